@@ -1,0 +1,18 @@
+//! Ids, time, geometry, motion segments and spatial indexes. Internal to Throng.
+//!
+//! Distances are metres. `x` and `y` span the ground and `z` is height.
+
+mod ids;
+mod quadtree;
+mod rect;
+mod region_map;
+mod segment;
+mod time;
+
+pub use glam::{Vec2, Vec3};
+pub use ids::{NpcId, PlayerId, RegionId, SpaceId};
+pub use quadtree::Quadtree;
+pub use rect::Rect;
+pub use region_map::{RegionMap, RegionShape};
+pub use segment::{MAX_COORDINATE_M, STEPS_PER_METRE, Segment, Speed};
+pub use time::{Tick, TickRate};

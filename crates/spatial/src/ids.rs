@@ -1,0 +1,32 @@
+use std::fmt;
+
+macro_rules! id {
+    ($(#[$doc:meta])* $name:ident($inner:ty)) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(pub $inner);
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.0.fmt(f)
+            }
+        }
+    };
+}
+
+id! {
+    /// Names an NPC through all its lives and regions. Never 0, and below 2^53 so that JavaScript can hold it.
+    NpcId(u64)
+}
+id! {
+    /// The studio's own number for a player or spectator. Never 0.
+    PlayerId(u64)
+}
+id! {
+    /// A fixed rectangle of one space, with one owner and one log.
+    RegionId(u32)
+}
+id! {
+    /// A map, or an instance of one. Positions in different spaces are unrelated.
+    SpaceId(u32)
+}
