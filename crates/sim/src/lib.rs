@@ -1,0 +1,27 @@
+//! The NPC simulation of one region. Internal to Throng.
+//!
+//! It is pure and deterministic: it is told the tick and the players, and knows no client, socket or clock.
+//! Groups never read one another, so a group behaves the same in whichever region holds it.
+
+mod brain;
+mod group;
+mod index;
+mod npc;
+mod players;
+mod population;
+mod random;
+mod rules;
+mod simulation;
+mod systems;
+
+pub use brain::{
+    Action, Comparison, Condition, Facts, Flag, Machine, Pace, Quantity, Stance, State, StateIndex, Test,
+    Transition,
+};
+pub use group::{CommandId, Group, Receipt};
+pub use npc::{Appearance, Npc};
+pub use players::{Player, Players};
+pub use population::{GroupKey, Slot};
+pub use rules::{Archetype, Attack, Placement, Route, Rules, Spawner, TickRange};
+pub use simulation::{Event, Simulation};
+pub use systems::{Hit, HitOutcome, Shedding, SpawnPoint, Survey, Thinks};

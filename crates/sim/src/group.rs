@@ -1,0 +1,36 @@
+use throng_spatial::{NpcId, Segment, Tick};
+
+/// What the members of a group share. The group is the unit of handoff, so none of this spans machines.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Group {
+    /// Its first member's id. The others follow in order.
+    pub id: NpcId,
+    /// Raised at each handoff, which tells a later owner's word from an earlier one's.
+    pub generation: u32,
+    pub spawner: u32,
+    /// The position of the leader among the members. It is alive unless all are dead.
+    pub leader: u16,
+    /// Stands still, unless the group is on the move along a route.
+    pub home: Segment,
+    /// On a route, the waypoint that it is making for or resting at.
+    pub waypoint: u32,
+    /// When the rest at that waypoint ends. [`Tick::NEVER`] until it gets there.
+    pub depart_at: Tick,
+    /// The commands that have taken effect and could still be repeated.
+    pub receipts: Vec<Receipt>,
+}
+
+/// Tells a repeated command from a new one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct CommandId {
+    /// Stands for the game server that sent it.
+    pub source: u64,
+    pub number: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Receipt {
+    pub command: CommandId,
+    /// After this tick no region takes the command, so the receipt can go.
+    pub expires_at: Tick,
+}

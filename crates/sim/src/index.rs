@@ -1,0 +1,78 @@
+use throng_spatial::{Quadtree, Rect, STEPS_PER_METRE, Tick};
+
+use crate::{Npc, Rules, Slot};
+
+/// How long one build serves. Longer makes builds rarer and each query's doubtful edge wider.
+const REBUILD_EVERY_S: f32 = 2.0;
+
+/// Finds a region's NPCs by place, exactly, from a quadtree of where they were a short while ago.
+///
+/// No NPC outruns a known speed, so the old position settles most cases and only those near the edge of a
+/// query are evaluated. The tree is built on demand: a region that nobody looks at builds none.
+pub struct NpcIndex {
+    tree: Quadtree,
+    built_at: Option<Tick>,
+    rebuild_every: u64,
+    /// Keeps regions from all rebuilding on one tick.
+    stagger: u64,
+    top_speed_m_per_tick: f32,
+}
+
+impl NpcIndex {
+    pub fn new(rules: &Rules, stagger: u32) -> NpcIndex {
+        let fastest = rules.archetypes.iter().map(|archetype| archetype.walk.max(archetype.run)).max();
+        NpcIndex {
+            tree: Quadtree::default(),
+            built_at: None,
+            rebuild_every: u64::from(rules.rate.ticks(REBUILD_EVERY_S)),
+            stagger: u64::from(stagger),
+            // A new segment also moves an NPC to the nearest grid point.
+            top_speed_m_per_tick: fastest.unwrap_or_default().metres_per_tick(rules.rate)
+                + 0.75 / STEPS_PER_METRE,
+        }
+    }
+
+    pub fn top_speed_m_per_tick(&self) -> f32 {
+        self.top_speed_m_per_tick
+    }
+
+    /// To be called when an NPC appears, vanishes or jumps.
+    pub fn invalidate(&mut self) {
+        self.built_at = None;
+    }
+
+    /// Calls `visit` for each NPC in `outer`, saying whether it is also in `inner`.
+    #[inline]
+    pub fn query(
+        &mut self,
+        npcs: &[Npc],
+        now: Tick,
+        outer: Rect,
+        inner: Rect,
+        mut visit: impl FnMut(Slot, bool),
+    ) {
+        let doubt_m = self.refresh(npcs, now);
+        let surely_inner = inner.padded(-doubt_m);
+        self.tree.query(outer.padded(doubt_m), |slot, was_at| {
+            if surely_inner.contains(was_at) {
+                return visit(slot, true);
+            }
+            let position = npcs[slot as usize].motion.ground(now);
+            if outer.contains(position) {
+                visit(slot, inner.contains(position));
+            }
+        });
+    }
+
+    /// Returns how far an NPC may be from where the tree has it.
+    fn refresh(&mut self, npcs: &[Npc], now: Tick) -> f32 {
+        let era = |tick: Tick| (tick.0 + self.stagger) / self.rebuild_every;
+        let built_at = self.built_at.filter(|&built_at| era(built_at) == era(now)).unwrap_or_else(|| {
+            let shown = (0..).zip(npcs).filter(|(_, npc)| !npc.hidden);
+            self.tree.rebuild(shown.map(|(slot, npc)| (slot, npc.motion.ground(now))));
+            now
+        });
+        self.built_at = Some(built_at);
+        (now.since(built_at) + 1) as f32 * self.top_speed_m_per_tick
+    }
+}

@@ -1,0 +1,49 @@
+use throng_spatial::{PlayerId, Quadtree, Rect, Vec2};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Player {
+    pub id: PlayerId,
+    pub position: Vec2,
+    /// False for the dead and the hidden, whom NPCs drop at once.
+    pub targetable: bool,
+}
+
+/// The players near one region.
+#[derive(Default)]
+pub struct Players {
+    by_id: Vec<Player>,
+    /// The targetable ones, keyed by their place in `by_id`.
+    index: Quadtree,
+}
+
+impl Players {
+    /// Of several players with one id, the first counts.
+    pub fn replace(&mut self, players: impl Iterator<Item = Player>) {
+        self.by_id.clear();
+        self.by_id.extend(players);
+        self.by_id.sort_by_key(|player| player.id);
+        self.by_id.dedup_by_key(|player| player.id);
+        let targetable = (0..).zip(&self.by_id).filter(|(_, player)| player.targetable);
+        self.index.rebuild(targetable.map(|(key, player)| (key, player.position)));
+    }
+
+    pub(crate) fn targetable(&self) -> impl Iterator<Item = &Player> {
+        self.by_id.iter().filter(|player| player.targetable)
+    }
+
+    pub(crate) fn get(&self, id: PlayerId) -> Option<&Player> {
+        self.by_id.binary_search_by_key(&id, |player| player.id).ok().map(|index| &self.by_id[index])
+    }
+
+    /// The nearest targetable player within `range_m`. A tie goes to the lowest id.
+    pub(crate) fn nearest(&self, from: Vec2, range_m: f32) -> Option<&Player> {
+        let mut best = (range_m * range_m, u32::MAX);
+        self.index.query(Rect::around(from, range_m), |key, position| {
+            let candidate = (position.distance_squared(from), key);
+            if candidate < best {
+                best = candidate;
+            }
+        });
+        self.by_id.get(best.1 as usize)
+    }
+}

@@ -1,0 +1,51 @@
+use throng_spatial::{NpcId, Tick, Vec2};
+
+use crate::TickRange;
+
+/// Keeps two draws by one NPC in one tick apart.
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    Home = 1,
+    Offset = 2,
+    Duration = 3,
+    Wander = 4,
+    Respawn = 5,
+    Flight = 6,
+}
+
+/// Random numbers that depend only on who draws them, when and why, so no generator is ever saved.
+pub struct Dice(u64);
+
+impl Dice {
+    pub fn new(seed: u64, npc: NpcId, now: Tick, purpose: Purpose) -> Dice {
+        Dice(mix(mix(seed ^ mix(npc.0)) ^ (now.0 << 8 | purpose as u64)))
+    }
+
+    fn next(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        mix(self.0)
+    }
+
+    pub fn ticks(&mut self, range: TickRange) -> u32 {
+        range.min + (self.next() % (u64::from(range.max - range.min) + 1)) as u32
+    }
+
+    /// A point of the square from 0 to 1.
+    pub fn in_square(&mut self) -> Vec2 {
+        let bits = self.next();
+        Vec2::new((bits >> 40) as f32, (bits & 0xff_ffff) as f32) / (1 << 24) as f32
+    }
+
+    pub fn in_circle(&mut self, radius: f32) -> Vec2 {
+        // A draw misses the circle about one time in five, so sixteen misses do not happen in practice.
+        let draws = std::iter::repeat_with(|| self.in_square() * 2.0 - 1.0);
+        draws.take(16).find(|point| point.length_squared() <= 1.0).unwrap_or(Vec2::ZERO) * radius
+    }
+}
+
+/// The SplitMix64 finaliser.
+pub fn mix(value: u64) -> u64 {
+    let value = (value ^ value >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let value = (value ^ value >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    value ^ value >> 31
+}

@@ -1,0 +1,106 @@
+//! A compiled world: the shared tables that NPCs index into.
+
+use throng_spatial::{NpcId, Rect, Speed, TickRate, Vec2};
+
+use crate::Machine;
+
+#[derive(Clone, Debug)]
+pub struct Rules {
+    pub seed: u64,
+    pub rate: TickRate,
+    /// No NPC walks outside these.
+    pub bounds: Rect,
+    /// A member farther than this from its group's leader is put back beside it.
+    pub reach_m: f32,
+    pub archetypes: Vec<Archetype>,
+    pub spawners: Vec<Spawner>,
+    pub routes: Vec<Route>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Archetype {
+    pub name: String,
+    /// Full health. Above 0.
+    pub health: f32,
+    pub walk: Speed,
+    pub run: Speed,
+    pub sight_m: f32,
+    /// How far from home it goes before `leashed` holds.
+    pub leash_m: f32,
+    /// How far from home it wanders.
+    pub wander_m: f32,
+    /// How long a hit on its group keeps it on the attacker, in sight or not.
+    pub alert_ticks: u32,
+    /// How long its corpse stays in view, unless it respawns first.
+    pub corpse_ticks: u32,
+    pub attack: Attack,
+    /// Keeps its region running with no player near.
+    pub always_awake: bool,
+    /// Pauses when its node is overloaded.
+    pub minion: bool,
+    pub machine: Machine,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Attack {
+    pub range_m: f32,
+    pub every_ticks: u32,
+    /// Passed to the game server, which decides what it does to the player.
+    pub damage: f32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Spawner {
+    pub name: String,
+    /// Its NPCs have the `groups * size` ids from this one up, a group's being consecutive.
+    pub first_id: NpcId,
+    pub archetype: u16,
+    pub placement: Placement,
+    pub groups: u32,
+    /// Members in each group. At least 1.
+    pub size: u16,
+    /// Members' homes lie in a circle this wide.
+    pub spread_m: f32,
+    /// `None` if the dead stay dead.
+    pub respawn: Option<TickRange>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Placement {
+    /// Groups make their homes anywhere in it.
+    Area(Rect),
+    /// Groups start evenly spaced along this one of [`Rules::routes`], and follow it.
+    Route(usize),
+}
+
+/// A closed loop: the first waypoint follows the last.
+#[derive(Clone, Debug)]
+pub struct Route {
+    pub name: String,
+    /// At least two, and no two in a row the same.
+    pub waypoints: Vec<Vec2>,
+    /// How long a group rests at each.
+    pub pause_ticks: u32,
+}
+
+/// A duration drawn evenly from `min..=max`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TickRange {
+    pub min: u32,
+    pub max: u32,
+}
+
+impl Rules {
+    /// Every NPC that the world holds, alive or not.
+    pub fn npc_ids(&self) -> impl Iterator<Item = NpcId> {
+        self.spawners
+            .iter()
+            .flat_map(|spawner| (0..spawner.npc_count()).map(|index| NpcId(spawner.first_id.0 + index)))
+    }
+}
+
+impl Spawner {
+    pub fn npc_count(&self) -> u64 {
+        u64::from(self.groups) * u64::from(self.size)
+    }
+}

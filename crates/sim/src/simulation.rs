@@ -1,0 +1,214 @@
+use std::sync::Arc;
+
+use throng_spatial::{NpcId, PlayerId, Rect, Segment, Tick};
+
+use crate::index::NpcIndex;
+use crate::population::{Population, Residence};
+use crate::{Appearance, Group, GroupKey, Npc, Rules, Slot};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Event {
+    Struck {
+        slot: Slot,
+        player: PlayerId,
+        damage: f32,
+    },
+    /// `before` is how it looks as it stops, short of being dead.
+    Died {
+        slot: Slot,
+        killer: Option<PlayerId>,
+        before: Appearance,
+    },
+    /// `before` is its corpse.
+    Respawned {
+        slot: Slot,
+        before: Appearance,
+    },
+}
+
+/// The groups of one region.
+///
+/// In each tick, call [`Self::hit`] for each command, then [`Self::step`], then drain what happened with
+/// [`Self::drain_events`] and [`Self::drain_changed`].
+pub struct Simulation {
+    pub(crate) rules: Arc<Rules>,
+    /// The region with its margin. Only groups that touch the outside need surveying.
+    pub(crate) territory: Rect,
+    pub(crate) population: Population,
+    pub(crate) index: NpcIndex,
+    pub(crate) events: Vec<Event>,
+    pub(crate) changed: Vec<Slot>,
+    pub(crate) strays: Vec<GroupKey>,
+    pub(crate) longest_sight_m: f32,
+    /// Present NPCs that are always awake, fighting or returning.
+    pub(crate) restless: usize,
+    unsaved: Vec<GroupKey>,
+    npc_count: usize,
+    layout: u64,
+}
+
+impl Simulation {
+    /// Regions with different `stagger` do their periodic work on different ticks. It changes no result.
+    pub fn new(rules: Arc<Rules>, territory: Rect, stagger: u32) -> Simulation {
+        Simulation {
+            territory,
+            population: Population::default(),
+            index: NpcIndex::new(&rules, stagger),
+            events: Vec::new(),
+            changed: Vec::new(),
+            strays: Vec::new(),
+            longest_sight_m: rules.archetypes.iter().map(|archetype| archetype.sight_m).fold(0.0, f32::max),
+            restless: 0,
+            unsaved: Vec::new(),
+            npc_count: 0,
+            layout: 0,
+            rules,
+        }
+    }
+
+    pub fn rules(&self) -> &Arc<Rules> {
+        &self.rules
+    }
+
+    /// Present NPCs, alive or not.
+    pub fn npc_count(&self) -> usize {
+        self.npc_count
+    }
+
+    /// Whether any NPC is always awake, fighting or returning.
+    pub fn is_restless(&self) -> bool {
+        self.restless > 0
+    }
+
+    /// Every slot is below this.
+    pub fn slot_count(&self) -> usize {
+        self.population.npcs.len()
+    }
+
+    pub fn npc(&self, slot: Slot) -> &Npc {
+        &self.population.npcs[slot as usize]
+    }
+
+    pub fn group_of(&self, slot: Slot) -> GroupKey {
+        self.population.group_of(slot as usize)
+    }
+
+    pub fn group(&self, key: GroupKey) -> (&Group, &[Npc]) {
+        let entry = self.population.entry(key);
+        (&entry.group, &self.population.npcs[entry.slots()])
+    }
+
+    /// Present groups, in order of id.
+    pub fn groups(&self) -> impl Iterator<Item = GroupKey> {
+        self.population.present()
+    }
+
+    pub fn is_present(&self, key: GroupKey) -> bool {
+        self.population.entry(key).residence == Residence::Present
+    }
+
+    /// The slot of a present NPC.
+    pub fn find(&self, npc: NpcId) -> Option<Slot> {
+        let slot = self.population.find(npc)? as Slot;
+        self.is_present(self.group_of(slot)).then_some(slot)
+    }
+
+    /// Makes room for exactly this many more, before a region is filled.
+    pub fn reserve(&mut self, groups: usize, npcs: usize) {
+        self.population.reserve(groups, npcs);
+    }
+
+    /// Adds a group, or replaces the one with its id. Its indexes must be valid under these rules.
+    pub fn insert(&mut self, group: Group, members: &[Npc]) -> GroupKey {
+        if let Some(slot) = self.find(group.id) {
+            self.depart(self.group_of(slot));
+        }
+        let key = self.population.insert(group, members);
+        self.npc_count += members.len();
+        self.restless += members.iter().filter(|npc| npc.is_restless(&self.rules)).count();
+        self.changed.extend(self.population.entry(key).slots().map(|slot| slot as Slot));
+        if self.touches_outside(key) {
+            self.mark_straying(key);
+        }
+        self.rearrange();
+        key
+    }
+
+    /// Stops simulating a present group. It stays in view, on its last course, until it is removed.
+    pub fn depart(&mut self, key: GroupKey) {
+        let members = &self.population.npcs[self.population.entry(key).slots()];
+        self.npc_count -= members.len();
+        self.restless -= members.iter().filter(|npc| npc.is_restless(&self.rules)).count();
+        self.population.depart(key);
+    }
+
+    /// Takes a departed group out of view, unless it has come back since it left at `generation`.
+    pub fn remove_departed(&mut self, group: NpcId, generation: u32) {
+        let Some(key) = self.population.find(group).map(|slot| self.population.group_of(slot)) else {
+            return;
+        };
+        let entry = self.population.entry(key);
+        if entry.residence == Residence::Departed && entry.group.generation == generation {
+            self.population.remove(key);
+            self.rearrange();
+        }
+    }
+
+    /// Lets the slots of removed groups be used again. Call it once nothing refers to them.
+    pub fn recycle(&mut self) {
+        self.population.recycle();
+    }
+
+    /// Calls `visit` for each NPC on show in `outer`, saying whether it is also in `inner`.
+    #[inline]
+    pub fn query(&mut self, now: Tick, outer: Rect, inner: Rect, visit: impl FnMut(Slot, bool)) {
+        self.index.query(&self.population.npcs, now, outer, inner, visit);
+    }
+
+    /// No NPC moves faster, except in a change of [`Self::layout`].
+    pub fn top_speed_m_per_tick(&self) -> f32 {
+        self.index.top_speed_m_per_tick()
+    }
+
+    /// Changes whenever an NPC appears, vanishes or jumps.
+    pub fn layout(&self) -> u64 {
+        self.layout
+    }
+
+    pub fn drain_events(&mut self) -> Vec<Event> {
+        std::mem::take(&mut self.events)
+    }
+
+    /// The NPCs whose appearance has changed. One may come more than once.
+    pub fn drain_changed(&mut self) -> impl Iterator<Item = Slot> {
+        self.changed.drain(..)
+    }
+
+    /// The present groups that have fought or advanced along a route since the last call.
+    /// Idling and wandering do not count: nobody misses them after a takeover.
+    pub fn drain_unsaved(&mut self) -> Vec<GroupKey> {
+        let mut keys = std::mem::take(&mut self.unsaved);
+        keys.iter().for_each(|&key| self.population.entry_mut(key).unsaved = false);
+        keys.retain(|&key| self.is_present(key));
+        keys
+    }
+
+    pub(crate) fn mark_unsaved(&mut self, key: GroupKey) {
+        if !std::mem::replace(&mut self.population.entry_mut(key).unsaved, true) {
+            self.unsaved.push(key);
+        }
+    }
+
+    pub(crate) fn rearrange(&mut self) {
+        self.layout += 1;
+        self.index.invalidate();
+    }
+
+    pub(crate) fn set_motion(&mut self, slot: usize, motion: Segment) {
+        self.population.npcs[slot].motion = motion;
+        self.changed.push(slot as Slot);
+        if !self.within_territory(&motion) {
+            self.mark_straying(self.population.group_of(slot));
+        }
+    }
+}

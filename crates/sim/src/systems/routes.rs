@@ -1,0 +1,84 @@
+//! Groups on routes. The group's home walks the route while its leader patrols, and members keep their places
+//! round it. So the leash travels too, and a fight ends with the group taking up the route where it left off.
+
+use throng_spatial::{Segment, Speed, Tick};
+
+use super::think::Mind;
+use crate::{Placement, Route};
+
+impl<'a> Mind<'a> {
+    pub fn route(&self) -> Option<&'a Route> {
+        match self.rules.spawners[self.entry().group.spawner as usize].placement {
+            Placement::Route(route) => Some(&self.rules.routes[route]),
+            Placement::Area(_) => None,
+        }
+    }
+
+    pub fn follow(&mut self, route: &Route) {
+        let leads = self.leader_slot() == self.slot;
+        if leads {
+            self.lead(route);
+        }
+        self.keep_place();
+        if leads && self.has_arrived() && self.entry().group.depart_at == Tick::NEVER {
+            // It starts on its waypoint, so no arrival will wake it.
+            self.rest(route.pause_ticks.max(1));
+        }
+    }
+
+    fn lead(&mut self, route: &Route) {
+        let group = &self.entry().group;
+        let mut waypoint = group.waypoint as usize;
+        if group.home.ends_at(route.waypoints[waypoint]) {
+            if group.depart_at == Tick::NEVER && self.has_arrived() {
+                self.rest(route.pause_ticks);
+            }
+            if self.now < self.entry().group.depart_at {
+                return;
+            }
+            waypoint = (waypoint + 1) % route.waypoints.len();
+        }
+        let from = self.entry().group.home.position(self.now);
+        let home = Segment::new(
+            from,
+            route.waypoints[waypoint].extend(from.z),
+            self.speed(),
+            self.now,
+            self.rules.rate,
+        );
+        self.move_home(home);
+        let group = &mut self.sim.population.entry_mut(self.key).group;
+        (group.waypoint, group.depart_at) = (waypoint as u32, Tick::NEVER);
+    }
+
+    fn rest(&mut self, ticks: u32) {
+        self.sim.population.entry_mut(self.key).group.depart_at = self.now.after(ticks);
+    }
+
+    /// Heads for its place at the end of the home's walk, hurrying if it is behind.
+    fn keep_place(&mut self) {
+        let home = self.entry().group.home;
+        let place = self.rules.bounds.clamp(home.to().truncate() + self.npc().offset);
+        if self.npc().motion.ends_at(place) {
+            return;
+        }
+        let (pace, seconds_left) =
+            (self.speed(), home.arrival().since(self.now) as f32 / self.rules.rate.hz() as f32);
+        let needed = Speed::from_metres_per_second(place.distance(self.here) / (seconds_left + 0.5));
+        self.go_to(place, needed.min(self.archetype.run).max(pace));
+    }
+
+    /// Stops the group's home where it is, if this NPC was leading it along a route.
+    pub fn halt_route(&mut self) {
+        let home = &self.entry().group.home;
+        if self.now < home.arrival() && self.leader_slot() == self.slot {
+            self.move_home(Segment::standing(home.position(self.now), home.speed(), self.now));
+        }
+    }
+
+    fn move_home(&mut self, home: Segment) {
+        self.sim.population.entry_mut(self.key).group.home = home;
+        self.sim.mark_unsaved(self.key);
+        self.wake_group();
+    }
+}

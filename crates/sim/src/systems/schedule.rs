@@ -1,0 +1,124 @@
+//! Who thinks in a tick.
+
+use std::sync::Arc;
+
+use throng_spatial::{Rect, Tick};
+
+use super::think::Mind;
+use crate::{Players, Simulation, Stance};
+
+/// A calm NPC looks round for players on one tick in this many.
+pub const NEAR_PERIOD: u32 = 4;
+/// A calm NPC that sees nobody asks drifting questions on one tick in this many.
+pub const DISTANT_PERIOD: u32 = 10;
+pub const RETURNING_PERIOD: u32 = 2;
+
+/// How much thought an overloaded node goes without. Each step includes those before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Shedding {
+    #[default]
+    Nothing,
+    /// Calm NPCs think on every tenth tick at most.
+    SlowCalm,
+    /// Minions stand still.
+    PauseMinions,
+    /// Only NPCs in combat think.
+    CombatOnly,
+}
+
+/// How many NPCs thought, by tier.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Thinks {
+    pub combat: u64,
+    pub returning: u64,
+    /// Calm, with a player in sight.
+    pub near: u64,
+    pub distant: u64,
+}
+
+impl std::ops::AddAssign for Thinks {
+    fn add_assign(&mut self, other: Thinks) {
+        self.combat += other.combat;
+        self.returning += other.returning;
+        self.near += other.near;
+        self.distant += other.distant;
+    }
+}
+
+impl Simulation {
+    /// Runs tick `now`. Ticks may be skipped but never repeated.
+    pub fn step(&mut self, now: Tick, players: &Players, shedding: Shedding) -> Thinks {
+        self.notice(now, players, shedding);
+        let rules = Arc::clone(&self.rules);
+        let mut thinks = Thinks::default();
+        let mut from = 0;
+        while let Some(gap) = self.population.alarms[from..].iter().position(|&alarm| alarm <= now) {
+            let slot = from + gap;
+            from = slot + 1;
+            let mut mind = Mind::new(self, &rules, slot, now);
+            if shedding == Shedding::Nothing || !mind.put_off(shedding) {
+                mind.think(players, &mut thinks);
+            }
+        }
+        thinks
+    }
+
+    /// Wakes the calm NPCs whose turn it is to look round, and who would see a player.
+    fn notice(&mut self, now: Tick, players: &Players, shedding: Shedding) {
+        let period = match shedding {
+            Shedding::Nothing => NEAR_PERIOD,
+            Shedding::SlowCalm | Shedding::PauseMinions => DISTANT_PERIOD,
+            Shedding::CombatOnly => return,
+        };
+        let (rules, population) = (&*self.rules, &mut self.population);
+        let mut woken = Vec::new();
+        for player in players.targetable() {
+            let around = Rect::around(player.position, self.longest_sight_m);
+            if self.strays.is_empty() && !around.overlaps(self.territory) {
+                continue;
+            }
+            self.index.query(&population.npcs, now, around, around, |slot, _| {
+                let npc = &population.npcs[slot as usize];
+                if npc.wake_at > now
+                    && npc.turn(now, period) == now
+                    && npc.is_alive()
+                    && npc.state(rules).stance == Stance::Calm
+                    && npc.motion.ground(now).distance_squared(player.position)
+                        <= npc.archetype(rules).sight_m.powi(2)
+                {
+                    woken.push(slot);
+                }
+            });
+        }
+        for slot in woken {
+            if self.is_present(self.group_of(slot)) {
+                self.population.wake(slot as usize, now);
+            }
+        }
+    }
+}
+
+impl Mind<'_> {
+    /// Postpones the think if `shedding` says so. One that was just hit or alerted is in combat, whatever its state.
+    fn put_off(&mut self, shedding: Shedding) -> bool {
+        let npc = self.npc();
+        let paused = shedding >= Shedding::PauseMinions && self.archetype.minion;
+        let provoked = npc.newly_alerted || npc.heaviest_hit > 0.0;
+        let goes_on = match self.state().stance {
+            _ if paused => false,
+            _ if provoked => true,
+            Stance::Combat if npc.is_alive() => true,
+            _ if shedding == Shedding::CombatOnly => false,
+            Stance::Returning => true,
+            Stance::Calm | Stance::Combat => npc.turn(self.now, DISTANT_PERIOD) == self.now,
+        };
+        if !goes_on {
+            let next_turn = npc.turn(self.now.after(1), DISTANT_PERIOD);
+            if paused {
+                self.stand();
+            }
+            self.sim.population.wake(self.slot, next_turn);
+        }
+        !goes_on
+    }
+}
