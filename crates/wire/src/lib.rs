@@ -1,0 +1,32 @@
+//! The protocol between a gateway and its clients, as `docs/wire.md` describes it. Internal to Throng.
+
+mod acks;
+mod bits;
+mod bytes;
+mod input;
+mod limits;
+mod message;
+mod snapshot;
+mod ticket;
+
+pub use acks::{Acks, nearest_with_low_bits};
+pub use input::{Input, InputPacket};
+pub use limits::*;
+pub use message::{ClientMessage, CloseCode, Death, Deframer, ServerMessage, Welcome};
+pub use snapshot::{
+    Action, Change, Course, EntityId, Entry, Header, Motion, Snapshot, SnapshotWriter, Update, Vitals,
+};
+pub use ticket::{Ticket, TicketError, TicketKey};
+
+/// Why some bytes could not be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum WireError {
+    #[error("it ends too soon")]
+    Truncated,
+    #[error("it is longer than the limit")]
+    Oversized,
+    #[error("it is of an unknown kind")]
+    UnknownKind,
+    #[error("its {0} is out of range")]
+    OutOfRange(&'static str),
+}

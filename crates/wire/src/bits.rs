@@ -1,0 +1,107 @@
+//! Bits, least significant first, and the variable-length numbers that snapshots are made of.
+
+use crate::{MAX_DATAGRAM_BYTES, WireError};
+
+/// The largest number that the variable-length code carries.
+const MAX_NUMBER: u64 = (1 << 40) - 1;
+/// Room past the limit for one whole entry, so that writing needs no checks until the entry is complete.
+const SPARE_BYTES: usize = 256;
+
+pub struct BitWriter {
+    bytes: [u8; MAX_DATAGRAM_BYTES + SPARE_BYTES],
+    len_bits: usize,
+}
+
+impl BitWriter {
+    pub fn new() -> BitWriter {
+        BitWriter { bytes: [0; _], len_bits: 0 }
+    }
+
+    pub fn len_bits(&self) -> usize {
+        self.len_bits
+    }
+
+    pub fn truncate(&mut self, len_bits: usize) {
+        self.len_bits = len_bits;
+        self.bytes[len_bits / 8] &= (1 << (len_bits % 8)) - 1;
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.bytes[..self.len_bits.div_ceil(8)]
+    }
+
+    /// Writes the low `count` bits of `value`, at most 56.
+    #[inline]
+    pub fn bits(&mut self, value: u64, count: u32) {
+        let (byte, shift) = (self.len_bits / 8, self.len_bits % 8);
+        let word = u64::from(self.bytes[byte]) | (value & ((1 << count) - 1)) << shift;
+        self.bytes[byte..byte + 8].copy_from_slice(&word.to_le_bytes());
+        self.len_bits += count as usize;
+    }
+
+    #[inline]
+    pub fn flag(&mut self, set: bool) {
+        self.bits(u64::from(set), 1);
+    }
+
+    /// An exponential-Golomb code: numbers below `2^order` take `order + 1` bits, and each doubling two more.
+    #[inline]
+    pub fn number(&mut self, value: u64, order: u32) {
+        let biased = value.min(MAX_NUMBER) + (1 << order);
+        let width = biased.ilog2();
+        self.bits(1 << (width - order), width - order + 1);
+        self.bits(biased, width);
+    }
+
+    #[inline]
+    pub fn signed(&mut self, value: i64, order: u32) {
+        self.number((value << 1 ^ value >> 63) as u64, order);
+    }
+}
+
+pub struct BitReader<'a> {
+    bytes: &'a [u8],
+    at_bit: usize,
+}
+
+impl BitReader<'_> {
+    pub fn new(bytes: &[u8]) -> BitReader<'_> {
+        BitReader { bytes, at_bit: 0 }
+    }
+
+    /// At least the next 56 bits, with zeros past the end.
+    fn peek(&self) -> u64 {
+        let rest = &self.bytes[self.at_bit / 8..];
+        let mut word = [0; 8];
+        word[..rest.len().min(8)].copy_from_slice(&rest[..rest.len().min(8)]);
+        u64::from_le_bytes(word) >> (self.at_bit % 8)
+    }
+
+    pub fn bits(&mut self, count: u32) -> Result<u64, WireError> {
+        if self.at_bit + count as usize > self.bytes.len() * 8 {
+            return Err(WireError::Truncated);
+        }
+        let value = self.peek() & ((1 << count) - 1);
+        self.at_bit += count as usize;
+        Ok(value)
+    }
+
+    pub fn flag(&mut self) -> Result<bool, WireError> {
+        Ok(self.bits(1)? == 1)
+    }
+
+    pub fn number<T: TryFrom<u64>>(&mut self, order: u32, name: &'static str) -> Result<T, WireError> {
+        let zeros = self.peek().trailing_zeros().min(41);
+        self.bits(zeros + 1)?;
+        if zeros + order > 40 {
+            return Err(WireError::OutOfRange(name));
+        }
+        let biased = 1 << (zeros + order) | self.bits(zeros + order)?;
+        T::try_from(biased - (1 << order)).map_err(|_| WireError::OutOfRange(name))
+    }
+
+    pub fn signed(&mut self, order: u32, name: &'static str) -> Result<i64, WireError> {
+        let folded: i64 = self.number(order, name)?;
+        Ok(folded >> 1 ^ -(folded & 1))
+    }
+}

@@ -1,0 +1,68 @@
+//! The datagram that a client sends.
+//!
+//! ```text
+//! u8 kind = 2 | u32 sequence | u16 latest ack | u32 ack mask | i8 x | i8 y | u16 buttons | u64 target | u16 n | n bytes
+//! ```
+
+use throng_spatial::NpcId;
+
+use crate::bytes::ByteReader;
+use crate::{Acks, MAX_DATAGRAM_BYTES, MAX_INPUT_PAYLOAD_BYTES, WireError};
+
+const KIND: u8 = 2;
+
+/// What the player is doing now. Throng passes it to the game server unread.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Input {
+    /// The direction of travel, each axis from -127 to 127.
+    pub movement: [i8; 2],
+    /// A bit for each button held. The referee attacks while bit 0 is.
+    pub buttons: u16,
+    pub target: Option<NpcId>,
+    /// Whatever else the game needs: at most 256 bytes.
+    pub payload: Vec<u8>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct InputPacket {
+    /// Rises with each packet, from 1.
+    pub sequence: u32,
+    pub acks: Acks,
+    pub input: Input,
+}
+
+impl InputPacket {
+    pub fn encode(&self) -> Vec<u8> {
+        let input = &self.input;
+        let mut out = Vec::with_capacity(25 + input.payload.len());
+        out.push(KIND);
+        out.extend(self.sequence.to_le_bytes());
+        out.extend(self.acks.latest.to_le_bytes());
+        out.extend(self.acks.mask.to_le_bytes());
+        out.extend(input.movement.map(i8::cast_unsigned));
+        out.extend(input.buttons.to_le_bytes());
+        out.extend(input.target.unwrap_or_default().0.to_le_bytes());
+        out.extend((input.payload.len() as u16).to_le_bytes());
+        out.extend(&input.payload);
+        out
+    }
+
+    pub fn decode(bytes: &[u8]) -> Result<InputPacket, WireError> {
+        if bytes.len() > MAX_DATAGRAM_BYTES {
+            return Err(WireError::Oversized);
+        }
+        let mut reader = ByteReader(bytes);
+        if reader.u8()? != KIND {
+            return Err(WireError::UnknownKind);
+        }
+        let (sequence, acks) = (reader.u32()?, Acks { latest: reader.u16()?, mask: reader.u32()? });
+        let (movement, buttons) = ([reader.u8()?, reader.u8()?].map(u8::cast_signed), reader.u16()?);
+        let target = Some(NpcId(reader.u64()?)).filter(|id| id.0 != 0);
+        let length = usize::from(reader.u16()?);
+        if length > MAX_INPUT_PAYLOAD_BYTES {
+            return Err(WireError::Oversized);
+        }
+        let payload = reader.take(length)?.to_vec();
+        Ok(InputPacket { sequence, acks, input: Input { movement, buttons, target, payload } })
+    }
+}

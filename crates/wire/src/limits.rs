@@ -1,0 +1,28 @@
+use std::time::Duration;
+
+/// Sent in the login. It rises only for a change that an older client could not skip.
+pub const VERSION: u16 = 1;
+pub const ALPN: &[u8] = b"throng";
+
+/// Fits the smallest datagram that QUIC allows, on any path.
+pub const MAX_DATAGRAM_BYTES: usize = 1024;
+pub const MAX_INPUT_PAYLOAD_BYTES: usize = 256;
+pub const MAX_TICKET_BYTES: usize = 2048;
+pub const MAX_NAME_BYTES: usize = 64;
+/// On the stream, from a client.
+pub const MAX_CLIENT_MESSAGE_BYTES: usize = 4096;
+/// On the stream, from the gateway. The largest is a welcome with every name table full.
+pub const MAX_SERVER_MESSAGE_BYTES: usize = 1 << 20;
+/// What a game server may send a client in one message.
+pub const MAX_GAME_MESSAGE_BYTES: usize = 64 * 1024;
+/// The most entities in one view.
+pub const MAX_SLOTS: usize = 1 << 14;
+
+/// A client that sends no valid input packet for this long is dropped.
+pub const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
+pub const LOGIN_TIMEOUT: Duration = Duration::from_secs(10);
+/// Used tickets are remembered until they expire, so none may last long.
+pub const MAX_TICKET_LIFETIME: Duration = Duration::from_secs(600);
+
+const _: () = assert!(MAX_TICKET_BYTES + 16 <= MAX_CLIENT_MESSAGE_BYTES);
+const _: () = assert!(MAX_GAME_MESSAGE_BYTES + 16 <= MAX_SERVER_MESSAGE_BYTES);

@@ -1,0 +1,241 @@
+//! What travels on the reliable stream, and why a connection was closed.
+//!
+//! ```text
+//! u32 length of what follows | u8 kind | fields
+//! ```
+//!
+//! A reader ignores bytes after the fields it knows, and a client ignores kinds it does not know. So either can be
+//! added without a new version.
+
+use throng_spatial::{NpcId, PlayerId, Rect, Tick, TickRate, Vec2};
+
+use crate::WireError;
+use crate::bytes::{ByteReader, put_text, put_texts};
+
+const LOGIN: u8 = 1;
+const PING: u8 = 2;
+const WELCOME: u8 = 3;
+const PONG: u8 = 4;
+const DEATH: u8 = 5;
+const GAME: u8 = 6;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ClientMessage {
+    /// The first message, and only the first.
+    Login {
+        version: u16,
+        ticket: String,
+    },
+    Ping {
+        client_us: u64,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ServerMessage {
+    Welcome(Welcome),
+    /// `client_us` is the ping's own. `world_us` is world time as the gateway answered.
+    Pong {
+        client_us: u64,
+        world_us: u64,
+    },
+    Death(Death),
+    /// From the game server, unread.
+    Game(Vec<u8>),
+}
+
+/// What a client is told when its ticket is accepted.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Welcome {
+    pub player: PlayerId,
+    pub spectator: bool,
+    pub tick_rate: TickRate,
+    /// Ticks between snapshots. At least 1.
+    pub send_every: u16,
+    /// World time as this was sent, in microseconds.
+    pub world_us: u64,
+    /// The half-width of the box in which it sees everything.
+    pub view_m: f32,
+    pub bounds: Rect,
+    pub archetypes: Vec<String>,
+    pub actions: Vec<String>,
+}
+
+/// An NPC in view has died. It is sent once for each life, and only when nothing can undo it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Death {
+    pub npc: NpcId,
+    pub life: u32,
+    pub killer: Option<PlayerId>,
+    pub tick: Tick,
+}
+
+/// The code with which a connection is closed. The reason beside it is text for people.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CloseCode {
+    /// The client is leaving.
+    Goodbye = 0,
+    /// The ticket is malformed, forged, expired or already used.
+    BadTicket = 1,
+    /// The gateway does not speak the client's version.
+    Version = 2,
+    /// The stream carried something that it should not.
+    Protocol = 3,
+    /// No login, or no input, came in time.
+    Idle = 4,
+    /// The same player has logged in again.
+    Replaced = 5,
+    /// The client does not read its stream fast enough.
+    TooSlow = 6,
+    /// The gateway has all the clients that it takes.
+    Full = 7,
+    /// The gateway is stopping.
+    Stopping = 8,
+}
+
+impl CloseCode {
+    pub fn from_number(number: u64) -> Option<CloseCode> {
+        use CloseCode::*;
+        let all = [Goodbye, BadTicket, Version, Protocol, Idle, Replaced, TooSlow, Full, Stopping];
+        all.into_iter().find(|&code| code as u64 == number)
+    }
+}
+
+fn framed(kind: u8, fields: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
+    let mut out = vec![0, 0, 0, 0, kind];
+    fields(&mut out);
+    let length = out.len() as u32 - 4;
+    out[..4].copy_from_slice(&length.to_le_bytes());
+    out
+}
+
+impl ClientMessage {
+    /// With its length in front, ready for the stream.
+    pub fn encode(&self) -> Vec<u8> {
+        match self {
+            ClientMessage::Login { version, ticket } => framed(LOGIN, |out| {
+                out.extend(version.to_le_bytes());
+                put_text(out, ticket);
+            }),
+            ClientMessage::Ping { client_us } => framed(PING, |out| out.extend(client_us.to_le_bytes())),
+        }
+    }
+
+    /// Reads what [`Deframer::next_message`] gives.
+    pub fn decode(bytes: &[u8]) -> Result<ClientMessage, WireError> {
+        let mut reader = ByteReader(bytes);
+        match reader.u8()? {
+            LOGIN => Ok(ClientMessage::Login { version: reader.u16()?, ticket: reader.text()? }),
+            PING => Ok(ClientMessage::Ping { client_us: reader.u64()? }),
+            _ => Err(WireError::UnknownKind),
+        }
+    }
+}
+
+impl ServerMessage {
+    /// With its length in front, ready for the stream.
+    pub fn encode(&self) -> Vec<u8> {
+        match self {
+            ServerMessage::Welcome(welcome) => framed(WELCOME, |out| welcome.write(out)),
+            ServerMessage::Pong { client_us, world_us } => framed(PONG, |out| {
+                out.extend(client_us.to_le_bytes());
+                out.extend(world_us.to_le_bytes());
+            }),
+            ServerMessage::Death(death) => framed(DEATH, |out| {
+                out.extend(death.npc.0.to_le_bytes());
+                out.extend(death.life.to_le_bytes());
+                out.extend(death.killer.unwrap_or_default().0.to_le_bytes());
+                out.extend(death.tick.0.to_le_bytes());
+            }),
+            ServerMessage::Game(payload) => framed(GAME, |out| {
+                out.extend((payload.len() as u32).to_le_bytes());
+                out.extend(payload);
+            }),
+        }
+    }
+
+    /// Reads what [`Deframer::next_message`] gives.
+    pub fn decode(bytes: &[u8]) -> Result<ServerMessage, WireError> {
+        let mut reader = ByteReader(bytes);
+        match reader.u8()? {
+            WELCOME => Welcome::read(&mut reader).map(ServerMessage::Welcome),
+            PONG => Ok(ServerMessage::Pong { client_us: reader.u64()?, world_us: reader.u64()? }),
+            DEATH => Ok(ServerMessage::Death(Death {
+                npc: NpcId(reader.u64()?),
+                life: reader.u32()?,
+                killer: Some(PlayerId(reader.u64()?)).filter(|id| id.0 != 0),
+                tick: Tick(reader.u64()?),
+            })),
+            GAME => {
+                let length = reader.u32()?;
+                Ok(ServerMessage::Game(reader.take(length as usize)?.to_vec()))
+            }
+            _ => Err(WireError::UnknownKind),
+        }
+    }
+}
+
+impl Welcome {
+    fn write(&self, out: &mut Vec<u8>) {
+        out.extend(self.player.0.to_le_bytes());
+        out.push(self.spectator.into());
+        out.extend((self.tick_rate.hz() as u16).to_le_bytes());
+        out.extend(self.send_every.to_le_bytes());
+        out.extend(self.world_us.to_le_bytes());
+        let Rect { min, max } = self.bounds;
+        out.extend([self.view_m, min.x, min.y, max.x, max.y].into_iter().flat_map(f32::to_le_bytes));
+        put_texts(out, &self.archetypes);
+        put_texts(out, &self.actions);
+    }
+
+    fn read(reader: &mut ByteReader) -> Result<Welcome, WireError> {
+        Ok(Welcome {
+            player: PlayerId(reader.u64()?),
+            spectator: reader.u8()? & 1 != 0,
+            tick_rate: TickRate::new(reader.u16()?.into()).ok_or(WireError::OutOfRange("tick rate"))?,
+            send_every: Some(reader.u16()?)
+                .filter(|&ticks| ticks > 0)
+                .ok_or(WireError::OutOfRange("send period"))?,
+            world_us: reader.u64()?,
+            view_m: reader.f32()?,
+            bounds: Rect::new(
+                Vec2::new(reader.f32()?, reader.f32()?),
+                Vec2::new(reader.f32()?, reader.f32()?),
+            ),
+            archetypes: reader.texts()?,
+            actions: reader.texts()?,
+        })
+    }
+}
+
+/// Cuts a stream into messages.
+pub struct Deframer {
+    buffer: Vec<u8>,
+    read_to: usize,
+    max_message_bytes: usize,
+}
+
+impl Deframer {
+    pub fn new(max_message_bytes: usize) -> Deframer {
+        Deframer { buffer: Vec::new(), read_to: 0, max_message_bytes }
+    }
+
+    /// Take every complete message after each push, and the buffer stays within one message and one push.
+    pub fn push(&mut self, bytes: &[u8]) {
+        self.buffer.drain(..std::mem::take(&mut self.read_to));
+        self.buffer.extend_from_slice(bytes);
+    }
+
+    /// The next complete message, without its length. After an error the stream cannot be read on.
+    pub fn next_message(&mut self) -> Result<Option<&[u8]>, WireError> {
+        let mut reader = ByteReader(&self.buffer[self.read_to..]);
+        let Ok(length) = reader.u32() else { return Ok(None) };
+        if length as usize > self.max_message_bytes {
+            return Err(WireError::Oversized);
+        }
+        let message = reader.take(length as usize).ok();
+        self.read_to += message.map_or(0, |message| 4 + message.len());
+        Ok(message)
+    }
+}

@@ -1,0 +1,351 @@
+//! The datagram that the gateway sends. `N(k)` is a number of order `k`, and `S(k)` a signed one: see `bits`.
+//!
+//! ```text
+//! header   8 kind = 1 | 16 sequence | 16 tick | 1 loading | N(0) space | S(7) origin x | S(7) origin y | 4 slot width
+//! entries  1 "one follows" | slot | one of:
+//!   update   0  | 1 has motion | 1 has action | 1 has vitals | those that it has
+//!   enter    10 | 1 is player | 6 id width - 1 | id | motion | action | vitals
+//!   leave    11
+//! motion   1 has speed | [N(8) speed] | 1 moving | 1 has heights | S(0) age
+//!          | S(12) x | S(12) y | [S(8) z]           from the origin
+//!          | [S(8) x | S(8) y | [S(4) z]]           if moving: the end, from the start
+//! action   N(2) index | S(0) age
+//! vitals   8 health | N(1) life | N(2) archetype
+//! ```
+//!
+//! A field is left out when the client has acknowledged its value. No value is coded against an earlier one, so a
+//! snapshot decodes alone and a client keeps no history.
+
+use throng_spatial::{
+    MAX_COORDINATE_M, NpcId, PlayerId, STEPS_PER_METRE, Segment, SpaceId, Speed, Tick, TickRate, Vec2, Vec3,
+};
+
+use crate::bits::{BitReader, BitWriter};
+use crate::{MAX_DATAGRAM_BYTES, MAX_SLOTS, WireError, nearest_with_low_bits};
+
+const KIND: u64 = 1;
+/// The origin is given in units of this many steps: 16 m.
+const ORIGIN_STEPS: i64 = 256;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum EntityId {
+    Npc(NpcId),
+    Player(PlayerId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Header {
+    pub sequence: u16,
+    pub tick: Tick,
+    /// Some of what the client should see has yet to be sent: it has just joined, or been moved far.
+    pub loading: bool,
+    pub space: SpaceId,
+}
+
+/// A [`Segment`] short of its speed, which seldom changes and so travels apart.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Course {
+    pub from: Vec3,
+    pub to: Vec3,
+    pub start: Tick,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Motion {
+    pub course: Course,
+    /// `None` if it is the same as before. Always given when an entity enters.
+    pub speed: Option<Speed>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Action {
+    /// For an NPC, an index into the welcome's action names. For a player, the game's own number.
+    pub index: u16,
+    pub since: Tick,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Vitals {
+    /// 0 when dead and only then. 255 is full health.
+    pub health: u8,
+    pub life: u32,
+    /// For an NPC, an index into the welcome's archetype names. For a player, the game's own number.
+    pub archetype: u16,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Update {
+    pub motion: Option<Motion>,
+    pub action: Option<Action>,
+    pub vitals: Option<Vitals>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Change {
+    /// The slot holds this entity. It repeats until acknowledged, so the slot may hold it already.
+    Enter {
+        id: EntityId,
+        motion: Motion,
+        action: Action,
+        vitals: Vitals,
+    },
+    Update(Update),
+    /// The slot is empty. It repeats until acknowledged, so the slot may be empty already.
+    Leave,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Entry {
+    /// The client's short name for an entity in its view.
+    pub slot: u16,
+    pub change: Change,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Snapshot {
+    pub header: Header,
+    pub entries: Vec<Entry>,
+}
+
+impl Course {
+    pub fn of(segment: &Segment) -> Course {
+        Course { from: segment.from(), to: segment.to(), start: segment.start() }
+    }
+
+    pub fn at(self, speed: Speed, rate: TickRate) -> Segment {
+        Segment::new(self.from, self.to, speed, self.start, rate)
+    }
+}
+
+impl Vitals {
+    /// Rounds a share of full health so that only the dead get 0.
+    pub fn health_byte(share: f32) -> u8 {
+        if share > 0.0 { ((share * 255.0).round() as u8).max(1) } else { 0 }
+    }
+}
+
+/// Fills one datagram. It can be used again for the next.
+pub struct SnapshotWriter {
+    bits: BitWriter,
+    tick: Tick,
+    origin: [i64; 2],
+    slot_width: u32,
+}
+
+impl Default for SnapshotWriter {
+    fn default() -> SnapshotWriter {
+        SnapshotWriter { bits: BitWriter::new(), tick: Tick(0), origin: [0; 2], slot_width: 0 }
+    }
+}
+
+impl SnapshotWriter {
+    /// Positions near `centre` cost the fewest bits. Every slot must be below `slots`.
+    pub fn begin(&mut self, header: Header, centre: Vec2, slots: usize) {
+        let origin =
+            centre.to_array().map(|metres| (steps(metres) + ORIGIN_STEPS / 2).div_euclid(ORIGIN_STEPS));
+        self.tick = header.tick;
+        self.origin = origin.map(|units| units * ORIGIN_STEPS);
+        self.slot_width = slots.min(MAX_SLOTS).next_power_of_two().ilog2();
+        self.bits.truncate(0);
+        self.bits.bits(KIND, 8);
+        self.bits.bits(header.sequence.into(), 16);
+        self.bits.bits(header.tick.0, 16);
+        self.bits.flag(header.loading);
+        self.bits.number(header.space.0.into(), 0);
+        origin.into_iter().for_each(|units| self.bits.signed(units, 7));
+        self.bits.bits(self.slot_width.into(), 4);
+    }
+
+    /// Adds the entry if it fits, and says whether it did.
+    pub fn push(&mut self, entry: &Entry) -> bool {
+        let before = self.bits.len_bits();
+        self.bits.flag(true);
+        self.bits.bits(entry.slot.into(), self.slot_width);
+        match &entry.change {
+            Change::Update(update) => {
+                let has = [update.motion.is_some(), update.action.is_some(), update.vitals.is_some()];
+                self.bits.flag(false);
+                has.into_iter().for_each(|has| self.bits.flag(has));
+                self.fields(update);
+            }
+            Change::Enter { id, motion, action, vitals } => {
+                self.bits.bits(0b01, 2);
+                self.id(*id);
+                self.fields(&Update { motion: Some(*motion), action: Some(*action), vitals: Some(*vitals) });
+            }
+            Change::Leave => self.bits.bits(0b11, 2),
+        }
+        // The bit that ends the list has to fit too.
+        let fits = self.bits.len_bits() < MAX_DATAGRAM_BYTES * 8;
+        if !fits {
+            self.bits.truncate(before);
+        }
+        fits
+    }
+
+    pub fn finish(&mut self) -> &[u8] {
+        self.bits.flag(false);
+        self.bits.as_bytes()
+    }
+
+    fn id(&mut self, id: EntityId) {
+        let (is_player, number) = match id {
+            EntityId::Npc(id) => (false, id.0),
+            EntityId::Player(id) => (true, id.0),
+        };
+        let width = (number | 1).ilog2() + 1;
+        self.bits.flag(is_player);
+        self.bits.bits((width - 1).into(), 6);
+        self.bits.bits(number, width.min(32));
+        self.bits.bits(number >> 32, width.saturating_sub(32));
+    }
+
+    fn fields(&mut self, update: &Update) {
+        if let Some(motion) = &update.motion {
+            self.motion(motion);
+        }
+        if let Some(action) = update.action {
+            self.bits.number(action.index.into(), 2);
+            self.age(action.since);
+        }
+        if let Some(vitals) = update.vitals {
+            self.bits.bits(vitals.health.into(), 8);
+            self.bits.number(vitals.life.into(), 1);
+            self.bits.number(vitals.archetype.into(), 2);
+        }
+    }
+
+    fn motion(&mut self, motion: &Motion) {
+        let [from, to] = [motion.course.from, motion.course.to].map(|point| point.to_array().map(steps));
+        let (moving, has_heights) = (from != to, from[2] != 0 || to[2] != 0);
+        self.bits.flag(motion.speed.is_some());
+        if let Some(speed) = motion.speed {
+            self.bits.number(speed.0.into(), 8);
+        }
+        self.bits.flag(moving);
+        self.bits.flag(has_heights);
+        self.age(motion.course.start);
+        self.bits.signed(from[0] - self.origin[0], 12);
+        self.bits.signed(from[1] - self.origin[1], 12);
+        if has_heights {
+            self.bits.signed(from[2], 8);
+        }
+        if moving {
+            self.bits.signed(to[0] - from[0], 8);
+            self.bits.signed(to[1] - from[1], 8);
+            if has_heights {
+                self.bits.signed(to[2] - from[2], 4);
+            }
+        }
+    }
+
+    /// Signed, since a node's clock may be a little ahead of the gateway's.
+    fn age(&mut self, of: Tick) {
+        self.bits.signed(self.tick.0.wrapping_sub(of.0) as i64, 0);
+    }
+}
+
+fn steps(metres: f32) -> i64 {
+    (metres.clamp(-MAX_COORDINATE_M, MAX_COORDINATE_M) * STEPS_PER_METRE) as i64
+}
+
+impl Snapshot {
+    /// `about_now` is the reader's idea of world time, which need only be right to within 32,767 ticks.
+    pub fn decode(bytes: &[u8], about_now: Tick) -> Result<Snapshot, WireError> {
+        if bytes.len() > MAX_DATAGRAM_BYTES {
+            return Err(WireError::Oversized);
+        }
+        let mut bits = BitReader::new(bytes);
+        if bits.bits(8)? != KIND {
+            return Err(WireError::UnknownKind);
+        }
+        let header = Header {
+            sequence: bits.bits(16)? as u16,
+            tick: Tick(nearest_with_low_bits(about_now.0, bits.bits(16)? as u16)),
+            loading: bits.flag()?,
+            space: SpaceId(bits.number(0, "space")?),
+        };
+        let origin = [bits.signed(7, "origin")? * ORIGIN_STEPS, bits.signed(7, "origin")? * ORIGIN_STEPS];
+        let slot_width = bits.bits(4)? as u32;
+        if 1 << slot_width > MAX_SLOTS {
+            return Err(WireError::OutOfRange("slot width"));
+        }
+        let mut reader = EntryReader { bits, tick: header.tick, origin };
+        let mut entries = Vec::new();
+        while reader.bits.flag()? {
+            entries.push(Entry { slot: reader.bits.bits(slot_width)? as u16, change: reader.change()? });
+        }
+        Ok(Snapshot { header, entries })
+    }
+}
+
+struct EntryReader<'a> {
+    bits: BitReader<'a>,
+    tick: Tick,
+    origin: [i64; 2],
+}
+
+impl EntryReader<'_> {
+    fn change(&mut self) -> Result<Change, WireError> {
+        if !self.bits.flag()? {
+            let [has_motion, has_action, has_vitals] =
+                [self.bits.flag()?, self.bits.flag()?, self.bits.flag()?];
+            Ok(Change::Update(Update {
+                motion: has_motion.then(|| self.motion()).transpose()?,
+                action: has_action.then(|| self.action()).transpose()?,
+                vitals: has_vitals.then(|| self.vitals()).transpose()?,
+            }))
+        } else if self.bits.flag()? {
+            Ok(Change::Leave)
+        } else {
+            Ok(Change::Enter {
+                id: self.id()?,
+                motion: self.motion()?,
+                action: self.action()?,
+                vitals: self.vitals()?,
+            })
+        }
+    }
+
+    fn id(&mut self) -> Result<EntityId, WireError> {
+        let (is_player, width) = (self.bits.flag()?, self.bits.bits(6)? as u32 + 1);
+        let number = self.bits.bits(width.min(32))? | self.bits.bits(width.saturating_sub(32))? << 32;
+        Ok(if is_player { EntityId::Player(PlayerId(number)) } else { EntityId::Npc(NpcId(number)) })
+    }
+
+    fn motion(&mut self) -> Result<Motion, WireError> {
+        let speed = self.bits.flag()?.then(|| self.bits.number(8, "speed").map(Speed)).transpose()?;
+        let (moving, has_heights, start) = (self.bits.flag()?, self.bits.flag()?, self.age()?);
+        let from = self.point([self.origin[0], self.origin[1], 0], 12, has_heights.then_some(8))?;
+        let to = if moving { self.point(from, 8, has_heights.then_some(4))? } else { from };
+        let [from, to] =
+            [from, to].map(|point| Vec3::from_array(point.map(|steps| steps as f32)) / STEPS_PER_METRE);
+        Ok(Motion { course: Course { from, to, start }, speed })
+    }
+
+    fn point(
+        &mut self,
+        base: [i64; 3],
+        order: u32,
+        height_order: Option<u32>,
+    ) -> Result<[i64; 3], WireError> {
+        let (x, y) = (self.bits.signed(order, "position")?, self.bits.signed(order, "position")?);
+        let z = height_order.map_or(Ok(0), |order| self.bits.signed(order, "height"))?;
+        let point = [base[0] + x, base[1] + y, base[2] + z];
+        let in_range = point.iter().all(|axis| axis.abs() <= steps(MAX_COORDINATE_M));
+        if in_range { Ok(point) } else { Err(WireError::OutOfRange("position")) }
+    }
+
+    fn action(&mut self) -> Result<Action, WireError> {
+        Ok(Action { index: self.bits.number(2, "action")?, since: self.age()? })
+    }
+
+    fn vitals(&mut self) -> Result<Vitals, WireError> {
+        let (health, life) = (self.bits.bits(8)? as u8, self.bits.number(1, "life")?);
+        Ok(Vitals { health, life, archetype: self.bits.number(2, "archetype")? })
+    }
+
+    fn age(&mut self) -> Result<Tick, WireError> {
+        Ok(Tick(self.tick.0.saturating_add_signed(-self.bits.signed(0, "age")?)))
+    }
+}
