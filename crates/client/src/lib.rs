@@ -1,0 +1,53 @@
+//! The Rust client for Throng, the sharded NPC AI cluster.
+//!
+//! [`Client`] joins a gateway over QUIC and keeps a [`View`] of the entities near the player. It needs a tokio
+//! runtime, but a game loop on any thread can call it without awaiting.
+//!
+//! ```no_run
+//! use throng_client::{Client, GatewayAddress, Input};
+//!
+//! # async fn play(ticket: &str) -> Result<(), Box<dyn std::error::Error>> {
+//! let gateway = GatewayAddress::discover("http://127.0.0.1:8080").await?;
+//! let mut client = Client::connect(&gateway, ticket).await?;
+//!
+//! // Each frame:
+//! client.set_input(Input { movement: [127, 0], ..Input::default() })?;
+//! while let Some(event) = client.poll_event() {
+//!     println!("{event:?}");
+//! }
+//! let time = client.render_time();
+//! for entity in client.view().entities() {
+//!     println!("{:?} is at {}", entity.id(), entity.position_at(time));
+//! }
+//! # Ok(()) }
+//! ```
+//!
+//! [`Session`] is the same client with no socket, clock or runtime, for other transports and for virtual time.
+
+#![warn(missing_docs)]
+
+mod address;
+mod client;
+mod clock;
+mod connector;
+mod entity;
+mod error;
+mod events;
+mod ferry;
+mod input;
+mod session;
+mod tls;
+mod track;
+mod view;
+
+pub use address::GatewayAddress;
+pub use client::Client;
+pub use clock::WorldTime;
+pub use connector::Connector;
+pub use entity::Entity;
+pub use error::{ConnectError, Disconnect, InputError, ProtocolError};
+pub use events::Event;
+pub use session::{Session, Stats};
+pub use throng_spatial::{NpcId, PlayerId, Rect, Segment, SpaceId, Speed, Tick, TickRate, Vec2, Vec3};
+pub use throng_wire::{Action, CloseCode, Death, EntityId, Input, MAX_INPUT_PAYLOAD_BYTES, Vitals, Welcome};
+pub use view::View;

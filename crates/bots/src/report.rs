@@ -1,0 +1,41 @@
+use serde::Serialize;
+
+/// What a run of bots saw.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Report {
+    /// Bots that were connected at the end.
+    pub connected: u32,
+    /// Connections lost before the end.
+    pub disconnects: u32,
+    /// NPCs in a loaded view, over all bots and the whole run.
+    pub mean_visible: f64,
+    /// Payload received for each second that a bot was connected.
+    pub bytes_per_client_s: f64,
+    /// NPC deaths with a bot as the killer, each counted once.
+    pub kills: u64,
+    /// Times that a bot was told again of the same death. Anything but 0 is a bug in the cluster.
+    pub deaths_repeated: u64,
+    /// Snapshots that came out of order, twice, too early or unreadable.
+    pub datagrams_rejected: u64,
+}
+
+/// Running sums over all bots.
+#[derive(Default)]
+pub(crate) struct Tally {
+    /// Its means are left for [`Tally::report`].
+    pub counts: Report,
+    pub views: u64,
+    pub npcs_in_views: u64,
+    pub bytes: u64,
+    pub connected_us: u64,
+}
+
+impl Tally {
+    pub fn report(&self) -> Report {
+        Report {
+            mean_visible: self.npcs_in_views as f64 / self.views.max(1) as f64,
+            bytes_per_client_s: self.bytes as f64 * 1e6 / self.connected_us.max(1) as f64,
+            ..self.counts
+        }
+    }
+}

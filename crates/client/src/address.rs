@@ -1,0 +1,97 @@
+use std::error::Error;
+use std::fmt;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http_body_util::{BodyExt, Empty, Limited};
+use hyper::{StatusCode, Uri};
+use hyper_util::client::legacy::Client as HttpClient;
+use hyper_util::rt::TokioExecutor;
+use serde::Deserialize;
+
+use crate::ConnectError;
+
+const DISCOVERY_TIMEOUT: Duration = Duration::from_secs(5);
+const MAX_ANSWER_BYTES: usize = 16 * 1024;
+
+/// Where a gateway listens for clients, and the certificate that it must show. It displays as `host:port`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GatewayAddress {
+    udp: String,
+    pub(crate) certificate_sha256: [u8; 32],
+}
+
+/// Its `version` is left unread: a newer gateway may still speak ours, and says so at the login if not.
+#[derive(Deserialize)]
+struct JoinAnswer {
+    udp: String,
+    certificate_sha256: String,
+}
+
+impl GatewayAddress {
+    /// From what the studio's backend passed on: `host:port`, and the certificate's SHA-256 as 64 hex digits.
+    pub fn new(udp: &str, certificate_sha256: &str) -> Result<GatewayAddress, ConnectError> {
+        if !udp.rsplit_once(':').is_some_and(|(host, port)| !host.is_empty() && port.parse::<u16>().is_ok()) {
+            return Err(ConnectError::InvalidAddress(format!("the UDP address {udp:?} is not host:port")));
+        }
+        let certificate_sha256 = parse_hex(certificate_sha256).ok_or_else(|| {
+            ConnectError::InvalidAddress(format!("the pin {certificate_sha256:?} is not 64 hex digits"))
+        })?;
+        Ok(GatewayAddress { udp: udp.to_owned(), certificate_sha256 })
+    }
+
+    /// Asks the gateway whose HTTP address is `http_url`, such as `http://127.0.0.1:8080`. Gives up after 5 s.
+    ///
+    /// This is plain HTTP, so anyone on the path could swap the pin. For players on the internet, let the
+    /// studio's backend ask, and pass the answer on with the ticket to [`GatewayAddress::new`].
+    pub async fn discover(http_url: &str) -> Result<GatewayAddress, ConnectError> {
+        let uri = join_uri(http_url).ok_or_else(|| {
+            ConnectError::InvalidAddress(format!("{http_url:?} is not a URL of the form http://host:port"))
+        })?;
+        let unreachable = |cause| ConnectError::Unreachable { address: http_url.to_owned(), cause };
+        let answer = tokio::time::timeout(DISCOVERY_TIMEOUT, fetch(uri.clone()))
+            .await
+            .map_err(|_| unreachable(format!("no answer came in {} s", DISCOVERY_TIMEOUT.as_secs())))?
+            .map_err(|error| unreachable(root_cause(&*error)))?;
+        let udp = match (answer.udp.parse::<SocketAddr>(), uri.host()) {
+            (Ok(udp), Some(host)) if udp.ip().is_unspecified() => format!("{host}:{}", udp.port()),
+            _ => answer.udp,
+        };
+        GatewayAddress::new(&udp, &answer.certificate_sha256)
+    }
+}
+
+impl fmt::Display for GatewayAddress {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(&self.udp)
+    }
+}
+
+fn join_uri(http_url: &str) -> Option<Uri> {
+    let (scheme, rest) = http_url.split_once("://").unwrap_or(("http", http_url));
+    let base = rest.trim_end_matches('/');
+    let uri: Uri = format!("http://{}/join", base.strip_suffix("/join").unwrap_or(base)).parse().ok()?;
+    (scheme.eq_ignore_ascii_case("http") && !uri.host()?.is_empty()).then_some(uri)
+}
+
+async fn fetch(uri: Uri) -> Result<JoinAnswer, Box<dyn Error + Send + Sync>> {
+    let response = HttpClient::builder(TokioExecutor::new()).build_http::<Empty<Bytes>>().get(uri).await?;
+    match response.status() {
+        StatusCode::OK => {}
+        StatusCode::SERVICE_UNAVAILABLE => return Err("it is not ready yet".into()),
+        status => return Err(format!("GET /join gave {status}").into()),
+    }
+    let body = Limited::new(response.into_body(), MAX_ANSWER_BYTES).collect().await?.to_bytes();
+    serde_json::from_slice(&body).map_err(|error| format!("its answer is not a gateway's: {error}").into())
+}
+
+/// hyper's own text is only "client error (Connect)".
+fn root_cause(error: &(dyn Error + 'static)) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}
+
+fn parse_hex(text: &str) -> Option<[u8; 32]> {
+    let digits: Vec<u8> = text.chars().map(|digit| Some(digit.to_digit(16)? as u8)).collect::<Option<_>>()?;
+    (digits.len() == 64).then(|| std::array::from_fn(|index| digits[2 * index] << 4 | digits[2 * index + 1]))
+}

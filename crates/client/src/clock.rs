@@ -1,0 +1,152 @@
+//! The client's estimate of world time. Sums are `i128`, so that no time a peer sends can overflow them.
+
+use std::collections::VecDeque;
+
+use throng_spatial::{Tick, TickRate};
+use throng_wire::Welcome;
+
+const MAX_SAMPLES: usize = 8;
+/// Clocks drift by less than this over the life of a sample.
+const DRIFT_US: i128 = 5_000;
+/// An estimate farther behind than this jumps. One that is ahead can only slow down.
+const STEP_US: i128 = 1_000_000;
+/// An error too large for the gentlest slew is closed in this time.
+const SLEW_US: i128 = 2_000_000;
+const GENTLE_PER_MILLE: i128 = 50;
+const STEEP_PER_MILLE: i128 = 500;
+/// Covers scheduling on both sides, which few pings see.
+const DELAY_MARGIN_US: i128 = 10_000;
+const MAX_LATENCY_US: i128 = 1_000_000;
+
+const _: () = assert!(STEEP_PER_MILLE + GENTLE_PER_MILLE < 1000, "or render time could run backwards");
+
+/// World time in ticks, with a fraction.
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
+pub struct WorldTime(f64);
+
+impl WorldTime {
+    /// The time `ticks` after the world's origin.
+    pub fn from_ticks(ticks: f64) -> WorldTime {
+        WorldTime(ticks)
+    }
+
+    /// Ticks since the world's origin.
+    pub fn ticks(self) -> f64 {
+        self.0
+    }
+
+    /// The tick in which this time falls.
+    pub fn tick(self) -> Tick {
+        Tick(self.0 as u64)
+    }
+}
+
+impl From<Tick> for WorldTime {
+    fn from(tick: Tick) -> WorldTime {
+        WorldTime(tick.0 as f64)
+    }
+}
+
+pub(crate) struct Clock {
+    rate: TickRate,
+    /// The longest that a change waits at the gateway for a snapshot, with a margin.
+    batching_us: i128,
+    samples: VecDeque<Sample>,
+    /// World time less local time.
+    offset: Slew,
+    /// World time less render time.
+    delay: Slew,
+}
+
+#[derive(Clone, Copy)]
+struct Sample {
+    round_trip_us: i128,
+    offset_us: i128,
+}
+
+impl Clock {
+    /// Starts one trip behind the truth, so that the first correction is forwards.
+    pub fn new(now_us: u64, welcome: &Welcome) -> Clock {
+        let tick_us = i128::from(welcome.tick_rate.period_us());
+        let batching_us = tick_us * i128::from(welcome.send_every) + tick_us / 2 + DELAY_MARGIN_US;
+        Clock {
+            rate: welcome.tick_rate,
+            batching_us,
+            samples: VecDeque::with_capacity(MAX_SAMPLES),
+            offset: Slew::steady(i128::from(welcome.world_us) - i128::from(now_us)),
+            delay: Slew::steady(batching_us),
+        }
+    }
+
+    pub fn handle_pong(&mut self, now_us: u64, client_us: u64, world_us: u64) {
+        let Some(round_trip_us) = now_us.checked_sub(client_us).map(i128::from) else { return };
+        let offset_us = i128::from(world_us) + round_trip_us / 2 - i128::from(now_us);
+        // A sample is right to within half its round trip. One that the newest contradicts predates a jump of
+        // either clock, such as a laptop's sleep.
+        self.samples.retain(|old| {
+            (old.offset_us - offset_us).abs() <= (old.round_trip_us + round_trip_us) / 2 + DRIFT_US
+        });
+        if self.samples.len() == MAX_SAMPLES {
+            self.samples.pop_front();
+        }
+        self.samples.push_back(Sample { round_trip_us, offset_us });
+
+        let by_round_trip = self.by_round_trip();
+        let (best, slow) = (by_round_trip[0], by_round_trip[by_round_trip.len() * 3 / 4]);
+        let error_us = best.offset_us - self.offset.at(now_us);
+        if error_us > STEP_US {
+            self.offset = Slew::steady(best.offset_us);
+        } else {
+            let per_mille = (error_us.abs() * 1000 / SLEW_US).clamp(GENTLE_PER_MILLE, STEEP_PER_MILLE);
+            self.offset.aim(now_us, best.offset_us, per_mille);
+        }
+        // All of the jitter may be on the way here.
+        let latency_us = (slow.round_trip_us - best.round_trip_us / 2).min(MAX_LATENCY_US);
+        self.delay.aim(now_us, self.batching_us + latency_us, GENTLE_PER_MILLE);
+    }
+
+    pub fn world_time(&self, now_us: u64) -> WorldTime {
+        self.in_ticks(i128::from(now_us) + self.offset.at(now_us))
+    }
+
+    pub fn render_time(&self, now_us: u64) -> WorldTime {
+        self.in_ticks(i128::from(now_us) + self.offset.at(now_us) - self.delay.at(now_us))
+    }
+
+    pub fn median_round_trip_us(&self) -> Option<u64> {
+        self.by_round_trip().get(self.samples.len() / 2).map(|sample| sample.round_trip_us as u64)
+    }
+
+    fn by_round_trip(&self) -> Vec<Sample> {
+        let mut samples: Vec<Sample> = self.samples.iter().rev().copied().collect();
+        samples.sort_by_key(|sample| sample.round_trip_us);
+        samples
+    }
+
+    fn in_ticks(&self, world_us: i128) -> WorldTime {
+        WorldTime(world_us.max(0) as f64 * f64::from(self.rate.hz()) / 1e6)
+    }
+}
+
+/// A duration that moves towards its target at a fixed share of the time that passes.
+struct Slew {
+    since_us: u64,
+    from_us: i128,
+    to_us: i128,
+    per_mille: i128,
+}
+
+impl Slew {
+    fn steady(value_us: i128) -> Slew {
+        Slew { since_us: 0, from_us: value_us, to_us: value_us, per_mille: 0 }
+    }
+
+    fn aim(&mut self, now_us: u64, to_us: i128, per_mille: i128) {
+        *self = Slew { since_us: now_us, from_us: self.at(now_us), to_us, per_mille };
+    }
+
+    fn at(&self, now_us: u64) -> i128 {
+        let reach_us = i128::from(now_us.saturating_sub(self.since_us)) * self.per_mille / 1000;
+        self.to_us.clamp(self.from_us - reach_us, self.from_us + reach_us)
+    }
+}
