@@ -1,0 +1,21 @@
+//! Types generated from the `.proto` files, and the bus's addresses. Internal to Throng: the `.proto` files are the
+//! stable interface.
+
+mod address;
+mod convert;
+
+mod generated {
+    include!(concat!(env!("OUT_DIR"), "/packages.rs"));
+}
+
+pub use address::{Address, Letter, batches};
+pub use generated::throng::bus::v1 as bus;
+pub use generated::throng::coordinator::v1 as coordinator;
+pub use generated::throng::game::v1 as game;
+pub use generated::throng::region::v1 as log;
+
+/// Rises when services of two releases can no longer share a cluster.
+pub const PROTOCOL: u32 = 1;
+
+/// An encoded `FileDescriptorSet`, for gRPC reflection.
+pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));

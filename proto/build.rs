@@ -1,0 +1,21 @@
+//! Compiles the `.proto` files with protox, so that building needs no `protoc`.
+
+use std::path::PathBuf;
+
+use prost::Message;
+
+const FILES: [&str; 4] = [
+    "throng/bus/v1/bus.proto",
+    "throng/coordinator/v1/coordinator.proto",
+    "throng/game/v1/game.proto",
+    "throng/region/v1/log.proto",
+];
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    println!("cargo:rerun-if-changed=throng");
+    let descriptors = protox::compile(FILES, ["."])?;
+    let out_dir = PathBuf::from(std::env::var("OUT_DIR")?);
+    std::fs::write(out_dir.join("descriptors.bin"), descriptors.encode_to_vec())?;
+    tonic_prost_build::configure().bytes(".throng.region").include_file("packages.rs").compile_fds(descriptors)?;
+    Ok(())
+}

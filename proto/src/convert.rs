@@ -1,0 +1,69 @@
+//! Between generated types and `spatial`'s.
+
+use throng_spatial::{Rect, RegionId, RegionShape, Segment, SpaceId, Speed, Tick, TickRate, Vec2, Vec3};
+
+use crate::coordinator::{self, RegionState};
+use crate::{game, log};
+
+impl From<Segment> for log::Segment {
+    fn from(segment: Segment) -> log::Segment {
+        let ([from_x, from_y, from_z], [to_x, to_y, to_z]) = (segment.from().to_array(), segment.to().to_array());
+        let (centimetres_per_second, start_tick) = (segment.speed().0, segment.start().0);
+        log::Segment { from_x, from_y, from_z, to_x, to_y, to_z, centimetres_per_second, start_tick }
+    }
+}
+
+impl log::Segment {
+    pub fn at_rate(&self, rate: TickRate) -> Segment {
+        let (from, to) = (Vec3::new(self.from_x, self.from_y, self.from_z), Vec3::new(self.to_x, self.to_y, self.to_z));
+        Segment::new(from, to, Speed(self.centimetres_per_second), Tick(self.start_tick), rate)
+    }
+}
+
+impl From<Vec3> for game::Vector {
+    fn from(point: Vec3) -> game::Vector {
+        game::Vector { x: point.x, y: point.y, z: point.z }
+    }
+}
+
+impl From<game::Vector> for Vec3 {
+    fn from(vector: game::Vector) -> Vec3 {
+        Vec3::new(vector.x, vector.y, vector.z)
+    }
+}
+
+impl From<RegionShape> for coordinator::RegionShape {
+    fn from(shape: RegionShape) -> coordinator::RegionShape {
+        let ([min_x, min_y], [max_x, max_y]) = (shape.rect.min.to_array(), shape.rect.max.to_array());
+        coordinator::RegionShape { region: shape.id.0, space: shape.space.0, min_x, min_y, max_x, max_y }
+    }
+}
+
+impl From<coordinator::RegionShape> for RegionShape {
+    fn from(shape: coordinator::RegionShape) -> RegionShape {
+        let rect = Rect::new(Vec2::new(shape.min_x, shape.min_y), Vec2::new(shape.max_x, shape.max_y));
+        RegionShape { id: RegionId(shape.region), space: SpaceId(shape.space), rect }
+    }
+}
+
+impl RegionState {
+    /// Whether a node has claimed the region's log and still holds it.
+    pub fn is_owned(self) -> bool {
+        matches!(self, RegionState::Awake | RegionState::Skipped | RegionState::Dormant | RegionState::Releasing)
+    }
+
+    /// Its name in metrics and reports.
+    pub fn label(self) -> &'static str {
+        match self {
+            RegionState::Unspecified => "unassigned",
+            RegionState::Claiming => "claiming",
+            RegionState::Awake => "awake",
+            RegionState::Skipped => "skipped",
+            RegionState::Dormant => "dormant",
+            RegionState::Releasing => "releasing",
+            RegionState::Released => "released",
+            RegionState::Lost => "lost",
+            RegionState::Damaged => "damaged",
+        }
+    }
+}
