@@ -1,0 +1,45 @@
+//! Every ceiling on a world file. `docs/worlds.md` states them.
+
+pub const FILE_BYTES: usize = 512 * 1024;
+pub const YAML_DEPTH: usize = 64;
+/// A file's values and their text, with every alias written out.
+pub const EXPANDED_BYTES: usize = 4 * FILE_BYTES;
+pub const NAME_BYTES: usize = 64;
+
+pub const MIN_SIDE_M: f64 = 8.0;
+pub const WORLD_SIDE_M: f64 = 65_536.0;
+pub const REGIONS: u64 = 16_384;
+pub const VIEW_M: f64 = 2_000.0;
+/// Sight, attack range and reach, which set how far a region looks beyond itself.
+pub const RANGE_M: f64 = 2_000.0;
+pub const SPEED_M_PER_S: f64 = 2_000.0;
+pub const DURATION_S: f64 = 30.0 * 24.0 * 3600.0;
+/// Health and damage. An `f32` holds every whole number up to here.
+pub const POINTS: f64 = 16_000_000.0;
+
+pub const AREAS: usize = 4_096;
+pub const ROUTES: usize = 4_096;
+pub const WAYPOINTS: usize = 1_024;
+pub const MIN_LEG_M: f32 = 1.0;
+pub const ARCHETYPES: usize = 4_096;
+pub const ACTION_NAMES: usize = 4_096;
+pub const SPAWNERS: usize = 16_384;
+pub const GROUP_SIZE: u64 = 256;
+pub const NPCS: u64 = 10_000_000;
+/// The low bits of an NPC's id number it within its spawner.
+pub const SPAWNER_NPC_BITS: u32 = 24;
+
+pub const MACHINES: usize = 1_024;
+pub const STATES: usize = 255;
+pub const SETTINGS: usize = 256;
+/// A transition counts once for each state that it leaves and each alternative of its condition.
+pub const MACHINE_TRANSITIONS: usize = 4_096;
+/// States and transitions over all archetypes, each of which holds its own copy of its machine.
+pub const WORLD_MACHINE_PARTS: usize = 1_000_000;
+pub const CONDITION_BYTES: usize = 1_024;
+pub const CONDITION_DEPTH: usize = 16;
+pub const CONDITION_ALTERNATIVES: usize = 64;
+
+const _: () = assert!(NPCS <= 1 << SPAWNER_NPC_BITS, "one spawner may hold every NPC");
+const _: () = assert!(WORLD_SIDE_M <= throng_spatial::MAX_COORDINATE_M as f64);
+const _: () = assert!(DURATION_S * (throng_spatial::TickRate::MAX_HZ as f64) < u32::MAX as f64);

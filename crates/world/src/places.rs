@@ -1,0 +1,82 @@
+//! Points, areas and routes.
+
+use throng_sim::Route;
+use throng_spatial::{Rect, TickRate, Vec2};
+
+use crate::limits;
+use crate::syntax::{Fields, Names, Value};
+
+pub struct Places {
+    pub bounds: Rect,
+    pub areas: Names<Rect>,
+    pub routes: Names<Route>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Shape {
+    Loop,
+    ThereAndBack,
+}
+
+impl Places {
+    pub fn read(world: &Fields, size: Vec2, rate: TickRate) -> Places {
+        let (bounds, mut areas, mut routes) =
+            (Rect::new(Vec2::ZERO, size), Names::new("area"), Names::new("route"));
+        areas.read(world.get("areas"), limits::AREAS, |_, value| read_area(value, bounds));
+        routes.read(world.get("routes"), limits::ROUTES, |name, value| read_route(name, value, bounds, rate));
+        Places { bounds, areas, routes }
+    }
+}
+
+/// A box between two opposite corners, or a single point.
+pub fn read_area(value: Value, bounds: Rect) -> Option<Rect> {
+    if value.as_list().is_some() {
+        return read_point(value, bounds).map(|point| Rect::new(point, point));
+    }
+    let fields = value.fields(&["from", "to"])?;
+    let corner = |key| read_point(fields.require(key)?, bounds);
+    let (from, to) = corner("from").zip(corner("to"))?;
+    Some(Rect::new(from.min(to), from.max(to)))
+}
+
+fn read_point(value: Value, bounds: Rect) -> Option<Vec2> {
+    let Some(&[x, y]) = value.as_list().as_deref() else { return value.mismatch("a point `[x, y]`") };
+    let coordinate = |value: Value, side_m: f32| match value.metres(f64::NEG_INFINITY..=f64::INFINITY)? {
+        metres if (0.0..=side_m).contains(&metres) => Some(metres),
+        _ => value.fail(format!("this lies outside the world, which runs from 0m to {side_m}m")),
+    };
+    coordinate(x, bounds.max.x).zip(coordinate(y, bounds.max.y)).map(Vec2::from)
+}
+
+fn read_route(name: &str, value: Value, bounds: Rect, rate: TickRate) -> Option<Route> {
+    let fields = value.fields(&["waypoints", "shape", "pause"])?;
+    let shapes = [("loop", Shape::Loop), ("there_and_back", Shape::ThereAndBack)];
+    let shape = fields.or("shape", Shape::Loop, |shape| shape.keyword("shape", &shapes));
+    let pause_s = fields.or("pause", 0.0, Value::seconds);
+    let pause_ticks = if pause_s == 0.0 { 0 } else { rate.ticks(pause_s as f32) };
+
+    let list = fields.require("waypoints")?;
+    let written = list.list("waypoints", limits::WAYPOINTS);
+    let points: Vec<_> = written.iter().map(|&point| read_point(point, bounds)).collect();
+    let mut waypoints: Vec<Vec2> = points.into_iter().collect::<Option<_>>()?;
+    let too_close = |from: Vec2, to: Vec2| from.distance(to) < limits::MIN_LEG_M;
+    if waypoints.len() < 2 {
+        return list.fail("a route needs at least two waypoints");
+    } else if let Some(leg) = waypoints.windows(2).position(|leg| too_close(leg[0], leg[1])) {
+        return written[leg + 1]
+            .fail(format!("this is less than {}m from the waypoint before", limits::MIN_LEG_M));
+    }
+    match shape {
+        Shape::Loop => {
+            // An author may close the loop by repeating its start.
+            while waypoints.len() > 2 && too_close(waypoints[0], waypoints[waypoints.len() - 1]) {
+                waypoints.pop();
+            }
+        }
+        Shape::ThereAndBack => {
+            let back: Vec<Vec2> = waypoints[1..waypoints.len() - 1].iter().rev().copied().collect();
+            waypoints.extend(back);
+        }
+    }
+    Some(Route { name: name.to_owned(), waypoints, pause_ticks })
+}

@@ -1,0 +1,42 @@
+//! Growing or shrinking a world at constant density, for benchmarks.
+
+use throng_sim::{Placement, Spawner};
+use throng_spatial::Rect;
+
+use crate::limits;
+use crate::world::{Draft, Grid};
+
+pub fn to_hold(draft: &mut Draft, npcs: u64) -> Result<(), String> {
+    let spawners = &mut draft.rules.spawners;
+    let before: u64 = spawners.iter().map(Spawner::npc_count).sum();
+    if before == 0 {
+        return Err("it has no NPCs".to_owned());
+    } else if npcs > limits::NPCS {
+        return Err(format!("the limit is {}", limits::NPCS));
+    }
+
+    // Each spawner makes up for the rounding of those before it, so errors do not add up.
+    let (mut counted, mut after) = (0, 0);
+    for spawner in spawners.iter_mut() {
+        counted += spawner.npc_count();
+        let owed = (counted * npcs) as f64 / before as f64 - after as f64;
+        spawner.groups = (owed / f64::from(spawner.size)).round() as u32;
+        after += spawner.npc_count();
+    }
+    if after == 0 {
+        return Err("that is less than one group".to_owned());
+    }
+
+    let factor = (after as f64 / before as f64).sqrt() as f32;
+    let stretched = |rect: Rect| Rect::new(rect.min * factor, rect.max * factor);
+    for spawner in spawners {
+        if let Placement::Area(area) = &mut spawner.placement {
+            *area = stretched(*area);
+        }
+    }
+    draft.rules.routes.iter_mut().flat_map(|route| &mut route.waypoints).for_each(|point| *point *= factor);
+    draft.rules.bounds = stretched(draft.rules.bounds);
+    let count = |regions: u32| ((regions as f32 * factor).round() as u32).max(1);
+    draft.grid = Grid::new(draft.rules.bounds.size(), count(draft.grid.columns), count(draft.grid.rows))?;
+    Ok(())
+}

@@ -1,0 +1,125 @@
+//! Where NPCs appear, and the ids that they get.
+
+use std::collections::HashMap;
+
+use throng_sim::{Archetype, Placement, Spawner};
+use throng_spatial::{NpcId, TickRate};
+
+use crate::limits;
+use crate::places::{Places, read_area};
+use crate::syntax::{Fields, Interval, Names, Unit, Value, fold};
+
+const KEYS: &[&str] = &["archetype", "name", "area", "route", "groups", "size", "spread", "respawn"];
+const DEFAULT_RESPAWN_S: Interval = Interval { min: 30.0, max: 30.0 };
+/// With the bits that number a spawner's NPCs, ids stay below 2^53.
+const HASH_BITS: u32 = 28;
+
+/// What spawners refer to.
+pub struct Context<'a> {
+    pub archetypes: &'a Names<Archetype>,
+    pub places: &'a Places,
+    pub reach_m: f32,
+    pub rate: TickRate,
+}
+
+impl Context<'_> {
+    pub fn read(&self, list: Option<Value>) -> Vec<Spawner> {
+        let (mut spawners, mut npcs) = (Vec::new(), 0);
+        let (mut repeats, mut names_by_id) = (HashMap::new(), HashMap::new());
+        for value in list.into_iter().flat_map(|list| list.list("spawners", limits::SPAWNERS)) {
+            let Some(fields) = value.fields(KEYS) else { continue };
+            let Some(spawner) = self.read_spawner(&fields, &mut repeats) else { continue };
+            if let Some(other) = names_by_id.insert(spawner.first_id, spawner.name.clone()) {
+                fields.blame(&["name"]).report(if fold(&other) == fold(&spawner.name) {
+                    format!("there is already a spawner named `{other}`; rename this one")
+                } else {
+                    format!(
+                        "this spawner's ids would collide with those of `{other}`; give it another `name`"
+                    )
+                });
+            }
+            let was_within_limit = npcs <= limits::NPCS;
+            npcs += spawner.npc_count();
+            if was_within_limit && npcs > limits::NPCS {
+                let cause =
+                    format!("this brings the world to {npcs} NPCs, over the limit of {}", limits::NPCS);
+                fields.blame(&["groups"]).report(cause);
+            }
+            spawners.push(spawner);
+        }
+        spawners
+    }
+
+    /// `repeats` counts the unnamed spawners so far, by archetype and place.
+    fn read_spawner(&self, fields: &Fields, repeats: &mut HashMap<String, u32>) -> Option<Spawner> {
+        let groups = fields.or("groups", 1, |groups| groups.whole(0..=limits::NPCS)) as u32;
+        let size = fields.or("size", 1, |size| size.whole(1..=limits::GROUP_SIZE)) as u16;
+        let spread_m = fields.or("spread", 30.0, |spread| spread.metres(Unit::Distance.limits()));
+        if size > 1 && spread_m > self.reach_m {
+            let cause = format!("`spread` ({spread_m}m) must fit in the world's `reach` ({}m)", self.reach_m);
+            fields.blame(&["spread", "size"]).report(cause);
+        }
+        let respawn = match fields.get("respawn") {
+            Some(respawn) if respawn.is_word("never") => None,
+            _ => Some(fields.or("respawn", DEFAULT_RESPAWN_S, |respawn| respawn.interval(Unit::Duration))),
+        };
+        let name = fields.get("name").and_then(Value::name);
+        let archetype = fields.require("archetype").and_then(|name| self.archetypes.find(name));
+        let (archetype, (placement, place)) = archetype.zip(self.read_place(fields))?;
+        if let (Placement::Route(_), Some(walker)) = (placement, self.archetypes.get(archetype))
+            && walker.walk.min(walker.run).0 == 0
+        {
+            let cause = format!("to follow a route, `{}` needs `walk` and `run` above 0m/s", walker.name);
+            fields.blame(&["route"]).report(cause);
+        }
+
+        let name = name.map(str::to_owned).unwrap_or_else(|| {
+            let name = format!("{}@{place}", self.archetypes.name(archetype));
+            match *repeats.entry(fold(&name)).and_modify(|count| *count += 1).or_insert(1) {
+                1 => name,
+                count => format!("{name}#{count}"),
+            }
+        });
+        let (first_id, respawn) = (first_id(&name), respawn.map(|respawn| respawn.ticks(self.rate)));
+        Some(Spawner {
+            name,
+            first_id,
+            archetype: archetype as u16,
+            placement,
+            groups,
+            size,
+            spread_m,
+            respawn,
+        })
+    }
+
+    /// Where it is, and what an unnamed spawner calls that.
+    fn read_place(&self, fields: &Fields) -> Option<(Placement, String)> {
+        let Places { bounds, areas, routes } = self.places;
+        match (fields.get("area"), fields.get("route")) {
+            (None, None) => Some((Placement::Area(*bounds), "world".to_owned())),
+            (Some(_), Some(route)) => route.fail("a spawner has an `area` or a `route`, not both"),
+            (None, Some(route)) => {
+                routes.find(route).map(|index| (Placement::Route(index), routes.name(index).to_owned()))
+            }
+            (Some(area), None) if area.as_text().is_some() => {
+                let index = areas.find(area)?;
+                Some((Placement::Area(*areas.get(index)?), areas.name(index).to_owned()))
+            }
+            (Some(area), None) => {
+                let area = read_area(area, *bounds)?;
+                Some((
+                    Placement::Area(area),
+                    format!("{},{}", area.centre().x as u32, area.centre().y as u32),
+                ))
+            }
+        }
+    }
+}
+
+/// Ids come from the name alone, so editing other spawners leaves them be. Logs hold them: never change this.
+fn first_id(name: &str) -> NpcId {
+    let fnv1a = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    let hash = fold(name).bytes().fold(0xcbf2_9ce4_8422_2325, fnv1a);
+    NpcId((hash % ((1 << HASH_BITS) - 1) + 1) << limits::SPAWNER_NPC_BITS)
+}

@@ -1,0 +1,45 @@
+# The machine of every archetype that names no other. To change it, copy it into a world under a new name.
+machines:
+  stock:
+    initial: idle
+    death: dead
+    settings:
+      idle_time: 2s..5s
+      flee_below: 30%
+      stun_above: 35%
+      stun_time: 1s
+      rally_time: 1s
+    states:
+      idle: { do: stand, for: idle_time }
+      patrol: { do: patrol }
+      chase: { do: chase }
+      attack: { do: attack }
+      retaliate: { do: chase }
+      rallying: { do: rally, for: rally_time }
+      fleeing: { do: flee }
+      stunned: { do: stand, stance: combat, for: stun_time }
+      returning: { do: go_home }
+      dead: {}
+    transitions:
+      - { from: any, to: stunned, when: hit > stun_above, priority: 100 }
+      - { from: stunned, to: stunned, when: hit > stun_above, priority: 100 }
+      # Calm states do not ask about the leash: its answer drifts, so they could never sleep.
+      - { from: [chase, attack, retaliate, rallying, fleeing], to: returning, when: leashed, priority: 95 }
+      - from: [idle, patrol, chase, attack, retaliate, rallying]
+        to: fleeing
+        when: health < flee_below and target
+        priority: 90
+      - from: [idle, patrol, chase, attack, retaliate]
+        to: rallying
+        when: leader and newly_alerted
+        priority: 80
+      - { from: [idle, patrol], to: retaliate, when: alerted and target, priority: 70 }
+      - { from: [chase, retaliate], to: attack, when: target.in_range, priority: 60 }
+      - { from: [idle, patrol], to: chase, when: target, priority: 50 }
+      - { from: attack, to: chase, when: not target.in_range }
+      - { from: retaliate, to: chase, when: not (alerted and target) }
+      - { from: [chase, fleeing], to: patrol, when: not target }
+      - { from: [idle, returning], to: patrol, when: done }
+      - { from: patrol, to: idle, when: done }
+      - { from: rallying, to: retaliate, when: done }
+      - { from: stunned, to: chase, when: done }

@@ -1,0 +1,108 @@
+use std::collections::HashMap;
+
+use super::Value;
+use crate::limits;
+
+/// With no close match, the choices are listed if there are no more than this.
+const LISTED_CHOICES: usize = 20;
+
+/// The form in which keys, keywords and names are compared. Spawner ids rest on it, so it must never change.
+pub fn fold(name: &str) -> String {
+    name.to_ascii_lowercase()
+}
+
+/// A file's own text, for a message.
+pub fn quoted(text: &str) -> String {
+    let kept = &text[..text.floor_char_boundary(limits::NAME_BYTES)];
+    format!("`{kept}{}`", if kept.len() < text.len() { "..." } else { "" })
+}
+
+pub(super) fn closest<'c>(given: &str, choices: &[&'c str]) -> Option<&'c str> {
+    let given = fold(&given[..given.floor_char_boundary(2 * limits::NAME_BYTES)]);
+    let edits = choices.iter().map(|&choice| (strsim::osa_distance(&given, &fold(choice)), choice));
+    let (edits, choice) = edits.min_by_key(|&(edits, _)| edits)?;
+    (edits <= given.len().max(choice.len()).div_ceil(3)).then_some(choice)
+}
+
+/// Says that `given` is no known `what`, and what might have been meant.
+pub fn unknown(what: &str, given: &str, choices: &[&str]) -> String {
+    let advice = match closest(given, choices) {
+        Some(choice) => format!("; did you mean `{choice}`?"),
+        None if choices.is_empty() => "; none is defined".to_owned(),
+        None if choices.len() <= LISTED_CHOICES => format!("; expected one of: {}", choices.join(", ")),
+        None => String::new(),
+    };
+    format!("unknown {what} {}{advice}", quoted(given))
+}
+
+/// The things of one kind that a file defines by name, in order.
+///
+/// A broken one keeps its name and place, so that references to it raise no further problem.
+pub struct Names<T> {
+    what: &'static str,
+    entries: Vec<(String, Option<T>)>,
+    indexes: HashMap<String, usize>,
+}
+
+impl<T> Names<T> {
+    pub fn new(what: &'static str) -> Names<T> {
+        Names { what, entries: Vec::new(), indexes: HashMap::new() }
+    }
+
+    /// Adds each entry of `map`, up to `limit` of them, as `read` makes it from its name and its value.
+    pub fn read<'a>(
+        &mut self,
+        map: Option<Value<'a>>,
+        limit: usize,
+        mut read: impl FnMut(&str, Value<'a>) -> Option<T>,
+    ) {
+        for (count, (key, value)) in map.into_iter().flat_map(Value::entries).enumerate() {
+            if count == limit {
+                return key.report(format!("more {}s than the limit of {limit}", self.what));
+            }
+            let Some(name) = key.name() else { continue };
+            if self.index_of(name).is_some() {
+                key.report(format!("there is already a {} named `{name}`; rename this one", self.what));
+                continue;
+            }
+            self.indexes.insert(fold(name), self.entries.len());
+            self.entries.push((name.to_owned(), read(name, value)));
+        }
+    }
+
+    pub fn index_of(&self, name: &str) -> Option<usize> {
+        self.indexes.get(&fold(name)).copied()
+    }
+
+    /// The index of what `reference` names.
+    pub fn find(&self, reference: Value) -> Option<usize> {
+        let name = reference.text()?;
+        self.index_of(name).or_else(|| reference.fail_with(|| self.unknown(name)))
+    }
+
+    pub fn unknown(&self, name: &str) -> String {
+        let names: Vec<&str> = self.entries.iter().map(|(name, _)| name.as_str()).collect();
+        unknown(self.what, name, &names)
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn name(&self, index: usize) -> &str {
+        &self.entries[index].0
+    }
+
+    /// `None` if it is broken.
+    pub fn get(&self, index: usize) -> Option<&T> {
+        self.entries[index].1.as_ref()
+    }
+
+    /// `None` if any is broken.
+    pub fn all(&self) -> Option<Vec<T>>
+    where
+        T: Clone,
+    {
+        self.entries.iter().map(|(_, entry)| entry.clone()).collect()
+    }
+}

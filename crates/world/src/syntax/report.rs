@@ -1,0 +1,69 @@
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
+
+use crate::WorldError;
+use crate::error::describe;
+
+/// Past this many, a file is more likely something else than a world with mistakes.
+const MAX_PROBLEMS: usize = 200;
+
+pub struct Source {
+    path: String,
+    text: String,
+}
+
+impl Source {
+    pub fn new(path: &str, text: &str) -> Source {
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        Source { path: path.to_owned(), text }
+    }
+}
+
+/// Bytes of one of a report's sources.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Span {
+    pub source: usize,
+    pub start: usize,
+    pub end: usize,
+}
+
+/// The files being read, and the problems found in them so far.
+pub struct Report {
+    sources: Vec<Source>,
+    /// A set, because a value with several aliases is read several times.
+    problems: RefCell<BTreeSet<(Span, String)>>,
+    overflowed: Cell<bool>,
+}
+
+impl Report {
+    pub fn new(sources: Vec<Source>) -> Report {
+        Report { sources, problems: RefCell::default(), overflowed: Cell::new(false) }
+    }
+
+    pub(super) fn text(&self, source: usize) -> &str {
+        &self.sources[source].text
+    }
+
+    /// `cause` is asked for only if there is room, since a suggestion is costly to find.
+    pub(super) fn add(&self, span: Span, cause: impl FnOnce() -> String) {
+        if self.problems.borrow().len() < MAX_PROBLEMS {
+            let cause = cause();
+            self.problems.borrow_mut().insert((span, cause));
+        } else {
+            self.overflowed.set(true);
+        }
+    }
+
+    /// `result` if nothing was reported. It is `None` only if something was.
+    pub fn finish<T>(&self, result: Option<T>) -> Result<T, WorldError> {
+        let problems = self.problems.borrow();
+        result.filter(|_| problems.is_empty()).ok_or_else(|| {
+            let described = problems.iter().map(|(span, cause)| {
+                let Source { path, text } = &self.sources[span.source];
+                describe(path, text, span.start..span.end, cause)
+            });
+            let more = self.overflowed.get().then(|| format!("stopped after {MAX_PROBLEMS} problems"));
+            WorldError::new(described.chain(more).collect())
+        })
+    }
+}

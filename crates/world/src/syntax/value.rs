@@ -1,0 +1,183 @@
+use std::collections::HashSet;
+use std::ops::{Range, RangeInclusive};
+
+use super::names::{fold, quoted, unknown};
+use super::report::{Report, Span};
+use super::yaml::{Content, Node};
+use super::{Fields, Interval, Unit};
+use crate::limits;
+
+/// One value of a file, which reports its own problems.
+#[derive(Clone, Copy)]
+pub struct Value<'a> {
+    content: &'a Content,
+    span: Span,
+    report: &'a Report,
+}
+
+impl<'a> Value<'a> {
+    pub fn new(node: &'a Node, report: &'a Report) -> Value<'a> {
+        Value { content: &node.content, span: node.span, report }
+    }
+
+    pub fn report(self, cause: impl Into<String>) {
+        self.report.add(self.span, || cause.into());
+    }
+
+    pub fn fail<T>(self, cause: impl Into<String>) -> Option<T> {
+        self.fail_with(|| cause.into())
+    }
+
+    pub fn fail_with<T>(self, cause: impl FnOnce() -> String) -> Option<T> {
+        self.report.add(self.span, cause);
+        None
+    }
+
+    /// Reports the error of `result`, if it has one.
+    pub fn check<T>(self, result: Result<T, String>) -> Option<T> {
+        result.map_err(|cause| self.report(cause)).ok()
+    }
+
+    /// The same value, with its problems shown at `bytes` of its text, unless escapes or folding moved them.
+    pub fn at(self, bytes: Range<usize>) -> Value<'a> {
+        let written = self.report.text(self.span.source).get(self.span.start..self.span.end);
+        let start = written.zip(self.as_text()).and_then(|(written, text)| written.find(text));
+        let Some(start) = start.map(|start| self.span.start + start) else { return self };
+        Value { span: Span { start: start + bytes.start, end: start + bytes.end, ..self.span }, ..self }
+    }
+
+    pub fn mismatch<T>(self, expected: &str) -> Option<T> {
+        let found = match self.content {
+            Content::Empty => "nothing".to_owned(),
+            Content::Text(text) => quoted(text),
+            Content::List(items) => format!("a list of {}", items.len()),
+            Content::Map(_) => "a mapping".to_owned(),
+        };
+        self.fail(format!("expected {expected}, found {found}"))
+    }
+
+    pub fn as_text(self) -> Option<&'a str> {
+        match self.content {
+            Content::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn as_list(self) -> Option<Vec<Value<'a>>> {
+        match self.content {
+            Content::List(items) => Some(items.iter().map(|item| Value::new(item, self.report)).collect()),
+            _ => None,
+        }
+    }
+
+    pub fn is_word(self, word: &str) -> bool {
+        self.as_text().is_some_and(|text| text.eq_ignore_ascii_case(word))
+    }
+
+    pub fn text(self) -> Option<&'a str> {
+        self.as_text().or_else(|| self.mismatch("a name"))
+    }
+
+    pub fn name(self) -> Option<&'a str> {
+        let name = self.text()?;
+        if name.is_empty() || name.len() > limits::NAME_BYTES {
+            return self.fail(format!("a name is 1 to {} bytes long", limits::NAME_BYTES));
+        } else if name.chars().any(char::is_control) {
+            return self.fail("a name cannot hold control characters");
+        }
+        Some(name)
+    }
+
+    pub fn keyword<T: Copy>(self, what: &str, choices: &[(&str, T)]) -> Option<T> {
+        let words: Vec<&str> = choices.iter().map(|&(word, _)| word).collect();
+        let text = self.as_text().or_else(|| self.mismatch(&format!("one of: {}", words.join(", "))))?;
+        let choice = choices.iter().find(|(word, _)| self.is_word(word));
+        choice.map(|&(_, choice)| choice).or_else(|| self.fail(unknown(what, text, &words)))
+    }
+
+    pub fn flag(self) -> Option<bool> {
+        let is_any = |words: [&str; 2]| words.iter().any(|word| self.is_word(word));
+        match (is_any(["true", "yes"]), is_any(["false", "no"])) {
+            (false, false) => self.mismatch("`true` or `false`"),
+            (flag, _) => Some(flag),
+        }
+    }
+
+    pub fn whole(self, allowed: RangeInclusive<u64>) -> Option<u64> {
+        let number = self.as_text().and_then(|text| text.replace('_', "").parse().ok());
+        number.filter(|number| allowed.contains(number)).or_else(|| {
+            self.mismatch(&format!("a whole number from {} to {}", allowed.start(), allowed.end()))
+        })
+    }
+
+    pub fn amount(self, unit: Unit, allowed: RangeInclusive<f64>) -> Option<f64> {
+        let text = self.as_text().or_else(|| self.mismatch(unit.description()))?;
+        self.check(unit.parse(text, allowed))
+    }
+
+    pub fn metres(self, allowed: RangeInclusive<f64>) -> Option<f32> {
+        self.amount(Unit::Distance, allowed).map(|metres| metres as f32)
+    }
+
+    pub fn seconds(self) -> Option<f64> {
+        self.amount(Unit::Duration, Unit::Duration.limits())
+    }
+
+    pub fn interval(self, unit: Unit) -> Option<Interval> {
+        let text = self.as_text().or_else(|| self.mismatch(unit.description()))?;
+        self.check(unit.parse_interval(text))
+    }
+
+    /// The items of a list, up to `limit` of them. Nothing at all counts as an empty list.
+    pub fn list(self, what: &str, limit: usize) -> Vec<Value<'a>> {
+        if matches!(self.content, Content::Empty) {
+            return Vec::new();
+        }
+        let mut items =
+            self.as_list().or_else(|| self.mismatch(&format!("a list of {what}"))).unwrap_or_default();
+        if let Some(extra) = items.get(limit) {
+            extra.report(format!("more {what} than the limit of {limit}"));
+        }
+        items.truncate(limit);
+        items
+    }
+
+    /// The keys and values of a mapping. Nothing at all counts as an empty mapping.
+    pub fn entries(self) -> Vec<(Value<'a>, Value<'a>)> {
+        self.checked_entries().unwrap_or_default()
+    }
+
+    /// A mapping that may have `keys` and no others.
+    pub fn fields(self, keys: &'static [&'static str]) -> Option<Fields<'a>> {
+        Some(Fields::new(self, self.checked_entries()?, keys))
+    }
+
+    /// The value of one key of a mapping, with nothing checked.
+    pub fn peek(self, key: &str) -> Option<Value<'a>> {
+        let Content::Map(entries) = self.content else { return None };
+        let (_, value) = entries.iter().find(|(name, _)| Value::new(name, self.report).is_word(key))?;
+        Some(Value::new(value, self.report))
+    }
+
+    fn checked_entries(self) -> Option<Vec<(Value<'a>, Value<'a>)>> {
+        let entries = match self.content {
+            Content::Map(entries) => entries,
+            Content::Empty => return Some(Vec::new()),
+            Content::Text(_) | Content::List(_) => return self.mismatch("a mapping of `key: value`"),
+        };
+        let mut seen = HashSet::new();
+        let checked = entries.iter().filter_map(|(key, value)| {
+            let (key, mut value) = (Value::new(key, self.report), Value::new(value, self.report));
+            let name = key.text()?;
+            if !seen.insert(fold(name)) {
+                return key.fail(format!("{} is given twice", quoted(name)));
+            }
+            if matches!(value.content, Content::Empty) {
+                // It has no place of its own to point at.
+                value.span = key.span;
+            }
+            Some((key, value))
+        });
+        Some(checked.collect())
+    }
+}

@@ -1,0 +1,117 @@
+# A valley of about 2,500 NPCs: wolves in the north, bandits in the east, deer and boars in the meadows, and a
+# guarded town in the middle with a trade road round it. docs/worlds.md explains every key.
+version: 1
+name: demo
+seed: 7
+size: 1.2km
+regions: { columns: 4, rows: 4 }
+
+areas:
+  north_wood: { from: [40, 860], to: [800, 1160] }
+  west_meadow: { from: [40, 320], to: [400, 820] }
+  south_meadow: { from: [420, 40], to: [860, 380] }
+  marsh: { from: [40, 40], to: [380, 280] }
+  east_hills: { from: [900, 80], to: [1160, 900] }
+  ruins: { from: [920, 980], to: [1140, 1140] }
+  town: { from: [540, 540], to: [660, 660] }
+
+routes:
+  town_wall:
+    waypoints: [[500, 500], [700, 500], [700, 700], [500, 700]]
+    pause: 3s
+  trade_road:
+    waypoints: [[240, 420], [560, 220], [860, 340], [960, 640], [820, 920], [460, 940], [220, 740]]
+    pause: 8s
+  raiders_trail:
+    shape: there_and_back
+    waypoints: [[1040, 1040], [980, 760], [1060, 460], [840, 160]]
+    pause: 5s
+
+machines:
+  # Never fights. It watches a player who comes into sight, and bolts from one who comes close or hurts the herd.
+  timid:
+    initial: grazing
+    death: dead
+    settings:
+      graze_time: 3s..9s
+      comfort: 14m
+    states:
+      grazing: { do: stand, for: graze_time, plays: idle }
+      roaming: { do: patrol, plays: patrol }
+      watching: { do: stand }
+      bolting: { do: flee, plays: fleeing }
+      returning: { do: go_home }
+      dead: {}
+    transitions:
+      - { from: bolting, to: returning, when: leashed or not target, priority: 30 }
+      - from: [grazing, roaming, watching]
+        to: bolting
+        when: target.distance < comfort or (alerted and target)
+        priority: 20
+      - { from: [grazing, roaming], to: watching, when: target.visible, priority: 10 }
+      - { from: watching, to: grazing, when: not target.visible }
+      - { from: grazing, to: roaming, when: done }
+      - { from: [roaming, returning], to: grazing, when: done }
+
+archetypes:
+  deer: { machine: timid, health: 40, walk: 1.5m/s, run: 7m/s, wander: 25m, leash: 90m }
+  rabbit:
+    machine: timid
+    health: 10
+    run: 6m/s
+    sight: 12m
+    wander: 10m
+    corpse: 10s
+    minion: true
+    settings: { graze_time: 1s..4s, comfort: 7m }
+  villager: { machine: timid, health: 60, walk: 1.2m/s, sight: 6m, wander: 30m, settings: { comfort: 0m } }
+
+  wolf:
+    health: 60
+    run: 4.5m/s
+    sight: 25m
+    wander: 25m
+    attack: { every: 1.2s, damage: 4 }
+  # Minds its own business until someone comes close, and then never gives way.
+  boar:
+    health: 120
+    walk: 1m/s
+    run: 5.5m/s
+    sight: 6m
+    leash: 40m
+    alert: 10s
+    attack: { every: 2s, damage: 9 }
+    settings: { flee_below: 0% }
+
+  bandit:
+    health: 80
+    sight: 22m
+    wander: 8m
+    attack: { damage: 6 }
+    settings: { idle_time: 4s..10s }
+  bandit_chief:
+    health: 400
+    run: 3.5m/s
+    wander: 6m
+    attack: { range: 3m, every: 2.5s, damage: 20 }
+    settings: { flee_below: 0% }
+
+  # With no sight, these two fight only when they are hit.
+  guard: { health: 200, sight: 0m, alert: 15s, attack: { damage: 12 }, settings: { flee_below: 0% } }
+  trader: { health: 100, walk: 3m/s, run: 5m/s, sight: 0m, always_awake: true, settings: { flee_below: 80% } }
+
+spawners:
+  - { archetype: wolf, area: north_wood, groups: 70, size: 5, respawn: 30s..60s }
+  - { name: stray_wolves, archetype: wolf, groups: 40, size: 2, spread: 10m }
+  - { archetype: deer, area: west_meadow, groups: 55, size: 7 }
+  - { archetype: deer, area: south_meadow, groups: 40, size: 7 }
+  - { archetype: rabbit, groups: 500, respawn: 15s..30s }
+  - { archetype: boar, area: marsh, groups: 50, size: 3, spread: 12m }
+  - { name: stray_boars, archetype: boar, groups: 80 }
+  - { name: hill_camps, archetype: bandit, area: east_hills, groups: 30, size: 9, spread: 20m, respawn: 1min }
+  - { name: ruin_camps, archetype: bandit, area: ruins, groups: 8, size: 12, spread: 24m, respawn: 1min }
+  - { archetype: bandit_chief, area: [1040, 1060], respawn: 5min }
+  - { name: raiders, archetype: bandit, route: raiders_trail, groups: 12, size: 5, spread: 10m }
+  - { archetype: villager, area: town, groups: 90 }
+  - { archetype: guard, route: town_wall, groups: 10, size: 3, spread: 6m }
+  - { name: caravans, archetype: trader, route: trade_road, groups: 20, size: 6, spread: 12m }

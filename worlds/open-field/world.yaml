@@ -1,0 +1,26 @@
+# The benchmark's world, by the rules of bench/baseline.cpp: 2,500 NPCs per km², in groups of 5.
+# `throng bench` scales it. Every number is written out, so that a changed default cannot change the work.
+version: 1
+name: open-field
+seed: 1
+size: 2km
+regions: { columns: 4, rows: 4 }
+tick_rate: 10Hz
+send_rate: 10Hz
+view: 150m
+
+archetypes:
+  grunt:
+    health: 100
+    walk: 2m/s
+    run: 4m/s
+    sight: 30m
+    leash: 60m
+    wander: 15m
+    alert: 5s
+    corpse: 30s
+    attack: { range: 2m, every: 1.5s, damage: 10 }
+    settings: { idle_time: 2s..5s, flee_below: 30%, stun_above: 35%, stun_time: 1s, rally_time: 1s }
+
+spawners:
+  - { archetype: grunt, groups: 2000, size: 5, spread: 30m, respawn: 30s }
