@@ -1,0 +1,37 @@
+//! What every Throng service shares: the bus and the store, keys, world time, telemetry and shutdown.
+//!
+//! Internal to Throng: this API may change in any release.
+
+mod backend;
+mod bus;
+mod clock;
+mod grpc;
+mod http;
+mod listener;
+mod memory;
+mod nats;
+mod readiness;
+mod secret;
+mod shutdown;
+mod store;
+mod telemetry;
+#[cfg(feature = "test-server")]
+pub mod test_server;
+
+pub use backend::Backend;
+pub use bus::{Bus, BusError, MAX_PAYLOAD_BYTES};
+pub use clock::WorldClock;
+pub use grpc::{grpc_channel, serve_grpc};
+pub use http::serve_http;
+pub use listener::bind_tcp;
+pub use memory::MemoryLogs;
+pub use readiness::Readiness;
+pub use secret::{Bearer, Role, Secret};
+pub use shutdown::stop_on_signal;
+pub use store::{AppendError, Entry, PutError, Store, StoreError};
+pub use telemetry::{Metrics, init_logging};
+
+/// No critical section in this crate can leave its data half changed, so poison means nothing.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

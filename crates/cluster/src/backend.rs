@@ -1,0 +1,31 @@
+use std::sync::Arc;
+
+use crate::memory::{MemoryBus, MemoryStore};
+use crate::{Bus, Readiness, Store, nats};
+
+/// The bus and the store that one cluster shares.
+#[derive(Clone)]
+pub struct Backend {
+    pub bus: Arc<dyn Bus>,
+    pub store: Arc<dyn Store>,
+}
+
+impl Backend {
+    /// For a cluster within one process. Clones share the same bus and store.
+    pub fn in_memory() -> Backend {
+        Backend { bus: Arc::new(MemoryBus::default()), store: Arc::new(MemoryStore::default()) }
+    }
+
+    /// Waits for NATS at `url` (or a comma-separated list), telling `readiness` why, and creates the stream
+    /// and the bucket with `replicas` copies if they are absent. Afterwards it reconnects for ever.
+    ///
+    /// Fails at once on what waiting cannot cure. Drop the future to stop waiting.
+    pub async fn nats(url: &str, replicas: usize, readiness: &Readiness) -> anyhow::Result<Backend> {
+        nats::connect_or_wait(url, replicas, readiness).await
+    }
+
+    /// Joins a cluster that already exists: tries once and creates nothing.
+    pub async fn existing_nats(url: &str) -> anyhow::Result<Backend> {
+        nats::connect_to_existing(url).await
+    }
+}

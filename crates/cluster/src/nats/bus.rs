@@ -1,0 +1,60 @@
+use async_nats::Client;
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures_util::StreamExt;
+use futures_util::stream::BoxStream;
+use tokio::time::timeout;
+
+use super::{NOT_CONNECTED, TIMEOUT, is_connected};
+use crate::bus::{check_message, check_subject};
+use crate::{Bus, BusError};
+
+pub(super) struct NatsBus {
+    client: Client,
+}
+
+impl NatsBus {
+    pub fn new(client: Client) -> NatsBus {
+        NatsBus { client }
+    }
+
+    /// Returns once the server has handled all that we sent before. The client's `flush` only writes it out.
+    async fn round_trip(&self) -> Option<()> {
+        let inbox = self.client.new_inbox();
+        let mut echo = self.client.subscribe(inbox.clone()).await.ok()?;
+        self.client.publish(inbox, Bytes::new()).await.ok()?;
+        echo.next().await.map(drop)
+    }
+}
+
+#[async_trait]
+impl Bus for NatsBus {
+    async fn publish(&self, subject: &str, payload: Bytes) -> Result<(), BusError> {
+        check_message(subject, &payload)?;
+        if !self.is_connected() {
+            return Err(unavailable(NOT_CONNECTED));
+        }
+        let queued = timeout(TIMEOUT, self.client.publish(subject.to_owned(), payload)).await;
+        queued.map_err(unavailable)?.map_err(unavailable)
+    }
+
+    async fn subscribe(&self, subject: &str) -> Result<BoxStream<'static, Bytes>, BusError> {
+        check_subject(subject)?;
+        let queued = timeout(TIMEOUT, self.client.subscribe(subject.to_owned())).await;
+        let messages = queued.map_err(unavailable)?.map_err(unavailable)?;
+        // So that what another process publishes from now on is heard. If this fails the subscription
+        // still stands, and takes effect on reconnecting.
+        if self.is_connected() {
+            let _ = timeout(TIMEOUT, self.round_trip()).await;
+        }
+        Ok(messages.map(|message| message.payload).boxed())
+    }
+
+    fn is_connected(&self) -> bool {
+        is_connected(&self.client)
+    }
+}
+
+fn unavailable(cause: impl ToString) -> BusError {
+    BusError::Unavailable(cause.to_string())
+}

@@ -1,0 +1,26 @@
+//! The bus on core NATS and the store on JetStream.
+
+mod address;
+mod bus;
+mod connect;
+mod layout;
+mod replay;
+mod store;
+mod version;
+
+use std::time::Duration;
+
+use async_nats::Client;
+use async_nats::connection::State;
+
+pub(crate) use connect::{connect_or_wait, connect_to_existing};
+
+/// The limit on any one exchange with the server.
+const TIMEOUT: Duration = Duration::from_secs(2);
+
+const NOT_CONNECTED: &str = "not connected to NATS";
+
+/// Checked before sending, since the client would queue a message and deliver it long after it mattered.
+fn is_connected(client: &Client) -> bool {
+    client.connection_state() == State::Connected
+}

@@ -1,0 +1,106 @@
+//! A real nats-server for tests. Whatever goes wrong here panics, so no test is ever skipped.
+
+use std::fs::{self, File};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use tempfile::TempDir;
+
+const START_LIMIT: Duration = Duration::from_secs(60);
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
+const JETSTREAM: &str = "jetstream { store_dir: data }";
+
+/// Runs `$NATS_SERVER`, or else `nats-server` from `PATH`, on loopback. Killed on drop.
+pub struct NatsServer {
+    directory: TempDir,
+    process: Option<Child>,
+    port: Option<u16>,
+}
+
+impl NatsServer {
+    /// Returns once the server accepts clients, with JetStream in a temporary directory.
+    pub fn start() -> NatsServer {
+        NatsServer::start_with("")
+    }
+
+    /// Like [`start`](Self::start), with more lines for the server's configuration file.
+    pub fn start_with(configuration: &str) -> NatsServer {
+        NatsServer::configured(&format!("{JETSTREAM}\n{configuration}"))
+    }
+
+    pub fn start_without_jetstream() -> NatsServer {
+        NatsServer::configured("jetstream: false")
+    }
+
+    pub fn url(&self) -> String {
+        format!("nats://127.0.0.1:{}", self.port.expect("the server has started"))
+    }
+
+    /// Kills the server without warning, as a crash would.
+    pub fn stop(&mut self) {
+        if let Some(mut process) = self.process.take() {
+            let _ = process.kill();
+            let _ = process.wait();
+        }
+    }
+
+    /// Stops the server if it runs, and starts it with the same port and data.
+    pub fn restart(&mut self) {
+        self.stop();
+        let deadline = Instant::now() + START_LIMIT;
+        self.spawn();
+        loop {
+            let log = fs::read_to_string(self.directory.path().join("log")).expect("the log is readable");
+            if let Some(port) = port_when_ready(&log) {
+                self.port = Some(port);
+                return;
+            }
+            assert!(Instant::now() < deadline, "nats-server is not ready after {START_LIMIT:?}:\n{log}");
+            if self.process.as_mut().is_some_and(|process| matches!(process.try_wait(), Ok(Some(_)))) {
+                // Another test may have been lent our port while it was free.
+                assert!(self.port.is_some(), "nats-server exited:\n{log}");
+                self.spawn();
+            }
+            std::thread::sleep(POLL_INTERVAL);
+        }
+    }
+
+    fn configured(configuration: &str) -> NatsServer {
+        let directory = tempfile::tempdir().expect("a temporary directory can be made");
+        fs::write(directory.path().join("nats.conf"), configuration).expect("the directory is writable");
+        let mut server = NatsServer { directory, process: None, port: None };
+        server.restart();
+        server
+    }
+
+    fn spawn(&mut self) {
+        let program = std::env::var_os("NATS_SERVER").unwrap_or_else(|| "nats-server".into());
+        // At -1 the server picks a free port itself, which no other test can take first.
+        let port = self.port.map_or(-1, i32::from).to_string();
+        let process = Command::new(&program)
+            .args(["--config", "nats.conf", "--addr", "127.0.0.1", "--port", &port])
+            .current_dir(self.directory.path())
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(File::create(self.directory.path().join("log")).expect("the directory is writable"))
+            .spawn();
+        self.process = Some(process.unwrap_or_else(|cause| {
+            panic!(
+                "cannot run {program:?}: {cause}. Run the tests through scripts/test, which fetches it, \
+                 or set NATS_SERVER to its absolute path"
+            )
+        }));
+    }
+}
+
+impl Drop for NatsServer {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+fn port_when_ready(log: &str) -> Option<u16> {
+    let (start_up, _) = log.split_once("Server is ready")?;
+    let (_, rest) = start_up.split_once("Listening for client connections on 127.0.0.1:")?;
+    rest.lines().next()?.trim().parse().ok()
+}
