@@ -65,7 +65,7 @@ impl NpcIndex {
     }
 
     /// Returns how far an NPC may be from where the tree has it.
-    fn refresh(&mut self, npcs: &[Npc], now: Tick) -> f32 {
+    pub fn refresh(&mut self, npcs: &[Npc], now: Tick) -> f32 {
         let era = |tick: Tick| (tick.0 + self.stagger) / self.rebuild_every;
         let built_at = self.built_at.filter(|&built_at| era(built_at) == era(now)).unwrap_or_else(|| {
             let shown = (0..).zip(npcs).filter(|(_, npc)| !npc.hidden);

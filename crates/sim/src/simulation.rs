@@ -165,6 +165,11 @@ impl Simulation {
         self.index.query(&self.population.npcs, now, outer, inner, visit);
     }
 
+    /// Does now whatever indexing the next query would, so that it can be timed apart.
+    pub fn refresh_index(&mut self, now: Tick) {
+        self.index.refresh(&self.population.npcs, now);
+    }
+
     /// No NPC moves faster, except in a change of [`Self::layout`].
     pub fn top_speed_m_per_tick(&self) -> f32 {
         self.index.top_speed_m_per_tick()

@@ -52,7 +52,9 @@ impl<'a> Mind<'a> {
     }
 
     fn rest(&mut self, ticks: u32) {
-        self.sim.population.entry_mut(self.key).group.depart_at = self.now.after(ticks);
+        let group = &mut self.sim.population.entry_mut(self.key).group;
+        // A leader that a fight has left ahead waits for the home, which the others arrive with.
+        group.depart_at = self.now.max(group.home.arrival()).after(ticks);
     }
 
     /// Heads for its place at the end of the home's walk, hurrying if it is behind.

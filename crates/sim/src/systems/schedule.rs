@@ -116,6 +116,7 @@ impl Mind<'_> {
             let next_turn = npc.turn(self.now.after(1), DISTANT_PERIOD);
             if paused {
                 self.stand();
+                self.halt_route();
             }
             self.sim.population.wake(self.slot, next_turn);
         }
