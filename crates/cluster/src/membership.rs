@@ -1,0 +1,71 @@
+//! How a node or a gateway finds its cluster.
+
+use std::hash::{BuildHasher, RandomState};
+use std::time::Duration;
+
+use anyhow::bail;
+use throng_proto::PROTOCOL;
+use throng_proto::coordinator::coordinator_service_client::CoordinatorServiceClient;
+use throng_proto::coordinator::{JoinRequest, WorldFiles, WorldSummary};
+use tonic::service::interceptor::InterceptedService;
+use tonic::transport::Channel;
+use tonic::{Code, Status};
+
+use crate::{Bearer, Readiness, Role, Secret, WorldClock, grpc_channel};
+
+pub const RETRY_INTERVAL: Duration = Duration::from_millis(200);
+const JOIN_TIMEOUT: Duration = Duration::from_secs(5);
+
+pub type CoordinatorClient = CoordinatorServiceClient<InterceptedService<Channel, Bearer>>;
+
+pub fn coordinator_client(url: &str, secret: &Secret, role: Role) -> anyhow::Result<CoordinatorClient> {
+    Ok(CoordinatorServiceClient::with_interceptor(grpc_channel(url)?, Bearer::new(&secret.key(role))?))
+}
+
+pub struct Membership {
+    pub coordinator: CoordinatorClient,
+    /// Tells this run of this service from every other. Never 0.
+    pub incarnation: u64,
+    pub origin_unix_us: u64,
+    pub clock: WorldClock,
+    pub files: WorldFiles,
+    pub summary: WorldSummary,
+}
+
+impl Membership {
+    /// Waits for the coordinator, and fails only if it refuses.
+    pub async fn join(url: &str, secret: &Secret, readiness: &Readiness) -> anyhow::Result<Membership> {
+        let mut coordinator = coordinator_client(url, secret, Role::Cluster)?;
+        let request = JoinRequest { protocol: PROTOCOL, release: env!("CARGO_PKG_VERSION").to_owned() };
+        loop {
+            let answer = tokio::time::timeout(JOIN_TIMEOUT, coordinator.join(request.clone())).await;
+            match answer.unwrap_or_else(|_| Err(Status::deadline_exceeded("it does not answer"))) {
+                Ok(response) => {
+                    let joined = response.into_inner();
+                    return Ok(Membership {
+                        coordinator,
+                        incarnation: RandomState::new().hash_one(std::process::id()).max(1),
+                        origin_unix_us: joined.origin_unix_us,
+                        clock: WorldClock::starting_at(joined.world_us),
+                        files: joined.files.unwrap_or_default(),
+                        summary: joined.summary.unwrap_or_default(),
+                    });
+                }
+                Err(status) if is_refusal(&status) => bail!("the coordinator at {url} refused: {}", status.message()),
+                Err(status) => readiness.waiting_for(format!("the coordinator at {url}: {}", cause(&status))),
+            }
+            tokio::time::sleep(RETRY_INTERVAL).await;
+        }
+    }
+}
+
+/// Whether asking again would only get the same answer.
+pub fn is_refusal(status: &Status) -> bool {
+    matches!(status.code(), Code::Unauthenticated | Code::FailedPrecondition | Code::InvalidArgument | Code::Unimplemented)
+}
+
+/// The innermost cause of a failed call, such as "Connection refused".
+pub fn cause(status: &Status) -> String {
+    let innermost = std::iter::successors(std::error::Error::source(status), |error| error.source()).last();
+    innermost.map_or_else(|| status.message().to_owned(), ToString::to_string)
+}
