@@ -4,6 +4,7 @@ use crate::{MAX_DATAGRAM_BYTES, WireError};
 
 /// The largest number that the variable-length code carries.
 const MAX_NUMBER: u64 = (1 << 40) - 1;
+const MAX_MAGNITUDE: i64 = (MAX_NUMBER / 2) as i64;
 /// Room past the limit for one whole entry, so that writing needs no checks until the entry is complete.
 const SPARE_BYTES: usize = 256;
 
@@ -55,6 +56,8 @@ impl BitWriter {
 
     #[inline]
     pub fn signed(&mut self, value: i64, order: u32) {
+        // Clamped here, since `number` would saturate to an odd code, which is negative.
+        let value = value.clamp(-MAX_MAGNITUDE, MAX_MAGNITUDE);
         self.number((value << 1 ^ value >> 63) as u64, order);
     }
 }

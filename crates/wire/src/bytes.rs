@@ -56,6 +56,7 @@ pub fn put_text(out: &mut Vec<u8>, text: &str) {
 }
 
 pub fn put_texts(out: &mut Vec<u8>, texts: &[String]) {
+    let texts = &texts[..texts.len().min(u16::MAX.into())];
     out.extend((texts.len() as u16).to_le_bytes());
     texts.iter().for_each(|text| put_text(out, text));
 }

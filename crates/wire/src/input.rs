@@ -18,6 +18,7 @@ pub struct Input {
     pub movement: [i8; 2],
     /// A bit for each button held. The referee attacks while bit 0 is.
     pub buttons: u16,
+    /// The NPC that the player aims at.
     pub target: Option<NpcId>,
     /// Whatever else the game needs: at most 256 bytes.
     pub payload: Vec<u8>,

@@ -47,8 +47,11 @@ pub enum ServerMessage {
 /// What a client is told when its ticket is accepted.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Welcome {
+    /// The client's own id, from its ticket.
     pub player: PlayerId,
+    /// A spectator is never seen or attacked.
     pub spectator: bool,
+    /// World ticks a second.
     pub tick_rate: TickRate,
     /// Ticks between snapshots. At least 1.
     pub send_every: u16,
@@ -56,17 +59,24 @@ pub struct Welcome {
     pub world_us: u64,
     /// The half-width of the box in which it sees everything.
     pub view_m: f32,
+    /// The edges of the world.
     pub bounds: Rect,
+    /// Names for an NPC's [`Vitals::archetype`](crate::Vitals::archetype).
     pub archetypes: Vec<String>,
+    /// Names for an NPC's [`Action::index`](crate::Action::index).
     pub actions: Vec<String>,
 }
 
 /// An NPC in view has died. It is sent once for each life, and only when nothing can undo it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Death {
+    /// Who died.
     pub npc: NpcId,
+    /// Which of its lives ended.
     pub life: u32,
+    /// The player who killed it, if one did.
     pub killer: Option<PlayerId>,
+    /// When it died.
     pub tick: Tick,
 }
 

@@ -27,9 +27,12 @@ const KIND: u64 = 1;
 /// The origin is given in units of this many steps: 16 m.
 const ORIGIN_STEPS: i64 = 256;
 
+/// Names anything that can be in a view.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum EntityId {
+    /// Run by Throng.
     Npc(NpcId),
+    /// Run by the game server.
     Player(PlayerId),
 }
 
@@ -57,17 +60,21 @@ pub struct Motion {
     pub speed: Option<Speed>,
 }
 
+/// What an entity is playing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Action {
     /// For an NPC, an index into the welcome's action names. For a player, the game's own number.
     pub index: u16,
+    /// When it began.
     pub since: Tick,
 }
 
+/// What an entity is, and how it fares.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Vitals {
     /// 0 when dead and only then. 255 is full health.
     pub health: u8,
+    /// Rises at each respawn.
     pub life: u32,
     /// For an NPC, an index into the welcome's archetype names. For a player, the game's own number.
     pub archetype: u16,
@@ -158,6 +165,7 @@ impl SnapshotWriter {
 
     /// Adds the entry if it fits, and says whether it did.
     pub fn push(&mut self, entry: &Entry) -> bool {
+        debug_assert!(entry.slot >> self.slot_width == 0, "the slot would be read as another");
         let before = self.bits.len_bits();
         self.bits.flag(true);
         self.bits.bits(entry.slot.into(), self.slot_width);
@@ -183,6 +191,7 @@ impl SnapshotWriter {
         fits
     }
 
+    /// Call it once for each `begin`.
     pub fn finish(&mut self) -> &[u8] {
         self.bits.flag(false);
         self.bits.as_bytes()
