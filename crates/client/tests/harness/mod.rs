@@ -1,0 +1,108 @@
+//! Plays the gateway to one session, on virtual time.
+
+#![allow(dead_code, reason = "each test file uses a part")]
+
+use throng_client::*;
+use throng_wire::{Change, Course, Entry, Header, Motion, ServerMessage, SnapshotWriter, Update};
+
+pub const TICK_US: u64 = 50_000;
+pub const SEND_PERIOD_US: u64 = 2 * TICK_US;
+/// World time when the local clock reads 0: years in, and just short of a wrap of the tick's low bits.
+pub const ORIGIN: Tick = Tick((1 << 32) - 40);
+pub const WOLF: EntityId = EntityId::Npc(NpcId(1));
+pub const BOAR: EntityId = EntityId::Npc(NpcId(2));
+pub const ALIVE: Vitals = Vitals { health: 255, life: 0, archetype: 0 };
+
+pub fn rate() -> TickRate {
+    TickRate::new(20).unwrap()
+}
+
+pub fn world_us(local_us: u64) -> u64 {
+    ORIGIN.0 * TICK_US + local_us
+}
+
+pub fn welcome() -> Welcome {
+    Welcome {
+        player: PlayerId(7),
+        spectator: false,
+        tick_rate: rate(),
+        send_every: 2,
+        world_us: world_us(0),
+        view_m: 50.0,
+        bounds: Rect::around(Vec2::ZERO, 500.0),
+        archetypes: vec!["wolf".into()],
+        actions: vec!["idle".into()],
+    }
+}
+
+/// At 5 m/s.
+pub fn walk(from: Vec3, to: Vec3, start: Tick) -> Segment {
+    Segment::new(from, to, Speed(500), start, rate())
+}
+
+pub fn eastwards() -> Segment {
+    walk(Vec3::ZERO, Vec3::X * 400.0, ORIGIN)
+}
+
+pub fn motion(segment: Segment) -> Motion {
+    Motion { course: Course::of(&segment), speed: Some(segment.speed()) }
+}
+
+pub fn enter(id: EntityId, segment: Segment) -> Change {
+    Change::Enter { id, motion: motion(segment), action: Action::default(), vitals: ALIVE }
+}
+
+pub fn turn(segment: Segment) -> Change {
+    Change::Update(Update { motion: Some(motion(segment)), ..Update::default() })
+}
+
+pub fn snapshot(sequence: u16, tick: Tick, changes: &[(u16, Change)]) -> Vec<u8> {
+    let mut writer = SnapshotWriter::default();
+    writer.begin(Header { sequence, tick, loading: false, space: SpaceId(3) }, Vec2::ZERO, 16);
+    for &(slot, change) in changes {
+        assert!(writer.push(&Entry { slot, change }));
+    }
+    writer.finish().to_vec()
+}
+
+pub struct Harness {
+    pub session: Session,
+    pub now_us: u64,
+    sequence: u16,
+}
+
+impl Harness {
+    pub fn joined() -> Harness {
+        let mut harness = Harness { session: Session::new("ticket"), now_us: 0, sequence: u16::MAX - 1 };
+        harness.session.poll_stream(0).unwrap();
+        harness.tell(ServerMessage::Welcome(welcome()));
+        harness
+    }
+
+    pub fn tick(&self) -> Tick {
+        rate().tick_at(world_us(self.now_us))
+    }
+
+    pub fn tell(&mut self, message: ServerMessage) {
+        self.session.handle_stream(self.now_us, &message.encode()).unwrap();
+    }
+
+    /// The next snapshot, not yet delivered.
+    pub fn write(&mut self, changes: &[(u16, Change)]) -> Vec<u8> {
+        self.sequence = self.sequence.wrapping_add(1);
+        snapshot(self.sequence, self.tick(), changes)
+    }
+
+    pub fn send(&mut self, changes: &[(u16, Change)]) {
+        let bytes = self.write(changes);
+        self.session.handle_datagram(self.now_us, &bytes);
+    }
+
+    pub fn events(&mut self) -> Vec<Event> {
+        std::iter::from_fn(|| self.session.poll_event()).collect()
+    }
+
+    pub fn wolf(&self) -> &Entity {
+        self.session.view().get(WOLF).unwrap()
+    }
+}
