@@ -28,7 +28,7 @@ routes:
     pause: 5s
 
 machines:
-  # Never fights. It watches a player who comes into sight, and bolts from one who comes close or hurts the herd.
+  # Never fights. It watches a player in sight, and bolts from one who comes close or hurts the herd.
   timid:
     initial: grazing
     death: dead
@@ -96,7 +96,7 @@ archetypes:
     attack: { range: 3m, every: 2.5s, damage: 20 }
     settings: { flee_below: 0% }
 
-  # With no sight, these two fight only when they are hit.
+  # With no sight, these two react only when they are hit.
   guard: { health: 200, sight: 0m, alert: 15s, attack: { damage: 12 }, settings: { flee_below: 0% } }
   trader: { health: 100, walk: 3m/s, run: 5m/s, sight: 0m, always_awake: true, settings: { flee_below: 80% } }
 

@@ -133,7 +133,7 @@ fn check_version(root: Value) -> Option<()> {
     match value.whole(1..=u64::from(u16::MAX))? {
         ..=VERSION => Some(()),
         newer => value.fail(format!(
-            "this file is in format version {newer}, but this Throng reads only up to {VERSION}; upgrade Throng"
+            "this file is in format version {newer}, but only {VERSION} is supported; upgrade Throng"
         )),
     }
 }

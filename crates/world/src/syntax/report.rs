@@ -15,7 +15,8 @@ pub struct Source {
 impl Source {
     pub fn new(path: &str, text: &str) -> Source {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-        Source { path: path.to_owned(), text }
+        // Text copied from a web page has no-break spaces, which YAML would not count as indentation.
+        Source { path: path.to_owned(), text: text.replace('\u{a0}', " ") }
     }
 }
 

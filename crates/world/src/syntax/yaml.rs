@@ -67,7 +67,13 @@ impl<'a> Builder<'a> {
                 let line = self.text.lines().nth(error.marker().line().saturating_sub(1)).unwrap_or_default();
                 let tabbed = line.trim_start_matches(' ').starts_with('\t')
                     || matches!(error.kind(), ErrorKind::TabInPlainScalar | ErrorKind::TabInBlockIndentation);
-                let hint = if tabbed { "; indent with spaces, not tabs" } else { "" };
+                let hint = if tabbed {
+                    "; indent with spaces, not tabs"
+                } else if line.starts_with("```") {
+                    "; remove the Markdown fence"
+                } else {
+                    ""
+                };
                 Err((span, format!("invalid YAML: {}{hint}", error.info())))
             }
         }

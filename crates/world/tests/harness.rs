@@ -1,0 +1,216 @@
+//! Compiles worlds from text, and runs them as one region.
+
+use std::sync::Arc;
+
+use throng_sim::{
+    CommandId, Event, Hit, HitOutcome, Npc, Player, Players, Receipt, Shedding, Simulation, Slot, Thinks,
+};
+use throng_spatial::{PlayerId, Rect, Tick, Vec2};
+use throng_world::{Files, World, WorldError};
+
+/// Where [`Run::pack`] spawns.
+pub const HOME: Vec2 = Vec2::splat(500.0);
+pub const PLAYER: PlayerId = PlayerId(1);
+
+pub fn compile(yaml: &str) -> Result<World, WorldError> {
+    World::compile(&Files::from_texts([("world.yaml".to_owned(), yaml.to_owned())]))
+}
+
+pub fn problems(yaml: &str) -> String {
+    compile(yaml).err().unwrap_or_else(|| panic!("this was accepted:\n{yaml}")).to_string()
+}
+
+/// `§` marks where the one problem must be shown.
+#[track_caller]
+pub fn assert_refused(marked: &str, cause: &str) {
+    let (before, _) = marked.split_once('§').unwrap();
+    let (line, column) =
+        (before.split('\n').count(), before.rsplit('\n').next().unwrap().chars().count() + 1);
+    let problems = problems(&marked.replace('§', ""));
+    let headline = problems.lines().next().unwrap();
+    assert!(headline.starts_with(&format!("world.yaml:{line}:{column}: ")), "{line}:{column}?\n{problems}");
+    assert!(headline.contains(cause) && problems.lines().count() == 3, "{cause}?\n{problems}");
+}
+
+/// All that a world compiled to, for comparison.
+pub fn summary(world: &World) -> String {
+    let World { name, rules, regions, send_every, view_m, border_margin_m, action_names } = world;
+    format!("{:?}", (name, rules, regions.shapes(), send_every, view_m, border_margin_m, action_names))
+}
+
+pub fn crossing() -> World {
+    let dir = concat!(env!("CARGO_MANIFEST_DIR"), "/../../worlds/crossing");
+    World::compile(&Files::read(dir.as_ref()).unwrap()).unwrap()
+}
+
+pub struct Run {
+    pub sim: Simulation,
+    /// The last tick that was run.
+    pub now: Tick,
+    pub players: Vec<Player>,
+    pub shedding: Shedding,
+    pub events: Vec<(Tick, Event)>,
+    pub thinks: Thinks,
+    commands: u64,
+}
+
+impl Run {
+    pub fn new(world: &World) -> Run {
+        Run::within(world, world.rules.bounds)
+    }
+
+    /// Every group of the world, in a region that owns only `territory`.
+    pub fn within(world: &World, territory: Rect) -> Run {
+        let (mut sim, now) = (Simulation::new(Arc::clone(&world.rules), territory, 0), Tick(1_000));
+        sim.populate(now, &world.rules.spawn_points().collect::<Vec<_>>());
+        let (shedding, thinks) = Default::default();
+        Run { sim, now, players: Vec::new(), shedding, events: Vec::new(), thinks, commands: 0 }
+    }
+
+    /// One spawner at [`HOME`], given the keys of its archetype and any more of its own.
+    pub fn pack(archetype: &str, spawner: &str) -> Run {
+        let spawner = format!("{{ archetype: wolf, area: [500, 500], {spawner} }}");
+        let yaml = format!("size: 1km\narchetypes:\n  wolf: {{ {archetype} }}\nspawners:\n  - {spawner}");
+        Run::new(&compile(&yaml).unwrap())
+    }
+
+    pub fn step(&mut self) {
+        self.now = self.now.after(1);
+        let mut players = Players::default();
+        players.replace(self.players.iter().copied());
+        self.thinks += self.sim.step(self.now, &players, self.shedding);
+        self.events.extend(self.sim.drain_events().into_iter().map(|event| (self.now, event)));
+        self.sim.drain_changed().for_each(drop);
+    }
+
+    pub fn steps(&mut self, ticks: u32) {
+        (0..ticks).for_each(|_| self.step());
+    }
+
+    /// Steps until `done`, which must come within `limit` ticks, and returns how many it took.
+    #[track_caller]
+    pub fn until(&mut self, limit: u32, mut done: impl FnMut(&mut Run) -> bool) -> u32 {
+        for ticks in 0..=limit {
+            if done(self) {
+                return ticks;
+            }
+            self.step();
+        }
+        panic!("not within {limit} ticks; the states are {:?}", self.states());
+    }
+
+    #[track_caller]
+    pub fn until_state(&mut self, slot: Slot, state: &str, limit: u32) -> u32 {
+        self.until(limit, |run| run.state(slot) == state)
+    }
+
+    pub fn state(&self, slot: Slot) -> &str {
+        &self.sim.npc(slot).state(self.sim.rules()).name
+    }
+
+    pub fn states(&self) -> Vec<&str> {
+        self.slots().map(|slot| self.state(slot)).collect()
+    }
+
+    pub fn slots(&self) -> std::ops::Range<Slot> {
+        0..self.sim.slot_count() as Slot
+    }
+
+    pub fn npcs(&self) -> Vec<Npc> {
+        self.slots().map(|slot| self.sim.npc(slot).clone()).collect()
+    }
+
+    pub fn position(&self, slot: Slot) -> Vec2 {
+        self.sim.npc(slot).motion.ground(self.now)
+    }
+
+    /// Makes [`PLAYER`] the only player.
+    pub fn put_player(&mut self, position: Vec2) {
+        self.players = vec![Player { id: PLAYER, position, targetable: true }];
+    }
+
+    /// A new command from [`PLAYER`], against the NPC's present life.
+    pub fn command(&mut self, slot: Slot, damage: f32) -> Hit {
+        self.commands += 1;
+        let (npc, command) = (self.sim.npc(slot), CommandId { source: 1, number: self.commands });
+        let receipt = Receipt { command, expires_at: self.now.after(100) };
+        Hit { receipt, npc: npc.id, life: npc.life, damage, attacker: Some(PLAYER) }
+    }
+
+    /// Applies `hit` as part of the next tick, and runs that.
+    pub fn apply(&mut self, hit: Hit) -> HitOutcome {
+        let outcome = self.sim.hit(self.now.after(1), hit);
+        self.step();
+        outcome
+    }
+
+    pub fn hit(&mut self, slot: Slot, damage: f32) {
+        let hit = self.command(slot, damage);
+        assert!(matches!(self.apply(hit), HitOutcome::Applied(_)));
+    }
+
+    pub fn strikes(&self) -> Vec<u64> {
+        let strikes = self.events.iter().filter(|(_, event)| matches!(event, Event::Struck { .. }));
+        strikes.map(|(tick, _)| tick.0).collect()
+    }
+}
+
+/// The benchmark's players: they walk at 5 m/s, turn every 5 s and hit the nearest NPC in 3 m once a second.
+pub struct Crowd {
+    random: Random,
+    headings: Vec<Vec2>,
+    damage: f32,
+}
+
+impl Crowd {
+    pub fn join(run: &mut Run, count: u64, damage: f32) -> Crowd {
+        let (mut random, size) = (Random(1), run.sim.rules().bounds.size());
+        let mut anywhere = || Vec2::new(random.unit(), random.unit()) * size;
+        run.players = (1..=count)
+            .map(|id| Player { id: PlayerId(id), position: anywhere(), targetable: true })
+            .collect();
+        Crowd { random, headings: vec![Vec2::X; count as usize], damage }
+    }
+
+    /// Runs one tick.
+    pub fn play(&mut self, run: &mut Run) {
+        let (next, bounds) = (run.now.after(1), run.sim.rules().bounds);
+        for (index, heading) in self.headings.iter_mut().enumerate() {
+            let (phase, player) = (next.0 + index as u64, &mut run.players[index]);
+            if phase % 50 == 0 {
+                *heading = Vec2::from_angle(self.random.unit() * std::f32::consts::TAU);
+            }
+            let wanted = player.position + *heading * 0.5;
+            player.position = bounds.clamp(wanted);
+            *heading = Vec2::select(player.position.cmpeq(wanted), *heading, -*heading);
+            if phase % 10 != 0 {
+                continue;
+            }
+            let (Player { id, position, .. }, mut near) = (*player, Vec::new());
+            let around = Rect::around(position, 3.0);
+            // As in the baseline, a player aims at where NPCs are in the tick that the hit lands.
+            run.sim.query(next, around, around, |slot, _| near.push(slot));
+            let distance = |slot: &Slot| run.sim.npc(*slot).motion.ground(next).distance(position);
+            near.retain(|slot| run.sim.npc(*slot).is_alive() && distance(slot) <= 3.0);
+            near.sort_by_key(|slot| (distance(slot).to_bits(), run.sim.npc(*slot).id));
+            if let Some(&victim) = near.first() {
+                let hit = Hit { attacker: Some(id), ..run.command(victim, self.damage) };
+                run.sim.hit(next, hit);
+            }
+        }
+        run.step();
+    }
+}
+
+pub struct Random(pub u64);
+
+impl Random {
+    pub fn below(&mut self, limit: usize) -> usize {
+        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (self.0 >> 33) as usize % limit
+    }
+
+    fn unit(&mut self) -> f32 {
+        self.below(1 << 24) as f32 / (1 << 24) as f32
+    }
+}

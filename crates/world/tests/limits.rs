@@ -1,0 +1,124 @@
+use std::collections::HashMap;
+
+use throng_world::Files;
+
+use crate::harness::{Crowd, Run, compile, problems};
+
+fn joined(count: usize, separator: &str, item: impl Fn(usize) -> String) -> String {
+    (0..count).map(item).collect::<Vec<_>>().join(separator)
+}
+
+fn machine(states: usize, when: &str) -> String {
+    let states = joined(states - 1, ", ", |n| format!("s{n}: {{}}"));
+    let transitions = format!("[{{ from: any, to: s0, when: \"{when}\" }}]");
+    format!("{{ initial: s0, death: dead, states: {{ dead: {{}}, {states} }}, transitions: {transitions} }}")
+}
+
+fn tests(count: usize, separator: &str) -> String {
+    joined(count, separator, |n| format!("hit>{n}%"))
+}
+
+#[test]
+fn a_world_past_a_limit_is_refused_with_the_limit() {
+    let with_machine = |states, when: &str| format!("machines: {{ m: {} }}", machine(states, when));
+    let many_actions = joined(17, ", ", |m| {
+        let states = joined(255, ", ", |n| format!("s{n}: {{ plays: p{m}_{n} }}"));
+        format!("m{m}: {{ initial: s0, death: s1, states: {{ {states} }} }}")
+    });
+    let copies = joined(300, ", ", |n| format!("a{n}: {{ machine: m }}"));
+    let bomb = joined(30, "\n", |n| format!("k{}: &k{} [*k{n}, *k{n}, *k{n}]", n + 1, n + 1));
+    for (rest, cause) in [
+        ("regions: { columns: 129, rows: 128 }".to_owned(), "limit of 16384"),
+        ("regions: { columns: 9000, rows: 1 }".to_owned(), "narrower than the limit of 8m"),
+        ("view: 2001m".to_owned(), "1m to 2000m"),
+        (format!("reach: 1{}m", "0".repeat(400)), "1m to 2000m"),
+        (format!("name: {}", "é".repeat(33)), "1 to 64 bytes"),
+        ("archetypes: { a: { run: 2001m/s } }".to_owned(), "to 2000m/s"),
+        ("archetypes: { a: { corpse: 721h } }".to_owned(), "to 2592000s"),
+        (format!("archetypes: {{ {} }}", joined(4_097, ", ", |n| format!("a{n}"))), "limit of 4096"),
+        ("archetypes: { a }\nspawners: [{ archetype: a, size: 257 }]".to_owned(), "1 to 256"),
+        (
+            "archetypes: { a }\nspawners: [{ archetype: a, groups: 5000001, size: 2 }]".to_owned(),
+            "limit of 10000000",
+        ),
+        (
+            format!("routes: {{ r: {{ waypoints: [{}] }} }}", joined(1_025, ", ", |n| format!("[{n}, 0]"))),
+            "limit of 1024",
+        ),
+        (with_machine(256, "done"), "states than the limit of 255"),
+        (format!("machines: {{ {many_actions} }}"), "action names than the limit of 4096"),
+        (with_machine(2, &tests(65, " and ")), "tests than the limit of 64"),
+        (with_machine(2, &"done or ".repeat(200)), "at most 1024 bytes"),
+        (with_machine(2, &"(".repeat(1_000)), "deeper than the limit of 16"),
+        (
+            with_machine(2, &joined(7, " and ", |n| format!("(hit>{n}% or health>{n}%)"))),
+            "alternatives than the limit of 64",
+        ),
+        (with_machine(255, &tests(17, " or ")), "past the limit of 4096"),
+        (
+            format!("{}\narchetypes: {{ {copies} }}", with_machine(255, &tests(16, " or "))),
+            "limit of 1000000",
+        ),
+        (format!("name: {}{}", "[".repeat(100), "]".repeat(100)), "deeper than the limit of 64"),
+        (format!("k0: &k0 boom\n{bomb}"), "aliases expand the file"),
+        ("name: &a [*a]".to_owned(), "inside its own anchor"),
+        (joined(1_000, "\n", |n| format!("key{n}: 1")), "stopped after 200 problems"),
+        ("#".repeat(512 * 1024), "limit of 512 KiB"),
+    ] {
+        let problems = problems(&format!("size: 65536m\n{rest}"));
+        assert!(problems.contains(cause), "{cause}?\n{problems}");
+    }
+    assert!(problems("size: 65537m").contains("8m to 65536m"));
+}
+
+#[test]
+fn an_oversized_file_is_refused_as_it_is_read() {
+    let dir = tempfile::tempdir().unwrap();
+    std::fs::File::create(dir.path().join("world.yaml")).unwrap().set_len(1 << 30).unwrap();
+    assert!(Files::read(dir.path()).unwrap_err().to_string().contains("limit of 512 KiB"));
+}
+
+#[test]
+fn worlds_at_the_limits_run() {
+    let extremes = format!(
+        "machines: {{ m: {} }}
+routes: {{ r: {{ waypoints: [[0, 0], [1, 0], [8, 8]] }} }}
+archetypes:
+  fast: {{ walk: 2000m/s, run: 2000m/s, sight: 2km, wander: 65000m, leash: 65536m, alert: 0s, corpse: 0s }}
+  slow: {{ walk: 0.01m/s, run: 0m/s, health: 0.001, corpse: 720h, attack: {{ range: 2km, every: 0s }} }}
+  wide: {{ machine: m }}
+spawners:
+  - {{ archetype: fast, size: 256, respawn: 0s }}
+  - {{ archetype: fast, route: r, groups: 3, size: 2 }}
+  - {{ archetype: slow, size: 9, respawn: 0s..720h }}
+  - {{ archetype: wide }}
+  - {{ archetype: wide, groups: 0 }}",
+        machine(255, &tests(64, " and "))
+    );
+    for top in ["size: 8m\ntick_rate: 1Hz", "size: 65536m\ntick_rate: 120Hz"] {
+        let world = compile(&format!("{top}\n{extremes}")).unwrap();
+        let mut run = Run::new(&world);
+        let mut crowd = Crowd::join(&mut run, 20, 60.0);
+        for _ in 0..300 {
+            crowd.play(&mut run);
+            assert!(run.slots().all(|slot| world.rules.bounds.contains(run.position(slot))));
+        }
+    }
+}
+
+#[test]
+fn spawners_whose_ids_collide_are_asked_for_a_name() {
+    let world = |names: &[u64]| {
+        let spawners = joined(names.len(), ",", |n| format!("{{archetype: a, name: {:x}}}", names[n]));
+        format!("size: 1km\narchetypes: {{ a }}\nspawners: [{spawners}]")
+    };
+    // Among this many names, some two are all but certain to share a 28-bit hash.
+    let names: Vec<u64> = (0..100_000_u64).map(|n| n.wrapping_mul(0x9e37_79b9_7f4a_7c15)).collect();
+    let mut names_by_id = HashMap::new();
+    let collision = names.chunks(100).find_map(|names| {
+        let rules = compile(&world(names)).unwrap().rules;
+        let mut spawners = rules.spawners.iter().zip(names);
+        spawners.find_map(|(spawner, &name)| Some([names_by_id.insert(spawner.first_id, name)?, name]))
+    });
+    assert!(problems(&world(&collision.unwrap())).contains("give it another `name`"));
+}
