@@ -9,7 +9,9 @@ pub struct Instruments {
 impl Instruments {
     /// The same, with one more label on every series that it makes.
     pub fn with(&self, key: &'static str, value: &str) -> Instruments {
-        Instruments { labels: self.labels.iter().cloned().chain([Label::new(key, value.to_owned())]).collect() }
+        Instruments {
+            labels: self.labels.iter().cloned().chain([Label::new(key, value.to_owned())]).collect(),
+        }
     }
 
     pub fn counter(&self, name: &'static str, help: &'static str) -> Counter {

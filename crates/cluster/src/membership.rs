@@ -51,7 +51,9 @@ impl Membership {
                         summary: joined.summary.unwrap_or_default(),
                     });
                 }
-                Err(status) if is_refusal(&status) => bail!("the coordinator at {url} refused: {}", status.message()),
+                Err(status) if is_refusal(&status) => {
+                    bail!("the coordinator at {url} refused: {}", status.message())
+                }
                 Err(status) => readiness.waiting_for(format!("the coordinator at {url}: {}", cause(&status))),
             }
             tokio::time::sleep(RETRY_INTERVAL).await;
@@ -61,7 +63,10 @@ impl Membership {
 
 /// Whether asking again would only get the same answer.
 pub fn is_refusal(status: &Status) -> bool {
-    matches!(status.code(), Code::Unauthenticated | Code::FailedPrecondition | Code::InvalidArgument | Code::Unimplemented)
+    matches!(
+        status.code(),
+        Code::Unauthenticated | Code::FailedPrecondition | Code::InvalidArgument | Code::Unimplemented
+    )
 }
 
 /// The innermost cause of a failed call, such as "Connection refused".

@@ -1,6 +1,7 @@
 //! A real nats-server for tests. Whatever goes wrong here panics, so no test is ever skipped.
 
 use std::fs::{self, File};
+use std::net::TcpListener;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -32,6 +33,23 @@ impl NatsServer {
         NatsServer::configured("jetstream: false")
     }
 
+    /// Three servers in one JetStream cluster, which may still be electing its leader.
+    /// They know only the first one's address, so that one cannot rejoin after a restart.
+    pub fn start_cluster() -> [NatsServer; 3] {
+        let member = |name: &str, route_port: u16| {
+            NatsServer::start_with(&format!(
+                "server_name: {name}\n\
+                 cluster {{ name: test, host: 127.0.0.1, port: -1, routes: [\"nats://127.0.0.1:{route_port}\"] }}"
+            ))
+        };
+        // JetStream insists on a route, even for the first server, which has nobody to call yet.
+        let nobody = TcpListener::bind("127.0.0.1:0").expect("a port is free");
+        let mut first = member("first", nobody.local_addr().expect("it is bound").port());
+        let route_port = first.wait_for_port("route");
+        let (second, third) = (member("second", route_port), member("third", route_port));
+        [first, second, third]
+    }
+
     pub fn url(&self) -> String {
         format!("nats://127.0.0.1:{}", self.port.expect("the server has started"))
     }
@@ -47,13 +65,16 @@ impl NatsServer {
     /// Stops the server if it runs, and starts it with the same port and data.
     pub fn restart(&mut self) {
         self.stop();
-        let deadline = Instant::now() + START_LIMIT;
         self.spawn();
+        self.port = Some(self.wait_for_port("client"));
+    }
+
+    fn wait_for_port(&mut self, kind: &str) -> u16 {
+        let deadline = Instant::now() + START_LIMIT;
         loop {
             let log = fs::read_to_string(self.directory.path().join("log")).expect("the log is readable");
-            if let Some(port) = port_when_ready(&log) {
-                self.port = Some(port);
-                return;
+            if let Some(port) = port_when_ready(&log, kind) {
+                return port;
             }
             assert!(Instant::now() < deadline, "nats-server is not ready after {START_LIMIT:?}:\n{log}");
             if self.process.as_mut().is_some_and(|process| matches!(process.try_wait(), Ok(Some(_)))) {
@@ -99,8 +120,8 @@ impl Drop for NatsServer {
     }
 }
 
-fn port_when_ready(log: &str) -> Option<u16> {
-    let (start_up, _) = log.split_once("Server is ready")?;
-    let (_, rest) = start_up.split_once("Listening for client connections on 127.0.0.1:")?;
-    rest.lines().next()?.trim().parse().ok()
+fn port_when_ready(log: &str, kind: &str) -> Option<u16> {
+    let (_, rest) = log.split_once(&format!("Listening for {kind} connections on 127.0.0.1:"))?;
+    let (port, _) = rest.split_once('\n')?;
+    port.trim().parse().ok().filter(|_| log.contains("Server is ready"))
 }

@@ -11,7 +11,7 @@ use std::time::Duration;
 use async_nats::jetstream::consumer::{AckPolicy, pull};
 use async_nats::{Message, StatusCode, Subscriber};
 use futures_util::StreamExt;
-use tokio::time::timeout;
+use tokio::time::{Instant, sleep, timeout};
 
 use super::TIMEOUT;
 use super::layout::{AFTER_HEADER, EVERY_LOG, LOG_STREAM, log_of, log_subject};
@@ -26,7 +26,9 @@ const PULL_BYTES: usize = 4 << 20;
 /// or its time, which the server reports, and the client drops nothing.
 pub(super) const INBOX_QUEUE: usize = PULL_BYTES / 32;
 const PULL_EXPIRY: Duration = Duration::from_secs(1);
-const MAX_EMPTY_PULLS: usize = 5;
+/// How long a read waits for its next record.
+const STALL_LIMIT: Duration = Duration::from_secs(5);
+const FIRST_PAUSE: Duration = Duration::from_millis(1);
 /// The server removes the consumer of a read that was cancelled or cut off after this long.
 const ABANDONED_AFTER: Duration = Duration::from_secs(10);
 
@@ -128,7 +130,9 @@ impl<'a> Cursor<'a> {
     }
 
     async fn next(&mut self) -> Result<Delivery, StoreError> {
-        for _ in 0..=MAX_EMPTY_PULLS {
+        let deadline = Instant::now() + STALL_LIMIT;
+        let mut pause = FIRST_PAUSE;
+        while Instant::now() < deadline {
             if !self.is_pulling {
                 self.pull().await?;
             }
@@ -136,9 +140,14 @@ impl<'a> Cursor<'a> {
             let message = timeout(TIMEOUT, self.messages.next()).await.ok().flatten();
             match message {
                 Some(message) if message.status.is_none() => return self.accept(message),
-                Some(message) if message.status == Some(StatusCode::NO_RESPONDERS) => break,
-                _ => self.is_pulling = false,
+                // In a cluster, word of a new consumer may not have reached our own server yet.
+                Some(message) if message.status == Some(StatusCode::NO_RESPONDERS) => {
+                    sleep(pause).await;
+                    pause = PULL_EXPIRY.min(pause * 2);
+                }
+                _ => {}
             }
+            self.is_pulling = false;
         }
         Err(StoreError("JetStream stopped delivering in the middle of a read".to_owned()))
     }

@@ -51,6 +51,31 @@ async fn logs_values_and_subscriptions_survive_a_server_restart() {
 }
 
 #[tokio::test]
+async fn replicated_log_stays_fenced_and_readable_when_a_server_is_lost() {
+    let mut servers = NatsServer::start_cluster();
+    let url = servers.each_ref().map(NatsServer::url).join(",");
+    let store = in_time(Backend::nats(&url, 3, &Readiness::default())).await.unwrap().store;
+    let is_settled = async |after, record: &'static str| {
+        !matches!(store.append(1, after, record.into()).await, Err(AppendError::Unavailable(_)))
+    };
+    until(async || is_settled(0, "before").await).await;
+    // Each read's consumer lands on any of the three servers.
+    for _ in 0..100 {
+        assert_eq!(store.read(1).await.unwrap().len(), 1);
+    }
+
+    servers[0].stop();
+    until(async || is_settled(1, "after").await).await;
+    until(async || is_settled(1, "stale").await).await;
+    until(async || {
+        let Ok(entries) = store.read_all().await else { return false };
+        assert_eq!(entries.into_iter().map(|entry| entry.record).collect::<Vec<_>>(), ["before", "after"]);
+        true
+    })
+    .await;
+}
+
+#[tokio::test]
 async fn server_that_starts_later_is_waited_for_by_name() {
     let mut server = NatsServer::start();
     server.stop();
