@@ -42,6 +42,7 @@ pub struct Simulation {
     pub(crate) longest_sight_m: f32,
     /// Present NPCs that are always awake, fighting or returning.
     pub(crate) restless: usize,
+    pub(crate) stepped_at: Option<Tick>,
     unsaved: Vec<GroupKey>,
     npc_count: usize,
     layout: u64,
@@ -59,6 +60,7 @@ impl Simulation {
             strays: Vec::new(),
             longest_sight_m: rules.archetypes.iter().map(|archetype| archetype.sight_m).fold(0.0, f32::max),
             restless: 0,
+            stepped_at: None,
             unsaved: Vec::new(),
             npc_count: 0,
             layout: 0,

@@ -48,7 +48,9 @@ impl std::ops::AddAssign for Thinks {
 impl Simulation {
     /// Runs tick `now`. Ticks may be skipped but never repeated.
     pub fn step(&mut self, now: Tick, players: &Players, shedding: Shedding) -> Thinks {
-        self.notice(now, players, shedding);
+        // An overloaded node skips ticks. A turn that fell on one of those is taken now, or it might never come.
+        let turns_from = self.stepped_at.replace(now).map_or(now, |last| last.after(1));
+        self.notice(turns_from, now, players, shedding);
         let rules = Arc::clone(&self.rules);
         let mut thinks = Thinks::default();
         let mut from = 0;
@@ -56,7 +58,7 @@ impl Simulation {
             let slot = from + gap;
             from = slot + 1;
             let mut mind = Mind::new(self, &rules, slot, now);
-            if shedding == Shedding::Nothing || !mind.put_off(shedding) {
+            if shedding == Shedding::Nothing || !mind.put_off(shedding, turns_from) {
                 mind.think(players, &mut thinks);
             }
         }
@@ -64,7 +66,7 @@ impl Simulation {
     }
 
     /// Wakes the calm NPCs whose turn it is to look round, and who would see a player.
-    fn notice(&mut self, now: Tick, players: &Players, shedding: Shedding) {
+    fn notice(&mut self, turns_from: Tick, now: Tick, players: &Players, shedding: Shedding) {
         let period = match shedding {
             Shedding::Nothing => NEAR_PERIOD,
             Shedding::SlowCalm | Shedding::PauseMinions => DISTANT_PERIOD,
@@ -80,7 +82,7 @@ impl Simulation {
             self.index.query(&population.npcs, now, around, around, |slot, _| {
                 let npc = &population.npcs[slot as usize];
                 if npc.wake_at > now
-                    && npc.turn(now, period) == now
+                    && npc.turn(turns_from, period) <= now
                     && npc.is_alive()
                     && npc.state(rules).stance == Stance::Calm
                     && npc.motion.ground(now).distance_squared(player.position)
@@ -100,7 +102,7 @@ impl Simulation {
 
 impl Mind<'_> {
     /// Postpones the think if `shedding` says so. One that was just hit or alerted is in combat, whatever its state.
-    fn put_off(&mut self, shedding: Shedding) -> bool {
+    fn put_off(&mut self, shedding: Shedding, turns_from: Tick) -> bool {
         let npc = self.npc();
         let paused = shedding >= Shedding::PauseMinions && self.archetype.minion;
         let provoked = npc.newly_alerted || npc.heaviest_hit > 0.0;
@@ -110,7 +112,7 @@ impl Mind<'_> {
             Stance::Combat if npc.is_alive() => true,
             _ if shedding == Shedding::CombatOnly => false,
             Stance::Returning => true,
-            Stance::Calm | Stance::Combat => npc.turn(self.now, DISTANT_PERIOD) == self.now,
+            Stance::Calm | Stance::Combat => npc.turn(turns_from, DISTANT_PERIOD) <= self.now,
         };
         if !goes_on {
             let next_turn = npc.turn(self.now.after(1), DISTANT_PERIOD);
