@@ -16,6 +16,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let descriptors = protox::compile(FILES, ["."])?;
     let out_dir = PathBuf::from(std::env::var("OUT_DIR")?);
     std::fs::write(out_dir.join("descriptors.bin"), descriptors.encode_to_vec())?;
-    tonic_prost_build::configure().bytes(".throng.region").include_file("packages.rs").compile_fds(descriptors)?;
+    tonic_prost_build::configure()
+        .bytes(".throng.region")
+        .include_file("packages.rs")
+        .compile_fds(descriptors)?;
     Ok(())
 }

@@ -46,7 +46,10 @@ impl Letter {
 }
 
 /// Cuts `items` into runs that each fit one bus message, given an upper bound on each item's encoded size.
-pub fn batches<T>(items: impl IntoIterator<Item = T>, bytes: impl Fn(&T) -> usize) -> impl Iterator<Item = Vec<T>> {
+pub fn batches<T>(
+    items: impl IntoIterator<Item = T>,
+    bytes: impl Fn(&T) -> usize,
+) -> impl Iterator<Item = Vec<T>> {
     let mut items = items.into_iter().peekable();
     std::iter::from_fn(move || {
         let mut batch = vec![items.next()?];

@@ -7,7 +7,8 @@ use crate::{game, log};
 
 impl From<Segment> for log::Segment {
     fn from(segment: Segment) -> log::Segment {
-        let ([from_x, from_y, from_z], [to_x, to_y, to_z]) = (segment.from().to_array(), segment.to().to_array());
+        let ([from_x, from_y, from_z], [to_x, to_y, to_z]) =
+            (segment.from().to_array(), segment.to().to_array());
         let (centimetres_per_second, start_tick) = (segment.speed().0, segment.start().0);
         log::Segment { from_x, from_y, from_z, to_x, to_y, to_z, centimetres_per_second, start_tick }
     }
@@ -15,7 +16,8 @@ impl From<Segment> for log::Segment {
 
 impl log::Segment {
     pub fn at_rate(&self, rate: TickRate) -> Segment {
-        let (from, to) = (Vec3::new(self.from_x, self.from_y, self.from_z), Vec3::new(self.to_x, self.to_y, self.to_z));
+        let (from, to) =
+            (Vec3::new(self.from_x, self.from_y, self.from_z), Vec3::new(self.to_x, self.to_y, self.to_z));
         Segment::new(from, to, Speed(self.centimetres_per_second), Tick(self.start_tick), rate)
     }
 }
@@ -49,7 +51,10 @@ impl From<coordinator::RegionShape> for RegionShape {
 impl RegionState {
     /// Whether a node has claimed the region's log and still holds it.
     pub fn is_owned(self) -> bool {
-        matches!(self, RegionState::Awake | RegionState::Skipped | RegionState::Dormant | RegionState::Releasing)
+        matches!(
+            self,
+            RegionState::Awake | RegionState::Skipped | RegionState::Dormant | RegionState::Releasing
+        )
     }
 
     /// Its name in metrics and reports.
@@ -65,5 +70,12 @@ impl RegionState {
             RegionState::Lost => "lost",
             RegionState::Damaged => "damaged",
         }
+    }
+}
+
+impl game::Death {
+    /// Its NPC and life, as a key.
+    pub fn key(&self) -> (u64, u32) {
+        self.id.map_or((0, 0), |id| (id.npc, id.life))
     }
 }

@@ -1,0 +1,18 @@
+//! The region node: runs the NPCs of the regions that it is given, keeps their logs, and hands groups across
+//! borders. Internal to Throng.
+//!
+//! [`Node`] is the whole of the logic, with no I/O, and [`run`] connects it to the world. The rules that it follows
+//! are numbered in `docs/architecture.md`.
+
+mod audit;
+mod effects;
+mod ladder;
+mod log;
+mod node;
+mod region;
+mod shell;
+
+pub use audit::{Audit, audit};
+pub use effects::{Output, Phases, Stats};
+pub use node::{Backlog, Node, NodeOptions};
+pub use shell::{Config, run};

@@ -8,6 +8,7 @@ mod rect;
 mod region_map;
 mod segment;
 mod time;
+mod view;
 
 pub use glam::{Vec2, Vec3};
 pub use ids::{NpcId, PlayerId, RegionId, SpaceId};
@@ -16,3 +17,4 @@ pub use rect::Rect;
 pub use region_map::{RegionMap, RegionShape};
 pub use segment::{MAX_COORDINATE_M, STEPS_PER_METRE, Segment, Speed};
 pub use time::{Tick, TickRate};
+pub use view::ViewMargins;

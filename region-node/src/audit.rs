@@ -1,0 +1,71 @@
+//! Counts every NPC in every log.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+use throng_cluster::Entry;
+use throng_spatial::{NpcId, RegionId};
+use throng_world::World;
+
+use crate::log::{Stored, replay};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Audit {
+    /// Each once, however many times it was found.
+    pub npcs: u64,
+    pub dead: u64,
+    pub in_handoff: u64,
+    /// In the world, and in no log.
+    pub missing: Vec<NpcId>,
+    pub doubled: Vec<NpcId>,
+    /// In a log, and not in the world.
+    pub unknown: Vec<NpcId>,
+    /// The logs that cannot be replayed, and why.
+    pub damaged: Vec<(RegionId, String)>,
+}
+
+impl Audit {
+    pub fn is_clean(&self) -> bool {
+        self.missing.is_empty()
+            && self.doubled.is_empty()
+            && self.unknown.is_empty()
+            && self.damaged.is_empty()
+    }
+}
+
+/// `entries` must be all logs as they stood at one moment, in order.
+///
+/// An NPC is where its group is: in a region, or in an outbox entry that the receiver's log has not taken in.
+pub fn audit(world: &World, entries: &[Entry]) -> Audit {
+    let mut logs = BTreeMap::<u32, Vec<&Entry>>::new();
+    entries.iter().for_each(|entry| logs.entry(entry.log).or_default().push(entry));
+    let mut audit = Audit::default();
+    let mut regions = BTreeMap::<u32, Stored>::new();
+    for (region, log) in logs {
+        match replay(log) {
+            Ok((stored, _)) => regions.extend(stored.map(|stored| (region, stored))),
+            Err(error) => audit.damaged.push((RegionId(region), error.to_string())),
+        }
+    }
+
+    let mut copies = FxHashMap::<NpcId, u32>::default();
+    for (from, stored) in &regions {
+        let taken = |to: u32| {
+            regions.get(&to).and_then(|receiver| receiver.links.get(from)).map_or(0, |link| link.taken)
+        };
+        let under_way = stored.outbox.values().filter(|handoff| handoff.sequence > taken(handoff.to));
+        let under_way: Vec<_> = under_way.flat_map(|handoff| &handoff.group).collect();
+        audit.in_handoff += under_way.iter().map(|group| group.members.len() as u64).sum::<u64>();
+        for npc in stored.groups.values().chain(under_way).flat_map(|group| &group.members) {
+            *copies.entry(NpcId(npc.id)).or_default() += 1;
+            audit.dead += u64::from(npc.health <= 0.0);
+        }
+    }
+    audit.npcs = copies.len() as u64;
+    audit.doubled = copies.iter().filter(|&(_, &count)| count > 1).map(|(&id, _)| id).collect();
+    audit.missing = world.rules.npc_ids().filter(|id| copies.remove(id).is_none()).collect();
+    audit.unknown = copies.into_keys().collect();
+    audit.doubled.sort();
+    audit.unknown.sort();
+    audit
+}

@@ -1,0 +1,12 @@
+//! A region's fenced log: how it is written, how it is read back, and how groups are put in it.
+
+mod groups;
+mod replay;
+mod writer;
+
+pub use groups::{GroupError, load_group, save_group};
+pub use replay::{Position, Stored, replay};
+pub use writer::{Appended, Writer};
+
+/// Of the records that this release writes. It reads these and all before.
+const FORMAT_VERSION: u32 = 1;

@@ -1,0 +1,143 @@
+//! Rebuilds a region's state from its log.
+
+use std::collections::BTreeMap;
+
+use prost::Message;
+use throng_cluster::Entry;
+use throng_proto::game::Death;
+use throng_proto::log::{Changes, Group, Handoff, Link, Record, record::Kind};
+
+use super::FORMAT_VERSION;
+
+/// All that a region has stored.
+#[derive(Debug, Default)]
+pub struct Stored {
+    pub tick: u64,
+    pub groups: BTreeMap<u64, Group>,
+    pub links: BTreeMap<u32, Link>,
+    /// By receiver and number.
+    pub outbox: BTreeMap<(u32, u64), Handoff>,
+    /// By NPC and life.
+    pub deaths: BTreeMap<(u64, u32), Death>,
+    pub npcs_exported: i64,
+}
+
+/// Where a log ends, for whoever writes next.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Position {
+    pub sequence: u64,
+    pub epoch: u64,
+    pub index: u64,
+    pub checkpoint_bytes: usize,
+    pub bytes_since_checkpoint: usize,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the record at stream sequence {sequence} {fault}")]
+pub struct ReplayError {
+    sequence: u64,
+    fault: Fault,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Fault {
+    #[error("cannot be decoded: {0}")]
+    Undecodable(#[from] prost::DecodeError),
+    #[error("is in format {0}, and this release reads formats 1 to {FORMAT_VERSION}")]
+    Version(u32),
+    #[error("is of an unknown kind, or a part out of order")]
+    Malformed,
+    #[error("is number {found}, but number {expected} is missing")]
+    Gap { expected: u64, found: u64 },
+    #[error("is from epoch {found}, in the tenure of epoch {current}")]
+    Epoch { current: u64, found: u64 },
+    #[error("needs a checkpoint before it, and there is none that is whole")]
+    NoCheckpoint,
+}
+
+/// The state is `None` if the region has never been populated.
+pub fn replay<'a>(
+    log: impl IntoIterator<Item = &'a Entry>,
+) -> Result<(Option<Stored>, Position), ReplayError> {
+    let mut replay = Replay::default();
+    for entry in log {
+        replay.position.sequence = entry.sequence;
+        replay.take(entry).map_err(|fault| ReplayError { sequence: entry.sequence, fault })?;
+    }
+    if replay.purged && replay.state.is_none() {
+        return Err(ReplayError { sequence: replay.position.sequence, fault: Fault::NoCheckpoint });
+    }
+    Ok((replay.state, replay.position))
+}
+
+#[derive(Default)]
+struct Replay {
+    state: Option<Stored>,
+    position: Position,
+    /// The bodies of the parts so far, and how many they are.
+    staged: (Vec<u8>, u32),
+    purged: bool,
+}
+
+impl Replay {
+    fn take(&mut self, entry: &Entry) -> Result<(), Fault> {
+        let record = Record::decode(entry.record.clone())?;
+        let (kind, expected) = (record.kind(), self.position.index.saturating_add(1));
+        if !(1..=FORMAT_VERSION).contains(&record.version) {
+            return Err(Fault::Version(record.version));
+        } else if record.index < expected {
+            return Ok(());
+        } else if record.index > expected {
+            // A purge, before this read or during it, leaves the log starting at a checkpoint.
+            if (kind, record.part) != (Kind::Checkpoint, 0) {
+                return Err(Fault::Gap { expected, found: record.index });
+            }
+            (self.state, self.purged) = (None, true);
+        } else if record.epoch < self.position.epoch
+            || (record.epoch > self.position.epoch) != (kind == Kind::Claim)
+        {
+            return Err(Fault::Epoch { current: self.position.epoch, found: record.epoch });
+        }
+        (self.position.index, self.position.epoch) = (record.index, record.epoch);
+        self.position.bytes_since_checkpoint += super::writer::stored_bytes(&entry.record);
+
+        // Parts that were never completed belonged to an owner that died, and count for nothing.
+        if record.part == 0 {
+            self.staged = (Vec::new(), 0);
+        }
+        if kind == Kind::Unspecified || record.part != self.staged.1 {
+            return Err(Fault::Malformed);
+        }
+        self.staged.0.extend_from_slice(&record.body);
+        self.staged.1 += 1;
+        if kind == Kind::Claim || self.staged.1 < record.parts {
+            return Ok(());
+        }
+        let (body, _) = std::mem::take(&mut self.staged);
+        if kind == Kind::Checkpoint {
+            self.state = Some(Stored::default());
+            (self.position.checkpoint_bytes, self.position.bytes_since_checkpoint) = (body.len(), 0);
+        }
+        self.state.as_mut().ok_or(Fault::NoCheckpoint)?.apply(Changes::decode(&body[..])?);
+        Ok(())
+    }
+}
+
+impl Stored {
+    fn apply(&mut self, changes: Changes) {
+        (self.tick, self.npcs_exported) = (changes.tick, changes.npcs_exported);
+        for handoff in changes.handoffs {
+            self.groups.remove(&handoff.group.as_ref().map_or(0, |group| group.id));
+            self.outbox.insert((handoff.to, handoff.sequence), handoff);
+        }
+        self.groups.extend(changes.groups.into_iter().map(|group| (group.id, group)));
+        for link in changes.links {
+            self.outbox.retain(|&(to, sequence), _| to != link.peer || sequence > link.accepted);
+            self.links.insert(link.peer, link);
+        }
+        self.deaths.extend(changes.deaths.into_iter().map(|death| (death.key(), death)));
+        for life in changes.acknowledged_deaths {
+            self.deaths.remove(&(life.npc, life.life));
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! Appends to a region's log, one record at a time, each expecting the last.
+
+use std::collections::VecDeque;
+
+use bytes::Bytes;
+use prost::Message;
+use throng_cluster::AppendError;
+use throng_proto::log::{Changes, Record, record::Kind};
+use throng_spatial::{RegionId, Tick};
+
+use super::{FORMAT_VERSION, Position};
+use crate::effects::{Context, Output};
+
+/// Well under the server's limit of a megabyte, which counts headers too.
+const PART_BYTES: usize = 256 * 1024;
+/// About what JetStream adds to each record that it stores.
+const RECORD_OVERHEAD_BYTES: usize = 100;
+/// A log shorter than this is not worth a checkpoint, however small its region.
+const MIN_LOG_BYTES: usize = 32 * 1024;
+const RETRY_S: f32 = 0.2;
+
+pub fn stored_bytes(record: &[u8]) -> usize {
+    record.len() + RECORD_OVERHEAD_BYTES
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Appended {
+    /// Some of what was written is not yet stored.
+    NotYet,
+    /// All that was written is stored.
+    Committed,
+    /// Someone else has appended. Nothing more from this writer will ever land.
+    Fenced,
+}
+
+struct Queued {
+    record: Bytes,
+    starts_checkpoint: bool,
+}
+
+pub struct Writer {
+    region: RegionId,
+    /// `sequence` is that of the last record stored. The rest count queued records too.
+    position: Position,
+    /// The front one is in flight, or waiting to be tried again.
+    queue: VecDeque<Queued>,
+    retry_at: Tick,
+    /// When the front record was first tried.
+    waiting_since_us: u64,
+    /// Where the checkpoint being written starts, once that is known.
+    checkpoint_start: Option<u64>,
+    claimed: bool,
+}
+
+impl Writer {
+    /// Starts a tenure by claiming the log just as it was read. `epoch` must be above the log's.
+    pub fn claim(cx: &mut Context, region: RegionId, epoch: u64, read_to: Position) -> Writer {
+        let mut writer = Writer {
+            region,
+            position: Position { epoch, ..read_to },
+            queue: VecDeque::new(),
+            retry_at: Tick::NEVER,
+            waiting_since_us: 0,
+            checkpoint_start: None,
+            claimed: false,
+        };
+        writer.enqueue(cx, Kind::Claim, Bytes::new());
+        writer
+    }
+
+    pub fn has_claimed(&self) -> bool {
+        self.claimed
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.queue.is_empty()
+    }
+
+    pub fn sequence(&self) -> u64 {
+        self.position.sequence
+    }
+
+    pub fn stalled_for_us(&self, now_us: u64) -> u64 {
+        if self.is_idle() { 0 } else { now_us.saturating_sub(self.waiting_since_us) }
+    }
+
+    /// Going by the log's size keeps checkpoints a fixed share of what is written, and replay short.
+    pub fn checkpoint_is_due(&self) -> bool {
+        // From two to three times its size, so that like regions do not all checkpoint together.
+        let sixteenths = 32 + self.region.0 as usize % 16;
+        self.position.bytes_since_checkpoint
+            > self.position.checkpoint_bytes.max(MIN_LOG_BYTES) * sixteenths / 16
+    }
+
+    pub fn write(&mut self, cx: &mut Context, changes: &Changes, is_checkpoint: bool) {
+        let body = Bytes::from(changes.encode_to_vec());
+        let body_bytes = body.len();
+        self.enqueue(cx, if is_checkpoint { Kind::Checkpoint } else { Kind::Changes }, body);
+        if is_checkpoint {
+            (self.position.checkpoint_bytes, self.position.bytes_since_checkpoint) = (body_bytes, 0);
+        }
+    }
+
+    fn enqueue(&mut self, cx: &mut Context, kind: Kind, mut body: Bytes) {
+        let (was_idle, parts) = (self.is_idle(), body.len().div_ceil(PART_BYTES).max(1) as u32);
+        for part in 0..parts {
+            self.position.index += 1;
+            let Position { epoch, index, .. } = self.position;
+            let body = body.split_to(body.len().min(PART_BYTES));
+            let record =
+                Record { version: FORMAT_VERSION, epoch, index, kind: kind.into(), part, parts, body };
+            let record = Bytes::from(record.encode_to_vec());
+            self.position.bytes_since_checkpoint += stored_bytes(&record);
+            self.queue.push_back(Queued { record, starts_checkpoint: kind == Kind::Checkpoint && part == 0 });
+        }
+        if was_idle {
+            self.waiting_since_us = cx.now_us;
+            self.send(cx);
+        }
+    }
+
+    fn send(&mut self, cx: &mut Context) {
+        self.retry_at = Tick::NEVER;
+        if let Some(front) = self.queue.front() {
+            let Position { epoch, sequence: after, .. } = self.position;
+            cx.effects.outputs.push(Output::Append {
+                region: self.region,
+                epoch,
+                after,
+                record: front.record.clone(),
+            });
+        }
+    }
+
+    /// Tries the very same bytes again, since the first try may have landed.
+    pub fn handle_timeout(&mut self, cx: &mut Context) {
+        if cx.now >= self.retry_at {
+            self.send(cx);
+        }
+    }
+
+    pub fn handle_append(&mut self, cx: &mut Context, result: Result<u64, AppendError>) -> Appended {
+        let Some(front) = self.queue.front() else { return Appended::NotYet };
+        self.position.sequence = match result {
+            Ok(sequence) => sequence,
+            // An earlier try landed, and only its answer was lost.
+            Err(AppendError::Conflict { last: Some(last) }) if last.record == front.record => last.sequence,
+            Err(AppendError::Conflict { .. }) => return Appended::Fenced,
+            Err(AppendError::Unavailable(_)) => {
+                self.retry_at = cx.after(RETRY_S);
+                return Appended::NotYet;
+            }
+        };
+        if front.starts_checkpoint {
+            self.checkpoint_start = Some(self.position.sequence);
+        }
+        self.queue.pop_front();
+        (self.claimed, self.waiting_since_us) = (true, cx.now_us);
+        if !self.is_idle() {
+            self.send(cx);
+            return Appended::NotYet;
+        }
+        if let Some(below) = self.checkpoint_start.take() {
+            cx.effects.outputs.push(Output::Purge { region: self.region, below });
+        }
+        Appended::Committed
+    }
+}

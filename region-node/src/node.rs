@@ -1,0 +1,309 @@
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use prost::Message;
+use rayon::prelude::*;
+use throng_cluster::{AppendError, Entry, StoreError};
+use throng_proto::bus::{Commands, Envelope, Frame, Holdings, commands::Hit, envelope::Body};
+use throng_proto::coordinator::{self, RegionReport};
+use throng_proto::{Address, batches};
+use throng_sim::{Simulation, SpawnPoint};
+use throng_spatial::{RegionId, SpaceId, Tick};
+use throng_world::World;
+
+use crate::effects::{Context, Effects, Output, Stats};
+use crate::ladder::Ladder;
+use crate::region::{Region, Scratch, Tenure, TickPlan};
+
+const ANNOUNCE_S: f32 = 1.0;
+
+pub struct NodeOptions {
+    /// Regions tick in parallel on these. With none, they tick in turn on the caller's thread.
+    pub threads: Option<Arc<rayon::ThreadPool>>,
+    /// Whether regions with nothing to do are skipped, and in time go dormant.
+    pub regions_rest: bool,
+}
+
+/// The longest that any region has now been waiting.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Backlog {
+    pub append: Duration,
+    pub handoff: Duration,
+}
+
+/// All that a node decides. It is told the time, in microseconds of world time, and does no I/O.
+///
+/// Feed it with the `handle_*` methods and call [`Self::tick`] at [`Self::next_tick_us`]. After any of those, carry
+/// out [`Self::drain_outputs`].
+pub struct Node {
+    world: Arc<World>,
+    incarnation: u64,
+    options: NodeOptions,
+    regions: BTreeMap<RegionId, Region>,
+    ladder: Ladder,
+    effects: Effects,
+    next_tick: Tick,
+    logged_tick: Tick,
+    positions_at: Tick,
+    announce_at: Tick,
+    /// Worked out only if this node is ever the first to hold a region.
+    spawn_points: OnceCell<BTreeMap<RegionId, Vec<SpawnPoint>>>,
+}
+
+/// A [`Context`] that borrows only the fields it needs, leaving the regions free.
+macro_rules! context {
+    ($node:ident, $now_us:expr) => {
+        Context {
+            world: &$node.world,
+            node: $node.incarnation,
+            now_us: $now_us,
+            now: $node.world.rules.rate.tick_at($now_us).max($node.next_tick),
+            effects: &mut $node.effects,
+        }
+    };
+}
+
+impl Node {
+    /// `incarnation` must differ from that of every other node and gateway, past or present.
+    pub fn new(world: Arc<World>, incarnation: u64, options: NodeOptions) -> Node {
+        Node {
+            ladder: Ladder::new(world.rules.rate),
+            world,
+            incarnation,
+            options,
+            regions: BTreeMap::new(),
+            effects: Effects::default(),
+            next_tick: Tick(0),
+            logged_tick: Tick(0),
+            positions_at: Tick(0),
+            announce_at: Tick(0),
+            spawn_points: OnceCell::new(),
+        }
+    }
+
+    pub fn next_tick_us(&self) -> u64 {
+        self.world.rules.rate.start_us(self.next_tick)
+    }
+
+    pub fn tick_period(&self) -> Duration {
+        Duration::from_micros(self.world.rules.rate.period_us())
+    }
+
+    /// The latest world time in any log that it has read. It runs no tick before that.
+    pub fn logged_us(&self) -> u64 {
+        self.world.rules.rate.start_us(self.logged_tick)
+    }
+
+    pub fn degradation_level(&self) -> u8 {
+        self.ladder.level()
+    }
+
+    pub fn mean_tick_us(&self) -> u64 {
+        self.ladder.mean_us()
+    }
+
+    /// The NPCs in memory, by region.
+    pub fn simulations(&self) -> impl Iterator<Item = (RegionId, &Simulation)> {
+        self.regions.iter().filter_map(|(&id, region)| Some((id, region.tenure()?.simulation()?)))
+    }
+
+    pub fn reports(&mut self, now_us: u64) -> Vec<RegionReport> {
+        let cx = context!(self, now_us);
+        self.regions.values().map(|region| region.report(&cx)).collect()
+    }
+
+    pub fn backlog(&self, now_us: u64) -> Backlog {
+        let tenures = || self.regions.values().filter_map(Region::tenure);
+        let append_us = tenures().map(|tenure| tenure.writer().stalled_for_us(now_us)).max().unwrap_or(0);
+        let oldest_us = tenures().filter_map(|tenure| tenure.links().oldest_us()).min().unwrap_or(now_us);
+        Backlog {
+            append: Duration::from_micros(append_us),
+            handoff: Duration::from_micros(now_us.saturating_sub(oldest_us)),
+        }
+    }
+
+    pub fn take_stats(&mut self) -> Stats {
+        std::mem::take(&mut self.effects.stats)
+    }
+
+    pub fn drain_outputs(&mut self) -> impl Iterator<Item = Output> {
+        if !self.effects.holdings.is_empty() {
+            let holdings =
+                Holdings { tick: self.next_tick.0, holdings: std::mem::take(&mut self.effects.holdings) };
+            context!(self, 0).send(Address::AllGateways, Body::Holdings(holdings));
+        }
+        self.effects.outputs.drain(..)
+    }
+
+    /// `tenures` is all that the node should hold. Returns whether that set anything going.
+    pub fn handle_assignment(&mut self, now_us: u64, tenures: &[coordinator::Tenure]) -> bool {
+        let outputs_before = self.effects.outputs.len();
+        let cx = &mut context!(self, now_us);
+        let kept: BTreeSet<RegionId> = tenures.iter().map(|tenure| RegionId(tenure.region)).collect();
+        for (id, _) in self.regions.extract_if(.., |id, _| !kept.contains(id)) {
+            cx.effects.outputs.push(Output::Unsubscribe(id));
+        }
+        for tenure in tenures {
+            let Some(&shape) = cx.world.regions.shape(RegionId(tenure.region)) else { continue };
+            let held_epoch = self.regions.get(&shape.id).map(Region::epoch);
+            if held_epoch.is_none() {
+                cx.effects.outputs.push(Output::Subscribe(shape.id));
+            }
+            if held_epoch < Some(tenure.epoch) {
+                self.regions.insert(shape.id, Region::new(cx, shape, tenure.epoch, tenure.existed));
+            }
+            if let Some(region) = self.regions.get_mut(&shape.id).filter(|_| tenure.release) {
+                region.release(cx);
+            }
+        }
+        self.effects.outputs.len() > outputs_before
+    }
+
+    /// Stores every region and lets go, for a node that is stopping with no coordinator to tell it to.
+    pub fn release_all(&mut self, now_us: u64) {
+        let cx = &mut context!(self, now_us);
+        self.regions.values_mut().for_each(|region| region.release(cx));
+    }
+
+    pub fn handle_read(
+        &mut self,
+        now_us: u64,
+        id: RegionId,
+        epoch: u64,
+        log: Result<Vec<Entry>, StoreError>,
+    ) {
+        let Some(region) = self.regions.get_mut(&id).filter(|region| region.epoch() == epoch) else { return };
+        let all_points = || self.spawn_points.get_or_init(|| spawn_points_by_region(&self.world));
+        let points = || all_points().get(&id).map_or(&[][..], Vec::as_slice);
+        let logged_tick = region.handle_read(&mut context!(self, now_us), log, points).unwrap_or_default();
+        self.logged_tick = self.logged_tick.max(logged_tick);
+        self.next_tick = self.next_tick.max(logged_tick);
+    }
+
+    pub fn handle_append(&mut self, now_us: u64, id: RegionId, epoch: u64, result: Result<u64, AppendError>) {
+        if let Some(region) = self.regions.get_mut(&id).filter(|region| region.epoch() == epoch) {
+            region.handle_append(&mut context!(self, now_us), result);
+        }
+    }
+
+    /// Takes any message from the bus.
+    pub fn handle_letter(&mut self, now_us: u64, payload: &[u8]) {
+        let Envelope { sender, body } = Envelope::decode(payload).unwrap_or_default();
+        match body {
+            Some(Body::Presence(presence)) => {
+                for wanted in &presence.regions {
+                    self.with_tenure(now_us, wanted.region, |tenure, cx| {
+                        tenure.handle_presence(cx, sender, presence.tick, wanted)
+                    });
+                }
+            }
+            Some(Body::Offer(offer)) if self.world.regions.shape(RegionId(offer.from)).is_some() => {
+                let Some(first) = offer.handoffs.first() else { return };
+                self.with_tenure(now_us, first.to, |tenure, cx| tenure.handle_offer(cx, &offer));
+            }
+            Some(Body::Accepted(accepted)) => {
+                self.with_tenure(now_us, accepted.from, |tenure, cx| tenure.handle_accepted(cx, &accepted));
+            }
+            Some(Body::Commands(commands)) => self.handle_commands(now_us, sender, &commands),
+            _ => self.effects.stats.letters_rejected += 1,
+        }
+    }
+
+    fn handle_commands(&mut self, now_us: u64, gateway: u64, commands: &Commands) {
+        let mut touched = BTreeSet::new();
+        for ack in &commands.death_acks {
+            touched.insert(ack.region);
+            self.with_tenure(now_us, ack.region, |tenure, _| {
+                tenure.handle_death_ack(ack.id.unwrap_or_default())
+            });
+        }
+        let searching: Vec<&Hit> = commands.hits.iter().filter(|hit| hit.region.is_none()).collect();
+        for hit in commands.hits.iter().filter(|hit| hit.region.is_some()) {
+            touched.insert(hit.region());
+            self.with_tenure(now_us, hit.region(), |tenure, cx| tenure.handle_hit(cx, gateway, hit));
+        }
+        if !searching.is_empty() {
+            touched.extend(self.regions.keys().map(|id| id.0));
+        }
+        for region in touched {
+            self.with_tenure(now_us, region, |tenure, cx| {
+                searching.iter().for_each(|hit| tenure.handle_hit(cx, gateway, hit));
+                tenure.flush(cx);
+            });
+        }
+    }
+
+    fn with_tenure(&mut self, now_us: u64, region: u32, act: impl FnOnce(&mut Tenure, &mut Context)) {
+        if let Some(region) = self.regions.get_mut(&RegionId(region)) {
+            region.with_tenure(&mut context!(self, now_us), act);
+        }
+    }
+
+    /// Runs the tick that `now_us` falls in. Any that were missed are skipped, so world time keeps pace.
+    pub fn tick(&mut self, now_us: u64) {
+        let Context { world, node, now, .. } = context!(self, now_us);
+        let plan = TickPlan {
+            shedding: self.ladder.shedding(),
+            positions: now >= self.positions_at,
+            may_rest: self.options.regions_rest,
+        };
+        if plan.positions {
+            // On a multiple, which is when gateways send.
+            let every = u64::from(world.send_every * self.ladder.frame_every());
+            self.positions_at = Tick((now.0 / every + 1) * every);
+        }
+        let tick_one = |(mut effects, mut scratch): (Effects, Scratch),
+                        (_, region): (&RegionId, &mut Region)| {
+            region.tick(&mut Context { world, node, now_us, now, effects: &mut effects }, plan, &mut scratch);
+            (effects, scratch)
+        };
+        let regions = &mut self.regions;
+        let done: Vec<(Effects, Scratch)> = match &self.options.threads {
+            Some(threads) => {
+                threads.install(|| regions.par_iter_mut().fold(Default::default, tick_one).collect())
+            }
+            None => vec![regions.iter_mut().fold(Default::default(), tick_one)],
+        };
+        done.into_iter().for_each(|(effects, _)| self.effects.absorb(effects));
+
+        let cx = &mut context!(self, now_us);
+        send_frames(cx);
+        if now >= self.announce_at {
+            self.announce_at = cx.after(ANNOUNCE_S);
+            cx.effects.holdings =
+                self.regions.values().filter_map(|region| region.tenure()?.holding(cx)).collect();
+        }
+        self.next_tick = now.after(1);
+    }
+
+    /// Tells the degradation ladder how long the last tick took.
+    pub fn record_tick(&mut self, took: Duration) {
+        self.ladder.record(took);
+    }
+}
+
+/// Each gateway gets one message from the whole node, unless that would be too large.
+fn send_frames(cx: &mut Context) {
+    let started = Instant::now();
+    let mut by_gateway = BTreeMap::<u64, Vec<_>>::new();
+    for (gateway, frame) in cx.effects.frames.drain(..) {
+        by_gateway.entry(gateway).or_default().push(frame);
+    }
+    for (gateway, frames) in by_gateway {
+        for regions in batches(frames, crate::region::most_bytes) {
+            cx.send(Address::Gateway(gateway), Body::Frame(Frame { regions }));
+        }
+    }
+    cx.effects.stats.phases.frames += started.elapsed();
+}
+
+fn spawn_points_by_region(world: &World) -> BTreeMap<RegionId, Vec<SpawnPoint>> {
+    let mut by_region = BTreeMap::<_, Vec<_>>::new();
+    for point in world.rules.spawn_points() {
+        let region = world.regions.locate(SpaceId(0), point.home).expect("regions cover the world");
+        by_region.entry(region).or_default().push(point);
+    }
+    by_region
+}

@@ -1,0 +1,151 @@
+//! A region's NPCs while they are in memory: the simulation, and what of it the log and gateways have yet to get.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::Arc;
+
+use throng_proto::game::{self, Attack, Death, Life};
+use throng_proto::log::{self, Changes};
+use throng_sim::{Event, GroupKey, Hit, HitOutcome, Simulation, Slot};
+use throng_spatial::{NpcId, Rect, RegionShape, SpaceId, Tick};
+use throng_world::World;
+
+use super::handoff::Links;
+use super::interest::Interest;
+use super::stage::Stage;
+use super::tidings::Tidings;
+use crate::effects::Context;
+use crate::log::{GroupError, Stored, load_group, save_group};
+
+pub struct Herd {
+    pub sim: Simulation,
+    pub stage: Stage,
+    space: SpaceId,
+    territory: Rect,
+    /// The groups to go in the next append.
+    unwritten: BTreeSet<GroupKey>,
+}
+
+impl Herd {
+    pub fn restore(world: &World, shape: &RegionShape, stored: &Stored) -> Result<Herd, GroupError> {
+        let territory = shape.rect.padded(world.border_margin_m);
+        let mut sim = Simulation::new(Arc::clone(&world.rules), territory, shape.id.0);
+        sim.reserve(stored.groups.len(), stored.groups.values().map(|group| group.members.len()).sum());
+        for group in stored.groups.values() {
+            let (group, members) = load_group(&world.rules, group)?;
+            sim.insert(group, &members);
+        }
+        Ok(Herd { sim, stage: Stage::default(), space: shape.space, territory, unwritten: BTreeSet::new() })
+    }
+
+    /// The ids of each group's members, in order.
+    pub fn id_ranges(&self) -> Vec<Range<u64>> {
+        let groups = self.sim.groups().map(|key| self.sim.group(key));
+        groups.map(|(group, members)| group.id.0..group.id.0 + members.len() as u64).collect()
+    }
+
+    pub fn admit(&mut self, group: &log::Group) -> Result<(), GroupError> {
+        let (group, members) = load_group(self.sim.rules(), group)?;
+        self.unwritten.insert(self.sim.insert(group, &members));
+        Ok(())
+    }
+
+    /// Stops showing a group that its next region has stored, and so is showing itself.
+    pub fn see_off(&mut self, group: &log::Group) {
+        self.sim.remove_departed(NpcId(group.id), group.generation.wrapping_sub(1));
+    }
+
+    pub fn hit(&mut self, now: Tick, hit: Hit) -> Option<game::outcome::Result> {
+        match self.sim.hit(now, hit) {
+            HitOutcome::Applied(key) => {
+                self.unwritten.insert(key);
+                Some(game::outcome::Result::Applied)
+            }
+            HitOutcome::StaleLife => Some(game::outcome::Result::StaleLife),
+            HitOutcome::NotTaken => None,
+        }
+    }
+
+    /// Passes on what has happened in the simulation.
+    pub fn report(&mut self, now: Tick, interest: &mut Interest, tidings: &mut Tidings) {
+        for event in self.sim.drain_events() {
+            match event {
+                Event::Struck { slot, player, damage } => {
+                    let (attacker, archetype) = self.identify(slot);
+                    interest.add_attack(Attack {
+                        attacker,
+                        archetype,
+                        player: player.0,
+                        damage,
+                        tick: now.0,
+                    });
+                }
+                Event::Died { slot, killer, before } => {
+                    let ((id, archetype), killer) = (self.identify(slot), killer.unwrap_or_default().0);
+                    let position = Some(before.motion.position(now).into());
+                    tidings.add_death(Death {
+                        id,
+                        archetype,
+                        killer,
+                        space: self.space.0,
+                        position,
+                        tick: now.0,
+                    });
+                    self.stage.veil(slot, before);
+                }
+                Event::Respawned { slot, before } => {
+                    self.unwritten.insert(self.sim.group_of(slot));
+                    self.stage.veil(slot, before);
+                }
+            }
+        }
+        self.sim.drain_changed().for_each(|slot| self.stage.mark_changed(slot));
+    }
+
+    fn identify(&self, slot: Slot) -> (Option<Life>, String) {
+        let npc = self.sim.npc(slot);
+        (Some(Life { npc: npc.id.0, life: npc.life }), npc.archetype(self.sim.rules()).name.clone())
+    }
+
+    /// Hands off the groups that have left. Returns how far outside the territory any NPC stands.
+    pub fn survey(&mut self, cx: &mut Context, links: &mut Links) -> f32 {
+        let survey = self.sim.survey(cx.now);
+        for (key, anchor) in survey.leavers {
+            if let Some(to) = cx.world.regions.locate(self.space, anchor).filter(|&to| links.has_room(to)) {
+                links.hand_off(cx, to, save_group(self.sim.rules(), self.sim.group(key)));
+                self.sim.depart(key);
+            }
+        }
+        self.overhang(survey.bounds)
+    }
+
+    /// The overhang once every NPC has got to where it is going, or `None` if that takes a group out of the region.
+    pub fn overhang_at_rest(&mut self) -> Option<f32> {
+        let survey = self.sim.survey(Tick::NEVER);
+        survey.leavers.is_empty().then(|| self.overhang(survey.bounds))
+    }
+
+    fn overhang(&self, bounds: Rect) -> f32 {
+        (self.territory.min - bounds.min).max(bounds.max - self.territory.max).max_element()
+    }
+
+    /// Adds the groups that have fought or travelled to the next append.
+    pub fn save_progress(&mut self) {
+        self.unwritten.extend(self.sim.drain_unsaved());
+    }
+
+    pub fn has_news(&self) -> bool {
+        !self.unwritten.is_empty()
+    }
+
+    pub fn write(&mut self, changes: &mut Changes, is_checkpoint: bool) {
+        let (unwritten, sim) = (std::mem::take(&mut self.unwritten), &self.sim);
+        let save = |key| save_group(sim.rules(), sim.group(key));
+        changes.groups = if is_checkpoint {
+            sim.groups().map(save).collect()
+        } else {
+            unwritten.into_iter().filter(|&key| sim.is_present(key)).map(save).collect()
+        };
+        self.stage.write();
+    }
+}

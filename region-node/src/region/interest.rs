@@ -1,0 +1,258 @@
+//! What each gateway wants of a region, and the frames that answer it.
+
+use throng_proto::bus::{RegionFrame, RegionPresence, region_frame::View};
+use throng_proto::game::Attack;
+use throng_sim::{Player, Players, Simulation, Slot};
+use throng_spatial::{PlayerId, RegionId, Tick, Vec2};
+
+use super::stage::Stage;
+use super::watch::{Scratch, Watch};
+use crate::effects::Context;
+
+/// A gateway that falls silent is forgotten, with its players, after this long.
+const LEASE_S: f32 = 2.0;
+/// A frame goes out this often even if it is empty, so that a lost one is noticed.
+const KEEP_ALIVE_S: f32 = 1.0;
+/// A frame is cut once it may be this large. The next view can add 800 KB at most.
+const PART_BYTES: usize = 128 * 1024;
+const MAX_GATEWAYS: usize = 1024;
+/// From one gateway, which is twice what it sends at its own limits.
+const MAX_ENTRIES: usize = u16::MAX as usize;
+
+/// One gateway's subscription.
+struct Feed {
+    gateway: u64,
+    /// By the gateway's clock, to discard a message that was overtaken.
+    presence_tick: u64,
+    expires_at: Tick,
+    resync: u32,
+    players: Vec<Player>,
+    /// In order of id.
+    watches: Vec<Watch>,
+    /// For each slot, how many watches see it.
+    watchers: Vec<u16>,
+    attacks: Vec<Attack>,
+    last_sequence: u64,
+    keep_alive_at: Tick,
+}
+
+pub struct Interest {
+    region: RegionId,
+    epoch: u64,
+    feeds: Vec<Feed>,
+    players: Players,
+    players_changed: bool,
+    sequence: u64,
+}
+
+impl Interest {
+    pub fn new(region: RegionId, epoch: u64) -> Interest {
+        Interest {
+            region,
+            epoch,
+            feeds: Vec::new(),
+            players: Players::default(),
+            players_changed: false,
+            sequence: 0,
+        }
+    }
+
+    /// Whether no player or viewer is near.
+    pub fn is_empty(&self) -> bool {
+        self.feeds.iter().all(|feed| feed.players.is_empty() && feed.watches.is_empty())
+    }
+
+    pub fn watches(&self) -> impl Iterator<Item = &Watch> {
+        self.feeds.iter().flat_map(|feed| &feed.watches)
+    }
+
+    pub fn handle_presence(&mut self, cx: &Context, gateway: u64, tick: u64, presence: &RegionPresence) {
+        let known = self.feeds.iter().position(|feed| feed.gateway == gateway);
+        if known.is_none() && self.feeds.len() < MAX_GATEWAYS {
+            self.feeds.push(Feed::new(gateway));
+        }
+        let Some(feed) = self.feeds.iter_mut().find(|feed| feed.gateway == gateway) else { return };
+        if tick < feed.presence_tick {
+            return;
+        }
+        (feed.presence_tick, feed.expires_at) = (tick, cx.after(LEASE_S));
+        feed.update_watches(presence);
+        feed.players.clear();
+        let players = presence.players.iter().take(MAX_ENTRIES).map(|player| Player {
+            id: PlayerId(player.id),
+            position: Vec2::new(player.x, player.y),
+            targetable: player.targetable,
+        });
+        feed.players.extend(players.filter(|player| player.position.is_finite()));
+        self.players_changed = true;
+    }
+
+    pub fn expire(&mut self, now: Tick) {
+        let before = self.feeds.len();
+        self.feeds.retain(|feed| now < feed.expires_at);
+        self.players_changed |= self.feeds.len() != before;
+    }
+
+    pub fn players(&mut self) -> &Players {
+        if std::mem::take(&mut self.players_changed) {
+            self.players.replace(self.feeds.iter().flat_map(|feed| &feed.players).copied());
+        }
+        &self.players
+    }
+
+    /// It goes to the gateway whose game server reported the player.
+    pub fn add_attack(&mut self, attack: Attack) {
+        // A gateway lists its players in order of id.
+        let reported = |feed: &&mut Feed| {
+            feed.players.binary_search_by_key(&attack.player, |player| player.id.0).is_ok()
+        };
+        if let Some(feed) = self.feeds.iter_mut().find(reported) {
+            feed.attacks.push(attack);
+        }
+    }
+
+    /// Sends attacks, and with `positions` also what changed and who entered and left each view.
+    /// Returns how much work that was.
+    pub fn publish(
+        &mut self,
+        cx: &mut Context,
+        sim: &mut Simulation,
+        stage: &Stage,
+        scratch: &mut Scratch,
+        positions: bool,
+    ) -> usize {
+        let mut work = 0;
+        for feed in &mut self.feeds {
+            let mut parts = Parts::default();
+            if positions {
+                work += feed.describe(cx.now, sim, stage, scratch, &mut parts);
+            }
+            for attack in feed.attacks.drain(..) {
+                parts.with_room(2 * ITEM_BYTES).attacks.push(attack);
+            }
+            if cx.now >= feed.keep_alive_at && !feed.watches.is_empty() {
+                parts.with_room(0);
+            }
+            for mut frame in parts.frames {
+                self.sequence += 1;
+                (frame.region, frame.epoch, frame.tick, frame.resync) =
+                    (self.region.0, self.epoch, cx.now.0, feed.resync);
+                (frame.sequence, frame.previous) = (self.sequence, feed.last_sequence);
+                (feed.last_sequence, feed.keep_alive_at) = (self.sequence, cx.after(KEEP_ALIVE_S));
+                cx.effects.frames.push((feed.gateway, frame));
+            }
+        }
+        work
+    }
+}
+
+impl Feed {
+    fn new(gateway: u64) -> Feed {
+        Feed {
+            gateway,
+            presence_tick: 0,
+            expires_at: Tick(0),
+            resync: 0,
+            players: Vec::new(),
+            watches: Vec::new(),
+            watchers: Vec::new(),
+            attacks: Vec::new(),
+            last_sequence: 0,
+            keep_alive_at: Tick(0),
+        }
+    }
+
+    fn update_watches(&mut self, presence: &RegionPresence) {
+        if std::mem::replace(&mut self.resync, presence.resync) != presence.resync {
+            self.watchers.fill(0);
+            self.watches.iter_mut().for_each(Watch::restart);
+        }
+        let wanted = &presence.watches[..presence.watches.len().min(MAX_ENTRIES)];
+        if !self.watches.iter().map(|watch| watch.id).eq(wanted.iter().map(|watch| watch.id)) {
+            let mut old = std::mem::take(&mut self.watches).into_iter().peekable();
+            let mut forget =
+                |watch: Watch| watch.seen.iter().for_each(|&slot| self.watchers[slot as usize] -= 1);
+            for wanted in wanted {
+                std::iter::from_fn(|| old.next_if(|watch| watch.id < wanted.id)).for_each(&mut forget);
+                self.watches.push(
+                    old.next_if(|watch| watch.id == wanted.id).unwrap_or_else(|| Watch::new(wanted.id)),
+                );
+            }
+            old.for_each(forget);
+        }
+        self.watches.iter_mut().zip(wanted).for_each(|(watch, wanted)| watch.update(wanted));
+    }
+
+    fn describe(
+        &mut self,
+        now: Tick,
+        sim: &mut Simulation,
+        stage: &Stage,
+        scratch: &mut Scratch,
+        parts: &mut Parts,
+    ) -> usize {
+        if self.watches.is_empty() {
+            return 0;
+        }
+        self.watchers.resize(sim.slot_count(), 0);
+        let mut work = 0;
+        for &slot in stage.changed().iter().filter(|&&slot| self.watchers[slot as usize] > 0) {
+            parts.with_room(ITEM_BYTES).npcs.push(stage.state(sim, slot));
+            work += 10;
+        }
+        let (layout, npc_m_per_tick) = (stage.layout(sim), sim.top_speed_m_per_tick());
+        for watch in self.watches.iter_mut().filter(|watch| watch.needs_cull(now, layout, npc_m_per_tick)) {
+            let keyframe = watch.needs_keyframe();
+            watch.cull(now, sim, stage, scratch);
+            work += watch.seen.len();
+            if !keyframe && scratch.entered.is_empty() && scratch.left.is_empty() {
+                continue;
+            }
+            let unknown = scratch.entered.iter().filter(|&&slot| self.watchers[slot as usize] == 0);
+            let ids_bytes = view_bytes(scratch.entered.len() + scratch.left.len());
+            let frame = parts.with_room(ids_bytes + unknown.clone().count() * ITEM_BYTES);
+            frame.npcs.extend(unknown.map(|&slot| stage.state(sim, slot)));
+            let ids = |slots: &[Slot]| slots.iter().map(|&slot| sim.npc(slot).id.0).collect();
+            frame.views.push(View {
+                watch: watch.id,
+                keyframe,
+                entered: ids(&scratch.entered),
+                left: ids(&scratch.left),
+            });
+            scratch.entered.iter().for_each(|&slot| self.watchers[slot as usize] += 1);
+            scratch.left.iter().for_each(|&slot| self.watchers[slot as usize] -= 1);
+        }
+        work
+    }
+}
+
+/// No NPC's state takes more, and no attack more than twice this.
+const ITEM_BYTES: usize = 88;
+
+/// An upper bound on a frame's encoded size, for much less than measuring it.
+pub fn most_bytes(frame: &RegionFrame) -> usize {
+    let views = frame.views.iter().map(|view| view_bytes(view.entered.len() + view.left.len()));
+    ITEM_BYTES * (1 + frame.npcs.len() + 2 * frame.attacks.len()) + views.sum::<usize>()
+}
+
+fn view_bytes(ids: usize) -> usize {
+    32 + 8 * ids
+}
+
+/// One tick's news for one gateway, in as many frames as it takes.
+#[derive(Default)]
+struct Parts {
+    frames: Vec<RegionFrame>,
+    last_bytes: usize,
+}
+
+impl Parts {
+    fn with_room(&mut self, bytes: usize) -> &mut RegionFrame {
+        if self.frames.is_empty() || self.last_bytes > PART_BYTES {
+            self.frames.push(RegionFrame::default());
+            self.last_bytes = 0;
+        }
+        self.last_bytes += bytes;
+        self.frames.last_mut().expect("one was just pushed")
+    }
+}

@@ -1,0 +1,208 @@
+//! One region on one node at one epoch: from reading its log to letting it go.
+
+mod handoff;
+mod herd;
+mod interest;
+mod stage;
+mod tenure;
+mod tidings;
+mod watch;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use throng_cluster::{AppendError, Entry, StoreError};
+use throng_proto::coordinator::{RegionReport, RegionState};
+use throng_sim::SpawnPoint;
+use throng_spatial::{RegionShape, Tick};
+
+pub use self::interest::most_bytes;
+pub use self::tenure::{Tenure, TickPlan};
+pub use self::watch::Scratch;
+use crate::effects::{Context, Output};
+use crate::log::{Appended, replay};
+
+const READ_RETRY_S: f32 = 0.3;
+/// A damaged log is read again this often, so that mending it is enough.
+const DAMAGED_RETRY_S: f32 = 5.0;
+/// Load is averaged over about this long.
+const LOAD_WINDOW_S: f32 = 5.0;
+
+enum Phase {
+    /// Its log is yet to be read and claimed.
+    Unclaimed {
+        damaged: bool,
+    },
+    Held(Box<Tenure>),
+    /// Released or lost. It stays until the coordinator has heard.
+    Ended(RegionReport),
+}
+
+pub struct Region {
+    shape: RegionShape,
+    epoch: u64,
+    existed: bool,
+    phase: Phase,
+    /// When the log may next be read. `None` while a read is under way.
+    read_at: Option<Tick>,
+    mean_work: f32,
+    ticks_averaged: u32,
+}
+
+impl Region {
+    pub fn new(cx: &mut Context, shape: RegionShape, epoch: u64, existed: bool) -> Region {
+        let phase = Phase::Unclaimed { damaged: false };
+        let mut region =
+            Region { shape, epoch, existed, phase, read_at: Some(cx.now), mean_work: 0.0, ticks_averaged: 0 };
+        region.read_if_wanted(cx);
+        region
+    }
+
+    pub fn epoch(&self) -> u64 {
+        self.epoch
+    }
+
+    pub fn tenure(&self) -> Option<&Tenure> {
+        match &self.phase {
+            Phase::Held(tenure) => Some(tenure),
+            Phase::Unclaimed { .. } | Phase::Ended(_) => None,
+        }
+    }
+
+    pub fn report(&self, cx: &Context) -> RegionReport {
+        let blank = RegionReport { region: self.shape.id.0, epoch: self.epoch, ..RegionReport::default() };
+        match &self.phase {
+            Phase::Unclaimed { damaged: false } => {
+                RegionReport { state: RegionState::Claiming.into(), ..blank }
+            }
+            Phase::Unclaimed { damaged: true } => {
+                RegionReport { state: RegionState::Damaged.into(), ..blank }
+            }
+            Phase::Held(tenure) => RegionReport {
+                state: tenure.state(cx).into(),
+                npcs: tenure.npc_count(),
+                npcs_exported: tenure.links().npcs_exported(),
+                load: self.mean_work as u32,
+                ..blank
+            },
+            Phase::Ended(report) => *report,
+        }
+    }
+
+    /// Runs `act` on the tenure, if there is one. A panic costs this region its tenure, and harms no other.
+    pub fn with_tenure<T>(
+        &mut self,
+        cx: &mut Context,
+        act: impl FnOnce(&mut Tenure, &mut Context) -> T,
+    ) -> Option<T> {
+        let Phase::Held(tenure) = &mut self.phase else { return None };
+        let result = catch_unwind(AssertUnwindSafe(|| act(tenure, cx))).ok();
+        if result.is_none() {
+            self.lose(cx, "it panicked, and will restart from its log");
+        } else if tenure.state(cx) == RegionState::Released {
+            self.phase = Phase::Ended(self.report(cx));
+        }
+        self.read_if_wanted(cx);
+        result
+    }
+
+    pub fn tick(&mut self, cx: &mut Context, plan: TickPlan, scratch: &mut Scratch) {
+        self.read_if_wanted(cx);
+        if let Some(work) = self.with_tenure(cx, |tenure, cx| tenure.tick(cx, plan, scratch)) {
+            self.ticks_averaged = (self.ticks_averaged + 1).min(cx.world.rules.rate.ticks(LOAD_WINDOW_S));
+            self.mean_work += (work as f32 - self.mean_work) / self.ticks_averaged as f32;
+        }
+    }
+
+    pub fn release(&mut self, cx: &mut Context) {
+        if let Phase::Unclaimed { .. } = self.phase {
+            self.end(RegionState::Released);
+        }
+        self.with_tenure(cx, Tenure::release);
+    }
+
+    fn end(&mut self, state: RegionState) {
+        let (region, epoch) = (self.shape.id.0, self.epoch);
+        self.phase =
+            Phase::Ended(RegionReport { region, epoch, state: state.into(), ..RegionReport::default() });
+    }
+
+    fn lose(&mut self, cx: &mut Context, why: &str) {
+        tracing::warn!(region = %self.shape.id, epoch = self.epoch, "gave up a region: {why}");
+        cx.effects.stats.regions_lost += 1;
+        self.end(RegionState::Lost);
+    }
+
+    fn read_if_wanted(&mut self, cx: &mut Context) {
+        let wanted =
+            matches!(self.phase, Phase::Unclaimed { .. }) || self.tenure().is_some_and(Tenure::wants_log);
+        if wanted && self.read_at.take_if(|read_at| cx.now >= *read_at).is_some() {
+            cx.effects.outputs.push(Output::Read { region: self.shape.id, epoch: self.epoch });
+        }
+    }
+
+    /// Returns the last tick in the log, which the clock must not be behind.
+    pub fn handle_read<'a>(
+        &mut self,
+        cx: &mut Context,
+        log: Result<Vec<Entry>, StoreError>,
+        spawn_points: impl FnOnce() -> &'a [SpawnPoint],
+    ) -> Option<Tick> {
+        self.read_at = Some(cx.after(READ_RETRY_S));
+        let log = log.ok()?;
+        self.take_log(cx, &log, spawn_points).unwrap_or_else(|error| {
+            tracing::error!(region = %self.shape.id, "its log cannot be replayed, and is left as it is: {error}");
+            match self.phase {
+                Phase::Unclaimed { .. } => self.phase = Phase::Unclaimed { damaged: true },
+                Phase::Held(_) => self.lose(cx, "it could not wake"),
+                Phase::Ended(_) => {}
+            }
+            self.read_at = Some(cx.after(DAMAGED_RETRY_S));
+            None
+        })
+    }
+
+    fn take_log<'a>(
+        &mut self,
+        cx: &mut Context,
+        log: &[Entry],
+        spawn_points: impl FnOnce() -> &'a [SpawnPoint],
+    ) -> anyhow::Result<Option<Tick>> {
+        let (stored, position) = replay(log)?;
+        let logged_tick = stored.as_ref().map(|stored| Tick(stored.tick));
+        anyhow::ensure!(
+            stored.is_some() || !self.existed,
+            "it holds no NPCs, though the region has run before"
+        );
+        match (&mut self.phase, stored) {
+            (Phase::Unclaimed { .. }, _) if position.epoch >= self.epoch => {
+                self.lose(cx, "its log has a later owner")
+            }
+            (Phase::Unclaimed { .. }, stored) => {
+                let tenure = Tenure::claim(cx, self.shape, self.epoch, (stored, position), spawn_points)?;
+                self.phase = Phase::Held(Box::new(tenure));
+            }
+            (Phase::Held(_), _) if position.epoch > self.epoch => self.lose(cx, "its log has a later owner"),
+            (Phase::Held(tenure), Some(stored))
+                if tenure.wants_log() && position.sequence == tenure.writer().sequence() =>
+            {
+                tenure.wake(cx, &stored)?;
+            }
+            // No longer wanted, or read from a replica that lags and so to be read again.
+            (Phase::Held(_) | Phase::Ended(_), _) => {}
+        }
+        Ok(logged_tick)
+    }
+
+    pub fn handle_append(&mut self, cx: &mut Context, result: Result<u64, AppendError>) {
+        if self.with_tenure(cx, |tenure, cx| tenure.handle_append(cx, result)) != Some(Appended::Fenced) {
+            return;
+        }
+        if self.tenure().is_some_and(|tenure| tenure.writer().has_claimed()) {
+            self.lose(cx, "another node has claimed its log");
+        } else {
+            // The last owner appended after the replay. A claim has to follow what was really read.
+            (self.phase, self.read_at) = (Phase::Unclaimed { damaged: false }, Some(cx.now));
+            self.read_if_wanted(cx);
+        }
+    }
+}

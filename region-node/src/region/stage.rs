@@ -1,0 +1,83 @@
+//! A region's NPCs as gateways may see them.
+
+use rustc_hash::FxHashMap;
+use throng_proto::bus::NpcState;
+use throng_sim::{Appearance, Simulation, Slot};
+
+struct Veil {
+    shown: Appearance,
+    /// What it hides is in the append in flight.
+    writing: bool,
+}
+
+/// Hides each death and respawn until it is stored, and keeps track of who has changed.
+#[derive(Default)]
+pub struct Stage {
+    veils: FxHashMap<Slot, Veil>,
+    changed: Vec<Slot>,
+    is_changed: Vec<bool>,
+    /// How many veils have been lifted from NPCs that were out of sight behind them.
+    reveals: u64,
+}
+
+impl Stage {
+    /// Goes on showing `before` until the next append is stored.
+    pub fn veil(&mut self, slot: Slot, before: Appearance) {
+        self.veils.entry(slot).or_insert(Veil { shown: before, writing: false }).writing = false;
+    }
+
+    pub fn write(&mut self) {
+        self.veils.values_mut().for_each(|veil| veil.writing = true);
+    }
+
+    pub fn commit(&mut self) {
+        let mut lifted: Vec<_> = self.veils.extract_if(|_, veil| veil.writing).collect();
+        lifted.sort_by_key(|&(slot, _)| slot);
+        for (slot, veil) in lifted {
+            self.reveals += u64::from(veil.shown.hidden);
+            self.mark_changed(slot);
+        }
+    }
+
+    pub fn mark_changed(&mut self, slot: Slot) {
+        if self.is_changed.len() <= slot as usize {
+            self.is_changed.resize(slot as usize + 1, false);
+        }
+        if !std::mem::replace(&mut self.is_changed[slot as usize], true) {
+            self.changed.push(slot);
+        }
+    }
+
+    pub fn changed(&self) -> &[Slot] {
+        &self.changed
+    }
+
+    pub fn clear_changed(&mut self) {
+        self.changed.drain(..).for_each(|slot| self.is_changed[slot as usize] = false);
+    }
+
+    /// Changes whenever an NPC appears, vanishes or jumps, so that every view must be culled again.
+    pub fn layout(&self, sim: &Simulation) -> u64 {
+        sim.layout() + self.reveals
+    }
+
+    /// Whether the NPC has respawned from nothing, and that is not yet stored.
+    pub fn conceals(&self, slot: Slot) -> bool {
+        !self.veils.is_empty() && self.veils.get(&slot).is_some_and(|veil| veil.shown.hidden)
+    }
+
+    pub fn state(&self, sim: &Simulation, slot: Slot) -> NpcState {
+        let npc = sim.npc(slot);
+        let shown = self.veils.get(&slot).map_or_else(|| npc.appearance(sim.rules()), |veil| veil.shown);
+        NpcState {
+            id: npc.id.0,
+            generation: sim.group(sim.group_of(slot)).0.generation,
+            life: shown.life,
+            archetype: shown.archetype.into(),
+            action: shown.plays.into(),
+            action_tick: shown.plays_since.0,
+            health: shown.health,
+            motion: Some(shown.motion.into()),
+        }
+    }
+}

@@ -1,0 +1,239 @@
+//! The tick thread: feeds the core, ticks it on time, and starts the I/O that it asks for.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::bail;
+use throng_cluster::{Ferry, Readiness, Store, WorldClock};
+use throng_proto::Address;
+use throng_proto::coordinator::{HeartbeatRequest, RegionReport, RegionState};
+use throng_spatial::RegionId;
+use tokio::sync::{Semaphore, mpsc, watch};
+use tokio::task::AbortHandle;
+use tokio_util::sync::CancellationToken;
+
+use super::Event;
+use super::heartbeat::BEAT_INTERVAL;
+use super::metrics::NodeMetrics;
+use crate::{Node, Output};
+
+/// Logs read at once. More would only make each region wait longer for its own.
+const CONCURRENT_READS: usize = 8;
+/// A report goes early when a region changes hands, but no sooner than this after the last.
+const MIN_REPORT_GAP: Duration = Duration::from_millis(10);
+/// A stopping node waits this long for the coordinator to move its regions, then stores them unasked.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(20);
+const STORE_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// Where a node's I/O goes.
+pub struct Ports {
+    pub clock: WorldClock,
+    pub ferry: Ferry,
+    pub store: Arc<dyn Store>,
+    /// The driver's own, for the answers to what it starts.
+    pub inbox: mpsc::Sender<Event>,
+    pub report: watch::Sender<HeartbeatRequest>,
+    pub metrics: NodeMetrics,
+    pub readiness: Readiness,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Running,
+    /// The coordinator is moving its regions, since then.
+    Draining(Instant),
+    /// It is storing them itself, since then.
+    Storing(Instant),
+}
+
+pub struct Driver {
+    node: Node,
+    ports: Ports,
+    reads: Arc<Semaphore>,
+    subscriptions: HashMap<RegionId, AbortHandle>,
+    /// Why the coordinator cannot be reached, if it cannot.
+    coordinator_trouble: Option<String>,
+    reported_at: Instant,
+    /// Some region was changing hands at the last report, so the next should not wait.
+    unsettled: bool,
+    stage: Stage,
+}
+
+impl Driver {
+    pub fn new(node: Node, ports: Ports) -> Driver {
+        Driver {
+            node,
+            ports,
+            reads: Arc::new(Semaphore::new(CONCURRENT_READS)),
+            subscriptions: HashMap::new(),
+            coordinator_trouble: None,
+            reported_at: Instant::now(),
+            unsettled: false,
+            stage: Stage::Running,
+        }
+    }
+
+    pub async fn run(
+        mut self,
+        mut events: mpsc::Receiver<Event>,
+        stop: CancellationToken,
+    ) -> anyhow::Result<()> {
+        loop {
+            let until_tick =
+                Duration::from_micros(self.node.next_tick_us().saturating_sub(self.ports.clock.now_us()));
+            let until_report = self.report_gap().saturating_sub(self.reported_at.elapsed());
+            tokio::select! {
+                Some(event) = events.recv() => self.handle(event)?,
+                () = tokio::time::sleep(until_tick.min(until_report)) => {}
+                () = stop.cancelled(), if self.stage == Stage::Running => {
+                    tracing::info!("stopping: handing over regions");
+                    (self.stage, self.unsettled) = (Stage::Draining(Instant::now()), true);
+                }
+            }
+            // Only what is already waiting, so that neither ticks nor events can starve the other.
+            for _ in 0..events.len() {
+                events.try_recv().map_or(Ok(()), |event| self.handle(event))?;
+            }
+            if self.ports.clock.now_us() >= self.node.next_tick_us() {
+                self.tick();
+            }
+            if self.reported_at.elapsed() >= self.report_gap() {
+                self.report();
+                if self.has_stopped()? {
+                    return Ok(());
+                }
+            }
+        }
+    }
+
+    fn report_gap(&self) -> Duration {
+        if self.unsettled { MIN_REPORT_GAP } else { BEAT_INTERVAL }
+    }
+
+    fn handle(&mut self, event: Event) -> anyhow::Result<()> {
+        let now_us = self.ports.clock.now_us();
+        match event {
+            Event::Letter(payload) => self.node.handle_letter(now_us, &payload),
+            Event::Assignment(_) if matches!(self.stage, Stage::Storing(_)) => {}
+            Event::Assignment(tenures) => {
+                self.coordinator_trouble = None;
+                self.unsettled |= self.node.handle_assignment(now_us, &tenures);
+            }
+            Event::CoordinatorUnreachable(trouble) => self.coordinator_trouble = Some(trouble),
+            Event::Refused(why) => bail!(why),
+            Event::Read(region, epoch, log) => {
+                if let Err(error) = &log {
+                    tracing::warn!(%region, "cannot read its log, and will try again: {error}");
+                }
+                self.node.handle_read(now_us, region, epoch, log);
+                if self.node.logged_us() > now_us {
+                    self.ports.clock.observe(self.node.logged_us());
+                }
+            }
+            Event::Appended(region, epoch, result) => self.node.handle_append(now_us, region, epoch, result),
+        }
+        self.carry_out();
+        Ok(())
+    }
+
+    fn tick(&mut self) {
+        let started = Instant::now();
+        self.node.tick(self.ports.clock.now_us());
+        self.carry_out();
+        let (took, level) = (started.elapsed(), self.node.degradation_level());
+        self.node.record_tick(took);
+        self.ports.metrics.record_tick(took, &mut self.node);
+        if self.node.degradation_level() != level {
+            let (to, mean_ms) = (self.node.degradation_level(), self.node.mean_tick_us() / 1000);
+            tracing::warn!(from = level, to, mean_ms, "degradation level changed");
+        }
+    }
+
+    fn carry_out(&mut self) {
+        let Ports { ferry, store, inbox, metrics, .. } = &self.ports;
+        for output in self.node.drain_outputs() {
+            match output {
+                Output::Send(letter) => ferry.send(letter),
+                Output::Subscribe(region) => {
+                    let deliveries =
+                        ferry.clone().deliver(Address::Region(region), inbox.clone(), Event::Letter);
+                    self.subscriptions.insert(region, tokio::spawn(deliveries).abort_handle());
+                }
+                Output::Unsubscribe(region) => {
+                    self.subscriptions.remove(&region).iter().for_each(AbortHandle::abort)
+                }
+                Output::Read { region, epoch } => {
+                    let (store, inbox, reads) = (Arc::clone(store), inbox.clone(), Arc::clone(&self.reads));
+                    tokio::spawn(async move {
+                        let _turn = reads.acquire().await;
+                        inbox.send(Event::Read(region, epoch, store.read(region.0).await)).await.ok();
+                    });
+                }
+                Output::Append { region, epoch, after, record } => {
+                    let (store, inbox, seconds) =
+                        (Arc::clone(store), inbox.clone(), metrics.append_seconds.clone());
+                    tokio::spawn(async move {
+                        let started = Instant::now();
+                        let result = store.append(region.0, after, record).await;
+                        seconds.record(started.elapsed());
+                        inbox.send(Event::Appended(region, epoch, result)).await.ok();
+                    });
+                }
+                Output::Purge { region, below } => {
+                    let store = Arc::clone(store);
+                    tokio::spawn(async move { store.purge(region.0, below).await });
+                }
+            }
+        }
+    }
+
+    fn report(&mut self) {
+        let now_us = self.ports.clock.now_us();
+        let regions = self.node.reports(now_us);
+        self.ports.metrics.record_regions(&regions, self.node.backlog(now_us));
+        let changing_hands =
+            |report: &RegionReport| matches!(report.state(), RegionState::Claiming | RegionState::Releasing);
+        // While the store is down nothing will change soon, and hurrying would only load the coordinator.
+        let bus_is_up = self.ports.ferry.is_connected();
+        (self.unsettled, self.reported_at) =
+            (bus_is_up && regions.iter().any(changing_hands), Instant::now());
+        self.ports.report.send_modify(|report| {
+            report.regions = regions;
+            report.degradation_level = self.node.degradation_level().into();
+            report.tick_us = self.node.mean_tick_us() as u32;
+            report.logged_us = self.node.logged_us();
+            report.stopping = self.stage != Stage::Running;
+        });
+        match &self.coordinator_trouble {
+            _ if !bus_is_up => self.ports.readiness.waiting_for("NATS to come back"),
+            Some(trouble) => self.ports.readiness.waiting_for(trouble),
+            None => self.ports.readiness.ready(),
+        }
+    }
+
+    fn has_stopped(&mut self) -> anyhow::Result<bool> {
+        let (held, unstored) = {
+            let regions = &self.ports.report.borrow().regions;
+            (regions.len(), regions.iter().filter(|report| report.state().is_owned()).count())
+        };
+        match self.stage {
+            Stage::Draining(_) if held == 0 => return Ok(true),
+            Stage::Draining(since)
+                if self.coordinator_trouble.is_some() || since.elapsed() > DRAIN_TIMEOUT =>
+            {
+                (self.stage, self.unsettled) = (Stage::Storing(Instant::now()), true);
+                self.node.release_all(self.ports.clock.now_us());
+                self.carry_out();
+            }
+            Stage::Storing(_) if unstored == 0 => return Ok(true),
+            Stage::Storing(since) if since.elapsed() > STORE_TIMEOUT => {
+                bail!(
+                    "stopped with {unstored} regions not stored, as NATS does not answer; they will resume from their logs"
+                )
+            }
+            Stage::Running | Stage::Draining(_) | Stage::Storing(_) => {}
+        }
+        Ok(false)
+    }
+}

@@ -1,0 +1,72 @@
+//! The node's line to the coordinator.
+
+use std::time::{Duration, Instant};
+
+use throng_cluster::{CoordinatorClient, RETRY_INTERVAL, WorldClock, cause, is_refusal};
+use throng_proto::coordinator::HeartbeatRequest;
+use tokio::sync::{mpsc, watch};
+use tokio_stream::wrappers::ReceiverStream;
+use tonic::Status;
+
+use super::Event;
+
+pub const BEAT_INTERVAL: Duration = Duration::from_millis(250);
+/// A long tick is no reason to lose every region, but after this long with no report the tick thread has hung.
+const HUNG_AFTER: Duration = Duration::from_secs(10);
+
+/// Sends each report as it is made, and passes on the answers, until the node has gone.
+pub async fn keep_beating(
+    mut coordinator: CoordinatorClient,
+    url: String,
+    mut reports: watch::Receiver<HeartbeatRequest>,
+    clock: WorldClock,
+    inbox: mpsc::Sender<Event>,
+) {
+    loop {
+        let (beats, outgoing) = mpsc::channel(1);
+        let status = tokio::select! {
+            () = beat(&mut reports, beats) => Status::unavailable("it closed the stream"),
+            Err(status) = listen(&mut coordinator, outgoing, &clock, &inbox) => status,
+        };
+        let event = if is_refusal(&status) {
+            Event::Refused(format!("the coordinator at {url} refused: {}", status.message()))
+        } else {
+            Event::CoordinatorUnreachable(format!("the coordinator at {url}: {}", cause(&status)))
+        };
+        if inbox.send(event).await.is_err() {
+            return;
+        }
+        tokio::time::sleep(RETRY_INTERVAL).await;
+    }
+}
+
+/// Returns once the node has gone.
+async fn beat(reports: &mut watch::Receiver<HeartbeatRequest>, beats: mpsc::Sender<HeartbeatRequest>) {
+    let mut fresh_at = Instant::now();
+    loop {
+        if fresh_at.elapsed() < HUNG_AFTER {
+            let report = reports.borrow_and_update().clone();
+            // If the stream has ended, `listen` is about to say why.
+            beats.send(report).await.ok();
+        }
+        match tokio::time::timeout(BEAT_INTERVAL * 3 / 2, reports.changed()).await {
+            Ok(Ok(())) => fresh_at = Instant::now(),
+            Ok(Err(_)) => return,
+            Err(_) => {}
+        }
+    }
+}
+
+async fn listen(
+    coordinator: &mut CoordinatorClient,
+    beats: mpsc::Receiver<HeartbeatRequest>,
+    clock: &WorldClock,
+    inbox: &mpsc::Sender<Event>,
+) -> Result<(), Status> {
+    let mut answers = coordinator.heartbeat(ReceiverStream::new(beats)).await?.into_inner();
+    while let Some(answer) = answers.message().await? {
+        clock.observe(answer.world_us);
+        inbox.send(Event::Assignment(answer.tenures)).await.ok();
+    }
+    Err(Status::unavailable("it closed the stream"))
+}

@@ -1,0 +1,122 @@
+//! Every series has the node's name as a label, so that several nodes can share a process.
+
+use std::time::Duration;
+
+use metrics::{Counter, Gauge, Histogram};
+use throng_cluster::Instruments;
+use throng_proto::coordinator::{RegionReport, RegionState};
+
+use crate::{Backlog, Node};
+
+const STATES: [RegionState; 6] = [
+    RegionState::Claiming,
+    RegionState::Awake,
+    RegionState::Skipped,
+    RegionState::Dormant,
+    RegionState::Releasing,
+    RegionState::Damaged,
+];
+
+pub struct NodeMetrics {
+    pub append_seconds: Histogram,
+    tick_seconds: Histogram,
+    phase_seconds: [Histogram; 5],
+    period_seconds: Gauge,
+    overruns: Counter,
+    level: Gauge,
+    npcs: Gauge,
+    thinks: [Counter; 4],
+    regions: [Gauge; 6],
+    regions_lost: Counter,
+    handoffs: [Counter; 2],
+    handoff_seconds: Histogram,
+    handoff_wait: Gauge,
+    append_wait: Gauge,
+    letters_rejected: Counter,
+}
+
+impl NodeMetrics {
+    pub fn register(name: &str) -> NodeMetrics {
+        let node = Instruments::default().with("node", name);
+        NodeMetrics {
+            append_seconds: node
+                .histogram("throng_log_append_seconds", "Time for one try at appending to a region's log."),
+            tick_seconds: node
+                .histogram("throng_tick_duration_seconds", "Time for one tick of all the node's regions."),
+            phase_seconds: ["index", "ai", "cull", "log", "frames"].map(|phase| {
+                node.with("phase", phase).histogram(
+                    "throng_tick_phase_seconds",
+                    "Time in each part of a tick, summed over threads.",
+                )
+            }),
+            period_seconds: node
+                .gauge("throng_tick_period_seconds", "The time that a tick has, from the world's tick rate."),
+            overruns: node
+                .counter("throng_tick_overruns_total", "Ticks that took longer than the tick period."),
+            level: node.gauge("throng_degradation_level", "How much work the node is shedding, from 0 to 3."),
+            npcs: node.gauge("throng_npcs", "NPCs in the node's regions, whether awake, dormant or dead."),
+            thinks: ["combat", "returning", "near", "distant"].map(|tier| {
+                node.with("tier", tier).counter("throng_npc_thinks_total", "Times an NPC has thought.")
+            }),
+            regions: STATES.map(|state| {
+                node.with("state", state.label()).gauge("throng_regions", "Regions that the node holds.")
+            }),
+            regions_lost: node.counter(
+                "throng_regions_lost_total",
+                "Regions given up because of a later owner or a panic.",
+            ),
+            handoffs: ["in", "out"].map(|way| {
+                node.with("direction", way).counter("throng_handoffs_total", "Groups that crossed a border.")
+            }),
+            handoff_seconds: node.histogram(
+                "throng_handoff_seconds",
+                "Time from a group's leaving to hearing that it is stored.",
+            ),
+            handoff_wait: node
+                .gauge("throng_handoff_wait_seconds", "How long the oldest unfinished handoff has waited."),
+            append_wait: node
+                .gauge("throng_log_append_wait_seconds", "How long the oldest unanswered append has waited."),
+            letters_rejected: node
+                .counter("throng_node_messages_rejected_total", "Bus messages that the node could not read."),
+        }
+    }
+
+    pub fn record_tick(&self, took: Duration, node: &mut Node) {
+        let (stats, period) = (node.take_stats(), node.tick_period());
+        let (phases, thinks) = (stats.phases, stats.thinks);
+        self.tick_seconds.record(took);
+        self.period_seconds.set(period);
+        self.overruns.increment(u64::from(took > period));
+        self.level.set(node.degradation_level());
+        self.regions_lost.increment(stats.regions_lost);
+        self.letters_rejected.increment(stats.letters_rejected);
+        for (series, time) in
+            self.phase_seconds.iter().zip([phases.index, phases.ai, phases.cull, phases.log, phases.frames])
+        {
+            series.record(time);
+        }
+        let counts = [
+            thinks.combat,
+            thinks.returning,
+            thinks.near,
+            thinks.distant,
+            stats.handoffs_in,
+            stats.handoffs_out,
+        ];
+        self.thinks
+            .iter()
+            .chain(&self.handoffs)
+            .zip(counts)
+            .for_each(|(series, count)| series.increment(count));
+        stats.handoff_times.into_iter().for_each(|time| self.handoff_seconds.record(time));
+    }
+
+    pub fn record_regions(&self, reports: &[RegionReport], backlog: Backlog) {
+        self.npcs.set(reports.iter().map(|report| report.npcs).sum::<u64>() as f64);
+        for (series, state) in self.regions.iter().zip(STATES) {
+            series.set(reports.iter().filter(|report| report.state() == state).count() as f64);
+        }
+        self.handoff_wait.set(backlog.handoff);
+        self.append_wait.set(backlog.append);
+    }
+}

@@ -1,0 +1,95 @@
+//! Connects a [`Node`] to the bus, the store, the coordinator and the clock.
+
+mod driver;
+mod heartbeat;
+mod metrics;
+
+use std::sync::Arc;
+
+use anyhow::Context;
+use throng_cluster::{Backend, Ferry, Membership, Readiness, Secret, on_own_thread};
+use throng_proto::Address;
+use throng_proto::coordinator::{HeartbeatRequest, Tenure};
+use throng_spatial::RegionId;
+use throng_world::{Files, World};
+use tokio::sync::{mpsc, watch};
+use tokio_util::sync::CancellationToken;
+
+use self::driver::{Driver, Ports};
+use self::metrics::NodeMetrics;
+use crate::{Node, NodeOptions};
+
+/// Room for an answer from every region of the largest world, and as many letters again.
+const INBOX_EVENTS: usize = 32_768;
+
+pub struct Config {
+    pub name: String,
+    pub coordinator_url: String,
+    pub secret: Secret,
+    /// How many regions tick at once. 0 for one on each core.
+    pub threads: usize,
+    pub readiness: Readiness,
+}
+
+enum Event {
+    Letter(bytes::Bytes),
+    Assignment(Vec<Tenure>),
+    CoordinatorUnreachable(String),
+    Refused(String),
+    Read(RegionId, u64, Result<Vec<throng_cluster::Entry>, throng_cluster::StoreError>),
+    Appended(RegionId, u64, Result<u64, throng_cluster::AppendError>),
+}
+
+/// Runs a node. After `stop` it returns once other nodes have its regions or, failing that, once they are stored.
+pub async fn run(
+    config: Config,
+    backend: impl Future<Output = anyhow::Result<Backend>>,
+    stop: CancellationToken,
+) -> anyhow::Result<()> {
+    let metrics = NodeMetrics::register(&config.name);
+    let start_up = async {
+        let backend = backend.await?;
+        anyhow::Ok((
+            backend,
+            Membership::join(&config.coordinator_url, &config.secret, &config.readiness).await?,
+        ))
+    };
+    let Some(started) = stop.run_until_cancelled(start_up).await else { return Ok(()) };
+    let (backend, membership) = started?;
+    let Membership { coordinator, incarnation, origin_unix_us, clock, files, .. } = membership;
+    let files = Files::from_texts(files.files.into_iter().map(|file| (file.path, file.text)));
+    let world = World::compile(&files).context("this release cannot read the cluster's world")?;
+    tracing::info!(node = config.name, world = world.name, "joined the cluster");
+
+    let threads = rayon::ThreadPoolBuilder::new()
+        .num_threads(config.threads)
+        .thread_name(|n| format!("regions-{n}"))
+        .build()?;
+    let options = NodeOptions {
+        threads: (threads.current_num_threads() > 1).then(|| Arc::new(threads)),
+        regions_rest: true,
+    };
+    let (inbox, events) = mpsc::channel(INBOX_EVENTS);
+    let ferry = Ferry::start(backend.bus);
+    for address in [Address::Node(incarnation), Address::AllNodes] {
+        tokio::spawn(ferry.clone().deliver(address, inbox.clone(), Event::Letter));
+    }
+    let (report, reports) = watch::channel(HeartbeatRequest {
+        name: config.name,
+        incarnation,
+        origin_unix_us,
+        ..Default::default()
+    });
+    tokio::spawn(heartbeat::keep_beating(
+        coordinator,
+        config.coordinator_url,
+        reports,
+        clock.clone(),
+        inbox.clone(),
+    ));
+
+    let node = Node::new(Arc::new(world), incarnation, options);
+    let ports =
+        Ports { clock, ferry, store: backend.store, inbox, report, metrics, readiness: config.readiness };
+    on_own_thread("tick", Driver::new(node, ports).run(events, stop)).await
+}
