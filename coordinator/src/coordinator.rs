@@ -1,0 +1,303 @@
+use throng_proto::coordinator::{
+    HeartbeatRequest, NodeStatus, RegionState, RegionStatus, ReportGatewayRequest, StatusResponse,
+    StoredState, Tenure, WorldSummary,
+};
+use tonic::Status;
+
+use crate::members::Members;
+use crate::placement::{Piece, fullness, place};
+use crate::regions::{MoveReason, Region};
+
+const SECOND_US: u64 = 1_000_000;
+/// With no node to begin with, the first waits this long for others that were started with it.
+const GATHER_US: u64 = 500_000;
+/// A region stands still while it moves, and stands longer if it has to queue behind many others.
+const MAX_MOVES_AT_ONCE: usize = 16;
+/// Nodes are evened out when one has been this far from its share for this long.
+const TOLERANCE: f32 = 0.25;
+const UNEVEN_US: u64 = 10 * SECOND_US;
+/// After a move, a region is not moved again for mere unevenness until this has passed.
+const SETTLE_US: u64 = 60 * SECOND_US;
+/// A region that keeps panicking is restarted no more often than this.
+const RESTART_GAP_US: u64 = SECOND_US;
+/// A longer gap between calls means that the coordinator was held up, not that its nodes were silent.
+const HELD_UP_US: u64 = SECOND_US;
+
+/// All that the coordinator decides. It is told the time, in microseconds of world time, and does no I/O.
+///
+/// After any `handle_*` call, and ten times a second, call [`Self::decide`]. Store what [`Self::poll_state`] gives and
+/// report that with [`Self::handle_stored`]. Nodes are told only what is stored, so no epoch is given out twice.
+pub struct Coordinator {
+    world: String,
+    tick_hz: u32,
+    stored: StoredState,
+    members: Members,
+    /// In order of id.
+    regions: Vec<Region>,
+    decided_us: u64,
+    gathering_until_us: u64,
+    node_joined: bool,
+    even_at_us: u64,
+    moves: Vec<MoveReason>,
+}
+
+impl Coordinator {
+    pub fn new(world: &WorldSummary, stored: StoredState, now_us: u64) -> Coordinator {
+        let stored_region = |id: u32| stored.regions.binary_search_by_key(&id, |region| region.region).ok();
+        let region =
+            |shape: &_| Region::new(*shape, stored_region(shape.region).map(|index| stored.regions[index]));
+        Coordinator {
+            world: world.name.clone(),
+            tick_hz: world.tick_hz,
+            members: Members::restore(&stored.nodes, SECOND_US / u64::from(world.tick_hz), now_us),
+            regions: world.regions.iter().map(region).collect(),
+            stored,
+            decided_us: now_us,
+            gathering_until_us: 0,
+            node_joined: false,
+            even_at_us: now_us,
+            moves: Vec::new(),
+        }
+    }
+
+    pub fn handle_heartbeat(&mut self, now_us: u64, beat: &HeartbeatRequest) -> Result<(), Status> {
+        self.check_origin(beat.origin_unix_us)?;
+        if self.members.nodes.is_empty() {
+            self.gathering_until_us = now_us + GATHER_US;
+        }
+        if self.members.hear_node(now_us, beat)? {
+            tracing::info!(node = beat.name, "a node has joined");
+            self.node_joined = true;
+        }
+        for report in &beat.regions {
+            if let Ok(index) = self.regions.binary_search_by_key(&report.region, |region| region.shape.region)
+            {
+                self.regions[index].hear(beat.incarnation, report);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn handle_broken_stream(&mut self, now_us: u64, node: u64) {
+        let holds_regions = self.regions.iter().any(|region| region.stored.owner == node);
+        self.members.lose_stream(now_us, node, holds_regions);
+    }
+
+    pub fn handle_gateway(&mut self, now_us: u64, report: &ReportGatewayRequest) -> Result<(), Status> {
+        self.check_origin(report.origin_unix_us)?;
+        self.members.hear_gateway(now_us, report.incarnation, report.clients);
+        Ok(())
+    }
+
+    fn check_origin(&self, origin_unix_us: u64) -> Result<(), Status> {
+        if origin_unix_us == self.stored.origin_unix_us {
+            return Ok(());
+        }
+        Err(Status::failed_precondition(
+            "this is not the cluster that was joined: its store is new. Restart to join it",
+        ))
+    }
+
+    pub fn handle_drain(&mut self, name: &str) -> Result<(), Status> {
+        let nodes = &mut self.members.nodes;
+        let others_can_take =
+            nodes.values().any(|member| member.name != name && !member.draining && !member.stopping);
+        let names: Vec<String> = nodes.values().map(|member| member.name.clone()).collect();
+        let Some(member) = nodes.values_mut().find(|member| member.name == name) else {
+            return Err(Status::not_found(format!("no node is named {name:?}; the nodes are {names:?}")));
+        };
+        if !others_can_take {
+            return Err(Status::failed_precondition(format!(
+                "{name:?} is the last node that can hold regions. Start another first, or stop it, which stores them"
+            )));
+        }
+        member.draining = true;
+        Ok(())
+    }
+
+    pub fn decide(&mut self, now_us: u64) {
+        if now_us.saturating_sub(std::mem::replace(&mut self.decided_us, now_us)) > HELD_UP_US {
+            self.members.forgive_silence(now_us);
+        }
+        self.members.expire(now_us);
+        let takers = self.members.takers();
+        self.follow_moves(now_us, &takers);
+        if !takers.is_empty() && now_us >= self.gathering_until_us {
+            self.plan(now_us, &takers);
+        }
+        self.advance_moves(now_us, &takers);
+    }
+
+    /// Notes the regions that have been let go of, and the destinations that will no longer do.
+    fn follow_moves(&mut self, now_us: u64, takers: &[u64]) {
+        for region in &mut self.regions {
+            region.destination.take_if(|node| takers.binary_search(node).is_err());
+            let lost = region.state == RegionState::Lost && now_us >= region.assigned_us + RESTART_GAP_US;
+            if !self.members.nodes.contains_key(&region.stored.owner) {
+                // The owner is kept until another is found: a node that was only cut off then carries on.
+                region.state = RegionState::Unspecified;
+                if region.stored.owner != 0 {
+                    region.reason = Some(MoveReason::Failover);
+                }
+            } else if region.state == RegionState::Released || lost && region.stored.releasing {
+                region.vacate();
+            } else if lost {
+                region.assign(region.stored.owner, now_us);
+            }
+        }
+    }
+
+    /// Chooses destinations.
+    fn plan(&mut self, now_us: u64, takers: &[u64]) {
+        let overloaded = self.members.adjust_capacities(now_us);
+        let capacities: Vec<f32> = takers.iter().map(|node| self.members.nodes[node].capacity).collect();
+        let piece = |region: &Region| {
+            let node = region.destination.or((!region.stored.releasing).then_some(region.stored.owner));
+            let node = node.and_then(|node| takers.binary_search(&node).ok());
+            Piece { centre: region.centre(), load: region.load(), node, movable: false }
+        };
+        let mut pieces: Vec<Piece> = self.regions.iter().map(piece).collect();
+        if fullness(&pieces, &capacities).iter().all(|fullness| (fullness - 1.0).abs() <= TOLERANCE) {
+            self.even_at_us = now_us;
+        }
+        let evening_out = match () {
+            () if std::mem::take(&mut self.node_joined) => Some(MoveReason::Join),
+            () if overloaded => Some(MoveReason::Overload),
+            () if now_us >= self.even_at_us + UNEVEN_US => Some(MoveReason::Balance),
+            () => None,
+        };
+        if let Some(reason) = evening_out {
+            self.even_at_us = now_us;
+            for (piece, region) in pieces.iter_mut().zip(&self.regions) {
+                piece.movable = reason != MoveReason::Balance || now_us >= region.assigned_us + SETTLE_US;
+            }
+        } else if pieces.iter().all(|piece| piece.node.is_some()) {
+            return;
+        }
+        let before = pieces.clone();
+        place(&mut pieces, &capacities);
+        for ((region, before), after) in self.regions.iter_mut().zip(before).zip(pieces) {
+            let Some(node) = after.node.filter(|_| after.node != before.node).map(|node| takers[node]) else {
+                continue;
+            };
+            let stays = node == region.stored.owner && !region.stored.releasing;
+            region.destination = (!stays).then_some(node);
+            if before.node.is_some() && self.members.nodes.contains_key(&region.stored.owner) {
+                region.reason = evening_out.filter(|_| !stays);
+            }
+        }
+    }
+
+    /// Asks owners to let go, and gives what nobody holds to its destination.
+    fn advance_moves(&mut self, now_us: u64, takers: &[u64]) {
+        let is_moving = |region: &&Region| {
+            region.stored.releasing && self.members.nodes.contains_key(&region.stored.owner)
+        };
+        let mut moving = self.regions.iter().filter(is_moving).count();
+        for region in &mut self.regions {
+            let owner = region.stored.owner;
+            if !self.members.nodes.contains_key(&owner) {
+                if let Some(node) = region.destination {
+                    self.moves.extend(region.reason.take());
+                    region.assign(node, now_us);
+                }
+                continue;
+            }
+            let evicted = takers.binary_search(&owner).is_err();
+            if (evicted || region.destination.is_some())
+                && !region.stored.releasing
+                && moving < MAX_MOVES_AT_ONCE
+            {
+                (region.stored.releasing, moving) = (true, moving + 1);
+                region.reason = region.reason.filter(|_| !evicted).or(Some(MoveReason::Drain));
+            }
+        }
+    }
+
+    /// The state to store, if it differs from what is stored.
+    pub fn poll_state(&self) -> Option<StoredState> {
+        let (regions, nodes) =
+            (self.regions.iter().map(|region| region.stored).collect(), self.members.stored());
+        let StoredState { version, origin_unix_us, world_version, .. } = self.stored;
+        Some(StoredState { version, origin_unix_us, world_version, regions, nodes })
+            .filter(|state| *state != self.stored)
+    }
+
+    pub fn handle_stored(&mut self, state: StoredState) {
+        self.stored = state;
+    }
+
+    /// All that a node should hold.
+    pub fn assignment(&self, node: u64) -> Vec<Tenure> {
+        let held = self.stored.regions.iter().filter(|region| region.owner == node);
+        held.map(|held| Tenure {
+            region: held.region,
+            epoch: held.epoch,
+            existed: held.existed,
+            release: held.releasing,
+        })
+        .collect()
+    }
+
+    /// Why each region that has changed nodes since the last call did so.
+    pub fn drain_moves(&mut self) -> impl Iterator<Item = MoveReason> {
+        self.moves.drain(..)
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.members.nodes.len()
+    }
+
+    /// A region is unowned until a node has claimed its log.
+    pub fn regions_unowned(&self) -> usize {
+        self.regions.iter().filter(|region| !region.state.is_owned()).count()
+    }
+
+    pub fn status(&self, now_us: u64) -> StatusResponse {
+        let total_load: f32 = self.regions.iter().map(Region::load).sum();
+        let mut nodes: Vec<NodeStatus> = (self.members.nodes.iter())
+            .map(|(&node, member)| {
+                let held = || {
+                    self.regions
+                        .iter()
+                        .filter(|region| region.stored.owner == node && region.state.is_owned())
+                };
+                NodeStatus {
+                    name: member.name.clone(),
+                    regions: held().count() as u32,
+                    npcs: held().fold(0, |sum, region| sum.saturating_add(region.figures.npcs)),
+                    degradation_level: member.degradation_level,
+                    tick_us: member.tick_us,
+                    draining: member.draining || member.stopping,
+                    load_share: held().fold(0.0, |sum, region| sum + region.load()) / total_load,
+                }
+            })
+            .collect();
+        nodes.sort_by(|a, b| a.name.cmp(&b.name));
+        let regions = self.regions.iter().map(|region| {
+            let holder = self.members.nodes.get(&region.stored.owner).filter(|_| region.state.is_owned());
+            let node = holder.map(|member| member.name.clone()).unwrap_or_default();
+            RegionStatus {
+                shape: Some(region.shape),
+                node,
+                epoch: region.stored.epoch,
+                state: region.state.into(),
+                npcs: region.figures.npcs,
+            }
+        });
+        let counted = self
+            .regions
+            .iter()
+            .map(|region| i128::from(region.figures.npcs) + i128::from(region.figures.npcs_exported));
+        let (gateways, clients) = self.members.gateways_and_clients();
+        StatusResponse {
+            world: self.world.clone(),
+            tick: now_us / 1000 * u64::from(self.tick_hz) / 1000,
+            nodes,
+            regions: regions.collect(),
+            npcs: counted.sum::<i128>().try_into().unwrap_or(0),
+            gateways,
+            clients,
+        }
+    }
+}

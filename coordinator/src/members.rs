@@ -1,0 +1,192 @@
+//! The nodes and gateways that are alive.
+
+use std::collections::BTreeMap;
+
+use throng_proto::coordinator::{HeartbeatRequest, stored_state};
+use tonic::Status;
+
+const SECOND_US: u64 = 1_000_000;
+/// Six missed heartbeats.
+const SILENCE_US: u64 = 1_500_000;
+/// A node whose stream has broken is probably dead. If not, it is back within a third of this.
+const BROKEN_STREAM_US: u64 = 700_000;
+/// After the coordinator starts, or has itself been held up, nodes get this long to be heard from.
+const GRACE_US: u64 = 3 * SECOND_US;
+const GATEWAY_SILENCE_US: u64 = 3 * SECOND_US;
+const MAX_MEMBERS: usize = 1024;
+const MAX_NAME_BYTES: usize = 64;
+
+/// A node that has been degraded for this long, while another has room, is given a smaller share.
+const OVERLOAD_US: u64 = 5 * SECOND_US;
+/// One that has had room for this long gets some of it back.
+const RECOVERY_US: u64 = 60 * SECOND_US;
+const MIN_CAPACITY: f32 = 0.02;
+
+pub struct Member {
+    pub name: String,
+    /// An operator has asked for it to be emptied.
+    pub draining: bool,
+    pub stopping: bool,
+    pub degradation_level: u32,
+    pub tick_us: u32,
+    /// Its share of the load beside a healthy node's.
+    pub capacity: f32,
+    dead_at_us: u64,
+    /// Since when it has been as degraded, or as much at ease, as it is now.
+    steady_since_us: u64,
+}
+
+pub struct Members {
+    pub nodes: BTreeMap<u64, Member>,
+    /// Each one's clients, and when it is taken for dead.
+    gateways: BTreeMap<u64, (u32, u64)>,
+    period_us: u64,
+}
+
+impl Member {
+    fn new(name: String, now_us: u64) -> Member {
+        Member {
+            name,
+            draining: false,
+            stopping: false,
+            degradation_level: 0,
+            tick_us: 0,
+            capacity: 1.0,
+            dead_at_us: now_us + GRACE_US,
+            steady_since_us: now_us,
+        }
+    }
+
+    /// It could take twice its load before it degraded.
+    fn has_room(&self, period_us: u64) -> bool {
+        self.degradation_level == 0 && u64::from(self.tick_us) < period_us * 2 / 5
+    }
+}
+
+impl Members {
+    pub fn restore(stored: &[stored_state::Node], period_us: u64, now_us: u64) -> Members {
+        let member = |node: &stored_state::Node| Member {
+            draining: node.draining,
+            ..Member::new(node.name.clone(), now_us)
+        };
+        Members {
+            nodes: stored.iter().map(|node| (node.incarnation, member(node))).collect(),
+            gateways: BTreeMap::new(),
+            period_us,
+        }
+    }
+
+    pub fn stored(&self) -> Vec<stored_state::Node> {
+        let node = |(&incarnation, member): (&u64, &Member)| stored_state::Node {
+            incarnation,
+            name: member.name.clone(),
+            draining: member.draining,
+        };
+        self.nodes.iter().map(node).collect()
+    }
+
+    /// Returns whether the node is new.
+    pub fn hear_node(&mut self, now_us: u64, beat: &HeartbeatRequest) -> Result<bool, Status> {
+        let is_new = !self.nodes.contains_key(&beat.incarnation);
+        if is_new {
+            self.admit(beat)?;
+        }
+        let member =
+            self.nodes.entry(beat.incarnation).or_insert_with(|| Member::new(beat.name.clone(), now_us));
+        let condition = |member: &Member| (member.degradation_level > 0, member.has_room(self.period_us));
+        let before = condition(member);
+        (member.degradation_level, member.tick_us, member.stopping) =
+            (beat.degradation_level, beat.tick_us, beat.stopping);
+        member.dead_at_us = now_us + SILENCE_US;
+        if condition(member) != before {
+            member.steady_since_us = now_us;
+        }
+        Ok(is_new)
+    }
+
+    fn admit(&self, beat: &HeartbeatRequest) -> Result<(), Status> {
+        let name = &beat.name;
+        if name.is_empty()
+            || name.len() > MAX_NAME_BYTES
+            || name.contains(char::is_control)
+            || beat.incarnation == 0
+        {
+            Err(Status::invalid_argument(format!(
+                "a node's name must be 1 to {MAX_NAME_BYTES} bytes of printable text"
+            )))
+        } else if self.nodes.values().any(|member| member.name == *name) {
+            // Not a refusal: after a crash the old holder of the name is about to be found dead.
+            Err(Status::already_exists(format!(
+                "another node is named {name:?}; stop it, or give this one another --name"
+            )))
+        } else if self.nodes.len() >= MAX_MEMBERS {
+            Err(Status::resource_exhausted(format!(
+                "the cluster has {MAX_MEMBERS} nodes, which is its limit"
+            )))
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn lose_stream(&mut self, now_us: u64, incarnation: u64, holds_regions: bool) {
+        if let Some(member) = self.nodes.get_mut(&incarnation) {
+            let wait_us = if member.stopping && !holds_regions { 0 } else { BROKEN_STREAM_US };
+            member.dead_at_us = member.dead_at_us.min(now_us + wait_us);
+        }
+    }
+
+    pub fn hear_gateway(&mut self, now_us: u64, incarnation: u64, clients: u32) {
+        if self.gateways.len() < MAX_MEMBERS || self.gateways.contains_key(&incarnation) {
+            self.gateways.insert(incarnation, (clients, now_us + GATEWAY_SILENCE_US));
+        }
+    }
+
+    /// How many gateways there are, and how many clients they have.
+    pub fn gateways_and_clients(&self) -> (u32, u32) {
+        (
+            self.gateways.len() as u32,
+            self.gateways.values().fold(0, |sum, &(clients, _)| sum.saturating_add(clients)),
+        )
+    }
+
+    pub fn forgive_silence(&mut self, now_us: u64) {
+        self.nodes.values_mut().for_each(|member| member.dead_at_us = now_us + GRACE_US);
+    }
+
+    pub fn expire(&mut self, now_us: u64) {
+        self.gateways.retain(|_, &mut (_, dead_at_us)| now_us < dead_at_us);
+        for (_, member) in self.nodes.extract_if(.., |_, member| now_us >= member.dead_at_us) {
+            if member.stopping {
+                tracing::info!(node = member.name, "a node has left");
+            } else {
+                tracing::warn!(node = member.name, "a node has fallen silent, and is taken for dead");
+            }
+        }
+    }
+
+    /// The nodes that may be given regions. Drained ones may only when no other is left.
+    pub fn takers(&self) -> Vec<u64> {
+        let running = || self.nodes.iter().filter(|(_, member)| !member.stopping);
+        let all_drained = running().all(|(_, member)| member.draining);
+        running()
+            .filter(|(_, member)| all_drained || !member.draining)
+            .map(|(&incarnation, _)| incarnation)
+            .collect()
+    }
+
+    /// Returns whether an overloaded node's share has just been cut.
+    pub fn adjust_capacities(&mut self, now_us: u64) -> bool {
+        let room_elsewhere = self.takers().iter().any(|taker| self.nodes[taker].has_room(self.period_us));
+        let mut cut = false;
+        for member in self.nodes.values_mut() {
+            let steady_us = now_us.saturating_sub(member.steady_since_us);
+            if member.degradation_level > 0 && room_elsewhere && steady_us >= OVERLOAD_US {
+                (member.capacity, member.steady_since_us, cut) =
+                    ((member.capacity * 0.6).max(MIN_CAPACITY), now_us, true);
+            } else if member.has_room(self.period_us) && steady_us >= RECOVERY_US {
+                (member.capacity, member.steady_since_us) = ((member.capacity * 1.25).min(1.0), now_us);
+            }
+        }
+        cut
+    }
+}

@@ -1,0 +1,90 @@
+//! One region, as the coordinator follows it from node to node.
+
+use throng_proto::coordinator::{RegionReport, RegionShape, RegionState, stored_state};
+use throng_spatial::Vec2;
+
+/// Two NPCs in memory count as one unit of reported work, so that a sleeping region weighs what waking it would.
+const LOAD_PER_NPC: f32 = 0.5;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MoveReason {
+    /// Its node died.
+    Failover,
+    /// Its node was drained or stopped.
+    Drain,
+    /// A new node took its share.
+    Join,
+    /// The nodes had been uneven for a while.
+    Balance,
+    /// Its node was degraded.
+    Overload,
+}
+
+impl MoveReason {
+    pub const ALL: [MoveReason; 5] = [Self::Failover, Self::Drain, Self::Join, Self::Balance, Self::Overload];
+
+    pub fn label(self) -> &'static str {
+        ["failover", "drain", "join", "balance", "overload"][self as usize]
+    }
+}
+
+pub struct Region {
+    pub shape: RegionShape,
+    pub stored: stored_state::Region,
+    /// As its owner last reported at this epoch.
+    pub state: RegionState,
+    /// The last report that had figures, from whichever tenure.
+    pub figures: RegionReport,
+    /// The node that is to have it next.
+    pub destination: Option<u64>,
+    /// Why it is changing hands. `None` at its first placement.
+    pub reason: Option<MoveReason>,
+    pub assigned_us: u64,
+}
+
+impl Region {
+    pub fn new(shape: RegionShape, stored: Option<stored_state::Region>) -> Region {
+        Region {
+            stored: stored.unwrap_or(stored_state::Region { region: shape.region, ..Default::default() }),
+            shape,
+            state: RegionState::Unspecified,
+            figures: RegionReport::default(),
+            destination: None,
+            reason: None,
+            assigned_us: 0,
+        }
+    }
+
+    pub fn centre(&self) -> Vec2 {
+        throng_spatial::RegionShape::from(self.shape).rect.centre()
+    }
+
+    pub fn load(&self) -> f32 {
+        1.0 + self.figures.npcs as f32 * LOAD_PER_NPC + self.figures.load as f32
+    }
+
+    pub fn hear(&mut self, node: u64, report: &RegionReport) {
+        if (node, report.epoch) != (self.stored.owner, self.stored.epoch) {
+            return;
+        }
+        self.state = report.state();
+        if self.state.is_owned() {
+            (self.figures, self.stored.existed) = (*report, true);
+        }
+    }
+
+    /// Every tenure has a fresh epoch, even on the same node.
+    pub fn assign(&mut self, node: u64, now_us: u64) {
+        self.stored = stored_state::Region {
+            epoch: self.stored.epoch + 1,
+            owner: node,
+            releasing: false,
+            ..self.stored
+        };
+        (self.state, self.destination, self.assigned_us) = (RegionState::Claiming, None, now_us);
+    }
+
+    pub fn vacate(&mut self) {
+        (self.stored.owner, self.stored.releasing, self.state) = (0, false, RegionState::Unspecified);
+    }
+}

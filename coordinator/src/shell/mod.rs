@@ -1,0 +1,178 @@
+//! Connects a [`Coordinator`] to gRPC, the store and the clock.
+
+mod service;
+
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
+
+use anyhow::Context;
+use metrics::{Counter, Gauge};
+use throng_cluster::{Instruments, RETRY_INTERVAL, Readiness, Secret, Store, StoreError, WorldClock};
+use throng_proto::coordinator::coordinator_service_server::CoordinatorServiceServer;
+use throng_proto::coordinator::{JoinResponse, StoredState};
+use throng_world::{Files, World};
+use tokio::sync::{Notify, SetOnce, watch};
+use tokio_util::sync::CancellationToken;
+use tonic::Status;
+use tonic::service::Routes;
+
+use crate::storage::{self, Cluster};
+use crate::{Coordinator, MoveReason, summarize};
+
+const DECIDE_INTERVAL: Duration = Duration::from_millis(100);
+
+/// What the gRPC handlers share with the task that stores the state.
+struct Running {
+    core: Mutex<Coordinator>,
+    clock: WorldClock,
+    /// With the time left out.
+    joined: JoinResponse,
+    /// Something has happened that may call for a decision.
+    stirred: Notify,
+    /// There may be a new state to store.
+    decided: Notify,
+    /// Assignments may have changed.
+    stored: watch::Sender<()>,
+}
+
+impl Running {
+    fn core(&self) -> MutexGuard<'_, Coordinator> {
+        self.core.lock().expect("a panic in the core ends the process")
+    }
+}
+
+/// A coordinator. Serve its [`Self::routes`] from the start: they answer "unavailable" until [`Self::run`] has the store.
+#[derive(Clone)]
+pub struct Server {
+    secret: Secret,
+    readiness: Readiness,
+    running: Arc<SetOnce<Arc<Running>>>,
+    nodes: Gauge,
+    regions_unowned: Gauge,
+    moves: [Counter; 5],
+}
+
+impl Server {
+    pub fn new(secret: Secret, readiness: Readiness) -> Server {
+        let all = Instruments::default();
+        let moves = |reason: MoveReason| {
+            all.with("reason", reason.label())
+                .counter("throng_region_moves_total", "Regions given to another node.")
+        };
+        Server {
+            secret,
+            readiness,
+            running: Arc::default(),
+            nodes: all.gauge("throng_nodes", "Region nodes that are alive."),
+            regions_unowned: all
+                .gauge("throng_regions_unowned", "Regions whose logs no living node has claimed."),
+            moves: MoveReason::ALL.map(moves),
+        }
+    }
+
+    /// `routes` with the coordinator's gRPC service added.
+    pub fn routes(&self, routes: Routes) -> Routes {
+        routes.add_service(CoordinatorServiceServer::new(self.clone()))
+    }
+
+    fn running(&self) -> Result<&Arc<Running>, Status> {
+        self.running.get().ok_or_else(|| Status::unavailable("it is waiting for NATS"))
+    }
+
+    /// `seed` is the world to start with if the store is empty, and must have been checked.
+    pub async fn run(
+        self,
+        store: impl Future<Output = anyhow::Result<Arc<dyn Store>>>,
+        seed: Option<Files>,
+        stop: CancellationToken,
+    ) -> anyhow::Result<()> {
+        let work = async {
+            let store = store.await?;
+            let cluster = self.persist(|| open(&*store, seed.as_ref())).await?;
+            let (revision, running) = (cluster.revision, Arc::new(start(cluster)?));
+            self.running.set(Arc::clone(&running)).ok();
+            tokio::try_join!(self.keep_deciding(&running), self.keep_storing(&running, &*store, revision))
+                .map(drop)
+        };
+        stop.run_until_cancelled(work).await.unwrap_or(Ok(()))
+    }
+
+    /// Tries until the store answers.
+    async fn persist<T, F: Future<Output = anyhow::Result<T>>>(
+        &self,
+        attempt: impl Fn() -> F,
+    ) -> anyhow::Result<T> {
+        loop {
+            match attempt().await {
+                Err(error) if error.is::<StoreError>() => {
+                    self.readiness.waiting_for(format!("JetStream: {error}"))
+                }
+                done => return done.inspect(|_| self.readiness.ready()),
+            }
+            tokio::time::sleep(RETRY_INTERVAL).await;
+        }
+    }
+
+    async fn keep_deciding(&self, running: &Running) -> anyhow::Result<()> {
+        loop {
+            {
+                let mut core = running.core();
+                core.decide(running.clock.now_us());
+                core.drain_moves().for_each(|reason| self.moves[reason as usize].increment(1));
+                self.nodes.set(core.node_count() as f64);
+                self.regions_unowned.set(core.regions_unowned() as f64);
+            }
+            running.decided.notify_one();
+            tokio::time::timeout(DECIDE_INTERVAL, running.stirred.notified()).await.ok();
+        }
+    }
+
+    async fn keep_storing(
+        &self,
+        running: &Running,
+        store: &dyn Store,
+        mut revision: u64,
+    ) -> anyhow::Result<()> {
+        loop {
+            running.decided.notified().await;
+            let Some(state): Option<StoredState> = running.core().poll_state() else { continue };
+            revision = self.persist(|| storage::save(store, revision, &state)).await?;
+            running.core().handle_stored(state);
+            running.stored.send_replace(());
+        }
+    }
+}
+
+async fn open(store: &dyn Store, seed: Option<&Files>) -> anyhow::Result<Cluster> {
+    if storage::load(store).await?.is_none() {
+        storage::seed(store, seed.context("this NATS holds no cluster yet; give --world DIR to start one")?)
+            .await?;
+    }
+    let cluster = storage::load(store).await?.context("the stored state has vanished")?;
+    if seed.is_some_and(|seed| !seed.texts().eq(cluster.files.texts())) {
+        tracing::warn!(
+            "--world differs from the world that this cluster has stored, and is ignored: it only seeds an empty cluster"
+        );
+    }
+    Ok(cluster)
+}
+
+fn start(cluster: Cluster) -> anyhow::Result<Running> {
+    let world = World::compile(&cluster.files).context("this release cannot read the stored world")?;
+    let (summary, origin_unix_us) = (summarize(&world), cluster.state.origin_unix_us);
+    let clock = WorldClock::starting_at(storage::unix_us().saturating_sub(origin_unix_us));
+    tracing::info!(world = world.name, regions = summary.regions.len(), "coordinating");
+    Ok(Running {
+        core: Mutex::new(Coordinator::new(&summary, cluster.state, clock.now_us())),
+        clock,
+        joined: JoinResponse {
+            origin_unix_us,
+            world_us: 0,
+            files: Some(storage::encode_files(&cluster.files)),
+            summary: Some(summary),
+        },
+        stirred: Notify::new(),
+        decided: Notify::new(),
+        stored: watch::Sender::new(()),
+    })
+}

@@ -1,0 +1,97 @@
+//! The coordinator's two keys in the store: its state, and the world.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use anyhow::{Context, bail, ensure};
+use bytes::Bytes;
+use prost::Message;
+use throng_cluster::{PutError, Store, StoreError};
+use throng_proto::coordinator::{StoredState, WorldFiles, world_files::File};
+use throng_world::Files;
+
+/// Of the state that this release writes. It reads these and all before.
+const FORMAT_VERSION: u32 = 1;
+const STATE_KEY: &str = "state";
+const FIRST_WORLD_VERSION: u64 = 1;
+
+pub struct Cluster {
+    pub revision: u64,
+    pub state: StoredState,
+    pub files: Files,
+}
+
+pub fn unix_us() -> u64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_micros() as u64)
+}
+
+fn world_key(version: u64) -> String {
+    format!("world.{version}")
+}
+
+pub fn encode_files(files: &Files) -> WorldFiles {
+    WorldFiles {
+        files: files
+            .texts()
+            .map(|(path, text)| File { path: path.to_owned(), text: text.to_owned() })
+            .collect(),
+    }
+}
+
+/// `None` if the store has never held a cluster. An error that is a [`StoreError`] may pass.
+pub async fn load(store: &dyn Store) -> anyhow::Result<Option<Cluster>> {
+    let Some((revision, state)) = store.get(STATE_KEY).await? else { return Ok(None) };
+    let state = StoredState::decode(state).context("the coordinator's stored state is damaged")?;
+    ensure!(
+        (1..=FORMAT_VERSION).contains(&state.version),
+        "the stored state is in format {}, and this release reads formats 1 to {FORMAT_VERSION}; run a later release",
+        state.version
+    );
+    let (_, files) =
+        store.get(&world_key(state.world_version)).await?.context("the stored world is missing")?;
+    let files = WorldFiles::decode(files).context("the stored world is damaged")?.files;
+    Ok(Some(Cluster {
+        revision,
+        state,
+        files: Files::from_texts(files.into_iter().map(|file| (file.path, file.text))),
+    }))
+}
+
+/// The world that a cluster is running.
+pub async fn stored_world(store: &dyn Store) -> anyhow::Result<Files> {
+    Ok(load(store).await?.context("no coordinator has stored a world here yet")?.files)
+}
+
+/// Starts a cluster in an empty store, with world time at zero. If another coordinator gets there first, it wins.
+pub async fn seed(store: &dyn Store, files: &Files) -> Result<(), StoreError> {
+    let state = StoredState {
+        version: FORMAT_VERSION,
+        origin_unix_us: unix_us(),
+        world_version: FIRST_WORLD_VERSION,
+        ..Default::default()
+    };
+    // The world goes first, so that no state ever names one that is missing.
+    let values = [
+        (world_key(FIRST_WORLD_VERSION), encode_files(files).encode_to_vec()),
+        (STATE_KEY.to_owned(), state.encode_to_vec()),
+    ];
+    for (key, value) in values {
+        if let Err(PutError::Unavailable(error)) = store.put(&key, 0, value.into()).await {
+            return Err(error);
+        }
+    }
+    Ok(())
+}
+
+/// Returns the new revision. After an error that is a [`StoreError`], try the same state again.
+pub async fn save(store: &dyn Store, revision: u64, state: &StoredState) -> anyhow::Result<u64> {
+    let value = Bytes::from(state.encode_to_vec());
+    match store.put(STATE_KEY, revision, value.clone()).await {
+        Ok(revision) => Ok(revision),
+        Err(PutError::Unavailable(error)) => Err(error.into()),
+        Err(PutError::Conflict) => match store.get(STATE_KEY).await? {
+            // An earlier try landed, and only its answer was lost.
+            Some((revision, stored)) if stored == value => Ok(revision),
+            _ => bail!("the stored state was changed by someone else: run one coordinator for each NATS"),
+        },
+    }
+}
