@@ -1,0 +1,163 @@
+//! Watches: each viewer's interest in each region near it. Merging their frames gives one view with no borders.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+use throng_proto::bus::region_frame::View;
+use throng_proto::bus::{NpcState, RegionFrame, region_presence};
+use throng_spatial::{NpcId, RegionId, SpaceId, Tick, TickRate, Vec2, ViewMargins};
+use throng_wire::{Action, EntityId};
+
+use crate::atlas::{Atlas, Route};
+use crate::effects::Context;
+use crate::scene::{EntityKey, Looks, Scene, Source, ViewerKey};
+
+/// Where a viewer looks from, and its watch on each region there.
+pub struct Lookout {
+    pub viewer: ViewerKey,
+    route: Route,
+    watches: SmallVec<[(RegionId, u64); 4]>,
+}
+
+struct Watch {
+    viewer: ViewerKey,
+    region: RegionId,
+    /// The NPCs that the region says are in view.
+    held: FxHashSet<EntityKey>,
+    has_keyframe: bool,
+}
+
+/// The scene, and what feeds it NPCs.
+pub struct Merge {
+    pub scene: Scene,
+    pub atlas: Atlas,
+    watches: FxHashMap<u64, Watch>,
+    last_watch: u64,
+}
+
+impl Merge {
+    pub fn new(scene: Scene, atlas: Atlas) -> Merge {
+        Merge { scene, atlas, watches: FxHashMap::default(), last_watch: 0 }
+    }
+
+    pub fn open(&mut self) -> Lookout {
+        Lookout { viewer: self.scene.add_viewer(), route: Route::default(), watches: SmallVec::new() }
+    }
+
+    pub fn close(&mut self, lookout: &Lookout, now: Tick) {
+        lookout.watches.iter().for_each(|(_, id)| drop(self.watches.remove(id)));
+        self.scene.remove_viewer(lookout.viewer, now);
+    }
+
+    /// Asks the regions near a box for what is in it. Call it on every tick.
+    pub fn look(
+        &mut self,
+        lookout: &mut Lookout,
+        now: Tick,
+        space: SpaceId,
+        centre: Vec2,
+        half_width_m: f32,
+    ) {
+        if self.atlas.steer(&mut lookout.route, space, centre, ViewMargins::of(half_width_m).leave_m) {
+            self.follow_route(lookout, now);
+        }
+        for &(region, id) in &lookout.watches {
+            self.atlas.presence(region).watches.push(region_presence::Watch {
+                id,
+                x: centre.x,
+                y: centre.y,
+                half_width_m,
+            });
+        }
+    }
+
+    fn follow_route(&mut self, lookout: &mut Lookout, now: Tick) {
+        let Lookout { viewer, route, watches } = lookout;
+        watches.retain(|(region, id)| {
+            let is_kept = route.regions.contains(region);
+            if !is_kept && let Some(watch) = self.watches.remove(id) {
+                watch.held.into_iter().for_each(|entity| self.scene.release(*viewer, entity, now));
+            }
+            is_kept
+        });
+        for &region in &route.regions {
+            if watches.iter().all(|&(watched, _)| watched != region) {
+                self.last_watch += 1;
+                watches.push((region, self.last_watch));
+                self.watches.insert(
+                    self.last_watch,
+                    Watch { viewer: *viewer, region, held: FxHashSet::default(), has_keyframe: false },
+                );
+            }
+        }
+    }
+
+    /// Whether every region near it has said what it sees there.
+    pub fn has_heard_all(&self, lookout: &Lookout) -> bool {
+        lookout.watches.iter().all(|(_, id)| self.watches[id].has_keyframe)
+    }
+
+    /// Takes in a frame, and passes `found_dead` each NPC that it shows dead. Returns false if the frame is stale.
+    pub fn handle_frame(
+        &mut self,
+        cx: &mut Context,
+        node: u64,
+        frame: &RegionFrame,
+        mut found_dead: impl FnMut(&mut Context, &mut Scene, &NpcState),
+    ) -> bool {
+        let Some(space) = self.atlas.accept(cx, node, frame) else { return false };
+        let (region, tick) = (RegionId(frame.region), Tick(frame.tick));
+        for state in &frame.npcs {
+            let source = Source { generation: state.generation, epoch: frame.epoch, tick, region, space };
+            self.scene.update(EntityId::Npc(NpcId(state.id)), looks(state, cx.setting.rate), source, cx.now);
+            if state.health <= 0.0 {
+                found_dead(cx, &mut self.scene, state);
+            }
+        }
+        for view in &frame.views {
+            if let Some(watch) = self.watches.get_mut(&view.watch).filter(|watch| watch.region == region)
+                && !watch.apply(&mut self.scene, view, cx.now)
+            {
+                self.atlas.resync(cx, frame);
+            }
+        }
+        true
+    }
+}
+
+impl Watch {
+    /// Returns false if it names an NPC that no frame has described.
+    fn apply(&mut self, scene: &mut Scene, view: &View, now: Tick) -> bool {
+        let find = |scene: &Scene, id: u64| scene.find(EntityId::Npc(NpcId(id)));
+        if view.keyframe {
+            // Those that it lists are held again below, before they can leave.
+            self.held.drain().for_each(|entity| scene.release(self.viewer, entity, now));
+            self.has_keyframe = true;
+        }
+        for &id in &view.left {
+            if let Some(entity) = find(scene, id).filter(|entity| self.held.remove(entity)) {
+                scene.release(self.viewer, entity, now);
+            }
+        }
+        let mut knew_all = true;
+        for &id in &view.entered {
+            match find(scene, id) {
+                Some(entity) if !self.held.contains(&entity) && scene.hold(self.viewer, entity, now) => {
+                    drop(self.held.insert(entity))
+                }
+                Some(_) => {}
+                None => knew_all = false,
+            }
+        }
+        knew_all
+    }
+}
+
+fn looks(state: &NpcState, rate: TickRate) -> Looks {
+    Looks {
+        motion: state.motion.unwrap_or_default().at_rate(rate),
+        action: Action { index: state.action as u16, since: Tick(state.action_tick) },
+        health: state.health,
+        life: state.life,
+        archetype: state.archetype as u16,
+    }
+}

@@ -1,0 +1,117 @@
+//! The gateway's own thread: feeds the core, ticks it on time, and hands its packets to the network.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::{Duration, Instant};
+
+use throng_cluster::{Ferry, Readiness, WorldClock};
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+use tonic::Status;
+
+use super::Event;
+use super::grpc::Responses;
+use super::metrics::GatewayMetrics;
+use super::quic::Connections;
+use crate::{Gateway, Output, StreamId};
+
+pub struct Driver {
+    pub gateway: Gateway,
+    pub clock: WorldClock,
+    pub ferry: Ferry,
+    pub connections: Arc<Connections>,
+    pub games: HashMap<StreamId, Responses>,
+    pub clients: Arc<AtomicU32>,
+    pub metrics: GatewayMetrics,
+    pub readiness: Readiness,
+}
+
+impl Driver {
+    pub async fn run(
+        mut self,
+        mut events: mpsc::Receiver<Event>,
+        stop: CancellationToken,
+    ) -> anyhow::Result<()> {
+        loop {
+            let until_timeout =
+                Duration::from_micros(self.gateway.next_timeout_us().saturating_sub(self.clock.now_us()));
+            tokio::select! {
+                Some(event) = events.recv() => self.handle(event),
+                () = tokio::time::sleep(until_timeout) => {}
+                () = stop.cancelled() => break,
+            }
+            // Only what is already waiting, so that neither ticks nor events can starve the other.
+            for _ in 0..events.len() {
+                events.try_recv().into_iter().for_each(|event| self.handle(event));
+            }
+            if self.clock.now_us() >= self.gateway.next_timeout_us() {
+                self.tick();
+            }
+        }
+        self.gateway.shut_down(self.clock.now_us());
+        self.carry_out();
+        self.games
+            .into_values()
+            .for_each(|responses| responses.end(Status::unavailable("the gateway is stopping")));
+        Ok(())
+    }
+
+    fn handle(&mut self, event: Event) {
+        let (gateway, now_us) = (&mut self.gateway, self.clock.now_us());
+        match event {
+            Event::Letter(payload) => gateway.handle_letter(now_us, &payload),
+            Event::Connected(id) => gateway.handle_connect(now_us, id),
+            Event::Stream(id, bytes) => gateway.handle_stream(now_us, id, &bytes),
+            Event::Datagram(id, bytes) => gateway.handle_datagram(now_us, id, &bytes),
+            Event::Disconnected(id) => gateway.handle_disconnect(now_us, id),
+            Event::GameOpened(id, responses) => drop(self.games.insert(id, responses)),
+            Event::GameRequest(id, request) if self.games.contains_key(&id) => {
+                gateway.handle_game_request(now_us, id, *request)
+            }
+            Event::GameRequest(..) => {}
+            Event::GameClosed(id) => {
+                self.games.remove(&id);
+                gateway.handle_game_closed(now_us, id);
+            }
+        }
+        self.carry_out();
+    }
+
+    fn tick(&mut self) {
+        let started = Instant::now();
+        self.gateway.handle_timeout(self.clock.now_us());
+        self.carry_out();
+        self.metrics.record(started.elapsed(), &mut self.gateway);
+        self.clients.store(self.gateway.client_count() as u32, Ordering::Relaxed);
+        if self.ferry.is_connected() {
+            self.readiness.ready();
+        } else {
+            self.readiness.waiting_for("NATS to come back");
+        }
+    }
+
+    fn carry_out(&mut self) {
+        let mut too_slow = Vec::new();
+        for output in self.gateway.drain_outputs() {
+            match output {
+                Output::Send(letter) => self.ferry.send(letter),
+                Output::Datagram(id, bytes) => self.connections.send_datagram(id, bytes),
+                Output::Stream(id, bytes) => self.connections.send_stream(id, bytes),
+                Output::Close(id, code, reason) => self.connections.close(id, code, &reason),
+                Output::Game(id, response) => {
+                    if self.games.get(&id).is_some_and(|responses| !responses.send(*response)) {
+                        too_slow.extend(self.games.remove_entry(&id));
+                    }
+                }
+                Output::CloseGame(id, status) => {
+                    self.games.remove(&id).into_iter().for_each(|responses| responses.end(status.clone()))
+                }
+            }
+        }
+        for (id, responses) in too_slow {
+            responses.end(Status::resource_exhausted("the game server does not read its stream fast enough"));
+            self.gateway.handle_game_closed(self.clock.now_us(), id);
+        }
+    }
+}

@@ -1,0 +1,66 @@
+use std::time::Duration;
+
+use metrics::{Counter, Gauge, Histogram};
+use throng_cluster::Instruments;
+
+use crate::{Gateway, Rejection};
+
+pub struct GatewayMetrics {
+    clients: Gauge,
+    games: Gauge,
+    sent_bytes: Counter,
+    rejected: [Counter; 6],
+    packets_full: Counter,
+    resyncs: Counter,
+    commands_expired: Counter,
+    step_seconds: Histogram,
+}
+
+impl GatewayMetrics {
+    pub fn register() -> GatewayMetrics {
+        let all = Instruments::default();
+        let rejected = |reason: Rejection| {
+            all.with("reason", reason.label()).counter(
+                "throng_packets_rejected_total",
+                "Packets and logins from clients that were dropped.",
+            )
+        };
+        GatewayMetrics {
+            clients: all.gauge("throng_clients", "Clients that are logged in."),
+            games: all.gauge("throng_game_servers", "Game servers that are connected."),
+            sent_bytes: all
+                .counter("throng_client_sent_bytes_total", "Bytes sent to clients, before QUIC's own."),
+            rejected: Rejection::ALL.map(rejected),
+            packets_full: all.counter(
+                "throng_packets_full_total",
+                "Packets that were full, so that far updates had to wait.",
+            ),
+            resyncs: all.counter(
+                "throng_frame_resyncs_total",
+                "Times that a region's frame was missed and keyframes were asked for.",
+            ),
+            commands_expired: all
+                .counter("throng_commands_expired_total", "Commands that no region answered in time."),
+            step_seconds: all.histogram(
+                "throng_gateway_step_seconds",
+                "Time to serve all game servers, or all clients, in one tick.",
+            ),
+        }
+    }
+
+    pub fn rate_limited(&self) -> Counter {
+        self.rejected[Rejection::RateLimited as usize].clone()
+    }
+
+    pub fn record(&self, took: Duration, gateway: &mut Gateway) {
+        let stats = gateway.take_stats();
+        self.step_seconds.record(took);
+        self.clients.set(gateway.client_count() as f64);
+        self.games.set(gateway.game_count() as f64);
+        self.sent_bytes.increment(stats.client_sent_bytes);
+        self.rejected.iter().zip(stats.rejected).for_each(|(series, count)| series.increment(count));
+        self.packets_full.increment(stats.packets_full);
+        self.resyncs.increment(stats.resyncs);
+        self.commands_expired.increment(stats.commands_expired);
+    }
+}

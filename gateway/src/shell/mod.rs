@@ -1,0 +1,166 @@
+//! Connects a [`Gateway`] to QUIC, gRPC, the bus and the clock.
+
+mod driver;
+mod grpc;
+mod metrics;
+mod quic;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
+
+use anyhow::bail;
+use axum::http::StatusCode;
+use axum::routing::get;
+use bytes::Bytes;
+use throng_cluster::{Backend, Ferry, Membership, Readiness, Role, Secret, is_refusal, on_own_thread};
+use throng_proto::Address;
+use throng_proto::coordinator::ReportGatewayRequest;
+use throng_proto::game::PlayRequest;
+use throng_proto::game::game_service_server::GameServiceServer;
+use throng_wire::{TicketKey, VERSION};
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+use tonic::service::Routes;
+
+use self::driver::Driver;
+use self::grpc::{GameApi, Responses};
+use self::metrics::GatewayMetrics;
+use self::quic::Listener;
+use crate::{ConnectionId, Gateway, StreamId};
+
+/// Several ticks of input from a full gateway.
+const INBOX_EVENTS: usize = 65_536;
+const REPORT_INTERVAL: Duration = Duration::from_millis(500);
+
+pub struct Config {
+    pub coordinator_url: String,
+    pub udp: SocketAddr,
+    /// The `host:port` that clients are told to use, if not the bound address.
+    pub advertise: Option<String>,
+    pub secret: Secret,
+    pub readiness: Readiness,
+}
+
+enum Event {
+    Letter(Bytes),
+    Connected(ConnectionId),
+    Stream(ConnectionId, Bytes),
+    Datagram(ConnectionId, Bytes),
+    Disconnected(ConnectionId),
+    GameOpened(StreamId, Responses),
+    GameRequest(StreamId, Box<PlayRequest>),
+    GameClosed(StreamId),
+}
+
+/// A gateway with its UDP socket bound. Serve its routes from the start: they wait for [`Self::run`].
+pub struct Server {
+    config: Config,
+    listener: Listener,
+    metrics: GatewayMetrics,
+    inbox: mpsc::Sender<Event>,
+    events: mpsc::Receiver<Event>,
+}
+
+impl Server {
+    pub fn bind(config: Config) -> anyhow::Result<Server> {
+        let (inbox, events) = mpsc::channel(INBOX_EVENTS);
+        Ok(Server {
+            listener: Listener::bind(config.udp)?,
+            config,
+            metrics: GatewayMetrics::register(),
+            inbox,
+            events,
+        })
+    }
+
+    pub fn udp_address(&self) -> SocketAddr {
+        self.listener.address
+    }
+
+    /// `routes` with the game API added.
+    pub fn grpc_routes(&self, routes: Routes) -> Routes {
+        routes
+            .add_service(GameServiceServer::new(GameApi::new(self.config.secret.clone(), self.inbox.clone())))
+    }
+
+    /// `/join`, which tells a client where to connect and which certificate to expect.
+    pub fn http_routes(&self) -> axum::Router {
+        let udp = self.config.advertise.clone().unwrap_or_else(|| self.listener.address.to_string());
+        let join =
+            serde_json::json!({ "version": VERSION, "udp": udp, "certificate_sha256": self.listener.pin });
+        let readiness = self.config.readiness.clone();
+        let answer = async move || {
+            if readiness.is_ready() {
+                Ok(axum::Json(join))
+            } else {
+                Err((StatusCode::SERVICE_UNAVAILABLE, "not ready: see /readyz\n"))
+            }
+        };
+        axum::Router::new().route("/join", get(answer))
+    }
+
+    pub async fn run(
+        self,
+        backend: impl Future<Output = anyhow::Result<Backend>>,
+        stop: CancellationToken,
+    ) -> anyhow::Result<()> {
+        let Server {
+            config: Config { coordinator_url, secret, readiness, .. },
+            listener,
+            metrics,
+            inbox,
+            events,
+        } = self;
+        let start_up = async {
+            anyhow::Ok((backend.await?, Membership::join(&coordinator_url, &secret, &readiness).await?))
+        };
+        let Some(started) = stop.run_until_cancelled(start_up).await else { return Ok(()) };
+        let (backend, membership) = started?;
+        let Membership { incarnation, origin_unix_us, .. } = membership;
+        let key = TicketKey::new(&secret.key(Role::Ticket));
+        let gateway = Gateway::new(membership.summary.clone(), origin_unix_us, incarnation, key)?;
+        tracing::info!(world = membership.summary.name, "joined the cluster");
+
+        let ferry = Ferry::start(backend.bus);
+        for address in [Address::Gateway(incarnation), Address::AllGateways] {
+            tokio::spawn(ferry.clone().deliver(address, inbox.clone(), Event::Letter));
+        }
+        let (clients, rate_limited) = (Arc::new(AtomicU32::new(0)), metrics.rate_limited());
+        let driver = Driver {
+            gateway,
+            clock: membership.clock.clone(),
+            ferry,
+            connections: Arc::clone(&listener.connections),
+            games: Default::default(),
+            clients: Arc::clone(&clients),
+            metrics,
+            readiness,
+        };
+        let result = tokio::select! {
+            result = on_own_thread("gateway", driver.run(events, stop)) => result,
+            result = keep_reporting(membership, &coordinator_url, &clients) => result,
+            () = listener.accept(inbox, rate_limited) => Ok(()),
+        };
+        listener.close().await;
+        result
+    }
+}
+
+/// Keeps the clock true and the coordinator's count of clients current. The gateway works on without either.
+async fn keep_reporting(membership: Membership, url: &str, clients: &AtomicU32) -> anyhow::Result<()> {
+    let Membership { mut coordinator, incarnation, origin_unix_us, clock, .. } = membership;
+    loop {
+        let clients = clients.load(Ordering::Relaxed);
+        match coordinator.report_gateway(ReportGatewayRequest { incarnation, origin_unix_us, clients }).await
+        {
+            Ok(response) => clock.observe(response.get_ref().world_us),
+            Err(status) if is_refusal(&status) => {
+                bail!("the coordinator at {url} refused: {}", status.message())
+            }
+            Err(status) => tracing::debug!("cannot report to the coordinator: {status}"),
+        }
+        tokio::time::sleep(REPORT_INTERVAL).await;
+    }
+}
