@@ -1,0 +1,63 @@
+//! Keeps a [`Referee`] connected to a gateway.
+
+use anyhow::bail;
+use throng_cluster::{Bearer, RETRY_INTERVAL, Readiness, cause, grpc_channel, is_refusal};
+use throng_proto::game::PlayRequest;
+use throng_proto::game::game_service_client::GameServiceClient;
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::ReceiverStream;
+use tokio_util::sync::CancellationToken;
+use tonic::service::interceptor::InterceptedService;
+use tonic::transport::Channel;
+use tonic::{Code, Status};
+
+use crate::Referee;
+
+const UNSENT_REQUESTS: usize = 16;
+
+type Gateway = GameServiceClient<InterceptedService<Channel, Bearer>>;
+
+pub struct Config {
+    pub gateway_url: String,
+    /// The game key. A game server needs no other.
+    pub key: String,
+    pub readiness: Readiness,
+}
+
+pub async fn run(config: Config, stop: CancellationToken) -> anyhow::Result<()> {
+    let url = &config.gateway_url;
+    let mut gateway = GameServiceClient::with_interceptor(grpc_channel(url)?, Bearer::new(&config.key)?);
+    let mut referee = Referee::default();
+    let keep_playing = async {
+        loop {
+            let status = play(&mut gateway, &mut referee, &config)
+                .await
+                .err()
+                .unwrap_or_else(|| Status::unavailable("it closed the stream"));
+            if is_refusal(&status) || status.code() == Code::Aborted {
+                bail!("the gateway at {url} refused: {}", status.message());
+            }
+            config.readiness.waiting_for(format!("the gateway at {url}: {}", cause(&status)));
+            tokio::time::sleep(RETRY_INTERVAL).await;
+        }
+    };
+    stop.run_until_cancelled(keep_playing).await.unwrap_or(Ok(()))
+}
+
+async fn play(gateway: &mut Gateway, referee: &mut Referee, config: &Config) -> Result<(), Status> {
+    // If the stream has ended, sending fails quietly and the next response says why.
+    let (requests, outgoing) = mpsc::channel(UNSENT_REQUESTS);
+    requests.send(Referee::hello()).await.ok();
+    let mut responses = gateway.play(ReceiverStream::new(outgoing)).await?.into_inner();
+    while let Some(response) = responses.message().await? {
+        if let Some(welcome) = &response.welcome {
+            tracing::info!(world = welcome.world, "refereeing");
+            config.readiness.ready();
+        }
+        let request = referee.handle(response);
+        if request != PlayRequest::default() {
+            requests.send(request).await.ok();
+        }
+    }
+    Ok(())
+}
