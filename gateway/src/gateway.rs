@@ -145,7 +145,9 @@ impl Gateway {
             (Some(hello), false) => self.games.open(cx, &mut self.merge, &mut self.roster, stream, &hello)?,
             (None, true) => {}
             _ => {
-                return Err(Status::invalid_argument("the first request must have a Hello, and no other may"));
+                return Err(Status::invalid_argument(
+                    "the first request must have a Hello, and no other may",
+                ));
             }
         }
         let game = self.games.get(stream).expect("it is open");

@@ -142,7 +142,7 @@ impl Watch {
         for &id in &view.entered {
             match find(scene, id) {
                 Some(entity) if !self.held.contains(&entity) && scene.hold(self.viewer, entity, now) => {
-                    drop(self.held.insert(entity))
+                    self.held.insert(entity);
                 }
                 Some(_) => {}
                 None => knew_all = false,

@@ -1,0 +1,14 @@
+//! The cores that ship, joined by pretend links on virtual time. Internal to Throng.
+//!
+//! A run depends on its seed alone, and a minute of it takes a moment.
+
+mod bench;
+mod cluster;
+mod dice;
+mod link;
+mod testbed;
+
+pub use bench::{BenchOptions, BenchReport, bench};
+pub use cluster::{Cluster, ClusterOptions};
+pub use link::Weather;
+pub use testbed::{ClientIndex, Game, GameIndex, Testbed};

@@ -1,0 +1,102 @@
+//! What shows that the benchmark did the baseline's work, and did it well.
+
+use std::collections::BTreeMap;
+
+use throng_client::EntityId;
+use throng_spatial::Rect;
+
+use super::ErrorSummary;
+use super::crowd::Crowd;
+use crate::Cluster;
+
+const SAMPLED_CLIENTS: usize = 20;
+/// Errors are counted to the millimetre.
+const BINS_PER_METRE: f32 = 1000.0;
+
+pub fn percentile(values: &mut [f64], share: f64) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[((values.len() as f64 * share).ceil() as usize).max(1) - 1]
+}
+
+pub fn peak_rss_mb() -> Option<f64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let kilobytes =
+        status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.trim().strip_suffix(" kB")?;
+    Some(kilobytes.parse::<f64>().ok()? / 1024.0)
+}
+
+/// How many NPCs have been found in each state.
+#[derive(Default)]
+pub struct Census(BTreeMap<String, u64>);
+
+impl Census {
+    pub fn take(&mut self, cluster: &Cluster) {
+        let rules = &cluster.world.rules;
+        let states = rules.archetypes.iter().flat_map(|archetype| archetype.machine.states());
+        let mut counts: BTreeMap<&str, u64> = states.map(|state| (state.name.as_str(), 0)).collect();
+        for npc in cluster.groups().flat_map(|(_, _, members)| members) {
+            *counts.entry(&npc.state(rules).name).or_default() += 1;
+        }
+        for (state, count) in counts {
+            // The baseline walks home in its patrol state.
+            *self.0.entry(if state == "returning" { "patrol" } else { state }.to_owned()).or_default() +=
+                count;
+        }
+    }
+
+    pub fn shares(self) -> BTreeMap<String, f64> {
+        let total = self.0.values().sum::<u64>() as f64;
+        self.0.into_iter().map(|(state, count)| (state, count as f64 / total)).collect()
+    }
+}
+
+/// How far clients draw NPCs from where the server has them.
+#[derive(Default)]
+pub struct PositionErrors {
+    counts: BTreeMap<u32, u64>,
+    missing: u64,
+}
+
+impl PositionErrors {
+    /// Looks at every NPC that the server has in the view of each of a sample of clients.
+    pub fn sample(&mut self, cluster: &Cluster, crowd: &Crowd) {
+        let (world, now) = (&cluster.world, cluster.now());
+        for player in crowd.players.iter().step_by(crowd.players.len().div_ceil(SAMPLED_CLIENTS)) {
+            let view = Rect::around(player.position, world.view_m);
+            let near: Vec<_> = world
+                .regions
+                .overlapping(
+                    Default::default(),
+                    view.padded(world.rules.reach_m + 2.0 * world.border_margin_m),
+                )
+                .collect();
+            for npc in cluster.groups_in(|region| near.contains(&region)).flat_map(|(_, _, members)| members)
+            {
+                let position = npc.motion.position(now);
+                if !npc.hidden && view.contains(position.truncate()) {
+                    let drawn = player
+                        .session
+                        .view()
+                        .get(EntityId::Npc(npc.id))
+                        .map(|entity| entity.position_at(now.into()));
+                    self.missing += u64::from(drawn.is_none());
+                    let error_m = drawn.map_or(world.view_m, |drawn| drawn.distance(position));
+                    *self.counts.entry((error_m * BINS_PER_METRE).round() as u32).or_default() += 1;
+                }
+            }
+        }
+    }
+
+    pub fn summarize(&self) -> ErrorSummary {
+        let total = self.counts.values().sum::<u64>() as f64;
+        let at_share = |share: f64| {
+            let mut below = 0;
+            let bin = self.counts.iter().find(|&(_, count)| {
+                below += count;
+                below as f64 >= total * share
+            });
+            bin.map_or(0.0, |(&bin, _)| f64::from(bin) / f64::from(BINS_PER_METRE))
+        };
+        ErrorSummary { p99: at_share(0.99), max: at_share(1.0), missing: self.missing }
+    }
+}

@@ -1,0 +1,173 @@
+//! The open-field benchmark: the cores that ship, on one thread, doing the work of `bench/baseline.cpp`.
+//!
+//! Timed: everything that the coordinator, one node and one gateway do, from taking in players' positions and
+//! clients' acks to handing over encoded packets and log records. Not timed: players, clients, and the measuring.
+
+mod crowd;
+mod measures;
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use rustix::time::{ClockId, clock_gettime};
+use serde::Serialize;
+use throng_gateway::StreamId;
+use throng_proto::game::{Hello, PlayRequest};
+use throng_world::{Files, World};
+
+use self::crowd::Crowd;
+use self::measures::{Census, PositionErrors, peak_rss_mb, percentile};
+use crate::{Cluster, ClusterOptions};
+
+const GAME: StreamId = StreamId(0);
+
+pub struct BenchOptions {
+    pub npcs: u64,
+    pub players: u32,
+    pub warmup: u32,
+    /// At least 1.
+    pub ticks: u32,
+    pub seed: u64,
+}
+
+#[derive(Serialize)]
+pub struct BenchReport {
+    pub npcs: u64,
+    pub players: u32,
+    pub regions: usize,
+    pub ticks: u32,
+    pub warmup: u32,
+    pub seed: u64,
+    pub tick_ms: TickTimes,
+    pub phase_ms: PhaseTimes,
+    pub bytes_per_client_s: f64,
+    pub packets_per_client_s: f64,
+    pub visible_per_client: f64,
+    pub state_share: BTreeMap<String, f64>,
+    pub handoffs_per_s: f64,
+    /// `None` where the system does not say.
+    pub peak_rss_mb: Option<f64>,
+    pub error_m: ErrorSummary,
+}
+
+#[derive(Serialize)]
+pub struct TickTimes {
+    pub mean: f64,
+    pub p50: f64,
+    pub p99: f64,
+}
+
+#[derive(Serialize)]
+pub struct PhaseTimes {
+    pub ai: f64,
+    pub index: f64,
+    /// Borders, handoffs and log records.
+    pub log: f64,
+    /// All the rest: culling, frames, merging, acks and packets.
+    pub dispatch: f64,
+}
+
+#[derive(Serialize)]
+pub struct ErrorSummary {
+    pub p99: f64,
+    pub max: f64,
+    /// NPCs in a sampled view that its client did not have. Each counts above as wrong by the view's half-width.
+    pub missing: u64,
+}
+
+/// Adds up the processor time of chosen stretches.
+#[derive(Default)]
+struct Stopwatch {
+    cpu: Duration,
+    wall: Duration,
+}
+
+impl Stopwatch {
+    fn time(&mut self, work: impl FnOnce()) {
+        let cpu_now = || Duration::try_from(clock_gettime(ClockId::ProcessCPUTime)).unwrap_or_default();
+        let (wall, cpu) = (Instant::now(), cpu_now());
+        work();
+        self.cpu += cpu_now() - cpu;
+        self.wall += wall.elapsed();
+    }
+}
+
+pub fn bench(options: &BenchOptions) -> anyhow::Result<BenchReport> {
+    let world = World::compile_scaled(&Files::open_field(), options.npcs)?;
+    let cluster_options = ClusterOptions {
+        nodes: 1,
+        gateways: 1,
+        seed: options.seed,
+        regions_rest: false,
+        keep_records: false,
+    };
+    let mut cluster = Cluster::start(world, cluster_options)?;
+    let hello = PlayRequest {
+        hello: Some(Hello { name: "bench".to_owned(), nearby_m: 0.0 }),
+        ..PlayRequest::default()
+    };
+    cluster.with_gateway(0, |gateway, now_us| gateway.handle_game_request(now_us, GAME, hello));
+    let mut crowd = Crowd::gather(&mut cluster, options.players, options.seed);
+    (0..options.warmup).try_for_each(|_| run_tick(&mut cluster, &mut crowd, &mut Stopwatch::default()))?;
+    cluster.node("node-1").take_stats();
+    (crowd.bytes, crowd.packets) = (0, 0);
+
+    let (mut stopwatch, mut tick_ms) = (Stopwatch::default(), Vec::new());
+    let (mut census, mut errors, mut visible) = (Census::default(), PositionErrors::default(), 0);
+    let hz = cluster.world.rules.rate.hz();
+    for tick in 0..options.ticks {
+        let before = stopwatch.cpu;
+        run_tick(&mut cluster, &mut crowd, &mut stopwatch)?;
+        tick_ms.push((stopwatch.cpu - before).as_secs_f64() * 1e3);
+        visible += crowd.npcs_in_view();
+        errors.sample(&cluster, &crowd);
+        if tick % hz == 0 {
+            census.take(&cluster);
+        }
+    }
+
+    let (stats, ticks) = (cluster.node("node-1").take_stats(), f64::from(options.ticks));
+    let (mean, client_ticks) = (tick_ms.iter().sum::<f64>() / ticks, ticks * f64::from(options.players));
+    // Phases are timed by the wall clock, which is cheap to read, and scaled to processor time.
+    let [ai, index, log] = [stats.phases.ai, stats.phases.index, stats.phases.log]
+        .map(|phase| phase.div_duration_f64(stopwatch.wall) * mean);
+    Ok(BenchReport {
+        npcs: cluster.world.rules.npc_ids().count() as u64,
+        players: options.players,
+        regions: cluster.world.regions.shapes().len(),
+        ticks: options.ticks,
+        warmup: options.warmup,
+        seed: options.seed,
+        tick_ms: TickTimes { mean, p50: percentile(&mut tick_ms, 0.5), p99: percentile(&mut tick_ms, 0.99) },
+        phase_ms: PhaseTimes { ai, index, log, dispatch: mean - ai - index - log },
+        bytes_per_client_s: crowd.bytes as f64 * f64::from(hz) / client_ticks,
+        packets_per_client_s: crowd.packets as f64 * f64::from(hz) / client_ticks,
+        visible_per_client: visible as f64 / client_ticks,
+        state_share: census.shares(),
+        handoffs_per_s: stats.handoffs_out as f64 * f64::from(hz) / ticks,
+        peak_rss_mb: peak_rss_mb(),
+        error_m: errors.summarize(),
+    })
+}
+
+/// Runs from three quarters of the way through one tick to the same point in the next.
+fn run_tick(cluster: &mut Cluster, crowd: &mut Crowd, stopwatch: &mut Stopwatch) -> anyhow::Result<()> {
+    let (rate, tick) = (cluster.world.rules.rate, cluster.now().after(1));
+    let sixteenths = |count: u64| rate.start_us(tick) + rate.period_us() * count / 16;
+    let (request, uploads) = (crowd.play(tick), crowd.uploads(cluster.now_us()));
+    stopwatch.time(|| {
+        cluster.with_gateway(0, |gateway, now_us| {
+            uploads.iter().for_each(|upload| upload.deliver(gateway, now_us))
+        });
+        cluster.run_until(sixteenths(5));
+        cluster.with_gateway(0, |gateway, now_us| gateway.handle_game_request(now_us, GAME, request));
+        cluster.run_until(sixteenths(9));
+    });
+    crowd.receive(cluster.now_us(), cluster.take_edge())?;
+    let hits = crowd.strike(tick);
+    stopwatch.time(|| {
+        cluster.with_gateway(0, |gateway, now_us| gateway.handle_game_request(now_us, GAME, hits));
+        cluster.run_until(sixteenths(12));
+    });
+    Ok(())
+}

@@ -1,0 +1,16 @@
+/// Seeded random numbers: SplitMix64.
+pub struct Dice(pub u64);
+
+impl Dice {
+    /// From 0 up to 1.
+    pub fn unit(&mut self) -> f32 {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        (mixed >> 40) as f32 / (1 << 24) as f32
+    }
+
+    pub fn chance(&mut self, probability: f32) -> bool {
+        probability > 0.0 && self.unit() < probability
+    }
+}

@@ -1,0 +1,210 @@
+//! A cluster with clients and game servers round it.
+
+use bytes::Bytes;
+use throng_client::{Event, Session};
+use throng_gateway::{ConnectionId, Output, StreamId};
+use throng_proto::game::{PlayRequest, PlayResponse};
+use throng_referee::Referee;
+use throng_wire::CloseCode;
+
+use crate::cluster::Cluster;
+use crate::link::{Link, Weather};
+
+/// How often clients and game servers get to act.
+const STEP_US: u64 = 5_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ClientIndex(usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct GameIndex(usize);
+
+struct Client {
+    gateway: usize,
+    session: Session,
+    events: Vec<Event>,
+    closed: Option<(CloseCode, String)>,
+}
+
+/// A game server: the referee, or the test itself.
+pub struct Game {
+    gateway: usize,
+    referee: Option<Referee>,
+    /// Every response so far, for the test to read and clear.
+    pub responses: Vec<PlayResponse>,
+    /// Why the gateway ended its stream.
+    pub closed: Option<String>,
+}
+
+enum Packet {
+    DatagramUp(Bytes),
+    DatagramDown(Bytes),
+    StreamUp(Bytes),
+    StreamDown(Bytes),
+}
+
+pub struct Testbed {
+    pub cluster: Cluster,
+    /// Between clients and gateways. Streams suffer only its delay.
+    pub internet: Weather,
+    /// The size of the largest datagram that a gateway has sent.
+    pub largest_datagram: usize,
+    clients: Vec<Client>,
+    games: Vec<Game>,
+    link: Link<(usize, Packet)>,
+}
+
+impl Testbed {
+    pub fn new(cluster: Cluster, seed: u64) -> Testbed {
+        Testbed {
+            cluster,
+            internet: Weather::default(),
+            largest_datagram: 0,
+            clients: Vec::new(),
+            games: Vec::new(),
+            link: Link::new(seed),
+        }
+    }
+
+    pub fn connect(&mut self, gateway: usize, ticket: &str) -> ClientIndex {
+        let index = self.clients.len();
+        self.cluster
+            .with_gateway(gateway, |core, now_us| core.handle_connect(now_us, ConnectionId(index as u64)));
+        self.clients.push(Client {
+            gateway,
+            session: Session::new(ticket),
+            events: Vec::new(),
+            closed: None,
+        });
+        ClientIndex(index)
+    }
+
+    pub fn disconnect(&mut self, client: ClientIndex) {
+        self.clients[client.0].closed = Some((CloseCode::Goodbye, String::new()));
+        let gateway = self.clients[client.0].gateway;
+        self.cluster.with_gateway(gateway, |core, now_us| {
+            core.handle_disconnect(now_us, ConnectionId(client.0 as u64))
+        });
+    }
+
+    pub fn session(&mut self, client: ClientIndex) -> &mut Session {
+        &mut self.clients[client.0].session
+    }
+
+    pub fn take_events(&mut self, client: ClientIndex) -> Vec<Event> {
+        std::mem::take(&mut self.clients[client.0].events)
+    }
+
+    pub fn closed(&self, client: ClientIndex) -> Option<&(CloseCode, String)> {
+        self.clients[client.0].closed.as_ref()
+    }
+
+    /// Sends bytes of the caller's own as one of the client's datagrams.
+    pub fn send_datagram(&mut self, client: ClientIndex, bytes: &[u8]) {
+        self.link
+            .deliver_at(self.cluster.now_us(), (client.0, Packet::DatagramUp(Bytes::copy_from_slice(bytes))));
+    }
+
+    /// Opens a game stream that the caller speaks on, with [`Self::request`].
+    pub fn open_game(&mut self, gateway: usize) -> GameIndex {
+        self.games.push(Game { gateway, referee: None, responses: Vec::new(), closed: None });
+        GameIndex(self.games.len() - 1)
+    }
+
+    pub fn start_referee(&mut self, gateway: usize) -> GameIndex {
+        let game = self.open_game(gateway);
+        self.game(game).referee = Some(Referee::default());
+        self.request(game, Referee::hello());
+        game
+    }
+
+    pub fn close_game(&mut self, game: GameIndex) {
+        let gateway = self.game(game).gateway;
+        self.cluster
+            .with_gateway(gateway, |core, now_us| core.handle_game_closed(now_us, StreamId(game.0 as u64)));
+    }
+
+    pub fn game(&mut self, game: GameIndex) -> &mut Game {
+        &mut self.games[game.0]
+    }
+
+    pub fn request(&mut self, game: GameIndex, request: PlayRequest) {
+        let gateway = self.game(game).gateway;
+        self.cluster.with_gateway(gateway, |core, now_us| {
+            core.handle_game_request(now_us, StreamId(game.0 as u64), request)
+        });
+    }
+
+    pub fn run_for(&mut self, micros: u64) {
+        let end_us = self.cluster.now_us() + micros;
+        while self.cluster.now_us() < end_us {
+            self.cluster.run_until(end_us.min(self.cluster.now_us() + STEP_US));
+            self.cluster.take_edge().into_iter().for_each(|output| self.route(output));
+            while let Some((client, packet)) = self.link.receive(self.cluster.now_us()) {
+                self.deliver(client, packet);
+            }
+            self.poll_clients();
+        }
+    }
+
+    fn route(&mut self, output: Output) {
+        let now_us = self.cluster.now_us();
+        match output {
+            Output::Datagram(ConnectionId(id), bytes) => {
+                self.largest_datagram = self.largest_datagram.max(bytes.len());
+                self.link.send(now_us, self.internet, || (id as usize, Packet::DatagramDown(bytes.clone())));
+            }
+            Output::Stream(ConnectionId(id), bytes) => {
+                self.link
+                    .deliver_at(now_us + self.internet.delay_us, (id as usize, Packet::StreamDown(bytes)));
+            }
+            Output::Close(ConnectionId(id), code, reason) => {
+                self.clients[id as usize].closed = Some((code, reason))
+            }
+            Output::Game(StreamId(id), response) => {
+                let game = &mut self.games[id as usize];
+                let request = game.referee.as_mut().map(|referee| referee.handle((*response).clone()));
+                game.responses.push(*response);
+                request.into_iter().for_each(|request| self.request(GameIndex(id as usize), request));
+            }
+            Output::CloseGame(StreamId(id), status) => {
+                self.games[id as usize].closed = Some(status.message().to_owned())
+            }
+            Output::Send(_) => unreachable!("the cluster carries its own letters"),
+        }
+    }
+
+    fn deliver(&mut self, index: usize, packet: Packet) {
+        let (client, id, now_us) =
+            (&mut self.clients[index], ConnectionId(index as u64), self.cluster.now_us());
+        match packet {
+            _ if client.closed.is_some() => {}
+            Packet::DatagramUp(bytes) => {
+                self.cluster.with_gateway(client.gateway, |core, _| core.handle_datagram(now_us, id, &bytes))
+            }
+            Packet::StreamUp(bytes) => {
+                self.cluster.with_gateway(client.gateway, |core, _| core.handle_stream(now_us, id, &bytes))
+            }
+            Packet::DatagramDown(bytes) => client.session.handle_datagram(now_us, &bytes),
+            Packet::StreamDown(bytes) => {
+                client.session.handle_stream(now_us, &bytes).expect("the gateway keeps to the protocol")
+            }
+        }
+    }
+
+    fn poll_clients(&mut self) {
+        let now_us = self.cluster.now_us();
+        for (index, client) in
+            self.clients.iter_mut().enumerate().filter(|(_, client)| client.closed.is_none())
+        {
+            while let Some(bytes) = client.session.poll_stream(now_us) {
+                self.link
+                    .deliver_at(now_us + self.internet.delay_us, (index, Packet::StreamUp(bytes.into())));
+            }
+            if let Some(bytes) = client.session.poll_datagram(now_us).map(Bytes::from) {
+                self.link.send(now_us, self.internet, || (index, Packet::DatagramUp(bytes.clone())));
+            }
+            client.events.extend(std::iter::from_fn(|| client.session.poll_event()));
+        }
+    }
+}
