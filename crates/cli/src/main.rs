@@ -1,1 +1,52 @@
-fn main() {}
+//! The `throng` program. It parses arguments and calls the libraries.
+
+mod arguments;
+mod commands;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::arguments::{Arguments, Command};
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    match run(arguments.command.unwrap_or(Command::Dev(arguments.dev))) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(command: Command) -> anyhow::Result<()> {
+    // `dev` has its own status line, and the services' routine news would bury it.
+    throng_cluster::init_logging(match command {
+        Command::Dev(_) => "warn,throng_cluster=info,throng_cluster::listener=warn",
+        Command::Bench(_) => "warn",
+        _ => "info",
+    });
+    match command {
+        Command::Dev(flags) => block_on(commands::dev(flags)),
+        Command::Coordinator(flags) => block_on(commands::coordinator(flags)),
+        Command::Node(flags) => block_on(commands::node(flags)),
+        Command::Gateway(flags) => block_on(commands::gateway(flags)),
+        Command::Referee(flags) => block_on(commands::referee(flags)),
+        Command::Bots(flags) => block_on(commands::bots(flags)),
+        Command::Status(flags) => block_on(commands::status(flags)),
+        Command::Drain(flags) => block_on(commands::drain(flags)),
+        Command::Audit(flags) => block_on(commands::audit(flags)),
+        Command::Ticket(flags) => commands::ticket(&flags),
+        Command::Key(flags) => commands::key(&flags),
+        Command::Bench(flags) => commands::bench(&flags),
+    }
+}
+
+fn block_on(work: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let result = runtime.block_on(work);
+    // A name lookup that hangs must not hold up the exit.
+    runtime.shutdown_background();
+    result
+}

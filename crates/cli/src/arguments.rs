@@ -1,0 +1,273 @@
+//! Every command and flag. Scripts rely on these names, so none may change.
+
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, value_parser};
+use throng_cluster::Role;
+
+const NATS: &str = "nats://127.0.0.1:4222";
+const COORDINATOR: &str = "http://127.0.0.1:7410";
+
+/// A sharded, server-authoritative NPC AI cluster for multiplayer games.
+///
+/// With no command it runs `dev`. Every other service needs the cluster's secret in THRONG_SECRET, or in the file
+/// that THRONG_SECRET_FILE names.
+#[derive(Parser)]
+#[command(name = "throng", version, args_conflicts_with_subcommands = true)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten, next_help_heading = "Options of dev")]
+    pub dev: Dev,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a whole cluster, the referee and a few bots in one process
+    Dev(Dev),
+    /// Assign regions to nodes
+    Coordinator(Coordinator),
+    /// Run NPCs. SIGTERM hands the node's regions over before it exits
+    Node(Node),
+    /// Serve clients and game servers
+    Gateway(Gateway),
+    /// Run the stock game server
+    Referee(Referee),
+    /// Join with real clients that walk and fight
+    Bots(Bots),
+    /// Show nodes, regions and load
+    Status(Status),
+    /// Move a node's regions to the others, and wait until it is empty
+    Drain(Drain),
+    /// Replay the logs, changing nothing, and fail if an NPC is missing or owned twice
+    Audit(Audit),
+    /// Sign a ticket with which one client may join once
+    Ticket(Ticket),
+    /// Print the key for one role, derived from the secret
+    Key(Key),
+    /// Measure the open-field workload on one core
+    Bench(Bench),
+}
+
+#[derive(Args)]
+pub struct Dev {
+    /// The world's directory [default: the built-in demo]
+    #[arg(long, env = "THRONG_WORLD", value_name = "DIR")]
+    pub world: Option<PathBuf>,
+    /// Region nodes to run
+    #[arg(long, env = "THRONG_NODES", value_name = "N", default_value_t = 2, value_parser = value_parser!(u32).range(1..=64))]
+    pub nodes: u32,
+    /// Bots to run
+    #[arg(long, env = "THRONG_BOTS", value_name = "N", default_value_t = 8, value_parser = value_parser!(u32).range(..=8000))]
+    pub bots: u32,
+    /// Use this NATS server, and keep the world in it [default: a bus and a store in memory]
+    #[arg(long, env = "THRONG_NATS", value_name = "URL", hide_env_values = true)]
+    pub nats: Option<String>,
+    /// Serves /join, /metrics, /healthz and /readyz
+    #[arg(long, env = "THRONG_HTTP", value_name = "ADDR", default_value = "127.0.0.1:7400", value_parser = address)]
+    pub http: SocketAddr,
+    /// Clients connect here
+    #[arg(long, env = "THRONG_UDP", value_name = "ADDR", default_value = "127.0.0.1:7401", value_parser = address)]
+    pub udp: SocketAddr,
+    /// Serves the game API and the coordinator's
+    #[arg(long, env = "THRONG_GRPC", value_name = "ADDR", default_value = "127.0.0.1:7402", value_parser = address)]
+    pub grpc: SocketAddr,
+    /// Leave the referee out, to connect a game server of your own
+    #[arg(long, env = "THRONG_NO_REFEREE")]
+    pub no_referee: bool,
+    /// Stop after this long, such as 20s [default: run until interrupted]
+    #[arg(long, env = "THRONG_DURATION", value_name = "D", value_parser = duration)]
+    pub duration: Option<Duration>,
+}
+
+#[derive(Args)]
+pub struct Nats {
+    /// A NATS server with JetStream, or several with commas between
+    #[arg(long = "nats", env = "THRONG_NATS", value_name = "URL", default_value = NATS, hide_env_values = true)]
+    pub url: String,
+    /// Copies that NATS keeps of the logs, if this service is the one that creates them
+    #[arg(long, env = "THRONG_REPLICAS", value_name = "N", default_value_t = 1, value_parser = value_parser!(u8).range(1..=5))]
+    pub replicas: u8,
+}
+
+#[derive(Args)]
+pub struct CoordinatorUrl {
+    /// The coordinator's --grpc
+    #[arg(long, env = "THRONG_COORDINATOR", value_name = "URL", default_value = COORDINATOR)]
+    pub coordinator: String,
+}
+
+#[derive(Args)]
+pub struct Json {
+    /// Print JSON, and nothing else, on standard output
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Coordinator {
+    /// The world with which to start an empty cluster. Once stored, the cluster keeps its own
+    #[arg(long, env = "THRONG_WORLD", value_name = "DIR")]
+    pub world: Option<PathBuf>,
+    #[command(flatten)]
+    pub nats: Nats,
+    /// Nodes, gateways and operators connect here
+    #[arg(long, env = "THRONG_GRPC", value_name = "ADDR", default_value = "127.0.0.1:7410", value_parser = address)]
+    pub grpc: SocketAddr,
+    /// Serves /metrics, /healthz and /readyz
+    #[arg(long, env = "THRONG_HTTP", value_name = "ADDR", default_value = "127.0.0.1:7411", value_parser = address)]
+    pub http: SocketAddr,
+}
+
+#[derive(Args)]
+pub struct Node {
+    /// Unique in the cluster [default: the host's name]
+    #[arg(long, env = "THRONG_NAME")]
+    pub name: Option<String>,
+    #[command(flatten)]
+    pub coordinator: CoordinatorUrl,
+    #[command(flatten)]
+    pub nats: Nats,
+    /// Serves /metrics, /healthz and /readyz
+    #[arg(long, env = "THRONG_HTTP", value_name = "ADDR", default_value = "127.0.0.1:7420", value_parser = address)]
+    pub http: SocketAddr,
+    /// Regions that tick at once [default: one for each core]
+    #[arg(long, env = "THRONG_THREADS", value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
+}
+
+#[derive(Args)]
+pub struct Gateway {
+    #[command(flatten)]
+    pub coordinator: CoordinatorUrl,
+    #[command(flatten)]
+    pub nats: Nats,
+    /// Clients connect here
+    #[arg(long, env = "THRONG_UDP", value_name = "ADDR", default_value = "127.0.0.1:7401", value_parser = address)]
+    pub udp: SocketAddr,
+    /// Where /join tells clients to connect, if they cannot reach --udp as it is
+    #[arg(long, env = "THRONG_ADVERTISE", value_name = "HOST:PORT", value_parser = host_and_port)]
+    pub advertise: Option<String>,
+    /// Game servers connect here
+    #[arg(long, env = "THRONG_GRPC", value_name = "ADDR", default_value = "127.0.0.1:7402", value_parser = address)]
+    pub grpc: SocketAddr,
+    /// Serves /join, /metrics, /healthz and /readyz
+    #[arg(long, env = "THRONG_HTTP", value_name = "ADDR", default_value = "127.0.0.1:7400", value_parser = address)]
+    pub http: SocketAddr,
+}
+
+#[derive(Args)]
+pub struct Referee {
+    /// A gateway's --grpc
+    #[arg(long, env = "THRONG_GATEWAY", value_name = "URL", default_value = "http://127.0.0.1:7402")]
+    pub gateway: String,
+    /// Serve /metrics, /healthz and /readyz here
+    #[arg(long, env = "THRONG_HTTP", value_name = "ADDR", value_parser = address)]
+    pub http: Option<SocketAddr>,
+}
+
+#[derive(Args)]
+pub struct Bots {
+    /// A gateway's --http
+    #[arg(long, env = "THRONG_JOIN", value_name = "URL", default_value = "http://127.0.0.1:7400")]
+    pub join: String,
+    #[arg(long, env = "THRONG_COUNT", value_name = "N", default_value_t = 10, value_parser = value_parser!(u32).range(1..=8000))]
+    pub count: u32,
+    /// Stop after this long, such as 20s [default: run until interrupted]
+    #[arg(long, env = "THRONG_DURATION", value_name = "D", value_parser = duration)]
+    pub duration: Option<Duration>,
+    #[command(flatten)]
+    pub output: Json,
+}
+
+#[derive(Args)]
+pub struct Status {
+    #[command(flatten)]
+    pub coordinator: CoordinatorUrl,
+    #[command(flatten)]
+    pub output: Json,
+}
+
+#[derive(Args)]
+pub struct Drain {
+    /// The node, as `throng status` names it
+    pub name: String,
+    #[command(flatten)]
+    pub coordinator: CoordinatorUrl,
+    /// Fail if it is not empty by then. It goes on draining
+    #[arg(long, value_name = "D", default_value = "60s", value_parser = duration)]
+    pub timeout: Duration,
+}
+
+#[derive(Args)]
+pub struct Audit {
+    #[arg(long, env = "THRONG_NATS", value_name = "URL", default_value = NATS, hide_env_values = true)]
+    pub nats: String,
+    #[command(flatten)]
+    pub output: Json,
+}
+
+#[derive(Args)]
+pub struct Ticket {
+    /// The player's id [default: a random one]
+    #[arg(long, value_name = "ID", value_parser = value_parser!(u64).range(1..))]
+    pub player: Option<u64>,
+    /// The player's name, passed to the game server
+    #[arg(long, default_value = "")]
+    pub name: String,
+    /// See the world without being seen
+    #[arg(long)]
+    pub spectator: bool,
+    /// Be a spectator who shares this player's view
+    #[arg(long, value_name = "ID", value_parser = value_parser!(u64).range(1..))]
+    pub follow: Option<u64>,
+    /// How long it stays good: at most 10min
+    #[arg(long, value_name = "D", default_value = "60s", value_parser = duration)]
+    pub lifetime: Duration,
+}
+
+#[derive(Args)]
+pub struct Key {
+    /// `game` for game servers, `ticket` for the backend that signs tickets, `admin` or `cluster`
+    pub role: Role,
+}
+
+#[derive(Args)]
+pub struct Bench {
+    #[arg(long, value_name = "N", default_value_t = 100_000, value_parser = value_parser!(u64).range(1..))]
+    pub npcs: u64,
+    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = value_parser!(u32).range(1..=8000))]
+    pub players: u32,
+    /// Ticks to run before measuring
+    #[arg(long, value_name = "TICKS", default_value_t = 300)]
+    pub warmup: u32,
+    /// Ticks to measure
+    #[arg(long, value_name = "TICKS", default_value_t = 100, value_parser = value_parser!(u32).range(1..))]
+    pub ticks: u32,
+    /// For where players start and which way they turn
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    pub seed: u64,
+    #[command(flatten)]
+    pub output: Json,
+}
+
+fn duration(text: &str) -> Result<Duration, String> {
+    let longest = Duration::from_secs(366 * 24 * 3600);
+    let duration =
+        humantime::parse_duration(text).map_err(|error| format!("{error}; write it like 20s or 5min"))?;
+    if duration > longest { Err("it is longer than a year".to_owned()) } else { Ok(duration) }
+}
+
+fn address(text: &str) -> Result<SocketAddr, String> {
+    let hint = "write it like 127.0.0.1:7400, or 0.0.0.0:7400 to let other machines in";
+    let found = text.to_socket_addrs().map_err(|error| format!("{error}; {hint}"))?;
+    found.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| format!("the name has no address; {hint}"))
+}
+
+fn host_and_port(text: &str) -> Result<String, String> {
+    let is_whole =
+        text.rsplit_once(':').is_some_and(|(host, port)| !host.is_empty() && port.parse::<u16>().is_ok());
+    if is_whole { Ok(text.to_owned()) } else { Err("write it like play.example.com:7401".to_owned()) }
+}

@@ -1,0 +1,50 @@
+use anyhow::ensure;
+use serde_json::json;
+use throng_cluster::Backend;
+use throng_spatial::NpcId;
+use throng_world::World;
+
+use super::{print, thousands};
+use crate::arguments::Audit;
+
+const IDS_SHOWN: usize = 10;
+
+pub async fn audit(flags: Audit) -> anyhow::Result<()> {
+    let store = Backend::existing_nats(&flags.nats).await?.store;
+    let world = World::compile(&throng_coordinator::stored_world(&*store).await?)?;
+    let audit = throng_region_node::audit(&world, &store.read_all().await?);
+    print(if flags.output.json {
+        let (missing, doubled, unknown, damaged) =
+            (audit.missing.len(), audit.doubled.len(), audit.unknown.len(), audit.damaged.len());
+        json!({
+            "npcs": audit.npcs, "missing": missing, "doubled": doubled, "unknown": unknown, "damaged": damaged,
+            "dead": audit.dead, "in_handoff": audit.in_handoff,
+        })
+        .to_string()
+    } else {
+        let [npcs, dead, moving] = [audit.npcs, audit.dead, audit.in_handoff].map(thousands);
+        let [missing, doubled] = [&audit.missing, &audit.doubled].map(|ids| thousands(ids.len() as u64));
+        format!(
+            "{npcs} NPCs, of which {dead} dead and {moving} in handoff. {missing} missing, {doubled} doubled."
+        )
+    })?;
+
+    let lists =
+        [("missing", &audit.missing), ("owned twice", &audit.doubled), ("not of this world", &audit.unknown)];
+    let faults = lists
+        .into_iter()
+        .filter(|(_, ids)| !ids.is_empty())
+        .map(|(fault, ids)| format!("\n  {fault}: {}", first_few(ids)));
+    let damage = audit.damaged.iter().map(|(region, cause)| format!("\n  region {region}: {cause}"));
+    ensure!(
+        audit.is_clean(),
+        "the logs do not hold each NPC exactly once{}",
+        damage.chain(faults).collect::<String>()
+    );
+    Ok(())
+}
+
+fn first_few(ids: &[NpcId]) -> String {
+    let shown = ids.iter().take(IDS_SHOWN).map(NpcId::to_string).collect::<Vec<_>>().join(", ");
+    if ids.len() > IDS_SHOWN { format!("{shown} and {} more", ids.len() - IDS_SHOWN) } else { shown }
+}

@@ -1,0 +1,226 @@
+//! A whole cluster in one process. The services are the ones that ship, and speak gRPC and QUIC over loopback.
+
+use std::io::IsTerminal;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::time::{Duration, Instant};
+
+use throng_cluster::{
+    Backend, CoordinatorClient, Readiness, Role, Secret, bind_tcp, coordinator_client, stop_on_signal,
+};
+use throng_proto::coordinator::{StatusRequest, StatusResponse};
+use throng_wire::TicketKey;
+use throng_world::Files;
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+use tonic::service::Routes;
+
+use super::services::{Listeners, read_world};
+use super::{print, thousands};
+use crate::arguments::Dev;
+
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+/// Services that stop together.
+#[derive(Default)]
+struct Stage {
+    tasks: JoinSet<anyhow::Result<()>>,
+    stop: CancellationToken,
+}
+
+impl Stage {
+    async fn finish(mut self) -> anyhow::Result<()> {
+        self.stop.cancel();
+        while let Some(ended) = self.tasks.join_next().await {
+            ended??;
+        }
+        Ok(())
+    }
+}
+
+struct Addresses {
+    http: SocketAddr,
+    udp: SocketAddr,
+    grpc: SocketAddr,
+}
+
+pub async fn dev(flags: Dev) -> anyhow::Result<()> {
+    let files = flags.world.as_deref().map_or_else(|| Ok(Files::demo()), read_world)?;
+    let (secret, stop, mut listeners) = (choose_secret(&flags)?, stop_on_signal()?, Listeners::new()?);
+    if let Some(duration) = flags.duration {
+        let stop = stop.clone();
+        tokio::spawn(async move {
+            tokio::time::sleep(duration).await;
+            stop.cancel();
+        });
+    }
+    let mut waits = Vec::new();
+    let mut new_readiness = || waits.push_mut(Readiness::default()).clone();
+
+    let grpc = bind_tcp("--grpc", flags.grpc).await?;
+    let grpc_address = reachable(grpc.local_addr()?);
+    let grpc_url = format!("http://{grpc_address}");
+    let (coordinator_ready, gateway_ready) = (new_readiness(), new_readiness());
+    let nodes_ready: Vec<Readiness> = (0..flags.nodes).map(|_| new_readiness()).collect();
+    let referee_ready = (!flags.no_referee).then(new_readiness);
+    let coordinator = throng_coordinator::Server::new(secret.clone(), coordinator_ready.clone());
+    let gateway = throng_gateway::Server::bind(throng_gateway::Config {
+        coordinator_url: grpc_url.clone(),
+        udp: flags.udp,
+        advertise: None,
+        secret: secret.clone(),
+        readiness: gateway_ready,
+    })?;
+    listeners.grpc(grpc, gateway.grpc_routes(coordinator.routes(Routes::default())));
+    let http = reachable(listeners.http(flags.http, waits.clone(), gateway.http_routes()).await?);
+    let addresses = Addresses { http, udp: gateway.udp_address(), grpc: grpc_address };
+
+    let backend = match &flags.nats {
+        Some(url) => stop.run_until_cancelled(Backend::nats(url, 1, &coordinator_ready)).await.transpose()?,
+        None => Some(Backend::in_memory()),
+    };
+    let Some(backend) = backend else {
+        anyhow::ensure!(flags.duration.is_none(), "NATS did not answer before --duration was up");
+        return Ok(());
+    };
+    let connected = || std::future::ready(Ok(backend.clone()));
+
+    // Each stage stops before the one that it depends on, so nothing complains on the way down.
+    let [mut players, mut edge, mut nodes, mut core] = std::array::from_fn(|_| Stage::default());
+    core.tasks.spawn(coordinator.run(
+        std::future::ready(Ok(backend.store.clone())),
+        Some(files),
+        core.stop.clone(),
+    ));
+    let start_the_rest = async {
+        until(|| coordinator_ready.is_ready()).await;
+        for (number, readiness) in (1..).zip(nodes_ready) {
+            let (name, coordinator_url, secret) =
+                (format!("node-{number}"), grpc_url.clone(), secret.clone());
+            let config = throng_region_node::Config { name, coordinator_url, secret, threads: 0, readiness };
+            nodes.tasks.spawn(throng_region_node::run(config, connected(), nodes.stop.clone()));
+        }
+        edge.tasks.spawn(gateway.run(connected(), edge.stop.clone()));
+        if let Some(readiness) = referee_ready {
+            let config = throng_referee::Config {
+                gateway_url: grpc_url.clone(),
+                key: secret.key(Role::Game),
+                readiness,
+            };
+            players.tasks.spawn(throng_referee::run(config, players.stop.clone()));
+        }
+        if flags.bots > 0 {
+            let (join_url, ticket_key) =
+                (format!("http://{http}"), TicketKey::new(&secret.key(Role::Ticket)));
+            let options = throng_bots::Options { join_url, count: flags.bots, duration: None, ticket_key };
+            let (stop, waits) = (players.stop.clone(), waits.clone());
+            players.tasks.spawn(async move {
+                match stop.run_until_cancelled(until(|| waits.iter().all(Readiness::is_ready))).await {
+                    Some(()) => throng_bots::run(options, stop).await.map(drop),
+                    None => Ok(()),
+                }
+            });
+        }
+        let watched = watch(coordinator_client(&grpc_url, &secret, Role::Admin)?, &waits, &addresses);
+        tokio::select! {
+            result = watched => result,
+            Some(ended) = players.tasks.join_next() => ended?,
+            Some(ended) = edge.tasks.join_next() => ended?,
+            Some(ended) = nodes.tasks.join_next() => ended?,
+        }
+    };
+    let result = tokio::select! {
+        result = start_the_rest => result,
+        Some(ended) = core.tasks.join_next() => ended?,
+        () = stop.cancelled() => Ok(()),
+    };
+    if std::io::stderr().is_terminal() {
+        eprintln!();
+    }
+    let wind_down = async {
+        for stage in [players, edge, nodes, core] {
+            stage.finish().await?;
+        }
+        Ok(())
+    };
+    result.and(listeners.serve(wind_down).await)
+}
+
+fn choose_secret(flags: &Dev) -> anyhow::Result<Secret> {
+    Ok(Secret::from_env()?.unwrap_or_else(|| {
+        if [flags.http, flags.udp, flags.grpc].iter().any(|address| !address.ip().is_loopback()) {
+            tracing::warn!(
+                "other machines can connect, and the development secret is public: set THRONG_SECRET"
+            );
+        }
+        Secret::development()
+    }))
+}
+
+/// Where this machine can reach a listener that is bound to `address`.
+fn reachable(mut address: SocketAddr) -> SocketAddr {
+    if address.ip().is_unspecified() {
+        address.set_ip(if address.is_ipv4() {
+            Ipv4Addr::LOCALHOST.into()
+        } else {
+            Ipv6Addr::LOCALHOST.into()
+        });
+    }
+    address
+}
+
+async fn until(condition: impl Fn() -> bool) {
+    while !condition() {
+        tokio::time::sleep(POLL_INTERVAL).await;
+    }
+}
+
+/// Says where to connect once the world is running, and then keeps a status line current.
+async fn watch(
+    mut coordinator: CoordinatorClient,
+    waits: &[Readiness],
+    addresses: &Addresses,
+) -> anyhow::Result<()> {
+    until(|| waits.iter().all(Readiness::is_ready)).await;
+    let (started, on_terminal) = (Instant::now(), std::io::stderr().is_terminal());
+    let mut announced = false;
+    loop {
+        let status = coordinator.status(StatusRequest {}).await?.into_inner();
+        if !announced && status.regions.iter().any(|region| region.node.is_empty()) {
+            tokio::time::sleep(POLL_INTERVAL).await;
+            continue;
+        } else if !std::mem::replace(&mut announced, true) {
+            print(banner(&status, addresses))?;
+        }
+        let line = status_line(&status, started.elapsed());
+        eprint!("{}", if on_terminal { format!("\r\x1b[K{line}\r") } else { line + "\n" });
+        tokio::time::sleep(Duration::from_secs(if on_terminal { 1 } else { 5 })).await;
+    }
+}
+
+fn banner(status: &StatusResponse, Addresses { http, udp, grpc }: &Addresses) -> String {
+    format!(
+        "Throng is running the world {:?}. Ctrl-C stops it.
+
+  Clients       http://{http}/join, then QUIC on udp://{udp}
+  Game servers  http://{grpc}
+  Metrics       http://{http}/metrics
+
+  More bots     throng bots --join http://{http} --count 100
+  Region map    throng status --coordinator http://{grpc}
+",
+        status.world
+    )
+}
+
+fn status_line(status: &StatusResponse, running: Duration) -> String {
+    let awake = status.regions.iter().filter(|region| region.state().label() == "awake").count();
+    format!(
+        "{}s | {} NPCs | {} nodes | {awake}/{} regions awake | {} clients | tick {:.1} ms",
+        running.as_secs(),
+        thousands(status.npcs),
+        status.nodes.len(),
+        status.regions.len(),
+        status.clients,
+        f64::from(status.nodes.iter().map(|node| node.tick_us).max().unwrap_or(0)) / 1000.0,
+    )
+}

@@ -1,0 +1,36 @@
+//! What is derived from the secret.
+
+use std::hash::{BuildHasher, RandomState};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use throng_cluster::{Role, Secret};
+use throng_spatial::PlayerId;
+use throng_wire::TicketKey;
+
+use super::print;
+use crate::arguments::{Key, Ticket};
+
+fn secret() -> anyhow::Result<Secret> {
+    Ok(Secret::from_env()?.unwrap_or_else(|| {
+        eprintln!("THRONG_SECRET is not set, so this works only with `throng dev`.");
+        Secret::development()
+    }))
+}
+
+pub fn key(flags: &Key) -> anyhow::Result<()> {
+    print(secret()?.key(flags.role))
+}
+
+pub fn ticket(flags: &Ticket) -> anyhow::Result<()> {
+    let (key, now) =
+        (TicketKey::new(&secret()?.key(Role::Ticket)), SystemTime::now().duration_since(UNIX_EPOCH)?);
+    let player = flags.player.unwrap_or_else(|| u64::from(RandomState::new().hash_one(now) as u32) + 1);
+    let mut ticket =
+        throng_wire::Ticket::new(PlayerId(player), &flags.name, (now + flags.lifetime).as_secs() + 1);
+    (ticket.spectator, ticket.follow) =
+        (flags.spectator || flags.follow.is_some(), flags.follow.map(PlayerId));
+    let token = key.sign(&ticket);
+    // A name or a lifetime that a gateway would refuse is refused here, for the same reason.
+    key.verify(&token, now.as_secs())?;
+    print(token)
+}

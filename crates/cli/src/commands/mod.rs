@@ -1,0 +1,40 @@
+mod audit;
+mod bench;
+mod bots;
+mod dev;
+mod keys;
+mod services;
+mod status;
+
+use std::io::Write;
+
+use throng_cluster::Secret;
+
+pub use self::audit::audit;
+pub use self::bench::bench;
+pub use self::bots::bots;
+pub use self::dev::dev;
+pub use self::keys::{key, ticket};
+pub use self::services::{coordinator, gateway, node, referee};
+pub use self::status::{drain, status};
+
+/// With none set, tools use the secret of `throng dev`, so that they work against it with no set-up.
+fn secret_or_development() -> anyhow::Result<Secret> {
+    Ok(Secret::from_env()?.unwrap_or_else(Secret::development))
+}
+
+/// Unlike `println!`, it does not panic when the reader has gone, as `head` does.
+fn print(text: impl std::fmt::Display) -> anyhow::Result<()> {
+    match writeln!(std::io::stdout(), "{text}") {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+/// Writes 1234567 as 1,234,567.
+fn thousands(number: u64) -> String {
+    match number / 1000 {
+        0 => number.to_string(),
+        high => format!("{},{:03}", thousands(high), number % 1000),
+    }
+}

@@ -1,0 +1,122 @@
+//! The services, each as a process of its own.
+
+use std::net::SocketAddr;
+use std::path::Path;
+
+use anyhow::Context;
+use throng_cluster::{
+    Backend, Metrics, Readiness, Role, Secret, bind_tcp, serve_grpc, serve_http, stop_on_signal,
+};
+use throng_proto::DESCRIPTORS;
+use throng_world::{Files, World};
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+use tonic::service::Routes;
+
+use crate::arguments::{Coordinator, Gateway, Nats, Node, Referee};
+
+/// A process's listeners. They outlive its service, so that it can be watched while it drains.
+pub struct Listeners {
+    metrics: Metrics,
+    tasks: JoinSet<anyhow::Result<()>>,
+    stop: CancellationToken,
+}
+
+impl Listeners {
+    /// Make it before any service, whose metrics are otherwise lost.
+    pub fn new() -> anyhow::Result<Listeners> {
+        Ok(Listeners { metrics: Metrics::install()?, tasks: JoinSet::new(), stop: CancellationToken::new() })
+    }
+
+    pub async fn http(
+        &mut self,
+        address: SocketAddr,
+        readiness: Vec<Readiness>,
+        routes: axum::Router,
+    ) -> anyhow::Result<SocketAddr> {
+        let listener = bind_tcp("--http", address).await?;
+        let bound = listener.local_addr()?;
+        self.tasks.spawn(serve_http(listener, self.metrics.clone(), readiness, routes, self.stop.clone()));
+        Ok(bound)
+    }
+
+    pub fn grpc(&mut self, listener: tokio::net::TcpListener, routes: Routes) {
+        self.tasks.spawn(serve_grpc(listener, routes, DESCRIPTORS, self.stop.clone()));
+    }
+
+    /// Runs `service` to its end, or until a listener fails.
+    pub async fn serve(mut self, service: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
+        let result = tokio::select! {
+            result = service => result,
+            Some(ended) = self.tasks.join_next() => ended?,
+        };
+        self.stop.cancel();
+        self.tasks.join_all().await;
+        result
+    }
+}
+
+pub fn read_world(dir: &Path) -> anyhow::Result<Files> {
+    let files = Files::read(dir)?;
+    World::compile(&files)?;
+    Ok(files)
+}
+
+async fn connect(nats: &Nats, readiness: &Readiness) -> anyhow::Result<Backend> {
+    Backend::nats(&nats.url, nats.replicas.into(), readiness).await
+}
+
+pub async fn coordinator(flags: Coordinator) -> anyhow::Result<()> {
+    let (secret, seed) = (Secret::required()?, flags.world.as_deref().map(read_world).transpose()?);
+    let (stop, mut listeners, readiness) = (stop_on_signal()?, Listeners::new()?, Readiness::default());
+    let server = throng_coordinator::Server::new(secret, readiness.clone());
+    listeners.grpc(bind_tcp("--grpc", flags.grpc).await?, server.routes(Routes::default()));
+    listeners.http(flags.http, vec![readiness.clone()], axum::Router::new()).await?;
+    listeners.serve(server.run(async { Ok(connect(&flags.nats, &readiness).await?.store) }, seed, stop)).await
+}
+
+pub async fn node(flags: Node) -> anyhow::Result<()> {
+    let (secret, name) = (Secret::required()?, flags.name.map_or_else(host_name, Ok)?);
+    let (stop, mut listeners, readiness) = (stop_on_signal()?, Listeners::new()?, Readiness::default());
+    let (coordinator_url, threads) = (flags.coordinator.coordinator, flags.threads.map_or(0, usize::from));
+    let config =
+        throng_region_node::Config { name, coordinator_url, secret, threads, readiness: readiness.clone() };
+    listeners.http(flags.http, vec![readiness.clone()], axum::Router::new()).await?;
+    listeners.serve(throng_region_node::run(config, connect(&flags.nats, &readiness), stop)).await
+}
+
+fn host_name() -> anyhow::Result<String> {
+    let name =
+        rustix::system::uname().nodename().to_str().ok().filter(|name| !name.is_empty()).map(str::to_owned);
+    name.context("this host has no name, so the node needs --name")
+}
+
+pub async fn gateway(flags: Gateway) -> anyhow::Result<()> {
+    let (secret, coordinator_url) = (Secret::required()?, flags.coordinator.coordinator);
+    let (stop, mut listeners, readiness) = (stop_on_signal()?, Listeners::new()?, Readiness::default());
+    let config = throng_gateway::Config {
+        coordinator_url,
+        udp: flags.udp,
+        advertise: flags.advertise,
+        secret,
+        readiness: readiness.clone(),
+    };
+    let server = throng_gateway::Server::bind(config)?;
+    listeners.grpc(bind_tcp("--grpc", flags.grpc).await?, server.grpc_routes(Routes::default()));
+    listeners.http(flags.http, vec![readiness.clone()], server.http_routes()).await?;
+    listeners.serve(server.run(connect(&flags.nats, &readiness), stop)).await
+}
+
+pub async fn referee(flags: Referee) -> anyhow::Result<()> {
+    let key = Secret::required()?.key(Role::Game);
+    let (stop, mut listeners, readiness) = (stop_on_signal()?, Listeners::new()?, Readiness::default());
+    if let Some(address) = flags.http {
+        listeners.http(address, vec![readiness.clone()], axum::Router::new()).await?;
+    }
+    listeners
+        .serve(throng_referee::run(
+            throng_referee::Config { gateway_url: flags.gateway, key, readiness },
+            stop,
+        ))
+        .await
+}

@@ -1,0 +1,169 @@
+//! What an operator asks of the coordinator.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow};
+use serde_json::json;
+use throng_cluster::{CoordinatorClient, RETRY_INTERVAL, Role, cause, coordinator_client};
+use throng_proto::coordinator::{DrainRequest, RegionState, RegionStatus, StatusRequest, StatusResponse};
+
+use super::{print, secret_or_development, thousands};
+use crate::arguments::{CoordinatorUrl, Drain, Status};
+
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
+/// Wider maps are drawn without gaps, and those wider still with every second region or fewer.
+const MAP_COLUMNS: usize = 100;
+
+pub struct Admin {
+    pub client: CoordinatorClient,
+    url: String,
+}
+
+impl Admin {
+    pub fn connect(CoordinatorUrl { coordinator: url }: CoordinatorUrl) -> anyhow::Result<Admin> {
+        Ok(Admin { client: coordinator_client(&url, &secret_or_development()?, Role::Admin)?, url })
+    }
+
+    /// Makes one call. Its failure names the coordinator.
+    pub async fn ask<T>(
+        &mut self,
+        call: impl AsyncFnOnce(&mut CoordinatorClient) -> Result<tonic::Response<T>, tonic::Status>,
+    ) -> anyhow::Result<T> {
+        let answer = tokio::time::timeout(ANSWER_TIMEOUT, call(&mut self.client)).await;
+        let answer = answer.with_context(|| format!("the coordinator at {} does not answer", self.url))?;
+        answer
+            .map(tonic::Response::into_inner)
+            .map_err(|status| anyhow!("the coordinator at {}: {}", self.url, cause(&status)))
+    }
+
+    async fn status(&mut self) -> anyhow::Result<StatusResponse> {
+        self.ask(async |client| client.status(StatusRequest {}).await).await
+    }
+}
+
+pub async fn status(flags: Status) -> anyhow::Result<()> {
+    let status = Admin::connect(flags.coordinator)?.status().await?;
+    if flags.output.json { print(to_json(&status)) } else { print(describe(&status)?.trim_end()) }
+}
+
+pub async fn drain(flags: Drain) -> anyhow::Result<()> {
+    let (mut admin, name) = (Admin::connect(flags.coordinator)?, &flags.name);
+    admin.ask(async |client| client.drain(DrainRequest { name: name.clone() }).await).await?;
+    let emptied = async {
+        loop {
+            let status = admin.status().await?;
+            let is_moving = |region: &RegionStatus| {
+                region.node == *name || region.node.is_empty() && region.state() != RegionState::Damaged
+            };
+            if !status.regions.iter().any(is_moving) {
+                return print(format!("{name} holds no regions, and gets no more until it restarts."));
+            }
+            tokio::time::sleep(RETRY_INTERVAL).await;
+        }
+    };
+    tokio::time::timeout(flags.timeout, emptied)
+        .await
+        .with_context(|| format!("{name} is still draining; see `throng status`"))?
+}
+
+fn unowned(status: &StatusResponse) -> usize {
+    status.regions.iter().filter(|region| region.node.is_empty()).count()
+}
+
+fn to_json(status: &StatusResponse) -> serde_json::Value {
+    let nodes = status.nodes.iter().map(|node| {
+        json!({
+            "name": node.name,
+            "regions": node.regions,
+            "npcs": node.npcs,
+            "degradation_level": node.degradation_level,
+            "tick_ms": f64::from(node.tick_us) / 1000.0,
+            "load_share": node.load_share,
+            "draining": node.draining,
+        })
+    });
+    let placement = status.regions.iter().map(|region| {
+        json!({
+            "region": region.shape.unwrap_or_default().region,
+            "node": Some(&region.node).filter(|node| !node.is_empty()),
+            "epoch": region.epoch,
+            "state": region.state().label(),
+            "npcs": region.npcs,
+        })
+    });
+    json!({
+        "world": status.world,
+        "tick": status.tick,
+        "nodes": nodes.collect::<Vec<_>>(),
+        "regions": status.regions.len(),
+        "regions_unowned": unowned(status),
+        "npcs": status.npcs,
+        "gateways": status.gateways,
+        "clients": status.clients,
+        "placement": placement.collect::<Vec<_>>(),
+    })
+}
+
+/// A node's letter on the map. Past 26 nodes they repeat.
+fn letter(index: usize) -> char {
+    char::from(b'A' + (index % 26) as u8)
+}
+
+fn describe(status: &StatusResponse) -> Result<String, std::fmt::Error> {
+    let counted =
+        |count: u64, noun: &str| format!("{} {noun}{}", thousands(count), if count == 1 { "" } else { "s" });
+    let (npcs, regions) = (counted(status.npcs, "NPC"), counted(status.regions.len() as u64, "region"));
+    let (clients, gateways) =
+        (counted(status.clients.into(), "client"), counted(status.gateways.into(), "gateway"));
+    let mut text = format!("World {:?}: {npcs} in {regions}, {clients} on {gateways}\n", status.world);
+    if unowned(status) > 0 {
+        writeln!(text, "Unowned: {}", counted(unowned(status) as u64, "region"))?;
+    }
+    let width = status.nodes.iter().map(|node| node.name.chars().count()).max().unwrap_or(0).max(4);
+    writeln!(text, "\n   {:width$}  REGIONS       NPCS  LOAD       TICK  LEVEL", "NODE")?;
+    for (index, node) in status.nodes.iter().enumerate() {
+        let (npcs, load, tick_ms) =
+            (thousands(node.npcs), node.load_share * 100.0, f64::from(node.tick_us) / 1000.0);
+        write!(
+            text,
+            "{}  {:width$}  {:7}  {npcs:>9}  {load:3.0}%  {tick_ms:6.1} ms",
+            letter(index),
+            node.name,
+            node.regions
+        )?;
+        let note = match (node.draining, node.regions) {
+            (false, _) => "",
+            (true, 0) => "  drained",
+            (true, _) => "  draining",
+        };
+        writeln!(text, "  {:5}{note}", node.degradation_level)?;
+    }
+    write!(
+        text,
+        "\n{}\nA capital is an awake region, a small letter a resting one, . unowned and ! damaged.",
+        map(status)
+    )?;
+    Ok(text)
+}
+
+fn map(status: &StatusResponse) -> String {
+    // Coordinates are not negative, so their bits are in the order of their values.
+    let mut rows = BTreeMap::<u32, Vec<char>>::new();
+    for region in &status.regions {
+        let holder = status.nodes.iter().position(|node| node.name == region.node).map(letter);
+        rows.entry(region.shape.unwrap_or_default().min_y.to_bits()).or_default().push(
+            match (holder, region.state()) {
+                (_, RegionState::Damaged) => '!',
+                (None, _) => '.',
+                (Some(letter), RegionState::Skipped | RegionState::Dormant) => letter.to_ascii_lowercase(),
+                (Some(letter), _) => letter,
+            },
+        );
+    }
+    let columns = rows.values().map(Vec::len).max().unwrap_or(1);
+    let (step, gap) = (columns.div_ceil(MAP_COLUMNS), if columns * 2 <= MAP_COLUMNS { " " } else { "" });
+    let line = |row: &Vec<char>| row.iter().step_by(step).map(char::to_string).collect::<Vec<_>>().join(gap);
+    rows.values().step_by(step).map(|row| format!("   {}\n", line(row))).collect()
+}
