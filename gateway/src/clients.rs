@@ -277,7 +277,7 @@ impl Clients {
             }
             let Some(eye) = client.aim(cx, merge, players).filter(|_| is_send_tick) else { continue };
             let heard_all = client.link.loading && merge.has_heard_all(&client.lookout);
-            let view = merge.scene.view(client.lookout.viewer);
+            let view = merge.scene.view(client.lookout.viewer, cx.now);
             if let Some(packet) = client.link.next_packet(cx, view, eye, heard_all, &mut self.writer) {
                 cx.effects.stats.client_sent_bytes += packet.len() as u64;
                 cx.effects.outputs.push(Output::Datagram(id, packet));

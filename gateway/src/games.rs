@@ -165,7 +165,7 @@ fn source_of(name: &str) -> u64 {
 
 /// A stream loses nothing, so what is sent counts as acknowledged.
 fn nearby(cx: &Context, merge: &mut Merge, player: PlayerId, lookout: &Lookout) -> Option<Nearby> {
-    let (viewer, entity) = merge.scene.view(lookout.viewer);
+    let (viewer, entity) = merge.scene.view(lookout.viewer, cx.now);
     let due = Some(std::mem::take(&mut viewer.due)).filter(|due| !due.is_empty())?;
     let mut nearby = Nearby { player: player.0, ..Nearby::default() };
     for slot in due {

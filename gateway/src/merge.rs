@@ -106,6 +106,7 @@ impl Merge {
     ) -> bool {
         let Some(space) = self.atlas.accept(cx, node, frame) else { return false };
         let (region, tick) = (RegionId(frame.region), Tick(frame.tick));
+        self.scene.warm(frame.npcs.iter().map(|state| EntityId::Npc(NpcId(state.id))));
         for state in &frame.npcs {
             let source = Source { generation: state.generation, epoch: frame.epoch, tick, region, space };
             self.scene.update(EntityId::Npc(NpcId(state.id)), looks(state, cx.setting.rate), source, cx.now);

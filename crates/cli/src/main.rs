@@ -9,12 +9,16 @@ use clap::Parser;
 
 use crate::arguments::{Arguments, Command};
 
+/// A tick waits mostly on memory. This allocator asks for huge pages, and gives a dormant region's memory back.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
     match run(arguments.command.unwrap_or(Command::Dev(arguments.dev))) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error:#}");
+            commands::note(format!("error: {error:#}\n"));
             ExitCode::FAILURE
         }
     }

@@ -94,9 +94,23 @@ impl Scene {
         &mut self.viewers[key.0 as usize]
     }
 
-    /// A viewer, and a way to look up what it sees.
-    pub fn view<'a>(&'a mut self, key: ViewerKey) -> (&'a mut Viewer, impl Fn(EntityKey) -> &'a Entity) {
-        (&mut self.viewers[key.0 as usize], |entity: EntityKey| &self.entities[entity.0 as usize])
+    /// A viewer with all its news marked, and a way to look up what it sees. Call it for each on every send tick.
+    pub fn view<'a>(
+        &'a mut self,
+        key: ViewerKey,
+        now: Tick,
+    ) -> (&'a mut Viewer, impl Fn(EntityKey) -> &'a Entity) {
+        let viewer = &mut self.viewers[key.0 as usize];
+        viewer.mark_changes(now);
+        (viewer, |entity: EntityKey| &self.entities[entity.0 as usize])
+    }
+
+    /// Starts fetching these entities from memory, all at once, ahead of work that would wait for each in turn.
+    pub fn warm(&self, ids: impl Iterator<Item = EntityId>) {
+        let keys: SmallVec<[EntityKey; 64]> = ids.filter_map(|id| self.find(id)).collect();
+        for entity in keys.into_iter().map(|key| self.entity(key)) {
+            std::hint::black_box((entity.looks.health, entity.source.epoch, entity.sightings.len()));
+        }
     }
 
     pub fn add_viewer(&mut self) -> ViewerKey {
@@ -133,7 +147,7 @@ impl Scene {
                     (old.health, old.life, old.archetype) != (looks.health, looks.life, looks.archetype),
                 );
             for &(viewer, slot) in entity.sightings.iter().filter(|_| changed != Fields::NONE) {
-                self.viewers[viewer.0 as usize].mark(slot, changed, now);
+                self.viewers[viewer.0 as usize].changes.push((slot, changed));
             }
         }
         key

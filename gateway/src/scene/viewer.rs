@@ -51,6 +51,8 @@ pub struct Viewer {
     sights: Vec<Sight>,
     pub(super) slots: FxHashMap<EntityKey, u16>,
     free: Vec<u16>,
+    /// Changes not yet marked on their slots. Marking them all at once lets the cache misses overlap.
+    pub(super) changes: Vec<(u16, Fields)>,
     /// The slots that are due, in no set order.
     pub due: Vec<u16>,
     /// The number of the next packet.
@@ -63,6 +65,7 @@ impl Viewer {
             sights: Vec::new(),
             slots: FxHashMap::default(),
             free: Vec::new(),
+            changes: Vec::new(),
             due: Vec::new(),
             packet: 1,
         }
@@ -116,7 +119,14 @@ impl Viewer {
         Some(entity)
     }
 
-    pub(super) fn mark(&mut self, slot: u16, fields: Fields, now: Tick) {
+    pub(super) fn mark_changes(&mut self, now: Tick) {
+        let mut changes = std::mem::take(&mut self.changes);
+        changes.retain(|&(slot, _)| self.sight(slot).entity.is_some());
+        changes.drain(..).for_each(|(slot, fields)| self.mark(slot, fields, now));
+        self.changes = changes;
+    }
+
+    fn mark(&mut self, slot: u16, fields: Fields, now: Tick) {
         let sight = &mut self.sights[usize::from(slot)];
         sight.unacknowledged.0 |= fields.0;
         for (index, changed_for) in sight.changed_for.iter_mut().enumerate() {
