@@ -276,7 +276,7 @@ impl Clients {
                 self.news.push(client.record.clone());
             }
             let Some(eye) = client.aim(cx, merge, players).filter(|_| is_send_tick) else { continue };
-            let heard_all = client.link.loading && merge.has_heard_all(&client.lookout);
+            let heard_all = client.link.awaits_regions() && merge.has_heard_all(&client.lookout);
             let view = merge.scene.view(client.lookout.viewer, cx.now);
             if let Some(packet) = client.link.next_packet(cx, view, eye, heard_all, &mut self.writer) {
                 cx.effects.stats.client_sent_bytes += packet.len() as u64;
@@ -299,7 +299,11 @@ impl Client {
         let changed_space = before.is_none_or(|before| before.space != eye.space);
         let jumped =
             changed_space || before.is_some_and(|before| before.centre.distance(eye.centre) > view_m / 2.0);
-        (self.eye, self.link.loading) = (Some(eye), self.link.loading || jumped);
+        self.eye = Some(eye);
+        if jumped {
+            self.link.begin_loading();
+            merge.start_over(&mut self.lookout, cx.now);
+        }
         merge.look(&mut self.lookout, cx.now, eye.space, eye.centre, view_m);
         if jumped || cx.now >= self.cull_players_at {
             self.cull_players_at = cx.after(CULL_PLAYERS_S);

@@ -20,6 +20,8 @@ const ALWAYS_FIT: usize = 12;
 const MOST_RANKED: usize = 256;
 /// Nearer than this, distance stops mattering to priority.
 const NEAR_M: f32 = 10.0;
+/// Not knowing of something at all is worse than knowing an old course of it.
+const ENTERING_WEIGHT: f32 = 4.0;
 const KEEP_ALIVE_US: u64 = 1_000_000;
 const FIRST_ROUND_TRIP_US: u64 = 100_000;
 
@@ -38,17 +40,31 @@ pub struct Eye {
     pub centre: Vec2,
 }
 
+/// How far a view that was empty has been filled.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Loading {
+    /// Some region has yet to say what it holds.
+    Asking,
+    /// All had spoken by this tick. Later arrivals do not count, or a crowded view would never be done.
+    Sending(Tick),
+    Done,
+}
+
 pub struct Link {
     in_flight: VecDeque<Sent>,
     round_trip_us: u64,
     sent_at_us: u64,
-    /// Its view is being filled from nothing.
-    pub loading: bool,
+    loading: Loading,
 }
 
 impl Link {
     pub fn new() -> Link {
-        Link { in_flight: VecDeque::new(), round_trip_us: FIRST_ROUND_TRIP_US, sent_at_us: 0, loading: true }
+        Link {
+            in_flight: VecDeque::new(),
+            round_trip_us: FIRST_ROUND_TRIP_US,
+            sent_at_us: 0,
+            loading: Loading::Asking,
+        }
     }
 
     pub fn handle_acks(&mut self, cx: &Context, viewer: &mut Viewer, acks: Acks) {
@@ -82,6 +98,28 @@ impl Link {
         self.in_flight.drain(..excess);
     }
 
+    pub fn begin_loading(&mut self) {
+        self.loading = Loading::Asking;
+    }
+
+    pub fn awaits_regions(&self) -> bool {
+        self.loading == Loading::Asking
+    }
+
+    /// Returns whether the next packet completes the view.
+    fn advance_loading(&mut self, now: Tick, viewer: &Viewer, heard_all: bool) -> bool {
+        if self.awaits_regions() && heard_all {
+            self.loading = Loading::Sending(now);
+        }
+        let Loading::Sending(heard_at) = self.loading else { return false };
+        let is_awaited =
+            |sight: &Sight| sight.unacknowledged.has(Fields::PRESENCE) && sight.due_since <= Some(heard_at);
+        if viewer.due.len() <= ALWAYS_FIT || !viewer.due.iter().any(|&slot| is_awaited(viewer.sight(slot))) {
+            self.loading = Loading::Done;
+        }
+        self.loading == Loading::Done
+    }
+
     /// The next packet, if there is anything to say. `heard_all` is whether every region in view has spoken.
     pub fn next_packet<'a>(
         &mut self,
@@ -92,20 +130,20 @@ impl Link {
         writer: &mut SnapshotWriter,
     ) -> Option<Bytes> {
         self.resend_overdue(cx, viewer);
-        let is_entering = |&slot: &u16| viewer.sight(slot).unacknowledged.has(Fields::PRESENCE);
-        let loaded = self.loading
-            && heard_all
-            && (viewer.due.len() <= ALWAYS_FIT || !viewer.due.iter().any(is_entering));
-        if viewer.due.is_empty() && !loaded && cx.now_us < self.sent_at_us + KEEP_ALIVE_US {
+        let just_loaded = self.advance_loading(cx.now, viewer, heard_all);
+        if viewer.due.is_empty() && !just_loaded && cx.now_us < self.sent_at_us + KEEP_ALIVE_US {
             return None;
         }
-        self.loading &= !loaded;
         let mut due = std::mem::take(&mut viewer.due);
         if due.len() > ALWAYS_FIT {
             rank(&mut due, |slot| urgency(viewer.sight(slot), &entity, eye.centre, cx.now));
         }
-        let header =
-            Header { sequence: viewer.packet as u16, tick: cx.now, loading: self.loading, space: eye.space };
+        let header = Header {
+            sequence: viewer.packet as u16,
+            tick: cx.now,
+            loading: self.loading != Loading::Done,
+            space: eye.space,
+        };
         writer.begin(header, eye.centre, viewer.slot_count());
         let mut slots = SmallVec::new();
         let mut handled = 0;
@@ -132,7 +170,9 @@ fn urgency<'a>(sight: &Sight, entity: impl Fn(EntityKey) -> &'a Entity, centre: 
     // Leaving costs two bytes, and until it is told the client draws a ghost.
     let Some(key) = sight.entity else { return f32::INFINITY };
     let waited = sight.due_since.map_or(0, |since| now.since(since));
-    (1 + waited) as f32 / (entity(key).looks.motion.ground(now).distance_squared(centre) + NEAR_M * NEAR_M)
+    let weight = if sight.unacknowledged.has(Fields::PRESENCE) { ENTERING_WEIGHT } else { 1.0 };
+    weight * (1 + waited) as f32
+        / (entity(key).looks.motion.ground(now).distance_squared(centre) + NEAR_M * NEAR_M)
 }
 
 fn rank(due: &mut [u16], urgency: impl Fn(u16) -> f32) {

@@ -70,6 +70,12 @@ impl Merge {
         }
     }
 
+    /// Drops every watch, so that after the next look each region has to speak afresh.
+    pub fn start_over(&mut self, lookout: &mut Lookout, now: Tick) {
+        lookout.route = Route::default();
+        self.follow_route(lookout, now);
+    }
+
     fn follow_route(&mut self, lookout: &mut Lookout, now: Tick) {
         let Lookout { viewer, route, watches } = lookout;
         watches.retain(|(region, id)| {
