@@ -5,6 +5,10 @@ use throng_spatial::Vec2;
 
 /// Two NPCs in memory count as one unit of reported work, so that a sleeping region weighs what waking it would.
 const LOAD_PER_NPC: f32 = 0.5;
+/// A region's usual load is its load averaged over about this long.
+const USUAL_WINDOW_US: f32 = 20e6;
+/// What a region costs with nothing in it. Beside this a stray fight or two is too slight to move regions for.
+const LOAD_PER_REGION: f32 = 200.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MoveReason {
@@ -40,6 +44,10 @@ pub struct Region {
     /// Why it is changing hands. `None` at its first placement.
     pub reason: Option<MoveReason>,
     pub assigned_us: u64,
+    /// The node that last let go of it. If the move falls through it gets the region back, and that is no move.
+    pub released_by: u64,
+    /// `None` until a node has reported on it.
+    usual_load: Option<f32>,
 }
 
 impl Region {
@@ -52,6 +60,8 @@ impl Region {
             destination: None,
             reason: None,
             assigned_us: 0,
+            released_by: 0,
+            usual_load: None,
         }
     }
 
@@ -60,7 +70,18 @@ impl Region {
     }
 
     pub fn load(&self) -> f32 {
-        1.0 + self.figures.npcs as f32 * LOAD_PER_NPC + self.figures.load as f32
+        LOAD_PER_REGION + self.figures.npcs as f32 * LOAD_PER_NPC + self.figures.load as f32
+    }
+
+    pub fn usual_load(&self) -> f32 {
+        self.usual_load.unwrap_or(self.load())
+    }
+
+    pub fn average_load(&mut self, elapsed_us: u64) {
+        if self.state.is_owned() {
+            let (usual, weight) = (self.usual_load(), (elapsed_us as f32 / USUAL_WINDOW_US).min(1.0));
+            self.usual_load = Some(usual + (self.load() - usual) * weight);
+        }
     }
 
     pub fn hear(&mut self, node: u64, report: &RegionReport) {
@@ -85,6 +106,7 @@ impl Region {
     }
 
     pub fn vacate(&mut self) {
+        self.released_by = self.stored.owner;
         (self.stored.owner, self.stored.releasing, self.state) = (0, false, RegionState::Unspecified);
     }
 }
