@@ -10,3 +10,6 @@ pub use writer::{Appended, Writer};
 
 /// Of the records that this release writes. It reads these and all before.
 const FORMAT_VERSION: u32 = 1;
+
+#[cfg(test)]
+mod tests;

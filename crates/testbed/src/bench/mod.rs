@@ -108,7 +108,8 @@ pub fn bench(options: &BenchOptions) -> anyhow::Result<BenchReport> {
     };
     cluster.with_gateway(0, |gateway, now_us| gateway.handle_game_request(now_us, GAME, hello));
     let mut crowd = Crowd::gather(&mut cluster, options.players, options.seed);
-    (0..options.warmup).try_for_each(|_| run_tick(&mut cluster, &mut crowd, &mut Stopwatch::default()))?;
+    (0..options.warmup)
+        .try_for_each(|_| run_tick(&mut cluster, &mut crowd, &mut Stopwatch::default(), |_, _| {}))?;
     cluster.node("node-1").take_stats();
     (crowd.bytes, crowd.packets) = (0, 0);
 
@@ -117,10 +118,9 @@ pub fn bench(options: &BenchOptions) -> anyhow::Result<BenchReport> {
     let hz = cluster.world.rules.rate.hz();
     for tick in 0..options.ticks {
         let before = stopwatch.cpu;
-        run_tick(&mut cluster, &mut crowd, &mut stopwatch)?;
+        run_tick(&mut cluster, &mut crowd, &mut stopwatch, |cluster, crowd| errors.sample(cluster, crowd))?;
         tick_ms.push((stopwatch.cpu - before).as_secs_f64() * 1e3);
         visible += crowd.npcs_in_view();
-        errors.sample(&cluster, &crowd);
         if tick % hz == 0 {
             census.take(&cluster);
         }
@@ -150,8 +150,14 @@ pub fn bench(options: &BenchOptions) -> anyhow::Result<BenchReport> {
     })
 }
 
-/// Runs from three quarters of the way through one tick to the same point in the next.
-fn run_tick(cluster: &mut Cluster, crowd: &mut Crowd, stopwatch: &mut Stopwatch) -> anyhow::Result<()> {
+/// Runs from three quarters of the way through one tick to the same point in the next. `look` is called once
+/// clients have the tick's packets, and before hits that belong to the next tick have changed the server.
+fn run_tick(
+    cluster: &mut Cluster,
+    crowd: &mut Crowd,
+    stopwatch: &mut Stopwatch,
+    look: impl FnOnce(&Cluster, &Crowd),
+) -> anyhow::Result<()> {
     let (rate, tick) = (cluster.world.rules.rate, cluster.now().after(1));
     let sixteenths = |count: u64| rate.start_us(tick) + rate.period_us() * count / 16;
     let (request, uploads) = (crowd.play(tick), crowd.uploads(cluster.now_us()));
@@ -164,6 +170,7 @@ fn run_tick(cluster: &mut Cluster, crowd: &mut Crowd, stopwatch: &mut Stopwatch)
         cluster.run_until(sixteenths(9));
     });
     crowd.receive(cluster.now_us(), cluster.take_edge())?;
+    look(cluster, crowd);
     let hits = crowd.strike(tick);
     stopwatch.time(|| {
         cluster.with_gateway(0, |gateway, now_us| gateway.handle_game_request(now_us, GAME, hits));

@@ -1,0 +1,19 @@
+use crate::harness::*;
+
+/// The figures are what `bench/baseline.cpp` prints at this size. Times are compared by `scripts/bench`, never here.
+#[test]
+fn benchmark_does_the_baselines_work_in_a_tenth_of_its_bytes() {
+    let report =
+        bench(&BenchOptions { npcs: 10_000, players: 100, warmup: 300, ticks: 100, seed: 1 }).unwrap();
+    let share = |state: &str| report.state_share[state];
+    for (ours, baseline) in [
+        (report.visible_per_client, 205.0),
+        (share("idle"), 0.2666),
+        (share("patrol"), 0.5934),
+        (share("chase"), 0.1253),
+    ] {
+        assert!((ours / baseline - 1.0).abs() <= 0.2, "{ours} against {baseline}");
+    }
+    assert!(report.bytes_per_client_s <= 20_550.0 / 10.0 && report.handoffs_per_s > 0.0);
+    assert_eq!((report.error_m.missing, report.error_m.max), (0, 0.0));
+}

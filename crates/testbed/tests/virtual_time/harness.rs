@@ -1,0 +1,265 @@
+use std::collections::BTreeMap;
+use std::ops::{Deref, DerefMut};
+
+pub use throng_client::{Entity, EntityId, Event};
+pub use throng_proto::game::{self, Life, PlayRequest, PlayResponse, outcome};
+pub use throng_sim::{Group, Npc};
+pub use throng_spatial::{NpcId, PlayerId, Rect, RegionId, Vec2};
+pub use throng_testbed::*;
+use throng_world::{Files, World};
+
+pub const SECOND_US: u64 = 1_000_000;
+pub const TICK_US: u64 = 100_000;
+
+/// Two regions side by side, with the border at x = 500 and a margin of 8 m.
+pub const TWO_REGIONS: &str = "size: [1000m, 500m]\nregions: { columns: 2, rows: 1 }\nborder_margin: 8m\n";
+
+pub const BAD_INTERNET: Weather = Weather { loss: 0.2, repeat: 0.1, delay_us: 30_000, jitter_us: 150_000 };
+
+pub fn world(yaml: &str) -> World {
+    World::compile(&Files::from_texts([("world.yaml".to_owned(), yaml.to_owned())]))
+        .unwrap_or_else(|error| panic!("{error}"))
+}
+
+pub fn at(x: f32, y: f32) -> Vec2 {
+    Vec2::new(x, y)
+}
+
+#[derive(Clone, Copy)]
+pub struct Puppet {
+    pub position: Vec2,
+    pub velocity: Vec2,
+}
+
+/// A testbed whose game server is the test: its players go where they are told, and cannot die.
+pub struct Play {
+    testbed: Testbed,
+    pub game: GameIndex,
+    pub puppets: BTreeMap<u64, Puppet>,
+    last_command: u64,
+}
+
+impl Deref for Play {
+    type Target = Testbed;
+
+    fn deref(&self) -> &Testbed {
+        &self.testbed
+    }
+}
+
+impl DerefMut for Play {
+    fn deref_mut(&mut self) -> &mut Testbed {
+        &mut self.testbed
+    }
+}
+
+impl Play {
+    pub fn new(yaml: &str) -> Play {
+        Play::with(yaml, ClusterOptions::default())
+    }
+
+    pub fn with(yaml: &str, options: ClusterOptions) -> Play {
+        let mut cluster = Cluster::start(world(yaml), options).unwrap();
+        cluster.bus = Weather { delay_us: 1000, ..Weather::default() };
+        cluster.store = Weather { delay_us: 1000, ..Weather::default() };
+        let mut testbed = Testbed::new(cluster, options.seed);
+        // Requests then fall between the gateway's two steps, as a real game server's answers do.
+        testbed.run_for(TICK_US - testbed.cluster.now_us() % TICK_US + 30_000);
+        let game = testbed.open_game(0);
+        let mut play = Play { testbed, game, puppets: BTreeMap::new(), last_command: 0 };
+        play.say_hello();
+        play
+    }
+
+    pub fn say_hello(&mut self) {
+        self.send(PlayRequest {
+            hello: Some(game::Hello { name: "test".to_owned(), nearby_m: 10.0 }),
+            ..Default::default()
+        });
+    }
+
+    pub fn send(&mut self, request: PlayRequest) {
+        self.testbed.request(self.game, request);
+    }
+
+    pub fn place(&mut self, player: u64, position: Vec2) {
+        self.puppets.insert(player, Puppet { position, velocity: Vec2::ZERO });
+    }
+
+    pub fn walk(&mut self, player: u64, velocity: Vec2) {
+        self.puppets.get_mut(&player).unwrap().velocity = velocity;
+    }
+
+    /// Places a player, and connects a client for it to the first gateway.
+    pub fn join(&mut self, player: u64, position: Vec2) -> ClientIndex {
+        self.place(player, position);
+        let ticket = self.cluster.ticket(PlayerId(player), |_| {});
+        self.connect(0, &ticket)
+    }
+
+    pub fn tick(&mut self) {
+        let bounds = self.cluster.world.rules.bounds;
+        let report = |(&id, puppet): (&u64, &mut Puppet)| {
+            puppet.position = bounds.clamp(puppet.position + puppet.velocity / 10.0);
+            let [position, velocity] =
+                [puppet.position, puppet.velocity].map(|ground| Some(ground.extend(0.0).into()));
+            game::Player { id, position, velocity, ..Default::default() }
+        };
+        let players = self.puppets.iter_mut().map(report).collect();
+        self.send(PlayRequest { players, ..Default::default() });
+        self.run_for(TICK_US);
+    }
+
+    pub fn seconds(&mut self, seconds: u32) {
+        (0..seconds * 10).for_each(|_| self.tick());
+    }
+
+    /// Returns how many ticks it took.
+    pub fn until(&mut self, what: &str, condition: impl Fn(&mut Play) -> bool) -> u32 {
+        for ticks in 0..3000 {
+            if condition(self) {
+                return ticks;
+            }
+            self.tick();
+        }
+        panic!("five minutes passed, and it was never so that {what}");
+    }
+
+    /// Returns the command's number.
+    pub fn hit(&mut self, attacker: u64, npc: NpcId, life: u32, amount: f32) -> u64 {
+        self.last_command += 1;
+        let (command, target) = (self.last_command, Some(Life { npc: npc.0, life }));
+        self.send(PlayRequest {
+            damage: vec![game::Damage { command, target, amount, attacker, issued_tick: 0 }],
+            ..Default::default()
+        });
+        command
+    }
+
+    /// Everything of one kind that the game server has heard so far.
+    pub fn heard<T: Clone>(&mut self, list: impl Fn(&PlayResponse) -> &Vec<T>) -> Vec<T> {
+        self.testbed.game(self.game).responses.iter().flat_map(|response| list(response).clone()).collect()
+    }
+
+    pub fn forget_responses(&mut self) {
+        self.testbed.game(self.game).responses.clear();
+    }
+
+    pub fn outcome(&mut self, command: u64) -> Option<outcome::Result> {
+        self.heard(|response| &response.outcomes)
+            .iter()
+            .find(|outcome| outcome.command == command)
+            .map(|outcome| outcome.result())
+    }
+
+    /// The world's NPCs, in the order of its spawners.
+    pub fn ids(&self) -> Vec<NpcId> {
+        self.cluster.world.rules.npc_ids().collect()
+    }
+
+    /// The group that has `npc`, unless it is in handoff, dormant or on a dead node.
+    pub fn find(&self, npc: NpcId) -> Option<(RegionId, Group, Vec<Npc>)> {
+        let found =
+            self.cluster.groups().find(|(_, _, members)| members.iter().any(|member| member.id == npc));
+        found.map(|(region, group, members)| (region, group.clone(), members.to_vec()))
+    }
+
+    pub fn npc(&self, id: NpcId) -> Npc {
+        self.find(id).expect("it is in memory").2.into_iter().find(|npc| npc.id == id).unwrap()
+    }
+
+    pub fn owner(&self, region: u32) -> String {
+        self.cluster.status().regions[region as usize].node.clone()
+    }
+
+    pub fn seen(&mut self, client: ClientIndex, npc: NpcId) -> Option<&Entity> {
+        self.session(client).view().get(EntityId::Npc(npc))
+    }
+
+    pub fn npcs_seen(&mut self, client: ClientIndex) -> usize {
+        self.session(client)
+            .view()
+            .entities()
+            .filter(|entity| matches!(entity.id(), EntityId::Npc(_)))
+            .count()
+    }
+
+    /// How the client's view differs from the server's: who is missing from it, stale in it, or should have left it.
+    pub fn differences(&mut self, client: ClientIndex, player: u64) -> Vec<String> {
+        let (world, now) = (self.cluster.world.clone(), self.cluster.now());
+        let view = Rect::around(self.puppets[&player].position, world.view_m);
+        let mut npcs: BTreeMap<NpcId, Npc> = self
+            .cluster
+            .groups()
+            .flat_map(|(_, _, members)| members)
+            .filter(|npc| !npc.hidden)
+            .map(|npc| (npc.id, npc.clone()))
+            .collect();
+        let mut differences = Vec::new();
+        for entity in self.session(client).view().entities() {
+            let EntityId::Npc(id) = entity.id() else { continue };
+            let Some(npc) = npcs
+                .remove(&id)
+                .filter(|npc| view.padded(world.view_m / 10.0).contains(npc.motion.ground(now)))
+            else {
+                differences.push(format!("{id} should have left"));
+                continue;
+            };
+            let looks = npc.appearance(&world.rules);
+            let server = (
+                npc.motion.position(now),
+                looks.plays,
+                npc.life,
+                throng_wire::Vitals::health_byte(looks.health),
+            );
+            let client = (
+                entity.segment().position(now),
+                entity.action().index,
+                entity.vitals().life,
+                entity.vitals().health,
+            );
+            if client != server {
+                differences.push(format!("{id} is {client:?} to the client and {server:?} to the server"));
+            }
+        }
+        let unseen = npcs.into_values().filter(|npc| view.contains(npc.motion.ground(now)));
+        differences.extend(unseen.map(|npc| format!("{} is missing", npc.id)));
+        differences
+    }
+}
+
+/// Follows NPCs as a client draws them, and fails if one leaves its view or enters it again.
+pub struct Witness {
+    client: ClientIndex,
+    drawn: BTreeMap<NpcId, Vec2>,
+    /// The farthest that any was drawn from where it was a tick before.
+    pub longest_step_m: f32,
+}
+
+impl Witness {
+    pub fn new(play: &mut Play, client: ClientIndex, npcs: &[NpcId]) -> Witness {
+        play.take_events(client);
+        let drawn = npcs.iter().map(|&npc| (npc, Witness::draw(play, client, npc))).collect();
+        Witness { client, drawn, longest_step_m: 0.0 }
+    }
+
+    fn draw(play: &mut Play, client: ClientIndex, npc: NpcId) -> Vec2 {
+        let now_us = play.cluster.now_us();
+        let time = play.session(client).render_time(now_us);
+        play.seen(client, npc).unwrap_or_else(|| panic!("{npc} is not in view")).position_at(time).truncate()
+    }
+
+    /// Runs one tick.
+    pub fn watch(&mut self, play: &mut Play) {
+        play.tick();
+        for event in play.take_events(self.client) {
+            if let Event::Entered(EntityId::Npc(npc)) | Event::Left(EntityId::Npc(npc)) = event {
+                assert!(!self.drawn.contains_key(&npc), "{event:?} at {:?}", play.cluster.now());
+            }
+        }
+        for (&npc, drawn) in &mut self.drawn {
+            let before = std::mem::replace(drawn, Witness::draw(play, self.client, npc));
+            self.longest_step_m = self.longest_step_m.max(before.distance(*drawn));
+        }
+    }
+}

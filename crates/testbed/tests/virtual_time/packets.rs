@@ -1,0 +1,184 @@
+use throng_wire::MAX_DATAGRAM_BYTES;
+
+use crate::harness::*;
+
+/// NPCs that chase, and stand still for good once nobody is in sight.
+const SENTRIES: &str = "
+size: 600m
+regions: { columns: 2, rows: 2 }
+machines:
+  sentry:
+    initial: idle
+    death: dead
+    states: { idle: {}, chase: { do: chase }, dead: {} }
+    transitions:
+      - { from: idle, to: chase, when: target and not target.distance < 3m }
+      - { from: chase, to: idle, when: not target or target.distance < 2m }
+archetypes: { sentry: { machine: sentry, corpse: 1h } }
+spawners: [{ archetype: sentry, groups: 400, size: 3, respawn: never }]";
+
+fn stir_up(play: &mut Play, client: ClientIndex) {
+    for velocity in [at(6.0, 1.0), at(-1.0, 6.0), at(-5.0, -2.0), at(2.0, -3.0)] {
+        play.walk(1, velocity);
+        for second in 0..12 {
+            let mut in_view: Vec<EntityId> = play.session(client).view().entities().map(Entity::id).collect();
+            in_view.sort();
+            if let Some(&EntityId::Npc(npc)) = in_view.get(second * 7) {
+                play.hit(1, npc, 1, if second % 3 == 0 { 100.0 } else { 15.0 });
+            }
+            play.seconds(1);
+        }
+    }
+    play.walk(1, Vec2::ZERO);
+}
+
+#[test]
+fn view_becomes_the_servers_although_packets_are_lost_reordered_and_repeated() {
+    for seed in 1..=8 {
+        let mut play = Play::with(SENTRIES, ClusterOptions { seed, ..Default::default() });
+        play.internet = BAD_INTERNET;
+        let client = play.join(1, at(200.0, 200.0));
+        stir_up(&mut play, client);
+        assert_ne!(play.differences(client, 1), [""; 0], "the comparison can fail");
+        play.seconds(20);
+        assert_eq!(play.differences(client, 1), [""; 0], "seed {seed}");
+        assert!(play.npcs_seen(client) > 200 && play.largest_datagram <= MAX_DATAGRAM_BYTES);
+    }
+}
+
+#[test]
+fn view_becomes_the_servers_although_frames_are_lost_reordered_and_repeated() {
+    for seed in 1..=8 {
+        let mut play = Play::with(SENTRIES, ClusterOptions { seed, ..Default::default() });
+        play.cluster.bus = Weather { loss: 0.1, repeat: 0.1, delay_us: 1000, jitter_us: 150_000 };
+        let client = play.join(1, at(200.0, 200.0));
+        stir_up(&mut play, client);
+        play.seconds(20);
+        assert_eq!(play.differences(client, 1), [""; 0], "seed {seed}");
+        assert!(play.cluster.with_gateway(0, |gateway, _| gateway.take_stats().resyncs) > 10);
+    }
+}
+
+#[test]
+fn a_still_world_costs_one_small_packet_a_second() {
+    let mut play = Play::new(&SENTRIES.replace("machine: sentry,", "machine: sentry, sight: 0m,"));
+    let client = play.join(1, at(300.0, 300.0));
+    play.seconds(3);
+    let before = play.session(client).stats();
+    play.largest_datagram = 0;
+    play.seconds(10);
+    assert_eq!(play.session(client).stats().datagrams_received - before.datagrams_received, 10);
+    assert!(play.largest_datagram <= 10, "{}", play.largest_datagram);
+}
+
+#[test]
+fn each_death_reaches_a_client_once_however_bad_its_network() {
+    let mut play = Play::new(SENTRIES);
+    play.internet = Weather { loss: 0.6, ..BAD_INTERNET };
+    let client = play.join(1, at(200.0, 200.0));
+    play.seconds(10);
+    let near: Vec<NpcId> = play
+        .ids()
+        .into_iter()
+        .filter(|&npc| play.npc(npc).motion.to().truncate().distance(at(200.0, 200.0)) < 80.0)
+        .collect();
+    for &npc in &near {
+        play.hit(1, npc, 1, 500.0);
+    }
+    play.seconds(10);
+    let died = |event| if let Event::Died(death) = event { Some((death.npc, death.killer)) } else { None };
+    let mut deaths: Vec<_> = play.take_events(client).into_iter().filter_map(died).collect();
+    deaths.sort();
+    assert!(near.len() > 30);
+    assert_eq!(deaths, near.iter().map(|&npc| (npc, Some(PlayerId(1)))).collect::<Vec<_>>());
+}
+
+/// Far more change on every tick than one packet holds.
+const SWARM: &str = "
+size: 400m
+regions: { columns: 1, rows: 1 }
+archetypes: { fly: { sight: 0m, wander: 3m, settings: { idle_time: 100ms } } }
+spawners: [{ archetype: fly, groups: 4000 }]";
+
+#[test]
+fn a_full_packet_serves_the_near_first_and_starves_nobody() {
+    let (mut play, centre) = (Play::new(SWARM), at(200.0, 200.0));
+    let client = play.join(1, centre);
+    play.until("some are seen", |play| play.npcs_seen(client) > 0);
+    assert!(play.session(client).view().is_loading());
+    let farthest = play
+        .session(client)
+        .view()
+        .entities()
+        .map(|entity| entity.segment().to().truncate().distance(centre))
+        .fold(0.0, f32::max);
+    assert!(farthest < 35.0, "the first packet reached {farthest} m");
+
+    play.seconds(40);
+    assert!(!play.session(client).view().is_loading());
+    play.take_events(client);
+    let (mut near_stale, mut near_checked, mut refreshed) = (0, 0, std::collections::BTreeSet::new());
+    for _ in 0..300 {
+        play.tick();
+        // Packets leave half way through a tick.
+        play.run_for(30_000);
+        let now = play.cluster.now();
+        let near: Vec<Npc> = play
+            .cluster
+            .groups()
+            .map(|(_, _, members)| &members[0])
+            .filter(|npc| npc.motion.ground(now).distance(centre) < 15.0)
+            .cloned()
+            .collect();
+        near_checked += near.len();
+        near_stale += near
+            .iter()
+            .filter(|npc| play.seen(client, npc.id).unwrap().segment().ground(now) != npc.motion.ground(now))
+            .count();
+        refreshed.extend(
+            play.take_events(client)
+                .into_iter()
+                .filter_map(|event| if let Event::Changed(id) = event { Some(id) } else { None }),
+        );
+        play.run_for(TICK_US - 30_000);
+    }
+    assert!(near_checked > 3000 && near_stale == 0, "{near_stale} of {near_checked}");
+    let view = Rect::around(centre, 140.0);
+    let in_view: Vec<NpcId> = play
+        .cluster
+        .groups()
+        .filter(|(_, group, _)| view.contains(group.home.to().truncate()))
+        .map(|(_, group, _)| group.id)
+        .collect();
+    assert!(in_view.len() > 1500 && in_view.iter().all(|&npc| refreshed.contains(&EntityId::Npc(npc))));
+    assert!((MAX_DATAGRAM_BYTES - 20..=MAX_DATAGRAM_BYTES).contains(&play.largest_datagram));
+}
+
+#[test]
+fn npc_that_hovers_at_the_edge_of_a_view_appears_once() {
+    let yaml = "archetypes: { hare: { wander: 1.2m, settings: { idle_time: 1s } } }\nspawners: [{ archetype: hare, area: [256, 250] }]";
+    let mut play = Play::new(&format!("{TWO_REGIONS}{yaml}"));
+    let (hare, client) = (EntityId::Npc(play.ids()[0]), play.join(1, at(100.0, 250.0)));
+    play.seconds(120);
+    let comings_and_goings: Vec<_> = play
+        .take_events(client)
+        .into_iter()
+        .filter(|event| [Event::Entered(hare), Event::Left(hare)].contains(event))
+        .collect();
+    assert_eq!(comings_and_goings, [Event::Entered(hare)]);
+}
+
+#[test]
+fn teleported_player_is_told_that_its_view_is_loading_and_keeps_nothing_of_the_old() {
+    let mut play = Play::new(&SENTRIES.replace("machine: sentry,", "machine: sentry, sight: 0m,"));
+    let client = play.join(1, at(100.0, 100.0));
+    play.seconds(3);
+    assert!(!play.session(client).view().is_loading());
+    play.place(1, at(500.0, 500.0));
+    play.tick();
+    assert!(play.session(client).view().is_loading());
+    play.until("it has loaded", |play| !play.session(client).view().is_loading());
+    assert!(play.differences(client, 1).iter().all(|difference| difference.ends_with("should have left")));
+    play.seconds(1);
+    assert_eq!(play.differences(client, 1), [""; 0]);
+}

@@ -1,0 +1,179 @@
+use std::sync::Arc;
+
+use prost::Message;
+use throng_cluster::Entry;
+use throng_proto::log::{self, Changes, Record, record::Kind};
+use throng_sim::{CommandId, Hit, Player, Players, Receipt, Shedding, Simulation};
+use throng_spatial::{PlayerId, Tick, Vec2};
+use throng_world::{Files, World};
+
+use super::*;
+
+fn saved(sim: &Simulation) -> Vec<log::Group> {
+    sim.groups().map(|key| save_group(sim.rules(), sim.group(key))).collect()
+}
+
+/// A new simulation, from nothing but the bytes that a log would hold.
+fn restored(sim: &Simulation, stagger: u32, tamper: impl Fn(&mut log::Npc)) -> Simulation {
+    let rules = sim.rules();
+    let mut fresh = Simulation::new(Arc::clone(rules), rules.bounds, stagger);
+    for group in saved(sim).iter().rev() {
+        let mut group = log::Group::decode(&group.encode_to_vec()[..]).unwrap();
+        group.members.iter_mut().for_each(&tamper);
+        let (group, members) = load_group(rules, &group).unwrap();
+        fresh.insert(group, &members);
+    }
+    fresh
+}
+
+/// Plays a minute of the demo world with and without restoring on every tick, and gives the first tick to differ.
+fn first_difference(tamper: impl Fn(&mut log::Npc)) -> Option<u64> {
+    let rules = World::compile(&Files::demo()).unwrap().rules;
+    let mut sims = [0, 1].map(|_| Simulation::new(Arc::clone(&rules), rules.bounds, 0));
+    let points: Vec<_> = rules.spawn_points().collect();
+    sims.iter_mut().for_each(|sim| sim.populate(Tick(0), &points));
+    let (ids, mut players) = (rules.npc_ids().collect::<Vec<_>>(), Players::default());
+    let mut states = std::collections::BTreeSet::new();
+    for tick in 1..600 {
+        // Each player circles a group's home, and now and then one vanishes.
+        let circling = (1..).zip(points.iter().step_by(9)).filter(|(id, _)| (id + tick / 50) % 7 != 0).map(
+            |(id, point)| {
+                let position = point.home
+                    + Vec2::from_angle(tick as f32 / 150.0) * (id % 5) as f32 * (tick as f32 / 20.0);
+                Player { id: PlayerId(id), position, targetable: true }
+            },
+        );
+        players.replace(circling);
+        let receipt =
+            Receipt { command: CommandId { source: 1, number: tick }, expires_at: Tick(tick + 100) };
+        let victim = sims[0]
+            .groups()
+            .map(|key| sims[0].group(key).1)
+            .filter(|members| members[0].target.is_some())
+            .nth(tick as usize % 20);
+        let (npc, attacker) = victim.map_or((ids[0], None), |members| {
+            (members[tick as usize % members.len()].id, members[0].target())
+        });
+        let hit = Hit { receipt, npc, life: 1, damage: (tick % 45) as f32, attacker };
+        for sim in &mut sims {
+            sim.hit(Tick(tick), hit);
+        }
+        sims[1] = restored(&sims[1], tick as u32, &tamper);
+        let thinks = sims.each_mut().map(|sim| sim.step(Tick(tick), &players, Shedding::Nothing));
+        let everyone = |sim| -> Vec<_> { Simulation::groups(sim).map(|key| sim.group(key)).collect() };
+        if thinks[0] != thinks[1] || everyone(&sims[0]) != everyone(&sims[1]) {
+            return Some(tick);
+        }
+        states.extend(
+            everyone(&sims[0])
+                .iter()
+                .flat_map(|(_, members)| *members)
+                .map(|npc| npc.state(&rules).name.as_str()),
+        );
+    }
+    for state in [
+        "idle",
+        "patrol",
+        "chase",
+        "attack",
+        "retaliate",
+        "rallying",
+        "fleeing",
+        "stunned",
+        "returning",
+        "dead",
+    ] {
+        assert!(states.contains(state), "no NPC was ever {state}");
+    }
+    None
+}
+
+#[test]
+fn saving_and_restoring_every_npc_on_every_tick_changes_nothing() {
+    assert_eq!(first_difference(|_| {}), None);
+}
+
+#[test]
+fn forgetting_one_field_would_be_noticed() {
+    assert!(first_difference(|npc| npc.attack_ready_tick = 0).is_some());
+}
+
+#[test]
+fn group_that_the_simulation_could_not_run_is_refused() {
+    let rules = World::compile(&Files::demo()).unwrap().rules;
+    let mut sim = Simulation::new(Arc::clone(&rules), rules.bounds, 0);
+    sim.populate(Tick(0), &rules.spawn_points().take(1).collect::<Vec<_>>());
+    let faults: [fn(&mut log::Group); 5] = [
+        |group| group.leader = 999,
+        |group| group.members.clear(),
+        |group| group.members[0].id += 7,
+        |group| group.members[0].health = f32::NAN,
+        |group| group.spawner = "nowhere".to_owned(),
+    ];
+    for fault in faults {
+        let mut group = saved(&sim).remove(0);
+        fault(&mut group);
+        assert!(load_group(&rules, &group).is_err());
+    }
+}
+
+/// Each record is (epoch, index, kind, part, parts). A body puts in a group whose id is the record's index.
+fn groups_after(records: &[(u64, u64, Kind, u32, u32)]) -> Result<Vec<u64>, String> {
+    let entries: Vec<Entry> = (1..)
+        .zip(records)
+        .map(|(sequence, &(epoch, index, kind, part, parts))| {
+            let body = Changes {
+                groups: vec![log::Group { id: index, ..Default::default() }],
+                ..Default::default()
+            }
+            .encode_to_vec()
+            .into();
+            let record = Record { version: 1, epoch, index, kind: kind.into(), part, parts, body };
+            Entry { log: 0, sequence, record: record.encode_to_vec().into() }
+        })
+        .collect();
+    let (stored, _) = replay(&entries).map_err(|error| error.to_string())?;
+    Ok(stored.unwrap_or_default().groups.into_keys().collect())
+}
+
+const START: [(u64, u64, Kind, u32, u32); 2] = [(1, 1, Kind::Claim, 0, 1), (1, 2, Kind::Checkpoint, 0, 1)];
+
+fn groups_after_start(rest: &[(u64, u64, Kind, u32, u32)]) -> Result<Vec<u64>, String> {
+    groups_after(&[&START, rest].concat())
+}
+
+#[test]
+fn checkpoint_counts_only_with_its_last_part() {
+    let (first, last) = ((1, 3, Kind::Checkpoint, 0, 2), (1, 4, Kind::Checkpoint, 1, 2));
+    assert_eq!(groups_after_start(&[first]), Ok(vec![2]));
+    assert_eq!(
+        groups_after_start(&[first, (2, 4, Kind::Claim, 0, 1), (2, 5, Kind::Changes, 0, 1)]),
+        Ok(vec![2, 5])
+    );
+    assert_eq!(groups_after_start(&[first, last]), Ok(vec![3, 4]));
+}
+
+#[test]
+fn replay_skips_a_repeat_and_stops_at_a_gap() {
+    assert_eq!(groups_after_start(&[(1, 3, Kind::Changes, 0, 1), START[1]]), Ok(vec![2, 3]));
+    assert!(groups_after_start(&[(1, 4, Kind::Changes, 0, 1)]).unwrap_err().contains("number 3 is missing"));
+}
+
+#[test]
+fn purged_log_must_start_with_a_whole_checkpoint() {
+    assert_eq!(
+        groups_after(&[(4, 9, Kind::Checkpoint, 0, 1), (4, 10, Kind::Changes, 0, 1)]),
+        Ok(vec![9, 10])
+    );
+    assert_eq!(groups_after_start(&[(4, 9, Kind::Checkpoint, 0, 1)]), Ok(vec![9]));
+    assert!(
+        groups_after_start(&[(4, 9, Kind::Checkpoint, 0, 2)]).unwrap_err().contains("none that is whole")
+    );
+}
+
+#[test]
+fn only_a_claim_changes_the_epoch_and_only_upwards() {
+    for record in [(2, 3, Kind::Changes, 0, 1), (1, 3, Kind::Claim, 0, 1), (0, 3, Kind::Changes, 0, 1)] {
+        assert!(groups_after_start(&[record]).unwrap_err().contains("epoch"));
+    }
+}
