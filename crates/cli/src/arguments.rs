@@ -4,6 +4,7 @@ use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::builder::BoolishValueParser;
 use clap::{Args, Parser, Subcommand, value_parser};
 use throng_cluster::Role;
 
@@ -75,7 +76,7 @@ pub struct Dev {
     #[arg(long, env = "THRONG_GRPC", value_name = "ADDR", default_value = "127.0.0.1:7402", value_parser = address)]
     pub grpc: SocketAddr,
     /// Leave the referee out, to connect a game server of your own
-    #[arg(long, env = "THRONG_NO_REFEREE")]
+    #[arg(long, env = "THRONG_NO_REFEREE", value_parser = BoolishValueParser::new())]
     pub no_referee: bool,
     /// Stop after this long, such as 20s [default: run until interrupted]
     #[arg(long, env = "THRONG_DURATION", value_name = "D", value_parser = duration)]

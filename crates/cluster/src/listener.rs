@@ -9,7 +9,7 @@ pub async fn bind_tcp(what: &str, address: SocketAddr) -> anyhow::Result<TcpList
         anyhow!("cannot listen on {address}: {cause}; choose another address with {what}")
     })?;
     let address = listener.local_addr()?;
-    tracing::info!(on = %what, %address, "listening");
+    tracing::info!(on = what, %address, "listening");
     Ok(listener)
 }
 

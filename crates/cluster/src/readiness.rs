@@ -60,7 +60,8 @@ impl Readiness {
         *lock(&self.0) = Some(Wait::start_up());
     }
 
-    pub(crate) fn awaited(&self) -> Option<String> {
+    /// `None` once it is ready.
+    pub fn awaited(&self) -> Option<String> {
         lock(&self.0).as_ref().map(|wait| wait.what.clone())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use throng_cluster::{Role, Secret};
+use throng_cluster::{Readiness, Role, Secret};
 use throng_proto::game::game_service_server::GameService;
 use throng_proto::game::{PlayRequest, PlayResponse};
 use tokio::sync::mpsc;
@@ -37,13 +37,14 @@ impl Responses {
 
 pub struct GameApi {
     secret: Secret,
+    readiness: Readiness,
     inbox: mpsc::Sender<Event>,
     last_id: AtomicU64,
 }
 
 impl GameApi {
-    pub fn new(secret: Secret, inbox: mpsc::Sender<Event>) -> GameApi {
-        GameApi { secret, inbox, last_id: AtomicU64::new(0) }
+    pub fn new(secret: Secret, readiness: Readiness, inbox: mpsc::Sender<Event>) -> GameApi {
+        GameApi { secret, readiness, inbox, last_id: AtomicU64::new(0) }
     }
 }
 
@@ -56,6 +57,9 @@ impl GameService for GameApi {
         request: Request<Streaming<PlayRequest>>,
     ) -> Result<Response<Self::PlayStream>, Status> {
         self.secret.authorize(Role::Game, &request)?;
+        if let Some(what) = self.readiness.awaited() {
+            return Err(Status::unavailable(format!("it is waiting for {what}")));
+        }
         let (id, inbox) = (StreamId(self.last_id.fetch_add(1, Ordering::Relaxed)), self.inbox.clone());
         let (sender, stream) = mpsc::channel(MAX_UNREAD + 1);
         let last_word = sender.clone().try_reserve_owned().expect("the queue is new");

@@ -54,7 +54,8 @@ enum Event {
     GameClosed(StreamId),
 }
 
-/// A gateway with its UDP socket bound. Serve its routes from the start: they wait for [`Self::run`].
+/// A gateway with its UDP socket bound. Serve its routes from the start: they answer "unavailable" until
+/// [`Self::run`] has joined the cluster.
 pub struct Server {
     config: Config,
     listener: Listener,
@@ -81,8 +82,8 @@ impl Server {
 
     /// `routes` with the game API added.
     pub fn grpc_routes(&self, routes: Routes) -> Routes {
-        routes
-            .add_service(GameServiceServer::new(GameApi::new(self.config.secret.clone(), self.inbox.clone())))
+        let api = GameApi::new(self.config.secret.clone(), self.config.readiness.clone(), self.inbox.clone());
+        routes.add_service(GameServiceServer::new(api))
     }
 
     /// `/join`, which tells a client where to connect and which certificate to expect.

@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::Context;
+use anyhow::anyhow;
 use bytes::Bytes;
 use dashmap::DashMap;
 use metrics::Counter;
@@ -93,8 +93,9 @@ impl Listener {
         let mut config = ServerConfig::with_crypto(Arc::new(QuicServerConfig::try_from(tls)?));
         config.transport_config(Arc::new(transport()?)).max_incoming(MAX_CONNECTIONS);
 
-        let endpoint = Endpoint::server(config, address)
-            .with_context(|| format!("cannot listen on {address} for --udp"))?;
+        let endpoint = Endpoint::server(config, address).map_err(|cause| {
+            anyhow!("cannot listen on {address}: {cause}; choose another address with --udp")
+        })?;
         let address = endpoint.local_addr()?;
         tracing::info!(on = "--udp", %address, "listening");
         Ok(Listener { endpoint, address, pin, connections: Arc::default() })

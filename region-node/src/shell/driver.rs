@@ -67,7 +67,7 @@ impl Driver {
             ports,
             reads: Arc::new(Semaphore::new(CONCURRENT_READS)),
             subscriptions: HashMap::new(),
-            coordinator_trouble: None,
+            coordinator_trouble: Some("the coordinator to admit this node".to_owned()),
             reported_at: Instant::now(),
             unsettled: false,
             stage: Stage::Running,
@@ -218,7 +218,8 @@ impl Driver {
             (regions.len(), regions.iter().filter(|report| report.state().is_owned()).count())
         };
         match self.stage {
-            Stage::Draining(_) if held == 0 => return Ok(true),
+            // An empty node stays for one beat, or the coordinator would not hear that it meant to go.
+            Stage::Draining(since) if held == 0 => return Ok(since.elapsed() >= BEAT_INTERVAL),
             Stage::Draining(since)
                 if self.coordinator_trouble.is_some() || since.elapsed() > DRAIN_TIMEOUT =>
             {

@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 use tonic::service::Routes;
 
 use super::services::{Listeners, read_world};
-use super::{print, thousands};
+use super::{note, print, thousands};
 use crate::arguments::Dev;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
@@ -45,7 +45,8 @@ struct Addresses {
 
 pub async fn dev(flags: Dev) -> anyhow::Result<()> {
     let files = flags.world.as_deref().map_or_else(|| Ok(Files::demo()), read_world)?;
-    let (secret, stop, mut listeners) = (choose_secret(&flags)?, stop_on_signal()?, Listeners::new()?);
+    let (secret, signalled, mut listeners) = (choose_secret(&flags)?, stop_on_signal()?, Listeners::new()?);
+    let stop = signalled.child_token();
     if let Some(duration) = flags.duration {
         let stop = stop.clone();
         tokio::spawn(async move {
@@ -68,7 +69,7 @@ pub async fn dev(flags: Dev) -> anyhow::Result<()> {
         udp: flags.udp,
         advertise: None,
         secret: secret.clone(),
-        readiness: gateway_ready,
+        readiness: gateway_ready.clone(),
     })?;
     listeners.grpc(grpc, gateway.grpc_routes(coordinator.routes(Routes::default())));
     let http = reachable(listeners.http(flags.http, waits.clone(), gateway.http_routes()).await?);
@@ -79,7 +80,8 @@ pub async fn dev(flags: Dev) -> anyhow::Result<()> {
         None => Some(Backend::in_memory()),
     };
     let Some(backend) = backend else {
-        anyhow::ensure!(flags.duration.is_none(), "NATS did not answer before --duration was up");
+        let awaited = coordinator_ready.awaited().unwrap_or_default();
+        anyhow::ensure!(signalled.is_cancelled(), "--duration ran out while waiting for {awaited}");
         return Ok(());
     };
     let connected = || std::future::ready(Ok(backend.clone()));
@@ -106,7 +108,11 @@ pub async fn dev(flags: Dev) -> anyhow::Result<()> {
                 key: secret.key(Role::Game),
                 readiness,
             };
-            players.tasks.spawn(throng_referee::run(config, players.stop.clone()));
+            let (stop, gateway_ready) = (players.stop.clone(), gateway_ready.clone());
+            players.tasks.spawn(async move {
+                stop.run_until_cancelled(until(|| gateway_ready.is_ready())).await;
+                throng_referee::run(config, stop).await
+            });
         }
         if flags.bots > 0 {
             let (join_url, ticket_key) =
@@ -134,7 +140,7 @@ pub async fn dev(flags: Dev) -> anyhow::Result<()> {
         () = stop.cancelled() => Ok(()),
     };
     if std::io::stderr().is_terminal() {
-        eprintln!();
+        note("\n");
     }
     let wind_down = async {
         for stage in [players, edge, nodes, core] {
@@ -184,15 +190,19 @@ async fn watch(
     let (started, on_terminal) = (Instant::now(), std::io::stderr().is_terminal());
     let mut announced = false;
     loop {
-        let status = coordinator.status(StatusRequest {}).await?.into_inner();
-        if !announced && status.regions.iter().any(|region| region.node.is_empty()) {
+        // A call can fail when the process wakes from being suspended, which is no reason to stop.
+        let status = coordinator.status(StatusRequest {}).await.ok().map(tonic::Response::into_inner);
+        let is_running =
+            |status: &StatusResponse| status.regions.iter().all(|region| !region.node.is_empty());
+        let Some(status) = status.filter(|status| announced || is_running(status)) else {
             tokio::time::sleep(POLL_INTERVAL).await;
             continue;
-        } else if !std::mem::replace(&mut announced, true) {
+        };
+        if !std::mem::replace(&mut announced, true) {
             print(banner(&status, addresses))?;
         }
         let line = status_line(&status, started.elapsed());
-        eprint!("{}", if on_terminal { format!("\r\x1b[K{line}\r") } else { line + "\n" });
+        note(if on_terminal { format!("\r\x1b[K{line}\r") } else { line + "\n" });
         tokio::time::sleep(Duration::from_secs(if on_terminal { 1 } else { 5 })).await;
     }
 }

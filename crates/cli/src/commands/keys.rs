@@ -7,12 +7,12 @@ use throng_cluster::{Role, Secret};
 use throng_spatial::PlayerId;
 use throng_wire::TicketKey;
 
-use super::print;
+use super::{note, print};
 use crate::arguments::{Key, Ticket};
 
 fn secret() -> anyhow::Result<Secret> {
     Ok(Secret::from_env()?.unwrap_or_else(|| {
-        eprintln!("THRONG_SECRET is not set, so this works only with `throng dev`.");
+        note("THRONG_SECRET is not set, so this works only with `throng dev`.\n");
         Secret::development()
     }))
 }

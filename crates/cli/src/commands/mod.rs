@@ -31,6 +31,11 @@ fn print(text: impl std::fmt::Display) -> anyhow::Result<()> {
     }
 }
 
+/// Writes to standard error. Unlike `eprint!`, it does not panic when that is closed.
+pub fn note(text: impl std::fmt::Display) {
+    write!(std::io::stderr(), "{text}").ok();
+}
+
 /// Writes 1234567 as 1,234,567.
 fn thousands(number: u64) -> String {
     match number / 1000 {
