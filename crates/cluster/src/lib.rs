@@ -19,6 +19,8 @@ mod shutdown;
 mod store;
 mod telemetry;
 #[cfg(feature = "test-server")]
+pub mod test_process;
+#[cfg(feature = "test-server")]
 pub mod test_server;
 
 pub use backend::Backend;

@@ -2,10 +2,12 @@
 
 use std::fs::{self, File};
 use std::net::TcpListener;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
+
+use crate::test_process::TestProcess;
 
 const START_LIMIT: Duration = Duration::from_secs(60);
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
@@ -13,8 +15,9 @@ const JETSTREAM: &str = "jetstream { store_dir: data }";
 
 /// Runs `$NATS_SERVER`, or else `nats-server` from `PATH`, on loopback. Killed on drop.
 pub struct NatsServer {
+    // First, so that it is killed before its directory is removed.
+    process: Option<TestProcess>,
     directory: TempDir,
-    process: Option<Child>,
     port: Option<u16>,
 }
 
@@ -56,10 +59,7 @@ impl NatsServer {
 
     /// Kills the server without warning, as a crash would.
     pub fn stop(&mut self) {
-        if let Some(mut process) = self.process.take() {
-            let _ = process.kill();
-            let _ = process.wait();
-        }
+        self.process = None;
     }
 
     /// Stops the server if it runs, and starts it with the same port and data.
@@ -77,7 +77,7 @@ impl NatsServer {
                 return port;
             }
             assert!(Instant::now() < deadline, "nats-server is not ready after {START_LIMIT:?}:\n{log}");
-            if self.process.as_mut().is_some_and(|process| matches!(process.try_wait(), Ok(Some(_)))) {
+            if self.process.as_mut().is_some_and(|process| process.exit_status().is_some()) {
                 // Another test may have been lent our port while it was free.
                 assert!(self.port.is_some(), "nats-server exited:\n{log}");
                 self.spawn();
@@ -98,25 +98,19 @@ impl NatsServer {
         let program = std::env::var_os("NATS_SERVER").unwrap_or_else(|| "nats-server".into());
         // At -1 the server picks a free port itself, which no other test can take first.
         let port = self.port.map_or(-1, i32::from).to_string();
-        let process = Command::new(&program)
+        let mut command = Command::new(&program);
+        command
             .args(["--config", "nats.conf", "--addr", "127.0.0.1", "--port", &port])
             .current_dir(self.directory.path())
             .stdin(Stdio::null())
             .stdout(Stdio::null())
-            .stderr(File::create(self.directory.path().join("log")).expect("the directory is writable"))
-            .spawn();
-        self.process = Some(process.unwrap_or_else(|cause| {
+            .stderr(File::create(self.directory.path().join("log")).expect("the directory is writable"));
+        self.process = Some(TestProcess::spawn(&mut command).unwrap_or_else(|cause| {
             panic!(
                 "cannot run {program:?}: {cause}. Run the tests through scripts/test, which fetches it, \
                  or set NATS_SERVER to its absolute path"
             )
         }));
-    }
-}
-
-impl Drop for NatsServer {
-    fn drop(&mut self) {
-        self.stop();
     }
 }
 

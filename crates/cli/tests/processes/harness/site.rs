@@ -1,0 +1,102 @@
+use std::process::Command;
+use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+
+use serde_json::Value;
+use tempfile::TempDir;
+use throng_cluster::test_server::NatsServer;
+
+use super::{Port, Process, start, throng, wait_for};
+
+/// Light tests share the machine, and a heavy one has it alone. So a test may hold only one site.
+static MACHINE: RwLock<()> = RwLock::new(());
+
+type Turn = (Option<RwLockReadGuard<'static, ()>>, Option<RwLockWriteGuard<'static, ()>>);
+
+/// Where a cluster can run: a NATS, a world, and an address for the coordinator. No service is started.
+pub struct Site {
+    pub nats: NatsServer,
+    pub world: TempDir,
+    pub coordinator_port: Port,
+    _turn: Turn,
+}
+
+impl Site {
+    pub fn new(world: &str) -> Site {
+        Site::with_turn(world, (Some(MACHINE.read().unwrap_or_else(PoisonError::into_inner)), None))
+    }
+
+    /// For a test that loads the machine.
+    pub fn exclusive(world: &str) -> Site {
+        Site::with_turn(world, (None, Some(MACHINE.write().unwrap_or_else(PoisonError::into_inner))))
+    }
+
+    fn with_turn(text: &str, turn: Turn) -> Site {
+        let world = tempfile::tempdir().unwrap();
+        std::fs::write(world.path().join("world.yaml"), text).unwrap();
+        Site { nats: NatsServer::start(), world, coordinator_port: Port::reserve(), _turn: turn }
+    }
+
+    pub fn coordinator(&self) -> Process {
+        let (nats, grpc) = (self.nats.url(), &self.coordinator_port);
+        let line = format!("coordinator --nats {nats} --grpc {grpc} --http 127.0.0.1:0 --world");
+        Process::start(throng(&line).arg(self.world.path()))
+    }
+
+    /// `line` with the flags that a node or a gateway needs to join this site's cluster.
+    pub fn member(&self, line: &str) -> Command {
+        let (nats, coordinator) = (self.nats.url(), &self.coordinator_port);
+        throng(&format!("{line} --nats {nats} --coordinator http://{coordinator} --http 127.0.0.1:0"))
+    }
+
+    pub fn node(&self, name: &str) -> Process {
+        Process::start(&mut self.member(&format!("node --name {name}")))
+    }
+
+    pub fn gateway(&self) -> Process {
+        Process::start(&mut self.member("gateway --udp 127.0.0.1:0 --grpc 127.0.0.1:0"))
+    }
+
+    /// A command that takes `--coordinator`.
+    pub fn admin(&self, line: &str) -> Process {
+        start(&format!("{line} --coordinator http://{}", self.coordinator_port))
+    }
+
+    pub fn audit(&self) -> Process {
+        start(&format!("audit --json --nats {}", self.nats.url()))
+    }
+
+    #[track_caller]
+    pub fn status(&self) -> Value {
+        self.admin("status --json").exits_with(0).json()
+    }
+
+    /// Waits until every region is owned and exactly these nodes hold these many, and gives that status.
+    #[track_caller]
+    pub fn settles_on(&self, shares: &[(&str, u64)]) -> Value {
+        let is_settled = |status: &Value| {
+            let nodes = status["nodes"].as_array().unwrap().iter();
+            let held = nodes.map(|node| (node["name"].as_str().unwrap(), node["regions"].as_u64().unwrap()));
+            status["regions_unowned"] == 0 && held.eq(shares.iter().copied())
+        };
+        wait_for(&format!("the regions to be held as {shares:?}"), || self.status(), is_settled)
+    }
+
+    /// Waits until every region is owned, and each of exactly these nodes holds a fair share. Gives that status.
+    #[track_caller]
+    pub fn spreads_over(&self, names: &[&str]) -> Value {
+        let is_spread = |status: &Value| {
+            let nodes = status["nodes"].as_array().unwrap();
+            let fullness = |node: &Value| node["load_share"].as_f64().unwrap() * names.len() as f64;
+            status["regions_unowned"] == 0
+                && nodes.iter().map(|node| &node["name"]).eq(names)
+                && nodes.iter().all(|node| (0.5..=1.5).contains(&fullness(node)))
+        };
+        wait_for(&format!("the regions to spread over {names:?}"), || self.status(), is_spread)
+    }
+
+    #[track_caller]
+    pub fn assert_each_npc_is_stored_once(&self, npcs: u64) {
+        let audit = self.audit().exits_with(0).json();
+        assert_eq!([&audit["npcs"], &audit["missing"], &audit["doubled"]], [npcs, 0, 0]);
+    }
+}

@@ -1,0 +1,40 @@
+pub const CROSSING: &str = include_str!("../../../../../worlds/crossing/world.yaml");
+
+pub const SHEEP: u64 = 200;
+
+/// Each sheep strolls once and then stands for good, so a rewind moves it. Bots are too weak to kill one.
+pub const MEADOW: &str = "
+name: meadow
+size: 400m
+regions: { columns: 4, rows: 4 }
+view: 400m
+machines:
+  stroll:
+    initial: roaming
+    death: dead
+    states: { roaming: { do: patrol }, resting: { do: stand }, dead: {} }
+    transitions:
+      - { from: roaming, to: resting, when: done }
+archetypes:
+  sheep: { machine: stroll, health: 1000000, walk: 20m/s, wander: 10m, corpse: 1h }
+spawners:
+  - { archetype: sheep, groups: 200, spread: 1m, respawn: 1h }
+";
+
+/// One wolf in a corner. It sees the whole world, bites gently and dies of two blows.
+pub const DEN: &str = "
+name: den
+size: 120m
+regions: { columns: 2, rows: 2 }
+archetypes:
+  wolf:
+    health: 40
+    run: 30m/s
+    sight: 200m
+    leash: 500m
+    wander: 1m
+    attack: { range: 2m, every: 1s, damage: 5 }
+    settings: { stun_above: 100%, flee_below: 1% }
+spawners:
+  - { archetype: wolf, area: [2, 2], spread: 1m, respawn: never }
+";

@@ -1,0 +1,19 @@
+//! The `throng` program as operators run it: separate processes, a real nats-server, and real sockets on loopback.
+//!
+//! These are one test binary because linking is slow. `scripts/test` provides the nats-server.
+
+#![cfg(unix)]
+
+mod audit;
+mod dev;
+mod failover;
+mod game_api;
+mod harness;
+mod overload;
+mod packets;
+mod play;
+mod refusals;
+mod restarts;
+mod scaling;
+mod start_up;
+mod status;
