@@ -1,5 +1,6 @@
 # A valley of about 2,500 NPCs: wolves in the north, bandits in the east, deer and boars in the meadows, and a
-# guarded town in the middle with a trade road round it. docs/worlds.md explains every key.
+# guarded town in the middle with a trade road round it. Most run a state machine. Archers run a tree,
+# woodcutters a planner, and hounds two layers. docs/worlds.md and docs/brains.md explain every key.
 version: 1
 name: demo
 seed: 7
@@ -53,6 +54,32 @@ machines:
       - { from: grazing, to: roaming, when: done }
       - { from: [roaming, returning], to: grazing, when: done }
 
+# The game server may change these.
+facts:
+  night: false
+
+trees:
+  loiter:
+    settings: { rest: 3s..8s }
+    root:
+      sequence:
+        - do: patrol
+        - { do: stand, for: rest }
+        - { do: stand, for: 2s, chance: 25%, plays: look_round }
+
+planners:
+  # Fells three logs and carries them home, unless it is night or there is trouble.
+  woodcutting:
+    hold: 1s
+    goals:
+      be_safe: { want: not threatened, priority: 10 }
+      deliver: { want: delivered, when: not world.night }
+    actions:
+      run_off: { do: flee, gives: not threatened, plays: fleeing }
+      find_tree: { do: patrol, needs: not at_tree, set: { at_tree: true }, plays: patrol }
+      chop: { do: stand, for: 3s..5s, needs: at_tree and logs < 3, add: { logs: 1 }, set: { at_tree: false } }
+      carry: { do: patrol, needs: logs >= 3, set: { logs: 0, delivered: true } }
+
 archetypes:
   deer: { machine: timid, health: 40, walk: 1.5m/s, run: 7m/s, wander: 25m, leash: 90m }
   rabbit:
@@ -96,6 +123,67 @@ archetypes:
     attack: { range: 3m, every: 2.5s, damage: 20 }
     settings: { flee_below: 0% }
 
+  # A tree. It shoots from a distance, and backs off from a player who closes in.
+  archer:
+    extends: bandit
+    health: 50
+    attack: { range: 14m, every: 2s }
+    tree:
+      selector:
+        - { when: home.distance > 60m until 10m, do: go_home }
+        - { when: health < 25%, do: flee }
+        - { when: target.distance < 5m until 9m, do: keep_away, distance: 9m, cooldown: 6s, timeout: 3s }
+        - { when: target.in_range, do: attack }
+        - do: chase
+        - tree: loiter
+
+  # A planner, inside a state.
+  woodcutter:
+    health: 70
+    sight: 10m
+    variables:
+      logs: { initial: 0, public: true }
+      at_tree: false
+      delivered: false
+      threatened: false
+    sensors:
+      threatened: { when: alerted and target, every: 0.5s }
+    machine:
+      initial: working
+      death: dead
+      states:
+        working: { planner: woodcutting, plays: idle }
+        resting: { for: 10s..20s, set: { delivered: false }, plays: idle }
+        dead: {}
+      transitions:
+        - { from: working, to: resting, when: delivered }
+        - { from: resting, to: working, when: done or threatened }
+
+  # Two layers. Main keeps it by its owner or its leader. Combat bites, and has a say in where it stands.
+  hound:
+    health: 45
+    run: 6m/s
+    sight: 15m
+    attack: { range: 3m, every: 1s, damage: 3 }
+    tree:
+      selector:
+        - { do: follow, who: owner, distance: 5m }
+        - { do: follow, who: leader, distance: 8m, pace: walk }
+        - tree: loiter
+          with: { rest: 5s..12s }
+    combat:
+      machine:
+        initial: quiet
+        states:
+          quiet: { do: wait }
+          harrying: { do: strike, plays: attack, spots: [{ from: target, at_least: 1m, prefer: near, weight: 4 }] }
+          charging: { do: chase, for: 1.5s, plays: chase }
+        transitions:
+          - { from: quiet, to: harrying, when: target }
+          - { from: harrying, to: charging, when: alerted and not leashed and not target.in_range and chance 50%/s }
+          - { from: charging, to: harrying, when: done or target.in_range }
+          - { from: [harrying, charging], to: quiet, when: not target for 1s, priority: 10 }
+
   # With no sight, these two react only when they are hit.
   guard: { health: 200, sight: 0m, alert: 15s, attack: { damage: 12 }, settings: { flee_below: 0% } }
   trader: { health: 100, walk: 3m/s, run: 5m/s, sight: 0m, always_awake: true, settings: { flee_below: 80% } }
@@ -115,3 +203,6 @@ spawners:
   - { archetype: villager, area: town, groups: 90 }
   - { archetype: guard, route: town_wall, groups: 10, size: 3, spread: 6m }
   - { name: caravans, archetype: trader, route: trade_road, groups: 20, size: 6, spread: 12m }
+  - { archetype: archer, area: east_hills, groups: 15, size: 2, spread: 10m, respawn: 1min }
+  - { archetype: woodcutter, area: west_meadow, groups: 20 }
+  - { archetype: hound, area: south_meadow, groups: 8, size: 3, spread: 8m }

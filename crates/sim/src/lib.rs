@@ -15,8 +15,10 @@ mod simulation;
 mod systems;
 
 pub use brain::{
-    Action, Comparison, Condition, Facts, Flag, Machine, Pace, Quantity, Stance, State, StateIndex, Test,
-    Transition,
+    Action, Activity, Agent, Anchor, Change, Clause, Comparison, Condition, Decision, Facts, Flag, Goal,
+    Guard, Layer, Machine, Memory, Node, NodeKind, Pace, Pathing, Planner, Quantity, Reading, SavedActivity,
+    SavedLayer, SavedMemory, SavedPlan, SavedState, Sensor, Source, SpotRule, Stance, State, StateIndex,
+    Status, Step, Tables, Task, Test, Transition, Value, Variable,
 };
 pub use group::{CommandId, Group, Receipt};
 pub use npc::{Appearance, Npc};
@@ -24,4 +26,7 @@ pub use players::{Player, Players};
 pub use population::{GroupKey, Slot};
 pub use rules::{Archetype, Attack, Placement, Route, Rules, Spawner, TickRange};
 pub use simulation::{Event, Simulation};
-pub use systems::{Hit, HitOutcome, Shedding, SpawnPoint, Survey, Thinks};
+pub use systems::{
+    Explanation, Hit, HitOutcome, LayerExplanation, Order, Refusal, Rejection, Shedding, SpawnPoint, Survey,
+    Thinks, Tier, WorldFacts,
+};

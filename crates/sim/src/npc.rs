@@ -3,7 +3,7 @@ use std::num::NonZeroU64;
 use throng_spatial::{NpcId, PlayerId, Segment, Tick, Vec2};
 
 use crate::random::mix;
-use crate::{Archetype, Rules, Stance, State, StateIndex};
+use crate::{Archetype, Memory, Rules, Stance, State, StateIndex, Value, Variable};
 
 /// All there is to an NPC: indexes into its archetype's tables, and deadlines in world time.
 ///
@@ -36,9 +36,13 @@ pub struct Npc {
     pub newly_alerted: bool,
     /// Dead, and its corpse has gone.
     pub hidden: bool,
+    /// Its rules have changed since it last thought, so its course may no longer suit them.
+    pub outdated: bool,
+    /// `None` on a plain state machine. Otherwise the state and its times here mirror the main layer's.
+    pub memory: Option<Box<Memory>>,
 }
 
-const _: () = assert!(size_of::<Npc>() <= 136, "a world holds a million of these");
+const _: () = assert!(size_of::<Npc>() <= 144, "a world holds a million of these");
 
 /// What may be known of an NPC from outside: where it is and what it plays, never why.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -53,6 +57,10 @@ pub struct Appearance {
     pub health: f32,
     pub motion: Segment,
     pub hidden: bool,
+    /// Raised whenever it makes a different plan. 0 if it never has.
+    pub plan_generation: u32,
+    /// The values of [`Archetype::public_facts`], then `None`s.
+    pub public_facts: [Option<Value>; Variable::MAX_PUBLIC],
 }
 
 impl Npc {
@@ -72,23 +80,54 @@ impl Npc {
         self.archetype(rules).machine.state(self.state)
     }
 
+    #[inline]
     pub fn appearance(&self, rules: &Rules) -> Appearance {
         let archetype = self.archetype(rules);
         let struck_at = Tick(self.attack_ready_at.0.saturating_sub(u64::from(archetype.attack.every_ticks)));
+        let memory = self.memory.as_deref();
+        let playing = memory.and_then(|memory| memory.playing(archetype));
+        let (plays, since) = playing.unwrap_or((archetype.machine.state(self.state).plays, self.entered_at));
         Appearance {
             life: self.life,
             archetype: self.archetype,
-            plays: archetype.machine.state(self.state).plays,
-            plays_since: self.entered_at.max(struck_at),
+            plays,
+            plays_since: since.max(struck_at),
             health: self.health / archetype.health,
             motion: self.motion,
             hidden: self.hidden,
+            plan_generation: memory.map_or(0, |memory| memory.plan_generation),
+            public_facts: memory.map(|memory| memory.public_values(archetype)).unwrap_or_default(),
         }
+    }
+
+    /// Keeps its share of health when full health changes.
+    pub fn rescale_health(&mut self, old_full: f32, new_full: f32) {
+        if old_full != new_full && self.is_alive() {
+            self.health = (self.health / old_full * new_full).max(f32::MIN_POSITIVE).min(new_full);
+            self.heaviest_hit = (self.heaviest_hit / old_full * new_full).min(new_full);
+        }
+    }
+
+    /// Has it think at once, and look again at its course and its plans.
+    pub fn outdate(&mut self) {
+        (self.outdated, self.wake_at) = (true, Tick(0));
+    }
+
+    #[inline]
+    pub(crate) fn stance(&self, rules: &Rules) -> Stance {
+        match &self.memory {
+            None => self.state(rules).stance,
+            Some(memory) => memory.stance(self.archetype(rules)),
+        }
+    }
+
+    pub(crate) fn owner(&self, archetype: &Archetype) -> Option<PlayerId> {
+        self.memory.as_ref()?.values[usize::from(archetype.owner?)].entity()
     }
 
     /// Whether its region has to keep running for its sake.
     pub(crate) fn is_restless(&self, rules: &Rules) -> bool {
-        self.archetype(rules).always_awake || self.is_alive() && self.state(rules).stance != Stance::Calm
+        self.archetype(rules).always_awake || self.is_alive() && self.stance(rules) != Stance::Calm
     }
 
     /// The first tick from `from` on that is its turn, when it gets one turn in `period`.

@@ -36,11 +36,11 @@ impl Players {
     }
 
     /// The nearest targetable player within `range_m`. A tie goes to the lowest id.
-    pub(crate) fn nearest(&self, from: Vec2, range_m: f32) -> Option<&Player> {
+    pub(crate) fn nearest(&self, from: Vec2, range_m: f32, except: Option<PlayerId>) -> Option<&Player> {
         let mut best = (range_m * range_m, u32::MAX);
         self.index.query(Rect::around(from, range_m), |key, position| {
             let candidate = (position.distance_squared(from), key);
-            if candidate < best {
+            if candidate < best && except != Some(self.by_id[key as usize].id) {
                 best = candidate;
             }
         });

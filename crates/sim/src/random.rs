@@ -11,6 +11,8 @@ pub enum Purpose {
     Wander = 4,
     Respawn = 5,
     Flight = 6,
+    Brain = 7,
+    Spot = 8,
 }
 
 /// Random numbers that depend only on who draws them, when and why, so no generator is ever saved.

@@ -2,7 +2,7 @@
 
 use throng_spatial::{NpcId, Rect, Speed, TickRate, Vec2};
 
-use crate::Machine;
+use crate::{Machine, Variable};
 
 #[derive(Clone, Debug)]
 pub struct Rules {
@@ -15,6 +15,10 @@ pub struct Rules {
     pub archetypes: Vec<Archetype>,
     pub spawners: Vec<Spawner>,
     pub routes: Vec<Route>,
+    /// What the game server may say of the world as a whole.
+    pub facts: Vec<Variable>,
+    /// Differs between rules that differ, which tells a stored group that its world has changed. Never 0.
+    pub fingerprint: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -38,7 +42,29 @@ pub struct Archetype {
     pub always_awake: bool,
     /// Pauses when its node is overloaded.
     pub minion: bool,
+    /// The main layer.
     pub machine: Machine,
+    pub combat: Option<Machine>,
+    pub variables: Vec<Variable>,
+    /// The variable that holds the player whom it never targets.
+    pub owner: Option<u8>,
+    /// False for a plain state machine, whose NPCs are smaller and think faster.
+    pub needs_memory: bool,
+}
+
+impl Archetype {
+    /// The names of [`crate::Appearance::public_facts`], in order.
+    pub fn public_facts(&self) -> impl Iterator<Item = &str> {
+        self.variables.iter().filter(|variable| variable.public).map(|variable| variable.name.as_str())
+    }
+
+    pub(crate) fn layers(&self) -> impl Iterator<Item = &Machine> {
+        std::iter::once(&self.machine).chain(&self.combat)
+    }
+
+    pub(crate) fn layer(&self, index: usize) -> &Machine {
+        self.combat.as_ref().filter(|_| index > 0).unwrap_or(&self.machine)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -91,6 +117,11 @@ pub struct TickRange {
 }
 
 impl Rules {
+    pub fn find_archetype(&self, name: &str) -> Option<u16> {
+        let index = self.archetypes.iter().position(|archetype| archetype.name.eq_ignore_ascii_case(name));
+        index.map(|index| index as u16)
+    }
+
     /// Every NPC that the world holds, alive or not.
     pub fn npc_ids(&self) -> impl Iterator<Item = NpcId> {
         self.spawners

@@ -4,7 +4,8 @@ use throng_spatial::{NpcId, PlayerId, Rect, Segment, Tick};
 
 use crate::index::NpcIndex;
 use crate::population::{Population, Residence};
-use crate::{Appearance, Group, GroupKey, Npc, Rules, Slot};
+use crate::systems::Trail;
+use crate::{Appearance, Group, GroupKey, Npc, Receipt, Rules, Slot, Value};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Event {
@@ -23,6 +24,19 @@ pub enum Event {
     Respawned {
         slot: Slot,
         before: Appearance,
+    },
+    /// The game server is to carry out `action`, and answer through [`Simulation::reply`].
+    Requested {
+        slot: Slot,
+        life: u32,
+        action: String,
+        request: u64,
+    },
+    /// An unanswered request was pre-empted or has timed out.
+    Cancelled {
+        slot: Slot,
+        life: u32,
+        request: u64,
     },
 }
 
@@ -43,6 +57,10 @@ pub struct Simulation {
     /// Present NPCs that are always awake, fighting or returning.
     pub(crate) restless: usize,
     pub(crate) stepped_at: Option<Tick>,
+    /// One for each of [`Rules::facts`].
+    pub(crate) world_values: Vec<Value>,
+    pub(crate) world_receipts: Vec<Receipt>,
+    pub(crate) trail: Trail,
     unsaved: Vec<GroupKey>,
     npc_count: usize,
     layout: u64,
@@ -61,6 +79,9 @@ impl Simulation {
             longest_sight_m: rules.archetypes.iter().map(|archetype| archetype.sight_m).fold(0.0, f32::max),
             restless: 0,
             stepped_at: None,
+            world_values: rules.facts.iter().map(|fact| fact.initial).collect(),
+            world_receipts: Vec::new(),
+            trail: Trail::default(),
             unsaved: Vec::new(),
             npc_count: 0,
             layout: 0,
@@ -191,7 +212,7 @@ impl Simulation {
         self.changed.drain(..)
     }
 
-    /// The present groups that have fought or advanced along a route since the last call.
+    /// The present groups that have fought, planned, changed a variable or advanced along a route since the last call.
     /// Idling and wandering do not count: nobody misses them after a takeover.
     pub fn drain_unsaved(&mut self) -> Vec<GroupKey> {
         let mut keys = std::mem::take(&mut self.unsaved);

@@ -3,45 +3,76 @@
 use throng_sim::{Archetype, Attack};
 use throng_spatial::{Speed, TickRate};
 
-use crate::limits;
-use crate::machine::Machines;
-use crate::syntax::{Fields, Names, Unit, Value};
+use crate::brain::{Brain, Workshop};
+use crate::syntax::{Fields, Names, Unit, Value, unknown};
+use crate::{keys, limits};
 
-const KEYS: &[&str] = &[
-    "health",
-    "walk",
-    "run",
-    "sight",
-    "leash",
-    "wander",
-    "alert",
-    "corpse",
-    "attack",
-    "always_awake",
-    "minion",
-    "machine",
-    "settings",
-];
-
-pub fn read(map: Option<Value>, machines: &Machines, rate: TickRate) -> Names<Archetype> {
-    let (mut archetypes, mut parts) = (Names::new("archetype"), 0);
-    archetypes.read(map, limits::ARCHETYPES, |name, value| {
-        if parts > limits::WORLD_MACHINE_PARTS {
-            return None;
-        }
-        let archetype = read_archetype(name, &value.fields(KEYS)?, machines, rate)?;
-        parts += archetype.machine.states().iter().map(|state| 1 + state.transitions.len()).sum::<usize>();
-        if parts > limits::WORLD_MACHINE_PARTS {
-            let limit = limits::WORLD_MACHINE_PARTS;
-            return value
-                .fail(format!("the archetypes have more states and transitions than the limit of {limit}"));
-        }
-        Some(archetype)
-    });
+/// `files` are the top levels of the world's own files. `library` is that of the standard library.
+pub fn read<'a>(
+    files: &[Fields<'a>],
+    library: &Fields<'a>,
+    shop: &mut Workshop<'a>,
+    rate: TickRate,
+) -> Names<Archetype> {
+    let mut family = Family { written: Names::new("archetype"), built_in: Names::new("archetype") };
+    family.built_in.read(library.get("archetypes"), limits::ARCHETYPES, |_, value| Some(value));
+    for file in files {
+        family.written.read(file.get("archetypes"), limits::ARCHETYPES, |name, value| {
+            if family.built_in.index_of(name).is_some() {
+                return value
+                    .fail(format!("the standard library has an archetype named `{name}`; rename this one"));
+            }
+            Some(value)
+        });
+    }
+    let mut archetypes = Names::new("archetype");
+    for (index, name) in family.written.names().enumerate() {
+        let lineage = family.lineage(index);
+        archetypes.push(name, lineage.and_then(|lineage| read_archetype(name, &lineage, shop, rate)));
+    }
     archetypes
 }
 
-fn read_archetype(name: &str, fields: &Fields, machines: &Machines, rate: TickRate) -> Option<Archetype> {
+/// The archetypes that can be extended.
+struct Family<'a> {
+    written: Names<Value<'a>>,
+    built_in: Names<Value<'a>>,
+}
+
+impl<'a> Family<'a> {
+    /// The keys of a written archetype, then those of each that it extends.
+    fn lineage(&self, index: usize) -> Option<Vec<Fields<'a>>> {
+        let mut names = vec![self.written.name(index)];
+        let mut lineage = vec![self.written.get(index)?.fields(keys::ARCHETYPE)?];
+        while let Some(reference) = lineage[lineage.len() - 1].get("extends") {
+            let name = reference.text()?;
+            let found =
+                [&self.written, &self.built_in].into_iter().find_map(|all| Some((all, all.index_of(name)?)));
+            let (all, parent) = found.or_else(|| {
+                let known = || self.written.names().chain(self.built_in.names()).collect::<Vec<_>>();
+                reference.fail_with(|| unknown("archetype", name, &known()))
+            })?;
+            if let Some(start) = names.iter().position(|&seen| seen == all.name(parent)) {
+                let circle = names[start..].join(" extends ");
+                return reference.fail(format!("this goes in a circle: {circle} extends {}", names[start]));
+            } else if names.len() == limits::LINEAGE {
+                return reference
+                    .fail(format!("`extends` goes deeper than the limit of {}", limits::LINEAGE));
+            }
+            names.push(all.name(parent));
+            lineage.push(all.get(parent)?.fields(keys::ARCHETYPE)?);
+        }
+        Some(lineage)
+    }
+}
+
+fn read_archetype<'a>(
+    name: &str,
+    lineage: &[Fields<'a>],
+    shop: &mut Workshop<'a>,
+    rate: TickRate,
+) -> Option<Archetype> {
+    let fields = Fields::inherit(lineage)?;
     let speed = |key, default| {
         let metres_per_second =
             fields.or(key, default, |speed| speed.amount(Unit::Speed, Unit::Speed.limits()));
@@ -49,22 +80,32 @@ fn read_archetype(name: &str, fields: &Fields, machines: &Machines, rate: TickRa
     };
     let ticks = |key, default_s| rate.ticks(fields.or(key, default_s, Value::seconds) as f32);
     let sight_m = fields.or("sight", 30.0, |sight| sight.metres(0.0..=limits::RANGE_M));
-    let (leash_m, wander_m) = read_leash_and_wander(fields).unwrap_or_default();
+    let (leash_m, wander_m) = read_leash_and_wander(&fields).unwrap_or_default();
+    let health =
+        fields.or("health", 100.0, |health| health.amount(Unit::Plain, 0.001..=limits::POINTS)) as f32;
+    let (walk, run) = (speed("walk", 2.0), speed("run", 4.0));
+    let (alert_ticks, corpse_ticks) = (ticks("alert", 5.0), ticks("corpse", 30.0));
+    let [always_awake, minion] = ["always_awake", "minion"].map(|key| fields.or(key, false, Value::flag));
+    let attack = read_attack(lineage, rate);
+    let Brain { main, combat, variables, owner, needs_memory } = shop.build(lineage, sight_m)?;
     Some(Archetype {
         name: name.to_owned(),
-        health: fields.or("health", 100.0, |health| health.amount(Unit::Plain, 0.001..=limits::POINTS))
-            as f32,
-        walk: speed("walk", 2.0),
-        run: speed("run", 4.0),
+        health,
+        walk,
+        run,
         sight_m,
         leash_m,
         wander_m,
-        alert_ticks: ticks("alert", 5.0),
-        corpse_ticks: ticks("corpse", 30.0),
-        attack: read_attack(fields.get("attack"), rate),
-        always_awake: fields.or("always_awake", false, Value::flag),
-        minion: fields.or("minion", false, Value::flag),
-        machine: machines.find(fields.get("machine"))?.build(fields.get("settings"), sight_m, rate),
+        alert_ticks,
+        corpse_ticks,
+        attack,
+        always_awake,
+        minion,
+        machine: main,
+        combat,
+        variables,
+        owner,
+        needs_memory,
     })
 }
 
@@ -79,9 +120,10 @@ fn read_leash_and_wander(fields: &Fields) -> Option<(f32, f32)> {
     Some((leash_m, wander_m))
 }
 
-fn read_attack(value: Option<Value>, rate: TickRate) -> Attack {
-    let fields = value.and_then(|value| value.fields(&["range", "every", "damage"]));
-    let get = |key| fields.as_ref()?.get(key);
+fn read_attack(lineage: &[Fields], rate: TickRate) -> Attack {
+    let given: Vec<_> =
+        lineage.iter().filter_map(|fields| fields.get("attack")?.fields(keys::ATTACK)).collect();
+    let get = |key| given.iter().find_map(|fields| fields.get(key));
     let damage = get("damage").and_then(|damage| damage.amount(Unit::Plain, Unit::Plain.limits()));
     Attack {
         range_m: get("range").and_then(|range| range.metres(0.1..=limits::RANGE_M)).unwrap_or(2.0),

@@ -26,25 +26,56 @@ impl PartialEq for Files {
 }
 
 impl Files {
-    /// Reads `dir/world.yaml`, or `dir` itself if that is a file. It is UTF-8 or UTF-16, of at most 512 KiB.
+    /// Reads `dir/world.yaml` and the world's other files: every `.yaml` or `.yml` under `dir` that is not hidden
+    /// and not a scenario. `dir` may also be a `world.yaml`, or a file by another name that is a whole world.
     pub fn read(dir: &Path) -> Result<Files, WorldError> {
         let names_file = dir.extension().is_some_and(|ending| ending == "yaml" || ending == "yml");
-        let path = if dir.is_file() || names_file && !dir.is_dir() { dir.to_owned() } else { dir.join(ROOT) };
-        let root_path = path.display().to_string();
-        let mut bytes = Vec::new();
-        File::open(&path)
-            .and_then(|file| file.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
-            .map_err(|error| WorldError::about(&root_path, format!("cannot read the world file: {error}")))?;
-        check_size(&root_path, bytes.len())?;
-        let text = decode(&bytes).map_err(|good| {
-            let cause = "this is not valid UTF-8 or UTF-16 text; save the file as UTF-8";
-            WorldError::new(vec![describe(&root_path, &good, good.len()..good.len(), cause)])
-        })?;
-        Ok(Files { root_path, ..Files::from_root(&text) })
+        let root = if dir.is_file() || names_file && !dir.is_dir() { dir.to_owned() } else { dir.join(ROOT) };
+        let mut files =
+            Files { root_path: root.display().to_string(), ..Files::from_root(&read_text(&root)?) };
+        if let Some(dir) = root.parent().filter(|_| root.ends_with(ROOT)) {
+            let mut entries_left = limits::DIRECTORY_ENTRIES;
+            files.gather(dir, "", &mut entries_left)?;
+        }
+        Ok(files)
     }
 
+    /// Adds the world files under `dir`, whose path within the world is `prefix`.
+    fn gather(&mut self, dir: &Path, prefix: &str, entries_left: &mut usize) -> Result<(), WorldError> {
+        let listed = if dir.as_os_str().is_empty() { Path::new(".") } else { dir };
+        let fail = |cause: String| WorldError::about(&listed.display().to_string(), cause);
+        if prefix.matches('/').count() > limits::DIRECTORY_DEPTH {
+            return Err(fail(format!(
+                "directories nest deeper than the limit of {}",
+                limits::DIRECTORY_DEPTH
+            )));
+        }
+        let unreadable = |error| fail(format!("cannot list the directory: {error}"));
+        for entry in listed.read_dir().map_err(unreadable)? {
+            *entries_left = entries_left.checked_sub(1).ok_or_else(|| {
+                let limit = limits::DIRECTORY_ENTRIES;
+                fail(format!("more entries than the limit of {limit}; give the world a directory of its own"))
+            })?;
+            let name = entry.map_err(unreadable)?.file_name();
+            let (path, relative) = (dir.join(&name), format!("{prefix}{}", name.to_string_lossy()));
+            if is_set_aside(&relative) || relative == ROOT {
+                continue;
+            } else if path.is_dir() {
+                self.gather(&path, &format!("{relative}/"), entries_left)?;
+            } else if is_world_file(&relative) && path.is_file() {
+                self.texts.insert(relative, read_text(&path)?);
+                self.check_totals()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Paths that are no part of a world, such as scenarios, are left out.
     pub fn from_texts(texts: impl IntoIterator<Item = (String, String)>) -> Files {
-        Files { texts: texts.into_iter().collect(), root_path: ROOT.to_owned() }
+        Files {
+            texts: texts.into_iter().filter(|(path, _)| is_world_file(path)).collect(),
+            root_path: ROOT.to_owned(),
+        }
     }
 
     /// Each path with its text, in order of path.
@@ -70,12 +101,67 @@ impl Files {
         &self.root_path
     }
 
-    pub(crate) fn root(&self) -> Result<Source, WorldError> {
-        let text =
+    /// The root file, then the others in order of path.
+    pub(crate) fn sources(&self) -> Result<Vec<Source>, WorldError> {
+        let root =
             self.texts.get(ROOT).ok_or_else(|| WorldError::about(ROOT, "the world lacks this file"))?;
-        check_size(&self.root_path, text.len())?;
-        Ok(Source::new(&self.root_path, text))
+        let dir = self.root_path.strip_suffix(ROOT).unwrap_or_default();
+        let others =
+            self.texts().filter(|&(path, _)| path != ROOT).map(|(path, text)| (format!("{dir}{path}"), text));
+        let sources = std::iter::once((self.root_path.clone(), root.as_str())).chain(others);
+        let sources =
+            sources.map(|(path, text)| check_size(&path, text.len()).map(|()| Source::new(&path, text)));
+        let sources = sources.collect::<Result<_, _>>()?;
+        self.check_totals().map(|()| sources)
     }
+
+    fn check_totals(&self) -> Result<(), WorldError> {
+        let bytes: usize = self.texts().map(|(path, text)| path.len() + text.len()).sum();
+        let cause = if self.texts.len() > limits::FILES {
+            format!("the world has more files than the limit of {}", limits::FILES)
+        } else if bytes > limits::WORLD_BYTES {
+            format!(
+                "the world's files together are larger than the limit of {} KB",
+                limits::WORLD_BYTES / 1000
+            )
+        } else {
+            return Ok(());
+        };
+        Err(WorldError::about(&self.root_path, cause))
+    }
+}
+
+/// `worlds/starter`, a small commented world to begin from.
+pub fn starter_files() -> Files {
+    let texts = [
+        (ROOT, include_str!("../../../worlds/starter/world.yaml")),
+        ("wolves.yaml", include_str!("../../../worlds/starter/wolves.yaml")),
+    ];
+    Files::from_texts(texts.map(|(path, text)| (path.to_owned(), text.to_owned())))
+}
+
+/// Whether `path` is hidden or holds scenarios, or lies in a directory that is or does.
+fn is_set_aside(path: &str) -> bool {
+    path.split('/').any(|part| part.starts_with('.') || part.eq_ignore_ascii_case("tests"))
+}
+
+fn is_world_file(path: &str) -> bool {
+    let folded = path.to_ascii_lowercase();
+    let stem = folded.strip_suffix(".yaml").or_else(|| folded.strip_suffix(".yml"));
+    stem.is_some_and(|stem| !stem.ends_with(".test")) && !is_set_aside(path)
+}
+
+/// A file is UTF-8 or UTF-16.
+fn read_text(path: &Path) -> Result<String, WorldError> {
+    let (shown, mut bytes) = (path.display().to_string(), Vec::new());
+    File::open(path)
+        .and_then(|file| file.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|error| WorldError::about(&shown, format!("cannot read the world file: {error}")))?;
+    check_size(&shown, bytes.len())?;
+    decode(&bytes).map_err(|good| {
+        let cause = "this is not valid UTF-8 or UTF-16 text; save the file as UTF-8";
+        WorldError::new(vec![describe(&shown, &good, good.len()..good.len(), cause)])
+    })
 }
 
 fn check_size(path: &str, bytes: usize) -> Result<(), WorldError> {

@@ -1,19 +1,23 @@
 //! Reads, checks and compiles world files into the simulation's types. Internal to Throng.
 //!
-//! `docs/worlds.md` describes the format. Whatever a file holds, the result is a [`WorldError`] or a [`World`]
+//! `docs/worlds.md` and `docs/brains.md` describe the format. Whatever a file holds, the result is a [`WorldError`] or a [`World`]
 //! that the simulation can run.
 
 mod archetypes;
+mod brain;
 mod error;
 mod files;
+mod keys;
 mod limits;
-mod machine;
+mod live;
 mod places;
 mod scale;
+mod schema;
 mod spawners;
 mod syntax;
 mod world;
 
 pub use error::WorldError;
-pub use files::Files;
+pub use files::{Files, starter_files};
+pub use schema::schema;
 pub use world::World;

@@ -1,6 +1,12 @@
-//! Every ceiling on a world file. `docs/worlds.md` states them.
+//! Every ceiling on a world file. `docs/worlds.md` and `docs/brains.md` state them.
 
 pub const FILE_BYTES: usize = 512 * 1024;
+/// All of a world's paths and texts, which must fit in one message of the store.
+pub const WORLD_BYTES: usize = 900_000;
+pub const FILES: usize = 256;
+pub const DIRECTORY_DEPTH: usize = 8;
+/// Files and directories of every kind that a search for world files looks at.
+pub const DIRECTORY_ENTRIES: usize = 20_000;
 pub const YAML_DEPTH: usize = 64;
 /// A file's values and their text, with every alias written out.
 pub const EXPANDED_BYTES: usize = 4 * FILE_BYTES;
@@ -29,13 +35,30 @@ pub const NPCS: u64 = 10_000_000;
 /// The low bits of an NPC's id number it within its spawner.
 pub const SPAWNER_NPC_BITS: u32 = 24;
 
-pub const MACHINES: usize = 1_024;
+pub const LINEAGE: usize = 16;
+/// Of machines, of trees and of planners, the built-in ones included.
+pub const DEFINITIONS: usize = 1_024;
+/// In one archetype, and facts in one world.
+pub const VARIABLES: usize = 64;
+pub const PRIORITY: u64 = 1_000_000;
 pub const STATES: usize = 255;
 pub const SETTINGS: usize = 256;
 /// A transition counts once for each state that it leaves and each alternative of its condition.
 pub const MACHINE_TRANSITIONS: usize = 4_096;
-/// States and transitions over all archetypes, each of which holds its own copy of its machine.
-pub const WORLD_MACHINE_PARTS: usize = 1_000_000;
+/// States, transitions, nodes, actions and text over all archetypes, each of which holds its own copy of its brain.
+pub const BRAIN_PARTS: usize = 1_000_000;
+pub const BYTES_PER_PART: usize = 32;
+/// In one layer.
+pub const GUARDS: usize = 16_384;
+/// In one layer.
+pub const TASKS: usize = 4_096;
+pub const TREE_DEPTH: usize = 32;
+pub const CHILDREN: usize = 64;
+pub const REPEATS: u64 = 1_000_000;
+pub const GOALS: usize = 32;
+pub const PLANNER_ACTIONS: usize = 64;
+pub const SEARCH: u64 = 4_096;
+pub const SPOT_RULES: usize = 8;
 pub const CONDITION_BYTES: usize = 1_024;
 pub const CONDITION_DEPTH: usize = 16;
 pub const CONDITION_ALTERNATIVES: usize = 64;

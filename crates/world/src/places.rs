@@ -3,8 +3,8 @@
 use throng_sim::Route;
 use throng_spatial::{Rect, TickRate, Vec2};
 
-use crate::limits;
 use crate::syntax::{Fields, Names, Value};
+use crate::{keys, limits};
 
 pub struct Places {
     pub bounds: Rect,
@@ -19,11 +19,15 @@ enum Shape {
 }
 
 impl Places {
-    pub fn read(world: &Fields, size: Vec2, rate: TickRate) -> Places {
+    pub fn read(files: &[Fields], size: Vec2, rate: TickRate) -> Places {
         let (bounds, mut areas, mut routes) =
             (Rect::new(Vec2::ZERO, size), Names::new("area"), Names::new("route"));
-        areas.read(world.get("areas"), limits::AREAS, |_, value| read_area(value, bounds));
-        routes.read(world.get("routes"), limits::ROUTES, |name, value| read_route(name, value, bounds, rate));
+        for file in files {
+            areas.read(file.get("areas"), limits::AREAS, |_, value| read_area(value, bounds));
+            routes.read(file.get("routes"), limits::ROUTES, |name, value| {
+                read_route(name, value, bounds, rate)
+            });
+        }
         Places { bounds, areas, routes }
     }
 }
@@ -33,7 +37,7 @@ pub fn read_area(value: Value, bounds: Rect) -> Option<Rect> {
     if value.as_list().is_some() {
         return read_point(value, bounds).map(|point| Rect::new(point, point));
     }
-    let fields = value.fields(&["from", "to"])?;
+    let fields = value.fields(keys::AREA)?;
     let corner = |key| read_point(fields.require(key)?, bounds);
     let (from, to) = corner("from").zip(corner("to"))?;
     Some(Rect::new(from.min(to), from.max(to)))
@@ -49,7 +53,7 @@ fn read_point(value: Value, bounds: Rect) -> Option<Vec2> {
 }
 
 fn read_route(name: &str, value: Value, bounds: Rect, rate: TickRate) -> Option<Route> {
-    let fields = value.fields(&["waypoints", "shape", "pause"])?;
+    let fields = value.fields(keys::ROUTE)?;
     let shapes = [("loop", Shape::Loop), ("there_and_back", Shape::ThereAndBack)];
     let shape = fields.or("shape", Shape::Loop, |shape| shape.keyword("shape", &shapes));
     let pause_s = fields.or("pause", 0.0, Value::seconds);

@@ -5,11 +5,10 @@ use std::collections::HashMap;
 use throng_sim::{Archetype, Placement, Spawner};
 use throng_spatial::{NpcId, TickRate};
 
-use crate::limits;
 use crate::places::{Places, read_area};
 use crate::syntax::{Fields, Interval, Names, Unit, Value, fold};
+use crate::{keys, limits};
 
-const KEYS: &[&str] = &["archetype", "name", "area", "route", "groups", "size", "spread", "respawn"];
 const DEFAULT_RESPAWN_S: Interval = Interval { min: 30.0, max: 30.0 };
 /// With the bits that number a spawner's NPCs, ids stay below 2^53.
 const HASH_BITS: u32 = 28;
@@ -23,11 +22,16 @@ pub struct Context<'a> {
 }
 
 impl Context<'_> {
-    pub fn read(&self, list: Option<Value>) -> Vec<Spawner> {
+    pub fn read(&self, files: &[Fields]) -> Vec<Spawner> {
         let (mut spawners, mut npcs) = (Vec::new(), 0);
         let (mut repeats, mut names_by_id) = (HashMap::new(), HashMap::new());
-        for value in list.into_iter().flat_map(|list| list.list("spawners", limits::SPAWNERS)) {
-            let Some(fields) = value.fields(KEYS) else { continue };
+        let lists = files.iter().filter_map(|file| file.get("spawners"));
+        for (count, value) in lists.flat_map(|list| list.list("spawners", usize::MAX)).enumerate() {
+            if count == limits::SPAWNERS {
+                value.report(format!("more spawners than the limit of {count}"));
+                break;
+            }
+            let Some(fields) = value.fields(keys::SPAWNER) else { continue };
             let Some(spawner) = self.read_spawner(&fields, &mut repeats) else { continue };
             if let Some(other) = names_by_id.insert(spawner.first_id, spawner.name.clone()) {
                 fields.blame(&["name"]).report(if fold(&other) == fold(&spawner.name) {
@@ -119,7 +123,12 @@ impl Context<'_> {
 
 /// Ids come from the name alone, so editing other spawners leaves them be. Logs hold them: never change this.
 fn first_id(name: &str) -> NpcId {
-    let fnv1a = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    let hash = fold(name).bytes().fold(0xcbf2_9ce4_8422_2325, fnv1a);
+    let hash = fnv1a(FNV_BASIS, &fold(name));
     NpcId((hash % ((1 << HASH_BITS) - 1) + 1) << limits::SPAWNER_NPC_BITS)
+}
+
+pub const FNV_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
+
+pub fn fnv1a(hash: u64, text: &str) -> u64 {
+    text.bytes().fold(hash, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }

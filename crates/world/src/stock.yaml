@@ -16,8 +16,8 @@ machines:
       attack: { do: attack }
       retaliate: { do: chase }
       rallying: { do: rally, for: rally_time }
-      fleeing: { do: flee }
-      stunned: { do: stand, stance: combat, for: stun_time }
+      fleeing: { do: flee, combat: false }
+      stunned: { do: stand, stance: combat, for: stun_time, combat: false }
       returning: { do: go_home }
       dead: {}
     transitions:

@@ -5,33 +5,15 @@ use std::sync::Arc;
 use throng_sim::Rules;
 use throng_spatial::{Rect, RegionMap, SpaceId, TickRate, Vec2};
 
-use crate::machine::Machines;
+use crate::brain::Workshop;
 use crate::places::Places;
 use crate::syntax::{self, Fields, Report, Source, Unit, Value};
-use crate::{Files, WorldError, archetypes, limits, scale, spawners};
+use crate::{Files, WorldError, archetypes, keys, limits, live, scale, spawners};
 
 const VERSION: u64 = 1;
 const DEFAULT_TICK_HZ: u32 = 10;
 const DEFAULT_REGION_SIDE_M: f32 = 500.0;
 const DEFAULT_BORDER_MARGIN_M: f32 = 32.0;
-
-const KEYS: &[&str] = &[
-    "version",
-    "name",
-    "seed",
-    "size",
-    "regions",
-    "tick_rate",
-    "send_rate",
-    "view",
-    "reach",
-    "border_margin",
-    "areas",
-    "routes",
-    "machines",
-    "archetypes",
-    "spawners",
-];
 
 /// A checked world, ready to run.
 pub struct World {
@@ -47,6 +29,8 @@ pub struct World {
     pub border_margin_m: f32,
     /// What [`throng_sim::State::plays`] indexes.
     pub action_names: Vec<String>,
+    /// What is allowed but unlikely to be meant, each with its line underlined.
+    pub warnings: Vec<String>,
 }
 
 impl World {
@@ -74,56 +58,82 @@ pub(crate) struct Draft {
     view_m: f32,
     border_margin_m: Option<f32>,
     action_names: Vec<String>,
+    warnings: Vec<String>,
 }
 
 impl Draft {
     fn read(files: &Files) -> Result<Draft, WorldError> {
-        let stock = Source::new("stock.yaml (built in)", include_str!("stock.yaml"));
-        let report = Report::new(vec![files.root()?, stock]);
-        let documents = syntax::parse(&report, 0).zip(syntax::parse(&report, 1));
-        let draft = documents.and_then(|(root, stock)| {
-            Draft::from_values(Value::new(&root, &report), Value::new(&stock, &report))
-        });
-        report.finish(draft)
+        let mut sources = files.sources()?;
+        sources.push(Source::built_in("stock.yaml", include_str!("stock.yaml")));
+        sources.push(Source::built_in("std.yaml", include_str!("std.yaml")));
+        let (count, report) = (sources.len(), Report::new(sources));
+        let documents: Vec<_> = (0..count).map(|source| syntax::parse(&report, source)).collect();
+        let values: Option<Vec<_>> =
+            documents.iter().map(|document| Some(Value::new(document.as_ref()?, &report))).collect();
+        let draft = report.finish(values.and_then(|values| Draft::from_values(&values)))?;
+        Ok(Draft { warnings: report.warnings(), ..draft })
     }
 
-    fn from_values(root: Value, stock: Value) -> Option<Draft> {
-        check_version(root)?;
-        let fields = root.fields(KEYS)?;
+    /// `documents` are `world.yaml`, the world's other files, the stock machine and the standard library.
+    fn from_values(documents: &[Value]) -> Option<Draft> {
+        documents.iter().try_for_each(|&document| check_version(document))?;
+        if documents[0].is_empty() {
+            return documents[0].fail("the file is empty; a world needs at least a `size`");
+        }
+        let files: Vec<_> = documents.iter().map(|document| document.fields(keys::WORLD)).collect();
+        let files: Vec<Fields> = files.into_iter().collect::<Option<_>>()?;
+        let (files, [stock, library]) = files.split_last_chunk()?;
+        let (fields, others) = files.split_first()?;
+        for other in others {
+            other.forbid(keys::ROOT_ONLY.iter().copied(), "this file; it belongs in world.yaml");
+        }
         let name = fields.or("name", "world", Value::name).to_owned();
         let seed = fields.or("seed", 0, |seed| seed.whole(0..=u64::MAX));
-        let (rate, send_every) = read_rates(&fields)?;
+        let (rate, send_every) = read_rates(fields)?;
         let view_m = fields.or("view", 150.0, |view| view.metres(1.0..=limits::VIEW_M));
         let reach_m = fields.or("reach", 200.0, |reach| reach.metres(1.0..=limits::RANGE_M));
 
         let size = fields.require("size").and_then(read_size);
-        let grid = Grid::read(&fields, size);
+        let grid = Grid::read(fields, size);
         let widest_margin_m =
             grid.map_or(limits::WORLD_SIDE_M, |grid| f64::from(grid.shorter_side_m() / 2.0));
         let border_margin_m =
             fields.get("border_margin").and_then(|margin| margin.metres(0.0..=widest_margin_m));
 
-        let places = Places::read(&fields, size.unwrap_or(Vec2::INFINITY), rate);
-        let machines = Machines::read(stock.peek("machines"), fields.get("machines"));
-        let archetypes = archetypes::read(fields.get("archetypes"), &machines, rate);
+        let places = Places::read(files, size.unwrap_or(Vec2::INFINITY), rate);
+        let mut shop = Workshop::new(&[stock, library].into_iter().chain(files).collect::<Vec<_>>(), rate);
+        let archetypes = archetypes::read(files, library, &mut shop, rate);
         let context = spawners::Context { archetypes: &archetypes, places: &places, reach_m, rate };
-        let spawners = context.read(fields.get("spawners"));
+        let spawners = context.read(files);
 
-        let (archetypes, routes) = (archetypes.all()?, places.routes.all()?);
-        let rules = Rules { seed, rate, bounds: places.bounds, reach_m, archetypes, spawners, routes };
-        let action_names = machines.into_action_names();
-        Some(Draft { rules, grid: grid?, name, send_every, view_m, border_margin_m, action_names })
+        let (action_names, facts) = shop.finish()?;
+        let (archetypes, routes, bounds) = (archetypes.all()?, places.routes.all()?, places.bounds);
+        let rules =
+            Rules { seed, rate, bounds, reach_m, archetypes, spawners, routes, facts, fingerprint: 0 };
+        let warnings = Vec::new();
+        Some(Draft { rules, grid: grid?, name, send_every, view_m, border_margin_m, action_names, warnings })
     }
 
     fn finish(self) -> World {
-        let Draft { rules, grid, name, send_every, view_m, border_margin_m, action_names } = self;
+        let Draft { mut rules, grid, name, send_every, view_m, border_margin_m, action_names, warnings } =
+            self;
+        rules.fingerprint = live::fingerprint(&rules);
         let border_margin_m = match border_margin_m {
             // Scaling may have shrunk the regions since it was checked.
             Some(given_m) => given_m.min(grid.shorter_side_m() / 2.0),
             None => DEFAULT_BORDER_MARGIN_M.min(grid.shorter_side_m() / 4.0),
         };
         let regions = RegionMap::grid(SpaceId(0), Rect::new(Vec2::ZERO, grid.size), grid.columns, grid.rows);
-        World { name, rules: Arc::new(rules), regions, send_every, view_m, border_margin_m, action_names }
+        World {
+            name,
+            rules: Arc::new(rules),
+            regions,
+            send_every,
+            view_m,
+            border_margin_m,
+            action_names,
+            warnings,
+        }
     }
 }
 
@@ -186,7 +196,7 @@ impl Grid {
     fn read(world: &Fields, size: Option<Vec2>) -> Option<Grid> {
         let (columns, rows) = match world.get("regions") {
             Some(regions) => {
-                let fields = regions.fields(&["columns", "rows"])?;
+                let fields = regions.fields(keys::REGIONS)?;
                 let count = |key| Some(fields.require(key)?.whole(1..=limits::REGIONS)? as u32);
                 count("columns").zip(count("rows"))?
             }

@@ -1,15 +1,43 @@
-use crate::harness::{compile, summary};
+use serde_json::Value;
 
-const PAGE: &str = include_str!("../../../docs/worlds.md");
+use crate::harness::{Crowd, Run, compile, summary};
+
+const PAGES: [&str; 2] = [include_str!("../../../docs/worlds.md"), include_str!("../../../docs/brains.md")];
 const STOCK: &str = include_str!("../src/stock.yaml");
 
 #[test]
-fn every_example_in_the_reference_compiles() {
-    let examples: Vec<&str> =
-        PAGE.split("```yaml").skip(1).filter_map(|rest| rest.split("```").next()).collect();
-    assert!(!examples.is_empty());
-    for example in examples {
-        compile(example).unwrap();
+fn every_example_in_the_reference_compiles_without_a_warning_and_runs() {
+    for page in PAGES {
+        let examples: Vec<&str> =
+            page.split("```yaml").skip(1).filter_map(|rest| rest.split("```").next()).collect();
+        assert!(!examples.is_empty());
+        for example in examples {
+            let world = compile(example).unwrap();
+            assert_eq!(world.warnings, [""; 0]);
+            let mut run = Run::new(&world);
+            let mut crowd = Crowd::join(&mut run, 100, 30.0);
+            (0..100).for_each(|_| crowd.play(&mut run));
+        }
+    }
+}
+
+#[test]
+fn the_reference_names_every_key_action_and_fact() {
+    let (schema, pages): (Value, _) =
+        (serde_json::from_str(&throng_world::schema()).unwrap(), PAGES.concat());
+    let node = &schema["definitions"]["node"]["properties"];
+    let mappings = schema["definitions"].as_object().unwrap().values();
+    let keys =
+        mappings.flat_map(|mapping| mapping["properties"].as_object().unwrap().keys().map(String::as_str));
+    let actions = node["do"]["enum"].as_array().unwrap().iter().map(|action| action.as_str().unwrap());
+    let facts = node["when"]["description"].as_str().unwrap().split_once(" and ").unwrap().1.split(", ");
+    for word in keys.chain(actions).chain(facts) {
+        assert!(
+            [format!("`{word}`"), format!("`{word} "), format!(" {word}: ")]
+                .iter()
+                .any(|it| pages.contains(it)),
+            "{word}"
+        );
     }
 }
 

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use throng_sim::{
-    CommandId, Event, Hit, HitOutcome, Npc, Player, Players, Receipt, Shedding, Simulation, Slot, Thinks,
+    CommandId, Event, Explanation, Hit, HitOutcome, Npc, Order, Player, Players, Receipt, Shedding,
+    Simulation, Slot, Thinks, Value,
 };
 use throng_spatial::{PlayerId, Rect, Tick, Vec2};
 use throng_world::{Files, World, WorldError};
@@ -14,6 +15,14 @@ pub const PLAYER: PlayerId = PlayerId(1);
 
 pub fn compile(yaml: &str) -> Result<World, WorldError> {
     World::compile(&Files::from_texts([("world.yaml".to_owned(), yaml.to_owned())]))
+}
+
+pub fn lone_world(archetype: &str, world: &str) -> String {
+    let spawners = "spawners: [{ archetype: wolf, area: [500, 500] }]";
+    format!(
+        "size: 1km\n{spawners}\n{world}\narchetypes:\n  wolf: {{ {} }}",
+        archetype.replace('\n', "\n    ")
+    )
 }
 
 pub fn problems(yaml: &str) -> String {
@@ -34,7 +43,7 @@ pub fn assert_refused(marked: &str, cause: &str) {
 
 /// All that a world compiled to, for comparison.
 pub fn summary(world: &World) -> String {
-    let World { name, rules, regions, send_every, view_m, border_margin_m, action_names } = world;
+    let World { name, rules, regions, send_every, view_m, border_margin_m, action_names, .. } = world;
     format!("{:?}", (name, rules, regions.shapes(), send_every, view_m, border_margin_m, action_names))
 }
 
@@ -74,11 +83,62 @@ impl Run {
         Run::new(&compile(&yaml).unwrap())
     }
 
-    pub fn step(&mut self) {
-        self.now = self.now.after(1);
+    /// One wolf at [`HOME`], given the keys of its archetype and any more of the world's.
+    pub fn lone(archetype: &str, world: &str) -> Run {
+        Run::new(&compile(&lone_world(archetype, world)).unwrap())
+    }
+
+    fn players(&self) -> Players {
         let mut players = Players::default();
         players.replace(self.players.iter().copied());
-        self.thinks += self.sim.step(self.now, &players, self.shedding);
+        players
+    }
+
+    pub fn explain(&self, slot: Slot) -> Explanation {
+        self.sim.explain(self.sim.npc(slot).id, self.now, &self.players()).unwrap()
+    }
+
+    /// The first NPC's latest decisions about tasks and plans, without their ticks and layers.
+    pub fn trail(&self) -> Vec<String> {
+        let decisions = self.explain(0).decisions.into_iter();
+        let told = decisions.map(|(_, what)| what.split_once(": ").unwrap().1.to_owned());
+        told.filter(|what| !what.starts_with("entered")).collect()
+    }
+
+    /// The name of what clients are shown the first NPC doing, given the world's action names.
+    pub fn plays<'w>(&self, world: &'w World) -> &'w str {
+        &world.action_names[usize::from(self.sim.npc(0).appearance(&world.rules).plays)]
+    }
+
+    /// The last part of the path of each of the first NPC's running leaves.
+    pub fn doing(&self) -> String {
+        let paths = self.explain(0).layers.into_iter().flat_map(|layer| layer.running);
+        paths.map(|path| path.rsplit('/').next().unwrap().to_owned()).collect::<Vec<_>>().join(" ")
+    }
+
+    pub fn variable(&self, name: &str) -> Value {
+        self.explain(0).variables.into_iter().find(|(other, _)| other == name).unwrap().1
+    }
+
+    pub fn order(&mut self, slot: Slot) -> Order {
+        let Hit { receipt, npc, life, .. } = self.command(slot, 0.0);
+        Order { receipt, npc, life }
+    }
+
+    /// Writes one of the first NPC's variables as part of the next tick, and runs that.
+    pub fn write(&mut self, name: &str, value: Value) {
+        let order = self.order(0);
+        self.sim.write_facts(self.now.after(1), order, &[(name.to_owned(), value)]).unwrap();
+        self.step();
+    }
+
+    pub fn think_count(&self) -> u64 {
+        self.thinks.combat + self.thinks.returning + self.thinks.near + self.thinks.distant
+    }
+
+    pub fn step(&mut self) {
+        self.now = self.now.after(1);
+        self.thinks += self.sim.step(self.now, &self.players(), self.shedding);
         self.events.extend(self.sim.drain_events().into_iter().map(|event| (self.now, event)));
         self.sim.drain_changed().for_each(drop);
     }

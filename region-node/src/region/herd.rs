@@ -97,6 +97,7 @@ impl Herd {
                     self.unwritten.insert(self.sim.group_of(slot));
                     self.stage.veil(slot, before);
                 }
+                Event::Requested { .. } | Event::Cancelled { .. } => {}
             }
         }
         self.sim.drain_changed().for_each(|slot| self.stage.mark_changed(slot));

@@ -1,13 +1,18 @@
-use crate::StateIndex;
+use crate::{Anchor, StateIndex};
 
 /// A set of an archetype's [`Test`]s: bit `n` stands for its `n`th.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Facts(pub u64);
 
 impl Facts {
-    /// The most tests that one brain can make.
+    /// The most tests that one layer can make.
     pub const CAPACITY: usize = u64::BITS as usize;
 
+    pub(crate) fn has(self, bit: usize) -> bool {
+        self.0 >> bit & 1 == 1
+    }
+
+    #[inline]
     pub(crate) fn indexes(self) -> impl Iterator<Item = usize> {
         let mut left = self.0;
         std::iter::from_fn(move || {
@@ -26,8 +31,44 @@ pub struct Condition {
 }
 
 impl Condition {
+    #[inline]
     pub fn holds(self, facts: Facts) -> bool {
-        facts.0 & self.required.0 == self.required.0 && facts.0 & self.forbidden.0 == 0
+        self.unmet(facts).0 == 0
+    }
+
+    #[inline]
+    pub(crate) fn unmet(self, facts: Facts) -> Facts {
+        Facts(self.required.0 & !facts.0 | self.forbidden.0 & facts.0)
+    }
+
+    pub fn asked(self) -> Facts {
+        Facts(self.required.0 | self.forbidden.0)
+    }
+}
+
+/// A whole expression. It guards a transition, a branch of a tree, a goal or a step of a plan.
+#[derive(Clone, Debug)]
+pub struct Guard {
+    /// It holds when any of these does.
+    pub alternatives: Vec<Condition>,
+    /// As its author wrote it.
+    pub text: String,
+    pub clauses: Vec<Clause>,
+}
+
+/// The words that a guard has for one test.
+#[derive(Clone, Debug)]
+pub struct Clause {
+    pub bit: u8,
+    pub text: String,
+    /// The words are true when the test is not, as with `!=`.
+    pub is_inverse: bool,
+}
+
+impl Guard {
+    #[inline]
+    pub(crate) fn holds(&self, facts: Facts) -> bool {
+        self.alternatives.iter().any(|condition| condition.holds(facts))
     }
 }
 
@@ -38,6 +79,31 @@ pub enum Test {
     /// The state before this one was the given one.
     Previous(StateIndex),
     Compare(Quantity, Comparison, f32),
+    /// A comparison with `on` that, once it holds, is made with `off` until it fails.
+    Latch {
+        quantity: Quantity,
+        comparison: Comparison,
+        on: f32,
+        off: f32,
+        mark: u16,
+    },
+    /// A guard over earlier tests has held this long without a break.
+    Held {
+        guard: u16,
+        ticks: u32,
+        mark: u16,
+    },
+    /// Drawn once for each visit to a state.
+    ChancePerVisit {
+        share: f32,
+        salt: u8,
+    },
+    /// Drawn once for each second, however often the NPC thinks in it.
+    ChancePerSecond {
+        share: f32,
+        salt: u8,
+        hz: u32,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,6 +122,10 @@ pub enum Flag {
     Leashed,
     /// The state's time is up, or its action is finished.
     Done,
+    /// The state's action or tree has ended in failure.
+    Failed,
+    /// The target is the player that this variable holds.
+    TargetIs(u8),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,6 +140,23 @@ pub enum Quantity {
     HomeDistance,
     /// Ticks since it entered this state.
     StateTime,
+    /// Metres. Infinite if the place is unknown.
+    Distance(Anchor),
+    /// How many of its group live.
+    GroupAlive,
+    /// Its group's health as a share of the whole, the dead included.
+    GroupHealth,
+    Variable(u8),
+    /// One of [`crate::Rules::facts`].
+    World(u8),
+}
+
+impl Quantity {
+    /// Whether it can change with nothing to wake the NPC.
+    pub(crate) fn drifts(self) -> bool {
+        use Quantity::*;
+        matches!(self, HomeDistance | StateTime | Distance(_) | GroupAlive | GroupHealth)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,15 +165,18 @@ pub enum Comparison {
     AtMost,
     AtLeast,
     Greater,
+    Equal,
 }
 
 impl Comparison {
-    pub(crate) fn holds(self, left: f32, right: f32) -> bool {
+    #[inline]
+    pub fn holds(self, left: f32, right: f32) -> bool {
         match self {
             Comparison::Less => left < right,
             Comparison::AtMost => left <= right,
             Comparison::AtLeast => left >= right,
             Comparison::Greater => left > right,
+            Comparison::Equal => left == right,
         }
     }
 }
@@ -94,9 +184,13 @@ impl Comparison {
 impl Test {
     /// Whether the answer can change with nothing to wake the NPC, so that it has to keep asking.
     pub(crate) fn drifts(self) -> bool {
-        matches!(
-            self,
-            Test::Flag(Flag::Leashed) | Test::Compare(Quantity::HomeDistance | Quantity::StateTime, ..)
-        )
+        self == Test::Flag(Flag::Leashed) || self.quantity().is_some_and(Quantity::drifts)
+    }
+
+    pub(crate) fn quantity(self) -> Option<Quantity> {
+        match self {
+            Test::Compare(quantity, ..) | Test::Latch { quantity, .. } => Some(quantity),
+            _ => None,
+        }
     }
 }

@@ -1,29 +1,51 @@
-use crate::{Condition, Facts, Test, TickRange};
+use crate::{
+    Action, Anchor, Change, Condition, Facts, Guard, Node, NodeKind, Pace, Planner, Quantity, Reading,
+    Sensor, Source, Stance, Task, Test, TickRange,
+};
 
 pub type StateIndex = u8;
 
-/// A state machine, shared by every NPC of an archetype.
+/// One layer of a brain, shared by every NPC of an archetype: a state machine, and what its states hold.
 #[derive(Clone, Debug)]
 pub struct Machine {
     states: Vec<State>,
-    /// For each state, the tests that its transitions make.
+    /// For each state, the tests that matter in it.
     questions: Vec<Questions>,
-    tests: Vec<Test>,
+    pub(crate) tables: Tables,
     initial: StateIndex,
     dead: StateIndex,
+    follows_leader: bool,
+}
+
+/// What the parts of one layer refer to by index.
+#[derive(Clone, Debug, Default)]
+pub struct Tables {
+    pub tests: Vec<Test>,
+    /// Each test as it was first written, which names it in the log.
+    pub test_names: Vec<String>,
+    pub guards: Vec<Guard>,
+    pub tasks: Vec<Task>,
+    pub nodes: Vec<Node>,
+    pub planners: Vec<Planner>,
+    pub sensors: Vec<Sensor>,
+    /// The names of the numbers that each NPC keeps for timers, counts and latches. Each starts at 0.
+    pub marks: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Questions {
     pub facts: Facts,
+    /// Those that a [`crate::Layer`] answers itself.
+    pub own: Facts,
     pub any_drifts: bool,
 }
 
 #[derive(Clone, Debug)]
 pub struct State {
     pub name: String,
-    /// What clients are told it is doing: an index into the world's action names.
+    /// What clients are told it is doing, unless a task says otherwise: an index into the world's action names.
     pub plays: u16,
+    /// With `pace`, all that an NPC with no [`crate::Memory`] needs of `root`.
     pub action: Action,
     pub pace: Pace,
     pub stance: Stance,
@@ -31,80 +53,108 @@ pub struct State {
     pub lasts: Option<TickRange>,
     /// From the highest priority down. The first that holds fires, and one fires in a think.
     pub transitions: Vec<Transition>,
+    /// Its tree, which may be a single task.
+    pub root: u16,
+    /// The tree starts again when it finishes. Otherwise the state is then done.
+    pub repeats: bool,
+    /// The combat layer may run beside it.
+    pub allows_combat: bool,
+    pub on_entry: Vec<Change>,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Transition {
+    /// One alternative of `guard`.
     pub when: Condition,
     pub to: StateIndex,
+    pub guard: u16,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Action {
-    /// Stands still. Never finishes.
-    Stand,
-    /// Walks to a random point near home and finishes there. On a route it follows that, and never finishes.
-    Patrol,
-    /// Goes after the target. Never finishes.
-    Chase,
-    /// Stands, and strikes the target whenever it is in range and the attack is ready. Never finishes.
-    Attack,
-    /// Alerts its group to its own target, then stands. Never finishes.
-    Rally,
-    /// Goes away from the target. Never finishes.
-    Flee,
-    /// Goes home, and finishes within its wandering range.
-    GoHome,
-}
+impl Tables {
+    /// The tests on the variables that a task changes.
+    pub fn touched_by(&self, task: u16) -> Facts {
+        let changes = &self.tasks[usize::from(task)].changes;
+        self.tests_where(|test| {
+            changes.iter().any(|change| test.quantity() == Some(Quantity::Variable(change.variable)))
+        })
+    }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Pace {
-    Walk,
-    Run,
-}
+    pub fn asked_by(&self, guard: Option<u16>) -> Facts {
+        let alternatives = guard.iter().flat_map(|&guard| &self.guards[usize::from(guard)].alternatives);
+        Facts(alternatives.fold(0, |all, condition| all | condition.asked().0))
+    }
 
-/// How much attention an NPC pays, and needs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stance {
-    /// Sleeps until a timer, a hit or a player in sight wakes it.
-    Calm,
-    /// Thinks on every tick.
-    Combat,
-    /// Ignores players and alerts.
-    Returning,
+    fn tests_where(&self, wanted: impl Fn(Test) -> bool) -> Facts {
+        Facts(self.tests.iter().enumerate().fold(0, |all, (bit, &test)| all | u64::from(wanted(test)) << bit))
+    }
+
+    /// Tests with a memory, and sensors, are kept up to date in every state.
+    fn always_asked(&self) -> u64 {
+        let remembering = self.tests_where(|test| matches!(test, Test::Latch { .. } | Test::Held { .. }));
+        let held = self.tests.iter().filter_map(|test| match *test {
+            Test::Held { guard, .. } => Some(guard),
+            _ => None,
+        });
+        let sensed = self.sensors.iter().filter_map(|sensor| match sensor.reading {
+            Reading::Holds(guard) => Some(guard),
+            Reading::Source(_) => None,
+        });
+        held.chain(sensed).fold(remembering.0, |all, guard| all | self.asked_by(Some(guard)).0)
+    }
+
+    fn questions(&self, state: &State, always: u64) -> Questions {
+        let mut facts =
+            state.transitions.iter().fold(always, |all, transition| all | transition.when.asked().0);
+        let root = usize::from(state.root);
+        for node in &self.nodes[root..usize::from(self.nodes[root].end)] {
+            facts |= self.asked_by(node.guard).0;
+            if let NodeKind::Plan(planner) = node.kind {
+                facts |= self.planners[usize::from(planner)].relevant.0;
+            }
+        }
+        let senses_drift = self.sensors.iter().any(|sensor| {
+            matches!(sensor.reading, Reading::Source(Source::Quantity(quantity, _)) if quantity.drifts())
+        });
+        Questions {
+            facts: Facts(facts),
+            own: Facts(facts & self.tests_where(Test::is_layers_own).0),
+            any_drifts: senses_drift || facts & self.tests_where(Test::drifts).0 != 0,
+        }
+    }
 }
 
 impl Machine {
     /// NPCs spawn in `initial`, and lie in `dead` from a lethal hit until they respawn.
     ///
     /// # Panics
-    /// If a state or a test is referred to that is not given.
-    pub fn new(states: Vec<State>, tests: Vec<Test>, initial: StateIndex, dead: StateIndex) -> Machine {
+    /// If a state, a node or a guard is referred to that is not given.
+    pub fn new(states: Vec<State>, tables: Tables, initial: StateIndex, dead: StateIndex) -> Machine {
         let targets = states.iter().flat_map(|state| &state.transitions).map(|transition| transition.to);
         assert!(targets.chain([initial, dead]).all(|index| usize::from(index) < states.len()));
-        let questions = states
-            .iter()
-            .map(|state| {
-                let conditions = state.transitions.iter().map(|transition| transition.when);
-                let facts = Facts(conditions.fold(0, |all, when| all | when.required.0 | when.forbidden.0));
-                Questions { facts, any_drifts: facts.indexes().any(|index| tests[index].drifts()) }
-            })
-            .collect();
-        Machine { states, questions, tests, initial, dead }
+        let always = tables.always_asked();
+        let questions = states.iter().map(|state| tables.questions(state, always)).collect();
+        let follows_leader =
+            tables.tasks.iter().any(|task| task.action == Action::Follow && task.anchor == Anchor::Leader);
+        Machine { states, questions, tables, initial, dead, follows_leader }
     }
 
     pub fn states(&self) -> &[State] {
         &self.states
     }
 
+    #[inline]
     pub fn state(&self, index: StateIndex) -> &State {
         &self.states[usize::from(index)]
     }
 
     pub fn find(&self, name: &str) -> Option<StateIndex> {
-        self.states.iter().position(|state| state.name == name).map(|index| index as StateIndex)
+        self.states
+            .iter()
+            .position(|state| state.name.eq_ignore_ascii_case(name))
+            .map(|index| index as StateIndex)
     }
 
+    #[inline]
     pub fn initial(&self) -> StateIndex {
         self.initial
     }
@@ -113,16 +163,59 @@ impl Machine {
         self.dead
     }
 
+    #[inline]
+    pub fn task(&self, index: u16) -> &Task {
+        &self.tables.tasks[usize::from(index)]
+    }
+
+    #[inline]
+    pub(crate) fn node(&self, index: u16) -> &Node {
+        &self.tables.nodes[usize::from(index)]
+    }
+
+    #[inline]
+    pub(crate) fn children(&self, parent: u16) -> impl Iterator<Item = (u16, &Node)> {
+        let (mut next, end) = (parent + 1, self.node(parent).end);
+        std::iter::from_fn(move || {
+            let node = (next < end).then(|| self.node(next))?;
+            Some((std::mem::replace(&mut next, node.end), node))
+        })
+    }
+
+    #[inline]
+    pub(crate) fn guard(&self, index: u16) -> &Guard {
+        &self.tables.guards[usize::from(index)]
+    }
+
+    #[inline]
     pub(crate) fn questions(&self, state: StateIndex) -> Questions {
         self.questions[usize::from(state)]
     }
 
+    pub(crate) fn follows_leader(&self) -> bool {
+        self.follows_leader
+    }
+
+    pub(crate) fn reads_world_facts(&self) -> bool {
+        let is_world = |quantity| matches!(quantity, Quantity::World(_));
+        self.tables.tests.iter().filter_map(|test| test.quantity()).any(is_world)
+            || self.tables.sensors.iter().any(|sensor| {
+                matches!(sensor.reading, Reading::Source(Source::Quantity(quantity, _)) if is_world(quantity))
+            })
+    }
+
     /// The state to go to from `state`, given a way to answer tests.
     pub fn choose(&self, state: StateIndex, answer: impl Fn(Test) -> bool) -> Option<StateIndex> {
+        self.fired(state, self.answers(state, answer)).map(|transition| transition.to)
+    }
+
+    pub(crate) fn answers(&self, state: StateIndex, answer: impl Fn(Test) -> bool) -> Facts {
         let asked = self.questions(state).facts.indexes();
-        let facts =
-            Facts(asked.fold(0, |facts, index| facts | u64::from(answer(self.tests[index])) << index));
-        let transitions = &self.state(state).transitions;
-        transitions.iter().find(|transition| transition.when.holds(facts)).map(|transition| transition.to)
+        Facts(asked.fold(0, |facts, bit| facts | u64::from(answer(self.tables.tests[bit])) << bit))
+    }
+
+    #[inline]
+    pub(crate) fn fired(&self, state: StateIndex, facts: Facts) -> Option<&Transition> {
+        self.state(state).transitions.iter().find(|transition| transition.when.holds(facts))
     }
 }

@@ -9,15 +9,16 @@ use crate::{Action, Event, Flag, Pace, Slot};
 /// A pursuer keeps its course until that has taken it this far from the curve that steering on every tick would.
 const COURSE_ERROR_M: f32 = 0.25;
 /// How far ahead a fleeing NPC plans.
-const FLIGHT_LEG_M: f32 = 16.0;
+pub const FLIGHT_LEG_M: f32 = 16.0;
 /// Home counts as reached this near to it, since it may be on the move.
 const AT_HOME_M: f32 = 1.0;
 
 impl Mind<'_> {
-    /// Starts or continues the current state's action.
+    /// Starts or continues the action that has its legs.
     pub fn act(&mut self, starting: bool) {
-        match self.state().action {
-            Action::Stand => self.stand(),
+        match self.action {
+            // A follower comes here only when it has nobody to follow.
+            Action::Stand | Action::Follow | Action::Strike | Action::Wait | Action::External => self.stand(),
             Action::Patrol => match self.route() {
                 Some(route) => self.follow(route),
                 None if starting => {
@@ -27,20 +28,15 @@ impl Mind<'_> {
                 None => {}
             },
             Action::Chase => self.steer(|_, quarry| quarry),
-            Action::Flee => self.steer(|mind, quarry| {
-                let away = (mind.here - quarry).try_normalize();
-                let away =
-                    away.unwrap_or_else(|| mind.dice(Purpose::Flight).in_circle(1.0).normalize_or(Vec2::X));
-                mind.here + away * FLIGHT_LEG_M
-            }),
+            Action::Flee | Action::KeepAway => self.steer(Self::away_from),
             Action::Attack => {
                 self.stand();
                 self.strike();
             }
             Action::Rally => {
                 self.stand();
-                if let Some(target) = self.npc().target().filter(|_| starting) {
-                    self.sim.alert(self.key, target, self.now, self.now.after(1));
+                if starting {
+                    self.rally();
                 }
             }
             Action::GoHome => {
@@ -53,27 +49,39 @@ impl Mind<'_> {
         }
     }
 
-    pub fn action_is_finished(&self) -> bool {
-        match self.state().action {
+    pub fn rally(&mut self) {
+        if let Some(target) = self.npc().target() {
+            self.sim.alert(self.key, target, self.now, self.now.after(1));
+        }
+    }
+
+    pub fn away_from(&self, threat: Vec2) -> Vec2 {
+        let away = (self.here - threat).try_normalize();
+        let away = away.unwrap_or_else(|| self.dice(Purpose::Flight).in_circle(1.0).normalize_or(Vec2::X));
+        self.here + away * FLIGHT_LEG_M
+    }
+
+    pub fn action_is_finished(&self, action: Action) -> bool {
+        match action {
             Action::Patrol => self.has_arrived() && self.route().is_none(),
             Action::GoHome => self.is_home(),
-            Action::Stand | Action::Chase | Action::Attack | Action::Rally | Action::Flee => false,
+            _ => false,
         }
     }
 
     /// When the action next needs its NPC awake. Past ticks mean never.
     pub fn action_deadline(&self) -> Tick {
         let arrival = self.npc().motion.arrival();
-        match self.state().action {
+        match self.action {
             Action::Patrol if arrival <= self.now && self.route().is_some() => self.entry().group.depart_at,
             Action::Patrol | Action::GoHome => arrival,
             Action::Attack => self.npc().attack_ready_at,
-            Action::Stand | Action::Chase | Action::Rally | Action::Flee => Tick::NEVER,
+            _ => Tick::NEVER,
         }
     }
 
     pub fn speed(&self) -> Speed {
-        match self.state().pace {
+        match self.pace {
             Pace::Walk => self.archetype.walk,
             Pace::Run => self.archetype.run,
         }
@@ -129,7 +137,7 @@ impl Mind<'_> {
         }
     }
 
-    fn strike(&mut self) {
+    pub fn strike(&mut self) {
         let Some(player) = self.npc().target() else { return };
         if self.now >= self.npc().attack_ready_at && self.flag(Flag::TargetInRange) {
             let (slot, attack) = (self.slot as Slot, self.archetype.attack);

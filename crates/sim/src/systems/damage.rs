@@ -1,13 +1,13 @@
 //! Hits, the alerts they raise, and death.
 
+use std::convert::Infallible;
 use std::num::NonZeroU64;
-use std::sync::Arc;
 
-use throng_spatial::{NpcId, PlayerId, Tick};
+use throng_spatial::{NpcId, PlayerId, Tick, TickRate};
 
 use super::think::Mind;
 use crate::random::Purpose;
-use crate::{Event, GroupKey, Receipt, Simulation, Slot, Stance};
+use crate::{Decision, Event, GroupKey, Order, Receipt, Simulation, Slot, Stance};
 
 /// The most commands that one group remembers: 800 hits a second, when each lasts the usual ten seconds.
 const MAX_RECEIPTS: usize = 8192;
@@ -34,35 +34,44 @@ pub enum HitOutcome {
     NotTaken,
 }
 
+pub enum Admission {
+    New,
+    Repeat,
+    NotTaken,
+}
+
+/// Forgets the receipts that can no longer be repeated, and says what to make of one more.
+pub fn admit(receipts: &mut Vec<Receipt>, new: Receipt, now: Tick, rate: TickRate) -> Admission {
+    let skew = rate.ticks(CLOCK_SKEW_S);
+    receipts.retain(|receipt| now <= receipt.expires_at.after(skew));
+    if receipts.iter().any(|receipt| receipt.command == new.command) {
+        Admission::Repeat
+    } else if now > new.expires_at || receipts.len() >= MAX_RECEIPTS {
+        Admission::NotTaken
+    } else {
+        Admission::New
+    }
+}
+
 impl Simulation {
     /// Applies a hit once, however often it is given. Call it before the [`Self::step`] of the same tick.
     pub fn hit(&mut self, now: Tick, hit: Hit) -> HitOutcome {
-        let Some(slot) = self.find(hit.npc) else { return HitOutcome::NotTaken };
-        let (rules, key) = (Arc::clone(&self.rules), self.group_of(slot));
-        let is_current = self.npc(slot).life == hit.life && self.npc(slot).is_alive();
-        let receipts = &mut self.population.entry_mut(key).group.receipts;
-        let skew = rules.rate.ticks(CLOCK_SKEW_S);
-        receipts.retain(|receipt| now <= receipt.expires_at.after(skew));
-        if receipts.iter().any(|receipt| receipt.command == hit.receipt.command) {
-            return HitOutcome::Applied(key);
-        } else if now > hit.receipt.expires_at || receipts.len() >= MAX_RECEIPTS {
-            return HitOutcome::NotTaken;
-        } else if !is_current {
-            return HitOutcome::StaleLife;
-        }
-        receipts.push(hit.receipt);
-        Mind::new(self, &rules, slot as usize, now).suffer(hit);
-        if let Some(attacker) = hit.attacker {
-            self.alert(key, attacker, now, now);
-        }
-        HitOutcome::Applied(key)
+        let order = Order { receipt: hit.receipt, npc: hit.npc, life: hit.life };
+        let Ok(outcome) = self.carry_out(now, order, |mind| {
+            mind.suffer(hit);
+            if let Some(attacker) = hit.attacker {
+                mind.sim.alert(mind.key, attacker, now, now);
+            }
+            Ok::<(), Infallible>(())
+        });
+        outcome
     }
 
     /// Sets a group on `player`. Their brains decide what follows, so this cancels no stun and no flight.
     pub(crate) fn alert(&mut self, key: GroupKey, player: PlayerId, now: Tick, wake_at: Tick) {
         for slot in self.population.entry(key).slots() {
             let npc = &mut self.population.npcs[slot];
-            if !npc.is_alive() || npc.state(&self.rules).stance == Stance::Returning {
+            if !npc.is_alive() || npc.stance(&self.rules) == Stance::Returning {
                 continue;
             }
             npc.newly_alerted |= now >= npc.alerted_until;
@@ -90,7 +99,9 @@ impl Mind<'_> {
         self.stand();
         let before = self.npc().appearance(self.rules);
         self.forget_target();
+        self.interrupt();
         self.enter(self.archetype.machine.dead());
+        self.record(0, Decision::Entered { state: self.npc().state, because: None });
         self.stand();
         let respawn = self.rules.spawners[self.entry().group.spawner as usize].respawn;
         let done_at =

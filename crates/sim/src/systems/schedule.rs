@@ -84,7 +84,7 @@ impl Simulation {
                 if npc.wake_at > now
                     && npc.turn(turns_from, period) <= now
                     && npc.is_alive()
-                    && npc.state(rules).stance == Stance::Calm
+                    && npc.stance(rules) == Stance::Calm
                     && npc.motion.ground(now).distance_squared(player.position)
                         <= npc.archetype(rules).sight_m.powi(2)
                 {
@@ -105,8 +105,8 @@ impl Mind<'_> {
     fn put_off(&mut self, shedding: Shedding, turns_from: Tick) -> bool {
         let npc = self.npc();
         let paused = shedding >= Shedding::PauseMinions && self.archetype.minion;
-        let provoked = npc.newly_alerted || npc.heaviest_hit > 0.0;
-        let goes_on = match self.state().stance {
+        let provoked = npc.outdated || npc.newly_alerted || npc.heaviest_hit > 0.0;
+        let goes_on = match npc.stance(self.rules) {
             _ if paused => false,
             _ if provoked => true,
             Stance::Combat if npc.is_alive() => true,

@@ -6,7 +6,7 @@ use throng_spatial::{NpcId, Segment, Tick, Vec2};
 
 use super::think::Mind;
 use crate::random::{Dice, Purpose};
-use crate::{Event, Group, Npc, Placement, Route, Rules, Simulation, Slot};
+use crate::{Event, Group, Memory, Npc, Placement, Route, Rules, Simulation, Slot, Value};
 
 /// Where one group first appears. It depends on the world alone, so every node agrees on it.
 #[derive(Clone, Copy, Debug)]
@@ -96,6 +96,8 @@ fn new_group(rules: &Rules, point: SpawnPoint, now: Tick) -> (Group, Vec<Npc>) {
             attack_ready_at: Tick(0),
             newly_alerted: false,
             hidden: false,
+            outdated: false,
+            memory: Memory::new(archetype),
         }
     });
     let group = Group {
@@ -113,6 +115,9 @@ fn new_group(rules: &Rules, point: SpawnPoint, now: Tick) -> (Group, Vec<Npc>) {
 
 impl Mind<'_> {
     fn begin_life(&mut self) {
+        if self.npc().memory.is_some() {
+            return self.think_in_layers();
+        }
         self.enter(self.archetype.machine.initial());
         self.sleep(true);
     }
@@ -133,8 +138,18 @@ impl Mind<'_> {
     }
 
     fn respawn(&mut self) {
-        let (before, health) = (self.npc().appearance(self.rules), self.archetype.health);
-        self.recounted(|npc| (npc.life, npc.health, npc.hidden) = (npc.life.wrapping_add(1), health, false));
+        let (before, owner) = (self.npc().appearance(self.rules), self.npc().owner(self.archetype));
+        let index = self.rules.spawners[self.entry().group.spawner as usize].archetype;
+        let archetype = &self.rules.archetypes[usize::from(index)];
+        self.archetype = archetype;
+        self.recounted(|npc| {
+            (npc.life, npc.health, npc.hidden) = (npc.life.wrapping_add(1), archetype.health, false);
+            (npc.archetype, npc.state, npc.memory) =
+                (index, archetype.machine.dead(), Memory::new(archetype));
+        });
+        if let Some(variable) = archetype.owner {
+            self.write_variable(variable.into(), Value::Entity(owner));
+        }
         self.jump_to(self.home());
         self.promote();
         self.begin_life();

@@ -8,8 +8,8 @@ use super::schedule::{DISTANT_PERIOD, NEAR_PERIOD, RETURNING_PERIOD};
 use crate::population::Entry;
 use crate::random::{Dice, Purpose};
 use crate::{
-    Action, Archetype, Flag, GroupKey, Npc, Players, Quantity, Rules, Simulation, Slot, Stance, State,
-    StateIndex, Test, Thinks,
+    Action, Archetype, Decision, GroupKey, Npc, Pace, Players, Rules, Simulation, Slot, Stance, State,
+    StateIndex, Thinks, Transition,
 };
 
 /// A region that has just taken an NPC over may not have heard of its target yet. It holds its course this long.
@@ -26,6 +26,11 @@ pub struct Mind<'a> {
     pub here: Vec2,
     /// Where its target is, if it has one that the region knows of.
     pub quarry: Option<Vec2>,
+    /// `None` outside a think.
+    pub players: Option<&'a Players>,
+    /// What has its legs.
+    pub action: Action,
+    pub pace: Pace,
 }
 
 impl<'a> Mind<'a> {
@@ -33,7 +38,8 @@ impl<'a> Mind<'a> {
         let npc = &sim.population.npcs[slot];
         let (archetype, here, key) =
             (npc.archetype(rules), npc.motion.ground(now), sim.population.group_of(slot));
-        Mind { sim, rules, archetype, slot, key, now, here, quarry: None }
+        let State { action, pace, .. } = *archetype.machine.state(npc.state);
+        Mind { sim, rules, archetype, slot, key, now, here, quarry: None, players: None, action, pace }
     }
 
     pub fn npc(&self) -> &Npc {
@@ -64,14 +70,17 @@ impl<'a> Mind<'a> {
         Dice::new(self.rules.seed, self.npc().id, self.now, purpose)
     }
 
-    pub fn think(&mut self, players: &Players, thinks: &mut Thinks) {
+    pub fn think(&mut self, players: &'a Players, thinks: &mut Thinks) {
+        if self.npc().outdated {
+            self.adopt_rules();
+        }
         if !self.npc().is_alive() {
             thinks.distant += 1;
             return self.lie_dead();
         }
         self.keep_within_reach();
-        let stance = self.state().stance;
-        let waiting_for_target = !self.find_target(players);
+        let stance = self.npc().stance(self.rules);
+        let waiting_for_target = !self.find_target(players, stance);
         *match stance {
             Stance::Combat => &mut thinks.combat,
             Stance::Returning => &mut thinks.returning,
@@ -81,28 +90,42 @@ impl<'a> Mind<'a> {
         if waiting_for_target && self.npc().heaviest_hit == 0.0 {
             return self.sim.population.wake(self.slot, self.now.after(1));
         }
+        if self.npc().memory.is_some() {
+            self.players = Some(players);
+            self.think_in_layers();
+            if stance != Stance::Calm || self.npc().stance(self.rules) != Stance::Calm {
+                self.sim.mark_unsaved(self.key);
+            }
+            return;
+        }
 
         let chosen = self.choose();
         let npc = self.npc_mut();
         (npc.heaviest_hit, npc.newly_alerted) = (0.0, false);
         match chosen {
-            Some(state) => self.enter(state),
+            Some(transition) => self.enter(transition.to),
             None => self.act(false),
         }
         if stance != Stance::Calm || self.state().stance != Stance::Calm {
             self.sim.mark_unsaved(self.key);
+            if let Some(&Transition { to, guard, .. }) = chosen {
+                self.record(0, Decision::Entered { state: to, because: Some(guard) });
+            }
         }
         self.sleep(chosen.is_some());
     }
 
     /// Returns false while the target that it had is unheard of, and still worth waiting for.
-    fn find_target(&mut self, players: &Players) -> bool {
-        let sight_m = self.archetype.sight_m;
+    #[inline]
+    pub fn find_target(&mut self, players: &Players, stance: Stance) -> bool {
+        let (sight_m, owner) = (self.archetype.sight_m, self.npc().owner(self.archetype));
         let kept = match self.npc().target().map(|id| players.get(id)) {
-            _ if self.state().stance == Stance::Returning => return true,
+            _ if stance == Stance::Returning => return true,
             Some(Some(player)) => Some(player).filter(|player| {
                 let in_sight = player.position.distance_squared(self.here) <= sight_m * sight_m;
-                player.targetable && (in_sight || self.now < self.npc().alerted_until)
+                player.targetable
+                    && Some(player.id) != owner
+                    && (in_sight || self.now < self.npc().alerted_until)
             }),
             Some(None) if self.now < self.npc().give_up_at => {
                 let give_up_at = self.now.after(self.rules.rate.ticks(TARGET_GRACE_S));
@@ -111,47 +134,35 @@ impl<'a> Mind<'a> {
             }
             Some(None) | None => None,
         };
-        let found = kept.or_else(|| players.nearest(self.here, sight_m));
+        let found = kept.or_else(|| players.nearest(self.here, sight_m, owner));
         self.quarry = found.map(|player| player.position);
         let npc = self.npc_mut();
         (npc.target, npc.give_up_at) = (found.and_then(|player| NonZeroU64::new(player.id.0)), Tick::NEVER);
         true
     }
 
-    fn choose(&self) -> Option<StateIndex> {
-        self.archetype.machine.choose(self.npc().state, |test| match test {
-            Test::Flag(flag) => self.flag(flag),
-            Test::Previous(state) => self.npc().previous_state == state,
-            Test::Compare(quantity, comparison, value) => comparison.holds(self.quantity(quantity), value),
-        })
+    fn choose(&self) -> Option<&'a Transition> {
+        let (machine, state) = (&self.archetype.machine, self.npc().state);
+        machine.fired(state, machine.answers(state, |test| self.answer(test)))
     }
 
-    pub fn flag(&self, flag: Flag) -> bool {
-        let npc = self.npc();
-        let within = |point: Vec2, range_m: f32| point.distance_squared(self.here) <= range_m * range_m;
-        match flag {
-            Flag::Target => npc.target.is_some(),
-            Flag::TargetInRange => {
-                self.quarry.is_some_and(|quarry| within(quarry, self.archetype.attack.range_m))
+    /// Carries on under changed rules. No NPC may go faster than they allow.
+    #[cold]
+    fn adopt_rules(&mut self) {
+        self.npc_mut().outdated = false;
+        self.sim.changed.push(self.slot as Slot);
+        self.halt_route();
+        self.edit_memory(|memory| {
+            for layer in &mut memory.layers {
+                layer.request_replan();
+                // Whichever task takes the legs back sets a new course.
+                layer.running.iter_mut().for_each(|activity| activity.has_legs = false);
             }
-            Flag::Leader => self.leader_slot() == self.slot,
-            Flag::Alerted => self.now < npc.alerted_until,
-            Flag::NewlyAlerted => npc.newly_alerted,
-            Flag::Leashed => !within(self.home(), self.archetype.leash_m),
-            Flag::Done => self.now >= npc.done_at || self.action_is_finished(),
-        }
-    }
-
-    fn quantity(&self, quantity: Quantity) -> f32 {
-        let npc = self.npc();
-        match quantity {
-            Quantity::Health => npc.health / self.archetype.health,
-            Quantity::Hit => npc.heaviest_hit / self.archetype.health,
-            Quantity::TargetDistance => {
-                self.quarry.map_or(f32::INFINITY, |quarry| quarry.distance(self.here))
-            }
-            Quantity::HomeDistance => self.home().distance(self.here),
-            Quantity::StateTime => self.now.since(npc.entered_at) as f32,
+        });
+        if self.route().is_some() || self.npc().memory.is_some() {
+            self.stand();
+        } else if !self.has_arrived() {
+            self.go_to(self.npc().motion.to().truncate(), self.speed());
         }
     }
 
@@ -165,9 +176,10 @@ impl<'a> Mind<'a> {
     /// Changes state and starts the new state's action.
     pub fn enter(&mut self, index: StateIndex) {
         let (now, state) = (self.now, self.archetype.machine.state(index));
-        if self.state().action == Action::Patrol {
+        if self.action == Action::Patrol {
             self.halt_route();
         }
+        (self.action, self.pace) = (state.action, state.pace);
         let done_at =
             state.lasts.map_or(Tick::NEVER, |lasts| now.after(self.dice(Purpose::Duration).ticks(lasts)));
         self.recounted(|npc| {

@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use super::Value;
 use super::names::{closest, fold, unknown};
 
@@ -29,6 +31,42 @@ impl<'a> Fields<'a> {
             }
         }
         fields
+    }
+
+    /// Each key from the first of `lineage` that gives it.
+    pub fn inherit(lineage: &[Fields<'a>]) -> Option<Fields<'a>> {
+        let values = lineage.iter().flat_map(|fields| fields.values.iter().cloned()).collect();
+        lineage.first().map(|own| Fields { whole: own.whole, keys: own.keys, values, misspelt: Vec::new() })
+    }
+
+    /// The entries of the mappings under `key`, each from the first of `lineage` that gives it.
+    pub fn merged(lineage: &[Fields<'a>], key: &str) -> Vec<(Value<'a>, Value<'a>)> {
+        let mut seen = HashSet::new();
+        let entries = lineage.iter().filter_map(|fields| fields.get(key)).flat_map(Value::entries);
+        entries.filter(|(name, _)| seen.insert(name.as_text().map(fold))).collect()
+    }
+
+    /// The one of `keys` that is given, if any is. It fails if several are.
+    pub fn one_of(&self, keys: &[&'static str]) -> Option<Option<(&'static str, Value<'a>)>> {
+        let mut given = keys.iter().filter_map(|&key| Some((key, self.get(key)?)));
+        match (given.next(), given.next()) {
+            (Some((first, _)), Some((second, value))) => {
+                value.fail(format!("give `{first}` or `{second}`, not both"))
+            }
+            (first, _) => Some(first),
+        }
+    }
+
+    /// Reports each of `keys` that is given, since it means nothing for `what`.
+    pub fn forbid<'k>(&self, keys: impl IntoIterator<Item = &'k str>, what: &str) {
+        for (key, value) in keys.into_iter().filter_map(|key| Some((key, self.get(key)?))) {
+            value.report(format!("`{key}` does not go with {what}"));
+        }
+    }
+
+    /// Fails for want of a key, silently if a misspelt one has been reported.
+    pub fn lacks<T>(&self, cause: &str) -> Option<T> {
+        if self.misspelt.is_empty() { self.whole.fail(cause) } else { None }
     }
 
     pub fn get(&self, key: &str) -> Option<Value<'a>> {

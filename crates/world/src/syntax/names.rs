@@ -4,7 +4,7 @@ use super::Value;
 use crate::limits;
 
 /// With no close match, the choices are listed if there are no more than this.
-const LISTED_CHOICES: usize = 20;
+const LISTED_CHOICES: usize = 32;
 
 /// The form in which keys, keywords and names are compared. Spawner ids rest on it, so it must never change.
 pub fn fold(name: &str) -> String {
@@ -15,6 +15,15 @@ pub fn fold(name: &str) -> String {
 pub fn quoted(text: &str) -> String {
     let kept = &text[..text.floor_char_boundary(limits::NAME_BYTES)];
     format!("`{kept}{}`", if kept.len() < text.len() { "..." } else { "" })
+}
+
+/// `name`, with `#2`, `#3` and so on if it is taken.
+pub fn distinct(name: &str, taken: &[String]) -> String {
+    let numbered = (2..=taken.len() + 1).map(|number| format!("{name}#{number}"));
+    let mut candidates = std::iter::once(name.to_owned()).chain(numbered);
+    candidates
+        .find(|candidate| !taken.iter().any(|other| other.eq_ignore_ascii_case(candidate)))
+        .unwrap_or_default()
 }
 
 pub(super) fn closest<'c>(given: &str, choices: &[&'c str]) -> Option<&'c str> {
@@ -49,25 +58,44 @@ impl<T> Names<T> {
         Names { what, entries: Vec::new(), indexes: HashMap::new() }
     }
 
-    /// Adds each entry of `map`, up to `limit` of them, as `read` makes it from its name and its value.
+    /// Adds each entry of `map`, up to `limit` in all, as `read` makes it from its name and its value.
     pub fn read<'a>(
         &mut self,
         map: Option<Value<'a>>,
         limit: usize,
+        read: impl FnMut(&str, Value<'a>) -> Option<T>,
+    ) {
+        self.add(map.map(Value::entries).unwrap_or_default(), limit, read);
+    }
+
+    /// As [`Self::read`], from keys and values.
+    pub fn add<'a>(
+        &mut self,
+        entries: Vec<(Value<'a>, Value<'a>)>,
+        limit: usize,
         mut read: impl FnMut(&str, Value<'a>) -> Option<T>,
     ) {
-        for (count, (key, value)) in map.into_iter().flat_map(Value::entries).enumerate() {
-            if count == limit {
+        for (key, value) in entries {
+            if self.len() == limit {
                 return key.report(format!("more {}s than the limit of {limit}", self.what));
             }
             let Some(name) = key.name() else { continue };
             if self.index_of(name).is_some() {
-                key.report(format!("there is already a {} named `{name}`; rename this one", self.what));
+                let (what, article) = (self.what, if self.what.starts_with('a') { "an" } else { "a" });
+                key.report(format!("there is already {article} {what} named `{name}`; rename this one"));
                 continue;
             }
-            self.indexes.insert(fold(name), self.entries.len());
-            self.entries.push((name.to_owned(), read(name, value)));
+            self.push(name, read(name, value));
         }
+    }
+
+    pub fn push(&mut self, name: &str, entry: Option<T>) {
+        self.indexes.insert(fold(name), self.entries.len());
+        self.entries.push((name.to_owned(), entry));
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().map(|(name, _)| name.as_str())
     }
 
     pub fn index_of(&self, name: &str) -> Option<usize> {
@@ -81,8 +109,7 @@ impl<T> Names<T> {
     }
 
     pub fn unknown(&self, name: &str) -> String {
-        let names: Vec<&str> = self.entries.iter().map(|(name, _)| name.as_str()).collect();
-        unknown(self.what, name, &names)
+        unknown(self.what, name, &self.names().collect::<Vec<_>>())
     }
 
     pub fn len(&self) -> usize {

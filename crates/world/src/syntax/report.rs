@@ -10,13 +10,18 @@ const MAX_PROBLEMS: usize = 200;
 pub struct Source {
     path: String,
     text: String,
+    is_built_in: bool,
 }
 
 impl Source {
     pub fn new(path: &str, text: &str) -> Source {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         // Text copied from a web page has no-break spaces, which YAML would not count as indentation.
-        Source { path: path.to_owned(), text: text.replace('\u{a0}', " ") }
+        Source { path: path.to_owned(), text: text.replace('\u{a0}', " "), is_built_in: false }
+    }
+
+    pub fn built_in(name: &str, text: &str) -> Source {
+        Source { is_built_in: true, ..Source::new(&format!("{name} (built in)"), text) }
     }
 }
 
@@ -33,12 +38,18 @@ pub struct Report {
     sources: Vec<Source>,
     /// A set, because a value with several aliases is read several times.
     problems: RefCell<BTreeSet<(Span, String)>>,
+    warnings: RefCell<BTreeSet<(Span, String)>>,
     overflowed: Cell<bool>,
 }
 
 impl Report {
     pub fn new(sources: Vec<Source>) -> Report {
-        Report { sources, problems: RefCell::default(), overflowed: Cell::new(false) }
+        Report {
+            sources,
+            problems: RefCell::default(),
+            warnings: RefCell::default(),
+            overflowed: Cell::new(false),
+        }
     }
 
     pub(super) fn text(&self, source: usize) -> &str {
@@ -55,14 +66,31 @@ impl Report {
         }
     }
 
+    pub(super) fn is_built_in(&self, source: usize) -> bool {
+        self.sources[source].is_built_in
+    }
+
+    pub(super) fn warn(&self, span: Span, cause: String) {
+        let mut warnings = self.warnings.borrow_mut();
+        if warnings.len() < MAX_PROBLEMS {
+            warnings.insert((span, format!("warning: {cause}")));
+        }
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        self.warnings.borrow().iter().map(|warning| self.describe(warning)).collect()
+    }
+
+    fn describe(&self, (span, cause): &(Span, String)) -> String {
+        let Source { path, text, .. } = &self.sources[span.source];
+        describe(path, text, span.start..span.end, cause)
+    }
+
     /// `result` if nothing was reported. It is `None` only if something was.
     pub fn finish<T>(&self, result: Option<T>) -> Result<T, WorldError> {
         let problems = self.problems.borrow();
         result.filter(|_| problems.is_empty()).ok_or_else(|| {
-            let described = problems.iter().map(|(span, cause)| {
-                let Source { path, text } = &self.sources[span.source];
-                describe(path, text, span.start..span.end, cause)
-            });
+            let described = problems.iter().map(|problem| self.describe(problem));
             let more = self.overflowed.get().then(|| format!("stopped after {MAX_PROBLEMS} problems"));
             WorldError::new(described.chain(more).collect())
         })

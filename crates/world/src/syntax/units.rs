@@ -10,6 +10,8 @@ use crate::limits;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Unit {
     Plain,
+    /// Like `Plain`, but it may be negative.
+    Number,
     Distance,
     Duration,
     Speed,
@@ -39,7 +41,7 @@ impl Unit {
     /// Each way to write it, the one it is held in first, with how many of those it makes.
     fn suffixes(self) -> &'static [(&'static str, f64)] {
         match self {
-            Unit::Plain => &[("", 1.0)],
+            Unit::Plain | Unit::Number => &[("", 1.0)],
             Unit::Distance => &[("m", 1.0), ("km", 1000.0), ("cm", 0.01), ("", 1.0)],
             Unit::Duration => &[("s", 1.0), ("ms", 0.001), ("min", 60.0), ("h", 3600.0)],
             Unit::Speed => &[("m/s", 1.0), ("km/h", 1.0 / 3.6)],
@@ -50,7 +52,7 @@ impl Unit {
 
     pub fn description(self) -> &'static str {
         match self {
-            Unit::Plain => "a number such as `100`",
+            Unit::Plain | Unit::Number => "a number such as `100`",
             Unit::Distance => "a distance such as `60m` or `2km`",
             Unit::Duration => "a duration such as `200ms`, `1.5s`, `5min` or `1h`",
             Unit::Speed => "a speed such as `2m/s`",
@@ -61,14 +63,20 @@ impl Unit {
 
     /// What is allowed where a key sets no narrower limits.
     pub fn limits(self) -> RangeInclusive<f64> {
-        0.0..=match self {
-            Unit::Plain => limits::POINTS,
+        let min = if self == Unit::Number { -limits::POINTS } else { 0.0 };
+        min..=match self {
+            Unit::Plain | Unit::Number => limits::POINTS,
             Unit::Distance => limits::WORLD_SIDE_M,
             Unit::Duration => limits::DURATION_S,
             Unit::Speed => limits::SPEED_M_PER_S,
             Unit::Rate => f64::from(TickRate::MAX_HZ),
             Unit::Percentage => 100.0,
         }
+    }
+
+    /// An amount as the simulation holds it, where a percentage is a share of 1.
+    pub fn simulated(self, amount: f64) -> f32 {
+        (if self == Unit::Percentage { amount / 100.0 } else { amount }) as f32
     }
 
     /// Whether `text` ends in one of this unit's suffixes.

@@ -24,6 +24,25 @@ impl<'a> Value<'a> {
         self.report.add(self.span, || cause.into());
     }
 
+    /// Notes what is allowed, but unlikely to be meant.
+    pub fn warn(self, cause: String) {
+        self.report.warn(self.span, cause);
+    }
+
+    pub fn is_built_in(self) -> bool {
+        self.report.is_built_in(self.span.source)
+    }
+
+    pub fn is_map(self) -> bool {
+        matches!(self.content, Content::Map(_))
+    }
+
+    /// Nothing at all, or a list of nothing.
+    pub fn is_empty(self) -> bool {
+        matches!(self.content, Content::Empty)
+            || matches!(self.content, Content::List(items) if items.is_empty())
+    }
+
     pub fn fail<T>(self, cause: impl Into<String>) -> Option<T> {
         self.fail_with(|| cause.into())
     }
@@ -96,9 +115,13 @@ impl<'a> Value<'a> {
     }
 
     pub fn flag(self) -> Option<bool> {
+        self.as_flag().or_else(|| self.mismatch("`true` or `false`"))
+    }
+
+    pub fn as_flag(self) -> Option<bool> {
         let is_any = |words: [&str; 2]| words.iter().any(|word| self.is_word(word));
         match (is_any(["true", "yes"]), is_any(["false", "no"])) {
-            (false, false) => self.mismatch("`true` or `false`"),
+            (false, false) => None,
             (flag, _) => Some(flag),
         }
     }

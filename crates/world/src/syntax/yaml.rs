@@ -56,7 +56,7 @@ impl<'a> Builder<'a> {
             }
         }
         let start = Span { source: self.source, start: 0, end: 0 };
-        root.ok_or_else(|| (start, "the file is empty; a world needs at least a `size`".into()))
+        Ok(root.unwrap_or_else(|| Rc::new(Node { span: start, content: Content::Empty })))
     }
 
     fn next(&mut self) -> Parsed<Option<(Event<'a>, Span)>> {

@@ -1,0 +1,119 @@
+//! An NPC's blackboard, and what writes to it.
+
+use std::fmt;
+
+use throng_spatial::PlayerId;
+
+use crate::Quantity;
+
+/// What a variable or a world fact holds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Value {
+    Flag(bool),
+    /// Finite. Distances are in metres, durations in seconds, and percentages are shares of 1.
+    Number(f32),
+    Entity(Option<PlayerId>),
+}
+
+impl Value {
+    /// A flag or an entity is 1 if it is set.
+    pub(crate) fn number(self) -> f32 {
+        match self {
+            Value::Flag(flag) => f32::from(flag),
+            Value::Number(number) => number,
+            Value::Entity(entity) => f32::from(entity.is_some()),
+        }
+    }
+
+    pub(crate) fn entity(self) -> Option<PlayerId> {
+        if let Value::Entity(entity) = self { entity } else { None }
+    }
+
+    /// What a value of this type is called, for a message.
+    pub fn type_name(self) -> &'static str {
+        match self {
+            Value::Flag(_) => "true or false",
+            Value::Number(_) => "a finite number",
+            Value::Entity(_) => "a player",
+        }
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Value::Flag(flag) => flag.fmt(f),
+            Value::Number(number) => number.fmt(f),
+            Value::Entity(Some(player)) => write!(f, "player {player}"),
+            Value::Entity(None) => f.write_str("nobody"),
+        }
+    }
+}
+
+/// A declared variable of an archetype, or fact of a world.
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub name: String,
+    /// Also fixes its type.
+    pub initial: Value,
+    /// Clients are told its value.
+    pub public: bool,
+}
+
+impl Variable {
+    /// The most public variables in one archetype.
+    pub const MAX_PUBLIC: usize = 8;
+
+    pub(crate) fn accepts(&self, value: Value) -> bool {
+        value.type_name() == self.initial.type_name() && value.number().is_finite()
+    }
+
+    pub(crate) fn find(variables: &[Variable], name: &str) -> Option<usize> {
+        variables.iter().position(|variable| variable.name.eq_ignore_ascii_case(name))
+    }
+
+    /// Their initial values, but for those of `saved` that still have their names and types.
+    pub(crate) fn restore(variables: &[Variable], saved: &[(String, Value)]) -> Vec<Value> {
+        let value = |variable: &Variable| {
+            let kept = saved.iter().find(|(name, _)| name.eq_ignore_ascii_case(&variable.name));
+            kept.map(|&(_, value)| value).filter(|&value| variable.accepts(value)).unwrap_or(variable.initial)
+        };
+        variables.iter().map(value).collect()
+    }
+
+    pub(crate) fn save(variables: &[Variable], values: &[Value]) -> Vec<(String, Value)> {
+        variables.iter().zip(values).map(|(variable, &value)| (variable.name.clone(), value)).collect()
+    }
+}
+
+/// Where a variable's new value comes from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Source {
+    Constant(Value),
+    /// A quantity, plus this much.
+    Quantity(Quantity, f32),
+    Target,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Change {
+    pub variable: u8,
+    pub source: Source,
+}
+
+/// Copies something into a variable, no more often than its period.
+#[derive(Clone, Copy, Debug)]
+pub struct Sensor {
+    pub variable: u8,
+    pub reading: Reading,
+    pub every_ticks: u32,
+    /// Holds when the next sample is due.
+    pub mark: u16,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Reading {
+    /// Whether this guard holds.
+    Holds(u16),
+    Source(Source),
+}

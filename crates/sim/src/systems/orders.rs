@@ -1,0 +1,235 @@
+//! What a game server may tell an NPC besides hitting it, and the one thing that a client may ask.
+
+use std::fmt;
+use std::sync::Arc;
+
+use throng_spatial::{NpcId, Tick};
+
+use super::damage::{Admission, admit};
+use super::layers::request_number;
+use super::think::Mind;
+use crate::{Action, HitOutcome, Layer, Receipt, Simulation, Slot, Value, Variable};
+
+/// However many clients ask, one NPC replans for them at most once in this long.
+const REPLAN_EVERY_S: f32 = 1.0;
+
+/// Which life of which NPC a command is for.
+#[derive(Clone, Copy, Debug)]
+pub struct Order {
+    pub receipt: Receipt,
+    pub npc: NpcId,
+    pub life: u32,
+}
+
+/// Why a command can never take effect. Nothing was changed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    /// No variable or world fact has this name.
+    UnknownFact(String),
+    /// The value is not of the declared type.
+    WrongType {
+        fact: String,
+        expected: &'static str,
+    },
+    UnknownArchetype(String),
+    /// The NPC's group follows a route, and this archetype cannot move.
+    Immobile(String),
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Refusal::UnknownFact(name) => write!(f, "no fact named {name:?} is declared"),
+            Refusal::WrongType { fact, expected } => write!(f, "the fact {fact:?} takes {expected}"),
+            Refusal::UnknownArchetype(name) => write!(f, "the world has no archetype named {name:?}"),
+            Refusal::Immobile(name) => write!(f, "the NPC follows a route, and {name:?} cannot move"),
+        }
+    }
+}
+
+impl std::error::Error for Refusal {}
+
+/// A region's copy of the world's facts, by name. It has to be stored with the region.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct WorldFacts {
+    pub values: Vec<(String, Value)>,
+    pub receipts: Vec<Receipt>,
+}
+
+/// Each value with the index of its variable, if all of them are good.
+fn resolve(variables: &[Variable], facts: &[(String, Value)]) -> Result<Vec<(usize, Value)>, Refusal> {
+    let resolved = facts.iter().map(|(name, value)| {
+        let index = Variable::find(variables, name).ok_or_else(|| Refusal::UnknownFact(name.clone()))?;
+        if !variables[index].accepts(*value) {
+            return Err(Refusal::WrongType {
+                fact: name.clone(),
+                expected: variables[index].initial.type_name(),
+            });
+        }
+        Ok((index, *value))
+    });
+    resolved.collect()
+}
+
+/// Like [`Simulation::hit`], each of these belongs before the [`Simulation::step`] of its tick.
+impl Simulation {
+    /// Writes all of `facts` to an NPC's variables or none, once however often it is given.
+    pub fn write_facts(
+        &mut self,
+        now: Tick,
+        order: Order,
+        facts: &[(String, Value)],
+    ) -> Result<HitOutcome, Refusal> {
+        self.carry_out(now, order, |mind| {
+            for (index, value) in resolve(&mind.archetype.variables, facts)? {
+                mind.write_variable(index, value);
+            }
+            mind.replan();
+            Ok(())
+        })
+    }
+
+    /// Makes an NPC another kind until it respawns. Its tasks are halted. It keeps its share of health, and the
+    /// variables, cooldowns and state that the new archetype has by the same name.
+    pub fn change_archetype(&mut self, now: Tick, order: Order, name: &str) -> Result<HitOutcome, Refusal> {
+        self.carry_out(now, order, |mind| {
+            let index =
+                mind.rules.find_archetype(name).ok_or_else(|| Refusal::UnknownArchetype(name.into()))?;
+            let (old, new) = (mind.archetype, &mind.rules.archetypes[usize::from(index)]);
+            if mind.route().is_some() && new.walk.min(new.run).0 == 0 {
+                return Err(Refusal::Immobile(new.name.clone()));
+            }
+            let mut saved = mind.npc().memory.as_ref().map(|memory| memory.save(old)).unwrap_or_default();
+            saved.layers.iter_mut().for_each(|layer| layer.running.clear());
+            mind.interrupt();
+            mind.recounted(|npc| {
+                let [state, previous] =
+                    [npc.state, npc.previous_state].map(|state| &old.machine.state(state).name);
+                npc.archetype = index;
+                npc.rescale_health(old.health, new.health);
+                npc.restore_brain(new, state, previous, &saved);
+                npc.outdate();
+            });
+            mind.sim.changed.push(mind.slot as Slot);
+            mind.sim.population.wake(mind.slot, now);
+            Ok(())
+        })
+    }
+
+    pub(super) fn carry_out<E>(
+        &mut self,
+        now: Tick,
+        order: Order,
+        effect: impl FnOnce(&mut Mind) -> Result<(), E>,
+    ) -> Result<HitOutcome, E> {
+        let Some(slot) = self.find(order.npc) else { return Ok(HitOutcome::NotTaken) };
+        let (rules, key) = (Arc::clone(&self.rules), self.group_of(slot));
+        let is_current = self.npc(slot).life == order.life && self.npc(slot).is_alive();
+        Ok(match admit(&mut self.population.entry_mut(key).group.receipts, order.receipt, now, rules.rate) {
+            Admission::Repeat => HitOutcome::Applied(key),
+            Admission::NotTaken => HitOutcome::NotTaken,
+            Admission::New if !is_current => HitOutcome::StaleLife,
+            Admission::New => {
+                effect(&mut Mind::new(self, &rules, slot as usize, now))?;
+                self.population.entry_mut(key).group.receipts.push(order.receipt);
+                HitOutcome::Applied(key)
+            }
+        })
+    }
+
+    /// Answers an [`crate::Event::Requested`]. Only the first reply counts: a repeat, or one to a request that is
+    /// over, changes nothing and is still `Applied`.
+    pub fn reply(&mut self, now: Tick, npc: NpcId, life: u32, request: u64, succeeded: bool) -> HitOutcome {
+        let Some(slot) = self.find(npc) else { return HitOutcome::NotTaken };
+        let (key, npc) = (self.group_of(slot), &mut self.population.npcs[slot as usize]);
+        if npc.life != life || !npc.is_alive() {
+            return HitOutcome::StaleLife;
+        }
+        let (archetype, mut wake_at) = (npc.archetype(&self.rules), npc.wake_at);
+        for (index, layer) in npc.memory.iter_mut().flat_map(|memory| &mut memory.layers).enumerate() {
+            for activity in &mut layer.running {
+                if archetype.layer(index).task(activity.task).action == Action::External
+                    && request_number(index, activity) == request
+                    && activity.reply.is_none()
+                    && now <= activity.fail_at
+                {
+                    (activity.reply, wake_at) = (Some(succeeded), wake_at.min(now));
+                }
+            }
+        }
+        self.population.wake(slot as usize, wake_at);
+        HitOutcome::Applied(key)
+    }
+
+    /// A client's request. False if the NPC is not here, is dead, has no planner, or was asked too lately.
+    pub fn request_replan(&mut self, now: Tick, npc: NpcId) -> bool {
+        let Some(slot) = self.find(npc).filter(|&slot| self.npc(slot).is_alive()) else { return false };
+        let is_taken = self.npc(slot).memory.as_ref().is_some_and(|memory| {
+            now >= memory.replan_ready_at && memory.layers.iter().any(|layer| !layer.plans.is_empty())
+        });
+        if is_taken {
+            let rules = Arc::clone(&self.rules);
+            let mut mind = Mind::new(self, &rules, slot as usize, now);
+            mind.edit_memory(|memory| memory.replan_ready_at = now.after(rules.rate.ticks(REPLAN_EVERY_S)));
+            mind.replan();
+        }
+        is_taken
+    }
+
+    /// Writes all of `facts` to this region's copy of the world's facts or none, once however often it is given.
+    /// False if the command has expired, or the region can remember no more.
+    pub fn write_world_facts(
+        &mut self,
+        now: Tick,
+        receipt: Receipt,
+        facts: &[(String, Value)],
+    ) -> Result<bool, Refusal> {
+        let resolved = resolve(&self.rules.facts, facts)?;
+        match admit(&mut self.world_receipts, receipt, now, self.rules.rate) {
+            Admission::Repeat => return Ok(true),
+            Admission::NotTaken => return Ok(false),
+            Admission::New => self.world_receipts.push(receipt),
+        }
+        let before = self.world_values.clone();
+        resolved.into_iter().for_each(|(index, value)| self.world_values[index] = value);
+        if self.world_values != before {
+            self.wake_readers_of_world_facts(now);
+        }
+        Ok(true)
+    }
+
+    fn wake_readers_of_world_facts(&mut self, now: Tick) {
+        let archetypes = self.rules.archetypes.iter();
+        let reads: Vec<bool> = archetypes
+            .map(|archetype| archetype.layers().any(|machine| machine.reads_world_facts()))
+            .collect();
+        for slot in 0..self.slot_count() {
+            let npc = &self.population.npcs[slot];
+            if reads[usize::from(npc.archetype)]
+                && npc.is_alive()
+                && self.is_present(self.population.group_of(slot))
+            {
+                self.population.wake(slot, npc.wake_at.min(now));
+            }
+        }
+    }
+
+    pub fn world_facts(&self) -> WorldFacts {
+        let values = Variable::save(&self.rules.facts, &self.world_values);
+        WorldFacts { values, receipts: self.world_receipts.clone() }
+    }
+
+    /// For a region that is being filled from its log. A fact that is gone or has changed type is left out.
+    pub fn restore_world_facts(&mut self, saved: &WorldFacts) {
+        self.world_values = Variable::restore(&self.rules.facts, &saved.values);
+        self.world_receipts.clone_from(&saved.receipts);
+    }
+}
+
+impl Mind<'_> {
+    /// However many ask in one tick, it plans once, at its think.
+    fn replan(&mut self) {
+        self.edit_memory(|memory| memory.layers.iter_mut().for_each(Layer::request_replan));
+        self.sim.population.wake(self.slot, self.npc().wake_at.min(self.now));
+    }
+}

@@ -1,0 +1,103 @@
+//! The smallest parts of a condition.
+//!
+//! ```text
+//! clause = fact
+//!        | quantity sign amount [ "until" amount ]
+//!        | ("previous" | "target") ("==" | "!=") name
+//!        | "chance" percentage [ "/s" ]
+//! ```
+
+use throng_sim::{Comparison, Flag, Quantity, StateIndex, Test};
+
+use super::condition::Parser;
+use super::vocabulary::{COMPARISONS, Subject};
+use crate::syntax::Unit;
+
+impl Parser<'_, '_, '_> {
+    /// The test that a clause makes, and the answer that makes it true.
+    pub fn clause(&mut self) -> Option<(Test, bool)> {
+        let (word, at) = (self.peek(), self.here());
+        if !word.starts_with(|letter: char| letter.is_alphabetic() || letter == '_') {
+            return self.expected("a fact such as `target` or `health < 30%`");
+        }
+        let subject = self.scope.subject(word, at)?;
+        self.eat(word);
+        match subject {
+            Subject::Flag(Flag::Target) if matches!(self.peek(), "==" | "!=") => {
+                let equal = self.equality()?;
+                let (name, at) = self.operand("a variable that holds a player")?;
+                Some((Test::Flag(Flag::TargetIs(self.scope.entity(name, at)?)), equal))
+            }
+            Subject::Flag(flag) => Some((Test::Flag(flag), true)),
+            Subject::IsSet(quantity) => Some((Test::Compare(quantity, Comparison::Greater, 0.0), true)),
+            Subject::TargetVisible => {
+                Some((Test::Compare(Quantity::TargetDistance, Comparison::AtMost, self.scope.sight_m), true))
+            }
+            Subject::Previous => {
+                let equal = self.equality()?;
+                let (name, at) = self.operand("the name of a state")?;
+                let state = self.scope.states.index_of(name);
+                let state =
+                    state.or_else(|| self.scope.fail_unknown(at, || self.scope.states.unknown(name)))?;
+                Some((Test::Previous(state as StateIndex), equal))
+            }
+            Subject::Chance => self.chance().map(|test| (test, true)),
+            Subject::Quantity(quantity, unit) => self.comparison(quantity, unit),
+        }
+    }
+
+    fn equality(&mut self) -> Option<bool> {
+        let equal = self.eat("==");
+        if equal || self.eat("!=") { Some(equal) } else { self.expected("`==` or `!=`") }
+    }
+
+    fn comparison(&mut self, quantity: Quantity, unit: Unit) -> Option<(Test, bool)> {
+        // Only counts are ever exactly equal to anything.
+        if unit == Unit::Number && matches!(self.peek(), "==" | "!=") {
+            let equal = self.equality()?;
+            return Some((
+                Test::Compare(quantity, Comparison::Equal, self.threshold(quantity, unit)?),
+                equal,
+            ));
+        }
+        let Some(&(_, comparison)) = COMPARISONS.iter().find(|(sign, _)| self.eat(sign)) else {
+            return self.expected("`<`, `<=`, `>=` or `>`");
+        };
+        let (on, until) = (self.threshold(quantity, unit)?, self.here());
+        if !self.eat("until") {
+            return Some((Test::Compare(quantity, comparison, on), true));
+        }
+        let (at, off) = (self.here(), self.threshold(quantity, unit)?);
+        if quantity == Quantity::StateTime {
+            return until.fail("`time_in_state` only rises, so it takes no `until`");
+        } else if off != on && comparison.holds(off, on) {
+            return at.fail(
+                "`until` must lie on the side where the comparison fails, as in `health < 30% until 50%`",
+            );
+        }
+        Some((Test::Latch { quantity, comparison, on, off, mark: 0 }, true))
+    }
+
+    fn threshold(&mut self, quantity: Quantity, unit: Unit) -> Option<f32> {
+        let amount = self.amount(unit)?;
+        let hz = f64::from(self.scope.shop.rate.hz());
+        Some(if quantity == Quantity::StateTime { (amount * hz) as f32 } else { unit.simulated(amount) })
+    }
+
+    fn chance(&mut self) -> Option<Test> {
+        let (text, at) = self.operand("a chance such as `30%` or `5%/s`")?;
+        let per_second = text.strip_suffix("/s").or_else(|| text.strip_suffix("/S"));
+        if per_second.is_none() && text.contains('/') {
+            return at.fail("a chance is per attempt, as in `30%`, or per second, as in `5%/s`");
+        }
+        let share = self.scope.single(per_second.unwrap_or(text).trim_end(), at, Unit::Percentage)?;
+        let (share, salt) = (Unit::Percentage.simulated(share), self.scope.tables.tests.len() as u8);
+        match per_second {
+            Some(_) => Some(Test::ChancePerSecond { share, salt, hz: self.scope.shop.rate.hz() }),
+            None if self.scope.in_transition => Some(Test::ChancePerVisit { share, salt }),
+            None => at.fail(
+                "only a transition takes this; write a chance per second (`5%/s`), or give a node `chance`",
+            ),
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! The keys that each kind of mapping may have.
+
+type Keys = &'static [&'static str];
+
+#[rustfmt::skip]
+pub const WORLD: Keys = &[
+    "version", "name", "seed", "size", "regions", "tick_rate", "send_rate", "view", "reach", "border_margin",
+    "areas", "routes", "facts", "machines", "trees", "planners", "archetypes", "spawners",
+];
+/// Those of [`WORLD`] that only `world.yaml` may give.
+pub const ROOT_ONLY: Keys = WORLD.split_at(10).0.split_at(1).1;
+pub const REGIONS: Keys = &["columns", "rows"];
+pub const AREA: Keys = &["from", "to"];
+pub const ROUTE: Keys = &["waypoints", "shape", "pause"];
+pub const SPAWNER: Keys = &["archetype", "name", "area", "route", "groups", "size", "spread", "respawn"];
+#[rustfmt::skip]
+pub const ARCHETYPE: Keys = &[
+    "extends", "health", "walk", "run", "sight", "leash", "wander", "alert", "corpse", "attack", "always_awake",
+    "minion", "machine", "tree", "planner", "combat", "settings", "variables", "sensors",
+];
+pub const ATTACK: Keys = &["range", "every", "damage"];
+pub const VARIABLE: Keys = &["initial", "public"];
+pub const SENSOR: Keys = &["when", "read", "every"];
+pub const MACHINE: Keys = &["initial", "death", "settings", "states", "transitions"];
+#[rustfmt::skip]
+pub const STATE: Keys = &[
+    "do", "pace", "stance", "for", "timeout", "plays", "distance", "who", "set", "add", "spots",
+    "tree", "planner", "with", "combat",
+];
+pub const TRANSITION: Keys = &["from", "to", "when", "priority"];
+pub const TREE: Keys = &["settings", "root"];
+#[rustfmt::skip]
+pub const NODE: Keys = &[
+    "do", "pace", "stance", "for", "timeout", "plays", "distance", "who", "set", "add", "spots",
+    "name", "when", "sequence", "selector", "parallel", "race", "reactive", "tree", "planner", "with",
+    "invert", "cooldown", "chance", "repeat",
+];
+pub const PLANNER: Keys =
+    &["settings", "goals", "actions", "dispatch", "hold", "margin", "retry", "replan", "search"];
+pub const GOAL: Keys = &["want", "when", "priority"];
+#[rustfmt::skip]
+pub const PLANNER_ACTION: Keys = &[
+    "do", "pace", "stance", "for", "timeout", "plays", "distance", "who", "set", "add", "spots",
+    "needs", "gives", "cost",
+];
+pub const SPOT: Keys = &["from", "at_least", "at_most", "prefer", "weight"];

@@ -1,0 +1,83 @@
+//! What may change under a running cluster.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Write};
+
+use throng_sim::{Rules, Spawner};
+use throng_spatial::NpcId;
+
+use crate::World;
+
+impl World {
+    /// Says why living NPCs cannot be carried from `old` to `new`, if they cannot.
+    pub fn check_live_change(old: &World, new: &World) -> Result<(), String> {
+        let (before, after) = (&*old.rules, &*new.rules);
+        let mut reasons = Vec::new();
+        if before.rate != after.rate {
+            reasons.push(format!(
+                "the tick rate would change from {}Hz to {}Hz",
+                before.rate.hz(),
+                after.rate.hz()
+            ));
+        }
+        let rects = |world: &World| world.regions.shapes().iter().map(|shape| shape.rect).collect::<Vec<_>>();
+        if before.bounds != after.bounds {
+            let (from, to) = (before.bounds.size(), after.bounds.size());
+            reasons.push(format!(
+                "the size would change from {}m by {}m to {}m by {}m",
+                from.x, from.y, to.x, to.y
+            ));
+        } else if rects(old) != rects(new) {
+            reasons.push("the region grid would change".to_owned());
+        }
+        let mut added = spawners(after);
+        for (id, spawner) in spawners(before) {
+            let (name, archetype) = (&spawner.name, &before.archetypes[usize::from(spawner.archetype)].name);
+            if after.find_archetype(archetype).is_none() {
+                reasons
+                    .push(format!("the archetype `{archetype}` would go while the spawner `{name}` uses it"));
+            }
+            match added.remove(&id).filter(|kept| kept.name.eq_ignore_ascii_case(name)) {
+                None => reasons.push(format!("the spawner `{name}` would go, and its NPCs with it")),
+                Some(kept) if (kept.groups, kept.size) != (spawner.groups, spawner.size) => {
+                    reasons.push(format!(
+                        "the spawner `{name}` would change from {} groups of {} to {} of {}",
+                        spawner.groups, spawner.size, kept.groups, kept.size
+                    ))
+                }
+                Some(_) => {}
+            }
+        }
+        reasons
+            .extend(added.values().map(|spawner| format!("the spawner `{}` would add NPCs", spawner.name)));
+        if reasons.is_empty() {
+            Ok(())
+        } else {
+            Err(format!("this cannot be done live: {}", reasons.join("; ")))
+        }
+    }
+}
+
+/// Those that have NPCs.
+fn spawners(rules: &Rules) -> BTreeMap<NpcId, &Spawner> {
+    rules
+        .spawners
+        .iter()
+        .filter(|spawner| spawner.groups > 0)
+        .map(|spawner| (spawner.first_id, spawner))
+        .collect()
+}
+
+/// Covers every field of the rules, present and future. If a release words them differently, each NPC merely
+/// thinks once more than it had to.
+pub fn fingerprint(rules: &Rules) -> u64 {
+    struct Fnv1a(u64);
+    impl Write for Fnv1a {
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            self.0 = crate::spawners::fnv1a(self.0, text);
+            Ok(())
+        }
+    }
+    let mut hash = Fnv1a(crate::spawners::FNV_BASIS);
+    write!(hash, "{rules:?}").map_or(1, |()| hash.0.max(1))
+}

@@ -1,0 +1,140 @@
+//! A JSON Schema of world files, for editors. It offers keys and keywords; only loading checks the rest.
+
+use serde_json::{Map, Value, json};
+
+use crate::brain::{ACTIONS, KINDS, SUBJECTS};
+use crate::keys;
+
+/// Each kind of mapping, with its keys and those that it requires.
+const MAPPINGS: &[(&str, &[&str], &[&str])] = &[
+    ("world", keys::WORLD, &[]),
+    ("regions", keys::REGIONS, keys::REGIONS),
+    ("box", keys::AREA, keys::AREA),
+    ("route", keys::ROUTE, &["waypoints"]),
+    ("spawner", keys::SPAWNER, &["archetype"]),
+    ("archetype", keys::ARCHETYPE, &[]),
+    ("attack", keys::ATTACK, &[]),
+    ("combat", &KINDS, &[]),
+    ("variable", keys::VARIABLE, &["initial"]),
+    ("sensor", keys::SENSOR, &[]),
+    ("machine", keys::MACHINE, &["initial", "states"]),
+    ("state", keys::STATE, &[]),
+    ("transition", keys::TRANSITION, &["from", "to", "when"]),
+    ("tree", keys::TREE, &["root"]),
+    ("node", keys::NODE, &[]),
+    ("planner", keys::PLANNER, &["goals", "actions"]),
+    ("goal", keys::GOAL, &["want"]),
+    ("action", keys::PLANNER_ACTION, &[]),
+    ("spot", keys::SPOT, &["from"]),
+];
+
+/// The JSON Schema (draft 7) of any file of a world.
+pub fn schema() -> String {
+    let definitions = MAPPINGS.iter().map(|&(mapping, keys, required)| {
+        let properties: Map<_, _> =
+            keys.iter().map(|&key| (key.to_owned(), property(mapping, key))).collect();
+        let definition = json!({
+            "type": ["object", "null"],
+            "properties": properties,
+            "required": required,
+            "patternProperties": { "^<<$": {} },
+            "additionalProperties": false,
+        });
+        (mapping.to_owned(), definition)
+    });
+    let schema = json!({
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "A Throng world file",
+        "allOf": [one("world")],
+        "definitions": definitions.collect::<Map<_, _>>(),
+    });
+    format!("{schema:#}\n")
+}
+
+fn property(mapping: &str, key: &str) -> Value {
+    let name = || json!({ "type": "string" });
+    let point = || json!({ "type": "array", "items": amount("A distance"), "minItems": 2, "maxItems": 2 });
+    match (mapping, key) {
+        ("world", "size") => either([amount("The side of a square, such as 2km"), point()]),
+        ("world", "regions") | (_, "attack") => one(key),
+        (_, "areas") => named(either([one("box"), point()])),
+        (
+            _,
+            "routes" | "machines" | "trees" | "planners" | "archetypes" | "sensors" | "states" | "goals"
+            | "actions",
+        ) => named(one(key.trim_end_matches('s'))),
+        (_, "spawners" | "transitions" | "spots") => list(one(key.trim_end_matches('s'))),
+        (_, "sequence" | "selector" | "parallel" | "race") => list(one("node")),
+        (_, "root") => one("node"),
+        (_, "tree") => either([name(), one("node")]),
+        (_, "machine" | "planner") => either([name(), one(key)]),
+        ("archetype", "combat") => either([words(&["none"]), one("combat")]),
+        (_, "variables") => named(either([scalar(), one("variable")])),
+        (_, "facts" | "settings" | "with" | "set" | "add") => named(scalar()),
+        ("variable", "initial") => scalar(),
+        ("box", _) => point(),
+        (_, "waypoints") => list(point()),
+        (_, "area") => either([name(), one("box"), point()]),
+        ("transition", "from") => either([name(), list(name())]),
+        (_, "do") => words(&ACTIONS.iter().map(|&(word, _)| word).collect::<Vec<_>>()),
+        (_, "pace") => words(&["walk", "run"]),
+        (_, "stance") => words(&["calm", "combat", "returning"]),
+        (_, "shape") => words(&["loop", "there_and_back"]),
+        (_, "dispatch") => words(&["self", "external"]),
+        (_, "prefer") => words(&["near", "far"]),
+        (_, "when" | "want" | "needs" | "gives") => {
+            let subjects: Vec<_> = SUBJECTS.iter().map(|&(word, _)| word).collect();
+            json!({ "type": "string", "description": format!("A condition over variables and {}", subjects.join(", ")) })
+        }
+        (_, "always_awake" | "minion" | "public" | "reactive" | "invert" | "combat") => {
+            either([json!({ "type": "boolean" }), words(&["yes", "no"])])
+        }
+        (
+            _,
+            "version" | "seed" | "columns" | "rows" | "groups" | "size" | "priority" | "margin" | "search"
+            | "cost" | "weight",
+        ) => {
+            json!({ "type": "integer", "minimum": 0 })
+        }
+        (_, "repeat") => either([json!({ "type": "integer", "minimum": 1 }), words(&["forever"])]),
+        (_, "health" | "damage") => json!({ "type": "number", "minimum": 0 }),
+        (_, "tick_rate" | "send_rate") => amount("A rate such as 10Hz"),
+        (_, "walk" | "run") => amount("A speed such as 2m/s"),
+        (_, "chance") => amount("A percentage such as 30%"),
+        (_, "for" | "cooldown" | "respawn") => amount("A duration or a range, such as 2s..5s"),
+        (_, "pause" | "alert" | "corpse" | "every" | "timeout" | "hold" | "retry" | "replan") => {
+            amount("A duration such as 1.5s")
+        }
+        (_, "view" | "reach" | "border_margin" | "spread" | "sight" | "leash" | "wander" | "range")
+        | (_, "distance" | "at_least" | "at_most") => amount("A distance such as 60m"),
+        _ => name(),
+    }
+}
+
+fn one(mapping: &str) -> Value {
+    json!({ "$ref": format!("#/definitions/{mapping}") })
+}
+
+fn named(item: Value) -> Value {
+    json!({ "type": ["object", "null"], "additionalProperties": item })
+}
+
+fn list(item: Value) -> Value {
+    json!({ "type": ["array", "null"], "items": item })
+}
+
+fn either<const N: usize>(choices: [Value; N]) -> Value {
+    json!({ "anyOf": choices.to_vec() })
+}
+
+fn words(words: &[&str]) -> Value {
+    json!({ "enum": words })
+}
+
+fn scalar() -> Value {
+    json!({ "type": ["string", "number", "boolean"] })
+}
+
+fn amount(description: &str) -> Value {
+    json!({ "type": ["string", "number"], "description": description })
+}

@@ -1,0 +1,41 @@
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::harness::problems;
+
+/// A world with every kind of mapping. Each `@name` stands among the keys of the schema's definition of that name.
+const EVERYTHING: &str = "{ @world size: 1km, regions: { @regions columns: 1, rows: 1 },
+  areas: { a: { @box from: [0, 0], to: [1, 1] } }, routes: { r: { @route waypoints: [[0, 0], [5, 5]] } },
+  spawners: [{ @spawner archetype: wolf }],
+  trees: { t: { @tree root: { @node do: patrol, spots: [{ @spot from: home }] } } },
+  planners: { p: { @planner goals: { g: { @goal want: v } }, actions: { a: { @action gives: v } } } },
+  machines: { m: { @machine initial: s, death: d, states: { s: { @state tree: t }, d: {} },
+    transitions: [{ @transition from: s, to: s, when: done }] } },
+  archetypes: { wolf: { @archetype machine: m, attack: { @attack range: 1m }, combat: { @combat planner: p },
+    variables: { v: { @variable initial: false } }, sensors: { v: { @sensor when: target } } } } }";
+
+#[test]
+fn the_schema_and_the_loader_agree_on_the_keys_of_every_mapping() {
+    let schema: Value = serde_json::from_str(&throng_world::schema()).unwrap();
+    let definitions = schema["definitions"].as_object().unwrap();
+    assert_eq!(definitions.len(), EVERYTHING.matches('@').count());
+    for (name, definition) in definitions {
+        let marked = EVERYTHING.replace(&format!("@{name} "), "zzzzzzzzzz: 1, ");
+        let yaml: String = marked.split_inclusive(' ').filter(|word| !word.starts_with('@')).collect();
+        let problem = problems(&yaml);
+        let listed = problem.lines().next().unwrap().split_once("expected one of: ").unwrap().1;
+        let offered: BTreeSet<&str> =
+            definition["properties"].as_object().unwrap().keys().map(String::as_str).collect();
+        assert_eq!(listed.split(", ").collect::<BTreeSet<_>>(), offered, "{name}");
+    }
+}
+
+#[test]
+fn every_definition_of_the_schema_is_referred_to_and_every_reference_is_defined() {
+    let text = throng_world::schema();
+    let schema: Value = serde_json::from_str(&text).unwrap();
+    let referred: BTreeSet<&str> =
+        text.split("#/definitions/").skip(1).filter_map(|rest| rest.split('"').next()).collect();
+    assert_eq!(referred, schema["definitions"].as_object().unwrap().keys().map(String::as_str).collect());
+}

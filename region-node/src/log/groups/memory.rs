@@ -1,0 +1,116 @@
+//! Between a brain's saved memory and its stored form.
+
+use throng_proto::log::{self, layer, memory, variable};
+use throng_sim::{Node, Pathing, SavedActivity, SavedLayer, SavedMemory, SavedPlan, SavedState, Value};
+use throng_spatial::{PlayerId, Tick};
+
+use super::{load_deadline, save_deadline};
+
+pub fn save(saved: SavedMemory) -> log::Memory {
+    let variables = saved.variables.into_iter().map(|(name, value)| {
+        let value = match value {
+            Value::Flag(flag) => variable::Value::Flag(flag),
+            Value::Number(number) => variable::Value::Number(number),
+            Value::Entity(player) => variable::Value::Player(player.unwrap_or_default().0),
+        };
+        log::Variable { name, value: Some(value) }
+    });
+    let pathing = match saved.pathing {
+        Pathing::None => memory::Pathing::Unspecified,
+        Pathing::Searching => memory::Pathing::Searching,
+        Pathing::Pathing => memory::Pathing::Pathing,
+        Pathing::Repathing => memory::Pathing::Repathing,
+    };
+    log::Memory {
+        variables: variables.collect(),
+        layers: saved.layers.into_iter().map(save_layer).collect(),
+        pathing: pathing.into(),
+        plan_generation: saved.plan_generation,
+        replan_ready_tick: saved.replan_ready_at.0,
+    }
+}
+
+fn save_layer(saved: SavedLayer) -> log::Layer {
+    let state = saved.state.map(|state| layer::State {
+        name: state.name,
+        previous: state.previous,
+        entered_tick: state.entered_at.0,
+        done_tick: save_deadline(state.done_at),
+        succeeded: state.outcome,
+    });
+    let running = saved.running.into_iter().map(|activity| layer::Task {
+        path: activity.path,
+        name: activity.task,
+        external: activity.is_external,
+        has_legs: activity.has_legs,
+        reply: activity.reply,
+        serial: activity.serial.into(),
+        started_tick: activity.started_at.0,
+        done_tick: save_deadline(activity.done_at),
+        fail_tick: save_deadline(activity.fail_at),
+    });
+    let plans = saved.plans.into_iter().map(|SavedPlan { path, goal, steps, facts, review_at }| {
+        layer::Plan { path, goal, steps, facts, review_tick: save_deadline(review_at) }
+    });
+    log::Layer {
+        state,
+        running: running.collect(),
+        marks: saved.marks.into_iter().map(|(name, value)| layer::Mark { name, value }).collect(),
+        refused: saved.refused,
+        plans: plans.collect(),
+    }
+}
+
+pub fn load(stored: &log::Memory) -> SavedMemory {
+    let variables = stored.variables.iter().filter_map(|stored| {
+        let value = match stored.value? {
+            variable::Value::Flag(flag) => Value::Flag(flag),
+            variable::Value::Number(number) => Value::Number(number),
+            variable::Value::Player(id) => Value::Entity((id != 0).then_some(PlayerId(id))),
+        };
+        Some((stored.name.clone(), value))
+    });
+    SavedMemory {
+        variables: variables.collect(),
+        layers: stored.layers.iter().cloned().map(load_layer).collect(),
+        pathing: match stored.pathing() {
+            memory::Pathing::Unspecified => Pathing::None,
+            memory::Pathing::Searching => Pathing::Searching,
+            memory::Pathing::Pathing => Pathing::Pathing,
+            memory::Pathing::Repathing => Pathing::Repathing,
+        },
+        plan_generation: stored.plan_generation,
+        replan_ready_at: Tick(stored.replan_ready_tick),
+    }
+}
+
+fn load_layer(stored: log::Layer) -> SavedLayer {
+    let state = stored.state.map(|state| SavedState {
+        name: state.name,
+        previous: state.previous,
+        entered_at: Tick(state.entered_tick),
+        done_at: load_deadline(state.done_tick),
+        outcome: state.succeeded,
+    });
+    let running = stored.running.into_iter().map(|task| SavedActivity {
+        path: task.path,
+        task: task.name,
+        is_external: task.external,
+        has_legs: task.has_legs,
+        reply: task.reply,
+        serial: (task.serial as usize % Node::LIMIT) as u16,
+        started_at: Tick(task.started_tick),
+        done_at: load_deadline(task.done_tick),
+        fail_at: load_deadline(task.fail_tick),
+    });
+    let plans = stored.plans.into_iter().map(|layer::Plan { path, goal, steps, facts, review_tick }| {
+        SavedPlan { path, goal, steps, facts, review_at: load_deadline(review_tick) }
+    });
+    SavedLayer {
+        state,
+        running: running.collect(),
+        marks: stored.marks.into_iter().map(|mark| (mark.name, mark.value)).collect(),
+        refused: stored.refused,
+        plans: plans.collect(),
+    }
+}

@@ -1,0 +1,286 @@
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use prost::Message;
+use throng_sim::{Event, Hit, Order, Player, Players, Shedding, Simulation, Value};
+use throng_spatial::PlayerId;
+use throng_world::{Files, World};
+
+use super::*;
+
+/// One archetype for each kind of brain, which between them use every kind of memory.
+const MENAGERIE: &str = "
+size: 200m
+routes: { road: { waypoints: [[20, 20], [60, 20], [60, 60]], pause: 1s } }
+planners:
+  errands:
+    goals:
+      safe: { want: not scared, priority: 5 }
+      stocked: { want: wood >= 2 }
+    actions:
+      run: { do: flee, gives: not scared, timeout: 3s }
+      chop: { do: external, timeout: 2s, add: { wood: 1 } }
+archetypes:
+  machine: {}
+  tree:
+    variables: { bites: 0, foe: nobody }
+    tree:
+      selector:
+        - { when: health < 50% until 70%, do: flee, cooldown: 4s..6s, for: 2s }
+        - { when: target for 1s, do: rally, for: 0.5s, chance: 30% }
+        - timeout: 5s
+          race:
+            - { repeat: 3, do: chase, for: 1s, add: { bites: 1 }, set: { foe: target } }
+            - do: strike
+        - { when: chance 20%/s, do: stand, for: 1s }
+        - { reactive: false, sequence: [do: go_home, do: patrol, { do: stand, for: 1s..2s }] }
+  planner:
+    variables: { wood: 0, scared: false }
+    sensors: { scared: { when: target.distance < 8m until 15m, every: 0.7s } }
+    tree: { sequence: [planner: errands, { do: patrol, timeout: 4s }, set: { wood: 0 }] }
+  layers:
+    tree: { selector: [do: follow, { do: follow, who: leader }, do: patrol] }
+    combat:
+      machine:
+        initial: quiet
+        states:
+          quiet: {}
+          shooting: { do: strike, spots: [{ from: target, at_least: 4m, prefer: far }] }
+          charging: { do: chase, for: 1s..2s }
+        transitions:
+          - { from: quiet, to: shooting, when: target }
+          - { from: shooting, to: charging, when: time_in_state > 1s and chance 60% }
+          - { from: any, to: quiet, when: done or not target }
+spawners:
+  - { archetype: machine, groups: 6, size: 3, respawn: 5s }
+  - { archetype: tree, groups: 6, size: 3, respawn: 5s }
+  - { archetype: tree, route: road, groups: 2, size: 2, spread: 4m, respawn: 5s }
+  - { archetype: planner, groups: 12, respawn: 5s }
+  - { archetype: layers, groups: 6, size: 3, respawn: 5s }";
+
+fn compile(yaml: &str) -> Arc<Rules> {
+    World::compile(&Files::from_texts([("world.yaml".to_owned(), yaml.to_owned())])).unwrap().rules
+}
+
+struct Run {
+    sim: Simulation,
+    now: Tick,
+    players: Players,
+}
+
+impl Run {
+    fn new(rules: &Arc<Rules>) -> Run {
+        let (mut sim, now) = (Simulation::new(Arc::clone(rules), rules.bounds, 0), Tick(1_000));
+        sim.populate(now, &rules.spawn_points().collect::<Vec<_>>());
+        Run { sim, now, players: Players::default() }
+    }
+
+    fn steps(&mut self, ticks: u32) {
+        for _ in 0..ticks {
+            self.now = self.now.after(1);
+            self.sim.step(self.now, &self.players, Shedding::Nothing);
+        }
+    }
+
+    fn saved(&self) -> Vec<log::Group> {
+        self.sim.groups().map(|key| save_group(self.sim.rules(), self.sim.group(key))).collect()
+    }
+
+    /// Moves every group, by way of its bytes, to a new region under `rules`.
+    fn reload(&mut self, rules: &Arc<Rules>) {
+        let mut next = Simulation::new(Arc::clone(rules), rules.bounds, 0);
+        for stored in self.saved() {
+            let (group, members) =
+                load_group(rules, &log::Group::decode(&*stored.encode_to_vec()).unwrap()).unwrap();
+            next.insert(group, &members);
+        }
+        self.sim = next;
+    }
+
+    fn npcs(&self) -> Vec<Npc> {
+        self.sim.groups().flat_map(|key| self.sim.group(key).1.to_vec()).collect()
+    }
+
+    fn order(&self, npc: &Npc, number: u64) -> Order {
+        let receipt =
+            Receipt { command: CommandId { source: self.now.0, number }, expires_at: self.now.after(10) };
+        Order { receipt, npc: npc.id, life: npc.life }
+    }
+
+    fn hit(&mut self, npc: &Npc, damage: f32, attacker: Option<PlayerId>) {
+        let Order { receipt, npc, life } = self.order(npc, 0);
+        self.sim.hit(self.now.after(1), Hit { receipt, npc, life, damage, attacker });
+    }
+
+    fn explained(&self) -> String {
+        self.sim.explain(self.npcs()[0].id, self.now, &self.players).unwrap().to_string()
+    }
+
+    /// One tick, with players who circle and fight, and a game server that answers some requests.
+    fn play(&mut self) -> Vec<String> {
+        let (tick, middle) = (self.now.0, self.sim.rules().bounds.centre());
+        let place =
+            |id: u64| middle + Vec2::from_angle(tick as f32 / 150.0 + id as f32) * middle.x * id as f32 / 7.0;
+        self.players.replace((1..=6).map(|id| Player {
+            id: PlayerId(id),
+            position: place(id),
+            targetable: true,
+        }));
+        let npcs = self.npcs();
+        let chosen = &npcs[(tick * 7919) as usize % npcs.len()];
+        if tick % 3 == 0 {
+            self.hit(chosen, [10.0, 30.0, 40.0, 25.0][tick as usize % 4], Some(PlayerId(1 + tick % 5)));
+        } else if tick % 11 == 0 {
+            let owner = [("owner".to_owned(), Value::Entity(Some(PlayerId(2))))];
+            self.sim.write_facts(self.now.after(1), self.order(chosen, 1), &owner).ok();
+        }
+        self.steps(1);
+        let mut told = Vec::new();
+        for event in self.sim.drain_events() {
+            let (slot, what) = match event {
+                Event::Struck { slot, .. } => (slot, "struck".to_owned()),
+                Event::Died { slot, .. } => (slot, "died".to_owned()),
+                Event::Respawned { slot, .. } => (slot, "respawned".to_owned()),
+                Event::Cancelled { slot, request, .. } => (slot, format!("cancelled {request}")),
+                Event::Requested { slot, life, request, .. } => {
+                    if tick % 4 != 0 {
+                        self.sim.reply(
+                            self.now.after(1),
+                            self.sim.npc(slot).id,
+                            life,
+                            request,
+                            tick % 4 != 1,
+                        );
+                    }
+                    (slot, format!("requested {request}"))
+                }
+            };
+            told.push(format!("{what} {}", self.sim.npc(slot).id));
+        }
+        told.sort();
+        told
+    }
+}
+
+/// Returns the kinds of event that the run had.
+fn assert_reloading_changes_nothing(rules: &Arc<Rules>, ticks: u32) -> BTreeSet<String> {
+    let (mut stayed, mut moved, mut kinds) = (Run::new(rules), Run::new(rules), BTreeSet::new());
+    for _ in 0..ticks {
+        let events = stayed.play();
+        assert_eq!(moved.play(), events);
+        kinds.extend(events.iter().filter_map(|event| Some(event.split_once(' ')?.0.to_owned())));
+        moved.reload(rules);
+        assert_eq!(moved.sim.is_restless(), stayed.sim.is_restless());
+        for (moved, stayed) in moved.npcs().iter().zip(stayed.npcs()) {
+            assert_eq!(*moved, stayed);
+        }
+    }
+    kinds
+}
+
+#[test]
+fn saving_and_restoring_on_every_tick_changes_no_kind_of_brain() {
+    let kinds = assert_reloading_changes_nothing(&compile(MENAGERIE), 2_000);
+    assert_eq!(Vec::from_iter(kinds), ["cancelled", "died", "requested", "respawned", "struck"]);
+}
+
+#[test]
+fn saving_and_restoring_on_every_tick_leaves_the_demo_as_it_was() {
+    let rules = World::compile(&Files::demo()).unwrap().rules;
+    assert!(assert_reloading_changes_nothing(&rules, 300).contains("struck"));
+}
+
+#[test]
+fn any_brain_can_take_over_from_any_other_in_mid_fight() {
+    let kinds = ["machine", "tree", "planner", "layers"];
+    let mut run = Run::new(&compile(MENAGERIE));
+    for shift in [1, 2, 3, 0, 2, 1] {
+        let renamed = kinds.iter().enumerate().fold(MENAGERIE.to_owned(), |yaml, (index, kind)| {
+            yaml.replacen(
+                &format!("\n  {kind}:"),
+                &format!("\n  {}:", kinds[(index + shift) % 4].to_uppercase()),
+                1,
+            )
+        });
+        run.reload(&compile(&renamed));
+        let events: Vec<String> = (0..200).flat_map(|_| run.play()).collect();
+        assert!(events.iter().any(|event| event.starts_with("struck")));
+    }
+}
+
+fn lone(archetype: &str) -> Arc<Rules> {
+    compile(&format!(
+        "size: 1km\narchetypes: {{ wolf: {{ {archetype} }} }}\nspawners: [{{ archetype: wolf, area: [500, 500] }}]"
+    ))
+}
+
+#[test]
+fn a_changed_archetype_keeps_its_share_of_health_its_cooldowns_and_its_running_action() {
+    let howl = "{ do: stand, name: howl, for: 1s, cooldown: 60s }";
+    let mut run =
+        Run::new(&lone(&format!("health: 100, tree: {{ selector: [{howl}, {{ do: wait, for: 30s }}] }}")));
+    run.hit(&run.npcs()[0], 25.0, None);
+    run.steps(20);
+    let waiting = run.saved()[0].members[0].memory.clone().unwrap().layers[0].running[0].started_tick;
+    run.reload(&lone(&format!(
+        "health: 200, tree: {{ selector: [do: chase, {howl}, {{ do: wait, for: 30s }}] }}"
+    )));
+    run.steps(1);
+    assert_eq!(run.npcs()[0].health, 150.0);
+    assert_eq!(run.saved()[0].members[0].memory.clone().unwrap().layers[0].running[0].started_tick, waiting);
+    assert!(run.explained().contains("rejected active/selector/howl: cooling down for 57.9s more"));
+}
+
+#[test]
+fn a_sleeper_wakes_to_a_changed_world_and_what_is_gone_falls_back() {
+    let old = "variables: { kept: 1, retyped: 1, gone: 1 }, tree: { do: stand, name: nap }";
+    let mut run = Run::new(&lone(old));
+    let facts = ["kept", "retyped"].map(|name| (name.to_owned(), Value::Number(7.0)));
+    run.sim.write_facts(run.now, run.order(&run.npcs()[0], 1), &facts).unwrap();
+    run.steps(5);
+    assert_eq!(run.npcs()[0].wake_at, Tick::NEVER);
+
+    let new = lone("variables: { retyped: true, kept: 0 }, tree: { do: patrol }");
+    run.reload(&new);
+    // A handoff before its next think must not lose the news.
+    run.reload(&new);
+    run.steps(1);
+    let explained = run.explained();
+    assert!(
+        explained.contains("retyped = true\nkept = 7\nmain: active\n  running active/patrol"),
+        "{explained}"
+    );
+
+    run.reload(&lone("walk: 0.5m/s, run: 0.5m/s"));
+    run.steps(1);
+    assert!(run.explained().contains("main: idle") && run.npcs()[0].memory.is_none());
+}
+
+#[test]
+fn a_walker_slows_to_a_new_speed_and_a_shorter_route_clamps_its_waypoint() {
+    let world = |speed: &str, more: &str| {
+        compile(&format!(
+            "size: 1km\nroutes: {{ road: {{ waypoints: [[10, 10], [20, 10]{more}] }} }}
+archetypes: {{ wolf: {{ walk: {speed}, run: {speed} }} }}\nspawners: [{{ archetype: wolf, route: road }}]"
+        ))
+    };
+    let mut run = Run::new(&world("5m/s", ", [30, 10], [900, 10]"));
+    run.steps(200);
+    assert_eq!(run.saved()[0].waypoint, 3);
+    run.reload(&world("1m/s", ""));
+    run.steps(1);
+    let motion = run.npcs()[0].motion;
+    assert!(motion.ends_at(Vec2::new(20.0, 10.0)) && motion.speed().0 == 100, "{motion:?}");
+}
+
+#[test]
+fn the_dead_stay_dead_under_a_machine_that_calls_death_something_else() {
+    let mut run = Run::new(&lone(""));
+    run.hit(&run.npcs()[0], 100.0, None);
+    run.steps(1);
+    run.reload(&lone("machine: { initial: dead, death: gone, states: { dead: {}, gone: {} } }"));
+    run.steps(299);
+    assert!(run.explained().contains("main: gone") && !run.npcs()[0].is_alive());
+    run.steps(1);
+    assert_eq!(run.npcs()[0].life, 2);
+}
