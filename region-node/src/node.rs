@@ -9,8 +9,8 @@ use throng_cluster::{AppendError, Entry, StoreError};
 use throng_proto::bus::{Commands, Envelope, Frame, Holdings, commands::Hit, envelope::Body};
 use throng_proto::coordinator::{self, RegionReport};
 use throng_proto::{Address, batches};
-use throng_sim::{Simulation, SpawnPoint};
-use throng_spatial::{RegionId, SpaceId, Tick};
+use throng_sim::{Explanation, Simulation, SpawnPoint};
+use throng_spatial::{NpcId, RegionId, SpaceId, Tick};
 use throng_world::World;
 
 use crate::effects::{Context, Effects, Output, Stats};
@@ -107,6 +107,14 @@ impl Node {
     /// The NPCs in memory, by region.
     pub fn simulations(&self) -> impl Iterator<Item = (RegionId, &Simulation)> {
         self.regions.iter().filter_map(|(&id, region)| Some((id, region.tenure()?.simulation()?)))
+    }
+
+    /// Why an NPC is doing what it is doing, and its region. `None` unless it is in this node's memory.
+    pub fn explain(&mut self, now_us: u64, npc: NpcId) -> Option<(RegionId, Explanation)> {
+        let cx = &mut context!(self, now_us);
+        self.regions.iter_mut().find_map(|(&id, region)| {
+            Some((id, region.with_tenure(cx, |tenure, cx| tenure.explain(npc, cx.now))??))
+        })
     }
 
     pub fn reports(&mut self, now_us: u64) -> Vec<RegionReport> {

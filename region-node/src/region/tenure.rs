@@ -8,7 +8,7 @@ use throng_proto::bus::{Accepted, Offer, RegionPresence, commands, holdings::Hol
 use throng_proto::coordinator::RegionState;
 use throng_proto::game::{Life, Outcome};
 use throng_proto::log::Changes;
-use throng_sim::{CommandId, Hit, Receipt, Shedding, Simulation, SpawnPoint};
+use throng_sim::{CommandId, Explanation, Hit, Receipt, Shedding, Simulation, SpawnPoint};
 use throng_spatial::{NpcId, PlayerId, RegionShape, Tick};
 
 use super::handoff::Links;
@@ -133,6 +133,12 @@ impl Tenure {
             Npcs::Starting(herd) | Npcs::Live(herd) => Some(&herd.sim),
             Npcs::Dormant { .. } => None,
         }
+    }
+
+    /// `None` unless the NPC is here and in memory.
+    pub fn explain(&mut self, npc: NpcId, now: Tick) -> Option<Explanation> {
+        let Npcs::Live(herd) = &self.npcs else { return None };
+        herd.sim.explain(npc, now, self.interest.players())
     }
 
     pub fn npc_count(&self) -> u64 {
