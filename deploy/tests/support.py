@@ -1,0 +1,62 @@
+"""Running commands, and waiting for conditions."""
+
+import subprocess
+import time
+import urllib.request
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
+
+ROOT = Path(__file__).resolve().parents[2]
+DEPLOY = ROOT / "deploy"
+
+# A name, and a function that may return a note for the report.
+Check = tuple[str, Callable[[], str | None]]
+
+# Only a failing run waits this long.
+PATIENCE_S = 120.0
+COMMAND_TIMEOUT_S = 600.0
+
+
+class Failure(Exception):
+    pass
+
+
+def expect(condition: object, complaint: str) -> None:
+    if not condition:
+        raise Failure(complaint)
+
+
+def run(
+    *command: str | Path,
+    environment: Mapping[str, str] | None = None,
+    stdin: str = "",
+    with_stderr: bool = False,
+) -> str:
+    """Returns the output of a command, which must succeed."""
+    done = subprocess.run(
+        command, env=environment, input=stdin, capture_output=True, text=True, timeout=COMMAND_TIMEOUT_S
+    )
+    everything = done.stdout + done.stderr
+    expect(done.returncode == 0, f"`{' '.join(map(str, command))}` exited {done.returncode}:\n{everything}")
+    return everything if with_stderr else done.stdout
+
+
+def fetch(url: str) -> str:
+    without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with without_proxy.open(url, timeout=30) as response:
+        return str(response.read().decode())
+
+
+def eventually(attempt: Callable[[], T]) -> T:
+    """Repeats `attempt` until it stops failing, and raises its last failure if it never does."""
+    deadline = time.monotonic() + PATIENCE_S
+    while True:
+        try:
+            return attempt()
+        except (Failure, OSError):
+            if time.monotonic() > deadline:
+                raise
+        time.sleep(0.3)

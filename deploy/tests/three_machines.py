@@ -1,0 +1,79 @@
+"""deploy/machines/docker-compose.yml, three times over, with a loopback address for each machine."""
+
+import random
+import secrets
+from collections.abc import Mapping
+
+from play import BOTS, SLOW_WORLD_NPCS, WORLDS, stop_bots, wait_for_bots, wait_for_kills, wait_until_even
+from stack import Stack
+from support import DEPLOY, Check, eventually, run
+
+ROLES = ["nats,node,coordinator", "nats,node,gateway,referee", "nats,node"]
+
+
+class ThreeMachines:
+    def __init__(self, project: str, images: Mapping[str, str]) -> None:
+        # The ports are fixed, so the addresses are what keeps two runs apart.
+        network = f"127.{random.randrange(1, 255)}.{random.randrange(256)}"
+        addresses = [f"{network}.{number}" for number in (1, 2, 3)]
+        shared = {
+            **images,
+            **{f"NATS_IP_{number}": address for number, address in enumerate(addresses, 1)},
+            "COORDINATOR_IP": addresses[0],
+            "THRONG_SECRET": secrets.token_hex(32),
+            # With a digit first, which NATS misreads unless it is quoted.
+            "NATS_TOKEN": f"1{secrets.token_hex(32)}",
+            "THRONG_WORLD": str(WORLDS / "slow-respawn"),
+        }
+        self.names = [f"machine-{number}" for number in (1, 2, 3)]
+        self.stacks = [
+            Stack(
+                f"{project}-{name}",
+                DEPLOY / "machines/docker-compose.yml",
+                {
+                    **shared,
+                    "COMPOSE_PROFILES": roles,
+                    "PRIVATE_IP": address,
+                    "CLIENT_ADDRESS": f"{address}:7401",
+                    "THRONG_ADVERTISE": f"{address}:7401",
+                    "THRONG_NAME": name,
+                },
+            )
+            for name, address, roles in zip(self.names, addresses, ROLES, strict=True)
+        ]
+        self.with_coordinator, self.with_gateway, self.spare = self.stacks
+
+    def checks(self) -> list[Check]:
+        return [
+            ("three machines form one cluster on a three-server NATS", self.start),
+            ("play goes on when a machine dies", self.lose_machine),
+            ("the machine comes back and takes its share", self.regain_machine),
+            ("no bot was disconnected", lambda: stop_bots(self.with_gateway)),
+        ]
+
+    def even_out(self, names: list[str]) -> str:
+        # The audit cannot read while NATS elects a leader.
+        share = eventually(lambda: wait_until_even(self.with_coordinator, SLOW_WORLD_NPCS, names))
+        wait_for_kills(self.with_coordinator, 5)
+        return f"largest share {share:.2f}"
+
+    def start(self) -> str:
+        for stack in self.stacks:
+            stack.compose("up", "-d")
+        for stack in self.stacks:
+            eventually(stack.expect_healthy)
+        variables = self.with_gateway.environment
+        options = ["--detach", "--network=host", "--env=THRONG_SECRET"]
+        labels = [f"--{self.with_gateway.filter}", "--label=com.docker.compose.service=bots"]
+        bots = ["bots", "--json", f"--count={BOTS}", f"--join=http://{variables['PRIVATE_IP']}:7400"]
+        run("docker", "run", *options, *labels, variables["THRONG_IMAGE"], *bots, environment=variables)
+        wait_for_bots(self.with_gateway)
+        return self.even_out(self.names)
+
+    def lose_machine(self) -> str:
+        run("docker", "kill", self.spare.container("nats").id, self.spare.container("node").id)
+        return self.even_out(self.names[:2])
+
+    def regain_machine(self) -> str:
+        self.spare.up()
+        return self.even_out(self.names)
