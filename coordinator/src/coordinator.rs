@@ -116,9 +116,11 @@ impl Coordinator {
     }
 
     pub fn decide(&mut self, now_us: u64) {
-        if now_us.saturating_sub(std::mem::replace(&mut self.decided_us, now_us)) > HELD_UP_US {
+        let elapsed_us = now_us.saturating_sub(std::mem::replace(&mut self.decided_us, now_us));
+        if elapsed_us > HELD_UP_US {
             self.members.forgive_silence(now_us);
         }
+        self.regions.iter_mut().for_each(|region| region.average_load(elapsed_us));
         self.members.expire(now_us);
         let takers = self.members.takers();
         self.follow_moves(now_us, &takers);
@@ -149,12 +151,14 @@ impl Coordinator {
 
     /// Chooses destinations.
     fn plan(&mut self, now_us: u64, takers: &[u64]) {
-        let overloaded = self.members.adjust_capacities(now_us);
+        let has_some_to_give =
+            |node: u64| self.regions.iter().filter(|region| region.stored.owner == node).nth(1).is_some();
+        let overloaded = self.members.adjust_capacities(now_us, has_some_to_give);
         let capacities: Vec<f32> = takers.iter().map(|node| self.members.nodes[node].capacity).collect();
         let piece = |region: &Region| {
             let node = region.destination.or((!region.stored.releasing).then_some(region.stored.owner));
             let node = node.and_then(|node| takers.binary_search(&node).ok());
-            Piece { centre: region.centre(), load: region.load(), node, movable: false }
+            Piece { centre: region.centre(), load: region.usual_load(), node, movable: false }
         };
         let mut pieces: Vec<Piece> = self.regions.iter().map(piece).collect();
         if fullness(&pieces, &capacities).iter().all(|fullness| (fullness - 1.0).abs() <= TOLERANCE) {
@@ -173,6 +177,10 @@ impl Coordinator {
             }
         } else if pieces.iter().all(|piece| piece.node.is_some()) {
             return;
+        }
+        if evening_out != Some(MoveReason::Balance) {
+            // Only mere unevenness can wait to see whether a load lasts.
+            pieces.iter_mut().zip(&self.regions).for_each(|(piece, region)| piece.load = region.load());
         }
         let before = pieces.clone();
         place(&mut pieces, &capacities);
@@ -198,7 +206,8 @@ impl Coordinator {
             let owner = region.stored.owner;
             if !self.members.nodes.contains_key(&owner) {
                 if let Some(node) = region.destination {
-                    self.moves.extend(region.reason.take());
+                    self.moves
+                        .extend(region.reason.take().filter(|_| owner != 0 || node != region.released_by));
                     region.assign(node, now_us);
                 }
                 continue;

@@ -174,13 +174,17 @@ impl Members {
             .collect()
     }
 
-    /// Returns whether an overloaded node's share has just been cut.
-    pub fn adjust_capacities(&mut self, now_us: u64) -> bool {
+    /// Returns whether an overloaded node's share has just been cut. One with nothing to give away is spared.
+    pub fn adjust_capacities(&mut self, now_us: u64, has_some_to_give: impl Fn(u64) -> bool) -> bool {
         let room_elsewhere = self.takers().iter().any(|taker| self.nodes[taker].has_room(self.period_us));
         let mut cut = false;
-        for member in self.nodes.values_mut() {
+        for (&node, member) in &mut self.nodes {
             let steady_us = now_us.saturating_sub(member.steady_since_us);
-            if member.degradation_level > 0 && room_elsewhere && steady_us >= OVERLOAD_US {
+            if member.degradation_level > 0
+                && room_elsewhere
+                && steady_us >= OVERLOAD_US
+                && has_some_to_give(node)
+            {
                 (member.capacity, member.steady_since_us, cut) =
                     ((member.capacity * 0.6).max(MIN_CAPACITY), now_us, true);
             } else if member.has_room(self.period_us) && steady_us >= RECOVERY_US {

@@ -4,7 +4,12 @@
 //! from among the unowned and those of nodes over their share. So neighbours stay together, and a region moves
 //! only when that evens things out.
 
+use std::collections::BTreeMap;
+
 use throng_spatial::Vec2;
+
+/// About how many starting places are compared for a new node. Each costs a pass over the regions.
+const PLACES_TRIED: usize = 64;
 
 /// A region, to placement.
 #[derive(Clone, Copy, Debug)]
@@ -36,22 +41,27 @@ fn tally(pieces: &[Piece], capacities: &[f32]) -> (Vec<f32>, Vec<f32>) {
 /// There must be at least one capacity.
 pub fn place(pieces: &mut [Piece], capacities: &[f32]) {
     let (mut loads, shares) = tally(pieces, capacities);
+    // A region that is most of its node's load would only take the trouble with it.
+    let is_mainstay: Vec<bool> =
+        pieces.iter().map(|piece| piece.node.is_some_and(|node| piece.load > loads[node] / 2.0)).collect();
     // The first round leaves no giver under its share. The second may, if that is still more even.
     for givers_keep_share in [true, false] {
         let mut takers: Vec<usize> = (0..shares.len()).filter(|&node| loads[node] < shares[node]).collect();
         // Those with regions go first, to get the ones beside their own.
         takers.sort_by_key(|&node| loads[node] == 0.0);
         for taker in takers {
-            let is_spare =
-                |piece: &Piece| piece.node.is_none_or(|node| piece.movable && loads[node] > shares[node]);
-            let spare: Vec<usize> = (0..pieces.len()).filter(|&index| is_spare(&pieces[index])).collect();
+            let is_spare = |&index: &usize| {
+                let Piece { node, movable, .. } = pieces[index];
+                node.is_none_or(|node| movable && !is_mainstay[index] && loads[node] > shares[node])
+            };
+            let spare: Vec<usize> = (0..pieces.len()).filter(is_spare).collect();
             for index in nearest_first(pieces, spare, taker) {
                 let Piece { load, node, .. } = pieces[index];
                 let may_give = |giver: usize| {
                     let kept = if givers_keep_share { loads[giver] - load / 2.0 } else { loads[giver] };
                     // The margin keeps a region from going back and forth between two nodes that are nearly even.
                     kept > shares[giver]
-                        && (loads[taker] + 1.25 * load) / shares[taker] < loads[giver] / shares[giver]
+                        && (loads[taker] + 1.5 * load) / shares[taker] < loads[giver] / shares[giver]
                 };
                 if loads[taker] + load / 2.0 <= shares[taker] && node.is_none_or(may_give) {
                     node.into_iter().for_each(|giver| loads[giver] -= load);
@@ -68,15 +78,26 @@ pub fn place(pieces: &mut [Piece], capacities: &[f32]) {
 }
 
 fn nearest_first(pieces: &[Piece], mut spare: Vec<usize>, taker: usize) -> Vec<usize> {
-    let Some(&first) = spare.first() else { return spare };
     let own = pieces.iter().filter(|piece| piece.node == Some(taker));
-    let one_source = spare.iter().all(|&index| pieces[index].node == pieces[first].node);
-    // A node with nothing starts in a corner of a single giver, or where several givers meet.
-    let start = if one_source { None } else { middle(spare.iter().map(|&index| &pieces[index])) };
-    let anchor = middle(own).or(start).unwrap_or(pieces[first].centre);
+    let Some(anchor) = middle(own).or_else(|| meeting_place(pieces, &spare)) else { return spare };
     let distance = |&index: &usize| pieces[index].centre.distance_squared(anchor);
     spare.sort_by(|a, b| distance(a).total_cmp(&distance(b)));
     spare
+}
+
+/// Where a node with nothing starts: as near as can be to every giver, which is a corner if there is only one.
+fn meeting_place(pieces: &[Piece], spare: &[usize]) -> Option<Vec2> {
+    let remoteness = |place: Vec2| -> f32 {
+        let mut nearest = BTreeMap::new();
+        for &index in spare {
+            let least = nearest.entry(pieces[index].node).or_insert(f32::MAX);
+            *least = least.min(pieces[index].centre.distance_squared(place));
+        }
+        nearest.values().sum()
+    };
+    // An odd step, so that on most grids the places do not all fall in one column.
+    let places = spare.iter().step_by((spare.len() / PLACES_TRIED) | 1).map(|&index| pieces[index].centre);
+    places.map(|place| (remoteness(place), place)).min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, place)| place)
 }
 
 fn middle<'a>(pieces: impl Iterator<Item = &'a Piece>) -> Option<Vec2> {
