@@ -1,6 +1,6 @@
 use throng_proto::coordinator::{
     HeartbeatRequest, NodeStatus, RegionState, RegionStatus, ReportGatewayRequest, StatusResponse,
-    StoredState, Tenure, WorldSummary,
+    StoredState, Tenure, WorldSummary, WorldVersions,
 };
 use tonic::Status;
 
@@ -31,6 +31,8 @@ pub struct Coordinator {
     world: String,
     tick_hz: u32,
     stored: StoredState,
+    /// The world to be run, which may not be stored yet, and the one to be fetched.
+    versions: WorldVersions,
     members: Members,
     /// In order of id.
     regions: Vec<Region>,
@@ -51,6 +53,7 @@ impl Coordinator {
             tick_hz: world.tick_hz,
             members: Members::restore(&stored.nodes, SECOND_US / u64::from(world.tick_hz), now_us),
             regions: world.regions.iter().map(region).collect(),
+            versions: WorldVersions { active: stored.world_version, staged: 0 },
             stored,
             decided_us: now_us,
             gathering_until_us: 0,
@@ -85,7 +88,7 @@ impl Coordinator {
 
     pub fn handle_gateway(&mut self, now_us: u64, report: &ReportGatewayRequest) -> Result<(), Status> {
         self.check_origin(report.origin_unix_us)?;
-        self.members.hear_gateway(now_us, report.incarnation, report.clients);
+        self.members.hear_gateway(now_us, report);
         Ok(())
     }
 
@@ -113,6 +116,26 @@ impl Coordinator {
         }
         member.draining = true;
         Ok(())
+    }
+
+    /// Has every node and gateway fetch a world. 0 withdraws it.
+    pub fn stage(&mut self, version: u64) {
+        self.versions.staged = version;
+    }
+
+    /// Has every node run the staged world, once that is stored.
+    pub fn activate(&mut self, name: &str) {
+        (self.versions.active, self.world) = (self.versions.staged, name.to_owned());
+    }
+
+    /// What nodes and gateways are to be told.
+    pub fn world_versions(&self) -> WorldVersions {
+        WorldVersions { active: self.stored.world_version, staged: self.versions.staged }
+    }
+
+    /// Who has yet to fetch the staged world or, once it is active, to run it.
+    pub fn laggards(&self) -> Vec<String> {
+        self.members.behind(self.versions)
     }
 
     pub fn decide(&mut self, now_us: u64) {
@@ -227,7 +250,8 @@ impl Coordinator {
     pub fn poll_state(&self) -> Option<StoredState> {
         let (regions, nodes) =
             (self.regions.iter().map(|region| region.stored).collect(), self.members.stored());
-        let StoredState { version, origin_unix_us, world_version, .. } = self.stored;
+        let StoredState { version, origin_unix_us, .. } = self.stored;
+        let world_version = self.versions.active;
         Some(StoredState { version, origin_unix_us, world_version, regions, nodes })
             .filter(|state| *state != self.stored)
     }
@@ -301,6 +325,7 @@ impl Coordinator {
         let (gateways, clients) = self.members.gateways_and_clients();
         StatusResponse {
             world: self.world.clone(),
+            world_version: self.stored.world_version,
             tick: now_us / 1000 * u64::from(self.tick_hz) / 1000,
             nodes,
             regions: regions.collect(),

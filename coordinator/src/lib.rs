@@ -14,5 +14,5 @@ mod summary;
 pub use coordinator::Coordinator;
 pub use regions::MoveReason;
 pub use shell::Server;
-pub use storage::stored_world;
+pub use storage::{encode_files, stored_world};
 pub use summary::summarize;

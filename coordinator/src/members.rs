@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use throng_proto::coordinator::{HeartbeatRequest, stored_state};
+use throng_proto::coordinator::{HeartbeatRequest, ReportGatewayRequest, WorldVersions, stored_state};
 use tonic::Status;
 
 const SECOND_US: u64 = 1_000_000;
@@ -31,6 +31,7 @@ pub struct Member {
     pub tick_us: u32,
     /// Its share of the load beside a healthy node's.
     pub capacity: f32,
+    world: WorldVersions,
     dead_at_us: u64,
     /// Since when it has been as degraded, or as much at ease, as it is now.
     steady_since_us: u64,
@@ -38,8 +39,8 @@ pub struct Member {
 
 pub struct Members {
     pub nodes: BTreeMap<u64, Member>,
-    /// Each one's clients, and when it is taken for dead.
-    gateways: BTreeMap<u64, (u32, u64)>,
+    /// Each one's last report, and when it is taken for dead.
+    gateways: BTreeMap<u64, (ReportGatewayRequest, u64)>,
     period_us: u64,
 }
 
@@ -52,6 +53,7 @@ impl Member {
             degradation_level: 0,
             tick_us: 0,
             capacity: 1.0,
+            world: WorldVersions::default(),
             dead_at_us: now_us + GRACE_US,
             steady_since_us: now_us,
         }
@@ -97,7 +99,7 @@ impl Members {
         let before = condition(member);
         (member.degradation_level, member.tick_us, member.stopping) =
             (beat.degradation_level, beat.tick_us, beat.stopping);
-        member.dead_at_us = now_us + SILENCE_US;
+        (member.world, member.dead_at_us) = (beat.world.unwrap_or_default(), now_us + SILENCE_US);
         if condition(member) != before {
             member.steady_since_us = now_us;
         }
@@ -135,9 +137,9 @@ impl Members {
         }
     }
 
-    pub fn hear_gateway(&mut self, now_us: u64, incarnation: u64, clients: u32) {
-        if self.gateways.len() < MAX_MEMBERS || self.gateways.contains_key(&incarnation) {
-            self.gateways.insert(incarnation, (clients, now_us + GATEWAY_SILENCE_US));
+    pub fn hear_gateway(&mut self, now_us: u64, report: &ReportGatewayRequest) {
+        if self.gateways.len() < MAX_MEMBERS || self.gateways.contains_key(&report.incarnation) {
+            self.gateways.insert(report.incarnation, (*report, now_us + GATEWAY_SILENCE_US));
         }
     }
 
@@ -145,8 +147,16 @@ impl Members {
     pub fn gateways_and_clients(&self) -> (u32, u32) {
         (
             self.gateways.len() as u32,
-            self.gateways.values().fold(0, |sum, &(clients, _)| sum.saturating_add(clients)),
+            self.gateways.values().fold(0, |sum, (report, _)| sum.saturating_add(report.clients)),
         )
+    }
+
+    pub fn behind(&self, wanted: WorldVersions) -> Vec<String> {
+        let is_behind =
+            |member: &&Member| member.world.staged < wanted.staged || member.world.active < wanted.active;
+        let nodes = self.nodes.values().filter(is_behind).map(|member| format!("the node {:?}", member.name));
+        let gateways = self.gateways.values().filter(|(report, _)| report.world_version < wanted.staged);
+        nodes.chain(gateways.map(|_| "a gateway".to_owned())).collect()
     }
 
     pub fn forgive_silence(&mut self, now_us: u64) {

@@ -2,9 +2,10 @@ use throng_proto::coordinator::WorldSummary;
 use throng_world::World;
 
 /// What gateways are told of a world. They never read its files.
-pub fn summarize(world: &World) -> WorldSummary {
+pub fn summarize(world: &World, version: u64) -> WorldSummary {
     let archetypes = &world.rules.archetypes;
     WorldSummary {
+        version,
         name: world.name.clone(),
         tick_hz: world.rules.rate.hz(),
         send_every: world.send_every,

@@ -246,13 +246,17 @@ impl Clients {
 
     /// Passes on a game server's message, if its client is here.
     pub fn deliver(&self, cx: &mut Context, message: &game::ClientMessage) {
-        let bytes = || Bytes::from(ServerMessage::Game(message.payload.clone()).encode());
+        let for_client = || ServerMessage::Game(message.payload.clone());
         if message.player == 0 {
-            let bytes = bytes();
-            self.by_player.values().for_each(|&id| cx.stream(id, bytes.clone()));
+            self.tell_all(cx, &for_client());
         } else if let Some(&id) = self.by_player.get(&PlayerId(message.player)) {
-            cx.stream(id, bytes());
+            cx.tell(id, &for_client());
         }
+    }
+
+    pub fn tell_all(&self, cx: &mut Context, message: &ServerMessage) {
+        let bytes = Bytes::from(message.encode());
+        self.by_player.values().for_each(|&id| cx.stream(id, bytes.clone()));
     }
 
     /// Drops the idle, and aims every other client's view. On a send tick each also gets its packet.

@@ -82,6 +82,19 @@ impl Gateway {
         })
     }
 
+    /// Takes in a pushed world, and tells clients its new names before any NPC can use them.
+    pub fn handle_world(&mut self, now_us: u64, world: &WorldSummary) -> anyhow::Result<()> {
+        self.setting.learn(world)?;
+        let WorldSummary { archetypes, actions, .. } = self.setting.summary.clone();
+        self.clients.tell_all(context!(self, now_us), &ServerMessage::Names { archetypes, actions });
+        Ok(())
+    }
+
+    /// The latest world that it has.
+    pub fn world_version(&self) -> u64 {
+        self.setting.summary.version
+    }
+
     pub fn client_count(&self) -> usize {
         self.clients.count()
     }

@@ -10,6 +10,7 @@ use throng_wire::{Action, EntityId};
 use crate::atlas::{Atlas, Route};
 use crate::effects::Context;
 use crate::scene::{EntityKey, Looks, Scene, Source, ViewerKey};
+use crate::setting::Naming;
 
 /// Where a viewer looks from, and its watch on each region there.
 pub struct Lookout {
@@ -110,12 +111,18 @@ impl Merge {
         frame: &RegionFrame,
         mut found_dead: impl FnMut(&mut Context, &mut Scene, &NpcState),
     ) -> bool {
+        let Some(naming) = cx.setting.naming(frame.world_version) else { return false };
         let Some(space) = self.atlas.accept(cx, node, frame) else { return false };
         let (region, tick) = (RegionId(frame.region), Tick(frame.tick));
         self.scene.warm(frame.npcs.iter().map(|state| EntityId::Npc(NpcId(state.id))));
         for state in &frame.npcs {
             let source = Source { generation: state.generation, epoch: frame.epoch, tick, region, space };
-            self.scene.update(EntityId::Npc(NpcId(state.id)), looks(state, cx.setting.rate), source, cx.now);
+            self.scene.update(
+                EntityId::Npc(NpcId(state.id)),
+                looks(state, naming, cx.setting.rate),
+                source,
+                cx.now,
+            );
             if state.health <= 0.0 {
                 found_dead(cx, &mut self.scene, state);
             }
@@ -159,12 +166,13 @@ impl Watch {
     }
 }
 
-fn looks(state: &NpcState, rate: TickRate) -> Looks {
+fn looks(state: &NpcState, naming: &Naming, rate: TickRate) -> Looks {
+    let ours = |places: &[u16], index: u32| places.get(index as usize).copied().unwrap_or(0);
     Looks {
         motion: state.motion.unwrap_or_default().at_rate(rate),
-        action: Action { index: state.action as u16, since: Tick(state.action_tick) },
+        action: Action { index: ours(&naming.actions, state.action), since: Tick(state.action_tick) },
         health: state.health,
         life: state.life,
-        archetype: state.archetype as u16,
+        archetype: ours(&naming.archetypes, state.archetype),
     }
 }

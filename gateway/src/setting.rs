@@ -1,13 +1,28 @@
+use std::collections::BTreeMap;
+
 use anyhow::{Context, ensure};
 use throng_proto::coordinator::WorldSummary;
 use throng_spatial::{Rect, RegionShape, SpaceId, TickRate};
 
+/// Three full tables of the longest names still fit one message.
+const MAX_NAMES: usize = 5000;
+/// A node may lag a push or two behind. Frames from a world older than this many are dropped.
+const VERSIONS_KEPT: usize = 64;
+
+/// Where each name of one world version stands in the gateway's tables.
+pub struct Naming {
+    pub archetypes: Vec<u16>,
+    pub actions: Vec<u16>,
+}
+
 /// The world, as far as a gateway knows it.
 pub struct Setting {
+    /// Its name tables are the gateway's own: they only grow, so an index that a client has stays good.
     pub summary: WorldSummary,
     pub rate: TickRate,
     pub bounds: Rect,
     pub origin_unix_us: u64,
+    namings: BTreeMap<u64, Naming>,
 }
 
 impl Setting {
@@ -21,7 +36,27 @@ impl Setting {
             .regions
             .iter()
             .fold(Rect::EMPTY, |bounds, &shape| bounds.union(RegionShape::from(shape).rect));
-        Ok(Setting { summary, rate, bounds, origin_unix_us })
+        let mut setting =
+            Setting { summary: summary.clone(), rate, bounds, origin_unix_us, namings: BTreeMap::new() };
+        setting.learn(&summary)?;
+        Ok(setting)
+    }
+
+    /// Takes in another version of the world, which nodes may start to speak of at any time.
+    pub fn learn(&mut self, world: &WorldSummary) -> anyhow::Result<()> {
+        let archetypes = find_or_add(&mut self.summary.archetypes, &world.archetypes)?;
+        let actions = find_or_add(&mut self.summary.actions, &world.actions)?;
+        self.namings.insert(world.version, Naming { archetypes, actions });
+        if self.namings.len() > VERSIONS_KEPT {
+            self.namings.pop_first();
+        }
+        self.summary.version = self.summary.version.max(world.version);
+        self.summary.longest_sight_m = self.summary.longest_sight_m.max(world.longest_sight_m);
+        Ok(())
+    }
+
+    pub fn naming(&self, version: u64) -> Option<&Naming> {
+        self.namings.get(&version)
     }
 
     pub fn has_space(&self, space: SpaceId) -> bool {
@@ -31,4 +66,17 @@ impl Setting {
     pub fn send_period_us(&self) -> u64 {
         self.rate.period_us() * u64::from(self.summary.send_every)
     }
+}
+
+fn find_or_add(table: &mut Vec<String>, names: &[String]) -> anyhow::Result<Vec<u16>> {
+    let mut place = |name: &String| {
+        let index = table.iter().position(|known| known == name).unwrap_or(table.len());
+        ensure!(
+            index < MAX_NAMES,
+            "pushes have brought more than {MAX_NAMES} names of one kind; restart the gateway"
+        );
+        table.extend((index == table.len()).then(|| name.clone()));
+        Ok(index as u16)
+    };
+    names.iter().map(&mut place).collect()
 }

@@ -86,6 +86,7 @@ impl Effects {
 /// What every call into a region is given.
 pub struct Context<'a> {
     pub world: &'a World,
+    pub world_version: u64,
     pub node: u64,
     pub now_us: u64,
     /// The tick being run or, between ticks, the next one.

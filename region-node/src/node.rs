@@ -18,6 +18,8 @@ use crate::ladder::Ladder;
 use crate::region::{Region, Scratch, Tenure, TickPlan};
 
 const ANNOUNCE_S: f32 = 1.0;
+/// About how many NPCs change worlds in one tick, so that a push overruns none.
+const ADOPTIONS_PER_TICK: usize = 10_000;
 
 pub struct NodeOptions {
     /// Regions tick in parallel on these. With none, they tick in turn on the caller's thread.
@@ -39,6 +41,9 @@ pub struct Backlog {
 /// out [`Self::drain_outputs`].
 pub struct Node {
     world: Arc<World>,
+    world_version: u64,
+    /// Ticks that have been run, which may be fewer than have passed.
+    ticks_run: u64,
     incarnation: u64,
     options: NodeOptions,
     regions: BTreeMap<RegionId, Region>,
@@ -57,6 +62,7 @@ macro_rules! context {
     ($node:ident, $now_us:expr) => {
         Context {
             world: &$node.world,
+            world_version: $node.world_version,
             node: $node.incarnation,
             now_us: $now_us,
             now: $node.world.rules.rate.tick_at($now_us).max($node.next_tick),
@@ -67,10 +73,12 @@ macro_rules! context {
 
 impl Node {
     /// `incarnation` must differ from that of every other node and gateway, past or present.
-    pub fn new(world: Arc<World>, incarnation: u64, options: NodeOptions) -> Node {
+    pub fn new(world: Arc<World>, world_version: u64, incarnation: u64, options: NodeOptions) -> Node {
         Node {
             ladder: Ladder::new(world.rules.rate),
             world,
+            world_version,
+            ticks_run: 0,
             incarnation,
             options,
             regions: BTreeMap::new(),
@@ -81,6 +89,26 @@ impl Node {
             announce_at: Tick(0),
             spawn_points: OnceCell::new(),
         }
+    }
+
+    /// Changes to a world that [`World::check_live_change`] allows. Regions follow over the next few ticks.
+    pub fn adopt(&mut self, now_us: u64, world: Arc<World>, version: u64) {
+        let sleeps =
+            |name: &str| self.world.rules.archetypes.iter().all(|old| old.name != name || !old.always_awake);
+        let rouses = world.rules.archetypes.iter().any(|new| new.always_awake && sleeps(&new.name));
+        (self.world, self.world_version, self.spawn_points) = (world, version, OnceCell::new());
+        let cx = &mut context!(self, now_us);
+        for region in self.regions.values_mut().filter(|_| rouses) {
+            region.with_tenure(cx, |tenure, cx| tenure.stir(cx.now));
+        }
+    }
+
+    /// The oldest world that any of its NPCs is living in.
+    pub fn world_version(&self) -> u64 {
+        self.regions
+            .values()
+            .filter_map(|region| region.tenure()?.world_version())
+            .fold(self.world_version, u64::min)
     }
 
     pub fn next_tick_us(&self) -> u64 {
@@ -109,7 +137,8 @@ impl Node {
         self.regions.iter().filter_map(|(&id, region)| Some((id, region.tenure()?.simulation()?)))
     }
 
-    /// Why an NPC is doing what it is doing, and its region. `None` unless it is in this node's memory.
+    /// Why an NPC is doing what it is doing, and its region. `None` unless it is in this node's memory, but
+    /// asking wakes a dormant region that has it.
     pub fn explain(&mut self, now_us: u64, npc: NpcId) -> Option<(RegionId, Explanation)> {
         let cx = &mut context!(self, now_us);
         self.regions.iter_mut().find_map(|(&id, region)| {
@@ -251,11 +280,14 @@ impl Node {
 
     /// Runs the tick that `now_us` falls in. Any that were missed are skipped, so world time keeps pace.
     pub fn tick(&mut self, now_us: u64) {
-        let Context { world, node, now, .. } = context!(self, now_us);
+        self.ticks_run += 1;
+        let in_memory: usize = self.simulations().map(|(_, sim)| sim.npc_count()).sum();
+        let Context { world, world_version, node, now, .. } = context!(self, now_us);
         let plan = TickPlan {
             shedding: self.ladder.shedding(),
             positions: now >= self.positions_at,
             may_rest: self.options.regions_rest,
+            adoption_turn: (self.ticks_run, 1 + (in_memory / ADOPTIONS_PER_TICK) as u64),
         };
         if plan.positions {
             // On a multiple, which is when gateways send.
@@ -264,7 +296,11 @@ impl Node {
         }
         let tick_one = |(mut effects, mut scratch): (Effects, Scratch),
                         (_, region): (&RegionId, &mut Region)| {
-            region.tick(&mut Context { world, node, now_us, now, effects: &mut effects }, plan, &mut scratch);
+            region.tick(
+                &mut Context { world, world_version, node, now_us, now, effects: &mut effects },
+                plan,
+                &mut scratch,
+            );
             (effects, scratch)
         };
         let regions = &mut self.regions;

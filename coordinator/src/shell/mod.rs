@@ -1,5 +1,7 @@
 //! Connects a [`Coordinator`] to gRPC, the store and the clock.
 
+mod editions;
+mod inquiries;
 mod service;
 
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -8,16 +10,18 @@ use std::time::Duration;
 use anyhow::Context;
 use metrics::{Counter, Gauge};
 use throng_cluster::{Instruments, RETRY_INTERVAL, Readiness, Secret, Store, StoreError, WorldClock};
+use throng_proto::coordinator::StoredState;
 use throng_proto::coordinator::coordinator_service_server::CoordinatorServiceServer;
-use throng_proto::coordinator::{JoinResponse, StoredState};
-use throng_world::{Files, World};
+use throng_world::Files;
 use tokio::sync::{Notify, SetOnce, watch};
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
 use tonic::service::Routes;
 
+use self::editions::{Edition, Editions};
+use self::inquiries::Inquiries;
 use crate::storage::{self, Cluster};
-use crate::{Coordinator, MoveReason, summarize};
+use crate::{Coordinator, MoveReason};
 
 const DECIDE_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -25,14 +29,16 @@ const DECIDE_INTERVAL: Duration = Duration::from_millis(100);
 struct Running {
     core: Mutex<Coordinator>,
     clock: WorldClock,
-    /// With the time left out.
-    joined: JoinResponse,
+    origin_unix_us: u64,
+    store: Arc<dyn Store>,
+    editions: Editions,
+    inquiries: Inquiries,
     /// Something has happened that may call for a decision.
     stirred: Notify,
     /// There may be a new state to store.
     decided: Notify,
-    /// Assignments may have changed.
-    stored: watch::Sender<()>,
+    /// What nodes are to be told may have changed.
+    news: watch::Sender<()>,
 }
 
 impl Running {
@@ -89,10 +95,9 @@ impl Server {
         let work = async {
             let store = store.await?;
             let cluster = self.persist(|| open(&*store, seed.as_ref())).await?;
-            let (revision, running) = (cluster.revision, Arc::new(start(cluster)?));
+            let (revision, running) = (cluster.revision, Arc::new(start(cluster, store)?));
             self.running.set(Arc::clone(&running)).ok();
-            tokio::try_join!(self.keep_deciding(&running), self.keep_storing(&running, &*store, revision))
-                .map(drop)
+            tokio::try_join!(self.keep_deciding(&running), self.keep_storing(&running, revision)).map(drop)
         };
         stop.run_until_cancelled(work).await.unwrap_or(Ok(()))
     }
@@ -127,18 +132,13 @@ impl Server {
         }
     }
 
-    async fn keep_storing(
-        &self,
-        running: &Running,
-        store: &dyn Store,
-        mut revision: u64,
-    ) -> anyhow::Result<()> {
+    async fn keep_storing(&self, running: &Running, mut revision: u64) -> anyhow::Result<()> {
         loop {
             running.decided.notified().await;
             let Some(state): Option<StoredState> = running.core().poll_state() else { continue };
-            revision = self.persist(|| storage::save(store, revision, &state)).await?;
+            revision = self.persist(|| storage::save(&*running.store, revision, &state)).await?;
             running.core().handle_stored(state);
-            running.stored.send_replace(());
+            running.news.send_replace(());
         }
     }
 }
@@ -149,30 +149,28 @@ async fn open(store: &dyn Store, seed: Option<&Files>) -> anyhow::Result<Cluster
             .await?;
     }
     let cluster = storage::load(store).await?.context("the stored state has vanished")?;
-    if seed.is_some_and(|seed| !seed.texts().eq(cluster.files.texts())) {
+    if seed.is_some_and(|seed| *seed != storage::decode_files(&cluster.world.files)) {
         tracing::warn!(
-            "--world differs from the world that this cluster has stored, and is ignored: it only seeds an empty cluster"
+            "--world differs from the world that this cluster has stored, and is ignored; `throng push` changes it"
         );
     }
     Ok(cluster)
 }
 
-fn start(cluster: Cluster) -> anyhow::Result<Running> {
-    let world = World::compile(&cluster.files).context("this release cannot read the stored world")?;
-    let (summary, origin_unix_us) = (summarize(&world), cluster.state.origin_unix_us);
+fn start(cluster: Cluster, store: Arc<dyn Store>) -> anyhow::Result<Running> {
+    let edition = Edition::compile(cluster.world).context("this release cannot read the stored world")?;
+    let (summary, origin_unix_us) = (edition.summary(), cluster.state.origin_unix_us);
     let clock = WorldClock::starting_at(storage::unix_us().saturating_sub(origin_unix_us));
-    tracing::info!(world = world.name, regions = summary.regions.len(), "coordinating");
+    tracing::info!(world = summary.name, regions = summary.regions.len(), "coordinating");
     Ok(Running {
         core: Mutex::new(Coordinator::new(&summary, cluster.state, clock.now_us())),
         clock,
-        joined: JoinResponse {
-            origin_unix_us,
-            world_us: 0,
-            files: Some(storage::encode_files(&cluster.files)),
-            summary: Some(summary),
-        },
+        origin_unix_us,
+        store,
+        editions: Editions::new(edition),
+        inquiries: Inquiries::default(),
         stirred: Notify::new(),
         decided: Notify::new(),
-        stored: watch::Sender::new(()),
+        news: watch::Sender::new(()),
     })
 }

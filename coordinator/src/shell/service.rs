@@ -6,8 +6,10 @@ use throng_cluster::Role;
 use throng_proto::PROTOCOL;
 use throng_proto::coordinator::coordinator_service_server::CoordinatorService;
 use throng_proto::coordinator::{
-    DrainRequest, DrainResponse, HeartbeatRequest, HeartbeatResponse, JoinRequest, JoinResponse,
-    ReportGatewayRequest, ReportGatewayResponse, StatusRequest, StatusResponse,
+    DrainRequest, DrainResponse, ExplainRequest, ExplainResponse, GetWorldRequest, GetWorldResponse,
+    HeartbeatRequest, HeartbeatResponse, JoinRequest, JoinResponse, PushRequest, PushResponse,
+    ReportGatewayRequest, ReportGatewayResponse, RollbackRequest, RollbackResponse, StatusRequest,
+    StatusResponse,
 };
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
@@ -38,7 +40,9 @@ impl CoordinatorService for Server {
                 ours = env!("CARGO_PKG_VERSION")
             )));
         }
-        Ok(Response::new(JoinResponse { world_us: running.clock.now_us(), ..running.joined.clone() }))
+        let GetWorldResponse { files, summary } = running.editions.active().describe();
+        let (origin_unix_us, world_us) = (running.origin_unix_us, running.clock.now_us());
+        Ok(Response::new(JoinResponse { origin_unix_us, world_us, files, summary }))
     }
 
     async fn heartbeat(
@@ -66,7 +70,35 @@ impl CoordinatorService for Server {
     ) -> Result<Response<ReportGatewayResponse>, Status> {
         let running = self.admit(Role::Cluster, &request)?;
         running.core().handle_gateway(running.clock.now_us(), request.get_ref())?;
-        Ok(Response::new(ReportGatewayResponse { world_us: running.clock.now_us() }))
+        let world = Some(running.core().world_versions());
+        Ok(Response::new(ReportGatewayResponse { world_us: running.clock.now_us(), world }))
+    }
+
+    async fn get_world(
+        &self,
+        request: Request<GetWorldRequest>,
+    ) -> Result<Response<GetWorldResponse>, Status> {
+        let edition = self.admit(Role::Cluster, &request)?.editions.find(request.get_ref().version);
+        Ok(Response::new(
+            edition.ok_or_else(|| Status::not_found("that world is neither active nor staged"))?.describe(),
+        ))
+    }
+
+    async fn push(&self, request: Request<PushRequest>) -> Result<Response<PushResponse>, Status> {
+        let running = Arc::clone(self.admit(Role::Admin, &request)?);
+        to_its_end(async move { running.push(request.into_inner().files.unwrap_or_default()).await }).await
+    }
+
+    async fn rollback(
+        &self,
+        request: Request<RollbackRequest>,
+    ) -> Result<Response<RollbackResponse>, Status> {
+        let running = Arc::clone(self.admit(Role::Admin, &request)?);
+        to_its_end(async move { running.roll_back().await }).await
+    }
+
+    async fn explain(&self, request: Request<ExplainRequest>) -> Result<Response<ExplainResponse>, Status> {
+        self.admit(Role::Admin, &request)?.explain(&request.get_ref().npc).await.map(Response::new)
     }
 
     async fn status(&self, request: Request<StatusRequest>) -> Result<Response<StatusResponse>, Status> {
@@ -82,6 +114,13 @@ impl CoordinatorService for Server {
     }
 }
 
+/// Runs `work` even if the caller hangs up, so that no change of world is left half made.
+async fn to_its_end<T: Send + 'static>(
+    work: impl Future<Output = Result<T, Status>> + Send + 'static,
+) -> Result<Response<T>, Status> {
+    tokio::spawn(work).await.map_err(|error| Status::internal(error.to_string()))?.map(Response::new)
+}
+
 /// Answers each of one node's heartbeats, and speaks up when its assignment may have changed.
 async fn converse(
     running: &Running,
@@ -89,7 +128,7 @@ async fn converse(
     answers: &Answers,
     node: &mut Option<u64>,
 ) -> Result<(), Status> {
-    let mut stored = running.stored.subscribe();
+    let mut news = running.news.subscribe();
     loop {
         tokio::select! {
             beat = beats.message() => {
@@ -99,12 +138,18 @@ async fn converse(
                     running.clock.observe(beat.logged_us);
                 }
                 *node = Some(beat.incarnation);
+                running.inquiries.answer(&beat.name, &beat.explanations);
                 running.stirred.notify_one();
             }
-            Ok(()) = stored.changed(), if node.is_some() => {}
+            Ok(()) = news.changed(), if node.is_some() => {}
         }
         let tenures = node.map(|node| running.core().assignment(node)).unwrap_or_default();
-        if answers.send(Ok(HeartbeatResponse { world_us: running.clock.now_us(), tenures })).await.is_err() {
+        let (world, inquiries) = (Some(running.core().world_versions()), running.inquiries.open());
+        if answers
+            .send(Ok(HeartbeatResponse { world_us: running.clock.now_us(), tenures, world, inquiries }))
+            .await
+            .is_err()
+        {
             return Ok(());
         }
     }

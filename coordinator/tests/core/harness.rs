@@ -43,7 +43,7 @@ impl Rig {
     pub fn new(nodes: u64) -> Rig {
         let text = "size: 2km\nregions: { columns: 4, rows: 4 }\n";
         let world =
-            summarize(&World::compile(&Files::from_texts([("world.yaml".into(), text.into())])).unwrap());
+            summarize(&World::compile(&Files::from_texts([("world.yaml".into(), text.into())])).unwrap(), 1);
         let mut rig = Rig {
             coordinator: Coordinator::new(&world, StoredState::default(), 0),
             nodes: (1..=nodes).map(|node| (node, Node::default())).collect(),

@@ -42,6 +42,12 @@ pub enum Command {
     Status(Status),
     /// Move a node's regions to the others, and wait until it is empty
     Drain(Drain),
+    /// Check a world, store it, and activate it once every node has it
+    Push(Push),
+    /// Undo the last push
+    Rollback(CoordinatorUrl),
+    /// Show why an NPC is doing what it is doing
+    Explain(Explain),
     /// Replay the logs, changing nothing, and fail if an NPC is missing or owned twice
     Audit(Audit),
     /// Sign a ticket with which one client may join once
@@ -54,7 +60,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Dev {
-    /// The world's directory [default: the built-in demo]
+    /// The world's directory, reloaded whenever a file is saved [default: the built-in demo]
     #[arg(long, env = "THRONG_WORLD", value_name = "DIR")]
     pub world: Option<PathBuf>,
     /// Region nodes to run
@@ -109,7 +115,7 @@ pub struct Json {
 
 #[derive(Args)]
 pub struct Coordinator {
-    /// The world with which to start an empty cluster. Once stored, the cluster keeps its own
+    /// The world with which to start an empty cluster. After that, only `push` changes it
     #[arg(long, env = "THRONG_WORLD", value_name = "DIR")]
     pub world: Option<PathBuf>,
     #[command(flatten)]
@@ -200,6 +206,24 @@ pub struct Drain {
     /// Fail if it is not empty by then. It goes on draining
     #[arg(long, value_name = "D", default_value = "60s", value_parser = duration)]
     pub timeout: Duration,
+}
+
+#[derive(Args)]
+pub struct Push {
+    /// The world's directory
+    pub dir: PathBuf,
+    #[command(flatten)]
+    pub coordinator: CoordinatorUrl,
+}
+
+#[derive(Args)]
+pub struct Explain {
+    /// An id, or the name of a spawner or an archetype for its first NPC. NAME:7 is its seventh
+    pub npc: String,
+    #[command(flatten)]
+    pub coordinator: CoordinatorUrl,
+    #[command(flatten)]
+    pub output: Json,
 }
 
 #[derive(Args)]

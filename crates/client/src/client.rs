@@ -37,9 +37,23 @@ impl Client {
         Client { link, endpoint, welcome }
     }
 
-    /// What the gateway answered to the login.
+    /// What the gateway answered to the login. A push can add names after that: [`archetype_name`] and
+    /// [`action_name`] have those too.
+    ///
+    /// [`archetype_name`]: Self::archetype_name
+    /// [`action_name`]: Self::action_name
     pub fn welcome(&self) -> &Welcome {
         &self.welcome
+    }
+
+    /// The name that an NPC's [`Vitals::archetype`](crate::Vitals::archetype) stands for. It never changes.
+    pub fn archetype_name(&self, index: u16) -> Option<String> {
+        self.link.session().welcome()?.archetypes.get(usize::from(index)).cloned()
+    }
+
+    /// The name that an NPC's [`Action::index`](crate::Action::index) stands for. It never changes.
+    pub fn action_name(&self, index: u16) -> Option<String> {
+        self.link.session().welcome()?.actions.get(usize::from(index)).cloned()
     }
 
     /// As [`Session::set_input`].

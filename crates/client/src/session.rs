@@ -120,6 +120,9 @@ impl Session {
                 clock.handle_pong(now_us, client_us, world_us);
                 self.stats.round_trip = clock.median_round_trip_us().map(Duration::from_micros);
             }
+            (ServerMessage::Names { archetypes, actions }, Some(Joined { welcome, .. })) => {
+                (welcome.archetypes, welcome.actions) = (archetypes, actions);
+            }
             (ServerMessage::Death(death), _) => self.events.push(Event::Died(death)),
             (ServerMessage::Game(payload), _) => self.events.push(Event::Message(payload)),
         }

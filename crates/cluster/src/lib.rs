@@ -31,7 +31,9 @@ pub use grpc::{grpc_channel, serve_grpc};
 pub use http::serve_http;
 pub use instruments::Instruments;
 pub use listener::bind_tcp;
-pub use membership::{CoordinatorClient, Membership, RETRY_INTERVAL, cause, coordinator_client, is_refusal};
+pub use membership::{
+    CoordinatorClient, Membership, RETRY_INTERVAL, cause, coordinator_client, fetch_worlds, is_refusal,
+};
 pub use memory::MemoryLogs;
 pub use readiness::Readiness;
 pub use secret::{Bearer, Role, Secret};

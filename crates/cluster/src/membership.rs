@@ -6,7 +6,9 @@ use std::time::Duration;
 use anyhow::bail;
 use throng_proto::PROTOCOL;
 use throng_proto::coordinator::coordinator_service_client::CoordinatorServiceClient;
-use throng_proto::coordinator::{JoinRequest, WorldFiles, WorldSummary};
+use throng_proto::coordinator::{
+    GetWorldRequest, GetWorldResponse, JoinRequest, WorldFiles, WorldSummary, WorldVersions,
+};
 use tonic::service::interceptor::InterceptedService;
 use tonic::transport::Channel;
 use tonic::{Code, Status};
@@ -59,6 +61,28 @@ impl Membership {
             tokio::time::sleep(RETRY_INTERVAL).await;
         }
     }
+}
+
+/// Fetches the active world and then the staged one, unless `known` lists them. Any that cannot be had now is asked
+/// for again at the next call.
+pub async fn fetch_worlds(
+    coordinator: &mut CoordinatorClient,
+    wanted: WorldVersions,
+    known: &mut Vec<u64>,
+) -> Vec<(WorldFiles, WorldSummary)> {
+    known.retain(|&version| version >= wanted.active);
+    let mut fetched = Vec::new();
+    for version in [wanted.active, wanted.staged] {
+        if version != 0
+            && !known.contains(&version)
+            && let Ok(response) = coordinator.get_world(GetWorldRequest { version }).await
+        {
+            let GetWorldResponse { files, summary } = response.into_inner();
+            fetched.push((files.unwrap_or_default(), summary.unwrap_or_default()));
+            known.push(version);
+        }
+    }
+    fetched
 }
 
 /// Whether asking again would only get the same answer.

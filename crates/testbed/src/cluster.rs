@@ -71,6 +71,7 @@ pub struct Cluster {
     /// Between nodes and the store. `loss` is the chance that a request is lost, and again that its answer is.
     pub store: Weather,
     options: ClusterOptions,
+    world_version: u64,
     now_us: u64,
     nodes: BTreeMap<u64, NodeProcess>,
     gateways: Vec<Gateway>,
@@ -84,8 +85,9 @@ pub struct Cluster {
 impl Cluster {
     /// Starts a cluster and runs it until every region is owned. Its nodes are named `node-1` and so on.
     pub fn start(world: World, options: ClusterOptions) -> anyhow::Result<Cluster> {
-        let (summary, ticket_key) = (summarize(&world), TicketKey::new("testbed"));
-        let stored = StoredState { origin_unix_us: ORIGIN_UNIX_US, ..StoredState::default() };
+        let (summary, ticket_key) = (summarize(&world, 1), TicketKey::new("testbed"));
+        let stored =
+            StoredState { origin_unix_us: ORIGIN_UNIX_US, world_version: 1, ..StoredState::default() };
         let gateway =
             |index| Gateway::new(summary.clone(), ORIGIN_UNIX_US, index as u64 + 1, ticket_key.clone());
         let mut cluster = Cluster {
@@ -95,6 +97,7 @@ impl Cluster {
             bus: Weather::default(),
             store: Weather::default(),
             options,
+            world_version: 1,
             now_us: 0,
             nodes: BTreeMap::new(),
             gateways: (0..options.gateways).map(gateway).collect::<Result<_, _>>()?,
@@ -122,7 +125,7 @@ impl Cluster {
     pub fn start_node(&mut self, name: &str) {
         self.last_incarnation += 1;
         let options = NodeOptions { threads: None, regions_rest: self.options.regions_rest };
-        let core = Node::new(Arc::clone(&self.world), self.last_incarnation, options);
+        let core = Node::new(Arc::clone(&self.world), self.world_version, self.last_incarnation, options);
         let (name, subscriptions) = (name.to_owned(), BTreeSet::new());
         let process = NodeProcess {
             core,
@@ -165,6 +168,20 @@ impl Cluster {
     /// As if it had been sent SIGSTOP, and SIGCONT so much later.
     pub fn pause_node(&mut self, name: &str, for_us: u64) {
         self.process(name).paused_until_us = self.now_us + for_us;
+    }
+
+    /// Changes the world as a push does: gateways first, then nodes.
+    pub fn push(&mut self, world: World) -> anyhow::Result<()> {
+        World::check_live_change(&self.world, &world).map_err(anyhow::Error::msg)?;
+        (self.world, self.world_version) = (Arc::new(world), self.world_version + 1);
+        let summary = summarize(&self.world, self.world_version);
+        for index in 0..self.gateways.len() {
+            self.with_gateway(index, |gateway, now_us| gateway.handle_world(now_us, &summary))?;
+        }
+        for process in self.nodes.values_mut() {
+            process.core.adopt(self.now_us, Arc::clone(&self.world), self.world_version);
+        }
+        Ok(())
     }
 
     /// Calls a gateway, telling it the time, and carries out what follows.
@@ -271,6 +288,7 @@ impl Cluster {
             tick_us: process.core.mean_tick_us() as u32,
             stopping: process.stopping,
             logged_us: process.core.logged_us(),
+            ..HeartbeatRequest::default()
         };
         let accepted = self.coordinator.handle_heartbeat(now_us, &beat).is_ok();
         if beat.stopping && beat.regions.is_empty() {

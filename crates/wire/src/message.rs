@@ -18,6 +18,7 @@ const WELCOME: u8 = 3;
 const PONG: u8 = 4;
 const DEATH: u8 = 5;
 const GAME: u8 = 6;
+const NAMES: u8 = 7;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ClientMessage {
@@ -42,6 +43,11 @@ pub enum ServerMessage {
     Death(Death),
     /// From the game server, unread.
     Game(Vec<u8>),
+    /// The welcome's name tables again, with names added at their ends because the world has changed.
+    Names {
+        archetypes: Vec<String>,
+        actions: Vec<String>,
+    },
 }
 
 /// What a client is told when its ticket is accepted.
@@ -158,6 +164,10 @@ impl ServerMessage {
                 out.extend(death.killer.unwrap_or_default().0.to_le_bytes());
                 out.extend(death.tick.0.to_le_bytes());
             }),
+            ServerMessage::Names { archetypes, actions } => framed(NAMES, |out| {
+                put_texts(out, archetypes);
+                put_texts(out, actions);
+            }),
             ServerMessage::Game(payload) => framed(GAME, |out| {
                 out.extend((payload.len() as u32).to_le_bytes());
                 out.extend(payload);
@@ -177,6 +187,7 @@ impl ServerMessage {
                 killer: Some(PlayerId(reader.u64()?)).filter(|id| id.0 != 0),
                 tick: Tick(reader.u64()?),
             })),
+            NAMES => Ok(ServerMessage::Names { archetypes: reader.texts()?, actions: reader.texts()? }),
             GAME => {
                 let length = reader.u32()?;
                 Ok(ServerMessage::Game(reader.take(length as usize)?.to_vec()))

@@ -30,6 +30,14 @@ impl World {
         } else if rects(old) != rects(new) {
             reasons.push("the region grid would change".to_owned());
         }
+        let told_once = [
+            ("view", old.view_m != new.view_m),
+            ("send_rate", before.rate == after.rate && old.send_every != new.send_every),
+            ("border_margin", rects(old) == rects(new) && old.border_margin_m != new.border_margin_m),
+        ];
+        reasons.extend(
+            told_once.iter().filter(|(_, differs)| *differs).map(|(key, _)| format!("`{key}` would change")),
+        );
         let mut added = spawners(after);
         for (id, spawner) in spawners(before) {
             let (name, archetype) = (&spawner.name, &before.archetypes[usize::from(spawner.archetype)].name);

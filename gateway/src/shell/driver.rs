@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use throng_cluster::{Ferry, Readiness, WorldClock};
-use tokio::sync::mpsc;
+use throng_proto::coordinator::ReportGatewayRequest;
+use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
@@ -22,7 +22,7 @@ pub struct Driver {
     pub ferry: Ferry,
     pub connections: Arc<Connections>,
     pub games: HashMap<StreamId, Responses>,
-    pub clients: Arc<AtomicU32>,
+    pub report: watch::Sender<ReportGatewayRequest>,
     pub metrics: GatewayMetrics,
     pub readiness: Readiness,
 }
@@ -61,6 +61,11 @@ impl Driver {
         let (gateway, now_us) = (&mut self.gateway, self.clock.now_us());
         match event {
             Event::Letter(payload) => gateway.handle_letter(now_us, &payload),
+            Event::World(world) => {
+                gateway
+                    .handle_world(now_us, &world)
+                    .unwrap_or_else(|error| tracing::error!("a pushed world is refused: {error}"));
+            }
             Event::Connected(id) => gateway.handle_connect(now_us, id),
             Event::Stream(id, bytes) => gateway.handle_stream(now_us, id, &bytes),
             Event::Datagram(id, bytes) => gateway.handle_datagram(now_us, id, &bytes),
@@ -83,7 +88,10 @@ impl Driver {
         self.gateway.handle_timeout(self.clock.now_us());
         self.carry_out();
         self.metrics.record(started.elapsed(), &mut self.gateway);
-        self.clients.store(self.gateway.client_count() as u32, Ordering::Relaxed);
+        self.report.send_modify(|report| {
+            (report.clients, report.world_version) =
+                (self.gateway.client_count() as u32, self.gateway.world_version());
+        });
         if self.ferry.is_connected() {
             self.readiness.ready();
         } else {

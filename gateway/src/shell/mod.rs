@@ -7,20 +7,21 @@ mod quic;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use anyhow::bail;
 use axum::http::StatusCode;
 use axum::routing::get;
 use bytes::Bytes;
-use throng_cluster::{Backend, Ferry, Membership, Readiness, Role, Secret, is_refusal, on_own_thread};
+use throng_cluster::{
+    Backend, Ferry, Membership, Readiness, Role, Secret, fetch_worlds, is_refusal, on_own_thread,
+};
 use throng_proto::Address;
-use throng_proto::coordinator::ReportGatewayRequest;
+use throng_proto::coordinator::{ReportGatewayRequest, WorldSummary};
 use throng_proto::game::PlayRequest;
 use throng_proto::game::game_service_server::GameServiceServer;
 use throng_wire::{TicketKey, VERSION};
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 use tonic::service::Routes;
 
@@ -32,7 +33,7 @@ use crate::{ConnectionId, Gateway, StreamId};
 
 /// Several ticks of input from a full gateway.
 const INBOX_EVENTS: usize = 65_536;
-const REPORT_INTERVAL: Duration = Duration::from_millis(500);
+const REPORT_INTERVAL: Duration = Duration::from_millis(250);
 
 pub struct Config {
     pub coordinator_url: String,
@@ -45,6 +46,7 @@ pub struct Config {
 
 enum Event {
     Letter(Bytes),
+    World(Box<WorldSummary>),
     Connected(ConnectionId),
     Stream(ConnectionId, Bytes),
     Datagram(ConnectionId, Bytes),
@@ -128,20 +130,23 @@ impl Server {
         for address in [Address::Gateway(incarnation), Address::AllGateways] {
             tokio::spawn(ferry.clone().deliver(address, inbox.clone(), Event::Letter));
         }
-        let (clients, rate_limited) = (Arc::new(AtomicU32::new(0)), metrics.rate_limited());
+        let world_version = gateway.world_version();
+        let (report, reports) =
+            watch::channel(ReportGatewayRequest { incarnation, origin_unix_us, clients: 0, world_version });
+        let rate_limited = metrics.rate_limited();
         let driver = Driver {
             gateway,
             clock: membership.clock.clone(),
             ferry,
             connections: Arc::clone(&listener.connections),
             games: Default::default(),
-            clients: Arc::clone(&clients),
+            report,
             metrics,
             readiness,
         };
         let result = tokio::select! {
             result = on_own_thread("gateway", driver.run(events, stop)) => result,
-            result = keep_reporting(membership, &coordinator_url, &clients) => result,
+            result = keep_reporting(membership, &coordinator_url, reports, inbox.clone()) => result,
             () = listener.accept(inbox, rate_limited) => Ok(()),
         };
         listener.close().await;
@@ -149,14 +154,27 @@ impl Server {
     }
 }
 
-/// Keeps the clock true and the coordinator's count of clients current. The gateway works on without either.
-async fn keep_reporting(membership: Membership, url: &str, clients: &AtomicU32) -> anyhow::Result<()> {
-    let Membership { mut coordinator, incarnation, origin_unix_us, clock, .. } = membership;
+/// Keeps the clock true, the coordinator's count of clients current, and pushed worlds coming. The gateway works on
+/// without any of them.
+async fn keep_reporting(
+    membership: Membership,
+    url: &str,
+    reports: watch::Receiver<ReportGatewayRequest>,
+    inbox: mpsc::Sender<Event>,
+) -> anyhow::Result<()> {
+    let Membership { mut coordinator, clock, summary, .. } = membership;
+    let mut worlds = vec![summary.version];
     loop {
-        let clients = clients.load(Ordering::Relaxed);
-        match coordinator.report_gateway(ReportGatewayRequest { incarnation, origin_unix_us, clients }).await
-        {
-            Ok(response) => clock.observe(response.get_ref().world_us),
+        let report = *reports.borrow();
+        match coordinator.report_gateway(report).await.map(tonic::Response::into_inner) {
+            Ok(answer) => {
+                clock.observe(answer.world_us);
+                for (_, world) in
+                    fetch_worlds(&mut coordinator, answer.world.unwrap_or_default(), &mut worlds).await
+                {
+                    inbox.send(Event::World(Box::new(world))).await.ok();
+                }
+            }
             Err(status) if is_refusal(&status) => {
                 bail!("the coordinator at {url} refused: {}", status.message())
             }

@@ -8,7 +8,6 @@ use throng_proto::game::{self, Attack, Death, Life};
 use throng_proto::log::{self, Changes};
 use throng_sim::{Event, GroupKey, Hit, HitOutcome, Simulation, Slot};
 use throng_spatial::{NpcId, Rect, RegionShape, SpaceId, Tick};
-use throng_world::World;
 
 use super::handoff::Links;
 use super::interest::Interest;
@@ -20,6 +19,7 @@ use crate::log::{GroupError, Stored, load_group, save_group};
 pub struct Herd {
     pub sim: Simulation,
     pub stage: Stage,
+    pub world_version: u64,
     space: SpaceId,
     territory: Rect,
     /// The groups to go in the next append.
@@ -27,7 +27,8 @@ pub struct Herd {
 }
 
 impl Herd {
-    pub fn restore(world: &World, shape: &RegionShape, stored: &Stored) -> Result<Herd, GroupError> {
+    pub fn restore(cx: &Context, shape: &RegionShape, stored: &Stored) -> Result<Herd, GroupError> {
+        let (world, world_version) = (cx.world, cx.world_version);
         let territory = shape.rect.padded(world.border_margin_m);
         let mut sim = Simulation::new(Arc::clone(&world.rules), territory, shape.id.0);
         sim.reserve(stored.groups.len(), stored.groups.values().map(|group| group.members.len()).sum());
@@ -35,7 +36,24 @@ impl Herd {
             let (group, members) = load_group(&world.rules, group)?;
             sim.insert(group, &members);
         }
-        Ok(Herd { sim, stage: Stage::default(), space: shape.space, territory, unwritten: BTreeSet::new() })
+        Ok(Herd {
+            sim,
+            stage: Stage::default(),
+            world_version,
+            space: shape.space,
+            territory,
+            unwritten: BTreeSet::new(),
+        })
+    }
+
+    /// The same NPCs under the node's world. They go by way of their stored form, which holds only names.
+    pub fn transplant(&self, cx: &Context, shape: &RegionShape) -> Herd {
+        let saved = self.sim.groups().map(|key| save_group(self.sim.rules(), self.sim.group(key)));
+        let stored = Stored { groups: saved.map(|group| (group.id, group)).collect(), ..Stored::default() };
+        let mut herd = Herd::restore(cx, shape, &stored)
+            .expect("the coordinator has checked that the change can be made live");
+        herd.sim.restore_world_facts(&self.sim.world_facts());
+        herd
     }
 
     /// The ids of each group's members, in order.

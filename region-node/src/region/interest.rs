@@ -5,6 +5,7 @@ use throng_proto::game::Attack;
 use throng_sim::{Player, Players, Simulation, Slot};
 use throng_spatial::{PlayerId, RegionId, Tick, Vec2};
 
+use super::herd::Herd;
 use super::stage::Stage;
 use super::watch::{Scratch, Watch};
 use crate::effects::Context;
@@ -87,6 +88,11 @@ impl Interest {
         self.players_changed = true;
     }
 
+    /// Forgets what every watch sees, so that each gets a keyframe.
+    pub fn restart(&mut self) {
+        self.feeds.iter_mut().for_each(Feed::restart);
+    }
+
     pub fn expire(&mut self, now: Tick) {
         let before = self.feeds.len();
         self.feeds.retain(|feed| now < feed.expires_at);
@@ -116,8 +122,7 @@ impl Interest {
     pub fn publish(
         &mut self,
         cx: &mut Context,
-        sim: &mut Simulation,
-        stage: &Stage,
+        herd: &mut Herd,
         scratch: &mut Scratch,
         positions: bool,
     ) -> usize {
@@ -125,7 +130,7 @@ impl Interest {
         for feed in &mut self.feeds {
             let mut parts = Parts::default();
             if positions {
-                work += feed.describe(cx.now, sim, stage, scratch, &mut parts);
+                work += feed.describe(cx.now, &mut herd.sim, &herd.stage, scratch, &mut parts);
             }
             for attack in feed.attacks.drain(..) {
                 parts.with_room(2 * ITEM_BYTES).attacks.push(attack);
@@ -139,6 +144,7 @@ impl Interest {
                     (self.region.0, self.epoch, cx.now.0, feed.resync);
                 (frame.sequence, frame.previous) = (self.sequence, feed.last_sequence);
                 (feed.last_sequence, feed.keep_alive_at) = (self.sequence, cx.after(KEEP_ALIVE_S));
+                frame.world_version = herd.world_version;
                 cx.effects.frames.push((feed.gateway, frame));
             }
         }
@@ -162,10 +168,14 @@ impl Feed {
         }
     }
 
+    fn restart(&mut self) {
+        self.watchers.fill(0);
+        self.watches.iter_mut().for_each(Watch::restart);
+    }
+
     fn update_watches(&mut self, presence: &RegionPresence) {
         if std::mem::replace(&mut self.resync, presence.resync) != presence.resync {
-            self.watchers.fill(0);
-            self.watches.iter_mut().for_each(Watch::restart);
+            self.restart();
         }
         let wanted = &presence.watches[..presence.watches.len().min(MAX_ENTRIES)];
         if !self.watches.iter().map(|watch| watch.id).eq(wanted.iter().map(|watch| watch.id)) {

@@ -40,6 +40,8 @@ pub struct TickPlan {
     pub positions: bool,
     /// Whether a region with nothing to do is skipped, and in time goes dormant.
     pub may_rest: bool,
+    /// A count of ticks, and in how many of them each region gets one turn to change worlds.
+    pub adoption_turn: (u64, u64),
 }
 
 enum Npcs {
@@ -92,7 +94,7 @@ impl Tenure {
     ) -> Result<Tenure, GroupError> {
         let is_new = stored.is_none();
         let mut stored = stored.unwrap_or_default();
-        let mut herd = Herd::restore(cx.world, &shape, &stored)?;
+        let mut herd = Herd::restore(cx, &shape, &stored)?;
         if is_new {
             herd.sim.populate(cx.now, spawn_points());
         }
@@ -135,8 +137,36 @@ impl Tenure {
         }
     }
 
+    /// `None` while it is dormant.
+    pub fn world_version(&self) -> Option<u64> {
+        match &self.npcs {
+            Npcs::Starting(herd) | Npcs::Live(herd) => Some(herd.world_version),
+            Npcs::Dormant { .. } => None,
+        }
+    }
+
+    /// Moves its NPCs to the node's world. It waits until all is stored, so that no death is still veiled.
+    fn adopt_world(&mut self, cx: &Context) {
+        if let Npcs::Live(herd) = &mut self.npcs
+            && herd.world_version != cx.world_version
+            && self.writer.is_idle()
+            && !herd.has_news()
+        {
+            *herd = herd.transplant(cx, &self.shape);
+            self.interest.restart();
+        }
+    }
+
+    fn sleeps_with(&self, npc: u64) -> bool {
+        let Npcs::Dormant { ids, .. } = &self.npcs else { return false };
+        ids.get(ids.partition_point(|ids| ids.end <= npc)).is_some_and(|ids| ids.contains(&npc))
+    }
+
     /// `None` unless the NPC is here and in memory.
     pub fn explain(&mut self, npc: NpcId, now: Tick) -> Option<Explanation> {
+        if self.sleeps_with(npc.0) {
+            self.stir(now);
+        }
         let Npcs::Live(herd) = &self.npcs else { return None };
         herd.sim.explain(npc, now, self.interest.players())
     }
@@ -174,7 +204,7 @@ impl Tenure {
     }
 
     /// Notes a reason to run, which also wakes a dormant region.
-    fn stir(&mut self, now: Tick) {
+    pub fn stir(&mut self, now: Tick) {
         self.busy_at = now;
         if self.then == Then::Sleep {
             self.then = Then::CarryOn;
@@ -191,7 +221,7 @@ impl Tenure {
 
     /// Takes its NPCs back from a replay of its own log, and appends to prove that the log is still its own.
     pub fn wake(&mut self, cx: &mut Context, stored: &Stored) -> Result<(), GroupError> {
-        self.npcs = Npcs::Starting(Herd::restore(cx.world, &self.shape, stored)?);
+        self.npcs = Npcs::Starting(Herd::restore(cx, &self.shape, stored)?);
         self.write(cx, false);
         Ok(())
     }
@@ -316,6 +346,10 @@ impl Tenure {
         if !self.announced || self.is_quiet(cx) {
             return 0;
         }
+        let (ticks_run, turns) = plan.adoption_turn;
+        if (ticks_run + u64::from(self.shape.id.0)).is_multiple_of(turns) {
+            self.adopt_world(cx);
+        }
         self.links.handle_timeout(cx);
         self.tidings.handle_timeout(cx);
         if !plan.may_rest
@@ -355,7 +389,7 @@ impl Tenure {
         let positions = plan.positions
             || layout != self.published_layout
             || self.interest.watches().any(Watch::needs_keyframe);
-        let culled = self.interest.publish(cx, &mut herd.sim, &herd.stage, scratch, positions);
+        let culled = self.interest.publish(cx, herd, scratch, positions);
         if positions {
             self.published_layout = layout;
             herd.stage.clear_changed();

@@ -1,19 +1,23 @@
 //! The tick thread: feeds the core, ticks it on time, and starts the I/O that it asks for.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::bail;
 use throng_cluster::{Ferry, Readiness, Store, WorldClock};
 use throng_proto::Address;
-use throng_proto::coordinator::{HeartbeatRequest, RegionReport, RegionState};
-use throng_spatial::RegionId;
+use throng_proto::coordinator::{
+    Explanation, HeartbeatRequest, HeartbeatResponse, RegionReport, RegionState, WorldVersions,
+};
+use throng_spatial::{NpcId, RegionId};
+use throng_world::World;
 use tokio::sync::{Semaphore, mpsc, watch};
 use tokio::task::AbortHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::Event;
+use super::explanation::describe;
 use super::heartbeat::BEAT_INTERVAL;
 use super::metrics::NodeMetrics;
 use crate::{Node, Output};
@@ -50,6 +54,10 @@ enum Stage {
 pub struct Driver {
     node: Node,
     ports: Ports,
+    /// Fetched, and not yet active.
+    worlds: BTreeMap<u64, Arc<World>>,
+    newest_world: u64,
+    explanations: Vec<Explanation>,
     reads: Arc<Semaphore>,
     subscriptions: HashMap<RegionId, AbortHandle>,
     /// Why the coordinator cannot be reached, if it cannot.
@@ -61,10 +69,13 @@ pub struct Driver {
 }
 
 impl Driver {
-    pub fn new(node: Node, ports: Ports) -> Driver {
+    pub fn new(node: Node, world_version: u64, ports: Ports) -> Driver {
         Driver {
             node,
             ports,
+            worlds: BTreeMap::new(),
+            newest_world: world_version,
+            explanations: Vec::new(),
             reads: Arc::new(Semaphore::new(CONCURRENT_READS)),
             subscriptions: HashMap::new(),
             coordinator_trouble: Some("the coordinator to admit this node".to_owned()),
@@ -116,9 +127,10 @@ impl Driver {
         match event {
             Event::Letter(payload) => self.node.handle_letter(now_us, &payload),
             Event::Assignment(_) if matches!(self.stage, Stage::Storing(_)) => {}
-            Event::Assignment(tenures) => {
-                self.coordinator_trouble = None;
-                self.unsettled |= self.node.handle_assignment(now_us, &tenures);
+            Event::Assignment(answer) => self.obey(now_us, answer),
+            Event::World(version, world) => {
+                self.worlds.insert(version, world);
+                self.newest_world = self.newest_world.max(version);
             }
             Event::CoordinatorUnreachable(trouble) => self.coordinator_trouble = Some(trouble),
             Event::Refused(why) => bail!(why),
@@ -135,6 +147,20 @@ impl Driver {
         }
         self.carry_out();
         Ok(())
+    }
+
+    fn obey(&mut self, now_us: u64, answer: HeartbeatResponse) {
+        let WorldVersions { active, staged } = answer.world.unwrap_or_default();
+        if let Some(world) = self.worlds.remove(&active) {
+            tracing::info!(version = active, "changing worlds");
+            self.node.adopt(now_us, world, active);
+        }
+        self.worlds.retain(|&version, _| version == staged);
+        self.coordinator_trouble = None;
+        self.unsettled |= self.node.handle_assignment(now_us, &answer.tenures);
+        let found = answer.inquiries.into_iter().filter_map(|npc| self.node.explain(now_us, NpcId(npc)));
+        self.explanations = found.map(|(region, explanation)| describe(region, explanation)).collect();
+        self.unsettled |= !self.explanations.is_empty();
     }
 
     fn tick(&mut self) {
@@ -200,6 +226,9 @@ impl Driver {
             (bus_is_up && regions.iter().any(changing_hands), Instant::now());
         self.ports.report.send_modify(|report| {
             report.regions = regions;
+            report.world =
+                Some(WorldVersions { active: self.node.world_version(), staged: self.newest_world });
+            report.explanations = std::mem::take(&mut self.explanations);
             report.degradation_level = self.node.degradation_level().into();
             report.tick_us = self.node.mean_tick_us() as u32;
             report.logged_us = self.node.logged_us();

@@ -2,13 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use throng_cluster::{CoordinatorClient, RETRY_INTERVAL, WorldClock, cause, is_refusal};
+use throng_cluster::{CoordinatorClient, RETRY_INTERVAL, WorldClock, cause, fetch_worlds, is_refusal};
 use throng_proto::coordinator::HeartbeatRequest;
 use tokio::sync::{mpsc, watch};
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::Status;
 
-use super::Event;
+use super::{Event, compile};
 
 pub const BEAT_INTERVAL: Duration = Duration::from_millis(250);
 /// A long tick is no reason to lose every region, but after this long with no report the tick thread has hung.
@@ -18,15 +18,17 @@ const HUNG_AFTER: Duration = Duration::from_secs(10);
 pub async fn keep_beating(
     mut coordinator: CoordinatorClient,
     url: String,
+    world_version: u64,
     mut reports: watch::Receiver<HeartbeatRequest>,
     clock: WorldClock,
     inbox: mpsc::Sender<Event>,
 ) {
+    let mut worlds = vec![world_version];
     loop {
         let (beats, outgoing) = mpsc::channel(1);
         let status = tokio::select! {
             () = beat(&mut reports, beats) => Status::unavailable("it closed the stream"),
-            Err(status) = listen(&mut coordinator, outgoing, &clock, &inbox) => status,
+            Err(status) = listen(&mut coordinator, outgoing, &mut worlds, &clock, &inbox) => status,
         };
         let event = if is_refusal(&status) {
             Event::Refused(format!("the coordinator at {url} refused: {}", status.message()))
@@ -60,13 +62,25 @@ async fn beat(reports: &mut watch::Receiver<HeartbeatRequest>, beats: mpsc::Send
 async fn listen(
     coordinator: &mut CoordinatorClient,
     beats: mpsc::Receiver<HeartbeatRequest>,
+    worlds: &mut Vec<u64>,
     clock: &WorldClock,
     inbox: &mpsc::Sender<Event>,
 ) -> Result<(), Status> {
     let mut answers = coordinator.heartbeat(ReceiverStream::new(beats)).await?.into_inner();
     while let Some(answer) = answers.message().await? {
         clock.observe(answer.world_us);
-        inbox.send(Event::Assignment(answer.tenures)).await.ok();
+        let wanted = answer.world.unwrap_or_default();
+        for (files, summary) in fetch_worlds(coordinator, wanted, worlds).await {
+            match tokio::task::block_in_place(|| compile(files)) {
+                Ok(world) => drop(inbox.send(Event::World(summary.version, world)).await),
+                Err(error) if summary.version == wanted.active => {
+                    return Err(Status::failed_precondition(format!("{error:#}")));
+                }
+                // The push fails, naming this node.
+                Err(error) => tracing::error!("a pushed world is refused: {error:#}"),
+            }
+        }
+        inbox.send(Event::Assignment(answer)).await.ok();
     }
     Err(Status::unavailable("it closed the stream"))
 }

@@ -1,6 +1,7 @@
 //! Connects a [`Node`] to the bus, the store, the coordinator and the clock.
 
 mod driver;
+mod explanation;
 mod heartbeat;
 mod metrics;
 
@@ -9,7 +10,7 @@ use std::sync::Arc;
 use anyhow::Context;
 use throng_cluster::{Backend, Ferry, Membership, Readiness, Secret, on_own_thread};
 use throng_proto::Address;
-use throng_proto::coordinator::{HeartbeatRequest, Tenure};
+use throng_proto::coordinator::{HeartbeatRequest, HeartbeatResponse, WorldFiles};
 use throng_spatial::RegionId;
 use throng_world::{Files, World};
 use tokio::sync::{mpsc, watch};
@@ -33,7 +34,9 @@ pub struct Config {
 
 enum Event {
     Letter(bytes::Bytes),
-    Assignment(Vec<Tenure>),
+    Assignment(HeartbeatResponse),
+    /// A world with its version, fetched and compiled.
+    World(u64, Arc<World>),
     CoordinatorUnreachable(String),
     Refused(String),
     Read(RegionId, u64, Result<Vec<throng_cluster::Entry>, throng_cluster::StoreError>),
@@ -56,9 +59,8 @@ pub async fn run(
     };
     let Some(started) = stop.run_until_cancelled(start_up).await else { return Ok(()) };
     let (backend, membership) = started?;
-    let Membership { coordinator, incarnation, origin_unix_us, clock, files, .. } = membership;
-    let files = Files::from_texts(files.files.into_iter().map(|file| (file.path, file.text)));
-    let world = World::compile(&files).context("this release cannot read the cluster's world")?;
+    let Membership { coordinator, incarnation, origin_unix_us, clock, files, summary } = membership;
+    let world = compile(files)?;
     tracing::info!(node = config.name, world = world.name, "joined the cluster");
 
     let threads = rayon::ThreadPoolBuilder::new()
@@ -83,13 +85,19 @@ pub async fn run(
     tokio::spawn(heartbeat::keep_beating(
         coordinator,
         config.coordinator_url,
+        summary.version,
         reports,
         clock.clone(),
         inbox.clone(),
     ));
 
-    let node = Node::new(Arc::new(world), incarnation, options);
+    let node = Node::new(world, summary.version, incarnation, options);
     let ports =
         Ports { clock, ferry, store: backend.store, inbox, report, metrics, readiness: config.readiness };
-    on_own_thread("tick", Driver::new(node, ports).run(events, stop)).await
+    on_own_thread("tick", Driver::new(node, summary.version, ports).run(events, stop)).await
+}
+
+fn compile(files: WorldFiles) -> anyhow::Result<Arc<World>> {
+    let files = Files::from_texts(files.files.into_iter().map(|file| (file.path, file.text)));
+    World::compile(&files).map(Arc::new).context("this release cannot read the cluster's world")
 }

@@ -14,7 +14,9 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 use tonic::service::Routes;
 
+use super::live::reload_on_save;
 use super::services::{Listeners, read_world};
+use super::status::Admin;
 use super::{note, print, thousands};
 use crate::arguments::Dev;
 
@@ -124,6 +126,13 @@ pub async fn dev(flags: Dev) -> anyhow::Result<()> {
                     Some(()) => throng_bots::run(options, stop).await.map(drop),
                     None => Ok(()),
                 }
+            });
+        }
+        if let Some(dir) = flags.world.clone() {
+            let (admin, stop) = (Admin::with_secret(grpc_url.clone(), &secret)?, players.stop.clone());
+            players.tasks.spawn(async move {
+                stop.run_until_cancelled(reload_on_save(admin, &dir)).await;
+                Ok(())
             });
         }
         let watched = watch(coordinator_client(&grpc_url, &secret, Role::Admin)?, &waits, &addresses);

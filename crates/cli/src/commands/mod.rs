@@ -3,6 +3,7 @@ mod bench;
 mod bots;
 mod dev;
 mod keys;
+mod live;
 mod services;
 mod status;
 
@@ -15,6 +16,7 @@ pub use self::bench::bench;
 pub use self::bots::bots;
 pub use self::dev::dev;
 pub use self::keys::{key, ticket};
+pub use self::live::{explain, push, rollback};
 pub use self::services::{coordinator, gateway, node, referee};
 pub use self::status::{drain, status};
 

@@ -58,7 +58,7 @@ impl Listeners {
 
 pub fn read_world(dir: &Path) -> anyhow::Result<Files> {
     let files = Files::read(dir)?;
-    World::compile(&files)?;
+    World::compile(&files)?.warnings.iter().for_each(|warning| super::note(format!("{warning}\n")));
     Ok(files)
 }
 

@@ -6,24 +6,29 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use serde_json::json;
-use throng_cluster::{CoordinatorClient, RETRY_INTERVAL, Role, cause, coordinator_client};
+use throng_cluster::{CoordinatorClient, RETRY_INTERVAL, Role, Secret, cause, coordinator_client};
 use throng_proto::coordinator::{DrainRequest, RegionState, RegionStatus, StatusRequest, StatusResponse};
 
 use super::{print, secret_or_development, thousands};
 use crate::arguments::{CoordinatorUrl, Drain, Status};
 
-const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
+/// The slowest call is a push that waits in vain for a node.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(45);
 /// Wider maps are drawn without gaps, and those wider still with every second region or fewer.
 const MAP_COLUMNS: usize = 100;
 
 pub struct Admin {
-    pub client: CoordinatorClient,
+    client: CoordinatorClient,
     url: String,
 }
 
 impl Admin {
     pub fn connect(CoordinatorUrl { coordinator: url }: CoordinatorUrl) -> anyhow::Result<Admin> {
-        Ok(Admin { client: coordinator_client(&url, &secret_or_development()?, Role::Admin)?, url })
+        Admin::with_secret(url, &secret_or_development()?)
+    }
+
+    pub fn with_secret(url: String, secret: &Secret) -> anyhow::Result<Admin> {
+        Ok(Admin { client: coordinator_client(&url, secret, Role::Admin)?, url })
     }
 
     /// Makes one call. Its failure names the coordinator.
@@ -95,6 +100,7 @@ fn to_json(status: &StatusResponse) -> serde_json::Value {
     });
     json!({
         "world": status.world,
+        "world_version": status.world_version,
         "tick": status.tick,
         "nodes": nodes.collect::<Vec<_>>(),
         "regions": status.regions.len(),

@@ -9,5 +9,6 @@ mod harness;
 mod login;
 mod overload;
 mod packets;
+mod pushing;
 mod resting;
 mod scaling;

@@ -17,7 +17,7 @@ use throng_wire::{Ticket, TicketKey};
 use tokio::runtime::Runtime;
 
 pub use self::cluster::Cluster;
-pub use self::game::{Game, census};
+pub use self::game::{Game, Heard, census};
 pub use self::port::Port;
 pub use self::process::{Process, start, throng};
 pub use self::site::Site;

@@ -1,0 +1,88 @@
+//! What a designer does to a running cluster.
+
+use std::path::Path;
+use std::time::Duration;
+
+use serde_json::json;
+use throng_coordinator::encode_files;
+use throng_proto::coordinator::{
+    ExplainRequest, ExplainResponse, PushRequest, PushResponse, RollbackRequest, explanation,
+};
+use throng_world::Files;
+
+use super::services::read_world;
+use super::status::Admin;
+use super::{note, print};
+use crate::arguments::{CoordinatorUrl, Explain, Push};
+
+/// Reading the files works with any editor and any file system, where notifications do not.
+const RELOAD_INTERVAL: Duration = Duration::from_millis(250);
+
+async fn push_dir(admin: &mut Admin, dir: &Path) -> anyhow::Result<PushResponse> {
+    let files = Some(encode_files(&read_world(dir)?));
+    admin.ask(async |client| client.push(PushRequest { files }).await).await
+}
+
+pub async fn push(flags: Push) -> anyhow::Result<()> {
+    match push_dir(&mut Admin::connect(flags.coordinator)?, &flags.dir).await? {
+        PushResponse { version, changed: true } => {
+            print(format!("Version {version} is live. `throng rollback` undoes it."))
+        }
+        PushResponse { version, changed: false } => {
+            print(format!("That is version {version}, which is live already."))
+        }
+    }
+}
+
+pub async fn rollback(coordinator: CoordinatorUrl) -> anyhow::Result<()> {
+    let done =
+        Admin::connect(coordinator)?.ask(async |client| client.rollback(RollbackRequest {}).await).await?;
+    print(format!("The world of version {} is live again, as version {}.", done.restored, done.version))
+}
+
+/// Pushes the world whenever its files have changed and then held still. A broken one leaves the last good one running.
+pub async fn reload_on_save(mut admin: Admin, dir: &Path) {
+    let read = || Files::read(dir).map_err(|error| error.to_string());
+    // None has been tried at first, since a cluster kept in NATS may hold an earlier world.
+    let (mut seen, mut tried) = (read(), None);
+    loop {
+        tokio::time::sleep(RELOAD_INTERVAL).await;
+        let before = std::mem::replace(&mut seen, read());
+        if seen == before && tried.as_ref() != Some(&seen) {
+            tried = Some(seen.clone());
+            match push_dir(&mut admin, dir).await {
+                Ok(PushResponse { version, changed: true }) => {
+                    note(format!("\nReloaded the world, as version {version}.\n"))
+                }
+                Ok(_) => {}
+                Err(error) => {
+                    note(format!("\nThe world was not reloaded, and runs on as it was:\n{error:#}\n"))
+                }
+            }
+        }
+    }
+}
+
+pub async fn explain(Explain { npc, coordinator, output }: Explain) -> anyhow::Result<()> {
+    let ask =
+        async |client: &mut throng_cluster::CoordinatorClient| client.explain(ExplainRequest { npc }).await;
+    let ExplainResponse { node, explanation } = Admin::connect(coordinator)?.ask(ask).await?;
+    let it = explanation.unwrap_or_default();
+    if !output.json {
+        return print(format!("node: {node}, region: {}\n{}", it.region, it.report.trim_end()));
+    }
+    let layer = |layer: &explanation::Layer| {
+        let plans: Vec<_> =
+            layer.plans.iter().map(|plan| json!({ "goal": plan.goal, "steps": plan.steps })).collect();
+        let rejected: Vec<_> =
+            layer.rejected.iter().map(|it| json!({ "option": it.option, "reason": it.reason })).collect();
+        json!({ "name": layer.name, "state": layer.state, "running": layer.running, "plans": plans, "rejected": rejected })
+    };
+    let decisions: Vec<_> =
+        it.decisions.iter().map(|it| json!({ "tick": it.tick, "what": it.what })).collect();
+    print(json!({
+        "npc": it.npc, "life": it.life, "node": node, "region": it.region, "archetype": it.archetype,
+        "health": it.health, "tier": it.tier, "target": Some(it.target).filter(|&player| player != 0),
+        "variables": it.variables, "layers": it.layers.iter().map(layer).collect::<Vec<_>>(), "decisions": decisions,
+    }))
+}

@@ -1,0 +1,34 @@
+use throng_proto::coordinator::Explanation;
+use throng_proto::coordinator::explanation::{Decision, Layer, Plan, Rejection};
+use throng_spatial::RegionId;
+
+pub fn describe(region: RegionId, explanation: throng_sim::Explanation) -> Explanation {
+    let layer = |layer: throng_sim::LayerExplanation| Layer {
+        name: layer.name.to_owned(),
+        state: layer.state,
+        running: layer.running,
+        plans: layer.plans.into_iter().map(|(goal, steps)| Plan { goal, steps }).collect(),
+        rejected: layer
+            .rejected
+            .into_iter()
+            .map(|it| Rejection { option: it.option, reason: it.reason })
+            .collect(),
+    };
+    Explanation {
+        report: explanation.to_string(),
+        npc: explanation.npc.0,
+        life: explanation.life,
+        region: region.0,
+        archetype: explanation.archetype,
+        health: explanation.health,
+        tier: format!("{:?}", explanation.tier).to_lowercase(),
+        target: explanation.target.unwrap_or_default().0,
+        variables: explanation.variables.into_iter().map(|(name, value)| (name, value.to_string())).collect(),
+        layers: explanation.layers.into_iter().map(layer).collect(),
+        decisions: explanation
+            .decisions
+            .into_iter()
+            .map(|(tick, what)| Decision { tick: tick.0, what })
+            .collect(),
+    }
+}
