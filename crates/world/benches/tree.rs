@@ -137,16 +137,16 @@ fn tick_bonsai(tree: &mut BT<Leaf, Action>, event: &Event, situation: &Situation
     *tree.blackboard()
 }
 
-/// Adds the time that it takes to tick every brain to `spent`.
+/// Notes in `spent` how long it takes to tick every brain.
 fn timed<B>(
     brains: &mut [B],
     situations: &mut [Situation],
-    spent: &mut Duration,
+    spent: &mut Vec<Duration>,
     tick: impl Fn(&mut B, &mut Situation) -> Action,
 ) -> Vec<Action> {
     let start = Instant::now();
     let chosen = brains.iter_mut().zip(situations).map(|(brain, situation)| tick(brain, situation)).collect();
-    *spent += start.elapsed();
+    spent.push(start.elapsed());
     chosen
 }
 
@@ -154,12 +154,12 @@ fn main() {
     let world = World::compile(&Files::from_texts([("world.yaml".to_owned(), WORLD.to_owned())])).unwrap();
     let machine = world.rules.archetypes[0].combat.as_ref().unwrap();
     let event = Event::from(UpdateArgs { dt: 0.1 });
-    println!("{AGENTS} agents, {TICKS} ticks; nanoseconds for one agent's tick");
+    println!("{AGENTS} agents, {TICKS} ticks; nanoseconds for one agent, in the median tick");
     println!("new situation every    throng   bonsai-bt   ratio");
     for period in [100, 20, 1] {
         let mut layers = vec![Layer::new(machine); AGENTS];
         let mut trees: Vec<_> = (0..AGENTS).map(|_| BT::new(bonsai_tree(), Action::Stand)).collect();
-        let (mut ours, mut theirs) = (Duration::ZERO, Duration::ZERO);
+        let (mut ours, mut theirs) = (Vec::new(), Vec::new());
         for tick in 1..=TICKS {
             let mut situations: Vec<_> =
                 (0..AGENTS).map(|agent| Situation::of(agent, tick, period)).collect();
@@ -169,8 +169,11 @@ fn main() {
                 timed(&mut trees, &mut situations, &mut theirs, |tree, it| tick_bonsai(tree, &event, it));
             assert!(chosen == expected, "the two chose differently at tick {tick}");
         }
-        let [ours, theirs] =
-            [ours, theirs].map(|spent| spent.as_nanos() as f64 / (AGENTS as u64 * TICKS) as f64);
+        // The median leaves out the ticks in which the machine was busy with something else.
+        let [ours, theirs] = [ours, theirs].map(|mut spent| {
+            spent.sort();
+            spent[spent.len() / 2].as_nanos() as f64 / AGENTS as f64
+        });
         println!("{period:>13} ticks {ours:>9.1} {theirs:>11.1} {:>7.1}", theirs / ours);
     }
 }

@@ -27,7 +27,7 @@ pub fn read<'a>(
     }
     let mut archetypes = Names::new("archetype");
     for (index, name) in family.written.names().enumerate() {
-        let lineage = family.lineage(index);
+        let lineage = if shop.is_exhausted() { None } else { family.lineage(index) };
         archetypes.push(name, lineage.and_then(|lineage| read_archetype(name, &lineage, shop, rate)));
     }
     archetypes

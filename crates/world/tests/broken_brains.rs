@@ -71,6 +71,20 @@ fn trees_that_multiply_out_or_nest_too_far_are_refused() {
 }
 
 #[test]
+fn a_huge_parent_is_not_read_again_for_every_child() {
+    let variables: String = (0..20_000).map(|n| format!("v{n}: 1, ")).collect();
+    let children: String = (0..4_000).map(|n| format!("\n  c{n}: {{ extends: wolf }}")).collect();
+    let yaml = lone_world(&format!("variables: {{ {variables} }}"), "") + &children;
+    assert!(problems(&yaml).contains("limit of 1000000"));
+}
+
+#[test]
+fn thousands_of_archetypes_fit_within_the_limit() {
+    let children: String = (1..4_096).map(|n| format!("\n  c{n}: {{ extends: wolf }}")).collect();
+    assert_eq!(compile(&(lone_world("", "") + &children)).unwrap().rules.archetypes.len(), 4_096);
+}
+
+#[test]
 fn what_can_never_happen_is_warned_of_with_its_line() {
     for (keys, world, warning) in [
         (

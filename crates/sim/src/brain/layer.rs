@@ -118,8 +118,9 @@ impl PartialEq for Findings {
 pub struct Layer {
     /// `None` until it first thinks, and after an interruption.
     pub(crate) cursor: Option<Cursor>,
-    /// In order of node. They are all that a tree needs to find its place again.
-    pub(crate) running: SmallVec<[Activity; 1]>,
+    /// In order of node. They are all that a tree needs to find its place again. One that pre-empts another
+    /// is here beside it for a moment, and with room for only one that would move them to the heap for good.
+    pub(crate) running: SmallVec<[Activity; 2]>,
     pub(crate) findings: Findings,
     /// One number for each of [`crate::Tables::marks`].
     pub(crate) marks: Box<[u64]>,

@@ -27,7 +27,6 @@ impl<'a> Scope<'_, 'a> {
         if text.len() > limits::CONDITION_BYTES {
             return value.fail(format!("a condition is at most {} bytes long", limits::CONDITION_BYTES));
         }
-        self.spend(value, text.len() / limits::BYTES_PER_PART)?;
         let mut parser = Parser { scope: self, value, text, next: token_after(text, 0), clauses: Vec::new() };
         let alternatives = parser.any(false, 0)?;
         if !parser.next.is_empty() {

@@ -41,8 +41,8 @@ pub struct Workshop<'a> {
     action_names: ActionNames,
     /// The kind and the index of each definition that has been compiled.
     used: HashSet<(&'static str, usize)>,
-    /// The size of all that has been compiled, against [`limits::BRAIN_PARTS`].
-    parts: usize,
+    /// The size of all that has been read and compiled, against [`limits::BRAIN_PARTS`].
+    spent_bytes: usize,
 }
 
 pub struct Brain {
@@ -75,14 +75,20 @@ impl<'a> Workshop<'a> {
             rate,
             action_names: ActionNames::default(),
             used: HashSet::new(),
-            parts: 0,
+            spent_bytes: 0,
         }
+    }
+
+    /// Whether the world has passed its limit, which has then been reported.
+    pub fn is_exhausted(&self) -> bool {
+        self.spent_bytes > limits::BRAIN_PARTS * limits::BYTES_PER_PART
     }
 
     /// `lineage` is the keys of an archetype, then those of each that it extends.
     pub fn build(&mut self, lineage: &[Fields<'a>], sight_m: f32) -> Option<Brain> {
         let mut scope = Scope::new(self, sight_m, Overrides::read(lineage));
         scope.declare_variables(lineage);
+        scope.spend(lineage.first()?.blame(&[]), 1)?;
         let chosen = lineage.iter().find(|fields| KINDS.iter().any(|kind| fields.get(kind).is_some()));
         let sensors = Fields::merged(lineage, "sensors");
         let main = scope.layer(chosen, Role::Main, &sensors);

@@ -52,12 +52,15 @@ impl<'s, 'a> Scope<'s, 'a> {
 
     /// Counts work against the world's limit, which is reported only where it is first passed.
     pub fn spend(&mut self, at: Value, parts: usize) -> Option<()> {
-        let (limit, before) = (limits::BRAIN_PARTS, self.shop.parts);
-        self.shop.parts += parts;
-        if before <= limit && self.shop.parts > limit {
-            at.report(format!("the archetypes' brains have more parts than the limit of {limit}"));
+        let was_exhausted = self.shop.is_exhausted();
+        self.shop.spent_bytes += parts * limits::BYTES_PER_PART + at.take_bytes_read();
+        if self.shop.is_exhausted() && !was_exhausted {
+            at.report(format!(
+                "the archetypes' brains have more parts than the limit of {}",
+                limits::BRAIN_PARTS
+            ));
         }
-        (self.shop.parts <= limit).then_some(())
+        (!self.shop.is_exhausted()).then_some(())
     }
 
     /// The fact bit of `test`. A test that needs a mark is given one here.

@@ -40,6 +40,8 @@ pub struct Report {
     problems: RefCell<BTreeSet<(Span, String)>>,
     warnings: RefCell<BTreeSet<(Span, String)>>,
     overflowed: Cell<bool>,
+    /// Roughly how much has been read since this was last taken. One value may be read many times.
+    pub(super) bytes_read: Cell<usize>,
 }
 
 impl Report {
@@ -49,6 +51,7 @@ impl Report {
             problems: RefCell::default(),
             warnings: RefCell::default(),
             overflowed: Cell::new(false),
+            bytes_read: Cell::new(0),
         }
     }
 

@@ -29,6 +29,16 @@ impl<'a> Value<'a> {
         self.report.warn(self.span, cause);
     }
 
+    /// Roughly how much of any file has been read since the last call.
+    pub fn take_bytes_read(self) -> usize {
+        self.report.bytes_read.take()
+    }
+
+    fn note_read(self) {
+        let bytes = 1 + self.as_text().map_or(0, str::len);
+        self.report.bytes_read.set(self.report.bytes_read.get() + bytes);
+    }
+
     pub fn is_built_in(self) -> bool {
         self.report.is_built_in(self.span.source)
     }
@@ -84,7 +94,13 @@ impl<'a> Value<'a> {
 
     pub fn as_list(self) -> Option<Vec<Value<'a>>> {
         match self.content {
-            Content::List(items) => Some(items.iter().map(|item| Value::new(item, self.report)).collect()),
+            Content::List(items) => Some(
+                items
+                    .iter()
+                    .map(|item| Value::new(item, self.report))
+                    .inspect(|item| item.note_read())
+                    .collect(),
+            ),
             _ => None,
         }
     }
@@ -191,6 +207,8 @@ impl<'a> Value<'a> {
         let mut seen = HashSet::new();
         let checked = entries.iter().filter_map(|(key, value)| {
             let (key, mut value) = (Value::new(key, self.report), Value::new(value, self.report));
+            key.note_read();
+            value.note_read();
             let name = key.text()?;
             if !seen.insert(fold(name)) {
                 return key.fail(format!("{} is given twice", quoted(name)));
