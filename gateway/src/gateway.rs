@@ -111,7 +111,8 @@ impl Gateway {
     }
 
     pub fn handle_disconnect(&mut self, now_us: u64, connection: ConnectionId) {
-        self.clients.handle_disconnect(context!(self, now_us), &mut self.merge, connection);
+        let cx = context!(self, now_us);
+        self.clients.handle_disconnect(cx, &mut self.merge, connection);
     }
 
     /// Closes every client, and tells game servers and other gateways that they have left.
@@ -121,7 +122,8 @@ impl Gateway {
     }
 
     pub fn handle_game_closed(&mut self, now_us: u64, stream: StreamId) {
-        self.games.close(context!(self, now_us), &mut self.merge, stream);
+        let cx = context!(self, now_us);
+        self.games.close(cx, &mut self.merge, stream);
     }
 
     pub fn handle_game_request(&mut self, now_us: u64, stream: StreamId, request: PlayRequest) {

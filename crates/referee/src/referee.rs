@@ -88,7 +88,7 @@ impl Referee {
                 request.removed_players.retain(|&removed| removed != player);
             }
             Some(Event::Input(input)) => {
-                drop(self.avatars.entry(player).and_modify(|avatar| avatar.handle_input(input)))
+                self.avatars.entry(player).and_modify(|avatar| avatar.handle_input(input));
             }
             Some(Event::Left(_)) => {
                 request.removed_players.extend(self.avatars.remove(&player).map(|_| player))
