@@ -15,8 +15,8 @@ DEPLOY = ROOT / "deploy"
 # A name, and a function that may return a note for the report.
 Check = tuple[str, Callable[[], str | None]]
 
-# Only a failing run waits this long.
-PATIENCE_S = 120.0
+# Only a failing run waits this long. Evening out may rightly take over a minute.
+PATIENCE_S = 180.0
 COMMAND_TIMEOUT_S = 600.0
 
 

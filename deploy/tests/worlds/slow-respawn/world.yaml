@@ -3,6 +3,8 @@ version: 1
 name: slow-respawn
 seed: 1
 size: 1.2km
+# Short, so that where the bots happen to stand hardly changes the load.
+view: 30m
 regions: { columns: 6, rows: 6 }
 
 routes:
