@@ -3,9 +3,7 @@
 use rustix::process::Signal;
 use serde_json::Value;
 
-use crate::harness::{Process, Site, assert_mentions, throng, wait_for};
-
-const ANY_PORTS: &str = "--http 127.0.0.1:0 --udp 127.0.0.1:0 --grpc 127.0.0.1:0";
+use crate::harness::{ANY_PORTS, Process, Site, assert_mentions, throng, wait_for};
 
 fn without_secret(line: &str) -> Process {
     Process::start(throng(line).env_remove("THRONG_SECRET"))

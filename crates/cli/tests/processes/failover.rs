@@ -38,11 +38,16 @@ fn killed_node_loses_no_npc_and_no_client() {
 
 #[test]
 fn node_that_wakes_from_a_pause_finds_itself_replaced_and_joins_again() {
-    let cluster = Cluster::start(Site::new(MEADOW), &["a", "b"]);
-    census(&cluster);
+    let cluster = Cluster::start(Site::new(MEADOW), &["a"]);
+    let (before, _second) = (census(&cluster), cluster.node("b"));
+    cluster.spreads_over(&["a", "b"]);
     cluster.nodes["a"].signal(Signal::STOP);
     cluster.settles_on(&[("b", 16)]);
     let under_the_new_owner = census(&cluster);
+    assert_ne!(
+        under_the_new_owner, before,
+        "a census has to show a rewind, or other tests prove nothing by it"
+    );
 
     cluster.nodes["a"].signal(Signal::CONT);
     cluster.spreads_over(&["a", "b"]);

@@ -9,9 +9,10 @@ use throng_proto::coordinator::{JoinRequest, StatusRequest};
 use tonic::Code;
 
 use crate::harness::worlds::MEADOW;
-use crate::harness::{Cluster, Port, Process, Site, assert_mentions, block_on, secret, start, throng};
+use crate::harness::{
+    ANY_PORTS, Cluster, Port, Process, Site, assert_mentions, block_on, secret, start, throng,
+};
 
-const ANY_PORTS: &str = "--http 127.0.0.1:0 --udp 127.0.0.1:0 --grpc 127.0.0.1:0";
 const GATEWAY: &str = "gateway --udp 127.0.0.1:0 --grpc 127.0.0.1:0";
 
 #[test]

@@ -129,7 +129,7 @@ impl Heard {
 pub fn census(site: &Site) -> BTreeMap<u64, (Option<Vector>, bool)> {
     let gateway = site.gateway().ready();
     let all_at_rest = |heard: &Heard| {
-        let at_rest = heard.npcs.values().filter(|npc| npc.action != "roaming");
+        let at_rest = heard.npcs.values().filter(|npc| ["resting", "dead"].contains(&&*npc.action));
         at_rest.count() as u64 == super::worlds::SHEEP
     };
     let heard = Game::surveyor(&gateway, "census").hears("every sheep to be at rest", all_at_rest);

@@ -2,7 +2,8 @@ pub const CROSSING: &str = include_str!("../../../../../worlds/crossing/world.ya
 
 pub const SHEEP: u64 = 200;
 
-/// Each sheep strolls once and then stands for good, so a rewind moves it. Bots are too weak to kill one.
+/// Each sheep wakes, strolls once and then stands for good. Where it goes depends on the tick at which it wakes, so a
+/// rewind to the first checkpoint moves it. Bots are too weak to kill one.
 pub const MEADOW: &str = "
 name: meadow
 size: 400m
@@ -10,10 +11,11 @@ regions: { columns: 4, rows: 4 }
 view: 400m
 machines:
   stroll:
-    initial: roaming
+    initial: waking
     death: dead
-    states: { roaming: { do: patrol }, resting: { do: stand }, dead: {} }
+    states: { waking: { for: 500ms }, roaming: { do: patrol }, resting: { do: stand }, dead: {} }
     transitions:
+      - { from: waking, to: roaming, when: done }
       - { from: roaming, to: resting, when: done }
 archetypes:
   sheep: { machine: stroll, health: 1000000, walk: 20m/s, wander: 10m, corpse: 1h }
