@@ -18,8 +18,8 @@ use crate::ladder::Ladder;
 use crate::region::{Region, Scratch, Tenure, TickPlan};
 
 const ANNOUNCE_S: f32 = 1.0;
-/// About how many NPCs change worlds in one tick, so that a push overruns none.
-const ADOPTIONS_PER_TICK: usize = 10_000;
+/// About how many NPCs change worlds or go dormant in one tick, so that neither overruns it.
+const HEAVY_WORK_NPCS: usize = 10_000;
 
 pub struct NodeOptions {
     /// Regions tick in parallel on these. With none, they tick in turn on the caller's thread.
@@ -287,7 +287,7 @@ impl Node {
             shedding: self.ladder.shedding(),
             positions: now >= self.positions_at,
             may_rest: self.options.regions_rest,
-            adoption_turn: (self.ticks_run, 1 + (in_memory / ADOPTIONS_PER_TICK) as u64),
+            heavy_turn: (self.ticks_run, 1 + (in_memory / HEAVY_WORK_NPCS) as u64),
         };
         if plan.positions {
             // On a multiple, which is when gateways send.

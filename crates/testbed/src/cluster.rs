@@ -49,11 +49,12 @@ struct NodeProcess {
     stopping: bool,
 }
 
+/// Something on its way, by where to.
 enum Delivery {
-    ToGateway(usize, Bytes),
-    ToNode(u64, NodeEvent),
+    Gateway(usize, Bytes),
+    Node(u64, NodeEvent),
     /// A node's request reaches the store, whether or not the node still lives.
-    ToStore(u64, Output),
+    Store(u64, Output),
 }
 
 enum NodeEvent {
@@ -320,7 +321,7 @@ impl Cluster {
                 Output::Unsubscribe(region) => drop(subscriptions.remove(&region)),
                 request => {
                     let at_us = self.link.arrival_us(self.now_us, self.store);
-                    self.link.deliver_at(at_us, Delivery::ToStore(incarnation, request));
+                    self.link.deliver_at(at_us, Delivery::Store(incarnation, request));
                 }
             }
         }
@@ -333,34 +334,33 @@ impl Cluster {
         for (&node, process) in &self.nodes {
             let subscribed = matches!(to, Address::Region(region) if process.subscriptions.contains(&region));
             if subscribed || to == Address::Node(node) || to == Address::AllNodes {
-                self.link.send(self.now_us, self.bus, || {
-                    Delivery::ToNode(node, NodeEvent::Letter(payload.clone()))
-                });
+                self.link
+                    .send(self.now_us, self.bus, || Delivery::Node(node, NodeEvent::Letter(payload.clone())));
             }
         }
         for index in (0..self.gateways.len())
             .filter(|&index| to == Address::Gateway(index as u64 + 1) || to == Address::AllGateways)
         {
-            self.link.send(self.now_us, self.bus, || Delivery::ToGateway(index, payload.clone()));
+            self.link.send(self.now_us, self.bus, || Delivery::Gateway(index, payload.clone()));
         }
     }
 
     fn deliver(&mut self, delivery: Delivery) {
         let now_us = self.now_us;
         match delivery {
-            Delivery::ToGateway(index, payload) => {
+            Delivery::Gateway(index, payload) => {
                 self.with_gateway(index, |core, _| core.handle_letter(now_us, &payload))
             }
-            Delivery::ToStore(node, request) => {
+            Delivery::Store(node, request) => {
                 if let Some(answer) = self.serve(request) {
                     let at_us = self.link.arrival_us(now_us, self.store);
-                    self.link.deliver_at(at_us, Delivery::ToNode(node, answer));
+                    self.link.deliver_at(at_us, Delivery::Node(node, answer));
                 }
             }
-            Delivery::ToNode(node, event) => {
+            Delivery::Node(node, event) => {
                 match self.nodes.get(&node).map(|process| process.paused_until_us) {
                     Some(until_us) if now_us < until_us => {
-                        self.link.deliver_at(until_us, Delivery::ToNode(node, event))
+                        self.link.deliver_at(until_us, Delivery::Node(node, event))
                     }
                     _ => drop(self.with_node(node, |core| match event {
                         NodeEvent::Letter(payload) => core.handle_letter(now_us, &payload),

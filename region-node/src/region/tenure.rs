@@ -40,8 +40,8 @@ pub struct TickPlan {
     pub positions: bool,
     /// Whether a region with nothing to do is skipped, and in time goes dormant.
     pub may_rest: bool,
-    /// A count of ticks, and in how many of them each region gets one turn to change worlds.
-    pub adoption_turn: (u64, u64),
+    /// A count of ticks, and in how many of them each region gets one turn at work that touches all its NPCs.
+    pub heavy_turn: (u64, u64),
 }
 
 enum Npcs {
@@ -346,8 +346,9 @@ impl Tenure {
         if !self.announced || self.is_quiet(cx) {
             return 0;
         }
-        let (ticks_run, turns) = plan.adoption_turn;
-        if (ticks_run + u64::from(self.shape.id.0)).is_multiple_of(turns) {
+        let (ticks_run, turns) = plan.heavy_turn;
+        let is_its_turn = (ticks_run + u64::from(self.shape.id.0)).is_multiple_of(turns);
+        if is_its_turn {
             self.adopt_world(cx);
         }
         self.links.handle_timeout(cx);
@@ -366,7 +367,7 @@ impl Tenure {
         self.flush(cx);
         if self.writer.is_idle() && awake && cx.now >= self.heartbeat_at {
             self.write(cx, false);
-        } else if self.writer.is_idle() && self.is_idle_for(cx, DORMANT_AFTER_S) {
+        } else if is_its_turn && self.writer.is_idle() && self.is_idle_for(cx, DORMANT_AFTER_S) {
             self.try_to_sleep(cx);
         }
         cx.effects.stats.phases.log += started.elapsed();

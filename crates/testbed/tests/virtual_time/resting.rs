@@ -92,3 +92,17 @@ fn dormant_region_that_was_taken_over_does_not_wake() {
     assert_eq!(play.cluster.groups().filter(|(_, group, _)| group.id == rare).count(), 1);
     assert_eq!(play.cluster.audit().dead, 1);
 }
+
+#[test]
+fn large_world_goes_dormant_a_few_regions_at_a_time() {
+    let yaml = "size: 2km\nregions: { columns: 8, rows: 8 }\narchetypes: { ant: {} }
+spawners: [{ archetype: ant, groups: 12000, size: 5 }]";
+    let mut play = Play::with(yaml, ClusterOptions { nodes: 1, ..Default::default() });
+    let mut in_memory = vec![60_000];
+    for _ in 0..650 {
+        play.tick();
+        in_memory.push(play.cluster.node("node-1").simulations().map(|(_, sim)| sim.npc_count()).sum());
+    }
+    assert_eq!(in_memory.last(), Some(&0));
+    assert!(in_memory.windows(2).all(|pair| pair[0] <= pair[1] + 15_000));
+}
