@@ -12,6 +12,8 @@ const SILENCE_US: u64 = 1_500_000;
 const BROKEN_STREAM_US: u64 = 700_000;
 /// After the coordinator starts, or has itself been held up, nodes get this long to be heard from.
 const GRACE_US: u64 = 3 * SECOND_US;
+/// A node that has had no NATS for this long, while another has, is as good as dead. No election takes so long.
+const CUT_OFF_US: u64 = 15 * SECOND_US;
 const GATEWAY_SILENCE_US: u64 = 3 * SECOND_US;
 const MAX_MEMBERS: usize = 1024;
 const MAX_NAME_BYTES: usize = 64;
@@ -32,6 +34,8 @@ pub struct Member {
     /// Its share of the load beside a healthy node's.
     pub capacity: f32,
     world: WorldVersions,
+    /// Whether it has no NATS, and since when that has been so or not so.
+    cut_off: (bool, u64),
     dead_at_us: u64,
     /// Since when it has been as degraded, or as much at ease, as it is now.
     steady_since_us: u64,
@@ -54,6 +58,7 @@ impl Member {
             tick_us: 0,
             capacity: 1.0,
             world: WorldVersions::default(),
+            cut_off: (false, now_us),
             dead_at_us: now_us + GRACE_US,
             steady_since_us: now_us,
         }
@@ -100,6 +105,9 @@ impl Members {
         (member.degradation_level, member.tick_us, member.stopping) =
             (beat.degradation_level, beat.tick_us, beat.stopping);
         (member.world, member.dead_at_us) = (beat.world.unwrap_or_default(), now_us + SILENCE_US);
+        if member.cut_off.0 != beat.cut_off {
+            member.cut_off = (beat.cut_off, now_us);
+        }
         if condition(member) != before {
             member.steady_since_us = now_us;
         }
@@ -121,6 +129,8 @@ impl Members {
             Err(Status::already_exists(format!(
                 "another node is named {name:?}; stop it, or give this one another --name"
             )))
+        } else if beat.cut_off {
+            Err(Status::unavailable("it admits no node that cannot reach NATS"))
         } else if self.nodes.len() >= MAX_MEMBERS {
             Err(Status::resource_exhausted(format!(
                 "the cluster has {MAX_MEMBERS} nodes, which is its limit"
@@ -165,8 +175,16 @@ impl Members {
 
     pub fn expire(&mut self, now_us: u64) {
         self.gateways.retain(|_, &mut (_, dead_at_us)| now_us < dead_at_us);
-        for (_, member) in self.nodes.extract_if(.., |_, member| now_us >= member.dead_at_us) {
-            if member.stopping {
+        let has_long_been = |member: &Member, cut_off: bool| {
+            member.cut_off.0 == cut_off && now_us >= member.cut_off.1 + CUT_OFF_US
+        };
+        let nats_is_up = self.nodes.values().any(|member| has_long_been(member, false));
+        let is_lost =
+            |member: &Member| now_us >= member.dead_at_us || nats_is_up && has_long_been(member, true);
+        for (_, member) in self.nodes.extract_if(.., |_, member| is_lost(member)) {
+            if member.cut_off.0 {
+                tracing::warn!(node = member.name, "a node cannot reach NATS, and is taken for dead");
+            } else if member.stopping {
                 tracing::info!(node = member.name, "a node has left");
             } else {
                 tracing::warn!(node = member.name, "a node has fallen silent, and is taken for dead");

@@ -311,7 +311,13 @@ impl Client {
         merge.look(&mut self.lookout, cx.now, eye.space, eye.centre, view_m);
         if jumped || cx.now >= self.cull_players_at {
             self.cull_players_at = cx.after(CULL_PLAYERS_S);
-            players.cull(cx, &mut merge.scene, self.lookout.viewer, self.follows, &mut self.players_in_view);
+            players.cull(
+                cx,
+                &mut merge.scene,
+                self.lookout.viewer,
+                (self.follows, eye),
+                &mut self.players_in_view,
+            );
         }
         if changed_space {
             merge.scene.sweep(self.lookout.viewer, cx.now);

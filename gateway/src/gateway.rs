@@ -83,8 +83,8 @@ impl Gateway {
     }
 
     /// Takes in a pushed world, and tells clients its new names before any NPC can use them.
-    pub fn handle_world(&mut self, now_us: u64, world: &WorldSummary) -> anyhow::Result<()> {
-        self.setting.learn(world)?;
+    pub fn handle_world(&mut self, now_us: u64, world: &WorldSummary, active: u64) -> anyhow::Result<()> {
+        self.setting.learn(world, active)?;
         let WorldSummary { archetypes, actions, .. } = self.setting.summary.clone();
         self.clients.tell_all(context!(self, now_us), &ServerMessage::Names { archetypes, actions });
         Ok(())

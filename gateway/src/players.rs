@@ -11,6 +11,7 @@ use throng_wire::{Action, EntityId};
 
 use crate::atlas::{Atlas, Route};
 use crate::effects::{Context, StreamId};
+use crate::link::Eye;
 use crate::scene::{EntityKey, Looks, Scene, Source, ViewerKey};
 
 const MAX_PLAYERS: usize = 16_384;
@@ -113,23 +114,22 @@ impl Players {
         self.index.rebuild((0..).zip(self.players.values().map(|player| player.position)));
     }
 
-    /// Makes `held`, which is sorted, the players that `eye` sees: itself, and those near it that are not hidden.
+    /// Makes `held`, which is sorted, the players that a viewer sees: its own, and those near it that are not hidden.
     pub fn cull(
         &self,
         cx: &Context,
         scene: &mut Scene,
         viewer: ViewerKey,
-        eye: PlayerId,
+        (own, Eye { space, centre }): (PlayerId, Eye),
         held: &mut Vec<EntityKey>,
     ) {
-        let Some(&Player { space, position: centre, .. }) = self.get(eye) else { return };
         let margins = ViewMargins::of(cx.setting.summary.view_m);
         let (before, inner) = (std::mem::take(held), Rect::around(centre, margins.enter_m));
         self.index.query(Rect::around(centre, margins.leave_m), |key, position| {
             let (id, its_space, hidden, looks) = self.indexed[key as usize];
             let known = scene.find(EntityId::Player(id));
             let was_held = known.is_some_and(|entity| before.binary_search(&entity).is_ok());
-            if its_space == space && (id == eye || !hidden) && (was_held || inner.contains(position)) {
+            if its_space == space && (id == own || !hidden) && (was_held || inner.contains(position)) {
                 let entity = known
                     .unwrap_or_else(|| scene.update(EntityId::Player(id), looks, Source::default(), cx.now));
                 if was_held || scene.hold(viewer, entity, cx.now) {

@@ -38,17 +38,18 @@ impl Setting {
             .fold(Rect::EMPTY, |bounds, &shape| bounds.union(RegionShape::from(shape).rect));
         let mut setting =
             Setting { summary: summary.clone(), rate, bounds, origin_unix_us, namings: BTreeMap::new() };
-        setting.learn(&summary)?;
+        setting.learn(&summary, summary.version)?;
         Ok(setting)
     }
 
     /// Takes in another version of the world, which nodes may start to speak of at any time.
-    pub fn learn(&mut self, world: &WorldSummary) -> anyhow::Result<()> {
+    pub fn learn(&mut self, world: &WorldSummary, active: u64) -> anyhow::Result<()> {
         let archetypes = find_or_add(&mut self.summary.archetypes, &world.archetypes)?;
         let actions = find_or_add(&mut self.summary.actions, &world.actions)?;
         self.namings.insert(world.version, Naming { archetypes, actions });
         if self.namings.len() > VERSIONS_KEPT {
-            self.namings.pop_first();
+            // However many pushes fail, the active one is still needed.
+            self.namings.extract_if(.., |&version, _| version != active).next();
         }
         self.summary.version = self.summary.version.max(world.version);
         self.summary.longest_sight_m = self.summary.longest_sight_m.max(world.longest_sight_m);

@@ -119,9 +119,10 @@ impl Node {
         Duration::from_micros(self.world.rules.rate.period_us())
     }
 
-    /// The latest world time in any log that it has read. It runs no tick before that.
+    /// A world time that some log it has read is sure to have reached. It runs no tick before that.
     pub fn logged_us(&self) -> u64 {
-        self.world.rules.rate.start_us(self.logged_tick)
+        // A record written between ticks names the one to come.
+        self.world.rules.rate.start_us(Tick(self.logged_tick.0.saturating_sub(1)))
     }
 
     pub fn degradation_level(&self) -> u8 {

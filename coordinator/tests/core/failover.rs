@@ -91,3 +91,17 @@ fn drained_node_takes_regions_again_when_no_other_is_left() {
     rig.run(2.0);
     assert_eq!(rig.shares(), [16]);
 }
+
+#[test]
+fn node_that_alone_has_lost_nats_loses_its_regions_but_an_outage_moves_none() {
+    let mut rig = Rig::new(2);
+    let mut without_nats = |nodes: [bool; 2], seconds| {
+        (rig.node(1).without_nats, rig.node(2).without_nats) = nodes.into();
+        rig.run(seconds);
+        rig.shares()
+    };
+    assert_eq!(without_nats([true, true], 60.0), [8, 8]);
+    assert_eq!(without_nats([true, false], 10.0), [8, 8]);
+    assert_eq!(without_nats([true, false], 10.0), [0, 16]);
+    assert_eq!(without_nats([false, false], 5.0), [8, 8]);
+}

@@ -20,6 +20,7 @@ pub struct Node {
     pub silent: bool,
     /// It never finishes letting go of a region.
     pub stuck: bool,
+    pub without_nats: bool,
 }
 
 /// Checks on every step that no epoch is told twice, or before it is stored.
@@ -94,7 +95,8 @@ impl Rig {
     fn step(&mut self) {
         self.now_us += STEP_US;
         for (&id, node) in self.nodes.iter().filter(|(_, node)| !node.silent) {
-            self.coordinator.handle_heartbeat(self.now_us, &node.heartbeat(id, &self.loads)).unwrap();
+            let heard = self.coordinator.handle_heartbeat(self.now_us, &node.heartbeat(id, &self.loads));
+            assert!(heard.is_ok() || node.without_nats, "{heard:?}");
         }
         self.coordinator.decide(self.now_us);
         self.moves.extend(self.coordinator.drain_moves().map(|reason| (self.now_us / 1_000_000, reason)));
@@ -129,6 +131,7 @@ impl Node {
             regions: self.regions.iter().map(report).collect(),
             degradation_level: self.degradation_level,
             stopping: self.stopping,
+            cut_off: self.without_nats,
             ..Default::default()
         }
     }

@@ -177,7 +177,9 @@ impl Cluster {
         (self.world, self.world_version) = (Arc::new(world), self.world_version + 1);
         let summary = summarize(&self.world, self.world_version);
         for index in 0..self.gateways.len() {
-            self.with_gateway(index, |gateway, now_us| gateway.handle_world(now_us, &summary))?;
+            self.with_gateway(index, |gateway, now_us| {
+                gateway.handle_world(now_us, &summary, summary.version)
+            })?;
         }
         for process in self.nodes.values_mut() {
             process.core.adopt(self.now_us, Arc::clone(&self.world), self.world_version);

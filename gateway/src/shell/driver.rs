@@ -61,9 +61,9 @@ impl Driver {
         let (gateway, now_us) = (&mut self.gateway, self.clock.now_us());
         match event {
             Event::Letter(payload) => gateway.handle_letter(now_us, &payload),
-            Event::World(world) => {
+            Event::World(world, active) => {
                 gateway
-                    .handle_world(now_us, &world)
+                    .handle_world(now_us, &world, active)
                     .unwrap_or_else(|error| tracing::error!("a pushed world is refused: {error}"));
             }
             Event::Connected(id) => gateway.handle_connect(now_us, id),

@@ -46,7 +46,8 @@ pub struct Config {
 
 enum Event {
     Letter(Bytes),
-    World(Box<WorldSummary>),
+    /// With the version that is active.
+    World(Box<WorldSummary>, u64),
     Connected(ConnectionId),
     Stream(ConnectionId, Bytes),
     Datagram(ConnectionId, Bytes),
@@ -169,10 +170,9 @@ async fn keep_reporting(
         match coordinator.report_gateway(report).await.map(tonic::Response::into_inner) {
             Ok(answer) => {
                 clock.observe(answer.world_us);
-                for (_, world) in
-                    fetch_worlds(&mut coordinator, answer.world.unwrap_or_default(), &mut worlds).await
-                {
-                    inbox.send(Event::World(Box::new(world))).await.ok();
+                let wanted = answer.world.unwrap_or_default();
+                for (_, world) in fetch_worlds(&mut coordinator, wanted, &mut worlds).await {
+                    inbox.send(Event::World(Box::new(world), wanted.active)).await.ok();
                 }
             }
             Err(status) if is_refusal(&status) => {

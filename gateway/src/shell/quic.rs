@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
@@ -14,8 +14,9 @@ use quinn::{Connection, Endpoint, Incoming, RecvStream, SendStream, ServerConfig
 use rustls::pki_types::PrivateKeyDer;
 use throng_wire::{
     ALPN, CloseCode, IDLE_TIMEOUT, LOGIN_TIMEOUT, MAX_CLIENT_MESSAGE_BYTES, MAX_DATAGRAM_BYTES,
+    MAX_SERVER_MESSAGE_BYTES,
 };
-use tokio::sync::mpsc;
+use tokio::sync::{Notify, mpsc};
 
 use super::Event;
 use crate::ConnectionId;
@@ -26,13 +27,36 @@ const HANDSHAKE_GAP: Duration = Duration::from_millis(3);
 const DATAGRAMS_PER_SECOND: u32 = 240;
 /// The stream carries one login and then only pings, so reading it slowly costs an honest client nothing.
 const STREAM_READ_GAP: Duration = Duration::from_millis(20);
-/// A client this many reliable messages behind is closed.
-const MAX_UNSENT_MESSAGES: usize = 1024;
+/// A client this far behind on its stream is closed. It holds the largest message, and a burst besides.
+const MAX_UNSENT_BYTES: usize = 2 * MAX_SERVER_MESSAGE_BYTES;
 const CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
 
 struct Peer {
     connection: Connection,
-    messages: mpsc::Sender<Bytes>,
+    unsent: Arc<Unsent>,
+}
+
+/// What waits for a client's stream. Messages are joined, so a burst of small ones costs only their size.
+#[derive(Default)]
+struct Unsent {
+    bytes: Mutex<Vec<u8>>,
+    added: Notify,
+}
+
+impl Unsent {
+    fn bytes(&self) -> MutexGuard<'_, Vec<u8>> {
+        self.bytes.lock().expect("nothing that holds it can panic")
+    }
+
+    fn add(&self, message: &[u8]) -> bool {
+        let mut bytes = self.bytes();
+        let fits = bytes.len() + message.len() <= MAX_UNSENT_BYTES;
+        if fits {
+            bytes.extend_from_slice(message);
+            self.added.notify_one();
+        }
+        fits
+    }
 }
 
 /// Filled by each connection's task and read by the gateway's thread. Nothing here waits.
@@ -48,7 +72,7 @@ impl Connections {
     }
 
     pub fn send_stream(&self, id: ConnectionId, bytes: Bytes) {
-        if self.0.get(&id).is_some_and(|peer| peer.messages.try_send(bytes).is_err()) {
+        if self.0.get(&id).is_some_and(|peer| !peer.unsent.add(&bytes)) {
             self.close(id, CloseCode::TooSlow, "the client does not read its stream fast enough");
         }
     }
@@ -152,13 +176,13 @@ async fn serve(
     rate_limited: Counter,
 ) {
     let Ok(Ok(connection)) = tokio::time::timeout(LOGIN_TIMEOUT, incoming).await else { return };
-    let (messages, unsent) = mpsc::channel(MAX_UNSENT_MESSAGES);
-    connections.0.insert(id, Peer { connection: connection.clone(), messages });
+    let unsent = Arc::new(Unsent::default());
+    connections.0.insert(id, Peer { connection: connection.clone(), unsent: Arc::clone(&unsent) });
     inbox.send(Event::Connected(id)).await.ok();
     let stream = async {
         let (send, receive) = connection.accept_bi().await.ok()?;
         tokio::select! {
-            ended = write_stream(send, unsent) => ended,
+            ended = write_stream(send, &unsent) => ended,
             ended = read_stream(receive, id, &inbox) => ended,
         }
     };
@@ -170,9 +194,11 @@ async fn serve(
     inbox.send(Event::Disconnected(id)).await.ok();
 }
 
-async fn write_stream(mut stream: SendStream, mut unsent: mpsc::Receiver<Bytes>) -> Option<()> {
+async fn write_stream(mut stream: SendStream, unsent: &Unsent) -> Option<()> {
     loop {
-        stream.write_chunk(unsent.recv().await?).await.ok()?;
+        unsent.added.notified().await;
+        let bytes = std::mem::take(&mut *unsent.bytes());
+        stream.write_all(&bytes).await.ok()?;
     }
 }
 

@@ -68,6 +68,11 @@ impl Links {
         self.links.values().filter_map(|link| link.outbox.front()).map(|&(_, since_us)| since_us).min()
     }
 
+    /// The groups that have left, and that their next regions are not yet known to have.
+    pub fn under_way(&self) -> impl Iterator<Item = &log::Group> {
+        self.links.values().flat_map(|link| &link.outbox).filter_map(|(handoff, _)| handoff.group.as_ref())
+    }
+
     pub fn has_room(&self, to: RegionId) -> bool {
         self.links.get(&to).is_none_or(|link| link.outbox.len() < MAX_OUTBOX_GROUPS)
     }

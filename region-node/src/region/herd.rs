@@ -68,6 +68,19 @@ impl Herd {
         Ok(())
     }
 
+    /// Shows the groups that are in handoff as they left, in a herd that has just been rebuilt without them.
+    pub fn recall_departed(&mut self, links: &Links) {
+        for stored in links.under_way() {
+            if self.sim.find(NpcId(stored.id)).is_none()
+                && let Ok((mut group, members)) = load_group(self.sim.rules(), stored)
+            {
+                group.generation = group.generation.wrapping_sub(1);
+                let key = self.sim.insert(group, &members);
+                self.sim.depart(key);
+            }
+        }
+    }
+
     /// Stops showing a group that its next region has stored, and so is showing itself.
     pub fn see_off(&mut self, group: &log::Group) {
         self.sim.remove_departed(NpcId(group.id), group.generation.wrapping_sub(1));

@@ -66,6 +66,11 @@ impl Stage {
         !self.veils.is_empty() && self.veils.get(&slot).is_some_and(|veil| veil.shown.hidden)
     }
 
+    /// Whether the NPC is still shown as it was, though its corpse may be gone by now.
+    pub fn preserves(&self, slot: Slot) -> bool {
+        !self.veils.is_empty() && self.veils.get(&slot).is_some_and(|veil| !veil.shown.hidden)
+    }
+
     pub fn state(&self, sim: &Simulation, slot: Slot) -> NpcState {
         let npc = sim.npc(slot);
         let shown = self.veils.get(&slot).map_or_else(|| npc.appearance(sim.rules()), |veil| veil.shown);

@@ -98,12 +98,14 @@ impl Tenure {
         if is_new {
             herd.sim.populate(cx.now, spawn_points());
         }
+        let links = Links::restore(shape.id, &mut stored, cx.now_us);
+        herd.recall_departed(&links);
         let mut tenure = Tenure {
             shape,
             epoch,
             writer: Writer::claim(cx, shape.id, epoch, position),
             npcs: Npcs::Starting(herd),
-            links: Links::restore(shape.id, &mut stored, cx.now_us),
+            links,
             tidings: Tidings::restore(shape.id, &mut stored),
             interest: Interest::new(shape.id, epoch),
             announced: false,
@@ -153,6 +155,7 @@ impl Tenure {
             && !herd.has_news()
         {
             *herd = herd.transplant(cx, &self.shape);
+            herd.recall_departed(&self.links);
             self.interest.restart();
         }
     }

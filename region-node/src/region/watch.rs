@@ -85,7 +85,9 @@ impl Watch {
                 entered.push(slot);
             }
         });
-        left.extend(self.seen.extract_if(.., |slot| marks[*slot as usize] == was_seen));
+        left.extend(
+            self.seen.extract_if(.., |slot| marks[*slot as usize] == was_seen && !stage.preserves(*slot)),
+        );
         entered.truncate(MAX_SEEN - self.seen.len());
         self.seen.extend_from_slice(entered);
         let (centre, half_width_m) = (self.centre, self.half_width_m);

@@ -226,6 +226,7 @@ impl Driver {
             (bus_is_up && regions.iter().any(changing_hands), Instant::now());
         self.ports.report.send_modify(|report| {
             report.regions = regions;
+            report.cut_off = !bus_is_up;
             report.world =
                 Some(WorldVersions { active: self.node.world_version(), staged: self.newest_world });
             report.explanations = std::mem::take(&mut self.explanations);

@@ -162,3 +162,38 @@ archetypes: { mule: { always_awake: true } }\nspawners: [{ archetype: mule, rout
     assert!(play.cluster.audit().is_clean());
     assert_eq!((with_backup(0).doubled, with_backup(1).missing), (play.ids(), play.ids()));
 }
+
+#[test]
+fn npc_stays_in_view_until_its_death_is_stored_however_short_lived_its_corpse() {
+    let mut play = Play::new(&wolves().replace("leash:", "corpse: 1s, leash:"));
+    let (npc, client) = (play.ids()[0], play.join(1, at(250.0, 200.0)));
+    play.seconds(2);
+    play.cluster.store.loss = 1.0;
+    play.hit(1, npc, 1, 100.0);
+    play.seconds(6);
+    assert!(!play.seen(client, npc).unwrap().is_dead());
+    play.cluster.store.loss = 0.0;
+    play.seconds(3);
+    assert!(play.seen(client, npc).is_none());
+    assert!(play.take_events(client).iter().any(|event| matches!(event, Event::Died(_))));
+}
+
+#[test]
+fn hits_go_on_landing_through_a_long_stall_and_are_answered_after_it() {
+    let mut play = Play::new(&wolves().replace("leash:", "health: 10000, leash:"));
+    let npc = play.ids()[0];
+    play.place(1, at(250.0, 200.0));
+    play.seconds(2);
+    play.cluster.store.loss = 1.0;
+    for _ in 0..80 {
+        for _ in 0..30 {
+            play.hit(0, npc, 1, 1.0);
+        }
+        play.tick();
+    }
+    assert_eq!(play.npc(npc).health, 10_000.0 - 2400.0);
+    play.cluster.store.loss = 0.0;
+    play.seconds(2);
+    let outcomes = play.heard(|response| &response.outcomes);
+    assert_eq!(outcomes.iter().filter(|outcome| outcome.result() == outcome::Result::Applied).count(), 2400);
+}

@@ -123,3 +123,20 @@ fn players_see_themselves_and_each_other_but_no_spectator() {
     assert_eq!(view(far), [player(3)].into());
     assert_eq!(play.heard(|response| &response.attacks), [], "the wolf ignores the spectator beside it");
 }
+
+#[test]
+fn spectator_whose_player_has_gone_still_sees_others_come_and_go() {
+    let mut play = empty_world(1);
+    let ticket = play
+        .cluster
+        .ticket(PlayerId(8), |ticket| (ticket.spectator, ticket.follow) = (true, Some(PlayerId(1))));
+    let spectator = play.connect(0, &ticket);
+    play.place(1, at(100.0, 100.0));
+    play.seconds(1);
+    play.puppets.clear();
+    play.seconds(6);
+    play.place(2, at(110.0, 100.0));
+    play.seconds(2);
+    let seen: Vec<_> = play.session(spectator).view().entities().map(Entity::id).collect();
+    assert_eq!(seen, [EntityId::Player(PlayerId(2))]);
+}

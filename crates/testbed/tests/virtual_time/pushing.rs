@@ -85,3 +85,36 @@ fn push_does_not_show_a_death_that_is_not_yet_stored() {
     assert!(play.seen(client, wolf).unwrap().is_dead());
     assert_eq!(play.npc(play.ids()[1]).health, 400.0);
 }
+
+#[test]
+fn region_that_is_never_done_appending_still_adopts_a_push() {
+    let mut play = Play::new(&before());
+    let wolf = play.ids()[0];
+    play.place(1, at(400.0, 250.0));
+    play.cluster.store.delay_us = 120_000;
+    for tick in 0..40 {
+        play.hit(0, wolf, 1, 0.5);
+        play.tick();
+        if tick == 10 {
+            play.cluster.push(world(&after())).unwrap();
+        }
+    }
+    assert!(play.npc(wolf).health > 300.0);
+}
+
+#[test]
+fn group_in_handoff_stays_in_view_through_a_push() {
+    let mut play = Play::new(&before());
+    let (ids, client) = (play.ids(), play.join(1, at(460.0, 250.0)));
+    play.seconds(2);
+    play.walk(1, at(4.0, 0.0));
+    play.until("it is at the border", |play| play.npc(ids[0]).motion.ground(play.cluster.now()).x > 507.0);
+    let (mut witness, receiver) = (Witness::new(&mut play, client, &ids), play.owner(1));
+    play.cluster.pause_node(&receiver, 1_400_000);
+    while play.find(ids[0]).is_some() {
+        witness.watch(&mut play);
+    }
+    play.cluster.push(world(&after())).unwrap();
+    (0..30).for_each(|_| witness.watch(&mut play));
+    assert_eq!(play.find(ids[0]).unwrap().0, RegionId(1));
+}
