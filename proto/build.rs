@@ -18,6 +18,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     std::fs::write(out_dir.join("descriptors.bin"), descriptors.encode_to_vec())?;
     tonic_prost_build::configure()
         .bytes(".throng.region")
+        // Most NPCs have none, and frames hold many.
+        .boxed(".throng.bus.v1.NpcState.blackboard")
         .include_file("packages.rs")
         .compile_fds(descriptors)?;
     Ok(())

@@ -14,5 +14,6 @@ pub fn summarize(world: &World) -> WorldSummary {
         regions: world.regions.shapes().iter().map(|&shape| shape.into()).collect(),
         archetypes: archetypes.iter().map(|archetype| archetype.name.clone()).collect(),
         actions: world.action_names.clone(),
+        facts: world.rules.public_facts.clone(),
     }
 }

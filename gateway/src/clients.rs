@@ -16,6 +16,7 @@ use crate::effects::{ConnectionId, Context, Output, Rejection};
 use crate::link::{Eye, Link};
 use crate::merge::{Lookout, Merge};
 use crate::players::Players;
+use crate::replans::Replans;
 use crate::scene::{EntityKey, ViewerKey};
 use crate::tickets::Tickets;
 
@@ -49,6 +50,7 @@ struct Client {
     cull_players_at: Tick,
     /// A second of world time, and the pongs sent in it.
     pongs: (u64, u32),
+    replans: Replans,
 }
 
 pub struct Clients {
@@ -136,6 +138,9 @@ impl Clients {
                 (Ok(ClientMessage::Ping { client_us }), Some(client)) => {
                     client.answer_ping(cx, id, client_us)
                 }
+                (Ok(ClientMessage::Replan(npc)), Some(client)) => {
+                    client.replans.request(cx, merge, client.lookout.viewer, npc)
+                }
                 (Ok(_), _) => {
                     cx.reject(Rejection::Malformed);
                     return Err((CloseCode::Protocol, "a login must come first, and only once".to_owned()));
@@ -196,6 +201,7 @@ impl Clients {
             remind_at: cx.after(REMIND_S),
             cull_players_at: cx.now,
             pongs: (0, 0),
+            replans: Replans::default(),
         }));
         cx.tell(id, &ServerMessage::Welcome(welcome(cx, ticket.player, ticket.spectator)));
         Ok(())
@@ -341,6 +347,7 @@ fn welcome(cx: &Context, player: PlayerId, spectator: bool) -> Welcome {
         bounds: cx.setting.bounds,
         archetypes: summary.archetypes.clone(),
         actions: summary.actions.clone(),
+        facts: summary.facts.clone(),
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use prost::Message;
 use throng_proto::batches;
+use throng_proto::bus::Requests;
 use throng_proto::game::{ClientEvent, Death, Hello, Nearby, Npc, Outcome, PlayResponse, Welcome};
 use throng_spatial::PlayerId;
 use throng_wire::{EntityId, MAX_NAME_BYTES};
@@ -94,6 +95,14 @@ impl Games {
         self.games.values_mut().for_each(|game| game.response.deaths.push(death.clone()));
     }
 
+    /// Only game servers know which of them looks after an NPC, so all hear.
+    pub fn add_requests(&mut self, news: &Requests) {
+        for game in self.games.values_mut() {
+            game.response.requests.extend_from_slice(&news.requests);
+            game.response.cancellations.extend_from_slice(&news.cancellations);
+        }
+    }
+
     /// It goes to the stream that now has the name of the one that sent the command.
     pub fn add_outcome(&mut self, source: u64, outcome: Outcome) {
         if let Some(game) = self.games.values_mut().find(|game| game.source == source) {
@@ -125,6 +134,7 @@ impl Games {
             let PlayResponse { mut welcome, clients, nearby, attacks, deaths, outcomes, errors, .. } = whole;
             let (mut clients, mut nearby, mut attacks) = (parts(clients), parts(nearby), parts(attacks));
             let (mut deaths, mut outcomes, mut errors) = (parts(deaths), parts(outcomes), parts(errors));
+            let (mut requests, mut cancellations) = (parts(whole.requests), parts(whole.cancellations));
             let blank = PlayResponse { tick: cx.now.0, ..PlayResponse::default() };
             let responses = std::iter::repeat_with(|| PlayResponse {
                 tick: blank.tick,
@@ -135,6 +145,8 @@ impl Games {
                 deaths: deaths(),
                 outcomes: outcomes(),
                 errors: errors(),
+                requests: requests(),
+                cancellations: cancellations(),
             });
             let needed =
                 responses.enumerate().take_while(|(index, response)| *index == 0 || *response != blank);

@@ -1,5 +1,6 @@
 use prost::Message;
-use throng_proto::bus::{Deaths, Envelope, Frame, Shared, envelope::Body};
+use throng_proto::bus::commands::order::What;
+use throng_proto::bus::{Deaths, Envelope, Frame, Requests, Shared, envelope::Body};
 use throng_proto::coordinator::WorldSummary;
 use throng_proto::game::{self, PlayRequest, error::Code, error::Item, outcome};
 use throng_spatial::{NpcId, PlayerId, RegionId, Tick};
@@ -133,8 +134,10 @@ impl Gateway {
 
     fn apply_request(&mut self, now_us: u64, stream: StreamId, request: PlayRequest) -> Result<(), Status> {
         let cx = context!(self, now_us);
-        let PlayRequest { hello, players, removed_players, damage, messages, acknowledged_deaths } = request;
-        if players.len() + removed_players.len() + damage.len() + messages.len() + acknowledged_deaths.len()
+        let PlayRequest { hello, players, removed_players, damage, messages, acknowledged_deaths, commands } =
+            request;
+        let command_count = damage.len() + commands.len();
+        if players.len() + removed_players.len() + command_count + messages.len() + acknowledged_deaths.len()
             > MAX_BATCH_ITEMS
         {
             return Err(Status::invalid_argument(format!(
@@ -167,10 +170,12 @@ impl Gateway {
         }
         removed_players.iter().for_each(|&id| self.players.remove(PlayerId(id)));
         self.peers.news.removed_players.extend(removed_players);
-        for damage in damage {
+        let damage = damage.into_iter().map(|damage| (damage.command, What::Damage(damage)));
+        let commands = commands.into_iter().map(|command| (command.command, What::Command(command)));
+        for (number, what) in damage.chain(commands) {
             self.commands
-                .submit(cx, game.source, damage)
-                .unwrap_or_else(|fault| refuse(Item::Command(damage.command), fault));
+                .submit(cx, game.source, what)
+                .unwrap_or_else(|fault| refuse(Item::Command(number), fault));
         }
         for message in messages {
             if message.payload.len() > MAX_GAME_MESSAGE_BYTES {
@@ -199,10 +204,11 @@ impl Gateway {
             Some(Body::Frame(frame)) => self.handle_frame(now_us, sender, frame),
             Some(Body::Holdings(holdings)) => self.merge.atlas.handle_holdings(sender, &holdings),
             Some(Body::Deaths(deaths)) => self.handle_deaths(now_us, &deaths),
+            Some(Body::Requests(requests)) => self.handle_requests(now_us, &requests),
             Some(Body::Shared(shared)) if sender != self.incarnation => self.handle_shared(now_us, &shared),
             Some(Body::Outcomes(outcomes)) => {
                 for (source, outcome) in
-                    outcomes.outcomes.iter().filter_map(|item| Some((item.source, item.outcome?)))
+                    outcomes.outcomes.into_iter().filter_map(|item| Some((item.source, item.outcome?)))
                 {
                     if self.commands.settle((source, outcome.command)) {
                         self.games.add_outcome(source, outcome);
@@ -251,6 +257,14 @@ impl Gateway {
         }
     }
 
+    fn handle_requests(&mut self, now_us: u64, news: &Requests) {
+        let cx = context!(self, now_us);
+        for life in news.requests.iter().filter_map(|request| request.npc).filter(|life| life.npc != 0) {
+            self.commands.hear_request(cx, RegionId(news.region), life.npc);
+        }
+        self.games.add_requests(news);
+    }
+
     fn handle_shared(&mut self, now_us: u64, shared: &Shared) {
         let cx = context!(self, now_us);
         self.peers.hear(cx);
@@ -294,8 +308,10 @@ impl Gateway {
         self.roster.expire(cx.now);
         self.games.add_client_events(&self.roster.take_events());
         for (source, command) in self.commands.handle_timeout(cx) {
-            self.games
-                .add_outcome(source, game::Outcome { command, result: outcome::Result::Expired.into() });
+            self.games.add_outcome(
+                source,
+                game::Outcome { command, result: outcome::Result::Expired.into(), refusal: None },
+            );
         }
         self.commands.flush(cx, &self.merge);
         self.games.respond(cx, &mut self.merge);

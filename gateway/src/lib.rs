@@ -13,11 +13,13 @@ mod link;
 mod merge;
 mod peers;
 mod players;
+mod replans;
 mod roster;
 mod scene;
 mod setting;
 mod shell;
 mod tickets;
+mod vetting;
 
 pub use effects::{ConnectionId, Output, Rejection, Stats, StreamId};
 pub use gateway::Gateway;

@@ -14,7 +14,7 @@ use crate::scene::{Entity, EntityKey, Fields, Sight, Viewer};
 
 /// An ack reaches no farther back than 32 packets, and may itself be as many behind.
 const MAX_IN_FLIGHT: usize = 64;
-/// This many entries always fit, so there is no need to rank them.
+/// This many entries always fit unless they have blackboards, so they are not worth ranking.
 const ALWAYS_FIT: usize = 12;
 /// More than this many are not ranked in full, as few packets could hold them.
 const MOST_RANKED: usize = 256;
@@ -107,14 +107,23 @@ impl Link {
     }
 
     /// Returns whether the next packet completes the view.
-    fn advance_loading(&mut self, now: Tick, viewer: &Viewer, heard_all: bool) -> bool {
+    fn advance_loading<'a>(
+        &mut self,
+        now: Tick,
+        viewer: &Viewer,
+        entity: impl Fn(EntityKey) -> &'a Entity,
+        heard_all: bool,
+    ) -> bool {
         if self.awaits_regions() && heard_all {
             self.loading = Loading::Sending(now);
         }
         let Loading::Sending(heard_at) = self.loading else { return false };
         let is_awaited =
             |sight: &Sight| sight.unacknowledged.has(Fields::PRESENCE) && sight.due_since <= Some(heard_at);
-        if viewer.due.len() <= ALWAYS_FIT || !viewer.due.iter().any(|&slot| is_awaited(viewer.sight(slot))) {
+        let is_plain =
+            |&slot: &u16| viewer.sight(slot).entity.is_none_or(|key| entity(key).looks.blackboard.is_none());
+        let all_fit = viewer.due.len() <= ALWAYS_FIT && viewer.due.iter().all(is_plain);
+        if all_fit || !viewer.due.iter().any(|&slot| is_awaited(viewer.sight(slot))) {
             self.loading = Loading::Done;
         }
         self.loading == Loading::Done
@@ -130,7 +139,7 @@ impl Link {
         writer: &mut SnapshotWriter,
     ) -> Option<Bytes> {
         self.resend_overdue(cx, viewer);
-        let just_loaded = self.advance_loading(cx.now, viewer, heard_all);
+        let just_loaded = self.advance_loading(cx.now, viewer, &entity, heard_all);
         if viewer.due.is_empty() && !just_loaded && cx.now_us < self.sent_at_us + KEEP_ALIVE_US {
             return None;
         }
@@ -207,6 +216,7 @@ fn change<'a>(sight: &Sight, entity: impl Fn(EntityKey) -> &'a Entity, now: Tick
             motion: Motion { course, speed: Some(speed) },
             action: looks.action,
             vitals,
+            blackboard: looks.blackboard.clone(),
         }
     } else {
         Change::Update(Update {
@@ -215,6 +225,7 @@ fn change<'a>(sight: &Sight, entity: impl Fn(EntityKey) -> &'a Entity, now: Tick
                 .then_some(Motion { course, speed: news.has(Fields::SPEED).then_some(speed) }),
             action: news.has(Fields::ACTION).then_some(looks.action),
             vitals: news.has(Fields::VITALS).then_some(vitals),
+            blackboard: news.has(Fields::BLACKBOARD).then(|| looks.blackboard.clone().unwrap_or_default()),
         })
     })
 }

@@ -1,11 +1,13 @@
 //! Watches: each viewer's interest in each region near it. Merging their frames gives one view with no borders.
 
+use std::sync::Arc;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use throng_proto::bus::region_frame::View;
-use throng_proto::bus::{NpcState, RegionFrame, region_presence};
-use throng_spatial::{NpcId, RegionId, SpaceId, Tick, TickRate, Vec2, ViewMargins};
-use throng_wire::{Action, EntityId};
+use throng_proto::bus::{self, NpcState, RegionFrame, blackboard::fact::Value, region_presence};
+use throng_spatial::{NpcId, PlayerId, RegionId, SpaceId, Tick, TickRate, Vec2, ViewMargins};
+use throng_wire::{Action, Blackboard, EntityId, Fact, FactValue, MAX_PUBLIC_FACTS};
 
 use crate::atlas::{Atlas, Route};
 use crate::effects::Context;
@@ -166,5 +168,19 @@ fn looks(state: &NpcState, rate: TickRate) -> Looks {
         health: state.health,
         life: state.life,
         archetype: state.archetype as u16,
+        blackboard: state.blackboard.as_deref().map(blackboard),
     }
+}
+
+/// Leaves out whatever would make a client drop the whole snapshot.
+fn blackboard(sent: &bus::Blackboard) -> Arc<Blackboard> {
+    let facts = sent.facts.iter().take(MAX_PUBLIC_FACTS).filter_map(|fact| {
+        let value = match fact.value? {
+            Value::Flag(flag) => FactValue::Flag(flag),
+            Value::Number(number) => number.is_finite().then_some(FactValue::Number(number))?,
+            Value::Player(id) => FactValue::Player((id != 0).then_some(PlayerId(id))),
+        };
+        Some(Fact { index: fact.index as u16, value })
+    });
+    Arc::new(Blackboard { plan_generation: sent.plan_generation, facts: facts.collect() })
 }

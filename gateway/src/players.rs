@@ -81,7 +81,7 @@ impl Players {
         (player.space, player.position, player.hidden) = (space, position.truncate(), report.hidden);
         (player.stream, player.expires_at) = (stream, cx.after(LEASE_S));
         if scene.find(EntityId::Player(id)).is_some() {
-            scene.update(EntityId::Player(id), player.looks, Source::default(), cx.now);
+            scene.update(EntityId::Player(id), player.looks.clone(), Source::default(), cx.now);
         }
         Ok(())
     }
@@ -108,8 +108,9 @@ impl Players {
     /// Prepares for [`Self::cull`].
     pub fn reindex(&mut self) {
         self.indexed.clear();
-        self.indexed
-            .extend(self.players.iter().map(|(&id, player)| (id, player.space, player.hidden, player.looks)));
+        self.indexed.extend(
+            self.players.iter().map(|(&id, player)| (id, player.space, player.hidden, player.looks.clone())),
+        );
         self.index.rebuild((0..).zip(self.players.values().map(|player| player.position)));
     }
 
@@ -126,12 +127,13 @@ impl Players {
         let margins = ViewMargins::of(cx.setting.summary.view_m);
         let (before, inner) = (std::mem::take(held), Rect::around(centre, margins.enter_m));
         self.index.query(Rect::around(centre, margins.leave_m), |key, position| {
-            let (id, its_space, hidden, looks) = self.indexed[key as usize];
+            let (id, its_space, hidden, ref looks) = self.indexed[key as usize];
             let known = scene.find(EntityId::Player(id));
             let was_held = known.is_some_and(|entity| before.binary_search(&entity).is_ok());
             if its_space == space && (id == eye || !hidden) && (was_held || inner.contains(position)) {
-                let entity = known
-                    .unwrap_or_else(|| scene.update(EntityId::Player(id), looks, Source::default(), cx.now));
+                let entity = known.unwrap_or_else(|| {
+                    scene.update(EntityId::Player(id), looks.clone(), Source::default(), cx.now)
+                });
                 if was_held || scene.hold(viewer, entity, cx.now) {
                     held.push(entity);
                 }
@@ -181,6 +183,7 @@ impl Player {
                 health: 1.0,
                 life: 0,
                 archetype: 0,
+                blackboard: None,
             },
             velocity: Vec3::ZERO,
             hidden: false,

@@ -2,6 +2,7 @@
 
 use throng_spatial::{Rect, RegionId, RegionShape, Segment, SpaceId, Speed, Tick, TickRate, Vec2, Vec3};
 
+use crate::bus::commands::{Order, order::What};
 use crate::coordinator::{self, RegionState};
 use crate::{game, log};
 
@@ -77,5 +78,32 @@ impl game::Death {
     /// Its NPC and life, as a key.
     pub fn key(&self) -> (u64, u32) {
         self.id.map_or((0, 0), |id| (id.npc, id.life))
+    }
+}
+
+impl Order {
+    /// The game server's number for it.
+    pub fn number(&self) -> u64 {
+        match &self.what {
+            Some(What::Damage(damage)) => damage.command,
+            Some(What::Command(command)) => command.command,
+            None => 0,
+        }
+    }
+
+    /// All zeros if it names none.
+    pub fn target(&self) -> game::Life {
+        let target = self.what.as_ref().and_then(|what| match what {
+            What::Damage(damage) => damage.target,
+            What::Command(command) => command.target,
+        });
+        target.unwrap_or_default()
+    }
+
+    /// The command and its facts, if it writes to the whole world.
+    pub fn world_write(&self) -> Option<(&game::Command, &[game::Fact])> {
+        let Some(What::Command(command)) = &self.what else { return None };
+        let Some(game::command::Kind::WriteWorldFacts(batch)) = &command.kind else { return None };
+        Some((command, &batch.facts))
     }
 }

@@ -4,8 +4,10 @@
 //! [`Node`] is the whole of the logic, with no I/O, and [`run`] connects it to the world. The rules that it follows
 //! are numbered in `docs/architecture.md`.
 
+mod almanac;
 mod audit;
 mod effects;
+mod facts;
 mod ladder;
 mod log;
 mod node;

@@ -6,13 +6,14 @@ use std::time::{Duration, Instant};
 use prost::Message;
 use rayon::prelude::*;
 use throng_cluster::{AppendError, Entry, StoreError};
-use throng_proto::bus::{Commands, Envelope, Frame, Holdings, commands::Hit, envelope::Body};
+use throng_proto::bus::{Commands, Envelope, Frame, Holdings, commands::Order, envelope::Body};
 use throng_proto::coordinator::{self, RegionReport};
 use throng_proto::{Address, batches};
 use throng_sim::{Explanation, Simulation, SpawnPoint};
 use throng_spatial::{NpcId, RegionId, SpaceId, Tick};
 use throng_world::World;
 
+use crate::almanac::Almanac;
 use crate::effects::{Context, Effects, Output, Stats};
 use crate::ladder::Ladder;
 use crate::region::{Region, Scratch, Tenure, TickPlan};
@@ -43,6 +44,7 @@ pub struct Node {
     options: NodeOptions,
     regions: BTreeMap<RegionId, Region>,
     ladder: Ladder,
+    almanac: Almanac,
     effects: Effects,
     next_tick: Tick,
     logged_tick: Tick,
@@ -74,6 +76,7 @@ impl Node {
             incarnation,
             options,
             regions: BTreeMap::new(),
+            almanac: Almanac::default(),
             effects: Effects::default(),
             next_tick: Tick(0),
             logged_tick: Tick(0),
@@ -215,6 +218,9 @@ impl Node {
                 self.with_tenure(now_us, accepted.from, |tenure, cx| tenure.handle_accepted(cx, &accepted));
             }
             Some(Body::Commands(commands)) => self.handle_commands(now_us, sender, &commands),
+            Some(Body::WorldFacts(facts)) => {
+                self.almanac.handle_shared(&mut context!(self, now_us), &mut self.regions, &facts);
+            }
             _ => self.effects.stats.letters_rejected += 1,
         }
     }
@@ -227,17 +233,25 @@ impl Node {
                 tenure.handle_death_ack(ack.id.unwrap_or_default())
             });
         }
-        let searching: Vec<&Hit> = commands.hits.iter().filter(|hit| hit.region.is_none()).collect();
-        for hit in commands.hits.iter().filter(|hit| hit.region.is_some()) {
-            touched.insert(hit.region());
-            self.with_tenure(now_us, hit.region(), |tenure, cx| tenure.handle_hit(cx, gateway, hit));
+        for replan in &commands.replans {
+            self.with_tenure(now_us, replan.region, |tenure, cx| {
+                tenure.handle_replan(cx.now, NpcId(replan.npc))
+            });
+        }
+        self.almanac.handle_orders(&mut context!(self, now_us), &mut self.regions, gateway, &commands.orders);
+        let for_npcs = commands.orders.iter().filter(|order| order.world_write().is_none());
+        let (searching, addressed): (Vec<&Order>, Vec<&Order>) =
+            for_npcs.partition(|order| order.region.is_none());
+        for order in addressed {
+            touched.insert(order.region());
+            self.with_tenure(now_us, order.region(), |tenure, cx| tenure.handle_order(cx, gateway, order));
         }
         if !searching.is_empty() {
             touched.extend(self.regions.keys().map(|id| id.0));
         }
         for region in touched {
             self.with_tenure(now_us, region, |tenure, cx| {
-                searching.iter().for_each(|hit| tenure.handle_hit(cx, gateway, hit));
+                searching.iter().for_each(|order| tenure.handle_order(cx, gateway, order));
                 tenure.flush(cx);
             });
         }
@@ -278,6 +292,7 @@ impl Node {
 
         let cx = &mut context!(self, now_us);
         send_frames(cx);
+        self.almanac.handle_timeout(cx, &mut self.regions);
         if now >= self.announce_at {
             self.announce_at = cx.after(ANNOUNCE_S);
             cx.effects.holdings =

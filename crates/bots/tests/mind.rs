@@ -26,6 +26,7 @@ impl Field {
             bounds: BOUNDS,
             archetypes: Vec::new(),
             actions: Vec::new(),
+            facts: Vec::new(),
         };
         let mut session = Session::new("ticket");
         session.handle_stream(0, &ServerMessage::Welcome(welcome).encode()).unwrap();
@@ -46,7 +47,7 @@ impl Field {
             let vitals = Vitals { health, life: self.step.into(), archetype: 0 };
             writer.push(&Entry {
                 slot,
-                change: Change::Enter { id, motion, action: Action::default(), vitals },
+                change: Change::Enter { id, motion, action: Action::default(), vitals, blackboard: None },
             });
         }
         self.session.handle_datagram(now_us, writer.finish());

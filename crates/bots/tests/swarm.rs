@@ -92,6 +92,7 @@ impl Gateway {
             bounds: Rect::around(Vec2::ZERO, 100.0),
             archetypes: Vec::new(),
             actions: Vec::new(),
+            facts: Vec::new(),
         };
         let mut bytes = ServerMessage::Welcome(welcome).encode();
         bytes.extend(deaths(&peer.ticket).into_iter().flat_map(|death| ServerMessage::Death(death).encode()));

@@ -3,6 +3,7 @@ use std::sync::{Arc, MutexGuard};
 use std::time::Duration;
 
 use quinn::Endpoint;
+use throng_spatial::NpcId;
 use throng_wire::{CloseCode, Input, Welcome};
 
 use crate::ferry::{Ferry, Link};
@@ -51,6 +52,15 @@ impl Client {
             self.link.has_more_to_send.notify_one();
         }
         Ok(())
+    }
+
+    /// As [`Session::request_replan`].
+    pub fn request_replan(&self, npc: NpcId) -> bool {
+        let is_taken = self.link.session().request_replan(npc);
+        if is_taken {
+            self.link.has_more_to_send.notify_one();
+        }
+        is_taken
     }
 
     /// As [`Session::poll_event`].

@@ -1,5 +1,7 @@
-use throng_spatial::{Segment, TickRate, Vec3};
-use throng_wire::{Action, EntityId, Motion, Update, Vitals};
+use std::sync::Arc;
+
+use throng_spatial::{NpcId, PlayerId, Segment, Tick, TickRate, Vec3};
+use throng_wire::{Action, Blackboard, EntityId, FactValue, Motion, Update, Vitals, Welcome};
 
 use crate::WorldTime;
 use crate::track::Track;
@@ -7,10 +9,15 @@ use crate::track::Track;
 /// An NPC or a player in view.
 #[derive(Clone, Debug)]
 pub struct Entity {
-    id: EntityId,
+    // The id and the action are taken apart, since their padding would not fit.
+    number: u64,
+    is_player: bool,
     track: Track,
-    action: Action,
+    action_index: u16,
+    action_since: Tick,
     vitals: Vitals,
+    /// Never an empty one.
+    blackboard: Option<Arc<Blackboard>>,
 }
 
 const _: () = assert!(size_of::<Entity>() <= 64, "a benchmark holds a million");
@@ -21,10 +28,23 @@ impl Entity {
         motion: Motion,
         action: Action,
         vitals: Vitals,
+        blackboard: Option<Arc<Blackboard>>,
         rate: TickRate,
     ) -> Entity {
         let segment = motion.course.at(motion.speed.unwrap_or_default(), rate);
-        Entity { id, track: Track::new(segment), action, vitals }
+        let (is_player, number) = match id {
+            EntityId::Npc(id) => (false, id.0),
+            EntityId::Player(id) => (true, id.0),
+        };
+        Entity {
+            number,
+            is_player,
+            track: Track::new(segment),
+            action_index: action.index,
+            action_since: action.since,
+            vitals,
+            blackboard: blackboard.filter(|blackboard| !blackboard.is_empty()),
+        }
     }
 
     /// Says whether anything changed: an update repeats until it is acknowledged.
@@ -33,20 +53,29 @@ impl Entity {
         let segment = update
             .motion
             .map_or(before, |motion| motion.course.at(motion.speed.unwrap_or(before.speed()), rate));
-        let (action, vitals) = (update.action.unwrap_or(self.action), update.vitals.unwrap_or(self.vitals));
-        let changed = (segment, action, vitals) != (before, self.action, self.vitals);
+        let (action, vitals) = (update.action.unwrap_or(self.action()), update.vitals.unwrap_or(self.vitals));
+        let mut changed = (segment, action, vitals) != (before, self.action(), self.vitals);
+        if let Some(blackboard) = update.blackboard {
+            let blackboard = Some(blackboard).filter(|blackboard| !blackboard.is_empty());
+            changed |= blackboard != self.blackboard;
+            self.blackboard = blackboard;
+        }
         if vitals.life != self.vitals.life {
             self.track = Track::new(segment);
         } else if segment != before {
             self.track.push(segment, render_time, rate);
         }
-        (self.action, self.vitals) = (action, vitals);
+        (self.action_index, self.action_since, self.vitals) = (action.index, action.since, vitals);
         changed
     }
 
     /// Who this is. It stays the same through respawns and across regions.
     pub fn id(&self) -> EntityId {
-        self.id
+        if self.is_player {
+            EntityId::Player(PlayerId(self.number))
+        } else {
+            EntityId::Npc(NpcId(self.number))
+        }
     }
 
     /// The latest walk, as the server has it. It may start after the render time.
@@ -56,12 +85,25 @@ impl Entity {
 
     /// The latest action. It may start after the render time.
     pub fn action(&self) -> Action {
-        self.action
+        Action { index: self.action_index, since: self.action_since }
     }
 
     /// The latest health, life number and archetype.
     pub fn vitals(&self) -> Vitals {
         self.vitals
+    }
+
+    /// Its plan generation and public facts. `None` for a player, and for an NPC that has neither.
+    pub fn blackboard(&self) -> Option<&Blackboard> {
+        self.blackboard.as_deref()
+    }
+
+    /// The public fact with this name, in any case, if it has one.
+    pub fn fact(&self, welcome: &Welcome, name: &str) -> Option<FactValue> {
+        let is_named = |index: u16| {
+            welcome.facts.get(usize::from(index)).is_some_and(|known| known.eq_ignore_ascii_case(name))
+        };
+        self.blackboard()?.facts.iter().find(|fact| is_named(fact.index)).map(|fact| fact.value)
     }
 
     /// Whether its health is 0. A node's crash can undo this: only [`Event::Died`](crate::Event::Died) is final.

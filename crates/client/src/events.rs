@@ -13,7 +13,7 @@ pub enum Event {
     Entered(EntityId),
     /// An entity went out of view.
     Left(EntityId),
-    /// An entity's segment, action or vitals changed.
+    /// An entity's segment, action, vitals or blackboard changed.
     Changed(EntityId),
     /// An NPC in view died. This comes once for each life, and nothing undoes it.
     Died(Death),

@@ -49,5 +49,8 @@ pub use error::{ConnectError, Disconnect, InputError, ProtocolError};
 pub use events::Event;
 pub use session::{Session, Stats};
 pub use throng_spatial::{NpcId, PlayerId, Rect, Segment, SpaceId, Speed, Tick, TickRate, Vec2, Vec3};
-pub use throng_wire::{Action, CloseCode, Death, EntityId, Input, MAX_INPUT_PAYLOAD_BYTES, Vitals, Welcome};
+pub use throng_wire::{
+    Action, Blackboard, CloseCode, Death, EntityId, Fact, FactValue, Input, MAX_INPUT_PAYLOAD_BYTES, Vitals,
+    Welcome,
+};
 pub use view::View;

@@ -1,9 +1,10 @@
 use std::fmt;
 use std::time::Duration;
 
+use throng_spatial::NpcId;
 use throng_wire::{
-    ClientMessage, Deframer, Input, MAX_SERVER_MESSAGE_BYTES, ServerMessage, Snapshot, VERSION, Welcome,
-    WireError,
+    ClientMessage, Deframer, EntityId, Input, MAX_REPLANS_PER_SECOND, MAX_SERVER_MESSAGE_BYTES,
+    ServerMessage, Snapshot, VERSION, Welcome, WireError,
 };
 
 use crate::clock::Clock;
@@ -22,8 +23,9 @@ const PING_GAP_US: u64 = 2_000_000;
 ///
 /// 1. Feed it what arrives, with [`handle_stream`](Self::handle_stream) and
 ///    [`handle_datagram`](Self::handle_datagram).
-/// 2. After that, after [`set_input`](Self::set_input), and at [`next_timeout_us`](Self::next_timeout_us), send
-///    what [`poll_stream`](Self::poll_stream) and [`poll_datagram`](Self::poll_datagram) give.
+/// 2. After that, after [`set_input`](Self::set_input) or [`request_replan`](Self::request_replan), and at
+///    [`next_timeout_us`](Self::next_timeout_us), send what [`poll_stream`](Self::poll_stream) and
+///    [`poll_datagram`](Self::poll_datagram) give.
 /// 3. Each frame, drain [`poll_event`](Self::poll_event) and draw the [`view`](Self::view) at the
 ///    [`render_time`](Self::render_time).
 pub struct Session {
@@ -32,6 +34,7 @@ pub struct Session {
     failure: Option<ProtocolError>,
     joined: Option<Joined>,
     input: InputSender,
+    unsent_replans: Vec<NpcId>,
     view: View,
     events: EventQueue,
     stats: Stats,
@@ -69,6 +72,7 @@ impl Session {
             failure: None,
             joined: None,
             input: InputSender::new(),
+            unsent_replans: Vec::new(),
             view: View::new(),
             events: EventQueue::default(),
             stats: Stats::default(),
@@ -140,10 +144,15 @@ impl Session {
         }
     }
 
-    /// Bytes to write to the stream: the login, and after the welcome, pings.
+    /// Bytes to write to the stream: the login, and after the welcome, pings and requests to replan.
     pub fn poll_stream(&mut self, now_us: u64) -> Option<Vec<u8>> {
         if let Some(login) = self.unsent_login.take() {
             return Some(login);
+        }
+        if !self.unsent_replans.is_empty() {
+            return Some(
+                self.unsent_replans.drain(..).flat_map(|npc| ClientMessage::Replan(npc).encode()).collect(),
+            );
         }
         let joined = self.joined.as_mut().filter(|joined| joined.next_ping_us <= now_us)?;
         joined.pings_sent += 1;
@@ -163,7 +172,7 @@ impl Session {
     /// When there is next something to send. It may be in the past, and is `u64::MAX` while awaiting the welcome.
     pub fn next_timeout_us(&self) -> u64 {
         match &self.joined {
-            _ if self.unsent_login.is_some() => 0,
+            _ if self.unsent_login.is_some() || !self.unsent_replans.is_empty() => 0,
             Some(joined) => joined.next_ping_us.min(self.input.due_us(joined.send_period_us)),
             None => u64::MAX,
         }
@@ -180,6 +189,19 @@ impl Session {
     /// that must count once, raise a counter in the payload.
     pub fn set_input(&mut self, input: Input) -> Result<(), InputError> {
         self.input.set(input)
+    }
+
+    /// Asks an NPC to think over its plan. False if it is not in view, or five requests are still unsent.
+    ///
+    /// Nothing answers. The gateway passes on five a second, and an NPC heeds one a second from all clients. If
+    /// a different plan comes of it, the NPC's [`plan_generation`](crate::Blackboard::plan_generation) rises.
+    pub fn request_replan(&mut self, npc: NpcId) -> bool {
+        let is_taken =
+            self.view.get(EntityId::Npc(npc)).is_some() && self.unsent_replans.len() < MAX_REPLANS_PER_SECOND;
+        if is_taken {
+            self.unsent_replans.push(npc);
+        }
+        is_taken
     }
 
     /// What the gateway answered to the login, once it has.

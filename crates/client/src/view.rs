@@ -61,13 +61,15 @@ impl View {
         for entry in snapshot.entries {
             let update = match entry.change {
                 Change::Update(update) => update,
-                Change::Enter { id, motion, action, vitals } => {
+                Change::Enter { id, motion, action, vitals, blackboard } => {
                     if !self.seat(id, entry.slot, events) {
-                        self.fill(entry.slot, Entity::new(id, motion, action, vitals, rate));
+                        self.fill(entry.slot, Entity::new(id, motion, action, vitals, blackboard, rate));
                         events.push(Event::Entered(id));
                         continue;
                     }
-                    Update { motion: Some(motion), action: Some(action), vitals: Some(vitals) }
+                    // An Enter says all, so one with no blackboard takes away the last.
+                    let blackboard = Some(blackboard.unwrap_or_default());
+                    Update { motion: Some(motion), action: Some(action), vitals: Some(vitals), blackboard }
                 }
                 Change::Leave => {
                     self.vacate(entry.slot, events);

@@ -130,6 +130,9 @@ fn a_new_life_snaps_however_near() {
     let mut game = wolf_walking_east();
     game.now_us = 400_000;
     let (motion, vitals) = (motion(walk(Vec3::Y, Vec3::Y, game.tick())), Vitals { life: 1, ..ALIVE });
-    game.send(&[(0, Change::Update(Update { motion: Some(motion), vitals: Some(vitals), action: None }))]);
+    game.send(&[(
+        0,
+        Change::Update(Update { motion: Some(motion), vitals: Some(vitals), ..Update::default() }),
+    )]);
     assert_eq!(drawn(&game), Vec3::Y);
 }

@@ -28,7 +28,7 @@ fn a_repeat_raises_no_event() {
     let mut game = Harness::joined();
     let north = walk(Vec3::ZERO, Vec3::Y, ORIGIN);
     for change in [enter(WOLF, eastwards()), enter(WOLF, north), turn(eastwards()), Change::Leave] {
-        game.send(&[(0, change)]);
+        game.send(&[(0, change.clone())]);
         game.send(&[(0, change)]);
     }
     assert_eq!(

@@ -27,6 +27,6 @@ pub use population::{GroupKey, Slot};
 pub use rules::{Archetype, Attack, Placement, Route, Rules, Spawner, TickRange};
 pub use simulation::{Event, Simulation};
 pub use systems::{
-    Explanation, Hit, HitOutcome, LayerExplanation, Order, Refusal, Rejection, Shedding, SpawnPoint, Survey,
-    Thinks, Tier, WorldFacts,
+    Explanation, Hit, HitOutcome, LayerExplanation, OpenRequest, Order, Refusal, Rejection, Shedding,
+    SpawnPoint, Survey, Thinks, Tier,
 };

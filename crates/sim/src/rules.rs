@@ -17,6 +17,8 @@ pub struct Rules {
     pub routes: Vec<Route>,
     /// What the game server may say of the world as a whole.
     pub facts: Vec<Variable>,
+    /// The names of every archetype's public variables, sorted, each once.
+    pub public_facts: Vec<String>,
     /// Differs between rules that differ, which tells a stored group that its world has changed. Never 0.
     pub fingerprint: u64,
 }
@@ -56,6 +58,10 @@ impl Archetype {
     /// The names of [`crate::Appearance::public_facts`], in order.
     pub fn public_facts(&self) -> impl Iterator<Item = &str> {
         self.variables.iter().filter(|variable| variable.public).map(|variable| variable.name.as_str())
+    }
+
+    pub fn reads_world_facts(&self) -> bool {
+        self.layers().any(|machine| machine.reads_world_facts())
     }
 
     pub(crate) fn layers(&self) -> impl Iterator<Item = &Machine> {

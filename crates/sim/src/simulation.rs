@@ -5,7 +5,7 @@ use throng_spatial::{NpcId, PlayerId, Rect, Segment, Tick};
 use crate::index::NpcIndex;
 use crate::population::{Population, Residence};
 use crate::systems::Trail;
-use crate::{Appearance, Group, GroupKey, Npc, Receipt, Rules, Slot, Value};
+use crate::{Appearance, Group, GroupKey, Npc, Rules, Slot, Value};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Event {
@@ -59,7 +59,6 @@ pub struct Simulation {
     pub(crate) stepped_at: Option<Tick>,
     /// One for each of [`Rules::facts`].
     pub(crate) world_values: Vec<Value>,
-    pub(crate) world_receipts: Vec<Receipt>,
     pub(crate) trail: Trail,
     unsaved: Vec<GroupKey>,
     npc_count: usize,
@@ -80,7 +79,6 @@ impl Simulation {
             restless: 0,
             stepped_at: None,
             world_values: rules.facts.iter().map(|fact| fact.initial).collect(),
-            world_receipts: Vec::new(),
             trail: Trail::default(),
             unsaved: Vec::new(),
             npc_count: 0,

@@ -60,6 +60,15 @@ impl BitWriter {
         let value = value.clamp(-MAX_MAGNITUDE, MAX_MAGNITUDE);
         self.number((value << 1 ^ value >> 63) as u64, order);
     }
+
+    /// Any 64-bit number, after its width.
+    #[inline]
+    pub fn id(&mut self, number: u64) {
+        let width = (number | 1).ilog2() + 1;
+        self.bits((width - 1).into(), 6);
+        self.bits(number, width.min(32));
+        self.bits(number >> 32, width.saturating_sub(32));
+    }
 }
 
 pub struct BitReader<'a> {
@@ -106,5 +115,10 @@ impl BitReader<'_> {
     pub fn signed(&mut self, order: u32, name: &'static str) -> Result<i64, WireError> {
         let folded: i64 = self.number(order, name)?;
         Ok(folded >> 1 ^ -(folded & 1))
+    }
+
+    pub fn id(&mut self) -> Result<u64, WireError> {
+        let width = self.bits(6)? as u32 + 1;
+        Ok(self.bits(width.min(32))? | self.bits(width.saturating_sub(32))? << 32)
     }
 }

@@ -2,6 +2,7 @@
 
 mod acks;
 mod bits;
+mod blackboard;
 mod bytes;
 mod input;
 mod limits;
@@ -10,6 +11,7 @@ mod snapshot;
 mod ticket;
 
 pub use acks::{Acks, nearest_with_low_bits};
+pub use blackboard::{Blackboard, Fact, FactValue};
 pub use input::{Input, InputPacket};
 pub use limits::*;
 pub use message::{ClientMessage, CloseCode, Death, Deframer, ServerMessage, Welcome};

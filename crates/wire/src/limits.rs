@@ -17,6 +17,10 @@ pub const MAX_SERVER_MESSAGE_BYTES: usize = 1 << 20;
 pub const MAX_GAME_MESSAGE_BYTES: usize = 64 * 1024;
 /// The most entities in one view.
 pub const MAX_SLOTS: usize = 1 << 14;
+/// Of one NPC.
+pub const MAX_PUBLIC_FACTS: usize = 8;
+/// From one client. The gateway drops the rest.
+pub const MAX_REPLANS_PER_SECOND: usize = 5;
 
 /// A client that sends no valid input packet for this long is dropped.
 pub const IDLE_TIMEOUT: Duration = Duration::from_secs(30);

@@ -18,6 +18,7 @@ const WELCOME: u8 = 3;
 const PONG: u8 = 4;
 const DEATH: u8 = 5;
 const GAME: u8 = 6;
+const REPLAN: u8 = 8;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ClientMessage {
@@ -29,6 +30,8 @@ pub enum ClientMessage {
     Ping {
         client_us: u64,
     },
+    /// Asks an NPC in view to think over its plan.
+    Replan(NpcId),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -65,6 +68,8 @@ pub struct Welcome {
     pub archetypes: Vec<String>,
     /// Names for an NPC's [`Action::index`](crate::Action::index).
     pub actions: Vec<String>,
+    /// Names for an NPC's [`Fact::index`](crate::Fact::index).
+    pub facts: Vec<String>,
 }
 
 /// An NPC in view has died. It is sent once for each life, and only when nothing can undo it.
@@ -129,6 +134,7 @@ impl ClientMessage {
                 put_text(out, ticket);
             }),
             ClientMessage::Ping { client_us } => framed(PING, |out| out.extend(client_us.to_le_bytes())),
+            ClientMessage::Replan(npc) => framed(REPLAN, |out| out.extend(npc.0.to_le_bytes())),
         }
     }
 
@@ -138,6 +144,7 @@ impl ClientMessage {
         match reader.u8()? {
             LOGIN => Ok(ClientMessage::Login { version: reader.u16()?, ticket: reader.text()? }),
             PING => Ok(ClientMessage::Ping { client_us: reader.u64()? }),
+            REPLAN => Ok(ClientMessage::Replan(NpcId(reader.u64()?))),
             _ => Err(WireError::UnknownKind),
         }
     }
@@ -197,6 +204,7 @@ impl Welcome {
         out.extend([self.view_m, min.x, min.y, max.x, max.y].into_iter().flat_map(f32::to_le_bytes));
         put_texts(out, &self.archetypes);
         put_texts(out, &self.actions);
+        put_texts(out, &self.facts);
     }
 
     fn read(reader: &mut ByteReader) -> Result<Welcome, WireError> {
@@ -215,6 +223,7 @@ impl Welcome {
             ),
             archetypes: reader.texts()?,
             actions: reader.texts()?,
+            facts: reader.texts()?,
         })
     }
 }

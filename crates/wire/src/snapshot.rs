@@ -4,7 +4,8 @@
 //! header   8 kind = 1 | 16 sequence | 16 tick | 1 loading | N(0) space | S(7) origin x | S(7) origin y | 4 slot width
 //! entries  1 "one follows" | slot | one of:
 //!   update   0  | 1 has motion | 1 has action | 1 has vitals | those that it has
-//!   enter    10 | 1 is player | 6 id width - 1 | id | motion | action | vitals
+//!            0  | 000 | the same three flags | those that it has | 1 has blackboard | [blackboard]
+//!   enter    10 | 1 is player | 6 id width - 1 | id | motion | action | vitals | 1 has blackboard | [blackboard]
 //!   leave    11
 //! motion   1 has speed | [N(8) speed] | 1 moving | 1 has heights | S(0) age
 //!          | S(12) x | S(12) y | [S(8) z]           from the origin
@@ -16,12 +17,14 @@
 //! A field is left out when the client has acknowledged its value. No value is coded against an earlier one, so a
 //! snapshot decodes alone and a client keeps no history.
 
+use std::sync::Arc;
+
 use throng_spatial::{
     MAX_COORDINATE_M, NpcId, PlayerId, STEPS_PER_METRE, Segment, SpaceId, Speed, Tick, TickRate, Vec2, Vec3,
 };
 
 use crate::bits::{BitReader, BitWriter};
-use crate::{MAX_DATAGRAM_BYTES, MAX_SLOTS, WireError, nearest_with_low_bits};
+use crate::{Blackboard, MAX_DATAGRAM_BYTES, MAX_SLOTS, WireError, nearest_with_low_bits};
 
 const KIND: u64 = 1;
 /// The origin is given in units of this many steps: 16 m.
@@ -80,14 +83,16 @@ pub struct Vitals {
     pub archetype: u16,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Update {
     pub motion: Option<Motion>,
     pub action: Option<Action>,
     pub vitals: Option<Vitals>,
+    /// Replaces the whole of the last. It may be empty.
+    pub blackboard: Option<Arc<Blackboard>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Change {
     /// The slot holds this entity. It repeats until acknowledged, so the slot may hold it already.
     Enter {
@@ -95,13 +100,14 @@ pub enum Change {
         motion: Motion,
         action: Action,
         vitals: Vitals,
+        blackboard: Option<Arc<Blackboard>>,
     },
     Update(Update),
     /// The slot is empty. It repeats until acknowledged, so the slot may be empty already.
     Leave,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
     /// The client's short name for an entity in its view.
     pub slot: u16,
@@ -173,13 +179,22 @@ impl SnapshotWriter {
             Change::Update(update) => {
                 let has = [update.motion.is_some(), update.action.is_some(), update.vitals.is_some()];
                 self.bits.flag(false);
+                // Three clear flags announce the long form, so that the usual update pays nothing for it.
+                let is_long = update.blackboard.is_some() || has == [false; 3];
+                if is_long {
+                    self.bits.bits(0, 3);
+                }
                 has.into_iter().for_each(|has| self.bits.flag(has));
-                self.fields(update);
+                self.fields(update.motion.as_ref(), update.action, update.vitals);
+                if is_long {
+                    self.blackboard(update.blackboard.as_deref());
+                }
             }
-            Change::Enter { id, motion, action, vitals } => {
+            Change::Enter { id, motion, action, vitals, blackboard } => {
                 self.bits.bits(0b01, 2);
                 self.id(*id);
-                self.fields(&Update { motion: Some(*motion), action: Some(*action), vitals: Some(*vitals) });
+                self.fields(Some(motion), Some(*action), Some(*vitals));
+                self.blackboard(blackboard.as_deref());
             }
             Change::Leave => self.bits.bits(0b11, 2),
         }
@@ -202,22 +217,26 @@ impl SnapshotWriter {
             EntityId::Npc(id) => (false, id.0),
             EntityId::Player(id) => (true, id.0),
         };
-        let width = (number | 1).ilog2() + 1;
         self.bits.flag(is_player);
-        self.bits.bits((width - 1).into(), 6);
-        self.bits.bits(number, width.min(32));
-        self.bits.bits(number >> 32, width.saturating_sub(32));
+        self.bits.id(number);
     }
 
-    fn fields(&mut self, update: &Update) {
-        if let Some(motion) = &update.motion {
+    fn blackboard(&mut self, blackboard: Option<&Blackboard>) {
+        self.bits.flag(blackboard.is_some());
+        if let Some(blackboard) = blackboard {
+            blackboard.write(&mut self.bits);
+        }
+    }
+
+    fn fields(&mut self, motion: Option<&Motion>, action: Option<Action>, vitals: Option<Vitals>) {
+        if let Some(motion) = motion {
             self.motion(motion);
         }
-        if let Some(action) = update.action {
+        if let Some(action) = action {
             self.bits.number(action.index.into(), 2);
             self.age(action.since);
         }
-        if let Some(vitals) = update.vitals {
+        if let Some(vitals) = vitals {
             self.bits.bits(vitals.health.into(), 8);
             self.bits.number(vitals.life.into(), 1);
             self.bits.number(vitals.archetype.into(), 2);
@@ -297,12 +316,14 @@ struct EntryReader<'a> {
 impl EntryReader<'_> {
     fn change(&mut self) -> Result<Change, WireError> {
         if !self.bits.flag()? {
-            let [has_motion, has_action, has_vitals] =
-                [self.bits.flag()?, self.bits.flag()?, self.bits.flag()?];
+            let short = self.bits.bits(3)?;
+            let flags = if short == 0 { self.bits.bits(3)? } else { short };
+            let [has_motion, has_action, has_vitals] = [1, 2, 4].map(|flag| flags & flag != 0);
             Ok(Change::Update(Update {
                 motion: has_motion.then(|| self.motion()).transpose()?,
                 action: has_action.then(|| self.action()).transpose()?,
                 vitals: has_vitals.then(|| self.vitals()).transpose()?,
+                blackboard: if short == 0 { self.blackboard()? } else { None },
             }))
         } else if self.bits.flag()? {
             Ok(Change::Leave)
@@ -312,13 +333,13 @@ impl EntryReader<'_> {
                 motion: self.motion()?,
                 action: self.action()?,
                 vitals: self.vitals()?,
+                blackboard: self.blackboard()?,
             })
         }
     }
 
     fn id(&mut self) -> Result<EntityId, WireError> {
-        let (is_player, width) = (self.bits.flag()?, self.bits.bits(6)? as u32 + 1);
-        let number = self.bits.bits(width.min(32))? | self.bits.bits(width.saturating_sub(32))? << 32;
+        let (is_player, number) = (self.bits.flag()?, self.bits.id()?);
         Ok(if is_player { EntityId::Player(PlayerId(number)) } else { EntityId::Npc(NpcId(number)) })
     }
 
@@ -352,6 +373,10 @@ impl EntryReader<'_> {
     fn vitals(&mut self) -> Result<Vitals, WireError> {
         let (health, life) = (self.bits.bits(8)? as u8, self.bits.number(1, "life")?);
         Ok(Vitals { health, life, archetype: self.bits.number(2, "archetype")? })
+    }
+
+    fn blackboard(&mut self) -> Result<Option<Arc<Blackboard>>, WireError> {
+        self.bits.flag()?.then(|| Blackboard::read(&mut self.bits).map(Arc::new)).transpose()
     }
 
     fn age(&mut self) -> Result<Tick, WireError> {

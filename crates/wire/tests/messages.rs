@@ -12,11 +12,11 @@ prop_compose! {
         (player, spectator, world_us) in any::<(u64, bool, u64)>(),
         (hz, send_every) in (1..=TickRate::MAX_HZ, 1_u16..),
         [view_m, a, b, c, d] in prop::array::uniform5(-1e5_f32..1e5),
-        (archetypes, actions) in (vec(text(), 0..5), vec(text(), 0..5)),
+        (archetypes, actions, facts) in (vec(text(), 0..5), vec(text(), 0..5), vec(text(), 0..5)),
     ) -> Welcome {
         let (player, tick_rate) = (PlayerId(player), TickRate::new(hz).unwrap());
         let bounds = Rect::new(Vec2::new(a, b), Vec2::new(c, d));
-        Welcome { player, spectator, tick_rate, send_every, world_us, view_m, bounds, archetypes, actions }
+        Welcome { player, spectator, tick_rate, send_every, world_us, view_m, bounds, archetypes, actions, facts }
     }
 }
 
@@ -36,6 +36,7 @@ fn client_message() -> impl Strategy<Value = ClientMessage> {
     prop_oneof![
         (any::<u16>(), text()).prop_map(|(version, ticket)| ClientMessage::Login { version, ticket }),
         any::<u64>().prop_map(|client_us| ClientMessage::Ping { client_us }),
+        any::<u64>().prop_map(|npc| ClientMessage::Replan(NpcId(npc))),
     ]
 }
 

@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use proptest::collection::vec;
 use proptest::option;
 use proptest::prelude::*;
@@ -42,6 +44,20 @@ fn vitals() -> impl Strategy<Value = Vitals> {
     })
 }
 
+fn blackboard() -> impl Strategy<Value = Option<Arc<Blackboard>>> {
+    let value = prop_oneof![
+        any::<bool>().prop_map(FactValue::Flag),
+        (-1e30_f32..1e30).prop_map(FactValue::Number),
+        number(64).prop_map(|id| FactValue::Player((id != 0).then_some(PlayerId(id)))),
+    ];
+    let fact = (number(16), value).prop_map(|(index, value)| Fact { index: index as u16, value });
+    option::of(
+        (number(32), vec(fact, 0..=MAX_PUBLIC_FACTS)).prop_map(|(generation, facts)| {
+            Arc::new(Blackboard { plan_generation: generation as u32, facts })
+        }),
+    )
+}
+
 fn change() -> impl Strategy<Value = Change> {
     let id = prop_oneof![
         number(64).prop_map(|id| EntityId::Npc(NpcId(id))),
@@ -49,14 +65,23 @@ fn change() -> impl Strategy<Value = Change> {
     ];
     prop_oneof![
         Just(Change::Leave),
-        (option::of(motion()), option::of(action()), option::of(vitals()))
-            .prop_map(|(motion, action, vitals)| Change::Update(Update { motion, action, vitals })),
-        (id, motion(), action(), vitals()).prop_map(|(id, motion, action, vitals)| Change::Enter {
-            id,
-            motion,
-            action,
-            vitals
-        }),
+        (option::of(motion()), option::of(action()), option::of(vitals()), blackboard()).prop_map(
+            |(motion, action, vitals, blackboard)| Change::Update(Update {
+                motion,
+                action,
+                vitals,
+                blackboard
+            })
+        ),
+        (id, motion(), action(), vitals(), blackboard()).prop_map(
+            |(id, motion, action, vitals, blackboard)| Change::Enter {
+                id,
+                motion,
+                action,
+                vitals,
+                blackboard
+            }
+        ),
     ]
 }
 
@@ -126,6 +151,13 @@ fn the_longest_entry_is_turned_away_cleanly_at_every_fill() {
         },
         action: Action { index: u16::MAX, since: far_off },
         vitals: Vitals { health: 255, life: u32::MAX, archetype: u16::MAX },
+        blackboard: Some(Arc::new(Blackboard {
+            plan_generation: u32::MAX,
+            facts: vec![
+                Fact { index: u16::MAX, value: FactValue::Player(Some(PlayerId(u64::MAX))) };
+                MAX_PUBLIC_FACTS
+            ],
+        })),
     };
     let mut writer = SnapshotWriter::default();
     let mut fullest = 0;
@@ -136,7 +168,7 @@ fn the_longest_entry_is_turned_away_cleanly_at_every_fill() {
         while writer.push(&Entry { slot: 0, change: Change::Leave }) {
             leaves += 1;
         }
-        assert!(!writer.push(&Entry { slot: 0, change: longest }));
+        assert!(!writer.push(&Entry { slot: 0, change: longest.clone() }));
         let bytes = writer.finish();
         fullest = fullest.max(bytes.len());
         assert_eq!(Snapshot::decode(bytes, NOW).unwrap().entries.len(), leaves);
@@ -150,7 +182,7 @@ fn an_age_too_great_to_send_stays_in_the_past() {
     let change = Change::Update(Update { action: Some(Action::default()), ..Update::default() });
     let mut snapshot = Snapshot { header, entries: vec![Entry { slot: 0, change }] };
     let bytes = write(&mut SnapshotWriter::default(), &mut snapshot, Vec2::ZERO, 1);
-    let read = Snapshot::decode(&bytes, header.tick).unwrap().entries[0].change;
+    let read = Snapshot::decode(&bytes, header.tick).unwrap().entries.remove(0).change;
     assert!(
         matches!(read, Change::Update(Update { action: Some(action), .. }) if action.since < header.tick)
     );
@@ -178,12 +210,19 @@ fn the_worked_snapshot_in_the_docs_is_what_the_code_writes() {
         motion: Motion { course: walk, speed: Some(Speed(350)) },
         action: Action { index: 2, since: Tick(69_990) },
         vitals: Vitals { health: 255, life: 1, archetype: 3 },
+        blackboard: None,
     };
+    let facts = vec![
+        Fact { index: 0, value: FactValue::Flag(true) },
+        Fact { index: 4, value: FactValue::Number(0.5) },
+    ];
+    let blackboard = Some(Arc::new(Blackboard { plan_generation: 6, facts }));
+    let replanned = Change::Update(Update { blackboard, ..Update::default() });
     let update =
         Change::Update(Update { motion: Some(Motion { course: stand, speed: None }), ..Update::default() });
     let mut snapshot = Snapshot {
         header: Header { sequence: 7, tick: Tick(70_000), loading: false, space: SpaceId(0) },
-        entries: [(5, enter), (0, update), (2, Change::Leave)]
+        entries: [(5, enter), (0, update), (2, Change::Leave), (3, replanned)]
             .map(|(slot, change)| Entry { slot, change })
             .into(),
     };

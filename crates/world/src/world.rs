@@ -1,5 +1,6 @@
 //! The top level of a world file.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use throng_sim::Rules;
@@ -108,8 +109,20 @@ impl Draft {
 
         let (action_names, facts) = shop.finish()?;
         let (archetypes, routes, bounds) = (archetypes.all()?, places.routes.all()?, places.bounds);
-        let rules =
-            Rules { seed, rate, bounds, reach_m, archetypes, spawners, routes, facts, fingerprint: 0 };
+        let public_facts: BTreeSet<&str> = archetypes.iter().flat_map(|kind| kind.public_facts()).collect();
+        let public_facts = public_facts.into_iter().map(str::to_owned).collect();
+        let rules = Rules {
+            seed,
+            rate,
+            bounds,
+            reach_m,
+            archetypes,
+            spawners,
+            routes,
+            facts,
+            public_facts,
+            fingerprint: 0,
+        };
         let warnings = Vec::new();
         Some(Draft { rules, grid: grid?, name, send_every, view_m, border_margin_m, action_names, warnings })
     }

@@ -1,5 +1,5 @@
 use throng_sim::Value::{Flag, Number};
-use throng_sim::{HitOutcome, Refusal, Simulation, Value};
+use throng_sim::{HitOutcome, Refusal, Value};
 
 use crate::harness::{Run, compile};
 
@@ -39,18 +39,14 @@ fn clients_are_shown_only_the_public_facts() {
 }
 
 #[test]
-fn a_world_fact_wakes_those_who_read_it_is_written_once_and_can_be_restored() {
+fn a_world_fact_wakes_those_who_read_it() {
     let machine = "machine: { initial: up, death: dead, states: { up: {}, abed: {}, dead: {} },
         transitions: [{ from: up, to: abed, when: world.night }, { from: abed, to: up, when: not world.night }] }";
     let mut run = Run::lone(machine, "facts: { night: false }");
-    let (dusk, dawn) = (run.order(0).receipt, run.order(0).receipt);
-    for (receipt, night, state) in [(dusk, true, "abed"), (dawn, false, "up"), (dusk, true, "up")] {
-        let mut next = Simulation::new(run.sim.rules().clone(), run.sim.rules().bounds, 0);
-        assert_eq!(run.sim.write_world_facts(run.now, receipt, &facts([("night", Flag(night))])), Ok(true));
+    for (night, state) in [(true, "abed"), (false, "up")] {
+        run.sim.set_world_facts(run.now, &facts([("night", Flag(night))]));
         run.step();
         assert_eq!(run.state(0), state);
-        next.restore_world_facts(&run.sim.world_facts());
-        assert_eq!(next.world_facts(), run.sim.world_facts());
     }
     assert!(run.sim.npc(0).memory.is_none());
 }

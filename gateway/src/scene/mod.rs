@@ -3,12 +3,13 @@
 mod viewer;
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use slab::Slab;
 use smallvec::SmallVec;
 use throng_spatial::{RegionId, Segment, SpaceId, Tick, TickRate};
-use throng_wire::{Action, EntityId};
+use throng_wire::{Action, Blackboard, EntityId};
 
 pub use self::viewer::{Fields, Sight, Viewer};
 
@@ -25,7 +26,7 @@ pub struct EntityKey(u32);
 pub struct ViewerKey(u32);
 
 /// What viewers are told of an entity.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Looks {
     pub motion: Segment,
     pub action: Action,
@@ -33,6 +34,7 @@ pub struct Looks {
     pub health: f32,
     pub life: u32,
     pub archetype: u16,
+    pub blackboard: Option<Arc<Blackboard>>,
 }
 
 /// Whose word an NPC's looks are. Of two, the greater is the later.
@@ -90,6 +92,10 @@ impl Scene {
         &self.entities[key.0 as usize]
     }
 
+    pub fn sees(&self, viewer: ViewerKey, entity: EntityKey) -> bool {
+        self.viewers[viewer.0 as usize].slots.contains_key(&entity)
+    }
+
     pub fn viewer_mut(&mut self, key: ViewerKey) -> &mut Viewer {
         &mut self.viewers[key.0 as usize]
     }
@@ -137,11 +143,13 @@ impl Scene {
         let entity = &mut self.entities[key.0 as usize];
         if source >= entity.source {
             let old = std::mem::replace(&mut entity.looks, looks);
+            let looks = &entity.looks;
             entity.source = source;
             let changed = Fields::NONE
                 .with(Fields::MOTION, old.motion != looks.motion)
                 .with(Fields::SPEED, old.motion.speed() != looks.motion.speed())
                 .with(Fields::ACTION, old.action != looks.action)
+                .with(Fields::BLACKBOARD, old.blackboard != looks.blackboard)
                 .with(
                     Fields::VITALS,
                     (old.health, old.life, old.archetype) != (looks.health, looks.life, looks.archetype),

@@ -18,7 +18,8 @@ impl Fields {
     pub const SPEED: Fields = Fields(4);
     pub const ACTION: Fields = Fields(8);
     pub const VITALS: Fields = Fields(16);
-    const COUNT: usize = 5;
+    pub const BLACKBOARD: Fields = Fields(32);
+    const COUNT: usize = 6;
 
     pub fn has(self, field: Fields) -> bool {
         self.0 & field.0 != 0

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use prost::Message;
 use throng_cluster::Entry;
 use throng_proto::game::Death;
-use throng_proto::log::{Changes, Group, Handoff, Link, Record, record::Kind};
+use throng_proto::log::{Changes, Group, Handoff, Link, Record, WorldFact, record::Kind};
 
 use super::FORMAT_VERSION;
 
@@ -20,6 +20,7 @@ pub struct Stored {
     /// By NPC and life.
     pub deaths: BTreeMap<(u64, u32), Death>,
     pub npcs_exported: i64,
+    pub world_facts: Vec<WorldFact>,
 }
 
 /// Where a log ends, for whoever writes next.
@@ -138,6 +139,9 @@ impl Stored {
         self.deaths.extend(changes.deaths.into_iter().map(|death| (death.key(), death)));
         for life in changes.acknowledged_deaths {
             self.deaths.remove(&(life.npc, life.life));
+        }
+        if !changes.world_facts.is_empty() {
+            self.world_facts = changes.world_facts;
         }
     }
 }

@@ -4,22 +4,29 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
+use throng_proto::bus::commands::Order;
 use throng_proto::game::{self, Attack, Death, Life};
 use throng_proto::log::{self, Changes};
-use throng_sim::{Event, GroupKey, Hit, HitOutcome, Simulation, Slot};
+use throng_sim::{Event, GroupKey, HitOutcome, Simulation, Slot};
 use throng_spatial::{NpcId, Rect, RegionShape, SpaceId, Tick};
 use throng_world::World;
 
+use super::dispatch::Dispatch;
 use super::handoff::Links;
 use super::interest::Interest;
+use super::orders::{carry_out, outcome_of};
 use super::stage::Stage;
 use super::tidings::Tidings;
 use crate::effects::Context;
+use crate::facts::WorldFacts;
 use crate::log::{GroupError, Stored, load_group, save_group};
 
 pub struct Herd {
     pub sim: Simulation,
     pub stage: Stage,
+    pub dispatch: Dispatch,
+    /// Of the world facts that the simulation has.
+    facts_revision: u64,
     space: SpaceId,
     territory: Rect,
     /// The groups to go in the next append.
@@ -31,11 +38,21 @@ impl Herd {
         let territory = shape.rect.padded(world.border_margin_m);
         let mut sim = Simulation::new(Arc::clone(&world.rules), territory, shape.id.0);
         sim.reserve(stored.groups.len(), stored.groups.values().map(|group| group.members.len()).sum());
+        let mut dispatch = Dispatch::new(shape);
         for group in stored.groups.values() {
             let (group, members) = load_group(&world.rules, group)?;
-            sim.insert(group, &members);
+            let key = sim.insert(group, &members);
+            dispatch.adopt(&sim, key);
         }
-        Ok(Herd { sim, stage: Stage::default(), space: shape.space, territory, unwritten: BTreeSet::new() })
+        Ok(Herd {
+            sim,
+            stage: Stage::default(),
+            dispatch,
+            facts_revision: 0,
+            space: shape.space,
+            territory,
+            unwritten: BTreeSet::new(),
+        })
     }
 
     /// The ids of each group's members, in order.
@@ -45,8 +62,16 @@ impl Herd {
     }
 
     pub fn admit(&mut self, group: &log::Group) -> Result<(), GroupError> {
-        let (group, members) = load_group(self.sim.rules(), group)?;
-        self.unwritten.insert(self.sim.insert(group, &members));
+        let (group, mut members) = load_group(self.sim.rules(), group)?;
+        // The region that it left may not yet have heard of the latest world facts.
+        for npc in members.iter_mut().filter(|npc| self.facts_revision > 0 && npc.is_alive()) {
+            if npc.archetype(self.sim.rules()).reads_world_facts() {
+                npc.wake_at = Tick(0);
+            }
+        }
+        let key = self.sim.insert(group, &members);
+        self.unwritten.insert(key);
+        self.dispatch.adopt(&self.sim, key);
         Ok(())
     }
 
@@ -55,14 +80,24 @@ impl Herd {
         self.sim.remove_departed(NpcId(group.id), group.generation.wrapping_sub(1));
     }
 
-    pub fn hit(&mut self, now: Tick, hit: Hit) -> Option<game::outcome::Result> {
-        match self.sim.hit(now, hit) {
-            HitOutcome::Applied(key) => {
+    /// `None` if nothing was decided.
+    pub fn obey(&mut self, now: Tick, order: &Order) -> Option<game::Outcome> {
+        let decided = match carry_out(&mut self.sim, now, order) {
+            Ok(HitOutcome::Applied(key)) => {
                 self.unwritten.insert(key);
-                Some(game::outcome::Result::Applied)
+                Ok(game::outcome::Result::Applied)
             }
-            HitOutcome::StaleLife => Some(game::outcome::Result::StaleLife),
-            HitOutcome::NotTaken => None,
+            Ok(HitOutcome::StaleLife) => Ok(game::outcome::Result::StaleLife),
+            Ok(HitOutcome::NotTaken) => return None,
+            Err(refusal) => Err(refusal),
+        };
+        Some(outcome_of(order, decided))
+    }
+
+    /// Gives the simulation the region's world facts, unless it has them.
+    pub fn learn(&mut self, now: Tick, facts: &WorldFacts) {
+        if std::mem::replace(&mut self.facts_revision, facts.revision()) != facts.revision() {
+            self.sim.set_world_facts(now, &facts.values());
         }
     }
 
@@ -97,7 +132,14 @@ impl Herd {
                     self.unwritten.insert(self.sim.group_of(slot));
                     self.stage.veil(slot, before);
                 }
-                Event::Requested { .. } | Event::Cancelled { .. } => {}
+                Event::Requested { slot, request, .. } => {
+                    self.unwritten.insert(self.sim.group_of(slot));
+                    self.dispatch.add_request(self.sim.npc(slot).id, request);
+                }
+                Event::Cancelled { slot, life, request } => {
+                    self.unwritten.insert(self.sim.group_of(slot));
+                    self.dispatch.add_cancellation(self.sim.npc(slot).id, life, request);
+                }
             }
         }
         self.sim.drain_changed().for_each(|slot| self.stage.mark_changed(slot));
@@ -136,7 +178,7 @@ impl Herd {
     }
 
     pub fn has_news(&self) -> bool {
-        !self.unwritten.is_empty()
+        !self.unwritten.is_empty() || self.dispatch.has_news()
     }
 
     pub fn write(&mut self, changes: &mut Changes, is_checkpoint: bool) {
@@ -148,5 +190,6 @@ impl Herd {
             unwritten.into_iter().filter(|&key| sim.is_present(key)).map(save).collect()
         };
         self.stage.write();
+        self.dispatch.write();
     }
 }

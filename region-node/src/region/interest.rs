@@ -1,6 +1,6 @@
 //! What each gateway wants of a region, and the frames that answer it.
 
-use throng_proto::bus::{RegionFrame, RegionPresence, region_frame::View};
+use throng_proto::bus::{NpcState, RegionFrame, RegionPresence, region_frame::View};
 use throng_proto::game::Attack;
 use throng_sim::{Player, Players, Simulation, Slot};
 use throng_spatial::{PlayerId, RegionId, Tick, Vec2};
@@ -13,7 +13,7 @@ use crate::effects::Context;
 const LEASE_S: f32 = 2.0;
 /// A frame goes out this often even if it is empty, so that a lost one is noticed.
 const KEEP_ALIVE_S: f32 = 1.0;
-/// A frame is cut once it may be this large. The next view can add 800 KB at most.
+/// A frame is cut once it may be this large. The next view can add 130 KB at most.
 const PART_BYTES: usize = 128 * 1024;
 const MAX_GATEWAYS: usize = 1024;
 /// From one gateway, which is twice what it sends at its own limits.
@@ -197,7 +197,7 @@ impl Feed {
         self.watchers.resize(sim.slot_count(), 0);
         let mut work = 0;
         for &slot in stage.changed().iter().filter(|&&slot| self.watchers[slot as usize] > 0) {
-            parts.with_room(ITEM_BYTES).npcs.push(stage.state(sim, slot));
+            parts.add_npc(stage.state(sim, slot));
             work += 10;
         }
         let (layout, npc_m_per_tick) = (stage.layout(sim), sim.top_speed_m_per_tick());
@@ -209,9 +209,8 @@ impl Feed {
                 continue;
             }
             let unknown = scratch.entered.iter().filter(|&&slot| self.watchers[slot as usize] == 0);
-            let ids_bytes = view_bytes(scratch.entered.len() + scratch.left.len());
-            let frame = parts.with_room(ids_bytes + unknown.clone().count() * ITEM_BYTES);
-            frame.npcs.extend(unknown.map(|&slot| stage.state(sim, slot)));
+            unknown.for_each(|&slot| parts.add_npc(stage.state(sim, slot)));
+            let frame = parts.with_room(view_bytes(scratch.entered.len() + scratch.left.len()));
             let ids = |slots: &[Slot]| slots.iter().map(|&slot| sim.npc(slot).id.0).collect();
             frame.views.push(View {
                 watch: watch.id,
@@ -226,13 +225,18 @@ impl Feed {
     }
 }
 
-/// No NPC's state takes more, and no attack more than twice this.
+/// No NPC's state takes more without its blackboard, and no attack more than twice this.
 const ITEM_BYTES: usize = 88;
 
 /// An upper bound on a frame's encoded size, for much less than measuring it.
 pub fn most_bytes(frame: &RegionFrame) -> usize {
     let views = frame.views.iter().map(|view| view_bytes(view.entered.len() + view.left.len()));
-    ITEM_BYTES * (1 + frame.npcs.len() + 2 * frame.attacks.len()) + views.sum::<usize>()
+    let npcs = frame.npcs.iter().map(npc_bytes);
+    ITEM_BYTES * (1 + 2 * frame.attacks.len()) + npcs.chain(views).sum::<usize>()
+}
+
+fn npc_bytes(state: &NpcState) -> usize {
+    ITEM_BYTES + state.blackboard.as_ref().map_or(0, |blackboard| 12 + 20 * blackboard.facts.len())
 }
 
 fn view_bytes(ids: usize) -> usize {
@@ -247,6 +251,10 @@ struct Parts {
 }
 
 impl Parts {
+    fn add_npc(&mut self, state: NpcState) {
+        self.with_room(npc_bytes(&state)).npcs.push(state);
+    }
+
     fn with_room(&mut self, bytes: usize) -> &mut RegionFrame {
         if self.frames.is_empty() || self.last_bytes > PART_BYTES {
             self.frames.push(RegionFrame::default());

@@ -1,8 +1,10 @@
 //! One region on one node at one epoch: from reading its log to letting it go.
 
+mod dispatch;
 mod handoff;
 mod herd;
 mod interest;
+mod orders;
 mod stage;
 mod tenure;
 mod tidings;

@@ -1,8 +1,8 @@
 //! A region's NPCs as gateways may see them.
 
 use rustc_hash::FxHashMap;
-use throng_proto::bus::NpcState;
-use throng_sim::{Appearance, Simulation, Slot};
+use throng_proto::bus::{Blackboard, NpcState, blackboard};
+use throng_sim::{Appearance, Rules, Simulation, Slot, Value};
 
 struct Veil {
     shown: Appearance,
@@ -78,6 +78,22 @@ impl Stage {
             action_tick: shown.plays_since.0,
             health: shown.health,
             motion: Some(shown.motion.into()),
+            blackboard: (shown.plan_generation > 0 || shown.public_facts[0].is_some())
+                .then(|| Box::new(disclose(sim.rules(), &shown))),
         }
     }
+}
+
+fn disclose(rules: &Rules, shown: &Appearance) -> Blackboard {
+    let names = rules.archetypes[usize::from(shown.archetype)].public_facts();
+    let facts = names.zip(shown.public_facts).filter_map(|(name, value)| {
+        let index = rules.public_facts.binary_search_by(|listed| listed.as_str().cmp(name)).ok()?;
+        let value = match value? {
+            Value::Flag(flag) => blackboard::fact::Value::Flag(flag),
+            Value::Number(number) => blackboard::fact::Value::Number(number),
+            Value::Entity(player) => blackboard::fact::Value::Player(player.unwrap_or_default().0),
+        };
+        Some(blackboard::Fact { index: index as u32, value: Some(value) })
+    });
+    Blackboard { plan_generation: shown.plan_generation, facts: facts.collect() }
 }

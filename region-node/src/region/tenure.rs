@@ -6,17 +6,19 @@ use std::time::Instant;
 use throng_cluster::AppendError;
 use throng_proto::bus::{Accepted, Offer, RegionPresence, commands, holdings::Holding, outcomes};
 use throng_proto::coordinator::RegionState;
-use throng_proto::game::{Life, Outcome};
+use throng_proto::game::{Life, outcome};
 use throng_proto::log::Changes;
-use throng_sim::{CommandId, Explanation, Hit, Receipt, Shedding, Simulation, SpawnPoint};
-use throng_spatial::{NpcId, PlayerId, RegionShape, Tick};
+use throng_sim::{Explanation, Refusal, Shedding, Simulation, SpawnPoint};
+use throng_spatial::{NpcId, RegionShape, Tick};
 
 use super::handoff::Links;
 use super::herd::Herd;
 use super::interest::Interest;
+use super::orders::outcome_of;
 use super::tidings::Tidings;
 use super::watch::{Scratch, Watch};
 use crate::effects::Context;
+use crate::facts::WorldFacts;
 use crate::log::{Appended, GroupError, Position, Stored, Writer};
 
 /// An awake region appends this often even with nothing to say, and so learns if it has been replaced.
@@ -69,6 +71,9 @@ pub struct Tenure {
     links: Links,
     tidings: Tidings,
     interest: Interest,
+    /// Apart from the NPCs, so that a dormant region stores them without waking.
+    facts: WorldFacts,
+    written_facts_revision: u64,
     announced: bool,
     releasing: bool,
     then: Then,
@@ -96,6 +101,8 @@ impl Tenure {
         if is_new {
             herd.sim.populate(cx.now, spawn_points());
         }
+        let mut facts = WorldFacts::default();
+        facts.merge(&stored.world_facts);
         let mut tenure = Tenure {
             shape,
             epoch,
@@ -104,6 +111,8 @@ impl Tenure {
             links: Links::restore(shape.id, &mut stored, cx.now_us),
             tidings: Tidings::restore(shape.id, &mut stored),
             interest: Interest::new(shape.id, epoch),
+            written_facts_revision: facts.revision(),
+            facts,
             announced: false,
             releasing: false,
             then: Then::CarryOn,
@@ -223,27 +232,14 @@ impl Tenure {
         }
     }
 
-    /// A hit that it cannot take now gets no answer, and its gateway sends it again. Call [`Self::flush`] after.
-    pub fn handle_hit(&mut self, cx: &mut Context, gateway: u64, command: &commands::Hit) {
-        let Some(damage) = command.damage.filter(|damage| damage.amount.is_finite() && damage.amount >= 0.0)
-        else {
-            return;
-        };
-        let Life { npc, life } = damage.target.unwrap_or_default();
-        let id = CommandId { source: command.source, number: damage.command };
-        let hit = Hit {
-            receipt: Receipt { command: id, expires_at: Tick(command.expires_tick) },
-            npc: NpcId(npc),
-            life,
-            damage: damage.amount,
-            attacker: Some(PlayerId(damage.attacker)).filter(|player| player.0 != 0),
-        };
+    /// An order that it cannot take now gets no answer, and its gateway sends it again. Call [`Self::flush`] after.
+    pub fn handle_order(&mut self, cx: &mut Context, gateway: u64, order: &commands::Order) {
+        let npc = order.target().npc;
         match &mut self.npcs {
             Npcs::Live(herd) if !self.releasing && self.tidings.has_room() => {
-                let Some(result) = herd.hit(cx.now, hit) else { return };
+                let outcome @ Some(_) = herd.obey(cx.now, order) else { return };
                 herd.report(cx.now, &mut self.interest, &mut self.tidings);
-                let outcome = Some(Outcome { command: damage.command, result: result.into() });
-                self.tidings.add_outcome(gateway, outcomes::Outcome { source: command.source, outcome });
+                self.tidings.add_outcome(gateway, outcomes::Outcome { source: order.source, outcome });
             }
             Npcs::Dormant { ids, .. }
                 if ids
@@ -252,6 +248,37 @@ impl Tenure {
             _ => return,
         }
         self.stir(cx.now);
+    }
+
+    pub fn handle_replan(&mut self, now: Tick, npc: NpcId) {
+        if let Npcs::Live(herd) = &mut self.npcs {
+            herd.sim.request_replan(now, npc);
+        }
+    }
+
+    pub fn world_facts(&self) -> &WorldFacts {
+        &self.facts
+    }
+
+    /// Call [`Self::flush`] after.
+    pub fn merge_world_facts(&mut self, facts: &WorldFacts) {
+        self.facts.merge(facts.writes());
+    }
+
+    /// Answers a write to the world once all that this region has merged is stored. False if it is in no state to.
+    pub fn answer_world_write(
+        &mut self,
+        cx: &Context,
+        gateway: u64,
+        order: &commands::Order,
+        checked: Result<(), Refusal>,
+    ) -> bool {
+        let can_answer = self.holding(cx).is_some() && self.tidings.has_room();
+        if can_answer {
+            let outcome = Some(outcome_of(order, checked.map(|()| outcome::Result::Applied)));
+            self.tidings.add_outcome(gateway, outcomes::Outcome { source: order.source, outcome });
+        }
+        can_answer
     }
 
     pub fn handle_death_ack(&mut self, life: Life) {
@@ -272,6 +299,7 @@ impl Tenure {
             }
             Npcs::Starting(mut herd) | Npcs::Live(mut herd) => {
                 herd.stage.commit();
+                herd.dispatch.commit(cx, &herd.sim);
                 Npcs::Live(herd)
             }
             dormant => dormant,
@@ -286,12 +314,13 @@ impl Tenure {
     /// Starts an append if one is called for and none is in flight.
     pub fn flush(&mut self, cx: &mut Context) {
         let herd_has_news = matches!(&self.npcs, Npcs::Live(herd) if herd.has_news());
+        let facts_are_news = self.facts.revision() > self.written_facts_revision;
         if !self.writer.is_idle() || self.then == Then::LetGo || self.wants_log() {
             // Whatever is waiting goes in the next.
         } else if self.releasing {
             self.then = Then::LetGo;
             self.write(cx, true);
-        } else if herd_has_news || self.links.has_news() || self.tidings.has_news() {
+        } else if herd_has_news || facts_are_news || self.links.has_news() || self.tidings.has_news() {
             self.write(cx, false);
         }
     }
@@ -305,6 +334,10 @@ impl Tenure {
         }
         self.links.write(&mut changes, is_checkpoint);
         self.tidings.write(&mut changes, is_checkpoint);
+        if is_checkpoint || self.facts.revision() > self.written_facts_revision {
+            changes.world_facts = self.facts.writes().cloned().collect();
+            self.written_facts_revision = self.facts.revision();
+        }
         self.writer.write(cx, &changes, is_checkpoint);
         self.heartbeat_at = cx.next_turn(self.shape.id, HEARTBEAT_S);
     }
@@ -318,6 +351,10 @@ impl Tenure {
         }
         self.links.handle_timeout(cx);
         self.tidings.handle_timeout(cx);
+        if let Npcs::Live(herd) = &mut self.npcs {
+            herd.learn(cx.now, &self.facts);
+            herd.dispatch.handle_timeout(cx, &herd.sim);
+        }
         if !plan.may_rest
             || !self.interest.is_empty()
             || self.simulation().is_some_and(Simulation::is_restless)

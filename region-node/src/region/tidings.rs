@@ -79,7 +79,9 @@ impl Tidings {
         let Batch { deaths, mut outcomes } = std::mem::take(&mut self.writing);
         outcomes.sort_by_key(|&(gateway, _)| gateway);
         for same_gateway in outcomes.chunk_by(|a, b| a.0 == b.0) {
-            for outcomes in batches(same_gateway.iter().map(|&(_, outcome)| outcome), Message::encoded_len) {
+            for outcomes in
+                batches(same_gateway.iter().map(|(_, outcome)| outcome.clone()), Message::encoded_len)
+            {
                 cx.send(Address::Gateway(same_gateway[0].0), Body::Outcomes(Outcomes { outcomes }));
             }
         }

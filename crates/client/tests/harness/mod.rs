@@ -32,6 +32,7 @@ pub fn welcome() -> Welcome {
         bounds: Rect::around(Vec2::ZERO, 500.0),
         archetypes: vec!["wolf".into()],
         actions: vec!["idle".into()],
+        facts: vec!["mood".into()],
     }
 }
 
@@ -49,7 +50,7 @@ pub fn motion(segment: Segment) -> Motion {
 }
 
 pub fn enter(id: EntityId, segment: Segment) -> Change {
-    Change::Enter { id, motion: motion(segment), action: Action::default(), vitals: ALIVE }
+    Change::Enter { id, motion: motion(segment), action: Action::default(), vitals: ALIVE, blackboard: None }
 }
 
 pub fn turn(segment: Segment) -> Change {
@@ -59,7 +60,7 @@ pub fn turn(segment: Segment) -> Change {
 pub fn snapshot(sequence: u16, tick: Tick, changes: &[(u16, Change)]) -> Vec<u8> {
     let mut writer = SnapshotWriter::default();
     writer.begin(Header { sequence, tick, loading: false, space: SpaceId(3) }, Vec2::ZERO, 16);
-    for &(slot, change) in changes {
+    for (slot, change) in changes.iter().cloned() {
         assert!(writer.push(&Entry { slot, change }));
     }
     writer.finish().to_vec()

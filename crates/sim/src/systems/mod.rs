@@ -17,7 +17,7 @@ mod trail;
 pub use borders::Survey;
 pub use damage::{Hit, HitOutcome};
 pub use explain::{Explanation, LayerExplanation, Rejection, Tier};
-pub use orders::{Order, Refusal, WorldFacts};
+pub use orders::{OpenRequest, Order, Refusal};
 pub use schedule::{Shedding, Thinks};
 pub use spawn::SpawnPoint;
 pub(crate) use trail::Trail;

@@ -8,7 +8,7 @@ use throng_spatial::{NpcId, Tick};
 use super::damage::{Admission, admit};
 use super::layers::request_number;
 use super::think::Mind;
-use crate::{Action, HitOutcome, Layer, Receipt, Simulation, Slot, Value, Variable};
+use crate::{Action, Archetype, HitOutcome, Layer, Receipt, Rules, Simulation, Slot, Value, Variable};
 
 /// However many clients ask, one NPC replans for them at most once in this long.
 const REPLAN_EVERY_S: f32 = 1.0;
@@ -49,11 +49,12 @@ impl fmt::Display for Refusal {
 
 impl std::error::Error for Refusal {}
 
-/// A region's copy of the world's facts, by name. It has to be stored with the region.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct WorldFacts {
-    pub values: Vec<(String, Value)>,
-    pub receipts: Vec<Receipt>,
+/// An external action that waits for the game server's reply.
+#[derive(Clone, Copy, Debug)]
+pub struct OpenRequest<'a> {
+    pub number: u64,
+    pub action: &'a str,
+    pub fail_at: Tick,
 }
 
 /// Each value with the index of its variable, if all of them are good.
@@ -176,33 +177,32 @@ impl Simulation {
         is_taken
     }
 
-    /// Writes all of `facts` to this region's copy of the world's facts or none, once however often it is given.
-    /// False if the command has expired, or the region can remember no more.
-    pub fn write_world_facts(
-        &mut self,
-        now: Tick,
-        receipt: Receipt,
-        facts: &[(String, Value)],
-    ) -> Result<bool, Refusal> {
-        let resolved = resolve(&self.rules.facts, facts)?;
-        match admit(&mut self.world_receipts, receipt, now, self.rules.rate) {
-            Admission::Repeat => return Ok(true),
-            Admission::NotTaken => return Ok(false),
-            Admission::New => self.world_receipts.push(receipt),
-        }
-        let before = self.world_values.clone();
-        resolved.into_iter().for_each(|(index, value)| self.world_values[index] = value);
-        if self.world_values != before {
-            self.wake_readers_of_world_facts(now);
-        }
-        Ok(true)
+    /// What an NPC has asked for in an [`crate::Event::Requested`], here or in another region, and still awaits.
+    pub fn open_requests(&self, slot: Slot) -> impl Iterator<Item = OpenRequest<'_>> {
+        let npc = self.npc(slot);
+        let layers = npc.memory.iter().flat_map(|memory| &memory.layers).enumerate();
+        layers.flat_map(move |(index, layer)| {
+            layer.running.iter().filter_map(move |activity| {
+                let task = npc.archetype(&self.rules).layer(index).task(activity.task);
+                (task.action == Action::External && activity.reply.is_none()).then(|| OpenRequest {
+                    number: request_number(index, activity),
+                    action: &task.name,
+                    fail_at: activity.fail_at,
+                })
+            })
+        })
+    }
+
+    /// Replaces this region's copy of the world's facts. One that is gone or has changed type is left out.
+    ///
+    /// Their readers wake even if nothing differs, since they may have last thought before the region was restored.
+    pub fn set_world_facts(&mut self, now: Tick, facts: &[(String, Value)]) {
+        self.world_values = Variable::restore(&self.rules.facts, facts);
+        self.wake_readers_of_world_facts(now);
     }
 
     fn wake_readers_of_world_facts(&mut self, now: Tick) {
-        let archetypes = self.rules.archetypes.iter();
-        let reads: Vec<bool> = archetypes
-            .map(|archetype| archetype.layers().any(|machine| machine.reads_world_facts()))
-            .collect();
+        let reads: Vec<bool> = self.rules.archetypes.iter().map(Archetype::reads_world_facts).collect();
         for slot in 0..self.slot_count() {
             let npc = &self.population.npcs[slot];
             if reads[usize::from(npc.archetype)]
@@ -213,16 +213,12 @@ impl Simulation {
             }
         }
     }
+}
 
-    pub fn world_facts(&self) -> WorldFacts {
-        let values = Variable::save(&self.rules.facts, &self.world_values);
-        WorldFacts { values, receipts: self.world_receipts.clone() }
-    }
-
-    /// For a region that is being filled from its log. A fact that is gone or has changed type is left out.
-    pub fn restore_world_facts(&mut self, saved: &WorldFacts) {
-        self.world_values = Variable::restore(&self.rules.facts, &saved.values);
-        self.world_receipts.clone_from(&saved.receipts);
+impl Rules {
+    /// Whether all of `facts` are world facts, with values of their types.
+    pub fn check_world_facts(&self, facts: &[(String, Value)]) -> Result<(), Refusal> {
+        resolve(&self.facts, facts).map(drop)
     }
 }
 
