@@ -13,6 +13,7 @@ const VERSIONS_KEPT: usize = 64;
 pub struct Naming {
     pub archetypes: Vec<u16>,
     pub actions: Vec<u16>,
+    pub facts: Vec<u16>,
 }
 
 /// The world, as far as a gateway knows it.
@@ -46,7 +47,8 @@ impl Setting {
     pub fn learn(&mut self, world: &WorldSummary, active: u64) -> anyhow::Result<()> {
         let archetypes = find_or_add(&mut self.summary.archetypes, &world.archetypes)?;
         let actions = find_or_add(&mut self.summary.actions, &world.actions)?;
-        self.namings.insert(world.version, Naming { archetypes, actions });
+        let facts = find_or_add(&mut self.summary.facts, &world.facts)?;
+        self.namings.insert(world.version, Naming { archetypes, actions, facts });
         if self.namings.len() > VERSIONS_KEPT {
             // However many pushes fail, the active one is still needed.
             self.namings.extract_if(.., |&version, _| version != active).next();

@@ -19,6 +19,7 @@ const PONG: u8 = 4;
 const DEATH: u8 = 5;
 const GAME: u8 = 6;
 const NAMES: u8 = 7;
+const REPLAN: u8 = 8;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ClientMessage {
@@ -30,6 +31,8 @@ pub enum ClientMessage {
     Ping {
         client_us: u64,
     },
+    /// Asks an NPC in view to think over its plan.
+    Replan(NpcId),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -47,6 +50,7 @@ pub enum ServerMessage {
     Names {
         archetypes: Vec<String>,
         actions: Vec<String>,
+        facts: Vec<String>,
     },
 }
 
@@ -71,6 +75,8 @@ pub struct Welcome {
     pub archetypes: Vec<String>,
     /// Names for an NPC's [`Action::index`](crate::Action::index).
     pub actions: Vec<String>,
+    /// Names for an NPC's [`Fact::index`](crate::Fact::index).
+    pub facts: Vec<String>,
 }
 
 /// An NPC in view has died. It is sent once for each life, and only when nothing can undo it.
@@ -135,6 +141,7 @@ impl ClientMessage {
                 put_text(out, ticket);
             }),
             ClientMessage::Ping { client_us } => framed(PING, |out| out.extend(client_us.to_le_bytes())),
+            ClientMessage::Replan(npc) => framed(REPLAN, |out| out.extend(npc.0.to_le_bytes())),
         }
     }
 
@@ -144,6 +151,7 @@ impl ClientMessage {
         match reader.u8()? {
             LOGIN => Ok(ClientMessage::Login { version: reader.u16()?, ticket: reader.text()? }),
             PING => Ok(ClientMessage::Ping { client_us: reader.u64()? }),
+            REPLAN => Ok(ClientMessage::Replan(NpcId(reader.u64()?))),
             _ => Err(WireError::UnknownKind),
         }
     }
@@ -164,9 +172,10 @@ impl ServerMessage {
                 out.extend(death.killer.unwrap_or_default().0.to_le_bytes());
                 out.extend(death.tick.0.to_le_bytes());
             }),
-            ServerMessage::Names { archetypes, actions } => framed(NAMES, |out| {
+            ServerMessage::Names { archetypes, actions, facts } => framed(NAMES, |out| {
                 put_texts(out, archetypes);
                 put_texts(out, actions);
+                put_texts(out, facts);
             }),
             ServerMessage::Game(payload) => framed(GAME, |out| {
                 out.extend((payload.len() as u32).to_le_bytes());
@@ -187,7 +196,11 @@ impl ServerMessage {
                 killer: Some(PlayerId(reader.u64()?)).filter(|id| id.0 != 0),
                 tick: Tick(reader.u64()?),
             })),
-            NAMES => Ok(ServerMessage::Names { archetypes: reader.texts()?, actions: reader.texts()? }),
+            NAMES => Ok(ServerMessage::Names {
+                archetypes: reader.texts()?,
+                actions: reader.texts()?,
+                facts: reader.texts()?,
+            }),
             GAME => {
                 let length = reader.u32()?;
                 Ok(ServerMessage::Game(reader.take(length as usize)?.to_vec()))
@@ -208,6 +221,7 @@ impl Welcome {
         out.extend([self.view_m, min.x, min.y, max.x, max.y].into_iter().flat_map(f32::to_le_bytes));
         put_texts(out, &self.archetypes);
         put_texts(out, &self.actions);
+        put_texts(out, &self.facts);
     }
 
     fn read(reader: &mut ByteReader) -> Result<Welcome, WireError> {
@@ -226,6 +240,7 @@ impl Welcome {
             ),
             archetypes: reader.texts()?,
             actions: reader.texts()?,
+            facts: reader.texts()?,
         })
     }
 }

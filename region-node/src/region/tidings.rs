@@ -19,8 +19,8 @@ const REPEAT_DEATHS_S: f32 = 1.0;
 #[derive(Default)]
 struct Batch {
     deaths: Vec<Death>,
-    /// With the gateway that each is for.
-    outcomes: Vec<(u64, Outcome)>,
+    /// By gateway, game server and command, so that the retries of a long stall do not pile up.
+    outcomes: BTreeMap<(u64, u64, u64), Outcome>,
 }
 
 pub struct Tidings {
@@ -51,7 +51,8 @@ impl Tidings {
     }
 
     pub fn add_outcome(&mut self, gateway: u64, outcome: Outcome) {
-        self.unwritten.outcomes.push((gateway, outcome));
+        let command = outcome.outcome.as_ref().map_or(0, |outcome| outcome.command);
+        self.unwritten.outcomes.insert((gateway, outcome.source, command), outcome);
     }
 
     pub fn acknowledge(&mut self, life: Life) {
@@ -76,10 +77,13 @@ impl Tidings {
     }
 
     pub fn commit(&mut self, cx: &mut Context) {
-        let Batch { deaths, mut outcomes } = std::mem::take(&mut self.writing);
-        outcomes.sort_by_key(|&(gateway, _)| gateway);
+        let Batch { deaths, outcomes } = std::mem::take(&mut self.writing);
+        let outcomes: Vec<_> =
+            outcomes.into_iter().map(|((gateway, ..), outcome)| (gateway, outcome)).collect();
         for same_gateway in outcomes.chunk_by(|a, b| a.0 == b.0) {
-            for outcomes in batches(same_gateway.iter().map(|&(_, outcome)| outcome), Message::encoded_len) {
+            for outcomes in
+                batches(same_gateway.iter().map(|(_, outcome)| outcome.clone()), Message::encoded_len)
+            {
                 cx.send(Address::Gateway(same_gateway[0].0), Body::Outcomes(Outcomes { outcomes }));
             }
         }
