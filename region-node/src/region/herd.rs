@@ -205,6 +205,9 @@ impl Herd {
     }
 
     pub fn write(&mut self, changes: &mut Changes, is_checkpoint: bool) {
+        if is_checkpoint {
+            self.sim.forget_expired_receipts(Tick(changes.tick));
+        }
         let (unwritten, sim) = (std::mem::take(&mut self.unwritten), &self.sim);
         let save = |key| save_group(sim.rules(), sim.group(key));
         changes.groups = if is_checkpoint {

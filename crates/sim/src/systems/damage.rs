@@ -40,10 +40,14 @@ pub enum Admission {
     NotTaken,
 }
 
-/// Forgets the receipts that can no longer be repeated, and says what to make of one more.
-pub fn admit(receipts: &mut Vec<Receipt>, new: Receipt, now: Tick, rate: TickRate) -> Admission {
+fn forget_expired(receipts: &mut Vec<Receipt>, now: Tick, rate: TickRate) {
     let skew = rate.ticks(CLOCK_SKEW_S);
     receipts.retain(|receipt| now <= receipt.expires_at.after(skew));
+}
+
+/// Forgets the receipts that can no longer be repeated, and says what to make of one more.
+pub fn admit(receipts: &mut Vec<Receipt>, new: Receipt, now: Tick, rate: TickRate) -> Admission {
+    forget_expired(receipts, now, rate);
     if receipts.iter().any(|receipt| receipt.command == new.command) {
         Admission::Repeat
     } else if now > new.expires_at || receipts.len() >= MAX_RECEIPTS {
@@ -54,6 +58,13 @@ pub fn admit(receipts: &mut Vec<Receipt>, new: Receipt, now: Tick, rate: TickRat
 }
 
 impl Simulation {
+    /// A group otherwise keeps the receipts of its last fight until its next.
+    pub fn forget_expired_receipts(&mut self, now: Tick) {
+        for key in self.groups().collect::<Vec<_>>() {
+            forget_expired(&mut self.population.entry_mut(key).group.receipts, now, self.rules.rate);
+        }
+    }
+
     /// Applies a hit once, however often it is given. Call it before the [`Self::step`] of the same tick.
     pub fn hit(&mut self, now: Tick, hit: Hit) -> HitOutcome {
         let order = Order { receipt: hit.receipt, npc: hit.npc, life: hit.life };
