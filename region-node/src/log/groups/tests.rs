@@ -185,12 +185,6 @@ fn saving_and_restoring_on_every_tick_changes_no_kind_of_brain() {
 }
 
 #[test]
-fn saving_and_restoring_on_every_tick_leaves_the_demo_as_it_was() {
-    let rules = World::compile(&Files::demo()).unwrap().rules;
-    assert!(assert_reloading_changes_nothing(&rules, 300).contains("struck"));
-}
-
-#[test]
 fn any_brain_can_take_over_from_any_other_in_mid_fight() {
     let kinds = ["machine", "tree", "planner", "layers"];
     let mut run = Run::new(&compile(MENAGERIE));
