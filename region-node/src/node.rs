@@ -24,6 +24,8 @@ pub struct NodeOptions {
     pub threads: Option<Arc<rayon::ThreadPool>>,
     /// Whether regions with nothing to do are skipped, and in time go dormant.
     pub regions_rest: bool,
+    /// For tests of handoff: every group goes to the next region after every tick, wherever it stands.
+    pub churn: bool,
 }
 
 /// The longest that any region has now been waiting.
@@ -256,6 +258,7 @@ impl Node {
             shedding: self.ladder.shedding(),
             positions: now >= self.positions_at,
             may_rest: self.options.regions_rest,
+            churn: self.options.churn,
         };
         if plan.positions {
             // On a multiple, which is when gateways send.

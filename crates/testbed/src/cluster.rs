@@ -32,11 +32,20 @@ pub struct ClusterOptions {
     pub regions_rest: bool,
     /// Without records, logs still fence but cannot be replayed. It keeps NATS's memory out of a benchmark.
     pub keep_records: bool,
+    /// Whether every group goes to the next region after every tick.
+    pub churn: bool,
 }
 
 impl Default for ClusterOptions {
     fn default() -> ClusterOptions {
-        ClusterOptions { nodes: 2, gateways: 1, seed: 1, regions_rest: true, keep_records: true }
+        ClusterOptions {
+            nodes: 2,
+            gateways: 1,
+            seed: 1,
+            regions_rest: true,
+            keep_records: true,
+            churn: false,
+        }
     }
 }
 
@@ -121,7 +130,8 @@ impl Cluster {
 
     pub fn start_node(&mut self, name: &str) {
         self.last_incarnation += 1;
-        let options = NodeOptions { threads: None, regions_rest: self.options.regions_rest };
+        let options =
+            NodeOptions { threads: None, regions_rest: self.options.regions_rest, churn: self.options.churn };
         let core = Node::new(Arc::clone(&self.world), self.last_incarnation, options);
         let (name, subscriptions) = (name.to_owned(), BTreeSet::new());
         let process = NodeProcess {

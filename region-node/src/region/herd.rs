@@ -7,7 +7,7 @@ use std::sync::Arc;
 use throng_proto::game::{self, Attack, Death, Life};
 use throng_proto::log::{self, Changes};
 use throng_sim::{Event, GroupKey, Hit, HitOutcome, Simulation, Slot};
-use throng_spatial::{NpcId, Rect, RegionShape, SpaceId, Tick};
+use throng_spatial::{NpcId, Rect, RegionId, RegionShape, SpaceId, Tick};
 use throng_world::World;
 
 use super::handoff::Links;
@@ -118,6 +118,17 @@ impl Herd {
             }
         }
         self.overhang(survey.bounds)
+    }
+
+    /// Hands every group to the region after `from`, if there is another.
+    pub fn pass_on(&mut self, cx: &mut Context, links: &mut Links, from: RegionId) {
+        let to = RegionId((from.0 + 1) % cx.world.regions.shapes().len() as u32);
+        for key in self.sim.groups().collect::<Vec<_>>() {
+            if to != from && links.has_room(to) {
+                links.hand_off(cx, to, save_group(self.sim.rules(), self.sim.group(key)));
+                self.sim.depart(key);
+            }
+        }
     }
 
     /// The overhang once every NPC has got to where it is going, or `None` if that takes a group out of the region.

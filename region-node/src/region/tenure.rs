@@ -40,6 +40,8 @@ pub struct TickPlan {
     pub positions: bool,
     /// Whether a region with nothing to do is skipped, and in time goes dormant.
     pub may_rest: bool,
+    /// Whether every group is handed to the next region.
+    pub churn: bool,
 }
 
 enum Npcs {
@@ -329,6 +331,9 @@ impl Tenure {
 
         let started = Instant::now();
         self.mind_borders(cx);
+        if let (true, Npcs::Live(herd)) = (plan.churn, &mut self.npcs) {
+            herd.pass_on(cx, &mut self.links, self.shape.id);
+        }
         self.flush(cx);
         if self.writer.is_idle() && awake && cx.now >= self.heartbeat_at {
             self.write(cx, false);

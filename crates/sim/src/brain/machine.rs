@@ -138,6 +138,10 @@ impl Machine {
         Machine { states, questions, tables, initial, dead, follows_leader }
     }
 
+    pub fn tables(&self) -> &Tables {
+        &self.tables
+    }
+
     pub fn states(&self) -> &[State] {
         &self.states
     }

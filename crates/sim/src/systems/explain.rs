@@ -82,6 +82,12 @@ impl Simulation {
             .collect();
         Some(explanation)
     }
+
+    /// What an NPC decided here from `since` on, oldest first, even if it has left: when, in which layer, and what.
+    pub fn decisions(&self, npc: NpcId, since: Tick) -> Vec<(Tick, &'static str, String)> {
+        let recent = self.trail.of(npc, &self.rules).into_iter().filter(|(tick, ..)| *tick >= since);
+        recent.map(|(tick, layer, what)| (tick, LAYER_NAMES[layer], what)).collect()
+    }
 }
 
 impl<'a> Mind<'a> {

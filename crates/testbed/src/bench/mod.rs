@@ -100,6 +100,7 @@ pub fn bench(options: &BenchOptions) -> anyhow::Result<BenchReport> {
         seed: options.seed,
         regions_rest: false,
         keep_records: false,
+        churn: false,
     };
     let mut cluster = Cluster::start(world, cluster_options)?;
     let hello = PlayRequest {
