@@ -2,6 +2,7 @@
 
 mod benchmark;
 mod borders;
+mod brains;
 mod failover;
 mod faults;
 mod game_api;
