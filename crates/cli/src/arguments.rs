@@ -50,6 +50,14 @@ pub enum Command {
     Key(Key),
     /// Measure the open-field workload on one core
     Bench(Bench),
+    /// Start a world, with scenarios that pass
+    Init(WorldDir),
+    /// Report every problem in a world and its scenario files
+    Check(WorldDir),
+    /// Print the JSON Schema of world files, for an editor's completion
+    Schema,
+    /// Run a world's scenario files on virtual time, with no cluster
+    Test(Test),
 }
 
 #[derive(Args)]
@@ -250,6 +258,23 @@ pub struct Bench {
     /// For where players start and which way they turn
     #[arg(long, value_name = "N", default_value_t = 1)]
     pub seed: u64,
+    #[command(flatten)]
+    pub output: Json,
+}
+
+#[derive(Args)]
+pub struct WorldDir {
+    /// The world's directory
+    pub dir: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Test {
+    #[command(flatten)]
+    pub world: WorldDir,
+    /// Run only the scenarios with this in their names
+    #[arg(long, value_name = "TEXT")]
+    pub only: Option<String>,
     #[command(flatten)]
     pub output: Json,
 }

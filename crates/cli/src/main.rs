@@ -29,6 +29,7 @@ fn run(command: Command) -> anyhow::Result<()> {
     throng_cluster::init_logging(match command {
         Command::Dev(_) => "warn,throng_cluster=info,throng_cluster::listener=warn",
         Command::Bench(_) => "warn",
+        Command::Test(_) => "warn",
         _ => "info",
     });
     match command {
@@ -44,6 +45,10 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Ticket(flags) => commands::ticket(&flags),
         Command::Key(flags) => commands::key(&flags),
         Command::Bench(flags) => commands::bench(&flags),
+        Command::Init(flags) => commands::init(&flags),
+        Command::Check(flags) => commands::check(&flags),
+        Command::Schema => commands::schema(),
+        Command::Test(flags) => commands::test(&flags),
     }
 }
 

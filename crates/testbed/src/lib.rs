@@ -6,9 +6,11 @@ mod bench;
 mod cluster;
 mod dice;
 mod link;
+mod scenario;
 mod testbed;
 
 pub use bench::{BenchOptions, BenchReport, bench};
 pub use cluster::{Cluster, ClusterOptions};
 pub use link::Weather;
+pub use scenario::{Mode, ModeReport, ScenarioReport, run_scenario};
 pub use testbed::{ClientIndex, Game, GameIndex, Testbed};

@@ -152,7 +152,7 @@ fn is_world_file(path: &str) -> bool {
 }
 
 /// A file is UTF-8 or UTF-16.
-fn read_text(path: &Path) -> Result<String, WorldError> {
+pub(crate) fn read_text(path: &Path) -> Result<String, WorldError> {
     let (shown, mut bytes) = (path.display().to_string(), Vec::new());
     File::open(path)
         .and_then(|file| file.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes))

@@ -12,6 +12,7 @@ mod limits;
 mod live;
 mod places;
 mod scale;
+pub mod scenario;
 mod schema;
 mod spawners;
 mod syntax;

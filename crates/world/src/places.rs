@@ -43,7 +43,7 @@ pub fn read_area(value: Value, bounds: Rect) -> Option<Rect> {
     Some(Rect::new(from.min(to), from.max(to)))
 }
 
-fn read_point(value: Value, bounds: Rect) -> Option<Vec2> {
+pub fn read_point(value: Value, bounds: Rect) -> Option<Vec2> {
     let Some(&[x, y]) = value.as_list().as_deref() else { return value.mismatch("a point `[x, y]`") };
     let coordinate = |value: Value, side_m: f32| match value.metres(f64::NEG_INFINITY..=f64::INFINITY)? {
         metres if (0.0..=side_m).contains(&metres) => Some(metres),

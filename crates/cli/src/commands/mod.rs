@@ -5,6 +5,7 @@ mod dev;
 mod keys;
 mod services;
 mod status;
+mod worlds;
 
 use std::io::Write;
 
@@ -17,6 +18,7 @@ pub use self::dev::dev;
 pub use self::keys::{key, ticket};
 pub use self::services::{coordinator, gateway, node, referee};
 pub use self::status::{drain, status};
+pub use self::worlds::{check, init, schema, test};
 
 /// With none set, tools use the secret of `throng dev`, so that they work against it with no set-up.
 fn secret_or_development() -> anyhow::Result<Secret> {

@@ -52,7 +52,7 @@ impl Report {
         }
     }
 
-    pub(super) fn text(&self, source: usize) -> &str {
+    pub fn text(&self, source: usize) -> &str {
         &self.sources[source].text
     }
 

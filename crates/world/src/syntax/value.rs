@@ -33,6 +33,11 @@ impl<'a> Value<'a> {
         self.report.is_built_in(self.span.source)
     }
 
+    /// Where it is written in its source.
+    pub fn bytes(self) -> Range<usize> {
+        self.span.start..self.span.end
+    }
+
     pub fn is_map(self) -> bool {
         matches!(self.content, Content::Map(_))
     }

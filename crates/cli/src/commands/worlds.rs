@@ -1,0 +1,98 @@
+//! A designer's commands, none of which needs a cluster.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, bail, ensure};
+use serde_json::json;
+use throng_testbed::run_scenario;
+use throng_world::scenario::{self, STARTER_SCENARIOS, Scenario};
+use throng_world::{Files, World, starter_files};
+
+use super::{note, print, thousands};
+use crate::arguments::{Test, WorldDir};
+
+pub fn init(WorldDir { dir }: &WorldDir) -> anyhow::Result<()> {
+    let starter = starter_files();
+    let files: Vec<_> =
+        starter.texts().chain([STARTER_SCENARIOS]).map(|(path, text)| (dir.join(path), text)).collect();
+    if let Some((path, _)) = files.iter().find(|(path, _)| path.symlink_metadata().is_ok()) {
+        bail!("{} already exists, so nothing was written; name a new directory", path.display());
+    }
+    // Deepest first: if a file is in the way of a directory, nothing has been written yet.
+    for parent in files.iter().rev().filter_map(|(path, _)| path.parent()) {
+        fs::create_dir_all(parent).with_context(|| format!("cannot create {}", parent.display()))?;
+    }
+    for (path, text) in &files {
+        File::create_new(path)
+            .and_then(|mut file| file.write_all(text.as_bytes()))
+            .with_context(|| format!("cannot write {}", path.display()))?;
+        print(format!("wrote {}", path.display()))?;
+    }
+    let dir = dir.display();
+    print(format!(
+        "\nNext, edit them and:\n  throng check {dir}\n  throng test {dir}\n  throng dev --world {dir}"
+    ))
+}
+
+pub fn check(WorldDir { dir }: &WorldDir) -> anyhow::Result<()> {
+    let (world, scenarios) = load(dir)?;
+    let counts = [
+        count(world.rules.spawners.iter().map(|spawner| spawner.npc_count()).sum(), "NPC"),
+        count(world.rules.archetypes.len() as u64, "archetype"),
+        count(world.regions.shapes().len() as u64, "region"),
+        count(scenarios.len() as u64, "scenario"),
+        count(world.warnings.len() as u64, "warning"),
+    ];
+    print(format!("{} is good: {}", world.name, counts.join(", ")))
+}
+
+pub fn schema() -> anyhow::Result<()> {
+    print(throng_world::schema().trim_end())
+}
+
+pub fn test(Test { world: WorldDir { dir }, only, output }: &Test) -> anyhow::Result<()> {
+    let (world, mut scenarios) = load(dir)?;
+    let (found, only) = (scenarios.len(), only.as_deref().unwrap_or_default());
+    scenarios.retain(|scenario| scenario.name.to_lowercase().contains(&only.to_lowercase()));
+    let mut reports = Vec::new();
+    for scenario in &scenarios {
+        let report =
+            run_scenario(&world, scenario).with_context(|| format!("cannot run `{}`", scenario.name))?;
+        if !output.json {
+            print(&report)?;
+        }
+        reports.push(report);
+    }
+    let passed = reports.iter().filter(|report| report.ok).count();
+    let failed = reports.len() - passed;
+    if output.json {
+        print(json!({ "passed": passed, "failed": failed, "scenarios": reports }))?;
+    } else if !reports.is_empty() {
+        print(format!("{passed} passed, {failed} failed"))?;
+    }
+    ensure!(
+        found > 0,
+        "{} has no scenarios; put them under tests/, or in files named *.test.yaml",
+        dir.display()
+    );
+    ensure!(!reports.is_empty(), "no scenario has `{only}` in its name");
+    ensure!(failed == 0, "{} failed", count(failed as u64, "scenario"));
+    Ok(())
+}
+
+/// Prints the warnings, and fails with the problems of the world and of its scenarios together.
+fn load(dir: &Path) -> anyhow::Result<(World, Vec<Scenario>)> {
+    let world = World::compile(&Files::read(dir)?);
+    world.iter().flat_map(|world| &world.warnings).for_each(|warning| note(format!("{warning}\n\n")));
+    let scenarios = scenario::read_all(dir, world.as_ref().ok());
+    match (world, scenarios) {
+        (Err(in_world), Err(in_scenarios)) => bail!("{in_world}\n\n{in_scenarios}"),
+        (world, scenarios) => Ok((world?, scenarios?)),
+    }
+}
+
+fn count(number: u64, thing: &str) -> String {
+    format!("{} {thing}{}", thousands(number), if number == 1 { "" } else { "s" })
+}

@@ -1,0 +1,77 @@
+//! What an expectation allows of a number.
+
+use std::fmt;
+use std::ops::Bound::{Excluded, Included, Unbounded};
+use std::ops::RangeBounds;
+
+use crate::syntax::{Interval, Unit, Value, fold};
+
+/// YAML gives `>` a meaning of its own, so comparisons are words.
+const COMPARISONS: [&str; 4] = ["below", "above", "at least", "at most"];
+
+/// `3`, `below 30%`, `at least 2` or `5m..8m`.
+#[derive(Clone)]
+pub struct Bound {
+    allowed: (std::ops::Bound<f64>, std::ops::Bound<f64>),
+    unit: Unit,
+    text: String,
+}
+
+impl Bound {
+    pub(super) fn read(value: Value, unit: Unit) -> Option<Bound> {
+        let text = value.as_text().or_else(|| value.mismatch(unit.description()))?;
+        let folded = fold(text.trim());
+        let comparison = COMPARISONS.into_iter().find_map(|word| Some((word, folded.strip_prefix(word)?)));
+        let allowed = match comparison {
+            Some((word, amount)) => {
+                let amount = round(value.check(unit.parse(amount.trim(), unit.limits()))?);
+                match word {
+                    "below" => (Unbounded, Excluded(amount)),
+                    "above" => (Excluded(amount), Unbounded),
+                    "at least" => (Included(amount), Unbounded),
+                    _ => (Unbounded, Included(amount)),
+                }
+            }
+            None if folded.starts_with(|first: char| first.is_alphabetic() || "<>=".contains(first)) => {
+                return value
+                    .mismatch("an amount, a range, or `below`, `above`, `at least` or `at most` an amount");
+            }
+            None => {
+                let Interval { min, max } = value.check(unit.parse_interval(text))?;
+                (Included(round(min)), Included(round(max)))
+            }
+        };
+        Some(Bound { allowed, unit, text: text.to_owned() })
+    }
+
+    /// In whichever unit it is written, since a compiled variable does not keep its own.
+    pub(super) fn read_in_any_unit(value: Value) -> Option<Bound> {
+        let text = value.as_text().unwrap_or_default();
+        let amount = text.trim_start_matches(|letter: char| letter.is_alphabetic() || letter == ' ');
+        let units = [Unit::Duration, Unit::Percentage, Unit::Distance];
+        Bound::read(value, units.into_iter().find(|unit| unit.is_written_in(amount)).unwrap_or(Unit::Number))
+    }
+
+    /// Whether it allows `amount`, which is as the simulation holds it, and how that is written.
+    pub fn judge(&self, amount: f32) -> (bool, String) {
+        let (scale, suffix) = match self.unit {
+            Unit::Percentage => (100.0, "%"),
+            Unit::Distance => (1.0, "m"),
+            Unit::Duration => (1.0, "s"),
+            _ => (1.0, ""),
+        };
+        let amount = round(f64::from(amount) * scale);
+        (self.allowed.contains(&amount), format!("{amount}{suffix}"))
+    }
+}
+
+/// To two decimals, so that a verdict agrees with the number shown beside it.
+fn round(amount: f64) -> f64 {
+    (amount * 100.0).round() / 100.0
+}
+
+impl fmt::Display for Bound {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}

@@ -1,0 +1,157 @@
+//! Scenario files: who is placed where, what is done to them when, and what should follow.
+//!
+//! `docs/scenarios.md` describes the format. Every name is checked against the world, since a misspelt one would
+//! make a `never` pass. Times are ticks from the scenario's start.
+
+mod bound;
+mod cast;
+mod checks;
+mod expectations;
+mod files;
+mod steps;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use throng_sim::{Rules, Spawner};
+use throng_spatial::{Rect, RegionMap, TickRate, Vec2};
+
+pub use self::bound::Bound;
+use self::cast::Cast;
+pub use self::cast::{Member, Player};
+pub use self::checks::{Check, Landmark, NpcCheck, Wanted, names_path};
+pub use self::expectations::{Expectation, Timing};
+pub use self::files::{STARTER_SCENARIOS, read_all};
+pub use self::steps::{Act, Destination, Step};
+use crate::error::describe;
+use crate::syntax::{self, Report, Source, Unit, Value, fold, quoted};
+use crate::{World, WorldError};
+
+const FILE_KEYS: &[&str] = &["scenarios"];
+const SCENARIO_KEYS: &[&str] = &["name", "seed", "npcs", "players", "steps", "expect"];
+const MAX_SCENARIOS: usize = 256;
+const MAX_NAME_CHARS: usize = 200;
+const MAX_SECONDS: f64 = 600.0;
+
+pub struct Scenario {
+    pub name: String,
+    pub place: Place,
+    pub npcs: Vec<Member>,
+    pub players: Vec<Player>,
+    /// In order of time.
+    pub steps: Vec<Step>,
+    pub expectations: Vec<Expectation>,
+    seed: Option<u64>,
+    spawners: Vec<Spawner>,
+}
+
+impl Scenario {
+    /// Reads one file. With no `world`, it finds only the problems that need none, and gives no scenarios.
+    pub fn parse(path: &str, text: &str, world: Option<&World>) -> Result<Vec<Scenario>, WorldError> {
+        let report = Report::new(vec![Source::new(path, text)]);
+        let reader = Reader { world, path: path.into(), text: report.text(0).into() };
+        let document = syntax::parse(&report, 0);
+        let scenarios = document.as_ref().and_then(|document| reader.file(Value::new(document, &report)));
+        report.finish(scenarios).map(|scenarios| if world.is_some() { scenarios } else { Vec::new() })
+    }
+
+    /// `world`, which it was read against, cut into `regions` with no margin and holding this scenario's NPCs alone.
+    pub fn stage(&self, world: &World, regions: RegionMap) -> World {
+        let (seed, spawners) = (self.seed.unwrap_or(world.rules.seed), self.spawners.clone());
+        World {
+            name: world.name.clone(),
+            rules: Arc::new(Rules { seed, spawners, ..Rules::clone(&world.rules) }),
+            regions,
+            send_every: world.send_every,
+            view_m: world.view_m,
+            border_margin_m: 0.0,
+            action_names: world.action_names.clone(),
+            warnings: Vec::new(),
+        }
+    }
+}
+
+/// Where something is written in a scenario file.
+#[derive(Clone)]
+pub struct Place {
+    path: Arc<str>,
+    text: Arc<str>,
+    bytes: Range<usize>,
+}
+
+impl Place {
+    /// `path:line:column: cause`, then that line, underlined.
+    pub fn describe(&self, cause: &str) -> String {
+        describe(&self.path, &self.text, self.bytes.clone(), cause)
+    }
+}
+
+/// One file, and the world that its names refer to unless that is broken.
+struct Reader<'w> {
+    world: Option<&'w World>,
+    path: Arc<str>,
+    text: Arc<str>,
+}
+
+impl Reader<'_> {
+    fn file(&self, root: Value) -> Option<Vec<Scenario>> {
+        let list = root.fields(FILE_KEYS)?.require("scenarios")?;
+        if list.is_empty() {
+            return list.fail("a scenario file needs at least one scenario");
+        }
+        let mut names = Vec::new();
+        let written = list.list("scenarios", MAX_SCENARIOS);
+        Some(written.into_iter().filter_map(|value| self.scenario(value, &mut names)).collect())
+    }
+
+    fn scenario(&self, value: Value, names: &mut Vec<String>) -> Option<Scenario> {
+        let fields = value.fields(SCENARIO_KEYS)?;
+        let name = fields.require("name").and_then(|name| read_name(name, names));
+        let seed = fields.get("seed").and_then(|seed| seed.whole(0..=u64::MAX));
+        let cast = Cast::read(self, &fields);
+        let steps = steps::read(&cast, fields.get("steps"));
+        let expectations = expectations::read(&cast, fields.require("expect")?);
+        let Cast { npcs, players, spawners, .. } = cast;
+        let place = self.place(fields.blame(&["name"]));
+        Some(Scenario { name: name?, place, npcs, players, steps, expectations, seed, spawners })
+    }
+
+    fn place(&self, value: Value) -> Place {
+        Place { path: Arc::clone(&self.path), text: Arc::clone(&self.text), bytes: value.bytes() }
+    }
+
+    fn bounds(&self) -> Rect {
+        self.world.map_or(Rect::new(Vec2::ZERO, Vec2::INFINITY), |world| world.rules.bounds)
+    }
+
+    /// With no world the times are never used, so any rate serves.
+    fn hz(&self) -> u32 {
+        self.world.map_or(TickRate::MAX_HZ, |world| world.rules.rate.hz())
+    }
+
+    fn ticks(&self, seconds: f64) -> u32 {
+        (seconds * f64::from(self.hz())).round() as u32
+    }
+
+    fn time(&self, value: Value) -> Option<u32> {
+        value.amount(Unit::Duration, 0.0..=MAX_SECONDS).map(|seconds| self.ticks(seconds))
+    }
+}
+
+fn read_name(value: Value, taken: &mut Vec<String>) -> Option<String> {
+    let name = value.text()?.trim();
+    if name.is_empty() || name.chars().count() > MAX_NAME_CHARS || name.chars().any(char::is_control) {
+        return value.fail(format!("a scenario's name is one line of 1 to {MAX_NAME_CHARS} characters"));
+    } else if taken.contains(&fold(name)) {
+        return value.fail(format!("there is already a scenario named {}; rename this one", quoted(name)));
+    }
+    taken.push(fold(name));
+    Some(name.to_owned())
+}
+
+/// The index of the one of `choices` that `value` names.
+fn choose(value: Value, what: &str, choices: &[&str]) -> Option<usize> {
+    let name = value.text()?;
+    let index = choices.iter().position(|choice| choice.eq_ignore_ascii_case(name));
+    index.or_else(|| value.fail_with(|| syntax::unknown(what, name, choices)))
+}

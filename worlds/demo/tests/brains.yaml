@@ -1,0 +1,61 @@
+# One NPC of each kind. The counts of decisions show that no handoff starts an action or a plan again.
+scenarios:
+  - name: the deer's state machine watches a player, and bolts from one who comes close
+    npcs:
+      deer: { archetype: deer, at: [200, 500] }
+    players:
+      ann: [222, 500]
+    steps:
+      - { at: 4s, walk: ann, to: deer }
+    expect:
+      - { throughout: 1s..4s, npc: deer, state: watching }
+      - { by: 7s, npc: deer, state: bolting, plays: fleeing }
+      - { by: 12s, npc: deer, state: returning, decisions: { entered bolting: 1 }, attacks: 0 }
+
+  - name: the archer's tree shoots from a distance, and backs off from a player who closes in
+    npcs:
+      archer: { archetype: archer, at: [1000, 500] }
+    players:
+      ann: [1020, 500]
+    steps:
+      - { at: 8s, walk: ann, to: archer, speed: 3m/s }
+    expect:
+      - { throughout: 3s..8s, npc: archer, running: attack, distance: { to: ann, is: 12m..14m } }
+      - { at: 8s, npc: archer, attacks: at least 3, decisions: { started attack: 1 } }
+      - { from: 8s, by: 13s, npc: archer, trail: [halted attack, started keep_away] }
+
+  - name: the woodcutter's planner fells three logs and carries them home
+    npcs:
+      woodcutter: { archetype: woodcutter, at: [200, 500] }
+    expect:
+      - { at: 1s, npc: woodcutter, goal: deliver, plan: [find_tree, chop, find_tree, chop, find_tree, chop, carry] }
+      - { by: 70s, npc: woodcutter, running: carry, variables: { logs: 3 } }
+      - by: 90s
+        npc: woodcutter
+        state: resting
+        decisions: { started chop: 3, finished chop: 3, halted chop: 0, finished carry: 1 }
+
+  - name: the woodcutter drops its work when it is hit, and takes it up again
+    npcs:
+      woodcutter: { archetype: woodcutter, at: [200, 500] }
+    players:
+      ann: [205, 500]
+    steps:
+      - { at: 2s, hit: woodcutter, damage: 5, by: ann }
+    expect:
+      - { by: 4s, npc: woodcutter, goal: be_safe, plays: fleeing }
+      - { from: 4s, by: 10s, npc: woodcutter, goal: deliver }
+
+  - name: a hound's main layer follows its leader while its combat layer bites
+    npcs:
+      hounds: { archetype: hound, at: [600, 200], size: 2 }
+    players:
+      ann: absent
+    steps:
+      - { at: 1s, teleport: ann, to: hounds.2 }
+      - { at: 4s, remove: ann }
+    expect:
+      - { at: 1s, npc: hounds, combat_state: quiet }
+      - { throughout: 2s..4s, npc: hounds.2, running: follow#2, combat_state: harrying }
+      - { at: 4s, npc: hounds.2, attacks: at least 1, decisions: { entered harrying: 1 } }
+      - { from: 4s, by: 8s, npc: hounds, combat_state: quiet }

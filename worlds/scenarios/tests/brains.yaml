@@ -1,0 +1,24 @@
+scenarios:
+  - name: an action whose guard turns false is halted once, before the next starts
+    npcs:
+      sentry: { archetype: sentry, at: [200, 200] }
+    players:
+      ann: [205, 200]
+    steps:
+      - { at: 3s, move: ann, offset: [20, 0] }
+    expect:
+      - { throughout: 1s..3s, npc: sentry, running: salute }
+      - { from: 3s, by: 4s, npc: sentry, running: pace, trail: [halted salute, started pace] }
+      - { at: 6s, npc: sentry, decisions: { started salute: 1, halted salute: 1, finished salute: 0 } }
+
+  - name: an NPC with no plan finds one once it exists
+    npcs:
+      pedlar: { archetype: pedlar, at: [200, 200] }
+    players:
+      ann: absent
+    steps:
+      - { at: 12s, teleport: ann, to: [210, 200] }
+    expect:
+      - { throughout: 0s..12s, npc: pedlar, goal: none }
+      - { by: 13s, npc: pedlar, goal: sell, plan: [approach, haggle] }
+      - { by: 19s, npc: pedlar, variables: { sold: true } }
