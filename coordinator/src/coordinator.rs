@@ -1,6 +1,6 @@
 use throng_proto::coordinator::{
     HeartbeatRequest, NodeStatus, RegionState, RegionStatus, ReportGatewayRequest, StatusResponse,
-    StoredState, Tenure, WorldSummary,
+    StoredState, Tenure, WorldSummary, WorldVersions,
 };
 use tonic::Status;
 
@@ -31,6 +31,8 @@ pub struct Coordinator {
     world: String,
     tick_hz: u32,
     stored: StoredState,
+    /// The world to be run, which may not be stored yet, and the one to be fetched.
+    versions: WorldVersions,
     members: Members,
     /// In order of id.
     regions: Vec<Region>,
@@ -51,6 +53,7 @@ impl Coordinator {
             tick_hz: world.tick_hz,
             members: Members::restore(&stored.nodes, SECOND_US / u64::from(world.tick_hz), now_us),
             regions: world.regions.iter().map(region).collect(),
+            versions: WorldVersions { active: stored.world_version, staged: 0 },
             stored,
             decided_us: now_us,
             gathering_until_us: 0,
@@ -85,7 +88,7 @@ impl Coordinator {
 
     pub fn handle_gateway(&mut self, now_us: u64, report: &ReportGatewayRequest) -> Result<(), Status> {
         self.check_origin(report.origin_unix_us)?;
-        self.members.hear_gateway(now_us, report.incarnation, report.clients);
+        self.members.hear_gateway(now_us, report);
         Ok(())
     }
 
@@ -115,10 +118,32 @@ impl Coordinator {
         Ok(())
     }
 
+    /// Has every node and gateway fetch a world. 0 withdraws it.
+    pub fn stage(&mut self, version: u64) {
+        self.versions.staged = version;
+    }
+
+    /// Has every node run the staged world, once that is stored.
+    pub fn activate(&mut self, name: &str) {
+        (self.versions.active, self.world) = (self.versions.staged, name.to_owned());
+    }
+
+    /// What nodes and gateways are to be told.
+    pub fn world_versions(&self) -> WorldVersions {
+        WorldVersions { active: self.stored.world_version, staged: self.versions.staged }
+    }
+
+    /// Who has yet to fetch the staged world or, once it is active, to run it.
+    pub fn laggards(&self) -> Vec<String> {
+        self.members.behind(self.versions)
+    }
+
     pub fn decide(&mut self, now_us: u64) {
-        if now_us.saturating_sub(std::mem::replace(&mut self.decided_us, now_us)) > HELD_UP_US {
+        let elapsed_us = now_us.saturating_sub(std::mem::replace(&mut self.decided_us, now_us));
+        if elapsed_us > HELD_UP_US {
             self.members.forgive_silence(now_us);
         }
+        self.regions.iter_mut().for_each(|region| region.average_load(elapsed_us));
         self.members.expire(now_us);
         let takers = self.members.takers();
         self.follow_moves(now_us, &takers);
@@ -149,12 +174,14 @@ impl Coordinator {
 
     /// Chooses destinations.
     fn plan(&mut self, now_us: u64, takers: &[u64]) {
-        let overloaded = self.members.adjust_capacities(now_us);
+        let has_some_to_give =
+            |node: u64| self.regions.iter().filter(|region| region.stored.owner == node).nth(1).is_some();
+        let overloaded = self.members.adjust_capacities(now_us, has_some_to_give);
         let capacities: Vec<f32> = takers.iter().map(|node| self.members.nodes[node].capacity).collect();
         let piece = |region: &Region| {
             let node = region.destination.or((!region.stored.releasing).then_some(region.stored.owner));
             let node = node.and_then(|node| takers.binary_search(&node).ok());
-            Piece { centre: region.centre(), load: region.load(), node, movable: false }
+            Piece { centre: region.centre(), load: region.usual_load(), node, movable: false }
         };
         let mut pieces: Vec<Piece> = self.regions.iter().map(piece).collect();
         if fullness(&pieces, &capacities).iter().all(|fullness| (fullness - 1.0).abs() <= TOLERANCE) {
@@ -173,6 +200,10 @@ impl Coordinator {
             }
         } else if pieces.iter().all(|piece| piece.node.is_some()) {
             return;
+        }
+        if evening_out != Some(MoveReason::Balance) {
+            // Only mere unevenness can wait to see whether a load lasts.
+            pieces.iter_mut().zip(&self.regions).for_each(|(piece, region)| piece.load = region.load());
         }
         let before = pieces.clone();
         place(&mut pieces, &capacities);
@@ -198,7 +229,8 @@ impl Coordinator {
             let owner = region.stored.owner;
             if !self.members.nodes.contains_key(&owner) {
                 if let Some(node) = region.destination {
-                    self.moves.extend(region.reason.take());
+                    self.moves
+                        .extend(region.reason.take().filter(|_| owner != 0 || node != region.released_by));
                     region.assign(node, now_us);
                 }
                 continue;
@@ -218,7 +250,8 @@ impl Coordinator {
     pub fn poll_state(&self) -> Option<StoredState> {
         let (regions, nodes) =
             (self.regions.iter().map(|region| region.stored).collect(), self.members.stored());
-        let StoredState { version, origin_unix_us, world_version, .. } = self.stored;
+        let StoredState { version, origin_unix_us, .. } = self.stored;
+        let world_version = self.versions.active;
         Some(StoredState { version, origin_unix_us, world_version, regions, nodes })
             .filter(|state| *state != self.stored)
     }
@@ -292,6 +325,7 @@ impl Coordinator {
         let (gateways, clients) = self.members.gateways_and_clients();
         StatusResponse {
             world: self.world.clone(),
+            world_version: self.stored.world_version,
             tick: now_us / 1000 * u64::from(self.tick_hz) / 1000,
             nodes,
             regions: regions.collect(),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use throng_proto::coordinator::{HeartbeatRequest, stored_state};
+use throng_proto::coordinator::{HeartbeatRequest, ReportGatewayRequest, WorldVersions, stored_state};
 use tonic::Status;
 
 const SECOND_US: u64 = 1_000_000;
@@ -12,6 +12,8 @@ const SILENCE_US: u64 = 1_500_000;
 const BROKEN_STREAM_US: u64 = 700_000;
 /// After the coordinator starts, or has itself been held up, nodes get this long to be heard from.
 const GRACE_US: u64 = 3 * SECOND_US;
+/// A node that has had no NATS for this long, while another has, is as good as dead. No election takes so long.
+const CUT_OFF_US: u64 = 15 * SECOND_US;
 const GATEWAY_SILENCE_US: u64 = 3 * SECOND_US;
 const MAX_MEMBERS: usize = 1024;
 const MAX_NAME_BYTES: usize = 64;
@@ -31,6 +33,9 @@ pub struct Member {
     pub tick_us: u32,
     /// Its share of the load beside a healthy node's.
     pub capacity: f32,
+    world: WorldVersions,
+    /// Whether it has no NATS, and since when that has been so or not so.
+    cut_off: (bool, u64),
     dead_at_us: u64,
     /// Since when it has been as degraded, or as much at ease, as it is now.
     steady_since_us: u64,
@@ -38,8 +43,8 @@ pub struct Member {
 
 pub struct Members {
     pub nodes: BTreeMap<u64, Member>,
-    /// Each one's clients, and when it is taken for dead.
-    gateways: BTreeMap<u64, (u32, u64)>,
+    /// Each one's last report, and when it is taken for dead.
+    gateways: BTreeMap<u64, (ReportGatewayRequest, u64)>,
     period_us: u64,
 }
 
@@ -52,6 +57,8 @@ impl Member {
             degradation_level: 0,
             tick_us: 0,
             capacity: 1.0,
+            world: WorldVersions::default(),
+            cut_off: (false, now_us),
             dead_at_us: now_us + GRACE_US,
             steady_since_us: now_us,
         }
@@ -97,7 +104,10 @@ impl Members {
         let before = condition(member);
         (member.degradation_level, member.tick_us, member.stopping) =
             (beat.degradation_level, beat.tick_us, beat.stopping);
-        member.dead_at_us = now_us + SILENCE_US;
+        (member.world, member.dead_at_us) = (beat.world.unwrap_or_default(), now_us + SILENCE_US);
+        if member.cut_off.0 != beat.cut_off {
+            member.cut_off = (beat.cut_off, now_us);
+        }
         if condition(member) != before {
             member.steady_since_us = now_us;
         }
@@ -119,6 +129,8 @@ impl Members {
             Err(Status::already_exists(format!(
                 "another node is named {name:?}; stop it, or give this one another --name"
             )))
+        } else if beat.cut_off {
+            Err(Status::unavailable("it admits no node that cannot reach NATS"))
         } else if self.nodes.len() >= MAX_MEMBERS {
             Err(Status::resource_exhausted(format!(
                 "the cluster has {MAX_MEMBERS} nodes, which is its limit"
@@ -135,9 +147,9 @@ impl Members {
         }
     }
 
-    pub fn hear_gateway(&mut self, now_us: u64, incarnation: u64, clients: u32) {
-        if self.gateways.len() < MAX_MEMBERS || self.gateways.contains_key(&incarnation) {
-            self.gateways.insert(incarnation, (clients, now_us + GATEWAY_SILENCE_US));
+    pub fn hear_gateway(&mut self, now_us: u64, report: &ReportGatewayRequest) {
+        if self.gateways.len() < MAX_MEMBERS || self.gateways.contains_key(&report.incarnation) {
+            self.gateways.insert(report.incarnation, (*report, now_us + GATEWAY_SILENCE_US));
         }
     }
 
@@ -145,8 +157,16 @@ impl Members {
     pub fn gateways_and_clients(&self) -> (u32, u32) {
         (
             self.gateways.len() as u32,
-            self.gateways.values().fold(0, |sum, &(clients, _)| sum.saturating_add(clients)),
+            self.gateways.values().fold(0, |sum, (report, _)| sum.saturating_add(report.clients)),
         )
+    }
+
+    pub fn behind(&self, wanted: WorldVersions) -> Vec<String> {
+        let is_behind =
+            |member: &&Member| member.world.staged < wanted.staged || member.world.active < wanted.active;
+        let nodes = self.nodes.values().filter(is_behind).map(|member| format!("the node {:?}", member.name));
+        let gateways = self.gateways.values().filter(|(report, _)| report.world_version < wanted.staged);
+        nodes.chain(gateways.map(|_| "a gateway".to_owned())).collect()
     }
 
     pub fn forgive_silence(&mut self, now_us: u64) {
@@ -155,8 +175,16 @@ impl Members {
 
     pub fn expire(&mut self, now_us: u64) {
         self.gateways.retain(|_, &mut (_, dead_at_us)| now_us < dead_at_us);
-        for (_, member) in self.nodes.extract_if(.., |_, member| now_us >= member.dead_at_us) {
-            if member.stopping {
+        let has_long_been = |member: &Member, cut_off: bool| {
+            member.cut_off.0 == cut_off && now_us >= member.cut_off.1 + CUT_OFF_US
+        };
+        let nats_is_up = self.nodes.values().any(|member| has_long_been(member, false));
+        let is_lost =
+            |member: &Member| now_us >= member.dead_at_us || nats_is_up && has_long_been(member, true);
+        for (_, member) in self.nodes.extract_if(.., |_, member| is_lost(member)) {
+            if member.cut_off.0 {
+                tracing::warn!(node = member.name, "a node cannot reach NATS, and is taken for dead");
+            } else if member.stopping {
                 tracing::info!(node = member.name, "a node has left");
             } else {
                 tracing::warn!(node = member.name, "a node has fallen silent, and is taken for dead");
@@ -174,13 +202,17 @@ impl Members {
             .collect()
     }
 
-    /// Returns whether an overloaded node's share has just been cut.
-    pub fn adjust_capacities(&mut self, now_us: u64) -> bool {
+    /// Returns whether an overloaded node's share has just been cut. One with nothing to give away is spared.
+    pub fn adjust_capacities(&mut self, now_us: u64, has_some_to_give: impl Fn(u64) -> bool) -> bool {
         let room_elsewhere = self.takers().iter().any(|taker| self.nodes[taker].has_room(self.period_us));
         let mut cut = false;
-        for member in self.nodes.values_mut() {
+        for (&node, member) in &mut self.nodes {
             let steady_us = now_us.saturating_sub(member.steady_since_us);
-            if member.degradation_level > 0 && room_elsewhere && steady_us >= OVERLOAD_US {
+            if member.degradation_level > 0
+                && room_elsewhere
+                && steady_us >= OVERLOAD_US
+                && has_some_to_give(node)
+            {
                 (member.capacity, member.steady_since_us, cut) =
                     ((member.capacity * 0.6).max(MIN_CAPACITY), now_us, true);
             } else if member.has_room(self.period_us) && steady_us >= RECOVERY_US {

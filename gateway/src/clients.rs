@@ -16,6 +16,7 @@ use crate::effects::{ConnectionId, Context, Output, Rejection};
 use crate::link::{Eye, Link};
 use crate::merge::{Lookout, Merge};
 use crate::players::Players;
+use crate::replans::Replans;
 use crate::scene::{EntityKey, ViewerKey};
 use crate::tickets::Tickets;
 
@@ -49,6 +50,7 @@ struct Client {
     cull_players_at: Tick,
     /// A second of world time, and the pongs sent in it.
     pongs: (u64, u32),
+    replans: Replans,
 }
 
 pub struct Clients {
@@ -136,6 +138,9 @@ impl Clients {
                 (Ok(ClientMessage::Ping { client_us }), Some(client)) => {
                     client.answer_ping(cx, id, client_us)
                 }
+                (Ok(ClientMessage::Replan(npc)), Some(client)) => {
+                    client.replans.request(cx, merge, client.lookout.viewer, npc)
+                }
                 (Ok(_), _) => {
                     cx.reject(Rejection::Malformed);
                     return Err((CloseCode::Protocol, "a login must come first, and only once".to_owned()));
@@ -196,6 +201,7 @@ impl Clients {
             remind_at: cx.after(REMIND_S),
             cull_players_at: cx.now,
             pongs: (0, 0),
+            replans: Replans::default(),
         }));
         cx.tell(id, &ServerMessage::Welcome(welcome(cx, ticket.player, ticket.spectator)));
         Ok(())
@@ -246,13 +252,17 @@ impl Clients {
 
     /// Passes on a game server's message, if its client is here.
     pub fn deliver(&self, cx: &mut Context, message: &game::ClientMessage) {
-        let bytes = || Bytes::from(ServerMessage::Game(message.payload.clone()).encode());
+        let for_client = || ServerMessage::Game(message.payload.clone());
         if message.player == 0 {
-            let bytes = bytes();
-            self.by_player.values().for_each(|&id| cx.stream(id, bytes.clone()));
+            self.tell_all(cx, &for_client());
         } else if let Some(&id) = self.by_player.get(&PlayerId(message.player)) {
-            cx.stream(id, bytes());
+            cx.tell(id, &for_client());
         }
+    }
+
+    pub fn tell_all(&self, cx: &mut Context, message: &ServerMessage) {
+        let bytes = Bytes::from(message.encode());
+        self.by_player.values().for_each(|&id| cx.stream(id, bytes.clone()));
     }
 
     /// Drops the idle, and aims every other client's view. On a send tick each also gets its packet.
@@ -307,7 +317,13 @@ impl Client {
         merge.look(&mut self.lookout, cx.now, eye.space, eye.centre, view_m);
         if jumped || cx.now >= self.cull_players_at {
             self.cull_players_at = cx.after(CULL_PLAYERS_S);
-            players.cull(cx, &mut merge.scene, self.lookout.viewer, self.follows, &mut self.players_in_view);
+            players.cull(
+                cx,
+                &mut merge.scene,
+                self.lookout.viewer,
+                (self.follows, eye),
+                &mut self.players_in_view,
+            );
         }
         if changed_space {
             merge.scene.sweep(self.lookout.viewer, cx.now);
@@ -341,6 +357,7 @@ fn welcome(cx: &Context, player: PlayerId, spectator: bool) -> Welcome {
         bounds: cx.setting.bounds,
         archetypes: summary.archetypes.clone(),
         actions: summary.actions.clone(),
+        facts: summary.facts.clone(),
     }
 }
 

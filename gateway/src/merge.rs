@@ -1,15 +1,18 @@
 //! Watches: each viewer's interest in each region near it. Merging their frames gives one view with no borders.
 
+use std::sync::Arc;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use throng_proto::bus::region_frame::View;
-use throng_proto::bus::{NpcState, RegionFrame, region_presence};
-use throng_spatial::{NpcId, RegionId, SpaceId, Tick, TickRate, Vec2, ViewMargins};
-use throng_wire::{Action, EntityId};
+use throng_proto::bus::{self, NpcState, RegionFrame, blackboard::fact::Value, region_presence};
+use throng_spatial::{NpcId, PlayerId, RegionId, SpaceId, Tick, TickRate, Vec2, ViewMargins};
+use throng_wire::{Action, Blackboard, EntityId, Fact, FactValue, MAX_PUBLIC_FACTS};
 
 use crate::atlas::{Atlas, Route};
 use crate::effects::Context;
 use crate::scene::{EntityKey, Looks, Scene, Source, ViewerKey};
+use crate::setting::Naming;
 
 /// Where a viewer looks from, and its watch on each region there.
 pub struct Lookout {
@@ -110,12 +113,18 @@ impl Merge {
         frame: &RegionFrame,
         mut found_dead: impl FnMut(&mut Context, &mut Scene, &NpcState),
     ) -> bool {
+        let Some(naming) = cx.setting.naming(frame.world_version) else { return false };
         let Some(space) = self.atlas.accept(cx, node, frame) else { return false };
         let (region, tick) = (RegionId(frame.region), Tick(frame.tick));
         self.scene.warm(frame.npcs.iter().map(|state| EntityId::Npc(NpcId(state.id))));
         for state in &frame.npcs {
             let source = Source { generation: state.generation, epoch: frame.epoch, tick, region, space };
-            self.scene.update(EntityId::Npc(NpcId(state.id)), looks(state, cx.setting.rate), source, cx.now);
+            self.scene.update(
+                EntityId::Npc(NpcId(state.id)),
+                looks(state, naming, cx.setting.rate),
+                source,
+                cx.now,
+            );
             if state.health <= 0.0 {
                 found_dead(cx, &mut self.scene, state);
             }
@@ -159,12 +168,27 @@ impl Watch {
     }
 }
 
-fn looks(state: &NpcState, rate: TickRate) -> Looks {
+fn looks(state: &NpcState, naming: &Naming, rate: TickRate) -> Looks {
+    let ours = |places: &[u16], index: u32| places.get(index as usize).copied().unwrap_or(0);
     Looks {
         motion: state.motion.unwrap_or_default().at_rate(rate),
-        action: Action { index: state.action as u16, since: Tick(state.action_tick) },
+        action: Action { index: ours(&naming.actions, state.action), since: Tick(state.action_tick) },
         health: state.health,
         life: state.life,
-        archetype: state.archetype as u16,
+        archetype: ours(&naming.archetypes, state.archetype),
+        blackboard: state.blackboard.as_deref().map(|sent| blackboard(sent, &naming.facts)),
     }
+}
+
+/// Leaves out whatever would make a client drop the whole snapshot.
+fn blackboard(sent: &bus::Blackboard, places: &[u16]) -> Arc<Blackboard> {
+    let facts = sent.facts.iter().take(MAX_PUBLIC_FACTS).filter_map(|fact| {
+        let value = match fact.value? {
+            Value::Flag(flag) => FactValue::Flag(flag),
+            Value::Number(number) => number.is_finite().then_some(FactValue::Number(number))?,
+            Value::Player(id) => FactValue::Player((id != 0).then_some(PlayerId(id))),
+        };
+        Some(Fact { index: *places.get(fact.index as usize)?, value })
+    });
+    Arc::new(Blackboard { plan_generation: sent.plan_generation, facts: facts.collect() })
 }

@@ -6,18 +6,21 @@ use std::time::{Duration, Instant};
 use prost::Message;
 use rayon::prelude::*;
 use throng_cluster::{AppendError, Entry, StoreError};
-use throng_proto::bus::{Commands, Envelope, Frame, Holdings, commands::Hit, envelope::Body};
+use throng_proto::bus::{Commands, Envelope, Frame, Holdings, commands::Order, envelope::Body};
 use throng_proto::coordinator::{self, RegionReport};
 use throng_proto::{Address, batches};
 use throng_sim::{Explanation, Simulation, SpawnPoint};
 use throng_spatial::{NpcId, RegionId, SpaceId, Tick};
 use throng_world::World;
 
+use crate::almanac::Almanac;
 use crate::effects::{Context, Effects, Output, Stats};
 use crate::ladder::Ladder;
 use crate::region::{Region, Scratch, Tenure, TickPlan};
 
 const ANNOUNCE_S: f32 = 1.0;
+/// About how many NPCs change worlds or go dormant in one tick, so that neither overruns it.
+const HEAVY_WORK_NPCS: usize = 10_000;
 
 pub struct NodeOptions {
     /// Regions tick in parallel on these. With none, they tick in turn on the caller's thread.
@@ -41,10 +44,14 @@ pub struct Backlog {
 /// out [`Self::drain_outputs`].
 pub struct Node {
     world: Arc<World>,
+    world_version: u64,
+    /// Ticks that have been run, which may be fewer than have passed.
+    ticks_run: u64,
     incarnation: u64,
     options: NodeOptions,
     regions: BTreeMap<RegionId, Region>,
     ladder: Ladder,
+    almanac: Almanac,
     effects: Effects,
     next_tick: Tick,
     logged_tick: Tick,
@@ -59,6 +66,7 @@ macro_rules! context {
     ($node:ident, $now_us:expr) => {
         Context {
             world: &$node.world,
+            world_version: $node.world_version,
             node: $node.incarnation,
             now_us: $now_us,
             now: $node.world.rules.rate.tick_at($now_us).max($node.next_tick),
@@ -69,13 +77,16 @@ macro_rules! context {
 
 impl Node {
     /// `incarnation` must differ from that of every other node and gateway, past or present.
-    pub fn new(world: Arc<World>, incarnation: u64, options: NodeOptions) -> Node {
+    pub fn new(world: Arc<World>, world_version: u64, incarnation: u64, options: NodeOptions) -> Node {
         Node {
             ladder: Ladder::new(world.rules.rate),
             world,
+            world_version,
+            ticks_run: 0,
             incarnation,
             options,
             regions: BTreeMap::new(),
+            almanac: Almanac::default(),
             effects: Effects::default(),
             next_tick: Tick(0),
             logged_tick: Tick(0),
@@ -83,6 +94,26 @@ impl Node {
             announce_at: Tick(0),
             spawn_points: OnceCell::new(),
         }
+    }
+
+    /// Changes to a world that [`World::check_live_change`] allows. Regions follow over the next few ticks.
+    pub fn adopt(&mut self, now_us: u64, world: Arc<World>, version: u64) {
+        let sleeps =
+            |name: &str| self.world.rules.archetypes.iter().all(|old| old.name != name || !old.always_awake);
+        let rouses = world.rules.archetypes.iter().any(|new| new.always_awake && sleeps(&new.name));
+        (self.world, self.world_version, self.spawn_points) = (world, version, OnceCell::new());
+        let cx = &mut context!(self, now_us);
+        for region in self.regions.values_mut().filter(|_| rouses) {
+            region.with_tenure(cx, |tenure, cx| tenure.stir(cx.now));
+        }
+    }
+
+    /// The oldest world that any of its NPCs is living in.
+    pub fn world_version(&self) -> u64 {
+        self.regions
+            .values()
+            .filter_map(|region| region.tenure()?.world_version())
+            .fold(self.world_version, u64::min)
     }
 
     pub fn next_tick_us(&self) -> u64 {
@@ -93,9 +124,10 @@ impl Node {
         Duration::from_micros(self.world.rules.rate.period_us())
     }
 
-    /// The latest world time in any log that it has read. It runs no tick before that.
+    /// A world time that some log it has read is sure to have reached. It runs no tick before that.
     pub fn logged_us(&self) -> u64 {
-        self.world.rules.rate.start_us(self.logged_tick)
+        // A record written between ticks names the one to come.
+        self.world.rules.rate.start_us(Tick(self.logged_tick.0.saturating_sub(1)))
     }
 
     pub fn degradation_level(&self) -> u8 {
@@ -111,7 +143,8 @@ impl Node {
         self.regions.iter().filter_map(|(&id, region)| Some((id, region.tenure()?.simulation()?)))
     }
 
-    /// Why an NPC is doing what it is doing, and its region. `None` unless it is in this node's memory.
+    /// Why an NPC is doing what it is doing, and its region. `None` unless it is in this node's memory, but
+    /// asking wakes a dormant region that has it.
     pub fn explain(&mut self, now_us: u64, npc: NpcId) -> Option<(RegionId, Explanation)> {
         let cx = &mut context!(self, now_us);
         self.regions.iter_mut().find_map(|(&id, region)| {
@@ -217,6 +250,9 @@ impl Node {
                 self.with_tenure(now_us, accepted.from, |tenure, cx| tenure.handle_accepted(cx, &accepted));
             }
             Some(Body::Commands(commands)) => self.handle_commands(now_us, sender, &commands),
+            Some(Body::WorldFacts(facts)) => {
+                self.almanac.handle_shared(&mut context!(self, now_us), &mut self.regions, &facts);
+            }
             _ => self.effects.stats.letters_rejected += 1,
         }
     }
@@ -229,17 +265,25 @@ impl Node {
                 tenure.handle_death_ack(ack.id.unwrap_or_default())
             });
         }
-        let searching: Vec<&Hit> = commands.hits.iter().filter(|hit| hit.region.is_none()).collect();
-        for hit in commands.hits.iter().filter(|hit| hit.region.is_some()) {
-            touched.insert(hit.region());
-            self.with_tenure(now_us, hit.region(), |tenure, cx| tenure.handle_hit(cx, gateway, hit));
+        for replan in &commands.replans {
+            self.with_tenure(now_us, replan.region, |tenure, cx| {
+                tenure.handle_replan(cx.now, NpcId(replan.npc))
+            });
+        }
+        self.almanac.handle_orders(&mut context!(self, now_us), &mut self.regions, gateway, &commands.orders);
+        let for_npcs = commands.orders.iter().filter(|order| order.world_write().is_none());
+        let (searching, addressed): (Vec<&Order>, Vec<&Order>) =
+            for_npcs.partition(|order| order.region.is_none());
+        for order in addressed {
+            touched.insert(order.region());
+            self.with_tenure(now_us, order.region(), |tenure, cx| tenure.handle_order(cx, gateway, order));
         }
         if !searching.is_empty() {
             touched.extend(self.regions.keys().map(|id| id.0));
         }
         for region in touched {
             self.with_tenure(now_us, region, |tenure, cx| {
-                searching.iter().for_each(|hit| tenure.handle_hit(cx, gateway, hit));
+                searching.iter().for_each(|order| tenure.handle_order(cx, gateway, order));
                 tenure.flush(cx);
             });
         }
@@ -253,12 +297,15 @@ impl Node {
 
     /// Runs the tick that `now_us` falls in. Any that were missed are skipped, so world time keeps pace.
     pub fn tick(&mut self, now_us: u64) {
-        let Context { world, node, now, .. } = context!(self, now_us);
+        self.ticks_run += 1;
+        let in_memory: usize = self.simulations().map(|(_, sim)| sim.npc_count()).sum();
+        let Context { world, world_version, node, now, .. } = context!(self, now_us);
         let plan = TickPlan {
             shedding: self.ladder.shedding(),
             positions: now >= self.positions_at,
             may_rest: self.options.regions_rest,
             churn: self.options.churn,
+            heavy_turn: (self.ticks_run, 1 + (in_memory / HEAVY_WORK_NPCS) as u64),
         };
         if plan.positions {
             // On a multiple, which is when gateways send.
@@ -267,7 +314,11 @@ impl Node {
         }
         let tick_one = |(mut effects, mut scratch): (Effects, Scratch),
                         (_, region): (&RegionId, &mut Region)| {
-            region.tick(&mut Context { world, node, now_us, now, effects: &mut effects }, plan, &mut scratch);
+            region.tick(
+                &mut Context { world, world_version, node, now_us, now, effects: &mut effects },
+                plan,
+                &mut scratch,
+            );
             (effects, scratch)
         };
         let regions = &mut self.regions;
@@ -281,6 +332,7 @@ impl Node {
 
         let cx = &mut context!(self, now_us);
         send_frames(cx);
+        self.almanac.handle_timeout(cx, &mut self.regions);
         if now >= self.announce_at {
             self.announce_at = cx.after(ANNOUNCE_S);
             cx.effects.holdings =

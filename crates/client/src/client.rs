@@ -3,6 +3,7 @@ use std::sync::{Arc, MutexGuard};
 use std::time::Duration;
 
 use quinn::Endpoint;
+use throng_spatial::NpcId;
 use throng_wire::{CloseCode, Input, Welcome};
 
 use crate::ferry::{Ferry, Link};
@@ -37,9 +38,29 @@ impl Client {
         Client { link, endpoint, welcome }
     }
 
-    /// What the gateway answered to the login.
+    /// What the gateway answered to the login. A push can add names after that: [`archetype_name`],
+    /// [`action_name`] and [`fact_name`] have those too.
+    ///
+    /// [`archetype_name`]: Self::archetype_name
+    /// [`action_name`]: Self::action_name
+    /// [`fact_name`]: Self::fact_name
     pub fn welcome(&self) -> &Welcome {
         &self.welcome
+    }
+
+    /// The name that an NPC's [`Vitals::archetype`](crate::Vitals::archetype) stands for. It never changes.
+    pub fn archetype_name(&self, index: u16) -> Option<String> {
+        self.link.session().welcome()?.archetypes.get(usize::from(index)).cloned()
+    }
+
+    /// The name that an NPC's [`Action::index`](crate::Action::index) stands for. It never changes.
+    pub fn action_name(&self, index: u16) -> Option<String> {
+        self.link.session().welcome()?.actions.get(usize::from(index)).cloned()
+    }
+
+    /// The name that a [`Fact::index`](crate::Fact::index) stands for. It never changes.
+    pub fn fact_name(&self, index: u16) -> Option<String> {
+        self.link.session().welcome()?.facts.get(usize::from(index)).cloned()
     }
 
     /// As [`Session::set_input`].
@@ -51,6 +72,15 @@ impl Client {
             self.link.has_more_to_send.notify_one();
         }
         Ok(())
+    }
+
+    /// As [`Session::request_replan`].
+    pub fn request_replan(&self, npc: NpcId) -> bool {
+        let is_taken = self.link.session().request_replan(npc);
+        if is_taken {
+            self.link.has_more_to_send.notify_one();
+        }
+        is_taken
     }
 
     /// As [`Session::poll_event`].

@@ -58,11 +58,12 @@ struct NodeProcess {
     stopping: bool,
 }
 
+/// Something on its way, by where to.
 enum Delivery {
-    ToGateway(usize, Bytes),
-    ToNode(u64, NodeEvent),
+    Gateway(usize, Bytes),
+    Node(u64, NodeEvent),
     /// A node's request reaches the store, whether or not the node still lives.
-    ToStore(u64, Output),
+    Store(u64, Output),
 }
 
 enum NodeEvent {
@@ -80,6 +81,7 @@ pub struct Cluster {
     /// Between nodes and the store. `loss` is the chance that a request is lost, and again that its answer is.
     pub store: Weather,
     options: ClusterOptions,
+    world_version: u64,
     now_us: u64,
     nodes: BTreeMap<u64, NodeProcess>,
     gateways: Vec<Gateway>,
@@ -93,8 +95,9 @@ pub struct Cluster {
 impl Cluster {
     /// Starts a cluster and runs it until every region is owned. Its nodes are named `node-1` and so on.
     pub fn start(world: World, options: ClusterOptions) -> anyhow::Result<Cluster> {
-        let (summary, ticket_key) = (summarize(&world), TicketKey::new("testbed"));
-        let stored = StoredState { origin_unix_us: ORIGIN_UNIX_US, ..StoredState::default() };
+        let (summary, ticket_key) = (summarize(&world, 1), TicketKey::new("testbed"));
+        let stored =
+            StoredState { origin_unix_us: ORIGIN_UNIX_US, world_version: 1, ..StoredState::default() };
         let gateway =
             |index| Gateway::new(summary.clone(), ORIGIN_UNIX_US, index as u64 + 1, ticket_key.clone());
         let mut cluster = Cluster {
@@ -104,6 +107,7 @@ impl Cluster {
             bus: Weather::default(),
             store: Weather::default(),
             options,
+            world_version: 1,
             now_us: 0,
             nodes: BTreeMap::new(),
             gateways: (0..options.gateways).map(gateway).collect::<Result<_, _>>()?,
@@ -132,7 +136,7 @@ impl Cluster {
         self.last_incarnation += 1;
         let options =
             NodeOptions { threads: None, regions_rest: self.options.regions_rest, churn: self.options.churn };
-        let core = Node::new(Arc::clone(&self.world), self.last_incarnation, options);
+        let core = Node::new(Arc::clone(&self.world), self.world_version, self.last_incarnation, options);
         let (name, subscriptions) = (name.to_owned(), BTreeSet::new());
         let process = NodeProcess {
             core,
@@ -175,6 +179,22 @@ impl Cluster {
     /// As if it had been sent SIGSTOP, and SIGCONT so much later.
     pub fn pause_node(&mut self, name: &str, for_us: u64) {
         self.process(name).paused_until_us = self.now_us + for_us;
+    }
+
+    /// Changes the world as a push does: gateways first, then nodes.
+    pub fn push(&mut self, world: World) -> anyhow::Result<()> {
+        World::check_live_change(&self.world, &world).map_err(anyhow::Error::msg)?;
+        (self.world, self.world_version) = (Arc::new(world), self.world_version + 1);
+        let summary = summarize(&self.world, self.world_version);
+        for index in 0..self.gateways.len() {
+            self.with_gateway(index, |gateway, now_us| {
+                gateway.handle_world(now_us, &summary, summary.version)
+            })?;
+        }
+        for process in self.nodes.values_mut() {
+            process.core.adopt(self.now_us, Arc::clone(&self.world), self.world_version);
+        }
+        Ok(())
     }
 
     /// Calls a gateway, telling it the time, and carries out what follows.
@@ -281,6 +301,7 @@ impl Cluster {
             tick_us: process.core.mean_tick_us() as u32,
             stopping: process.stopping,
             logged_us: process.core.logged_us(),
+            ..HeartbeatRequest::default()
         };
         let accepted = self.coordinator.handle_heartbeat(now_us, &beat).is_ok();
         if beat.stopping && beat.regions.is_empty() {
@@ -312,7 +333,7 @@ impl Cluster {
                 Output::Unsubscribe(region) => drop(subscriptions.remove(&region)),
                 request => {
                     let at_us = self.link.arrival_us(self.now_us, self.store);
-                    self.link.deliver_at(at_us, Delivery::ToStore(incarnation, request));
+                    self.link.deliver_at(at_us, Delivery::Store(incarnation, request));
                 }
             }
         }
@@ -325,34 +346,33 @@ impl Cluster {
         for (&node, process) in &self.nodes {
             let subscribed = matches!(to, Address::Region(region) if process.subscriptions.contains(&region));
             if subscribed || to == Address::Node(node) || to == Address::AllNodes {
-                self.link.send(self.now_us, self.bus, || {
-                    Delivery::ToNode(node, NodeEvent::Letter(payload.clone()))
-                });
+                self.link
+                    .send(self.now_us, self.bus, || Delivery::Node(node, NodeEvent::Letter(payload.clone())));
             }
         }
         for index in (0..self.gateways.len())
             .filter(|&index| to == Address::Gateway(index as u64 + 1) || to == Address::AllGateways)
         {
-            self.link.send(self.now_us, self.bus, || Delivery::ToGateway(index, payload.clone()));
+            self.link.send(self.now_us, self.bus, || Delivery::Gateway(index, payload.clone()));
         }
     }
 
     fn deliver(&mut self, delivery: Delivery) {
         let now_us = self.now_us;
         match delivery {
-            Delivery::ToGateway(index, payload) => {
+            Delivery::Gateway(index, payload) => {
                 self.with_gateway(index, |core, _| core.handle_letter(now_us, &payload))
             }
-            Delivery::ToStore(node, request) => {
+            Delivery::Store(node, request) => {
                 if let Some(answer) = self.serve(request) {
                     let at_us = self.link.arrival_us(now_us, self.store);
-                    self.link.deliver_at(at_us, Delivery::ToNode(node, answer));
+                    self.link.deliver_at(at_us, Delivery::Node(node, answer));
                 }
             }
-            Delivery::ToNode(node, event) => {
+            Delivery::Node(node, event) => {
                 match self.nodes.get(&node).map(|process| process.paused_until_us) {
                     Some(until_us) if now_us < until_us => {
-                        self.link.deliver_at(until_us, Delivery::ToNode(node, event))
+                        self.link.deliver_at(until_us, Delivery::Node(node, event))
                     }
                     _ => drop(self.with_node(node, |core| match event {
                         NodeEvent::Letter(payload) => core.handle_letter(now_us, &payload),

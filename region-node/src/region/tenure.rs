@@ -6,17 +6,19 @@ use std::time::Instant;
 use throng_cluster::AppendError;
 use throng_proto::bus::{Accepted, Offer, RegionPresence, commands, holdings::Holding, outcomes};
 use throng_proto::coordinator::RegionState;
-use throng_proto::game::{Life, Outcome};
+use throng_proto::game::{Life, outcome};
 use throng_proto::log::Changes;
-use throng_sim::{CommandId, Explanation, Hit, Receipt, Shedding, Simulation, SpawnPoint};
-use throng_spatial::{NpcId, PlayerId, RegionShape, Tick};
+use throng_sim::{Explanation, Refusal, Shedding, Simulation, SpawnPoint};
+use throng_spatial::{NpcId, RegionShape, Tick};
 
 use super::handoff::Links;
 use super::herd::Herd;
 use super::interest::Interest;
+use super::orders::outcome_of;
 use super::tidings::Tidings;
 use super::watch::{Scratch, Watch};
 use crate::effects::Context;
+use crate::facts::WorldFacts;
 use crate::log::{Appended, GroupError, Position, Stored, Writer};
 
 /// An awake region appends this often even with nothing to say, and so learns if it has been replaced.
@@ -42,6 +44,8 @@ pub struct TickPlan {
     pub may_rest: bool,
     /// Whether every group is handed to the next region.
     pub churn: bool,
+    /// A count of ticks, and in how many of them each region gets one turn at work that touches all its NPCs.
+    pub heavy_turn: (u64, u64),
 }
 
 enum Npcs {
@@ -71,8 +75,13 @@ pub struct Tenure {
     links: Links,
     tidings: Tidings,
     interest: Interest,
+    /// Apart from the NPCs, so that a dormant region stores them without waking.
+    facts: WorldFacts,
+    written_facts_revision: u64,
     announced: bool,
     releasing: bool,
+    /// It is waiting to change worlds, and takes no orders: a stream of them would keep it waiting for ever.
+    adopting: bool,
     then: Then,
     overhang_m: f32,
     /// The last tick at which it had a reason to run.
@@ -94,20 +103,27 @@ impl Tenure {
     ) -> Result<Tenure, GroupError> {
         let is_new = stored.is_none();
         let mut stored = stored.unwrap_or_default();
-        let mut herd = Herd::restore(cx.world, &shape, &stored)?;
+        let mut herd = Herd::restore(cx, &shape, &stored)?;
         if is_new {
             herd.sim.populate(cx.now, spawn_points());
         }
+        let links = Links::restore(shape.id, &mut stored, cx.now_us);
+        herd.recall_departed(&links);
+        let mut facts = WorldFacts::default();
+        facts.merge(&stored.world_facts);
         let mut tenure = Tenure {
             shape,
             epoch,
             writer: Writer::claim(cx, shape.id, epoch, position),
             npcs: Npcs::Starting(herd),
-            links: Links::restore(shape.id, &mut stored, cx.now_us),
+            links,
             tidings: Tidings::restore(shape.id, &mut stored),
             interest: Interest::new(shape.id, epoch),
+            written_facts_revision: facts.revision(),
+            facts,
             announced: false,
             releasing: false,
+            adopting: false,
             then: Then::CarryOn,
             overhang_m: 0.0,
             busy_at: cx.now,
@@ -137,8 +153,36 @@ impl Tenure {
         }
     }
 
+    /// `None` while it is dormant.
+    pub fn world_version(&self) -> Option<u64> {
+        match &self.npcs {
+            Npcs::Starting(herd) | Npcs::Live(herd) => Some(herd.world_version),
+            Npcs::Dormant { .. } => None,
+        }
+    }
+
+    /// Moves its NPCs to the node's world. It waits until all is stored, so that no death is still veiled.
+    fn adopt_world(&mut self, cx: &Context) {
+        let Npcs::Live(herd) = &mut self.npcs else { return };
+        self.adopting = herd.world_version != cx.world_version;
+        if self.adopting && self.writer.is_idle() && !herd.has_news() {
+            *herd = herd.transplant(cx, &self.shape);
+            herd.recall_departed(&self.links);
+            self.interest.restart();
+            self.adopting = false;
+        }
+    }
+
+    fn sleeps_with(&self, npc: u64) -> bool {
+        let Npcs::Dormant { ids, .. } = &self.npcs else { return false };
+        ids.get(ids.partition_point(|ids| ids.end <= npc)).is_some_and(|ids| ids.contains(&npc))
+    }
+
     /// `None` unless the NPC is here and in memory.
     pub fn explain(&mut self, npc: NpcId, now: Tick) -> Option<Explanation> {
+        if self.sleeps_with(npc.0) {
+            self.stir(now);
+        }
         let Npcs::Live(herd) = &self.npcs else { return None };
         herd.sim.explain(npc, now, self.interest.players())
     }
@@ -176,7 +220,7 @@ impl Tenure {
     }
 
     /// Notes a reason to run, which also wakes a dormant region.
-    fn stir(&mut self, now: Tick) {
+    pub fn stir(&mut self, now: Tick) {
         self.busy_at = now;
         if self.then == Then::Sleep {
             self.then = Then::CarryOn;
@@ -193,7 +237,7 @@ impl Tenure {
 
     /// Takes its NPCs back from a replay of its own log, and appends to prove that the log is still its own.
     pub fn wake(&mut self, cx: &mut Context, stored: &Stored) -> Result<(), GroupError> {
-        self.npcs = Npcs::Starting(Herd::restore(cx.world, &self.shape, stored)?);
+        self.npcs = Npcs::Starting(Herd::restore(cx, &self.shape, stored)?);
         self.write(cx, false);
         Ok(())
     }
@@ -225,35 +269,51 @@ impl Tenure {
         }
     }
 
-    /// A hit that it cannot take now gets no answer, and its gateway sends it again. Call [`Self::flush`] after.
-    pub fn handle_hit(&mut self, cx: &mut Context, gateway: u64, command: &commands::Hit) {
-        let Some(damage) = command.damage.filter(|damage| damage.amount.is_finite() && damage.amount >= 0.0)
-        else {
+    /// An order that it cannot take now gets no answer, and its gateway sends it again. Call [`Self::flush`] after.
+    pub fn handle_order(&mut self, cx: &mut Context, gateway: u64, order: &commands::Order) {
+        let npc = order.target().npc;
+        if let Npcs::Live(herd) = &mut self.npcs
+            && !(self.releasing || self.adopting)
+            && self.tidings.has_room()
+        {
+            let outcome @ Some(_) = herd.obey(cx.now, order) else { return };
+            herd.report(cx.now, &mut self.interest, &mut self.tidings);
+            self.tidings.add_outcome(gateway, outcomes::Outcome { source: order.source, outcome });
+        } else if !self.sleeps_with(npc) {
             return;
-        };
-        let Life { npc, life } = damage.target.unwrap_or_default();
-        let id = CommandId { source: command.source, number: damage.command };
-        let hit = Hit {
-            receipt: Receipt { command: id, expires_at: Tick(command.expires_tick) },
-            npc: NpcId(npc),
-            life,
-            damage: damage.amount,
-            attacker: Some(PlayerId(damage.attacker)).filter(|player| player.0 != 0),
-        };
-        match &mut self.npcs {
-            Npcs::Live(herd) if !self.releasing && self.tidings.has_room() => {
-                let Some(result) = herd.hit(cx.now, hit) else { return };
-                herd.report(cx.now, &mut self.interest, &mut self.tidings);
-                let outcome = Some(Outcome { command: damage.command, result: result.into() });
-                self.tidings.add_outcome(gateway, outcomes::Outcome { source: command.source, outcome });
-            }
-            Npcs::Dormant { ids, .. }
-                if ids
-                    .get(ids.partition_point(|ids| ids.end <= npc))
-                    .is_some_and(|ids| ids.contains(&npc)) => {}
-            _ => return,
         }
         self.stir(cx.now);
+    }
+
+    pub fn handle_replan(&mut self, now: Tick, npc: NpcId) {
+        if let Npcs::Live(herd) = &mut self.npcs {
+            herd.sim.request_replan(now, npc);
+        }
+    }
+
+    pub fn world_facts(&self) -> &WorldFacts {
+        &self.facts
+    }
+
+    /// Call [`Self::flush`] after.
+    pub fn merge_world_facts(&mut self, facts: &WorldFacts) {
+        self.facts.merge(facts.writes());
+    }
+
+    /// Answers a write to the world once all that this region has merged is stored. False if it is in no state to.
+    pub fn answer_world_write(
+        &mut self,
+        cx: &Context,
+        gateway: u64,
+        order: &commands::Order,
+        checked: Result<(), Refusal>,
+    ) -> bool {
+        let can_answer = self.holding(cx).is_some() && self.tidings.has_room();
+        if can_answer {
+            let outcome = Some(outcome_of(order, checked.map(|()| outcome::Result::Applied)));
+            self.tidings.add_outcome(gateway, outcomes::Outcome { source: order.source, outcome });
+        }
+        can_answer
     }
 
     pub fn handle_death_ack(&mut self, life: Life) {
@@ -274,6 +334,7 @@ impl Tenure {
             }
             Npcs::Starting(mut herd) | Npcs::Live(mut herd) => {
                 herd.stage.commit();
+                herd.dispatch.commit(cx, &herd.sim);
                 Npcs::Live(herd)
             }
             dormant => dormant,
@@ -288,12 +349,13 @@ impl Tenure {
     /// Starts an append if one is called for and none is in flight.
     pub fn flush(&mut self, cx: &mut Context) {
         let herd_has_news = matches!(&self.npcs, Npcs::Live(herd) if herd.has_news());
+        let facts_are_news = self.facts.revision() > self.written_facts_revision;
         if !self.writer.is_idle() || self.then == Then::LetGo || self.wants_log() {
             // Whatever is waiting goes in the next.
         } else if self.releasing {
             self.then = Then::LetGo;
             self.write(cx, true);
-        } else if herd_has_news || self.links.has_news() || self.tidings.has_news() {
+        } else if herd_has_news || facts_are_news || self.links.has_news() || self.tidings.has_news() {
             self.write(cx, false);
         }
     }
@@ -307,6 +369,10 @@ impl Tenure {
         }
         self.links.write(&mut changes, is_checkpoint);
         self.tidings.write(&mut changes, is_checkpoint);
+        if is_checkpoint || self.facts.revision() > self.written_facts_revision {
+            changes.world_facts = self.facts.writes().cloned().collect();
+            self.written_facts_revision = self.facts.revision();
+        }
         self.writer.write(cx, &changes, is_checkpoint);
         self.heartbeat_at = cx.next_turn(self.shape.id, HEARTBEAT_S);
     }
@@ -318,8 +384,17 @@ impl Tenure {
         if !self.announced || self.is_quiet(cx) {
             return 0;
         }
+        let (ticks_run, turns) = plan.heavy_turn;
+        let is_its_turn = (ticks_run + u64::from(self.shape.id.0)).is_multiple_of(turns);
+        if is_its_turn || self.adopting {
+            self.adopt_world(cx);
+        }
         self.links.handle_timeout(cx);
         self.tidings.handle_timeout(cx);
+        if let Npcs::Live(herd) = &mut self.npcs {
+            herd.learn(cx.now, &self.facts);
+            herd.dispatch.handle_timeout(cx, &herd.sim);
+        }
         if !plan.may_rest
             || !self.interest.is_empty()
             || self.simulation().is_some_and(Simulation::is_restless)
@@ -337,7 +412,7 @@ impl Tenure {
         self.flush(cx);
         if self.writer.is_idle() && awake && cx.now >= self.heartbeat_at {
             self.write(cx, false);
-        } else if self.writer.is_idle() && self.is_idle_for(cx, DORMANT_AFTER_S) {
+        } else if is_its_turn && self.writer.is_idle() && self.is_idle_for(cx, DORMANT_AFTER_S) {
             self.try_to_sleep(cx);
         }
         cx.effects.stats.phases.log += started.elapsed();
@@ -360,7 +435,7 @@ impl Tenure {
         let positions = plan.positions
             || layout != self.published_layout
             || self.interest.watches().any(Watch::needs_keyframe);
-        let culled = self.interest.publish(cx, &mut herd.sim, &herd.stage, scratch, positions);
+        let culled = self.interest.publish(cx, herd, scratch, positions);
         if positions {
             self.published_layout = layout;
             herd.stage.clear_changed();

@@ -17,11 +17,12 @@ use throng_wire::{Ticket, TicketKey};
 use tokio::runtime::Runtime;
 
 pub use self::cluster::Cluster;
-pub use self::game::{Game, census};
+pub use self::game::{Game, Heard, census};
 pub use self::port::Port;
 pub use self::process::{Process, start, throng};
 pub use self::site::Site;
 
+pub const ANY_PORTS: &str = "--http 127.0.0.1:0 --udp 127.0.0.1:0 --grpc 127.0.0.1:0";
 const SECRET: &str = "the-secret-of-the-test-cluster";
 /// Only a test that is failing waits this long.
 const PATIENCE: Duration = Duration::from_secs(90);
