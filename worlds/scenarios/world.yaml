@@ -3,6 +3,8 @@
 name: scenarios
 size: 1km
 
+facts: { night: false }
+
 routes:
   road: { waypoints: [[100, 100], [160, 100], [160, 300], [100, 300]] }
 
@@ -27,3 +29,11 @@ archetypes:
       actions:
         approach: { do: chase, needs: target, gives: target.in_range }
         haggle: { do: stand, for: 2s, needs: target.in_range, set: { sold: true } }
+
+  lamplighter:
+    variables: { oil: 0, lit: false }
+    planner:
+      goals:
+        light_up: { want: lit, when: world.night }
+      actions:
+        kindle: { do: external, needs: oil >= 1, set: { lit: true }, add: { oil: -1 } }

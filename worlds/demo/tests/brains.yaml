@@ -59,3 +59,15 @@ scenarios:
       - { throughout: 2s..4s, npc: hounds.2, running: follow#2, combat_state: harrying }
       - { at: 4s, npc: hounds.2, attacks: at least 1, decisions: { entered harrying: 1 } }
       - { from: 4s, by: 8s, npc: hounds, combat_state: quiet }
+
+  - name: a hound follows its owner, and never bites them
+    npcs:
+      hound: { archetype: hound, at: [600, 200] }
+    players:
+      ann: [630, 200]
+    steps:
+      - { at: 0s, set: hound, values: { owner: ann } }
+      - { at: 6s, walk: ann, to: [680, 200] }
+    expect:
+      - { throughout: 2s..20s, npc: hound, running: follow, attacks: 0 }
+      - { at: 20s, npc: hound, distance: { to: ann, is: at most 5m } }

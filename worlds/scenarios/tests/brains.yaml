@@ -22,3 +22,20 @@ scenarios:
       - { throughout: 0s..12s, npc: pedlar, goal: none }
       - { by: 13s, npc: pedlar, goal: sell, plan: [approach, haggle] }
       - { by: 19s, npc: pedlar, variables: { sold: true } }
+
+  - name: an external action that fails is tried again, and takes effect once
+    npcs:
+      lamplighter: { archetype: lamplighter, at: [200, 200] }
+    steps:
+      - { at: 1s, set: world, values: { night: true } }
+      - { at: 3s, set: lamplighter, values: { oil: 2 } }
+      - { at: 5s, fail: lamplighter }
+      - { at: 12s, succeed: lamplighter }
+    expect:
+      - { throughout: 0s..3s, npc: lamplighter, goal: none }
+      - { by: 4s, npc: lamplighter, running: kindle }
+      - { throughout: 3.1s..12s, npc: lamplighter, variables: { oil: 2, lit: false } }
+      - at: 13s
+        npc: lamplighter
+        variables: { oil: 1, lit: true }
+        decisions: { started kindle: 2, failed kindle: 1, finished kindle: 1 }

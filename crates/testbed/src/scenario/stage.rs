@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use throng_proto::game::{Damage, Hello, Life, PlayRequest};
-use throng_sim::Explanation;
+use throng_proto::game::{
+    Command, Damage, Fact, Facts, Hello, Life, PlayRequest, Reply, command::Kind, fact,
+};
+use throng_sim::{Explanation, Value};
 use throng_spatial::{NpcId, PlayerId, Tick, Vec2};
 use throng_world::World;
 use throng_world::scenario::{Act, Destination, Scenario};
@@ -54,6 +56,8 @@ pub struct Stage<'s> {
     start: Tick,
     request: PlayRequest,
     commands: u64,
+    /// The external actions under way: each NPC's request numbers, with the lives that made them.
+    awaited: BTreeMap<(NpcId, u64), Life>,
 }
 
 impl<'s> Stage<'s> {
@@ -79,6 +83,7 @@ impl<'s> Stage<'s> {
             start,
             request: PlayRequest::default(),
             commands: 0,
+            awaited: BTreeMap::new(),
         };
         stage.catch_up(Tick(0));
         stage.take_handoffs();
@@ -145,8 +150,39 @@ impl<'s> Stage<'s> {
                     issued_tick: 0,
                 });
             }
+            Act::Set { npc: None, variable, value } => {
+                self.command(
+                    None,
+                    Kind::WriteWorldFacts(one_fact(&self.world.rules.facts[variable].name, value)),
+                );
+            }
+            Act::Set { npc: Some(npc), variable, value } => {
+                let npc = self.find(npc)?.npc;
+                let facts = one_fact(&npc.archetype(&self.world.rules).variables[variable].name, value);
+                self.command(Some(Life { npc: npc.id.0, life: npc.life }), Kind::WriteFacts(facts));
+            }
+            Act::Reply { npc, succeeded } => {
+                let member = &self.scenario.npcs[npc];
+                let awaited: Vec<_> = self.awaited.extract_if(.., |&(npc, _), _| npc == member.id).collect();
+                if awaited.is_empty() {
+                    return Err(format!("`{}` is waiting on no external action at this time", member.name));
+                }
+                for ((_, request), life) in awaited {
+                    self.command(Some(life), Kind::Reply(Reply { request, succeeded }));
+                }
+            }
         }
         Ok(())
+    }
+
+    fn command(&mut self, target: Option<Life>, kind: Kind) {
+        self.commands += 1;
+        self.request.commands.push(Command {
+            command: self.commands,
+            target,
+            issued_tick: 0,
+            kind: Some(kind),
+        });
     }
 
     fn puppet(&mut self, player: usize) -> Result<&mut Puppet, String> {
@@ -186,6 +222,13 @@ impl<'s> Stage<'s> {
                 npc: NpcId(attack.attacker.unwrap_or_default().npc),
                 player: PlayerId(attack.player),
             }));
+            for request in &response.requests {
+                let life = request.npc.unwrap_or_default();
+                self.awaited.insert((NpcId(life.npc), request.request), life);
+            }
+            for cancelled in &response.cancellations {
+                self.awaited.remove(&(NpcId(cancelled.npc.unwrap_or_default().npc), cancelled.request));
+            }
             for life in response.deaths.iter().filter_map(|death| death.id) {
                 self.deaths.entry((NpcId(life.npc), life.life)).or_insert(self.elapsed);
                 self.request.acknowledged_deaths.push(life);
@@ -214,4 +257,13 @@ impl<'s> Stage<'s> {
         let seconds = f64::from(ticks) / f64::from(self.world.rules.rate.hz());
         format!("{}s", (seconds * 1000.0).round() / 1000.0)
     }
+}
+
+fn one_fact(name: &str, value: Value) -> Facts {
+    let value = Some(match value {
+        Value::Flag(flag) => fact::Value::Flag(flag),
+        Value::Number(number) => fact::Value::Number(number),
+        Value::Entity(player) => fact::Value::Player(player.unwrap_or_default().0),
+    });
+    Facts { facts: vec![Fact { name: name.to_owned(), value }] }
 }

@@ -44,14 +44,6 @@ impl Bound {
         Some(Bound { allowed, unit, text: text.to_owned() })
     }
 
-    /// In whichever unit it is written, since a compiled variable does not keep its own.
-    pub(super) fn read_in_any_unit(value: Value) -> Option<Bound> {
-        let text = value.as_text().unwrap_or_default();
-        let amount = text.trim_start_matches(|letter: char| letter.is_alphabetic() || letter == ' ');
-        let units = [Unit::Duration, Unit::Percentage, Unit::Distance];
-        Bound::read(value, units.into_iter().find(|unit| unit.is_written_in(amount)).unwrap_or(Unit::Number))
-    }
-
     /// Whether it allows `amount`, which is as the simulation holds it, and how that is written.
     pub fn judge(&self, amount: f32) -> (bool, String) {
         let (scale, suffix) = match self.unit {
@@ -63,6 +55,14 @@ impl Bound {
         let amount = round(f64::from(amount) * scale);
         (self.allowed.contains(&amount), format!("{amount}{suffix}"))
     }
+}
+
+/// The unit in which an amount for a variable is written, since a compiled variable does not keep its own.
+pub(super) fn unit_of(value: Value) -> Unit {
+    let text = value.as_text().unwrap_or_default();
+    let amount = text.trim_start_matches(|letter: char| letter.is_alphabetic() || letter == ' ');
+    let units = [Unit::Duration, Unit::Percentage, Unit::Distance];
+    units.into_iter().find(|unit| unit.is_written_in(amount)).unwrap_or(Unit::Number)
 }
 
 /// To two decimals, so that a verdict agrees with the number shown beside it.

@@ -15,7 +15,7 @@ const MAX_NPCS: usize = 64;
 const MAX_PLAYERS: usize = 64;
 const DEFAULT_SPREAD_M: f32 = 4.0;
 /// These stand where a name could.
-const RESERVED: [&str; 2] = ["home", "nobody"];
+const RESERVED: [&str; 3] = ["home", "nobody", "world"];
 
 /// One NPC.
 pub struct Member {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use throng_sim::{Archetype, Machine, Value as Held};
 use throng_spatial::{PlayerId, Vec2};
 
+use super::bound::unit_of;
 use super::cast::{Cast, Role};
 use super::{Bound, Place, choose};
 use crate::places::read_point;
@@ -228,7 +229,7 @@ impl<'a> Asker<'a> {
         let wanted = match variable.initial {
             Held::Flag(_) => Wanted::Exactly(Held::Flag(value.flag()?)),
             Held::Entity(_) => Wanted::Exactly(Held::Entity(self.cast.player_or_nobody(value)?)),
-            Held::Number(_) => Wanted::Within(Bound::read_in_any_unit(value)?),
+            Held::Number(_) => Wanted::Within(Bound::read(value, unit_of(value))?),
         };
         Some(NpcCheck::Variable(variable.name.clone(), wanted))
     }

@@ -1,19 +1,21 @@
 //! What a scenario's game server does, and when.
 
+use throng_sim::{Value as Held, Variable};
 use throng_spatial::{PlayerId, Vec2};
 
-use super::Place;
+use super::bound::unit_of;
 use super::cast::{Cast, Role};
+use super::{Place, choose};
 use crate::limits;
 use crate::places::read_point;
 use crate::syntax::{Fields, Unit, Value};
 
 const KEYS: &[&str] = &[
     "at", "every", "until", "walk", "move", "teleport", "remove", "revive", "hit", "kill", "to", "speed",
-    "offset", "damage", "by",
+    "offset", "damage", "by", "set", "values", "succeed", "fail",
 ];
 /// Each with the details that it takes.
-const VERBS: [(&str, &[&str]); 7] = [
+const VERBS: [(&str, &[&str]); 10] = [
     ("walk", &["to", "speed"]),
     ("move", &["offset"]),
     ("teleport", &["to"]),
@@ -21,8 +23,11 @@ const VERBS: [(&str, &[&str]); 7] = [
     ("revive", &[]),
     ("hit", &["damage", "by"]),
     ("kill", &["by"]),
+    ("set", &["values"]),
+    ("succeed", &[]),
+    ("fail", &[]),
 ];
-/// With every repeat, and every member of a group that is hit, counted.
+/// With every repeat, and every member of a group and every value counted.
 const MAX_STEPS: usize = 4_096;
 const DEFAULT_SPEED_M_PER_S: f64 = 5.0;
 
@@ -35,12 +40,42 @@ pub struct Step {
 /// Players and NPCs are indexes into the scenario's.
 #[derive(Clone, Copy)]
 pub enum Act {
-    Walk { player: usize, to: Destination, m_per_s: f32 },
-    Move { player: usize, offset: Vec2 },
-    Teleport { player: usize, to: Destination },
-    Remove { player: usize },
-    SetAlive { player: usize, alive: bool },
-    Hit { npc: usize, damage: f32, by: Option<PlayerId> },
+    Walk {
+        player: usize,
+        to: Destination,
+        m_per_s: f32,
+    },
+    Move {
+        player: usize,
+        offset: Vec2,
+    },
+    Teleport {
+        player: usize,
+        to: Destination,
+    },
+    Remove {
+        player: usize,
+    },
+    SetAlive {
+        player: usize,
+        alive: bool,
+    },
+    Hit {
+        npc: usize,
+        damage: f32,
+        by: Option<PlayerId>,
+    },
+    /// One of an NPC's variables or, with no NPC, of the world's facts.
+    Set {
+        npc: Option<usize>,
+        variable: usize,
+        value: Held,
+    },
+    /// Ends the external action that the NPC is waiting on.
+    Reply {
+        npc: usize,
+        succeeded: bool,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -107,6 +142,11 @@ fn read_acts<'a>(cast: &Cast, fields: &Fields<'a>) -> Option<(Value<'a>, Vec<Act
         "teleport" => cast.player(subject).zip(to()).map(|(player, to)| Act::Teleport { player, to })?,
         "remove" => Act::Remove { player: cast.player(subject)? },
         "revive" => Act::SetAlive { player: cast.player(subject)?, alive: true },
+        "set" => return Some((subject, read_writes(cast, subject, fields.require("values")?)?)),
+        "succeed" | "fail" => {
+            let reply = |npc| Act::Reply { npc, succeeded: verb == "succeed" };
+            return Some((subject, cast.group(subject)?.0.map(reply).collect()));
+        }
         "hit" => {
             let (by, damage) = (by(), fields.require("damage").and_then(read_damage));
             let ((members, archetype), (amount, unit)) = cast.group(subject).zip(damage)?;
@@ -125,6 +165,29 @@ fn read_acts<'a>(cast: &Cast, fields: &Fields<'a>) -> Option<(Value<'a>, Vec<Act
         },
     };
     Some((subject, vec![act]))
+}
+
+fn read_writes(cast: &Cast, subject: Value, values: Value) -> Option<Vec<Act>> {
+    let (npcs, what, variables): (Vec<_>, _, &[Variable]) = if subject.is_word("world") {
+        (vec![None], "world fact", &cast.reader.world?.rules.facts)
+    } else {
+        let (members, archetype) = cast.group(subject)?;
+        (members.map(Some).collect(), "variable", &archetype?.variables)
+    };
+    let names: Vec<&str> = variables.iter().map(|variable| variable.name.as_str()).collect();
+    let read_one = |(name, value): (Value, Value)| {
+        let variable = choose(name, what, &names)?;
+        let value = match variables[variable].initial {
+            Held::Flag(_) => Held::Flag(value.flag()?),
+            Held::Entity(_) => Held::Entity(cast.player_or_nobody(value)?),
+            Held::Number(_) => {
+                let unit = unit_of(value);
+                Held::Number(unit.simulated(value.amount(unit, unit.limits())?))
+            }
+        };
+        Some(npcs.iter().map(move |&npc| Act::Set { npc, variable, value }))
+    };
+    Some(values.entries().into_iter().filter_map(read_one).flatten().collect())
 }
 
 fn read_destination(cast: &Cast, value: Value) -> Option<Destination> {
