@@ -27,6 +27,8 @@ pub struct NodeOptions {
     pub threads: Option<Arc<rayon::ThreadPool>>,
     /// Whether regions with nothing to do are skipped, and in time go dormant.
     pub regions_rest: bool,
+    /// For tests of handoff: every group goes to the next region after every tick, wherever it stands.
+    pub churn: bool,
 }
 
 /// The longest that any region has now been waiting.
@@ -302,6 +304,7 @@ impl Node {
             shedding: self.ladder.shedding(),
             positions: now >= self.positions_at,
             may_rest: self.options.regions_rest,
+            churn: self.options.churn,
             heavy_turn: (self.ticks_run, 1 + (in_memory / HEAVY_WORK_NPCS) as u64),
         };
         if plan.positions {

@@ -42,6 +42,8 @@ pub struct TickPlan {
     pub positions: bool,
     /// Whether a region with nothing to do is skipped, and in time goes dormant.
     pub may_rest: bool,
+    /// Whether every group is handed to the next region.
+    pub churn: bool,
     /// A count of ticks, and in how many of them each region gets one turn at work that touches all its NPCs.
     pub heavy_turn: (u64, u64),
 }
@@ -404,6 +406,9 @@ impl Tenure {
 
         let started = Instant::now();
         self.mind_borders(cx);
+        if let (true, Npcs::Live(herd)) = (plan.churn, &mut self.npcs) {
+            herd.pass_on(cx, &mut self.links, self.shape.id);
+        }
         self.flush(cx);
         if self.writer.is_idle() && awake && cx.now >= self.heartbeat_at {
             self.write(cx, false);

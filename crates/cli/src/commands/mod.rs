@@ -6,6 +6,7 @@ mod keys;
 mod live;
 mod services;
 mod status;
+mod worlds;
 
 use std::io::Write;
 
@@ -19,6 +20,7 @@ pub use self::keys::{key, ticket};
 pub use self::live::{explain, push, rollback};
 pub use self::services::{coordinator, gateway, node, referee};
 pub use self::status::{drain, status};
+pub use self::worlds::{check, init, schema, test};
 
 /// With none set, tools use the secret of `throng dev`, so that they work against it with no set-up.
 fn secret_or_development() -> anyhow::Result<Secret> {
