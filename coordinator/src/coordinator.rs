@@ -11,6 +11,8 @@ use crate::regions::{MoveReason, Region};
 const SECOND_US: u64 = 1_000_000;
 /// With no node to begin with, the first waits this long for others that were started with it.
 const GATHER_US: u64 = 500_000;
+/// A new node waits for its share until regions that are being claimed have reported their load, but no longer.
+const WEIGHING_US: u64 = 5 * SECOND_US;
 /// A region stands still while it moves, and stands longer if it has to queue behind many others.
 const MAX_MOVES_AT_ONCE: usize = 16;
 /// Nodes are evened out when one has been this far from its share for this long.
@@ -38,7 +40,8 @@ pub struct Coordinator {
     regions: Vec<Region>,
     decided_us: u64,
     gathering_until_us: u64,
-    node_joined: bool,
+    /// When the latest node that has yet to be given its share joined.
+    joined_us: Option<u64>,
     even_at_us: u64,
     moves: Vec<MoveReason>,
 }
@@ -57,7 +60,7 @@ impl Coordinator {
             stored,
             decided_us: now_us,
             gathering_until_us: 0,
-            node_joined: false,
+            joined_us: None,
             even_at_us: now_us,
             moves: Vec::new(),
         }
@@ -70,7 +73,7 @@ impl Coordinator {
         }
         if self.members.hear_node(now_us, beat)? {
             tracing::info!(node = beat.name, "a node has joined");
-            self.node_joined = true;
+            self.joined_us = Some(now_us);
         }
         for report in &beat.regions {
             if let Ok(index) = self.regions.binary_search_by_key(&report.region, |region| region.shape.region)
@@ -187,8 +190,15 @@ impl Coordinator {
         if fullness(&pieces, &capacities).iter().all(|fullness| (fullness - 1.0).abs() <= TOLERANCE) {
             self.even_at_us = now_us;
         }
+        let is_weighed = self.regions.iter().all(|region| region.state != RegionState::Claiming);
         let evening_out = match () {
-            () if std::mem::take(&mut self.node_joined) => Some(MoveReason::Join),
+            () if self
+                .joined_us
+                .take_if(|joined_us| is_weighed || now_us >= *joined_us + WEIGHING_US)
+                .is_some() =>
+            {
+                Some(MoveReason::Join)
+            }
             () if overloaded => Some(MoveReason::Overload),
             () if now_us >= self.even_at_us + UNEVEN_US => Some(MoveReason::Balance),
             () => None,

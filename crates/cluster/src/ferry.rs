@@ -24,9 +24,13 @@ pub struct Ferry {
 }
 
 impl Ferry {
-    pub fn start(bus: Arc<dyn Bus>) -> Ferry {
+    /// To be made at start-up, so that it is there before the bus is.
+    pub fn dropped_counter() -> Counter {
         let help = "Bus messages dropped because a queue was full or sending failed.";
-        let dropped = Instruments::default().counter("throng_bus_dropped_total", help);
+        Instruments::default().counter("throng_bus_dropped_total", help)
+    }
+
+    pub fn start(bus: Arc<dyn Bus>, dropped: Counter) -> Ferry {
         let (outgoing, mut letters) = mpsc::channel::<Letter>(OUTGOING_LETTERS);
         let ferry = Ferry { bus: Arc::clone(&bus), outgoing, dropped: dropped.clone() };
         tokio::spawn(async move {

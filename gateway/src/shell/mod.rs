@@ -117,6 +117,7 @@ impl Server {
             inbox,
             events,
         } = self;
+        let dropped = Ferry::dropped_counter();
         let start_up = async {
             anyhow::Ok((backend.await?, Membership::join(&coordinator_url, &secret, &readiness).await?))
         };
@@ -127,7 +128,7 @@ impl Server {
         let gateway = Gateway::new(membership.summary.clone(), origin_unix_us, incarnation, key)?;
         tracing::info!(world = membership.summary.name, "joined the cluster");
 
-        let ferry = Ferry::start(backend.bus);
+        let ferry = Ferry::start(backend.bus, dropped);
         for address in [Address::Gateway(incarnation), Address::AllGateways] {
             tokio::spawn(ferry.clone().deliver(address, inbox.clone(), Event::Letter));
         }

@@ -50,6 +50,7 @@ pub async fn run(
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
     let metrics = NodeMetrics::register(&config.name);
+    let dropped = Ferry::dropped_counter();
     let start_up = async {
         let backend = backend.await?;
         anyhow::Ok((
@@ -73,7 +74,7 @@ pub async fn run(
         regions_rest: true,
     };
     let (inbox, events) = mpsc::channel(INBOX_EVENTS);
-    let ferry = Ferry::start(backend.bus);
+    let ferry = Ferry::start(backend.bus, dropped);
     for address in [Address::Node(incarnation), Address::AllNodes] {
         tokio::spawn(ferry.clone().deliver(address, inbox.clone(), Event::Letter));
     }
