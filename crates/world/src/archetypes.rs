@@ -4,7 +4,7 @@ use throng_sim::{Archetype, Attack};
 use throng_spatial::{Speed, TickRate};
 
 use crate::brain::{Brain, Workshop};
-use crate::syntax::{Fields, Names, Unit, Value, unknown};
+use crate::syntax::{Fields, Names, Unit, Value, closest, unknown};
 use crate::{keys, limits};
 
 /// `files` are the top levels of the world's own files. `library` is that of the standard library.
@@ -46,11 +46,14 @@ impl<'a> Family<'a> {
         let mut lineage = vec![self.written.get(index)?.fields(keys::ARCHETYPE)?];
         while let Some(reference) = lineage[lineage.len() - 1].get("extends") {
             let name = reference.text()?;
-            let found =
-                [&self.written, &self.built_in].into_iter().find_map(|all| Some((all, all.index_of(name)?)));
-            let (all, parent) = found.or_else(|| {
-                let known = || self.written.names().chain(self.built_in.names()).collect::<Vec<_>>();
-                reference.fail_with(|| unknown("archetype", name, &known()))
+            let find = |name| {
+                [&self.written, &self.built_in].into_iter().find_map(|all| Some((all, all.index_of(name)?)))
+            };
+            let (all, parent) = find(name).or_else(|| {
+                let known: Vec<_> = self.written.names().chain(self.built_in.names()).collect();
+                reference.report(unknown("archetype", name, &known));
+                // Going on with the parent that was probably meant finds the rest of the mistakes in this run.
+                closest(name, &known).filter(|guess| !names.contains(guess)).and_then(find)
             })?;
             if let Some(start) = names.iter().position(|&seen| seen == all.name(parent)) {
                 let circle = names[start..].join(" extends ");

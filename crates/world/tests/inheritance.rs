@@ -1,6 +1,6 @@
 use throng_spatial::Vec2;
 
-use crate::harness::{HOME, Run, assert_refused, compile, summary};
+use crate::harness::{HOME, Run, assert_refused, compile, problems, summary};
 
 #[test]
 fn an_archetype_inherits_key_by_key_and_may_come_before_its_parent() {
@@ -31,6 +31,12 @@ fn a_child_may_replace_the_brain_and_drop_the_combat_layer() {
 fn a_missing_or_circular_parent_is_refused() {
     assert_refused("size: 1km\narchetypes: { a: { extends: §std.mele } }", "did you mean `std.melee`?");
     assert_refused("size: 1km\narchetypes: { a: { extends: §a }, b: { extends: a } }", "circle: a extends a");
+}
+
+#[test]
+fn a_misspelt_parent_hides_no_other_mistake() {
+    let problems = problems("size: 1km\narchetypes: { a: { extends: std.mele, tree: { do: chaze } } }");
+    assert!(problems.contains("`std.melee`?") && problems.contains("`chase`?"), "{problems}");
 }
 
 #[test]

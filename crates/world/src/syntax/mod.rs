@@ -11,7 +11,7 @@ mod value;
 mod yaml;
 
 pub use fields::Fields;
-pub use names::{Names, distinct, fold, quoted, unknown};
+pub use names::{Names, closest, distinct, fold, quoted, unknown};
 pub use report::{Report, Source};
 pub use units::{Interval, Unit};
 pub use value::Value;

@@ -26,7 +26,7 @@ pub fn distinct(name: &str, taken: &[String]) -> String {
         .unwrap_or_default()
 }
 
-pub(super) fn closest<'c>(given: &str, choices: &[&'c str]) -> Option<&'c str> {
+pub fn closest<'c>(given: &str, choices: &[&'c str]) -> Option<&'c str> {
     let given = fold(&given[..given.floor_char_boundary(2 * limits::NAME_BYTES)]);
     let edits = choices.iter().map(|&choice| (strsim::osa_distance(&given, &fold(choice)), choice));
     let (edits, choice) = edits.min_by_key(|&(edits, _)| edits)?;
