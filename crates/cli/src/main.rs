@@ -9,7 +9,7 @@ use clap::Parser;
 
 use crate::arguments::{Arguments, Command};
 
-/// A tick waits mostly on memory. This allocator asks for huge pages, and gives a dormant region's memory back.
+/// Quicker than the system's at a tick's many small allocations, and it gives a dormant region's memory back.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
