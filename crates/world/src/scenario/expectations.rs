@@ -1,37 +1,16 @@
 //! Of whom something is expected, and when.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use super::cast::Cast;
 use super::checks::{self, Check, NPC_KEYS};
 use super::{Bound, MAX_SECONDS, Place};
 use crate::syntax::{Fields, Unit, Value};
 
-const KEYS: &[&str] = &[
-    "at",
-    "by",
-    "throughout",
-    "never",
-    "from",
-    "npc",
-    "player",
-    "attacks",
-    "state",
-    "combat_state",
-    "plays",
-    "running",
-    "goal",
-    "plan",
-    "target",
-    "health",
-    "alive",
-    "leader",
-    "distance",
-    "deaths",
-    "variables",
-    "decisions",
-    "trail",
-];
+/// When, and of whom. The rest of an expectation's keys are [`NPC_KEYS`].
+const FRAME_KEYS: &[&str] = &["at", "by", "throughout", "never", "from", "npc", "player"];
+static KEYS: LazyLock<Vec<&str>> = LazyLock::new(|| [FRAME_KEYS, &NPC_KEYS].concat());
 const MAX_EXPECTATIONS: usize = 256;
 
 pub struct Expectation {
@@ -60,7 +39,7 @@ pub(super) fn read(cast: &Cast, list: Value) -> Vec<Expectation> {
         list.report("a scenario needs at least one expectation");
     }
     let read_one = |value: Value| {
-        let fields = value.fields(KEYS)?;
+        let fields = value.fields(&KEYS)?;
         let ((timing, ticks), subjects) = read_timing(cast, &fields).zip(read_subjects(cast, &fields))?;
         Some(Expectation { timing, from: ticks.start, until: ticks.end, subjects })
     };
