@@ -342,6 +342,7 @@ impl Coordinator {
             npcs: counted.sum::<i128>().try_into().unwrap_or(0),
             gateways,
             clients,
+            ..Default::default()
         }
     }
 }

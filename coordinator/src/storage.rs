@@ -34,7 +34,7 @@ pub fn encode_files(files: &Files) -> WorldFiles {
     WorldFiles {
         files: files
             .texts()
-            .map(|(path, text)| File { path: path.to_owned(), text: text.to_owned() })
+            .map(|(path, text)| File { path: path.to_owned(), contents: text.into() })
             .collect(),
     }
 }
@@ -80,7 +80,9 @@ pub async fn add_world(store: &dyn Store, active: u64, world: &mut StoredWorld) 
 }
 
 pub fn decode_files(files: &[File]) -> Files {
-    Files::from_texts(files.iter().map(|file| (file.path.clone(), file.text.clone())))
+    Files::from_texts(
+        files.iter().map(|file| (file.path.clone(), String::from_utf8_lossy(&file.contents).into_owned())),
+    )
 }
 
 /// The world that a cluster is running.

@@ -16,5 +16,6 @@ pub fn summarize(world: &World, version: u64) -> WorldSummary {
         archetypes: archetypes.iter().map(|archetype| archetype.name.clone()).collect(),
         actions: world.action_names.clone(),
         facts: world.rules.public_facts.clone(),
+        ..Default::default()
     }
 }

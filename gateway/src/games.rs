@@ -73,7 +73,13 @@ impl Games {
         self.add_client_events(&roster.take_events());
         let (summary, bounds) = (&cx.setting.summary, cx.setting.bounds);
         let [min, max] = [bounds.min, bounds.max].map(|corner| Some(corner.extend(0.0).into()));
-        let welcome = Some(Welcome { world: summary.name.clone(), tick_hz: summary.tick_hz, min, max });
+        let welcome = Some(Welcome {
+            world: summary.name.clone(),
+            tick_hz: summary.tick_hz,
+            min,
+            max,
+            ..Default::default()
+        });
         let response =
             PlayResponse { welcome, clients: roster.introductions().collect(), ..PlayResponse::default() };
         self.games
@@ -147,6 +153,7 @@ impl Games {
                 errors: errors(),
                 requests: requests(),
                 cancellations: cancellations(),
+                ..Default::default()
             });
             let needed =
                 responses.enumerate().take_while(|(index, response)| *index == 0 || *response != blank);
@@ -207,5 +214,6 @@ fn describe(cx: &Context, id: u64, entity: &Entity) -> Npc {
         position: Some(looks.motion.position(cx.now).into()),
         destination: Some(looks.motion.to().into()),
         speed: looks.motion.speed().metres_per_second(),
+        ..Default::default()
     }
 }

@@ -149,8 +149,16 @@ impl Gateway {
 
     fn apply_request(&mut self, now_us: u64, stream: StreamId, request: PlayRequest) -> Result<(), Status> {
         let cx = context!(self, now_us);
-        let PlayRequest { hello, players, removed_players, damage, messages, acknowledged_deaths, commands } =
-            request;
+        let PlayRequest {
+            hello,
+            players,
+            removed_players,
+            damage,
+            messages,
+            acknowledged_deaths,
+            commands,
+            ..
+        } = request;
         let command_count = damage.len() + commands.len();
         if players.len() + removed_players.len() + command_count + messages.len() + acknowledged_deaths.len()
             > MAX_BATCH_ITEMS
@@ -325,7 +333,12 @@ impl Gateway {
         for (source, command) in self.commands.handle_timeout(cx) {
             self.games.add_outcome(
                 source,
-                game::Outcome { command, result: outcome::Result::Expired.into(), refusal: None },
+                game::Outcome {
+                    command,
+                    result: outcome::Result::Expired.into(),
+                    refusal: None,
+                    ..Default::default()
+                },
             );
         }
         self.commands.flush(cx, &self.merge);

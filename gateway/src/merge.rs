@@ -69,6 +69,7 @@ impl Merge {
                 x: centre.x,
                 y: centre.y,
                 half_width_m,
+                ..Default::default()
             });
         }
     }

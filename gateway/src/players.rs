@@ -101,7 +101,13 @@ impl Players {
             let ([x, y], targetable) =
                 (player.position.to_array(), !player.hidden && player.looks.health > 0.0);
             for &region in &player.route.regions {
-                atlas.presence(region).players.push(region_presence::Player { id: id.0, x, y, targetable });
+                atlas.presence(region).players.push(region_presence::Player {
+                    id: id.0,
+                    x,
+                    y,
+                    targetable,
+                    ..Default::default()
+                });
             }
         }
     }

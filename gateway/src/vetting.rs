@@ -14,7 +14,6 @@ pub fn vet(what: &What) -> Result<(), String> {
         }
         What::Damage(damage) => vet_target(damage.target),
         What::Command(command) => match &command.kind {
-            None => Err("the command has no kind that this gateway knows".to_owned()),
             Some(Kind::Reply(_)) => vet_target(command.target),
             Some(Kind::WriteFacts(batch)) => vet_target(command.target).and(vet_facts(&batch.facts)),
             Some(Kind::ChangeArchetype(name)) => vet_target(command.target).and(vet_name(name)),
@@ -22,6 +21,7 @@ pub fn vet(what: &What) -> Result<(), String> {
                 Err("a write to the world's facts takes no target".to_owned())
             }
             Some(Kind::WriteWorldFacts(batch)) => vet_facts(&batch.facts),
+            _ => Err("the command has no kind that this gateway knows".to_owned()),
         },
     }
 }

@@ -18,6 +18,7 @@ pub enum Address {
     /// By incarnation.
     Gateway(u64),
     AllGateways,
+    Coordinator,
 }
 
 impl Address {
@@ -28,6 +29,7 @@ impl Address {
             Address::Region(region) => format!("throng.bus.region.{region}"),
             Address::Gateway(incarnation) => format!("throng.bus.gateway.{incarnation:x}"),
             Address::AllGateways => "throng.bus.gateways".to_owned(),
+            Address::Coordinator => "throng.bus.coordinator".to_owned(),
         }
     }
 }

@@ -38,14 +38,15 @@ impl From<game::Vector> for Vec3 {
 impl From<RegionShape> for coordinator::RegionShape {
     fn from(shape: RegionShape) -> coordinator::RegionShape {
         let ([min_x, min_y], [max_x, max_y]) = (shape.rect.min.to_array(), shape.rect.max.to_array());
-        coordinator::RegionShape { region: shape.id.0, space: shape.space.0, min_x, min_y, max_x, max_y }
+        let (region, space, map) = (shape.id.0, shape.space.0, shape.map.into());
+        coordinator::RegionShape { region, space, map, min_x, min_y, max_x, max_y }
     }
 }
 
 impl From<coordinator::RegionShape> for RegionShape {
     fn from(shape: coordinator::RegionShape) -> RegionShape {
         let rect = Rect::new(Vec2::new(shape.min_x, shape.min_y), Vec2::new(shape.max_x, shape.max_y));
-        RegionShape { id: RegionId(shape.region), space: SpaceId(shape.space), rect }
+        RegionShape { id: RegionId(shape.region), space: SpaceId(shape.space), map: shape.map as u16, rect }
     }
 }
 

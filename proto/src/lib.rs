@@ -3,6 +3,7 @@
 
 mod address;
 mod convert;
+mod maps;
 
 mod generated {
     include!(concat!(env!("OUT_DIR"), "/packages.rs"));

@@ -74,7 +74,7 @@ impl Almanac {
         if self.facts.revision() > 0 {
             self.spread(cx, regions);
             let facts = self.facts.writes().cloned().collect();
-            cx.send(Address::AllNodes, Body::WorldFacts(bus::WorldFacts { facts }));
+            cx.send(Address::AllNodes, Body::WorldFacts(bus::WorldFacts { facts, ..Default::default() }));
         }
     }
 

@@ -28,6 +28,13 @@ impl Server {
 
 #[tonic::async_trait]
 impl CoordinatorService for Server {
+    async fn inspect(
+        &self,
+        _: Request<throng_proto::coordinator::InspectRequest>,
+    ) -> Result<Response<throng_proto::coordinator::InspectResponse>, Status> {
+        Err(Status::unimplemented("regions cannot be inspected yet"))
+    }
+
     type HeartbeatStream = ReceiverStream<Result<HeartbeatResponse, Status>>;
 
     async fn join(&self, request: Request<JoinRequest>) -> Result<Response<JoinResponse>, Status> {

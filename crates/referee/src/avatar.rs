@@ -169,7 +169,7 @@ impl Avatar {
         };
         let is_due = player != self.reported.0 || tick >= self.reported.1 + arena.ticks(REPORT_EVERY_S);
         is_due.then(|| {
-            self.reported = (player, tick);
+            self.reported = (player.clone(), tick);
             player
         })
     }

@@ -127,6 +127,7 @@ impl Referee {
                     amount: SWING_DAMAGE,
                     attacker: player,
                     issued_tick: tick,
+                    ..Default::default()
                 });
             }
             request.players.extend(avatar.report(arena, tick));

@@ -36,7 +36,7 @@ impl Match {
     fn step(&mut self, response: PlayResponse) -> PlayRequest {
         self.tick += 1;
         let request = self.referee.handle(PlayResponse { tick: self.tick, ..response });
-        self.player = request.players.last().copied().unwrap_or(self.player);
+        self.player = request.players.last().unwrap_or(&self.player).clone();
         request
     }
 

@@ -36,6 +36,10 @@ impl NpcIndex {
         self.top_speed_m_per_tick
     }
 
+    pub fn leaves(&self) -> impl Iterator<Item = Rect> {
+        self.tree.leaves()
+    }
+
     /// To be called when an NPC appears, vanishes or jumps.
     pub fn invalidate(&mut self) {
         self.built_at = None;

@@ -24,7 +24,7 @@ pub use group::{CommandId, Group, Receipt};
 pub use npc::{Appearance, Npc};
 pub use players::{Player, Players};
 pub use population::{GroupKey, Slot};
-pub use rules::{Archetype, Attack, Placement, Route, Rules, Spawner, TickRange};
+pub use rules::{Archetype, Attack, Faction, Map, Placement, Projectile, Route, Rules, Spawner, TickRange};
 pub use simulation::{Event, Simulation};
 pub use systems::{
     Explanation, Hit, HitOutcome, LayerExplanation, OpenRequest, Order, Refusal, Rejection, Shedding,

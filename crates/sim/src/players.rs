@@ -1,4 +1,4 @@
-use throng_spatial::{PlayerId, Quadtree, Rect, Vec2};
+use throng_spatial::{PlayerId, Quadtree, Rect, SpaceId, Tick, Vec2};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Player {
@@ -6,6 +6,35 @@ pub struct Player {
     pub position: Vec2,
     /// False for the dead and the hidden, whom NPCs drop at once.
     pub targetable: bool,
+    pub space: SpaceId,
+    pub height_m: f32,
+    /// One of [`crate::Rules::factions`].
+    pub faction: u8,
+    /// The share of their range of sight that NPCs lose against it.
+    pub stealth: f32,
+    /// From 0 to 1.
+    pub health: f32,
+    /// Threat from before this tick belongs to an earlier visit.
+    pub joined_at: Tick,
+    pub box_m: Vec2,
+}
+
+impl Player {
+    /// A whole and ordinary player of the main map.
+    pub fn new(id: PlayerId, position: Vec2) -> Player {
+        Player {
+            id,
+            position,
+            targetable: true,
+            space: SpaceId(0),
+            height_m: 0.0,
+            faction: 0,
+            stealth: 0.0,
+            health: 1.0,
+            joined_at: Tick(0),
+            box_m: Vec2::ONE,
+        }
+    }
 }
 
 /// The players near one region.

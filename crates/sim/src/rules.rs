@@ -1,6 +1,7 @@
 //! A compiled world: the shared tables that NPCs index into.
 
 use throng_spatial::{NpcId, Rect, Speed, TickRate, Vec2};
+use throng_terrain::Terrain;
 
 use crate::{Machine, Variable};
 
@@ -8,8 +9,11 @@ use crate::{Machine, Variable};
 pub struct Rules {
     pub seed: u64,
     pub rate: TickRate,
-    /// No NPC walks outside these.
-    pub bounds: Rect,
+    /// The main map first. One that is not instanced is the space with the number of its place here.
+    pub maps: Vec<Map>,
+    /// What the searches for paths in one region may spend on one tick.
+    pub path_steps_per_tick: u32,
+    pub factions: Vec<Faction>,
     /// A member farther than this from its group's leader is put back beside it.
     pub reach_m: f32,
     pub archetypes: Vec<Archetype>,
@@ -24,8 +28,38 @@ pub struct Rules {
 }
 
 #[derive(Clone, Debug)]
+pub struct Map {
+    pub name: String,
+    /// With its doors as they start.
+    pub terrain: Terrain,
+    /// It is no space itself, only the pattern of instances.
+    pub instanced: bool,
+    /// For game servers.
+    pub areas: Vec<(String, Rect)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Faction {
+    pub name: String,
+    /// A bit for each faction whose members it attacks on sight.
+    pub attacks: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Projectile {
+    pub damage: f32,
+}
+
+#[derive(Clone, Debug)]
 pub struct Archetype {
     pub name: String,
+    /// One of [`Rules::factions`].
+    pub faction: u8,
+    /// How far it keeps from walls and from other NPCs.
+    pub radius_m: f32,
+    /// The sides of what projectiles and touches collide with.
+    pub box_m: Vec2,
+    pub projectile: Option<Projectile>,
     /// Full health. Above 0.
     pub health: f32,
     pub walk: Speed,
@@ -87,6 +121,8 @@ pub struct Spawner {
     /// Its NPCs have the `groups * size` ids from this one up, a group's being consecutive.
     pub first_id: NpcId,
     pub archetype: u16,
+    /// One of [`Rules::maps`].
+    pub map: u16,
     pub placement: Placement,
     pub groups: u32,
     /// Members in each group. At least 1.
@@ -123,9 +159,21 @@ pub struct TickRange {
 }
 
 impl Rules {
+    /// Those of the main map.
+    pub fn bounds(&self) -> Rect {
+        self.maps[0].terrain.bounds()
+    }
+
     pub fn find_archetype(&self, name: &str) -> Option<u16> {
         let index = self.archetypes.iter().position(|archetype| archetype.name.eq_ignore_ascii_case(name));
         index.map(|index| index as u16)
+    }
+
+    pub fn find_faction(&self, name: &str) -> Option<u8> {
+        self.factions
+            .iter()
+            .position(|faction| faction.name.eq_ignore_ascii_case(name))
+            .map(|index| index as u8)
     }
 
     /// Every NPC that the world holds, alive or not.

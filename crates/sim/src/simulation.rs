@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
-use throng_spatial::{NpcId, PlayerId, Rect, Segment, Tick};
+use throng_spatial::{NpcId, PlayerId, Rect, RegionShape, Segment, Tick};
+use throng_terrain::Terrain;
 
 use crate::index::NpcIndex;
 use crate::population::{Population, Residence};
@@ -46,6 +47,8 @@ pub enum Event {
 /// [`Self::drain_events`] and [`Self::drain_changed`].
 pub struct Simulation {
     pub(crate) rules: Arc<Rules>,
+    pub(crate) shape: RegionShape,
+    pub(crate) terrain: Terrain,
     /// The region with its margin. Only groups that touch the outside need surveying.
     pub(crate) territory: Rect,
     pub(crate) population: Population,
@@ -66,12 +69,14 @@ pub struct Simulation {
 }
 
 impl Simulation {
-    /// Regions with different `stagger` do their periodic work on different ticks. It changes no result.
-    pub fn new(rules: Arc<Rules>, territory: Rect, stagger: u32) -> Simulation {
+    /// A group stays until it is `margin_m` outside `shape`.
+    pub fn new(rules: Arc<Rules>, shape: RegionShape, margin_m: f32) -> Simulation {
         Simulation {
-            territory,
+            shape,
+            terrain: rules.maps[usize::from(shape.map)].terrain.clone(),
+            territory: shape.rect.padded(margin_m),
             population: Population::default(),
-            index: NpcIndex::new(&rules, stagger),
+            index: NpcIndex::new(&rules, shape.id.0),
             events: Vec::new(),
             changed: Vec::new(),
             strays: Vec::new(),
@@ -89,6 +94,16 @@ impl Simulation {
 
     pub fn rules(&self) -> &Arc<Rules> {
         &self.rules
+    }
+
+    /// With its doors as they now are.
+    pub fn terrain(&self) -> &Terrain {
+        &self.terrain
+    }
+
+    /// The leaves of its index as it was last built.
+    pub fn quadtree_cells(&self) -> impl Iterator<Item = Rect> {
+        self.index.leaves()
     }
 
     /// Present NPCs, alive or not.

@@ -30,3 +30,15 @@ id! {
     /// A map, or an instance of one. Positions in different spaces are unrelated.
     SpaceId(u32)
 }
+
+impl SpaceId {
+    /// Maps that are not instanced are numbered from 0, and regions of theirs stay below this too.
+    pub const FIRST_INSTANCE: SpaceId = SpaceId(1 << 16);
+    /// The ids of an instance's NPCs have room for no higher.
+    pub const LAST_INSTANCE: SpaceId = SpaceId((1 << 28) - 1);
+
+    /// An instance is one region, which has the number of its space.
+    pub fn is_instance(self) -> bool {
+        self >= Self::FIRST_INSTANCE
+    }
+}

@@ -73,6 +73,11 @@ impl Quadtree {
         bounds
     }
 
+    /// The bounds of the points of each cell that is not split.
+    pub fn leaves(&self) -> impl Iterator<Item = Rect> {
+        (1..).zip(&self.cells).filter(|(next, cell)| cell.next_cell == *next).map(|(_, cell)| cell.bounds)
+    }
+
     /// Calls `visit` with the key and position of every point in `area`.
     #[inline]
     pub fn query(&self, area: Rect, mut visit: impl FnMut(u32, Vec2)) {

@@ -8,7 +8,16 @@ use crate::{Rect, RegionId, SpaceId};
 pub struct RegionShape {
     pub id: RegionId,
     pub space: SpaceId,
+    /// Which of the world's maps the space is, or is an instance of.
+    pub map: u16,
     pub rect: Rect,
+}
+
+impl RegionShape {
+    /// A region of the main map.
+    pub fn new(id: RegionId, rect: Rect) -> RegionShape {
+        RegionShape { id, space: SpaceId(0), map: 0, rect }
+    }
 }
 
 type Leaf = GeomWithData<Rectangle<[f32; 2]>, (RegionId, SpaceId)>;
@@ -36,6 +45,7 @@ impl RegionMap {
             RegionShape {
                 id: RegionId(id),
                 space,
+                map: space.0 as u16,
                 rect: Rect::new(corner(column, row), corner(column + 1, row + 1)),
             }
         });

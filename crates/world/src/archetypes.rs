@@ -1,6 +1,6 @@
 //! Kinds of NPC.
 
-use throng_sim::{Archetype, Attack};
+use throng_sim::{Archetype, Attack, Faction};
 use throng_spatial::{Speed, TickRate};
 
 use crate::brain::{Brain, Workshop};
@@ -13,7 +13,7 @@ pub fn read<'a>(
     library: &Fields<'a>,
     shop: &mut Workshop<'a>,
     rate: TickRate,
-) -> Names<Archetype> {
+) -> (Names<Archetype>, Vec<Faction>) {
     let mut family = Family { written: Names::new("archetype"), built_in: Names::new("archetype") };
     family.built_in.read(library.get("archetypes"), limits::ARCHETYPES, |_, value| Some(value));
     for file in files {
@@ -30,7 +30,7 @@ pub fn read<'a>(
         let lineage = if shop.is_exhausted() { None } else { family.lineage(index) };
         archetypes.push(name, lineage.and_then(|lineage| read_archetype(name, &lineage, shop, rate)));
     }
-    archetypes
+    (archetypes, vec![Faction { name: "players".to_owned(), attacks: 0 }])
 }
 
 /// The archetypes that can be extended.
@@ -93,6 +93,10 @@ fn read_archetype<'a>(
     let Brain { main, combat, variables, owner, needs_memory } = shop.build(lineage, sight_m)?;
     Some(Archetype {
         name: name.to_owned(),
+        faction: 0,
+        radius_m: 0.4,
+        box_m: throng_spatial::Vec2::ONE,
+        projectile: None,
         health,
         walk,
         run,

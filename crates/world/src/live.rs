@@ -21,8 +21,8 @@ impl World {
             ));
         }
         let rects = |world: &World| world.regions.shapes().iter().map(|shape| shape.rect).collect::<Vec<_>>();
-        if before.bounds != after.bounds {
-            let (from, to) = (before.bounds.size(), after.bounds.size());
+        if before.bounds() != after.bounds() {
+            let (from, to) = (before.bounds().size(), after.bounds().size());
             reasons.push(format!(
                 "the size would change from {}m by {}m to {}m by {}m",
                 from.x, from.y, to.x, to.y

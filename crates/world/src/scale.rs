@@ -35,8 +35,8 @@ pub fn to_hold(draft: &mut Draft, npcs: u64) -> Result<(), String> {
         }
     }
     draft.rules.routes.iter_mut().flat_map(|route| &mut route.waypoints).for_each(|point| *point *= factor);
-    draft.rules.bounds = stretched(draft.rules.bounds);
+    draft.rules.maps[0].terrain = throng_terrain::Terrain::open(draft.rules.bounds().size() * factor);
     let count = |regions: u32| ((regions as f32 * factor).round() as u32).max(1);
-    draft.grid = Grid::new(draft.rules.bounds.size(), count(draft.grid.columns), count(draft.grid.rows))?;
+    draft.grid = Grid::new(draft.rules.bounds().size(), count(draft.grid.columns), count(draft.grid.rows))?;
     Ok(())
 }

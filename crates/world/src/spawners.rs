@@ -89,6 +89,7 @@ impl Context<'_> {
             name,
             first_id,
             archetype: archetype as u16,
+            map: 0,
             placement,
             groups,
             size,

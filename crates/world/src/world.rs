@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use throng_sim::Rules;
+use throng_sim::{Map, Rules};
 use throng_spatial::{Rect, RegionMap, SpaceId, TickRate, Vec2};
+use throng_terrain::Terrain;
 
 use crate::brain::Workshop;
 use crate::places::Places;
@@ -28,6 +29,10 @@ pub struct World {
     pub view_m: f32,
     /// How far past a border a group goes before it is handed off.
     pub border_margin_m: f32,
+    /// Whether a client is sent only the NPCs that it could see.
+    pub walls_hide: bool,
+    /// For game servers, unread.
+    pub game_settings: Vec<(String, String)>,
     /// What [`throng_sim::State::plays`] indexes.
     pub action_names: Vec<String>,
     /// What is allowed but unlikely to be meant, each with its line underlined.
@@ -103,7 +108,7 @@ impl Draft {
 
         let places = Places::read(files, size.unwrap_or(Vec2::INFINITY), rate);
         let mut shop = Workshop::new(&[stock, library].into_iter().chain(files).collect::<Vec<_>>(), rate);
-        let archetypes = archetypes::read(files, library, &mut shop, rate);
+        let (archetypes, factions) = archetypes::read(files, library, &mut shop, rate);
         let context = spawners::Context { archetypes: &archetypes, places: &places, reach_m, rate };
         let spawners = context.read(files);
 
@@ -114,7 +119,14 @@ impl Draft {
         let rules = Rules {
             seed,
             rate,
-            bounds,
+            maps: vec![Map {
+                name: "main".to_owned(),
+                terrain: Terrain::open(bounds.max),
+                instanced: false,
+                areas: Vec::new(),
+            }],
+            path_steps_per_tick: 200_000,
+            factions,
             reach_m,
             archetypes,
             spawners,
@@ -144,6 +156,8 @@ impl Draft {
             send_every,
             view_m,
             border_margin_m,
+            walls_hide: false,
+            game_settings: Vec::new(),
             action_names,
             warnings,
         }

@@ -31,7 +31,7 @@ fn scaling_keeps_the_density_and_the_region_size() {
     {
         let world = World::compile_scaled(&Files::open_field(), asked).unwrap();
         assert_eq!((world.rules.npc_ids().count(), world.regions.shapes().len()), (npcs, regions));
-        let square_km = (world.rules.bounds.size() / 1000.0).element_product();
+        let square_km = (world.rules.bounds().size() / 1000.0).element_product();
         assert!((npcs as f32 / square_km - 2_500.0).abs() < 1.0);
     }
     let unscaled = World::compile(&Files::open_field()).unwrap();
@@ -42,7 +42,7 @@ fn scaling_keeps_the_density_and_the_region_size() {
 fn scaling_stretches_areas_and_routes_too() {
     let world = World::compile_scaled(&Files::demo(), 300).unwrap();
     assert!(world.rules.npc_ids().count().abs_diff(300) <= 6);
-    let inside = |point: &Vec2| world.rules.bounds.padded(-1.0).contains(*point);
+    let inside = |point: &Vec2| world.rules.bounds().padded(-1.0).contains(*point);
     assert!(world.rules.routes.iter().flat_map(|route| &route.waypoints).all(inside));
     assert!(world.rules.spawn_points().filter(|point| !inside(&point.home)).count() < 5);
 }

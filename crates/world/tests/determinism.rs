@@ -27,7 +27,11 @@ fn the_same_inputs_give_the_same_run() {
 fn moving_every_group_to_a_new_region_on_every_tick_changes_nothing() {
     let moved = play(|run| {
         let rules = run.sim.rules();
-        let mut next = Simulation::new(Arc::clone(rules), rules.bounds, run.now.0 as u32);
+        let mut next = Simulation::new(
+            Arc::clone(rules),
+            throng_spatial::RegionShape::new(throng_spatial::RegionId(run.now.0 as u32), rules.bounds()),
+            0.0,
+        );
         for (group, members) in run.sim.groups().map(|key| run.sim.group(key)) {
             next.insert(group.clone(), members);
         }

@@ -87,7 +87,7 @@ fn a_hit_on_one_member_has_the_leader_rally_and_the_rest_retaliate() {
 fn retaliation_is_against_the_attacker_and_not_the_nearest_player() {
     let mut run = Run::pack("", "size: 2, spread: 2m");
     run.put_player(AFAR);
-    run.players.push(Player { id: PlayerId(2), position: HOME - Vec2::X * 10.0, targetable: true });
+    run.players.push(Player::new(PlayerId(2), HOME - Vec2::X * 10.0));
     run.hit(1, 10.0);
     run.steps(20);
     assert!(run.sim.npc(1).target() == Some(PLAYER) && run.position(1).x > HOME.x + 6.0);

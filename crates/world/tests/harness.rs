@@ -65,12 +65,19 @@ pub struct Run {
 
 impl Run {
     pub fn new(world: &World) -> Run {
-        Run::within(world, world.rules.bounds)
+        Run::within(world, world.rules.bounds())
     }
 
     /// Every group of the world, in a region that owns only `territory`.
     pub fn within(world: &World, territory: Rect) -> Run {
-        let (mut sim, now) = (Simulation::new(Arc::clone(&world.rules), territory, 0), Tick(1_000));
+        let (mut sim, now) = (
+            Simulation::new(
+                Arc::clone(&world.rules),
+                throng_spatial::RegionShape::new(throng_spatial::RegionId(0), territory),
+                0.0,
+            ),
+            Tick(1_000),
+        );
         sim.populate(now, &world.rules.spawn_points().collect::<Vec<_>>());
         let (shedding, thinks) = Default::default();
         Run { sim, now, players: Vec::new(), shedding, events: Vec::new(), thinks, commands: 0 }
@@ -186,7 +193,7 @@ impl Run {
 
     /// Makes [`PLAYER`] the only player.
     pub fn put_player(&mut self, position: Vec2) {
-        self.players = vec![Player { id: PLAYER, position, targetable: true }];
+        self.players = vec![Player::new(PLAYER, position)];
     }
 
     /// A new command from [`PLAYER`], against the NPC's present life.
@@ -224,17 +231,15 @@ pub struct Crowd {
 
 impl Crowd {
     pub fn join(run: &mut Run, count: u64, damage: f32) -> Crowd {
-        let (mut random, size) = (Random(1), run.sim.rules().bounds.size());
+        let (mut random, size) = (Random(1), run.sim.rules().bounds().size());
         let mut anywhere = || Vec2::new(random.unit(), random.unit()) * size;
-        run.players = (1..=count)
-            .map(|id| Player { id: PlayerId(id), position: anywhere(), targetable: true })
-            .collect();
+        run.players = (1..=count).map(|id| Player::new(PlayerId(id), anywhere())).collect();
         Crowd { random, headings: vec![Vec2::X; count as usize], damage }
     }
 
     /// Runs one tick.
     pub fn play(&mut self, run: &mut Run) {
-        let (next, bounds) = (run.now.after(1), run.sim.rules().bounds);
+        let (next, bounds) = (run.now.after(1), run.sim.rules().bounds());
         for (index, heading) in self.headings.iter_mut().enumerate() {
             let (phase, player) = (next.0 + index as u64, &mut run.players[index]);
             if phase % 50 == 0 {

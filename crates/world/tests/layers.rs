@@ -18,7 +18,7 @@ fn companion(spots: &str) -> Run {
 
 fn place(run: &mut Run, owner: Vec2, enemy: Vec2) {
     run.put_player(enemy);
-    run.players.push(Player { id: OWNER, position: owner, targetable: true });
+    run.players.push(Player::new(OWNER, owner));
 }
 
 #[test]

@@ -101,7 +101,7 @@ spawners:
         let mut crowd = Crowd::join(&mut run, 20, 60.0);
         for _ in 0..300 {
             crowd.play(&mut run);
-            assert!(run.slots().all(|slot| world.rules.bounds.contains(run.position(slot))));
+            assert!(run.slots().all(|slot| world.rules.bounds().contains(run.position(slot))));
         }
     }
 }

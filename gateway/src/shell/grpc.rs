@@ -50,6 +50,13 @@ impl GameApi {
 
 #[tonic::async_trait]
 impl GameService for GameApi {
+    async fn get_map(
+        &self,
+        _: Request<throng_proto::game::GetMapRequest>,
+    ) -> Result<Response<throng_proto::game::GetMapResponse>, Status> {
+        Err(Status::unimplemented("maps are not served yet"))
+    }
+
     type PlayStream = ReceiverStream<Item>;
 
     async fn play(

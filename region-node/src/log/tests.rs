@@ -16,7 +16,11 @@ fn saved(sim: &Simulation) -> Vec<log::Group> {
 /// A new simulation, from nothing but the bytes that a log would hold.
 fn restored(sim: &Simulation, stagger: u32, tamper: impl Fn(&mut log::Npc)) -> Simulation {
     let rules = sim.rules();
-    let mut fresh = Simulation::new(Arc::clone(rules), rules.bounds, stagger);
+    let mut fresh = Simulation::new(
+        Arc::clone(rules),
+        throng_spatial::RegionShape::new(throng_spatial::RegionId(stagger), rules.bounds()),
+        0.0,
+    );
     for group in saved(sim).iter().rev() {
         let mut group = log::Group::decode(&group.encode_to_vec()[..]).unwrap();
         group.members.iter_mut().for_each(&tamper);
@@ -29,7 +33,13 @@ fn restored(sim: &Simulation, stagger: u32, tamper: impl Fn(&mut log::Npc)) -> S
 /// Plays a minute of the demo world with and without restoring on every tick, and gives the first tick to differ.
 fn first_difference(tamper: impl Fn(&mut log::Npc)) -> Option<u64> {
     let rules = World::compile(&Files::demo()).unwrap().rules;
-    let mut sims = [0, 1].map(|_| Simulation::new(Arc::clone(&rules), rules.bounds, 0));
+    let mut sims = [0, 1].map(|_| {
+        Simulation::new(
+            Arc::clone(&rules),
+            throng_spatial::RegionShape::new(throng_spatial::RegionId(0), rules.bounds()),
+            0.0,
+        )
+    });
     let points: Vec<_> = rules.spawn_points().collect();
     sims.iter_mut().for_each(|sim| sim.populate(Tick(0), &points));
     let (ids, mut players) = (rules.npc_ids().collect::<Vec<_>>(), Players::default());
@@ -40,7 +50,7 @@ fn first_difference(tamper: impl Fn(&mut log::Npc)) -> Option<u64> {
             |(id, point)| {
                 let position = point.home
                     + Vec2::from_angle(tick as f32 / 150.0) * (id % 5) as f32 * (tick as f32 / 20.0);
-                Player { id: PlayerId(id), position, targetable: true }
+                Player::new(PlayerId(id), position)
             },
         );
         players.replace(circling);
@@ -101,7 +111,11 @@ fn forgetting_one_field_would_be_noticed() {
 #[test]
 fn group_that_the_simulation_could_not_run_is_refused() {
     let rules = World::compile(&Files::demo()).unwrap().rules;
-    let mut sim = Simulation::new(Arc::clone(&rules), rules.bounds, 0);
+    let mut sim = Simulation::new(
+        Arc::clone(&rules),
+        throng_spatial::RegionShape::new(throng_spatial::RegionId(0), rules.bounds()),
+        0.0,
+    );
     sim.populate(Tick(0), &rules.spawn_points().take(1).collect::<Vec<_>>());
     let faults: [fn(&mut log::Group); 5] = [
         |group| group.leader = 999,

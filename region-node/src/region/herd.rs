@@ -37,7 +37,7 @@ impl Herd {
     pub fn restore(cx: &Context, shape: &RegionShape, stored: &Stored) -> Result<Herd, GroupError> {
         let (world, world_version) = (cx.world, cx.world_version);
         let territory = shape.rect.padded(world.border_margin_m);
-        let mut sim = Simulation::new(Arc::clone(&world.rules), territory, shape.id.0);
+        let mut sim = Simulation::new(Arc::clone(&world.rules), *shape, world.border_margin_m);
         sim.reserve(stored.groups.len(), stored.groups.values().map(|group| group.members.len()).sum());
         let mut dispatch = Dispatch::new(shape);
         for group in stored.groups.values() {
@@ -136,6 +136,7 @@ impl Herd {
                         player: player.0,
                         damage,
                         tick: now.0,
+                        ..Default::default()
                     });
                 }
                 Event::Died { slot, killer, before } => {
@@ -148,6 +149,7 @@ impl Herd {
                         space: self.space.0,
                         position,
                         tick: now.0,
+                        ..Default::default()
                     });
                     self.stage.veil(slot, before);
                 }

@@ -83,6 +83,13 @@ impl Interest {
             id: PlayerId(player.id),
             position: Vec2::new(player.x, player.y),
             targetable: player.targetable,
+            space: throng_spatial::SpaceId(player.space),
+            height_m: player.z,
+            faction: cx.world.rules.find_faction(&player.faction).unwrap_or(0),
+            stealth: player.stealth,
+            health: 1.0 - player.health_lost,
+            joined_at: Tick(player.joined_tick),
+            box_m: Vec2::new(player.box_x, player.box_y),
         });
         feed.players.extend(players.filter(|player| player.position.is_finite()));
         self.players_changed = true;

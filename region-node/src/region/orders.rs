@@ -40,5 +40,10 @@ pub fn outcome_of(order: &Order, decided: Result<outcome::Result, Refusal>) -> O
         };
         game::Refusal { reason: reason.into(), message: refusal.to_string() }
     });
-    Outcome { command: order.number(), result: decided.unwrap_or(outcome::Result::Refused).into(), refusal }
+    Outcome {
+        command: order.number(),
+        result: decided.unwrap_or(outcome::Result::Refused).into(),
+        refusal,
+        ..Default::default()
+    }
 }

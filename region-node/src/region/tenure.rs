@@ -207,7 +207,12 @@ impl Tenure {
 
     /// What to tell gateways, unless it has nothing to offer them.
     pub fn holding(&self, cx: &Context) -> Option<Holding> {
-        let holding = Holding { region: self.shape.id.0, epoch: self.epoch, overhang_m: self.overhang_m };
+        let holding = Holding {
+            region: self.shape.id.0,
+            epoch: self.epoch,
+            overhang_m: self.overhang_m,
+            ..Default::default()
+        };
         (self.announced && !self.is_quiet(cx)).then_some(holding)
     }
 
@@ -278,7 +283,10 @@ impl Tenure {
         {
             let outcome @ Some(_) = herd.obey(cx.now, order) else { return };
             herd.report(cx.now, &mut self.interest, &mut self.tidings);
-            self.tidings.add_outcome(gateway, outcomes::Outcome { source: order.source, outcome });
+            self.tidings.add_outcome(
+                gateway,
+                outcomes::Outcome { source: order.source, outcome, ..Default::default() },
+            );
         } else if !self.sleeps_with(npc) {
             return;
         }
@@ -311,7 +319,10 @@ impl Tenure {
         let can_answer = self.holding(cx).is_some() && self.tidings.has_room();
         if can_answer {
             let outcome = Some(outcome_of(order, checked.map(|()| outcome::Result::Applied)));
-            self.tidings.add_outcome(gateway, outcomes::Outcome { source: order.source, outcome });
+            self.tidings.add_outcome(
+                gateway,
+                outcomes::Outcome { source: order.source, outcome, ..Default::default() },
+            );
         }
         can_answer
     }

@@ -30,5 +30,6 @@ pub fn describe(region: RegionId, explanation: throng_sim::Explanation) -> Expla
             .into_iter()
             .map(|(tick, what)| Decision { tick: tick.0, what })
             .collect(),
+        ..Default::default()
     }
 }

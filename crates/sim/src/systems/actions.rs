@@ -103,13 +103,13 @@ impl Mind<'_> {
 
     pub fn go_to(&mut self, goal: Vec2, speed: Speed) {
         let from = self.npc().motion.position(self.now);
-        let to = self.rules.bounds.clamp(goal).extend(from.z);
+        let to = self.sim.terrain.bounds().clamp(goal).extend(from.z);
         self.sim.set_motion(self.slot, Segment::new(from, to, speed, self.now, self.rules.rate));
     }
 
     /// Moves it at once, without crossing the ground between.
     pub fn jump_to(&mut self, point: Vec2) {
-        let (motion, point) = (self.npc().motion, self.rules.bounds.clamp(point));
+        let (motion, point) = (self.npc().motion, self.sim.terrain.bounds().clamp(point));
         self.sim
             .set_motion(self.slot, Segment::standing(point.extend(motion.to().z), motion.speed(), self.now));
         self.here = self.npc().motion.ground(self.now);
@@ -120,7 +120,7 @@ impl Mind<'_> {
     fn steer(&mut self, goal: impl FnOnce(&Self, Vec2) -> Vec2) {
         let Some(quarry) = self.quarry else { return self.stand() };
         let (goal, speed, motion) =
-            (self.rules.bounds.clamp(goal(self, quarry)), self.speed(), &self.npc().motion);
+            (self.sim.terrain.bounds().clamp(goal(self, quarry)), self.speed(), &self.npc().motion);
         let (heading, wanted) = (motion.to().truncate() - self.here, goal - self.here);
         let step_m = speed.metres_per_tick(self.rules.rate);
         // The angle between them has grown from nothing over the way travelled, so half of it is the mean.

@@ -69,7 +69,7 @@ impl Simulation {
     /// `None` unless the NPC is here. The questions are put to a copy of its group, so asking changes nothing.
     pub fn explain(&self, npc: NpcId, now: Tick, players: &Players) -> Option<Explanation> {
         let (group, members) = self.group(self.group_of(self.find(npc)?));
-        let mut copy = Simulation::new(Arc::clone(&self.rules), self.territory, 0);
+        let mut copy = Simulation::new(Arc::clone(&self.rules), self.shape, 0.0);
         copy.world_values.clone_from(&self.world_values);
         copy.insert(group.clone(), members);
         let slot = copy.find(npc)? as usize;

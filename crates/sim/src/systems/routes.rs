@@ -60,7 +60,7 @@ impl<'a> Mind<'a> {
     /// Heads for its place at the end of the home's walk, hurrying if it is behind.
     fn keep_place(&mut self) {
         let home = self.entry().group.home;
-        let place = self.rules.bounds.clamp(home.to().truncate() + self.npc().offset);
+        let place = self.sim.terrain.bounds().clamp(home.to().truncate() + self.npc().offset);
         if self.npc().motion.ends_at(place) {
             return;
         }

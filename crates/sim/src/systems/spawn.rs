@@ -12,6 +12,8 @@ use crate::{Event, Group, Memory, Npc, Placement, Route, Rules, Simulation, Slot
 #[derive(Clone, Copy, Debug)]
 pub struct SpawnPoint {
     pub home: Vec2,
+    /// One of [`Rules::maps`].
+    pub map: u16,
     spawner: u32,
     number: u32,
     waypoint: u32,
@@ -31,7 +33,8 @@ impl Rules {
                         along(&self.routes[route], number as f32 / spawner.groups as f32)
                     }
                 };
-                SpawnPoint { home: self.bounds.clamp(home), spawner: index, number, waypoint }
+                let home = self.maps[usize::from(spawner.map)].terrain.bounds().clamp(home);
+                SpawnPoint { home, map: spawner.map, spawner: index, number, waypoint }
             })
         })
     }
@@ -73,7 +76,13 @@ fn new_group(rules: &Rules, point: SpawnPoint, now: Tick) -> (Group, Vec<Npc>) {
     let spawner = &rules.spawners[point.spawner as usize];
     let archetype = &rules.archetypes[usize::from(spawner.archetype)];
     let first_id = spawner.first_id.0 + u64::from(point.number) * u64::from(spawner.size);
-    let standing = |at: Vec2| Segment::standing(rules.bounds.clamp(at).extend(0.0), archetype.walk, now);
+    let standing = |at: Vec2| {
+        Segment::standing(
+            rules.maps[usize::from(point.map)].terrain.bounds().clamp(at).extend(0.0),
+            archetype.walk,
+            now,
+        )
+    };
     let radius_m = if spawner.size > 1 { spawner.spread_m / 2.0 } else { 0.0 };
     let members = (first_id..first_id + u64::from(spawner.size)).map(NpcId).map(|id| {
         let offset = Dice::new(rules.seed, id, Tick(0), Purpose::Offset).in_circle(radius_m);

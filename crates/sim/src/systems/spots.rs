@@ -47,7 +47,7 @@ impl Mind<'_> {
         }
         let mut dice = self.dice(Purpose::Spot);
         let spots: [Vec2; SAMPLES] =
-            std::array::from_fn(|_| self.rules.bounds.clamp(centre + dice.in_circle(radius_m)));
+            std::array::from_fn(|_| self.sim.terrain.bounds().clamp(centre + dice.in_circle(radius_m)));
         let luck = dice.in_square().x;
         if let Some(spot) = draw(&spots, &rules, luck) {
             self.go_to(spot, self.speed());
@@ -76,7 +76,7 @@ impl Mind<'_> {
                 Some((self.home(), self.archetype.wander_m))
             }
             Action::Flee | Action::KeepAway if has_rules => {
-                Some((self.rules.bounds.clamp(self.away_from(self.quarry?)), FLIGHT_LEG_M / 2.0))
+                Some((self.sim.terrain.bounds().clamp(self.away_from(self.quarry?)), FLIGHT_LEG_M / 2.0))
             }
             _ => None,
         }

@@ -63,7 +63,7 @@ impl<'a> Mind<'a> {
     }
 
     pub fn home(&self) -> Vec2 {
-        self.rules.bounds.clamp(self.entry().group.home.ground(self.now) + self.npc().offset)
+        self.sim.terrain.bounds().clamp(self.entry().group.home.ground(self.now) + self.npc().offset)
     }
 
     pub fn dice(&self, purpose: Purpose) -> Dice {

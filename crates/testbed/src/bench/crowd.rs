@@ -54,7 +54,7 @@ fn heading(dice: &mut Dice) -> Vec2 {
 impl Crowd {
     pub fn gather(cluster: &mut Cluster, count: u32, seed: u64) -> Crowd {
         let (bounds, hz, mut dice) =
-            (cluster.world.rules.bounds, cluster.world.rules.rate.hz().into(), Dice(seed));
+            (cluster.world.rules.bounds(), cluster.world.rules.rate.hz().into(), Dice(seed));
         let player = |index: u64| {
             cluster.with_gateway(0, |gateway, now_us| gateway.handle_connect(now_us, ConnectionId(index)));
             let position = bounds.min + bounds.size() * Vec2::new(dice.unit(), dice.unit());
@@ -122,6 +122,7 @@ impl Crowd {
                     amount: DAMAGE,
                     attacker: index + 1,
                     issued_tick: 0,
+                    ..Default::default()
                 });
             }
         }

@@ -1,6 +1,6 @@
 //! How each mode cuts the world into regions.
 
-use throng_spatial::{Rect, RegionId, RegionMap, RegionShape, SpaceId, Vec2};
+use throng_spatial::{Rect, RegionId, RegionMap, RegionShape, Vec2};
 use throng_world::scenario::Scenario;
 
 use super::Mode;
@@ -37,7 +37,7 @@ impl Travels {
             // Both must hear of every player, wherever the groups are.
             Mode::EveryTick => vec![bounds, bounds],
         };
-        let shape = |(id, rect)| RegionShape { id: RegionId(id), space: SpaceId(0), rect };
+        let shape = |(id, rect)| RegionShape::new(RegionId(id), rect);
         RegionMap::new((0..).zip(rects).map(shape).collect())
     }
 

@@ -48,7 +48,7 @@ pub fn run_scenario(world: &World, scenario: &Scenario) -> anyhow::Result<Scenar
     // The first run shows where the fight goes, and so where the second one's border belongs.
     let (mut travels, mut modes) = (Travels::new(scenario), Vec::new());
     for mode in [Mode::OneRegion, Mode::Border, Mode::EveryTick] {
-        let staged = scenario.stage(world, travels.regions(mode, world.rules.bounds));
+        let staged = scenario.stage(world, travels.regions(mode, world.rules.bounds()));
         let mut stage = Stage::open(staged, scenario, mode)?;
         let mut failures = perform(&mut stage, &mut travels);
         let handoffs = stage.take_handoffs();

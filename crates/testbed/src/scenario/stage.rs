@@ -105,7 +105,7 @@ impl<'s> Stage<'s> {
         self.testbed.cluster.groups().find_map(|(_, group, members)| {
             let npc = members.iter().find(|member| member.id == id)?.clone();
             let leads = npc.is_alive() && members[usize::from(group.leader)].id == id;
-            let home = self.world.rules.bounds.clamp(group.home.ground(now) + npc.offset);
+            let home = self.world.rules.bounds().clamp(group.home.ground(now) + npc.offset);
             Some(Seen { position: npc.motion.ground(now), home, leads, npc })
         })
     }
@@ -122,7 +122,7 @@ impl<'s> Stage<'s> {
                 self.puppet(player)?.course = Some((self.locate(to)?, m_per_s))
             }
             Act::Move { player, offset } => {
-                let (bounds, puppet) = (self.world.rules.bounds, self.puppet(player)?);
+                let (bounds, puppet) = (self.world.rules.bounds(), self.puppet(player)?);
                 (puppet.position, puppet.course) = (bounds.clamp(puppet.position + offset), None);
             }
             Act::Teleport { player, to } => {
@@ -148,6 +148,7 @@ impl<'s> Stage<'s> {
                     amount,
                     attacker,
                     issued_tick: 0,
+                    ..Default::default()
                 });
             }
             Act::Set { npc: None, variable, value } => {
@@ -199,7 +200,7 @@ impl<'s> Stage<'s> {
     fn locate(&self, destination: Destination) -> Result<Vec2, String> {
         match destination {
             Destination::Point(point) => Ok(point),
-            Destination::Npc(npc) => Ok(self.world.rules.bounds.clamp(self.find(npc)?.position)),
+            Destination::Npc(npc) => Ok(self.world.rules.bounds().clamp(self.find(npc)?.position)),
         }
     }
 

@@ -69,7 +69,14 @@ fn command_names_a_life_and_takes_effect_once() {
     play.place(1, at(150.0, 200.0));
     let (target, issued_tick) = (Some(Life { npc: wolf.0, life: 1 }), play.cluster.now().0);
     for _ in 0..3 {
-        let damage = vec![game::Damage { command: 99, target, amount: 30.0, attacker: 0, issued_tick }];
+        let damage = vec![game::Damage {
+            command: 99,
+            target,
+            amount: 30.0,
+            attacker: 0,
+            issued_tick,
+            ..Default::default()
+        }];
         play.send(PlayRequest { damage, ..Default::default() });
         play.seconds(1);
     }

@@ -98,7 +98,7 @@ impl Play {
     }
 
     pub fn tick(&mut self) {
-        let bounds = self.cluster.world.rules.bounds;
+        let bounds = self.cluster.world.rules.bounds();
         let report = |(&id, puppet): (&u64, &mut Puppet)| {
             puppet.position = bounds.clamp(puppet.position + puppet.velocity / 10.0);
             let [position, velocity] =
@@ -130,7 +130,14 @@ impl Play {
         self.last_command += 1;
         let (command, target) = (self.last_command, Some(Life { npc: npc.0, life }));
         self.send(PlayRequest {
-            damage: vec![game::Damage { command, target, amount, attacker, issued_tick: 0 }],
+            damage: vec![game::Damage {
+                command,
+                target,
+                amount,
+                attacker,
+                issued_tick: 0,
+                ..Default::default()
+            }],
             ..Default::default()
         });
         command

@@ -3,6 +3,7 @@
 mod benchmark;
 mod borders;
 mod brains;
+mod combat;
 mod failover;
 mod faults;
 mod game_api;
@@ -15,3 +16,4 @@ mod pushing;
 mod replication;
 mod resting;
 mod scaling;
+mod serving;

@@ -148,7 +148,7 @@ impl<'w> Cast<'w> {
         };
         let (archetype, rate) = (archetype? as u16, rules?.rate);
         let (name, respawn) = (name.to_owned(), respawn.map(|respawn| respawn.ticks(rate)));
-        Some(Spawner { name, first_id, archetype, placement, groups: 1, size, spread_m, respawn })
+        Some(Spawner { name, first_id, archetype, placement, groups: 1, size, spread_m, respawn, map: 0 })
     }
 
     fn find(&self, name: Value, what: &str, fits: impl Fn(&Role) -> bool) -> Option<Role<'w>> {

@@ -67,6 +67,8 @@ impl Scenario {
             border_margin_m: 0.0,
             action_names: world.action_names.clone(),
             warnings: Vec::new(),
+            walls_hide: world.walls_hide,
+            game_settings: Vec::new(),
         }
     }
 }
@@ -121,7 +123,7 @@ impl Reader<'_> {
     }
 
     fn bounds(&self) -> Rect {
-        self.world.map_or(Rect::new(Vec2::ZERO, Vec2::INFINITY), |world| world.rules.bounds)
+        self.world.map_or(Rect::new(Vec2::ZERO, Vec2::INFINITY), |world| world.rules.bounds())
     }
 
     /// With no world the times are never used, so any rate serves.

@@ -70,7 +70,14 @@ struct Run {
 
 impl Run {
     fn new(rules: &Arc<Rules>) -> Run {
-        let (mut sim, now) = (Simulation::new(Arc::clone(rules), rules.bounds, 0), Tick(1_000));
+        let (mut sim, now) = (
+            Simulation::new(
+                Arc::clone(rules),
+                throng_spatial::RegionShape::new(throng_spatial::RegionId(0), rules.bounds()),
+                0.0,
+            ),
+            Tick(1_000),
+        );
         sim.populate(now, &rules.spawn_points().collect::<Vec<_>>());
         Run { sim, now, players: Players::default() }
     }
@@ -88,7 +95,11 @@ impl Run {
 
     /// Moves every group, by way of its bytes, to a new region under `rules`.
     fn reload(&mut self, rules: &Arc<Rules>) {
-        let mut next = Simulation::new(Arc::clone(rules), rules.bounds, 0);
+        let mut next = Simulation::new(
+            Arc::clone(rules),
+            throng_spatial::RegionShape::new(throng_spatial::RegionId(0), rules.bounds()),
+            0.0,
+        );
         for stored in self.saved() {
             let (group, members) =
                 load_group(rules, &log::Group::decode(&*stored.encode_to_vec()).unwrap()).unwrap();
@@ -118,13 +129,13 @@ impl Run {
 
     /// One tick, with players who circle and fight, and a game server that answers some requests.
     fn play(&mut self) -> Vec<String> {
-        let (tick, middle) = (self.now.0, self.sim.rules().bounds.centre());
+        let (tick, middle) = (self.now.0, self.sim.rules().bounds().centre());
         let place =
             |id: u64| middle + Vec2::from_angle(tick as f32 / 150.0 + id as f32) * middle.x * id as f32 / 7.0;
         self.players.replace((1..=6).map(|id| Player {
             id: PlayerId(id),
             position: place(id),
-            targetable: true,
+            ..Player::new(PlayerId(1), Vec2::ZERO)
         }));
         let npcs = self.npcs();
         let chosen = &npcs[(tick * 7919) as usize % npcs.len()];

@@ -1,0 +1,57 @@
+//! A map as plain data.
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Cell {
+    #[default]
+    Open,
+    /// Stops walking but not sight, as water or a chasm does.
+    Pit,
+    /// Stops sight but not walking, as foliage does.
+    Screen,
+    Wall,
+}
+
+impl Cell {
+    pub fn new(stops_walking: bool, stops_sight: bool) -> Cell {
+        [Cell::Open, Cell::Pit, Cell::Screen, Cell::Wall]
+            [usize::from(stops_walking) + 2 * usize::from(stops_sight)]
+    }
+
+    pub fn stops_walking(self) -> bool {
+        matches!(self, Cell::Pit | Cell::Wall)
+    }
+
+    pub fn stops_sight(self) -> bool {
+        matches!(self, Cell::Screen | Cell::Wall)
+    }
+}
+
+/// A box of cells that is a wall while it is shut.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Door {
+    pub name: String,
+    pub x: u32,
+    pub y: u32,
+    pub width: u32,
+    pub height: u32,
+    /// How it starts.
+    pub open: bool,
+}
+
+/// Cell (x, y) covers the square from (x, y) to (x + 1, y + 1), times `cell_m`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Grid {
+    pub width: u32,
+    pub height: u32,
+    pub cell_m: f32,
+    /// Row by row.
+    pub cells: Vec<Cell>,
+    /// Of each cell's centre in metres, row by row. Empty on a flat map.
+    pub heights: Vec<f32>,
+    pub doors: Vec<Door>,
+}
+
+impl Grid {
+    /// The most cells along either side.
+    pub const MAX_SIDE: u32 = 4096;
+}

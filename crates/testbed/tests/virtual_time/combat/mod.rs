@@ -1,0 +1,1 @@
+//! Fights and journeys that span regions.

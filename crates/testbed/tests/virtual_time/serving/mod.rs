@@ -1,0 +1,1 @@
+//! What game servers and clients are told.
