@@ -1,4 +1,6 @@
 use throng_proto::coordinator::WorldSummary;
+use throng_proto::game::{self, MapHeading, map::Area};
+use throng_sim::{Archetype, Map, Rules};
 use throng_world::World;
 
 /// What gateways are told of a world. They never read its files.
@@ -16,6 +18,35 @@ pub fn summarize(world: &World, version: u64) -> WorldSummary {
         archetypes: archetypes.iter().map(|archetype| archetype.name.clone()).collect(),
         actions: world.action_names.clone(),
         facts: world.rules.public_facts.clone(),
-        ..Default::default()
+        maps: world.rules.maps.iter().map(describe_map).collect(),
+        kinds: archetypes.iter().map(|archetype| describe_kind(&world.rules, archetype)).collect(),
+        factions: world.rules.factions.iter().map(|faction| faction.name.clone()).collect(),
+        game_settings: world.game_settings.iter().cloned().collect(),
+    }
+}
+
+fn describe_map(map: &Map) -> game::Map {
+    let size = Some(map.terrain.bounds().size().extend(0.0).into());
+    let areas = map.areas.iter().map(|(name, rect)| Area {
+        name: name.clone(),
+        min: Some(rect.min.extend(0.0).into()),
+        max: Some(rect.max.extend(0.0).into()),
+    });
+    game::Map {
+        heading: Some(MapHeading { name: map.name.clone(), size, instanced: map.instanced }),
+        areas: areas.collect(),
+        ..map.terrain.grid().map(game::Map::from).unwrap_or_default()
+    }
+}
+
+fn describe_kind(rules: &Rules, archetype: &Archetype) -> game::Archetype {
+    let faction = rules.factions.get(usize::from(archetype.faction));
+    game::Archetype {
+        name: archetype.name.clone(),
+        health: archetype.health,
+        faction: faction.map(|faction| faction.name.clone()).unwrap_or_default(),
+        radius: archetype.radius_m,
+        r#box: Some(archetype.box_m.extend(0.0).into()),
+        projectile: archetype.projectile.is_some(),
     }
 }

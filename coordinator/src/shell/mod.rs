@@ -9,7 +9,9 @@ use std::time::Duration;
 
 use anyhow::Context;
 use metrics::{Counter, Gauge};
-use throng_cluster::{Instruments, RETRY_INTERVAL, Readiness, Secret, Store, StoreError, WorldClock};
+use throng_cluster::{
+    Instruments, MAX_GRPC_BYTES, RETRY_INTERVAL, Readiness, Secret, Store, StoreError, WorldClock,
+};
 use throng_proto::coordinator::StoredState;
 use throng_proto::coordinator::coordinator_service_server::CoordinatorServiceServer;
 use throng_world::Files;
@@ -78,7 +80,9 @@ impl Server {
 
     /// `routes` with the coordinator's gRPC service added.
     pub fn routes(&self, routes: Routes) -> Routes {
-        routes.add_service(CoordinatorServiceServer::new(self.clone()))
+        routes.add_service(
+            CoordinatorServiceServer::new(self.clone()).max_decoding_message_size(MAX_GRPC_BYTES),
+        )
     }
 
     fn running(&self) -> Result<&Arc<Running>, Status> {

@@ -16,6 +16,9 @@ use tonic::transport::{Channel, Endpoint, Server, Uri};
 use crate::listener::send_without_delay;
 use crate::shutdown::within_grace;
 
+/// The largest message that is taken where a world or a map may come. gRPC's usual limit is 4 MiB.
+pub const MAX_GRPC_BYTES: usize = 64 << 20;
+
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 const PING_INTERVAL: Duration = Duration::from_secs(1);
 const PING_TIMEOUT: Duration = Duration::from_secs(4);

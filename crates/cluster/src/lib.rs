@@ -27,7 +27,7 @@ pub use backend::Backend;
 pub use bus::{Bus, BusError, MAX_PAYLOAD_BYTES};
 pub use clock::WorldClock;
 pub use ferry::{Ferry, on_own_thread};
-pub use grpc::{grpc_channel, serve_grpc};
+pub use grpc::{MAX_GRPC_BYTES, grpc_channel, serve_grpc};
 pub use http::serve_http;
 pub use instruments::Instruments;
 pub use listener::bind_tcp;

@@ -13,15 +13,18 @@ use tonic::service::interceptor::InterceptedService;
 use tonic::transport::Channel;
 use tonic::{Code, Status};
 
-use crate::{Bearer, Readiness, Role, Secret, WorldClock, grpc_channel};
+use crate::{Bearer, MAX_GRPC_BYTES, Readiness, Role, Secret, WorldClock, grpc_channel};
 
 pub const RETRY_INTERVAL: Duration = Duration::from_millis(200);
-const JOIN_TIMEOUT: Duration = Duration::from_secs(5);
+/// Time for the largest world to cross a slow network. A dead coordinator is noticed sooner, by pings.
+const JOIN_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub type CoordinatorClient = CoordinatorServiceClient<InterceptedService<Channel, Bearer>>;
 
 pub fn coordinator_client(url: &str, secret: &Secret, role: Role) -> anyhow::Result<CoordinatorClient> {
-    Ok(CoordinatorServiceClient::with_interceptor(grpc_channel(url)?, Bearer::new(&secret.key(role))?))
+    let client =
+        CoordinatorServiceClient::with_interceptor(grpc_channel(url)?, Bearer::new(&secret.key(role))?);
+    Ok(client.max_decoding_message_size(MAX_GRPC_BYTES))
 }
 
 pub struct Membership {
