@@ -33,8 +33,8 @@ fn world_key(version: u64) -> String {
 pub fn encode_files(files: &Files) -> WorldFiles {
     WorldFiles {
         files: files
-            .texts()
-            .map(|(path, text)| File { path: path.to_owned(), contents: text.into() })
+            .contents()
+            .map(|(path, bytes)| File { path: path.to_owned(), contents: bytes.into() })
             .collect(),
     }
 }
@@ -80,9 +80,7 @@ pub async fn add_world(store: &dyn Store, active: u64, world: &mut StoredWorld) 
 }
 
 pub fn decode_files(files: &[File]) -> Files {
-    Files::from_texts(
-        files.iter().map(|file| (file.path.clone(), String::from_utf8_lossy(&file.contents).into_owned())),
-    )
+    Files::from_contents(files.iter().map(|file| (file.path.clone(), file.contents.clone())))
 }
 
 /// The world that a cluster is running.

@@ -53,7 +53,7 @@ pub(crate) fn describe(path: &str, text: &str, bytes: Range<usize>, cause: &str)
 }
 
 /// Keeps a file's control characters from the terminal, and its tabs from shifting the underline.
-fn printable(text: &str) -> impl Iterator<Item = char> {
+pub(crate) fn printable(text: &str) -> impl Iterator<Item = char> {
     text.chars().map(|letter| match letter {
         '\t' | '\n' => ' ',
         _ if letter.is_control() => char::REPLACEMENT_CHARACTER,

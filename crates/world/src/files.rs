@@ -3,31 +3,34 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use crate::attachments::{self, Attachments};
 use crate::error::describe;
-use crate::syntax::Source;
-use crate::{WorldError, limits};
+use crate::syntax::{self, Report, Source, Value};
+use crate::{WorldError, limits, map};
 
 const ROOT: &str = "world.yaml";
 
-/// A world's source texts by relative path: what the coordinator stores and sends to nodes.
+/// A world's YAML and map files by relative path: what the coordinator stores and sends to nodes.
 ///
-/// Two are equal if their texts are, wherever they were read from.
+/// Two are equal if their contents are, wherever they were read from.
 #[derive(Clone, Debug)]
 pub struct Files {
     texts: BTreeMap<String, String>,
+    attachments: Attachments,
     /// What errors call the root file.
     root_path: String,
 }
 
 impl PartialEq for Files {
     fn eq(&self, other: &Files) -> bool {
-        self.texts == other.texts
+        self.contents().eq(other.contents())
     }
 }
 
 impl Files {
     /// Reads `dir/world.yaml` and the world's other files: every `.yaml` or `.yml` under `dir` that is not hidden
     /// and not a scenario. `dir` may also be a `world.yaml`, or a file by another name that is a whole world.
+    /// It also reads the maps that they name, and what those name, wherever they lie.
     pub fn read(dir: &Path) -> Result<Files, WorldError> {
         let names_file = dir.extension().is_some_and(|ending| ending == "yaml" || ending == "yml");
         let root = if dir.is_file() || names_file && !dir.is_dir() { dir.to_owned() } else { dir.join(ROOT) };
@@ -37,7 +40,16 @@ impl Files {
             let mut entries_left = limits::DIRECTORY_ENTRIES;
             files.gather(dir, "", &mut entries_left)?;
         }
+        let named = files.texts.values().flat_map(|text| named_files(text)).collect();
+        files.attachments = attachments::gather(root.parent().unwrap_or(dir), named);
         Ok(files)
+    }
+
+    /// The map file at `path` with what it names, and its own path among them.
+    pub(crate) fn of_map(path: &Path) -> (Files, String) {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let attachments = attachments::gather(path.parent().unwrap_or(path), vec![name.clone()]);
+        (Files { attachments, ..Files::from_texts([]) }, name)
     }
 
     /// Adds the world files under `dir`, whose path within the world is `prefix`.
@@ -70,17 +82,42 @@ impl Files {
         Ok(())
     }
 
-    /// Paths that are no part of a world, such as scenarios, are left out.
     pub fn from_texts(texts: impl IntoIterator<Item = (String, String)>) -> Files {
-        Files {
-            texts: texts.into_iter().filter(|(path, _)| is_world_file(path)).collect(),
-            root_path: ROOT.to_owned(),
-        }
+        Files::from_contents(texts.into_iter().map(|(path, text)| (path, text.into_bytes())))
     }
 
-    /// Each path with its text, in order of path.
+    /// YAML that is no part of a world, such as a scenario, is left out.
+    pub fn from_contents(contents: impl IntoIterator<Item = (String, Vec<u8>)>) -> Files {
+        let mut files =
+            Files { texts: BTreeMap::new(), attachments: Attachments::new(), root_path: ROOT.to_owned() };
+        for (path, bytes) in contents {
+            if is_world_file(&path) {
+                files.texts.insert(path, String::from_utf8_lossy(&bytes).into_owned());
+            } else if yaml_stem(&path).is_none() {
+                files.attachments.insert(path, Ok(bytes));
+            }
+        }
+        files
+    }
+
+    /// Each YAML file's path with its text, in order of path.
     pub fn texts(&self) -> impl Iterator<Item = (&str, &str)> {
         self.texts.iter().map(|(path, text)| (path.as_str(), text.as_str()))
+    }
+
+    /// Every file's path with its bytes: all that [`Self::from_contents`] needs to make the same world.
+    pub fn contents(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        let attached =
+            self.attachments.iter().filter_map(|(path, it)| Some((path.as_str(), it.as_deref().ok()?)));
+        self.texts().map(|(path, text)| (path, text.as_bytes())).chain(attached)
+    }
+
+    pub(crate) fn attachment(&self, path: &str) -> Result<&[u8], String> {
+        match self.attachments.get(path) {
+            Some(found) => found.as_deref().map_err(String::clone),
+            None if self.attachments.len() > limits::ATTACHMENTS => Err(too_many_attachments()),
+            None => Err(format!("{path} is not among the world's files")),
+        }
     }
 
     /// `worlds/demo`.
@@ -124,11 +161,26 @@ impl Files {
                 "the world's files together are larger than the limit of {} KB",
                 limits::WORLD_BYTES / 1000
             )
+        } else if self.attachments.len() > limits::ATTACHMENTS {
+            too_many_attachments()
+        } else if self.contents().map(|(path, it)| path.len() + it.len()).sum::<usize>() > limits::ALL_BYTES {
+            let limit_mb = limits::ALL_BYTES / 1_000_000;
+            format!("the world's files and maps together are larger than the limit of {limit_mb} MB")
         } else {
             return Ok(());
         };
         Err(WorldError::about(&self.root_path, cause))
     }
+}
+
+fn too_many_attachments() -> String {
+    format!("more maps, tilesets, templates and images than the limit of {}", limits::ATTACHMENTS)
+}
+
+/// A broken file names none. Compiling reports it.
+fn named_files(text: &str) -> Vec<String> {
+    let report = Report::new(vec![Source::new("", text)]);
+    syntax::parse(&report, 0).map(|root| map::named_files(Value::new(&root, &report))).unwrap_or_default()
 }
 
 /// `worlds/starter`, a small commented world to begin from.
@@ -146,9 +198,12 @@ fn is_set_aside(path: &str) -> bool {
 }
 
 fn is_world_file(path: &str) -> bool {
+    yaml_stem(path).is_some_and(|stem| !stem.ends_with(".test")) && !is_set_aside(path)
+}
+
+fn yaml_stem(path: &str) -> Option<String> {
     let folded = path.to_ascii_lowercase();
-    let stem = folded.strip_suffix(".yaml").or_else(|| folded.strip_suffix(".yml"));
-    stem.is_some_and(|stem| !stem.ends_with(".test")) && !is_set_aside(path)
+    folded.strip_suffix(".yaml").or_else(|| folded.strip_suffix(".yml")).map(str::to_owned)
 }
 
 /// A file is UTF-8 or UTF-16.
@@ -170,6 +225,12 @@ fn check_size(path: &str, bytes: usize) -> Result<(), WorldError> {
         return Err(WorldError::about(path, cause));
     }
     Ok(())
+}
+
+/// Text that is neither UTF-8 nor UTF-16 is taken for Latin-1, in which old editors saved maps.
+pub(crate) fn decode_leniently(bytes: &[u8]) -> String {
+    let text = decode(bytes).unwrap_or_else(|_| bytes.iter().copied().map(char::from).collect());
+    text.trim_start_matches('\u{feff}').to_owned()
 }
 
 /// The text, or as much of it as could be decoded. YAML tells UTF-16 by its mark or by a zero byte.

@@ -4,11 +4,24 @@ type Keys = &'static [&'static str];
 
 #[rustfmt::skip]
 pub const WORLD: Keys = &[
-    "version", "name", "seed", "size", "regions", "tick_rate", "send_rate", "view", "reach", "border_margin",
-    "areas", "routes", "facts", "machines", "trees", "planners", "archetypes", "spawners",
+    "version", "name", "seed", "tick_rate", "send_rate", "view", "reach", "border_margin", "visibility",
+    "path_budget", "game",
+    "size", "regions", "map", "grid", "cell", "blocked", "walkable", "opaque", "see_through", "objects",
+    "walls", "pits", "screens", "clear", "heights", "doors",
+    "areas", "routes", "spawners", "maps", "facts", "machines", "trees", "planners", "archetypes",
 ];
 /// Those of [`WORLD`] that only `world.yaml` may give.
-pub const ROOT_ONLY: Keys = WORLD.split_at(10).0.split_at(1).1;
+pub const ROOT_ONLY: Keys = WORLD.split_at(27).0.split_at(1).1;
+#[rustfmt::skip]
+pub const MAP: Keys = &[
+    "size", "regions", "map", "grid", "cell", "blocked", "walkable", "opaque", "see_through", "objects",
+    "walls", "pits", "screens", "clear", "heights", "doors",
+    "areas", "routes", "spawners", "instanced",
+];
+pub const SHAPE: Keys = &["from", "to", "line", "polygon"];
+pub const DOOR: Keys = &["from", "to", "open"];
+pub const HEIGHTS: Keys = &["image", "low", "high"];
+pub const OBJECT_RULE: Keys = &["take", "as", "with"];
 pub const REGIONS: Keys = &["columns", "rows"];
 pub const AREA: Keys = &["from", "to"];
 pub const ROUTE: Keys = &["waypoints", "shape", "pause"];

@@ -4,13 +4,16 @@
 //! that the simulation can run.
 
 mod archetypes;
+mod attachments;
 mod brain;
 mod error;
 mod files;
 mod keys;
 mod limits;
 mod live;
+mod map;
 mod places;
+mod regions;
 mod scale;
 pub mod scenario;
 mod schema;
@@ -20,5 +23,6 @@ mod world;
 
 pub use error::WorldError;
 pub use files::{Files, starter_files};
+pub use map::{Effect, MapFile, MapRule};
 pub use schema::schema;
 pub use world::World;

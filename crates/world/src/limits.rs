@@ -1,9 +1,14 @@
 //! Every ceiling on a world file. `docs/worlds.md` and `docs/brains.md` state them.
 
 pub const FILE_BYTES: usize = 512 * 1024;
-/// All of a world's paths and texts, which must fit in one message of the store.
+/// The paths and texts of a world's YAML.
 pub const WORLD_BYTES: usize = 900_000;
 pub const FILES: usize = 256;
+/// The paths and contents of all its files, maps included, which the coordinator stores and sends.
+pub const ALL_BYTES: usize = 16_000_000;
+/// Maps, tilesets, templates and images.
+pub const ATTACHMENTS: usize = 2_048;
+pub const PATH_BYTES: usize = 1_024;
 pub const DIRECTORY_DEPTH: usize = 8;
 /// Files and directories of every kind that a search for world files looks at.
 pub const DIRECTORY_ENTRIES: usize = 20_000;
@@ -22,6 +27,41 @@ pub const SPEED_M_PER_S: f64 = 2_000.0;
 pub const DURATION_S: f64 = 30.0 * 24.0 * 3600.0;
 /// Health and damage. An `f32` holds every whole number up to here.
 pub const POINTS: f64 = 16_000_000.0;
+
+pub const MAPS: usize = 256;
+pub const CELL_M: std::ops::RangeInclusive<f64> = 0.05..=64.0;
+/// Over all of a world's maps.
+pub const WORLD_CELLS: usize = 1 << 25;
+/// Of a map that has heights, each of which game servers are sent.
+pub const HEIGHT_CELLS: usize = 1 << 20;
+pub const HEIGHT_M: f64 = 2_000.0;
+/// Height maps are often a power of two and one.
+pub const HEIGHT_IMAGE_SIDE: usize = 4_097;
+/// In each of a map's lists of them.
+pub const SHAPES: usize = 16_384;
+pub const DOORS: usize = 1_024;
+pub const DOOR_SIDE_CELLS: u32 = 256;
+/// Edges tried and runs of cells filled, for the shapes of one list or one set of rules.
+pub const PAINT_STEPS: usize = 100_000_000;
+pub const CELLS_PER_PAINT_STEP: usize = 64;
+pub const PATH_STEPS: u64 = 100_000_000;
+pub const GAME_SETTINGS: usize = 256;
+pub const GAME_SETTING_BYTES: usize = 4_096;
+
+/// In each of a map's lists of them.
+pub const MAP_RULES: usize = 64;
+/// In one Tiled map, over all its layers.
+pub const MAP_TILES: usize = 1 << 26;
+/// The corners of all the objects of one Tiled map.
+pub const MAP_POINTS: usize = 1 << 22;
+pub const MAP_LAYERS: usize = 1_024;
+pub const MAP_TILESETS: usize = 1_024;
+/// On one layer, object or tile.
+pub const MAP_PROPERTIES: usize = 1_024;
+pub const MAP_DEPTH: usize = 64;
+pub const MAP_NAME_BYTES: usize = 256;
+/// What the objects of one Tiled map come to as areas, routes, doors and spawners.
+pub const OBJECT_BYTES: usize = 16 << 20;
 
 pub const AREAS: usize = 4_096;
 pub const ROUTES: usize = 4_096;

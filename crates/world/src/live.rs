@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Write};
 
-use throng_sim::{Rules, Spawner};
+use throng_sim::{Map, Rules, Spawner};
 use throng_spatial::NpcId;
 
 use crate::World;
+use crate::spawners::{FNV_BASIS, fnv1a};
 
 impl World {
     /// Says why living NPCs cannot be carried from `old` to `new`, if they cannot.
@@ -21,16 +22,13 @@ impl World {
             ));
         }
         let rects = |world: &World| world.regions.shapes().iter().map(|shape| shape.rect).collect::<Vec<_>>();
-        if before.bounds() != after.bounds() {
-            let (from, to) = (before.bounds().size(), after.bounds().size());
-            reasons.push(format!(
-                "the size would change from {}m by {}m to {}m by {}m",
-                from.x, from.y, to.x, to.y
-            ));
-        } else if rects(old) != rects(new) {
+        let reshaped = reshaped_maps(&before.maps, &after.maps);
+        if reshaped.is_empty() && rects(old) != rects(new) {
             reasons.push("the region grid would change".to_owned());
         }
+        reasons.extend(reshaped);
         let told_once = [
+            ("visibility", old.walls_hide != new.walls_hide),
             ("view", old.view_m != new.view_m),
             ("send_rate", before.rate == after.rate && old.send_every != new.send_every),
             ("border_margin", rects(old) == rects(new) && old.border_margin_m != new.border_margin_m),
@@ -53,6 +51,9 @@ impl World {
                         spawner.groups, spawner.size, kept.groups, kept.size
                     ))
                 }
+                Some(kept) if kept.map != spawner.map => {
+                    reasons.push(format!("the spawner `{name}` would move to another map"))
+                }
                 Some(_) => {}
             }
         }
@@ -64,6 +65,25 @@ impl World {
             Err(format!("this cannot be done live: {}", reasons.join("; ")))
         }
     }
+}
+
+/// Spaces, regions and running instances know a map by its place in the list.
+fn reshaped_maps(before: &[Map], after: &[Map]) -> Vec<String> {
+    let listed = |maps: &[Map]| {
+        let name = |map: &Map| format!("`{}`{}", map.name, if map.instanced { " (instanced)" } else { "" });
+        maps.iter().map(name).collect::<Vec<_>>().join(", ")
+    };
+    if !listed(before).eq_ignore_ascii_case(&listed(after)) {
+        return vec![format!("the maps would change from {} to {}", listed(before), listed(after))];
+    }
+    let resized = before.iter().zip(after).enumerate().filter_map(|(index, (old, new))| {
+        let (from, to) = (old.terrain.bounds().size(), new.terrain.bounds().size());
+        let which = if index == 0 { String::new() } else { format!(" of `{}`", old.name) };
+        (from != to).then(|| {
+            format!("the size{which} would change from {}m by {}m to {}m by {}m", from.x, from.y, to.x, to.y)
+        })
+    });
+    resized.collect()
 }
 
 /// Those that have NPCs.
@@ -78,14 +98,25 @@ fn spawners(rules: &Rules) -> BTreeMap<NpcId, &Spawner> {
 
 /// Covers every field of the rules, present and future. If a release words them differently, each NPC merely
 /// thinks once more than it had to.
-pub fn fingerprint(rules: &Rules) -> u64 {
+pub fn fingerprint(rules: &mut Rules) -> u64 {
     struct Fnv1a(u64);
     impl Write for Fnv1a {
         fn write_str(&mut self, text: &str) -> fmt::Result {
-            self.0 = crate::spawners::fnv1a(self.0, text);
+            self.0 = fnv1a(self.0, text.bytes());
             Ok(())
         }
     }
-    let mut hash = Fnv1a(crate::spawners::FNV_BASIS);
-    write!(hash, "{rules:?}").map_or(1, |()| hash.0.max(1))
+    // Millions of cells are too slow to write out.
+    let (maps, mut hash) = (std::mem::take(&mut rules.maps), Fnv1a(FNV_BASIS));
+    let mut written = write!(hash, "{rules:?}");
+    for Map { name, terrain, instanced, areas } in &maps {
+        let outline = terrain.grid().map(|grid| (grid.width, grid.cell_m, &grid.doors));
+        written = written.and(write!(hash, "{:?}", (name, instanced, areas, terrain.bounds(), outline)));
+        if let Some(grid) = terrain.grid() {
+            let heights = grid.heights.iter().flat_map(|height| height.to_le_bytes());
+            hash.0 = fnv1a(hash.0, grid.cells.iter().map(|&cell| cell as u8).chain(heights));
+        }
+    }
+    rules.maps = maps;
+    written.map_or(1, |()| hash.0.max(1))
 }

@@ -6,10 +6,12 @@ use throng_spatial::{Rect, TickRate, Vec2};
 use crate::syntax::{Fields, Names, Value};
 use crate::{keys, limits};
 
-pub struct Places {
+/// Those of one map.
+pub struct Places<'a> {
     pub bounds: Rect,
     pub areas: Names<Rect>,
-    pub routes: Names<Route>,
+    /// Each with its waypoints as they are written.
+    pub routes: Names<(Route, Vec<Value<'a>>)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -18,17 +20,17 @@ enum Shape {
     ThereAndBack,
 }
 
-impl Places {
-    pub fn read(files: &[Fields], size: Vec2, rate: TickRate) -> Places {
-        let (bounds, mut areas, mut routes) =
-            (Rect::new(Vec2::ZERO, size), Names::new("area"), Names::new("route"));
-        for file in files {
-            areas.read(file.get("areas"), limits::AREAS, |_, value| read_area(value, bounds));
-            routes.read(file.get("routes"), limits::ROUTES, |name, value| {
-                read_route(name, value, bounds, rate)
-            });
+impl<'a> Places<'a> {
+    /// `areas` and `routes` are mappings by name.
+    pub fn read(areas: &[Value], routes: &[Value<'a>], bounds: Rect, rate: TickRate) -> Places<'a> {
+        let mut places = Places { bounds, areas: Names::new("area"), routes: Names::new("route") };
+        for &areas in areas {
+            places.areas.read(Some(areas), limits::AREAS, |_, value| read_area(value, bounds));
         }
-        Places { bounds, areas, routes }
+        for &routes in routes {
+            places.routes.read(Some(routes), limits::ROUTES, |name, it| read_route(name, it, bounds, rate));
+        }
+        places
     }
 }
 
@@ -37,7 +39,11 @@ pub fn read_area(value: Value, bounds: Rect) -> Option<Rect> {
     if value.as_list().is_some() {
         return read_point(value, bounds).map(|point| Rect::new(point, point));
     }
-    let fields = value.fields(keys::AREA)?;
+    read_corners(&value.fields(keys::AREA)?, bounds)
+}
+
+/// The box between `from` and `to`.
+pub fn read_corners(fields: &Fields, bounds: Rect) -> Option<Rect> {
     let corner = |key| read_point(fields.require(key)?, bounds);
     let (from, to) = corner("from").zip(corner("to"))?;
     Some(Rect::new(from.min(to), from.max(to)))
@@ -52,7 +58,12 @@ pub fn read_point(value: Value, bounds: Rect) -> Option<Vec2> {
     coordinate(x, bounds.max.x).zip(coordinate(y, bounds.max.y)).map(Vec2::from)
 }
 
-fn read_route(name: &str, value: Value, bounds: Rect, rate: TickRate) -> Option<Route> {
+fn read_route<'a>(
+    name: &str,
+    value: Value<'a>,
+    bounds: Rect,
+    rate: TickRate,
+) -> Option<(Route, Vec<Value<'a>>)> {
     let fields = value.fields(keys::ROUTE)?;
     let shapes = [("loop", Shape::Loop), ("there_and_back", Shape::ThereAndBack)];
     let shape = fields.or("shape", Shape::Loop, |shape| shape.keyword("shape", &shapes));
@@ -82,5 +93,5 @@ fn read_route(name: &str, value: Value, bounds: Rect, rate: TickRate) -> Option<
             waypoints.extend(back);
         }
     }
-    Some(Route { name: name.to_owned(), waypoints, pause_ticks })
+    Some((Route { name: name.to_owned(), waypoints, pause_ticks }, written))
 }

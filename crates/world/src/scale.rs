@@ -2,9 +2,11 @@
 
 use throng_sim::{Placement, Spawner};
 use throng_spatial::Rect;
+use throng_terrain::{Grid, Terrain};
 
 use crate::limits;
-use crate::world::{Draft, Grid};
+use crate::regions::RegionGrid;
+use crate::world::Draft;
 
 pub fn to_hold(draft: &mut Draft, npcs: u64) -> Result<(), String> {
     let spawners = &mut draft.rules.spawners;
@@ -35,8 +37,16 @@ pub fn to_hold(draft: &mut Draft, npcs: u64) -> Result<(), String> {
         }
     }
     draft.rules.routes.iter_mut().flat_map(|route| &mut route.waypoints).for_each(|point| *point *= factor);
-    draft.rules.maps[0].terrain = throng_terrain::Terrain::open(draft.rules.bounds().size() * factor);
+    for map in &mut draft.rules.maps {
+        map.areas.iter_mut().for_each(|(_, area)| *area = stretched(*area));
+        map.terrain = match map.terrain.grid() {
+            Some(grid) => Terrain::new(Grid { cell_m: grid.cell_m * factor, ..grid.clone() }),
+            None => Terrain::open(map.terrain.bounds().size() * factor),
+        };
+    }
     let count = |regions: u32| ((regions as f32 * factor).round() as u32).max(1);
-    draft.grid = Grid::new(draft.rules.bounds().size(), count(draft.grid.columns), count(draft.grid.rows))?;
+    for (grid, map) in draft.grids.iter_mut().zip(&draft.rules.maps) {
+        *grid = RegionGrid::new(map.terrain.bounds().size(), count(grid.columns), count(grid.rows))?;
+    }
     Ok(())
 }

@@ -9,6 +9,11 @@ use crate::keys;
 const MAPPINGS: &[(&str, &[&str], &[&str])] = &[
     ("world", keys::WORLD, &[]),
     ("regions", keys::REGIONS, keys::REGIONS),
+    ("map", keys::MAP, &[]),
+    ("shape", keys::SHAPE, &[]),
+    ("door", keys::DOOR, keys::AREA),
+    ("heights", keys::HEIGHTS, &["image", "high"]),
+    ("object", keys::OBJECT_RULE, &["take", "as"]),
     ("box", keys::AREA, keys::AREA),
     ("route", keys::ROUTE, &["waypoints"]),
     ("spawner", keys::SPAWNER, &["archetype"]),
@@ -55,8 +60,22 @@ fn property(mapping: &str, key: &str) -> Value {
     let name = || json!({ "type": "string" });
     let point = || json!({ "type": "array", "items": amount("A distance"), "minItems": 2, "maxItems": 2 });
     match (mapping, key) {
-        ("world", "size") => either([amount("The side of a square, such as 2km"), point()]),
-        ("world", "regions") | (_, "attack") => one(key),
+        ("world" | "map", "size") => either([amount("The side of a square, such as 2km"), point()]),
+        (_, "regions") | (_, "attack") => one(key),
+        (_, "maps" | "doors") => named(one(key.trim_end_matches('s'))),
+        (_, "walls" | "pits" | "screens" | "clear") => list(either([one("shape"), point()])),
+        (_, "line" | "polygon") => list(point()),
+        (_, "heights") => either([one("heights"), list(list(amount("A height such as 2m")))]),
+        (_, "grid") => either([name(), list(name())]),
+        (_, "blocked" | "walkable" | "opaque" | "see_through") => either([rule(), list(rule())]),
+        (_, "objects") => list(one("object")),
+        ("object", "take") => rule(),
+        ("object", "as") => words(&["spawner", "route", "area", "door", "nothing"]),
+        ("object", "with") => named(json!({})),
+        (_, "visibility") => words(&["box", "sight"]),
+        (_, "game") => named(scalar()),
+        (_, "path_budget") => json!({ "type": "integer", "minimum": 1 }),
+        (_, "cell" | "low" | "high") => amount("A distance such as 1m"),
         (_, "areas") => named(either([one("box"), point()])),
         (
             _,
@@ -72,7 +91,7 @@ fn property(mapping: &str, key: &str) -> Value {
         (_, "variables") => named(either([scalar(), one("variable")])),
         (_, "facts" | "settings" | "with" | "set" | "add") => named(scalar()),
         ("variable", "initial") => scalar(),
-        ("box", _) => point(),
+        ("box" | "shape" | "door", "from" | "to") => point(),
         (_, "waypoints") => list(point()),
         (_, "area") => either([name(), one("box"), point()]),
         ("transition", "from") => either([name(), list(name())]),
@@ -86,9 +105,10 @@ fn property(mapping: &str, key: &str) -> Value {
             let subjects: Vec<_> = SUBJECTS.iter().map(|&(word, _)| word).collect();
             json!({ "type": "string", "description": format!("A condition over variables and {}", subjects.join(", ")) })
         }
-        (_, "always_awake" | "minion" | "public" | "reactive" | "invert" | "combat") => {
-            either([json!({ "type": "boolean" }), words(&["yes", "no"])])
-        }
+        (
+            _,
+            "always_awake" | "minion" | "public" | "reactive" | "invert" | "combat" | "instanced" | "open",
+        ) => either([json!({ "type": "boolean" }), words(&["yes", "no"])]),
         (
             _,
             "version" | "seed" | "columns" | "rows" | "groups" | "size" | "priority" | "margin" | "search"
@@ -129,6 +149,10 @@ fn either<const N: usize>(choices: [Value; N]) -> Value {
 
 fn words(words: &[&str]) -> Value {
     json!({ "enum": words })
+}
+
+fn rule() -> Value {
+    json!({ "type": ["string", "object"], "description": "A rule such as layer:collision or objects:wall" })
 }
 
 fn scalar() -> Value {

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use throng_sim::{Archetype, Placement, Spawner};
 use throng_spatial::{NpcId, TickRate};
 
+use crate::map::Site;
 use crate::places::{Places, read_area};
 use crate::syntax::{Fields, Interval, Names, Unit, Value, fold};
 use crate::{keys, limits};
@@ -16,23 +17,24 @@ const HASH_BITS: u32 = 28;
 /// What spawners refer to.
 pub struct Context<'a> {
     pub archetypes: &'a Names<Archetype>,
-    pub places: &'a Places,
+    pub sites: &'a [Site<'a>],
     pub reach_m: f32,
     pub rate: TickRate,
 }
 
 impl Context<'_> {
-    pub fn read(&self, files: &[Fields]) -> Vec<Spawner> {
+    pub fn read(&self) -> Vec<Spawner> {
         let (mut spawners, mut npcs) = (Vec::new(), 0);
         let (mut repeats, mut names_by_id) = (HashMap::new(), HashMap::new());
-        let lists = files.iter().filter_map(|file| file.get("spawners"));
-        for (count, value) in lists.flat_map(|list| list.list("spawners", usize::MAX)).enumerate() {
+        let written =
+            (0..).zip(self.sites).flat_map(|(map, site)| site.spawners.iter().map(move |it| (map, *it)));
+        for (count, (map, value)) in written.enumerate() {
             if count == limits::SPAWNERS {
                 value.report(format!("more spawners than the limit of {count}"));
                 break;
             }
             let Some(fields) = value.fields(keys::SPAWNER) else { continue };
-            let Some(spawner) = self.read_spawner(&fields, &mut repeats) else { continue };
+            let Some(spawner) = self.read_spawner(&fields, map, &mut repeats) else { continue };
             if let Some(other) = names_by_id.insert(spawner.first_id, spawner.name.clone()) {
                 fields.blame(&["name"]).report(if fold(&other) == fold(&spawner.name) {
                     format!("there is already a spawner named `{other}`; rename this one")
@@ -55,7 +57,8 @@ impl Context<'_> {
     }
 
     /// `repeats` counts the unnamed spawners so far, by archetype and place.
-    fn read_spawner(&self, fields: &Fields, repeats: &mut HashMap<String, u32>) -> Option<Spawner> {
+    fn read_spawner(&self, fields: &Fields, map: u16, repeats: &mut HashMap<String, u32>) -> Option<Spawner> {
+        let site = &self.sites[usize::from(map)];
         let groups = fields.or("groups", 1, |groups| groups.whole(0..=limits::NPCS)) as u32;
         let size = fields.or("size", 1, |size| size.whole(1..=limits::GROUP_SIZE)) as u16;
         let spread_m = fields.or("spread", 30.0, |spread| spread.metres(Unit::Distance.limits()));
@@ -67,9 +70,11 @@ impl Context<'_> {
             Some(respawn) if respawn.is_word("never") => None,
             _ => Some(fields.or("respawn", DEFAULT_RESPAWN_S, |respawn| respawn.interval(Unit::Duration))),
         };
-        let name = fields.get("name").and_then(Value::name);
+        // An object's name is its map file's, which several maps may share.
+        let prefix = |name: Value| if name.is_forged() { site.prefix.as_str() } else { "" };
+        let name = fields.get("name").and_then(|name| Some(format!("{}{}", prefix(name), name.name()?)));
         let archetype = fields.require("archetype").and_then(|name| self.archetypes.find(name));
-        let (archetype, (placement, place)) = archetype.zip(self.read_place(fields))?;
+        let (archetype, (placement, place)) = archetype.zip(read_place(fields, site))?;
         if let (Placement::Route(_), Some(walker)) = (placement, self.archetypes.get(archetype))
             && walker.walk.min(walker.run).0 == 0
         {
@@ -77,8 +82,8 @@ impl Context<'_> {
             fields.blame(&["route"]).report(cause);
         }
 
-        let name = name.map(str::to_owned).unwrap_or_else(|| {
-            let name = format!("{}@{place}", self.archetypes.name(archetype));
+        let name = name.unwrap_or_else(|| {
+            let name = format!("{}@{}{place}", self.archetypes.name(archetype), site.prefix);
             match *repeats.entry(fold(&name)).and_modify(|count| *count += 1).or_insert(1) {
                 1 => name,
                 count => format!("{name}#{count}"),
@@ -89,7 +94,7 @@ impl Context<'_> {
             name,
             first_id,
             archetype: archetype as u16,
-            map: 0,
+            map,
             placement,
             groups,
             size,
@@ -97,39 +102,37 @@ impl Context<'_> {
             respawn,
         })
     }
+}
 
-    /// Where it is, and what an unnamed spawner calls that.
-    fn read_place(&self, fields: &Fields) -> Option<(Placement, String)> {
-        let Places { bounds, areas, routes } = self.places;
-        match (fields.get("area"), fields.get("route")) {
-            (None, None) => Some((Placement::Area(*bounds), "world".to_owned())),
-            (Some(_), Some(route)) => route.fail("a spawner has an `area` or a `route`, not both"),
-            (None, Some(route)) => {
-                routes.find(route).map(|index| (Placement::Route(index), routes.name(index).to_owned()))
-            }
-            (Some(area), None) if area.as_text().is_some() => {
-                let index = areas.find(area)?;
-                Some((Placement::Area(*areas.get(index)?), areas.name(index).to_owned()))
-            }
-            (Some(area), None) => {
-                let area = read_area(area, *bounds)?;
-                Some((
-                    Placement::Area(area),
-                    format!("{},{}", area.centre().x as u32, area.centre().y as u32),
-                ))
-            }
+/// Where it is, and what an unnamed spawner calls that.
+fn read_place(fields: &Fields, site: &Site) -> Option<(Placement, String)> {
+    let Places { bounds, areas, routes } = &site.places;
+    match (fields.get("area"), fields.get("route")) {
+        (None, None) => Some((Placement::Area(*bounds), "world".to_owned())),
+        (Some(_), Some(route)) => route.fail("a spawner has an `area` or a `route`, not both"),
+        (Some(name), None) | (None, Some(name)) if site.is_broken() && name.as_text().is_some() => None,
+        (None, Some(route)) => routes
+            .find(route)
+            .map(|index| (Placement::Route(site.first_route + index), routes.name(index).to_owned())),
+        (Some(area), None) if area.as_text().is_some() => {
+            let index = areas.find(area)?;
+            Some((Placement::Area(*areas.get(index)?), areas.name(index).to_owned()))
+        }
+        (Some(area), None) => {
+            let area = read_area(area, *bounds)?;
+            Some((Placement::Area(area), format!("{},{}", area.centre().x as u32, area.centre().y as u32)))
         }
     }
 }
 
 /// Ids come from the name alone, so editing other spawners leaves them be. Logs hold them: never change this.
 fn first_id(name: &str) -> NpcId {
-    let hash = fnv1a(FNV_BASIS, &fold(name));
+    let hash = fnv1a(FNV_BASIS, fold(name).bytes());
     NpcId((hash % ((1 << HASH_BITS) - 1) + 1) << limits::SPAWNER_NPC_BITS)
 }
 
 pub const FNV_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
 
-pub fn fnv1a(hash: u64, text: &str) -> u64 {
-    text.bytes().fold(hash, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+pub fn fnv1a(hash: u64, bytes: impl Iterator<Item = u8>) -> u64 {
+    bytes.fold(hash, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }

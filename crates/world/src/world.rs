@@ -3,25 +3,25 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use throng_sim::{Map, Rules};
-use throng_spatial::{Rect, RegionMap, SpaceId, TickRate, Vec2};
-use throng_terrain::Terrain;
+use throng_sim::Rules;
+use throng_spatial::{RegionMap, TickRate};
 
 use crate::brain::Workshop;
-use crate::places::Places;
+use crate::map::{self, Site};
+use crate::regions::{self, RegionGrid};
 use crate::syntax::{self, Fields, Report, Source, Unit, Value};
 use crate::{Files, WorldError, archetypes, keys, limits, live, scale, spawners};
 
 const VERSION: u64 = 1;
 const DEFAULT_TICK_HZ: u32 = 10;
-const DEFAULT_REGION_SIDE_M: f32 = 500.0;
+const DEFAULT_PATH_STEPS: u64 = 200_000;
 const DEFAULT_BORDER_MARGIN_M: f32 = 32.0;
 
 /// A checked world, ready to run.
 pub struct World {
     pub name: String,
     pub rules: Arc<Rules>,
-    /// A grid over space 0.
+    /// A grid over each map that is not instanced.
     pub regions: RegionMap,
     /// Ticks between packets.
     pub send_every: u32,
@@ -44,6 +44,13 @@ impl World {
         Draft::read(files).map(Draft::finish)
     }
 
+    /// Also says what was decided for the author, such as what blocks the way in a map with no rule.
+    pub fn compile_with_remarks(files: &Files) -> Result<(World, Vec<String>), WorldError> {
+        let mut draft = Draft::read(files)?;
+        let remarks = std::mem::take(&mut draft.remarks);
+        Ok((draft.finish(), remarks))
+    }
+
     /// The same world at the same density, grown or shrunk to hold `npcs` to the nearest whole group.
     /// Regions keep their size, as nearly as a whole number of them allows.
     pub fn compile_scaled(files: &Files, npcs: u64) -> Result<World, WorldError> {
@@ -58,13 +65,17 @@ impl World {
 /// A world that can still be scaled.
 pub(crate) struct Draft {
     pub rules: Rules,
-    pub grid: Grid,
+    /// By space.
+    pub grids: Vec<RegionGrid>,
     name: String,
     send_every: u32,
     view_m: f32,
     border_margin_m: Option<f32>,
+    walls_hide: bool,
+    game_settings: Vec<(String, String)>,
     action_names: Vec<String>,
     warnings: Vec<String>,
+    remarks: Vec<String>,
 }
 
 impl Draft {
@@ -76,12 +87,12 @@ impl Draft {
         let documents: Vec<_> = (0..count).map(|source| syntax::parse(&report, source)).collect();
         let values: Option<Vec<_>> =
             documents.iter().map(|document| Some(Value::new(document.as_ref()?, &report))).collect();
-        let draft = report.finish(values.and_then(|values| Draft::from_values(&values)))?;
-        Ok(Draft { warnings: report.warnings(), ..draft })
+        let draft = report.finish(values.and_then(|values| Draft::from_values(&values, files)))?;
+        Ok(Draft { warnings: report.warnings(), remarks: report.remarks(), ..draft })
     }
 
     /// `documents` are `world.yaml`, the world's other files, the stock machine and the standard library.
-    fn from_values(documents: &[Value]) -> Option<Draft> {
+    fn from_values(documents: &[Value], attached: &Files) -> Option<Draft> {
         documents.iter().try_for_each(|&document| check_version(document))?;
         if documents[0].is_empty() {
             return documents[0].fail("the file is empty; a world needs at least a `size`");
@@ -99,33 +110,35 @@ impl Draft {
         let view_m = fields.or("view", 150.0, |view| view.metres(1.0..=limits::VIEW_M));
         let reach_m = fields.or("reach", 200.0, |reach| reach.metres(1.0..=limits::RANGE_M));
 
-        let size = fields.require("size").and_then(read_size);
-        let grid = Grid::read(fields, size);
-        let widest_margin_m =
-            grid.map_or(limits::WORLD_SIDE_M, |grid| f64::from(grid.shorter_side_m() / 2.0));
+        let walls_hide =
+            fields.or("visibility", false, |it| it.keyword("visibility", &[("box", false), ("sight", true)]));
+        let path_steps_per_tick =
+            fields.or("path_budget", DEFAULT_PATH_STEPS, |it| it.whole(1..=limits::PATH_STEPS)) as u32;
+        let game_settings = fields.get("game").map(read_game_settings).unwrap_or_default();
+
+        let surveys = map::survey(files, attached);
+        let sites = map::sites(&surveys, rate);
+        let grids: Vec<RegionGrid> = sites.iter().filter_map(|site| site.regions).collect();
+        let widest_margin_m = f64::from(regions::shortest_side_m(&grids) / 2.0).min(limits::WORLD_SIDE_M);
         let border_margin_m =
             fields.get("border_margin").and_then(|margin| margin.metres(0.0..=widest_margin_m));
 
-        let places = Places::read(files, size.unwrap_or(Vec2::INFINITY), rate);
         let mut shop = Workshop::new(&[stock, library].into_iter().chain(files).collect::<Vec<_>>(), rate);
         let (archetypes, factions) = archetypes::read(files, library, &mut shop, rate);
-        let context = spawners::Context { archetypes: &archetypes, places: &places, reach_m, rate };
-        let spawners = context.read(files);
+        let context = spawners::Context { archetypes: &archetypes, sites: &sites, reach_m, rate };
+        let spawners = context.read();
 
         let (action_names, facts) = shop.finish()?;
-        let (archetypes, routes, bounds) = (archetypes.all()?, places.routes.all()?, places.bounds);
+        let routes = sites.iter().map(Site::routes).collect::<Option<Vec<_>>>()?.concat();
+        let (archetypes, maps) =
+            (archetypes.all()?, sites.into_iter().map(Site::finish).collect::<Option<_>>()?);
         let public_facts: BTreeSet<&str> = archetypes.iter().flat_map(|kind| kind.public_facts()).collect();
         let public_facts = public_facts.into_iter().map(str::to_owned).collect();
         let rules = Rules {
             seed,
             rate,
-            maps: vec![Map {
-                name: "main".to_owned(),
-                terrain: Terrain::open(bounds.max),
-                instanced: false,
-                areas: Vec::new(),
-            }],
-            path_steps_per_tick: 200_000,
+            maps,
+            path_steps_per_tick,
             factions,
             reach_m,
             archetypes,
@@ -135,31 +148,41 @@ impl Draft {
             public_facts,
             fingerprint: 0,
         };
-        let warnings = Vec::new();
-        Some(Draft { rules, grid: grid?, name, send_every, view_m, border_margin_m, action_names, warnings })
-    }
-
-    fn finish(self) -> World {
-        let Draft { mut rules, grid, name, send_every, view_m, border_margin_m, action_names, warnings } =
-            self;
-        rules.fingerprint = live::fingerprint(&rules);
-        let border_margin_m = match border_margin_m {
-            // Scaling may have shrunk the regions since it was checked.
-            Some(given_m) => given_m.min(grid.shorter_side_m() / 2.0),
-            None => DEFAULT_BORDER_MARGIN_M.min(grid.shorter_side_m() / 4.0),
-        };
-        let regions = RegionMap::grid(SpaceId(0), Rect::new(Vec2::ZERO, grid.size), grid.columns, grid.rows);
-        World {
+        let (warnings, remarks) = Default::default();
+        Some(Draft {
+            rules,
+            grids,
             name,
-            rules: Arc::new(rules),
-            regions,
             send_every,
             view_m,
             border_margin_m,
-            walls_hide: false,
-            game_settings: Vec::new(),
+            walls_hide,
+            game_settings,
             action_names,
             warnings,
+            remarks,
+        })
+    }
+
+    fn finish(mut self) -> World {
+        self.rules.fingerprint = live::fingerprint(&mut self.rules);
+        let side_m = regions::shortest_side_m(&self.grids);
+        let border_margin_m = match self.border_margin_m {
+            // Scaling may have shrunk the regions since it was checked.
+            Some(given_m) => given_m.min(side_m / 2.0),
+            None => DEFAULT_BORDER_MARGIN_M.min(side_m / 4.0),
+        };
+        World {
+            name: self.name,
+            rules: Arc::new(self.rules),
+            regions: regions::cut(&self.grids),
+            send_every: self.send_every,
+            view_m: self.view_m,
+            border_margin_m,
+            walls_hide: self.walls_hide,
+            game_settings: self.game_settings,
+            action_names: self.action_names,
+            warnings: self.warnings,
         }
     }
 }
@@ -189,55 +212,18 @@ fn read_rates(fields: &Fields) -> Option<(TickRate, u32)> {
     Some((TickRate::new(tick_hz.unwrap_or(DEFAULT_TICK_HZ))?, send_every))
 }
 
-fn read_size(value: Value) -> Option<Vec2> {
-    let side = |side: Value| side.metres(limits::MIN_SIDE_M..=limits::WORLD_SIDE_M);
-    match value.as_list().as_deref() {
-        None => side(value).map(Vec2::splat),
-        Some(&[width, height]) => side(width).zip(side(height)).map(Vec2::from),
-        Some(_) => value.mismatch("a distance or `[width, height]`"),
+fn read_game_settings(game: Value) -> Vec<(String, String)> {
+    let (entries, limit) = (game.entries(), limits::GAME_SETTINGS);
+    if let Some((extra, _)) = entries.get(limit) {
+        extra.report(format!("more game settings than the limit of {limit}"));
     }
-}
-
-/// The world's extent and how it is cut into regions.
-#[derive(Clone, Copy)]
-pub(crate) struct Grid {
-    pub size: Vec2,
-    pub columns: u32,
-    pub rows: u32,
-}
-
-impl Grid {
-    pub fn new(size: Vec2, columns: u32, rows: u32) -> Result<Grid, String> {
-        let (grid, regions) = (Grid { size, columns, rows }, u64::from(columns) * u64::from(rows));
-        if f64::from(size.max_element()) > limits::WORLD_SIDE_M {
-            Err(format!("a side of {}m is over the limit of {}m", size.max_element(), limits::WORLD_SIDE_M))
-        } else if regions > limits::REGIONS {
-            Err(format!("{regions} regions are more than the limit of {}", limits::REGIONS))
-        } else if f64::from(grid.shorter_side_m()) < limits::MIN_SIDE_M {
-            Err(format!("regions would be narrower than the limit of {}m", limits::MIN_SIDE_M))
-        } else {
-            Ok(grid)
+    let setting = |(key, value): (Value, Value)| {
+        let text = value.as_text().or_else(|| value.mismatch("text or a number"))?;
+        if text.len() > limits::GAME_SETTING_BYTES {
+            return value
+                .fail(format!("this is longer than the limit of {} bytes", limits::GAME_SETTING_BYTES));
         }
-    }
-
-    fn read(world: &Fields, size: Option<Vec2>) -> Option<Grid> {
-        let (columns, rows) = match world.get("regions") {
-            Some(regions) => {
-                let fields = regions.fields(keys::REGIONS)?;
-                let count = |key| Some(fields.require(key)?.whole(1..=limits::REGIONS)? as u32);
-                count("columns").zip(count("rows"))?
-            }
-            None => {
-                let count = |side_m: f32| {
-                    ((side_m / DEFAULT_REGION_SIDE_M).ceil() as u64).min(limits::REGIONS.isqrt())
-                };
-                (count(size?.x) as u32, count(size?.y) as u32)
-            }
-        };
-        world.blame(&["regions"]).check(Grid::new(size?, columns, rows))
-    }
-
-    fn shorter_side_m(self) -> f32 {
-        (self.size / Vec2::new(self.columns as f32, self.rows as f32)).min_element()
-    }
+        Some((key.name()?.to_owned(), text.to_owned()))
+    };
+    entries.into_iter().filter_map(setting).collect()
 }

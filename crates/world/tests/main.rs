@@ -19,6 +19,7 @@ mod leash;
 mod limits;
 mod live;
 mod loading;
+mod maps;
 mod orders;
 mod planning;
 mod queries;

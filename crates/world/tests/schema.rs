@@ -2,11 +2,15 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use crate::harness::problems;
+use throng_world::{Files, World};
+
+const MAP: &str = r#"<map orientation="orthogonal" width="9" height="9" tilewidth="1" tileheight="1"><objectgroup name="a"/></map>"#;
 
 /// A world with every kind of mapping. Each `@name` stands among the keys of the schema's definition of that name.
 const EVERYTHING: &str = "{ @world size: 1km, regions: { @regions columns: 1, rows: 1 },
   areas: { a: { @box from: [0, 0], to: [1, 1] } }, routes: { r: { @route waypoints: [[0, 0], [5, 5]] } },
+  maps: { m: { @map size: 9m, walls: [{ @shape from: [0, 0], to: [1, 1] }], heights: { @heights image: h.pgm, high: 1m },
+    doors: { d: { @door from: [2, 2], to: [3, 3] } } }, t: { map: t.tmx, objects: [{ @object take: layer:a, as: area }] } },
   spawners: [{ @spawner archetype: wolf }],
   trees: { t: { @tree root: { @node do: patrol, spots: [{ @spot from: home }] } } },
   planners: { p: { @planner goals: { g: { @goal want: v } }, actions: { a: { @action gives: v } } } },
@@ -23,7 +27,9 @@ fn the_schema_and_the_loader_agree_on_the_keys_of_every_mapping() {
     for (name, definition) in definitions {
         let marked = EVERYTHING.replace(&format!("@{name} "), "zzzzzzzzzz: 1, ");
         let yaml: String = marked.split_inclusive(' ').filter(|word| !word.starts_with('@')).collect();
-        let problem = problems(&yaml);
+        let files = [("world.yaml", yaml.as_str()), ("t.tmx", MAP), ("h.pgm", "P2 1 1 1 0")];
+        let files = Files::from_texts(files.map(|(path, text)| (path.to_owned(), text.to_owned())));
+        let problem = World::compile(&files).err().unwrap().to_string();
         let listed = problem.lines().next().unwrap().split_once("expected one of: ").unwrap().1;
         let offered: BTreeSet<&str> =
             definition["properties"].as_object().unwrap().keys().map(String::as_str).collect();

@@ -100,8 +100,6 @@ pub async fn run(
 }
 
 fn compile(files: WorldFiles) -> anyhow::Result<Arc<World>> {
-    let files = Files::from_texts(
-        files.files.into_iter().map(|file| (file.path, String::from_utf8_lossy(&file.contents).into_owned())),
-    );
+    let files = Files::from_contents(files.files.into_iter().map(|file| (file.path, file.contents)));
     World::compile(&files).map(Arc::new).context("this release cannot read the cluster's world")
 }

@@ -4,6 +4,7 @@ use super::Value;
 use super::names::{closest, fold, unknown};
 
 /// A mapping with fixed keys.
+#[derive(Clone)]
 pub struct Fields<'a> {
     whole: Value<'a>,
     keys: &'static [&'static str],

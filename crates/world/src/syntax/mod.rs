@@ -4,6 +4,7 @@
 //! run finds every problem, which deriving `Deserialize` could not: that stops at the first.
 
 mod fields;
+mod forge;
 mod names;
 mod report;
 mod units;
@@ -11,8 +12,9 @@ mod value;
 mod yaml;
 
 pub use fields::Fields;
+pub use forge::Forge;
 pub use names::{Names, closest, distinct, fold, quoted, unknown};
 pub use report::{Report, Source};
 pub use units::{Interval, Unit};
 pub use value::Value;
-pub use yaml::parse;
+pub use yaml::{Node, parse};

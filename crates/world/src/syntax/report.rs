@@ -31,6 +31,8 @@ pub struct Span {
     pub source: usize,
     pub start: usize,
     pub end: usize,
+    /// One of the report's subjects, if the value stands for something in another file.
+    pub subject: Option<u32>,
 }
 
 /// The files being read, and the problems found in them so far.
@@ -39,6 +41,10 @@ pub struct Report {
     /// A set, because a value with several aliases is read several times.
     problems: RefCell<BTreeSet<(Span, String)>>,
     warnings: RefCell<BTreeSet<(Span, String)>>,
+    /// Such as `village.tmx, object 12`.
+    pub(super) subjects: RefCell<Vec<String>>,
+    /// What was decided for the author, and is no fault.
+    pub(super) remarks: RefCell<Vec<String>>,
     overflowed: Cell<bool>,
     /// Roughly how much has been read since this was last taken. One value may be read many times.
     pub(super) bytes_read: Cell<usize>,
@@ -50,6 +56,8 @@ impl Report {
             sources,
             problems: RefCell::default(),
             warnings: RefCell::default(),
+            subjects: RefCell::default(),
+            remarks: RefCell::default(),
             overflowed: Cell::new(false),
             bytes_read: Cell::new(0),
         }
@@ -84,9 +92,14 @@ impl Report {
         self.warnings.borrow().iter().map(|warning| self.describe(warning)).collect()
     }
 
+    pub fn remarks(&self) -> Vec<String> {
+        self.remarks.take()
+    }
+
     fn describe(&self, (span, cause): &(Span, String)) -> String {
         let Source { path, text, .. } = &self.sources[span.source];
-        describe(path, text, span.start..span.end, cause)
+        let subject = span.subject.map(|subject| format!("{}: ", self.subjects.borrow()[subject as usize]));
+        describe(path, text, span.start..span.end, &format!("{}{cause}", subject.unwrap_or_default()))
     }
 
     /// `result` if nothing was reported. It is `None` only if something was.

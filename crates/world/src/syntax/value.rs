@@ -4,7 +4,8 @@ use std::ops::{Range, RangeInclusive};
 use super::names::{fold, quoted, unknown};
 use super::report::{Report, Span};
 use super::yaml::{Content, Node};
-use super::{Fields, Interval, Unit};
+use super::{Fields, Forge, Interval, Unit};
+use crate::error::printable;
 use crate::limits;
 
 /// One value of a file, which reports its own problems.
@@ -18,6 +19,36 @@ pub struct Value<'a> {
 impl<'a> Value<'a> {
     pub fn new(node: &'a Node, report: &'a Report) -> Value<'a> {
         Value { content: &node.content, span: node.span, report }
+    }
+
+    /// `node`, reporting to the same place.
+    pub fn beside<'n>(self, node: &'n Node) -> Value<'n>
+    where
+        'a: 'n,
+    {
+        Value::new(node, self.report)
+    }
+
+    /// The same value, whose problems are said to be those of `subject`.
+    pub fn about(self, subject: String) -> Value<'a> {
+        let mut subjects = self.report.subjects.borrow_mut();
+        let span = Span { subject: Some(subjects.len() as u32), ..self.span };
+        subjects.push(subject);
+        Value { span, ..self }
+    }
+
+    /// Whether it was made from something in another file.
+    pub fn is_forged(self) -> bool {
+        self.span.subject.is_some()
+    }
+
+    /// Makes values whose problems are shown here.
+    pub fn forge(self) -> Forge {
+        Forge { span: self.span }
+    }
+
+    pub fn remark(self, remark: String) {
+        self.report.remarks.borrow_mut().push(printable(&remark).collect());
     }
 
     pub fn report(self, cause: impl Into<String>) {

@@ -55,7 +55,7 @@ impl<'a> Builder<'a> {
                 return Err((span, "a second YAML document starts here; remove the `---` above".into()));
             }
         }
-        let start = Span { source: self.source, start: 0, end: 0 };
+        let start = Span { source: self.source, start: 0, end: 0, subject: None };
         Ok(root.unwrap_or_else(|| Rc::new(Node { span: start, content: Content::Empty })))
     }
 
@@ -84,7 +84,7 @@ impl<'a> Builder<'a> {
             let counted = || self.text.chars().take(marker.index()).map(char::len_utf8).sum();
             marker.byte_offset().unwrap_or_else(counted)
         };
-        Span { source: self.source, start: offset(start), end: offset(end) }
+        Span { source: self.source, start: offset(start), end: offset(end), subject: None }
     }
 
     fn node(&mut self, event: &Event, span: Span, depth: usize) -> Parsed<Rc<Node>> {

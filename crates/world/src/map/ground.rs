@@ -1,0 +1,209 @@
+//! A map's cells: from a size, rows of text or a map file, with the shapes of the world file laid over them.
+
+use std::rc::Rc;
+
+use throng_spatial::{Rect, Vec2};
+use throng_terrain::{Cell, Grid, Terrain};
+
+use super::import::{Cells, Effect, Import};
+use super::raster::Mask;
+use super::tiled::MapRule;
+use super::{heights, objects, shapes};
+use crate::attachments::resolve;
+use crate::syntax::{Fields, Names, Node, Value, quoted};
+use crate::{Files, limits};
+
+/// Any of these gives a map cells.
+const FEATURES: [&str; 6] = ["walls", "pits", "screens", "clear", "doors", "heights"];
+const FOR_FILES: [&str; 5] = ["blocked", "walkable", "opaque", "see_through", "objects"];
+
+pub enum Ground {
+    Open(Vec2),
+    /// With no doors yet.
+    Cells(Grid),
+}
+
+impl Ground {
+    /// Also gives the objects of its map file, as the keys of a map.
+    pub fn read(map: &Fields, files: &Files, cells_left: &mut usize) -> Option<(Ground, Option<Rc<Node>>)> {
+        let cell_m = map.get("cell").map_or(Some(1.0), |cell| cell.metres(limits::CELL_M))?;
+        let (key, source) = match map.one_of(&["size", "map", "grid"])? {
+            Some(given) => given,
+            None => return map.lacks("the key `size` is missing; give it, or a `map` or a `grid`"),
+        };
+        if key != "map" {
+            map.forbid(FOR_FILES, &format!("`{key}`; it picks parts of a Tiled `map`"));
+        }
+        if key == "size" && FEATURES.iter().all(|feature| map.get(feature).is_none()) {
+            return Some((Ground::Open(read_size(source)?), None));
+        }
+        let too_many =
+            || format!("the maps together have more cells than the limit of {}", limits::WORLD_CELLS);
+        if *cells_left == 0 {
+            return source.fail_with(too_many);
+        }
+        let (mut cells, objects) = match key {
+            "size" => (cover(read_size(source)?, cell_m, map)?, None),
+            "grid" => (read_rows(source)?, None),
+            _ => import(source, map, cell_m, files)?,
+        };
+        let left = cells_left.checked_sub(cells.blocked.cells.len());
+        *cells_left = left.unwrap_or(0);
+        left.or_else(|| source.fail_with(too_many))?;
+
+        let size = Vec2::new(cells.blocked.columns as f32, cells.blocked.rows as f32) * cell_m;
+        let (least_m, most_m) = (limits::MIN_SIDE_M, limits::WORLD_SIDE_M);
+        if size.to_array().iter().any(|&side| !(least_m..=most_m).contains(&side.into())) {
+            return map.blame(&["cell", key]).fail(format!(
+                "the map is {}m by {}m, outside the limits of {least_m}m to {most_m}m; change its `cell`",
+                size.x, size.y
+            ));
+        }
+        lay_shapes(&mut cells, map, Rect::new(Vec2::ZERO, size), cell_m);
+        let mut grid = cells.grid(cell_m);
+        grid.heights = map.or("heights", Vec::new(), |written| heights::read(written, &grid, files));
+        Some((Ground::Cells(grid), objects))
+    }
+
+    pub fn size(&self) -> Vec2 {
+        match self {
+            Ground::Open(size) => *size,
+            Ground::Cells(grid) => Vec2::new(grid.width as f32, grid.height as f32) * grid.cell_m,
+        }
+    }
+
+    /// `written` are mappings of doors by name.
+    pub fn with_doors(&self, written: &[Value]) -> Option<Terrain> {
+        let Ground::Cells(grid) = self else { return Some(Terrain::open(self.size())) };
+        let (mut grid, mut doors) = (grid.clone(), Names::new("door"));
+        for &written in written {
+            doors.read(Some(written), limits::DOORS, |name, door| shapes::read_door(name, door, &grid));
+        }
+        grid.doors = doors.all()?;
+        for door in &grid.doors {
+            for row in door.y..door.y + door.height {
+                grid.cells[(row * grid.width + door.x) as usize..][..door.width as usize].fill(Cell::Open);
+            }
+        }
+        Some(Terrain::new(grid))
+    }
+}
+
+fn read_size(value: Value) -> Option<Vec2> {
+    let side = |side: Value| side.metres(limits::MIN_SIDE_M..=limits::WORLD_SIDE_M);
+    match value.as_list().as_deref() {
+        None => side(value).map(Vec2::splat),
+        Some(&[width, height]) => side(width).zip(side(height)).map(Vec2::from),
+        Some(_) => value.mismatch("a distance or `[width, height]`"),
+    }
+}
+
+fn cover(size: Vec2, cell_m: f32, map: &Fields) -> Option<Cells> {
+    let [columns, rows] = shapes::in_cells(size, cell_m).map(|side| side.ceil() as usize);
+    let limit = Grid::MAX_SIDE;
+    if columns.max(rows) > limit as usize {
+        return map.blame(&["cell", "size"]).fail(format!(
+            "the map would be {columns} by {rows} cells, over the limit of {limit} a side; give a larger `cell`"
+        ));
+    }
+    Some(Cells::open(columns, rows))
+}
+
+/// A block of text, or a list of rows.
+fn read_rows(grid: Value) -> Option<Cells> {
+    let rows: Vec<(&str, Value)> = match (grid.as_text(), grid.as_list()) {
+        (Some(text), _) => text.split_whitespace().map(|row| (row, grid)).collect(),
+        (_, Some(rows)) => rows.into_iter().map(|row| Some((row.text()?, row))).collect::<Option<_>>()?,
+        _ => return grid.mismatch("rows of text"),
+    };
+    let (columns, limit) = (rows.first().map_or(0, |(row, _)| row.len()), Grid::MAX_SIDE as usize);
+    if columns == 0 || columns.max(rows.len()) > limit {
+        return grid.fail(format!("a grid is 1 to {limit} cells a side"));
+    }
+    let mut cells = Vec::new();
+    for (number, (row, place)) in (1..).zip(rows) {
+        for letter in row.chars() {
+            cells.push(match letter {
+                '.' => Cell::Open,
+                '#' | '@' => Cell::Wall,
+                '~' => Cell::Pit,
+                '%' => Cell::Screen,
+                _ => {
+                    let known = "`.` open, `#` or `@` wall, `~` pit, `%` screen";
+                    return place.fail(format!("row {number} has `{letter}`; a cell is one of: {known}"));
+                }
+            });
+        }
+        if row.len() != columns {
+            return place.fail(format!("row {number} has {} cells, but the first has {columns}", row.len()));
+        }
+    }
+    Some(Cells::of(columns, &cells))
+}
+
+fn import(file: Value, map: &Fields, cell_m: f32, files: &Files) -> Option<(Cells, Option<Rc<Node>>)> {
+    let written = file.as_text().or_else(|| file.mismatch("the path of a map file"))?;
+    let path = file.check(resolve("", written))?;
+    let (mut rules, mut places) = (Vec::new(), Vec::new());
+    for (effect, list) in Effect::KEYS.iter().filter_map(|&(key, effect)| Some((effect, map.get(key)?))) {
+        let is_one = list.as_text().is_some() || list.is_map();
+        for rule in if is_one { vec![list] } else { list.list("rules", limits::MAP_RULES) } {
+            rules.push((effect, read_rule(rule)?));
+            places.push(rule);
+        }
+    }
+    let import = Import::read(&path, files, rules).map_err(|(cause, rule)| {
+        let place = rule.and_then(|index| places.get(index)).unwrap_or(&file);
+        place.report(format!("{}: {cause}", quoted(written)));
+    });
+    let Import { cells, tiled, rules, is_detected, .. } = import.ok()?;
+    let Some(tiled) = tiled else {
+        map.forbid(["objects"], "a Moving AI grid, which has none");
+        return Some((cells, None));
+    };
+    if is_detected && map.get("blocked").is_none() {
+        let used = rules.iter().filter(|(effect, _)| *effect == Effect::Blocked);
+        let used: Vec<String> = used.map(|(_, rule)| rule.to_string()).collect();
+        if used.is_empty() {
+            file.warn(
+                "nothing in this map is known to block the way; say what does with `blocked`".to_owned(),
+            );
+        } else {
+            file.remark(format!("{written}: with no `blocked` rule, detected {}", used.join(", ")));
+        }
+    }
+    Some((cells, objects::translate(&tiled, file, map.get("objects"), cell_m)))
+}
+
+/// `layer:walls`, or with a space after the colon, which YAML makes a mapping of.
+pub fn read_rule(rule: Value) -> Option<MapRule> {
+    let written = match rule.as_text() {
+        Some(text) => text.to_owned(),
+        None => match if rule.is_map() { rule.entries() } else { Vec::new() }[..] {
+            [(form, argument)] => format!("{}:{}", form.text()?, argument.text()?),
+            _ => return rule.mismatch("a rule such as `layer:collision`"),
+        },
+    };
+    rule.check(written.parse())
+}
+
+fn lay_shapes(cells: &mut Cells, map: &Fields, bounds: Rect, cell_m: f32) {
+    for (key, list) in
+        ["walls", "pits", "screens", "clear"].iter().filter_map(|&key| Some((key, map.get(key)?)))
+    {
+        let mut mask = Mask::new(cells.blocked.columns, cells.blocked.rows);
+        for written in list.list("shapes", limits::SHAPES) {
+            let Some(shape) = shapes::read(written, bounds, cell_m) else { continue };
+            if written.check(mask.paint(&shape)).is_none() {
+                break;
+            }
+        }
+        let lay = if key == "clear" { Mask::remove } else { Mask::add };
+        if key != "screens" {
+            lay(&mut cells.blocked, &mask);
+        }
+        if key != "pits" {
+            lay(&mut cells.opaque, &mask);
+        }
+    }
+}

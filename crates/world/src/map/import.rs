@@ -1,0 +1,174 @@
+//! From a map file of any supported kind to cells.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use throng_terrain::{Cell, Grid};
+
+use super::raster::Mask;
+use super::tiled::{self, MapRule, TiledMap};
+use crate::error::printable;
+use crate::files::decode_leniently;
+use crate::{Files, WorldError};
+
+/// What a rule says of the cells that it picks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    Blocked,
+    /// Though a rule blocks them.
+    Walkable,
+    /// Though they can be walked.
+    Opaque,
+    /// Though they are blocked.
+    SeeThrough,
+}
+
+impl Effect {
+    pub const KEYS: [(&str, Effect); 4] = [
+        ("blocked", Effect::Blocked),
+        ("walkable", Effect::Walkable),
+        ("opaque", Effect::Opaque),
+        ("see_through", Effect::SeeThrough),
+    ];
+}
+
+/// The cells that stop walking and those that stop sight.
+pub struct Cells {
+    pub blocked: Mask,
+    pub opaque: Mask,
+}
+
+impl Cells {
+    pub fn open(columns: usize, rows: usize) -> Cells {
+        Cells { blocked: Mask::new(columns, rows), opaque: Mask::new(columns, rows) }
+    }
+
+    /// `cells` are row by row, `columns` to a row.
+    pub fn of(columns: usize, cells: &[Cell]) -> Cells {
+        let mut all = Cells::open(columns, cells.len() / columns);
+        all.blocked.cells = cells.iter().map(|cell| cell.stops_walking()).collect();
+        all.opaque.cells = cells.iter().map(|cell| cell.stops_sight()).collect();
+        all
+    }
+
+    pub fn grid(&self, cell_m: f32) -> Grid {
+        let Cells { blocked, opaque } = self;
+        Grid {
+            width: blocked.columns as u32,
+            height: blocked.rows as u32,
+            cell_m,
+            cells: blocked
+                .cells
+                .iter()
+                .zip(&opaque.cells)
+                .map(|(&it, &hides)| Cell::new(it, hides))
+                .collect(),
+            heights: Vec::new(),
+            doors: Vec::new(),
+        }
+    }
+}
+
+pub struct Import {
+    pub cells: Cells,
+    pub tiled: Option<TiledMap>,
+    /// As given, then as detected.
+    pub rules: Vec<(Effect, MapRule)>,
+    pub is_detected: bool,
+    pub passed_over: Vec<MapRule>,
+}
+
+/// A cause, and the place in the list of the rule that is to blame if one is.
+pub type Failure = (String, Option<usize>);
+
+impl Import {
+    pub fn read(path: &str, files: &Files, mut rules: Vec<(Effect, MapRule)>) -> Result<Import, Failure> {
+        let whole_file = |cause| (cause, None);
+        let bytes = files.attachment(path).map_err(whole_file)?;
+        if is_moving_ai(path, bytes) {
+            if !rules.is_empty() {
+                return Err((
+                    "a Moving AI grid has no layers or objects for a rule to match".to_owned(),
+                    Some(0),
+                ));
+            }
+            let grid: Grid = Err(whole_file("Moving AI grids cannot be read yet".to_owned()))?;
+            let cells = Cells::of(grid.width as usize, &grid.cells);
+            return Ok(Import { cells, tiled: None, rules, is_detected: false, passed_over: Vec::new() });
+        }
+        let map = TiledMap::read(path, bytes, files).map_err(whole_file)?;
+        let is_detected = rules.iter().all(|(effect, _)| *effect != Effect::Blocked);
+        let found = if is_detected { tiled::detect(&map) } else { Default::default() };
+        rules.extend(found.blocked.into_iter().map(|rule| (Effect::Blocked, rule)));
+        rules.extend(found.walkable.into_iter().map(|rule| (Effect::Walkable, rule)));
+        let picked = |wanted: Effect| {
+            let mut mask = Mask::new(map.columns, map.rows);
+            for (index, (_, rule)) in rules.iter().enumerate().filter(|(_, (effect, _))| *effect == wanted) {
+                map.paint(rule, &mut mask).map_err(|cause| (cause, Some(index)))?;
+            }
+            Ok::<_, Failure>(mask)
+        };
+        let mut blocked = picked(Effect::Blocked)?;
+        blocked.remove(&picked(Effect::Walkable)?);
+        let mut opaque = blocked.clone();
+        opaque.remove(&picked(Effect::SeeThrough)?);
+        opaque.add(&picked(Effect::Opaque)?);
+        let (cells, passed_over) = (Cells { blocked, opaque }, found.passed_over);
+        Ok(Import { cells, tiled: Some(map), rules, is_detected, passed_over })
+    }
+}
+
+fn is_moving_ai(path: &str, bytes: &[u8]) -> bool {
+    let head = decode_leniently(&bytes[..bytes.len().min(64)]).trim_start().to_ascii_lowercase();
+    let is_named_so = path.to_ascii_lowercase().ends_with(".map");
+    head.starts_with("type") || is_named_so && !head.starts_with(['<', '{'])
+}
+
+/// A map file read by itself, with cells of one metre.
+pub struct MapFile {
+    pub grid: Grid,
+    /// The editor's x and y of the first cell.
+    pub origin: [i64; 2],
+    pub is_tiled: bool,
+    /// Those given, then those detected.
+    pub rules: Vec<(Effect, MapRule)>,
+    /// Whether what blocks was left to detection.
+    pub is_detected: bool,
+    /// Weaker conventions that detection saw and did not use.
+    pub passed_over: Vec<MapRule>,
+    pub layers: Vec<String>,
+    /// How many objects there are of each type.
+    pub objects: BTreeMap<String, usize>,
+    /// The type and the outline of each object, in cells.
+    pub outlines: Vec<(String, Vec<[f64; 2]>)>,
+}
+
+impl MapFile {
+    pub fn read(path: &Path, rules: Vec<(Effect, MapRule)>) -> Result<MapFile, WorldError> {
+        let (files, name) = Files::of_map(path);
+        let Import { cells, tiled, rules, is_detected, passed_over } = Import::read(&name, &files, rules)
+            .map_err(|(cause, _)| {
+                WorldError::about(&path.display().to_string(), printable(&cause).collect::<String>())
+            })?;
+        let (mut objects, mut outlines) = (BTreeMap::new(), Vec::new());
+        for (map, object) in tiled.iter().flat_map(|map| map.objects().map(move |object| (map, object))) {
+            *objects.entry(object.kind.to_string()).or_default() += 1;
+            let mut points: Vec<_> = object.shape.points().iter().map(|&point| map.on_grid(point)).collect();
+            if !matches!(object.shape, super::raster::Shape::Line(_)) {
+                points.push(points[0]);
+            }
+            outlines.push((object.kind.to_string(), points));
+        }
+        Ok(MapFile {
+            grid: cells.grid(1.0),
+            origin: tiled.as_ref().map_or([0, 0], |map| map.origin),
+            is_tiled: tiled.is_some(),
+            rules,
+            is_detected,
+            passed_over,
+            layers: tiled.iter().flat_map(TiledMap::layer_names).map(str::to_owned).collect(),
+            objects,
+            outlines,
+        })
+    }
+}

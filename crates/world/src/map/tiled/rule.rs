@@ -1,0 +1,111 @@
+//! The language in which a user picks parts of a map, such as `layer:collision*`.
+
+use std::fmt;
+use std::str::FromStr;
+
+use glob::Pattern;
+
+use super::Properties;
+use super::document::is_true;
+use crate::limits;
+use crate::syntax::{fold, quoted};
+
+const FORMS: &str = "layer:GLOB, layer-property:NAME, objects:TYPE, object-name:GLOB, object-property:NAME, \
+                     tile-shapes, tiles:TYPE, tile-property:NAME, tile:TILESET:ID";
+
+/// Picks layers, objects or tiles of a Tiled map.
+#[derive(Clone, Debug)]
+pub struct MapRule {
+    written: String,
+    pub(super) test: Test,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Test {
+    Layer(Glob),
+    LayerProperty(PropertyTest),
+    Objects(Glob),
+    ObjectName(Glob),
+    ObjectProperty(PropertyTest),
+    TileShapes,
+    Tiles(Glob),
+    TileProperty(PropertyTest),
+    Tile { tileset: Glob, number: u32 },
+}
+
+impl FromStr for MapRule {
+    type Err = String;
+
+    fn from_str(written: &str) -> Result<MapRule, String> {
+        let (form, argument) = written.split_once(':').unwrap_or((written, ""));
+        let (form, argument) = (fold(form.trim()).replace('_', "-"), argument.trim());
+        let test = match (form.as_str(), argument) {
+            _ if argument.len() > limits::MAP_NAME_BYTES => None,
+            ("tile-shapes", "") => Some(Test::TileShapes),
+            (_, "") => None,
+            ("layer", _) => Some(Test::Layer(Glob::new(argument))),
+            ("layer-property", _) => Some(Test::LayerProperty(PropertyTest::new(argument))),
+            ("objects", _) => Some(Test::Objects(Glob::new(argument))),
+            ("object-name", _) => Some(Test::ObjectName(Glob::new(argument))),
+            ("object-property", _) => Some(Test::ObjectProperty(PropertyTest::new(argument))),
+            ("tiles", _) => Some(Test::Tiles(Glob::new(argument))),
+            ("tile-property", _) => Some(Test::TileProperty(PropertyTest::new(argument))),
+            ("tile", _) => argument.rsplit_once(':').and_then(|(tileset, number)| {
+                Some(Test::Tile { tileset: Glob::new(tileset), number: number.trim().parse().ok()? })
+            }),
+            _ => None,
+        };
+        let test = test.ok_or_else(|| format!("{} is not a rule; write one of: {FORMS}", quoted(written)))?;
+        Ok(MapRule { written: written.trim().to_owned(), test })
+    }
+}
+
+impl fmt::Display for MapRule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.written)
+    }
+}
+
+/// Matches in any letter case. A name always matches itself, even one with `[` in it.
+#[derive(Clone, Debug)]
+pub(super) struct Glob {
+    literal: String,
+    pattern: Option<Pattern>,
+}
+
+impl Glob {
+    fn new(written: &str) -> Glob {
+        let literal = written.trim().to_lowercase();
+        Glob { pattern: Pattern::new(&literal).ok(), literal }
+    }
+
+    pub fn matches(&self, name: &str) -> bool {
+        let name = name.to_lowercase();
+        name == self.literal || self.pattern.as_ref().is_some_and(|pattern| pattern.matches(&name))
+    }
+}
+
+/// `NAME` asks for a property that is not false, zero or empty, and `NAME=VALUE` for that value.
+#[derive(Clone, Debug)]
+pub(super) struct PropertyTest {
+    name: String,
+    value: Option<String>,
+}
+
+impl PropertyTest {
+    fn new(written: &str) -> PropertyTest {
+        let (name, value) = written.split_once('=').map_or((written, None), |(name, it)| (name, Some(it)));
+        PropertyTest { name: name.trim().to_owned(), value: value.map(|value| value.trim().to_owned()) }
+    }
+
+    pub fn holds(&self, properties: &Properties) -> bool {
+        properties.get(&self.name).is_some_and(|found| match &self.value {
+            Some(wanted) => is_same(found.trim(), wanted),
+            None => is_true(found),
+        })
+    }
+}
+
+pub fn is_same(one: &str, other: &str) -> bool {
+    one.chars().flat_map(char::to_lowercase).eq(other.chars().flat_map(char::to_lowercase))
+}
