@@ -1,7 +1,25 @@
 //! Walkability, sight and paths. Internal to Throng.
+//!
+//! Distances are metres, and a map starts at 0,0. Its edge stops walking as a wall does.
+//! An agent of radius `r` takes up a square of side `2r`, so it is never nearer than `r` to a wall.
 
+mod areas;
+mod bitmap;
+mod body;
+mod doors;
 mod grid;
+mod heights;
+mod moving_ai;
+mod obstacles;
+mod pair;
+mod path;
+mod placing;
+mod sight;
+mod sweep;
 mod terrain;
+mod walking;
 
 pub use grid::{Cell, Door, Grid};
+pub use moving_ai::{MovingAiError, Query};
+pub use path::{Outcome, Path, Pathfinder};
 pub use terrain::Terrain;

@@ -1,25 +1,112 @@
-use std::sync::Arc;
+use std::fmt;
+use std::sync::{Arc, OnceLock};
 
 use throng_spatial::{Rect, Vec2};
 
-use crate::Grid;
+use crate::areas::Areas;
+use crate::bitmap::Bitmap;
+use crate::body::{Body, MAX_SPAN, STEP_M};
+use crate::doors::DoorState;
+use crate::obstacles::Obstacles;
+use crate::pair::DVec2;
+use crate::{Cell, Grid};
 
-#[derive(Clone, Debug)]
+/// A map and the state of its doors. A clone shares the map and has doors of its own.
+#[derive(Clone)]
 pub struct Terrain {
     bounds: Rect,
-    grid: Option<Arc<Grid>>,
+    /// `None` on open ground.
+    pub(crate) map: Option<(Arc<Map>, Arc<DoorState>)>,
+    revision: u64,
+}
+
+/// What never changes.
+pub(crate) struct Map {
+    pub grid: Grid,
+    pub cell_m: f64,
+    pub cells_per_m: f64,
+    /// How many cells the centre of a node may move when it is put on the grid that NPCs move on.
+    pub node_rounding: f64,
+    /// What stops walking.
+    pub walls: Obstacles,
+    /// What stops sight.
+    pub screens: Obstacles,
+    pub highest_m: f32,
+    fingerprint: u64,
+    /// By span, each built when first asked for.
+    sizes: Box<[(OnceLock<Obstacles>, OnceLock<Areas>)]>,
+}
+
+impl Map {
+    fn new(grid: Grid) -> Map {
+        let obstacles = |cells| Obstacles::new(cells, &grid.doors, 1);
+        let cell_m = f64::from(grid.cell_m);
+        let is_aligned = (cell_m / 2.0 / STEP_M).fract() == 0.0;
+        Map {
+            cell_m,
+            cells_per_m: 1.0 / cell_m,
+            node_rounding: if is_aligned { 0.0 } else { STEP_M / 2.0 / cell_m },
+            walls: obstacles(Bitmap::new(&grid.cells, grid.width as usize, Cell::stops_walking)),
+            screens: obstacles(Bitmap::new(&grid.cells, grid.width as usize, Cell::stops_sight)),
+            highest_m: grid.heights.iter().copied().fold(f32::NEG_INFINITY, f32::max),
+            fingerprint: fingerprint(&grid),
+            sizes: (0..MAX_SPAN).map(|_| Default::default()).collect(),
+            grid,
+        }
+    }
+
+    #[inline]
+    pub fn in_cells(&self, metres: Vec2) -> DVec2 {
+        DVec2::of(metres) * self.cells_per_m
+    }
+
+    pub fn nodes(&self, span: i32) -> &Obstacles {
+        if span == 1 {
+            return &self.walls;
+        }
+        let build = || Obstacles::new(self.walls.rows.fixed.clone(), &self.grid.doors, span);
+        self.sizes[span as usize - 1].0.get_or_init(build)
+    }
+
+    pub fn areas(&self, span: i32) -> &Areas {
+        self.sizes[span as usize - 1].1.get_or_init(|| Areas::new(self.nodes(span), span))
+    }
+}
+
+fn fingerprint(grid: &Grid) -> u64 {
+    let mut hash = 0_u64;
+    let mut add = |value: u64| {
+        hash = (hash ^ value).wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        hash ^= hash >> 32;
+    };
+    let shape = [grid.width, grid.height, grid.cell_m.to_bits(), grid.heights.len() as u32];
+    shape.into_iter().map(u64::from).for_each(&mut add);
+    for cells in grid.cells.chunks(32) {
+        add(cells.iter().fold(0, |bits, &cell| bits << 2 | cell as u64));
+    }
+    grid.heights.iter().map(|height| u64::from(height.to_bits())).for_each(&mut add);
+    for door in &grid.doors {
+        let place = [door.x, door.y, door.width, door.height, u32::from(door.open), door.name.len() as u32];
+        place.into_iter().chain(door.name.bytes().map(u32::from)).map(u64::from).for_each(&mut add);
+    }
+    hash
 }
 
 impl Terrain {
     /// Flat ground with nothing on it.
     pub fn open(size: Vec2) -> Terrain {
-        Terrain { bounds: Rect::new(Vec2::ZERO, size), grid: None }
+        Terrain { bounds: Rect::new(Vec2::ZERO, size), map: None, revision: 0 }
     }
 
-    /// `grid` must have as many cells as it says, and doors that lie within it.
+    /// `grid` must have as many cells as it says, at least one, and doors that lie within it.
     pub fn new(grid: Grid) -> Terrain {
+        assert!([grid.width, grid.height].iter().all(|side| (1..=Grid::MAX_SIDE).contains(side)));
+        assert_eq!(grid.cells.len(), (grid.width * grid.height) as usize);
+        assert!(grid.heights.is_empty() || grid.heights.len() == grid.cells.len());
+        assert!(grid.doors.iter().all(|it| it.x + it.width <= grid.width && it.y + it.height <= grid.height));
         let size = Vec2::new(grid.width as f32, grid.height as f32) * grid.cell_m;
-        Terrain { bounds: Rect::new(Vec2::ZERO, size), grid: Some(Arc::new(grid)) }
+        let doors = Arc::new(DoorState::new(&grid.doors));
+        Terrain { map: Some((Arc::new(Map::new(grid)), doors)), ..Terrain::open(size) }
     }
 
     #[inline]
@@ -28,7 +115,73 @@ impl Terrain {
     }
 
     /// `None` on open ground.
+    #[inline]
     pub fn grid(&self) -> Option<&Grid> {
-        self.grid.as_deref()
+        self.map.as_ref().map(|(map, _)| &map.grid)
+    }
+
+    /// False on open ground, and true of any grid, whose edge is a wall.
+    #[inline]
+    pub fn has_walls(&self) -> bool {
+        self.map.is_some()
+    }
+
+    /// Sums up the grid, the same on every platform and whichever doors have moved. 0 on open ground.
+    pub fn fingerprint(&self) -> u64 {
+        self.map.as_ref().map_or(0, |(map, _)| map.fingerprint)
+    }
+
+    /// Builds the tables for agents of these sizes, for every clone. Otherwise the first query of a size does.
+    pub fn prepare(&self, radii_m: &[f32]) {
+        for body in radii_m.iter().filter_map(|&radius_m| self.body(radius_m)) {
+            body.areas();
+        }
+    }
+
+    #[inline]
+    pub(crate) fn body(&self, radius_m: f32) -> Option<Body<'_>> {
+        self.map.as_ref().map(|(map, doors)| Body::new(map, doors, radius_m))
+    }
+
+    /// Its index in the grid's doors. `name` may be in any letter case.
+    pub fn find_door(&self, name: &str) -> Option<usize> {
+        fn folded(name: &str) -> impl Iterator<Item = char> {
+            name.chars().flat_map(char::to_lowercase)
+        }
+        self.grid()?.doors.iter().position(|door| folded(&door.name).eq(folded(name)))
+    }
+
+    /// False if there is no such door.
+    pub fn is_open(&self, door: usize) -> bool {
+        self.map
+            .as_ref()
+            .is_some_and(|(map, doors)| door < map.grid.doors.len() && !doors.is_shut(door as u32))
+    }
+
+    /// Returns whether that changed anything.
+    pub fn set_door(&mut self, door: usize, open: bool) -> bool {
+        let Some((map, doors)) = &mut self.map else { return false };
+        if door >= map.grid.doors.len() || doors.is_shut(door as u32) != open {
+            return false;
+        }
+        *doors = Arc::new(doors.with_toggled([door as u32]));
+        self.revision += 1;
+        true
+    }
+
+    /// How many times a door of this clone has moved.
+    #[inline]
+    pub fn revision(&self) -> u64 {
+        self.revision
+    }
+}
+
+impl fmt::Debug for Terrain {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (formatter.debug_struct("Terrain"))
+            .field("size", &self.bounds.max)
+            .field("fingerprint", &self.fingerprint())
+            .field("revision", &self.revision)
+            .finish()
     }
 }

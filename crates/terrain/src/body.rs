@@ -1,0 +1,100 @@
+//! An agent of one size on one map.
+//!
+//! A body needs a square of `span` cells. A *node* is such a square, named by its lowest cell. The body is always
+//! wider than `span - 1` cells, so it can move exactly where nodes that share a side are free.
+
+use throng_spatial::{STEPS_PER_METRE, Vec2};
+
+use crate::areas::Areas;
+use crate::doors::DoorState;
+use crate::obstacles::Obstacles;
+use crate::pair::{DVec2, IVec2};
+use crate::sweep::{POINT_HALF, Sweep, cell_at};
+use crate::terrain::Map;
+
+/// Larger bodies are taken to be this many cells across: 32 m on the finest map.
+pub(crate) const MAX_SPAN: i32 = 128;
+
+/// The spacing of the grid that NPCs move on.
+pub(crate) const STEP_M: f64 = 1.0 / STEPS_PER_METRE as f64;
+
+/// How far rounding can push an NPC into its clearance: half a step at the end of a walk, and half on stopping.
+pub(crate) const SLACK_M: f64 = STEP_M;
+
+/// Taken off every radius, so that a body that just touches a wall fits whichever way its numbers were rounded.
+const TOUCH_M: f64 = 1e-4;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Body<'a> {
+    pub map: &'a Map,
+    pub doors: &'a DoorState,
+    pub span: i32,
+    /// Half its side, in cells.
+    pub half: f64,
+}
+
+impl<'a> Body<'a> {
+    #[inline]
+    pub fn new(map: &'a Map, doors: &'a DoorState, radius_m: f32) -> Body<'a> {
+        let wanted = ((f64::from(radius_m) - TOUCH_M) * map.cells_per_m).max(POINT_HALF);
+        let span = ((2.0 * (wanted + map.node_rounding)) as i32).min(MAX_SPAN - 1) + 1;
+        let half = match span {
+            1 => wanted,
+            // Even with its slack used up, it must not fit a gap that is a cell too narrow.
+            _ => (f64::from(span - 1) / 2.0 + (SLACK_M + TOUCH_M) * map.cells_per_m)
+                .max(wanted.min(f64::from(span) / 2.0 - map.node_rounding - POINT_HALF)),
+        };
+        Body { map, doors, span, half }
+    }
+
+    pub fn nodes(self) -> &'a Obstacles {
+        self.map.nodes(self.span)
+    }
+
+    pub fn areas(self) -> &'a Areas {
+        self.map.areas(self.span)
+    }
+
+    pub fn nearest_node(self, at: Vec2) -> IVec2 {
+        cell_at(self.map.in_cells(at) - f64::from(self.span - 1) / 2.0)
+    }
+
+    pub fn centre(self, node: IVec2) -> Vec2 {
+        snap((node.as_dvec2() + f64::from(self.span) / 2.0) * self.map.cell_m)
+    }
+
+    pub fn sweep(self, from: Vec2, to: Vec2) -> Sweep {
+        Sweep::new(self.map.in_cells(from), self.map.in_cells(to), self.half)
+    }
+
+    pub fn contact(self, sweep: Sweep) -> Option<f64> {
+        if !sweep.from.is_within(self.map.walls.size().as_dvec2()) {
+            return Some(0.0);
+        }
+        sweep.contact(&self.map.walls, self.doors, |_| false)
+    }
+
+    pub fn fits(self, at: Vec2) -> bool {
+        self.contact(self.sweep(at, at)).is_none()
+    }
+
+    /// The share of a straight walk at which something stops it.
+    ///
+    /// A body that rounding has pushed into its clearance may walk on so long as it comes no nearer to what it
+    /// overlaps. Rounding along such a walk brings it no nearer either, so the error never adds up.
+    pub fn stop(self, from: Vec2, to: Vec2) -> Option<f64> {
+        let sweep = self.sweep(from, to);
+        match self.contact(sweep)? {
+            0.0 if !self.fits(from) => {
+                let gap = (self.half - SLACK_M * self.map.cells_per_m).max(POINT_HALF);
+                self.contact(sweep.leaving_behind(gap))
+            }
+            share => Some(share),
+        }
+    }
+}
+
+/// The nearest point of the grid that NPCs move on. `metres` is not negative.
+pub(crate) fn snap(metres: DVec2) -> Vec2 {
+    ((metres * (1.0 / STEP_M) + 0.5).as_ivec2().as_dvec2() * STEP_M).as_vec2()
+}

@@ -1,0 +1,125 @@
+//! Bitmaps with doors laid over them as they are read, so that every clone of a terrain shares them.
+
+use std::ops::Range;
+
+use crate::Door;
+use crate::bitmap::Bitmap;
+use crate::doors::DoorState;
+use crate::pair::IVec2;
+
+/// Held both ways round, so that a look along either axis takes in 64 cells at once.
+pub(crate) struct Obstacles {
+    pub rows: Plane,
+    pub columns: Plane,
+}
+
+impl Obstacles {
+    /// Where a square of `span` cells cannot have its lowest corner, given the blocked cells row by row.
+    pub fn new(cells: Bitmap, doors: &[Door], span: i32) -> Obstacles {
+        let columns = cells.thickened(span as usize).transposed().thickened(span as usize);
+        let widened = |start: u32, count: u32| (start as i32 + 1 - span).max(0)..(start + count) as i32;
+        let boxes = doors.iter().map(|door| (widened(door.x, door.width), widened(door.y, door.height)));
+        Obstacles {
+            rows: Plane::new(columns.transposed(), boxes.clone()),
+            columns: Plane::new(columns, boxes.map(|(across, down)| (down, across))),
+        }
+    }
+
+    pub fn size(&self) -> IVec2 {
+        IVec2::new(self.rows.fixed.length(), self.rows.fixed.line_count())
+    }
+
+    #[inline]
+    pub fn is_blocked(&self, doors: &DoorState, cell: IVec2) -> bool {
+        !cell.is_within(self.size()) || self.rows.window(doors, cell.y, cell.x) & 1 == 1
+    }
+}
+
+pub(crate) struct Plane {
+    /// With every door open.
+    pub fixed: Bitmap,
+    /// For each line and the one beyond either end. Empty on a map without doors.
+    doorways: Vec<Doorways>,
+}
+
+#[derive(Clone, Default)]
+struct Doorways {
+    /// A bit for each 64 starts of a window, set if such a window may hold a door.
+    near: u64,
+    all: Vec<Doorway>,
+}
+
+/// The part of a line that a door takes up.
+#[derive(Clone)]
+pub(crate) struct Doorway {
+    pub cells: Range<i32>,
+    pub door: u32,
+}
+
+impl Plane {
+    fn new(fixed: Bitmap, boxes: impl Iterator<Item = (Range<i32>, Range<i32>)>) -> Plane {
+        let mut doorways = Vec::new();
+        for ((cells, lines), door) in boxes.zip(0..) {
+            doorways.resize(fixed.line_count() as usize + 2, Doorways::default());
+            let near = (cells.start - 63..cells.end).fold(0, |near, start| near | near_bit(start));
+            for line in lines {
+                let line = &mut doorways[line as usize + 1];
+                line.near |= near;
+                line.all.push(Doorway { cells: cells.clone(), door });
+            }
+        }
+        Plane { fixed, doorways }
+    }
+
+    pub fn doorways(&self, line: i32) -> &[Doorway] {
+        self.doorways.get((line + 1) as usize).map_or(&[], |line| &line.all)
+    }
+
+    /// As `Bitmap::window`, with shut doors.
+    #[inline(always)]
+    pub fn window(&self, doors: &DoorState, line: i32, start: i32) -> u64 {
+        let fixed = self.fixed.window(line, start);
+        match self.doorways.get((line + 1) as usize) {
+            Some(line) if line.near & near_bit(start) != 0 => fixed | shut_bits(&line.all, doors, start),
+            _ => fixed,
+        }
+    }
+
+    /// The lowest blocked cell from `low` to `high`, or the highest. Both may be one outside.
+    #[inline(always)]
+    pub fn blocked_between(
+        &self,
+        doors: &DoorState,
+        line: i32,
+        (mut low, mut high): (i32, i32),
+        lowest: bool,
+    ) -> Option<i32> {
+        while low <= high {
+            let count = (high - low + 1).min(64);
+            let start = if lowest { low } else { high + 1 - count };
+            let bits = self.window(doors, line, start) & !0 >> (64 - count);
+            if bits != 0 {
+                return Some(start + if lowest { bits.trailing_zeros() } else { bits.ilog2() } as i32);
+            }
+            (low, high) = if lowest { (low + 64, high) } else { (low, high - 64) };
+        }
+        None
+    }
+}
+
+#[inline(always)]
+fn near_bit(start: i32) -> u64 {
+    1 << (start >> 6 & 63)
+}
+
+#[inline(never)]
+fn shut_bits(doorways: &[Doorway], doors: &DoorState, start: i32) -> u64 {
+    let mut bits = 0;
+    for Doorway { cells, door } in doorways {
+        let (low, high) = ((cells.start - start).max(0), (cells.end - start).min(64));
+        if low < high && doors.is_shut(*door) {
+            bits |= !0 >> (64 - (high - low)) << low;
+        }
+    }
+    bits
+}

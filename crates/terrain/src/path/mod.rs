@@ -1,0 +1,116 @@
+//! Paths: a search over nodes, whose result is then pulled straight.
+
+mod budget;
+mod jump;
+mod route;
+mod smooth;
+
+use std::cmp::Reverse;
+
+use throng_spatial::Vec2;
+
+use self::budget::Budget;
+use self::jump::{Search, distance};
+use self::route::Route;
+use crate::Terrain;
+use crate::body::Body;
+use crate::pair::IVec2;
+use crate::placing::Place;
+
+/// How far along a coarse route each short search aims.
+const AREAS_PER_LEG: usize = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// The path ends at the goal, or at the nearest place to it that the agent fits.
+    Complete,
+    /// The steps ran out. The path leads part of the way, and a search from its end goes on from there.
+    Partial,
+    /// No path exists. Finding that out takes no steps.
+    None,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Path {
+    pub outcome: Outcome,
+    /// The corners after the start, and then the end. All but the goal itself lie on the NPCs' grid.
+    pub points: Vec<Vec2>,
+    /// The work done, which is never more than was allowed.
+    pub steps: u32,
+}
+
+/// Memory for searches, in proportion to the largest so far. No search affects the result of another.
+#[derive(Debug, Default)]
+pub struct Pathfinder {
+    search: Search,
+    route: Route,
+    nodes: Vec<IVec2>,
+}
+
+impl Pathfinder {
+    /// An agent that starts too near a wall, or in a shut door, first steps clear by a leg that `can_walk` may refuse.
+    /// There is no path from or to a blocked cell.
+    #[inline]
+    pub fn find(&mut self, terrain: &Terrain, from: Vec2, to: Vec2, radius_m: f32, max_steps: u32) -> Path {
+        match terrain.body(radius_m) {
+            None => Path { outcome: Outcome::Complete, points: vec![to], steps: 0 },
+            Some(body) => self.find_among_walls(body, from, to, max_steps),
+        }
+    }
+
+    fn find_among_walls(&mut self, body: Body, from: Vec2, to: Vec2, max_steps: u32) -> Path {
+        let Some((start, goal)) = body.ends(from, to) else {
+            return Path { outcome: Outcome::None, points: Vec::new(), steps: 0 };
+        };
+        let mut budget = Budget::new(max_steps);
+        if budget.with_eighths(1, |budget| smooth::is_clear(body, from, goal.at, budget)) {
+            return Path {
+                outcome: Outcome::Complete,
+                points: vec![goal.at],
+                steps: max_steps - budget.left(),
+            };
+        }
+        let is_complete = self.find_nodes(body, start, goal, &mut budget);
+        let rough = self.nodes.iter().map(|&node| body.centre(node)).chain(is_complete.then_some(goal.at));
+        let points = smooth::straightened(body, from, rough, &mut budget);
+        let outcome = if is_complete { Outcome::Complete } else { Outcome::Partial };
+        Path { outcome, points, steps: max_steps - budget.left() }
+    }
+
+    /// Fills `nodes`, and returns whether they reach the goal. Leaves some steps for smoothing.
+    fn find_nodes(&mut self, body: Body, start: Place, goal: Place, budget: &mut Budget) -> bool {
+        self.nodes.clear();
+        self.nodes.push(start.node);
+        if budget.with_eighths(4, |budget| self.search.run(body, start.node, goal.node, budget)) {
+            self.search.trace_to_goal(&mut self.nodes);
+            return true;
+        }
+        budget.with_eighths(7, |budget| {
+            if self.route.plan(body, start.area, goal.area, budget) {
+                return self.follow_route(body, goal.node, budget);
+            }
+            self.search.trace_to_least(|node| distance(node, goal.node), &mut self.nodes) == goal.node
+        })
+    }
+
+    /// Takes the last search as far along the route as it got, and goes on by short searches.
+    fn follow_route(&mut self, body: Body, goal: IVec2, budget: &mut Budget) -> bool {
+        let (areas, route) = (body.areas(), &self.route);
+        let rank = |node| areas.at(body.doors, node).and_then(|area| route.rank(area));
+        let target = |rank: usize| route.waypoint(rank).map_or(goal, |area| areas.centre(area));
+        let merit = |node| {
+            let rank = rank(node);
+            (Reverse(rank), rank.map(|rank| distance(node, target(rank + 1))))
+        };
+        let mut at = self.search.trace_to_least(merit, &mut self.nodes);
+        while let Some(reached) = rank(at).filter(|_| at != goal) {
+            let next = target(reached + AREAS_PER_LEG);
+            if !self.search.run(body, at, next, budget) {
+                return self.search.trace_to_least(merit, &mut self.nodes) == goal;
+            }
+            self.search.trace_to_goal(&mut self.nodes);
+            at = next;
+        }
+        at == goal
+    }
+}

@@ -1,0 +1,78 @@
+//! A coarse route through areas, for when the search over nodes runs out of steps.
+//!
+//! The place nearest to the goal is often a dead end, and an agent sent there would ask again for ever.
+//! This route is the shortest of its kind, so each partial path along it leaves a shorter one.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use rustc_hash::FxHashMap;
+
+use super::budget::Budget;
+use super::jump::distance;
+use crate::body::Body;
+
+const STEPS_PER_AREA: u32 = 2;
+
+#[derive(Debug, Default)]
+pub(super) struct Route {
+    /// From the start's to the goal's.
+    areas: Vec<u32>,
+    ranks: FxHashMap<u32, usize>,
+    /// For each area reached, the cost from it to the goal and the next area on the way.
+    onward: FxHashMap<u32, (u32, u32)>,
+    /// The estimated length of the whole route, the cost so far and an area.
+    queue: BinaryHeap<Reverse<(u32, u32, u32)>>,
+}
+
+impl Route {
+    /// Returns false if the steps run out.
+    pub fn plan(&mut self, body: Body, start: u32, goal: u32, budget: &mut Budget) -> bool {
+        let areas = body.areas();
+        self.onward.clear();
+        self.onward.insert(goal, (0, goal));
+        self.queue.clear();
+        self.queue.push(Reverse((0, 0, goal)));
+        while let Some(Reverse((_, cost, area))) = self.queue.pop() {
+            if area == start {
+                self.trace(start, goal);
+                return true;
+            }
+            if cost > self.onward[&area].0 {
+                continue;
+            }
+            let neighbours = areas.neighbours(area);
+            if !budget.pay(STEPS_PER_AREA + neighbours.len() as u32 / 4) {
+                break;
+            }
+            for next in neighbours.filter(|&next| areas.is_open(body.doors, next)) {
+                let cost = cost + distance(areas.centre(area), areas.centre(next));
+                let known = self.onward.entry(next).or_insert((u32::MAX, area));
+                if cost < known.0 {
+                    *known = (cost, area);
+                    let left = distance(areas.centre(next), areas.centre(start));
+                    self.queue.push(Reverse((cost + left, cost, next)));
+                }
+            }
+        }
+        false
+    }
+
+    fn trace(&mut self, start: u32, goal: u32) {
+        self.areas.clear();
+        self.areas
+            .extend(std::iter::successors(Some(start), |area| (*area != goal).then(|| self.onward[area].1)));
+        self.ranks.clear();
+        self.ranks.extend(self.areas.iter().copied().zip(0..));
+    }
+
+    /// How many areas come before this one, if it is on the route.
+    pub fn rank(&self, area: u32) -> Option<usize> {
+        self.ranks.get(&area).copied()
+    }
+
+    /// `None` from the goal's own area on.
+    pub fn waypoint(&self, rank: usize) -> Option<u32> {
+        self.areas[..self.areas.len() - 1].get(rank).copied()
+    }
+}
