@@ -84,6 +84,10 @@ impl Clients {
         self.by_viewer.get(&viewer).copied()
     }
 
+    pub fn connection_of_player(&self, player: PlayerId) -> Option<ConnectionId> {
+        self.by_player.get(&player).copied()
+    }
+
     pub fn handle_connect(&mut self, cx: &mut Context, id: ConnectionId) {
         if self.connections.len() >= MAX_CONNECTIONS {
             let reason = format!("the gateway has {MAX_CONNECTIONS} clients, which is its limit");
@@ -347,18 +351,13 @@ fn rejection(error: WireError) -> Rejection {
 
 fn welcome(cx: &Context, player: PlayerId, spectator: bool) -> Welcome {
     let summary = &cx.setting.summary;
-    Welcome {
-        player,
-        spectator,
-        tick_rate: cx.setting.rate,
-        send_every: summary.send_every as u16,
-        world_us: cx.now_us,
-        view_m: summary.view_m,
-        bounds: cx.setting.bounds,
-        archetypes: summary.archetypes.clone(),
-        actions: summary.actions.clone(),
-        facts: summary.facts.clone(),
-    }
+    let mut welcome = Welcome::new(player, cx.setting.rate);
+    (welcome.spectator, welcome.send_every, welcome.world_us) =
+        (spectator, summary.send_every as u16, cx.now_us);
+    (welcome.view_m, welcome.bounds) = (summary.view_m, cx.setting.bounds);
+    [welcome.archetypes, welcome.actions, welcome.facts] =
+        [&summary.archetypes, &summary.actions, &summary.facts].map(Vec::clone);
+    welcome
 }
 
 fn for_game(input: &Input) -> game::Input {

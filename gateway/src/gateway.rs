@@ -100,6 +100,16 @@ impl Gateway {
         self.clients.count()
     }
 
+    /// Every client of the cluster, in order of id.
+    pub fn roster(&self) -> impl Iterator<Item = (PlayerId, &game::Joined)> {
+        self.roster.members()
+    }
+
+    /// `None` unless the player's client is on this gateway.
+    pub fn connection_of(&self, player: PlayerId) -> Option<ConnectionId> {
+        self.clients.connection_of_player(player)
+    }
+
     pub fn game_count(&self) -> usize {
         self.games.count()
     }
@@ -247,12 +257,7 @@ impl Gateway {
         for frame in frame.regions {
             // Frames are repaired when lost, so clients learn of a death even if word of it went astray.
             let is_current = self.merge.handle_frame(cx, node, &frame, |cx, scene, state| {
-                let death = Death {
-                    npc: NpcId(state.id),
-                    life: state.life,
-                    killer: None,
-                    tick: Tick(state.action_tick),
-                };
+                let death = Death::new(NpcId(state.id), state.life, None, Tick(state.action_tick));
                 tell_of_death(cx, scene, &self.clients, death);
             });
             for attack in frame.attacks.into_iter().filter(|_| is_current) {
@@ -273,7 +278,7 @@ impl Gateway {
                 cx,
                 &mut self.merge.scene,
                 &self.clients,
-                Death { npc: NpcId(npc), life, killer, tick: Tick(death.tick) },
+                Death::new(NpcId(npc), life, killer, Tick(death.tick)),
             );
             self.commands.hear_death(cx, RegionId(deaths.region), death.key());
             self.games.add_death(death);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use throng_proto::bus::shared::Client;
-use throng_proto::game::{ClientEvent, Left, client_event::Event};
+use throng_proto::game::{ClientEvent, Joined, Left, client_event::Event};
 use throng_spatial::{PlayerId, Tick};
 
 use crate::effects::Context;
@@ -23,6 +23,10 @@ impl Roster {
         self.members
             .get(&player)
             .is_some_and(|(client, _)| client.joined.as_ref().is_some_and(|joined| joined.spectator))
+    }
+
+    pub fn members(&self) -> impl Iterator<Item = (PlayerId, &Joined)> {
+        self.members.iter().filter_map(|(&player, (client, _))| Some((player, client.joined.as_ref()?)))
     }
 
     /// Takes the latest word on a client. Repeated and overtaken words change nothing.

@@ -16,18 +16,8 @@ struct Field {
 
 impl Field {
     fn new(seed: u64) -> Field {
-        let welcome = Welcome {
-            player: ME,
-            spectator: false,
-            tick_rate: TickRate::new(5).unwrap(),
-            send_every: 1,
-            world_us: 0,
-            view_m: 50.0,
-            bounds: BOUNDS,
-            archetypes: Vec::new(),
-            actions: Vec::new(),
-            facts: Vec::new(),
-        };
+        let mut welcome = Welcome::new(ME, TickRate::new(5).unwrap());
+        (welcome.view_m, welcome.bounds) = (50.0, BOUNDS);
         let mut session = Session::new("ticket");
         session.handle_stream(0, &ServerMessage::Welcome(welcome).encode()).unwrap();
         Field { bot: Bot::new(seed), session, here: BOUNDS.centre(), step: 0 }

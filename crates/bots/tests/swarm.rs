@@ -82,18 +82,8 @@ impl Gateway {
     /// Returns once the bot has read the welcome and `deaths`, which travel in one packet.
     async fn admit(&self, deaths: impl Fn(&Ticket) -> Vec<Death>) -> Peer {
         let mut peer = self.read_login().await;
-        let welcome = Welcome {
-            player: peer.ticket.player,
-            spectator: false,
-            tick_rate: TickRate::new(20).unwrap(),
-            send_every: 2,
-            world_us: 0,
-            view_m: 50.0,
-            bounds: Rect::around(Vec2::ZERO, 100.0),
-            archetypes: Vec::new(),
-            actions: Vec::new(),
-            facts: Vec::new(),
-        };
+        let mut welcome = Welcome::new(peer.ticket.player, TickRate::new(20).unwrap());
+        (welcome.send_every, welcome.view_m, welcome.bounds) = (2, 50.0, Rect::around(Vec2::ZERO, 100.0));
         let mut bytes = ServerMessage::Welcome(welcome).encode();
         bytes.extend(deaths(&peer.ticket).into_iter().flat_map(|death| ServerMessage::Death(death).encode()));
         peer.send.write_all(&bytes).await.unwrap();
@@ -133,8 +123,9 @@ async fn a_kill_counts_once_and_a_repeated_death_is_noticed() {
     let bots = tokio::spawn(run(gateway.options(1, None), stop.clone()));
     let _peer = gateway
         .admit(|ticket| {
-            let kill = Death { npc: NpcId(1), life: 0, killer: Some(ticket.player), tick: Tick(0) };
-            vec![kill, kill, Death { life: 1, ..kill }, Death { life: 2, killer: None, ..kill }]
+            let (death, own) =
+                (|life, killer| Death::new(NpcId(1), life, killer, Tick(0)), Some(ticket.player));
+            vec![death(0, own), death(0, own), death(1, own), death(2, None)]
         })
         .await;
     stop.cancel();

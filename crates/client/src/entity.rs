@@ -4,7 +4,7 @@ use throng_spatial::{NpcId, PlayerId, Segment, Tick, TickRate, Vec3};
 use throng_wire::{Action, Blackboard, EntityId, FactValue, Motion, Update, Vitals, Welcome};
 
 use crate::WorldTime;
-use crate::track::Track;
+use crate::track::{Track, Transition};
 
 /// An NPC or a player in view.
 #[derive(Clone, Debug)]
@@ -48,7 +48,13 @@ impl Entity {
     }
 
     /// Says whether anything changed: an update repeats until it is acknowledged.
-    pub(crate) fn apply(&mut self, update: Update, render_time: WorldTime, rate: TickRate) -> bool {
+    pub(crate) fn apply(
+        &mut self,
+        update: Update,
+        transition: Transition,
+        render_time: WorldTime,
+        rate: TickRate,
+    ) -> bool {
         let before = self.segment();
         let segment = update
             .motion
@@ -63,7 +69,7 @@ impl Entity {
         if vitals.life != self.vitals.life {
             self.track = Track::new(segment);
         } else if segment != before {
-            self.track.push(segment, render_time, rate);
+            self.track.push(segment, transition, render_time, rate);
         }
         (self.action_index, self.action_since, self.vitals) = (action.index, action.since, vitals);
         changed

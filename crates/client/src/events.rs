@@ -1,5 +1,6 @@
 use std::collections::VecDeque;
 
+use throng_spatial::SpaceId;
 use throng_wire::{Death, EntityId};
 
 const MAX_EVENTS: usize = 4096;
@@ -15,12 +16,17 @@ pub enum Event {
     Left(EntityId),
     /// An entity's segment, action, vitals or blackboard changed.
     Changed(EntityId),
+    /// The player has been placed, or has changed space. Every entity of the old space has already `Left`, and
+    /// [`View::space_info`](crate::View::space_info) describes the new one.
+    EnteredSpace(SpaceId),
+    /// [`SpaceInfo::shut_doors`](crate::SpaceInfo::shut_doors) has changed.
+    DoorsMoved,
     /// An NPC in view died. This comes once for each life, and nothing undoes it.
     Died(Death),
     /// The game server sent these bytes.
     Message(Vec<u8>),
-    /// Events were not polled in time. Read the whole view afresh: this stands in for every `Entered`, `Left`
-    /// and `Changed` that had not been polled.
+    /// Events were not polled in time. Read the whole view afresh: this stands in for every `Entered`, `Left`,
+    /// `Changed`, `EnteredSpace` and `DoorsMoved` that had not been polled.
     ///
     /// The queue holds 4,096 events and 4 MiB of messages. Deaths and messages are lost only when they alone
     /// fill it, the newest first.
@@ -35,7 +41,7 @@ pub enum Event {
 
 impl Event {
     fn is_told_by_the_view(&self) -> bool {
-        matches!(self, Event::Entered(_) | Event::Left(_) | Event::Changed(_))
+        !matches!(self, Event::Died(_) | Event::Message(_) | Event::Overflowed { .. })
     }
 
     fn message_bytes(&self) -> usize {

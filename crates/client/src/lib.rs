@@ -50,7 +50,7 @@ pub use events::Event;
 pub use session::{Session, Stats};
 pub use throng_spatial::{NpcId, PlayerId, Rect, Segment, SpaceId, Speed, Tick, TickRate, Vec2, Vec3};
 pub use throng_wire::{
-    Action, Blackboard, CloseCode, Death, EntityId, Fact, FactValue, Input, MAX_INPUT_PAYLOAD_BYTES, Vitals,
-    Welcome,
+    Action, Blackboard, CloseCode, Death, EntityId, Fact, FactValue, Input, MAX_INPUT_PAYLOAD_BYTES,
+    SpaceInfo, Vitals, Welcome,
 };
 pub use view::View;

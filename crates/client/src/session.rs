@@ -127,6 +127,7 @@ impl Session {
             (ServerMessage::Names { archetypes, actions, facts }, Some(Joined { welcome, .. })) => {
                 (welcome.archetypes, welcome.actions, welcome.facts) = (archetypes, actions, facts);
             }
+            (ServerMessage::Space(space), _) => self.view.describe_space(space, &mut self.events),
             (ServerMessage::Death(death), _) => self.events.push(Event::Died(death)),
             (ServerMessage::Game(payload), _) => self.events.push(Event::Message(payload)),
         }

@@ -15,6 +15,14 @@ const UNSEEN_S: f32 = 1.0;
 /// A node that takes over a region rewinds it by no more.
 const MAX_REWIND_S: f32 = 2.0;
 
+/// What becomes of the gap between where an entity is drawn and where its new segment has it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Transition {
+    /// It fades, unless it is too wide to be an error.
+    Blend,
+    Snap,
+}
+
 /// The path along which one entity is drawn.
 ///
 /// A segment takes over at its start or, if that has been drawn already, at the render time. So what has been
@@ -52,7 +60,7 @@ impl Track {
         along(&leg.segment, time) + leg.error * (1.0 - faded).clamp(0.0, 1.0)
     }
 
-    pub fn push(&mut self, segment: Segment, render_time: WorldTime, rate: TickRate) {
+    pub fn push(&mut self, segment: Segment, transition: Transition, render_time: WorldTime, rate: TickRate) {
         let hz = rate.hz() as f32;
         let start = WorldTime::from(segment.start());
         let takes_over = if start > render_time { start } else { render_time };
@@ -62,7 +70,8 @@ impl Track {
 
         self.make_room(takes_over, render_time, rate);
         let gap = self.position_at(takes_over) - along(&segment, takes_over);
-        let error = if (ROUNDING_M..=teleport_m).contains(&gap.length()) { gap } else { Vec3::ZERO };
+        let fades = transition == Transition::Blend && (ROUNDING_M..=teleport_m).contains(&gap.length());
+        let error = if fades { gap } else { Vec3::ZERO };
         self.legs.reserve_exact(1);
         self.legs.push(Leg { segment, takes_over, error, fade_per_tick: 1.0 / (BLEND_S * hz) });
     }

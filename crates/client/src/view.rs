@@ -1,8 +1,9 @@
 use rustc_hash::FxHashMap;
 use throng_spatial::{SpaceId, TickRate};
-use throng_wire::{Change, EntityId, Snapshot, Update};
+use throng_wire::{Change, EntityId, Snapshot, SpaceInfo, Update};
 
 use crate::events::EventQueue;
+use crate::track::Transition;
 use crate::{Entity, Event, WorldTime};
 
 /// The entities near the player, the player's own included.
@@ -12,12 +13,23 @@ pub struct View {
     slots: Vec<Option<Entity>>,
     slot_of: FxHashMap<EntityId, u16>,
     loading: bool,
-    space: SpaceId,
+    /// That of the latest snapshot.
+    space: Option<SpaceId>,
+    space_info: Option<SpaceInfo>,
+    /// From the stream, and waiting for a snapshot of the same space.
+    next_space_info: Option<SpaceInfo>,
 }
 
 impl View {
     pub(crate) fn new() -> View {
-        View { slots: Vec::new(), slot_of: FxHashMap::default(), loading: true, space: SpaceId::default() }
+        View {
+            slots: Vec::new(),
+            slot_of: FxHashMap::default(),
+            loading: true,
+            space: None,
+            space_info: None,
+            next_space_info: None,
+        }
     }
 
     /// Every entity in view, in no set order.
@@ -47,7 +59,34 @@ impl View {
 
     /// The map, or instance of one, that the player is in. It is 0 until the first snapshot.
     pub fn space(&self) -> SpaceId {
-        self.space
+        self.space.unwrap_or_default()
+    }
+
+    /// The map and doors of [`space`](Self::space). It always belongs with the entities, so it is `None` if they
+    /// have come first.
+    pub fn space_info(&self) -> Option<&SpaceInfo> {
+        self.space_info.as_ref()
+    }
+
+    pub(crate) fn describe_space(&mut self, info: SpaceInfo, events: &mut EventQueue) {
+        if self.space != Some(info.id) {
+            self.next_space_info = Some(info);
+            return;
+        }
+        match &self.space_info {
+            None => events.push(Event::EnteredSpace(info.id)),
+            Some(old) if old.shut_doors != info.shut_doors => events.push(Event::DoorsMoved),
+            Some(_) => {}
+        }
+        (self.space_info, self.next_space_info) = (Some(info), None);
+    }
+
+    fn change_space(&mut self, space: SpaceId, events: &mut EventQueue) {
+        (0..self.slots.len() as u16).for_each(|slot| self.vacate(slot, events));
+        (self.space, self.space_info) = (Some(space), None);
+        if let Some(info) = self.next_space_info.take() {
+            self.describe_space(info, events);
+        }
     }
 
     pub(crate) fn apply(
@@ -57,10 +96,13 @@ impl View {
         rate: TickRate,
         events: &mut EventQueue,
     ) {
-        (self.loading, self.space) = (snapshot.header.loading, snapshot.header.space);
+        self.loading = snapshot.header.loading;
+        if self.space != Some(snapshot.header.space) {
+            self.change_space(snapshot.header.space, events);
+        }
         for entry in snapshot.entries {
-            let update = match entry.change {
-                Change::Update(update) => update,
+            let (update, transition) = match entry.change {
+                Change::Update(update) => (update, Transition::Blend),
                 Change::Enter { id, motion, action, vitals, blackboard } => {
                     if !self.seat(id, entry.slot, events) {
                         self.fill(entry.slot, Entity::new(id, motion, action, vitals, blackboard, rate));
@@ -69,7 +111,8 @@ impl View {
                     }
                     // An Enter says all, so one with no blackboard takes away the last.
                     let blackboard = Some(blackboard.unwrap_or_default());
-                    Update { motion: Some(motion), action: Some(action), vitals: Some(vitals), blackboard }
+                    let (motion, action, vitals) = (Some(motion), Some(action), Some(vitals));
+                    (Update { motion, action, vitals, blackboard }, Transition::Snap)
                 }
                 Change::Leave => {
                     self.vacate(entry.slot, events);
@@ -77,7 +120,7 @@ impl View {
                 }
             };
             if let Some(Some(entity)) = self.slots.get_mut(usize::from(entry.slot))
-                && entity.apply(update, render_time, rate)
+                && entity.apply(update, transition, render_time, rate)
             {
                 events.push(Event::Changed(entity.id()));
             }

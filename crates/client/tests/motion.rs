@@ -136,3 +136,25 @@ fn a_new_life_snaps_however_near() {
     )]);
     assert_eq!(drawn(&game), Vec3::Y);
 }
+
+#[test]
+fn a_short_jump_snaps_if_it_comes_as_an_enter_and_otherwise_glides() {
+    let beside = |game: &Harness| walk(Vec3::new(5.0, 3.0, 0.0), Vec3::Y * 50.0, game.tick());
+    let steps_m = [|segment| enter(WOLF, segment), turn].map(|change: fn(Segment) -> Change| {
+        let mut game = wolf_walking_east();
+        game.now_us = 1_000_000;
+        let change = change(beside(&game));
+        longest_step_m(&mut game, change, 1_000_000)
+    });
+    assert!(steps_m[0] > 2.9 && steps_m[1] < 0.2, "{steps_m:?}");
+}
+
+#[test]
+fn a_knockback_is_drawn_as_the_server_has_it() {
+    let mut game = wolf_walking_east();
+    game.now_us = 1_000_000;
+    let from = eastwards().position(game.tick());
+    let thrown = Segment::new(from, from - Vec3::X * 6.0, Speed(2000), game.tick(), rate());
+    assert!((0.19..0.21).contains(&longest_step_m(&mut game, turn(thrown), 1_000_000)));
+    assert_on(&game, thrown);
+}

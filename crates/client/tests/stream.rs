@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use throng_client::*;
 use throng_wire::{Change, ClientMessage, MAX_GAME_MESSAGE_BYTES, ServerMessage, VERSION};
 
-const DEATH: Death = Death { npc: NpcId(1), life: 0, killer: None, tick: ORIGIN };
+const DEATH: Death = Death::new(NpcId(1), 0, None, ORIGIN);
 
 #[test]
 fn only_the_login_is_sent_before_the_welcome() {
@@ -82,7 +82,8 @@ proptest! {
         rounds in prop::collection::vec((extreme(), extreme(), extreme(), any::<(usize, u8)>()), 0..20),
     ) {
         let (mut session, tick_rate) = (Session::new("ticket"), TickRate::new(hz).unwrap());
-        let welcome = Welcome { world_us, send_every, tick_rate, ..welcome() };
+        let mut welcome = welcome();
+        (welcome.world_us, welcome.send_every, welcome.tick_rate) = (world_us, send_every, tick_rate);
         session.handle_stream(0, &ServerMessage::Welcome(welcome).encode())?;
         for (round, (client_us, world_us, start, (at, byte))) in (1..).zip(rounds) {
             let now_us = u64::from(round) * 100_000;

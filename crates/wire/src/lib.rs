@@ -8,6 +8,7 @@ mod input;
 mod limits;
 mod message;
 mod snapshot;
+mod space;
 mod ticket;
 
 pub use acks::{Acks, nearest_with_low_bits};
@@ -18,6 +19,7 @@ pub use message::{ClientMessage, CloseCode, Death, Deframer, ServerMessage, Welc
 pub use snapshot::{
     Action, Change, Course, EntityId, Entry, Header, Motion, Snapshot, SnapshotWriter, Update, Vitals,
 };
+pub use space::SpaceInfo;
 pub use ticket::{Ticket, TicketError, TicketKey};
 
 /// Why some bytes could not be read.

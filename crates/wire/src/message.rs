@@ -9,8 +9,8 @@
 
 use throng_spatial::{NpcId, PlayerId, Rect, Tick, TickRate, Vec2};
 
-use crate::WireError;
 use crate::bytes::{ByteReader, put_text, put_texts};
+use crate::{SpaceInfo, WireError};
 
 const LOGIN: u8 = 1;
 const PING: u8 = 2;
@@ -20,6 +20,7 @@ const DEATH: u8 = 5;
 const GAME: u8 = 6;
 const NAMES: u8 = 7;
 const REPLAN: u8 = 8;
+const SPACE: u8 = 9;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ClientMessage {
@@ -52,10 +53,13 @@ pub enum ServerMessage {
         actions: Vec<String>,
         facts: Vec<String>,
     },
+    /// The client has been placed or has changed space, or a door there has moved.
+    Space(SpaceInfo),
 }
 
 /// What a client is told when its ticket is accepted.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Welcome {
     /// The client's own id, from its ticket.
     pub player: PlayerId,
@@ -69,7 +73,7 @@ pub struct Welcome {
     pub world_us: u64,
     /// The half-width of the box in which it sees everything.
     pub view_m: f32,
-    /// The edges of the world.
+    /// The edges of space 0.
     pub bounds: Rect,
     /// Names for an NPC's [`Vitals::archetype`](crate::Vitals::archetype).
     pub archetypes: Vec<String>,
@@ -81,6 +85,7 @@ pub struct Welcome {
 
 /// An NPC in view has died. It is sent once for each life, and only when nothing can undo it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Death {
     /// Who died.
     pub npc: NpcId,
@@ -90,6 +95,13 @@ pub struct Death {
     pub killer: Option<PlayerId>,
     /// When it died.
     pub tick: Tick,
+}
+
+impl Death {
+    /// For a gateway, or a test that plays one.
+    pub const fn new(npc: NpcId, life: u32, killer: Option<PlayerId>, tick: Tick) -> Death {
+        Death { npc, life, killer, tick }
+    }
 }
 
 /// The code with which a connection is closed. The reason beside it is text for people.
@@ -177,6 +189,7 @@ impl ServerMessage {
                 put_texts(out, actions);
                 put_texts(out, facts);
             }),
+            ServerMessage::Space(space) => framed(SPACE, |out| space.write(out)),
             ServerMessage::Game(payload) => framed(GAME, |out| {
                 out.extend((payload.len() as u32).to_le_bytes());
                 out.extend(payload);
@@ -201,6 +214,7 @@ impl ServerMessage {
                 actions: reader.texts()?,
                 facts: reader.texts()?,
             }),
+            SPACE => SpaceInfo::read(&mut reader).map(ServerMessage::Space),
             GAME => {
                 let length = reader.u32()?;
                 Ok(ServerMessage::Game(reader.take(length as usize)?.to_vec()))
@@ -211,6 +225,22 @@ impl ServerMessage {
 }
 
 impl Welcome {
+    /// For a gateway, or a test that plays one, to fill in. It has a snapshot on every tick, and is otherwise empty.
+    pub fn new(player: PlayerId, tick_rate: TickRate) -> Welcome {
+        Welcome {
+            player,
+            spectator: false,
+            tick_rate,
+            send_every: 1,
+            world_us: 0,
+            view_m: 0.0,
+            bounds: Rect::new(Vec2::ZERO, Vec2::ZERO),
+            archetypes: Vec::new(),
+            actions: Vec::new(),
+            facts: Vec::new(),
+        }
+    }
+
     fn write(&self, out: &mut Vec<u8>) {
         out.extend(self.player.0.to_le_bytes());
         out.push(self.spectator.into());

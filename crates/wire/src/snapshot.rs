@@ -94,7 +94,8 @@ pub struct Update {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Change {
-    /// The slot holds this entity. It repeats until acknowledged, so the slot may hold it already.
+    /// The slot holds this entity. It repeats until acknowledged, so the slot may hold it already. It also
+    /// comes for an entity that has teleported, so a client does not smooth the move.
     Enter {
         id: EntityId,
         motion: Motion,

@@ -1,6 +1,6 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
-use throng_spatial::{NpcId, PlayerId, Rect, Tick, TickRate, Vec2};
+use throng_spatial::{NpcId, PlayerId, Rect, SpaceId, Tick, TickRate, Vec2};
 use throng_wire::*;
 
 fn text() -> impl Strategy<Value = String> {
@@ -14,9 +14,11 @@ prop_compose! {
         [view_m, a, b, c, d] in prop::array::uniform5(-1e5_f32..1e5),
         (archetypes, actions, facts) in (vec(text(), 0..5), vec(text(), 0..5), vec(text(), 0..5)),
     ) -> Welcome {
-        let (player, tick_rate) = (PlayerId(player), TickRate::new(hz).unwrap());
-        let bounds = Rect::new(Vec2::new(a, b), Vec2::new(c, d));
-        Welcome { player, spectator, tick_rate, send_every, world_us, view_m, bounds, archetypes, actions, facts }
+        let mut welcome = Welcome::new(PlayerId(player), TickRate::new(hz).unwrap());
+        (welcome.spectator, welcome.send_every, welcome.world_us) = (spectator, send_every, world_us);
+        (welcome.view_m, welcome.bounds) = (view_m, Rect::new(Vec2::new(a, b), Vec2::new(c, d)));
+        (welcome.archetypes, welcome.actions, welcome.facts) = (archetypes, actions, facts);
+        welcome
     }
 }
 
@@ -26,8 +28,13 @@ fn server_message() -> impl Strategy<Value = ServerMessage> {
         any::<(u64, u64)>().prop_map(|(client_us, world_us)| ServerMessage::Pong { client_us, world_us }),
         (any::<(u64, u32, u64)>(), prop::option::of(1_u64..)).prop_map(|((npc, life, tick), killer)| {
             let killer = killer.map(PlayerId);
-            ServerMessage::Death(Death { npc: NpcId(npc), life, killer, tick: Tick(tick) })
+            ServerMessage::Death(Death::new(NpcId(npc), life, killer, Tick(tick)))
         }),
+        (any::<u32>(), text(), [0.0..1e5_f32, 0.0..1e5], vec(text(), 0..5)).prop_map(
+            |(id, map, size, doors)| {
+                ServerMessage::Space(SpaceInfo::new(SpaceId(id), map, size.into(), doors))
+            }
+        ),
         any::<Vec<u8>>().prop_map(ServerMessage::Game),
     ]
 }
@@ -81,7 +88,7 @@ proptest! {
     }
 
     #[test]
-    fn arbitrary_bytes_never_panic(kind in 0..8_u8, rest in vec(prop_oneof![0..3_u8, any::<u8>()], 0..120)) {
+    fn arbitrary_bytes_never_panic(kind in 0..10_u8, rest in vec(prop_oneof![0..3_u8, any::<u8>()], 0..120)) {
         let bytes = [&[kind], &rest[..]].concat();
         let _ = (InputPacket::decode(&bytes), ClientMessage::decode(&bytes), ServerMessage::decode(&bytes));
         let mut deframer = Deframer::new(64);

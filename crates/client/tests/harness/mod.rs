@@ -22,18 +22,12 @@ pub fn world_us(local_us: u64) -> u64 {
 }
 
 pub fn welcome() -> Welcome {
-    Welcome {
-        player: PlayerId(7),
-        spectator: false,
-        tick_rate: rate(),
-        send_every: 2,
-        world_us: world_us(0),
-        view_m: 50.0,
-        bounds: Rect::around(Vec2::ZERO, 500.0),
-        archetypes: vec!["wolf".into()],
-        actions: vec!["idle".into()],
-        facts: vec!["mood".into()],
-    }
+    let mut welcome = Welcome::new(PlayerId(7), rate());
+    (welcome.send_every, welcome.world_us, welcome.view_m) = (2, world_us(0), 50.0);
+    welcome.bounds = Rect::around(Vec2::ZERO, 500.0);
+    [welcome.archetypes, welcome.actions, welcome.facts] =
+        ["wolf", "idle", "mood"].map(|name| vec![name.into()]);
+    welcome
 }
 
 /// At 5 m/s.
@@ -58,8 +52,12 @@ pub fn turn(segment: Segment) -> Change {
 }
 
 pub fn snapshot(sequence: u16, tick: Tick, changes: &[(u16, Change)]) -> Vec<u8> {
+    snapshot_of(SpaceId(3), sequence, tick, changes)
+}
+
+fn snapshot_of(space: SpaceId, sequence: u16, tick: Tick, changes: &[(u16, Change)]) -> Vec<u8> {
     let mut writer = SnapshotWriter::default();
-    writer.begin(Header { sequence, tick, loading: false, space: SpaceId(3) }, Vec2::ZERO, 16);
+    writer.begin(Header { sequence, tick, loading: false, space }, Vec2::ZERO, 16);
     for (slot, change) in changes.iter().cloned() {
         assert!(writer.push(&Entry { slot, change }));
     }
@@ -69,12 +67,14 @@ pub fn snapshot(sequence: u16, tick: Tick, changes: &[(u16, Change)]) -> Vec<u8>
 pub struct Harness {
     pub session: Session,
     pub now_us: u64,
+    pub space: SpaceId,
     sequence: u16,
 }
 
 impl Harness {
     pub fn joined() -> Harness {
-        let mut harness = Harness { session: Session::new("ticket"), now_us: 0, sequence: u16::MAX - 1 };
+        let mut harness =
+            Harness { session: Session::new("ticket"), now_us: 0, space: SpaceId(3), sequence: u16::MAX - 1 };
         harness.session.poll_stream(0).unwrap();
         harness.tell(ServerMessage::Welcome(welcome()));
         harness
@@ -91,7 +91,7 @@ impl Harness {
     /// The next snapshot, not yet delivered.
     pub fn write(&mut self, changes: &[(u16, Change)]) -> Vec<u8> {
         self.sequence = self.sequence.wrapping_add(1);
-        snapshot(self.sequence, self.tick(), changes)
+        snapshot_of(self.space, self.sequence, self.tick(), changes)
     }
 
     pub fn send(&mut self, changes: &[(u16, Change)]) {
