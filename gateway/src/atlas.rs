@@ -4,20 +4,24 @@
 
 use std::collections::BTreeMap;
 
+use prost::Message;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use throng_proto::bus::{Holdings, Presence, RegionFrame, RegionPresence, envelope::Body};
 use throng_proto::{Address, batches};
-use throng_spatial::{Rect, RegionId, RegionMap, RegionShape, SpaceId, Tick, Vec2};
+use throng_spatial::{PlayerId, Rect, RegionId, RegionMap, RegionShape, SpaceId, Tick, Vec2};
 
 use crate::effects::Context;
 use crate::setting::Setting;
+use crate::spaces::is_instance;
 
 /// A route is worked out for a box this much wider than needed, and serves until its owner has moved half as far.
 const ROUTE_SLACK_M: f32 = 24.0;
 /// A region is told for this many ticks that nobody is near it any more, in case a message is lost.
 const FAREWELL_TICKS: u32 = 3;
 const MAX_OVERHANG_M: f32 = 65_536.0;
+/// What one region is told cannot be split, and must stay under the bus's limit of 1 MiB.
+const MAX_PRESENCE_BYTES: usize = 1_000_000;
 
 struct Region {
     /// With its border margin.
@@ -28,6 +32,10 @@ struct Region {
     announced_tick: u64,
     overhang_m: f32,
     last_frame: u64,
+    /// The `resync` of that frame.
+    last_resync: u32,
+    /// The players that it wants to hear of wherever they are.
+    followed: Vec<u64>,
     /// What it is to be told at the next tick. `resync` is kept from one to the next.
     presence: RegionPresence,
     told_until: Tick,
@@ -41,11 +49,19 @@ pub struct Route {
     pub regions: SmallVec<[RegionId; 4]>,
 }
 
+/// A frame that is news.
+pub struct Accepted {
+    pub space: SpaceId,
+    /// No frame before it was missed, so it shows each NPC's next step.
+    pub is_in_step: bool,
+}
+
 pub struct Atlas {
-    /// In order of id.
     regions: Vec<Region>,
     indexes: FxHashMap<RegionId, usize>,
-    /// Each region's territory and overhang.
+    /// The regions that are not instances, as they are cut.
+    cut: RegionMap,
+    /// The territory and overhang of each of those.
     reach: RegionMap,
     /// The reaches that have grown since the last tick.
     grown: Vec<Rect>,
@@ -57,24 +73,57 @@ impl Atlas {
             rect: shape.rect.padded(setting.summary.border_margin_m),
             ..shape
         };
-        let reach =
-            RegionMap::new(setting.summary.regions.iter().map(|&shape| territory(shape.into())).collect());
-        let region = |&territory: &RegionShape| Region {
-            territory,
-            epoch: 0,
-            node: None,
-            announced_tick: 0,
-            overhang_m: 0.0,
-            last_frame: 0,
-            presence: RegionPresence { region: territory.id.0, ..RegionPresence::default() },
-            told_until: Tick(0),
-        };
+        let shapes = setting.summary.regions.iter().map(|&shape| RegionShape::from(shape));
+        let (cut, reach) =
+            (RegionMap::new(shapes.clone().collect()), RegionMap::new(shapes.map(territory).collect()));
         let indexes = reach.shapes().iter().enumerate().map(|(index, shape)| (shape.id, index)).collect();
-        Atlas { regions: reach.shapes().iter().map(region).collect(), indexes, reach, grown: Vec::new() }
+        let regions = reach.shapes().iter().copied().map(Region::new).collect();
+        Atlas { regions, indexes, cut, reach, grown: Vec::new() }
+    }
+
+    /// An instance is one region, with the id of its space.
+    pub fn add_instance(&mut self, space: SpaceId, rect: Rect) {
+        let id = RegionId(space.0);
+        self.indexes.insert(id, self.regions.len());
+        self.regions.push(Region::new(RegionShape { id, space, rect, map: 0 }));
+    }
+
+    pub fn remove_instance(&mut self, space: SpaceId) {
+        let Some(index) = self.indexes.remove(&RegionId(space.0)) else { return };
+        self.regions.swap_remove(index);
+        if let Some(moved) = self.regions.get(index) {
+            self.indexes.insert(moved.territory.id, index);
+        }
+    }
+
+    /// `None` if there is no such region.
+    pub fn space_of(&self, region: RegionId) -> Option<SpaceId> {
+        Some(self.regions[*self.indexes.get(&region)?].territory.space)
+    }
+
+    /// The region that holds a point. It is always the same one.
+    pub fn locate(&self, space: SpaceId, point: Vec2) -> Option<RegionId> {
+        if is_instance(space) { self.instance(space) } else { self.cut.locate(space, point) }
+    }
+
+    fn instance(&self, space: SpaceId) -> Option<RegionId> {
+        Some(RegionId(space.0)).filter(|region| self.indexes.contains_key(region))
+    }
+
+    /// Each region that has asked after a player, with that player.
+    pub fn followed(&self) -> impl Iterator<Item = (RegionId, PlayerId)> {
+        self.regions
+            .iter()
+            .flat_map(|region| region.followed.iter().map(|&player| (region.territory.id, PlayerId(player))))
     }
 
     pub fn node(&self, region: RegionId) -> Option<u64> {
         self.regions[*self.indexes.get(&region)?].node
+    }
+
+    /// That of the region's node, if the gateway knows it.
+    pub fn address(&self, region: RegionId) -> Address {
+        self.node(region).map_or(Address::Region(region), Address::Node)
     }
 
     /// The region, unless it is unknown or a later owner than `epoch` has been heard from.
@@ -95,31 +144,40 @@ impl Atlas {
                 continue;
             }
             region.announced_tick = holdings.tick;
+            region.followed.clone_from(&holding.followed_players);
             let before_m = std::mem::replace(&mut region.overhang_m, holding.overhang_m);
             let (id, rect) = (region.territory.id, region.territory.rect.padded(holding.overhang_m));
-            if holding.overhang_m != before_m {
+            if holding.overhang_m != before_m && !is_instance(region.territory.space) {
                 self.reach.resize(id, rect);
                 self.grown.extend((holding.overhang_m > before_m).then_some(rect));
             }
         }
     }
 
-    /// The region's space, unless the frame is from a replaced owner, repeated or overtaken.
-    pub fn accept(&mut self, cx: &mut Context, node: u64, frame: &RegionFrame) -> Option<SpaceId> {
+    /// `None` if the frame is from a replaced owner, repeated or overtaken.
+    pub fn accept(&mut self, cx: &mut Context, node: u64, frame: &RegionFrame) -> Option<Accepted> {
         let region =
             self.hear(node, frame.region, frame.epoch).filter(|region| frame.sequence > region.last_frame)?;
-        let (last_frame, space) =
-            (std::mem::replace(&mut region.last_frame, frame.sequence), region.territory.space);
-        if frame.previous != 0 && frame.previous != last_frame {
+        let follows = std::mem::replace(&mut region.last_frame, frame.sequence) == frame.previous;
+        let resyncs = [std::mem::replace(&mut region.last_resync, frame.resync), frame.resync];
+        let is_in_step = follows && resyncs == [region.presence.resync; 2];
+        let space = region.territory.space;
+        if frame.previous != 0 && !follows {
             self.resync(cx, frame);
         }
-        Some(space)
+        Some(Accepted { space, is_in_step })
+    }
+
+    /// Whether no later owner of the region has been heard from.
+    pub fn is_current(&mut self, node: u64, region: u32, epoch: u64) -> bool {
+        self.hear(node, region, epoch).is_some()
     }
 
     /// Asks the frame's region for keyframes, unless those are already on their way.
     pub fn resync(&mut self, cx: &mut Context, frame: &RegionFrame) {
-        let presence = self.presence(RegionId(frame.region));
-        if frame.resync == presence.resync {
+        if let Some(presence) =
+            self.presence(RegionId(frame.region)).filter(|presence| presence.resync == frame.resync)
+        {
             presence.resync = presence.resync.wrapping_add(1);
             cx.effects.stats.resyncs += 1;
         }
@@ -127,6 +185,10 @@ impl Atlas {
 
     /// Brings a route up to date for a box. Returns whether it had to look.
     pub fn steer(&self, route: &mut Route, space: SpaceId, centre: Vec2, half_width_m: f32) -> bool {
+        if is_instance(space) {
+            let regions = self.instance(space).into_iter().collect();
+            return std::mem::replace(route, Route { covers: None, regions }).regions != route.regions;
+        }
         let needed = Rect::around(centre, half_width_m + ROUTE_SLACK_M / 2.0);
         let serves = |(routed_space, covered): (SpaceId, Rect)| {
             routed_space == space
@@ -143,9 +205,9 @@ impl Atlas {
         true
     }
 
-    /// What a region that a route or an accepted frame named is to be told next.
-    pub fn presence(&mut self, region: RegionId) -> &mut RegionPresence {
-        &mut self.regions[self.indexes[&region]].presence
+    /// What a region is to be told next. `None` if it is an instance that has ended.
+    pub fn presence(&mut self, region: RegionId) -> Option<&mut RegionPresence> {
+        Some(&mut self.regions[*self.indexes.get(&region)?].presence)
     }
 
     /// Sends what has been gathered. Every route must have been steered since the last call.
@@ -159,8 +221,10 @@ impl Atlas {
             }
             if cx.now < region.told_until {
                 watches.sort_unstable_by_key(|watch| watch.id);
+                players.sort_by_key(|player| player.id);
+                players.dedup_by_key(|player| player.id);
                 let (players, watches) = (players.split_off(0), watches.split_off(0));
-                let presence = RegionPresence { players, watches, ..region.presence };
+                let presence = cut_to_fit(RegionPresence { players, watches, ..region.presence });
                 region
                     .node
                     .into_iter()
@@ -169,9 +233,45 @@ impl Atlas {
             }
         }
         for (node, regions) in by_node {
-            for regions in batches(regions, |region| 32 * (1 + region.players.len() + region.watches.len())) {
+            for regions in batches(regions, most_bytes) {
                 cx.send(Address::Node(node), Body::Presence(Presence { tick: cx.now.0, regions }));
             }
         }
     }
+}
+
+impl Region {
+    fn new(territory: RegionShape) -> Region {
+        Region {
+            territory,
+            epoch: 0,
+            node: None,
+            announced_tick: 0,
+            overhang_m: 0.0,
+            last_frame: 0,
+            last_resync: 0,
+            followed: Vec::new(),
+            presence: RegionPresence { region: territory.id.0, ..RegionPresence::default() },
+            told_until: Tick(0),
+        }
+    }
+}
+
+/// An upper bound on its encoded size, for much less than measuring it.
+fn most_bytes(presence: &RegionPresence) -> usize {
+    32 + 40 * presence.watches.len()
+        + presence.players.iter().map(|player| 80 + player.faction.len()).sum::<usize>()
+}
+
+/// It takes over ten thousand players round one region to need this. The newest watches go first.
+fn cut_to_fit(mut presence: RegionPresence) -> RegionPresence {
+    while most_bytes(&presence) > MAX_PRESENCE_BYTES && presence.encoded_len() > MAX_PRESENCE_BYTES {
+        let RegionPresence { players, watches, .. } = &mut presence;
+        if watches.len() > players.len() {
+            watches.truncate(watches.len() * 15 / 16);
+        } else {
+            players.truncate(players.len() * 15 / 16);
+        }
+    }
+    presence
 }

@@ -4,22 +4,24 @@
 //! [`Gateway`] is the whole of the logic, with no I/O, and [`Server`] connects it to QUIC, gRPC and the bus.
 
 mod atlas;
+mod catalog;
 mod clients;
 mod commands;
+mod deaths;
 mod effects;
+mod events;
+mod fault;
 mod games;
 mod gateway;
-mod link;
+mod gaze;
 mod merge;
 mod peers;
 mod players;
-mod replans;
 mod roster;
 mod scene;
 mod setting;
 mod shell;
-mod tickets;
-mod vetting;
+mod spaces;
 
 pub use effects::{ConnectionId, Output, Rejection, Stats, StreamId};
 pub use gateway::Gateway;

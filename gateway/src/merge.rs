@@ -6,17 +6,36 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use throng_proto::bus::region_frame::View;
 use throng_proto::bus::{self, NpcState, RegionFrame, blackboard::fact::Value, region_presence};
-use throng_spatial::{NpcId, PlayerId, RegionId, SpaceId, Tick, TickRate, Vec2, ViewMargins};
+use throng_spatial::{NpcId, PlayerId, RegionId, SpaceId, Tick, TickRate, Vec3, ViewMargins};
 use throng_wire::{Action, Blackboard, EntityId, Fact, FactValue, MAX_PUBLIC_FACTS};
 
-use crate::atlas::{Atlas, Route};
+use crate::atlas::{Accepted, Atlas, Route};
 use crate::effects::Context;
 use crate::scene::{EntityKey, Looks, Scene, Source, ViewerKey};
 use crate::setting::Naming;
 
-/// Where a viewer looks from, and its watch on each region there.
+/// A region puts no more NPCs than this in one view.
+const MAX_HELD: usize = 8192;
+
+/// Where a viewer looks from.
+#[derive(Clone, Copy)]
+pub struct Eye {
+    pub space: SpaceId,
+    pub position: Vec3,
+}
+
+/// What walls do to a view, in a world where they hide anything.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Walls {
+    Hide,
+    /// For a game server's own use.
+    Ignored,
+}
+
+/// A viewer, and its watch on each region near it.
 pub struct Lookout {
     pub viewer: ViewerKey,
+    walls: Walls,
     route: Route,
     watches: SmallVec<[(RegionId, u64); 4]>,
 }
@@ -42,8 +61,8 @@ impl Merge {
         Merge { scene, atlas, watches: FxHashMap::default(), last_watch: 0 }
     }
 
-    pub fn open(&mut self) -> Lookout {
-        Lookout { viewer: self.scene.add_viewer(), route: Route::default(), watches: SmallVec::new() }
+    pub fn open(&mut self, walls: Walls) -> Lookout {
+        Lookout { viewer: self.scene.add_viewer(), walls, route: Route::default(), watches: SmallVec::new() }
     }
 
     pub fn close(&mut self, lookout: &Lookout, now: Tick) {
@@ -52,25 +71,16 @@ impl Merge {
     }
 
     /// Asks the regions near a box for what is in it. Call it on every tick.
-    pub fn look(
-        &mut self,
-        lookout: &mut Lookout,
-        now: Tick,
-        space: SpaceId,
-        centre: Vec2,
-        half_width_m: f32,
-    ) {
-        if self.atlas.steer(&mut lookout.route, space, centre, ViewMargins::of(half_width_m).leave_m) {
+    pub fn look(&mut self, lookout: &mut Lookout, now: Tick, eye: Eye, half_width_m: f32) {
+        let leave_m = ViewMargins::of(half_width_m).leave_m;
+        if self.atlas.steer(&mut lookout.route, eye.space, eye.position.truncate(), leave_m) {
             self.follow_route(lookout, now);
         }
+        let ([x, y, z], through_walls) = (eye.position.to_array(), lookout.walls == Walls::Ignored);
         for &(region, id) in &lookout.watches {
-            self.atlas.presence(region).watches.push(region_presence::Watch {
-                id,
-                x: centre.x,
-                y: centre.y,
-                half_width_m,
-                ..Default::default()
-            });
+            if let Some(presence) = self.atlas.presence(region) {
+                presence.watches.push(region_presence::Watch { id, x, y, z, half_width_m, through_walls });
+            }
         }
     }
 
@@ -81,7 +91,7 @@ impl Merge {
     }
 
     fn follow_route(&mut self, lookout: &mut Lookout, now: Tick) {
-        let Lookout { viewer, route, watches } = lookout;
+        let Lookout { viewer, route, watches, .. } = lookout;
         watches.retain(|(region, id)| {
             let is_kept = route.regions.contains(region);
             if !is_kept && let Some(watch) = self.watches.remove(id) {
@@ -106,6 +116,12 @@ impl Merge {
         lookout.watches.iter().all(|(_, id)| self.watches[id].has_keyframe)
     }
 
+    /// Whether there may be NPCs in its box for which its view has no room.
+    pub fn is_full(&self, lookout: &Lookout) -> bool {
+        self.scene.is_full(lookout.viewer)
+            || lookout.watches.iter().any(|(_, id)| self.watches[id].held.len() >= MAX_HELD)
+    }
+
     /// Takes in a frame, and passes `found_dead` each NPC that it shows dead. Returns false if the frame is stale.
     pub fn handle_frame(
         &mut self,
@@ -115,7 +131,7 @@ impl Merge {
         mut found_dead: impl FnMut(&mut Context, &mut Scene, &NpcState),
     ) -> bool {
         let Some(naming) = cx.setting.naming(frame.world_version) else { return false };
-        let Some(space) = self.atlas.accept(cx, node, frame) else { return false };
+        let Some(Accepted { space, is_in_step }) = self.atlas.accept(cx, node, frame) else { return false };
         let (region, tick) = (RegionId(frame.region), Tick(frame.tick));
         self.scene.warm(frame.npcs.iter().map(|state| EntityId::Npc(NpcId(state.id))));
         for state in &frame.npcs {
@@ -124,31 +140,35 @@ impl Merge {
                 EntityId::Npc(NpcId(state.id)),
                 looks(state, naming, cx.setting.rate),
                 source,
+                is_in_step,
                 cx.now,
             );
             if state.health <= 0.0 {
                 found_dead(cx, &mut self.scene, state);
             }
         }
+        for emigrant in self.scene.emigrants.drain(..) {
+            self.watches.values_mut().for_each(|watch| _ = watch.held.remove(&emigrant));
+        }
         for view in &frame.views {
             if let Some(watch) = self.watches.get_mut(&view.watch).filter(|watch| watch.region == region)
-                && !watch.apply(&mut self.scene, view, cx.now)
+                && !watch.apply(&mut self.scene, view, space, cx.now)
             {
                 self.atlas.resync(cx, frame);
             }
         }
+        self.scene.lose_sight_of_displaced(cx.now);
         true
     }
 }
 
 impl Watch {
     /// Returns false if it names an NPC that no frame has described.
-    fn apply(&mut self, scene: &mut Scene, view: &View, now: Tick) -> bool {
+    fn apply(&mut self, scene: &mut Scene, view: &View, space: SpaceId, now: Tick) -> bool {
         let find = |scene: &Scene, id: u64| scene.find(EntityId::Npc(NpcId(id)));
         if view.keyframe {
             // Those that it lists are held again below, before they can leave.
             self.held.drain().for_each(|entity| scene.release(self.viewer, entity, now));
-            self.has_keyframe = true;
         }
         for &id in &view.left {
             if let Some(entity) = find(scene, id).filter(|entity| self.held.remove(entity)) {
@@ -158,6 +178,7 @@ impl Watch {
         let mut knew_all = true;
         for &id in &view.entered {
             match find(scene, id) {
+                Some(entity) if scene.entity(entity).source.space != space => {}
                 Some(entity) if !self.held.contains(&entity) && scene.hold(self.viewer, entity, now) => {
                     self.held.insert(entity);
                 }
@@ -165,6 +186,7 @@ impl Watch {
                 None => knew_all = false,
             }
         }
+        self.has_keyframe |= view.keyframe && knew_all;
         knew_all
     }
 }

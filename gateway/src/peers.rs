@@ -26,21 +26,17 @@ impl Peers {
     }
 
     pub fn flush(&mut self, cx: &mut Context) {
-        let Shared { clients, players, removed_players, messages } = std::mem::take(&mut self.news);
+        let Shared { clients, players, removed_players, messages, settled_deaths } =
+            std::mem::take(&mut self.news);
         let mut letters = Vec::new();
         if cx.now < self.heard_until {
             let blank = Shared::default;
-            letters.extend(
-                batches(clients, |item| 8 + item.encoded_len()).map(|clients| Shared { clients, ..blank() }),
-            );
-            letters.extend(batches(players, |_| 80).map(|players| Shared { players, ..blank() }));
-            letters.extend(
-                batches(removed_players, |_| 10).map(|removed_players| Shared { removed_players, ..blank() }),
-            );
-            letters.extend(
-                batches(messages, |item| 8 + item.encoded_len())
-                    .map(|messages| Shared { messages, ..blank() }),
-            );
+            letters.extend(parts(clients).map(|clients| Shared { clients, ..blank() }));
+            letters
+                .extend(parts(removed_players).map(|removed_players| Shared { removed_players, ..blank() }));
+            letters.extend(parts(players).map(|players| Shared { players, ..blank() }));
+            letters.extend(parts(messages).map(|messages| Shared { messages, ..blank() }));
+            letters.extend(parts(settled_deaths).map(|settled_deaths| Shared { settled_deaths, ..blank() }));
         }
         if cx.now >= self.hail_at {
             self.hail_at = cx.after(HAIL_S);
@@ -48,4 +44,8 @@ impl Peers {
         }
         letters.into_iter().for_each(|shared| cx.send(Address::AllGateways, Body::Shared(shared)));
     }
+}
+
+fn parts<T: Message>(items: Vec<T>) -> impl Iterator<Item = Vec<T>> {
+    batches(items, |item| 8 + item.encoded_len())
 }

@@ -1,13 +1,20 @@
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use throng_proto::coordinator::WorldSummary;
-use throng_spatial::{Rect, RegionShape, SpaceId, TickRate};
+use throng_spatial::TickRate;
+
+use crate::catalog::Catalog;
+use crate::spaces::Spaces;
 
 /// Three full tables of the longest names still fit one message.
 const MAX_NAMES: usize = 5000;
 /// A node may lag a push or two behind. Frames from a world older than this many are dropped.
 const VERSIONS_KEPT: usize = 64;
+
+/// The active world's, and those of the latest pushes that may yet follow it.
+const CATALOGS_KEPT: usize = 4;
 
 /// Where each name of one world version stands in the gateway's tables.
 pub struct Naming {
@@ -21,9 +28,11 @@ pub struct Setting {
     /// Its name tables are the gateway's own: they only grow, so an index that a client has stays good.
     pub summary: WorldSummary,
     pub rate: TickRate,
-    pub bounds: Rect,
+    pub spaces: Spaces,
     pub origin_unix_us: u64,
     namings: BTreeMap<u64, Naming>,
+    /// By version. The first is the active world's.
+    catalogs: BTreeMap<u64, Arc<Catalog>>,
 }
 
 impl Setting {
@@ -33,12 +42,15 @@ impl Setting {
             summary.send_every > 0 && !summary.regions.is_empty(),
             "the world has no send rate, or no regions"
         );
-        let bounds = summary
-            .regions
-            .iter()
-            .fold(Rect::EMPTY, |bounds, &shape| bounds.union(RegionShape::from(shape).rect));
-        let mut setting =
-            Setting { summary: summary.clone(), rate, bounds, origin_unix_us, namings: BTreeMap::new() };
+        let catalog = Arc::new(Catalog::new(&summary));
+        let mut setting = Setting {
+            summary: WorldSummary { maps: Vec::new(), ..summary.clone() },
+            rate,
+            spaces: Spaces::new(&summary, Arc::clone(&catalog)),
+            origin_unix_us,
+            namings: BTreeMap::new(),
+            catalogs: BTreeMap::from([(summary.version, catalog)]),
+        };
         setting.learn(&summary, summary.version)?;
         Ok(setting)
     }
@@ -53,6 +65,12 @@ impl Setting {
             // However many pushes fail, the active one is still needed.
             self.namings.extract_if(.., |&version, _| version != active).next();
         }
+        if self.catalogs.keys().next() < Some(&world.version) {
+            self.catalogs.insert(world.version, Arc::new(Catalog::new(world)));
+        }
+        if self.catalogs.len() > CATALOGS_KEPT {
+            self.catalogs.extract_if(.., |&version, _| version > active).next();
+        }
         self.summary.version = self.summary.version.max(world.version);
         self.summary.longest_sight_m = self.summary.longest_sight_m.max(world.longest_sight_m);
         Ok(())
@@ -62,8 +80,24 @@ impl Setting {
         self.namings.get(&version)
     }
 
-    pub fn has_space(&self, space: SpaceId) -> bool {
-        self.summary.regions.iter().any(|shape| shape.space == space.0)
+    /// Returns whether that is a change. A version that it has yet to learn is none.
+    pub fn activate(&mut self, version: u64) -> bool {
+        let is_new = self.catalogs.keys().skip(1).any(|&known| known == version);
+        if is_new {
+            self.catalogs = self.catalogs.split_off(&version);
+            self.spaces.adopt(Arc::clone(&self.catalogs[&version]));
+        }
+        is_new
+    }
+
+    /// As the world spells it. One that a push is bringing counts, as its author may hear that it is live first.
+    pub fn faction(&self, name: &str) -> Option<&String> {
+        let mut all = self.catalogs.values().flat_map(|catalog| &catalog.factions);
+        all.find(|faction| faction.eq_ignore_ascii_case(name))
+    }
+
+    pub fn catalog(&self) -> &Arc<Catalog> {
+        self.spaces.catalog()
     }
 
     pub fn send_period_us(&self) -> u64 {

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use slab::Slab;
 use smallvec::SmallVec;
 use throng_spatial::{RegionId, Segment, SpaceId, Tick, TickRate};
-use throng_wire::{Action, Blackboard, EntityId};
+use throng_wire::{Action, Blackboard, EntityId, MAX_SLOTS};
 
 pub use self::viewer::{Fields, Sight, Viewer};
 
@@ -18,6 +18,8 @@ pub use self::viewer::{Fields, Sight, Viewer};
 const LINGER_S: f32 = 0.6;
 /// How long an entity that nobody sees is remembered, so that frames already under way still make sense.
 const FORGET_AFTER_S: f32 = 2.0;
+/// An NPC has teleported if its new course starts this much farther from the old than it could have walked unseen.
+const TELEPORT_M: f32 = 1.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct EntityKey(u32);
@@ -65,18 +67,27 @@ pub struct Scene {
     /// Both in order of deadline. An item may have been overtaken by events, and is checked when it comes up.
     lingering: VecDeque<(Tick, ViewerKey, EntityKey)>,
     unseen: VecDeque<(Tick, EntityKey)>,
+    /// NPCs that have changed space, and so been put out of every view, though watches may still list them.
+    pub emigrants: Vec<EntityKey>,
+    /// Those that have just respawned or teleported.
+    displaced: Vec<EntityKey>,
+    /// The time between two frames, in which an NPC may take a course and leave it again.
+    unseen_s: f32,
     linger_ticks: u32,
     forget_ticks: u32,
 }
 
 impl Scene {
-    pub fn new(rate: TickRate) -> Scene {
+    pub fn new(rate: TickRate, send_every: u32) -> Scene {
         Scene {
             entities: Slab::new(),
             keys: FxHashMap::default(),
             viewers: Slab::new(),
             lingering: VecDeque::new(),
             unseen: VecDeque::new(),
+            emigrants: Vec::new(),
+            displaced: Vec::new(),
+            unseen_s: send_every as f32 / rate.hz() as f32,
             // A handoff takes a few ticks, however long those are.
             linger_ticks: rate.ticks(LINGER_S).max(5),
             forget_ticks: rate.ticks(FORGET_AFTER_S).max(10),
@@ -94,6 +105,15 @@ impl Scene {
 
     pub fn sees(&self, viewer: ViewerKey, entity: EntityKey) -> bool {
         self.viewers[viewer.0 as usize].slots.contains_key(&entity)
+    }
+
+    pub fn is_full(&self, viewer: ViewerKey) -> bool {
+        self.viewers[viewer.0 as usize].slot_count() >= MAX_SLOTS
+    }
+
+    /// In no set order.
+    pub fn seen_by(&self, viewer: ViewerKey) -> impl Iterator<Item = &Entity> {
+        self.viewers[viewer.0 as usize].slots.keys().map(|&key| self.entity(key))
     }
 
     pub fn viewer_mut(&mut self, key: ViewerKey) -> &mut Viewer {
@@ -129,8 +149,16 @@ impl Scene {
         }
     }
 
-    /// Takes an entity's latest looks, unless a later source has already spoken.
-    pub fn update(&mut self, id: EntityId, looks: Looks, source: Source, now: Tick) -> EntityKey {
+    /// Takes an entity's latest looks, unless a later source has already spoken. `is_in_step` is whether these
+    /// are known to be the very next after the last, so that a gap between them is a teleport.
+    pub fn update(
+        &mut self,
+        id: EntityId,
+        looks: Looks,
+        source: Source,
+        is_in_step: bool,
+        now: Tick,
+    ) -> EntityKey {
         let Some(key) = self.find(id) else {
             let mourned_life = if looks.health > 0.0 { 0 } else { looks.life };
             let entity =
@@ -140,23 +168,35 @@ impl Scene {
             self.forget_later(key, now);
             return key;
         };
-        let entity = &mut self.entities[key.0 as usize];
-        if source >= entity.source {
-            let old = std::mem::replace(&mut entity.looks, looks);
-            let looks = &entity.looks;
-            entity.source = source;
-            let changed = Fields::NONE
-                .with(Fields::MOTION, old.motion != looks.motion)
-                .with(Fields::SPEED, old.motion.speed() != looks.motion.speed())
-                .with(Fields::ACTION, old.action != looks.action)
-                .with(Fields::BLACKBOARD, old.blackboard != looks.blackboard)
-                .with(
-                    Fields::VITALS,
-                    (old.health, old.life, old.archetype) != (looks.health, looks.life, looks.archetype),
-                );
-            for &(viewer, slot) in entity.sightings.iter().filter(|_| changed != Fields::NONE) {
-                self.viewers[viewer.0 as usize].changes.push((slot, changed));
-            }
+        let (entity, is_npc) = (&mut self.entities[key.0 as usize], matches!(id, EntityId::Npc(_)));
+        if is_npc && source < entity.source {
+            return key;
+        }
+        let (old, old_source) =
+            (std::mem::replace(&mut entity.looks, looks), std::mem::replace(&mut entity.source, source));
+        if source.space != old_source.space {
+            entity.sightings.clone().into_iter().for_each(|(viewer, slot)| self.leave(viewer, slot, now));
+            self.emigrants.extend(is_npc.then_some(key));
+            return key;
+        }
+        let looks = &entity.looks;
+        let is_takeover = source.generation == old_source.generation && source.epoch != old_source.epoch;
+        let has_teleported =
+            is_in_step && !is_takeover && is_teleport(&old.motion, &looks.motion, self.unseen_s);
+        self.displaced.extend((is_npc && (has_teleported || old.life != looks.life)).then_some(key));
+        let changed = Fields::NONE
+            // Entering again is what makes a client snap.
+            .with(Fields::PRESENCE, has_teleported)
+            .with(Fields::MOTION, old.motion != looks.motion)
+            .with(Fields::SPEED, old.motion.speed() != looks.motion.speed())
+            .with(Fields::ACTION, old.action != looks.action)
+            .with(Fields::BLACKBOARD, old.blackboard != looks.blackboard)
+            .with(
+                Fields::VITALS,
+                (old.health, old.life, old.archetype) != (looks.health, looks.life, looks.archetype),
+            );
+        for &(viewer, slot) in entity.sightings.iter().filter(|_| changed != Fields::NONE) {
+            self.viewers[viewer.0 as usize].changes.push((slot, changed));
         }
         key
     }
@@ -182,9 +222,11 @@ impl Scene {
         slot.is_some()
     }
 
+    /// Does nothing for an entity that has been put out of the view.
     pub fn release(&mut self, viewer_key: ViewerKey, entity: EntityKey, now: Tick) {
         let viewer = &mut self.viewers[viewer_key.0 as usize];
-        let sight = viewer.sight_mut(viewer.slots[&entity]);
+        let Some(&slot) = viewer.slots.get(&entity) else { return };
+        let sight = viewer.sight_mut(slot);
         sight.holders -= 1;
         if sight.holders == 0 {
             sight.leave_at = now.after(self.linger_ticks);
@@ -192,13 +234,21 @@ impl Scene {
         }
     }
 
-    /// Has whatever is lingering in a view leave it at once, for a viewer that has gone to another space.
-    pub fn sweep(&mut self, key: ViewerKey, now: Tick) {
-        let viewer = &self.viewers[key.0 as usize];
-        let mut unheld: Vec<u16> =
-            viewer.slots.values().copied().filter(|&slot| viewer.sight(slot).holders == 0).collect();
-        unheld.sort_unstable();
-        unheld.into_iter().for_each(|slot| self.leave(key, slot, now));
+    /// An NPC that has respawned or teleported does not linger, as where it now is may be hidden. Call it once
+    /// the region has said who sees it there.
+    pub fn lose_sight_of_displaced(&mut self, now: Tick) {
+        while let Some(key) = self.displaced.pop() {
+            for (viewer, slot) in self.entity(key).sightings.clone() {
+                if self.viewer_mut(viewer).sight(slot).holders == 0 {
+                    self.leave(viewer, slot, now);
+                }
+            }
+        }
+    }
+
+    /// Puts everything out of a view at once, held or not.
+    pub fn clear(&mut self, key: ViewerKey, now: Tick) {
+        (0..self.viewers[key.0 as usize].slot_count() as u16).for_each(|slot| self.leave(key, slot, now));
     }
 
     pub fn expire(&mut self, now: Tick) {
@@ -242,4 +292,10 @@ impl Scene {
         self.entities[key.0 as usize].forget_at = forget_at;
         self.unseen.push_back((forget_at, key));
     }
+}
+
+fn is_teleport(old: &Segment, new: &Segment, unseen_s: f32) -> bool {
+    let walked_m = 2.0 * old.speed().metres_per_second().max(new.speed().metres_per_second()) * unseen_s;
+    new.start() >= old.start()
+        && old.ground(new.start()).distance(new.from().truncate()) > TELEPORT_M + walked_m
 }

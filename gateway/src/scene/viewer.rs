@@ -12,7 +12,7 @@ pub struct Fields(u8);
 
 impl Fields {
     pub const NONE: Fields = Fields(0);
-    /// That the entity has entered, or that it has left.
+    /// That the entity has entered or teleported, or that it has left.
     pub const PRESENCE: Fields = Fields(1);
     pub const MOTION: Fields = Fields(2);
     pub const SPEED: Fields = Fields(4);

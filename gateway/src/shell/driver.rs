@@ -11,9 +11,10 @@ use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
 use super::Event;
-use super::grpc::Responses;
 use super::metrics::GatewayMetrics;
 use super::quic::Connections;
+use super::responses::Responses;
+use crate::catalog::Catalog;
 use crate::{Gateway, Output, StreamId};
 
 pub struct Driver {
@@ -23,6 +24,7 @@ pub struct Driver {
     pub connections: Arc<Connections>,
     pub games: HashMap<StreamId, Responses>,
     pub report: watch::Sender<ReportGatewayRequest>,
+    pub catalog: watch::Sender<Option<Arc<Catalog>>>,
     pub metrics: GatewayMetrics,
     pub readiness: Readiness,
 }
@@ -66,6 +68,7 @@ impl Driver {
                     .handle_world(now_us, &world, active)
                     .unwrap_or_else(|error| tracing::error!("a pushed world is refused: {error}"));
             }
+            Event::ActiveWorld(version) => gateway.handle_active_world(now_us, version),
             Event::Connected(id) => gateway.handle_connect(now_us, id),
             Event::Stream(id, bytes) => gateway.handle_stream(now_us, id, &bytes),
             Event::Datagram(id, bytes) => gateway.handle_datagram(now_us, id, &bytes),
@@ -85,6 +88,7 @@ impl Driver {
 
     fn tick(&mut self) {
         let started = Instant::now();
+        self.catalog.send_replace(Some(Arc::clone(self.gateway.catalog())));
         self.gateway.handle_timeout(self.clock.now_us());
         self.carry_out();
         self.metrics.record(started.elapsed(), &mut self.gateway);

@@ -1,76 +1,63 @@
-//! The game API's stream.
+//! The game API's calls.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use throng_cluster::{Readiness, Role, Secret};
 use throng_proto::game::game_service_server::GameService;
-use throng_proto::game::{PlayRequest, PlayResponse};
-use tokio::sync::mpsc;
-use tokio_stream::wrappers::ReceiverStream;
+use throng_proto::game::{GetMapRequest, GetMapResponse, PlayRequest};
+use tokio::sync::{mpsc, watch};
 use tonic::{Request, Response, Status, Streaming};
 
 use super::Event;
+use super::responses::{Responses, Unread};
 use crate::StreamId;
-
-/// A game server this many responses behind is cut off: a minute's worth at 10 Hz.
-const MAX_UNREAD: usize = 600;
-
-type Item = Result<PlayResponse, Status>;
-
-/// The way to one game server. It never waits.
-pub struct Responses {
-    sender: mpsc::Sender<Item>,
-    /// Room kept for the reason, however full the queue gets.
-    last_word: mpsc::OwnedPermit<Item>,
-}
-
-impl Responses {
-    /// Returns false if the game server is too far behind, or gone.
-    pub fn send(&self, response: PlayResponse) -> bool {
-        self.sender.try_send(Ok(response)).is_ok()
-    }
-
-    pub fn end(self, status: Status) {
-        self.last_word.send(Err(status));
-    }
-}
+use crate::catalog::{Catalog, name_of};
 
 pub struct GameApi {
     secret: Secret,
     readiness: Readiness,
     inbox: mpsc::Sender<Event>,
+    /// The active world's, once the gateway has joined the cluster.
+    catalog: watch::Receiver<Option<Arc<Catalog>>>,
     last_id: AtomicU64,
 }
 
 impl GameApi {
-    pub fn new(secret: Secret, readiness: Readiness, inbox: mpsc::Sender<Event>) -> GameApi {
-        GameApi { secret, readiness, inbox, last_id: AtomicU64::new(0) }
+    pub fn new(
+        secret: Secret,
+        readiness: Readiness,
+        inbox: mpsc::Sender<Event>,
+        catalog: watch::Receiver<Option<Arc<Catalog>>>,
+    ) -> GameApi {
+        GameApi { secret, readiness, inbox, catalog, last_id: AtomicU64::new(0) }
     }
 }
 
 #[tonic::async_trait]
 impl GameService for GameApi {
-    async fn get_map(
-        &self,
-        _: Request<throng_proto::game::GetMapRequest>,
-    ) -> Result<Response<throng_proto::game::GetMapResponse>, Status> {
-        Err(Status::unimplemented("maps are not served yet"))
+    type PlayStream = Unread;
+
+    async fn get_map(&self, request: Request<GetMapRequest>) -> Result<Response<GetMapResponse>, Status> {
+        self.secret.authorize(Role::Game, &request)?;
+        let catalog = self.catalog.borrow().clone();
+        let catalog = catalog.ok_or_else(|| Status::unavailable("it has yet to join the cluster"))?;
+        let map = catalog.map(&request.get_ref().name).ok_or_else(|| {
+            let names: Vec<&str> = catalog.maps.iter().map(name_of).collect();
+            Status::not_found(format!("the world has no map of that name; it has {}", names.join(", ")))
+        })?;
+        Ok(Response::new(GetMapResponse { map: Some(map.clone()) }))
     }
 
-    type PlayStream = ReceiverStream<Item>;
-
-    async fn play(
-        &self,
-        request: Request<Streaming<PlayRequest>>,
-    ) -> Result<Response<Self::PlayStream>, Status> {
+    async fn play(&self, request: Request<Streaming<PlayRequest>>) -> Result<Response<Unread>, Status> {
         self.secret.authorize(Role::Game, &request)?;
         if let Some(what) = self.readiness.awaited() {
             return Err(Status::unavailable(format!("it is waiting for {what}")));
         }
         let (id, inbox) = (StreamId(self.last_id.fetch_add(1, Ordering::Relaxed)), self.inbox.clone());
-        let (sender, stream) = mpsc::channel(MAX_UNREAD + 1);
-        let last_word = sender.clone().try_reserve_owned().expect("the queue is new");
-        let opened = inbox.send(Event::GameOpened(id, Responses { sender: sender.clone(), last_word })).await;
+        let (responses, unread) = Responses::open();
+        let line = responses.clone();
+        let opened = inbox.send(Event::GameOpened(id, responses)).await;
         opened.map_err(|_| Status::unavailable("the gateway is stopping"))?;
         let mut requests = request.into_inner();
         tokio::spawn(async move {
@@ -78,12 +65,12 @@ impl GameService for GameApi {
                 match requests.message().await {
                     Ok(Some(request)) => drop(inbox.send(Event::GameRequest(id, Box::new(request))).await),
                     // It has nothing more to say, but may still be listening.
-                    Ok(None) => break sender.closed().await,
-                    Err(status) => break drop(sender.try_send(Err(status))),
+                    Ok(None) => break line.closed().await,
+                    Err(status) => break line.end(status),
                 }
             }
             inbox.send(Event::GameClosed(id)).await.ok();
         });
-        Ok(Response::new(ReceiverStream::new(stream)))
+        Ok(Response::new(unread))
     }
 }

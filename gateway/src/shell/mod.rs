@@ -4,6 +4,7 @@ mod driver;
 mod grpc;
 mod metrics;
 mod quic;
+mod responses;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -26,9 +27,11 @@ use tokio_util::sync::CancellationToken;
 use tonic::service::Routes;
 
 use self::driver::Driver;
-use self::grpc::{GameApi, Responses};
+use self::grpc::GameApi;
 use self::metrics::GatewayMetrics;
 use self::quic::Listener;
+use self::responses::Responses;
+use crate::catalog::Catalog;
 use crate::{ConnectionId, Gateway, StreamId};
 
 /// Several ticks of input from a full gateway.
@@ -48,6 +51,7 @@ enum Event {
     Letter(Bytes),
     /// With the version that is active.
     World(Box<WorldSummary>, u64),
+    ActiveWorld(u64),
     Connected(ConnectionId),
     Stream(ConnectionId, Bytes),
     Datagram(ConnectionId, Bytes),
@@ -65,6 +69,7 @@ pub struct Server {
     metrics: GatewayMetrics,
     inbox: mpsc::Sender<Event>,
     events: mpsc::Receiver<Event>,
+    catalog: watch::Sender<Option<Arc<Catalog>>>,
 }
 
 impl Server {
@@ -76,6 +81,7 @@ impl Server {
             metrics: GatewayMetrics::register(),
             inbox,
             events,
+            catalog: watch::Sender::default(),
         })
     }
 
@@ -85,7 +91,12 @@ impl Server {
 
     /// `routes` with the game API added.
     pub fn grpc_routes(&self, routes: Routes) -> Routes {
-        let api = GameApi::new(self.config.secret.clone(), self.config.readiness.clone(), self.inbox.clone());
+        let api = GameApi::new(
+            self.config.secret.clone(),
+            self.config.readiness.clone(),
+            self.inbox.clone(),
+            self.catalog.subscribe(),
+        );
         routes.add_service(GameServiceServer::new(api))
     }
 
@@ -116,6 +127,7 @@ impl Server {
             metrics,
             inbox,
             events,
+            catalog,
         } = self;
         let dropped = Ferry::dropped_counter();
         let start_up = async {
@@ -143,6 +155,7 @@ impl Server {
             connections: Arc::clone(&listener.connections),
             games: Default::default(),
             report,
+            catalog,
             metrics,
             readiness,
         };
@@ -175,6 +188,7 @@ async fn keep_reporting(
                 for (_, world) in fetch_worlds(&mut coordinator, wanted, &mut worlds).await {
                     inbox.send(Event::World(Box::new(world), wanted.active)).await.ok();
                 }
+                inbox.send(Event::ActiveWorld(wanted.active)).await.ok();
             }
             Err(status) if is_refusal(&status) => {
                 bail!("the coordinator at {url} refused: {}", status.message())

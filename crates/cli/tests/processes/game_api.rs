@@ -58,7 +58,7 @@ fn bad_items_get_typed_errors_and_the_rest_of_the_batch_applies() {
     });
     let errors: Vec<_> = heard.all.errors.iter().map(|error| (error.item.unwrap(), error.code())).collect();
     let expected = [
-        (Item::Player(1), Code::Invalid),
+        (Item::Player(1), Code::NotANumber),
         (Item::Player(2), Code::OutsideWorld),
         (Item::Player(3), Code::Invalid),
         (Item::Command(1), Code::Invalid),

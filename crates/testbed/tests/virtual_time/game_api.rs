@@ -119,7 +119,7 @@ fn bad_item_gets_its_own_error_and_the_rest_of_its_batch_applies() {
         .collect();
     assert_eq!(
         errors,
-        [(Player(1), Invalid), (Player(2), OutsideWorld), (Command(1), Invalid), (Command(2), Invalid)]
+        [(Player(1), NotANumber), (Player(2), OutsideWorld), (Command(1), NotANumber), (Command(2), Invalid)]
     );
     assert_eq!(
         (play.outcome(3), play.heard(|response| &response.nearby)[0].player),

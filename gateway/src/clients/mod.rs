@@ -1,31 +1,31 @@
 //! This gateway's own clients: logging in, input, and a packet for each on every send tick.
 
+mod client;
+mod link;
+mod replans;
+mod tickets;
+
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use rustc_hash::FxHashMap;
 use throng_proto::bus::shared;
 use throng_proto::game::{self, Joined};
-use throng_spatial::{PlayerId, Tick};
+use throng_spatial::{PlayerId, SpaceId};
 use throng_wire::{
-    ClientMessage, CloseCode, Deframer, IDLE_TIMEOUT, Input, InputPacket, LOGIN_TIMEOUT,
-    MAX_CLIENT_MESSAGE_BYTES, ServerMessage, SnapshotWriter, TicketKey, VERSION, Welcome, WireError,
+    ClientMessage, CloseCode, Deframer, IDLE_TIMEOUT, InputPacket, LOGIN_TIMEOUT, MAX_CLIENT_MESSAGE_BYTES,
+    ServerMessage, SnapshotWriter, TicketKey, VERSION, Welcome, WireError,
 };
 
+use self::client::Client;
+use self::tickets::Tickets;
 use crate::effects::{ConnectionId, Context, Output, Rejection};
-use crate::link::{Eye, Link};
-use crate::merge::{Lookout, Merge};
+use crate::merge::Merge;
 use crate::players::Players;
-use crate::replans::Replans;
-use crate::scene::{EntityKey, ViewerKey};
-use crate::tickets::Tickets;
+use crate::scene::ViewerKey;
 
 /// Logged in or not.
 pub const MAX_CONNECTIONS: usize = 8192;
-const PONGS_PER_SECOND: u32 = 10;
-/// Each client's place in the roster is renewed this often.
-const REMIND_S: f32 = 2.0;
-const CULL_PLAYERS_S: f32 = 0.3;
 
 type Refusal = (CloseCode, String);
 
@@ -33,24 +33,6 @@ struct Connection {
     deframer: Deframer,
     idle_at_us: u64,
     client: Option<Box<Client>>,
-}
-
-struct Client {
-    /// What the roster is told of it.
-    record: shared::Client,
-    input: Input,
-    input_sequence: u32,
-    /// The player whose position its view follows.
-    follows: PlayerId,
-    eye: Option<Eye>,
-    lookout: Lookout,
-    players_in_view: Vec<EntityKey>,
-    link: Link,
-    remind_at: Tick,
-    cull_players_at: Tick,
-    /// A second of world time, and the pongs sent in it.
-    pongs: (u64, u32),
-    replans: Replans,
 }
 
 pub struct Clients {
@@ -103,8 +85,8 @@ impl Clients {
             return;
         };
         self.by_player.remove(&PlayerId(client.record.player));
-        self.by_viewer.remove(&client.lookout.viewer);
-        merge.close(&client.lookout, cx.now);
+        self.by_viewer.remove(&client.gaze.lookout.viewer);
+        merge.close(&client.gaze.lookout, cx.now);
         self.news.push(shared::Client { left: true, revision: u64::MAX, ..client.record });
     }
 
@@ -143,7 +125,7 @@ impl Clients {
                     client.answer_ping(cx, id, client_us)
                 }
                 (Ok(ClientMessage::Replan(npc)), Some(client)) => {
-                    client.replans.request(cx, merge, client.lookout.viewer, npc)
+                    client.replans.request(cx, merge, client.gaze.lookout.viewer, npc)
                 }
                 (Ok(_), _) => {
                     cx.reject(Rejection::Malformed);
@@ -188,25 +170,12 @@ impl Clients {
         self.news.push(record.clone());
         self.replace_older(cx, merge, ticket.player, u64::MAX);
 
-        let lookout = merge.open();
+        let client = Client::new(cx, merge, record, ticket.follow.unwrap_or(ticket.player));
         self.by_player.insert(ticket.player, id);
-        self.by_viewer.insert(lookout.viewer, id);
+        self.by_viewer.insert(client.gaze.lookout.viewer, id);
         let connection = self.connections.get_mut(&id).expect("it has just been read from");
         connection.idle_at_us = cx.now_us + IDLE_TIMEOUT.as_micros() as u64;
-        connection.client = Some(Box::new(Client {
-            record,
-            input: Input::default(),
-            input_sequence: 0,
-            follows: ticket.follow.unwrap_or(ticket.player),
-            eye: None,
-            lookout,
-            players_in_view: Vec::new(),
-            link: Link::new(),
-            remind_at: cx.after(REMIND_S),
-            cull_players_at: cx.now,
-            pongs: (0, 0),
-            replans: Replans::default(),
-        }));
+        connection.client = Some(Box::new(client));
         cx.tell(id, &ServerMessage::Welcome(welcome(cx, ticket.player, ticket.spectator)));
         Ok(())
     }
@@ -239,18 +208,15 @@ impl Clients {
         let Some(Connection { client: Some(client), idle_at_us, .. }) = self.connections.get_mut(&id) else {
             return cx.reject(Rejection::NotLoggedIn);
         };
-        let packet = match InputPacket::decode(bytes) {
-            Ok(packet) if packet.sequence > client.input_sequence => packet,
-            Ok(_) => return cx.reject(Rejection::Replayed),
-            Err(error) => return cx.reject(rejection(error)),
-        };
-        (client.input_sequence, *idle_at_us) = (packet.sequence, cx.now_us + IDLE_TIMEOUT.as_micros() as u64);
-        client.link.handle_acks(cx, merge.scene.viewer_mut(client.lookout.viewer), packet.acks);
-        if packet.input != client.input {
-            (client.record.input, client.record.revision) =
-                (Some(for_game(&packet.input)), client.record.revision + 1);
-            client.input = packet.input;
-            self.news.push(client.record.clone());
+        match InputPacket::decode(bytes)
+            .map_err(rejection)
+            .and_then(|packet| client.handle_input(cx, merge, packet))
+        {
+            Ok(has_changed) => {
+                *idle_at_us = cx.now_us + IDLE_TIMEOUT.as_micros() as u64;
+                self.news.extend(has_changed.then(|| client.record.clone()));
+            }
+            Err(rejection) => cx.reject(rejection),
         }
     }
 
@@ -269,6 +235,19 @@ impl Clients {
         self.by_player.values().for_each(|&id| cx.stream(id, bytes.clone()));
     }
 
+    /// Describes its space afresh to each client in one that `has_changed`.
+    pub fn tell_of_spaces(&self, cx: &mut Context, has_changed: impl Fn(SpaceId) -> bool) {
+        let mut messages = BTreeMap::<SpaceId, Option<Bytes>>::new();
+        for (&id, connection) in &self.connections {
+            let eye = connection.client.as_ref().and_then(|client| client.gaze.eye());
+            let Some(space) = eye.map(|eye| eye.space).filter(|&space| has_changed(space)) else { continue };
+            let describe = || Some(ServerMessage::Space(cx.setting.spaces.info(space)?).encode().into());
+            if let Some(bytes) = messages.entry(space).or_insert_with(describe) {
+                cx.stream(id, bytes.clone());
+            }
+        }
+    }
+
     /// Drops the idle, and aims every other client's view. On a send tick each also gets its packet.
     pub fn tick(&mut self, cx: &mut Context, merge: &mut Merge, players: &Players, is_send_tick: bool) {
         self.tickets.prune(cx.unix_s());
@@ -285,63 +264,13 @@ impl Clients {
                 ));
             }
             let Some(client) = &mut connection.client else { continue };
-            if cx.now >= client.remind_at {
-                client.remind_at = cx.after(REMIND_S);
-                self.news.push(client.record.clone());
-            }
-            let Some(eye) = client.aim(cx, merge, players).filter(|_| is_send_tick) else { continue };
-            let heard_all = client.link.awaits_regions() && merge.has_heard_all(&client.lookout);
-            let view = merge.scene.view(client.lookout.viewer, cx.now);
-            if let Some(packet) = client.link.next_packet(cx, view, eye, heard_all, &mut self.writer) {
-                cx.effects.stats.client_sent_bytes += packet.len() as u64;
-                cx.effects.outputs.push(Output::Datagram(id, packet));
+            self.news.extend(client.poll_reminder(cx));
+            if let Some(eye) = client.aim(cx, id, merge, players).filter(|_| is_send_tick) {
+                client.send_packet(cx, id, merge, eye, &mut self.writer);
             }
         }
         idle.into_iter()
             .for_each(|(id, reason)| self.close(cx, merge, id, (CloseCode::Idle, reason.to_owned())));
-    }
-}
-
-impl Client {
-    /// The view follows what the game server reports, and stays where it was while there is no report.
-    fn aim(&mut self, cx: &Context, merge: &mut Merge, players: &Players) -> Option<Eye> {
-        let (before, view_m) = (self.eye, cx.setting.summary.view_m);
-        let eye = players
-            .get(self.follows)
-            .map(|player| Eye { space: player.space, centre: player.position })
-            .or(before)?;
-        let changed_space = before.is_none_or(|before| before.space != eye.space);
-        let jumped =
-            changed_space || before.is_some_and(|before| before.centre.distance(eye.centre) > view_m / 2.0);
-        self.eye = Some(eye);
-        if jumped {
-            self.link.begin_loading();
-            merge.start_over(&mut self.lookout, cx.now);
-        }
-        merge.look(&mut self.lookout, cx.now, eye.space, eye.centre, view_m);
-        if jumped || cx.now >= self.cull_players_at {
-            self.cull_players_at = cx.after(CULL_PLAYERS_S);
-            players.cull(
-                cx,
-                &mut merge.scene,
-                self.lookout.viewer,
-                (self.follows, eye),
-                &mut self.players_in_view,
-            );
-        }
-        if changed_space {
-            merge.scene.sweep(self.lookout.viewer, cx.now);
-        }
-        Some(eye)
-    }
-
-    fn answer_ping(&mut self, cx: &mut Context, id: ConnectionId, client_us: u64) {
-        let second = cx.now_us / 1_000_000;
-        self.pongs = (second, if self.pongs.0 == second { self.pongs.1 + 1 } else { 1 });
-        if self.pongs.1 > PONGS_PER_SECOND {
-            return cx.reject(Rejection::RateLimited);
-        }
-        cx.tell(id, &ServerMessage::Pong { client_us, world_us: cx.now_us });
     }
 }
 
@@ -354,19 +283,8 @@ fn welcome(cx: &Context, player: PlayerId, spectator: bool) -> Welcome {
     let mut welcome = Welcome::new(player, cx.setting.rate);
     (welcome.spectator, welcome.send_every, welcome.world_us) =
         (spectator, summary.send_every as u16, cx.now_us);
-    (welcome.view_m, welcome.bounds) = (summary.view_m, cx.setting.bounds);
+    (welcome.view_m, welcome.bounds) = (summary.view_m, cx.setting.spaces.first_bounds());
     [welcome.archetypes, welcome.actions, welcome.facts] =
         [&summary.archetypes, &summary.actions, &summary.facts].map(Vec::clone);
     welcome
-}
-
-fn for_game(input: &Input) -> game::Input {
-    let [move_x, move_y] = input.movement.map(|axis| (f32::from(axis) / 127.0).max(-1.0));
-    game::Input {
-        move_x,
-        move_y,
-        buttons: input.buttons.into(),
-        target: input.target.unwrap_or_default().0,
-        payload: input.payload.clone(),
-    }
 }

@@ -4,12 +4,13 @@ use std::collections::VecDeque;
 
 use bytes::Bytes;
 use smallvec::SmallVec;
-use throng_spatial::{SpaceId, Tick, Vec2};
+use throng_spatial::{Tick, Vec2};
 use throng_wire::{
     Acks, Change, Course, Entry, Header, Motion, SnapshotWriter, Update, Vitals, nearest_with_low_bits,
 };
 
 use crate::effects::Context;
+use crate::merge::Eye;
 use crate::scene::{Entity, EntityKey, Fields, Sight, Viewer};
 
 /// An ack reaches no farther back than 32 packets, and may itself be as many behind.
@@ -33,13 +34,6 @@ struct Sent {
     overdue: bool,
 }
 
-/// Where a client looks from.
-#[derive(Clone, Copy)]
-pub struct Eye {
-    pub space: SpaceId,
-    pub centre: Vec2,
-}
-
 /// How far a view that was empty has been filled.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Loading {
@@ -53,7 +47,7 @@ enum Loading {
 pub struct Link {
     in_flight: VecDeque<Sent>,
     round_trip_us: u64,
-    sent_at_us: u64,
+    keep_alive_at_us: u64,
     loading: Loading,
 }
 
@@ -62,7 +56,7 @@ impl Link {
         Link {
             in_flight: VecDeque::new(),
             round_trip_us: FIRST_ROUND_TRIP_US,
-            sent_at_us: 0,
+            keep_alive_at_us: 0,
             loading: Loading::Asking,
         }
     }
@@ -99,7 +93,8 @@ impl Link {
     }
 
     pub fn begin_loading(&mut self) {
-        self.loading = Loading::Asking;
+        // The client hears at once, even if there is nothing else to say.
+        (self.loading, self.keep_alive_at_us) = (Loading::Asking, 0);
     }
 
     pub fn awaits_regions(&self) -> bool {
@@ -140,12 +135,12 @@ impl Link {
     ) -> Option<Bytes> {
         self.resend_overdue(cx, viewer);
         let just_loaded = self.advance_loading(cx.now, viewer, &entity, heard_all);
-        if viewer.due.is_empty() && !just_loaded && cx.now_us < self.sent_at_us + KEEP_ALIVE_US {
+        if viewer.due.is_empty() && !just_loaded && cx.now_us < self.keep_alive_at_us {
             return None;
         }
-        let mut due = std::mem::take(&mut viewer.due);
+        let (mut due, centre) = (std::mem::take(&mut viewer.due), eye.position.truncate());
         if due.len() > ALWAYS_FIT {
-            rank(&mut due, |slot| urgency(viewer.sight(slot), &entity, eye.centre, cx.now));
+            rank(&mut due, |slot| urgency(viewer.sight(slot), &entity, centre, cx.now));
         }
         let header = Header {
             sequence: viewer.packet as u16,
@@ -153,7 +148,7 @@ impl Link {
             loading: self.loading != Loading::Done,
             space: eye.space,
         };
-        writer.begin(header, eye.centre, viewer.slot_count());
+        writer.begin(header, centre, viewer.slot_count());
         let mut slots = SmallVec::new();
         let mut handled = 0;
         for &slot in &due {
@@ -169,7 +164,8 @@ impl Link {
         }
         due.drain(..handled);
         self.in_flight.push_back(Sent { packet: viewer.packet, at_us: cx.now_us, slots, overdue: false });
-        (viewer.due, viewer.packet, self.sent_at_us) = (due, viewer.packet + 1, cx.now_us);
+        (viewer.due, viewer.packet, self.keep_alive_at_us) =
+            (due, viewer.packet + 1, cx.now_us + KEEP_ALIVE_US);
         Some(Bytes::copy_from_slice(writer.finish()))
     }
 }

@@ -1,0 +1,33 @@
+use std::collections::HashMap;
+
+use throng_proto::coordinator::WorldSummary;
+use throng_proto::game::{Archetype, Map};
+
+/// What game servers may ask about one version of the world.
+pub struct Catalog {
+    /// A map that is not instanced is the space with the number of its place here.
+    pub maps: Vec<Map>,
+    pub kinds: Vec<Archetype>,
+    pub factions: Vec<String>,
+    pub settings: HashMap<String, String>,
+}
+
+impl Catalog {
+    pub fn new(world: &WorldSummary) -> Catalog {
+        Catalog {
+            maps: world.maps.clone(),
+            kinds: world.kinds.clone(),
+            factions: world.factions.clone(),
+            settings: world.game_settings.clone(),
+        }
+    }
+
+    /// By name, in any case.
+    pub fn map(&self, name: &str) -> Option<&Map> {
+        self.maps.iter().find(|map| name_of(map).eq_ignore_ascii_case(name))
+    }
+}
+
+pub fn name_of(map: &Map) -> &str {
+    map.heading.as_ref().map_or("", |heading| &heading.name)
+}

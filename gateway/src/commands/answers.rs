@@ -1,0 +1,67 @@
+use std::collections::VecDeque;
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use throng_proto::bus::commands::order::What;
+use throng_proto::game::Outcome;
+use throng_spatial::Tick;
+
+use super::CommandKey;
+use crate::effects::Context;
+
+const REMEMBER_S: f32 = 600.0;
+/// About this much memory. The oldest go first.
+const MAX_BYTES: usize = 32 << 20;
+const ENTRY_BYTES: usize = 2 * size_of::<(CommandKey, u64, Outcome)>();
+
+/// The outcomes of settled commands.
+///
+/// A region forgets a command as it expires. A game server that was cut off has been behind for far longer than that,
+/// so its repeats are answered from here.
+#[derive(Default)]
+pub struct Answers {
+    outcomes: FxHashMap<(CommandKey, Fingerprint), Outcome>,
+    oldest_first: VecDeque<(Tick, (CommandKey, Fingerprint))>,
+    bytes: usize,
+}
+
+/// Stands for all that a command says, so that one which only shares another's number is not taken for its repeat.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Fingerprint(u64);
+
+impl Fingerprint {
+    pub fn of(what: &What) -> Fingerprint {
+        let mut bytes = Vec::with_capacity(what.encoded_len());
+        what.encode(&mut bytes);
+        Fingerprint(FxBuildHasher.hash_one(bytes))
+    }
+}
+
+impl Answers {
+    pub fn get(&self, key: CommandKey, fingerprint: Fingerprint) -> Option<&Outcome> {
+        self.outcomes.get(&(key, fingerprint))
+    }
+
+    pub fn insert(&mut self, cx: &Context, key: CommandKey, fingerprint: Fingerprint, outcome: &Outcome) {
+        if self.outcomes.insert((key, fingerprint), outcome.clone()).is_none() {
+            self.bytes += bytes_of(outcome);
+            self.oldest_first.push_back((cx.after(REMEMBER_S), (key, fingerprint)));
+        }
+        self.prune(cx.now);
+    }
+
+    pub fn prune(&mut self, now: Tick) {
+        while let Some((_, key)) =
+            self.oldest_first.pop_front_if(|&mut (forget_at, _)| forget_at <= now || self.bytes > MAX_BYTES)
+        {
+            self.bytes =
+                self.bytes.saturating_sub(self.outcomes.remove(&key).map_or(0, |outcome| bytes_of(&outcome)));
+        }
+    }
+}
+
+fn bytes_of(outcome: &Outcome) -> usize {
+    ENTRY_BYTES
+        + size_of_val(&*outcome.spawned)
+        + outcome.refusal.as_ref().map_or(0, |refusal| refusal.message.len())
+}

@@ -1,0 +1,116 @@
+//! The responses that one game server has yet to read.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use prost::Message;
+use throng_proto::game::PlayResponse;
+use throng_spatial::{Tick, TickRate};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+use tokio::time::Instant;
+use tokio_stream::Stream;
+use tonic::Status;
+
+use crate::games::is_fresh;
+
+/// A game server this many responses behind is cut off: a minute's worth at 10 Hz.
+const MAX_UNREAD: usize = 600;
+/// So is one this far behind, however few the responses.
+const MAX_UNREAD_BYTES: usize = 64 << 20;
+
+/// A response, when it was queued, and the room that it takes.
+type Queued = Result<(PlayResponse, Instant, OwnedSemaphorePermit), Status>;
+
+/// The way to one game server. It never waits.
+#[derive(Clone)]
+pub struct Responses {
+    /// Bounded by `room`, so that the reason for ending it always fits.
+    sender: mpsc::UnboundedSender<Queued>,
+    room: Arc<Semaphore>,
+}
+
+/// Its other end.
+pub struct Unread {
+    receiver: mpsc::UnboundedReceiver<Queued>,
+    /// From the welcome.
+    rate: Option<TickRate>,
+}
+
+impl Responses {
+    pub fn open() -> (Responses, Unread) {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        (
+            Responses { sender, room: Arc::new(Semaphore::new(MAX_UNREAD_BYTES)) },
+            Unread { receiver, rate: None },
+        )
+    }
+
+    /// Returns false if the game server is too far behind, or gone.
+    pub fn send(&self, response: PlayResponse) -> bool {
+        let bytes = response.encoded_len().max(MAX_UNREAD_BYTES / MAX_UNREAD);
+        let room = Arc::clone(&self.room).try_acquire_many_owned(bytes as u32);
+        room.is_ok_and(|room| self.sender.send(Ok((response, Instant::now(), room))).is_ok())
+    }
+
+    pub fn end(self, status: Status) {
+        self.sender.send(Err(status)).ok();
+    }
+
+    pub async fn closed(&self) {
+        self.sender.closed().await;
+    }
+}
+
+impl Unread {
+    fn drop_stale_attacks(&mut self, mut response: PlayResponse, waited: Duration) -> PlayResponse {
+        self.rate = self.rate.or_else(|| TickRate::new(response.welcome.as_ref()?.tick_hz));
+        if let Some(rate) = self.rate {
+            let now_us = rate.start_us(Tick(response.tick)) + waited.as_micros() as u64;
+            response.attacks.retain(|attack| is_fresh(attack, rate, now_us));
+        }
+        response
+    }
+}
+
+impl Stream for Unread {
+    type Item = Result<PlayResponse, Status>;
+
+    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        let next = ready!(self.receiver.poll_recv(cx));
+        Poll::Ready(next.map(|queued| {
+            queued.map(|(response, since, _)| self.drop_stale_attacks(response, since.elapsed()))
+        }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use throng_proto::game::{Attack, Error, Welcome};
+
+    use super::*;
+
+    #[test]
+    fn an_attack_that_has_grown_stale_in_the_queue_is_dropped_and_the_rest_kept() {
+        let attacks = [95, 100].map(|tick| Attack { tick, ..Attack::default() }).to_vec();
+        let welcome = Some(Welcome { tick_hz: 10, ..Welcome::default() });
+        let response = PlayResponse { tick: 100, welcome, attacks, ..PlayResponse::default() };
+        let mut unread = Responses::open().1;
+        let kept = [0, 600, 1000].map(|waited_ms| {
+            unread.drop_stale_attacks(response.clone(), Duration::from_millis(waited_ms)).attacks.len()
+        });
+        assert_eq!(kept, [2, 1, 0]);
+    }
+
+    #[test]
+    fn the_queue_is_bounded_by_both_count_and_size() {
+        let room_for = |bytes| {
+            let errors = vec![Error { message: "x".repeat(bytes), ..Error::default() }];
+            let (response, (responses, _unread)) =
+                (PlayResponse { errors, ..PlayResponse::default() }, Responses::open());
+            (0..1000).take_while(|_| responses.send(response.clone())).count()
+        };
+        assert_eq!((room_for(1), room_for(1 << 20)), (MAX_UNREAD, 63));
+    }
+}

@@ -1,0 +1,160 @@
+//! The world's maps and the instances of them, and how the doors of each stand.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use throng_proto::bus::Instances;
+use throng_proto::coordinator::WorldSummary;
+use throng_proto::game::{DoorState, Instance, Map, map::Door};
+use throng_proto::log::DoorWrite;
+use throng_spatial::{Rect, RegionShape, SpaceId, Vec2};
+use throng_wire::SpaceInfo;
+
+use crate::catalog::{Catalog, name_of};
+
+const FIRST_INSTANCE: SpaceId = SpaceId(65_536);
+
+struct Space {
+    bounds: Rect,
+    map: String,
+    /// The latest write to each door that has had one, by its name in lower case.
+    doors: BTreeMap<String, DoorWrite>,
+}
+
+pub struct Spaces {
+    spaces: BTreeMap<SpaceId, Space>,
+    /// That of the latest list of instances.
+    revision: Option<u64>,
+    catalog: Arc<Catalog>,
+}
+
+pub fn is_instance(space: SpaceId) -> bool {
+    space >= FIRST_INSTANCE
+}
+
+impl Spaces {
+    pub fn new(world: &WorldSummary, catalog: Arc<Catalog>) -> Spaces {
+        let mut spaces = BTreeMap::new();
+        for shape in world.regions.iter().map(|&shape| RegionShape::from(shape)) {
+            let map = catalog.maps.get(shape.space.0 as usize).map_or("", name_of);
+            let space = spaces.entry(shape.space).or_insert_with(|| Space::new(shape.rect, map));
+            space.bounds = space.bounds.union(shape.rect);
+        }
+        Spaces { spaces, revision: None, catalog }
+    }
+
+    /// The active world's.
+    pub fn catalog(&self) -> &Arc<Catalog> {
+        &self.catalog
+    }
+
+    pub fn adopt(&mut self, catalog: Arc<Catalog>) {
+        self.catalog = catalog;
+    }
+
+    /// `None` if there is no such space.
+    pub fn bounds(&self, space: SpaceId) -> Option<Rect> {
+        self.spaces.get(&space).map(|space| space.bounds)
+    }
+
+    pub fn first_bounds(&self) -> Rect {
+        self.bounds(SpaceId(0)).unwrap_or(Rect::new(Vec2::ZERO, Vec2::ZERO))
+    }
+
+    /// What no position in any space is outside of.
+    pub fn widest_bounds(&self) -> Rect {
+        self.spaces.values().fold(Rect::EMPTY, |all, space| all.union(space.bounds))
+    }
+
+    pub fn may_yet_hear_of(&self, space: SpaceId) -> bool {
+        is_instance(space) && self.revision.is_none()
+    }
+
+    pub fn instances(&self) -> impl Iterator<Item = Instance> {
+        self.spaces.range(FIRST_INSTANCE..).map(|(&id, space)| space.as_instance(id, false))
+    }
+
+    /// Returns those that have ended, then those that have begun.
+    pub fn handle_instances(&mut self, list: &Instances) -> Vec<Instance> {
+        if self.revision > Some(list.revision) {
+            return Vec::new();
+        }
+        self.revision = Some(list.revision);
+        let listed: BTreeMap<SpaceId, &str> = list
+            .instances
+            .iter()
+            .filter(|instance| !instance.ended)
+            .map(|instance| (SpaceId(instance.space), &*instance.map))
+            .collect();
+        let ended = self.spaces.extract_if(FIRST_INSTANCE.., |id, _| !listed.contains_key(id));
+        let mut changes: Vec<Instance> = ended.map(|(id, space)| space.as_instance(id, true)).collect();
+        for (&id, name) in listed.range(FIRST_INSTANCE..) {
+            if !self.spaces.contains_key(&id)
+                && let Some(heading) = self.catalog.map(name).and_then(|map| map.heading.as_ref())
+            {
+                let size = heading.size.unwrap_or_default();
+                let space = Space::new(Rect::new(Vec2::ZERO, Vec2::new(size.x, size.y)), &heading.name);
+                changes.push(space.as_instance(id, false));
+                self.spaces.insert(id, space);
+            }
+        }
+        changes
+    }
+
+    fn map(&self, space: SpaceId) -> Option<&Map> {
+        self.catalog.map(&self.spaces.get(&space)?.map)
+    }
+
+    /// By name, in any case.
+    pub fn door(&self, space: SpaceId, name: &str) -> Option<&Door> {
+        self.map(space)?.doors.iter().find(|door| door.name.eq_ignore_ascii_case(name))
+    }
+
+    /// Every door that has ever been written to.
+    pub fn written_doors(&self) -> impl Iterator<Item = DoorState> {
+        self.spaces.values().flat_map(|space| space.doors.values()).filter_map(|write| write.door.clone())
+    }
+
+    /// Keeps the later of this write and the last to its door. Returns the door if that moves it.
+    pub fn handle_door(&mut self, write: &DoorWrite) -> Option<DoorState> {
+        let order = |write: &DoorWrite| (write.issued_tick, write.source, write.command);
+        let state = write.door.as_ref()?;
+        let (space, key) = (SpaceId(state.space), state.name.to_ascii_lowercase());
+        let last = self.spaces.get(&space)?.doors.get(&key);
+        if last.is_some_and(|last| order(last) >= order(write)) {
+            return None;
+        }
+        let door = self.door(space, &key)?;
+        let was_open = last.and_then(|last| last.door.as_ref()).map_or(door.open, |last| last.open);
+        let state = DoorState { name: door.name.clone(), ..*state };
+        self.spaces.get_mut(&space)?.doors.insert(key, DoorWrite { door: Some(state.clone()), ..*write });
+        (state.open != was_open).then_some(state)
+    }
+
+    /// What a client there is told.
+    pub fn info(&self, id: SpaceId) -> Option<SpaceInfo> {
+        let space = self.spaces.get(&id)?;
+        let is_shut = |door: &&Door| {
+            let written =
+                space.doors.get(&door.name.to_ascii_lowercase()).and_then(|write| write.door.as_ref());
+            !written.map_or(door.open, |state| state.open)
+        };
+        let shut = self.map(id).into_iter().flat_map(|map| &map.doors).filter(is_shut);
+        Some(SpaceInfo::new(
+            id,
+            space.map.clone(),
+            space.bounds.max,
+            shut.map(|door| door.name.clone()).collect(),
+        ))
+    }
+}
+
+impl Space {
+    fn new(bounds: Rect, map: &str) -> Space {
+        Space { bounds, map: map.to_owned(), doors: BTreeMap::new() }
+    }
+
+    fn as_instance(&self, id: SpaceId, ended: bool) -> Instance {
+        Instance { space: id.0, map: self.map.clone(), ended }
+    }
+}
