@@ -13,6 +13,7 @@ use crate::pair::{DVec2, IVec2};
 /// Bounds the work of a search over areas, whatever the size of the map.
 const MAX_SECTORS_ACROSS: u32 = 32;
 const MIN_SECTOR_SIDE: u32 = 32;
+const COST_PER_SECTOR: f64 = 4.0;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Run {
@@ -30,6 +31,7 @@ struct Area {
 
 pub(crate) struct Areas {
     span: i32,
+    sector_side: i32,
     rows: Vec<Box<[Run]>>,
     areas: Vec<Area>,
     /// Each set of doors that lies over an area. The first is empty.
@@ -77,7 +79,17 @@ impl Areas {
         let mut gates: Vec<_> = gates.into_iter().collect();
         gates.sort_unstable_by_key(|&(_, index)| index);
         let gates = gates.into_iter().map(|(doors, _)| doors).collect();
-        Areas { span, rows, areas, gates, borders, thresholds: Vec::new(), doored_zone_count: 0 }.with_zones()
+        Areas {
+            span,
+            sector_side: side,
+            rows,
+            areas,
+            gates,
+            borders,
+            thresholds: Vec::new(),
+            doored_zone_count: 0,
+        }
+        .with_zones()
     }
 
     fn with_zones(mut self) -> Areas {
@@ -140,6 +152,16 @@ impl Areas {
     /// The node of it that is nearest to the mean of them all.
     pub fn centre(&self, area: u32) -> IVec2 {
         self.areas[area as usize].centre
+    }
+
+    pub fn count(&self) -> usize {
+        self.areas.len()
+    }
+
+    /// Of going from an area to its neighbour. It is rough on purpose: routes that tie need not all be tried.
+    pub fn cost(&self, one: u32, other: u32) -> u32 {
+        let cells = (self.centre(one) - self.centre(other)).as_dvec2().length();
+        ((cells * COST_PER_SECTOR / f64::from(self.sector_side) + 0.5) as u32).max(1)
     }
 
     pub fn neighbours(&self, area: u32) -> impl ExactSizeIterator<Item = u32> {

@@ -9,6 +9,7 @@ mod body;
 mod doors;
 mod grid;
 mod heights;
+mod landmarks;
 mod moving_ai;
 mod obstacles;
 mod pair;

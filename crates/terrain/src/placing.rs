@@ -155,7 +155,7 @@ impl Body<'_> {
         let wanted = snap(DVec2::of(at).max(DVec2::ZERO));
         let inside = wanted.max(snap(low.as_dvec2() * STEP_M)).min(snap(high.as_dvec2() * STEP_M));
         // Beside a wall, the body may straddle two nodes and so need not move along it.
-        let level = self.nearest_node(wanted);
+        let level = self.nearest_node(at);
         let straddling =
             [(level.x == node.x, inside.with_x(wanted.x)), (level.y == node.y, inside.with_y(wanted.y))];
         (straddling.into_iter())

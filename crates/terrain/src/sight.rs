@@ -19,10 +19,7 @@ impl Terrain {
     /// Where a ray stops, just short of the first wall, screen or shut door. It takes no account of heights.
     #[inline]
     pub fn sight_towards(&self, from: Vec2, to: Vec2) -> Vec2 {
-        match &self.map {
-            None => to,
-            Some((map, doors)) => advance(from, to, |from, to| map.sight_stop(doors, from, to)),
-        }
+        self.map.as_ref().map_or(to, |(map, doors)| map.sight_towards(doors, from, to))
     }
 }
 
@@ -31,6 +28,18 @@ impl Map {
         // In a fixed order, so that both ways round are rounded alike.
         let (from, to) = if from.to_array() <= to.to_array() { (from, to) } else { (to, from) };
         self.sight_stop(doors, from.truncate(), to.truncate()).is_none() && !self.ground_hides(from, to)
+    }
+
+    fn sight_towards(&self, doors: &DoorState, from: Vec2, to: Vec2) -> Vec2 {
+        advance(from, to, |from, end| {
+            // Short of `to` it may not end in a screen, or on the face of a wall, as an eye may.
+            let [first, last] = [from, end].map(|at| cell_at(self.in_cells(at)));
+            let is_stuck = end != to
+                && last != first
+                && last.is_within(self.screens.size())
+                && self.screens.is_blocked(doors, last);
+            self.sight_stop(doors, from, end).or(is_stuck.then_some(1.0))
+        })
     }
 
     fn sight_stop(&self, doors: &DoorState, from: Vec2, to: Vec2) -> Option<f64> {

@@ -7,6 +7,7 @@ use crate::areas::Areas;
 use crate::bitmap::Bitmap;
 use crate::body::{Body, MAX_SPAN, STEP_M};
 use crate::doors::DoorState;
+use crate::landmarks::Landmarks;
 use crate::obstacles::Obstacles;
 use crate::pair::DVec2;
 use crate::{Cell, Grid};
@@ -34,7 +35,14 @@ pub(crate) struct Map {
     pub highest_m: f32,
     fingerprint: u64,
     /// By span, each built when first asked for.
-    sizes: Box<[(OnceLock<Obstacles>, OnceLock<Areas>)]>,
+    sizes: Box<[Tables]>,
+}
+
+#[derive(Default)]
+struct Tables {
+    nodes: OnceLock<Obstacles>,
+    areas: OnceLock<Areas>,
+    landmarks: OnceLock<Landmarks>,
 }
 
 impl Map {
@@ -50,7 +58,7 @@ impl Map {
             screens: obstacles(Bitmap::new(&grid.cells, grid.width as usize, Cell::stops_sight)),
             highest_m: grid.heights.iter().copied().fold(f32::NEG_INFINITY, f32::max),
             fingerprint: fingerprint(&grid),
-            sizes: (0..MAX_SPAN).map(|_| Default::default()).collect(),
+            sizes: (0..MAX_SPAN).map(|_| Tables::default()).collect(),
             grid,
         }
     }
@@ -65,11 +73,15 @@ impl Map {
             return &self.walls;
         }
         let build = || Obstacles::new(self.walls.rows.fixed.clone(), &self.grid.doors, span);
-        self.sizes[span as usize - 1].0.get_or_init(build)
+        self.sizes[span as usize - 1].nodes.get_or_init(build)
     }
 
     pub fn areas(&self, span: i32) -> &Areas {
-        self.sizes[span as usize - 1].1.get_or_init(|| Areas::new(self.nodes(span), span))
+        self.sizes[span as usize - 1].areas.get_or_init(|| Areas::new(self.nodes(span), span))
+    }
+
+    pub fn landmarks(&self, span: i32) -> &Landmarks {
+        self.sizes[span as usize - 1].landmarks.get_or_init(|| Landmarks::new(self.areas(span)))
     }
 }
 
@@ -134,7 +146,7 @@ impl Terrain {
     /// Builds the tables for agents of these sizes, for every clone. Otherwise the first query of a size does.
     pub fn prepare(&self, radii_m: &[f32]) {
         for body in radii_m.iter().filter_map(|&radius_m| self.body(radius_m)) {
-            body.areas();
+            body.map.landmarks(body.span);
         }
     }
 

@@ -99,8 +99,9 @@ fn partial_paths_get_there_in_the_end() {
             }
             let overall = walked / queries.iter().map(|query| query.optimal_length).sum::<f64>();
             println!(
-                "{name}, {max_steps} steps: length {overall:.3}, at worst {worst:.3}; at most {most_searches} searches "
+                "{name}, {max_steps} steps: length {overall:.3}, at worst {worst:.3}; at most {most_searches} searches"
             );
+            assert!(overall <= 1.0 && worst <= 1.5);
         }
     }
 }

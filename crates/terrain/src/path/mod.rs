@@ -4,6 +4,7 @@ mod budget;
 mod jump;
 mod route;
 mod smooth;
+mod wrap;
 
 use std::cmp::Reverse;
 
@@ -23,8 +24,10 @@ const AREAS_PER_LEG: usize = 4;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
     /// The path ends at the goal, or at the nearest place to it that the agent fits.
+    /// If the search took over half of its steps, the path follows a coarse route and may not be near the shortest.
     Complete,
     /// The steps ran out. The path leads part of the way, and a search from its end goes on from there.
+    /// With fewer than 1,000 steps for each, or in a vast maze, such searches may never arrive.
     Partial,
     /// No path exists. Finding that out takes no steps.
     None,
@@ -72,7 +75,8 @@ impl Pathfinder {
         }
         let is_complete = self.find_nodes(body, start, goal, &mut budget);
         let rough = self.nodes.iter().map(|&node| body.centre(node)).chain(is_complete.then_some(goal.at));
-        let points = smooth::straightened(body, from, rough, &mut budget);
+        let mut points = rough.collect();
+        smooth::smooth(body, from, &mut points, &mut budget);
         let outcome = if is_complete { Outcome::Complete } else { Outcome::Partial };
         Path { outcome, points, steps: max_steps - budget.left() }
     }
@@ -85,12 +89,10 @@ impl Pathfinder {
             self.search.trace_to_goal(&mut self.nodes);
             return true;
         }
-        budget.with_eighths(7, |budget| {
-            if self.route.plan(body, start.area, goal.area, budget) {
-                return self.follow_route(body, goal.node, budget);
-            }
-            self.search.trace_to_least(|node| distance(node, goal.node), &mut self.nodes) == goal.node
-        })
+        if budget.with_eighths(7, |budget| self.route.plan(body, start.area, goal.area, budget)) {
+            return budget.with_eighths(5, |budget| self.follow_route(body, goal.node, budget));
+        }
+        self.search.trace_to_least(|node| distance(node, goal.node), &mut self.nodes) == goal.node
     }
 
     /// Takes the last search as far along the route as it got, and goes on by short searches.
@@ -104,7 +106,8 @@ impl Pathfinder {
         };
         let mut at = self.search.trace_to_least(merit, &mut self.nodes);
         while let Some(reached) = rank(at).filter(|_| at != goal) {
-            let next = target(reached + AREAS_PER_LEG);
+            // Leaving the first area is what makes sure of arriving, so that gets the easiest search.
+            let next = target(if reached == 0 { 1 } else { reached + AREAS_PER_LEG });
             if !self.search.run(body, at, next, budget) {
                 return self.search.trace_to_least(merit, &mut self.nodes) == goal;
             }

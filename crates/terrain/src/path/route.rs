@@ -9,7 +9,7 @@ use std::collections::BinaryHeap;
 use rustc_hash::FxHashMap;
 
 use super::budget::Budget;
-use super::jump::distance;
+
 use crate::body::Body;
 
 const STEPS_PER_AREA: u32 = 2;
@@ -21,19 +21,19 @@ pub(super) struct Route {
     ranks: FxHashMap<u32, usize>,
     /// For each area reached, the cost from it to the goal and the next area on the way.
     onward: FxHashMap<u32, (u32, u32)>,
-    /// The estimated length of the whole route, the cost so far and an area.
-    queue: BinaryHeap<Reverse<(u32, u32, u32)>>,
+    /// The estimated length of the whole route, how far the start is to settle ties, the cost so far and an area.
+    queue: BinaryHeap<Reverse<(u32, i32, u32, u32)>>,
 }
 
 impl Route {
     /// Returns false if the steps run out.
     pub fn plan(&mut self, body: Body, start: u32, goal: u32, budget: &mut Budget) -> bool {
-        let areas = body.areas();
+        let (areas, landmarks) = (body.areas(), body.map.landmarks(body.span));
         self.onward.clear();
         self.onward.insert(goal, (0, goal));
         self.queue.clear();
-        self.queue.push(Reverse((0, 0, goal)));
-        while let Some(Reverse((_, cost, area))) = self.queue.pop() {
+        self.queue.push(Reverse((0, 0, 0, goal)));
+        while let Some(Reverse((_, _, cost, area))) = self.queue.pop() {
             if area == start {
                 self.trace(start, goal);
                 return true;
@@ -46,12 +46,13 @@ impl Route {
                 break;
             }
             for next in neighbours.filter(|&next| areas.is_open(body.doors, next)) {
-                let cost = cost + distance(areas.centre(area), areas.centre(next));
+                let cost = cost + areas.cost(area, next);
                 let known = self.onward.entry(next).or_insert((u32::MAX, area));
                 if cost < known.0 {
                     *known = (cost, area);
-                    let left = distance(areas.centre(next), areas.centre(start));
-                    self.queue.push(Reverse((cost + left, cost, next)));
+                    let way = areas.centre(next) - areas.centre(start);
+                    let estimate = cost + landmarks.estimate(next, start);
+                    self.queue.push(Reverse((estimate, way.dot(way), cost, next)));
                 }
             }
         }

@@ -1,0 +1,8 @@
+mod bad_input;
+mod doors;
+mod heights;
+mod moving_ai;
+mod paths;
+mod reference;
+mod sight;
+mod walking;
