@@ -5,6 +5,8 @@ use throng_proto::game::{Archetype, Map};
 
 /// What game servers may ask about one version of the world.
 pub struct Catalog {
+    pub name: String,
+    pub version: u64,
     /// A map that is not instanced is the space with the number of its place here.
     pub maps: Vec<Map>,
     pub kinds: Vec<Archetype>,
@@ -15,6 +17,8 @@ pub struct Catalog {
 impl Catalog {
     pub fn new(world: &WorldSummary) -> Catalog {
         Catalog {
+            name: world.name.clone(),
+            version: world.version,
             maps: world.maps.clone(),
             kinds: world.kinds.clone(),
             factions: world.factions.clone(),

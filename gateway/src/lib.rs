@@ -25,4 +25,4 @@ mod spaces;
 
 pub use effects::{ConnectionId, Output, Rejection, Stats, StreamId};
 pub use gateway::Gateway;
-pub use shell::{Config, Server};
+pub use shell::{Access, Config, NodeChange, NodeRequest, Origin, Server};

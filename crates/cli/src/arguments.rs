@@ -80,7 +80,7 @@ pub struct Dev {
     /// Use this NATS server, and keep the world in it [default: a bus and a store in memory]
     #[arg(long, env = "THRONG_NATS", value_name = "URL", hide_env_values = true)]
     pub nats: Option<String>,
-    /// Serves /join, /metrics, /healthz and /readyz
+    /// Serves the viewer, WebSocket clients, /join, /metrics, /healthz and /readyz
     #[arg(long, env = "THRONG_HTTP", value_name = "ADDR", default_value = "127.0.0.1:7400", value_parser = address)]
     pub http: SocketAddr,
     /// Clients connect here
@@ -95,6 +95,8 @@ pub struct Dev {
     /// Stop after this long, such as 20s [default: run until interrupted]
     #[arg(long, env = "THRONG_DURATION", value_name = "D", value_parser = duration)]
     pub duration: Option<Duration>,
+    #[command(flatten)]
+    pub web: crate::commands::Web,
 }
 
 #[derive(Args)]
@@ -168,9 +170,11 @@ pub struct Gateway {
     /// Game servers connect here
     #[arg(long, env = "THRONG_GRPC", value_name = "ADDR", default_value = "127.0.0.1:7402", value_parser = address)]
     pub grpc: SocketAddr,
-    /// Serves /join, /metrics, /healthz and /readyz
+    /// Serves the viewer, WebSocket clients, /join, /metrics, /healthz and /readyz
     #[arg(long, env = "THRONG_HTTP", value_name = "ADDR", default_value = "127.0.0.1:7400", value_parser = address)]
     pub http: SocketAddr,
+    #[command(flatten)]
+    pub web: crate::commands::GatewayWeb,
 }
 
 #[derive(Args)]

@@ -4,18 +4,32 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use bytes::Bytes;
 use throng_cluster::{Ferry, Readiness, WorldClock};
 use throng_proto::coordinator::ReportGatewayRequest;
+use throng_spatial::PlayerId;
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
 use super::Event;
+use super::connections::Connections;
 use super::metrics::GatewayMetrics;
-use super::quic::Connections;
 use super::responses::Responses;
+use super::taps::Taps;
 use crate::catalog::Catalog;
 use crate::{Gateway, Output, StreamId};
+
+/// More would not fit in the viewer's list.
+const MAX_LISTED_PLAYERS: usize = 200;
+
+/// What the viewer shows of the clients.
+pub struct Census {
+    /// By this gateway, since it started.
+    pub sent_bytes: u64,
+    /// Some of the cluster's, with their names.
+    pub players: Vec<(PlayerId, String)>,
+}
 
 pub struct Driver {
     pub gateway: Gateway,
@@ -27,6 +41,8 @@ pub struct Driver {
     pub catalog: watch::Sender<Option<Arc<Catalog>>>,
     pub metrics: GatewayMetrics,
     pub readiness: Readiness,
+    pub taps: Taps,
+    pub sent_bytes: u64,
 }
 
 impl Driver {
@@ -73,6 +89,8 @@ impl Driver {
             Event::Stream(id, bytes) => gateway.handle_stream(now_us, id, &bytes),
             Event::Datagram(id, bytes) => gateway.handle_datagram(now_us, id, &bytes),
             Event::Disconnected(id) => gateway.handle_disconnect(now_us, id),
+            Event::Census(asker) => drop(asker.send(self.census())),
+            Event::Tap(player, asker) => drop(asker.send(self.tap(player))),
             Event::GameOpened(id, responses) => drop(self.games.insert(id, responses)),
             Event::GameRequest(id, request) if self.games.contains_key(&id) => {
                 gateway.handle_game_request(now_us, id, *request)
@@ -86,7 +104,19 @@ impl Driver {
         self.carry_out();
     }
 
+    fn census(&self) -> Census {
+        let players = self.gateway.roster().filter(|(_, joined)| !joined.spectator).take(MAX_LISTED_PLAYERS);
+        let players = players.map(|(player, joined)| (player, joined.name.clone())).collect();
+        Census { sent_bytes: self.sent_bytes, players }
+    }
+
+    fn tap(&mut self, player: PlayerId) -> Result<Vec<Bytes>, &'static str> {
+        let connection = self.gateway.connection_of(player).ok_or("this client is not on this gateway")?;
+        self.taps.read(connection).ok_or("too many clients are being watched")
+    }
+
     fn tick(&mut self) {
+        self.taps.expire();
         let started = Instant::now();
         self.catalog.send_replace(Some(Arc::clone(self.gateway.catalog())));
         self.gateway.handle_timeout(self.clock.now_us());
@@ -108,8 +138,15 @@ impl Driver {
         for output in self.gateway.drain_outputs() {
             match output {
                 Output::Send(letter) => self.ferry.send(letter),
-                Output::Datagram(id, bytes) => self.connections.send_datagram(id, bytes),
-                Output::Stream(id, bytes) => self.connections.send_stream(id, bytes),
+                Output::Datagram(id, bytes) => {
+                    self.sent_bytes += bytes.len() as u64;
+                    self.taps.copy(id, &bytes);
+                    self.connections.send_datagram(id, bytes);
+                }
+                Output::Stream(id, bytes) => {
+                    self.sent_bytes += bytes.len() as u64;
+                    self.connections.send_stream(id, bytes);
+                }
                 Output::Close(id, code, reason) => self.connections.close(id, code, &reason),
                 Output::Game(id, response) => {
                     if self.games.get(&id).is_some_and(|responses| !responses.send(*response)) {

@@ -1,36 +1,45 @@
-//! Connects a [`Gateway`] to QUIC, gRPC, the bus and the clock.
+//! Connects a [`Gateway`] to QUIC, HTTP, gRPC, the bus and the clock.
 
+mod connections;
 mod driver;
 mod grpc;
 mod metrics;
 mod quic;
 mod responses;
+mod taps;
+mod web;
+mod websocket;
+mod window;
 
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use anyhow::bail;
-use axum::http::StatusCode;
-use axum::routing::get;
 use bytes::Bytes;
 use throng_cluster::{
-    Backend, Ferry, Membership, Readiness, Role, Secret, fetch_worlds, is_refusal, on_own_thread,
+    Backend, Ferry, Membership, Readiness, Role, Secret, coordinator_client, fetch_worlds, is_refusal,
+    on_own_thread,
 };
 use throng_proto::Address;
 use throng_proto::coordinator::{ReportGatewayRequest, WorldSummary};
 use throng_proto::game::PlayRequest;
 use throng_proto::game::game_service_server::GameServiceServer;
+use throng_spatial::PlayerId;
 use throng_wire::{TicketKey, VERSION};
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 use tonic::service::Routes;
 
-use self::driver::Driver;
+use self::connections::Entrance;
+use self::driver::{Census, Driver};
 use self::grpc::GameApi;
 use self::metrics::GatewayMetrics;
 use self::quic::Listener;
 use self::responses::Responses;
+use self::web::Web;
+pub use self::web::{Access, NodeChange, NodeRequest, Origin};
+use self::websocket::Sockets;
 use crate::catalog::Catalog;
 use crate::{ConnectionId, Gateway, StreamId};
 
@@ -56,6 +65,9 @@ enum Event {
     Stream(ConnectionId, Bytes),
     Datagram(ConnectionId, Bytes),
     Disconnected(ConnectionId),
+    Census(oneshot::Sender<Census>),
+    /// Asks for the latest packets of a player's client.
+    Tap(PlayerId, oneshot::Sender<Result<Vec<Bytes>, &'static str>>),
     GameOpened(StreamId, Responses),
     GameRequest(StreamId, Box<PlayRequest>),
     GameClosed(StreamId),
@@ -67,6 +79,8 @@ pub struct Server {
     config: Config,
     listener: Listener,
     metrics: GatewayMetrics,
+    entrance: Entrance,
+    sockets: Sockets,
     inbox: mpsc::Sender<Event>,
     events: mpsc::Receiver<Event>,
     catalog: watch::Sender<Option<Arc<Catalog>>>,
@@ -75,10 +89,18 @@ pub struct Server {
 impl Server {
     pub fn bind(config: Config) -> anyhow::Result<Server> {
         let (inbox, events) = mpsc::channel(INBOX_EVENTS);
+        let metrics = GatewayMetrics::register();
+        let entrance = Entrance {
+            connections: Arc::default(),
+            inbox: inbox.clone(),
+            rate_limited: metrics.rate_limited(),
+        };
         Ok(Server {
             listener: Listener::bind(config.udp)?,
             config,
-            metrics: GatewayMetrics::register(),
+            metrics,
+            sockets: Sockets::new(entrance.clone()),
+            entrance,
             inbox,
             events,
             catalog: watch::Sender::default(),
@@ -100,20 +122,22 @@ impl Server {
         routes.add_service(GameServiceServer::new(api))
     }
 
-    /// `/join`, which tells a client where to connect and which certificate to expect.
-    pub fn http_routes(&self) -> axum::Router {
-        let udp = self.config.advertise.clone().unwrap_or_else(|| self.listener.address.to_string());
-        let join =
-            serde_json::json!({ "version": VERSION, "udp": udp, "certificate_sha256": self.listener.pin });
-        let readiness = self.config.readiness.clone();
-        let answer = async move || {
-            if readiness.is_ready() {
-                Ok(axum::Json(join))
-            } else {
-                Err((StatusCode::SERVICE_UNAVAILABLE, "not ready: see /readyz\n"))
-            }
+    /// `/join`, the WebSocket and the viewer.
+    pub fn http_routes(&self, access: Access) -> anyhow::Result<axum::Router> {
+        let Config { coordinator_url, advertise, secret, readiness, .. } = &self.config;
+        let udp = advertise.clone().unwrap_or_else(|| self.listener.address.to_string());
+        let web = Web {
+            access,
+            secret: secret.clone(),
+            readiness: readiness.clone(),
+            join: serde_json::json!({ "version": VERSION, "udp": udp, "certificate_sha256": self.listener.pin }),
+            sockets: self.sockets.clone(),
+            inbox: self.inbox.clone(),
+            coordinator: coordinator_client(coordinator_url, secret, Role::Admin)?,
+            catalog: self.catalog.subscribe(),
+            allowances: Mutex::default(),
         };
-        axum::Router::new().route("/join", get(answer))
+        Ok(web.routes())
     }
 
     pub async fn run(
@@ -125,6 +149,8 @@ impl Server {
             config: Config { coordinator_url, secret, readiness, .. },
             listener,
             metrics,
+            entrance,
+            sockets,
             inbox,
             events,
             catalog,
@@ -147,26 +173,31 @@ impl Server {
         let world_version = gateway.world_version();
         let (report, reports) =
             watch::channel(ReportGatewayRequest { incarnation, origin_unix_us, clients: 0, world_version });
-        let rate_limited = metrics.rate_limited();
         let driver = Driver {
             gateway,
             clock: membership.clock.clone(),
             ferry,
-            connections: Arc::clone(&listener.connections),
+            connections: Arc::clone(&entrance.connections),
             games: Default::default(),
             report,
             catalog,
             metrics,
             readiness,
+            taps: Default::default(),
+            sent_bytes: 0,
         };
         let result = tokio::select! {
             result = on_own_thread("gateway", driver.run(events, stop)) => result,
             result = keep_reporting(membership, &coordinator_url, reports, inbox.clone()) => result,
-            () = listener.accept(inbox, rate_limited) => Ok(()),
+            () = listener.accept(entrance) => Ok(()),
         };
-        listener.close().await;
+        tokio::join!(listener.close(), sockets.close());
         result
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().expect("nothing that holds it can panic")
 }
 
 /// Keeps the clock true, the coordinator's count of clients current, and pushed worlds coming. The gateway works on

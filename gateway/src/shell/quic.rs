@@ -2,90 +2,39 @@
 
 use std::fmt::Write;
 use std::net::SocketAddr;
-use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::anyhow;
 use bytes::Bytes;
-use dashmap::DashMap;
-use metrics::Counter;
 use quinn::crypto::rustls::QuicServerConfig;
 use quinn::{Connection, Endpoint, Incoming, RecvStream, SendStream, ServerConfig, TransportConfig};
 use rustls::pki_types::PrivateKeyDer;
 use throng_wire::{
     ALPN, CloseCode, IDLE_TIMEOUT, LOGIN_TIMEOUT, MAX_CLIENT_MESSAGE_BYTES, MAX_DATAGRAM_BYTES,
-    MAX_SERVER_MESSAGE_BYTES,
 };
-use tokio::sync::{Notify, mpsc};
+use tokio::sync::mpsc;
 
 use super::Event;
+use super::connections::{Entrance, MAX_OPEN, Tally, Transport, Unsent};
 use crate::ConnectionId;
 use crate::clients::MAX_CONNECTIONS;
 
 /// A handshake costs over a millisecond, so a rush of them is spread out rather than let starve those playing.
 const HANDSHAKE_GAP: Duration = Duration::from_millis(3);
-const DATAGRAMS_PER_SECOND: u32 = 240;
 /// The stream carries one login and then only pings, so reading it slowly costs an honest client nothing.
 const STREAM_READ_GAP: Duration = Duration::from_millis(20);
-/// A client this far behind on its stream is closed. It holds the largest message, and a burst besides.
-const MAX_UNSENT_BYTES: usize = 2 * MAX_SERVER_MESSAGE_BYTES;
 const CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
 
-struct Peer {
-    connection: Connection,
-    unsent: Arc<Unsent>,
-}
-
-/// What waits for a client's stream. Messages are joined, so a burst of small ones costs only their size.
-#[derive(Default)]
-struct Unsent {
-    bytes: Mutex<Vec<u8>>,
-    added: Notify,
-}
-
-impl Unsent {
-    fn bytes(&self) -> MutexGuard<'_, Vec<u8>> {
-        self.bytes.lock().expect("nothing that holds it can panic")
+impl Transport for Connection {
+    /// If the path is congested, QUIC drops the oldest unsent one.
+    fn send_datagram(&self, bytes: Bytes) {
+        Connection::send_datagram(self, bytes).ok();
     }
 
-    fn add(&self, message: &[u8]) -> bool {
-        let mut bytes = self.bytes();
-        let fits = bytes.len() + message.len() <= MAX_UNSENT_BYTES;
-        if fits {
-            bytes.extend_from_slice(message);
-            self.added.notify_one();
-        }
-        fits
+    fn close(&self, code: CloseCode, reason: &str) {
+        Connection::close(self, (code as u32).into(), reason.as_bytes());
     }
-}
-
-/// Filled by each connection's task and read by the gateway's thread. Nothing here waits.
-#[derive(Default)]
-pub struct Connections(DashMap<ConnectionId, Peer>);
-
-impl Connections {
-    /// If the path is congested, QUIC drops the oldest unsent one, and it is sent again like any that is lost.
-    pub fn send_datagram(&self, id: ConnectionId, bytes: Bytes) {
-        if let Some(peer) = self.0.get(&id) {
-            peer.connection.send_datagram(bytes).ok();
-        }
-    }
-
-    pub fn send_stream(&self, id: ConnectionId, bytes: Bytes) {
-        if self.0.get(&id).is_some_and(|peer| !peer.unsent.add(&bytes)) {
-            self.close(id, CloseCode::TooSlow, "the client does not read its stream fast enough");
-        }
-    }
-
-    pub fn close(&self, id: ConnectionId, code: CloseCode, reason: &str) {
-        if let Some(peer) = self.0.get(&id) {
-            close(&peer.connection, code, reason);
-        }
-    }
-}
-
-fn close(connection: &Connection, code: CloseCode, reason: &str) {
-    connection.close((code as u32).into(), reason.as_bytes());
 }
 
 pub struct Listener {
@@ -93,7 +42,6 @@ pub struct Listener {
     pub address: SocketAddr,
     /// The SHA-256 of its certificate, which is made afresh at each start, in hex.
     pub pin: String,
-    pub connections: Arc<Connections>,
 }
 
 impl Listener {
@@ -122,24 +70,16 @@ impl Listener {
         })?;
         let address = endpoint.local_addr()?;
         tracing::info!(on = "--udp", %address, "listening");
-        Ok(Listener { endpoint, address, pin, connections: Arc::default() })
+        Ok(Listener { endpoint, address, pin })
     }
 
-    pub async fn accept(&self, inbox: mpsc::Sender<Event>, rate_limited: Counter) {
-        for id in (0..).map(ConnectionId) {
-            let Some(incoming) = self.endpoint.accept().await else { return };
-            // Some are let in past the limit, to be told that the gateway is full.
-            if self.endpoint.open_connections() >= 2 * MAX_CONNECTIONS {
+    pub async fn accept(&self, entrance: Entrance) {
+        while let Some(incoming) = self.endpoint.accept().await {
+            if self.endpoint.open_connections() >= MAX_OPEN {
                 incoming.refuse();
                 continue;
             }
-            tokio::spawn(serve(
-                incoming,
-                id,
-                Arc::clone(&self.connections),
-                inbox.clone(),
-                rate_limited.clone(),
-            ));
+            tokio::spawn(serve(incoming, entrance.clone()));
             tokio::time::sleep(HANDSHAKE_GAP).await;
         }
     }
@@ -168,37 +108,32 @@ fn transport() -> anyhow::Result<TransportConfig> {
     Ok(transport)
 }
 
-async fn serve(
-    incoming: Incoming,
-    id: ConnectionId,
-    connections: Arc<Connections>,
-    inbox: mpsc::Sender<Event>,
-    rate_limited: Counter,
-) {
+async fn serve(incoming: Incoming, entrance: Entrance) {
     let Ok(Ok(connection)) = tokio::time::timeout(LOGIN_TIMEOUT, incoming).await else { return };
-    let unsent = Arc::new(Unsent::default());
-    connections.0.insert(id, Peer { connection: connection.clone(), unsent: Arc::clone(&unsent) });
-    inbox.send(Event::Connected(id)).await.ok();
+    let (id, unsent) = entrance.admit(Arc::new(connection.clone())).await;
     let stream = async {
         let (send, receive) = connection.accept_bi().await.ok()?;
         tokio::select! {
             ended = write_stream(send, &unsent) => ended,
-            ended = read_stream(receive, id, &inbox) => ended,
+            ended = read_stream(receive, id, &entrance.inbox) => ended,
+        }
+    };
+    let datagrams = async {
+        let mut tally = Tally::new();
+        while let Ok(bytes) = connection.read_datagram().await {
+            entrance.pass_datagram(id, bytes, &mut tally);
         }
     };
     tokio::select! {
-        _ = stream => close(&connection, CloseCode::Protocol, "the stream has ended"),
-        () = read_datagrams(&connection, id, &inbox, &rate_limited) => {}
+        _ = stream => Transport::close(&connection, CloseCode::Protocol, "the stream has ended"),
+        () = datagrams => {}
     }
-    connections.0.remove(&id);
-    inbox.send(Event::Disconnected(id)).await.ok();
+    entrance.see_out(id).await;
 }
 
 async fn write_stream(mut stream: SendStream, unsent: &Unsent) -> Option<()> {
     loop {
-        unsent.added.notified().await;
-        let bytes = std::mem::take(&mut *unsent.bytes());
-        stream.write_all(&bytes).await.ok()?;
+        stream.write_all(&unsent.next().await).await.ok()?;
     }
 }
 
@@ -208,24 +143,5 @@ async fn read_stream(mut stream: RecvStream, id: ConnectionId, inbox: &mpsc::Sen
         let length = stream.read(&mut buffer).await.ok()??;
         inbox.send(Event::Stream(id, Bytes::copy_from_slice(&buffer[..length]))).await.ok()?;
         tokio::time::sleep(STREAM_READ_GAP).await;
-    }
-}
-
-/// The limit is kept here, before the queue that all clients share.
-async fn read_datagrams(
-    connection: &Connection,
-    id: ConnectionId,
-    inbox: &mpsc::Sender<Event>,
-    rate_limited: &Counter,
-) {
-    let (mut second_began, mut count) = (Instant::now(), 0);
-    while let Ok(bytes) = connection.read_datagram().await {
-        if second_began.elapsed() >= Duration::from_secs(1) {
-            (second_began, count) = (Instant::now(), 0);
-        }
-        count += 1;
-        if count > DATAGRAMS_PER_SECOND || inbox.try_send(Event::Datagram(id, bytes)).is_err() {
-            rate_limited.increment(1);
-        }
     }
 }

@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 use tonic::service::Routes;
 
 use super::live::reload_on_save;
+use super::nodes::Nodes;
 use super::services::{Listeners, read_world};
 use super::status::Admin;
 use super::{note, print, thousands};
@@ -74,7 +75,13 @@ pub async fn dev(flags: Dev) -> anyhow::Result<()> {
         readiness: gateway_ready.clone(),
     })?;
     listeners.grpc(grpc, gateway.grpc_routes(coordinator.routes(Routes::default())));
-    let http = reachable(listeners.http(flags.http, waits.clone(), gateway.http_routes()).await?);
+    let (dev_nodes, node_requests) = tokio::sync::mpsc::channel(1);
+    let access = throng_gateway::Access {
+        guests: true,
+        origins: flags.web.origins.clone(),
+        dev_nodes: Some(dev_nodes),
+    };
+    let http = reachable(listeners.http(flags.http, waits.clone(), gateway.http_routes(access)?).await?);
     let addresses = Addresses { http, udp: gateway.udp_address(), grpc: grpc_address };
 
     let backend = match &flags.nats {
@@ -97,12 +104,11 @@ pub async fn dev(flags: Dev) -> anyhow::Result<()> {
     ));
     let start_the_rest = async {
         until(|| coordinator_ready.is_ready()).await;
-        for (number, readiness) in (1..).zip(nodes_ready) {
-            let (name, coordinator_url, secret) =
-                (format!("node-{number}"), grpc_url.clone(), secret.clone());
-            let config = throng_region_node::Config { name, coordinator_url, secret, threads: 0, readiness };
-            nodes.tasks.spawn(throng_region_node::run(config, connected(), nodes.stop.clone()));
+        let mut pool = Nodes::new(grpc_url.clone(), secret.clone(), backend.clone(), nodes.stop.clone());
+        for readiness in nodes_ready {
+            pool.add(readiness);
         }
+        nodes.tasks.spawn(pool.run(node_requests));
         edge.tasks.spawn(gateway.run(connected(), edge.stop.clone()));
         if let Some(readiness) = referee_ready {
             let config = throng_referee::Config {
@@ -219,6 +225,8 @@ async fn watch(
 fn banner(status: &StatusResponse, Addresses { http, udp, grpc }: &Addresses) -> String {
     format!(
         "Throng is running the world {:?}. Ctrl-C stops it.
+
+  Play and watch at http://{http}/
 
   Clients       http://{http}/join, then QUIC on udp://{udp}
   Game servers  http://{grpc}

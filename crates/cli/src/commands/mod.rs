@@ -4,8 +4,10 @@ mod bots;
 mod dev;
 mod keys;
 mod live;
+mod nodes;
 mod services;
 mod status;
+mod web;
 mod worlds;
 
 use std::io::Write;
@@ -20,6 +22,7 @@ pub use self::keys::{key, ticket};
 pub use self::live::{explain, push, rollback};
 pub use self::services::{coordinator, gateway, node, referee};
 pub use self::status::{drain, status};
+pub use self::web::{GatewayWeb, Web};
 pub use self::worlds::{check, init, schema, test};
 
 /// With none set, tools use the secret of `throng dev`, so that they work against it with no set-up.

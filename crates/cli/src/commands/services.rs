@@ -103,7 +103,12 @@ pub async fn gateway(flags: Gateway) -> anyhow::Result<()> {
     };
     let server = throng_gateway::Server::bind(config)?;
     listeners.grpc(bind_tcp("--grpc", flags.grpc).await?, server.grpc_routes(Routes::default()));
-    listeners.http(flags.http, vec![readiness.clone()], server.http_routes()).await?;
+    let access = throng_gateway::Access {
+        guests: flags.web.guests,
+        origins: flags.web.pages.origins,
+        dev_nodes: None,
+    };
+    listeners.http(flags.http, vec![readiness.clone()], server.http_routes(access)?).await?;
     listeners.serve(server.run(connect(&flags.nats, &readiness), stop)).await
 }
 

@@ -1,0 +1,21 @@
+//! The flags that say what browsers may do.
+
+use clap::Args;
+use clap::builder::BoolishValueParser;
+use throng_gateway::Origin;
+
+#[derive(Args)]
+pub struct Web {
+    /// Let a page on this origin connect, such as https://play.example.com. Give several with commas between
+    #[arg(long = "allow-origin", env = "THRONG_ALLOW_ORIGIN", value_name = "ORIGIN", value_delimiter = ',')]
+    pub origins: Vec<Origin>,
+}
+
+#[derive(Args)]
+pub struct GatewayWeb {
+    /// Give a ticket to anyone who can reach --http, so that they can play in the viewer
+    #[arg(long, env = "THRONG_GUESTS", value_parser = BoolishValueParser::new())]
+    pub guests: bool,
+    #[command(flatten)]
+    pub pages: Web,
+}

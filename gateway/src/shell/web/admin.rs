@@ -1,0 +1,152 @@
+//! What the viewer's overlays and buttons ask for, and who may ask.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use axum::extract::{ConnectInfo, Path, Request, State};
+use axum::http::{HeaderMap, StatusCode};
+use axum::middleware::Next;
+use axum::response::Response;
+use axum::routing::{delete, get, post};
+use axum::{Json, Router};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+use throng_cluster::{Role, cause};
+use throng_proto::coordinator::{ExplainRequest, InspectRequest, StatusRequest};
+use throng_spatial::PlayerId;
+use throng_wire::Ticket;
+use tokio::sync::oneshot;
+use tonic::metadata::MetadataMap;
+
+use super::{Answer, NodeChange, NodeRequest, Refusal, Shared, Web, origins, refusal, reports};
+use crate::shell::Event;
+
+pub fn routes() -> Router<Arc<Web>> {
+    Router::new()
+        .route("/status", get(status))
+        .route("/regions/{region}/cells", get(cells))
+        .route("/npcs/{npc}", get(explain))
+        .route("/clients/{player}/packets", get(packets))
+        .route("/clients/{player}/follow", post(follow))
+        .route("/nodes", post(async |State(web): Shared| web.change_nodes(NodeChange::Add).await))
+        .route(
+            "/nodes/{name}",
+            delete(async |State(web): Shared, Path(name)| web.change_nodes(NodeChange::Kill(name)).await),
+        )
+}
+
+impl Web {
+    fn is_admin(&self, peer: SocketAddr, headers: &HeaderMap) -> bool {
+        let request =
+            tonic::Request::from_parts(MetadataMap::from_headers(headers.clone()), Default::default(), ());
+        (self.access.dev_nodes.is_some() && origins::is_local(peer, headers))
+            || self.secret.authorize(Role::Admin, &request).is_ok()
+    }
+
+    pub(super) fn require_guests_or_admin(
+        &self,
+        peer: SocketAddr,
+        headers: &HeaderMap,
+    ) -> Result<(), Refusal> {
+        if self.access.guests || self.is_admin(peer, headers) {
+            self.require_ready()
+        } else {
+            Err(refusal(
+                StatusCode::FORBIDDEN,
+                "this gateway takes no guests: it was started without --guests",
+            ))
+        }
+    }
+
+    async fn ask_gateway<T>(&self, question: impl FnOnce(oneshot::Sender<T>) -> Event) -> Result<T, Refusal> {
+        let (asker, answer) = oneshot::channel();
+        self.inbox.send(question(asker)).await.ok();
+        answer.await.map_err(|_| refusal(StatusCode::SERVICE_UNAVAILABLE, "the gateway is stopping"))
+    }
+
+    async fn change_nodes(&self, change: NodeChange) -> Answer {
+        let nodes = self.access.dev_nodes.as_ref();
+        let nodes =
+            nodes.ok_or_else(|| refusal(StatusCode::NOT_FOUND, "only `throng dev` runs nodes itself"))?;
+        let (answer, answered) = oneshot::channel();
+        nodes.send(NodeRequest { change, answer }).await.ok();
+        let outcome = answered.await.unwrap_or_else(|_| Err("the cluster is stopping".to_owned()));
+        outcome
+            .map(|name| Json(json!({ "node": name })))
+            .map_err(|reason| refusal(StatusCode::CONFLICT, reason))
+    }
+}
+
+pub async fn guard(
+    State(web): Shared,
+    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Refusal> {
+    if !web.is_admin(peer, request.headers()) {
+        let reason =
+            "this needs the key that `throng key admin` prints; send it as `authorization: Bearer KEY`";
+        return Err(refusal(StatusCode::UNAUTHORIZED, reason));
+    }
+    web.require_ready()?;
+    Ok(next.run(request).await)
+}
+
+/// What this caller may do, so that the viewer offers nothing that would be refused.
+pub async fn access(
+    State(web): Shared,
+    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    headers: HeaderMap,
+) -> Json<Value> {
+    let admin = web.is_admin(peer, &headers);
+    Json(json!({
+        "ready": web.readiness.is_ready(),
+        "guests": web.access.guests,
+        "admin": admin,
+        "nodes": admin && web.access.dev_nodes.is_some(),
+    }))
+}
+
+/// A failover or a death leaves a question unanswered for a while. That is news to show, and no error.
+fn relay<T>(
+    answer: Result<tonic::Response<T>, tonic::Status>,
+    describe: impl FnOnce(T) -> Value,
+) -> Json<Value> {
+    Json(answer.map_or_else(
+        |status| json!({ "unavailable": cause(&status) }),
+        |response| describe(response.into_inner()),
+    ))
+}
+
+async fn status(State(web): Shared) -> Answer {
+    let census = web.ask_gateway(Event::Census).await?;
+    Ok(relay(web.coordinator.clone().status(StatusRequest {}).await, |status| {
+        reports::status(&status, &census)
+    }))
+}
+
+async fn cells(State(web): Shared, Path(region): Path<u32>) -> Json<Value> {
+    let answer = web.coordinator.clone().inspect(InspectRequest { region }).await;
+    relay(answer, |inspected| json!({ "cells": inspected.cells }))
+}
+
+async fn explain(State(web): Shared, Path(npc): Path<u64>) -> Json<Value> {
+    relay(
+        web.coordinator.clone().explain(ExplainRequest { npc: npc.to_string() }).await,
+        reports::explanation,
+    )
+}
+
+async fn packets(State(web): Shared, Path(player): Path<u64>) -> Answer {
+    Ok(Json(match web.ask_gateway(|asker| Event::Tap(PlayerId(player), asker)).await? {
+        Ok(packets) => {
+            json!({ "packets": Vec::from_iter(packets.iter().map(|bytes| BASE64_STANDARD.encode(bytes))) })
+        }
+        Err(reason) => json!({ "unavailable": reason }),
+    }))
+}
+
+/// A ticket for a spectator who shares the player's view.
+async fn follow(State(web): Shared, Path(player): Path<std::num::NonZeroU64>) -> Json<Value> {
+    web.sign(&Ticket { spectator: true, follow: Some(PlayerId(player.get())), ..web.guest("viewer", None) })
+}

@@ -1,0 +1,56 @@
+//! The viewer and the JavaScript client, built into the program.
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::http::header;
+use axum::routing::{MethodRouter, get};
+
+use super::Web;
+
+/// Nothing but these files and this gateway. With trusted types required, no text can be assigned as markup.
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+    base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
+
+/// Each is served at its path in the repository, so that imports mean the same in both.
+macro_rules! embed {
+    ($($directory:literal: [$($name:literal),* $(,)?]),* $(,)?) => {
+        &[$($((concat!($directory, $name), include_str!(concat!("../../../..", $directory, $name))),)*)*]
+    };
+}
+
+const PAGE: &str = include_str!("../../../viewer/index.html");
+const FILES: &[(&str, &str)] = embed! {
+    "/sdk/js/": [
+        "client.js", "clock.js", "entity.js", "input.js", "messages.js", "readers.js", "session.js",
+        "snapshot.js", "throng.js", "track.js", "view.js",
+    ],
+    "/gateway/viewer/": [
+        "camera.js", "cast.js", "cluster.js", "controls.js", "dom.js", "gateway.js", "hud.css", "icon.svg",
+        "land.js", "main.js", "panels.css", "referee.js", "stage.js", "viewer.js",
+    ],
+    "/gateway/viewer/draw/": [
+        "actors.js", "arcade.js", "effects.js", "figures.js", "ground.js", "minimap.js", "overlays.js",
+        "pen.js", "soil.js", "tile.js",
+    ],
+    "/gateway/viewer/panels/": [
+        "charts.js", "cluster.js", "explanation.js", "hints.js", "hud.js", "lobby.js", "notices.js",
+        "packets.js", "unlock.js",
+    ],
+};
+
+pub fn routes() -> Router<Arc<Web>> {
+    let page = Router::new().route("/", file("index.html", PAGE));
+    FILES.iter().fold(page, |routes, (path, text)| routes.route(path, file(path, text)))
+}
+
+fn file(path: &str, text: &'static str) -> MethodRouter<Arc<Web>> {
+    let content_type = match path.rsplit('.').next() {
+        Some("html") => "text/html; charset=utf-8",
+        Some("css") => "text/css; charset=utf-8",
+        Some("svg") => "image/svg+xml",
+        _ => "text/javascript; charset=utf-8",
+    };
+    let headers = [(header::CONTENT_TYPE, content_type), (header::CONTENT_SECURITY_POLICY, POLICY)];
+    get(async move || (headers, text))
+}

@@ -1,0 +1,128 @@
+//! Tickets for whoever asks.
+
+use std::collections::HashMap;
+use std::net::{IpAddr, Ipv6Addr, SocketAddr};
+use std::time::{Duration, Instant, SystemTime};
+
+use axum::Json;
+use axum::extract::{ConnectInfo, State};
+use axum::http::{HeaderMap, StatusCode};
+use ring::hmac;
+use serde::Deserialize;
+use serde_json::json;
+use throng_cluster::Role;
+use throng_spatial::PlayerId;
+use throng_wire::{MAX_NAME_BYTES, Ticket, TicketKey};
+
+use super::{Answer, Shared, Web, refusal};
+use crate::shell::lock;
+
+/// Guests have the ids from here up, and no others.
+const FIRST_GUEST_ID: u64 = 0xFFFF << 48;
+const TICKET_LIFETIME: Duration = Duration::from_secs(60);
+const MIN_PASS_BYTES: usize = 16;
+const FOR_ONE_ADDRESS: Rate = Rate { gap: Duration::from_secs(1), burst: 30 };
+const FOR_ALL: Rate = Rate { gap: Duration::from_millis(50), burst: 200 };
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Wish {
+    #[serde(default)]
+    name: String,
+    /// A random text that the guest keeps to itself. With the same one, it is the same player again.
+    pass: Option<String>,
+}
+
+pub async fn ticket(
+    State(web): Shared,
+    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    headers: HeaderMap,
+    Json(Wish { name, pass }): Json<Wish>,
+) -> Answer {
+    web.require_guests_or_admin(peer, &headers)?;
+    if name.len() > MAX_NAME_BYTES {
+        return Err(refusal(StatusCode::BAD_REQUEST, format!("`name` is over {MAX_NAME_BYTES} bytes long")));
+    } else if pass.as_ref().is_some_and(|pass| pass.len() < MIN_PASS_BYTES) {
+        return Err(refusal(StatusCode::BAD_REQUEST, format!("`pass` is under {MIN_PASS_BYTES} bytes long")));
+    } else if !lock(&web.allowances).spend(peer.ip(), Instant::now()) {
+        return Err(refusal(StatusCode::TOO_MANY_REQUESTS, "too many guest tickets; try again in a second"));
+    }
+    Ok(web.sign(&web.guest(&name, pass.as_deref())))
+}
+
+impl Web {
+    /// Its id is a keyed hash, so that a guest can neither choose one nor work out the pass for another's.
+    pub(super) fn guest(&self, name: &str, pass: Option<&str>) -> Ticket {
+        let expires_at = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default() + TICKET_LIFETIME;
+        let ticket = Ticket::new(PlayerId(FIRST_GUEST_ID), name, expires_at.as_secs());
+        let key = hmac::Key::new(hmac::HMAC_SHA256, self.secret.key(Role::Ticket).as_bytes());
+        let tag = hmac::sign(&key, format!("guest {}", pass.unwrap_or(&ticket.nonce)).as_bytes());
+        let hash = u64::from_le_bytes(*tag.as_ref().first_chunk().expect("a tag has 32 bytes"));
+        Ticket { player: PlayerId(FIRST_GUEST_ID | hash), ..ticket }
+    }
+
+    pub(super) fn sign(&self, ticket: &Ticket) -> Json<serde_json::Value> {
+        let token = TicketKey::new(&self.secret.key(Role::Ticket)).sign(ticket);
+        Json(json!({ "ticket": token, "player": ticket.player.to_string() }))
+    }
+}
+
+/// One each `gap`, and up to `burst` saved up.
+struct Rate {
+    gap: Duration,
+    burst: u32,
+}
+
+impl Rate {
+    /// When the savings will be whole again if one is taken now, or `None` if there is none to take.
+    fn take(&self, whole_at: Option<Instant>, now: Instant) -> Option<Instant> {
+        Some(whole_at.unwrap_or(now).max(now) + self.gap).filter(|&at| at <= now + self.gap * self.burst)
+    }
+}
+
+/// How many tickets each address, and all together, may still have.
+#[derive(Default)]
+pub struct Allowances {
+    all: Option<Instant>,
+    /// Only those that have had one lately, which [`FOR_ALL`] keeps to some hundreds.
+    by_address: HashMap<IpAddr, Instant>,
+}
+
+impl Allowances {
+    fn spend(&mut self, address: IpAddr, now: Instant) -> bool {
+        let address = match address.to_canonical() {
+            // One subscriber has a whole /64.
+            IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
+            address => address,
+        };
+        let own = FOR_ONE_ADDRESS.take(self.by_address.get(&address).copied(), now);
+        let Some((own, all)) = own.zip(FOR_ALL.take(self.all, now)) else { return false };
+        self.by_address.retain(|_, whole_at| *whole_at > now);
+        self.by_address.insert(address, own);
+        self.all = Some(all);
+        true
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_network_cannot_use_up_the_others_tickets() {
+        let (mut allowances, now) = (Allowances::default(), Instant::now());
+        let in_network = |host| IpAddr::from([0x2001, 0xdb8, 0, 0, 0, 0, 0, host]);
+        assert_eq!((0..1000).filter(|&host| allowances.spend(in_network(host), now)).count(), 30);
+        assert!(allowances.spend([192, 0, 2, 1].into(), now));
+        let later = now + Duration::from_secs(2);
+        assert_eq!((0..1000).filter(|&host| allowances.spend(in_network(host), later)).count(), 2);
+    }
+
+    #[test]
+    fn many_addresses_are_limited_together_and_then_forgotten() {
+        let (mut allowances, now) = (Allowances::default(), Instant::now());
+        assert_eq!((0..=255).filter(|&host| allowances.spend([192, 0, 2, host].into(), now)).count(), 200);
+        assert!(allowances.spend([192, 0, 2, 1].into(), now + Duration::from_secs(60)));
+        assert_eq!(allowances.by_address.len(), 1);
+    }
+}

@@ -1,0 +1,64 @@
+//! What the viewer must know of the world to draw it. A real game ships this with its client.
+
+use std::net::SocketAddr;
+
+use axum::Json;
+use axum::extract::{ConnectInfo, Path, State};
+use axum::http::{HeaderMap, StatusCode};
+use serde_json::json;
+
+use super::reports::list;
+use super::{Answer, Shared, not_ready, refusal};
+use crate::catalog::name_of;
+
+pub async fn world(
+    State(web): Shared,
+    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    headers: HeaderMap,
+) -> Answer {
+    web.require_guests_or_admin(peer, &headers)?;
+    let world = web.catalog.borrow().clone().ok_or_else(not_ready)?;
+    Ok(Json(json!({
+        "name": world.name,
+        "version": world.version,
+        // The rest of the game's settings are between the world's author and the game server.
+        "mode": world.settings.get("mode"),
+        "maps": list(&world.maps, |map| json!({ "name": name_of(map) })),
+        "kinds": list(&world.kinds, |kind| {
+            let size = kind.r#box.unwrap_or_default();
+            json!({
+                "name": kind.name,
+                "health": kind.health,
+                "faction": kind.faction,
+                "radius": kind.radius,
+                "box": [size.x, size.y],
+                "projectile": kind.projectile,
+            })
+        }),
+    })))
+}
+
+pub async fn map(
+    State(web): Shared,
+    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    headers: HeaderMap,
+    Path(index): Path<usize>,
+) -> Answer {
+    web.require_guests_or_admin(peer, &headers)?;
+    let world = web.catalog.borrow().clone().ok_or_else(not_ready)?;
+    let missing = || refusal(StatusCode::NOT_FOUND, format!("the world has {} maps", world.maps.len()));
+    let map = world.maps.get(index).ok_or_else(missing)?;
+    Ok(Json(json!({
+        "width": map.width,
+        "height": map.height,
+        "cell_m": map.cell_m,
+        "runs": map.runs,
+        "doors": list(&map.doors, |door| {
+            json!({ "name": door.name, "x": door.x, "y": door.y, "width": door.width, "height": door.height })
+        }),
+        "areas": list(&map.areas, |area| {
+            let (min, max) = (area.min.unwrap_or_default(), area.max.unwrap_or_default());
+            json!({ "name": area.name, "box": [min.x, min.y, max.x, max.y] })
+        }),
+    })))
+}

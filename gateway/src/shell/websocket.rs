@@ -1,0 +1,199 @@
+//! Clients' WebSocket connections, which carry what QUIC does.
+//!
+//! ```text
+//! binary message   0 | stream bytes      or      one datagram, whose kind is never 0
+//! close code       4000 + CloseCode
+//! ```
+
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant};
+
+use axum::extract::Request;
+use axum::http::{HeaderMap, HeaderName, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
+use futures_util::stream::{SplitSink, SplitStream};
+use futures_util::{SinkExt, StreamExt};
+use hyper::upgrade::Upgraded;
+use hyper_util::rt::TokioIo;
+use ring::digest;
+use throng_wire::{CloseCode, InputPacket, MAX_CLIENT_MESSAGE_BYTES, MAX_DATAGRAM_BYTES};
+use tokio::sync::{Notify, Semaphore};
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::Message;
+use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
+use tokio_util::sync::CancellationToken;
+
+use super::connections::{Entrance, MAX_OPEN, Tally, Transport, Unsent};
+use super::window::Window;
+use super::{Event, lock};
+use crate::ConnectionId;
+
+const STREAM_MARK: u8 = 0;
+const FIRST_CLOSE_CODE: u16 = 4000;
+/// What a close frame has room for.
+const MAX_REASON_BYTES: usize = 123;
+const MAX_MESSAGE_BYTES: usize = 2 * MAX_CLIENT_MESSAGE_BYTES;
+/// Past either of these, the socket is not read until the next second. The second is what QUIC's stream allows.
+const MESSAGES_PER_SECOND: u32 = 1000;
+const STREAM_KIB_PER_SECOND: u32 = 50;
+const CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
+
+type Socket = WebSocketStream<TokioIo<Upgraded>>;
+type Ending = (CloseCode, String);
+
+/// What the gateway's thread has left for one socket.
+#[derive(Default)]
+struct Outbox {
+    window: Mutex<Window>,
+    snapshot_added: Notify,
+    ending: OnceLock<Ending>,
+    closed: CancellationToken,
+}
+
+impl Transport for Outbox {
+    fn send_datagram(&self, bytes: Bytes) {
+        lock(&self.window).offer(bytes);
+        self.snapshot_added.notify_one();
+    }
+
+    fn close(&self, code: CloseCode, reason: &str) {
+        self.ending.get_or_init(|| (code, reason.to_owned()));
+        self.closed.cancel();
+    }
+}
+
+#[derive(Clone)]
+pub struct Sockets {
+    entrance: Entrance,
+    places: Arc<Semaphore>,
+    stop: CancellationToken,
+}
+
+impl Sockets {
+    pub fn new(entrance: Entrance) -> Sockets {
+        Sockets { entrance, places: Arc::new(Semaphore::new(MAX_OPEN)), stop: CancellationToken::new() }
+    }
+
+    /// Answers the opening handshake, and serves the connection from a task of its own.
+    pub fn accept(&self, mut request: Request) -> Response {
+        let headers = request.headers();
+        let is_upgrade = lists(headers, header::CONNECTION, "upgrade")
+            && lists(headers, header::UPGRADE, "websocket")
+            && lists(headers, header::SEC_WEBSOCKET_VERSION, "13");
+        let Some(key) = headers.get(header::SEC_WEBSOCKET_KEY).filter(|_| is_upgrade) else {
+            let wanted = [(header::UPGRADE, "websocket"), (header::SEC_WEBSOCKET_VERSION, "13")];
+            return (StatusCode::UPGRADE_REQUIRED, wanted, "open a WebSocket here\n").into_response();
+        };
+        let Ok(place) = Arc::clone(&self.places).try_acquire_owned() else {
+            return (StatusCode::SERVICE_UNAVAILABLE, "the gateway is full\n").into_response();
+        };
+        let (accept_key, sockets) = (accept_key(key.as_bytes()), self.clone());
+        let upgrade = hyper::upgrade::on(&mut request);
+        tokio::spawn(async move {
+            if let Ok(upgraded) = upgrade.await {
+                sockets.serve(upgraded).await;
+            }
+            drop(place);
+        });
+        let agreed = [
+            (header::CONNECTION, "upgrade"),
+            (header::UPGRADE, "websocket"),
+            (header::SEC_WEBSOCKET_ACCEPT, &accept_key),
+        ];
+        (StatusCode::SWITCHING_PROTOCOLS, agreed).into_response()
+    }
+
+    /// Gives clients a moment to hear why they were closed.
+    pub async fn close(&self) {
+        self.stop.cancel();
+        tokio::time::timeout(CLOSE_TIMEOUT, self.places.acquire_many(MAX_OPEN as u32)).await.ok();
+    }
+
+    async fn serve(&self, upgraded: Upgraded) {
+        let config = WebSocketConfig::default()
+            .read_buffer_size(MAX_DATAGRAM_BYTES)
+            .write_buffer_size(0)
+            .max_message_size(Some(MAX_MESSAGE_BYTES))
+            .max_frame_size(Some(MAX_MESSAGE_BYTES));
+        let socket = Socket::from_raw_socket(TokioIo::new(upgraded), Role::Server, Some(config)).await;
+        let (mut sink, mut source) = socket.split();
+        let outbox = Arc::new(Outbox::default());
+        let (id, unsent) = self.entrance.admit(outbox.clone()).await;
+        tokio::select! {
+            (code, reason) = self.read(&mut source, id, &outbox) => outbox.close(code, &reason),
+            _ = write(&mut sink, &unsent, &outbox) => {}
+            () = outbox.closed.cancelled() => {}
+            () = self.stop.cancelled() => outbox.close(CloseCode::Stopping, "the gateway is stopping"),
+        }
+        self.entrance.see_out(id).await;
+        let farewell = async {
+            // It fails if the client closed first, and reading on then sends the answer that it is owed.
+            sink.send(Message::Close(outbox.ending.get().map(close_frame))).await.ok();
+            // Dropping a socket with unread bytes resets it, and the client may then never see the code.
+            while let Some(Ok(_)) = source.next().await {}
+        };
+        tokio::time::timeout(CLOSE_TIMEOUT, farewell).await.ok();
+    }
+
+    async fn read(&self, source: &mut SplitStream<Socket>, id: ConnectionId, outbox: &Outbox) -> Ending {
+        let [mut messages, mut datagrams, mut stream_kib] = std::array::from_fn(|_| Tally::new());
+        loop {
+            match source.next().await {
+                Some(Ok(Message::Binary(bytes))) if bytes.first() == Some(&STREAM_MARK) => {
+                    self.entrance.inbox.send(Event::Stream(id, bytes.slice(1..))).await.ok();
+                    if stream_kib.add(bytes.len().div_ceil(1024) as u32) >= STREAM_KIB_PER_SECOND {
+                        stream_kib.next_second().await;
+                    }
+                }
+                Some(Ok(Message::Binary(bytes))) => {
+                    if let Ok(packet) = InputPacket::decode(&bytes) {
+                        lock(&outbox.window).acknowledge(packet.acks);
+                    }
+                    self.entrance.pass_datagram(id, bytes, &mut datagrams);
+                }
+                Some(Ok(Message::Text(_))) => return (CloseCode::Protocol, "messages must be binary".into()),
+                Some(Ok(Message::Close(_))) | None => return (CloseCode::Goodbye, String::new()),
+                Some(Ok(_)) => {}
+                Some(Err(error)) => {
+                    return (CloseCode::Protocol, format!("a message cannot be read: {error}"));
+                }
+            }
+            if messages.add(1) >= MESSAGES_PER_SECOND {
+                messages.next_second().await;
+            }
+        }
+    }
+}
+
+/// Returns only if the socket fails.
+async fn write(sink: &mut SplitSink<Socket, Message>, unsent: &Unsent, outbox: &Outbox) -> Option<()> {
+    loop {
+        let message = tokio::select! {
+            // So that names come before the snapshots that use them.
+            biased;
+            bytes = unsent.next() => Some([&[STREAM_MARK], &bytes[..]].concat().into()),
+            () = outbox.snapshot_added.notified() => lock(&outbox.window).take(Instant::now()),
+        };
+        if let Some(message) = message {
+            sink.send(Message::Binary(message)).await.ok()?;
+        }
+    }
+}
+
+/// As RFC 6455 has it, in section 4.2.2.
+fn accept_key(client_key: &[u8]) -> String {
+    let text = [client_key, b"258EAFA5-E914-47DA-95CA-C5AB0DC85B11"].concat();
+    BASE64_STANDARD.encode(digest::digest(&digest::SHA1_FOR_LEGACY_USE_ONLY, &text))
+}
+
+fn close_frame((code, reason): &Ending) -> CloseFrame {
+    let reason = &reason[..reason.floor_char_boundary(MAX_REASON_BYTES)];
+    CloseFrame { code: (FIRST_CLOSE_CODE + *code as u16).into(), reason: reason.into() }
+}
+
+fn lists(headers: &HeaderMap, name: HeaderName, word: &str) -> bool {
+    let values = headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
+    values.flat_map(|value| value.split(',')).any(|item| item.trim().eq_ignore_ascii_case(word))
+}

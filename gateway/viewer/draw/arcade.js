@@ -1,0 +1,159 @@
+// Draws worlds/arcade: neon ships over a drifting sky. Each ship fills the box with which it collides.
+
+import { drawEffects } from "./effects.js";
+import { disc, hash, hashText, label, line, trace, TURN } from "./pen.js";
+
+/** @import { Spot } from "../camera.js" */
+/** @import { Actor } from "../cast.js" */
+/** @import { Frame, Pen } from "./pen.js" */
+
+export const PILOT_COLOURS = ["#4de3ff", "#8dff6b", "#ffe14d", "#c79bff"];
+const PILOT_BOX_M = [44, 32];
+const STARS = 150;
+const FLASH_MS = 90;
+
+/** Half of each outline, nose first, in a box from -1 to 1. */
+const HULLS = {
+  pilot: [1, 0, 0.25, 0.28, -0.25, 0.4, -0.7, 1, -1, 1, -0.7, 0.32, -0.85, 0],
+  basic: [1, 0.25, 0.9, 0.8, 0.1, 1, -0.7, 0.6, -0.45, 0.25, -1, 0],
+  dart: [1, 0, -0.3, 0.45, -1, 1, -0.55, 0],
+  tank: [1, 0.14, 0.55, 0.14, 0.55, 0.5, 0.85, 0.7, 0.6, 1, -0.75, 1, -1, 0.55, -1, 0],
+};
+
+/**
+ * @param {Frame} frame
+ * @param {Spot} size
+ * @param {(player: bigint) => { name: string, colour: string }} pilotOf
+ */
+export function drawArcade(frame, size, pilotOf) {
+  const { pen, camera, cast } = frame;
+  const [x, y, width, height] = camera.rectangle([0, 0, size.x, size.y]);
+  /** @param {Actor} actor */
+  const lookOf = ({ entity, kind }) => {
+    const [length, breadth] = (kind?.box ?? PILOT_BOX_M).map((metres) => metres * camera.pixelsPerM / 2);
+    const { colour, hull } = entity.isPlayer
+      ? { ...pilotOf(entity.id), hull: HULLS.pilot }
+      : enemyOf(entity.archetype ?? "");
+    return { colour, hull, length, breadth, radius: Math.max(length, breadth) };
+  };
+  drawSky(frame);
+  pen.save();
+  pen.beginPath();
+  pen.rect(x, y, width, height);
+  pen.clip();
+  for (const actor of cast.actors.values()) {
+    if (actor.health === 0) continue;
+    const [at, look] = [camera.toScreen(actor.at), lookOf(actor)];
+    pen.save();
+    pen.globalAlpha = actor.opacity;
+    pen.translate(at.x, at.y);
+    if (actor.entity.isPlayer) label(pen, look.colour, pilotOf(actor.entity.id).name, 0, look.breadth + 14);
+    else if (actor.health < 1) {
+      const top = -look.radius - 8;
+      line(pen, "#ffffff33", 3, [-look.length, top, look.length, top]);
+      line(pen, look.colour, 3, [-look.length, top, look.length * (2 * actor.health - 1), top]);
+    }
+    if (!actor.entity.isPlayer) pen.rotate(actor.facing);
+    if (actor.kind?.projectile) drawBolt(pen, look.length, look.breadth);
+    else drawShip(frame, actor, look);
+    pen.restore();
+  }
+  pen.restore();
+  pen.beginPath();
+  pen.rect(0, 0, camera.width, camera.height);
+  pen.rect(x, y, width, height);
+  pen.fillStyle = "#030209b8";
+  pen.fill("evenodd");
+  [pen.strokeStyle, pen.lineWidth] = ["#ff4fa366", 1.5];
+  pen.strokeRect(x - 1, y - 1, width + 2, height + 2);
+  drawEffects(frame, lookOf);
+}
+
+/** @param {string} archetype */
+function enemyOf(archetype) {
+  if (/kamikaze|dart/i.test(archetype)) return { colour: "#ffa033", hull: HULLS.dart };
+  if (/tank|boss/i.test(archetype)) return { colour: "#b06bff", hull: HULLS.tank };
+  const hue = /basic/i.test(archetype) ? 331 : Math.round(360 * hashText(archetype));
+  return { colour: `hsl(${hue} 100% 65%)`, hull: HULLS.basic };
+}
+
+/** @param {Frame} frame */
+function drawSky({ pen, camera: { width, height }, nowMs }) {
+  const sky = pen.createLinearGradient(0, 0, 0, height);
+  ["#07051c", "#140b38", "#35104f"].forEach((colour, n) => sky.addColorStop(n / 2, colour));
+  pen.fillStyle = sky;
+  pen.fillRect(0, 0, width, height);
+  for (let n = 0; n < STARS; n++) {
+    const near = hash(n, 0) ** 3;
+    const x = (1 - (hash(n, 1) + nowMs * (0.00001 + 0.00016 * near)) % 1) * (width + 40) - 20;
+    line(pen, `rgb(215 225 255 / ${0.3 + 0.45 * near})`, 1 + near, [
+      x,
+      hash(n, 2) * height,
+      x + 0.2 + 14 * near,
+      hash(n, 2) * height,
+    ]);
+  }
+  const [planetX, planetY, radius] = [width * 0.74, height * 0.4, Math.min(width, height) * 0.15];
+  const glow = pen.createLinearGradient(
+    planetX - radius,
+    planetY - radius,
+    planetX + radius / 2,
+    planetY + radius,
+  );
+  ["#4a2a8a", "#170d3c"].forEach((colour, n) => glow.addColorStop(n, colour));
+  pen.fillStyle = glow;
+  pen.beginPath();
+  pen.arc(planetX, planetY, radius, 0, TURN);
+  pen.fill();
+  [pen.strokeStyle, pen.lineWidth] = ["#7a55c840", radius * 0.09];
+  pen.beginPath();
+  pen.ellipse(planetX, planetY, radius * 1.7, radius * 0.36, -0.3, -0.96, Math.PI + 0.96);
+  pen.stroke();
+  for (const [layer, colour] of ["#1d0c3c", "#0d0624"].entries()) {
+    const [step, shift] = [70 + 40 * layer, nowMs * (0.02 + 0.04 * layer)];
+    const peaks = Array.from({ length: Math.ceil(width / step) + 2 }, (_, n) => [
+      n * step - shift % step,
+      height * (0.86 + 0.06 * layer + 0.07 * hash(Math.floor(shift / step) + n, layer, 3)),
+    ]);
+    line(pen, layer ? "#ff4fa366" : "#8a55ff44", 3, peaks.flat());
+    trace(pen, [...peaks.flat(), width, height, 0, height]);
+    pen.fillStyle = colour;
+    pen.fill();
+  }
+}
+
+/**
+ * @param {Frame} frame
+ * @param {Actor} actor
+ * @param {{ colour: string, hull: number[], length: number, breadth: number }} look
+ */
+function drawShip({ pen, nowMs }, actor, { colour, hull, length, breadth }) {
+  const flame = length * (1.5 + 0.5 * hash(nowMs / 40, Number(actor.entity.id % 997n)));
+  trace(pen, [-length * 0.7, breadth * 0.26, -flame, 0, -length * 0.7, -breadth * 0.26]);
+  pen.fillStyle = "#ffc46bb0";
+  pen.fill();
+  const half = Array.from(
+    { length: hull.length / 2 },
+    (_, n) => [hull[2 * n] * length, hull[2 * n + 1] * breadth],
+  );
+  trace(pen, [...half, ...half.map(([x, y]) => [x, -y]).reverse()].flat());
+  pen.closePath();
+  pen.fillStyle = nowMs - actor.hitAtMs < FLASH_MS ? "#ffffff" : "#120b2e";
+  pen.fill();
+  [pen.strokeStyle, pen.fillStyle] = [colour, colour];
+  for (const [alpha, width] of [[0.1, 11], [0.22, 6], [1, 2]]) {
+    [pen.globalAlpha, pen.lineWidth] = [actor.opacity * alpha, width];
+    pen.stroke();
+  }
+  pen.globalAlpha = actor.opacity * 0.25;
+  pen.fill();
+  pen.globalAlpha = actor.opacity;
+  disc(pen, "#ffffff", length * 0.05, 0, breadth * 0.16);
+}
+
+/** @type {(pen: Pen, length: number, breadth: number) => void} */
+function drawBolt(pen, length, breadth) {
+  const width = Math.max(2, breadth * 1.4);
+  line(pen, "#4de3ff38", width * 2.6, [-length * 3.5, 0, length, 0]);
+  line(pen, "#e9fdff", width, [-length, 0, length, 0]);
+}

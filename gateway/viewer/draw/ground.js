@@ -1,0 +1,110 @@
+// Draws a map from tiles that are painted once, at the detail that the zoom needs.
+
+import { label, line } from "./pen.js";
+import { soilOf } from "./soil.js";
+import { paintTile, TILE_PX } from "./tile.js";
+
+/** @import { Land } from "../land.js" */
+/** @import { Frame } from "./pen.js" */
+
+/** About 100 MB, and twice what the largest screen shows. */
+const MAX_TILES = 400;
+/** After this much painting in one frame, coarser tiles stand in for the rest. */
+const PAINTING_BUDGET_MS = 5;
+const FINEST_TILE_M = 4;
+/** Areas are named only from afar, where the names do not get in the way. */
+const NAMES_BELOW_PIXELS_PER_M = 5;
+
+export class Ground {
+  /** @type {Map<string, OffscreenCanvas>} The least lately used first. */
+  #tiles = new Map();
+  #soil;
+
+  /** @param {Land} land */
+  constructor(land) {
+    this.land = land;
+    this.#soil = soilOf(land);
+    this.wholeM = 2 ** Math.ceil(Math.log2(Math.max(land.size.x, land.size.y)));
+    /** One tile that holds the whole map. */
+    this.whole = paintTile(land, this.#soil, 0, 0, this.wholeM);
+  }
+
+  /** @param {Frame} frame */
+  draw(frame) {
+    const { pen, camera, ratio } = frame;
+    const { size } = this.land;
+    const most = Math.sqrt(camera.width * camera.height / (MAX_TILES / 3));
+    const wantedM = 2 ** Math.ceil(Math.log2(Math.max(TILE_PX / ratio * 0.6, most) / camera.pixelsPerM));
+    const sideM = Math.min(this.wholeM, Math.max(FINEST_TILE_M, wantedM));
+    const [minX, minY, maxX, maxY] = camera.box;
+    const deadlineMs = performance.now() + PAINTING_BUDGET_MS;
+    pen.save();
+    pen.beginPath();
+    pen.rect(...camera.rectangle([0, 0, size.x, size.y]));
+    pen.clip();
+    for (let y = Math.max(0, Math.floor(minY / sideM)) * sideM; y < Math.min(maxY, size.y); y += sideM) {
+      for (let x = Math.max(0, Math.floor(minX / sideM)) * sideM; x < Math.min(maxX, size.x); x += sideM) {
+        // On whole pixels, or seams would show.
+        const [from, to] = [camera.toScreen({ x, y }), camera.toScreen({ x: x + sideM, y: y + sideM })];
+        const [left, top, right, bottom] = [from.x, from.y, to.x, to.y].map((at) =>
+          Math.round(at * ratio) / ratio
+        );
+        const { tile, tileM } = this.#bestTile(x, y, sideM, performance.now() < deadlineMs);
+        const [partX, partY, part] = [x % tileM, y % tileM, sideM].map((metres) => metres / tileM * TILE_PX);
+        pen.drawImage(tile, partX, partY, part, part, left, top, right - left, bottom - top);
+      }
+    }
+    pen.restore();
+    this.#drawDoors(frame);
+  }
+
+  /** @param {Frame} frame */
+  nameAreas({ pen, camera }) {
+    if (camera.pixelsPerM > NAMES_BELOW_PIXELS_PER_M) return;
+    for (const { name, box } of this.land.areas) {
+      const [x, y, width, height] = camera.rectangle(box);
+      if (width > name.length * 6 && height > 20) {
+        label(pen, "#f3ecd2bb", name.replaceAll("_", " "), x + width / 2, y + height / 2, 12);
+      }
+    }
+  }
+
+  /**
+   * @param {number} x
+   * @param {number} y
+   * @param {number} sideM
+   * @param {boolean} mayPaint
+   */
+  #bestTile(x, y, sideM, mayPaint) {
+    for (let tileM = sideM; tileM < this.wholeM; tileM *= 2) {
+      const key = `${tileM} ${x - x % tileM} ${y - y % tileM}`;
+      const tile = this.#tiles.get(key) ?? (mayPaint && paintTile(this.land, this.#soil, x, y, sideM));
+      if (!tile) continue;
+      this.#tiles.delete(key);
+      this.#tiles.set(key, tile);
+      if (this.#tiles.size > MAX_TILES) this.#tiles.delete(this.#tiles.keys().next().value ?? "");
+      return { tile, tileM };
+    }
+    return { tile: this.whole, tileM: this.wholeM };
+  }
+
+  /** @param {Frame} frame */
+  #drawDoors({ pen, camera, cast }) {
+    const { doors, cellM } = this.land;
+    for (const door of doors) {
+      const corners = [door.x, door.y, door.x + door.width, door.y + door.height].map((cells) =>
+        cells * cellM
+      );
+      const [x, y, width, height] = camera.rectangle([corners[0], corners[1], corners[2], corners[3]]);
+      const isShut = cast.client.view.space?.shutDoors.includes(door.name);
+      pen.fillStyle = isShut ? "#96632f" : "#96632f38";
+      pen.fillRect(x, y, width, height);
+      const planks = isShut ? Math.min(40, 2 * Math.max(door.width, door.height)) : 0;
+      for (let n = 1; n < planks; n++) {
+        const [plankX, plankY] = [x + width * n / planks, y + height * n / planks];
+        const ends = width > height ? [plankX, y, plankX, y + height] : [x, plankY, x + width, plankY];
+        line(pen, "#4a2d12", camera.pixelsPerM * 0.06, ends);
+      }
+    }
+  }
+}

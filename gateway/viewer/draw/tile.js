@@ -1,0 +1,260 @@
+// Paints one square of a map.
+
+import { Cell } from "../land.js";
+import { disc, hash, line, offscreen, trace, TURN } from "./pen.js";
+
+/** @import { Land } from "../land.js" */
+/** @import { Pen } from "./pen.js" */
+/** @import { Colour } from "./soil.js" */
+
+export const TILE_PX = 256;
+/** Below this many pixels a cell, cells are plain dots. */
+const DETAIL_PX = 5;
+const SOIL_SAMPLES = 32;
+/** No cell's paint reaches farther. */
+const OVERHANG_CELLS = 3;
+/** @type {Record<number, Colour>} */
+const PLAIN = {
+  [Cell.Water]: [44, 104, 136],
+  [Cell.Foliage]: [44, 104, 68],
+  [Cell.Wall]: [140, 146, 152],
+  [Cell.Tree]: [30, 82, 62],
+};
+const TREE_GREENS = [["#1d5340", "#2a6b4b", "#3f8757"], ["#24573a", "#357043", "#548f50"], [
+  "#1a4c44",
+  "#256251",
+  "#387d60",
+]];
+
+/**
+ * @param {Land} land
+ * @param {(x: number, y: number) => Colour} soil
+ * @param {number} x Of its corner, in metres.
+ * @param {number} y
+ * @param {number} sideM
+ */
+export function paintTile(land, soil, x, y, sideM) {
+  const [pen, pixelsPerM] = [offscreen(TILE_PX, TILE_PX), TILE_PX / sideM];
+  // One sample beyond each edge, so that neighbours blend alike.
+  const [stepM, stepPx] = [sideM / SOIL_SAMPLES, TILE_PX / SOIL_SAMPLES];
+  const ground = sampled(SOIL_SAMPLES + 2, (i, j) => soil(x + (i - 0.5) * stepM, y + (j - 0.5) * stepM));
+  pen.drawImage(ground, -stepPx, -stepPx, TILE_PX + 2 * stepPx, TILE_PX + 2 * stepPx);
+  const isDetailed = land.cellM * pixelsPerM >= DETAIL_PX;
+  if (!isDetailed && land.columns > 0) {
+    /** @type {(metres: number, pixel: number) => number} */
+    const cellAt = (metres, pixel) => Math.floor((metres + (pixel + 0.5) / pixelsPerM) / land.cellM);
+    pen.drawImage(sampled(TILE_PX, (i, j) => PLAIN[land.cell(cellAt(x, i), cellAt(y, j))]), 0, 0);
+  }
+  pen.setTransform(pixelsPerM, 0, 0, pixelsPerM, -x * pixelsPerM, -y * pixelsPerM);
+  if (pixelsPerM >= 8) scatterGrass(pen, x, y, sideM);
+  if (isDetailed && land.columns > 0) {
+    pen.scale(land.cellM, land.cellM);
+    const [left, top] = [x, y].map((metres) => Math.floor(metres / land.cellM) - OVERHANG_CELLS);
+    paintCells(pen, land, left, top, Math.ceil(sideM / land.cellM) + 2 * OVERHANG_CELLS + 1);
+  }
+  return pen.canvas;
+}
+
+/**
+ * @param {number} side
+ * @param {(i: number, j: number) => Colour | undefined} colourAt
+ */
+function sampled(side, colourAt) {
+  const [pen, image] = [offscreen(side, side), new ImageData(side, side)];
+  for (let n = 0; n < side * side; n++) {
+    const colour = colourAt(n % side, Math.floor(n / side));
+    if (!colour) continue;
+    image.data.set(colour, n * 4);
+    image.data[n * 4 + 3] = 255;
+  }
+  pen.putImageData(image, 0, 0);
+  return pen.canvas;
+}
+
+/**
+ * @param {Pen} pen
+ * @param {number} left
+ * @param {number} top
+ * @param {number} sideM
+ */
+function scatterGrass(pen, left, top, sideM) {
+  for (let row = Math.floor(top / 2) - 1; row * 2 < top + sideM + 1; row++) {
+    for (let column = Math.floor(left / 2) - 1; column * 2 < left + sideM + 1; column++) {
+      const [roll, x, y] = [
+        hash(column, row),
+        2 * (column + hash(column, row, 1)),
+        2 * (row + hash(column, row, 2)),
+      ];
+      if (roll < 0.34) {
+        line(pen, roll < 0.2 ? "#d9ffb020" : "#06201828", 0.08, [
+          x - 0.2,
+          y - 0.24,
+          x - 0.07,
+          y,
+          x,
+          y - 0.36,
+          x + 0.07,
+          y,
+          x + 0.22,
+          y - 0.2,
+        ]);
+      } else if (roll < 0.37) {
+        disc(pen, roll < 0.355 ? "#fff3c455" : "#ffc9dd44", x, y, 0.09);
+        disc(pen, "#fff3c438", x + 0.3, y + 0.17, 0.07);
+      }
+    }
+  }
+}
+
+/**
+ * @param {Pen} pen It draws in cells.
+ * @param {Land} land
+ * @param {number} left
+ * @param {number} top
+ * @param {number} side
+ */
+function paintCells(pen, land, left, top, side) {
+  /** @type {[number, number][][]} By kind. */
+  const cells = Object.values(Cell).map(() => []);
+  for (let y = top; y < top + side; y++) {
+    for (let x = left; x < left + side; x++) cells[land.cell(x, y)].push([x, y]);
+  }
+  if (cells[Cell.Water].length > 0) paintWater(pen, land, left, top, side);
+  for (const [x, y] of cells[Cell.Water].filter(([x, y]) => hash(x, y, 3) < 0.05)) {
+    line(pen, "#bfe9ff38", 0.08, [
+      x + 0.15,
+      y + 0.5,
+      x + 0.4,
+      y + 0.42,
+      x + 0.6,
+      y + 0.55,
+      x + 0.85,
+      y + 0.47,
+    ]);
+  }
+  paintWalls(pen, land, cells[Cell.Wall]);
+  for (const [n, colour] of ["#0a1f1840", "#27603f", "#387a4a", "#55985a"].entries()) {
+    const [shift, radius] = [[0.2, 0.8], [0, 0.76], [-0.1, 0.52], [-0.2, 0.2]][n];
+    pen.fillStyle = colour;
+    pen.beginPath();
+    for (const [x, y] of cells[Cell.Foliage]) {
+      const [middleX, middleY] = [x + 0.25 + hash(x, y, 4) / 2 + shift, y + 0.25 + hash(x, y, 5) / 2 + shift];
+      pen.moveTo(middleX, middleY);
+      pen.arc(middleX, middleY, radius * (0.7 + 0.4 * hash(x, y, 6)), 0, TURN);
+    }
+    pen.fill();
+  }
+  cells[Cell.Tree].forEach(([x, y]) => disc(pen, "#06161248", x + 0.95, y + 1.05, 1.3));
+  cells[Cell.Tree].forEach(([x, y]) => paintTree(pen, x, y));
+}
+
+/**
+ * Traces the shore through a blurred copy of the cells, which rounds off their steps. A cell's own weight is over
+ * half, so its middle is always on the right side.
+ * @param {Pen} pen
+ * @param {Land} land
+ * @param {number} left
+ * @param {number} top
+ * @param {number} side
+ */
+function paintWater(pen, land, left, top, side) {
+  const wetness = Float32Array.from({ length: side * side }, (_, n) => {
+    const [x, y] = [left + n % side, top + Math.floor(n / side)];
+    let wet = 0;
+    for (let near = 0; near < 9; near++) {
+      wet += Number(land.cell(x + near % 3 - 1, y + Math.floor(near / 3) - 1) === Cell.Water);
+    }
+    return wet / 9 * 0.55 + Number(land.cell(x, y) === Cell.Water) * 0.45;
+  });
+  const [water, shore] = [new Path2D(), new Path2D()];
+  for (let row = 0; row < side - 1; row++) {
+    for (let column = 0; column < side - 1; column++) {
+      const corners = [[0, 0], [1, 0], [1, 1], [0, 1]].map(([i, j]) => ({
+        x: left + column + i + 0.5,
+        y: top + row + j + 0.5,
+        over: wetness[(row + j) * side + column + i] - 0.5,
+      }));
+      if (corners.some(({ over }) => over > 0)) addWetPart(corners, water, shore);
+    }
+  }
+  [pen.strokeStyle, pen.lineWidth] = ["#8d8a62", 0.9];
+  pen.stroke(shore);
+  pen.fillStyle = "#2c6888";
+  pen.fill(water);
+  pen.save();
+  pen.clip(water);
+  for (
+    const [colour, width] of /** @type {const} */ ([["#327594", 2.4], ["#3f88a3", 1.1], ["#a9d8dc", 0.22]])
+  ) {
+    [pen.strokeStyle, pen.lineWidth] = [colour, width];
+    pen.stroke(shore);
+  }
+  pen.restore();
+}
+
+/**
+ * @param {{ x: number, y: number, over: number }[]} corners Of one square, in order. Each is wet if `over` is above 0.
+ * @param {Path2D} water
+ * @param {Path2D} shore
+ */
+function addWetPart(corners, water, shore) {
+  const outline = corners.flatMap((from, n) => {
+    const to = corners[(n + 1) % 4];
+    const share = from.over / (from.over - to.over);
+    const crossing = { x: from.x + (to.x - from.x) * share, y: from.y + (to.y - from.y) * share, over: 0 };
+    return [...from.over > 0 ? [from] : [], ...from.over > 0 !== to.over > 0 ? [crossing] : []];
+  });
+  water.moveTo(outline[0].x, outline[0].y);
+  outline.forEach((from, n) => {
+    const to = outline[(n + 1) % outline.length];
+    water.lineTo(to.x, to.y);
+    if (from.over !== 0 || to.over !== 0) return;
+    shore.moveTo(from.x, from.y);
+    shore.lineTo(to.x, to.y);
+  });
+}
+
+/**
+ * @param {Pen} pen
+ * @param {Land} land
+ * @param {[number, number][]} walls
+ */
+function paintWalls(pen, land, walls) {
+  /** @type {(colour: string, cells: [number, number][], x: number, y: number, width: number, height: number) => void} */
+  const fill = (colour, cells, right, down, width, height) => {
+    pen.fillStyle = colour;
+    pen.beginPath();
+    cells.forEach(([x, y]) => pen.rect(x + right, y + down, width, height));
+    pen.fill();
+  };
+  /** @type {(right: number, down: number) => [number, number][]} */
+  const bare = (right, down) => walls.filter(([x, y]) => land.cell(x + right, y + down) !== Cell.Wall);
+  fill("#06121450", walls, 0, 0, 1.45, 1.5);
+  fill("#1b242b", walls, -0.07, -0.07, 1.14, 1.14);
+  fill("#848c94", walls, 0, 0, 1, 1);
+  fill("#ffffff10", walls.filter(([x, y]) => hash(x, y, 7) < 0.3), 0.06, 0.06, 0.88, 0.88);
+  fill("#00000010", walls.filter(([x, y]) => hash(x, y, 7) > 0.7), 0.06, 0.06, 0.88, 0.88);
+  fill("#aeb5ba", bare(0, -1), 0, 0, 1, 0.12);
+  fill("#9fa7ad", bare(-1, 0), 0, 0, 0.1, 1);
+  fill("#525b66", bare(0, 1), 0, 0.64, 1, 0.36);
+}
+
+/**
+ * @param {Pen} pen
+ * @param {number} x
+ * @param {number} y
+ */
+function paintTree(pen, x, y) {
+  const [size, turned] = [0.9 + 0.35 * hash(x, y, 8), TURN * hash(x, y, 9)];
+  TREE_GREENS[Math.floor(hash(x, y, 10) * TREE_GREENS.length)].forEach((green, layer) => {
+    const [radius, lift] = [size * (1.05 - 0.34 * layer), 0.5 - 0.14 * layer];
+    const angles = Array.from({ length: 7 }, (_, n) => turned + layer + n * TURN / 7);
+    const lobes = angles.map((
+      angle,
+    ) => [x + lift + Math.cos(angle) * radius * 0.7, y + lift + Math.sin(angle) * radius * 0.7]);
+    trace(pen, lobes.flat());
+    pen.fillStyle = green;
+    pen.fill();
+    lobes.forEach(([lobeX, lobeY]) => disc(pen, green, lobeX, lobeY, radius * 0.48));
+  });
+}

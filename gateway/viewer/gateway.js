@@ -1,0 +1,111 @@
+// The gateway's HTTP routes, as docs/viewer.md lists them.
+
+import { guestTickets } from "../../sdk/js/throng.js";
+
+/** The coordinator may take 8 s to find an NPC. */
+const TIMEOUT_MS = 15_000;
+
+/** @typedef {[minX: number, minY: number, maxX: number, maxY: number]} Box */
+/** @typedef {{ ready: boolean, guests: boolean, admin: boolean, nodes: boolean }} Access */
+
+/**
+ * @typedef {object} Kind
+ * @property {string} name
+ * @property {number} health
+ * @property {string} faction
+ * @property {number} radius
+ * @property {[number, number]} box
+ * @property {boolean} projectile
+ */
+
+/** @typedef {{ name: string, version: number, mode: string | null, maps: { name: string }[], kinds: Kind[] }} World */
+
+export class Gateway {
+  url = new URL(".", location.href);
+  /** @type {Access} */
+  access = { ready: false, guests: false, admin: false, nodes: false };
+  /** @type {Record<string, string>} The admin key is kept here and nowhere else. */
+  #headers = {};
+
+  /**
+   * @param {string} path
+   * @returns {Promise<any>}
+   */
+  async ask(path, method = "GET", headers = this.#headers) {
+    const response = await fetch(new URL(path, this.url), {
+      method,
+      headers,
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    });
+    if (!response.ok) {
+      throw new Error((await response.text()).trim() || `the gateway answered ${response.status}`);
+    }
+    return response.json();
+  }
+
+  /**
+   * For what is asked again and again: a failure is an answer like any other.
+   * @param {string} path
+   * @returns {Promise<any>}
+   */
+  poll(path) {
+    return this.ask(path).catch(() => ({ unavailable: "the gateway does not answer" }));
+  }
+
+  async refreshAccess() {
+    this.access = await this.ask("viewer/access");
+  }
+
+  /**
+   * Keeps the key if it is the admin's.
+   * @param {string} key
+   */
+  async unlock(key) {
+    if (!/^[!-~]+$/.test(key)) return false;
+    const headers = { authorization: `Bearer ${key}` };
+    /** @type {Access} */
+    const access = await this.ask("viewer/access", "GET", headers);
+    if (access.admin) [this.access, this.#headers] = [access, headers];
+    return access.admin;
+  }
+
+  /**
+   * The same player for as long as the tab is open.
+   * @param {string} name
+   */
+  playerTickets(name) {
+    const pass = remembered("pass", [...crypto.getRandomValues(new Uint32Array(8))].join("-"));
+    return () => guestTickets(this.url, { name, pass, headers: this.#headers })();
+  }
+
+  /** @param {bigint} player */
+  followerTickets(player) {
+    return async () => /** @type {string} */ ((await this.ask(`admin/clients/${player}/follow`, "POST"))
+      .ticket);
+  }
+}
+
+/**
+ * @param {string} name
+ * @param {string} fresh What to keep if this tab has nothing by that name.
+ */
+export function remembered(name, fresh) {
+  try {
+    return sessionStorage[`throng.${name}`] ??= fresh;
+  } catch {
+    // The browser's settings forbid storage.
+    return fresh;
+  }
+}
+
+/**
+ * Runs `work` for ever, with a pause after each run, and not while the page is hidden.
+ * @param {number} pauseMs
+ * @param {() => unknown} work
+ */
+export async function repeat(pauseMs, work) {
+  for (;;) {
+    if (!document.hidden) await work();
+    await new Promise((resolve) => setTimeout(resolve, pauseMs));
+  }
+}

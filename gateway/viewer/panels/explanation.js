@@ -1,0 +1,174 @@
+// Why the chosen NPC is doing what it is doing.
+
+import { byId, make, setText } from "../dom.js";
+
+/** @import { Spot } from "../camera.js" */
+/** @import { Gateway } from "../gateway.js" */
+
+const MAX_LINES = 4;
+
+/**
+ * @typedef {object} Layer
+ * @property {string} name
+ * @property {string} state
+ * @property {string[]} running
+ * @property {{ goal: string, steps: string[] }[]} plans
+ * @property {{ option: string, reason: string }[]} rejected
+ */
+
+/** @typedef {{ is_player: boolean, id: string, amount: number }} Threat */
+
+/**
+ * @typedef {object} Explanation
+ * @property {string} node
+ * @property {number} region
+ * @property {number} health
+ * @property {string} tier
+ * @property {Record<string, string>} variables
+ * @property {Layer[]} layers
+ * @property {{ tick: number, what: string }[]} decisions
+ * @property {Spot[]} path
+ * @property {Threat[]} threats
+ * @property {string} report
+ */
+
+/**
+ * @typedef {object} Surroundings
+ * @property {(threat: Threat) => string} nameOf
+ * @property {(tick: number) => number} secondsSince
+ */
+
+export class ExplanationPanel {
+  /** @type {bigint | null} */
+  npc = null;
+  /** @type {Explanation | null} */
+  explanation = null;
+  #report = make("pre");
+  /** Kept from one update to the next, so that it stays open. */
+  #fold = make("section", make("details", make("summary", "Full report"), this.#report));
+  #body = make("div");
+  /** Tells the answer to the latest question from those that it overtook. */
+  #asked = 0;
+  #isAsking = false;
+  #gateway;
+  #surroundings;
+
+  /**
+   * @param {Gateway} gateway
+   * @param {Surroundings} surroundings
+   */
+  constructor(gateway, surroundings) {
+    this.#gateway = gateway;
+    this.#surroundings = surroundings;
+    byId("npc-details").append(this.#body, this.#fold);
+    byId("close-explanation").onclick = () => this.close();
+  }
+
+  /**
+   * @param {bigint} npc
+   * @param {string} archetype
+   */
+  open(npc, archetype) {
+    if (npc === this.npc) return;
+    this.close();
+    this.npc = npc;
+    byId("npc-name").replaceChildren(archetype, " ", make("small", `NPC ${npc}`));
+    this.#say("Asking its node…");
+    byId("explanation").hidden = false;
+    this.refresh();
+  }
+
+  close() {
+    [this.npc, this.explanation, this.#isAsking, byId("explanation").hidden] = [null, null, false, true];
+    this.#asked++;
+  }
+
+  async refresh() {
+    if (this.npc === null || this.#isAsking) return;
+    const question = ++this.#asked;
+    this.#isAsking = true;
+    const answer = await this.#gateway.poll(`admin/npcs/${this.npc}`);
+    if (question !== this.#asked) return;
+    [this.explanation, this.#isAsking] = [answer.unavailable ? null : answer, false];
+    if (this.explanation) this.#show(this.explanation);
+    else this.#say(answer.unavailable);
+  }
+
+  /** @param {string} text */
+  #say(text) {
+    this.#body.replaceChildren(make("section", make("small", text)));
+    this.#fold.hidden = true;
+  }
+
+  /** @param {Explanation} explanation */
+  #show({ node, region, health, tier, variables, layers, decisions, threats, report }) {
+    const { nameOf, secondsSince } = this.#surroundings;
+    const highest = Math.max(1e-6, ...threats.map(({ amount }) => amount));
+    const threatLines = threats.map((it) =>
+      make("li.threat", pair("div", nameOf(it), it.amount.toFixed(0)), bar(it.amount / highest))
+    );
+    const decisionLines = decisions.toReversed().map(({ tick, what }) =>
+      pair(
+        "li",
+        layers.length > 1 ? what : what.replace(/^main: /, ""),
+        `${secondsSince(tick).toFixed(0)} s ago`,
+      )
+    );
+    this.#body.replaceChildren(
+      make(
+        "section",
+        make("h3", "Health", make("b", `${Math.ceil(health * 100)}%`)),
+        bar(health),
+        make("small", `${tier} · region ${region} on ${node}`),
+      ),
+      ...listed("Threat", threatLines),
+      ...layers.map(describeLayer),
+      ...listed("Variables", Object.entries(variables).map(([name, value]) => pair("li", name, value))),
+      ...listed("Decisions", decisionLines),
+    );
+    setText(this.#report, report);
+    this.#fold.hidden = false;
+  }
+}
+
+/** @param {Layer} layer */
+function describeLayer({ name, state, running, plans, rejected }) {
+  return make(
+    "section",
+    make("h3", name === "main" ? "Brain" : `Brain: ${name}`, make("b.state", state)),
+    make(
+      "ul",
+      ...running.map((leaf) => make("li", `▸ ${leaf}`)),
+      ...plans.map(({ goal, steps }) => make("li", make("b", goal), `: ${steps.join(" → ")}`)),
+      ...rejected.slice(0, MAX_LINES).map(({ option, reason }) =>
+        make("li", `not ${option} `, make("small", reason))
+      ),
+    ),
+  );
+}
+
+/**
+ * @param {string} title
+ * @param {HTMLElement[]} lines
+ */
+function listed(title, lines) {
+  return lines.length > 0
+    ? [make("section", make("h3", title), make("ul", ...lines.slice(0, MAX_LINES)))]
+    : [];
+}
+
+/**
+ * @param {string} tag
+ * @param {string} left
+ * @param {string} right
+ */
+function pair(tag, left, right) {
+  return make(`${tag}.pair`, make("span", left), make("small", right));
+}
+
+/** @param {number} share */
+function bar(share) {
+  const filled = make("i");
+  filled.style.width = `${share * 100}%`;
+  return make("span.bar", filled);
+}

@@ -1,0 +1,49 @@
+// The player's connection, health and score.
+
+import { byId, counted, rate, setText } from "../dom.js";
+import { healthColour } from "../draw/actors.js";
+
+/** @import { Client } from "../../../sdk/js/throng.js" */
+
+export class Hud {
+  /** Why it is not connected. */
+  trouble = "Connecting";
+  #sample = { atMs: 0, bytes: 0, perSecond: 0 };
+
+  /**
+   * @param {Client} client Whichever is being shown.
+   * @param {number} nowMs
+   */
+  showLink(client, nowMs) {
+    const [{ bytesReceived: bytes, roundTripMs }, before] = [client.stats, this.#sample];
+    if (nowMs - before.atMs >= 1000) {
+      this.#sample = {
+        atMs: nowMs,
+        bytes,
+        perSecond: Math.max(0, bytes - before.bytes) * 1000 / (nowMs - before.atMs),
+      };
+    }
+    const parts = [
+      `${counted(client.view.npcs.size, "NPC")} in view`,
+      rate(this.#sample.perSecond),
+      `${Math.round(roundTripMs ?? 0)} ms`,
+    ];
+    byId("link").classList.toggle("connected", client.isConnected);
+    setText(byId("link-text"), client.isConnected ? parts.join(" · ") : this.trouble);
+  }
+
+  /**
+   * @param {string} name
+   * @param {number | undefined} health
+   * @param {number} score
+   */
+  showPlayer(name, health, score) {
+    byId("vitals").hidden = health === undefined;
+    setText(byId("player-name"), name);
+    setText(byId("score"), `Score ${score.toLocaleString("en")}`);
+    Object.assign(byId("health").style, {
+      width: `${(health ?? 0) * 100}%`,
+      background: healthColour(health ?? 0),
+    });
+  }
+}

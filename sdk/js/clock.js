@@ -1,0 +1,111 @@
+// The client's estimate of world time.
+
+/** @import { Welcome } from "./messages.js" */
+
+const MAX_SAMPLES = 8;
+/** Clocks drift by less than this over the life of a sample. */
+const DRIFT_MS = 5;
+/** An estimate farther behind than this jumps. One that is ahead can only slow down. */
+const STEP_MS = 1000;
+/** An error too large for the gentlest slew is closed in this time. */
+const SLEW_MS = 2000;
+/** Shares of the time that passes. Together they are under 1, or render time could run backwards. */
+const [GENTLE, STEEP] = [0.05, 0.5];
+/** Covers scheduling on both sides, which few pings see. */
+const DELAY_MARGIN_MS = 10;
+const MAX_LATENCY_MS = 1000;
+
+/** A duration that moves towards its target at a fixed share of the time that passes. */
+class Slew {
+  #sinceMs = 0;
+  #share = 0;
+  #fromMs;
+  #toMs;
+
+  /** @param {number} valueMs */
+  constructor(valueMs) {
+    this.#fromMs = this.#toMs = valueMs;
+  }
+
+  /**
+   * @param {number} nowMs
+   * @param {number} toMs
+   * @param {number} share
+   */
+  aim(nowMs, toMs, share) {
+    [this.#fromMs, this.#sinceMs, this.#toMs, this.#share] = [this.at(nowMs), nowMs, toMs, share];
+  }
+
+  /** @param {number} nowMs */
+  at(nowMs) {
+    const reachMs = Math.max(0, nowMs - this.#sinceMs) * this.#share;
+    return Math.max(this.#fromMs - reachMs, Math.min(this.#fromMs + reachMs, this.#toMs));
+  }
+}
+
+export class Clock {
+  /** @type {{ roundTripMs: number, offsetMs: number }[]} */
+  #samples = [];
+  #tickMs;
+  /** The longest that a change waits at the gateway for a snapshot, with a margin. */
+  #batchingMs;
+  /** World time less local time. */
+  #offset;
+  /** World time less render time. */
+  #delay;
+  /** @type {number | null} The median of recent pings. */
+  roundTripMs = null;
+
+  /**
+   * Starts one trip behind the truth, so that the first correction is forwards.
+   * @param {number} nowMs
+   * @param {Welcome} welcome
+   */
+  constructor(nowMs, { tickRate, sendEvery, worldUs }) {
+    this.#tickMs = 1000 / tickRate;
+    this.#batchingMs = this.#tickMs * (sendEvery + 0.5) + DELAY_MARGIN_MS;
+    this.#offset = new Slew(worldUs / 1000 - nowMs);
+    this.#delay = new Slew(this.#batchingMs);
+  }
+
+  /**
+   * @param {number} nowMs
+   * @param {number} sentMs
+   * @param {number} worldMs
+   */
+  handlePong(nowMs, sentMs, worldMs) {
+    const roundTripMs = nowMs - sentMs;
+    if (roundTripMs < 0) return;
+    const offsetMs = worldMs + roundTripMs / 2 - nowMs;
+    // A sample is right to within half its round trip. One that the newest contradicts predates a jump of
+    // either clock, such as a laptop's sleep.
+    const agreeing = this.#samples.filter((old) =>
+      Math.abs(old.offsetMs - offsetMs) <= (old.roundTripMs + roundTripMs) / 2 + DRIFT_MS
+    );
+    this.#samples = [{ roundTripMs, offsetMs }, ...agreeing].slice(0, MAX_SAMPLES);
+
+    const sorted = this.#samples.toSorted((a, b) => a.roundTripMs - b.roundTripMs);
+    const [best, median, slow] = [0, 0.5, 0.75].map((share) => sorted[Math.floor(sorted.length * share)]);
+    const errorMs = best.offsetMs - this.#offset.at(nowMs);
+    if (errorMs > STEP_MS) this.#offset = new Slew(best.offsetMs);
+    else {this.#offset.aim(
+        nowMs,
+        best.offsetMs,
+        Math.max(GENTLE, Math.min(STEEP, Math.abs(errorMs) / SLEW_MS)),
+      );}
+    // All of the jitter may be on the way here.
+    const latencyMs = Math.min(slow.roundTripMs - best.roundTripMs / 2, MAX_LATENCY_MS);
+    this.#delay.aim(nowMs, this.#batchingMs + latencyMs, GENTLE);
+    this.roundTripMs = median.roundTripMs;
+  }
+
+  /** @param {number} nowMs */
+  worldTime(nowMs) {
+    return Math.max(0, nowMs + this.#offset.at(nowMs)) / this.#tickMs;
+  }
+
+  /** @param {number} nowMs */
+  renderTime(nowMs) {
+    return Math.max(0, this.worldTime(nowMs) - this.#delay.at(nowMs) / this.#tickMs);
+  }
+}

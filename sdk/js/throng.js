@@ -1,0 +1,17 @@
+// Throng's JavaScript client. docs/javascript.md is its guide.
+
+export { Client, guestTickets } from "./client.js";
+export { Entity } from "./entity.js";
+export { CloseCode } from "./messages.js";
+export { WireError } from "./readers.js";
+export { Session } from "./session.js";
+export { decodeSnapshot } from "./snapshot.js";
+export { View } from "./view.js";
+
+/** @typedef {import("./client.js").Closed} Closed */
+/** @typedef {import("./input.js").Input} Input */
+/** @typedef {import("./messages.js").Death} Death */
+/** @typedef {import("./messages.js").Space} Space */
+/** @typedef {import("./messages.js").Welcome} Welcome */
+/** @typedef {import("./snapshot.js").Point} Point */
+/** @typedef {import("./snapshot.js").Snapshot} Snapshot */

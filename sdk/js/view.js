@@ -1,0 +1,109 @@
+import { EMPTY_BLACKBOARD, Entity } from "./entity.js";
+
+/** @import { Space, Welcome } from "./messages.js" */
+/** @import { Emit } from "./session.js" */
+/** @import { Enter, Snapshot } from "./snapshot.js" */
+
+/** The entities near the player, the player's own included. Iterate over it for all of them. */
+export class View {
+  /** @type {Map<bigint, Entity>} */
+  npcs = new Map();
+  /** @type {Map<bigint, Entity>} */
+  players = new Map();
+  /** Whether some of the view has yet to arrive, as after joining or being moved far. */
+  isLoading = true;
+  /** @type {Space | null} Where these entities are. `null` until the gateway has described it. */
+  space = null;
+
+  /** @type {Map<number, Entity>} */
+  #slots = new Map();
+  /** @type {Map<Entity, number>} */
+  #slotOf = new Map();
+  /** @type {number | null} */
+  #spaceId = null;
+  /** @type {Space | null} It may come before the snapshot that it belongs to. */
+  #described = null;
+  #emit;
+
+  /** @param {Emit} emit */
+  constructor(emit) {
+    this.#emit = emit;
+  }
+
+  get size() {
+    return this.#slots.size;
+  }
+
+  [Symbol.iterator]() {
+    return this.#slots.values();
+  }
+
+  /**
+   * For the session.
+   * @param {Snapshot} snapshot
+   * @param {number} renderTime
+   * @param {Welcome} welcome
+   */
+  apply(snapshot, renderTime, welcome) {
+    if (snapshot.space !== this.#spaceId) this.clear();
+    [this.isLoading, this.#spaceId] = [snapshot.loading, snapshot.space];
+    this.describe(this.#described);
+    for (const entry of snapshot.entries) {
+      const entity = this.#slots.get(entry.slot);
+      if (entry.kind === "enter") this.#enter(entry.slot, entry, renderTime, welcome);
+      else if (entry.kind === "leave") this.#vacate(entry.slot);
+      else if (entity?.apply(entry, renderTime, false)) this.#emit("changed", entity);
+    }
+  }
+
+  /**
+   * For the session.
+   * @param {Space | null} described
+   */
+  describe(described) {
+    this.#described = described;
+    const space = described?.id === this.#spaceId ? described : null;
+    if (space === this.space || (!space && this.space?.id === this.#spaceId)) return;
+    this.space = space;
+    if (space) this.#emit("space", space);
+  }
+
+  /** For the session. Every entity leaves. */
+  clear() {
+    this.isLoading = true;
+    [...this.#slots.keys()].forEach((slot) => this.#vacate(slot));
+  }
+
+  /**
+   * @param {number} slot
+   * @param {Enter} enter
+   * @param {number} renderTime
+   * @param {Welcome} welcome
+   */
+  #enter(slot, enter, renderTime, welcome) {
+    const kin = enter.isPlayer ? this.players : this.npcs;
+    const held = kin.get(enter.id);
+    // It may have left and come back, with the news that it left still on its way.
+    if (held) this.#slots.delete(this.#slotOf.get(held) ?? slot);
+    this.#vacate(slot);
+    const entity = held ?? new Entity(enter, welcome);
+    this.#slots.set(slot, entity);
+    this.#slotOf.set(entity, slot);
+    kin.set(entity.id, entity);
+    if (!held) this.#emit("entered", entity);
+    // An Enter says all, so one with no blackboard takes away the last.
+    else if (held.apply({ ...enter, blackboard: enter.blackboard ?? EMPTY_BLACKBOARD }, renderTime, true)) {
+      this.#emit("changed", held);
+    }
+  }
+
+  /** @param {number} slot */
+  #vacate(slot) {
+    const entity = this.#slots.get(slot);
+    if (!entity) return;
+    this.#slots.delete(slot);
+    this.#slotOf.delete(entity);
+    (entity.isPlayer ? this.players : this.npcs).delete(entity.id);
+    this.#emit("left", entity);
+  }
+}
