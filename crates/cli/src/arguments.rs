@@ -1,5 +1,7 @@
 //! Every command and flag. Scripts rely on these names, so none may change.
 
+mod map;
+
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -7,6 +9,8 @@ use std::time::Duration;
 use clap::builder::BoolishValueParser;
 use clap::{Args, Parser, Subcommand, value_parser};
 use throng_cluster::Role;
+
+pub use self::map::{MapCommand, MapPath, MapSource};
 
 const NATS: &str = "nats://127.0.0.1:4222";
 const COORDINATOR: &str = "http://127.0.0.1:7410";
@@ -64,6 +68,9 @@ pub enum Command {
     Schema,
     /// Run a world's scenario files on virtual time, with no cluster
     Test(Test),
+    /// Look at a Tiled or Moving AI map, or at one of a world's maps
+    #[command(subcommand)]
+    Map(MapCommand),
 }
 
 #[derive(Args)]

@@ -50,6 +50,7 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Bench(flags) => commands::bench(&flags),
         Command::Init(flags) => commands::init(&flags),
         Command::Check(flags) => commands::check(&flags),
+        Command::Map(command) => commands::map(&command),
         Command::Schema => commands::schema(),
         Command::Test(flags) => commands::test(&flags),
     }

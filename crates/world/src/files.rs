@@ -228,7 +228,7 @@ fn check_size(path: &str, bytes: usize) -> Result<(), WorldError> {
 }
 
 /// Text that is neither UTF-8 nor UTF-16 is taken for Latin-1, in which old editors saved maps.
-pub(crate) fn decode_leniently(bytes: &[u8]) -> String {
+pub fn decode_leniently(bytes: &[u8]) -> String {
     let text = decode(bytes).unwrap_or_else(|_| bytes.iter().copied().map(char::from).collect());
     text.trim_start_matches('\u{feff}').to_owned()
 }

@@ -22,7 +22,7 @@ mod syntax;
 mod world;
 
 pub use error::WorldError;
-pub use files::{Files, starter_files};
+pub use files::{Files, decode_leniently, starter_files};
 pub use map::{Effect, MapFile, MapRule};
 pub use schema::schema;
 pub use world::World;

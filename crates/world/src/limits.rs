@@ -29,11 +29,13 @@ pub const DURATION_S: f64 = 30.0 * 24.0 * 3600.0;
 pub const POINTS: f64 = 16_000_000.0;
 
 pub const MAPS: usize = 256;
-pub const CELL_M: std::ops::RangeInclusive<f64> = 0.05..=64.0;
+pub const CELL_M: std::ops::RangeInclusive<f64> = 0.25..=32.0;
 /// Over all of a world's maps.
 pub const WORLD_CELLS: usize = 1 << 25;
-/// Of a map that has heights, each of which game servers are sent.
-pub const HEIGHT_CELLS: usize = 1 << 20;
+/// Over all the maps that have heights, each of which game servers are sent.
+pub const HEIGHT_CELLS: usize = 1 << 22;
+/// Looked at in search of free ground for spawners.
+pub const FOOTING_CELLS: usize = 1 << 28;
 pub const HEIGHT_M: f64 = 2_000.0;
 /// Height maps are often a power of two and one.
 pub const HEIGHT_IMAGE_SIDE: usize = 4_097;

@@ -7,7 +7,6 @@ use throng_sim::{Map, Rules, Spawner};
 use throng_spatial::NpcId;
 
 use crate::World;
-use crate::spawners::{FNV_BASIS, fnv1a};
 
 impl World {
     /// Says why living NPCs cannot be carried from `old` to `new`, if they cannot.
@@ -98,25 +97,15 @@ fn spawners(rules: &Rules) -> BTreeMap<NpcId, &Spawner> {
 
 /// Covers every field of the rules, present and future. If a release words them differently, each NPC merely
 /// thinks once more than it had to.
-pub fn fingerprint(rules: &mut Rules) -> u64 {
+pub fn fingerprint(rules: &Rules) -> u64 {
     struct Fnv1a(u64);
     impl Write for Fnv1a {
         fn write_str(&mut self, text: &str) -> fmt::Result {
-            self.0 = fnv1a(self.0, text.bytes());
+            self.0 = crate::spawners::fnv1a(self.0, text);
             Ok(())
         }
     }
-    // Millions of cells are too slow to write out.
-    let (maps, mut hash) = (std::mem::take(&mut rules.maps), Fnv1a(FNV_BASIS));
-    let mut written = write!(hash, "{rules:?}");
-    for Map { name, terrain, instanced, areas } in &maps {
-        let outline = terrain.grid().map(|grid| (grid.width, grid.cell_m, &grid.doors));
-        written = written.and(write!(hash, "{:?}", (name, instanced, areas, terrain.bounds(), outline)));
-        if let Some(grid) = terrain.grid() {
-            let heights = grid.heights.iter().flat_map(|height| height.to_le_bytes());
-            hash.0 = fnv1a(hash.0, grid.cells.iter().map(|&cell| cell as u8).chain(heights));
-        }
-    }
-    rules.maps = maps;
-    written.map_or(1, |()| hash.0.max(1))
+    let mut hash = Fnv1a(crate::spawners::FNV_BASIS);
+    let terrains: Vec<u64> = rules.maps.iter().map(|map| map.terrain.fingerprint()).collect();
+    write!(hash, "{rules:?}{terrains:?}").map_or(1, |()| hash.0.max(1))
 }

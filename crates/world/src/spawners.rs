@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use throng_sim::{Archetype, Placement, Spawner};
 use throng_spatial::{NpcId, TickRate};
 
-use crate::map::Site;
+use crate::map::{Claim, Site};
 use crate::places::{Places, read_area};
 use crate::syntax::{Fields, Interval, Names, Unit, Value, fold};
 use crate::{keys, limits};
@@ -22,9 +22,10 @@ pub struct Context<'a> {
     pub rate: TickRate,
 }
 
-impl Context<'_> {
-    pub fn read(&self) -> Vec<Spawner> {
-        let (mut spawners, mut npcs) = (Vec::new(), 0);
+impl<'a> Context<'a> {
+    /// Also gives the ground that they need.
+    pub fn read(&self) -> (Vec<Spawner>, Vec<Claim<'a>>) {
+        let (mut spawners, mut claims, mut npcs) = (Vec::new(), Vec::new(), 0);
         let (mut repeats, mut names_by_id) = (HashMap::new(), HashMap::new());
         let written =
             (0..).zip(self.sites).flat_map(|(map, site)| site.spawners.iter().map(move |it| (map, *it)));
@@ -51,9 +52,12 @@ impl Context<'_> {
                     format!("this brings the world to {npcs} NPCs, over the limit of {}", limits::NPCS);
                 fields.blame(&["groups"]).report(cause);
             }
+            let (placement, written) = (spawner.placement, fields.blame(&["area"]));
+            let archetype = self.archetypes.get(spawner.archetype.into());
+            claims.extend(archetype.map(|archetype| Claim { map, placement, archetype, written }));
             spawners.push(spawner);
         }
-        spawners
+        (spawners, claims)
     }
 
     /// `repeats` counts the unnamed spawners so far, by archetype and place.
@@ -127,12 +131,12 @@ fn read_place(fields: &Fields, site: &Site) -> Option<(Placement, String)> {
 
 /// Ids come from the name alone, so editing other spawners leaves them be. Logs hold them: never change this.
 fn first_id(name: &str) -> NpcId {
-    let hash = fnv1a(FNV_BASIS, fold(name).bytes());
+    let hash = fnv1a(FNV_BASIS, &fold(name));
     NpcId((hash % ((1 << HASH_BITS) - 1) + 1) << limits::SPAWNER_NPC_BITS)
 }
 
 pub const FNV_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
 
-pub fn fnv1a(hash: u64, bytes: impl Iterator<Item = u8>) -> u64 {
-    bytes.fold(hash, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+pub fn fnv1a(hash: u64, text: &str) -> u64 {
+    text.bytes().fold(hash, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }

@@ -51,6 +51,11 @@ impl World {
         Ok((draft.finish(), remarks))
     }
 
+    /// Only warns of spawners in walls and routes that cannot be walked, so that they can be looked at.
+    pub fn compile_for_viewing(files: &Files) -> Result<World, WorldError> {
+        Draft::read_with(files, |place, cause| place.warn(cause)).map(Draft::finish)
+    }
+
     /// The same world at the same density, grown or shrunk to hold `npcs` to the nearest whole group.
     /// Regions keep their size, as nearly as a whole number of them allows.
     pub fn compile_scaled(files: &Files, npcs: u64) -> Result<World, WorldError> {
@@ -80,6 +85,10 @@ pub(crate) struct Draft {
 
 impl Draft {
     fn read(files: &Files) -> Result<Draft, WorldError> {
+        Draft::read_with(files, |place, cause| place.report(cause))
+    }
+
+    fn read_with(files: &Files, on_bad_footing: fn(Value, String)) -> Result<Draft, WorldError> {
         let mut sources = files.sources()?;
         sources.push(Source::built_in("stock.yaml", include_str!("stock.yaml")));
         sources.push(Source::built_in("std.yaml", include_str!("std.yaml")));
@@ -87,12 +96,17 @@ impl Draft {
         let documents: Vec<_> = (0..count).map(|source| syntax::parse(&report, source)).collect();
         let values: Option<Vec<_>> =
             documents.iter().map(|document| Some(Value::new(document.as_ref()?, &report))).collect();
-        let draft = report.finish(values.and_then(|values| Draft::from_values(&values, files)))?;
+        let draft =
+            report.finish(values.and_then(|values| Draft::from_values(&values, files, on_bad_footing)))?;
         Ok(Draft { warnings: report.warnings(), remarks: report.remarks(), ..draft })
     }
 
     /// `documents` are `world.yaml`, the world's other files, the stock machine and the standard library.
-    fn from_values(documents: &[Value], attached: &Files) -> Option<Draft> {
+    fn from_values(
+        documents: &[Value],
+        attached: &Files,
+        on_bad_footing: fn(Value, String),
+    ) -> Option<Draft> {
         documents.iter().try_for_each(|&document| check_version(document))?;
         if documents[0].is_empty() {
             return documents[0].fail("the file is empty; a world needs at least a `size`");
@@ -126,7 +140,8 @@ impl Draft {
         let mut shop = Workshop::new(&[stock, library].into_iter().chain(files).collect::<Vec<_>>(), rate);
         let (archetypes, factions) = archetypes::read(files, library, &mut shop, rate);
         let context = spawners::Context { archetypes: &archetypes, sites: &sites, reach_m, rate };
-        let spawners = context.read();
+        let (spawners, claims) = context.read();
+        map::check_footing(&sites, &claims, on_bad_footing);
 
         let (action_names, facts) = shop.finish()?;
         let routes = sites.iter().map(Site::routes).collect::<Option<Vec<_>>>()?.concat();
@@ -165,7 +180,7 @@ impl Draft {
     }
 
     fn finish(mut self) -> World {
-        self.rules.fingerprint = live::fingerprint(&mut self.rules);
+        self.rules.fingerprint = live::fingerprint(&self.rules);
         let side_m = regions::shortest_side_m(&self.grids);
         let border_margin_m = match self.border_margin_m {
             // Scaling may have shrunk the regions since it was checked.

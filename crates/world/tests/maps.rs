@@ -54,7 +54,8 @@ clear: [{ from: [10, 4], to: [14, 6] }]",
 
 #[test]
 fn a_box_on_the_lines_between_small_cells_takes_no_more_of_them() {
-    let world = compile("size: 400m\ncell: 0.1m\nwalls: [{ from: [0.3, 399.1], to: [0.7, 399.3] }]").unwrap();
+    let world =
+        compile("size: 1200m\ncell: 0.3m\nwalls: [{ from: [0.9, 1197.3], to: [2.1, 1197.9] }]").unwrap();
     assert_eq!(grid(&world).cells.iter().filter(|cell| cell.stops_walking()).count(), 8);
 }
 
@@ -191,4 +192,34 @@ fn a_mistake_in_a_map_is_shown_where_it_is() {
     ] {
         assert_refused(marked, cause);
     }
+}
+
+const ROOMS: &str = "grid: ['##########', '#....#...#', '#....#...#', '#....#...#', '#....#...#', '##########', '#........#', '##########']
+archetypes: { rat: {} }
+";
+
+#[test]
+fn a_spawner_in_a_wall_or_a_route_that_cannot_be_walked_is_shown_where_it_is() {
+    for (marked, cause) in [
+        (
+            "spawners: [{ archetype: rat, area: §[5.5, 2] }]",
+            "in a wall: no ground at [5.5, 2] is free for `rat`",
+        ),
+        ("spawners: [{ archetype: rat, area: §{ from: [5, 1], to: [6, 5] } }]", "in a wall"),
+        (
+            "routes: { r: { waypoints: [[2, 2], §[5.5, 2]] } }",
+            "`r` cannot be walked: the waypoint [5.5, 2] is in a wall",
+        ),
+        ("routes: { r: { waypoints: [[2, 2], [3, 4], §[7, 2]] } }", "no way leads from [3, 4] to [7, 2]"),
+    ] {
+        assert_refused(&format!("{ROOMS}{marked}"), cause);
+    }
+}
+
+#[test]
+fn a_spawner_beside_a_wall_and_a_route_through_a_shut_door_are_good() {
+    let rest = "doors: { hatch: { from: [5, 2], to: [6, 3] } }
+routes: { r: { waypoints: [[2, 2], [7, 2]] } }
+spawners: [{ archetype: rat, area: [1.05, 1.05] }, { archetype: rat, area: { from: [0, 0], to: [1.5, 1.5] } }, { archetype: rat, route: r }]";
+    assert!(!compile(&format!("{ROOMS}{rest}")).unwrap().rules.maps[0].terrain.is_open(0));
 }

@@ -84,7 +84,10 @@ pub fn test(Test { world: WorldDir { dir }, only, output }: &Test) -> anyhow::Re
 
 /// Prints the warnings, and fails with the problems of the world and of its scenarios together.
 fn load(dir: &Path) -> anyhow::Result<(World, Vec<Scenario>)> {
-    let world = World::compile(&Files::read(dir)?);
+    let world = World::compile_with_remarks(&Files::read(dir)?).map(|(world, remarks)| {
+        remarks.iter().for_each(|remark| note(format!("{remark}\n")));
+        world
+    });
     world.iter().flat_map(|world| &world.warnings).for_each(|warning| note(format!("{warning}\n\n")));
     let scenarios = scenario::read_all(dir, world.as_ref().ok());
     match (world, scenarios) {

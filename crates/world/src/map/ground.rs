@@ -17,6 +17,12 @@ use crate::{Files, limits};
 const FEATURES: [&str; 6] = ["walls", "pits", "screens", "clear", "doors", "heights"];
 const FOR_FILES: [&str; 5] = ["blocked", "walkable", "opaque", "see_through", "objects"];
 
+/// What is left of the limits on all of a world's maps together.
+pub struct Allowance {
+    pub cells: usize,
+    pub height_cells: usize,
+}
+
 pub enum Ground {
     Open(Vec2),
     /// With no doors yet.
@@ -25,7 +31,11 @@ pub enum Ground {
 
 impl Ground {
     /// Also gives the objects of its map file, as the keys of a map.
-    pub fn read(map: &Fields, files: &Files, cells_left: &mut usize) -> Option<(Ground, Option<Rc<Node>>)> {
+    pub fn read(
+        map: &Fields,
+        files: &Files,
+        allowance: &mut Allowance,
+    ) -> Option<(Ground, Option<Rc<Node>>)> {
         let cell_m = map.get("cell").map_or(Some(1.0), |cell| cell.metres(limits::CELL_M))?;
         let (key, source) = match map.one_of(&["size", "map", "grid"])? {
             Some(given) => given,
@@ -39,7 +49,7 @@ impl Ground {
         }
         let too_many =
             || format!("the maps together have more cells than the limit of {}", limits::WORLD_CELLS);
-        if *cells_left == 0 {
+        if allowance.cells == 0 {
             return source.fail_with(too_many);
         }
         let (mut cells, objects) = match key {
@@ -47,8 +57,8 @@ impl Ground {
             "grid" => (read_rows(source)?, None),
             _ => import(source, map, cell_m, files)?,
         };
-        let left = cells_left.checked_sub(cells.blocked.cells.len());
-        *cells_left = left.unwrap_or(0);
+        let left = allowance.cells.checked_sub(cells.blocked.cells.len());
+        allowance.cells = left.unwrap_or(0);
         left.or_else(|| source.fail_with(too_many))?;
 
         let size = Vec2::new(cells.blocked.columns as f32, cells.blocked.rows as f32) * cell_m;
@@ -61,7 +71,9 @@ impl Ground {
         }
         lay_shapes(&mut cells, map, Rect::new(Vec2::ZERO, size), cell_m);
         let mut grid = cells.grid(cell_m);
-        grid.heights = map.or("heights", Vec::new(), |written| heights::read(written, &grid, files));
+        grid.heights = map.or("heights", Vec::new(), |written| {
+            heights::read(written, &grid, files, &mut allowance.height_cells)
+        });
         Some((Ground::Cells(grid), objects))
     }
 

@@ -15,12 +15,11 @@ struct Samples {
 }
 
 /// A height for each cell of `grid`. The corner samples fall on its corner cells.
-pub fn read(written: Value, grid: &Grid, files: &Files) -> Option<Vec<f32>> {
-    if grid.cells.len() > limits::HEIGHT_CELLS {
-        let (cells, limit) = (grid.cells.len(), limits::HEIGHT_CELLS);
-        return written
-            .fail(format!("the map has {cells} cells, over the limit of {limit} for one with heights"));
-    }
+pub fn read(written: Value, grid: &Grid, files: &Files, cells_left: &mut usize) -> Option<Vec<f32>> {
+    *cells_left = cells_left.checked_sub(grid.cells.len()).or_else(|| {
+        let limit = limits::HEIGHT_CELLS;
+        written.fail(format!("the maps with heights together have more cells than the limit of {limit}"))
+    })?;
     let samples = if written.is_map() { read_image(written, files)? } else { read_rows(written)? };
     let (columns, rows) = (samples.columns, samples.values.len() / samples.columns);
     let between = |cell: u32, cells: u32, count: usize| {

@@ -92,7 +92,8 @@ impl Import {
                     Some(0),
                 ));
             }
-            let grid: Grid = Err(whole_file("Moving AI grids cannot be read yet".to_owned()))?;
+            let grid = Grid::from_moving_ai(&decode_leniently(bytes), 1.0)
+                .map_err(|it| whole_file(it.to_string()))?;
             let cells = Cells::of(grid.width as usize, &grid.cells);
             return Ok(Import { cells, tiled: None, rules, is_detected: false, passed_over: Vec::new() });
         }

@@ -1,9 +1,11 @@
 //! A world's maps: their ground, and what is placed on it. `docs/maps.md` is the guide.
 
+mod footing;
 mod ground;
 mod heights;
 mod import;
 mod objects;
+mod picture;
 mod raster;
 mod shapes;
 mod tiled;
@@ -14,7 +16,8 @@ use throng_sim::{Map, Route};
 use throng_spatial::{Rect, TickRate, Vec2};
 use throng_terrain::Terrain;
 
-use self::ground::Ground;
+pub use self::footing::{Claim, check_footing};
+use self::ground::{Allowance, Ground};
 pub use self::import::{Effect, MapFile};
 pub use self::tiled::{MapRule, references};
 use crate::places::Places;
@@ -41,9 +44,9 @@ pub fn survey<'a>(documents: &[Fields<'a>], files: &Files) -> Vec<Survey<'a>> {
     for document in documents {
         further.read(document.get("maps"), limits::MAPS, |_, map| map.fields(keys::MAP));
     }
-    let mut cells_left = limits::WORLD_CELLS;
+    let mut allowance = Allowance { cells: limits::WORLD_CELLS, height_cells: limits::HEIGHT_CELLS };
     let mut read = |name: &str, parts: Vec<Fields<'a>>, instanced: bool| {
-        let (ground, objects) = Ground::read(&parts[0], files, &mut cells_left).unzip();
+        let (ground, objects) = Ground::read(&parts[0], files, &mut allowance).unzip();
         Survey { name: name.to_owned(), parts, instanced, ground, objects: objects.flatten() }
     };
     let mut surveys = vec![read(MAIN, documents.to_vec(), false)];

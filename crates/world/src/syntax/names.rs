@@ -4,7 +4,7 @@ use super::Value;
 use crate::limits;
 
 /// With no close match, the choices are listed if there are no more than this.
-const LISTED_CHOICES: usize = 32;
+const LISTED_CHOICES: usize = 48;
 
 /// The form in which keys, keywords and names are compared. Spawner ids rest on it, so it must never change.
 pub fn fold(name: &str) -> String {

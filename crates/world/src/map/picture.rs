@@ -1,0 +1,274 @@
+//! A map as an SVG picture, for people to check it by.
+
+use std::collections::HashMap;
+
+use throng_sim::Placement;
+use throng_spatial::{Rect, Vec2};
+use throng_terrain::{Cell, Grid};
+
+use super::MapFile;
+use crate::World;
+use crate::error::printable;
+
+/// The length of the map's longer side.
+const SIDE_PX: f32 = 1200.0;
+const MARGIN_PX: f32 = 28.0;
+const HEADING_PX: f32 = 36.0;
+const LINE_PX: f32 = 18.0;
+const LETTER_PX: f32 = 7.2;
+const LEAST_WIDTH_PX: f32 = 600.0;
+/// Of more groups than this, an even share is drawn.
+const MOST_HOMES: usize = 20_000;
+/// Hills are drawn as this many steps of light.
+const HEIGHT_BANDS: u32 = 10;
+/// Archetypes and types of object take these in turn.
+const COLOURS: [&str; 12] = [
+    "#c0392b", "#7d3c98", "#d35400", "#1f618d", "#b7950b", "#c2185b", "#00796b", "#5d4037", "#3949ab",
+    "#e57373", "#212121", "#0097a7",
+];
+const STYLE: &str = "text{font:12px system-ui,'DejaVu Sans',sans-serif;fill:#26302a}\
+    .title{font-size:19px;font-weight:600}.label{font-weight:600}\
+    .halo{fill:#f7f5ec;stroke:#f7f5ec;stroke-width:3.5;opacity:.85}path,text{stroke-linejoin:round}";
+
+impl World {
+    /// The map at this place in [`throng_sim::Rules::maps`], with its regions, areas, routes, doors and the homes of its groups.
+    pub fn picture(&self, index: usize) -> String {
+        let (rules, map) = (&*self.rules, &self.rules.maps[index]);
+        let size = map.terrain.bounds().size();
+        let mut picture = Picture::new(size, map.terrain.grid());
+        for region in self.regions.shapes().iter().filter(|region| usize::from(region.map) == index) {
+            picture.frame(
+                region.rect,
+                "fill='none' stroke='#1c2833' stroke-opacity='.3' stroke-dasharray='2 5'",
+            );
+        }
+        for (name, area) in &map.areas {
+            picture.frame(*area, "rx='5' fill='#fff' fill-opacity='.1' stroke='#fff' stroke-width='1.5'");
+            picture.label(area.min, name);
+        }
+        for route in &rules.routes {
+            let owner =
+                rules.maps[1..].iter().position(|it| route.name.starts_with(&format!("{}/", it.name)));
+            if owner.map_or(0, |owner| owner + 1) == index {
+                let points = route.waypoints.iter().chain(&route.waypoints[..1]).copied();
+                picture.line(points, "stroke='#8a5a19' stroke-width='2' stroke-opacity='.8'");
+                route.waypoints.iter().for_each(|&at| picture.dot(at, 3.0, "#f7f5ec", "#8a5a19"));
+                picture.label(route.waypoints[0], &route.name);
+            }
+        }
+        let spawners = || rules.spawners.iter().filter(|spawner| usize::from(spawner.map) == index);
+        let groups: usize = spawners().map(|spawner| spawner.groups as usize).sum();
+        let mut alone = rules.clone();
+        for spawner in spawners() {
+            let colour =
+                picture.key(&rules.archetypes[usize::from(spawner.archetype)].name, spawner.npc_count());
+            if let Placement::Area(area) = spawner.placement
+                && map.areas.iter().all(|(_, named)| *named != area)
+            {
+                picture.frame(area, &format!("rx='3' fill='none' stroke='{colour}' stroke-opacity='.4'"));
+            }
+            alone.spawners = vec![spawner.clone()];
+            for point in alone.spawn_points().step_by(groups.div_ceil(MOST_HOMES).max(1)) {
+                picture.dot(point.home, 2.0 + f32::from(spawner.size.min(25)).sqrt(), colour, "#fff");
+            }
+        }
+        picture.finish(&format!("{}: {}, {} m by {} m", self.name, map.name, size.x, size.y))
+    }
+}
+
+impl MapFile {
+    /// With its objects, coloured by type.
+    pub fn picture(&self, title: &str) -> String {
+        let Grid { width, height, .. } = self.grid;
+        let mut picture = Picture::new(Vec2::new(width as f32, height as f32), Some(&self.grid));
+        for (kind, points) in &self.outlines {
+            let colour = picture.key(if kind.is_empty() { "(no type)" } else { kind }, 1);
+            let points = points.iter().map(|point| Vec2::from(point.map(|it| it as f32)));
+            let extent = points.clone().fold(Rect::EMPTY, Rect::including);
+            if extent.size().max_element() * picture.scale < 4.0 {
+                picture.dot(extent.centre(), 4.0, colour, "#fff");
+            } else {
+                picture.line(points, &format!("stroke='{colour}' stroke-width='2'"));
+            }
+        }
+        picture.finish(&format!("{title}, {width} by {height} cells"))
+    }
+}
+
+struct Picture {
+    size_px: Vec2,
+    /// Pixels to a metre.
+    scale: f32,
+    drawing: String,
+    /// Kept apart, to lie over everything else.
+    labels: String,
+    /// What each colour stands for, and how many there are of it.
+    legend: Vec<(String, u64)>,
+}
+
+impl Picture {
+    fn new(size: Vec2, grid: Option<&Grid>) -> Picture {
+        let scale = SIDE_PX / size.max_element();
+        let (drawing, labels, legend) = Default::default();
+        let mut picture = Picture { size_px: size * scale, scale, drawing, labels, legend };
+        picture.frame(Rect::new(Vec2::ZERO, size), "fill='#c9d8a8'");
+        if let Some(grid) = grid {
+            let cell_px = grid.cell_m * scale;
+            picture.drawing += &format!("<g transform='scale({cell_px})'>{}</g>", ground(grid, cell_px));
+        }
+        picture
+    }
+
+    fn frame(&mut self, area: Rect, style: &str) {
+        let (Vec2 { x, y }, size) = (area.min * self.scale, area.size() * self.scale);
+        self.drawing +=
+            &format!("<rect x='{x:.1}' y='{y:.1}' width='{:.1}' height='{:.1}' {style}/>\n", size.x, size.y);
+    }
+
+    fn line(&mut self, points: impl Iterator<Item = Vec2>, style: &str) {
+        let points: String =
+            points.map(|at| format!(" {:.1},{:.1}", at.x * self.scale, at.y * self.scale)).collect();
+        self.drawing += &format!("<path d='M{points}' fill='none' {style}/>\n");
+    }
+
+    fn dot(&mut self, at: Vec2, radius_px: f32, fill: &str, rim: &str) {
+        self.drawing += &circle(at * self.scale, radius_px, fill, rim);
+    }
+
+    fn label(&mut self, at: Vec2, text: &str) {
+        let room =
+            Vec2::new(self.size_px.x - LETTER_PX * text.chars().count() as f32 - 4.0, self.size_px.y - 4.0);
+        let (Vec2 { x, y }, text) = ((at * self.scale + Vec2::new(6.0, 15.0)).min(room), escaped(text));
+        for class in ["label halo", "label"] {
+            self.labels += &format!("<text class='{class}' x='{x:.1}' y='{y:.1}'>{text}</text>\n");
+        }
+    }
+
+    /// The colour of `name`, of which there are `count` more.
+    fn key(&mut self, name: &str, count: u64) -> &'static str {
+        let place = self.legend.iter().position(|(it, _)| it == name).unwrap_or_else(|| {
+            self.legend.push((name.to_owned(), 0));
+            self.legend.len() - 1
+        });
+        self.legend[place].1 += count;
+        COLOURS[place % COLOURS.len()]
+    }
+
+    fn finish(self, title: &str) -> String {
+        let Picture { size_px, drawing, labels, legend, .. } = self;
+        let ground = [
+            ("wall", WALL),
+            ("pit", PIT),
+            ("screen", SCREEN),
+            ("open door", OPEN_DOOR),
+            ("shut door", SHUT_DOOR),
+        ];
+        let ground = ground.map(|(name, colour)| (name.to_owned(), colour, false));
+        let counted = legend.iter().zip(COLOURS.iter().cycle());
+        let counted = counted.map(|((name, count), &colour)| (format!("{name} {count}"), colour, true));
+        let width_px = size_px.x.max(LEAST_WIDTH_PX);
+        let (mut at, mut keys) = (Vec2::new(0.0, size_px.y + LINE_PX + 4.0), String::new());
+        for (text, colour, is_dot) in ground.into_iter().chain(counted) {
+            let length_px = 30.0 + LETTER_PX * text.chars().count() as f32;
+            if at.x > 0.0 && at.x + length_px > width_px {
+                at = Vec2::new(0.0, at.y + LINE_PX);
+            }
+            let (Vec2 { x, y }, rounding_px) = (at, if is_dot { 5 } else { 1 });
+            keys += &format!(
+                "<rect x='{x}' y='{}' width='10' height='10' rx='{rounding_px}' fill='{colour}'/>",
+                y - 9.0
+            );
+            keys += &format!("<text x='{}' y='{y}'>{}</text>\n", x + 14.0, escaped(&text));
+            at.x += length_px;
+        }
+        let (top_px, title) = (MARGIN_PX + HEADING_PX / 2.0, escaped(title));
+        let Vec2 { x: width, y: height } =
+            Vec2::new(width_px + 2.0 * MARGIN_PX, at.y + top_px + MARGIN_PX).ceil();
+        format!(
+            "<svg xmlns='http://www.w3.org/2000/svg' width='{width}' height='{height}' viewBox='0 0 {width} {height}'>\n\
+             <title>{title}</title><style>{STYLE}</style><rect width='100%' height='100%' fill='#f7f5ec'/>\n\
+             <g transform='translate({MARGIN_PX} {top_px})'><text class='title' y='-14'>{title}</text>\n\
+             <svg width='{}' height='{}'>{drawing}{labels}</svg>\n{keys}</g></svg>\n",
+            size_px.x, size_px.y
+        )
+    }
+}
+
+const WALL: &str = "#77716a";
+const PIT: &str = "#79b4d6";
+const SCREEN: &str = "#8fb573";
+const OPEN_DOOR: &str = "#e9c46a";
+const SHUT_DOOR: &str = "#9c4a1a";
+
+/// In cells.
+fn ground(grid: &Grid, cell_px: f32) -> String {
+    let width = grid.width as usize;
+    let mut drawing = String::new();
+    let (low_m, high_m) =
+        grid.heights.iter().fold((f32::MAX, f32::MIN), |(low, high), &it| (low.min(it), high.max(it)));
+    for band in (1..HEIGHT_BANDS).filter(|_| low_m < high_m) {
+        let floor_m = low_m + (high_m - low_m) * band as f32 / HEIGHT_BANDS as f32;
+        let above = boxes(grid, |index| grid.heights[index] >= floor_m);
+        drawing += &format!("<path d='{above}' fill='#fff6d8' opacity='.14'/>\n");
+    }
+    let is_tree = |index: usize| {
+        let (x, is_wall) =
+            (index % width, |at: Option<usize>| at.and_then(|at| grid.cells.get(at)) == Some(&Cell::Wall));
+        let sides = [
+            (x > 0).then(|| index - 1),
+            (x + 1 < width).then(|| index + 1),
+            index.checked_sub(width),
+            Some(index + width),
+        ];
+        cell_px >= 3.0 && is_wall(Some(index)) && !sides.into_iter().any(is_wall)
+    };
+    for (kind, fill, rim) in
+        [(Cell::Pit, PIT, "#e8ecd0"), (Cell::Screen, SCREEN, "#a9c58b"), (Cell::Wall, WALL, "#3f3b37")]
+    {
+        let shape = boxes(grid, |index| grid.cells[index] == kind && !is_tree(index));
+        let rim_cells = (if kind == Cell::Wall { 1.6 } else { 5.0 } / cell_px).min(1.0);
+        drawing += &format!("<path d='{shape}' fill='none' stroke='{rim}' stroke-width='{rim_cells}'/>\n");
+        drawing += &format!("<path d='{shape}' fill='{fill}'/>\n");
+    }
+    let trees = (0..grid.cells.len()).filter(|&index| is_tree(index));
+    let trees: String = trees.map(|index| format!("M{}.5 {}.5h.01", index % width, index / width)).collect();
+    for (shift, colour, across) in [(0.15, "#0003", 1.3), (0.0, "#35683f", 1.3), (-0.12, "#4f8a52", 0.7)] {
+        let style = format!("stroke='{colour}' stroke-width='{across}' stroke-linecap='round'");
+        drawing += &format!("<path d='{trees}' transform='translate({shift} {shift})' {style}/>\n");
+    }
+    for door in &grid.doors {
+        let (fill, name) = (if door.open { OPEN_DOOR } else { SHUT_DOOR }, escaped(&door.name));
+        let place = format!("x='{}' y='{}' width='{}' height='{}'", door.x, door.y, door.width, door.height);
+        drawing += &format!("<rect {place} fill='{fill}'><title>{name}</title></rect>\n");
+    }
+    drawing
+}
+
+/// A path over the cells that are `wanted`. Runs of them merge with like runs below.
+fn boxes(grid: &Grid, wanted: impl Fn(usize) -> bool) -> String {
+    let (width, height) = (grid.width as usize, grid.height as usize);
+    let (mut path, mut above, mut tops) = (String::new(), Vec::new(), HashMap::new());
+    for y in 0..=height {
+        let row: Vec<bool> = (0..width).map(|x| y < height && wanted(y * width + x)).collect();
+        let (mut runs, mut x) = (Vec::new(), 0);
+        for run in row.chunk_by(|one, other| one == other) {
+            runs.extend(run[0].then_some((x, run.len())));
+            x += run.len();
+        }
+        for run @ (x, length) in above.iter().filter(|run| runs.binary_search(run).is_err()) {
+            let top = tops.remove(run).unwrap_or(y);
+            path += &format!("M{x} {top}h{length}V{y}H{x}z");
+        }
+        runs.iter().for_each(|&run| _ = tops.entry(run).or_insert(y));
+        above = runs;
+    }
+    path
+}
+
+fn circle(Vec2 { x, y }: Vec2, radius_px: f32, fill: &str, rim: &str) -> String {
+    format!("<circle cx='{x:.1}' cy='{y:.1}' r='{radius_px:.1}' fill='{fill}' stroke='{rim}'/>\n")
+}
+
+fn escaped(text: &str) -> String {
+    quick_xml::escape::escape(printable(text).collect::<String>()).into_owned()
+}
