@@ -1,32 +1,54 @@
-# A valley of about 2,500 NPCs: wolves in the north, bandits in the east, deer and boars in the meadows, and a
-# guarded town in the middle with a trade road round it. Most run a state machine. Archers run a tree,
-# woodcutters a planner, and hounds two layers. docs/worlds.md and docs/brains.md explain every key.
+# A valley of about 1,100 NPCs: a walled village, a wood to its north, meadows and a marsh, and across the river
+# ruins, crags and a dungeon. Most run a state machine. Archers run a tree, woodcutters a planner, and hounds two
+# layers. docs/worlds.md, docs/maps.md and docs/brains.md explain every key.
 version: 1
 name: demo
 seed: 7
-size: 1.2km
+view: 100m
+visibility: box
+border_margin: 8m
+
+# Open it in Tiled. Its objects are the areas, routes and doors, and the spawner of the bandits' chief.
+map: valley.tmx
+cell: 2m
 regions: { columns: 4, rows: 4 }
+blocked: [layer:walls, layer:water]
+walkable: layer:bridges
+see_through: layer:water
+opaque: layer:foliage
 
-areas:
-  north_wood: { from: [40, 860], to: [800, 1160] }
-  west_meadow: { from: [40, 320], to: [400, 820] }
-  south_meadow: { from: [420, 40], to: [860, 380] }
-  marsh: { from: [40, 40], to: [380, 280] }
-  east_hills: { from: [900, 80], to: [1160, 900] }
-  ruins: { from: [920, 980], to: [1140, 1140] }
-  town: { from: [540, 540], to: [660, 660] }
-
-routes:
-  town_wall:
-    waypoints: [[500, 500], [700, 500], [700, 700], [500, 700]]
-    pause: 3s
-  trade_road:
-    waypoints: [[240, 420], [560, 220], [860, 340], [960, 640], [820, 920], [460, 940], [220, 740]]
-    pause: 8s
-  raiders_trail:
-    shape: there_and_back
-    waypoints: [[1040, 1040], [980, 760], [1060, 460], [840, 160]]
-    pause: 5s
+maps:
+  # A game server makes an instance of it for each party.
+  crypt:
+    instanced: true
+    cell: 2m
+    grid: |
+      ###############################
+      #######.......#####...........#
+      #######.......#####..##...##..#
+      #.....#..~~~..#####..##...##..#
+      #........~~~..................#
+      #........~~~..................#
+      #.....#..~~~..#####..##...##..#
+      #######.......#####..##...##..#
+      #######.......#####...........#
+      #########..#############..#####
+      #########..#############..#####
+      ######........######..........#
+      ######..%%................~~..#
+      ######..%%................~~..#
+      ######........######..........#
+      ###############################
+    doors:
+      tomb_door: { from: [32, 8], to: [34, 12], open: true }
+      vault_door: { from: [48, 18], to: [52, 20] }
+    areas:
+      start: { from: [3, 7], to: [10, 13] }
+      ossuary: { from: [13, 23], to: [27, 29] }
+      tomb: { from: [40, 3], to: [59, 17] }
+    spawners:
+      - { archetype: bandit, area: ossuary, size: 3, spread: 4m, respawn: never }
+      - { archetype: bandit_chief, area: tomb, respawn: never }
 
 machines:
   # Never fights. It watches a player in sight, and bolts from one who comes close or hurts the herd.
@@ -189,20 +211,23 @@ archetypes:
   trader: { health: 100, walk: 3m/s, run: 5m/s, sight: 0m, always_awake: true, settings: { flee_below: 80% } }
 
 spawners:
-  - { archetype: wolf, area: north_wood, groups: 70, size: 5, respawn: 30s..60s }
-  - { name: stray_wolves, archetype: wolf, groups: 40, size: 2, spread: 10m }
-  - { archetype: deer, area: west_meadow, groups: 55, size: 7 }
-  - { archetype: deer, area: south_meadow, groups: 40, size: 7 }
-  - { archetype: rabbit, groups: 500, respawn: 15s..30s }
-  - { archetype: boar, area: marsh, groups: 50, size: 3, spread: 12m }
-  - { name: stray_boars, archetype: boar, groups: 80 }
-  - { name: hill_camps, archetype: bandit, area: east_hills, groups: 30, size: 9, spread: 20m, respawn: 1min }
-  - { name: ruin_camps, archetype: bandit, area: ruins, groups: 8, size: 12, spread: 24m, respawn: 1min }
-  - { archetype: bandit_chief, area: [1040, 1060], respawn: 5min }
-  - { name: raiders, archetype: bandit, route: raiders_trail, groups: 12, size: 5, spread: 10m }
-  - { archetype: villager, area: town, groups: 90 }
-  - { archetype: guard, route: town_wall, groups: 10, size: 3, spread: 6m }
-  - { name: caravans, archetype: trader, route: trade_road, groups: 20, size: 6, spread: 12m }
-  - { archetype: archer, area: east_hills, groups: 15, size: 2, spread: 10m, respawn: 1min }
-  - { archetype: woodcutter, area: west_meadow, groups: 20 }
-  - { archetype: hound, area: south_meadow, groups: 8, size: 3, spread: 8m }
+  - { archetype: wolf, area: north_wood, groups: 30, size: 5, spread: 14m, respawn: 30s..60s }
+  - { name: stray_wolves, archetype: wolf, area: west_meadow, groups: 6, size: 2, spread: 10m }
+  - { archetype: deer, area: west_meadow, groups: 18, size: 7, spread: 20m }
+  - { archetype: deer, area: south_meadow, groups: 12, size: 7, spread: 20m }
+  - { archetype: deer, area: green, groups: 4, size: 5, spread: 12m }
+  - { archetype: rabbit, area: { from: [4, 4], to: [280, 476] }, groups: 170, respawn: 15s..30s }
+  - { archetype: rabbit, area: green, groups: 24, respawn: 15s..30s }
+  - { archetype: boar, area: marsh, groups: 14, size: 3, spread: 12m }
+  - { archetype: boar, area: green, groups: 8 }
+  - { name: hill_camps, archetype: bandit, area: east_hills, groups: 9, size: 7, spread: 14m, respawn: 1min }
+  - { name: ruin_camps, archetype: bandit, area: ruins, groups: 5, size: 8, spread: 14m, respawn: 1min }
+  - { name: jailers, archetype: bandit, area: dungeon, groups: 9, size: 3, spread: 6m, respawn: 1min }
+  - { name: raiders, archetype: bandit, route: raiders_trail, groups: 6, size: 5, spread: 6m }
+  - { archetype: villager, area: village, groups: 80 }
+  - { archetype: guard, route: town_wall, groups: 8, size: 3, spread: 4m }
+  - { name: caravans, archetype: trader, route: trade_road, groups: 12, size: 6, spread: 6m }
+  - { archetype: archer, area: ruins, groups: 8, size: 2, spread: 10m, respawn: 1min }
+  - { archetype: woodcutter, area: green, groups: 6 }
+  - { archetype: woodcutter, area: west_meadow, groups: 10 }
+  - { archetype: hound, area: south_meadow, groups: 6, size: 3, spread: 8m }

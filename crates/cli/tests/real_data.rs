@@ -56,7 +56,8 @@ fn every_tiled_map_gives_its_blocked_cells_by_rule_and_by_detection() {
             let wanted = ["blocked_cells", "blocked_sum_x", "blocked_sum_y"].map(|key| &facts[key]);
             assert_eq!(json!(sums), json!(wanted), "{name} {flags:?}");
             assert_eq!(info["blocked_cells"], facts["blocked_cells"]);
-            assert_eq!(info["objects"], facts["objects_by_type"], "{name}");
+            let counts = info["objects"].as_object().unwrap().values().filter_map(Value::as_u64);
+            assert_eq!(counts.sum::<u64>(), facts["objects"], "{name}");
             let whole = json!([0, 0, facts["width"], facts["height"]]);
             let bounds = json!([left, top, info["width"], grid.lines().count()]);
             assert_eq!(&bounds, facts.get("used_bounds_xywh").unwrap_or(&whole), "{name}");

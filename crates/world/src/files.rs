@@ -122,7 +122,11 @@ impl Files {
 
     /// `worlds/demo`.
     pub fn demo() -> Files {
-        Files::from_root(include_str!("../../../worlds/demo/world.yaml"))
+        let texts = [
+            (ROOT, include_str!("../../../worlds/demo/world.yaml")),
+            ("valley.tmx", include_str!("../../../worlds/demo/valley.tmx")),
+        ];
+        Files::from_texts(texts.map(|(path, text)| (path.to_owned(), text.to_owned())))
     }
 
     /// `worlds/open-field`, the benchmark's world.

@@ -14,7 +14,7 @@ fn anchor(run: &Run, key: GroupKey) -> Vec2 {
 
 #[test]
 fn a_survey_finds_every_leaver_and_bounds_every_npc() {
-    let territory = Rect::new(Vec2::splat(200.0), Vec2::splat(900.0));
+    let territory = Rect::new(Vec2::splat(80.0), Vec2::splat(360.0));
     let mut run = Run::within(&World::compile(&Files::demo()).unwrap(), territory);
     let mut crowd = Crowd::join(&mut run, 300, 60.0);
     for _ in 0..700 {

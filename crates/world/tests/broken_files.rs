@@ -1,6 +1,7 @@
 use throng_world::{Files, World};
 
-use crate::harness::{Crowd, Random, Run, assert_refused, compile, problems};
+use crate::harness::{Crowd, Random, Run, assert_refused, problems};
+use crate::maps::compile_with;
 
 #[test]
 fn every_problem_is_shown_in_one_run_with_its_line_underlined() {
@@ -150,8 +151,8 @@ fn no_damage_to_a_file_panics_the_loader_or_the_simulation() {
         let mut damaged = words.clone();
         let stray = [strays[random.below(strays.len())], words[random.below(words.len())]][random.below(2)];
         damaged[random.below(words.len())] = stray;
-        match compile(&damaged.concat()) {
-            Err(error) => assert!(error.to_string().starts_with("world.yaml:")),
+        match compile_with(&damaged.concat(), &demo.contents().collect::<Vec<_>>()) {
+            Err(error) => assert!(error.starts_with("world.yaml:")),
             Ok(world) => {
                 accepted += 1;
                 if accepted % 8 == 0 {

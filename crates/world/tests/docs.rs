@@ -1,8 +1,19 @@
 use serde_json::Value;
 
 use crate::harness::{Crowd, Run, compile, summary};
+use crate::maps::compile_with;
 
-const PAGES: [&str; 2] = [include_str!("../../../docs/worlds.md"), include_str!("../../../docs/brains.md")];
+const PAGES: [&str; 3] = [
+    include_str!("../../../docs/worlds.md"),
+    include_str!("../../../docs/maps.md"),
+    include_str!("../../../docs/brains.md"),
+];
+/// The map that the examples name.
+const VILLAGE: &str = r#"<map orientation="orthogonal" width="9" height="9" tilewidth="1" tileheight="1">
+  <objectgroup name="walls"/><objectgroup name="water"/><objectgroup>
+  <object name="old_well"/><object type="patrol"><polyline points="1,1 5,5"/></object>
+  <object name="snail" type="monster"><properties><property name="max_beings" value="2"/><property name="death" value="900"/></properties></object>
+  </objectgroup></map>"#;
 const STOCK: &str = include_str!("../src/stock.yaml");
 
 #[test]
@@ -12,7 +23,7 @@ fn every_example_in_the_reference_compiles_without_a_warning_and_runs() {
             page.split("```yaml").skip(1).filter_map(|rest| rest.split("```").next()).collect();
         assert!(!examples.is_empty());
         for example in examples {
-            let world = compile(example).unwrap();
+            let world = compile_with(example, &[("village.tmx", VILLAGE.as_bytes())]).unwrap();
             assert_eq!(world.warnings, [""; 0]);
             let mut run = Run::new(&world);
             let mut crowd = Crowd::join(&mut run, 100, 30.0);

@@ -97,7 +97,7 @@ fn a_spawners_ids_survive_edits_to_the_others() {
 fn files_are_the_same_from_a_directory_a_file_or_the_network() {
     let dir = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../worlds/demo");
     let files = Files::read(&dir).unwrap();
-    let sent = Files::from_texts(files.texts().map(|(path, text)| (path.to_owned(), text.to_owned())));
+    let sent = Files::from_contents(files.contents().map(|(path, bytes)| (path.to_owned(), bytes.to_vec())));
     assert!(
         [Files::read(&dir.join("world.yaml")).unwrap(), sent, Files::demo()]
             .iter()

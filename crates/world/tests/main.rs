@@ -27,5 +27,6 @@ mod routes;
 mod schema;
 mod several_files;
 mod shedding;
+mod tiled;
 mod trees;
 mod wandering;

@@ -1,10 +1,11 @@
-# One NPC of each kind. The counts of decisions show that no handoff starts an action or a plan again.
+# One NPC of each kind, in the south meadow.
+# The counts of decisions show that no handoff starts an action or a plan again.
 scenarios:
   - name: the deer's state machine watches a player, and bolts from one who comes close
     npcs:
-      deer: { archetype: deer, at: [200, 500] }
+      deer: { archetype: deer, at: [200, 400] }
     players:
-      ann: [222, 500]
+      ann: [222, 400]
     steps:
       - { at: 4s, walk: ann, to: deer }
     expect:
@@ -14,9 +15,9 @@ scenarios:
 
   - name: the archer's tree shoots from a distance, and backs off from a player who closes in
     npcs:
-      archer: { archetype: archer, at: [1000, 500] }
+      archer: { archetype: archer, at: [220, 400] }
     players:
-      ann: [1020, 500]
+      ann: [240, 400]
     steps:
       - { at: 8s, walk: ann, to: archer, speed: 3m/s }
     expect:
@@ -26,7 +27,7 @@ scenarios:
 
   - name: the woodcutter's planner fells three logs and carries them home
     npcs:
-      woodcutter: { archetype: woodcutter, at: [200, 500] }
+      woodcutter: { archetype: woodcutter, at: [200, 400] }
     expect:
       - { at: 1s, npc: woodcutter, goal: deliver, plan: [find_tree, chop, find_tree, chop, find_tree, chop, carry] }
       - { by: 70s, npc: woodcutter, running: carry, variables: { logs: 3 } }
@@ -37,9 +38,9 @@ scenarios:
 
   - name: the woodcutter drops its work when it is hit, and takes it up again
     npcs:
-      woodcutter: { archetype: woodcutter, at: [200, 500] }
+      woodcutter: { archetype: woodcutter, at: [200, 400] }
     players:
-      ann: [205, 500]
+      ann: [205, 400]
     steps:
       - { at: 2s, hit: woodcutter, damage: 5, by: ann }
     expect:
@@ -48,7 +49,7 @@ scenarios:
 
   - name: a hound's main layer follows its leader while its combat layer bites
     npcs:
-      hounds: { archetype: hound, at: [600, 200], size: 2 }
+      hounds: { archetype: hound, at: [170, 410], size: 2 }
     players:
       ann: absent
     steps:
@@ -62,12 +63,12 @@ scenarios:
 
   - name: a hound follows its owner, and never bites them
     npcs:
-      hound: { archetype: hound, at: [600, 200] }
+      hound: { archetype: hound, at: [170, 410] }
     players:
-      ann: [630, 200]
+      ann: [200, 410]
     steps:
       - { at: 0s, set: hound, values: { owner: ann } }
-      - { at: 6s, walk: ann, to: [680, 200] }
+      - { at: 6s, walk: ann, to: [250, 410] }
     expect:
       - { throughout: 2s..20s, npc: hound, running: follow, attacks: 0 }
       - { at: 20s, npc: hound, distance: { to: ann, is: at most 5m } }
