@@ -181,6 +181,11 @@ impl Draft {
 
     fn finish(mut self) -> World {
         self.rules.fingerprint = live::fingerprint(&self.rules);
+        // Otherwise the first NPC of each size would have the tables for it built during a tick.
+        for spawner in &self.rules.spawners {
+            let radius_m = self.rules.archetypes[usize::from(spawner.archetype)].radius_m;
+            self.rules.maps[usize::from(spawner.map)].terrain.prepare(&[radius_m]);
+        }
         let side_m = regions::shortest_side_m(&self.grids);
         let border_margin_m = match self.border_margin_m {
             // Scaling may have shrunk the regions since it was checked.

@@ -38,8 +38,10 @@ pub fn init(WorldDir { dir }: &WorldDir) -> anyhow::Result<()> {
 
 pub fn check(WorldDir { dir }: &WorldDir) -> anyhow::Result<()> {
     let (world, scenarios) = load(dir)?;
+    let maps = &world.rules.maps;
+    let spawners = world.rules.spawners.iter().filter(|spawner| !maps[usize::from(spawner.map)].instanced);
     let counts = [
-        count(world.rules.spawners.iter().map(|spawner| spawner.npc_count()).sum(), "NPC"),
+        count(spawners.map(|spawner| spawner.npc_count()).sum(), "NPC"),
         count(world.rules.archetypes.len() as u64, "archetype"),
         count(world.regions.shapes().len() as u64, "region"),
         count(scenarios.len() as u64, "scenario"),

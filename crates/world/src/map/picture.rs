@@ -39,7 +39,7 @@ impl World {
         for region in self.regions.shapes().iter().filter(|region| usize::from(region.map) == index) {
             picture.frame(
                 region.rect,
-                "fill='none' stroke='#1c2833' stroke-opacity='.3' stroke-dasharray='2 5'",
+                "fill='none' stroke='#1c2833' stroke-opacity='.35' stroke-dasharray='7 5'",
             );
         }
         for (name, area) in &map.areas {
