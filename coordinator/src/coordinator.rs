@@ -1,12 +1,17 @@
+use prost::Message;
+use throng_proto::Letter;
+use throng_proto::bus::{Envelope, envelope::Body};
 use throng_proto::coordinator::{
     HeartbeatRequest, NodeStatus, RegionState, RegionStatus, ReportGatewayRequest, StatusResponse,
     StoredState, Tenure, WorldSummary, WorldVersions,
 };
+use throng_spatial::SpaceId;
 use tonic::Status;
 
+use crate::instances::{self, Instances};
 use crate::members::Members;
 use crate::placement::{Piece, fullness, place};
-use crate::regions::{MoveReason, Region};
+use crate::regions::{MoveReason, Region, centres};
 
 const SECOND_US: u64 = 1_000_000;
 /// With no node to begin with, the first waits this long for others that were started with it.
@@ -29,6 +34,7 @@ const HELD_UP_US: u64 = SECOND_US;
 ///
 /// After any `handle_*` call, and ten times a second, call [`Self::decide`]. Store what [`Self::poll_state`] gives and
 /// report that with [`Self::handle_stored`]. Nodes are told only what is stored, so no epoch is given out twice.
+/// After either, send what [`Self::poll_letters`] gives.
 pub struct Coordinator {
     world: String,
     tick_hz: u32,
@@ -38,6 +44,7 @@ pub struct Coordinator {
     members: Members,
     /// In order of id.
     regions: Vec<Region>,
+    instances: Instances,
     decided_us: u64,
     gathering_until_us: u64,
     /// When the latest node that has yet to be given its share joined.
@@ -49,13 +56,17 @@ pub struct Coordinator {
 impl Coordinator {
     pub fn new(world: &WorldSummary, stored: StoredState, now_us: u64) -> Coordinator {
         let stored_region = |id: u32| stored.regions.binary_search_by_key(&id, |region| region.region).ok();
-        let region =
-            |shape: &_| Region::new(*shape, stored_region(shape.region).map(|index| stored.regions[index]));
+        let lasting = world.regions.iter().zip(centres(&world.regions)).map(|(&shape, centre)| {
+            Region::new(shape, Some(centre), stored_region(shape.region).map(|index| stored.regions[index]))
+        });
+        let instances = Instances::restore(world, &stored);
+        let of_instances = stored.regions.iter().filter(|region| SpaceId(region.region).is_instance());
         Coordinator {
             world: world.name.clone(),
             tick_hz: world.tick_hz,
             members: Members::restore(&stored.nodes, SECOND_US / u64::from(world.tick_hz), now_us),
-            regions: world.regions.iter().map(region).collect(),
+            regions: lasting.chain(of_instances.map(|&region| instances.region(region))).collect(),
+            instances,
             versions: WorldVersions { active: stored.world_version, staged: 0 },
             stored,
             decided_us: now_us,
@@ -93,6 +104,23 @@ impl Coordinator {
         self.check_origin(report.origin_unix_us)?;
         self.members.hear_gateway(now_us, report);
         Ok(())
+    }
+
+    /// Takes any message from the bus.
+    pub fn handle_letter(&mut self, now_us: u64, payload: &[u8]) {
+        if let Ok(Envelope { sender, body: Some(Body::Commands(commands)) }) = Envelope::decode(payload) {
+            for order in &commands.orders {
+                self.instances.handle_order(self.tick_at(now_us), &mut self.regions, sender, order);
+            }
+        }
+    }
+
+    pub fn poll_letters(&mut self, now_us: u64) -> Vec<Letter> {
+        self.instances.poll_letters(now_us, &self.stored)
+    }
+
+    fn tick_at(&self, now_us: u64) -> u64 {
+        now_us / 1000 * u64::from(self.tick_hz) / 1000
     }
 
     fn check_origin(&self, origin_unix_us: u64) -> Result<(), Status> {
@@ -146,7 +174,8 @@ impl Coordinator {
         if elapsed_us > HELD_UP_US {
             self.members.forgive_silence(now_us);
         }
-        self.regions.iter_mut().for_each(|region| region.average_load(elapsed_us));
+        self.regions.iter_mut().for_each(|region| region.pass_time(elapsed_us.min(HELD_UP_US)));
+        self.instances.expire(self.tick_at(now_us), &mut self.regions);
         self.members.expire(now_us);
         let takers = self.members.takers();
         self.follow_moves(now_us, &takers);
@@ -184,7 +213,7 @@ impl Coordinator {
         let piece = |region: &Region| {
             let node = region.destination.or((!region.stored.releasing).then_some(region.stored.owner));
             let node = node.and_then(|node| takers.binary_search(&node).ok());
-            Piece { centre: region.centre(), load: region.usual_load(), node, movable: false }
+            Piece { centre: region.centre, load: region.usual_load(), node, movable: false }
         };
         let mut pieces: Vec<Piece> = self.regions.iter().map(piece).collect();
         if fullness(&pieces, &capacities).iter().all(|fullness| (fullness - 1.0).abs() <= TOLERANCE) {
@@ -206,7 +235,8 @@ impl Coordinator {
         if let Some(reason) = evening_out {
             self.even_at_us = now_us;
             for (piece, region) in pieces.iter_mut().zip(&self.regions) {
-                piece.movable = reason != MoveReason::Balance || now_us >= region.assigned_us + SETTLE_US;
+                let has_settled = reason != MoveReason::Balance || now_us >= region.assigned_us + SETTLE_US;
+                piece.movable = has_settled && !region.stored.ending;
             }
         } else if pieces.iter().all(|piece| piece.node.is_some()) {
             return;
@@ -262,8 +292,15 @@ impl Coordinator {
             (self.regions.iter().map(|region| region.stored).collect(), self.members.stored());
         let StoredState { version, origin_unix_us, .. } = self.stored;
         let world_version = self.versions.active;
-        Some(StoredState { version, origin_unix_us, world_version, regions, nodes })
-            .filter(|state| *state != self.stored)
+        Some(StoredState {
+            version,
+            origin_unix_us,
+            world_version,
+            regions,
+            nodes,
+            ..self.instances.stored()
+        })
+        .filter(|state| *state != self.stored)
     }
 
     pub fn handle_stored(&mut self, state: StoredState) {
@@ -278,6 +315,8 @@ impl Coordinator {
             epoch: held.epoch,
             existed: held.existed,
             release: held.releasing,
+            map: held.map,
+            end: held.ending,
         })
         .collect()
     }
@@ -289,6 +328,14 @@ impl Coordinator {
 
     pub fn node_count(&self) -> usize {
         self.members.nodes.len()
+    }
+
+    pub fn instance_count(&self) -> usize {
+        instances::count(&self.regions)
+    }
+
+    pub fn has_region(&self, id: u32) -> bool {
+        self.regions.binary_search_by_key(&id, |region| region.shape.region).is_ok()
     }
 
     /// A region is unowned until a node has claimed its log.
@@ -336,13 +383,14 @@ impl Coordinator {
         StatusResponse {
             world: self.world.clone(),
             world_version: self.stored.world_version,
-            tick: now_us / 1000 * u64::from(self.tick_hz) / 1000,
+            tick: self.tick_at(now_us),
             nodes,
             regions: regions.collect(),
             npcs: counted.sum::<i128>().try_into().unwrap_or(0),
             gateways,
             clients,
-            ..Default::default()
+            crossings: self.members.nodes.values().flat_map(|member| &member.crossings).copied().collect(),
+            maps: self.instances.map_names(),
         }
     }
 }

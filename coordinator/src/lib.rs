@@ -4,6 +4,7 @@
 //! Safety never rests on it: a region's log lets only its latest claimer append, whatever the coordinator believes.
 
 mod coordinator;
+mod instances;
 mod members;
 mod placement;
 mod regions;
@@ -12,6 +13,7 @@ mod storage;
 mod summary;
 
 pub use coordinator::Coordinator;
+pub use instances::MAX_INSTANCES;
 pub use regions::MoveReason;
 pub use shell::Server;
 pub use storage::{encode_files, stored_world};

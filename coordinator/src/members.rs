@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use throng_proto::coordinator::{HeartbeatRequest, ReportGatewayRequest, WorldVersions, stored_state};
+use throng_proto::coordinator::{
+    Crossing, HeartbeatRequest, ReportGatewayRequest, WorldVersions, stored_state,
+};
 use tonic::Status;
 
 const SECOND_US: u64 = 1_000_000;
@@ -17,6 +19,7 @@ const CUT_OFF_US: u64 = 15 * SECOND_US;
 const GATEWAY_SILENCE_US: u64 = 3 * SECOND_US;
 const MAX_MEMBERS: usize = 1024;
 const MAX_NAME_BYTES: usize = 64;
+const MAX_CROSSINGS: usize = 64;
 
 /// A node that has been degraded for this long, while another has room, is given a smaller share.
 const OVERLOAD_US: u64 = 5 * SECOND_US;
@@ -33,6 +36,7 @@ pub struct Member {
     pub tick_us: u32,
     /// Its share of the load beside a healthy node's.
     pub capacity: f32,
+    pub crossings: Vec<Crossing>,
     world: WorldVersions,
     /// Whether it has no NATS, and since when that has been so or not so.
     cut_off: (bool, u64),
@@ -57,6 +61,7 @@ impl Member {
             degradation_level: 0,
             tick_us: 0,
             capacity: 1.0,
+            crossings: Vec::new(),
             world: WorldVersions::default(),
             cut_off: (false, now_us),
             dead_at_us: now_us + GRACE_US,
@@ -105,6 +110,7 @@ impl Members {
         (member.degradation_level, member.tick_us, member.stopping) =
             (beat.degradation_level, beat.tick_us, beat.stopping);
         (member.world, member.dead_at_us) = (beat.world.unwrap_or_default(), now_us + SILENCE_US);
+        member.crossings = beat.crossings.iter().take(MAX_CROSSINGS).copied().collect();
         if member.cut_off.0 != beat.cut_off {
             member.cut_off = (beat.cut_off, now_us);
         }

@@ -14,7 +14,8 @@ const PLACES_TRIED: usize = 64;
 /// A region, to placement.
 #[derive(Clone, Copy, Debug)]
 pub struct Piece {
-    pub centre: Vec2,
+    /// `None` if it has no neighbours, and so is as near to one node as to another.
+    pub centre: Option<Vec2>,
     /// Above 0.
     pub load: f32,
     /// A position in the list of capacities.
@@ -80,29 +81,33 @@ pub fn place(pieces: &mut [Piece], capacities: &[f32]) {
 fn nearest_first(pieces: &[Piece], mut spare: Vec<usize>, taker: usize) -> Vec<usize> {
     let own = pieces.iter().filter(|piece| piece.node == Some(taker));
     let Some(anchor) = middle(own).or_else(|| meeting_place(pieces, &spare)) else { return spare };
-    let distance = |&index: &usize| pieces[index].centre.distance_squared(anchor);
+    let distance =
+        |&index: &usize| pieces[index].centre.map_or(0.0, |centre| centre.distance_squared(anchor));
     spare.sort_by(|a, b| distance(a).total_cmp(&distance(b)));
     spare
 }
 
 /// Where a node with nothing starts: as near as can be to every giver, which is a corner if there is only one.
 fn meeting_place(pieces: &[Piece], spare: &[usize]) -> Option<Vec2> {
+    let spare: Vec<_> =
+        spare.iter().filter_map(|&index| Some((pieces[index].node, pieces[index].centre?))).collect();
     let remoteness = |place: Vec2| -> f32 {
         let mut nearest = BTreeMap::new();
-        for &index in spare {
-            let least = nearest.entry(pieces[index].node).or_insert(f32::MAX);
-            *least = least.min(pieces[index].centre.distance_squared(place));
+        for &(node, centre) in &spare {
+            let least = nearest.entry(node).or_insert(f32::MAX);
+            *least = least.min(centre.distance_squared(place));
         }
         nearest.values().sum()
     };
     // An odd step, so that on most grids the places do not all fall in one column.
-    let places = spare.iter().step_by((spare.len() / PLACES_TRIED) | 1).map(|&index| pieces[index].centre);
+    let places = spare.iter().step_by((spare.len() / PLACES_TRIED) | 1).map(|&(_, centre)| centre);
     places.map(|place| (remoteness(place), place)).min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, place)| place)
 }
 
 fn middle<'a>(pieces: impl Iterator<Item = &'a Piece>) -> Option<Vec2> {
-    let (sum, count) =
-        pieces.fold((Vec2::ZERO, 0.0), |(sum, count), piece| (sum + piece.centre, count + 1.0));
+    let (sum, count) = pieces
+        .filter_map(|piece| piece.centre)
+        .fold((Vec2::ZERO, 0.0), |(sum, count), centre| (sum + centre, count + 1.0));
     (count > 0.0).then(|| sum / count)
 }
 
@@ -113,7 +118,7 @@ mod tests {
     fn grid(side: usize) -> Vec<Piece> {
         let centre = |index: usize| Vec2::new((index % side) as f32, (index / side) as f32);
         (0..side * side)
-            .map(|index| Piece { centre: centre(index), load: 1.0, node: None, movable: true })
+            .map(|index| Piece { centre: Some(centre(index)), load: 1.0, node: None, movable: true })
             .collect()
     }
 

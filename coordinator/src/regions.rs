@@ -1,7 +1,7 @@
 //! One region, as the coordinator follows it from node to node.
 
 use throng_proto::coordinator::{RegionReport, RegionShape, RegionState, stored_state};
-use throng_spatial::Vec2;
+use throng_spatial::{SpaceId, Vec2};
 
 /// Two NPCs in memory count as one unit of reported work, so that a sleeping region weighs what waking it would.
 const LOAD_PER_NPC: f32 = 0.5;
@@ -32,8 +32,18 @@ impl MoveReason {
     }
 }
 
+/// The middle of each of the world's regions, with its spaces laid in a row, too far apart to be neighbours.
+pub fn centres(shapes: &[RegionShape]) -> impl Iterator<Item = Vec2> {
+    let stride_m = 2.0 * shapes.iter().map(|shape| shape.max_x.max(shape.max_y)).fold(0.0, f32::max);
+    shapes.iter().map(move |&shape| {
+        throng_spatial::RegionShape::from(shape).rect.centre() + Vec2::X * stride_m * shape.space as f32
+    })
+}
+
 pub struct Region {
     pub shape: RegionShape,
+    /// Where it lies among its neighbours. An instance has none.
+    pub centre: Option<Vec2>,
     pub stored: stored_state::Region,
     /// As its owner last reported at this epoch.
     pub state: RegionState,
@@ -46,27 +56,31 @@ pub struct Region {
     pub assigned_us: u64,
     /// The node that last let go of it. If the move falls through it gets the region back, and that is no move.
     pub released_by: u64,
+    /// How long it has run since a player was last in it. A restart of the coordinator starts the count again.
+    pub vacant_us: u64,
     /// `None` until a node has reported on it.
     usual_load: Option<f32>,
 }
 
 impl Region {
-    pub fn new(shape: RegionShape, stored: Option<stored_state::Region>) -> Region {
+    pub fn new(shape: RegionShape, centre: Option<Vec2>, stored: Option<stored_state::Region>) -> Region {
         Region {
             stored: stored.unwrap_or(stored_state::Region { region: shape.region, ..Default::default() }),
             shape,
+            centre,
             state: RegionState::Unspecified,
             figures: RegionReport::default(),
             destination: None,
             reason: None,
             assigned_us: 0,
             released_by: 0,
+            vacant_us: 0,
             usual_load: None,
         }
     }
 
-    pub fn centre(&self) -> Vec2 {
-        throng_spatial::RegionShape::from(self.shape).rect.centre()
+    pub fn is_instance(&self) -> bool {
+        SpaceId(self.shape.space).is_instance()
     }
 
     pub fn load(&self) -> f32 {
@@ -77,8 +91,9 @@ impl Region {
         self.usual_load.unwrap_or(self.load())
     }
 
-    pub fn average_load(&mut self, elapsed_us: u64) {
+    pub fn pass_time(&mut self, elapsed_us: u64) {
         if self.state.is_owned() {
+            self.vacant_us += elapsed_us;
             let (usual, weight) = (self.usual_load(), (elapsed_us as f32 / USUAL_WINDOW_US).min(1.0));
             self.usual_load = Some(usual + (self.load() - usual) * weight);
         }
@@ -91,6 +106,9 @@ impl Region {
         self.state = report.state();
         if self.state.is_owned() {
             (self.figures, self.stored.existed) = (*report, true);
+        }
+        if report.occupied {
+            self.vacant_us = 0;
         }
     }
 

@@ -5,8 +5,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use anyhow::{Context, bail, ensure};
 use bytes::Bytes;
 use prost::Message;
-use throng_cluster::{PutError, Store, StoreError};
-use throng_proto::coordinator::{StoredState, StoredWorld, WorldFiles, world_files::File};
+use throng_cluster::{MAX_PAYLOAD_BYTES, PutError, Store, StoreError};
+use throng_proto::coordinator::{StoredState, StoredWorld, StoredWorldPart, WorldFiles, world_files::File};
 use throng_world::Files;
 
 /// Of the state that this release writes. It reads these and all before.
@@ -15,6 +15,9 @@ const STATE_KEY: &str = "state";
 const FIRST_WORLD_VERSION: u64 = 1;
 /// Worlds take turns in this many keys, so pushing for ever fills no disk.
 pub const WORLDS_KEPT: u64 = 32;
+
+/// Of a world, in one value. The rest of the store's limit is room for the part's own fields.
+const PART_BYTES: usize = MAX_PAYLOAD_BYTES - 100;
 
 pub struct Cluster {
     pub revision: u64,
@@ -26,8 +29,9 @@ pub fn unix_us() -> u64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_micros() as u64)
 }
 
-fn world_key(version: u64) -> String {
-    format!("world.{}", version % WORLDS_KEPT)
+fn world_key(version: u64, part: usize) -> String {
+    let place = version % WORLDS_KEPT;
+    if part == 0 { format!("world.{place}") } else { format!("world.{place}.{part}") }
 }
 
 pub fn encode_files(files: &Files) -> WorldFiles {
@@ -52,28 +56,49 @@ pub async fn load(store: &dyn Store) -> anyhow::Result<Option<Cluster>> {
     Ok(Some(Cluster { revision, state, world }))
 }
 
-/// `None` if a later version has taken its place.
+/// `None` if a later version has taken its place, or has begun to.
 pub async fn load_world(store: &dyn Store, version: u64) -> anyhow::Result<Option<StoredWorld>> {
-    Ok(world_in_place_of(store, version)
-        .await?
-        .map(|(_, world)| world)
-        .filter(|world| world.version == version))
+    let (_, first) = load_part(store, version, 0).await?;
+    if first.version != version {
+        return Ok(None);
+    }
+    let mut encoded = first.body;
+    for index in 1..first.parts as usize {
+        let (_, part) = load_part(store, version, index).await?;
+        if (part.version, part.stamp) != (version, first.stamp) {
+            return Ok(None);
+        }
+        encoded.extend(part.body);
+    }
+    Ok(Some(StoredWorld::decode(&encoded[..]).context("a stored world is damaged")?))
 }
 
-/// With its revision.
-async fn world_in_place_of(store: &dyn Store, version: u64) -> anyhow::Result<Option<(u64, StoredWorld)>> {
-    let Some((revision, world)) = store.get(&world_key(version)).await? else { return Ok(None) };
-    Ok(Some((revision, StoredWorld::decode(world).context("a stored world is damaged")?)))
+/// Whatever is in the place of one of `version`'s parts, with its revision. All zeros if there is nothing.
+async fn load_part(store: &dyn Store, version: u64, index: usize) -> anyhow::Result<(u64, StoredWorldPart)> {
+    let (revision, part) = store.get(&world_key(version, index)).await?.unwrap_or_default();
+    Ok((revision, StoredWorldPart::decode(part).context("a stored world is damaged")?))
+}
+
+/// The first part goes last, and only if its key is still at `revision`. Until then no reader finds the world.
+async fn put_world(store: &dyn Store, revision: u64, world: &StoredWorld) -> Result<(), PutError> {
+    let (encoded, version, stamp) = (world.encode_to_vec(), world.version, unix_us());
+    let parts = encoded.len().div_ceil(PART_BYTES) as u32;
+    for (index, body) in encoded.chunks(PART_BYTES).enumerate().rev() {
+        let key = world_key(version, index);
+        let revision = if index == 0 { revision } else { store.get(&key).await?.unwrap_or_default().0 };
+        let part = StoredWorldPart { version, stamp, parts, body: body.to_vec() };
+        store.put(&key, revision, part.encode_to_vec().into()).await?;
+    }
+    Ok(())
 }
 
 /// Gives `world` the first version above `active` that no earlier push has had, and stores it.
 pub async fn add_world(store: &dyn Store, active: u64, world: &mut StoredWorld) -> anyhow::Result<()> {
     world.version = active + 1;
     loop {
-        let (revision, old) = world_in_place_of(store, world.version).await?.unwrap_or_default();
+        let (revision, old) = load_part(store, world.version, 0).await?;
         if old.version < world.version && old.version != active {
-            store.put(&world_key(world.version), revision, world.encode_to_vec().into()).await?;
-            return Ok(());
+            return Ok(put_world(store, revision, world).await?);
         }
         world.version = world.version.max(old.version) + 1;
     }
@@ -97,17 +122,15 @@ pub async fn seed(store: &dyn Store, files: &Files) -> Result<(), StoreError> {
         ..Default::default()
     };
     let world = StoredWorld { files: encode_files(files).files, version: FIRST_WORLD_VERSION, previous: 0 };
+    let unless_lost = |error| match error {
+        PutError::Conflict => Ok(()),
+        PutError::Unavailable(error) => Err(error),
+    };
     // The world goes first, so that no state ever names one that is missing.
-    let values = [
-        (world_key(FIRST_WORLD_VERSION), world.encode_to_vec()),
-        (STATE_KEY.to_owned(), state.encode_to_vec()),
-    ];
-    for (key, value) in values {
-        if let Err(PutError::Unavailable(error)) = store.put(&key, 0, value.into()).await {
-            return Err(error);
-        }
+    if store.get(&world_key(FIRST_WORLD_VERSION, 0)).await?.is_none() {
+        put_world(store, 0, &world).await.or_else(unless_lost)?;
     }
-    Ok(())
+    store.put(STATE_KEY, 0, state.encode_to_vec().into()).await.map(drop).or_else(unless_lost)
 }
 
 /// Returns the new revision. After an error that is a [`StoreError`], try the same state again.
@@ -121,5 +144,67 @@ pub async fn save(store: &dyn Store, revision: u64, state: &StoredState) -> anyh
             Some((revision, stored)) if stored == value => Ok(revision),
             _ => bail!("the stored state was changed by someone else: run one coordinator for each NATS"),
         },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use throng_cluster::Backend;
+    use throng_proto::coordinator::stored_state::{Node, Receipt, Region};
+    use throng_spatial::SpaceId;
+
+    use super::*;
+
+    fn world(bytes: usize, fill: u8) -> StoredWorld {
+        let file = File { path: "big.map".to_owned(), contents: vec![fill; bytes] };
+        StoredWorld { files: vec![file], version: 0, previous: 0 }
+    }
+
+    #[tokio::test]
+    async fn a_world_of_any_size_is_read_back_as_it_was_stored() {
+        let (store, mut active) = (Backend::in_memory().store, 0);
+        // Twice round the keys, so that small worlds take the places of large ones and the other way about.
+        for (push, bytes) in [16_000_000, 10, PART_BYTES, 10, 10].into_iter().cycle().take(40).enumerate() {
+            let mut world = world(bytes, push as u8);
+            add_world(&*store, active, &mut world).await.unwrap();
+            active = world.version;
+            assert!(load_world(&*store, active).await.unwrap() == Some(world));
+        }
+        assert!(load_world(&*store, 1).await.unwrap().is_none());
+    }
+
+    #[tokio::test]
+    async fn a_world_that_was_half_written_is_never_read_nor_mixed_into_the_one_before() {
+        let (store, mut old) = (Backend::in_memory().store, world(3_000_000, 1));
+        add_world(&*store, 0, &mut old).await.unwrap();
+        // At the wrong revision, every part lands but the first.
+        let new = StoredWorld { version: 1 + WORLDS_KEPT, ..world(3_000_000, 2) };
+        assert_eq!(put_world(&*store, 0, &new).await, Err(PutError::Conflict));
+        for version in [old.version, new.version] {
+            assert!(load_world(&*store, version).await.unwrap().is_none());
+        }
+    }
+
+    #[test]
+    fn the_state_at_every_limit_fits_in_one_value() {
+        let region = |region| Region {
+            region,
+            epoch: 16_000,
+            existed: true,
+            owner: 1,
+            releasing: true,
+            map: 0,
+            ending: false,
+        };
+        let instance = Region { map: 100, ending: true, ..region(SpaceId::LAST_INSTANCE.0) };
+        let created = SpaceId::LAST_INSTANCE.0;
+        let receipt = Receipt { source: 1, command: u64::MAX, expires_tick: 1 << 40, created, refusal: 0 };
+        let state = StoredState {
+            regions: (0..16_384).map(region).chain([instance; crate::MAX_INSTANCES]).collect(),
+            nodes: vec![Node { incarnation: 1, name: "n".repeat(64), draining: true }; 1024],
+            receipts: vec![receipt; crate::instances::MAX_RECEIPTS],
+            ..StoredState::default()
+        };
+        assert!(state.encoded_len() < MAX_PAYLOAD_BYTES, "{}", state.encoded_len());
     }
 }

@@ -55,7 +55,11 @@ impl RegionState {
     pub fn is_owned(self) -> bool {
         matches!(
             self,
-            RegionState::Awake | RegionState::Skipped | RegionState::Dormant | RegionState::Releasing
+            RegionState::Awake
+                | RegionState::Skipped
+                | RegionState::Dormant
+                | RegionState::Releasing
+                | RegionState::Ending
         )
     }
 
@@ -71,6 +75,8 @@ impl RegionState {
             RegionState::Released => "released",
             RegionState::Lost => "lost",
             RegionState::Damaged => "damaged",
+            RegionState::Ending => "ending",
+            RegionState::Ended => "ended",
         }
     }
 }

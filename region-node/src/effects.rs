@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use throng_proto::bus::{RegionFrame, envelope::Body, holdings::Holding};
+use throng_proto::coordinator::Crossing;
+use throng_proto::log::DoorWrite;
 use throng_proto::{Address, Letter};
 use throng_sim::Thinks;
 use throng_spatial::{RegionId, Tick};
@@ -64,6 +66,8 @@ pub struct Effects {
     /// With the gateway that each is for.
     pub frames: Vec<(u64, RegionFrame)>,
     pub holdings: Vec<Holding>,
+    pub stored_doors: Vec<DoorWrite>,
+    pub crossings: Vec<Crossing>,
     pub stats: Stats,
 }
 
@@ -72,6 +76,8 @@ impl Effects {
         self.outputs.append(&mut other.outputs);
         self.frames.append(&mut other.frames);
         self.holdings.append(&mut other.holdings);
+        self.stored_doors.append(&mut other.stored_doors);
+        self.crossings.append(&mut other.crossings);
         let (stats, phases) = (&mut self.stats, other.stats.phases);
         stats.thinks += other.stats.thinks;
         stats.phases.index += phases.index;

@@ -9,10 +9,12 @@ mod audit;
 mod effects;
 mod facts;
 mod ladder;
+mod latest;
 mod log;
 mod node;
 mod region;
 mod shell;
+mod spawn_points;
 
 pub use audit::{Audit, audit};
 pub use effects::{Output, Phases, Stats};

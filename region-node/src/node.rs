@@ -7,20 +7,26 @@ use prost::Message;
 use rayon::prelude::*;
 use throng_cluster::{AppendError, Entry, StoreError};
 use throng_proto::bus::{Commands, Envelope, Frame, Holdings, commands::Order, envelope::Body};
-use throng_proto::coordinator::{self, RegionReport};
+use throng_proto::coordinator::{self, Crossing, InspectResponse, RegionReport};
 use throng_proto::{Address, batches};
-use throng_sim::{Explanation, Simulation, SpawnPoint};
-use throng_spatial::{NpcId, RegionId, SpaceId, Tick};
+use throng_sim::{Explanation, Simulation};
+use throng_spatial::{NpcId, RegionId, RegionShape, SpaceId, Tick};
 use throng_world::World;
 
 use crate::almanac::Almanac;
 use crate::effects::{Context, Effects, Output, Stats};
 use crate::ladder::Ladder;
 use crate::region::{Region, Scratch, Tenure, TickPlan};
+use crate::spawn_points::SpawnPoints;
 
 const ANNOUNCE_S: f32 = 1.0;
 /// About how many NPCs change worlds or go dormant in one tick, so that neither overruns it.
 const HEAVY_WORK_NPCS: usize = 10_000;
+/// The coordinator is told of at most this many handoffs, from this long a time.
+const CROSSINGS_KEPT: usize = 64;
+const CROSSINGS_S: f32 = 2.0;
+/// A quarter of a megabyte.
+const MAX_INSPECTED_CELLS: usize = 16_384;
 
 pub struct NodeOptions {
     /// Regions tick in parallel on these. With none, they tick in turn on the caller's thread.
@@ -58,7 +64,7 @@ pub struct Node {
     positions_at: Tick,
     announce_at: Tick,
     /// Worked out only if this node is ever the first to hold a region.
-    spawn_points: OnceCell<BTreeMap<RegionId, Vec<SpawnPoint>>>,
+    spawn_points: OnceCell<SpawnPoints>,
 }
 
 /// A [`Context`] that borrows only the fields it needs, leaving the regions free.
@@ -152,6 +158,19 @@ impl Node {
         })
     }
 
+    /// How a region's quadtree divides it. `None` unless the node holds the region.
+    pub fn inspect(&self, region: u32) -> Option<InspectResponse> {
+        let sim = self.regions.get(&RegionId(region))?.tenure()?.simulation();
+        let leaves = sim.into_iter().flat_map(Simulation::quadtree_cells).take(MAX_INSPECTED_CELLS);
+        let cells = leaves.flat_map(|cell| [cell.min.x, cell.min.y, cell.max.x, cell.max.y]).collect();
+        Some(InspectResponse { region, cells })
+    }
+
+    /// The latest handoffs.
+    pub fn crossings(&self) -> Vec<Crossing> {
+        self.effects.crossings.clone()
+    }
+
     pub fn reports(&mut self, now_us: u64) -> Vec<RegionReport> {
         let cx = context!(self, now_us);
         self.regions.values().map(|region| region.report(&cx)).collect()
@@ -172,6 +191,7 @@ impl Node {
     }
 
     pub fn drain_outputs(&mut self) -> impl Iterator<Item = Output> {
+        self.almanac.announce_stored(&mut context!(self, 0));
         if !self.effects.holdings.is_empty() {
             let holdings =
                 Holdings { tick: self.next_tick.0, holdings: std::mem::take(&mut self.effects.holdings) };
@@ -189,7 +209,7 @@ impl Node {
             cx.effects.outputs.push(Output::Unsubscribe(id));
         }
         for tenure in tenures {
-            let Some(&shape) = cx.world.regions.shape(RegionId(tenure.region)) else { continue };
+            let Some(shape) = shape_of(cx.world, tenure) else { continue };
             let held_epoch = self.regions.get(&shape.id).map(Region::epoch);
             if held_epoch.is_none() {
                 cx.effects.outputs.push(Output::Subscribe(shape.id));
@@ -197,8 +217,11 @@ impl Node {
             if held_epoch < Some(tenure.epoch) {
                 self.regions.insert(shape.id, Region::new(cx, shape, tenure.epoch, tenure.existed));
             }
-            if let Some(region) = self.regions.get_mut(&shape.id).filter(|_| tenure.release) {
+            let Some(region) = self.regions.get_mut(&shape.id) else { continue };
+            if tenure.release {
                 region.release(cx);
+            } else if tenure.end && shape.space.is_instance() {
+                region.destroy(cx);
             }
         }
         self.effects.outputs.len() > outputs_before
@@ -218,8 +241,8 @@ impl Node {
         log: Result<Vec<Entry>, StoreError>,
     ) {
         let Some(region) = self.regions.get_mut(&id).filter(|region| region.epoch() == epoch) else { return };
-        let all_points = || self.spawn_points.get_or_init(|| spawn_points_by_region(&self.world));
-        let points = || all_points().get(&id).map_or(&[][..], Vec::as_slice);
+        let shape = region.shape();
+        let points = || self.spawn_points.get_or_init(|| SpawnPoints::new(&self.world)).of(&shape);
         let logged_tick = region.handle_read(&mut context!(self, now_us), log, points).unwrap_or_default();
         self.logged_tick = self.logged_tick.max(logged_tick);
         self.next_tick = self.next_tick.max(logged_tick);
@@ -271,7 +294,7 @@ impl Node {
             });
         }
         self.almanac.handle_orders(&mut context!(self, now_us), &mut self.regions, gateway, &commands.orders);
-        let for_npcs = commands.orders.iter().filter(|order| order.world_write().is_none());
+        let for_npcs = commands.orders.iter().filter(|order| !Almanac::takes(order));
         let (searching, addressed): (Vec<&Order>, Vec<&Order>) =
             for_npcs.partition(|order| order.region.is_none());
         for order in addressed {
@@ -338,6 +361,9 @@ impl Node {
             cx.effects.holdings =
                 self.regions.values().filter_map(|region| region.tenure()?.holding(cx)).collect();
         }
+        let (crossings, kept_ticks) = (&mut self.effects.crossings, self.world.rules.rate.ticks(CROSSINGS_S));
+        crossings.drain(..crossings.len().saturating_sub(CROSSINGS_KEPT));
+        crossings.retain(|crossing| now < Tick(crossing.tick).after(kept_ticks));
         self.next_tick = now.after(1);
     }
 
@@ -362,11 +388,12 @@ fn send_frames(cx: &mut Context) {
     cx.effects.stats.phases.frames += started.elapsed();
 }
 
-fn spawn_points_by_region(world: &World) -> BTreeMap<RegionId, Vec<SpawnPoint>> {
-    let mut by_region = BTreeMap::<_, Vec<_>>::new();
-    for point in world.rules.spawn_points() {
-        let region = world.regions.locate(SpaceId(0), point.home).expect("regions cover the world");
-        by_region.entry(region).or_default().push(point);
+/// `None` if the world has no such region.
+fn shape_of(world: &World, tenure: &coordinator::Tenure) -> Option<RegionShape> {
+    let (id, space) = (RegionId(tenure.region), SpaceId(tenure.region));
+    if !space.is_instance() {
+        return world.regions.shape(id).copied();
     }
-    by_region
+    let rect = world.rules.maps.get(tenure.map as usize)?.terrain.bounds();
+    Some(RegionShape { id, space, map: tenure.map as u16, rect })
 }

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use throng_proto::coordinator::{
     GetWorldResponse, PushResponse, RollbackResponse, StoredWorld, WorldFiles, WorldSummary,
 };
-use throng_world::{World, WorldError};
+use throng_world::World;
 use tonic::Status;
 
 use super::Running;
@@ -27,21 +27,23 @@ const MAX_ERROR_BYTES: usize = 2000;
 pub struct Edition {
     stored: StoredWorld,
     pub world: World,
+    pub summary: WorldSummary,
 }
 
 impl Edition {
-    pub fn compile(stored: StoredWorld) -> Result<Edition, WorldError> {
-        Ok(Edition { world: World::compile(&storage::decode_files(&stored.files))?, stored })
-    }
-
-    pub fn summary(&self) -> WorldSummary {
-        summarize(&self.world, self.stored.version)
+    /// A large map takes seconds, which heartbeats must not wait for.
+    pub async fn compile(stored: StoredWorld) -> anyhow::Result<Edition> {
+        let compile = move || {
+            let world = World::compile(&storage::decode_files(&stored.files))?;
+            Ok(Edition { summary: summarize(&world, stored.version), world, stored })
+        };
+        tokio::task::spawn_blocking(compile).await?
     }
 
     pub fn describe(&self) -> GetWorldResponse {
         GetWorldResponse {
             files: Some(WorldFiles { files: self.stored.files.clone() }),
-            summary: Some(self.summary()),
+            summary: Some(self.summary.clone()),
         }
     }
 }
@@ -112,6 +114,7 @@ impl Running {
     async fn change_world(&self, active: &Arc<Edition>, stored: StoredWorld) -> Result<u64, Status> {
         let shortened = |text: String| text[..text.floor_char_boundary(MAX_ERROR_BYTES)].to_owned();
         let mut edition = Edition::compile(stored)
+            .await
             .map_err(|error| Status::invalid_argument(shortened(error.to_string())))?;
         World::check_live_change(&active.world, &edition.world)
             .map_err(|why| Status::failed_precondition(shortened(why)))?;
@@ -119,6 +122,7 @@ impl Running {
             .await
             .map_err(unavailable)?;
 
+        edition.summary.version = edition.stored.version;
         let (version, edition) = (edition.stored.version, Arc::new(edition));
         *self.editions.held() = vec![Arc::clone(active), Arc::clone(&edition)];
         self.core().stage(version);

@@ -1,44 +1,54 @@
-//! Explaining an NPC. Nobody here knows where one is, so every node is asked along with its next assignment.
+//! Explaining an NPC and inspecting a region. Every node is asked along with its next assignment, and whichever has
+//! the answer sends it with its next heartbeat.
 
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
-use throng_proto::coordinator::{ExplainResponse, Explanation};
+use throng_proto::coordinator::{ExplainResponse, HeartbeatRequest, InspectResponse};
 use throng_world::World;
 use tokio::sync::oneshot;
 use tonic::Status;
 
 use super::Running;
 
-const MAX_OPEN: usize = 16;
+const MAX_OPEN: usize = 64;
 /// Time for a dormant region to wake, or a dead node's to be taken over.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(8);
 
-type Inquiry = (u64, oneshot::Sender<ExplainResponse>);
+type Inquiry<Subject, Answer> = (Subject, oneshot::Sender<Answer>);
 
 #[derive(Default)]
-pub struct Inquiries(Mutex<Vec<Inquiry>>);
+pub struct Inquiries<Subject, Answer>(Mutex<Vec<Inquiry<Subject, Answer>>>);
 
-impl Inquiries {
+impl<Subject: Copy + PartialEq, Answer> Inquiries<Subject, Answer> {
     /// Those that someone is still waiting on.
-    fn waiting(&self) -> MutexGuard<'_, Vec<Inquiry>> {
+    fn waiting(&self) -> MutexGuard<'_, Vec<Inquiry<Subject, Answer>>> {
         let mut waiting = self.0.lock().expect("nothing that holds it can panic");
         waiting.retain(|(_, asker)| !asker.is_closed());
         waiting
     }
 
-    pub fn open(&self) -> Vec<u64> {
-        self.waiting().iter().map(|&(npc, _)| npc).collect()
+    pub fn open(&self) -> Vec<Subject> {
+        self.waiting().iter().map(|&(subject, _)| subject).collect()
     }
 
-    pub fn answer(&self, node: &str, explanations: &[Explanation]) {
-        for explanation in explanations {
-            for (_, asker) in self.waiting().extract_if(.., |(npc, _)| *npc == explanation.npc) {
-                asker
-                    .send(ExplainResponse { node: node.to_owned(), explanation: Some(explanation.clone()) })
-                    .ok();
-            }
+    fn answer(&self, subject: Subject, answer: impl Fn() -> Answer) {
+        for (_, asker) in self.waiting().extract_if(.., |(asked, _)| *asked == subject) {
+            asker.send(answer()).ok();
         }
+    }
+
+    /// `None` if no node answers in time.
+    async fn ask(&self, running: &Running, subject: Subject) -> Result<Option<Answer>, Status> {
+        let (asker, answer) = oneshot::channel();
+        if self.waiting().len() >= MAX_OPEN {
+            return Err(Status::resource_exhausted(format!(
+                "{MAX_OPEN} answers are awaited already; try again"
+            )));
+        }
+        self.waiting().push((subject, asker));
+        running.news.send_replace(());
+        Ok(tokio::time::timeout(ANSWER_TIMEOUT, answer).await.ok().and_then(Result::ok))
     }
 }
 
@@ -49,36 +59,48 @@ impl Running {
                 "\"{name:.80}\" is no NPC's id, and names no spawner or archetype with that many NPCs"
             ))
         })?;
-        let (asker, answer) = oneshot::channel();
-        if self.inquiries.waiting().len() >= MAX_OPEN {
-            return Err(Status::resource_exhausted(format!(
-                "{MAX_OPEN} explanations are awaited already; try again"
-            )));
-        }
-        self.inquiries.waiting().push((npc, asker));
-        self.news.send_replace(());
-        let answer = tokio::time::timeout(ANSWER_TIMEOUT, answer).await.ok().and_then(Result::ok);
+        let answer = self.explanations.ask(self, npc).await?;
         answer.ok_or_else(|| {
             Status::unavailable(format!("no node has NPC {npc} just now; see `throng status`"))
         })
     }
+
+    pub async fn inspect(&self, region: u32) -> Result<InspectResponse, Status> {
+        if !self.core().has_region(region) {
+            return Err(Status::not_found(format!("there is no region {region}")));
+        }
+        let answer = self.inspections.ask(self, region).await?;
+        answer.ok_or_else(|| {
+            Status::unavailable(format!("no node has region {region} just now; see `throng status`"))
+        })
+    }
+
+    pub fn hear_answers(&self, beat: &HeartbeatRequest) {
+        for explanation in &beat.explanations {
+            let answer =
+                || ExplainResponse { node: beat.name.clone(), explanation: Some(explanation.clone()) };
+            self.explanations.answer(explanation.npc, answer);
+        }
+        for inspection in &beat.inspections {
+            self.inspections.answer(inspection.region, || inspection.clone());
+        }
+    }
 }
 
+/// Any number may be an id, since instances and game servers make NPCs that no spawner lists.
 fn identify(world: &World, text: &str) -> Option<u64> {
-    let ids = |wanted: &dyn Fn(&str, &str) -> bool| -> Vec<std::ops::Range<u64>> {
-        let rules = &world.rules;
-        let spawners = rules.spawners.iter();
-        let spawners = spawners
-            .filter(|spawner| wanted(&spawner.name, &rules.archetypes[usize::from(spawner.archetype)].name));
-        spawners.map(|spawner| spawner.first_id.0..spawner.first_id.0 + spawner.npc_count()).collect()
-    };
     if let Ok(id) = text.parse() {
-        return ids(&|_, _| true).iter().any(|ids| ids.contains(&id)).then_some(id);
+        return (id != 0).then_some(id);
     }
     let numbered =
         text.rsplit_once(':').and_then(|(name, number)| Some((name, number.parse::<usize>().ok()?)));
     let (name, number) = numbered.unwrap_or((text, 1));
-    let named =
-        ids(&|spawner, archetype| spawner.eq_ignore_ascii_case(name) || archetype.eq_ignore_ascii_case(name));
-    named.into_iter().flatten().nth(number.checked_sub(1)?)
+    let rules = &world.rules;
+    let named = rules.spawners.iter().filter(|spawner| {
+        let archetype = &rules.archetypes[usize::from(spawner.archetype)].name;
+        !rules.maps[usize::from(spawner.map)].instanced
+            && (spawner.name.eq_ignore_ascii_case(name) || archetype.eq_ignore_ascii_case(name))
+    });
+    let mut ids = named.flat_map(|spawner| spawner.first_id.0..spawner.first_id.0 + spawner.npc_count());
+    ids.nth(number.checked_sub(1)?)
 }

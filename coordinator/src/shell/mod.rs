@@ -1,21 +1,25 @@
-//! Connects a [`Coordinator`] to gRPC, the store and the clock.
+//! Connects a [`Coordinator`] to gRPC, the bus, the store and the clock.
 
 mod editions;
 mod inquiries;
 mod service;
 
+use std::convert::identity;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use anyhow::Context;
+use bytes::Bytes;
 use metrics::{Counter, Gauge};
 use throng_cluster::{
-    Instruments, MAX_GRPC_BYTES, RETRY_INTERVAL, Readiness, Secret, Store, StoreError, WorldClock,
+    Backend, Ferry, Instruments, MAX_GRPC_BYTES, RETRY_INTERVAL, Readiness, Secret, Store, StoreError,
+    WorldClock,
 };
-use throng_proto::coordinator::StoredState;
+use throng_proto::Address;
 use throng_proto::coordinator::coordinator_service_server::CoordinatorServiceServer;
+use throng_proto::coordinator::{ExplainResponse, InspectResponse, StoredState};
 use throng_world::Files;
-use tokio::sync::{Notify, SetOnce, watch};
+use tokio::sync::{Notify, SetOnce, mpsc, watch};
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
 use tonic::service::Routes;
@@ -26,6 +30,7 @@ use crate::storage::{self, Cluster};
 use crate::{Coordinator, MoveReason};
 
 const DECIDE_INTERVAL: Duration = Duration::from_millis(100);
+const INBOX_LETTERS: usize = 4096;
 
 /// What the gRPC handlers share with the task that stores the state.
 struct Running {
@@ -33,8 +38,10 @@ struct Running {
     clock: WorldClock,
     origin_unix_us: u64,
     store: Arc<dyn Store>,
+    ferry: Ferry,
     editions: Editions,
-    inquiries: Inquiries,
+    explanations: Inquiries<u64, ExplainResponse>,
+    inspections: Inquiries<u32, InspectResponse>,
     /// Something has happened that may call for a decision.
     stirred: Notify,
     /// There may be a new state to store.
@@ -47,6 +54,23 @@ impl Running {
     fn core(&self) -> MutexGuard<'_, Coordinator> {
         self.core.lock().expect("a panic in the core ends the process")
     }
+
+    /// Sends them under the core's lock, so that they leave in the order in which they were made.
+    fn send_letters(&self, core: &mut Coordinator) {
+        core.poll_letters(self.clock.now_us()).into_iter().for_each(|letter| self.ferry.send(letter));
+    }
+
+    async fn keep_hearing(&self) -> anyhow::Result<()> {
+        let (inbox, mut letters) = mpsc::channel::<Bytes>(INBOX_LETTERS);
+        let hear = async {
+            while let Some(payload) = letters.recv().await {
+                self.core().handle_letter(self.clock.now_us(), &payload);
+                self.stirred.notify_one();
+            }
+        };
+        tokio::join!(self.ferry.clone().deliver(Address::Coordinator, inbox, identity), hear);
+        Ok(())
+    }
 }
 
 /// A coordinator. Serve its [`Self::routes`] from the start: they answer "unavailable" until [`Self::run`] has the store.
@@ -57,6 +81,7 @@ pub struct Server {
     running: Arc<SetOnce<Arc<Running>>>,
     nodes: Gauge,
     regions_unowned: Gauge,
+    instances: Gauge,
     moves: [Counter; 5],
 }
 
@@ -74,6 +99,7 @@ impl Server {
             nodes: all.gauge("throng_nodes", "Region nodes that are alive."),
             regions_unowned: all
                 .gauge("throng_regions_unowned", "Regions whose logs no living node has claimed."),
+            instances: all.gauge("throng_instances", "Instances of maps, with those that are ending."),
             moves: MoveReason::ALL.map(moves),
         }
     }
@@ -92,16 +118,23 @@ impl Server {
     /// `seed` is the world to start with if the store is empty, and must have been checked.
     pub async fn run(
         self,
-        store: impl Future<Output = anyhow::Result<Arc<dyn Store>>>,
+        backend: impl Future<Output = anyhow::Result<Backend>>,
         seed: Option<Files>,
         stop: CancellationToken,
     ) -> anyhow::Result<()> {
+        let dropped = Ferry::dropped_counter();
         let work = async {
-            let store = store.await?;
+            let Backend { bus, store } = backend.await?;
             let cluster = self.persist(|| open(&*store, seed.as_ref())).await?;
-            let (revision, running) = (cluster.revision, Arc::new(start(cluster, store)?));
+            let (revision, running) =
+                (cluster.revision, Arc::new(start(cluster, store, Ferry::start(bus, dropped)).await?));
             self.running.set(Arc::clone(&running)).ok();
-            tokio::try_join!(self.keep_deciding(&running), self.keep_storing(&running, revision)).map(drop)
+            tokio::try_join!(
+                self.keep_deciding(&running),
+                self.keep_storing(&running, revision),
+                running.keep_hearing()
+            )
+            .map(drop)
         };
         stop.run_until_cancelled(work).await.unwrap_or(Ok(()))
     }
@@ -130,6 +163,8 @@ impl Server {
                 core.drain_moves().for_each(|reason| self.moves[reason as usize].increment(1));
                 self.nodes.set(core.node_count() as f64);
                 self.regions_unowned.set(core.regions_unowned() as f64);
+                self.instances.set(core.instance_count() as f64);
+                running.send_letters(&mut core);
             }
             running.decided.notify_one();
             tokio::time::timeout(DECIDE_INTERVAL, running.stirred.notified()).await.ok();
@@ -141,7 +176,9 @@ impl Server {
             running.decided.notified().await;
             let Some(state): Option<StoredState> = running.core().poll_state() else { continue };
             revision = self.persist(|| storage::save(&*running.store, revision, &state)).await?;
-            running.core().handle_stored(state);
+            let mut core = running.core();
+            core.handle_stored(state);
+            running.send_letters(&mut core);
             running.news.send_replace(());
         }
     }
@@ -161,18 +198,21 @@ async fn open(store: &dyn Store, seed: Option<&Files>) -> anyhow::Result<Cluster
     Ok(cluster)
 }
 
-fn start(cluster: Cluster, store: Arc<dyn Store>) -> anyhow::Result<Running> {
-    let edition = Edition::compile(cluster.world).context("this release cannot read the stored world")?;
-    let (summary, origin_unix_us) = (edition.summary(), cluster.state.origin_unix_us);
+async fn start(cluster: Cluster, store: Arc<dyn Store>, ferry: Ferry) -> anyhow::Result<Running> {
+    let edition =
+        Edition::compile(cluster.world).await.context("this release cannot read the stored world")?;
+    let (summary, origin_unix_us) = (&edition.summary, cluster.state.origin_unix_us);
     let clock = WorldClock::starting_at(storage::unix_us().saturating_sub(origin_unix_us));
     tracing::info!(world = summary.name, regions = summary.regions.len(), "coordinating");
     Ok(Running {
-        core: Mutex::new(Coordinator::new(&summary, cluster.state, clock.now_us())),
+        core: Mutex::new(Coordinator::new(summary, cluster.state, clock.now_us())),
         clock,
         origin_unix_us,
         store,
+        ferry,
         editions: Editions::new(edition),
-        inquiries: Inquiries::default(),
+        explanations: Inquiries::default(),
+        inspections: Inquiries::default(),
         stirred: Notify::new(),
         decided: Notify::new(),
         news: watch::Sender::new(()),

@@ -7,9 +7,9 @@ use throng_proto::PROTOCOL;
 use throng_proto::coordinator::coordinator_service_server::CoordinatorService;
 use throng_proto::coordinator::{
     DrainRequest, DrainResponse, ExplainRequest, ExplainResponse, GetWorldRequest, GetWorldResponse,
-    HeartbeatRequest, HeartbeatResponse, JoinRequest, JoinResponse, PushRequest, PushResponse,
-    ReportGatewayRequest, ReportGatewayResponse, RollbackRequest, RollbackResponse, StatusRequest,
-    StatusResponse,
+    HeartbeatRequest, HeartbeatResponse, InspectRequest, InspectResponse, JoinRequest, JoinResponse,
+    PushRequest, PushResponse, ReportGatewayRequest, ReportGatewayResponse, RollbackRequest,
+    RollbackResponse, StatusRequest, StatusResponse,
 };
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
@@ -28,13 +28,6 @@ impl Server {
 
 #[tonic::async_trait]
 impl CoordinatorService for Server {
-    async fn inspect(
-        &self,
-        _: Request<throng_proto::coordinator::InspectRequest>,
-    ) -> Result<Response<throng_proto::coordinator::InspectResponse>, Status> {
-        Err(Status::unimplemented("regions cannot be inspected yet"))
-    }
-
     type HeartbeatStream = ReceiverStream<Result<HeartbeatResponse, Status>>;
 
     async fn join(&self, request: Request<JoinRequest>) -> Result<Response<JoinResponse>, Status> {
@@ -108,6 +101,10 @@ impl CoordinatorService for Server {
         self.admit(Role::Admin, &request)?.explain(&request.get_ref().npc).await.map(Response::new)
     }
 
+    async fn inspect(&self, request: Request<InspectRequest>) -> Result<Response<InspectResponse>, Status> {
+        self.admit(Role::Admin, &request)?.inspect(request.get_ref().region).await.map(Response::new)
+    }
+
     async fn status(&self, request: Request<StatusRequest>) -> Result<Response<StatusResponse>, Status> {
         let running = self.admit(Role::Admin, &request)?;
         Ok(Response::new(running.core().status(running.clock.now_us())))
@@ -145,18 +142,16 @@ async fn converse(
                     running.clock.observe(beat.logged_us);
                 }
                 *node = Some(beat.incarnation);
-                running.inquiries.answer(&beat.name, &beat.explanations);
+                running.hear_answers(&beat);
                 running.stirred.notify_one();
             }
             Ok(()) = news.changed(), if node.is_some() => {}
         }
         let tenures = node.map(|node| running.core().assignment(node)).unwrap_or_default();
-        let (world, inquiries) = (Some(running.core().world_versions()), running.inquiries.open());
-        if answers
-            .send(Ok(HeartbeatResponse { world_us: running.clock.now_us(), tenures, world, inquiries }))
-            .await
-            .is_err()
-        {
+        let (world_us, world) = (running.clock.now_us(), Some(running.core().world_versions()));
+        let (inquiries, inspections) = (running.explanations.open(), running.inspections.open());
+        let answer = HeartbeatResponse { world_us, tenures, world, inquiries, inspections };
+        if answers.send(Ok(answer)).await.is_err() {
             return Ok(());
         }
     }

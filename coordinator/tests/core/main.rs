@@ -4,3 +4,4 @@ mod balance;
 mod epochs;
 mod failover;
 mod harness;
+mod instances;

@@ -101,6 +101,13 @@ impl Simulation {
         &self.terrain
     }
 
+    /// Does nothing if the map has no such door.
+    pub fn set_door(&mut self, _now: Tick, name: &str, open: bool) {
+        if let Some(door) = self.terrain.find_door(name) {
+            self.terrain.set_door(door, open);
+        }
+    }
+
     /// The leaves of its index as it was last built.
     pub fn quadtree_cells(&self) -> impl Iterator<Item = Rect> {
         self.index.leaves()

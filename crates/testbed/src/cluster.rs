@@ -60,6 +60,7 @@ struct NodeProcess {
 
 /// Something on its way, by where to.
 enum Delivery {
+    Coordinator(Bytes),
     Gateway(usize, Bytes),
     Node(u64, NodeEvent),
     /// A node's request reaches the store, whether or not the node still lives.
@@ -80,6 +81,9 @@ pub struct Cluster {
     pub bus: Weather,
     /// Between nodes and the store. `loss` is the chance that a request is lost, and again that its answer is.
     pub store: Weather,
+    /// While it is set the coordinator can store nothing, and so tells nobody what it decides.
+    pub coordinator_stalls: bool,
+    coordinator_state: StoredState,
     options: ClusterOptions,
     world_version: u64,
     now_us: u64,
@@ -102,7 +106,9 @@ impl Cluster {
             |index| Gateway::new(summary.clone(), ORIGIN_UNIX_US, index as u64 + 1, ticket_key.clone());
         let mut cluster = Cluster {
             world: Arc::new(world),
-            coordinator: Coordinator::new(&summary, stored, 0),
+            coordinator: Coordinator::new(&summary, stored.clone(), 0),
+            coordinator_stalls: false,
+            coordinator_state: stored,
             logs: MemoryLogs::default(),
             bus: Weather::default(),
             store: Weather::default(),
@@ -179,6 +185,22 @@ impl Cluster {
     /// As if it had been sent SIGSTOP, and SIGCONT so much later.
     pub fn pause_node(&mut self, name: &str, for_us: u64) {
         self.process(name).paused_until_us = self.now_us + for_us;
+    }
+
+    /// The new one knows only what the old one stored.
+    pub fn restart_coordinator(&mut self) {
+        let summary = summarize(&self.world, self.world_version);
+        self.coordinator = Coordinator::new(&summary, self.coordinator_state.clone(), self.now_us);
+    }
+
+    /// What the coordinator has stored.
+    pub fn coordinator_state(&self) -> &StoredState {
+        &self.coordinator_state
+    }
+
+    /// The regions whose letters some node is listening for.
+    pub fn subscriptions(&self) -> BTreeSet<RegionId> {
+        self.nodes.values().flat_map(|process| &process.subscriptions).copied().collect()
     }
 
     /// Changes the world as a push does: gateways first, then nodes.
@@ -301,6 +323,7 @@ impl Cluster {
             tick_us: process.core.mean_tick_us() as u32,
             stopping: process.stopping,
             logged_us: process.core.logged_us(),
+            crossings: process.core.crossings(),
             ..HeartbeatRequest::default()
         };
         let accepted = self.coordinator.handle_heartbeat(now_us, &beat).is_ok();
@@ -308,12 +331,24 @@ impl Cluster {
             self.nodes.remove(&incarnation);
             self.coordinator.handle_broken_stream(now_us, incarnation);
         }
+        self.coordinate(accepted.then_some(incarnation));
+    }
+
+    /// Has the coordinator decide, store and speak. It answers `heard` even if nothing has changed.
+    fn coordinate(&mut self, heard: Option<u64>) {
+        let now_us = self.now_us;
         self.coordinator.decide(now_us);
-        let stored =
-            self.coordinator.poll_state().map(|state| self.coordinator.handle_stored(state)).is_some();
-        let told = self.nodes.iter().filter(|&(&node, process)| {
-            now_us >= process.paused_until_us && (stored || accepted && node == incarnation)
-        });
+        let state = self.coordinator.poll_state().filter(|_| !self.coordinator_stalls);
+        let stored = state.is_some();
+        if let Some(state) = state {
+            self.coordinator_state = state.clone();
+            self.coordinator.handle_stored(state);
+        }
+        self.coordinator.poll_letters(now_us).into_iter().for_each(|letter| self.post(letter));
+        let told = self
+            .nodes
+            .iter()
+            .filter(|&(&node, process)| now_us >= process.paused_until_us && (stored || heard == Some(node)));
         for node in told.map(|(&node, _)| node).collect::<Vec<_>>() {
             let tenures = self.coordinator.assignment(node);
             if self.with_node(node, |core| core.handle_assignment(now_us, &tenures)) == Some(true) {
@@ -343,6 +378,9 @@ impl Cluster {
 
     fn post(&mut self, Letter { to, payload }: Letter) {
         assert!(payload.len() <= MAX_PAYLOAD_BYTES, "NATS would refuse {} bytes to {to:?}", payload.len());
+        if to == Address::Coordinator {
+            self.link.send(self.now_us, self.bus, || Delivery::Coordinator(payload.clone()));
+        }
         for (&node, process) in &self.nodes {
             let subscribed = matches!(to, Address::Region(region) if process.subscriptions.contains(&region));
             if subscribed || to == Address::Node(node) || to == Address::AllNodes {
@@ -360,6 +398,10 @@ impl Cluster {
     fn deliver(&mut self, delivery: Delivery) {
         let now_us = self.now_us;
         match delivery {
+            Delivery::Coordinator(payload) => {
+                self.coordinator.handle_letter(now_us, &payload);
+                self.coordinate(None);
+            }
             Delivery::Gateway(index, payload) => {
                 self.with_gateway(index, |core, _| core.handle_letter(now_us, &payload))
             }

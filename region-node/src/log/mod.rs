@@ -5,7 +5,7 @@ mod replay;
 mod writer;
 
 pub use groups::{GroupError, load_group, save_group};
-pub use replay::{Position, Stored, replay};
+pub use replay::{Position, Stored, is_tombstone, replay};
 pub use writer::{Appended, Writer};
 
 /// Of the records that this release writes. It reads these and all before.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use prost::Message;
 use throng_cluster::Entry;
 use throng_proto::game::Death;
-use throng_proto::log::{Changes, Group, Handoff, Link, Record, WorldFact, record::Kind};
+use throng_proto::log::{Changes, DoorWrite, Group, Handoff, Link, Record, WorldFact, record::Kind};
 
 use super::FORMAT_VERSION;
 
@@ -21,6 +21,8 @@ pub struct Stored {
     pub deaths: BTreeMap<(u64, u32), Death>,
     pub npcs_exported: i64,
     pub world_facts: Vec<WorldFact>,
+    /// Some may have been overtaken by others.
+    pub doors: Vec<DoorWrite>,
 }
 
 /// Where a log ends, for whoever writes next.
@@ -56,7 +58,11 @@ enum Fault {
     NoCheckpoint,
 }
 
-/// The state is `None` if the region has never been populated.
+pub fn is_tombstone(entry: &Entry) -> bool {
+    Record::decode(entry.record.clone()).is_ok_and(|record| record.kind() == Kind::Tombstone)
+}
+
+/// The state is `None` if the region has never been populated, or is an instance that has ended.
 pub fn replay<'a>(
     log: impl IntoIterator<Item = &'a Entry>,
 ) -> Result<(Option<Stored>, Position), ReplayError> {
@@ -86,6 +92,9 @@ impl Replay {
         let (kind, expected) = (record.kind(), self.position.index.saturating_add(1));
         if !(1..=FORMAT_VERSION).contains(&record.version) {
             return Err(Fault::Version(record.version));
+        } else if kind == Kind::Tombstone {
+            (self.state, self.purged, self.position.epoch) = (None, false, record.epoch);
+            return Ok(());
         } else if record.index < expected {
             return Ok(());
         } else if record.index > expected {
@@ -140,6 +149,7 @@ impl Stored {
         for life in changes.acknowledged_deaths {
             self.deaths.remove(&(life.npc, life.life));
         }
+        self.doors.extend(changes.doors);
         if !changes.world_facts.is_empty() {
             self.world_facts = changes.world_facts;
         }

@@ -55,6 +55,15 @@ pub struct Writer {
 impl Writer {
     /// Starts a tenure by claiming the log just as it was read. `epoch` must be above the log's.
     pub fn claim(cx: &mut Context, region: RegionId, epoch: u64, read_to: Position) -> Writer {
+        Writer::start(cx, region, epoch, read_to, Kind::Claim)
+    }
+
+    /// Ends an instance's log for good, and purges the rest of it.
+    pub fn entomb(cx: &mut Context, region: RegionId, epoch: u64, read_to: Position) -> Writer {
+        Writer::start(cx, region, epoch, read_to, Kind::Tombstone)
+    }
+
+    fn start(cx: &mut Context, region: RegionId, epoch: u64, read_to: Position, first: Kind) -> Writer {
         let mut writer = Writer {
             region,
             position: Position { epoch, ..read_to },
@@ -64,7 +73,7 @@ impl Writer {
             checkpoint_start: None,
             claimed: false,
         };
-        writer.enqueue(cx, Kind::Claim, Bytes::new());
+        writer.enqueue(cx, first, Bytes::new());
         writer
     }
 
@@ -76,8 +85,9 @@ impl Writer {
         self.queue.is_empty()
     }
 
-    pub fn sequence(&self) -> u64 {
-        self.position.sequence
+    /// Where the log ends, if the writer is idle.
+    pub fn position(&self) -> Position {
+        self.position
     }
 
     pub fn stalled_for_us(&self, now_us: u64) -> u64 {
@@ -111,7 +121,8 @@ impl Writer {
                 Record { version: FORMAT_VERSION, epoch, index, kind: kind.into(), part, parts, body };
             let record = Bytes::from(record.encode_to_vec());
             self.position.bytes_since_checkpoint += stored_bytes(&record);
-            self.queue.push_back(Queued { record, starts_checkpoint: kind == Kind::Checkpoint && part == 0 });
+            let starts_checkpoint = matches!(kind, Kind::Checkpoint | Kind::Tombstone) && part == 0;
+            self.queue.push_back(Queued { record, starts_checkpoint });
         }
         if was_idle {
             self.waiting_since_us = cx.now_us;

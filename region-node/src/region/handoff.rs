@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use prost::Message;
 use throng_proto::bus::{Accepted, Offer, envelope::Body};
+use throng_proto::coordinator::Crossing;
 use throng_proto::log::{self, Changes, Handoff};
 use throng_proto::{Address, batches};
 use throng_spatial::{RegionId, Tick};
@@ -78,6 +79,10 @@ impl Links {
     }
 
     pub fn hand_off(&mut self, cx: &mut Context, to: RegionId, mut group: log::Group) {
+        let leader = group.members.get(group.leader as usize).and_then(|leader| leader.motion);
+        let [x, y] = leader.unwrap_or_default().at_rate(cx.world.rules.rate).ground(cx.now).to_array();
+        let crossing = Crossing { group: group.id, from: self.region.0, to: to.0, x, y, tick: cx.now.0 };
+        cx.effects.crossings.push(crossing);
         let link = self.links.entry(to).or_default();
         link.current.sent += 1;
         group.generation += 1;

@@ -3,7 +3,7 @@
 use throng_proto::bus::{NpcState, RegionFrame, RegionPresence, region_frame::View};
 use throng_proto::game::Attack;
 use throng_sim::{Player, Players, Simulation, Slot};
-use throng_spatial::{PlayerId, RegionId, Tick, Vec2};
+use throng_spatial::{PlayerId, RegionId, SpaceId, Tick, Vec2};
 
 use super::herd::Herd;
 use super::stage::Stage;
@@ -63,6 +63,10 @@ impl Interest {
         self.feeds.iter().all(|feed| feed.players.is_empty() && feed.watches.is_empty())
     }
 
+    pub fn has_player_in(&self, space: SpaceId) -> bool {
+        self.feeds.iter().flat_map(|feed| &feed.players).any(|player| player.space == space)
+    }
+
     pub fn watches(&self) -> impl Iterator<Item = &Watch> {
         self.feeds.iter().flat_map(|feed| &feed.watches)
     }
@@ -83,7 +87,7 @@ impl Interest {
             id: PlayerId(player.id),
             position: Vec2::new(player.x, player.y),
             targetable: player.targetable,
-            space: throng_spatial::SpaceId(player.space),
+            space: SpaceId(player.space),
             height_m: player.z,
             faction: cx.world.rules.find_faction(&player.faction).unwrap_or(0),
             stealth: player.stealth,
@@ -137,7 +141,7 @@ impl Interest {
         for feed in &mut self.feeds {
             let mut parts = Parts::default();
             if positions {
-                work += feed.describe(cx.now, &mut herd.sim, &herd.stage, scratch, &mut parts);
+                work += feed.describe(cx, &mut herd.sim, &herd.stage, scratch, &mut parts);
             }
             for attack in feed.attacks.drain(..) {
                 parts.with_room(2 * ITEM_BYTES).attacks.push(attack);
@@ -185,15 +189,17 @@ impl Feed {
             self.restart();
         }
         let wanted = &presence.watches[..presence.watches.len().min(MAX_ENTRIES)];
-        if !self.watches.iter().map(|watch| watch.id).eq(wanted.iter().map(|watch| watch.id)) {
+        if self.watches.len() != wanted.len()
+            || self.watches.iter().zip(wanted).any(|(watch, wanted)| !watch.is(wanted))
+        {
             let mut old = std::mem::take(&mut self.watches).into_iter().peekable();
             let mut forget =
-                |watch: Watch| watch.seen.iter().for_each(|&slot| self.watchers[slot as usize] -= 1);
+                |watch: Watch| watch.shown().into_iter().for_each(|slot| self.watchers[slot as usize] -= 1);
             for wanted in wanted {
-                std::iter::from_fn(|| old.next_if(|watch| watch.id < wanted.id)).for_each(&mut forget);
-                self.watches.push(
-                    old.next_if(|watch| watch.id == wanted.id).unwrap_or_else(|| Watch::new(wanted.id)),
-                );
+                std::iter::from_fn(|| old.next_if(|watch| watch.id <= wanted.id && !watch.is(wanted)))
+                    .for_each(&mut forget);
+                self.watches
+                    .push(old.next_if(|watch| watch.is(wanted)).unwrap_or_else(|| Watch::new(wanted)));
             }
             old.for_each(forget);
         }
@@ -202,7 +208,7 @@ impl Feed {
 
     fn describe(
         &mut self,
-        now: Tick,
+        cx: &Context,
         sim: &mut Simulation,
         stage: &Stage,
         scratch: &mut Scratch,
@@ -213,15 +219,11 @@ impl Feed {
         }
         self.watchers.resize(sim.slot_count(), 0);
         let mut work = 0;
-        for &slot in stage.changed().iter().filter(|&&slot| self.watchers[slot as usize] > 0) {
-            parts.add_npc(stage.state(sim, slot));
-            work += 10;
-        }
-        let (layout, npc_m_per_tick) = (stage.layout(sim), sim.top_speed_m_per_tick());
-        for watch in self.watches.iter_mut().filter(|watch| watch.needs_cull(now, layout, npc_m_per_tick)) {
+        let mut changed = std::mem::take(&mut scratch.changed);
+        changed.extend(stage.changed().iter().filter(|&&slot| self.watchers[slot as usize] > 0));
+        for watch in &mut self.watches {
             let keyframe = watch.needs_keyframe();
-            watch.cull(now, sim, stage, scratch);
-            work += watch.seen.len();
+            work += watch.look(cx, sim, stage, scratch);
             if !keyframe && scratch.entered.is_empty() && scratch.left.is_empty() {
                 continue;
             }
@@ -238,6 +240,13 @@ impl Feed {
             scratch.entered.iter().for_each(|&slot| self.watchers[slot as usize] += 1);
             scratch.left.iter().for_each(|&slot| self.watchers[slot as usize] -= 1);
         }
+        // Where walls hide, nobody is told where an NPC has gone to.
+        for slot in changed.drain(..).filter(|&slot| !cx.world.walls_hide || self.watchers[slot as usize] > 0)
+        {
+            parts.add_npc(stage.state(sim, slot));
+            work += 10;
+        }
+        scratch.changed = changed;
         work
     }
 }

@@ -1,10 +1,13 @@
 //! One region on one node at one epoch: from reading its log to letting it go.
 
 mod dispatch;
+mod doors;
+mod eyes;
 mod handoff;
 mod herd;
 mod interest;
 mod orders;
+mod sight;
 mod stage;
 mod tenure;
 mod tidings;
@@ -17,11 +20,13 @@ use throng_proto::coordinator::{RegionReport, RegionState};
 use throng_sim::SpawnPoint;
 use throng_spatial::{RegionShape, Tick};
 
+pub use self::doors::find_door;
 pub use self::interest::most_bytes;
+pub use self::orders::outcome_of;
 pub use self::tenure::{Tenure, TickPlan};
 pub use self::watch::Scratch;
 use crate::effects::{Context, Output};
-use crate::log::{Appended, replay};
+use crate::log::{Appended, Position, Writer, is_tombstone, replay};
 
 const READ_RETRY_S: f32 = 0.3;
 /// A damaged log is read again this often, so that mending it is enough.
@@ -35,7 +40,9 @@ enum Phase {
         damaged: bool,
     },
     Held(Box<Tenure>),
-    /// Released or lost. It stays until the coordinator has heard.
+    /// A destroyed instance, whose tombstone is being appended.
+    Entombing(Writer),
+    /// Released, lost or purged. It stays until the coordinator has heard.
     Ended(RegionReport),
 }
 
@@ -43,6 +50,8 @@ pub struct Region {
     shape: RegionShape,
     epoch: u64,
     existed: bool,
+    /// It is an instance that has been destroyed.
+    ending: bool,
     phase: Phase,
     /// When the log may next be read. `None` while a read is under way.
     read_at: Option<Tick>,
@@ -53,10 +62,22 @@ pub struct Region {
 impl Region {
     pub fn new(cx: &mut Context, shape: RegionShape, epoch: u64, existed: bool) -> Region {
         let phase = Phase::Unclaimed { damaged: false };
-        let mut region =
-            Region { shape, epoch, existed, phase, read_at: Some(cx.now), mean_work: 0.0, ticks_averaged: 0 };
+        let mut region = Region {
+            shape,
+            epoch,
+            existed,
+            ending: false,
+            phase,
+            read_at: Some(cx.now),
+            mean_work: 0.0,
+            ticks_averaged: 0,
+        };
         region.read_if_wanted(cx);
         region
+    }
+
+    pub fn shape(&self) -> RegionShape {
+        self.shape
     }
 
     pub fn epoch(&self) -> u64 {
@@ -66,24 +87,26 @@ impl Region {
     pub fn tenure(&self) -> Option<&Tenure> {
         match &self.phase {
             Phase::Held(tenure) => Some(tenure),
-            Phase::Unclaimed { .. } | Phase::Ended(_) => None,
+            Phase::Unclaimed { .. } | Phase::Entombing(_) | Phase::Ended(_) => None,
         }
     }
 
     pub fn report(&self, cx: &Context) -> RegionReport {
         let blank = RegionReport { region: self.shape.id.0, epoch: self.epoch, ..RegionReport::default() };
         match &self.phase {
-            Phase::Unclaimed { damaged: false } => {
-                RegionReport { state: RegionState::Claiming.into(), ..blank }
+            Phase::Unclaimed { damaged } if !self.ending => {
+                let state = if *damaged { RegionState::Damaged } else { RegionState::Claiming };
+                RegionReport { state: state.into(), ..blank }
             }
-            Phase::Unclaimed { damaged: true } => {
-                RegionReport { state: RegionState::Damaged.into(), ..blank }
+            Phase::Unclaimed { .. } | Phase::Entombing(_) => {
+                RegionReport { state: RegionState::Ending.into(), ..blank }
             }
             Phase::Held(tenure) => RegionReport {
                 state: tenure.state(cx).into(),
                 npcs: tenure.npc_count(),
                 npcs_exported: tenure.links().npcs_exported(),
                 load: self.mean_work as u32,
+                occupied: tenure.is_occupied(),
                 ..blank
             },
             Phase::Ended(report) => *report,
@@ -102,6 +125,9 @@ impl Region {
             self.lose(cx, "it panicked, and will restart from its log");
         } else if tenure.state(cx) == RegionState::Released {
             self.phase = Phase::Ended(self.report(cx));
+        } else if tenure.is_over(cx) {
+            let position = tenure.writer().position();
+            self.entomb(cx, position);
         }
         self.read_if_wanted(cx);
         result
@@ -109,6 +135,9 @@ impl Region {
 
     pub fn tick(&mut self, cx: &mut Context, plan: TickPlan, scratch: &mut Scratch) {
         self.read_if_wanted(cx);
+        if let Phase::Entombing(writer) = &mut self.phase {
+            writer.handle_timeout(cx);
+        }
         if let Some(work) = self.with_tenure(cx, |tenure, cx| tenure.tick(cx, plan, scratch)) {
             self.ticks_averaged = (self.ticks_averaged + 1).min(cx.world.rules.rate.ticks(LOAD_WINDOW_S));
             self.mean_work += (work as f32 - self.mean_work) / self.ticks_averaged as f32;
@@ -120,6 +149,26 @@ impl Region {
             self.end(RegionState::Released);
         }
         self.with_tenure(cx, Tenure::release);
+    }
+
+    /// Ends an instance: it delivers what game servers have yet to acknowledge, and is then purged to a tombstone.
+    pub fn destroy(&mut self, cx: &mut Context) {
+        self.ending = true;
+        self.with_tenure(cx, Tenure::wind_up);
+    }
+
+    fn entomb(&mut self, cx: &mut Context, after: Position) {
+        self.phase = Phase::Entombing(Writer::entomb(cx, self.shape.id, self.epoch, after));
+    }
+
+    /// Purges are not answered, so only a read shows that one worked. Until then it purges and reads again.
+    fn confirm_purge(&mut self, cx: &mut Context, log: &[Entry]) {
+        match log {
+            [_, .., tombstone] => {
+                cx.effects.outputs.push(Output::Purge { region: self.shape.id, below: tombstone.sequence });
+            }
+            _ => self.end(RegionState::Ended),
+        }
     }
 
     fn end(&mut self, state: RegionState) {
@@ -151,12 +200,20 @@ impl Region {
     ) -> Option<Tick> {
         self.read_at = Some(cx.after(READ_RETRY_S));
         let log = log.ok()?;
+        if self.shape.space.is_instance() && log.last().is_some_and(is_tombstone) {
+            self.confirm_purge(cx, &log);
+            return None;
+        }
         self.take_log(cx, &log, spawn_points).unwrap_or_else(|error| {
-            tracing::error!(region = %self.shape.id, "its log cannot be replayed, and is left as it is: {error}");
+            tracing::error!(region = %self.shape.id, "its log cannot be replayed: {error}");
             match self.phase {
+                Phase::Unclaimed { .. } if self.ending => {
+                    let sequence = log.last().map_or(0, |last| last.sequence);
+                    self.entomb(cx, Position { sequence, ..Position::default() });
+                }
                 Phase::Unclaimed { .. } => self.phase = Phase::Unclaimed { damaged: true },
                 Phase::Held(_) => self.lose(cx, "it could not wake"),
-                Phase::Ended(_) => {}
+                Phase::Entombing(_) | Phase::Ended(_) => {}
             }
             self.read_at = Some(cx.after(DAMAGED_RETRY_S));
             None
@@ -179,23 +236,35 @@ impl Region {
             (Phase::Unclaimed { .. }, _) if position.epoch >= self.epoch => {
                 self.lose(cx, "its log has a later owner")
             }
+            (Phase::Unclaimed { .. }, None) if self.ending => self.entomb(cx, position),
             (Phase::Unclaimed { .. }, stored) => {
-                let tenure = Tenure::claim(cx, self.shape, self.epoch, (stored, position), spawn_points)?;
+                let mut tenure = Tenure::claim(cx, self.shape, self.epoch, (stored, position), spawn_points)?;
+                if self.ending {
+                    tenure.wind_up(cx);
+                }
                 self.phase = Phase::Held(Box::new(tenure));
             }
             (Phase::Held(_), _) if position.epoch > self.epoch => self.lose(cx, "its log has a later owner"),
             (Phase::Held(tenure), Some(stored))
-                if tenure.wants_log() && position.sequence == tenure.writer().sequence() =>
+                if tenure.wants_log() && position.sequence == tenure.writer().position().sequence =>
             {
                 tenure.wake(cx, &stored)?;
             }
             // No longer wanted, or read from a replica that lags and so to be read again.
-            (Phase::Held(_) | Phase::Ended(_), _) => {}
+            (Phase::Held(_) | Phase::Entombing(_) | Phase::Ended(_), _) => {}
         }
         Ok(logged_tick)
     }
 
     pub fn handle_append(&mut self, cx: &mut Context, result: Result<u64, AppendError>) {
+        if let Phase::Entombing(writer) = &mut self.phase {
+            // Stored or fenced, the next read shows what is left to do.
+            if writer.handle_append(cx, result) != Appended::NotYet {
+                (self.phase, self.read_at) =
+                    (Phase::Unclaimed { damaged: false }, Some(cx.after(READ_RETRY_S)));
+            }
+            return;
+        }
         if self.with_tenure(cx, |tenure, cx| tenure.handle_append(cx, result)) != Some(Appended::Fenced) {
             return;
         }

@@ -6,19 +6,20 @@ use std::time::Instant;
 use throng_cluster::AppendError;
 use throng_proto::bus::{Accepted, Offer, RegionPresence, commands, holdings::Holding, outcomes};
 use throng_proto::coordinator::RegionState;
-use throng_proto::game::{Life, outcome};
+use throng_proto::game::{Life, Outcome};
 use throng_proto::log::Changes;
-use throng_sim::{Explanation, Refusal, Shedding, Simulation, SpawnPoint};
+use throng_sim::{Explanation, Shedding, Simulation, SpawnPoint};
 use throng_spatial::{NpcId, RegionShape, Tick};
 
+use super::doors::RegionDoors;
 use super::handoff::Links;
 use super::herd::Herd;
 use super::interest::Interest;
-use super::orders::outcome_of;
 use super::tidings::Tidings;
 use super::watch::{Scratch, Watch};
 use crate::effects::Context;
 use crate::facts::WorldFacts;
+use crate::latest::Doors;
 use crate::log::{Appended, GroupError, Position, Stored, Writer};
 
 /// An awake region appends this often even with nothing to say, and so learns if it has been replaced.
@@ -31,6 +32,8 @@ const QUIET_AFTER_US: u64 = 10_000_000;
 /// A region ticks on for this long after its last reason to.
 const LINGER_S: f32 = 1.0;
 const DORMANT_AFTER_S: f32 = 60.0;
+/// A destroyed instance waits this long for game servers to acknowledge its last deaths and events.
+const WIND_UP_S: f32 = 3600.0;
 /// Overhang is announced in steps of this, so that it seldom changes.
 const OVERHANG_STEP_M: f32 = 32.0;
 
@@ -78,8 +81,11 @@ pub struct Tenure {
     /// Apart from the NPCs, so that a dormant region stores them without waking.
     facts: WorldFacts,
     written_facts_revision: u64,
+    doors: RegionDoors,
     announced: bool,
     releasing: bool,
+    /// It is a destroyed instance, and waits until then at the latest.
+    ends_by: Option<Tick>,
     /// It is waiting to change worlds, and takes no orders: a stream of them would keep it waiting for ever.
     adopting: bool,
     then: Then,
@@ -104,6 +110,8 @@ impl Tenure {
         let is_new = stored.is_none();
         let mut stored = stored.unwrap_or_default();
         let mut herd = Herd::restore(cx, &shape, &stored)?;
+        let mut doors = RegionDoors::restore(&stored.doors);
+        doors.tell_all(cx.now, &mut herd.sim);
         if is_new {
             herd.sim.populate(cx.now, spawn_points());
         }
@@ -121,8 +129,10 @@ impl Tenure {
             interest: Interest::new(shape.id, epoch),
             written_facts_revision: facts.revision(),
             facts,
+            doors,
             announced: false,
             releasing: false,
+            ends_by: None,
             adopting: false,
             then: Then::CarryOn,
             overhang_m: 0.0,
@@ -168,6 +178,7 @@ impl Tenure {
         if self.adopting && self.writer.is_idle() && !herd.has_news() {
             *herd = herd.transplant(cx, &self.shape);
             herd.recall_departed(&self.links);
+            self.doors.tell_all(cx.now, &mut herd.sim);
             self.interest.restart();
             self.adopting = false;
         }
@@ -199,6 +210,7 @@ impl Tenure {
             _ if self.then == Then::LetGo && self.writer.is_idle() => RegionState::Released,
             _ if !self.announced => RegionState::Claiming,
             _ if self.releasing => RegionState::Releasing,
+            _ if self.ends_by.is_some() => RegionState::Ending,
             Npcs::Live(_) if self.is_idle_for(cx, LINGER_S) => RegionState::Skipped,
             Npcs::Live(_) => RegionState::Awake,
             Npcs::Starting(_) | Npcs::Dormant { .. } => RegionState::Dormant,
@@ -214,6 +226,10 @@ impl Tenure {
             ..Default::default()
         };
         (self.announced && !self.is_quiet(cx)).then_some(holding)
+    }
+
+    pub fn is_occupied(&self) -> bool {
+        self.interest.has_player_in(self.shape.space)
     }
 
     fn is_quiet(&self, cx: &Context) -> bool {
@@ -242,7 +258,9 @@ impl Tenure {
 
     /// Takes its NPCs back from a replay of its own log, and appends to prove that the log is still its own.
     pub fn wake(&mut self, cx: &mut Context, stored: &Stored) -> Result<(), GroupError> {
-        self.npcs = Npcs::Starting(Herd::restore(cx, &self.shape, stored)?);
+        let mut herd = Herd::restore(cx, &self.shape, stored)?;
+        self.doors.tell_all(cx.now, &mut herd.sim);
+        self.npcs = Npcs::Starting(herd);
         self.write(cx, false);
         Ok(())
     }
@@ -252,13 +270,25 @@ impl Tenure {
         self.flush(cx);
     }
 
+    /// Stops its NPCs for good. It goes on repeating what game servers have not acknowledged, until [`Self::is_over`].
+    pub fn wind_up(&mut self, cx: &mut Context) {
+        self.ends_by.get_or_insert(cx.after(WIND_UP_S));
+    }
+
+    pub fn is_over(&self, cx: &Context) -> bool {
+        let is_settled = || self.tidings.is_settled() && self.links.oldest_us().is_none();
+        self.ends_by.is_some_and(|limit| self.writer.is_idle() && (cx.now >= limit || is_settled()))
+    }
+
     pub fn handle_presence(&mut self, cx: &Context, gateway: u64, tick: u64, presence: &RegionPresence) {
         self.interest.handle_presence(cx, gateway, tick, presence);
     }
 
     pub fn handle_offer(&mut self, cx: &mut Context, offer: &Offer) {
         self.stir(cx.now);
-        let (Npcs::Live(herd), false) = (&mut self.npcs, self.releasing) else { return };
+        let (Npcs::Live(herd), false) = (&mut self.npcs, self.releasing || self.ends_by.is_some()) else {
+            return;
+        };
         let region = self.shape.id;
         self.links.handle_offer(cx, offer, |group| {
             let refused = |error: &GroupError| tracing::error!(%region, from = offer.from, "cannot take in a handoff: {error}");
@@ -277,17 +307,16 @@ impl Tenure {
     /// An order that it cannot take now gets no answer, and its gateway sends it again. Call [`Self::flush`] after.
     pub fn handle_order(&mut self, cx: &mut Context, gateway: u64, order: &commands::Order) {
         let npc = order.target().npc;
+        let is_for_the_region = npc == 0 && order.region == Some(self.shape.id.0);
         if let Npcs::Live(herd) = &mut self.npcs
-            && !(self.releasing || self.adopting)
+            && !(self.releasing || self.adopting || self.ends_by.is_some())
             && self.tidings.has_room()
         {
             let outcome @ Some(_) = herd.obey(cx.now, order) else { return };
             herd.report(cx.now, &mut self.interest, &mut self.tidings);
-            self.tidings.add_outcome(
-                gateway,
-                outcomes::Outcome { source: order.source, outcome, ..Default::default() },
-            );
-        } else if !self.sleeps_with(npc) {
+            let (source, region) = (order.source, self.shape.id.0);
+            self.tidings.add_outcome(gateway, outcomes::Outcome { source, outcome, region });
+        } else if !(is_for_the_region || self.sleeps_with(npc)) {
             return;
         }
         self.stir(cx.now);
@@ -303,26 +332,18 @@ impl Tenure {
         &self.facts
     }
 
-    /// Call [`Self::flush`] after.
-    pub fn merge_world_facts(&mut self, facts: &WorldFacts) {
+    /// Takes what its node has heard of the world's facts and of its space's doors. Call [`Self::flush`] after.
+    pub fn merge_writes(&mut self, facts: &WorldFacts, doors: Option<&Doors>) {
         self.facts.merge(facts.writes());
+        doors.into_iter().for_each(|doors| self.doors.hear(doors));
     }
 
-    /// Answers a write to the world once all that this region has merged is stored. False if it is in no state to.
-    pub fn answer_world_write(
-        &mut self,
-        cx: &Context,
-        gateway: u64,
-        order: &commands::Order,
-        checked: Result<(), Refusal>,
-    ) -> bool {
+    /// Sends `outcome` once all that this region has merged is stored. False if it is in no state to.
+    pub fn answer_write(&mut self, cx: &Context, gateway: u64, source: u64, outcome: &Outcome) -> bool {
         let can_answer = self.holding(cx).is_some() && self.tidings.has_room();
         if can_answer {
-            let outcome = Some(outcome_of(order, checked.map(|()| outcome::Result::Applied)));
-            self.tidings.add_outcome(
-                gateway,
-                outcomes::Outcome { source: order.source, outcome, ..Default::default() },
-            );
+            let (outcome, region) = (Some(outcome.clone()), self.shape.id.0);
+            self.tidings.add_outcome(gateway, outcomes::Outcome { source, outcome, region });
         }
         can_answer
     }
@@ -338,6 +359,7 @@ impl Tenure {
         }
         self.links.commit(cx);
         self.tidings.commit(cx);
+        self.doors.commit(cx);
         let placeholder = Npcs::Dormant { ids: Vec::new(), wanted: false };
         self.npcs = match std::mem::replace(&mut self.npcs, placeholder) {
             Npcs::Live(herd) if self.then == Then::Sleep => {
@@ -360,13 +382,13 @@ impl Tenure {
     /// Starts an append if one is called for and none is in flight.
     pub fn flush(&mut self, cx: &mut Context) {
         let herd_has_news = matches!(&self.npcs, Npcs::Live(herd) if herd.has_news());
-        let facts_are_news = self.facts.revision() > self.written_facts_revision;
+        let writes_are_news = self.facts.revision() > self.written_facts_revision || self.doors.has_news();
         if !self.writer.is_idle() || self.then == Then::LetGo || self.wants_log() {
             // Whatever is waiting goes in the next.
         } else if self.releasing {
             self.then = Then::LetGo;
             self.write(cx, true);
-        } else if herd_has_news || facts_are_news || self.links.has_news() || self.tidings.has_news() {
+        } else if herd_has_news || writes_are_news || self.links.has_news() || self.tidings.has_news() {
             self.write(cx, false);
         }
     }
@@ -380,6 +402,7 @@ impl Tenure {
         }
         self.links.write(&mut changes, is_checkpoint);
         self.tidings.write(&mut changes, is_checkpoint);
+        self.doors.write(&mut changes, is_checkpoint);
         if is_checkpoint || self.facts.revision() > self.written_facts_revision {
             changes.world_facts = self.facts.writes().cloned().collect();
             self.written_facts_revision = self.facts.revision();
@@ -402,10 +425,15 @@ impl Tenure {
         }
         self.links.handle_timeout(cx);
         self.tidings.handle_timeout(cx);
+        if self.ends_by.is_some() {
+            self.flush(cx);
+            return 0;
+        }
         if let Npcs::Live(herd) = &mut self.npcs {
             herd.learn(cx.now, &self.facts);
             herd.dispatch.handle_timeout(cx, &herd.sim);
         }
+        self.move_doors(cx);
         if !plan.may_rest
             || !self.interest.is_empty()
             || self.simulation().is_some_and(Simulation::is_restless)
@@ -417,17 +445,33 @@ impl Tenure {
 
         let started = Instant::now();
         self.mind_borders(cx);
-        if let (true, Npcs::Live(herd)) = (plan.churn, &mut self.npcs) {
+        let is_instance = self.shape.space.is_instance();
+        if let (true, Npcs::Live(herd)) = (plan.churn && !is_instance, &mut self.npcs) {
             herd.pass_on(cx, &mut self.links, self.shape.id);
         }
         self.flush(cx);
         if self.writer.is_idle() && awake && cx.now >= self.heartbeat_at {
             self.write(cx, false);
-        } else if is_its_turn && self.writer.is_idle() && self.is_idle_for(cx, DORMANT_AFTER_S) {
+        } else if is_its_turn
+            && !is_instance
+            && self.writer.is_idle()
+            && self.is_idle_for(cx, DORMANT_AFTER_S)
+        {
             self.try_to_sleep(cx);
         }
         cx.effects.stats.phases.log += started.elapsed();
         work
+    }
+
+    /// NPCs in a skipped region walk on without thinking, so a door that moves near them is a reason to run.
+    fn move_doors(&mut self, cx: &Context) {
+        let Npcs::Live(herd) = &mut self.npcs else { return };
+        let near =
+            self.shape.rect.padded(cx.world.border_margin_m + self.overhang_m + cx.world.rules.reach_m);
+        let moved = self.doors.tell(cx.now, &mut herd.sim);
+        if moved.into_iter().any(|door| door.overlaps(near)) {
+            self.stir(cx.now);
+        }
     }
 
     fn simulate(&mut self, cx: &mut Context, plan: TickPlan, scratch: &mut Scratch) -> u64 {

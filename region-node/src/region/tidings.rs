@@ -61,6 +61,11 @@ impl Tidings {
         }
     }
 
+    /// Whether game servers have acknowledged all that there is to tell them.
+    pub fn is_settled(&self) -> bool {
+        self.deaths.is_empty() && self.writing.deaths.is_empty() && !self.has_news()
+    }
+
     pub fn has_news(&self) -> bool {
         !(self.unwritten.deaths.is_empty()
             && self.unwritten.outcomes.is_empty()

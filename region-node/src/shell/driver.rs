@@ -8,7 +8,8 @@ use anyhow::bail;
 use throng_cluster::{Ferry, Readiness, Store, WorldClock};
 use throng_proto::Address;
 use throng_proto::coordinator::{
-    Explanation, HeartbeatRequest, HeartbeatResponse, RegionReport, RegionState, WorldVersions,
+    Explanation, HeartbeatRequest, HeartbeatResponse, InspectResponse, RegionReport, RegionState,
+    WorldVersions,
 };
 use throng_spatial::{NpcId, RegionId};
 use throng_world::World;
@@ -58,6 +59,7 @@ pub struct Driver {
     worlds: BTreeMap<u64, Arc<World>>,
     newest_world: u64,
     explanations: Vec<Explanation>,
+    inspections: Vec<InspectResponse>,
     reads: Arc<Semaphore>,
     subscriptions: HashMap<RegionId, AbortHandle>,
     /// Why the coordinator cannot be reached, if it cannot.
@@ -76,6 +78,7 @@ impl Driver {
             worlds: BTreeMap::new(),
             newest_world: world_version,
             explanations: Vec::new(),
+            inspections: Vec::new(),
             reads: Arc::new(Semaphore::new(CONCURRENT_READS)),
             subscriptions: HashMap::new(),
             coordinator_trouble: Some("the coordinator to admit this node".to_owned()),
@@ -160,7 +163,8 @@ impl Driver {
         self.unsettled |= self.node.handle_assignment(now_us, &answer.tenures);
         let found = answer.inquiries.into_iter().filter_map(|npc| self.node.explain(now_us, NpcId(npc)));
         self.explanations = found.map(|(region, explanation)| describe(region, explanation)).collect();
-        self.unsettled |= !self.explanations.is_empty();
+        self.inspections = answer.inspections.into_iter().filter_map(|id| self.node.inspect(id)).collect();
+        self.unsettled |= !(self.explanations.is_empty() && self.inspections.is_empty());
     }
 
     fn tick(&mut self) {
@@ -230,6 +234,8 @@ impl Driver {
             report.world =
                 Some(WorldVersions { active: self.node.world_version(), staged: self.newest_world });
             report.explanations = std::mem::take(&mut self.explanations);
+            report.inspections = std::mem::take(&mut self.inspections);
+            report.crossings = self.node.crossings();
             report.degradation_level = self.node.degradation_level().into();
             report.tick_us = self.node.mean_tick_us() as u32;
             report.logged_us = self.node.logged_us();

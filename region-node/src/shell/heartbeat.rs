@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use throng_cluster::{CoordinatorClient, RETRY_INTERVAL, WorldClock, cause, fetch_worlds, is_refusal};
-use throng_proto::coordinator::HeartbeatRequest;
+use throng_proto::coordinator::{HeartbeatRequest, HeartbeatResponse};
 use tokio::sync::{mpsc, watch};
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::Status;
@@ -67,11 +67,31 @@ async fn listen(
     inbox: &mpsc::Sender<Event>,
 ) -> Result<(), Status> {
     let mut answers = coordinator.heartbeat(ReceiverStream::new(beats)).await?.into_inner();
-    while let Some(answer) = answers.message().await? {
-        clock.observe(answer.world_us);
-        let wanted = answer.world.unwrap_or_default();
-        for (files, summary) in fetch_worlds(coordinator, wanted, worlds).await {
-            match tokio::task::block_in_place(|| compile(files)) {
+    // Each answer replaces the last, so they are read on while a world is fetched. Unread, they would stop the stream.
+    let (hear, latest) = watch::channel(HeartbeatResponse::default());
+    let read = async {
+        while let Some(answer) = answers.message().await? {
+            clock.observe(answer.world_us);
+            hear.send_replace(answer);
+        }
+        Err(Status::unavailable("it closed the stream"))
+    };
+    tokio::try_join!(read, pass_on(coordinator, latest, worlds, inbox)).map(|((), ())| ())
+}
+
+/// Passes on each answer, after any world that it names.
+async fn pass_on(
+    coordinator: &mut CoordinatorClient,
+    mut answers: watch::Receiver<HeartbeatResponse>,
+    worlds: &mut Vec<u64>,
+    inbox: &mpsc::Sender<Event>,
+) -> Result<(), Status> {
+    while answers.changed().await.is_ok() {
+        let answer = answers.borrow_and_update().clone();
+        // The stream may break at any moment, so a world counts as known only once it is passed on.
+        let (wanted, mut known) = (answer.world.unwrap_or_default(), worlds.clone());
+        for (files, summary) in fetch_worlds(coordinator, wanted, &mut known).await {
+            match compile(files).await {
                 Ok(world) => drop(inbox.send(Event::World(summary.version, world)).await),
                 Err(error) if summary.version == wanted.active => {
                     return Err(Status::failed_precondition(format!("{error:#}")));
@@ -80,7 +100,8 @@ async fn listen(
                 Err(error) => tracing::error!("a pushed world is refused: {error:#}"),
             }
         }
+        *worlds = known;
         inbox.send(Event::Assignment(answer)).await.ok();
     }
-    Err(Status::unavailable("it closed the stream"))
+    Ok(())
 }

@@ -8,13 +8,14 @@ use throng_proto::coordinator::{RegionReport, RegionState};
 
 use crate::{Backlog, Node};
 
-const STATES: [RegionState; 6] = [
+const STATES: [RegionState; 7] = [
     RegionState::Claiming,
     RegionState::Awake,
     RegionState::Skipped,
     RegionState::Dormant,
     RegionState::Releasing,
     RegionState::Damaged,
+    RegionState::Ending,
 ];
 
 pub struct NodeMetrics {
@@ -26,7 +27,7 @@ pub struct NodeMetrics {
     level: Gauge,
     npcs: Gauge,
     thinks: [Counter; 4],
-    regions: [Gauge; 6],
+    regions: [Gauge; STATES.len()],
     regions_lost: Counter,
     handoffs: [Counter; 2],
     handoff_seconds: Histogram,

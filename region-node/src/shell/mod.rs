@@ -61,7 +61,7 @@ pub async fn run(
     let Some(started) = stop.run_until_cancelled(start_up).await else { return Ok(()) };
     let (backend, membership) = started?;
     let Membership { coordinator, incarnation, origin_unix_us, clock, files, summary } = membership;
-    let world = compile(files)?;
+    let world = compile(files).await?;
     tracing::info!(node = config.name, world = world.name, "joined the cluster");
 
     let threads = rayon::ThreadPoolBuilder::new()
@@ -99,7 +99,9 @@ pub async fn run(
     on_own_thread("tick", Driver::new(node, summary.version, ports).run(events, stop)).await
 }
 
-fn compile(files: WorldFiles) -> anyhow::Result<Arc<World>> {
+/// A large map takes seconds, which heartbeats must not wait for.
+async fn compile(files: WorldFiles) -> anyhow::Result<Arc<World>> {
     let files = Files::from_contents(files.files.into_iter().map(|file| (file.path, file.contents)));
-    World::compile(&files).map(Arc::new).context("this release cannot read the cluster's world")
+    let world = tokio::task::spawn_blocking(move || World::compile(&files)).await?;
+    world.map(Arc::new).context("this release cannot read the cluster's world")
 }

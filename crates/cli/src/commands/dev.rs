@@ -97,11 +97,7 @@ pub async fn dev(flags: Dev) -> anyhow::Result<()> {
 
     // Each stage stops before the one that it depends on, so nothing complains on the way down.
     let [mut players, mut edge, mut nodes, mut core] = std::array::from_fn(|_| Stage::default());
-    core.tasks.spawn(coordinator.run(
-        std::future::ready(Ok(backend.store.clone())),
-        Some(files),
-        core.stop.clone(),
-    ));
+    core.tasks.spawn(coordinator.run(connected(), Some(files), core.stop.clone()));
     let start_the_rest = async {
         until(|| coordinator_ready.is_ready()).await;
         let mut pool = Nodes::new(grpc_url.clone(), secret.clone(), backend.clone(), nodes.stop.clone());

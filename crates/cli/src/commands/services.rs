@@ -72,7 +72,7 @@ pub async fn coordinator(flags: Coordinator) -> anyhow::Result<()> {
     let server = throng_coordinator::Server::new(secret, readiness.clone());
     listeners.grpc(bind_tcp("--grpc", flags.grpc).await?, server.routes(Routes::default()));
     listeners.http(flags.http, vec![readiness.clone()], axum::Router::new()).await?;
-    listeners.serve(server.run(async { Ok(connect(&flags.nats, &readiness).await?.store) }, seed, stop)).await
+    listeners.serve(server.run(connect(&flags.nats, &readiness), seed, stop)).await
 }
 
 pub async fn node(flags: Node) -> anyhow::Result<()> {

@@ -8,6 +8,7 @@ use anyhow::{Context, anyhow};
 use serde_json::json;
 use throng_cluster::{CoordinatorClient, RETRY_INTERVAL, Role, Secret, cause, coordinator_client};
 use throng_proto::coordinator::{DrainRequest, RegionState, RegionStatus, StatusRequest, StatusResponse};
+use throng_spatial::SpaceId;
 
 use super::{print, secret_or_development, thousands};
 use crate::arguments::{CoordinatorUrl, Drain, Status};
@@ -77,6 +78,10 @@ fn unowned(status: &StatusResponse) -> usize {
     status.regions.iter().filter(|region| region.node.is_empty()).count()
 }
 
+fn is_instance(region: &RegionStatus) -> bool {
+    SpaceId(region.shape.unwrap_or_default().space).is_instance()
+}
+
 fn to_json(status: &StatusResponse) -> serde_json::Value {
     let nodes = status.nodes.iter().map(|node| {
         json!({
@@ -90,8 +95,11 @@ fn to_json(status: &StatusResponse) -> serde_json::Value {
         })
     });
     let placement = status.regions.iter().map(|region| {
+        let shape = region.shape.unwrap_or_default();
         json!({
-            "region": region.shape.unwrap_or_default().region,
+            "region": shape.region,
+            "space": shape.space,
+            "map": status.maps.get(shape.map as usize),
             "node": Some(&region.node).filter(|node| !node.is_empty()),
             "epoch": region.epoch,
             "state": region.state().label(),
@@ -105,6 +113,7 @@ fn to_json(status: &StatusResponse) -> serde_json::Value {
         "nodes": nodes.collect::<Vec<_>>(),
         "regions": status.regions.len(),
         "regions_unowned": unowned(status),
+        "instances": status.regions.iter().filter(|region| is_instance(region)).count(),
         "npcs": status.npcs,
         "gateways": status.gateways,
         "clients": status.clients,
@@ -148,28 +157,51 @@ fn describe(status: &StatusResponse) -> Result<String, std::fmt::Error> {
     }
     write!(
         text,
-        "\n{}\nA capital is an awake region, a small letter a resting one, . unowned and ! damaged.",
-        map(status)
+        "\n{}A capital is an awake region, a small letter a resting one, . unowned and ! damaged.",
+        maps(status)
     )?;
     Ok(text)
 }
 
-fn map(status: &StatusResponse) -> String {
-    // Coordinates are not negative, so their bits are in the order of their values.
-    let mut rows = BTreeMap::<u32, Vec<char>>::new();
+/// Each map's regions as they lie, or its instances in a block.
+fn maps(status: &StatusResponse) -> String {
+    let mut by_map = BTreeMap::<u32, Vec<&RegionStatus>>::new();
     for region in &status.regions {
-        let holder = status.nodes.iter().position(|node| node.name == region.node).map(letter);
-        rows.entry(region.shape.unwrap_or_default().min_y.to_bits()).or_default().push(
-            match (holder, region.state()) {
-                (_, RegionState::Damaged) => '!',
-                (None, _) => '.',
-                (Some(letter), RegionState::Skipped | RegionState::Dormant) => letter.to_ascii_lowercase(),
-                (Some(letter), _) => letter,
-            },
-        );
+        by_map.entry(region.shape.unwrap_or_default().map).or_default().push(region);
     }
-    let columns = rows.values().map(Vec::len).max().unwrap_or(1);
+    let draw = |(&map, regions): (&u32, &Vec<&RegionStatus>)| {
+        let name = status.maps.get(map as usize).map_or("", String::as_str);
+        let marks = regions.iter().map(|region| mark(status, region));
+        if is_instance(regions[0]) {
+            let rows: Vec<_> = marks.collect::<Vec<_>>().chunks(MAP_COLUMNS).map(<[char]>::to_vec).collect();
+            return format!("Instances of {name:?}: {}\n{}\n", thousands(regions.len() as u64), grid(&rows));
+        }
+        // Coordinates are not negative, so their bits are in the order of their values.
+        let mut rows = BTreeMap::<u32, Vec<char>>::new();
+        for (region, mark) in regions.iter().zip(marks) {
+            rows.entry(region.shape.unwrap_or_default().min_y.to_bits()).or_default().push(mark);
+        }
+        let heading = if by_map.len() > 1 { format!("Map {name:?}\n") } else { String::new() };
+        format!("{heading}{}\n", grid(&rows.into_values().collect::<Vec<_>>()))
+    };
+    by_map.iter().map(draw).collect()
+}
+
+fn mark(status: &StatusResponse, region: &RegionStatus) -> char {
+    let holder = status.nodes.iter().position(|node| node.name == region.node).map(letter);
+    match (holder, region.state()) {
+        (_, RegionState::Damaged) => '!',
+        (None, _) => '.',
+        (Some(letter), RegionState::Skipped | RegionState::Dormant | RegionState::Ending) => {
+            letter.to_ascii_lowercase()
+        }
+        (Some(letter), _) => letter,
+    }
+}
+
+fn grid(rows: &[Vec<char>]) -> String {
+    let columns = rows.iter().map(Vec::len).max().unwrap_or(1);
     let (step, gap) = (columns.div_ceil(MAP_COLUMNS), if columns * 2 <= MAP_COLUMNS { " " } else { "" });
     let line = |row: &Vec<char>| row.iter().step_by(step).map(char::to_string).collect::<Vec<_>>().join(gap);
-    rows.values().step_by(step).map(|row| format!("   {}\n", line(row))).collect()
+    rows.iter().step_by(step).map(|row| format!("   {}\n", line(row))).collect()
 }

@@ -9,6 +9,7 @@ mod dev;
 mod failover;
 mod game_api;
 mod harness;
+mod instances;
 mod live;
 mod overload;
 mod packets;

@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 use std::ops::{Deref, DerefMut};
 
 pub use throng_client::{Entity, EntityId, Event};
+pub use throng_proto::coordinator::{RegionState, RegionStatus};
 pub use throng_proto::game::{self, Life, PlayRequest, PlayResponse, outcome};
 pub use throng_sim::{Group, Npc};
 pub use throng_spatial::{NpcId, PlayerId, Rect, RegionId, Vec2};
@@ -27,6 +28,7 @@ pub fn at(x: f32, y: f32) -> Vec2 {
 
 #[derive(Clone, Copy)]
 pub struct Puppet {
+    pub space: u32,
     pub position: Vec2,
     pub velocity: Vec2,
 }
@@ -83,7 +85,11 @@ impl Play {
     }
 
     pub fn place(&mut self, player: u64, position: Vec2) {
-        self.puppets.insert(player, Puppet { position, velocity: Vec2::ZERO });
+        self.place_in(0, player, position);
+    }
+
+    pub fn place_in(&mut self, space: u32, player: u64, position: Vec2) {
+        self.puppets.insert(player, Puppet { space, position, velocity: Vec2::ZERO });
     }
 
     pub fn walk(&mut self, player: u64, velocity: Vec2) {
@@ -103,7 +109,7 @@ impl Play {
             puppet.position = bounds.clamp(puppet.position + puppet.velocity / 10.0);
             let [position, velocity] =
                 [puppet.position, puppet.velocity].map(|ground| Some(ground.extend(0.0).into()));
-            game::Player { id, position, velocity, ..Default::default() }
+            game::Player { id, space: puppet.space, position, velocity, ..Default::default() }
         };
         let players = self.puppets.iter_mut().map(report).collect();
         self.send(PlayRequest { players, ..Default::default() });
@@ -143,6 +149,32 @@ impl Play {
         command
     }
 
+    /// Sends a command that names no NPC, and returns its number.
+    pub fn issue(&mut self, kind: game::command::Kind) -> u64 {
+        self.last_command += 1;
+        let command = game::Command { command: self.last_command, kind: Some(kind), ..Default::default() };
+        self.send(PlayRequest { commands: vec![command], ..Default::default() });
+        self.last_command
+    }
+
+    pub fn await_outcome(&mut self, command: u64) -> game::Outcome {
+        self.until("the command is answered", |play| play.outcome(command).is_some());
+        self.heard(|response| &response.outcomes).into_iter().find(|it| it.command == command).unwrap()
+    }
+
+    #[track_caller]
+    pub fn apply(&mut self, kind: game::command::Kind) -> game::Outcome {
+        let command = self.issue(kind);
+        let outcome = self.await_outcome(command);
+        assert_eq!(outcome.result(), outcome::Result::Applied, "{outcome:?}");
+        outcome
+    }
+
+    #[track_caller]
+    pub fn set_door(&mut self, space: u32, name: &str, open: bool) {
+        self.apply(game::command::Kind::Door(game::DoorState { space, name: name.to_owned(), open }));
+    }
+
     /// Everything of one kind that the game server has heard so far.
     pub fn heard<T: Clone>(&mut self, list: impl Fn(&PlayResponse) -> &Vec<T>) -> Vec<T> {
         self.testbed.game(self.game).responses.iter().flat_map(|response| list(response).clone()).collect()
@@ -176,7 +208,21 @@ impl Play {
     }
 
     pub fn owner(&self, region: u32) -> String {
-        self.cluster.status().regions[region as usize].node.clone()
+        self.region(region).expect("there is such a region").node
+    }
+
+    pub fn region(&self, region: u32) -> Option<RegionStatus> {
+        self.cluster.status().regions.into_iter().find(|status| status.shape.unwrap().region == region)
+    }
+
+    /// Kills the node that holds a region, starts one named `fresh`, and waits until every region is owned again.
+    pub fn kill_the_owner_of(&mut self, region: u32, fresh: &str) {
+        let owner = self.owner(region);
+        self.cluster.kill_node(&owner);
+        self.cluster.start_node(fresh);
+        self.until("its regions are taken over", |play| {
+            play.cluster.status().regions.iter().all(|region| !["", &owner].contains(&&*region.node))
+        });
     }
 
     pub fn seen(&mut self, client: ClientIndex, npc: NpcId) -> Option<&Entity> {

@@ -6,7 +6,6 @@ use game::command::Kind;
 use game::fact::Value::{self, Flag, Number};
 use game::refusal::Reason;
 use outcome::Result::{Applied, Refused, StaleLife};
-use throng_proto::coordinator::RegionState;
 
 use crate::harness::*;
 

@@ -1,5 +1,3 @@
-use throng_proto::coordinator::RegionState;
-
 use crate::harness::*;
 
 const VALLEY: &str = "size: [2000m, 500m]\nregions: { columns: 4, rows: 1 }\narchetypes: { wolf: { sight: 5m }, rare: { wander: 0m, corpse: 1h } }

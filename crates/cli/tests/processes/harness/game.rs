@@ -2,7 +2,9 @@ use std::collections::BTreeMap;
 
 use throng_cluster::{Role, grpc_channel};
 use throng_proto::game::game_service_client::GameServiceClient;
-use throng_proto::game::{Damage, Hello, Life, Npc, PlayRequest, PlayResponse, Player, Vector, outcome};
+use throng_proto::game::{
+    Command, Damage, Hello, Life, Npc, Outcome, PlayRequest, PlayResponse, Player, Vector, command, outcome,
+};
 use tokio::sync::{mpsc, watch};
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::{Request, Status};
@@ -87,6 +89,15 @@ impl Game {
     #[track_caller]
     pub fn hears(&self, what: &str, holds: impl Fn(&Heard) -> bool) -> Heard {
         wait_for(what, || self.heard.borrow().clone(), holds)
+    }
+
+    /// Sends a command that names no NPC, and waits for its outcome.
+    #[track_caller]
+    pub fn command(&self, command: u64, kind: command::Kind) -> Outcome {
+        let commands = vec![Command { command, kind: Some(kind), ..Command::default() }];
+        self.send(PlayRequest { commands, ..Default::default() });
+        let find = |heard: &Heard| heard.all.outcomes.iter().find(|it| it.command == command).cloned();
+        find(&self.hears("an outcome", |heard| find(heard).is_some())).unwrap()
     }
 
     /// Returns once all of it has taken effect and is stored.

@@ -1,0 +1,230 @@
+//! Game servers' commands to create and destroy instances.
+//!
+//! A command leaves a receipt, which is stored together with its effect. A repeat finds the receipt, so the command
+//! takes effect once however often it comes, and whenever the coordinator restarts.
+
+use std::collections::BTreeMap;
+
+use prost::Message;
+use throng_proto::bus::commands::{Order, order::What};
+use throng_proto::bus::{self, Outcomes, envelope::Body, outcomes};
+use throng_proto::coordinator::stored_state::{self, Receipt};
+use throng_proto::coordinator::{RegionShape, RegionState, StoredState, WorldSummary};
+use throng_proto::game::{self, MapHeading, Outcome, command::Kind, outcome, refusal::Reason};
+use throng_proto::{Address, Letter, batches};
+use throng_spatial::SpaceId;
+
+use crate::regions::Region;
+
+/// With these and all else at their limits, the coordinator's state still fits in one value of the store.
+pub const MAX_INSTANCES: usize = 4096;
+/// A command past it goes unanswered until there is room. It allows over 300 a second.
+pub const MAX_RECEIPTS: usize = 4096;
+const SECOND_US: u64 = 1_000_000;
+/// An instance that has run this long with no player in it is destroyed.
+const ABANDONED_US: u64 = 600 * SECOND_US;
+/// A receipt outlasts its command by this, in case the clock steps back at a restart.
+const RECEIPT_MARGIN_S: u64 = 2;
+/// Gateways give a command 10 s. One that claims much longer would tie up its receipt.
+const LONGEST_COMMAND_S: u64 = 60;
+const ANNOUNCE_US: u64 = SECOND_US;
+/// In letters. No node or gateway has this incarnation.
+const SENDER: u64 = 0;
+
+/// A game server, and one of its commands.
+type CommandKey = (u64, u64);
+
+pub struct Instances {
+    maps: Vec<MapHeading>,
+    tick_hz: u64,
+    created: u32,
+    revision: u64,
+    receipts: BTreeMap<CommandKey, Receipt>,
+    /// By gateway. Each waits until what it reports is stored.
+    answers: BTreeMap<(u64, CommandKey), Outcome>,
+    announced_revision: u64,
+    announce_at_us: u64,
+}
+
+impl Instances {
+    pub fn restore(world: &WorldSummary, stored: &StoredState) -> Instances {
+        Instances {
+            maps: world.maps.iter().map(|map| map.heading.clone().unwrap_or_default()).collect(),
+            tick_hz: world.tick_hz.into(),
+            created: stored.instances_created,
+            revision: stored.instances_revision,
+            receipts: stored.receipts.iter().map(|&receipt| (key_of(&receipt), receipt)).collect(),
+            answers: BTreeMap::new(),
+            announced_revision: 0,
+            announce_at_us: 0,
+        }
+    }
+
+    pub fn map_names(&self) -> Vec<String> {
+        self.maps.iter().map(|map| map.name.clone()).collect()
+    }
+
+    pub fn region(&self, stored: stored_state::Region) -> Region {
+        let stored_state::Region { region, map, .. } = stored;
+        let size = self.maps.get(map as usize).and_then(|map| map.size).unwrap_or_default();
+        let shape =
+            RegionShape { region, space: region, map, min_x: 0.0, min_y: 0.0, max_x: size.x, max_y: size.y };
+        Region::new(shape, None, Some(stored))
+    }
+
+    /// Its part of the state to store.
+    pub fn stored(&self) -> StoredState {
+        StoredState {
+            instances_created: self.created,
+            instances_revision: self.revision,
+            receipts: self.receipts.values().copied().collect(),
+            ..StoredState::default()
+        }
+    }
+
+    pub fn handle_order(&mut self, now_tick: u64, regions: &mut Vec<Region>, gateway: u64, order: &Order) {
+        let Some(What::Command(game::Command { kind: Some(kind), .. })) = &order.what else { return };
+        let (key, expires_tick) = ((order.source, order.number()), order.expires_tick);
+        if !(now_tick..=now_tick + LONGEST_COMMAND_S * self.tick_hz).contains(&expires_tick) {
+            return;
+        }
+        let mut receipt = match self.receipts.get(&key) {
+            Some(&receipt) => receipt,
+            None if self.receipts.len() >= MAX_RECEIPTS => return,
+            None => {
+                let done = match kind {
+                    Kind::CreateInstance(map) => self.create(regions, map),
+                    Kind::DestroyInstance(space) => self.destroy(regions, *space).map(|()| 0),
+                    _ => return,
+                };
+                let (created, refusal) = (done.unwrap_or(0), done.err().unwrap_or_default().into());
+                Receipt { source: key.0, command: key.1, expires_tick, created, refusal }
+            }
+        };
+        receipt.expires_tick = receipt.expires_tick.max(expires_tick);
+        self.receipts.insert(key, receipt);
+        if self.answers.len() < MAX_RECEIPTS {
+            self.answers.insert((gateway, key), self.outcome(kind, &receipt));
+        }
+    }
+
+    fn create(&mut self, regions: &mut Vec<Region>, name: &str) -> Result<u32, Reason> {
+        let map = self.maps.iter().position(|map| map.instanced && map.name.eq_ignore_ascii_case(name));
+        let map = map.ok_or(Reason::UnknownMap)? as u32;
+        if self.has_used_every_id() || count(regions) >= MAX_INSTANCES {
+            return Err(Reason::OverLimit);
+        }
+        let region = SpaceId::FIRST_INSTANCE.0 + self.created;
+        (self.created, self.revision) = (self.created + 1, self.revision + 1);
+        regions.push(self.region(stored_state::Region { region, map, ..Default::default() }));
+        Ok(region)
+    }
+
+    fn has_used_every_id(&self) -> bool {
+        self.created > SpaceId::LAST_INSTANCE.0 - SpaceId::FIRST_INSTANCE.0
+    }
+
+    fn destroy(&mut self, regions: &mut [Region], space: u32) -> Result<(), Reason> {
+        let index = regions.binary_search_by_key(&space, |region| region.shape.region).ok();
+        let region = index.map(|index| &mut regions[index]);
+        let region = region.filter(|region| region.is_instance() && !region.stored.ending);
+        region.ok_or(Reason::UnknownInstance)?.stored.ending = true;
+        self.revision += 1;
+        Ok(())
+    }
+
+    fn outcome(&self, kind: &Kind, receipt: &Receipt) -> Outcome {
+        let mut outcome = Outcome { command: receipt.command, space: receipt.created, ..Outcome::default() };
+        let message = match (receipt.refusal(), kind) {
+            (Reason::Unspecified, _) => {
+                return Outcome { result: outcome::Result::Applied.into(), ..outcome };
+            }
+            (Reason::UnknownMap, Kind::CreateInstance(name)) => {
+                let known = self.maps.iter().filter(|map| map.instanced).map(|map| &map.name);
+                format!("no instanced map is named `{name:.64}`; there are {:?}", known.collect::<Vec<_>>())
+            }
+            (Reason::UnknownInstance, Kind::DestroyInstance(space)) => {
+                format!("space {space} is no instance, or has ended")
+            }
+            _ if self.has_used_every_id() => "every id that an instance can have has been used".to_owned(),
+            _ => format!("there are {MAX_INSTANCES} instances, which is the limit"),
+        };
+        outcome.set_result(outcome::Result::Refused);
+        Outcome { refusal: Some(game::Refusal { reason: receipt.refusal, message }), ..outcome }
+    }
+
+    /// Forgets what is over, and destroys the instances that nobody wants.
+    pub fn expire(&mut self, now_tick: u64, regions: &mut Vec<Region>) {
+        let margin_ticks = RECEIPT_MARGIN_S * self.tick_hz;
+        let expired =
+            self.receipts.extract_if(.., |_, receipt| now_tick > receipt.expires_tick + margin_ticks);
+        let created: Vec<u32> = expired.map(|(_, receipt)| receipt.created).collect();
+        self.answers.retain(|(_, key), _| self.receipts.contains_key(key));
+        for region in regions.iter_mut().filter(|region| region.is_instance() && !region.stored.ending) {
+            // No node claimed it in time, so its game server was never told of it.
+            let is_stillborn = !region.stored.existed && created.contains(&region.shape.region);
+            if is_stillborn || region.vacant_us >= ABANDONED_US {
+                tracing::info!(space = region.shape.space, "an instance has expired");
+                (region.stored.ending, self.revision) = (true, self.revision + 1);
+            }
+        }
+        let before = regions.len();
+        regions.retain(|region| !(region.is_instance() && region.state == RegionState::Ended));
+        self.revision += u64::from(regions.len() < before);
+    }
+
+    /// What gateways are to be told, given that `stored` is.
+    pub fn poll_letters(&mut self, now_us: u64, stored: &StoredState) -> Vec<Letter> {
+        let answers: Vec<_> = self.answers.extract_if(.., |(_, key), _| is_settled(stored, *key)).collect();
+        let mut letters = Vec::new();
+        // Each answer goes behind a list, since the list that it rests on may have been lost.
+        if !answers.is_empty()
+            || stored.instances_revision != self.announced_revision
+            || now_us >= self.announce_at_us
+        {
+            (self.announced_revision, self.announce_at_us) =
+                (stored.instances_revision, now_us + ANNOUNCE_US);
+            letters.push(Letter::new(SENDER, Address::AllGateways, Body::Instances(self.list(stored))));
+        }
+        for same_gateway in answers.chunk_by(|((a, _), _), ((b, _), _)| a == b) {
+            let to = Address::Gateway(same_gateway[0].0.0);
+            let outcomes = same_gateway.iter().map(|((_, (source, _)), outcome)| outcomes::Outcome {
+                source: *source,
+                outcome: Some(outcome.clone()),
+                region: outcome.space,
+            });
+            let batches = batches(outcomes, |outcome| 4 + outcome.encoded_len());
+            letters.extend(
+                batches.map(|outcomes| Letter::new(SENDER, to, Body::Outcomes(Outcomes { outcomes }))),
+            );
+        }
+        letters
+    }
+
+    fn list(&self, stored: &StoredState) -> bus::Instances {
+        let instances = stored.regions.iter().filter(|region| SpaceId(region.region).is_instance());
+        let instances = instances.map(|region| game::Instance {
+            space: region.region,
+            map: self.maps.get(region.map as usize).map(|map| map.name.clone()).unwrap_or_default(),
+            ended: region.ending,
+        });
+        bus::Instances { revision: stored.instances_revision, instances: instances.collect() }
+    }
+}
+
+/// `regions` are in order of id, which puts instances last. Those that are ending count.
+pub fn count(regions: &[Region]) -> usize {
+    regions.len() - regions.partition_point(|region| !region.is_instance())
+}
+
+fn key_of(receipt: &Receipt) -> CommandKey {
+    (receipt.source, receipt.command)
+}
+
+/// Whether a command's receipt is stored, and any instance that it created has been claimed.
+fn is_settled(stored: &StoredState, key: CommandKey) -> bool {
+    let Ok(index) = stored.receipts.binary_search_by_key(&key, key_of) else { return false };
+    let created = stored.receipts[index].created;
+    let region = stored.regions.binary_search_by_key(&created, |region| region.region).ok();
+    created == 0 || region.is_none_or(|index| stored.regions[index].existed)
+}
