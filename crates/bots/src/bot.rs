@@ -1,12 +1,17 @@
 use std::f32::consts::TAU;
 use std::ops::Range;
 
-use throng_client::{Entity, EntityId, Input, NpcId, Rect, Session, Vec2, View, WorldTime};
+use throng_client::{EntityId, Input, NpcId, PlayerId, Rect, Session, SpaceId, Vec2};
+
+use crate::dice::Dice;
+use crate::messages::{Message, RoundResult, Rules};
+use crate::pilot;
 
 /// The referee's own reach.
 const REACH_M: f32 = 3.0;
 /// Well inside the reach, since both positions are a little stale.
 const STAND_OFF_M: f32 = 1.5;
+const SHOT_RANGE_M: f32 = 15.0;
 const HUNT_RANGE_M: f32 = 25.0;
 const HUNT_CHANCE: f32 = 0.3;
 /// Long enough for a kill, and short enough to give up on an NPC that outruns it.
@@ -15,15 +20,35 @@ const STROLL_S: Range<f32> = 2.0..6.0;
 /// Turns are gentle, so that a bot covers ground and crosses borders.
 const MAX_TURN: f32 = TAU / 6.0;
 const EDGE_MARGIN_M: f32 = 10.0;
-const ATTACK_BUTTON: u16 = 1;
+/// A bot has no map. It knows a wall by getting on at less than half the referee's usual speed.
+const BLOCKED_M_PER_S: f32 = 2.5;
+/// Longer than it takes for an input to show.
+const BLOCKED_US: u64 = 600_000;
+const DOOR_CHANCE: f32 = 0.5;
+const STRIKE_BUTTON: u16 = 1;
+const SHOOT_BUTTON: u16 = 2;
+const USE_BUTTON: u16 = 4;
+const READY_BUTTON: u16 = 8;
 
-/// The mind of one bot. The same seed and the same sights give the same input.
+/// The mind of one bot. The same seed, sights and messages give the same input.
 #[derive(Clone, Debug)]
 pub struct Bot {
     dice: Dice,
+    rules: Rules,
     heading: Vec2,
     prey: Option<NpcId>,
     decide_at_us: u64,
+    last_step: Step,
+    unblocked_at_us: u64,
+    /// The space of the last round that it saw end.
+    last_round: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Step {
+    from: Vec2,
+    direction: Vec2,
+    at_us: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -36,7 +61,31 @@ struct Sighting {
 impl Bot {
     pub fn new(seed: u64) -> Bot {
         let mut dice = Dice(seed);
-        Bot { heading: Vec2::from_angle(dice.roll(0.0..TAU)), dice, prey: None, decide_at_us: 0 }
+        Bot {
+            heading: Vec2::from_angle(dice.roll(0.0..TAU)),
+            dice,
+            rules: Rules::default(),
+            prey: None,
+            decide_at_us: 0,
+            last_step: Step::default(),
+            unblocked_at_us: 0,
+            last_round: None,
+        }
+    }
+
+    /// Takes a message from the game server, and gives the end of a round the first time that it is told.
+    pub fn handle_message(&mut self, me: PlayerId, bytes: &[u8]) -> Option<RoundResult> {
+        match serde_json::from_slice(bytes).ok()? {
+            Message::Rules(rules) => {
+                self.rules = rules;
+                None
+            }
+            Message::Round { space, over, score, players } => {
+                let own_score = players.iter().find(|seat| seat.id == me.0.to_string())?.score;
+                let result = RoundResult { space, ending: over?, players: players.len(), score, own_score };
+                (self.last_round.replace(space) != Some(space)).then_some(result)
+            }
+        }
     }
 
     /// Looks over the whole view, so a few calls a second is the right pace.
@@ -47,42 +96,87 @@ impl Bot {
             return Input::default();
         };
         let here = me.position_at(time).truncate();
-        let nearest = view
-            .entities()
-            .filter_map(|entity| sight(entity, here, time))
-            .min_by(|a, b| a.offset.length_squared().total_cmp(&b.offset.length_squared()));
-
-        let lost_its_prey = self.prey.is_some() && self.sight_prey(view, here, time).is_none();
-        if lost_its_prey || now_us >= self.decide_at_us {
-            self.decide(nearest, now_us);
+        let spared = [&self.rules.shot, &self.rules.pet]
+            .map(|name| welcome.archetypes.iter().position(|known| Some(known) == name.as_ref()));
+        let enemies = view.entities().filter_map(|entity| {
+            let EntityId::Npc(npc) = entity.id() else { return None };
+            let is_enemy = !entity.is_dead() && !spared.contains(&Some(entity.vitals().archetype.into()));
+            is_enemy.then(|| Sighting { npc, offset: entity.position_at(time).truncate() - here })
+        });
+        match (self.rules.mode == "arcade", view.space()) {
+            (true, SpaceId(0)) => Input { buttons: READY_BUTTON, ..Input::default() },
+            (true, _) => {
+                let movement = axes(pilot::steer(enemies.map(|enemy| enemy.offset)));
+                Input { movement, buttons: SHOOT_BUTTON, ..Input::default() }
+            }
+            (false, _) => {
+                let has_shut_doors = view.space_info().is_some_and(|space| !space.shut_doors.is_empty());
+                let near = Vec::from_iter(enemies.filter(|seen| {
+                    seen.offset.length_squared() <= HUNT_RANGE_M.powi(2) || Some(seen.npc) == self.prey
+                }));
+                self.roam(here, welcome.bounds, &near, has_shut_doors, now_us)
+            }
         }
-        self.turn_from_edges(here, welcome.bounds);
-        let prey = self.sight_prey(view, here, time);
+    }
+
+    fn roam(
+        &mut self,
+        here: Vec2,
+        bounds: Rect,
+        near: &[Sighting],
+        has_shut_doors: bool,
+        now_us: u64,
+    ) -> Input {
+        let nearest =
+            near.iter().min_by(|a, b| a.offset.length_squared().total_cmp(&b.offset.length_squared()));
+        let find = |prey: Option<NpcId>| near.iter().find(|seen| Some(seen.npc) == prey);
+        let mut buttons = 0;
+        if self.is_blocked(here, now_us) {
+            if has_shut_doors && self.dice.roll(0.0..1.0) < DOOR_CHANCE {
+                buttons |= USE_BUTTON;
+            } else {
+                self.heading = -self.last_step.direction;
+                self.decide(None, TAU / 4.0, now_us);
+            }
+            self.unblocked_at_us = now_us;
+        } else if (self.prey.is_some() && find(self.prey).is_none()) || now_us >= self.decide_at_us {
+            self.decide(nearest, MAX_TURN, now_us);
+        }
+        self.turn_from_edges(here, bounds);
+        let prey = find(self.prey);
         let direction = match prey {
             Some(prey) if prey.offset.length() <= STAND_OFF_M => Vec2::ZERO,
             Some(prey) => prey.offset.normalize(),
             None => self.heading,
         };
+        self.last_step = Step { from: here, direction, at_us: now_us };
+
         let victim = prey.into_iter().chain(nearest).find(|seen| seen.offset.length() <= REACH_M);
+        let can_shoot = victim.is_none() && self.rules.shot.is_some();
+        let mark = prey.filter(|prey| can_shoot && prey.offset.length() <= SHOT_RANGE_M);
         Input {
-            movement: (direction * 127.0).round().to_array().map(|axis| axis as i8),
-            buttons: if victim.is_some() { ATTACK_BUTTON } else { 0 },
+            movement: axes(direction),
+            buttons: buttons | victim.map_or(0, |_| STRIKE_BUTTON) | mark.map_or(0, |_| SHOOT_BUTTON),
             target: victim.map(|victim| victim.npc),
-            payload: Vec::new(),
+            payload: mark.map_or(Vec::new(), |_| axes(direction).map(|axis| axis as u8).to_vec()),
         }
     }
 
-    fn decide(&mut self, nearest: Option<Sighting>, now_us: u64) {
-        let wants_a_fight = self.prey.is_none() && self.dice.roll(0.0..1.0) < HUNT_CHANCE;
-        self.prey =
-            nearest.filter(|seen| wants_a_fight && seen.offset.length() <= HUNT_RANGE_M).map(|seen| seen.npc);
-        self.heading = Vec2::from_angle(self.dice.roll(-MAX_TURN..MAX_TURN)).rotate(self.heading).normalize();
-        let stroll_us = (self.dice.roll(STROLL_S) * 1e6) as u64;
-        self.decide_at_us = now_us + if self.prey.is_some() { HUNT_US } else { stroll_us };
+    fn is_blocked(&mut self, here: Vec2, now_us: u64) -> bool {
+        let Step { from, direction, at_us } = self.last_step;
+        let least_m = BLOCKED_M_PER_S * now_us.saturating_sub(at_us) as f32 / 1e6;
+        if direction == Vec2::ZERO || (here - from).dot(direction) >= least_m {
+            self.unblocked_at_us = now_us;
+        }
+        now_us >= self.unblocked_at_us + BLOCKED_US
     }
 
-    fn sight_prey(&self, view: &View, here: Vec2, time: WorldTime) -> Option<Sighting> {
-        sight(view.get(EntityId::Npc(self.prey?))?, here, time)
+    fn decide(&mut self, nearest: Option<&Sighting>, max_turn: f32, now_us: u64) {
+        let wants_a_fight = self.prey.is_none() && self.dice.roll(0.0..1.0) < HUNT_CHANCE;
+        self.prey = nearest.filter(|_| wants_a_fight).map(|seen| seen.npc);
+        self.heading = Vec2::from_angle(self.dice.roll(-max_turn..max_turn)).rotate(self.heading).normalize();
+        let stroll_us = (self.dice.roll(STROLL_S) * 1e6) as u64;
+        self.decide_at_us = now_us + if self.prey.is_some() { HUNT_US } else { stroll_us };
     }
 
     fn turn_from_edges(&mut self, here: Vec2, bounds: Rect) {
@@ -92,21 +186,6 @@ impl Bot {
     }
 }
 
-/// `None` unless it is a living NPC.
-fn sight(entity: &Entity, here: Vec2, time: WorldTime) -> Option<Sighting> {
-    let EntityId::Npc(npc) = entity.id() else { return None };
-    (!entity.is_dead()).then(|| Sighting { npc, offset: entity.position_at(time).truncate() - here })
-}
-
-/// SplitMix64, which gives unrelated rolls even from neighbouring seeds.
-#[derive(Clone, Debug)]
-struct Dice(u64);
-
-impl Dice {
-    fn roll(&mut self, range: Range<f32>) -> f32 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        range.start + (range.end - range.start) * ((mixed >> 40) as f32 / (1 << 24) as f32)
-    }
+fn axes(direction: Vec2) -> [i8; 2] {
+    (direction * 127.0).round().to_array().map(|axis| axis as i8)
 }

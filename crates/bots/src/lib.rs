@@ -2,9 +2,13 @@
 
 mod bot;
 mod deaths;
+mod dice;
+mod messages;
+mod pilot;
 mod report;
 mod swarm;
 
 pub use bot::Bot;
+pub use messages::RoundResult;
 pub use report::Report;
 pub use swarm::{Options, run};

@@ -1,4 +1,11 @@
+use std::collections::BTreeSet;
+
 use serde::Serialize;
+
+use crate::RoundResult;
+
+/// A round's players all hear of its end at once, so few are needed.
+const REMEMBERED_ROUNDS: usize = 4096;
 
 /// What a run of bots saw.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -17,6 +24,10 @@ pub struct Report {
     pub deaths_repeated: u64,
     /// Snapshots that came out of order, twice, too early or unreadable.
     pub datagrams_rejected: u64,
+    /// Arcade rounds that a bot played to the end, each counted once.
+    pub rounds: u64,
+    /// The points that bots scored in those rounds.
+    pub score: u64,
 }
 
 /// Running sums over all bots.
@@ -28,9 +39,22 @@ pub(crate) struct Tally {
     pub npcs_in_views: u64,
     pub bytes: u64,
     pub connected_us: u64,
+    /// By space.
+    counted_rounds: BTreeSet<u32>,
 }
 
 impl Tally {
+    /// Says whether this bot is the first to tell of the round.
+    pub fn count_round(&mut self, result: &RoundResult) -> bool {
+        let is_first = self.counted_rounds.insert(result.space);
+        if self.counted_rounds.len() > REMEMBERED_ROUNDS {
+            self.counted_rounds.pop_first();
+        }
+        self.counts.rounds += u64::from(is_first);
+        self.counts.score = self.counts.score.saturating_add(result.own_score);
+        is_first
+    }
+
     pub fn report(&self) -> Report {
         Report {
             mean_visible: self.npcs_in_views as f64 / self.views.max(1) as f64,

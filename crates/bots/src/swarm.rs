@@ -15,7 +15,7 @@ use tracing::{debug, info, warn};
 
 use crate::deaths::RecentDeaths;
 use crate::report::Tally;
-use crate::{Bot, Report};
+use crate::{Bot, Report, RoundResult};
 
 const MAX_BOTS: u32 = 100_000;
 /// A send period's snapshots for this many fit a socket's default buffer several times over.
@@ -148,7 +148,7 @@ impl Swarm {
         loop {
             let is_last = self.end.run_until_cancelled(thoughts.tick()).await.is_none()
                 || client.disconnect_reason().is_some();
-            self.count_sights(client, deaths);
+            self.count_sights(client, bot, deaths);
             if is_last {
                 return Ok(());
             }
@@ -174,13 +174,21 @@ impl Swarm {
         }
     }
 
-    fn count_sights(&self, client: &mut Client, deaths: &mut RecentDeaths) {
+    fn count_sights(&self, client: &mut Client, bot: &mut Bot, deaths: &mut RecentDeaths) {
         let (mut kills, mut repeated) = (0, 0);
         while let Some(event) = client.poll_event() {
             match event {
                 Event::Died(death) if !deaths.insert(death) => repeated += 1,
                 // Every bot near by is told, so only the killer counts it.
                 Event::Died(death) if death.killer == Some(client.welcome().player) => kills += 1,
+                Event::Message(bytes) => {
+                    if let Some(result) = bot.handle_message(client.welcome().player, &bytes)
+                        && self.progress().tally.count_round(&result)
+                    {
+                        let RoundResult { space, ending, players, score, .. } = result;
+                        info!(space, ending, players, score, "a round is over");
+                    }
+                }
                 _ => {}
             }
         }

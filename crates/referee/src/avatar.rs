@@ -3,178 +3,163 @@
 use std::collections::BTreeMap;
 
 use glam::Vec2;
-use throng_proto::game::{Input, Life, Nearby, Npc, Player, Vector};
+use throng_proto::game::command::Kind;
+use throng_proto::game::{DoorState, Player};
 
-const SPEED_M_PER_S: f32 = 5.0;
-const FULL_HEALTH: f32 = 100.0;
-const HEALING_PER_S: f32 = 2.0;
-const RESPAWN_S: f32 = 5.0;
-pub const REACH_M: f32 = 3.0;
-/// Clients draw NPCs a little in the past, so a hit that looked good may be this much too far by now.
-const LAG_ALLOWANCE_M: f32 = 1.0;
-const SWING_EVERY_S: f32 = 1.0;
-const SWING_SHOWN_S: f32 = 0.3;
-const ATTACK_BUTTON: u32 = 1;
+use crate::controls::{Button, Controls};
+use crate::ground::Ground;
+use crate::outbox::Outbox;
+use crate::rules::Rules;
+use crate::weapons::Weapons;
+
+/// The space in which players start, and the arcade's lobby.
+pub const HOME: u32 = 0;
+const DOOR_REACH_M: f32 = 3.0;
+const DOOR_EVERY_S: f32 = 0.5;
 /// Throng forgets a player that goes unreported for 5 s.
 const REPORT_EVERY_S: f32 = 1.0;
+/// What is left of a walk into a wall is rounding.
+const SLOWEST_M_PER_S: f32 = 0.01;
+
+pub type Avatars = BTreeMap<u64, Avatar>;
 
 /// What clients are told a player is doing.
-enum Action {
+#[derive(Clone, Copy)]
+pub enum Action {
     Standing = 0,
     Walking = 1,
     Swinging = 2,
     Dead = 3,
+    Shooting = 4,
 }
 
-/// The world's extent and its clock.
-#[derive(Clone, Copy)]
-pub struct Arena {
-    pub min: Vec2,
-    pub max: Vec2,
-    pub tick_hz: f32,
-}
-
-impl Arena {
-    pub fn ticks(&self, seconds: f32) -> u64 {
-        (seconds * self.tick_hz).ceil() as u64
-    }
-
-    /// Each player has a starting place of their own, spread over the middle of the world.
-    fn start_of(&self, player: u64) -> Vec2 {
-        let share = |multiplier: u64| (player.wrapping_mul(multiplier) >> 40) as f32 / (1 << 24) as f32;
-        let spot = Vec2::new(share(0xc13f_a9a9_02a6_328f), share(0x91e1_0da5_c79e_7b1d));
-        self.min + (self.max - self.min) * (0.05 + 0.9 * spot)
-    }
-}
-
+#[derive(Default)]
 pub struct Avatar {
-    id: u64,
+    pub id: u64,
+    pub name: String,
     pub spectator: bool,
+    /// Its client has joined since the last tick, and has been told nothing.
+    pub is_new: bool,
+    pub controls: Controls,
+    pub weapons: Weapons,
     pub score: u64,
-    position: Vec2,
+    pub space: u32,
+    pub position: Vec2,
+    /// The way that it last walked.
+    pub facing: Option<Vec2>,
+    pub life: u32,
+    /// With the present one. `None` for no end of them.
+    pub lives: Option<u32>,
+    pub seat: u32,
+    start: Vec2,
     velocity: Vec2,
     health: f32,
-    life: u32,
-    input: Input,
-    /// The button has been down since the last tick, if only for a moment.
-    pressed: bool,
-    swung_at: Option<u64>,
     respawn_at: u64,
-    /// With the tick at which each was described.
-    nearby: BTreeMap<u64, (Npc, u64)>,
+    door_ready_at: u64,
     reported: (Player, u64),
 }
 
 impl Avatar {
-    pub fn new(id: u64, arena: &Arena) -> Avatar {
-        Avatar {
-            id,
-            spectator: false,
-            score: 0,
-            position: arena.start_of(id),
-            velocity: Vec2::ZERO,
-            health: FULL_HEALTH,
-            life: 1,
-            input: Input::default(),
-            pressed: false,
-            swung_at: None,
-            respawn_at: 0,
-            nearby: BTreeMap::new(),
-            reported: Default::default(),
-        }
+    pub fn new(id: u64, rules: &Rules, home: &Ground) -> Avatar {
+        let mut avatar = Avatar { id, ..Avatar::default() };
+        avatar.go_home(rules, home);
+        avatar
     }
 
-    /// For a new stream, which will say again what the player is pressing and who is near.
+    /// Each player has a starting place of their own.
+    pub fn go_home(&mut self, rules: &Rules, home: &Ground) {
+        let share = |multiplier: u64| (self.id.wrapping_mul(multiplier) >> 40) as f32 / (1 << 24) as f32;
+        let share = Vec2::new(share(0xc13f_a9a9_02a6_328f), share(0x91e1_0da5_c79e_7b1d));
+        (self.lives, self.seat) = (None, 0);
+        self.begin_life(rules, HOME, home.start(share, rules.player_radius_m()));
+    }
+
+    pub fn begin_life(&mut self, rules: &Rules, space: u32, start: Vec2) {
+        (self.space, self.start, self.position, self.velocity) = (space, start, start, Vec2::ZERO);
+        (self.health, self.life) = (rules.health, self.life + 1);
+    }
+
+    /// For a new stream, which will say again who is near.
     pub fn forget_stream(&mut self) {
-        (self.nearby, self.reported, self.input) = Default::default();
+        self.weapons.forget_nearby();
+        self.reported = Default::default();
     }
 
-    pub fn handle_input(&mut self, input: Input) {
-        self.pressed |= input.buttons & ATTACK_BUTTON != 0;
-        self.input = input;
+    pub fn is_playing(&self) -> bool {
+        self.health > 0.0 && !self.spectator
     }
 
-    pub fn handle_nearby(&mut self, tick: u64, nearby: Nearby) {
-        for id in nearby.left {
-            self.nearby.remove(&id);
+    pub fn hurt(&mut self, rules: &Rules, tick: u64, damage: f32) {
+        if self.health > 0.0 && damage >= self.health {
+            self.lives = self.lives.map(|lives| lives - 1);
+            self.respawn_at = tick + rules.ticks(rules.respawn_s);
         }
-        self.nearby.extend(nearby.npcs.into_iter().map(|npc| (npc.id, (npc, tick))));
-    }
-
-    pub fn hurt(&mut self, arena: &Arena, tick: u64, damage: f32) {
-        if self.health > 0.0 {
-            self.health = (self.health - damage).max(0.0);
-            self.respawn_at = tick + arena.ticks(RESPAWN_S);
-        }
+        self.health = (self.health - damage).max(0.0);
     }
 
     /// Moves on by `seconds`, at the velocity that clients were told, and then takes up the latest input.
-    pub fn advance(&mut self, arena: &Arena, tick: u64, seconds: f32) {
-        self.position = (self.position + self.velocity * seconds).clamp(arena.min, arena.max);
+    pub fn advance(&mut self, rules: &Rules, ground: &Ground, tick: u64, seconds: f32) {
+        let slide = |from, to| ground.terrain.slide(from, to, rules.player_radius_m());
+        self.position = slide(self.position, self.position + self.velocity * seconds);
         if self.health > 0.0 {
-            self.health = (self.health + HEALING_PER_S * seconds).min(FULL_HEALTH);
-        } else if tick >= self.respawn_at {
-            (self.position, self.health, self.life) = (arena.start_of(self.id), FULL_HEALTH, self.life + 1);
+            self.health = (self.health + rules.healing_per_s * seconds).min(rules.health);
+        } else if tick >= self.respawn_at && self.lives != Some(0) {
+            self.begin_life(rules, self.space, ground.free_near(self.start, rules.player_radius_m()));
         }
-        let wanted = Vec2::new(self.input.move_x, self.input.move_y).clamp_length_max(1.0) * SPEED_M_PER_S;
-        let blocked = self.position.cmple(arena.min) & wanted.cmplt(Vec2::ZERO)
-            | self.position.cmpge(arena.max) & wanted.cmpgt(Vec2::ZERO);
-        self.velocity =
-            if self.health > 0.0 { Vec2::select(blocked, Vec2::ZERO, wanted) } else { Vec2::ZERO };
+        let wanted =
+            if self.health > 0.0 { self.controls.movement() * rules.speed_m_per_s } else { Vec2::ZERO };
+        self.facing = wanted.try_normalize().or(self.facing);
+        // Clients draw the player moving on at this velocity, so it has to be what the walls will allow.
+        let goal = self.position + wanted / rules.tick_hz;
+        self.velocity = match slide(self.position, goal) {
+            reached if reached == goal => wanted,
+            reached if reached.distance(self.position) * rules.tick_hz < SLOWEST_M_PER_S => Vec2::ZERO,
+            reached => (reached - self.position) * rules.tick_hz,
+        };
     }
 
-    /// The NPC that it hits now, if it is attacking, its weapon is ready and the NPC is really in reach.
-    pub fn swing(&mut self, arena: &Arena, tick: u64) -> Option<Life> {
-        let attacking = std::mem::take(&mut self.pressed) || self.input.buttons & ATTACK_BUTTON != 0;
-        let ready = self.swung_at.is_none_or(|swung_at| tick >= swung_at + arena.ticks(SWING_EVERY_S));
-        if !attacking || !ready || self.spectator || self.health <= 0.0 {
-            return None;
+    /// The referee's own copy of the door moves only when Throng says that it has.
+    pub fn use_door(&mut self, rules: &Rules, ground: &Ground, out: &mut Outbox) {
+        if self.controls.was_pressed(Button::Use)
+            && out.tick >= self.door_ready_at
+            && let Some((name, open)) = ground.door_near(self.position, DOOR_REACH_M)
+        {
+            self.door_ready_at = out.tick + rules.ticks(DOOR_EVERY_S);
+            out.command(
+                None,
+                Kind::Door(DoorState { space: self.space, name: name.to_owned(), open: !open }),
+            );
         }
-        let (target, reach_m) =
-            (self.input.target, REACH_M + if self.input.target == 0 { 0.0 } else { LAG_ALLOWANCE_M });
-        let candidates =
-            self.nearby.values().filter(|(npc, _)| npc.health > 0.0 && (target == 0 || npc.id == target));
-        let distances = candidates.map(|(npc, as_of)| {
-            let walked_m = tick.saturating_sub(*as_of) as f32 / arena.tick_hz * npc.speed;
-            (
-                ground(npc.position).move_towards(ground(npc.destination), walked_m).distance(self.position),
-                npc,
-            )
-        });
-        let (_, npc) =
-            distances.filter(|&(distance_m, _)| distance_m <= reach_m).min_by(|a, b| a.0.total_cmp(&b.0))?;
-        self.swung_at = Some(tick);
-        Some(Life { npc: npc.id, life: npc.life })
     }
 
     /// Its state, if Throng needs to hear it.
-    pub fn report(&mut self, arena: &Arena, tick: u64) -> Option<Player> {
-        let action = match self.swung_at {
+    pub fn report(&mut self, rules: &Rules, ground: &Ground, tick: u64) -> Option<Player> {
+        let action = match self.weapons.shown(tick) {
             _ if self.health <= 0.0 => Action::Dead,
-            Some(swung_at) if tick < swung_at + arena.ticks(SWING_SHOWN_S) => Action::Swinging,
-            _ if self.velocity != Vec2::ZERO => Action::Walking,
-            _ => Action::Standing,
+            Some(action) => action,
+            None if self.velocity != Vec2::ZERO => Action::Walking,
+            None => Action::Standing,
         };
-        let vector = |ground: Vec2| Some(Vector { x: ground.x, y: ground.y, z: 0.0 });
+        let height = |at| ground.terrain.height(at);
+        let climb_m = height(self.position + self.velocity / rules.tick_hz) - height(self.position);
         let player = Player {
             id: self.id,
-            position: vector(self.position),
-            velocity: vector(self.velocity),
+            space: self.space,
+            position: ground.point(self.position),
+            velocity: Some(self.velocity.extend(climb_m * rules.tick_hz).into()),
             // In whole points, so that healing is not news on every tick.
-            health_lost: 1.0 - self.health.ceil() / FULL_HEALTH,
+            health_lost: (1.0 - self.health.ceil() / rules.health).max(0.0),
             hidden: self.spectator,
+            archetype: self.seat,
             action: action as u32,
             life: self.life,
+            r#box: Some(rules.player_size.extend(0.0).into()),
             ..Player::default()
         };
-        let is_due = player != self.reported.0 || tick >= self.reported.1 + arena.ticks(REPORT_EVERY_S);
+        let is_due = player != self.reported.0 || tick >= self.reported.1 + rules.ticks(REPORT_EVERY_S);
         is_due.then(|| {
             self.reported = (player.clone(), tick);
             player
         })
     }
-}
-
-pub fn ground(point: Option<Vector>) -> Vec2 {
-    point.map_or(Vec2::ZERO, |point| Vec2::new(point.x, point.y))
 }

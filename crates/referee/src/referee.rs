@@ -1,136 +1,199 @@
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+use std::mem::{replace, take};
 
+use serde_json::json;
 use throng_proto::game::client_event::Event;
+use throng_proto::game::command::Kind;
+use throng_proto::game::error::Item;
 use throng_proto::game::{
-    ClientEvent, ClientMessage, Damage, Death, Hello, PlayRequest, PlayResponse, Welcome,
+    ClientEvent, Command, Death, Hello, Map, Outcome, PlayRequest, PlayResponse, Welcome,
 };
+use tracing::warn;
 
-use crate::avatar::{Arena, Avatar, REACH_M, ground};
+use crate::arcade::Arcade;
+use crate::avatar::{Avatar, Avatars, HOME};
+use crate::ground::Spaces;
+use crate::names::Names;
+use crate::outbox::{EVERYONE, Outbox};
+use crate::pets::Pets;
+use crate::rules::Rules;
+use crate::weapons::REACH_M;
 
-const SWING_DAMAGE: f32 = 20.0;
 /// How many deaths are remembered, to tell a repeat from a new one. A real game would keep them with its loot.
 const REMEMBERED_DEATHS: usize = 65_536;
 /// After a stall, players move on by no more than this at once.
 const LONGEST_STEP_S: f32 = 1.0;
 
-/// The game, with no I/O. Open each stream with [`Self::hello`], and answer its responses with [`Self::handle`].
+/// The game, with no I/O.
+///
+/// Open each stream with [`Self::hello`], and answer its responses with [`Self::handle`]. Before one that has a
+/// welcome, fetch the maps that it lists and call [`Self::handle_welcome`].
 #[derive(Default)]
 pub struct Referee {
-    arena: Option<Arena>,
-    avatars: BTreeMap<u64, Avatar>,
-    /// The players of an earlier stream, until the new one says who is still there.
-    absent: BTreeMap<u64, Avatar>,
-    tick: u64,
-    last_command: u64,
+    rules: Option<Rules>,
+    game: Game,
+}
+
+#[derive(Default)]
+struct Game {
+    spaces: Spaces,
+    avatars: Avatars,
+    /// The players of an earlier stream, until the new one says that they are still there.
+    unconfirmed: BTreeSet<u64>,
+    names: Names,
+    pets: Pets,
+    arcade: Arcade,
+    out: Outbox,
+    stepped_at: u64,
     /// By tick, NPC and life, so that the first is the oldest.
     counted_deaths: BTreeSet<(u64, u64, u32)>,
 }
 
 impl Referee {
-    pub fn hello() -> PlayRequest {
-        PlayRequest {
-            hello: Some(Hello { name: "referee".to_owned(), nearby_m: 3.0 * REACH_M }),
-            ..PlayRequest::default()
+    pub fn hello(&mut self) -> PlayRequest {
+        let game = &mut self.game;
+        // The new stream will say again which instances there are, which doors have moved and who is there.
+        (self.rules, game.spaces) = (None, Spaces::default());
+        game.unconfirmed = game.avatars.keys().copied().collect();
+        game.avatars.values_mut().for_each(Avatar::forget_stream);
+        let hello = Hello { name: "referee".to_owned(), nearby_m: 3.0 * REACH_M };
+        PlayRequest { hello: Some(hello), ..game.out.repeats() }
+    }
+
+    pub fn handle_welcome(&mut self, tick: u64, welcome: &Welcome, maps: &[Map]) {
+        let (rules, game) = (Rules::new(welcome), &mut self.game);
+        game.spaces.handle_maps(maps);
+        game.stepped_at = tick;
+        // A push may have changed the rules, or put a wall where someone stands.
+        if self.rules.is_some() {
+            game.out.tell(EVERYONE, &rules.message());
         }
+        for avatar in game.avatars.values_mut() {
+            if let Some(ground) = game.spaces.get(avatar.space) {
+                avatar.position = ground.free_near(avatar.position, rules.player_radius_m());
+            }
+        }
+        self.rules = Some(rules);
     }
 
     pub fn handle(&mut self, response: PlayResponse) -> PlayRequest {
-        let (tick, mut request) = (response.tick, PlayRequest::default());
-        if let Some(welcome) = &response.welcome {
-            self.begin(tick, welcome);
+        if let Some(rules) = &self.rules {
+            self.game.handle(rules, response);
         }
-        let Some(arena) = self.arena else { return request };
-        response.clients.into_iter().for_each(|event| self.handle_client(&arena, event, &mut request));
-        for nearby in response.nearby {
-            if let Some(avatar) = self.avatars.get_mut(&nearby.player) {
-                avatar.handle_nearby(tick, nearby);
+        take(&mut self.game.out.request)
+    }
+}
+
+impl Game {
+    fn handle(&mut self, rules: &Rules, response: PlayResponse) {
+        let tick = response.tick;
+        self.out.tick = tick;
+        response.instances.iter().for_each(|instance| self.spaces.handle_instance(instance));
+        response.doors.iter().for_each(|door| self.spaces.handle_door(door));
+        response.clients.into_iter().for_each(|event| self.handle_client(rules, event));
+        response.outcomes.iter().for_each(|outcome| self.handle_outcome(rules, outcome));
+        for error in response.errors {
+            warn!("the gateway refused {:?}: {}", error.item, error.message);
+            if let Some(Item::Command(command)) = error.item {
+                self.handle_outcome(rules, &Outcome { command, ..Outcome::default() });
             }
+        }
+        for nearby in response.nearby {
+            nearby.npcs.iter().for_each(|npc| self.pets.handle_sighting(rules, npc, &mut self.out));
+            self.avatars.entry(nearby.player).and_modify(|avatar| avatar.weapons.handle_nearby(tick, nearby));
         }
         for attack in response.attacks {
-            self.avatars.entry(attack.player).and_modify(|avatar| avatar.hurt(&arena, tick, attack.damage));
+            self.avatars.entry(attack.player).and_modify(|avatar| avatar.hurt(rules, tick, attack.damage));
         }
-        response.deaths.iter().for_each(|death| self.handle_death(death, &mut request));
-        response
-            .errors
-            .iter()
-            .for_each(|error| tracing::warn!("the gateway refused {:?}: {}", error.item, error.message));
-        if tick > self.tick {
-            self.step(&arena, tick, &mut request);
+        response.deaths.iter().for_each(|death| self.handle_death(rules, death));
+        // This game makes nothing of phases and signals, but they come again until they are acknowledged.
+        let stored_events = response.events.iter().map(|event| event.id).filter(|&id| id != 0);
+        self.out.request.acknowledged_events.extend(stored_events);
+        if tick > self.stepped_at {
+            let seconds = (tick - replace(&mut self.stepped_at, tick)) as f32 / rules.tick_hz;
+            self.step(rules, seconds.min(LONGEST_STEP_S));
         }
-        request
     }
 
-    fn begin(&mut self, tick: u64, welcome: &Welcome) {
-        self.arena = Some(Arena {
-            min: ground(welcome.min),
-            max: ground(welcome.max),
-            tick_hz: welcome.tick_hz as f32,
-        });
-        self.absent.append(&mut self.avatars);
-        self.absent.values_mut().for_each(Avatar::forget_stream);
-        // Numbers follow the clock, so a referee that restarts never uses one twice.
-        (self.tick, self.last_command) = (tick, self.last_command.max(tick << 20));
-    }
-
-    fn handle_client(
-        &mut self,
-        arena: &Arena,
-        ClientEvent { player, event }: ClientEvent,
-        request: &mut PlayRequest,
-    ) {
+    fn handle_client(&mut self, rules: &Rules, ClientEvent { player, event }: ClientEvent) {
         match event {
             Some(Event::Joined(joined)) => {
-                let known = self.avatars.remove(&player).or_else(|| self.absent.remove(&player));
-                let avatar =
-                    self.avatars.entry(player).or_insert(known.unwrap_or_else(|| Avatar::new(player, arena)));
-                avatar.spectator = joined.spectator;
-                avatar.handle_input(Default::default());
-                request.removed_players.retain(|&removed| removed != player);
+                let Some(home) = self.spaces.get(HOME) else { return };
+                let avatar = self.avatars.entry(player).or_insert_with(|| Avatar::new(player, rules, home));
+                (avatar.name, avatar.spectator, avatar.is_new) = (joined.name, joined.spectator, true);
+                avatar.controls = Default::default();
+                self.unconfirmed.remove(&player);
+                self.names.changed.insert(player);
+                self.out.tell(player, &rules.message());
             }
             Some(Event::Input(input)) => {
-                self.avatars.entry(player).and_modify(|avatar| avatar.handle_input(input));
+                self.avatars.entry(player).and_modify(|avatar| avatar.controls.handle_input(input));
             }
-            Some(Event::Left(_)) => {
-                request.removed_players.extend(self.avatars.remove(&player).map(|_| player))
-            }
+            Some(Event::Left(_)) => self.remove(player),
             None => {}
         }
     }
 
+    fn remove(&mut self, player: u64) {
+        self.out.request.removed_players.extend(self.avatars.remove(&player).map(|_| player));
+        self.names.changed.insert(player);
+    }
+
+    fn handle_outcome(&mut self, rules: &Rules, outcome: &Outcome) {
+        let out = &mut self.out;
+        let Some(Command { kind: Some(kind), target, .. }) = out.handle_answer(outcome.command) else {
+            return;
+        };
+        if let Some(refusal) = &outcome.refusal {
+            warn!("{kind:?} was refused: {}", refusal.message);
+        }
+        match kind {
+            Kind::Spawn(spawn) => self.pets.handle_spawn(rules, spawn.owner, outcome, out),
+            Kind::ReadNpc(_) => self.pets.handle_reading(target.unwrap_or_default(), outcome, out),
+            Kind::CreateInstance(_) => {
+                self.arcade.handle_instance(rules, outcome, &self.spaces, &mut self.avatars)
+            }
+            _ => {}
+        }
+    }
+
     /// A death may come more than once. It is acknowledged each time, and counted once.
-    fn handle_death(&mut self, death: &Death, request: &mut PlayRequest) {
+    fn handle_death(&mut self, rules: &Rules, death: &Death) {
         let Some(id) = death.id else { return };
-        request.acknowledged_deaths.push(id);
-        if self.counted_deaths.insert((death.tick, id.npc, id.life))
-            && let Some(killer) = self.avatars.get_mut(&death.killer)
-        {
-            killer.score += 1;
-            let payload = format!(r#"{{"score":{}}}"#, killer.score).into_bytes();
-            request.messages.push(ClientMessage { player: death.killer, payload });
+        self.out.request.acknowledged_deaths.push(id);
+        if !self.counted_deaths.insert((death.tick, id.npc, id.life)) {
+            return;
         }
         if self.counted_deaths.len() > REMEMBERED_DEATHS {
             self.counted_deaths.pop_first();
         }
+        self.pets.handle_death(rules, self.out.tick, id.npc);
+        let Some(&points) = rules.points.get(&death.archetype) else { return };
+        if rules.arcade.is_some() {
+            self.arcade.handle_kill(death, points);
+        } else if let Some(killer) = self.avatars.get_mut(&death.killer) {
+            killer.score += points;
+            self.out.tell(killer.id, &json!({"type": "score", "score": killer.score}));
+        }
     }
 
-    fn step(&mut self, arena: &Arena, tick: u64, request: &mut PlayRequest) {
-        let seconds =
-            ((tick - std::mem::replace(&mut self.tick, tick)) as f32 / arena.tick_hz).min(LONGEST_STEP_S);
-        self.absent.clear();
-        for (&player, avatar) in &mut self.avatars {
-            avatar.advance(arena, tick, seconds);
-            if let target @ Some(_) = avatar.swing(arena, tick) {
-                self.last_command += 1;
-                request.damage.push(Damage {
-                    command: self.last_command,
-                    target,
-                    amount: SWING_DAMAGE,
-                    attacker: player,
-                    issued_tick: tick,
-                    ..Default::default()
-                });
+    fn step(&mut self, rules: &Rules, seconds: f32) {
+        take(&mut self.unconfirmed).into_iter().for_each(|player| self.remove(player));
+        let out = &mut self.out;
+        self.names.step(&self.avatars, out);
+        self.arcade.step(rules, &self.spaces, &mut self.avatars, out);
+        for avatar in self.avatars.values_mut() {
+            let Some(ground) = self.spaces.get(avatar.space) else { continue };
+            avatar.advance(rules, ground, out.tick, seconds);
+            let is_in_lobby = rules.arcade.is_some() && avatar.space == HOME;
+            if avatar.is_playing() && !is_in_lobby {
+                avatar.use_door(rules, ground, out);
+                avatar.fight(rules, ground, &self.pets, out);
             }
-            request.players.extend(avatar.report(arena, tick));
+            out.request.players.extend(avatar.report(rules, ground, out.tick));
+            avatar.controls.end_tick();
+            avatar.is_new = false;
         }
+        self.pets.step(rules, &self.spaces, &self.avatars, out);
     }
 }

@@ -1,9 +1,9 @@
 //! Keeps a [`Referee`] connected to a gateway.
 
 use anyhow::bail;
-use throng_cluster::{Bearer, RETRY_INTERVAL, Readiness, cause, grpc_channel, is_refusal};
-use throng_proto::game::PlayRequest;
+use throng_cluster::{Bearer, MAX_GRPC_BYTES, RETRY_INTERVAL, Readiness, cause, grpc_channel, is_refusal};
 use throng_proto::game::game_service_client::GameServiceClient;
+use throng_proto::game::{GetMapRequest, Map, PlayRequest, Welcome};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::sync::CancellationToken;
@@ -26,7 +26,8 @@ pub struct Config {
 
 pub async fn run(config: Config, stop: CancellationToken) -> anyhow::Result<()> {
     let url = &config.gateway_url;
-    let mut gateway = GameServiceClient::with_interceptor(grpc_channel(url)?, Bearer::new(&config.key)?);
+    let mut gateway = GameServiceClient::with_interceptor(grpc_channel(url)?, Bearer::new(&config.key)?)
+        .max_decoding_message_size(MAX_GRPC_BYTES);
     let mut referee = Referee::default();
     let keep_playing = async {
         loop {
@@ -47,10 +48,11 @@ pub async fn run(config: Config, stop: CancellationToken) -> anyhow::Result<()> 
 async fn play(gateway: &mut Gateway, referee: &mut Referee, config: &Config) -> Result<(), Status> {
     // If the stream has ended, sending fails quietly and the next response says why.
     let (requests, outgoing) = mpsc::channel(UNSENT_REQUESTS);
-    requests.send(Referee::hello()).await.ok();
+    requests.send(referee.hello()).await.ok();
     let mut responses = gateway.play(ReceiverStream::new(outgoing)).await?.into_inner();
     while let Some(response) = responses.message().await? {
         if let Some(welcome) = &response.welcome {
+            referee.handle_welcome(response.tick, welcome, &fetch_maps(gateway, welcome).await?);
             tracing::info!(world = welcome.world, "refereeing");
             config.readiness.ready();
         }
@@ -60,4 +62,13 @@ async fn play(gateway: &mut Gateway, referee: &mut Referee, config: &Config) -> 
         }
     }
     Ok(())
+}
+
+async fn fetch_maps(gateway: &mut Gateway, welcome: &Welcome) -> Result<Vec<Map>, Status> {
+    let mut maps = Vec::new();
+    for heading in &welcome.maps {
+        let response = gateway.get_map(GetMapRequest { name: heading.name.clone() }).await?;
+        maps.push(response.into_inner().map.unwrap_or_default());
+    }
+    Ok(maps)
 }

@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 use throng_client::{Event, Session};
+use throng_coordinator::summarize;
 use throng_gateway::{ConnectionId, Output, StreamId};
 use throng_proto::game::{PlayRequest, PlayResponse};
 use throng_referee::Referee;
@@ -114,7 +115,19 @@ impl Testbed {
     pub fn start_referee(&mut self, gateway: usize) -> GameIndex {
         let game = self.open_game(gateway);
         self.game(game).referee = Some(Referee::default());
-        self.request(game, Referee::hello());
+        self.greet(game)
+    }
+
+    /// Has the referee of a stream that was closed open another.
+    pub fn reconnect_referee(&mut self, closed: GameIndex, gateway: usize) -> GameIndex {
+        let game = self.open_game(gateway);
+        self.game(game).referee = self.game(closed).referee.take();
+        self.greet(game)
+    }
+
+    fn greet(&mut self, game: GameIndex) -> GameIndex {
+        let hello = self.game(game).referee.as_mut().expect("the stream is a referee's").hello();
+        self.request(game, hello);
         game
     }
 
@@ -163,6 +176,9 @@ impl Testbed {
             }
             Output::Game(StreamId(id), response) => {
                 let game = &mut self.games[id as usize];
+                if let (Some(referee), Some(welcome)) = (&mut game.referee, &response.welcome) {
+                    referee.handle_welcome(response.tick, welcome, &summarize(&self.cluster.world, 0).maps);
+                }
                 let request = game.referee.as_mut().map(|referee| referee.handle((*response).clone()));
                 game.responses.push(*response);
                 request.into_iter().for_each(|request| self.request(GameIndex(id as usize), request));

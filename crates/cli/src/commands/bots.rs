@@ -12,8 +12,12 @@ pub async fn bots(flags: Bots) -> anyhow::Result<()> {
     if flags.output.json {
         return print(serde_json::to_string(&report)?);
     }
+    let rounds = match report.rounds {
+        0 => String::new(),
+        rounds => format!(" They finished {rounds} rounds, and scored {}.", report.score),
+    };
     print(format!(
-        "{} of {} bots connected at the end, after {} disconnects and {} kills. Each saw {:.0} NPCs, at {:.0} bytes a second.",
+        "{} of {} bots connected at the end, after {} disconnects and {} kills. Each saw {:.0} NPCs, at {:.0} bytes a second.{rounds}",
         report.connected,
         flags.count,
         report.disconnects,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use serde_json::{Value, json};
 use throng_client::{
     Client, CloseCode, ConnectError, Disconnect, Entity, EntityId, Event, Input, PlayerId, Vec3,
 };
@@ -86,14 +87,15 @@ fn player_walks_is_hunted_and_kills_the_hunter() {
         while let Some(event) = client.poll_event() {
             match event {
                 Event::Died(death) => deaths.push((EntityId::Npc(death.npc), death.life, death.killer)),
-                Event::Message(bytes) => messages.push(String::from_utf8(bytes).unwrap()),
+                Event::Message(bytes) => messages.push(serde_json::from_slice::<Value>(&bytes).unwrap()),
                 _ => {}
             }
         }
+        messages.retain(|message| message["type"] == "score");
         !deaths.is_empty() && !messages.is_empty()
     });
     assert_eq!(deaths, [(wolf, 1, Some(PlayerId(1)))]);
-    assert_eq!(messages, [r#"{"score":1}"#]);
+    assert_eq!(messages, [json!({"type": "score", "score": 1})]);
     wait_until("the corpse", || sight_of(&mut client, wolf).is_dead());
     assert_eq!(cluster.audit().exits_with(0).json()["dead"], 1);
 }

@@ -1,86 +1,6 @@
 //! The referee believes nothing that a client says.
 
-use glam::Vec2;
-use throng_proto::game::client_event::Event;
-use throng_proto::game::{
-    Attack, ClientEvent, Death, Input, Joined, Life, Nearby, Npc, PlayRequest, PlayResponse, Player, Vector,
-    Welcome,
-};
-use throng_referee::Referee;
-
-const PLAYER: u64 = 1;
-const WOLF: Life = Life { npc: 77, life: 3 };
-const SIDE_M: f32 = 1000.0;
-
-/// One player, at 10 Hz.
-#[derive(Default)]
-struct Match {
-    referee: Referee,
-    tick: u64,
-    /// As last reported.
-    player: Player,
-}
-
-impl Match {
-    fn new(spectator: bool) -> Match {
-        let mut game = Match::default();
-        let welcome = Some(Welcome { tick_hz: 10, max: point(Vec2::splat(SIDE_M)), ..Default::default() });
-        game.step(PlayResponse {
-            welcome,
-            ..from_client(Event::Joined(Joined { spectator, ..Default::default() }))
-        });
-        game.wait(1);
-        game
-    }
-
-    fn step(&mut self, response: PlayResponse) -> PlayRequest {
-        self.tick += 1;
-        let request = self.referee.handle(PlayResponse { tick: self.tick, ..response });
-        self.player = request.players.last().unwrap_or(&self.player).clone();
-        request
-    }
-
-    /// Gives the number of blows struck.
-    fn wait(&mut self, ticks: u32) -> usize {
-        (0..ticks).map(|_| self.step(PlayResponse::default()).damage.len()).sum()
-    }
-
-    fn press(&mut self, input: Input) -> PlayRequest {
-        self.step(from_client(Event::Input(input)))
-    }
-
-    fn position(&self) -> Vec2 {
-        self.player.position.map(|point| Vec2::new(point.x, point.y)).unwrap()
-    }
-
-    fn put_wolf_at(&mut self, distance_m: f32) {
-        let position = point(self.position() + Vec2::X * distance_m);
-        let wolf = Npc {
-            id: WOLF.npc,
-            life: WOLF.life,
-            health: 1.0,
-            position,
-            destination: position,
-            ..Default::default()
-        };
-        self.step(PlayResponse {
-            nearby: vec![Nearby { player: PLAYER, npcs: vec![wolf], left: vec![] }],
-            ..Default::default()
-        });
-    }
-}
-
-fn point(ground: Vec2) -> Option<Vector> {
-    Some(Vector { x: ground.x, y: ground.y, z: 0.0 })
-}
-
-fn from_client(event: Event) -> PlayResponse {
-    PlayResponse { clients: vec![ClientEvent { player: PLAYER, event: Some(event) }], ..Default::default() }
-}
-
-fn attack(target: u64) -> Input {
-    Input { buttons: 1, target, ..Default::default() }
-}
+use crate::harness::*;
 
 #[test]
 fn no_input_moves_a_player_faster_than_five_metres_a_second() {
@@ -152,12 +72,59 @@ fn dead_player_neither_moves_nor_strikes_until_a_new_life() {
 fn repeated_death_is_acknowledged_each_time_and_scored_once() {
     let mut game = Match::new(false);
     let mut scores_for = |id: Life| -> Vec<_> {
-        let deaths = vec![Death { id: Some(id), killer: PLAYER, tick: 2, ..Default::default() }];
+        let archetype = "wolf".to_owned();
+        let deaths = vec![Death { id: Some(id), archetype, killer: PLAYER, tick: 2, ..Default::default() }];
         let request = game.step(PlayResponse { deaths, ..Default::default() });
         assert_eq!(request.acknowledged_deaths, [id]);
-        request.messages.into_iter().map(|message| String::from_utf8(message.payload).unwrap()).collect()
+        messages(&request)
     };
-    assert_eq!(scores_for(WOLF), [r#"{"score":1}"#]);
-    assert_eq!(scores_for(WOLF), [""; 0]);
-    assert_eq!(scores_for(Life { life: WOLF.life + 1, ..WOLF }), [r#"{"score":2}"#]);
+    assert_eq!(scores_for(WOLF), [json!({"type": "score", "score": 1})]);
+    assert_eq!(scores_for(WOLF), [Value::Null; 0]);
+    assert_eq!(scores_for(Life { life: WOLF.life + 1, ..WOLF }), [json!({"type": "score", "score": 2})]);
+}
+
+#[test]
+fn shot_goes_where_it_is_aimed_and_no_faster_than_its_pace() {
+    let shots = |settings: &[_], input: Input| -> Vec<_> {
+        let mut game = Match::with(open_ground(), settings, false);
+        game.put("wolf", WOLF, Vec2::NEG_X * 8.0);
+        game.press(Input { buttons: 2, ..input });
+        game.wait(19);
+        let shot = |command: Command| match command.kind {
+            Some(Kind::Projectile(shot)) => (shot.archetype, shot.player, shot.heading),
+            other => panic!("{other:?}"),
+        };
+        game.commands.into_iter().map(shot).collect()
+    };
+    let settings = [("Shot", "BOLT"), ("shot_every_s", "0.5")];
+    let four = |heading| vec![("bolt".to_owned(), PLAYER, point(heading)); 4];
+    assert_eq!(shots(&settings, Input { payload: vec![0, 0x9c], ..Default::default() }), four(Vec2::NEG_Y));
+    assert_eq!(shots(&settings, Input { payload: vec![0, 0], ..attack(WOLF.npc) }), four(Vec2::NEG_X));
+    assert_eq!(
+        shots(&settings, Input { move_y: 0.5, payload: vec![9], ..Default::default() }),
+        four(Vec2::Y)
+    );
+    assert_eq!(shots(&[("shot", "wolf")], Input::default()), []);
+    assert_eq!(shots(&[], Input::default()), []);
+}
+
+#[test]
+fn setting_that_cannot_be_used_leaves_its_default() {
+    for (text, speed) in [("8", 8.0), ("NaN", 5.0), ("-1", 5.0), ("fast", 5.0), ("1e30", 5.0)] {
+        let mut game = Match::with(open_ground(), &[("speed_m_per_s", text)], false);
+        game.press(Input { move_x: 1.0, ..Default::default() });
+        assert_eq!(game.player.velocity, point(Vec2::X * speed), "{text}");
+    }
+}
+
+#[test]
+fn names_go_only_to_a_client_that_asks() {
+    let mut game = Match::new(false);
+    let names = |names| [json!({"type": "names", "names": names})];
+    assert!(messages(&game.step(joined(u64::MAX, "\"Bo\"", false))).is_empty());
+    game.step(joined(3, "watcher", true));
+    let all = messages(&game.press(Input { buttons: 16, ..Default::default() }));
+    assert_eq!(all, names(json!({"1": "Ada", "18446744073709551615": "\"Bo\""})));
+    assert_eq!(messages(&game.step(joined(2, "Cy", false))), names(json!({"2": "Cy"})));
+    assert_eq!(messages(&game.step(from_client(2, Event::Left(game::Left {})))), names(json!({"2": null})));
 }

@@ -1,0 +1,53 @@
+//! What a client is pressing. None of it is trusted.
+
+use glam::Vec2;
+use throng_proto::game::Input;
+
+#[derive(Clone, Copy)]
+pub enum Button {
+    Strike = 1,
+    Shoot = 2,
+    Use = 4,
+    Ready = 8,
+    Names = 16,
+}
+
+#[derive(Default)]
+pub struct Controls {
+    input: Input,
+    /// The buttons that have gone down since the last tick, if only for a moment.
+    presses: u32,
+}
+
+impl Controls {
+    pub fn handle_input(&mut self, input: Input) {
+        self.presses |= input.buttons & !self.input.buttons;
+        self.input = input;
+    }
+
+    pub fn end_tick(&mut self) {
+        self.presses = 0;
+    }
+
+    pub fn was_pressed(&self, button: Button) -> bool {
+        self.presses & button as u32 != 0
+    }
+
+    pub fn is_down(&self, button: Button) -> bool {
+        (self.presses | self.input.buttons) & button as u32 != 0
+    }
+
+    /// No longer than 1.
+    pub fn movement(&self) -> Vec2 {
+        Vec2::new(self.input.move_x, self.input.move_y).clamp_length_max(1.0)
+    }
+
+    pub fn target(&self) -> Option<u64> {
+        Some(self.input.target).filter(|&npc| npc != 0)
+    }
+
+    pub fn aim(&self) -> Option<Vec2> {
+        let &[x, y, ..] = &self.input.payload[..] else { return None };
+        Vec2::new(f32::from(x as i8), f32::from(y as i8)).try_normalize()
+    }
+}

@@ -1,0 +1,64 @@
+//! The next request, and the commands that may have to be sent again.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+use throng_proto::game::command::Kind;
+use throng_proto::game::{ClientMessage, Command, Damage, Life, PlayRequest};
+
+/// The `player` of a message for every client.
+pub const EVERYONE: u64 = 0;
+
+#[derive(Default)]
+pub struct Outbox {
+    pub request: PlayRequest,
+    /// Of the latest response.
+    pub tick: u64,
+    last_command: u64,
+    /// An open stream answers each within 11 s, and none is made while it is cut.
+    unanswered_damage: BTreeMap<u64, Damage>,
+    unanswered_commands: BTreeMap<u64, Command>,
+}
+
+impl Outbox {
+    pub fn damage(&mut self, target: Life, amount: f32, attacker: u64) {
+        let (command, target, issued_tick) = (self.next_number(), Some(target), self.tick);
+        let damage = Damage { command, target, amount, attacker, issued_tick, threat: None };
+        self.unanswered_damage.insert(command, damage);
+        self.request.damage.push(damage);
+    }
+
+    /// Returns its number.
+    pub fn command(&mut self, target: Option<Life>, kind: Kind) -> u64 {
+        let number = self.next_number();
+        let command = Command { command: number, target, issued_tick: self.tick, kind: Some(kind) };
+        self.unanswered_commands.insert(number, command.clone());
+        self.request.commands.push(command);
+        number
+    }
+
+    pub fn tell(&mut self, player: u64, message: &Value) {
+        self.request.messages.push(ClientMessage { player, payload: message.to_string().into_bytes() });
+    }
+
+    /// Gives back the command, unless it was damage or had been answered before.
+    pub fn handle_answer(&mut self, number: u64) -> Option<Command> {
+        self.unanswered_damage.remove(&number);
+        self.unanswered_commands.remove(&number)
+    }
+
+    /// For a new stream. They go unchanged, so one that did get through is not carried out again.
+    pub fn repeats(&self) -> PlayRequest {
+        PlayRequest {
+            damage: self.unanswered_damage.values().copied().collect(),
+            commands: self.unanswered_commands.values().cloned().collect(),
+            ..PlayRequest::default()
+        }
+    }
+
+    /// Numbers follow the clock, so a referee that restarts never uses one twice.
+    fn next_number(&mut self) -> u64 {
+        self.last_command = self.last_command.max(self.tick << 20) + 1;
+        self.last_command
+    }
+}

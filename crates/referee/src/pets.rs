@@ -1,0 +1,119 @@
+//! One pet for each player, and none left behind.
+//!
+//! A referee that restarts has forgotten its pets. So it despawns any that it comes across, and each is spawned with a
+//! lifetime, which ends those that nobody comes across.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use throng_proto::game::command::Kind;
+use throng_proto::game::{Despawn, Life, Npc, Outcome, ReadNpc, Spawn};
+
+use crate::avatar::Avatars;
+use crate::ground::Spaces;
+use crate::outbox::Outbox;
+use crate::rules::Rules;
+
+const LIFETIME_S: f32 = 600.0;
+/// After a pet dies, or could not be spawned.
+const REPLACE_S: f32 = 15.0;
+const MAX_EXAMINED: usize = 65_536;
+
+#[derive(Default)]
+pub struct Pets {
+    by_owner: BTreeMap<u64, Pet>,
+    /// Of each pet that is about, by NPC.
+    owners: BTreeMap<u64, u64>,
+    /// NPCs of the pets' archetype whose owner has been asked for.
+    examined: BTreeSet<u64>,
+}
+
+struct Pet {
+    /// A player who respawns far away gets a new one.
+    owner_life: u32,
+    /// The number of its `Spawn`, until that is answered.
+    awaited: Option<u64>,
+    npc: Option<Life>,
+    replace_at: u64,
+}
+
+impl Pets {
+    pub fn contains(&self, npc: u64) -> bool {
+        self.owners.contains_key(&npc)
+    }
+
+    pub fn step(&mut self, rules: &Rules, spaces: &Spaces, avatars: &Avatars, out: &mut Outbox) {
+        let tick = out.tick;
+        let is_over = |owner: &u64, pet: &mut Pet| {
+            let is_wanted =
+                avatars.get(owner).is_some_and(|owner| owner.life == pet.owner_life && !owner.spectator);
+            !is_wanted || rules.pet.is_none() || tick >= pet.replace_at
+        };
+        for npc in self.by_owner.extract_if(.., is_over).filter_map(|(_, pet)| pet.npc) {
+            self.owners.remove(&npc.npc);
+            despawn(npc, out);
+        }
+        let Some(archetype) = &rules.pet else { return };
+        for owner in avatars.values().filter(|avatar| avatar.is_playing()) {
+            self.by_owner.entry(owner.id).or_insert_with(|| {
+                let spawn = Spawn {
+                    archetype: archetype.clone(),
+                    space: owner.space,
+                    position: spaces.get(owner.space).and_then(|ground| ground.point(owner.position)),
+                    owner: owner.id,
+                    lifetime_s: LIFETIME_S,
+                    ..Spawn::default()
+                };
+                let awaited = Some(out.command(None, Kind::Spawn(spawn)));
+                Pet { owner_life: owner.life, awaited, npc: None, replace_at: tick + rules.ticks(REPLACE_S) }
+            });
+        }
+    }
+
+    pub fn handle_spawn(&mut self, rules: &Rules, owner: u64, outcome: &Outcome, out: &mut Outbox) {
+        let npc = outcome.spawned.first().copied();
+        let Some(pet) = self.by_owner.get_mut(&owner).filter(|pet| pet.awaited == Some(outcome.command))
+        else {
+            // Its owner has gone meanwhile.
+            return npc.into_iter().for_each(|npc| despawn(npc, out));
+        };
+        (pet.awaited, pet.npc) = (None, npc);
+        if let Some(npc) = npc {
+            pet.replace_at = out.tick + rules.ticks(LIFETIME_S);
+            self.owners.insert(npc.npc, owner);
+        }
+    }
+
+    pub fn handle_death(&mut self, rules: &Rules, tick: u64, npc: u64) {
+        if let Some(pet) = self.owners.remove(&npc).and_then(|owner| self.by_owner.get_mut(&owner)) {
+            (pet.npc, pet.replace_at) = (None, tick + rules.ticks(REPLACE_S));
+        }
+    }
+
+    /// One of the pets' archetype that is not known may be wild, or may be a stray.
+    pub fn handle_sighting(&mut self, rules: &Rules, npc: &Npc, out: &mut Outbox) {
+        if rules.pet.as_ref() == Some(&npc.archetype)
+            && !self.contains(npc.id)
+            && self.examined.insert(npc.id)
+        {
+            out.command(Some(Life { npc: npc.id, life: npc.life }), Kind::ReadNpc(ReadNpc {}));
+        }
+        if self.examined.len() > MAX_EXAMINED {
+            self.examined.clear();
+        }
+    }
+
+    pub fn handle_reading(&mut self, npc: Life, outcome: &Outcome, out: &mut Outbox) {
+        let owner = outcome.npcs.first().and_then(|npc| npc.details.as_ref()).map(|details| details.owner);
+        let may_be_new = |owner| self.by_owner.get(&owner).is_some_and(|pet| pet.awaited.is_some());
+        match owner {
+            Some(0) => return,
+            Some(owner) if !self.contains(npc.npc) && !may_be_new(owner) => despawn(npc, out),
+            _ => {}
+        }
+        self.examined.remove(&npc.npc);
+    }
+}
+
+fn despawn(npc: Life, out: &mut Outbox) {
+    out.command(Some(npc), Kind::Despawn(Despawn {}));
+}

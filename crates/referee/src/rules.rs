@@ -1,0 +1,122 @@
+//! The game's numbers, from the world file's `game`.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+use std::str::FromStr;
+
+use glam::Vec2;
+use serde_json::{Value, json};
+use throng_proto::game::Welcome;
+use tracing::warn;
+
+pub const MAX_PARTY: usize = 4;
+
+pub struct Rules {
+    pub tick_hz: f32,
+    pub speed_m_per_s: f32,
+    pub health: f32,
+    pub healing_per_s: f32,
+    pub respawn_s: f32,
+    pub player_size: Vec2,
+    pub shot: Option<String>,
+    pub shot_every_s: f32,
+    pub pet: Option<String>,
+    /// For a kill, by archetype. Projectiles are left out, since they are nobody's prey.
+    pub points: BTreeMap<String, u64>,
+    pub arcade: Option<ArcadeRules>,
+}
+
+pub struct ArcadeRules {
+    /// An instanced map.
+    pub field: String,
+    pub enemies: u32,
+    pub lives: u32,
+    pub min_players: usize,
+    pub countdown_s: f32,
+    pub patience_s: f32,
+}
+
+impl Rules {
+    /// A setting that cannot be used is logged, and its default stands.
+    pub fn new(welcome: &Welcome) -> Rules {
+        let mut game = Settings(
+            welcome.settings.iter().map(|(key, value)| (key.to_lowercase(), value.as_str())).collect(),
+        );
+        let kinds = |projectile| {
+            let kinds = welcome.archetypes.iter().filter(move |kind| kind.projectile == projectile);
+            kinds.map(|kind| kind.name.as_str())
+        };
+        let is_arcade = game.choice("mode", ["roam", "arcade"]).is_some_and(|mode| mode == "arcade");
+        let fields = welcome.maps.iter().filter(|map| map.instanced).map(|map| map.name.as_str());
+        let rules = Rules {
+            tick_hz: welcome.tick_hz.max(1) as f32,
+            speed_m_per_s: game.number("speed_m_per_s", 5.0, 0.1..=2000.0),
+            health: game.number("health", 100.0, 1.0..=1e6),
+            healing_per_s: game.number("healing_per_s", 2.0, 0.0..=1e6),
+            respawn_s: game.number("respawn_s", 5.0, 0.1..=3600.0),
+            player_size: Vec2::new(
+                game.number("player_width_m", 1.0, 0.1..=100.0),
+                game.number("player_height_m", 1.0, 0.1..=100.0),
+            ),
+            shot: game.choice("shot", kinds(true)),
+            shot_every_s: game.number("shot_every_s", 0.7, 0.05..=3600.0),
+            pet: game.choice("pet", kinds(false)),
+            points: kinds(false)
+                .map(|kind| (kind.to_owned(), game.number(&format!("points_{kind}"), 1, 0..=1_000_000)))
+                .collect(),
+            arcade: is_arcade.then(|| ArcadeRules {
+                field: game.choice("field", fields).unwrap_or_else(|| "field".to_owned()),
+                enemies: game.number("enemies", 20, 1..=1_000_000),
+                lives: game.number("lives", 3, 1..=1000),
+                min_players: game.number("min_players", 1, 1..=MAX_PARTY),
+                countdown_s: game.number("countdown_s", 3.0, 0.0..=3600.0),
+                patience_s: game.number("patience_s", 10.0, 0.0..=3600.0),
+            }),
+        };
+        game.0.keys().for_each(|key| warn!("the referee has no use for the game setting {key:?}"));
+        rules
+    }
+
+    pub fn ticks(&self, seconds: f32) -> u64 {
+        (seconds * self.tick_hz).round().max(1.0) as u64
+    }
+
+    /// A little less than its box, so that a player of 1 m passes a doorway of 1 m.
+    pub fn player_radius_m(&self) -> f32 {
+        0.4 * self.player_size.min_element()
+    }
+
+    pub fn message(&self) -> Value {
+        let mode = if self.arcade.is_some() { "arcade" } else { "roam" };
+        json!({"type": "rules", "mode": mode, "shot": self.shot, "pet": self.pet, "box": self.player_size.to_array()})
+    }
+}
+
+/// Those not yet read.
+struct Settings<'a>(BTreeMap<String, &'a str>);
+
+impl Settings<'_> {
+    fn number<T: FromStr + PartialOrd + Display>(
+        &mut self,
+        key: &str,
+        default: T,
+        range: RangeInclusive<T>,
+    ) -> T {
+        let Some(text) = self.0.remove(&key.to_lowercase()) else { return default };
+        text.parse().ok().filter(|number| range.contains(number)).unwrap_or_else(|| {
+            let (low, high) = range.into_inner();
+            warn!("the game setting {key} is {text:?}, not a number from {low} to {high}; using {default}");
+            default
+        })
+    }
+
+    fn choice<'a>(&mut self, key: &str, names: impl IntoIterator<Item = &'a str>) -> Option<String> {
+        let (text, names) = (self.0.remove(key)?, Vec::from_iter(names));
+        let found = names.iter().find(|name| name.eq_ignore_ascii_case(text));
+        if found.is_none() {
+            warn!("the game setting {key} is {text:?}, not one of {names:?}; ignoring it");
+        }
+        found.map(|&name| name.to_owned())
+    }
+}

@@ -1,0 +1,139 @@
+pub use glam::Vec2;
+pub use serde_json::{Value, json};
+pub use throng_proto::game::client_event::Event;
+pub use throng_proto::game::command::Kind;
+pub use throng_proto::game::{
+    self, Archetype, Attack, ClientEvent, Command, Death, DoorState, Input, Joined, Life, Map, MapHeading,
+    Nearby, Npc, Outcome, PlayRequest, PlayResponse, Player, Vector, Welcome,
+};
+use throng_referee::Referee;
+
+pub const PLAYER: u64 = 1;
+pub const WOLF: Life = Life { npc: 77, life: 3 };
+pub const SIDE_M: f32 = 1000.0;
+
+/// One player, at 10 Hz.
+#[derive(Default)]
+pub struct Match {
+    pub referee: Referee,
+    pub tick: u64,
+    pub map: Map,
+    pub welcome: Welcome,
+    /// As last reported.
+    pub player: Player,
+    /// All so far, for the test to read and clear.
+    pub commands: Vec<Command>,
+}
+
+impl Match {
+    pub fn new(spectator: bool) -> Match {
+        Match::with(open_ground(), &[], spectator)
+    }
+
+    pub fn with(map: Map, settings: &[(&str, &str)], spectator: bool) -> Match {
+        let kind = |name: &str| Archetype {
+            name: name.to_owned(),
+            projectile: name == "bolt",
+            ..Default::default()
+        };
+        let welcome = Welcome {
+            tick_hz: 10,
+            archetypes: ["wolf", "hound", "bolt"].map(kind).to_vec(),
+            settings: settings.iter().map(|&(key, value)| (key.to_owned(), value.to_owned())).collect(),
+            ..Default::default()
+        };
+        let mut game = Match { map, welcome, ..Match::default() };
+        game.connect(joined(PLAYER, "Ada", spectator));
+        game.wait(1);
+        game
+    }
+
+    /// Opens a stream, and gives its first request.
+    pub fn connect(&mut self, first: PlayResponse) -> PlayRequest {
+        let hello = self.referee.hello();
+        self.greet();
+        self.step(first);
+        hello
+    }
+
+    pub fn greet(&mut self) {
+        self.referee.handle_welcome(self.tick + 1, &self.welcome, std::slice::from_ref(&self.map));
+    }
+
+    pub fn step(&mut self, response: PlayResponse) -> PlayRequest {
+        self.tick += 1;
+        let request = self.referee.handle(PlayResponse { tick: self.tick, ..response });
+        self.player =
+            request.players.iter().rfind(|player| player.id == PLAYER).unwrap_or(&self.player).clone();
+        self.commands.extend(request.commands.clone());
+        request
+    }
+
+    /// Gives the number of blows struck.
+    pub fn wait(&mut self, ticks: u32) -> usize {
+        (0..ticks).map(|_| self.step(PlayResponse::default()).damage.len()).sum()
+    }
+
+    pub fn press(&mut self, input: Input) -> PlayRequest {
+        self.step(from_client(PLAYER, Event::Input(input)))
+    }
+
+    pub fn answer(&mut self, outcome: Outcome) -> PlayRequest {
+        self.step(PlayResponse { outcomes: vec![outcome], ..Default::default() })
+    }
+
+    /// The one command that has been sent since the last call.
+    #[track_caller]
+    pub fn take_command(&mut self) -> Command {
+        assert_eq!(self.commands.len(), 1, "{:?}", self.commands);
+        self.commands.remove(0)
+    }
+
+    pub fn position(&self) -> Vec2 {
+        self.player.position.map(|point| Vec2::new(point.x, point.y)).unwrap()
+    }
+
+    pub fn put_wolf_at(&mut self, distance_m: f32) {
+        self.put("wolf", WOLF, Vec2::X * distance_m);
+    }
+
+    pub fn put(&mut self, archetype: &str, Life { npc: id, life }: Life, offset: Vec2) {
+        let (archetype, position) = (archetype.to_owned(), point(self.position() + offset));
+        let npc =
+            Npc { id, life, archetype, health: 1.0, position, destination: position, ..Default::default() };
+        self.step(PlayResponse {
+            nearby: vec![Nearby { player: PLAYER, npcs: vec![npc], left: vec![] }],
+            ..Default::default()
+        });
+    }
+}
+
+pub fn open_ground() -> Map {
+    Map { heading: heading(Vec2::splat(SIDE_M)), ..Default::default() }
+}
+
+pub fn heading(size: Vec2) -> Option<MapHeading> {
+    Some(MapHeading { name: "main".to_owned(), size: point(size), instanced: false })
+}
+
+pub fn point(ground: Vec2) -> Option<Vector> {
+    Some(Vector { x: ground.x, y: ground.y, z: 0.0 })
+}
+
+pub fn from_client(player: u64, event: Event) -> PlayResponse {
+    PlayResponse { clients: vec![ClientEvent { player, event: Some(event) }], ..Default::default() }
+}
+
+pub fn joined(player: u64, name: &str, spectator: bool) -> PlayResponse {
+    from_client(player, Event::Joined(Joined { name: name.to_owned(), spectator }))
+}
+
+pub fn attack(target: u64) -> Input {
+    Input { buttons: 1, target, ..Default::default() }
+}
+
+/// What [`PLAYER`] is told.
+pub fn messages(request: &PlayRequest) -> Vec<Value> {
+    let own = request.messages.iter().filter(|message| message.player == PLAYER);
+    own.map(|message| serde_json::from_slice(&message.payload).unwrap()).collect()
+}

@@ -1,0 +1,7 @@
+//! The referee's core alone, with the test as its gateway.
+
+mod harness;
+mod pets;
+mod rules;
+mod streams;
+mod walls;

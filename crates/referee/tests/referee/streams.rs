@@ -1,0 +1,42 @@
+use crate::harness::*;
+
+#[test]
+fn new_stream_repeats_just_the_unanswered_commands_unchanged() {
+    let mut game = Match::with(open_ground(), &[("shot", "bolt")], false);
+    game.put_wolf_at(1.0);
+    let answered = game.press(attack(0)).damage[0];
+    game.answer(Outcome { command: answered.command, ..Default::default() });
+    let blows: Vec<_> = (0..10).flat_map(|_| game.step(PlayResponse::default()).damage).collect();
+    game.press(Input { buttons: 2, ..Default::default() });
+    game.wait(19);
+    let refused = Some(game::error::Item::Command(game.commands.remove(0).command));
+    game.step(PlayResponse {
+        errors: vec![game::Error { item: refused, ..Default::default() }],
+        ..Default::default()
+    });
+
+    let shots = game.commands.clone();
+    let hello = game.connect(joined(PLAYER, "Ada", false));
+    assert!(blows.len() == 1 && blows[0].issued_tick > 0 && !shots.is_empty());
+    assert_eq!((hello.damage, hello.commands), (blows, shots));
+}
+
+#[test]
+fn player_keeps_their_place_across_a_cut_unless_they_left_meanwhile() {
+    let mut game = Match::new(false);
+    game.step(joined(2, "Bo", false));
+    game.press(Input { move_x: 1.0, ..Default::default() });
+    game.wait(10);
+    game.press(Input::default());
+    let before = game.player.clone();
+    game.connect(joined(PLAYER, "Ada", false));
+    let request = game.step(PlayResponse::default());
+    assert_eq!((request.players, request.removed_players), (vec![before], vec![2]));
+}
+
+#[test]
+fn stored_events_are_acknowledged() {
+    let events = [0, 41, 42].map(|id| game::Event { id, ..Default::default() }).to_vec();
+    let request = Match::new(false).step(PlayResponse { events, ..Default::default() });
+    assert_eq!(request.acknowledged_events, [41, 42]);
+}
