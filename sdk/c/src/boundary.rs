@@ -1,0 +1,81 @@
+//! Turns failures and panics into a code, and keeps their text.
+
+use std::any::Any;
+use std::cell::RefCell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+/// How a call went. After any but OK, throng_last_error says more.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ThrongResult {
+    Ok = 0,
+    /// A pointer that is needed is NULL.
+    NullPointer = 1,
+    /// A pointer is misaligned, a number is out of range, or text is not UTF-8.
+    InvalidArgument = 2,
+    /// A struct's size is not one that any version of this header gives.
+    WrongSize = 3,
+    /// What was asked for does not fit.
+    BufferTooSmall = 4,
+    /// This frame has no such entity, event, fact, name or space.
+    NotFound = 5,
+    /// The login has not been accepted, or the connection has closed.
+    NotConnected = 6,
+    /// Not now: try again later.
+    Busy = 7,
+    /// The system would not give a thread.
+    System = 8,
+    /// A bug in this library, which was contained. Destroy the client.
+    Panic = 9,
+}
+
+#[derive(Debug)]
+pub(crate) struct Failure {
+    result: ThrongResult,
+    text: String,
+}
+
+impl ThrongResult {
+    pub(crate) fn because(self, text: impl Into<String>) -> Failure {
+        Failure { result: self, text: text.into() }
+    }
+}
+
+thread_local! {
+    static LAST_ERROR: RefCell<String> = const { RefCell::new(String::new()) };
+}
+
+pub(crate) fn last_error() -> String {
+    LAST_ERROR.try_with(|text| text.borrow().clone()).unwrap_or_default()
+}
+
+/// The whole body of an exported function.
+pub(crate) fn guard(body: impl FnOnce() -> Result<(), Failure>) -> ThrongResult {
+    let Err(Failure { result, text }) = contain(body) else { return ThrongResult::Ok };
+    // A thread that is ending may have lost its storage already.
+    let _ = LAST_ERROR.try_with(|last| last.replace(text));
+    result
+}
+
+/// As [`guard`], but leaves the last error as it is.
+pub(crate) fn guard_quietly(body: impl FnOnce() -> Result<(), Failure>) -> ThrongResult {
+    contain(body).map_or_else(|failure| failure.result, |()| ThrongResult::Ok)
+}
+
+fn contain(body: impl FnOnce() -> Result<(), Failure>) -> Result<(), Failure> {
+    // Nothing half changed is seen afterwards: a client's lock is poisoned, and refuses every later call.
+    let body = AssertUnwindSafe(|| {
+        #[cfg(test)]
+        tests::panic_if_asked();
+        body()
+    });
+    catch_unwind(body).unwrap_or_else(|panic| Err(ThrongResult::Panic.because(describe(&*panic))))
+}
+
+fn describe(panic: &(dyn Any + Send)) -> String {
+    let text = panic.downcast_ref::<&str>().copied().or_else(|| Some(panic.downcast_ref::<String>()?));
+    format!("the library panicked: {}", text.unwrap_or("no reason was given"))
+}
+
+#[cfg(test)]
+mod tests;

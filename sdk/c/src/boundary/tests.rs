@@ -1,0 +1,71 @@
+//! A panic that reached an `extern "C"` function would abort the process, and these tests with it.
+
+use std::cell::Cell;
+use std::collections::BTreeSet;
+use std::ptr::{null, null_mut};
+
+use super::*;
+use crate::*;
+
+thread_local! {
+    static PANICS: Cell<bool> = const { Cell::new(false) };
+}
+
+pub fn panic_if_asked() {
+    assert!(!PANICS.get(), "on purpose");
+}
+
+#[test]
+fn no_panic_leaves_any_function_in_the_header() {
+    macro_rules! call {
+        ($($name:ident $arguments:tt),* $(,)?) => { [$((stringify!($name), $name $arguments)),*] };
+    }
+    PANICS.set(true);
+    // SAFETY: the contract allows null pointers.
+    let results = unsafe {
+        call![
+            throng_connect(null(), null(), null_mut()),
+            throng_connect_pinned(null(), null(), null(), null_mut()),
+            throng_destroy(null_mut()),
+            throng_finish(0),
+            throng_last_error(null_mut(), 0, null_mut()),
+            throng_update(null_mut(), null_mut(), 0),
+            throng_set_input(null_mut(), null(), 0, null(), 0),
+            throng_request_replan(null_mut(), 0),
+            throng_get_welcome(null(), null_mut(), 0),
+            throng_get_space(null(), null_mut(), 0),
+            throng_get_event(null(), 0, null_mut(), 0),
+            throng_get_message(null(), 0, null_mut(), 0, null_mut()),
+            throng_get_entities(null(), 0.0, null_mut(), 0, 0, null_mut()),
+            throng_find_entity(null(), 0, 0, 0.0, null_mut(), 0),
+            throng_get_facts(null(), 0, null_mut(), 0, 0, null_mut()),
+            throng_find_fact(null(), 0, null(), null_mut(), 0),
+            throng_get_name(null(), 0, 0, null_mut(), 0, null_mut()),
+            throng_get_close_reason(null(), null_mut(), 0, null_mut()),
+        ]
+    };
+    PANICS.set(false);
+    assert_eq!(results.iter().find(|(_, result)| *result != ThrongResult::Panic), None);
+    assert_eq!(last_error(), "the library panicked: on purpose");
+
+    let header = include_str!("../../include/throng.h").lines();
+    let declared = header.filter_map(|line| Some(line.strip_prefix("ThrongResult ")?.split_once('(')?.0));
+    assert_eq!(declared.collect::<BTreeSet<_>>(), results.iter().map(|(name, _)| *name).collect());
+}
+
+#[test]
+fn a_client_that_panicked_refuses_further_use_and_can_be_destroyed() {
+    let (mut client, mut frame) = (null_mut(), ThrongFrame::default());
+    // SAFETY: every pointer is to a local or a literal, and the client is destroyed last.
+    unsafe {
+        assert_eq!(throng_connect(c"".as_ptr(), c"".as_ptr(), &mut client), ThrongResult::Ok);
+        let halfway = guard(|| {
+            let _held = (*client).write()?;
+            panic!("halfway through {}", "an update".to_owned())
+        });
+        assert_eq!(halfway, ThrongResult::Panic);
+        assert!(last_error().ends_with("halfway through an update"));
+        assert_eq!(throng_update(client, &mut frame, size_of_val(&frame)), ThrongResult::Panic);
+        assert_eq!(throng_destroy(client), ThrongResult::Ok);
+    }
+}

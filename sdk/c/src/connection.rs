@@ -1,0 +1,158 @@
+//! The thread that keeps one client's connection up.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use throng_client::{Client, CloseCode, ConnectError, Disconnect, GatewayAddress};
+use tokio::sync::oneshot;
+
+use crate::boundary::Failure;
+use crate::{ThrongCause, ThrongResult};
+
+const FINISH_POLL: Duration = Duration::from_millis(2);
+
+/// The threads of destroyed clients, which may still be saying goodbye.
+static LEAVING: Mutex<Vec<JoinHandle<()>>> = Mutex::new(Vec::new());
+
+pub(crate) enum Destination {
+    Url(String),
+    Pinned { address: String, pin: String },
+}
+
+#[derive(Clone)]
+pub(crate) struct Closure {
+    pub cause: ThrongCause,
+    pub reason: String,
+}
+
+/// `None` while connecting.
+type Outcome = Option<Result<Client, Closure>>;
+
+pub(crate) struct Connection {
+    outcome: Arc<Mutex<Outcome>>,
+    thread: JoinHandle<()>,
+    /// Dropping it tells the thread to leave.
+    stay: oneshot::Sender<()>,
+}
+
+impl Connection {
+    pub fn start(destination: Destination, ticket: String) -> Result<Connection, Failure> {
+        let (outcome, (stay, leave)) = (Arc::<Mutex<Outcome>>::default(), oneshot::channel());
+        let shared = outcome.clone();
+        let run = move || match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+            Ok(runtime) => runtime.block_on(keep_up(destination, ticket, &shared, leave)),
+            Err(error) => *lock(&shared) = Some(Err(other(format!("cannot use the network: {error}")))),
+        };
+        let thread = thread::Builder::new().name("throng".into()).spawn(run);
+        let thread = thread
+            .map_err(|error| ThrongResult::System.because(format!("cannot start a thread: {error}")))?;
+        Ok(Connection { outcome, thread, stay })
+    }
+
+    pub fn outcome(&self) -> MutexGuard<'_, Outcome> {
+        let has_ended = self.thread.is_finished();
+        let mut outcome = lock(&self.outcome);
+        if has_ended && outcome.is_none() {
+            *outcome = Some(Err(other("the network thread panicked".into())));
+        }
+        outcome
+    }
+
+    pub fn leave(self) {
+        drop(self.stay);
+        join_the_finished().push(self.thread);
+    }
+}
+
+/// Says whether the threads of all destroyed clients ended in time.
+pub(crate) fn finish(timeout: Duration) -> bool {
+    let started = Instant::now();
+    while !join_the_finished().is_empty() {
+        if started.elapsed() >= timeout {
+            return false;
+        }
+        thread::sleep(FINISH_POLL);
+    }
+    true
+}
+
+fn join_the_finished() -> MutexGuard<'static, Vec<JoinHandle<()>>> {
+    let mut leaving = lock(&LEAVING);
+    // Until it is joined, a finished thread may still be running the library's destructors.
+    leaving.extract_if(.., |thread| thread.is_finished()).for_each(|thread| drop(thread.join()));
+    leaving
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    // Nothing here is left half changed by a panic, and the goodbye should go out all the same.
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+async fn keep_up(
+    to: Destination,
+    ticket: String,
+    outcome: &Mutex<Outcome>,
+    mut leave: oneshot::Receiver<()>,
+) {
+    let connect = async {
+        let gateway = match &to {
+            Destination::Url(url) => GatewayAddress::discover(url).await?,
+            Destination::Pinned { address, pin } => GatewayAddress::new(address, pin)?,
+        };
+        Client::connect(&gateway, &ticket).await
+    };
+    tokio::select! {
+        result = connect => *lock(outcome) = Some(result.map_err(|error| Closure::from(&error))),
+        _ = &mut leave => return,
+    }
+    let _ = leave.await;
+    let last = lock(outcome).take();
+    if let Some(Ok(client)) = last {
+        client.close().await;
+    }
+}
+
+fn other(reason: String) -> Closure {
+    Closure { cause: ThrongCause::Other, reason }
+}
+
+impl From<&ConnectError> for Closure {
+    fn from(error: &ConnectError) -> Closure {
+        let cause = match error {
+            ConnectError::InvalidAddress(_) => ThrongCause::InvalidAddress,
+            ConnectError::Unreachable { .. } => ThrongCause::Unreachable,
+            ConnectError::WrongCertificate { .. } => ThrongCause::WrongCertificate,
+            ConnectError::Refused { code, .. } => cause_of(*code),
+            ConnectError::Protocol(_) => ThrongCause::Protocol,
+            _ => ThrongCause::Other,
+        };
+        Closure { cause, reason: error.to_string() }
+    }
+}
+
+impl From<&Disconnect> for Closure {
+    fn from(disconnect: &Disconnect) -> Closure {
+        let cause = match disconnect {
+            Disconnect::Closed { code, .. } => cause_of(*code),
+            Disconnect::Protocol(_) => ThrongCause::Protocol,
+            Disconnect::Lost(_) => ThrongCause::Lost,
+            _ => ThrongCause::Other,
+        };
+        Closure { cause, reason: disconnect.to_string() }
+    }
+}
+
+fn cause_of(code: Option<CloseCode>) -> ThrongCause {
+    match code {
+        Some(CloseCode::BadTicket) => ThrongCause::BadTicket,
+        Some(CloseCode::Version) => ThrongCause::Version,
+        Some(CloseCode::Protocol) => ThrongCause::Protocol,
+        Some(CloseCode::Idle) => ThrongCause::Idle,
+        Some(CloseCode::Replaced) => ThrongCause::Replaced,
+        Some(CloseCode::TooSlow) => ThrongCause::TooSlow,
+        Some(CloseCode::Full) => ThrongCause::Full,
+        Some(CloseCode::Stopping) => ThrongCause::Stopping,
+        _ => ThrongCause::Other,
+    }
+}

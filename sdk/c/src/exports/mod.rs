@@ -1,0 +1,9 @@
+//! The functions of the header, in its order. Their doc comments are copied there, so they speak to C.
+
+mod connecting;
+mod playing;
+mod reading;
+
+pub use connecting::*;
+pub use playing::*;
+pub use reading::*;

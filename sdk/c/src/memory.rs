@@ -1,0 +1,178 @@
+//! The caller's memory. Every pointer is checked here before it is used.
+
+use std::ffi::{CStr, c_char};
+use std::{ptr, slice};
+
+use crate::ThrongResult::{BufferTooSmall, InvalidArgument, NullPointer, WrongSize};
+use crate::boundary::Failure;
+use crate::{ThrongClient, ThrongInput};
+
+/// No struct will grow past this, so a larger size is a mistake, such as that of a whole array.
+const MAX_STRUCT_BYTES: usize = 512;
+
+pub(crate) fn check_pointer<T>(pointer: *const T, name: &str) -> Result<(), Failure> {
+    if pointer.is_null() {
+        return Err(NullPointer.because(format!("`{name}` is NULL")));
+    }
+    if !pointer.is_aligned() {
+        return Err(InvalidArgument.because(format!("`{name}` is not aligned to {} bytes", align_of::<T>())));
+    }
+    Ok(())
+}
+
+fn check_size<T>(size: usize, name: &str) -> Result<(), Failure> {
+    if (size_of::<T>()..=MAX_STRUCT_BYTES).contains(&size) && size.is_multiple_of(align_of::<T>()) {
+        return Ok(());
+    }
+    let known = size_of::<T>();
+    Err(WrongSize.because(format!("the size given for `{name}` is {size}, but one struct is {known} bytes")))
+}
+
+/// # Safety
+///
+/// `client` is null, or came from a connect and is not destroyed while the result is in use.
+pub(crate) unsafe fn handle<'a>(client: *const ThrongClient) -> Result<&'a ThrongClient, Failure> {
+    check_pointer(client, "client")?;
+    // SAFETY: it is not null, so it is a live client. Only shared references to one are ever made.
+    Ok(unsafe { &*client })
+}
+
+/// # Safety
+///
+/// `text` is null, or ends with a NUL and stays as it is while the result is in use.
+pub(crate) unsafe fn read_text<'a>(text: *const c_char, name: &str) -> Result<&'a str, Failure> {
+    check_pointer(text, name)?;
+    // SAFETY: it is not null, so it is a C string.
+    let text = unsafe { CStr::from_ptr(text) };
+    text.to_str().map_err(|_| InvalidArgument.because(format!("`{name}` is not UTF-8")))
+}
+
+/// # Safety
+///
+/// `bytes` is null, or can be read for `length` bytes while the result is in use.
+pub(crate) unsafe fn read_bytes<'a>(
+    bytes: *const u8,
+    length: usize,
+    name: &str,
+) -> Result<&'a [u8], Failure> {
+    if length == 0 {
+        return Ok(&[]);
+    }
+    check_pointer(bytes, name)?;
+    // SAFETY: it is not null, so it has that many bytes.
+    Ok(unsafe { slice::from_raw_parts(bytes, length) })
+}
+
+/// # Safety
+///
+/// `input` is null, or can be read for `size` bytes.
+pub(crate) unsafe fn read_input(input: *const ThrongInput, size: usize) -> Result<ThrongInput, Failure> {
+    check_pointer(input, "input")?;
+    check_size::<ThrongInput>(size, "input")?;
+    // SAFETY: it is aligned and has `size` bytes, which are enough. Any bits make a valid `ThrongInput`.
+    let (input, bytes) = unsafe { (input.read(), slice::from_raw_parts(input.cast::<u8>(), size)) };
+    if input.reserved != 0 || bytes[size_of::<ThrongInput>()..].iter().any(|&byte| byte != 0) {
+        return Err(InvalidArgument.because("`input` sets a field that this library does not know"));
+    }
+    Ok(input)
+}
+
+/// Room for some `T`, which need not be initialised. The caller's `T` may be a newer and longer one.
+pub(crate) struct Room<T> {
+    first: *mut T,
+    stride_bytes: usize,
+    capacity: usize,
+    /// May be null.
+    needed: *mut usize,
+    name: &'static str,
+}
+
+impl<T: Copy> Room<T> {
+    /// # Safety
+    ///
+    /// While the result is in use, `first` is null or can be written for `stride_bytes * capacity` bytes, and
+    /// `needed` is null or can be written.
+    pub unsafe fn new(
+        first: *mut T,
+        stride_bytes: usize,
+        capacity: usize,
+        needed: *mut usize,
+        name: &'static str,
+    ) -> Result<Room<T>, Failure> {
+        if capacity > 0 {
+            check_pointer(first, name)?;
+        }
+        if !needed.is_null() {
+            check_pointer(needed, "length or count")?;
+        }
+        check_size::<T>(stride_bytes, name)?;
+        Ok(Room { first, stride_bytes, capacity, needed, name })
+    }
+
+    /// # Safety
+    ///
+    /// `one` is null, or can be written for `size` bytes while the result is in use.
+    pub unsafe fn for_one(one: *mut T, size: usize, name: &'static str) -> Result<Room<T>, Failure> {
+        // SAFETY: that is what `new` asks, for a capacity of 1.
+        unsafe { Room::new(one, size, 1, ptr::null_mut(), name) }
+    }
+
+    pub fn put(self, value: T) -> Result<(), Failure> {
+        self.put_all([value].into_iter())
+    }
+
+    /// Writes all or none.
+    pub fn put_all(self, values: impl ExactSizeIterator<Item = T>) -> Result<(), Failure> {
+        self.report(values.len());
+        self.check_fits(values.len())?;
+        self.write(values);
+        Ok(())
+    }
+
+    fn check_fits(&self, count: usize) -> Result<(), Failure> {
+        let Room { name, capacity, .. } = *self;
+        if count > capacity {
+            return Err(
+                BufferTooSmall.because(format!("`{name}` has room for {capacity}, and needs {count}"))
+            );
+        }
+        Ok(())
+    }
+
+    fn report(&self, needed: usize) {
+        if !self.needed.is_null() {
+            // SAFETY: `new` was promised that it can be written, and checked that it is aligned.
+            unsafe { self.needed.write(needed) };
+        }
+    }
+
+    fn write(&self, values: impl Iterator<Item = T>) {
+        for (index, value) in values.take(self.capacity).enumerate() {
+            // SAFETY: the index is below the capacity, so the whole stride lies in what `new` was promised. It
+            // checked that `first` and the stride are aligned, and that a stride holds a `T`.
+            unsafe {
+                let place = self.first.byte_add(index * self.stride_bytes);
+                place.write(value);
+                place.add(1).cast::<u8>().write_bytes(0, self.stride_bytes - size_of::<T>());
+            }
+        }
+    }
+}
+
+impl Room<u8> {
+    /// # Safety
+    ///
+    /// As [`Room::new`], with a stride of 1.
+    pub unsafe fn for_bytes(buffer: *mut u8, capacity: usize, length: *mut usize) -> Result<Self, Failure> {
+        // SAFETY: the caller promises the same.
+        unsafe { Room::new(buffer, 1, capacity, length, "buffer") }
+    }
+
+    /// Writes as many whole characters as fit, and a NUL.
+    pub fn put_text(self, text: &str) -> Result<(), Failure> {
+        self.report(text.len());
+        let fitting = &text[..text.floor_char_boundary(self.capacity.saturating_sub(1))];
+        self.write(fitting.bytes().chain([0]));
+        self.check_fits(text.len() + 1)
+    }
+}

@@ -1,0 +1,188 @@
+using System;
+using System.Diagnostics;
+using System.Linq;
+using System.Net.Http;
+using System.Runtime.CompilerServices;
+using System.Text;
+using System.Text.Json;
+using System.Threading;
+
+namespace Throng.Tests
+{
+    /// <summary>The wrapper, against a cluster that runs sdk/test-world.</summary>
+    internal sealed class Live
+    {
+        private static readonly TimeSpan Patience = TimeSpan.FromMinutes(2);
+        private readonly string url;
+        private readonly string throng;
+
+        internal Live(string url, string throng) => (this.url, this.throng) = (url, throng);
+
+        internal void Run()
+        {
+            Action[] tests =
+            {
+                NamesFactsAndTheSpaceAreRead,
+                AKillBringsADeathAndTheRefereesMessage,
+                AFrameAllocatesNothing,
+                APinnedLoginReplacesTheFirst,
+                ABadTicketClosesWithItsCause,
+                MisuseThrowsWithTheReason,
+            };
+            foreach (Action test in tests)
+            {
+                test();
+                Console.WriteLine($"ok {test.Method.Name}");
+            }
+            Expect(ThrongClient.Finish(Patience));
+        }
+
+        private void NamesFactsAndTheSpaceAreRead()
+        {
+            using ThrongClient client = Join(player: 11);
+            ThrongEntity sheep = client.Entities.ToArray().First(entity => entity.Kind == ThrongKind.Npc);
+            Expect(client.Welcome is { TickRateHz: 10, ViewMetres: 20, IsSpectator: false, Player: { Number: 11 } });
+            Expect(client.Space is { Map: "main", SizeXMetres: 160, SizeYMetres: 120 });
+            Expect(client.Space!.ShutDoors.Single() == "gate");
+            Expect(client.ArchetypeName(sheep.Archetype) == "sheep" && client.ArchetypeName(9999) is null);
+            Expect(client.ActionName(sheep.Action) is { Length: > 0 });
+            Expect(client.TryGetEntity(sheep.Id, out ThrongEntity same) && same.Position.X == sheep.Position.X);
+            Expect(client.TryGetFact(sheep.Id, "Wool", out ThrongFact wool) && wool.Number == 3);
+            Expect(client.FactName(client.GetFacts(sheep.Id)[0].Index) == "wool");
+            Expect(!client.TryGetFact(sheep.Id, "horns", out _) && !client.TryGetEntity(default, out _));
+            Expect(client.GetFacts(client.Welcome!.Value.Player).IsEmpty);
+        }
+
+        private void AKillBringsADeathAndTheRefereesMessage()
+        {
+            using ThrongClient client = Join(player: 12);
+            ThrongId me = client.Welcome!.Value.Player;
+            bool hasKilled = false, hasHeard = false;
+            Until(client, () =>
+            {
+                foreach (ThrongEvent happened in client.Events)
+                {
+                    hasKilled |= happened.Kind == ThrongEventKind.Died && happened.Killer == me;
+                    hasHeard |= happened.Kind == ThrongEventKind.Message && IsJson(happened.Message);
+                }
+                Roam(client, buttons: 1);
+                return hasKilled && hasHeard;
+            });
+        }
+
+        private void AFrameAllocatesNothing()
+        {
+            using ThrongClient client = Join(player: 13);
+            byte[] payload = Encoding.UTF8.GetBytes("{}");
+            // A name's first use allocates, so it waits for a stretch with none. A cost in every frame allows none.
+            int quietFrames = 0, quietEvents = 0;
+            long allocatedBytes = 0;
+            Until(client, () =>
+            {
+                foreach (ThrongEntity entity in client.Entities)
+                {
+                    client.TryGetEntity(entity.Id, out _);
+                    client.TryGetFact(entity.Id, "wool", out _);
+                    client.GetFacts(entity.Id);
+                    client.ActionName(entity.Kind == ThrongKind.Npc ? entity.Action : 0);
+                }
+                Roam(client, buttons: 0, payload);
+                long before = allocatedBytes;
+                allocatedBytes = GC.GetAllocatedBytesForCurrentThread();
+                (quietFrames, quietEvents) =
+                    allocatedBytes == before ? (quietFrames + 1, quietEvents + client.Events.Length) : (0, 0);
+                return quietFrames >= 100 && quietEvents >= 20;
+            });
+        }
+
+        private void APinnedLoginReplacesTheFirst()
+        {
+            using ThrongClient first = Join(player: 14);
+            using var http = new HttpClient(new HttpClientHandler { UseProxy = false });
+            JsonElement join = JsonDocument.Parse(http.GetStringAsync($"{url}/join").Result).RootElement;
+            using ThrongClient second = ThrongClient.ConnectPinned(
+                join.GetProperty("udp").GetString()!, join.GetProperty("certificate_sha256").GetString()!, Ticket(14));
+            Until(second, () => second.State == ThrongState.Connected);
+            Until(first, () => first.State == ThrongState.Closed);
+            Expect(first.CloseCause == ThrongCause.Replaced);
+        }
+
+        private void ABadTicketClosesWithItsCause()
+        {
+            using ThrongClient client = ThrongClient.Connect(url, "not a ticket");
+            Until(client, () => client.State == ThrongState.Closed);
+            Expect(client.CloseCause == ThrongCause.BadTicket && client.CloseReason!.Contains("refused"));
+            Expect(client.Welcome is null && client.Space is null && client.Entities.IsEmpty);
+        }
+
+        private void MisuseThrowsWithTheReason()
+        {
+            Expect(Thrown(() => ThrongClient.Connect(url, null!)) is ArgumentNullException { ParamName: "ticket" });
+            Expect(Thrown(() => ThrongClient.Connect("a\0b", "")) is ArgumentException { ParamName: "url" });
+            ThrongClient client = ThrongClient.Connect("", "");
+            Exception? tooLong = Thrown(() => client.SetInput(default, new byte[257]));
+            Expect(tooLong is ThrongException { Result: ThrongResult.InvalidArgument } && tooLong.Message.Contains("257"));
+            client.Dispose();
+            client.Dispose();
+            Expect(Thrown(client.Update) is ObjectDisposedException);
+        }
+
+        private ThrongClient Join(int player)
+        {
+            ThrongClient client = ThrongClient.Connect(url, Ticket(player));
+            Until(client, () => client.Entities.ToArray().Any(entity => entity.Kind == ThrongKind.Npc));
+            return client;
+        }
+
+        private string Ticket(int player)
+        {
+            var start = new ProcessStartInfo(throng, $"ticket --player {player} --lifetime 9min");
+            (start.RedirectStandardOutput, start.RedirectStandardError) = (true, true);
+            using Process process = Process.Start(start)!;
+            return process.StandardOutput.ReadToEnd();
+        }
+
+        private static void Roam(ThrongClient client, ushort buttons, ReadOnlySpan<byte> payload = default)
+        {
+            (double sin, double cos) = Math.SinCos(client.WorldTimeSeconds / 3);
+            client.SetInput(new ThrongInput { MoveX = (float)cos, MoveY = (float)sin, Buttons = buttons }, payload);
+        }
+
+        private static bool IsJson(ReadOnlyMemory<byte> bytes) =>
+            JsonDocument.Parse(bytes).RootElement.ValueKind == JsonValueKind.Object;
+
+        private static void Until(ThrongClient client, Func<bool> isDone, [CallerLineNumber] int line = 0)
+        {
+            var waited = Stopwatch.StartNew();
+            for (client.Update(); !isDone(); client.Update())
+            {
+                if (waited.Elapsed > Patience || client.State == ThrongState.Closed)
+                {
+                    throw new InvalidOperationException($"Line {line} waited in vain. {client.CloseReason}");
+                }
+                Thread.Sleep(10);
+            }
+        }
+
+        private static Exception? Thrown(Action action)
+        {
+            try
+            {
+                action();
+                return null;
+            }
+            catch (Exception exception)
+            {
+                return exception;
+            }
+        }
+
+        private static void Expect(bool truth, [CallerLineNumber] int line = 0)
+        {
+            if (!truth)
+            {
+                throw new InvalidOperationException($"What line {line} expects is false.");
+            }
+        }
+    }
+}

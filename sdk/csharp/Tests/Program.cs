@@ -1,0 +1,17 @@
+// No test framework, so that the .NET SDK alone builds it. scripts/test-sdks runs both commands.
+
+using System;
+using Throng.Tests;
+
+if (args.Length == 1 && args[0] == "layout")
+{
+    Layout.Print();
+    return 0;
+}
+if (args.Length == 3 && args[0] == "live")
+{
+    new Live(url: args[1], throng: args[2]).Run();
+    return 0;
+}
+Console.Error.WriteLine("usage: Tests layout | Tests live GATEWAY_HTTP_URL THRONG_PROGRAM");
+return 1;

@@ -1,0 +1,39 @@
+#nullable enable
+
+using System.Collections.Generic;
+
+namespace Throng
+{
+    /// <summary>A map, or an instance of one. It never changes: when a door moves, the client has a new one.</summary>
+    public sealed class ThrongSpace
+    {
+        private readonly NativeSpace native;
+
+        internal ThrongSpace(ClientHandle client, in NativeSpace native)
+        {
+            this.native = native;
+            Map = NativeText.ReadName(client, NativeTable.Map, 0)!;
+            var doors = new string[native.ShutDoorCount];
+            for (uint index = 0; index < doors.Length; index++)
+            {
+                doors[index] = NativeText.ReadName(client, NativeTable.ShutDoors, index)!;
+            }
+            ShutDoors = doors;
+        }
+
+        /// <summary>Two instances of one map have different ids.</summary>
+        public uint Id => native.Id;
+
+        /// <summary>The map's name in the world.</summary>
+        public string Map { get; }
+
+        /// <summary>It runs from the origin to here.</summary>
+        public float SizeXMetres => native.SizeXMetres;
+
+        /// <summary>It runs from the origin to here.</summary>
+        public float SizeYMetres => native.SizeYMetres;
+
+        /// <summary>By name. The map's other doors are open.</summary>
+        public IReadOnlyList<string> ShutDoors { get; }
+    }
+}
