@@ -118,6 +118,9 @@ services:
       THRONG_UDP: 0.0.0.0:${CLIENT_PORT:-7401}
       THRONG_GRPC: 0.0.0.0:7402
       THRONG_HTTP: 0.0.0.0:7400
+      # Whoever can reach JOIN_ADDRESS can play. Turn it off before opening that address to strangers.
+      THRONG_GUESTS: ${THRONG_GUESTS:-true}
+      THRONG_ALLOW_ORIGIN:
     ports:
       - ${CLIENT_PORT:-7401}:${CLIENT_PORT:-7401}/udp
       - ${JOIN_ADDRESS:-127.0.0.1:7400}:7400
@@ -132,6 +135,7 @@ services:
       THRONG_UDP: 0.0.0.0:${CLIENT_PORT_2:-7404}
       THRONG_GRPC: 0.0.0.0:7402
       THRONG_HTTP: 0.0.0.0:7400
+      THRONG_ALLOW_ORIGIN:
     ports:
       - ${CLIENT_PORT_2:-7404}:${CLIENT_PORT_2:-7404}/udp
       - ${JOIN_ADDRESS_2:-127.0.0.1:7403}:7400

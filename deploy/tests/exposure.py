@@ -1,7 +1,9 @@
 """Checks of what the containers may do, and who can reach them."""
 
+import json
+
 from stack import Stack
-from support import Failure, expect, run
+from support import Failure, expect, fetch, run
 
 SECRET_FILES = [
     ("coordinator", "/secrets/cluster/secret"),
@@ -41,6 +43,13 @@ def check_default_addresses(stack: Stack) -> None:
     # Compose 1 prints the short form of a port, and Compose 2 the long.
     on_loopback = configuration.count("- 127.0.0.1:") + configuration.count("host_ip: 127.0.0.1")
     expect(on_loopback == published, f"{on_loopback} of {published} TCP ports are on loopback by default")
+
+
+def check_viewer(stack: Stack) -> None:
+    url = f"http://{stack.container('gateway').published('7400/tcp')}"
+    expect("<title>Throng</title>" in fetch(url), "the gateway serves no viewer")
+    access = json.loads(fetch(f"{url}/viewer/access"))
+    expect(access["guests"] and not access["admin"], f"a visitor with no key has {access}")
 
 
 def check_containers(stack: Stack) -> None:

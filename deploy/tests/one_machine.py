@@ -85,6 +85,7 @@ class OneMachine:
                 "containers are not root, and are probed and restarted",
                 lambda: exposure.check_containers(stack),
             ),
+            ("the viewer takes guests, who are not admins", lambda: exposure.check_viewer(stack)),
             ("secrets are generated, required and not shown", lambda: exposure.check_secrets(stack)),
             ("it scales back in, and replace-nodes replaces the rest", self.replace_nodes),
             ("no bot was disconnected", self.end_play),

@@ -4,7 +4,7 @@
 
 const MAX_PIXELS_PER_M = 64;
 /** At first the screen's diagonal spans this, unless that would make figures too small to read. */
-const FIRST_DIAGONAL_M = 96;
+const FIRST_DIAGONAL_M = 104;
 const MIN_FIRST_PIXELS_PER_M = 13;
 const [PAN_MS, ZOOM_MS] = [110, 130];
 

@@ -2,10 +2,11 @@
 
 import { easing } from "./camera.js";
 import { distance } from "./controls.js";
+import { Referee } from "./referee.js";
 
 /** @import { Client, Entity } from "../../sdk/js/throng.js" */
 /** @import { Spot } from "./camera.js" */
-/** @import { Kind } from "./gateway.js" */
+/** @import { Ability, Kind } from "./gateway.js" */
 /** @import { Atlas } from "./land.js" */
 
 const [FADE_MS, TURN_MS, OWN_EASE_MS] = [180, 70, 60];
@@ -49,6 +50,10 @@ export class Actor {
   mood = "calm";
   /** @type {string | undefined} */
   action;
+  /** @type {Ability | undefined} What it is winding up. */
+  ability;
+  /** @type {Spot | undefined} Where the player whom it is taken to be fighting is. */
+  victimAt;
   /** @type {number | null} The world time at which it left the view. */
   leftAt = null;
 
@@ -68,6 +73,8 @@ export class Cast {
   happenings = [];
   /** @type {Map<Actor, { what: "entered" | "changed", atMs: number }>} The latest news of each, for the overlay. */
   news = new Map();
+  /** What the game server has told this client. */
+  referee = new Referee();
   #atlas;
 
   /**
@@ -86,6 +93,10 @@ export class Cast {
         this.news.set(actor, { what, atMs: performance.now() });
       });
     }
+    client.on(
+      "message",
+      (payload) => this.referee.handleMessage(payload, follows ?? client.welcome?.player ?? 0n),
+    );
     client.on("left", (entity) => {
       const actor = this.actors.get(entity);
       // One that was never drawn, as in a hidden tab, has no frames in which to fade.
@@ -133,6 +144,8 @@ export class Cast {
       if (actor.action !== entity.action) {
         actor.action = entity.action;
         actor.mood = MOODS.find(([words]) => words.test(entity.action ?? ""))?.[1] ?? "calm";
+        actor.ability = actor.kind?.abilities?.find(({ action }) => action === entity.action);
+        if (actor.ability) actor.mood = "striking";
       }
       this.#move(
         actor,
@@ -164,14 +177,11 @@ export class Cast {
     actor.at = { x: actor.at.x + (at.x - actor.at.x) * share, y: actor.at.y + (at.y - actor.at.y) * share };
     const { from, to } = entity.segment;
     actor.isMoving = distance(at, ahead) > 0.002 && distance(from, to) > 0;
+    actor.victimAt = actor.mood === "striking" && entity.health > 0
+      ? this.#nearestPlayer(at, time)
+      : undefined;
     if (actor.isMoving) actor.heading = bearing(from, to);
-    else if (actor.mood === "striking" && entity.health > 0) {
-      const victim = [...this.client.view.players.values()].map((player) => player.positionAt(time))
-        .filter((spot) => distance(spot, at) < FACES_WITHIN_M).sort((a, b) =>
-          distance(a, at) - distance(b, at)
-        )[0];
-      if (victim) actor.heading = bearing(at, victim);
-    }
+    else if (actor.victimAt) actor.heading = bearing(at, actor.victimAt);
     const turn = Math.atan2(Math.sin(actor.heading - actor.facing), Math.cos(actor.heading - actor.facing));
     actor.facing += turn * (actor.opacity === 0 ? 1 : easing(elapsedMs, TURN_MS));
   }
@@ -190,6 +200,16 @@ export class Cast {
     if (!hasGone || actor.opacity > 0) return;
     if (actor.kind?.projectile) this.#note("spark", actor, nowMs, 0);
     this.#remove(actor);
+  }
+
+  /**
+   * @param {Spot} spot
+   * @param {number} time
+   */
+  #nearestPlayer(spot, time) {
+    const living = [...this.client.view.players.values()].filter(({ health }) => health > 0);
+    return living.map((player) => player.positionAt(time)).filter((it) => distance(it, spot) < FACES_WITHIN_M)
+      .sort((a, b) => distance(a, spot) - distance(b, spot))[0];
   }
 
   /** @param {Actor} actor */

@@ -1,8 +1,10 @@
 // Keyboard, mouse and touch, as what the player wants to do.
 
 import { byId } from "./dom.js";
+import { TRIGGERS } from "./referee.js";
 
 /** @import { Camera, Spot } from "./camera.js" */
+/** @import { Trigger } from "./referee.js" */
 
 /** A press lasts at least this long, so that the game server cannot miss it between two ticks. */
 const MIN_PRESS_MS = 120;
@@ -17,9 +19,8 @@ const KEYS = {
   down: ["KeyS", "ArrowDown"],
   attack: ["Space"],
   shoot: ["KeyF"],
+  use: ["KeyE"],
 };
-
-/** @typedef {"attack" | "shoot"} Trigger */
 
 /**
  * @typedef {object} Listeners
@@ -33,7 +34,8 @@ export class Controls {
   pointer = null;
   /** @type {Set<string>} Keys by their code, and triggers by their name. */
   #held = new Set();
-  #pressedUntilMs = { attack: 0, shoot: 0 };
+  /** @type {Map<string, number>} */
+  #pressedAtMs = new Map();
   /** @type {Map<number, { start: Spot, at: Spot, isTap: boolean }>} */
   #fingers = new Map();
   #camera;
@@ -48,7 +50,7 @@ export class Controls {
     this.#listeners = listeners;
     this.#listenToKeys();
     this.#listenToStage(byId("stage"));
-    for (const trigger of /** @type {const} */ (["attack", "shoot"])) {
+    for (const trigger of TRIGGERS) {
       const button = byId(`touch-${trigger}`);
       button.onpointerdown = () => this.#hold(trigger, true);
       button.onpointerup = button.onpointerleave = () => this.#hold(trigger, false);
@@ -65,9 +67,10 @@ export class Controls {
     return { x: x / length, y: y / length };
   }
 
-  /** @param {Trigger} trigger */
-  isPressing(trigger) {
-    return this.#held.has(trigger) || performance.now() < this.#pressedUntilMs[trigger];
+  /** @returns {Trigger[]} */
+  get pressed() {
+    const sinceMs = performance.now() - MIN_PRESS_MS;
+    return TRIGGERS.filter((it) => this.#held.has(it) || (this.#pressedAtMs.get(it) ?? -Infinity) > sinceMs);
   }
 
   /** @param {keyof typeof KEYS} purpose */
@@ -82,16 +85,13 @@ export class Controls {
   #hold(name, isDown) {
     if (isDown) this.#held.add(name);
     else this.#held.delete(name);
-    if (isDown && (name === "attack" || name === "shoot")) {
-      this.#pressedUntilMs[name] = performance.now() + MIN_PRESS_MS;
-    }
+    if (isDown) this.#pressedAtMs.set(name, performance.now());
     this.#listeners.change();
   }
 
   #listenToKeys() {
     /** @param {string} code */
-    const nameOf = (code) =>
-      KEYS.attack.includes(code) ? "attack" : KEYS.shoot.includes(code) ? "shoot" : code;
+    const nameOf = (code) => TRIGGERS.find((trigger) => KEYS[trigger].includes(code)) ?? code;
     addEventListener("keydown", (event) => {
       const focused = event.target instanceof Element ? event.target : document.body;
       const isForPage = focused.closest("dialog, select") ||
@@ -108,7 +108,7 @@ export class Controls {
     // The release would go to another window.
     addEventListener("blur", () => {
       this.#held.clear();
-      this.#pressedUntilMs = { attack: 0, shoot: 0 };
+      this.#pressedAtMs.clear();
       this.#listeners.change();
     });
     // Or the next Space would press the button that was last clicked, and that may kill a node.

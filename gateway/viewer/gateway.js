@@ -8,6 +8,8 @@ const TIMEOUT_MS = 15_000;
 /** @typedef {[minX: number, minY: number, maxX: number, maxY: number]} Box */
 /** @typedef {{ ready: boolean, guests: boolean, admin: boolean, nodes: boolean }} Access */
 
+/** @typedef {{ action: string, windup_s: number, radius: number, on_self: boolean }} Ability */
+
 /**
  * @typedef {object} Kind
  * @property {string} name
@@ -16,6 +18,7 @@ const TIMEOUT_MS = 15_000;
  * @property {number} radius
  * @property {[number, number]} box
  * @property {boolean} projectile
+ * @property {Ability[]} abilities
  */
 
 /** @typedef {{ name: string, version: number, mode: string | null, maps: { name: string }[], kinds: Kind[] }} World */

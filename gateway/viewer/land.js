@@ -1,7 +1,11 @@
 // The map that the player is on.
 
 /** @import { Space } from "../../sdk/js/throng.js" */
+/** @import { Spot } from "./camera.js" */
 /** @import { Box, Gateway, Kind, World } from "./gateway.js" */
+
+/** The referee lets a player work a door from this far. */
+const DOOR_REACH_M = 3;
 
 /** 1 stops walking and 2 stops sight. A tree is a wall that stands alone. */
 export const Cell = Object.freeze({ Open: 0, Water: 1, Foliage: 2, Wall: 3, Tree: 4 });
@@ -29,7 +33,10 @@ export class Land {
     this.columns = width;
     this.rows = height;
     this.cellM = cell_m || 1;
-    this.doors = doors;
+    this.doors = doors.map(({ name, x, y, width, height }) => ({
+      name,
+      box: /** @type {Box} */ ([x, y, x + width, y + height].map((cells) => cells * this.cellM)),
+    }));
     this.areas = areas;
     this.#cells = new Uint8Array(width * height);
     let start = 0;
@@ -51,6 +58,13 @@ export class Land {
       Math.max(0, Math.min(this.rows - 1, y)),
     ];
     return this.#cells[row * this.columns + column] ?? Cell.Open;
+  }
+
+  /** @param {Spot} spot */
+  hasDoorNear({ x, y }) {
+    return this.doors.some(({ box }) =>
+      Math.hypot(Math.max(box[0] - x, 0, x - box[2]), Math.max(box[1] - y, 0, y - box[3])) < DOOR_REACH_M
+    );
   }
 
   /**

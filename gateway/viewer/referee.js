@@ -1,54 +1,86 @@
-// What the viewer and the stock game server say to each other. Any other game server's messages are ignored.
+// What the viewer and the stock game server say to each other, as docs/referee.md has it. Another game server's
+// messages are ignored.
 
 /** @import { Input } from "../../sdk/js/throng.js" */
 /** @import { Spot } from "./camera.js" */
 
-export const PlayerAction = Object.freeze({ Standing: 0, Walking: 1, Swinging: 2, Dead: 3 });
-const [ATTACK, SHOOT, READY] = [1, 2, 4];
+export const PlayerAction = Object.freeze({ Standing: 0, Walking: 1, Swinging: 2, Dead: 3, Shooting: 4 });
+const BUTTONS = { attack: 1, shoot: 2, use: 4 };
+const [READY, WANTS_NAMES] = [8, 16];
 
-/** @typedef {{ id: string, name: string, score: number, ready: boolean }} Player */
+/** @typedef {keyof typeof BUTTONS} Trigger */
+
+/**
+ * @typedef {object} Lobby
+ * @property {{ id: string, name: string, ready: boolean }[]} players The first few of those waiting.
+ * @property {number} waiting
+ * @property {number | null} starts_in_s
+ */
+
+/**
+ * @typedef {object} Round
+ * @property {number} space
+ * @property {"won" | "lost" | "abandoned" | null} over
+ * @property {number} enemies
+ * @property {number} destroyed
+ * @property {number} score
+ * @property {{ id: string, name: string, seat: number, score: number, lives: number, left: boolean }[]} players
+ */
+
+export const TRIGGERS = /** @type {Trigger[]} */ (Object.keys(BUTTONS));
 
 export class Referee {
   score = 0;
-  /** @type {Player[]} */
-  players = [];
-  /** @type {"lobby" | "playing" | "over"} Only in the arcade. */
-  phase = "lobby";
+  canShoot = false;
+  /** @type {[number, number]} A player's size in the arcade. */
+  box = [32, 16];
+  /** @type {Map<string, string>} By player id. */
+  names = new Map();
+  /** @type {Lobby | null} */
+  lobby = null;
+  /** @type {Round | null} The one being played, or the last. */
+  round = null;
   isReady = false;
 
-  /** @param {Uint8Array} payload */
-  handleMessage(payload) {
-    const { score, players, phase } = parse(payload);
-    if (typeof score === "number") this.score = score;
-    if (["lobby", "playing", "over"].includes(phase)) this.phase = phase;
-    if (this.phase === "playing") this.isReady = false;
-    if (!Array.isArray(players)) return;
-    this.players = players.map((player) => ({
-      id: String(player?.id),
-      name: String(player?.name ?? ""),
-      score: Number(player?.score ?? 0),
-      ready: player?.ready === true,
-    }));
-  }
-
-  /** @param {bigint} player */
-  nameOf(player) {
-    return this.players.find(({ id }) => id === String(player))?.name;
+  /**
+   * @param {Uint8Array} payload
+   * @param {bigint} player Whose round to keep. A spectator hears of them all.
+   */
+  handleMessage(payload, player) {
+    const message = parse(payload);
+    const hasPlayers = Array.isArray(message.players) && message.players.every(Boolean);
+    if (message.type === "score") {
+      this.score = Number(message.score);
+    } else if (message.type === "rules" && Array.isArray(message.box)) {
+      [this.canShoot, this.box] = [Boolean(message.shot), message.box];
+    } else if (message.type === "names") {
+      for (const [id, name] of Object.entries(message.names ?? {})) {
+        if (name === null) this.names.delete(id);
+        else this.names.set(id, String(name));
+      }
+    } else if (message.type === "lobby" && hasPlayers) {
+      this.lobby = message;
+    } else if (message.type === "round" && hasPlayers) {
+      /** @type {Round} */
+      const round = message;
+      if (round.players.some(({ id }) => id === String(player))) [this.round, this.isReady] = [round, false];
+    }
   }
 
   /**
-   * @param {{ direction: Spot, attacks: boolean, shoots: boolean, target: bigint, aim: Spot }} wishes
+   * @param {{ direction: Spot, pressed: Trigger[], target: bigint, aim: Spot }} wishes
    * @returns {Input}
    */
-  input({ direction, attacks, shoots, target, aim }) {
-    const payload = new DataView(new ArrayBuffer(8));
-    payload.setFloat32(0, aim.x, true);
-    payload.setFloat32(4, aim.y, true);
+  input({ direction, pressed, target, aim }) {
+    const isAiming = pressed.includes("shoot") && target === 0n;
     return {
       ...direction,
-      buttons: (attacks ? ATTACK : 0) | (shoots ? SHOOT : 0) | (this.isReady ? READY : 0),
-      target: attacks || shoots ? target : 0n,
-      payload: shoots ? new Uint8Array(payload.buffer) : undefined,
+      buttons: pressed.reduce(
+        (buttons, it) => buttons | BUTTONS[it],
+        WANTS_NAMES | (this.isReady ? READY : 0),
+      ),
+      target: pressed.length > 0 ? target : 0n,
+      payload: isAiming ? Uint8Array.of(Math.round(aim.x * 127), Math.round(aim.y * 127)) : undefined,
     };
   }
 }

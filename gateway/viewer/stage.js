@@ -3,7 +3,7 @@
 import { Camera } from "./camera.js";
 import { byId, surface } from "./dom.js";
 import { drawActors, figureOf } from "./draw/actors.js";
-import { drawArcade, PILOT_COLOURS } from "./draw/arcade.js";
+import { drawArcade } from "./draw/arcade.js";
 import { drawEffects } from "./draw/effects.js";
 import { Ground } from "./draw/ground.js";
 import { drawMinimap } from "./draw/minimap.js";
@@ -20,10 +20,13 @@ import {
 /** @import { Land } from "./land.js" */
 /** @import { Viewer } from "./viewer.js" */
 
+const MINIMAP_PERIOD_MS = 80;
+
 export class Stage {
   camera = new Camera();
   /** @type {Ground | null} */
   #ground = null;
+  #minimapDueMs = 0;
 
   /**
    * @param {Viewer} viewer
@@ -45,15 +48,15 @@ export class Stage {
       if (cast.hero || camera.pixelsPerM > 0) {
         camera.follow(cast.hero?.at ?? camera.centre, land.size, elapsedMs);
       }
-      if (camera.pixelsPerM > 0) this.#drawField(frame, viewer, land);
+      if (camera.pixelsPerM > 0) this.#drawField(frame, viewer, land, elapsedMs);
     }
   }
 
-  /** @type {(frame: Frame, viewer: Viewer, land: Land) => void} */
-  #drawField(frame, viewer, land) {
+  /** @type {(frame: Frame, viewer: Viewer, land: Land, elapsedMs: number) => void} */
+  #drawField(frame, viewer, land, elapsedMs) {
     const { cluster, panel: { overlays } } = viewer;
     const ground = this.#ground = this.#ground?.land === land ? this.#ground : new Ground(land);
-    ground.draw(frame);
+    ground.draw(frame, elapsedMs);
     drawViewEdge(frame);
     drawRegions(frame, cluster, overlays);
     ground.nameAreas(frame);
@@ -63,15 +66,14 @@ export class Stage {
       const { look, radius } = figureOf(frame, actor);
       return { colour: look.colour, radius };
     });
+    if (frame.nowMs < this.#minimapDueMs) return;
+    this.#minimapDueMs = frame.nowMs + MINIMAP_PERIOD_MS;
     drawMinimap(frame, ground, cluster, overlays);
   }
 
   /** @type {(frame: Frame, viewer: Viewer, land: Land) => void} */
   #drawArcade(frame, viewer, land) {
-    drawArcade(frame, land.size, (player) => {
-      const seat = Math.max(0, viewer.referee.players.findIndex(({ id }) => id === String(player)));
-      return { name: viewer.nameOf(player) ?? "", colour: PILOT_COLOURS[seat % PILOT_COLOURS.length] };
-    });
+    drawArcade(frame, land.size, viewer.cast.referee.box, (id) => viewer.nameOf(id));
     this.#drawOverlays(frame, viewer);
   }
 

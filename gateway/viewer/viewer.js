@@ -11,10 +11,9 @@ import { ClusterPanel } from "./panels/cluster.js";
 import { ExplanationPanel } from "./panels/explanation.js";
 import { Hints } from "./panels/hints.js";
 import { Hud } from "./panels/hud.js";
-import { showLobby } from "./panels/lobby.js";
+import { showArcade } from "./panels/lobby.js";
 import { tell } from "./panels/notices.js";
 import { showPackets } from "./panels/packets.js";
-import { Referee } from "./referee.js";
 import { Stage } from "./stage.js";
 
 /** @import { Closed } from "../../sdk/js/throng.js" */
@@ -26,13 +25,13 @@ const PICK_RADIUS_PX = 26;
 const AUTO_AIM_M = 25;
 /** After a stall, animations move on by no more. */
 const LONGEST_FRAME_MS = 200;
+const BREATHER_MS = 100;
 const TEXT_PERIOD_MS = 100;
 /** A narrower window starts with the cluster's panel shut. */
 const ROOMY_PX = 1000;
 
 export class Viewer {
   stage = new Stage();
-  referee = new Referee();
   #hud = new Hud();
   #gateway;
   #name;
@@ -67,11 +66,14 @@ export class Viewer {
       key: (code) => this.#handleKey(code),
       change: () => this.#steer(),
     });
-    this.client.on("message", (payload) => this.referee.handleMessage(payload));
     // The gateway may have restarted with other flags.
     this.client.on("welcome", () => gateway.refreshAccess().catch(() => {}));
     byId("minimap").onclick = () => this.#handleKey("KeyM");
     byId("ready").onclick = () => this.#handleKey("Enter");
+  }
+
+  get referee() {
+    return this.#ownCast.referee;
   }
 
   get isArcade() {
@@ -89,7 +91,7 @@ export class Viewer {
   /** @param {bigint} player */
   nameOf(player) {
     if (player === this.client.welcome?.player) return this.#name;
-    return this.referee.nameOf(player) ??
+    return this.referee.names.get(String(player)) ??
       this.cluster.status?.clients.find(({ id }) => id === String(player))?.name;
   }
 
@@ -114,17 +116,24 @@ export class Viewer {
     repeat(TEXT_PERIOD_MS, () => this.#showText());
     panel.setOpen(false);
     this.#fetchFirstWorld();
-    let drawnMs = performance.now();
-    /** @param {number} nowMs */
-    const frame = (nowMs) => {
-      requestAnimationFrame(frame);
+    this.#animate();
+  }
+
+  async #animate() {
+    for (let drawnMs = performance.now();;) {
+      const nowMs = await new Promise(requestAnimationFrame);
       const elapsedMs = Math.max(0, Math.min(LONGEST_FRAME_MS, nowMs - drawnMs));
       drawnMs = nowMs;
-      new Set([this.#ownCast, this.cast]).forEach((cast) => cast.update(nowMs, elapsedMs));
-      this.stage.draw(this, nowMs, elapsedMs);
-      this.#steer();
-    };
-    requestAnimationFrame(frame);
+      try {
+        new Set([this.#ownCast, this.cast]).forEach((cast) => cast.update(nowMs, elapsedMs));
+        this.stage.draw(this, nowMs, elapsedMs);
+        this.#steer();
+      } catch (error) {
+        reportError(error);
+      }
+      // Browsers put frames first, so a machine that cannot keep up would leave packets waiting.
+      if (elapsedMs === LONGEST_FRAME_MS) await new Promise((resolve) => setTimeout(resolve, BREATHER_MS));
+    }
   }
 
   /** The arcade needs the whole screen, so the panel waits to hear which world this is. */
@@ -186,9 +195,9 @@ export class Viewer {
   }
 
   #steer() {
-    const [{ pointer, direction }, { hero }] = [this.#controls, this.#ownCast];
+    const [{ pointer, direction, pressed }, { hero }] = [this.#controls, this.#ownCast];
     if (this.cast !== this.#ownCast) return this.client.setInput({});
-    const [attacks, shoots] = [this.#controls.isPressing("attack"), this.#controls.isPressing("shoot")];
+    const [attacks, shoots] = [pressed.includes("attack"), pressed.includes("shoot")];
     const at = hero?.at ?? { x: 0, y: 0 };
     const victim = pointer ? this.hovered : shoots ? this.cast.npcNear(at, AUTO_AIM_M) : undefined;
     const aimedAt = victim?.at ?? (pointer && this.stage.camera.toWorld(pointer));
@@ -199,7 +208,7 @@ export class Viewer {
       x: Math.cos(heading),
       y: Math.sin(heading),
     }];
-    this.client.setInput(this.referee.input({ direction, attacks, shoots, target, aim }));
+    this.client.setInput(this.referee.input({ direction, pressed, target, aim }));
   }
 
   #showText() {
@@ -209,9 +218,17 @@ export class Viewer {
     setText(byId("world-name"), this.atlas.world.name);
     this.#hud.showLink(cast.client, performance.now());
     this.#hud.showPlayer(this.#name, client.player?.health, referee.score);
-    showLobby(referee, isArcade && client.isConnected && cast === this.#ownCast);
+    showArcade(cast.referee, isArcade && cast.client.isConnected ? cast.client.view.space?.id ?? null : null);
+    byId("touch-shoot").hidden = !referee.canShoot;
+    byId("touch-use").hidden = !this.#isAtDoor;
+    setText(byId("touch-attack"), isArcade ? "Fire" : "Attack");
     if (this.cluster.killed.size > 0) this.#hints.done("kill");
     this.#hints.update(TEXT_PERIOD_MS, this.#situation());
+  }
+
+  get #isAtDoor() {
+    const { hero } = this.#ownCast;
+    return Boolean(hero && this.atlas.land?.hasDoorNear(hero.at));
   }
 
   /** What matters more than a hint, if anything does. */
@@ -221,7 +238,8 @@ export class Viewer {
     if (follows) return `Seeing as ${this.nameOf(follows) || `player ${follows}`}`;
     if (this.isArcade) return "";
     if (!hero) return "Waiting for the game server to place you";
-    return hero.health === 0 ? "You have fallen, and will be back in a moment" : null;
+    if (hero.health === 0) return "You have fallen, and will be back in a moment";
+    return this.#isAtDoor && !matchMedia("(pointer: coarse)").matches ? "E opens or shuts the door" : null;
   }
 }
 

@@ -8,6 +8,7 @@ import { BAD, disc, GOLD, GOOD, INK, label, line, OUTLINE, ring, TURN } from "./
 /** @import { Look } from "./figures.js" */
 /** @import { Frame } from "./pen.js" */
 
+const LARGER_THAN_LIFE = 1.15;
 /** Smaller figures are dots. */
 const MIN_FIGURE_PX = 4;
 const MIN_LABELLED_PX = 8;
@@ -15,6 +16,7 @@ const MIN_LABELLED_PX = 8;
 const MAX_LABELS = 12;
 const FLASH_MS = 160;
 const SWING_S = 0.25;
+const LANDING_S = 0.3;
 
 /** @type {Record<Mood, string>} */
 const MOOD_COLOURS = {
@@ -37,7 +39,7 @@ const MOOD_COLOURS = {
 export function figureOf({ camera, cast, nowMs }, actor) {
   const { entity, kind, at } = actor;
   const look = entity.isPlayer ? (actor === cast.hero ? HERO : OTHER_PLAYER) : lookOf(entity.archetype ?? "");
-  const radius = Math.max(look.radiusM, kind?.radius ?? 0) * camera.pixelsPerM;
+  const radius = Math.max(look.radiusM * LARGER_THAN_LIFE, kind?.radius ?? 0) * camera.pixelsPerM;
   const ticks = cast.client.worldTime(nowMs) - entity.actionSince;
   return {
     actor,
@@ -62,7 +64,7 @@ export function drawActors(frame, { chosen, hovered, nameOf }) {
     .filter(({ x, y }) =>
       x > -margin && y > -margin && x < camera.width + margin && y < camera.height + margin
     )
-    .sort((a, b) => Number(a.actor.health > 0) - Number(b.actor.health > 0) || a.y - b.y);
+    .sort((a, b) => layer(a.actor) - layer(b.actor) || a.y - b.y);
   const living = figures.filter(({ actor, radius }) =>
     actor.health > 0 && !actor.kind?.projectile && radius >= MIN_FIGURE_PX
   );
@@ -72,6 +74,7 @@ export function drawActors(frame, { chosen, hovered, nameOf }) {
       pen.globalAlpha = figure.actor.opacity;
       draw(frame, figure);
     });
+  each(living, drawWindUp);
   each(living, drawUnderfoot);
   each(figures.filter(({ actor }) => actor === chosen || actor === hovered), drawBrackets);
   each(figures, drawBody);
@@ -83,7 +86,7 @@ export function drawActors(frame, { chosen, hovered, nameOf }) {
   each(byRank.filter(({ actor }) => rank(actor, hovered, chosen) > 0), (_, { actor, look, x, y, radius }) => {
     const { entity, mood, action = "" } = actor;
     const isCrowded = labelled.length >= MAX_LABELS ||
-      labelled.some((it) => Math.abs(it.x - x) < 58 && Math.abs(it.y - y) < 16);
+      labelled.some((it) => Math.abs(it.x - x) < 64 && Math.abs(it.y - y) < 20);
     if (isCrowded || (radius < MIN_LABELLED_PX && actor !== hovered)) return;
     labelled.push({ x, y });
     const doing = actor === hovered ? `${entity.archetype} · ${action}` : action;
@@ -93,6 +96,14 @@ export function drawActors(frame, { chosen, hovered, nameOf }) {
     label(pen, colour, text, x, y + radius * 1.3 + 9);
   });
   pen.globalAlpha = 1;
+}
+
+/**
+ * Corpses lie under the living, and players stand over the crowd round them.
+ * @param {Actor} actor
+ */
+function layer({ health, entity }) {
+  return health === 0 ? 0 : entity.isPlayer ? 2 : 1;
 }
 
 /**
@@ -109,6 +120,25 @@ function rank(actor, hovered, chosen) {
     : actor === chosen
     ? 2
     : Number(actor.mood !== "calm");
+}
+
+/**
+ * A circle that fills as the blow comes. Clients are not told its target, so one that is aimed is shown on the
+ * nearest player.
+ * @type {(frame: Frame, figure: Figure) => void}
+ */
+function drawWindUp({ pen, camera }, { actor: { ability, victimAt }, x, y, radius, actingS }) {
+  if (!ability || ability.windup_s === 0 || actingS < 0 || actingS > ability.windup_s + LANDING_S) return;
+  const share = Math.min(1, actingS / ability.windup_s);
+  pen.globalAlpha *= 1 - Math.max(0, actingS - ability.windup_s) / LANDING_S;
+  ring(pen, "#ffffff", 3, x, y, radius * 1.3, -TURN / 4, TURN * (share - 0.25));
+  const at = ability.on_self ? { x, y } : victimAt && camera.toScreen(victimAt);
+  if (!at) return;
+  const reach = ability.radius * camera.pixelsPerM;
+  if (reach === 0) return line(pen, `${BAD}55`, 1.5, [x, y, x + (at.x - x) * share, y + (at.y - y) * share]);
+  disc(pen, `${BAD}1e`, at.x, at.y, reach);
+  disc(pen, share < 1 ? `${BAD}38` : "#ffe0c080", at.x, at.y, reach * share);
+  ring(pen, BAD, 2, at.x, at.y, reach);
 }
 
 /** @type {(frame: Frame, figure: Figure) => void} */
@@ -165,7 +195,7 @@ function drawBody(frame, figure) {
   const isSwinging = entity.isPlayer && entity.actionIndex === PlayerAction.Swinging && actingS < 2 * SWING_S;
   const swing = Math.max(0, Math.min(1, actingS / (2 * SWING_S)));
   const sway = isSwinging ? Math.sin(swing * TURN) * 0.7 : actor.isMoving ? Math.sin(phase / 70) * 0.1 : 0;
-  const lunge = actor.mood === "striking" && actor.health > 0
+  const lunge = actor.mood === "striking" && !actor.ability && actor.health > 0
     ? Math.max(0, Math.sin(phase / 130)) ** 4 * 0.45
     : 0;
   const [sprite, half] = [spriteOf(look, radius * ratio), radius * REACH];

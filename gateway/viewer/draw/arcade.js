@@ -8,7 +8,6 @@ import { disc, hash, hashText, label, line, trace, TURN } from "./pen.js";
 /** @import { Frame, Pen } from "./pen.js" */
 
 export const PILOT_COLOURS = ["#4de3ff", "#8dff6b", "#ffe14d", "#c79bff"];
-const PILOT_BOX_M = [44, 32];
 const STARS = 150;
 const FLASH_MS = 90;
 
@@ -23,16 +22,17 @@ const HULLS = {
 /**
  * @param {Frame} frame
  * @param {Spot} size
- * @param {(player: bigint) => { name: string, colour: string }} pilotOf
+ * @param {[number, number]} pilotBox
+ * @param {(player: bigint) => string | undefined} nameOf
  */
-export function drawArcade(frame, size, pilotOf) {
+export function drawArcade(frame, size, pilotBox, nameOf) {
   const { pen, camera, cast } = frame;
   const [x, y, width, height] = camera.rectangle([0, 0, size.x, size.y]);
   /** @param {Actor} actor */
   const lookOf = ({ entity, kind }) => {
-    const [length, breadth] = (kind?.box ?? PILOT_BOX_M).map((metres) => metres * camera.pixelsPerM / 2);
+    const [length, breadth] = (kind?.box ?? pilotBox).map((metres) => metres * camera.pixelsPerM / 2);
     const { colour, hull } = entity.isPlayer
-      ? { ...pilotOf(entity.id), hull: HULLS.pilot }
+      ? { colour: PILOT_COLOURS[entity.archetypeIndex % PILOT_COLOURS.length], hull: HULLS.pilot }
       : enemyOf(entity.archetype ?? "");
     return { colour, hull, length, breadth, radius: Math.max(length, breadth) };
   };
@@ -47,7 +47,7 @@ export function drawArcade(frame, size, pilotOf) {
     pen.save();
     pen.globalAlpha = actor.opacity;
     pen.translate(at.x, at.y);
-    if (actor.entity.isPlayer) label(pen, look.colour, pilotOf(actor.entity.id).name, 0, look.breadth + 14);
+    if (actor.entity.isPlayer) label(pen, look.colour, nameOf(actor.entity.id) ?? "", 0, look.breadth + 14);
     else if (actor.health < 1) {
       const top = -look.radius - 8;
       line(pen, "#ffffff33", 3, [-look.length, top, look.length, top]);

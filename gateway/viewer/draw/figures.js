@@ -42,50 +42,106 @@ const mirrored = (paint) => [1, -1].forEach(paint);
 
 /** @type {Look["paint"]} */
 function hound(pen, colour) {
-  shape(pen, colour, [-0.8, 0, -1.25, 0.22, -1.75, 0.05, -1.25, -0.16]);
-  oval(pen, colour, -0.15, 0, 0.85, 0.42);
-  line(pen, "#00000038", 0.3, [-0.7, 0, 0.3, 0]);
-  shape(pen, colour, [1.45, 0, 0.9, 0.34, 0.3, 0.56, 0.48, 0, 0.3, -0.56, 0.9, -0.34]);
-  mirrored((side) => disc(pen, OUTLINE, 0.92, side * 0.16, 0.07));
+  shape(pen, colour, [-0.7, 0.08, -1.15, 0.36, -1.7, 0.42, -1.42, 0.02, -0.95, -0.14]);
+  legs(pen, colour, 0.42);
+  oval(pen, colour, -0.2, 0, 0.72, 0.36);
+  shape(pen, colour, [
+    0.7,
+    0.36,
+    0.15,
+    0.54,
+    0.2,
+    0.36,
+    -0.15,
+    0.34,
+    0,
+    0.16,
+    -0.3,
+    0,
+    0,
+    -0.16,
+    -0.15,
+    -0.34,
+    0.2,
+    -0.36,
+    0.15,
+    -0.54,
+    0.7,
+    -0.36,
+  ]);
+  face(pen, colour, 0.75, 0.7);
 }
 
 /** @type {Look["paint"]} */
 function boar(pen, colour) {
-  mirrored((side) => stick(pen, "#fff6e0", 0.13, [1, side * 0.26, 1.3, side * 0.44, 1.52, side * 0.36]));
-  oval(pen, colour, -0.15, 0, 0.95, 0.64);
-  line(pen, "#00000050", 0.24, [-0.8, 0, 0.3, 0]);
-  oval(pen, colour, 0.78, 0, 0.48, 0.38);
-  disc(pen, "#e8a9a0", 1.14, 0, 0.15);
+  stick(pen, colour, 0.07, [-0.95, 0, -1.2, 0.1, -1.28, -0.08]);
+  legs(pen, "#4a3328", 0.56);
+  oval(pen, colour, -0.2, 0, 0.82, 0.56);
+  line(pen, "#4a3328", 0.1, [-0.7, 0, -0.5, 0.1, -0.35, -0.1, -0.15, 0.12, 0, -0.12, 0.2, 0]);
+  mirrored((side) =>
+    shape(pen, "#fff6e0", [0.95, side * 0.2, 1.1, side * 0.4, 1.4, side * 0.42, 1.15, side * 0.2])
+  );
+  mirrored((side) => shape(pen, colour, [0.65, side * 0.3, 0.42, side * 0.72, 0.25, side * 0.3]));
+  shape(pen, colour, [1.15, 0.18, 0.65, 0.42, 0.32, 0.25, 0.32, -0.25, 0.65, -0.42, 1.15, -0.18]);
+  oval(pen, "#eeaaa2", 1.2, 0, 0.1, 0.2);
+  mirrored((side) => disc(pen, OUTLINE, 0.76, side * 0.19, 0.06));
 }
 
 /** @type {Look["paint"]} */
 function deer(pen, colour) {
-  oval(pen, "#fff6e0", -1.08, 0, 0.2, 0.14);
-  oval(pen, colour, -0.2, 0, 0.85, 0.42);
-  [-0.65, -0.3, 0.05].forEach((x) => mirrored((side) => disc(pen, "#fff6e0cc", x, side * 0.17, 0.065)));
-  mirrored((side) =>
-    stick(pen, "#f3e3c3", 0.09, [
-      0.8,
-      side * 0.1,
-      0.66,
-      side * 0.52,
-      1.05,
-      side * 0.76,
-      0.66,
-      side * 0.52,
-      0.42,
-      side * 0.82,
-    ])
-  );
-  oval(pen, colour, 0.92, 0, 0.42, 0.24);
+  legs(pen, colour, 0.4);
+  oval(pen, "#fff6e0", -1, 0, 0.2, 0.13);
+  shape(pen, colour, [
+    0.9,
+    0.12,
+    0.3,
+    0.3,
+    -0.25,
+    0.3,
+    -0.65,
+    0.36,
+    -0.92,
+    0.16,
+    -0.92,
+    -0.16,
+    -0.65,
+    -0.36,
+    -0.25,
+    -0.3,
+    0.3,
+    -0.3,
+    0.9,
+    -0.12,
+  ]);
+  line(pen, "#7a4a2040", 0.2, [-0.7, 0, 0.5, 0]);
+  face(pen, colour, 0.98, 0.52);
+  mirrored((side) => {
+    line(pen, "#fff6e0", 0.09, [0.85, side * 0.1, 0.62, side * 0.5, 0.2, side * 0.72]);
+    line(pen, "#fff6e0", 0.08, [0.82, side * 0.68, 0.62, side * 0.5, 0.42, side * 0.61, 0.52, side * 0.88]);
+  });
+}
+
+/** @type {(pen: Pen, colour: string, width: number) => void} */
+function legs(pen, colour, width) {
+  mirrored((side) => [0.3, -0.65].forEach((x) => oval(pen, colour, x, side * width * 0.85, 0.2, 0.11)));
+}
+
+/** @type {(pen: Pen, colour: string, x: number, length: number) => void} */
+function face(pen, colour, x, length) {
+  const half = [[1, 0.1], [0.45, 0.24], [0.15, 0.48], [-0.42, 0.72], [-0.3, 0.22]];
+  const outline = [...half, ...half.map(([along, across]) => [along, -across]).reverse()];
+  shape(pen, colour, outline.flatMap(([along, across]) => [x + along * length, across * length]));
+  disc(pen, OUTLINE, x + length * 0.98, 0, 0.09);
+  mirrored((side) => disc(pen, OUTLINE, x + length * 0.2, side * length * 0.22, 0.06));
 }
 
 /** @type {Look["paint"]} */
 function rabbit(pen, colour) {
   oval(pen, "#ffffff", -0.98, 0, 0.24, 0.24);
   oval(pen, colour, -0.15, 0, 0.76, 0.6);
-  oval(pen, colour, 0.66, 0, 0.44, 0.38);
-  mirrored((side) => stick(pen, "#f3bfc4", 0.2, [0.5, side * 0.18, -0.2, side * 0.36]));
+  oval(pen, colour, 0.66, 0, 0.46, 0.4);
+  mirrored((side) => disc(pen, OUTLINE, 0.82, side * 0.18, 0.08));
+  mirrored((side) => stick(pen, "#f3bfc4", 0.2, [0.55, side * 0.22, 0.1, side * 0.85]));
 }
 
 /** @type {Record<string, (pen: Pen) => void>} */
@@ -143,10 +199,10 @@ const token = (sides) => (pen, colour) => {
 
 /** @type {[RegExp, string, number, Look["paint"]][]} By the words in an archetype's name. The first match counts. */
 const LOOKS = [
-  [/chief|boss|lord|king|queen|warden|giant|ogre/i, "#c23d6b", 1.5, person("axe", GOLD, "#5b1f45")],
+  [/chief|boss|lord|king|queen|matron|warden|giant|ogre/i, "#c23d6b", 1.5, person("axe", GOLD, "#5b1f45")],
   [/wolf|wolves/i, "#b9c4d2", 0.85, hound],
   [/hound|dog|fox|pet/i, "#e08c4a", 0.7, hound],
-  [/boar|pig|bear/i, "#9a7058", 0.85, boar],
+  [/boar|pig|bear/i, "#a87c62", 0.85, boar],
   [/deer|stag|elk|horse|sheep/i, "#d9a566", 0.85, deer],
   [/rabbit|hare|critter|\brat/i, "#efe7da", 0.5, rabbit],
   [/archer|ranger|hunter/i, "#f08a4b", 0.8, person("bow", "#6b3a22")],

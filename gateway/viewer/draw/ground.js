@@ -9,8 +9,8 @@ import { paintTile, TILE_PX } from "./tile.js";
 
 /** About 100 MB, and twice what the largest screen shows. */
 const MAX_TILES = 400;
-/** After this much painting in one frame, coarser tiles stand in for the rest. */
-const PAINTING_BUDGET_MS = 5;
+/** Painting gets this share of each frame, however slow. Coarser tiles stand in for the rest. */
+const PAINTING_SHARE = 0.4;
 const FINEST_TILE_M = 4;
 /** Areas are named only from afar, where the names do not get in the way. */
 const NAMES_BELOW_PIXELS_PER_M = 5;
@@ -29,15 +29,18 @@ export class Ground {
     this.whole = paintTile(land, this.#soil, 0, 0, this.wholeM);
   }
 
-  /** @param {Frame} frame */
-  draw(frame) {
+  /**
+   * @param {Frame} frame
+   * @param {number} elapsedMs Since the last.
+   */
+  draw(frame, elapsedMs) {
     const { pen, camera, ratio } = frame;
     const { size } = this.land;
     const most = Math.sqrt(camera.width * camera.height / (MAX_TILES / 3));
     const wantedM = 2 ** Math.ceil(Math.log2(Math.max(TILE_PX / ratio * 0.6, most) / camera.pixelsPerM));
     const sideM = Math.min(this.wholeM, Math.max(FINEST_TILE_M, wantedM));
     const [minX, minY, maxX, maxY] = camera.box;
-    const deadlineMs = performance.now() + PAINTING_BUDGET_MS;
+    const deadlineMs = performance.now() + elapsedMs * PAINTING_SHARE;
     pen.save();
     pen.beginPath();
     pen.rect(...camera.rectangle([0, 0, size.x, size.y]));
@@ -63,7 +66,7 @@ export class Ground {
     if (camera.pixelsPerM > NAMES_BELOW_PIXELS_PER_M) return;
     for (const { name, box } of this.land.areas) {
       const [x, y, width, height] = camera.rectangle(box);
-      if (width > name.length * 6 && height > 20) {
+      if (width > Math.max(50, name.length * 6) && height > 50) {
         label(pen, "#f3ecd2bb", name.replaceAll("_", " "), x + width / 2, y + height / 2, 12);
       }
     }
@@ -90,16 +93,12 @@ export class Ground {
 
   /** @param {Frame} frame */
   #drawDoors({ pen, camera, cast }) {
-    const { doors, cellM } = this.land;
-    for (const door of doors) {
-      const corners = [door.x, door.y, door.x + door.width, door.y + door.height].map((cells) =>
-        cells * cellM
-      );
-      const [x, y, width, height] = camera.rectangle([corners[0], corners[1], corners[2], corners[3]]);
+    for (const door of this.land.doors) {
+      const [x, y, width, height] = camera.rectangle(door.box);
       const isShut = cast.client.view.space?.shutDoors.includes(door.name);
       pen.fillStyle = isShut ? "#96632f" : "#96632f38";
       pen.fillRect(x, y, width, height);
-      const planks = isShut ? Math.min(40, 2 * Math.max(door.width, door.height)) : 0;
+      const planks = isShut ? Math.min(40, Math.round(2 * Math.max(width, height) / camera.pixelsPerM)) : 0;
       for (let n = 1; n < planks; n++) {
         const [plankX, plankY] = [x + width * n / planks, y + height * n / planks];
         const ends = width > height ? [plankX, y, plankX, y + height] : [x, plankY, x + width, plankY];

@@ -29,7 +29,7 @@ export function drawRegions(frame, cluster, shown) {
     const [isOrphan, isResting] = [cluster.isOrphan(region), ["dormant", "skipped"].includes(region.state)];
     const colour = isOrphan ? BAD : cluster.colourOf(region.node);
     if (shown.has("dormant") && isResting) {
-      pen.fillStyle = region.state === "dormant" ? "#080f18a0" : "#080f1850";
+      pen.fillStyle = region.state === "dormant" ? "#080f18a0" : "#080f1838";
       pen.fillRect(x, y, width, height);
       if (region.state === "dormant") hatch(frame, "#ffffff14", x, y, width, height);
     }
@@ -37,7 +37,7 @@ export function drawRegions(frame, cluster, shown) {
     if (isOrphan) hatch(frame, `${BAD}50`, x, y, width, height);
     const flash = Math.max(0, 1 - (nowMs - (cluster.movedAtMs.get(region.id) ?? -Infinity)) / TAKEOVER_MS);
     [pen.fillStyle, pen.strokeStyle] = [colour, colour];
-    pen.globalAlpha = (isOrphan ? 0.14 : isClose ? 0 : 0.13) + 0.35 * flash;
+    pen.globalAlpha = (isOrphan ? 0.14 : isClose ? 0 : 0.11) + 0.35 * flash;
     if (isOrphan || !isClose || flash > 0) pen.fillRect(x, y, width, height);
     for (const [alpha, band] of isClose ? [[0.07, 26], [0.12, 11], [0.9, 2]] : [[0.75, 1.5]]) {
       [pen.globalAlpha, pen.lineWidth] = [alpha, band];
@@ -137,7 +137,7 @@ export function drawViewEdge({ pen, camera, cast }) {
   pen.beginPath();
   pen.rect(0, 0, camera.width, camera.height);
   pen.rect(x, y, width, height);
-  pen.fillStyle = "#0b131848";
+  pen.fillStyle = "#0b131834";
   pen.fill("evenodd");
   [pen.strokeStyle, pen.lineWidth] = ["#ffffff90", 1];
   pen.setLineDash([4, 5]);

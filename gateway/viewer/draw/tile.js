@@ -2,6 +2,7 @@
 
 import { Cell } from "../land.js";
 import { disc, hash, line, offscreen, trace, TURN } from "./pen.js";
+import { paintWater } from "./water.js";
 
 /** @import { Land } from "../land.js" */
 /** @import { Pen } from "./pen.js" */
@@ -20,6 +21,13 @@ const PLAIN = {
   [Cell.Wall]: [140, 146, 152],
   [Cell.Tree]: [30, 82, 62],
 };
+const FOLIAGE_LAYERS = [
+  { colour: "#0a1f1848", shift: 0.18, radius: 0.5, leaves: 5 },
+  { colour: "#25593d", shift: 0, radius: 0.5, leaves: 5 },
+  { colour: "#2f6c45", shift: -0.04, radius: 0.3, leaves: 3 },
+  { colour: "#3f8050", shift: -0.08, radius: 0.16, leaves: 2 },
+  { colour: "#62a061", shift: -0.08, radius: 0.06, leaves: 1 },
+];
 const TREE_GREENS = [["#1d5340", "#2a6b4b", "#3f8757"], ["#24573a", "#357043", "#548f50"], [
   "#1a4c44",
   "#256251",
@@ -46,7 +54,7 @@ export function paintTile(land, soil, x, y, sideM) {
     pen.drawImage(sampled(TILE_PX, (i, j) => PLAIN[land.cell(cellAt(x, i), cellAt(y, j))]), 0, 0);
   }
   pen.setTransform(pixelsPerM, 0, 0, pixelsPerM, -x * pixelsPerM, -y * pixelsPerM);
-  if (pixelsPerM >= 8) scatterGrass(pen, x, y, sideM);
+  if (pixelsPerM >= 8) scatterGrass(pen, soil, x, y, sideM);
   if (isDetailed && land.columns > 0) {
     pen.scale(land.cellM, land.cellM);
     const [left, top] = [x, y].map((metres) => Math.floor(metres / land.cellM) - OVERHANG_CELLS);
@@ -73,11 +81,12 @@ function sampled(side, colourAt) {
 
 /**
  * @param {Pen} pen
+ * @param {(x: number, y: number) => Colour} soil
  * @param {number} left
  * @param {number} top
  * @param {number} sideM
  */
-function scatterGrass(pen, left, top, sideM) {
+function scatterGrass(pen, soil, left, top, sideM) {
   for (let row = Math.floor(top / 2) - 1; row * 2 < top + sideM + 1; row++) {
     for (let column = Math.floor(left / 2) - 1; column * 2 < left + sideM + 1; column++) {
       const [roll, x, y] = [
@@ -85,7 +94,11 @@ function scatterGrass(pen, left, top, sideM) {
         2 * (column + hash(column, row, 1)),
         2 * (row + hash(column, row, 2)),
       ];
-      if (roll < 0.34) {
+      if (roll >= 0.37) continue;
+      const [red, green, blue] = soil(x, y);
+      if (green < red + 8 || green < blue) {
+        disc(pen, "#00000018", x, y, 0.06 + roll / 3);
+      } else if (roll < 0.34) {
         line(pen, roll < 0.2 ? "#d9ffb020" : "#06201828", 0.08, [
           x - 0.2,
           y - 0.24,
@@ -98,7 +111,7 @@ function scatterGrass(pen, left, top, sideM) {
           x + 0.22,
           y - 0.2,
         ]);
-      } else if (roll < 0.37) {
+      } else {
         disc(pen, roll < 0.355 ? "#fff3c455" : "#ffc9dd44", x, y, 0.09);
         disc(pen, "#fff3c438", x + 0.3, y + 0.17, 0.07);
       }
@@ -133,84 +146,27 @@ function paintCells(pen, land, left, top, side) {
     ]);
   }
   paintWalls(pen, land, cells[Cell.Wall]);
-  for (const [n, colour] of ["#0a1f1840", "#27603f", "#387a4a", "#55985a"].entries()) {
-    const [shift, radius] = [[0.2, 0.8], [0, 0.76], [-0.1, 0.52], [-0.2, 0.2]][n];
-    pen.fillStyle = colour;
-    pen.beginPath();
-    for (const [x, y] of cells[Cell.Foliage]) {
-      const [middleX, middleY] = [x + 0.25 + hash(x, y, 4) / 2 + shift, y + 0.25 + hash(x, y, 5) / 2 + shift];
-      pen.moveTo(middleX, middleY);
-      pen.arc(middleX, middleY, radius * (0.7 + 0.4 * hash(x, y, 6)), 0, TURN);
-    }
-    pen.fill();
-  }
+  paintFoliage(pen, cells[Cell.Foliage]);
   cells[Cell.Tree].forEach(([x, y]) => disc(pen, "#06161248", x + 0.95, y + 1.05, 1.3));
   cells[Cell.Tree].forEach(([x, y]) => paintTree(pen, x, y));
 }
 
 /**
- * Traces the shore through a blurred copy of the cells, which rounds off their steps. A cell's own weight is over
- * half, so its middle is always on the right side.
  * @param {Pen} pen
- * @param {Land} land
- * @param {number} left
- * @param {number} top
- * @param {number} side
+ * @param {[number, number][]} cells
  */
-function paintWater(pen, land, left, top, side) {
-  const wetness = Float32Array.from({ length: side * side }, (_, n) => {
-    const [x, y] = [left + n % side, top + Math.floor(n / side)];
-    let wet = 0;
-    for (let near = 0; near < 9; near++) {
-      wet += Number(land.cell(x + near % 3 - 1, y + Math.floor(near / 3) - 1) === Cell.Water);
+function paintFoliage(pen, cells) {
+  FOLIAGE_LAYERS.forEach(({ colour, shift, radius, leaves }, layer) => {
+    pen.fillStyle = colour;
+    pen.beginPath();
+    for (const [x, y] of cells) {
+      for (let leaf = 0; leaf < leaves; leaf++) {
+        const [across, down, size] = [0, 1, 2].map((n) => hash(x, y, 30 * Math.max(1, layer) + 3 * leaf + n));
+        pen.moveTo(x + across + shift, y + down + shift);
+        pen.arc(x + across + shift, y + down + shift, radius * (0.7 + 0.5 * size), 0, TURN);
+      }
     }
-    return wet / 9 * 0.55 + Number(land.cell(x, y) === Cell.Water) * 0.45;
-  });
-  const [water, shore] = [new Path2D(), new Path2D()];
-  for (let row = 0; row < side - 1; row++) {
-    for (let column = 0; column < side - 1; column++) {
-      const corners = [[0, 0], [1, 0], [1, 1], [0, 1]].map(([i, j]) => ({
-        x: left + column + i + 0.5,
-        y: top + row + j + 0.5,
-        over: wetness[(row + j) * side + column + i] - 0.5,
-      }));
-      if (corners.some(({ over }) => over > 0)) addWetPart(corners, water, shore);
-    }
-  }
-  [pen.strokeStyle, pen.lineWidth] = ["#8d8a62", 0.9];
-  pen.stroke(shore);
-  pen.fillStyle = "#2c6888";
-  pen.fill(water);
-  pen.save();
-  pen.clip(water);
-  for (
-    const [colour, width] of /** @type {const} */ ([["#327594", 2.4], ["#3f88a3", 1.1], ["#a9d8dc", 0.22]])
-  ) {
-    [pen.strokeStyle, pen.lineWidth] = [colour, width];
-    pen.stroke(shore);
-  }
-  pen.restore();
-}
-
-/**
- * @param {{ x: number, y: number, over: number }[]} corners Of one square, in order. Each is wet if `over` is above 0.
- * @param {Path2D} water
- * @param {Path2D} shore
- */
-function addWetPart(corners, water, shore) {
-  const outline = corners.flatMap((from, n) => {
-    const to = corners[(n + 1) % 4];
-    const share = from.over / (from.over - to.over);
-    const crossing = { x: from.x + (to.x - from.x) * share, y: from.y + (to.y - from.y) * share, over: 0 };
-    return [...from.over > 0 ? [from] : [], ...from.over > 0 !== to.over > 0 ? [crossing] : []];
-  });
-  water.moveTo(outline[0].x, outline[0].y);
-  outline.forEach((from, n) => {
-    const to = outline[(n + 1) % outline.length];
-    water.lineTo(to.x, to.y);
-    if (from.over !== 0 || to.over !== 0) return;
-    shore.moveTo(from.x, from.y);
-    shore.lineTo(to.x, to.y);
+    pen.fill();
   });
 }
 

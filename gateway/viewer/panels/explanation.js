@@ -133,6 +133,9 @@ export class ExplanationPanel {
 
 /** @param {Layer} layer */
 function describeLayer({ name, state, running, plans, rejected }) {
+  const ruledOut = rejected.slice(0, MAX_LINES).map(({ option, reason }) =>
+    make("li", option.replace(/^to /, ""), " ", make("small", `needs ${reason}`))
+  );
   return make(
     "section",
     make("h3", name === "main" ? "Brain" : `Brain: ${name}`, make("b.state", state)),
@@ -140,10 +143,8 @@ function describeLayer({ name, state, running, plans, rejected }) {
       "ul",
       ...running.map((leaf) => make("li", `▸ ${leaf}`)),
       ...plans.map(({ goal, steps }) => make("li", make("b", goal), `: ${steps.join(" → ")}`)),
-      ...rejected.slice(0, MAX_LINES).map(({ option, reason }) =>
-        make("li", `not ${option} `, make("small", reason))
-      ),
     ),
+    ...ruledOut.length > 0 ? [make("h3", "Ruled out"), make("ul", ...ruledOut)] : [],
   );
 }
 

@@ -28,6 +28,7 @@ export class Hud {
       rate(this.#sample.perSecond),
       `${Math.round(roundTripMs ?? 0)} ms`,
     ];
+    byId("link").title = client.isConnected ? "" : this.trouble;
     byId("link").classList.toggle("connected", client.isConnected);
     setText(byId("link-text"), client.isConnected ? parts.join(" · ") : this.trouble);
   }

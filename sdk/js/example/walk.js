@@ -18,6 +18,7 @@ client.on("died", (death) => console.log(`NPC ${death.npc} died`));
 client.on("closed", ({ reason }) => console.log(reason));
 
 // A game would do this in requestAnimationFrame, and draw every entity in client.view.
+let framesLeft = 20;
 const frames = setInterval(() => {
   const angle = performance.now() / 2000;
   client.setInput({ x: Math.cos(angle), y: Math.sin(angle) });
@@ -25,9 +26,8 @@ const frames = setInterval(() => {
   if (at) {
     console.log(`at (${at.x.toFixed(1)}, ${at.y.toFixed(1)}) with ${client.view.npcs.size} NPCs in view`);
   }
+  if (at && --framesLeft === 0) {
+    clearInterval(frames);
+    client.close();
+  }
 }, 500);
-
-setTimeout(() => {
-  clearInterval(frames);
-  client.close();
-}, 10_000);

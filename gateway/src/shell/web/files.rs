@@ -31,7 +31,7 @@ const FILES: &[(&str, &str)] = embed! {
     ],
     "/gateway/viewer/draw/": [
         "actors.js", "arcade.js", "effects.js", "figures.js", "ground.js", "minimap.js", "overlays.js",
-        "pen.js", "soil.js", "tile.js",
+        "pen.js", "soil.js", "tile.js", "water.js",
     ],
     "/gateway/viewer/panels/": [
         "charts.js", "cluster.js", "explanation.js", "hints.js", "hud.js", "lobby.js", "notices.js",
