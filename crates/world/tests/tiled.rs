@@ -101,6 +101,8 @@ fn data_that_is_cut_short_or_expands_too_far_is_refused() {
             good.replace("orthogonal", "hexagonal"),
             "`hexagonal` is not supported; use orthogonal or isometric",
         ),
+        (good.replace("0,0,0,0,0,0,0,0", ""), "it has 0 of its 8 tiles"),
+        (base64_tmx("zstd", b"\x28\xb5\x2f\xfd\x00\x80"), "asks for 67108864 bytes"),
         (good.replace("csv", "rot13"), "`rot13` is not one of: csv, base64"),
         (good.replace("0,0<", "0,x<"), "`x` is not a tile's number"),
         (good.replace("</map>", ""), "cut short: it ends at line 2 inside `map`"),

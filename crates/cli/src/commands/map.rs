@@ -49,7 +49,7 @@ impl Loaded {
         let rules =
             lists.iter().flat_map(|&(effect, list)| list.iter().map(move |rule| (effect, rule.clone())));
         let rules: Vec<_> = rules.collect();
-        let is_yaml = file.extension().is_some_and(|ending| ending == "yaml" || ending == "yml");
+        let is_yaml = has_ending(file, "yaml") || has_ending(file, "yml");
         if !file.is_dir() && !is_yaml {
             ensure!(map.is_none(), "--map picks one of a world's maps, but {} is a map file", file.display());
             return Ok(Loaded::File(MapFile::read(file, rules)?));
@@ -85,6 +85,10 @@ impl Loaded {
             }
         }
     }
+}
+
+fn has_ending(path: &Path, ending: &str) -> bool {
+    path.extension().is_some_and(|it| it.eq_ignore_ascii_case(ending))
 }
 
 fn rules_for(file: &MapFile, wanted: Effect) -> Vec<String> {
@@ -218,8 +222,7 @@ fn read_trips(file: &Path, size: [u32; 2]) -> anyhow::Result<Vec<([u32; 2], [u32
 }
 
 fn picture(source: &MapSource, out: Option<&Path>) -> anyhow::Result<()> {
-    let is_svg = |out: &Path| out.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("svg"));
-    ensure!(out.is_none_or(is_svg), "the picture is an SVG, so --out must end in .svg");
+    ensure!(out.is_none_or(|out| has_ending(out, "svg")), "the picture is an SVG, so --out must end in .svg");
     let svg = match Loaded::read_and_say_rules(source)? {
         Loaded::File(file) => file.picture(&source.file.file_name().unwrap_or_default().to_string_lossy()),
         Loaded::World(world, index) => world.picture(index),

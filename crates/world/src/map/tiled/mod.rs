@@ -114,6 +114,7 @@ impl TiledMap {
             tilesets,
             layers: Vec::new(),
             size,
+            is_infinite,
             tiles_left: limits::MAP_TILES,
             points_left: limits::MAP_POINTS,
         };
@@ -193,6 +194,7 @@ struct Reader<'a> {
     tilesets: Vec<(u32, Rc<Tileset>)>,
     layers: Vec<Layer>,
     size: [i64; 2],
+    is_infinite: bool,
     tiles_left: usize,
     points_left: usize,
 }
@@ -237,7 +239,8 @@ impl Reader<'_> {
     fn read_chunks(&mut self, layer: Element, offset_px: Point) -> Result<Vec<Chunk>, String> {
         // To the nearest cell. Exactly half a tile is a common trick of drawing, and moves nothing.
         let shift = self.projection.in_cells(offset_px).map(|it| (it.abs() - 0.5).ceil().copysign(it) as i64);
-        let whole = layer.get("data").map(|_| layer);
+        let is_chunked = layer.get("chunks").is_some() || self.is_infinite && layer.get("data").is_none();
+        let whole = (!is_chunked).then_some(layer);
         let mut chunks = Vec::new();
         for holder in layer.list("chunks").chain(whole) {
             let side = |key, default| holder.get(key).map_or(Ok(default), |_| holder.whole(key));

@@ -6,18 +6,21 @@ use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use flate2::read::{GzDecoder, ZlibDecoder};
 use ruzstd::decoding::StreamingDecoder;
+use ruzstd::decoding::errors::FrameDecoderError;
 
 use super::document::Element;
 use crate::syntax::{fold, quoted};
 
 /// The high four bits of a tile's number say how it is flipped and turned, which moves no wall.
 pub const GID_BITS: u32 = 0x0fff_ffff;
+/// zstd fills its window before it yields a byte. Encoders that are not told the size ask for up to this.
+const ZSTD_WINDOW_BYTES: u64 = 8 << 20;
 const BASE64: GeneralPurpose = GeneralPurpose::new(
     &base64::alphabet::STANDARD,
     GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
 );
 
-/// The `count` tiles that `holder` has: `layer` itself, or one of its chunks. No more is ever expanded.
+/// The `count` tiles that `holder` has: `layer` itself, or one of its chunks.
 pub fn decode(layer: Element, holder: Element, count: usize) -> Result<Vec<u32>, String> {
     let (encoding, text) = (fold(layer.text("encoding")), holder.text("data"));
     let mut gids: Vec<u32> = match encoding.as_str() {
@@ -45,9 +48,10 @@ fn listed_gid(item: Element) -> Result<u32, String> {
     item.0.as_u64().and_then(|gid| gid.try_into().ok()).map_or_else(|| parse_gid(&item.written()), Ok)
 }
 
-/// Some exporters write a flipped tile as a negative number.
+/// Some exporters write a flipped tile as a negative number, and some write `1.0`.
 fn parse_gid(word: &str) -> Result<u32, String> {
-    let gid = word.parse().or_else(|_| word.parse().map(i32::cast_unsigned));
+    let digits = word.strip_suffix(".0").unwrap_or(word);
+    let gid = digits.parse().or_else(|_| digits.parse().map(i32::cast_unsigned));
     gid.map_err(|_| format!("{} is not a tile's number", quoted(word)))
 }
 
@@ -60,7 +64,16 @@ fn expand(text: &str, compression: &str, most_bytes: u64) -> Result<Vec<u8>, Str
         "gzip" => Box::new(GzDecoder::new(&packed[..])),
         "zlib" => Box::new(ZlibDecoder::new(&packed[..])),
         "zstd" => {
-            Box::new(StreamingDecoder::new(&packed[..]).map_err(|error| damaged("zstd", error.to_string()))?)
+            let most_window = most_bytes.next_power_of_two().max(ZSTD_WINDOW_BYTES);
+            match StreamingDecoder::new_with_max_window_size(&packed[..], most_window) {
+                Ok(decoder) => Box::new(decoder),
+                Err(FrameDecoderError::WindowSizeTooBig { requested, .. }) => {
+                    return Err(format!(
+                        "the zstd data asks for {requested} bytes, far more than its tiles need"
+                    ));
+                }
+                Err(error) => return Err(damaged("zstd", error.to_string())),
+            }
         }
         _ => return Err(format!("the compression {} is not one of: gzip, zlib, zstd", quoted(compression))),
     };
