@@ -28,6 +28,11 @@ pub fn gather(dir: &Path, mut wanted: Vec<String>) -> Attachments {
     found
 }
 
+/// Whether each of `found` still reads as it did. It parses none, so it is quick however large they are.
+pub fn are_current(dir: &Path, found: &Attachments) -> bool {
+    found.iter().all(|(path, before)| read(&dir.join(path), limits::ALL_BYTES) == *before)
+}
+
 fn read(path: &Path, most_bytes: usize) -> Result<Vec<u8>, String> {
     let unreadable = |error| format!("cannot read {}: {error}", path.display());
     // Opening a pipe would wait for ever.

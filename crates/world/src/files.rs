@@ -32,6 +32,11 @@ impl Files {
     /// and not a scenario. `dir` may also be a `world.yaml`, or a file by another name that is a whole world.
     /// It also reads the maps that they name, and what those name, wherever they lie.
     pub fn read(dir: &Path) -> Result<Files, WorldError> {
+        Files::read_again(dir, None)
+    }
+
+    /// As [`Self::read`], but quick if nothing has changed since `before`.
+    pub fn read_again(dir: &Path, before: Option<&Files>) -> Result<Files, WorldError> {
         let names_file = dir.extension().is_some_and(|ending| ending == "yaml" || ending == "yml");
         let root = if dir.is_file() || names_file && !dir.is_dir() { dir.to_owned() } else { dir.join(ROOT) };
         let mut files =
@@ -40,8 +45,11 @@ impl Files {
             let mut entries_left = limits::DIRECTORY_ENTRIES;
             files.gather(dir, "", &mut entries_left)?;
         }
-        let named = files.texts.values().flat_map(|text| named_files(text)).collect();
-        files.attachments = attachments::gather(root.parent().unwrap_or(dir), named);
+        let dir = root.parent().unwrap_or(dir);
+        files.attachments = match before.filter(|before| before.texts == files.texts) {
+            Some(before) if attachments::are_current(dir, &before.attachments) => before.attachments.clone(),
+            _ => attachments::gather(dir, files.texts.values().flat_map(|text| named_files(text)).collect()),
+        };
         Ok(files)
     }
 

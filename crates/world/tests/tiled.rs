@@ -103,6 +103,7 @@ fn data_that_is_cut_short_or_expands_too_far_is_refused() {
         ),
         (good.replace("0,0,0,0,0,0,0,0", ""), "it has 0 of its 8 tiles"),
         (base64_tmx("zstd", b"\x28\xb5\x2f\xfd\x00\x80"), "asks for 67108864 bytes"),
+        (tmx(&r#"<layer width="4096" height="4096"><data>?</data></layer>"#.repeat(5)), "limit of 67108864"),
         (good.replace("csv", "rot13"), "`rot13` is not one of: csv, base64"),
         (good.replace("0,0<", "0,x<"), "`x` is not a tile's number"),
         (good.replace("</map>", ""), "cut short: it ends at line 2 inside `map`"),
@@ -304,8 +305,10 @@ fn a_map_outside_the_world_travels_with_it_and_an_edit_to_its_tileset_is_a_chang
     let alone = MapFile::read(&dir.path().join("art/maps/a.tmx"), Vec::new()).unwrap();
     assert!(matches!(&alone.rules[..], [(Effect::Blocked, rule)] if rule.to_string() == "tile-shapes"));
     assert_eq!(alone.origin, [-15, -2]);
+    let is_same = || Files::read_again(&dir.path().join("world"), Some(&files)).unwrap() == files;
+    assert!(is_same());
     write("art/sets/s.tsx", "<tileset/>");
-    assert!(Files::read(&dir.path().join("world")).unwrap() != files);
+    assert!(!is_same());
     drop(dir);
     let sent = Files::from_contents(files.contents().map(|(path, bytes)| (path.to_owned(), bytes.to_vec())));
     let world = World::compile(&sent).unwrap();

@@ -42,12 +42,13 @@ pub async fn rollback(coordinator: CoordinatorUrl) -> anyhow::Result<()> {
 
 /// Pushes the world whenever its files have changed and then held still. A broken one leaves the last good one running.
 pub async fn reload_on_save(mut admin: Admin, dir: &Path) {
-    let read = || Files::read(dir).map_err(|error| error.to_string());
+    let read = |before: Option<&Files>| Files::read_again(dir, before).map_err(|error| error.to_string());
     // None has been tried at first, since a cluster kept in NATS may hold an earlier world.
-    let (mut seen, mut tried) = (read(), None);
+    let (mut seen, mut tried) = (read(None), None);
     loop {
         tokio::time::sleep(RELOAD_INTERVAL).await;
-        let before = std::mem::replace(&mut seen, read());
+        let now = read(seen.as_ref().ok());
+        let before = std::mem::replace(&mut seen, now);
         if seen == before && tried.as_ref() != Some(&seen) {
             tried = Some(seen.clone());
             match push_dir(&mut admin, dir).await {

@@ -105,6 +105,12 @@ impl TiledMap {
         if !is_infinite {
             check_size(size)?;
         }
+        if declared_tiles(map, size) > limits::MAP_TILES as f64 {
+            return Err(format!(
+                "the layers together hold more tiles than the limit of {}",
+                limits::MAP_TILES
+            ));
+        }
         let mut library = Library::new(files);
         let tilesets = library.tilesets(map, path)?;
         let mut reader = Reader {
@@ -115,7 +121,6 @@ impl TiledMap {
             layers: Vec::new(),
             size,
             is_infinite,
-            tiles_left: limits::MAP_TILES,
             points_left: limits::MAP_POINTS,
         };
         reader.read_layers(map, &[], &Properties::default(), [0.0; 2])?;
@@ -146,6 +151,16 @@ fn check_size([columns, rows]: [i64; 2]) -> Result<(), String> {
         return Err(format!("the map is {columns} by {rows} tiles; the limit is 1 to {limit} a side"));
     }
     Ok(())
+}
+
+/// How many tiles `element` and all within it say that they hold. A size that is no number is reported later.
+fn declared_tiles(element: Element, map_size: [i64; 2]) -> f64 {
+    let side =
+        |key, default: i64| element.get(key).map_or(default as f64, |_| element.number(key).unwrap_or(0.0));
+    let own =
+        element.get("data").map_or(0.0, |_| (side("width", map_size[0]) * side("height", map_size[1])).abs());
+    let parts = element.list("layers").chain(element.list("chunks"));
+    own + parts.map(|part| declared_tiles(part, map_size)).sum::<f64>()
 }
 
 /// The corner and the size of the box that holds every tile.
@@ -195,7 +210,6 @@ struct Reader<'a> {
     layers: Vec<Layer>,
     size: [i64; 2],
     is_infinite: bool,
-    tiles_left: usize,
     points_left: usize,
 }
 
@@ -247,9 +261,6 @@ impl Reader<'_> {
             let size = [side("width", self.size[0])?, side("height", self.size[1])?];
             check_size(size)?;
             let count = (size[0] * size[1]) as usize;
-            self.tiles_left = self.tiles_left.checked_sub(count).ok_or_else(|| {
-                format!("the layers together hold more tiles than the limit of {}", limits::MAP_TILES)
-            })?;
             let corner = [holder.whole::<i64>("x")? + shift[0], holder.whole::<i64>("y")? + shift[1]];
             let gids = tile_data::decode(layer, holder, count)?;
             chunks.push(Chunk { corner, width: size[0] as usize, gids });
