@@ -61,6 +61,8 @@ macro_rules! context {
 // After the macro, which they use.
 mod letters;
 mod requests;
+#[cfg(test)]
+mod tests;
 
 impl Gateway {
     /// `incarnation` must differ from that of every other node and gateway, past or present.

@@ -8,6 +8,7 @@ mod audit;
 mod dev;
 mod failover;
 mod game_api;
+mod game_calls;
 mod harness;
 mod instances;
 mod live;

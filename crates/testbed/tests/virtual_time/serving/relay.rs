@@ -1,0 +1,188 @@
+//! A game server that forwards views over its own netcode shows its players what our clients would.
+
+use std::collections::BTreeMap;
+
+use throng_spatial::{Tick, Vec3};
+use throng_wire::Vitals;
+
+use super::studio::*;
+
+/// Packs on both sides of a border, with walls among them.
+const FRONTIER: &str = "size: [400m, 200m]\nregions: { columns: 2, rows: 1 }\nborder_margin: 8m\nview: 40m
+walls: [{ from: [170, 104], to: [195, 105] }, { from: [210, 80], to: [211, 96] }]
+archetypes: { wolf: { sight: 15m, corpse: 3s, leash: 50m, variables: { mood: { initial: 2, public: true } } } }
+spawners: [{ archetype: wolf, area: { from: [120, 60], to: [280, 140] }, groups: 14, size: 3, spread: 6m, respawn: 8s }]";
+
+#[derive(Debug, PartialEq)]
+struct Looks {
+    life: u32,
+    archetype: String,
+    action: (String, Tick),
+    health: u8,
+    destination: Vec3,
+    speed: f32,
+    facts: usize,
+}
+
+/// What a game server holds for one player, with the tick at which it heard of each NPC.
+#[derive(Default)]
+struct Mirror {
+    npcs: BTreeMap<u64, (u64, game::Npc)>,
+    loading: bool,
+    departures: usize,
+}
+
+impl Mirror {
+    fn catch_up(&mut self, studio: &mut Studio) {
+        let game = studio.game;
+        for response in std::mem::take(&mut studio.game(game).responses) {
+            for view in response.views {
+                self.departures += view.left.iter().filter_map(|id| self.npcs.remove(id)).count();
+                self.npcs.extend(view.npcs.into_iter().map(|npc| (npc.id, (response.tick, npc))));
+                self.loading = view.loading;
+            }
+        }
+    }
+
+    #[track_caller]
+    fn assert_agrees_with(&self, studio: &mut Studio, client: ClientIndex) {
+        let (now, session) = (studio.cluster.now(), studio.session(client));
+        let welcome = session.welcome().unwrap();
+        let npcs = session.view().entities().filter_map(|entity| match entity.id() {
+            EntityId::Npc(id) => Some((id.0, entity)),
+            EntityId::Player(_) => None,
+        });
+        let npcs: BTreeMap<u64, &Entity> = npcs.collect();
+        assert_eq!(Vec::from_iter(self.npcs.keys()), Vec::from_iter(npcs.keys()), "at {now:?}");
+        for ((tick, npc), entity) in self.npcs.values().zip(npcs.values()) {
+            let relayed = Looks {
+                life: npc.life,
+                archetype: npc.archetype.clone(),
+                action: (npc.action.clone(), Tick(npc.action_tick)),
+                health: Vitals::health_byte(npc.health),
+                destination: npc.destination.unwrap().into(),
+                speed: npc.speed,
+                facts: npc.public_facts.len(),
+            };
+            let direct = Looks {
+                life: entity.vitals().life,
+                archetype: welcome.archetypes[usize::from(entity.vitals().archetype)].clone(),
+                action: (welcome.actions[usize::from(entity.action().index)].clone(), entity.action().since),
+                health: entity.vitals().health,
+                destination: entity.segment().to(),
+                speed: entity.segment().speed().metres_per_second(),
+                facts: entity.blackboard().map_or(0, |blackboard| blackboard.facts.len()),
+            };
+            assert_eq!(relayed, direct, "{} at {now:?}", npc.id);
+            let walked_m = npc.speed * now.since(Tick(*tick)) as f32 / 10.0;
+            let position = Vec3::from(npc.position.unwrap()).move_towards(relayed.destination, walked_m);
+            assert!(position.distance(entity.segment().position(now)) < 0.01, "{} at {now:?}", npc.id);
+        }
+    }
+}
+
+fn step(studio: &mut Studio, mirror: &mut Mirror) {
+    studio.tick();
+    mirror.catch_up(studio);
+}
+
+fn begin(yaml: &str) -> (Studio, ClientIndex, Mirror) {
+    let mut studio = Studio::new(yaml);
+    // Each step then ends after both the game server and the client have been told of a tick.
+    studio.run_for(TICK_US * 4 / 10);
+    let ticket = studio.cluster.ticket(PlayerId(1), |_| {});
+    let client = studio.connect(0, &ticket);
+    studio.seconds(1);
+    studio.report(Player { relay: true, ..player(1, 130.0, 100.0) });
+    let mut mirror = Mirror::default();
+    (0..10).for_each(|_| step(&mut studio, &mut mirror));
+    (studio, client, mirror)
+}
+
+fn fight_across_the_border(yaml: &str) {
+    let (mut studio, client, mut mirror) = begin(yaml);
+    let mut regions = BTreeMap::<u64, Vec<RegionId>>::new();
+    for tick in 0..1200 {
+        studio.player(1).velocity = point(if tick / 400 == 1 { -3.5 } else { 3.5 }, 0.0);
+        if tick % 12 == 0
+            && let Some((_, npc)) =
+                mirror.npcs.values().filter(|(_, npc)| npc.health > 0.0).nth(tick / 12 % 2)
+        {
+            studio.hit(1, NpcId(npc.id), npc.life, 34.0);
+        }
+        step(&mut studio, &mut mirror);
+        mirror.assert_agrees_with(&mut studio, client);
+        for &id in mirror.npcs.keys() {
+            let path = regions.entry(id).or_default();
+            path.extend(studio.find(NpcId(id)).map(|(region, ..)| region));
+            path.dedup();
+        }
+    }
+    let deaths = studio.take_events(client).iter().filter(|event| matches!(event, Event::Died(_))).count();
+    let crossers = regions.values().filter(|path| path.len() > 1).count();
+    assert!(
+        deaths > 5 && crossers > 0 && mirror.departures > 30,
+        "{deaths} {crossers} {}",
+        mirror.departures
+    );
+}
+
+#[test]
+fn relay_and_a_direct_client_agree_on_every_tick_of_a_fight_across_a_border() {
+    fight_across_the_border(FRONTIER);
+}
+
+#[test]
+fn relay_and_a_direct_client_agree_on_what_walls_hide() {
+    fight_across_the_border(&format!("visibility: sight\n{FRONTIER}"));
+}
+
+#[test]
+#[should_panic(expected = "at Tick")]
+fn comparison_fails_if_the_client_misses_packets() {
+    let (mut studio, client, mut mirror) = begin(FRONTIER);
+    studio.internet.loss = 1.0;
+    (0..50).for_each(|_| step(&mut studio, &mut mirror));
+    mirror.assert_agrees_with(&mut studio, client);
+}
+
+#[test]
+fn relayed_view_loads_after_a_jump_and_empties_when_it_is_no_longer_wanted() {
+    let (mut studio, client, mut mirror) = begin(FRONTIER);
+    assert!(!mirror.loading && !mirror.npcs.is_empty());
+    studio.player(1).position = point(260.0, 100.0);
+    studio.cluster.bus.delay_us = 150_000;
+    let loading = [(); 15].map(|()| {
+        step(&mut studio, &mut mirror);
+        mirror.loading
+    });
+    assert!(loading.contains(&true));
+    assert!(!mirror.loading && !mirror.npcs.is_empty());
+    mirror.assert_agrees_with(&mut studio, client);
+
+    studio.player(1).relay = false;
+    step(&mut studio, &mut mirror);
+    assert!(mirror.npcs.is_empty());
+    studio.seconds(2);
+    assert_eq!(studio.heard(|response| &response.views), []);
+}
+
+#[test]
+fn crowded_views_come_whole_in_responses_that_grpc_will_carry() {
+    let mut studio = Studio::new(
+        "size: 200m\narchetypes: { ant: { sight: 0m, wander: 0m } }\nspawners: [{ archetype: ant, groups: 8000 }]",
+    );
+    let game = studio.open(0, "relay");
+    (1..=12).for_each(|id| studio.report(Player { relay: true, ..player(id, 100.0, 100.0) }));
+    studio.until("they have loaded", |studio| {
+        studio.heard(|response| &response.views).iter().filter(|view| !view.loading).count() == 12
+    });
+    let counts: Vec<usize> = studio
+        .game(game)
+        .responses
+        .iter()
+        .map(|response| response.views.iter().map(|view| view.npcs.len()).sum())
+        .collect();
+    assert_eq!(counts.iter().sum::<usize>(), 12 * 8000);
+    assert!(counts.iter().all(|&npcs| npcs < 30_000), "{counts:?}");
+}
