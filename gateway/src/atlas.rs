@@ -13,7 +13,6 @@ use throng_spatial::{PlayerId, Rect, RegionId, RegionMap, RegionShape, SpaceId, 
 
 use crate::effects::Context;
 use crate::setting::Setting;
-use crate::spaces::is_instance;
 
 /// A route is worked out for a box this much wider than needed, and serves until its owner has moved half as far.
 const ROUTE_SLACK_M: f32 = 24.0;
@@ -103,7 +102,7 @@ impl Atlas {
 
     /// The region that holds a point. It is always the same one.
     pub fn locate(&self, space: SpaceId, point: Vec2) -> Option<RegionId> {
-        if is_instance(space) { self.instance(space) } else { self.cut.locate(space, point) }
+        if space.is_instance() { self.instance(space) } else { self.cut.locate(space, point) }
     }
 
     fn instance(&self, space: SpaceId) -> Option<RegionId> {
@@ -147,7 +146,7 @@ impl Atlas {
             region.followed.clone_from(&holding.followed_players);
             let before_m = std::mem::replace(&mut region.overhang_m, holding.overhang_m);
             let (id, rect) = (region.territory.id, region.territory.rect.padded(holding.overhang_m));
-            if holding.overhang_m != before_m && !is_instance(region.territory.space) {
+            if holding.overhang_m != before_m && !region.territory.space.is_instance() {
                 self.reach.resize(id, rect);
                 self.grown.extend((holding.overhang_m > before_m).then_some(rect));
             }
@@ -185,7 +184,7 @@ impl Atlas {
 
     /// Brings a route up to date for a box. Returns whether it had to look.
     pub fn steer(&self, route: &mut Route, space: SpaceId, centre: Vec2, half_width_m: f32) -> bool {
-        if is_instance(space) {
+        if space.is_instance() {
             let regions = self.instance(space).into_iter().collect();
             return std::mem::replace(route, Route { covers: None, regions }).regions != route.regions;
         }

@@ -12,8 +12,6 @@ use throng_wire::SpaceInfo;
 
 use crate::catalog::{Catalog, name_of};
 
-const FIRST_INSTANCE: SpaceId = SpaceId(65_536);
-
 struct Space {
     bounds: Rect,
     map: String,
@@ -26,10 +24,6 @@ pub struct Spaces {
     /// That of the latest list of instances.
     revision: Option<u64>,
     catalog: Arc<Catalog>,
-}
-
-pub fn is_instance(space: SpaceId) -> bool {
-    space >= FIRST_INSTANCE
 }
 
 impl Spaces {
@@ -67,11 +61,11 @@ impl Spaces {
     }
 
     pub fn may_yet_hear_of(&self, space: SpaceId) -> bool {
-        is_instance(space) && self.revision.is_none()
+        space.is_instance() && self.revision.is_none()
     }
 
     pub fn instances(&self) -> impl Iterator<Item = Instance> {
-        self.spaces.range(FIRST_INSTANCE..).map(|(&id, space)| space.as_instance(id, false))
+        self.spaces.range(SpaceId::FIRST_INSTANCE..).map(|(&id, space)| space.as_instance(id, false))
     }
 
     /// Returns those that have ended, then those that have begun.
@@ -86,9 +80,9 @@ impl Spaces {
             .filter(|instance| !instance.ended)
             .map(|instance| (SpaceId(instance.space), &*instance.map))
             .collect();
-        let ended = self.spaces.extract_if(FIRST_INSTANCE.., |id, _| !listed.contains_key(id));
+        let ended = self.spaces.extract_if(SpaceId::FIRST_INSTANCE.., |id, _| !listed.contains_key(id));
         let mut changes: Vec<Instance> = ended.map(|(id, space)| space.as_instance(id, true)).collect();
-        for (&id, name) in listed.range(FIRST_INSTANCE..) {
+        for (&id, name) in listed.range(SpaceId::FIRST_INSTANCE..) {
             if !self.spaces.contains_key(&id)
                 && let Some(heading) = self.catalog.map(name).and_then(|map| map.heading.as_ref())
             {
