@@ -162,23 +162,23 @@ mod tests {
 
     #[tokio::test]
     async fn a_world_of_any_size_is_read_back_as_it_was_stored() {
-        let (store, mut active) = (Backend::in_memory().store, 0);
-        // Twice round the keys, so that small worlds take the places of large ones and the other way about.
+        let (store, mut active) = (Backend::in_memory().store, 1);
+        // More than once round the keys, so that small worlds take the places of large ones and the other way about.
         for (push, bytes) in [16_000_000, 10, PART_BYTES, 10, 10].into_iter().cycle().take(40).enumerate() {
             let mut world = world(bytes, push as u8);
             add_world(&*store, active, &mut world).await.unwrap();
             active = world.version;
             assert!(load_world(&*store, active).await.unwrap() == Some(world));
         }
-        assert!(load_world(&*store, 1).await.unwrap().is_none());
+        assert!(load_world(&*store, 2).await.unwrap().is_none());
     }
 
     #[tokio::test]
     async fn a_world_that_was_half_written_is_never_read_nor_mixed_into_the_one_before() {
         let (store, mut old) = (Backend::in_memory().store, world(3_000_000, 1));
-        add_world(&*store, 0, &mut old).await.unwrap();
+        add_world(&*store, 1, &mut old).await.unwrap();
         // At the wrong revision, every part lands but the first.
-        let new = StoredWorld { version: 1 + WORLDS_KEPT, ..world(3_000_000, 2) };
+        let new = StoredWorld { version: 2 + WORLDS_KEPT, ..world(3_000_000, 2) };
         assert_eq!(put_world(&*store, 0, &new).await, Err(PutError::Conflict));
         for version in [old.version, new.version] {
             assert!(load_world(&*store, version).await.unwrap().is_none());

@@ -112,7 +112,7 @@ impl Server {
     }
 
     fn running(&self) -> Result<&Arc<Running>, Status> {
-        self.running.get().ok_or_else(|| Status::unavailable("it is waiting for NATS"))
+        self.running.get().ok_or_else(|| Status::unavailable("it is waiting for NATS, or loading the world"))
     }
 
     /// `seed` is the world to start with if the store is empty, and must have been checked.
@@ -129,6 +129,7 @@ impl Server {
             let (revision, running) =
                 (cluster.revision, Arc::new(start(cluster, store, Ferry::start(bus, dropped)).await?));
             self.running.set(Arc::clone(&running)).ok();
+            self.readiness.ready();
             tokio::try_join!(
                 self.keep_deciding(&running),
                 self.keep_storing(&running, revision),
@@ -149,7 +150,7 @@ impl Server {
                 Err(error) if error.is::<StoreError>() => {
                     self.readiness.waiting_for(format!("JetStream: {error}"))
                 }
-                done => return done.inspect(|_| self.readiness.ready()),
+                done => return done,
             }
             tokio::time::sleep(RETRY_INTERVAL).await;
         }
@@ -176,6 +177,7 @@ impl Server {
             running.decided.notified().await;
             let Some(state): Option<StoredState> = running.core().poll_state() else { continue };
             revision = self.persist(|| storage::save(&*running.store, revision, &state)).await?;
+            self.readiness.ready();
             let mut core = running.core();
             core.handle_stored(state);
             running.send_letters(&mut core);

@@ -62,8 +62,8 @@ fn instance_outlives_its_coordinator_and_its_node_and_is_purged_to_a_tombstone()
     wait_until("the instance to be forgotten", || cluster.status()["instances"] == 0);
     let store = block_on(Backend::existing_nats(&cluster.nats.url())).unwrap().store;
     assert_eq!(block_on(store.read(space)).unwrap().len(), 1);
-    cluster.assert_each_npc_is_stored_once(0);
     assert_eq!(game.command(4, Kind::CreateInstance("crypt".to_owned())).space, space + 1);
+    cluster.assert_each_npc_is_stored_once(3);
 }
 
 #[test]

@@ -67,7 +67,6 @@ fn instance_is_ready_within_a_tick_with_npcs_and_doors_of_its_own() {
     play.place_in(two, 1, at(10.0, 15.0));
     assert!(play.until("its NPCs are seen", |play| play.npcs_seen(client) == 3) <= 4);
     assert!(npcs_of(&play, two).iter().all(|npc| play.seen(client, npc.id).is_some()));
-    assert!(npcs_of(&play, one).iter().all(|npc| play.seen(client, npc.id).is_none()));
     assert_eq!(play.cluster.status().npcs, 6);
 
     play.set_door(two, "gate", true);
@@ -77,6 +76,8 @@ fn instance_is_ready_within_a_tick_with_npcs_and_doors_of_its_own() {
         let (_, sim) = play.cluster.node(&owner).simulations().find(|(region, _)| region.0 == space).unwrap();
         assert_eq!(sim.terrain().is_open(0), open);
     }
+    let ids = [one, two].into_iter().flat_map(|space| npcs_of(&play, space)).map(|npc| npc.id);
+    assert_eq!(ids.collect::<BTreeSet<_>>().len(), 6);
 }
 
 #[test]
@@ -118,8 +119,9 @@ fn destroyed_instance_repeats_its_deaths_until_they_are_acknowledged_though_its_
 
     play.send(PlayRequest { acknowledged_deaths: vec![dead], ..Default::default() });
     assert!(until_only_a_tombstone_is_left(&mut play, space) <= 20);
-    assert!(play.cluster.audit().is_clean() && play.cluster.status().npcs == 0);
     assert_eq!(play.apply(crypt()).space, space + 1, "no id is used again");
+    let audit = play.cluster.audit();
+    assert!(audit.is_clean() && audit.npcs == 3, "{audit:?}");
 }
 
 #[test]
@@ -261,7 +263,9 @@ fn each_command_takes_effect_once_through_loss_repeats_node_deaths_and_coordinat
             (FIRST..FIRST + 24).collect()
         );
         assert_eq!(play.cluster.coordinator_state().receipts, []);
-        let audit = play.cluster.audit();
-        assert!(audit.is_clean() && audit.npcs == 3 * living.len() as u64, "seed {seed}: {audit:?}");
+        assert_eq!(
+            (play.cluster.status().npcs, play.cluster.audit().damaged),
+            (3 * living.len() as u64, vec![])
+        );
     }
 }

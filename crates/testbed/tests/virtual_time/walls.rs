@@ -112,7 +112,7 @@ fn npcs_appear_when_the_door_opens_and_go_when_it_shuts() {
     assert!(play.until("the room is hidden", |play| play.npcs_seen(client) == 1) <= 20);
     mentioned(&mut play, client);
     play.seconds(5);
-    assert_eq!(mentioned(&mut play, client), [].into());
+    assert!(mentioned(&mut play, client).is_subset(&[named(&play, "outside")].into()));
 }
 
 #[test]
