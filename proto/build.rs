@@ -20,6 +20,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .bytes(".throng.region")
         // Most NPCs have none, and frames hold many.
         .boxed(".throng.bus.v1.NpcState.blackboard")
+        // Nor do they have these, and checkpoints hold many.
+        .boxed(".throng.region.v1.Npc.fight")
+        .boxed(".throng.region.v1.Npc.way")
+        .boxed(".throng.region.v1.Npc.duty")
         .include_file("packages.rs")
         .compile_fds(descriptors)?;
     Ok(())

@@ -1,6 +1,6 @@
 use throng_proto::coordinator::WorldSummary;
 use throng_proto::game::{self, MapHeading, map::Area};
-use throng_sim::{Archetype, Map, Rules};
+use throng_sim::{Ability, Aim, Archetype, Map};
 use throng_world::World;
 
 /// What gateways are told of a world. They never read its files.
@@ -16,10 +16,10 @@ pub fn summarize(world: &World, version: u64) -> WorldSummary {
         border_margin_m: world.border_margin_m,
         regions: world.regions.shapes().iter().map(|&shape| shape.into()).collect(),
         archetypes: archetypes.iter().map(|archetype| archetype.name.clone()).collect(),
-        actions: world.action_names.clone(),
+        actions: world.action_names.to_vec(),
         facts: world.rules.public_facts.clone(),
         maps: world.rules.maps.iter().map(describe_map).collect(),
-        kinds: archetypes.iter().map(|archetype| describe_kind(&world.rules, archetype)).collect(),
+        kinds: archetypes.iter().map(|archetype| describe_kind(world, archetype)).collect(),
         factions: world.rules.factions.iter().map(|faction| faction.name.clone()).collect(),
         game_settings: world.game_settings.iter().cloned().collect(),
     }
@@ -39,7 +39,16 @@ fn describe_map(map: &Map) -> game::Map {
     }
 }
 
-fn describe_kind(rules: &Rules, archetype: &Archetype) -> game::Archetype {
+fn describe_kind(world: &World, archetype: &Archetype) -> game::Archetype {
+    let rules = &world.rules;
+    let describe_ability = |ability: &Ability| {
+        Some(game::archetype::Ability {
+            action: world.action_names[usize::from(ability.plays?)].clone(),
+            windup_s: ability.windup_ticks as f32 / rules.rate.hz() as f32,
+            radius: ability.radius_m,
+            on_self: ability.aim == Aim::Itself,
+        })
+    };
     let faction = rules.factions.get(usize::from(archetype.faction));
     game::Archetype {
         name: archetype.name.clone(),
@@ -48,5 +57,6 @@ fn describe_kind(rules: &Rules, archetype: &Archetype) -> game::Archetype {
         radius: archetype.radius_m,
         r#box: Some(archetype.box_m.extend(0.0).into()),
         projectile: archetype.projectile.is_some(),
+        abilities: archetype.abilities.iter().filter_map(describe_ability).collect(),
     }
 }

@@ -175,6 +175,8 @@ impl Watch {
                 scene.release(self.viewer, entity, now);
             }
         }
+        let gone: Vec<_> = view.gone.iter().filter_map(|&id| find(scene, id)).collect();
+        scene.displaced.extend(gone);
         let mut knew_all = true;
         for &id in &view.entered {
             match find(scene, id) {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 use throng_cluster::Entry;
+use throng_sim::Ledger;
 use throng_spatial::{NpcId, RegionId};
 use throng_world::World;
 
@@ -17,6 +18,8 @@ pub struct Audit {
     pub in_handoff: u64,
     /// In the world, and in no log.
     pub missing: Vec<NpcId>,
+    /// How many of those that were spawned, fired or made with an instance are in no log and have not ended.
+    pub spawned_missing: u64,
     pub doubled: Vec<NpcId>,
     /// In a log, and not in the world.
     pub unknown: Vec<NpcId>,
@@ -27,6 +30,7 @@ pub struct Audit {
 impl Audit {
     pub fn is_clean(&self) -> bool {
         self.missing.is_empty()
+            && self.spawned_missing == 0
             && self.doubled.is_empty()
             && self.unknown.is_empty()
             && self.damaged.is_empty()
@@ -64,7 +68,19 @@ pub fn audit(world: &World, entries: &[Entry]) -> Audit {
     audit.npcs = copies.len() as u64;
     audit.doubled = copies.iter().filter(|&(_, &count)| count > 1).map(|(&id, _)| id).collect();
     audit.missing = world.rules.npc_ids().filter(|id| copies.remove(id).is_none()).collect();
-    audit.unknown = copies.into_keys().collect();
+    let was_issued = |&id: &NpcId| {
+        Ledger::origin(id)
+            .is_some_and(|(from, number)| regions.get(&from.0).is_some_and(|it| number < it.ledger.issued))
+    };
+    let (spawned, unknown): (Vec<_>, _) = copies.into_keys().partition(was_issued);
+    let (issued, ended) = regions.values().fold((0, 0), |sum: (u64, u64), stored| {
+        (sum.0.saturating_add(stored.ledger.issued), sum.1.saturating_add(stored.ledger.dissolved))
+    });
+    let expected = issued.saturating_sub(ended);
+    audit.spawned_missing = expected.saturating_sub(spawned.len() as u64);
+    audit.unknown = unknown;
+    // Which of them have outlived their end cannot be told, only how many.
+    audit.unknown.extend(spawned.iter().skip(expected as usize));
     audit.doubled.sort();
     audit.unknown.sort();
     audit

@@ -15,6 +15,7 @@ mod node;
 mod region;
 mod shell;
 mod spawn_points;
+mod terms;
 
 pub use audit::{Audit, audit};
 pub use effects::{Output, Phases, Stats};

@@ -192,9 +192,8 @@ impl Node {
 
     pub fn drain_outputs(&mut self) -> impl Iterator<Item = Output> {
         self.almanac.announce_stored(&mut context!(self, 0));
-        if !self.effects.holdings.is_empty() {
-            let holdings =
-                Holdings { tick: self.next_tick.0, holdings: std::mem::take(&mut self.effects.holdings) };
+        for holdings in batches(std::mem::take(&mut self.effects.holdings), |it| 8 + it.encoded_len()) {
+            let holdings = Holdings { tick: self.next_tick.0, holdings };
             context!(self, 0).send(Address::AllGateways, Body::Holdings(holdings));
         }
         self.effects.outputs.drain(..)
@@ -272,6 +271,9 @@ impl Node {
             Some(Body::Accepted(accepted)) => {
                 self.with_tenure(now_us, accepted.from, |tenure, cx| tenure.handle_accepted(cx, &accepted));
             }
+            Some(Body::Ghosts(ghosts)) if self.world.regions.shape(RegionId(ghosts.from)).is_some() => {
+                self.with_tenure(now_us, ghosts.to, |tenure, cx| tenure.handle_ghosts(cx, &ghosts));
+            }
             Some(Body::Commands(commands)) => self.handle_commands(now_us, sender, &commands),
             Some(Body::WorldFacts(facts)) => {
                 self.almanac.handle_shared(&mut context!(self, now_us), &mut self.regions, &facts);
@@ -287,6 +289,11 @@ impl Node {
             self.with_tenure(now_us, ack.region, |tenure, _| {
                 tenure.handle_death_ack(ack.id.unwrap_or_default())
             });
+        }
+        for &id in &commands.event_acks {
+            let region = (id >> u32::BITS) as u32;
+            touched.insert(region);
+            self.with_tenure(now_us, region, |tenure, _| tenure.handle_event_ack(id));
         }
         for replan in &commands.replans {
             self.with_tenure(now_us, replan.region, |tenure, cx| {

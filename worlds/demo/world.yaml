@@ -1,12 +1,14 @@
 # A valley of about 1,100 NPCs: a walled village, a wood to its north, meadows and a marsh, and across the river
-# ruins, crags and a dungeon. Most run a state machine. Archers run a tree, woodcutters a planner, and hounds two
-# layers. docs/worlds.md, docs/maps.md and docs/brains.md explain every key.
+# ruins, crags and a dungeon. Most run a state machine. Archers run a tree, woodcutters a planner, and wild hounds
+# two layers. The wolves and the boss have files of their own. docs/worlds.md leads to every key.
 version: 1
 name: demo
 seed: 7
 view: 100m
 visibility: box
 border_margin: 8m
+# For the referee.
+game: { shot: bolt, pet: hound }
 
 # Open it in Tiled. Its objects are the areas, routes and doors, and the spawner of the bandits' chief.
 map: valley.tmx
@@ -103,8 +105,9 @@ planners:
       carry: { do: patrol, needs: logs >= 3, set: { logs: 0, delivered: true } }
 
 archetypes:
-  deer: { machine: timid, health: 40, walk: 1.5m/s, run: 7m/s, wander: 25m, leash: 90m }
+  deer: { machine: timid, faction: critters, health: 40, walk: 1.5m/s, run: 7m/s, wander: 25m, leash: 90m }
   rabbit:
+    faction: critters
     machine: timid
     health: 10
     run: 6m/s
@@ -113,16 +116,11 @@ archetypes:
     corpse: 10s
     minion: true
     settings: { graze_time: 1s..4s, comfort: 7m }
-  villager: { machine: timid, health: 60, walk: 1.2m/s, sight: 6m, wander: 30m, settings: { comfort: 0m } }
+  villager: { extends: deer, health: 60, walk: 1.2m/s, run: 4m/s, sight: 6m, settings: { comfort: 0m } }
 
-  wolf:
-    health: 60
-    run: 4.5m/s
-    sight: 25m
-    wander: 25m
-    attack: { every: 1.2s, damage: 4 }
   # Minds its own business until someone comes close, and then never gives way.
   boar:
+    faction: critters
     health: 120
     walk: 1m/s
     run: 5.5m/s
@@ -145,22 +143,28 @@ archetypes:
     attack: { range: 3m, every: 2.5s, damage: 20 }
     settings: { flee_below: 0% }
 
-  # A tree. It shoots from a distance, and backs off from a player who closes in.
+  # It kites: it backs off from a player who closes in, and takes cover while it is hurt.
   archer:
-    extends: bandit
+    extends: std.ranged
     health: 50
-    attack: { range: 14m, every: 2s }
-    tree:
-      selector:
-        - { when: home.distance > 60m until 10m, do: go_home }
-        - { when: health < 25%, do: flee }
-        - { when: target.distance < 5m until 9m, do: keep_away, distance: 9m, cooldown: 6s, timeout: 3s }
-        - { when: target.in_range, do: attack }
-        - do: chase
-        - tree: loiter
+    sight: 22m
+    wander: 8m
+    abilities:
+      shoot: { range: [3m, 18m], cooldown: 2s..3s, damage: 6, projectile: arrow }
+    combat:
+      tree:
+        selector:
+          - { when: target.distance < 5m until 9m, do: keep_away, distance: 9m, cooldown: 5s, timeout: 3s }
+          - { do: { use: shoot } }
+          - { when: health < 50% and not shoot.ready, do: take_cover, distance: 6m }
+          - do: find_line_of_fire
+  arrow: { projectile: {}, run: 30m/s, box: 0.4m, lifetime: 1s }
+  # What players shoot.
+  bolt: { projectile: { damage: 15 }, run: 40m/s, box: 0.6m, lifetime: 1s }
 
   # A planner, inside a state.
   woodcutter:
+    faction: critters
     health: 70
     sight: 10m
     variables:
@@ -182,7 +186,8 @@ archetypes:
         - { from: resting, to: working, when: done or threatened }
 
   # Two layers. Main keeps it by its owner or its leader. Combat bites, and has a say in where it stands.
-  hound:
+  wild_hound:
+    faction: wildlife
     health: 45
     run: 6m/s
     sight: 15m
@@ -206,13 +211,15 @@ archetypes:
           - { from: charging, to: harrying, when: done or target.in_range }
           - { from: [harrying, charging], to: quiet, when: not target for 1s, priority: 10 }
 
-  # With no sight, these two react only when they are hit.
-  guard: { health: 200, sight: 0m, alert: 15s, attack: { damage: 12 }, settings: { flee_below: 0% } }
-  trader: { health: 100, walk: 3m/s, run: 5m/s, sight: 0m, always_awake: true, settings: { flee_below: 80% } }
+  # The referee gives each player one.
+  hound: { extends: std.companion, health: 60 }
+
+  guard: { extends: std.guard, attack: { damage: 12 } }
+  # With no sight, it reacts only when it is hit.
+  trader:
+    { faction: critters, walk: 3m/s, run: 5m/s, sight: 0m, always_awake: true, settings: { flee_below: 80% } }
 
 spawners:
-  - { archetype: wolf, area: north_wood, groups: 30, size: 5, spread: 14m, respawn: 30s..60s }
-  - { name: stray_wolves, archetype: wolf, area: west_meadow, groups: 6, size: 2, spread: 10m }
   - { archetype: deer, area: west_meadow, groups: 18, size: 7, spread: 20m }
   - { archetype: deer, area: south_meadow, groups: 12, size: 7, spread: 20m }
   - { archetype: deer, area: green, groups: 4, size: 5, spread: 12m }
@@ -225,9 +232,9 @@ spawners:
   - { name: jailers, archetype: bandit, area: dungeon, groups: 9, size: 3, spread: 6m, respawn: 1min }
   - { name: raiders, archetype: bandit, route: raiders_trail, groups: 6, size: 5, spread: 6m }
   - { archetype: villager, area: village, groups: 80 }
-  - { archetype: guard, route: town_wall, groups: 8, size: 3, spread: 4m }
-  - { name: caravans, archetype: trader, route: trade_road, groups: 12, size: 6, spread: 6m }
+  - { archetype: guard, route: town_wall, groups: 8, size: 3, spread: 4m, formation: wedge }
+  - { name: caravans, archetype: trader, route: trade_road, groups: 12, size: 6, spread: 10m, formation: column }
   - { archetype: archer, area: ruins, groups: 8, size: 2, spread: 10m, respawn: 1min }
   - { archetype: woodcutter, area: green, groups: 6 }
   - { archetype: woodcutter, area: west_meadow, groups: 10 }
-  - { archetype: hound, area: south_meadow, groups: 6, size: 3, spread: 8m }
+  - { archetype: wild_hound, area: south_meadow, groups: 6, size: 3, spread: 8m }

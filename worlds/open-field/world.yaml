@@ -15,7 +15,9 @@ archetypes:
     walk: 2m/s
     run: 4m/s
     sight: 30m
-    leash: 60m
+    # The baseline's NPCs are leashed one by one, walk home unhealed, and pass through one another.
+    leash: { range: 60m, renew: 0s, shared: false, reset: false, pace: walk }
+    keep_apart: false
     wander: 15m
     alert: 5s
     corpse: 30s

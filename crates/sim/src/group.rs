@@ -7,7 +7,14 @@ pub struct Group {
     pub id: NpcId,
     /// Raised at each handoff, which tells a later owner's word from an earlier one's.
     pub generation: u32,
-    pub spawner: u32,
+    /// `None` if a command or a shot made it. Its dead then stay dead.
+    pub spawner: Option<u32>,
+    /// Which of its spawner's groups it is.
+    pub number: u32,
+    /// When it first appeared, which is when its spawner's waves count from.
+    pub origin: Tick,
+    /// How many of its last members exist only when they are summoned.
+    pub reserve: u16,
     /// The position of the leader among the members. It is alive unless all are dead.
     pub leader: u16,
     /// Stands still, unless the group is on the move along a route.
@@ -18,6 +25,10 @@ pub struct Group {
     pub depart_at: Tick,
     /// The commands that have taken effect and could still be repeated.
     pub receipts: Vec<Receipt>,
+}
+
+impl Group {
+    pub const MAX_SIZE: u16 = 256;
 }
 
 /// Tells a repeated command from a new one.

@@ -1,4 +1,4 @@
-use throng_spatial::{Quadtree, Rect, STEPS_PER_METRE, Tick};
+use throng_spatial::{Quadtree, Rect, STEPS_PER_METRE, Speed, Tick, TickRate};
 
 use crate::{Npc, Rules, Slot};
 
@@ -15,25 +15,47 @@ pub struct NpcIndex {
     rebuild_every: u64,
     /// Keeps regions from all rebuilding on one tick.
     stagger: u64,
-    top_speed_m_per_tick: f32,
+    rate: TickRate,
+    /// No NPC walks or runs faster.
+    usual_speed: Speed,
+    /// Nothing has gone faster since the tree was built, not even a projectile.
+    top_speed: Speed,
+    /// How often that has changed. Whoever relied on the old one has to look again.
+    speed_changes: u64,
 }
 
 impl NpcIndex {
     pub fn new(rules: &Rules, stagger: u32) -> NpcIndex {
-        let fastest = rules.archetypes.iter().map(|archetype| archetype.walk.max(archetype.run)).max();
+        let walkers = rules.archetypes.iter().filter(|archetype| archetype.projectile.is_none());
+        let usual_speed =
+            walkers.map(|archetype| archetype.walk.max(archetype.run)).max().unwrap_or_default();
         NpcIndex {
             tree: Quadtree::default(),
             built_at: None,
             rebuild_every: u64::from(rules.rate.ticks(REBUILD_EVERY_S)),
             stagger: u64::from(stagger),
-            // A new segment also moves an NPC to the nearest grid point.
-            top_speed_m_per_tick: fastest.unwrap_or_default().metres_per_tick(rules.rate)
-                + 0.75 / STEPS_PER_METRE,
+            rate: rules.rate,
+            usual_speed,
+            top_speed: usual_speed,
+            speed_changes: 0,
         }
     }
 
     pub fn top_speed_m_per_tick(&self) -> f32 {
-        self.top_speed_m_per_tick
+        // A new segment also moves an NPC to the nearest grid point.
+        self.top_speed.metres_per_tick(self.rate) + 0.75 / STEPS_PER_METRE
+    }
+
+    pub fn speed_changes(&self) -> u64 {
+        self.speed_changes
+    }
+
+    /// To be called with the speed of each new segment.
+    #[inline]
+    pub fn allow_for(&mut self, speed: Speed) {
+        if speed > self.top_speed {
+            (self.top_speed, self.speed_changes) = (speed, self.speed_changes + 1);
+        }
     }
 
     pub fn leaves(&self) -> impl Iterator<Item = Rect> {
@@ -74,9 +96,14 @@ impl NpcIndex {
         let built_at = self.built_at.filter(|&built_at| era(built_at) == era(now)).unwrap_or_else(|| {
             let shown = (0..).zip(npcs).filter(|(_, npc)| !npc.hidden);
             self.tree.rebuild(shown.map(|(slot, npc)| (slot, npc.motion.ground(now))));
+            if self.top_speed > self.usual_speed {
+                let moving = npcs.iter().filter(|npc| !npc.hidden && now < npc.motion.arrival());
+                let fastest = moving.map(|npc| npc.motion.speed()).fold(self.usual_speed, Speed::max);
+                self.speed_changes += u64::from(std::mem::replace(&mut self.top_speed, fastest) != fastest);
+            }
             now
         });
         self.built_at = Some(built_at);
-        (now.since(built_at) + 1) as f32 * self.top_speed_m_per_tick
+        (now.since(built_at) + 1) as f32 * self.top_speed_m_per_tick()
     }
 }

@@ -64,12 +64,22 @@ impl Players {
         self.by_id.binary_search_by_key(&id, |player| player.id).ok().map(|index| &self.by_id[index])
     }
 
-    /// The nearest targetable player within `range_m`. A tie goes to the lowest id.
-    pub(crate) fn nearest(&self, from: Vec2, range_m: f32, except: Option<PlayerId>) -> Option<&Player> {
+    /// Calls `visit` for each targetable player in `area`, whatever their space.
+    pub(crate) fn query<'a>(&'a self, area: Rect, mut visit: impl FnMut(&'a Player)) {
+        self.index.query(area, |key, _| visit(&self.by_id[key as usize]));
+    }
+
+    /// The nearest targetable player within `range_m` who `suits`. A tie goes to the lowest id.
+    pub(crate) fn nearest(
+        &self,
+        from: Vec2,
+        range_m: f32,
+        suits: impl Fn(&Player) -> bool,
+    ) -> Option<&Player> {
         let mut best = (range_m * range_m, u32::MAX);
         self.index.query(Rect::around(from, range_m), |key, position| {
             let candidate = (position.distance_squared(from), key);
-            if candidate < best && except != Some(self.by_id[key as usize].id) {
+            if candidate < best && suits(&self.by_id[key as usize]) {
                 best = candidate;
             }
         });

@@ -13,6 +13,11 @@ pub enum Purpose {
     Flight = 6,
     Brain = 7,
     Spot = 8,
+    Pool = 9,
+    Aim = 10,
+    Cooldown = 11,
+    Crowd = 12,
+    Summons = 13,
 }
 
 /// Random numbers that depend only on who draws them, when and why, so no generator is ever saved.
@@ -30,6 +35,11 @@ impl Dice {
 
     pub fn ticks(&mut self, range: TickRange) -> u32 {
         range.min + (self.next() % (u64::from(range.max - range.min) + 1)) as u32
+    }
+
+    /// From 0 up to `count`, which is not 0.
+    pub fn below(&mut self, count: u64) -> u64 {
+        self.next() % count
     }
 
     /// A point of the square from 0 to 1.

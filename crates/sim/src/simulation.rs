@@ -1,45 +1,14 @@
 use std::sync::Arc;
 
-use throng_spatial::{NpcId, PlayerId, Rect, RegionShape, Segment, Tick};
-use throng_terrain::Terrain;
+use throng_spatial::{NpcId, Rect, RegionShape, Segment, Tick};
+use throng_terrain::{Pathfinder, Terrain};
 
+use crate::ghosts::Ghosts;
 use crate::index::NpcIndex;
 use crate::population::{Population, Residence};
-use crate::systems::Trail;
-use crate::{Appearance, Group, GroupKey, Npc, Rules, Slot, Value};
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Event {
-    Struck {
-        slot: Slot,
-        player: PlayerId,
-        damage: f32,
-    },
-    /// `before` is how it looks as it stops, short of being dead.
-    Died {
-        slot: Slot,
-        killer: Option<PlayerId>,
-        before: Appearance,
-    },
-    /// `before` is its corpse.
-    Respawned {
-        slot: Slot,
-        before: Appearance,
-    },
-    /// The game server is to carry out `action`, and answer through [`Simulation::reply`].
-    Requested {
-        slot: Slot,
-        life: u32,
-        action: String,
-        request: u64,
-    },
-    /// An unanswered request was pre-empted or has timed out.
-    Cancelled {
-        slot: Slot,
-        life: u32,
-        request: u64,
-    },
-}
+use crate::roll::Roll;
+use crate::systems::{Fray, Launch, Leaver, Trail};
+use crate::{Blow, Event, Group, GroupKey, Instruction, Ledger, Npc, Rules, Slot, Value, Who};
 
 /// The groups of one region.
 ///
@@ -57,8 +26,33 @@ pub struct Simulation {
     pub(crate) changed: Vec<Slot>,
     pub(crate) strays: Vec<GroupKey>,
     pub(crate) longest_sight_m: f32,
-    /// Present NPCs that are always awake, fighting or returning.
-    pub(crate) restless: usize,
+    /// Holds the box of any NPC round its centre.
+    pub(crate) widest_box_m: f32,
+    /// Present NPCs that keep the region running.
+    pub(crate) restless: Roll,
+    /// Living NPCs that have dealings with other groups' NPCs, or with one player wherever they are.
+    pub(crate) outgoing: Roll,
+    /// Living projectiles, and NPCs that hurt by touch.
+    pub(crate) colliders: Roll,
+    pub(crate) ghosts: Ghosts,
+    pub(crate) fray: Fray,
+    pub(crate) pathfinder: Pathfinder,
+    /// The NPCs that have asked for a path since the last searches.
+    pub(crate) seekers: Vec<Slot>,
+    /// Dealt in this tick.
+    pub(crate) new_blows: Vec<Blow>,
+    /// On NPCs that were not here.
+    pub(crate) owed_blows: Vec<Blow>,
+    pub(crate) launches: Vec<Launch>,
+    /// Pets whose owners have gone far away.
+    pub(crate) emigrants: Vec<Leaver>,
+    pub(crate) ledger: Ledger,
+    /// Present NPCs with no spawner.
+    pub(crate) spawned_count: usize,
+    /// No NPC may kill another, since no more deaths can be kept.
+    pub(crate) spares_lives: bool,
+    /// While NPCs think the index is left as it is, or each respawn would cost a build. True if it is then stale.
+    pub(crate) rearranged_in_step: Option<bool>,
     pub(crate) stepped_at: Option<Tick>,
     /// One for each of [`Rules::facts`].
     pub(crate) world_values: Vec<Value>,
@@ -81,7 +75,26 @@ impl Simulation {
             changed: Vec::new(),
             strays: Vec::new(),
             longest_sight_m: rules.archetypes.iter().map(|archetype| archetype.sight_m).fold(0.0, f32::max),
-            restless: 0,
+            widest_box_m: rules
+                .archetypes
+                .iter()
+                .map(|kind| kind.box_m.max_element() / 2.0)
+                .fold(0.0, f32::max),
+            restless: Roll::default(),
+            outgoing: Roll::default(),
+            colliders: Roll::default(),
+            ghosts: Ghosts::default(),
+            fray: Fray::new(&rules),
+            pathfinder: Pathfinder::default(),
+            seekers: Vec::new(),
+            new_blows: Vec::new(),
+            owed_blows: Vec::new(),
+            launches: Vec::new(),
+            emigrants: Vec::new(),
+            ledger: Ledger::default(),
+            spawned_count: 0,
+            spares_lives: false,
+            rearranged_in_step: None,
             stepped_at: None,
             world_values: rules.facts.iter().map(|fact| fact.initial).collect(),
             trail: Trail::default(),
@@ -101,13 +114,6 @@ impl Simulation {
         &self.terrain
     }
 
-    /// Does nothing if the map has no such door.
-    pub fn set_door(&mut self, _now: Tick, name: &str, open: bool) {
-        if let Some(door) = self.terrain.find_door(name) {
-            self.terrain.set_door(door, open);
-        }
-    }
-
     /// The leaves of its index as it was last built.
     pub fn quadtree_cells(&self) -> impl Iterator<Item = Rect> {
         self.index.leaves()
@@ -118,9 +124,9 @@ impl Simulation {
         self.npc_count
     }
 
-    /// Whether any NPC is always awake, fighting or returning.
+    /// Whether any NPC is always awake, fighting, returning or under orders.
     pub fn is_restless(&self) -> bool {
-        self.restless > 0
+        !self.restless.is_empty()
     }
 
     /// Every slot is below this.
@@ -166,9 +172,13 @@ impl Simulation {
         if let Some(slot) = self.find(group.id) {
             self.depart(self.group_of(slot));
         }
+        self.spawned_count += if group.spawner.is_none() { members.len() } else { 0 };
         let key = self.population.insert(group, members);
         self.npc_count += members.len();
-        self.restless += members.iter().filter(|npc| npc.is_restless(&self.rules)).count();
+        for slot in self.population.entry(key).slots() {
+            self.index.allow_for(self.population.npcs[slot].motion.speed());
+            self.refile(slot);
+        }
         self.changed.extend(self.population.entry(key).slots().map(|slot| slot as Slot));
         if self.touches_outside(key) {
             self.mark_straying(key);
@@ -179,9 +189,12 @@ impl Simulation {
 
     /// Stops simulating a present group. It stays in view, on its last course, until it is removed.
     pub fn depart(&mut self, key: GroupKey) {
-        let members = &self.population.npcs[self.population.entry(key).slots()];
-        self.npc_count -= members.len();
-        self.restless -= members.iter().filter(|npc| npc.is_restless(&self.rules)).count();
+        let entry = self.population.entry(key);
+        self.npc_count -= entry.slots().len();
+        self.spawned_count -= if entry.group.spawner.is_none() { entry.slots().len() } else { 0 };
+        for roll in [&mut self.restless, &mut self.outgoing, &mut self.colliders] {
+            entry.slots().for_each(|slot| roll.set(slot, false));
+        }
         self.population.depart(key);
     }
 
@@ -220,7 +233,7 @@ impl Simulation {
 
     /// Changes whenever an NPC appears, vanishes or jumps.
     pub fn layout(&self) -> u64 {
-        self.layout
+        self.layout + self.index.speed_changes()
     }
 
     pub fn drain_events(&mut self) -> Vec<Event> {
@@ -249,12 +262,35 @@ impl Simulation {
 
     pub(crate) fn rearrange(&mut self) {
         self.layout += 1;
-        self.index.invalidate();
+        match &mut self.rearranged_in_step {
+            Some(is_stale) => *is_stale = true,
+            None => self.index.invalidate(),
+        }
+    }
+
+    /// Puts a present NPC on the rolls that it now belongs on, and takes it off the others.
+    #[inline]
+    pub(crate) fn refile(&mut self, slot: usize) {
+        let (npc, rules) = (&self.population.npcs[slot], &*self.rules);
+        let archetype = npc.archetype(rules);
+        let collides = archetype.projectile.is_some() || archetype.touch.is_some();
+        let is_outgoing = archetype.hunts
+            || archetype.projectile.is_some()
+            || matches!(npc.instruction(), Some(Instruction::Follow(_) | Instruction::Attack(_)))
+            || npc.owner(rules).is_some()
+            || npc.fight.as_ref().is_some_and(|fight| {
+                fight.engaged && archetype.help_m > 0.0
+                    || fight.threats.iter().any(|it| matches!(it.who, Who::Npc(..)))
+            });
+        self.restless.set(slot, npc.is_restless(rules));
+        self.outgoing.set(slot, is_outgoing && npc.is_alive());
+        self.colliders.set(slot, collides && npc.is_alive());
     }
 
     pub(crate) fn set_motion(&mut self, slot: usize, motion: Segment) {
         self.population.npcs[slot].motion = motion;
         self.changed.push(slot as Slot);
+        self.index.allow_for(motion.speed());
         if !self.within_territory(&motion) {
             self.mark_straying(self.population.group_of(slot));
         }

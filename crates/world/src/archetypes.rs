@@ -1,11 +1,14 @@
 //! Kinds of NPC.
 
-use throng_sim::{Archetype, Attack, Faction};
-use throng_spatial::{Speed, TickRate};
+use throng_sim::{Archetype, Faction, Projectile};
+use throng_spatial::{Speed, TickRate, Vec2};
 
 use crate::brain::{Brain, Workshop};
+use crate::combat::{self, Parts, read_points, read_range, read_share};
 use crate::syntax::{Fields, Names, Unit, Value, closest, unknown};
-use crate::{keys, limits};
+use crate::{factions, keys, limits};
+
+const PROJECTILE_LIFETIME_S: f64 = 10.0;
 
 /// `files` are the top levels of the world's own files. `library` is that of the standard library.
 pub fn read<'a>(
@@ -25,12 +28,23 @@ pub fn read<'a>(
             Some(value)
         });
     }
-    let mut archetypes = Names::new("archetype");
+    let factions = factions::read(files, library);
+    shop.name_archetypes(family.written.names());
+    let mut read = Vec::new();
     for (index, name) in family.written.names().enumerate() {
         let lineage = if shop.is_exhausted() { None } else { family.lineage(index) };
-        archetypes.push(name, lineage.and_then(|lineage| read_archetype(name, &lineage, shop, rate)));
+        read.push(lineage.and_then(|lineage| read_archetype(name, &lineage, shop, &factions, rate)));
     }
-    (archetypes, vec![Faction { name: "players".to_owned(), attacks: 0 }])
+    shop.check_references(|index| read[index].as_ref().map(|archetype| archetype.projectile.is_some()));
+    let walkers = read.iter().flatten().filter(|archetype| archetype.projectile.is_none());
+    let peopled = walkers.fold(0, |bits: u64, archetype| bits | 1 << archetype.faction);
+    let (factions, mut archetypes) = (factions.all().unwrap_or_default(), Names::new("archetype"));
+    for (name, archetype) in family.written.names().zip(read) {
+        let hunts =
+            |it: &Archetype| it.sight_m > 0.0 && factions[usize::from(it.faction)].enemies & peopled != 0;
+        archetypes.push(name, archetype.map(|archetype| Archetype { hunts: hunts(&archetype), ..archetype }));
+    }
+    (archetypes, factions)
 }
 
 /// The archetypes that can be extended.
@@ -73,6 +87,7 @@ fn read_archetype<'a>(
     name: &str,
     lineage: &[Fields<'a>],
     shop: &mut Workshop<'a>,
+    factions: &Names<Faction>,
     rate: TickRate,
 ) -> Option<Archetype> {
     let fields = Fields::inherit(lineage)?;
@@ -82,59 +97,79 @@ fn read_archetype<'a>(
         Speed::from_metres_per_second(metres_per_second as f32)
     };
     let ticks = |key, default_s| rate.ticks(fields.or(key, default_s, Value::seconds) as f32);
-    let sight_m = fields.or("sight", 30.0, |sight| sight.metres(0.0..=limits::RANGE_M));
-    let (leash_m, wander_m) = read_leash_and_wander(&fields).unwrap_or_default();
-    let health =
-        fields.or("health", 100.0, |health| health.amount(Unit::Plain, 0.001..=limits::POINTS)) as f32;
-    let (walk, run) = (speed("walk", 2.0), speed("run", 4.0));
-    let (alert_ticks, corpse_ticks) = (ticks("alert", 5.0), ticks("corpse", 30.0));
+    let (sight_m, cone, sight_height_m) = combat::read_sight(lineage);
+    let (leash, leash_m, wander_m) = combat::read_leash(lineage, &fields, rate);
+    let flight = Parts::of(lineage, "projectile", keys::PROJECTILE);
+    let projectile = (!flight.is_absent() && !flight.is_none())
+        .then(|| Projectile { damage: flight.or("damage", 10.0, read_points) });
+    let usual_faction = factions.index_of(if projectile.is_some() { "players" } else { "monsters" })?;
+    let lifetime =
+        fields.get("lifetime").filter(|lifetime| !lifetime.is_word("none")).and_then(Value::seconds);
+    let threat = Parts::of(lineage, "threat", keys::THREAT);
+    let (radius_m, brain) =
+        (fields.or("radius", 0.4, |it| it.metres(0.1..=limits::RADIUS_M)), shop.build(lineage));
+    let (health, faction, immunities) = (
+        fields.or("health", 100.0, |health| health.amount(Unit::Plain, 0.001..=limits::POINTS)) as f32,
+        fields.or("faction", usual_faction, |faction| factions.find(faction)) as u8,
+        fields.or("immune", Default::default(), combat::read_immunities),
+    );
+    let (walk, run) = (speed("walk", 2.0), speed("run", if projectile.is_some() { 30.0 } else { 4.0 }));
+    let (alert_ticks, corpse_ticks, touch) =
+        (ticks("alert", 5.0), ticks("corpse", 30.0), combat::read_touch(lineage, rate));
     let [always_awake, minion] = ["always_awake", "minion"].map(|key| fields.or(key, false, Value::flag));
-    let attack = read_attack(lineage, rate);
-    let Brain { main, combat, variables, owner, needs_memory } = shop.build(lineage, sight_m)?;
+    let (keeps_apart, help_m) =
+        (fields.or("keep_apart", projectile.is_none(), Value::flag), fields.or("help", 0.0, read_range));
+    let box_m = fields.or("box", Vec2::splat(2.0 * radius_m), combat::read_box);
+    let (threat_margin, healing_threat) =
+        (threat.or("margin", 0.1, read_share), threat.or("healing", 0.5, read_share));
+    let Brain {
+        main,
+        combat,
+        variables,
+        owner,
+        needs_memory,
+        abilities,
+        script,
+        plays_stunned,
+        plays_returning,
+    } = brain?;
     Some(Archetype {
         name: name.to_owned(),
-        faction: 0,
-        radius_m: 0.4,
-        box_m: throng_spatial::Vec2::ONE,
-        projectile: None,
+        faction,
+        hunts: false,
         health,
         walk,
         run,
-        sight_m,
+        radius_m,
+        keeps_apart,
+        box_m,
+        sight_m: if projectile.is_some() { 0.0 } else { sight_m },
+        cone,
+        sight_height_m,
         leash_m,
+        leash,
         wander_m,
         alert_ticks,
+        help_m,
+        threat_margin,
+        healing_threat,
+        immunities,
+        abilities,
+        script,
         corpse_ticks,
-        attack,
+        lifetime_ticks: lifetime
+            .or(projectile.map(|_| PROJECTILE_LIFETIME_S))
+            .map(|it| rate.ticks(it as f32)),
+        projectile,
+        touch,
         always_awake,
         minion,
+        plays_stunned,
+        plays_returning,
         machine: main,
         combat,
         variables,
         owner,
         needs_memory,
     })
-}
-
-fn read_leash_and_wander(fields: &Fields) -> Option<(f32, f32)> {
-    let metres =
-        |key, default| fields.get(key).map_or(Some(default), |value| value.metres(Unit::Distance.limits()));
-    let (leash_m, wander_m) = metres("leash", 60.0).zip(metres("wander", 15.0))?;
-    if leash_m <= wander_m {
-        let cause = format!("`leash` ({leash_m}m) must be longer than `wander` ({wander_m}m)");
-        return fields.blame(&["leash", "wander"]).fail(cause);
-    }
-    Some((leash_m, wander_m))
-}
-
-fn read_attack(lineage: &[Fields], rate: TickRate) -> Attack {
-    let given: Vec<_> =
-        lineage.iter().filter_map(|fields| fields.get("attack")?.fields(keys::ATTACK)).collect();
-    let get = |key| given.iter().find_map(|fields| fields.get(key));
-    let damage = get("damage").and_then(|damage| damage.amount(Unit::Plain, Unit::Plain.limits()));
-    Attack {
-        range_m: get("range").and_then(|range| range.metres(0.1..=limits::RANGE_M)).unwrap_or(2.0),
-        every_ticks: rate.ticks(get("every").and_then(Value::seconds).unwrap_or(1.5) as f32),
-        damage: damage.unwrap_or(10.0) as f32,
-    }
 }

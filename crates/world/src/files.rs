@@ -132,6 +132,8 @@ impl Files {
     pub fn demo() -> Files {
         let texts = [
             (ROOT, include_str!("../../../worlds/demo/world.yaml")),
+            ("wolves.yaml", include_str!("../../../worlds/demo/wolves.yaml")),
+            ("matron.yaml", include_str!("../../../worlds/demo/matron.yaml")),
             ("valley.tmx", include_str!("../../../worlds/demo/valley.tmx")),
         ];
         Files::from_texts(texts.map(|(path, text)| (path.to_owned(), text.to_owned())))

@@ -8,7 +8,7 @@ pub const WORLD: Keys = &[
     "path_budget", "game",
     "size", "regions", "map", "grid", "cell", "blocked", "walkable", "opaque", "see_through", "objects",
     "walls", "pits", "screens", "clear", "heights", "doors",
-    "areas", "routes", "spawners", "maps", "facts", "machines", "trees", "planners", "archetypes",
+    "areas", "routes", "spawners", "maps", "facts", "factions", "machines", "trees", "planners", "archetypes",
 ];
 /// Those of [`WORLD`] that only `world.yaml` may give.
 pub const ROOT_ONLY: Keys = WORLD.split_at(27).0.split_at(1).1;
@@ -25,13 +25,38 @@ pub const OBJECT_RULE: Keys = &["take", "as", "with"];
 pub const REGIONS: Keys = &["columns", "rows"];
 pub const AREA: Keys = &["from", "to"];
 pub const ROUTE: Keys = &["waypoints", "shape", "pause"];
-pub const SPAWNER: Keys = &["archetype", "name", "area", "route", "groups", "size", "spread", "respawn"];
+#[rustfmt::skip]
+pub const SPAWNER: Keys = &[
+    "archetype", "pool", "name", "area", "route", "groups", "size", "spread", "respawn", "formation", "heading",
+    "floor", "waves",
+];
+pub const WAVES: Keys = &["every", "first", "groups", "count"];
+pub const FACTION: Keys = &["enemies"];
 #[rustfmt::skip]
 pub const ARCHETYPE: Keys = &[
     "extends", "health", "walk", "run", "sight", "leash", "wander", "alert", "corpse", "attack", "always_awake",
     "minion", "machine", "tree", "planner", "combat", "settings", "variables", "sensors",
+    "faction", "radius", "keep_apart", "box", "help", "threat", "immune", "abilities", "phases", "timers", "on",
+    "summons", "lifetime", "projectile", "touch",
 ];
-pub const ATTACK: Keys = &["range", "every", "damage"];
+pub const SIGHT: Keys = &["range", "cone", "near", "height"];
+pub const LEASH: Keys = &["range", "renew", "unreachable", "shared", "reset", "pace"];
+pub const THREAT: Keys = &["margin", "healing"];
+pub const PROJECTILE: Keys = &["damage"];
+pub const TOUCH: Keys = &["damage", "dies", "every"];
+pub const ATTACK: Keys = &["range", "every", "damage", "windup", "projectile"];
+#[rustfmt::skip]
+pub const ABILITY: Keys = &[
+    "range", "windup", "cooldown", "first", "below", "target", "radius", "interruptible", "plays", "damage", "heal",
+    "projectile", "stun", "root", "silence", "slow", "knockback", "signal", "summon", "count", "dismiss", "set", "add",
+];
+pub const SLOW: Keys = &["by", "for"];
+pub const USE: Keys = &["use"];
+pub const PHASE: Keys = &["name", "below", "use", "enter", "timers"];
+pub const TIMER: Keys =
+    &["after", "every", "signal", "summon", "count", "dismiss", "use", "heal", "set", "add"];
+pub const EFFECT: Keys = TIMER.split_at(2).1;
+pub const HANDLERS: Keys = &["engage", "reset", "death", "ally_death"];
 pub const VARIABLE: Keys = &["initial", "public"];
 pub const SENSOR: Keys = &["when", "read", "every"];
 pub const MACHINE: Keys = &["initial", "death", "settings", "states", "transitions"];
@@ -56,4 +81,4 @@ pub const PLANNER_ACTION: Keys = &[
     "do", "pace", "stance", "for", "timeout", "plays", "distance", "who", "set", "add", "spots",
     "needs", "gives", "cost",
 ];
-pub const SPOT: Keys = &["from", "at_least", "at_most", "prefer", "weight"];
+pub const SPOT: Keys = &["from", "at_least", "at_most", "needs", "prefer", "weight"];

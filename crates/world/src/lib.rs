@@ -6,11 +6,14 @@
 mod archetypes;
 mod attachments;
 mod brain;
+mod combat;
 mod error;
+mod factions;
 mod files;
 mod keys;
 mod limits;
 mod live;
+mod manner;
 mod map;
 mod places;
 mod regions;

@@ -77,6 +77,15 @@ pub const NPCS: u64 = 10_000_000;
 /// The low bits of an NPC's id number it within its spawner.
 pub const SPAWNER_NPC_BITS: u32 = 24;
 
+pub const RADIUS_M: f64 = 16.0;
+pub const PHASES: usize = 32;
+/// In one list.
+pub const TIMERS: usize = 32;
+/// In one list.
+pub const EFFECTS: usize = 32;
+pub const POOL: usize = 256;
+pub const WEIGHT: u64 = 1_000_000;
+
 pub const LINEAGE: usize = 16;
 /// Of machines, of trees and of planners, the built-in ones included.
 pub const DEFINITIONS: usize = 1_024;

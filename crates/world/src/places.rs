@@ -93,5 +93,5 @@ fn read_route<'a>(
             waypoints.extend(back);
         }
     }
-    Some((Route { name: name.to_owned(), waypoints, pause_ticks }, written))
+    Some((Route { name: name.to_owned(), waypoints, pause_ticks, corners: Vec::new() }, written))
 }

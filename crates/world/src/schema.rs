@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::brain::{ACTIONS, KINDS, SUBJECTS};
+use crate::brain::{ACTIONS, AIMS, KINDS, SUBJECTS};
 use crate::keys;
 
 /// Each kind of mapping, with its keys and those that it requires.
@@ -16,7 +16,21 @@ const MAPPINGS: &[(&str, &[&str], &[&str])] = &[
     ("object", keys::OBJECT_RULE, &["take", "as"]),
     ("box", keys::AREA, keys::AREA),
     ("route", keys::ROUTE, &["waypoints"]),
-    ("spawner", keys::SPAWNER, &["archetype"]),
+    ("spawner", keys::SPAWNER, &[]),
+    ("waves", keys::WAVES, &["every"]),
+    ("faction", keys::FACTION, &[]),
+    ("sight", keys::SIGHT, &[]),
+    ("leash", keys::LEASH, &[]),
+    ("threat", keys::THREAT, &[]),
+    ("projectile", keys::PROJECTILE, &[]),
+    ("touch", keys::TOUCH, &[]),
+    ("ability", keys::ABILITY, &[]),
+    ("slow", keys::SLOW, keys::SLOW),
+    ("use", keys::USE, keys::USE),
+    ("phase", keys::PHASE, &["name"]),
+    ("timer", keys::TIMER, &[]),
+    ("effect", keys::EFFECT, &[]),
+    ("on", keys::HANDLERS, &[]),
     ("archetype", keys::ARCHETYPE, &[]),
     ("attack", keys::ATTACK, &[]),
     ("combat", &KINDS, &[]),
@@ -59,9 +73,12 @@ pub fn schema() -> String {
 fn property(mapping: &str, key: &str) -> Value {
     let name = || json!({ "type": "string" });
     let point = || json!({ "type": "array", "items": amount("A distance"), "minItems": 2, "maxItems": 2 });
+    if let Some(property) = combat_property(mapping, key) {
+        return property;
+    }
     match (mapping, key) {
         ("world" | "map", "size") => either([amount("The side of a square, such as 2km"), point()]),
-        (_, "regions") | (_, "attack") => one(key),
+        (_, "regions") => one(key),
         (_, "maps" | "doors") => named(one(key.trim_end_matches('s'))),
         (_, "walls" | "pits" | "screens" | "clear") => list(either([one("shape"), point()])),
         (_, "line" | "polygon") => list(point()),
@@ -74,7 +91,7 @@ fn property(mapping: &str, key: &str) -> Value {
         ("object", "with") => named(json!({})),
         (_, "visibility") => words(&["box", "sight"]),
         (_, "game") => named(scalar()),
-        (_, "path_budget") => json!({ "type": "integer", "minimum": 1 }),
+        (_, "path_budget") => json!({ "type": "integer", "minimum": throng_sim::MIN_SEARCH_STEPS }),
         (_, "cell" | "low" | "high") => amount("A distance such as 1m"),
         (_, "areas") => named(either([one("box"), point()])),
         (
@@ -95,12 +112,12 @@ fn property(mapping: &str, key: &str) -> Value {
         (_, "waypoints") => list(point()),
         (_, "area") => either([name(), one("box"), point()]),
         ("transition", "from") => either([name(), list(name())]),
-        (_, "do") => words(&ACTIONS.iter().map(|&(word, _)| word).collect::<Vec<_>>()),
+        (_, "do") => either([words(&ACTIONS.iter().map(|&(word, _)| word).collect::<Vec<_>>()), one("use")]),
         (_, "pace") => words(&["walk", "run"]),
         (_, "stance") => words(&["calm", "combat", "returning"]),
         (_, "shape") => words(&["loop", "there_and_back"]),
         (_, "dispatch") => words(&["self", "external"]),
-        (_, "prefer") => words(&["near", "far"]),
+        (_, "prefer") => words(&["near", "far", "cover", "line_of_fire"]),
         (_, "when" | "want" | "needs" | "gives") => {
             let subjects: Vec<_> = SUBJECTS.iter().map(|&(word, _)| word).collect();
             json!({ "type": "string", "description": format!("A condition over variables and {}", subjects.join(", ")) })
@@ -125,10 +142,44 @@ fn property(mapping: &str, key: &str) -> Value {
         (_, "pause" | "alert" | "corpse" | "every" | "timeout" | "hold" | "retry" | "replan") => {
             amount("A duration such as 1.5s")
         }
-        (_, "view" | "reach" | "border_margin" | "spread" | "sight" | "leash" | "wander" | "range")
+        (_, "view" | "reach" | "border_margin" | "spread" | "wander" | "range")
         | (_, "distance" | "at_least" | "at_most") => amount("A distance such as 60m"),
         _ => name(),
     }
+}
+
+fn combat_property(mapping: &str, key: &str) -> Option<Value> {
+    let (name, none) = (|| json!({ "type": "string" }), || words(&["none"]));
+    let (distance, whole) =
+        (|| amount("A distance such as 2m"), || json!({ "type": "integer", "minimum": 0 }));
+    let one_or_list = |item: Value| either([item.clone(), list(item)]);
+    Some(match (mapping, key) {
+        ("archetype", "sight" | "leash") => either([distance(), one(key)]),
+        ("archetype", "attack" | "projectile" | "touch") => either([none(), one(key)]),
+        (_, "threat" | "on" | "waves" | "slow") => one(key),
+        (_, "factions") => named(one("faction")),
+        (_, "abilities") => named(either([none(), one("ability")])),
+        (_, "phases") => list(one("phase")),
+        (_, "timers") => one_or_list(one("timer")),
+        ("on", _) | (_, "enter") => one_or_list(one("effect")),
+        (_, "enemies") | ("phase", "use") => one_or_list(name()),
+        (_, "immune") => one_or_list(words(&[&throng_sim::Immunities::NAMES[..], &["all", "none"]].concat())),
+        (_, "pool") => named(whole()),
+        (_, "formation") => words(&["scatter", "line", "column", "wedge", "ring"]),
+        ("ability", "target") => words(&AIMS.map(|(word, _)| word)),
+        ("spot", "needs") => words(&["cover", "line_of_fire"]),
+        ("ability" | "attack", "range") | (_, "box" | "heading") => one_or_list(distance()),
+        (_, "radius" | "help" | "near" | "height" | "floor" | "knockback") => distance(),
+        (_, "cone") => amount("An angle such as 120deg"),
+        (_, "below" | "heal" | "healing" | "by") | ("threat", "margin") => amount("A percentage such as 30%"),
+        (_, "windup" | "first" | "after" | "renew" | "unreachable" | "lifetime")
+        | ("ability", "stun" | "root" | "silence") => amount("A duration such as 1.5s"),
+        (_, "count" | "summons") => whole(),
+        (_, "keep_apart" | "shared" | "reset" | "dies" | "interruptible" | "dismiss") => {
+            either([json!({ "type": "boolean" }), words(&["yes", "no"])])
+        }
+        _ => return None,
+    })
 }
 
 fn one(mapping: &str) -> Value {

@@ -8,9 +8,11 @@ use throng_spatial::{NpcId, TickRate};
 use crate::map::{Claim, Site};
 use crate::places::{Places, read_area};
 use crate::syntax::{Fields, Interval, Names, Unit, Value, fold};
-use crate::{keys, limits};
+use crate::{keys, limits, manner};
 
 const DEFAULT_RESPAWN_S: Interval = Interval { min: 30.0, max: 30.0 };
+/// How many groups of a spawner with waves may be about at once.
+const DEFAULT_WAVE_GROUPS: u64 = 32;
 /// With the bits that number a spawner's NPCs, ids stay below 2^53.
 const HASH_BITS: u32 = 28;
 
@@ -53,7 +55,8 @@ impl<'a> Context<'a> {
                 fields.blame(&["groups"]).report(cause);
             }
             let (placement, written) = (spawner.placement, fields.blame(&["area"]));
-            let archetype = self.archetypes.get(spawner.archetype.into());
+            let kinds = spawner.archetypes().filter_map(|index| self.archetypes.get(index.into()));
+            let archetype = kinds.max_by(|a, b| a.radius_m.total_cmp(&b.radius_m));
             claims.extend(archetype.map(|archetype| Claim { map, placement, archetype, written }));
             spawners.push(spawner);
         }
@@ -63,7 +66,8 @@ impl<'a> Context<'a> {
     /// `repeats` counts the unnamed spawners so far, by archetype and place.
     fn read_spawner(&self, fields: &Fields, map: u16, repeats: &mut HashMap<String, u32>) -> Option<Spawner> {
         let site = &self.sites[usize::from(map)];
-        let groups = fields.or("groups", 1, |groups| groups.whole(0..=limits::NPCS)) as u32;
+        let usual_groups = if fields.get("waves").is_some() { DEFAULT_WAVE_GROUPS } else { 1 };
+        let groups = fields.or("groups", usual_groups, |groups| groups.whole(0..=limits::NPCS)) as u32;
         let size = fields.or("size", 1, |size| size.whole(1..=limits::GROUP_SIZE)) as u16;
         let spread_m = fields.or("spread", 30.0, |spread| spread.metres(Unit::Distance.limits()));
         if size > 1 && spread_m > self.reach_m {
@@ -77,10 +81,12 @@ impl<'a> Context<'a> {
         // An object's name is its map file's, which several maps may share.
         let prefix = |name: Value| if name.is_forged() { site.prefix.as_str() } else { "" };
         let name = fields.get("name").and_then(|name| Some(format!("{}{}", prefix(name), name.name()?)));
-        let archetype = fields.require("archetype").and_then(|name| self.archetypes.find(name));
-        let (archetype, (placement, place)) = archetype.zip(read_place(fields, site))?;
-        if let (Placement::Route(_), Some(walker)) = (placement, self.archetypes.get(archetype))
-            && walker.walk.min(walker.run).0 == 0
+        let archetype = manner::read(fields, self.archetypes, size, self.rate);
+        let ((archetype, manner), (placement, place)) = archetype.zip(read_place(fields, site))?;
+        let kinds = manner.pool.iter().map(|&(index, _)| usize::from(index)).chain([archetype]);
+        if let Placement::Route(_) = placement
+            && let Some(walker) =
+                kinds.filter_map(|it| self.archetypes.get(it)).find(|it| it.walk.min(it.run).0 == 0)
         {
             let cause = format!("to follow a route, `{}` needs `walk` and `run` above 0m/s", walker.name);
             fields.blame(&["route"]).report(cause);
@@ -101,9 +107,10 @@ impl<'a> Context<'a> {
             map,
             placement,
             groups,
-            size,
+            size: size + manner.reserve,
             spread_m,
             respawn,
+            manner,
         })
     }
 }

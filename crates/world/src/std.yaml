@@ -1,4 +1,14 @@
 # The standard library. It is written like any world file, so any of it can be copied under a new name.
+
+# Each goes after its enemies on sight. Any NPC fights back when it is hit.
+factions:
+  players: {}
+  monsters: { enemies: [players] }
+  wildlife: { enemies: [players] }
+  critters: { enemies: [players] }
+  guards: { enemies: [monsters, wildlife] }
+  companions: {}
+
 archetypes:
   # Fights hand to hand, on the stock machine.
   std.melee:
@@ -9,6 +19,7 @@ archetypes:
   # Never fights. It grazes, and bolts from a player who comes close or hurts its group.
   std.critter:
     machine: std.timid
+    faction: critters
     health: 10
     walk: 1.5m/s
     run: 6m/s
@@ -16,6 +27,69 @@ archetypes:
     wander: 10m
     corpse: 10s
     minion: true
+
+  # Shoots from a distance, backs off from whoever closes in, and moves to regain a lost line of fire.
+  std.ranged:
+    health: 70
+    attack: none
+    abilities:
+      shoot: { range: 25m, windup: 0.6s, cooldown: 1.5s, damage: 8 }
+    tree: std.loiter
+    combat:
+      tree:
+        selector:
+          - { when: target.distance < 6m and not casting, name: kite, cooldown: 4s, do: keep_away, timeout: 2s }
+          - { when: target.in_range, do: attack }
+          - do: find_line_of_fire
+
+  # Leaves players alone unless they hit it. It fights monsters and wildlife to the death, and calls other guards.
+  std.guard:
+    extends: std.melee
+    faction: guards
+    health: 200
+    sight: 20m
+    wander: 4m
+    help: 25m
+    settings: { flee_below: 0% }
+
+  # Follows its owner, and fights whatever fights either of them.
+  std.companion:
+    faction: companions
+    run: 6m/s
+    sight: 20m
+    leash: 40m
+    wander: 3m
+    attack: { every: 1s, damage: 5 }
+    tree:
+      selector:
+        - { do: follow, who: owner, distance: 4m }
+        - tree: std.loiter
+    combat:
+      tree:
+        selector:
+          - { when: target.in_range, do: attack }
+          - do: chase
+
+  # Holds its ground until it is provoked, never flees, and shrugs off what would stop it.
+  std.boss:
+    extends: std.melee
+    health: 2000
+    sight: 15m
+    wander: 0m
+    leash: 40m
+    alert: 10s
+    corpse: 2min
+    immune: [stun, root, knockback]
+    attack: { range: 3m, every: 2s, damage: 20 }
+    settings: { flee_below: 0%, stun_above: 100%, rally_time: 0.1s }
+
+trees:
+  std.loiter:
+    settings: { idle_time: 2s..5s }
+    root:
+      sequence:
+        - { do: stand, for: idle_time }
+        - do: patrol
 
 machines:
   std.timid:

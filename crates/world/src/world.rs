@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use throng_sim::Rules;
+use throng_sim::{MIN_SEARCH_STEPS, Rules};
 use throng_spatial::{RegionMap, TickRate};
 
 use crate::brain::Workshop;
@@ -34,7 +34,7 @@ pub struct World {
     /// For game servers, unread.
     pub game_settings: Vec<(String, String)>,
     /// What [`throng_sim::State::plays`] indexes.
-    pub action_names: Vec<String>,
+    pub action_names: Arc<[String]>,
     /// What is allowed but unlikely to be meant, each with its line underlined.
     pub warnings: Vec<String>,
 }
@@ -126,8 +126,9 @@ impl Draft {
 
         let walls_hide =
             fields.or("visibility", false, |it| it.keyword("visibility", &[("box", false), ("sight", true)]));
-        let path_steps_per_tick =
-            fields.or("path_budget", DEFAULT_PATH_STEPS, |it| it.whole(1..=limits::PATH_STEPS)) as u32;
+        let path_steps_per_tick = fields.or("path_budget", DEFAULT_PATH_STEPS, |it| {
+            it.whole(MIN_SEARCH_STEPS.into()..=limits::PATH_STEPS)
+        }) as u32;
         let game_settings = fields.get("game").map(read_game_settings).unwrap_or_default();
 
         let surveys = map::survey(files, attached);
@@ -180,11 +181,13 @@ impl Draft {
     }
 
     fn finish(mut self) -> World {
+        self.rules.lay_routes();
         self.rules.fingerprint = live::fingerprint(&self.rules);
         // Otherwise the first NPC of each size would have the tables for it built during a tick.
         for spawner in &self.rules.spawners {
-            let radius_m = self.rules.archetypes[usize::from(spawner.archetype)].radius_m;
-            self.rules.maps[usize::from(spawner.map)].terrain.prepare(&[radius_m]);
+            let radii: Vec<_> =
+                spawner.archetypes().map(|it| self.rules.archetypes[usize::from(it)].radius_m).collect();
+            self.rules.maps[usize::from(spawner.map)].terrain.prepare(&radii);
         }
         let side_m = regions::shortest_side_m(&self.grids);
         let border_margin_m = match self.border_margin_m {
@@ -201,7 +204,7 @@ impl Draft {
             border_margin_m,
             walls_hide: self.walls_hide,
             game_settings: self.game_settings,
-            action_names: self.action_names,
+            action_names: self.action_names.into(),
             warnings: self.warnings,
         }
     }

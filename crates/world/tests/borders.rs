@@ -21,6 +21,7 @@ fn a_survey_finds_every_leaver_and_bounds_every_npc() {
         crowd.play(&mut run);
         let Survey { bounds, leavers } = run.sim.survey(run.now);
         let anchors = run.sim.groups().map(|key| (key, anchor(&run, key)));
+        let leavers: Vec<_> = leavers.iter().map(|leaver| (leaver.group, leaver.anchor)).collect();
         assert_eq!(leavers, anchors.filter(|&(_, at)| !territory.contains(at)).collect::<Vec<_>>());
         let shown = run.slots().filter(|&slot| !run.sim.npc(slot).hidden);
         assert_eq!(bounds, shown.fold(territory, |bounds, slot| bounds.including(run.position(slot))));

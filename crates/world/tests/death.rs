@@ -14,7 +14,7 @@ fn a_corpse_stays_where_it_fell_then_goes_and_the_npc_respawns_with_a_new_life()
     run.steps(5);
     run.hit(0, 100.0);
     let fell_at = run.position(0);
-    assert!(matches!(run.events[..], [(_, Event::Died { slot: 0, killer: Some(PLAYER), .. })]));
+    assert!(matches!(run.events[..], [(_, Event::Died { slot: 0, credit: Some(PLAYER), .. })]));
     assert!(run.state(0) == "dead" && fell_at != HOME && !run.sim.is_restless());
 
     assert_eq!(run.until(30, |run| run.sim.npc(0).hidden), 30);

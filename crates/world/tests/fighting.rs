@@ -1,4 +1,4 @@
-use throng_sim::{Event, Player};
+use throng_sim::{Event, Player, Who};
 use throng_spatial::{PlayerId, Vec2};
 
 use crate::harness::{HOME, PLAYER, Run};
@@ -34,7 +34,7 @@ fn a_target_within_2_m_is_struck_every_one_and_a_half_seconds() {
     let began = run.now.0;
     run.steps(50);
     assert_eq!(run.strikes(), [0, 15, 30, 45].map(|ticks| began + ticks));
-    assert_eq!(run.events[0].1, Event::Struck { slot: 0, player: PLAYER, damage: 7.0 });
+    assert!(matches!(run.events[0].1, Event::Struck { slot: 0, player: PLAYER, damage: 7.0, .. }));
 }
 
 #[test]
@@ -90,7 +90,7 @@ fn retaliation_is_against_the_attacker_and_not_the_nearest_player() {
     run.players.push(Player::new(PlayerId(2), HOME - Vec2::X * 10.0));
     run.hit(1, 10.0);
     run.steps(20);
-    assert!(run.sim.npc(1).target() == Some(PLAYER) && run.position(1).x > HOME.x + 6.0);
+    assert!(run.sim.npc(1).target() == Some(Who::Player(PLAYER)) && run.position(1).x > HOME.x + 6.0);
 }
 
 #[test]

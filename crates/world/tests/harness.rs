@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use throng_sim::{
-    CommandId, Event, Explanation, Hit, HitOutcome, Npc, Order, Player, Players, Receipt, Shedding,
+    CommandId, Event, Explanation, Hit, HitOutcome, News, Npc, Order, Player, Players, Receipt, Shedding,
     Simulation, Slot, Thinks, Value,
 };
 use throng_spatial::{PlayerId, Rect, Tick, Vec2};
@@ -59,6 +59,7 @@ pub struct Run {
     pub players: Vec<Player>,
     pub shedding: Shedding,
     pub events: Vec<(Tick, Event)>,
+    pub news: Vec<(Tick, News)>,
     pub thinks: Thinks,
     commands: u64,
 }
@@ -80,7 +81,16 @@ impl Run {
         );
         sim.populate(now, &world.rules.spawn_points().collect::<Vec<_>>());
         let (shedding, thinks) = Default::default();
-        Run { sim, now, players: Vec::new(), shedding, events: Vec::new(), thinks, commands: 0 }
+        Run {
+            sim,
+            now,
+            players: Vec::new(),
+            shedding,
+            events: Vec::new(),
+            news: Vec::new(),
+            thinks,
+            commands: 0,
+        }
     }
 
     /// One spawner at [`HOME`], given the keys of its archetype and any more of its own.
@@ -146,7 +156,12 @@ impl Run {
     pub fn step(&mut self) {
         self.now = self.now.after(1);
         self.thinks += self.sim.step(self.now, &self.players(), self.shedding);
-        self.events.extend(self.sim.drain_events().into_iter().map(|event| (self.now, event)));
+        for event in self.sim.drain_events() {
+            match event {
+                Event::News { news, .. } => self.news.push((self.now, news)),
+                event => self.events.push((self.now, event)),
+            }
+        }
         self.sim.drain_changed().for_each(drop);
     }
 
@@ -201,12 +216,12 @@ impl Run {
         self.commands += 1;
         let (npc, command) = (self.sim.npc(slot), CommandId { source: 1, number: self.commands });
         let receipt = Receipt { command, expires_at: self.now.after(100) };
-        Hit { receipt, npc: npc.id, life: npc.life, damage, attacker: Some(PLAYER) }
+        Hit { receipt, npc: npc.id, life: npc.life, damage, attacker: Some(PLAYER), threat: None }
     }
 
     /// Applies `hit` as part of the next tick, and runs that.
     pub fn apply(&mut self, hit: Hit) -> HitOutcome {
-        let outcome = self.sim.hit(self.now.after(1), hit);
+        let outcome = self.sim.hit(self.now.after(1), hit).unwrap();
         self.step();
         outcome
     }
@@ -260,7 +275,7 @@ impl Crowd {
             near.sort_by_key(|slot| (distance(slot).to_bits(), run.sim.npc(*slot).id));
             if let Some(&victim) = near.first() {
                 let hit = Hit { attacker: Some(id), ..run.command(victim, self.damage) };
-                run.sim.hit(next, hit);
+                run.sim.hit(next, hit).ok();
             }
         }
         run.step();

@@ -39,7 +39,7 @@ spawners: [{ archetype: wolf, area: { from: [90, 10], to: [10, 0.4km] }, respawn
     let World { rules, send_every, regions, .. } = compile(yaml).unwrap();
     let (wolf, spawner) = (&rules.archetypes[0], &rules.spawners[0]);
     assert_eq!((rules.bounds().max, regions.shapes().len(), send_every), (Vec2::new(2000.0, 500.0), 4, 2));
-    assert_eq!((wolf.walk, wolf.run, wolf.attack.range_m), (Speed(125), Speed(1000), 1.5));
+    assert_eq!((wolf.walk, wolf.run, wolf.abilities[0].range_m), (Speed(125), Speed(1000), 1.5));
     assert_eq!((wolf.alert_ticks, wolf.corpse_ticks), (12, 18_000));
     assert_eq!(spawner.respawn, Some(TickRange { min: 90, max: 216_000 }));
     let wood = Rect::new(Vec2::splat(10.0), Vec2::new(90.0, 400.0));

@@ -11,12 +11,15 @@ const EVERYTHING: &str = "{ @world size: 1km, regions: { @regions columns: 1, ro
   areas: { a: { @box from: [0, 0], to: [1, 1] } }, routes: { r: { @route waypoints: [[0, 0], [5, 5]] } },
   maps: { m: { @map size: 9m, walls: [{ @shape from: [0, 0], to: [1, 1] }], heights: { @heights image: h.pgm, high: 1m },
     doors: { d: { @door from: [2, 2], to: [3, 3] } } }, t: { map: t.tmx, objects: [{ @object take: layer:a, as: area }] } },
-  spawners: [{ @spawner archetype: wolf }],
-  trees: { t: { @tree root: { @node do: patrol, spots: [{ @spot from: home }] } } },
+  spawners: [{ @spawner archetype: wolf, waves: { @waves every: 1s } }], factions: { f: { @faction enemies: f } },
+  trees: { t: { @tree root: { @node do: { @use use: bite }, spots: [{ @spot from: home }] } } },
   planners: { p: { @planner goals: { g: { @goal want: v } }, actions: { a: { @action gives: v } } } },
   machines: { m: { @machine initial: s, death: d, states: { s: { @state tree: t }, d: {} },
     transitions: [{ @transition from: s, to: s, when: done }] } },
-  archetypes: { wolf: { @archetype machine: m, attack: { @attack range: 1m }, combat: { @combat planner: p },
+  archetypes: { dart: { projectile: { @projectile damage: 1 } }, wolf: { @archetype machine: m,
+    sight: { @sight range: 9m }, leash: { @leash range: 90m }, threat: { @threat margin: 5% }, touch: { @touch damage: 1 },
+    abilities: { bite: { @ability slow: { @slow by: 5%, for: 1s } } }, phases: [{ @phase name: p }],
+    timers: { @timer after: 1s, signal: s }, on: { @on engage: { @effect signal: s } }, attack: { @attack range: 1m }, combat: { @combat planner: p },
     variables: { v: { @variable initial: false } }, sensors: { v: { @sensor when: target } } } } }";
 
 #[test]

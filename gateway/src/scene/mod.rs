@@ -70,7 +70,7 @@ pub struct Scene {
     /// NPCs that have changed space, and so been put out of every view, though watches may still list them.
     pub emigrants: Vec<EntityKey>,
     /// Those that have just respawned or teleported.
-    displaced: Vec<EntityKey>,
+    pub displaced: Vec<EntityKey>,
     /// The time between two frames, in which an NPC may take a course and leave it again.
     unseen_s: f32,
     linger_ticks: u32,
@@ -234,7 +234,7 @@ impl Scene {
         }
     }
 
-    /// An NPC that has respawned or teleported does not linger, as where it now is may be hidden. Call it once
+    /// An NPC that has respawned, teleported or gone does not linger, as where it now is may be hidden. Call it once
     /// the region has said who sees it there.
     pub fn lose_sight_of_displaced(&mut self, now: Tick) {
         while let Some(key) = self.displaced.pop() {

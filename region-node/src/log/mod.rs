@@ -4,7 +4,7 @@ mod groups;
 mod replay;
 mod writer;
 
-pub use groups::{GroupError, load_group, save_group};
+pub use groups::{GroupError, load_group, load_receipt, save_group, save_receipt};
 pub use replay::{Position, Stored, is_tombstone, replay};
 pub use writer::{Appended, Writer};
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use prost::Message;
 use throng_cluster::Entry;
-use throng_proto::game::Death;
-use throng_proto::log::{Changes, DoorWrite, Group, Handoff, Link, Record, WorldFact, record::Kind};
+use throng_proto::game::{Death, Event};
+use throng_proto::log::{Changes, DoorWrite, Group, Handoff, Ledger, Link, Record, WorldFact, record::Kind};
 
 use super::FORMAT_VERSION;
 
@@ -19,6 +19,10 @@ pub struct Stored {
     pub outbox: BTreeMap<(u32, u64), Handoff>,
     /// By NPC and life.
     pub deaths: BTreeMap<(u64, u32), Death>,
+    /// By id.
+    pub events: BTreeMap<u64, Event>,
+    pub events_issued: u32,
+    pub ledger: Ledger,
     pub npcs_exported: i64,
     pub world_facts: Vec<WorldFact>,
     /// Some may have been overtaken by others.
@@ -141,6 +145,14 @@ impl Stored {
             self.outbox.insert((handoff.to, handoff.sequence), handoff);
         }
         self.groups.extend(changes.groups.into_iter().map(|group| (group.id, group)));
+        changes.dissolved_groups.iter().for_each(|id| _ = self.groups.remove(id));
+        if let Some(Ledger { issued, dissolved, spawns }) = changes.ledger {
+            (self.ledger.issued, self.ledger.dissolved) = (issued, dissolved);
+            self.ledger.spawns.extend(spawns);
+        }
+        self.events_issued = changes.events_issued;
+        self.events.extend(changes.events.into_iter().map(|event| (event.id, event)));
+        changes.acknowledged_events.iter().for_each(|id| _ = self.events.remove(id));
         for link in changes.links {
             self.outbox.retain(|&(to, sequence), _| to != link.peer || sequence > link.accepted);
             self.links.insert(link.peer, link);

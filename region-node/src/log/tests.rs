@@ -27,6 +27,7 @@ fn restored(sim: &Simulation, stagger: u32, tamper: impl Fn(&mut log::Npc)) -> S
         let (group, members) = load_group(rules, &group).unwrap();
         fresh.insert(group, &members);
     }
+    fresh.restore_ledger(sim.ledger().clone());
     fresh
 }
 
@@ -59,14 +60,14 @@ fn first_difference(tamper: impl Fn(&mut log::Npc)) -> Option<u64> {
         let victim = sims[0]
             .groups()
             .map(|key| sims[0].group(key).1)
-            .filter(|members| members[0].target.is_some())
+            .filter(|members| members[0].target().is_some())
             .nth(tick as usize % 20);
         let (npc, attacker) = victim.map_or((ids[0], None), |members| {
-            (members[tick as usize % members.len()].id, members[0].target())
+            (members[tick as usize % members.len()].id, members[0].target().and_then(throng_sim::Who::player))
         });
-        let hit = Hit { receipt, npc, life: 1, damage: (tick % 45) as f32, attacker };
+        let hit = Hit { receipt, npc, life: 1, damage: (tick % 45) as f32, attacker, threat: None };
         for sim in &mut sims {
-            sim.hit(Tick(tick), hit);
+            sim.hit(Tick(tick), hit).ok();
         }
         sims[1] = restored(&sims[1], tick as u32, &tamper);
         let thinks = sims.each_mut().map(|sim| sim.step(Tick(tick), &players, Shedding::Nothing));
@@ -105,7 +106,7 @@ fn saving_and_restoring_every_npc_on_every_tick_changes_nothing() {
 
 #[test]
 fn forgetting_one_field_would_be_noticed() {
-    assert!(first_difference(|npc| npc.attack_ready_tick = 0).is_some());
+    assert!(first_difference(|npc| npc.fight.iter_mut().for_each(|fight| fight.clocks.clear())).is_some());
 }
 
 #[test]

@@ -5,20 +5,18 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use throng_proto::bus::commands::Order;
-use throng_proto::game::{self, Attack, Death, Life};
+use throng_proto::game;
 use throng_proto::log::{self, Changes};
-use throng_sim::{Event, GroupKey, HitOutcome, Simulation, Slot};
+use throng_sim::{CommandId, GroupKey, Ledger, Receipt, Simulation, Slot, Spawned};
 use throng_spatial::{NpcId, Rect, RegionId, RegionShape, SpaceId, Tick};
 
 use super::dispatch::Dispatch;
 use super::handoff::Links;
-use super::interest::Interest;
-use super::orders::{carry_out, outcome_of};
+use super::orders::{Done, carry_out};
 use super::stage::Stage;
-use super::tidings::Tidings;
 use crate::effects::Context;
 use crate::facts::WorldFacts;
-use crate::log::{GroupError, Stored, load_group, save_group};
+use crate::log::{GroupError, Stored, load_group, load_receipt, save_group, save_receipt};
 
 pub struct Herd {
     pub sim: Simulation,
@@ -27,10 +25,15 @@ pub struct Herd {
     pub dispatch: Dispatch,
     /// Of the world facts that the simulation has.
     facts_revision: u64,
-    space: SpaceId,
+    pub space: SpaceId,
+    /// Those of `world_version`.
+    pub action_names: Arc<[String]>,
+    /// Members of groups that are to be dissolved.
+    pub spent: BTreeSet<NpcId>,
     territory: Rect,
     /// The groups to go in the next append.
     unwritten: BTreeSet<GroupKey>,
+    unwritten_spawns: BTreeSet<CommandId>,
 }
 
 impl Herd {
@@ -39,6 +42,12 @@ impl Herd {
         let territory = shape.rect.padded(world.border_margin_m);
         let mut sim = Simulation::new(Arc::clone(&world.rules), *shape, world.border_margin_m);
         sim.reserve(stored.groups.len(), stored.groups.values().map(|group| group.members.len()).sum());
+        let spawns = stored.ledger.spawns.iter().map(|spawn| {
+            let Receipt { command, expires_at } = load_receipt(&spawn.receipt.unwrap_or_default());
+            (command, Spawned { first: NpcId(spawn.first_npc), size: spawn.size as u16, expires_at })
+        });
+        let log::Ledger { issued, dissolved, .. } = stored.ledger;
+        sim.restore_ledger(Ledger { issued, dissolved, spawns: spawns.collect() });
         let mut dispatch = Dispatch::new(shape);
         for group in stored.groups.values() {
             let (group, members) = load_group(&world.rules, group)?;
@@ -53,7 +62,10 @@ impl Herd {
             facts_revision: 0,
             space: shape.space,
             territory,
+            action_names: Arc::clone(&world.action_names),
+            spent: BTreeSet::new(),
             unwritten: BTreeSet::new(),
+            unwritten_spawns: BTreeSet::new(),
         })
     }
 
@@ -61,8 +73,10 @@ impl Herd {
     pub fn transplant(&self, cx: &Context, shape: &RegionShape) -> Herd {
         let saved = self.sim.groups().map(|key| save_group(self.sim.rules(), self.sim.group(key)));
         let stored = Stored { groups: saved.map(|group| (group.id, group)).collect(), ..Stored::default() };
-        Herd::restore(cx, shape, &stored)
-            .expect("the coordinator has checked that the change can be made live")
+        let mut herd = Herd::restore(cx, shape, &stored)
+            .expect("the coordinator has checked that the change can be made live");
+        herd.sim.restore_ledger(self.sim.ledger().clone());
+        herd
     }
 
     /// The ids of each group's members, in order.
@@ -105,16 +119,17 @@ impl Herd {
 
     /// `None` if nothing was decided.
     pub fn obey(&mut self, now: Tick, order: &Order) -> Option<game::Outcome> {
-        let decided = match carry_out(&mut self.sim, now, order) {
-            Ok(HitOutcome::Applied(key)) => {
-                self.unwritten.insert(key);
-                Ok(game::outcome::Result::Applied)
-            }
-            Ok(HitOutcome::StaleLife) => Ok(game::outcome::Result::StaleLife),
-            Ok(HitOutcome::NotTaken) => return None,
-            Err(refusal) => Err(refusal),
-        };
-        Some(outcome_of(order, decided))
+        let Done { outcome, groups } = carry_out(self, now, order)?;
+        self.unwritten.extend(groups);
+        if !outcome.spawned.is_empty() {
+            self.unwritten_spawns.insert(CommandId { source: order.source, number: order.number() });
+        }
+        Some(outcome)
+    }
+
+    /// Puts an NPC's group in the next append.
+    pub fn store_soon(&mut self, slot: Slot) {
+        self.unwritten.insert(self.sim.group_of(slot));
     }
 
     /// Gives the simulation the region's world facts, unless it has them.
@@ -124,64 +139,18 @@ impl Herd {
         }
     }
 
-    /// Passes on what has happened in the simulation.
-    pub fn report(&mut self, now: Tick, interest: &mut Interest, tidings: &mut Tidings) {
-        for event in self.sim.drain_events() {
-            match event {
-                Event::Struck { slot, player, damage } => {
-                    let (attacker, archetype) = self.identify(slot);
-                    interest.add_attack(Attack {
-                        attacker,
-                        archetype,
-                        player: player.0,
-                        damage,
-                        tick: now.0,
-                        ..Default::default()
-                    });
-                }
-                Event::Died { slot, killer, before } => {
-                    let ((id, archetype), killer) = (self.identify(slot), killer.unwrap_or_default().0);
-                    let position = Some(before.motion.position(now).into());
-                    tidings.add_death(Death {
-                        id,
-                        archetype,
-                        killer,
-                        space: self.space.0,
-                        position,
-                        tick: now.0,
-                        ..Default::default()
-                    });
-                    self.stage.veil(slot, before);
-                }
-                Event::Respawned { slot, before } => {
-                    self.unwritten.insert(self.sim.group_of(slot));
-                    self.stage.veil(slot, before);
-                }
-                Event::Requested { slot, request, .. } => {
-                    self.unwritten.insert(self.sim.group_of(slot));
-                    self.dispatch.add_request(self.sim.npc(slot).id, request);
-                }
-                Event::Cancelled { slot, life, request } => {
-                    self.unwritten.insert(self.sim.group_of(slot));
-                    self.dispatch.add_cancellation(self.sim.npc(slot).id, life, request);
-                }
-            }
-        }
-        self.sim.drain_changed().for_each(|slot| self.stage.mark_changed(slot));
-    }
-
-    fn identify(&self, slot: Slot) -> (Option<Life>, String) {
-        let npc = self.sim.npc(slot);
-        (Some(Life { npc: npc.id.0, life: npc.life }), npc.archetype(self.sim.rules()).name.clone())
-    }
-
     /// Hands off the groups that have left. Returns how far outside the territory any NPC stands.
     pub fn survey(&mut self, cx: &mut Context, links: &mut Links) -> f32 {
         let survey = self.sim.survey(cx.now);
-        for (key, anchor) in survey.leavers {
-            if let Some(to) = cx.world.regions.locate(self.space, anchor).filter(|&to| links.has_room(to)) {
-                links.hand_off(cx, to, save_group(self.sim.rules(), self.sim.group(key)));
-                self.sim.depart(key);
+        for leaver in survey.leavers {
+            if let Some(to) =
+                cx.world.regions.locate(leaver.space, leaver.anchor).filter(|&to| links.has_room(to))
+            {
+                let moved = leaver.is_moved.then(|| self.sim.moved(&leaver, cx.now));
+                let group =
+                    moved.as_ref().map_or(self.sim.group(leaver.group), |(group, members)| (group, members));
+                links.hand_off(cx, to, save_group(self.sim.rules(), group));
+                self.sim.depart(leaver.group);
             }
         }
         self.overhang(survey.bounds)
@@ -191,7 +160,7 @@ impl Herd {
     pub fn pass_on(&mut self, cx: &mut Context, links: &mut Links, from: RegionId) {
         let to = RegionId((from.0 + 1) % cx.world.regions.shapes().len() as u32);
         for key in self.sim.groups().collect::<Vec<_>>() {
-            if to != from && links.has_room(to) {
+            if to != from && !self.space.is_instance() && links.has_room(to) {
                 links.hand_off(cx, to, save_group(self.sim.rules(), self.sim.group(key)));
                 self.sim.depart(key);
             }
@@ -221,6 +190,7 @@ impl Herd {
         if is_checkpoint {
             self.sim.forget_expired_receipts(Tick(changes.tick));
         }
+        self.write_ledger(changes, is_checkpoint);
         let (unwritten, sim) = (std::mem::take(&mut self.unwritten), &self.sim);
         let save = |key| save_group(sim.rules(), sim.group(key));
         changes.groups = if is_checkpoint {
@@ -230,5 +200,34 @@ impl Herd {
         };
         self.stage.write();
         self.dispatch.write();
+    }
+
+    fn write_ledger(&mut self, changes: &mut Changes, is_checkpoint: bool) {
+        // A veil belongs to its slot, which must not be given to another. The group will say again that it is spent.
+        let spent = std::mem::take(&mut self.spent).into_iter();
+        for npc in spent {
+            let group = self.sim.find(npc).map(|slot| self.sim.group_of(slot));
+            if group.is_some_and(|key| !self.stage.veils_any(|slot| self.sim.group_of(slot) == key)) {
+                changes.dissolved_groups.extend(self.sim.dissolve(npc).map(|id| id.0));
+            }
+        }
+        let (Ledger { issued, dissolved, spawns }, unwritten) =
+            (self.sim.ledger(), std::mem::take(&mut self.unwritten_spawns));
+        let save =
+            |(&command, &Spawned { first, size, expires_at }): (&CommandId, &Spawned)| log::ledger::Spawn {
+                receipt: Some(save_receipt(&Receipt { command, expires_at })),
+                first_npc: first.0,
+                size: size.into(),
+            };
+        let spawns = if is_checkpoint {
+            spawns.iter().map(save).collect()
+        } else {
+            unwritten.iter().filter_map(|command| spawns.get_key_value(command)).map(save).collect()
+        };
+        changes.ledger = (issued + dissolved > 0).then_some(log::Ledger {
+            issued: *issued,
+            dissolved: *dissolved,
+            spawns,
+        });
     }
 }

@@ -144,7 +144,7 @@ impl Interest {
                 work += feed.describe(cx, &mut herd.sim, &herd.stage, scratch, &mut parts);
             }
             for attack in feed.attacks.drain(..) {
-                parts.with_room(2 * ITEM_BYTES).attacks.push(attack);
+                parts.with_room(3 * ITEM_BYTES).attacks.push(attack);
             }
             if cx.now >= feed.keep_alive_at && !feed.watches.is_empty() {
                 parts.with_room(0);
@@ -220,7 +220,8 @@ impl Feed {
         self.watchers.resize(sim.slot_count(), 0);
         let mut work = 0;
         let mut changed = std::mem::take(&mut scratch.changed);
-        changed.extend(stage.changed().iter().filter(|&&slot| self.watchers[slot as usize] > 0));
+        let is_watched = |slot: Slot| self.watchers[slot as usize] > 0 && !stage.is_gone(sim, slot);
+        changed.extend(stage.changed().iter().filter(|&&slot| is_watched(slot)));
         for watch in &mut self.watches {
             let keyframe = watch.needs_keyframe();
             work += watch.look(cx, sim, stage, scratch);
@@ -229,13 +230,19 @@ impl Feed {
             }
             let unknown = scratch.entered.iter().filter(|&&slot| self.watchers[slot as usize] == 0);
             unknown.for_each(|&slot| parts.add_npc(stage.state(sim, slot)));
-            let frame = parts.with_room(view_bytes(scratch.entered.len() + scratch.left.len()));
+            let frame = parts.with_room(view_bytes(scratch.entered.len() + 2 * scratch.left.len()));
             let ids = |slots: &[Slot]| slots.iter().map(|&slot| sim.npc(slot).id.0).collect();
             frame.views.push(View {
                 watch: watch.id,
                 keyframe,
                 entered: ids(&scratch.entered),
                 left: ids(&scratch.left),
+                gone: scratch
+                    .left
+                    .iter()
+                    .filter(|&&slot| stage.is_gone(sim, slot))
+                    .map(|&slot| sim.npc(slot).id.0)
+                    .collect(),
             });
             scratch.entered.iter().for_each(|&slot| self.watchers[slot as usize] += 1);
             scratch.left.iter().for_each(|&slot| self.watchers[slot as usize] -= 1);
@@ -251,14 +258,15 @@ impl Feed {
     }
 }
 
-/// No NPC's state takes more without its blackboard, and no attack more than twice this.
+/// No NPC's state takes more without its blackboard, and no attack more than three times this.
 const ITEM_BYTES: usize = 88;
 
 /// An upper bound on a frame's encoded size, for much less than measuring it.
 pub fn most_bytes(frame: &RegionFrame) -> usize {
-    let views = frame.views.iter().map(|view| view_bytes(view.entered.len() + view.left.len()));
+    let views =
+        frame.views.iter().map(|view| view_bytes(view.entered.len() + view.left.len() + view.gone.len()));
     let npcs = frame.npcs.iter().map(npc_bytes);
-    ITEM_BYTES * (1 + 2 * frame.attacks.len()) + npcs.chain(views).sum::<usize>()
+    ITEM_BYTES * (1 + 3 * frame.attacks.len()) + npcs.chain(views).sum::<usize>()
 }
 
 fn npc_bytes(state: &NpcState) -> usize {

@@ -16,7 +16,7 @@ pub struct Stage {
     veils: FxHashMap<Slot, Veil>,
     changed: Vec<Slot>,
     is_changed: Vec<bool>,
-    /// How many veils have been lifted from NPCs that were out of sight behind them.
+    /// How many veils have been lifted from NPCs that appeared or vanished behind them.
     reveals: u64,
 }
 
@@ -30,11 +30,11 @@ impl Stage {
         self.veils.values_mut().for_each(|veil| veil.writing = true);
     }
 
-    pub fn commit(&mut self) {
+    pub fn commit(&mut self, sim: &Simulation) {
         let mut lifted: Vec<_> = self.veils.extract_if(|_, veil| veil.writing).collect();
         lifted.sort_by_key(|&(slot, _)| slot);
         for (slot, veil) in lifted {
-            self.reveals += u64::from(veil.shown.hidden);
+            self.reveals += u64::from(veil.shown.hidden != sim.npc(slot).hidden);
             self.mark_changed(slot);
         }
     }
@@ -69,6 +69,16 @@ impl Stage {
     /// Whether the NPC is still shown as it was, though its corpse may be gone by now.
     pub fn preserves(&self, slot: Slot) -> bool {
         !self.veils.is_empty() && self.veils.get(&slot).is_some_and(|veil| !veil.shown.hidden)
+    }
+
+    pub fn veils_any(&self, wanted: impl Fn(Slot) -> bool) -> bool {
+        self.veils.keys().any(|&slot| wanted(slot))
+    }
+
+    /// Whether the NPC has vanished, or its corpse has. Its last state is not worth sending, and would tell of a death.
+    pub fn is_gone(&self, sim: &Simulation, slot: Slot) -> bool {
+        let npc = sim.npc(slot);
+        npc.hidden && !npc.is_alive() && !self.preserves(slot)
     }
 
     pub fn state(&self, sim: &Simulation, slot: Slot) -> NpcState {

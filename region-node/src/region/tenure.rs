@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::time::Instant;
 
 use throng_cluster::AppendError;
-use throng_proto::bus::{Accepted, Offer, RegionPresence, commands, holdings::Holding, outcomes};
+use throng_proto::bus::{Accepted, Ghosts, Offer, RegionPresence, commands, holdings::Holding, outcomes};
 use throng_proto::coordinator::RegionState;
 use throng_proto::game::{Life, Outcome};
 use throng_proto::log::Changes;
@@ -15,6 +15,7 @@ use super::doors::RegionDoors;
 use super::handoff::Links;
 use super::herd::Herd;
 use super::interest::Interest;
+use super::neighbours::Neighbours;
 use super::tidings::Tidings;
 use super::watch::{Scratch, Watch};
 use crate::effects::Context;
@@ -36,6 +37,9 @@ const DORMANT_AFTER_S: f32 = 60.0;
 const WIND_UP_S: f32 = 3600.0;
 /// Overhang is announced in steps of this, so that it seldom changes.
 const OVERHANG_STEP_M: f32 = 32.0;
+
+/// The most players that one region follows.
+const MAX_FOLLOWED: usize = 4_096;
 
 /// What the node has decided for this tick.
 #[derive(Clone, Copy)]
@@ -78,6 +82,9 @@ pub struct Tenure {
     links: Links,
     tidings: Tidings,
     interest: Interest,
+    neighbours: Neighbours,
+    /// The players that it wants to hear of wherever they are. It keeps them while it is dormant.
+    followed: Vec<u64>,
     /// Apart from the NPCs, so that a dormant region stores them without waking.
     facts: WorldFacts,
     written_facts_revision: u64,
@@ -125,7 +132,9 @@ impl Tenure {
             writer: Writer::claim(cx, shape.id, epoch, position),
             npcs: Npcs::Starting(herd),
             links,
-            tidings: Tidings::restore(shape.id, &mut stored),
+            tidings: Tidings::restore(shape.id, epoch, &mut stored),
+            neighbours: Neighbours::new(shape, epoch),
+            followed: Vec::new(),
             interest: Interest::new(shape.id, epoch),
             written_facts_revision: facts.revision(),
             facts,
@@ -223,7 +232,7 @@ impl Tenure {
             region: self.shape.id.0,
             epoch: self.epoch,
             overhang_m: self.overhang_m,
-            ..Default::default()
+            followed_players: self.followed.clone(),
         };
         (self.announced && !self.is_quiet(cx)).then_some(holding)
     }
@@ -272,6 +281,10 @@ impl Tenure {
 
     /// Stops its NPCs for good. It goes on repeating what game servers have not acknowledged, until [`Self::is_over`].
     pub fn wind_up(&mut self, cx: &mut Context) {
+        if let (None, Npcs::Starting(herd) | Npcs::Live(herd)) = (self.ends_by, &mut self.npcs) {
+            herd.sim.end_orders(cx.now);
+            herd.report(cx.now, &mut self.interest, &mut self.tidings);
+        }
         self.ends_by.get_or_insert(cx.after(WIND_UP_S));
     }
 
@@ -296,6 +309,17 @@ impl Tenure {
         });
         self.survey_at = cx.now;
         self.flush(cx);
+    }
+
+    pub fn handle_ghosts(&mut self, cx: &mut Context, ghosts: &Ghosts) {
+        if Neighbours::is_stirring(ghosts) {
+            self.stir(cx.now);
+        }
+        if let (Npcs::Live(herd), false) = (&mut self.npcs, self.releasing || self.adopting) {
+            self.neighbours.hear(cx, &mut herd.sim, ghosts);
+            herd.report(cx.now, &mut self.interest, &mut self.tidings);
+            self.flush(cx);
+        }
     }
 
     pub fn handle_accepted(&mut self, cx: &mut Context, accepted: &Accepted) {
@@ -352,6 +376,10 @@ impl Tenure {
         self.tidings.acknowledge(life);
     }
 
+    pub fn handle_event_ack(&mut self, id: u64) {
+        self.tidings.acknowledge_event(id);
+    }
+
     pub fn handle_append(&mut self, cx: &mut Context, result: Result<u64, AppendError>) -> Appended {
         let appended = self.writer.handle_append(cx, result);
         if appended != Appended::Committed {
@@ -366,7 +394,7 @@ impl Tenure {
                 Npcs::Dormant { ids: herd.id_ranges(), wanted: false }
             }
             Npcs::Starting(mut herd) | Npcs::Live(mut herd) => {
-                herd.stage.commit();
+                herd.stage.commit(&herd.sim);
                 herd.dispatch.commit(cx, &herd.sim);
                 Npcs::Live(herd)
             }
@@ -481,8 +509,11 @@ impl Tenure {
             herd.sim.refresh_index(cx.now);
         }
         let indexed = Instant::now();
+        herd.sim.spare_lives(!self.tidings.has_room());
         let thinks = herd.sim.step(cx.now, self.interest.players(), plan.shedding);
         herd.report(cx.now, &mut self.interest, &mut self.tidings);
+        self.tidings.send_fleeting_events(cx);
+        self.neighbours.tell(cx, &mut herd.sim);
         let thought = Instant::now();
 
         // Arrivals, departures and new viewers do not wait for the next frame of positions.
@@ -501,7 +532,9 @@ impl Tenure {
         stats.phases.index += indexed - started;
         stats.phases.ai += thought - indexed;
         stats.phases.cull += thought.elapsed();
-        10 * (thinks.combat + thinks.returning + thinks.near + thinks.distant) + culled as u64
+        10 * (thinks.combat + thinks.returning + thinks.near + thinks.distant)
+            + 3 * thinks.path_steps
+            + culled as u64
     }
 
     /// A skipped region does this too: its NPCs do not think, but they walk on to where they were going.
@@ -514,7 +547,12 @@ impl Tenure {
         if cx.now >= self.survey_at {
             self.survey_at = cx.next_turn(self.shape.id, SURVEY_S);
             let overhang_m = herd.survey(cx, &mut self.links);
+            let followed =
+                herd.sim.followed_players().into_iter().take(MAX_FOLLOWED).map(|player| player.0).collect();
             self.set_overhang(cx, overhang_m);
+            if std::mem::replace(&mut self.followed, followed) != self.followed {
+                cx.effects.holdings.extend(self.holding(cx));
+            }
         }
     }
 

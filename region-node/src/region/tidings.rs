@@ -1,10 +1,11 @@
-//! What game servers are told only once it is stored: deaths, and the outcomes of their commands.
+//! What game servers are told only once it is stored: deaths, lasting events, and the outcomes of their commands.
+//! Fleeting events leave from here too, at once.
 
 use std::collections::BTreeMap;
 
 use prost::Message;
-use throng_proto::bus::{Deaths, Outcomes, envelope::Body, outcomes::Outcome};
-use throng_proto::game::{Death, Life};
+use throng_proto::bus::{Deaths, Events, Outcomes, envelope::Body, outcomes::Outcome};
+use throng_proto::game::{Death, Event, Life, event};
 use throng_proto::log::Changes;
 use throng_proto::{Address, batches};
 use throng_spatial::{RegionId, Tick};
@@ -12,38 +13,90 @@ use throng_spatial::{RegionId, Tick};
 use crate::effects::Context;
 use crate::log::Stored;
 
-/// With this many deaths unacknowledged, or outcomes unsent, a region takes no more commands.
+/// With this many deaths or ended orders unacknowledged, or outcomes unsent, a region takes no more commands.
+/// Past it, other events are dropped.
 const MAX_WAITING: usize = 16_384;
-const REPEAT_DEATHS_S: f32 = 1.0;
+const REPEAT_S: f32 = 1.0;
+/// A phase or a signal is of no use after this long, so a game server that never acknowledges them blocks nothing.
+const NEWS_EXPIRY_S: f32 = 300.0;
 
 #[derive(Default)]
 struct Batch {
     deaths: Vec<Death>,
+    events: Vec<Event>,
     /// By gateway, game server and command, so that the retries of a long stall do not pile up.
     outcomes: BTreeMap<(u64, u64, u64), Outcome>,
 }
 
 pub struct Tidings {
     region: RegionId,
+    epoch: u64,
     unwritten: Batch,
     writing: Batch,
     /// Stored, and not yet acknowledged by a game server.
     deaths: BTreeMap<(u64, u32), Death>,
     /// Acknowledged, and still in the log.
     acknowledged: Vec<Life>,
+    /// The same two for events, by id.
+    events: BTreeMap<u64, Event>,
+    acknowledged_events: Vec<u64>,
+    events_issued: u32,
+    /// How many of `events` are the ends of orders.
+    orders_ended: usize,
+    fleeting: Vec<Event>,
     repeat_at: Tick,
 }
 
 impl Tidings {
-    pub fn restore(region: RegionId, stored: &mut Stored) -> Tidings {
-        let (unwritten, writing, deaths) =
-            (Batch::default(), Batch::default(), std::mem::take(&mut stored.deaths));
-        Tidings { region, unwritten, writing, deaths, acknowledged: Vec::new(), repeat_at: Tick(0) }
+    pub fn restore(region: RegionId, epoch: u64, stored: &mut Stored) -> Tidings {
+        Tidings {
+            region,
+            epoch,
+            unwritten: Batch::default(),
+            writing: Batch::default(),
+            deaths: std::mem::take(&mut stored.deaths),
+            acknowledged: Vec::new(),
+            orders_ended: stored.events.values().filter(|event| ends_order(event)).count(),
+            events: std::mem::take(&mut stored.events),
+            acknowledged_events: Vec::new(),
+            events_issued: stored.events_issued,
+            fleeting: Vec::new(),
+            repeat_at: Tick(0),
+        }
     }
 
     pub fn has_room(&self) -> bool {
         self.unwritten.outcomes.len() < MAX_WAITING
             && self.deaths.len() + self.unwritten.deaths.len() < MAX_WAITING
+            && self.orders_ended < MAX_WAITING
+    }
+
+    /// Gives it its id.
+    pub fn add_lasting_event(&mut self, event: Event) {
+        if ends_order(&event) || self.events.len() + self.unwritten.events.len() < MAX_WAITING {
+            self.events_issued = self.events_issued.checked_add(1).unwrap_or(1);
+            self.orders_ended += usize::from(ends_order(&event));
+            let id = u64::from(self.region.0) << u32::BITS | u64::from(self.events_issued);
+            self.unwritten.events.push(Event { id, ..event });
+        }
+    }
+
+    pub fn add_fleeting_event(&mut self, event: Event) {
+        if self.fleeting.len() < MAX_WAITING {
+            self.fleeting.push(event);
+        }
+    }
+
+    pub fn send_fleeting_events(&mut self, cx: &mut Context) {
+        let events = std::mem::take(&mut self.fleeting);
+        batches(events, Message::encoded_len).for_each(|events| self.announce_events(cx, events));
+    }
+
+    pub fn acknowledge_event(&mut self, id: u64) {
+        if let Some(event) = self.events.remove(&id) {
+            self.orders_ended -= usize::from(ends_order(&event));
+            self.acknowledged_events.push(id);
+        }
     }
 
     pub fn add_death(&mut self, death: Death) {
@@ -63,26 +116,39 @@ impl Tidings {
 
     /// Whether game servers have acknowledged all that there is to tell them.
     pub fn is_settled(&self) -> bool {
-        self.deaths.is_empty() && self.writing.deaths.is_empty() && !self.has_news()
+        self.is_delivered()
+            && self.writing.deaths.is_empty()
+            && self.writing.events.is_empty()
+            && !self.has_news()
+    }
+
+    fn is_delivered(&self) -> bool {
+        self.deaths.is_empty() && self.events.is_empty()
     }
 
     pub fn has_news(&self) -> bool {
         !(self.unwritten.deaths.is_empty()
             && self.unwritten.outcomes.is_empty()
-            && self.acknowledged.is_empty())
+            && self.unwritten.events.is_empty()
+            && self.acknowledged.is_empty()
+            && self.acknowledged_events.is_empty())
     }
 
     pub fn write(&mut self, changes: &mut Changes, is_checkpoint: bool) {
         self.writing = std::mem::take(&mut self.unwritten);
         changes.acknowledged_deaths = std::mem::take(&mut self.acknowledged);
         changes.deaths.extend(self.writing.deaths.iter().cloned());
+        changes.acknowledged_events = std::mem::take(&mut self.acknowledged_events);
+        changes.events.extend(self.writing.events.iter().cloned());
+        changes.events_issued = self.events_issued;
         if is_checkpoint {
+            changes.events.extend(self.events.values().cloned());
             changes.deaths.extend(self.deaths.values().cloned());
         }
     }
 
     pub fn commit(&mut self, cx: &mut Context) {
-        let Batch { deaths, outcomes } = std::mem::take(&mut self.writing);
+        let Batch { deaths, events, outcomes } = std::mem::take(&mut self.writing);
         let outcomes: Vec<_> =
             outcomes.into_iter().map(|((gateway, ..), outcome)| (gateway, outcome)).collect();
         for same_gateway in outcomes.chunk_by(|a, b| a.0 == b.0) {
@@ -92,23 +158,44 @@ impl Tidings {
                 cx.send(Address::Gateway(same_gateway[0].0), Body::Outcomes(Outcomes { outcomes }));
             }
         }
-        if self.deaths.is_empty() {
-            self.repeat_at = cx.after(REPEAT_DEATHS_S);
+        if self.is_delivered() {
+            self.repeat_at = cx.after(REPEAT_S);
         }
+        self.send_fleeting_events(cx);
+        self.events.extend(events.iter().map(|event| (event.id, event.clone())));
+        batches(events, Message::encoded_len).for_each(|events| self.announce_events(cx, events));
         self.deaths.extend(deaths.iter().map(|death| (death.key(), death.clone())));
         batches(deaths, Message::encoded_len).for_each(|deaths| self.announce(cx, deaths));
     }
 
     pub fn handle_timeout(&mut self, cx: &mut Context) {
-        if cx.now >= self.repeat_at
-            && let Some(deaths) = batches(self.deaths.values().cloned(), Message::encoded_len).next()
-        {
-            self.repeat_at = cx.after(REPEAT_DEATHS_S);
-            self.announce(cx, deaths);
+        if cx.now < self.repeat_at || self.is_delivered() {
+            return;
         }
+        self.repeat_at = cx.after(REPEAT_S);
+        let expiry_ticks = u64::from(cx.world.rules.rate.ticks(NEWS_EXPIRY_S));
+        let expired =
+            self.events.extract_if(.., |_, it| !ends_order(it) && cx.now.since(Tick(it.tick)) > expiry_ticks);
+        self.acknowledged_events.extend(expired.map(|(id, _)| id));
+        // All of them, or those that wait for an absent game server would hide the rest.
+        batches(self.deaths.values().cloned(), Message::encoded_len)
+            .for_each(|deaths| self.announce(cx, deaths));
+        batches(self.events.values().cloned(), Message::encoded_len)
+            .for_each(|events| self.announce_events(cx, events));
+    }
+
+    fn announce_events(&self, cx: &mut Context, events: Vec<Event>) {
+        cx.send(
+            Address::AllGateways,
+            Body::Events(Events { region: self.region.0, epoch: self.epoch, events }),
+        );
     }
 
     fn announce(&self, cx: &mut Context, deaths: Vec<Death>) {
         cx.send(Address::AllGateways, Body::Deaths(Deaths { region: self.region.0, deaths }));
     }
+}
+
+fn ends_order(event: &Event) -> bool {
+    matches!(event.kind, Some(event::Kind::OrderEnded(_)))
 }

@@ -1,6 +1,9 @@
 use throng_proto::coordinator::Explanation;
 use throng_proto::coordinator::explanation::{Decision, Layer, Plan, Rejection};
+use throng_sim::Who;
 use throng_spatial::RegionId;
+
+use crate::terms::{vector, write_threats};
 
 pub fn describe(region: RegionId, explanation: throng_sim::Explanation) -> Explanation {
     let layer = |layer: throng_sim::LayerExplanation| Layer {
@@ -22,7 +25,9 @@ pub fn describe(region: RegionId, explanation: throng_sim::Explanation) -> Expla
         archetype: explanation.archetype,
         health: explanation.health,
         tier: format!("{:?}", explanation.tier).to_lowercase(),
-        target: explanation.target.unwrap_or_default().0,
+        target: explanation.target.and_then(Who::player).unwrap_or_default().0,
+        path: explanation.path.into_iter().filter_map(vector).collect(),
+        threats: write_threats(explanation.threats),
         variables: explanation.variables.into_iter().map(|(name, value)| (name, value.to_string())).collect(),
         layers: explanation.layers.into_iter().map(layer).collect(),
         decisions: explanation
@@ -30,6 +35,5 @@ pub fn describe(region: RegionId, explanation: throng_sim::Explanation) -> Expla
             .into_iter()
             .map(|(tick, what)| Decision { tick: tick.0, what })
             .collect(),
-        ..Default::default()
     }
 }

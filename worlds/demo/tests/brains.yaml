@@ -49,7 +49,7 @@ scenarios:
 
   - name: a hound's main layer follows its leader while its combat layer bites
     npcs:
-      hounds: { archetype: hound, at: [170, 410], size: 2 }
+      hounds: { archetype: wild_hound, at: [170, 410], size: 2 }
     players:
       ann: absent
     steps:
@@ -63,7 +63,7 @@ scenarios:
 
   - name: a hound follows its owner, and never bites them
     npcs:
-      hound: { archetype: hound, at: [170, 410] }
+      hound: { archetype: wild_hound, at: [170, 410] }
     players:
       ann: [200, 410]
     steps:

@@ -13,9 +13,9 @@ pub async fn audit(flags: Audit) -> anyhow::Result<()> {
     let store = Backend::existing_nats(&flags.nats).await?.store;
     let world = World::compile(&throng_coordinator::stored_world(&*store).await?)?;
     let audit = throng_region_node::audit(&world, &store.read_all().await?);
+    let missing = audit.missing.len() as u64 + audit.spawned_missing;
     print(if flags.output.json {
-        let (missing, doubled, unknown, damaged) =
-            (audit.missing.len(), audit.doubled.len(), audit.unknown.len(), audit.damaged.len());
+        let (doubled, unknown, damaged) = (audit.doubled.len(), audit.unknown.len(), audit.damaged.len());
         json!({
             "npcs": audit.npcs, "missing": missing, "doubled": doubled, "unknown": unknown, "damaged": damaged,
             "dead": audit.dead, "in_handoff": audit.in_handoff,
@@ -23,7 +23,7 @@ pub async fn audit(flags: Audit) -> anyhow::Result<()> {
         .to_string()
     } else {
         let [npcs, dead, moving] = [audit.npcs, audit.dead, audit.in_handoff].map(thousands);
-        let [missing, doubled] = [&audit.missing, &audit.doubled].map(|ids| thousands(ids.len() as u64));
+        let [missing, doubled] = [missing, audit.doubled.len() as u64].map(thousands);
         format!(
             "{npcs} NPCs, of which {dead} dead and {moving} in handoff. {missing} missing, {doubled} doubled."
         )

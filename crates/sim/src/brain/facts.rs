@@ -1,4 +1,4 @@
-use crate::{Anchor, StateIndex};
+use crate::{Anchor, Key, StateIndex};
 
 /// A set of an archetype's [`Test`]s: bit `n` stands for its `n`th.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -108,9 +108,13 @@ pub enum Test {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flag {
-    /// It has a player to go after: one in sight, or one who alerted it.
+    /// It has an opponent to go after: one in sight, or one who alerted it.
     Target,
-    /// The target is within its attack's range.
+    /// The target is within its range of sight, with no wall between.
+    TargetVisible,
+    /// It has not found that there is no way to the target.
+    TargetReachable,
+    /// The target is in sight, and within the range of its main ability.
     TargetInRange,
     /// It leads its group.
     Leader,
@@ -118,7 +122,7 @@ pub enum Flag {
     Alerted,
     /// It has become alerted since it last thought.
     NewlyAlerted,
-    /// It is farther from home than its leash.
+    /// It is evading, or is farther from home than its leash with no recent hit to renew that.
     Leashed,
     /// The state's time is up, or its action is finished.
     Done,
@@ -126,6 +130,19 @@ pub enum Flag {
     Failed,
     /// The target is the player that this variable holds.
     TargetIs(u8),
+    InCombat,
+    Casting,
+    Rooted,
+    Silenced,
+    Slowed,
+    /// It is carrying out an order.
+    Ordered,
+    /// The place in [`crate::Script::phases`] of the one that it is in.
+    Phase(u8),
+    /// The ability's cooldown is over.
+    Ready(Key),
+    /// It could begin the ability now, or is using it.
+    CanUse(Key),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -136,6 +153,10 @@ pub enum Quantity {
     Hit,
     /// Metres. Infinite with no target.
     TargetDistance,
+    /// From 0 to 1, and 0 with no target.
+    TargetHealth,
+    /// How many of its group's summons live.
+    Summons,
     /// Metres.
     HomeDistance,
     /// Ticks since it entered this state.
@@ -155,7 +176,7 @@ impl Quantity {
     /// Whether it can change with nothing to wake the NPC.
     pub(crate) fn drifts(self) -> bool {
         use Quantity::*;
-        matches!(self, HomeDistance | StateTime | Distance(_) | GroupAlive | GroupHealth)
+        matches!(self, HomeDistance | StateTime | Distance(_) | GroupAlive | GroupHealth | Summons)
     }
 }
 
@@ -184,7 +205,8 @@ impl Comparison {
 impl Test {
     /// Whether the answer can change with nothing to wake the NPC, so that it has to keep asking.
     pub(crate) fn drifts(self) -> bool {
-        self == Test::Flag(Flag::Leashed) || self.quantity().is_some_and(Quantity::drifts)
+        matches!(self, Test::Flag(Flag::Leashed | Flag::Ready(_) | Flag::CanUse(_)))
+            || self.quantity().is_some_and(Quantity::drifts)
     }
 
     pub(crate) fn quantity(self) -> Option<Quantity> {

@@ -210,6 +210,12 @@ impl Layer {
         (self.cursor, self.findings) = (None, Findings::default());
     }
 
+    /// Halts every task, whatever hold it has, and stays in its state.
+    pub(crate) fn halt(&mut self, agent: &mut impl Agent) {
+        self.end(agent, 0..u16::MAX, Status::Running);
+        self.findings = Findings::default();
+    }
+
     /// Chooses a task, which starts when the think ends.
     pub(super) fn begin(&mut self, machine: &Machine, agent: &impl Agent, node: u16, task: u16) {
         let (now, Task { lasts, timeout_ticks, .. }) = (agent.now(), machine.task(task));

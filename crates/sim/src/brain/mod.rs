@@ -21,6 +21,6 @@ pub use memory::{Memory, Pathing};
 pub use planner::{Goal, Planner, Step};
 pub use saved::{SavedActivity, SavedLayer, SavedMemory, SavedPlan, SavedState};
 pub(crate) use search::search;
-pub use task::{Action, Anchor, Pace, SpotRule, Stance, Task};
+pub use task::{Action, Anchor, Pace, SpotRule, Stance, Task, Vantage};
 pub use tree::{Node, NodeKind};
 pub use variables::{Change, Reading, Sensor, Source, Value, Variable};

@@ -1,6 +1,6 @@
 //! What a brain of any kind can choose to do.
 
-use crate::{Change, TickRange};
+use crate::{Change, Key, TickRange};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
@@ -28,6 +28,14 @@ pub enum Action {
     Wait,
     /// The game server carries it out. It finishes with the reply.
     External,
+    /// Stands and uses this ability, and finishes when it lands.
+    Use(Key),
+    /// Goes after the target until that is in range and in sight, and then stands. Never finishes.
+    FindLineOfFire,
+    /// Goes where the target cannot see it, within its task's distance. Never finishes.
+    TakeCover,
+    /// Goes straight along its heading, and vanishes where it can go no farther.
+    Fly,
 }
 
 impl Action {
@@ -94,6 +102,17 @@ pub struct SpotRule {
     pub at_least_m: f32,
     /// Farther spots are vetoed.
     pub at_most_m: f32,
+    /// Other spots are vetoed.
+    pub needs: Option<Vantage>,
+    /// What `preference` is for, if not distance.
+    pub prefers: Option<Vantage>,
     /// How strongly it favours far spots, or near ones if negative.
     pub preference: i8,
+}
+
+/// Whether a spot and an anchor are in sight of each other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Vantage {
+    Cover,
+    LineOfFire,
 }

@@ -1,51 +1,59 @@
 //! What each [`Action`] does.
 
-use throng_spatial::{Segment, Speed, Tick, Vec2};
+use throng_spatial::{Rect, Tick, Vec2};
 
 use super::think::Mind;
 use crate::random::Purpose;
-use crate::{Action, Event, Flag, Pace, Slot};
+use crate::{Action, Flag, Pace, Progress};
 
-/// A pursuer keeps its course until that has taken it this far from the curve that steering on every tick would.
-const COURSE_ERROR_M: f32 = 0.25;
 /// How far ahead a fleeing NPC plans.
 pub const FLIGHT_LEG_M: f32 = 16.0;
 /// Home counts as reached this near to it, since it may be on the move.
 const AT_HOME_M: f32 = 1.0;
+/// How many places a wanderer considers before it stays where it is.
+const WANDER_TRIES: usize = 6;
+/// The turns from straight away that a fleeing NPC considers at a wall, in eighths of a half turn.
+const FLIGHT_TURNS: [f32; 9] = [0.0, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0, 5.0, -5.0];
 
 impl Mind<'_> {
     /// Starts or continues the action that has its legs.
     pub fn act(&mut self, starting: bool) {
+        if starting && self.action == Action::Rally {
+            self.rally();
+        }
+        self.use_hands(self.action);
+        if !self.overrule() {
+            self.use_legs(starting);
+        }
+    }
+
+    #[inline]
+    pub fn use_hands(&mut self, action: Action) {
+        match action {
+            Action::Attack | Action::Strike => self.use_any_ability(true),
+            Action::Chase => self.use_any_ability(false),
+            Action::Use(ability) => self.use_ability(ability),
+            _ => {}
+        }
+    }
+
+    pub fn use_legs(&mut self, starting: bool) {
         match self.action {
-            // A follower comes here only when it has nobody to follow.
-            Action::Stand | Action::Follow | Action::Strike | Action::Wait | Action::External => self.stand(),
+            // These two come here only when there is nobody to follow or hide from.
+            Action::Follow | Action::TakeCover => self.stand(),
+            Action::Stand | Action::Strike | Action::Wait | Action::External => self.stand(),
+            Action::Attack | Action::Rally | Action::Use(_) => self.stand(),
             Action::Patrol => match self.route() {
                 Some(route) => self.follow(route),
-                None if starting => {
-                    let offset = self.dice(Purpose::Wander).in_circle(self.archetype.wander_m);
-                    self.go_to(self.home() + offset, self.speed());
-                }
+                None if starting => self.wander(),
                 None => {}
             },
-            Action::Chase => self.steer(|_, quarry| quarry),
-            Action::Flee | Action::KeepAway => self.steer(Self::away_from),
-            Action::Attack => {
-                self.stand();
-                self.strike();
-            }
-            Action::Rally => {
-                self.stand();
-                if starting {
-                    self.rally();
-                }
-            }
-            Action::GoHome => {
-                if (starting || self.has_arrived()) && !self.is_home() {
-                    self.go_home();
-                } else if starting {
-                    self.stand();
-                }
-            }
+            Action::FindLineOfFire if self.flag(Flag::TargetInRange) => self.stand(),
+            Action::Chase | Action::FindLineOfFire => self.chase(),
+            Action::Flee | Action::KeepAway => self.flee(),
+            Action::GoHome => self.go_home(starting),
+            Action::Fly if starting || self.has_arrived() => self.fly(),
+            Action::Fly => {}
         }
     }
 
@@ -55,16 +63,101 @@ impl Mind<'_> {
         }
     }
 
+    fn wander(&mut self) {
+        let (home, mut dice, mut fallback) = (self.home(), self.dice(Purpose::Wander), None);
+        for _ in 0..WANDER_TRIES {
+            let goal = self.sim.terrain.bounds().clamp(home + dice.in_circle(self.archetype.wander_m));
+            // Only what is in a straight line from home, so that it never sets off round a building.
+            if self.sim.terrain.can_walk(home, goal, self.archetype.radius_m) {
+                fallback = Some(goal);
+                if !self.is_taken(goal) {
+                    break;
+                }
+            }
+        }
+        self.go_to(fallback.unwrap_or(home), self.speed());
+    }
+
+    /// Whether another NPC is at `place`, or one of its group is making for it.
+    fn is_taken(&mut self, place: Vec2) -> bool {
+        if !self.archetype.keeps_apart || self.players.is_none() {
+            return false;
+        }
+        let (room_m, id) = (2.0 * self.archetype.radius_m, self.npc().id);
+        let mut is_taken = self
+            .members()
+            .iter()
+            .any(|npc| npc.id != id && !npc.hidden && npc.destination().distance(place) < room_m);
+        let (around, own) = (Rect::around(place, room_m), self.slot);
+        self.sim.query(self.now, around, around, |slot, _| is_taken |= slot as usize != own);
+        is_taken
+    }
+
+    pub fn chase(&mut self) {
+        let Some(quarry) = self.quarry() else { return self.stand() };
+        let ability = self.archetype.main_ability();
+        if ability.is_some_and(|ability| quarry.distance(self.here) < ability.min_range_m) {
+            return self.flee();
+        }
+        self.pursue(quarry, ability.map_or(0.0, |ability| ability.range_m));
+        self.note_whether_thwarted();
+    }
+
+    fn flee(&mut self) {
+        let Some(threat) = self.quarry() else { return self.stand() };
+        let (away, radius_m) = (self.away_from(threat), self.archetype.radius_m);
+        let terrain = &self.sim.terrain;
+        if terrain.can_walk(self.here, away, radius_m) {
+            return self.steer(away);
+        }
+        let going = self.npc().motion.to().truncate();
+        if !self.has_arrived()
+            && self.npc().way.is_none()
+            && going.distance(threat) > self.here.distance(threat)
+        {
+            return self.steer(going);
+        }
+        let ends = FLIGHT_TURNS.map(|turn| {
+            let leg = Vec2::from_angle(turn * std::f32::consts::FRAC_PI_8).rotate(away - self.here);
+            terrain.walk_towards(self.here, self.here + leg, radius_m)
+        });
+        let best = ends.into_iter().rev().max_by(|a, b| a.distance(threat).total_cmp(&b.distance(threat)));
+        match best.filter(|end| end.distance(threat) > self.here.distance(threat) + radius_m) {
+            Some(end) => self.walk_straight(end, self.speed()),
+            None => self.stand(),
+        }
+    }
+
     pub fn away_from(&self, threat: Vec2) -> Vec2 {
         let away = (self.here - threat).try_normalize();
         let away = away.unwrap_or_else(|| self.dice(Purpose::Flight).in_circle(1.0).normalize_or(Vec2::X));
         self.here + away * FLIGHT_LEG_M
     }
 
+    pub fn heading(&self) -> Vec2 {
+        let own = self.npc().duty.as_ref().and_then(|duty| duty.heading.try_normalize());
+        own.or_else(|| self.spawner()?.manner.heading.try_normalize()).unwrap_or(Vec2::X)
+    }
+
+    /// Where its heading leaves the map.
+    pub fn horizon(&self) -> Vec2 {
+        let (heading, bounds) = (self.heading(), self.sim.terrain.bounds());
+        let edges = Vec2::select(heading.cmpgt(Vec2::ZERO), bounds.max, bounds.min);
+        let distances =
+            Vec2::select(heading.cmpeq(Vec2::ZERO), Vec2::INFINITY, (edges - self.here) / heading);
+        bounds.clamp(self.here + heading * distances.min_element())
+    }
+
+    fn fly(&mut self) {
+        let end = self.sim.terrain.walk_towards(self.here, self.horizon(), self.archetype.radius_m);
+        self.walk_straight(end, self.speed());
+    }
+
     pub fn action_is_finished(&self, action: Action) -> bool {
         match action {
-            Action::Patrol => self.has_arrived() && self.route().is_none(),
+            Action::Patrol => self.has_arrived() && self.route().is_none() && !self.is_overruled(),
             Action::GoHome => self.is_home(),
+            Action::Use(ability) => self.fight().is_some_and(|fight| fight.landed == Some(ability)),
             _ => false,
         }
     }
@@ -74,87 +167,35 @@ impl Mind<'_> {
         let arrival = self.npc().motion.arrival();
         match self.action {
             Action::Patrol if arrival <= self.now && self.route().is_some() => self.entry().group.depart_at,
-            Action::Patrol | Action::GoHome => arrival,
-            Action::Attack => self.npc().attack_ready_at,
+            Action::Patrol | Action::GoHome | Action::Fly => arrival,
+            Action::Attack => self.attack_ready_at(),
             _ => Tick::NEVER,
         }
     }
 
-    pub fn speed(&self) -> Speed {
-        match self.pace {
-            Pace::Walk => self.archetype.walk,
-            Pace::Run => self.archetype.run,
-        }
-    }
-
-    pub fn has_arrived(&self) -> bool {
-        self.now >= self.npc().motion.arrival()
-    }
-
-    pub fn stand(&mut self) {
-        let motion = self.npc().motion;
-        if !self.has_arrived() {
-            self.sim.set_motion(
-                self.slot,
-                Segment::standing(motion.position(self.now), motion.speed(), self.now),
-            );
-        }
-    }
-
-    pub fn go_to(&mut self, goal: Vec2, speed: Speed) {
-        let from = self.npc().motion.position(self.now);
-        let to = self.sim.terrain.bounds().clamp(goal).extend(from.z);
-        self.sim.set_motion(self.slot, Segment::new(from, to, speed, self.now, self.rules.rate));
-    }
-
-    /// Moves it at once, without crossing the ground between.
-    pub fn jump_to(&mut self, point: Vec2) {
-        let (motion, point) = (self.npc().motion, self.sim.terrain.bounds().clamp(point));
-        self.sim
-            .set_motion(self.slot, Segment::standing(point.extend(motion.to().z), motion.speed(), self.now));
-        self.here = self.npc().motion.ground(self.now);
-        self.sim.rearrange();
-    }
-
-    /// Makes for a goal that moves with the target, changing course no more often than it has to.
-    fn steer(&mut self, goal: impl FnOnce(&Self, Vec2) -> Vec2) {
-        let Some(quarry) = self.quarry else { return self.stand() };
-        let (goal, speed, motion) =
-            (self.sim.terrain.bounds().clamp(goal(self, quarry)), self.speed(), &self.npc().motion);
-        let (heading, wanted) = (motion.to().truncate() - self.here, goal - self.here);
-        let step_m = speed.metres_per_tick(self.rules.rate);
-        // The angle between them has grown from nothing over the way travelled, so half of it is the mean.
-        let half_travelled_m = self.now.since(motion.start()) as f32 * step_m / 2.0;
-        let sine_squared =
-            heading.perp_dot(wanted).powi(2) / (heading.length_squared() * wanted.length_squared());
-        let on_course = heading.length_squared() > step_m * step_m
-            && heading.dot(wanted) > 0.0
-            && half_travelled_m * half_travelled_m * sine_squared <= COURSE_ERROR_M * COURSE_ERROR_M;
-        if speed.0 == 0 {
-            self.stand();
-        } else if motion.speed() != speed || !(on_course || motion.ends_at(goal)) {
-            self.go_to(goal, speed);
-        }
-    }
-
-    pub fn strike(&mut self) {
-        let Some(player) = self.npc().target() else { return };
-        if self.now >= self.npc().attack_ready_at && self.flag(Flag::TargetInRange) {
-            let (slot, attack) = (self.slot as Slot, self.archetype.attack);
-            self.npc_mut().attack_ready_at = self.now.after(attack.every_ticks);
-            self.sim.events.push(Event::Struck { slot, player, damage: attack.damage });
-            self.sim.changed.push(slot);
-        }
-    }
-
-    fn is_home(&self) -> bool {
-        self.home().distance(self.here) <= self.archetype.wander_m + AT_HOME_M
-    }
-
-    fn go_home(&mut self) {
+    pub fn is_home(&self) -> bool {
         let home = self.home();
-        let edge = home + (self.here - home).clamp_length_max(self.archetype.wander_m);
-        // A home on a route may be walking away, and walking would never catch it.
-        self.go_to(edge, if self.route().is_some() { self.archetype.run } else { self.speed() });
+        home.distance(self.here) <= self.archetype.wander_m + AT_HOME_M
+            && (home.distance(self.here) <= AT_HOME_M || self.sim.terrain.can_walk(self.here, home, 0.0))
+    }
+
+    pub fn go_home(&mut self, starting: bool) {
+        let way = self.npc().way.as_ref().filter(|way| way.progress == Progress::Blocked);
+        let is_blocked = way.is_some_and(|way| way.goal.distance(self.home()) <= AT_HOME_M);
+        if self.is_home() {
+            if starting {
+                self.stand();
+            }
+        } else if self.speed().0 == 0 || is_blocked {
+            // Walled off or unable to walk, it would otherwise be going home for ever.
+            self.jump_to(self.home());
+        } else if starting || self.has_arrived() {
+            let home = self.home();
+            let edge = home + (self.here - home).clamp_length_max(self.archetype.wander_m);
+            let is_clear = self.sim.terrain.can_walk(self.here, home, self.archetype.radius_m);
+            // A home on a route may be walking away, and walking would never catch it.
+            let speed = if self.route().is_some() { self.speed_at(Pace::Run) } else { self.speed() };
+            self.go_to(if is_clear { edge } else { home }, speed);
+        }
     }
 }

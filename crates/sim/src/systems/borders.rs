@@ -1,6 +1,6 @@
 //! Which groups have left the region, and how far its NPCs reach.
 
-use throng_spatial::{Rect, Segment, Tick, Vec2};
+use throng_spatial::{Rect, Segment, SpaceId, Tick, Vec2};
 
 use super::think::Mind;
 use crate::population::Residence;
@@ -9,8 +9,18 @@ use crate::{Group, GroupKey, Npc, Simulation};
 pub struct Survey {
     /// Holds the territory and every NPC on show.
     pub bounds: Rect,
-    /// The groups whose anchors are outside the territory, with where those are, in order of id.
-    pub leavers: Vec<(GroupKey, Vec2)>,
+    /// In order of id.
+    pub leavers: Vec<Leaver>,
+}
+
+/// A group that belongs in the region that holds `anchor`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Leaver {
+    pub group: GroupKey,
+    pub space: SpaceId,
+    pub anchor: Vec2,
+    /// It is not there yet, and is to arrive as [`Simulation::moved`] has it.
+    pub is_moved: bool,
 }
 
 /// A group belongs where its leader is, or its home once all are dead.
@@ -22,7 +32,8 @@ fn anchor<'a>(group: &'a Group, members: &'a [Npc]) -> &'a Segment {
 impl Simulation {
     /// Looks only at the groups whose courses touch the outside, so it costs little in a quiet region.
     pub fn survey(&mut self, now: Tick) -> Survey {
-        let mut survey = Survey { bounds: self.territory, leavers: Vec::new() };
+        let mut survey = Survey { bounds: self.territory, leavers: std::mem::take(&mut self.emigrants) };
+        survey.leavers.retain(|leaver| self.is_present(leaver.group));
         let mut strays = std::mem::take(&mut self.strays);
         strays.retain(|&key| {
             let straying =
@@ -37,12 +48,28 @@ impl Simulation {
             }
             let anchor = anchor(group, members).ground(now);
             if self.is_present(key) && !self.territory.contains(anchor) {
-                survey.leavers.push((key, anchor));
+                survey.leavers.push(Leaver { group: key, space: self.shape.space, anchor, is_moved: false });
             }
         }
         self.strays = strays;
-        survey.leavers.sort_by_key(|&(key, _)| self.group(key).0.id);
+        survey.leavers.sort_by_key(|leaver| self.group(leaver.group).0.id);
+        survey.leavers.dedup_by_key(|leaver| leaver.group);
         survey
+    }
+
+    /// A copy of a pet's group, standing at its owner's place and done with any fight.
+    pub fn moved(&self, leaver: &Leaver, now: Tick) -> (Group, Vec<Npc>) {
+        let (group, members) = self.group(leaver.group);
+        let terrain = &self.rules.maps.get(leaver.space.0 as usize).map_or(&self.terrain, |map| &map.terrain);
+        let home =
+            Segment::standing(leaver.anchor.extend(terrain.height(leaver.anchor)), group.home.speed(), now);
+        let mut members = members.to_vec();
+        for npc in &mut members {
+            (npc.motion, npc.way) = (home, None);
+            npc.fight.iter_mut().for_each(|fight| fight.forget_opponents());
+            npc.outdate();
+        }
+        (Group { home, ..group.clone() }, members)
     }
 
     pub(crate) fn within_territory(&self, motion: &Segment) -> bool {
@@ -67,7 +94,9 @@ impl Mind<'_> {
     pub fn keep_within_reach(&mut self) {
         let leader = self.sim.population.npcs[self.leader_slot()].motion.ground(self.now);
         if leader.distance_squared(self.here) > self.rules.reach_m * self.rules.reach_m {
-            self.jump_to(leader + self.npc().offset.clamp_length_max(self.rules.reach_m / 2.0));
+            let place = leader + self.npc().offset.clamp_length_max(self.rules.reach_m / 2.0);
+            self.jump_to(self.sim.terrain.walk_towards(leader, place, self.archetype.radius_m));
+            self.step_out_of_walls();
         }
     }
 }

@@ -1,18 +1,16 @@
-//! Hits, the alerts they raise, and death.
+//! Hits and healing, and the threat and alerts that they raise.
 
-use std::convert::Infallible;
-use std::num::NonZeroU64;
+use std::sync::Arc;
 
 use throng_spatial::{NpcId, PlayerId, Tick, TickRate};
 
 use super::think::Mind;
-use crate::random::Purpose;
-use crate::{Decision, Event, GroupKey, Order, Receipt, Simulation, Slot, Stance};
+use crate::{Archetype, GroupKey, Leash, Npc, Order, Receipt, Refusal, Simulation, Stance, Who};
 
 /// The most commands that one group remembers: 800 hits a second, when each lasts the usual ten seconds.
 const MAX_RECEIPTS: usize = 8192;
 /// Receipts outlast their commands by this much, in case the group's next region has a slower clock.
-const CLOCK_SKEW_S: f32 = 2.0;
+pub const CLOCK_SKEW_S: f32 = 2.0;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Hit {
@@ -22,6 +20,8 @@ pub struct Hit {
     /// Finite, and not negative.
     pub damage: f32,
     pub attacker: Option<PlayerId>,
+    /// Finite. `damage` if `None`.
+    pub threat: Option<f32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,7 +40,7 @@ pub enum Admission {
     NotTaken,
 }
 
-fn forget_expired(receipts: &mut Vec<Receipt>, now: Tick, rate: TickRate) {
+pub fn forget_expired(receipts: &mut Vec<Receipt>, now: Tick, rate: TickRate) {
     let skew = rate.ticks(CLOCK_SKEW_S);
     receipts.retain(|receipt| now <= receipt.expires_at.after(skew));
 }
@@ -63,76 +63,144 @@ impl Simulation {
         for key in self.groups().collect::<Vec<_>>() {
             forget_expired(&mut self.population.entry_mut(key).group.receipts, now, self.rules.rate);
         }
+        self.forget_expired_spawns(now);
     }
 
     /// Applies a hit once, however often it is given. Call it before the [`Self::step`] of the same tick.
-    pub fn hit(&mut self, now: Tick, hit: Hit) -> HitOutcome {
+    pub fn hit(&mut self, now: Tick, hit: Hit) -> Result<HitOutcome, Refusal> {
         let order = Order { receipt: hit.receipt, npc: hit.npc, life: hit.life };
-        let Ok(outcome) = self.carry_out(now, order, |mind| {
-            mind.suffer(hit);
-            if let Some(attacker) = hit.attacker {
-                mind.sim.alert(mind.key, attacker, now, now);
-            }
-            Ok::<(), Infallible>(())
-        });
-        outcome
+        self.carry_out(now, order, |mind| {
+            mind.check_vulnerable()?;
+            let threat = hit.threat.unwrap_or(hit.damage);
+            mind.suffer(hit.damage, threat, hit.attacker.map(Who::Player), hit.attacker);
+            Ok(())
+        })
     }
 
-    /// Sets a group on `player`. Their brains decide what follows, so this cancels no stun and no flight.
-    pub(crate) fn alert(&mut self, key: GroupKey, player: PlayerId, now: Tick, wake_at: Tick) {
-        for slot in self.population.entry(key).slots() {
-            let npc = &mut self.population.npcs[slot];
-            if !npc.is_alive() || npc.stance(&self.rules) == Stance::Returning {
-                continue;
+    /// Spreads threat for `amount` of healing over the NPCs that are fighting `healed`, once however often it is
+    /// given. Returns the groups that it concerns.
+    pub fn assist(
+        &mut self,
+        now: Tick,
+        receipt: Receipt,
+        healer: PlayerId,
+        healed: PlayerId,
+        amount: f32,
+    ) -> Vec<GroupKey> {
+        let fights = |npc: &Npc| {
+            npc.is_engaged()
+                && npc.fight.iter().flat_map(|it| &it.threats).any(|it| it.who == Who::Player(healed))
+        };
+        let slots: Vec<usize> =
+            self.restless.slots().filter(|&slot| fights(&self.population.npcs[slot])).collect();
+        let (rules, share, mut keys) = (Arc::clone(&self.rules), amount / slots.len() as f32, Vec::new());
+        let groups: Vec<_> = slots.iter().map(|&slot| (self.population.group_of(slot), slot)).collect();
+        for members in groups.chunk_by(|a, b| a.0 == b.0) {
+            let receipts = &mut self.population.entry_mut(members[0].0).group.receipts;
+            if let Admission::New = admit(receipts, receipt, now, rules.rate) {
+                receipts.push(receipt);
+                keys.push(members[0].0);
+                for &(_, slot) in members {
+                    self.with_mind(&rules, slot, now, |mind| {
+                        mind.provoke(Who::Player(healer), share * mind.archetype.healing_threat);
+                    });
+                }
             }
-            npc.newly_alerted |= now >= npc.alerted_until;
-            npc.alerted_until = now.after(npc.archetype(&self.rules).alert_ticks);
-            (npc.target, npc.give_up_at) = (NonZeroU64::new(player.0), Tick::NEVER);
-            let wake_at = npc.wake_at.min(wake_at);
-            self.population.wake(slot, wake_at);
+        }
+        keys
+    }
+
+    /// Sets a group on `who`. Their brains decide what follows, so this cancels no stun and no flight.
+    pub(crate) fn alert(&mut self, key: GroupKey, who: Who, now: Tick, wake_at: Tick) {
+        let rules = Arc::clone(&self.rules);
+        for slot in self.population.entry(key).slots() {
+            let npc = &self.population.npcs[slot];
+            if npc.is_alive() && npc.stance(&rules) != Stance::Returning {
+                self.with_mind(&rules, slot, now, |mind| {
+                    let (alerted_until, fight) = (now.after(mind.archetype.alert_ticks), mind.fight_mut());
+                    fight.newly_alerted |= now >= std::mem::replace(&mut fight.alerted_until, alerted_until);
+                    mind.provoke(who, 0.0);
+                    mind.wake_by(wake_at);
+                });
+            }
         }
     }
 }
 
 impl Mind<'_> {
-    fn suffer(&mut self, hit: Hit) {
-        if hit.damage >= self.npc().health {
-            return self.die(hit.attacker);
+    pub fn check_vulnerable(&self) -> Result<(), Refusal> {
+        match self.archetype {
+            Archetype { projectile: Some(_), .. } => Err(Refusal::Immune("it is a projectile")),
+            Archetype { leash: Leash { resets: true, .. }, .. } if self.npc().is_evading() => {
+                Err(Refusal::Immune("it is evading"))
+            }
+            _ => Ok(()),
         }
-        let npc = self.npc_mut();
-        npc.health -= hit.damage;
-        npc.heaviest_hit = npc.heaviest_hit.max(hit.damage);
-        self.sim.changed.push(self.slot as Slot);
-        self.sim.population.wake(self.slot, self.now);
     }
 
-    fn die(&mut self, killer: Option<PlayerId>) {
-        self.stand();
-        let before = self.npc().appearance(self.rules);
-        self.forget_target();
-        self.interrupt();
-        self.enter(self.archetype.machine.dead());
-        self.record(0, Decision::Entered { state: self.npc().state, because: None });
-        self.stand();
-        let respawn = self.rules.spawners[self.entry().group.spawner as usize].respawn;
-        let done_at =
-            respawn.map_or(Tick::NEVER, |range| self.now.after(self.dice(Purpose::Respawn).ticks(range)));
-        self.recounted(|npc| (npc.health, npc.heaviest_hit, npc.done_at) = (0.0, 0.0, done_at));
-        self.sim.population.wake(self.slot, done_at.min(self.now.after(self.archetype.corpse_ticks)));
-        self.sim.events.push(Event::Died { slot: self.slot as Slot, killer, before });
-        self.promote();
-        // With all dead the group is anchored at home, which may lie in another region.
-        self.sim.mark_straying(self.key);
+    /// Adds to an opponent's threat, which never falls below 0, and keeps it in mind at any distance for a while.
+    pub fn provoke(&mut self, who: Who, more: f32) {
+        let (now, until) = (self.now, self.now.after(self.archetype.alert_ticks));
+        let is_own = who == self.npc().who()
+            || who.player().is_some_and(|it| Some(it) == self.npc().owner(self.rules));
+        if is_own || self.npc().stance(self.rules) == Stance::Returning {
+            return;
+        }
+        let threat = self.fight_mut().threat(who, now);
+        threat.amount = (threat.amount + more).clamp(0.0, f32::MAX);
+        threat.provoked_until = threat.provoked_until.max(until);
     }
 
-    /// If the leader is dead, the next living member takes over.
-    pub fn promote(&mut self) {
-        let (members, leader) = (&self.sim.population.npcs[self.entry().slots()], self.entry().group.leader);
-        let mut in_line = (usize::from(leader)..members.len()).chain(0..usize::from(leader));
-        let next = in_line.find(|&member| members[member].is_alive());
-        if let Some(next) = next.filter(|&next| next != usize::from(leader)) {
-            self.sim.population.entry_mut(self.key).group.leader = next as u16;
-            self.wake_group();
+    /// Turns its group on `attacker`, and lets all of it fight on beyond the leash.
+    pub fn rouse_group(&mut self, attacker: Who) {
+        self.sim.alert(self.key, attacker, self.now, self.now);
+        for slot in self.entry().slots() {
+            let npc = &mut self.sim.population.npcs[slot];
+            let renewed_until = self.now.after(npc.archetype(self.rules).leash.renew_ticks);
+            if let Some(fight) = &mut npc.fight {
+                (fight.renewed_until, fight.answering) = (renewed_until, false);
+            }
+        }
+    }
+
+    /// `credit` is the attacker, or its owner.
+    pub fn suffer(&mut self, damage: f32, threat: f32, attacker: Option<Who>, credit: Option<PlayerId>) {
+        let health = self.npc().health;
+        let is_spared = attacker.is_some() && self.is_spared() || self.sim.spares_lives;
+        let left = if damage < health {
+            health - damage
+        } else if is_spared {
+            health.min(1.0)
+        } else {
+            0.0
+        };
+        let (fight, owner) =
+            (self.fight_mut(), credit.filter(|&player| attacker != Some(Who::Player(player))));
+        fight.heaviest_hit = fight.heaviest_hit.max(damage);
+        if left < health {
+            fight.credit(attacker, owner, health - left);
+        }
+        if let Some(attacker) = attacker {
+            self.provoke(attacker, threat);
+            self.rouse_group(attacker);
+        }
+        if left == 0.0 {
+            return self.die(attacker, credit);
+        }
+        self.npc_mut().health = left;
+        self.show();
+        self.wake_by(self.now);
+    }
+
+    pub fn heal(&mut self, amount: f32) {
+        let (full, npc) = (self.archetype.health, self.npc_mut());
+        if npc.is_alive() {
+            npc.health = (npc.health + amount).min(full);
+            if let Some(fight) = npc.fight.as_mut().filter(|_| npc.health == full) {
+                fight.shares.clear();
+            }
+            self.show();
+            self.wake_by(self.now.after(1));
         }
     }
 }

@@ -3,14 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
-use throng_spatial::{NpcId, PlayerId, Tick};
+use throng_spatial::{NpcId, Tick, Vec2};
 
 use super::layers::Thinker;
 use super::think::Mind;
 use crate::brain::search;
 use crate::{
-    Facts, Layer, Machine, NodeKind, Pathing, Players, Quantity, Simulation, Stance, StateIndex, Value,
-    Variable,
+    Facts, Layer, Machine, NodeKind, Pathing, Players, Quantity, Simulation, Stance, StateIndex, Value, Who,
 };
 
 /// The most decisions that an explanation lists.
@@ -28,7 +27,13 @@ pub struct Explanation {
     pub tier: Tier,
     /// `None` if only a player, a hit or a command will wake it.
     pub next_think: Option<Tick>,
-    pub target: Option<PlayerId>,
+    pub target: Option<Who>,
+    /// Highest first.
+    pub threats: Vec<(Who, f32)>,
+    /// Where it is, then each corner of its way.
+    pub path: Vec<Vec2>,
+    /// What the runtime has it doing whatever its brain says, such as `casting spit` or `rooted`.
+    pub conditions: Vec<String>,
     pub variables: Vec<(String, Value)>,
     /// Main, then combat if that is running.
     pub layers: Vec<LayerExplanation>,
@@ -71,7 +76,16 @@ impl Simulation {
         let (group, members) = self.group(self.group_of(self.find(npc)?));
         let mut copy = Simulation::new(Arc::clone(&self.rules), self.shape, 0.0);
         copy.world_values.clone_from(&self.world_values);
+        copy.terrain.clone_from(&self.terrain);
         copy.insert(group.clone(), members);
+        let opponents = self.npc(self.find(npc)?).threats().into_iter().filter_map(|(who, _)| match who {
+            Who::Npc(id, _) => {
+                self.find(id).map(|slot| self.ghost_of(slot)).or(self.ghosts.get(id).map(|it| it.0))
+            }
+            Who::Player(_) => None,
+        });
+        copy.hear_ghosts(now, self.shape.id, opponents.collect());
+        copy.ghosts.refresh(now);
         let slot = copy.find(npc)? as usize;
         let mut explanation = Mind::new(&mut copy, &self.rules, slot, now).explain(players);
         let trail = self.trail.of(npc, &self.rules);
@@ -96,7 +110,7 @@ impl<'a> Mind<'a> {
         self.players = Some(players);
         let mut layers = Vec::new();
         if npc.is_alive() {
-            self.find_target(players, npc.stance(self.rules));
+            self.find_target(npc.stance(self.rules));
         }
         for (index, layer) in npc.memory.iter().flat_map(|memory| &memory.layers).enumerate() {
             layers.extend(self.explain_layer(index, layer.clone()));
@@ -106,6 +120,10 @@ impl<'a> Mind<'a> {
             layers.push(Inquiry::new(self, 0, npc.state, npc.entered_at, facts).explanation);
         }
         let walking = if self.has_arrived() { Pathing::None } else { Pathing::Pathing };
+        let corners = npc.way.iter().flat_map(|way| way.corners.iter().rev().copied());
+        let mut path: Vec<Vec2> =
+            [self.here, npc.motion.to().truncate()].into_iter().chain(corners).collect();
+        path.dedup();
         Explanation {
             npc: npc.id,
             life: npc.life,
@@ -115,15 +133,16 @@ impl<'a> Mind<'a> {
                 _ if !npc.is_alive() => Tier::Dead,
                 Stance::Combat => Tier::Combat,
                 Stance::Returning => Tier::Returning,
-                Stance::Calm if self.quarry.is_some() => Tier::Near,
+                Stance::Calm if npc.is_engaged() => Tier::Combat,
+                Stance::Calm if self.foe.is_some() => Tier::Near,
                 Stance::Calm => Tier::Distant,
             },
             next_think: Some(npc.wake_at).filter(|&at| at != Tick::NEVER),
             target: npc.target(),
-            variables: Variable::save(
-                &archetype.variables,
-                npc.memory.as_ref().map_or(&[], |memory| &memory.values),
-            ),
+            threats: npc.threats(),
+            path,
+            conditions: self.conditions(),
+            variables: npc.variables(self.rules),
             layers,
             pathing: match npc.memory.as_ref().map(|memory| memory.pathing) {
                 Some(Pathing::Searching) => Pathing::Searching,
@@ -132,6 +151,27 @@ impl<'a> Mind<'a> {
             },
             decisions: Vec::new(),
         }
+    }
+
+    fn conditions(&self) -> Vec<String> {
+        let npc = self.npc();
+        let mut conditions: Vec<String> =
+            npc.phase(self.rules).map(|phase| format!("phase {phase}")).into_iter().collect();
+        conditions.extend(self.casting().map(|ability| format!("casting {}", ability.name)));
+        conditions.extend(npc.instruction().map(|instruction| format!("ordered: {instruction:?}")));
+        if let Some(fight) = self.fight() {
+            let ends = [
+                ("stunned", fight.controls.stunned),
+                ("rooted", fight.controls.rooted),
+                ("silenced", fight.controls.silenced),
+                ("slowed", fight.controls.slowed),
+                ("cannot reach its target", fight.thwarted),
+                ("evading", fight.evading),
+            ];
+            conditions
+                .extend(ends.into_iter().filter(|(_, end)| end.is_some()).map(|(what, _)| what.to_owned()));
+        }
+        conditions
     }
 
     fn explain_layer(&mut self, index: usize, mut layer: Layer) -> Option<LayerExplanation> {
@@ -253,9 +293,11 @@ impl<'m, 'a> Inquiry<'m, 'a> {
         let mind = &*self.thinker.mind;
         let amount = mind.quantity(quantity);
         match quantity {
-            Quantity::Health | Quantity::Hit | Quantity::GroupHealth => format!("{:.0}%", amount * 100.0),
+            Quantity::Health | Quantity::Hit | Quantity::GroupHealth | Quantity::TargetHealth => {
+                format!("{:.0}%", amount * 100.0)
+            }
             Quantity::StateTime => format!("{:.1}s", self.seconds(mind.now.since(self.entered_at))),
-            Quantity::GroupAlive => amount.to_string(),
+            Quantity::GroupAlive | Quantity::Summons => amount.to_string(),
             Quantity::Variable(index) => mind.variable(index).to_string(),
             Quantity::World(index) => mind.sim.world_values[usize::from(index)].to_string(),
             _ if amount.is_infinite() => "unknown".to_owned(),
@@ -278,7 +320,14 @@ impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Explanation { npc, life, archetype, health, tier, pathing, .. } = self;
         writeln!(f, "{archetype} {npc}, life {life}, health {:.0}%", health * 100.0)?;
-        writeln!(f, "tier: {tier:?}, pathing: {pathing:?}, target: {}", Value::Entity(self.target))?;
+        let target = self.target.map_or("nobody".to_owned(), |who| who.to_string());
+        writeln!(f, "tier: {tier:?}, pathing: {pathing:?}, target: {target}")?;
+        if !self.conditions.is_empty() {
+            writeln!(f, "{}", self.conditions.join(", "))?;
+        }
+        for (who, amount) in self.threats.iter().filter(|(_, amount)| *amount > 0.0) {
+            writeln!(f, "threat of {who}: {amount}")?;
+        }
         for (name, value) in &self.variables {
             writeln!(f, "{name} = {value}")?;
         }

@@ -2,12 +2,11 @@
 
 use throng_spatial::Tick;
 
-use super::schedule::{DISTANT_PERIOD, NEAR_PERIOD, RETURNING_PERIOD};
 use super::think::Mind;
 use crate::random::{Dice, Purpose};
 use crate::{
-    Action, Activity, Agent, Anchor, Decision, Event, Layer, Memory, Node, Pathing, Quantity, Slot, Source,
-    Stance, Task, Test, Value,
+    Action, Activity, Agent, Anchor, Cancellation, Decision, Event, Layer, Memory, Node, Pathing, Quantity,
+    Slot, Source, Stance, Task, Test, Value, Who,
 };
 
 /// A mind, as one of its layers sees it.
@@ -34,7 +33,7 @@ impl Agent for Thinker<'_, '_> {
     fn read(&self, source: Source) -> Value {
         match source {
             Source::Constant(value) => value,
-            Source::Target => Value::Entity(self.mind.npc().target()),
+            Source::Target => Value::Entity(self.mind.npc().target().and_then(Who::player)),
             Source::Quantity(quantity, more) => {
                 let scale =
                     if quantity == Quantity::StateTime { self.mind.rules.rate.hz() as f32 } else { 1.0 };
@@ -59,7 +58,7 @@ impl Agent for Thinker<'_, '_> {
     fn has_finished(&self, task: &Task, has_legs: bool) -> bool {
         match task.action {
             Action::KeepAway => self.mind.quantity(Quantity::TargetDistance) >= task.distance_m,
-            Action::Patrol if !has_legs => false,
+            Action::Patrol | Action::Use(_) if !has_legs => false,
             action => self.mind.action_is_finished(action),
         }
     }
@@ -70,6 +69,9 @@ impl Agent for Thinker<'_, '_> {
         mind.record(layer, decision);
         mind.sim.changed.push(slot);
         match decision {
+            Decision::Entered { state, .. } if layer == 0 && !machine.state(state).allows_combat => {
+                mind.interrupt_cast()
+            }
             Decision::Entered { .. } => {}
             Decision::Planned { .. } => {
                 mind.edit_memory(|memory| memory.plan_generation = memory.plan_generation.wrapping_add(1));
@@ -86,6 +88,9 @@ impl Agent for Thinker<'_, '_> {
             },
             Decision::Ended(activity, _) => match machine.task(activity.task).action {
                 Action::Patrol if activity.has_legs => mind.halt_route(),
+                Action::Use(key) if mind.casting().is_some_and(|it| it.key == key && it.interruptible) => {
+                    mind.cancel_cast(Cancellation::Interrupted);
+                }
                 Action::External if activity.reply.is_none() => {
                     let request = request_number(layer, &activity);
                     mind.sim.events.push(Event::Cancelled { slot, life, request });
@@ -116,7 +121,6 @@ impl<'a> Mind<'a> {
 
     /// Lends out the layers, so that they can be changed beside the rest of the NPC.
     pub fn with_layers<T>(&mut self, work: impl FnOnce(&mut Self, &mut [Layer]) -> T) -> T {
-        self.sim.restless -= usize::from(self.npc().is_restless(self.rules));
         let mut layers = Vec::new();
         self.edit_memory(|memory| layers = std::mem::take(&mut memory.layers));
         let result = work(self, &mut layers);
@@ -126,7 +130,6 @@ impl<'a> Mind<'a> {
             (npc.entered_at, npc.done_at) = (cursor.entered_at, cursor.done_at);
         }
         self.edit_memory(|memory| memory.layers = layers);
-        self.sim.restless += usize::from(self.npc().is_restless(self.rules));
         result
     }
 
@@ -154,25 +157,18 @@ impl<'a> Mind<'a> {
                     combat.interrupt(&mut thinker)
                 }
             }
+            mind.digest();
             mind.obey(layers);
         });
-        let npc = self.npc_mut();
-        (npc.heaviest_hit, npc.newly_alerted) = (0.0, false);
         if self.npc().motion != course
             && self.leader_slot() == self.slot
             && self.archetype.layers().any(|machine| machine.follows_leader())
         {
             self.wake_group();
         }
-        let stance = self.npc().stance(self.rules);
-        if stance == Stance::Returning {
-            self.forget_target();
+        if self.npc().stance(self.rules) == Stance::Returning {
+            self.forget_opponents();
         }
-        let wake_at = match stance {
-            Stance::Combat => self.now.after(1),
-            _ => self.with_layers(|mind, layers| mind.next_think(layers, stance)),
-        };
-        self.sim.population.wake(self.slot, wake_at);
     }
 
     /// Gives the legs to the first task that needs them, asking combat before main, and lets any task strike.
@@ -191,58 +187,65 @@ impl<'a> Mind<'a> {
                 strikes |= task.action == Action::Strike;
             }
         }
+        (self.action, self.pace) =
+            legs.map_or((Action::Stand, self.pace), |(task, _)| (task.action, task.pace));
+        self.use_hands(self.action);
+        if strikes {
+            self.use_hands(Action::Strike);
+        }
         let mut pathing = None;
         match legs {
+            _ if self.overrule() => {
+                // The task sets a new course once it has the legs again.
+                let running = layers.iter_mut().flat_map(|layer| &mut layer.running);
+                running.for_each(|activity| activity.has_legs &= matches!(self.action, Action::Use(_)));
+            }
             Some((task, starting)) => {
-                (self.action, self.pace) = (task.action, task.pace);
                 pathing = self.take_position(task, layers, starting);
                 if pathing.is_none() {
-                    self.act(starting);
+                    self.use_legs(starting);
                 }
             }
-            None => {
-                self.action = Action::Stand;
-                self.stand();
-            }
+            None => self.stand(),
         }
         let pathing = pathing.unwrap_or(if self.has_arrived() { Pathing::None } else { Pathing::Pathing });
         self.edit_memory(|memory| memory.pathing = pathing);
-        if strikes {
-            self.strike();
-        }
     }
 
-    fn next_think(&mut self, layers: &mut [Layer], stance: Stance) -> Tick {
+    pub fn rest_of_layers(&mut self, layers: &mut [Layer]) -> Rest {
         let (archetype, next) = (self.archetype, self.now.after(1));
-        let mut period = if self.npc().target.is_some() { NEAR_PERIOD } else { DISTANT_PERIOD };
-        let mut keeps_asking = self.npc().target.is_some();
-        let deadlines = [self.npc().alerted_until, self.action_deadline()];
-        let mut wake_at = deadlines.into_iter().filter(|&at| at >= next).fold(Tick::NEVER, Tick::min);
+        let mut rest = Rest { until: Tick::NEVER, keeps_asking: false, follows_player: false };
         for (index, layer) in layers.iter_mut().enumerate() {
             let machine = archetype.layer(index);
-            keeps_asking |= layer.cursor.is_some_and(|cursor| machine.questions(cursor.state).any_drifts);
+            rest.keeps_asking |=
+                layer.cursor.is_some_and(|cursor| machine.questions(cursor.state).any_drifts);
             let thinker = Thinker { mind: self, layer: index };
             match layer.due_at(machine, &thinker) {
-                due_at if due_at < next => keeps_asking = true,
-                due_at => wake_at = wake_at.min(due_at),
+                due_at if due_at < next => rest.keeps_asking = true,
+                due_at => rest.until = rest.until.min(due_at),
             }
             for activity in &layer.running {
                 let task = machine.task(activity.task);
                 match (task.action, task.anchor) {
-                    (Action::Strike, _) if thinker.mind.npc().attack_ready_at >= next => {
-                        wake_at = wake_at.min(thinker.mind.npc().attack_ready_at);
+                    (Action::Strike, _) if thinker.mind.attack_ready_at() >= next => {
+                        rest.until = rest.until.min(thinker.mind.attack_ready_at());
                     }
                     // A player moves without waking anyone.
                     (Action::Follow, Anchor::Entity(who)) if thinker.variable(who).entity().is_some() => {
-                        (keeps_asking, period) = (true, NEAR_PERIOD);
+                        (rest.keeps_asking, rest.follows_player) = (true, true);
                     }
                     _ => {}
                 }
             }
         }
-        if stance == Stance::Returning {
-            period = RETURNING_PERIOD;
-        }
-        if keeps_asking { wake_at.min(self.npc().turn(next, period)) } else { wake_at }
+        rest
     }
+}
+
+/// How long an NPC's layers can do without a think.
+pub struct Rest {
+    pub until: Tick,
+    /// Some answer may change at any time.
+    pub keeps_asking: bool,
+    pub follows_player: bool,
 }

@@ -1,23 +1,42 @@
-//! What happens to NPCs, whatever their brains. A tick is `hit`s, then `notice`, then `think`.
+//! What happens to NPCs, whatever their brains. [`crate::Simulation::step`] gives the order.
 
 mod actions;
+mod aiming;
+mod blows;
 mod borders;
+mod casting;
+mod collisions;
+mod commands;
+mod controls;
 mod damage;
+mod duties;
 mod explain;
+mod fray;
+mod haunting;
+mod issuing;
 mod layers;
-mod orders;
+mod leash;
+mod legs;
+mod lives;
 mod routes;
 mod schedule;
+mod script;
+mod searches;
 mod senses;
 mod spawn;
 mod spots;
+mod targets;
 mod think;
 mod trail;
 
-pub use borders::Survey;
+pub use borders::{Leaver, Survey};
+pub use commands::{Command, OpenRequest, Order, Refusal};
 pub use damage::{Hit, HitOutcome};
 pub use explain::{Explanation, LayerExplanation, Rejection, Tier};
-pub use orders::{OpenRequest, Order, Refusal};
+pub(crate) use fray::Fray;
+pub(crate) use issuing::Launch;
+pub use issuing::Spawn;
 pub use schedule::{Shedding, Thinks};
+pub use searches::MIN_SEARCH_STEPS;
 pub use spawn::SpawnPoint;
 pub(crate) use trail::Trail;

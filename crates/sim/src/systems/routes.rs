@@ -1,17 +1,34 @@
 //! Groups on routes. The group's home walks the route while its leader patrols, and members keep their places
 //! round it. So the leash travels too, and a fight ends with the group taking up the route where it left off.
 
-use throng_spatial::{Segment, Speed, Tick};
+use throng_spatial::{Segment, Speed, Tick, Vec2};
 
 use super::think::Mind;
-use crate::{Placement, Route};
+use crate::{Formation, Pace, Placement, Route};
+
+/// How often a group looks whether a door on its route has opened.
+const WAIT_AT_DOOR_S: f32 = 1.0;
 
 impl<'a> Mind<'a> {
     pub fn route(&self) -> Option<&'a Route> {
-        match self.rules.spawners[self.entry().group.spawner as usize].placement {
+        match self.spawner()?.placement {
             Placement::Route(route) => Some(&self.rules.routes[route]),
             Placement::Area(_) => None,
         }
+    }
+
+    /// Its own place when its group is at `middle`. On a route a formation faces the way that it is going.
+    #[inline]
+    pub fn place_round(&self, middle: Vec2) -> Vec2 {
+        let mut offset = self.npc().offset;
+        if self.spawner().is_some_and(|spawner| spawner.manner.formation != Formation::Scatter)
+            && let Some(Route { waypoints, .. }) = self.route()
+        {
+            let next = self.entry().group.waypoint as usize;
+            let leg = waypoints[next] - waypoints[(next + waypoints.len() - 1) % waypoints.len()];
+            offset = leg.normalize_or(Vec2::X).rotate(offset);
+        }
+        self.sim.terrain.walk_towards(middle, middle + offset, self.archetype.radius_m)
     }
 
     pub fn follow(&mut self, route: &Route) {
@@ -31,22 +48,23 @@ impl<'a> Mind<'a> {
         let mut waypoint = group.waypoint as usize;
         if group.home.ends_at(route.waypoints[waypoint]) {
             if group.depart_at == Tick::NEVER && self.has_arrived() {
-                self.rest(route.pause_ticks);
+                self.rest(if route.corners.binary_search(&group.waypoint).is_ok() {
+                    0
+                } else {
+                    route.pause_ticks
+                });
             }
             if self.now < self.entry().group.depart_at {
                 return;
             }
             waypoint = (waypoint + 1) % route.waypoints.len();
         }
-        let from = self.entry().group.home.position(self.now);
-        let home = Segment::new(
-            from,
-            route.waypoints[waypoint].extend(from.z),
-            self.speed(),
-            self.now,
-            self.rules.rate,
-        );
-        self.move_home(home);
+        let (from, to) = (self.entry().group.home.position(self.now), route.waypoints[waypoint]);
+        if !self.sim.terrain.can_reach(self.here, to, self.archetype.radius_m) {
+            self.halt_route();
+            return self.rest(self.rules.rate.ticks(WAIT_AT_DOOR_S));
+        }
+        self.move_home(Segment::new(from, self.on_floor(to), self.speed(), self.now, self.rules.rate));
         let group = &mut self.sim.population.entry_mut(self.key).group;
         (group.waypoint, group.depart_at) = (waypoint as u32, Tick::NEVER);
     }
@@ -60,14 +78,11 @@ impl<'a> Mind<'a> {
     /// Heads for its place at the end of the home's walk, hurrying if it is behind.
     fn keep_place(&mut self) {
         let home = self.entry().group.home;
-        let place = self.sim.terrain.bounds().clamp(home.to().truncate() + self.npc().offset);
-        if self.npc().motion.ends_at(place) {
-            return;
-        }
+        let place = self.place_round(home.to().truncate());
         let (pace, seconds_left) =
             (self.speed(), home.arrival().since(self.now) as f32 / self.rules.rate.hz() as f32);
         let needed = Speed::from_metres_per_second(place.distance(self.here) / (seconds_left + 0.5));
-        self.go_to(place, needed.min(self.archetype.run).max(pace));
+        self.make_for(place, needed.min(self.speed_at(Pace::Run)).max(pace));
     }
 
     /// Stops the group's home where it is, if this NPC was leading it along a route.

@@ -34,6 +34,10 @@ pub struct Thinks {
     /// Calm, with a player in sight.
     pub near: u64,
     pub distant: u64,
+    /// What the searches for paths spent.
+    pub path_steps: u64,
+    /// The searches that had to wait for another tick.
+    pub paths_waiting: u64,
 }
 
 impl std::ops::AddAssign for Thinks {
@@ -42,16 +46,27 @@ impl std::ops::AddAssign for Thinks {
         self.returning += other.returning;
         self.near += other.near;
         self.distant += other.distant;
+        self.path_steps += other.path_steps;
+        self.paths_waiting += other.paths_waiting;
     }
 }
 
 impl Simulation {
     /// Runs tick `now`. Ticks may be skipped but never repeated.
+    ///
+    /// Motion and cooldowns need no pass, being functions of time. What has moved collides; then the NPCs that are
+    /// due think, which is also when they spawn, leave the map and expire; then their blows land, their shots are
+    /// fired and their paths are found.
     pub fn step(&mut self, now: Tick, players: &Players, shedding: Shedding) -> Thinks {
         // An overloaded node skips ticks. A turn that fell on one of those is taken now, or it might never come.
         let turns_from = self.stepped_at.replace(now).map_or(now, |last| last.after(1));
-        self.notice(turns_from, now, players, shedding);
         let rules = Arc::clone(&self.rules);
+        self.ghosts.refresh(now);
+        self.rearranged_in_step = Some(false);
+        self.collide(&rules, (Tick(turns_from.0.saturating_sub(1)), now), players);
+        self.answer_ghosts(&rules, now);
+        self.notice(turns_from, now, players, shedding);
+        self.survey_fray(&rules, now, players);
         let mut thinks = Thinks::default();
         let mut from = 0;
         while let Some(gap) = self.population.alarms[from..].iter().position(|&alarm| alarm <= now) {
@@ -61,6 +76,13 @@ impl Simulation {
             if shedding == Shedding::Nothing || !mind.put_off(shedding, turns_from) {
                 mind.think(players, &mut thinks);
             }
+            self.refile(slot);
+        }
+        self.land_blows(&rules, now);
+        self.launch_projectiles(&rules, now);
+        self.search(&rules, now, &mut thinks);
+        if self.rearranged_in_step.take() == Some(true) {
+            self.index.invalidate();
         }
         thinks
     }
@@ -74,7 +96,7 @@ impl Simulation {
         };
         let (rules, population) = (&*self.rules, &mut self.population);
         let mut woken = Vec::new();
-        for player in players.targetable() {
+        for player in players.targetable().filter(|player| player.space == self.shape.space) {
             let around = Rect::around(player.position, self.longest_sight_m);
             if self.strays.is_empty() && !around.overlaps(self.territory) {
                 continue;
@@ -85,6 +107,7 @@ impl Simulation {
                     && npc.turn(turns_from, period) <= now
                     && npc.is_alive()
                     && npc.stance(rules) == Stance::Calm
+                    && rules.is_enemy(npc.archetype(rules).faction, player.faction)
                     && npc.motion.ground(now).distance_squared(player.position)
                         <= npc.archetype(rules).sight_m.powi(2)
                 {
@@ -105,7 +128,11 @@ impl Mind<'_> {
     fn put_off(&mut self, shedding: Shedding, turns_from: Tick) -> bool {
         let npc = self.npc();
         let paused = shedding >= Shedding::PauseMinions && self.archetype.minion;
-        let provoked = npc.outdated || npc.newly_alerted || npc.heaviest_hit > 0.0;
+        let provoked = npc.outdated
+            || self.archetype.projectile.is_some()
+            || self
+                .fight()
+                .is_some_and(|fight| fight.engaged || fight.newly_alerted || fight.heaviest_hit > 0.0);
         let goes_on = match npc.stance(self.rules) {
             _ if paused => false,
             _ if provoked => true,

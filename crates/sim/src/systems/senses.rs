@@ -3,7 +3,7 @@
 use throng_spatial::Vec2;
 
 use super::think::Mind;
-use crate::{Anchor, Flag, Npc, Quantity, Test, Value};
+use crate::{Anchor, Fight, Flag, Npc, Quantity, Test, Value, Who};
 
 impl Mind<'_> {
     #[inline]
@@ -20,21 +20,38 @@ impl Mind<'_> {
     #[inline]
     pub fn flag(&self, flag: Flag) -> bool {
         let npc = self.npc();
-        let within = |point: Vec2, range_m: f32| point.distance_squared(self.here) <= range_m * range_m;
+        let fight = |holds: fn(&Fight) -> bool| self.fight().is_some_and(holds);
         match flag {
-            Flag::Target => npc.target.is_some(),
-            Flag::TargetInRange => {
-                self.quarry.is_some_and(|quarry| within(quarry, self.archetype.attack.range_m))
+            Flag::Target => npc.target().is_some(),
+            Flag::TargetVisible => {
+                self.foe.is_some_and(|foe| foe.in_sight)
+                    && self.quantity(Quantity::TargetDistance) <= self.archetype.sight_m
             }
+            Flag::TargetReachable => fight(|fight| fight.target.is_some() && fight.thwarted.is_none()),
+            Flag::TargetInRange => self
+                .foe
+                .zip(self.archetype.main_ability())
+                .is_some_and(|(foe, ability)| foe.in_sight && self.is_in_range(ability, foe.figure.position)),
             Flag::Leader => self.leader_slot() == self.slot,
-            Flag::Alerted => self.now < npc.alerted_until,
-            Flag::NewlyAlerted => npc.newly_alerted,
-            Flag::Leashed => !within(self.home(), self.archetype.leash_m),
+            Flag::Alerted => self.fight().is_some_and(|fight| self.now < fight.alerted_until),
+            Flag::NewlyAlerted => fight(|fight| fight.newly_alerted),
+            Flag::Leashed => self.is_leashed(),
             Flag::Done => self.now >= npc.done_at || self.action_is_finished(self.action),
             Flag::Failed => false,
             Flag::TargetIs(variable) => {
-                npc.target.is_some() && npc.target() == self.variable(variable).entity()
+                npc.target().is_some() && npc.target() == self.variable(variable).entity().map(Who::Player)
             }
+            Flag::InCombat => npc.is_engaged(),
+            Flag::Casting => fight(|fight| fight.cast.is_some()),
+            Flag::Rooted => fight(|fight| fight.controls.rooted.is_some()),
+            Flag::Silenced => fight(|fight| fight.controls.silenced.is_some()),
+            Flag::Slowed => fight(|fight| fight.controls.slowed.is_some()),
+            Flag::Ordered => npc.instruction().is_some(),
+            Flag::Phase(phase) => {
+                self.archetype.script.phase(self.fight().and_then(|fight| fight.phase)) == usize::from(phase)
+            }
+            Flag::Ready(key) => self.archetype.ability(key).is_some_and(|ability| self.is_ready(ability)),
+            Flag::CanUse(key) => self.can_use(key),
         }
     }
 
@@ -43,10 +60,12 @@ impl Mind<'_> {
         let npc = self.npc();
         match quantity {
             Quantity::Health => npc.health / self.archetype.health,
-            Quantity::Hit => npc.heaviest_hit / self.archetype.health,
+            Quantity::Hit => self.fight().map_or(0.0, |fight| fight.heaviest_hit) / self.archetype.health,
             Quantity::TargetDistance => {
-                self.quarry.map_or(f32::INFINITY, |quarry| quarry.distance(self.here))
+                self.quarry().map_or(f32::INFINITY, |quarry| quarry.distance(self.here))
             }
+            Quantity::TargetHealth => self.foe.map_or(0.0, |foe| foe.figure.health),
+            Quantity::Summons => self.ranks().1.iter().filter(|npc| npc.is_alive()).count() as f32,
             Quantity::HomeDistance => self.home().distance(self.here),
             Quantity::StateTime => self.now.since(npc.entered_at) as f32,
             Quantity::Distance(anchor) => self.distance_to(anchor),
@@ -60,7 +79,12 @@ impl Mind<'_> {
     }
 
     fn group_sum(&self, amount: impl Fn(&Npc) -> f32) -> f32 {
-        self.sim.population.npcs[self.entry().slots()].iter().map(amount).sum()
+        self.ranks().0.iter().map(amount).sum()
+    }
+
+    /// Its group's own members, and its reserve.
+    fn ranks(&self) -> (&[Npc], &[Npc]) {
+        self.members().split_at(self.members().len() - usize::from(self.entry().group.reserve))
     }
 
     fn distance_to(&self, anchor: Anchor) -> f32 {
@@ -74,11 +98,12 @@ impl Mind<'_> {
     pub fn place_of(&self, anchor: Anchor) -> Option<Vec2> {
         match anchor {
             Anchor::Itself => Some(self.here),
-            Anchor::Target => self.quarry,
+            Anchor::Target => self.quarry(),
             Anchor::Home => Some(self.home()),
             Anchor::Leader => Some(self.sim.population.npcs[self.leader_slot()].motion.ground(self.now)),
             Anchor::Entity(variable) => {
-                self.players?.get(self.variable(variable).entity()?).map(|player| player.position)
+                let player = self.players?.get(self.variable(variable).entity()?)?;
+                (player.space == self.sim.shape.space).then_some(player.position)
             }
         }
     }

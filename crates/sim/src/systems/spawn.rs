@@ -1,12 +1,16 @@
-//! Where groups start, and how the dead come back.
+//! Where spawners' groups start.
 
 use std::sync::Arc;
 
-use throng_spatial::{NpcId, Segment, Tick, Vec2};
+use throng_spatial::{NpcId, Segment, Tick, Vec2, Vec3};
 
-use super::think::Mind;
 use crate::random::{Dice, Purpose};
-use crate::{Event, Group, Memory, Npc, Placement, Route, Rules, Simulation, Slot, Value};
+use crate::{Formation, Group, GroupKey, Memory, Npc, Placement, Route, Rules, Simulation, Spawner};
+
+/// How many places in its area are tried for a home, before the nearest free ground is taken.
+const HOME_TRIES: usize = 32;
+/// How far outside its area a home may lie, if there is no room in it.
+const HOME_SLACK_M: f32 = 4.0;
 
 /// Where one group first appears. It depends on the world alone, so every node agrees on it.
 #[derive(Clone, Copy, Debug)]
@@ -19,24 +23,58 @@ pub struct SpawnPoint {
     waypoint: u32,
 }
 
+/// What a new group's members are to be.
+pub struct Lineup<'a> {
+    /// All but the reserve.
+    pub archetypes: &'a [u16],
+    pub formation: Formation,
+    pub spread_m: f32,
+    /// The way that the formation faces. A group on a route turns its own.
+    pub heading: Option<Vec2>,
+    /// They wait, hidden, for their first wave.
+    pub is_waiting: bool,
+}
+
+impl Spawner {
+    pub(crate) fn draw_archetype(&self, dice: &mut Dice) -> u16 {
+        let pool = &self.manner.pool;
+        let mut luck = dice.below(pool.iter().map(|&(_, weight)| u64::from(weight)).sum::<u64>().max(1));
+        let drawn = pool
+            .iter()
+            .find(|&&(_, weight)| luck.checked_sub(weight.into()).map(|left| luck = left).is_none());
+        drawn.map_or(self.archetype, |&(archetype, _)| archetype)
+    }
+}
+
 impl Rules {
     pub fn spawn_points(&self) -> impl Iterator<Item = SpawnPoint> {
         (0..).zip(&self.spawners).flat_map(move |(index, spawner)| {
             (0..spawner.groups).map(move |number| {
-                let (home, waypoint) = match spawner.placement {
-                    Placement::Area(area) => {
-                        let mut dice =
-                            Dice::new(self.seed, spawner.first_id, Tick(number.into()), Purpose::Home);
-                        (area.min + area.size() * dice.in_square(), 0)
-                    }
-                    Placement::Route(route) => {
-                        along(&self.routes[route], number as f32 / spawner.groups as f32)
-                    }
-                };
-                let home = self.maps[usize::from(spawner.map)].terrain.bounds().clamp(home);
+                let mut dice = Dice::new(self.seed, spawner.first_id, Tick(number.into()), Purpose::Home);
+                let (home, waypoint) = self.draw_home(spawner, &mut dice, number);
                 SpawnPoint { home, map: spawner.map, spawner: index, number, waypoint }
             })
         })
+    }
+
+    /// A home on free ground for one of a spawner's groups, and on a route the waypoint after it.
+    pub(crate) fn draw_home(&self, spawner: &Spawner, dice: &mut Dice, number: u32) -> (Vec2, u32) {
+        let terrain = &self.maps[usize::from(spawner.map)].terrain;
+        let radii = spawner.archetypes().map(|index| self.archetypes[usize::from(index)].radius_m);
+        let radius_m = radii.fold(0.0, f32::max);
+        let (home, waypoint, within_m) = match spawner.placement {
+            Placement::Area(area) => {
+                let mut tries = std::iter::repeat_with(|| area.min + area.size() * dice.in_square());
+                let free = tries.by_ref().take(HOME_TRIES).find(|&home| terrain.is_free(home, radius_m));
+                (free.or_else(|| tries.next()).unwrap_or(area.min), 0, area.size().length())
+            }
+            Placement::Route(route) => {
+                let (home, waypoint) = along(&self.routes[route], number as f32 / spawner.groups as f32);
+                (home, waypoint, 0.0)
+            }
+        };
+        let home = terrain.bounds().clamp(home);
+        (terrain.nearest_free(home, radius_m, within_m + radius_m + HOME_SLACK_M).unwrap_or(home), waypoint)
     }
 }
 
@@ -56,112 +94,106 @@ fn along(route: &Route, share: f32) -> (Vec2, u32) {
 }
 
 impl Simulation {
-    /// Brings groups into the world, each at its first life.
+    /// Brings groups into the world. Those of an instance get fresh ids.
     pub fn populate(&mut self, now: Tick, points: &[SpawnPoint]) {
         let rules = Arc::clone(&self.rules);
         let sizes = points.iter().map(|point| usize::from(rules.spawners[point.spawner as usize].size));
         self.reserve(points.len(), sizes.sum());
+        let mut archetypes = Vec::new();
         for point in points {
-            let (group, members) = new_group(&rules, *point, now);
-            let key = self.insert(group, &members);
+            let spawner = &rules.spawners[point.spawner as usize];
+            let (manner, size) = (&spawner.manner, u64::from(spawner.size));
+            let own = NpcId(spawner.first_id.0 + u64::from(point.number) * size);
+            let issued =
+                self.shape.space.is_instance().then(|| self.ledger.issue(self.shape.id, spawner.size));
+            let Some(id) = issued.unwrap_or(Some(own)) else { break };
+            let mut dice = Dice::new(rules.seed, id, Tick(0), Purpose::Pool);
+            archetypes.clear();
+            archetypes.extend((manner.reserve..spawner.size).map(|_| spawner.draw_archetype(&mut dice)));
+            let home = point.home.extend(self.terrain.height(point.home) + manner.floor_m);
+            let group = Group {
+                spawner: Some(point.spawner),
+                number: point.number,
+                waypoint: point.waypoint,
+                ..Group::new(id, home, manner.reserve, now)
+            };
+            let lineup = Lineup {
+                archetypes: &archetypes,
+                formation: manner.formation,
+                spread_m: spawner.spread_m,
+                heading: matches!(spawner.placement, Placement::Area(_))
+                    .then(|| manner.heading.normalize_or(Vec2::X)),
+                is_waiting: manner.waves.is_some(),
+            };
+            let key = self.found(&rules, now, group, &lineup);
             for slot in self.population.entry(key).slots() {
-                Mind::new(self, &rules, slot, now).begin_life();
+                self.with_mind(&rules, slot, now, |mind| {
+                    if mind.npc().is_alive() {
+                        mind.begin_life();
+                    } else {
+                        mind.npc_mut().done_at = mind.next_life(now);
+                        mind.sim.population.wake(slot, mind.npc().done_at);
+                    }
+                });
             }
         }
         self.changed = Vec::new();
     }
-}
 
-fn new_group(rules: &Rules, point: SpawnPoint, now: Tick) -> (Group, Vec<Npc>) {
-    let spawner = &rules.spawners[point.spawner as usize];
-    let archetype = &rules.archetypes[usize::from(spawner.archetype)];
-    let first_id = spawner.first_id.0 + u64::from(point.number) * u64::from(spawner.size);
-    let standing = |at: Vec2| {
-        Segment::standing(
-            rules.maps[usize::from(point.map)].terrain.bounds().clamp(at).extend(0.0),
-            archetype.walk,
-            now,
-        )
-    };
-    let radius_m = if spawner.size > 1 { spawner.spread_m / 2.0 } else { 0.0 };
-    let members = (first_id..first_id + u64::from(spawner.size)).map(NpcId).map(|id| {
-        let offset = Dice::new(rules.seed, id, Tick(0), Purpose::Offset).in_circle(radius_m);
-        Npc {
-            motion: standing(point.home + offset),
-            id,
-            offset,
-            life: 1,
-            health: archetype.health,
-            heaviest_hit: 0.0,
-            archetype: spawner.archetype,
-            state: archetype.machine.initial(),
-            previous_state: archetype.machine.initial(),
-            entered_at: now,
-            done_at: Tick::NEVER,
-            wake_at: Tick::NEVER,
-            target: None,
-            give_up_at: Tick::NEVER,
-            alerted_until: Tick(0),
-            attack_ready_at: Tick(0),
-            newly_alerted: false,
-            hidden: false,
-            outdated: false,
-            memory: Memory::new(archetype),
-        }
-    });
-    let group = Group {
-        id: NpcId(first_id),
-        generation: 0,
-        spawner: point.spawner,
-        leader: 0,
-        home: standing(point.home),
-        waypoint: point.waypoint,
-        depart_at: Tick::NEVER,
-        receipts: Vec::new(),
-    };
-    (group, members.collect())
-}
-
-impl Mind<'_> {
-    fn begin_life(&mut self) {
-        if self.npc().memory.is_some() {
-            return self.think_in_layers();
-        }
-        self.enter(self.archetype.machine.initial());
-        self.sleep(true);
-    }
-
-    /// A dead NPC wakes twice: to take its corpse away, and to respawn.
-    pub fn lie_dead(&mut self) {
-        let npc = self.npc();
-        let (respawn_at, vanish_at) = (npc.done_at, npc.entered_at.after(self.archetype.corpse_ticks));
-        if self.now >= respawn_at {
-            return self.respawn();
-        }
-        if self.now >= vanish_at && !npc.hidden {
-            self.npc_mut().hidden = true;
-            self.sim.rearrange();
-        }
-        let wake_at = if self.npc().hidden { respawn_at } else { respawn_at.min(vanish_at) };
-        self.sim.population.wake(self.slot, wake_at);
-    }
-
-    fn respawn(&mut self) {
-        let (before, owner) = (self.npc().appearance(self.rules), self.npc().owner(self.archetype));
-        let index = self.rules.spawners[self.entry().group.spawner as usize].archetype;
-        let archetype = &self.rules.archetypes[usize::from(index)];
-        self.archetype = archetype;
-        self.recounted(|npc| {
-            (npc.life, npc.health, npc.hidden) = (npc.life.wrapping_add(1), archetype.health, false);
-            (npc.archetype, npc.state, npc.memory) =
-                (index, archetype.machine.dead(), Memory::new(archetype));
+    /// Adds a new group, whose living members have yet to begin their lives.
+    pub(super) fn found(&mut self, rules: &Rules, now: Tick, group: Group, lineup: &Lineup) -> GroupKey {
+        let (home, size) = (group.home.to(), lineup.archetypes.len() as u16);
+        let scatter_m = if size > 1 { lineup.spread_m / 2.0 } else { 0.0 };
+        let members = (0..size + group.reserve).map(|member| {
+            let id = NpcId(group.id.0 + u64::from(member));
+            let index = *lineup.archetypes.get(usize::from(member)).unwrap_or(&lineup.archetypes[0]);
+            let (archetype, is_alive) =
+                (&rules.archetypes[usize::from(index)], member < size && !lineup.is_waiting);
+            let offset = match lineup.formation.place(member, size, lineup.spread_m) {
+                Some(place) => lineup.heading.map_or(place, |heading| heading.rotate(place)),
+                None => Dice::new(rules.seed, id, Tick(0), Purpose::Offset).in_circle(scatter_m),
+            };
+            let (terrain, middle) = (&self.terrain, home.truncate());
+            let place = terrain.walk_towards(middle, middle + offset, archetype.radius_m);
+            let place = place.extend(home.z + terrain.height(place) - terrain.height(middle));
+            let state = if is_alive { archetype.machine.initial() } else { archetype.machine.dead() };
+            Npc {
+                motion: Segment::standing(place, archetype.walk, now),
+                id,
+                offset,
+                life: is_alive.into(),
+                health: if is_alive { archetype.health } else { 0.0 },
+                archetype: index,
+                state,
+                previous_state: state,
+                hidden: !is_alive,
+                entered_at: now,
+                done_at: Tick::NEVER,
+                wake_at: Tick::NEVER,
+                memory: Memory::new(archetype),
+                ..Npc::default()
+            }
         });
-        if let Some(variable) = archetype.owner {
-            self.write_variable(variable.into(), Value::Entity(owner));
+        let members: Vec<Npc> = members.collect();
+        self.insert(group, &members)
+    }
+}
+
+impl Group {
+    /// One with no spawner.
+    pub(super) fn new(id: NpcId, home: Vec3, reserve: u16, now: Tick) -> Group {
+        Group {
+            id,
+            generation: 0,
+            spawner: None,
+            number: 0,
+            origin: now,
+            reserve,
+            leader: 0,
+            home: Segment::standing(home, Default::default(), now),
+            waypoint: 0,
+            depart_at: Tick::NEVER,
+            receipts: Vec::new(),
         }
-        self.jump_to(self.home());
-        self.promote();
-        self.begin_life();
-        self.sim.events.push(Event::Respawned { slot: self.slot as Slot, before });
     }
 }

@@ -1,19 +1,15 @@
-//! One NPC's think: find its target, let its brain choose, act, and decide when to think next.
+//! One NPC's think. The runtime goes first and last, so no brain can forget threat, the leash, a stun or a cast.
 
-use std::num::NonZeroU64;
-
-use throng_spatial::{Tick, Vec2};
+use throng_spatial::{Segment, Tick, Vec2};
 
 use super::schedule::{DISTANT_PERIOD, NEAR_PERIOD, RETURNING_PERIOD};
+use super::targets::Foe;
 use crate::population::Entry;
 use crate::random::{Dice, Purpose};
 use crate::{
-    Action, Archetype, Decision, GroupKey, Npc, Pace, Players, Rules, Simulation, Slot, Stance, State,
-    StateIndex, Thinks, Transition,
+    Action, Archetype, Decision, Event, Fight, GroupKey, News, Npc, Pace, Players, Rules, Simulation, Slot,
+    Spawner, Stance, State, StateIndex, Thinks, Transition,
 };
-
-/// A region that has just taken an NPC over may not have heard of its target yet. It holds its course this long.
-const TARGET_GRACE_S: f32 = 1.0;
 
 /// One NPC at one tick, with what it needs to hand.
 pub struct Mind<'a> {
@@ -24,8 +20,8 @@ pub struct Mind<'a> {
     pub key: GroupKey,
     pub now: Tick,
     pub here: Vec2,
-    /// Where its target is, if it has one that the region knows of.
-    pub quarry: Option<Vec2>,
+    /// Its target, if it has one that the region knows of.
+    pub foe: Option<Foe>,
     /// `None` outside a think.
     pub players: Option<&'a Players>,
     /// What has its legs.
@@ -34,12 +30,18 @@ pub struct Mind<'a> {
 }
 
 impl<'a> Mind<'a> {
+    #[inline]
     pub fn new(sim: &'a mut Simulation, rules: &'a Rules, slot: usize, now: Tick) -> Mind<'a> {
         let npc = &sim.population.npcs[slot];
         let (archetype, here, key) =
             (npc.archetype(rules), npc.motion.ground(now), sim.population.group_of(slot));
         let State { action, pace, .. } = *archetype.machine.state(npc.state);
-        Mind { sim, rules, archetype, slot, key, now, here, quarry: None, players: None, action, pace }
+        Mind { sim, rules, archetype, slot, key, now, here, foe: None, players: None, action, pace }
+    }
+
+    /// Does something to another present NPC.
+    pub fn with_other<T>(&mut self, slot: usize, act: impl FnOnce(&mut Mind) -> T) -> T {
+        self.sim.with_mind(self.rules, slot, self.now, act)
     }
 
     pub fn npc(&self) -> &Npc {
@@ -50,8 +52,25 @@ impl<'a> Mind<'a> {
         &mut self.sim.population.npcs[self.slot]
     }
 
+    pub fn fight(&self) -> Option<&Fight> {
+        self.npc().fight.as_deref()
+    }
+
+    /// Makes one if there is none.
+    pub fn fight_mut(&mut self) -> &mut Fight {
+        self.npc_mut().fight.get_or_insert_default()
+    }
+
     pub fn entry(&self) -> &Entry {
         self.sim.population.entry(self.key)
+    }
+
+    pub fn members(&self) -> &[Npc] {
+        &self.sim.population.npcs[self.entry().slots()]
+    }
+
+    pub fn spawner(&self) -> Option<&'a Spawner> {
+        Some(&self.rules.spawners[self.entry().group.spawner? as usize])
     }
 
     pub fn state(&self) -> &'a State {
@@ -63,82 +82,139 @@ impl<'a> Mind<'a> {
     }
 
     pub fn home(&self) -> Vec2 {
-        self.sim.terrain.bounds().clamp(self.entry().group.home.ground(self.now) + self.npc().offset)
+        self.place_round(self.entry().group.home.ground(self.now))
+    }
+
+    pub fn quarry(&self) -> Option<Vec2> {
+        self.foe.map(|foe| foe.figure.position.truncate())
     }
 
     pub fn dice(&self, purpose: Purpose) -> Dice {
         Dice::new(self.rules.seed, self.npc().id, self.now, purpose)
     }
 
+    pub fn after(&self, seconds: f32) -> Tick {
+        self.now.after(self.rules.rate.ticks(seconds))
+    }
+
+    pub fn tell(&mut self, news: News) {
+        self.sim.events.push(Event::News { slot: self.slot as Slot, life: self.npc().life, news });
+    }
+
+    /// Notes that clients would see it differently.
+    pub fn show(&mut self) {
+        self.sim.changed.push(self.slot as Slot);
+    }
+
+    /// Has it think no later than `at`.
+    pub fn wake_by(&mut self, at: Tick) {
+        self.sim.population.wake(self.slot, self.npc().wake_at.min(at));
+    }
+
     pub fn think(&mut self, players: &'a Players, thinks: &mut Thinks) {
+        self.players = Some(players);
         if self.npc().outdated {
             self.adopt_rules();
         }
         if !self.npc().is_alive() {
             thinks.distant += 1;
             return self.lie_dead();
+        } else if self.archetype.projectile.is_some() {
+            return self.fly_on();
+        } else if (self.npc().duty.is_some() || self.archetype.owner.is_some()) && !self.mind_duty() {
+            return;
         }
         self.keep_within_reach();
         let stance = self.npc().stance(self.rules);
-        let waiting_for_target = !self.find_target(players, stance);
+        let waiting_for_target = !self.find_target(stance);
         *match stance {
             Stance::Combat => &mut thinks.combat,
             Stance::Returning => &mut thinks.returning,
-            Stance::Calm if self.quarry.is_some() => &mut thinks.near,
+            Stance::Calm if self.npc().is_engaged() => &mut thinks.combat,
+            Stance::Calm if self.foe.is_some() => &mut thinks.near,
             Stance::Calm => &mut thinks.distant,
         } += 1;
-        if waiting_for_target && self.npc().heaviest_hit == 0.0 {
+        if waiting_for_target {
             return self.sim.population.wake(self.slot, self.now.after(1));
         }
-        if self.npc().memory.is_some() {
-            self.players = Some(players);
-            self.think_in_layers();
-            if stance != Stance::Calm || self.npc().stance(self.rules) != Stance::Calm {
-                self.sim.mark_unsaved(self.key);
-            }
+
+        let (course, was_unsettled) = (self.npc().motion, self.fight().is_some_and(Fight::is_unsettled));
+        let pace_changed = self.fight().is_some() && self.mind_controls();
+        if self.fight().is_some() && !self.before_choosing() {
             return;
         }
-
-        let chosen = self.choose();
-        let npc = self.npc_mut();
-        (npc.heaviest_hit, npc.newly_alerted) = (0.0, false);
-        match chosen {
-            Some(transition) => self.enter(transition.to),
-            None => self.act(false),
+        if self.npc().way.is_some() {
+            self.follow_way();
         }
-        if stance != Stance::Calm || self.state().stance != Stance::Calm {
+        let is_helpless = self.fight().is_some_and(|fight| fight.controls.is_helpless());
+        let just_entered = !is_helpless && self.choose_and_act(stance);
+        if pace_changed {
+            self.retime();
+        }
+        if self.action == Action::Fly && self.has_arrived() && !self.is_overruled() {
+            return self.vanish();
+        }
+        if self.fight().is_some() {
+            self.after_choosing(course);
+        }
+        if was_unsettled || stance != Stance::Calm || self.npc().stance(self.rules) != Stance::Calm {
             self.sim.mark_unsaved(self.key);
-            if let Some(&Transition { to, guard, .. }) = chosen {
-                self.record(0, Decision::Entered { state: to, because: Some(guard) });
-            }
         }
-        self.sleep(chosen.is_some());
+        self.sleep(just_entered);
     }
 
-    /// Returns false while the target that it had is unheard of, and still worth waiting for.
-    #[inline]
-    pub fn find_target(&mut self, players: &Players, stance: Stance) -> bool {
-        let (sight_m, owner) = (self.archetype.sight_m, self.npc().owner(self.archetype));
-        let kept = match self.npc().target().map(|id| players.get(id)) {
-            _ if stance == Stance::Returning => return true,
-            Some(Some(player)) => Some(player).filter(|player| {
-                let in_sight = player.position.distance_squared(self.here) <= sight_m * sight_m;
-                player.targetable
-                    && Some(player.id) != owner
-                    && (in_sight || self.now < self.npc().alerted_until)
-            }),
-            Some(None) if self.now < self.npc().give_up_at => {
-                let give_up_at = self.now.after(self.rules.rate.ticks(TARGET_GRACE_S));
-                self.npc_mut().give_up_at = self.npc().give_up_at.min(give_up_at);
-                return false;
-            }
-            Some(None) | None => None,
+    /// False if it has vanished.
+    fn before_choosing(&mut self) -> bool {
+        if self.fight().is_some_and(|fight| fight.threats.iter().any(|it| it.provoked_until > Tick(0))) {
+            self.engage();
+        }
+        self.mind_leash();
+        if self.npc().is_alive() {
+            self.mind_cast();
+            self.mind_script();
+        }
+        self.npc().is_alive()
+    }
+
+    /// Returns whether a plain machine has just changed state.
+    pub fn choose_and_act(&mut self, stance: Stance) -> bool {
+        if self.npc().memory.is_some() {
+            self.think_in_layers();
+            return false;
+        }
+        let chosen = self.choose();
+        self.digest();
+        let Some(&Transition { to, guard, .. }) = chosen else {
+            self.act(false);
+            return false;
         };
-        let found = kept.or_else(|| players.nearest(self.here, sight_m, owner));
-        self.quarry = found.map(|player| player.position);
-        let npc = self.npc_mut();
-        (npc.target, npc.give_up_at) = (found.and_then(|player| NonZeroU64::new(player.id.0)), Tick::NEVER);
+        self.enter(to);
+        if stance != Stance::Calm || self.state().stance != Stance::Calm {
+            self.record(0, Decision::Entered { state: to, because: Some(guard) });
+        }
         true
+    }
+
+    /// Forgets what only one choice may see.
+    pub fn digest(&mut self) {
+        if let Some(fight) = &mut self.npc_mut().fight {
+            (fight.heaviest_hit, fight.newly_alerted, fight.landed) = (0.0, false, None);
+        }
+    }
+
+    fn after_choosing(&mut self, course: Segment) {
+        if self.foe.is_some() && self.npc().stance(self.rules) == Stance::Combat {
+            self.engage();
+        }
+        if self.fight().is_some_and(|fight| fight.engaged && fight.threats.is_empty()) {
+            self.disengage(false);
+        }
+        if self.npc().is_engaged() {
+            self.call_for_help();
+            self.keep_apart(course);
+        }
+        let now = self.now;
+        self.npc_mut().fight.take_if(|fight| fight.is_over(now));
     }
 
     fn choose(&self) -> Option<&'a Transition> {
@@ -146,11 +222,11 @@ impl<'a> Mind<'a> {
         machine.fired(state, machine.answers(state, |test| self.answer(test)))
     }
 
-    /// Carries on under changed rules. No NPC may go faster than they allow.
+    /// Carries on under changed rules. No NPC may go faster than they allow, or stand in a new wall.
     #[cold]
     fn adopt_rules(&mut self) {
         self.npc_mut().outdated = false;
-        self.sim.changed.push(self.slot as Slot);
+        self.show();
         self.halt_route();
         self.edit_memory(|memory| {
             for layer in &mut memory.layers {
@@ -159,18 +235,14 @@ impl<'a> Mind<'a> {
                 layer.running.iter_mut().for_each(|activity| activity.has_legs = false);
             }
         });
-        if self.route().is_some() || self.npc().memory.is_some() {
-            self.stand();
-        } else if !self.has_arrived() {
-            self.go_to(self.npc().motion.to().truncate(), self.speed());
+        let (goal, was_walking) = (self.npc().destination(), !self.has_arrived());
+        self.stand();
+        if self.npc().is_alive() && self.archetype.projectile.is_none() {
+            self.step_out_of_walls();
+            if was_walking && self.route().is_none() && self.npc().memory.is_none() && !self.is_overruled() {
+                self.go_to(goal, self.speed());
+            }
         }
-    }
-
-    /// Makes `change` to the NPC, keeping the region's count of the restless true.
-    pub fn recounted(&mut self, change: impl FnOnce(&mut Npc)) {
-        self.sim.restless -= usize::from(self.npc().is_restless(self.rules));
-        change(self.npc_mut());
-        self.sim.restless += usize::from(self.npc().is_restless(self.rules));
     }
 
     /// Changes state and starts the new state's action.
@@ -182,41 +254,60 @@ impl<'a> Mind<'a> {
         (self.action, self.pace) = (state.action, state.pace);
         let done_at =
             state.lasts.map_or(Tick::NEVER, |lasts| now.after(self.dice(Purpose::Duration).ticks(lasts)));
-        self.recounted(|npc| {
-            (npc.previous_state, npc.state, npc.entered_at, npc.done_at) = (npc.state, index, now, done_at);
-        });
+        let npc = self.npc_mut();
+        (npc.previous_state, npc.state, npc.entered_at, npc.done_at) = (npc.state, index, now, done_at);
         if state.stance == Stance::Returning {
-            self.forget_target();
+            self.forget_opponents();
         }
-        self.sim.changed.push(self.slot as Slot);
+        if !state.allows_combat {
+            self.interrupt_cast();
+        }
+        self.show();
         self.act(true);
     }
 
-    pub fn forget_target(&mut self) {
-        self.quarry = None;
-        let npc = self.npc_mut();
-        (npc.target, npc.give_up_at, npc.alerted_until, npc.newly_alerted) =
-            (None, Tick::NEVER, Tick(0), false);
+    pub fn forget_opponents(&mut self) {
+        self.foe = None;
+        if let Some(fight) = &mut self.npc_mut().fight {
+            fight.forget_opponents();
+        }
     }
 
-    /// Sets the alarm for the first tick at which the brain could choose differently.
+    /// Sets the alarm for the first tick at which the brain or the runtime could do anything new.
     pub fn sleep(&mut self, just_entered: bool) {
-        let (npc, state, next) = (self.npc(), self.state(), self.now.after(1));
-        let wake_at = if state.stance == Stance::Combat {
-            next
+        let (npc, next) = (self.npc(), self.now.after(1));
+        let stance = npc.stance(self.rules);
+        if stance == Stance::Combat || self.fight().is_some_and(Fight::is_pressing) {
+            return self.sim.population.wake(self.slot, next);
+        }
+        let keeps_watch =
+            npc.target().is_some() || npc.instruction().is_some() || npc.owner(self.rules).is_some();
+        let mut period = if keeps_watch { NEAR_PERIOD } else { DISTANT_PERIOD };
+        let mut keeps_asking = keeps_watch || self.archetype.hunts || npc.is_evading();
+        let mut deadlines =
+            [self.action_deadline(), self.way_deadline(), Tick::NEVER, Tick::NEVER, Tick::NEVER];
+        if let Some(fight) = &npc.fight {
+            deadlines[2] = fight.alerted_until;
+            deadlines[3] = fight.next_deadline().map_or(Tick::NEVER, |at| at.max(next));
+        }
+        if let Some(expires_at) = npc.duty.as_ref().and_then(|duty| duty.expires_at) {
+            deadlines[4] = expires_at.max(next);
+        }
+        let brains = if npc.memory.is_some() {
+            let rest = self.with_layers(Self::rest_of_layers);
+            keeps_asking |= rest.keeps_asking;
+            period = if rest.follows_player { NEAR_PERIOD } else { period };
+            rest.until
         } else {
-            let period = match state.stance {
-                Stance::Returning => RETURNING_PERIOD,
-                _ if npc.target.is_some() => NEAR_PERIOD,
-                _ => DISTANT_PERIOD,
-            };
-            let keeps_asking = npc.target.is_some() || self.archetype.machine.questions(npc.state).any_drifts;
             // One transition fires in a think, so another that already holds waits for the next.
-            let unsettled = just_entered && self.choose().is_some();
-            let turn = if keeps_asking || unsettled { npc.turn(next, period) } else { Tick::NEVER };
-            let deadlines = [npc.done_at, npc.alerted_until, self.action_deadline()];
-            deadlines.into_iter().filter(|&deadline| deadline >= next).fold(turn, Tick::min)
+            keeps_asking = keeps_asking
+                || self.archetype.machine.questions(npc.state).any_drifts
+                || just_entered && self.choose().is_some();
+            npc.done_at
         };
+        let period = if stance == Stance::Returning { RETURNING_PERIOD } else { period };
+        let turn = if keeps_asking { self.npc().turn(next, period) } else { Tick::NEVER };
+        let wake_at = deadlines.into_iter().chain([brains]).filter(|&at| at >= next).fold(turn, Tick::min);
         self.sim.population.wake(self.slot, wake_at);
     }
 
@@ -229,5 +320,21 @@ impl<'a> Mind<'a> {
                 self.sim.population.wake(slot, next);
             }
         }
+    }
+}
+
+impl Simulation {
+    /// Does something to a present NPC, and keeps the rolls true.
+    #[inline]
+    pub(crate) fn with_mind<T>(
+        &mut self,
+        rules: &Rules,
+        slot: usize,
+        now: Tick,
+        act: impl FnOnce(&mut Mind) -> T,
+    ) -> T {
+        let result = act(&mut Mind::new(self, rules, slot, now));
+        self.refile(slot);
+        result
     }
 }

@@ -101,7 +101,10 @@ fn word_failure(
 fn account(npc: usize, stage: &mut Stage) -> Vec<String> {
     let (name, mut lines) = (&stage.scenario.npcs[npc].name, Vec::new());
     if let Some((seen, mut explanation)) = stage.look(npc).zip(stage.explain(npc)) {
-        let ([x, y], target) = (seen.position.to_array(), stage.word(Value::Entity(seen.npc.target())));
+        let ([x, y], target) = (
+            seen.position.to_array(),
+            stage.word(Value::Entity(seen.npc.target().and_then(throng_sim::Who::player))),
+        );
         lines.push(format!("{name} is at [{x:.1}, {y:.1}], and its target is {target}:"));
         // These are only the present region's.
         explanation.decisions.clear();

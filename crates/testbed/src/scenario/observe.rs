@@ -91,7 +91,7 @@ impl Stage<'_> {
             NpcCheck::Target(target) => Finding::equal(
                 "target",
                 self.word(Value::Entity(*target)),
-                self.word(Value::Entity(npc.target())),
+                self.word(Value::Entity(npc.target().and_then(throng_sim::Who::player))),
             ),
             NpcCheck::Health(bound) => Finding::within("health", bound, looks.health),
             NpcCheck::Alive(alive) => Finding::equal("alive", alive, npc.is_alive()),

@@ -3,7 +3,7 @@
 //! ```text
 //! clause = fact
 //!        | quantity sign amount [ "until" amount ]
-//!        | ("previous" | "target") ("==" | "!=") name
+//!        | ("previous" | "phase" | "target") ("==" | "!=") name
 //!        | "chance" percentage [ "/s" ]
 //! ```
 
@@ -30,8 +30,13 @@ impl Parser<'_, '_, '_> {
             }
             Subject::Flag(flag) => Some((Test::Flag(flag), true)),
             Subject::IsSet(quantity) => Some((Test::Compare(quantity, Comparison::Greater, 0.0), true)),
-            Subject::TargetVisible => {
-                Some((Test::Compare(Quantity::TargetDistance, Comparison::AtMost, self.scope.sight_m), true))
+            Subject::Phase => {
+                let equal = self.equality()?;
+                let (name, at) = self.operand("the name of a phase")?;
+                let phase = self.scope.phases.index_of(name);
+                let phase =
+                    phase.or_else(|| self.scope.fail_unknown(at, || self.scope.phases.unknown(name)))?;
+                Some((Test::Flag(Flag::Phase(phase as u8)), equal))
             }
             Subject::Previous => {
                 let equal = self.equality()?;

@@ -1,12 +1,14 @@
 //! Brains. Machines, trees and planners are compiled afresh for each archetype that uses them, since what their
 //! words mean depends on its settings and its variables.
 
+mod abilities;
 mod action_names;
 mod clause;
 mod condition;
 mod machine;
 mod planner;
 mod scope;
+mod script;
 mod settings;
 mod task;
 mod tree;
@@ -15,11 +17,12 @@ mod vocabulary;
 
 use std::collections::HashSet;
 
-use throng_sim::{Machine, Tables, Variable};
+use throng_sim::{Ability, Machine, Script, Tables, Variable};
 use throng_spatial::TickRate;
 
 use crate::limits;
 use crate::syntax::{Fields, Names, Value};
+pub use abilities::AIMS;
 use action_names::ActionNames;
 use machine::{Host, Role};
 use scope::Scope;
@@ -37,6 +40,9 @@ pub struct Workshop<'a> {
     trees: Names<Value<'a>>,
     planners: Names<Value<'a>>,
     facts: Names<Declared>,
+    archetypes: Names<()>,
+    /// Each mention of an archetype, with its index and whether it has to be a projectile.
+    references: Vec<(Value<'a>, usize, bool)>,
     rate: TickRate,
     action_names: ActionNames,
     /// The kind and the index of each definition that has been compiled.
@@ -51,6 +57,10 @@ pub struct Brain {
     pub variables: Vec<Variable>,
     pub owner: Option<u8>,
     pub needs_memory: bool,
+    pub abilities: Vec<Ability>,
+    pub script: Script,
+    pub plays_stunned: u16,
+    pub plays_returning: u16,
 }
 
 impl<'a> Workshop<'a> {
@@ -72,6 +82,8 @@ impl<'a> Workshop<'a> {
             trees: collect("trees", "tree"),
             planners: collect("planners", "planner"),
             facts,
+            archetypes: Names::new("archetype"),
+            references: Vec::new(),
             rate,
             action_names: ActionNames::default(),
             used: HashSet::new(),
@@ -84,21 +96,57 @@ impl<'a> Workshop<'a> {
         self.spent_bytes > limits::BRAIN_PARTS * limits::BYTES_PER_PART
     }
 
+    /// Lets effects name archetypes that are yet to be read.
+    pub fn name_archetypes<'n>(&mut self, names: impl Iterator<Item = &'n str>) {
+        names.for_each(|name| self.archetypes.push(name, Some(())));
+    }
+
+    fn archetype(&mut self, reference: Value<'a>, is_projectile: bool) -> Option<u16> {
+        let index = self.archetypes.find(reference)?;
+        self.references.push((reference, index, is_projectile));
+        Some(index as u16)
+    }
+
+    /// To be called once all archetypes are read. `is_projectile` gives `None` for a broken one.
+    pub fn check_references(&self, is_projectile: impl Fn(usize) -> Option<bool>) {
+        for &(reference, index, has_to_be) in &self.references {
+            match (has_to_be, is_projectile(index)) {
+                (true, Some(false)) => {
+                    reference.report("this archetype has no `projectile`, so it cannot be fired")
+                }
+                (false, Some(true)) => {
+                    reference.report("a projectile cannot be summoned; fire it with `projectile`")
+                }
+                _ => {}
+            }
+        }
+    }
+
     /// `lineage` is the keys of an archetype, then those of each that it extends.
-    pub fn build(&mut self, lineage: &[Fields<'a>], sight_m: f32) -> Option<Brain> {
-        let mut scope = Scope::new(self, sight_m, Overrides::read(lineage));
+    pub fn build(&mut self, lineage: &[Fields<'a>]) -> Option<Brain> {
+        let mut scope = Scope::new(self, Overrides::read(lineage));
         scope.declare_variables(lineage);
-        scope.spend(lineage.first()?.blame(&[]), 1)?;
+        let fields = Fields::inherit(lineage)?;
+        scope.spend(fields.blame(&[]), 1)?;
+        scope.declare_abilities(lineage);
+        scope.declare_phases(&fields);
         let chosen = lineage.iter().find(|fields| KINDS.iter().any(|kind| fields.get(kind).is_some()));
         let sensors = Fields::merged(lineage, "sensors");
         let main = scope.layer(chosen, Role::Main, &sensors);
         let combat =
             lineage.iter().find_map(|fields| fields.get("combat")).filter(|combat| !combat.is_word("none"));
         let combat = combat.map(|combat| scope.layer(Some(&combat.fields(&KINDS)?), Role::Combat, &[]));
+        let (abilities, script) = scope.script(lineage, &fields)?;
         let (main, combat) = (main?, combat.map_or(Some(None), |combat| combat.map(Some))?);
         scope.overrides.report_unused();
         let variables: Vec<Variable> = scope.variables.all()?.into_iter().map(|it| it.variable).collect();
+        let mut plays = |name| fields.blame(&[]).check(scope.shop.action_names.index(name));
+        let (plays_stunned, plays_returning) = (plays("stunned")?, plays("returning")?);
         Some(Brain {
+            abilities,
+            script,
+            plays_stunned,
+            plays_returning,
             needs_memory: scope.needs_memory || combat.is_some() || !variables.is_empty(),
             owner: scope.variables.index_of(variables::OWNER).map(|index| index as u8),
             main,
@@ -120,7 +168,7 @@ impl<'a> Workshop<'a> {
                 let name = definitions.name(index).to_owned();
                 value
                     .warn(format!("no archetype uses the {kind} `{name}`, so its variables are not checked"));
-                let mut scope = Scope::new(&mut self, 0.0, Overrides::default());
+                let mut scope = Scope::new(&mut self, Overrides::default());
                 scope.lacks_archetype = true;
                 match kind {
                     "machine" => drop(scope.machine(value, Role::Combat, None, &[])),

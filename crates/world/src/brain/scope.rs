@@ -1,6 +1,8 @@
 //! What one archetype's brain can name, and the tables that it has filled so far.
 
-use throng_sim::{Facts, Guard, Tables, Test};
+use std::collections::BTreeSet;
+
+use throng_sim::{Ability, Facts, Guard, Tables, Test};
 
 use super::Workshop;
 use super::settings::{Overrides, Setting};
@@ -10,7 +12,14 @@ use crate::syntax::{Names, Value, distinct};
 
 pub struct Scope<'s, 'a> {
     pub shop: &'s mut Workshop<'a>,
-    pub sight_m: f32,
+    pub abilities: Names<Ability>,
+    /// A bit for each ability that something calls for by name.
+    pub named_abilities: u32,
+    pub phases: Names<Value<'a>>,
+    /// Some effect summons.
+    pub summons: bool,
+    /// Those that effects write.
+    pub scripted_variables: BTreeSet<u8>,
     pub variables: Names<Declared>,
     pub overrides: Overrides<'a>,
     /// Those of the machine, tree or planner that is being read.
@@ -29,10 +38,14 @@ pub struct Scope<'s, 'a> {
 }
 
 impl<'s, 'a> Scope<'s, 'a> {
-    pub fn new(shop: &'s mut Workshop<'a>, sight_m: f32, overrides: Overrides<'a>) -> Self {
+    pub fn new(shop: &'s mut Workshop<'a>, overrides: Overrides<'a>) -> Self {
         Scope {
             shop,
-            sight_m,
+            abilities: Names::new("ability"),
+            named_abilities: 0,
+            phases: Names::new("phase"),
+            summons: false,
+            scripted_variables: BTreeSet::new(),
             variables: Names::new("variable"),
             overrides,
             settings: Names::new("setting"),

@@ -3,7 +3,7 @@
 use throng_sim::Action::*;
 use throng_sim::Pace::{Run, Walk};
 use throng_sim::Stance::{Calm, Combat, Returning};
-use throng_sim::{Action, Anchor, Comparison, Flag, Pace, Quantity, SpotRule, Stance, Task, Test};
+use throng_sim::{Action, Anchor, Comparison, Flag, Pace, Quantity, SpotRule, Stance, Task, Test, Vantage};
 
 use super::scope::Scope;
 use super::variables::OWNER;
@@ -29,15 +29,28 @@ pub const ACTIONS: &[(&str, Defaults)] = &[
     ("keep_away", (KeepAway, Run, Combat, Some("keep_away"))),
     ("follow", (Follow, Run, Calm, Some("follow"))),
     ("strike", (Strike, Run, Combat, Some("attack"))),
+    ("find_line_of_fire", (FindLineOfFire, Run, Combat, Some("chase"))),
+    ("take_cover", (TakeCover, Run, Combat, Some("take_cover"))),
+    ("fly", (Fly, Run, Calm, Some("fly"))),
     ("wait", (Wait, Walk, Calm, None)),
     ("external", (External, Walk, Calm, None)),
 ];
 const PACES: &[(&str, Pace)] = &[("walk", Walk), ("run", Run)];
+const VANTAGES: [(&str, Vantage); 2] = [("cover", Vantage::Cover), ("line_of_fire", Vantage::LineOfFire)];
+const OUT_OF_SIGHT: SpotRule = SpotRule {
+    from: Anchor::Target,
+    at_least_m: 0.0,
+    at_most_m: f32::INFINITY,
+    needs: Some(Vantage::Cover),
+    prefers: None,
+    preference: 0,
+};
 const STANCES: &[(&str, Stance)] = &[("calm", Calm), ("combat", Combat), ("returning", Returning)];
 
 /// The word for an action, and its defaults.
 pub fn entry(action: Action) -> (&'static str, Defaults) {
-    ACTIONS.iter().copied().find(|(_, defaults)| defaults.0 == action).unwrap_or(ACTIONS[0])
+    let listed = ACTIONS.iter().copied().find(|(_, defaults)| defaults.0 == action);
+    listed.unwrap_or(("use", (action, Run, Combat, None)))
 }
 
 pub fn read_stance(fields: &Fields, default: Stance) -> Stance {
@@ -48,11 +61,15 @@ impl<'a> Scope<'_, 'a> {
     /// A task that is named for its action and plays nothing. It does `default` if there is no `do`.
     pub fn task(&mut self, fields: &Fields<'a>, default: Action) -> Option<Task> {
         let (action, pace, stance, _) = match fields.get("do") {
+            Some(action) if action.is_map() => {
+                entry(Use(self.call_for_ability(action.fields(keys::USE)?.require("use")?)?)).1
+            }
             Some(action) => action.keyword("action", ACTIONS)?,
             None => entry(default).1,
         };
         let word = entry(action).0;
-        let takes = |key: &str| action == Follow || action == KeepAway && key == "distance";
+        let takes =
+            |key: &str| action == Follow || matches!(action, KeepAway | TakeCover) && key == "distance";
         fields.forbid(["who", "distance"].into_iter().filter(|key| !takes(key)), &format!("`{word}`"));
         let anchor = match fields.get("who") {
             Some(who) if who.is_word("self") || who.is_word("home") => {
@@ -65,8 +82,11 @@ impl<'a> Scope<'_, 'a> {
         let default_m = if action == Follow { DEFAULT_FOLLOW_M } else { DEFAULT_KEEP_AWAY_M };
         let default_timeout = (action == External).then(|| self.shop.rate.ticks(DEFAULT_EXTERNAL_TIMEOUT_S));
         let rules = fields.get("spots").map(|spots| spots.list("spot rules", limits::SPOT_RULES));
+        let mut spots: Vec<_> = rules.into_iter().flatten().filter_map(|rule| self.spot_rule(rule)).collect();
+        spots.extend((action == TakeCover).then_some(OUT_OF_SIGHT));
+        let ability = fields.get("do").and_then(|action| action.peek("use")?.as_text());
         Some(Task {
-            name: word.to_owned(),
+            name: ability.unwrap_or(word).to_owned(),
             action,
             pace: fields.or("pace", pace, |pace| pace.keyword("pace", PACES)),
             stance: read_stance(fields, stance),
@@ -76,7 +96,7 @@ impl<'a> Scope<'_, 'a> {
             anchor,
             distance_m: fields.or("distance", default_m, |distance| self.metres(distance)),
             changes: self.changes(fields),
-            spots: rules.into_iter().flatten().filter_map(|rule| self.spot_rule(rule)).collect(),
+            spots,
         })
     }
 
@@ -94,7 +114,7 @@ impl<'a> Scope<'_, 'a> {
             ));
         }
         self.spend(at, 1 + task.spots.len())?;
-        self.needs_memory |= matches!(task.action, KeepAway | Follow | Strike | Wait | External)
+        self.needs_memory |= matches!(task.action, KeepAway | Follow | Strike | Wait | External | Use(_))
             || task.timeout_ticks.is_some()
             || !task.spots.is_empty();
         self.tables.tasks.push(task);
@@ -110,10 +130,14 @@ impl<'a> Scope<'_, 'a> {
                 let is_set = Test::Compare(Quantity::Variable(who), Comparison::Greater, 0.0);
                 (is_set, true, self.variables.name(who.into()).to_owned())
             }
-            (Chase | Attack | Rally | Flee | KeepAway | Strike | Follow, _) => {
+            (Use(key), _) => {
+                let text = format!("{} can be used", self.tables.tasks[usize::from(task)].name);
+                (Test::Flag(Flag::CanUse(key)), true, text)
+            }
+            (Chase | Attack | Rally | Flee | KeepAway | Strike | Follow | FindLineOfFire | TakeCover, _) => {
                 (Test::Flag(Flag::Target), true, "target".to_owned())
             }
-            (Stand | Patrol | GoHome | Wait | External, _) => return Some(guard),
+            (Stand | Patrol | GoHome | Wait | External | Fly, _) => return Some(guard),
         };
         self.requiring(at, guard, (test, answer, &text)).map(Some)
     }
@@ -129,13 +153,16 @@ impl<'a> Scope<'_, 'a> {
         if at_least_m > at_most_m {
             fields.blame(&["at_most"]).report("`at_most` is less than `at_least`, so no spot could pass");
         }
-        let direction =
-            fields.or("prefer", 0, |prefer| prefer.keyword("preference", &[("near", -1), ("far", 1)]));
+        let [cover, line_of_fire] = VANTAGES.map(|(word, vantage)| (word, (1, Some(vantage))));
+        let preferences = [("near", (-1, None)), ("far", (1, None)), cover, line_of_fire];
+        let (direction, prefers) =
+            fields.or("prefer", (0, None), |prefer| prefer.keyword("preference", &preferences));
+        let needs = fields.get("needs").and_then(|needs| needs.keyword("need", &VANTAGES));
         if fields.get("prefer").is_none() {
             fields.forbid(["weight"], "a rule with no `prefer`");
         }
         let weight = fields.or("weight", 2, |weight| weight.whole(1..=MAX_SPOT_WEIGHT)) as i8;
         let from = self.anchor(fields.require("from")?)?;
-        Some(SpotRule { from, at_least_m, at_most_m, preference: direction * weight })
+        Some(SpotRule { from, at_least_m, at_most_m, needs, prefers, preference: direction * weight })
     }
 }

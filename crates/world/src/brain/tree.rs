@@ -215,7 +215,9 @@ impl<'a> Scope<'_, 'a> {
 fn read_label(fields: &Fields, kind: Option<(&str, Value)>) -> Option<String> {
     let Some(name) = fields.get("name") else {
         return Some(match kind {
-            Some((word @ ("do" | "tree" | "planner"), value)) => fold(value.as_text().unwrap_or(word)),
+            Some((word @ ("do" | "tree" | "planner"), value)) => {
+                fold(value.peek("use").unwrap_or(value).as_text().unwrap_or(word))
+            }
             Some((word, _)) => word.to_owned(),
             None if fields.get("set").or(fields.get("add")).is_some() => "set".to_owned(),
             None => "when".to_owned(),

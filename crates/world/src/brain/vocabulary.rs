@@ -13,30 +13,40 @@ pub enum Subject {
     /// A variable or world fact that is true, or holds a player.
     IsSet(Quantity),
     Quantity(Quantity, Unit),
-    TargetVisible,
+    Phase,
     Previous,
     Chance,
 }
 
 pub const SUBJECTS: &[(&str, Subject)] = &[
     ("target", Subject::Flag(Flag::Target)),
-    ("target.visible", Subject::TargetVisible),
+    ("target.visible", Subject::Flag(Flag::TargetVisible)),
+    ("target.reachable", Subject::Flag(Flag::TargetReachable)),
     ("target.in_range", Subject::Flag(Flag::TargetInRange)),
     ("leader", Subject::Flag(Flag::Leader)),
     ("alerted", Subject::Flag(Flag::Alerted)),
     ("newly_alerted", Subject::Flag(Flag::NewlyAlerted)),
     ("leashed", Subject::Flag(Flag::Leashed)),
+    ("in_combat", Subject::Flag(Flag::InCombat)),
+    ("casting", Subject::Flag(Flag::Casting)),
+    ("rooted", Subject::Flag(Flag::Rooted)),
+    ("silenced", Subject::Flag(Flag::Silenced)),
+    ("slowed", Subject::Flag(Flag::Slowed)),
+    ("ordered", Subject::Flag(Flag::Ordered)),
     ("done", Subject::Flag(Flag::Done)),
     ("failed", Subject::Flag(Flag::Failed)),
     ("health", Subject::Quantity(Quantity::Health, Unit::Percentage)),
     ("hit", Subject::Quantity(Quantity::Hit, Unit::Percentage)),
     ("target.distance", Subject::Quantity(Quantity::TargetDistance, Unit::Distance)),
+    ("target.health", Subject::Quantity(Quantity::TargetHealth, Unit::Percentage)),
+    ("summons", Subject::Quantity(Quantity::Summons, Unit::Number)),
     ("home.distance", Subject::Quantity(Quantity::HomeDistance, Unit::Distance)),
     ("leader.distance", Subject::Quantity(Quantity::Distance(Anchor::Leader), Unit::Distance)),
     ("group.alive", Subject::Quantity(Quantity::GroupAlive, Unit::Number)),
     ("group.health", Subject::Quantity(Quantity::GroupHealth, Unit::Percentage)),
     ("time_in_state", Subject::Quantity(Quantity::StateTime, Unit::Duration)),
     ("previous", Subject::Previous),
+    ("phase", Subject::Phase),
     ("chance", Subject::Chance),
 ];
 
@@ -80,6 +90,8 @@ impl Scope<'_, '_> {
             return Some(subject_of(facts.get(index)?, Quantity::World(index as u8)));
         } else if let Some(index) = self.variable_index(word) {
             return Some(subject_of(self.variables.get(index)?, Quantity::Variable(index as u8)));
+        } else if let Some(name) = folded.strip_suffix(".ready") {
+            return Some(Subject::Flag(Flag::Ready(self.abilities.get(self.find_ability(name, at)?)?.key)));
         } else if let Some(name) = folded.strip_suffix(".distance")
             && self.variable_index(name).is_some()
         {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use throng_sim::{Archetype, Placement, Spawner};
+use throng_sim::{Archetype, Manner, Placement, Rules, Spawner};
 use throng_spatial::{NpcId, PlayerId, Rect, Vec2};
 
 use super::{Reader, choose};
@@ -148,7 +148,21 @@ impl<'w> Cast<'w> {
         };
         let (archetype, rate) = (archetype? as u16, rules?.rate);
         let (name, respawn) = (name.to_owned(), respawn.map(|respawn| respawn.ticks(rate)));
-        Some(Spawner { name, first_id, archetype, placement, groups: 1, size, spread_m, respawn, map: 0 })
+        let reserve =
+            Rules::reserve([rules?.archetypes[usize::from(archetype)].script.summons].into_iter(), size);
+        let (size, manner) = (size + reserve, Manner { reserve, ..Manner::default() });
+        Some(Spawner {
+            name,
+            first_id,
+            archetype,
+            placement,
+            groups: 1,
+            size,
+            spread_m,
+            respawn,
+            map: 0,
+            manner,
+        })
     }
 
     fn find(&self, name: Value, what: &str, fits: impl Fn(&Role) -> bool) -> Option<Role<'w>> {

@@ -217,6 +217,11 @@ impl<'a> Value<'a> {
         items
     }
 
+    /// As [`Self::list`], but one item may stand for a list of itself.
+    pub fn one_or_list(self, what: &str, limit: usize) -> Vec<Value<'a>> {
+        if self.as_text().is_some() || self.is_map() { vec![self] } else { self.list(what, limit) }
+    }
+
     /// The keys and values of a mapping. Nothing at all counts as an empty mapping.
     pub fn entries(self) -> Vec<(Value<'a>, Value<'a>)> {
         self.checked_entries().unwrap_or_default()

@@ -120,7 +120,7 @@ impl Run {
 
     fn hit(&mut self, npc: &Npc, damage: f32, attacker: Option<PlayerId>) {
         let Order { receipt, npc, life } = self.order(npc, 0);
-        self.sim.hit(self.now.after(1), Hit { receipt, npc, life, damage, attacker });
+        self.sim.hit(self.now.after(1), Hit { receipt, npc, life, damage, attacker, threat: None }).ok();
     }
 
     fn explained(&self) -> String {
@@ -152,6 +152,8 @@ impl Run {
                 Event::Struck { slot, .. } => (slot, "struck".to_owned()),
                 Event::Died { slot, .. } => (slot, "died".to_owned()),
                 Event::Respawned { slot, .. } => (slot, "respawned".to_owned()),
+                Event::Altered { slot } | Event::Spent { slot } => (slot, "altered".to_owned()),
+                Event::News { slot, news, .. } => (slot, format!("{news:?}")),
                 Event::Cancelled { slot, request, .. } => (slot, format!("cancelled {request}")),
                 Event::Requested { slot, life, request, .. } => {
                     if tick % 4 != 0 {

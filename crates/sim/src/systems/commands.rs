@@ -3,12 +3,15 @@
 use std::fmt;
 use std::sync::Arc;
 
-use throng_spatial::{NpcId, Tick};
+use throng_spatial::{NpcId, PlayerId, Tick};
 
 use super::damage::{Admission, admit};
 use super::layers::request_number;
 use super::think::Mind;
-use crate::{Action, Archetype, HitOutcome, Layer, Receipt, Rules, Simulation, Slot, Value, Variable};
+use crate::{
+    Action, Archetype, Control, Ending, Errand, HitOutcome, Instruction, Layer, News, Receipt, Rules,
+    Simulation, Slot, Value, Variable, Who,
+};
 
 /// However many clients ask, one NPC replans for them at most once in this long.
 const REPLAN_EVERY_S: f32 = 1.0;
@@ -19,6 +22,24 @@ pub struct Order {
     pub receipt: Receipt,
     pub npc: NpcId,
     pub life: u32,
+}
+
+/// Its numbers must be finite.
+#[derive(Clone, Copy, Debug)]
+pub enum Command {
+    Heal(f32),
+    Threat(PlayerId, f32),
+    Taunt {
+        player: PlayerId,
+        ticks: u32,
+    },
+    Control(Control),
+    /// With no instruction it only ends the order before.
+    Order {
+        instruction: Option<Instruction>,
+        timeout_ticks: Option<u32>,
+    },
+    Despawn,
 }
 
 /// Why a command can never take effect. Nothing was changed.
@@ -34,6 +55,13 @@ pub enum Refusal {
     UnknownArchetype(String),
     /// The NPC's group follows a route, and this archetype cannot move.
     Immobile(String),
+    /// The archetype was to be fired.
+    NoProjectile(String),
+    /// With why, or to what.
+    Immune(&'static str),
+    /// There is no ground to stand on.
+    Blocked,
+    OverLimit,
 }
 
 impl fmt::Display for Refusal {
@@ -43,6 +71,10 @@ impl fmt::Display for Refusal {
             Refusal::WrongType { fact, expected } => write!(f, "the fact {fact:?} takes {expected}"),
             Refusal::UnknownArchetype(name) => write!(f, "the world has no archetype named {name:?}"),
             Refusal::Immobile(name) => write!(f, "the NPC follows a route, and {name:?} cannot move"),
+            Refusal::NoProjectile(name) => write!(f, "the archetype {name:?} is not a projectile"),
+            Refusal::Immune(why) => write!(f, "the NPC is immune: {why}"),
+            Refusal::Blocked => f.write_str("there is no ground to stand on at or near the position"),
+            Refusal::OverLimit => f.write_str("the region holds all the spawned NPCs that it can"),
         }
     }
 }
@@ -74,6 +106,37 @@ fn resolve(variables: &[Variable], facts: &[(String, Value)]) -> Result<Vec<(usi
 
 /// Like [`Simulation::hit`], each of these belongs before the [`Simulation::step`] of its tick.
 impl Simulation {
+    /// Carries out a command once, however often it is given.
+    pub fn command(&mut self, now: Tick, order: Order, command: Command) -> Result<HitOutcome, Refusal> {
+        self.carry_out(now, order, |mind| {
+            match command {
+                Command::Heal(amount) => mind.heal(amount),
+                Command::Despawn => {
+                    mind.vanish();
+                    return Ok(());
+                }
+                Command::Threat(player, amount) => {
+                    mind.check_vulnerable()?;
+                    let is_known = mind.npc().threats().iter().any(|&(who, _)| who == Who::Player(player));
+                    if amount >= 0.0 || is_known {
+                        mind.provoke(Who::Player(player), amount);
+                    }
+                }
+                Command::Taunt { player, ticks } => mind.suffer_taunt(Who::Player(player), ticks)?,
+                Command::Control(control) => {
+                    mind.check_vulnerable()?;
+                    mind.archetype.immunities.against(control).map(Refusal::Immune).map_or(Ok(()), Err)?;
+                    mind.suffer_control(control);
+                }
+                Command::Order { instruction, timeout_ticks } => {
+                    mind.take_order(order, instruction, timeout_ticks)?
+                }
+            }
+            mind.wake_by(now);
+            Ok(())
+        })
+    }
+
     /// Writes all of `facts` to an NPC's variables or none, once however often it is given.
     pub fn write_facts(
         &mut self,
@@ -103,15 +166,18 @@ impl Simulation {
             let mut saved = mind.npc().memory.as_ref().map(|memory| memory.save(old)).unwrap_or_default();
             saved.layers.iter_mut().for_each(|layer| layer.running.clear());
             mind.interrupt();
-            mind.recounted(|npc| {
-                let [state, previous] =
-                    [npc.state, npc.previous_state].map(|state| &old.machine.state(state).name);
-                npc.archetype = index;
-                npc.rescale_health(old.health, new.health);
-                npc.restore_brain(new, state, previous, &saved);
-                npc.outdate();
-            });
-            mind.sim.changed.push(mind.slot as Slot);
+            mind.cancel_cast(crate::Cancellation::Interrupted);
+            let owner = mind.npc().owner(mind.rules);
+            let npc = mind.npc_mut();
+            let [state, previous] =
+                [npc.state, npc.previous_state].map(|state| &old.machine.state(state).name);
+            npc.archetype = index;
+            npc.rescale_health(old.health, new.health);
+            npc.restore_brain(new, state, previous, &saved);
+            npc.outdate();
+            mind.archetype = new;
+            mind.set_owner(owner);
+            mind.show();
             mind.sim.population.wake(mind.slot, now);
             Ok(())
         })
@@ -131,7 +197,7 @@ impl Simulation {
             Admission::NotTaken => HitOutcome::NotTaken,
             Admission::New if !is_current => HitOutcome::StaleLife,
             Admission::New => {
-                effect(&mut Mind::new(self, &rules, slot as usize, now))?;
+                self.with_mind(&rules, slot as usize, now, effect)?;
                 self.population.entry_mut(key).group.receipts.push(order.receipt);
                 HitOutcome::Applied(key)
             }
@@ -223,6 +289,42 @@ impl Rules {
 }
 
 impl Mind<'_> {
+    fn suffer_taunt(&mut self, who: Who, ticks: u32) -> Result<(), Refusal> {
+        self.check_vulnerable()?;
+        self.archetype.immunities.against_taunts().map(Refusal::Immune).map_or(Ok(()), Err)?;
+        self.provoke(who, 0.0);
+        let (now, top) = (self.now, self.npc().threats().first().map_or(0.0, |&(_, amount)| amount));
+        let fight = self.fight_mut();
+        if let Some(threat) = fight.threats.iter_mut().find(|threat| threat.who == who) {
+            (threat.amount, threat.provoked_until) = (top, threat.provoked_until.max(now.after(ticks)));
+            (fight.target, fight.taunted_until) = (Some(who), now.after(ticks));
+            self.rouse_group(who);
+        }
+        Ok(())
+    }
+
+    fn take_order(
+        &mut self,
+        order: Order,
+        instruction: Option<Instruction>,
+        timeout_ticks: Option<u32>,
+    ) -> Result<(), Refusal> {
+        if self.archetype.projectile.is_some() {
+            return self.check_vulnerable();
+        }
+        self.end_errand(Ending::Replaced);
+        let (command, fail_at) = (order.receipt.command, timeout_ticks.map(|ticks| self.now.after(ticks)));
+        let Some(instruction) = instruction else {
+            self.tell(News::OrderEnded(command, Ending::Done));
+            return Ok(());
+        };
+        self.npc_mut().fight.iter_mut().for_each(|fight| fight.evading = None);
+        self.npc_mut().duty.get_or_insert_default().errand =
+            Some(Errand { command, instruction, fail_at, unheard: None });
+        self.show();
+        Ok(())
+    }
+
     /// However many ask in one tick, it plans once, at its think.
     fn replan(&mut self) {
         self.edit_memory(|memory| memory.layers.iter_mut().for_each(Layer::request_replan));

@@ -1,0 +1,29 @@
+/// A set of slots that is quick to walk in order, however few are in it.
+#[derive(Default)]
+pub struct Roll {
+    words: Vec<u64>,
+    count: usize,
+}
+
+impl Roll {
+    #[inline]
+    pub fn set(&mut self, slot: usize, is_in: bool) {
+        let (word, bit) = (slot / 64, 1 << (slot % 64));
+        if self.words.get(word).is_some_and(|word| word & bit != 0) != is_in {
+            self.words.resize(self.words.len().max(word + 1), 0);
+            self.words[word] ^= bit;
+            self.count = if is_in { self.count + 1 } else { self.count - 1 };
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.count == 0
+    }
+
+    pub fn slots(&self) -> impl Iterator<Item = usize> {
+        let words = self.words.iter().enumerate();
+        let all =
+            words.flat_map(|(index, &word)| crate::Facts(word).indexes().map(move |bit| 64 * index + bit));
+        all.take(self.count)
+    }
+}
