@@ -4,6 +4,7 @@
 
 #![cfg(unix)]
 
+mod arcade;
 mod audit;
 mod dev;
 mod failover;

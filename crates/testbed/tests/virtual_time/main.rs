@@ -17,6 +17,7 @@ mod orders;
 mod overload;
 mod packets;
 mod pushing;
+mod refereed;
 mod replication;
 mod resting;
 mod scaling;
