@@ -52,7 +52,7 @@ class Ground:
         self.width: int = chart.width
         self.height: int = chart.height
         self.blocked = b"".join(bytes([run & 1]) * (run // 4) for run in chart.runs)
-        self.open_doors: set[str] = {door.name for door in chart.doors if door.open}
+        self.starts_open: dict[str, bool] = {door.name: door.open for door in chart.doors}
         self.doors: dict[Cell, str] = {
             (door.x + x, door.y + y): door.name
             for door in chart.doors
@@ -61,10 +61,6 @@ class Ground:
 
     def cell(self, at: Point) -> Cell:
         return int(at[0] / self.cell_m), int(at[1] / self.cell_m)
-
-    def shut_door(self, at: Point) -> str | None:
-        door = self.doors.get(self.cell(at))
-        return None if door in self.open_doors else door
 
     def way(self, start: Point, goal: Point) -> list[Point]:
         """The centres of the cells to walk through, last first. It ends as near the goal as it can."""
@@ -102,7 +98,9 @@ class Game:
         # Habit 1: on a new stream, repeat unanswered commands unchanged. Each still takes effect once.
         for unanswered in self.unanswered.values():
             request.MergeFrom(unanswered)
+        # The new stream starts by telling these afresh.
         self.boss: Any = None
+        self.moved_doors: dict[str, bool] = {}
         return request
 
     def begin(self, tick: int, welcome: Any, ground: Ground) -> None:
@@ -124,9 +122,7 @@ class Game:
         for error in response.errors:
             self.unanswered.pop(error.command, None)
             say(f"refused: {error.message}")
-        for door in response.doors:
-            if door.space == 0:
-                (self.ground.open_doors.add if door.open else self.ground.open_doors.discard)(door.name)
+        self.moved_doors.update((door.name, door.open) for door in response.doors if door.space == 0)
         for nearby in response.nearby:
             if self.boss and self.boss.id in nearby.left:
                 self.boss = None
@@ -174,15 +170,14 @@ class Game:
 
     def walk(self, here: Point, distance_m: float, request: Any) -> Point:
         while self.way and distance_m > 0:
-            if door := self.ground.shut_door(self.way[-1]):
+            door = self.ground.doors.get(self.ground.cell(self.way[-1]))
+            if door and not self.moved_doors.get(door, self.ground.starts_open[door]):
                 if not self.unanswered:
                     self.send(request, api.Command(door=api.DoorState(name=door, open=True)))
                     say(f"opening {door}")
                 break
-            here, distance_m = (
-                towards(here, self.way[-1], distance_m),
-                distance_m - math.dist(here, self.way[-1]),
-            )
+            leg_m = math.dist(here, self.way[-1])
+            here, distance_m = towards(here, self.way[-1], distance_m), distance_m - leg_m
             if here == self.way[-1]:
                 self.way.pop()
         return here
