@@ -59,6 +59,32 @@ fn death_waits_for_the_game_server_of_its_killer_whoever_else_acknowledges_it() 
 }
 
 #[test]
+fn death_waits_for_a_contributors_game_server_too_and_is_released_once_both_have_acknowledged() {
+    for gateways in [1, 2] {
+        let mut studio = wolves(gateways);
+        let (east, wolf) = (studio.game, studio.ids()[0]);
+        studio.report(player(8, 210.0, 200.0));
+        let west = studio.open(gateways - 1, "west");
+        studio.report(player(7, 190.0, 200.0));
+        studio.seconds(1);
+        studio.hit(7, wolf, 1, 10.0);
+        studio.tick();
+        studio.cut(west);
+        studio.game = east;
+        studio.hit(8, wolf, 1, 1000.0);
+        studio.seconds(1);
+        assert_eq!(acknowledge_all(&mut studio)[0].killer, 8);
+        studio.seconds(60);
+
+        studio.open(gateways - 1, "west");
+        studio.seconds(2);
+        let shares = acknowledge_all(&mut studio).remove(0).shares;
+        assert_eq!(shares.iter().map(|share| share.damage).collect::<Vec<_>>(), [90.0, 10.0]);
+        assert!(!any_is_held(&mut studio));
+    }
+}
+
+#[test]
 fn death_waits_no_more_than_an_hour_for_a_game_server_that_never_returns() {
     let mut studio = wolves(1);
     let (east, wolf) = (studio.game, studio.ids()[0]);

@@ -138,6 +138,26 @@ fn relay_and_a_direct_client_agree_on_what_walls_hide() {
 }
 
 #[test]
+fn walls_hide_an_npc_from_a_relayed_view_until_the_door_opens_but_never_from_nearby() {
+    let mut studio = Studio::new(
+        "size: 60m\nvisibility: sight\nwalls: [{ from: [30, 0], to: [31, 60] }]
+doors: { gate: { from: [30, 28], to: [31, 32] } }
+archetypes: { hen: { sight: 0m, wander: 0m } }\nspawners: [{ archetype: hen, area: [34, 30], spread: 1m }]",
+    );
+    let mut mirror = Mirror::default();
+    studio.report(Player { relay: true, ..player(1, 26.0, 30.0) });
+    studio.seconds(3);
+    assert_eq!(studio.heard(|response| &response.nearby)[0].npcs.len(), 1);
+    assert!(studio.heard(|response| &response.views).iter().all(|view| view.npcs.is_empty()));
+    let seen = [true, false].map(|open| {
+        studio.apply(None, Kind::Door(game::DoorState { space: 0, name: "gate".into(), open }));
+        (0..50).for_each(|_| step(&mut studio, &mut mirror));
+        mirror.npcs.len()
+    });
+    assert_eq!(seen, [1, 0]);
+}
+
+#[test]
 #[should_panic(expected = "at Tick")]
 fn comparison_fails_if_the_client_misses_packets() {
     let (mut studio, client, mut mirror) = begin(FRONTIER);
