@@ -17,6 +17,14 @@ export function easing(elapsedMs, overMs) {
   return 1 - Math.exp(-elapsedMs / overMs);
 }
 
+/**
+ * @param {Spot} a
+ * @param {Spot} b
+ */
+export function distance(a, b) {
+  return Math.hypot(a.x - b.x, a.y - b.y);
+}
+
 /** Turns metres into CSS pixels. `y` runs down the screen, as a map's rows do. */
 export class Camera {
   /** @type {Spot} */

@@ -1,12 +1,11 @@
 // The entities in one client's view, with what drawing them takes: facing, fades, and the moments of hits and deaths.
 
-import { easing } from "./camera.js";
-import { distance } from "./controls.js";
+import { Actor } from "./actor.js";
+import { distance, easing } from "./camera.js";
 import { Referee } from "./referee.js";
 
 /** @import { Client, Entity } from "../../sdk/js/throng.js" */
 /** @import { Spot } from "./camera.js" */
-/** @import { Ability, Kind } from "./gateway.js" */
 /** @import { Atlas } from "./land.js" */
 
 const [FADE_MS, TURN_MS, OWN_EASE_MS] = [180, 70, 60];
@@ -14,18 +13,8 @@ const MAX_HAPPENINGS = 200;
 export const HAPPENING_MS = 900;
 /** One that stands and fights is taken to face the nearest opponent within this. The protocol has no facing. */
 const FACES_WITHIN_M = 24;
-
-/** @typedef {"calm" | "hostile" | "striking" | "rallying" | "fleeing" | "stunned" | "returning"} Mood */
-
-/** @type {[RegExp, Mood][]} Worlds name their own actions, so these go by the usual words. */
-const MOODS = [
-  [/stun/i, "stunned"],
-  [/flee|bolt|keep_away/i, "fleeing"],
-  [/rally|howl/i, "rallying"],
-  [/return|home|evad/i, "returning"],
-  [/attack|strike|bite/i, "striking"],
-  [/chase|retaliat|charg|hunt/i, "hostile"],
-];
+/** Opponents are looked for among no more, so that a battle does not cost the square of its size. */
+const MAX_FIGHTERS = 128;
 
 /**
  * @typedef {object} Happening
@@ -35,36 +24,6 @@ const MOODS = [
  * @property {number} atMs
  * @property {number} lost The share of its health.
  */
-
-export class Actor {
-  /** @type {Spot} */
-  at = { x: 0, y: 0 };
-  /** In radians, clockwise from east. */
-  facing = 0;
-  opacity = 0;
-  isMoving = false;
-  hitAtMs = -Infinity;
-  /** @type {Kind | undefined} */
-  kind;
-  /** @type {Mood} */
-  mood = "calm";
-  /** @type {string | undefined} */
-  action;
-  /** @type {Ability | undefined} What it is winding up. */
-  ability;
-  /** @type {Spot | undefined} Where the player whom it is taken to be fighting is. */
-  victimAt;
-  /** @type {number | null} The world time at which it left the view. */
-  leftAt = null;
-
-  /** @param {Entity} entity */
-  constructor(entity) {
-    this.entity = entity;
-    this.health = entity.health;
-    this.life = entity.life;
-    this.heading = this.facing = entity.isPlayer ? 0 : Number(entity.id % 628n) * 2.4;
-  }
-}
 
 export class Cast {
   /** @type {Map<Entity, Actor>} */
@@ -93,6 +52,7 @@ export class Cast {
         this.news.set(actor, { what, atMs: performance.now() });
       });
     }
+    client.on("welcome", () => this.referee = new Referee());
     client.on(
       "message",
       (payload) => this.referee.handleMessage(payload, follows ?? client.welcome?.player ?? 0n),
@@ -121,15 +81,15 @@ export class Cast {
   }
 
   /**
-   * The NPC nearest to `spot`, the living before the dead.
+   * The NPC nearest to `spot`, and one that can be attacked before any other.
    * @param {Spot} spot
    * @param {number} withinM
    */
   npcNear(spot, withinM) {
-    /** @param {Actor} actor */
-    const isNpc = ({ entity, kind, leftAt }) => !entity.isPlayer && !kind?.projectile && leftAt === null;
-    return this.#nearest(spot, withinM, (it) => isNpc(it) && it.health > 0) ??
-      this.#nearest(spot, withinM, isNpc);
+    const npcs = [...this.actors.values()].filter(({ entity, kind, leftAt }) =>
+      !entity.isPlayer && !kind?.projectile && leftAt === null
+    );
+    return nearest(npcs.filter((it) => it.isFoe), spot, withinM) ?? nearest(npcs, spot, withinM);
   }
 
   /**
@@ -138,15 +98,20 @@ export class Cast {
    */
   update(nowMs, elapsedMs) {
     const [time, hero] = [this.client.renderTime(nowMs), this.hero];
+    const fighters = [...this.actors.values()].filter((it) =>
+      it.health > 0 && (it.entity.isPlayer || it.mood !== "calm")
+    )
+      .sort((a, b) => Number(b.entity.isPlayer) - Number(a.entity.isPlayer)).slice(0, MAX_FIGHTERS);
     for (const actor of this.actors.values()) {
       const { entity } = actor;
-      actor.kind = this.#atlas.kinds.get(entity.archetype);
-      if (actor.action !== entity.action) {
-        actor.action = entity.action;
-        actor.mood = MOODS.find(([words]) => words.test(entity.action ?? ""))?.[1] ?? "calm";
-        actor.ability = actor.kind?.abilities?.find(({ action }) => action === entity.action);
-        if (actor.ability) actor.mood = "striking";
-      }
+      actor.learn(
+        this.#atlas.kinds.get(entity.archetype),
+        entity.isPlayer || entity.archetype === this.referee.pet,
+      );
+      const isStriking = actor.mood === "striking" && actor.health > 0;
+      actor.victimAt = isStriking
+        ? nearest(fighters.filter((it) => it.side !== actor.side), actor.at, FACES_WITHIN_M)?.at
+        : undefined;
       this.#move(
         actor,
         time,
@@ -177,9 +142,6 @@ export class Cast {
     actor.at = { x: actor.at.x + (at.x - actor.at.x) * share, y: actor.at.y + (at.y - actor.at.y) * share };
     const { from, to } = entity.segment;
     actor.isMoving = distance(at, ahead) > 0.002 && distance(from, to) > 0;
-    actor.victimAt = actor.mood === "striking" && entity.health > 0
-      ? this.#nearestPlayer(at, time)
-      : undefined;
     if (actor.isMoving) actor.heading = bearing(from, to);
     else if (actor.victimAt) actor.heading = bearing(at, actor.victimAt);
     const turn = Math.atan2(Math.sin(actor.heading - actor.facing), Math.cos(actor.heading - actor.facing));
@@ -202,16 +164,6 @@ export class Cast {
     this.#remove(actor);
   }
 
-  /**
-   * @param {Spot} spot
-   * @param {number} time
-   */
-  #nearestPlayer(spot, time) {
-    const living = [...this.client.view.players.values()].filter(({ health }) => health > 0);
-    return living.map((player) => player.positionAt(time)).filter((it) => distance(it, spot) < FACES_WITHIN_M)
-      .sort((a, b) => distance(a, spot) - distance(b, spot))[0];
-  }
-
   /** @param {Actor} actor */
   #remove(actor) {
     this.actors.delete(actor.entity);
@@ -229,26 +181,26 @@ export class Cast {
       this.happenings.push({ what, actor, at: actor.at, atMs, lost });
     }
   }
+}
 
-  /**
-   * @param {Spot} spot
-   * @param {number} withinM
-   * @param {(actor: Actor) => boolean} isWanted
-   */
-  #nearest(spot, withinM, isWanted) {
-    let nearest;
-    for (const actor of this.actors.values()) {
-      const awayM = distance(actor.at, spot);
-      if (awayM <= withinM && isWanted(actor)) [nearest, withinM] = [actor, awayM];
-    }
-    return nearest;
+/**
+ * @param {Actor[]} actors
+ * @param {Spot} spot
+ * @param {number} withinM
+ */
+function nearest(actors, spot, withinM) {
+  let found;
+  for (const actor of actors) {
+    const awayM = distance(actor.at, spot);
+    if (awayM <= withinM) [found, withinM] = [actor, awayM];
   }
+  return found;
 }
 
 /**
  * @param {Spot} from
  * @param {Spot} to
  */
-export function bearing(from, to) {
+function bearing(from, to) {
   return Math.atan2(to.y - from.y, to.x - from.x);
 }

@@ -1,5 +1,6 @@
 // Keyboard, mouse and touch, as what the player wants to do.
 
+import { distance } from "./camera.js";
 import { byId } from "./dom.js";
 import { TRIGGERS } from "./referee.js";
 
@@ -176,12 +177,4 @@ export class Controls {
     /** @type {HTMLElement} */ (stick.firstElementChild).style.translate = `${x * 30}px ${y * 30}px`;
     this.#listeners.change();
   }
-}
-
-/**
- * @param {Spot} a
- * @param {Spot} b
- */
-export function distance(a, b) {
-  return Math.hypot(a.x - b.x, a.y - b.y);
 }

@@ -32,6 +32,8 @@ export const TRIGGERS = /** @type {Trigger[]} */ (Object.keys(BUTTONS));
 export class Referee {
   score = 0;
   canShoot = false;
+  /** @type {string | null} The archetype of players' pets. */
+  pet = null;
   /** @type {[number, number]} A player's size in the arcade. */
   box = [32, 16];
   /** @type {Map<string, string>} By player id. */
@@ -52,7 +54,7 @@ export class Referee {
     if (message.type === "score") {
       this.score = Number(message.score);
     } else if (message.type === "rules" && Array.isArray(message.box)) {
-      [this.canShoot, this.box] = [Boolean(message.shot), message.box];
+      [this.canShoot, this.pet, this.box] = [Boolean(message.shot), message.pet, message.box];
     } else if (message.type === "names") {
       for (const [id, name] of Object.entries(message.names ?? {})) {
         if (name === null) this.names.delete(id);
@@ -72,7 +74,8 @@ export class Referee {
    * @returns {Input}
    */
   input({ direction, pressed, target, aim }) {
-    const isAiming = pressed.includes("shoot") && target === 0n;
+    // Even with a target, since the referee knows only of those close by.
+    const isAiming = pressed.includes("shoot");
     return {
       ...direction,
       buttons: pressed.reduce(

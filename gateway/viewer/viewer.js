@@ -33,6 +33,8 @@ const ROOMY_PX = 1000;
 export class Viewer {
   stage = new Stage();
   #hud = new Hud();
+  /** Why the client that is shown is not connected. */
+  #trouble = "Connecting";
   #gateway;
   #name;
   #controls;
@@ -57,7 +59,7 @@ export class Viewer {
       nameOf: ({ id, is_player }) =>
         is_player
           ? this.nameOf(BigInt(id)) || `player ${id}`
-          : `${this.cast.find(BigInt(id))?.entity.archetype ?? "NPC"} ${id}`,
+          : this.cast.find(BigInt(id))?.entity.archetype ?? `NPC ${id}`,
       secondsSince: (tick) =>
         Math.max(0, this.client.worldTime() - tick) / (this.client.welcome?.tickRate ?? 1),
     });
@@ -153,7 +155,7 @@ export class Viewer {
    */
   #castOf(client, follows) {
     client.on("space", () => this.#fetchLand());
-    client.on("closed", (closed) => this.#hud.trouble = describe(closed));
+    client.on("closed", (closed) => this.#trouble = describe(closed));
     return new Cast(client, this.atlas, follows);
   }
 
@@ -164,7 +166,7 @@ export class Viewer {
       new Client({ gateway: this.#gateway.url, ticket: this.#gateway.followerTickets(player) }),
       player,
     );
-    this.#hud.trouble = "Connecting";
+    this.#trouble = "Connecting";
     this.mind.close();
     this.#fetchLand();
   }
@@ -200,11 +202,11 @@ export class Viewer {
     const [attacks, shoots] = [pressed.includes("attack"), pressed.includes("shoot")];
     const at = hero?.at ?? { x: 0, y: 0 };
     const victim = pointer ? this.hovered : shoots ? this.cast.npcNear(at, AUTO_AIM_M) : undefined;
-    const aimedAt = victim?.at ?? (pointer && this.stage.camera.toWorld(pointer));
+    const aimedAt = (victim?.isFoe ? victim.at : null) ?? (pointer && this.stage.camera.toWorld(pointer));
     const heading = aimedAt ? Math.atan2(aimedAt.y - at.y, aimedAt.x - at.x) : hero?.heading ?? 0;
     if (hero && (attacks || shoots)) hero.heading = heading;
     if (direction.x || direction.y) this.#hints.done("move");
-    const [target, aim] = [victim?.health ? victim.entity.id : 0n, {
+    const [target, aim] = [victim?.isFoe ? victim.entity.id : 0n, {
       x: Math.cos(heading),
       y: Math.sin(heading),
     }];
@@ -234,9 +236,9 @@ export class Viewer {
   /** What matters more than a hint, if anything does. */
   #situation() {
     const { client, follows, hero } = this.cast;
-    if (!client.isConnected) return "";
+    if (!client.isConnected) return this.#trouble;
     if (follows) return `Seeing as ${this.nameOf(follows) || `player ${follows}`}`;
-    if (this.isArcade) return "";
+    if (this.isArcade) return innerHeight > innerWidth ? "Turn the screen sideways for a larger view" : "";
     if (!hero) return "Waiting for the game server to place you";
     if (hero.health === 0) return "You have fallen, and will be back in a moment";
     return this.#isAtDoor && !matchMedia("(pointer: coarse)").matches ? "E opens or shuts the door" : null;

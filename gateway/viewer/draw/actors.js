@@ -4,7 +4,7 @@ import { PlayerAction } from "../referee.js";
 import { HERO, lookOf, OTHER_PLAYER, REACH, spriteOf } from "./figures.js";
 import { BAD, disc, GOLD, GOOD, INK, label, line, OUTLINE, ring, TURN } from "./pen.js";
 
-/** @import { Actor, Mood } from "../cast.js" */
+/** @import { Actor, Mood } from "../actor.js" */
 /** @import { Look } from "./figures.js" */
 /** @import { Frame } from "./pen.js" */
 
@@ -28,6 +28,12 @@ const MOOD_COLOURS = {
   stunned: "#e3b8ff",
   returning: "#b4c2c4",
 };
+
+/** @type {[RegExp, string][]} A projectile with none of these words in its name is an arrow. */
+const GLOWS = [[/fire|flame|ball/i, "#ff9a3c"], [/bile|spit|poison|acid/i, "#a6e84f"], [
+  /bolt|magic|spell/i,
+  GOLD,
+]];
 
 /** @typedef {{ actor: Actor, look: Look, x: number, y: number, radius: number, actingS: number }} Figure */
 
@@ -119,12 +125,12 @@ function rank(actor, hovered, chosen) {
     ? 3
     : actor === chosen
     ? 2
-    : Number(actor.mood !== "calm");
+    : Number(actor.mood !== "calm" && !actor.isWithPlayers);
 }
 
 /**
  * A circle that fills as the blow comes. Clients are not told its target, so one that is aimed is shown on the
- * nearest player.
+ * nearest opponent.
  * @type {(frame: Frame, figure: Figure) => void}
  */
 function drawWindUp({ pen, camera }, { actor: { ability, victimAt }, x, y, radius, actingS }) {
@@ -143,9 +149,9 @@ function drawWindUp({ pen, camera }, { actor: { ability, victimAt }, x, y, radiu
 
 /** @type {(frame: Frame, figure: Figure) => void} */
 function drawUnderfoot({ pen, nowMs }, { actor, look, x, y, radius }) {
-  const colour = actor.entity.isPlayer ? look.colour : MOOD_COLOURS[actor.mood];
+  const colour = actor.entity.isPlayer ? look.colour : actor.isWithPlayers ? GOOD : MOOD_COLOURS[actor.mood];
   disc(pen, "#04100e40", x + radius * 0.18, y + radius * 0.28, radius * 0.92);
-  if (actor.mood === "calm" && !actor.entity.isPlayer) return;
+  if (actor.mood === "calm" && !actor.isWithPlayers) return;
   disc(pen, `${colour}22`, x, y, radius * 1.3);
   ring(pen, `${colour}b0`, 1.5, x, y, radius * 1.3);
   if (actor.mood === "rallying") {
@@ -243,15 +249,15 @@ function drawProjectile({ pen, camera }, { actor, x, y }) {
   if (actor.health === 0) return;
   const unit = Math.max(4, camera.pixelsPerM);
   const [ahead, aside] = [Math.cos(actor.facing) * unit, Math.sin(actor.facing) * unit];
-  const isFiery = /fire|flame|ball|magic|spell/i.test(actor.entity.archetype ?? "");
-  line(pen, isFiery ? "#ff7a3c55" : "#ffffff30", unit * (isFiery ? 0.6 : 0.28), [
+  const glow = GLOWS.find(([words]) => words.test(actor.entity.archetype ?? ""))?.[1];
+  line(pen, glow ? `${glow}55` : "#ffffff30", unit * (glow ? 0.6 : 0.28), [
     x - ahead * 2.4,
     y - aside * 2.4,
     x,
     y,
   ]);
-  line(pen, isFiery ? "#ffb347" : "#fff1c9", unit * (isFiery ? 0.35 : 0.12), [x - ahead, y - aside, x, y]);
-  disc(pen, "#fffbe8", x, y, unit * (isFiery ? 0.32 : 0.15));
+  line(pen, glow ?? "#fff1c9", unit * (glow ? 0.35 : 0.12), [x - ahead, y - aside, x, y]);
+  disc(pen, "#fffbe8", x, y, unit * (glow ? 0.26 : 0.15));
 }
 
 /** @type {(frame: Frame, figure: Figure) => void} */

@@ -4,7 +4,7 @@ import { drawEffects } from "./effects.js";
 import { disc, hash, hashText, label, line, trace, TURN } from "./pen.js";
 
 /** @import { Spot } from "../camera.js" */
-/** @import { Actor } from "../cast.js" */
+/** @import { Actor } from "../actor.js" */
 /** @import { Frame, Pen } from "./pen.js" */
 
 export const PILOT_COLOURS = ["#4de3ff", "#8dff6b", "#ffe14d", "#c79bff"];
@@ -14,7 +14,7 @@ const FLASH_MS = 90;
 /** Half of each outline, nose first, in a box from -1 to 1. */
 const HULLS = {
   pilot: [1, 0, 0.25, 0.28, -0.25, 0.4, -0.7, 1, -1, 1, -0.7, 0.32, -0.85, 0],
-  basic: [1, 0.25, 0.9, 0.8, 0.1, 1, -0.7, 0.6, -0.45, 0.25, -1, 0],
+  basic: [0.55, 0, 0.35, 0.35, 1, 0.6, 0.2, 1, -0.55, 0.85, -1, 0.35, -0.75, 0],
   dart: [1, 0, -0.3, 0.45, -1, 1, -0.55, 0],
   tank: [1, 0.14, 0.55, 0.14, 0.55, 0.5, 0.85, 0.7, 0.6, 1, -0.75, 1, -1, 0.55, -1, 0],
 };
@@ -36,11 +36,15 @@ export function drawArcade(frame, size, pilotBox, nameOf) {
       : enemyOf(entity.archetype ?? "");
     return { colour, hull, length, breadth, radius: Math.max(length, breadth) };
   };
-  drawSky(frame);
+  pen.fillStyle = "#05030f";
+  pen.fillRect(0, 0, camera.width, camera.height);
   pen.save();
   pen.beginPath();
   pen.rect(x, y, width, height);
   pen.clip();
+  pen.translate(x, y);
+  drawSky(frame, width, height);
+  pen.translate(-x, -y);
   for (const actor of cast.actors.values()) {
     if (actor.health === 0) continue;
     const [at, look] = [camera.toScreen(actor.at), lookOf(actor)];
@@ -59,11 +63,6 @@ export function drawArcade(frame, size, pilotBox, nameOf) {
     pen.restore();
   }
   pen.restore();
-  pen.beginPath();
-  pen.rect(0, 0, camera.width, camera.height);
-  pen.rect(x, y, width, height);
-  pen.fillStyle = "#030209b8";
-  pen.fill("evenodd");
   [pen.strokeStyle, pen.lineWidth] = ["#ff4fa366", 1.5];
   pen.strokeRect(x - 1, y - 1, width + 2, height + 2);
   drawEffects(frame, lookOf);
@@ -77,8 +76,8 @@ function enemyOf(archetype) {
   return { colour: `hsl(${hue} 100% 65%)`, hull: HULLS.basic };
 }
 
-/** @param {Frame} frame */
-function drawSky({ pen, camera: { width, height }, nowMs }) {
+/** @type {(frame: Frame, width: number, height: number) => void} */
+function drawSky({ pen, nowMs }, width, height) {
   const sky = pen.createLinearGradient(0, 0, 0, height);
   ["#07051c", "#140b38", "#35104f"].forEach((colour, n) => sky.addColorStop(n / 2, colour));
   pen.fillStyle = sky;
@@ -86,10 +85,10 @@ function drawSky({ pen, camera: { width, height }, nowMs }) {
   for (let n = 0; n < STARS; n++) {
     const near = hash(n, 0) ** 3;
     const x = (1 - (hash(n, 1) + nowMs * (0.00001 + 0.00016 * near)) % 1) * (width + 40) - 20;
-    line(pen, `rgb(215 225 255 / ${0.3 + 0.45 * near})`, 1 + near, [
+    line(pen, `rgb(215 225 255 / ${0.3 + 0.2 * near})`, 1 + near, [
       x,
       hash(n, 2) * height,
-      x + 0.2 + 14 * near,
+      x + 0.2 + width * 0.004 * near,
       hash(n, 2) * height,
     ]);
   }
@@ -110,7 +109,7 @@ function drawSky({ pen, camera: { width, height }, nowMs }) {
   pen.ellipse(planetX, planetY, radius * 1.7, radius * 0.36, -0.3, -0.96, Math.PI + 0.96);
   pen.stroke();
   for (const [layer, colour] of ["#1d0c3c", "#0d0624"].entries()) {
-    const [step, shift] = [70 + 40 * layer, nowMs * (0.02 + 0.04 * layer)];
+    const [step, shift] = [width * (0.05 + 0.03 * layer), nowMs * width * (1 + 2 * layer) / 60_000];
     const peaks = Array.from({ length: Math.ceil(width / step) + 2 }, (_, n) => [
       n * step - shift % step,
       height * (0.86 + 0.06 * layer + 0.07 * hash(Math.floor(shift / step) + n, layer, 3)),
@@ -154,6 +153,7 @@ function drawShip({ pen, nowMs }, actor, { colour, hull, length, breadth }) {
 /** @type {(pen: Pen, length: number, breadth: number) => void} */
 function drawBolt(pen, length, breadth) {
   const width = Math.max(2, breadth * 1.4);
-  line(pen, "#4de3ff38", width * 2.6, [-length * 3.5, 0, length, 0]);
-  line(pen, "#e9fdff", width, [-length, 0, length, 0]);
+  line(pen, "#ffe14d28", width * 0.8, [-length * 5, 0, 0, 0]);
+  line(pen, "#ffe14d50", width * 2.2, [-length, 0, length, 0]);
+  line(pen, "#fffbe0", width, [-length, 0, length, 0]);
 }

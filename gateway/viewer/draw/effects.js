@@ -1,9 +1,9 @@
 // Sparks, bursts and numbers where something has just been hit or has died.
 
 import { HAPPENING_MS } from "../cast.js";
-import { BAD, hash, label, line, ring, TURN } from "./pen.js";
+import { BAD, disc, hash, label, line, ring, TURN } from "./pen.js";
 
-/** @import { Actor } from "../cast.js" */
+/** @import { Actor } from "../actor.js" */
 /** @import { Frame } from "./pen.js" */
 
 const SPARKS = { spark: 4, hit: 7, death: 16 };
@@ -20,7 +20,10 @@ export function drawEffects({ pen, camera, cast, nowMs }, lookOf) {
     const burst = Math.min(1, age * (what === "death" ? 1.3 : 2.6));
     const reach = (1 - (1 - burst) ** 3) * radius * { spark: 1, hit: 2, death: 3.4 }[what];
     pen.globalAlpha = 1 - burst;
-    if (what === "death") ring(pen, "#ffffff", 1 + 4 * (1 - burst), x, y, reach * 0.8);
+    if (what === "death") {
+      disc(pen, "#fff3d0", x, y, radius * 1.4 * (1 - burst) ** 2);
+      ring(pen, colour, 1 + 3 * (1 - burst), x, y, reach * 0.55);
+    }
     for (let n = 0; n < SPARKS[what]; n++) {
       const [angle, far] = [TURN * hash(atMs, n), reach * (0.55 + 0.6 * hash(atMs, n, 1))];
       const [outX, outY, tail] = [Math.cos(angle) * far, Math.sin(angle) * far, 0.6 + 0.4 * burst];

@@ -144,6 +144,22 @@ function rabbit(pen, colour) {
   mirrored((side) => stick(pen, "#f3bfc4", 0.2, [0.55, side * 0.22, 0.1, side * 0.85]));
 }
 
+/** @type {Look["paint"]} */
+function toad(pen, colour) {
+  mirrored((side) => {
+    stick(pen, colour, 0.22, [0.3, side * 0.6, 0.55, side * 0.98, 0.92, side * 0.95]);
+    stick(pen, colour, 0.3, [-0.5, side * 0.5, -0.25, side * 1.05, -1, side * 0.92]);
+  });
+  oval(pen, colour, 0, 0, 0.98, 0.78);
+  [[-0.5, 0.15], [-0.15, -0.32], [-0.1, 0.36], [-0.55, -0.28], [0.12, 0]].forEach(([x, y]) =>
+    disc(pen, "#5b2f7a90", x, y, 0.12)
+  );
+  mirrored((side) => {
+    oval(pen, GOLD, 0.62, side * 0.38, 0.19, 0.19);
+    disc(pen, OUTLINE, 0.68, side * 0.38, 0.09);
+  });
+}
+
 /** @type {Record<string, (pen: Pen) => void>} */
 const GEAR = {
   none: () => {},
@@ -199,7 +215,9 @@ const token = (sides) => (pen, colour) => {
 
 /** @type {[RegExp, string, number, Look["paint"]][]} By the words in an archetype's name. The first match counts. */
 const LOOKS = [
-  [/chief|boss|lord|king|queen|matron|warden|giant|ogre/i, "#c23d6b", 1.5, person("axe", GOLD, "#5b1f45")],
+  [/matron/i, "#86b545", 2.3, toad],
+  [/bog|toad|frog|slime/i, "#b3d957", 0.55, toad],
+  [/chief|boss|lord|king|queen|warden|giant|ogre/i, "#c23d6b", 1.5, person("axe", GOLD, "#5b1f45")],
   [/wolf|wolves/i, "#b9c4d2", 0.85, hound],
   [/hound|dog|fox|pet/i, "#e08c4a", 0.7, hound],
   [/boar|pig|bear/i, "#a87c62", 0.85, boar],

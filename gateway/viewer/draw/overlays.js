@@ -4,7 +4,7 @@ import { CROSSING_MS } from "../cluster.js";
 import { counted } from "../dom.js";
 import { BAD, disc, GOOD, INK, label, line, ring, trace } from "./pen.js";
 
-/** @import { Actor } from "../cast.js" */
+/** @import { Actor } from "../actor.js" */
 /** @import { Cluster, Region } from "../cluster.js" */
 /** @import { Overlay } from "../panels/cluster.js" */
 /** @import { Explanation } from "../panels/explanation.js" */

@@ -107,13 +107,14 @@ export class ExplanationPanel {
     const threatLines = threats.map((it) =>
       make("li.threat", pair("div", nameOf(it), it.amount.toFixed(0)), bar(it.amount / highest))
     );
-    const decisionLines = decisions.toReversed().map(({ tick, what }) =>
-      pair(
+    const decisionLines = decisions.slice(-3).toReversed().map(({ tick, what }) => {
+      const [deed, reason = ""] = what.replace(/^main: /, "").split(/ (?=because )/);
+      return pair(
         "li",
-        layers.length > 1 ? what : what.replace(/^main: /, ""),
+        make("span", deed, " ", make("small", reason)),
         `${secondsSince(tick).toFixed(0)} s ago`,
-      )
-    );
+      );
+    });
     this.#body.replaceChildren(
       make(
         "section",
@@ -160,7 +161,7 @@ function listed(title, lines) {
 
 /**
  * @param {string} tag
- * @param {string} left
+ * @param {Node | string} left
  * @param {string} right
  */
 function pair(tag, left, right) {

@@ -6,8 +6,6 @@ import { healthColour } from "../draw/actors.js";
 /** @import { Client } from "../../../sdk/js/throng.js" */
 
 export class Hud {
-  /** Why it is not connected. */
-  trouble = "Connecting";
   #sample = { atMs: 0, bytes: 0, perSecond: 0 };
 
   /**
@@ -28,9 +26,8 @@ export class Hud {
       rate(this.#sample.perSecond),
       `${Math.round(roundTripMs ?? 0)} ms`,
     ];
-    byId("link").title = client.isConnected ? "" : this.trouble;
     byId("link").classList.toggle("connected", client.isConnected);
-    setText(byId("link-text"), client.isConnected ? parts.join(" · ") : this.trouble);
+    setText(byId("link-text"), client.isConnected ? parts.join(" · ") : "Not connected");
   }
 
   /**

@@ -43,7 +43,7 @@ function showLobby({ lobby, round, isReady }) {
   const { players = [], waiting = 0, starts_in_s: startsInS } = lobby ?? {};
   const text = round?.over
     ? `Score ${digits(round.score)} · ${round.destroyed} of ${round.enemies} destroyed`
-    : "One to four pilots get a sky of their own.";
+    : "One to four pilots. Ready up to fly.";
   setText(byId("lobby-title"), round?.over ? TITLES[round.over] : "Arcade");
   setText(byId("lobby-text"), text);
   setText(byId("ready"), !isReady ? "Ready" : startsInS ? `Take-off in ${startsInS}` : "Waiting");

@@ -133,7 +133,7 @@ Deno.test("the viewer comes back as the same player after a restart", async () =
   const player = await page.value("String(viewer.client.welcome.player)");
   await page.value(`void viewer.client.on("closed", ({ code }) => globalThis.firstCode ??= code)`);
   await first[Symbol.asyncDispose]();
-  await page.until(`link.innerText.includes("Reconnecting")`);
+  await page.until(`hint.innerText.includes("Reconnecting")`);
   assert.equal(await page.value("firstCode"), 8);
   await using _second = await dev({ http: new URL(first.url).host });
   await page.until(`viewer.cast.hero?.entity.id === ${player}n && link.innerText.includes("1 NPC in view")`);
@@ -142,6 +142,22 @@ Deno.test("the viewer comes back as the same player after a restart", async () =
     page.errors.filter((text) => !/Failed to load resource|WebSocket connection to/.test(text)),
     [],
   );
+});
+
+Deno.test("a player readies up in the arcade's lobby, fires and scores", async () => {
+  await using cluster = await dev({ world: `${import.meta.dirname}/../../../worlds/arcade` });
+  await using browser = await Chromium.start();
+  const url = `${cluster.url}?name=${encodeURIComponent(MARKUP)}`;
+  await using page = await (await browser.open(url, { width: 640, height: 400 })).joined();
+  await page.until(`document.querySelector("#lobby li span")?.textContent === "${MARKUP}"`);
+  await page.key("Space", true);
+  await until("a score", async () => {
+    // A round may be lost before a shot lands, and then there is another.
+    if (await page.value("!lobby.hidden && !viewer.referee.isReady")) await page.key("Enter", true);
+    return page.value(`!scores.hidden && Number(scores.querySelector("b").innerText) > 0`);
+  });
+  await page.until(`viewer.atlas.land.name === "field"`);
+  assert.deepEqual(page.errors, []);
 });
 
 Deno.test("the JavaScript client's example joins, sees an NPC and leaves", async () => {

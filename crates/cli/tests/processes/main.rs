@@ -6,6 +6,7 @@
 
 mod arcade;
 mod audit;
+mod browsers;
 mod dev;
 mod failover;
 mod game_api;
@@ -21,3 +22,4 @@ mod restarts;
 mod scaling;
 mod start_up;
 mod status;
+mod websocket;

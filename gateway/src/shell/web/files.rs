@@ -26,8 +26,8 @@ const FILES: &[(&str, &str)] = embed! {
         "snapshot.js", "throng.js", "track.js", "view.js",
     ],
     "/gateway/viewer/": [
-        "camera.js", "cast.js", "cluster.js", "controls.js", "dom.js", "gateway.js", "hud.css", "icon.svg",
-        "land.js", "main.js", "panels.css", "referee.js", "stage.js", "viewer.js",
+        "actor.js", "camera.js", "cast.js", "cluster.js", "controls.js", "dom.js", "gateway.js", "hud.css",
+        "icon.svg", "land.js", "main.js", "panels.css", "referee.js", "stage.js", "viewer.js",
     ],
     "/gateway/viewer/draw/": [
         "actors.js", "arcade.js", "effects.js", "figures.js", "ground.js", "minimap.js", "overlays.js",

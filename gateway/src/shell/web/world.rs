@@ -33,6 +33,9 @@ pub async fn world(
                 "radius": kind.radius,
                 "box": [size.x, size.y],
                 "projectile": kind.projectile,
+                "abilities": list(&kind.abilities, |it| {
+                    json!({ "action": it.action, "windup_s": it.windup_s, "radius": it.radius, "on_self": it.on_self })
+                }),
             })
         }),
     })))

@@ -1,0 +1,196 @@
+//! The packets of `golden.json`, which the JavaScript client is tested against too.
+
+use serde_json::{Value, json};
+use throng_spatial::{Tick, Vec2, Vec3};
+use throng_wire::{
+    Change, ClientMessage, Deframer, EntityId, Entry, FactValue, InputPacket, MAX_CLIENT_MESSAGE_BYTES,
+    MAX_SERVER_MESSAGE_BYTES, ServerMessage, Snapshot, SnapshotWriter, Update, WireError,
+};
+
+/// `read` gives what a case's bytes mean, and the bytes of that written again if it can be.
+fn check(group: &str, read: impl Fn(&[u8], &Value) -> Result<(Value, Option<Vec<u8>>), WireError>) {
+    let golden: Value = serde_json::from_str(include_str!("golden.json")).unwrap();
+    let cases = golden[group].as_array().unwrap();
+    assert!(!cases.is_empty());
+    for case in cases {
+        let (name, text) = (&case["name"], case["hex"].as_str().unwrap());
+        let pairs = (0..text.len()).step_by(2).map(|at| u8::from_str_radix(&text[at..at + 2], 16).unwrap());
+        match read(&pairs.collect::<Vec<_>>(), case) {
+            Ok((meaning, written)) => {
+                assert_eq!(plain(&meaning), plain(&case["meaning"]), "{name}");
+                if let Some(written) = written.filter(|_| case["lenient"] != true) {
+                    assert_eq!(hex(&written), text, "{name}");
+                }
+            }
+            Err(error) => assert_eq!(error.to_string(), case["error"], "{name}"),
+        }
+    }
+}
+
+/// With one kind of number and no absent fields, as JavaScript would have it.
+fn plain(value: &Value) -> Value {
+    match value {
+        Value::Number(number) => number.as_f64().into(),
+        Value::Array(items) => items.iter().map(plain).collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .filter(|(_, field)| !field.is_null())
+            .map(|(key, field)| (key, plain(field)))
+            .collect(),
+        other => other.clone(),
+    }
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn unframe(bytes: &[u8], max_bytes: usize) -> Result<Vec<u8>, WireError> {
+    let mut deframer = Deframer::new(max_bytes);
+    deframer.push(bytes);
+    Ok(deframer.next_message()?.expect("a case is a whole message").to_vec())
+}
+
+fn describe_fields(Update { motion, action, vitals, blackboard }: Update) -> Value {
+    let point = |point: Vec3| json!({ "x": point.x, "y": point.y, "z": point.z });
+    let value = |value| match value {
+        FactValue::Flag(flag) => json!(flag),
+        FactValue::Number(number) => json!(number),
+        FactValue::Player(player) => json!(player.unwrap_or_default().0.to_string()),
+    };
+    json!({
+        "motion": motion.map(|it| json!({
+            "from": point(it.course.from),
+            "to": point(it.course.to),
+            "start": it.course.start.0,
+            "speed": it.speed.map(|speed| speed.0),
+        })),
+        "action": action.map(|it| json!({ "index": it.index, "since": it.since.0 })),
+        "vitals": vitals.map(|it| json!({ "health": it.health, "life": it.life, "archetype": it.archetype })),
+        "blackboard": blackboard.map(|it| json!({
+            "planGeneration": it.plan_generation,
+            "facts": Value::from_iter(
+                it.facts.iter().map(|fact| json!({ "index": fact.index, "value": value(fact.value) }))
+            ),
+        })),
+    })
+}
+
+fn describe_entry(Entry { slot, change }: Entry) -> Value {
+    let (kind, mut entry) = match change {
+        Change::Leave => ("leave", json!({})),
+        Change::Update(update) => ("update", describe_fields(update)),
+        Change::Enter { id, motion, action, vitals, blackboard } => {
+            let (motion, action, vitals) = (Some(motion), Some(action), Some(vitals));
+            let mut entry = describe_fields(Update { motion, action, vitals, blackboard });
+            (entry["isPlayer"], entry["id"]) = match id {
+                EntityId::Npc(id) => (false.into(), id.0.to_string().into()),
+                EntityId::Player(id) => (true.into(), id.0.to_string().into()),
+            };
+            ("enter", entry)
+        }
+    };
+    (entry["kind"], entry["slot"]) = (kind.into(), slot.into());
+    entry
+}
+
+#[test]
+fn golden_snapshots_are_read_and_written() {
+    check("snapshots", |bytes, case| {
+        let Snapshot { header, entries } = Snapshot::decode(bytes, Tick(case["now"].as_u64().unwrap()))?;
+        let written = case["slots"].as_u64().map(|slots| {
+            let origin = Vec2::from_array(serde_json::from_value(case["origin"].clone()).unwrap());
+            let mut writer = SnapshotWriter::default();
+            writer.begin(header, origin, slots as usize);
+            assert!(entries.iter().all(|entry| writer.push(entry)));
+            writer.finish().to_vec()
+        });
+        let meaning = json!({
+            "sequence": header.sequence,
+            "tick": header.tick.0,
+            "loading": header.loading,
+            "space": header.space.0,
+            "entries": Value::from_iter(entries.into_iter().map(describe_entry)),
+        });
+        Ok((meaning, written))
+    });
+}
+
+fn describe_message(message: ServerMessage) -> Value {
+    match message {
+        ServerMessage::Welcome(it) => json!({ "kind": "welcome", "welcome": {
+            "player": it.player.0.to_string(),
+            "spectator": it.spectator,
+            "tickRate": it.tick_rate.hz(),
+            "sendEvery": it.send_every,
+            "worldUs": it.world_us,
+            "viewM": it.view_m,
+            "bounds": {
+                "minX": it.bounds.min.x, "minY": it.bounds.min.y, "maxX": it.bounds.max.x, "maxY": it.bounds.max.y,
+            },
+            "archetypes": it.archetypes,
+            "actions": it.actions,
+            "facts": it.facts,
+        }}),
+        ServerMessage::Pong { client_us, world_us } => {
+            json!({ "kind": "pong", "clientUs": client_us, "worldUs": world_us })
+        }
+        ServerMessage::Death(it) => json!({ "kind": "death", "death": {
+            "npc": it.npc.0.to_string(),
+            "life": it.life,
+            "killer": it.killer.unwrap_or_default().0.to_string(),
+            "tick": it.tick.0,
+        }}),
+        ServerMessage::Game(payload) => json!({ "kind": "game", "payload": hex(&payload) }),
+        ServerMessage::Names { archetypes, actions, facts } => {
+            json!({ "kind": "names", "names": { "archetypes": archetypes, "actions": actions, "facts": facts } })
+        }
+        ServerMessage::Space(it) => json!({ "kind": "space", "space": {
+            "id": it.id.0, "map": it.map, "sizeX": it.size.x, "sizeY": it.size.y, "shutDoors": it.shut_doors,
+        }}),
+    }
+}
+
+#[test]
+fn golden_messages_from_the_gateway_are_read_and_written() {
+    check("from_gateway", |bytes, _| {
+        match ServerMessage::decode(&unframe(bytes, MAX_SERVER_MESSAGE_BYTES)?) {
+            Err(WireError::UnknownKind) => Ok((json!({ "kind": "unknown" }), None)),
+            message => message.map(|message| (describe_message(message.clone()), Some(message.encode()))),
+        }
+    });
+}
+
+#[test]
+fn golden_messages_from_a_client_are_read_and_written() {
+    check("from_client", |bytes, _| {
+        let message = ClientMessage::decode(&unframe(bytes, MAX_CLIENT_MESSAGE_BYTES)?)?;
+        let meaning = match &message {
+            ClientMessage::Login { version, ticket } => {
+                json!({ "kind": "login", "version": version, "ticket": ticket })
+            }
+            ClientMessage::Ping { client_us } => json!({ "kind": "ping", "clientUs": client_us }),
+            ClientMessage::Replan(npc) => json!({ "kind": "replan", "npc": npc.0.to_string() }),
+        };
+        Ok((meaning, Some(message.encode())))
+    });
+}
+
+#[test]
+fn golden_input_packets_are_read_and_written() {
+    check("inputs", |bytes, _| {
+        let packet = InputPacket::decode(bytes)?;
+        let InputPacket { sequence, acks, input } = &packet;
+        let meaning = json!({
+            "sequence": sequence,
+            "latest": acks.latest,
+            "mask": acks.mask,
+            "x": input.movement[0],
+            "y": input.movement[1],
+            "buttons": input.buttons,
+            "target": input.target.unwrap_or_default().0.to_string(),
+            "payload": hex(&input.payload),
+        });
+        Ok((meaning, Some(packet.encode())))
+    });
+}
