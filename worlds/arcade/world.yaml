@@ -63,6 +63,7 @@ archetypes:
     box: [24, 16]
     touch: { damage: 50, dies: true }
     sight: 1km
+    threat: { nearest: true }
     tree:
       selector:
         - do: chase

@@ -37,6 +37,8 @@ pub struct Archetype {
     pub threat_margin: f32,
     /// The share of healing that counts as threat.
     pub healing_threat: f32,
+    /// It goes for the nearest enemy that it perceives, whoever has the most threat.
+    pub prefers_nearest: bool,
     pub immunities: Immunities,
     /// In the order in which they are tried. The plain attack, if it has one, is last.
     pub abilities: Vec<Ability>,

@@ -122,6 +122,7 @@ fn read_archetype<'a>(
     let box_m = fields.or("box", Vec2::splat(2.0 * radius_m), combat::read_box);
     let (threat_margin, healing_threat) =
         (threat.or("margin", 0.1, read_share), threat.or("healing", 0.5, read_share));
+    let prefers_nearest = threat.or("nearest", false, Value::flag);
     let Brain {
         main,
         combat,
@@ -153,6 +154,7 @@ fn read_archetype<'a>(
         help_m,
         threat_margin,
         healing_threat,
+        prefers_nearest,
         immunities,
         abilities,
         script,

@@ -41,7 +41,7 @@ pub const ARCHETYPE: Keys = &[
 ];
 pub const SIGHT: Keys = &["range", "cone", "near", "height"];
 pub const LEASH: Keys = &["range", "renew", "unreachable", "shared", "reset", "pace"];
-pub const THREAT: Keys = &["margin", "healing"];
+pub const THREAT: Keys = &["margin", "healing", "nearest"];
 pub const PROJECTILE: Keys = &["damage"];
 pub const TOUCH: Keys = &["damage", "dies", "every"];
 pub const ATTACK: Keys = &["range", "every", "damage", "windup", "projectile"];

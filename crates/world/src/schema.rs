@@ -175,7 +175,7 @@ fn combat_property(mapping: &str, key: &str) -> Option<Value> {
         (_, "windup" | "first" | "after" | "renew" | "unreachable" | "lifetime")
         | ("ability", "stun" | "root" | "silence") => amount("A duration such as 1.5s"),
         (_, "count" | "summons") => whole(),
-        (_, "keep_apart" | "shared" | "reset" | "dies" | "interruptible" | "dismiss") => {
+        (_, "keep_apart" | "shared" | "reset" | "dies" | "interruptible" | "dismiss" | "nearest") => {
             either([json!({ "type": "boolean" }), words(&["yes", "no"])])
         }
         _ => return None,

@@ -139,7 +139,10 @@ impl Mind<'_> {
         }
         if self.fight().is_some_and(|fight| !fight.threats.is_empty()) {
             self.review_threats();
-            if let Some(fight) = self.fight().filter(|fight| fight.target.is_some()) {
+            let is_free = self.archetype.prefers_nearest
+                && self.npc().instruction().is_none()
+                && self.fight().is_some_and(|fight| self.now >= fight.taunted_until);
+            if let Some(fight) = self.fight().filter(|fight| fight.target.is_some() && !is_free) {
                 return self.foe.is_some() || fight.heaviest_hit > 0.0 || fight.controls.next_end().is_some();
             }
         }

@@ -209,7 +209,11 @@ fn kamikaze_homes_on_the_nearest_player() {
     (field.hidden, field.players) = (false, vec![at(50.0, 30.0), at(60.0, 420.0)]);
     field.spawn("kamikaze", at(790.0, 300.0));
     field.run(4.0);
-    assert_eq!(Vec::from_iter(field.play.heard(|it| &it.attacks).iter().map(|attack| attack.player)), [2]);
+    field.spawn("kamikaze", at(790.0, 300.0));
+    field.run(0.5);
+    field.players[0] = at(300.0, 30.0);
+    field.run(4.0);
+    assert_eq!(Vec::from_iter(field.play.heard(|it| &it.attacks).iter().map(|attack| attack.player)), [2, 1]);
 }
 
 #[test]
