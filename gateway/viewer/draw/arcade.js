@@ -65,7 +65,7 @@ export function drawArcade(frame, size, pilotBox, nameOf) {
   pen.restore();
   [pen.strokeStyle, pen.lineWidth] = ["#ff4fa366", 1.5];
   pen.strokeRect(x - 1, y - 1, width + 2, height + 2);
-  drawEffects(frame, lookOf);
+  drawEffects(frame, lookOf, false);
 }
 
 /** @param {string} archetype */

@@ -12,8 +12,9 @@ const HURT_MS = 450;
 /**
  * @param {Frame} frame
  * @param {(actor: Actor) => { colour: string, radius: number }} lookOf With the radius in pixels.
+ * @param {boolean} showsDamage Quick fire would pile the numbers up.
  */
-export function drawEffects({ pen, camera, cast, nowMs }, lookOf) {
+export function drawEffects({ pen, camera, cast, nowMs }, lookOf, showsDamage = true) {
   for (const { what, actor, at, atMs, lost } of cast.happenings) {
     const [{ x, y }, { colour, radius }] = [camera.toScreen(at), lookOf(actor)];
     const age = (nowMs - atMs) / HAPPENING_MS;
@@ -37,8 +38,15 @@ export function drawEffects({ pen, camera, cast, nowMs }, lookOf) {
     // A player's health is the game server's to count.
     const points = actor.kind && !actor.kind.projectile ? Math.round(lost * actor.kind.health) : 0;
     pen.globalAlpha = Math.min(1, 3 * (1 - age));
-    if (points > 0 && radius > 5) {
-      label(pen, "#ffffff", `−${points}`, x + radius, y - radius * 1.6 - 26 * age, 14);
+    if (showsDamage && points > 0 && radius > 5) {
+      label(
+        pen,
+        "#ffffff",
+        `−${points}`,
+        x + radius * (3 * hash(atMs, lost * 255) - 1.5),
+        y - radius * 1.6 - 26 * age,
+        14,
+      );
     }
   }
   pen.globalAlpha = 1;

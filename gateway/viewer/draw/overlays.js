@@ -75,7 +75,7 @@ function nameRegion(frame, region, colour, node) {
     return label(pen, `${INK}cc`, lines.filter(Boolean).join(" · "), x + 8, y + 29, 10.5, "left");
   }
   const text = `region ${region.id} · ${node}`;
-  const alongX = Math.max(x + 90, Math.min(x + width - 90, camera.width * 0.36));
+  const alongX = Math.max(x + 90, Math.min(x + width - 90, Math.max(200, camera.width * 0.36)));
   const alongY = Math.max(y + 60, Math.min(y + height - 60, camera.height * 0.17));
   if (width < 180 || height < 40) return;
   if (x > 0) label(pen, colour, text, x + 12, alongY, 12, "left");

@@ -14,7 +14,7 @@ const TINTS = [
   [/wood|forest|grove|den/i, [36, 70, 60]],
   [/marsh|swamp|bog|fen/i, [50, 76, 74]],
   [/town|village|square|road|camp|market|yard/i, [112, 101, 78]],
-  [/ruin|keep|crypt|lair|arena|cellar|dungeon/i, [72, 76, 86]],
+  [/ruin|keep|crypt|lair|arena|cellar|dungeon|hall|tomb/i, [72, 76, 86]],
   [/hill|moor|quarry/i, [92, 98, 66]],
   [/meadow|field|farm|pasture/i, [82, 120, 70]],
 ];

@@ -28,7 +28,7 @@ export class Chromium {
   }
 
   /** A new tab, in front. */
-  async open(url, { width = 1100, height = 700, ratio = 1, isPhone = false } = {}) {
+  async open(url, { width = 1280, height = 640, isPhone = false } = {}) {
     const [, address] = await this.process.says(/DevTools listening on ws:\/\/([^/]+)\//);
     const target = await (await fetch(`http://${address}/json/new?about:blank`, { method: "PUT" })).json();
     const socket = new WebSocket(target.webSocketDebuggerUrl);
@@ -38,7 +38,7 @@ export class Chromium {
     await page.send("Emulation.setDeviceMetricsOverride", {
       width,
       height,
-      deviceScaleFactor: ratio,
+      deviceScaleFactor: 1,
       mobile: isPhone,
     });
     await page.send("Emulation.setTouchEmulationEnabled", { enabled: isPhone });

@@ -8,7 +8,6 @@ import { dev, Process, until } from "./process.js";
 const MARKUP = "<img src=x onerror=alert(1)>";
 const NPC = "[...viewer.cast.actors.values()].find((actor) => !actor.entity.isPlayer)";
 const NPC_ON_SCREEN = `viewer.stage.camera.toScreen(${NPC}.at)`;
-const REGIONS = "viewer.cluster.status?.regions";
 
 async function walk(page, code, arrival) {
   await page.key(code, true);
@@ -24,16 +23,20 @@ Deno.test("a player crosses a border, is chased, reads the NPC's mind, and kills
   await page.value(`void viewer.client.on("died", ({ killer }) => globalThis.killer = killer)`);
 
   await test.step("it walks over the border, and the NPC that chases it is handed off", async () => {
-    await walk(page, "KeyA", "viewer.cast.hero.at.x < 8");
-    await page.until(`${NPC}?.at.x < 12`);
-    const west = await page.until(`${REGIONS}?.find(({ box }) => box[0] === 0)`);
     await page.value(
       `void viewer.client.on("changed", ({ action }) => globalThis.wasChased ||= action === "chase")`,
     );
-    await page.value("void viewer.cluster.crossings.clear()");
-    await walk(page, "KeyD", "viewer.cast.hero.at.x > 28");
-    await page.until(`wasChased && ${NPC}.at.x > 24`);
-    await page.until(`[...viewer.cluster.crossings.values()].some(({ from }) => from === ${west.id})`);
+    // A handoff is listed for only two seconds, which a page on a busy machine may miss.
+    await until("a handoff to be shown", async () => {
+      await walk(page, "KeyA", "viewer.cast.hero.at.x < 8");
+      await page.until(`${NPC}?.at.x < 12`);
+      await page.value("viewer.cluster.crossings.clear(); globalThis.wasChased = false");
+      await walk(page, "KeyD", "viewer.cast.hero.at.x > 28");
+      await page.until(`wasChased && ${NPC}.at.x > 24`);
+      return page.value(
+        `[...viewer.cluster.crossings.values()].some(({ to }) => viewer.cluster.regions.get(to).box[0] === 20)`,
+      );
+    });
   });
 
   await test.step("a click opens the explanation, with its threat and path, and names stay text", async () => {

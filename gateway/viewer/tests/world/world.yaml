@@ -7,7 +7,7 @@ border_margin: 1m
 
 archetypes:
   "<img src=x onerror=alert(1)>":
-    health: 60
+    health: 100
     run: 4m/s
     sight: 60m
     leash: 200m
