@@ -129,6 +129,25 @@ function rank(actor, hovered, chosen) {
   return reasons.lastIndexOf(true) + 1;
 }
 
+/**
+ * A circle that fills as the blow comes. Clients are not told its target, so one that is aimed is shown on the
+ * nearest opponent.
+ * @type {(frame: Frame, figure: Figure) => void}
+ */
+function drawWindUp({ pen, camera }, { actor: { ability, victimAt }, x, y, radius, actingS }) {
+  if (!ability || ability.windup_s === 0 || actingS < 0 || actingS > ability.windup_s + LANDING_S) return;
+  const share = Math.min(1, actingS / ability.windup_s);
+  pen.globalAlpha *= 1 - Math.max(0, actingS - ability.windup_s) / LANDING_S;
+  ring(pen, "#ffffff", 3, x, y, radius * 1.3, -TURN / 4, TURN * (share - 0.25));
+  const at = ability.on_self ? { x, y } : victimAt && camera.toScreen(victimAt);
+  if (!at) return;
+  const reach = ability.radius * camera.pixelsPerM;
+  if (reach === 0) return line(pen, `${BAD}55`, 1.5, [x, y, x + (at.x - x) * share, y + (at.y - y) * share]);
+  disc(pen, `${BAD}1e`, at.x, at.y, reach);
+  disc(pen, share < 1 ? `${BAD}38` : "#ffe0c080", at.x, at.y, reach * share);
+  ring(pen, BAD, 2, at.x, at.y, reach);
+}
+
 /** @type {(frame: Frame, figure: Figure) => void} */
 function drawUnderfoot({ pen, nowMs }, { actor, look, x, y, radius }) {
   const colour = actor.entity.isPlayer ? look.colour : actor.isWithPlayers ? GOOD : MOOD_COLOURS[actor.mood];
