@@ -53,7 +53,7 @@ impl Socket {
     }
 
     #[track_caller]
-    fn is_closed_with(mut self, code: CloseCode, reason: &str) {
+    fn assert_closed_with(mut self, code: CloseCode, reason: &str) {
         loop {
             if let Message::Close(Some(frame)) = self.0.read().unwrap() {
                 assert_eq!(u16::from(frame.code), 4000 + code as u16, "{}", frame.reason);
@@ -72,13 +72,13 @@ fn pressing(sequence: u32, buttons: u16, acks: Acks) -> Vec<u8> {
 }
 
 #[test]
-fn a_socket_is_closed_with_the_code_and_the_reason_that_quic_would_give() {
+fn a_socket_assert_closed_with_the_code_and_the_reason_that_quic_would_give() {
     let cluster = Cluster::start(Site::new(DEN), &["a"]);
     let gateway = &cluster.gateway;
     let (silent, spent) = (Socket::open(gateway), sign(&ticket(1)));
     let first = Socket::join(gateway, &spent);
     let _over_quic = gateway.join(&sign(&ticket(1))).unwrap();
-    first.is_closed_with(CloseCode::Replaced, "logged in again");
+    first.assert_closed_with(CloseCode::Replaced, "logged in again");
 
     // Its header is a long string, which the reason quotes and a close frame has no room for.
     let wordy = format!("IsOp{}Ig.e30.AA", "w6nDqcOp".repeat(40));
@@ -94,13 +94,13 @@ fn a_socket_is_closed_with_the_code_and_the_reason_that_quic_would_give() {
     for (message, code, reason) in refusals {
         let mut socket = Socket::open(gateway);
         socket.send(message);
-        socket.is_closed_with(code, reason);
+        socket.assert_closed_with(code, reason);
     }
     assert_eq!(gateway.get("/ws").0, 426);
-    silent.is_closed_with(CloseCode::Idle, "no login");
+    silent.assert_closed_with(CloseCode::Idle, "no login");
     let last = Socket::join(gateway, &sign(&ticket(2)));
     gateway.stop();
-    last.is_closed_with(CloseCode::Stopping, "stopping");
+    last.assert_closed_with(CloseCode::Stopping, "stopping");
 }
 
 #[test]
