@@ -302,8 +302,13 @@ impl Node {
         }
         self.almanac.handle_orders(&mut context!(self, now_us), &mut self.regions, gateway, &commands.orders);
         let for_npcs = commands.orders.iter().filter(|order| !Almanac::takes(order));
+        // One that has just left its region is most often still on this node, and need not wait for a retry.
+        let has_left = |order: &Order| {
+            let sim = self.regions.get(&RegionId(order.region())).and_then(|it| it.tenure()?.simulation());
+            order.target().npc != 0 && sim.is_some_and(|sim| sim.find(NpcId(order.target().npc)).is_none())
+        };
         let (searching, addressed): (Vec<&Order>, Vec<&Order>) =
-            for_npcs.partition(|order| order.region.is_none());
+            for_npcs.partition(|order| order.region.is_none() || has_left(order));
         for order in addressed {
             touched.insert(order.region());
             self.with_tenure(now_us, order.region(), |tenure, cx| tenure.handle_order(cx, gateway, order));

@@ -156,9 +156,10 @@ impl Herd {
         self.overhang(survey.bounds)
     }
 
-    /// Hands every group to the region after `from`, if there is another.
+    /// Hands every group to the region whose turn it is, unless that is `from`.
     pub fn pass_on(&mut self, cx: &mut Context, links: &mut Links, from: RegionId) {
-        let to = RegionId((from.0 + 1) % cx.world.regions.shapes().len() as u32);
+        // By the tick, so that a newly spawned group falls in step with the rest and does not trade places with them.
+        let to = RegionId((cx.now.0 % cx.world.regions.shapes().len() as u64) as u32);
         for key in self.sim.groups().collect::<Vec<_>>() {
             if to != from && !self.space.is_instance() && links.has_room(to) {
                 links.hand_off(cx, to, save_group(self.sim.rules(), self.sim.group(key)));

@@ -111,6 +111,14 @@ impl Fight {
         &mut self.threats[index]
     }
 
+    /// Of its target, if that has provoked it.
+    pub(crate) fn prolong_provocation(&mut self, until: Tick) {
+        let target = self.threats.iter_mut().find(|threat| Some(threat.who) == self.target);
+        if let Some(threat) = target.filter(|threat| threat.provoked_until > Tick(0)) {
+            threat.provoked_until = threat.provoked_until.max(until);
+        }
+    }
+
     pub(crate) fn forget_opponents(&mut self) {
         self.threats.clear();
         (self.target, self.thwarted, self.newly_alerted) = (None, None, false);

@@ -65,17 +65,22 @@ impl Mind<'_> {
 
     fn wander(&mut self) {
         let (home, mut dice, mut fallback) = (self.home(), self.dice(Purpose::Wander), None);
+        let (terrain, radius_m) = (&self.sim.terrain, self.archetype.radius_m);
+        // A door may have shut on its home, or between the two.
+        let is_cut_off = terrain.has_walls()
+            && !(terrain.is_free(home, 0.0) && terrain.can_reach(self.here, home, radius_m));
+        let from = if is_cut_off { self.here } else { home };
         for _ in 0..WANDER_TRIES {
             let goal = self.sim.terrain.bounds().clamp(home + dice.in_circle(self.archetype.wander_m));
             // Only what is in a straight line from home, so that it never sets off round a building.
-            if self.sim.terrain.can_walk(home, goal, self.archetype.radius_m) {
+            if self.sim.terrain.can_walk(from, goal, radius_m) {
                 fallback = Some(goal);
                 if !self.is_taken(goal) {
                     break;
                 }
             }
         }
-        self.go_to(fallback.unwrap_or(home), self.speed());
+        self.go_to(fallback.unwrap_or(from), self.speed());
     }
 
     /// Whether another NPC is at `place`, or one of its group is making for it.
@@ -99,8 +104,14 @@ impl Mind<'_> {
         if ability.is_some_and(|ability| quarry.distance(self.here) < ability.min_range_m) {
             return self.flee();
         }
-        self.pursue(quarry, ability.map_or(0.0, |ability| ability.range_m));
+        let range_m = ability.map_or(0.0, |ability| ability.range_m);
+        self.pursue(quarry, range_m);
         self.note_whether_thwarted();
+        let is_within_leash =
+            quarry.distance(self.home()) <= self.archetype.leash_m.min(self.rules.reach_m) + range_m;
+        if is_within_leash && self.archetype.run.0 > 0 {
+            self.keep_target_in_mind();
+        }
     }
 
     fn flee(&mut self) {

@@ -184,6 +184,7 @@ impl<'a> Mind<'a> {
             self.start_cooldown(ability);
         }
         self.fight_mut().landed = Some(ability.key);
+        self.keep_fellows_on(victim.who);
         // An attack on a player says all that there is to say of a plain blow.
         if !(ability.is_plain && ability.windup_ticks == 0 && victim.who.player().is_some()) {
             self.tell(News::AbilityLanded { ability: Arc::clone(&ability.name), victim: victim.who });

@@ -71,7 +71,9 @@ impl Mind<'_> {
 
     fn sweep_touch(&mut self, from: Tick, touch: Touch) {
         let key = Key::of(TOUCH);
-        if self.fight().is_some_and(|fight| !fight.is_ready(key, self.now) || fight.evading.is_some()) {
+        if self.fight().is_some_and(|fight| {
+            !fight.is_ready(key, self.now) || fight.evading.is_some() || fight.controls.is_helpless()
+        }) {
             return;
         }
         let met =

@@ -65,6 +65,7 @@ impl<'a> Mind<'a> {
         if owner.space != shape.space || is_lost && !self.sim.territory.contains(owner.position) {
             // An instance may end at any moment, so no handoff leads into one or out of one.
             if !(owner.space.is_instance() || shape.space.is_instance()) {
+                self.leave_errand_behind(owner.id);
                 let leaver =
                     Leaver { group: self.key, space: owner.space, anchor: owner.position, is_moved: true };
                 self.sim.emigrants.retain(|other| other.group != leaver.group);
@@ -78,10 +79,18 @@ impl<'a> Mind<'a> {
         }
         let Some(place) = terrain.nearest_free(owner.position, radius_m, HEEL_M) else { return };
         let beside = terrain.walk_towards(place, beside, radius_m);
-        self.settle_at(place);
         if is_lost {
+            self.leave_errand_behind(owner.id);
             self.forget_opponents();
             self.jump_to(beside);
+        }
+        self.settle_at(place);
+    }
+
+    /// A pet that is brought to its owner would otherwise set off back at once.
+    fn leave_errand_behind(&mut self, owner: PlayerId) {
+        if self.npc().instruction() != Some(Instruction::Follow(owner)) {
+            self.end_errand(Ending::TargetLost);
         }
     }
 

@@ -31,6 +31,8 @@ struct Fighter {
     place: Vec2,
     radius_m: f32,
     is_standing: bool,
+    /// It is at the ring or waiting its turn, unlike one that is rooted or shoots from afar.
+    is_queuing: bool,
     distance_m: f32,
 }
 
@@ -84,7 +86,15 @@ impl Simulation {
                 let (target, place, radius_m) =
                     (Who::Player(player.id), ghost.motion.ground(now), archetype.radius_m);
                 let distance_m = place.distance(player.position);
-                fighters.push(Fighter { who, target, place, radius_m, is_standing: true, distance_m });
+                fighters.push(Fighter {
+                    who,
+                    target,
+                    place,
+                    radius_m,
+                    is_standing: true,
+                    is_queuing: distance_m <= RING_APPROACH_M,
+                    distance_m,
+                });
             }
         }
         self.fray.index.rebuild((0..).zip(fighters.iter().map(|fighter| fighter.place)));
@@ -100,7 +110,16 @@ impl Mind<'_> {
         let is_standing = self.now >= npc.motion.arrival() || self.now < fight.yielding_until;
         let place = if is_standing { npc.motion.to().truncate() } else { self.here };
         let (radius_m, distance_m) = (self.archetype.radius_m, place.distance(foe.position.truncate()));
-        Some(Fighter { who: npc.who(), target: foe.who, place, radius_m, is_standing, distance_m })
+        let is_queuing = distance_m <= RING_APPROACH_M || self.now <= fight.yielding_until;
+        Some(Fighter {
+            who: npc.who(),
+            target: foe.who,
+            place,
+            radius_m,
+            is_standing,
+            is_queuing,
+            distance_m,
+        })
     }
 
     /// Waits or steps aside if another has the right of way. `course` is what it had before this think.
@@ -125,7 +144,7 @@ impl Mind<'_> {
         let is_barred = is_walking && {
             let ahead = motion.ground(self.after(YIELD_S));
             fray.overlaps(ahead, radius_m, TOLERANCE, |it| {
-                it.is_standing && it.target == foe.who && has_way(it)
+                it.is_standing && it.is_queuing && it.target == foe.who && has_way(it)
             })
         };
         if !(is_crowded || is_barred) {

@@ -4,7 +4,9 @@ use smallvec::SmallVec;
 use throng_spatial::{Rect, Tick, Vec3};
 
 use super::think::Mind;
-use crate::{Cancellation, Event, Fight, Flag, News, Npc, Progress, Rules, Simulation, Slot, Stance, Who};
+use crate::{
+    Action, Cancellation, Event, Fight, Flag, News, Npc, Progress, Rules, Simulation, Slot, Stance, Who,
+};
 
 /// An NPC with no opponent left is restored after this long, so that a moment's loss of sight costs nobody a fight.
 const SETTLE_S: f32 = 3.0;
@@ -15,6 +17,8 @@ const SHUN_S: f32 = 2.0;
 pub const CALL_EVERY_S: f32 = 1.0;
 /// A call for help reaches nobody who is more than this above or below.
 const SAME_FLOOR_M: f32 = 2.5;
+/// Looking for a place to strike from is outside the path budget, so a longer range is left to a pursuit's search.
+const MAX_LOOK_M: f32 = 32.0;
 
 /// A call for help.
 pub struct Call {
@@ -54,6 +58,13 @@ impl Mind<'_> {
             || self.home().distance_squared(self.here) > leash_m * leash_m
                 && self.fight().is_none_or(|fight| self.now >= fight.renewed_until)
                 && self.npc().instruction().is_none()
+                && !self.has_living_summoner()
+    }
+
+    /// Its summoner's leash then holds for both, or the shorter leash of an add would reset a boss.
+    fn has_living_summoner(&self) -> bool {
+        let summoner = self.npc().duty.as_ref().and_then(|duty| duty.summoner);
+        summoner.and_then(|member| self.members().get(usize::from(member))).is_some_and(Npc::is_alive)
     }
 
     pub fn mind_leash(&mut self) {
@@ -90,12 +101,61 @@ impl Mind<'_> {
             Some(Progress::Near) => return,
             Some(Progress::Complete | Progress::Partial) | None => false,
         };
+        self.set_thwarted(foe.figure.who, is_thwarted);
+    }
+
+    /// For one that has just been hit, and that a stun or a flight may keep from finding out by pursuit.
+    pub fn note_whether_cut_off(&mut self) {
+        let is_news = |fight: &Fight| fight.engaged && fight.heaviest_hit > 0.0 && fight.thwarted.is_none();
+        let Some(foe) = self.foe.filter(|_| self.fight().is_some_and(is_news)).map(|foe| foe.figure) else {
+            return;
+        };
+        if self.archetype.run.0 == 0 || self.could_reach(foe.position) || !self.ever_pursues() {
+            return;
+        }
+        let range_m = self.archetype.main_ability().map_or(0.0, |ability| ability.range_m);
+        let (goal, radius_m) = (foe.position.truncate(), self.archetype.radius_m);
+        if !self.is_on_its_level(foe.position)
+            || range_m <= MAX_LOOK_M
+                && self.sim.terrain.nearest_reachable(self.here, goal, radius_m, range_m).is_none()
+        {
+            self.set_thwarted(foe.who, true);
+        }
+    }
+
+    /// For the same, once it has chosen what to do.
+    pub fn note_whether_way_is_open(&mut self) {
+        if let Some(foe) = self.foe.filter(|_| self.fight().is_some_and(|fight| fight.thwarted.is_some()))
+            && (self.is_held() || !is_pursuit(self.action) && self.npc().instruction().is_none())
+            && self.could_reach(foe.figure.position)
+        {
+            self.set_thwarted(foe.figure.who, false);
+        }
+    }
+
+    /// Whether its target, which is at `position`, is in range or can be walked to.
+    fn could_reach(&self, position: Vec3) -> bool {
+        let (terrain, radius_m) = (&self.sim.terrain, self.archetype.radius_m);
+        self.flag(Flag::TargetInRange)
+            || self.is_on_its_level(position)
+                && (!terrain.has_walls() || terrain.can_reach(self.here, position.truncate(), radius_m))
+    }
+
+    /// One that never would, such as a deer, is fair game from anywhere.
+    fn ever_pursues(&self) -> bool {
+        self.archetype.layers().any(|machine| {
+            let tasks = machine.tables().tasks.iter().map(|task| task.action);
+            tasks.chain(machine.states().iter().map(|state| state.action)).any(is_pursuit)
+        })
+    }
+
+    fn set_thwarted(&mut self, foe: Who, is_thwarted: bool) {
         let (now, shunned_until) = (self.now, self.after(SHUN_S));
         let give_up_at = self.archetype.leash.unreachable_ticks.map(|ticks| now.after(ticks));
         let fight = self.fight_mut();
         fight.thwarted = fight.thwarted.or(give_up_at).filter(|_| is_thwarted);
         if is_thwarted {
-            fight.threat(foe.figure.who, now).shunned_until = shunned_until;
+            fight.threat(foe, now).shunned_until = shunned_until;
         }
     }
 
@@ -176,6 +236,10 @@ impl Mind<'_> {
             self.sim.answer(self.rules, self.now, &call);
         }
     }
+}
+
+fn is_pursuit(action: Action) -> bool {
+    matches!(action, Action::Chase | Action::FindLineOfFire)
 }
 
 impl Npc {

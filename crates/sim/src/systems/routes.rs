@@ -8,6 +8,8 @@ use crate::{Formation, Pace, Placement, Route};
 
 /// How often a group looks whether a door on its route has opened.
 const WAIT_AT_DOOR_S: f32 = 1.0;
+/// A member of a formation may be this far from its place.
+const OUT_OF_PLACE_M: f32 = 1.0;
 
 impl<'a> Mind<'a> {
     pub fn route(&self) -> Option<&'a Route> {
@@ -36,7 +38,9 @@ impl<'a> Mind<'a> {
         if leads {
             self.lead(route);
         }
-        self.keep_place();
+        if leads || !self.fall_in() {
+            self.keep_place();
+        }
         if leads && self.has_arrived() && self.entry().group.depart_at == Tick::NEVER {
             // It starts on its waypoint, so no arrival will wake it.
             self.rest(route.pause_ticks.max(1));
@@ -73,6 +77,36 @@ impl<'a> Mind<'a> {
         let group = &mut self.sim.population.entry_mut(self.key).group;
         // A leader that a fight has left ahead waits for the home, which the others arrive with.
         group.depart_at = self.now.max(group.home.arrival()).after(ticks);
+    }
+
+    /// Runs to meet its place in a formation, which a corner or a fight has left it out of. False if it need not.
+    fn fall_in(&mut self) -> bool {
+        let (home, motion) = (self.entry().group.home, self.npc().motion);
+        let run = self.speed_at(Pace::Run);
+        let gain_m_per_s = run.metres_per_second() - home.speed().metres_per_second();
+        let gap_m = |place: Vec2, at: Tick| place.distance(self.place_round(home.ground(at)));
+        if self.spawner().is_none_or(|spawner| spawner.manner.formation == Formation::Scatter)
+            || gain_m_per_s <= 0.0
+        {
+            return false;
+        } else if self.now < motion.arrival()
+            && motion.arrival() < home.arrival()
+            && gap_m(motion.to().truncate(), motion.arrival()) <= OUT_OF_PLACE_M
+        {
+            return true;
+        }
+        let gap_m = gap_m(self.here, self.now);
+        let meet_at = self.after(gap_m / gain_m_per_s);
+        let place = self.place_round(home.ground(meet_at));
+        let can_meet = gap_m > OUT_OF_PLACE_M
+            && meet_at < home.arrival()
+            && self.sim.terrain.can_walk(self.here, place, self.archetype.radius_m);
+        if can_meet {
+            let seconds = meet_at.since(self.now) as f32 / self.rules.rate.hz() as f32;
+            let needed = Speed::from_metres_per_second(place.distance(self.here) / seconds);
+            self.walk_straight(place, Speed(needed.min(run).0.max(1)));
+        }
+        can_meet
     }
 
     /// Heads for its place at the end of the home's walk, hurrying if it is behind.

@@ -8,6 +8,8 @@ use crate::{Ghost, Instruction, Npc, Player, Stance, Threat, Who};
 
 /// A region that has just taken an NPC over may not have heard of its opponents yet. It waits this long.
 pub const UNHEARD_GRACE_S: f32 = 1.0;
+/// Outlasts a pause in a chase, and is short enough for a new provocation to count as the later.
+const CHASE_MEMORY_S: f32 = 2.0;
 const EYE_HEIGHT_M: f32 = 1.5;
 /// Of the NPCs within its range of sight, it looks at only the nearest this many.
 const MAX_GLANCES: usize = 8;
@@ -153,6 +155,23 @@ impl Mind<'_> {
             self.foe = Some(Foe { figure, in_sight: true });
         }
         true
+    }
+
+    /// Keeps a target that provoked it for a moment longer, so that no long way round outlasts the alert.
+    pub fn keep_target_in_mind(&mut self) {
+        let until = self.after(CHASE_MEMORY_S);
+        self.fight_mut().prolong_provocation(until);
+    }
+
+    /// While it strikes `victim`, one of its group that is held up far behind does not forget the same target.
+    pub fn keep_fellows_on(&mut self, victim: Who) {
+        let (own, until) = (self.slot, self.now.after(self.archetype.alert_ticks));
+        for slot in self.entry().slots().filter(|&slot| slot != own) {
+            let fight = self.sim.population.npcs[slot].fight.as_mut();
+            if let Some(fight) = fight.filter(|fight| fight.target == Some(victim)) {
+                fight.prolong_provocation(until);
+            }
+        }
     }
 
     /// Drops the opponents that it has lost, and chooses among the rest.

@@ -168,6 +168,7 @@ impl<'a> Mind<'a> {
         if self.fight().is_some_and(|fight| fight.threats.iter().any(|it| it.provoked_until > Tick(0))) {
             self.engage();
         }
+        self.note_whether_cut_off();
         self.mind_leash();
         if self.npc().is_alive() {
             self.mind_cast();
@@ -210,6 +211,7 @@ impl<'a> Mind<'a> {
             self.disengage(false);
         }
         if self.npc().is_engaged() {
+            self.note_whether_way_is_open();
             self.call_for_help();
             self.keep_apart(course);
         }
