@@ -130,11 +130,36 @@ fn every_timing_and_every_kind_of_check_can_fail() {
         "at: 8s, npc: wolf, deaths: above 0",
         "at: 8s, from: 7s, npc: wolf, decisions: { entered chase: 1 }",
         "at: 8s, npc: wolf, trail: [entered attack, entered chase]",
+        "at: 8s, npc: wolf, threat: { ann: 11 }",
+        "at: 8s, npc: wolf, threat: { ann: none }",
+        "at: 8s, npc: wolf, casting: attack",
+        "at: 8s, npc: wolf, controls: stun",
+        "at: 8s, npc: wolf, in_combat: false",
+        "at: 8s, npc: wolf, evading: true",
+        "at: 8s, npc: wolf, summons: 1",
+        "at: 8s, npc: wolf, speed: above 0m/s",
+        "at: 8s, npc: wolf, sees: { ann: false }",
+        "at: 8s, npc: wolf, copies: 2",
+        "at: 8s, npc: wolf, events: { entered combat: 2 }",
+        "at: 8s, npc: wolf, in_order: [struck ann, entered combat]",
+        "at: 8s, npc: wolf, death: { killer: nobody }",
+        "at: 8s, npc: wolf, death: { shares: { ann: 0 } }",
+        "at: 8s, npc: wolf, seen_by: ann, copies: 0",
+        "at: 3s, npc: wolf, seen_by: ann, speed: 0m/s",
     ];
     for expectation in wrong {
         let dir = world_with(&CHASE.replace("at: 8s, npc: wolf, state: attack", expectation));
         throng(&dir, "test .").says(1, &["a.test.yaml:7:", "but found", "decision trail of wolf"]);
     }
+}
+
+#[test]
+fn a_scenario_can_push_another_world_that_lists_its_archetypes_in_another_order() {
+    let steps = "{ at: 1s, push: tests/next.world }, { at: 2s, hit: wolf, damage: 100, by: ann }";
+    let scenario = CHASE.replace("{ at: 1s, hit: wolf, damage: 10%, by: ann }", steps);
+    let dir = world_with(&scenario.replace("state: attack", "health: 75%"));
+    write(&dir, "tests/next.world", "size: 400m\narchetypes: { rat: {}, wolf: { health: 400 } }\n");
+    throng(&dir, "test .").says(0, &["1 passed"]);
 }
 
 #[test]
@@ -152,6 +177,11 @@ fn a_broken_scenario_is_refused_with_its_line_and_its_cause() {
         ("state: attack", "state: atack", ":7:", "did you mean `attack`?"),
         ("archetype: wolf", "archetype: wlof", ":3:", "did you mean `wolf`?"),
         ("by: ann", "by: anne", ":5:", "did you mean `ann`?"),
+        ("state: attack", "events: { evadde: 0 }", ":7:", "did you mean `evaded`?"),
+        ("state: attack", "seen_by: ann, state: attack", ":7:", "does not go with `seen_by`"),
+        ("hit: wolf, damage: 10%, by: ann", "open: gate", ":5:", "door"),
+        ("hit: wolf, damage: 10%, by: ann", "push: { wolf: { helth: 5 } }", ":5:", "did you mean `health`?"),
+        ("hit: wolf, damage: 10%, by: ann", "push: gone.yaml", ":5:", "cannot read"),
         ("expect:", "expcet:", ":6:", "did you mean `expect`?"),
         ("at: 8s", "at: 8", ":7:", "the unit is missing"),
         ("at: 8s", "at: 11min", ":7:", "outside the limits"),

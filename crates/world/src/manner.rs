@@ -6,7 +6,7 @@ use throng_spatial::{TickRate, Vec2};
 use crate::syntax::{Fields, Names, Unit, Value};
 use crate::{keys, limits};
 
-const FORMATIONS: [(&str, Formation); 5] = [
+pub const FORMATIONS: [(&str, Formation); 5] = [
     ("scatter", Formation::Scatter),
     ("line", Formation::Line),
     ("column", Formation::Column),
@@ -59,7 +59,7 @@ pub fn read(
     Some((first.into(), manner))
 }
 
-fn read_heading(value: Value) -> Option<Vec2> {
+pub fn read_heading(value: Value) -> Option<Vec2> {
     let Some(&[x, y]) = value.as_list().as_deref() else { return value.mismatch("a direction `[x, y]`") };
     let part = |value: Value| value.amount(Unit::Number, Unit::Number.limits()).map(|part| part as f32);
     Vec2::from(part(x).zip(part(y))?).try_normalize().or_else(|| value.fail("a direction cannot be `[0, 0]`"))

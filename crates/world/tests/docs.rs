@@ -3,10 +3,11 @@ use serde_json::Value;
 use crate::harness::{Crowd, Run, compile, summary};
 use crate::maps::compile_with;
 
-const PAGES: [&str; 3] = [
+const PAGES: [&str; 4] = [
     include_str!("../../../docs/worlds.md"),
     include_str!("../../../docs/maps.md"),
     include_str!("../../../docs/brains.md"),
+    include_str!("../../../docs/combat.md"),
 ];
 /// The map that the examples name.
 const VILLAGE: &str = r#"<map orientation="orthogonal" width="9" height="9" tilewidth="1" tileheight="1">

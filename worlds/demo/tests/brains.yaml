@@ -13,18 +13,6 @@ scenarios:
       - { by: 7s, npc: deer, state: bolting, plays: fleeing }
       - { by: 12s, npc: deer, state: returning, decisions: { entered bolting: 1 }, attacks: 0 }
 
-  - name: the archer's tree shoots from a distance, and backs off from a player who closes in
-    npcs:
-      archer: { archetype: archer, at: [220, 400] }
-    players:
-      ann: [240, 400]
-    steps:
-      - { at: 8s, walk: ann, to: archer, speed: 3m/s }
-    expect:
-      - { throughout: 3s..8s, npc: archer, running: attack, distance: { to: ann, is: 12m..14m } }
-      - { at: 8s, npc: archer, attacks: at least 3, decisions: { started attack: 1 } }
-      - { from: 8s, by: 13s, npc: archer, trail: [halted attack, started keep_away] }
-
   - name: the woodcutter's planner fells three logs and carries them home
     npcs:
       woodcutter: { archetype: woodcutter, at: [200, 400] }

@@ -1,5 +1,5 @@
 scenarios:
-  - name: an action whose guard turns false is halted once, before the next starts
+  - name: 24. an action whose guard turns false is halted once, before the next starts
     npcs:
       sentry: { archetype: sentry, at: [200, 200] }
     players:
@@ -11,7 +11,7 @@ scenarios:
       - { from: 3s, by: 4s, npc: sentry, running: pace, trail: [halted salute, started pace] }
       - { at: 6s, npc: sentry, decisions: { started salute: 1, halted salute: 1, finished salute: 0 } }
 
-  - name: an NPC with no plan finds one once it exists
+  - name: 25. an NPC with no plan finds one once it exists
     npcs:
       pedlar: { archetype: pedlar, at: [200, 200] }
     players:

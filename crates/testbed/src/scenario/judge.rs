@@ -1,12 +1,11 @@
 //! Decides, tick by tick, which expectations are met, and words the failures.
 
-use throng_sim::Value;
 use throng_world::scenario::{Check, Expectation, Place, Scenario, Timing};
 
 use super::observe::Finding;
 use super::stage::Stage;
 
-/// A failure shows this many of the NPC's latest decisions.
+/// A failure shows this many of the NPC's latest decisions, and of its events.
 const TRAIL_LINES: usize = 40;
 
 pub struct Judge<'s> {
@@ -83,13 +82,12 @@ fn word_failure(
         Timing::Never => format!("never in {from}..{until}"),
     };
     let (name, npc) = match *check {
-        Check::Npc(_, npc) => (&scenario.npcs[npc].name, npc),
+        Check::Npc(_, npc) | Check::Shown(_, npc, _) => (&scenario.npcs[npc].name, npc),
         Check::AttacksOn(_, player) => {
             // Its last attacker has most to tell. With none, the first NPC's trail shows why.
             let player = &scenario.players[player];
-            let last =
-                stage.attacks.iter().rfind(|attack| attack.player == player.id).map(|attack| attack.npc);
-            (&player.name, scenario.npcs.iter().position(|npc| Some(npc.id) == last).unwrap_or(0))
+            let last = stage.heard.attacks.iter().rfind(|attack| attack.player == player.id);
+            (&player.name, last.and_then(|attack| stage.index_of(attack.npc)).unwrap_or(0))
         }
     };
     let Finding { topic, expected, actual, .. } = finding;
@@ -101,14 +99,17 @@ fn word_failure(
 fn account(npc: usize, stage: &mut Stage) -> Vec<String> {
     let (name, mut lines) = (&stage.scenario.npcs[npc].name, Vec::new());
     if let Some((seen, mut explanation)) = stage.look(npc).zip(stage.explain(npc)) {
-        let ([x, y], target) = (
-            seen.position.to_array(),
-            stage.word(Value::Entity(seen.npc.target().and_then(throng_sim::Who::player))),
-        );
+        let ([x, y], target) = (seen.position.to_array(), stage.name_of(seen.npc.target()));
         lines.push(format!("{name} is at [{x:.1}, {y:.1}], and its target is {target}:"));
         // These are only the present region's.
         explanation.decisions.clear();
         lines.extend(explanation.to_string().lines().map(|line| format!("  {line}")));
+    }
+    let events: Vec<_> = stage.events_of(npc, 0).collect();
+    if !events.is_empty() {
+        lines.push(format!("The latest that the game server heard of {name}:"));
+        let latest = &events[events.len().saturating_sub(TRAIL_LINES)..];
+        lines.extend(latest.iter().map(|it| format!("  {:>6} {}", stage.time(it.at), it.phrases[0])));
     }
     let trail = &stage.trails[npc];
     let left_out = trail.len().saturating_sub(TRAIL_LINES);

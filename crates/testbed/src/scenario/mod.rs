@@ -1,9 +1,12 @@
 //! Runs a scenario on a node and a gateway, with the scenario as their game server.
 
+mod acting;
+mod hearing;
 mod judge;
 mod layout;
 mod observe;
 mod puppet;
+mod shown;
 mod stage;
 
 use std::fmt;
@@ -48,12 +51,22 @@ pub fn run_scenario(world: &World, scenario: &Scenario) -> anyhow::Result<Scenar
     // The first run shows where the fight goes, and so where the second one's border belongs.
     let (mut travels, mut modes) = (Travels::new(scenario), Vec::new());
     for mode in [Mode::OneRegion, Mode::Border, Mode::EveryTick] {
-        let staged = scenario.stage(world, travels.regions(mode, world.rules.bounds()));
+        let staged =
+            scenario.stage(world, travels.regions(mode, world.rules.bounds())).map_err(anyhow::Error::msg)?;
         let mut stage = Stage::open(staged, scenario, mode)?;
         let mut failures = perform(&mut stage, &mut travels);
         let handoffs = stage.take_handoffs();
         if mode == Mode::EveryTick && handoffs == 0 {
             failures.push(scenario.place.describe("no group changed region, so this run proves nothing"));
+        }
+        if mode == Mode::Border
+            && failures.is_empty()
+            && travels.has_duels()
+            && stage.duels_across_regions == 0
+        {
+            failures.push(
+                scenario.place.describe("no NPCs fought across the border, so this run proves nothing"),
+            );
         }
         modes.push(ModeReport { mode, ok: failures.is_empty(), handoffs, failures });
     }
@@ -70,7 +83,7 @@ fn perform(stage: &mut Stage, travels: &mut Travels) -> Vec<String> {
         travels.note(stage);
         let mut failures = judge.review(stage);
         while let Some(step) = steps.next_if(|step| step.at == stage.elapsed) {
-            failures.extend(stage.act(step.act).err().map(|cause| step.place.describe(&cause)));
+            failures.extend(stage.act(&step.act).err().map(|cause| step.place.describe(&cause)));
         }
         failures.extend(stage.tick().err().map(|cause| scenario.place.describe(&cause)));
         if !failures.is_empty() {

@@ -1,10 +1,14 @@
 //! Compares one check with what is so.
 
-use throng_sim::{LayerExplanation, Value};
-use throng_spatial::Vec2;
+use throng_sim::{Controls, LayerExplanation, Value, Who};
+use throng_spatial::{NpcId, PlayerId, Vec2, Vec3};
 use throng_world::scenario::{Bound, Check, Landmark, NpcCheck, Wanted, names_path};
 
+use super::hearing::who_of;
 use super::stage::{Decision, Seen, Stage};
+
+/// As NPCs have it.
+const EYES: Vec3 = Vec3::new(0.0, 0.0, 1.5);
 
 pub struct Finding {
     pub holds: bool,
@@ -15,12 +19,12 @@ pub struct Finding {
 }
 
 impl Finding {
-    fn equal(topic: &str, expected: impl ToString, actual: impl ToString) -> Finding {
+    pub fn equal(topic: &str, expected: impl ToString, actual: impl ToString) -> Finding {
         let (expected, actual) = (expected.to_string(), actual.to_string());
         Finding { holds: expected == actual, topic: topic.to_owned(), expected, actual }
     }
 
-    fn within(topic: &str, bound: &Bound, amount: f32) -> Finding {
+    pub fn within(topic: &str, bound: &Bound, amount: f32) -> Finding {
         let (holds, actual) = bound.judge(amount);
         Finding { holds, topic: topic.to_owned(), expected: bound.to_string(), actual }
     }
@@ -43,14 +47,82 @@ impl Stage<'_> {
     /// Counts begin at the tick `from`. `None` if no region holds the NPC.
     pub fn observe(&mut self, check: &Check, from: u32) -> Option<Finding> {
         match check {
-            Check::Npc(check, npc) => self.observe_npc(check, *npc, from),
+            Check::Npc(check, npc) if self.ids[*npc].is_none() => {
+                let unborn = || Finding::equal("presence", "it spawned", "it yet to be spawned");
+                Some(self.observe_record(check, *npc, from).unwrap_or_else(unborn))
+            }
+            Check::Npc(check, npc) => {
+                self.observe_record(check, *npc, from).or_else(|| self.observe_npc(check, *npc, from))
+            }
+            Check::Shown(check, npc, player) => Some(self.observe_shown(check, *npc, *player)),
             Check::AttacksOn(bound, player) => {
                 let id = self.scenario.players[*player].id;
-                let count =
-                    self.attacks.iter().filter(|attack| attack.player == id && attack.at >= from).count();
+                let count = self
+                    .heard
+                    .attacks
+                    .iter()
+                    .filter(|attack| attack.player == id && attack.at >= from)
+                    .count();
                 Some(Finding::within("attacks taken", bound, count as f32))
             }
         }
+    }
+
+    /// The checks that can be made of an NPC that no region holds. `None` for the others.
+    fn observe_record(&self, check: &NpcCheck, index: usize, from: u32) -> Option<Finding> {
+        let id = self.ids[index];
+        let deaths = || {
+            self.heard
+                .deaths
+                .iter()
+                .filter(|(at, it)| *at >= from && it.id.map(|it| it.npc) == id.map(|it| it.0))
+        };
+        let no_death =
+            |topic: &str, expected: &dyn ToString| Finding::equal(topic, expected.to_string(), "no death");
+        Some(match check {
+            NpcCheck::Alive(alive) => {
+                Finding::equal("alive", alive, self.look(index).is_some_and(|seen| seen.npc.is_alive()))
+            }
+            NpcCheck::Copies(bound) => {
+                let copies = self.copies(id).filter(|seen| !seen.npc.hidden).count();
+                Finding::within("copies", bound, copies as f32)
+            }
+            NpcCheck::Attacks(bound) => {
+                let count =
+                    self.heard.attacks.iter().filter(|it| Some(it.npc) == id && it.at >= from).count();
+                Finding::within("attacks made", bound, count as f32)
+            }
+            NpcCheck::Deaths(bound) => Finding::within("deaths", bound, deaths().count() as f32),
+            NpcCheck::Killer(name) => deaths().next_back().map_or(no_death("killer", name), |(_, death)| {
+                let npc = death.killer_npc.map(|it| Who::Npc(NpcId(it.npc), it.life));
+                let player = (death.killer != 0).then_some(Who::Player(PlayerId(death.killer)));
+                let mut killers: Vec<_> =
+                    [npc, player].into_iter().flatten().map(|it| self.name_of(Some(it))).collect();
+                killers.extend(killers.is_empty().then(|| self.name_of(None)));
+                Finding::among("killer", name, &killers, |killer| killer == name)
+            }),
+            NpcCheck::Share(name, bound) => {
+                let topic = format!("share of {name}");
+                deaths().next_back().map_or(no_death(&topic, bound), |(_, death)| {
+                    let own = death.shares.iter().filter(|share| self.name_of(who_of(share.who)) == *name);
+                    Finding::within(&topic, bound, own.fold(0.0, |sum, share| sum + share.damage))
+                })
+            }
+            NpcCheck::Events(phrase, bound) => {
+                let count =
+                    self.events_of(index, from).filter(|event| event.phrases.contains(phrase)).count();
+                Finding::within(&format!("count of `{phrase}`"), bound, count as f32)
+            }
+            NpcCheck::InOrder(wanted) => {
+                let mut events = self.events_of(index, from);
+                let missing =
+                    wanted.iter().find(|&phrase| !events.any(|event| event.phrases.contains(phrase)));
+                let actual =
+                    missing.map_or("just that".to_owned(), |phrase| format!("no `{phrase}` in its turn"));
+                Finding { holds: missing.is_none(), ..Finding::equal("events", list(wanted), actual) }
+            }
+            _ => return None,
+        })
     }
 
     fn observe_npc(&mut self, check: &NpcCheck, index: usize, from: u32) -> Option<Finding> {
@@ -88,27 +160,10 @@ impl Stage<'_> {
                     plans(&self.explain(index)?.layers).map(|(_, steps)| list(steps)).collect();
                 Finding::among("plan", &list(steps), &found, |plan| plan == list(steps))
             }
-            NpcCheck::Target(target) => Finding::equal(
-                "target",
-                self.word(Value::Entity(*target)),
-                self.word(Value::Entity(npc.target().and_then(throng_sim::Who::player))),
-            ),
+            NpcCheck::Target(target) => Finding::equal("target", target, self.name_of(npc.target())),
             NpcCheck::Health(bound) => Finding::within("health", bound, looks.health),
-            NpcCheck::Alive(alive) => Finding::equal("alive", alive, npc.is_alive()),
             NpcCheck::Leader(leads) => Finding::equal("leader", leads, seen.leads),
-            NpcCheck::Distance(landmark, bound) => match self.place_of(*landmark, &seen) {
-                Some(place) => Finding::within("distance", bound, place.distance(seen.position)),
-                None => Finding::equal("distance", bound, "nobody there to measure to"),
-            },
-            NpcCheck::Attacks(bound) => {
-                let count =
-                    self.attacks.iter().filter(|attack| attack.npc == npc.id && attack.at >= from).count();
-                Finding::within("attacks made", bound, count as f32)
-            }
-            NpcCheck::Deaths(bound) => {
-                let count = self.deaths.iter().filter(|&(life, &at)| life.0 == npc.id && at >= from).count();
-                Finding::within("deaths", bound, count as f32)
-            }
+            NpcCheck::Distance(landmark, bound) => self.measure(index, seen.position, *landmark, bound),
             NpcCheck::Variable(name, wanted) => {
                 let (_, value) = self.explain(index)?.variables.into_iter().find(|(it, _)| it == name)?;
                 match (wanted, value) {
@@ -128,20 +183,79 @@ impl Stage<'_> {
                 let actual = if holds { "just that" } else { "no such run of decisions" };
                 Finding { holds, ..Finding::equal("trail", list(wanted), actual) }
             }
+            _ => return self.observe_fight(check, &seen),
         })
+    }
+
+    fn observe_fight(&self, check: &NpcCheck, seen: &Seen) -> Option<Finding> {
+        let (npc, rules) = (&seen.npc, &self.world.rules);
+        let fight = npc.fight.as_deref();
+        Some(match check {
+            NpcCheck::Threat(name, bound) => {
+                let topic = format!("threat of {name}");
+                let entry = npc.threats().into_iter().find(|&(who, _)| self.name_of(Some(who)) == *name);
+                match (bound, entry) {
+                    (Some(bound), Some((_, amount))) => Finding::within(&topic, bound, amount),
+                    (Some(bound), None) => Finding::equal(&topic, bound, "none"),
+                    (None, _) => {
+                        Finding::equal(&topic, "none", entry.map_or("none".to_owned(), |it| it.1.to_string()))
+                    }
+                }
+            }
+            NpcCheck::Phase(name) => Finding::equal("phase", name, npc.phase(rules).unwrap_or("none")),
+            NpcCheck::Casting(name) => {
+                let key = fight.and_then(|fight| fight.cast).map(|cast| cast.ability);
+                let ability = npc.archetype(rules).abilities.iter().find(|ability| Some(ability.key) == key);
+                Finding::equal("cast", name, ability.map_or("none", |ability| &*ability.name))
+            }
+            NpcCheck::Controls(names) => {
+                let controls = fight.map(|fight| fight.controls).unwrap_or_default();
+                Finding::equal("controls", list(names), list(&in_force(controls)))
+            }
+            NpcCheck::InCombat(wanted) => Finding::equal("in combat", wanted, npc.is_engaged()),
+            NpcCheck::Evading(wanted) => Finding::equal("evading", wanted, npc.is_evading()),
+            NpcCheck::Summons(bound) => Finding::within("summons", bound, seen.summons as f32),
+            NpcCheck::Speed(bound) => {
+                let is_moving = self.now() < npc.motion.arrival();
+                Finding::within(
+                    "speed",
+                    bound,
+                    if is_moving { npc.motion.speed().metres_per_second() } else { 0.0 },
+                )
+            }
+            NpcCheck::Sees(actor, wanted) => {
+                let eyes = npc.motion.position(self.now()) + EYES;
+                let sees = self.point_of(*actor).is_some_and(|point| {
+                    self.ground.terrain.sees(
+                        eyes,
+                        point.with_z(point.z.max(self.ground.terrain.height(point.truncate()))) + EYES,
+                    )
+                });
+                Finding::equal("line of sight", wanted, sees)
+            }
+            _ => return None,
+        })
+    }
+
+    /// The distance of the NPC at `index`, taken to be at `position`.
+    pub fn measure(&self, index: usize, position: Vec2, landmark: Landmark, bound: &Bound) -> Finding {
+        let place = match landmark {
+            Landmark::Home => self.look(index).map(|seen| seen.home),
+            Landmark::Point(point) => Some(point),
+            Landmark::Actor(actor) => self.point_of(actor).map(|point| point.truncate()),
+            Landmark::Nearest => (0..self.ids.len())
+                .filter(|&other| other != index)
+                .filter_map(|other| Some(self.look(other).filter(|seen| seen.npc.is_alive())?.position))
+                .min_by(|a, b| a.distance(position).total_cmp(&b.distance(position))),
+        };
+        match place {
+            Some(place) => Finding::within("distance", bound, place.distance(position)),
+            None => Finding::equal("distance", bound, "nobody there to measure to"),
+        }
     }
 
     fn phrases(&self, npc: usize, from: u32) -> Vec<&str> {
         self.trails[npc].iter().filter(|decision| decision.at >= from).map(Decision::phrase).collect()
-    }
-
-    fn place_of(&self, landmark: Landmark, seen: &Seen) -> Option<Vec2> {
-        match landmark {
-            Landmark::Home => Some(seen.home),
-            Landmark::Point(point) => Some(point),
-            Landmark::Npc(npc) => self.look(npc).map(|other| other.position),
-            Landmark::Player(player) => self.puppets[player].as_ref().map(|puppet| puppet.position),
-        }
     }
 
     /// With a player called by its name in the scenario.
@@ -153,6 +267,12 @@ impl Stage<'_> {
 
 fn plans(layers: &[LayerExplanation]) -> impl Iterator<Item = &(String, Vec<String>)> {
     layers.iter().flat_map(|layer| &layer.plans)
+}
+
+fn in_force(Controls { stunned, rooted, silenced, slowed, thrown, .. }: Controls) -> Vec<String> {
+    let ends =
+        [(stunned, "stun"), (rooted, "root"), (silenced, "silence"), (slowed, "slow"), (thrown, "knockback")];
+    ends.into_iter().filter_map(|(end, name)| end.map(|_| name.to_owned())).collect()
 }
 
 fn list(items: &[String]) -> String {

@@ -1,17 +1,16 @@
 //! One run of a scenario: its cluster, its players, and the record of what has happened.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use throng_proto::game::{
-    Command, Damage, Fact, Facts, Hello, Life, PlayRequest, Reply, command::Kind, fact,
-};
-use throng_sim::{Explanation, Value};
-use throng_spatial::{NpcId, PlayerId, Tick, Vec2};
+use throng_proto::game::{Hello, PlayRequest};
+use throng_sim::{Explanation, Map, Who};
+use throng_spatial::{NpcId, RegionId, Tick, Vec2, Vec3};
 use throng_world::World;
-use throng_world::scenario::{Act, Destination, Scenario};
+use throng_world::scenario::{Actor, Scenario};
 
 use super::Mode;
+use super::acting::Sent;
+use super::hearing::Heard;
 use super::puppet::Puppet;
 use crate::{Cluster, ClusterOptions, GameIndex, Testbed};
 
@@ -24,18 +23,17 @@ pub struct Decision {
     pub what: String,
 }
 
-pub struct Attack {
-    pub at: u32,
-    pub npc: NpcId,
-    pub player: PlayerId,
-}
-
 /// An NPC at one tick.
 pub struct Seen {
     pub npc: throng_sim::Npc,
     pub position: Vec2,
     pub home: Vec2,
     pub leads: bool,
+    /// Where its group's leader is.
+    pub anchor: Vec2,
+    pub region: RegionId,
+    /// Those that it has alive.
+    pub summons: usize,
 }
 
 pub struct Stage<'s> {
@@ -47,17 +45,18 @@ pub struct Stage<'s> {
     pub puppets: Vec<Option<Puppet>>,
     /// For each NPC, from whichever regions it has been in.
     pub trails: Vec<Vec<Decision>>,
-    /// As the game server heard of them.
-    pub attacks: Vec<Attack>,
-    /// When each life ended.
-    pub deaths: BTreeMap<(NpcId, u32), u32>,
-    testbed: Testbed,
+    /// For each NPC. `None` until it is spawned.
+    pub ids: Vec<Option<NpcId>>,
+    /// The main map, with its doors as the game server has heard that they are.
+    pub ground: Map,
+    pub sent: Sent,
+    pub heard: Heard,
+    /// For each NPC, the ticks that it spent fighting one in another region.
+    pub duels_across_regions: usize,
+    pub request: PlayRequest,
+    pub testbed: Testbed,
     game: GameIndex,
     start: Tick,
-    request: PlayRequest,
-    commands: u64,
-    /// The external actions under way: each NPC's request numbers, with the lives that made them.
-    awaited: BTreeMap<(NpcId, u64), Life>,
 }
 
 impl<'s> Stage<'s> {
@@ -72,25 +71,26 @@ impl<'s> Stage<'s> {
         testbed.request(game, PlayRequest { hello, ..PlayRequest::default() });
         let mut stage = Stage {
             scenario,
+            ground: world.rules.maps[0].clone(),
             world,
             elapsed: 0,
             puppets: scenario.players.iter().map(|player| player.start.map(Puppet::new)).collect(),
             trails: scenario.npcs.iter().map(|_| Vec::new()).collect(),
-            attacks: Vec::new(),
-            deaths: BTreeMap::new(),
+            ids: scenario.npcs.iter().map(|npc| npc.id).collect(),
+            sent: Sent::default(),
+            heard: Heard::default(),
+            duels_across_regions: 0,
+            request: PlayRequest::default(),
             testbed,
             game,
             start,
-            request: PlayRequest::default(),
-            commands: 0,
-            awaited: BTreeMap::new(),
         };
         stage.catch_up(Tick(0));
         stage.take_handoffs();
         Ok(stage)
     }
 
-    fn now(&self) -> Tick {
+    pub fn now(&self) -> Tick {
         self.start.after(self.elapsed)
     }
 
@@ -101,110 +101,66 @@ impl<'s> Stage<'s> {
 
     /// `None` if no region holds it.
     pub fn look(&self, npc: usize) -> Option<Seen> {
-        let (id, now) = (self.scenario.npcs[npc].id, self.now());
-        self.testbed.cluster.groups().find_map(|(_, group, members)| {
-            let npc = members.iter().find(|member| member.id == id)?.clone();
-            let leads = npc.is_alive() && members[usize::from(group.leader)].id == id;
-            let home = self.world.rules.bounds().clamp(group.home.ground(now) + npc.offset);
-            Some(Seen { position: npc.motion.ground(now), home, leads, npc })
+        self.copies(self.ids[npc]).next()
+    }
+
+    /// An NPC in each region that holds it.
+    pub fn copies(&self, id: Option<NpcId>) -> impl Iterator<Item = Seen> {
+        let now = self.now();
+        self.testbed.cluster.groups().filter_map(move |(region, group, members)| {
+            let member = members.iter().position(|member| Some(member.id) == id)?;
+            let (npc, leader) = (members[member].clone(), usize::from(group.leader));
+            let summoned =
+                members.iter().filter(|it| it.is_alive()).filter_map(|it| it.duty.as_ref()?.summoner);
+            Some(Seen {
+                position: npc.motion.ground(now),
+                home: self.world.rules.bounds().clamp(group.home.ground(now) + npc.offset),
+                leads: npc.is_alive() && leader == member,
+                anchor: members[leader].motion.ground(now),
+                region,
+                summons: summoned.filter(|&summoner| usize::from(summoner) == member).count(),
+                npc,
+            })
+        })
+    }
+
+    /// Each NPC that is fighting another, with that one.
+    pub fn duels(&self) -> impl Iterator<Item = [Seen; 2]> {
+        (0..self.ids.len()).filter_map(|npc| {
+            let seen = self.look(npc).filter(|seen| seen.npc.is_engaged())?;
+            let Who::Npc(opponent, _) = seen.npc.target()? else { return None };
+            Some([seen, self.copies(Some(opponent)).next()?])
         })
     }
 
     pub fn explain(&mut self, npc: usize) -> Option<Explanation> {
-        let (id, now_us) = (self.scenario.npcs[npc].id, self.testbed.cluster.now_us());
+        let (id, now_us) = (self.ids[npc]?, self.testbed.cluster.now_us());
         self.testbed.cluster.node(NODE).explain(now_us, id).map(|(_, explanation)| explanation)
     }
 
-    /// It takes effect in the next tick.
-    pub fn act(&mut self, act: Act) -> Result<(), String> {
-        match act {
-            Act::Walk { player, to, m_per_s } => {
-                self.puppet(player)?.course = Some((self.locate(to)?, m_per_s))
-            }
-            Act::Move { player, offset } => {
-                let (bounds, puppet) = (self.world.rules.bounds(), self.puppet(player)?);
-                (puppet.position, puppet.course) = (bounds.clamp(puppet.position + offset), None);
-            }
-            Act::Teleport { player, to } => {
-                let alive = self.puppets[player].as_ref().is_none_or(|puppet| puppet.alive);
-                self.puppets[player] = Some(Puppet { alive, ..Puppet::new(self.locate(to)?) });
-                // The gateway applies removals last.
-                self.request.removed_players.retain(|&id| id != self.scenario.players[player].id.0);
-            }
-            Act::Remove { player } => {
-                self.puppet(player)?;
-                self.puppets[player] = None;
-                self.request.removed_players.push(self.scenario.players[player].id.0);
-            }
-            Act::SetAlive { player, alive } => self.puppet(player)?.alive = alive,
-            Act::Hit { npc, damage: amount, by } => {
-                let npc = self.find(npc)?.npc;
-                self.commands += 1;
-                let (target, attacker) =
-                    (Some(Life { npc: npc.id.0, life: npc.life }), by.unwrap_or_default().0);
-                self.request.damage.push(Damage {
-                    command: self.commands,
-                    target,
-                    amount,
-                    attacker,
-                    issued_tick: 0,
-                    ..Default::default()
-                });
-            }
-            Act::Set { npc: None, variable, value } => {
-                self.command(
-                    None,
-                    Kind::WriteWorldFacts(one_fact(&self.world.rules.facts[variable].name, value)),
-                );
-            }
-            Act::Set { npc: Some(npc), variable, value } => {
-                let npc = self.find(npc)?.npc;
-                let facts = one_fact(&npc.archetype(&self.world.rules).variables[variable].name, value);
-                self.command(Some(Life { npc: npc.id.0, life: npc.life }), Kind::WriteFacts(facts));
-            }
-            Act::Reply { npc, succeeded } => {
-                let member = &self.scenario.npcs[npc];
-                let awaited: Vec<_> = self.awaited.extract_if(.., |&(npc, _), _| npc == member.id).collect();
-                if awaited.is_empty() {
-                    return Err(format!("`{}` is waiting on no external action at this time", member.name));
-                }
-                for ((_, request), life) in awaited {
-                    self.command(Some(life), Kind::Reply(Reply { request, succeeded }));
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn command(&mut self, target: Option<Life>, kind: Kind) {
-        self.commands += 1;
-        self.request.commands.push(Command {
-            command: self.commands,
-            target,
-            issued_tick: 0,
-            kind: Some(kind),
-        });
-    }
-
-    fn puppet(&mut self, player: usize) -> Result<&mut Puppet, String> {
-        let name = &self.scenario.players[player].name;
-        self.puppets[player]
-            .as_mut()
-            .ok_or_else(|| format!("`{name}` is absent at this time; `teleport` brings a player in"))
-    }
-
-    fn find(&self, npc: usize) -> Result<Seen, String> {
-        self.look(npc).ok_or_else(|| format!("no region holds `{}`", self.scenario.npcs[npc].name))
-    }
-
-    fn locate(&self, destination: Destination) -> Result<Vec2, String> {
-        match destination {
-            Destination::Point(point) => Ok(point),
-            Destination::Npc(npc) => Ok(self.world.rules.bounds().clamp(self.find(npc)?.position)),
+    /// `None` for an absent player, or an NPC that no region holds.
+    pub fn point_of(&self, actor: Actor) -> Option<Vec3> {
+        match actor {
+            Actor::Npc(npc) => self.look(npc).map(|seen| seen.npc.motion.position(self.now())),
+            Actor::Player(player) => self.puppets[player].as_ref().map(Puppet::point),
         }
     }
 
-    /// Sends what was done and runs one tick. It fails if the gateway refuses anything.
+    pub fn index_of(&self, npc: NpcId) -> Option<usize> {
+        self.ids.iter().position(|&id| id == Some(npc))
+    }
+
+    /// As the scenario calls it.
+    pub fn name_of(&self, who: Option<Who>) -> String {
+        let Some(who) = who else { return "nobody".to_owned() };
+        let name = match who {
+            Who::Player(id) => self.scenario.players.iter().find(|it| it.id == id).map(|it| &it.name),
+            Who::Npc(id, _) => self.index_of(id).map(|npc| &self.scenario.npcs[npc].name),
+        };
+        name.cloned().unwrap_or_else(|| who.to_string())
+    }
+
+    /// Sends what was done and runs one tick. It fails if the gateway refuses anything, or the world is impossible.
     pub fn tick(&mut self) -> Result<(), String> {
         let (mut request, hz) = (std::mem::take(&mut self.request), self.world.rules.rate.hz() as f32);
         let puppets = self.puppets.iter_mut().zip(&self.scenario.players);
@@ -213,29 +169,35 @@ impl<'s> Stage<'s> {
         self.testbed.request(self.game, request);
         self.elapsed += 1;
         self.catch_up(self.now());
-
         for response in std::mem::take(&mut self.testbed.game(self.game).responses) {
-            if let Some(error) = response.errors.first() {
-                return Err(format!("the gateway refused a step: {}", error.message));
-            }
-            self.attacks.extend(response.attacks.iter().map(|attack| Attack {
-                at: self.elapsed,
-                npc: NpcId(attack.attacker.unwrap_or_default().npc),
-                player: PlayerId(attack.player),
-            }));
-            for request in &response.requests {
-                let life = request.npc.unwrap_or_default();
-                self.awaited.insert((NpcId(life.npc), request.request), life);
-            }
-            for cancelled in &response.cancellations {
-                self.awaited.remove(&(NpcId(cancelled.npc.unwrap_or_default().npc), cancelled.request));
-            }
-            for life in response.deaths.iter().filter_map(|death| death.id) {
-                self.deaths.entry((NpcId(life.npc), life.life)).or_insert(self.elapsed);
-                self.request.acknowledged_deaths.push(life);
-            }
+            self.hear(response)?;
         }
-        Ok(())
+        self.duels_across_regions += self.duels().filter(|[a, b]| a.region != b.region).count();
+        (0..self.ids.len()).try_for_each(|npc| self.check_sanity(npc))
+    }
+
+    fn check_sanity(&self, npc: usize) -> Result<(), String> {
+        let walls = &self.world.rules.maps[0].terrain;
+        let is_in_doorway = |position: Vec2| {
+            walls.grid().is_some_and(|grid| {
+                let cell = position / grid.cell_m;
+                let holds = |from: u32, length: u32, at: f32| (from..from + length).contains(&(at as u32));
+                grid.doors.iter().any(|it| holds(it.x, it.width, cell.x) && holds(it.y, it.height, cell.y))
+            })
+        };
+        let fault = match &self.copies(self.ids[npc]).collect::<Vec<_>>()[..] {
+            [_, _, ..] => "is in two regions".to_owned(),
+            // A door shuts a tick or two before an NPC in it is put out.
+            [seen]
+                if seen.npc.is_alive()
+                    && !walls.is_free(seen.position, 0.0)
+                    && !is_in_doorway(seen.position) =>
+            {
+                format!("is in a wall, at [{:.1}, {:.1}],", seen.position.x, seen.position.y)
+            }
+            _ => return Ok(()),
+        };
+        Err(format!("{} {fault} at {}", self.scenario.npcs[npc].name, self.time(self.elapsed)))
     }
 
     /// Runs the cluster up to the present, and gathers the decisions made from `since` on.
@@ -245,9 +207,9 @@ impl<'s> Stage<'s> {
         let pause_us = rate.start_us(self.now()) + rate.period_us() * 3 / 8;
         self.testbed.run_for(pause_us.saturating_sub(self.testbed.cluster.now_us()));
         let node = &*self.testbed.cluster.node(NODE);
-        for (trail, member) in self.trails.iter_mut().zip(&self.scenario.npcs) {
-            let mut made: Vec<_> =
-                node.simulations().flat_map(|(_, sim)| sim.decisions(member.id, since)).collect();
+        for (trail, id) in self.trails.iter_mut().zip(&self.ids) {
+            let Some(id) = *id else { continue };
+            let mut made: Vec<_> = node.simulations().flat_map(|(_, sim)| sim.decisions(id, since)).collect();
             made.sort_by_key(|&(tick, ..)| tick);
             trail.extend(made.into_iter().map(|(_, layer, what)| Decision { at: self.elapsed, layer, what }));
         }
@@ -258,13 +220,4 @@ impl<'s> Stage<'s> {
         let seconds = f64::from(ticks) / f64::from(self.world.rules.rate.hz());
         format!("{}s", (seconds * 1000.0).round() / 1000.0)
     }
-}
-
-fn one_fact(name: &str, value: Value) -> Facts {
-    let value = Some(match value {
-        Value::Flag(flag) => fact::Value::Flag(flag),
-        Value::Number(number) => fact::Value::Number(number),
-        Value::Entity(player) => fact::Value::Player(player.unwrap_or_default().0),
-    });
-    Facts { facts: vec![Fact { name: name.to_owned(), value }] }
 }

@@ -50,6 +50,7 @@ impl Bound {
             Unit::Percentage => (100.0, "%"),
             Unit::Distance => (1.0, "m"),
             Unit::Duration => (1.0, "s"),
+            Unit::Speed => (1.0, "m/s"),
             _ => (1.0, ""),
         };
         let amount = round(f64::from(amount) * scale);

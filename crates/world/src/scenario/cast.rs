@@ -2,26 +2,46 @@
 
 use std::ops::Range;
 
-use throng_sim::{Archetype, Manner, Placement, Rules, Spawner};
-use throng_spatial::{NpcId, PlayerId, Rect, Vec2};
+use throng_sim::{Archetype, Formation, Manner, Placement, Rules, Spawner};
+use throng_spatial::{NpcId, PlayerId, Rect, Vec2, Vec3};
 
-use super::{Reader, choose};
+use super::{Reader, choose, steps};
 use crate::limits;
+use crate::manner::{FORMATIONS, read_heading};
 use crate::places::read_point;
 use crate::syntax::{Fields, Unit, Value, fold};
 
-const GROUP_KEYS: &[&str] = &["archetype", "at", "route", "size", "spread", "respawn"];
+const GROUP_KEYS: &[&str] =
+    &["archetype", "at", "route", "size", "spread", "respawn", "formation", "heading", "floor", "owner"];
 const MAX_NPCS: usize = 64;
 const MAX_PLAYERS: usize = 64;
 const DEFAULT_SPREAD_M: f32 = 4.0;
 /// These stand where a name could.
-const RESERVED: [&str; 3] = ["home", "nobody", "world"];
+const RESERVED: [&str; 4] = ["home", "nobody", "world", "nearest"];
 
 /// One NPC.
 pub struct Member {
     /// Its group's, with `.1`, `.2` and so on if that has several.
     pub name: String,
-    pub id: NpcId,
+    /// `None` if a step spawns it.
+    pub id: Option<NpcId>,
+}
+
+/// A group that the game server spawns.
+pub struct Spawn {
+    /// Indexes into the scenario's NPCs.
+    pub members: Range<usize>,
+    pub archetype: String,
+    pub position: Vec3,
+    pub heading: Vec2,
+    pub owner: Option<PlayerId>,
+}
+
+/// An index into the scenario's NPCs or players.
+#[derive(Clone, Copy)]
+pub enum Actor {
+    Npc(usize),
+    Player(usize),
 }
 
 pub struct Player {
@@ -39,37 +59,48 @@ pub(super) enum Role<'w> {
     Player(usize),
 }
 
+impl<'w> Role<'w> {
+    pub fn npcs(self) -> Option<(Range<usize>, Option<&'w Archetype>)> {
+        match self {
+            Role::Npcs(members, archetype) => Some((members, archetype)),
+            Role::Player(_) => None,
+        }
+    }
+}
+
 pub(super) struct Cast<'w> {
     pub reader: &'w Reader<'w>,
     pub npcs: Vec<Member>,
     pub players: Vec<Player>,
     pub spawners: Vec<Spawner>,
+    pub spawns: Vec<Spawn>,
     roles: Vec<(String, Role<'w>)>,
 }
 
 impl<'w> Cast<'w> {
     pub fn read(reader: &'w Reader<'w>, scenario: &Fields) -> Cast<'w> {
-        let mut cast =
-            Cast { reader, npcs: Vec::new(), players: Vec::new(), spawners: Vec::new(), roles: Vec::new() };
-        if let Some(npcs) = scenario.require("npcs") {
-            let groups = npcs.entries();
-            if groups.is_empty() && (npcs.is_map() || npcs.as_text().is_none() && npcs.as_list().is_none()) {
-                npcs.report("a scenario needs at least one NPC");
-            }
-            for (name, group) in groups {
-                cast.add_group(name, group);
-                if cast.npcs.len() > MAX_NPCS {
-                    name.report(format!("more NPCs than the limit of {MAX_NPCS}"));
-                    break;
-                }
-            }
-        }
+        let (npcs, players, spawners, spawns, roles) = Default::default();
+        let mut cast = Cast { reader, npcs, players, spawners, spawns, roles };
         for (name, start) in scenario.get("players").map(Value::entries).unwrap_or_default() {
             if cast.players.len() == MAX_PLAYERS {
                 name.report(format!("more players than the limit of {MAX_PLAYERS}"));
                 break;
             }
             cast.add_player(name, start);
+        }
+        let spawned = steps::spawned(scenario.get("steps"));
+        if let Some(npcs) = scenario.require("npcs") {
+            let groups = npcs.entries();
+            if groups.is_empty() && (npcs.is_map() || npcs.as_text().is_none() && npcs.as_list().is_none()) {
+                npcs.report("a scenario needs at least one NPC");
+            }
+            for (name, group) in groups {
+                cast.add_group(name, group, spawned.iter().any(|it| name.is_word(it)));
+                if cast.npcs.len() > MAX_NPCS {
+                    name.report(format!("more NPCs than the limit of {MAX_NPCS}"));
+                    break;
+                }
+            }
         }
         cast
     }
@@ -100,15 +131,23 @@ impl<'w> Cast<'w> {
     }
 
     /// A broken group keeps its name, so that references to it raise no further problem.
-    fn add_group(&mut self, name: Value, group: Value) {
+    fn add_group(&mut self, name: Value, group: Value, is_spawned: bool) {
         let (Some(name), fields) = (self.new_name(name), group.fields(GROUP_KEYS)) else { return };
         let size = fields.as_ref().map_or(1, |it| it.or("size", 1, |size| size.whole(1..=MAX_NPCS as u64)));
         let first = self.npcs.len();
         let first_id = NpcId((first as u64 + 1) << limits::SPAWNER_NPC_BITS);
-        let spawner = fields.and_then(|fields| self.spawner(&fields, name, first_id, size as u16));
+        let spawner = fields.as_ref().and_then(|fields| self.spawner(fields, name, first_id, size as u16));
         let archetype = (self.reader.world.zip(spawner.as_ref()))
             .map(|(world, spawner)| &world.rules.archetypes[usize::from(spawner.archetype)]);
-        self.spawners.extend(spawner);
+        match fields {
+            Some(fields) if is_spawned => {
+                self.add_spawn(&fields, first..first + size as usize, spawner.zip(archetype))
+            }
+            fields => {
+                fields.inspect(|it| it.forbid(["owner"], "a group that no `spawn` step brings in"));
+                self.spawners.extend(spawner);
+            }
+        }
         self.roles.push((name.to_owned(), Role::Npcs(first..first + size as usize, archetype)));
         for number in 0..size {
             let (mut member, index) = (name.to_owned(), self.npcs.len());
@@ -116,7 +155,16 @@ impl<'w> Cast<'w> {
                 member = format!("{name}.{}", number + 1);
                 self.roles.push((member.clone(), Role::Npcs(index..index + 1, archetype)));
             }
-            self.npcs.push(Member { name: member, id: NpcId(first_id.0 + number) });
+            self.npcs.push(Member { name: member, id: (!is_spawned).then_some(NpcId(first_id.0 + number)) });
+        }
+    }
+
+    fn add_spawn(&mut self, fields: &Fields, members: Range<usize>, like: Option<(Spawner, &Archetype)>) {
+        fields.forbid(["route", "spread", "respawn", "formation"], "a group that a step spawns");
+        let owner = fields.get("owner").and_then(|owner| self.player_id(owner));
+        if let Some((Spawner { placement: Placement::Area(area), manner, .. }, archetype)) = like {
+            let (archetype, position) = (archetype.name.clone(), area.min.extend(manner.floor_m));
+            self.spawns.push(Spawn { members, archetype, position, heading: manner.heading, owner });
         }
     }
 
@@ -127,6 +175,12 @@ impl<'w> Cast<'w> {
             fields.or("spread", DEFAULT_SPREAD_M.min(reach_m), |it| it.metres(0.0..=reach_m.into()));
         let respawn = fields.get("respawn").filter(|respawn| !respawn.is_word("never"));
         let respawn = respawn.and_then(|respawn| respawn.interval(Unit::Duration));
+        let manner = Manner {
+            formation: fields.or("formation", Formation::Scatter, |it| it.keyword("formation", &FORMATIONS)),
+            heading: fields.or("heading", Vec2::ZERO, read_heading),
+            floor_m: fields.or("floor", 0.0, |floor| floor.metres(-limits::RANGE_M..=limits::RANGE_M)),
+            ..Manner::default()
+        };
         let archetype = fields.require("archetype").zip(rules).and_then(|(archetype, rules)| {
             choose(archetype, "archetype", &rules.archetypes.iter().map(|it| &*it.name).collect::<Vec<_>>())
         });
@@ -150,7 +204,7 @@ impl<'w> Cast<'w> {
         let (name, respawn) = (name.to_owned(), respawn.map(|respawn| respawn.ticks(rate)));
         let reserve =
             Rules::reserve([rules?.archetypes[usize::from(archetype)].script.summons].into_iter(), size);
-        let (size, manner) = (size + reserve, Manner { reserve, ..Manner::default() });
+        let (size, manner) = (size + reserve, Manner { reserve, ..manner });
         Some(Spawner {
             name,
             first_id,
@@ -181,10 +235,22 @@ impl<'w> Cast<'w> {
 
     /// A group, or one of its members.
     pub fn group(&self, name: Value) -> Option<(Range<usize>, Option<&'w Archetype>)> {
-        match self.find(name, "NPC", |role| matches!(role, Role::Npcs(..)))? {
-            Role::Npcs(members, archetype) => Some((members, archetype)),
-            Role::Player(_) => None,
-        }
+        self.find(name, "NPC", |role| matches!(role, Role::Npcs(..)))?.npcs()
+    }
+
+    /// The place in `spawns` of a whole group.
+    pub fn spawn(&self, name: Value) -> Option<usize> {
+        let (members, archetype) = self.group(name)?;
+        let index = archetype.map(|_| self.spawns.iter().position(|spawn| spawn.members == members))?;
+        index.or_else(|| name.fail("`spawn` takes a whole group that has `at`"))
+    }
+
+    pub fn is_player(&self, name: Value) -> bool {
+        self.players.iter().any(|player| name.is_word(&player.name))
+    }
+
+    pub fn player_id(&self, name: Value) -> Option<PlayerId> {
+        self.player(name).map(|index| self.players[index].id)
     }
 
     pub fn player(&self, name: Value) -> Option<usize> {
@@ -192,20 +258,36 @@ impl<'w> Cast<'w> {
     }
 
     pub fn player_or_nobody(&self, name: Value) -> Option<Option<PlayerId>> {
-        if name.is_word("nobody") {
-            Some(None)
-        } else {
-            self.player(name).map(|it| Some(self.players[it].id))
-        }
+        if name.is_word("nobody") { Some(None) } else { self.player_id(name).map(Some) }
     }
 
-    /// The one NPC of `members`, which `name` stands for.
-    pub fn single(&self, name: Value, members: Range<usize>) -> Option<usize> {
-        match members.len() {
-            1 => Some(members.start),
-            _ => {
+    /// A player, or one NPC.
+    pub fn actor(&self, name: Value) -> Option<Actor> {
+        match self.anyone(name)? {
+            Role::Player(player) => Some(Actor::Player(player)),
+            Role::Npcs(members, _) if members.len() == 1 => Some(Actor::Npc(members.start)),
+            Role::Npcs(members, _) => {
                 name.fail(format!("this is a group; name one member, as `{}`", self.npcs[members.start].name))
             }
         }
+    }
+
+    /// The name of a player or of one NPC as the scenario spells it, or `nobody`.
+    pub fn name_or_nobody(&self, name: Value) -> Option<String> {
+        if name.is_word("nobody") {
+            return Some("nobody".to_owned());
+        }
+        Some(match self.actor(name)? {
+            Actor::Npc(npc) => self.npcs[npc].name.clone(),
+            Actor::Player(player) => self.players[player].name.clone(),
+        })
+    }
+
+    pub fn names(&self) -> Vec<&str> {
+        self.npcs
+            .iter()
+            .map(|npc| &*npc.name)
+            .chain(self.players.iter().map(|player| &*player.name))
+            .collect()
     }
 }

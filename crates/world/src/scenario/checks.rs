@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use throng_sim::{Archetype, Machine, Value as Held};
-use throng_spatial::{PlayerId, Vec2};
+use throng_spatial::Vec2;
 
 use super::bound::unit_of;
-use super::cast::{Cast, Role};
-use super::{Bound, Place, choose};
+use super::cast::{Actor, Cast};
+use super::{Bound, Place, choose, events, one_of};
 use crate::places::read_point;
 use crate::syntax::{Fields, Unit, Value, unknown};
 
-pub(super) const NPC_KEYS: [&str; 16] = [
+pub(super) const NPC_KEYS: [&str; 29] = [
     "state",
     "combat_state",
     "plays",
@@ -28,14 +28,34 @@ pub(super) const NPC_KEYS: [&str; 16] = [
     "variables",
     "decisions",
     "trail",
+    "threat",
+    "phase",
+    "casting",
+    "controls",
+    "in_combat",
+    "evading",
+    "summons",
+    "speed",
+    "sees",
+    "copies",
+    "events",
+    "in_order",
+    "death",
 ];
+/// Those that can be asked of what a player is shown.
+const SHOWN_KEYS: [&str; 6] = ["plays", "health", "alive", "distance", "speed", "copies"];
+const DEATH_KEYS: &[&str] = &["killer", "shares"];
+/// In the order in which they are reported.
+const CONTROLS: [&str; 5] = ["stun", "root", "silence", "slow", "knockback"];
 const DISTANCE_KEYS: &[&str] = &["to", "is"];
-/// In a `plan`, a `trail`, `decisions` or `variables`.
+/// In any list or mapping of an expectation.
 const MAX_ENTRIES: usize = 64;
 
 /// With the index of whom it concerns among the scenario's NPCs or players.
 pub enum Check {
     Npc(Arc<NpcCheck>, usize),
+    /// Of an NPC, as the relay view of a player has it.
+    Shown(Arc<NpcCheck>, usize, usize),
     AttacksOn(Bound, usize),
 }
 
@@ -50,7 +70,7 @@ pub enum NpcCheck {
     Goal(Option<String>),
     /// The steps that are left.
     Plan(Vec<String>),
-    Target(Option<PlayerId>),
+    Target(String),
     Health(Bound),
     Alive(bool),
     Leader(bool),
@@ -62,14 +82,34 @@ pub enum NpcCheck {
     Decisions(String, Bound),
     /// Decisions that came one straight after another.
     Trail(Vec<String>),
+    /// `None` for no entry.
+    Threat(String, Option<Bound>),
+    Phase(String),
+    /// An ability, or `none`.
+    Casting(String),
+    /// All that are in force.
+    Controls(Vec<String>),
+    InCombat(bool),
+    Evading(bool),
+    Summons(Bound),
+    Speed(Bound),
+    Sees(Actor, bool),
+    Copies(Bound),
+    /// How often the game server heard this.
+    Events(String, Bound),
+    /// Events that came in this order, whatever came between.
+    InOrder(Vec<String>),
+    Killer(String),
+    Share(String, Bound),
 }
 
 #[derive(Clone, Copy)]
 pub enum Landmark {
     Home,
+    /// The nearest other living NPC.
+    Nearest,
     Point(Vec2),
-    Npc(usize),
-    Player(usize),
+    Actor(Actor),
 }
 
 pub enum Wanted {
@@ -91,6 +131,9 @@ pub(super) fn read(
     fields: &Fields,
 ) -> Vec<(Arc<NpcCheck>, Place)> {
     let (asker, mut checks) = (Asker { cast, archetype }, Vec::new());
+    if fields.get("seen_by").is_some() {
+        fields.forbid(NPC_KEYS.into_iter().filter(|key| !SHOWN_KEYS.contains(key)), "`seen_by`");
+    }
     for (key, value) in NPC_KEYS.into_iter().filter_map(|key| Some((key, fields.get(key)?))) {
         let read = match key {
             "variables" => each_entry(value, |name, value| asker.variable(name, value)),
@@ -98,11 +141,50 @@ pub(super) fn read(
                 let (decision, count) = asker.decision(name).zip(Bound::read(count, Unit::Plain))?;
                 Some(NpcCheck::Decisions(decision, count))
             }),
+            "events" => each_entry(value, |name, count| {
+                let (event, count) = asker.event(name).zip(Bound::read(count, Unit::Plain))?;
+                Some(NpcCheck::Events(event, count))
+            }),
+            "threat" => each_entry(value, |name, amount| {
+                let bound =
+                    if amount.is_word("none") { None } else { Some(Bound::read(amount, Unit::Plain)?) };
+                Some(NpcCheck::Threat(cast.name_or_nobody(name)?, bound))
+            }),
+            "sees" => each_entry(value, |name, sees| Some(NpcCheck::Sees(cast.actor(name)?, sees.flag()?))),
+            "death" => read_death(cast, value).unwrap_or_default(),
             _ => asker.check(key, value).map(|check| (check, value)).into_iter().collect(),
         };
         checks.extend(read.into_iter().map(|(check, value)| (Arc::new(check), cast.reader.place(value))));
     }
     checks
+}
+
+fn read_death<'a>(cast: &Cast, value: Value<'a>) -> Option<Vec<(NpcCheck, Value<'a>)>> {
+    let fields = value.fields(DEATH_KEYS)?;
+    if DEATH_KEYS.iter().all(|key| fields.get(key).is_none()) {
+        return fields.lacks("say what to expect, with `killer` or `shares`");
+    }
+    let share = |name: Value, points: Value| {
+        cast.name_or_nobody(name)
+            .zip(Bound::read(points, Unit::Plain))
+            .map(|(name, it)| NpcCheck::Share(name, it))
+    };
+    let killer = fields.get("killer").and_then(|it| Some((NpcCheck::Killer(cast.name_or_nobody(it)?), it)));
+    Some(
+        killer
+            .into_iter()
+            .chain(fields.get("shares").into_iter().flat_map(|it| each_entry(it, share)))
+            .collect(),
+    )
+}
+
+fn read_controls(value: Value) -> Option<Vec<String>> {
+    if value.is_word("none") {
+        return Some(Vec::new());
+    }
+    let listed = value.one_or_list("controls", CONTROLS.len()).into_iter();
+    let listed: Vec<usize> = listed.map(|name| choose(name, "control", &CONTROLS)).collect::<Option<_>>()?;
+    Some((0..CONTROLS.len()).filter(|it| listed.contains(it)).map(|it| CONTROLS[it].to_owned()).collect())
 }
 
 fn each_entry<'a>(
@@ -123,13 +205,6 @@ fn each_item(list: Value, what: &str, read: impl Fn(Value) -> Option<String>) ->
     }
     let items: Vec<_> = list.list(what, MAX_ENTRIES).into_iter().map(read).collect();
     items.into_iter().collect()
-}
-
-fn one_of<'c>(value: Value, what: &str, choices: impl Iterator<Item = &'c str>) -> Option<String> {
-    let mut choices: Vec<&str> = choices.collect();
-    choices.sort_unstable();
-    choices.dedup();
-    choose(value, what, &choices).map(|index| choices[index].to_owned())
 }
 
 fn states(machine: &Machine) -> impl Iterator<Item = &str> {
@@ -160,7 +235,23 @@ impl<'a> Asker<'a> {
             "plan" => {
                 NpcCheck::Plan(each_item(value, "actions", |it| one_of(it, "action", self.plan_steps()?))?)
             }
-            "target" => NpcCheck::Target(self.cast.player_or_nobody(value)?),
+            "target" => NpcCheck::Target(self.cast.name_or_nobody(value)?),
+            "phase" => NpcCheck::Phase(one_of(
+                value,
+                "phase",
+                self.archetype?.script.phases.iter().map(|it| &*it.name),
+            )?),
+            "casting" => {
+                let abilities = self.archetype?.abilities.iter().map(|ability| &*ability.name);
+                NpcCheck::Casting(one_of(value, "ability", abilities.chain(["none"]))?)
+            }
+            "controls" => NpcCheck::Controls(read_controls(value)?),
+            "in_combat" => NpcCheck::InCombat(value.flag()?),
+            "evading" => NpcCheck::Evading(value.flag()?),
+            "summons" => NpcCheck::Summons(Bound::read(value, Unit::Plain)?),
+            "speed" => NpcCheck::Speed(Bound::read(value, Unit::Speed)?),
+            "copies" => NpcCheck::Copies(Bound::read(value, Unit::Plain)?),
+            "in_order" => NpcCheck::InOrder(each_item(value, "events", |it| self.event(it))?),
             "health" => NpcCheck::Health(Bound::read(value, Unit::Percentage)?),
             "alive" => NpcCheck::Alive(value.flag()?),
             "leader" => NpcCheck::Leader(value.flag()?),
@@ -222,6 +313,14 @@ impl<'a> Asker<'a> {
         one_of(value, "decision", phrases.iter().map(String::as_str))
     }
 
+    fn event(&self, value: Value) -> Option<String> {
+        one_of(
+            value,
+            "event",
+            events::phrases(self.archetype?, &self.cast.names()).iter().map(String::as_str),
+        )
+    }
+
     fn variable(&self, name: Value, value: Value) -> Option<NpcCheck> {
         let variables = &self.archetype?.variables;
         let names: Vec<&str> = variables.iter().map(|variable| variable.name.as_str()).collect();
@@ -238,10 +337,8 @@ impl<'a> Asker<'a> {
         match value.as_text() {
             None => read_point(value, self.cast.reader.bounds()).map(Landmark::Point),
             Some(_) if value.is_word("home") => Some(Landmark::Home),
-            Some(_) => match self.cast.anyone(value)? {
-                Role::Player(player) => Some(Landmark::Player(player)),
-                Role::Npcs(members, _) => self.cast.single(value, members).map(Landmark::Npc),
-            },
+            Some(_) if value.is_word("nearest") => Some(Landmark::Nearest),
+            Some(_) => self.cast.actor(value).map(Landmark::Actor),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Of whom something is expected, and when.
 
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use super::cast::Cast;
 use super::checks::{self, Check, NPC_KEYS};
@@ -9,7 +9,7 @@ use super::{Bound, MAX_SECONDS, Place};
 use crate::syntax::{Fields, Unit, Value};
 
 /// When, and of whom. The rest of an expectation's keys are [`NPC_KEYS`].
-const FRAME_KEYS: &[&str] = &["at", "by", "throughout", "never", "from", "npc", "player"];
+const FRAME_KEYS: &[&str] = &["at", "by", "throughout", "never", "from", "npc", "player", "seen_by"];
 static KEYS: LazyLock<Vec<&str>> = LazyLock::new(|| [FRAME_KEYS, &NPC_KEYS].concat());
 const MAX_EXPECTATIONS: usize = 256;
 
@@ -73,7 +73,8 @@ fn read_subjects(cast: &Cast, fields: &Fields) -> Option<Vec<Vec<(Check, Place)>
     match fields.one_of(&["npc", "player"])? {
         None => fields.lacks("say of whom, with `npc` or `player`"),
         Some(("player", name)) => {
-            fields.forbid(NPC_KEYS.into_iter().filter(|&key| key != "attacks"), "`player`");
+            fields
+                .forbid(NPC_KEYS.into_iter().filter(|&key| key != "attacks").chain(["seen_by"]), "`player`");
             let (player, attacks) = (cast.player(name), fields.require("attacks")?);
             let check = Check::AttacksOn(Bound::read(attacks, Unit::Plain)?, player?);
             Some(vec![vec![(check, cast.reader.place(attacks))]])
@@ -84,8 +85,13 @@ fn read_subjects(cast: &Cast, fields: &Fields) -> Option<Vec<Vec<(Check, Place)>
             }
             let group = cast.group(name);
             let checks = checks::read(cast, group.as_ref().and_then(|(_, archetype)| *archetype), fields);
+            let viewer = fields.get("seen_by").and_then(|player| cast.player(player));
+            let ask = |check, npc| match viewer {
+                Some(player) => Check::Shown(check, npc, player),
+                None => Check::Npc(check, npc),
+            };
             let of =
-                |npc| checks.iter().map(|(it, place)| (Check::Npc(it.clone(), npc), place.clone())).collect();
+                |npc| checks.iter().map(|(it, place)| (ask(Arc::clone(it), npc), place.clone())).collect();
             Some(group?.0.map(of).collect())
         }
     }

@@ -23,7 +23,9 @@ pub fn read_all(dir: &Path, world: Option<&World>) -> Result<Vec<Scenario>, Worl
     search.found.sort();
     let (mut scenarios, mut problems) = (Vec::new(), Vec::new());
     for path in search.found {
-        match read_text(&path).and_then(|text| Scenario::parse(&path.display().to_string(), &text, world)) {
+        match read_text(&path)
+            .and_then(|text| Scenario::parse(&path.display().to_string(), &text, dir, world))
+        {
             Ok(read) => scenarios.extend(read),
             Err(error) => problems.push(error.to_string()),
         }

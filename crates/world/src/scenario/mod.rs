@@ -6,23 +6,28 @@
 mod bound;
 mod cast;
 mod checks;
+mod commands;
+mod events;
 mod expectations;
 mod files;
+mod push;
 mod steps;
 
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 
-use throng_sim::{Rules, Spawner};
+use throng_sim::{Placement, Rules, Spawner};
 use throng_spatial::{Rect, RegionMap, TickRate, Vec2};
 
 pub use self::bound::Bound;
 use self::cast::Cast;
-pub use self::cast::{Member, Player};
+pub use self::cast::{Actor, Member, Player, Spawn};
 pub use self::checks::{Check, Landmark, NpcCheck, Wanted, names_path};
+pub use self::commands::{Command, Destination, Order};
 pub use self::expectations::{Expectation, Timing};
 pub use self::files::{STARTER_SCENARIOS, read_all};
-pub use self::steps::{Act, Destination, Step};
+pub use self::steps::{Act, Step, Trait};
 use crate::error::describe;
 use crate::syntax::{self, Report, Source, Unit, Value, fold, quoted};
 use crate::{World, WorldError};
@@ -38,27 +43,42 @@ pub struct Scenario {
     pub place: Place,
     pub npcs: Vec<Member>,
     pub players: Vec<Player>,
+    /// The groups that steps bring in.
+    pub spawns: Vec<Spawn>,
     /// In order of time.
     pub steps: Vec<Step>,
     pub expectations: Vec<Expectation>,
     seed: Option<u64>,
     spawners: Vec<Spawner>,
+    /// What the spawners' indexes refer to. `None` only while the world is broken.
+    rules: Option<Arc<Rules>>,
 }
 
 impl Scenario {
     /// Reads one file. With no `world`, it finds only the problems that need none, and gives no scenarios.
-    pub fn parse(path: &str, text: &str, world: Option<&World>) -> Result<Vec<Scenario>, WorldError> {
+    fn parse(path: &str, text: &str, dir: &Path, world: Option<&World>) -> Result<Vec<Scenario>, WorldError> {
         let report = Report::new(vec![Source::new(path, text)]);
-        let reader = Reader { world, path: path.into(), text: report.text(0).into() };
+        let reader = Reader { world, dir, path: path.into(), text: report.text(0).into() };
         let document = syntax::parse(&report, 0);
         let scenarios = document.as_ref().and_then(|document| reader.file(Value::new(document, &report)));
         report.finish(scenarios).map(|scenarios| if world.is_some() { scenarios } else { Vec::new() })
     }
 
-    /// `world`, which it was read against, cut into `regions` with no margin and holding this scenario's NPCs alone.
-    pub fn stage(&self, world: &World, regions: RegionMap) -> World {
-        let (seed, spawners) = (self.seed.unwrap_or(world.rules.seed), self.spawners.clone());
-        World {
+    /// `world` cut into `regions` with no margin, and holding this scenario's NPCs alone. It fails if `world` is a
+    /// pushed one that lacks what they need.
+    pub fn stage(&self, world: &World, regions: RegionMap) -> Result<World, String> {
+        let (old, new) = (self.rules.as_ref().unwrap_or(&world.rules), &world.rules);
+        let lacking = |name: &str| format!("the pushed world lacks `{name}`, which the scenario uses");
+        let (seed, mut spawners) = (self.seed.unwrap_or(new.seed), self.spawners.clone());
+        for spawner in &mut spawners {
+            let name = &old.archetypes[usize::from(spawner.archetype)].name;
+            spawner.archetype = new.find_archetype(name).ok_or_else(|| lacking(name))?;
+            if let Placement::Route(route) = &mut spawner.placement {
+                let name = &old.routes[*route].name;
+                *route = new.routes.iter().position(|it| it.name == *name).ok_or_else(|| lacking(name))?;
+            }
+        }
+        Ok(World {
             name: world.name.clone(),
             rules: Arc::new(Rules { seed, spawners, ..Rules::clone(&world.rules) }),
             regions,
@@ -69,7 +89,7 @@ impl Scenario {
             warnings: Vec::new(),
             walls_hide: world.walls_hide,
             game_settings: Vec::new(),
-        }
+        })
     }
 }
 
@@ -91,6 +111,7 @@ impl Place {
 /// One file, and the world that its names refer to unless that is broken.
 struct Reader<'w> {
     world: Option<&'w World>,
+    dir: &'w Path,
     path: Arc<str>,
     text: Arc<str>,
 }
@@ -113,9 +134,21 @@ impl Reader<'_> {
         let cast = Cast::read(self, &fields);
         let steps = steps::read(&cast, fields.get("steps"));
         let expectations = expectations::read(&cast, fields.require("expect")?);
-        let Cast { npcs, players, spawners, .. } = cast;
+        let Cast { npcs, players, spawners, spawns, .. } = cast;
+        let rules = self.world.map(|world| Arc::clone(&world.rules));
         let place = self.place(fields.blame(&["name"]));
-        Some(Scenario { name: name?, place, npcs, players, steps, expectations, seed, spawners })
+        Some(Scenario {
+            name: name?,
+            place,
+            npcs,
+            players,
+            spawns,
+            steps,
+            expectations,
+            seed,
+            spawners,
+            rules,
+        })
     }
 
     fn place(&self, value: Value) -> Place {
@@ -149,6 +182,14 @@ fn read_name(value: Value, taken: &mut Vec<String>) -> Option<String> {
     }
     taken.push(fold(name));
     Some(name.to_owned())
+}
+
+/// The one of `choices` that `value` names, spelt as it is there.
+fn one_of<'c>(value: Value, what: &str, choices: impl Iterator<Item = &'c str>) -> Option<String> {
+    let mut choices: Vec<&str> = choices.collect();
+    choices.sort_unstable();
+    choices.dedup();
+    choose(value, what, &choices).map(|index| choices[index].to_owned())
 }
 
 /// The index of the one of `choices` that `value` names.

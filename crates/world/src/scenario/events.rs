@@ -1,0 +1,44 @@
+//! The words for what a game server hears of an NPC.
+
+use throng_sim::{Archetype, Effect};
+
+const PLAIN: [&str; 6] =
+    ["entered combat", "left combat", "evaded", "died", "refused a command", "order ended"];
+const ORDER_RESULTS: [&str; 6] = ["done", "replaced", "unreachable", "target_lost", "timed_out", "died"];
+const CANCELLATIONS: [&str; 4] = ["interrupted", "target_lost", "out_of_sight", "out_of_range"];
+
+/// Every way to name an event that one of `archetype` could cause. `names` are those of all NPCs and players.
+pub(super) fn phrases(archetype: &Archetype, names: &[&str]) -> Vec<String> {
+    let mut phrases = PLAIN.map(str::to_owned).to_vec();
+    phrases.extend(ORDER_RESULTS.map(|result| format!("order {result}")));
+    phrases.extend(archetype.script.phases.iter().map(|phase| format!("phase {}", phase.name)));
+    phrases.extend(effects(archetype).filter_map(|effect| match effect {
+        Effect::Signal(name) => Some(format!("signal {name}")),
+        _ => None,
+    }));
+    phrases.extend(names.iter().map(|name| format!("struck {name}")));
+    for ability in archetype.abilities.iter().map(|ability| &ability.name) {
+        for verb in ["started", "landed", "cancelled"] {
+            phrases.push(format!("{verb} {ability}"));
+            phrases.extend(names.iter().map(|name| format!("{verb} {ability} on {name}")));
+        }
+        phrases.extend(CANCELLATIONS.map(|reason| format!("cancelled {ability} because {reason}")));
+    }
+    for ability in
+        archetype.abilities.iter().map(|it| &*it.name).chain(archetype.touch.as_ref().map(|_| "touch"))
+    {
+        phrases.push(format!("struck with {ability}"));
+        phrases.extend(names.iter().map(|name| format!("struck {name} with {ability}")));
+    }
+    phrases
+}
+
+fn effects(archetype: &Archetype) -> impl Iterator<Item = &Effect> {
+    let script = &archetype.script;
+    [&script.on_engage, &script.on_reset, &script.on_death, &script.on_ally_death]
+        .into_iter()
+        .chain(script.phases.iter().map(|phase| &phase.on_entry))
+        .chain(script.timers.iter().map(|timer| &timer.effects))
+        .chain(archetype.abilities.iter().map(|ability| &ability.effects))
+        .flatten()
+}

@@ -1,0 +1,75 @@
+//! The world that a `push` step changes to.
+
+use std::path::Path;
+
+use super::Reader;
+use crate::syntax::{self, Report, Source, Value};
+use crate::{Files, World};
+
+/// `value` is the path of another world, or keys by archetype that take the place of the world's own.
+pub(super) fn read(reader: &Reader, value: Value) -> Option<World> {
+    let (world, dir) = (reader.world?, reader.dir);
+    let pushed = match value.as_text() {
+        Some(path) => {
+            let path = Path::new(&*reader.path).with_file_name(path);
+            Files::read(&path).and_then(|files| World::compile(&files)).map_err(|error| error.to_string())
+        }
+        None => {
+            let names: Vec<&str> = world.rules.archetypes.iter().map(|it| it.name.as_str()).collect();
+            let known = |(name, _): (Value, Value)| super::choose(name, "archetype", &names);
+            value.entries().into_iter().map(known).collect::<Option<Vec<_>>>()?;
+            let files = value.check(Files::read(dir).map_err(|error| error.to_string()))?;
+            // Its lines are of text that nobody wrote.
+            World::compile(&overridden(&files, value)).map_err(|error| causes(&error.to_string()))
+        }
+    };
+    value.check(pushed.map_err(|cause| format!("the pushed world is broken: {cause}")))
+}
+
+fn overridden(files: &Files, changes: Value) -> Files {
+    let rewritten = files.texts().filter_map(|(path, text)| {
+        let report = Report::new(vec![Source::new(path, text)]);
+        let document = syntax::parse(&report, 0)?;
+        let text = mapping(Value::new(&document, &report).entries(), |key, value| {
+            if key.is_word("archetypes") { archetypes(value, changes) } else { flow(value) }
+        });
+        Some((path.to_owned(), text.into_bytes()))
+    });
+    let unchanged = files.contents().map(|(path, bytes)| (path.to_owned(), bytes.to_vec()));
+    Files::from_contents(unchanged.chain(rewritten))
+}
+
+fn archetypes(written: Value, changes: Value) -> String {
+    mapping(written.entries(), |name, own| {
+        let Some(changed) = name.as_text().and_then(|name| changes.peek(name)) else { return flow(own) };
+        let is_kept = |(key, _): &(Value, Value)| key.as_text().and_then(|key| changed.peek(key)).is_none();
+        let kept = own.entries().into_iter().filter(is_kept);
+        let entries: Vec<_> = kept
+            .chain(changed.entries())
+            .map(|(key, value)| format!("{}: {}", flow(key), flow(value)))
+            .collect();
+        format!("{{{}}}", entries.join(",\n "))
+    })
+}
+
+fn mapping(entries: Vec<(Value, Value)>, write: impl Fn(Value, Value) -> String) -> String {
+    let entries: Vec<_> =
+        entries.into_iter().map(|(key, value)| format!("{}: {}", flow(key), write(key, value))).collect();
+    format!("{{{}}}", entries.join(",\n "))
+}
+
+/// As YAML that needs no indentation.
+fn flow(value: Value) -> String {
+    match (value.as_text(), value.as_list()) {
+        (Some(text), _) => serde_json::Value::from(text).to_string(),
+        (_, Some(items)) => format!("[{}]", items.into_iter().map(flow).collect::<Vec<_>>().join(", ")),
+        _ if value.is_map() => mapping(value.entries(), |_, value| flow(value)),
+        _ => "null".to_owned(),
+    }
+}
+
+/// What follows `path:line:column: ` in each problem.
+fn causes(problems: &str) -> String {
+    let first_lines = problems.split("\n\n").filter_map(|problem| problem.lines().next());
+    first_lines.map(|line| line.split_once(": ").map_or(line, |it| it.1)).collect::<Vec<_>>().join("; ")
+}
