@@ -27,6 +27,8 @@ pub struct NodeMetrics {
     level: Gauge,
     npcs: Gauge,
     thinks: [Counter; 4],
+    path_steps: Counter,
+    path_waits: Counter,
     regions: [Gauge; STATES.len()],
     regions_lost: Counter,
     handoffs: [Counter; 2],
@@ -59,6 +61,9 @@ impl NodeMetrics {
             thinks: ["combat", "returning", "near", "distant"].map(|tier| {
                 node.with("tier", tier).counter("throng_npc_thinks_total", "Times an NPC has thought.")
             }),
+            path_steps: node.counter("throng_path_steps_total", "Steps spent searching for paths."),
+            path_waits: node
+                .counter("throng_path_waits_total", "Times a search was put off to a later tick."),
             regions: STATES.map(|state| {
                 node.with("state", state.label()).gauge("throng_regions", "Regions that the node holds.")
             }),
@@ -89,6 +94,8 @@ impl NodeMetrics {
         self.period_seconds.set(period);
         self.overruns.increment(u64::from(took > period));
         self.level.set(node.degradation_level());
+        self.path_steps.increment(thinks.path_steps);
+        self.path_waits.increment(thinks.paths_waiting);
         self.regions_lost.increment(stats.regions_lost);
         self.letters_rejected.increment(stats.letters_rejected);
         for (series, time) in
