@@ -162,10 +162,15 @@ impl Npc {
 
     #[inline]
     pub(crate) fn stance(&self, rules: &Rules) -> Stance {
-        match &self.memory {
-            _ if self.is_evading() => Stance::Returning,
+        let brains = match &self.memory {
             None => self.state(rules).stance,
             Some(memory) => memory.stance(self.archetype(rules)),
+        };
+        match brains {
+            _ if self.is_evading() => Stance::Returning,
+            // An order has its legs, so it is not going home whatever its brain thinks.
+            Stance::Returning if self.instruction().is_some() => Stance::Calm,
+            _ => brains,
         }
     }
 

@@ -43,6 +43,7 @@ pub struct Players {
     by_id: Vec<Player>,
     /// The targetable ones, keyed by their place in `by_id`.
     index: Quadtree,
+    widest_box_m: f32,
 }
 
 impl Players {
@@ -52,12 +53,17 @@ impl Players {
         self.by_id.extend(players);
         self.by_id.sort_by_key(|player| player.id);
         self.by_id.dedup_by_key(|player| player.id);
+        self.widest_box_m = self.by_id.iter().map(|player| player.box_m.max_element()).fold(0.0, f32::max);
         let targetable = (0..).zip(&self.by_id).filter(|(_, player)| player.targetable);
         self.index.rebuild(targetable.map(|(key, player)| (key, player.position)));
     }
 
     pub(crate) fn targetable(&self) -> impl Iterator<Item = &Player> {
         self.by_id.iter().filter(|player| player.targetable)
+    }
+
+    pub(crate) fn widest_box_m(&self) -> f32 {
+        self.widest_box_m
     }
 
     pub(crate) fn get(&self, id: PlayerId) -> Option<&Player> {

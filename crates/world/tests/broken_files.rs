@@ -143,7 +143,13 @@ fn a_problem_names_the_path_that_was_read() {
 #[test]
 fn no_damage_to_a_file_panics_the_loader_or_the_simulation() {
     let demo = Files::demo();
-    let words: Vec<&str> = demo.texts().next().unwrap().1.split_inclusive([' ', ',', '\n', '[']).collect();
+    let words: Vec<&str> = demo
+        .texts()
+        .find(|(path, _)| *path == "world.yaml")
+        .unwrap()
+        .1
+        .split_inclusive([' ', ',', '\n', '['])
+        .collect();
     let strays =
         ["0, ", "0m, ", "0s, ", "0m/s, ", "2000m/s, ", "é", "&a ", "*a ", "<<: ", "\t", "(", "\"", "~ ", ""];
     let (mut random, mut accepted) = (Random(7), 0);
@@ -152,7 +158,7 @@ fn no_damage_to_a_file_panics_the_loader_or_the_simulation() {
         let stray = [strays[random.below(strays.len())], words[random.below(words.len())]][random.below(2)];
         damaged[random.below(words.len())] = stray;
         match compile_with(&damaged.concat(), &demo.contents().collect::<Vec<_>>()) {
-            Err(error) => assert!(error.starts_with("world.yaml:")),
+            Err(error) => assert!(error.split(':').next().unwrap().ends_with(".yaml"), "{error}"),
             Ok(world) => {
                 accepted += 1;
                 if accepted % 8 == 0 {

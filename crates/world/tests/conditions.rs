@@ -49,14 +49,14 @@ fn and_or_not_and_parentheses_mean_what_they_say() {
 }
 
 #[test]
-fn amounts_are_converted_and_take_the_archetypes_numbers() {
+fn amounts_are_converted_and_take_the_archetypes_settings() {
     use {Comparison::*, Quantity::*};
     for (when, test) in [
         ("health < 30 %", Test::Compare(Health, Less, 0.3)),
         ("hit>=low", Test::Compare(Hit, AtLeast, 0.1)),
         ("home.distance > 0.5km", Test::Compare(HomeDistance, Greater, 500.0)),
         ("target.distance <= 6", Test::Compare(TargetDistance, AtMost, 6.0)),
-        ("target.visible", Test::Compare(TargetDistance, AtMost, 20.0)),
+        ("target.visible", Test::Flag(Flag::TargetVisible)),
         ("time_in_state >= 300ms", Test::Compare(StateTime, AtLeast, 3.0)),
         ("previous == c", Test::Previous(2)),
     ] {

@@ -58,7 +58,7 @@ fn the_first_to_respawn_leads_a_group_that_was_wiped_out() {
 
 #[test]
 fn a_hit_applies_once_however_often_it_comes() {
-    let mut run = Run::pack("", "");
+    let mut run = Run::pack("leash: none", "");
     let hit = run.command(0, 10.0);
     for _ in 0..200 {
         assert_ne!(run.apply(hit), HitOutcome::StaleLife);

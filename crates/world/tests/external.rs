@@ -58,6 +58,6 @@ fn a_refused_request_fails_its_leaf_and_death_cancels_one() {
     reply(&mut run, knock, false);
     let ("kick", request) = requests(&run)[1] else { panic!("{:?}", run.events) };
     run.hit(0, 100.0);
-    assert_eq!(run.events[2].1, Event::Cancelled { slot: 0, life: 1, request });
+    assert_eq!(run.events[3].1, Event::Cancelled { slot: 0, life: 1, request });
     assert_eq!(reply(&mut run, request, true), HitOutcome::StaleLife);
 }

@@ -21,7 +21,8 @@ fn a_player_is_chased_within_30_m_and_not_beyond() {
 
     run.put_player(AFAR);
     run.step();
-    assert!(run.state(0) == "patrol" && !run.sim.is_restless());
+    assert_eq!(run.state(0), "patrol");
+    assert_eq!(run.until(30, |run| !run.sim.is_restless()), 30, "it stays awake until it has been reset");
 }
 
 #[test]

@@ -6,7 +6,7 @@ use throng_sim::{
     CommandId, Event, Explanation, Hit, HitOutcome, News, Npc, Order, Player, Players, Receipt, Shedding,
     Simulation, Slot, Thinks, Value,
 };
-use throng_spatial::{PlayerId, Rect, Tick, Vec2};
+use throng_spatial::{PlayerId, Rect, RegionId, RegionShape, Tick, Vec2};
 use throng_world::{Files, World, WorldError};
 
 /// Where [`Run::pack`] spawns.
@@ -72,11 +72,7 @@ impl Run {
     /// Every group of the world, in a region that owns only `territory`.
     pub fn within(world: &World, territory: Rect) -> Run {
         let (mut sim, now) = (
-            Simulation::new(
-                Arc::clone(&world.rules),
-                throng_spatial::RegionShape::new(throng_spatial::RegionId(0), territory),
-                0.0,
-            ),
+            Simulation::new(Arc::clone(&world.rules), RegionShape::new(RegionId(0), territory), 0.0),
             Tick(1_000),
         );
         sim.populate(now, &world.rules.spawn_points().collect::<Vec<_>>());

@@ -2,6 +2,9 @@ use throng_spatial::Vec2;
 
 use crate::harness::{HOME, Run, compile};
 
+/// As the benchmark has it.
+const PLAIN_LEASH: &str = "leash: { renew: 0s, reset: false, pace: walk }";
+
 /// Draws the NPC in slot 0 eastwards until it gives up.
 fn lure(run: &mut Run) {
     run.until(200, |run| {
@@ -12,7 +15,7 @@ fn lure(run: &mut Run) {
 
 #[test]
 fn past_its_leash_an_npc_walks_home_ignoring_players_and_their_hits() {
-    let mut run = Run::pack("", "");
+    let mut run = Run::pack(PLAIN_LEASH, "");
     lure(&mut run);
     assert!((60.0..60.5).contains(&run.position(0).distance(HOME)));
     run.hit(0, 10.0);
@@ -41,7 +44,7 @@ fn the_leash_outranks_fleeing() {
 
 #[test]
 fn a_stun_outranks_the_leash_and_the_npc_still_gets_home() {
-    let mut run = Run::pack("", "");
+    let mut run = Run::pack(PLAIN_LEASH, "");
     lure(&mut run);
     run.hit(0, 40.0);
     assert_eq!(run.until(10, |run| run.state(0) != "stunned"), 10);

@@ -54,7 +54,7 @@ fn a_world_fact_wakes_those_who_read_it() {
 #[test]
 fn an_npc_changes_archetype_keeping_its_share_of_health_until_it_respawns() {
     let yaml = "size: 1km
-archetypes: { man: {}, werewolf: { health: 400, tree: { do: stand, name: howl } } }
+archetypes: { man: {}, werewolf: { health: 400, leash: none, tree: { do: stand, name: howl } } }
 spawners: [{ archetype: man, respawn: 1s }]";
     let mut run = Run::new(&compile(yaml).unwrap());
     run.hit(0, 25.0);

@@ -132,7 +132,7 @@ fn a_planner_also_runs_in_a_state_as_a_leaf_and_in_the_combat_layer() {
         run.put_player(HOME + Vec2::X * 20.0);
         run.until(100, |run| run.strikes().len() == 2);
         run.players.clear();
-        run.until(30, |run| !run.sim.is_restless());
+        run.until(60, |run| !run.sim.is_restless());
     }
 }
 

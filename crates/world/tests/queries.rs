@@ -13,9 +13,9 @@ fn a_query_finds_what_a_scan_finds_at_every_tick() {
             let before: Vec<Vec2> = run.slots().map(|slot| run.position(slot)).collect();
             let layout = run.sim.layout();
             crowd.play(&mut run);
-            let farthest_m = run
-                .slots()
-                .map(|slot| run.position(slot).distance(before[slot as usize]))
+            let farthest_m = (0..)
+                .zip(before)
+                .map(|(slot, before)| run.position(slot).distance(before))
                 .fold(0.0, f32::max);
             assert!(farthest_m <= run.sim.top_speed_m_per_tick() || run.sim.layout() != layout);
 

@@ -4,7 +4,7 @@ use prost::Message;
 use throng_cluster::Entry;
 use throng_proto::log::{self, Changes, Record, record::Kind};
 use throng_sim::{CommandId, Hit, Player, Players, Receipt, Shedding, Simulation};
-use throng_spatial::{PlayerId, Tick, Vec2};
+use throng_spatial::{PlayerId, RegionId, RegionShape, Tick, Vec2};
 use throng_world::{Files, World};
 
 use super::*;
@@ -14,13 +14,9 @@ fn saved(sim: &Simulation) -> Vec<log::Group> {
 }
 
 /// A new simulation, from nothing but the bytes that a log would hold.
-fn restored(sim: &Simulation, stagger: u32, tamper: impl Fn(&mut log::Npc)) -> Simulation {
+fn restored(sim: &Simulation, tamper: impl Fn(&mut log::Npc)) -> Simulation {
     let rules = sim.rules();
-    let mut fresh = Simulation::new(
-        Arc::clone(rules),
-        throng_spatial::RegionShape::new(throng_spatial::RegionId(stagger), rules.bounds()),
-        0.0,
-    );
+    let mut fresh = Simulation::new(Arc::clone(rules), RegionShape::new(RegionId(0), rules.bounds()), 0.0);
     for group in saved(sim).iter().rev() {
         let mut group = log::Group::decode(&group.encode_to_vec()[..]).unwrap();
         group.members.iter_mut().for_each(&tamper);
@@ -34,15 +30,12 @@ fn restored(sim: &Simulation, stagger: u32, tamper: impl Fn(&mut log::Npc)) -> S
 /// Plays a minute of the demo world with and without restoring on every tick, and gives the first tick to differ.
 fn first_difference(tamper: impl Fn(&mut log::Npc)) -> Option<u64> {
     let rules = World::compile(&Files::demo()).unwrap().rules;
-    let mut sims = [0, 1].map(|_| {
-        Simulation::new(
-            Arc::clone(&rules),
-            throng_spatial::RegionShape::new(throng_spatial::RegionId(0), rules.bounds()),
-            0.0,
-        )
-    });
+    let mut sims = [0, 1]
+        .map(|_| Simulation::new(Arc::clone(&rules), RegionShape::new(RegionId(0), rules.bounds()), 0.0));
     let points: Vec<_> = rules.spawn_points().collect();
     sims.iter_mut().for_each(|sim| sim.populate(Tick(0), &points));
+    // NPCs think in the order in which their groups came, and a restored region has them in order of id.
+    sims[0] = restored(&sims[0], |_| {});
     let (ids, mut players) = (rules.npc_ids().collect::<Vec<_>>(), Players::default());
     let mut states = std::collections::BTreeSet::new();
     for tick in 1..600 {
@@ -69,7 +62,7 @@ fn first_difference(tamper: impl Fn(&mut log::Npc)) -> Option<u64> {
         for sim in &mut sims {
             sim.hit(Tick(tick), hit).ok();
         }
-        sims[1] = restored(&sims[1], tick as u32, &tamper);
+        sims[1] = restored(&sims[1], &tamper);
         let thinks = sims.each_mut().map(|sim| sim.step(Tick(tick), &players, Shedding::Nothing));
         let everyone = |sim| -> Vec<_> { Simulation::groups(sim).map(|key| sim.group(key)).collect() };
         if thinks[0] != thinks[1] || everyone(&sims[0]) != everyone(&sims[1]) {
@@ -112,11 +105,7 @@ fn forgetting_one_field_would_be_noticed() {
 #[test]
 fn group_that_the_simulation_could_not_run_is_refused() {
     let rules = World::compile(&Files::demo()).unwrap().rules;
-    let mut sim = Simulation::new(
-        Arc::clone(&rules),
-        throng_spatial::RegionShape::new(throng_spatial::RegionId(0), rules.bounds()),
-        0.0,
-    );
+    let mut sim = Simulation::new(Arc::clone(&rules), RegionShape::new(RegionId(0), rules.bounds()), 0.0);
     sim.populate(Tick(0), &rules.spawn_points().take(1).collect::<Vec<_>>());
     let faults: [fn(&mut log::Group); 5] = [
         |group| group.leader = 999,

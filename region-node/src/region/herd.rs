@@ -1,6 +1,6 @@
 //! A region's NPCs while they are in memory: the simulation, and what of it the log and gateways have yet to get.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -18,6 +18,9 @@ use crate::effects::Context;
 use crate::facts::WorldFacts;
 use crate::log::{GroupError, Stored, load_group, load_receipt, save_group, save_receipt};
 
+/// Of refused commands that could still be repeated. Past it they are decided afresh.
+const MAX_REFUSALS: usize = 65_536;
+
 pub struct Herd {
     pub sim: Simulation,
     pub stage: Stage,
@@ -34,6 +37,8 @@ pub struct Herd {
     /// The groups to go in the next append.
     unwritten: BTreeSet<GroupKey>,
     unwritten_spawns: BTreeSet<CommandId>,
+    /// With when each expires. An evade may end before the refusal is heard, and a repeat must not then apply.
+    refusals: BTreeMap<CommandId, (Tick, game::Outcome)>,
 }
 
 impl Herd {
@@ -66,6 +71,7 @@ impl Herd {
             spent: BTreeSet::new(),
             unwritten: BTreeSet::new(),
             unwritten_spawns: BTreeSet::new(),
+            refusals: BTreeMap::new(),
         })
     }
 
@@ -119,10 +125,16 @@ impl Herd {
 
     /// `None` if nothing was decided.
     pub fn obey(&mut self, now: Tick, order: &Order) -> Option<game::Outcome> {
+        let command = CommandId { source: order.source, number: order.number() };
+        if let Some((_, refused)) = self.refusals.get(&command) {
+            return Some(refused.clone());
+        }
         let Done { outcome, groups } = carry_out(self, now, order)?;
         self.unwritten.extend(groups);
         if !outcome.spawned.is_empty() {
-            self.unwritten_spawns.insert(CommandId { source: order.source, number: order.number() });
+            self.unwritten_spawns.insert(command);
+        } else if outcome.refusal.is_some() && self.refusals.len() < MAX_REFUSALS {
+            self.refusals.insert(command, (Tick(order.expires_tick), outcome.clone()));
         }
         Some(outcome)
     }
@@ -179,7 +191,8 @@ impl Herd {
     }
 
     /// Adds the groups that have fought or travelled to the next append.
-    pub fn save_progress(&mut self) {
+    pub fn save_progress(&mut self, now: Tick) {
+        self.refusals.retain(|_, (expires_at, _)| now <= *expires_at);
         self.unwritten.extend(self.sim.drain_unsaved());
     }
 

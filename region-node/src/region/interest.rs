@@ -240,7 +240,7 @@ impl Feed {
                 gone: scratch
                     .left
                     .iter()
-                    .filter(|&&slot| stage.is_gone(sim, slot))
+                    .filter(|&&slot| stage.is_gone(sim, slot) && sim.is_present(sim.group_of(slot)))
                     .map(|&slot| sim.npc(slot).id.0)
                     .collect(),
             });

@@ -542,7 +542,7 @@ impl Tenure {
         let Npcs::Live(herd) = &mut self.npcs else { return };
         if cx.now >= self.save_progress_at {
             self.save_progress_at = cx.next_turn(self.shape.id, SAVE_PROGRESS_S);
-            herd.save_progress();
+            herd.save_progress(cx.now);
         }
         if cx.now >= self.survey_at {
             self.survey_at = cx.next_turn(self.shape.id, SURVEY_S);

@@ -19,6 +19,8 @@ const MAX_WAITING: usize = 16_384;
 const REPEAT_S: f32 = 1.0;
 /// A phase or a signal is of no use after this long, so a game server that never acknowledges them blocks nothing.
 const NEWS_EXPIRY_S: f32 = 300.0;
+/// Only the game server that gave an order hears of its end, and that one may never come back.
+const ORDER_EXPIRY_S: f32 = 3600.0;
 
 #[derive(Default)]
 struct Batch {
@@ -173,10 +175,12 @@ impl Tidings {
             return;
         }
         self.repeat_at = cx.after(REPEAT_S);
-        let expiry_ticks = u64::from(cx.world.rules.rate.ticks(NEWS_EXPIRY_S));
-        let expired =
-            self.events.extract_if(.., |_, it| !ends_order(it) && cx.now.since(Tick(it.tick)) > expiry_ticks);
-        self.acknowledged_events.extend(expired.map(|(id, _)| id));
+        let has_expired = |event: &&Event| {
+            let expiry_s = if ends_order(event) { ORDER_EXPIRY_S } else { NEWS_EXPIRY_S };
+            cx.now > Tick(event.tick).after(cx.world.rules.rate.ticks(expiry_s))
+        };
+        let expired: Vec<u64> = self.events.values().filter(has_expired).map(|event| event.id).collect();
+        expired.into_iter().for_each(|id| self.acknowledge_event(id));
         // All of them, or those that wait for an absent game server would hide the rest.
         batches(self.deaths.values().cloned(), Message::encoded_len)
             .for_each(|deaths| self.announce(cx, deaths));

@@ -186,12 +186,19 @@ impl Mind<'_> {
 
     pub fn is_home(&self) -> bool {
         let home = self.home();
+        if !self.sim.terrain.is_free(home, 0.0) {
+            // A door has shut on it, so there is nowhere to go.
+            return true;
+        }
         home.distance(self.here) <= self.archetype.wander_m + AT_HOME_M
             && (home.distance(self.here) <= AT_HOME_M || self.sim.terrain.can_walk(self.here, home, 0.0))
     }
 
     pub fn go_home(&mut self, starting: bool) {
-        let way = self.npc().way.as_ref().filter(|way| way.progress == Progress::Blocked);
+        let way =
+            self.npc().way.as_ref().filter(|way| {
+                matches!(way.progress, Progress::Blocked | Progress::Near) && self.has_arrived()
+            });
         let is_blocked = way.is_some_and(|way| way.goal.distance(self.home()) <= AT_HOME_M);
         if self.is_home() {
             if starting {

@@ -94,6 +94,7 @@ impl Mind<'_> {
     pub fn keep_within_reach(&mut self) {
         let leader = self.sim.population.npcs[self.leader_slot()].motion.ground(self.now);
         if leader.distance_squared(self.here) > self.rules.reach_m * self.rules.reach_m {
+            self.end_errand(crate::Ending::Unreachable);
             let place = leader + self.npc().offset.clamp_length_max(self.rules.reach_m / 2.0);
             self.jump_to(self.sim.terrain.walk_towards(leader, place, self.archetype.radius_m));
             self.step_out_of_walls();

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use throng_spatial::{Rect, Segment, Tick, Vec2};
 
 use super::think::Mind;
-use crate::{Event, Key, Players, Rules, Shot, Simulation, Slot, Touch, Who};
+use crate::{Event, Key, Player, Players, Rules, Shot, Simulation, Slot, Touch, Who};
 
 /// Its neighbours' NPCs are heard of a little after a projectile is fired. For this long it is swept against
 /// them from its start.
@@ -21,6 +21,7 @@ impl Simulation {
             mind.players = Some(players);
             let shot = mind.npc().duty.as_ref().and_then(|duty| duty.shot.clone());
             match (shot, mind.archetype.touch) {
+                _ if !mind.npc().is_alive() => {}
                 (Some(shot), _) => mind.sweep_shot(from, shot),
                 (None, Some(touch)) => mind.sweep_touch(from, touch),
                 (None, None) => {}
@@ -55,9 +56,11 @@ impl Mind<'_> {
     }
 
     /// The players that it has met since `from`, each with the share of the way at which it did.
-    fn players_met(&self, from: Tick, suits: impl Fn(&crate::Player) -> bool) -> SmallVec<[(f32, Who); 4]> {
+    fn players_met(&self, from: Tick, suits: impl Fn(&Player) -> bool) -> SmallVec<[(f32, Who); 4]> {
         let (path, mut met) = (self.path_since(from), SmallVec::new());
-        for player in self.players.into_iter().flat_map(Players::targetable) {
+        let Some(players) = self.players else { return met };
+        let reach_m = (self.archetype.box_m.max_element() + players.widest_box_m()) / 2.0;
+        players.query(Rect::new(path.0, path.0).including(path.1).padded(reach_m), |player| {
             let half = (self.archetype.box_m + player.box_m) / 2.0;
             if let Some(share) = meets(path, (player.position, player.position), half)
                 && player.space == self.sim.shape.space
@@ -65,7 +68,7 @@ impl Mind<'_> {
             {
                 met.push((share, Who::Player(player.id)));
             }
-        }
+        });
         met
     }
 

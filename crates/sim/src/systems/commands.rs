@@ -318,7 +318,14 @@ impl Mind<'_> {
             self.tell(News::OrderEnded(command, Ending::Done));
             return Ok(());
         };
-        self.npc_mut().fight.iter_mut().for_each(|fight| fight.evading = None);
+        let is_own = |who: Who| {
+            who == self.npc().who() || who.player().is_some_and(|it| Some(it) == self.npc().owner(self.rules))
+        };
+        if matches!(instruction, Instruction::Attack(victim) if is_own(victim)) {
+            self.tell(News::OrderEnded(command, Ending::TargetLost));
+            return Ok(());
+        }
+        self.npc_mut().fight.iter_mut().for_each(|fight| (fight.evading, fight.thwarted) = (None, None));
         self.npc_mut().duty.get_or_insert_default().errand =
             Some(Errand { command, instruction, fail_at, unheard: None });
         self.show();

@@ -57,10 +57,14 @@ impl<'a> Mind<'a> {
 
     /// Keeps a pet's home by its owner, and the pet too if walking will not.
     fn stay_with(&mut self, owner: &Player) {
-        let (terrain, shape) = (&self.sim.terrain, self.sim.shape);
+        let shape = self.sim.shape;
         let is_lost = owner.position.distance(self.here) > self.archetype.leash_m.min(self.rules.reach_m)
             || self.npc().way.as_ref().is_some_and(|way| way.progress == Progress::Blocked)
                 && !self.npc().is_engaged();
+        if is_lost && matches!(self.npc().instruction(), Some(Instruction::Attack(_))) {
+            self.end_errand(Ending::Unreachable);
+        }
+        let terrain = &self.sim.terrain;
         let beside = owner.position + self.npc().offset.normalize_or(Vec2::X);
         if owner.space != shape.space || is_lost && !self.sim.territory.contains(owner.position) {
             // An instance may end at any moment, so no handoff leads into one or out of one.
@@ -148,6 +152,9 @@ impl<'a> Mind<'a> {
             None | Some(Instruction::Stay) => self.stand(),
             Some(Instruction::Attack(_)) => {
                 self.use_any_ability(true);
+                if self.archetype.main_ability().is_none() {
+                    return self.end_errand(Ending::Unreachable);
+                }
                 if self.flag(Flag::TargetInRange) || self.is_held() {
                     self.stand()
                 } else {
@@ -162,7 +169,7 @@ impl<'a> Mind<'a> {
             Some(Instruction::GoTo(goal)) => {
                 let is_near = goal.distance(self.here) <= GOAL_SLACK_M + self.archetype.radius_m;
                 self.make_for(goal, self.speed());
-                if self.has_arrived() {
+                if self.has_arrived() || self.archetype.run.0 == 0 {
                     return self.end_errand(if is_near { Ending::Done } else { Ending::Unreachable });
                 }
             }

@@ -19,6 +19,8 @@ const YIELD_S: f32 = 0.3;
 const RING_SHARE: f32 = 0.8;
 /// It considers a place on the ring once it is this near to that.
 const RING_APPROACH_M: f32 = 4.0;
+/// Farther from its target it only drops back, and never waits twice in a row, or a horde would jam at each corner.
+const CROWD_M: f32 = 12.0;
 const PLACES: usize = 16;
 /// Bodies may overlap by the rest before either moves.
 const TOLERANCE: f32 = 0.85;
@@ -147,13 +149,18 @@ impl Mind<'_> {
                 it.is_standing && it.is_queuing && it.target == foe.who && has_way(it)
             })
         };
-        if !(is_crowded || is_barred) {
+        let (was_standing, is_on_the_way) = (self.now >= course.arrival(), is_walking && rank.0 > CROWD_M);
+        if !(is_crowded || is_barred) || is_on_the_way && (was_standing || !is_crowded) {
             return;
         }
-        let was_standing = self.now >= course.arrival();
-        let place = self
-            .place_on_ring(quarry)
-            .or_else(|| self.place_aside(quarry).filter(|_| is_crowded && was_standing));
+        // Without a step forward where there is room, those who wait would form a line rather than a crowd.
+        let gains = |place: &Vec2| {
+            is_barred
+                && place.distance(quarry) < rank.0 - radius_m
+                && self.foe.is_some_and(|foe| foe.in_sight)
+        };
+        let aside = || self.place_aside(quarry).filter(|place| is_crowded && was_standing || gains(place));
+        let place = if is_on_the_way { None } else { self.place_on_ring(quarry).or_else(aside) };
         match place {
             Some(place) => self.walk_straight(place, self.speed_at(crate::Pace::Run)),
             // As it was, so that clients are told nothing.

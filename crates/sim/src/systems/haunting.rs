@@ -81,7 +81,8 @@ impl Simulation {
             motion: npc.motion,
             health: npc.health / npc.archetype(rules).health,
             owner: npc.owner(rules),
-            target: npc.target().filter(|_| npc.is_engaged()),
+            // One that is told to attack across a border has yet to be shown its victim.
+            target: npc.target().filter(|_| npc.is_engaged() || npc.instruction().is_some()),
             calls_for_help: npc.calls_for_help(rules),
             evading: npc.is_evading(),
         }

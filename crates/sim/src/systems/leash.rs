@@ -175,6 +175,10 @@ impl Mind<'_> {
     }
 
     fn evade(&mut self) {
+        // Its summoner's reset may have dismissed it.
+        if !self.npc().is_alive() {
+            return;
+        }
         self.forget_opponents();
         self.disengage(true);
         let until = if self.archetype.leash.resets { self.after(MIN_EVADE_S) } else { self.now };

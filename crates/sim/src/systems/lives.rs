@@ -53,6 +53,14 @@ impl Mind<'_> {
         let (before, archetype) =
             (self.npc().appearance(self.rules), &self.rules.archetypes[usize::from(index)]);
         self.archetype = archetype;
+        // What the last life in this place summoned as it died is not this one's to dismiss.
+        let (slots, member) = (self.entry().slots(), self.member());
+        for (own, npc) in (0..).zip(&mut self.sim.population.npcs[slots]) {
+            npc.duty
+                .iter_mut()
+                .filter(|duty| duty.summoner == Some(member))
+                .for_each(|duty| duty.summoner = Some(own));
+        }
         let npc = self.npc_mut();
         (npc.life, npc.health, npc.hidden) = (npc.life.wrapping_add(1), archetype.health, false);
         (npc.archetype, npc.state, npc.memory) = (index, archetype.machine.dead(), Memory::new(archetype));
@@ -76,6 +84,10 @@ impl Mind<'_> {
         let (offset, opponents) = (self.npc().offset, self.npc().threats());
         let radius_m = self.rules.archetypes[usize::from(archetype)].radius_m;
         for slot in free.into_iter().take(count.into()) {
+            if self.sim.population.npcs[slot].is_alive() {
+                // An earlier summons has at once summoned in its turn.
+                continue;
+            }
             let spot = self.here + dice.in_circle(SUMMONS_M + self.archetype.radius_m);
             let place = self.sim.terrain.walk_towards(self.here, spot, radius_m.min(self.archetype.radius_m));
             self.with_other(slot, |add| {

@@ -130,6 +130,8 @@ impl Mind<'_> {
         let paused = shedding >= Shedding::PauseMinions && self.archetype.minion;
         let provoked = npc.outdated
             || self.archetype.projectile.is_some()
+            // A wave that is put off is missed.
+            || self.spawner().is_some_and(|spawner| spawner.manner.waves.is_some())
             || self
                 .fight()
                 .is_some_and(|fight| fight.engaged || fight.newly_alerted || fight.heaviest_hit > 0.0);

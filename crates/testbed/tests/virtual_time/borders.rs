@@ -36,9 +36,9 @@ fn wounded_group_chases_a_player_over_a_border_and_the_client_sees_nothing_of_it
     assert_eq!(kept(&members), kept(&members_before));
     assert_eq!(members.iter().map(|npc| npc.health).collect::<Vec<_>>(), [0.0, 90.0, 80.0, 70.0, 100.0]);
     assert!(
-        members[1..].iter().all(
-            |npc| npc.target() == Some(throng_sim::Who::Player(PlayerId(1))) && npc.motion.to().x > 520.0
-        )
+        members[1..]
+            .iter()
+            .all(|npc| npc.target() == Some(Who::Player(PlayerId(1))) && npc.motion.to().x > 520.0)
     );
     assert_eq!((play.cluster.groups().count(), play.npcs_seen(client)), (1, 5), "no twin");
     assert!((0.3..RUNNING_STEP_M).contains(&witness.longest_step_m), "{}", witness.longest_step_m);

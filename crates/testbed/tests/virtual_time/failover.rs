@@ -27,14 +27,14 @@ fn dead_nodes_regions_resume_within_three_seconds_with_every_acknowledged_fact()
     let npc = play.npc(ids[1]);
     assert_eq!(
         (npc.health, npc.target(), play.npc(ids[0]).done_at),
-        (70.0, Some(throng_sim::Who::Player(PlayerId(1))), respawn_at)
+        (70.0, Some(Who::Player(PlayerId(1))), respawn_at)
     );
     assert!(
         before.x - npc.motion.ground(play.cluster.now()).x < 2.0 * 4.0,
         "it rewound more than two seconds"
     );
     (0..30).for_each(|_| witness.watch(&mut play));
-    assert_eq!(play.npc(ids[1]).target(), Some(throng_sim::Who::Player(PlayerId(1))));
+    assert_eq!(play.npc(ids[1]).target(), Some(Who::Player(PlayerId(1))));
 }
 
 #[test]

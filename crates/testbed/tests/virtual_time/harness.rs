@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 pub use throng_client::{Entity, EntityId, Event};
 pub use throng_proto::coordinator::{RegionState, RegionStatus};
 pub use throng_proto::game::{self, Life, PlayRequest, PlayResponse, outcome};
-pub use throng_sim::{Group, Npc};
+pub use throng_sim::{Group, Npc, Who};
 pub use throng_spatial::{NpcId, PlayerId, Rect, RegionId, Vec2};
 pub use throng_testbed::*;
 use throng_world::{Files, World};
@@ -61,7 +61,11 @@ impl Play {
     }
 
     pub fn with(yaml: &str, options: ClusterOptions) -> Play {
-        let mut cluster = Cluster::start(world(yaml), options).unwrap();
+        Play::of(world(yaml), options)
+    }
+
+    pub fn of(world: World, options: ClusterOptions) -> Play {
+        let mut cluster = Cluster::start(world, options).unwrap();
         cluster.bus = Weather { delay_us: 1000, ..Weather::default() };
         cluster.store = Weather { delay_us: 1000, ..Weather::default() };
         let mut testbed = Testbed::new(cluster, options.seed);

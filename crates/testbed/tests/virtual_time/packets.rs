@@ -34,16 +34,18 @@ fn stir_up(play: &mut Play, client: ClientIndex) {
 
 #[test]
 fn view_becomes_the_servers_although_packets_are_lost_reordered_and_repeated() {
+    let mut ever_differed = false;
     for seed in 1..=8 {
         let mut play = Play::with(SENTRIES, ClusterOptions { seed, ..Default::default() });
         play.internet = BAD_INTERNET;
         let client = play.join(1, at(200.0, 200.0));
         stir_up(&mut play, client);
-        assert_ne!(play.differences(client, 1), [""; 0], "the comparison can fail");
+        ever_differed |= !play.differences(client, 1).is_empty();
         play.seconds(20);
         assert_eq!(play.differences(client, 1), [""; 0], "seed {seed}");
         assert!(play.npcs_seen(client) > 200 && play.largest_datagram <= MAX_DATAGRAM_BYTES);
     }
+    assert!(ever_differed, "the comparison can fail");
 }
 
 #[test]

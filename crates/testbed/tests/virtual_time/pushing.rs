@@ -13,6 +13,7 @@ fn after() -> String {
   bear: {}
   wolf:
     health: 400
+    leash: 300m
     attack: { damage: 33 }
     tree:
       selector:
@@ -41,10 +42,7 @@ fn living_npcs_adopt_a_push_in_mid_chase_and_clients_see_no_seam() {
 
     play.cluster.push(world(&after())).unwrap();
     (0..100).for_each(|_| witness.watch(&mut play));
-    assert_eq!(
-        (play.npc(ids[1]).health, play.npc(ids[1]).target()),
-        (300.0, Some(throng_sim::Who::Player(PlayerId(1))))
-    );
+    assert_eq!((play.npc(ids[1]).health, play.npc(ids[1]).target()), (300.0, Some(Who::Player(PlayerId(1)))));
     assert_eq!(play.find(ids[1]).unwrap().0, RegionId(1));
     play.walk(1, Vec2::ZERO);
     (0..60).for_each(|_| witness.watch(&mut play));

@@ -43,10 +43,7 @@ fn restarting_every_node_in_turn_rewinds_nothing_and_the_fight_goes_on() {
             if let Some((_, _, members)) = play.find(pack[0]) {
                 let x = members[0].motion.ground(play.cluster.now()).x;
                 assert!(x > std::mem::replace(&mut furthest_x, x) - 0.1, "it went back");
-                assert_eq!(
-                    (members[0].health, members[0].target()),
-                    (80.0, Some(throng_sim::Who::Player(PlayerId(1))))
-                );
+                assert_eq!((members[0].health, members[0].target()), (80.0, Some(Who::Player(PlayerId(1)))));
             }
         }
     }

@@ -71,11 +71,7 @@ struct Run {
 impl Run {
     fn new(rules: &Arc<Rules>) -> Run {
         let (mut sim, now) = (
-            Simulation::new(
-                Arc::clone(rules),
-                throng_spatial::RegionShape::new(throng_spatial::RegionId(0), rules.bounds()),
-                0.0,
-            ),
+            Simulation::new(Arc::clone(rules), RegionShape::new(RegionId(0), rules.bounds()), 0.0),
             Tick(1_000),
         );
         sim.populate(now, &rules.spawn_points().collect::<Vec<_>>());
@@ -95,11 +91,7 @@ impl Run {
 
     /// Moves every group, by way of its bytes, to a new region under `rules`.
     fn reload(&mut self, rules: &Arc<Rules>) {
-        let mut next = Simulation::new(
-            Arc::clone(rules),
-            throng_spatial::RegionShape::new(throng_spatial::RegionId(0), rules.bounds()),
-            0.0,
-        );
+        let mut next = Simulation::new(Arc::clone(rules), RegionShape::new(RegionId(0), rules.bounds()), 0.0);
         for stored in self.saved() {
             let (group, members) =
                 load_group(rules, &log::Group::decode(&*stored.encode_to_vec()).unwrap()).unwrap();
@@ -194,7 +186,8 @@ fn assert_reloading_changes_nothing(rules: &Arc<Rules>, ticks: u32) -> BTreeSet<
 #[test]
 fn saving_and_restoring_on_every_tick_changes_no_kind_of_brain() {
     let kinds = assert_reloading_changes_nothing(&compile(MENAGERIE), 2_000);
-    assert_eq!(Vec::from_iter(kinds), ["cancelled", "died", "requested", "respawned", "struck"]);
+    let expected = "AbilityLanded CombatEntered CombatLeft altered cancelled died requested respawned struck";
+    assert_eq!(Vec::from_iter(kinds).join(" "), expected);
 }
 
 #[test]
