@@ -8,7 +8,7 @@ use throng_world::World;
 
 use crate::harness::*;
 
-const BUDGET: u64 = 12_000;
+const BUDGET: u64 = 6_000;
 const REGIONS: usize = 16;
 const PLAYER_M_PER_TICK: f32 = 0.25;
 /// One that has not got this far in this many ticks is stuck, unless it has reached the crowd round its victim.
