@@ -15,7 +15,7 @@ fn alive(run: &Run) -> Vec<u32> {
 }
 
 #[test]
-fn a_summons_that_is_first_past_the_leash_goes_with_the_reset() {
+fn a_summons_that_is_led_away_from_its_summoner_is_leashed_and_goes_with_the_reset() {
     let mut run =
         summoner("boss: { run: 1m/s, on: { engage: { summon: imp } } }, imp: { run: 8m/s, leash: 30m }");
     run.put_player(HOME + Vec2::X * 10.0);

@@ -58,13 +58,14 @@ impl Mind<'_> {
             || self.home().distance_squared(self.here) > leash_m * leash_m
                 && self.fight().is_none_or(|fight| self.now >= fight.renewed_until)
                 && self.npc().instruction().is_none()
-                && !self.has_living_summoner()
+                && !self.has_fighting_summoner()
     }
 
     /// Its summoner's leash then holds for both, or the shorter leash of an add would reset a boss.
-    fn has_living_summoner(&self) -> bool {
+    fn has_fighting_summoner(&self) -> bool {
         let summoner = self.npc().duty.as_ref().and_then(|duty| duty.summoner);
-        summoner.and_then(|member| self.members().get(usize::from(member))).is_some_and(Npc::is_alive)
+        let summoner = summoner.and_then(|member| self.members().get(usize::from(member)));
+        summoner.is_some_and(|npc| npc.is_engaged() && npc.id != self.npc().id)
     }
 
     pub fn mind_leash(&mut self) {

@@ -14,7 +14,7 @@ machines:
     transitions:
       - { from: idle, to: chase, when: target and not target.distance < 3m }
       - { from: chase, to: idle, when: not target or target.distance < 2m }
-archetypes: { sentry: { machine: sentry, corpse: 1h } }
+archetypes: { sentry: { machine: sentry, keep_apart: false, corpse: 1h } }
 spawners: [{ archetype: sentry, groups: 400, size: 3, respawn: never }]";
 
 fn stir_up(play: &mut Play, client: ClientIndex) {
