@@ -1,6 +1,5 @@
 //! What a game server may tell an NPC besides hitting it, and the one thing that a client may ask.
 
-use std::fmt;
 use std::sync::Arc;
 
 use throng_spatial::{NpcId, PlayerId, Tick};
@@ -9,8 +8,8 @@ use super::damage::{Admission, admit};
 use super::layers::request_number;
 use super::think::Mind;
 use crate::{
-    Action, Archetype, Control, Ending, Errand, HitOutcome, Instruction, Layer, News, Receipt, Rules,
-    Simulation, Slot, Value, Variable, Who,
+    Action, Archetype, Control, Ending, Errand, HitOutcome, Instruction, Layer, News, Receipt, Refusal,
+    Rules, Simulation, Slot, Value, Variable, Who,
 };
 
 /// However many clients ask, one NPC replans for them at most once in this long.
@@ -41,45 +40,6 @@ pub enum Command {
     },
     Despawn,
 }
-
-/// Why a command can never take effect. Nothing was changed.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Refusal {
-    /// No variable or world fact has this name.
-    UnknownFact(String),
-    /// The value is not of the declared type.
-    WrongType {
-        fact: String,
-        expected: &'static str,
-    },
-    UnknownArchetype(String),
-    /// The NPC's group follows a route, and this archetype cannot move.
-    Immobile(String),
-    /// The archetype was to be fired.
-    NoProjectile(String),
-    /// With why, or to what.
-    Immune(&'static str),
-    /// There is no ground to stand on.
-    Blocked,
-    OverLimit,
-}
-
-impl fmt::Display for Refusal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Refusal::UnknownFact(name) => write!(f, "no fact named {name:?} is declared"),
-            Refusal::WrongType { fact, expected } => write!(f, "the fact {fact:?} takes {expected}"),
-            Refusal::UnknownArchetype(name) => write!(f, "the world has no archetype named {name:?}"),
-            Refusal::Immobile(name) => write!(f, "the NPC follows a route, and {name:?} cannot move"),
-            Refusal::NoProjectile(name) => write!(f, "the archetype {name:?} is not a projectile"),
-            Refusal::Immune(why) => write!(f, "the NPC is immune: {why}"),
-            Refusal::Blocked => f.write_str("there is no ground to stand on at or near the position"),
-            Refusal::OverLimit => f.write_str("the region holds all the spawned NPCs that it can"),
-        }
-    }
-}
-
-impl std::error::Error for Refusal {}
 
 /// An external action that waits for the game server's reply.
 #[derive(Clone, Copy, Debug)]

@@ -1,0 +1,97 @@
+//! What a region does with messages from gateways and other regions.
+
+use throng_proto::bus::{Accepted, Ghosts, Offer, RegionPresence, commands, outcomes};
+use throng_proto::game::{Life, Outcome};
+use throng_spatial::{NpcId, Tick};
+
+use super::{Npcs, Tenure};
+use crate::effects::Context;
+use crate::facts::WorldFacts;
+use crate::latest::Doors;
+use crate::log::GroupError;
+use crate::region::neighbours::Neighbours;
+
+impl Tenure {
+    pub fn handle_presence(&mut self, cx: &Context, gateway: u64, tick: u64, presence: &RegionPresence) {
+        self.interest.handle_presence(cx, gateway, tick, presence);
+    }
+
+    pub fn handle_offer(&mut self, cx: &mut Context, offer: &Offer) {
+        self.stir(cx.now);
+        let (Npcs::Live(herd), false) = (&mut self.npcs, self.releasing || self.ends_by.is_some()) else {
+            return;
+        };
+        let region = self.shape.id;
+        self.links.handle_offer(cx, offer, |group| {
+            let refused = |error: &GroupError| tracing::error!(%region, from = offer.from, "cannot take in a handoff: {error}");
+            herd.admit(group).inspect_err(refused).is_ok()
+        });
+        self.survey_at = cx.now;
+        self.flush(cx);
+    }
+
+    pub fn handle_ghosts(&mut self, cx: &mut Context, ghosts: &Ghosts) {
+        if Neighbours::is_stirring(ghosts) {
+            self.stir(cx.now);
+        }
+        if let (Npcs::Live(herd), false) = (&mut self.npcs, self.releasing || self.adopting) {
+            self.neighbours.hear(cx, &mut herd.sim, ghosts);
+            herd.report(cx.now, &mut self.interest, &mut self.tidings);
+            self.flush(cx);
+        }
+    }
+
+    pub fn handle_accepted(&mut self, cx: &mut Context, accepted: &Accepted) {
+        if let Npcs::Live(herd) = &mut self.npcs {
+            self.links.handle_accepted(cx, accepted, |group| herd.see_off(group));
+        }
+    }
+
+    /// An order that it cannot take now gets no answer, and its gateway sends it again. Call [`Self::flush`] after.
+    pub fn handle_order(&mut self, cx: &mut Context, gateway: u64, order: &commands::Order) {
+        let npc = order.target().npc;
+        let is_for_the_region = npc == 0 && order.region == Some(self.shape.id.0);
+        if let Npcs::Live(herd) = &mut self.npcs
+            && !(self.releasing || self.adopting || self.ends_by.is_some())
+            && self.tidings.has_room()
+        {
+            let outcome @ Some(_) = herd.obey(cx.now, order) else { return };
+            herd.report(cx.now, &mut self.interest, &mut self.tidings);
+            let (source, region) = (order.source, self.shape.id.0);
+            self.tidings.add_outcome(gateway, outcomes::Outcome { source, outcome, region });
+        } else if !(is_for_the_region || self.sleeps_with(npc)) {
+            return;
+        }
+        self.stir(cx.now);
+    }
+
+    pub fn handle_replan(&mut self, now: Tick, npc: NpcId) {
+        if let Npcs::Live(herd) = &mut self.npcs {
+            herd.sim.request_replan(now, npc);
+        }
+    }
+
+    /// Takes what its node has heard of the world's facts and of its space's doors. Call [`Self::flush`] after.
+    pub fn merge_writes(&mut self, facts: &WorldFacts, doors: Option<&Doors>) {
+        self.facts.merge(facts.writes());
+        doors.into_iter().for_each(|doors| self.doors.hear(doors));
+    }
+
+    /// Sends `outcome` once all that this region has merged is stored. False if it is in no state to.
+    pub fn answer_write(&mut self, cx: &Context, gateway: u64, source: u64, outcome: &Outcome) -> bool {
+        let can_answer = self.holding(cx).is_some() && self.tidings.has_room();
+        if can_answer {
+            let (outcome, region) = (Some(outcome.clone()), self.shape.id.0);
+            self.tidings.add_outcome(gateway, outcomes::Outcome { source, outcome, region });
+        }
+        can_answer
+    }
+
+    pub fn handle_death_ack(&mut self, life: Life) {
+        self.tidings.acknowledge(life);
+    }
+
+    pub fn handle_event_ack(&mut self, id: u64) {
+        self.tidings.acknowledge_event(id);
+    }
+}
