@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use prost::Message;
 use throng_sim::{Event, Hit, Order, Player, Players, Shedding, Simulation, Value};
-use throng_spatial::PlayerId;
+use throng_spatial::{PlayerId, RegionId, RegionShape};
 use throng_world::{Files, World};
 
 use super::*;
