@@ -100,7 +100,7 @@ scenarios:
       - { at: 1s, root: pack.2, for: 30s }
     expect:
       - { never: 1.2s..7s, npc: pack.2, health: 100% }
-      - { by: 10s, npc: pack.1, evading: true }
+      - { by: 10s, npc: pack, evading: true }
       - { at: 10s, npc: pack, in_combat: false, health: 100%, controls: none }
 
   - name: 16c. a member that a stun leaves far behind is not reset, and rejoins the fight

@@ -6,6 +6,7 @@ mod judge;
 mod layout;
 mod observe;
 mod puppet;
+mod recall;
 mod shown;
 mod stage;
 
@@ -18,6 +19,9 @@ use throng_world::scenario::Scenario;
 use self::judge::Judge;
 use self::layout::Travels;
 use self::stage::Stage;
+
+/// A border can move a fight off itself, and is then cut again where the fight went.
+const MAX_CUTS: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -49,28 +53,43 @@ pub struct ScenarioReport {
 /// Runs `scenario`, which was read against `world`, once in each mode.
 pub fn run_scenario(world: &World, scenario: &Scenario) -> anyhow::Result<ScenarioReport> {
     // The first run shows where the fight goes, and so where the second one's border belongs.
-    let (mut travels, mut modes) = (Travels::new(scenario), Vec::new());
-    for mode in [Mode::OneRegion, Mode::Border, Mode::EveryTick] {
-        let staged =
-            scenario.stage(world, travels.regions(mode, world.rules.bounds())).map_err(anyhow::Error::msg)?;
-        let mut stage = Stage::open(staged, scenario, mode)?;
-        let mut failures = perform(&mut stage, &mut travels);
-        let handoffs = stage.take_handoffs();
-        if mode == Mode::EveryTick && handoffs == 0 {
-            failures.push(scenario.place.describe("no group changed region, so this run proves nothing"));
+    let (whole, mut travels, _) = run_mode(world, scenario, Mode::OneRegion, &Travels::new(scenario))?;
+    let (needs_duels, mut cuts) = (travels.has_duels(), 0);
+    let border = loop {
+        let (mut report, next, duels_across) = run_mode(world, scenario, Mode::Border, &travels)?;
+        (travels, cuts) = (next, cuts + 1);
+        if !report.ok || !needs_duels || duels_across > 0 {
+            break report;
+        } else if cuts == MAX_CUTS {
+            let cause = "no NPCs fought across the border, so this run proves nothing";
+            (report.ok, report.failures) = (false, vec![scenario.place.describe(cause)]);
+            break report;
         }
-        if mode == Mode::Border
-            && failures.is_empty()
-            && travels.has_duels()
-            && stage.duels_across_regions == 0
-        {
-            failures.push(
-                scenario.place.describe("no NPCs fought across the border, so this run proves nothing"),
-            );
-        }
-        modes.push(ModeReport { mode, ok: failures.is_empty(), handoffs, failures });
-    }
+    };
+    let modes = vec![whole, border, run_mode(world, scenario, Mode::EveryTick, &travels)?.0];
     Ok(ScenarioReport { name: scenario.name.clone(), ok: modes.iter().all(|mode| mode.ok), modes })
+}
+
+/// Also returns where the groups went, and for how many ticks NPCs fought across a border.
+fn run_mode(
+    world: &World,
+    scenario: &Scenario,
+    mode: Mode,
+    before: &Travels,
+) -> anyhow::Result<(ModeReport, Travels, usize)> {
+    let staged =
+        scenario.stage(world, before.regions(mode, world.rules.bounds())).map_err(anyhow::Error::msg)?;
+    let (mut stage, mut travels) = (Stage::open(staged, scenario, mode)?, Travels::new(scenario));
+    let mut failures = perform(&mut stage, &mut travels);
+    let handoffs = stage.take_handoffs();
+    if mode == Mode::EveryTick && handoffs == 0 {
+        failures.push(scenario.place.describe("no group changed region, so this run proves nothing"));
+    }
+    Ok((
+        ModeReport { mode, ok: failures.is_empty(), handoffs, failures },
+        travels,
+        stage.duels_across_regions,
+    ))
 }
 
 /// Returns the failures of the first tick that has any. Later ones would mostly follow from those.
