@@ -80,7 +80,7 @@ scenarios:
       - { at: 4s, teleport: ann, to: [480, 300] }
     expect:
       - { throughout: 6s..15s, npc: pet, distance: { to: ann, is: at most 5m } }
-      - { at: 15s, npc: pet, events: { order ended: 1 } }
+      - { at: 15s, npc: pet, events: { order unreachable: 1, order ended: 1 } }
 
   - name: a spawned group goes when its time is up
     npcs:

@@ -61,9 +61,6 @@ impl<'a> Mind<'a> {
         let is_lost = owner.position.distance(self.here) > self.archetype.leash_m.min(self.rules.reach_m)
             || self.npc().way.as_ref().is_some_and(|way| way.progress == Progress::Blocked)
                 && !self.npc().is_engaged();
-        if is_lost && matches!(self.npc().instruction(), Some(Instruction::Attack(_))) {
-            self.end_errand(Ending::Unreachable);
-        }
         let terrain = &self.sim.terrain;
         let beside = owner.position + self.npc().offset.normalize_or(Vec2::X);
         if owner.space != shape.space || is_lost && !self.sim.territory.contains(owner.position) {
@@ -94,7 +91,7 @@ impl<'a> Mind<'a> {
     /// A pet that is brought to its owner would otherwise set off back at once.
     fn leave_errand_behind(&mut self, owner: PlayerId) {
         if self.npc().instruction() != Some(Instruction::Follow(owner)) {
-            self.end_errand(Ending::TargetLost);
+            self.end_errand(Ending::Unreachable);
         }
     }
 
