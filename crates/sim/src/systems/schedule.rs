@@ -1,5 +1,7 @@
 //! Who thinks in a tick.
 
+use std::hint::black_box;
+use std::ops::Range;
 use std::sync::Arc;
 
 use throng_spatial::{Rect, Tick};
@@ -12,6 +14,8 @@ pub const NEAR_PERIOD: u32 = 4;
 /// A calm NPC that sees nobody asks drifting questions on one tick in this many.
 pub const DISTANT_PERIOD: u32 = 10;
 pub const RETURNING_PERIOD: u32 = 2;
+/// So few that all their data stays in the cache from [`Simulation::warm`] until they have thought.
+const WARM_SLOTS: usize = 256;
 
 /// How much thought an overloaded node goes without. Each step includes those before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -68,15 +72,18 @@ impl Simulation {
         self.notice(turns_from, now, players, shedding);
         self.survey_fray(&rules, now, players);
         let mut thinks = Thinks::default();
-        let mut from = 0;
-        while let Some(gap) = self.population.alarms[from..].iter().position(|&alarm| alarm <= now) {
-            let slot = from + gap;
-            from = slot + 1;
-            let mut mind = Mind::new(self, &rules, slot, now);
-            if shedding == Shedding::Nothing || !mind.put_off(shedding, turns_from) {
-                mind.think(players, &mut thinks);
+        for start in (0..self.slot_count()).step_by(WARM_SLOTS) {
+            let (mut from, end) = (start, self.slot_count().min(start + WARM_SLOTS));
+            self.warm(start..end, now);
+            while let Some(gap) = self.population.alarms[from..end].iter().position(|&alarm| alarm <= now) {
+                let slot = from + gap;
+                from = slot + 1;
+                let mut mind = Mind::new(self, &rules, slot, now);
+                if shedding == Shedding::Nothing || !mind.put_off(shedding, turns_from) {
+                    mind.think(players, &mut thinks);
+                }
+                self.refile(slot);
             }
-            self.refile(slot);
         }
         self.land_blows(&rules, now);
         self.launch_projectiles(&rules, now);
@@ -85,6 +92,30 @@ impl Simulation {
             self.index.invalidate();
         }
         thinks
+    }
+
+    /// Reads what the NPCs that are due will need. A think waits for each cache miss in turn, but these overlap.
+    fn warm(&self, slots: Range<usize>, now: Tick) {
+        let (population, mut due, mut count) = (&self.population, [0; WARM_SLOTS], 0);
+        for (slot, &alarm) in slots.clone().zip(&population.alarms[slots]) {
+            due[count % WARM_SLOTS] = slot as u32;
+            count += usize::from(alarm <= now);
+        }
+        let due = || due[..count].iter().map(|&slot| slot as usize);
+        for slot in due() {
+            let (npc, entry) = (&population.npcs[slot], population.entry(population.group_of(slot)));
+            black_box((npc.motion.start(), npc.health, npc.wake_at, npc.fight.is_some()));
+            black_box((entry.group.home.start(), entry.group.spawner, entry.group.leader, entry.unsaved));
+        }
+        for slot in due() {
+            let entry = population.entry(population.group_of(slot));
+            black_box(population.npcs[entry.slots().start + usize::from(entry.group.leader)].motion.start());
+            if let Some(fight) = &population.npcs[slot].fight {
+                black_box((fight.target, fight.threats.first().map(|it| it.since), fight.controls.slow));
+                black_box((fight.controls.stunned, fight.thwarted, fight.evading, fight.cast.is_some()));
+                black_box((fight.shown.is_some(), fight.queued.len(), fight.clocks.len(), fight.engaged));
+            }
+        }
     }
 
     /// Wakes the calm NPCs whose turn it is to look round, and who would see a player.
