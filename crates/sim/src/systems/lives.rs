@@ -31,6 +31,8 @@ impl Mind<'_> {
             self.face(self.heading());
         }
         if self.archetype.projectile.is_some() {
+            // It never enters a state, which is what would set this.
+            self.npc_mut().done_at = self.now;
             return self.take_flight();
         } else if self.npc().memory.is_some() {
             self.choose_and_act(Stance::Calm);
