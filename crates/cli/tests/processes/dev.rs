@@ -2,6 +2,7 @@
 
 use rustix::process::Signal;
 use serde_json::Value;
+use throng_world::{Files, World};
 
 use crate::harness::{ANY_PORTS, Process, Site, assert_mentions, throng, wait_for};
 
@@ -47,7 +48,9 @@ fn dev_keeps_its_world_in_nats_from_one_run_to_the_next() {
     let (first, second) = (run(), run());
     let epoch = |status: &Value| status["placement"][0]["epoch"].as_u64().unwrap();
     assert!(epoch(&second) > epoch(&first));
-    assert_eq!(site.audit().exits_with(0).json()["npcs"], second["npcs"]);
+    // Pets and projectiles come and go besides.
+    let from_spawners = World::compile(&Files::demo()).unwrap().rules.npc_ids().count() as u64;
+    assert!(site.audit().exits_with(0).json()["npcs"].as_u64().unwrap() >= from_spawners);
 }
 
 #[test]
