@@ -35,6 +35,9 @@ impl World {
         reasons.extend(
             told_once.iter().filter(|(_, differs)| *differs).map(|(key, _)| format!("`{key}` would change")),
         );
+        if after.archetypes.is_empty() && !before.archetypes.is_empty() {
+            reasons.push("every archetype would go, though a game server may have spawned some".to_owned());
+        }
         let mut added = spawners(after);
         for (id, spawner) in spawners(before) {
             let (name, archetype) = (&spawner.name, &before.archetypes[usize::from(spawner.archetype)].name);
@@ -44,6 +47,10 @@ impl World {
             }
             match added.remove(&id).filter(|kept| kept.name.eq_ignore_ascii_case(name)) {
                 None => reasons.push(format!("the spawner `{name}` would go, and its NPCs with it")),
+                Some(kept) if kept.manner.reserve != spawner.manner.reserve => reasons.push(format!(
+                    "the room for summons in each group of the spawner `{name}` would change from {} to {}",
+                    spawner.manner.reserve, kept.manner.reserve
+                )),
                 Some(kept) if (kept.groups, kept.size) != (spawner.groups, spawner.size) => {
                     reasons.push(format!(
                         "the spawner `{name}` would change from {} groups of {} to {} of {}",

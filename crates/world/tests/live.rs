@@ -34,3 +34,14 @@ fn what_cannot_change_live_is_refused_by_name() {
         assert!(refusal.contains(reason), "{refusal}");
     }
 }
+
+#[test]
+fn a_push_cannot_change_the_room_for_summons_or_leave_no_archetype() {
+    let refusal = |before: &str, after: &str| {
+        let [before, after] = [before, after].map(|keys| compile(&format!("size: 1km\n{keys}")).unwrap());
+        World::check_live_change(&before, &after).unwrap_err()
+    };
+    let boss = |keys| format!("archetypes: {{ boss: {{ {keys} }} }}\nspawners: [{{ archetype: boss }}]");
+    assert!(refusal(&boss(""), &boss("summons: 3")).contains("room for summons"));
+    assert!(refusal("archetypes: { imp: {} }", "").contains("every archetype would go"));
+}
