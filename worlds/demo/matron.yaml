@@ -1,4 +1,5 @@
-# The boss. She spits, then hatches a brood, then floods her hall. If the party dies or runs, all of it resets.
+# The boss. She spits, then hatches a brood, then floods her hall.
+# If the party dies or runs, all of it resets.
 archetypes:
   bog_matron:
     extends: std.boss
@@ -7,7 +8,8 @@ archetypes:
     run: 3.5m/s
     attack: { range: 3.5m, damage: 12 }
     abilities:
-      spit: { range: 25m, windup: 0.8s, cooldown: 4s..6s, damage: 8, target: random, projectile: bile }
+      spit:
+        { range: 25m, windup: 0.8s, cooldown: 4s..6s, damage: 8, target: random, projectile: bile }
       brood: { windup: 1.5s, cooldown: 15s, summon: bogling, count: 3 }
       slam: { target: self, radius: 6m, windup: 1.2s, cooldown: 7s, damage: 20, knockback: 5m }
     summons: 6
