@@ -2,7 +2,7 @@
 
 use throng_spatial::{Speed, Vec2};
 
-use crate::{Ability, Immunities, Key, Machine, Pace, Script, Variable};
+use crate::{Ability, Action, Immunities, Key, Machine, Pace, Script, Variable};
 
 #[derive(Clone, Debug)]
 pub struct Archetype {
@@ -119,6 +119,11 @@ impl Archetype {
 
     pub(crate) fn ability(&self, key: Key) -> Option<&Ability> {
         self.abilities.iter().find(|ability| ability.key == key)
+    }
+
+    /// Whether any part of its brain has such an action.
+    pub(crate) fn ever(&self, is_such: impl Fn(Action) -> bool) -> bool {
+        self.layers().flat_map(|machine| &machine.tables().tasks).any(|task| is_such(task.action))
     }
 
     pub(crate) fn speed(&self, pace: Pace) -> Speed {

@@ -60,3 +60,17 @@ scenarios:
     expect:
       - { throughout: 2s..20s, npc: hound, running: follow, attacks: 0 }
       - { at: 20s, npc: hound, distance: { to: ann, is: at most 5m } }
+
+  - name: a companion lets a rabbit run, until its owner hurts it
+    npcs:
+      pet: { archetype: hound, at: [201, 400], owner: ann }
+      rabbit: { archetype: rabbit, at: [204, 400] }
+    players:
+      ann: [200, 400]
+    steps:
+      - { at: 0s, spawn: pet }
+      - { at: 1.5s, hit: rabbit, damage: 1, by: ann }
+    expect:
+      - { by: 1s, npc: rabbit, state: bolting }
+      - { throughout: 0.5s..1.5s, npc: pet, target: nobody }
+      - { by: 3s, npc: pet, target: rabbit }

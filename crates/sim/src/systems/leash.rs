@@ -111,7 +111,8 @@ impl Mind<'_> {
         let Some(foe) = self.foe.filter(|_| self.fight().is_some_and(is_news)).map(|foe| foe.figure) else {
             return;
         };
-        if self.archetype.run.0 == 0 || self.could_reach(foe.position) || !self.ever_pursues() {
+        // One that would never pursue, such as a deer, is fair game from anywhere.
+        if self.archetype.run.0 == 0 || self.could_reach(foe.position) || !self.archetype.ever(is_pursuit) {
             return;
         }
         let range_m = self.archetype.main_ability().map_or(0.0, |ability| ability.range_m);
@@ -140,14 +141,6 @@ impl Mind<'_> {
         self.flag(Flag::TargetInRange)
             || self.is_on_its_level(position)
                 && (!terrain.has_walls() || terrain.can_reach(self.here, position.truncate(), radius_m))
-    }
-
-    /// One that never would, such as a deer, is fair game from anywhere.
-    fn ever_pursues(&self) -> bool {
-        self.archetype.layers().any(|machine| {
-            let tasks = machine.tables().tasks.iter().map(|task| task.action);
-            tasks.chain(machine.states().iter().map(|state| state.action)).any(is_pursuit)
-        })
     }
 
     fn set_thwarted(&mut self, foe: Who, is_thwarted: bool) {

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use throng_spatial::{PlayerId, Rect, Tick, Vec2, Vec3};
 
 use super::think::Mind;
-use crate::{Ghost, Instruction, Npc, Player, Stance, Threat, Who};
+use crate::{Action, Ghost, Instruction, Npc, Player, Stance, Threat, Who};
 
 /// A region that has just taken an NPC over may not have heard of its opponents yet. It waits this long.
 pub const UNHEARD_GRACE_S: f32 = 1.0;
@@ -255,17 +255,19 @@ impl Mind<'_> {
         if archetype.hunts || owner.is_some() { self.look_for_npcs(player, owner) } else { player }
     }
 
-    /// A pet also goes after whatever is fighting its owner.
+    /// A pet also goes after whatever is fighting its owner, but not after a rabbit that only runs from them.
     fn look_for_npcs(&mut self, player: Option<Figure>, owner: Option<PlayerId>) -> Option<Figure> {
         let (around, mut slots) =
             (Rect::around(self.here, self.archetype.sight_m), SmallVec::<[_; 32]>::new());
         self.sim.query(self.now, around, around, |slot, _| slots.push(slot));
-        let is_prey = |archetype: u16, target: Option<Who>, its_owner: Option<PlayerId>| {
+        let is_prey = |archetype: u16, target: Option<Who>, its_owner: Option<PlayerId>, is_hurt: bool| {
             let archetype = &self.rules.archetypes[usize::from(archetype)];
             archetype.projectile.is_none()
                 && (owner.is_none() || its_owner != owner)
                 && (self.rules.is_enemy(self.archetype.faction, archetype.faction)
-                    || owner.is_some() && target == owner.map(Who::Player))
+                    || owner.is_some()
+                        && target == owner.map(Who::Player)
+                        && (is_hurt || archetype.ever(is_an_attack)))
         };
         let mut seen: SmallVec<[Figure; 8]> = player.into_iter().collect();
         for slot in slots {
@@ -275,7 +277,12 @@ impl Mind<'_> {
                 && !npc.is_evading()
                 && key != self.key
                 && self.sim.is_present(key)
-                && is_prey(npc.archetype, target, npc.owner(self.rules))
+                && is_prey(
+                    npc.archetype,
+                    target,
+                    npc.owner(self.rules),
+                    npc.health < npc.archetype(self.rules).health,
+                )
             {
                 seen.push(self.npc_figure(npc));
             }
@@ -284,7 +291,7 @@ impl Mind<'_> {
             if ghost.health > 0.0
                 && !ghost.evading
                 && self.sim.find(ghost.id).is_none()
-                && is_prey(ghost.archetype, ghost.target, ghost.owner)
+                && is_prey(ghost.archetype, ghost.target, ghost.owner, ghost.health < 1.0)
             {
                 seen.push(self.ghost_figure(ghost));
             }
@@ -293,6 +300,10 @@ impl Mind<'_> {
         seen.sort_unstable_by(|a, b| distance(a).total_cmp(&distance(b)).then(a.who.cmp(&b.who)));
         seen.into_iter().take(MAX_GLANCES).find(|&figure| self.perceives(figure)).or(player)
     }
+}
+
+fn is_an_attack(action: Action) -> bool {
+    matches!(action, Action::Attack | Action::Strike | Action::Use(_) | Action::Chase)
 }
 
 /// Whether `rival` takes an NPC from `holder`. With no threat on either side, the latest to provoke it does.
