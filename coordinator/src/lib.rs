@@ -5,6 +5,7 @@
 
 mod coordinator;
 mod instances;
+mod lease;
 mod members;
 mod placement;
 mod regions;

@@ -2,12 +2,14 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 use bytes::Bytes;
 use prost::Message;
 use throng_cluster::{MAX_PAYLOAD_BYTES, PutError, Store, StoreError};
 use throng_proto::coordinator::{StoredState, StoredWorld, StoredWorldPart, WorldFiles, world_files::File};
 use throng_world::Files;
+
+use crate::lease::{Deposed, Lease};
 
 /// Of the state that this release writes. It reads these and all before.
 const FORMAT_VERSION: u32 = 1;
@@ -80,25 +82,32 @@ async fn load_part(store: &dyn Store, version: u64, index: usize) -> anyhow::Res
 }
 
 /// The first part goes last, and only if its key is still at `revision`. Until then no reader finds the world.
-async fn put_world(store: &dyn Store, revision: u64, world: &StoredWorld) -> Result<(), PutError> {
+async fn put_world(lease: &Lease, revision: u64, world: &StoredWorld) -> anyhow::Result<()> {
     let (encoded, version, stamp) = (world.encode_to_vec(), world.version, unix_us());
     let parts = encoded.len().div_ceil(PART_BYTES) as u32;
     for (index, body) in encoded.chunks(PART_BYTES).enumerate().rev() {
         let key = world_key(version, index);
-        let revision = if index == 0 { revision } else { store.get(&key).await?.unwrap_or_default().0 };
+        let revision =
+            if index == 0 { revision } else { lease.store().get(&key).await?.unwrap_or_default().0 };
         let part = StoredWorldPart { version, stamp, parts, body: body.to_vec() };
-        store.put(&key, revision, part.encode_to_vec().into()).await?;
+        put_as_leader(lease, &key, revision, part.encode_to_vec().into()).await?;
     }
     Ok(())
 }
 
+/// `revision` must have been read before the call. A conflict is a [`StoreError`]: read again, and retry.
+async fn put_as_leader(lease: &Lease, key: &str, revision: u64, value: Bytes) -> anyhow::Result<u64> {
+    lease.confirm().await?;
+    Ok(lease.store().put(key, revision, value).await.map_err(|error| StoreError(error.to_string()))?)
+}
+
 /// Gives `world` the first version above `active` that no earlier push has had, and stores it.
-pub async fn add_world(store: &dyn Store, active: u64, world: &mut StoredWorld) -> anyhow::Result<()> {
+pub async fn add_world(lease: &Lease, active: u64, world: &mut StoredWorld) -> anyhow::Result<()> {
     world.version = active + 1;
     loop {
-        let (revision, old) = load_part(store, world.version, 0).await?;
+        let (revision, old) = load_part(lease.store(), world.version, 0).await?;
         if old.version < world.version && old.version != active {
-            return Ok(put_world(store, revision, world).await?);
+            return put_world(lease, revision, world).await;
         }
         world.version = world.version.max(old.version) + 1;
     }
@@ -113,8 +122,8 @@ pub async fn stored_world(store: &dyn Store) -> anyhow::Result<Files> {
     Ok(decode_files(&load(store).await?.context("no coordinator has stored a world here yet")?.world.files))
 }
 
-/// Starts a cluster in an empty store, with world time at zero. If another coordinator gets there first, it wins.
-pub async fn seed(store: &dyn Store, files: &Files) -> Result<(), StoreError> {
+/// Starts a cluster in an empty store, with world time at zero.
+pub async fn seed(lease: &Lease, files: &Files) -> anyhow::Result<()> {
     let state = StoredState {
         version: FORMAT_VERSION,
         origin_unix_us: unix_us(),
@@ -122,33 +131,41 @@ pub async fn seed(store: &dyn Store, files: &Files) -> Result<(), StoreError> {
         ..Default::default()
     };
     let world = StoredWorld { files: encode_files(files).files, version: FIRST_WORLD_VERSION, previous: 0 };
-    let unless_lost = |error| match error {
-        PutError::Conflict => Ok(()),
-        PutError::Unavailable(error) => Err(error),
-    };
     // The world goes first, so that no state ever names one that is missing.
-    if store.get(&world_key(FIRST_WORLD_VERSION, 0)).await?.is_none() {
-        put_world(store, 0, &world).await.or_else(unless_lost)?;
+    if lease.store().get(&world_key(FIRST_WORLD_VERSION, 0)).await?.is_none() {
+        put_world(lease, 0, &world).await?;
     }
-    store.put(STATE_KEY, 0, state.encode_to_vec().into()).await.map(drop).or_else(unless_lost)
+    put_as_leader(lease, STATE_KEY, 0, state.encode_to_vec().into()).await.map(drop)
 }
 
-/// Returns the new revision. After an error that is a [`StoreError`], try the same state again.
-pub async fn save(store: &dyn Store, revision: u64, state: &StoredState) -> anyhow::Result<u64> {
+/// Stores the state again as it is, so that no earlier leader can store another. Its new revision is this term's number.
+pub async fn fence(lease: &Lease, cluster: Cluster) -> anyhow::Result<Cluster> {
+    let value = cluster.state.encode_to_vec().into();
+    Ok(Cluster { revision: put_as_leader(lease, STATE_KEY, cluster.revision, value).await?, ..cluster })
+}
+
+/// Returns the new revision, or fails with [`Deposed`]. After a [`StoreError`], try the same state again.
+pub async fn save(lease: &Lease, revision: u64, state: &StoredState) -> anyhow::Result<u64> {
     let value = Bytes::from(state.encode_to_vec());
-    match store.put(STATE_KEY, revision, value.clone()).await {
+    match lease.store().put(STATE_KEY, revision, value.clone()).await {
         Ok(revision) => Ok(revision),
         Err(PutError::Unavailable(error)) => Err(error.into()),
-        Err(PutError::Conflict) => match store.get(STATE_KEY).await? {
-            // An earlier try landed, and only its answer was lost.
-            Some((revision, stored)) if stored == value => Ok(revision),
-            _ => bail!("the stored state was changed by someone else: run one coordinator for each NATS"),
+        Err(PutError::Conflict) => match lease.store().get(STATE_KEY).await? {
+            // A replicated store also refuses a write while an earlier one, perhaps ours, is being committed.
+            Some((current, _)) if current == revision => {
+                Err(StoreError("a write is in flight".to_owned()).into())
+            }
+            // An earlier try landed and its answer was lost, unless a successor has written the same bytes.
+            Some((current, stored)) if stored == value => lease.confirm().await.map(|_| current),
+            _ => Err(Deposed.into()),
         },
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
     use throng_cluster::Backend;
     use throng_proto::coordinator::stored_state::{Node, Receipt, Region};
     use throng_spatial::SpaceId;
@@ -160,13 +177,54 @@ mod tests {
         StoredWorld { files: vec![file], version: 0, previous: 0 }
     }
 
+    async fn leader(store: &Arc<dyn Store>) -> Lease {
+        let lease = Lease::new(Arc::clone(store));
+        lease.acquire(|_| {}).await;
+        lease
+    }
+
+    async fn begin_term(lease: &Lease) -> Cluster {
+        fence(lease, load(lease.store()).await.unwrap().unwrap()).await.unwrap()
+    }
+
+    #[tokio::test]
+    async fn a_replaced_leader_stores_nothing() {
+        let store = Backend::in_memory().store;
+        let old = leader(&store).await;
+        seed(&old, &Files::demo()).await.unwrap();
+        let old_term = begin_term(&old).await;
+        let read_before_a_pause = load(&*store).await.unwrap().unwrap();
+        old.resign().await;
+        let new = leader(&store).await;
+        let new_term = begin_term(&new).await;
+        assert!(new_term.revision > old_term.revision);
+
+        let changed = StoredState { instances_created: 1, ..old_term.state.clone() };
+        // The second is byte for byte what its successor wrote, as if it were a lost answer to its own write.
+        for state in [&changed, &old_term.state] {
+            assert!(save(&old, old_term.revision, state).await.unwrap_err().is::<Deposed>());
+        }
+        assert!(add_world(&old, 1, &mut world(10, 1)).await.unwrap_err().is::<Deposed>());
+        assert!(fence(&old, read_before_a_pause).await.is_err());
+        old.resign().await;
+        assert!(load_world(&*store, 2).await.unwrap().is_none());
+
+        let revision = save(&new, new_term.revision, &changed).await.unwrap();
+        assert_eq!(
+            save(&new, new_term.revision, &changed).await.unwrap(),
+            revision,
+            "a repeat finds its own write"
+        );
+    }
+
     #[tokio::test]
     async fn a_world_of_any_size_is_read_back_as_it_was_stored() {
         let (store, mut active) = (Backend::in_memory().store, 1);
+        let lease = leader(&store).await;
         // More than once round the keys, so that small worlds take the places of large ones and the other way about.
         for (push, bytes) in [16_000_000, 10, PART_BYTES, 10, 10].into_iter().cycle().take(40).enumerate() {
             let mut world = world(bytes, push as u8);
-            add_world(&*store, active, &mut world).await.unwrap();
+            add_world(&lease, active, &mut world).await.unwrap();
             active = world.version;
             assert!(load_world(&*store, active).await.unwrap() == Some(world));
         }
@@ -176,10 +234,11 @@ mod tests {
     #[tokio::test]
     async fn a_world_that_was_half_written_is_never_read_nor_mixed_into_the_one_before() {
         let (store, mut old) = (Backend::in_memory().store, world(3_000_000, 1));
-        add_world(&*store, 1, &mut old).await.unwrap();
+        let lease = leader(&store).await;
+        add_world(&lease, 1, &mut old).await.unwrap();
         // At the wrong revision, every part lands but the first.
         let new = StoredWorld { version: 2 + WORLDS_KEPT, ..world(3_000_000, 2) };
-        assert_eq!(put_world(&*store, 0, &new).await, Err(PutError::Conflict));
+        assert!(put_world(&lease, 0, &new).await.is_err());
         for version in [old.version, new.version] {
             assert!(load_world(&*store, version).await.unwrap().is_none());
         }

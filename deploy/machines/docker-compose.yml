@@ -31,7 +31,7 @@ x-cluster-environment: &cluster-environment
   THRONG_SECRET: ${THRONG_SECRET:?see example.env}
   THRONG_NATS: nats://${NATS_TOKEN:?see example.env}@${NATS_IP_1:?see example.env}:4222,nats://${NATS_IP_2:?see example.env}:4222,nats://${NATS_IP_3:?see example.env}:4222
   THRONG_REPLICAS: "3"
-  THRONG_COORDINATOR: http://${COORDINATOR_IP:?see example.env}:7410
+  THRONG_COORDINATOR: http://${COORDINATOR_IP_1:?see example.env}:7410,http://${COORDINATOR_IP_2:?see example.env}:7410
   THRONG_LOG:
 
 services:

@@ -34,6 +34,21 @@ groups:
         annotations:
           summary: "{{ $value }} regions have no owner."
 
+      # Without a leader nobody counts unowned regions, so the alert above is silent.
+      - alert: ThrongNoLeader
+        expr: (sum(throng_coordinator_leader) or vector(0)) == 0
+        for: 30s
+        labels: { severity: critical }
+        annotations:
+          summary: No coordinator leads, so no region can fail over.
+
+      - alert: ThrongStaleLeader
+        expr: sum(throng_coordinator_leader) > 1
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: A coordinator that was replaced cannot reach NATS, so it is no standby.
+
       - alert: ThrongRegionDamaged
         expr: max by (node) (throng_regions{state="damaged"}) > 0
         labels: { severity: critical }

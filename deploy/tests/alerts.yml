@@ -60,6 +60,26 @@ tests:
           - exp_labels: { severity: critical }
             exp_annotations: { summary: 4 regions have no owner. }
 
+  - name: a standby or a takeover is no alert, but two leaders or none are
+    interval: 1m
+    input_series:
+      - { series: 'throng_coordinator_leader{instance="a"}', values: 1 0 1 1 stale }
+      - { series: 'throng_coordinator_leader{instance="b"}', values: 0 1 1 1 0 stale }
+    alert_rule_test:
+      - { alertname: ThrongNoLeader, eval_time: 1m45s, exp_alerts: [] }
+      - { alertname: ThrongStaleLeader, eval_time: 2m30s, exp_alerts: [] }
+      - alertname: ThrongStaleLeader
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations: { summary: "A coordinator that was replaced cannot reach NATS, so it is no standby." }
+      - alertname: ThrongNoLeader
+        eval_time: 4m30s
+        exp_alerts: &no-leader
+          - exp_labels: { severity: critical }
+            exp_annotations: { summary: "No coordinator leads, so no region can fail over." }
+      - { alertname: ThrongNoLeader, eval_time: 6m, exp_alerts: *no-leader }
+
   - name: a damaged region alerts at once, and other states never
     interval: 10s
     input_series:

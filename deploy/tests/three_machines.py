@@ -8,7 +8,7 @@ from play import BOTS, SLOW_WORLD_NPCS, WORLDS, stop_bots, wait_for_bots, wait_f
 from stack import Stack
 from support import DEPLOY, Check, eventually, run
 
-ROLES = ["nats,node,coordinator", "nats,node,gateway,referee", "nats,node"]
+ROLES = ["nats,node,coordinator", "nats,node,gateway,referee", "nats,node,coordinator"]
 
 
 class ThreeMachines:
@@ -19,7 +19,8 @@ class ThreeMachines:
         shared = {
             **images,
             **{f"NATS_IP_{number}": address for number, address in enumerate(addresses, 1)},
-            "COORDINATOR_IP": addresses[0],
+            "COORDINATOR_IP_1": addresses[0],
+            "COORDINATOR_IP_2": addresses[2],
             "THRONG_SECRET": secrets.token_hex(32),
             # With a digit first, which NATS misreads unless it is quoted.
             "NATS_TOKEN": f"1{secrets.token_hex(32)}",
@@ -71,7 +72,7 @@ class ThreeMachines:
         return self.even_out(self.names)
 
     def lose_machine(self) -> str:
-        run("docker", "kill", self.spare.container("nats").id, self.spare.container("node").id)
+        run("docker", "kill", *(self.spare.container(service).id for service in ROLES[2].split(",")))
         return self.even_out(self.names[:2])
 
     def regain_machine(self) -> str:

@@ -102,8 +102,10 @@ impl Running {
                 "the cluster is running its first world, so there is nothing to undo",
             ));
         }
-        let world =
-            storage::load_world(&*self.store, restored).await.map_err(unavailable)?.ok_or_else(|| {
+        let world = storage::load_world(self.lease.store(), restored)
+            .await
+            .map_err(unavailable)?
+            .ok_or_else(|| {
                 Status::failed_precondition(format!(
                     "version {restored} is gone, as only the last {WORLDS_KEPT} are kept; push it again"
                 ))
@@ -118,7 +120,7 @@ impl Running {
             .map_err(|error| Status::invalid_argument(shortened(error.to_string())))?;
         World::check_live_change(&active.world, &edition.world)
             .map_err(|why| Status::failed_precondition(shortened(why)))?;
-        storage::add_world(&*self.store, active.stored.version, &mut edition.stored)
+        storage::add_world(&self.lease, active.stored.version, &mut edition.stored)
             .await
             .map_err(unavailable)?;
 

@@ -2,6 +2,7 @@
 
 mod editions;
 mod inquiries;
+mod metrics;
 mod service;
 
 use std::convert::identity;
@@ -10,34 +11,38 @@ use std::time::Duration;
 
 use anyhow::Context;
 use bytes::Bytes;
-use metrics::{Counter, Gauge};
 use throng_cluster::{
-    Backend, Ferry, Instruments, MAX_GRPC_BYTES, RETRY_INTERVAL, Readiness, Secret, Store, StoreError,
-    WorldClock,
+    Backend, Ferry, MAX_GRPC_BYTES, RETRY_INTERVAL, Readiness, Secret, StoreError, WorldClock,
 };
 use throng_proto::Address;
 use throng_proto::coordinator::coordinator_service_server::CoordinatorServiceServer;
 use throng_proto::coordinator::{ExplainResponse, InspectResponse, StoredState};
 use throng_world::Files;
-use tokio::sync::{Notify, SetOnce, mpsc, watch};
+use tokio::sync::{Notify, mpsc, watch};
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
 use tonic::service::Routes;
 
 use self::editions::{Edition, Editions};
 use self::inquiries::Inquiries;
+use self::metrics::CoordinatorMetrics;
+use crate::Coordinator;
+use crate::lease::{Deposed, Lease};
 use crate::storage::{self, Cluster};
-use crate::{Coordinator, MoveReason};
 
 const DECIDE_INTERVAL: Duration = Duration::from_millis(100);
 const INBOX_LETTERS: usize = 4096;
+/// With NATS down, a stopping leader does not wait to resign.
+const RESIGN_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// What the gRPC handlers share with the task that stores the state.
+/// One term as leader: what the gRPC handlers share with the task that stores the state.
 struct Running {
+    term: u64,
+    ended: CancellationToken,
     core: Mutex<Coordinator>,
     clock: WorldClock,
     origin_unix_us: u64,
-    store: Arc<dyn Store>,
+    lease: Lease,
     ferry: Ferry,
     editions: Editions,
     explanations: Inquiries<u64, ExplainResponse>,
@@ -53,6 +58,11 @@ struct Running {
 impl Running {
     fn core(&self) -> MutexGuard<'_, Coordinator> {
         self.core.lock().expect("a panic in the core ends the process")
+    }
+
+    async fn while_leading<T>(&self, work: impl Future<Output = Result<T, Status>>) -> Result<T, Status> {
+        let ended = || Err(Status::unavailable("it stopped leading before it had finished"));
+        self.ended.run_until_cancelled(work).await.unwrap_or_else(ended)
     }
 
     /// Sends them under the core's lock, so that they leave in the order in which they were made.
@@ -73,35 +83,26 @@ impl Running {
     }
 }
 
-/// A coordinator. Serve its [`Self::routes`] from the start: they answer "unavailable" until [`Self::run`] has the store.
+#[derive(Clone)]
+enum Standing {
+    Starting,
+    Standby,
+    Leading(Arc<Running>),
+}
+
+/// A coordinator. Serve its [`Self::routes`] from the start: they answer "unavailable" unless [`Self::run`] has the lead.
 #[derive(Clone)]
 pub struct Server {
     secret: Secret,
     readiness: Readiness,
-    running: Arc<SetOnce<Arc<Running>>>,
-    nodes: Gauge,
-    regions_unowned: Gauge,
-    instances: Gauge,
-    moves: [Counter; 5],
+    standing: watch::Sender<Standing>,
+    metrics: CoordinatorMetrics,
 }
 
 impl Server {
     pub fn new(secret: Secret, readiness: Readiness) -> Server {
-        let all = Instruments::default();
-        let moves = |reason: MoveReason| {
-            all.with("reason", reason.label())
-                .counter("throng_region_moves_total", "Regions given to another node.")
-        };
-        Server {
-            secret,
-            readiness,
-            running: Arc::default(),
-            nodes: all.gauge("throng_nodes", "Region nodes that are alive."),
-            regions_unowned: all
-                .gauge("throng_regions_unowned", "Regions whose logs no living node has claimed."),
-            instances: all.gauge("throng_instances", "Instances of maps, with those that are ending."),
-            moves: MoveReason::ALL.map(moves),
-        }
+        let (standing, metrics) = (watch::Sender::new(Standing::Starting), CoordinatorMetrics::register());
+        Server { secret, readiness, standing, metrics }
     }
 
     /// `routes` with the coordinator's gRPC service added.
@@ -111,11 +112,17 @@ impl Server {
         )
     }
 
-    fn running(&self) -> Result<&Arc<Running>, Status> {
-        self.running.get().ok_or_else(|| Status::unavailable("it is waiting for NATS, or loading the world"))
+    fn running(&self) -> Result<Arc<Running>, Status> {
+        match &*self.standing.borrow() {
+            Standing::Starting => Err(Status::unavailable("it is waiting for NATS, or loading the world")),
+            Standing::Standby => Err(Status::unavailable(
+                "it is a standby; give --coordinator the URLs of all the coordinators, with commas between",
+            )),
+            Standing::Leading(running) => Ok(Arc::clone(running)),
+        }
     }
 
-    /// `seed` is the world to start with if the store is empty, and must have been checked.
+    /// Stands by and leads in turn. `seed` is the world to start with if the store is empty, and must have been checked.
     pub async fn run(
         self,
         backend: impl Future<Output = anyhow::Result<Backend>>,
@@ -123,21 +130,59 @@ impl Server {
         stop: CancellationToken,
     ) -> anyhow::Result<()> {
         let dropped = Ferry::dropped_counter();
-        let work = async {
-            let Backend { bus, store } = backend.await?;
-            let cluster = self.persist(|| open(&*store, seed.as_ref())).await?;
-            let (revision, running) =
-                (cluster.revision, Arc::new(start(cluster, store, Ferry::start(bus, dropped)).await?));
-            self.running.set(Arc::clone(&running)).ok();
-            self.readiness.ready();
-            tokio::try_join!(
-                self.keep_deciding(&running),
-                self.keep_storing(&running, revision),
-                running.keep_hearing()
-            )
-            .map(drop)
+        let Some(backend) = stop.run_until_cancelled(backend).await else { return Ok(()) };
+        let Backend { bus, store } = backend?;
+        let (lease, ferry) = (Lease::new(store), Ferry::start(bus, dropped));
+        let terms = async {
+            loop {
+                self.stand_by(&lease).await;
+                let ended = tokio::select! {
+                    deposed = lease.keep() => Err(deposed.into()),
+                    ended = self.lead(&lease, &ferry, seed.as_ref()) => ended,
+                };
+                self.step_down();
+                match ended {
+                    Err(error) if error.is::<Deposed>() => tracing::warn!("{error}"),
+                    ended => return ended,
+                }
+            }
         };
-        stop.run_until_cancelled(work).await.unwrap_or(Ok(()))
+        let result = stop.run_until_cancelled(terms).await.unwrap_or(Ok(()));
+        self.step_down();
+        tokio::time::timeout(RESIGN_TIMEOUT, lease.resign()).await.ok();
+        result
+    }
+
+    /// Returns once it is this coordinator's turn.
+    async fn stand_by(&self, lease: &Lease) {
+        let report = |looked: Result<(), StoreError>| match looked {
+            Ok(()) => {
+                if !matches!(self.standing.send_replace(Standing::Standby), Standing::Standby) {
+                    tracing::info!("standing by, as another coordinator leads");
+                }
+                self.readiness.stand_by();
+            }
+            Err(error) => self.readiness.waiting_for(format!("JetStream: {error}")),
+        };
+        lease.acquire(report).await;
+        self.standing.send_replace(Standing::Starting);
+    }
+
+    async fn lead(&self, lease: &Lease, ferry: &Ferry, seed: Option<&Files>) -> anyhow::Result<()> {
+        let cluster = self.persist(|| open(lease, seed)).await?;
+        let running = Arc::new(start(cluster, lease.clone(), ferry.clone()).await?);
+        self.standing.send_replace(Standing::Leading(Arc::clone(&running)));
+        self.metrics.begin_term();
+        self.readiness.ready();
+        tokio::try_join!(self.keep_deciding(&running), self.keep_storing(&running), running.keep_hearing())
+            .map(drop)
+    }
+
+    fn step_down(&self) {
+        if let Standing::Leading(running) = self.standing.send_replace(Standing::Starting) {
+            running.ended.cancel();
+        }
+        self.metrics.end_term();
     }
 
     /// Tries until the store answers.
@@ -161,10 +206,7 @@ impl Server {
             {
                 let mut core = running.core();
                 core.decide(running.clock.now_us());
-                core.drain_moves().for_each(|reason| self.moves[reason as usize].increment(1));
-                self.nodes.set(core.node_count() as f64);
-                self.regions_unowned.set(core.regions_unowned() as f64);
-                self.instances.set(core.instance_count() as f64);
+                self.metrics.record(&mut core);
                 running.send_letters(&mut core);
             }
             running.decided.notify_one();
@@ -172,11 +214,12 @@ impl Server {
         }
     }
 
-    async fn keep_storing(&self, running: &Running, mut revision: u64) -> anyhow::Result<()> {
+    async fn keep_storing(&self, running: &Running) -> anyhow::Result<()> {
+        let mut revision = running.term;
         loop {
             running.decided.notified().await;
             let Some(state): Option<StoredState> = running.core().poll_state() else { continue };
-            revision = self.persist(|| storage::save(&*running.store, revision, &state)).await?;
+            revision = self.persist(|| storage::save(&running.lease, revision, &state)).await?;
             self.readiness.ready();
             let mut core = running.core();
             core.handle_stored(state);
@@ -186,9 +229,10 @@ impl Server {
     }
 }
 
-async fn open(store: &dyn Store, seed: Option<&Files>) -> anyhow::Result<Cluster> {
+async fn open(lease: &Lease, seed: Option<&Files>) -> anyhow::Result<Cluster> {
+    let store = lease.store();
     if storage::load(store).await?.is_none() {
-        storage::seed(store, seed.context("this NATS holds no cluster yet; give --world DIR to start one")?)
+        storage::seed(lease, seed.context("this NATS holds no cluster yet; give --world DIR to start one")?)
             .await?;
     }
     let cluster = storage::load(store).await?.context("the stored state has vanished")?;
@@ -197,20 +241,23 @@ async fn open(store: &dyn Store, seed: Option<&Files>) -> anyhow::Result<Cluster
             "--world differs from the world that this cluster has stored, and is ignored; `throng push` changes it"
         );
     }
-    Ok(cluster)
+    storage::fence(lease, cluster).await
 }
 
-async fn start(cluster: Cluster, store: Arc<dyn Store>, ferry: Ferry) -> anyhow::Result<Running> {
+async fn start(cluster: Cluster, lease: Lease, ferry: Ferry) -> anyhow::Result<Running> {
     let edition =
         Edition::compile(cluster.world).await.context("this release cannot read the stored world")?;
     let (summary, origin_unix_us) = (&edition.summary, cluster.state.origin_unix_us);
     let clock = WorldClock::starting_at(storage::unix_us().saturating_sub(origin_unix_us));
-    tracing::info!(world = summary.name, regions = summary.regions.len(), "coordinating");
+    let term = cluster.revision;
+    tracing::info!(world = summary.name, regions = summary.regions.len(), term, "coordinating");
     Ok(Running {
+        term,
+        ended: CancellationToken::new(),
         core: Mutex::new(Coordinator::new(summary, cluster.state, clock.now_us())),
         clock,
         origin_unix_us,
-        store,
+        lease,
         ferry,
         editions: Editions::new(edition),
         explanations: Inquiries::default(),

@@ -6,10 +6,10 @@ use throng_cluster::Role;
 use throng_proto::PROTOCOL;
 use throng_proto::coordinator::coordinator_service_server::CoordinatorService;
 use throng_proto::coordinator::{
-    DrainRequest, DrainResponse, ExplainRequest, ExplainResponse, GetWorldRequest, GetWorldResponse,
-    HeartbeatRequest, HeartbeatResponse, InspectRequest, InspectResponse, JoinRequest, JoinResponse,
-    PushRequest, PushResponse, ReportGatewayRequest, ReportGatewayResponse, RollbackRequest,
-    RollbackResponse, StatusRequest, StatusResponse,
+    DrainRequest, DrainResponse, ExplainRequest, ExplainResponse, GetTermRequest, GetTermResponse,
+    GetWorldRequest, GetWorldResponse, HeartbeatRequest, HeartbeatResponse, InspectRequest, InspectResponse,
+    JoinRequest, JoinResponse, PushRequest, PushResponse, ReportGatewayRequest, ReportGatewayResponse,
+    RollbackRequest, RollbackResponse, StatusRequest, StatusResponse,
 };
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
@@ -20,7 +20,7 @@ use super::{Running, Server};
 type Answers = mpsc::Sender<Result<HeartbeatResponse, Status>>;
 
 impl Server {
-    fn admit<T>(&self, role: Role, request: &Request<T>) -> Result<&Arc<Running>, Status> {
+    fn admit<T>(&self, role: Role, request: &Request<T>) -> Result<Arc<Running>, Status> {
         self.secret.authorize(role, request)?;
         self.running()
     }
@@ -29,6 +29,14 @@ impl Server {
 #[tonic::async_trait]
 impl CoordinatorService for Server {
     type HeartbeatStream = ReceiverStream<Result<HeartbeatResponse, Status>>;
+
+    async fn get_term(&self, request: Request<GetTermRequest>) -> Result<Response<GetTermResponse>, Status> {
+        self.secret
+            .authorize(Role::Admin, &request)
+            .or_else(|_| self.secret.authorize(Role::Cluster, &request))?;
+        let running = self.running()?;
+        Ok(Response::new(GetTermResponse { origin_unix_us: running.origin_unix_us, term: running.term }))
+    }
 
     async fn join(&self, request: Request<JoinRequest>) -> Result<Response<JoinResponse>, Status> {
         let running = self.admit(Role::Cluster, &request)?;
@@ -49,11 +57,12 @@ impl CoordinatorService for Server {
         &self,
         request: Request<Streaming<HeartbeatRequest>>,
     ) -> Result<Response<Self::HeartbeatStream>, Status> {
-        let running = Arc::clone(self.admit(Role::Cluster, &request)?);
+        let running = self.admit(Role::Cluster, &request)?;
         let (answers, stream) = mpsc::channel(1);
         tokio::spawn(async move {
             let mut node = None;
-            if let Err(status) = converse(&running, request.into_inner(), &answers, &mut node).await {
+            let conversation = converse(&running, request.into_inner(), &answers, &mut node);
+            if let Err(status) = running.while_leading(conversation).await {
                 answers.send(Err(status)).await.ok();
             }
             if let Some(node) = node {
@@ -85,16 +94,19 @@ impl CoordinatorService for Server {
     }
 
     async fn push(&self, request: Request<PushRequest>) -> Result<Response<PushResponse>, Status> {
-        let running = Arc::clone(self.admit(Role::Admin, &request)?);
-        to_its_end(async move { running.push(request.into_inner().files.unwrap_or_default()).await }).await
+        let running = self.admit(Role::Admin, &request)?;
+        to_its_end(async move {
+            running.while_leading(running.push(request.into_inner().files.unwrap_or_default())).await
+        })
+        .await
     }
 
     async fn rollback(
         &self,
         request: Request<RollbackRequest>,
     ) -> Result<Response<RollbackResponse>, Status> {
-        let running = Arc::clone(self.admit(Role::Admin, &request)?);
-        to_its_end(async move { running.roll_back().await }).await
+        let running = self.admit(Role::Admin, &request)?;
+        to_its_end(async move { running.while_leading(running.roll_back()).await }).await
     }
 
     async fn explain(&self, request: Request<ExplainRequest>) -> Result<Response<ExplainResponse>, Status> {
@@ -107,7 +119,8 @@ impl CoordinatorService for Server {
 
     async fn status(&self, request: Request<StatusRequest>) -> Result<Response<StatusResponse>, Status> {
         let running = self.admit(Role::Admin, &request)?;
-        Ok(Response::new(running.core().status(running.clock.now_us())))
+        let status = running.core().status(running.clock.now_us());
+        Ok(Response::new(status))
     }
 
     async fn drain(&self, request: Request<DrainRequest>) -> Result<Response<DrainResponse>, Status> {

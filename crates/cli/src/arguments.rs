@@ -32,7 +32,7 @@ pub struct Arguments {
 pub enum Command {
     /// Run a whole cluster, the referee and a few bots in one process
     Dev(Dev),
-    /// Assign regions to nodes
+    /// Assign regions to nodes. Of several, one leads and the others stand by
     Coordinator(Coordinator),
     /// Run NPCs. SIGTERM hands the node's regions over before it exits
     Node(Node),
@@ -118,7 +118,7 @@ pub struct Nats {
 
 #[derive(Args)]
 pub struct CoordinatorUrl {
-    /// The coordinator's --grpc
+    /// The coordinator's --grpc. With standbys, give them all, with commas between
     #[arg(long, env = "THRONG_COORDINATOR", value_name = "URL", default_value = COORDINATOR)]
     pub coordinator: String,
 }

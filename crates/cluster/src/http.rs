@@ -44,9 +44,11 @@ pub async fn serve_http(
 fn report(readiness: &[Readiness]) -> (StatusCode, String) {
     let waits: String =
         readiness.iter().filter_map(Readiness::awaited).map(|what| format!("waiting for {what}\n")).collect();
-    if waits.is_empty() {
-        (StatusCode::OK, "ready\n".to_owned())
-    } else {
+    if !waits.is_empty() {
         (StatusCode::SERVICE_UNAVAILABLE, waits)
+    } else if readiness.iter().any(Readiness::is_standby) {
+        (StatusCode::OK, "standby\n".to_owned())
+    } else {
+        (StatusCode::OK, "ready\n".to_owned())
     }
 }

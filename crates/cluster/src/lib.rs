@@ -5,6 +5,7 @@
 mod backend;
 mod bus;
 mod clock;
+mod coordinators;
 mod ferry;
 mod grpc;
 mod http;
@@ -26,14 +27,13 @@ pub mod test_server;
 pub use backend::Backend;
 pub use bus::{Bus, BusError, MAX_PAYLOAD_BYTES};
 pub use clock::WorldClock;
+pub use coordinators::{CoordinatorClient, Coordinators, coordinator_client};
 pub use ferry::{Ferry, on_own_thread};
 pub use grpc::{MAX_GRPC_BYTES, grpc_channel, serve_grpc};
 pub use http::serve_http;
 pub use instruments::Instruments;
 pub use listener::bind_tcp;
-pub use membership::{
-    CoordinatorClient, Membership, RETRY_INTERVAL, cause, coordinator_client, fetch_worlds, is_refusal,
-};
+pub use membership::{Membership, RETRY_INTERVAL, cause, fetch_worlds, is_refusal};
 pub use memory::MemoryLogs;
 pub use readiness::Readiness;
 pub use secret::{Bearer, Role, Secret};

@@ -5,30 +5,19 @@ use std::time::Duration;
 
 use anyhow::bail;
 use throng_proto::PROTOCOL;
-use throng_proto::coordinator::coordinator_service_client::CoordinatorServiceClient;
 use throng_proto::coordinator::{
     GetWorldRequest, GetWorldResponse, JoinRequest, WorldFiles, WorldSummary, WorldVersions,
 };
-use tonic::service::interceptor::InterceptedService;
-use tonic::transport::Channel;
 use tonic::{Code, Status};
 
-use crate::{Bearer, MAX_GRPC_BYTES, Readiness, Role, Secret, WorldClock, grpc_channel};
+use crate::{CoordinatorClient, Coordinators, Readiness, WorldClock};
 
 pub const RETRY_INTERVAL: Duration = Duration::from_millis(200);
 /// Time for the largest world to cross a slow network. A dead coordinator is noticed sooner, by pings.
 const JOIN_TIMEOUT: Duration = Duration::from_secs(30);
 
-pub type CoordinatorClient = CoordinatorServiceClient<InterceptedService<Channel, Bearer>>;
-
-pub fn coordinator_client(url: &str, secret: &Secret, role: Role) -> anyhow::Result<CoordinatorClient> {
-    let client =
-        CoordinatorServiceClient::with_interceptor(grpc_channel(url)?, Bearer::new(&secret.key(role))?);
-    Ok(client.max_decoding_message_size(MAX_GRPC_BYTES))
-}
-
 pub struct Membership {
-    pub coordinator: CoordinatorClient,
+    pub coordinators: Coordinators,
     /// Tells this run of this service from every other. Never 0.
     pub incarnation: u64,
     pub origin_unix_us: u64,
@@ -38,17 +27,20 @@ pub struct Membership {
 }
 
 impl Membership {
-    /// Waits for the coordinator, and fails only if it refuses.
-    pub async fn join(url: &str, secret: &Secret, readiness: &Readiness) -> anyhow::Result<Membership> {
-        let mut coordinator = coordinator_client(url, secret, Role::Cluster)?;
+    /// Waits for a coordinator that leads, and fails only if it refuses.
+    pub async fn join(coordinators: Coordinators, readiness: &Readiness) -> anyhow::Result<Membership> {
         let request = JoinRequest { protocol: PROTOCOL, release: env!("CARGO_PKG_VERSION").to_owned() };
         loop {
-            let answer = tokio::time::timeout(JOIN_TIMEOUT, coordinator.join(request.clone())).await;
-            match answer.unwrap_or_else(|_| Err(Status::deadline_exceeded("it does not answer"))) {
+            let request = request.clone();
+            let join = |mut leader: CoordinatorClient| async move {
+                let answer = tokio::time::timeout(JOIN_TIMEOUT, leader.join(request)).await;
+                answer.unwrap_or_else(|_| Err(Status::deadline_exceeded("it does not answer")))
+            };
+            match coordinators.ask(join).await {
                 Ok(response) => {
                     let joined = response.into_inner();
                     return Ok(Membership {
-                        coordinator,
+                        coordinators,
                         incarnation: RandomState::new().hash_one(std::process::id()).max(1),
                         origin_unix_us: joined.origin_unix_us,
                         clock: WorldClock::starting_at(joined.world_us),
@@ -56,10 +48,8 @@ impl Membership {
                         summary: joined.summary.unwrap_or_default(),
                     });
                 }
-                Err(status) if is_refusal(&status) => {
-                    bail!("the coordinator at {url} refused: {}", status.message())
-                }
-                Err(status) => readiness.waiting_for(format!("the coordinator at {url}: {}", cause(&status))),
+                Err(status) if is_refusal(&status) => bail!("{}", status.message()),
+                Err(status) => readiness.waiting_for(status.message()),
             }
             tokio::time::sleep(RETRY_INTERVAL).await;
         }

@@ -8,26 +8,31 @@ pub(crate) const REMINDER_INTERVAL: Duration = Duration::from_secs(5);
 
 /// Whether a service can do its job and, if not, what it waits for. Clones share one state.
 #[derive(Clone)]
-pub struct Readiness(Arc<Mutex<Option<Wait>>>);
+pub struct Readiness(Arc<Mutex<State>>);
 
-struct Wait {
-    what: String,
-    logged_at: Instant,
+enum State {
+    Waiting {
+        what: String,
+        logged_at: Instant,
+    },
+    /// It could do its job, but another is doing it.
+    Standby,
+    Ready,
 }
 
-impl Wait {
-    fn new(what: impl Into<String>) -> Wait {
-        Wait { what: what.into(), logged_at: Instant::now() }
+impl State {
+    fn waiting_for(what: impl Into<String>) -> State {
+        State::Waiting { what: what.into(), logged_at: Instant::now() }
     }
 
-    fn start_up() -> Wait {
-        Wait::new("start-up")
+    fn start_up() -> State {
+        State::waiting_for("start-up")
     }
 }
 
 impl Default for Readiness {
     fn default() -> Readiness {
-        Readiness(Arc::new(Mutex::new(Some(Wait::start_up()))))
+        Readiness(Arc::new(Mutex::new(State::start_up())))
     }
 }
 
@@ -36,32 +41,43 @@ impl Readiness {
     pub fn waiting_for(&self, what: impl Into<String>) {
         let what = what.into();
         let mut state = lock(&self.0);
-        if state
-            .as_ref()
-            .is_some_and(|wait| wait.what == what && wait.logged_at.elapsed() < REMINDER_INTERVAL)
+        if matches!(&*state, State::Waiting { what: before, logged_at }
+            if *before == what && logged_at.elapsed() < REMINDER_INTERVAL)
         {
             return;
         }
-        *state = Some(Wait::new(&what));
+        *state = State::waiting_for(&what);
         drop(state);
         tracing::info!("waiting for {what}");
     }
 
     pub fn ready(&self) {
-        *lock(&self.0) = None;
+        *lock(&self.0) = State::Ready;
+    }
+
+    /// A standby counts as ready, or an orchestrator would never finish rolling one out.
+    pub fn stand_by(&self) {
+        *lock(&self.0) = State::Standby;
     }
 
     pub fn is_ready(&self) -> bool {
-        lock(&self.0).is_none()
+        !matches!(*lock(&self.0), State::Waiting { .. })
+    }
+
+    pub(crate) fn is_standby(&self) -> bool {
+        matches!(*lock(&self.0), State::Standby)
     }
 
     /// One wait is over, but only the service knows whether it was the last.
     pub(crate) fn resume_start_up(&self) {
-        *lock(&self.0) = Some(Wait::start_up());
+        *lock(&self.0) = State::start_up();
     }
 
     /// `None` once it is ready.
     pub fn awaited(&self) -> Option<String> {
-        lock(&self.0).as_ref().map(|wait| wait.what.clone())
+        match &*lock(&self.0) {
+            State::Waiting { what, .. } => Some(what.clone()),
+            State::Standby | State::Ready => None,
+        }
     }
 }

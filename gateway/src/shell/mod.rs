@@ -18,8 +18,8 @@ use std::time::Duration;
 use anyhow::bail;
 use bytes::Bytes;
 use throng_cluster::{
-    Backend, Ferry, Membership, Readiness, Role, Secret, coordinator_client, fetch_worlds, is_refusal,
-    on_own_thread,
+    Backend, CoordinatorClient, Coordinators, Ferry, Membership, Readiness, Role, Secret, fetch_worlds,
+    is_refusal, on_own_thread,
 };
 use throng_proto::Address;
 use throng_proto::coordinator::{ReportGatewayRequest, WorldSummary};
@@ -48,6 +48,7 @@ const INBOX_EVENTS: usize = 65_536;
 const REPORT_INTERVAL: Duration = Duration::from_millis(250);
 
 pub struct Config {
+    /// With commas between them, if there are standbys.
     pub coordinator_url: String,
     pub udp: SocketAddr,
     /// The `host:port` that clients are told to use, if not the bound address.
@@ -133,7 +134,7 @@ impl Server {
             join: serde_json::json!({ "version": VERSION, "udp": udp, "certificate_sha256": self.listener.pin }),
             sockets: self.sockets.clone(),
             inbox: self.inbox.clone(),
-            coordinator: coordinator_client(coordinator_url, secret, Role::Admin)?,
+            coordinators: Coordinators::new(coordinator_url, secret, Role::Admin)?,
             catalog: self.catalog.subscribe(),
             allowances: Mutex::default(),
         };
@@ -156,9 +157,9 @@ impl Server {
             catalog,
         } = self;
         let dropped = Ferry::dropped_counter();
-        let start_up = async {
-            anyhow::Ok((backend.await?, Membership::join(&coordinator_url, &secret, &readiness).await?))
-        };
+        let coordinators = Coordinators::new(&coordinator_url, &secret, Role::Cluster)?;
+        let start_up =
+            async { anyhow::Ok((backend.await?, Membership::join(coordinators, &readiness).await?)) };
         let Some(started) = stop.run_until_cancelled(start_up).await else { return Ok(()) };
         let (backend, membership) = started?;
         let Membership { incarnation, origin_unix_us, .. } = membership;
@@ -188,7 +189,7 @@ impl Server {
         };
         let result = tokio::select! {
             result = on_own_thread("gateway", driver.run(events, stop)) => result,
-            result = keep_reporting(membership, &coordinator_url, reports, inbox.clone()) => result,
+            result = keep_reporting(membership, reports, inbox.clone()) => result,
             () = listener.accept(entrance) => Ok(()),
         };
         tokio::join!(listener.close(), sockets.close());
@@ -204,27 +205,28 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// without any of them.
 async fn keep_reporting(
     membership: Membership,
-    url: &str,
     reports: watch::Receiver<ReportGatewayRequest>,
     inbox: mpsc::Sender<Event>,
 ) -> anyhow::Result<()> {
-    let Membership { mut coordinator, clock, summary, .. } = membership;
-    let mut worlds = vec![summary.version];
+    let Membership { coordinators, clock, summary, .. } = membership;
+    let (mut worlds, clock, inbox) = (vec![summary.version], &clock, &inbox);
     loop {
-        let report = *reports.borrow();
-        match coordinator.report_gateway(report).await.map(tonic::Response::into_inner) {
-            Ok(answer) => {
-                clock.observe(answer.world_us);
-                let wanted = answer.world.unwrap_or_default();
-                for (_, world) in fetch_worlds(&mut coordinator, wanted, &mut worlds).await {
-                    inbox.send(Event::World(Box::new(world), wanted.active)).await.ok();
-                }
-                inbox.send(Event::ActiveWorld(wanted.active)).await.ok();
+        let (report, mut known) = (*reports.borrow(), worlds.clone());
+        // The leader may change at any moment, so a world counts as known only once it is passed on.
+        let exchange = |mut leader: CoordinatorClient| async move {
+            let answer = leader.report_gateway(report).await?.into_inner();
+            clock.observe(answer.world_us);
+            let wanted = answer.world.unwrap_or_default();
+            for (_, world) in fetch_worlds(&mut leader, wanted, &mut known).await {
+                inbox.send(Event::World(Box::new(world), wanted.active)).await.ok();
             }
-            Err(status) if is_refusal(&status) => {
-                bail!("the coordinator at {url} refused: {}", status.message())
-            }
-            Err(status) => tracing::debug!("cannot report to the coordinator: {status}"),
+            inbox.send(Event::ActiveWorld(wanted.active)).await.ok();
+            Ok(known)
+        };
+        match coordinators.ask(exchange).await {
+            Ok(known) => worlds = known,
+            Err(status) if is_refusal(&status) => bail!("{}", status.message()),
+            Err(status) => tracing::debug!("cannot report to {}", status.message()),
         }
         tokio::time::sleep(REPORT_INTERVAL).await;
     }

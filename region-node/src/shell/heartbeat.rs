@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use throng_cluster::{CoordinatorClient, RETRY_INTERVAL, WorldClock, cause, fetch_worlds, is_refusal};
+use throng_cluster::{CoordinatorClient, Coordinators, RETRY_INTERVAL, WorldClock, fetch_worlds, is_refusal};
 use throng_proto::coordinator::{HeartbeatRequest, HeartbeatResponse};
 use tokio::sync::{mpsc, watch};
 use tokio_stream::wrappers::ReceiverStream;
@@ -16,8 +16,7 @@ const HUNG_AFTER: Duration = Duration::from_secs(10);
 
 /// Sends each report as it is made, and passes on the answers, until the node has gone.
 pub async fn keep_beating(
-    mut coordinator: CoordinatorClient,
-    url: String,
+    coordinators: Coordinators,
     world_version: u64,
     mut reports: watch::Receiver<HeartbeatRequest>,
     clock: WorldClock,
@@ -27,14 +26,12 @@ pub async fn keep_beating(
     loop {
         let (beats, outgoing) = mpsc::channel(1);
         let status = tokio::select! {
-            () = beat(&mut reports, beats) => Status::unavailable("it closed the stream"),
-            Err(status) = listen(&mut coordinator, outgoing, &mut worlds, &clock, &inbox) => status,
+            () = beat(&mut reports, beats) => return,
+            Err(status) = coordinators.ask(|leader| listen(leader, outgoing, &mut worlds, &clock, &inbox)) => status,
         };
-        let event = if is_refusal(&status) {
-            Event::Refused(format!("the coordinator at {url} refused: {}", status.message()))
-        } else {
-            Event::CoordinatorUnreachable(format!("the coordinator at {url}: {}", cause(&status)))
-        };
+        let why = status.message().to_owned();
+        let event =
+            if is_refusal(&status) { Event::Refused(why) } else { Event::CoordinatorUnreachable(why) };
         if inbox.send(event).await.is_err() {
             return;
         }
@@ -60,7 +57,7 @@ async fn beat(reports: &mut watch::Receiver<HeartbeatRequest>, beats: mpsc::Send
 }
 
 async fn listen(
-    coordinator: &mut CoordinatorClient,
+    mut coordinator: CoordinatorClient,
     beats: mpsc::Receiver<HeartbeatRequest>,
     worlds: &mut Vec<u64>,
     clock: &WorldClock,
@@ -76,7 +73,7 @@ async fn listen(
         }
         Err(Status::unavailable("it closed the stream"))
     };
-    tokio::try_join!(read, pass_on(coordinator, latest, worlds, inbox)).map(|((), ())| ())
+    tokio::try_join!(read, pass_on(&mut coordinator, latest, worlds, inbox)).map(|((), ())| ())
 }
 
 /// Passes on each answer, after any world that it names.

@@ -8,7 +8,7 @@ mod metrics;
 use std::sync::Arc;
 
 use anyhow::Context;
-use throng_cluster::{Backend, Ferry, Membership, Readiness, Secret, on_own_thread};
+use throng_cluster::{Backend, Coordinators, Ferry, Membership, Readiness, Role, Secret, on_own_thread};
 use throng_proto::Address;
 use throng_proto::coordinator::{HeartbeatRequest, HeartbeatResponse, WorldFiles};
 use throng_spatial::RegionId;
@@ -25,6 +25,7 @@ const INBOX_EVENTS: usize = 32_768;
 
 pub struct Config {
     pub name: String,
+    /// With commas between them, if there are standbys.
     pub coordinator_url: String,
     pub secret: Secret,
     /// How many regions tick at once. 0 for one on each core.
@@ -51,16 +52,14 @@ pub async fn run(
 ) -> anyhow::Result<()> {
     let metrics = NodeMetrics::register(&config.name);
     let dropped = Ferry::dropped_counter();
+    let coordinators = Coordinators::new(&config.coordinator_url, &config.secret, Role::Cluster)?;
     let start_up = async {
         let backend = backend.await?;
-        anyhow::Ok((
-            backend,
-            Membership::join(&config.coordinator_url, &config.secret, &config.readiness).await?,
-        ))
+        anyhow::Ok((backend, Membership::join(coordinators, &config.readiness).await?))
     };
     let Some(started) = stop.run_until_cancelled(start_up).await else { return Ok(()) };
     let (backend, membership) = started?;
-    let Membership { coordinator, incarnation, origin_unix_us, clock, files, summary } = membership;
+    let Membership { coordinators, incarnation, origin_unix_us, clock, files, summary } = membership;
     let world = compile(files).await?;
     tracing::info!(node = config.name, world = world.name, "joined the cluster");
 
@@ -85,8 +84,7 @@ pub async fn run(
         ..Default::default()
     });
     tokio::spawn(heartbeat::keep_beating(
-        coordinator,
-        config.coordinator_url,
+        coordinators,
         summary.version,
         reports,
         clock.clone(),

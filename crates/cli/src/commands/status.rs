@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use serde_json::json;
-use throng_cluster::{CoordinatorClient, RETRY_INTERVAL, Role, Secret, cause, coordinator_client};
+use throng_cluster::{CoordinatorClient, Coordinators, RETRY_INTERVAL, Role, Secret};
 use throng_proto::coordinator::{DrainRequest, RegionState, RegionStatus, StatusRequest, StatusResponse};
 use throng_spatial::SpaceId;
 
@@ -19,8 +19,7 @@ const ANSWER_TIMEOUT: Duration = Duration::from_secs(45);
 const MAP_COLUMNS: usize = 100;
 
 pub struct Admin {
-    client: CoordinatorClient,
-    url: String,
+    coordinators: Coordinators,
 }
 
 impl Admin {
@@ -29,7 +28,7 @@ impl Admin {
     }
 
     pub fn with_secret(url: String, secret: &Secret) -> anyhow::Result<Admin> {
-        Ok(Admin { client: coordinator_client(&url, secret, Role::Admin)?, url })
+        Ok(Admin { coordinators: Coordinators::new(&url, secret, Role::Admin)? })
     }
 
     /// Makes one call. Its failure names the coordinator.
@@ -37,11 +36,12 @@ impl Admin {
         &mut self,
         call: impl AsyncFnOnce(&mut CoordinatorClient) -> Result<tonic::Response<T>, tonic::Status>,
     ) -> anyhow::Result<T> {
-        let answer = tokio::time::timeout(ANSWER_TIMEOUT, call(&mut self.client)).await;
-        let answer = answer.with_context(|| format!("the coordinator at {} does not answer", self.url))?;
-        answer
-            .map(tonic::Response::into_inner)
-            .map_err(|status| anyhow!("the coordinator at {}: {}", self.url, cause(&status)))
+        let in_time = |mut leader| async move {
+            let answer = tokio::time::timeout(ANSWER_TIMEOUT, call(&mut leader)).await;
+            answer.unwrap_or_else(|_| Err(tonic::Status::deadline_exceeded("it does not answer")))
+        };
+        let answer = self.coordinators.ask(in_time).await;
+        answer.map(tonic::Response::into_inner).map_err(|status| anyhow!("{}", status.message()))
     }
 
     async fn status(&mut self) -> anyhow::Result<StatusResponse> {

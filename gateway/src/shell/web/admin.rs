@@ -11,7 +11,7 @@ use axum::routing::{delete, get, post};
 use axum::{Json, Router};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use throng_cluster::{Role, cause};
+use throng_cluster::Role;
 use throng_proto::coordinator::{ExplainRequest, InspectRequest, StatusRequest};
 use throng_spatial::PlayerId;
 use throng_wire::Ticket;
@@ -113,26 +113,30 @@ fn relay<T>(
     describe: impl FnOnce(T) -> Value,
 ) -> Json<Value> {
     Json(answer.map_or_else(
-        |status| json!({ "unavailable": cause(&status) }),
+        |status| json!({ "unavailable": status.message() }),
         |response| describe(response.into_inner()),
     ))
 }
 
 async fn status(State(web): Shared) -> Answer {
     let census = web.ask_gateway(Event::Census).await?;
-    Ok(relay(web.coordinator.clone().status(StatusRequest {}).await, |status| {
-        reports::status(&status, &census)
-    }))
+    let answer =
+        web.coordinators.ask(|mut leader| async move { leader.status(StatusRequest {}).await }).await;
+    Ok(relay(answer, |status| reports::status(&status, &census)))
 }
 
 async fn cells(State(web): Shared, Path(region): Path<u32>) -> Json<Value> {
-    let answer = web.coordinator.clone().inspect(InspectRequest { region }).await;
+    let answer = web
+        .coordinators
+        .ask(|mut leader| async move { leader.inspect(InspectRequest { region }).await })
+        .await;
     relay(answer, |inspected| json!({ "cells": inspected.cells }))
 }
 
 async fn explain(State(web): Shared, Path(npc): Path<u64>) -> Json<Value> {
+    let request = ExplainRequest { npc: npc.to_string() };
     relay(
-        web.coordinator.clone().explain(ExplainRequest { npc: npc.to_string() }).await,
+        web.coordinators.ask(|mut leader| async move { leader.explain(request).await }).await,
         reports::explanation,
     )
 }

@@ -16,7 +16,7 @@ use axum::response::Response;
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde_json::Value;
-use throng_cluster::{CoordinatorClient, Readiness, Secret};
+use throng_cluster::{Coordinators, Readiness, Secret};
 use tokio::sync::{mpsc, oneshot, watch};
 
 use self::guests::Allowances;
@@ -60,7 +60,7 @@ pub struct Web {
     pub sockets: Sockets,
     pub inbox: mpsc::Sender<Event>,
     /// With the admin key.
-    pub coordinator: CoordinatorClient,
+    pub coordinators: Coordinators,
     pub catalog: watch::Receiver<Option<Arc<Catalog>>>,
     pub allowances: Mutex<Allowances>,
 }

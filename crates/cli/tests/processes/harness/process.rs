@@ -121,7 +121,7 @@ impl Process {
 
     #[track_caller]
     pub fn ready(self) -> Process {
-        wait_until(&format!("`throng {}` to be ready", self.title), || self.get("/readyz").0 == 200);
+        wait_until(&format!("`throng {}` to be ready", self.title), || self.get("/readyz").1 == "ready\n");
         self
     }
 

@@ -17,6 +17,7 @@ pub struct Site {
     pub nats: NatsServer,
     pub world: TempDir,
     pub coordinator_port: Port,
+    standby_ports: Vec<Port>,
     _turn: Turn,
 }
 
@@ -33,19 +34,42 @@ impl Site {
     fn with_turn(text: &str, turn: Turn) -> Site {
         let world = tempfile::tempdir().unwrap();
         std::fs::write(world.path().join("world.yaml"), text).unwrap();
-        Site { nats: NatsServer::start(), world, coordinator_port: Port::reserve(), _turn: turn }
+        Site {
+            nats: NatsServer::start(),
+            world,
+            coordinator_port: Port::reserve(),
+            standby_ports: Vec::new(),
+            _turn: turn,
+        }
+    }
+
+    /// Every member and command is also told of this many more coordinators, which [`Self::standby`] starts.
+    pub fn with_standbys(self, count: usize) -> Site {
+        Site { standby_ports: (0..count).map(|_| Port::reserve()).collect(), ..self }
+    }
+
+    fn coordinator_urls(&self) -> String {
+        let ports = [&self.coordinator_port].into_iter().chain(&self.standby_ports);
+        Vec::from_iter(ports.map(|port| format!("http://{port}"))).join(",")
     }
 
     pub fn coordinator(&self) -> Process {
-        let (nats, grpc) = (self.nats.url(), &self.coordinator_port);
+        self.coordinator_at(&self.coordinator_port, &self.nats.url())
+    }
+
+    pub fn standby(&self, index: usize) -> Process {
+        self.coordinator_at(&self.standby_ports[index], &self.nats.url())
+    }
+
+    pub fn coordinator_at(&self, grpc: &Port, nats: &str) -> Process {
         let line = format!("coordinator --nats {nats} --grpc {grpc} --http 127.0.0.1:0 --world");
         Process::start(throng(&line).arg(self.world.path()))
     }
 
     /// `line` with the flags that a node or a gateway needs to join this site's cluster.
     pub fn member(&self, line: &str) -> Command {
-        let (nats, coordinator) = (self.nats.url(), &self.coordinator_port);
-        throng(&format!("{line} --nats {nats} --coordinator http://{coordinator} --http 127.0.0.1:0"))
+        let (nats, coordinators) = (self.nats.url(), self.coordinator_urls());
+        throng(&format!("{line} --nats {nats} --coordinator {coordinators} --http 127.0.0.1:0"))
     }
 
     pub fn node(&self, name: &str) -> Process {
@@ -58,7 +82,7 @@ impl Site {
 
     /// A command that takes `--coordinator`.
     pub fn admin(&self, line: &str) -> Process {
-        start(&format!("{line} --coordinator http://{}", self.coordinator_port))
+        start(&format!("{line} --coordinator {}", self.coordinator_urls()))
     }
 
     pub fn audit(&self) -> Process {

@@ -1,0 +1,168 @@
+//! Finding the coordinator that leads.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use throng_proto::coordinator::coordinator_service_client::CoordinatorServiceClient;
+use throng_proto::coordinator::{GetTermRequest, GetTermResponse};
+use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
+use tonic::Status;
+use tonic::service::interceptor::InterceptedService;
+use tonic::transport::Channel;
+
+use crate::{Bearer, MAX_GRPC_BYTES, Role, Secret, cause, grpc_channel, is_refusal};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
+const POLL_TIMEOUT: Duration = Duration::from_secs(2);
+/// Longer than a standby takes to replace a dead leader.
+const ELECTION_TIMEOUT: Duration = Duration::from_secs(6);
+
+pub type CoordinatorClient = CoordinatorServiceClient<InterceptedService<Channel, Bearer>>;
+
+/// For one coordinator, whether or not it leads.
+pub fn coordinator_client(url: &str, secret: &Secret, role: Role) -> anyhow::Result<CoordinatorClient> {
+    let client =
+        CoordinatorServiceClient::with_interceptor(grpc_channel(url)?, Bearer::new(&secret.key(role))?);
+    Ok(client.max_decoding_message_size(MAX_GRPC_BYTES))
+}
+
+/// A cluster's coordinators. Calls go to the one with the latest term, and never again to an earlier one.
+///
+/// All are asked for their terms all the time. Moving on only when a call fails would not do: a leader that is cut off
+/// from NATS cannot learn that it was replaced, and one that is paused takes seconds to time out.
+#[derive(Clone)]
+pub struct Coordinators {
+    all: Arc<[(String, CoordinatorClient)]>,
+    poll: watch::Receiver<Poll>,
+}
+
+struct Poll {
+    /// Each one's last answer.
+    answers: Vec<Option<Result<(), Status>>>,
+    /// An index, with its term.
+    leader: Option<(usize, GetTermResponse)>,
+}
+
+impl Poll {
+    fn record(&mut self, index: usize, answer: Result<GetTermResponse, Status>) {
+        if let Ok(new) = answer {
+            // A store that was started afresh counts its terms afresh.
+            let is_later =
+                |old: GetTermResponse| new.term > old.term || new.origin_unix_us != old.origin_unix_us;
+            if self.leader.is_none_or(|(_, old)| is_later(old)) {
+                self.leader = Some((index, new));
+            }
+        }
+        self.answers[index] = Some(answer.map(drop));
+    }
+
+    fn failures(&self) -> impl Iterator<Item = (usize, &Status)> {
+        self.answers
+            .iter()
+            .enumerate()
+            .filter_map(|(index, answer)| Some((index, answer.as_ref()?.as_ref().err()?)))
+    }
+
+    fn is_complete(&self) -> bool {
+        self.answers.iter().all(Option::is_some)
+    }
+
+    fn refusal(&self) -> Option<(usize, &Status)> {
+        self.failures().find(|(_, status)| is_refusal(status))
+    }
+}
+
+impl Coordinators {
+    /// `urls` has commas between them.
+    pub fn new(urls: &str, secret: &Secret, role: Role) -> anyhow::Result<Coordinators> {
+        let with_client = |url: &str| Ok((url.to_owned(), coordinator_client(url, secret, role)?));
+        let all: Arc<[_]> = urls.split(',').map(str::trim).map(with_client).collect::<anyhow::Result<_>>()?;
+        let (record, poll) = watch::channel(Poll { answers: vec![None; all.len()], leader: None });
+        if all.len() == 1 {
+            // There is nothing to choose.
+            record.send_modify(|poll| poll.record(0, Ok(GetTermResponse::default())));
+        } else {
+            for (index, (_, client)) in all.iter().enumerate() {
+                tokio::spawn(keep_polling(index, client.clone(), record.clone()));
+            }
+        }
+        Ok(Coordinators { all, poll })
+    }
+
+    /// Runs `call` against the leader, and gives up on it if another takes the lead.
+    /// A failure's message names the coordinator and the cause.
+    pub async fn ask<T, F: Future<Output = Result<T, Status>>>(
+        &self,
+        call: impl FnOnce(CoordinatorClient) -> F,
+    ) -> Result<T, Status> {
+        let (index, mut poll) = (self.find_leader().await?, self.poll.clone());
+        let is_replaced = |poll: &Poll| poll.leader.is_some_and(|(leader, _)| leader != index);
+        let answer = tokio::select! {
+            biased;
+            true = async { poll.wait_for(is_replaced).await.is_ok() } => {
+                Err(Status::unavailable("another has taken the lead"))
+            }
+            answer = call(self.all[index].1.clone()) => answer,
+        };
+        answer.map_err(|status| self.blame(index, &status))
+    }
+
+    async fn find_leader(&self) -> Result<usize, Status> {
+        let mut poll = self.poll.clone();
+        // The first to answer may be one that has been replaced.
+        timeout(POLL_INTERVAL, poll.wait_for(Poll::is_complete)).await.ok();
+        let is_decided =
+            |poll: &Poll| poll.leader.is_some() || poll.is_complete() && poll.refusal().is_some();
+        timeout(ELECTION_TIMEOUT, poll.wait_for(is_decided)).await.ok();
+        let poll = poll.borrow();
+        if let Some((index, _)) = poll.leader {
+            return Ok(index);
+        } else if let Some((index, refusal)) = poll.refusal() {
+            return Err(self.blame(index, refusal));
+        }
+        let reasons =
+            poll.failures().map(|(index, status)| format!("{}: {}", self.all[index].0, cause(status)));
+        Err(Status::unavailable(format!(
+            "the coordinators, of which none leads: {}",
+            Vec::from_iter(reasons).join("; ")
+        )))
+    }
+
+    fn blame(&self, index: usize, status: &Status) -> Status {
+        let verb = if is_refusal(status) { " refused" } else { "" };
+        Status::new(
+            status.code(),
+            format!("the coordinator at {}{verb}: {}", self.all[index].0, cause(status)),
+        )
+    }
+}
+
+async fn keep_polling(index: usize, mut client: CoordinatorClient, poll: watch::Sender<Poll>) {
+    while !poll.is_closed() {
+        let answer = timeout(POLL_TIMEOUT, client.get_term(GetTermRequest {})).await;
+        let answer = answer.unwrap_or_else(|_| Err(Status::deadline_exceeded("it does not answer")));
+        poll.send_modify(|poll| poll.record(index, answer.map(tonic::Response::into_inner)));
+        sleep(POLL_INTERVAL).await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn replaced_leader_is_never_followed_again_but_a_new_store_is() {
+        let mut poll = Poll { answers: vec![None; 2], leader: None };
+        let mut hear = |index, answer: Result<(u64, u64), Status>| {
+            poll.record(index, answer.map(|(origin_unix_us, term)| GetTermResponse { origin_unix_us, term }));
+            poll.leader.map(|(index, _)| index)
+        };
+        assert_eq!(hear(1, Err(Status::unavailable("it is a standby"))), None);
+        assert_eq!(hear(0, Ok((7, 10))), Some(0));
+        assert_eq!(hear(1, Ok((7, 20))), Some(1));
+        assert_eq!(hear(1, Err(Status::unavailable("it has died"))), Some(1));
+        assert_eq!(hear(0, Ok((7, 10))), Some(1));
+        assert_eq!(hear(0, Ok((8, 3))), Some(0));
+    }
+}
