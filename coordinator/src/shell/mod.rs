@@ -11,9 +11,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use bytes::Bytes;
-use throng_cluster::{
-    Backend, Ferry, MAX_GRPC_BYTES, RETRY_INTERVAL, Readiness, Secret, StoreError, WorldClock,
-};
+use throng_cluster::{Backend, Ferry, MAX_GRPC_BYTES, RETRY_INTERVAL, Readiness, StoreError, WorldClock};
 use throng_proto::Address;
 use throng_proto::coordinator::coordinator_service_server::CoordinatorServiceServer;
 use throng_proto::coordinator::{ExplainResponse, InspectResponse, StoredState};
@@ -93,16 +91,15 @@ enum Standing {
 /// A coordinator. Serve its [`Self::routes`] from the start: they answer "unavailable" unless [`Self::run`] has the lead.
 #[derive(Clone)]
 pub struct Server {
-    secret: Secret,
     readiness: Readiness,
     standing: watch::Sender<Standing>,
     metrics: CoordinatorMetrics,
 }
 
 impl Server {
-    pub fn new(secret: Secret, readiness: Readiness) -> Server {
+    pub fn new(readiness: Readiness) -> Server {
         let (standing, metrics) = (watch::Sender::new(Standing::Starting), CoordinatorMetrics::register());
-        Server { secret, readiness, standing, metrics }
+        Server { readiness, standing, metrics }
     }
 
     /// `routes` with the coordinator's gRPC service added.

@@ -1,8 +1,5 @@
-//! The gRPC handlers.
+//! The gRPC handlers. The server has checked each caller's key.
 
-use std::sync::Arc;
-
-use throng_cluster::Role;
 use throng_proto::PROTOCOL;
 use throng_proto::coordinator::coordinator_service_server::CoordinatorService;
 use throng_proto::coordinator::{
@@ -19,27 +16,17 @@ use super::{Running, Server};
 
 type Answers = mpsc::Sender<Result<HeartbeatResponse, Status>>;
 
-impl Server {
-    fn admit<T>(&self, role: Role, request: &Request<T>) -> Result<Arc<Running>, Status> {
-        self.secret.authorize(role, request)?;
-        self.running()
-    }
-}
-
 #[tonic::async_trait]
 impl CoordinatorService for Server {
     type HeartbeatStream = ReceiverStream<Result<HeartbeatResponse, Status>>;
 
-    async fn get_term(&self, request: Request<GetTermRequest>) -> Result<Response<GetTermResponse>, Status> {
-        self.secret
-            .authorize(Role::Admin, &request)
-            .or_else(|_| self.secret.authorize(Role::Cluster, &request))?;
+    async fn get_term(&self, _: Request<GetTermRequest>) -> Result<Response<GetTermResponse>, Status> {
         let running = self.running()?;
         Ok(Response::new(GetTermResponse { origin_unix_us: running.origin_unix_us, term: running.term }))
     }
 
     async fn join(&self, request: Request<JoinRequest>) -> Result<Response<JoinResponse>, Status> {
-        let running = self.admit(Role::Cluster, &request)?;
+        let running = self.running()?;
         let JoinRequest { protocol, release } = request.into_inner();
         if protocol != PROTOCOL {
             return Err(Status::failed_precondition(format!(
@@ -57,7 +44,7 @@ impl CoordinatorService for Server {
         &self,
         request: Request<Streaming<HeartbeatRequest>>,
     ) -> Result<Response<Self::HeartbeatStream>, Status> {
-        let running = self.admit(Role::Cluster, &request)?;
+        let running = self.running()?;
         let (answers, stream) = mpsc::channel(1);
         tokio::spawn(async move {
             let mut node = None;
@@ -77,7 +64,7 @@ impl CoordinatorService for Server {
         &self,
         request: Request<ReportGatewayRequest>,
     ) -> Result<Response<ReportGatewayResponse>, Status> {
-        let running = self.admit(Role::Cluster, &request)?;
+        let running = self.running()?;
         running.core().handle_gateway(running.clock.now_us(), request.get_ref())?;
         let world = Some(running.core().world_versions());
         Ok(Response::new(ReportGatewayResponse { world_us: running.clock.now_us(), world }))
@@ -87,44 +74,41 @@ impl CoordinatorService for Server {
         &self,
         request: Request<GetWorldRequest>,
     ) -> Result<Response<GetWorldResponse>, Status> {
-        let edition = self.admit(Role::Cluster, &request)?.editions.find(request.get_ref().version);
+        let edition = self.running()?.editions.find(request.get_ref().version);
         Ok(Response::new(
             edition.ok_or_else(|| Status::not_found("that world is neither active nor staged"))?.describe(),
         ))
     }
 
     async fn push(&self, request: Request<PushRequest>) -> Result<Response<PushResponse>, Status> {
-        let running = self.admit(Role::Admin, &request)?;
+        let running = self.running()?;
         to_its_end(async move {
             running.while_leading(running.push(request.into_inner().files.unwrap_or_default())).await
         })
         .await
     }
 
-    async fn rollback(
-        &self,
-        request: Request<RollbackRequest>,
-    ) -> Result<Response<RollbackResponse>, Status> {
-        let running = self.admit(Role::Admin, &request)?;
+    async fn rollback(&self, _: Request<RollbackRequest>) -> Result<Response<RollbackResponse>, Status> {
+        let running = self.running()?;
         to_its_end(async move { running.while_leading(running.roll_back()).await }).await
     }
 
     async fn explain(&self, request: Request<ExplainRequest>) -> Result<Response<ExplainResponse>, Status> {
-        self.admit(Role::Admin, &request)?.explain(&request.get_ref().npc).await.map(Response::new)
+        self.running()?.explain(&request.get_ref().npc).await.map(Response::new)
     }
 
     async fn inspect(&self, request: Request<InspectRequest>) -> Result<Response<InspectResponse>, Status> {
-        self.admit(Role::Admin, &request)?.inspect(request.get_ref().region).await.map(Response::new)
+        self.running()?.inspect(request.get_ref().region).await.map(Response::new)
     }
 
-    async fn status(&self, request: Request<StatusRequest>) -> Result<Response<StatusResponse>, Status> {
-        let running = self.admit(Role::Admin, &request)?;
+    async fn status(&self, _: Request<StatusRequest>) -> Result<Response<StatusResponse>, Status> {
+        let running = self.running()?;
         let status = running.core().status(running.clock.now_us());
         Ok(Response::new(status))
     }
 
     async fn drain(&self, request: Request<DrainRequest>) -> Result<Response<DrainResponse>, Status> {
-        let running = self.admit(Role::Admin, &request)?;
+        let running = self.running()?;
         running.core().handle_drain(&request.get_ref().name)?;
         running.stirred.notify_one();
         Ok(Response::new(DrainResponse {}))

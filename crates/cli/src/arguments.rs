@@ -1,6 +1,7 @@
 //! Every command and flag. Scripts rely on these names, so none may change.
 
 mod map;
+mod tls;
 
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
@@ -11,6 +12,7 @@ use clap::{Args, Parser, Subcommand, value_parser};
 use throng_cluster::Role;
 
 pub use self::map::{MapCommand, MapPath, MapSource};
+pub use self::tls::{NatsFiles, TlsCa, TlsIdentity};
 
 const NATS: &str = "nats://127.0.0.1:4222";
 const COORDINATOR: &str = "http://127.0.0.1:7410";
@@ -114,6 +116,8 @@ pub struct Nats {
     /// Copies that NATS keeps of the logs, if this service is the one that creates them
     #[arg(long, env = "THRONG_REPLICAS", value_name = "N", default_value_t = 1, value_parser = value_parser!(u8).range(1..=5))]
     pub replicas: u8,
+    #[command(flatten)]
+    pub files: NatsFiles,
 }
 
 #[derive(Args)]
@@ -121,6 +125,8 @@ pub struct CoordinatorUrl {
     /// The coordinator's --grpc. With standbys, give them all, with commas between
     #[arg(long, env = "THRONG_COORDINATOR", value_name = "URL", default_value = COORDINATOR)]
     pub coordinator: String,
+    #[command(flatten)]
+    pub ca: TlsCa,
 }
 
 #[derive(Args)]
@@ -140,6 +146,8 @@ pub struct Coordinator {
     /// Nodes, gateways and operators connect here
     #[arg(long, env = "THRONG_GRPC", value_name = "ADDR", default_value = "127.0.0.1:7410", value_parser = address)]
     pub grpc: SocketAddr,
+    #[command(flatten)]
+    pub tls: TlsIdentity,
     /// Serves /metrics, /healthz and /readyz
     #[arg(long, env = "THRONG_HTTP", value_name = "ADDR", default_value = "127.0.0.1:7411", value_parser = address)]
     pub http: SocketAddr,
@@ -181,6 +189,8 @@ pub struct Gateway {
     #[arg(long, env = "THRONG_HTTP", value_name = "ADDR", default_value = "127.0.0.1:7400", value_parser = address)]
     pub http: SocketAddr,
     #[command(flatten)]
+    pub tls: TlsIdentity,
+    #[command(flatten)]
     pub web: crate::commands::GatewayWeb,
 }
 
@@ -189,6 +199,8 @@ pub struct Referee {
     /// A gateway's --grpc
     #[arg(long, env = "THRONG_GATEWAY", value_name = "URL", default_value = "http://127.0.0.1:7402")]
     pub gateway: String,
+    #[command(flatten)]
+    pub ca: TlsCa,
     /// Serve /metrics, /healthz and /readyz here
     #[arg(long, env = "THRONG_HTTP", value_name = "ADDR", value_parser = address)]
     pub http: Option<SocketAddr>,
@@ -249,6 +261,8 @@ pub struct Explain {
 pub struct Audit {
     #[arg(long, env = "THRONG_NATS", value_name = "URL", default_value = NATS, hide_env_values = true)]
     pub nats: String,
+    #[command(flatten)]
+    pub files: NatsFiles,
     #[command(flatten)]
     pub output: Json,
 }

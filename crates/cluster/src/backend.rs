@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use crate::memory::{MemoryBus, MemoryStore};
-use crate::{Bus, Readiness, Store, nats};
+use crate::{Bus, NatsAccess, Readiness, Store, nats};
 
 /// The bus and the store that one cluster shares.
 #[derive(Clone)]
@@ -16,16 +16,20 @@ impl Backend {
         Backend { bus: Arc::new(MemoryBus::default()), store: Arc::new(MemoryStore::default()) }
     }
 
-    /// Waits for NATS at `url` (or a comma-separated list), telling `readiness` why, and creates the stream
+    /// Waits for NATS, telling `readiness` why, and creates the stream
     /// and the bucket with `replicas` copies if they are absent. Afterwards it reconnects for ever.
     ///
     /// Fails at once on what waiting cannot cure. Drop the future to stop waiting.
-    pub async fn nats(url: &str, replicas: usize, readiness: &Readiness) -> anyhow::Result<Backend> {
-        nats::connect_or_wait(url, replicas, readiness).await
+    pub async fn nats(
+        access: impl Into<NatsAccess>,
+        replicas: usize,
+        readiness: &Readiness,
+    ) -> anyhow::Result<Backend> {
+        nats::connect_or_wait(&access.into(), replicas, readiness).await
     }
 
     /// Joins a cluster that already exists: tries once and creates nothing.
-    pub async fn existing_nats(url: &str) -> anyhow::Result<Backend> {
-        nats::connect_to_existing(url).await
+    pub async fn existing_nats(access: impl Into<NatsAccess>) -> anyhow::Result<Backend> {
+        nats::connect_to_existing(&access.into()).await
     }
 }

@@ -11,7 +11,7 @@ use tonic::Status;
 use tonic::service::interceptor::InterceptedService;
 use tonic::transport::Channel;
 
-use crate::{Bearer, MAX_GRPC_BYTES, Role, Secret, cause, grpc_channel, is_refusal};
+use crate::{Bearer, MAX_GRPC_BYTES, Role, Secret, Trust, cause, is_refusal};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 const POLL_TIMEOUT: Duration = Duration::from_secs(2);
@@ -22,8 +22,17 @@ pub type CoordinatorClient = CoordinatorServiceClient<InterceptedService<Channel
 
 /// For one coordinator, whether or not it leads.
 pub fn coordinator_client(url: &str, secret: &Secret, role: Role) -> anyhow::Result<CoordinatorClient> {
+    client_trusting(url, &Trust::default(), secret, role)
+}
+
+fn client_trusting(
+    url: &str,
+    trust: &Trust,
+    secret: &Secret,
+    role: Role,
+) -> anyhow::Result<CoordinatorClient> {
     let client =
-        CoordinatorServiceClient::with_interceptor(grpc_channel(url)?, Bearer::new(&secret.key(role))?);
+        CoordinatorServiceClient::with_interceptor(trust.channel(url)?, Bearer::new(&secret.key(role))?);
     Ok(client.max_decoding_message_size(MAX_GRPC_BYTES))
 }
 
@@ -75,8 +84,8 @@ impl Poll {
 
 impl Coordinators {
     /// `urls` has commas between them.
-    pub fn new(urls: &str, secret: &Secret, role: Role) -> anyhow::Result<Coordinators> {
-        let with_client = |url: &str| Ok((url.to_owned(), coordinator_client(url, secret, role)?));
+    pub fn new(urls: &str, trust: &Trust, secret: &Secret, role: Role) -> anyhow::Result<Coordinators> {
+        let with_client = |url: &str| Ok((url.to_owned(), client_trusting(url, trust, secret, role)?));
         let all: Arc<[_]> = urls.split(',').map(str::trim).map(with_client).collect::<anyhow::Result<_>>()?;
         let (record, poll) = watch::channel(Poll { answers: vec![None; all.len()], leader: None });
         if all.len() == 1 {

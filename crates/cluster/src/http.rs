@@ -1,23 +1,43 @@
+use std::convert::Infallible;
 use std::net::SocketAddr;
+use std::pin::pin;
+use std::time::Duration;
 
-use anyhow::Context;
 use axum::Router;
-use axum::http::{StatusCode, header};
+use axum::extract::ConnectInfo;
+use axum::http::{Request, StatusCode, header};
+use axum::response::IntoResponse;
 use axum::routing::get;
-use axum::serve::ListenerExt;
-use tokio::net::TcpListener;
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
+use tower::ServiceExt;
 
-use crate::listener::send_without_delay;
+use crate::listener::accept_within;
 use crate::shutdown::within_grace;
-use crate::{Metrics, Readiness};
+use crate::{Gate, GateLimits, Metrics, Rate, Readiness};
 
+/// A proxy may bring a whole crowd from one address. A WebSocket stops counting once it is open.
+const LIMITS: GateLimits = GateLimits {
+    open: 16_384,
+    open_per_address: 4096,
+    new_per_address: Rate { gap: Duration::from_millis(1), burst: 16_384 },
+};
+/// Room for a browser's cookies.
+const MAX_HEAD_BYTES: usize = 32 * 1024;
+/// For a request's head to come. It also ends a connection that idles between requests.
+const HEAD_TIMEOUT: Duration = Duration::from_secs(20);
+/// For its body to come and its answer to be made.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
 const PROMETHEUS_TEXT: &str = "text/plain; version=0.0.4; charset=utf-8";
 
 /// Serves `/metrics`, `/healthz`, `/readyz` and `extra`, and returns within a second of `stop`.
 /// The process is ready when all of `readiness` are.
 pub async fn serve_http(
-    listener: TcpListener,
+    mut listener: TcpListener,
     metrics: Metrics,
     readiness: Vec<Readiness>,
     extra: Router,
@@ -32,12 +52,49 @@ pub async fn serve_http(
         .route("/healthz", get(|| async { "ok\n" }))
         .route("/readyz", get(move || async move { report(&readiness) }))
         .merge(extra);
-    let service = routes.into_make_service_with_connect_info::<SocketAddr>();
-    let server = axum::serve(listener.tap_io(send_without_delay), service)
-        .with_graceful_shutdown(stop.clone().cancelled_owned());
+    let (gate, mut connections) = (Gate::new("http", LIMITS), JoinSet::new());
+    let server = async {
+        while let Some((stream, peer, place)) =
+            stop.run_until_cancelled(accept_within(&mut listener, &gate)).await
+        {
+            while connections.try_join_next().is_some() {}
+            let serving = serve_connection(stream, peer, routes.clone(), stop.clone());
+            connections.spawn(async move {
+                serving.await;
+                drop(place);
+            });
+        }
+        while connections.join_next().await.is_some() {}
+        Ok(())
+    };
     tokio::select! {
-        result = within_grace(server, &stop) => result.context("the HTTP server failed"),
+        result = within_grace(server, &stop) => result,
         () = metrics.keep_up() => Ok(()),
+    }
+}
+
+/// `axum::serve` would do, but it has no limit on the size of a request's head or on how long that takes.
+async fn serve_connection(stream: TcpStream, peer: SocketAddr, routes: Router, stop: CancellationToken) {
+    let answer = hyper::service::service_fn(move |mut request: Request<Incoming>| {
+        request.extensions_mut().insert(ConnectInfo(peer));
+        let answering = tokio::time::timeout(ANSWER_TIMEOUT, routes.clone().oneshot(request));
+        async {
+            answering
+                .await
+                .unwrap_or_else(|_| Ok::<_, Infallible>(StatusCode::REQUEST_TIMEOUT.into_response()))
+        }
+    });
+    let mut connection = pin!(
+        http1::Builder::new()
+            .timer(TokioTimer::new())
+            .header_read_timeout(HEAD_TIMEOUT)
+            .max_buf_size(MAX_HEAD_BYTES)
+            .serve_connection(TokioIo::new(stream), answer)
+            .with_upgrades()
+    );
+    if stop.run_until_cancelled(connection.as_mut()).await.is_none() {
+        connection.as_mut().graceful_shutdown();
+        connection.await.ok();
     }
 }
 

@@ -7,6 +7,7 @@ mod bus;
 mod clock;
 mod coordinators;
 mod ferry;
+mod gate;
 mod grpc;
 mod http;
 mod instruments;
@@ -23,23 +24,27 @@ mod telemetry;
 pub mod test_process;
 #[cfg(feature = "test-server")]
 pub mod test_server;
+mod tls;
 
 pub use backend::Backend;
 pub use bus::{Bus, BusError, MAX_PAYLOAD_BYTES};
 pub use clock::WorldClock;
 pub use coordinators::{CoordinatorClient, Coordinators, coordinator_client};
 pub use ferry::{Ferry, on_own_thread};
+pub use gate::{Gate, GateLimits, Place, Rate, subscriber_of};
 pub use grpc::{MAX_GRPC_BYTES, grpc_channel, serve_grpc};
 pub use http::serve_http;
 pub use instruments::Instruments;
 pub use listener::bind_tcp;
 pub use membership::{Membership, RETRY_INTERVAL, cause, fetch_worlds, is_refusal};
 pub use memory::MemoryLogs;
+pub use nats::NatsAccess;
 pub use readiness::Readiness;
 pub use secret::{Bearer, Role, Secret};
 pub use shutdown::stop_on_signal;
 pub use store::{AppendError, Entry, PutError, Store, StoreError};
 pub use telemetry::{Metrics, init_logging};
+pub use tls::{Identity, Trust};
 
 /// No critical section in this crate can leave its data half changed, so poison means nothing.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

@@ -1,7 +1,11 @@
 use std::net::SocketAddr;
+use std::time::Instant;
 
 use anyhow::anyhow;
+use axum::serve::Listener;
 use tokio::net::{TcpListener, TcpStream};
+
+use crate::{Gate, Place};
 
 /// Listens on `address`, which may have port 0, and logs where. `what` is the flag that chose the address.
 pub async fn bind_tcp(what: &str, address: SocketAddr) -> anyhow::Result<TcpListener> {
@@ -11,6 +15,18 @@ pub async fn bind_tcp(what: &str, address: SocketAddr) -> anyhow::Result<TcpList
     let address = listener.local_addr()?;
     tracing::info!(on = what, %address, "listening");
     Ok(listener)
+}
+
+/// The next connection that `gate` lets in. The others are closed unread.
+pub(crate) async fn accept_within(listener: &mut TcpListener, gate: &Gate) -> (TcpStream, SocketAddr, Place) {
+    loop {
+        // Unlike tokio's own, axum's pauses when file descriptors run out.
+        let (mut stream, peer) = Listener::accept(listener).await;
+        if let Some(place) = gate.enter(peer.ip(), Instant::now()) {
+            send_without_delay(&mut stream);
+            return (stream, peer, place);
+        }
+    }
 }
 
 pub(crate) fn send_without_delay(stream: &mut TcpStream) {

@@ -132,7 +132,7 @@ fn read_trimmed(path: &Path) -> anyhow::Result<String> {
     let mut text = String::new();
     let bytes = File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_string(&mut text)?;
     ensure!(bytes as u64 <= MAX_FILE_BYTES, "it is over {MAX_FILE_BYTES} bytes long");
-    Ok(text.trim().to_owned())
+    Ok(text.trim_start_matches('\u{feff}').trim().to_owned())
 }
 
 /// Adds `authorization: Bearer KEY` to each call of a gRPC client.
@@ -165,7 +165,7 @@ mod tests {
     #[test]
     fn secret_file_is_trimmed_and_bounded() {
         let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&file, " open sesame\r\n").unwrap();
+        std::fs::write(&file, "\u{feff} open sesame\r\n").unwrap();
         assert_eq!(read_trimmed(file.path()).unwrap(), "open sesame");
         std::fs::write(&file, [b'x'; MAX_FILE_BYTES as usize + 1]).unwrap();
         assert!(read_trimmed(file.path()).is_err());

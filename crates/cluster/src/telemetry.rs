@@ -3,7 +3,10 @@ use std::time::Duration;
 
 use anyhow::Context;
 use metrics_exporter_prometheus::{Matcher, PrometheusBuilder, PrometheusHandle};
+use tracing::Level;
 use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::filter_fn;
+use tracing_subscriber::prelude::*;
 
 /// These log every retry and every peer that leaves. We report what matters of that ourselves.
 const QUIET_LIBRARIES: &str = "async_nats=off,h2=warn,hyper=warn,hyper_util=warn,quinn=error,rustls=error";
@@ -22,12 +25,16 @@ pub fn init_logging(default_filter: &str) {
     let wanted = variable("THRONG_LOG").unwrap_or_else(|| default_filter.to_owned());
     // Of two directives for one target the later wins, so THRONG_LOG can still turn a library up.
     let filter = EnvFilter::builder().parse_lossy(format!("{QUIET_LIBRARIES},{wanted}"));
+    // At trace level libraries print what they send and receive, which has NATS's password and clients' tickets in it.
+    let no_secrets = filter_fn(|line| *line.level() != Level::TRACE || line.target().starts_with("throng"));
     let _ = tracing_subscriber::fmt()
         .with_env_filter(filter)
         .with_writer(stderr)
         .with_ansi(stderr().is_terminal() && variable("NO_COLOR").is_none())
         // Reporting a failed write would panic when standard error is a closed pipe.
         .log_internal_errors(false)
+        .finish()
+        .with(no_secrets)
         .try_init();
 }
 

@@ -1,7 +1,7 @@
 //! Keeps a [`Referee`] connected to a gateway.
 
 use anyhow::bail;
-use throng_cluster::{Bearer, MAX_GRPC_BYTES, RETRY_INTERVAL, Readiness, cause, grpc_channel, is_refusal};
+use throng_cluster::{Bearer, MAX_GRPC_BYTES, RETRY_INTERVAL, Readiness, Trust, cause, is_refusal};
 use throng_proto::game::game_service_client::GameServiceClient;
 use throng_proto::game::{GetMapRequest, Map, PlayRequest, Welcome};
 use tokio::sync::mpsc;
@@ -19,6 +19,7 @@ type Gateway = GameServiceClient<InterceptedService<Channel, Bearer>>;
 
 pub struct Config {
     pub gateway_url: String,
+    pub trust: Trust,
     /// The game key. A game server needs no other.
     pub key: String,
     pub readiness: Readiness,
@@ -26,8 +27,9 @@ pub struct Config {
 
 pub async fn run(config: Config, stop: CancellationToken) -> anyhow::Result<()> {
     let url = &config.gateway_url;
-    let mut gateway = GameServiceClient::with_interceptor(grpc_channel(url)?, Bearer::new(&config.key)?)
-        .max_decoding_message_size(MAX_GRPC_BYTES);
+    let mut gateway =
+        GameServiceClient::with_interceptor(config.trust.channel(url)?, Bearer::new(&config.key)?)
+            .max_decoding_message_size(MAX_GRPC_BYTES);
     let mut referee = Referee::default();
     let keep_playing = async {
         loop {

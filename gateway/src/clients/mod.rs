@@ -18,7 +18,7 @@ use throng_wire::{
 };
 
 use self::client::Client;
-use self::tickets::Tickets;
+pub use self::tickets::{TicketMark, Tickets};
 use crate::effects::{ConnectionId, Context, Output, Rejection};
 use crate::merge::Merge;
 use crate::players::Players;
@@ -39,7 +39,7 @@ pub struct Clients {
     connections: BTreeMap<ConnectionId, Connection>,
     by_player: FxHashMap<PlayerId, ConnectionId>,
     by_viewer: FxHashMap<ViewerKey, ConnectionId>,
-    tickets: Tickets,
+    pub tickets: Tickets,
     writer: Box<SnapshotWriter>,
     /// What the roster has yet to be told.
     pub news: Vec<shared::Client>,

@@ -7,7 +7,7 @@ use throng_wire::{ServerMessage, TicketKey};
 
 use crate::atlas::Atlas;
 use crate::catalog::Catalog;
-use crate::clients::Clients;
+use crate::clients::{Clients, Tickets};
 use crate::commands::Commands;
 use crate::deaths::Deaths;
 use crate::effects::{ConnectionId, Context, Effects, Output, Stats, StreamId};
@@ -107,6 +107,10 @@ impl Gateway {
             self.games.welcome_again(&self.setting);
             self.clients.tell_of_spaces(context!(self, now_us), |_| true);
         }
+    }
+
+    pub(crate) fn tickets(&mut self) -> &mut Tickets {
+        &mut self.clients.tickets
     }
 
     pub(crate) fn catalog(&self) -> &Arc<Catalog> {

@@ -7,15 +7,23 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use dashmap::DashMap;
 use metrics::Counter;
+use throng_cluster::{Gate, GateLimits, Place, Rate};
 use throng_wire::{CloseCode, MAX_SERVER_MESSAGE_BYTES};
 use tokio::sync::{Notify, mpsc};
 
+use super::metrics::GatewayMetrics;
 use super::{Event, lock};
 use crate::ConnectionId;
 use crate::clients::MAX_CONNECTIONS;
 
 /// Some are let in past the core's limit, to be told that the gateway is full.
 pub const MAX_OPEN: usize = 2 * MAX_CONNECTIONS;
+/// On connections that have yet to log in. After that a ticket vouches for each, however many share an address.
+const NEWCOMERS: GateLimits = GateLimits {
+    open: MAX_CONNECTIONS,
+    open_per_address: 1024,
+    new_per_address: Rate { gap: Duration::from_millis(2), burst: MAX_CONNECTIONS as u32 },
+};
 const DATAGRAMS_PER_SECOND: u32 = 240;
 /// A client this far behind on its stream is closed. It holds the largest message, and a burst besides.
 const MAX_UNSENT_BYTES: usize = 2 * MAX_SERVER_MESSAGE_BYTES;
@@ -54,13 +62,14 @@ impl Unsent {
 struct Peer {
     transport: Arc<dyn Transport>,
     unsent: Arc<Unsent>,
+    newcomer: Option<Place>,
 }
 
 /// Filled by each connection's task and read by the gateway's thread. Nothing here waits.
-#[derive(Default)]
 pub struct Connections {
     peers: DashMap<ConnectionId, Peer>,
     next_id: AtomicU64,
+    too_slow: Counter,
 }
 
 impl Connections {
@@ -71,8 +80,14 @@ impl Connections {
     }
 
     pub fn send_stream(&self, id: ConnectionId, bytes: Bytes) {
-        if self.peers.get(&id).is_some_and(|peer| !peer.unsent.add(&bytes)) {
-            self.close(id, CloseCode::TooSlow, "the client does not read its stream fast enough");
+        let overflows = self.peers.get_mut(&id).is_some_and(|mut peer| {
+            // The first thing that a client is sent is the welcome that answers its login.
+            peer.newcomer = None;
+            !peer.unsent.add(&bytes)
+        });
+        if overflows && let Some((_, peer)) = self.peers.remove(&id) {
+            self.too_slow.increment(1);
+            peer.transport.close(CloseCode::TooSlow, "the client does not read its stream fast enough");
         }
     }
 
@@ -88,14 +103,31 @@ impl Connections {
 pub struct Entrance {
     pub connections: Arc<Connections>,
     pub inbox: mpsc::Sender<Event>,
-    pub rate_limited: Counter,
+    pub newcomers: Gate,
+    rate_limited: Counter,
 }
 
 impl Entrance {
-    pub async fn admit(&self, transport: Arc<dyn Transport>) -> (ConnectionId, Arc<Unsent>) {
+    pub fn new(inbox: mpsc::Sender<Event>, metrics: &GatewayMetrics) -> Entrance {
+        let (too_slow, rate_limited) = (metrics.too_slow.clone(), metrics.rate_limited());
+        Entrance {
+            connections: Arc::new(Connections {
+                peers: DashMap::new(),
+                next_id: AtomicU64::new(0),
+                too_slow,
+            }),
+            inbox,
+            newcomers: Gate::new("clients", NEWCOMERS),
+            rate_limited,
+        }
+    }
+
+    pub async fn admit(&self, transport: Arc<dyn Transport>, place: Place) -> (ConnectionId, Arc<Unsent>) {
         let id = ConnectionId(self.connections.next_id.fetch_add(1, Ordering::Relaxed));
         let unsent = Arc::new(Unsent::default());
-        self.connections.peers.insert(id, Peer { transport, unsent: Arc::clone(&unsent) });
+        self.connections
+            .peers
+            .insert(id, Peer { transport, unsent: Arc::clone(&unsent), newcomer: Some(place) });
         self.inbox.send(Event::Connected(id)).await.ok();
         (id, unsent)
     }

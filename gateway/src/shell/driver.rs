@@ -91,6 +91,7 @@ impl Driver {
             Event::Disconnected(id) => gateway.handle_disconnect(now_us, id),
             Event::Census(asker) => drop(asker.send(self.census())),
             Event::Tap(player, asker) => drop(asker.send(self.tap(player))),
+            Event::SpentTickets(asker) => drop(asker.send(gateway.tickets().take_unrecorded())),
             Event::GameOpened(id, responses) => drop(self.games.insert(id, responses)),
             Event::GameRequest(id, request) if self.games.contains_key(&id) => {
                 gateway.handle_game_request(now_us, id, *request)

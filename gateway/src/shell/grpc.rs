@@ -1,9 +1,9 @@
-//! The game API's calls.
+//! The game API's calls. The server has checked each caller's key.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use throng_cluster::{Readiness, Role, Secret};
+use throng_cluster::Readiness;
 use throng_proto::game::game_service_server::GameService;
 use throng_proto::game::{GetMapRequest, GetMapResponse, PlayRequest};
 use tokio::sync::{mpsc, watch};
@@ -15,7 +15,6 @@ use crate::StreamId;
 use crate::catalog::{Catalog, name_of};
 
 pub struct GameApi {
-    secret: Secret,
     readiness: Readiness,
     inbox: mpsc::Sender<Event>,
     /// The active world's, once the gateway has joined the cluster.
@@ -25,12 +24,11 @@ pub struct GameApi {
 
 impl GameApi {
     pub fn new(
-        secret: Secret,
         readiness: Readiness,
         inbox: mpsc::Sender<Event>,
         catalog: watch::Receiver<Option<Arc<Catalog>>>,
     ) -> GameApi {
-        GameApi { secret, readiness, inbox, catalog, last_id: AtomicU64::new(0) }
+        GameApi { readiness, inbox, catalog, last_id: AtomicU64::new(0) }
     }
 }
 
@@ -39,7 +37,6 @@ impl GameService for GameApi {
     type PlayStream = Unread;
 
     async fn get_map(&self, request: Request<GetMapRequest>) -> Result<Response<GetMapResponse>, Status> {
-        self.secret.authorize(Role::Game, &request)?;
         let catalog = self.catalog.borrow().clone();
         let catalog = catalog.ok_or_else(|| Status::unavailable("it has yet to join the cluster"))?;
         let map = catalog.map(&request.get_ref().name).ok_or_else(|| {
@@ -50,7 +47,6 @@ impl GameService for GameApi {
     }
 
     async fn play(&self, request: Request<Streaming<PlayRequest>>) -> Result<Response<Unread>, Status> {
-        self.secret.authorize(Role::Game, &request)?;
         if let Some(what) = self.readiness.awaited() {
             return Err(Status::unavailable(format!("it is waiting for {what}")));
         }

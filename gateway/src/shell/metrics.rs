@@ -10,6 +10,7 @@ pub struct GatewayMetrics {
     games: Gauge,
     sent_bytes: Counter,
     rejected: [Counter; 6],
+    pub too_slow: Counter,
     packets_full: Counter,
     resyncs: Counter,
     commands_expired: Counter,
@@ -31,6 +32,8 @@ impl GatewayMetrics {
             sent_bytes: all
                 .counter("throng_client_sent_bytes_total", "Bytes sent to clients, before QUIC's own."),
             rejected: Rejection::ALL.map(rejected),
+            too_slow: all
+                .counter("throng_clients_too_slow_total", "Clients closed for not reading their stream."),
             packets_full: all.counter(
                 "throng_packets_full_total",
                 "Packets that were full, so that far updates had to wait.",

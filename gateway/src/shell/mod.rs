@@ -6,7 +6,9 @@ mod grpc;
 mod metrics;
 mod quic;
 mod responses;
+mod spent;
 mod taps;
+mod turns;
 mod web;
 mod websocket;
 mod window;
@@ -18,8 +20,8 @@ use std::time::Duration;
 use anyhow::bail;
 use bytes::Bytes;
 use throng_cluster::{
-    Backend, CoordinatorClient, Coordinators, Ferry, Membership, Readiness, Role, Secret, fetch_worlds,
-    is_refusal, on_own_thread,
+    Backend, CoordinatorClient, Coordinators, Ferry, Membership, Readiness, Role, Secret, Trust,
+    fetch_worlds, is_refusal, on_own_thread,
 };
 use throng_proto::Address;
 use throng_proto::coordinator::{ReportGatewayRequest, WorldSummary};
@@ -41,6 +43,7 @@ use self::web::Web;
 pub use self::web::{Access, NodeChange, NodeRequest, Origin};
 use self::websocket::Sockets;
 use crate::catalog::Catalog;
+use crate::clients::TicketMark;
 use crate::{ConnectionId, Gateway, StreamId};
 
 /// Several ticks of input from a full gateway.
@@ -50,6 +53,7 @@ const REPORT_INTERVAL: Duration = Duration::from_millis(250);
 pub struct Config {
     /// With commas between them, if there are standbys.
     pub coordinator_url: String,
+    pub trust: Trust,
     pub udp: SocketAddr,
     /// The `host:port` that clients are told to use, if not the bound address.
     pub advertise: Option<String>,
@@ -69,6 +73,8 @@ enum Event {
     Census(oneshot::Sender<Census>),
     /// Asks for the latest packets of a player's client.
     Tap(PlayerId, oneshot::Sender<Result<Vec<Bytes>, &'static str>>),
+    /// Asks for the tickets that have been used here since it last asked.
+    SpentTickets(oneshot::Sender<Vec<TicketMark>>),
     GameOpened(StreamId, Responses),
     GameRequest(StreamId, Box<PlayRequest>),
     GameClosed(StreamId),
@@ -91,11 +97,7 @@ impl Server {
     pub fn bind(config: Config) -> anyhow::Result<Server> {
         let (inbox, events) = mpsc::channel(INBOX_EVENTS);
         let metrics = GatewayMetrics::register();
-        let entrance = Entrance {
-            connections: Arc::default(),
-            inbox: inbox.clone(),
-            rate_limited: metrics.rate_limited(),
-        };
+        let entrance = Entrance::new(inbox.clone(), &metrics);
         Ok(Server {
             listener: Listener::bind(config.udp)?,
             config,
@@ -114,18 +116,13 @@ impl Server {
 
     /// `routes` with the game API added.
     pub fn grpc_routes(&self, routes: Routes) -> Routes {
-        let api = GameApi::new(
-            self.config.secret.clone(),
-            self.config.readiness.clone(),
-            self.inbox.clone(),
-            self.catalog.subscribe(),
-        );
+        let api = GameApi::new(self.config.readiness.clone(), self.inbox.clone(), self.catalog.subscribe());
         routes.add_service(GameServiceServer::new(api))
     }
 
     /// `/join`, the WebSocket and the viewer.
     pub fn http_routes(&self, access: Access) -> anyhow::Result<axum::Router> {
-        let Config { coordinator_url, advertise, secret, readiness, .. } = &self.config;
+        let Config { coordinator_url, trust, advertise, secret, readiness, .. } = &self.config;
         let udp = advertise.clone().unwrap_or_else(|| self.listener.address.to_string());
         let web = Web {
             access,
@@ -134,7 +131,7 @@ impl Server {
             join: serde_json::json!({ "version": VERSION, "udp": udp, "certificate_sha256": self.listener.pin }),
             sockets: self.sockets.clone(),
             inbox: self.inbox.clone(),
-            coordinators: Coordinators::new(coordinator_url, secret, Role::Admin)?,
+            coordinators: Coordinators::new(coordinator_url, trust, secret, Role::Admin)?,
             catalog: self.catalog.subscribe(),
             allowances: Mutex::default(),
         };
@@ -147,7 +144,7 @@ impl Server {
         stop: CancellationToken,
     ) -> anyhow::Result<()> {
         let Server {
-            config: Config { coordinator_url, secret, readiness, .. },
+            config: Config { coordinator_url, trust, secret, readiness, .. },
             listener,
             metrics,
             entrance,
@@ -157,14 +154,19 @@ impl Server {
             catalog,
         } = self;
         let dropped = Ferry::dropped_counter();
-        let coordinators = Coordinators::new(&coordinator_url, &secret, Role::Cluster)?;
-        let start_up =
-            async { anyhow::Ok((backend.await?, Membership::join(coordinators, &readiness).await?)) };
+        let coordinators = Coordinators::new(&coordinator_url, &trust, &secret, Role::Cluster)?;
+        let start_up = async {
+            let (backend, membership) = (backend.await?, Membership::join(coordinators, &readiness).await?);
+            let spent = spent::recall(&*backend.store, &membership.clock, &readiness).await;
+            anyhow::Ok((backend, membership, spent))
+        };
         let Some(started) = stop.run_until_cancelled(start_up).await else { return Ok(()) };
-        let (backend, membership) = started?;
+        let (backend, membership, spent) = started?;
         let Membership { incarnation, origin_unix_us, .. } = membership;
         let key = TicketKey::new(&secret.key(Role::Ticket));
-        let gateway = Gateway::new(membership.summary.clone(), origin_unix_us, incarnation, key)?;
+        let mut gateway = Gateway::new(membership.summary.clone(), origin_unix_us, incarnation, key)?;
+        let clock = membership.clock.clone();
+        gateway.tickets().recall(spent, (origin_unix_us + clock.now_us()) / 1_000_000);
         tracing::info!(world = membership.summary.name, "joined the cluster");
 
         let ferry = Ferry::start(backend.bus, dropped);
@@ -176,7 +178,7 @@ impl Server {
             watch::channel(ReportGatewayRequest { incarnation, origin_unix_us, clients: 0, world_version });
         let driver = Driver {
             gateway,
-            clock: membership.clock.clone(),
+            clock: clock.clone(),
             ferry,
             connections: Arc::clone(&entrance.connections),
             games: Default::default(),
@@ -190,6 +192,7 @@ impl Server {
         let result = tokio::select! {
             result = on_own_thread("gateway", driver.run(events, stop)) => result,
             result = keep_reporting(membership, reports, inbox.clone()) => result,
+            () = spent::keep_recording(&*backend.store, &clock, &inbox) => Ok(()),
             () = listener.accept(entrance) => Ok(()),
         };
         tokio::join!(listener.close(), sockets.close());

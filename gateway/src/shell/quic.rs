@@ -3,13 +3,14 @@
 use std::fmt::Write;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
 use bytes::Bytes;
 use quinn::crypto::rustls::QuicServerConfig;
 use quinn::{Connection, Endpoint, Incoming, RecvStream, SendStream, ServerConfig, TransportConfig};
 use rustls::pki_types::PrivateKeyDer;
+use throng_cluster::{Place, subscriber_of};
 use throng_wire::{
     ALPN, CloseCode, IDLE_TIMEOUT, LOGIN_TIMEOUT, MAX_CLIENT_MESSAGE_BYTES, MAX_DATAGRAM_BYTES,
 };
@@ -17,11 +18,16 @@ use tokio::sync::mpsc;
 
 use super::Event;
 use super::connections::{Entrance, MAX_OPEN, Tally, Transport, Unsent};
+use super::turns::Turns;
 use crate::ConnectionId;
 use crate::clients::MAX_CONNECTIONS;
 
 /// A handshake costs over a millisecond, so a rush of them is spread out rather than let starve those playing.
 const HANDSHAKE_GAP: Duration = Duration::from_millis(3);
+/// A client gives up after 5 s, so a later answer would be wasted. One that is still there asks again by itself.
+const MAX_HANDSHAKE_WAIT: Duration = Duration::from_secs(4);
+/// With this many waiting to log in, the next must first show that its address is not forged. It costs a round trip.
+const PROVE_ADDRESS_FROM: usize = 64;
 /// The stream carries one login and then only pings, so reading it slowly costs an honest client nothing.
 const STREAM_READ_GAP: Duration = Duration::from_millis(20);
 const CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
@@ -63,7 +69,9 @@ impl Listener {
             )?;
         tls.alpn_protocols = vec![ALPN.to_vec()];
         let mut config = ServerConfig::with_crypto(Arc::new(QuicServerConfig::try_from(tls)?));
-        config.transport_config(Arc::new(transport()?)).max_incoming(MAX_CONNECTIONS);
+        config.transport_config(Arc::new(transport()?)).max_incoming(2 * MAX_CONNECTIONS);
+        // What is kept of the packets that follow a first one, while it waits its turn.
+        config.incoming_buffer_size(16 * 1024).incoming_buffer_size_total(32 << 20);
 
         let endpoint = Endpoint::server(config, address).map_err(|cause| {
             anyhow!("cannot listen on {address}: {cause}; choose another address with --udp")
@@ -73,14 +81,35 @@ impl Listener {
         Ok(Listener { endpoint, address, pin })
     }
 
+    /// Addresses take turns, so a rush from one delays another's handshake by a single gap.
     pub async fn accept(&self, entrance: Entrance) {
-        while let Some(incoming) = self.endpoint.accept().await {
-            if self.endpoint.open_connections() >= MAX_OPEN {
-                incoming.refuse();
-                continue;
+        let (mut waiting, mut next_at) = (Turns::default(), Instant::now());
+        loop {
+            tokio::select! {
+                incoming = self.endpoint.accept() => {
+                    let Some(incoming) = incoming else { return };
+                    let (address, now) = (incoming.remote_address().ip(), Instant::now());
+                    if !incoming.remote_address_validated() && entrance.newcomers.places_taken() >= PROVE_ADDRESS_FROM {
+                        incoming.retry().ok();
+                    } else if self.endpoint.open_connections() >= MAX_OPEN {
+                        incoming.refuse();
+                    } else if let Some(place) = entrance.newcomers.enter(address, now) {
+                        waiting.push(subscriber_of(address), (incoming, place, now));
+                    } else {
+                        // Unlike a refusal, this has an honest client ask again.
+                        incoming.ignore();
+                    }
+                }
+                () = until(next_at), if !waiting.is_empty() => {
+                    let (incoming, place, since) = waiting.pop().expect("it is not empty");
+                    if since.elapsed() > MAX_HANDSHAKE_WAIT {
+                        incoming.ignore();
+                    } else {
+                        tokio::spawn(serve(incoming, place, entrance.clone()));
+                        next_at = Instant::now() + HANDSHAKE_GAP;
+                    }
+                }
             }
-            tokio::spawn(serve(incoming, entrance.clone()));
-            tokio::time::sleep(HANDSHAKE_GAP).await;
         }
     }
 
@@ -88,6 +117,13 @@ impl Listener {
     pub async fn close(&self) {
         self.endpoint.close((CloseCode::Stopping as u32).into(), b"the gateway is stopping");
         tokio::time::timeout(CLOSE_TIMEOUT, self.endpoint.wait_idle()).await.ok();
+    }
+}
+
+/// Unlike a timer, it is ready at once if the moment has passed.
+async fn until(moment: Instant) {
+    if moment > Instant::now() {
+        tokio::time::sleep_until(moment.into()).await;
     }
 }
 
@@ -108,9 +144,9 @@ fn transport() -> anyhow::Result<TransportConfig> {
     Ok(transport)
 }
 
-async fn serve(incoming: Incoming, entrance: Entrance) {
+async fn serve(incoming: Incoming, place: Place, entrance: Entrance) {
     let Ok(Ok(connection)) = tokio::time::timeout(LOGIN_TIMEOUT, incoming).await else { return };
-    let (id, unsent) = entrance.admit(Arc::new(connection.clone())).await;
+    let (id, unsent) = entrance.admit(Arc::new(connection.clone()), place).await;
     let stream = async {
         let (send, receive) = connection.accept_bi().await.ok()?;
         tokio::select! {

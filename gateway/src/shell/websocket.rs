@@ -5,6 +5,7 @@
 //! close code       4000 + CloseCode
 //! ```
 
+use std::net::IpAddr;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -18,6 +19,7 @@ use futures_util::{SinkExt, StreamExt};
 use hyper::upgrade::Upgraded;
 use hyper_util::rt::TokioIo;
 use ring::digest;
+use throng_cluster::Place;
 use throng_wire::{CloseCode, InputPacket, MAX_CLIENT_MESSAGE_BYTES, MAX_DATAGRAM_BYTES};
 use tokio::sync::{Notify, Semaphore};
 use tokio_tungstenite::WebSocketStream;
@@ -77,7 +79,7 @@ impl Sockets {
     }
 
     /// Answers the opening handshake, and serves the connection from a task of its own.
-    pub fn accept(&self, mut request: Request) -> Response {
+    pub fn accept(&self, peer: IpAddr, mut request: Request) -> Response {
         let headers = request.headers();
         let is_upgrade = lists(headers, header::CONNECTION, "upgrade")
             && lists(headers, header::UPGRADE, "websocket")
@@ -89,11 +91,15 @@ impl Sockets {
         let Ok(place) = Arc::clone(&self.places).try_acquire_owned() else {
             return (StatusCode::SERVICE_UNAVAILABLE, "the gateway is full\n").into_response();
         };
+        let Some(newcomer) = self.entrance.newcomers.enter(peer, Instant::now()) else {
+            return (StatusCode::TOO_MANY_REQUESTS, "too many are logging in; try again shortly\n")
+                .into_response();
+        };
         let (accept_key, sockets) = (accept_key(key.as_bytes()), self.clone());
         let upgrade = hyper::upgrade::on(&mut request);
         tokio::spawn(async move {
             if let Ok(upgraded) = upgrade.await {
-                sockets.serve(upgraded).await;
+                sockets.serve(upgraded, newcomer).await;
             }
             drop(place);
         });
@@ -111,7 +117,7 @@ impl Sockets {
         tokio::time::timeout(CLOSE_TIMEOUT, self.places.acquire_many(MAX_OPEN as u32)).await.ok();
     }
 
-    async fn serve(&self, upgraded: Upgraded) {
+    async fn serve(&self, upgraded: Upgraded, newcomer: Place) {
         let config = WebSocketConfig::default()
             .read_buffer_size(MAX_DATAGRAM_BYTES)
             .write_buffer_size(0)
@@ -120,7 +126,7 @@ impl Sockets {
         let socket = Socket::from_raw_socket(TokioIo::new(upgraded), Role::Server, Some(config)).await;
         let (mut sink, mut source) = socket.split();
         let outbox = Arc::new(Outbox::default());
-        let (id, unsent) = self.entrance.admit(outbox.clone()).await;
+        let (id, unsent) = self.entrance.admit(outbox.clone(), newcomer).await;
         tokio::select! {
             (code, reason) = self.read(&mut source, id, &outbox) => outbox.close(code, &reason),
             _ = write(&mut sink, &unsent, &outbox) => {}

@@ -8,7 +8,9 @@ mod metrics;
 use std::sync::Arc;
 
 use anyhow::Context;
-use throng_cluster::{Backend, Coordinators, Ferry, Membership, Readiness, Role, Secret, on_own_thread};
+use throng_cluster::{
+    Backend, Coordinators, Ferry, Membership, Readiness, Role, Secret, Trust, on_own_thread,
+};
 use throng_proto::Address;
 use throng_proto::coordinator::{HeartbeatRequest, HeartbeatResponse, WorldFiles};
 use throng_spatial::RegionId;
@@ -27,6 +29,7 @@ pub struct Config {
     pub name: String,
     /// With commas between them, if there are standbys.
     pub coordinator_url: String,
+    pub trust: Trust,
     pub secret: Secret,
     /// How many regions tick at once. 0 for one on each core.
     pub threads: usize,
@@ -52,7 +55,8 @@ pub async fn run(
 ) -> anyhow::Result<()> {
     let metrics = NodeMetrics::register(&config.name);
     let dropped = Ferry::dropped_counter();
-    let coordinators = Coordinators::new(&config.coordinator_url, &config.secret, Role::Cluster)?;
+    let coordinators =
+        Coordinators::new(&config.coordinator_url, &config.trust, &config.secret, Role::Cluster)?;
     let start_up = async {
         let backend = backend.await?;
         anyhow::Ok((backend, Membership::join(coordinators, &config.readiness).await?))

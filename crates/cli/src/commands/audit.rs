@@ -10,7 +10,7 @@ use crate::arguments::Audit;
 const IDS_SHOWN: usize = 10;
 
 pub async fn audit(flags: Audit) -> anyhow::Result<()> {
-    let store = Backend::existing_nats(&flags.nats).await?.store;
+    let store = Backend::existing_nats(flags.files.access(&flags.nats)).await?.store;
     let world = World::compile(&throng_coordinator::stored_world(&*store).await?)?;
     let audit = throng_region_node::audit(&world, &store.read_all().await?);
     let missing = audit.missing.len() as u64 + audit.spawned_missing;

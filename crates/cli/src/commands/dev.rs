@@ -5,7 +5,7 @@ use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::{Duration, Instant};
 
 use throng_cluster::{
-    Backend, CoordinatorClient, Readiness, Role, Secret, bind_tcp, coordinator_client, stop_on_signal,
+    Backend, CoordinatorClient, Readiness, Role, Secret, Trust, bind_tcp, coordinator_client, stop_on_signal,
 };
 use throng_proto::coordinator::{StatusRequest, StatusResponse};
 use throng_wire::TicketKey;
@@ -66,15 +66,16 @@ pub async fn dev(flags: Dev) -> anyhow::Result<()> {
     let (coordinator_ready, gateway_ready) = (new_readiness(), new_readiness());
     let nodes_ready: Vec<Readiness> = (0..flags.nodes).map(|_| new_readiness()).collect();
     let referee_ready = (!flags.no_referee).then(new_readiness);
-    let coordinator = throng_coordinator::Server::new(secret.clone(), coordinator_ready.clone());
+    let coordinator = throng_coordinator::Server::new(coordinator_ready.clone());
     let gateway = throng_gateway::Server::bind(throng_gateway::Config {
         coordinator_url: grpc_url.clone(),
+        trust: Trust::default(),
         udp: flags.udp,
         advertise: None,
         secret: secret.clone(),
         readiness: gateway_ready.clone(),
     })?;
-    listeners.grpc(grpc, gateway.grpc_routes(coordinator.routes(Routes::default())));
+    listeners.grpc(grpc, gateway.grpc_routes(coordinator.routes(Routes::default())), secret.clone(), None);
     let (dev_nodes, node_requests) = tokio::sync::mpsc::channel(1);
     let access = throng_gateway::Access {
         guests: true,
@@ -109,6 +110,7 @@ pub async fn dev(flags: Dev) -> anyhow::Result<()> {
         if let Some(readiness) = referee_ready {
             let config = throng_referee::Config {
                 gateway_url: grpc_url.clone(),
+                trust: Trust::default(),
                 key: secret.key(Role::Game),
                 readiness,
             };
@@ -131,7 +133,7 @@ pub async fn dev(flags: Dev) -> anyhow::Result<()> {
             });
         }
         if let Some(dir) = flags.world.clone() {
-            let (admin, stop) = (Admin::with_secret(grpc_url.clone(), &secret)?, players.stop.clone());
+            let (admin, stop) = (Admin::new(&grpc_url, &Trust::default(), &secret)?, players.stop.clone());
             players.tasks.spawn(async move {
                 stop.run_until_cancelled(reload_on_save(admin, &dir)).await;
                 Ok(())

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::future::ready;
 
-use throng_cluster::{Backend, Readiness, Secret};
+use throng_cluster::{Backend, Readiness, Secret, Trust};
 use throng_gateway::{NodeChange, NodeRequest};
 use tokio::sync::mpsc;
 use tokio::task::{AbortHandle, JoinSet};
@@ -32,8 +32,14 @@ impl Nodes {
         self.started += 1;
         let name = format!("node-{}", self.started);
         let (coordinator_url, secret) = (self.coordinator_url.clone(), self.secret.clone());
-        let config =
-            throng_region_node::Config { name: name.clone(), coordinator_url, secret, threads: 0, readiness };
+        let config = throng_region_node::Config {
+            name: name.clone(),
+            coordinator_url,
+            trust: Trust::default(),
+            secret,
+            threads: 0,
+            readiness,
+        };
         let node = throng_region_node::run(config, ready(Ok(self.backend.clone())), self.stop.clone());
         self.running.insert(name.clone(), self.tasks.spawn(node));
         name

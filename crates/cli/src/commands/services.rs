@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Context;
 use throng_cluster::{
-    Backend, Metrics, Readiness, Role, Secret, bind_tcp, serve_grpc, serve_http, stop_on_signal,
+    Backend, Identity, Metrics, Readiness, Role, Secret, bind_tcp, serve_grpc, serve_http, stop_on_signal,
 };
 use throng_proto::DESCRIPTORS;
 use throng_world::{Files, World};
@@ -40,8 +40,14 @@ impl Listeners {
         Ok(bound)
     }
 
-    pub fn grpc(&mut self, listener: tokio::net::TcpListener, routes: Routes) {
-        self.tasks.spawn(serve_grpc(listener, routes, DESCRIPTORS, self.stop.clone()));
+    pub fn grpc(
+        &mut self,
+        listener: tokio::net::TcpListener,
+        routes: Routes,
+        secret: Secret,
+        identity: Option<Identity>,
+    ) {
+        self.tasks.spawn(serve_grpc(listener, routes, DESCRIPTORS, secret, identity, self.stop.clone()));
     }
 
     /// Runs `service` to its end, or until a listener fails.
@@ -63,14 +69,19 @@ pub fn read_world(dir: &Path) -> anyhow::Result<Files> {
 }
 
 async fn connect(nats: &Nats, readiness: &Readiness) -> anyhow::Result<Backend> {
-    Backend::nats(&nats.url, nats.replicas.into(), readiness).await
+    Backend::nats(nats.files.access(&nats.url), nats.replicas.into(), readiness).await
 }
 
 pub async fn coordinator(flags: Coordinator) -> anyhow::Result<()> {
     let (secret, seed) = (Secret::required()?, flags.world.as_deref().map(read_world).transpose()?);
     let (stop, mut listeners, readiness) = (stop_on_signal()?, Listeners::new()?, Readiness::default());
-    let server = throng_coordinator::Server::new(secret, readiness.clone());
-    listeners.grpc(bind_tcp("--grpc", flags.grpc).await?, server.routes(Routes::default()));
+    let server = throng_coordinator::Server::new(readiness.clone());
+    listeners.grpc(
+        bind_tcp("--grpc", flags.grpc).await?,
+        server.routes(Routes::default()),
+        secret,
+        flags.tls.read()?,
+    );
     listeners.http(flags.http, vec![readiness.clone()], axum::Router::new()).await?;
     listeners.serve(server.run(connect(&flags.nats, &readiness), seed, stop)).await
 }
@@ -79,8 +90,15 @@ pub async fn node(flags: Node) -> anyhow::Result<()> {
     let (secret, name) = (Secret::required()?, flags.name.map_or_else(host_name, Ok)?);
     let (stop, mut listeners, readiness) = (stop_on_signal()?, Listeners::new()?, Readiness::default());
     let (coordinator_url, threads) = (flags.coordinator.coordinator, flags.threads.map_or(0, usize::from));
-    let config =
-        throng_region_node::Config { name, coordinator_url, secret, threads, readiness: readiness.clone() };
+    let trust = flags.coordinator.ca.read()?;
+    let config = throng_region_node::Config {
+        name,
+        coordinator_url,
+        trust,
+        secret,
+        threads,
+        readiness: readiness.clone(),
+    };
     listeners.http(flags.http, vec![readiness.clone()], axum::Router::new()).await?;
     listeners.serve(throng_region_node::run(config, connect(&flags.nats, &readiness), stop)).await
 }
@@ -96,13 +114,19 @@ pub async fn gateway(flags: Gateway) -> anyhow::Result<()> {
     let (stop, mut listeners, readiness) = (stop_on_signal()?, Listeners::new()?, Readiness::default());
     let config = throng_gateway::Config {
         coordinator_url,
+        trust: flags.coordinator.ca.read()?,
         udp: flags.udp,
         advertise: flags.advertise,
-        secret,
+        secret: secret.clone(),
         readiness: readiness.clone(),
     };
     let server = throng_gateway::Server::bind(config)?;
-    listeners.grpc(bind_tcp("--grpc", flags.grpc).await?, server.grpc_routes(Routes::default()));
+    listeners.grpc(
+        bind_tcp("--grpc", flags.grpc).await?,
+        server.grpc_routes(Routes::default()),
+        secret,
+        flags.tls.read()?,
+    );
     let access = throng_gateway::Access {
         guests: flags.web.guests,
         origins: flags.web.pages.origins,
@@ -120,7 +144,7 @@ pub async fn referee(flags: Referee) -> anyhow::Result<()> {
     }
     listeners
         .serve(throng_referee::run(
-            throng_referee::Config { gateway_url: flags.gateway, key, readiness },
+            throng_referee::Config { gateway_url: flags.gateway, trust: flags.ca.read()?, key, readiness },
             stop,
         ))
         .await

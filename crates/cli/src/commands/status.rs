@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use serde_json::json;
-use throng_cluster::{CoordinatorClient, Coordinators, RETRY_INTERVAL, Role, Secret};
+use throng_cluster::{CoordinatorClient, Coordinators, RETRY_INTERVAL, Role, Secret, Trust};
 use throng_proto::coordinator::{DrainRequest, RegionState, RegionStatus, StatusRequest, StatusResponse};
 use throng_spatial::SpaceId;
 
@@ -23,12 +23,12 @@ pub struct Admin {
 }
 
 impl Admin {
-    pub fn connect(CoordinatorUrl { coordinator: url }: CoordinatorUrl) -> anyhow::Result<Admin> {
-        Admin::with_secret(url, &secret_or_development()?)
+    pub fn connect(CoordinatorUrl { coordinator, ca }: CoordinatorUrl) -> anyhow::Result<Admin> {
+        Admin::new(&coordinator, &ca.read()?, &secret_or_development()?)
     }
 
-    pub fn with_secret(url: String, secret: &Secret) -> anyhow::Result<Admin> {
-        Ok(Admin { coordinators: Coordinators::new(&url, secret, Role::Admin)? })
+    pub fn new(urls: &str, trust: &Trust, secret: &Secret) -> anyhow::Result<Admin> {
+        Ok(Admin { coordinators: Coordinators::new(urls, trust, secret, Role::Admin)? })
     }
 
     /// Makes one call. Its failure names the coordinator.

@@ -20,6 +20,7 @@ mod play;
 mod refusals;
 mod restarts;
 mod scaling;
+mod security;
 mod standby;
 mod start_up;
 mod status;

@@ -61,7 +61,7 @@ fn pressing(sequence: u32, buttons: u16) -> Vec<u8> {
     InputPacket { sequence, acks: Acks::default(), input: Input { buttons, ..Input::default() } }.encode()
 }
 
-fn connect(gateway: &Process) -> Connection {
+pub fn connect(gateway: &Process) -> Connection {
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but it builds anywhere")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let mut tls = rustls::ClientConfig::builder_with_provider(Arc::clone(&provider))

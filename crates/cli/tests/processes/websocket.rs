@@ -12,15 +12,16 @@ use tungstenite::{Message, WebSocket};
 use crate::harness::worlds::DEN;
 use crate::harness::{Cluster, Game, Process, Site, assert_mentions, sign, ticket, wait_for};
 
-struct Socket(WebSocket<TcpStream>);
+pub const UPGRADE: &str = "GET /ws HTTP/1.1\r\nHost: gateway\r\nConnection: keep-alive, Upgrade\r\nUpgrade: WebSocket\r\n\
+    Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ==\r\n\r\n";
+
+pub struct Socket(pub WebSocket<TcpStream>);
 
 impl Socket {
-    fn open(gateway: &Process) -> Socket {
+    pub fn open(gateway: &Process) -> Socket {
         let mut stream = TcpStream::connect(gateway.address("--http")).unwrap();
         stream.set_read_timeout(Some(Duration::from_secs(90))).unwrap();
-        let request = "GET /ws HTTP/1.1\r\nHost: gateway\r\nConnection: keep-alive, Upgrade\r\nUpgrade: WebSocket\r\n\
-            Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ==\r\n\r\n";
-        stream.write_all(request.as_bytes()).unwrap();
+        stream.write_all(UPGRADE.as_bytes()).unwrap();
         let (mut head, mut byte) = (String::new(), [0]);
         while !head.ends_with("\r\n\r\n") {
             stream.read_exact(&mut byte).unwrap();
@@ -31,7 +32,7 @@ impl Socket {
         Socket(WebSocket::from_raw_socket(stream, Role::Client, None))
     }
 
-    fn join(gateway: &Process, ticket: &str) -> Socket {
+    pub fn join(gateway: &Process, ticket: &str) -> Socket {
         let mut socket = Socket::open(gateway);
         socket.send(login(VERSION, ticket));
         let welcome = socket.0.read().unwrap().into_data();
@@ -39,7 +40,7 @@ impl Socket {
         socket
     }
 
-    fn send(&mut self, message: impl Into<Message>) {
+    pub fn send(&mut self, message: impl Into<Message>) {
         self.0.send(message.into()).unwrap();
     }
 
@@ -53,7 +54,7 @@ impl Socket {
     }
 
     #[track_caller]
-    fn assert_closed_with(mut self, code: CloseCode, reason: &str) {
+    pub fn assert_closed_with(mut self, code: CloseCode, reason: &str) {
         loop {
             if let Message::Close(Some(frame)) = self.0.read().unwrap() {
                 assert_eq!(u16::from(frame.code), 4000 + code as u16, "{}", frame.reason);
@@ -67,7 +68,7 @@ fn login(version: u16, ticket: &str) -> Vec<u8> {
     [vec![0], ClientMessage::Login { version, ticket: ticket.to_owned() }.encode()].concat()
 }
 
-fn pressing(sequence: u32, buttons: u16, acks: Acks) -> Vec<u8> {
+pub fn pressing(sequence: u32, buttons: u16, acks: Acks) -> Vec<u8> {
     InputPacket { sequence, acks, input: Input { buttons, ..Input::default() } }.encode()
 }
 

@@ -1,22 +1,76 @@
 use std::fmt;
+use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
 use async_nats::{ConnectOptions, ServerAddr};
+use rustls::ClientConfig;
+
+use crate::tls::{self, is_nkey_seed, read_file};
+
+/// How to reach NATS. A URL alone converts to one.
+#[derive(Default)]
+pub struct NatsAccess {
+    /// With commas between several. It may hold a user and a password, or a token.
+    pub url: String,
+    /// The authorities that sign the servers' certificates, in place of the system's.
+    pub ca: Option<PathBuf>,
+    /// A client certificate, and its key.
+    pub identity: Option<(PathBuf, PathBuf)>,
+    /// A `.creds` file, or one that holds an NKey seed.
+    pub credentials: Option<PathBuf>,
+}
+
+impl<T: AsRef<str> + ?Sized> From<&T> for NatsAccess {
+    fn from(url: &T) -> NatsAccess {
+        NatsAccess { url: url.as_ref().to_owned(), ..NatsAccess::default() }
+    }
+}
+
+enum Credentials {
+    /// `user:password` or a token, as written in the first URL that has either.
+    FromUrl(String),
+    Nkey(String),
+    /// The text of a `.creds` file.
+    Jwt(String),
+}
 
 /// Where NATS is. Credentials are held apart from the URLs, so neither we nor the client can log them.
 pub(super) struct Address {
     pub servers: Vec<ServerAddr>,
-    /// `user:password` or a token, as written in the first URL that has either.
-    credentials: Option<String>,
+    credentials: Option<Credentials>,
+    tls: Option<ClientConfig>,
 }
 
 impl Address {
-    pub fn parse(urls: &str) -> anyhow::Result<Address> {
-        let mut address = Address { servers: Vec::new(), credentials: None };
+    pub fn new(access: &NatsAccess) -> anyhow::Result<Address> {
+        let mut address = Address::parse(&access.url)?;
+        if let Some(path) = &access.credentials {
+            ensure!(
+                address.credentials.is_none(),
+                "the NATS URL has credentials, and so has --nats-creds; give one"
+            );
+            address.credentials = Some(read_file("--nats-creds", path, parse_credentials)?);
+        }
+        if access.ca.is_some() || access.identity.is_some() {
+            let roots =
+                access.ca.as_ref().map(|path| tls::read_authorities("--nats-ca", path)).transpose()?;
+            let read_pair = |(certificate, key): &(PathBuf, PathBuf)| {
+                tls::read_pair(("--nats-cert", certificate), ("--nats-key", key))
+            };
+            address.tls = Some(tls::client_config(
+                roots.map(Into::into),
+                access.identity.as_ref().map(read_pair).transpose()?,
+            )?);
+        }
+        Ok(address)
+    }
+
+    fn parse(urls: &str) -> anyhow::Result<Address> {
+        let mut address = Address { servers: Vec::new(), credentials: None, tls: None };
         // No error repeats the URL: in a malformed one there is no telling which part is the password.
         for url in urls.split(',') {
             address.add(url.trim()).map_err(|cause| {
-                anyhow::anyhow!(
+                anyhow!(
                     "the NATS URL is malformed ({cause}); write nats://[USER:PASSWORD@]HOST:PORT, \
                      with commas between servers and special characters percent-encoded"
                 )
@@ -34,20 +88,41 @@ impl Address {
         ensure!(!host.is_empty(), "it has no host");
         ensure!(!host.contains(['/', '?', '#']), "something follows its host and port");
         self.servers.push(format!("{scheme}://{host}").parse().context("its host or port is invalid")?);
-        self.credentials = self.credentials.take().or(credentials.map(str::to_owned));
+        self.credentials =
+            self.credentials.take().or(credentials.map(|text| Credentials::FromUrl(text.to_owned())));
         Ok(())
     }
 
     /// The client ignores credentials in a URL, so they go in its options.
     pub fn options(&self) -> ConnectOptions {
-        let Some(credentials) = &self.credentials else { return ConnectOptions::new() };
-        match credentials.split_once(':') {
-            Some((user, password)) => {
-                ConnectOptions::with_user_and_password(percent_decode(user), percent_decode(password))
+        let options = match &self.credentials {
+            None => ConnectOptions::new(),
+            Some(Credentials::FromUrl(text)) => match text.split_once(':') {
+                Some((user, password)) => {
+                    ConnectOptions::with_user_and_password(percent_decode(user), percent_decode(password))
+                }
+                None => ConnectOptions::with_token(percent_decode(text)),
+            },
+            Some(Credentials::Nkey(seed)) => ConnectOptions::with_nkey(seed.clone()),
+            Some(Credentials::Jwt(text)) => {
+                ConnectOptions::with_credentials(text).expect("it has been parsed before")
             }
-            None => ConnectOptions::with_token(percent_decode(credentials)),
+        };
+        match &self.tls {
+            Some(config) => options.tls_client_config(config.clone()).require_tls(true),
+            None => options,
         }
     }
+}
+
+fn parse_credentials(text: &str) -> anyhow::Result<Credentials> {
+    let text = text.replace("\r\n", "\n") + "\n";
+    if text.contains("NATS USER JWT") {
+        ConnectOptions::with_credentials(&text).map_err(|_| anyhow!("its JWT or its seed is damaged"))?;
+        return Ok(Credentials::Jwt(text));
+    }
+    let seed = text.lines().map(str::trim).find(|line| is_nkey_seed(line));
+    Ok(Credentials::Nkey(seed.context("it is no .creds file, and holds no user's NKey seed")?.to_owned()))
 }
 
 impl fmt::Display for Address {

@@ -8,15 +8,16 @@ use anyhow::{anyhow, bail, ensure};
 use async_nats::jetstream::context::{CreateStreamErrorKind, GetStreamErrorKind};
 use async_nats::jetstream::stream::{Config, Stream};
 use async_nats::jetstream::{self, Context, ErrorCode};
-use async_nats::{Client, ConnectErrorKind, Event};
+use async_nats::{Client, ConnectError, ConnectErrorKind, Event};
 
-use super::address::Address;
+use super::address::{Address, NatsAccess};
 use super::bus::NatsBus;
 use super::store::NatsStore;
 use super::version::check_version;
 use super::{TIMEOUT, layout, replay};
 use crate::bus::SUBSCRIPTION_QUEUE;
 use crate::readiness::REMINDER_INTERVAL;
+use crate::tls::explain_failure;
 use crate::{Backend, Readiness, lock};
 
 const RETRY_INTERVAL: Duration = Duration::from_millis(250);
@@ -40,7 +41,7 @@ enum IfAbsent {
 }
 
 pub(crate) async fn connect_or_wait(
-    url: &str,
+    access: &NatsAccess,
     replicas: usize,
     readiness: &Readiness,
 ) -> anyhow::Result<Backend> {
@@ -48,7 +49,7 @@ pub(crate) async fn connect_or_wait(
         (1..=MAX_REPLICAS).contains(&replicas),
         "NATS keeps 1 to {MAX_REPLICAS} replicas, not {replicas}"
     );
-    let address = Address::parse(url)?;
+    let address = Address::new(access)?;
     let mut reported_at: Option<Instant> = None;
     loop {
         match open(&address, IfAbsent::Create { replicas }).await {
@@ -71,8 +72,8 @@ pub(crate) async fn connect_or_wait(
     }
 }
 
-pub(crate) async fn connect_to_existing(url: &str) -> anyhow::Result<Backend> {
-    let address = Address::parse(url)?;
+pub(crate) async fn connect_to_existing(access: &NatsAccess) -> anyhow::Result<Backend> {
+    let address = Address::new(access)?;
     open(&address, IfAbsent::Refuse).await.map_err(|failure| match failure {
         Failure::Transient(cause) => anyhow!("cannot reach NATS at {address}: {cause}"),
         Failure::Fatal(cause) => anyhow!("cannot use NATS at {address}: {cause}"),
@@ -108,14 +109,24 @@ async fn dial(
             lock(&events).report(purpose, event);
             std::future::ready(())
         });
-    options.connect(address.servers.clone()).await.map_err(|error| match error.kind() {
+    options.connect(address.servers.clone()).await.map_err(|error| judge(&error))
+}
+
+fn judge(error: &ConnectError) -> Failure {
+    if let Some(trouble) = explain_failure(error, "--nats-ca") {
+        return Failure::Fatal(trouble);
+    }
+    match error.kind() {
         ConnectErrorKind::Authentication | ConnectErrorKind::AuthorizationViolation => Failure::Fatal(
-            "it refused the credentials; give them as nats://USER:PASSWORD@HOST:PORT or nats://TOKEN@HOST:PORT"
+            "it refused the credentials; give them as nats://USER:PASSWORD@HOST:PORT or nats://TOKEN@HOST:PORT, \
+             or in the file that --nats-creds names"
                 .to_owned(),
         ),
-        ConnectErrorKind::ServerParse | ConnectErrorKind::Configuration => Failure::Fatal(error.to_string()),
+        ConnectErrorKind::ServerParse | ConnectErrorKind::Configuration | ConnectErrorKind::Tls => {
+            Failure::Fatal(error.to_string())
+        }
         _ => Failure::Transient(error.source().map_or_else(|| error.to_string(), ToString::to_string)),
-    })
+    }
 }
 
 fn check_server(client: &Client) -> Result<(), Failure> {

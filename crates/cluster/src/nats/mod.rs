@@ -13,6 +13,7 @@ use std::time::Duration;
 use async_nats::Client;
 use async_nats::connection::State;
 
+pub use address::NatsAccess;
 pub(crate) use connect::{connect_or_wait, connect_to_existing};
 
 /// The limit on any one exchange with the server.

@@ -2,7 +2,7 @@ use std::net::SocketAddr;
 
 use axum::Router;
 use axum::routing::get;
-use throng_cluster::{Metrics, Readiness, bind_tcp, grpc_channel, serve_grpc, serve_http};
+use throng_cluster::{Metrics, Readiness, Secret, bind_tcp, grpc_channel, serve_grpc, serve_http};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinHandle;
@@ -98,7 +98,8 @@ async fn http_server_stops_with_a_request_still_open() {
 async fn grpc_server_stops_and_cuts_its_open_streams() {
     let (listener, address) = listen().await;
     let stop = CancellationToken::new();
-    let server = tokio::spawn(serve_grpc(listener, Routes::default(), &[], stop.clone()));
+    let server =
+        tokio::spawn(serve_grpc(listener, Routes::default(), &[], Secret::development(), None, stop.clone()));
     let mut health = HealthClient::new(grpc_channel(&address.to_string()).unwrap());
     let mut updates = health.watch(HealthCheckRequest::default()).await.unwrap().into_inner();
     assert_eq!(updates.message().await.unwrap().unwrap().status(), ServingStatus::Serving);

@@ -1,7 +1,7 @@
 //! Tickets for whoever asks.
 
 use std::collections::HashMap;
-use std::net::{IpAddr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, SocketAddr};
 use std::time::{Duration, Instant, SystemTime};
 
 use axum::Json;
@@ -10,7 +10,7 @@ use axum::http::{HeaderMap, StatusCode};
 use ring::hmac;
 use serde::Deserialize;
 use serde_json::json;
-use throng_cluster::Role;
+use throng_cluster::{Rate, Role, subscriber_of};
 use throng_spatial::PlayerId;
 use throng_wire::{MAX_NAME_BYTES, Ticket, TicketKey};
 
@@ -67,19 +67,6 @@ impl Web {
     }
 }
 
-/// One each `gap`, and up to `burst` saved up.
-struct Rate {
-    gap: Duration,
-    burst: u32,
-}
-
-impl Rate {
-    /// When the savings will be whole again if one is taken now, or `None` if there is none to take.
-    fn take(&self, whole_at: Option<Instant>, now: Instant) -> Option<Instant> {
-        Some(whole_at.unwrap_or(now).max(now) + self.gap).filter(|&at| at <= now + self.gap * self.burst)
-    }
-}
-
 /// How many tickets each address, and all together, may still have.
 #[derive(Default)]
 pub struct Allowances {
@@ -90,11 +77,7 @@ pub struct Allowances {
 
 impl Allowances {
     fn spend(&mut self, address: IpAddr, now: Instant) -> bool {
-        let address = match address.to_canonical() {
-            // One subscriber has a whole /64.
-            IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
-            address => address,
-        };
+        let address = subscriber_of(address);
         let own = FOR_ONE_ADDRESS.take(self.by_address.get(&address).copied(), now);
         let Some((own, all)) = own.zip(FOR_ALL.take(self.all, now)) else { return false };
         self.by_address.retain(|_, whole_at| *whole_at > now);

@@ -7,9 +7,10 @@ mod origins;
 mod reports;
 mod world;
 
+use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 
-use axum::extract::{DefaultBodyLimit, Request, State};
+use axum::extract::{ConnectInfo, DefaultBodyLimit, Request, State};
 use axum::http::StatusCode;
 use axum::middleware::from_fn_with_state;
 use axum::response::Response;
@@ -106,6 +107,10 @@ async fn join(State(web): Shared) -> Answer {
     web.require_ready().map(|()| Json(web.join.clone()))
 }
 
-async fn socket(State(web): Shared, request: Request) -> Result<Response, Refusal> {
-    web.require_ready().map(|()| web.sockets.accept(request))
+async fn socket(
+    State(web): Shared,
+    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    request: Request,
+) -> Result<Response, Refusal> {
+    web.require_ready().map(|()| web.sockets.accept(peer.ip(), request))
 }

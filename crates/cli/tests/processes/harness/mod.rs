@@ -23,7 +23,7 @@ pub use self::process::{Process, start, throng};
 pub use self::site::Site;
 
 pub const ANY_PORTS: &str = "--http 127.0.0.1:0 --udp 127.0.0.1:0 --grpc 127.0.0.1:0";
-const SECRET: &str = "the-secret-of-the-test-cluster";
+pub const SECRET: &str = "the-secret-of-the-test-cluster";
 /// Only a test that is failing waits this long.
 const PATIENCE: Duration = Duration::from_secs(90);
 const POLL_INTERVAL: Duration = Duration::from_millis(40);

@@ -73,7 +73,11 @@ impl Process {
     #[track_caller]
     pub fn signal(&self, signal: Signal) {
         assert_eq!(self.exit_status(), None, "`throng {}` has already exited", self.title);
-        kill_process(Pid::from_raw(self.process.borrow().id() as i32).unwrap(), signal).unwrap();
+        kill_process(self.pid(), signal).unwrap();
+    }
+
+    pub fn pid(&self) -> Pid {
+        Pid::from_raw(self.process.borrow().id() as i32).unwrap()
     }
 
     #[track_caller]

@@ -1,0 +1,20 @@
+use rustix::process::Signal;
+use throng_cluster::Backend;
+
+use crate::harness::worlds::DEN;
+use crate::harness::{Cluster, Site, assert_mentions, block_on, sign, ticket, wait_until};
+
+#[test]
+fn used_ticket_is_refused_by_a_gateway_that_starts_after_the_only_one_has_crashed() {
+    let cluster = Cluster::start(Site::new(DEN), &["a"]);
+    let (used, unused) = (sign(&ticket(1)), sign(&ticket(1)));
+    cluster.gateway.join(&used).unwrap();
+    let store = block_on(Backend::existing_nats(&cluster.nats.url())).unwrap().store;
+    let has_page = |page| block_on(store.get(&format!("tickets.{page}"))).unwrap().is_some();
+    wait_until("the ticket to be recorded", || (0..72).any(has_page));
+    cluster.gateway.signal(Signal::KILL);
+
+    let next = cluster.site.gateway().ready();
+    assert_mentions(&next.join(&used).unwrap_err().to_string(), &["already been used"]);
+    next.join(&unused).unwrap();
+}

@@ -1,0 +1,16 @@
+//! Both ends of gRPC.
+
+mod access;
+mod channel;
+mod server;
+
+use std::time::Duration;
+
+pub use channel::grpc_channel;
+pub use server::serve_grpc;
+
+/// The largest message that is taken where a world or a map may come. gRPC's usual limit is 4 MiB.
+pub const MAX_GRPC_BYTES: usize = 64 << 20;
+
+const PING_INTERVAL: Duration = Duration::from_secs(1);
+const PING_TIMEOUT: Duration = Duration::from_secs(4);
