@@ -206,7 +206,16 @@ def towards(start: Point, goal: Point, distance_m: float) -> Point:
 
 def stream(game: Game, gateway: str, key: str) -> None:
     """Plays until the stream ends."""
-    settings = [("grpc.max_receive_message_length", 64 << 20)]
+    settings = [
+        ("grpc.max_receive_message_length", 64 << 20),
+        # A gateway that hangs, or whose machine dies, closes nothing. Only pings show that it has gone.
+        ("grpc.keepalive_time_ms", 1000),
+        ("grpc.keepalive_timeout_ms", 4000),
+        ("grpc.http2.ping_timeout_ms", 4000),
+        ("grpc.http2.max_pings_without_data", 0),
+        # Despite its name, this is how long gRPC waits for a connection.
+        ("grpc.min_reconnect_backoff_ms", 4000),
+    ]
     metadata = [("authorization", f"Bearer {key}")]
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
     requests.put(game.hello())
@@ -226,7 +235,7 @@ def stream(game: Game, gateway: str, key: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Hunts down a boss. Needs THRONG_GAME_KEY.")
-    parser.add_argument("--gateway", default="127.0.0.1:7402", help="a gateway's --grpc address")
+    parser.add_argument("--gateway", default="127.0.0.1:7402", help="--grpc addresses, with commas between")
     parser.add_argument("--ledger", default=":memory:", help="an SQLite file to keep the loot in")
     parser.add_argument("--boss", default="bog_matron", help="its archetype")
     parser.add_argument("--area", default="boss_hall", help="where it lives")
@@ -237,9 +246,9 @@ def main() -> None:
         "set THRONG_GAME_KEY to what `throng key game` prints"
     )
     game = Game(options)
-    while True:
+    for gateway in itertools.cycle(options.gateway.split(",")):
         try:
-            stream(game, options.gateway, key)
+            stream(game, gateway, key)
         except grpc.RpcError as error:
             # A wrong key stays wrong, and ABORTED means that another server has taken this one's name.
             codes = grpc.StatusCode

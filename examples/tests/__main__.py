@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import signal
 import sqlite3
 import sys
 import tempfile
@@ -142,6 +143,14 @@ def check(cluster: Cluster) -> None:
     blows = log.count("striking ") - log.count("RESULT_STALE_LIFE")
     expect(0 < taken <= blows * damage, f"{blows} blows of {damage} took {taken}")
     passed(f"it granted the loot once, and none of its {blows} blows counted twice")
+
+    game.kill()
+    gateways = f"--gateway={cluster.gateway_address},{cluster.start_gateway('spare')}"
+    game = cluster.run("game", sys.executable, "-B", example, gateways, environment={"THRONG_GAME_KEY": key})
+    game.says("playing in")
+    cluster.processes["gateway"].child.send_signal(signal.SIGSTOP)
+    game.says("(?s)playing in.*reconnecting.*playing in")
+    passed("its gateway hung, and it went on to another")
 
 
 def main() -> int:

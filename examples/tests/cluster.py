@@ -82,8 +82,8 @@ class Cluster:
         flags += ["--coordinator", self.coordinator_url]
         for name in NODES:
             self.run(name, self.binary, "node", *flags, "--name", name)
-        gateway = self.run("gateway", self.binary, "gateway", *flags, "--udp", ANY_PORT, "--grpc", ANY_PORT)
-        self.gateway_address = gateway.address("--grpc")
+        self.gateway_flags = [*flags, "--udp", ANY_PORT, "--grpc", ANY_PORT]
+        self.gateway_address = self.start_gateway("gateway")
 
         def is_spread() -> bool:
             status = self.status()
@@ -91,6 +91,10 @@ class Cluster:
             return len(busy) == len(NODES) and status["regions_unowned"] == 0 and status["gateways"] == 1
 
         wait_for("the regions to be spread over the nodes", is_spread)
+
+    def start_gateway(self, name: str) -> str:
+        """Returns its address for game servers."""
+        return self.run(name, self.binary, "gateway", *self.gateway_flags).address("--grpc")
 
     def throng(self, *arguments: str) -> str:
         command = [str(self.binary), *arguments]

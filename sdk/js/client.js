@@ -10,7 +10,10 @@ const LONGEST_RETRY_MS = 5000;
 /** One may have expired on its way. This many in a row are signed wrongly. */
 const MAX_BAD_TICKETS = 3;
 /** Pings are answered, so a gateway that is silent for this long is gone. TCP would take minutes to say so. */
-const SILENCE_MS = 10_000;
+const SILENCE_MS = 5000;
+/** After a long frame the timer may fire ahead of messages that have come, so they get this long to be read. */
+const LAST_CHANCE_MS = 250;
+const TICKET_MS = 10_000;
 /** Past this, input is dropped rather than left to go stale in the socket's queue. */
 const MAX_BUFFERED_BYTES = 4096;
 /** @type {(number | null)[]} */
@@ -39,23 +42,27 @@ export class Client {
   #timer;
   /** When something was first sent that nothing has come since. */
   #unansweredMs = Infinity;
+  #hasLastChance = true;
+  #attempts = 0;
   #failures = 0;
   #badTickets = 0;
   #isClosed = false;
-  #url;
+  #gateways;
   #ticket;
 
   /**
    * @param {object} options
-   * @param {string | URL} options.gateway The gateway's HTTP address, such as `http://127.0.0.1:7400`.
+   * @param {string | URL | (string | URL)[]} options.gateway The gateway's HTTP address, such as
+   *   `http://127.0.0.1:7400`. Several are tried in turn.
    * @param {() => string | Promise<string>} options.ticket Gives a fresh ticket, for each connection.
    */
   constructor({ gateway, ticket }) {
     if (typeof ticket !== "function") {
       throw new TypeError("`ticket` must be a function: a ticket works only once");
     }
-    this.#url = endpoint(gateway, "ws");
-    this.#url.protocol = this.#url.protocol.replace("http", "ws");
+    this.#gateways = [gateway].flat().map((each) => endpoint(each, "ws"));
+    if (this.#gateways.length === 0) throw new TypeError("`gateway` is an empty list");
+    for (const url of this.#gateways) url.protocol = url.protocol.replace("http", "ws");
     this.#ticket = ticket;
     // Later, so that listeners added straight after this miss nothing.
     this.#timer = setTimeout(() => this.#connect());
@@ -157,23 +164,25 @@ export class Client {
   }
 
   async #connect() {
+    const url = this.#gateways[this.#attempts++ % this.#gateways.length];
     let session, socket;
     try {
       const ticket = await Promise.race([this.#ticket(), this.#timeOut("no ticket came in time")]);
       if (this.#isClosed) return;
       session = new Session(ticket, (type, detail) => this.#emit(type, /** @type {any} */ (detail)));
-      socket = new WebSocket(this.#url);
+      socket = new WebSocket(url);
     } catch (error) {
       return this.#isClosed || this.#end(null, error instanceof Error ? error.message : String(error));
     }
     session.setInput(this.#input);
     [this.#session, this.#socket, this.#unansweredMs] = [session, socket, performance.now()];
+    this.#hasLastChance = true;
     socket.binaryType = "arraybuffer";
     socket.onopen = () => this.#flush();
     socket.onmessage = ({ data }) => this.#receive(data);
     socket.onclose = ({ code, reason }) => {
       if (code >= FIRST_CLOSE_CODE) this.#end(code - FIRST_CLOSE_CODE, reason);
-      else this.#end(null, `the connection to ${this.#url.host} failed`);
+      else this.#end(null, `the connection to ${url.host} failed`);
     };
     this.#flush();
   }
@@ -183,12 +192,12 @@ export class Client {
    * @returns {Promise<never>}
    */
   #timeOut(reason) {
-    return new Promise((_, reject) => this.#timer = setTimeout(() => reject(new Error(reason)), SILENCE_MS));
+    return new Promise((_, reject) => this.#timer = setTimeout(() => reject(new Error(reason)), TICKET_MS));
   }
 
   /** @param {ArrayBuffer} data */
   #receive(data) {
-    this.#unansweredMs = Infinity;
+    [this.#unansweredMs, this.#hasLastChance] = [Infinity, true];
     try {
       this.#session.handle(performance.now(), new Uint8Array(data));
     } catch (error) {
@@ -204,7 +213,10 @@ export class Client {
   #flush() {
     const [socket, nowMs] = [this.#socket, performance.now()];
     if (!socket) return;
-    if (nowMs >= this.#unansweredMs + SILENCE_MS) return this.#end(null, "the gateway does not answer");
+    if (nowMs >= this.#unansweredMs + SILENCE_MS) {
+      if (!this.#hasLastChance) return this.#end(null, "the gateway does not answer");
+      [this.#unansweredMs, this.#hasLastChance] = [nowMs - SILENCE_MS + LAST_CHANCE_MS, false];
+    }
     const isOpen = socket.readyState === WebSocket.OPEN;
     for (const message of isOpen ? this.#session.poll(nowMs) : []) {
       this.#unansweredMs = Math.min(this.#unansweredMs, nowMs);

@@ -12,8 +12,10 @@ const REMEMBERED_ROUNDS: usize = 4096;
 pub struct Report {
     /// Bots that were connected at the end.
     pub connected: u32,
-    /// Connections lost before the end.
+    /// Connections lost before the end, whether or not the bot came back.
     pub disconnects: u32,
+    /// Times that a bot joined again after losing its connection.
+    pub reconnects: u32,
     /// NPCs in a loaded view, over all bots and the whole run.
     pub mean_visible: f64,
     /// Payload received for each second that a bot was connected.

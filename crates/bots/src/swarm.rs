@@ -1,11 +1,14 @@
-//! Runs bots against a real gateway, one task each.
+//! Runs bots against real gateways, one task each.
 
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{bail, ensure};
-use throng_client::{Client, CloseCode, ConnectError, Connector, EntityId, Event, GatewayAddress, PlayerId};
+use throng_client::{
+    Admission, AdmissionError, Client, ConnectError, Connector, Disconnect, EntityId, Event, GatewayAddress,
+    LinkEvent, PlayerId, ReconnectingClient,
+};
 use throng_wire::{Ticket, TicketKey};
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
@@ -23,15 +26,14 @@ const BOTS_PER_SOCKET: usize = 16;
 /// With the pause, at most 200 handshakes a second.
 const CONCURRENT_JOINS: usize = 8;
 const JOIN_PAUSE: Duration = Duration::from_millis(40);
-const RETRY_PAUSE: Duration = Duration::from_millis(500);
 const THINK_PERIOD: Duration = Duration::from_millis(200);
 /// Half the limit, to allow for a gateway whose clock is off either way.
 const TICKET_LIFETIME_S: u64 = 300;
 const LOG_GAP: Duration = Duration::from_secs(5);
 
 pub struct Options {
-    /// The gateway's HTTP address.
-    pub join_url: String,
+    /// The gateways' HTTP addresses. Bots are dealt out among them, and each goes on to the next when its own fails.
+    pub join_urls: Vec<String>,
     pub count: u32,
     /// From the start, the wait for the gateway included. With `None` the bots play until stopped.
     pub duration: Option<Duration>,
@@ -40,16 +42,17 @@ pub struct Options {
 
 /// Plays until the duration has passed or `stop` is cancelled.
 ///
-/// Fails if the gateway refuses a ticket, or if the duration passes and no bot ever got in.
+/// Fails if the gateway refuses a bot for good, or if the duration passes and no bot ever got in.
 pub async fn run(options: Options, stop: CancellationToken) -> anyhow::Result<Report> {
     ensure!(options.count <= MAX_BOTS, "one process runs at most {MAX_BOTS} bots, not {}", options.count);
+    ensure!(!options.join_urls.is_empty(), "bots need a gateway to join");
     let swarm = Arc::new(Swarm {
         options,
         end: stop.child_token(),
         joins: Semaphore::new(CONCURRENT_JOINS),
         progress: Mutex::default(),
     });
-    let Options { join_url, count, duration, .. } = &swarm.options;
+    let Options { join_urls, count, duration, .. } = &swarm.options;
     let first_id = random_first_id();
     let mut bots = JoinSet::new();
     for first in (0..*count).step_by(BOTS_PER_SOCKET) {
@@ -66,7 +69,7 @@ pub async fn run(options: Options, stop: CancellationToken) -> anyhow::Result<Re
     let report = progress.tally.report();
     if *count > 0 && report.connected == 0 && report.disconnects == 0 && !stop.is_cancelled() {
         let cause = progress.last_failure.as_ref().map_or("nothing answered".into(), ToString::to_string);
-        bail!("no bot could join {join_url} in time: {cause}");
+        bail!("no bot could join {} in time: {cause}", join_urls.join(" or "));
     }
     Ok(report)
 }
@@ -81,6 +84,16 @@ struct Swarm {
     end: CancellationToken,
     joins: Semaphore,
     progress: Mutex<Progress>,
+}
+
+/// One bot, and what it keeps from one connection to the next.
+struct Seat {
+    player: PlayerId,
+    link: ReconnectingClient,
+    bot: Bot,
+    deaths: RecentDeaths,
+    is_connected: bool,
+    has_joined: bool,
 }
 
 #[derive(Default)]
@@ -100,62 +113,84 @@ impl Swarm {
     async fn live(self: Arc<Self>, player: PlayerId, connector: Arc<Connector>) -> anyhow::Result<()> {
         // A bot that fails ends the run.
         let _end_all = self.end.clone().drop_guard();
-        let (mut bot, mut deaths) = (Bot::new(player.0), RecentDeaths::default());
-        while let Some(joined) = self.end.run_until_cancelled(self.join(player, &connector)).await {
-            let mut client = joined?;
-            self.count_connection();
-            self.play(&mut client, &mut bot, &mut deaths).await?;
-            self.count_ending(&client);
-            client.close().await;
-        }
-        Ok(())
-    }
-
-    /// Tries until it is in, or until trying again cannot help.
-    async fn join(&self, player: PlayerId, connector: &Connector) -> anyhow::Result<Client> {
-        // Held through the retries too, so that a gateway that is down is not stormed.
-        let _turn = self.joins.acquire().await?;
-        sleep(JOIN_PAUSE).await;
-        loop {
-            let attempt = match GatewayAddress::discover(&self.options.join_url).await {
-                Ok(gateway) => connector.connect(&gateway, &self.ticket(player)?).await,
-                Err(error) => Err(error),
-            };
-            match attempt {
-                Ok(client) => return Ok(client),
-                Err(error) if is_final(&error) => return Err(error.into()),
-                Err(error) => self.note_failure(error),
-            }
-            sleep(RETRY_PAUSE).await;
-        }
-    }
-
-    fn ticket(&self, player: PlayerId) -> anyhow::Result<String> {
-        let expires_at_s = SystemTime::UNIX_EPOCH.elapsed()?.as_secs() + TICKET_LIFETIME_S;
-        let name = format!("bot-{:05}", player.0 % u64::from(MAX_BOTS));
-        Ok(self.options.ticket_key.sign(&Ticket::new(player, &name, expires_at_s)))
-    }
-
-    /// Until the connection or the run ends.
-    async fn play(
-        &self,
-        client: &mut Client,
-        bot: &mut Bot,
-        deaths: &mut RecentDeaths,
-    ) -> anyhow::Result<()> {
+        let swarm = self.clone();
+        let link =
+            ReconnectingClient::start_on(connector, move |attempt| swarm.clone().admit(player, attempt));
+        let (bot, deaths) = (Bot::new(player.0), RecentDeaths::default());
+        let mut seat = Seat { player, link, bot, deaths, is_connected: false, has_joined: false };
         let mut thoughts = interval(THINK_PERIOD);
         thoughts.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
-            let is_last = self.end.run_until_cancelled(thoughts.tick()).await.is_none()
-                || client.disconnect_reason().is_some();
-            self.count_sights(client, bot, deaths);
+            let is_last = self.end.run_until_cancelled(thoughts.tick()).await.is_none();
+            while let Some(event) = seat.link.poll_event() {
+                self.handle(&mut seat, event)?;
+            }
+            if let Some(client) = seat.link.client().filter(|_| seat.is_connected) {
+                self.count_view(client);
+                if is_last {
+                    self.count_traffic(client);
+                }
+                let now_us = client.now_us();
+                let input = seat.bot.think(&client.session(), now_us);
+                seat.link.set_input(input)?;
+            }
             if is_last {
+                seat.link.close().await;
                 return Ok(());
             }
-            let now_us = client.now_us();
-            let input = bot.think(&client.session(), now_us);
-            client.set_input(input)?;
         }
+    }
+
+    async fn admit(self: Arc<Self>, player: PlayerId, attempt: usize) -> Result<Admission, AdmissionError> {
+        // Not held through the discovery, or a gateway that hangs would keep bots from the others.
+        let turn = self.joins.acquire().await?;
+        sleep(JOIN_PAUSE).await;
+        drop(turn);
+        let urls = &self.options.join_urls;
+        let url = &urls[((player.0 + attempt as u64) % urls.len() as u64) as usize];
+        let gateway = GatewayAddress::discover(url).await?;
+        let expires_at_s = SystemTime::UNIX_EPOCH.elapsed()?.as_secs() + TICKET_LIFETIME_S;
+        let name = format!("bot-{:05}", player.0 % u64::from(MAX_BOTS));
+        Ok(Admission {
+            gateway,
+            ticket: self.options.ticket_key.sign(&Ticket::new(player, &name, expires_at_s)),
+        })
+    }
+
+    fn handle(&self, seat: &mut Seat, event: LinkEvent) -> anyhow::Result<()> {
+        match event {
+            LinkEvent::Connected => {
+                self.count_connection(seat.has_joined);
+                (seat.is_connected, seat.has_joined) = (true, true);
+            }
+            LinkEvent::Disconnected { reason, will_retry } => {
+                seat.is_connected = false;
+                seat.link.client().into_iter().for_each(|client| self.count_traffic(client));
+                self.count_disconnection(seat.player, &reason);
+                ensure!(will_retry, reason);
+            }
+            LinkEvent::Failed { error, will_retry: true } => self.note_failure(error),
+            LinkEvent::Failed { error, .. } => return Err(error.into()),
+            LinkEvent::World(Event::Died(death)) => {
+                let counts = &mut self.progress().tally.counts;
+                if seat.deaths.insert(death) {
+                    // Every bot near by is told, so only the killer counts it.
+                    counts.kills += u64::from(death.killer == Some(seat.player));
+                } else {
+                    counts.deaths_repeated += 1;
+                }
+            }
+            LinkEvent::World(Event::Message(bytes)) => {
+                if let Some(result) = seat.bot.handle_message(seat.player, &bytes)
+                    && self.progress().tally.count_round(&result)
+                {
+                    let RoundResult { space, ending, players, score, .. } = result;
+                    info!(space, ending, players, score, "a round is over");
+                }
+            }
+            _ => {}
+        }
+        Ok(())
     }
 
     fn note_failure(&self, error: ConnectError) {
@@ -166,66 +201,44 @@ impl Swarm {
         progress.last_failure = Some(error);
     }
 
-    fn count_connection(&self) {
+    fn count_connection(&self, is_return: bool) {
         let counts = &mut self.progress().tally.counts;
         counts.connected += 1;
+        counts.reconnects += u32::from(is_return);
         if counts.connected == self.options.count {
-            info!("all {} bots are connected", counts.connected);
+            info!(reconnects = counts.reconnects, "all {} bots are connected", counts.connected);
         }
     }
 
-    fn count_sights(&self, client: &mut Client, bot: &mut Bot, deaths: &mut RecentDeaths) {
-        let (mut kills, mut repeated) = (0, 0);
-        while let Some(event) = client.poll_event() {
-            match event {
-                Event::Died(death) if !deaths.insert(death) => repeated += 1,
-                // Every bot near by is told, so only the killer counts it.
-                Event::Died(death) if death.killer == Some(client.welcome().player) => kills += 1,
-                Event::Message(bytes) => {
-                    if let Some(result) = bot.handle_message(client.welcome().player, &bytes)
-                        && self.progress().tally.count_round(&result)
-                    {
-                        let RoundResult { space, ending, players, score, .. } = result;
-                        info!(space, ending, players, score, "a round is over");
-                    }
-                }
-                _ => {}
-            }
+    fn count_disconnection(&self, player: PlayerId, reason: &Disconnect) {
+        let mut progress = self.progress();
+        progress.tally.counts.connected -= 1;
+        progress.tally.counts.disconnects += 1;
+        if !self.end.is_cancelled() && progress.disconnect_log.admits() {
+            warn!(disconnects = progress.tally.counts.disconnects, "a bot was disconnected: {reason}");
+        } else {
+            debug!(%player, "a bot was disconnected: {reason}");
         }
+    }
+
+    fn count_view(&self, client: &mut Client) {
         let npcs = Some(client.view())
             .filter(|view| !view.is_loading())
             .map(|view| view.entities().filter(|entity| matches!(entity.id(), EntityId::Npc(_))).count());
-        let tally = &mut self.progress().tally;
-        tally.counts.kills += kills;
-        tally.counts.deaths_repeated += repeated;
         if let Some(npcs) = npcs {
+            let tally = &mut self.progress().tally;
             tally.views += 1;
             tally.npcs_in_views += npcs as u64;
         }
     }
 
-    fn count_ending(&self, client: &Client) {
-        let (stats, mut progress) = (client.stats(), self.progress());
-        progress.tally.bytes += stats.bytes_received;
-        progress.tally.connected_us += client.now_us();
-        progress.tally.counts.datagrams_rejected += stats.datagrams_rejected;
-        let Some(reason) = client.disconnect_reason() else { return };
-        progress.tally.counts.connected -= 1;
-        progress.tally.counts.disconnects += 1;
-        if !self.end.is_cancelled() && progress.disconnect_log.admits() {
-            warn!(disconnects = progress.tally.counts.disconnects, "a bot will join again: {reason}");
-        } else {
-            debug!(player = %client.welcome().player, "{reason}");
-        }
+    /// Once for each connection, at its end.
+    fn count_traffic(&self, client: &Client) {
+        let (stats, tally) = (client.stats(), &mut self.progress().tally);
+        tally.bytes += stats.bytes_received;
+        tally.connected_us += client.now_us();
+        tally.counts.datagrams_rejected += stats.datagrams_rejected;
     }
-}
-
-fn is_final(error: &ConnectError) -> bool {
-    matches!(
-        error,
-        ConnectError::InvalidAddress(_)
-            | ConnectError::Refused { code: Some(CloseCode::BadTicket | CloseCode::Version), .. }
-    )
 }
 
 /// Keeps hundreds of bots from all logging the same thing.

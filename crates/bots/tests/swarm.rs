@@ -61,7 +61,7 @@ impl Gateway {
     }
 
     fn options(&self, count: u32, duration: Option<Duration>) -> Options {
-        Options { join_url: self.url.clone(), count, duration, ticket_key: TicketKey::new(KEY) }
+        Options { join_urls: vec![self.url.clone()], count, duration, ticket_key: TicketKey::new(KEY) }
     }
 
     async fn read_login(&self) -> Peer {
@@ -110,7 +110,7 @@ async fn bots_wait_for_the_gateway_rejoin_when_dropped_and_leave_politely() {
 
     stop.cancel();
     let report = bots.await.unwrap().unwrap();
-    assert_eq!((report.connected, report.disconnects), (20, 1));
+    assert_eq!((report.connected, report.disconnects, report.reconnects), (20, 1, 1));
     assert!(report.bytes_per_client_s > 0.0);
     for peer in peers {
         assert!(peer.connection.closed().await.to_string().contains("goodbye"));
@@ -134,10 +134,11 @@ async fn a_kill_counts_once_and_a_repeated_death_is_noticed() {
 }
 
 #[tokio::test]
-async fn a_refused_ticket_ends_the_run_with_the_reason_but_a_full_gateway_does_not() {
+async fn three_refused_tickets_end_the_run_with_the_reason_but_a_full_gateway_does_not() {
     let gateway = Gateway::start(0).await;
     let bots = tokio::spawn(run(gateway.options(1, None), CancellationToken::new()));
-    for (code, reason) in [(CloseCode::Full, "no room"), (CloseCode::BadTicket, "wrong key")] {
+    let bad_ticket = (CloseCode::BadTicket, "wrong key");
+    for (code, reason) in [(CloseCode::Full, "no room"), bad_ticket, bad_ticket, bad_ticket] {
         gateway.read_login().await.connection.close((code as u32).into(), reason.as_bytes());
     }
     assert!(bots.await.unwrap().unwrap_err().to_string().contains("wrong key"));

@@ -196,9 +196,15 @@ pub struct Gateway {
 
 #[derive(Args)]
 pub struct Referee {
-    /// A gateway's --grpc
-    #[arg(long, env = "THRONG_GATEWAY", value_name = "URL", default_value = "http://127.0.0.1:7402")]
-    pub gateway: String,
+    /// A gateway's --grpc, or several with commas between, to be tried in turn
+    #[arg(
+        long,
+        env = "THRONG_GATEWAY",
+        value_name = "URL",
+        default_value = "http://127.0.0.1:7402",
+        value_delimiter = ','
+    )]
+    pub gateway: Vec<String>,
     #[command(flatten)]
     pub ca: TlsCa,
     /// Serve /metrics, /healthz and /readyz here
@@ -208,9 +214,15 @@ pub struct Referee {
 
 #[derive(Args)]
 pub struct Bots {
-    /// A gateway's --http
-    #[arg(long, env = "THRONG_JOIN", value_name = "URL", default_value = "http://127.0.0.1:7400")]
-    pub join: String,
+    /// A gateway's --http, or several with commas between. A bot that loses one goes on to the next
+    #[arg(
+        long,
+        env = "THRONG_JOIN",
+        value_name = "URL",
+        default_value = "http://127.0.0.1:7400",
+        value_delimiter = ','
+    )]
+    pub join: Vec<String>,
     #[arg(long, env = "THRONG_COUNT", value_name = "N", default_value_t = 10, value_parser = value_parser!(u32).range(1..=8000))]
     pub count: u32,
     /// Stop after this long, such as 20s [default: run until interrupted]

@@ -38,6 +38,10 @@ impl Client {
         Client { link, endpoint, welcome }
     }
 
+    pub(crate) fn link(&self) -> Arc<Link> {
+        self.link.clone()
+    }
+
     /// What the gateway answered to the login. A push can add names after that: [`archetype_name`],
     /// [`action_name`] and [`fact_name`] have those too.
     ///

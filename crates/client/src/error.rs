@@ -43,6 +43,9 @@ pub enum ConnectError {
         /// The gateway's own words.
         reason: String,
     },
+    /// The function given to a [`ReconnectingClient`](crate::ReconnectingClient) failed, with these words.
+    #[error("cannot get a ticket: {0}")]
+    NoAdmission(String),
     /// The gateway answered the login with nonsense.
     #[error(transparent)]
     Protocol(ProtocolError),
@@ -63,7 +66,7 @@ pub enum Disconnect {
     /// The client closed it, because the gateway sent nonsense.
     #[error(transparent)]
     Protocol(ProtocolError),
-    /// The network or the gateway went away. The text is for people.
+    /// The network or the gateway went away, or was silent for 4 s. The text is for people.
     #[error("the connection was lost: {0}")]
     Lost(String),
 }

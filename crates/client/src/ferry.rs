@@ -1,11 +1,11 @@
 //! Carries bytes between a QUIC connection and a [`Session`].
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use quinn::{Connection, ConnectionError, RecvStream, SendStream};
 use throng_wire::{CloseCode, IDLE_TIMEOUT, Welcome};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, SetOnce};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::{Disconnect, ProtocolError, Session};
@@ -13,6 +13,11 @@ use crate::{Disconnect, ProtocolError, Session};
 const MAX_READ_BYTES: usize = 64 * 1024;
 /// A stream may end just ahead of the close that gives the reason.
 const CLOSE_REASON_WAIT: Duration = Duration::from_secs(1);
+/// A client sends at least once a second, and QUIC acknowledges that however busy the gateway's tick is. A shorter
+/// idle timeout would do the same, but it binds both ends, and would drop a game that is paused in a debugger.
+const SILENCE_LIMIT: Duration = Duration::from_secs(4);
+/// Silence is counted in looks and not by the clock, so that a pause of our own is not blamed on the gateway.
+const SILENT_LOOKS: u32 = 16;
 
 /// What the game loop and the background task both hold.
 #[derive(Debug)]
@@ -21,7 +26,7 @@ pub(crate) struct Link {
     session: Mutex<Session>,
     origin: Instant,
     pub has_more_to_send: Notify,
-    pub disconnect: OnceLock<Disconnect>,
+    pub disconnect: SetOnce<Disconnect>,
 }
 
 impl Link {
@@ -57,7 +62,7 @@ impl Ferry {
             session: Mutex::new(Session::new(ticket)),
             origin: Instant::now(),
             has_more_to_send: Notify::new(),
-            disconnect: OnceLock::new(),
+            disconnect: SetOnce::new(),
         };
         let mut ferry = Ferry { link: Arc::new(link), send, receive };
         loop {
@@ -71,12 +76,22 @@ impl Ferry {
 
     /// Runs until the connection ends.
     pub async fn run(mut self) {
-        loop {
-            if let Err(disconnect) = self.step().await {
-                self.link.disconnect.get_or_init(|| disconnect);
-                return;
+        let link = self.link.clone();
+        let carry = async {
+            loop {
+                if let Err(disconnect) = self.step().await {
+                    return disconnect;
+                }
             }
-        }
+        };
+        let disconnect = tokio::select! {
+            disconnect = carry => disconnect,
+            () = silence(&link.connection) => {
+                link.close(CloseCode::Goodbye, "the gateway is silent");
+                Disconnect::Lost(format!("the gateway was silent for {} s", SILENCE_LIMIT.as_secs()))
+            }
+        };
+        link.disconnect.set(disconnect).ok();
     }
 
     /// Waits for one thing to happen, and deals with it.
@@ -133,6 +148,16 @@ impl Ferry {
     fn hang_up(&self, error: ProtocolError) -> Disconnect {
         self.link.close(CloseCode::Protocol, &error.to_string());
         Disconnect::Protocol(error)
+    }
+}
+
+/// Returns once the gateway has stopped acknowledging.
+async fn silence(connection: &Connection) {
+    let (mut acks, mut silent_looks) = (0, 0);
+    while silent_looks < SILENT_LOOKS {
+        sleep(SILENCE_LIMIT / SILENT_LOOKS).await;
+        let before = std::mem::replace(&mut acks, connection.stats().frame_rx.acks);
+        silent_looks = if acks == before { silent_looks + 1 } else { 0 };
     }
 }
 

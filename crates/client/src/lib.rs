@@ -22,6 +22,7 @@
 //! # Ok(()) }
 //! ```
 //!
+//! [`ReconnectingClient`] makes a new `Client` whenever the last one's gateway is lost.
 //! [`Session`] is the same client with no socket, clock or runtime, for other transports and for virtual time.
 
 #![warn(missing_docs)]
@@ -35,6 +36,7 @@ mod error;
 mod events;
 mod ferry;
 mod input;
+mod reconnecting;
 mod session;
 mod tls;
 mod track;
@@ -47,6 +49,7 @@ pub use connector::Connector;
 pub use entity::Entity;
 pub use error::{ConnectError, Disconnect, InputError, ProtocolError};
 pub use events::Event;
+pub use reconnecting::{Admission, AdmissionError, LinkEvent, ReconnectingClient};
 pub use session::{Session, Stats};
 pub use throng_spatial::{NpcId, PlayerId, Rect, Segment, SpaceId, Speed, Tick, TickRate, Vec2, Vec3};
 pub use throng_wire::{

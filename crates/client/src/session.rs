@@ -218,6 +218,10 @@ impl Session {
         &self.view
     }
 
+    pub(crate) fn empty_view(&mut self) {
+        self.view.empty(&mut self.events);
+    }
+
     /// The best estimate of the server's time. It never runs backwards, and is 0 before the welcome.
     pub fn world_time(&self, now_us: u64) -> WorldTime {
         self.joined.as_ref().map(|joined| joined.clock.world_time(now_us)).unwrap_or_default()

@@ -81,8 +81,12 @@ impl View {
         (self.space_info, self.next_space_info) = (Some(info), None);
     }
 
-    fn change_space(&mut self, space: SpaceId, events: &mut EventQueue) {
+    pub(crate) fn empty(&mut self, events: &mut EventQueue) {
         (0..self.slots.len() as u16).for_each(|slot| self.vacate(slot, events));
+    }
+
+    fn change_space(&mut self, space: SpaceId, events: &mut EventQueue) {
+        self.empty(events);
         (self.space, self.space_info) = (Some(space), None);
         if let Some(info) = self.next_space_info.take() {
             self.describe_space(info, events);

@@ -94,6 +94,15 @@ async fn disconnect_of(client: &Client) -> Disconnect {
     client.disconnect_reason().unwrap().clone()
 }
 
+async fn next_event(link: &mut ReconnectingClient) -> LinkEvent {
+    loop {
+        match link.poll_event() {
+            Some(event) => return event,
+            None => tokio::time::sleep(Duration::from_millis(5)).await,
+        }
+    }
+}
+
 /// Gives one HTTP answer, at the URL that it returns.
 async fn answer_once(status: &'static str, body: String) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
@@ -181,6 +190,34 @@ async fn a_later_close_is_reported_even_with_an_unknown_code() {
     let (client, peer) = Gateway::start().admit(&Connector::default()).await;
     peer.connection.close(999_u32.into(), b"maintenance");
     assert_eq!(disconnect_of(&client).await, Disconnect::Closed { code: None, reason: "maintenance".into() });
+}
+
+#[tokio::test]
+async fn a_reconnecting_client_moves_on_with_its_input_and_nothing_stale_until_it_is_replaced() {
+    let gateways = [Gateway::start(), Gateway::start()];
+    let addresses = gateways.each_ref().map(|gateway| gateway.address.clone());
+    let mut link = ReconnectingClient::start(move |attempt| {
+        let gateway = attempt.checked_sub(1).map(|index| addresses[index].clone());
+        async { Ok(Admission { gateway: gateway.ok_or("the backend is down")?, ticket: "ticket".into() }) }
+    });
+    link.set_input(Input { buttons: 1, ..Input::default() }).unwrap();
+    let error = ConnectError::NoAdmission("the backend is down".into());
+    assert_eq!(next_event(&mut link).await, LinkEvent::Failed { error, will_retry: true });
+
+    let visits = [(WOLF, CloseCode::Stopping, true), (BOAR, CloseCode::Replaced, false)];
+    for (gateway, (npc, code, will_retry)) in gateways.iter().zip(visits) {
+        let mut peer = gateway.read_login().await;
+        peer.send.write_all(&ServerMessage::Welcome(welcome()).encode()).await.unwrap();
+        assert_eq!(next_event(&mut link).await, LinkEvent::Connected);
+        peer.connection.send_datagram(snapshot(1, ORIGIN, &[(0, enter(npc, eastwards()))]).into()).unwrap();
+        peer.await_input(|packet| packet.acks.mask == 1 && packet.input.buttons == 1).await;
+        peer.connection.close((code as u32).into(), b"");
+        let reason = Disconnect::Closed { code: Some(code), reason: String::new() };
+        assert_eq!(next_event(&mut link).await, LinkEvent::World(Event::Entered(npc)));
+        assert_eq!(next_event(&mut link).await, LinkEvent::World(Event::Left(npc)));
+        assert_eq!(next_event(&mut link).await, LinkEvent::Disconnected { reason, will_retry });
+        assert!(link.client().unwrap().view().is_empty());
+    }
 }
 
 #[tokio::test]

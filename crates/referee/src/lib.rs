@@ -3,6 +3,7 @@
 //! It uses nothing but the public game API, so it is also the example to copy. Start at `referee.rs`, which takes each
 //! response apart. `outbox.rs` makes commands take effect once, and `shell.rs` is the connection.
 
+mod absentees;
 mod arcade;
 mod avatar;
 mod controls;

@@ -10,6 +10,7 @@ use throng_proto::game::{
 };
 use tracing::warn;
 
+use crate::absentees::Absentees;
 use crate::arcade::Arcade;
 use crate::avatar::{Avatar, Avatars, HOME};
 use crate::ground::Spaces;
@@ -40,6 +41,7 @@ struct Game {
     avatars: Avatars,
     /// The players of an earlier stream, until the new one says that they are still there.
     unconfirmed: BTreeSet<u64>,
+    absentees: Absentees,
     names: Names,
     pets: Pets,
     arcade: Arcade,
@@ -119,7 +121,11 @@ impl Game {
         match event {
             Some(Event::Joined(joined)) => {
                 let Some(home) = self.spaces.get(HOME) else { return };
-                let avatar = self.avatars.entry(player).or_insert_with(|| Avatar::new(player, rules, home));
+                let avatar = self.avatars.entry(player).or_insert_with(|| {
+                    self.absentees
+                        .take(player, rules, home)
+                        .unwrap_or_else(|| Avatar::new(player, rules, home))
+                });
                 (avatar.name, avatar.spectator, avatar.is_new) = (joined.name, joined.spectator, true);
                 avatar.controls = Default::default();
                 self.unconfirmed.remove(&player);
@@ -135,7 +141,10 @@ impl Game {
     }
 
     fn remove(&mut self, player: u64) {
-        self.out.request.removed_players.extend(self.avatars.remove(&player).map(|_| player));
+        if let Some(avatar) = self.avatars.remove(&player) {
+            self.out.request.removed_players.push(player);
+            self.absentees.keep(self.out.tick, avatar);
+        }
         self.names.changed.insert(player);
     }
 
@@ -179,6 +188,7 @@ impl Game {
 
     fn step(&mut self, rules: &Rules, seconds: f32) {
         take(&mut self.unconfirmed).into_iter().for_each(|player| self.remove(player));
+        self.absentees.step(rules, self.out.tick);
         let out = &mut self.out;
         self.names.step(&self.avatars, out);
         self.arcade.step(rules, &self.spaces, &mut self.avatars, out);

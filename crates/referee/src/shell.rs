@@ -1,5 +1,7 @@
 //! Keeps a [`Referee`] connected to a gateway.
 
+use std::time::{Duration, Instant};
+
 use anyhow::bail;
 use throng_cluster::{Bearer, MAX_GRPC_BYTES, RETRY_INTERVAL, Readiness, Trust, cause, is_refusal};
 use throng_proto::game::game_service_client::GameServiceClient;
@@ -14,11 +16,17 @@ use tonic::{Code, Status};
 use crate::Referee;
 
 const UNSENT_REQUESTS: usize = 16;
+/// A gateway that wakes from a pause reads the streams that we gave up on too, in any order, and one of them may
+/// replace the live one. So being replaced this soon after a gateway was silent does not mean that there is a rival.
+const OWN_ECHO: Duration = Duration::from_secs(10);
+/// A call that fails more slowly than this was not refused, but went unanswered.
+const UNANSWERED_AFTER: Duration = Duration::from_secs(2);
 
 type Gateway = GameServiceClient<InterceptedService<Channel, Bearer>>;
 
 pub struct Config {
-    pub gateway_url: String,
+    /// When a stream breaks, the next of these is tried.
+    pub gateway_urls: Vec<String>,
     pub trust: Trust,
     /// The game key. A game server needs no other.
     pub key: String,
@@ -26,23 +34,31 @@ pub struct Config {
 }
 
 pub async fn run(config: Config, stop: CancellationToken) -> anyhow::Result<()> {
-    let url = &config.gateway_url;
-    let mut gateway =
-        GameServiceClient::with_interceptor(config.trust.channel(url)?, Bearer::new(&config.key)?)
-            .max_decoding_message_size(MAX_GRPC_BYTES);
-    let mut referee = Referee::default();
+    let connect = |url: &String| -> anyhow::Result<Gateway> {
+        let gateway =
+            GameServiceClient::with_interceptor(config.trust.channel(url)?, Bearer::new(&config.key)?);
+        Ok(gateway.max_decoding_message_size(MAX_GRPC_BYTES))
+    };
+    let gateways = config.gateway_urls.iter().map(connect).collect::<anyhow::Result<Vec<_>>>()?;
+    let (mut referee, mut echoes_until) = (Referee::default(), Instant::now());
     let keep_playing = async {
-        loop {
-            let status = play(&mut gateway, &mut referee, &config)
+        for (url, gateway) in config.gateway_urls.iter().zip(&gateways).cycle() {
+            let started = Instant::now();
+            let status = play(&mut gateway.clone(), &mut referee, &config)
                 .await
                 .err()
                 .unwrap_or_else(|| Status::unavailable("it closed the stream"));
-            if is_refusal(&status) || status.code() == Code::Aborted {
+            let has_rival = status.code() == Code::Aborted && Instant::now() >= echoes_until;
+            if is_refusal(&status) || has_rival {
                 bail!("the gateway at {url} refused: {}", status.message());
+            }
+            if !config.readiness.is_ready() && started.elapsed() >= UNANSWERED_AFTER {
+                echoes_until = Instant::now() + OWN_ECHO;
             }
             config.readiness.waiting_for(format!("the gateway at {url}: {}", cause(&status)));
             tokio::time::sleep(RETRY_INTERVAL).await;
         }
+        bail!("the referee needs a gateway")
     };
     stop.run_until_cancelled(keep_playing).await.unwrap_or(Ok(()))
 }

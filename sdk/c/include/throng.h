@@ -240,7 +240,7 @@ typedef uint32_t ThrongTable;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
-// One connection to a gateway.
+// One player's connection to a gateway.
 typedef struct ThrongClient ThrongClient;
 
 // How things stand after an update.
@@ -386,6 +386,20 @@ ThrongResult throng_connect_pinned(const char *address,
                                    const char *pin,
                                    const char *ticket,
                                    struct ThrongClient **client);
+
+// Drops the client's connection, in any state, starts another as throng_connect does, and returns at once. The next
+// update has a LEFT for each entity, and a later one has CONNECTED or CLOSED. The input carries over. Read names afresh
+// after CONNECTED: each gateway has its own tables.
+ThrongResult throng_reconnect(struct ThrongClient *client,
+                              const char *url,
+                              const char *ticket);
+
+// As throng_reconnect, with an address and a pin as for throng_connect_pinned. A gateway that has restarted has a new
+// pin.
+ThrongResult throng_reconnect_pinned(struct ThrongClient *client,
+                                     const char *address,
+                                     const char *pin,
+                                     const char *ticket);
 
 // Frees a client in any state, and returns at once. Its thread says goodbye to the gateway, and then ends.
 // NULL is allowed, and does nothing.

@@ -1,37 +1,47 @@
 //! What a handle points to.
 
-use std::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use throng_client::{EntityId, Input, NpcId};
 
 use crate::boundary::Failure;
-use crate::connection::{Closure, Connection};
+use crate::connection::{Closure, Connection, Destination};
 use crate::mirror::Mirror;
 use crate::{ThrongFrame, ThrongResult, ThrongState};
 
 /// The Rust client queues no more, so this only keeps a flood from holding an update up.
 const MAX_EVENTS_TAKEN: usize = 4097;
 
-/// One connection to a gateway.
+/// One player's connection to a gateway.
 pub struct ThrongClient {
-    connection: Connection,
     state: RwLock<State>,
 }
 
-#[derive(Default)]
 pub(crate) struct State {
     pub mirror: Mirror,
-    /// Set before the login was accepted.
-    early_input: Option<Input>,
+    connection: Connection,
+    /// The mirror still shows the connection before this one.
+    is_replaced: bool,
+    /// The latest, for a connection whose login has yet to be accepted.
+    input: Input,
 }
 
 impl ThrongClient {
     pub(crate) fn new(connection: Connection) -> ThrongClient {
-        ThrongClient { connection, state: RwLock::default() }
+        let state =
+            State { mirror: Mirror::default(), connection, is_replaced: false, input: Input::default() };
+        ThrongClient { state: RwLock::new(state) }
     }
 
     pub(crate) fn leave(self) {
-        self.connection.leave();
+        self.state.into_inner().unwrap_or_else(PoisonError::into_inner).connection.leave();
+    }
+
+    pub(crate) fn reconnect(&self, destination: Destination, ticket: String) -> Result<(), Failure> {
+        let state = &mut *self.write()?;
+        std::mem::replace(&mut state.connection, Connection::start(destination, ticket)?).leave();
+        state.is_replaced = true;
+        Ok(())
     }
 
     pub(crate) fn read(&self) -> Result<RwLockReadGuard<'_, State>, Failure> {
@@ -43,14 +53,18 @@ impl ThrongClient {
     }
 
     pub(crate) fn update(&self) -> Result<ThrongFrame, Failure> {
-        let State { mirror, early_input } = &mut *self.write()?;
+        let State { mirror, connection, is_replaced, input } = &mut *self.write()?;
         mirror.forget_events();
-        match &mut *self.connection.outcome() {
+        match &mut *connection.outcome() {
+            // A frame to itself, so that the old entities' names are never looked up in the new tables.
+            _ if std::mem::take(is_replaced) => mirror.start_over(),
             _ if mirror.closure.is_some() => {}
             None => {}
             Some(Err(closure)) => mirror.close(closure.clone()),
             Some(Ok(client)) => {
-                early_input.take().map_or(Ok(()), |input| client.set_input(input)).map_err(invalid)?;
+                if mirror.frame().state == ThrongState::Connecting {
+                    client.set_input(input.clone()).map_err(invalid)?;
+                }
                 // Read first, so that nothing that came before the close is missed.
                 let closure = client.disconnect_reason().map(Closure::from);
                 let events = std::iter::from_fn(|| client.poll_event()).take(MAX_EVENTS_TAKEN).collect();
@@ -66,17 +80,16 @@ impl ThrongClient {
 
     pub(crate) fn set_input(&self, input: Input) -> Result<(), Failure> {
         let mut state = self.write()?;
-        state.early_input = None;
-        match &*self.connection.outcome() {
-            Some(Ok(client)) => client.set_input(input).map_err(invalid)?,
-            _ => state.early_input = Some(input),
+        if let Some(Ok(client)) = &*state.connection.outcome() {
+            client.set_input(input.clone()).map_err(invalid)?;
         }
+        state.input = input;
         Ok(())
     }
 
     pub(crate) fn request_replan(&self, npc: NpcId) -> Result<(), Failure> {
-        let mirror = &self.read()?.mirror;
-        let mut outcome = self.connection.outcome();
+        let State { mirror, connection, .. } = &*self.read()?;
+        let mut outcome = connection.outcome();
         let (Some(Ok(client)), ThrongState::Connected) = (&mut *outcome, mirror.frame().state) else {
             return Err(ThrongResult::NotConnected.because("the client is not connected"));
         };

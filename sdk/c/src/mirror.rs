@@ -35,6 +35,12 @@ impl Mirror {
         self.events.push(plain(Kind::Closed));
     }
 
+    /// For a new connection. The times stay, as they never run backwards.
+    pub fn start_over(&mut self) {
+        self.drop_entities(|_| true);
+        (self.closure, self.welcome, self.space) = (None, None, None);
+    }
+
     /// Catches up with `session`, from which `events` have just been taken.
     pub fn follow(&mut self, session: &Session, now_us: u64, events: Vec<Event>) {
         let (Some(welcome), view) = (session.welcome(), session.view()) else { return };

@@ -26,6 +26,7 @@ namespace Throng.Tests
                 AKillBringsADeathAndTheRefereesMessage,
                 AFrameAllocatesNothing,
                 APinnedLoginReplacesTheFirst,
+                AClosedClientReconnectsWithAFreshView,
                 ABadTicketClosesWithItsCause,
                 MisuseThrowsWithTheReason,
             };
@@ -105,6 +106,19 @@ namespace Throng.Tests
             Until(second, () => second.State == ThrongState.Connected);
             Until(first, () => first.State == ThrongState.Closed);
             Expect(first.CloseCause == ThrongCause.Replaced);
+        }
+
+        private void AClosedClientReconnectsWithAFreshView()
+        {
+            using ThrongClient client = Join(player: 15), rival = Join(player: 15);
+            Until(client, () => client.State == ThrongState.Closed);
+            int stale = client.Entities.Length;
+            client.Reconnect(url, Ticket(15));
+            client.Update();
+            Expect(client.Events.ToArray().Count(happened => happened.Kind == ThrongEventKind.Left) == stale);
+            Expect(client is { State: ThrongState.Connecting, Welcome: null, Space: null, CloseReason: null });
+            Until(client, () => !client.Entities.IsEmpty);
+            Expect(client.Welcome is { Player: { Number: 15 } } && client.Space is { Map: "main" });
         }
 
         private void ABadTicketClosesWithItsCause()

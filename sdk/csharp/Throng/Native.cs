@@ -35,6 +35,13 @@ namespace Throng
             ref byte address, ref byte pin, ref byte ticket, out IntPtr client);
 
         [DllImport(Library, CallingConvention = Cdecl)]
+        internal static extern ThrongResult throng_reconnect(ClientHandle client, ref byte url, ref byte ticket);
+
+        [DllImport(Library, CallingConvention = Cdecl)]
+        internal static extern ThrongResult throng_reconnect_pinned(
+            ClientHandle client, ref byte address, ref byte pin, ref byte ticket);
+
+        [DllImport(Library, CallingConvention = Cdecl)]
         internal static extern ThrongResult throng_destroy(IntPtr client);
 
         [DllImport(Library, CallingConvention = Cdecl)]

@@ -102,6 +102,22 @@ namespace Throng
             return IsFound(Native.throng_finish((uint)milliseconds));
         }
 
+        /// <summary>
+        /// Drops the connection, in any state, and starts another with a new ticket. The next update has a Left for
+        /// each entity, and a later one has Connected or Closed. The input carries over.
+        /// </summary>
+        public void Reconnect(string url, string ticket) =>
+            Check(Native.throng_reconnect(
+                handle, ref NativeText.Encode(url, nameof(url))[0], ref NativeText.Encode(ticket, nameof(ticket))[0]));
+
+        /// <summary>As <see cref="Reconnect"/>, with a pin. A gateway that has restarted has a new one.</summary>
+        public void ReconnectPinned(string address, string pin, string ticket) =>
+            Check(Native.throng_reconnect_pinned(
+                handle,
+                ref NativeText.Encode(address, nameof(address))[0],
+                ref NativeText.Encode(pin, nameof(pin))[0],
+                ref NativeText.Encode(ticket, nameof(ticket))[0]));
+
         /// <summary>Begins a frame. The connection stays up without it, as during a long load.</summary>
         public void Update()
         {
@@ -109,6 +125,12 @@ namespace Throng
             Grow(ref entities, (int)next.EntityCount);
             Grow(ref events, (int)next.EventCount);
             frame = next;
+            if (State == ThrongState.Connecting)
+            {
+                // Each gateway has name tables of its own.
+                names.Clear();
+                (Welcome, CloseReason) = (null, null);
+            }
             Check(Native.throng_get_entities(
                 handle, RenderTimeSeconds, ref entities[0], SizeOf<ThrongEntity>.Bytes, (nuint)entities.Length, out _));
             ReadSpace(hasChanged: ReadEvents());

@@ -5,7 +5,7 @@ import { Client, CloseCode } from "../throng.js";
 import { packet } from "./golden.js";
 
 /** `script` answers the nth login. Gives all that happened once the client has given up. */
-async function play(script, ticket = (n) => `ticket ${n}`) {
+async function play(script, ticket = (n) => `ticket ${n}`, gateways = (url) => url) {
   const [tickets, events] = [[], []];
   const server = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, (request) => {
     const { socket, response } = Deno.upgradeWebSocket(request);
@@ -17,7 +17,7 @@ async function play(script, ticket = (n) => `ticket ${n}`) {
   });
   let asked = 0;
   const client = new Client({
-    gateway: `http://127.0.0.1:${server.addr.port}`,
+    gateway: gateways(`http://127.0.0.1:${server.addr.port}`),
     ticket: () => ticket(++asked),
   });
   for (const type of ["welcome", "entered", "left"]) client.on(type, () => events.push(type));
@@ -67,6 +67,15 @@ Deno.test("it leaves a gateway that has gone silent, and tries again", async () 
     else socket.close(4000 + CloseCode.Version);
   });
   assert.deepEqual(events, ["welcome", "the gateway does not answer", CloseCode.Version]);
+});
+
+Deno.test("it goes on to the next gateway when one fails", async () => {
+  const dead = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, () => new Response());
+  const host = `127.0.0.1:${dead.addr.port}`;
+  const refuse = (socket) => socket.close(4000 + CloseCode.Version);
+  const { events } = await play(refuse, undefined, (url) => [`http://${host}`, url]);
+  await dead.shutdown();
+  assert.deepEqual(events, [`the connection to ${host} failed`, CloseCode.Version]);
 });
 
 Deno.test("wrong options are named at once", () => {

@@ -109,7 +109,7 @@ pub async fn dev(flags: Dev) -> anyhow::Result<()> {
         edge.tasks.spawn(gateway.run(connected(), edge.stop.clone()));
         if let Some(readiness) = referee_ready {
             let config = throng_referee::Config {
-                gateway_url: grpc_url.clone(),
+                gateway_urls: vec![grpc_url.clone()],
                 trust: Trust::default(),
                 key: secret.key(Role::Game),
                 readiness,
@@ -121,9 +121,9 @@ pub async fn dev(flags: Dev) -> anyhow::Result<()> {
             });
         }
         if flags.bots > 0 {
-            let (join_url, ticket_key) =
-                (format!("http://{http}"), TicketKey::new(&secret.key(Role::Ticket)));
-            let options = throng_bots::Options { join_url, count: flags.bots, duration: None, ticket_key };
+            let (join_urls, ticket_key) =
+                (vec![format!("http://{http}")], TicketKey::new(&secret.key(Role::Ticket)));
+            let options = throng_bots::Options { join_urls, count: flags.bots, duration: None, ticket_key };
             let (stop, waits) = (players.stop.clone(), waits.clone());
             players.tasks.spawn(async move {
                 match stop.run_until_cancelled(until(|| waits.iter().all(Readiness::is_ready))).await {

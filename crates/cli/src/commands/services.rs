@@ -144,7 +144,7 @@ pub async fn referee(flags: Referee) -> anyhow::Result<()> {
     }
     listeners
         .serve(throng_referee::run(
-            throng_referee::Config { gateway_url: flags.gateway, trust: flags.ca.read()?, key, readiness },
+            throng_referee::Config { gateway_urls: flags.gateway, trust: flags.ca.read()?, key, readiness },
             stop,
         ))
         .await

@@ -35,6 +35,23 @@ fn player_keeps_their_place_across_a_cut_unless_they_left_meanwhile() {
 }
 
 #[test]
+fn player_who_comes_back_within_a_minute_is_where_they_were() {
+    let mut game = Match::new(false);
+    let start = game.position();
+    game.press(Input { move_x: 1.0, ..Default::default() });
+    game.wait(10);
+    game.press(Input::default());
+    let walked_to = game.position();
+    assert_ne!(walked_to, start);
+    for (ticks_away, expected) in [(590, walked_to), (610, start)] {
+        assert_eq!(game.step(from_client(PLAYER, Event::Left(game::Left {}))).removed_players, [PLAYER]);
+        game.wait(ticks_away);
+        assert_eq!(game.step(joined(PLAYER, "Ada", false)).players.len(), 1);
+        assert_eq!(game.position(), expected);
+    }
+}
+
+#[test]
 fn stored_events_are_acknowledged() {
     let events = [0, 41, 42].map(|id| game::Event { id, ..Default::default() }).to_vec();
     let request = Match::new(false).step(PlayResponse { events, ..Default::default() });

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::boundary::{Failure, guard, guard_quietly, last_error};
 use crate::connection::{Connection, Destination, finish};
-use crate::memory::{Room, check_pointer, read_text};
+use crate::memory::{Room, check_pointer, handle, read_text};
 use crate::{THRONG_ABI_VERSION, ThrongClient, ThrongResult};
 
 /// The THRONG_ABI_VERSION that the library was built with.
@@ -48,13 +48,54 @@ pub unsafe extern "C" fn throng_connect_pinned(
     client: *mut *mut ThrongClient,
 ) -> ThrongResult {
     // SAFETY: by the contract, each text is null or a C string, and `client` is null or can be written.
+    guard(|| unsafe { connect(|| read_pinned(address, pin), ticket, client) })
+}
+
+/// Drops the client's connection, in any state, starts another as throng_connect does, and returns at once. The next
+/// update has a LEFT for each entity, and a later one has CONNECTED or CLOSED. The input carries over. Read names afresh
+/// after CONNECTED: each gateway has its own tables.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn throng_reconnect(
+    client: *mut ThrongClient,
+    url: *const c_char,
+    ticket: *const c_char,
+) -> ThrongResult {
+    // SAFETY: by the contract, each text is null or a C string, and `client` is null or a client.
     guard(|| unsafe {
-        let destination = || {
-            let (address, pin) = (read_text(address, "address")?.into(), read_text(pin, "pin")?.into());
-            Ok(Destination::Pinned { address, pin })
-        };
-        connect(destination, ticket, client)
+        handle(client)?.reconnect(Destination::Url(read_text(url, "url")?.into()), read_ticket(ticket)?)
     })
+}
+
+/// As throng_reconnect, with an address and a pin as for throng_connect_pinned. A gateway that has restarted has a new
+/// pin.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn throng_reconnect_pinned(
+    client: *mut ThrongClient,
+    address: *const c_char,
+    pin: *const c_char,
+    ticket: *const c_char,
+) -> ThrongResult {
+    // SAFETY: by the contract, each text is null or a C string, and `client` is null or a client.
+    guard(|| unsafe { handle(client)?.reconnect(read_pinned(address, pin)?, read_ticket(ticket)?) })
+}
+
+/// # Safety
+///
+/// Each is null or a C string.
+unsafe fn read_pinned(address: *const c_char, pin: *const c_char) -> Result<Destination, Failure> {
+    // SAFETY: the caller promises the same.
+    let (address, pin) = unsafe { (read_text(address, "address")?.into(), read_text(pin, "pin")?.into()) };
+    Ok(Destination::Pinned { address, pin })
+}
+
+/// One that was read from a file or a pipe ends in a newline, which this drops.
+///
+/// # Safety
+///
+/// It is null or a C string.
+unsafe fn read_ticket(ticket: *const c_char) -> Result<String, Failure> {
+    // SAFETY: the caller promises the same.
+    Ok(unsafe { read_text(ticket, "ticket") }?.trim().into())
 }
 
 /// # Safety
@@ -70,9 +111,8 @@ unsafe fn connect(
     let give = |made| unsafe { client.write(made) };
     give(ptr::null_mut());
     // SAFETY: the caller promises the same.
-    let ticket = unsafe { read_text(ticket, "ticket") }?;
-    // One that was read from a file or a pipe ends in a newline.
-    let connection = Connection::start(destination()?, ticket.trim().into())?;
+    let ticket = unsafe { read_ticket(ticket) }?;
+    let connection = Connection::start(destination()?, ticket)?;
     give(Box::into_raw(Box::new(ThrongClient::new(connection))));
     Ok(())
 }

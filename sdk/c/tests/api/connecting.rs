@@ -1,7 +1,8 @@
+use std::ffi::CString;
 use std::ptr::null_mut;
 
 use quinn::ConnectionError;
-use throng_c::ThrongEventKind::{Closed, Connected};
+use throng_c::ThrongEventKind::{Closed, Connected, Entered, Left, Space};
 use throng_c::*;
 use throng_client::{CloseCode, Input, NpcId};
 use throng_wire::ClientMessage;
@@ -85,6 +86,29 @@ fn a_close_is_told_once_and_leaves_the_entities() {
     assert_eq!(game.update(), []);
     assert_eq!((game.frame.state, game.frame.close_cause), (ThrongState::Closed, ThrongCause::Replaced));
     assert!(game.npc(1, START_S).is_ok());
+}
+
+#[test]
+fn reconnecting_drops_the_old_entities_and_keeps_the_input() {
+    let (mut game, old) = playing();
+    ok(game.set_input(ThrongInput { buttons: 5, ..ThrongInput::default() }, &[]));
+    old.connection.close((CloseCode::Stopping as u32).into(), b"");
+    game.until(Closed);
+
+    let gateway = Gateway::start();
+    let [address, pin] = [&gateway.address, &gateway.pin].map(|text| CString::new(&**text).unwrap());
+    ok(unsafe { throng_reconnect_pinned(game.client, address.as_ptr(), pin.as_ptr(), c"ticket".as_ptr()) });
+    assert!(game.npc(1, START_S).is_ok(), "nothing changes before the next update");
+    assert_eq!((kinds(&game.update()), game.frame.state), (vec![Left], ThrongState::Connecting));
+
+    let mut peer = gateway.read_login();
+    peer.welcome();
+    game.until(Connected);
+    peer.await_packet(|packet| packet.input.buttons == 5);
+    peer.describe_space("village", &["gate"]);
+    peer.show(&[(0, enter(2))]);
+    assert_eq!(kinds(&game.until(Entered)), [Space, Entered]);
+    assert!(game.npc(1, START_S).is_err() && game.npc(2, START_S).is_ok());
 }
 
 #[test]
