@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::bail;
-use throng_cluster::{Ferry, Readiness, Store, WorldClock};
+use throng_cluster::{AppendError, Ferry, Readiness, Store, WorldClock};
 use throng_proto::Address;
 use throng_proto::coordinator::{
     Explanation, HeartbeatRequest, HeartbeatResponse, InspectResponse, RegionReport, RegionState,
@@ -30,6 +30,8 @@ const MIN_REPORT_GAP: Duration = Duration::from_millis(10);
 /// A stopping node waits this long for the coordinator to move its regions, then stores them unasked.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(20);
 const STORE_TIMEOUT: Duration = Duration::from_secs(5);
+/// An append that has been refused for this long is no passing hitch.
+const STALLED_AFTER: Duration = Duration::from_secs(2);
 
 /// Where a node's I/O goes.
 pub struct Ports {
@@ -64,6 +66,8 @@ pub struct Driver {
     subscriptions: HashMap<RegionId, AbortHandle>,
     /// Why the coordinator cannot be reached, if it cannot.
     coordinator_trouble: Option<String>,
+    /// Why the latest append to fail did so.
+    append_trouble: Option<String>,
     reported_at: Instant,
     /// Some region was changing hands at the last report, so the next should not wait.
     unsettled: bool,
@@ -82,6 +86,7 @@ impl Driver {
             reads: Arc::new(Semaphore::new(CONCURRENT_READS)),
             subscriptions: HashMap::new(),
             coordinator_trouble: Some("the coordinator to admit this node".to_owned()),
+            append_trouble: None,
             reported_at: Instant::now(),
             unsettled: false,
             stage: Stage::Running,
@@ -146,7 +151,12 @@ impl Driver {
                     self.ports.clock.observe(self.node.logged_us());
                 }
             }
-            Event::Appended(region, epoch, result) => self.node.handle_append(now_us, region, epoch, result),
+            Event::Appended(region, epoch, result) => {
+                if let Err(AppendError::Unavailable(error)) = &result {
+                    self.append_trouble = Some(error.to_string());
+                }
+                self.node.handle_append(now_us, region, epoch, result);
+            }
         }
         self.carry_out();
         Ok(())
@@ -221,7 +231,9 @@ impl Driver {
     fn report(&mut self) {
         let now_us = self.ports.clock.now_us();
         let regions = self.node.reports(now_us);
-        self.ports.metrics.record_regions(&regions, self.node.backlog(now_us));
+        let backlog = self.node.backlog(now_us);
+        let stall = self.append_trouble.as_ref().filter(|_| backlog.append >= STALLED_AFTER);
+        self.ports.metrics.record_regions(&regions, backlog);
         let changing_hands =
             |report: &RegionReport| matches!(report.state(), RegionState::Claiming | RegionState::Releasing);
         // While the store is down nothing will change soon, and hurrying would only load the coordinator.
@@ -241,10 +253,13 @@ impl Driver {
             report.logged_us = self.node.logged_us();
             report.stopping = self.stage != Stage::Running;
         });
-        match &self.coordinator_trouble {
+        match (stall, &self.coordinator_trouble) {
             _ if !bus_is_up => self.ports.readiness.waiting_for("NATS to come back"),
-            Some(trouble) => self.ports.readiness.waiting_for(trouble),
-            None => self.ports.readiness.ready(),
+            (Some(stall), _) => {
+                self.ports.readiness.waiting_for(format!("its appends, and so deaths and handoffs: {stall}"))
+            }
+            (None, Some(trouble)) => self.ports.readiness.waiting_for(trouble),
+            (None, None) => self.ports.readiness.ready(),
         }
     }
 

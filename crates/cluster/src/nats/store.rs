@@ -1,9 +1,10 @@
+use std::error::Error;
 use std::fmt::Display;
 
 use async_nats::header::NATS_EXPECTED_LAST_SUBJECT_SEQUENCE;
-use async_nats::jetstream::Context;
-use async_nats::jetstream::context::PublishErrorKind;
+use async_nats::jetstream::context::{PublishError, PublishErrorKind};
 use async_nats::jetstream::stream::{LastRawMessageErrorKind, Stream};
+use async_nats::jetstream::{self, Context, ErrorCode};
 use async_nats::{Client, HeaderMap};
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -70,10 +71,11 @@ impl NatsStore {
         check_size(&payload)?;
         headers.insert(NATS_EXPECTED_LAST_SUBJECT_SEQUENCE, after.to_string());
         self.ask(async {
-            match self.jetstream.publish_with_headers(subject, headers, payload).await?.await {
+            match self.jetstream.publish_with_headers(subject, headers, payload).await.map_err(explain)?.await
+            {
                 Ok(ack) => Ok(Some(ack.sequence)),
                 Err(error) if error.kind() == PublishErrorKind::WrongLastSequence => Ok(None),
-                Err(error) => Err(error),
+                Err(error) => Err(explain(error)),
             }
         })
         .await
@@ -87,6 +89,21 @@ impl NatsStore {
         timeout(replay::TIME_LIMIT, queued_replay)
             .await
             .map_err(|_| StoreError(format!("could not read to the end within {:?}", replay::TIME_LIMIT)))?
+    }
+}
+
+/// The server's own words for a full store are "insufficient resources".
+fn explain(error: PublishError) -> String {
+    let refusal = error.source().and_then(|source| source.downcast_ref::<jetstream::Error>());
+    match refusal.map(jetstream::Error::error_code) {
+        Some(ErrorCode::INSUFFICIENT_RESOURCES) => "its storage is full; raise max_file_store".to_owned(),
+        Some(ErrorCode::ACCOUNT_RESOURCES_EXCEEDED) => {
+            "its storage is full; raise the account's max_file".to_owned()
+        }
+        _ if error.kind() == PublishErrorKind::StreamNotFound => {
+            "nothing answers for the stream; NATS is electing a leader, or its disk is full".to_owned()
+        }
+        _ => error.to_string(),
     }
 }
 
