@@ -74,6 +74,7 @@ class OneMachine:
             ("bots join and fight", self.play),
             ("it scales from 2 nodes to 4", self.scale_out),
             ("each node restarts in turn", self.restart_nodes),
+            ("a node that is cut off is replaced, and joins again", self.cut_node_off),
             ("a second gateway serves clients outside Docker", self.join_second_gateway),
             ("Prometheus scrapes every service", lambda: monitoring.check_scraping(stack)),
             ("promtool accepts every service's metrics under load", lambda: monitoring.check_metrics(stack)),
@@ -89,6 +90,7 @@ class OneMachine:
             ("secrets are generated, required and not shown", lambda: exposure.check_secrets(stack)),
             ("it scales back in, and replace-nodes replaces the rest", self.replace_nodes),
             ("no bot was disconnected", self.end_play),
+            ("bots and the referee come back to a gateway that was cut off", self.cut_gateway_off),
             ("down and up keep deaths and secrets", self.keep_deaths),
             ("respawn clocks run on while it is down", self.keep_clocks),
         ]
@@ -127,6 +129,15 @@ class OneMachine:
         wait_for_kills(self.stack, 5)
         return "largest shares " + ", ".join(f"{share:.2f}" for share in shares)
 
+    def cut_node_off(self) -> str:
+        lost, *others = self.stack.containers("node")
+        with lost.cut_off():
+            wait_until_even(self.stack, SLOW_WORLD_NPCS, [node.host_name for node in others])
+            wait_for_kills(self.stack, 5)
+            # Only then has it no connection left that could simply carry on.
+            eventually(lambda: expect("lost NATS" in lost.logs(), "it has not missed NATS"))
+        return f"largest share {self.even_out():.2f}"
+
     def join_second_gateway(self) -> None:
         self.stack.compose("--profile", "gateway-2", "up", "-d", "--no-deps", "gateway-2")
         eventually(self.stack.expect_healthy)
@@ -154,6 +165,17 @@ class OneMachine:
         crashed = [each.service for each in self.stack.containers() if each.details["RestartCount"]]
         expect(not crashed, f"Docker had to restart {crashed}")
         return stop_bots(self.stack)
+
+    def cut_gateway_off(self) -> str:
+        start_bots(self.stack)
+        bots = self.stack.container("bots")
+        with self.stack.container("gateway").cut_off():
+            # They wait for it only once they have noticed.
+            eventually(lambda: expect("bots are waiting" in bots.logs(), "the bots have not missed it"))
+        eventually(lambda: expect(f"connected reconnects={BOTS}" in bots.logs(), "some bots are not back"))
+        wait_for_kills(self.stack, 5)
+        self.even_out()
+        return stop_bots(self.stack, disconnects=BOTS)
 
     def down(self, *options: str) -> None:
         self.stack.compose("--profile", "gateway-2", "down", *options)

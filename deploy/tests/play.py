@@ -25,15 +25,15 @@ def wait_for_bots(stack: Stack) -> None:
     eventually(lambda: expect(f"all {BOTS} bots are connected" in bots.logs(), "some bots have not joined"))
 
 
-def stop_bots(stack: Stack) -> str:
-    """Fails if any was ever disconnected."""
+def stop_bots(stack: Stack, disconnects: int = 0) -> str:
+    """Fails unless all are connected, and exactly so many connections were lost."""
     bots = stack.container("bots")
     expect(bots.details["RestartCount"] == 0, "the bots crashed")
     run("docker", "stop", bots.id)
     report = json.loads(run("docker", "logs", bots.id))
     run("docker", "rm", bots.id)
     outcome = report["connected"], report["disconnects"], report["deaths_repeated"]
-    expect(outcome == (BOTS, 0, 0) and report["kills"] > 0, f"the bots report {report}")
+    expect(outcome == (BOTS, disconnects, 0) and report["kills"] > 0, f"the bots report {report}")
     return f"{report['kills']} kills"
 
 

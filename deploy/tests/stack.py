@@ -4,7 +4,8 @@ import json
 import os
 import shlex
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -43,6 +44,21 @@ class Container:
 
     def execute(self, *command: str) -> str:
         return run("docker", "exec", self.id, *command)
+
+    @contextmanager
+    def cut_off(self) -> Iterator[None]:
+        """Takes it off its network, and puts it back. It runs on meanwhile, and no peer is told."""
+        ((network, settings),) = self.details["NetworkSettings"]["Networks"].items()
+        run("docker", "network", "disconnect", network, self.id)
+        yield
+        run(
+            "docker",
+            "network",
+            "connect",
+            *(f"--alias={name}" for name in settings["Aliases"]),
+            network,
+            self.id,
+        )
 
     def logs(self) -> str:
         return run("docker", "logs", "--tail", "60", self.id, with_stderr=True)

@@ -68,6 +68,7 @@ fn coordinator_restart_moves_no_region_and_disconnects_nobody() {
         |status| status["npcs"] == SHEEP && status["clients"] == 4,
     );
     assert_eq!(census(&cluster), flock);
+    cluster.assert_each_npc_is_stored_once(SHEEP);
     bots.assert_none_was_disconnected();
 }
 

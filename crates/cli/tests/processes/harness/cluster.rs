@@ -34,7 +34,7 @@ impl Cluster {
         let process =
             start(&format!("bots --json --count {count} --join http://{}", self.gateway.address("--http")));
         process.says("bots are connected");
-        Bots { process, count, _referee: referee }
+        Bots { process, count, referee }
     }
 }
 
@@ -50,7 +50,7 @@ impl Deref for Cluster {
 pub struct Bots {
     process: Process,
     count: u32,
-    _referee: Process,
+    pub referee: Process,
 }
 
 impl Bots {

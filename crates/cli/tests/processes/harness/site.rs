@@ -5,7 +5,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 use throng_cluster::test_server::NatsServer;
 
-use super::{Port, Process, start, throng, wait_for};
+use super::{Port, Process, start, throng, wait_for, wait_until};
 
 /// Light tests share the machine, and a heavy one has it alone. So a test may hold only one site.
 static MACHINE: RwLock<()> = RwLock::new(());
@@ -15,6 +15,8 @@ type Turn = (Option<RwLockReadGuard<'static, ()>>, Option<RwLockWriteGuard<'stat
 /// Where a cluster can run: a NATS, a world, and an address for the coordinator. No service is started.
 pub struct Site {
     pub nats: NatsServer,
+    /// The other servers, if NATS is a cluster.
+    pub nats_peers: Vec<NatsServer>,
     pub world: TempDir,
     pub coordinator_port: Port,
     standby_ports: Vec<Port>,
@@ -36,11 +38,21 @@ impl Site {
         std::fs::write(world.path().join("world.yaml"), text).unwrap();
         Site {
             nats: NatsServer::start(),
+            nats_peers: Vec::new(),
             world,
             coordinator_port: Port::reserve(),
             standby_ports: Vec::new(),
             _turn: turn,
         }
+    }
+
+    /// Of every server.
+    pub fn nats_url(&self) -> String {
+        self.nats_peers.iter().fold(self.nats.url(), |urls, peer| format!("{urls},{}", peer.url()))
+    }
+
+    fn nats_flags(&self) -> String {
+        format!("{} --replicas {}", self.nats_url(), 1 + self.nats_peers.len())
     }
 
     /// Every member and command is also told of this many more coordinators, which [`Self::standby`] starts.
@@ -54,11 +66,11 @@ impl Site {
     }
 
     pub fn coordinator(&self) -> Process {
-        self.coordinator_at(&self.coordinator_port, &self.nats.url())
+        self.coordinator_at(&self.coordinator_port, &self.nats_flags())
     }
 
     pub fn standby(&self, index: usize) -> Process {
-        self.coordinator_at(&self.standby_ports[index], &self.nats.url())
+        self.coordinator_at(&self.standby_ports[index], &self.nats_flags())
     }
 
     pub fn coordinator_at(&self, grpc: &Port, nats: &str) -> Process {
@@ -68,7 +80,7 @@ impl Site {
 
     /// `line` with the flags that a node or a gateway needs to join this site's cluster.
     pub fn member(&self, line: &str) -> Command {
-        let (nats, coordinators) = (self.nats.url(), self.coordinator_urls());
+        let (nats, coordinators) = (self.nats_flags(), self.coordinator_urls());
         throng(&format!("{line} --nats {nats} --coordinator {coordinators} --http 127.0.0.1:0"))
     }
 
@@ -86,7 +98,7 @@ impl Site {
     }
 
     pub fn audit(&self) -> Process {
-        start(&format!("audit --json --nats {}", self.nats.url()))
+        start(&format!("audit --json --nats {}", self.nats_url()))
     }
 
     #[track_caller]
@@ -116,6 +128,24 @@ impl Site {
                 && nodes.iter().all(|node| (0.5..=1.5).contains(&fullness(node)))
         };
         wait_for(&format!("the regions to spread over {names:?}"), || self.status(), is_spread)
+    }
+
+    /// As the logs have it. An audit that cannot read them, as during an election, is tried again.
+    #[track_caller]
+    pub fn count_dead(&self) -> u64 {
+        let count = || {
+            let audit = self.audit();
+            wait_until("the audit to end", || audit.exit_status().is_some());
+            (!audit.stdout().is_empty()).then(|| audit.exits_with(0).json()["dead"].as_u64().unwrap())
+        };
+        wait_for("the logs to be readable", count, Option::is_some).unwrap()
+    }
+
+    /// Shows that clients, the game server, the gateway, a node and NATS are all at work.
+    #[track_caller]
+    pub fn wait_for_kills(&self) {
+        let before = self.count_dead();
+        wait_for("bots to kill", || self.count_dead(), |&dead| dead >= before + 4);
     }
 
     #[track_caller]

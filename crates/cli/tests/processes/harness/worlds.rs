@@ -40,3 +40,21 @@ archetypes:
 spawners:
   - { archetype: wolf, area: [2, 2], spread: 1m, respawn: never }
 ";
+
+pub const WARREN_NPCS: u64 = 1040;
+
+/// Rats that die of one blow and stay dead, and caravans that never stop crossing borders. No region rests.
+pub const WARREN: &str = "
+name: warren
+size: 160m
+regions: { columns: 2, rows: 2 }
+view: 30m
+routes:
+  ring: { waypoints: [[40, 40], [120, 40], [120, 120], [40, 120]] }
+archetypes:
+  caravan: { health: 1000000, walk: 12m/s, run: 12m/s, sight: 1m, always_awake: true }
+  rat: { health: 10, sight: 1m, always_awake: true }
+spawners:
+  - { archetype: caravan, route: ring, groups: 40, respawn: 1h }
+  - { archetype: rat, groups: 1000, respawn: 1h }
+";

@@ -1,0 +1,126 @@
+//! Times a hit, from a game server's sending it to a client's seeing the health fall.
+//!
+//! Both are in this process, so one clock serves. The client is a spectator that follows an unseen player, whom the
+//! game server moves about the world.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant, SystemTime};
+
+use anyhow::{Context, bail};
+use throng_client::{Client, EntityId, GatewayAddress, NpcId, PlayerId};
+use throng_cluster::{Bearer, Role, grpc_channel};
+use throng_proto::game::game_service_client::GameServiceClient;
+use throng_proto::game::{Damage, Hello, Life, Npc, PlayRequest, Player, Vector};
+use throng_wire::{Ticket, TicketKey};
+use tokio::sync::{mpsc, watch};
+use tokio::time::sleep;
+use tokio_stream::wrappers::UnboundedReceiverStream;
+
+use crate::Dice;
+use crate::cluster::Cluster;
+
+const SCOUT: u64 = 1;
+const SPECTATOR: u64 = 2;
+const NEARBY_M: f32 = 100.0;
+const STAY: Duration = Duration::from_secs(10);
+/// For the view to load after a move.
+const SETTLE: Duration = Duration::from_secs(1);
+/// Hits come at random within this, or they would all fall at one moment of the tick.
+const MAX_PAUSE_MS: usize = 200;
+const LOOK_INTERVAL: Duration = Duration::from_millis(1);
+/// A hit that has not shown by then counts as having taken this long.
+const GIVE_UP_AFTER: Duration = Duration::from_secs(5);
+const SCRATCH: f32 = 5.0;
+
+pub struct Probe {
+    client: Client,
+    requests: mpsc::UnboundedSender<PlayRequest>,
+    place: watch::Sender<Vector>,
+    nearby: watch::Receiver<BTreeMap<u64, Npc>>,
+    hits: u64,
+}
+
+impl Probe {
+    pub async fn connect(cluster: &Cluster) -> anyhow::Result<Probe> {
+        let (secret, (requests, outgoing)) = (cluster.secret(), mpsc::unbounded_channel());
+        let hello = Hello { name: "probe".to_owned(), nearby_m: NEARBY_M };
+        requests.send(PlayRequest { hello: Some(hello), ..PlayRequest::default() })?;
+        let (channel, key) = (grpc_channel(&cluster.gateway_grpc[0])?, Bearer::new(&secret.key(Role::Game))?);
+        let mut gateway = GameServiceClient::with_interceptor(channel, key);
+        let mut responses = gateway.play(UnboundedReceiverStream::new(outgoing)).await?.into_inner();
+        let ((place, position), (hear, nearby)) =
+            (watch::channel(Vector::default()), watch::channel(BTreeMap::new()));
+        let answers = requests.clone();
+        tokio::spawn(async move {
+            while let Ok(Some(response)) = responses.message().await {
+                for change in response.nearby {
+                    hear.send_modify(|npcs| {
+                        npcs.retain(|id, _| !change.left.contains(id));
+                        npcs.extend(change.npcs.into_iter().map(|npc| (npc.id, npc)));
+                    });
+                }
+                let position = Some(*position.borrow());
+                let players = vec![Player { id: SCOUT, position, hidden: true, ..Player::default() }];
+                let acknowledged_deaths = response.deaths.iter().filter_map(|death| death.id).collect();
+                answers.send(PlayRequest { players, acknowledged_deaths, ..PlayRequest::default() }).ok();
+            }
+        });
+
+        let expires_at_s = SystemTime::UNIX_EPOCH.elapsed()?.as_secs() + 60;
+        let ticket = Ticket::new(PlayerId(SPECTATOR), "probe", expires_at_s);
+        let ticket = Ticket { spectator: true, follow: Some(PlayerId(SCOUT)), ..ticket };
+        let ticket = TicketKey::new(&secret.key(Role::Ticket)).sign(&ticket);
+        let client =
+            Client::connect(&GatewayAddress::discover(&cluster.gateway_http[0]).await?, &ticket).await?;
+        Ok(Probe { client, requests, place, nearby, hits: 0 })
+    }
+
+    /// Hits one NPC after another for `duration`, and gives each hit's time in milliseconds.
+    pub async fn run(mut self, duration: Duration) -> anyhow::Result<Vec<f64>> {
+        let (end, size, mut dice) =
+            (Instant::now() + duration, self.client.welcome().bounds.size(), Dice::new(1));
+        let mut times_ms = Vec::new();
+        while Instant::now() < end {
+            let [x, y] = size.to_array().map(|side_m| dice.below(side_m as usize) as f32);
+            self.place.send_replace(Vector { x, y, z: 0.0 });
+            let leave_at = end.min(Instant::now() + STAY);
+            sleep(SETTLE).await;
+            while Instant::now() < leave_at {
+                sleep(Duration::from_micros(dice.below(MAX_PAUSE_MS * 1000) as u64)).await;
+                times_ms.extend(self.time_a_hit().await?.map(|time| time.as_secs_f64() * 1000.0));
+            }
+        }
+        Ok(times_ms)
+    }
+
+    /// `None` if there is nobody to hit, or the NPC walks out of view.
+    async fn time_a_hit(&mut self) -> anyhow::Result<Option<Duration>> {
+        if let Some(reason) = self.client.disconnect_reason() {
+            bail!("the probe was disconnected: {reason}");
+        }
+        // One that is whole is seldom in a fight, where a bot's blow could be taken for ours.
+        let whole =
+            Vec::from_iter(self.nearby.borrow().values().map(|npc| Life { npc: npc.id, life: npc.life }));
+        let Some(target) = whole.into_iter().find(|life| self.health_of(life.npc) == Some(u8::MAX)) else {
+            return Ok(None);
+        };
+        self.hits += 1;
+        let damage =
+            vec![Damage { command: self.hits, target: Some(target), amount: SCRATCH, ..Damage::default() }];
+        let sent_at = Instant::now();
+        self.requests
+            .send(PlayRequest { damage, ..PlayRequest::default() })
+            .context("the probe's stream ended")?;
+        loop {
+            sleep(LOOK_INTERVAL).await;
+            match self.health_of(target.npc) {
+                Some(u8::MAX) if sent_at.elapsed() < GIVE_UP_AFTER => {}
+                seen => return Ok(seen.map(|_| sent_at.elapsed())),
+            }
+        }
+    }
+
+    fn health_of(&mut self, npc: u64) -> Option<u8> {
+        self.client.view().get(EntityId::Npc(NpcId(npc))).map(|entity| entity.vitals().health)
+    }
+}

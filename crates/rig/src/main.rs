@@ -1,0 +1,101 @@
+//! Runs a cluster as separate processes on loopback, to soak it or to measure it. It needs Linux's `/proc`.
+//!
+//! `scripts/soak` and `scripts/bench-cluster` build and start it.
+
+mod bench;
+mod cluster;
+mod metrics;
+mod process;
+mod soak;
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, bail};
+use clap::{Parser, Subcommand};
+
+/// Only a run that is failing waits this long for anything.
+const PATIENCE: Duration = Duration::from_secs(120);
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
+
+#[derive(Parser)]
+struct Arguments {
+    #[command(flatten)]
+    setup: Setup,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Args)]
+struct Setup {
+    /// The program to run
+    #[arg(long, value_name = "FILE")]
+    throng: PathBuf,
+    #[arg(long, value_name = "FILE")]
+    nats_server: PathBuf,
+    /// For the world, NATS's data and every process's log. It must not exist yet
+    #[arg(long, value_name = "DIR")]
+    directory: PathBuf,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Have bots fight through a random fault every so often, and check that nothing is lost, doubled or leaked
+    Soak(soak::Options),
+    /// Measure the open field under bots
+    Bench(bench::Options),
+}
+
+fn main() -> anyhow::Result<()> {
+    let Arguments { setup, command } = Arguments::parse();
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+        let work = async {
+            match command {
+                Command::Soak(options) => soak::run(&setup, options).await,
+                Command::Bench(options) => bench::run(&setup, options).await,
+            }
+        };
+        // Dropping the work kills its processes.
+        let result = throng_cluster::stop_on_signal()?.run_until_cancelled(work).await;
+        result
+            .context("interrupted")?
+            .with_context(|| format!("the logs are in {}", setup.directory.display()))
+    })
+}
+
+/// Tries until `attempt` succeeds.
+async fn eventually<T>(what: &str, mut attempt: impl AsyncFnMut() -> anyhow::Result<T>) -> anyhow::Result<T> {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        match attempt().await {
+            Ok(found) => return Ok(found),
+            Err(error) if Instant::now() >= deadline => bail!("gave up waiting for {what}: {error:#}"),
+            Err(_) => tokio::time::sleep(POLL_INTERVAL).await,
+        }
+    }
+}
+
+/// The same seed gives the same rolls, with one release of Rust.
+struct Dice {
+    seed: u64,
+    rolls: u64,
+}
+
+impl Dice {
+    fn new(seed: u64) -> Dice {
+        Dice { seed, rolls: 0 }
+    }
+
+    fn below(&mut self, limit: usize) -> usize {
+        self.rolls += 1;
+        BuildHasherDefault::<DefaultHasher>::default().hash_one((self.seed, self.rolls)) as usize % limit
+    }
+}
+
+/// The least value that at least `share` of them do not exceed.
+fn quantile(values: &[f64], share: f64) -> Option<f64> {
+    let mut sorted = values.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    sorted.get(((sorted.len() as f64 * share).ceil() as usize).saturating_sub(1)).copied()
+}

@@ -1,0 +1,100 @@
+//! What services say of themselves at `/metrics`.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::Context;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+
+use crate::process::Process;
+
+const SCRAPE_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Each series' value, by its name and labels as they are written.
+#[derive(Default)]
+pub struct Metrics(BTreeMap<String, f64>);
+
+impl Metrics {
+    pub async fn scrape(process: &Process) -> anyhow::Result<Metrics> {
+        let fetch = async {
+            let mut stream = TcpStream::connect(process.http.as_ref().context("it has no address")?).await?;
+            stream.write_all(b"GET /metrics HTTP/1.0\r\n\r\n").await?;
+            let mut text = String::new();
+            stream.read_to_string(&mut text).await?;
+            anyhow::Ok(Metrics::parse(&text))
+        };
+        let answer =
+            tokio::time::timeout(SCRAPE_TIMEOUT, fetch).await.unwrap_or_else(|late| Err(late.into()));
+        answer.with_context(|| format!("cannot read the metrics of {}", process.name))
+    }
+
+    /// Of several processes, whose series have labels that tell them apart.
+    pub async fn scrape_all(processes: impl Iterator<Item = &Process>) -> anyhow::Result<Metrics> {
+        let mut all = Metrics::default();
+        for process in processes {
+            all.0.append(&mut Metrics::scrape(process).await?.0);
+        }
+        Ok(all)
+    }
+
+    fn parse(text: &str) -> Metrics {
+        let series = text.lines().filter(|line| line.starts_with("throng_")).filter_map(|line| {
+            let (name, value) = line.rsplit_once(' ')?;
+            Some((name.to_owned(), value.parse().ok()?))
+        });
+        Metrics(series.collect())
+    }
+
+    /// What counters and histograms have gained.
+    pub fn since(mut self, before: &Metrics) -> Metrics {
+        self.0.iter_mut().for_each(|(name, value)| *value -= before.0.get(name).unwrap_or(&0.0));
+        self
+    }
+
+    fn series(&self, name: &str) -> impl Iterator<Item = (&String, f64)> {
+        let named = self.0.iter().filter(move |(series, _)| series.split('{').next() == Some(name));
+        named.map(|(series, &value)| (series, value))
+    }
+
+    pub fn values(&self, name: &str) -> impl Iterator<Item = f64> {
+        self.series(name).map(|(_, value)| value)
+    }
+
+    pub fn sum(&self, name: &str) -> anyhow::Result<f64> {
+        self.values(name).reduce(|sum, value| sum + value).with_context(|| format!("there is no {name}"))
+    }
+
+    /// The lowest of a histogram's bounds under which `share` of its samples lie. It tells no more than that.
+    pub fn bound(&self, histogram: &str, share: f64) -> anyhow::Result<f64> {
+        let (bucket, wanted) =
+            (format!("{histogram}_bucket"), share * self.sum(&format!("{histogram}_count"))?);
+        let mut counts = BTreeMap::<&str, f64>::new();
+        for (series, count) in self.series(&bucket) {
+            let bound = series.split_once("le=\"").and_then(|(_, rest)| rest.split('"').next());
+            *counts.entry(bound.context("a bucket has no bound")?).or_default() += count;
+        }
+        let enough = counts.into_iter().filter(|&(_, count)| count >= wanted);
+        Ok(enough.filter_map(|(bound, _)| bound.parse().ok()).fold(f64::INFINITY, f64::min))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Metrics;
+
+    fn histogram(node: &str, [small, middling, all]: [u32; 3]) -> String {
+        let bucket = |bound, count| format!("throng_x_bucket{{node=\"{node}\",le=\"{bound}\"}} {count}\n");
+        let count = format!("throng_x_count{{node=\"{node}\"}} {all}\n");
+        [bucket("2.5", small), bucket("10", middling), bucket("+Inf", all), count].concat()
+    }
+
+    #[test]
+    fn bound_covers_all_nodes_and_only_what_is_new() {
+        let before = Metrics::parse(&histogram("a", [0, 0, 500]));
+        let after = Metrics::parse(&(histogram("a", [50, 50, 550]) + &histogram("b", [0, 49, 50])));
+        let gained = after.since(&before);
+        let bounds = [0.5, 0.99, 1.0].map(|share| gained.bound("throng_x", share).unwrap());
+        assert_eq!(bounds, [2.5, 10.0, f64::INFINITY]);
+    }
+}

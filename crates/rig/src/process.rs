@@ -1,0 +1,89 @@
+//! One service, through all its restarts.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+
+use anyhow::Context;
+use rustix::process::{Pid, Signal, kill_process};
+
+/// The unit of times in `/proc`, on every Linux.
+const CLOCK_TICKS_PER_S: f64 = 100.0;
+
+/// Killed on drop.
+pub struct Process {
+    pub name: String,
+    /// Where it serves `/metrics`, if it does.
+    pub http: Option<String>,
+    command: Command,
+    child: Child,
+    log: PathBuf,
+}
+
+impl Process {
+    /// Both its outputs go to `NAME.log` in `directory`.
+    pub fn start(
+        name: &str,
+        mut command: Command,
+        directory: &Path,
+        http: Option<String>,
+    ) -> anyhow::Result<Process> {
+        let log = directory.join(format!("{name}.log"));
+        let file = File::options().create(true).append(true).open(&log)?;
+        command.stdin(Stdio::null()).stdout(file.try_clone()?).stderr(file);
+        let child = command.spawn().with_context(|| format!("cannot run {:?}", command.get_program()))?;
+        Ok(Process { name: name.to_owned(), http, command, child, log })
+    }
+
+    pub fn signal(&self, signal: Signal) -> anyhow::Result<()> {
+        kill_process(Pid::from_child(&self.child), signal)
+            .with_context(|| format!("cannot signal {}", self.name))
+    }
+
+    pub fn kill(&mut self) {
+        // Both fail only if it has already gone.
+        self.child.kill().ok();
+        self.child.wait().ok();
+    }
+
+    pub fn restart(&mut self) -> anyhow::Result<()> {
+        self.kill();
+        self.child = self.command.spawn()?;
+        Ok(())
+    }
+
+    pub fn exit_status(&mut self) -> Option<ExitStatus> {
+        self.child.try_wait().ok()?
+    }
+
+    pub fn log(&self) -> anyhow::Result<String> {
+        Ok(String::from_utf8_lossy(&fs::read(&self.log)?).into_owned())
+    }
+
+    /// Of all its threads, in the kernel too.
+    pub fn cpu_s(&self) -> anyhow::Result<f64> {
+        let stat = self.proc_file("stat")?;
+        let after_name = stat.rsplit_once(')').context("its stat has no name")?.1;
+        let ticks = after_name.split_whitespace().skip(11).take(2).map(str::parse::<f64>);
+        Ok(ticks.sum::<Result<f64, _>>()? / CLOCK_TICKS_PER_S)
+    }
+
+    /// `field` is `VmHWM` for the peak of its resident memory, or `RssAnon` for what it has allocated.
+    pub fn memory_mb(&self, field: &str) -> anyhow::Result<f64> {
+        let status = self.proc_file("status")?;
+        let line = status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':'));
+        let kibibytes = line.with_context(|| format!("{} has exited", self.name))?.trim_end_matches("kB");
+        Ok(kibibytes.trim().parse::<f64>()? * 1024.0 / 1e6)
+    }
+
+    fn proc_file(&self, name: &str) -> anyhow::Result<String> {
+        fs::read_to_string(format!("/proc/{}/{name}", self.child.id()))
+            .with_context(|| format!("{} has exited", self.name))
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}

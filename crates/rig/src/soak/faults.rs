@@ -1,0 +1,141 @@
+//! The faults, and whom each strikes.
+//!
+//! The first coordinator, node and gateway are paused like the rest but never killed, so that a leak has time to show.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, bail};
+use async_nats::jetstream::{self, stream};
+use clap::ValueEnum;
+use rustix::process::Signal;
+use tokio::time::sleep;
+
+use super::LOG_STREAM;
+use crate::cluster::{Cluster, REFEREE};
+use crate::metrics::Metrics;
+use crate::{Dice, eventually};
+
+const BALLAST_STREAM: &str = "ballast";
+const BALLAST_BYTES: usize = 512 * 1024;
+/// From just past the failure detectors to past the 10 s after which commands expire and regions go quiet.
+const HOLD_MS: (usize, usize) = (2000, 13_000);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+pub enum Fault {
+    KillNode,
+    PauseNode,
+    KillGateway,
+    PauseGateway,
+    KillCoordinator,
+    PauseCoordinator,
+    KillReferee,
+    PauseReferee,
+    KillNatsLeader,
+    RestartNats,
+    FillStore,
+}
+
+/// A fault that is in force.
+pub struct Blow {
+    pub fault: Fault,
+    pub victims: Vec<String>,
+    pub struck_at: Instant,
+    pub lasts: Duration,
+}
+
+impl Fault {
+    pub fn may_disconnect_clients(self) -> bool {
+        matches!(self, Fault::KillGateway | Fault::PauseGateway)
+    }
+
+    fn is_pause(self) -> bool {
+        matches!(self, Fault::PauseNode | Fault::PauseGateway | Fault::PauseCoordinator | Fault::PauseReferee)
+    }
+
+    pub async fn strike(
+        mut self,
+        cluster: &mut Cluster,
+        nats: &jetstream::Context,
+        dice: &mut Dice,
+    ) -> anyhow::Result<Blow> {
+        let lasts = Duration::from_millis((HOLD_MS.0 + dice.below(HOLD_MS.1 - HOLD_MS.0)) as u64);
+        let layout = cluster.layout;
+        let mut any = |kind, first: usize, last: usize| {
+            vec![format!("{kind}-{}", first + dice.below(last + 1 - first))]
+        };
+        let victims = match self {
+            Fault::KillNode => any("node", 2, layout.nodes),
+            Fault::PauseNode => any("node", 1, layout.nodes),
+            Fault::KillGateway => any("gateway", 2, layout.gateways),
+            Fault::PauseGateway => any("gateway", 1, layout.gateways),
+            Fault::KillCoordinator | Fault::PauseCoordinator => {
+                let leader =
+                    eventually("a coordinator to lead", async || leading_coordinator(cluster).await).await?;
+                if leader == "coordinator-1" {
+                    self = Fault::PauseCoordinator;
+                }
+                vec![leader]
+            }
+            Fault::KillReferee | Fault::PauseReferee => vec![REFEREE.to_owned()],
+            Fault::KillNatsLeader => {
+                vec![eventually("NATS to have a leader", async || nats_leader(nats).await).await?]
+            }
+            Fault::RestartNats => cluster.all("nats").map(|server| server.name.clone()).collect(),
+            Fault::FillStore => {
+                fill_store(nats, layout.nats_servers).await?;
+                Vec::new()
+            }
+        };
+        let struck_at = Instant::now();
+        for victim in &victims {
+            cluster.process(victim)?.signal(if self.is_pause() { Signal::STOP } else { Signal::KILL })?;
+        }
+        Ok(Blow { fault: self, victims, struck_at, lasts })
+    }
+}
+
+impl Blow {
+    /// Waits until it has lasted its time, and undoes it.
+    pub async fn lift(&self, cluster: &mut Cluster, nats: &jetstream::Context) -> anyhow::Result<()> {
+        sleep(self.lasts.saturating_sub(self.struck_at.elapsed())).await;
+        for victim in &self.victims {
+            let process = cluster.process(victim)?;
+            if self.fault.is_pause() { process.signal(Signal::CONT)? } else { process.restart()? }
+        }
+        if self.fault == Fault::FillStore {
+            let purge = async || Ok(nats.get_stream(BALLAST_STREAM).await?.purge().await?);
+            eventually("the ballast to go", purge).await?;
+        }
+        Ok(())
+    }
+}
+
+async fn leading_coordinator(cluster: &Cluster) -> anyhow::Result<String> {
+    for coordinator in cluster.all("coordinator") {
+        if Metrics::scrape(coordinator).await?.sum("throng_coordinator_leader")? > 0.0 {
+            return Ok(coordinator.name.clone());
+        }
+    }
+    bail!("none does")
+}
+
+async fn nats_leader(nats: &jetstream::Context) -> anyhow::Result<String> {
+    let replicas = nats.get_stream(LOG_STREAM).await?.cached_info().cluster.clone();
+    replicas.and_then(|replicas| replicas.leader).context("the logs have none")
+}
+
+/// Publishes to a stream of its own until JetStream takes no more.
+async fn fill_store(nats: &jetstream::Context, num_replicas: usize) -> anyhow::Result<()> {
+    let config = stream::Config { name: BALLAST_STREAM.into(), num_replicas, ..stream::Config::default() };
+    eventually("the store to fill", async || {
+        nats.get_or_create_stream(config.clone()).await?;
+        loop {
+            match nats.publish(BALLAST_STREAM, vec![0; BALLAST_BYTES].into()).await?.await {
+                Ok(_) => {}
+                Err(error) if error.to_string().contains("resource") => return Ok(()),
+                Err(error) => return Err(error.into()),
+            }
+        }
+    })
+    .await
+}
