@@ -4,7 +4,7 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use async_nats::jetstream::{self, stream};
 use clap::ValueEnum;
 use rustix::process::Signal;
@@ -66,15 +66,11 @@ impl Fault {
         let victims = match self {
             Fault::KillNode => any("node", 2, layout.nodes),
             Fault::PauseNode => any("node", 1, layout.nodes),
-            Fault::KillGateway => any("gateway", 2, layout.gateways),
-            Fault::PauseGateway => any("gateway", 1, layout.gateways),
+            Fault::KillGateway | Fault::PauseGateway => {
+                vec![busiest(cluster, "gateway", "throng_clients").await?]
+            }
             Fault::KillCoordinator | Fault::PauseCoordinator => {
-                let leader =
-                    eventually("a coordinator to lead", async || leading_coordinator(cluster).await).await?;
-                if leader == "coordinator-1" {
-                    self = Fault::PauseCoordinator;
-                }
-                vec![leader]
+                vec![busiest(cluster, "coordinator", "throng_coordinator_leader").await?]
             }
             Fault::KillReferee | Fault::PauseReferee => vec![REFEREE.to_owned()],
             Fault::KillNatsLeader => {
@@ -85,6 +81,11 @@ impl Fault {
                 fill_store(nats, layout.nats_servers).await?;
                 Vec::new()
             }
+        };
+        self = match (self, victims.first().map(String::as_str)) {
+            (Fault::KillGateway, Some("gateway-1")) => Fault::PauseGateway,
+            (Fault::KillCoordinator, Some("coordinator-1")) => Fault::PauseCoordinator,
+            _ => self,
         };
         let struck_at = Instant::now();
         for victim in &victims {
@@ -110,13 +111,19 @@ impl Blow {
     }
 }
 
-async fn leading_coordinator(cluster: &Cluster) -> anyhow::Result<String> {
-    for coordinator in cluster.all("coordinator") {
-        if Metrics::scrape(coordinator).await?.sum("throng_coordinator_leader")? > 0.0 {
-            return Ok(coordinator.name.clone());
+/// The one with the highest `gauge`. A fault in a standby, or in a gateway with no clients, would show little.
+async fn busiest(cluster: &Cluster, kind: &str, gauge: &str) -> anyhow::Result<String> {
+    eventually(&format!("a busy {kind}"), async || {
+        let (mut highest, mut name) = (0.0, None);
+        for process in cluster.all(kind) {
+            let value = Metrics::scrape(process).await?.sum(gauge)?;
+            if value > 0.0 && value >= highest {
+                (highest, name) = (value, Some(process.name.clone()));
+            }
         }
-    }
-    bail!("none does")
+        name.with_context(|| format!("{gauge} is 0 on each"))
+    })
+    .await
 }
 
 async fn nats_leader(nats: &jetstream::Context) -> anyhow::Result<String> {
