@@ -23,7 +23,7 @@ pub struct Group {
     pub waypoint: u32,
     /// When the rest at that waypoint ends. [`Tick::NEVER`] until it gets there.
     pub depart_at: Tick,
-    /// The commands that have taken effect and could still be repeated.
+    /// The commands that have taken effect or been refused, and could still be repeated.
     pub receipts: Vec<Receipt>,
 }
 
@@ -44,4 +44,12 @@ pub struct Receipt {
     pub command: CommandId,
     /// After this tick no region takes the command, so the receipt can go.
     pub expires_at: Tick,
+    /// It changed nothing, and no repeat may, though the reason has passed.
+    pub is_refused: bool,
+}
+
+impl Receipt {
+    pub fn new(command: CommandId, expires_at: Tick) -> Receipt {
+        Receipt { command, expires_at, is_refused: false }
+    }
 }

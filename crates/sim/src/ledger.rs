@@ -34,6 +34,7 @@ pub struct Ledger {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Spawned {
     pub first: NpcId,
+    /// 0 if the command was refused.
     pub size: u16,
     pub expires_at: Tick,
 }

@@ -211,7 +211,7 @@ impl Run {
     pub fn command(&mut self, slot: Slot, damage: f32) -> Hit {
         self.commands += 1;
         let (npc, command) = (self.sim.npc(slot), CommandId { source: 1, number: self.commands });
-        let receipt = Receipt { command, expires_at: self.now.after(100) };
+        let receipt = Receipt::new(command, self.now.after(100));
         Hit { receipt, npc: npc.id, life: npc.life, damage, attacker: Some(PLAYER), threat: None }
     }
 

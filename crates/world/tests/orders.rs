@@ -10,16 +10,18 @@ fn facts<const N: usize>(facts: [(&str, Value); N]) -> [(String, Value); N] {
 #[test]
 fn a_batch_of_facts_is_written_whole_and_once_or_not_at_all() {
     let mut run = Run::lone("variables: { a: false, n: 0 }", "");
-    let (order, now) = (run.order(0), run.now);
+    let now = run.now;
     for (bad, refusal) in [
         (("m", Number(1.0)), Refusal::UnknownFact("m".into())),
         (("n", Flag(true)), Refusal::WrongType { fact: "n".into(), expected: "a finite number" }),
         (("n", Number(f32::NAN)), Refusal::WrongType { fact: "n".into(), expected: "a finite number" }),
     ] {
+        let order = run.order(0);
         assert_eq!(run.sim.write_facts(now, order, &facts([("a", Flag(true)), bad])), Err(refusal));
+        assert_eq!(run.sim.write_facts(now, order, &facts([("a", Flag(true))])), Err(Refusal::Repeat));
         assert_eq!(run.variable("a"), Flag(false));
     }
-    let batch = facts([("a", Flag(true)), ("N", Number(1.0))]);
+    let (order, batch) = (run.order(0), facts([("a", Flag(true)), ("N", Number(1.0))]));
     run.sim.write_facts(now, order, &batch).unwrap();
     run.write("n", Number(2.0));
     assert!(matches!(run.sim.write_facts(run.now, order, &batch), Ok(HitOutcome::Applied(_))));
@@ -60,6 +62,7 @@ spawners: [{ archetype: man, respawn: 1s }]";
     run.hit(0, 25.0);
     let order = run.order(0);
     assert_eq!(run.sim.change_archetype(run.now, order, "bat"), Err(Refusal::UnknownArchetype("bat".into())));
+    let order = run.order(0);
     run.sim.change_archetype(run.now, order, "werewolf").unwrap();
     run.steps(15);
     assert_eq!((run.sim.npc(0).health, run.doing().as_str(), run.sim.is_restless()), (300.0, "howl", false));

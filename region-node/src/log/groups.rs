@@ -18,12 +18,19 @@ pub struct GroupError {
     fault: String,
 }
 
-pub fn save_receipt(&Receipt { command, expires_at }: &Receipt) -> log::group::Receipt {
-    log::group::Receipt { source: command.source, number: command.number, expires_tick: expires_at.0 }
+pub fn save_receipt(&Receipt { command, expires_at, is_refused: refused }: &Receipt) -> log::group::Receipt {
+    log::group::Receipt {
+        source: command.source,
+        number: command.number,
+        expires_tick: expires_at.0,
+        refused,
+    }
 }
 
-pub fn load_receipt(&log::group::Receipt { source, number, expires_tick }: &log::group::Receipt) -> Receipt {
-    Receipt { command: CommandId { source, number }, expires_at: Tick(expires_tick) }
+pub fn load_receipt(
+    &log::group::Receipt { source, number, expires_tick, refused }: &log::group::Receipt,
+) -> Receipt {
+    Receipt { command: CommandId { source, number }, expires_at: Tick(expires_tick), is_refused: refused }
 }
 
 pub fn save_group(rules: &Rules, (group, members): (&Group, &[Npc])) -> log::Group {

@@ -48,8 +48,7 @@ fn first_difference(tamper: impl Fn(&mut log::Npc)) -> Option<u64> {
             },
         );
         players.replace(circling);
-        let receipt =
-            Receipt { command: CommandId { source: 1, number: tick }, expires_at: Tick(tick + 100) };
+        let receipt = Receipt::new(CommandId { source: 1, number: tick }, Tick(tick + 100));
         let victim = sims[0]
             .groups()
             .map(|key| sims[0].group(key).1)

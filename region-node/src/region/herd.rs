@@ -18,7 +18,7 @@ use crate::effects::Context;
 use crate::facts::WorldFacts;
 use crate::log::{GroupError, Stored, load_group, load_receipt, save_group, save_receipt};
 
-/// Of refused commands that could still be repeated. Past it they are decided afresh.
+/// Of refused commands that could still be repeated. Past it a repeat is not told the reason.
 const MAX_REFUSALS: usize = 65_536;
 
 pub struct Herd {
@@ -37,7 +37,7 @@ pub struct Herd {
     /// The groups to go in the next append.
     unwritten: BTreeSet<GroupKey>,
     unwritten_spawns: BTreeSet<CommandId>,
-    /// With when each expires. An evade may end before the refusal is heard, and a repeat must not then apply.
+    /// With when each expires, so that a repeat gets the same words. Receipts only say that it was refused.
     refusals: BTreeMap<CommandId, (Tick, game::Outcome)>,
 }
 
@@ -48,7 +48,7 @@ impl Herd {
         let mut sim = Simulation::new(Arc::clone(&world.rules), *shape, world.border_margin_m);
         sim.reserve(stored.groups.len(), stored.groups.values().map(|group| group.members.len()).sum());
         let spawns = stored.ledger.spawns.iter().map(|spawn| {
-            let Receipt { command, expires_at } = load_receipt(&spawn.receipt.unwrap_or_default());
+            let Receipt { command, expires_at, .. } = load_receipt(&spawn.receipt.unwrap_or_default());
             (command, Spawned { first: NpcId(spawn.first_npc), size: spawn.size as u16, expires_at })
         });
         let log::Ledger { issued, dissolved, .. } = stored.ledger;
@@ -131,10 +131,14 @@ impl Herd {
         }
         let Done { outcome, groups } = carry_out(self, now, order)?;
         self.unwritten.extend(groups);
-        if !outcome.spawned.is_empty() {
+        if self.sim.ledger().spawns.contains_key(&command) {
             self.unwritten_spawns.insert(command);
-        } else if outcome.refusal.is_some() && self.refusals.len() < MAX_REFUSALS {
-            self.refusals.insert(command, (Tick(order.expires_tick), outcome.clone()));
+        }
+        if outcome.refusal.is_some() {
+            self.sim.find(NpcId(order.target().npc)).into_iter().for_each(|slot| self.store_soon(slot));
+            if self.refusals.len() < MAX_REFUSALS {
+                self.refusals.insert(command, (Tick(order.expires_tick), outcome.clone()));
+            }
         }
         Some(outcome)
     }
@@ -229,7 +233,7 @@ impl Herd {
             (self.sim.ledger(), std::mem::take(&mut self.unwritten_spawns));
         let save =
             |(&command, &Spawned { first, size, expires_at }): (&CommandId, &Spawned)| log::ledger::Spawn {
-                receipt: Some(save_receipt(&Receipt { command, expires_at })),
+                receipt: Some(save_receipt(&Receipt::new(command, expires_at))),
                 first_npc: first.0,
                 size: size.into(),
             };
@@ -238,10 +242,7 @@ impl Herd {
         } else {
             unwritten.iter().filter_map(|command| spawns.get_key_value(command)).map(save).collect()
         };
-        changes.ledger = (issued + dissolved > 0).then_some(log::Ledger {
-            issued: *issued,
-            dissolved: *dissolved,
-            spawns,
-        });
+        changes.ledger = (issued + dissolved > 0 || !self.sim.ledger().spawns.is_empty())
+            .then_some(log::Ledger { issued: *issued, dissolved: *dissolved, spawns });
     }
 }

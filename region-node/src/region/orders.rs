@@ -22,7 +22,7 @@ pub fn carry_out(herd: &mut Herd, now: Tick, order: &Order) -> Option<Done> {
     let Herd { sim, action_names, space, .. } = herd;
     let Life { npc, life } = order.target();
     let command = CommandId { source: order.source, number: order.number() };
-    let (npc, receipt) = (NpcId(npc), Receipt { command, expires_at: Tick(order.expires_tick) });
+    let (npc, receipt) = (NpcId(npc), Receipt::new(command, Tick(order.expires_tick)));
     let (target, rate) = (throng_sim::Order { receipt, npc, life }, sim.rules().rate);
     let applied = outcome_of(order, Ok(outcome::Result::Applied));
     let kind = match order.what.as_ref()? {
@@ -140,6 +140,7 @@ pub fn outcome_of(order: &Order, decided: Result<outcome::Result, Refusal>) -> O
             Refusal::Immune(_) => Reason::Immune,
             Refusal::Blocked => Reason::Blocked,
             Refusal::OverLimit => Reason::OverLimit,
+            Refusal::Repeat => Reason::Unspecified,
         };
         game::Refusal { reason: reason.into(), message: refusal.to_string() }
     });

@@ -72,7 +72,7 @@ impl Simulation {
     pub fn take_blow(&mut self, now: Tick, blow: &Blow) -> bool {
         let Some(slot) = self.find(blow.victim.0) else { return false };
         let command = CommandId { source: blow.attacker.0.0, number: blow.number };
-        let (rules, receipt) = (Arc::clone(&self.rules), Receipt { command, expires_at: blow.expires_at });
+        let (rules, receipt) = (Arc::clone(&self.rules), Receipt::new(command, blow.expires_at));
         let receipts = &mut self.population.entry_mut(self.group_of(slot)).group.receipts;
         if let Admission::New = admit(receipts, receipt, now, rules.rate) {
             receipts.push(receipt);

@@ -143,23 +143,25 @@ impl Simulation {
         })
     }
 
-    pub(super) fn carry_out<E>(
+    pub(super) fn carry_out(
         &mut self,
         now: Tick,
         order: Order,
-        effect: impl FnOnce(&mut Mind) -> Result<(), E>,
-    ) -> Result<HitOutcome, E> {
+        effect: impl FnOnce(&mut Mind) -> Result<(), Refusal>,
+    ) -> Result<HitOutcome, Refusal> {
         let Some(slot) = self.find(order.npc) else { return Ok(HitOutcome::NotTaken) };
         let (rules, key) = (Arc::clone(&self.rules), self.group_of(slot));
         let is_current = self.npc(slot).life == order.life && self.npc(slot).is_alive();
         Ok(match admit(&mut self.population.entry_mut(key).group.receipts, order.receipt, now, rules.rate) {
             Admission::Repeat => HitOutcome::Applied(key),
+            Admission::Refused => return Err(Refusal::Repeat),
             Admission::NotTaken => HitOutcome::NotTaken,
             Admission::New if !is_current => HitOutcome::StaleLife,
             Admission::New => {
-                self.with_mind(&rules, slot as usize, now, effect)?;
-                self.population.entry_mut(key).group.receipts.push(order.receipt);
-                HitOutcome::Applied(key)
+                let result = self.with_mind(&rules, slot as usize, now, effect);
+                let receipt = Receipt { is_refused: result.is_err(), ..order.receipt };
+                self.population.entry_mut(key).group.receipts.push(receipt);
+                result.map(|()| HitOutcome::Applied(key))?
             }
         })
     }

@@ -37,6 +37,7 @@ pub enum HitOutcome {
 pub enum Admission {
     New,
     Repeat,
+    Refused,
     NotTaken,
 }
 
@@ -48,8 +49,8 @@ pub fn forget_expired(receipts: &mut Vec<Receipt>, now: Tick, rate: TickRate) {
 /// Forgets the receipts that can no longer be repeated, and says what to make of one more.
 pub fn admit(receipts: &mut Vec<Receipt>, new: Receipt, now: Tick, rate: TickRate) -> Admission {
     forget_expired(receipts, now, rate);
-    if receipts.iter().any(|receipt| receipt.command == new.command) {
-        Admission::Repeat
+    if let Some(first) = receipts.iter().find(|receipt| receipt.command == new.command) {
+        if first.is_refused { Admission::Refused } else { Admission::Repeat }
     } else if now > new.expires_at || receipts.len() >= MAX_RECEIPTS {
         Admission::NotTaken
     } else {

@@ -61,10 +61,18 @@ impl Simulation {
             self.forget_expired_spawns(now);
         }
         if let Some(&spawned) = self.ledger.spawns.get(&receipt.command) {
-            return Ok(Some(spawned));
+            return if spawned.size == 0 { Err(Refusal::Repeat) } else { Ok(Some(spawned)) };
         } else if now > receipt.expires_at || self.ledger.spawns.len() >= MAX_SPAWNS {
             return Ok(None);
         }
+        let made = self.make_group(now, spawn);
+        let (first, size) = made.as_ref().map_or((NpcId(0), 0), |&first| (first, spawn.size));
+        let spawned = Spawned { first, size, expires_at: receipt.expires_at };
+        self.ledger.spawns.insert(receipt.command, spawned);
+        made.map(|_| Some(spawned))
+    }
+
+    fn make_group(&mut self, now: Tick, spawn: &Spawn) -> Result<NpcId, Refusal> {
         let rules = Arc::clone(&self.rules);
         let index = rules
             .find_archetype(spawn.archetype)
@@ -90,12 +98,7 @@ impl Simulation {
         let owner = spawn.player.filter(|_| shot.is_none());
         let expires_at = spawn.lifetime_ticks.map(|ticks| now.after(ticks));
         let duty = Duty { expires_at, heading: spawn.heading, shot, ..Duty::default() };
-        let first = self
-            .issue(&rules, now, (index, spawn.size), place.extend(z), duty, owner)
-            .ok_or(Refusal::OverLimit)?;
-        let spawned = Spawned { first, size: spawn.size, expires_at: receipt.expires_at };
-        self.ledger.spawns.insert(receipt.command, spawned);
-        Ok(Some(spawned))
+        self.issue(&rules, now, (index, spawn.size), place.extend(z), duty, owner).ok_or(Refusal::OverLimit)
     }
 
     /// A shot that there is no room for is lost.

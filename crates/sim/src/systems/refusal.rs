@@ -20,6 +20,8 @@ pub enum Refusal {
     /// There is no ground to stand on.
     Blocked,
     OverLimit,
+    /// It was refused when it first came, perhaps by another region.
+    Repeat,
 }
 
 impl fmt::Display for Refusal {
@@ -33,6 +35,7 @@ impl fmt::Display for Refusal {
             Refusal::Immune(why) => write!(f, "the NPC is immune: {why}"),
             Refusal::Blocked => f.write_str("there is no ground to stand on at or near the position"),
             Refusal::OverLimit => f.write_str("the region holds all the spawned NPCs that it can"),
+            Refusal::Repeat => f.write_str("it was refused when it first came"),
         }
     }
 }

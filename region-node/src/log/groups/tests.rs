@@ -105,8 +105,7 @@ impl Run {
     }
 
     fn order(&self, npc: &Npc, number: u64) -> Order {
-        let receipt =
-            Receipt { command: CommandId { source: self.now.0, number }, expires_at: self.now.after(10) };
+        let receipt = Receipt::new(CommandId { source: self.now.0, number }, self.now.after(10));
         Order { receipt, npc: npc.id, life: npc.life }
     }
 
