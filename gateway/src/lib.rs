@@ -15,6 +15,7 @@ mod games;
 mod gateway;
 mod gaze;
 mod merge;
+mod obituaries;
 mod peers;
 mod players;
 mod roster;

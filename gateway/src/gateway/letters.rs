@@ -9,13 +9,11 @@ use throng_proto::bus::{
 use throng_proto::game::error::{Code, Item};
 use throng_proto::game::event::Kind;
 use throng_spatial::{NpcId, PlayerId, RegionId, SpaceId, Tick};
-use throng_wire::{Death, EntityId, ServerMessage};
+use throng_wire::Death;
 
 use super::Gateway;
-use crate::clients::Clients;
 use crate::effects::Context;
 use crate::fault::Fault;
-use crate::scene::Scene;
 
 impl Gateway {
     /// Takes any message from the bus. One that it cannot read is ignored, as a later release may have sent it.
@@ -41,7 +39,7 @@ impl Gateway {
             // Frames are repaired when lost, so clients learn of a death even if word of it went astray.
             let is_current = self.merge.handle_frame(cx, node, &frame, |cx, scene, state| {
                 let death = Death::new(NpcId(state.id), state.life, None, Tick(state.action_tick));
-                tell_of_death(cx, scene, &self.clients, death);
+                self.obituaries.tell(cx, scene, &self.clients, death);
             });
             for attack in frame.attacks.into_iter().filter(|_| is_current) {
                 let reporter = self.players.get(PlayerId(attack.player)).and_then(|player| player.reporter);
@@ -67,7 +65,7 @@ impl Gateway {
             let ((npc, life), killer) =
                 (death.key(), Some(PlayerId(death.killer)).filter(|killer| killer.0 != 0));
             let for_clients = Death::new(NpcId(npc), life, killer, Tick(death.tick));
-            tell_of_death(cx, &mut self.merge.scene, &self.clients, for_clients);
+            self.obituaries.tell(cx, &mut self.merge.scene, &self.clients, for_clients);
             self.deaths.hear(cx, RegionId(news.region), death);
             for game in self.games.all().filter(|game| self.deaths.is_owed_to(game.source, death)) {
                 game.response.deaths.push(death.clone());
@@ -153,12 +151,5 @@ impl Gateway {
         }
         shared.messages.iter().for_each(|message| self.clients.deliver(cx, message));
         shared.settled_deaths.iter().for_each(|settled| self.deaths.handle_remote(settled));
-    }
-}
-
-fn tell_of_death(cx: &mut Context, scene: &mut Scene, clients: &Clients, death: Death) {
-    let Some(entity) = scene.find(EntityId::Npc(death.npc)) else { return };
-    for connection in scene.mourn(entity, death.life).filter_map(|viewer| clients.connection_of(viewer)) {
-        cx.tell(connection, &ServerMessage::Death(death));
     }
 }

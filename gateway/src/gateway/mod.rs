@@ -14,6 +14,7 @@ use crate::effects::{ConnectionId, Context, Effects, Output, Stats, StreamId};
 use crate::events::Echoes;
 use crate::games::Games;
 use crate::merge::Merge;
+use crate::obituaries::Obituaries;
 use crate::peers::Peers;
 use crate::players::Players;
 use crate::roster::Roster;
@@ -39,6 +40,7 @@ pub struct Gateway {
     games: Games,
     commands: Commands,
     deaths: Deaths,
+    obituaries: Obituaries,
     echoes: Echoes,
     games_at: Tick,
     clients_at: Tick,
@@ -85,6 +87,7 @@ impl Gateway {
             games: Games::default(),
             commands: Commands::default(),
             deaths: Deaths::default(),
+            obituaries: Obituaries::default(),
             echoes: Echoes::default(),
             games_at: Tick(0),
             clients_at: Tick(0),

@@ -160,7 +160,7 @@ impl Scene {
         now: Tick,
     ) -> EntityKey {
         let Some(key) = self.find(id) else {
-            let mourned_life = if looks.health > 0.0 { 0 } else { looks.life };
+            let mourned_life = looks.life.saturating_sub((looks.health > 0.0).into());
             let entity =
                 Entity { id, looks, source, mourned_life, sightings: SmallVec::new(), forget_at: now };
             let key = EntityKey(self.entities.insert(entity) as u32);

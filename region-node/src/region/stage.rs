@@ -75,10 +75,11 @@ impl Stage {
         self.veils.keys().any(|&slot| wanted(slot))
     }
 
-    /// Whether the NPC has vanished, or its corpse has. Its last state is not worth sending, and would tell of a death.
+    /// Whether the NPC has vanished, or its corpse has, as far as is stored. Its last state is not worth sending, and
+    /// would tell of a death.
     pub fn is_gone(&self, sim: &Simulation, slot: Slot) -> bool {
         let npc = sim.npc(slot);
-        npc.hidden && !npc.is_alive() && !self.preserves(slot)
+        npc.hidden && !npc.is_alive() && !self.preserves(slot) || self.conceals(slot)
     }
 
     pub fn state(&self, sim: &Simulation, slot: Slot) -> NpcState {
