@@ -12,7 +12,7 @@ pub trait Store: Send + Sync + 'static {
     /// Returns the record's sequence.
     async fn append(&self, log: u32, after: u64, record: Bytes) -> Result<u64, AppendError>;
 
-    /// The whole log in order, with no record missing between its first and its last.
+    /// The whole log in order, with no record missing between its first and its last unless the server has lost one.
     async fn read(&self, log: u32) -> Result<Vec<Entry>, StoreError>;
 
     /// Every log up to one and the same moment, in sequence order, even while others append and purge.

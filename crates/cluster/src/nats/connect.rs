@@ -157,6 +157,7 @@ async fn open_stream(
     match jetstream.get_stream(name).await {
         Ok(stream) => {
             check_fencing(&jetstream.client(), stream.cached_info().config.num_replicas)?;
+            layout::check_lossless(&stream.cached_info().config).map_err(Failure::Fatal)?;
             return Ok(stream);
         }
         Err(error) => match error.kind() {

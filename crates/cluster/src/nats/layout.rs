@@ -1,6 +1,6 @@
 //! What Throng keeps in JetStream, and under which names. Existing clusters depend on every one of them.
 
-use async_nats::jetstream::stream::{Config, DiscardPolicy, StorageType};
+use async_nats::jetstream::stream::{Config, DiscardPolicy, RetentionPolicy, StorageType};
 
 pub(super) const LOG_STREAM: &str = "THRONG_LOGS";
 pub(super) const EVERY_LOG: &str = "throng.log.*";
@@ -49,4 +49,26 @@ fn lossless(name: &str, subject: String, replicas: usize) -> Config {
         num_replicas: replicas,
         ..Config::default()
     }
+}
+
+/// Refuses a stream that an operator has made, or edited, so that NATS would drop what it has acknowledged.
+pub(super) fn check_lossless(config: &Config) -> Result<(), String> {
+    let has_limit = config.max_messages > 0 || config.max_bytes > 0;
+    let faults = [
+        (config.storage != StorageType::File, "is kept in memory; make it again with file storage"),
+        (
+            config.retention != RetentionPolicy::Limits,
+            "drops what is read; make it again with limits retention",
+        ),
+        (!config.max_age.is_zero(), "has a max_age; remove it"),
+        (has_limit && config.discard != DiscardPolicy::New, "evicts when it is full; set discard to new"),
+        (
+            config.name == LOG_STREAM && config.max_messages_per_subject > 0,
+            "has a max_msgs_per_subject; remove it",
+        ),
+    ];
+    let fault = faults.into_iter().find(|&(is_so, _)| is_so);
+    fault.map_or(Ok(()), |(_, fault)| {
+        Err(format!("the stream {} would lose data, as it {fault}", config.name))
+    })
 }

@@ -77,13 +77,16 @@ async fn read_in_rounds(
         while position < end {
             let Delivery { entry, after } = cursor.next().await?;
             has_skipped |= match scope {
-                Scope::Log(_) => after != position,
+                Scope::Log(_) => after != Some(position),
                 Scope::EveryLog => entry.sequence - 1 != position,
             };
             position = entry.sequence;
             let log = logs.entry(entry.log).or_default();
-            // A purge overtook us, so all that we hold of this log is gone from the server too.
-            if log.last().is_some_and(|last| last.sequence != after) {
+            // If a purge overtook us, all that we hold of this log is gone from the server too. If it is still there,
+            // the server has lost a record, and whoever mends the log will want the rest.
+            if let Some(last) = log.last().filter(|last| after != Some(last.sequence))
+                && !cursor.store.holds(last.sequence).await?
+            {
                 log.clear();
             }
             log.push(entry);
@@ -99,8 +102,8 @@ async fn read_in_rounds(
 
 struct Delivery {
     entry: Entry,
-    /// The sequence of the record before this one in its log.
-    after: u64,
+    /// The sequence of the record before this one in its log. `None` if it is not Throng's, which replay will find.
+    after: Option<u64>,
 }
 
 /// A short-lived consumer. The client's ordered consumer would hide a restart and leave its consumer behind.
@@ -189,7 +192,7 @@ fn decode(message: Message) -> Option<(u64, Delivery)> {
     let sequence_at = if tokens.len() == 9 { 5 } else { 7 };
     let sequence = tokens.get(sequence_at)?.parse().ok().filter(|sequence| *sequence > 0)?;
     let count = tokens.get(sequence_at + 1)?.parse().ok()?;
-    let after = message.headers.as_ref()?.get(AFTER_HEADER)?.as_str().parse().ok()?;
+    let after = message.headers.as_ref().and_then(|headers| headers.get(AFTER_HEADER)?.as_str().parse().ok());
     let entry = Entry { log: log_of(&message.subject)?, sequence, record: message.payload };
     Some((count, Delivery { entry, after }))
 }

@@ -57,6 +57,18 @@ impl NatsStore {
         .await
     }
 
+    /// Whether some log still has the record with this sequence.
+    pub async fn holds(&self, sequence: u64) -> Result<bool, StoreError> {
+        self.ask(async {
+            match self.logs.get_raw_message(sequence).await {
+                Ok(_) => Ok(true),
+                Err(error) if error.kind() == LastRawMessageErrorKind::NoMessageFound => Ok(false),
+                Err(error) => Err(error),
+            }
+        })
+        .await
+    }
+
     /// The new sequence, or `None` if the subject does not end at `after`.
     ///
     /// Sends no `Nats-Msg-Id`: a duplicate is acknowledged before the fence is checked, so a replaced
