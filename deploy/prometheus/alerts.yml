@@ -55,6 +55,12 @@ groups:
         annotations:
           summary: Node {{ $labels.node }} cannot replay the logs of {{ $value }} regions.
 
+      - alert: ThrongRegionPanicked
+        expr: sum by (node) (increase(throng_region_panics_total[5m])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: A region on node {{ $labels.node }} has panicked.
+
       # NATS stalls appends, and so handoffs, for up to 8 s while it elects a leader.
       - alert: ThrongHandoffsStuck
         expr: max by (node) (throng_handoff_wait_seconds) > 10

@@ -93,6 +93,19 @@ tests:
           - exp_labels: { node: a, severity: critical }
             exp_annotations: { summary: Node a cannot replay the logs of 2 regions. }
 
+  - name: one panic alerts at once, and for five minutes
+    interval: 10s
+    input_series:
+      - { series: 'throng_region_panics_total{node="a"}', values: 0 0 1x40 }
+    alert_rule_test:
+      - { alertname: ThrongRegionPanicked, eval_time: 10s, exp_alerts: [] }
+      - alertname: ThrongRegionPanicked
+        eval_time: 20s
+        exp_alerts:
+          - exp_labels: { node: a, severity: warning }
+            exp_annotations: { summary: A region on node a has panicked. }
+      - { alertname: ThrongRegionPanicked, eval_time: 6m, exp_alerts: [] }
+
   - name: stuck handoffs alert, and those held up by a failover do not
     interval: 10s
     input_series:

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 use throng_cluster::Entry;
+use throng_proto::log::Handoff;
 use throng_sim::Ledger;
 use throng_spatial::{NpcId, RegionId};
 use throng_world::World;
@@ -41,11 +42,9 @@ impl Audit {
 ///
 /// An NPC is where its group is: in a region, or in an outbox entry that the receiver's log has not taken in.
 pub fn audit(world: &World, entries: &[Entry]) -> Audit {
-    let mut logs = BTreeMap::<u32, Vec<&Entry>>::new();
-    entries.iter().for_each(|entry| logs.entry(entry.log).or_default().push(entry));
     let mut audit = Audit::default();
     let mut regions = BTreeMap::<u32, Stored>::new();
-    for (region, log) in logs {
+    for (region, log) in by_region(entries) {
         match replay(log) {
             Ok((stored, _)) => regions.extend(stored.map(|stored| (region, stored))),
             Err(error) => audit.damaged.push((RegionId(region), error.to_string())),
@@ -53,17 +52,12 @@ pub fn audit(world: &World, entries: &[Entry]) -> Audit {
     }
 
     let mut copies = FxHashMap::<NpcId, u32>::default();
-    for (from, stored) in &regions {
-        let taken = |to: u32| {
-            regions.get(&to).and_then(|receiver| receiver.links.get(from)).map_or(0, |link| link.taken)
-        };
-        let under_way = stored.outbox.values().filter(|handoff| handoff.sequence > taken(handoff.to));
-        let under_way: Vec<_> = under_way.flat_map(|handoff| &handoff.group).collect();
-        audit.in_handoff += under_way.iter().map(|group| group.members.len() as u64).sum::<u64>();
-        for npc in stored.groups.values().chain(under_way).flat_map(|group| &group.members) {
-            *copies.entry(NpcId(npc.id)).or_default() += 1;
-            audit.dead += u64::from(npc.health <= 0.0);
-        }
+    let travelling = || under_way(&regions).flat_map(|handoff| &handoff.group);
+    audit.in_handoff = travelling().map(|group| group.members.len() as u64).sum();
+    let groups = regions.values().flat_map(|stored| stored.groups.values()).chain(travelling());
+    for npc in groups.flat_map(|group| &group.members) {
+        *copies.entry(NpcId(npc.id)).or_default() += 1;
+        audit.dead += u64::from(npc.health <= 0.0);
     }
     audit.npcs = copies.len() as u64;
     audit.doubled = copies.iter().filter(|&(_, &count)| count > 1).map(|(&id, _)| id).collect();
@@ -84,4 +78,18 @@ pub fn audit(world: &World, entries: &[Entry]) -> Audit {
     audit.doubled.sort();
     audit.unknown.sort();
     audit
+}
+
+pub(crate) fn by_region(entries: &[Entry]) -> BTreeMap<u32, Vec<&Entry>> {
+    let mut logs = BTreeMap::<u32, Vec<&Entry>>::new();
+    entries.iter().for_each(|entry| logs.entry(entry.log).or_default().push(entry));
+    logs
+}
+
+/// The outbox entries that their receivers have not taken in.
+pub(crate) fn under_way(regions: &BTreeMap<u32, Stored>) -> impl Iterator<Item = &Handoff> {
+    regions.iter().flat_map(move |(from, stored)| {
+        let taken = move |to| regions.get(&to).and_then(|it| it.links.get(from)).map_or(0, |link| link.taken);
+        stored.outbox.values().filter(move |handoff| handoff.sequence > taken(handoff.to))
+    })
 }

@@ -47,6 +47,7 @@ pub struct Stats {
     pub handoff_times: Vec<Duration>,
     pub letters_rejected: u64,
     pub regions_lost: u64,
+    pub regions_panicked: u64,
 }
 
 /// Time spent, summed over regions. It is only reported: no decision depends on it.
@@ -86,6 +87,7 @@ impl Effects {
         stats.phases.log += phases.log;
         stats.handoffs_out += other.stats.handoffs_out;
         stats.regions_lost += other.stats.regions_lost;
+        stats.regions_panicked += other.stats.regions_panicked;
     }
 }
 

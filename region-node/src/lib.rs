@@ -2,7 +2,7 @@
 //! borders. Internal to Throng.
 //!
 //! [`Node`] is the whole of the logic, with no I/O, and [`run`] connects it to the world. The rules that it follows
-//! are numbered in `docs/architecture.md`.
+//! are numbered in `docs/guarantees.md`.
 
 mod almanac;
 mod audit;
@@ -12,6 +12,7 @@ mod ladder;
 mod latest;
 mod log;
 mod node;
+mod recovery;
 mod region;
 mod shell;
 mod spawn_points;
@@ -20,4 +21,5 @@ mod terms;
 pub use audit::{Audit, audit};
 pub use effects::{Output, Phases, Stats};
 pub use node::{Backlog, Node, NodeOptions};
+pub use recovery::{Recovery, RecoveryError, plan_recovery};
 pub use shell::{Config, run};

@@ -25,6 +25,8 @@ const HEAVY_WORK_NPCS: usize = 10_000;
 /// The coordinator is told of at most this many handoffs, from this long a time.
 const CROSSINGS_KEPT: usize = 64;
 const CROSSINGS_S: f32 = 2.0;
+/// Far longer than the store takes to answer or time out.
+const FORMER_EPOCHS_S: f32 = 600.0;
 /// A quarter of a megabyte.
 const MAX_INSPECTED_CELLS: usize = 16_384;
 
@@ -56,6 +58,8 @@ pub struct Node {
     incarnation: u64,
     options: NodeOptions,
     regions: BTreeMap<RegionId, Region>,
+    /// The epoch of each region that it has lately dropped, and when that may be forgotten.
+    former_epochs: BTreeMap<RegionId, (u64, Tick)>,
     ladder: Ladder,
     almanac: Almanac,
     effects: Effects,
@@ -92,6 +96,7 @@ impl Node {
             incarnation,
             options,
             regions: BTreeMap::new(),
+            former_epochs: BTreeMap::new(),
             almanac: Almanac::default(),
             effects: Effects::default(),
             next_tick: Tick(0),
@@ -204,19 +209,25 @@ impl Node {
         let outputs_before = self.effects.outputs.len();
         let cx = &mut context!(self, now_us);
         let kept: BTreeSet<RegionId> = tenures.iter().map(|tenure| RegionId(tenure.region)).collect();
-        for (id, _) in self.regions.extract_if(.., |id, _| !kept.contains(id)) {
+        self.former_epochs.retain(|_, &mut (_, forget_at)| cx.now < forget_at);
+        for (id, region) in self.regions.extract_if(.., |id, _| !kept.contains(id)) {
+            self.former_epochs.insert(id, (region.epoch(), cx.after(FORMER_EPOCHS_S)));
             cx.effects.outputs.push(Output::Unsubscribe(id));
         }
         for tenure in tenures {
             let Some(shape) = shape_of(cx.world, tenure) else { continue };
-            let held_epoch = self.regions.get(&shape.id).map(Region::epoch);
-            if held_epoch.is_none() {
+            let region = self.regions.entry(shape.id).or_insert_with(|| {
                 cx.effects.outputs.push(Output::Subscribe(shape.id));
+                // An assignment that was overtaken can take a region away, and the next give it back. The store's
+                // answers name only an epoch, so a second tenure at it would take the first one's for its own.
+                match self.former_epochs.remove(&shape.id) {
+                    Some((epoch, _)) if epoch >= tenure.epoch => Region::lost(shape, epoch),
+                    _ => Region::new(cx, shape, tenure.epoch, tenure.existed),
+                }
+            });
+            if region.epoch() < tenure.epoch {
+                region.restart(cx, tenure.epoch, tenure.existed);
             }
-            if held_epoch < Some(tenure.epoch) {
-                self.regions.insert(shape.id, Region::new(cx, shape, tenure.epoch, tenure.existed));
-            }
-            let Some(region) = self.regions.get_mut(&shape.id) else { continue };
             if tenure.release {
                 region.release(cx);
             } else if tenure.end && shape.space.is_instance() {

@@ -56,12 +56,16 @@ pub enum Command {
     Explain(Explain),
     /// Replay the logs, changing nothing, and fail if an NPC is missing or owned twice
     Audit(Audit),
+    /// Rebuild a damaged region's log from what can still be read, and say what is lost
+    Recover(Recover),
     /// Sign a ticket with which one client may join once
     Ticket(Ticket),
     /// Print the key for one role, derived from the secret
     Key(Key),
     /// Measure the open-field workload on one core
     Bench(Bench),
+    /// Put a cluster through seeded faults on virtual time, and check that it keeps its guarantees
+    Simulate(Simulate),
     /// Start a world, with scenarios that pass
     Init(WorldDir),
     /// Report every problem in a world and its scenario files
@@ -280,6 +284,22 @@ pub struct Audit {
 }
 
 #[derive(Args)]
+pub struct Recover {
+    /// The region, as `throng audit` names it
+    pub region: u32,
+    #[arg(long, env = "THRONG_NATS", value_name = "URL", default_value = NATS, hide_env_values = true)]
+    pub nats: String,
+    #[command(flatten)]
+    pub files: NatsFiles,
+    /// First copy the damaged log to this new file
+    #[arg(long, value_name = "FILE", required_unless_present = "dry_run")]
+    pub backup: Option<PathBuf>,
+    /// Only say what would be kept and lost
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+#[derive(Args)]
 pub struct Ticket {
     /// The player's id [default: a random one]
     #[arg(long, value_name = "ID", value_parser = value_parser!(u64).range(1..))]
@@ -319,6 +339,21 @@ pub struct Bench {
     /// For where players start and which way they turn
     #[arg(long, value_name = "N", default_value_t = 1)]
     pub seed: u64,
+    #[command(flatten)]
+    pub output: Json,
+}
+
+#[derive(Args)]
+pub struct Simulate {
+    /// How many seeds to run
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = value_parser!(u32).range(1..))]
+    pub seeds: u32,
+    /// The first of them
+    #[arg(long, value_name = "SEED", default_value_t = 1)]
+    pub from: u32,
+    /// Replay this one seed instead, and show its faults
+    #[arg(long, value_name = "SEED", conflicts_with_all = ["seeds", "from"])]
+    pub seed: Option<u64>,
     #[command(flatten)]
     pub output: Json,
 }

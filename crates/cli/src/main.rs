@@ -31,6 +31,7 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Dev(_) => "warn,throng_cluster=info,throng_cluster::listener=warn",
         Command::Bench(_) => "warn",
         Command::Test(_) => "warn",
+        Command::Simulate(_) => "error",
         _ => "info",
     });
     match command {
@@ -46,9 +47,11 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Rollback(flags) => block_on(commands::rollback(flags)),
         Command::Explain(flags) => block_on(commands::explain(flags)),
         Command::Audit(flags) => block_on(commands::audit(flags)),
+        Command::Recover(flags) => block_on(commands::recover(flags)),
         Command::Ticket(flags) => commands::ticket(&flags),
         Command::Key(flags) => commands::key(&flags),
         Command::Bench(flags) => commands::bench(&flags),
+        Command::Simulate(flags) => commands::simulate(&flags),
         Command::Init(flags) => commands::init(&flags),
         Command::Check(flags) => commands::check(&flags),
         Command::Map(command) => commands::map(&command),

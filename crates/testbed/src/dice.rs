@@ -10,6 +10,15 @@ impl Dice {
         (mixed >> 40) as f32 / (1 << 24) as f32
     }
 
+    /// From 0 up to `limit`, in at most 2^24 steps.
+    pub fn below(&mut self, limit: u64) -> u64 {
+        (f64::from(self.unit()) * limit as f64) as u64
+    }
+
+    pub fn pick<'a, T>(&mut self, items: &'a [T]) -> Option<&'a T> {
+        items.get(self.below(items.len() as u64) as usize)
+    }
+
     pub fn chance(&mut self, probability: f32) -> bool {
         probability > 0.0 && self.unit() < probability
     }

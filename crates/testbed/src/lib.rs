@@ -7,10 +7,12 @@ mod cluster;
 mod dice;
 mod link;
 mod scenario;
+mod simulation;
 mod testbed;
 
 pub use bench::{BenchOptions, BenchReport, bench};
 pub use cluster::{Cluster, ClusterOptions};
 pub use link::Weather;
 pub use scenario::{Mode, ModeReport, ScenarioReport, run_scenario};
+pub use simulation::{Checker, Count, Run, Tally, Violation, simulate, simulate_all};
 pub use testbed::{ClientIndex, Game, GameIndex, Testbed};

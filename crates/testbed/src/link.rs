@@ -12,16 +12,28 @@ pub struct Weather {
     pub jitter_us: u64,
 }
 
+/// What the weather has done so far.
+#[derive(Clone, Copy, Default)]
+pub struct Mishaps {
+    pub lost: u64,
+    pub repeated: u64,
+    /// Appends that were stored, and whose answers were lost.
+    pub lost_append_acks: u64,
+    /// Requests that reached the store after they had timed out.
+    pub stragglers: u64,
+}
+
 /// Messages under way, in order of arrival and then of sending.
 pub struct Link<T> {
     under_way: BTreeMap<(u64, u64), T>,
     sent: u64,
     dice: Dice,
+    pub mishaps: Mishaps,
 }
 
 impl<T> Link<T> {
     pub fn new(seed: u64) -> Link<T> {
-        Link { under_way: BTreeMap::new(), sent: 0, dice: Dice(seed) }
+        Link { under_way: BTreeMap::new(), sent: 0, dice: Dice(seed), mishaps: Mishaps::default() }
     }
 
     pub fn deliver_at(&mut self, at_us: u64, message: T) {
@@ -40,6 +52,8 @@ impl<T> Link<T> {
     /// Sends `message()` never, once or twice, as the weather has it.
     pub fn send(&mut self, now_us: u64, weather: Weather, message: impl Fn() -> T) {
         let copies = if self.chance(weather.loss) { 0 } else { 1 + u32::from(self.chance(weather.repeat)) };
+        self.mishaps.lost += u64::from(copies == 0);
+        self.mishaps.repeated += u64::from(copies == 2);
         for _ in 0..copies {
             let at_us = self.arrival_us(now_us, weather);
             self.deliver_at(at_us, message());

@@ -8,10 +8,9 @@ use throng_proto::game::{PlayRequest, PlayResponse};
 use throng_referee::Referee;
 use throng_wire::CloseCode;
 
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, Service};
 use crate::link::{Link, Weather};
 
-/// How often clients and game servers get to act.
 const STEP_US: u64 = 5_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +49,8 @@ pub struct Testbed {
     pub internet: Weather,
     /// The size of the largest datagram that a gateway has sent.
     pub largest_datagram: usize,
+    /// How often clients and game servers get to act.
+    pub(crate) step_us: u64,
     clients: Vec<Client>,
     games: Vec<Game>,
     link: Link<(usize, Packet)>,
@@ -61,6 +62,7 @@ impl Testbed {
             cluster,
             internet: Weather::default(),
             largest_datagram: 0,
+            step_us: STEP_US,
             clients: Vec::new(),
             games: Vec::new(),
             link: Link::new(seed),
@@ -148,10 +150,23 @@ impl Testbed {
         });
     }
 
+    /// Kills a gateway, which ends its clients and game streams. Another takes its place after `down_us`.
+    pub fn crash_gateway(&mut self, gateway: usize, down_us: u64) {
+        self.cluster.take_edge().into_iter().for_each(|output| self.route(output));
+        let why = || "the gateway has died".to_owned();
+        for client in self.clients.iter_mut().filter(|client| client.gateway == gateway) {
+            client.closed.get_or_insert((CloseCode::Goodbye, why()));
+        }
+        for game in self.games.iter_mut().filter(|game| game.gateway == gateway) {
+            game.closed.get_or_insert(why());
+        }
+        self.cluster.restart_gateway(gateway, down_us);
+    }
+
     pub fn run_for(&mut self, micros: u64) {
         let end_us = self.cluster.now_us() + micros;
         while self.cluster.now_us() < end_us {
-            self.cluster.run_until(end_us.min(self.cluster.now_us() + STEP_US));
+            self.cluster.run_until(end_us.min(self.cluster.now_us() + self.step_us));
             self.cluster.take_edge().into_iter().for_each(|output| self.route(output));
             while let Some((client, packet)) = self.link.receive(self.cluster.now_us()) {
                 self.deliver(client, packet);
@@ -193,14 +208,18 @@ impl Testbed {
     fn deliver(&mut self, index: usize, packet: Packet) {
         let (client, id, now_us) =
             (&mut self.clients[index], ConnectionId(index as u64), self.cluster.now_us());
+        let resumes_us = self.cluster.host(&Service::Gateway(client.gateway)).paused_until_us;
         match packet {
             _ if client.closed.is_some() => {}
-            Packet::DatagramUp(bytes) => {
-                self.cluster.with_gateway(client.gateway, |core, _| core.handle_datagram(now_us, id, &bytes))
+            Packet::DatagramUp(_) | Packet::StreamUp(_) if now_us < resumes_us => {
+                self.link.deliver_at(resumes_us, (index, packet))
             }
-            Packet::StreamUp(bytes) => {
-                self.cluster.with_gateway(client.gateway, |core, _| core.handle_stream(now_us, id, &bytes))
-            }
+            Packet::DatagramUp(bytes) => self
+                .cluster
+                .with_gateway(client.gateway, |core, clock_us| core.handle_datagram(clock_us, id, &bytes)),
+            Packet::StreamUp(bytes) => self
+                .cluster
+                .with_gateway(client.gateway, |core, clock_us| core.handle_stream(clock_us, id, &bytes)),
             Packet::DatagramDown(bytes) => client.session.handle_datagram(now_us, &bytes),
             Packet::StreamDown(bytes) => {
                 client.session.handle_stream(now_us, &bytes).expect("the gateway keeps to the protocol")

@@ -2,11 +2,13 @@
 
 mod groups;
 mod replay;
+mod salvage;
 mod writer;
 
 pub use groups::{GroupError, load_group, load_receipt, save_group, save_receipt};
 pub use replay::{Position, Stored, is_tombstone, replay};
-pub use writer::{Appended, Writer};
+pub use salvage::{Salvage, salvage};
+pub use writer::{Appended, Writer, checkpoint_records};
 
 /// Of the records that this release writes. It reads these and all before.
 const FORMAT_VERSION: u32 = 1;

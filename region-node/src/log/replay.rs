@@ -138,7 +138,25 @@ impl Replay {
 }
 
 impl Stored {
-    fn apply(&mut self, changes: Changes) {
+    /// As a checkpoint.
+    pub fn into_changes(self) -> Changes {
+        Changes {
+            tick: self.tick,
+            handoffs: self.outbox.into_values().collect(),
+            groups: self.groups.into_values().collect(),
+            links: self.links.into_values().collect(),
+            deaths: self.deaths.into_values().collect(),
+            npcs_exported: self.npcs_exported,
+            world_facts: self.world_facts,
+            doors: self.doors,
+            ledger: Some(self.ledger),
+            events: self.events.into_values().collect(),
+            events_issued: self.events_issued,
+            ..Changes::default()
+        }
+    }
+
+    pub(super) fn apply(&mut self, changes: Changes) {
         (self.tick, self.npcs_exported) = (changes.tick, changes.npcs_exported);
         for handoff in changes.handoffs {
             self.groups.remove(&handoff.group.as_ref().map_or(0, |group| group.id));

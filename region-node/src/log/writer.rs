@@ -23,6 +23,22 @@ pub fn stored_bytes(record: &[u8]) -> usize {
     record.len() + RECORD_OVERHEAD_BYTES
 }
 
+/// Cuts a body into the records that follow `after`.
+fn records(after: Position, kind: Kind, mut body: Bytes) -> impl Iterator<Item = Bytes> {
+    let parts = body.len().div_ceil(PART_BYTES).max(1) as u32;
+    (0..parts).map(move |part| {
+        let (epoch, index) = (after.epoch, after.index.saturating_add(1 + u64::from(part)));
+        let body = body.split_to(body.len().min(PART_BYTES));
+        Record { version: FORMAT_VERSION, epoch, index, kind: kind.into(), part, parts, body }
+            .encode_to_vec()
+            .into()
+    })
+}
+
+pub fn checkpoint_records(after: Position, changes: &Changes) -> Vec<Bytes> {
+    records(after, Kind::Checkpoint, changes.encode_to_vec().into()).collect()
+}
+
 #[derive(Debug, PartialEq, Eq)]
 pub enum Appended {
     /// Some of what was written is not yet stored.
@@ -111,15 +127,10 @@ impl Writer {
         }
     }
 
-    fn enqueue(&mut self, cx: &mut Context, kind: Kind, mut body: Bytes) {
-        let (was_idle, parts) = (self.is_idle(), body.len().div_ceil(PART_BYTES).max(1) as u32);
-        for part in 0..parts {
+    fn enqueue(&mut self, cx: &mut Context, kind: Kind, body: Bytes) {
+        let was_idle = self.is_idle();
+        for (part, record) in records(self.position, kind, body).enumerate() {
             self.position.index += 1;
-            let Position { epoch, index, .. } = self.position;
-            let body = body.split_to(body.len().min(PART_BYTES));
-            let record =
-                Record { version: FORMAT_VERSION, epoch, index, kind: kind.into(), part, parts, body };
-            let record = Bytes::from(record.encode_to_vec());
             self.position.bytes_since_checkpoint += stored_bytes(&record);
             let starts_checkpoint = matches!(kind, Kind::Checkpoint | Kind::Tombstone) && part == 0;
             self.queue.push_back(Queued { record, starts_checkpoint });

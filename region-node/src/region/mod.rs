@@ -8,6 +8,7 @@ mod herd;
 mod interest;
 mod neighbours;
 mod orders;
+mod panics;
 mod portrait;
 mod reporting;
 mod sight;
@@ -16,6 +17,7 @@ mod tenure;
 mod tidings;
 mod watch;
 
+use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use throng_cluster::{AppendError, Entry, StoreError};
@@ -26,6 +28,7 @@ use throng_spatial::{RegionShape, Tick};
 pub use self::doors::find_door;
 pub use self::interest::most_bytes;
 pub use self::orders::outcome_of;
+use self::panics::Panics;
 pub use self::tenure::{Tenure, TickPlan};
 pub use self::watch::Scratch;
 use crate::effects::{Context, Output};
@@ -45,6 +48,8 @@ enum Phase {
     Held(Box<Tenure>),
     /// A destroyed instance, whose tombstone is being appended.
     Entombing(Writer),
+    /// It stays down until then, and is then reported lost, for the coordinator to start it again.
+    Panicked(Tick),
     /// Released, lost or purged. It stays until the coordinator has heard.
     Ended(RegionReport),
 }
@@ -58,25 +63,42 @@ pub struct Region {
     phase: Phase,
     /// When the log may next be read. `None` while a read is under way.
     read_at: Option<Tick>,
+    panics: Panics,
     mean_work: f32,
     ticks_averaged: u32,
 }
 
 impl Region {
     pub fn new(cx: &mut Context, shape: RegionShape, epoch: u64, existed: bool) -> Region {
-        let phase = Phase::Unclaimed { damaged: false };
-        let mut region = Region {
+        let mut region = Region::unclaimed(shape, epoch, existed);
+        region.read_if_wanted(cx);
+        region
+    }
+
+    /// One that only waits for the coordinator to give it a fresh epoch.
+    pub fn lost(shape: RegionShape, epoch: u64) -> Region {
+        let mut region = Region::unclaimed(shape, epoch, true);
+        region.end(RegionState::Lost);
+        region
+    }
+
+    fn unclaimed(shape: RegionShape, epoch: u64, existed: bool) -> Region {
+        Region {
             shape,
             epoch,
             existed,
             ending: false,
-            phase,
-            read_at: Some(cx.now),
+            phase: Phase::Unclaimed { damaged: false },
+            read_at: Some(Tick(0)),
+            panics: Panics::default(),
             mean_work: 0.0,
             ticks_averaged: 0,
-        };
-        region.read_if_wanted(cx);
-        region
+        }
+    }
+
+    /// Starts a later tenure of the same region.
+    pub fn restart(&mut self, cx: &mut Context, epoch: u64, existed: bool) {
+        *self = Region { panics: self.panics, ..Region::new(cx, self.shape, epoch, existed) };
     }
 
     pub fn shape(&self) -> RegionShape {
@@ -90,7 +112,7 @@ impl Region {
     pub fn tenure(&self) -> Option<&Tenure> {
         match &self.phase {
             Phase::Held(tenure) => Some(tenure),
-            Phase::Unclaimed { .. } | Phase::Entombing(_) | Phase::Ended(_) => None,
+            Phase::Unclaimed { .. } | Phase::Entombing(_) | Phase::Panicked(_) | Phase::Ended(_) => None,
         }
     }
 
@@ -112,6 +134,7 @@ impl Region {
                 occupied: tenure.is_occupied(),
                 ..blank
             },
+            Phase::Panicked(_) => blank,
             Phase::Ended(report) => *report,
         }
     }
@@ -123,9 +146,9 @@ impl Region {
         act: impl FnOnce(&mut Tenure, &mut Context) -> T,
     ) -> Option<T> {
         let Phase::Held(tenure) = &mut self.phase else { return None };
-        let result = catch_unwind(AssertUnwindSafe(|| act(tenure, cx))).ok();
-        if result.is_none() {
-            self.lose(cx, "it panicked, and will restart from its log");
+        let result = catch_unwind(AssertUnwindSafe(|| act(tenure, cx)));
+        if let Err(panic) = &result {
+            self.handle_panic(cx, &**panic);
         } else if tenure.state(cx) == RegionState::Released {
             self.phase = Phase::Ended(self.report(cx));
         } else if tenure.is_over(cx) {
@@ -133,13 +156,22 @@ impl Region {
             self.entomb(cx, position);
         }
         self.read_if_wanted(cx);
-        result
+        result.ok()
+    }
+
+    fn handle_panic(&mut self, cx: &mut Context, panic: &(dyn Any + Send)) {
+        let (wait_s, cause) = (self.panics.add(cx), panics::message(panic));
+        tracing::error!(region = %self.shape.id, wait_s, "a region panicked, and will restart from its log: {cause}");
+        cx.effects.stats.regions_panicked += 1;
+        self.phase = Phase::Panicked(cx.after(wait_s));
     }
 
     pub fn tick(&mut self, cx: &mut Context, plan: TickPlan, scratch: &mut Scratch) {
         self.read_if_wanted(cx);
-        if let Phase::Entombing(writer) = &mut self.phase {
-            writer.handle_timeout(cx);
+        match &mut self.phase {
+            Phase::Entombing(writer) => writer.handle_timeout(cx),
+            Phase::Panicked(until) if cx.now >= *until => self.end(RegionState::Lost),
+            _ => {}
         }
         if let Some(work) = self.with_tenure(cx, |tenure, cx| tenure.tick(cx, plan, scratch)) {
             self.ticks_averaged = (self.ticks_averaged + 1).min(cx.world.rules.rate.ticks(LOAD_WINDOW_S));
@@ -148,7 +180,7 @@ impl Region {
     }
 
     pub fn release(&mut self, cx: &mut Context) {
-        if let Phase::Unclaimed { .. } = self.phase {
+        if let Phase::Unclaimed { .. } | Phase::Panicked(_) = self.phase {
             self.end(RegionState::Released);
         }
         self.with_tenure(cx, Tenure::release);
@@ -207,8 +239,9 @@ impl Region {
             self.confirm_purge(cx, &log);
             return None;
         }
-        self.take_log(cx, &log, spawn_points).unwrap_or_else(|error| {
-            tracing::error!(region = %self.shape.id, "its log cannot be replayed: {error}");
+        let taken = catch_unwind(AssertUnwindSafe(|| self.take_log(cx, &log, spawn_points)));
+        taken.map_err(|panic| self.handle_panic(cx, &*panic)).ok()?.unwrap_or_else(|error| {
+            tracing::error!(region = %self.shape.id, "its log cannot be replayed: {error}. See `throng recover --help`");
             match self.phase {
                 Phase::Unclaimed { .. } if self.ending => {
                     let sequence = log.last().map_or(0, |last| last.sequence);
@@ -216,7 +249,7 @@ impl Region {
                 }
                 Phase::Unclaimed { .. } => self.phase = Phase::Unclaimed { damaged: true },
                 Phase::Held(_) => self.lose(cx, "it could not wake"),
-                Phase::Entombing(_) | Phase::Ended(_) => {}
+                Phase::Entombing(_) | Phase::Panicked(_) | Phase::Ended(_) => {}
             }
             self.read_at = Some(cx.after(DAMAGED_RETRY_S));
             None
@@ -248,13 +281,18 @@ impl Region {
                 self.phase = Phase::Held(Box::new(tenure));
             }
             (Phase::Held(_), _) if position.epoch > self.epoch => self.lose(cx, "its log has a later owner"),
+            (Phase::Held(tenure), _)
+                if tenure.wants_log() && position.sequence > tenure.writer().position().sequence =>
+            {
+                self.lose(cx, "someone else has written to its log")
+            }
             (Phase::Held(tenure), Some(stored))
                 if tenure.wants_log() && position.sequence == tenure.writer().position().sequence =>
             {
                 tenure.wake(cx, &stored)?;
             }
             // No longer wanted, or read from a replica that lags and so to be read again.
-            (Phase::Held(_) | Phase::Entombing(_) | Phase::Ended(_), _) => {}
+            (Phase::Held(_) | Phase::Entombing(_) | Phase::Panicked(_) | Phase::Ended(_), _) => {}
         }
         Ok(logged_tick)
     }

@@ -31,6 +31,7 @@ pub struct NodeMetrics {
     path_waits: Counter,
     regions: [Gauge; STATES.len()],
     regions_lost: Counter,
+    panics: Counter,
     handoffs: [Counter; 2],
     handoff_seconds: Histogram,
     handoff_wait: Gauge,
@@ -69,8 +70,9 @@ impl NodeMetrics {
             }),
             regions_lost: node.counter(
                 "throng_regions_lost_total",
-                "Regions given up because of a later owner or a panic.",
+                "Regions given up because of a later owner or a damaged log.",
             ),
+            panics: node.counter("throng_region_panics_total", "Times a region has panicked."),
             handoffs: ["in", "out"].map(|way| {
                 node.with("direction", way).counter("throng_handoffs_total", "Groups that crossed a border.")
             }),
@@ -97,6 +99,7 @@ impl NodeMetrics {
         self.path_steps.increment(thinks.path_steps);
         self.path_waits.increment(thinks.paths_waiting);
         self.regions_lost.increment(stats.regions_lost);
+        self.panics.increment(stats.regions_panicked);
         self.letters_rejected.increment(stats.letters_rejected);
         for (series, time) in
             self.phase_seconds.iter().zip([phases.index, phases.ai, phases.cull, phases.log, phases.frames])

@@ -1,7 +1,6 @@
 use anyhow::ensure;
 use serde_json::json;
 use throng_cluster::Backend;
-use throng_spatial::NpcId;
 use throng_world::World;
 
 use super::{print, thousands};
@@ -44,7 +43,7 @@ pub async fn audit(flags: Audit) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn first_few(ids: &[NpcId]) -> String {
-    let shown = ids.iter().take(IDS_SHOWN).map(NpcId::to_string).collect::<Vec<_>>().join(", ");
+pub fn first_few(ids: &[impl ToString]) -> String {
+    let shown = ids.iter().take(IDS_SHOWN).map(ToString::to_string).collect::<Vec<_>>().join(", ");
     if ids.len() > IDS_SHOWN { format!("{shown} and {} more", ids.len() - IDS_SHOWN) } else { shown }
 }

@@ -1,0 +1,86 @@
+//! Gateways: what their shell does for them.
+
+use throng_coordinator::summarize;
+use throng_gateway::{Gateway, Output};
+
+use super::{Cluster, Host, Line, ORIGIN_UNIX_US};
+
+/// As in the gateway's shell.
+const REPORT_US: u64 = 250_000;
+
+pub struct GatewayProcess {
+    core: Gateway,
+    pub incarnation: u64,
+    pub host: Host,
+    report_at_us: u64,
+}
+
+impl GatewayProcess {
+    pub fn due_us(&self) -> u64 {
+        self.host.due_us(self.core.next_timeout_us())
+    }
+}
+
+impl Cluster {
+    pub(super) fn new_gateway(&mut self) -> anyhow::Result<GatewayProcess> {
+        self.last_incarnation += 1;
+        let (summary, incarnation) = (summarize(&self.world, self.world_version), self.last_incarnation);
+        let core = Gateway::new(summary, ORIGIN_UNIX_US, incarnation, self.ticket_key.clone())?;
+        Ok(GatewayProcess { core, incarnation, host: Host::default(), report_at_us: 0 })
+    }
+
+    pub(crate) fn gateway_count(&self) -> usize {
+        self.gateways.len()
+    }
+
+    /// Kills a gateway. One that knows nothing takes its place after `down_us`.
+    pub(crate) fn restart_gateway(&mut self, index: usize, down_us: u64) {
+        self.gateways[index] = self.new_gateway().expect("a gateway has already taken this world");
+        self.gateways[index].host.take_down(self.now_us + down_us);
+    }
+
+    /// Calls a gateway, telling it the time, and carries out what follows.
+    pub fn with_gateway<T>(&mut self, index: usize, call: impl FnOnce(&mut Gateway, u64) -> T) -> T {
+        let GatewayProcess { core, host, .. } = &mut self.gateways[index];
+        let (result, can_post) =
+            (call(core, host.clock_us(self.now_us)), host.has(Line::BusOut, self.now_us));
+        for output in core.drain_outputs().collect::<Vec<_>>() {
+            match output {
+                Output::Send(letter) if can_post => self.post(letter),
+                Output::Send(_) => {}
+                for_outside => self.edge.push(for_outside),
+            }
+        }
+        result
+    }
+
+    pub(crate) fn take_edge(&mut self) -> Vec<Output> {
+        std::mem::take(&mut self.edge)
+    }
+
+    /// Gives a gateway the cluster's world, unless it has it.
+    pub(super) fn update_gateway(&mut self, index: usize) -> anyhow::Result<()> {
+        if self.gateways[index].core.world_version() >= self.world_version {
+            return Ok(());
+        }
+        let summary = summarize(&self.world, self.world_version);
+        self.with_gateway(index, |core, now_us| core.handle_world(now_us, &summary, summary.version))
+    }
+
+    pub(super) fn fire_gateway_timers(&mut self) {
+        let now_us = self.now_us;
+        for index in 0..self.gateways.len() {
+            let process = &mut self.gateways[index];
+            if now_us < process.due_us() {
+                continue;
+            }
+            if now_us >= process.report_at_us {
+                process.report_at_us = now_us + REPORT_US;
+                if process.host.has(Line::Grpc, now_us) && self.coordinator_host.has(Line::Grpc, now_us) {
+                    self.update_gateway(index).expect("a gateway has room for the world's names");
+                }
+            }
+            self.with_gateway(index, Gateway::handle_timeout);
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! Region nodes: what their shell does for them.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use throng_proto::coordinator::RegionReport;
+use throng_region_node::{Node, NodeOptions, Output};
+use throng_spatial::RegionId;
+
+use super::{Cluster, Host, Line};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    Running,
+    /// The coordinator is moving its regions.
+    Draining,
+    /// No coordinator answers, so it is storing them itself, since then.
+    Storing(u64),
+}
+
+pub struct NodeProcess {
+    pub core: Node,
+    pub name: String,
+    pub host: Host,
+    pub subscriptions: BTreeSet<RegionId>,
+    pub stage: Stage,
+    pub beat_at_us: u64,
+    /// When it sent the first of the heartbeats that have had no answer.
+    pub unanswered_us: Option<u64>,
+    world_version: u64,
+}
+
+impl NodeProcess {
+    pub fn due_us(&self) -> u64 {
+        self.host.due_us(self.core.next_tick_us()).min(self.beat_at_us.max(self.host.paused_until_us))
+    }
+}
+
+impl Cluster {
+    pub fn start_node(&mut self, name: &str) {
+        self.last_incarnation += 1;
+        let options =
+            NodeOptions { threads: None, regions_rest: self.options.regions_rest, churn: self.options.churn };
+        let process = NodeProcess {
+            core: Node::new(Arc::clone(&self.world), self.world_version, self.last_incarnation, options),
+            name: name.to_owned(),
+            host: Host::default(),
+            subscriptions: BTreeSet::new(),
+            stage: Stage::Running,
+            beat_at_us: self.now_us,
+            unanswered_us: None,
+            world_version: self.world_version,
+        };
+        self.nodes.insert(self.last_incarnation, process);
+    }
+
+    pub(super) fn process(&mut self, name: &str) -> &mut NodeProcess {
+        self.nodes
+            .values_mut()
+            .find(|process| process.name == name)
+            .unwrap_or_else(|| panic!("no node is named {name}"))
+    }
+
+    /// # Panics
+    /// Like the other methods that take a name, if no living node has it.
+    pub fn node(&mut self, name: &str) -> &mut Node {
+        &mut self.process(name).core
+    }
+
+    pub fn has_node(&self, name: &str) -> bool {
+        self.nodes.values().any(|process| process.name == name)
+    }
+
+    pub(crate) fn node_names(&self) -> Vec<String> {
+        self.nodes.values().map(|process| process.name.clone()).collect()
+    }
+
+    pub(crate) fn cores(&mut self) -> impl Iterator<Item = &mut Node> {
+        self.nodes.values_mut().map(|process| &mut process.core)
+    }
+
+    pub(super) fn incarnations(&self) -> Vec<u64> {
+        self.nodes.keys().copied().collect()
+    }
+
+    /// What each node would now say of each of its regions.
+    pub(crate) fn region_reports(&mut self) -> Vec<RegionReport> {
+        let now_us = self.now_us;
+        self.nodes.values_mut().flat_map(|node| node.core.reports(node.host.clock_us(now_us))).collect()
+    }
+
+    /// As if its machine had lost power.
+    pub fn kill_node(&mut self, name: &str) {
+        self.nodes.retain(|_, process| process.name != name);
+    }
+
+    /// As if it had been sent SIGKILL, so that the coordinator sees its connection close.
+    pub(crate) fn crash_node(&mut self, name: &str) {
+        let named = self.nodes.iter().find(|(_, process)| process.name == name).map(|(&node, _)| node);
+        named.into_iter().for_each(|node| self.end_node(node));
+    }
+
+    /// As if it had been sent SIGTERM.
+    pub fn stop_node(&mut self, name: &str) {
+        let process = self.process(name);
+        if process.stage == Stage::Running {
+            process.stage = Stage::Draining;
+        }
+    }
+
+    /// As if it had been sent SIGSTOP, and SIGCONT so much later.
+    pub fn pause_node(&mut self, name: &str, for_us: u64) {
+        self.process(name).host.paused_until_us = self.now_us + for_us;
+    }
+
+    /// The regions whose letters some node is listening for.
+    pub fn subscriptions(&self) -> BTreeSet<RegionId> {
+        self.nodes.values().flat_map(|process| &process.subscriptions).copied().collect()
+    }
+
+    /// Gives a node the cluster's world, unless it has it.
+    pub(super) fn update_node(&mut self, node: u64) {
+        if let Some(process) = self.nodes.get_mut(&node).filter(|it| it.world_version < self.world_version) {
+            process.world_version = self.world_version;
+            let clock_us = process.host.clock_us(self.now_us);
+            process.core.adopt(clock_us, Arc::clone(&self.world), self.world_version);
+        }
+    }
+
+    pub(super) fn fire_node_timers(&mut self) {
+        let now_us = self.now_us;
+        let due = self.nodes.iter().filter(|(_, process)| now_us >= process.due_us());
+        for node in due.map(|(&node, _)| node).collect::<Vec<_>>() {
+            let NodeProcess { core, host, .. } = &self.nodes[&node];
+            if host.clock_us(now_us) >= core.next_tick_us() {
+                self.with_node(node, Node::tick);
+            }
+            if now_us >= self.nodes[&node].beat_at_us {
+                self.beat(node);
+            }
+        }
+    }
+
+    /// Calls a node, telling it the time, and carries out what follows. `None` if it is no more.
+    pub(super) fn with_node<T>(&mut self, node: u64, call: impl FnOnce(&mut Node, u64) -> T) -> Option<T> {
+        let (now_us, NodeProcess { core, host, subscriptions, .. }) =
+            (self.now_us, self.nodes.get_mut(&node)?);
+        let result = call(core, host.clock_us(now_us));
+        if core.logged_us() > host.clock_us(now_us) {
+            host.set_lead(now_us, core.logged_us() - now_us);
+        }
+        let (mut letters, mut requests) = (Vec::new(), Vec::new());
+        for output in core.drain_outputs() {
+            match output {
+                Output::Send(letter) => letters.extend(host.has(Line::BusOut, now_us).then_some(letter)),
+                Output::Subscribe(region) => drop(subscriptions.insert(region)),
+                Output::Unsubscribe(region) => drop(subscriptions.remove(&region)),
+                request => requests.push(request),
+            }
+        }
+        requests.into_iter().for_each(|request| self.ask_store(node, request));
+        letters.into_iter().for_each(|letter| self.post(letter));
+        Some(result)
+    }
+}

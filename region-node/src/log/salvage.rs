@@ -1,0 +1,69 @@
+//! Reads what can be read of a log that cannot be replayed.
+//!
+//! Records hold whole groups and whole counters, so those after a damaged one can still be applied.
+
+use prost::Message;
+use throng_cluster::Entry;
+use throng_proto::log::{Changes, Record, record::Kind};
+
+use super::{FORMAT_VERSION, Position, Stored};
+
+#[derive(Default)]
+pub struct Salvage {
+    pub stored: Stored,
+    pub position: Position,
+    /// The stream sequences of the records that could not be used.
+    pub skipped: Vec<u64>,
+    /// Whether the records that were used are known to be all that the region wrote since its last checkpoint.
+    pub is_whole: bool,
+    /// The format of a record that is in its right place, and that only a later release can read.
+    pub later_format: Option<u32>,
+}
+
+pub fn salvage<'a>(log: impl IntoIterator<Item = &'a Entry>) -> Salvage {
+    let mut salvage = Salvage::default();
+    let (mut staged, mut last_used) = (Vec::<Record>::new(), 0);
+    for entry in log {
+        let Position { epoch, index, .. } = salvage.position;
+        salvage.position.sequence = entry.sequence;
+        let record = Record::decode(entry.record.clone()).unwrap_or_default();
+        let follows = record.index == index.saturating_add(1);
+        if record.version > FORMAT_VERSION && (follows || index == 0 && record.kind() == Kind::Checkpoint) {
+            salvage.later_format = Some(record.version);
+        }
+        let is_usable = (1..=FORMAT_VERSION).contains(&record.version)
+            && matches!(record.kind(), Kind::Claim | Kind::Changes | Kind::Checkpoint)
+            && record.index > index
+            && record.epoch >= epoch;
+        if !is_usable {
+            salvage.skipped.push(entry.sequence);
+            continue;
+        }
+        (salvage.position.epoch, salvage.position.index, last_used) =
+            (record.epoch, record.index, entry.sequence);
+        salvage.is_whole &= follows;
+        if record.part == 0 || !follows {
+            staged.clear();
+        }
+        let (kind, parts) = (record.kind(), record.parts);
+        staged.push(record);
+        if kind == Kind::Claim || staged.len() < parts as usize {
+            continue;
+        }
+        let body: Vec<u8> = staged.drain(..).flat_map(|part| part.body).collect();
+        match Changes::decode(&body[..]) {
+            Ok(changes) if kind == Kind::Checkpoint => {
+                (salvage.stored, salvage.is_whole) = (Stored::default(), true);
+                salvage.stored.apply(changes);
+            }
+            Ok(changes) => salvage.stored.apply(changes),
+            Err(_) => {
+                salvage.skipped.push(entry.sequence);
+                salvage.is_whole = false;
+            }
+        }
+    }
+    // Only a later record can show that a damaged one was none of the region's own.
+    salvage.is_whole &= last_used == salvage.position.sequence;
+    salvage
+}
