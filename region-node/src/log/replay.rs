@@ -9,6 +9,11 @@ use throng_proto::log::{Changes, DoorWrite, Group, Handoff, Ledger, Link, Record
 
 use super::FORMAT_VERSION;
 
+/// Centuries at the fastest rate. The cluster's clock follows any log that is ahead of it, and never goes back.
+const MAX_TICK: u64 = 1 << 40;
+/// No region counts this far, and counting on from here cannot overflow.
+const MAX_COUNT: u64 = 1 << 62;
+
 /// All that a region has stored.
 #[derive(Debug, Default)]
 pub struct Stored {
@@ -60,6 +65,8 @@ enum Fault {
     Epoch { current: u64, found: u64 },
     #[error("needs a checkpoint before it, and there is none that is whole")]
     NoCheckpoint,
+    #[error("has a tick or a count that no region can have reached")]
+    OutOfRange,
 }
 
 pub fn is_tombstone(entry: &Entry) -> bool {
@@ -96,6 +103,8 @@ impl Replay {
         let (kind, expected) = (record.kind(), self.position.index.saturating_add(1));
         if !(1..=FORMAT_VERSION).contains(&record.version) {
             return Err(Fault::Version(record.version));
+        } else if record.index > MAX_COUNT {
+            return Err(Fault::OutOfRange);
         } else if kind == Kind::Tombstone {
             (self.state, self.purged, self.position.epoch) = (None, false, record.epoch);
             return Ok(());
@@ -132,9 +141,17 @@ impl Replay {
             self.state = Some(Stored::default());
             (self.position.checkpoint_bytes, self.position.bytes_since_checkpoint) = (body.len(), 0);
         }
-        self.state.as_mut().ok_or(Fault::NoCheckpoint)?.apply(Changes::decode(&body[..])?);
+        let changes = Some(Changes::decode(&body[..])?).filter(is_in_range).ok_or(Fault::OutOfRange)?;
+        self.state.as_mut().ok_or(Fault::NoCheckpoint)?.apply(changes);
         Ok(())
     }
+}
+
+fn is_in_range(changes: &Changes) -> bool {
+    let ledger = changes.ledger.iter().flat_map(|ledger| [ledger.issued, ledger.dissolved]);
+    let links = changes.links.iter().flat_map(|link| [link.sent, link.accepted, link.taken]);
+    let mut counts = ledger.chain(links).chain([changes.npcs_exported.unsigned_abs()]);
+    changes.tick <= MAX_TICK && counts.all(|count| count <= MAX_COUNT)
 }
 
 impl Stored {
