@@ -1,11 +1,10 @@
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use crate::attachments::{self, Attachments};
-use crate::error::describe;
+use crate::directory::{self, Part};
 use crate::syntax::{self, Report, Source, Value};
+use crate::text::{check_size, read_text};
 use crate::{WorldError, limits, map};
 
 const ROOT: &str = "world.yaml";
@@ -39,11 +38,15 @@ impl Files {
     pub fn read_again(dir: &Path, before: Option<&Files>) -> Result<Files, WorldError> {
         let names_file = dir.extension().is_some_and(|ending| ending == "yaml" || ending == "yml");
         let root = if dir.is_file() || names_file && !dir.is_dir() { dir.to_owned() } else { dir.join(ROOT) };
-        let mut files =
-            Files { root_path: root.display().to_string(), ..Files::from_root(&read_text(&root)?) };
+        let root_text = (ROOT.to_owned(), read_text(&root)?);
+        let mut files = Files { root_path: root.display().to_string(), ..Files::from_texts([root_text]) };
         if let Some(dir) = root.parent().filter(|_| root.ends_with(ROOT)) {
-            let mut entries_left = limits::DIRECTORY_ENTRIES;
-            files.gather(dir, "", &mut entries_left)?;
+            for (name, path) in directory::list(dir, Part::World)? {
+                if name != ROOT {
+                    files.texts.insert(name, read_text(&path)?);
+                    files.check_totals()?;
+                }
+            }
         }
         let dir = root.parent().unwrap_or(dir);
         files.attachments = match before.filter(|before| before.texts == files.texts) {
@@ -60,36 +63,6 @@ impl Files {
         (Files { attachments, ..Files::from_texts([]) }, name)
     }
 
-    /// Adds the world files under `dir`, whose path within the world is `prefix`.
-    fn gather(&mut self, dir: &Path, prefix: &str, entries_left: &mut usize) -> Result<(), WorldError> {
-        let listed = if dir.as_os_str().is_empty() { Path::new(".") } else { dir };
-        let fail = |cause: String| WorldError::about(&listed.display().to_string(), cause);
-        if prefix.matches('/').count() > limits::DIRECTORY_DEPTH {
-            return Err(fail(format!(
-                "directories nest deeper than the limit of {}",
-                limits::DIRECTORY_DEPTH
-            )));
-        }
-        let unreadable = |error| fail(format!("cannot list the directory: {error}"));
-        for entry in listed.read_dir().map_err(unreadable)? {
-            *entries_left = entries_left.checked_sub(1).ok_or_else(|| {
-                let limit = limits::DIRECTORY_ENTRIES;
-                fail(format!("more entries than the limit of {limit}; give the world a directory of its own"))
-            })?;
-            let name = entry.map_err(unreadable)?.file_name();
-            let (path, relative) = (dir.join(&name), format!("{prefix}{}", name.to_string_lossy()));
-            if is_set_aside(&relative) || relative == ROOT {
-                continue;
-            } else if path.is_dir() {
-                self.gather(&path, &format!("{relative}/"), entries_left)?;
-            } else if is_world_file(&relative) && path.is_file() {
-                self.texts.insert(relative, read_text(&path)?);
-                self.check_totals()?;
-            }
-        }
-        Ok(())
-    }
-
     pub fn from_texts(texts: impl IntoIterator<Item = (String, String)>) -> Files {
         Files::from_contents(texts.into_iter().map(|(path, text)| (path, text.into_bytes())))
     }
@@ -99,9 +72,9 @@ impl Files {
         let mut files =
             Files { texts: BTreeMap::new(), attachments: Attachments::new(), root_path: ROOT.to_owned() };
         for (path, bytes) in contents {
-            if is_world_file(&path) {
+            if Part::of(&path) == Some(Part::World) {
                 files.texts.insert(path, String::from_utf8_lossy(&bytes).into_owned());
-            } else if yaml_stem(&path).is_none() {
+            } else if directory::yaml_stem(&path).is_none() {
                 files.attachments.insert(path, Ok(bytes));
             }
         }
@@ -126,26 +99,6 @@ impl Files {
             None if self.attachments.len() > limits::ATTACHMENTS => Err(too_many_attachments()),
             None => Err(format!("{path} is not among the world's files")),
         }
-    }
-
-    /// `worlds/demo`.
-    pub fn demo() -> Files {
-        let texts = [
-            (ROOT, include_str!("../../../worlds/demo/world.yaml")),
-            ("wolves.yaml", include_str!("../../../worlds/demo/wolves.yaml")),
-            ("matron.yaml", include_str!("../../../worlds/demo/matron.yaml")),
-            ("valley.tmx", include_str!("../../../worlds/demo/valley.tmx")),
-        ];
-        Files::from_texts(texts.map(|(path, text)| (path.to_owned(), text.to_owned())))
-    }
-
-    /// `worlds/open-field`, the benchmark's world.
-    pub fn open_field() -> Files {
-        Files::from_root(include_str!("../../../worlds/open-field/world.yaml"))
-    }
-
-    fn from_root(text: &str) -> Files {
-        Files::from_texts([(ROOT.to_owned(), text.to_owned())])
     }
 
     pub(crate) fn root_path(&self) -> &str {
@@ -195,73 +148,4 @@ fn too_many_attachments() -> String {
 fn named_files(text: &str) -> Vec<String> {
     let report = Report::new(vec![Source::new("", text)]);
     syntax::parse(&report, 0).map(|root| map::named_files(Value::new(&root, &report))).unwrap_or_default()
-}
-
-/// `worlds/starter`, a small commented world to begin from.
-pub fn starter_files() -> Files {
-    let texts = [
-        (ROOT, include_str!("../../../worlds/starter/world.yaml")),
-        ("wolves.yaml", include_str!("../../../worlds/starter/wolves.yaml")),
-    ];
-    Files::from_texts(texts.map(|(path, text)| (path.to_owned(), text.to_owned())))
-}
-
-/// Whether `path` is hidden or holds scenarios, or lies in a directory that is or does.
-fn is_set_aside(path: &str) -> bool {
-    path.split('/').any(|part| part.starts_with('.') || part.eq_ignore_ascii_case("tests"))
-}
-
-fn is_world_file(path: &str) -> bool {
-    yaml_stem(path).is_some_and(|stem| !stem.ends_with(".test")) && !is_set_aside(path)
-}
-
-fn yaml_stem(path: &str) -> Option<String> {
-    let folded = path.to_ascii_lowercase();
-    folded.strip_suffix(".yaml").or_else(|| folded.strip_suffix(".yml")).map(str::to_owned)
-}
-
-/// A file is UTF-8 or UTF-16.
-pub(crate) fn read_text(path: &Path) -> Result<String, WorldError> {
-    let (shown, mut bytes) = (path.display().to_string(), Vec::new());
-    File::open(path)
-        .and_then(|file| file.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
-        .map_err(|error| WorldError::about(&shown, format!("cannot read the world file: {error}")))?;
-    check_size(&shown, bytes.len())?;
-    decode(&bytes).map_err(|good| {
-        let cause = "this is not valid UTF-8 or UTF-16 text; save the file as UTF-8";
-        WorldError::new(vec![describe(&shown, &good, good.len()..good.len(), cause)])
-    })
-}
-
-fn check_size(path: &str, bytes: usize) -> Result<(), WorldError> {
-    if bytes > limits::FILE_BYTES {
-        let cause = format!("the file is larger than the limit of {} KiB", limits::FILE_BYTES / 1024);
-        return Err(WorldError::about(path, cause));
-    }
-    Ok(())
-}
-
-/// Text that is neither UTF-8 nor UTF-16 is taken for Latin-1, in which old editors saved maps.
-pub fn decode_leniently(bytes: &[u8]) -> String {
-    let text = decode(bytes).unwrap_or_else(|_| bytes.iter().copied().map(char::from).collect());
-    text.trim_start_matches('\u{feff}').to_owned()
-}
-
-/// The text, or as much of it as could be decoded. YAML tells UTF-16 by its mark or by a zero byte.
-fn decode(bytes: &[u8]) -> Result<String, String> {
-    let unit = match bytes {
-        [0xff, 0xfe, ..] | [1..=0xff, 0, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] | [0, 1..=0xff, ..] => u16::from_be_bytes,
-        _ => {
-            return String::from_utf8(bytes.to_vec())
-                .map_err(|error| String::from_utf8_lossy(&bytes[..error.utf8_error().valid_up_to()]).into());
-        }
-    };
-    let (pairs, odd_byte) = bytes.as_chunks();
-    let mut text = String::new();
-    for letter in char::decode_utf16(pairs.iter().copied().map(unit)) {
-        let Ok(letter) = letter else { return Err(text) };
-        text.push(letter);
-    }
-    if odd_byte.is_empty() { Ok(text) } else { Err(text) }
 }

@@ -6,7 +6,9 @@
 mod archetypes;
 mod attachments;
 mod brain;
+mod built_in;
 mod combat;
+mod directory;
 mod error;
 mod factions;
 mod files;
@@ -22,10 +24,13 @@ pub mod scenario;
 mod schema;
 mod spawners;
 mod syntax;
+mod text;
 mod world;
 
+pub use built_in::STARTER;
 pub use error::WorldError;
-pub use files::{Files, decode_leniently, starter_files};
+pub use files::Files;
 pub use map::{Effect, MapFile, MapRule};
 pub use schema::schema;
+pub use text::decode_leniently;
 pub use world::World;

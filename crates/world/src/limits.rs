@@ -56,6 +56,9 @@ pub const MAP_RULES: usize = 64;
 pub const MAP_TILES: usize = 1 << 26;
 /// The corners of all the objects of one Tiled map.
 pub const MAP_POINTS: usize = 1 << 22;
+/// In one Tiled file: XML elements that are not a layer's tiles, or JSON's braces and brackets. Each takes most of a
+/// kilobyte while the file is read.
+pub const MAP_ELEMENTS: usize = 1 << 18;
 pub const MAP_LAYERS: usize = 1_024;
 pub const MAP_TILESETS: usize = 1_024;
 /// On one layer, object or tile.

@@ -1,4 +1,4 @@
-use throng_world::{Files, World, starter_files};
+use throng_world::{Files, STARTER, World};
 
 use crate::harness::{Crowd, Run};
 
@@ -60,10 +60,9 @@ fn a_world_past_the_limits_on_its_files_is_refused() {
 #[test]
 fn the_starter_and_the_demo_load_without_warnings_and_their_npcs_fight() {
     let dir = concat!(env!("CARGO_MANIFEST_DIR"), "/../../worlds/starter");
-    assert_eq!(Files::read(dir.as_ref()).unwrap(), starter_files());
-    for (files, fighters) in
-        [(starter_files(), ["wolf", "old_wolf"]), (Files::demo(), ["arrow", "wild_hound"])]
-    {
+    let starter = Files::from_texts(STARTER.map(|(path, text)| (path.to_owned(), text.to_owned())));
+    assert_eq!(Files::read(dir.as_ref()).unwrap(), starter);
+    for (files, fighters) in [(starter, ["wolf", "old_wolf"]), (Files::demo(), ["arrow", "wild_hound"])] {
         let world = World::compile(&files).unwrap();
         assert_eq!(world.warnings, [""; 0]);
         let mut run = Run::new(&world);

@@ -7,16 +7,14 @@ use std::path::Path;
 use anyhow::{Context, bail, ensure};
 use serde_json::json;
 use throng_testbed::run_scenario;
-use throng_world::scenario::{self, STARTER_SCENARIOS, Scenario};
-use throng_world::{Files, World, starter_files};
+use throng_world::scenario::{self, Scenario};
+use throng_world::{Files, STARTER, World};
 
 use super::{note, print, thousands};
 use crate::arguments::{Test, WorldDir};
 
 pub fn init(WorldDir { dir }: &WorldDir) -> anyhow::Result<()> {
-    let starter = starter_files();
-    let files: Vec<_> =
-        starter.texts().chain([STARTER_SCENARIOS]).map(|(path, text)| (dir.join(path), text)).collect();
+    let files = STARTER.map(|(path, text)| (dir.join(path), text));
     if let Some((path, _)) = files.iter().find(|(path, _)| path.symlink_metadata().is_ok()) {
         bail!("{} already exists, so nothing was written; name a new directory", path.display());
     }

@@ -8,7 +8,7 @@ use throng_terrain::{Cell, Grid};
 use super::raster::Mask;
 use super::tiled::{self, MapRule, TiledMap};
 use crate::error::printable;
-use crate::files::decode_leniently;
+use crate::text::decode_leniently;
 use crate::{Files, WorldError};
 
 /// What a rule says of the cells that it picks.

@@ -26,7 +26,7 @@ pub use self::cast::{Actor, Member, Player, Spawn};
 pub use self::checks::{Check, Landmark, NpcCheck, Wanted, names_path};
 pub use self::commands::{Command, Destination, Order};
 pub use self::expectations::{Expectation, Timing};
-pub use self::files::{STARTER_SCENARIOS, read_all};
+pub use self::files::read_all;
 pub use self::steps::{Act, Step, Trait};
 use crate::error::describe;
 use crate::syntax::{self, Report, Source, Unit, Value, fold, quoted};

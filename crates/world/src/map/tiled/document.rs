@@ -4,9 +4,9 @@ use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 use serde_json::{Map, Value};
 
-use crate::files::decode_leniently;
 use crate::limits;
 use crate::syntax::quoted;
+use crate::text::decode_leniently;
 
 type Entries = Map<String, Value>;
 
@@ -14,6 +14,7 @@ pub fn parse(bytes: &[u8]) -> Result<Value, String> {
     let text = decode_leniently(bytes);
     match text.trim_start().chars().next() {
         Some('<') => from_xml(&text),
+        Some('{') if text.matches(['{', '[']).nth(limits::MAP_ELEMENTS).is_some() => Err(too_many_elements()),
         Some('{') => serde_json::from_str(&text).map_err(|error| match error.is_eof() {
             true => format!("the file is cut short: it ends at line {} with its JSON open", error.line()),
             false => format!("this is not valid JSON: {error}"),
@@ -26,11 +27,16 @@ pub fn parse(bytes: &[u8]) -> Result<Value, String> {
     }
 }
 
+fn too_many_elements() -> String {
+    format!("more objects, properties and other elements than the limit of {}", limits::MAP_ELEMENTS)
+}
+
 /// A DOCTYPE is passed over, so no entity is ever fetched or expanded.
 fn from_xml(text: &str) -> Result<Value, String> {
     let (mut reader, mut open) = (Reader::from_str(text), Vec::<(String, Entries)>::new());
     reader.config_mut().expand_empty_elements = true;
     let line = |at: u64| 1 + text.bytes().take(at as usize).filter(|&byte| byte == b'\n').count();
+    let mut elements_left = limits::MAP_ELEMENTS;
     loop {
         let event = reader.read_event();
         let invalid = |cause: String| {
@@ -41,7 +47,13 @@ fn from_xml(text: &str) -> Result<Value, String> {
                 return Err(format!("elements nest deeper than the limit of {}", limits::MAP_DEPTH));
             }
             Event::Start(start) => {
-                open.push(begin(&start).map_err(invalid)?);
+                let (tag, entries) = begin(&start).map_err(invalid)?;
+                if tag != "tile"
+                    || open.last().is_none_or(|(parent, _)| parent != "data" && parent != "chunk")
+                {
+                    elements_left = elements_left.checked_sub(1).ok_or_else(too_many_elements)?;
+                }
+                open.push((tag, entries));
                 continue;
             }
             Event::End(_) => {
