@@ -77,6 +77,8 @@ pub enum Command {
     /// Look at a Tiled or Moving AI map, or at one of a world's maps
     #[command(subcommand)]
     Map(MapCommand),
+    /// Print a script that completes commands and flags, as in `source <(throng completions bash)`
+    Completions(Completions),
 }
 
 #[derive(Args)]
@@ -356,6 +358,11 @@ pub struct Simulate {
     pub seed: Option<u64>,
     #[command(flatten)]
     pub output: Json,
+}
+
+#[derive(Args)]
+pub struct Completions {
+    pub shell: clap_complete::Shell,
 }
 
 #[derive(Args)]

@@ -55,6 +55,7 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Init(flags) => commands::init(&flags),
         Command::Check(flags) => commands::check(&flags),
         Command::Map(command) => commands::map(&command),
+        Command::Completions(flags) => commands::completions(&flags),
         Command::Schema => commands::schema(),
         Command::Test(flags) => commands::test(&flags),
     }

@@ -234,3 +234,19 @@ fn the_examples_of_the_reference_pass() {
     examples(include_str!("../../../docs/scenarios.md")).for_each(|(path, text)| write(&dir, path, text));
     throng(&dir, "test .").says(0, &["2 passed, 0 failed"]);
 }
+
+#[test]
+fn bash_completes_commands_and_flags() {
+    let script = throng(".", "completions bash").says(0, &[]).out;
+    let dir = TempDir::new().unwrap();
+    write(&dir, "throng.bash", &script);
+    for (line, completed) in [("ini", "init"), ("map gr", "grid"), ("dev --wor", "--world")] {
+        let press_tab = format!(
+            r#"source throng.bash; COMP_WORDS=(throng {line}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+            _throng throng "${{COMP_WORDS[COMP_CWORD]}}" "${{COMP_WORDS[COMP_CWORD - 1]}}"; echo "${{COMPREPLY[*]}}""#
+        );
+        let output = Command::new("bash").args(["-c", &press_tab]).current_dir(&dir).output().unwrap();
+        assert_eq!(String::from_utf8_lossy(&output.stdout).trim(), completed, "{output:?}");
+    }
+    throng(".", "completions csh").says(2, &["bash", "fish", "powershell", "zsh"]);
+}

@@ -1,4 +1,4 @@
-//! The packets of `golden.json`, which the JavaScript client is tested against too.
+//! The packets of `fixtures/v1/packets.json`, which the JavaScript client is tested against too.
 
 use serde_json::{Value, json};
 use throng_spatial::{Tick, Vec2, Vec3};
@@ -9,7 +9,7 @@ use throng_wire::{
 
 /// `read` gives what a case's bytes mean, and the bytes of that written again if it can be.
 fn check(group: &str, read: impl Fn(&[u8], &Value) -> Result<(Value, Option<Vec<u8>>), WireError>) {
-    let golden: Value = serde_json::from_str(include_str!("golden.json")).unwrap();
+    let golden: Value = serde_json::from_str(include_str!("../../../fixtures/v1/packets.json")).unwrap();
     let cases = golden[group].as_array().unwrap();
     assert!(!cases.is_empty());
     for case in cases {

@@ -14,4 +14,6 @@ pub use writer::{Appended, Writer, checkpoint_records};
 const FORMAT_VERSION: u32 = 1;
 
 #[cfg(test)]
+mod fixtures;
+#[cfg(test)]
 mod tests;

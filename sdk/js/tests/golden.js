@@ -1,6 +1,6 @@
 // The packets that the Rust codec is tested against too.
 
-import golden from "../../../crates/wire/tests/golden.json" with { type: "json" };
+import golden from "../../../fixtures/v1/packets.json" with { type: "json" };
 
 export { golden };
 

@@ -1,6 +1,7 @@
 mod audit;
 mod bench;
 mod bots;
+mod completions;
 mod dev;
 mod keys;
 mod live;
@@ -20,6 +21,7 @@ use throng_cluster::Secret;
 pub use self::audit::audit;
 pub use self::bench::bench;
 pub use self::bots::bots;
+pub use self::completions::completions;
 pub use self::dev::dev;
 pub use self::keys::{key, ticket};
 pub use self::live::{explain, push, rollback};

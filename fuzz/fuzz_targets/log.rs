@@ -1,0 +1,14 @@
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    throng_fuzz::log::check(input);
+});
+
+libfuzzer_sys::fuzz_mutator!(|buffer: &mut [u8], size: usize, most: usize, seed: u32| {
+    let damaged = throng_fuzz::log::damage(&buffer[..size], seed.into());
+    if seed.is_multiple_of(8) || damaged.len() > most {
+        return libfuzzer_sys::fuzzer_mutate(buffer, size, most);
+    }
+    buffer[..damaged.len()].copy_from_slice(&damaged);
+    damaged.len()
+});
