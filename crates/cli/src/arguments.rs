@@ -2,6 +2,7 @@
 
 mod map;
 mod tls;
+mod web;
 
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
@@ -13,6 +14,7 @@ use throng_cluster::Role;
 
 pub use self::map::{MapCommand, MapPath, MapSource};
 pub use self::tls::{NatsFiles, TlsCa, TlsIdentity};
+use self::web::{GatewayWeb, Web};
 
 const NATS: &str = "nats://127.0.0.1:4222";
 const COORDINATOR: &str = "http://127.0.0.1:7410";
@@ -111,7 +113,7 @@ pub struct Dev {
     #[arg(long, env = "THRONG_DURATION", value_name = "D", value_parser = duration)]
     pub duration: Option<Duration>,
     #[command(flatten)]
-    pub web: crate::commands::Web,
+    pub web: Web,
 }
 
 #[derive(Args)]
@@ -197,7 +199,7 @@ pub struct Gateway {
     #[command(flatten)]
     pub tls: TlsIdentity,
     #[command(flatten)]
-    pub web: crate::commands::GatewayWeb,
+    pub web: GatewayWeb,
 }
 
 #[derive(Args)]

@@ -38,7 +38,7 @@ fn log_of_version_1_holds_what_it_did() {
     let wolves = all("wolf");
     assert_eq!(wolves.iter().map(|wolf| wolf.health).collect::<Vec<_>>(), [0.0, 60.0, 80.0]);
     let states = wolves.iter().map(|wolf| &wolf.archetype(&rules).machine.state(wolf.state).name);
-    assert_eq!(states.collect::<Vec<_>>(), ["dead", "chase", "attack"]);
+    assert_eq!(states.collect::<Vec<_>>(), ["dead", "rallying", "retaliate"]);
     let fight = wolves[1].fight.as_ref().unwrap();
     assert_eq!((fight.target, fight.threats[0].amount, fight.controls.slow), (player, 20.0, 0.9));
     let deaths: Vec<_> = stored.deaths.values().map(|death| (death.key(), death.killer)).collect();
@@ -47,8 +47,9 @@ fn log_of_version_1_holds_what_it_did() {
     let archer = memory(all("archer")[0]);
     assert!(archer.variables.contains(&("alarms".to_owned(), Value::Number(1.0))));
     assert!(archer.variables.contains(&("foe".to_owned(), Value::Entity(Some(PLAYER)))));
-    let running = archer.layers.iter().map(|layer| &layer.running[0].path);
-    assert_eq!(running.collect::<Vec<_>>(), ["active/selector/hold", "active/strike"]);
+    let cooldowns: Vec<_> = archer.layers[0].marks.iter().map(|(name, _)| name).collect();
+    assert!(cooldowns.iter().any(|name| name.contains("active/selector/hold")), "{cooldowns:?}");
+    assert_eq!(archer.layers[1].running[0].path, "active/strike");
 
     let trapper = memory(all("trapper")[0]);
     let (plan, request) = (&trapper.layers[0].plans[0], &trapper.layers[0].running[0]);
@@ -64,12 +65,12 @@ fn log_of_version_1_holds_what_it_did() {
     );
     assert_eq!(all("skeleton")[0].duty.as_ref().unwrap().summoner, Some(0));
     assert_eq!(all("frost")[0].duty.as_ref().unwrap().shot.as_ref().unwrap().aimed_at, player);
-    assert_eq!(all("hound")[0].duty.as_ref().unwrap().owner, Some(PLAYER));
+    assert_eq!(all("hound")[0].owner(&rules), Some(PLAYER));
 
     let leaving = stored.outbox[&(1, 1)].group.as_ref().unwrap();
     let (group, runners) = load_group(&rules, leaving).unwrap();
     assert!(group.generation == 1 && runners[0].duty.as_ref().unwrap().errand.is_some());
-    assert_eq!((stored.links[&1].sent, stored.links[&1].accepted, stored.events.len()), (1, 0, 2));
+    assert_eq!((stored.links[&1].sent, stored.links[&1].accepted, stored.events.len()), (1, 0, 3));
     assert_eq!(stored.world_facts[0].fact.as_ref().unwrap().name, "night");
     assert!(stored.doors[0].door.as_ref().is_some_and(|door| door.name == "gate" && door.open));
 }

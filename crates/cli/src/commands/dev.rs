@@ -14,10 +14,10 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 use tonic::service::Routes;
 
+use super::admin::Admin;
 use super::live::reload_on_save;
 use super::nodes::Nodes;
 use super::services::{Listeners, read_world};
-use super::status::Admin;
 use super::{note, print, thousands};
 use crate::arguments::Dev;
 

@@ -10,8 +10,8 @@ use throng_proto::coordinator::{
 };
 use throng_world::Files;
 
+use super::admin::Admin;
 use super::services::read_world;
-use super::status::Admin;
 use super::{note, print};
 use crate::arguments::{CoordinatorUrl, Explain, Push};
 

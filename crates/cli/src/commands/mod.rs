@@ -1,3 +1,4 @@
+mod admin;
 mod audit;
 mod bench;
 mod bots;
@@ -11,7 +12,6 @@ mod recover;
 mod services;
 mod simulate;
 mod status;
-mod web;
 mod worlds;
 
 use std::io::Write;
@@ -30,7 +30,6 @@ pub use self::recover::recover;
 pub use self::services::{coordinator, gateway, node, referee};
 pub use self::simulate::simulate;
 pub use self::status::{drain, status};
-pub use self::web::{GatewayWeb, Web};
 pub use self::worlds::{check, init, schema, test};
 
 /// With none set, tools use the secret of `throng dev`, so that they work against it with no set-up.
@@ -57,4 +56,8 @@ fn thousands(number: u64) -> String {
         0 => number.to_string(),
         high => format!("{},{:03}", thousands(high), number % 1000),
     }
+}
+
+fn counted(number: u64, thing: &str) -> String {
+    format!("{} {thing}{}", thousands(number), if number == 1 { "" } else { "s" })
 }

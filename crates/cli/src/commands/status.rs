@@ -2,52 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::time::Duration;
 
-use anyhow::{Context, anyhow};
+use anyhow::Context;
 use serde_json::json;
-use throng_cluster::{CoordinatorClient, Coordinators, RETRY_INTERVAL, Role, Secret, Trust};
-use throng_proto::coordinator::{DrainRequest, RegionState, RegionStatus, StatusRequest, StatusResponse};
+use throng_cluster::RETRY_INTERVAL;
+use throng_proto::coordinator::{DrainRequest, RegionState, RegionStatus, StatusResponse};
 use throng_spatial::SpaceId;
 
-use super::{print, secret_or_development, thousands};
-use crate::arguments::{CoordinatorUrl, Drain, Status};
+use super::admin::Admin;
+use super::{counted, print, thousands};
+use crate::arguments::{Drain, Status};
 
-/// The slowest call is a push that waits in vain for a node.
-const ANSWER_TIMEOUT: Duration = Duration::from_secs(45);
 /// Wider maps are drawn without gaps, and those wider still with every second region or fewer.
 const MAP_COLUMNS: usize = 100;
-
-pub struct Admin {
-    coordinators: Coordinators,
-}
-
-impl Admin {
-    pub fn connect(CoordinatorUrl { coordinator, ca }: CoordinatorUrl) -> anyhow::Result<Admin> {
-        Admin::new(&coordinator, &ca.read()?, &secret_or_development()?)
-    }
-
-    pub fn new(urls: &str, trust: &Trust, secret: &Secret) -> anyhow::Result<Admin> {
-        Ok(Admin { coordinators: Coordinators::new(urls, trust, secret, Role::Admin)? })
-    }
-
-    /// Makes one call. Its failure names the coordinator.
-    pub async fn ask<T>(
-        &mut self,
-        call: impl AsyncFnOnce(&mut CoordinatorClient) -> Result<tonic::Response<T>, tonic::Status>,
-    ) -> anyhow::Result<T> {
-        let in_time = |mut leader| async move {
-            let answer = tokio::time::timeout(ANSWER_TIMEOUT, call(&mut leader)).await;
-            answer.unwrap_or_else(|_| Err(tonic::Status::deadline_exceeded("it does not answer")))
-        };
-        let answer = self.coordinators.ask(in_time).await;
-        answer.map(tonic::Response::into_inner).map_err(|status| anyhow!("{}", status.message()))
-    }
-
-    async fn status(&mut self) -> anyhow::Result<StatusResponse> {
-        self.ask(async |client| client.status(StatusRequest {}).await).await
-    }
-}
 
 pub async fn status(flags: Status) -> anyhow::Result<()> {
     let status = Admin::connect(flags.coordinator)?.status().await?;
@@ -127,8 +94,6 @@ fn letter(index: usize) -> char {
 }
 
 fn describe(status: &StatusResponse) -> Result<String, std::fmt::Error> {
-    let counted =
-        |count: u64, noun: &str| format!("{} {noun}{}", thousands(count), if count == 1 { "" } else { "s" });
     let (npcs, regions) = (counted(status.npcs, "NPC"), counted(status.regions.len() as u64, "region"));
     let (clients, gateways) =
         (counted(status.clients.into(), "client"), counted(status.gateways.into(), "gateway"));

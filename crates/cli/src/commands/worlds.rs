@@ -10,7 +10,7 @@ use throng_testbed::run_scenario;
 use throng_world::scenario::{self, Scenario};
 use throng_world::{Files, STARTER, World};
 
-use super::{note, print, thousands};
+use super::{counted, note, print};
 use crate::arguments::{Test, WorldDir};
 
 pub fn init(WorldDir { dir }: &WorldDir) -> anyhow::Result<()> {
@@ -39,11 +39,11 @@ pub fn check(WorldDir { dir }: &WorldDir) -> anyhow::Result<()> {
     let maps = &world.rules.maps;
     let spawners = world.rules.spawners.iter().filter(|spawner| !maps[usize::from(spawner.map)].instanced);
     let counts = [
-        count(spawners.map(|spawner| spawner.npc_count()).sum(), "NPC"),
-        count(world.rules.archetypes.len() as u64, "archetype"),
-        count(world.regions.shapes().len() as u64, "region"),
-        count(scenarios.len() as u64, "scenario"),
-        count(world.warnings.len() as u64, "warning"),
+        counted(spawners.map(|spawner| spawner.npc_count()).sum(), "NPC"),
+        counted(world.rules.archetypes.len() as u64, "archetype"),
+        counted(world.regions.shapes().len() as u64, "region"),
+        counted(scenarios.len() as u64, "scenario"),
+        counted(world.warnings.len() as u64, "warning"),
     ];
     print(format!("{} is good: {}", world.name, counts.join(", ")))
 }
@@ -78,7 +78,7 @@ pub fn test(Test { world: WorldDir { dir }, only, output }: &Test) -> anyhow::Re
         dir.display()
     );
     ensure!(!reports.is_empty(), "no scenario has `{only}` in its name");
-    ensure!(failed == 0, "{} failed", count(failed as u64, "scenario"));
+    ensure!(failed == 0, "{} failed", counted(failed as u64, "scenario"));
     Ok(())
 }
 
@@ -94,8 +94,4 @@ fn load(dir: &Path) -> anyhow::Result<(World, Vec<Scenario>)> {
         (Err(in_world), Err(in_scenarios)) => bail!("{in_world}\n\n{in_scenarios}"),
         (world, scenarios) => Ok((world?, scenarios?)),
     }
-}
-
-fn count(number: u64, thing: &str) -> String {
-    format!("{} {thing}{}", thousands(number), if number == 1 { "" } else { "s" })
 }

@@ -200,7 +200,7 @@ fn tickets_and_log_records_past_a_limit_are_refused() {
     let gateway = cluster.member("gateway --udp 127.0.0.1:0 --grpc 127.0.0.1:0");
     let gateway = start_capped(&gateway, MEMORY_MIB, dir).ready();
     for bytes in [3_000, 60_000] {
-        let refusal = gateway.join(&"a".repeat(bytes)).err().expect("it was accepted").to_string();
+        let refusal = gateway.join(&"a".repeat(bytes)).expect_err("it was accepted").to_string();
         assert_mentions(&refusal, &["longer than"]);
     }
     gateway.join(&sign(&ticket(1))).unwrap();

@@ -1,0 +1,44 @@
+//! Calls to the coordinator, with an operator's key.
+
+use std::time::Duration;
+
+use anyhow::anyhow;
+use throng_cluster::{CoordinatorClient, Coordinators, Role, Secret, Trust};
+use throng_proto::coordinator::{StatusRequest, StatusResponse};
+
+use super::secret_or_development;
+use crate::arguments::CoordinatorUrl;
+
+/// The slowest call is a push that waits in vain for a node.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(45);
+
+pub struct Admin {
+    coordinators: Coordinators,
+}
+
+impl Admin {
+    pub fn connect(CoordinatorUrl { coordinator, ca }: CoordinatorUrl) -> anyhow::Result<Admin> {
+        Admin::new(&coordinator, &ca.read()?, &secret_or_development()?)
+    }
+
+    pub fn new(urls: &str, trust: &Trust, secret: &Secret) -> anyhow::Result<Admin> {
+        Ok(Admin { coordinators: Coordinators::new(urls, trust, secret, Role::Admin)? })
+    }
+
+    /// Makes one call. Its failure names the coordinator.
+    pub async fn ask<T>(
+        &mut self,
+        call: impl AsyncFnOnce(&mut CoordinatorClient) -> Result<tonic::Response<T>, tonic::Status>,
+    ) -> anyhow::Result<T> {
+        let in_time = |mut leader| async move {
+            let answer = tokio::time::timeout(ANSWER_TIMEOUT, call(&mut leader)).await;
+            answer.unwrap_or_else(|_| Err(tonic::Status::deadline_exceeded("it does not answer")))
+        };
+        let answer = self.coordinators.ask(in_time).await;
+        answer.map(tonic::Response::into_inner).map_err(|status| anyhow!("{}", status.message()))
+    }
+
+    pub async fn status(&mut self) -> anyhow::Result<StatusResponse> {
+        self.ask(async |client| client.status(StatusRequest {}).await).await
+    }
+}
