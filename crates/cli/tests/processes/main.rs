@@ -21,6 +21,7 @@ mod overload;
 mod packets;
 mod play;
 mod reconnecting;
+mod recovery;
 mod refusals;
 mod restarts;
 mod scaling;

@@ -116,6 +116,45 @@ async fn existing_stream_is_left_as_it_is() {
 }
 
 #[tokio::test]
+async fn existing_stream_that_would_evict_records_is_refused_with_the_cure() {
+    let server = NatsServer::start();
+    let (jetstream, name) = (inspect(&server).await, "THRONG_LOGS");
+    let sound = || stream::Config {
+        name: name.to_owned(),
+        subjects: vec!["throng.log.*".into()],
+        ..Default::default()
+    };
+    for (config, cure) in [
+        (stream::Config { max_age: std::time::Duration::from_secs(3600), ..sound() }, "max_age"),
+        (stream::Config { max_bytes: 1 << 20, ..sound() }, "set discard to new"),
+        (stream::Config { max_messages_per_subject: 9, ..sound() }, "max_msgs_per_subject"),
+        (stream::Config { storage: stream::StorageType::Memory, ..sound() }, "file storage"),
+    ] {
+        jetstream.create_stream(config).await.unwrap();
+        let error = connect(&server.url()).await.err().unwrap().to_string();
+        assert!(error.contains(name) && error.contains(cure), "{error}");
+        jetstream.delete_stream(name).await.unwrap();
+    }
+}
+
+#[tokio::test]
+async fn log_that_has_lost_a_record_or_gained_a_stranger_is_read_as_it_stands() {
+    let server = NatsServer::start();
+    let (jetstream, subjects) = (inspect(&server).await, vec!["throng.log.*".to_owned()]);
+    let config = stream::Config { name: "THRONG_LOGS".to_owned(), subjects, ..Default::default() };
+    let logs = jetstream.create_stream(config).await.unwrap();
+    let store = connect(&server.url()).await.unwrap().store;
+    for after in 0..3 {
+        store.append(1, after, "record".into()).await.unwrap();
+    }
+    logs.delete_message(2).await.unwrap();
+    jetstream.publish("throng.log.1", "junk".into()).await.unwrap().await.unwrap();
+    for log in [store.read(1).await.unwrap(), store.read_all().await.unwrap()] {
+        assert_eq!(log.iter().map(|entry| entry.sequence).collect::<Vec<_>>(), [1, 3, 4]);
+    }
+}
+
+#[tokio::test]
 async fn values_are_in_an_ordinary_bucket_and_reads_leave_no_consumer() {
     let server = NatsServer::start();
     let store = connect(&server.url()).await.unwrap().store;

@@ -1,0 +1,71 @@
+//! A damaged log on a real NATS: it stops one region, and `throng recover` brings that back.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use throng_cluster::{Backend, Entry};
+
+use crate::harness::worlds::{MEADOW, SHEEP};
+use crate::harness::{Cluster, Game, Process, Site, assert_mentions, block_on, census, throng, wait_for};
+
+const DAMAGED: &str = r#"throng_regions{state="damaged"}"#;
+
+fn log(site: &Site) -> Vec<Entry> {
+    block_on(async { Backend::existing_nats(&site.nats.url()).await.unwrap().store.read(5).await.unwrap() })
+}
+
+/// As `nats pub` would, with none of Throng's headers. Returns once JetStream has stored it.
+fn publish_junk(site: &Site) {
+    let mut nats = TcpStream::connect(site.nats.url().trim_start_matches("nats://")).unwrap();
+    nats.write_all(b"CONNECT {}\r\nSUB stored 1\r\nPUB throng.log.5 stored 4\r\n\xffoop\r\n").unwrap();
+    assert!(BufReader::new(nats).lines().any(|line| line.unwrap().contains("THRONG_LOGS")));
+}
+
+fn recover(site: &Site, flags: &str) -> Process {
+    Process::start(
+        throng(&format!("recover 5 --nats {} {flags}", site.nats.url())).current_dir(site.world.path()),
+    )
+}
+
+#[test]
+fn damaged_log_stops_one_region_overwrites_nothing_and_is_recovered_while_the_rest_run() {
+    let cluster = Cluster::start(Site::new(MEADOW), &["a"]);
+    let (node, game) = (&cluster.nodes["a"], Game::surveyor(&cluster.gateway, "butcher"));
+    let doomed = (1..).zip(census(&cluster).into_keys().step_by(2));
+    game.deal(doomed.map(|(command, sheep)| Game::damage(command, sheep, 2e6)).collect());
+    let living =
+        |site: &Site| census(site).into_iter().map(|(sheep, (_, lives))| (sheep, lives)).collect::<Vec<_>>();
+    let before = living(&cluster);
+    recover(&cluster, "--dry-run").fails_saying(&["region 5 is sound"]);
+
+    publish_junk(&cluster);
+    wait_for("the alert's metric", || node.metric(DAMAGED), |&damaged| damaged == 1);
+    assert_mentions(&node.says("its log cannot be replayed"), &["cannot be decoded", "throng recover", "5"]);
+    cluster.audit().fails_saying(&["region 5", "cannot be decoded"]);
+    wait_for("one region to be down", || cluster.status(), |status| status["regions_unowned"] == 1);
+    let damaged = log(&cluster);
+    assert_eq!(damaged.last().unwrap().record, b"\xffoop"[..]);
+
+    assert_mentions(
+        &recover(&cluster, "--dry-run").exits_with(0).stdout(),
+        &["is lost", "Nothing was changed"],
+    );
+    recover(&cluster, "").exits_with(2);
+    recover(&cluster, "--backup world.yaml").fails_saying(&["nothing was changed", "world.yaml"]);
+    assert_eq!(log(&cluster), damaged);
+
+    recover(&cluster, "--backup copy.jsonl").exits_with(0);
+    let copy = std::fs::read_to_string(cluster.world.path().join("copy.jsonl")).unwrap();
+    let copied = copy.lines().map(|line| {
+        let line: serde_json::Value = serde_json::from_str(line).unwrap();
+        let record = STANDARD.decode(line["record"].as_str().unwrap()).unwrap().into();
+        Entry { log: 5, sequence: line["sequence"].as_u64().unwrap(), record }
+    });
+    assert_eq!(copied.collect::<Vec<_>>(), damaged);
+    cluster.settles_on(&[("a", 16)]);
+    wait_for("the alert to end", || node.metric(DAMAGED), |&damaged| damaged == 0);
+    cluster.assert_each_npc_is_stored_once(SHEEP);
+    assert_eq!(living(&cluster), before);
+}
