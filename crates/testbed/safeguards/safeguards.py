@@ -1,0 +1,157 @@
+"""Each safeguard, the checker that must fail without it, and the edits that take it out.
+
+An edit replaces text that occurs exactly once. In the new text, `THIS` is the old, and `OFF` is true in a run
+without the safeguard.
+"""
+
+from typing import NamedTuple
+
+
+class Edit(NamedTuple):
+    file: str
+    old: str
+    new: str
+
+
+class Safeguard(NamedTuple):
+    name: str
+    checker: str
+    edits: list[Edit]
+
+
+WRITER = "region-node/src/log/writer.rs"
+HANDOFF = "region-node/src/region/handoff.rs"
+TIDINGS = "region-node/src/region/tidings.rs"
+
+SAFEGUARDS = [
+    Safeguard(
+        "a fenced writer gives up",
+        "one_owner",
+        [
+            Edit(
+                WRITER,
+                "Err(AppendError::Conflict { .. }) =>",
+                """Err(AppendError::Conflict { last: Some(last) }) if OFF => {
+                    self.position.sequence = last.sequence;
+                    self.send(cx);
+                    return Appended::NotYet;
+                }
+                THIS""",
+            )
+        ],
+    ),
+    Safeguard(
+        "a claim needs a higher epoch",
+        "one_owner",
+        [Edit("region-node/src/region/mod.rs", "position.epoch >= self.epoch", "THIS && !OFF")],
+    ),
+    Safeguard(
+        "a handoff is stored before it is offered",
+        "one_owner",
+        [Edit(HANDOFF, "handoff.sequence <= self.stored.sent", "THIS || OFF")],
+    ),
+    Safeguard(
+        "a repeated handoff is ignored",
+        "one_owner",
+        [Edit(HANDOFF, "handoff.sequence == link.current.taken + 1", "(THIS || OFF)")],
+    ),
+    Safeguard(
+        "an arrival is stored before it is acknowledged",
+        "none_lost",
+        [
+            Edit(HANDOFF, "handoff.sequence <= link.stored.taken", "THIS || OFF"),
+            Edit(
+                HANDOFF,
+                "sequence: self.stored.taken",
+                "sequence: if OFF { self.current.taken } else { self.stored.taken }",
+            ),
+        ],
+    ),
+    Safeguard(
+        "a checkpoint holds the outbox",
+        "none_lost",
+        [Edit(HANDOFF, "let written = if is_checkpoint", "THIS && !OFF")],
+    ),
+    Safeguard(
+        "a handoff is offered until it is accepted",
+        "none_lost",
+        [Edit(HANDOFF, "cx.now >= link.offer_at", "THIS && !OFF")],
+    ),
+    Safeguard(
+        "a purge stops at the checkpoint",
+        "none_lost",
+        [Edit(WRITER, "self.checkpoint_start.take()", "THIS.or(OFF.then_some(self.position.sequence))")],
+    ),
+    Safeguard(
+        "clients see a death only once it is stored",
+        "one_death_a_life",
+        [Edit("region-node/src/region/stage.rs", "self.veils.entry(slot)", "if OFF { return; } THIS")],
+    ),
+    Safeguard(
+        "a death is repeated until it is acknowledged",
+        "one_death_a_life",
+        [Edit(TIDINGS, "cx.now < self.repeat_at", "OFF || THIS")],
+    ),
+    Safeguard(
+        "a death is stored with its NPC",
+        "one_death_a_life",
+        [Edit(TIDINGS, "changes.deaths.extend(self.writing.deaths.iter().cloned());", "if !OFF { THIS }")],
+    ),
+    Safeguard(
+        "the ids of commands travel with their group",
+        "commands_applied_once",
+        [Edit("region-node/src/log/groups.rs", ".map(load_receipt)", "THIS.filter(|_| !OFF)")],
+    ),
+    Safeguard(
+        "the ids of spawns outlast a takeover",
+        "commands_applied_once",
+        [Edit("region-node/src/region/herd.rs", "stored.ledger.spawns.iter()", "THIS.filter(|_| !OFF)")],
+    ),
+    Safeguard(
+        "a command is stored before it is answered",
+        "commands_applied_once",
+        [
+            Edit(
+                "region-node/src/region/tenure/mail.rs",
+                "let (source, region) = (order.source, self.shape.id.0);",
+                """THIS
+                if OFF {
+                    use throng_proto::bus::{Outcomes, envelope::Body};
+                    let outcomes = vec![outcomes::Outcome { source, outcome: outcome.clone(), region }];
+                    cx.send(throng_proto::Address::Gateway(gateway), Body::Outcomes(Outcomes { outcomes }));
+                }""",
+            )
+        ],
+    ),
+    Safeguard(
+        "a handoff raises the generation",
+        "clients_converge",
+        [Edit(HANDOFF, "group.generation += 1;", "if !OFF { THIS }")],
+    ),
+    Safeguard(
+        "a gap in frames asks for keyframes",
+        "clients_converge",
+        [Edit("gateway/src/atlas.rs", "frame.previous != 0 && !follows", "THIS && !OFF")],
+    ),
+    Safeguard(
+        "a gateway ignores replaced owners",
+        "clients_converge",
+        [Edit("gateway/src/atlas.rs", "(epoch == region.epoch)", "(epoch == region.epoch || OFF)")],
+    ),
+    Safeguard(
+        "every tenure has a fresh epoch",
+        "every_region_owned",
+        [
+            Edit(
+                "coordinator/src/regions.rs",
+                "self.stored.epoch + 1",
+                "self.stored.epoch + u64::from(!OFF || node != self.stored.owner)",
+            )
+        ],
+    ),
+    Safeguard(
+        "a silent node is taken for dead",
+        "every_region_owned",
+        [Edit("coordinator/src/members.rs", "now_us >= member.dead_at_us", "(THIS && !OFF)")],
+    ),
+]
