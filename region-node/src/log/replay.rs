@@ -12,7 +12,7 @@ use super::FORMAT_VERSION;
 /// Centuries at the fastest rate. The cluster's clock follows any log that is ahead of it, and never goes back.
 const MAX_TICK: u64 = 1 << 40;
 /// No region counts this far, and counting on from here cannot overflow.
-const MAX_COUNT: u64 = 1 << 62;
+pub(super) const MAX_COUNT: u64 = 1 << 62;
 
 /// All that a region has stored.
 #[derive(Debug, Default)]
@@ -147,7 +147,7 @@ impl Replay {
     }
 }
 
-fn is_in_range(changes: &Changes) -> bool {
+pub(super) fn is_in_range(changes: &Changes) -> bool {
     let ledger = changes.ledger.iter().flat_map(|ledger| [ledger.issued, ledger.dissolved]);
     let links = changes.links.iter().flat_map(|link| [link.sent, link.accepted, link.taken]);
     let mut counts = ledger.chain(links).chain([changes.npcs_exported.unsigned_abs()]);

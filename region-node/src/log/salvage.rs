@@ -6,6 +6,7 @@ use prost::Message;
 use throng_cluster::Entry;
 use throng_proto::log::{Changes, Record, record::Kind};
 
+use super::replay::{MAX_COUNT, is_in_range};
 use super::{FORMAT_VERSION, Position, Stored};
 
 #[derive(Default)]
@@ -27,13 +28,13 @@ pub fn salvage<'a>(log: impl IntoIterator<Item = &'a Entry>) -> Salvage {
         let Position { epoch, index, .. } = salvage.position;
         salvage.position.sequence = entry.sequence;
         let record = Record::decode(entry.record.clone()).unwrap_or_default();
-        let follows = record.index == index.saturating_add(1);
+        let follows = record.index == index + 1;
         if record.version > FORMAT_VERSION && (follows || index == 0 && record.kind() == Kind::Checkpoint) {
             salvage.later_format = Some(record.version);
         }
         let is_usable = (1..=FORMAT_VERSION).contains(&record.version)
             && matches!(record.kind(), Kind::Claim | Kind::Changes | Kind::Checkpoint)
-            && record.index > index
+            && (index + 1..=MAX_COUNT).contains(&record.index)
             && record.epoch >= epoch;
         if !is_usable {
             salvage.skipped.push(entry.sequence);
@@ -51,13 +52,13 @@ pub fn salvage<'a>(log: impl IntoIterator<Item = &'a Entry>) -> Salvage {
             continue;
         }
         let body: Vec<u8> = staged.drain(..).flat_map(|part| part.body).collect();
-        match Changes::decode(&body[..]) {
-            Ok(changes) if kind == Kind::Checkpoint => {
+        match Changes::decode(&body[..]).ok().filter(is_in_range) {
+            Some(changes) if kind == Kind::Checkpoint => {
                 (salvage.stored, salvage.is_whole) = (Stored::default(), true);
                 salvage.stored.apply(changes);
             }
-            Ok(changes) => salvage.stored.apply(changes),
-            Err(_) => {
+            Some(changes) => salvage.stored.apply(changes),
+            None => {
                 salvage.skipped.push(entry.sequence);
                 salvage.is_whole = false;
             }

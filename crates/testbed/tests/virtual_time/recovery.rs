@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
+use prost::Message;
 use throng_cluster::MemoryLogs;
+use throng_proto::log::{Changes, Record};
 use throng_region_node::{Recovery, RecoveryError, plan_recovery};
 
 use crate::harness::*;
@@ -121,10 +123,18 @@ fn junk_in_the_log_of_a_dormant_region_is_found_when_it_wakes() {
 }
 
 #[test]
-fn sound_log_and_that_of_a_later_release_are_left_alone() {
-    use prost::Message;
-    use throng_proto::log::Record;
+fn record_from_the_end_of_time_is_left_out() {
+    let mut play = busy();
+    let last = play.cluster.logs.read(0).pop().unwrap();
+    let (record, body) =
+        (Record::decode(last.record).unwrap(), Changes { tick: u64::MAX, ..Default::default() });
+    let absurd = Record { index: record.index + 1, body: body.encode_to_vec().into(), ..record };
+    let sequence = play.cluster.logs.append(0, last.sequence, absurd.encode_to_vec().into()).unwrap();
+    assert_eq!(recover(&mut play).skipped, [sequence]);
+}
 
+#[test]
+fn sound_log_and_that_of_a_later_release_are_left_alone() {
     let mut play = busy();
     assert!(matches!(plan(&play), Err(RecoveryError::Sound(_))));
     let last = play.cluster.logs.read(0).pop().unwrap();
