@@ -58,8 +58,8 @@ impl NpcIndex {
         }
     }
 
-    pub fn leaves(&self) -> impl Iterator<Item = Rect> {
-        self.tree.leaves()
+    pub fn tree(&self) -> &Quadtree {
+        &self.tree
     }
 
     /// To be called when an NPC appears, vanishes or jumps.

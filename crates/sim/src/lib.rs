@@ -3,6 +3,7 @@
 //! It is pure and deterministic: it is told the tick, the players and its neighbours' ghosts, and knows no client,
 //! socket or clock.
 
+mod alarm;
 mod archetype;
 mod brain;
 mod combat;
@@ -42,6 +43,7 @@ pub use ledger::{Ledger, Spawned};
 pub use npc::{Appearance, Npc};
 pub use players::{Player, Players};
 pub use population::{GroupKey, Slot};
+pub use roll::Roll;
 pub use rules::{Faction, Map, Rules, TickRange};
 pub use simulation::Simulation;
 pub use spawner::{Formation, Manner, Placement, Route, Spawner, Waves};

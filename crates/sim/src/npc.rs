@@ -5,6 +5,8 @@ use crate::{
     Archetype, Duty, Fight, Instruction, Memory, Rules, Stance, State, StateIndex, Value, Variable, Way, Who,
 };
 
+pub(crate) const BUCKETS: u32 = 20;
+
 /// All there is to an NPC: indexes into its archetype's tables, and deadlines in world time.
 ///
 /// Handoff and recovery copy this and nothing else, so no system may keep anything about an NPC elsewhere.
@@ -63,6 +65,12 @@ pub struct Appearance {
 impl Npc {
     pub fn is_alive(&self) -> bool {
         self.health > 0.0
+    }
+
+    /// Reads a little of every part, which starts fetching it from memory.
+    #[inline]
+    pub(crate) fn warm(&self) {
+        std::hint::black_box((self.motion.start(), self.id, self.state, self.wake_at, self.fight.is_some()));
     }
 
     pub fn who(&self) -> Who {
@@ -188,11 +196,17 @@ impl Npc {
                     || self.duty.as_deref().is_some_and(has_errand))
     }
 
+    /// Tells its turn in any period that divides [`BUCKETS`].
+    pub(crate) fn bucket(&self) -> u8 {
+        (mix(self.id.0) % u64::from(BUCKETS)) as u8
+    }
+
     /// The first tick from `from` on that is its turn, when it gets one turn in `period`.
     /// Turns come from the id, so they are spread evenly and survive a handoff.
     pub(crate) fn turn(&self, from: Tick, period: u32) -> Tick {
         let period = u64::from(period);
-        Tick(from.0 + (mix(self.id.0) % period + period - from.0 % period) % period)
+        let (own, passed) = (mix(self.id.0) % period, from.0 % period);
+        Tick(from.0 + if own >= passed { own - passed } else { own + period - passed })
     }
 }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use throng_spatial::{NpcId, Tick};
 
+use crate::alarm::Alarm;
 use crate::{Group, Npc};
 
 /// An NPC's place in its region's arrays. It holds until the NPC's group is removed and recycled.
@@ -34,6 +35,12 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// As [`Npc::warm`].
+    #[inline]
+    pub fn warm(&self) {
+        std::hint::black_box((self.group.home.start(), self.group.spawner, self.group.leader, self.unsaved));
+    }
+
     pub fn slots(&self) -> Range<usize> {
         self.first as usize..self.first as usize + usize::from(self.size)
     }
@@ -42,8 +49,11 @@ impl Entry {
 #[derive(Default)]
 pub struct Population {
     pub npcs: Vec<Npc>,
-    /// Each NPC's `wake_at` again, so that finding who is due touches nobody who is not.
-    pub alarms: Vec<Tick>,
+    pub alarms: Vec<Alarm>,
+    /// No alarm has been set for earlier than this since it was last put back, so a list of who is due still holds.
+    pub earliest_waking: Tick,
+    /// Each NPC's [`Npc::bucket`].
+    pub buckets: Vec<u8>,
     groups_by_slot: Vec<GroupKey>,
     entries: Vec<Entry>,
     /// Every group that is present or departed.
@@ -79,13 +89,28 @@ impl Population {
 
     pub fn wake(&mut self, slot: usize, at: Tick) {
         self.npcs[slot].wake_at = at;
-        self.alarms[slot] = at;
+        self.alarms[slot] = Alarm::at(at);
+        self.earliest_waking = self.earliest_waking.min(at);
+    }
+
+    /// Has it think in full again, if it was only pursuing. It is due, since a pursuer always is.
+    #[inline]
+    pub fn end_pursuit(&mut self, slot: usize) {
+        if self.alarms[slot].place_in_pursuit().is_some() {
+            (self.alarms[slot], self.earliest_waking) = (Alarm::at(Tick(0)), Tick(0));
+        }
+    }
+
+    /// For when something has happened that any of a group's members could depend on.
+    pub fn end_pursuits(&mut self, key: GroupKey) {
+        self.entry(key).slots().for_each(|slot| self.end_pursuit(slot));
     }
 
     pub fn reserve(&mut self, groups: usize, npcs: usize) {
         self.entries.reserve_exact(groups);
         self.npcs.reserve_exact(npcs);
         self.alarms.reserve_exact(npcs);
+        self.buckets.reserve_exact(npcs);
         self.groups_by_slot.reserve_exact(npcs);
     }
 
@@ -107,7 +132,8 @@ impl Population {
             None => self.append(group, members),
         };
         for slot in self.entry(key).slots() {
-            self.alarms[slot] = self.npcs[slot].wake_at;
+            self.buckets[slot] = self.npcs[slot].bucket();
+            self.wake(slot, self.npcs[slot].wake_at);
         }
         self.keys_by_id.insert(id, key);
         key
@@ -129,7 +155,8 @@ impl Population {
             unsaved: false,
         });
         self.npcs.extend_from_slice(members);
-        self.alarms.resize(self.npcs.len(), Tick::NEVER);
+        self.alarms.resize(self.npcs.len(), Alarm::NEVER);
+        self.buckets.resize(self.npcs.len(), 0);
         self.groups_by_slot.resize(self.npcs.len(), key);
         key
     }
@@ -137,7 +164,7 @@ impl Population {
     pub fn depart(&mut self, key: GroupKey) {
         self.entry_mut(key).residence = Residence::Departed;
         let slots = self.entry(key).slots();
-        self.alarms[slots].fill(Tick::NEVER);
+        self.alarms[slots].fill(Alarm::NEVER);
     }
 
     /// Its members keep their slots and ids until [`Self::recycle`], so that viewers can be told who left.

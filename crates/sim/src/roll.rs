@@ -16,6 +16,12 @@ impl Roll {
         }
     }
 
+    pub fn clear(&mut self) {
+        if std::mem::take(&mut self.count) > 0 {
+            self.words.fill(0);
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.count == 0
     }

@@ -1,14 +1,14 @@
 use std::sync::Arc;
 
-use throng_spatial::{NpcId, Rect, RegionShape, Segment, Tick};
+use throng_spatial::{NpcId, Quadtree, Rect, RegionShape, Segment, Tick};
 use throng_terrain::{Pathfinder, Terrain};
 
 use crate::ghosts::Ghosts;
 use crate::index::NpcIndex;
 use crate::population::{Population, Residence};
 use crate::roll::Roll;
-use crate::systems::{Fray, Launch, Leaver, Trail};
-use crate::{Blow, Event, Group, GroupKey, Instruction, Ledger, Npc, Rules, Slot, Value, Who};
+use crate::systems::{Fray, Launch, Leaver, Pursuit, Trail};
+use crate::{Blow, Event, Fight, Group, GroupKey, Instruction, Ledger, Npc, Rules, Slot, Value, Who};
 
 /// The groups of one region.
 ///
@@ -36,6 +36,8 @@ pub struct Simulation {
     pub(crate) colliders: Roll,
     pub(crate) ghosts: Ghosts,
     pub(crate) fray: Fray,
+    /// One that its NPC's alarm does not point to is over.
+    pub(crate) pursuits: Vec<Pursuit>,
     pub(crate) pathfinder: Pathfinder,
     /// The NPCs that have asked for a path since the last searches.
     pub(crate) seekers: Vec<Slot>,
@@ -85,6 +87,7 @@ impl Simulation {
             colliders: Roll::default(),
             ghosts: Ghosts::default(),
             fray: Fray::new(&rules),
+            pursuits: Vec::new(),
             pathfinder: Pathfinder::default(),
             seekers: Vec::new(),
             new_blows: Vec::new(),
@@ -116,7 +119,7 @@ impl Simulation {
 
     /// The leaves of its index as it was last built.
     pub fn quadtree_cells(&self) -> impl Iterator<Item = Rect> {
-        self.index.leaves()
+        self.index.tree().leaves()
     }
 
     /// Present NPCs, alive or not.
@@ -145,6 +148,14 @@ impl Simulation {
     pub fn group(&self, key: GroupKey) -> (&Group, &[Npc]) {
         let entry = self.population.entry(key);
         (&entry.group, &self.population.npcs[entry.slots()])
+    }
+
+    /// Starts fetching these groups from memory, all at once, ahead of work that would wait for each part in turn.
+    pub fn warm_groups(&self, keys: &[GroupKey]) {
+        let members = || keys.iter().flat_map(|&key| self.group(key).1);
+        keys.iter().for_each(|&key| self.population.entry(key).warm());
+        members().for_each(Npc::warm);
+        members().filter_map(|npc| npc.fight.as_deref()).for_each(Fight::warm);
     }
 
     /// Present groups, in order of id.
@@ -221,6 +232,12 @@ impl Simulation {
         self.index.query(&self.population.npcs, now, outer, inner, visit);
     }
 
+    /// Where the NPCs on show were a short while ago, by slot, and how far any may be from there.
+    pub fn rough_places(&mut self, now: Tick) -> (&Quadtree, f32) {
+        let doubt_m = self.index.refresh(&self.population.npcs, now);
+        (self.index.tree(), doubt_m)
+    }
+
     /// Does now whatever indexing the next query would, so that it can be timed apart.
     pub fn refresh_index(&mut self, now: Tick) {
         self.index.refresh(&self.population.npcs, now);
@@ -288,6 +305,7 @@ impl Simulation {
     }
 
     pub(crate) fn set_motion(&mut self, slot: usize, motion: Segment) {
+        self.population.end_pursuit(slot);
         self.population.npcs[slot].motion = motion;
         self.changed.push(slot as Slot);
         self.index.allow_for(motion.speed());

@@ -18,9 +18,9 @@ pub struct Quadtree {
 }
 
 #[derive(Clone, Copy)]
-struct Point {
-    position: Vec2,
-    key: u32,
+pub struct Point {
+    pub position: Vec2,
+    pub key: u32,
     morton: u32,
 }
 
@@ -37,7 +37,17 @@ impl Quadtree {
     pub fn rebuild(&mut self, points: impl Iterator<Item = (u32, Vec2)>) {
         self.points.clear();
         self.cells.clear();
+        self.points.reserve_exact(points.size_hint().1.unwrap_or(0));
         self.points.extend(points.map(|(key, position)| Point { position, key, morton: 0 }));
+        if self.points.len() > LEAF_POINTS {
+            self.sort();
+        }
+        if !self.points.is_empty() {
+            self.split(0, self.points.len(), LEVELS);
+        }
+    }
+
+    fn sort(&mut self) {
         let bounds = bounds_of(&self.points);
         let scale = f32::from(u16::MAX) / bounds.size().max_element().max(1.0);
         for point in &mut self.points {
@@ -45,9 +55,6 @@ impl Quadtree {
             point.morton = spread(cell.x as u16) | spread(cell.y as u16) << 1;
         }
         self.points.sort_unstable_by_key(|point| u64::from(point.morton) << 32 | u64::from(point.key));
-        if !self.points.is_empty() {
-            self.split(0, self.points.len(), LEVELS);
-        }
     }
 
     fn split(&mut self, first: usize, end: usize, levels_left: u32) -> Rect {
@@ -81,22 +88,31 @@ impl Quadtree {
     /// Calls `visit` with the key and position of every point in `area`.
     #[inline]
     pub fn query(&self, area: Rect, mut visit: impl FnMut(u32, Vec2)) {
-        let mut index = 0;
-        while let Some(cell) = self.cells.get(index) {
-            let next_cell = cell.next_cell as usize;
-            if !area.overlaps(cell.bounds) {
-                index = next_cell;
-            } else if next_cell == index + 1 || area.covers(cell.bounds) {
-                for point in &self.points[cell.first_point as usize..cell.end_point as usize] {
-                    if area.contains(point.position) {
-                        visit(point.key, point.position);
-                    }
-                }
-                index = next_cell;
-            } else {
-                index += 1;
+        for run in self.runs(area) {
+            for point in run.iter().filter(|point| area.contains(point.position)) {
+                visit(point.key, point.position);
             }
         }
+    }
+
+    /// Runs of points that hold all those in `area`, and some that are near it.
+    #[inline]
+    pub fn runs(&self, area: Rect) -> impl Iterator<Item = &[Point]> {
+        let mut index = 0;
+        std::iter::from_fn(move || {
+            loop {
+                let cell = self.cells.get(index)?;
+                let (next_cell, is_leaf) = (cell.next_cell as usize, cell.next_cell as usize == index + 1);
+                if !area.overlaps(cell.bounds) {
+                    index = next_cell;
+                } else if is_leaf || area.covers(cell.bounds) {
+                    index = next_cell;
+                    return Some(&self.points[cell.first_point as usize..cell.end_point as usize]);
+                } else {
+                    index += 1;
+                }
+            }
+        })
     }
 }
 

@@ -8,10 +8,14 @@ use crate::harness::{Crowd, Run};
 
 /// A minute of the demo with a crowd in it, calling `between` after each tick.
 fn play(between: impl Fn(&mut Run)) -> Run {
-    let mut run = Run::new(&World::compile(&Files::demo()).unwrap());
+    play_in(&World::compile(&Files::demo()).unwrap(), 200, between)
+}
+
+fn play_in(world: &World, players: u64, between: impl Fn(&mut Run)) -> Run {
+    let mut run = Run::new(world);
     // NPCs think in the order in which their groups came, so every run starts with them in order of id.
     rebuild(&mut run);
-    let mut crowd = Crowd::join(&mut run, 200, 40.0);
+    let mut crowd = Crowd::join(&mut run, players, 40.0);
     for _ in 0..600 {
         crowd.play(&mut run);
         between(&mut run);
@@ -42,4 +46,27 @@ fn moving_every_group_to_a_new_region_on_every_tick_changes_nothing() {
     let (moved, stayed) = (play(rebuild).npcs(), play(|_| {}).npcs());
     assert_eq!(moved.len(), stayed.len());
     assert_eq!(moved.iter().zip(&stayed).find(|(moved, stayed)| moved != stayed), None);
+}
+
+/// A rebuilt region has no notes, so all its pursuers think in full.
+#[test]
+fn pursuers_that_think_in_short_do_just_what_they_would_in_full() {
+    let field = Files::open_field();
+    let (name, text) = field.texts().next().unwrap();
+    let walled =
+        "size: 2km\nwalls: [{ from: [60, 20], to: [62, 200] }, { from: [100, 120], to: [260, 122] }]";
+    for (old, new) in [
+        ("", ""),
+        ("keep_apart: false", "keep_apart: true"),
+        ("alert: 5s", "alert: 5s\n    help: 12m"),
+        ("size: 2km", &*walled.replace("2km", "300m")),
+    ] {
+        assert!(text.contains(old));
+        let text = text.replacen(old, new, 1).replace("2km", "300m").replace("groups: 2000", "groups: 45");
+        let world = World::compile(&Files::from_texts([(name.to_owned(), text)])).unwrap();
+        let (full, short) = (play_in(&world, 12, rebuild), play_in(&world, 12, |_| {}));
+        assert!(short.npcs().iter().filter(|npc| npc.wake_at.0 == 0).count() > 5, "few pursue with {new:?}");
+        assert_eq!(full.npcs().iter().zip(&short.npcs()).find(|(full, short)| full != short), None, "{new}");
+        assert!(full.events == short.events, "{new}");
+    }
 }

@@ -209,6 +209,37 @@ impl Test {
             || self.quantity().is_some_and(Quantity::drifts)
     }
 
+    /// The answer that it has for any NPC with no [`crate::Fight`].
+    pub(crate) fn in_peace(self) -> Option<bool> {
+        use Flag::*;
+        match self {
+            Test::Flag(Target | TargetVisible | TargetReachable | TargetInRange | Alerted | NewlyAlerted)
+            | Test::Flag(InCombat | Casting | Rooted | Silenced | Slowed) => Some(false),
+            Test::Compare(Quantity::Hit, comparison, value) => Some(comparison.holds(0.0, value)),
+            _ => None,
+        }
+    }
+
+    /// The answer that it has for an NPC that runs after a target in sight, out of range and within the leash.
+    #[inline]
+    pub(crate) fn in_pursuit(self) -> Option<bool> {
+        match self {
+            Test::Flag(Flag::TargetVisible) => Some(true),
+            Test::Flag(Flag::TargetInRange | Flag::Leashed) => Some(false),
+            _ => None,
+        }
+    }
+
+    /// Whether such a pursuit leaves the answer as it is, until a deadline or something that wakes the NPC.
+    pub(crate) fn rests_in_pursuit(self) -> bool {
+        use Quantity::{Health, Hit, World};
+        match self {
+            Test::Flag(flag) => !matches!(flag, Flag::Ready(_) | Flag::CanUse(_)),
+            Test::Previous(_) | Test::Compare(Health | Hit | World(_), ..) => true,
+            _ => false,
+        }
+    }
+
     pub(crate) fn quantity(self) -> Option<Quantity> {
         match self {
             Test::Compare(quantity, ..) | Test::Latch { quantity, .. } => Some(quantity),

@@ -38,6 +38,9 @@ pub(crate) struct Questions {
     /// Those that a [`crate::Layer`] answers itself.
     pub own: Facts,
     pub any_drifts: bool,
+    pub rest_in_pursuit: bool,
+    /// For an NPC with no fight: the tests that are sure to hold, and those that could still fire a transition.
+    pub in_peace: (Facts, Facts),
 }
 
 #[derive(Clone, Debug)]
@@ -115,10 +118,18 @@ impl Tables {
         let senses_drift = self.sensors.iter().any(|sensor| {
             matches!(sensor.reading, Reading::Source(Source::Quantity(quantity, _)) if quantity.drifts())
         });
+        let [sure, ruled_out] =
+            [true, false].map(|answer| self.tests_where(|test| test.in_peace() == Some(answer)).0);
+        let possible = state.transitions.iter().map(|transition| transition.when);
+        let possible =
+            possible.filter(|when| when.required.0 & ruled_out == 0 && when.forbidden.0 & sure == 0);
+        let open = possible.fold(0, |all, when| all | when.asked().0) & !(sure | ruled_out);
         Questions {
+            in_peace: (Facts(sure), Facts(open)),
             facts: Facts(facts),
             own: Facts(facts & self.tests_where(Test::is_layers_own).0),
             any_drifts: senses_drift || facts & self.tests_where(Test::drifts).0 != 0,
+            rest_in_pursuit: facts & !self.tests_where(Test::rests_in_pursuit).0 == 0,
         }
     }
 }
@@ -214,8 +225,19 @@ impl Machine {
     }
 
     pub(crate) fn answers(&self, state: StateIndex, answer: impl Fn(Test) -> bool) -> Facts {
-        let asked = self.questions(state).facts.indexes();
-        Facts(asked.fold(0, |facts, bit| facts | u64::from(answer(self.tables.tests[bit])) << bit))
+        self.ask(self.questions(state).facts, answer)
+    }
+
+    /// Enough answers for [`Self::fired`], for an NPC with no fight.
+    #[inline]
+    pub(crate) fn answers_in_peace(&self, state: StateIndex, answer: impl Fn(Test) -> bool) -> Facts {
+        let (sure, open) = self.questions(state).in_peace;
+        Facts(sure.0 | self.ask(open, answer).0)
+    }
+
+    #[inline]
+    fn ask(&self, tests: Facts, answer: impl Fn(Test) -> bool) -> Facts {
+        Facts(tests.indexes().fold(0, |facts, bit| facts | u64::from(answer(self.tables.tests[bit])) << bit))
     }
 
     #[inline]

@@ -1,3 +1,5 @@
+use std::hint::black_box;
+
 use smallvec::SmallVec;
 use throng_spatial::{PlayerId, Tick};
 
@@ -50,7 +52,7 @@ pub struct Threat {
     pub since: Tick,
     /// Until then it is kept at any distance. 0 for one that was merely seen.
     pub provoked_until: Tick,
-    /// Until then one that was merely seen is kept behind a wall.
+    /// Until then one that was merely seen is kept behind a wall. [`Tick::NEVER`] while it is in sight.
     pub seen_until: Tick,
     /// It could not be got at, so until then others come first.
     pub shunned_until: Tick,
@@ -148,6 +150,15 @@ impl Fight {
             Some((_, clock)) => *clock = at,
             None => self.clocks.push((key, at)),
         }
+    }
+
+    /// As [`crate::Npc::warm`].
+    #[inline]
+    pub(crate) fn warm(&self) {
+        let Fight { controls, .. } = self;
+        black_box((self.target, self.threats.len(), controls.slow, controls.stunned, self.thwarted));
+        black_box((self.evading, self.cast.is_some(), self.shown.is_some(), self.queued.len()));
+        black_box((self.clocks.len(), self.engaged));
     }
 
     /// Whether its NPC has to think on every tick.

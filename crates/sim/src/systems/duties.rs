@@ -98,6 +98,7 @@ impl<'a> Mind<'a> {
     fn settle_at(&mut self, place: Vec2) {
         let home = Segment::standing(self.on_floor(place), self.archetype.walk, self.now);
         self.sim.population.entry_mut(self.key).group.home = home;
+        self.sim.population.end_pursuits(self.key);
         self.sim.mark_unsaved(self.key);
     }
 

@@ -137,7 +137,7 @@ impl<'a> Mind<'a> {
                 Stance::Calm if self.foe.is_some() => Tier::Near,
                 Stance::Calm => Tier::Distant,
             },
-            next_think: Some(npc.wake_at).filter(|&at| at != Tick::NEVER),
+            next_think: Some(npc.wake_at.max(self.now)).filter(|&at| at != Tick::NEVER),
             target: npc.target(),
             threats: npc.threats(),
             path,

@@ -10,7 +10,7 @@ use throng_spatial::{Quadtree, Rect, Segment, Tick, Vec2};
 use super::targets::Whereabouts;
 use super::think::Mind;
 use crate::random::Purpose;
-use crate::{Action, Flag, Players, Rules, Simulation, Who};
+use crate::{Action, Archetype, Flag, Players, Rules, Simulation, Who};
 
 const LOOK_EVERY_S: f32 = 0.2;
 /// How far ahead it looks, and how long it then waits.
@@ -21,6 +21,8 @@ const RING_SHARE: f32 = 0.8;
 const RING_APPROACH_M: f32 = 4.0;
 /// Farther from its target it only drops back, and never waits twice in a row, or a horde would jam at each corner.
 const CROWD_M: f32 = 12.0;
+/// Covers a new course's move to the nearest grid point.
+const SLACK_M: f32 = 0.1;
 const PLACES: usize = 16;
 /// Bodies may overlap by the rest before either moves.
 const TOLERANCE: f32 = 0.85;
@@ -42,6 +44,8 @@ struct Fighter {
 pub struct Fray {
     is_needed: bool,
     widest_m: f32,
+    /// [`YIELD_S`], as it is in whole ticks.
+    yield_s: f32,
     fighters: Vec<Fighter>,
     /// Keyed by place in `fighters`.
     index: Quadtree,
@@ -52,7 +56,14 @@ impl Fray {
         let radii = rules.archetypes.iter().filter(|kind| kind.keeps_apart).map(|kind| kind.radius_m);
         let widest_m = radii.reduce(f32::max);
         let (fighters, index) = Default::default();
-        Fray { is_needed: widest_m.is_some(), widest_m: widest_m.unwrap_or(0.0), fighters, index }
+        let yield_s = rules.rate.ticks(YIELD_S) as f32 / rules.rate.hz() as f32;
+        Fray { is_needed: widest_m.is_some(), widest_m: widest_m.unwrap_or(0.0), yield_s, fighters, index }
+    }
+
+    /// Whether one of this kind that is at `place` could have to make room for another, whichever way it runs.
+    pub fn is_near(&self, who: Who, place: Vec2, kind: &Archetype) -> bool {
+        let ahead_m = kind.walk.max(kind.run).metres_per_second() * self.yield_s + SLACK_M;
+        self.overlaps(place, kind.radius_m + ahead_m, 1.0, |other| other.who != who)
     }
 
     /// Whether any fighter that `counts` would overlap a body at `place`.

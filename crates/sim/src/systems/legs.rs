@@ -1,6 +1,6 @@
 //! How an NPC gets about: one segment where that will do, and a [`Way`] where it will not.
 
-use throng_spatial::{Segment, Speed, Tick, Vec2, Vec3};
+use throng_spatial::{Segment, Speed, Tick, TickRate, Vec2, Vec3};
 
 use super::think::Mind;
 use crate::{Pace, Progress, Slot, Way};
@@ -66,6 +66,7 @@ impl Mind<'_> {
         self.npc_mut().way = None;
         self.sim.set_motion(self.slot, Segment::standing(self.on_floor(point), speed, self.now));
         self.here = self.npc().motion.ground(self.now);
+        self.sim.population.end_pursuits(self.key);
         self.sim.rearrange();
     }
 
@@ -193,18 +194,10 @@ impl Mind<'_> {
     pub fn steer(&mut self, goal: Vec2) {
         self.npc_mut().way = None;
         let (goal, speed, motion) = (self.sim.terrain.bounds().clamp(goal), self.speed(), &self.npc().motion);
-        let (heading, wanted) = (motion.to().truncate() - self.here, goal - self.here);
-        let step_m = speed.metres_per_tick(self.rules.rate);
-        // The angle between them has grown from nothing over the way travelled, so half of it is the mean.
-        let half_travelled_m = self.now.since(motion.start()) as f32 * step_m / 2.0;
-        let sine_squared =
-            heading.perp_dot(wanted).powi(2) / (heading.length_squared() * wanted.length_squared());
-        let on_course = heading.length_squared() > step_m * step_m
-            && heading.dot(wanted) > 0.0
-            && half_travelled_m * half_travelled_m * sine_squared <= COURSE_ERROR_M * COURSE_ERROR_M;
         if speed.0 == 0 {
             self.stand();
-        } else if motion.speed() != speed || !(on_course || motion.ends_at(goal)) {
+        } else if motion.speed() != speed || !keeps_course(motion, self.here, goal, self.now, self.rules.rate)
+        {
             self.start_leg(goal, speed);
         }
     }
@@ -241,4 +234,19 @@ impl Mind<'_> {
         }
         self.wake_by(self.now);
     }
+}
+
+/// Whether `motion`, which has brought an NPC `here`, still serves to get to `goal`.
+#[inline]
+pub fn keeps_course(motion: &Segment, here: Vec2, goal: Vec2, now: Tick, rate: TickRate) -> bool {
+    let (heading, wanted) = (motion.to().truncate() - here, goal - here);
+    let step_m = motion.speed().metres_per_tick(rate);
+    // The angle between them has grown from nothing over the way travelled, so half of it is the mean.
+    let half_travelled_m = now.since(motion.start()) as f32 * step_m / 2.0;
+    let sine_squared =
+        heading.perp_dot(wanted).powi(2) / (heading.length_squared() * wanted.length_squared());
+    let on_course = (heading.length_squared() > step_m * step_m)
+        & (heading.dot(wanted) > 0.0)
+        & (half_travelled_m * half_travelled_m * sine_squared <= COURSE_ERROR_M * COURSE_ERROR_M);
+    on_course || motion.ends_at(goal)
 }

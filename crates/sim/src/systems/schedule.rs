@@ -4,18 +4,21 @@ use std::hint::black_box;
 use std::ops::Range;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
 use throng_spatial::{Rect, Tick};
 
 use super::think::Mind;
-use crate::{Players, Simulation, Stance};
+use crate::npc::BUCKETS;
+use crate::{Player, Players, Rules, Simulation, Slot, Stance};
 
 /// A calm NPC looks round for players on one tick in this many.
 pub const NEAR_PERIOD: u32 = 4;
 /// A calm NPC that sees nobody asks drifting questions on one tick in this many.
 pub const DISTANT_PERIOD: u32 = 10;
 pub const RETURNING_PERIOD: u32 = 2;
+const _: () = assert!(BUCKETS.is_multiple_of(NEAR_PERIOD) && BUCKETS.is_multiple_of(DISTANT_PERIOD));
 /// So few that all their data stays in the cache from [`Simulation::warm`] until they have thought.
-const WARM_SLOTS: usize = 256;
+const WARM_SLOTS: usize = 1024;
 
 /// How much thought an overloaded node goes without. Each step includes those before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -71,19 +74,11 @@ impl Simulation {
         self.answer_ghosts(&rules, now);
         self.notice(turns_from, now, players, shedding);
         self.survey_fray(&rules, now, players);
-        let mut thinks = Thinks::default();
+        let mut thinks =
+            Thinks { combat: self.review_pursuits(&rules, now, players, shedding), ..Thinks::default() };
         for start in (0..self.slot_count()).step_by(WARM_SLOTS) {
-            let (mut from, end) = (start, self.slot_count().min(start + WARM_SLOTS));
-            self.warm(start..end, now);
-            while let Some(gap) = self.population.alarms[from..end].iter().position(|&alarm| alarm <= now) {
-                let slot = from + gap;
-                from = slot + 1;
-                let mut mind = Mind::new(self, &rules, slot, now);
-                if shedding == Shedding::Nothing || !mind.put_off(shedding, turns_from) {
-                    mind.think(players, &mut thinks);
-                }
-                self.refile(slot);
-            }
+            let slots = start..self.slot_count().min(start + WARM_SLOTS);
+            self.think_where_due(&rules, slots, (turns_from, now), players, shedding, &mut thinks);
         }
         self.land_blows(&rules, now);
         self.launch_projectiles(&rules, now);
@@ -94,60 +89,108 @@ impl Simulation {
         thinks
     }
 
-    /// Reads what the NPCs that are due will need. A think waits for each cache miss in turn, but these overlap.
-    fn warm(&self, slots: Range<usize>, now: Tick) {
-        let (population, mut due, mut count) = (&self.population, [0; WARM_SLOTS], 0);
-        for (slot, &alarm) in slots.clone().zip(&population.alarms[slots]) {
-            due[count % WARM_SLOTS] = slot as u32;
-            count += usize::from(alarm <= now);
-        }
-        let due = || due[..count].iter().map(|&slot| slot as usize);
-        for slot in due() {
-            let (npc, entry) = (&population.npcs[slot], population.entry(population.group_of(slot)));
-            black_box((npc.motion.start(), npc.health, npc.wake_at, npc.fight.is_some()));
-            black_box((entry.group.home.start(), entry.group.spawner, entry.group.leader, entry.unsaved));
-        }
-        for slot in due() {
-            let entry = population.entry(population.group_of(slot));
-            black_box(population.npcs[entry.slots().start + usize::from(entry.group.leader)].motion.start());
-            if let Some(fight) = &population.npcs[slot].fight {
-                black_box((fight.target, fight.threats.first().map(|it| it.since), fight.controls.slow));
-                black_box((fight.controls.stunned, fight.thwarted, fight.evading, fight.cast.is_some()));
-                black_box((fight.shown.is_some(), fight.queued.len(), fight.clocks.len(), fight.engaged));
+    /// In order of slot. Pursuers turn where they would have thought, so the others see them as they would have.
+    fn think_where_due(
+        &mut self,
+        rules: &Rules,
+        slots: Range<usize>,
+        (turns_from, now): (Tick, Tick),
+        players: &Players,
+        shedding: Shedding,
+        thinks: &mut Thinks,
+    ) {
+        let mut buffer = [0; WARM_SLOTS];
+        let mut due = self.list_due(slots.clone(), now, &mut buffer);
+        self.warm(slots.start, due);
+        while let Some(slot) = due.split_off_first().map(|&gap| slots.start + usize::from(gap)) {
+            let alarm = self.population.alarms[slot];
+            if let Some(place) = alarm.place_in_pursuit() {
+                thinks.combat += 1;
+                self.turn_pursuer(rules, now, place);
+            } else if alarm.is_due(now) {
+                let mut mind = Mind::new(self, rules, slot, now);
+                if shedding == Shedding::Nothing || !mind.put_off(shedding, turns_from) {
+                    mind.think(players, thinks);
+                }
+                self.refile(slot);
+            }
+            if self.population.earliest_waking <= now {
+                let all = self.list_due(slots.clone(), now, &mut buffer);
+                due = &all[all.partition_point(|&gap| slots.start + usize::from(gap) <= slot)..];
             }
         }
     }
 
+    /// Counted from the first of `slots`.
+    fn list_due<'a>(&mut self, slots: Range<usize>, now: Tick, due: &'a mut [u16; WARM_SLOTS]) -> &'a [u16] {
+        let mut count = 0;
+        for (gap, alarm) in (0..).zip(&self.population.alarms[slots]) {
+            due[count % WARM_SLOTS] = gap;
+            count += usize::from(alarm.is_due(now));
+        }
+        self.population.earliest_waking = Tick::NEVER;
+        &due[..count]
+    }
+
+    /// Reads what the NPCs that are due will need. A think waits for each cache miss in turn, but these overlap.
+    #[inline(never)]
+    fn warm(&self, start: usize, due: &[u16]) {
+        let (population, due) = (&self.population, || due.iter().map(|&gap| start + usize::from(gap)));
+        for slot in due() {
+            population.npcs[slot].warm();
+            population.entry(population.group_of(slot)).warm();
+        }
+        for slot in due() {
+            let entry = population.entry(population.group_of(slot));
+            black_box(population.npcs[entry.slots().start + usize::from(entry.group.leader)].motion.start());
+            population.npcs[slot].fight.iter().for_each(|fight| fight.warm());
+        }
+    }
+
     /// Wakes the calm NPCs whose turn it is to look round, and who would see a player.
+    #[inline(never)]
     fn notice(&mut self, turns_from: Tick, now: Tick, players: &Players, shedding: Shedding) {
         let period = match shedding {
             Shedding::Nothing => NEAR_PERIOD,
             Shedding::SlowCalm | Shedding::PauseMinions => DISTANT_PERIOD,
             Shedding::CombatOnly => return,
         };
-        let (rules, population) = (&*self.rules, &mut self.population);
-        let mut woken = Vec::new();
+        // A bit for each bucket whose turn has come.
+        let turns = (turns_from.0..=now.0).take(period as usize).fold(0, |turns, tick| {
+            let first = (tick % u64::from(period)) as u32;
+            (first..BUCKETS).step_by(period as usize).fold(turns, |turns, bucket| turns | 1 << bucket)
+        });
+        let mut near = SmallVec::<[(Slot, &Player); 32]>::new();
         for player in players.targetable().filter(|player| player.space == self.shape.space) {
             let around = Rect::around(player.position, self.longest_sight_m);
             if self.strays.is_empty() && !around.overlaps(self.territory) {
                 continue;
             }
-            self.index.query(&population.npcs, now, around, around, |slot, _| {
-                let npc = &population.npcs[slot as usize];
-                if npc.wake_at > now
-                    && npc.turn(turns_from, period) <= now
-                    && npc.is_alive()
-                    && npc.stance(rules) == Stance::Calm
-                    && rules.is_enemy(npc.archetype(rules).faction, player.faction)
-                    && npc.motion.ground(now).distance_squared(player.position)
-                        <= npc.archetype(rules).sight_m.powi(2)
-                {
-                    woken.push(slot);
+            let (doubt_m, population) = (self.index.refresh(&self.population.npcs, now), &self.population);
+            let reach_squared = (self.longest_sight_m + doubt_m).powi(2);
+            for run in self.index.tree().runs(around.padded(doubt_m)) {
+                for point in run {
+                    let slot = point.key as usize;
+                    if (point.position.distance_squared(player.position) <= reach_squared)
+                        & (turns >> population.buckets[slot] & 1_u32 == 1)
+                        && population.alarms[slot].place_in_pursuit().is_none()
+                    {
+                        near.push((point.key, player));
+                    }
                 }
-            });
+            }
         }
-        for slot in woken {
-            if self.is_present(self.group_of(slot)) {
+        near.iter().for_each(|&(slot, _)| self.npc(slot).warm());
+        for (slot, player) in near {
+            let (npc, rules) = (self.npc(slot), &*self.rules);
+            if npc.wake_at > now
+                && npc.motion.ground(now).distance_squared(player.position)
+                    <= npc.archetype(rules).sight_m.powi(2)
+                && npc.is_alive()
+                && npc.stance(rules) == Stance::Calm
+                && rules.is_enemy(npc.archetype(rules).faction, player.faction)
+                && self.is_present(self.group_of(slot))
+            {
                 self.population.wake(slot as usize, now);
             }
         }

@@ -51,6 +51,7 @@ impl Simulation {
         let doorway = Rect::new(corner(door.x, door.y), corner(door.x + door.width, door.y + door.height));
         self.terrain.set_door(index, open);
         for slot in 0..self.slot_count() {
+            self.population.end_pursuit(slot);
             let npc = &self.population.npcs[slot];
             let (archetype, here) = (npc.archetype(&rules), npc.motion.ground(now));
             let corners = npc.way.iter().flat_map(|way| &way.corners);

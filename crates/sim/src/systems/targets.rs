@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 use throng_spatial::{PlayerId, Rect, Tick, Vec2, Vec3};
+use throng_terrain::Terrain;
 
 use super::think::Mind;
 use crate::{Action, Ghost, Instruction, Npc, Player, Stance, Threat, Who};
@@ -9,7 +10,9 @@ use crate::{Action, Ghost, Instruction, Npc, Player, Stance, Threat, Who};
 /// A region that has just taken an NPC over may not have heard of its opponents yet. It waits this long.
 pub const UNHEARD_GRACE_S: f32 = 1.0;
 /// Outlasts a pause in a chase, and is short enough for a new provocation to count as the later.
-const CHASE_MEMORY_S: f32 = 2.0;
+const CHASE_MEMORY_S: f32 = 2.5;
+/// It is renewed only when this much is left, so that most ticks of a chase change nothing.
+const CHASE_MEMORY_LEFT_S: f32 = 1.5;
 const EYE_HEIGHT_M: f32 = 1.5;
 /// Of the NPCs within its range of sight, it looks at only the nearest this many.
 const MAX_GLANCES: usize = 8;
@@ -40,17 +43,7 @@ pub enum Whereabouts {
 
 impl Mind<'_> {
     pub fn player_figure(&self, player: &Player) -> Figure {
-        // A game server that knows nothing of heights has its players walk on the ground.
-        let position = player.position.extend(player.height_m);
-        let terrain = &self.sim.terrain;
-        let z =
-            if terrain.has_heights() { position.z.max(terrain.height(player.position)) } else { position.z };
-        Figure {
-            who: Who::Player(player.id),
-            position: position.with_z(z),
-            health: player.health,
-            stealth: player.stealth,
-        }
+        figure_of(&self.sim.terrain, player)
     }
 
     pub fn npc_figure(&self, npc: &Npc) -> Figure {
@@ -90,7 +83,7 @@ impl Mind<'_> {
 
     #[inline]
     pub fn has_line_between(&self, from: Vec3, to: Vec3) -> bool {
-        self.sim.terrain.sees(from + Vec3::Z * EYE_HEIGHT_M, to + Vec3::Z * EYE_HEIGHT_M)
+        has_line(&self.sim.terrain, from, to)
     }
 
     #[inline]
@@ -149,9 +142,8 @@ impl Mind<'_> {
             }
         }
         if let Some(figure) = self.look_round() {
-            let (now, seen_until) = (self.now, self.now.after(self.archetype.alert_ticks));
-            let fight = self.fight_mut();
-            (fight.threat(figure.who, now).seen_until, fight.target) = (seen_until, Some(figure.who));
+            let (now, fight) = (self.now, self.fight_mut());
+            (fight.threat(figure.who, now).seen_until, fight.target) = (Tick::NEVER, Some(figure.who));
             self.foe = Some(Foe { figure, in_sight: true });
         }
         true
@@ -159,8 +151,16 @@ impl Mind<'_> {
 
     /// Keeps a target that provoked it for a moment longer, so that no long way round outlasts the alert.
     pub fn keep_target_in_mind(&mut self) {
-        let until = self.after(CHASE_MEMORY_S);
-        self.fight_mut().prolong_provocation(until);
+        let target =
+            self.fight().and_then(|it| it.threats.iter().find(|threat| Some(threat.who) == it.target));
+        if target.is_some_and(|threat| self.now >= self.prolongs_at(threat)) {
+            let until = self.after(CHASE_MEMORY_S);
+            self.fight_mut().prolong_provocation(until);
+        }
+    }
+
+    pub fn prolongs_at(&self, threat: &Threat) -> Tick {
+        Tick(threat.provoked_until.0.saturating_sub(self.rules.rate.ticks(CHASE_MEMORY_LEFT_S).into()))
     }
 
     /// While it strikes `victim`, one of its group that is held up far behind does not forget the same target.
@@ -233,9 +233,11 @@ impl Mind<'_> {
             let range_m = self.archetype.main_ability().map_or(0.0, |ability| ability.range_m);
             self.now < threat.provoked_until || distance_squared <= sight_m.max(range_m).powi(2)
         } else {
-            if self.has_line_to(figure.position) {
-                threat.seen_until = self.now.after(self.archetype.alert_ticks);
-            }
+            threat.seen_until = if self.has_line_to(figure.position) {
+                Tick::NEVER
+            } else {
+                threat.seen_until.min(self.now.after(self.archetype.alert_ticks.saturating_sub(1)))
+            };
             distance_squared <= sight_m * sight_m && self.now < threat.seen_until
         };
         is_kept.then_some(Some(figure))
@@ -300,6 +302,22 @@ impl Mind<'_> {
         seen.sort_unstable_by(|a, b| distance(a).total_cmp(&distance(b)).then(a.who.cmp(&b.who)));
         seen.into_iter().take(MAX_GLANCES).find(|&figure| self.perceives(figure)).or(player)
     }
+}
+
+pub fn figure_of(terrain: &Terrain, player: &Player) -> Figure {
+    // A game server that knows nothing of heights has its players walk on the ground.
+    let floor_m = if terrain.has_heights() { terrain.height(player.position) } else { f32::NEG_INFINITY };
+    Figure {
+        who: Who::Player(player.id),
+        position: player.position.extend(player.height_m.max(floor_m)),
+        health: player.health,
+        stealth: player.stealth,
+    }
+}
+
+#[inline]
+pub fn has_line(terrain: &Terrain, from: Vec3, to: Vec3) -> bool {
+    terrain.sees(from + Vec3::Z * EYE_HEIGHT_M, to + Vec3::Z * EYE_HEIGHT_M)
 }
 
 fn is_an_attack(action: Action) -> bool {

@@ -49,6 +49,7 @@ impl<'a> Mind<'a> {
     }
 
     pub fn npc_mut(&mut self) -> &mut Npc {
+        self.sim.population.end_pursuit(self.slot);
         &mut self.sim.population.npcs[self.slot]
     }
 
@@ -161,6 +162,7 @@ impl<'a> Mind<'a> {
             self.sim.mark_unsaved(self.key);
         }
         self.sleep(just_entered);
+        self.note_pursuit();
     }
 
     /// False if it has vanished.
@@ -219,9 +221,21 @@ impl<'a> Mind<'a> {
         self.npc_mut().fight.take_if(|fight| fight.is_over(now));
     }
 
+    /// Whether no transition would fire, were it to run on with its target in sight, out of range and in its leash.
+    pub fn has_nothing_to_choose(&self) -> bool {
+        let (machine, state) = (&self.archetype.machine, self.npc().state);
+        let answers = machine.answers(state, |test| test.in_pursuit().unwrap_or_else(|| self.answer(test)));
+        machine.fired(state, answers).is_none()
+    }
+
     fn choose(&self) -> Option<&'a Transition> {
         let (machine, state) = (&self.archetype.machine, self.npc().state);
-        machine.fired(state, machine.answers(state, |test| self.answer(test)))
+        let answer = |test| self.answer(test);
+        let in_peace = self.fight().is_none() && self.foe.is_none();
+        machine.fired(
+            state,
+            if in_peace { machine.answers_in_peace(state, answer) } else { machine.answers(state, answer) },
+        )
     }
 
     /// Carries on under changed rules. No NPC may go faster than they allow, or stand in a new wall.
@@ -316,6 +330,7 @@ impl<'a> Mind<'a> {
     /// Has every other living member think by the next tick.
     pub fn wake_group(&mut self) {
         let next = self.now.after(1);
+        self.sim.population.end_pursuits(self.key);
         for slot in self.entry().slots().filter(|&slot| slot != self.slot) {
             let npc = &self.sim.population.npcs[slot];
             if npc.is_alive() && npc.wake_at > next {
@@ -335,6 +350,7 @@ impl Simulation {
         now: Tick,
         act: impl FnOnce(&mut Mind) -> T,
     ) -> T {
+        self.population.end_pursuits(self.population.group_of(slot));
         let result = act(&mut Mind::new(self, rules, slot, now));
         self.refile(slot);
         result

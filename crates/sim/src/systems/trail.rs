@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use throng_spatial::{NpcId, Tick};
 
 use super::think::Mind;
-use crate::{Decision, Machine, Rules, Status};
+use crate::{Decision, Machine, Rules, StateIndex, Status};
 
 /// For all of a region's NPCs together.
 const CAPACITY: usize = 1_024;
@@ -15,8 +15,19 @@ struct Entry {
     tick: Tick,
     archetype: u16,
     layer: u8,
-    decision: Decision,
+    decision: Note,
 }
+
+/// What is worth showing of a [`Decision`].
+#[derive(Clone, Copy)]
+enum Note {
+    Entered { state: StateIndex, because: Option<u16> },
+    Started { task: u16 },
+    Ended { task: u16, status: Status },
+    Planned { planner: u16, goal: Option<u8> },
+}
+
+const _: () = assert!(size_of::<Entry>() <= 32, "each of thousands of regions keeps a trail");
 
 #[derive(Default)]
 pub struct Trail(VecDeque<Entry>);
@@ -36,23 +47,23 @@ impl Trail {
     }
 }
 
-fn tell(machine: &Machine, decision: Decision) -> String {
+fn tell(machine: &Machine, decision: Note) -> String {
     match decision {
-        Decision::Entered { state, because: None } => format!("entered {}", machine.state(state).name),
-        Decision::Entered { state, because: Some(guard) } => {
+        Note::Entered { state, because: None } => format!("entered {}", machine.state(state).name),
+        Note::Entered { state, because: Some(guard) } => {
             format!("entered {} because {}", machine.state(state).name, machine.guard(guard).text)
         }
-        Decision::Started(activity) => format!("started {}", machine.task(activity.task).name),
-        Decision::Ended(activity, status) => {
+        Note::Started { task } => format!("started {}", machine.task(task).name),
+        Note::Ended { task, status } => {
             let verb = match status {
                 Status::Running => "halted",
                 Status::Success => "finished",
                 Status::Failure => "failed",
             };
-            format!("{verb} {}", machine.task(activity.task).name)
+            format!("{verb} {}", machine.task(task).name)
         }
-        Decision::Planned { goal: None, .. } => "dropped its plan".to_owned(),
-        Decision::Planned { planner, goal: Some(goal) } => {
+        Note::Planned { goal: None, .. } => "dropped its plan".to_owned(),
+        Note::Planned { planner, goal: Some(goal) } => {
             format!(
                 "planned for {}",
                 machine.tables.planners[usize::from(planner)].goals[usize::from(goal)].name
@@ -64,6 +75,12 @@ fn tell(machine: &Machine, decision: Decision) -> String {
 impl Mind<'_> {
     pub fn record(&mut self, layer: usize, decision: Decision) {
         let (npc, archetype) = (self.npc().id, self.npc().archetype);
+        let decision = match decision {
+            Decision::Entered { state, because } => Note::Entered { state, because },
+            Decision::Started(activity) => Note::Started { task: activity.task },
+            Decision::Ended(activity, status) => Note::Ended { task: activity.task, status },
+            Decision::Planned { planner, goal } => Note::Planned { planner, goal },
+        };
         let trail = &mut self.sim.trail.0;
         if trail.len() == CAPACITY {
             trail.pop_front();
