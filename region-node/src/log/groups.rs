@@ -1,15 +1,19 @@
 //! Between the simulation's groups, which hold indexes, and stored ones, which hold names.
 
 mod duty;
+mod fields;
 mod fight;
 mod memory;
 #[cfg(test)]
 mod tests;
 mod way;
 
+use prost::Message;
 use throng_proto::log;
 use throng_sim::{CommandId, Group, Npc, Placement, Receipt, Rules};
 use throng_spatial::{NpcId, Tick, Vec2};
+
+use self::fields::Fields;
 
 #[derive(Debug, thiserror::Error)]
 #[error("group {id} {fault}")]
@@ -33,48 +37,55 @@ pub fn load_receipt(
     Receipt { command: CommandId { source, number }, expires_at: Tick(expires_tick), is_refused: refused }
 }
 
-pub fn save_group(rules: &Rules, (group, members): (&Group, &[Npc])) -> log::Group {
-    log::Group {
-        id: group.id.0,
-        generation: group.generation,
-        spawner: group.spawner.map(|index| rules.spawners[index as usize].name.clone()).unwrap_or_default(),
-        number: group.number,
-        origin_tick: group.origin.0,
-        reserve: group.reserve.into(),
-        leader: group.leader.into(),
-        home: Some(group.home.into()),
-        waypoint: group.waypoint,
-        depart_tick: save_deadline(group.depart_at),
-        receipts: group.receipts.iter().map(save_receipt).collect(),
-        members: members.iter().map(|npc| save_npc(rules, npc)).collect(),
-        rules_fingerprint: if members.iter().any(|npc| npc.outdated) { 0 } else { rules.fingerprint },
-    }
+pub fn save_group(rules: &Rules, group: (&Group, &[Npc])) -> log::Group {
+    let mut bytes = Vec::new();
+    write_group(&mut Fields(&mut bytes), rules, group);
+    log::Group::decode(&bytes[..]).expect("it was written as one")
 }
 
-fn save_npc(rules: &Rules, npc: &Npc) -> log::Npc {
+/// Adds to the `groups` of an encoded [`log::Changes`].
+pub fn append_group(changes: &mut Vec<u8>, rules: &Rules, group: (&Group, &[Npc])) {
+    Fields(changes).nested(3, |fields| write_group(fields, rules, group));
+}
+
+fn write_group(fields: &mut Fields, rules: &Rules, (group, members): (&Group, &[Npc])) {
+    fields.fixed(1, group.id.0);
+    fields.number(2, group.generation);
+    group.spawner.iter().for_each(|&index| fields.text(3, &rules.spawners[index as usize].name));
+    fields.number(4, group.number);
+    fields.number(5, group.leader);
+    fields.segment(6, &group.home);
+    fields.number(7, group.waypoint);
+    fields.deadline(8, group.depart_at);
+    group.receipts.iter().for_each(|receipt| fields.message(9, &save_receipt(receipt)));
+    members.iter().for_each(|npc| fields.nested(10, |fields| write_npc(fields, rules, npc)));
+    fields.fixed(11, if members.iter().any(|npc| npc.outdated) { 0 } else { rules.fingerprint });
+    fields.number(12, group.origin.0);
+    fields.number(13, group.reserve);
+}
+
+fn write_npc(fields: &mut Fields, rules: &Rules, npc: &Npc) {
     let archetype = npc.archetype(rules);
-    log::Npc {
-        id: npc.id.0,
-        life: npc.life,
-        archetype: archetype.name.clone(),
-        motion: Some(npc.motion.into()),
-        offset_x: npc.offset.x,
-        offset_y: npc.offset.y,
-        health: npc.health,
-        state: archetype.machine.state(npc.state).name.clone(),
-        previous_state: archetype.machine.state(npc.previous_state).name.clone(),
-        entered_tick: npc.entered_at.0,
-        done_tick: save_deadline(npc.done_at),
-        wake_tick: save_deadline(npc.wake_at),
-        facing_x: npc.facing[0].into(),
-        facing_y: npc.facing[1].into(),
-        fight: npc.fight.as_deref().map(|fight| Box::new(fight::save(fight))),
-        way: npc.way.as_deref().map(|way| Box::new(way::save(way))),
-        duty: npc.duty.as_deref().map(|duty| Box::new(duty::save(rules, duty))),
-        hidden: npc.hidden,
-        full_health: archetype.health,
-        memory: npc.memory.as_ref().map(|memory| memory::save(memory.save(archetype))),
-    }
+    fields.fixed(1, npc.id.0);
+    fields.number(2, npc.life);
+    fields.text(3, &archetype.name);
+    fields.segment(4, &npc.motion);
+    fields.float(5, npc.offset.x);
+    fields.float(6, npc.offset.y);
+    fields.float(7, npc.health);
+    fields.number(8, npc.hidden);
+    fields.text(9, &archetype.machine.state(npc.state).name);
+    fields.text(10, &archetype.machine.state(npc.previous_state).name);
+    fields.number(11, npc.entered_at.0);
+    fields.deadline(12, npc.done_at);
+    fields.deadline(13, npc.wake_at);
+    fields.float(14, archetype.health);
+    npc.memory.iter().for_each(|memory| fields.message(15, &memory::save(memory.save(archetype))));
+    npc.fight.iter().for_each(|fight| fields.nested(16, |fields| fight::write(fields, fight)));
+    npc.way.iter().for_each(|way| fields.message(17, &way::save(way)));
+    npc.duty.iter().for_each(|duty| fields.message(18, &duty::save(rules, duty)));
+    fields.signed(19, npc.facing[0].into());
+    fields.signed(20, npc.facing[1].into());
 }
 
 /// Checks everything that the simulation takes on trust.

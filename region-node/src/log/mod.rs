@@ -5,7 +5,7 @@ mod replay;
 mod salvage;
 mod writer;
 
-pub use groups::{GroupError, load_group, load_receipt, save_group, save_receipt};
+pub use groups::{GroupError, append_group, load_group, load_receipt, save_group, save_receipt};
 pub use replay::{Position, Stored, is_tombstone, replay};
 pub use salvage::{Salvage, salvage};
 pub use writer::{Appended, Writer, checkpoint_records};

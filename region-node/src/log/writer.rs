@@ -118,8 +118,10 @@ impl Writer {
             > self.position.checkpoint_bytes.max(MIN_LOG_BYTES) * sixteenths / 16
     }
 
-    pub fn write(&mut self, cx: &mut Context, changes: &Changes, is_checkpoint: bool) {
-        let body = Bytes::from(changes.encode_to_vec());
+    /// `groups` are the rest of `changes`, already encoded.
+    pub fn write(&mut self, cx: &mut Context, changes: &Changes, mut groups: Vec<u8>, is_checkpoint: bool) {
+        changes.encode(&mut groups).expect("a vector grows");
+        let body = Bytes::from(groups);
         let body_bytes = body.len();
         self.enqueue(cx, if is_checkpoint { Kind::Checkpoint } else { Kind::Changes }, body);
         if is_checkpoint {

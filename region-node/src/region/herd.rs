@@ -16,10 +16,13 @@ use super::orders::{Done, carry_out};
 use super::stage::Stage;
 use crate::effects::Context;
 use crate::facts::WorldFacts;
-use crate::log::{GroupError, Stored, load_group, load_receipt, save_group, save_receipt};
+use crate::log::{GroupError, Stored, append_group, load_group, load_receipt, save_group, save_receipt};
 
 /// Of refused commands that could still be repeated. Past it a repeat is not told the reason.
 const MAX_REFUSALS: usize = 65_536;
+const USUAL_GROUP_BYTES: usize = 1024;
+/// So few that they stay in the cache until they are written.
+const WARM_GROUPS: usize = 32;
 
 pub struct Herd {
     pub sim: Simulation,
@@ -204,20 +207,26 @@ impl Herd {
         !self.unwritten.is_empty() || self.dispatch.has_news()
     }
 
-    pub fn write(&mut self, changes: &mut Changes, is_checkpoint: bool) {
+    /// Returns the groups of `changes`, encoded.
+    pub fn write(&mut self, changes: &mut Changes, is_checkpoint: bool) -> Vec<u8> {
         if is_checkpoint {
             self.sim.forget_expired_receipts(Tick(changes.tick));
         }
         self.write_ledger(changes, is_checkpoint);
         let (unwritten, sim) = (std::mem::take(&mut self.unwritten), &self.sim);
-        let save = |key| save_group(sim.rules(), sim.group(key));
-        changes.groups = if is_checkpoint {
-            sim.groups().map(save).collect()
+        let keys: Vec<_> = if is_checkpoint {
+            sim.groups().collect()
         } else {
-            unwritten.into_iter().filter(|&key| sim.is_present(key)).map(save).collect()
+            unwritten.into_iter().filter(|&key| sim.is_present(key)).collect()
         };
+        let mut groups = Vec::with_capacity(keys.len() * USUAL_GROUP_BYTES);
+        for keys in keys.chunks(WARM_GROUPS) {
+            sim.warm_groups(keys);
+            keys.iter().for_each(|&key| append_group(&mut groups, sim.rules(), sim.group(key)));
+        }
         self.stage.write();
         self.dispatch.write();
+        groups
     }
 
     fn write_ledger(&mut self, changes: &mut Changes, is_checkpoint: bool) {

@@ -304,10 +304,10 @@ impl Tenure {
 
     fn write(&mut self, cx: &mut Context, wants_checkpoint: bool) {
         let mut changes = Changes { tick: cx.now.0, ..Changes::default() };
-        let mut is_checkpoint = false;
+        let (mut groups, mut is_checkpoint) = (Vec::new(), false);
         if let Npcs::Starting(herd) | Npcs::Live(herd) = &mut self.npcs {
             is_checkpoint = wants_checkpoint || self.writer.checkpoint_is_due();
-            herd.write(&mut changes, is_checkpoint);
+            groups = herd.write(&mut changes, is_checkpoint);
         }
         self.links.write(&mut changes, is_checkpoint);
         self.tidings.write(&mut changes, is_checkpoint);
@@ -316,7 +316,7 @@ impl Tenure {
             changes.world_facts = self.facts.writes().cloned().collect();
             self.written_facts_revision = self.facts.revision();
         }
-        self.writer.write(cx, &changes, is_checkpoint);
+        self.writer.write(cx, &changes, groups, is_checkpoint);
         self.heartbeat_at = cx.next_turn(self.shape.id, HEARTBEAT_S);
     }
 }
