@@ -18,9 +18,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     std::fs::write(out_dir.join("descriptors.bin"), descriptors.encode_to_vec())?;
     tonic_prost_build::configure()
         .bytes(".throng.region")
-        // Most NPCs have none, and frames hold many.
-        .boxed(".throng.bus.v1.NpcState.blackboard")
-        // Nor do they have these, and checkpoints hold many.
+        // Most NPCs have none of these, and checkpoints hold many.
         .boxed(".throng.region.v1.Npc.fight")
         .boxed(".throng.region.v1.Npc.way")
         .boxed(".throng.region.v1.Npc.duty")

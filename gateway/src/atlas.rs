@@ -4,10 +4,10 @@
 
 use std::collections::BTreeMap;
 
-use prost::Message;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use throng_proto::bus::{Holdings, Presence, RegionFrame, RegionPresence, envelope::Body};
+use throng_proto::packed::{Packed, PlayerState, WatchState};
 use throng_proto::{Address, batches};
 use throng_spatial::{PlayerId, Rect, RegionId, RegionMap, RegionShape, SpaceId, Tick, Vec2};
 
@@ -35,9 +35,17 @@ struct Region {
     last_resync: u32,
     /// The players that it wants to hear of wherever they are.
     followed: Vec<u64>,
-    /// What it is to be told at the next tick. `resync` is kept from one to the next.
-    presence: RegionPresence,
+    presence: Gathered,
     told_until: Tick,
+}
+
+/// What a region is to be told at the next tick.
+#[derive(Default)]
+pub struct Gathered {
+    pub players: Vec<PlayerState>,
+    pub watches: Vec<WatchState>,
+    /// Kept from one tick to the next.
+    resync: u32,
 }
 
 /// The regions whose NPCs could be near one moving point.
@@ -205,30 +213,24 @@ impl Atlas {
     }
 
     /// What a region is to be told next. `None` if it is an instance that has ended.
-    pub fn presence(&mut self, region: RegionId) -> Option<&mut RegionPresence> {
+    pub fn presence(&mut self, region: RegionId) -> Option<&mut Gathered> {
         Some(&mut self.regions[*self.indexes.get(&region)?].presence)
     }
 
     /// Sends what has been gathered. Every route must have been steered since the last call.
-    pub fn send_presence(&mut self, cx: &mut Context) {
+    pub fn send_presence(&mut self, cx: &mut Context, factions: &[String]) {
         self.grown.clear();
         let mut by_node = BTreeMap::<u64, Vec<RegionPresence>>::new();
         for region in &mut self.regions {
-            let RegionPresence { players, watches, .. } = &mut region.presence;
+            let Gathered { players, watches, .. } = &region.presence;
             if !(players.is_empty() && watches.is_empty()) {
                 region.told_until = cx.now.after(1 + FAREWELL_TICKS);
             }
             if cx.now < region.told_until {
-                watches.sort_unstable_by_key(|watch| watch.id);
-                players.sort_by_key(|player| player.id);
-                players.dedup_by_key(|player| player.id);
-                let (players, watches) = (players.split_off(0), watches.split_off(0));
-                let presence = cut_to_fit(RegionPresence { players, watches, ..region.presence });
-                region
-                    .node
-                    .into_iter()
-                    .zip([presence])
-                    .for_each(|(node, presence)| by_node.entry(node).or_default().push(presence));
+                let presence = region.presence.take(region.territory.id, factions);
+                if let Some(node) = region.node {
+                    by_node.entry(node).or_default().push(presence);
+                }
             }
         }
         for (node, regions) in by_node {
@@ -250,27 +252,42 @@ impl Region {
             last_frame: 0,
             last_resync: 0,
             followed: Vec::new(),
-            presence: RegionPresence { region: territory.id.0, ..RegionPresence::default() },
+            presence: Gathered::default(),
             told_until: Tick(0),
         }
     }
 }
 
-/// An upper bound on its encoded size, for much less than measuring it.
-fn most_bytes(presence: &RegionPresence) -> usize {
-    32 + 40 * presence.watches.len()
-        + presence.players.iter().map(|player| 80 + player.faction.len()).sum::<usize>()
+impl Gathered {
+    fn take(&mut self, region: RegionId, factions: &[String]) -> RegionPresence {
+        let Gathered { players, watches, resync } = self;
+        watches.sort_unstable_by_key(|watch| watch.id);
+        players.sort_by_key(|player| player.id);
+        players.dedup_by_key(|player| player.id);
+        // It takes over ten thousand players round one region to need this. The newest watches go first.
+        while players.len() * PlayerState::BYTES + watches.len() * WatchState::BYTES > MAX_PRESENCE_BYTES {
+            if watches.len() > players.len() {
+                watches.truncate(watches.len() * 15 / 16);
+            } else {
+                players.truncate(players.len() * 15 / 16);
+            }
+        }
+        let last_faction = players.iter().map(|player| usize::from(player.faction)).max().unwrap_or(0);
+        let presence = RegionPresence {
+            region: region.0,
+            resync: *resync,
+            players: Packed::pack_all(players),
+            watches: Packed::pack_all(watches),
+            factions: factions[..last_faction].to_vec(),
+        };
+        players.clear();
+        watches.clear();
+        presence
+    }
 }
 
-/// It takes over ten thousand players round one region to need this. The newest watches go first.
-fn cut_to_fit(mut presence: RegionPresence) -> RegionPresence {
-    while most_bytes(&presence) > MAX_PRESENCE_BYTES && presence.encoded_len() > MAX_PRESENCE_BYTES {
-        let RegionPresence { players, watches, .. } = &mut presence;
-        if watches.len() > players.len() {
-            watches.truncate(watches.len() * 15 / 16);
-        } else {
-            players.truncate(players.len() * 15 / 16);
-        }
-    }
-    presence
+/// An upper bound on its encoded size, for much less than measuring it.
+fn most_bytes(presence: &RegionPresence) -> usize {
+    let factions = presence.factions.iter().map(|name| 4 + name.len());
+    32 + presence.watches.len() + presence.players.len() + factions.sum::<usize>()
 }

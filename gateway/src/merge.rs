@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use throng_proto::bus::region_frame::View;
-use throng_proto::bus::{self, NpcState, RegionFrame, blackboard::fact::Value, region_presence};
+use throng_proto::bus::{self, RegionFrame, blackboard::fact::Value};
+use throng_proto::packed::{NpcState, Packed, WatchState};
 use throng_spatial::{NpcId, PlayerId, RegionId, SpaceId, Tick, TickRate, Vec3, ViewMargins};
 use throng_wire::{Action, Blackboard, EntityId, Fact, FactValue, MAX_PUBLIC_FACTS};
 
 use crate::atlas::{Accepted, Atlas, Route};
 use crate::effects::Context;
-use crate::scene::{EntityKey, Looks, Scene, Source, ViewerKey};
+use crate::scene::{Holder, Looks, Scene, Source, ViewerKey};
 use crate::setting::Naming;
 
 /// A region puts no more NPCs than this in one view.
@@ -37,14 +38,16 @@ pub struct Lookout {
     pub viewer: ViewerKey,
     walls: Walls,
     route: Route,
-    watches: SmallVec<[(RegionId, u64); 4]>,
+    watches: SmallVec<[(RegionId, Holder, u64); 4]>,
+    last_holder: Holder,
 }
 
 struct Watch {
     viewer: ViewerKey,
     region: RegionId,
-    /// The NPCs that the region says are in view.
-    held: FxHashSet<EntityKey>,
+    holder: Holder,
+    /// How many NPCs the region says are in view. Those that were put out of it for changing space still count.
+    held: usize,
     has_keyframe: bool,
 }
 
@@ -62,11 +65,12 @@ impl Merge {
     }
 
     pub fn open(&mut self, walls: Walls) -> Lookout {
-        Lookout { viewer: self.scene.add_viewer(), walls, route: Route::default(), watches: SmallVec::new() }
+        let (route, watches, last_holder) = Default::default();
+        Lookout { viewer: self.scene.add_viewer(), walls, route, watches, last_holder }
     }
 
     pub fn close(&mut self, lookout: &Lookout, now: Tick) {
-        lookout.watches.iter().for_each(|(_, id)| drop(self.watches.remove(id)));
+        lookout.watches.iter().for_each(|(.., id)| drop(self.watches.remove(id)));
         self.scene.remove_viewer(lookout.viewer, now);
     }
 
@@ -76,10 +80,10 @@ impl Merge {
         if self.atlas.steer(&mut lookout.route, eye.space, eye.position.truncate(), leave_m) {
             self.follow_route(lookout, now);
         }
-        let ([x, y, z], through_walls) = (eye.position.to_array(), lookout.walls == Walls::Ignored);
-        for &(region, id) in &lookout.watches {
+        let (position, through_walls) = (eye.position.into(), lookout.walls == Walls::Ignored);
+        for &(region, _, id) in &lookout.watches {
             if let Some(presence) = self.atlas.presence(region) {
-                presence.watches.push(region_presence::Watch { id, x, y, z, half_width_m, through_walls });
+                presence.watches.push(WatchState { id, position, half_width_m, through_walls });
             }
         }
     }
@@ -91,35 +95,38 @@ impl Merge {
     }
 
     fn follow_route(&mut self, lookout: &mut Lookout, now: Tick) {
-        let Lookout { viewer, route, watches, .. } = lookout;
-        watches.retain(|(region, id)| {
+        let Lookout { viewer, route, watches, last_holder, .. } = lookout;
+        watches.retain(|(region, _, id)| {
             let is_kept = route.regions.contains(region);
-            if !is_kept && let Some(watch) = self.watches.remove(id) {
-                watch.held.into_iter().for_each(|entity| self.scene.release(*viewer, entity, now));
+            if !is_kept && let Some(mut watch) = self.watches.remove(id) {
+                watch.release_all(&mut self.scene, now);
             }
             is_kept
         });
         for &region in &route.regions {
-            if watches.iter().all(|&(watched, _)| watched != region) {
+            if watches.iter().all(|&(watched, ..)| watched != region) {
+                *last_holder = last_holder.next();
+                while watches.iter().any(|(_, holder, _)| holder == last_holder) {
+                    *last_holder = last_holder.next();
+                }
                 self.last_watch += 1;
-                watches.push((region, self.last_watch));
-                self.watches.insert(
-                    self.last_watch,
-                    Watch { viewer: *viewer, region, held: FxHashSet::default(), has_keyframe: false },
-                );
+                watches.push((region, *last_holder, self.last_watch));
+                let watch =
+                    Watch { viewer: *viewer, region, holder: *last_holder, held: 0, has_keyframe: false };
+                self.watches.insert(self.last_watch, watch);
             }
         }
     }
 
     /// Whether every region near it has said what it sees there.
     pub fn has_heard_all(&self, lookout: &Lookout) -> bool {
-        lookout.watches.iter().all(|(_, id)| self.watches[id].has_keyframe)
+        lookout.watches.iter().all(|(.., id)| self.watches[id].has_keyframe)
     }
 
     /// Whether there may be NPCs in its box for which its view has no room.
     pub fn is_full(&self, lookout: &Lookout) -> bool {
         self.scene.is_full(lookout.viewer)
-            || lookout.watches.iter().any(|(_, id)| self.watches[id].held.len() >= MAX_HELD)
+            || lookout.watches.iter().any(|(.., id)| self.watches[id].held >= MAX_HELD)
     }
 
     /// Takes in a frame, and passes `found_dead` each NPC that it shows dead. Returns false if the frame is stale.
@@ -133,22 +140,21 @@ impl Merge {
         let Some(naming) = cx.setting.naming(frame.world_version) else { return false };
         let Some(Accepted { space, is_in_step }) = self.atlas.accept(cx, node, frame) else { return false };
         let (region, tick) = (RegionId(frame.region), Tick(frame.tick));
-        self.scene.warm(frame.npcs.iter().map(|state| EntityId::Npc(NpcId(state.id))));
-        for state in &frame.npcs {
+        let in_views = frame.views.iter().flat_map(|view| view.entered.iter().chain(&view.left)).copied();
+        let named = NpcState::unpack(&frame.npcs).map(|state| state.id).chain(in_views);
+        self.scene.warm(named.map(|id| EntityId::Npc(NpcId(id))));
+        for state in NpcState::unpack(&frame.npcs) {
             let source = Source { generation: state.generation, epoch: frame.epoch, tick, region, space };
             self.scene.update(
                 EntityId::Npc(NpcId(state.id)),
-                looks(state, naming, cx.setting.rate),
+                looks(&state, frame, naming, cx.setting.rate),
                 source,
                 is_in_step,
                 cx.now,
             );
             if state.health <= 0.0 {
-                found_dead(cx, &mut self.scene, state);
+                found_dead(cx, &mut self.scene, &state);
             }
-        }
-        for emigrant in self.scene.emigrants.drain(..) {
-            self.watches.values_mut().for_each(|watch| _ = watch.held.remove(&emigrant));
         }
         for view in &frame.views {
             if let Some(watch) = self.watches.get_mut(&view.watch).filter(|watch| watch.region == region)
@@ -163,28 +169,32 @@ impl Merge {
 }
 
 impl Watch {
+    fn release_all(&mut self, scene: &mut Scene, now: Tick) {
+        if std::mem::take(&mut self.held) > 0 {
+            scene.release_all(self.viewer, self.holder, now);
+        }
+    }
+
     /// Returns false if it names an NPC that no frame has described.
     fn apply(&mut self, scene: &mut Scene, view: &View, space: SpaceId, now: Tick) -> bool {
         let find = |scene: &Scene, id: u64| scene.find(EntityId::Npc(NpcId(id)));
         if view.keyframe {
             // Those that it lists are held again below, before they can leave.
-            self.held.drain().for_each(|entity| scene.release(self.viewer, entity, now));
+            self.release_all(scene, now);
         }
         for &id in &view.left {
-            if let Some(entity) = find(scene, id).filter(|entity| self.held.remove(entity)) {
-                scene.release(self.viewer, entity, now);
+            if let Some(entity) = find(scene, id) {
+                self.held -= usize::from(scene.release(self.viewer, self.holder, entity, now));
             }
         }
-        let gone: Vec<_> = view.gone.iter().filter_map(|&id| find(scene, id)).collect();
-        scene.displaced.extend(gone);
+        for &id in &view.gone {
+            scene.displaced.extend(find(scene, id));
+        }
         let mut knew_all = true;
         for &id in &view.entered {
             match find(scene, id) {
                 Some(entity) if scene.entity(entity).source.space != space => {}
-                Some(entity) if !self.held.contains(&entity) && scene.hold(self.viewer, entity, now) => {
-                    self.held.insert(entity);
-                }
-                Some(_) => {}
+                Some(entity) => self.held += usize::from(scene.hold(self.viewer, self.holder, entity, now)),
                 None => knew_all = false,
             }
         }
@@ -193,15 +203,16 @@ impl Watch {
     }
 }
 
-fn looks(state: &NpcState, naming: &Naming, rate: TickRate) -> Looks {
-    let ours = |places: &[u16], index: u32| places.get(index as usize).copied().unwrap_or(0);
+fn looks(state: &NpcState, frame: &RegionFrame, naming: &Naming, rate: TickRate) -> Looks {
+    let ours = |places: &[u16], index: u16| places.get(usize::from(index)).copied().unwrap_or(0);
+    let sent = usize::from(state.blackboard).checked_sub(1).and_then(|index| frame.blackboards.get(index));
     Looks {
-        motion: state.motion.unwrap_or_default().at_rate(rate),
+        motion: state.motion.at_rate(rate),
         action: Action { index: ours(&naming.actions, state.action), since: Tick(state.action_tick) },
         health: state.health,
         life: state.life,
         archetype: ours(&naming.archetypes, state.archetype),
-        blackboard: state.blackboard.as_deref().map(|sent| blackboard(sent, &naming.facts)),
+        blackboard: sent.map(|sent| blackboard(sent, &naming.facts)),
     }
 }
 

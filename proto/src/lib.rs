@@ -4,6 +4,7 @@
 mod address;
 mod convert;
 mod maps;
+pub mod packed;
 
 mod generated {
     include!(concat!(env!("OUT_DIR"), "/packages.rs"));

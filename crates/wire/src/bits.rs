@@ -50,7 +50,11 @@ impl BitWriter {
     pub fn number(&mut self, value: u64, order: u32) {
         let biased = value.min(MAX_NUMBER) + (1 << order);
         let width = biased.ilog2();
-        self.bits(1 << (width - order), width - order + 1);
+        let (prefix, prefix_width) = (1 << (width - order), width - order + 1);
+        if prefix_width + width <= 56 {
+            return self.bits(prefix | biased << prefix_width, prefix_width + width);
+        }
+        self.bits(prefix, prefix_width);
         self.bits(biased, width);
     }
 

@@ -3,9 +3,9 @@
 use throng_proto::bus::shared;
 use throng_proto::game;
 use throng_spatial::{PlayerId, Tick};
-use throng_wire::{Input, InputPacket, ServerMessage, SnapshotWriter};
+use throng_wire::{Input, InputPacket, ServerMessage};
 
-use super::link::Link;
+use super::link::{Link, Packer};
 use super::replans::Replans;
 use crate::effects::{ConnectionId, Context, Output, Rejection};
 use crate::gaze::{Gaze, Shift};
@@ -63,7 +63,7 @@ impl Client {
             return Err(Rejection::Replayed);
         }
         self.input_sequence = packet.sequence;
-        self.link.handle_acks(cx, merge.scene.viewer_mut(self.gaze.lookout.viewer), packet.acks);
+        self.link.flights.handle_acks(cx, merge.scene.viewer_mut(self.gaze.lookout.viewer), packet.acks);
         let has_changed = packet.input != self.input;
         if has_changed {
             (self.record.input, self.record.revision) =
@@ -117,11 +117,12 @@ impl Client {
         id: ConnectionId,
         merge: &mut Merge,
         eye: Eye,
-        writer: &mut SnapshotWriter,
+        packer: &mut Packer,
     ) {
         let heard_all = self.link.awaits_regions() && merge.has_heard_all(&self.gaze.lookout);
-        let view = merge.scene.view(self.gaze.lookout.viewer, cx.now);
-        if let Some(packet) = self.link.next_packet(cx, view, eye, heard_all, writer) {
+        self.link.flights.give_up_on_overdue(cx, merge.scene.viewer_mut(self.gaze.lookout.viewer));
+        let view = merge.scene.view(self.gaze.lookout.viewer);
+        if let Some(packet) = self.link.next_packet(cx, view, eye, heard_all, packer) {
             cx.effects.stats.client_sent_bytes += packet.len() as u64;
             cx.effects.outputs.push(Output::Datagram(id, packet));
         }

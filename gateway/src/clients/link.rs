@@ -1,37 +1,37 @@
-//! The packets to one client: what goes in each, and what became of them.
-
-use std::collections::VecDeque;
+//! What goes in each packet to one client.
 
 use bytes::Bytes;
-use smallvec::SmallVec;
 use throng_spatial::{Tick, Vec2};
-use throng_wire::{
-    Acks, Change, Course, Entry, Header, Motion, SnapshotWriter, Update, Vitals, nearest_with_low_bits,
-};
+use throng_wire::{Change, Course, Entry, Header, MAX_SLOTS, Motion, SnapshotWriter, Update, Vitals};
 
+use super::flights::Flights;
 use crate::effects::Context;
 use crate::merge::Eye;
-use crate::scene::{Entity, EntityKey, Fields, Sight, Viewer};
+use crate::scene::{Entity, EntityKey, Fields, News, Viewer};
 
-/// An ack reaches no farther back than 32 packets, and may itself be as many behind.
-const MAX_IN_FLIGHT: usize = 64;
-/// This many entries always fit unless they have blackboards, so they are not worth ranking.
+/// This many entries always fit unless they have blackboards.
 const ALWAYS_FIT: usize = 12;
-/// More than this many are not ranked in full, as few packets could hold them.
+/// This many nearly always do, so they are ranked only if they turn out not to.
+const USUALLY_FIT: usize = 48;
+/// No more than this many are ranked and sent, as few packets could hold them.
 const MOST_RANKED: usize = 256;
 /// Nearer than this, distance stops mattering to priority.
 const NEAR_M: f32 = 10.0;
 /// Not knowing of something at all is worse than knowing an old course of it.
 const ENTERING_WEIGHT: f32 = 4.0;
 const KEEP_ALIVE_US: u64 = 1_000_000;
-const FIRST_ROUND_TRIP_US: u64 = 100_000;
 
-struct Sent {
-    packet: u32,
-    at_us: u64,
-    slots: SmallVec<[u16; 16]>,
-    /// Taken for lost and made up for, though its ack may yet come.
-    overdue: bool,
+/// Working space that all clients' packets share.
+pub struct Packer {
+    writer: SnapshotWriter,
+    /// By slot, what the packets in flight to the client at hand have that it may lack.
+    unacknowledged: [Fields; MAX_SLOTS],
+}
+
+impl Default for Packer {
+    fn default() -> Packer {
+        Packer { writer: SnapshotWriter::default(), unacknowledged: [Fields::NONE; _] }
+    }
 }
 
 /// How far a view that was empty has been filled.
@@ -45,51 +45,14 @@ enum Loading {
 }
 
 pub struct Link {
-    in_flight: VecDeque<Sent>,
-    round_trip_us: u64,
+    pub flights: Flights,
     keep_alive_at_us: u64,
     loading: Loading,
 }
 
 impl Link {
     pub fn new() -> Link {
-        Link {
-            in_flight: VecDeque::new(),
-            round_trip_us: FIRST_ROUND_TRIP_US,
-            keep_alive_at_us: 0,
-            loading: Loading::Asking,
-        }
-    }
-
-    pub fn handle_acks(&mut self, cx: &Context, viewer: &mut Viewer, acks: Acks) {
-        let latest = nearest_with_low_bits(viewer.packet.into(), acks.latest);
-        if acks.mask == 0 || latest >= viewer.packet.into() {
-            return;
-        }
-        // A client applies nothing older than its latest, so whatever it has skipped is lost for good.
-        while let Some(sent) = self.in_flight.pop_front_if(|sent| u64::from(sent.packet) <= latest) {
-            let behind = latest as u32 - sent.packet;
-            if behind == 0 {
-                self.round_trip_us = (self.round_trip_us * 7 + cx.now_us.saturating_sub(sent.at_us)) / 8;
-            }
-            if acks.mask.checked_shr(behind).is_some_and(|mask| mask & 1 == 1) {
-                sent.slots.iter().for_each(|&slot| viewer.acknowledged(slot, sent.packet));
-            } else {
-                sent.slots.iter().for_each(|&slot| viewer.lost(slot, sent.packet, cx.now));
-            }
-        }
-    }
-
-    fn resend_overdue(&mut self, cx: &Context, viewer: &mut Viewer) {
-        let patience_us = self.round_trip_us * 3 / 2 + cx.setting.send_period_us();
-        let excess = (self.in_flight.len() + 1).saturating_sub(MAX_IN_FLIGHT);
-        for (index, sent) in self.in_flight.iter_mut().enumerate() {
-            if !sent.overdue && (index < excess || cx.now_us > sent.at_us + patience_us) {
-                sent.overdue = true;
-                sent.slots.iter().for_each(|&slot| viewer.lost(slot, sent.packet, cx.now));
-            }
-        }
-        self.in_flight.drain(..excess);
+        Link { flights: Flights::new(), keep_alive_at_us: 0, loading: Loading::Asking }
     }
 
     pub fn begin_loading(&mut self) {
@@ -113,12 +76,12 @@ impl Link {
             self.loading = Loading::Sending(now);
         }
         let Loading::Sending(heard_at) = self.loading else { return false };
-        let is_awaited =
-            |sight: &Sight| sight.unacknowledged.has(Fields::PRESENCE) && sight.due_since <= Some(heard_at);
+        let is_awaited = |news: &News| news.fields.has(Fields::PRESENCE) && news.since <= heard_at;
         let is_plain =
-            |&slot: &u16| viewer.sight(slot).entity.is_none_or(|key| entity(key).looks.blackboard.is_none());
-        let all_fit = viewer.due.len() <= ALWAYS_FIT && viewer.due.iter().all(is_plain);
-        if all_fit || !viewer.due.iter().any(|&slot| is_awaited(viewer.sight(slot))) {
+            |news: &News| news.fields.has(Fields::LEFT) || entity(news.entity).looks.blackboard.is_none();
+        if viewer.news.len() <= ALWAYS_FIT && viewer.news.iter().all(is_plain)
+            || !viewer.news.iter().any(is_awaited)
+        {
             self.loading = Loading::Done;
         }
         self.loading == Loading::Done
@@ -131,76 +94,86 @@ impl Link {
         (viewer, entity): (&mut Viewer, impl Fn(EntityKey) -> &'a Entity),
         eye: Eye,
         heard_all: bool,
-        writer: &mut SnapshotWriter,
+        packer: &mut Packer,
     ) -> Option<Bytes> {
-        self.resend_overdue(cx, viewer);
         let just_loaded = self.advance_loading(cx.now, viewer, &entity, heard_all);
-        if viewer.due.is_empty() && !just_loaded && cx.now_us < self.keep_alive_at_us {
+        if viewer.news.is_empty() && !just_loaded && cx.now_us < self.keep_alive_at_us {
             return None;
         }
-        let (mut due, centre) = (std::mem::take(&mut viewer.due), eye.position.truncate());
-        if due.len() > ALWAYS_FIT {
-            rank(&mut due, |slot| urgency(viewer.sight(slot), &entity, centre, cx.now));
-        }
         let header = Header {
-            sequence: viewer.packet as u16,
+            sequence: self.flights.next_packet() as u16,
             tick: cx.now,
             loading: self.loading != Loading::Done,
             space: eye.space,
         };
-        writer.begin(header, centre, viewer.slot_count());
-        let mut slots = SmallVec::new();
-        let mut handled = 0;
-        for &slot in &due {
-            if let Some(change) = change(viewer.sight(slot), &entity, cx.now) {
-                if !writer.push(&Entry { slot, change }) {
-                    cx.effects.stats.packets_full += 1;
-                    break;
-                }
-                slots.push(slot);
-            }
-            viewer.sent(slot);
-            handled += 1;
+        let (Packer { writer, unacknowledged }, centre) = (packer, eye.position.truncate());
+        self.flights.unacknowledged().for_each(|news| unacknowledged[usize::from(news.slot)] |= news.fields);
+        let slots = viewer.slot_count();
+        let mut fill = |all: &[News]| {
+            all.iter()
+                .filter(|news| !news.fields.has(Fields::LEFT))
+                .for_each(|news| entity(news.entity).warm_looks());
+            writer.begin(header, centre, slots);
+            let fits = |news: &&News| {
+                let fields = news.fields.with(unacknowledged[usize::from(news.slot)], true);
+                writer
+                    .push(&Entry { slot: news.slot, change: change(fields, || entity(news.entity), cx.now) })
+            };
+            all.iter().take_while(fits).count()
+        };
+        let mut sent = if viewer.news.len() <= USUALLY_FIT { fill(&viewer.news) } else { 0 };
+        if sent < viewer.news.len() {
+            let ranked = rank(&mut viewer.news, |news| urgency(news, &entity, centre, cx.now));
+            sent = fill(&viewer.news[..ranked]);
         }
-        due.drain(..handled);
-        self.in_flight.push_back(Sent { packet: viewer.packet, at_us: cx.now_us, slots, overdue: false });
-        (viewer.due, viewer.packet, self.keep_alive_at_us) =
-            (due, viewer.packet + 1, cx.now_us + KEEP_ALIVE_US);
+        self.flights.unacknowledged().for_each(|news| unacknowledged[usize::from(news.slot)] = Fields::NONE);
+        cx.effects.stats.packets_full += u64::from(sent < viewer.news.len());
+        self.flights.launch(cx.now_us, &viewer.news[..sent]);
+        viewer.news.drain(..sent);
+        if viewer.news.capacity() > 4 * viewer.news.len().max(USUALLY_FIT) {
+            viewer.news.shrink_to(USUALLY_FIT);
+        }
+        self.keep_alive_at_us = cx.now_us + KEEP_ALIVE_US;
         Some(Bytes::copy_from_slice(writer.finish()))
     }
 }
 
 /// Near things come first. Waiting raises urgency without limit, so nothing waits for ever.
-fn urgency<'a>(sight: &Sight, entity: impl Fn(EntityKey) -> &'a Entity, centre: Vec2, now: Tick) -> f32 {
+fn urgency<'a>(news: &News, entity: impl Fn(EntityKey) -> &'a Entity, centre: Vec2, now: Tick) -> f32 {
     // Leaving costs two bytes, and until it is told the client draws a ghost.
-    let Some(key) = sight.entity else { return f32::INFINITY };
-    let waited = sight.due_since.map_or(0, |since| now.since(since));
-    let weight = if sight.unacknowledged.has(Fields::PRESENCE) { ENTERING_WEIGHT } else { 1.0 };
-    weight * (1 + waited) as f32
-        / (entity(key).looks.motion.ground(now).distance_squared(centre) + NEAR_M * NEAR_M)
+    if news.fields.has(Fields::LEFT) {
+        return f32::INFINITY;
+    }
+    let weight = if news.fields.has(Fields::PRESENCE) { ENTERING_WEIGHT } else { 1.0 };
+    weight * (1 + now.since(news.since)) as f32
+        / (entity(news.entity).looks.motion.ground(now).distance_squared(centre) + NEAR_M * NEAR_M)
 }
 
-fn rank(due: &mut [u16], urgency: impl Fn(u16) -> f32) {
+/// Puts the most urgent first, in order, and returns how many those are.
+fn rank(all: &mut Vec<News>, urgency: impl Fn(&News) -> f32) -> usize {
     // The bits of a positive float are in the order of its value.
     let mut keys: Vec<u64> =
-        due.iter().map(|&slot| u64::from(!urgency(slot).to_bits()) << 16 | u64::from(slot)).collect();
+        (0..).zip(&*all).map(|(index, news)| u64::from(!urgency(news).to_bits()) << 32 | index).collect();
     let ranked = keys.len().min(MOST_RANKED);
     if ranked < keys.len() {
         keys.select_nth_unstable(ranked);
     }
     keys[..ranked].sort_unstable();
-    due.iter_mut().zip(keys).for_each(|(slot, key)| *slot = key as u16);
+    *all = keys.into_iter().map(|key| all[key as u32 as usize]).collect();
+    ranked
 }
 
-/// How the slot differs from what the client has acknowledged. A late ack may have left nothing.
-fn change<'a>(sight: &Sight, entity: impl Fn(EntityKey) -> &'a Entity, now: Tick) -> Option<Change> {
-    let news = Some(sight.unacknowledged).filter(|&news| news != Fields::NONE)?;
-    let Some(key) = sight.entity else { return Some(Change::Leave) };
-    let looks = &entity(key).looks;
+/// `news` is how the slot may differ from what the client has acknowledged.
+#[inline]
+fn change<'a>(news: Fields, entity: impl FnOnce() -> &'a Entity, now: Tick) -> Change {
+    if news.has(Fields::LEFT) {
+        return Change::Leave;
+    }
+    let Entity { id, looks, .. } = entity();
     let (course, speed) = (Course::of(&looks.motion), looks.motion.speed());
     let vitals =
-        Vitals { health: Vitals::health_byte(looks.health), life: looks.life, archetype: looks.archetype };
-    Some(if news.has(Fields::PRESENCE) {
+        || Vitals { health: Vitals::health_byte(looks.health), life: looks.life, archetype: looks.archetype };
+    if news.has(Fields::PRESENCE) {
         // A newcomer has no use for a walk that is over.
         let course = if looks.motion.arrival() < now {
             Course { from: course.to, start: now, ..course }
@@ -208,10 +181,10 @@ fn change<'a>(sight: &Sight, entity: impl Fn(EntityKey) -> &'a Entity, now: Tick
             course
         };
         Change::Enter {
-            id: sight.id,
+            id: *id,
             motion: Motion { course, speed: Some(speed) },
             action: looks.action,
-            vitals,
+            vitals: vitals(),
             blackboard: looks.blackboard.clone(),
         }
     } else {
@@ -220,8 +193,8 @@ fn change<'a>(sight: &Sight, entity: impl Fn(EntityKey) -> &'a Entity, now: Tick
                 .has(Fields::MOTION)
                 .then_some(Motion { course, speed: news.has(Fields::SPEED).then_some(speed) }),
             action: news.has(Fields::ACTION).then_some(looks.action),
-            vitals: news.has(Fields::VITALS).then_some(vitals),
+            vitals: news.has(Fields::VITALS).then(vitals),
             blackboard: news.has(Fields::BLACKBOARD).then(|| looks.blackboard.clone().unwrap_or_default()),
         })
-    })
+    }
 }

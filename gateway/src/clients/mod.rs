@@ -1,6 +1,7 @@
 //! This gateway's own clients: logging in, input, and a packet for each on every send tick.
 
 mod client;
+mod flights;
 mod link;
 mod replans;
 mod tickets;
@@ -14,10 +15,11 @@ use throng_proto::game::{self, Joined};
 use throng_spatial::{PlayerId, SpaceId};
 use throng_wire::{
     ClientMessage, CloseCode, Deframer, IDLE_TIMEOUT, InputPacket, LOGIN_TIMEOUT, MAX_CLIENT_MESSAGE_BYTES,
-    ServerMessage, SnapshotWriter, TicketKey, VERSION, Welcome, WireError,
+    ServerMessage, TicketKey, VERSION, Welcome, WireError,
 };
 
 use self::client::Client;
+use self::link::Packer;
 pub use self::tickets::{TicketMark, Tickets};
 use crate::effects::{ConnectionId, Context, Output, Rejection};
 use crate::merge::Merge;
@@ -40,7 +42,7 @@ pub struct Clients {
     by_player: FxHashMap<PlayerId, ConnectionId>,
     by_viewer: FxHashMap<ViewerKey, ConnectionId>,
     pub tickets: Tickets,
-    writer: Box<SnapshotWriter>,
+    packer: Box<Packer>,
     /// What the roster has yet to be told.
     pub news: Vec<shared::Client>,
 }
@@ -52,7 +54,7 @@ impl Clients {
             by_player: FxHashMap::default(),
             by_viewer: FxHashMap::default(),
             tickets: Tickets::new(key),
-            writer: Box::default(),
+            packer: Box::default(),
             news: Vec::new(),
         }
     }
@@ -266,7 +268,7 @@ impl Clients {
             let Some(client) = &mut connection.client else { continue };
             self.news.extend(client.poll_reminder(cx));
             if let Some(eye) = client.aim(cx, id, merge, players).filter(|_| is_send_tick) {
-                client.send_packet(cx, id, merge, eye, &mut self.writer);
+                client.send_packet(cx, id, merge, eye, &mut self.packer);
             }
         }
         idle.into_iter()

@@ -7,7 +7,7 @@ use throng_wire::{EntityId, Fact, FactValue};
 use crate::effects::Context;
 use crate::gaze::{Gaze, Shift};
 use crate::merge::{Eye, Merge, Walls};
-use crate::scene::Entity;
+use crate::scene::{Entity, Fields, News};
 
 /// With the longest names and every public fact, so many are still under a megabyte.
 const NPCS_PER_PART: usize = 1024;
@@ -19,11 +19,19 @@ pub struct Outlook {
     is_loading: bool,
     /// The space, and whether it was loading, as last told.
     told: Option<(SpaceId, bool)>,
+    /// By slot, the NPCs that it has been told of.
+    known: Vec<Option<u64>>,
 }
 
 impl Outlook {
     pub fn new(merge: &mut Merge, walls: Walls) -> Outlook {
-        Outlook { gaze: Gaze::new(merge, walls), is_wanted: true, is_loading: true, told: None }
+        Outlook {
+            gaze: Gaze::new(merge, walls),
+            is_wanted: true,
+            is_loading: true,
+            told: None,
+            known: Vec::new(),
+        }
     }
 
     pub fn aim(&mut self, cx: &Context, merge: &mut Merge, eye: Eye, half_width_m: f32) {
@@ -41,25 +49,26 @@ impl Outlook {
             self.gaze.empty(merge, cx.now);
         }
         self.is_loading = self.is_loading && !merge.has_heard_all(&self.gaze.lookout);
-        let (viewer, entity) = merge.scene.view(self.gaze.lookout.viewer, cx.now);
+        let (viewer, entity) = merge.scene.view(self.gaze.lookout.viewer);
         let state = Some((space, self.is_loading));
-        if std::mem::replace(&mut self.told, state) == state && viewer.due.is_empty() {
+        if std::mem::replace(&mut self.told, state) == state && viewer.news.is_empty() {
             return Vec::new();
         }
         let blank = View { player: player.0, space: space.0, loading: true, ..View::default() };
         let (mut parts, mut last, mut left) = (Vec::new(), blank.clone(), Vec::new());
-        for slot in std::mem::take(&mut viewer.due) {
+        self.known.resize(viewer.slot_count(), None);
+        for News { slot, entity: key, fields, .. } in std::mem::take(&mut viewer.news) {
             if last.npcs.len() == NPCS_PER_PART {
                 parts.push(std::mem::replace(&mut last, blank.clone()));
             }
-            match viewer.sight(slot).entity {
-                Some(key) => last.npcs.push(describe(cx, entity(key))),
-                None => left.push(number(viewer.sight(slot).id)),
+            if fields.has(Fields::LEFT) {
+                left.extend(self.known[usize::from(slot)].take());
+                viewer.vacate(slot);
+            } else {
+                self.known[usize::from(slot)] = Some(number(entity(key).id));
+                last.npcs.push(describe(cx, entity(key)));
             }
-            viewer.sent(slot);
-            viewer.acknowledged(slot, viewer.packet);
         }
-        viewer.packet += 1;
         parts.push(View { loading: self.is_loading, ..last });
         parts[0].left = left;
         parts

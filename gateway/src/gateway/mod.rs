@@ -226,10 +226,9 @@ impl Gateway {
             self.send_at = Tick((cx.now.0 / every + 1) * every);
         }
         self.players.announce(cx, &mut self.merge.atlas);
-        self.players.reindex();
         self.games.look(cx, &mut self.merge, &self.players);
         self.commands.reads.look(cx, &mut self.merge);
         self.clients.tick(cx, &mut self.merge, &self.players, is_send_tick);
-        self.merge.atlas.send_presence(cx);
+        self.merge.atlas.send_presence(cx, self.players.factions());
     }
 }

@@ -2,9 +2,10 @@
 
 use prost::Message;
 use throng_proto::bus::envelope::Body;
-use throng_proto::bus::{self, Envelope, Holdings, holdings::Holding, region_presence};
+use throng_proto::bus::{self, Envelope, Holdings, holdings::Holding};
 use throng_proto::coordinator::{RegionShape, WorldSummary};
 use throng_proto::game::{self, PlayRequest, PlayResponse, Player, command::Kind, outcome};
+use throng_proto::packed::{Packed, PlayerState, Point};
 use throng_proto::{Address, Letter};
 use throng_wire::TicketKey;
 
@@ -92,15 +93,16 @@ impl Rig {
         }
     }
 
-    fn players_told(&self, region: u32) -> Vec<region_presence::Player> {
+    fn told(&self, region: u32) -> impl Iterator<Item = &bus::RegionPresence> {
         let presences = self
             .letters
             .iter()
             .flat_map(|(_, body)| if let Body::Presence(all) = body { &all.regions[..] } else { &[] });
-        presences
-            .filter(|presence| presence.region == region)
-            .flat_map(|presence| presence.players.clone())
-            .collect()
+        presences.filter(move |presence| presence.region == region)
+    }
+
+    fn players_told(&self, region: u32) -> Vec<PlayerState> {
+        self.told(region).flat_map(|presence| PlayerState::unpack(&presence.players)).collect()
     }
 
     fn orders(&self) -> Vec<(Address, bus::commands::Order)> {
@@ -169,14 +171,12 @@ fn regions_are_told_all_that_a_report_says_of_a_player() {
     };
     rig.request(PlayRequest { players: vec![report], ..Default::default() });
     rig.tick();
-    let expected = region_presence::Player {
+    let expected = PlayerState {
         id: 7,
-        x: 100.0,
-        y: 20.0,
-        z: 3.0,
+        position: Point { x: 100.0, y: 20.0, z: 3.0 },
         targetable: true,
         space: 0,
-        faction: "Horde".into(),
+        faction: 1,
         stealth: 0.25,
         health_lost: 0.5,
         joined_tick: 101,
@@ -184,6 +184,7 @@ fn regions_are_told_all_that_a_report_says_of_a_player() {
         box_y: 20.0,
     };
     assert_eq!(rig.players_told(0), [expected]);
+    assert_eq!(rig.told(0).next().unwrap().factions, ["Horde"]);
 }
 
 #[test]
@@ -213,7 +214,10 @@ fn region_that_a_player_jumps_away_from_hears_where_it_went_for_two_seconds() {
             rig.players_told(0)
         })
         .collect();
-    assert_eq!(told.iter().map(|player| (player.space, player.x)).collect::<Vec<_>>(), [(65_536, 10.0); 20]);
+    assert_eq!(
+        told.iter().map(|player| (player.space, player.position.x)).collect::<Vec<_>>(),
+        [(65_536, 10.0); 20]
+    );
 }
 
 #[test]

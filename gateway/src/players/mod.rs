@@ -4,6 +4,7 @@ mod player;
 
 use std::collections::BTreeMap;
 
+use smallvec::SmallVec;
 use throng_proto::game::{self, error::Code};
 use throng_spatial::{PlayerId, Quadtree, Rect, RegionId, SpaceId, Tick, ViewMargins};
 use throng_wire::EntityId;
@@ -13,7 +14,7 @@ use crate::atlas::{Atlas, Route};
 use crate::effects::Context;
 use crate::fault::Fault;
 use crate::merge::Eye;
-use crate::scene::{EntityKey, Looks, Scene, Source, ViewerKey};
+use crate::scene::{EntityKey, Holder, Scene, Source, ViewerKey};
 
 const MAX_PLAYERS: usize = 16_384;
 /// Regions hear of a player this far beyond the edge of its view, so a dormant one wakes well ahead of it.
@@ -26,7 +27,15 @@ pub struct Players {
     removed: BTreeMap<PlayerId, Tick>,
     /// Keyed by position in `indexed`.
     index: Quadtree,
-    indexed: Vec<(PlayerId, SpaceId, bool, Looks)>,
+    indexed: Vec<Indexed>,
+    /// Every faction that a player has had but the default, as the world spells it.
+    factions: Vec<String>,
+}
+
+struct Indexed {
+    id: PlayerId,
+    space: SpaceId,
+    hidden: bool,
 }
 
 impl Players {
@@ -76,18 +85,40 @@ impl Players {
                 .map_or(cx.now, |old| old.after(1).clamp(cx.now.after(1), cx.now.after(2)));
             Player::new(cx.now, joined, report.eye)
         });
-        player.update(cx, &report, reporter);
-        if scene.find(EntityId::Player(id)).is_some() {
+        let faction = report.faction.map_or(0, |name| {
+            1 + self.factions.iter().position(|known| known == name).unwrap_or_else(|| {
+                self.factions.push(name.to_owned());
+                self.factions.len() - 1
+            })
+        });
+        let has_changed = player.update(cx, &report, faction as u16, reporter);
+        if has_changed && scene.find(EntityId::Player(id)).is_some() {
             scene.update(EntityId::Player(id), player.looks.clone(), source(report.eye.space), false, cx.now);
         }
         Ok(())
     }
 
-    /// Drops the players whose game servers have fallen silent, and tells regions of this gateway's own.
+    /// What [`throng_proto::packed::PlayerState::faction`] counts in.
+    pub fn factions(&self) -> &[String] {
+        &self.factions
+    }
+
+    /// Drops the players whose game servers have fallen silent, tells regions of this gateway's own, and prepares
+    /// for [`Self::cull`].
     pub fn announce(&mut self, cx: &Context, atlas: &mut Atlas) {
-        self.players.retain(|_, player| cx.now < player.expires_at);
+        let mut places = Vec::with_capacity(self.players.len());
         self.removed.clear();
-        self.players.values_mut().for_each(|player| player.announce(cx, atlas, routing_radius_m(cx)));
+        self.indexed.clear();
+        self.players.retain(|&id, player| {
+            let stays = cx.now < player.expires_at;
+            if stays {
+                player.announce(cx, atlas, routing_radius_m(cx));
+                self.indexed.push(Indexed { id, space: player.eye.space, hidden: player.hidden });
+                places.push(player.eye.position.truncate());
+            }
+            stays
+        });
+        self.index.rebuild((0..).zip(places));
         for (region, id) in atlas.followed().collect::<Vec<_>>() {
             let player = self.players.get(&id).filter(|player| player.reporter.is_some());
             player.into_iter().for_each(|player| player.announce_to(atlas, region));
@@ -103,17 +134,6 @@ impl Players {
         route.regions.into_vec()
     }
 
-    /// Prepares for [`Self::cull`].
-    pub fn reindex(&mut self) {
-        self.indexed.clear();
-        self.indexed.extend(
-            self.players
-                .iter()
-                .map(|(&id, player)| (id, player.eye.space, player.hidden, player.looks.clone())),
-        );
-        self.index.rebuild((0..).zip(self.players.values().map(|player| player.eye.position.truncate())));
-    }
-
     /// Makes `held`, which is sorted, the players that a viewer sees: its own, and those near it that are not hidden.
     pub fn cull(
         &self,
@@ -124,25 +144,26 @@ impl Players {
         held: &mut Vec<EntityKey>,
     ) {
         let (centre, margins) = (position.truncate(), ViewMargins::of(cx.setting.summary.view_m));
-        let (before, inner) = (std::mem::take(held), Rect::around(centre, margins.enter_m));
+        let (inner, mut seen) = (Rect::around(centre, margins.enter_m), SmallVec::<[EntityKey; 16]>::new());
         self.index.query(Rect::around(centre, margins.leave_m), |key, position| {
-            let (id, its_space, hidden, ref looks) = self.indexed[key as usize];
+            let Indexed { id, space: its_space, hidden } = self.indexed[key as usize];
             let known = scene.find(EntityId::Player(id));
-            let was_held = known
-                .is_some_and(|entity| before.binary_search(&entity).is_ok() && scene.sees(viewer, entity));
-            if its_space == space && (id == own || !hidden) && (was_held || inner.contains(position)) {
+            let was_held = || known.is_some_and(|entity| held.binary_search(&entity).is_ok());
+            if its_space == space && (id == own || !hidden) && (inner.contains(position) || was_held()) {
                 let entity = known.unwrap_or_else(|| {
-                    scene.update(EntityId::Player(id), looks.clone(), source(space), false, cx.now)
+                    let looks = self.players[&id].looks.clone();
+                    scene.update(EntityId::Player(id), looks, source(space), false, cx.now)
                 });
-                if was_held || scene.hold(viewer, entity, cx.now) {
-                    held.push(entity);
-                }
+                // Even if it was held, since it may have been put out of the view.
+                scene.hold(viewer, Holder::PLAYERS, entity, cx.now);
+                seen.push(entity);
             }
         });
-        held.sort_unstable();
-        for entity in before.into_iter().filter(|entity| held.binary_search(entity).is_err()) {
-            scene.release(viewer, entity, cx.now);
+        seen.sort_unstable();
+        for entity in held.drain(..).filter(|entity| seen.binary_search(entity).is_err()) {
+            scene.release(viewer, Holder::PLAYERS, entity, cx.now);
         }
+        held.extend(seen);
     }
 }
 

@@ -1,8 +1,8 @@
 //! One player: what its reports may say, and what clients and regions are told of it.
 
 use smallvec::SmallVec;
-use throng_proto::bus::region_presence;
 use throng_proto::game::{self, error::Code};
+use throng_proto::packed::PlayerState;
 use throng_spatial::{RegionId, Segment, SpaceId, Speed, Tick, Vec2, Vec3};
 use throng_wire::Action;
 
@@ -29,8 +29,8 @@ pub struct Report<'a> {
     pub eye: Eye,
     velocity: Vec3,
     hit_box: Vec2,
-    /// As the world spells it. Empty for the default.
-    faction: &'a str,
+    /// As the world spells it. `None` for the default.
+    pub faction: Option<&'a str>,
     rest: &'a game::Player,
 }
 
@@ -44,7 +44,7 @@ pub struct Player {
     pub(super) expires_at: Tick,
     /// What `looks.motion` was made from.
     velocity: Vec3,
-    for_regions: region_presence::Player,
+    for_regions: PlayerState,
     route: Route,
     /// The regions that it has lately left, and until when each is told of it.
     trail: SmallVec<[(RegionId, Tick); 2]>,
@@ -69,12 +69,12 @@ impl<'a> Report<'a> {
     }
 }
 
-fn faction<'a>(cx: &Context<'a>, name: &str) -> Result<&'a str, Fault> {
+fn faction<'a>(cx: &Context<'a>, name: &str) -> Result<Option<&'a str>, Fault> {
     if name.is_empty() || name.eq_ignore_ascii_case(DEFAULT_FACTION) {
-        return Ok("");
+        return Ok(None);
     }
     fault::name(name)?;
-    cx.setting.faction(name).map(String::as_str).ok_or_else(|| {
+    cx.setting.faction(name).map(|name| Some(name.as_str())).ok_or_else(|| {
         Fault::new(
             Code::UnknownName,
             format!("the world has no faction {name:?}; the Welcome lists those that it has"),
@@ -99,14 +99,22 @@ impl Player {
             joined,
             expires_at: now,
             velocity: Vec3::ZERO,
-            for_regions: region_presence::Player::default(),
+            for_regions: PlayerState::default(),
             route: Route::default(),
             trail: SmallVec::new(),
         }
     }
 
-    pub(super) fn update(&mut self, cx: &Context, report: &Report, reporter: Option<u64>) {
-        let Report { eye, velocity, hit_box, faction, rest } = *report;
+    /// Returns whether viewers would see any difference.
+    pub(super) fn update(
+        &mut self,
+        cx: &Context,
+        report: &Report,
+        faction: u16,
+        reporter: Option<u64>,
+    ) -> bool {
+        let Report { eye, velocity, hit_box, rest, .. } = *report;
+        let (before, is_new) = ((self.looks.clone(), self.eye.space), self.for_regions.id == 0);
         self.keep_course(cx, eye.position, velocity);
         let looks = &mut self.looks;
         if looks.action.index != rest.action as u16 {
@@ -116,20 +124,19 @@ impl Player {
             (1.0 - rest.health_lost, rest.life, rest.archetype as u16);
         (self.eye, self.hidden, self.reporter, self.expires_at) =
             (eye, rest.hidden, reporter, cx.after(LEASE_S));
-        self.for_regions = region_presence::Player {
+        self.for_regions = PlayerState {
             id: rest.id,
             space: eye.space.0,
-            x: eye.position.x,
-            y: eye.position.y,
-            z: eye.position.z,
+            position: eye.position.into(),
             targetable: !rest.hidden && !rest.ignored && looks.health > 0.0,
-            faction: faction.to_owned(),
+            faction,
             stealth: rest.stealth,
             health_lost: rest.health_lost,
             joined_tick: self.joined.0,
             box_x: hit_box.x,
             box_y: hit_box.y,
         };
+        is_new || (&before.0, before.1) != (&self.looks, eye.space)
     }
 
     /// Tells the regions within `radius_m`, and those that it has lately left, unless another gateway does.
@@ -150,7 +157,7 @@ impl Player {
 
     pub(super) fn announce_to(&self, atlas: &mut Atlas, region: RegionId) {
         if let Some(presence) = atlas.presence(region) {
-            presence.players.push(self.for_regions.clone());
+            presence.players.push(self.for_regions);
         }
     }
 

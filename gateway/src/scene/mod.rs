@@ -1,8 +1,10 @@
 //! Every NPC and player that some viewer of this gateway can see, held once, and who sees each.
 
+mod sightings;
 mod viewer;
 
 use std::collections::VecDeque;
+use std::hint::black_box;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -11,7 +13,9 @@ use smallvec::SmallVec;
 use throng_spatial::{RegionId, Segment, SpaceId, Tick, TickRate};
 use throng_wire::{Action, Blackboard, EntityId, MAX_SLOTS};
 
-pub use self::viewer::{Fields, Sight, Viewer};
+pub use self::sightings::Holder;
+use self::sightings::{Sighting, Sightings};
+pub use self::viewer::{Fields, News, Viewer};
 
 /// How long an entity stays in a view that nothing holds it in. It bridges a handoff, when one region has let go
 /// and the next has yet to speak.
@@ -24,7 +28,7 @@ const TELEPORT_M: f32 = 1.0;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct EntityKey(u32);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ViewerKey(u32);
 
 /// What viewers are told of an entity.
@@ -49,26 +53,44 @@ pub struct Source {
     pub space: SpaceId,
 }
 
+/// Three cache lines, of which packets read only the first two.
+#[repr(C, align(64))]
 pub struct Entity {
     pub id: EntityId,
     pub looks: Looks,
     pub source: Source,
     /// The latest life whose end its viewers have been told of, or found already over.
     pub mourned_life: u32,
-    sightings: SmallVec<[(ViewerKey, u16); 3]>,
+    sightings: Sightings,
     /// While nobody sees it, when it may be forgotten.
     forget_at: Tick,
 }
 
+impl Entity {
+    /// Reads a little of what viewers are told, which starts fetching it from memory.
+    #[inline]
+    pub fn warm_looks(&self) {
+        black_box((self.id, self.source.epoch));
+    }
+
+    /// The same for all of it.
+    #[inline]
+    fn warm(&self) {
+        self.warm_looks();
+        black_box(self.forget_at);
+    }
+}
+
 pub struct Scene {
     entities: Slab<Entity>,
-    keys: FxHashMap<EntityId, EntityKey>,
+    /// Those of NPCs, and those of players.
+    keys: [FxHashMap<u64, EntityKey>; 2],
     viewers: Slab<Viewer>,
+    /// Working space for [`Viewer::merge_news`].
+    places: Vec<u16>,
     /// Both in order of deadline. An item may have been overtaken by events, and is checked when it comes up.
     lingering: VecDeque<(Tick, ViewerKey, EntityKey)>,
     unseen: VecDeque<(Tick, EntityKey)>,
-    /// NPCs that have changed space, and so been put out of every view, though watches may still list them.
-    pub emigrants: Vec<EntityKey>,
     /// Those that have just respawned or teleported.
     pub displaced: Vec<EntityKey>,
     /// The time between two frames, in which an NPC may take a course and leave it again.
@@ -81,11 +103,11 @@ impl Scene {
     pub fn new(rate: TickRate, send_every: u32) -> Scene {
         Scene {
             entities: Slab::new(),
-            keys: FxHashMap::default(),
+            keys: Default::default(),
             viewers: Slab::new(),
+            places: vec![0; MAX_SLOTS],
             lingering: VecDeque::new(),
             unseen: VecDeque::new(),
-            emigrants: Vec::new(),
             displaced: Vec::new(),
             unseen_s: send_every as f32 / rate.hz() as f32,
             // A handoff takes a few ticks, however long those are.
@@ -96,7 +118,8 @@ impl Scene {
 
     /// A key holds until the next [`Self::expire`], or for as long as some view holds the entity.
     pub fn find(&self, id: EntityId) -> Option<EntityKey> {
-        self.keys.get(&id).copied()
+        let (kind, number) = split(id);
+        self.keys[kind].get(&number).copied()
     }
 
     pub fn entity(&self, key: EntityKey) -> &Entity {
@@ -104,7 +127,7 @@ impl Scene {
     }
 
     pub fn sees(&self, viewer: ViewerKey, entity: EntityKey) -> bool {
-        self.viewers[viewer.0 as usize].slots.contains_key(&entity)
+        !self.entity(entity).sightings.by(viewer).is_empty()
     }
 
     pub fn is_full(&self, viewer: ViewerKey) -> bool {
@@ -113,40 +136,34 @@ impl Scene {
 
     /// In no set order.
     pub fn seen_by(&self, viewer: ViewerKey) -> impl Iterator<Item = &Entity> {
-        self.viewers[viewer.0 as usize].slots.keys().map(|&key| self.entity(key))
+        self.viewers[viewer.0 as usize].entities().map(|key| self.entity(key))
     }
 
     pub fn viewer_mut(&mut self, key: ViewerKey) -> &mut Viewer {
         &mut self.viewers[key.0 as usize]
     }
 
-    /// A viewer with all its news marked, and a way to look up what it sees. Call it for each on every send tick.
-    pub fn view<'a>(
-        &'a mut self,
-        key: ViewerKey,
-        now: Tick,
-    ) -> (&'a mut Viewer, impl Fn(EntityKey) -> &'a Entity) {
+    /// A viewer with its news merged, and a way to look up what it sees. Call it for each on every send tick.
+    pub fn view<'a>(&'a mut self, key: ViewerKey) -> (&'a mut Viewer, impl Fn(EntityKey) -> &'a Entity) {
         let viewer = &mut self.viewers[key.0 as usize];
-        viewer.mark_changes(now);
+        viewer.merge_news(&mut self.places);
         (viewer, |entity: EntityKey| &self.entities[entity.0 as usize])
     }
 
     /// Starts fetching these entities from memory, all at once, ahead of work that would wait for each in turn.
     pub fn warm(&self, ids: impl Iterator<Item = EntityId>) {
-        let keys: SmallVec<[EntityKey; 64]> = ids.filter_map(|id| self.find(id)).collect();
-        for entity in keys.into_iter().map(|key| self.entity(key)) {
-            std::hint::black_box((entity.looks.health, entity.source.epoch, entity.sightings.len()));
-        }
+        let mut keys = SmallVec::<[EntityKey; 128]>::new();
+        ids.for_each(|id| keys.extend(self.find(id)));
+        keys.iter().for_each(|&key| self.entity(key).warm());
     }
 
     pub fn add_viewer(&mut self) -> ViewerKey {
-        ViewerKey(self.viewers.insert(Viewer::new()) as u32)
+        ViewerKey(self.viewers.insert(Viewer::default()) as u32)
     }
 
     pub fn remove_viewer(&mut self, key: ViewerKey, now: Tick) {
-        for entity in self.viewers.remove(key.0 as usize).slots.into_keys() {
-            self.unsee(key, entity, now);
-        }
+        self.clear(key, now);
+        self.viewers.remove(key.0 as usize);
     }
 
     /// Takes an entity's latest looks, unless a later source has already spoken. `is_in_step` is whether these
@@ -162,9 +179,10 @@ impl Scene {
         let Some(key) = self.find(id) else {
             let mourned_life = looks.life.saturating_sub((looks.health > 0.0).into());
             let entity =
-                Entity { id, looks, source, mourned_life, sightings: SmallVec::new(), forget_at: now };
+                Entity { id, looks, source, mourned_life, sightings: Sightings::default(), forget_at: now };
             let key = EntityKey(self.entities.insert(entity) as u32);
-            self.keys.insert(id, key);
+            let (kind, number) = split(id);
+            self.keys[kind].insert(number, key);
             self.forget_later(key, now);
             return key;
         };
@@ -175,8 +193,7 @@ impl Scene {
         let (old, old_source) =
             (std::mem::replace(&mut entity.looks, looks), std::mem::replace(&mut entity.source, source));
         if source.space != old_source.space {
-            entity.sightings.clone().into_iter().for_each(|(viewer, slot)| self.leave(viewer, slot, now));
-            self.emigrants.extend(is_npc.then_some(key));
+            self.leave_views(key, now, |_| true);
             return key;
         }
         let looks = &entity.looks;
@@ -195,8 +212,15 @@ impl Scene {
                 Fields::VITALS,
                 (old.health, old.life, old.archetype) != (looks.health, looks.life, looks.archetype),
             );
-        for &(viewer, slot) in entity.sightings.iter().filter(|_| changed != Fields::NONE) {
-            self.viewers[viewer.0 as usize].changes.push((slot, changed));
+        for &Sighting { viewer, slot, .. } in
+            entity.sightings.all().iter().filter(|_| changed != Fields::NONE)
+        {
+            self.viewers[viewer.0 as usize].news.push(News {
+                since: now,
+                entity: key,
+                slot,
+                fields: changed,
+            });
         }
         key
     }
@@ -206,83 +230,80 @@ impl Scene {
         let entity = &mut self.entities[key.0 as usize];
         let is_news = life > entity.mourned_life;
         entity.mourned_life = entity.mourned_life.max(life);
-        entity.sightings.iter().filter(move |_| is_news).map(|&(viewer, _)| viewer)
+        let by_viewer = entity.sightings.all().chunk_by(|a, b| a.viewer == b.viewer);
+        by_viewer.filter(move |_| is_news).map(|sightings| sightings[0].viewer)
     }
 
-    /// Keeps an entity in a view until a matching [`Self::release`]. Returns false if the view is full.
-    pub fn hold(&mut self, viewer_key: ViewerKey, entity_key: EntityKey, now: Tick) -> bool {
-        let (viewer, entity) =
-            (&mut self.viewers[viewer_key.0 as usize], &mut self.entities[entity_key.0 as usize]);
-        if let Some(&slot) = viewer.slots.get(&entity_key) {
-            viewer.sight_mut(slot).holders += 1;
-            return true;
-        }
-        let slot = viewer.enter(entity.id, entity_key, now);
-        entity.sightings.extend(slot.map(|slot| (viewer_key, slot)));
-        slot.is_some()
+    /// Keeps an entity in a view until [`Self::release`]. Returns false if the holder had it, or the view is full.
+    pub fn hold(&mut self, viewer: ViewerKey, holder: Holder, key: EntityKey, now: Tick) -> bool {
+        let enter = || self.viewers[viewer.0 as usize].enter(key, now);
+        self.entities[key.0 as usize].sightings.hold(viewer, holder, enter)
     }
 
-    /// Does nothing for an entity that has been put out of the view.
-    pub fn release(&mut self, viewer_key: ViewerKey, entity: EntityKey, now: Tick) {
-        let viewer = &mut self.viewers[viewer_key.0 as usize];
-        let Some(&slot) = viewer.slots.get(&entity) else { return };
-        let sight = viewer.sight_mut(slot);
-        sight.holders -= 1;
-        if sight.holders == 0 {
-            sight.leave_at = now.after(self.linger_ticks);
-            self.lingering.push_back((sight.leave_at, viewer_key, entity));
+    /// Returns false if the holder did not have it, as when it has been put out of the view.
+    pub fn release(&mut self, viewer: ViewerKey, holder: Holder, key: EntityKey, now: Tick) -> bool {
+        let leave_at = now.after(self.linger_ticks);
+        let was_last = self
+            .entities
+            .get_mut(key.0 as usize)
+            .and_then(|entity| entity.sightings.release(viewer, holder, Holder::lingering_until(leave_at)));
+        if was_last == Some(true) {
+            self.lingering.push_back((leave_at, viewer, key));
         }
+        was_last.is_some()
+    }
+
+    pub fn release_all(&mut self, viewer: ViewerKey, holder: Holder, now: Tick) {
+        let keys: Vec<_> = self.viewers[viewer.0 as usize].entities().collect();
+        keys.into_iter().for_each(|key| _ = self.release(viewer, holder, key, now));
     }
 
     /// An NPC that has respawned, teleported or gone does not linger, as where it now is may be hidden. Call it once
     /// the region has said who sees it there.
     pub fn lose_sight_of_displaced(&mut self, now: Tick) {
         while let Some(key) = self.displaced.pop() {
-            for (viewer, slot) in self.entity(key).sightings.clone() {
-                if self.viewer_mut(viewer).sight(slot).holders == 0 {
-                    self.leave(viewer, slot, now);
-                }
-            }
+            self.leave_views(key, now, |sighting| sighting.holder.is_lingering());
         }
     }
 
     /// Puts everything out of a view at once, held or not.
-    pub fn clear(&mut self, key: ViewerKey, now: Tick) {
-        (0..self.viewers[key.0 as usize].slot_count() as u16).for_each(|slot| self.leave(key, slot, now));
+    pub fn clear(&mut self, viewer: ViewerKey, now: Tick) {
+        let keys: Vec<_> = self.viewers[viewer.0 as usize].entities().collect();
+        keys.into_iter().for_each(|key| self.leave(viewer, key, now));
     }
 
     pub fn expire(&mut self, now: Tick) {
-        while let Some((_, key, entity)) = self.lingering.pop_front_if(|&mut (at, ..)| at <= now) {
-            let Some(viewer) = self.viewers.get(key.0 as usize) else { continue };
-            let has_expired =
-                |&&slot: &&u16| viewer.sight(slot).holders == 0 && viewer.sight(slot).leave_at <= now;
-            if let Some(&slot) = viewer.slots.get(&entity).filter(has_expired) {
-                self.leave(key, slot, now);
+        let due = self.lingering.iter().take_while(|&&(at, ..)| at <= now);
+        due.filter_map(|&(.., key)| self.entities.get(key.0 as usize)).for_each(Entity::warm);
+        while let Some((at, viewer, key)) = self.lingering.pop_front_if(|&mut (at, ..)| at <= now) {
+            let sighting = self.entities.get(key.0 as usize).and_then(|it| it.sightings.by(viewer).first());
+            if sighting.is_some_and(|sighting| sighting.holder == Holder::lingering_until(at)) {
+                self.leave(viewer, key, now);
             }
         }
         while let Some((_, key)) = self.unseen.pop_front_if(|&mut (at, _)| at <= now) {
             if self
                 .entities
                 .get(key.0 as usize)
-                .is_some_and(|entity| entity.sightings.is_empty() && entity.forget_at <= now)
+                .is_some_and(|entity| entity.sightings.all().is_empty() && entity.forget_at <= now)
             {
-                self.keys.remove(&self.entities.remove(key.0 as usize).id);
+                let (kind, number) = split(self.entities.remove(key.0 as usize).id);
+                self.keys[kind].remove(&number);
             }
         }
     }
 
-    fn leave(&mut self, viewer: ViewerKey, slot: u16, now: Tick) {
-        if let Some(entity) = self.viewer_mut(viewer).leave(slot, now) {
-            self.unsee(viewer, entity, now);
-        }
+    fn leave_views(&mut self, key: EntityKey, now: Tick, leaves: impl Fn(&&Sighting) -> bool) {
+        let viewers: Vec<_> =
+            self.entity(key).sightings.all().iter().filter(leaves).map(|it| it.viewer).collect();
+        viewers.into_iter().for_each(|viewer| self.leave(viewer, key, now));
     }
 
-    fn unsee(&mut self, viewer: ViewerKey, key: EntityKey, now: Tick) {
+    fn leave(&mut self, viewer: ViewerKey, key: EntityKey, now: Tick) {
         let sightings = &mut self.entities[key.0 as usize].sightings;
-        if let Some(index) = sightings.iter().position(|&(seen_by, _)| seen_by == viewer) {
-            sightings.swap_remove(index);
-        }
-        if sightings.is_empty() {
+        let Some(slot) = sightings.remove(viewer) else { return };
+        self.viewers[viewer.0 as usize].leave(slot, key, now);
+        if sightings.all().is_empty() {
             self.forget_later(key, now);
         }
     }
@@ -291,6 +312,13 @@ impl Scene {
         let forget_at = now.after(self.forget_ticks);
         self.entities[key.0 as usize].forget_at = forget_at;
         self.unseen.push_back((forget_at, key));
+    }
+}
+
+fn split(id: EntityId) -> (usize, u64) {
+    match id {
+        EntityId::Npc(id) => (0, id.0),
+        EntityId::Player(id) => (1, id.0),
     }
 }
 

@@ -1,11 +1,13 @@
 //! What each gateway wants of a region, and the frames that answer it.
 
-use throng_proto::bus::{NpcState, RegionFrame, RegionPresence, region_frame::View};
+use throng_proto::bus::{RegionPresence, region_frame::View};
 use throng_proto::game::Attack;
+use throng_proto::packed::{Packed, PlayerState, WatchState};
 use throng_sim::{Player, Players, Simulation, Slot};
 use throng_spatial::{PlayerId, RegionId, SpaceId, Tick, Vec2};
 
 use super::herd::Herd;
+use super::parts::Parts;
 use super::stage::Stage;
 use super::watch::{Scratch, Watch};
 use crate::effects::Context;
@@ -14,8 +16,6 @@ use crate::effects::Context;
 const LEASE_S: f32 = 2.0;
 /// A frame goes out this often even if it is empty, so that a lost one is noticed.
 const KEEP_ALIVE_S: f32 = 1.0;
-/// A frame is cut once it may be this large. The next view can add 130 KB at most.
-const PART_BYTES: usize = 128 * 1024;
 const MAX_GATEWAYS: usize = 1024;
 /// From one gateway, which is twice what it sends at its own limits.
 const MAX_ENTRIES: usize = u16::MAX as usize;
@@ -83,13 +83,17 @@ impl Interest {
         (feed.presence_tick, feed.expires_at) = (tick, cx.after(LEASE_S));
         feed.update_watches(presence);
         feed.players.clear();
-        let players = presence.players.iter().take(MAX_ENTRIES).map(|player| Player {
+        let faction = |number: u16| {
+            let name = presence.factions.get(usize::from(number).checked_sub(1)?)?;
+            cx.world.rules.find_faction(name)
+        };
+        let players = PlayerState::unpack(&presence.players).take(MAX_ENTRIES).map(|player| Player {
             id: PlayerId(player.id),
-            position: Vec2::new(player.x, player.y),
+            position: Vec2::new(player.position.x, player.position.y),
             targetable: player.targetable,
             space: SpaceId(player.space),
-            height_m: player.z,
-            faction: cx.world.rules.find_faction(&player.faction).unwrap_or(0),
+            height_m: player.position.z,
+            faction: faction(player.faction).unwrap_or(0),
             stealth: player.stealth,
             health: 1.0 - player.health_lost,
             joined_at: Tick(player.joined_tick),
@@ -144,10 +148,10 @@ impl Interest {
                 work += feed.describe(cx, &mut herd.sim, &herd.stage, scratch, &mut parts);
             }
             for attack in feed.attacks.drain(..) {
-                parts.with_room(3 * ITEM_BYTES).attacks.push(attack);
+                parts.add_attack(attack);
             }
             if cx.now >= feed.keep_alive_at && !feed.watches.is_empty() {
-                parts.with_room(0);
+                parts.keep_alive();
             }
             for mut frame in parts.frames {
                 self.sequence += 1;
@@ -188,14 +192,15 @@ impl Feed {
         if std::mem::replace(&mut self.resync, presence.resync) != presence.resync {
             self.restart();
         }
-        let wanted = &presence.watches[..presence.watches.len().min(MAX_ENTRIES)];
+        let wanted = WatchState::unpack(&presence.watches).take(MAX_ENTRIES);
         if self.watches.len() != wanted.len()
-            || self.watches.iter().zip(wanted).any(|(watch, wanted)| !watch.is(wanted))
+            || self.watches.iter().zip(wanted.clone()).any(|(watch, wanted)| !watch.is(&wanted))
         {
             let mut old = std::mem::take(&mut self.watches).into_iter().peekable();
             let mut forget =
                 |watch: Watch| watch.shown().into_iter().for_each(|slot| self.watchers[slot as usize] -= 1);
-            for wanted in wanted {
+            for wanted in wanted.clone() {
+                let wanted = &wanted;
                 std::iter::from_fn(|| old.next_if(|watch| watch.id <= wanted.id && !watch.is(wanted)))
                     .for_each(&mut forget);
                 self.watches
@@ -203,7 +208,7 @@ impl Feed {
             }
             old.for_each(forget);
         }
-        self.watches.iter_mut().zip(wanted).for_each(|(watch, wanted)| watch.update(wanted));
+        self.watches.iter_mut().zip(wanted).for_each(|(watch, wanted)| watch.update(&wanted));
     }
 
     fn describe(
@@ -221,7 +226,8 @@ impl Feed {
         let mut work = 0;
         let mut changed = std::mem::take(&mut scratch.changed);
         let is_watched = |slot: Slot| self.watchers[slot as usize] > 0 && !stage.is_gone(sim, slot);
-        changed.extend(stage.changed().iter().filter(|&&slot| is_watched(slot)));
+        changed.extend(stage.changed().filter(|&slot| is_watched(slot)));
+        parts.expect_npcs(changed.len());
         for watch in &mut self.watches {
             let keyframe = watch.needs_keyframe();
             work += watch.look(cx, sim, stage, scratch);
@@ -230,9 +236,8 @@ impl Feed {
             }
             let unknown = scratch.entered.iter().filter(|&&slot| self.watchers[slot as usize] == 0);
             unknown.for_each(|&slot| parts.add_npc(stage.state(sim, slot)));
-            let frame = parts.with_room(view_bytes(scratch.entered.len() + 2 * scratch.left.len()));
             let ids = |slots: &[Slot]| slots.iter().map(|&slot| sim.npc(slot).id.0).collect();
-            frame.views.push(View {
+            parts.add_view(View {
                 watch: watch.id,
                 keyframe,
                 entered: ids(&scratch.entered),
@@ -255,46 +260,5 @@ impl Feed {
         }
         scratch.changed = changed;
         work
-    }
-}
-
-/// No NPC's state takes more without its blackboard, and no attack more than three times this.
-const ITEM_BYTES: usize = 88;
-
-/// An upper bound on a frame's encoded size, for much less than measuring it.
-pub fn most_bytes(frame: &RegionFrame) -> usize {
-    let views =
-        frame.views.iter().map(|view| view_bytes(view.entered.len() + view.left.len() + view.gone.len()));
-    let npcs = frame.npcs.iter().map(npc_bytes);
-    ITEM_BYTES * (1 + 3 * frame.attacks.len()) + npcs.chain(views).sum::<usize>()
-}
-
-fn npc_bytes(state: &NpcState) -> usize {
-    ITEM_BYTES + state.blackboard.as_ref().map_or(0, |blackboard| 12 + 20 * blackboard.facts.len())
-}
-
-fn view_bytes(ids: usize) -> usize {
-    32 + 8 * ids
-}
-
-/// One tick's news for one gateway, in as many frames as it takes.
-#[derive(Default)]
-struct Parts {
-    frames: Vec<RegionFrame>,
-    last_bytes: usize,
-}
-
-impl Parts {
-    fn add_npc(&mut self, state: NpcState) {
-        self.with_room(npc_bytes(&state)).npcs.push(state);
-    }
-
-    fn with_room(&mut self, bytes: usize) -> &mut RegionFrame {
-        if self.frames.is_empty() || self.last_bytes > PART_BYTES {
-            self.frames.push(RegionFrame::default());
-            self.last_bytes = 0;
-        }
-        self.last_bytes += bytes;
-        self.frames.last_mut().expect("one was just pushed")
     }
 }

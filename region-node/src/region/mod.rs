@@ -9,6 +9,7 @@ mod interest;
 mod neighbours;
 mod orders;
 mod panics;
+mod parts;
 mod portrait;
 mod reporting;
 mod sight;
@@ -26,9 +27,9 @@ use throng_sim::SpawnPoint;
 use throng_spatial::{RegionShape, Tick};
 
 pub use self::doors::find_door;
-pub use self::interest::most_bytes;
 pub use self::orders::outcome_of;
 use self::panics::Panics;
+pub use self::parts::most_bytes;
 pub use self::tenure::{Tenure, TickPlan};
 pub use self::watch::Scratch;
 use crate::effects::{Context, Output};

@@ -1,8 +1,9 @@
 //! A region's NPCs as gateways may see them.
 
 use rustc_hash::FxHashMap;
-use throng_proto::bus::{Blackboard, NpcState, blackboard};
-use throng_sim::{Appearance, Rules, Simulation, Slot, Value};
+use throng_proto::bus::{Blackboard, blackboard};
+use throng_proto::packed::NpcState;
+use throng_sim::{Appearance, Roll, Rules, Simulation, Slot, Value};
 
 struct Veil {
     shown: Appearance,
@@ -14,8 +15,7 @@ struct Veil {
 #[derive(Default)]
 pub struct Stage {
     veils: FxHashMap<Slot, Veil>,
-    changed: Vec<Slot>,
-    is_changed: Vec<bool>,
+    changed: Roll,
     /// How many veils have been lifted from NPCs that appeared or vanished behind them.
     reveals: u64,
 }
@@ -39,21 +39,17 @@ impl Stage {
         }
     }
 
+    #[inline]
     pub fn mark_changed(&mut self, slot: Slot) {
-        if self.is_changed.len() <= slot as usize {
-            self.is_changed.resize(slot as usize + 1, false);
-        }
-        if !std::mem::replace(&mut self.is_changed[slot as usize], true) {
-            self.changed.push(slot);
-        }
+        self.changed.set(slot as usize, true);
     }
 
-    pub fn changed(&self) -> &[Slot] {
-        &self.changed
+    pub fn changed(&self) -> impl Iterator<Item = Slot> {
+        self.changed.slots().map(|slot| slot as Slot)
     }
 
     pub fn clear_changed(&mut self) {
-        self.changed.drain(..).for_each(|slot| self.is_changed[slot as usize] = false);
+        self.changed.clear();
     }
 
     /// Changes whenever an NPC appears, vanishes or jumps, so that every view must be culled again.
@@ -82,21 +78,24 @@ impl Stage {
         npc.hidden && !npc.is_alive() && !self.preserves(slot) || self.conceals(slot)
     }
 
-    pub fn state(&self, sim: &Simulation, slot: Slot) -> NpcState {
+    /// The caller is to give the state the blackboard's place.
+    #[inline]
+    pub fn state(&self, sim: &Simulation, slot: Slot) -> (NpcState, Option<Blackboard>) {
         let npc = sim.npc(slot);
         let shown = self.veils.get(&slot).map_or_else(|| npc.appearance(sim.rules()), |veil| veil.shown);
-        NpcState {
+        let state = NpcState {
             id: npc.id.0,
             generation: sim.group(sim.group_of(slot)).0.generation,
             life: shown.life,
-            archetype: shown.archetype.into(),
-            action: shown.plays.into(),
+            archetype: shown.archetype,
+            action: shown.plays,
             action_tick: shown.plays_since.0,
             health: shown.health,
-            motion: Some(shown.motion.into()),
-            blackboard: (shown.plan_generation > 0 || shown.public_facts[0].is_some())
-                .then(|| Box::new(disclose(sim.rules(), &shown))),
-        }
+            motion: shown.motion.into(),
+            blackboard: 0,
+        };
+        let has_blackboard = shown.plan_generation > 0 || shown.public_facts[0].is_some();
+        (state, has_blackboard.then(|| disclose(sim.rules(), &shown)))
     }
 }
 

@@ -1,6 +1,6 @@
 //! One viewer's box in one region, and culling for it.
 
-use throng_proto::bus::region_presence;
+use throng_proto::packed::{Point, WatchState};
 use throng_sim::{Simulation, Slot};
 use throng_spatial::{Rect, Tick, Vec2, ViewMargins};
 
@@ -14,9 +14,10 @@ const MAX_SEEN: usize = 8192;
 /// Working space that the regions on one thread share.
 #[derive(Default)]
 pub struct Scratch {
-    /// By slot. Whatever is below `stamp` is left over from an earlier cull.
-    marks: Vec<u64>,
-    stamp: u64,
+    /// A bit for each slot that stays in the box.
+    kept: Vec<u64>,
+    /// Those that the index cannot place well enough.
+    doubtful: Vec<Slot>,
     pub entered: Vec<Slot>,
     pub left: Vec<Slot>,
     pub changed: Vec<Slot>,
@@ -36,15 +37,17 @@ pub struct Watch {
     height_m: f32,
     half_width_m: f32,
     culled: Option<Culled>,
-    in_box: Vec<Slot>,
+    /// A bit for each slot, and how many are set.
+    in_box: Vec<u64>,
+    count: usize,
     through_walls: bool,
     /// `None` while all that is in the box is shown.
     sight: Option<Box<Sight>>,
 }
 
 impl Watch {
-    pub fn new(wanted: &region_presence::Watch) -> Watch {
-        let region_presence::Watch { id, through_walls, .. } = *wanted;
+    pub fn new(wanted: &WatchState) -> Watch {
+        let WatchState { id, through_walls, .. } = *wanted;
         let (centre, height_m, half_width_m) = (Vec2::ZERO, 0.0, 0.0);
         Watch {
             id,
@@ -53,24 +56,26 @@ impl Watch {
             half_width_m,
             culled: None,
             in_box: Vec::new(),
+            count: 0,
             through_walls,
             sight: None,
         }
     }
 
     /// Whether it can serve as `wanted` without starting again.
-    pub fn is(&self, wanted: &region_presence::Watch) -> bool {
+    pub fn is(&self, wanted: &WatchState) -> bool {
         (self.id, self.through_walls) == (wanted.id, wanted.through_walls)
     }
 
     /// The NPCs that its gateway has been told are in view.
     pub fn shown(&self) -> Vec<Slot> {
-        self.sight.as_ref().map_or_else(|| self.in_box.clone(), |sight| sight.shown().collect())
+        let in_box = || (0..).zip(&self.in_box).flat_map(|(index, &word)| slots_in(index, word)).collect();
+        self.sight.as_ref().map_or_else(in_box, |sight| sight.shown().collect())
     }
 
-    pub fn update(&mut self, wanted: &region_presence::Watch) {
-        (self.centre, self.height_m, self.half_width_m) =
-            (Vec2::new(wanted.x, wanted.y), wanted.z, wanted.half_width_m);
+    pub fn update(&mut self, wanted: &WatchState) {
+        let Point { x, y, z } = wanted.position;
+        (self.centre, self.height_m, self.half_width_m) = (Vec2::new(x, y), z, wanted.half_width_m);
     }
 
     /// Whether its gateway has yet to be told all that it sees.
@@ -79,7 +84,7 @@ impl Watch {
     }
 
     pub fn restart(&mut self) {
-        (self.culled, self.sight) = (None, None);
+        (self.culled, self.sight, self.count) = (None, None, 0);
         self.in_box.clear();
     }
 
@@ -99,7 +104,7 @@ impl Watch {
         let mut work = 0;
         if self.needs_cull(cx.now, stage.layout(sim), sim.top_speed_m_per_tick()) {
             self.cull(cx.now, sim, stage, scratch);
-            work = self.in_box.len();
+            work = self.count;
         }
         work + self
             .sight
@@ -120,28 +125,58 @@ impl Watch {
 
     /// Leaves in `scratch` who entered and who left the box.
     fn cull(&mut self, now: Tick, sim: &mut Simulation, stage: &Stage, scratch: &mut Scratch) {
-        let Scratch { marks, stamp, entered, left, .. } = scratch;
-        marks.resize(marks.len().max(sim.slot_count()), 0);
-        *stamp += 2;
-        let (was_seen, still_seen) = (*stamp, *stamp + 1);
-        self.in_box.iter().for_each(|&slot| marks[slot as usize] = was_seen);
+        let Scratch { kept, doubtful, entered, left, .. } = scratch;
+        let (words, margins) = (sim.slot_count().div_ceil(64), ViewMargins::of(self.half_width_m));
+        self.in_box.resize(words, 0);
+        kept.clear();
+        kept.resize(words, 0);
+        doubtful.resize(doubtful.len().max(sim.slot_count() + 1), 0);
+        let offset_m = |place: Vec2| {
+            let apart = (place - self.centre).abs();
+            if apart.x > apart.y { apart.x } else { apart.y }
+        };
 
-        let margins = ViewMargins::of(self.half_width_m);
-        let (outer, inner) =
-            (Rect::around(self.centre, margins.leave_m), Rect::around(self.centre, margins.enter_m));
-        sim.query(now, outer, inner, |slot, is_inner| {
-            if marks[slot as usize] == was_seen {
-                marks[slot as usize] = still_seen;
-            } else if is_inner && !stage.conceals(slot) {
-                entered.push(slot);
+        // No branch here or in the next pass depends on a place, as none could be predicted.
+        let ((tree, doubt_m), mut doubts) = (sim.rough_places(now), 0);
+        let (sure_m, far_m) =
+            (margins.leave_m - doubt_m, [margins.enter_m + doubt_m, margins.leave_m + doubt_m]);
+        for run in tree.runs(Rect::around(self.centre, far_m[1])) {
+            for point in run {
+                let (word, bit, offset_m) =
+                    (point.key as usize / 64, point.key % 64, offset_m(point.position));
+                let was_in = self.in_box[word] >> bit & 1;
+                let stays = was_in & u64::from(offset_m <= sure_m);
+                kept[word] |= stays << bit;
+                doubtful[doubts] = point.key;
+                doubts += usize::from((stays == 0) & (offset_m <= far_m[was_in as usize]));
             }
-        });
-        left.extend(
-            self.in_box.extract_if(.., |slot| marks[*slot as usize] == was_seen && !stage.preserves(*slot)),
-        );
-        entered.truncate(MAX_SEEN - self.in_box.len());
-        self.in_box.extend_from_slice(entered);
+        }
+        let limits_m = [margins.enter_m, margins.leave_m];
+        for &slot in &doubtful[..doubts] {
+            let (word, bit) = (slot as usize / 64, slot % 64);
+            let limit_m = limits_m[(self.in_box[word] >> bit & 1) as usize];
+            kept[word] |= u64::from(offset_m(sim.npc(slot).motion.ground(now)) <= limit_m) << bit;
+        }
+
+        for (index, (&before, &after)) in (0..).zip(self.in_box.iter().zip(&*kept)) {
+            if before != after {
+                left.extend(slots_in(index, before & !after).filter(|&slot| !stage.preserves(slot)));
+                entered.extend(slots_in(index, after & !before).filter(|&slot| !stage.conceals(slot)));
+            }
+        }
+        entered.truncate(MAX_SEEN - (self.count - left.len()));
+        self.count = self.count + entered.len() - left.len();
+        entered.iter().chain(&*left).for_each(|&slot| self.in_box[slot as usize / 64] ^= 1 << (slot % 64));
         let (centre, half_width_m) = (self.centre, self.half_width_m);
         self.culled = Some(Culled { at: now, centre, half_width_m, layout: stage.layout(sim) });
     }
+}
+
+/// The slots whose bits are set in one word.
+fn slots_in(index: u32, mut word: u64) -> impl Iterator<Item = Slot> {
+    std::iter::from_fn(move || {
+        let bit = (word != 0).then(|| word.trailing_zeros())?;
+        word &= word - 1;
+        Some(64 * index + bit)
+    })
 }

@@ -1,0 +1,195 @@
+//! The records that the bus carries by the thousand on every tick. They are laid end to end in `bytes` fields, each
+//! field little-endian and in the order given here, which costs a tenth of what messages would.
+
+use throng_spatial::{Segment, Speed, Tick, TickRate, Vec3};
+
+/// A value of a fixed size.
+pub trait Packed: Sized {
+    const BYTES: usize;
+
+    /// `bytes` is [`Self::BYTES`] long, here and in [`Self::read`].
+    fn write(&self, bytes: &mut [u8]);
+
+    fn read(bytes: &[u8]) -> Self;
+
+    #[inline]
+    fn pack(&self, records: &mut Vec<u8>) {
+        let start = records.len();
+        records.resize(start + Self::BYTES, 0);
+        self.write(&mut records[start..]);
+    }
+
+    fn pack_all(all: &[Self]) -> Vec<u8> {
+        let mut records = vec![0; all.len() * Self::BYTES];
+        all.iter().zip(records.chunks_exact_mut(Self::BYTES)).for_each(|(one, bytes)| one.write(bytes));
+        records
+    }
+
+    /// Part of a record at the end is ignored.
+    #[inline]
+    fn unpack(records: &[u8]) -> impl ExactSizeIterator<Item = Self> + Clone {
+        records.chunks_exact(Self::BYTES).map(Self::read)
+    }
+}
+
+macro_rules! packed_numbers {
+    ($($number:ty),*) => {$(
+        impl Packed for $number {
+            const BYTES: usize = size_of::<$number>();
+
+            #[inline]
+            fn write(&self, bytes: &mut [u8]) {
+                bytes.copy_from_slice(&self.to_le_bytes());
+            }
+
+            #[inline]
+            fn read(bytes: &[u8]) -> $number {
+                <$number>::from_le_bytes(bytes.try_into().expect("it is as long as the number"))
+            }
+        }
+    )*};
+}
+
+packed_numbers!(u16, u32, u64, f32);
+
+impl Packed for bool {
+    const BYTES: usize = 1;
+
+    #[inline]
+    fn write(&self, bytes: &mut [u8]) {
+        bytes[0] = u8::from(*self);
+    }
+
+    #[inline]
+    fn read(bytes: &[u8]) -> bool {
+        bytes[0] != 0
+    }
+}
+
+macro_rules! packed_records {
+    ($($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $kind:ty,)* })*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq)]
+        pub struct $name {
+            $($(#[$field_doc])* pub $field: $kind,)*
+        }
+
+        impl Packed for $name {
+            const BYTES: usize = 0 $(+ <$kind>::BYTES)*;
+
+            #[inline]
+            fn write(&self, mut bytes: &mut [u8]) {
+                $(self.$field.write(bytes.split_off_mut(..<$kind>::BYTES).expect("there is room"));)*
+            }
+
+            #[inline]
+            fn read(mut bytes: &[u8]) -> $name {
+                $name { $($field: <$kind>::read(bytes.split_off(..<$kind>::BYTES).expect("it is whole")),)* }
+            }
+        }
+    )*};
+}
+
+packed_records! {
+    /// A player near a region.
+    PlayerState {
+        id: u64,
+        /// When it was first reported, or reported again after being removed. Threat from before then is void.
+        joined_tick: u64,
+        /// It is the region's own unless the region has asked after the player.
+        space: u32,
+        position: Point,
+        stealth: f32,
+        health_lost: f32,
+        box_x: f32,
+        box_y: f32,
+        /// Counts from 1 in the presence's `factions`. 0 is the players' own.
+        faction: u16,
+        targetable: bool,
+    }
+
+    /// One viewer's interest in one region.
+    WatchState {
+        /// Never used again by its gateway.
+        id: u64,
+        position: Point,
+        half_width_m: f32,
+        /// It is a game server's own, so walls hide nothing from it.
+        through_walls: bool,
+    }
+
+    NpcState {
+        id: u64,
+        generation: u32,
+        life: u32,
+        /// These two index the world's name tables.
+        archetype: u16,
+        action: u16,
+        action_tick: u64,
+        health: f32,
+        motion: Motion,
+        /// Counts from 1 in the frame's `blackboards`. 0 if it has no public facts and has never planned.
+        blackboard: u16,
+    }
+
+    Motion {
+        from: Point,
+        to: Point,
+        centimetres_per_second: u32,
+        start_tick: u64,
+    }
+
+    Point {
+        x: f32,
+        y: f32,
+        z: f32,
+    }
+}
+
+impl From<Vec3> for Point {
+    #[inline]
+    fn from(Vec3 { x, y, z }: Vec3) -> Point {
+        Point { x, y, z }
+    }
+}
+
+impl From<Point> for Vec3 {
+    #[inline]
+    fn from(Point { x, y, z }: Point) -> Vec3 {
+        Vec3 { x, y, z }
+    }
+}
+
+impl From<Segment> for Motion {
+    #[inline]
+    fn from(segment: Segment) -> Motion {
+        let (from, to) = (segment.from().into(), segment.to().into());
+        Motion { from, to, centimetres_per_second: segment.speed().0, start_tick: segment.start().0 }
+    }
+}
+
+impl Motion {
+    #[inline]
+    pub fn at_rate(&self, rate: TickRate) -> Segment {
+        let (speed, start) = (Speed(self.centimetres_per_second), Tick(self.start_tick));
+        Segment::new(self.from.into(), self.to.into(), speed, start, rate)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn records_keep_their_layout_and_a_cut_one_is_ignored() {
+        let position = Point { x: 1.0, y: -2.0, z: 0.0 };
+        let watch = WatchState { id: 0x0102, position, half_width_m: 0.5, through_walls: true };
+        let mut records = WatchState::pack_all(&[watch]);
+        assert_eq!(records, b"\x02\x01\0\0\0\0\0\0\0\0\x80\x3f\0\0\0\xc0\0\0\0\0\0\0\0\x3f\x01");
+        watch.pack(&mut records);
+        watch.pack(&mut records);
+        records.pop();
+        assert_eq!(WatchState::unpack(&records).collect::<Vec<_>>(), [watch; 2]);
+        assert_eq!([PlayerState::BYTES, NpcState::BYTES], [51, 70]);
+    }
+}

@@ -1,0 +1,74 @@
+//! Cuts what a region has for a gateway into frames that each fit a bus message.
+
+use throng_proto::bus::{Blackboard, RegionFrame, region_frame::View};
+use throng_proto::game::Attack;
+use throng_proto::packed::{NpcState, Packed};
+
+/// A frame is cut once it may be this large. The next view can add 200 KB at most.
+const PART_BYTES: usize = 128 * 1024;
+/// Neither an attack nor a frame's own fields take more.
+const ITEM_BYTES: usize = 264;
+
+/// An upper bound on a frame's encoded size, for much less than measuring it.
+pub fn most_bytes(frame: &RegionFrame) -> usize {
+    let rest = frame.views.iter().map(view_bytes).chain(frame.blackboards.iter().map(blackboard_bytes));
+    ITEM_BYTES * (1 + frame.attacks.len()) + frame.npcs.len() + rest.sum::<usize>()
+}
+
+fn blackboard_bytes(blackboard: &Blackboard) -> usize {
+    12 + 20 * blackboard.facts.len()
+}
+
+fn view_bytes(view: &View) -> usize {
+    32 + 8 * (view.entered.len() + view.left.len() + view.gone.len())
+}
+
+/// One tick's news for one gateway.
+#[derive(Default)]
+pub struct Parts {
+    pub frames: Vec<RegionFrame>,
+    last_bytes: usize,
+}
+
+impl Parts {
+    /// Makes room at once for that many, and for a few that enter views.
+    pub fn expect_npcs(&mut self, count: usize) {
+        if count > 0 {
+            self.with_room(0).npcs.reserve(PART_BYTES.min((count + 4) * NpcState::BYTES));
+        }
+    }
+
+    #[inline]
+    pub fn add_npc(&mut self, (mut state, blackboard): (NpcState, Option<Blackboard>)) {
+        let frame = self.with_room(NpcState::BYTES + blackboard.as_ref().map_or(0, blackboard_bytes));
+        if let Some(blackboard) = blackboard {
+            frame.blackboards.push(blackboard);
+            state.blackboard = frame.blackboards.len() as u16;
+        }
+        state.pack(&mut frame.npcs);
+    }
+
+    pub fn add_view(&mut self, view: View) {
+        self.with_room(view_bytes(&view)).views.push(view);
+    }
+
+    pub fn add_attack(&mut self, attack: Attack) {
+        self.with_room(ITEM_BYTES).attacks.push(attack);
+    }
+
+    /// Has a frame go out even if it is empty.
+    pub fn keep_alive(&mut self) {
+        self.with_room(0);
+    }
+
+    #[inline]
+    fn with_room(&mut self, bytes: usize) -> &mut RegionFrame {
+        if self.frames.is_empty() || self.last_bytes > PART_BYTES {
+            self.frames.reserve_exact(1);
+            self.frames.push(RegionFrame::default());
+            self.last_bytes = 0;
+        }
+        self.last_bytes += bytes;
+        self.frames.last_mut().expect("one was just pushed")
+    }
+}
