@@ -334,6 +334,12 @@ pub struct Bench {
     pub npcs: u64,
     #[arg(long, value_name = "N", default_value_t = 1000, value_parser = value_parser!(u32).range(1..=8000))]
     pub players: u32,
+    /// How many nodes share the regions. They all run on the one thread
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(1..=256))]
+    pub nodes: u16,
+    /// A world to scale to --npcs, in place of the open field
+    #[arg(long, value_name = "DIR")]
+    pub world: Option<PathBuf>,
     /// Ticks to run before measuring
     #[arg(long, value_name = "TICKS", default_value_t = 300)]
     pub warmup: u32,

@@ -1,4 +1,5 @@
 use throng_testbed::{BenchOptions, BenchReport};
+use throng_world::Files;
 
 use super::{print, thousands};
 use crate::arguments::Bench;
@@ -8,7 +9,16 @@ pub fn bench(flags: &Bench) -> anyhow::Result<()> {
         eprintln!("This is a debug build, so its times mean little. Build with --release.");
     }
     let Bench { npcs, players, warmup, ticks, seed, .. } = *flags;
-    let report = throng_testbed::bench(&BenchOptions { npcs, players, warmup, ticks, seed })?;
+    let world = flags.world.as_deref().map_or(Ok(Files::open_field()), Files::read)?;
+    let report = throng_testbed::bench(&BenchOptions {
+        world,
+        nodes: flags.nodes.into(),
+        npcs,
+        players,
+        warmup,
+        ticks,
+        seed,
+    })?;
     print(if flags.output.json { serde_json::to_string(&report)? } else { describe(&report) })
 }
 

@@ -1,11 +1,12 @@
-//! The benchmark's players, by the baseline's rules, each with a real client.
+//! The benchmark's players, by the baseline's rules.
 
 use anyhow::bail;
-use throng_client::{Entity, EntityId, Session};
+use throng_client::Session;
 use throng_gateway::{ConnectionId, Gateway, Output};
 use throng_proto::game::{self, Damage, Life, PlayRequest};
-use throng_spatial::{PlayerId, Rect, Tick, Vec2};
+use throng_spatial::{PlayerId, Rect, Tick, TickRate, Vec2};
 
+use super::client::LightClient;
 use crate::Cluster;
 use crate::dice::Dice;
 
@@ -13,11 +14,14 @@ const SPEED_M_PER_S: f32 = 5.0;
 const TURN_EVERY_S: u64 = 5;
 const REACH_M: f32 = 3.0;
 const DAMAGE: f32 = 20.0;
+const SAMPLED_CLIENTS: u64 = 20;
 
 pub struct Player {
     pub position: Vec2,
     velocity: Vec2,
-    pub session: Session,
+    client: LightClient,
+    /// A sample of players also have the client that ships, which is given all the same bytes.
+    pub session: Option<Box<Session>>,
 }
 
 pub enum Upload {
@@ -40,7 +44,9 @@ pub struct Crowd {
     /// What all clients have been sent, on datagrams and streams.
     pub bytes: u64,
     pub packets: u64,
+    pub largest_packet: usize,
     bounds: Rect,
+    rate: TickRate,
     hz: u64,
     dice: Dice,
     last_command: u64,
@@ -53,15 +59,17 @@ fn heading(dice: &mut Dice) -> Vec2 {
 
 impl Crowd {
     pub fn gather(cluster: &mut Cluster, count: u32, seed: u64) -> Crowd {
-        let (bounds, hz, mut dice) =
-            (cluster.world.rules.bounds(), cluster.world.rules.rate.hz().into(), Dice(seed));
+        let (bounds, rate, mut dice) = (cluster.world.rules.bounds(), cluster.world.rules.rate, Dice(seed));
+        let (hz, sampled_every) = (rate.hz().into(), u64::from(count).div_ceil(SAMPLED_CLIENTS));
         let player = |index: u64| {
             cluster.with_gateway(0, |gateway, now_us| gateway.handle_connect(now_us, ConnectionId(index)));
             let position = bounds.min + bounds.size() * Vec2::new(dice.unit(), dice.unit());
+            let ticket = cluster.ticket(PlayerId(index + 1), |_| {});
             Player {
                 position,
                 velocity: heading(&mut dice),
-                session: Session::new(&cluster.ticket(PlayerId(index + 1), |_| {})),
+                session: index.is_multiple_of(sampled_every).then(|| Box::new(Session::new(&ticket))),
+                client: LightClient::new(ticket, cluster.now_us() + index % (2 * hz) * rate.period_us()),
             }
         };
         let players = (0..count.into()).map(player).collect();
@@ -69,7 +77,9 @@ impl Crowd {
             players,
             bytes: 0,
             packets: 0,
+            largest_packet: 0,
             bounds,
+            rate,
             hz,
             dice,
             last_command: 0,
@@ -108,14 +118,14 @@ impl Crowd {
         for (index, player) in
             (0..).zip(&self.players).filter(|(index, _)| (tick.0 + index).is_multiple_of(self.hz))
         {
-            let living = npcs(&player.session).filter(|(_, npc)| !npc.is_dead());
-            let distances = living
-                .map(|(id, npc)| (npc.segment().ground(tick.after(1)).distance(player.position), id, npc));
-            if let Some((_, id, npc)) =
+            let living = player.client.npcs().filter(|npc| !npc.is_dead);
+            let distances =
+                living.map(|npc| (npc.motion.ground(tick.after(1)).distance(player.position), npc));
+            if let Some((_, npc)) =
                 distances.filter(|victim| victim.0 <= REACH_M).min_by(|a, b| a.0.total_cmp(&b.0))
             {
                 self.last_command += 1;
-                let target = Some(Life { npc: id, life: npc.vitals().life });
+                let target = Some(Life { npc: npc.id, life: npc.life });
                 request.damage.push(Damage {
                     command: self.last_command,
                     target,
@@ -132,8 +142,8 @@ impl Crowd {
     pub fn uploads(&mut self, now_us: u64) -> Vec<Upload> {
         let mut uploads = Vec::new();
         for (id, player) in (0..).map(ConnectionId).zip(&mut self.players) {
-            uploads.extend(player.session.poll_stream(now_us).map(|bytes| Upload::Stream(id, bytes)));
-            uploads.extend(player.session.poll_datagram(now_us).map(|bytes| Upload::Datagram(id, bytes)));
+            uploads.extend(player.client.poll_stream(now_us).map(|bytes| Upload::Stream(id, bytes)));
+            uploads.extend(player.client.poll_datagram().map(|bytes| Upload::Datagram(id, bytes)));
         }
         uploads
     }
@@ -143,13 +153,19 @@ impl Crowd {
             match output {
                 Output::Datagram(id, bytes) => {
                     (self.bytes, self.packets) = (self.bytes + bytes.len() as u64, self.packets + 1);
-                    let session = &mut self.players[id.0 as usize].session;
-                    session.handle_datagram(now_us, &bytes);
-                    while session.poll_event().is_some() {}
+                    self.largest_packet = self.largest_packet.max(bytes.len());
+                    let Player { client, session, .. } = &mut self.players[id.0 as usize];
+                    client.handle_datagram(self.rate.tick_at(now_us), self.rate, &bytes)?;
+                    if let Some(session) = session {
+                        session.handle_datagram(now_us, &bytes);
+                        while session.poll_event().is_some() {}
+                    }
                 }
                 Output::Stream(id, bytes) => {
                     self.bytes += bytes.len() as u64;
-                    self.players[id.0 as usize].session.handle_stream(now_us, &bytes)?;
+                    if let Some(session) = &mut self.players[id.0 as usize].session {
+                        session.handle_stream(now_us, &bytes)?;
+                    }
                 }
                 Output::Game(_, response) if response.errors.is_empty() => {
                     self.acknowledged_deaths.extend(response.deaths.iter().filter_map(|death| death.id));
@@ -162,13 +178,6 @@ impl Crowd {
     }
 
     pub fn npcs_in_view(&self) -> usize {
-        self.players.iter().map(|player| npcs(&player.session).count()).sum()
+        self.players.iter().map(|player| player.client.npcs().count()).sum()
     }
-}
-
-fn npcs(session: &Session) -> impl Iterator<Item = (u64, &Entity)> {
-    session.view().entities().filter_map(|entity| match entity.id() {
-        EntityId::Npc(id) => Some((id.0, entity)),
-        EntityId::Player(_) => None,
-    })
 }

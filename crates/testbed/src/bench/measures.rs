@@ -9,7 +9,8 @@ use super::ErrorSummary;
 use super::crowd::Crowd;
 use crate::Cluster;
 
-const SAMPLED_CLIENTS: usize = 20;
+/// What a player could soon be fighting.
+const NEAR_M: f32 = 15.0;
 /// Errors are counted to the millimetre.
 const BINS_PER_METRE: f32 = 1000.0;
 
@@ -53,6 +54,12 @@ impl Census {
 /// How far clients draw NPCs from where the server has them.
 #[derive(Default)]
 pub struct PositionErrors {
+    pub in_view: ErrorCounts,
+    pub near: ErrorCounts,
+}
+
+#[derive(Default)]
+pub struct ErrorCounts {
     counts: BTreeMap<u32, u64>,
     missing: u64,
 }
@@ -61,30 +68,35 @@ impl PositionErrors {
     /// Looks at every NPC that the server has in the view of each of a sample of clients.
     pub fn sample(&mut self, cluster: &Cluster, crowd: &Crowd) {
         let (world, now) = (&cluster.world, cluster.now());
-        for player in crowd.players.iter().step_by(crowd.players.len().div_ceil(SAMPLED_CLIENTS)) {
-            let view = Rect::around(player.position, world.view_m);
-            let near: Vec<_> = world
-                .regions
-                .overlapping(
-                    Default::default(),
-                    view.padded(world.rules.reach_m + 2.0 * world.border_margin_m),
-                )
-                .collect();
-            for npc in cluster.groups_in(|region| near.contains(&region)).flat_map(|(_, _, members)| members)
+        for (centre, session) in
+            crowd.players.iter().filter_map(|it| Some((it.position, it.session.as_ref()?)))
+        {
+            let view = Rect::around(centre, world.view_m);
+            let reach = view.padded(world.rules.reach_m + 2.0 * world.border_margin_m);
+            let regions: Vec<_> = world.regions.overlapping(Default::default(), reach).collect();
+            for npc in
+                cluster.groups_in(|region| regions.contains(&region)).flat_map(|(_, _, members)| members)
             {
                 let position = npc.motion.position(now);
                 if !npc.hidden && view.contains(position.truncate()) {
-                    let drawn = player
-                        .session
-                        .view()
-                        .get(EntityId::Npc(npc.id))
-                        .map(|entity| entity.position_at(now.into()));
-                    self.missing += u64::from(drawn.is_none());
-                    let error_m = drawn.map_or(world.view_m, |drawn| drawn.distance(position));
-                    *self.counts.entry((error_m * BINS_PER_METRE).round() as u32).or_default() += 1;
+                    let drawn = session.view().get(EntityId::Npc(npc.id));
+                    let error_m = drawn.map(|entity| entity.position_at(now.into()).distance(position));
+                    self.in_view.add(error_m, world.view_m);
+                    if position.truncate().distance(centre) <= NEAR_M {
+                        self.near.add(error_m, world.view_m);
+                    }
                 }
             }
         }
+    }
+}
+
+impl ErrorCounts {
+    /// `error_m` is `None` for an NPC that is missing.
+    fn add(&mut self, error_m: Option<f32>, if_missing_m: f32) {
+        self.missing += u64::from(error_m.is_none());
+        *self.counts.entry((error_m.unwrap_or(if_missing_m) * BINS_PER_METRE).round() as u32).or_default() +=
+            1;
     }
 
     pub fn summarize(&self) -> ErrorSummary {

@@ -1,8 +1,9 @@
 //! The open-field benchmark: the cores that ship, on one thread, doing the work of `bench/baseline.cpp`.
 //!
-//! Timed: everything that the coordinator, one node and one gateway do, from taking in players' positions and
+//! Timed: everything that the coordinator, the nodes and one gateway do, from taking in players' positions and
 //! clients' acks to handing over encoded packets and log records. Not timed: players, clients, and the measuring.
 
+mod client;
 mod crowd;
 mod measures;
 
@@ -22,6 +23,9 @@ use crate::{Cluster, ClusterOptions};
 const GAME: StreamId = StreamId(0);
 
 pub struct BenchOptions {
+    /// It is scaled to hold `npcs`.
+    pub world: Files,
+    pub nodes: usize,
     pub npcs: u64,
     pub players: u32,
     pub warmup: u32,
@@ -42,12 +46,15 @@ pub struct BenchReport {
     pub phase_ms: PhaseTimes,
     pub bytes_per_client_s: f64,
     pub packets_per_client_s: f64,
+    pub largest_packet: usize,
     pub visible_per_client: f64,
     pub state_share: BTreeMap<String, f64>,
     pub handoffs_per_s: f64,
     /// `None` where the system does not say.
     pub peak_rss_mb: Option<f64>,
     pub error_m: ErrorSummary,
+    /// Of the NPCs within 15 m of the player.
+    pub near_error_m: ErrorSummary,
 }
 
 #[derive(Serialize)]
@@ -93,9 +100,9 @@ impl Stopwatch {
 }
 
 pub fn bench(options: &BenchOptions) -> anyhow::Result<BenchReport> {
-    let world = World::compile_scaled(&Files::open_field(), options.npcs)?;
+    let world = World::compile_scaled(&options.world, options.npcs)?;
     let cluster_options = ClusterOptions {
-        nodes: 1,
+        nodes: options.nodes,
         gateways: 1,
         seed: options.seed,
         regions_rest: false,
@@ -143,11 +150,13 @@ pub fn bench(options: &BenchOptions) -> anyhow::Result<BenchReport> {
         phase_ms: PhaseTimes { ai, index, log, dispatch: mean - ai - index - log },
         bytes_per_client_s: crowd.bytes as f64 * f64::from(hz) / client_ticks,
         packets_per_client_s: crowd.packets as f64 * f64::from(hz) / client_ticks,
+        largest_packet: crowd.largest_packet,
         visible_per_client: visible as f64 / client_ticks,
         state_share: census.shares(),
         handoffs_per_s: stats.handoffs_out as f64 * f64::from(hz) / ticks,
         peak_rss_mb: peak_rss_mb(),
-        error_m: errors.summarize(),
+        error_m: errors.in_view.summarize(),
+        near_error_m: errors.near.summarize(),
     })
 }
 

@@ -3,8 +3,16 @@ use crate::harness::*;
 /// The figures are what `bench/baseline.cpp` prints at this size. Times are compared by `scripts/bench`, never here.
 #[test]
 fn benchmark_does_the_baselines_work_in_a_tenth_of_its_bytes() {
-    let report =
-        bench(&BenchOptions { npcs: 10_000, players: 100, warmup: 300, ticks: 100, seed: 1 }).unwrap();
+    let report = bench(&BenchOptions {
+        world: throng_world::Files::open_field(),
+        nodes: 1,
+        npcs: 10_000,
+        players: 100,
+        warmup: 300,
+        ticks: 100,
+        seed: 1,
+    })
+    .unwrap();
     let share = |state: &str| report.state_share[state];
     for (ours, baseline) in [
         (report.visible_per_client, 205.0),
