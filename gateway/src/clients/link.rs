@@ -19,6 +19,9 @@ const MOST_RANKED: usize = 256;
 const NEAR_M: f32 = 10.0;
 /// Not knowing of something at all is worse than knowing an old course of it.
 const ENTERING_WEIGHT: f32 = 4.0;
+/// In a crowd thousands of far things have waited long, and would hold up those that a player is fighting.
+const MELEE_M: f32 = 16.0;
+const MELEE_WEIGHT: f32 = 4.0;
 const KEEP_ALIVE_US: u64 = 1_000_000;
 
 /// Working space that all clients' packets share.
@@ -145,8 +148,9 @@ fn urgency<'a>(news: &News, entity: impl Fn(EntityKey) -> &'a Entity, centre: Ve
         return f32::INFINITY;
     }
     let weight = if news.fields.has(Fields::PRESENCE) { ENTERING_WEIGHT } else { 1.0 };
-    weight * (1 + now.since(news.since)) as f32
-        / (entity(news.entity).looks.motion.ground(now).distance_squared(centre) + NEAR_M * NEAR_M)
+    let distance_squared = entity(news.entity).looks.motion.ground(now).distance_squared(centre);
+    let weight = if distance_squared <= MELEE_M * MELEE_M { weight * MELEE_WEIGHT } else { weight };
+    weight * (1 + now.since(news.since)) as f32 / (distance_squared + NEAR_M * NEAR_M)
 }
 
 /// Puts the most urgent first, in order, and returns how many those are.

@@ -27,6 +27,9 @@ pub struct Options {
     bots: u32,
     #[arg(long, value_name = "N", default_value_t = 2, value_parser = value_parser!(u8).range(1..))]
     nodes: u8,
+    /// The world's side in metres, to crowd it. By default it has the open field's density
+    #[arg(long, value_name = "M", value_parser = value_parser!(u32).range(250..))]
+    side: Option<u32>,
     /// How long to measure
     #[arg(long, value_name = "D", default_value = "5min", value_parser = humantime::parse_duration)]
     duration: Duration,
@@ -71,7 +74,7 @@ pub async fn run(setup: &Setup, options: Options) -> anyhow::Result<()> {
         bots,
         max_store_mb: 4096,
     };
-    let mut cluster = Cluster::start(setup, layout, &open_field(npcs)?).await?;
+    let mut cluster = Cluster::start(setup, layout, &open_field(npcs, options.side)?).await?;
     let probe = Probe::connect(&cluster).await?;
     tokio::time::sleep(options.warmup).await;
 
@@ -109,9 +112,9 @@ pub async fn run(setup: &Setup, options: Options) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// The open field at its own density, grown to hold `npcs`.
-fn open_field(npcs: u64) -> anyhow::Result<String> {
-    let side_m = (1000.0 * (npcs as f64 / NPCS_PER_KM2).sqrt()).round();
+/// The open field holding `npcs`, at its own density unless a side is given.
+fn open_field(npcs: u64, side_m: Option<u32>) -> anyhow::Result<String> {
+    let side_m = side_m.map_or((1000.0 * (npcs as f64 / NPCS_PER_KM2).sqrt()).round(), f64::from);
     let across = (side_m / REGION_SIDE_M).round();
     let changes = [
         ("size: 2km", format!("size: {side_m}m")),

@@ -32,7 +32,6 @@ pub struct Pursuit {
 
 impl Simulation {
     /// Makes due the pursuers that need a full think, and those that only have to turn. Returns how many need neither.
-    #[inline(never)]
     pub(super) fn review_pursuits(
         &mut self,
         rules: &Rules,

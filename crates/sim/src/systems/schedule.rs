@@ -133,7 +133,6 @@ impl Simulation {
     }
 
     /// Reads what the NPCs that are due will need. A think waits for each cache miss in turn, but these overlap.
-    #[inline(never)]
     fn warm(&self, start: usize, due: &[u16]) {
         let (population, due) = (&self.population, || due.iter().map(|&gap| start + usize::from(gap)));
         for slot in due() {
@@ -148,7 +147,6 @@ impl Simulation {
     }
 
     /// Wakes the calm NPCs whose turn it is to look round, and who would see a player.
-    #[inline(never)]
     fn notice(&mut self, turns_from: Tick, now: Tick, players: &Players, shedding: Shedding) {
         let period = match shedding {
             Shedding::Nothing => NEAR_PERIOD,

@@ -14,6 +14,7 @@ use rustix::time::{ClockId, clock_gettime};
 use serde::Serialize;
 use throng_gateway::StreamId;
 use throng_proto::game::{Hello, PlayRequest};
+use throng_region_node::{Node, Stats};
 use throng_world::{Files, World};
 
 use self::crowd::Crowd;
@@ -44,6 +45,7 @@ pub struct BenchReport {
     pub seed: u64,
     pub tick_ms: TickTimes,
     pub phase_ms: PhaseTimes,
+    pub nodes: NodeCosts,
     pub bytes_per_client_s: f64,
     pub packets_per_client_s: f64,
     pub largest_packet: usize,
@@ -72,6 +74,33 @@ pub struct PhaseTimes {
     pub log: f64,
     /// All the rest: culling, frames, merging, acks and packets.
     pub dispatch: f64,
+}
+
+/// Each node's part of the tick, and its letters in and out and its log records.
+#[derive(Serialize)]
+pub struct NodeCosts {
+    pub count: usize,
+    pub mean_ms: f64,
+    pub busiest_ms: f64,
+    pub mean_bus_kb_s: f64,
+    pub busiest_bus_kb_s: f64,
+    /// The rest of the tick: the gateway, the coordinator, and carrying their letters.
+    pub others_ms: f64,
+}
+
+impl NodeCosts {
+    fn of(busy_ms: &[f64], bus_kb_s: &[f64], tick_ms: f64) -> NodeCosts {
+        let (count, sum) = (busy_ms.len(), |all: &[f64]| all.iter().sum::<f64>());
+        let most = |all: &[f64]| all.iter().copied().fold(0.0, f64::max);
+        NodeCosts {
+            count,
+            mean_ms: sum(busy_ms) / count as f64,
+            busiest_ms: most(busy_ms),
+            mean_bus_kb_s: sum(bus_kb_s) / count as f64,
+            busiest_bus_kb_s: most(bus_kb_s),
+            others_ms: tick_ms - sum(busy_ms),
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -118,7 +147,8 @@ pub fn bench(options: &BenchOptions) -> anyhow::Result<BenchReport> {
     let mut crowd = Crowd::gather(&mut cluster, options.players, options.seed);
     (0..options.warmup)
         .try_for_each(|_| run_tick(&mut cluster, &mut crowd, &mut Stopwatch::default(), |_, _| {}))?;
-    cluster.node("node-1").take_stats();
+    cluster.cores().for_each(|node| _ = node.take_stats());
+    cluster.take_costs();
     (crowd.bytes, crowd.packets) = (0, 0);
 
     let (mut stopwatch, mut tick_ms) = (Stopwatch::default(), Vec::new());
@@ -134,11 +164,18 @@ pub fn bench(options: &BenchOptions) -> anyhow::Result<BenchReport> {
         }
     }
 
-    let (stats, ticks) = (cluster.node("node-1").take_stats(), f64::from(options.ticks));
+    let (stats, ticks) =
+        (cluster.cores().map(Node::take_stats).collect::<Vec<_>>(), f64::from(options.ticks));
     let (mean, client_ticks) = (tick_ms.iter().sum::<f64>() / ticks, ticks * f64::from(options.players));
     // Phases are timed by the wall clock, which is cheap to read, and scaled to processor time.
-    let [ai, index, log] = [stats.phases.ai, stats.phases.index, stats.phases.log]
-        .map(|phase| phase.div_duration_f64(stopwatch.wall) * mean);
+    let in_ms = |wall: Duration| wall.div_duration_f64(stopwatch.wall) * mean;
+    let phase = |of: fn(&Stats) -> Duration| in_ms(stats.iter().map(of).sum());
+    let [ai, index, log] = [phase(|it| it.phases.ai), phase(|it| it.phases.index), phase(|it| it.phases.log)];
+    let costs = cluster.take_costs();
+    let busy_ms: Vec<_> = costs.iter().map(|costs| in_ms(costs.busy)).collect();
+    let bus_kb_s: Vec<_> =
+        costs.iter().map(|costs| costs.bus_bytes as f64 * f64::from(hz) / ticks / 1e3).collect();
+    let handoffs: u64 = stats.iter().map(|stats| stats.handoffs_out).sum();
     Ok(BenchReport {
         npcs: cluster.world.rules.npc_ids().count() as u64,
         players: options.players,
@@ -148,12 +185,13 @@ pub fn bench(options: &BenchOptions) -> anyhow::Result<BenchReport> {
         seed: options.seed,
         tick_ms: TickTimes { mean, p50: percentile(&mut tick_ms, 0.5), p99: percentile(&mut tick_ms, 0.99) },
         phase_ms: PhaseTimes { ai, index, log, dispatch: mean - ai - index - log },
+        nodes: NodeCosts::of(&busy_ms, &bus_kb_s, mean),
         bytes_per_client_s: crowd.bytes as f64 * f64::from(hz) / client_ticks,
         packets_per_client_s: crowd.packets as f64 * f64::from(hz) / client_ticks,
         largest_packet: crowd.largest_packet,
         visible_per_client: visible as f64 / client_ticks,
         state_share: census.shares(),
-        handoffs_per_s: stats.handoffs_out as f64 * f64::from(hz) / ticks,
+        handoffs_per_s: handoffs as f64 * f64::from(hz) / ticks,
         peak_rss_mb: peak_rss_mb(),
         error_m: errors.in_view.summarize(),
         near_error_m: errors.near.summarize(),

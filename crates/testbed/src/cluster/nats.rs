@@ -36,9 +36,10 @@ impl Cluster {
         if to == Address::Coordinator && self.coordinator_host.has(Line::BusIn, now_us) {
             self.link.send(now_us, weather, || Delivery::Coordinator(payload.clone()));
         }
-        for (&node, process) in self.nodes.iter().filter(|(_, it)| it.host.has(Line::BusIn, now_us)) {
+        for (&node, process) in self.nodes.iter_mut().filter(|(_, it)| it.host.has(Line::BusIn, now_us)) {
             let subscribed = matches!(to, Address::Region(region) if process.subscriptions.contains(&region));
             if subscribed || to == Address::Node(node) || to == Address::AllNodes {
+                process.costs.bus_bytes += payload.len();
                 self.link.send(now_us, weather, || Delivery::Node(node, NodeEvent::Letter(payload.clone())));
             }
         }

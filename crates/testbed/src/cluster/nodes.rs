@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
+use throng_proto::Letter;
 use throng_proto::coordinator::RegionReport;
 use throng_region_node::{Node, NodeOptions, Output};
 use throng_spatial::RegionId;
@@ -18,7 +20,16 @@ pub enum Stage {
     Storing(u64),
 }
 
+/// What a node has cost since it was last asked. Nothing in the run depends on it.
+#[derive(Clone, Copy, Default)]
+pub struct Costs {
+    pub busy: Duration,
+    /// Letters in and out, and log records.
+    pub bus_bytes: usize,
+}
+
 pub struct NodeProcess {
+    pub costs: Costs,
     pub core: Node,
     pub name: String,
     pub host: Host,
@@ -42,6 +53,7 @@ impl Cluster {
         let options =
             NodeOptions { threads: None, regions_rest: self.options.regions_rest, churn: self.options.churn };
         let process = NodeProcess {
+            costs: Costs::default(),
             core: Node::new(Arc::clone(&self.world), self.world_version, self.last_incarnation, options),
             name: name.to_owned(),
             host: Host::default(),
@@ -77,6 +89,10 @@ impl Cluster {
 
     pub(crate) fn cores(&mut self) -> impl Iterator<Item = &mut Node> {
         self.nodes.values_mut().map(|process| &mut process.core)
+    }
+
+    pub(crate) fn take_costs(&mut self) -> Vec<Costs> {
+        self.nodes.values_mut().map(|process| std::mem::take(&mut process.costs)).collect()
     }
 
     pub(super) fn incarnations(&self) -> Vec<u64> {
@@ -143,14 +159,21 @@ impl Cluster {
 
     /// Calls a node, telling it the time, and carries out what follows. `None` if it is no more.
     pub(super) fn with_node<T>(&mut self, node: u64, call: impl FnOnce(&mut Node, u64) -> T) -> Option<T> {
-        let (now_us, NodeProcess { core, host, subscriptions, .. }) =
+        let (now_us, NodeProcess { core, host, subscriptions, costs, .. }) =
             (self.now_us, self.nodes.get_mut(&node)?);
+        let started = Instant::now();
         let result = call(core, host.clock_us(now_us));
+        costs.busy += started.elapsed();
         if core.logged_us() > host.clock_us(now_us) {
             host.set_lead(now_us, core.logged_us() - now_us);
         }
         let (mut letters, mut requests) = (Vec::new(), Vec::new());
         for output in core.drain_outputs() {
+            if let Output::Send(Letter { payload: bytes, .. }) | Output::Append { record: bytes, .. } =
+                &output
+            {
+                costs.bus_bytes += bytes.len();
+            }
             match output {
                 Output::Send(letter) => letters.extend(host.has(Line::BusOut, now_us).then_some(letter)),
                 Output::Subscribe(region) => drop(subscriptions.insert(region)),
