@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use throng_cluster::Entry;
-use throng_proto::bus::region_presence::{Player, Watch};
 use throng_proto::bus::{Commands, Presence, RegionPresence, commands, envelope::Body};
 use throng_proto::coordinator::Tenure;
 use throng_proto::game::{Damage, Life};
+use throng_proto::packed::{Packed, PlayerState, WatchState};
 use throng_proto::{Address, Letter};
 use throng_region_node::{Node, NodeOptions, Output, audit};
 use throng_spatial::{NpcId, RegionId};
@@ -79,10 +79,12 @@ impl LoneNode {
 
     fn play(&mut self, world: &World, turn: u64) {
         let (tick, rect) = (world.rules.rate.tick_at(self.now_us), world.regions.shapes()[0].rect);
-        let [x, y] = rect.min.midpoint(rect.max).to_array();
+        let position = rect.centre().extend(0.0).into();
+        let player = PlayerState { id: PLAYER, position, targetable: true, ..PlayerState::default() };
+        let watch = WatchState { id: 1, position, half_width_m: world.view_m, through_walls: false };
         let regions = vec![RegionPresence {
-            players: vec![Player { id: PLAYER, x, y, targetable: true, ..Player::default() }],
-            watches: vec![Watch { id: 1, x, y, half_width_m: world.view_m, ..Watch::default() }],
+            players: Packed::pack_all(&[player]),
+            watches: Packed::pack_all(&[watch]),
             ..RegionPresence::default()
         }];
         self.tell(Body::Presence(Presence { tick: tick.0, regions }));
