@@ -1,17 +1,19 @@
 use anyhow::ensure;
 use serde_json::json;
-use throng_cluster::Backend;
+use throng_cluster::{Backend, Entry, Store};
 use throng_world::World;
 
-use super::{print, thousands};
+use super::{note, print, thousands};
 use crate::arguments::Audit;
 
 const IDS_SHOWN: usize = 10;
+/// NATS may give a read to a server that has just died, which with three happens one time in three.
+const READ_TRIES: u32 = 10;
 
 pub async fn audit(flags: Audit) -> anyhow::Result<()> {
     let store = Backend::existing_nats(flags.files.access(&flags.nats)).await?.store;
-    let world = World::compile(&throng_coordinator::stored_world(&*store).await?)?;
-    let audit = throng_region_node::audit(&world, &store.read_all().await?);
+    let (world, entries) = read_world_and_logs(&*store).await?;
+    let audit = throng_region_node::audit(&world, &entries);
     let missing = audit.missing.len() as u64 + audit.spawned_missing;
     print(if flags.output.json {
         let (doubled, unknown, damaged) = (audit.doubled.len(), audit.unknown.len(), audit.damaged.len());
@@ -41,6 +43,17 @@ pub async fn audit(flags: Audit) -> anyhow::Result<()> {
         damage.chain(faults).collect::<String>()
     );
     Ok(())
+}
+
+pub async fn read_world_and_logs(store: &dyn Store) -> anyhow::Result<(World, Vec<Entry>)> {
+    let world = World::compile(&throng_coordinator::stored_world(store).await?)?;
+    for _ in 1..READ_TRIES {
+        match store.read_all().await {
+            Ok(entries) => return Ok((world, entries)),
+            Err(error) => note(format!("reading the logs again: {error}\n")),
+        }
+    }
+    Ok((world, store.read_all().await?))
 }
 
 pub fn first_few(ids: &[impl ToString]) -> String {

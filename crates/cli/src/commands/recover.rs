@@ -9,16 +9,14 @@ use serde_json::json;
 use throng_cluster::{Backend, Entry, Store};
 use throng_region_node::{Recovery, plan_recovery};
 use throng_spatial::RegionId;
-use throng_world::World;
 
-use super::audit::first_few;
+use super::audit::{first_few, read_world_and_logs};
 use super::{print, thousands};
 use crate::arguments::Recover;
 
 pub async fn recover(flags: Recover) -> anyhow::Result<()> {
     let store = Backend::existing_nats(flags.files.access(&flags.nats)).await?.store;
-    let world = World::compile(&throng_coordinator::stored_world(&*store).await?)?;
-    let mut entries = store.read_all().await?;
+    let (world, mut entries) = read_world_and_logs(&*store).await?;
     let recovery = plan_recovery(&world, &entries, RegionId(flags.region))?;
     print(describe(flags.region, &recovery))?;
     let Some(backup) = flags.backup.filter(|_| !flags.dry_run) else {

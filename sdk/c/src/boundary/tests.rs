@@ -26,6 +26,8 @@ fn no_panic_leaves_any_function_in_the_header() {
         call![
             throng_connect(null(), null(), null_mut()),
             throng_connect_pinned(null(), null(), null(), null_mut()),
+            throng_reconnect(null_mut(), null(), null()),
+            throng_reconnect_pinned(null_mut(), null(), null(), null()),
             throng_destroy(null_mut()),
             throng_finish(0),
             throng_last_error(null_mut(), 0, null_mut()),
