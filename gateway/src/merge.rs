@@ -70,7 +70,7 @@ impl Merge {
     }
 
     pub fn close(&mut self, lookout: &Lookout, now: Tick) {
-        lookout.watches.iter().for_each(|(.., id)| drop(self.watches.remove(id)));
+        lookout.watches.iter().for_each(|(.., id)| _ = self.watches.remove(id));
         self.scene.remove_viewer(lookout.viewer, now);
     }
 
