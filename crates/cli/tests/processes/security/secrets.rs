@@ -8,7 +8,9 @@ use throng_cluster::test_server::NatsServer;
 use super::authority::Authority;
 use super::call;
 use crate::harness::worlds::DEN;
-use crate::harness::{ANY_PORTS, Process, SECRET, Site, assert_mentions, secret, sign, throng, ticket};
+use crate::harness::{
+    ANY_PORTS, Process, SECRET, Site, assert_mentions, secret, sign, throng, ticket, wait_until,
+};
 use crate::websocket::Socket;
 
 const PASSWORD: &str = "the-password-of-nats";
@@ -55,6 +57,10 @@ fn no_secret_is_shown_even_at_trace_level() {
     let refusal = call(&grpc, "/throng.coordinator.v1.CoordinatorService/Status", Some(&keys[2]), 0);
     assert_hides(refusal.message(), &secrets);
 
+    wait_until("the NPC to be stored", || {
+        let status = run("status --json").exits_with(0).json();
+        status["regions_unowned"] == 0 && status["npcs"] != 0
+    });
     let helps = ["", "dev", "coordinator", "node", "gateway", "referee", "audit"]
         .map(|name| format!("{name} --help"));
     let successes = helps.iter().map(String::as_str).chain(["status", "audit"]).map(|line| (run(line), 0));
