@@ -1,9 +1,9 @@
 use std::f32::consts::TAU;
 use std::ops::Range;
 
+use fastrand::Rng;
 use throng_client::{EntityId, Input, NpcId, PlayerId, Rect, Session, SpaceId, Vec2};
 
-use crate::dice::Dice;
 use crate::messages::{Message, RoundResult, Rules};
 use crate::pilot;
 
@@ -33,7 +33,7 @@ const READY_BUTTON: u16 = 8;
 /// The mind of one bot. The same seed, sights and messages give the same input.
 #[derive(Clone, Debug)]
 pub struct Bot {
-    dice: Dice,
+    rng: Rng,
     rules: Rules,
     heading: Vec2,
     prey: Option<NpcId>,
@@ -60,10 +60,10 @@ struct Sighting {
 
 impl Bot {
     pub fn new(seed: u64) -> Bot {
-        let mut dice = Dice(seed);
+        let mut rng = Rng::with_seed(seed);
         Bot {
-            heading: Vec2::from_angle(dice.roll(0.0..TAU)),
-            dice,
+            heading: Vec2::from_angle(rng.f32() * TAU),
+            rng,
             rules: Rules::default(),
             prey: None,
             decide_at_us: 0,
@@ -132,7 +132,7 @@ impl Bot {
         let find = |prey: Option<NpcId>| near.iter().find(|seen| Some(seen.npc) == prey);
         let mut buttons = 0;
         if self.is_blocked(here, now_us) {
-            if has_shut_doors && self.dice.roll(0.0..1.0) < DOOR_CHANCE {
+            if has_shut_doors && self.rng.f32() < DOOR_CHANCE {
                 buttons |= USE_BUTTON;
             } else {
                 self.heading = -self.last_step.direction;
@@ -172,11 +172,15 @@ impl Bot {
     }
 
     fn decide(&mut self, nearest: Option<&Sighting>, max_turn: f32, now_us: u64) {
-        let wants_a_fight = self.prey.is_none() && self.dice.roll(0.0..1.0) < HUNT_CHANCE;
+        let wants_a_fight = self.prey.is_none() && self.rng.f32() < HUNT_CHANCE;
         self.prey = nearest.filter(|_| wants_a_fight).map(|seen| seen.npc);
-        self.heading = Vec2::from_angle(self.dice.roll(-max_turn..max_turn)).rotate(self.heading).normalize();
-        let stroll_us = (self.dice.roll(STROLL_S) * 1e6) as u64;
+        self.heading = Vec2::from_angle(self.roll(-max_turn..max_turn)).rotate(self.heading).normalize();
+        let stroll_us = (self.roll(STROLL_S) * 1e6) as u64;
         self.decide_at_us = now_us + if self.prey.is_some() { HUNT_US } else { stroll_us };
+    }
+
+    fn roll(&mut self, range: Range<f32>) -> f32 {
+        range.start + (range.end - range.start) * self.rng.f32()
     }
 
     fn turn_from_edges(&mut self, here: Vec2, bounds: Rect) {

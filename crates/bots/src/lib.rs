@@ -2,7 +2,6 @@
 
 mod bot;
 mod deaths;
-mod dice;
 mod messages;
 mod pilot;
 mod report;
