@@ -8,7 +8,6 @@ mod metrics;
 mod process;
 mod soak;
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -76,20 +75,15 @@ async fn eventually<T>(what: &str, mut attempt: impl AsyncFnMut() -> anyhow::Res
     }
 }
 
-/// The same seed gives the same rolls, with one release of Rust.
-struct Dice {
-    seed: u64,
-    rolls: u64,
-}
+struct Dice(fastrand::Rng);
 
 impl Dice {
     fn new(seed: u64) -> Dice {
-        Dice { seed, rolls: 0 }
+        Dice(fastrand::Rng::with_seed(seed))
     }
 
     fn below(&mut self, limit: usize) -> usize {
-        self.rolls += 1;
-        BuildHasherDefault::<DefaultHasher>::default().hash_one((self.seed, self.rolls)) as usize % limit
+        self.0.usize(..limit)
     }
 }
 

@@ -2,23 +2,25 @@
 //!
 //! The first coordinator, node and gateway are paused like the rest but never killed, so that a leak has time to show.
 
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use async_nats::jetstream::{self, stream};
 use clap::ValueEnum;
+use fastrand::Rng;
 use rustix::process::Signal;
 use tokio::time::sleep;
 
 use super::LOG_STREAM;
 use crate::cluster::{Cluster, REFEREE};
+use crate::eventually;
 use crate::metrics::Metrics;
-use crate::{Dice, eventually};
 
 const BALLAST_STREAM: &str = "ballast";
 const BALLAST_BYTES: usize = 512 * 1024;
 /// From just past the failure detectors to past the 10 s after which commands expire and regions go quiet.
-const HOLD_MS: (usize, usize) = (2000, 13_000);
+const HOLD_MS: Range<u64> = 2000..13_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
 pub enum Fault {
@@ -56,16 +58,13 @@ impl Fault {
         mut self,
         cluster: &mut Cluster,
         nats: &jetstream::Context,
-        dice: &mut Dice,
+        rng: &mut Rng,
     ) -> anyhow::Result<Blow> {
-        let lasts = Duration::from_millis((HOLD_MS.0 + dice.below(HOLD_MS.1 - HOLD_MS.0)) as u64);
+        let lasts = Duration::from_millis(rng.u64(HOLD_MS));
         let layout = cluster.layout;
-        let mut any = |kind, first: usize, last: usize| {
-            vec![format!("{kind}-{}", first + dice.below(last + 1 - first))]
-        };
         let victims = match self {
-            Fault::KillNode => any("node", 2, layout.nodes),
-            Fault::PauseNode => any("node", 1, layout.nodes),
+            Fault::KillNode => vec![format!("node-{}", rng.usize(2..=layout.nodes))],
+            Fault::PauseNode => vec![format!("node-{}", rng.usize(1..=layout.nodes))],
             Fault::KillGateway | Fault::PauseGateway => {
                 vec![busiest(cluster, "gateway", "throng_clients").await?]
             }

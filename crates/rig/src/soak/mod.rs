@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, ensure};
 use async_nats::jetstream;
 use clap::ValueEnum;
+use fastrand::Rng;
 use serde_json::Value;
 use tokio::time::sleep;
 
@@ -17,7 +18,7 @@ use self::faults::{Blow, Fault};
 use self::growth::Series;
 use self::witness::Witness;
 use crate::cluster::{BOTS, Cluster, Layout, rows};
-use crate::{Dice, Setup, eventually, quantile};
+use crate::{Setup, eventually, quantile};
 
 const WORLD: &str = include_str!("world.yaml");
 const NPCS: u64 = 1500;
@@ -74,7 +75,7 @@ pub async fn run(setup: &Setup, options: Options) -> anyhow::Result<()> {
         needless_disconnects: 0,
         sizes: BTreeMap::new(),
     };
-    let (mut dice, mut deck) = (Dice::new(options.seed), Vec::new());
+    let (mut rng, mut deck) = (Rng::with_seed(options.seed), Vec::new());
     println!("seed {}: {NPCS} NPCs and {} bots", options.seed, LAYOUT.bots);
     soak.recover().await?;
     let mut due = Duration::ZERO;
@@ -84,9 +85,9 @@ pub async fn run(setup: &Setup, options: Options) -> anyhow::Result<()> {
             let all = [Fault::value_variants(), &[Fault::KillNode; 2]].concat();
             deck = if options.faults.is_empty() { all } else { options.faults.clone() };
         }
-        let fault = deck.remove(dice.below(deck.len()));
+        let fault = deck.remove(rng.usize(..deck.len()));
         due += options.every;
-        soak.suffer(fault, &mut dice, due).await.with_context(|| format!("after {fault:?}"))?;
+        soak.suffer(fault, &mut rng, due).await.with_context(|| format!("after {fault:?}"))?;
         soak.measure_sizes().await?;
     }
     soak.judge().await
@@ -94,10 +95,10 @@ pub async fn run(setup: &Setup, options: Options) -> anyhow::Result<()> {
 
 impl Soak {
     /// One fault, the recovery from it, and quiet until `until`.
-    async fn suffer(&mut self, fault: Fault, dice: &mut Dice, until: Duration) -> anyhow::Result<()> {
+    async fn suffer(&mut self, fault: Fault, rng: &mut Rng, until: Duration) -> anyhow::Result<()> {
         let before =
             eventually("a whole cluster", async || self.cluster.check_whole(LAYOUT.bots).await).await?;
-        let blow = fault.strike(&mut self.cluster, &self.nats, dice).await?;
+        let blow = fault.strike(&mut self.cluster, &self.nats, rng).await?;
         *self.struck.entry(blow.fault).or_default() += 1;
         let mut note = String::new();
         if fault == Fault::KillNode {
