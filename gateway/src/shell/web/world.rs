@@ -1,5 +1,6 @@
 //! What the viewer must know of the world to draw it. A real game ships this with its client.
 
+use std::collections::HashMap;
 use std::net::SocketAddr;
 
 use axum::Json;
@@ -22,7 +23,7 @@ pub async fn world(
         "name": world.name,
         "version": world.version,
         // The rest of the game's settings are between the world's author and the game server.
-        "mode": world.settings.get("mode"),
+        "mode": mode(&world.settings),
         "maps": list(&world.maps, |map| json!({ "name": name_of(map) })),
         "kinds": list(&world.kinds, |kind| {
             let size = kind.r#box.unwrap_or_default();
@@ -39,6 +40,12 @@ pub async fn world(
             })
         }),
     })))
+}
+
+/// The referee reads the key and its value in any letter case, and the viewer must draw the game that it plays.
+fn mode(settings: &HashMap<String, String>) -> Option<String> {
+    let (_, mode) = settings.iter().find(|(key, _)| key.eq_ignore_ascii_case("mode"))?;
+    Some(mode.to_ascii_lowercase())
 }
 
 pub async fn map(
@@ -64,4 +71,16 @@ pub async fn map(
             json!({ "name": area.name, "box": [min.x, min.y, max.x, max.y] })
         }),
     })))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_mode_is_found_in_any_letter_case() {
+        let of = |key: &str, value: &str| mode(&HashMap::from([(key.to_owned(), value.to_owned())]));
+        assert_eq!(of("Mode", "Arcade").as_deref(), Some("arcade"));
+        assert_eq!(of("shot", "arrow"), None);
+    }
 }
