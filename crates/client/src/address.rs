@@ -41,7 +41,7 @@ impl GatewayAddress {
         Ok(GatewayAddress { udp: udp.to_owned(), certificate_sha256 })
     }
 
-    /// Asks the gateway whose HTTP address is `http_url`, such as `http://127.0.0.1:8080`. Gives up after 5 s.
+    /// Asks the gateway whose HTTP address is `http_url`, such as `http://127.0.0.1:7400`. Gives up after 5 s.
     ///
     /// This is plain HTTP, so anyone on the path could swap the pin. For players on the internet, let the
     /// studio's backend ask, and pass the answer on with the ticket to [`GatewayAddress::new`].

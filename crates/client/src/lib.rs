@@ -7,7 +7,7 @@
 //! use throng_client::{Client, GatewayAddress, Input};
 //!
 //! # async fn play(ticket: &str) -> Result<(), Box<dyn std::error::Error>> {
-//! let gateway = GatewayAddress::discover("http://127.0.0.1:8080").await?;
+//! let gateway = GatewayAddress::discover("http://127.0.0.1:7400").await?;
 //! let mut client = Client::connect(&gateway, ticket).await?;
 //!
 //! // Each frame:

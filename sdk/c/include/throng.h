@@ -91,7 +91,7 @@ enum ThrongState
  {
     THRONG_STATE_CONNECTING = 0,
     THRONG_STATE_CONNECTED = 1,
-    // For good. To go on, destroy the client and connect with a new ticket.
+    // To go on, call throng_reconnect with a new ticket.
     THRONG_STATE_CLOSED = 2,
 };
 #ifndef __cplusplus
@@ -152,7 +152,7 @@ enum ThrongEventKind
  {
     // The login was accepted. It is the first event, unless CLOSED is the only one.
     THRONG_EVENT_KIND_CONNECTED = 0,
-    // The last event. ThrongFrame.close_cause says why. The entities stay as they last were.
+    // A connection's last event. ThrongFrame.close_cause says why. The entities stay as they last were.
     THRONG_EVENT_KIND_CLOSED = 1,
     // The player was placed, or has changed space. All of the old space has LEFT, and none of the new ENTERED.
     THRONG_EVENT_KIND_SPACE = 2,

@@ -28,7 +28,7 @@ pub enum ThrongState {
     #[default]
     Connecting = 0,
     Connected = 1,
-    /// For good. To go on, destroy the client and connect with a new ticket.
+    /// To go on, call throng_reconnect with a new ticket.
     Closed = 2,
 }
 
@@ -84,7 +84,7 @@ pub enum ThrongEventKind {
     /// The login was accepted. It is the first event, unless CLOSED is the only one.
     #[default]
     Connected = 0,
-    /// The last event. ThrongFrame.close_cause says why. The entities stay as they last were.
+    /// A connection's last event. ThrongFrame.close_cause says why. The entities stay as they last were.
     Closed = 1,
     /// The player was placed, or has changed space. All of the old space has LEFT, and none of the new ENTERED.
     Space = 2,

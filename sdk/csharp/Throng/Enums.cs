@@ -11,7 +11,7 @@ namespace Throng
         Connecting = 0,
         /// <summary>The login was accepted.</summary>
         Connected = 1,
-        /// <summary>For good. To go on, dispose of the client and connect with a new ticket.</summary>
+        /// <summary>To go on, call Reconnect with a new ticket.</summary>
         Closed = 2,
     }
 
@@ -64,7 +64,7 @@ namespace Throng
     {
         /// <summary>The login was accepted.</summary>
         Connected = 0,
-        /// <summary>The last event. The entities stay as they last were.</summary>
+        /// <summary>A connection's last event. The entities stay as they last were.</summary>
         Closed = 1,
         /// <summary>The player is in a new space. All of the old has left, and none of the new entered.</summary>
         Space = 2,
