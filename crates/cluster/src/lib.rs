@@ -24,19 +24,20 @@ mod telemetry;
 pub mod test_process;
 #[cfg(feature = "test-server")]
 pub mod test_server;
+mod thread;
 mod tls;
 
 pub use backend::Backend;
 pub use bus::{Bus, BusError, MAX_PAYLOAD_BYTES};
 pub use clock::WorldClock;
 pub use coordinators::{CoordinatorClient, Coordinators, coordinator_client};
-pub use ferry::{Ferry, on_own_thread};
+pub use ferry::Ferry;
 pub use gate::{Gate, GateLimits, Place, Rate, subscriber_of};
-pub use grpc::{MAX_GRPC_BYTES, grpc_channel, serve_grpc};
+pub use grpc::{MAX_GRPC_BYTES, cause, grpc_channel, is_refusal, serve_grpc};
 pub use http::serve_http;
 pub use instruments::Instruments;
 pub use listener::bind_tcp;
-pub use membership::{Membership, RETRY_INTERVAL, cause, fetch_worlds, is_refusal};
+pub use membership::{Membership, fetch_worlds};
 pub use memory::MemoryLogs;
 pub use nats::NatsAccess;
 pub use readiness::Readiness;
@@ -44,7 +45,11 @@ pub use secret::{Bearer, Role, Secret};
 pub use shutdown::stop_on_signal;
 pub use store::{AppendError, Entry, PutError, Store, StoreError};
 pub use telemetry::{Metrics, init_logging};
+pub use thread::on_own_thread;
 pub use tls::{Identity, Trust};
+
+/// Between tries at a service that is away.
+pub const RETRY_INTERVAL: std::time::Duration = std::time::Duration::from_millis(200);
 
 /// No critical section in this crate can leave its data half changed, so poison means nothing.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

@@ -8,11 +8,10 @@ use throng_proto::PROTOCOL;
 use throng_proto::coordinator::{
     GetWorldRequest, GetWorldResponse, JoinRequest, WorldFiles, WorldSummary, WorldVersions,
 };
-use tonic::{Code, Status};
+use tonic::Status;
 
-use crate::{CoordinatorClient, Coordinators, Readiness, WorldClock};
+use crate::{CoordinatorClient, Coordinators, RETRY_INTERVAL, Readiness, WorldClock, is_refusal};
 
-pub const RETRY_INTERVAL: Duration = Duration::from_millis(200);
 /// Time for the largest world to cross a slow network. A dead coordinator is noticed sooner, by pings.
 const JOIN_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -76,18 +75,4 @@ pub async fn fetch_worlds(
         }
     }
     fetched
-}
-
-/// Whether asking again would only get the same answer.
-pub fn is_refusal(status: &Status) -> bool {
-    matches!(
-        status.code(),
-        Code::Unauthenticated | Code::FailedPrecondition | Code::InvalidArgument | Code::Unimplemented
-    )
-}
-
-/// The innermost cause of a failed call, such as "Connection refused".
-pub fn cause(status: &Status) -> String {
-    let innermost = std::iter::successors(std::error::Error::source(status), |error| error.source()).last();
-    innermost.map_or_else(|| status.message().to_owned(), ToString::to_string)
 }

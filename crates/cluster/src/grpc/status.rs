@@ -1,0 +1,17 @@
+//! What to make of a call that has failed.
+
+use tonic::{Code, Status};
+
+/// Whether asking again would only get the same answer.
+pub fn is_refusal(status: &Status) -> bool {
+    matches!(
+        status.code(),
+        Code::Unauthenticated | Code::FailedPrecondition | Code::InvalidArgument | Code::Unimplemented
+    )
+}
+
+/// The innermost cause of a failed call, such as "Connection refused".
+pub fn cause(status: &Status) -> String {
+    let innermost = std::iter::successors(std::error::Error::source(status), |error| error.source()).last();
+    innermost.map_or_else(|| status.message().to_owned(), ToString::to_string)
+}
