@@ -8,12 +8,12 @@ use throng_proto::coordinator::{
 use throng_spatial::SpaceId;
 use tonic::Status;
 
+use crate::SECOND_US;
 use crate::instances::{self, Instances};
 use crate::members::Members;
 use crate::placement::{Piece, fullness, place};
 use crate::regions::{MoveReason, Region, centres};
 
-const SECOND_US: u64 = 1_000_000;
 /// With no node to begin with, the first waits this long for others that were started with it.
 const GATHER_US: u64 = 500_000;
 /// A new node waits for its share until regions that are being claimed have reported their load, but no longer.

@@ -14,13 +14,13 @@ use throng_proto::game::{self, MapHeading, Outcome, command::Kind, outcome, refu
 use throng_proto::{Address, Letter, batches};
 use throng_spatial::SpaceId;
 
+use crate::SECOND_US;
 use crate::regions::Region;
 
 /// With these and all else at their limits, the coordinator's state still fits in one value of the store.
 pub const MAX_INSTANCES: usize = 4096;
 /// A command past it goes unanswered until there is room. It allows over 300 a second.
 pub const MAX_RECEIPTS: usize = 4096;
-const SECOND_US: u64 = 1_000_000;
 /// An instance that has run this long with no player in it is destroyed.
 const ABANDONED_US: u64 = 600 * SECOND_US;
 /// A receipt outlasts its command by this, in case the clock steps back at a restart.

@@ -19,3 +19,5 @@ pub use regions::MoveReason;
 pub use shell::Server;
 pub use storage::{encode_files, stored_world};
 pub use summary::summarize;
+
+const SECOND_US: u64 = 1_000_000;

@@ -7,7 +7,8 @@ use throng_proto::coordinator::{
 };
 use tonic::Status;
 
-const SECOND_US: u64 = 1_000_000;
+use crate::SECOND_US;
+
 /// Six missed heartbeats.
 const SILENCE_US: u64 = 1_500_000;
 /// A node whose stream has broken is probably dead. If not, it is back within a third of this.
