@@ -1,12 +1,12 @@
 use throng_testbed::{BenchOptions, BenchReport};
 use throng_world::Files;
 
-use super::{print, thousands};
+use super::{note, print, thousands};
 use crate::arguments::Bench;
 
 pub fn bench(flags: &Bench) -> anyhow::Result<()> {
     if cfg!(debug_assertions) {
-        eprintln!("This is a debug build, so its times mean little. Build with --release.");
+        note("This is a debug build, so its times mean little. Build with --release.\n");
     }
     let Bench { npcs, players, warmup, ticks, seed, .. } = *flags;
     let world = flags.world.as_deref().map_or(Ok(Files::open_field()), Files::read)?;

@@ -17,7 +17,8 @@ use tonic::service::Routes;
 use super::admin::Admin;
 use super::live::reload_on_save;
 use super::nodes::Nodes;
-use super::services::{Listeners, read_world};
+use super::services::Listeners;
+use super::worlds::read_world;
 use super::{note, print, thousands};
 use crate::arguments::Dev;
 

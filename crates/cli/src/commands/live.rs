@@ -11,7 +11,7 @@ use throng_proto::coordinator::{
 use throng_world::Files;
 
 use super::admin::Admin;
-use super::services::read_world;
+use super::worlds::read_world;
 use super::{note, print};
 use crate::arguments::{CoordinatorUrl, Explain, Push};
 

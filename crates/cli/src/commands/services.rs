@@ -1,18 +1,17 @@
 //! The services, each as a process of its own.
 
 use std::net::SocketAddr;
-use std::path::Path;
 
 use anyhow::Context;
 use throng_cluster::{
     Backend, Identity, Metrics, Readiness, Role, Secret, bind_tcp, serve_grpc, serve_http, stop_on_signal,
 };
 use throng_proto::DESCRIPTORS;
-use throng_world::{Files, World};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 use tonic::service::Routes;
 
+use super::worlds::read_world;
 use crate::arguments::{Coordinator, Gateway, Nats, Node, Referee};
 
 /// A process's listeners. They outlive its service, so that it can be watched while it drains.
@@ -60,12 +59,6 @@ impl Listeners {
         self.tasks.join_all().await;
         result
     }
-}
-
-pub fn read_world(dir: &Path) -> anyhow::Result<Files> {
-    let files = Files::read(dir)?;
-    World::compile(&files)?.warnings.iter().for_each(|warning| super::note(format!("{warning}\n")));
-    Ok(files)
 }
 
 async fn connect(nats: &Nats, readiness: &Readiness) -> anyhow::Result<Backend> {

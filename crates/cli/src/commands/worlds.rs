@@ -82,6 +82,13 @@ pub fn test(Test { world: WorldDir { dir }, only, output }: &Test) -> anyhow::Re
     Ok(())
 }
 
+/// The files of a world that compiles. Prints its warnings.
+pub fn read_world(dir: &Path) -> anyhow::Result<Files> {
+    let files = Files::read(dir)?;
+    World::compile(&files)?.warnings.iter().for_each(|warning| note(format!("{warning}\n")));
+    Ok(files)
+}
+
 /// Prints the warnings, and fails with the problems of the world and of its scenarios together.
 fn load(dir: &Path) -> anyhow::Result<(World, Vec<Scenario>)> {
     let world = World::compile_with_remarks(&Files::read(dir)?).map(|(world, remarks)| {
