@@ -10,10 +10,11 @@ use std::time::Duration;
 
 use clap::builder::BoolishValueParser;
 use clap::{Args, Parser, Subcommand, value_parser};
-use throng_cluster::Role;
+use throng_cluster::{NatsAccess, Role};
 
 pub use self::map::{MapCommand, MapPath, MapSource};
-pub use self::tls::{NatsFiles, TlsCa, TlsIdentity};
+use self::tls::NatsFiles;
+pub use self::tls::{TlsCa, TlsIdentity};
 use self::web::{GatewayWeb, Web};
 
 const NATS: &str = "nats://127.0.0.1:4222";
@@ -117,15 +118,27 @@ pub struct Dev {
 }
 
 #[derive(Args)]
-pub struct Nats {
+pub struct NatsServers {
     /// A NATS server with JetStream, or several with commas between
     #[arg(long = "nats", env = "THRONG_NATS", value_name = "URL", default_value = NATS, hide_env_values = true)]
-    pub url: String,
+    url: String,
+    #[command(flatten)]
+    files: NatsFiles,
+}
+
+impl NatsServers {
+    pub fn access(&self) -> NatsAccess {
+        self.files.access(&self.url)
+    }
+}
+
+#[derive(Args)]
+pub struct Nats {
+    #[command(flatten)]
+    pub servers: NatsServers,
     /// Copies that NATS keeps of the logs, if this service is the one that creates them
     #[arg(long, env = "THRONG_REPLICAS", value_name = "N", default_value_t = 1, value_parser = value_parser!(u8).range(1..=5))]
     pub replicas: u8,
-    #[command(flatten)]
-    pub files: NatsFiles,
 }
 
 #[derive(Args)]
@@ -231,6 +244,7 @@ pub struct Bots {
         value_delimiter = ','
     )]
     pub join: Vec<String>,
+    /// Bots to run
     #[arg(long, env = "THRONG_COUNT", value_name = "N", default_value_t = 10, value_parser = value_parser!(u32).range(1..=8000))]
     pub count: u32,
     /// Stop after this long, such as 20s [default: run until interrupted]
@@ -279,10 +293,8 @@ pub struct Explain {
 
 #[derive(Args)]
 pub struct Audit {
-    #[arg(long, env = "THRONG_NATS", value_name = "URL", default_value = NATS, hide_env_values = true)]
-    pub nats: String,
     #[command(flatten)]
-    pub files: NatsFiles,
+    pub nats: NatsServers,
     #[command(flatten)]
     pub output: Json,
 }
@@ -291,10 +303,8 @@ pub struct Audit {
 pub struct Recover {
     /// The region, as `throng audit` names it
     pub region: u32,
-    #[arg(long, env = "THRONG_NATS", value_name = "URL", default_value = NATS, hide_env_values = true)]
-    pub nats: String,
     #[command(flatten)]
-    pub files: NatsFiles,
+    pub nats: NatsServers,
     /// First copy the damaged log to this new file
     #[arg(long, value_name = "FILE", required_unless_present = "dry_run")]
     pub backup: Option<PathBuf>,

@@ -11,7 +11,7 @@ const IDS_SHOWN: usize = 10;
 const READ_TRIES: u32 = 10;
 
 pub async fn audit(flags: Audit) -> anyhow::Result<()> {
-    let store = Backend::existing_nats(flags.files.access(&flags.nats)).await?.store;
+    let store = Backend::existing_nats(flags.nats.access()).await?.store;
     let (world, entries) = read_world_and_logs(&*store).await?;
     let audit = throng_region_node::audit(&world, &entries);
     let missing = audit.missing.len() as u64 + audit.spawned_missing;

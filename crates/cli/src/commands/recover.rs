@@ -15,7 +15,7 @@ use super::{print, thousands};
 use crate::arguments::Recover;
 
 pub async fn recover(flags: Recover) -> anyhow::Result<()> {
-    let store = Backend::existing_nats(flags.files.access(&flags.nats)).await?.store;
+    let store = Backend::existing_nats(flags.nats.access()).await?.store;
     let (world, mut entries) = read_world_and_logs(&*store).await?;
     let recovery = plan_recovery(&world, &entries, RegionId(flags.region))?;
     print(describe(flags.region, &recovery))?;
