@@ -12,6 +12,7 @@ mod directory;
 mod error;
 mod factions;
 mod files;
+mod hash;
 mod keys;
 mod limits;
 mod live;

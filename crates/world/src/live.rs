@@ -1,7 +1,6 @@
 //! What may change under a running cluster.
 
 use std::collections::BTreeMap;
-use std::fmt::{self, Write};
 
 use throng_sim::{Map, Rules, Spawner};
 use throng_spatial::NpcId;
@@ -100,19 +99,4 @@ fn spawners(rules: &Rules) -> BTreeMap<NpcId, &Spawner> {
         .filter(|spawner| spawner.groups > 0)
         .map(|spawner| (spawner.first_id, spawner))
         .collect()
-}
-
-/// Covers every field of the rules, present and future. If a release words them differently, each NPC merely
-/// thinks once more than it had to.
-pub fn fingerprint(rules: &Rules) -> u64 {
-    struct Fnv1a(u64);
-    impl Write for Fnv1a {
-        fn write_str(&mut self, text: &str) -> fmt::Result {
-            self.0 = crate::spawners::fnv1a(self.0, text);
-            Ok(())
-        }
-    }
-    let mut hash = Fnv1a(crate::spawners::FNV_BASIS);
-    let terrains: Vec<u64> = rules.maps.iter().map(|map| map.terrain.fingerprint()).collect();
-    write!(hash, "{rules:?}{terrains:?}").map_or(1, |()| hash.0.max(1))
 }

@@ -8,7 +8,7 @@ use throng_spatial::{NpcId, TickRate};
 use crate::map::{Claim, Site};
 use crate::places::{Places, read_area};
 use crate::syntax::{Fields, Interval, Names, Unit, Value, fold};
-use crate::{keys, limits, manner};
+use crate::{hash, keys, limits, manner};
 
 const DEFAULT_RESPAWN_S: Interval = Interval { min: 30.0, max: 30.0 };
 /// How many groups of a spawner with waves may be about at once.
@@ -138,12 +138,6 @@ fn read_place(fields: &Fields, site: &Site) -> Option<(Placement, String)> {
 
 /// Ids come from the name alone, so editing other spawners leaves them be. Logs hold them: never change this.
 fn first_id(name: &str) -> NpcId {
-    let hash = fnv1a(FNV_BASIS, &fold(name));
+    let hash = hash::of_text(&fold(name));
     NpcId((hash % ((1 << HASH_BITS) - 1) + 1) << limits::SPAWNER_NPC_BITS)
-}
-
-pub const FNV_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
-
-pub fn fnv1a(hash: u64, text: &str) -> u64 {
-    text.bytes().fold(hash, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }

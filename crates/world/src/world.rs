@@ -10,7 +10,7 @@ use crate::brain::Workshop;
 use crate::map::{self, Site};
 use crate::regions::{self, RegionGrid};
 use crate::syntax::{self, Fields, Report, Source, Unit, Value};
-use crate::{Files, WorldError, archetypes, keys, limits, live, scale, spawners};
+use crate::{Files, WorldError, archetypes, hash, keys, limits, scale, spawners};
 
 const VERSION: u64 = 1;
 const DEFAULT_TICK_HZ: u32 = 10;
@@ -182,7 +182,7 @@ impl Draft {
 
     fn finish(mut self) -> World {
         self.rules.lay_routes();
-        self.rules.fingerprint = live::fingerprint(&self.rules);
+        self.rules.fingerprint = hash::of_rules(&self.rules);
         // Otherwise the first NPC of each size would have the tables for it built during a tick.
         for spawner in &self.rules.spawners {
             let radii: Vec<_> =
