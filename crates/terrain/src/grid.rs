@@ -1,5 +1,7 @@
 //! A map as plain data.
 
+use throng_spatial::Vec2;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Cell {
     #[default]
@@ -54,4 +56,8 @@ pub struct Grid {
 impl Grid {
     /// The most cells along either side.
     pub const MAX_SIDE: u32 = 4096;
+
+    pub fn size_m(&self) -> Vec2 {
+        Vec2::new(self.width as f32, self.height as f32) * self.cell_m
+    }
 }

@@ -116,7 +116,7 @@ impl Terrain {
         assert_eq!(grid.cells.len(), (grid.width * grid.height) as usize);
         assert!(grid.heights.is_empty() || grid.heights.len() == grid.cells.len());
         assert!(grid.doors.iter().all(|it| it.x + it.width <= grid.width && it.y + it.height <= grid.height));
-        let size = Vec2::new(grid.width as f32, grid.height as f32) * grid.cell_m;
+        let size = grid.size_m();
         let doors = Arc::new(DoorState::new(&grid.doors));
         Terrain { map: Some((Arc::new(Map::new(grid)), doors)), ..Terrain::open(size) }
     }

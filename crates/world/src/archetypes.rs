@@ -3,8 +3,9 @@
 use throng_sim::{Archetype, Faction, Projectile};
 use throng_spatial::{Speed, TickRate, Vec2};
 
+use crate::amounts::{read_points, read_range, read_share};
 use crate::brain::{Brain, Workshop};
-use crate::combat::{self, Parts, read_points, read_range, read_share};
+use crate::combat::{self, Parts};
 use crate::syntax::{Fields, Names, Unit, Value, closest, unknown};
 use crate::{factions, keys, limits};
 

@@ -3,8 +3,9 @@
 use throng_sim::{Cone, Immunities, Leash, Pace, Touch};
 use throng_spatial::{TickRate, Vec2};
 
+use crate::amounts::{read_delay, read_points, read_range};
+use crate::keys;
 use crate::syntax::{Fields, Unit, Value};
-use crate::{keys, limits};
 
 /// A key whose value is a mapping, or one amount that stands for its `range`. Each part is inherited by itself.
 pub struct Parts<'a> {
@@ -49,25 +50,6 @@ impl<'a> Parts<'a> {
     pub fn or<T>(&self, key: &str, default: T, read: impl FnOnce(Value<'a>) -> Option<T>) -> T {
         self.get(key).and_then(read).unwrap_or(default)
     }
-}
-
-pub fn read_share(value: Value) -> Option<f32> {
-    value
-        .amount(Unit::Percentage, Unit::Percentage.limits())
-        .map(|percent| Unit::Percentage.simulated(percent))
-}
-
-pub fn read_points(value: Value) -> Option<f32> {
-    value.amount(Unit::Plain, Unit::Plain.limits()).map(|points| points as f32)
-}
-
-pub fn read_range(value: Value) -> Option<f32> {
-    value.metres(0.0..=limits::RANGE_M)
-}
-
-/// Unlike most durations, it may come to no ticks.
-pub fn read_delay(value: Value, rate: TickRate) -> Option<u32> {
-    value.seconds().map(|seconds| if seconds == 0.0 { 0 } else { rate.ticks(seconds as f32) })
 }
 
 /// Its range, its cone and its height.

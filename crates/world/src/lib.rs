@@ -3,6 +3,7 @@
 //! `docs/worlds.md` and `docs/brains.md` describe the format. Whatever a file holds, the result is a [`WorldError`] or a [`World`]
 //! that the simulation can run.
 
+mod amounts;
 mod archetypes;
 mod attachments;
 mod brain;

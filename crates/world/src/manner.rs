@@ -28,11 +28,8 @@ pub fn read(
         index => Some(index as u16),
     };
     let mut manner = Manner {
-        formation: fields.or("formation", Formation::Scatter, |it| it.keyword("formation", &FORMATIONS)),
-        heading: fields.or("heading", Vec2::ZERO, read_heading),
-        floor_m: fields.or("floor", 0.0, |floor| floor.metres(-limits::RANGE_M..=limits::RANGE_M)),
         waves: fields.get("waves").and_then(|waves| read_waves(waves, rate)),
-        ..Manner::default()
+        ..read_arrangement(fields)
     };
     if fields.get("waves").is_some() {
         fields.forbid(["respawn", "route"], "`waves`");
@@ -59,7 +56,17 @@ pub fn read(
     Some((first.into(), manner))
 }
 
-pub fn read_heading(value: Value) -> Option<Vec2> {
+/// How a group stands: its `formation`, `heading` and `floor`.
+pub fn read_arrangement(fields: &Fields) -> Manner {
+    Manner {
+        formation: fields.or("formation", Formation::Scatter, |it| it.keyword("formation", &FORMATIONS)),
+        heading: fields.or("heading", Vec2::ZERO, read_heading),
+        floor_m: fields.or("floor", 0.0, |floor| floor.metres(-limits::RANGE_M..=limits::RANGE_M)),
+        ..Manner::default()
+    }
+}
+
+fn read_heading(value: Value) -> Option<Vec2> {
     let Some(&[x, y]) = value.as_list().as_deref() else { return value.mismatch("a direction `[x, y]`") };
     let part = |value: Value| value.amount(Unit::Number, Unit::Number.limits()).map(|part| part as f32);
     Vec2::from(part(x).zip(part(y))?).try_normalize().or_else(|| value.fail("a direction cannot be `[0, 0]`"))

@@ -3,6 +3,7 @@
 use throng_sim::Route;
 use throng_spatial::{Rect, TickRate, Vec2};
 
+use crate::amounts::read_delay;
 use crate::syntax::{Fields, Names, Value};
 use crate::{keys, limits};
 
@@ -67,8 +68,7 @@ fn read_route<'a>(
     let fields = value.fields(keys::ROUTE)?;
     let shapes = [("loop", Shape::Loop), ("there_and_back", Shape::ThereAndBack)];
     let shape = fields.or("shape", Shape::Loop, |shape| shape.keyword("shape", &shapes));
-    let pause_s = fields.or("pause", 0.0, Value::seconds);
-    let pause_ticks = if pause_s == 0.0 { 0 } else { rate.ticks(pause_s as f32) };
+    let pause_ticks = fields.or("pause", 0, |pause| read_delay(pause, rate));
 
     let list = fields.require("waypoints")?;
     let written = list.list("waypoints", limits::WAYPOINTS);

@@ -6,7 +6,8 @@ use throng_sim::{Ability, Aim, Control, Key, TickRange};
 use throng_spatial::Vec2;
 
 use super::scope::Scope;
-use crate::combat::{Parts, read_delay, read_points, read_range, read_share};
+use crate::amounts::{read_delay, read_points, read_range, read_share};
+use crate::combat::Parts;
 use crate::syntax::{Fields, Unit, Value};
 use crate::{keys, limits};
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use throng_sim::{Ability, Effect, Key, Phase, Script, Timer};
 
 use super::scope::Scope;
-use crate::combat::read_share;
+use crate::amounts::read_share;
 use crate::syntax::{Fields, Names, Unit, Value};
 use crate::{keys, limits};
 

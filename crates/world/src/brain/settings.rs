@@ -8,8 +8,6 @@ use super::scope::Scope;
 use crate::limits;
 use crate::syntax::{Fields, Interval, Names, Unit, Value, fold, unknown};
 
-const UNITS: [Unit; 3] = [Unit::Duration, Unit::Percentage, Unit::Distance];
-
 #[derive(Clone, Copy)]
 pub struct Setting<'a> {
     unit: Unit,
@@ -62,8 +60,7 @@ impl<'a> Scope<'_, 'a> {
             if is_number(name) {
                 return value.fail("a setting's name cannot start like a number");
             }
-            let unit =
-                UNITS.into_iter().find(|unit| value.as_text().is_some_and(|text| unit.is_written_in(text)));
+            let unit = value.as_text().and_then(Unit::of);
             let unit =
                 unit.or_else(|| value.mismatch("a duration, a percentage or a distance, with its unit"))?;
             let default = value.interval(unit)?;

@@ -28,8 +28,7 @@ impl Declared {
         }
         let expected = "`true`, `false`, `nobody`, or a number with or without a unit";
         let text = value.as_text().or_else(|| value.mismatch(expected))?;
-        let units = [Unit::Duration, Unit::Percentage, Unit::Distance];
-        let unit = units.into_iter().find(|unit| unit.is_written_in(text)).unwrap_or(Unit::Number);
+        let unit = Unit::of(text).unwrap_or(Unit::Number);
         let initial = if is_number(text) {
             Held::Number(unit.simulated(value.amount(unit, unit.limits())?))
         } else if value.is_word("nobody") {

@@ -80,7 +80,7 @@ impl Ground {
     pub fn size(&self) -> Vec2 {
         match self {
             Ground::Open(size) => *size,
-            Ground::Cells(grid) => Vec2::new(grid.width as f32, grid.height as f32) * grid.cell_m,
+            Ground::Cells(grid) => grid.size_m(),
         }
     }
 

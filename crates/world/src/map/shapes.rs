@@ -40,8 +40,7 @@ pub fn read(written: Value, bounds: Rect, cell_m: f32) -> Option<Shape> {
 pub fn read_door(name: &str, written: Value, grid: &Grid) -> Option<Door> {
     let (fields, sides) = (written.fields(keys::DOOR)?, [grid.width, grid.height]);
     let open = fields.or("open", false, Value::flag);
-    let size = Vec2::new(grid.width as f32, grid.height as f32) * grid.cell_m;
-    let area = read_corners(&fields, Rect::new(Vec2::ZERO, size))?;
+    let area = read_corners(&fields, Rect::new(Vec2::ZERO, grid.size_m()))?;
     let [min, max] = [area.min, area.max].map(|corner| in_cells(corner, grid.cell_m));
     let [(x, width), (y, height)] = [0, 1].map(|axis| {
         let start = (min[axis] as u32).min(sides[axis] - 1);

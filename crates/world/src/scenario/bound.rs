@@ -62,8 +62,7 @@ impl Bound {
 pub(super) fn unit_of(value: Value) -> Unit {
     let text = value.as_text().unwrap_or_default();
     let amount = text.trim_start_matches(|letter: char| letter.is_alphabetic() || letter == ' ');
-    let units = [Unit::Duration, Unit::Percentage, Unit::Distance];
-    units.into_iter().find(|unit| unit.is_written_in(amount)).unwrap_or(Unit::Number)
+    Unit::of(amount).unwrap_or(Unit::Number)
 }
 
 /// To two decimals, so that a verdict agrees with the number shown beside it.

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use throng_sim::{Archetype, Formation, Manner, Placement, Rules, Spawner};
+use throng_sim::{Archetype, Manner, Placement, Rules, Spawner};
 use throng_spatial::{NpcId, PlayerId, Rect, Vec2, Vec3};
 
 use super::{Reader, choose, steps};
 use crate::limits;
-use crate::manner::{FORMATIONS, read_heading};
+use crate::manner::read_arrangement;
 use crate::places::read_point;
 use crate::syntax::{Fields, Unit, Value, fold};
 
@@ -175,12 +175,7 @@ impl<'w> Cast<'w> {
             fields.or("spread", DEFAULT_SPREAD_M.min(reach_m), |it| it.metres(0.0..=reach_m.into()));
         let respawn = fields.get("respawn").filter(|respawn| !respawn.is_word("never"));
         let respawn = respawn.and_then(|respawn| respawn.interval(Unit::Duration));
-        let manner = Manner {
-            formation: fields.or("formation", Formation::Scatter, |it| it.keyword("formation", &FORMATIONS)),
-            heading: fields.or("heading", Vec2::ZERO, read_heading),
-            floor_m: fields.or("floor", 0.0, |floor| floor.metres(-limits::RANGE_M..=limits::RANGE_M)),
-            ..Manner::default()
-        };
+        let manner = read_arrangement(fields);
         let archetype = fields.require("archetype").zip(rules).and_then(|(archetype, rules)| {
             choose(archetype, "archetype", &rules.archetypes.iter().map(|it| &*it.name).collect::<Vec<_>>())
         });

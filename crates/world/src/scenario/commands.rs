@@ -4,7 +4,7 @@ use throng_sim::Archetype;
 use throng_spatial::{PlayerId, Vec2};
 
 use super::cast::{Actor, Cast};
-use crate::combat::{read_points, read_range, read_share};
+use crate::amounts::{read_points, read_range, read_share};
 use crate::places::read_point;
 use crate::syntax::{Fields, Unit, Value};
 

@@ -9,7 +9,7 @@ use super::bound::unit_of;
 use super::cast::{Cast, Role};
 use super::commands::{self, Command, Destination, read_destination};
 use super::{Place, choose, push};
-use crate::combat::{read_points, read_share};
+use crate::amounts::{read_points, read_share};
 use crate::syntax::{Fields, Unit, Value};
 use crate::{World, limits};
 

@@ -79,6 +79,11 @@ impl Unit {
         (if self == Unit::Percentage { amount / 100.0 } else { amount }) as f32
     }
 
+    /// The unit of a setting or a variable, which only its suffix tells.
+    pub fn of(text: &str) -> Option<Unit> {
+        [Unit::Duration, Unit::Percentage, Unit::Distance].into_iter().find(|unit| unit.is_written_in(text))
+    }
+
     /// Whether `text` ends in one of this unit's suffixes.
     pub fn is_written_in(self, text: &str) -> bool {
         let (_, suffix) = split(text.rsplit("..").next().unwrap_or_default());
