@@ -4,6 +4,7 @@ use throng_sim::{Cone, Immunities, Leash, Pace, Touch};
 use throng_spatial::{TickRate, Vec2};
 
 use crate::amounts::{read_delay, read_points, read_range};
+use crate::brain::PACES;
 use crate::keys;
 use crate::syntax::{Fields, Unit, Value};
 
@@ -88,8 +89,7 @@ pub fn read_leash(lineage: &[Fields], fields: &Fields, rate: TickRate) -> (Leash
             .then(|| parts.or("unreachable", rate.ticks(5.0), |it| read_delay(it, rate))),
         shared: parts.or("shared", true, Value::flag),
         resets: parts.or("reset", !parts.is_none(), Value::flag),
-        pace: parts
-            .or("pace", Pace::Run, |pace| pace.keyword("pace", &[("walk", Pace::Walk), ("run", Pace::Run)])),
+        pace: parts.or("pace", Pace::Run, |pace| pace.keyword("pace", PACES)),
     };
     (leash, leash_m, wander_m)
 }

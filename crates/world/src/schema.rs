@@ -2,8 +2,9 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::brain::{ACTIONS, AIMS, KINDS, SUBJECTS};
+use crate::brain::{ACTIONS, AIMS, KINDS, PACES, STANCES, SUBJECTS};
 use crate::keys;
+use crate::manner::FORMATIONS;
 
 /// Each kind of mapping, with its keys and those that it requires.
 const MAPPINGS: &[(&str, &[&str], &[&str])] = &[
@@ -112,9 +113,9 @@ fn property(mapping: &str, key: &str) -> Value {
         (_, "waypoints") => list(point()),
         (_, "area") => either([name(), one("box"), point()]),
         ("transition", "from") => either([name(), list(name())]),
-        (_, "do") => either([words(&ACTIONS.iter().map(|&(word, _)| word).collect::<Vec<_>>()), one("use")]),
-        (_, "pace") => words(&["walk", "run"]),
-        (_, "stance") => words(&["calm", "combat", "returning"]),
+        (_, "do") => either([keywords(ACTIONS), one("use")]),
+        (_, "pace") => keywords(PACES),
+        (_, "stance") => keywords(STANCES),
         (_, "shape") => words(&["loop", "there_and_back"]),
         (_, "dispatch") => words(&["self", "external"]),
         (_, "prefer") => words(&["near", "far", "cover", "line_of_fire"]),
@@ -125,7 +126,7 @@ fn property(mapping: &str, key: &str) -> Value {
         (
             _,
             "always_awake" | "minion" | "public" | "reactive" | "invert" | "combat" | "instanced" | "open",
-        ) => either([json!({ "type": "boolean" }), words(&["yes", "no"])]),
+        ) => flag(),
         (
             _,
             "version" | "seed" | "columns" | "rows" | "groups" | "size" | "priority" | "margin" | "search"
@@ -165,8 +166,8 @@ fn combat_property(mapping: &str, key: &str) -> Option<Value> {
         (_, "enemies") | ("phase", "use") => one_or_list(name()),
         (_, "immune") => one_or_list(words(&[&throng_sim::Immunities::NAMES[..], &["all", "none"]].concat())),
         (_, "pool") => named(whole()),
-        (_, "formation") => words(&["scatter", "line", "column", "wedge", "ring"]),
-        ("ability", "target") => words(&AIMS.map(|(word, _)| word)),
+        (_, "formation") => keywords(&FORMATIONS),
+        ("ability", "target") => keywords(&AIMS),
         ("spot", "needs") => words(&["cover", "line_of_fire"]),
         ("ability" | "attack", "range") | (_, "box" | "heading") => one_or_list(distance()),
         (_, "radius" | "help" | "near" | "height" | "floor" | "knockback") => distance(),
@@ -175,9 +176,7 @@ fn combat_property(mapping: &str, key: &str) -> Option<Value> {
         (_, "windup" | "first" | "after" | "renew" | "unreachable" | "lifetime")
         | ("ability", "stun" | "root" | "silence") => amount("A duration such as 1.5s"),
         (_, "count" | "summons") => whole(),
-        (_, "keep_apart" | "shared" | "reset" | "dies" | "interruptible" | "dismiss" | "nearest") => {
-            either([json!({ "type": "boolean" }), words(&["yes", "no"])])
-        }
+        (_, "keep_apart" | "shared" | "reset" | "dies" | "interruptible" | "dismiss" | "nearest") => flag(),
         _ => return None,
     })
 }
@@ -200,6 +199,15 @@ fn either<const N: usize>(choices: [Value; N]) -> Value {
 
 fn words(words: &[&str]) -> Value {
     json!({ "enum": words })
+}
+
+/// The words of a table that the loader reads by.
+fn keywords<T>(table: &[(&str, T)]) -> Value {
+    words(&table.iter().map(|(word, _)| *word).collect::<Vec<_>>())
+}
+
+fn flag() -> Value {
+    either([json!({ "type": "boolean" }), words(&["yes", "no"])])
 }
 
 fn rule() -> Value {

@@ -27,7 +27,7 @@ use action_names::ActionNames;
 use machine::{Host, Role};
 use scope::Scope;
 use settings::Overrides;
-pub use task::ACTIONS;
+pub use task::{ACTIONS, PACES, STANCES};
 use variables::Declared;
 pub use vocabulary::SUBJECTS;
 

@@ -35,7 +35,7 @@ pub const ACTIONS: &[(&str, Defaults)] = &[
     ("wait", (Wait, Walk, Calm, None)),
     ("external", (External, Walk, Calm, None)),
 ];
-const PACES: &[(&str, Pace)] = &[("walk", Walk), ("run", Run)];
+pub const PACES: &[(&str, Pace)] = &[("walk", Walk), ("run", Run)];
 const VANTAGES: [(&str, Vantage); 2] = [("cover", Vantage::Cover), ("line_of_fire", Vantage::LineOfFire)];
 const OUT_OF_SIGHT: SpotRule = SpotRule {
     from: Anchor::Target,
@@ -45,7 +45,7 @@ const OUT_OF_SIGHT: SpotRule = SpotRule {
     prefers: None,
     preference: 0,
 };
-const STANCES: &[(&str, Stance)] = &[("calm", Calm), ("combat", Combat), ("returning", Returning)];
+pub const STANCES: &[(&str, Stance)] = &[("calm", Calm), ("combat", Combat), ("returning", Returning)];
 
 /// The word for an action, and its defaults.
 pub fn entry(action: Action) -> (&'static str, Defaults) {
