@@ -9,7 +9,7 @@ export class WireError extends Error {
   name = "WireError";
 }
 
-export const truncated = () => new WireError("it ends too soon");
+const truncated = () => new WireError("it ends too soon");
 export const oversized = () => new WireError("it is longer than the limit");
 export const unknownKind = () => new WireError("it is of an unknown kind");
 /** @param {string} field */
