@@ -18,7 +18,7 @@ pub use self::tls::{TlsCa, TlsIdentity};
 use self::web::{GatewayWeb, Web};
 
 const NATS: &str = "nats://127.0.0.1:4222";
-const COORDINATOR: &str = "http://127.0.0.1:7410";
+pub const COORDINATOR: &str = "http://127.0.0.1:7410";
 
 /// A sharded, server-authoritative NPC AI cluster for multiplayer games.
 ///

@@ -7,13 +7,15 @@ use throng_cluster::{CoordinatorClient, Coordinators, Role, Secret, Trust};
 use throng_proto::coordinator::{StatusRequest, StatusResponse};
 
 use super::secret_or_development;
-use crate::arguments::CoordinatorUrl;
+use crate::arguments::{COORDINATOR, CoordinatorUrl};
 
 /// The slowest call is a push that waits in vain for a node.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(45);
+const DEV_HINT: &str = "\nFor a cluster started by `throng dev`, add --coordinator http://127.0.0.1:7402";
 
 pub struct Admin {
     coordinators: Coordinators,
+    is_default: bool,
 }
 
 impl Admin {
@@ -22,7 +24,10 @@ impl Admin {
     }
 
     pub fn new(urls: &str, trust: &Trust, secret: &Secret) -> anyhow::Result<Admin> {
-        Ok(Admin { coordinators: Coordinators::new(urls, trust, secret, Role::Admin)? })
+        Ok(Admin {
+            coordinators: Coordinators::new(urls, trust, secret, Role::Admin)?,
+            is_default: urls == COORDINATOR,
+        })
     }
 
     /// Makes one call. Its failure names the coordinator.
@@ -35,7 +40,10 @@ impl Admin {
             answer.unwrap_or_else(|_| Err(tonic::Status::deadline_exceeded("it does not answer")))
         };
         let answer = self.coordinators.ask(in_time).await;
-        answer.map(tonic::Response::into_inner).map_err(|status| anyhow!("{}", status.message()))
+        answer.map(tonic::Response::into_inner).map_err(|status| {
+            let may_mean_dev = self.is_default && status.code() == tonic::Code::Unavailable;
+            anyhow!("{}{}", status.message(), if may_mean_dev { DEV_HINT } else { "" })
+        })
     }
 
     pub async fn status(&mut self) -> anyhow::Result<StatusResponse> {

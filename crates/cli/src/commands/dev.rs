@@ -19,7 +19,7 @@ use super::live::reload_on_save;
 use super::nodes::Nodes;
 use super::services::Listeners;
 use super::worlds::read_world;
-use super::{note, print, thousands};
+use super::{counted, note, print, thousands};
 use crate::arguments::Dev;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
@@ -241,12 +241,12 @@ fn banner(status: &StatusResponse, Addresses { http, udp, grpc }: &Addresses) ->
 fn status_line(status: &StatusResponse, running: Duration) -> String {
     let awake = status.regions.iter().filter(|region| region.state().label() == "awake").count();
     format!(
-        "{}s | {} NPCs | {} nodes | {awake}/{} regions awake | {} clients | tick {:.1} ms",
+        "{}s | {} NPCs | {} | {awake}/{} regions awake | {} | tick {:.1} ms",
         running.as_secs(),
         thousands(status.npcs),
-        status.nodes.len(),
+        counted(status.nodes.len() as u64, "node"),
         status.regions.len(),
-        status.clients,
+        counted(status.clients.into(), "client"),
         f64::from(status.nodes.iter().map(|node| node.tick_us).max().unwrap_or(0)) / 1000.0,
     )
 }
