@@ -1,9 +1,13 @@
+use std::ops::Range;
+
 use glam::Vec2;
 
 use crate::Rect;
 
 /// A cell with more points than this is split.
 const LEAF_POINTS: usize = 24;
+/// Sorting this few would cost more than their queries could save.
+const UNSORTED_POINTS: usize = 64;
 const LEVELS: u32 = 16;
 
 /// A quadtree of points, rebuilt whole rather than updated.
@@ -21,7 +25,6 @@ pub struct Quadtree {
 pub struct Point {
     pub position: Vec2,
     pub key: u32,
-    morton: u32,
 }
 
 struct Cell {
@@ -38,26 +41,30 @@ impl Quadtree {
         self.points.clear();
         self.cells.clear();
         self.points.reserve_exact(points.size_hint().1.unwrap_or(0));
-        self.points.extend(points.map(|(key, position)| Point { position, key, morton: 0 }));
-        if self.points.len() > LEAF_POINTS {
-            self.sort();
-        }
-        if !self.points.is_empty() {
-            self.split(0, self.points.len(), LEVELS);
+        self.points.extend(points.map(|(key, position)| Point { position, key }));
+        if self.points.len() > UNSORTED_POINTS {
+            let order = self.sort();
+            self.split(&order, 0..self.points.len(), LEVELS);
+        } else if !self.points.is_empty() {
+            self.split(&[], 0..self.points.len(), 0);
         }
     }
 
-    fn sort(&mut self) {
+    /// Returns each point's Morton code, above its former place.
+    fn sort(&mut self) -> Vec<u64> {
         let bounds = bounds_of(&self.points);
         let scale = f32::from(u16::MAX) / bounds.size().max_element().max(1.0);
-        for point in &mut self.points {
+        let coded = (0..).zip(&self.points).map(|(place, point)| {
             let cell = (point.position - bounds.min) * scale;
-            point.morton = spread(cell.x as u16) | spread(cell.y as u16) << 1;
-        }
-        self.points.sort_unstable_by_key(|point| u64::from(point.morton) << 32 | u64::from(point.key));
+            u64::from(spread(cell.x as u16) | spread(cell.y as u16) << 1) << 32 | place
+        });
+        let (mut order, unsorted): (Vec<u64>, _) = (coded.collect(), self.points.clone());
+        order.sort_unstable();
+        self.points.iter_mut().zip(&order).for_each(|(point, &code)| *point = unsorted[code as u32 as usize]);
+        order
     }
 
-    fn split(&mut self, first: usize, end: usize, levels_left: u32) -> Rect {
+    fn split(&mut self, order: &[u64], Range { start: first, end }: Range<usize>, levels_left: u32) -> Rect {
         let index = self.cells.len();
         let (first_point, end_point) = (first as u32, end as u32);
         self.cells.push(Cell { bounds: Rect::EMPTY, first_point, end_point, next_cell: 0 });
@@ -65,13 +72,11 @@ impl Quadtree {
         if end - first <= LEAF_POINTS || levels_left == 0 {
             bounds = bounds_of(&self.points[first..end]);
         } else {
-            let shift = 2 * (levels_left - 1);
+            let shift = 32 + 2 * (levels_left - 1);
             let mut start = first;
             while start < end {
-                let quadrant = self.points[start].morton >> shift;
-                let count =
-                    self.points[start..end].partition_point(|point| point.morton >> shift == quadrant);
-                bounds = bounds.union(self.split(start, start + count, levels_left - 1));
+                let count = order[start..end].partition_point(|code| code >> shift == order[start] >> shift);
+                bounds = bounds.union(self.split(order, start..start + count, levels_left - 1));
                 start += count;
             }
         }

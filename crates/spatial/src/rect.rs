@@ -11,30 +11,37 @@ impl Rect {
     /// Contains nothing, and grows to fit whatever is added.
     pub const EMPTY: Rect = Rect { min: Vec2::INFINITY, max: Vec2::NEG_INFINITY };
 
+    #[inline]
     pub fn new(min: Vec2, max: Vec2) -> Rect {
         Rect { min, max }
     }
 
+    #[inline]
     pub fn around(centre: Vec2, half_width: f32) -> Rect {
         Rect { min: centre - half_width, max: centre + half_width }
     }
 
+    #[inline]
     pub fn size(self) -> Vec2 {
         self.max - self.min
     }
 
+    #[inline]
     pub fn centre(self) -> Vec2 {
         (self.min + self.max) / 2.0
     }
 
+    #[inline]
     pub fn padded(self, by: f32) -> Rect {
         Rect { min: self.min - by, max: self.max + by }
     }
 
+    #[inline]
     pub fn union(self, other: Rect) -> Rect {
         Rect { min: self.min.min(other.min), max: self.max.max(other.max) }
     }
 
+    #[inline]
     pub fn including(self, point: Vec2) -> Rect {
         Rect { min: self.min.min(point), max: self.max.max(point) }
     }
@@ -59,6 +66,7 @@ impl Rect {
     }
 
     /// The point of the box nearest to `point`.
+    #[inline]
     pub fn clamp(self, point: Vec2) -> Vec2 {
         point.max(self.min).min(self.max)
     }

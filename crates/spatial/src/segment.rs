@@ -13,14 +13,17 @@ pub const MAX_COORDINATE_M: f32 = 100_000.0;
 pub struct Speed(pub u32);
 
 impl Speed {
+    #[inline]
     pub fn from_metres_per_second(speed: f32) -> Speed {
         Speed((speed * 100.0).round() as u32)
     }
 
+    #[inline]
     pub fn metres_per_second(self) -> f32 {
         self.0 as f32 / 100.0
     }
 
+    #[inline]
     pub fn metres_per_tick(self, rate: TickRate) -> f32 {
         self.metres_per_second() / rate.hz() as f32
     }
@@ -42,6 +45,7 @@ pub struct Segment {
 
 impl Segment {
     /// Both ends are moved to the nearest grid point. With no speed, or no ground to cover, it stands at `from`.
+    #[inline]
     pub fn new(from: Vec3, to: Vec3, speed: Speed, start: Tick, rate: TickRate) -> Segment {
         let (from, to) = (snap(from), snap(to));
         let length = from.xy().distance(to.xy());
@@ -52,43 +56,53 @@ impl Segment {
     }
 
     /// `speed` has no effect. Keeping the last one saves sending it again when the walk resumes.
+    #[inline]
     pub fn standing(at: Vec3, speed: Speed, start: Tick) -> Segment {
         let at = snap(at);
         Segment { from: at, to: at, speed, progress_per_tick: 0.0, start }
     }
 
+    #[inline]
     pub fn from(&self) -> Vec3 {
         self.from
     }
 
+    #[inline]
     pub fn to(&self) -> Vec3 {
         self.to
     }
 
+    #[inline]
     pub fn speed(&self) -> Speed {
         self.speed
     }
 
+    #[inline]
     pub fn start(&self) -> Tick {
         self.start
     }
 
     /// Whether this is a walk to the grid point nearest `point`.
+    #[inline]
     pub fn ends_at(&self, point: Vec2) -> bool {
-        self.to.xy() == snap(point.extend(0.0)).xy()
+        // Most points are nowhere near.
+        self.to.xy().distance_squared(point) < 1.0 && self.to.xy() == snap(point.extend(0.0)).xy()
     }
 
     /// The first tick at which the walk is over.
+    #[inline]
     pub fn arrival(&self) -> Tick {
         if self.progress_per_tick == 0.0 {
             return self.start;
         }
-        self.start.after((1.0 / self.progress_per_tick).ceil() as u32)
+        // Rounded up without a library call.
+        let ticks = 1.0 / self.progress_per_tick;
+        self.start.after((ticks as u32).saturating_add(((ticks as u32 as f32) < ticks).into()))
     }
 
     #[inline]
     pub fn position(&self, now: Tick) -> Vec3 {
-        self.position_after(now.since(self.start) as f32)
+        self.position_after(now.since(self.start).min(u32::MAX.into()) as u32 as f32)
     }
 
     /// The position without its height.
@@ -104,6 +118,7 @@ impl Segment {
     }
 }
 
+#[inline]
 fn snap(point: Vec3) -> Vec3 {
     let inside = point.max(Vec3::splat(-MAX_COORDINATE_M)).min(Vec3::splat(MAX_COORDINATE_M));
     // Through an integer, which rounds without a library call and turns -0 into 0.

@@ -1,4 +1,4 @@
-const MICROS_PER_SECOND: u128 = 1_000_000;
+const MICROS_PER_SECOND: u64 = 1_000_000;
 
 /// World time: ticks of real time since the cluster's origin, downtime included.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -8,11 +8,13 @@ impl Tick {
     /// A deadline that does not come.
     pub const NEVER: Tick = Tick(u64::MAX);
 
+    #[inline]
     pub fn after(self, ticks: u32) -> Tick {
         Tick(self.0.saturating_add(u64::from(ticks)))
     }
 
     /// Ticks from `earlier` to this one, or 0 if it is not earlier.
+    #[inline]
     pub fn since(self, earlier: Tick) -> u64 {
         self.0.saturating_sub(earlier.0)
     }
@@ -30,27 +32,34 @@ impl TickRate {
         (1..=Self::MAX_HZ).contains(&hz).then_some(TickRate(hz))
     }
 
+    #[inline]
     pub fn hz(self) -> u32 {
         self.0
     }
 
     /// The nearest whole number of ticks, and at least one.
+    #[inline]
     pub fn ticks(self, seconds: f32) -> u32 {
-        ((seconds * self.0 as f32).round() as u32).max(1)
+        ((seconds * self.0 as f32 + 0.5) as u32).max(1)
     }
 
+    #[inline]
     pub fn period_us(self) -> u64 {
-        self.start_us(Tick(1))
+        MICROS_PER_SECOND.div_ceil(self.0.into())
     }
 
+    #[inline]
     pub fn tick_at(self, world_us: u64) -> Tick {
-        Tick((u128::from(world_us) * u128::from(self.0) / MICROS_PER_SECOND) as u64)
+        let (seconds, micros) = (world_us / MICROS_PER_SECOND, world_us % MICROS_PER_SECOND);
+        Tick(seconds * u64::from(self.0) + micros * u64::from(self.0) / MICROS_PER_SECOND)
     }
 
     /// The first microsecond of `tick`.
+    #[inline]
     pub fn start_us(self, tick: Tick) -> u64 {
-        let micros = (u128::from(tick.0) * MICROS_PER_SECOND).div_ceil(u128::from(self.0));
-        u64::try_from(micros).unwrap_or(u64::MAX)
+        let hz = u64::from(self.0);
+        let micros = (tick.0 % hz * MICROS_PER_SECOND).div_ceil(hz);
+        (tick.0 / hz).saturating_mul(MICROS_PER_SECOND).saturating_add(micros)
     }
 }
 

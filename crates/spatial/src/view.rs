@@ -10,6 +10,7 @@ pub struct ViewMargins {
 }
 
 impl ViewMargins {
+    #[inline]
     pub fn of(half_width_m: f32) -> ViewMargins {
         let unit_m = half_width_m.max(50.0) / 50.0;
         ViewMargins {

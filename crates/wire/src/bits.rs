@@ -8,45 +8,67 @@ const MAX_MAGNITUDE: i64 = (MAX_NUMBER / 2) as i64;
 /// Room past the limit for one whole entry, so that writing needs no checks until the entry is complete.
 const SPARE_BYTES: usize = 256;
 
-pub struct BitWriter {
+/// Holds what a [`BitWriter`] writes.
+pub struct BitBuffer {
     bytes: [u8; MAX_DATAGRAM_BYTES + SPARE_BYTES],
     len_bits: usize,
 }
 
-impl BitWriter {
-    pub fn new() -> BitWriter {
-        BitWriter { bytes: [0; _], len_bits: 0 }
+impl BitBuffer {
+    pub fn new() -> BitBuffer {
+        BitBuffer { bytes: [0; _], len_bits: 0 }
     }
 
-    pub fn len_bits(&self) -> usize {
-        self.len_bits
+    pub fn clear(&mut self) {
+        self.len_bits = 0;
     }
 
-    pub fn truncate(&mut self, len_bits: usize) {
-        self.len_bits = len_bits;
-        self.bytes[len_bits / 8] &= (1 << (len_bits % 8)) - 1;
+    /// Keeps what `write` adds only if fewer than `limit_bits` are then taken, and says whether it did.
+    #[inline(always)]
+    pub fn append(&mut self, limit_bits: usize, write: impl FnOnce(&mut BitWriter)) -> bool {
+        let (at, pending_bits) = (self.len_bits / 8, (self.len_bits % 8) as u32);
+        let pending = u64::from(self.bytes[at]) & ((1 << pending_bits) - 1);
+        let mut writer = BitWriter { bytes: &mut self.bytes, at, pending, pending_bits };
+        write(&mut writer);
+        let len_bits = 8 * writer.at + writer.pending_bits as usize;
+        if len_bits < limit_bits {
+            self.len_bits = len_bits;
+        }
+        len_bits < limit_bits
     }
 
     pub fn as_bytes(&self) -> &[u8] {
         &self.bytes[..self.len_bits.div_ceil(8)]
     }
+}
 
+/// It is apart from the buffer so that it can live in registers, which is also why all of it is inlined.
+pub struct BitWriter<'a> {
+    bytes: &'a mut [u8; MAX_DATAGRAM_BYTES + SPARE_BYTES],
+    /// The first byte that is not full, and the bits that it has.
+    at: usize,
+    pending: u64,
+    pending_bits: u32,
+}
+
+impl BitWriter<'_> {
     /// Writes the low `count` bits of `value`, at most 56.
-    #[inline]
+    #[inline(always)]
     pub fn bits(&mut self, value: u64, count: u32) {
-        let (byte, shift) = (self.len_bits / 8, self.len_bits % 8);
-        let word = u64::from(self.bytes[byte]) | (value & ((1 << count) - 1)) << shift;
-        self.bytes[byte..byte + 8].copy_from_slice(&word.to_le_bytes());
-        self.len_bits += count as usize;
+        let (word, width) =
+            (self.pending | (value & ((1 << count) - 1)) << self.pending_bits, self.pending_bits + count);
+        self.bytes[self.at..self.at + 8].copy_from_slice(&word.to_le_bytes());
+        (self.at, self.pending, self.pending_bits) =
+            (self.at + width as usize / 8, word >> (width & !7), width % 8);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn flag(&mut self, set: bool) {
         self.bits(u64::from(set), 1);
     }
 
     /// An exponential-Golomb code: numbers below `2^order` take `order + 1` bits, and each doubling two more.
-    #[inline]
+    #[inline(always)]
     pub fn number(&mut self, value: u64, order: u32) {
         let biased = value.min(MAX_NUMBER) + (1 << order);
         let width = biased.ilog2();
@@ -58,7 +80,7 @@ impl BitWriter {
         self.bits(biased, width);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn signed(&mut self, value: i64, order: u32) {
         // Clamped here, since `number` would saturate to an odd code, which is negative.
         let value = value.clamp(-MAX_MAGNITUDE, MAX_MAGNITUDE);
@@ -66,7 +88,7 @@ impl BitWriter {
     }
 
     /// Any 64-bit number, after its width.
-    #[inline]
+    #[inline(always)]
     pub fn id(&mut self, number: u64) {
         let width = (number | 1).ilog2() + 1;
         self.bits((width - 1).into(), 6);
@@ -86,11 +108,14 @@ impl BitReader<'_> {
     }
 
     /// At least the next 56 bits, with zeros past the end.
+    #[inline]
     fn peek(&self) -> u64 {
         let rest = &self.bytes[self.at_bit / 8..];
-        let mut word = [0; 8];
-        word[..rest.len().min(8)].copy_from_slice(&rest[..rest.len().min(8)]);
-        u64::from_le_bytes(word) >> (self.at_bit % 8)
+        let word = match rest.first_chunk() {
+            Some(&whole) => u64::from_le_bytes(whole),
+            None => rest.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)),
+        };
+        word >> (self.at_bit % 8)
     }
 
     pub fn bits(&mut self, count: u32) -> Result<u64, WireError> {

@@ -48,6 +48,7 @@ impl Blackboard {
         self.plan_generation == 0 && self.facts.is_empty()
     }
 
+    #[inline(always)]
     pub(crate) fn write(&self, bits: &mut BitWriter) {
         let facts = &self.facts[..self.facts.len().min(MAX_PUBLIC_FACTS)];
         bits.number(self.plan_generation.into(), 2);

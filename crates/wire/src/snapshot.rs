@@ -23,7 +23,7 @@ use throng_spatial::{
     MAX_COORDINATE_M, NpcId, PlayerId, STEPS_PER_METRE, Segment, SpaceId, Speed, Tick, TickRate, Vec2, Vec3,
 };
 
-use crate::bits::{BitReader, BitWriter};
+use crate::bits::{BitBuffer, BitReader, BitWriter};
 use crate::{Blackboard, MAX_DATAGRAM_BYTES, MAX_SLOTS, WireError, nearest_with_low_bits};
 
 const KIND: u64 = 1;
@@ -122,6 +122,7 @@ pub struct Snapshot {
 }
 
 impl Course {
+    #[inline]
     pub fn of(segment: &Segment) -> Course {
         Course { from: segment.from(), to: segment.to(), start: segment.start() }
     }
@@ -133,14 +134,15 @@ impl Course {
 
 impl Vitals {
     /// Rounds a share of full health so that only the dead get 0.
+    #[inline]
     pub fn health_byte(share: f32) -> u8 {
-        if share > 0.0 { ((share * 255.0).round() as u8).max(1) } else { 0 }
+        if share > 0.0 { ((share * 255.0 + 0.5) as u8).max(1) } else { 0 }
     }
 }
 
 /// Fills one datagram. It can be used again for the next.
 pub struct SnapshotWriter {
-    bits: BitWriter,
+    buffer: BitBuffer,
     tick: Tick,
     origin: [i64; 2],
     slot_width: u32,
@@ -148,7 +150,7 @@ pub struct SnapshotWriter {
 
 impl Default for SnapshotWriter {
     fn default() -> SnapshotWriter {
-        SnapshotWriter { bits: BitWriter::new(), tick: Tick(0), origin: [0; 2], slot_width: 0 }
+        SnapshotWriter { buffer: BitBuffer::new(), tick: Tick(0), origin: [0; 2], slot_width: 0 }
     }
 }
 
@@ -160,32 +162,53 @@ impl SnapshotWriter {
         self.tick = header.tick;
         self.origin = origin.map(|units| units * ORIGIN_STEPS);
         self.slot_width = slots.min(MAX_SLOTS).next_power_of_two().ilog2();
-        self.bits.truncate(0);
-        self.bits.bits(KIND, 8);
-        self.bits.bits(header.sequence.into(), 16);
-        self.bits.bits(header.tick.0, 16);
-        self.bits.flag(header.loading);
-        self.bits.number(header.space.0.into(), 0);
-        origin.into_iter().for_each(|units| self.bits.signed(units, 7));
-        self.bits.bits(self.slot_width.into(), 4);
+        self.buffer.clear();
+        self.buffer.append(usize::MAX, |bits| {
+            bits.bits(KIND, 8);
+            bits.bits(header.sequence.into(), 16);
+            bits.bits(header.tick.0, 16);
+            bits.flag(header.loading);
+            bits.number(header.space.0.into(), 0);
+            origin.into_iter().for_each(|units| bits.signed(units, 7));
+            bits.bits(self.slot_width.into(), 4);
+        });
     }
 
     /// Adds the entry if it fits, and says whether it did.
+    #[inline]
     pub fn push(&mut self, entry: &Entry) -> bool {
         debug_assert!(entry.slot >> self.slot_width == 0, "the slot would be read as another");
-        let before = self.bits.len_bits();
-        self.bits.flag(true);
-        self.bits.bits(entry.slot.into(), self.slot_width);
+        let SnapshotWriter { tick, origin, slot_width, .. } = *self;
+        // The bit that ends the list has to fit too.
+        self.buffer.append(MAX_DATAGRAM_BYTES * 8, |bits| {
+            EntryWriter { bits, tick, origin }.entry(entry, slot_width)
+        })
+    }
+
+    /// Call it once for each `begin`.
+    pub fn finish(&mut self) -> &[u8] {
+        self.buffer.append(usize::MAX, |bits| bits.flag(false));
+        self.buffer.as_bytes()
+    }
+}
+
+struct EntryWriter<'a, 'b> {
+    bits: &'a mut BitWriter<'b>,
+    tick: Tick,
+    origin: [i64; 2],
+}
+
+impl EntryWriter<'_, '_> {
+    #[inline(always)]
+    fn entry(&mut self, entry: &Entry, slot_width: u32) {
+        self.bits.bits(1 | u64::from(entry.slot) << 1, 1 + slot_width);
         match &entry.change {
             Change::Update(update) => {
                 let has = [update.motion.is_some(), update.action.is_some(), update.vitals.is_some()];
-                self.bits.flag(false);
                 // Three clear flags announce the long form, so that the usual update pays nothing for it.
                 let is_long = update.blackboard.is_some() || has == [false; 3];
-                if is_long {
-                    self.bits.bits(0, 3);
-                }
-                has.into_iter().for_each(|has| self.bits.flag(has));
+                let (zeros, flags) = (if is_long { 4 } else { 1 }, has.map(u64::from));
+                self.bits.bits((flags[0] | flags[1] << 1 | flags[2] << 2) << zeros, zeros + 3);
                 self.fields(update.motion.as_ref(), update.action, update.vitals);
                 if is_long {
                     self.blackboard(update.blackboard.as_deref());
@@ -199,20 +222,9 @@ impl SnapshotWriter {
             }
             Change::Leave => self.bits.bits(0b11, 2),
         }
-        // The bit that ends the list has to fit too.
-        let fits = self.bits.len_bits() < MAX_DATAGRAM_BYTES * 8;
-        if !fits {
-            self.bits.truncate(before);
-        }
-        fits
     }
 
-    /// Call it once for each `begin`.
-    pub fn finish(&mut self) -> &[u8] {
-        self.bits.flag(false);
-        self.bits.as_bytes()
-    }
-
+    #[inline(always)]
     fn id(&mut self, id: EntityId) {
         let (is_player, number) = match id {
             EntityId::Npc(id) => (false, id.0),
@@ -222,13 +234,15 @@ impl SnapshotWriter {
         self.bits.id(number);
     }
 
+    #[inline(always)]
     fn blackboard(&mut self, blackboard: Option<&Blackboard>) {
         self.bits.flag(blackboard.is_some());
         if let Some(blackboard) = blackboard {
-            blackboard.write(&mut self.bits);
+            blackboard.write(self.bits);
         }
     }
 
+    #[inline(always)]
     fn fields(&mut self, motion: Option<&Motion>, action: Option<Action>, vitals: Option<Vitals>) {
         if let Some(motion) = motion {
             self.motion(motion);
@@ -244,6 +258,7 @@ impl SnapshotWriter {
         }
     }
 
+    #[inline(always)]
     fn motion(&mut self, motion: &Motion) {
         let [from, to] = [motion.course.from, motion.course.to].map(|point| point.to_array().map(steps));
         let (moving, has_heights) = (from != to, from[2] != 0 || to[2] != 0);
@@ -251,8 +266,7 @@ impl SnapshotWriter {
         if let Some(speed) = motion.speed {
             self.bits.number(speed.0.into(), 8);
         }
-        self.bits.flag(moving);
-        self.bits.flag(has_heights);
+        self.bits.bits(u64::from(moving) | u64::from(has_heights) << 1, 2);
         self.age(motion.course.start);
         self.bits.signed(from[0] - self.origin[0], 12);
         self.bits.signed(from[1] - self.origin[1], 12);
@@ -269,11 +283,13 @@ impl SnapshotWriter {
     }
 
     /// Signed, since a node's clock may be a little ahead of the gateway's.
+    #[inline(always)]
     fn age(&mut self, of: Tick) {
         self.bits.signed(self.tick.0.wrapping_sub(of.0) as i64, 0);
     }
 }
 
+#[inline]
 fn steps(metres: f32) -> i64 {
     (metres.clamp(-MAX_COORDINATE_M, MAX_COORDINATE_M) * STEPS_PER_METRE) as i64
 }
