@@ -2,6 +2,7 @@ use throng_spatial::{NpcId, Segment, Tick};
 
 /// What the members of a group share. The group is the unit of handoff, so none of this spans machines.
 #[derive(Clone, Debug, PartialEq)]
+#[repr(C)]
 pub struct Group {
     /// Its first member's id. The others follow in order.
     pub id: NpcId,
@@ -17,11 +18,11 @@ pub struct Group {
     pub reserve: u16,
     /// The position of the leader among the members. It is alive unless all are dead.
     pub leader: u16,
-    /// Stands still, unless the group is on the move along a route.
-    pub home: Segment,
     /// On a route, the waypoint that it is making for or resting at.
     pub waypoint: u32,
-    /// When the rest at that waypoint ends. [`Tick::NEVER`] until it gets there.
+    /// Stands still, unless the group is on the move along a route.
+    pub home: Segment,
+    /// When the rest at its waypoint ends. [`Tick::NEVER`] until it gets there.
     pub depart_at: Tick,
     /// The commands that have taken effect or been refused, and could still be repeated.
     pub receipts: Vec<Receipt>,

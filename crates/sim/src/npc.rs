@@ -10,7 +10,9 @@ pub(crate) const BUCKETS: u32 = 20;
 /// All there is to an NPC: indexes into its archetype's tables, and deadlines in world time.
 ///
 /// Handoff and recovery copy this and nothing else, so no system may keep anything about an NPC elsewhere.
+/// It fills two cache lines, and culling reads only the first.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[repr(C, align(64))]
 pub struct Npc {
     pub motion: Segment,
     pub id: NpcId,
@@ -70,7 +72,7 @@ impl Npc {
     /// Reads a little of every part, which starts fetching it from memory.
     #[inline]
     pub(crate) fn warm(&self) {
-        std::hint::black_box((self.motion.start(), self.id, self.state, self.wake_at, self.fight.is_some()));
+        std::hint::black_box((self.id, self.wake_at));
     }
 
     pub fn who(&self) -> Who {

@@ -23,8 +23,9 @@ pub enum Residence {
     Removed,
 }
 
+/// Two cache lines, of which a pursuer's turn needs only the first.
+#[repr(C, align(64))]
 pub struct Entry {
-    pub group: Group,
     first: Slot,
     size: u16,
     pub residence: Residence,
@@ -32,13 +33,16 @@ pub struct Entry {
     pub straying: bool,
     /// Listed among the groups worth saving.
     pub unsaved: bool,
+    pub group: Group,
 }
+
+const _: () = assert!(size_of::<Entry>() <= 128);
 
 impl Entry {
     /// As [`Npc::warm`].
     #[inline]
     pub fn warm(&self) {
-        std::hint::black_box((self.group.home.start(), self.group.spawner, self.group.leader, self.unsaved));
+        std::hint::black_box((self.unsaved, self.group.home.start()));
     }
 
     pub fn slots(&self) -> Range<usize> {
@@ -50,14 +54,15 @@ impl Entry {
 pub struct Population {
     pub npcs: Vec<Npc>,
     pub alarms: Vec<Alarm>,
+    alarms_origin: Tick,
     /// No alarm has been set for earlier than this since it was last put back, so a list of who is due still holds.
     pub earliest_waking: Tick,
     /// Each NPC's [`Npc::bucket`].
     pub buckets: Vec<u8>,
     groups_by_slot: Vec<GroupKey>,
     entries: Vec<Entry>,
-    /// Every group that is present or departed.
-    keys_by_id: BTreeMap<NpcId, GroupKey>,
+    /// Every group that is present or departed, in order of id.
+    by_id: Vec<GroupKey>,
     removed: Vec<GroupKey>,
     /// Entries ready to be used again, by size.
     vacancies: BTreeMap<u16, Vec<GroupKey>>,
@@ -78,18 +83,37 @@ impl Population {
 
     /// Present groups, in order of id.
     pub fn present(&self) -> impl Iterator<Item = GroupKey> {
-        self.keys_by_id.values().copied().filter(|&key| self.entry(key).residence == Residence::Present)
+        self.by_id.iter().copied().filter(|&key| self.entry(key).residence == Residence::Present)
     }
 
     /// The slot of a present or departed NPC.
     pub fn find(&self, npc: NpcId) -> Option<usize> {
-        let (first, &key) = self.keys_by_id.range(..=npc).next_back()?;
-        self.entry(key).slots().nth(usize::try_from(npc.0 - first.0).ok()?)
+        let entry = self.entry(self.by_id[self.place_of(npc).map_or_else(|next| next.checked_sub(1), Some)?]);
+        entry.slots().nth(usize::try_from(npc.0 - entry.group.id.0).ok()?)
+    }
+
+    /// Where a group is among those in order of id, or else where it would go.
+    fn place_of(&self, id: NpcId) -> Result<usize, usize> {
+        self.by_id.binary_search_by_key(&id, |&key| self.entry(key).group.id)
+    }
+
+    #[inline]
+    pub fn alarm_at(&self, tick: Tick) -> Alarm {
+        Alarm::at(tick, self.alarms_origin)
+    }
+
+    /// Sets every alarm afresh if they no longer hold, which takes months.
+    pub fn renew_alarms(&mut self, now: Tick) {
+        if now.since(self.alarms_origin) >= Alarm::HOLDS_FOR {
+            self.alarms_origin = now;
+            let slots: Vec<_> = self.present().flat_map(|key| self.entry(key).slots()).collect();
+            slots.into_iter().for_each(|slot| self.wake(slot, self.npcs[slot].wake_at));
+        }
     }
 
     pub fn wake(&mut self, slot: usize, at: Tick) {
         self.npcs[slot].wake_at = at;
-        self.alarms[slot] = Alarm::at(at);
+        self.alarms[slot] = self.alarm_at(at);
         self.earliest_waking = self.earliest_waking.min(at);
     }
 
@@ -97,7 +121,7 @@ impl Population {
     #[inline]
     pub fn end_pursuit(&mut self, slot: usize) {
         if self.alarms[slot].place_in_pursuit().is_some() {
-            (self.alarms[slot], self.earliest_waking) = (Alarm::at(Tick(0)), Tick(0));
+            (self.alarms[slot], self.earliest_waking) = (Alarm::AT_ONCE, Tick(0));
         }
     }
 
@@ -108,6 +132,7 @@ impl Population {
 
     pub fn reserve(&mut self, groups: usize, npcs: usize) {
         self.entries.reserve_exact(groups);
+        self.by_id.reserve_exact(groups);
         self.npcs.reserve_exact(npcs);
         self.alarms.reserve_exact(npcs);
         self.buckets.reserve_exact(npcs);
@@ -117,7 +142,7 @@ impl Population {
     /// A group that returns while it is still shown as departed gets its old slots back.
     pub fn insert(&mut self, group: Group, members: &[Npc]) -> GroupKey {
         let (id, size) = (group.id, members.len() as u16);
-        let mut reused = self.keys_by_id.get(&id).copied();
+        let mut reused = self.place_of(id).ok().map(|place| self.by_id[place]);
         if let Some(resized) = reused.take_if(|key| self.entry(*key).size != size) {
             self.remove(resized);
         }
@@ -135,7 +160,9 @@ impl Population {
             self.buckets[slot] = self.npcs[slot].bucket();
             self.wake(slot, self.npcs[slot].wake_at);
         }
-        self.keys_by_id.insert(id, key);
+        if let Err(place) = self.place_of(id) {
+            self.by_id.insert(place, key);
+        }
         key
     }
 
@@ -174,7 +201,9 @@ impl Population {
         entry.residence = Residence::Removed;
         let (id, slots) = (entry.group.id, entry.slots());
         self.npcs[slots].iter_mut().for_each(|npc| npc.hidden = true);
-        self.keys_by_id.remove(&id);
+        if let Ok(place) = self.place_of(id) {
+            self.by_id.remove(place);
+        }
         self.removed.push(key);
     }
 

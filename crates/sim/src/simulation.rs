@@ -173,9 +173,9 @@ impl Simulation {
         self.is_present(self.group_of(slot)).then_some(slot)
     }
 
-    /// Makes room for exactly this many more, before a region is filled.
+    /// Makes room for this many more and a few arrivals, before a region is filled.
     pub fn reserve(&mut self, groups: usize, npcs: usize) {
-        self.population.reserve(groups, npcs);
+        self.population.reserve(groups + groups / 16, npcs + npcs / 16);
     }
 
     /// Adds a group, or replaces the one with its id. Its indexes must be valid under these rules.

@@ -1,5 +1,5 @@
 use throng_sim::{Event, HitOutcome};
-use throng_spatial::Vec2;
+use throng_spatial::{Tick, Vec2};
 
 use crate::harness::{HOME, PLAYER, Run};
 
@@ -23,6 +23,18 @@ fn a_corpse_stays_where_it_fell_then_goes_and_the_npc_respawns_with_a_new_life()
     let npc = run.sim.npc(0);
     assert_eq!((npc.life, npc.health, npc.hidden, run.position(0)), (2, 100.0, false, HOME));
     assert!(matches!(run.events[1].1, Event::Respawned { slot: 0, before } if before.life == 1));
+}
+
+#[test]
+fn a_respawn_is_on_time_however_old_the_world() {
+    // Each wait spans a moment at which a count of ticks could run out of bits.
+    for bits in [29, 30, 31, 32, 40] {
+        let mut run = Run::pack("", "respawn: 10s");
+        run.now = Tick((1 << bits) - 50);
+        run.steps(5);
+        run.hit(0, 100.0);
+        assert_eq!(run.until_state(0, "idle", 200), 100, "{bits}");
+    }
 }
 
 #[test]

@@ -6,9 +6,14 @@ use throng_spatial::{PlayerId, Tick};
 use crate::{Controls, Key, Who};
 
 /// All that an NPC remembers of opponents, hits and abilities. One that has nothing to remember has none, which
-/// keeps the calm majority small.
+/// keeps the calm majority small. What bears on its looks comes first.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[repr(C)]
 pub struct Fight {
+    /// It has given up and is going home, which takes at least until then.
+    pub evading: Option<Tick>,
+    pub shown: Option<Shown>,
+    pub controls: Controls,
     /// One of `threats`.
     pub target: Option<Who>,
     /// It is in combat, and game servers have been told.
@@ -27,12 +32,9 @@ pub struct Fight {
     pub thwarted: Option<Tick>,
     /// It has no opponent left, and will be restored then.
     pub settling: Option<Tick>,
-    /// It has given up and is going home, which takes at least until then.
-    pub evading: Option<Tick>,
     /// Until then it is making room for another NPC.
     pub yielding_until: Tick,
     pub cast: Option<Cast>,
-    pub shown: Option<Shown>,
     /// The ability that has landed since its brain last chose.
     pub landed: Option<Key>,
     /// Abilities that effects have called for.
@@ -41,7 +43,6 @@ pub struct Fight {
     pub clocks: SmallVec<[(Key, Tick); 1]>,
     /// `None` before the first.
     pub phase: Option<Key>,
-    pub controls: Controls,
     pub shares: Vec<Share>,
 }
 
@@ -155,10 +156,15 @@ impl Fight {
     /// As [`crate::Npc::warm`].
     #[inline]
     pub(crate) fn warm(&self) {
-        let Fight { controls, .. } = self;
-        black_box((self.target, self.threats.len(), controls.slow, controls.stunned, self.thwarted));
-        black_box((self.evading, self.cast.is_some(), self.shown.is_some(), self.queued.len()));
-        black_box((self.clocks.len(), self.engaged));
+        self.warm_looks();
+        black_box((self.target.is_some(), self.threats.len(), self.alerted_until, self.yielding_until));
+        black_box((self.cast.is_some(), self.queued.len(), self.clocks.len(), self.shares.len()));
+    }
+
+    /// The same for only what its [`crate::Appearance`] needs.
+    #[inline]
+    pub(crate) fn warm_looks(&self) {
+        black_box((self.evading.is_some(), self.controls.is_helpless()));
     }
 
     /// Whether its NPC has to think on every tick.

@@ -194,6 +194,19 @@ impl Mind<'_> {
             && (home.distance(self.here) <= AT_HOME_M || self.sim.terrain.can_walk(self.here, home, 0.0))
     }
 
+    /// Until then [`Self::is_home`] cannot hold, if it keeps to its course.
+    pub fn home_no_sooner_than(&self) -> Tick {
+        // A home on a route may come to meet it, and a door may shut on one.
+        if self.route().is_some() || self.sim.terrain.has_walls() || self.has_arrived() {
+            return self.now;
+        }
+        let left_m = self.home().distance(self.here) - self.archetype.wander_m - 2.0 * AT_HOME_M;
+        let motion = &self.npc().motion;
+        self.now
+            .after((left_m / motion.speed().metres_per_tick(self.rules.rate)) as u32)
+            .min(motion.arrival())
+    }
+
     pub fn go_home(&mut self, starting: bool) {
         let way =
             self.npc().way.as_ref().filter(|way| {

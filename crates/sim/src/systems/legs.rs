@@ -243,10 +243,9 @@ pub fn keeps_course(motion: &Segment, here: Vec2, goal: Vec2, now: Tick, rate: T
     let step_m = motion.speed().metres_per_tick(rate);
     // The angle between them has grown from nothing over the way travelled, so half of it is the mean.
     let half_travelled_m = now.since(motion.start()) as f32 * step_m / 2.0;
-    let sine_squared =
-        heading.perp_dot(wanted).powi(2) / (heading.length_squared() * wanted.length_squared());
+    let lengths_squared = heading.length_squared() * wanted.length_squared();
     let on_course = (heading.length_squared() > step_m * step_m)
         & (heading.dot(wanted) > 0.0)
-        & (half_travelled_m * half_travelled_m * sine_squared <= COURSE_ERROR_M * COURSE_ERROR_M);
+        & ((half_travelled_m * heading.perp_dot(wanted)).powi(2) <= COURSE_ERROR_M.powi(2) * lengths_squared);
     on_course || motion.ends_at(goal)
 }

@@ -9,7 +9,7 @@ use throng_spatial::{Rect, Tick};
 
 use super::think::Mind;
 use crate::npc::BUCKETS;
-use crate::{Player, Players, Rules, Simulation, Slot, Stance};
+use crate::{Facts, Player, Players, Rules, Simulation, Slot, Stance};
 
 /// A calm NPC looks round for players on one tick in this many.
 pub const NEAR_PERIOD: u32 = 4;
@@ -68,6 +68,7 @@ impl Simulation {
         // An overloaded node skips ticks. A turn that fell on one of those is taken now, or it might never come.
         let turns_from = self.stepped_at.replace(now).map_or(now, |last| last.after(1));
         let rules = Arc::clone(&self.rules);
+        self.population.renew_alarms(now);
         self.ghosts.refresh(now);
         self.rearranged_in_step = Some(false);
         self.collide(&rules, (Tick(turns_from.0.saturating_sub(1)), now), players);
@@ -107,7 +108,7 @@ impl Simulation {
             if let Some(place) = alarm.place_in_pursuit() {
                 thinks.combat += 1;
                 self.turn_pursuer(rules, now, place);
-            } else if alarm.is_due(now) {
+            } else if alarm.is_due(self.population.alarm_at(now)) {
                 let mut mind = Mind::new(self, rules, slot, now);
                 if shedding == Shedding::Nothing || !mind.put_off(shedding, turns_from) {
                     mind.think(players, thinks);
@@ -123,7 +124,7 @@ impl Simulation {
 
     /// Counted from the first of `slots`.
     fn list_due<'a>(&mut self, slots: Range<usize>, now: Tick, due: &'a mut [u16; WARM_SLOTS]) -> &'a [u16] {
-        let mut count = 0;
+        let (mut count, now) = (0, self.population.alarm_at(now));
         for (gap, alarm) in (0..).zip(&self.population.alarms[slots]) {
             due[count % WARM_SLOTS] = gap;
             count += usize::from(alarm.is_due(now));
@@ -137,12 +138,17 @@ impl Simulation {
         let (population, due) = (&self.population, || due.iter().map(|&gap| start + usize::from(gap)));
         for slot in due() {
             population.npcs[slot].warm();
-            population.entry(population.group_of(slot)).warm();
+            black_box(population.entry(population.group_of(slot)).unsaved);
         }
         for slot in due() {
-            let entry = population.entry(population.group_of(slot));
-            black_box(population.npcs[entry.slots().start + usize::from(entry.group.leader)].motion.start());
-            population.npcs[slot].fight.iter().for_each(|fight| fight.warm());
+            let (entry, fight) = (population.entry(population.group_of(slot)), &population.npcs[slot].fight);
+            if population.alarms[slot].place_in_pursuit().is_some() {
+                fight.iter().for_each(|fight| fight.warm_looks());
+            } else {
+                entry.warm();
+                black_box(population.npcs[entry.slots().start + usize::from(entry.group.leader)].id);
+                fight.iter().for_each(|fight| fight.warm());
+            }
         }
     }
 
@@ -158,7 +164,7 @@ impl Simulation {
             let first = (tick % u64::from(period)) as u32;
             (first..BUCKETS).step_by(period as usize).fold(turns, |turns, bucket| turns | 1 << bucket)
         });
-        let mut near = SmallVec::<[(Slot, &Player); 32]>::new();
+        let mut near = SmallVec::<[(Slot, &Player); 128]>::new();
         for player in players.targetable().filter(|player| player.space == self.shape.space) {
             let around = Rect::around(player.position, self.longest_sight_m);
             if self.strays.is_empty() && !around.overlaps(self.territory) {
@@ -166,18 +172,20 @@ impl Simulation {
             }
             let (doubt_m, population) = (self.index.refresh(&self.population.npcs, now), &self.population);
             let reach_squared = (self.longest_sight_m + doubt_m).powi(2);
+            // No branch here depends on an NPC, as none could be predicted.
             for run in self.index.tree().runs(around.padded(doubt_m)) {
-                for point in run {
-                    let slot = point.key as usize;
-                    if (point.position.distance_squared(player.position) <= reach_squared)
-                        & (turns >> population.buckets[slot] & 1_u32 == 1)
-                        && population.alarms[slot].place_in_pursuit().is_none()
-                    {
-                        near.push((point.key, player));
-                    }
+                for points in run.chunks(u64::BITS as usize) {
+                    let looking = (0..).zip(points).fold(0, |looking, (bit, point)| {
+                        let slot = point.key as usize;
+                        let looks = (point.position.distance_squared(player.position) <= reach_squared)
+                            & (turns >> population.buckets[slot] & 1_u32 == 1);
+                        looking | u64::from(looks) << bit
+                    });
+                    near.extend(Facts(looking).indexes().map(|bit| (points[bit].key, player)));
                 }
             }
         }
+        near.retain(|&mut (slot, _)| self.population.alarms[slot as usize].place_in_pursuit().is_none());
         near.iter().for_each(|&(slot, _)| self.npc(slot).warm());
         for (slot, player) in near {
             let (npc, rules) = (self.npc(slot), &*self.rules);

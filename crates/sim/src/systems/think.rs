@@ -299,7 +299,7 @@ impl<'a> Mind<'a> {
         let keeps_watch =
             npc.target().is_some() || npc.instruction().is_some() || npc.owner(self.rules).is_some();
         let mut period = if keeps_watch { NEAR_PERIOD } else { DISTANT_PERIOD };
-        let mut keeps_asking = keeps_watch || self.archetype.hunts || npc.is_evading();
+        let mut keeps_asking = keeps_watch || self.archetype.hunts;
         let mut deadlines =
             [self.action_deadline(), self.way_deadline(), Tick::NEVER, Tick::NEVER, Tick::NEVER];
         if let Some(fight) = &npc.fight {
@@ -322,7 +322,13 @@ impl<'a> Mind<'a> {
             npc.done_at
         };
         let period = if stance == Stance::Returning { RETURNING_PERIOD } else { period };
-        let turn = if keeps_asking { self.npc().turn(next, period) } else { Tick::NEVER };
+        let turn = if keeps_asking {
+            self.npc().turn(next, period)
+        } else if self.npc().is_evading() {
+            self.npc().turn(self.home_no_sooner_than().max(next), period)
+        } else {
+            Tick::NEVER
+        };
         let wake_at = deadlines.into_iter().chain([brains]).filter(|&at| at >= next).fold(turn, Tick::min);
         self.sim.population.wake(self.slot, wake_at);
     }
