@@ -64,6 +64,8 @@ pub struct Phases {
 #[derive(Default)]
 pub struct Effects {
     pub outputs: Vec<Output>,
+    /// The regions that want their logs, with their epochs.
+    pub reads: Vec<(RegionId, u64)>,
     /// With the gateway that each is for.
     pub frames: Vec<(u64, RegionFrame)>,
     pub holdings: Vec<Holding>,
@@ -75,6 +77,7 @@ pub struct Effects {
 impl Effects {
     pub fn absorb(&mut self, mut other: Effects) {
         self.outputs.append(&mut other.outputs);
+        self.reads.append(&mut other.reads);
         self.frames.append(&mut other.frames);
         self.holdings.append(&mut other.holdings);
         self.stored_doors.append(&mut other.stored_doors);

@@ -17,6 +17,7 @@ mod region;
 mod shell;
 mod spawn_points;
 mod terms;
+mod turnstile;
 
 pub use audit::{Audit, audit};
 pub use effects::{Output, Phases, Stats};

@@ -1,4 +1,3 @@
-use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -18,6 +17,7 @@ use crate::effects::{Context, Effects, Output, Stats};
 use crate::ladder::Ladder;
 use crate::region::{Region, Scratch, Tenure, TickPlan};
 use crate::spawn_points::SpawnPoints;
+use crate::turnstile::Turnstile;
 
 const ANNOUNCE_S: f32 = 1.0;
 /// About how many NPCs change worlds or go dormant in one tick, so that neither overruns it.
@@ -67,8 +67,8 @@ pub struct Node {
     logged_tick: Tick,
     positions_at: Tick,
     announce_at: Tick,
-    /// Worked out only if this node is ever the first to hold a region.
-    spawn_points: OnceCell<SpawnPoints>,
+    turnstile: Turnstile,
+    spawn_points: SpawnPoints,
 }
 
 /// A [`Context`] that borrows only the fields it needs, leaving the regions free.
@@ -103,7 +103,8 @@ impl Node {
             logged_tick: Tick(0),
             positions_at: Tick(0),
             announce_at: Tick(0),
-            spawn_points: OnceCell::new(),
+            turnstile: Turnstile::default(),
+            spawn_points: SpawnPoints::default(),
         }
     }
 
@@ -112,7 +113,7 @@ impl Node {
         let sleeps =
             |name: &str| self.world.rules.archetypes.iter().all(|old| old.name != name || !old.always_awake);
         let rouses = world.rules.archetypes.iter().any(|new| new.always_awake && sleeps(&new.name));
-        (self.world, self.world_version, self.spawn_points) = (world, version, OnceCell::new());
+        (self.world, self.world_version, self.spawn_points) = (world, version, SpawnPoints::default());
         let cx = &mut context!(self, now_us);
         for region in self.regions.values_mut().filter(|_| rouses) {
             region.with_tenure(cx, |tenure, cx| tenure.stir(cx.now));
@@ -196,6 +197,7 @@ impl Node {
     }
 
     pub fn drain_outputs(&mut self) -> impl Iterator<Item = Output> {
+        self.turnstile.admit(&mut context!(self, 0), &self.regions);
         self.almanac.announce_stored(&mut context!(self, 0));
         for holdings in batches(std::mem::take(&mut self.effects.holdings), |it| 8 + it.encoded_len()) {
             let holdings = Holdings { tick: self.next_tick.0, holdings };
@@ -206,7 +208,7 @@ impl Node {
 
     /// `tenures` is all that the node should hold. Returns whether that set anything going.
     pub fn handle_assignment(&mut self, now_us: u64, tenures: &[coordinator::Tenure]) -> bool {
-        let outputs_before = self.effects.outputs.len();
+        let outputs_before = self.effects.outputs.len() + self.effects.reads.len();
         let cx = &mut context!(self, now_us);
         let kept: BTreeSet<RegionId> = tenures.iter().map(|tenure| RegionId(tenure.region)).collect();
         self.former_epochs.retain(|_, &mut (_, forget_at)| cx.now < forget_at);
@@ -234,7 +236,7 @@ impl Node {
                 region.destroy(cx);
             }
         }
-        self.effects.outputs.len() > outputs_before
+        self.effects.outputs.len() + self.effects.reads.len() > outputs_before
     }
 
     /// Stores every region and lets go, for a node that is stopping with no coordinator to tell it to.
@@ -252,7 +254,7 @@ impl Node {
     ) {
         let Some(region) = self.regions.get_mut(&id).filter(|region| region.epoch() == epoch) else { return };
         let shape = region.shape();
-        let points = || self.spawn_points.get_or_init(|| SpawnPoints::new(&self.world)).of(&shape);
+        let points = || self.spawn_points.take(&self.world, &shape);
         let logged_tick = region.handle_read(&mut context!(self, now_us), log, points).unwrap_or_default();
         self.logged_tick = self.logged_tick.max(logged_tick);
         self.next_tick = self.next_tick.max(logged_tick);

@@ -152,10 +152,10 @@ fn fresh_groups(
     now: Tick,
     is_wanted: impl Fn(RegionId) -> bool,
 ) -> impl Iterator<Item = Group> {
-    let points = SpawnPoints::new(world);
+    let mut points = SpawnPoints::default();
     world.regions.shapes().iter().filter(move |shape| is_wanted(shape.id)).flat_map(move |shape| {
         let mut sim = Simulation::new(Arc::clone(&world.rules), *shape, world.border_margin_m);
-        sim.populate(now, points.of(shape));
+        sim.populate(now, &points.take(world, shape));
         sim.groups().map(|key| save_group(&world.rules, sim.group(key))).collect::<Vec<_>>()
     })
 }

@@ -4,33 +4,34 @@ use throng_sim::SpawnPoint;
 use throng_spatial::{RegionId, RegionShape, SpaceId};
 use throng_world::World;
 
-/// The groups that each region starts with.
+/// The groups that each region starts with, in one world. They are worked out only if some are asked for.
 #[derive(Default)]
 pub struct SpawnPoints {
+    /// A region starts only once, so its own are not kept.
     by_region: BTreeMap<RegionId, Vec<SpawnPoint>>,
     by_instanced_map: BTreeMap<u16, Vec<SpawnPoint>>,
 }
 
 impl SpawnPoints {
-    pub fn new(world: &World) -> SpawnPoints {
-        let mut points = SpawnPoints::default();
-        for point in world.rules.spawn_points() {
-            if world.rules.maps[usize::from(point.map)].instanced {
-                points.by_instanced_map.entry(point.map).or_default().push(point);
-            } else {
-                let region = world.regions.locate(SpaceId(point.map.into()), point.home);
-                points.by_region.entry(region.expect("regions cover each space")).or_default().push(point);
-            }
+    pub fn take(&mut self, world: &World, shape: &RegionShape) -> Vec<SpawnPoint> {
+        if shape.space.is_instance() {
+            let draw = || world.rules.spawn_points().filter(|point| point.map == shape.map).collect();
+            return self.by_instanced_map.entry(shape.map).or_insert_with(draw).clone();
         }
-        points
+        if !self.by_region.contains_key(&shape.id) {
+            self.by_region = by_region(world);
+        }
+        self.by_region.remove(&shape.id).unwrap_or_default()
     }
+}
 
-    pub fn of(&self, shape: &RegionShape) -> &[SpawnPoint] {
-        let points = if shape.space.is_instance() {
-            self.by_instanced_map.get(&shape.map)
-        } else {
-            self.by_region.get(&shape.id)
-        };
-        points.map_or(&[], Vec::as_slice)
+fn by_region(world: &World) -> BTreeMap<RegionId, Vec<SpawnPoint>> {
+    let mut all: BTreeMap<_, _> = world.regions.shapes().iter().map(|shape| (shape.id, Vec::new())).collect();
+    for point in
+        world.rules.spawn_points().filter(|point| !world.rules.maps[usize::from(point.map)].instanced)
+    {
+        let region = world.regions.locate(SpaceId(point.map.into()), point.home);
+        all.entry(region.expect("regions cover each space")).or_default().push(point);
     }
+    all
 }

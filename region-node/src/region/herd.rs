@@ -49,7 +49,8 @@ impl Herd {
         let (world, world_version) = (cx.world, cx.world_version);
         let territory = shape.rect.padded(world.border_margin_m);
         let mut sim = Simulation::new(Arc::clone(&world.rules), *shape, world.border_margin_m);
-        sim.reserve(stored.groups.len(), stored.groups.values().map(|group| group.members.len()).sum());
+        let npcs = stored.groups.values().map(|group| group.members.len()).sum();
+        sim.reserve(stored.groups.len(), npcs);
         let spawns = stored.ledger.spawns.iter().map(|spawn| {
             let Receipt { command, expires_at, .. } = load_receipt(&spawn.receipt.unwrap_or_default());
             (command, Spawned { first: NpcId(spawn.first_npc), size: spawn.size as u16, expires_at })

@@ -117,6 +117,11 @@ impl Region {
         }
     }
 
+    /// Whether its log is being read, or the appends that follow that are yet to be stored.
+    pub fn is_opening(&self) -> bool {
+        self.read_at.is_none() || self.tenure().is_some_and(Tenure::is_starting)
+    }
+
     pub fn report(&self, cx: &Context) -> RegionReport {
         let blank = RegionReport { region: self.shape.id.0, epoch: self.epoch, ..RegionReport::default() };
         match &self.phase {
@@ -223,16 +228,16 @@ impl Region {
         let wanted =
             matches!(self.phase, Phase::Unclaimed { .. }) || self.tenure().is_some_and(Tenure::wants_log);
         if wanted && self.read_at.take_if(|read_at| cx.now >= *read_at).is_some() {
-            cx.effects.outputs.push(Output::Read { region: self.shape.id, epoch: self.epoch });
+            cx.effects.reads.push((self.shape.id, self.epoch));
         }
     }
 
     /// Returns the last tick in the log, which the clock must not be behind.
-    pub fn handle_read<'a>(
+    pub fn handle_read(
         &mut self,
         cx: &mut Context,
         log: Result<Vec<Entry>, StoreError>,
-        spawn_points: impl FnOnce() -> &'a [SpawnPoint],
+        spawn_points: impl FnOnce() -> Vec<SpawnPoint>,
     ) -> Option<Tick> {
         self.read_at = Some(cx.after(READ_RETRY_S));
         let log = log.ok()?;
@@ -257,11 +262,11 @@ impl Region {
         })
     }
 
-    fn take_log<'a>(
+    fn take_log(
         &mut self,
         cx: &mut Context,
         log: &[Entry],
-        spawn_points: impl FnOnce() -> &'a [SpawnPoint],
+        spawn_points: impl FnOnce() -> Vec<SpawnPoint>,
     ) -> anyhow::Result<Option<Tick>> {
         let (stored, position) = replay(log)?;
         let logged_tick = stored.as_ref().map(|stored| Tick(stored.tick));

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use prost::Message;
+use throng_proto::coordinator::Tenure;
 use throng_proto::log::{Record, record::Kind};
+use throng_region_node::{Node, NodeOptions, Output};
 
 use crate::harness::*;
 
@@ -113,6 +115,27 @@ fn node_that_is_given_a_region_again_claims_it_afresh_at_a_new_epoch() {
     let claims = records(&play, 0).into_iter().filter(|record| record.kind() == Kind::Claim);
     assert_eq!(claims.map(|claim| claim.epoch).collect::<Vec<_>>(), [2, 3]);
     assert_eq!(play.npc(wolf).health, 70.0);
+}
+
+#[test]
+fn node_opens_its_regions_a_few_at_a_time_and_does_not_wait_long_for_a_silent_store() {
+    let world = world("size: 1000m\nregions: { columns: 10, rows: 10 }");
+    let mut node =
+        Node::new(Arc::new(world), 1, 1, NodeOptions { threads: None, regions_rest: false, churn: false });
+    let reads = |node: &mut Node| node.drain_outputs().filter(|it| matches!(it, Output::Read { .. })).count();
+    let tenures = Vec::from_iter((0..100).map(|region| Tenure { region, epoch: 1, ..Default::default() }));
+    node.handle_assignment(0, &tenures);
+    assert_eq!([reads(&mut node), reads(&mut node)], [32, 0]);
+
+    node.handle_read(0, RegionId(0), 1, Ok(Vec::new()));
+    assert_eq!(reads(&mut node), 0, "its first records have yet to be stored");
+    for sequence in 1..=4 {
+        node.handle_append(0, RegionId(0), 1, Ok(sequence));
+    }
+    assert_eq!(reads(&mut node), 1);
+
+    node.tick(SECOND_US);
+    assert_eq!(reads(&mut node), 32);
 }
 
 /// On one node. The tick of region 0 panics whenever its lich has fought for a second.

@@ -84,12 +84,12 @@ pub struct Tenure {
 
 impl Tenure {
     /// Claims a log that was just replayed. One that was never populated gets the groups of `spawn_points`.
-    pub fn claim<'a>(
+    pub fn claim(
         cx: &mut Context,
         shape: RegionShape,
         epoch: u64,
         (stored, position): (Option<Stored>, Position),
-        spawn_points: impl FnOnce() -> &'a [SpawnPoint],
+        spawn_points: impl FnOnce() -> Vec<SpawnPoint>,
     ) -> Result<Tenure, GroupError> {
         let is_new = stored.is_none();
         let mut stored = stored.unwrap_or_default();
@@ -97,7 +97,7 @@ impl Tenure {
         let mut doors = RegionDoors::restore(&stored.doors);
         doors.tell_all(cx.now, &mut herd.sim);
         if is_new {
-            herd.sim.populate(cx.now, spawn_points());
+            herd.sim.populate(cx.now, &spawn_points());
         }
         let links = Links::restore(shape.id, &mut stored, cx.now_us);
         herd.recall_departed(&links);
@@ -147,6 +147,10 @@ impl Tenure {
             Npcs::Starting(herd) | Npcs::Live(herd) => Some(&herd.sim),
             Npcs::Dormant { .. } => None,
         }
+    }
+
+    pub fn is_starting(&self) -> bool {
+        matches!(self.npcs, Npcs::Starting(_))
     }
 
     /// `None` while it is dormant.
