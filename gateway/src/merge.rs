@@ -8,11 +8,11 @@ use throng_proto::bus::region_frame::View;
 use throng_proto::bus::{self, RegionFrame, blackboard::fact::Value};
 use throng_proto::packed::{NpcState, Packed, WatchState};
 use throng_spatial::{NpcId, PlayerId, RegionId, SpaceId, Tick, TickRate, Vec3, ViewMargins};
-use throng_wire::{Action, Blackboard, EntityId, Fact, FactValue, MAX_PUBLIC_FACTS};
+use throng_wire::{Blackboard, EntityId, Fact, FactValue, MAX_PUBLIC_FACTS};
 
 use crate::atlas::{Accepted, Atlas, Route};
 use crate::effects::Context;
-use crate::scene::{Holder, Looks, Scene, Source, ViewerKey};
+use crate::scene::{EntityKey, Holder, Looks, Scene, Source, ViewerKey, Word};
 use crate::setting::Naming;
 
 /// A region puts no more NPCs than this in one view.
@@ -57,11 +57,13 @@ pub struct Merge {
     pub atlas: Atlas,
     watches: FxHashMap<u64, Watch>,
     last_watch: u64,
+    /// Working space: the entities that a frame names.
+    found: Vec<Option<EntityKey>>,
 }
 
 impl Merge {
     pub fn new(scene: Scene, atlas: Atlas) -> Merge {
-        Merge { scene, atlas, watches: FxHashMap::default(), last_watch: 0 }
+        Merge { scene, atlas, watches: FxHashMap::default(), last_watch: 0, found: Vec::new() }
     }
 
     pub fn open(&mut self, walls: Walls) -> Lookout {
@@ -139,19 +141,22 @@ impl Merge {
     ) -> bool {
         let Some(naming) = cx.setting.naming(frame.world_version) else { return false };
         let Some(Accepted { space, is_in_step }) = self.atlas.accept(cx, node, frame) else { return false };
-        let (region, tick) = (RegionId(frame.region), Tick(frame.tick));
+        let (region, epoch) = (RegionId(frame.region), frame.epoch as u16);
         let in_views = frame.views.iter().flat_map(|view| view.entered.iter().chain(&view.left)).copied();
         let named = NpcState::unpack(&frame.npcs).map(|state| state.id).chain(in_views);
-        self.scene.warm(named.map(|id| EntityId::Npc(NpcId(id))));
-        for state in NpcState::unpack(&frame.npcs) {
-            let source = Source { generation: state.generation, epoch: frame.epoch, tick, region, space };
-            self.scene.update(
-                EntityId::Npc(NpcId(state.id)),
-                looks(&state, frame, naming, cx.setting.rate),
-                source,
-                is_in_step,
-                cx.now,
-            );
+        self.scene.find_all(named.map(|id| EntityId::Npc(NpcId(id))), &mut self.found);
+        for (state, found) in NpcState::unpack(&frame.npcs).zip(&self.found) {
+            let word = Word {
+                id: EntityId::Npc(NpcId(state.id)),
+                life: state.life,
+                looks: looks(&state, frame, naming, cx.setting.rate),
+                source: Source { generation: state.generation, region, space, epoch },
+            };
+            // It may have been added earlier in this frame.
+            match found.or_else(|| self.scene.find(word.id)) {
+                Some(key) => self.scene.update(key, word, is_in_step, cx.now),
+                None => _ = self.scene.add(word, cx.now),
+            }
             if state.health <= 0.0 {
                 found_dead(cx, &mut self.scene, &state);
             }
@@ -193,8 +198,10 @@ impl Watch {
         let mut knew_all = true;
         for &id in &view.entered {
             match find(scene, id) {
-                Some(entity) if scene.entity(entity).source.space != space => {}
-                Some(entity) => self.held += usize::from(scene.hold(self.viewer, self.holder, entity, now)),
+                Some(entity) if scene.entity(entity).space != space => {}
+                Some(entity) => {
+                    self.held += usize::from(scene.hold(self.viewer, self.holder, entity).is_some())
+                }
                 None => knew_all = false,
             }
         }
@@ -203,14 +210,15 @@ impl Watch {
     }
 }
 
+#[inline]
 fn looks(state: &NpcState, frame: &RegionFrame, naming: &Naming, rate: TickRate) -> Looks {
     let ours = |places: &[u16], index: u16| places.get(usize::from(index)).copied().unwrap_or(0);
     let sent = usize::from(state.blackboard).checked_sub(1).and_then(|index| frame.blackboards.get(index));
     Looks {
         motion: state.motion.at_rate(rate),
-        action: Action { index: ours(&naming.actions, state.action), since: Tick(state.action_tick) },
+        action_index: ours(&naming.actions, state.action),
+        action_since: Tick(state.action_tick),
         health: state.health,
-        life: state.life,
         archetype: ours(&naming.archetypes, state.archetype),
         blackboard: sent.map(|sent| blackboard(sent, &naming.facts)),
     }

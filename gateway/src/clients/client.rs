@@ -3,15 +3,14 @@
 use throng_proto::bus::shared;
 use throng_proto::game;
 use throng_spatial::{PlayerId, Tick};
-use throng_wire::{Input, InputPacket, ServerMessage};
+use throng_wire::{EntityId, Input, InputPacket, ServerMessage};
 
 use super::link::{Link, Packer};
 use super::replans::Replans;
 use crate::effects::{ConnectionId, Context, Output, Rejection};
 use crate::gaze::{Gaze, Shift};
 use crate::merge::{Eye, Merge, Walls};
-use crate::players::Players;
-use crate::scene::EntityKey;
+use crate::players::{Held, Players};
 
 const PONGS_PER_SECOND: u32 = 10;
 /// Each client's place in the roster is renewed this often.
@@ -27,7 +26,7 @@ pub struct Client {
     input_sequence: u32,
     /// The player whose position its view follows.
     follows: PlayerId,
-    players_in_view: Vec<EntityKey>,
+    players_in_view: Vec<Held>,
     link: Link,
     remind_at: Tick,
     cull_players_at: Tick,
@@ -64,7 +63,7 @@ impl Client {
         }
         self.input_sequence = packet.sequence;
         self.link.flights.handle_acks(cx, merge.scene.viewer_mut(self.gaze.lookout.viewer), packet.acks);
-        let has_changed = packet.input != self.input;
+        let has_changed = differs(&packet.input, &self.input);
         if has_changed {
             (self.record.input, self.record.revision) =
                 (Some(for_game(&packet.input)), self.record.revision + 1);
@@ -121,8 +120,9 @@ impl Client {
     ) {
         let heard_all = self.link.awaits_regions() && merge.has_heard_all(&self.gaze.lookout);
         self.link.flights.give_up_on_overdue(cx, merge.scene.viewer_mut(self.gaze.lookout.viewer));
+        let target = self.input.target.and_then(|npc| merge.scene.find(EntityId::Npc(npc)));
         let view = merge.scene.view(self.gaze.lookout.viewer);
-        if let Some(packet) = self.link.next_packet(cx, view, eye, heard_all, packer) {
+        if let Some(packet) = self.link.next_packet(cx, view, (eye, target), heard_all, packer) {
             cx.effects.stats.client_sent_bytes += packet.len() as u64;
             cx.effects.outputs.push(Output::Datagram(id, packet));
         }
@@ -136,6 +136,13 @@ impl Client {
         }
         cx.tell(id, &ServerMessage::Pong { client_us, world_us: cx.now_us });
     }
+}
+
+/// Comparing two empty payloads as slices calls `memcmp` on dangling pointers, which some processors are slow at.
+fn differs(new: &Input, old: &Input) -> bool {
+    let Input { movement, buttons, target, payload } = new;
+    (*movement, *buttons, *target) != (old.movement, old.buttons, old.target)
+        || payload.iter().ne(&old.payload)
 }
 
 fn for_game(input: &Input) -> game::Input {

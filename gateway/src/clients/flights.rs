@@ -68,7 +68,7 @@ impl Flights {
                 self.round_trip_us = (self.round_trip_us * 7 + cx.now_us.saturating_sub(at_us)) / 8;
             }
             if acks.mask.checked_shr((latest - packet) as u32).is_none_or(|mask| mask & 1 == 0) {
-                self.make_up_for(cx, viewer, notes);
+                self.make_up_for(viewer, notes);
                 continue;
             }
             let arrived = self.notes.drain(..usize::from(notes));
@@ -89,13 +89,13 @@ impl Flights {
                 break;
             }
             let notes = std::mem::take(&mut self.flights[index].notes);
-            self.make_up_for(cx, viewer, notes);
+            self.make_up_for(viewer, notes);
         }
         self.flights.drain(..excess);
     }
 
     /// The oldest `count` notes were in a packet that is lost.
-    fn make_up_for(&mut self, cx: &Context, viewer: &mut Viewer, count: u16) {
+    fn make_up_for(&mut self, viewer: &mut Viewer, count: u16) {
         if count == 0 {
             return;
         }
@@ -104,6 +104,6 @@ impl Flights {
         for later in &mut self.notes {
             later.fields |= lost.remove(&later.slot).map_or(Fields::NONE, |news| news.fields);
         }
-        viewer.news.extend(lost.into_values().map(|news| News { since: cx.now, ..news }));
+        viewer.news.extend(lost.into_values());
     }
 }

@@ -1,5 +1,6 @@
 //! This gateway's own clients: logging in, input, and a packet for each on every send tick.
 
+mod backlog;
 mod client;
 mod flights;
 mod link;

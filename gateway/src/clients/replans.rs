@@ -26,7 +26,7 @@ impl Replans {
             return cx.reject(Rejection::RateLimited);
         }
         let seen = merge.scene.find(EntityId::Npc(npc)).filter(|&entity| merge.scene.sees(viewer, entity));
-        let Some(region) = seen.map(|entity| merge.scene.entity(entity).source.region) else { return };
+        let Some(region) = seen.map(|entity| merge.scene.entity(entity).region) else { return };
         if let Some(node) = merge.atlas.node(region) {
             let replans = vec![Replan { region: region.0, npc: npc.0 }];
             cx.send(Address::Node(node), Body::Commands(Commands { replans, ..Commands::default() }));

@@ -1,5 +1,4 @@
-use std::collections::BTreeMap;
-
+use rustc_hash::FxHashMap;
 use throng_spatial::{NpcId, RegionId, Tick};
 use throng_wire::EntityId;
 
@@ -16,7 +15,7 @@ const PRUNE_S: f32 = 1.0;
 /// Where NPCs were last heard of, so that a command to one that nobody here sees needs no search.
 #[derive(Default)]
 pub struct Whereabouts {
-    heard: BTreeMap<u64, (RegionId, Tick)>,
+    heard: FxHashMap<u64, (RegionId, Tick)>,
     prune_at: Tick,
 }
 
@@ -28,7 +27,7 @@ impl Whereabouts {
     }
 
     pub fn find(&self, cx: &Context, scene: &Scene, npc: u64, is_first_try: bool) -> Option<RegionId> {
-        let seen = scene.find(EntityId::Npc(NpcId(npc))).map(|entity| scene.entity(entity).source.region);
+        let seen = scene.find(EntityId::Npc(NpcId(npc))).map(|entity| scene.entity(entity).region);
         seen.or_else(|| {
             let &(region, heard_at) = self.heard.get(&npc)?;
             (is_first_try || cx.now < heard_at.after(cx.setting.rate.ticks(FRESH_S))).then_some(region)

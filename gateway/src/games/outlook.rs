@@ -57,7 +57,7 @@ impl Outlook {
         let blank = View { player: player.0, space: space.0, loading: true, ..View::default() };
         let (mut parts, mut last, mut left) = (Vec::new(), blank.clone(), Vec::new());
         self.known.resize(viewer.slot_count(), None);
-        for News { slot, entity: key, fields, .. } in std::mem::take(&mut viewer.news) {
+        for News { slot, entity: key, fields } in std::mem::take(&mut viewer.news) {
             if last.npcs.len() == NPCS_PER_PART {
                 parts.push(std::mem::replace(&mut last, blank.clone()));
             }
@@ -65,7 +65,7 @@ impl Outlook {
                 left.extend(self.known[usize::from(slot)].take());
                 viewer.vacate(slot);
             } else {
-                self.known[usize::from(slot)] = Some(number(entity(key).id));
+                self.known[usize::from(slot)] = Some(number(entity(key).id()));
                 last.npcs.push(describe(cx, entity(key)));
             }
         }
@@ -95,16 +95,16 @@ pub fn describe(cx: &Context, entity: &Entity) -> Npc {
         game::Fact { name: name(&summary.facts, fact.index), value: Some(value) }
     };
     Npc {
-        id: number(entity.id),
-        life: looks.life,
+        id: number(entity.id()),
+        life: entity.life,
         archetype: name(&summary.archetypes, looks.archetype),
-        action: name(&summary.actions, looks.action.index),
+        action: name(&summary.actions, looks.action_index),
         health: looks.health,
-        space: entity.source.space.0,
+        space: entity.space.0,
         position: Some(looks.motion.position(cx.now).into()),
         destination: Some(looks.motion.to().into()),
         speed: looks.motion.speed().metres_per_second(),
-        action_tick: looks.action.since.0,
+        action_tick: looks.action_since.0,
         public_facts: looks.blackboard.iter().flat_map(|blackboard| &blackboard.facts).map(named).collect(),
         plan_generation: looks.blackboard.as_ref().map_or(0, |blackboard| blackboard.plan_generation),
         details: None,

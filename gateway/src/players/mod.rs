@@ -14,7 +14,7 @@ use crate::atlas::{Atlas, Route};
 use crate::effects::Context;
 use crate::fault::Fault;
 use crate::merge::Eye;
-use crate::scene::{EntityKey, Holder, Scene, Source, ViewerKey};
+use crate::scene::{EntityKey, Holder, Scene, ViewerKey};
 
 const MAX_PLAYERS: usize = 16_384;
 /// Regions hear of a player this far beyond the edge of its view, so a dormant one wakes well ahead of it.
@@ -31,6 +31,9 @@ pub struct Players {
     /// Every faction that a player has had but the default, as the world spells it.
     factions: Vec<String>,
 }
+
+/// A player in a view, and its slot there.
+pub type Held = (EntityKey, u16);
 
 struct Indexed {
     id: PlayerId,
@@ -92,8 +95,8 @@ impl Players {
             })
         });
         let has_changed = player.update(cx, &report, faction as u16, reporter);
-        if has_changed && scene.find(EntityId::Player(id)).is_some() {
-            scene.update(EntityId::Player(id), player.looks.clone(), source(report.eye.space), false, cx.now);
+        if has_changed && let Some(entity) = scene.find(EntityId::Player(id)) {
+            scene.update(entity, player.word(), false, cx.now);
         }
         Ok(())
     }
@@ -141,26 +144,29 @@ impl Players {
         scene: &mut Scene,
         viewer: ViewerKey,
         (own, Eye { space, position }): (PlayerId, Eye),
-        held: &mut Vec<EntityKey>,
+        held: &mut Vec<Held>,
     ) {
         let (centre, margins) = (position.truncate(), ViewMargins::of(cx.setting.summary.view_m));
-        let (inner, mut seen) = (Rect::around(centre, margins.enter_m), SmallVec::<[EntityKey; 16]>::new());
+        let (inner, mut seen) = (Rect::around(centre, margins.enter_m), SmallVec::<[Held; 16]>::new());
         self.index.query(Rect::around(centre, margins.leave_m), |key, position| {
             let Indexed { id, space: its_space, hidden } = self.indexed[key as usize];
             let known = scene.find(EntityId::Player(id));
-            let was_held = || known.is_some_and(|entity| held.binary_search(&entity).is_ok());
-            if its_space == space && (id == own || !hidden) && (inner.contains(position) || was_held()) {
-                let entity = known.unwrap_or_else(|| {
-                    let looks = self.players[&id].looks.clone();
-                    scene.update(EntityId::Player(id), looks, source(space), false, cx.now)
-                });
-                // Even if it was held, since it may have been put out of the view.
-                scene.hold(viewer, Holder::PLAYERS, entity, cx.now);
-                seen.push(entity);
+            let place = known.and_then(|entity| held.binary_search_by_key(&entity, |held| held.0).ok());
+            if its_space == space && (id == own || !hidden) && (inner.contains(position) || place.is_some()) {
+                // One that was held may have been put out of the view.
+                let kept = place
+                    .map(|place| held[place])
+                    .filter(|&(key, slot)| scene.in_slot(viewer, slot) == Some(key));
+                seen.extend(kept.or_else(|| {
+                    let entity = known.unwrap_or_else(|| scene.add(self.players[&id].word(), cx.now));
+                    Some((entity, scene.hold(viewer, Holder::PLAYERS, entity)?))
+                }));
             }
         });
         seen.sort_unstable();
-        for entity in held.drain(..).filter(|entity| seen.binary_search(entity).is_err()) {
+        for (entity, _) in
+            held.drain(..).filter(|old| seen.binary_search_by_key(&old.0, |new| new.0).is_err())
+        {
             scene.release(viewer, Holder::PLAYERS, entity, cx.now);
         }
         held.extend(seen);
@@ -169,8 +175,4 @@ impl Players {
 
 fn routing_radius_m(cx: &Context) -> f32 {
     cx.setting.summary.view_m.max(cx.setting.summary.longest_sight_m) + APPROACH_M
-}
-
-fn source(space: SpaceId) -> Source {
-    Source { space, ..Source::default() }
 }

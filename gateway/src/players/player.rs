@@ -3,14 +3,14 @@
 use smallvec::SmallVec;
 use throng_proto::game::{self, error::Code};
 use throng_proto::packed::PlayerState;
-use throng_spatial::{RegionId, Segment, SpaceId, Speed, Tick, Vec2, Vec3};
-use throng_wire::Action;
+use throng_spatial::{PlayerId, RegionId, Segment, SpaceId, Speed, Tick, Vec2, Vec3};
+use throng_wire::EntityId;
 
 use crate::atlas::{Atlas, Route};
 use crate::effects::Context;
 use crate::fault::{self, Fault};
 use crate::merge::Eye;
-use crate::scene::Looks;
+use crate::scene::{Looks, Source, Word};
 
 const LEASE_S: f32 = 5.0;
 const MAX_SPEED_M_PER_S: f32 = 10_000.0;
@@ -38,7 +38,8 @@ pub struct Player {
     pub eye: Eye,
     /// The source of the game server that reports it, if that is on this gateway.
     pub reporter: Option<u64>,
-    pub(super) looks: Looks,
+    looks: Looks,
+    life: u32,
     pub(super) hidden: bool,
     pub(super) joined: Tick,
     pub(super) expires_at: Tick,
@@ -89,12 +90,13 @@ impl Player {
             reporter: None,
             looks: Looks {
                 motion: Segment::standing(eye.position, Speed(0), now),
-                action: Action { index: 0, since: now },
+                action_index: 0,
+                action_since: now,
                 health: 1.0,
-                life: 0,
                 archetype: 0,
                 blackboard: None,
             },
+            life: 0,
             hidden: false,
             joined,
             expires_at: now,
@@ -114,13 +116,13 @@ impl Player {
         reporter: Option<u64>,
     ) -> bool {
         let Report { eye, velocity, hit_box, rest, .. } = *report;
-        let (before, is_new) = ((self.looks.clone(), self.eye.space), self.for_regions.id == 0);
+        let (before, is_new) = ((self.looks.clone(), self.life, self.eye.space), self.for_regions.id == 0);
         self.keep_course(cx, eye.position, velocity);
         let looks = &mut self.looks;
-        if looks.action.index != rest.action as u16 {
-            looks.action = Action { index: rest.action as u16, since: cx.now };
+        if looks.action_index != rest.action as u16 {
+            (looks.action_index, looks.action_since) = (rest.action as u16, cx.now);
         }
-        (looks.health, looks.life, looks.archetype) =
+        (looks.health, self.life, looks.archetype) =
             (1.0 - rest.health_lost, rest.life, rest.archetype as u16);
         (self.eye, self.hidden, self.reporter, self.expires_at) =
             (eye, rest.hidden, reporter, cx.after(LEASE_S));
@@ -136,7 +138,13 @@ impl Player {
             box_x: hit_box.x,
             box_y: hit_box.y,
         };
-        is_new || (&before.0, before.1) != (&self.looks, eye.space)
+        is_new || (&before.0, before.1, before.2) != (&self.looks, self.life, eye.space)
+    }
+
+    pub(super) fn word(&self) -> Word {
+        let (id, source) =
+            (PlayerId(self.for_regions.id), Source { space: self.eye.space, ..Source::default() });
+        Word { id: EntityId::Player(id), life: self.life, looks: self.looks.clone(), source }
     }
 
     /// Tells the regions within `radius_m`, and those that it has lately left, unless another gateway does.

@@ -39,9 +39,10 @@ pub struct Sighting {
 
 /// In order of viewer. A viewer has one for each holder, as it does during a handoff, or else one that lingers.
 #[derive(Default)]
-pub struct Sightings(SmallVec<[Sighting; 4]>);
+pub struct Sightings(SmallVec<[Sighting; 3]>);
 
 impl Sightings {
+    #[inline]
     pub fn all(&self) -> &[Sighting] {
         &self.0
     }
@@ -55,18 +56,23 @@ impl Sightings {
         start..start + self.0[start..].iter().take_while(|sighting| sighting.viewer == viewer).count()
     }
 
-    /// `enter` gives a slot if the viewer has none for it. Returns whether the holder is new and there was room.
-    pub fn hold(&mut self, viewer: ViewerKey, holder: Holder, enter: impl FnOnce() -> Option<u16>) -> bool {
+    /// `enter` gives a slot if the viewer has none for it. Returns the slot, if the holder is new and there was room.
+    pub fn hold(
+        &mut self,
+        viewer: ViewerKey,
+        holder: Holder,
+        enter: impl FnOnce() -> Option<u16>,
+    ) -> Option<u16> {
         let range = self.range(viewer);
         let slot = match &mut self.0[range.clone()] {
             [] => enter(),
             [only] if only.holder.is_lingering() => {
                 only.holder = holder;
-                return true;
+                return Some(only.slot);
             }
             held => held.iter().all(|sighting| sighting.holder != holder).then_some(held[0].slot),
         };
-        slot.inspect(|&slot| self.0.insert(range.end, Sighting { viewer, slot, holder })).is_some()
+        slot.inspect(|&slot| self.0.insert(range.end, Sighting { viewer, slot, holder }))
     }
 
     /// `None` if it was no holder, and otherwise whether it was the last, so that `lingering` has taken its place.

@@ -1,9 +1,11 @@
 //! What one viewer has in view, and what it has yet to be told.
 
-use throng_spatial::Tick;
 use throng_wire::MAX_SLOTS;
 
 use super::EntityKey;
+
+/// Room for this much news is never given back.
+const USUAL_NEWS: usize = 32;
 
 /// A set of the things that can be news about one slot.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -21,11 +23,12 @@ impl Fields {
     /// Nothing else then counts.
     pub const LEFT: Fields = Fields(64);
 
+    /// Whether it has any of them.
     pub fn has(self, field: Fields) -> bool {
         self.0 & field.0 != 0
     }
 
-    pub fn with(self, field: Fields, wanted: bool) -> Fields {
+    pub const fn with(self, field: Fields, wanted: bool) -> Fields {
         Fields(self.0 | if wanted { field.0 } else { 0 })
     }
 }
@@ -39,7 +42,6 @@ impl std::ops::BitOrAssign for Fields {
 /// What has changed in one slot. It says nothing of the values, which are the entity's at the time of telling.
 #[derive(Clone, Copy)]
 pub struct News {
-    pub since: Tick,
     /// It may have been forgotten if it has left.
     pub entity: EntityKey,
     pub slot: u16,
@@ -65,8 +67,12 @@ impl Viewer {
         self.slots.iter().flatten().copied()
     }
 
+    pub(super) fn in_slot(&self, slot: u16) -> Option<EntityKey> {
+        self.slots[usize::from(slot)]
+    }
+
     /// `None` if the view is full.
-    pub(super) fn enter(&mut self, entity: EntityKey, now: Tick) -> Option<u16> {
+    pub(super) fn enter(&mut self, entity: EntityKey) -> Option<u16> {
         let slot = self.free.pop().or((self.slots.len() < MAX_SLOTS).then_some(self.slots.len() as u16))?;
         match self.slots.get_mut(usize::from(slot)) {
             Some(old) => *old = Some(entity),
@@ -76,19 +82,27 @@ impl Viewer {
                 self.slots.push(Some(entity));
             }
         }
-        self.news.push(News { since: now, entity, slot, fields: Fields::PRESENCE });
+        self.news.push(News { entity, slot, fields: Fields::PRESENCE });
         Some(slot)
     }
 
     /// The slot stays taken until [`Self::vacate`].
-    pub(super) fn leave(&mut self, slot: u16, entity: EntityKey, now: Tick) {
+    pub(super) fn leave(&mut self, slot: u16, entity: EntityKey) {
         self.slots[usize::from(slot)] = None;
-        self.news.push(News { since: now, entity, slot, fields: Fields::LEFT });
+        self.news.push(News { entity, slot, fields: Fields::LEFT });
     }
 
     /// The viewer is known to have heard that the slot is empty.
     pub fn vacate(&mut self, slot: u16) {
         self.free.push(slot);
+    }
+
+    pub fn clear_news(&mut self) {
+        let usual = self.news.len().max(USUAL_NEWS);
+        self.news.clear();
+        if self.news.capacity() > 4 * usual {
+            self.news.shrink_to(usual);
+        }
     }
 
     /// `places` has a 0 for every slot, before and after.

@@ -262,12 +262,12 @@ typedef struct ThrongFrame {
     uint32_t event_count;
 } ThrongFrame;
 
-// What the player is doing. All zeros is nothing. Throng passes it to the game server unread.
+// What the player is doing. All zeros is nothing. Throng passes it to the game server.
 typedef struct ThrongInput {
     // The direction of travel. Each is clamped to run from -1 to 1.
     float move_x;
     float move_y;
-    // The NPC aimed at, or 0.
+    // The NPC aimed at, or 0. News of it goes first when packets are full.
     uint64_t target;
     // A bit for each button held, in the low 16.
     uint32_t buttons;

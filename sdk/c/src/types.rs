@@ -247,14 +247,14 @@ pub struct ThrongFact {
     pub player: u64,
 }
 
-/// What the player is doing. All zeros is nothing. Throng passes it to the game server unread.
+/// What the player is doing. All zeros is nothing. Throng passes it to the game server.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct ThrongInput {
     /// The direction of travel. Each is clamped to run from -1 to 1.
     pub move_x: f32,
     pub move_y: f32,
-    /// The NPC aimed at, or 0.
+    /// The NPC aimed at, or 0. News of it goes first when packets are full.
     pub target: u64,
     /// A bit for each button held, in the low 16.
     pub buttons: u32,

@@ -2,7 +2,7 @@
 
 namespace Throng
 {
-    /// <summary>What the player is doing. The default is nothing. Throng passes it to the game server unread.</summary>
+    /// <summary>What the player is doing. The default is nothing. Throng passes it to the game server.</summary>
     public struct ThrongInput
     {
         /// <summary>The direction of travel, clamped to run from -1 to 1.</summary>
@@ -14,7 +14,7 @@ namespace Throng
         /// <summary>A bit for each button held.</summary>
         public ushort Buttons { get; set; }
 
-        /// <summary>The NPC aimed at. Anything but an NPC is no target.</summary>
+        /// <summary>The NPC aimed at, whose news goes first in a crowd. Anything but an NPC is no target.</summary>
         public ThrongId Target { get; set; }
 
         internal readonly NativeInput ToNative() => new NativeInput
