@@ -8,6 +8,8 @@ use throng_wire::{Change, ClientMessage, EntityId, InputPacket, Snapshot, Update
 
 /// As often as the client crate does.
 const PING_GAP_US: u64 = 2_000_000;
+/// Growing to this in steps would leave the heap full of gaps.
+const USUAL_SLOTS: usize = 288;
 
 #[derive(Clone, Copy)]
 pub struct SeenNpc {
@@ -23,6 +25,7 @@ pub struct LightClient {
     input: InputPacket,
     has_new_acks: bool,
     slots: Vec<Option<SeenNpc>>,
+    pub npc_count: usize,
 }
 
 impl LightClient {
@@ -32,7 +35,8 @@ impl LightClient {
             ping_at_us: first_ping_us,
             input: InputPacket { sequence: 0, acks: Default::default(), input: Default::default() },
             has_new_acks: false,
-            slots: Vec::new(),
+            slots: Vec::with_capacity(USUAL_SLOTS),
+            npc_count: 0,
         }
     }
 
@@ -67,13 +71,13 @@ impl LightClient {
             }
             let (motion, vitals) = match entry.change {
                 Change::Enter { id: EntityId::Npc(id), motion, vitals, .. } => {
-                    self.slots[slot] =
-                        Some(SeenNpc { motion: Segment::default(), id: id.0, life: 0, is_dead: false });
+                    let npc = SeenNpc { motion: Segment::default(), id: id.0, life: 0, is_dead: false };
+                    self.npc_count += usize::from(self.slots[slot].replace(npc).is_none());
                     (Some(motion), Some(vitals))
                 }
                 Change::Update(Update { motion, vitals, .. }) => (motion, vitals),
                 Change::Enter { .. } | Change::Leave => {
-                    self.slots[slot] = None;
+                    self.npc_count -= usize::from(self.slots[slot].take().is_some());
                     continue;
                 }
             };

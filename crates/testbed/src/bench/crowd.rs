@@ -178,6 +178,6 @@ impl Crowd {
     }
 
     pub fn npcs_in_view(&self) -> usize {
-        self.players.iter().map(|player| player.client.npcs().count()).sum()
+        self.players.iter().map(|player| player.client.npc_count).sum()
     }
 }

@@ -121,6 +121,9 @@ impl Cluster {
                 assert!(record.len() <= MAX_PAYLOAD_BYTES, "NATS would refuse {} bytes", record.len());
                 let record = if self.options.keep_records { record } else { Bytes::new() };
                 let result = self.logs.append(region.0, after, record.clone());
+                if let (false, &Ok(sequence)) = (self.options.keep_records, &result) {
+                    self.logs.purge(region.0, sequence);
+                }
                 if let (Some(landed), &Ok(sequence)) = (&mut self.landed, &result) {
                     landed.push(Entry { log: region.0, sequence, record });
                 }
