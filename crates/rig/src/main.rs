@@ -75,18 +75,6 @@ async fn eventually<T>(what: &str, mut attempt: impl AsyncFnMut() -> anyhow::Res
     }
 }
 
-struct Dice(fastrand::Rng);
-
-impl Dice {
-    fn new(seed: u64) -> Dice {
-        Dice(fastrand::Rng::with_seed(seed))
-    }
-
-    fn below(&mut self, limit: usize) -> usize {
-        self.0.usize(..limit)
-    }
-}
-
 /// The least value that at least `share` of them do not exceed.
 fn quantile(values: &[f64], share: f64) -> Option<f64> {
     let mut sorted = values.to_vec();

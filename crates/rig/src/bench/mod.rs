@@ -79,7 +79,7 @@ pub async fn run(setup: &Setup, options: Options) -> anyhow::Result<()> {
     tokio::time::sleep(options.warmup).await;
 
     let first = Reading::take(&cluster).await?;
-    let hits_ms = probe.run(options.duration).await?;
+    let hits = probe.run(options.duration).await?;
     cluster.check_all_run()?;
     let last = Reading::take(&cluster).await?;
     let (seconds, cores) = ((last.at - first.at).as_secs_f64(), std::thread::available_parallelism()?);
@@ -96,9 +96,13 @@ pub async fn run(setup: &Setup, options: Options) -> anyhow::Result<()> {
     print_times("handoff", &nodes, "throng_handoff_seconds")?;
     print_times("append", &nodes, "throng_log_append_seconds")?;
     print_times("gateway step", &gateway, "throng_gateway_step_seconds")?;
-    let hit = |share| quantile(&hits_ms, share).context("the probe found nobody to hit");
-    let (count, median, p99, longest) = (hits_ms.len(), hit(0.5)?, hit(0.99)?, hit(1.0)?);
-    println!("hit until seen: p50 {median:.0} ms, p99 {p99:.0} ms, longest {longest:.0} ms, of {count}");
+    for (whom, times_ms) in [("the client's target", hits.aimed), ("another NPC", hits.others)] {
+        let hit = |share| quantile(&times_ms, share).context("the probe found nobody to hit");
+        let (count, median, p99, longest) = (times_ms.len(), hit(0.5)?, hit(0.99)?, hit(1.0)?);
+        println!(
+            "hit on {whom} until seen: p50 {median:.0} ms, p99 {p99:.0} ms, longest {longest:.0} ms, of {count}"
+        );
+    }
     // The probe is a client too.
     let bytes = gateway.sum("throng_client_sent_bytes_total")? / f64::from(bots + 1) / seconds;
     println!("payload: {bytes:.0} bytes a second for each client");

@@ -4,10 +4,11 @@
 //! game server moves about the world.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, bail};
-use throng_client::{Client, EntityId, GatewayAddress, NpcId, PlayerId};
+use throng_client::{Client, EntityId, GatewayAddress, Input, NpcId, PlayerId};
 use throng_cluster::{Bearer, Role, grpc_channel};
 use throng_proto::game::game_service_client::GameServiceClient;
 use throng_proto::game::{Damage, Hello, Life, Npc, PlayRequest, Player, Vector};
@@ -16,7 +17,6 @@ use tokio::sync::{mpsc, watch};
 use tokio::time::sleep;
 use tokio_stream::wrappers::UnboundedReceiverStream;
 
-use crate::Dice;
 use crate::cluster::Cluster;
 
 const SCOUT: u64 = 1;
@@ -25,12 +25,20 @@ const NEARBY_M: f32 = 100.0;
 const STAY: Duration = Duration::from_secs(10);
 /// For the view to load after a move.
 const SETTLE: Duration = Duration::from_secs(1);
-/// Hits come at random within this, or they would all fall at one moment of the tick.
-const MAX_PAUSE_MS: usize = 200;
+/// From choosing an NPC to hitting it. Were it fixed, hits would all fall at one moment of the tick.
+const PAUSE_US: Range<u64> = 100_000..300_000;
 const LOOK_INTERVAL: Duration = Duration::from_millis(1);
 /// A hit that has not shown by then counts as having taken this long.
 const GIVE_UP_AFTER: Duration = Duration::from_secs(5);
 const SCRATCH: f32 = 5.0;
+
+/// In milliseconds.
+#[derive(Default)]
+pub struct HitTimes {
+    /// On the NPC that the client's input names as its target.
+    pub aimed: Vec<f64>,
+    pub others: Vec<f64>,
+}
 
 pub struct Probe {
     client: Client,
@@ -75,33 +83,38 @@ impl Probe {
         Ok(Probe { client, requests, place, nearby, hits: 0 })
     }
 
-    /// Hits one NPC after another for `duration`, and gives each hit's time in milliseconds.
-    pub async fn run(mut self, duration: Duration) -> anyhow::Result<Vec<f64>> {
+    /// Hits one NPC after another for `duration`, aiming at about half of them.
+    pub async fn run(mut self, duration: Duration) -> anyhow::Result<HitTimes> {
         let (end, size, mut dice) =
-            (Instant::now() + duration, self.client.welcome().bounds.size(), Dice::new(1));
-        let mut times_ms = Vec::new();
+            (Instant::now() + duration, self.client.welcome().bounds.size(), fastrand::Rng::with_seed(1));
+        let mut times = HitTimes::default();
         while Instant::now() < end {
-            let [x, y] = size.to_array().map(|side_m| dice.below(side_m as usize) as f32);
+            let [x, y] = size.to_array().map(|side_m| dice.f32() * side_m);
             self.place.send_replace(Vector { x, y, z: 0.0 });
             let leave_at = end.min(Instant::now() + STAY);
             sleep(SETTLE).await;
             while Instant::now() < leave_at {
-                sleep(Duration::from_micros(dice.below(MAX_PAUSE_MS * 1000) as u64)).await;
-                times_ms.extend(self.time_a_hit().await?.map(|time| time.as_secs_f64() * 1000.0));
+                let (aims, pause) = (dice.bool(), Duration::from_micros(dice.u64(PAUSE_US)));
+                let time = self.time_a_hit(aims, pause).await?.map(|time| time.as_secs_f64() * 1000.0);
+                if aims { &mut times.aimed } else { &mut times.others }.extend(time);
             }
         }
-        Ok(times_ms)
+        Ok(times)
     }
 
-    /// `None` if there is nobody to hit, or the NPC walks out of view.
-    async fn time_a_hit(&mut self) -> anyhow::Result<Option<Duration>> {
+    /// `None` if there is nobody to hit, or the NPC is hit by another or walks out of view.
+    async fn time_a_hit(&mut self, aims: bool, pause: Duration) -> anyhow::Result<Option<Duration>> {
         if let Some(reason) = self.client.disconnect_reason() {
             bail!("the probe was disconnected: {reason}");
         }
         // One that is whole is seldom in a fight, where a bot's blow could be taken for ours.
         let whole =
             Vec::from_iter(self.nearby.borrow().values().map(|npc| Life { npc: npc.id, life: npc.life }));
-        let Some(target) = whole.into_iter().find(|life| self.health_of(life.npc) == Some(u8::MAX)) else {
+        let target = whole.into_iter().find(|life| self.health_of(life.npc) == Some(u8::MAX));
+        let aim = target.filter(|_| aims).map(|life| NpcId(life.npc));
+        self.client.set_input(Input { target: aim, ..Input::default() })?;
+        sleep(pause).await;
+        let Some(target) = target.filter(|life| self.health_of(life.npc) == Some(u8::MAX)) else {
             return Ok(None);
         };
         self.hits += 1;
