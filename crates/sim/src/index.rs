@@ -67,6 +67,13 @@ impl NpcIndex {
         self.built_at = None;
     }
 
+    /// Frees a tree that has long been of no use.
+    pub fn expire(&mut self, now: Tick) {
+        if self.built_at.take_if(|built_at| now.since(*built_at) > 2 * self.rebuild_every).is_some() {
+            self.tree = Quadtree::default();
+        }
+    }
+
     /// Calls `visit` for each NPC in `outer`, saying whether it is also in `inner`.
     #[inline]
     pub fn query(

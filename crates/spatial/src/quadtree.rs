@@ -67,6 +67,10 @@ impl Quadtree {
     fn split(&mut self, order: &[u64], Range { start: first, end }: Range<usize>, levels_left: u32) -> Rect {
         let index = self.cells.len();
         let (first_point, end_point) = (first as u32, end as u32);
+        if index == self.cells.capacity() {
+            // A world has thousands of trees, and each stays much the same size.
+            self.cells.reserve_exact(index / 8 + 8);
+        }
         self.cells.push(Cell { bounds: Rect::EMPTY, first_point, end_point, next_cell: 0 });
         let mut bounds = Rect::EMPTY;
         if end - first <= LEAF_POINTS || levels_left == 0 {

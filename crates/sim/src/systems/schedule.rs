@@ -69,6 +69,7 @@ impl Simulation {
         let turns_from = self.stepped_at.replace(now).map_or(now, |last| last.after(1));
         let rules = Arc::clone(&self.rules);
         self.population.renew_alarms(now);
+        self.index.expire(now);
         self.ghosts.refresh(now);
         self.rearranged_in_step = Some(false);
         self.collide(&rules, (Tick(turns_from.0.saturating_sub(1)), now), players);
