@@ -2,21 +2,34 @@
 //!
 //! A thousand full clients would hold a third as much memory as the cluster, and the baseline has none at all.
 
+use std::num::NonZeroU64;
+
 use anyhow::Context;
-use throng_spatial::{Segment, Tick, TickRate};
-use throng_wire::{Change, ClientMessage, EntityId, InputPacket, Snapshot, Update, VERSION};
+use throng_spatial::{Segment, Speed, Tick, TickRate, Vec2};
+use throng_wire::{Change, ClientMessage, EntityId, InputPacket, Motion, Snapshot, Update, VERSION};
 
 /// As often as the client crate does.
 const PING_GAP_US: u64 = 2_000_000;
 /// Growing to this in steps would leave the heap full of gaps.
 const USUAL_SLOTS: usize = 288;
 
+/// A benchmark is too short for ticks or lives to outgrow these.
 #[derive(Clone, Copy)]
 pub struct SeenNpc {
-    pub motion: Segment,
-    pub id: u64,
-    pub life: u32,
-    pub is_dead: bool,
+    from: Vec2,
+    to: Vec2,
+    start: u32,
+    speed: Speed,
+    /// 0 while it is dead.
+    pub life: u16,
+    pub id: NonZeroU64,
+}
+
+impl SeenNpc {
+    pub fn ground(&self, now: Tick, rate: TickRate) -> Vec2 {
+        let start = Tick(self.start.into());
+        Segment::new(self.from.extend(0.0), self.to.extend(0.0), self.speed, start, rate).ground(now)
+    }
 }
 
 pub struct LightClient {
@@ -60,7 +73,7 @@ impl LightClient {
         })
     }
 
-    pub fn handle_datagram(&mut self, now: Tick, rate: TickRate, bytes: &[u8]) -> anyhow::Result<()> {
+    pub fn handle_datagram(&mut self, now: Tick, bytes: &[u8]) -> anyhow::Result<()> {
         let snapshot = Snapshot::decode(bytes, now).context("a packet cannot be read")?;
         self.has_new_acks |= self.input.acks.accept(snapshot.header.sequence);
         for entry in snapshot.entries {
@@ -71,7 +84,8 @@ impl LightClient {
             }
             let (motion, vitals) = match entry.change {
                 Change::Enter { id: EntityId::Npc(id), motion, vitals, .. } => {
-                    let npc = SeenNpc { motion: Segment::default(), id: id.0, life: 0, is_dead: false };
+                    let (from, to, start, speed, life) = Default::default();
+                    let npc = SeenNpc { from, to, start, speed, life, id: id.0.try_into()? };
                     self.npc_count += usize::from(self.slots[slot].replace(npc).is_none());
                     (Some(motion), Some(vitals))
                 }
@@ -82,11 +96,12 @@ impl LightClient {
                 }
             };
             let Some(npc) = &mut self.slots[slot] else { continue };
-            if let Some(motion) = motion {
-                npc.motion = motion.course.at(motion.speed.unwrap_or(npc.motion.speed()), rate);
+            if let Some(Motion { course, speed }) = motion {
+                (npc.from, npc.to) = (course.from.truncate(), course.to.truncate());
+                (npc.start, npc.speed) = (course.start.0.try_into()?, speed.unwrap_or(npc.speed));
             }
             if let Some(vitals) = vitals {
-                (npc.life, npc.is_dead) = (vitals.life, vitals.health == 0);
+                npc.life = if vitals.health == 0 { 0 } else { vitals.life.try_into()? };
             }
         }
         Ok(())

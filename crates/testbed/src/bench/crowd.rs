@@ -118,14 +118,14 @@ impl Crowd {
         for (index, player) in
             (0..).zip(&self.players).filter(|(index, _)| (tick.0 + index).is_multiple_of(self.hz))
         {
-            let living = player.client.npcs().filter(|npc| !npc.is_dead);
+            let living = player.client.npcs().filter(|npc| npc.life > 0);
             let distances =
-                living.map(|npc| (npc.motion.ground(tick.after(1)).distance(player.position), npc));
+                living.map(|npc| (npc.ground(tick.after(1), self.rate).distance(player.position), npc));
             if let Some((_, npc)) =
                 distances.filter(|victim| victim.0 <= REACH_M).min_by(|a, b| a.0.total_cmp(&b.0))
             {
                 self.last_command += 1;
-                let target = Some(Life { npc: npc.id, life: npc.life });
+                let target = Some(Life { npc: npc.id.get(), life: npc.life.into() });
                 request.damage.push(Damage {
                     command: self.last_command,
                     target,
@@ -155,7 +155,7 @@ impl Crowd {
                     (self.bytes, self.packets) = (self.bytes + bytes.len() as u64, self.packets + 1);
                     self.largest_packet = self.largest_packet.max(bytes.len());
                     let Player { client, session, .. } = &mut self.players[id.0 as usize];
-                    client.handle_datagram(self.rate.tick_at(now_us), self.rate, &bytes)?;
+                    client.handle_datagram(self.rate.tick_at(now_us), &bytes)?;
                     if let Some(session) = session {
                         session.handle_datagram(now_us, &bytes);
                         while session.poll_event().is_some() {}
