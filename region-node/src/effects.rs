@@ -68,6 +68,8 @@ pub struct Effects {
     pub reads: Vec<(RegionId, u64)>,
     /// With the gateway that each is for.
     pub frames: Vec<(u64, RegionFrame)>,
+    /// What the NPCs in those take.
+    pub frame_bytes: usize,
     pub holdings: Vec<Holding>,
     pub stored_doors: Vec<DoorWrite>,
     pub crossings: Vec<Crossing>,

@@ -20,6 +20,8 @@ use crate::spawn_points::SpawnPoints;
 use crate::turnstile::Turnstile;
 
 const ANNOUNCE_S: f32 = 1.0;
+/// When many clients join at once, a whole tick's frames would leave the heap full of gaps.
+const MAX_UNSENT_FRAME_BYTES: usize = 1 << 20;
 /// About how many NPCs change worlds or go dormant in one tick, so that neither overruns it.
 const HEAVY_WORK_NPCS: usize = 10_000;
 /// The coordinator is told of at most this many handoffs, from this long a time.
@@ -362,11 +364,11 @@ impl Node {
         }
         let tick_one = |(mut effects, mut scratch): (Effects, Scratch),
                         (_, region): (&RegionId, &mut Region)| {
-            region.tick(
-                &mut Context { world, world_version, node, now_us, now, effects: &mut effects },
-                plan,
-                &mut scratch,
-            );
+            let cx = &mut Context { world, world_version, node, now_us, now, effects: &mut effects };
+            region.tick(cx, plan, &mut scratch);
+            if cx.effects.frame_bytes > MAX_UNSENT_FRAME_BYTES {
+                send_frames(cx);
+            }
             (effects, scratch)
         };
         let regions = &mut self.regions;
@@ -402,6 +404,7 @@ impl Node {
 fn send_frames(cx: &mut Context) {
     let started = Instant::now();
     let mut by_gateway = BTreeMap::<u64, Vec<_>>::new();
+    cx.effects.frame_bytes = 0;
     for (gateway, frame) in cx.effects.frames.drain(..) {
         by_gateway.entry(gateway).or_default().push(frame);
     }

@@ -160,6 +160,7 @@ impl Interest {
                 (frame.sequence, frame.previous) = (self.sequence, feed.last_sequence);
                 (feed.last_sequence, feed.keep_alive_at) = (self.sequence, cx.after(KEEP_ALIVE_S));
                 frame.world_version = herd.world_version;
+                cx.effects.frame_bytes += frame.npcs.len();
                 cx.effects.frames.push((feed.gateway, frame));
             }
         }
