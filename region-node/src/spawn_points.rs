@@ -7,8 +7,8 @@ use throng_world::World;
 /// The groups that each region starts with, in one world. They are worked out only if some are asked for.
 #[derive(Default)]
 pub struct SpawnPoints {
-    /// A region starts only once, so its own are not kept.
-    by_region: BTreeMap<RegionId, Vec<SpawnPoint>>,
+    /// A region seldom starts twice, so its own are not kept.
+    by_region: Option<BTreeMap<RegionId, Vec<SpawnPoint>>>,
     by_instanced_map: BTreeMap<u16, Vec<SpawnPoint>>,
 }
 
@@ -18,10 +18,8 @@ impl SpawnPoints {
             let draw = || world.rules.spawn_points().filter(|point| point.map == shape.map).collect();
             return self.by_instanced_map.entry(shape.map).or_insert_with(draw).clone();
         }
-        if !self.by_region.contains_key(&shape.id) {
-            self.by_region = by_region(world);
-        }
-        self.by_region.remove(&shape.id).unwrap_or_default()
+        let kept = self.by_region.get_or_insert_with(|| by_region(world)).remove(&shape.id);
+        kept.or_else(|| by_region(world).remove(&shape.id)).unwrap_or_default()
     }
 }
 

@@ -25,7 +25,11 @@ pub struct Turnstile {
 impl Turnstile {
     /// Passes on as many of the reads that regions have asked for as there is room for.
     pub fn admit(&mut self, cx: &mut Context, regions: &BTreeMap<RegionId, Region>) {
-        self.waiting.extend(cx.effects.reads.drain(..));
+        for (region, epoch) in cx.effects.reads.drain(..) {
+            // Its last attempt is over, if it asks again.
+            self.opening.retain(|&(other, _)| other != region);
+            self.waiting.push_back((region, epoch));
+        }
         if self.waiting.is_empty() {
             return;
         }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use prost::Message;
+use throng_cluster::StoreError;
 use throng_proto::coordinator::Tenure;
 use throng_proto::log::{Record, record::Kind};
 use throng_region_node::{Node, NodeOptions, Output};
@@ -132,6 +133,9 @@ fn node_opens_its_regions_a_few_at_a_time_and_does_not_wait_long_for_a_silent_st
     for sequence in 1..=4 {
         node.handle_append(0, RegionId(0), 1, Ok(sequence));
     }
+    assert_eq!(reads(&mut node), 1);
+
+    node.handle_read(0, RegionId(1), 1, Err(StoreError("timed out".to_owned())));
     assert_eq!(reads(&mut node), 1);
 
     node.tick(SECOND_US);
