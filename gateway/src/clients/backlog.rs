@@ -40,7 +40,7 @@ pub struct Backlog {
     /// Where the next sweep begins.
     sweep_from: usize,
     /// What the player aims at, which never waits.
-    pub target: Option<EntityKey>,
+    target: Option<EntityKey>,
 }
 
 /// Working space that all backlogs share.
@@ -63,6 +63,19 @@ impl Backlog {
         self.by_slot.iter().any(|it| it.fields.has(Fields::PRESENCE) && was_waiting(it))
     }
 
+    pub fn aim_at(&mut self, target: Option<EntityKey>) {
+        if std::mem::replace(&mut self.target, target) != target {
+            for (slot, waiting) in (0..).zip(&mut self.by_slot) {
+                if Some(waiting.entity) == target
+                    && waiting.fields != Fields::NONE
+                    && !std::mem::replace(&mut waiting.is_shortlisted, true)
+                {
+                    self.shortlist.push(slot);
+                }
+            }
+        }
+    }
+
     /// Every slot must be below `slots`.
     pub fn add(&mut self, packet: u64, slots: usize, all: &[News]) {
         self.by_slot.resize(slots, Waiting::default());
@@ -73,9 +86,7 @@ impl Backlog {
             (waiting.entity, waiting.since) = (entity, if is_new { packet as u32 } else { waiting.since });
             let is_more_urgent = is_new | fields.has(STRIKING) | fields.has(Fields::LEFT);
             waiting.fields |= fields;
-            if (is_more_urgent || self.target == Some(entity))
-                && !std::mem::replace(&mut waiting.is_shortlisted, true)
-            {
+            if is_more_urgent && !std::mem::replace(&mut waiting.is_shortlisted, true) {
                 self.shortlist.push(slot);
             }
         }
@@ -225,8 +236,7 @@ mod tests {
         }
         row.change([40], Fields::VITALS);
         row.change([SLOTS - 1], Fields::LEFT);
-        row.backlog.target = Some(row.keys[2500]);
-        row.change([2500], Fields::MOTION);
+        row.backlog.aim_at(Some(row.keys[2500]));
         assert_eq!(row.send()[..3], [2500, SLOTS - 1, 40]);
     }
 

@@ -126,7 +126,7 @@ impl Link {
             fresh
         } else {
             let backlog = self.backlog.get_or_insert_default();
-            backlog.target = target;
+            backlog.aim_at(target);
             backlog.add(packet, slots, fresh);
             backlog.rank(packet, (centre, cx.now), &entity, ranking);
             let sent = fill(&ranking.offered);
