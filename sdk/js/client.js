@@ -47,6 +47,7 @@ export class Client {
   #failures = 0;
   #badTickets = 0;
   #isClosed = false;
+  #isReceiving = false;
   #gateways;
   #ticket;
 
@@ -141,6 +142,11 @@ export class Client {
   close() {
     if (this.#isClosed) return;
     this.#isClosed = true;
+    // A listener may call this while a message is half applied.
+    if (!this.#isReceiving) this.#leave();
+  }
+
+  #leave() {
     this.#end(CloseCode.Goodbye, "the client has left");
   }
 
@@ -198,6 +204,7 @@ export class Client {
   /** @param {ArrayBuffer} data */
   #receive(data) {
     [this.#unansweredMs, this.#hasLastChance] = [Infinity, true];
+    this.#isReceiving = true;
     try {
       this.#session.handle(performance.now(), new Uint8Array(data));
     } catch (error) {
@@ -205,7 +212,10 @@ export class Client {
         CloseCode.Protocol,
         `a message cannot be read: ${/** @type {Error} */ (error).message}`,
       );
+    } finally {
+      this.#isReceiving = false;
     }
+    if (this.#isClosed) return this.#leave();
     // Not left to the timer, which a hidden tab fires as seldom as once a minute.
     this.#flush();
   }

@@ -32,6 +32,7 @@ const MAX_GAP_MS = 1000;
  */
 export function encodeInput(sequence, acks, input) {
   const { x = 0, y = 0, buttons = 0, target = 0n, payload = new Uint8Array() } = input;
+  if (!(payload instanceof Uint8Array)) throw new TypeError("an input's payload must be a Uint8Array");
   if (payload.length > MAX_PAYLOAD_BYTES) {
     throw new RangeError(`an input's payload has at most ${MAX_PAYLOAD_BYTES} bytes, not ${payload.length}`);
   }

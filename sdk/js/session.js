@@ -8,7 +8,6 @@ import { View } from "./view.js";
 /** @import { Entity } from "./entity.js" */
 /** @import { Input } from "./input.js" */
 /** @import { Death, Message, Space, Welcome } from "./messages.js" */
-/** @import { Snapshot } from "./snapshot.js" */
 
 const STREAM_MARK = 0;
 const QUICK_PINGS = 5;
@@ -26,7 +25,6 @@ const MAX_UNSENT_REPLANS = 5;
  * @property {Entity} left
  * @property {Death} died
  * @property {Uint8Array} message From the game server.
- * @property {{ snapshot: Snapshot, bytes: Uint8Array }} snapshot After it has been applied.
  */
 
 /** @typedef {<Type extends keyof SessionEvents>(type: Type, detail: SessionEvents[Type]) => void} Emit */
@@ -115,7 +113,6 @@ export class Session {
       return;
     }
     this.view.apply(snapshot, this.renderTime(nowMs), this.welcome);
-    this.#emit("snapshot", { snapshot, bytes });
   }
 
   /**

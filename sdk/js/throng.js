@@ -5,7 +5,6 @@ export { Entity } from "./entity.js";
 export { CloseCode } from "./messages.js";
 export { WireError } from "./readers.js";
 export { Session } from "./session.js";
-export { decodeSnapshot } from "./snapshot.js";
 export { View } from "./view.js";
 
 /** @typedef {import("./client.js").Closed} Closed */
@@ -14,4 +13,3 @@ export { View } from "./view.js";
 /** @typedef {import("./messages.js").Space} Space */
 /** @typedef {import("./messages.js").Welcome} Welcome */
 /** @typedef {import("./snapshot.js").Point} Point */
-/** @typedef {import("./snapshot.js").Snapshot} Snapshot */

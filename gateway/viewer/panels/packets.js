@@ -1,6 +1,6 @@
 // The latest packets that a client was sent, as the gateway copied them.
 
-import { decodeSnapshot } from "../../../sdk/js/throng.js";
+import { decodeSnapshot } from "../../../sdk/js/snapshot.js";
 import { byId, make } from "../dom.js";
 
 /** @import { Gateway } from "../gateway.js" */

@@ -15,7 +15,10 @@ client.on(
   (entity) => entity.isPlayer || console.log(`${entity.archetype} ${entity.id} is in view`),
 );
 client.on("died", (death) => console.log(`NPC ${death.npc} died`));
-client.on("closed", ({ reason }) => console.log(reason));
+client.on("closed", ({ reason, willRetry }) => {
+  console.log(reason);
+  if (!willRetry) clearInterval(frames);
+});
 
 // A game would do this in requestAnimationFrame, and draw every entity in client.view.
 let framesLeft = 20;
@@ -26,8 +29,5 @@ const frames = setInterval(() => {
   if (at) {
     console.log(`at (${at.x.toFixed(1)}, ${at.y.toFixed(1)}) with ${client.view.npcs.size} NPCs in view`);
   }
-  if (at && --framesLeft === 0) {
-    clearInterval(frames);
-    client.close();
-  }
+  if (at && --framesLeft === 0) client.close();
 }, 500);

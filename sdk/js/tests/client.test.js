@@ -1,11 +1,11 @@
 // The client against a scripted gateway. gateway/viewer/tests runs it against the real one.
 
 import assert from "node:assert/strict";
-import { Client, CloseCode } from "../throng.js";
+import { Client, CloseCode, Session } from "../throng.js";
 import { packet } from "./golden.js";
 
 /** `script` answers the nth login. Gives all that happened once the client has given up. */
-async function play(script, ticket = (n) => `ticket ${n}`, gateways = (url) => url) {
+async function play(script, ticket = (n) => `ticket ${n}`, gateways = (url) => url, prepare = () => {}) {
   const [tickets, events] = [[], []];
   const server = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, (request) => {
     const { socket, response } = Deno.upgradeWebSocket(request);
@@ -20,6 +20,7 @@ async function play(script, ticket = (n) => `ticket ${n}`, gateways = (url) => u
     gateway: gateways(`http://127.0.0.1:${server.addr.port}`),
     ticket: () => ticket(++asked),
   });
+  prepare(client);
   for (const type of ["welcome", "entered", "left"]) client.on(type, () => events.push(type));
   await new Promise((resolve) =>
     client.on("closed", ({ code, reason, willRetry }) => {
@@ -47,6 +48,16 @@ Deno.test("it comes back with a fresh ticket and an empty view, but not once it 
     events,
     [CloseCode.Stopping, CloseCode.Replaced].flatMap((code) => ["welcome", "entered", "left", code]),
   );
+});
+
+Deno.test("a listener may close it, and all that has entered still leaves first", async () => {
+  const script = (socket) => {
+    socket.send(packet("a welcome"));
+    socket.send(packet("the worked example of docs/wire.md"));
+  };
+  const closeOnEntry = (client) => client.on("entered", () => client.close());
+  const { events } = await play(script, undefined, undefined, closeOnEntry);
+  assert.deepEqual(events, ["welcome", "entered", "left", CloseCode.Goodbye]);
 });
 
 Deno.test("it asks again when no ticket can be had, and gives up after three bad ones", async () => {
@@ -81,4 +92,5 @@ Deno.test("it goes on to the next gateway when one fails", async () => {
 Deno.test("wrong options are named at once", () => {
   assert.throws(() => new Client({ gateway: "localhost:7400", ticket: () => "" }), /write it like/);
   assert.throws(() => new Client({ gateway: "http://localhost:7400", ticket: "abc" }), /must be a function/);
+  assert.throws(() => new Session("", () => {}).setInput({ payload: "text" }), /must be a Uint8Array/);
 });

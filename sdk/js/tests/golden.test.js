@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { encodeInput } from "../input.js";
 import { decodeMessage, Deframer, encodeLogin, encodePing, encodeReplan } from "../messages.js";
-import { decodeSnapshot, WireError } from "../throng.js";
+import { decodeSnapshot } from "../snapshot.js";
+import { WireError } from "../throng.js";
 import { fromHex, golden, toHex } from "./golden.js";
 
 function check({ name, hex, meaning, error }, decode) {
