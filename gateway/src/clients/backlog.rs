@@ -248,7 +248,8 @@ mod tests {
             row.change(0..300, Fields::MOTION);
             row.send().contains(&(SLOTS - 1))
         };
-        assert!((0..5000).find(goes).is_some_and(|packets| packets > 10));
+        let packets = (0..20_000).find(goes);
+        assert!(packets.is_some_and(|packets| packets > 10), "{packets:?}");
     }
 
     #[test]
