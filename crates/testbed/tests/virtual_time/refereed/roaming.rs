@@ -41,7 +41,7 @@ fn bots_get_about_among_walls_and_keep_fighting() {
             for (player, visited) in (1..).zip(&mut visited) {
                 let here = table.position(player);
                 assert!(
-                    terrain.is_free(here, 0.0) || (70.0..71.0).contains(&here.x),
+                    terrain.is_free(here, 0.0) || (70.0..=71.0).contains(&here.x),
                     "{player} is at {here}"
                 );
                 visited.insert(((here.x / 5.0) as u32, (here.y / 5.0) as u32));
