@@ -36,13 +36,13 @@ pub struct Entry {
     pub group: Group,
 }
 
-const _: () = assert!(size_of::<Entry>() <= 128);
+const _: () = assert!(size_of::<Entry>() <= 128 && std::mem::offset_of!(Entry, group.depart_at) >= 64);
 
 impl Entry {
     /// As [`Npc::warm`].
     #[inline]
     pub fn warm(&self) {
-        std::hint::black_box((self.unsaved, self.group.home.start()));
+        std::hint::black_box((self.unsaved, self.group.depart_at));
     }
 
     pub fn slots(&self) -> Range<usize> {

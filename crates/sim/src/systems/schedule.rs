@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use throng_spatial::{Rect, Tick};
 
 use super::think::Mind;
+use crate::alarm::Alarm;
 use crate::npc::BUCKETS;
 use crate::{Facts, Player, Players, Rules, Simulation, Slot, Stance};
 
@@ -126,9 +127,17 @@ impl Simulation {
     /// Counted from the first of `slots`.
     fn list_due<'a>(&mut self, slots: Range<usize>, now: Tick, due: &'a mut [u16; WARM_SLOTS]) -> &'a [u16] {
         let (mut count, now) = (0, self.population.alarm_at(now));
-        for (gap, alarm) in (0..).zip(&self.population.alarms[slots]) {
-            due[count % WARM_SLOTS] = gap;
-            count += usize::from(alarm.is_due(now));
+        let (runs, rest) = self.population.alarms[slots].as_chunks::<{ u32::BITS as usize }>();
+        // A whole run is compared in a few vector instructions.
+        let due_in = |run: &[Alarm]| {
+            (0..).zip(run).fold(0_u32, |bits, (bit, alarm)| bits | u32::from(alarm.is_due(now)) << bit)
+        };
+        let words = runs.iter().map(|run| due_in(run)).chain([due_in(rest)]);
+        for (first, word) in (0..).step_by(u32::BITS as usize).zip(words) {
+            for bit in Facts(word.into()).indexes() {
+                due[count] = first + bit as u16;
+                count += 1;
+            }
         }
         self.population.earliest_waking = Tick::NEVER;
         &due[..count]
