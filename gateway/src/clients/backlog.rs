@@ -248,7 +248,7 @@ mod tests {
             row.change(0..300, Fields::MOTION);
             row.send().contains(&(SLOTS - 1))
         };
-        let packets = (0..20_000).find(goes);
+        let packets = (0..7000).find(goes);
         assert!(packets.is_some_and(|packets| packets > 10), "{packets:?}");
     }
 

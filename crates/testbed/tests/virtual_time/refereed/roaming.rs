@@ -40,10 +40,8 @@ fn bots_get_about_among_walls_and_keep_fighting() {
             table.think();
             for (player, visited) in (1..).zip(&mut visited) {
                 let here = table.position(player);
-                assert!(
-                    terrain.is_free(here, 0.0) || (70.0..=71.0).contains(&here.x),
-                    "{player} is at {here}"
-                );
+                let is_in_gate = (70.0..=71.0).contains(&here.x) && (8.0..=22.0).contains(&here.y);
+                assert!(terrain.is_free(here, 0.0) || is_in_gate, "{player} is at {here}");
                 visited.insert(((here.x / 5.0) as u32, (here.y / 5.0) as u32));
                 rooms.insert(((here.x / 35.5) as u32, here.x < 70.0 && here.y > 30.5));
             }
