@@ -9,6 +9,7 @@ const LEAF_POINTS: usize = 24;
 /// Sorting this few would cost more than their queries could save.
 const UNSORTED_POINTS: usize = 64;
 const LEVELS: u32 = 16;
+const LEVELS_PER_BYTE: u32 = 4;
 
 /// A quadtree of points, rebuilt whole rather than updated.
 ///
@@ -43,28 +44,26 @@ impl Quadtree {
         self.points.reserve_exact(points.size_hint().1.unwrap_or(0));
         self.points.extend(points.map(|(key, position)| Point { position, key }));
         if self.points.len() > UNSORTED_POINTS {
-            let order = self.sort();
-            self.split(&order, 0..self.points.len(), LEVELS);
+            let mut codes = self.morton_codes();
+            self.split(&mut codes, 0..self.points.len(), LEVELS);
         } else if !self.points.is_empty() {
-            self.split(&[], 0..self.points.len(), 0);
+            self.split(&mut [], 0..self.points.len(), 0);
         }
     }
 
-    /// Returns each point's Morton code, above its former place.
-    fn sort(&mut self) -> Vec<u64> {
+    fn morton_codes(&self) -> Vec<u32> {
         let bounds = bounds_of(&self.points);
         let scale = f32::from(u16::MAX) / bounds.size().max_element().max(1.0);
-        let coded = (0..).zip(&self.points).map(|(place, point)| {
-            let cell = (point.position - bounds.min) * scale;
-            u64::from(spread(cell.x as u16) | spread(cell.y as u16) << 1) << 32 | place
-        });
-        let (mut order, unsorted): (Vec<u64>, _) = (coded.collect(), self.points.clone());
-        order.sort_unstable();
-        self.points.iter_mut().zip(&order).for_each(|(point, &code)| *point = unsorted[code as u32 as usize]);
-        order
+        let cells = self.points.iter().map(|point| (point.position - bounds.min) * scale);
+        cells.map(|cell| spread(cell.x as u16) | spread(cell.y as u16) << 1).collect()
     }
 
-    fn split(&mut self, order: &[u64], Range { start: first, end }: Range<usize>, levels_left: u32) -> Rect {
+    fn split(
+        &mut self,
+        codes: &mut [u32],
+        Range { start: first, end }: Range<usize>,
+        levels_left: u32,
+    ) -> Rect {
         let index = self.cells.len();
         let (first_point, end_point) = (first as u32, end as u32);
         if index == self.cells.capacity() {
@@ -76,11 +75,15 @@ impl Quadtree {
         if end - first <= LEAF_POINTS || levels_left == 0 {
             bounds = bounds_of(&self.points[first..end]);
         } else {
-            let shift = 32 + 2 * (levels_left - 1);
+            if levels_left.is_multiple_of(LEVELS_PER_BYTE) {
+                let shift = 2 * (levels_left - LEVELS_PER_BYTE);
+                sort_by_byte(&mut codes[first..end], &mut self.points[first..end], shift);
+            }
+            let shift = 2 * (levels_left - 1);
             let mut start = first;
             while start < end {
-                let count = order[start..end].partition_point(|code| code >> shift == order[start] >> shift);
-                bounds = bounds.union(self.split(order, start..start + count, levels_left - 1));
+                let count = codes[start..end].partition_point(|code| code >> shift == codes[start] >> shift);
+                bounds = bounds.union(self.split(codes, start..start + count, levels_left - 1));
                 start += count;
             }
         }
@@ -125,6 +128,19 @@ impl Quadtree {
     }
 }
 
+/// A counting sort, which has no branch to mispredict. Only cells that are still too full need the next byte.
+fn sort_by_byte(codes: &mut [u32], points: &mut [Point], shift: u32) {
+    let (byte, mut places) = (|code: u32| usize::from((code >> shift) as u8), [0_u32; 256]);
+    codes.iter().for_each(|&code| places[byte(code)] += 1);
+    places.iter_mut().fold(0, |before, place| before + std::mem::replace(place, before));
+    let unsorted: Vec<_> = codes.iter().copied().zip(points.iter().copied()).collect();
+    for (code, point) in unsorted {
+        let place = &mut places[byte(code)];
+        (codes[*place as usize], points[*place as usize]) = (code, point);
+        *place += 1;
+    }
+}
+
 fn bounds_of(points: &[Point]) -> Rect {
     points.iter().fold(Rect::EMPTY, |bounds, point| bounds.including(point.position))
 }
@@ -141,6 +157,17 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn a_crowd_is_split_as_finely_when_one_point_is_far_away() {
+        // Out of order, and so close for the tree's size that the first two bytes of their codes are alike.
+        let crowd =
+            (0..1024).map(|index| index * 389 % 1024).map(|at| Vec2::new((at % 32) as f32, (at / 32) as f32));
+        let mut tree = Quadtree::default();
+        tree.rebuild((0..).zip(crowd.chain([Vec2::splat(f32::from(u16::MAX))])));
+        let sides: Vec<Vec2> = tree.leaves().map(|leaf| leaf.size()).collect();
+        assert_eq!(sides, [vec![Vec2::splat(3.0); 64], vec![Vec2::ZERO]].concat());
+    }
 
     proptest! {
         #[test]
