@@ -18,6 +18,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     std::fs::write(out_dir.join("descriptors.bin"), descriptors.encode_to_vec())?;
     tonic_prost_build::configure()
         .bytes(".throng.region")
+        // A letter has these for each of hundreds of regions, and they all share its buffer.
+        .bytes(".throng.bus.v1.RegionPresence")
+        .bytes(".throng.bus.v1.RegionFrame.npcs")
         // Most NPCs have none of these, and checkpoints hold many.
         .boxed(".throng.region.v1.Npc.fight")
         .boxed(".throng.region.v1.Npc.way")

@@ -83,8 +83,8 @@ impl LoneNode {
         let player = PlayerState { id: PLAYER, position, targetable: true, ..PlayerState::default() };
         let watch = WatchState { id: 1, position, half_width_m: world.view_m, through_walls: false };
         let regions = vec![RegionPresence {
-            players: Packed::pack_all(&[player]),
-            watches: Packed::pack_all(&[watch]),
+            players: Packed::pack_all(&[player], &mut Default::default()),
+            watches: Packed::pack_all(&[watch], &mut Default::default()),
             ..RegionPresence::default()
         }];
         self.tell(Body::Presence(Presence { tick: tick.0, regions }));
@@ -105,6 +105,6 @@ impl LoneNode {
     }
 
     fn tell(&mut self, body: Body) {
-        self.node.handle_letter(self.now_us, &Letter::new(GATEWAY, Address::Region(REGION), body).payload);
+        self.node.handle_letter(self.now_us, Letter::new(GATEWAY, Address::Region(REGION), body).payload);
     }
 }

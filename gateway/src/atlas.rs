@@ -4,6 +4,7 @@
 
 use std::collections::BTreeMap;
 
+use bytes::BytesMut;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use throng_proto::bus::{Holdings, Presence, RegionFrame, RegionPresence, envelope::Body};
@@ -221,13 +222,14 @@ impl Atlas {
     pub fn send_presence(&mut self, cx: &mut Context, factions: &[String]) {
         self.grown.clear();
         let mut by_node = BTreeMap::<u64, Vec<RegionPresence>>::new();
+        let mut spare = BytesMut::new();
         for region in &mut self.regions {
             let Gathered { players, watches, .. } = &region.presence;
             if !(players.is_empty() && watches.is_empty()) {
                 region.told_until = cx.now.after(1 + FAREWELL_TICKS);
             }
             if cx.now < region.told_until {
-                let presence = region.presence.take(region.territory.id, factions);
+                let presence = region.presence.take(region.territory.id, factions, &mut spare);
                 if let Some(node) = region.node {
                     by_node.entry(node).or_default().push(presence);
                 }
@@ -259,7 +261,7 @@ impl Region {
 }
 
 impl Gathered {
-    fn take(&mut self, region: RegionId, factions: &[String]) -> RegionPresence {
+    fn take(&mut self, region: RegionId, factions: &[String], spare: &mut BytesMut) -> RegionPresence {
         let Gathered { players, watches, resync } = self;
         watches.sort_unstable_by_key(|watch| watch.id);
         players.sort_by_key(|player| player.id);
@@ -276,8 +278,8 @@ impl Gathered {
         let presence = RegionPresence {
             region: region.0,
             resync: *resync,
-            players: Packed::pack_all(players),
-            watches: Packed::pack_all(watches),
+            players: Packed::pack_all(players, spare),
+            watches: Packed::pack_all(watches, spare),
             factions: factions[..last_faction].to_vec(),
         };
         players.clear();

@@ -131,6 +131,10 @@ impl Merge {
             || lookout.watches.iter().any(|(.., id)| self.watches[id].held >= MAX_HELD)
     }
 
+    pub fn prefetch(&self, frame: &RegionFrame) {
+        named_in(frame).for_each(|id| self.scene.prefetch(id));
+    }
+
     /// Takes in a frame, and passes `found_dead` each NPC that it shows dead. Returns false if the frame is stale.
     pub fn handle_frame(
         &mut self,
@@ -142,9 +146,7 @@ impl Merge {
         let Some(naming) = cx.setting.naming(frame.world_version) else { return false };
         let Some(Accepted { space, is_in_step }) = self.atlas.accept(cx, node, frame) else { return false };
         let (region, epoch) = (RegionId(frame.region), frame.epoch as u16);
-        let in_views = frame.views.iter().flat_map(|view| view.entered.iter().chain(&view.left)).copied();
-        let named = NpcState::unpack(&frame.npcs).map(|state| state.id).chain(in_views);
-        self.scene.find_all(named.map(|id| EntityId::Npc(NpcId(id))), &mut self.found);
+        self.scene.find_all(named_in(frame), &mut self.found);
         for (state, found) in NpcState::unpack(&frame.npcs).zip(&self.found) {
             let word = Word {
                 id: EntityId::Npc(NpcId(state.id)),
@@ -208,6 +210,12 @@ impl Watch {
         self.has_keyframe |= view.keyframe && knew_all;
         knew_all
     }
+}
+
+/// Those that it describes, and then those that enter and leave views.
+fn named_in(frame: &RegionFrame) -> impl Iterator<Item = EntityId> {
+    let in_views = frame.views.iter().flat_map(|view| view.entered.iter().chain(&view.left)).copied();
+    NpcState::unpack(&frame.npcs).map(|state| state.id).chain(in_views).map(|id| EntityId::Npc(NpcId(id)))
 }
 
 #[inline]

@@ -1,7 +1,11 @@
 //! The records that the bus carries by the thousand on every tick. They are laid end to end in `bytes` fields, each
 //! field little-endian and in the order given here, which costs a tenth of what messages would.
 
+use bytes::{Bytes, BytesMut};
 use throng_spatial::{Segment, Speed, Tick, TickRate, Vec3};
+
+/// Room for records is made this much at a time.
+const BLOCK_BYTES: usize = 16 * 1024;
 
 /// A value of a fixed size.
 pub trait Packed: Sized {
@@ -13,16 +17,19 @@ pub trait Packed: Sized {
     fn read(bytes: &[u8]) -> Self;
 
     #[inline]
-    fn pack(&self, records: &mut Vec<u8>) {
+    fn pack(&self, records: &mut BytesMut) {
         let start = records.len();
+        if records.capacity() < start + Self::BYTES {
+            records.reserve(BLOCK_BYTES);
+        }
         records.resize(start + Self::BYTES, 0);
         self.write(&mut records[start..]);
     }
 
-    fn pack_all(all: &[Self]) -> Vec<u8> {
-        let mut records = vec![0; all.len() * Self::BYTES];
-        all.iter().zip(records.chunks_exact_mut(Self::BYTES)).for_each(|(one, bytes)| one.write(bytes));
-        records
+    /// `spare` is empty before and after. Its room is used, so that many short lists share one allocation.
+    fn pack_all(all: &[Self], spare: &mut BytesMut) -> Bytes {
+        all.iter().for_each(|one| one.pack(spare));
+        spare.split().freeze()
     }
 
     /// Part of a record at the end is ignored.
@@ -184,11 +191,11 @@ mod tests {
     fn records_keep_their_layout_and_a_cut_one_is_ignored() {
         let position = Point { x: 1.0, y: -2.0, z: 0.0 };
         let watch = WatchState { id: 0x0102, position, half_width_m: 0.5, through_walls: true };
-        let mut records = WatchState::pack_all(&[watch]);
-        assert_eq!(records, b"\x02\x01\0\0\0\0\0\0\0\0\x80\x3f\0\0\0\xc0\0\0\0\0\0\0\0\x3f\x01");
+        let mut records = BytesMut::from(WatchState::pack_all(&[watch], &mut BytesMut::new()));
+        assert_eq!(*records, *b"\x02\x01\0\0\0\0\0\0\0\0\x80\x3f\0\0\0\xc0\0\0\0\0\0\0\0\x3f\x01");
         watch.pack(&mut records);
         watch.pack(&mut records);
-        records.pop();
+        records.truncate(records.len() - 1);
         assert_eq!(WatchState::unpack(&records).collect::<Vec<_>>(), [watch; 2]);
         assert_eq!([PlayerState::BYTES, NpcState::BYTES], [51, 70]);
     }

@@ -2,10 +2,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use bytes::Bytes;
 use prost::Message;
 use rayon::prelude::*;
 use throng_cluster::{AppendError, Entry, StoreError};
-use throng_proto::bus::{Commands, Envelope, Frame, Holdings, commands::Order, envelope::Body};
+use throng_proto::bus::{Commands, Envelope, Frame, Holdings, Presence, commands::Order, envelope::Body};
 use throng_proto::coordinator::{self, Crossing, InspectResponse, RegionReport};
 use throng_proto::{Address, batches};
 use throng_sim::{Explanation, Simulation};
@@ -22,6 +23,8 @@ use crate::turnstile::Turnstile;
 const ANNOUNCE_S: f32 = 1.0;
 /// When many clients join at once, a whole tick's frames would leave the heap full of gaps.
 const MAX_UNSENT_FRAME_BYTES: usize = 1 << 20;
+/// At least, so that a few busy regions side by side are still shared out.
+const BATCHES_PER_THREAD: usize = 16;
 /// About how many NPCs change worlds or go dormant in one tick, so that neither overruns it.
 const HEAVY_WORK_NPCS: usize = 10_000;
 /// The coordinator is told of at most this many handoffs, from this long a time.
@@ -269,16 +272,10 @@ impl Node {
     }
 
     /// Takes any message from the bus.
-    pub fn handle_letter(&mut self, now_us: u64, payload: &[u8]) {
+    pub fn handle_letter(&mut self, now_us: u64, payload: Bytes) {
         let Envelope { sender, body } = Envelope::decode(payload).unwrap_or_default();
         match body {
-            Some(Body::Presence(presence)) => {
-                for wanted in &presence.regions {
-                    self.with_tenure(now_us, wanted.region, |tenure, cx| {
-                        tenure.handle_presence(cx, sender, presence.tick, wanted)
-                    });
-                }
-            }
+            Some(Body::Presence(presence)) => self.handle_presence(now_us, sender, &presence),
             Some(Body::Offer(offer)) if self.world.regions.shape(RegionId(offer.from)).is_some() => {
                 let Some(first) = offer.handoffs.first() else { return };
                 self.with_tenure(now_us, first.to, |tenure, cx| tenure.handle_offer(cx, &offer));
@@ -294,6 +291,18 @@ impl Node {
                 self.almanac.handle_shared(&mut context!(self, now_us), &mut self.regions, &facts);
             }
             _ => self.effects.stats.letters_rejected += 1,
+        }
+    }
+
+    fn handle_presence(&mut self, now_us: u64, gateway: u64, presence: &Presence) {
+        for batch in presence.regions.chunks(Tenure::PREFETCHED) {
+            let tenures = batch.iter().filter_map(|it| self.regions.get(&RegionId(it.region))?.tenure());
+            Tenure::prefetch_for_presence(&tenures.collect::<Vec<_>>());
+            for wanted in batch {
+                self.with_tenure(now_us, wanted.region, |tenure, cx| {
+                    tenure.handle_presence(cx, gateway, presence.tick, wanted)
+                });
+            }
         }
     }
 
@@ -362,21 +371,25 @@ impl Node {
             let every = u64::from(world.send_every * self.ladder.frame_every());
             self.positions_at = Tick((now.0 / every + 1) * every);
         }
-        let tick_one = |(mut effects, mut scratch): (Effects, Scratch),
-                        (_, region): (&RegionId, &mut Region)| {
+        let tick_batch = |(mut effects, mut scratch): (Effects, Scratch), batch: &mut [&mut Region]| {
             let cx = &mut Context { world, world_version, node, now_us, now, effects: &mut effects };
-            region.tick(cx, plan, &mut scratch);
-            if cx.effects.frame_bytes > MAX_UNSENT_FRAME_BYTES {
-                send_frames(cx);
+            Tenure::prefetch_for_tick(cx, batch.iter().filter_map(|region| region.tenure()));
+            for region in batch {
+                region.tick(cx, plan, &mut scratch);
+                if cx.effects.frame_bytes > MAX_UNSENT_FRAME_BYTES {
+                    send_frames(cx);
+                }
             }
             (effects, scratch)
         };
-        let regions = &mut self.regions;
+        let mut regions: Vec<_> = self.regions.values_mut().collect();
         let done: Vec<(Effects, Scratch)> = match &self.options.threads {
             Some(threads) => {
-                threads.install(|| regions.par_iter_mut().fold(Default::default, tick_one).collect())
+                let batches = threads.current_num_threads() * BATCHES_PER_THREAD;
+                let size = (regions.len() / batches).clamp(1, Tenure::PREFETCHED);
+                threads.install(|| regions.par_chunks_mut(size).fold(Default::default, tick_batch).collect())
             }
-            None => vec![regions.iter_mut().fold(Default::default(), tick_one)],
+            None => vec![regions.chunks_mut(Tenure::PREFETCHED).fold(Default::default(), tick_batch)],
         };
         done.into_iter().for_each(|(effects, _)| self.effects.absorb(effects));
 

@@ -1,9 +1,11 @@
-use throng_spatial::{Quadtree, Rect, STEPS_PER_METRE, Speed, Tick, TickRate};
+use throng_spatial::{Quadtree, Rect, STEPS_PER_METRE, Speed, Tick, TickRate, prefetch};
 
 use crate::{Npc, Rules, Slot};
 
 /// How long one build serves. Longer makes builds rarer and each query's doubtful edge wider.
 const REBUILD_EVERY_S: f32 = 2.0;
+/// The processor reads ahead by itself only to the end of a page, which is 32 NPCs.
+const READ_AHEAD: usize = 24;
 
 /// Finds a region's NPCs by place, exactly, from a quadtree of where they were a short while ago.
 ///
@@ -101,7 +103,10 @@ impl NpcIndex {
     pub fn refresh(&mut self, npcs: &[Npc], now: Tick) -> f32 {
         let era = |tick: Tick| (tick.0 + self.stagger) / self.rebuild_every;
         let built_at = self.built_at.filter(|&built_at| era(built_at) == era(now)).unwrap_or_else(|| {
-            let shown = (0..).zip(npcs).filter(|(_, npc)| !npc.hidden);
+            let fetch_ahead = |&(slot, _): &(Slot, _)| {
+                npcs.get(slot as usize + READ_AHEAD).into_iter().for_each(|npc| prefetch(&npc.motion));
+            };
+            let shown = (0..).zip(npcs).inspect(fetch_ahead).filter(|(_, npc)| !npc.hidden);
             self.tree.rebuild(shown.map(|(slot, npc)| (slot, npc.motion.ground(now))));
             if self.top_speed > self.usual_speed {
                 let moving = npcs.iter().filter(|npc| !npc.hidden && now < npc.motion.arrival());

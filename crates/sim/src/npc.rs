@@ -69,12 +69,6 @@ impl Npc {
         self.health > 0.0
     }
 
-    /// Reads a little of every part, which starts fetching it from memory.
-    #[inline]
-    pub(crate) fn warm(&self) {
-        std::hint::black_box((self.id, self.wake_at));
-    }
-
     pub fn who(&self) -> Who {
         Who::Npc(self.id, self.life)
     }

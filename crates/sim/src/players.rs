@@ -1,4 +1,4 @@
-use throng_spatial::{PlayerId, Quadtree, Rect, SpaceId, Tick, Vec2};
+use throng_spatial::{PlayerId, Quadtree, Rect, SpaceId, Tick, Vec2, prefetch};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Player {
@@ -56,6 +56,11 @@ impl Players {
         self.widest_box_m = self.by_id.iter().map(|player| player.box_m.max_element()).fold(0.0, f32::max);
         let targetable = (0..).zip(&self.by_id).filter(|(_, player)| player.targetable);
         self.index.rebuild(targetable.map(|(key, player)| (key, player.position)));
+    }
+
+    pub fn prefetch(&self) {
+        prefetch(&*self.by_id);
+        self.index.prefetch_cells();
     }
 
     pub(crate) fn targetable(&self) -> impl Iterator<Item = &Player> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use throng_spatial::{NpcId, Tick};
+use throng_spatial::{NpcId, Tick, prefetch};
 
 use crate::alarm::Alarm;
 use crate::{Group, Npc};
@@ -39,12 +39,6 @@ pub struct Entry {
 const _: () = assert!(size_of::<Entry>() <= 128 && std::mem::offset_of!(Entry, group.depart_at) >= 64);
 
 impl Entry {
-    /// As [`Npc::warm`].
-    #[inline]
-    pub fn warm(&self) {
-        std::hint::black_box((self.unsaved, self.group.depart_at));
-    }
-
     pub fn slots(&self) -> Range<usize> {
         self.first as usize..self.first as usize + usize::from(self.size)
     }
@@ -79,6 +73,28 @@ impl Population {
 
     pub fn group_of(&self, slot: usize) -> GroupKey {
         self.groups_by_slot[slot]
+    }
+
+    #[inline]
+    pub fn prefetch_slot(&self, slot: usize) {
+        prefetch(&self.npcs[slot]);
+        prefetch(&self.groups_by_slot[slot]);
+    }
+
+    #[inline]
+    pub fn prefetch_group_and_fight(&self, slot: usize) {
+        prefetch(self.entry(self.group_of(slot)));
+        match self.npcs[slot].fight.as_deref() {
+            Some(fight) if self.alarms[slot].place_in_pursuit().is_some() => fight.prefetch_looks(),
+            Some(fight) => prefetch(fight),
+            None => {}
+        }
+    }
+
+    #[inline]
+    pub fn prefetch_leader(&self, slot: usize) {
+        let entry = self.entry(self.group_of(slot));
+        prefetch(&self.npcs[entry.slots().start + usize::from(entry.group.leader)].motion);
     }
 
     /// Present groups, in order of id.

@@ -16,6 +16,10 @@ impl Roll {
         }
     }
 
+    pub fn prefetch(&self) {
+        throng_spatial::prefetch(&*self.words);
+    }
+
     pub fn clear(&mut self) {
         if std::mem::take(&mut self.count) > 0 {
             self.words.fill(0);

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use throng_spatial::{NpcId, Quadtree, Rect, RegionShape, Segment, Tick};
+use throng_spatial::{NpcId, Quadtree, Rect, RegionShape, Segment, Tick, prefetch};
 use throng_terrain::{Pathfinder, Terrain};
 
 use crate::ghosts::Ghosts;
@@ -8,7 +8,7 @@ use crate::index::NpcIndex;
 use crate::population::{Population, Residence};
 use crate::roll::Roll;
 use crate::systems::{Fray, Launch, Leaver, Pursuit, Trail};
-use crate::{Blow, Event, Fight, Group, GroupKey, Instruction, Ledger, Npc, Rules, Slot, Value, Who};
+use crate::{Blow, Event, Group, GroupKey, Instruction, Ledger, Npc, Rules, Slot, Value, Who};
 
 /// The groups of one region.
 ///
@@ -151,11 +151,11 @@ impl Simulation {
     }
 
     /// Starts fetching these groups from memory, all at once, ahead of work that would wait for each part in turn.
-    pub fn warm_groups(&self, keys: &[GroupKey]) {
+    pub fn prefetch_groups(&self, keys: &[GroupKey]) {
         let members = || keys.iter().flat_map(|&key| self.group(key).1);
-        keys.iter().for_each(|&key| self.population.entry(key).warm());
-        members().for_each(Npc::warm);
-        members().filter_map(|npc| npc.fight.as_deref()).for_each(Fight::warm);
+        keys.iter().for_each(|&key| prefetch(self.population.entry(key)));
+        members().for_each(prefetch);
+        members().filter_map(|npc| npc.fight.as_deref()).for_each(prefetch);
     }
 
     /// Present groups, in order of id.

@@ -3,6 +3,7 @@
 //! Distances are metres. `x` and `y` span the ground and `z` is height.
 
 mod ids;
+mod prefetch;
 mod quadtree;
 mod rect;
 mod region_map;
@@ -12,6 +13,7 @@ mod view;
 
 pub use glam::{Vec2, Vec3};
 pub use ids::{NpcId, PlayerId, RegionId, SpaceId};
+pub use prefetch::prefetch;
 pub use quadtree::Quadtree;
 pub use rect::Rect;
 pub use region_map::{RegionMap, RegionShape};

@@ -1,8 +1,9 @@
 use std::ops::Range;
 
 use glam::Vec2;
+use smallvec::SmallVec;
 
-use crate::Rect;
+use crate::{Rect, prefetch};
 
 /// A cell with more points than this is split.
 const LEAF_POINTS: usize = 24;
@@ -92,6 +93,10 @@ impl Quadtree {
         bounds
     }
 
+    pub fn prefetch_cells(&self) {
+        prefetch(&*self.cells);
+    }
+
     /// The bounds of the points of each cell that is not split.
     pub fn leaves(&self) -> impl Iterator<Item = Rect> {
         (1..).zip(&self.cells).filter(|(next, cell)| cell.next_cell == *next).map(|(_, cell)| cell.bounds)
@@ -107,9 +112,19 @@ impl Quadtree {
         }
     }
 
-    /// Runs of points that hold all those in `area`, and some that are near it.
+    /// Runs of points that hold all those in `area`, and some that are near it. All are on their way to the cache.
     #[inline]
-    pub fn runs(&self, area: Rect) -> impl Iterator<Item = &[Point]> {
+    pub fn prefetched_runs(&self, area: Rect) -> SmallVec<[&[Point]; 32]> {
+        let mut runs = SmallVec::new();
+        for run in self.runs(area) {
+            prefetch(run);
+            runs.push(run);
+        }
+        runs
+    }
+
+    #[inline]
+    fn runs(&self, area: Rect) -> impl Iterator<Item = &[Point]> {
         let mut index = 0;
         std::iter::from_fn(move || {
             loop {

@@ -2,7 +2,7 @@
 
 use throng_proto::bus::shared;
 use throng_proto::game;
-use throng_spatial::{PlayerId, Tick};
+use throng_spatial::{PlayerId, Tick, prefetch};
 use throng_wire::{EntityId, Input, InputPacket, ServerMessage};
 
 use super::link::{Link, Packer};
@@ -70,6 +70,13 @@ impl Client {
             self.input = packet.input;
         }
         Ok(has_changed)
+    }
+
+    /// Fetches ahead what these clients' packets will be made from.
+    pub fn prefetch<'a>(clients: impl Iterator<Item = &'a Client> + Clone, merge: &Merge) {
+        clients.clone().for_each(prefetch);
+        clients.clone().for_each(|client| client.link.flights.prefetch());
+        merge.scene.prefetch_news(clients.map(|client| client.gaze.lookout.viewer));
     }
 
     pub fn poll_reminder(&mut self, cx: &Context) -> Option<shared::Client> {

@@ -6,6 +6,7 @@
 use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
+use throng_spatial::prefetch;
 use throng_wire::{Acks, nearest_with_low_bits};
 
 use crate::effects::Context;
@@ -43,6 +44,11 @@ impl Flights {
 
     pub fn unacknowledged(&self) -> impl Iterator<Item = &News> {
         self.notes.iter()
+    }
+
+    pub fn prefetch(&self) {
+        prefetch(self.flights.as_slices().0);
+        prefetch(self.notes.as_slices().0);
     }
 
     pub fn launch(&mut self, now_us: u64, news: &[News]) {

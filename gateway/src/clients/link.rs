@@ -110,9 +110,6 @@ impl Link {
         self.flights.unacknowledged().for_each(|news| unacknowledged[usize::from(news.slot)] |= news.fields);
         let (centre, slots) = (eye.position.truncate(), viewer.slot_count());
         let mut fill = |all: &[News]| {
-            all.iter()
-                .filter(|news| !news.fields.has(Fields::LEFT))
-                .for_each(|news| entity(news.entity).warm_looks());
             writer.begin(header, centre, slots);
             let fits = |news: &&News| {
                 let fields = news.fields.with(unacknowledged[usize::from(news.slot)], true);

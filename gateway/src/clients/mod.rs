@@ -29,6 +29,8 @@ use crate::scene::ViewerKey;
 
 /// Logged in or not.
 pub const MAX_CONNECTIONS: usize = 8192;
+/// So few that all their news stays in the cache until it is sent.
+const PREFETCHED: usize = 8;
 
 type Refusal = (CloseCode, String);
 
@@ -255,21 +257,21 @@ impl Clients {
     pub fn tick(&mut self, cx: &mut Context, merge: &mut Merge, players: &Players, is_send_tick: bool) {
         self.tickets.prune(cx.unix_s());
         let mut idle = Vec::new();
-        for (&id, connection) in &mut self.connections {
-            if cx.now_us >= connection.idle_at_us {
-                idle.push((
-                    id,
-                    if connection.client.is_some() {
-                        "no input came in time"
-                    } else {
-                        "no login came in time"
-                    },
-                ));
+        let mut connections: Vec<_> = self.connections.iter_mut().collect();
+        for batch in connections.chunks_mut(PREFETCHED) {
+            if is_send_tick {
+                Client::prefetch(batch.iter().filter_map(|(_, it)| it.client.as_deref()), merge);
             }
-            let Some(client) = &mut connection.client else { continue };
-            self.news.extend(client.poll_reminder(cx));
-            if let Some(eye) = client.aim(cx, id, merge, players).filter(|_| is_send_tick) {
-                client.send_packet(cx, id, merge, eye, &mut self.packer);
+            for &mut (&id, ref mut connection) in batch {
+                if cx.now_us >= connection.idle_at_us {
+                    let is_in = connection.client.is_some();
+                    idle.push((id, if is_in { "no input came in time" } else { "no login came in time" }));
+                }
+                let Some(client) = &mut connection.client else { continue };
+                self.news.extend(client.poll_reminder(cx));
+                if let Some(eye) = client.aim(cx, id, merge, players).filter(|_| is_send_tick) {
+                    client.send_packet(cx, id, merge, eye, &mut self.packer);
+                }
             }
         }
         idle.into_iter()

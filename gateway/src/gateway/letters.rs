@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use bytes::Bytes;
 use prost::Message;
 use throng_proto::bus::{
     Deaths, Doors, Envelope, Events, Frame, Instances, Outcomes, Requests, Shared, envelope::Body,
@@ -15,16 +16,19 @@ use super::Gateway;
 use crate::effects::Context;
 use crate::fault::Fault;
 
+/// Most frames name a few entities, so those of several are fetched from memory together.
+const PREFETCHED: usize = 8;
+
 impl Gateway {
     /// Takes any message from the bus. One that it cannot read is ignored, as a later release may have sent it.
-    pub fn handle_letter(&mut self, now_us: u64, payload: &[u8]) {
-        let Envelope { sender, body } = Envelope::decode(payload).unwrap_or_default();
+    pub fn handle_letter(&mut self, now_us: u64, payload: Bytes) {
+        let Envelope { sender, body } = Envelope::decode(payload.clone()).unwrap_or_default();
         match body {
             Some(Body::Frame(frame)) => self.handle_frame(now_us, sender, frame),
             Some(Body::Holdings(holdings)) => self.merge.atlas.handle_holdings(sender, &holdings),
             Some(Body::Outcomes(outcomes)) => self.handle_outcomes(now_us, outcomes),
             Some(Body::Deaths(deaths)) => self.handle_deaths(now_us, &deaths),
-            Some(Body::Events(events)) => self.handle_events(now_us, sender, &events, payload),
+            Some(Body::Events(events)) => self.handle_events(now_us, sender, &events, &payload),
             Some(Body::Requests(requests)) => self.handle_requests(now_us, &requests),
             Some(Body::Doors(doors)) => self.handle_doors(now_us, &doors),
             Some(Body::Instances(instances)) => self.handle_instances(&instances),
@@ -35,13 +39,18 @@ impl Gateway {
 
     fn handle_frame(&mut self, now_us: u64, node: u64, frame: Frame) {
         let cx = context!(self, now_us);
-        for frame in frame.regions {
+        let mut frames = frame.regions;
+        for index in 0..frames.len() {
+            if index.is_multiple_of(PREFETCHED) {
+                frames[index..].iter().take(PREFETCHED).for_each(|frame| self.merge.prefetch(frame));
+            }
+            let frame = &mut frames[index];
             // Frames are repaired when lost, so clients learn of a death even if word of it went astray.
-            let is_current = self.merge.handle_frame(cx, node, &frame, |cx, scene, state| {
+            let is_current = self.merge.handle_frame(cx, node, frame, |cx, scene, state| {
                 let death = Death::new(NpcId(state.id), state.life, None, Tick(state.action_tick));
                 self.obituaries.tell(cx, scene, &self.clients, death);
             });
-            for attack in frame.attacks.into_iter().filter(|_| is_current) {
+            for attack in frame.attacks.drain(..).filter(|_| is_current) {
                 let reporter = self.players.get(PlayerId(attack.player)).and_then(|player| player.reporter);
                 if let Some(game) = reporter.and_then(|source| self.games.named(source)) {
                     game.response.attacks.push(attack);

@@ -54,7 +54,7 @@ impl Rig {
     }
 
     fn hear(&mut self, body: Body) {
-        self.gateway.handle_letter(self.now_us, &Letter::new(NODE, Address::AllGateways, body).payload);
+        self.gateway.handle_letter(self.now_us, Letter::new(NODE, Address::AllGateways, body).payload);
     }
 
     /// The last region follows these players.

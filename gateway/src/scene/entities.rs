@@ -1,13 +1,12 @@
 //! Where entities are kept, and how one is found by its id.
 
 use std::hash::BuildHasher;
-use std::hint::black_box;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
-use throng_spatial::{NpcId, PlayerId, RegionId, Segment, SpaceId, Tick};
+use throng_spatial::{NpcId, PlayerId, RegionId, Segment, SpaceId, Tick, prefetch};
 use throng_wire::{Action, Blackboard, EntityId};
 
 use super::sightings::Sightings;
@@ -93,16 +92,10 @@ impl Entity {
         }
     }
 
-    /// Reads a little of its looks, which starts fetching them from memory.
+    /// More than a few are kept apart from it.
     #[inline]
-    pub fn warm_looks(&self) {
-        black_box(self.looks.archetype);
-    }
-
-    /// The same for its sightings.
-    #[inline]
-    pub(super) fn warm_sightings(&self) {
-        black_box(self.sightings.all().first().map(|sighting| sighting.slot));
+    pub(super) fn prefetch_sightings(&self) {
+        prefetch(&self.sightings.all()[..self.sightings.all().len().min(1)]);
     }
 }
 
@@ -121,6 +114,19 @@ impl Entities {
         let (kind, number) = split(id);
         let is_it = |&key: &EntityKey| (self[key].number == number) & (self[key].kind == kind);
         self.keys.find(hash(number), is_it).copied()
+    }
+
+    /// Fetches the entity that is most likely to have the id, without waiting to see if it does.
+    #[inline]
+    pub fn prefetch(&self, id: EntityId) {
+        if let Some(&key) = self.keys.iter_hash(hash(split(id).1)).next() {
+            prefetch(on_page(&self.pages, key));
+        }
+    }
+
+    #[inline]
+    pub fn prefetch_looks(&self, key: EntityKey) {
+        prefetch(&on_page(&self.pages, key).looks);
     }
 
     /// For a key that may have outlived its entity.

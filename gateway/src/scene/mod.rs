@@ -7,7 +7,7 @@ mod viewer;
 use std::collections::VecDeque;
 
 use slab::Slab;
-use throng_spatial::{Segment, Tick, TickRate};
+use throng_spatial::{Segment, Tick, TickRate, prefetch};
 use throng_wire::{EntityId, MAX_SLOTS};
 
 use self::entities::Entities;
@@ -24,6 +24,8 @@ const FORGET_AFTER_S: f32 = 2.0;
 const _: () = assert!(FORGET_AFTER_S * TickRate::MAX_HZ as f32 <= 255.0, "a byte tells its deadlines apart");
 /// An NPC has teleported if its new course starts this much farther from the old than it could have walked unseen.
 const TELEPORT_M: f32 = 1.0;
+/// In a crowd there is far more, of which a packet holds little.
+const PREFETCHED_NEWS: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ViewerKey(u32);
@@ -100,13 +102,24 @@ impl Scene {
         (viewer, |entity: EntityKey| &self.entities[entity])
     }
 
-    /// Finds these entities and starts fetching them from memory, all at once, ahead of work that would wait for each.
+    /// Finds these entities and starts fetching their sightings, ahead of work that would wait for each.
     pub fn find_all(&self, ids: impl Iterator<Item = EntityId>, keys: &mut Vec<Option<EntityKey>>) {
         keys.clear();
         keys.extend(ids.map(|id| self.find(id)));
-        for entity in keys.iter().flatten().map(|&key| self.entity(key)) {
-            entity.warm_looks();
-            entity.warm_sightings();
+        keys.iter().flatten().for_each(|&key| self.entity(key).prefetch_sightings());
+    }
+
+    #[inline]
+    pub fn prefetch(&self, id: EntityId) {
+        self.entities.prefetch(id);
+    }
+
+    /// Fetches ahead what these viewers' packets will be made from.
+    pub fn prefetch_news(&self, viewers: impl Iterator<Item = ViewerKey> + Clone) {
+        let viewers = viewers.map(|key| &self.viewers[key.0 as usize]);
+        viewers.clone().for_each(|viewer| prefetch(&*viewer.news));
+        for news in viewers.flat_map(|viewer| viewer.news.iter().take(PREFETCHED_NEWS)) {
+            self.entities.prefetch_looks(news.entity);
         }
     }
 
@@ -219,7 +232,7 @@ impl Scene {
 
     pub fn expire(&mut self, now: Tick) {
         let due = self.lingering.iter().take_while(|&&(at, ..)| at <= now);
-        due.filter_map(|&(.., key)| self.entities.get(key)).for_each(Entity::warm_sightings);
+        due.filter_map(|&(.., key)| self.entities.get(key)).for_each(Entity::prefetch_sightings);
         while let Some((at, viewer, key)) = self.lingering.pop_front_if(|&mut (at, ..)| at <= now) {
             let sighting = self.entities.get(key).and_then(|it| it.sightings.by(viewer).first());
             if sighting.is_some_and(|sighting| sighting.holder == Holder::lingering_until(at)) {

@@ -78,7 +78,7 @@ impl Driver {
     fn handle(&mut self, event: Event) {
         let (gateway, now_us) = (&mut self.gateway, self.clock.now_us());
         match event {
-            Event::Letter(payload) => gateway.handle_letter(now_us, &payload),
+            Event::Letter(payload) => gateway.handle_letter(now_us, payload),
             Event::World(world, active) => {
                 gateway
                     .handle_world(now_us, &world, active)

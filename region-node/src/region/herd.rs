@@ -222,7 +222,7 @@ impl Herd {
         };
         let mut groups = Vec::with_capacity(keys.len() * USUAL_GROUP_BYTES);
         for keys in keys.chunks(WARM_GROUPS) {
-            sim.warm_groups(keys);
+            sim.prefetch_groups(keys);
             keys.iter().for_each(|&key| append_group(&mut groups, sim.rules(), sim.group(key)));
         }
         self.stage.write();

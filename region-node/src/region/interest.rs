@@ -4,7 +4,7 @@ use throng_proto::bus::{RegionPresence, region_frame::View};
 use throng_proto::game::Attack;
 use throng_proto::packed::{Packed, PlayerState, WatchState};
 use throng_sim::{Player, Players, Simulation, Slot};
-use throng_spatial::{PlayerId, RegionId, SpaceId, Tick, Vec2};
+use throng_spatial::{PlayerId, RegionId, SpaceId, Tick, Vec2, prefetch};
 
 use super::herd::Herd;
 use super::parts::Parts;
@@ -69,6 +69,29 @@ impl Interest {
 
     pub fn watches(&self) -> impl Iterator<Item = &Watch> {
         self.feeds.iter().flat_map(|feed| &feed.watches)
+    }
+
+    pub fn prefetch_feeds(&self) {
+        prefetch(&*self.feeds);
+    }
+
+    /// What a gateway's presence is written to.
+    pub fn prefetch_presence(&self) {
+        for feed in &self.feeds {
+            prefetch(&*feed.players);
+            prefetch(&*feed.watches);
+        }
+    }
+
+    /// What a tick reads.
+    pub fn prefetch_viewers(&self) {
+        self.prefetch_presence();
+        self.players.prefetch();
+        self.feeds.iter().for_each(|feed| prefetch(&*feed.watchers));
+    }
+
+    pub fn has_feeds(&self) -> bool {
+        !self.feeds.is_empty()
     }
 
     pub fn handle_presence(&mut self, cx: &Context, gateway: u64, tick: u64, presence: &RegionPresence) {
@@ -141,9 +164,8 @@ impl Interest {
         scratch: &mut Scratch,
         positions: bool,
     ) -> usize {
-        let mut work = 0;
+        let (mut work, mut parts) = (0, std::mem::take(&mut scratch.parts));
         for feed in &mut self.feeds {
-            let mut parts = Parts::default();
             if positions {
                 work += feed.describe(cx, &mut herd.sim, &herd.stage, scratch, &mut parts);
             }
@@ -153,7 +175,7 @@ impl Interest {
             if cx.now >= feed.keep_alive_at && !feed.watches.is_empty() {
                 parts.keep_alive();
             }
-            for mut frame in parts.frames {
+            for mut frame in parts.drain() {
                 self.sequence += 1;
                 (frame.region, frame.epoch, frame.tick, frame.resync) =
                     (self.region.0, self.epoch, cx.now.0, feed.resync);
@@ -164,6 +186,7 @@ impl Interest {
                 cx.effects.frames.push((feed.gateway, frame));
             }
         }
+        scratch.parts = parts;
         work
     }
 }
@@ -228,7 +251,6 @@ impl Feed {
         let mut changed = std::mem::take(&mut scratch.changed);
         let is_watched = |slot: Slot| self.watchers[slot as usize] > 0 && !stage.is_gone(sim, slot);
         changed.extend(stage.changed().filter(|&slot| is_watched(slot)));
-        parts.expect_npcs(changed.len());
         for watch in &mut self.watches {
             let keyframe = watch.needs_keyframe();
             work += watch.look(cx, sim, stage, scratch);

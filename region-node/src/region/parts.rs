@@ -1,5 +1,6 @@
 //! Cuts what a region has for a gateway into frames that each fit a bus message.
 
+use bytes::BytesMut;
 use throng_proto::bus::{Blackboard, RegionFrame, region_frame::View};
 use throng_proto::game::Attack;
 use throng_proto::packed::{NpcState, Packed};
@@ -23,18 +24,24 @@ fn view_bytes(view: &View) -> usize {
     32 + 8 * (view.entered.len() + view.left.len() + view.gone.len())
 }
 
-/// One tick's news for one gateway.
+/// One tick's news for one gateway. It is used again for the next, to keep its buffers.
 #[derive(Default)]
 pub struct Parts {
-    pub frames: Vec<RegionFrame>,
+    frames: Vec<RegionFrame>,
+    /// Those of the last frame.
+    npcs: BytesMut,
     last_bytes: usize,
 }
 
 impl Parts {
-    /// Makes room at once for that many, and for a few that enter views.
-    pub fn expect_npcs(&mut self, count: usize) {
-        if count > 0 {
-            self.with_room(0).npcs.reserve(PART_BYTES.min((count + 4) * NpcState::BYTES));
+    pub fn drain(&mut self) -> impl Iterator<Item = RegionFrame> {
+        self.close_last();
+        self.frames.drain(..)
+    }
+
+    fn close_last(&mut self) {
+        if let Some(last) = self.frames.last_mut() {
+            last.npcs = self.npcs.split().freeze();
         }
     }
 
@@ -45,7 +52,7 @@ impl Parts {
             frame.blackboards.push(blackboard);
             state.blackboard = frame.blackboards.len() as u16;
         }
-        state.pack(&mut frame.npcs);
+        state.pack(&mut self.npcs);
     }
 
     pub fn add_view(&mut self, view: View) {
@@ -64,7 +71,7 @@ impl Parts {
     #[inline]
     fn with_room(&mut self, bytes: usize) -> &mut RegionFrame {
         if self.frames.is_empty() || self.last_bytes > PART_BYTES {
-            self.frames.reserve_exact(1);
+            self.close_last();
             self.frames.push(RegionFrame::default());
             self.last_bytes = 0;
         }

@@ -44,6 +44,10 @@ impl Stage {
         self.changed.set(slot as usize, true);
     }
 
+    pub fn prefetch(&self) {
+        self.changed.prefetch();
+    }
+
     pub fn changed(&self) -> impl Iterator<Item = Slot> {
         self.changed.slots().map(|slot| slot as Slot)
     }

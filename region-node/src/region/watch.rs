@@ -2,8 +2,9 @@
 
 use throng_proto::packed::{Point, WatchState};
 use throng_sim::{Simulation, Slot};
-use throng_spatial::{Rect, Tick, Vec2, ViewMargins};
+use throng_spatial::{Rect, Tick, Vec2, ViewMargins, prefetch};
 
+use super::parts::Parts;
 use super::sight::Sight;
 use super::stage::Stage;
 use crate::effects::Context;
@@ -21,6 +22,7 @@ pub struct Scratch {
     pub entered: Vec<Slot>,
     pub left: Vec<Slot>,
     pub changed: Vec<Slot>,
+    pub parts: Parts,
 }
 
 #[derive(Clone, Copy)]
@@ -140,7 +142,7 @@ impl Watch {
         let ((tree, doubt_m), mut doubts) = (sim.rough_places(now), 0);
         let (sure_m, far_m) =
             (margins.leave_m - doubt_m, [margins.enter_m + doubt_m, margins.leave_m + doubt_m]);
-        for run in tree.runs(Rect::around(self.centre, far_m[1])) {
+        for run in tree.prefetched_runs(Rect::around(self.centre, far_m[1])) {
             for point in run {
                 let (word, bit, offset_m) =
                     (point.key as usize / 64, point.key % 64, offset_m(point.position));
@@ -151,6 +153,7 @@ impl Watch {
                 doubts += usize::from((stays == 0) & (offset_m <= far_m[was_in as usize]));
             }
         }
+        doubtful[..doubts].iter().for_each(|&slot| prefetch(&sim.npc(slot).motion));
         let limits_m = [margins.enter_m, margins.leave_m];
         for &slot in &doubtful[..doubts] {
             let (word, bit) = (slot as usize / 64, slot % 64);

@@ -133,7 +133,7 @@ impl Driver {
     fn handle(&mut self, event: Event) -> anyhow::Result<()> {
         let now_us = self.ports.clock.now_us();
         match event {
-            Event::Letter(payload) => self.node.handle_letter(now_us, &payload),
+            Event::Letter(payload) => self.node.handle_letter(now_us, payload),
             Event::Assignment(_) if matches!(self.stage, Stage::Storing(_)) => {}
             Event::Assignment(answer) => self.obey(now_us, answer),
             Event::World(version, world) => {

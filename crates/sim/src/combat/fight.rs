@@ -1,5 +1,3 @@
-use std::hint::black_box;
-
 use smallvec::SmallVec;
 use throng_spatial::{PlayerId, Tick};
 
@@ -153,18 +151,11 @@ impl Fight {
         }
     }
 
-    /// As [`crate::Npc::warm`].
+    /// Only what its [`crate::Appearance`] needs.
     #[inline]
-    pub(crate) fn warm(&self) {
-        self.warm_looks();
-        black_box((self.target.is_some(), self.threats.len(), self.alerted_until, self.yielding_until));
-        black_box((self.cast.is_some(), self.queued.len(), self.clocks.len(), self.shares.len()));
-    }
-
-    /// The same for only what its [`crate::Appearance`] needs.
-    #[inline]
-    pub(crate) fn warm_looks(&self) {
-        black_box((self.evading.is_some(), self.controls.is_helpless()));
+    pub(crate) fn prefetch_looks(&self) {
+        throng_spatial::prefetch(&self.evading);
+        throng_spatial::prefetch(&self.controls);
     }
 
     /// Whether its NPC has to think on every tick.

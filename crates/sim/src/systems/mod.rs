@@ -9,6 +9,7 @@ mod collisions;
 mod commands;
 mod controls;
 mod damage;
+mod due;
 mod duties;
 mod explain;
 mod fray;

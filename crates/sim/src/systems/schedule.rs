@@ -1,14 +1,13 @@
 //! Who thinks in a tick.
 
-use std::hint::black_box;
 use std::ops::Range;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 use throng_spatial::{Rect, Tick};
 
+use super::due::{DueList, LISTED_SLOTS};
 use super::think::Mind;
-use crate::alarm::Alarm;
 use crate::npc::BUCKETS;
 use crate::{Facts, Player, Players, Rules, Simulation, Slot, Stance};
 
@@ -18,8 +17,6 @@ pub const NEAR_PERIOD: u32 = 4;
 pub const DISTANT_PERIOD: u32 = 10;
 pub const RETURNING_PERIOD: u32 = 2;
 const _: () = assert!(BUCKETS.is_multiple_of(NEAR_PERIOD) && BUCKETS.is_multiple_of(DISTANT_PERIOD));
-/// So few that all their data stays in the cache from [`Simulation::warm`] until they have thought.
-const WARM_SLOTS: usize = 1024;
 
 /// How much thought an overloaded node goes without. Each step includes those before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -79,8 +76,8 @@ impl Simulation {
         self.survey_fray(&rules, now, players);
         let mut thinks =
             Thinks { combat: self.review_pursuits(&rules, now, players, shedding), ..Thinks::default() };
-        for start in (0..self.slot_count()).step_by(WARM_SLOTS) {
-            let slots = start..self.slot_count().min(start + WARM_SLOTS);
+        for start in (0..self.slot_count()).step_by(LISTED_SLOTS) {
+            let slots = start..self.slot_count().min(start + LISTED_SLOTS);
             self.think_where_due(&rules, slots, (turns_from, now), players, shedding, &mut thinks);
         }
         self.land_blows(&rules, now);
@@ -102,10 +99,11 @@ impl Simulation {
         shedding: Shedding,
         thinks: &mut Thinks,
     ) {
-        let mut buffer = [0; WARM_SLOTS];
+        let mut buffer: DueList = [0; _];
         let mut due = self.list_due(slots.clone(), now, &mut buffer);
-        self.warm(slots.start, due);
+        self.prefetch_first_thinkers(slots.start, due);
         while let Some(slot) = due.split_off_first().map(|&gap| slots.start + usize::from(gap)) {
+            self.prefetch_thinkers(slots.start, due);
             let alarm = self.population.alarms[slot];
             if let Some(place) = alarm.place_in_pursuit() {
                 thinks.combat += 1;
@@ -120,44 +118,6 @@ impl Simulation {
             if self.population.earliest_waking <= now {
                 let all = self.list_due(slots.clone(), now, &mut buffer);
                 due = &all[all.partition_point(|&gap| slots.start + usize::from(gap) <= slot)..];
-            }
-        }
-    }
-
-    /// Counted from the first of `slots`.
-    fn list_due<'a>(&mut self, slots: Range<usize>, now: Tick, due: &'a mut [u16; WARM_SLOTS]) -> &'a [u16] {
-        let (mut count, now) = (0, self.population.alarm_at(now));
-        let (runs, rest) = self.population.alarms[slots].as_chunks::<{ u32::BITS as usize }>();
-        // A whole run is compared in a few vector instructions.
-        let due_in = |run: &[Alarm]| {
-            (0..).zip(run).fold(0_u32, |bits, (bit, alarm)| bits | u32::from(alarm.is_due(now)) << bit)
-        };
-        let words = runs.iter().map(|run| due_in(run)).chain([due_in(rest)]);
-        for (first, word) in (0..).step_by(u32::BITS as usize).zip(words) {
-            for bit in Facts(word.into()).indexes() {
-                due[count] = first + bit as u16;
-                count += 1;
-            }
-        }
-        self.population.earliest_waking = Tick::NEVER;
-        &due[..count]
-    }
-
-    /// Reads what the NPCs that are due will need. A think waits for each cache miss in turn, but these overlap.
-    fn warm(&self, start: usize, due: &[u16]) {
-        let (population, due) = (&self.population, || due.iter().map(|&gap| start + usize::from(gap)));
-        for slot in due() {
-            population.npcs[slot].warm();
-            black_box(population.entry(population.group_of(slot)).unsaved);
-        }
-        for slot in due() {
-            let (entry, fight) = (population.entry(population.group_of(slot)), &population.npcs[slot].fight);
-            if population.alarms[slot].place_in_pursuit().is_some() {
-                fight.iter().for_each(|fight| fight.warm_looks());
-            } else {
-                entry.warm();
-                black_box(population.npcs[entry.slots().start + usize::from(entry.group.leader)].id);
-                fight.iter().for_each(|fight| fight.warm());
             }
         }
     }
@@ -183,7 +143,7 @@ impl Simulation {
             let (doubt_m, population) = (self.index.refresh(&self.population.npcs, now), &self.population);
             let reach_squared = (self.longest_sight_m + doubt_m).powi(2);
             // No branch here depends on an NPC, as none could be predicted.
-            for run in self.index.tree().runs(around.padded(doubt_m)) {
+            for run in self.index.tree().prefetched_runs(around.padded(doubt_m)) {
                 for points in run.chunks(u64::BITS as usize) {
                     let looking = (0..).zip(points).fold(0, |looking, (bit, point)| {
                         let slot = point.key as usize;
@@ -196,7 +156,7 @@ impl Simulation {
             }
         }
         near.retain(|&mut (slot, _)| self.population.alarms[slot as usize].place_in_pursuit().is_none());
-        near.iter().for_each(|&(slot, _)| self.npc(slot).warm());
+        near.iter().for_each(|&(slot, _)| self.population.prefetch_slot(slot as usize));
         for (slot, player) in near {
             let (npc, rules) = (self.npc(slot), &*self.rules);
             if npc.wake_at > now

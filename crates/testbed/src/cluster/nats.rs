@@ -73,11 +73,11 @@ impl Cluster {
             }
             Delivery::Gateway(wanted, payload) => {
                 if let Some(index) = gateway(wanted) {
-                    self.with_gateway(index, |core, now_us| core.handle_letter(now_us, &payload));
+                    self.with_gateway(index, |core, now_us| core.handle_letter(now_us, payload.clone()));
                 }
             }
             Delivery::Node(node, event) => drop(self.with_node(node, |core, now_us| match event {
-                NodeEvent::Letter(payload) => core.handle_letter(now_us, &payload),
+                NodeEvent::Letter(payload) => core.handle_letter(now_us, payload),
                 NodeEvent::Read(region, epoch, log) => core.handle_read(now_us, region, epoch, log),
                 NodeEvent::Appended(region, epoch, result) => {
                     core.handle_append(now_us, region, epoch, result)

@@ -120,7 +120,7 @@ fn node_refuses_a_door_that_the_map_lacks() {
     let letter =
         Letter::new(99, Address::AllNodes, Body::Commands(Commands { orders, ..Default::default() }));
     let node = play.cluster.node("node-1");
-    node.handle_letter(now_us, &letter.payload);
+    node.handle_letter(now_us, letter.payload);
     let [Output::Append { region, epoch, after, .. }] = node.drain_outputs().collect::<Vec<_>>()[..] else {
         panic!()
     };

@@ -1,6 +1,7 @@
 //! A region whose log has been read and claimed.
 
 mod mail;
+mod prefetch;
 mod ticking;
 
 use std::ops::Range;
