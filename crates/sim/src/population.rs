@@ -91,10 +91,13 @@ impl Population {
         }
     }
 
+    /// A pursuer's turn does not read it.
     #[inline]
     pub fn prefetch_leader(&self, slot: usize) {
-        let entry = self.entry(self.group_of(slot));
-        prefetch(&self.npcs[entry.slots().start + usize::from(entry.group.leader)].motion);
+        if self.alarms[slot].place_in_pursuit().is_none() {
+            let entry = self.entry(self.group_of(slot));
+            prefetch(&self.npcs[entry.slots().start + usize::from(entry.group.leader)].motion);
+        }
     }
 
     /// Present groups, in order of id.

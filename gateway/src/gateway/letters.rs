@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use bytes::Bytes;
 use prost::Message;
 use throng_proto::bus::{
-    Deaths, Doors, Envelope, Events, Frame, Instances, Outcomes, Requests, Shared, envelope::Body,
+    Deaths, Doors, Envelope, Events, Instances, Outcomes, RegionFrame, Requests, Shared, envelope::Body,
 };
 use throng_proto::game::error::{Code, Item};
 use throng_proto::game::event::Kind;
@@ -24,7 +24,12 @@ impl Gateway {
     pub fn handle_letter(&mut self, now_us: u64, payload: Bytes) {
         let Envelope { sender, body } = Envelope::decode(payload.clone()).unwrap_or_default();
         match body {
-            Some(Body::Frame(frame)) => self.handle_frame(now_us, sender, frame),
+            Some(Body::Frame(mut frame)) => {
+                frame
+                    .regions
+                    .chunks_mut(PREFETCHED)
+                    .for_each(|batch| self.handle_frames(now_us, sender, batch));
+            }
             Some(Body::Holdings(holdings)) => self.merge.atlas.handle_holdings(sender, &holdings),
             Some(Body::Outcomes(outcomes)) => self.handle_outcomes(now_us, outcomes),
             Some(Body::Deaths(deaths)) => self.handle_deaths(now_us, &deaths),
@@ -37,14 +42,10 @@ impl Gateway {
         }
     }
 
-    fn handle_frame(&mut self, now_us: u64, node: u64, frame: Frame) {
+    fn handle_frames(&mut self, now_us: u64, node: u64, frames: &mut [RegionFrame]) {
         let cx = context!(self, now_us);
-        let mut frames = frame.regions;
-        for index in 0..frames.len() {
-            if index.is_multiple_of(PREFETCHED) {
-                frames[index..].iter().take(PREFETCHED).for_each(|frame| self.merge.prefetch(frame));
-            }
-            let frame = &mut frames[index];
+        frames.iter().for_each(|frame| self.merge.prefetch(frame));
+        for frame in frames {
             // Frames are repaired when lost, so clients learn of a death even if word of it went astray.
             let is_current = self.merge.handle_frame(cx, node, frame, |cx, scene, state| {
                 let death = Death::new(NpcId(state.id), state.life, None, Tick(state.action_tick));

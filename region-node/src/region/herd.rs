@@ -22,7 +22,7 @@ use crate::log::{GroupError, Stored, append_group, load_group, load_receipt, sav
 const MAX_REFUSALS: usize = 65_536;
 const USUAL_GROUP_BYTES: usize = 1024;
 /// So few that they stay in the cache until they are written.
-const WARM_GROUPS: usize = 32;
+const PREFETCHED_GROUPS: usize = 32;
 
 pub struct Herd {
     pub sim: Simulation,
@@ -221,7 +221,7 @@ impl Herd {
             unwritten.into_iter().filter(|&key| sim.is_present(key)).collect()
         };
         let mut groups = Vec::with_capacity(keys.len() * USUAL_GROUP_BYTES);
-        for keys in keys.chunks(WARM_GROUPS) {
+        for keys in keys.chunks(PREFETCHED_GROUPS) {
             sim.prefetch_groups(keys);
             keys.iter().for_each(|&key| append_group(&mut groups, sim.rules(), sim.group(key)));
         }
