@@ -16,16 +16,17 @@ impl Backend {
         Backend { bus: Arc::new(MemoryBus::default()), store: Arc::new(MemoryStore::default()) }
     }
 
-    /// Waits for NATS, telling `readiness` why, and creates the stream
-    /// and the bucket with `replicas` copies if they are absent. Afterwards it reconnects for ever.
+    /// Waits for NATS, telling `readiness` why, and sees that the stream and the bucket exist with at least
+    /// `replicas` copies: for `None`, 1 on a lone server and 3 on a NATS cluster. Afterwards it reconnects for ever,
+    /// and creates the stream and the bucket again if they vanish.
     ///
     /// Fails at once on what waiting cannot cure. Drop the future to stop waiting.
     pub async fn nats(
         access: impl Into<NatsAccess>,
-        replicas: usize,
+        replicas: impl Into<Option<usize>>,
         readiness: &Readiness,
     ) -> anyhow::Result<Backend> {
-        nats::connect_or_wait(&access.into(), replicas, readiness).await
+        nats::connect_or_wait(&access.into(), replicas.into(), readiness).await
     }
 
     /// Joins a cluster that already exists: tries once and creates nothing.

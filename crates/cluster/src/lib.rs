@@ -39,7 +39,7 @@ pub use instruments::Instruments;
 pub use listener::bind_tcp;
 pub use membership::{Membership, fetch_worlds};
 pub use memory::MemoryLogs;
-pub use nats::NatsAccess;
+pub use nats::{ClusterName, NatsAccess};
 pub use readiness::Readiness;
 pub use secret::{Bearer, Role, Secret};
 pub use shutdown::stop_on_signal;

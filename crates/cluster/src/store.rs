@@ -6,6 +6,9 @@ use crate::bus::{MAX_PAYLOAD_BYTES, is_literal};
 /// The cluster's only source of agreement: fenced logs, and values changed by compare-and-set.
 ///
 /// A record or a value holds at most [`MAX_PAYLOAD_BYTES`].
+///
+/// A record or a value that the server holds but cannot load, because its file is damaged, is returned with its
+/// sequence or revision and no bytes. It fences writers like any other, and can be appended after or replaced.
 #[async_trait]
 pub trait Store: Send + Sync + 'static {
     /// Tries once to append, provided that the log's last sequence is `after` (0 for an empty log).
@@ -13,7 +16,13 @@ pub trait Store: Send + Sync + 'static {
     async fn append(&self, log: u32, after: u64, record: Bytes) -> Result<u64, AppendError>;
 
     /// The whole log in order, with no record missing between its first and its last unless the server has lost one.
+    ///
+    /// Damaged records before the first that loads are left out, as they cannot be told from purged records.
+    /// So is all but the last of several damaged records in a row.
     async fn read(&self, log: u32) -> Result<Vec<Entry>, StoreError>;
+
+    /// The log's last record. Never stale.
+    async fn last(&self, log: u32) -> Result<Option<Entry>, StoreError>;
 
     /// Every log up to one and the same moment, in sequence order, even while others append and purge.
     /// A log may start with records that were purged during the read, but never has a gap.
@@ -29,6 +38,9 @@ pub trait Store: Send + Sync + 'static {
     /// Sets the key, provided that it is at `revision` (0 for a key that must not exist).
     /// Returns the new revision.
     async fn put(&self, key: &str, revision: u64, value: Bytes) -> Result<u64, PutError>;
+
+    /// How often the connection has been made again. Each time, the server may have restarted with less than it had.
+    fn reconnections(&self) -> u64;
 }
 
 /// One record of one log.

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::net::TcpListener;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -11,6 +12,8 @@ use crate::test_process::TestProcess;
 
 const START_LIMIT: Duration = Duration::from_secs(60);
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
+/// The servers of [`NatsServer::start_cluster`], in order.
+pub const CLUSTER_SERVER_NAMES: [&str; 3] = ["first", "second", "third"];
 const JETSTREAM: &str = "jetstream { store_dir: data }";
 
 /// Runs `$NATS_SERVER`, or else `nats-server` from `PATH`, on loopback. Killed on drop.
@@ -47,9 +50,10 @@ impl NatsServer {
         };
         // JetStream insists on a route, even for the first server, which has nobody to call yet.
         let nobody = TcpListener::bind("127.0.0.1:0").expect("a port is free");
-        let mut first = member("first", nobody.local_addr().expect("it is bound").port());
+        let mut first = member(CLUSTER_SERVER_NAMES[0], nobody.local_addr().expect("it is bound").port());
         let route_port = first.wait_for_port("route");
-        let (second, third) = (member("second", route_port), member("third", route_port));
+        let (second, third) =
+            (member(CLUSTER_SERVER_NAMES[1], route_port), member(CLUSTER_SERVER_NAMES[2], route_port));
         [first, second, third]
     }
 
@@ -57,9 +61,26 @@ impl NatsServer {
         format!("nats://127.0.0.1:{}", self.port.expect("the server has started"))
     }
 
+    /// The server's `store_dir`, for a test to copy, empty or damage.
+    pub fn data_dir(&self) -> PathBuf {
+        self.directory.path().join("data")
+    }
+
     /// Kills the server without warning, as a crash would.
     pub fn stop(&mut self) {
         self.process = None;
+    }
+
+    /// Stops the server in good order, so that it writes its index first.
+    pub fn shut_down(&mut self) {
+        let mut process = self.process.take().expect("the server runs");
+        let interrupt = format!("kill -INT {}", process.id());
+        assert!(Command::new("sh").args(["-c", &interrupt]).status().expect("sh runs").success());
+        let deadline = Instant::now() + START_LIMIT;
+        while process.exit_status().is_none() {
+            assert!(Instant::now() < deadline, "nats-server has not stopped after {START_LIMIT:?}");
+            std::thread::sleep(POLL_INTERVAL);
+        }
     }
 
     /// Stops the server if it runs, and starts it with the same port and data.

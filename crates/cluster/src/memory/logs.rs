@@ -29,6 +29,10 @@ impl MemoryLogs {
         self.logs.get(&log).cloned().unwrap_or_default()
     }
 
+    pub fn last(&self, log: u32) -> Option<Entry> {
+        self.logs.get(&log)?.last().cloned()
+    }
+
     pub fn read_all(&self) -> Vec<Entry> {
         let mut entries: Vec<Entry> = self.logs.values().flatten().cloned().collect();
         entries.sort_by_key(|entry| entry.sequence);

@@ -29,6 +29,10 @@ impl Store for MemoryStore {
         Ok(lock(&self.logs).read(log))
     }
 
+    async fn last(&self, log: u32) -> Result<Option<Entry>, StoreError> {
+        Ok(lock(&self.logs).last(log))
+    }
+
     async fn read_all(&self) -> Result<Vec<Entry>, StoreError> {
         Ok(lock(&self.logs).read_all())
     }
@@ -53,5 +57,9 @@ impl Store for MemoryStore {
         bucket.last_revision += 1;
         bucket.values.insert(key.to_owned(), (bucket.last_revision, value));
         Ok(bucket.last_revision)
+    }
+
+    fn reconnections(&self) -> u64 {
+        0
     }
 }

@@ -5,6 +5,7 @@ use anyhow::{Context, anyhow, ensure};
 use async_nats::{ConnectOptions, ServerAddr};
 use rustls::ClientConfig;
 
+use super::ClusterName;
 use crate::tls::{self, is_nkey_seed, read_file};
 
 /// How to reach NATS. A URL alone converts to one.
@@ -18,6 +19,8 @@ pub struct NatsAccess {
     pub identity: Option<(PathBuf, PathBuf)>,
     /// A `.creds` file, or one that holds an NKey seed.
     pub credentials: Option<PathBuf>,
+    /// Which of the clusters that share this NATS. `None` is the unnamed cluster.
+    pub cluster: Option<ClusterName>,
 }
 
 impl<T: AsRef<str> + ?Sized> From<&T> for NatsAccess {

@@ -5,17 +5,19 @@ use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 use tokio::time::timeout;
 
+use super::layout::Layout;
 use super::{NOT_CONNECTED, TIMEOUT, is_connected};
 use crate::bus::{check_message, check_subject};
 use crate::{Bus, BusError};
 
 pub(super) struct NatsBus {
     client: Client,
+    layout: Layout,
 }
 
 impl NatsBus {
-    pub fn new(client: Client) -> NatsBus {
-        NatsBus { client }
+    pub fn new(client: Client, layout: Layout) -> NatsBus {
+        NatsBus { client, layout }
     }
 
     /// Returns once the server has handled all that we sent before. The client's `flush` only writes it out.
@@ -34,13 +36,13 @@ impl Bus for NatsBus {
         if !self.is_connected() {
             return Err(unavailable(NOT_CONNECTED));
         }
-        let queued = timeout(TIMEOUT, self.client.publish(subject.to_owned(), payload)).await;
+        let queued = timeout(TIMEOUT, self.client.publish(self.layout.bus_subject(subject), payload)).await;
         queued.map_err(unavailable)?.map_err(unavailable)
     }
 
     async fn subscribe(&self, subject: &str) -> Result<BoxStream<'static, Bytes>, BusError> {
         check_subject(subject)?;
-        let queued = timeout(TIMEOUT, self.client.subscribe(subject.to_owned())).await;
+        let queued = timeout(TIMEOUT, self.client.subscribe(self.layout.bus_subject(subject))).await;
         let messages = queued.map_err(unavailable)?.map_err(unavailable)?;
         // So that what another process publishes from now on is heard. If this fails the subscription
         // still stands, and takes effect on reconnecting.

@@ -1,20 +1,19 @@
-//! Reaching NATS, and telling what is worth waiting for from what an operator must put right.
+//! Reaching NATS, and waiting for it.
 
 use std::error::Error;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{anyhow, bail, ensure};
-use async_nats::jetstream::context::{CreateStreamErrorKind, GetStreamErrorKind};
-use async_nats::jetstream::stream::{Config, Stream};
-use async_nats::jetstream::{self, Context, ErrorCode};
-use async_nats::{Client, ConnectError, ConnectErrorKind, Event};
+use async_nats::{Client, ConnectError, ConnectErrorKind, Event, ServerError, jetstream};
 
+use super::TIMEOUT;
 use super::address::{Address, NatsAccess};
 use super::bus::NatsBus;
+use super::failure::Failure;
+use super::layout::Layout;
+use super::provision::{Provision, check_server, open_streams};
 use super::store::NatsStore;
-use super::version::check_version;
-use super::{TIMEOUT, layout, replay};
 use crate::bus::SUBSCRIPTION_QUEUE;
 use crate::readiness::REMINDER_INTERVAL;
 use crate::tls::explain_failure;
@@ -23,36 +22,22 @@ use crate::{Backend, Readiness, lock};
 const RETRY_INTERVAL: Duration = Duration::from_millis(250);
 /// The client gives a silent server three of these before it reconnects.
 const PING_INTERVAL: Duration = Duration::from_secs(2);
-const MIN_MAX_PAYLOAD_BYTES: usize = 1 << 20;
 /// JetStream's own limit.
 const MAX_REPLICAS: usize = 5;
 
-enum Failure {
-    /// May pass by itself.
-    Transient(String),
-    /// Says what is wrong and how to cure it.
-    Fatal(String),
-}
-
-#[derive(Clone, Copy)]
-enum IfAbsent {
-    Create { replicas: usize },
-    Refuse,
-}
-
 pub(crate) async fn connect_or_wait(
     access: &NatsAccess,
-    replicas: usize,
+    replicas: Option<usize>,
     readiness: &Readiness,
 ) -> anyhow::Result<Backend> {
-    ensure!(
-        (1..=MAX_REPLICAS).contains(&replicas),
-        "NATS keeps 1 to {MAX_REPLICAS} replicas, not {replicas}"
-    );
-    let address = Address::new(access)?;
+    if let Some(replicas) = replicas {
+        let is_possible = (1..=MAX_REPLICAS).contains(&replicas);
+        ensure!(is_possible, "NATS keeps 1 to {MAX_REPLICAS} replicas, not {replicas}");
+    }
+    let (address, layout) = (Address::new(access)?, Layout::new(access.cluster.as_ref()));
     let mut reported_at: Option<Instant> = None;
     loop {
-        match open(&address, IfAbsent::Create { replicas }).await {
+        match open(&address, &layout, Provision::Create { replicas }).await {
             Ok(backend) => {
                 tracing::info!(%address, "connected to NATS");
                 if reported_at.is_some() {
@@ -73,37 +58,43 @@ pub(crate) async fn connect_or_wait(
 }
 
 pub(crate) async fn connect_to_existing(access: &NatsAccess) -> anyhow::Result<Backend> {
-    let address = Address::new(access)?;
-    open(&address, IfAbsent::Refuse).await.map_err(|failure| match failure {
+    let (address, layout) = (Address::new(access)?, Layout::new(access.cluster.as_ref()));
+    open(&address, &layout, Provision::Nothing).await.map_err(|failure| match failure {
         Failure::Transient(cause) => anyhow!("cannot reach NATS at {address}: {cause}"),
         Failure::Fatal(cause) => anyhow!("cannot use NATS at {address}: {cause}"),
     })
 }
 
 /// The bus and the store get a connection each, so that frames never queue behind a checkpoint or a replay.
-async fn open(address: &Address, if_absent: IfAbsent) -> Result<Backend, Failure> {
-    let client = dial(address, "store", replay::INBOX_QUEUE).await?;
+async fn open(address: &Address, layout: &Layout, provision: Provision) -> Result<Backend, Failure> {
+    let events = Arc::new(Mutex::new(EventLog::default()));
+    let client = dial(address, "store", Arc::clone(&events)).await?;
     check_server(&client)?;
-    let mut jetstream = jetstream::new(client.clone());
+    let mut jetstream = jetstream::new(client);
     jetstream.set_timeout(TIMEOUT);
-    let logs = open_stream(&jetstream, layout::LOG_STREAM, layout::log_stream, if_absent).await?;
-    let bucket = open_stream(&jetstream, layout::BUCKET_STREAM, layout::bucket_stream, if_absent).await?;
-    let bus = NatsBus::new(dial(address, "bus", SUBSCRIPTION_QUEUE).await?);
-    Ok(Backend { bus: Arc::new(bus), store: Arc::new(NatsStore::new(jetstream, logs, bucket)) })
+    // NATS does not answer a request that the user may not make, so it would pass for a timeout.
+    open_streams(&jetstream, layout, provision).await.map_err(|failure| {
+        match lock(&events).denial.take() {
+            Some(denial) => Failure::Fatal(format!("{denial}; allow this user that subject")),
+            None => failure,
+        }
+    })?;
+    let store = NatsStore::new(jetstream, layout.clone(), provision).await?;
+    let bus = NatsBus::new(dial(address, "bus", Arc::default()).await?, layout.clone());
+    Ok(Backend { bus: Arc::new(bus), store: Arc::new(store) })
 }
 
 async fn dial(
     address: &Address,
     purpose: &'static str,
-    subscription_queue: usize,
+    events: Arc<Mutex<EventLog>>,
 ) -> Result<Client, Failure> {
-    let events = Mutex::new(EventLog::default());
     let options = address
         .options()
         .name(format!("throng {purpose}"))
         .connection_timeout(TIMEOUT)
         .ping_interval(PING_INTERVAL)
-        .subscription_capacity(subscription_queue)
+        .subscription_capacity(SUBSCRIPTION_QUEUE)
         .reconnect_delay_callback(|attempt| if attempt <= 1 { Duration::ZERO } else { RETRY_INTERVAL })
         .event_callback(move |event| {
             lock(&events).report(purpose, event);
@@ -129,81 +120,22 @@ fn judge(error: &ConnectError) -> Failure {
     }
 }
 
-fn check_server(client: &Client) -> Result<(), Failure> {
-    let server = client.server_info();
-    check_fencing(client, 1)?;
-    if !server.jetstream {
-        return Err(Failure::Fatal("JetStream is off; start nats-server with --jetstream".to_owned()));
-    }
-    if server.max_payload < MIN_MAX_PAYLOAD_BYTES {
-        return Err(Failure::Fatal(format!(
-            "its max_payload is {} bytes; set max_payload to 1MB or more in its configuration",
-            server.max_payload
-        )));
-    }
-    Ok(())
-}
-
-fn check_fencing(client: &Client, replicas: usize) -> Result<(), Failure> {
-    check_version(&client.server_info().version, replicas).map_err(|error| Failure::Fatal(error.to_string()))
-}
-
-async fn open_stream(
-    jetstream: &Context,
-    name: &str,
-    config: fn(usize) -> Config,
-    if_absent: IfAbsent,
-) -> Result<Stream, Failure> {
-    match jetstream.get_stream(name).await {
-        Ok(stream) => {
-            check_fencing(&jetstream.client(), stream.cached_info().config.num_replicas)?;
-            layout::check_lossless(&stream.cached_info().config).map_err(Failure::Fatal)?;
-            return Ok(stream);
-        }
-        Err(error) => match error.kind() {
-            GetStreamErrorKind::JetStream(refusal) if refusal.error_code() == ErrorCode::STREAM_NOT_FOUND => {
-            }
-            GetStreamErrorKind::JetStream(refusal) => return Err(explain(&refusal)),
-            _ => return Err(not_ready(error)),
-        },
-    }
-    let IfAbsent::Create { replicas } = if_absent else {
-        return Err(Failure::Fatal(format!("it holds no Throng cluster (there is no stream {name})")));
-    };
-    check_fencing(&jetstream.client(), replicas)?;
-    // Of services that race here with different settings, the loser finds the stream on its next try.
-    jetstream.create_stream(config(replicas)).await.map_err(|error| match error.kind() {
-        CreateStreamErrorKind::JetStream(refusal) => explain(&refusal),
-        _ => not_ready(error),
-    })
-}
-
-fn explain(refusal: &jetstream::Error) -> Failure {
-    let cure = match refusal.error_code() {
-        ErrorCode::JETSTREAM_NOT_ENABLED | ErrorCode::JETSTREAM_NOT_ENABLED_FOR_ACCOUNT => {
-            "JetStream is off for this account; enable it in the server's configuration"
-        }
-        ErrorCode::STREAM_REPLICAS_NOT_SUPPORTED => {
-            "a lone server cannot replicate; ask for 1 replica, or run a NATS cluster"
-        }
-        _ => return not_ready(refusal),
-    };
-    Failure::Fatal(cure.to_owned())
-}
-
-fn not_ready(cause: impl Error) -> Failure {
-    Failure::Transient(format!("JetStream is not ready ({cause})"))
-}
-
 /// Logs what happens to a connection, without a line for every retry or lost message.
 #[derive(Default)]
 struct EventLog {
     is_lost: bool,
     warned_at: Option<Instant>,
+    /// The server's words for the latest subject that it denied this user.
+    denial: Option<String>,
 }
 
 impl EventLog {
     fn report(&mut self, connection: &str, event: Event) {
+        if let Event::ServerError(ServerError::Other(words)) = &event
+            && words.to_lowercase().contains("permissions violation")
+        {
+            self.denial = Some(words.clone());
+        }
         match event {
             Event::Disconnected => {
                 self.is_lost = true;

@@ -1,52 +1,78 @@
-//! What Throng keeps in JetStream, and under which names. Existing clusters depend on every one of them.
+//! What Throng keeps in NATS, and under which names. Existing clusters depend on every one of them.
 
 use async_nats::jetstream::stream::{Config, DiscardPolicy, RetentionPolicy, StorageType};
 
-pub(super) const LOG_STREAM: &str = "THRONG_LOGS";
-pub(super) const EVERY_LOG: &str = "throng.log.*";
-const LOG_PREFIX: &str = "throng.log.";
+use super::ClusterName;
 
-/// On each record, the sequence of the one before it in its log. It shows a reader that a purge overtook it.
+const LOG_STREAM: &str = "THRONG_LOGS";
+
+/// On each record, the sequence of the one before it in its log. It shows a reader that a record is missing.
 pub(super) const AFTER_HEADER: &str = "Throng-After";
 
-/// The stream behind the key-value bucket `throng`.
-pub(super) const BUCKET_STREAM: &str = "KV_throng";
-
-pub(super) fn log_subject(log: u32) -> String {
-    format!("{LOG_PREFIX}{log}")
+/// One cluster's names.
+///
+/// | | With no name | Named `eu` |
+/// |---|---|---|
+/// | Subjects of the bus and the logs | `throng.…` | `eu.throng.…` |
+/// | Stream of the logs | `THRONG_LOGS` | `THRONG_LOGS_eu` |
+/// | Key-value bucket | `throng` | `throng_eu` |
+#[derive(Clone)]
+pub(super) struct Layout {
+    subject_prefix: String,
+    stream_suffix: String,
 }
 
-pub(super) fn log_of(subject: &str) -> Option<u32> {
-    subject.strip_prefix(LOG_PREFIX)?.parse().ok()
-}
+impl Layout {
+    pub fn new(cluster: Option<&ClusterName>) -> Layout {
+        Layout {
+            subject_prefix: cluster.map_or_else(String::new, |name| format!("{name}.")),
+            stream_suffix: cluster.map_or_else(String::new, |name| format!("_{name}")),
+        }
+    }
 
-pub(super) fn key_subject(key: &str) -> String {
-    format!("$KV.throng.{key}")
-}
+    pub fn bus_subject(&self, subject: &str) -> String {
+        [&self.subject_prefix, subject].concat()
+    }
 
-pub(super) fn log_stream(replicas: usize) -> Config {
-    lossless(LOG_STREAM, EVERY_LOG.to_owned(), replicas)
-}
+    pub fn log_subject(&self, log: u32) -> String {
+        format!("{}throng.log.{log}", self.subject_prefix)
+    }
 
-/// Laid out as any NATS client lays out a bucket, so that `nats kv` can inspect it.
-pub(super) fn bucket_stream(replicas: usize) -> Config {
-    Config {
-        max_messages_per_subject: 1,
-        allow_rollup: true,
-        allow_direct: true,
-        ..lossless(BUCKET_STREAM, key_subject(">"), replicas)
+    pub fn every_log(&self) -> String {
+        format!("{}throng.log.*", self.subject_prefix)
+    }
+
+    pub fn log_of(&self, subject: &str) -> Option<u32> {
+        subject.strip_prefix(&self.subject_prefix)?.strip_prefix("throng.log.")?.parse().ok()
+    }
+
+    pub fn key_subject(&self, key: &str) -> String {
+        format!("$KV.throng{}.{key}", self.stream_suffix)
+    }
+
+    pub fn log_stream(&self) -> Config {
+        lossless(format!("{LOG_STREAM}{}", self.stream_suffix), self.every_log())
+    }
+
+    /// Laid out as any NATS client lays out a bucket, so that `nats kv` can inspect it.
+    pub fn bucket_stream(&self) -> Config {
+        Config {
+            max_messages_per_subject: 1,
+            allow_rollup: true,
+            allow_direct: true,
+            ..lossless(format!("KV_throng{}", self.stream_suffix), self.key_subject(">"))
+        }
     }
 }
 
 /// No limit by age, count or size, and a full server refuses new writes instead of evicting old ones.
-fn lossless(name: &str, subject: String, replicas: usize) -> Config {
+fn lossless(name: String, subject: String) -> Config {
     Config {
-        name: name.to_owned(),
+        name,
         subjects: vec![subject],
         storage: StorageType::File,
         discard: DiscardPolicy::New,
         deny_delete: true,
-        num_replicas: replicas,
         ..Config::default()
     }
 }
@@ -63,7 +89,7 @@ pub(super) fn check_lossless(config: &Config) -> Result<(), String> {
         (!config.max_age.is_zero(), "has a max_age; remove it"),
         (has_limit && config.discard != DiscardPolicy::New, "evicts when it is full; set discard to new"),
         (
-            config.name == LOG_STREAM && config.max_messages_per_subject > 0,
+            config.name.starts_with(LOG_STREAM) && config.max_messages_per_subject > 0,
             "has a max_msgs_per_subject; remove it",
         ),
     ];

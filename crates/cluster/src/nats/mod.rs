@@ -2,10 +2,14 @@
 
 mod address;
 mod bus;
+mod cluster_name;
 mod connect;
+mod failure;
 mod layout;
+mod provision;
 mod replay;
 mod store;
+mod stream;
 mod version;
 
 use std::time::Duration;
@@ -14,6 +18,7 @@ use async_nats::Client;
 use async_nats::connection::State;
 
 pub use address::NatsAccess;
+pub use cluster_name::ClusterName;
 pub(crate) use connect::{connect_or_wait, connect_to_existing};
 
 /// The limit on any one exchange with the server.

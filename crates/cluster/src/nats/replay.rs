@@ -1,198 +1,216 @@
 //! Reading logs while others append to them and purge them.
 //!
-//! A read goes in rounds. Each asks the leader where the logs end, then reads that far. Records that a purge
-//! took before we reached them are made good by a checkpoint that was complete before the purge, so by one
-//! that the next round covers. A round that skips nothing therefore ends the read. The count of pending
-//! messages that comes with each delivery would be simpler, but a replica can lag and purges upset it.
+//! Every record is asked of the stream's leader, several at once. A consumer would deliver them faster, but in a NATS
+//! cluster each consumer is created and removed by agreement of all the servers, may be placed on one that is dead or
+//! behind, is subject to the operator's limits on consumers, and passes over a damaged record without a word.
 
-use std::collections::HashMap;
-use std::time::Duration;
+use std::collections::{BTreeMap, HashMap};
+use std::ops::RangeInclusive;
 
-use async_nats::jetstream::consumer::{AckPolicy, pull};
-use async_nats::{Message, StatusCode, Subscriber};
-use futures_util::StreamExt;
-use tokio::time::{Instant, sleep, timeout};
+use futures_util::future::try_join_all;
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, TryStreamExt};
 
-use super::TIMEOUT;
-use super::layout::{AFTER_HEADER, EVERY_LOG, LOG_STREAM, log_of, log_subject};
-use super::store::NatsStore;
-use crate::{Entry, MAX_PAYLOAD_BYTES, StoreError};
+use super::stream::{Census, MAX_LOADS_AT_ONCE, Message, RequestError, Stream, Wanted};
 
-/// For a whole read, its wait for a turn included.
-pub(super) const TIME_LIMIT: Duration = Duration::from_secs(60);
-pub(super) const MAX_AT_ONCE: usize = 8;
-const PULL_BYTES: usize = 4 << 20;
-/// More messages than fit in a pull, since each counts its subjects and headers. So a pull ends by its bytes
-/// or its time, which the server reports, and the client drops nothing.
-pub(super) const INBOX_QUEUE: usize = PULL_BYTES / 32;
-const PULL_EXPIRY: Duration = Duration::from_secs(1);
-/// How long a read waits for its next record.
-const STALL_LIMIT: Duration = Duration::from_secs(5);
-const FIRST_PAUSE: Duration = Duration::from_millis(1);
-/// The server removes the consumer of a read that was cancelled or cut off after this long.
-const ABANDONED_AFTER: Duration = Duration::from_secs(10);
+/// A log is read in one more place at once for each this many records found, so a short log needs no search.
+const RECORDS_PER_LOAD: usize = 8;
+/// Each range of sequences costs one load beyond its end, so a range shorter than this is not split.
+const MIN_SPLIT_SEQUENCES: u64 = 32;
 
-const _: () = assert!(PULL_BYTES > 2 * MAX_PAYLOAD_BYTES, "any record must fit in a pull");
-const _: () = assert!(MAX_AT_ONCE * PULL_BYTES <= 32 << 20, "NATS drops a client with 64 MiB pending");
-
-#[derive(Clone, Copy)]
-pub(super) enum Scope {
-    Log(u32),
-    EveryLog,
-}
-
-impl Scope {
-    fn subject(self) -> String {
-        match self {
-            Scope::Log(log) => log_subject(log),
-            Scope::EveryLog => EVERY_LOG.to_owned(),
+/// One log's records, in order.
+pub(super) async fn read(stream: &Stream, subject: &str) -> Result<Vec<Message>, RequestError> {
+    loop {
+        // In this order, since the log from `first` on held a whole checkpoint when `first` was loaded.
+        let Some(first) = stream.load(Wanted::From(subject, 1)).await? else {
+            match stream.last(subject).await? {
+                Some(last) if last.payload.is_some() => continue,
+                last => return Ok(Vec::from_iter(last)),
+            }
+        };
+        let Some(last) = stream.last(subject).await? else { continue };
+        let records = if first.sequence < last.sequence {
+            load_between(stream, subject, first, last).await?
+        } else {
+            vec![last]
+        };
+        let first_sequence = records[0].sequence;
+        let records = settle_gaps(stream, subject, records).await?;
+        // Otherwise a purge overtook the read, and the checkpoint that replaces those records may end after `last`.
+        if records[0].sequence == first_sequence {
+            return Ok(records);
         }
     }
-
-    async fn end(self, store: &NatsStore) -> Result<u64, StoreError> {
-        Ok(store.last(&store.logs, &self.subject()).await?.map_or(0, |(sequence, _)| sequence))
-    }
 }
 
-pub(super) async fn read(store: &NatsStore, scope: Scope) -> Result<Vec<Entry>, StoreError> {
-    let end = scope.end(store).await?;
-    if end == 0 {
-        return Ok(Vec::new());
-    }
-    let mut cursor = Cursor::open(store, scope).await?;
-    let entries = read_in_rounds(&mut cursor, scope, end).await;
-    cursor.close().await;
-    entries
+/// The sequences between two records of a log that have been loaded.
+#[derive(Clone, Copy)]
+struct Gap {
+    low: u64,
+    high: u64,
+    /// The record before `high`, if the server vouches for that.
+    previous: Option<u64>,
 }
 
-async fn read_in_rounds(
-    cursor: &mut Cursor<'_>,
-    scope: Scope,
-    mut end: u64,
-) -> Result<Vec<Entry>, StoreError> {
-    let mut logs: HashMap<u32, Vec<Entry>> = HashMap::new();
-    let mut position = 0;
-    loop {
-        let mut has_skipped = false;
-        while position < end {
-            let Delivery { entry, after } = cursor.next().await?;
-            has_skipped |= match scope {
-                Scope::Log(_) => after != Some(position),
-                Scope::EveryLog => entry.sequence - 1 != position,
-            };
-            position = entry.sequence;
-            let log = logs.entry(entry.log).or_default();
-            // If a purge overtook us, all that we hold of this log is gone from the server too. If it is still there,
-            // the server has lost a record, and whoever mends the log will want the rest.
-            if let Some(last) = log.last().filter(|last| after != Some(last.sequence))
-                && !cursor.store.holds(last.sequence).await?
-            {
-                log.clear();
+impl Gap {
+    fn below(high: &Message, low: u64) -> Gap {
+        Gap { low, high: high.sequence, previous: high.fence }
+    }
+
+    fn may_hold_records(self) -> bool {
+        self.previous != Some(self.low)
+    }
+
+    fn contains(self, sequence: u64) -> bool {
+        self.low < sequence && sequence < self.high
+    }
+
+    /// Any record in the gap that loads. The server finds a record by its sequence at once, whereas it searches for
+    /// a subject's next record through those of every other log. So it is made to search only to split the gap.
+    async fn load(
+        self,
+        stream: &Stream,
+        subject: &str,
+        split: bool,
+    ) -> Result<Option<Message>, RequestError> {
+        let belongs = |record: &Message| self.contains(record.sequence) && record.subject.as_str() == subject;
+        if let Some(previous) = self.previous.filter(|&previous| self.contains(previous)) {
+            let middle = previous - (previous - self.low) / 2;
+            let wanted = if split { Wanted::From(subject, middle) } else { Wanted::At(previous) };
+            if let Some(record) = stream.load(wanted).await?.filter(belongs) {
+                return Ok(Some(record));
             }
-            log.push(entry);
+        }
+        Ok(stream.load(Wanted::From(subject, self.low + 1)).await?.filter(belongs))
+    }
+}
+
+/// In order, with `first` and `last`.
+async fn load_between(
+    stream: &Stream,
+    subject: &str,
+    first: Message,
+    last: Message,
+) -> Result<Vec<Message>, RequestError> {
+    let mut gaps = vec![Gap::below(&last, first.sequence)];
+    let mut records = vec![first, last];
+    let mut loads = FuturesUnordered::new();
+    loop {
+        for gap in gaps.drain(..).filter(|gap| gap.may_hold_records()) {
+            let split = loads.len() + 1 < (records.len() / RECORDS_PER_LOAD).min(MAX_LOADS_AT_ONCE);
+            loads.push(gap.load(stream, subject, split).map(move |found| found.map(|found| (gap, found))));
+        }
+        match loads.try_next().await? {
+            Some((gap, Some(record))) => {
+                gaps.extend([Gap::below(&record, gap.low), Gap { low: record.sequence, ..gap }]);
+                records.push(record);
+            }
+            Some((_, None)) => {}
+            None => break,
+        }
+    }
+    records.sort_unstable_by_key(|record| record.sequence);
+    Ok(records)
+}
+
+/// Every log's records, in order.
+///
+/// The read goes in rounds. Each asks where the stream ends, then reads that far. Records that a purge took before
+/// we reached them are made good by a checkpoint that was complete before the purge, so by one that the next round
+/// covers. A round that skips no sequence therefore ends the read.
+pub(super) async fn read_all(stream: &Stream, subjects: &str) -> Result<Vec<Message>, RequestError> {
+    let Census { info, counts } = stream.census(subjects).await?;
+    let mut round = info.state.first_sequence.max(1)..=info.state.last_sequence;
+    let mut logs: BTreeMap<String, Vec<Message>> = BTreeMap::new();
+    while !round.is_empty() {
+        let records = load_range(stream, subjects, round.clone()).await?;
+        let has_skipped = records.len() as u64 <= round.end() - round.start();
+        for record in records {
+            logs.entry(record.subject.to_string()).or_default().push(record);
         }
         if !has_skipped {
-            let mut entries: Vec<Entry> = logs.into_values().flatten().collect();
-            entries.sort_by_key(|entry| entry.sequence);
-            return Ok(entries);
+            break;
         }
-        end = scope.end(cursor.store).await?;
+        round = round.end() + 1..=stream.last_sequence().await?;
     }
+    add_last_records(stream, &mut logs, counts, *round.end()).await?;
+    let logs = logs.into_iter().map(|(subject, log)| async move { settle_gaps(stream, &subject, log).await });
+    let mut records: Vec<Message> = try_join_all(logs).await?.into_iter().flatten().collect();
+    records.sort_unstable_by_key(|record| record.sequence);
+    Ok(records)
 }
 
-struct Delivery {
-    entry: Entry,
-    /// The sequence of the record before this one in its log. `None` if it is not Throng's, which replay will find.
-    after: Option<u64>,
-}
-
-/// A short-lived consumer. The client's ordered consumer would hide a restart and leave its consumer behind.
-struct Cursor<'a> {
-    store: &'a NatsStore,
-    consumer: String,
-    inbox: String,
-    messages: Subscriber,
-    delivered: u64,
-    is_pulling: bool,
-}
-
-impl<'a> Cursor<'a> {
-    async fn open(store: &'a NatsStore, scope: Scope) -> Result<Cursor<'a>, StoreError> {
-        let inbox = store.client.new_inbox();
-        let messages = store.ask(store.client.subscribe(inbox.clone())).await?;
-        let config = pull::Config {
-            filter_subject: scope.subject(),
-            ack_policy: AckPolicy::None,
-            memory_storage: true,
-            num_replicas: 1,
-            inactive_threshold: ABANDONED_AFTER,
-            ..pull::Config::default()
-        };
-        let consumer = store.ask(store.logs.create_consumer(config)).await?.cached_info().name.clone();
-        Ok(Cursor { store, consumer, inbox, messages, delivered: 0, is_pulling: false })
+/// The records that load, in order. A range is halved whenever a load is free, since most records are near its end.
+async fn load_range(
+    stream: &Stream,
+    subjects: &str,
+    range: RangeInclusive<u64>,
+) -> Result<Vec<Message>, RequestError> {
+    let load = |start: u64, end: u64| {
+        stream.load(Wanted::From(subjects, start)).map(move |found| found.map(|found| (found, end)))
+    };
+    let mut loads = FuturesUnordered::from_iter([load(*range.start(), *range.end())]);
+    let mut records = Vec::new();
+    while let Some((found, mut end)) = loads.try_next().await? {
+        let Some(record) = found.filter(|record| record.sequence <= end) else { continue };
+        let left = end - record.sequence;
+        if left >= MIN_SPLIT_SEQUENCES && loads.len() + 1 < MAX_LOADS_AT_ONCE {
+            loads.push(load(end - left / 2 + 1, end));
+            end -= left / 2;
+        }
+        if left > 0 {
+            loads.push(load(record.sequence + 1, end));
+        }
+        records.push(record);
     }
+    records.sort_unstable_by_key(|record| record.sequence);
+    Ok(records)
+}
 
-    async fn next(&mut self) -> Result<Delivery, StoreError> {
-        let deadline = Instant::now() + STALL_LIMIT;
-        let mut pause = FIRST_PAUSE;
-        while Instant::now() < deadline {
-            if !self.is_pulling {
-                self.pull().await?;
+/// Adds the last record, if it is damaged and no later than `end`, of each log that gave fewer than it holds.
+async fn add_last_records(
+    stream: &Stream,
+    logs: &mut BTreeMap<String, Vec<Message>>,
+    counts: HashMap<String, usize>,
+    end: u64,
+) -> Result<(), RequestError> {
+    let short = counts.iter().filter(|&(subject, &count)| logs.get(subject).map_or(0, Vec::len) < count);
+    let lasts: Vec<_> = short.map(|(subject, _)| stream.last(subject)).collect();
+    for last in try_join_all(lasts).await?.into_iter().flatten().filter(|last| last.sequence <= end) {
+        let log = logs.entry(last.subject.to_string()).or_default();
+        if log.last().is_none_or(|loaded| loaded.sequence < last.sequence) {
+            log.push(last);
+        }
+    }
+    Ok(())
+}
+
+/// Finds out why, wherever one of a log's records does not follow the one before.
+///
+/// If a purge overtook the read, the records before the gap are gone from the server too, and are dropped. If not,
+/// the server has lost a record or cannot load it, and whoever repairs the log will want all the rest.
+async fn settle_gaps(
+    stream: &Stream,
+    subject: &str,
+    loaded: Vec<Message>,
+) -> Result<Vec<Message>, RequestError> {
+    let loaded_count = loaded.len();
+    let mut records: Vec<Message> = Vec::with_capacity(loaded_count);
+    for record in loaded {
+        let before = records.last().map(|before| before.sequence);
+        if let Some(before) = before.filter(|&before| record.after != Some(before)) {
+            if stream.load(Wanted::At(before)).await?.is_none() {
+                records.clear();
+            } else if let Some(missing) =
+                record.after.filter(|&after| before < after && after < record.sequence)
+                && stream.count(subject).await? > loaded_count
+            {
+                let copy = stream.load_from_any_copy(subject, Wanted::At(missing)).await?;
+                let found = copy.unwrap_or_else(|| Message::damaged(subject, missing));
+                records.extend(Some(found).filter(|found| found.subject.as_str() == subject));
             }
-            // Silence is no failure yet: a pull that fills its bytes exactly ends without a word.
-            let message = timeout(TIMEOUT, self.messages.next()).await.ok().flatten();
-            match message {
-                Some(message) if message.status.is_none() => return self.accept(message),
-                // In a cluster, word of a new consumer may not have reached our own server yet.
-                Some(message) if message.status == Some(StatusCode::NO_RESPONDERS) => {
-                    sleep(pause).await;
-                    pause = PULL_EXPIRY.min(pause * 2);
-                }
-                _ => {}
-            }
-            self.is_pulling = false;
         }
-        Err(StoreError("JetStream stopped delivering in the middle of a read".to_owned()))
+        records.push(record);
     }
-
-    async fn pull(&mut self) -> Result<(), StoreError> {
-        let subject = format!("$JS.API.CONSUMER.MSG.NEXT.{LOG_STREAM}.{}", self.consumer);
-        let expires_ns = PULL_EXPIRY.as_nanos();
-        let request = format!(r#"{{"batch":{INBOX_QUEUE},"max_bytes":{PULL_BYTES},"expires":{expires_ns}}}"#);
-        self.store
-            .ask(self.store.client.publish_with_reply(subject, self.inbox.clone(), request.into()))
-            .await?;
-        self.is_pulling = true;
-        Ok(())
-    }
-
-    fn accept(&mut self, message: Message) -> Result<Delivery, StoreError> {
-        let subject = message.subject.clone();
-        let (count, delivery) = decode(message)
-            .ok_or_else(|| StoreError(format!("{subject} holds a record that is not Throng's")))?;
-        self.delivered += 1;
-        // Otherwise a message lost on the way would pass for a purge.
-        if count != self.delivered {
-            return Err(StoreError("a record was lost on its way from JetStream".to_owned()));
-        }
-        Ok(delivery)
-    }
-
-    async fn close(self) {
-        if let Err(error) = self.store.ask(self.store.logs.delete_consumer(&self.consumer)).await {
-            tracing::debug!(%error, "left a consumer for the server to remove");
-        }
-    }
-}
-
-/// Also returns how many messages the consumer has sent, this one included.
-fn decode(message: Message) -> Option<(u64, Delivery)> {
-    // $JS.ACK.[domain.account.]stream.consumer.deliveries.sequence.count.time.pending[.more]
-    let tokens: Vec<&str> = message.reply.as_ref()?.split('.').collect();
-    let sequence_at = if tokens.len() == 9 { 5 } else { 7 };
-    let sequence = tokens.get(sequence_at)?.parse().ok().filter(|sequence| *sequence > 0)?;
-    let count = tokens.get(sequence_at + 1)?.parse().ok()?;
-    let after = message.headers.as_ref().and_then(|headers| headers.get(AFTER_HEADER)?.as_str().parse().ok());
-    let entry = Entry { log: log_of(&message.subject)?, sequence, record: message.payload };
-    Some((count, Delivery { entry, after }))
+    Ok(records)
 }

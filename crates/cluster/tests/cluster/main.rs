@@ -1,6 +1,7 @@
 //! One test binary, since each would link the whole network stack again.
 
 mod contract;
+mod damage;
 mod keys;
 mod nats;
 mod servers;

@@ -1,0 +1,156 @@
+//! Seeing that the server is fit, and that a cluster's two streams exist with enough copies.
+
+use std::time::Duration;
+
+use async_nats::Client;
+use async_nats::jetstream::context::{CreateStreamError, CreateStreamErrorKind, GetStreamErrorKind};
+use async_nats::jetstream::stream::{Config, Info};
+use async_nats::jetstream::{Context, ErrorCode};
+
+use super::failure::Failure;
+use super::layout::{Layout, check_lossless};
+use super::version::check_version;
+
+const MIN_MAX_PAYLOAD_BYTES: usize = 1 << 20;
+/// The fewest copies that outlive a server, and the default wherever NATS runs as a cluster.
+const CLUSTERED_REPLICAS: usize = 3;
+const CATCH_UP_POLL_INTERVAL: Duration = Duration::from_millis(100);
+/// New copies that take longer than this many polls to fill go on filling while the service starts.
+const CATCH_UP_POLLS: usize = 300;
+
+/// What a process may do to the streams.
+#[derive(Clone, Copy)]
+pub(super) enum Provision {
+    /// A service creates a stream that is absent, and adds copies to a stream that has too few.
+    Create { replicas: Option<usize> },
+    /// A tool takes the streams as they are.
+    Nothing,
+}
+
+pub(super) fn check_server(client: &Client) -> Result<(), Failure> {
+    check_fencing(client, 1)?;
+    if client.server_info().jetstream {
+        Ok(())
+    } else {
+        Err(Failure::Fatal("JetStream is off; start nats-server with --jetstream".to_owned()))
+    }
+}
+
+pub(super) async fn open_streams(
+    jetstream: &Context,
+    layout: &Layout,
+    provision: Provision,
+) -> Result<(), Failure> {
+    for config in [layout.log_stream(), layout.bucket_stream()] {
+        let found = look_up(jetstream, &config.name).await?;
+        check_max_payload(&jetstream.client())?;
+        if let Some(stream) = &found {
+            check_fencing(&jetstream.client(), copies(stream))?;
+            check_lossless(&stream.config).map_err(Failure::Fatal)?;
+        }
+        match (found, provision) {
+            (Some(stream), Provision::Create { replicas }) => add_copies(jetstream, stream, replicas).await?,
+            (Some(_), Provision::Nothing) => {}
+            (None, Provision::Create { replicas }) => create(jetstream, config, replicas).await?,
+            (None, Provision::Nothing) => {
+                let name = config.name;
+                return Err(Failure::Fatal(format!(
+                    "it holds no Throng cluster by this name (there is no stream {name}); check --cluster"
+                )));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// How many servers hold the stream. A lone server keeps one copy whatever the stream's configuration says.
+pub(super) fn copies(stream: &Info) -> usize {
+    if is_on_lone_server(stream) { 1 } else { stream.config.num_replicas }
+}
+
+/// A lone server names no cluster or, if it is a leaf node, a cluster with the server's own name.
+fn is_on_lone_server(stream: &Info) -> bool {
+    stream.cluster.as_ref().is_none_or(|cluster| {
+        cluster.name.is_none() || (cluster.name == cluster.leader && cluster.replicas.is_empty())
+    })
+}
+
+/// Only to be trusted once the server has answered a request: an account's own limit follows the handshake.
+fn check_max_payload(client: &Client) -> Result<(), Failure> {
+    match client.server_info().max_payload {
+        MIN_MAX_PAYLOAD_BYTES.. => Ok(()),
+        bytes => Err(Failure::Fatal(format!(
+            "its max_payload is {bytes} bytes; set max_payload to 1MB or more, for the server and for the account"
+        ))),
+    }
+}
+
+fn check_fencing(client: &Client, replicas: usize) -> Result<(), Failure> {
+    check_version(&client.server_info().version, replicas).map_err(|error| Failure::Fatal(error.to_string()))
+}
+
+async fn look_up(jetstream: &Context, name: &str) -> Result<Option<Info>, Failure> {
+    match jetstream.get_stream(name).await {
+        Ok(stream) => Ok(Some(stream.cached_info().clone())),
+        Err(error) => match error.kind() {
+            GetStreamErrorKind::JetStream(refusal) if refusal.error_code() == ErrorCode::STREAM_NOT_FOUND => {
+                Ok(None)
+            }
+            GetStreamErrorKind::JetStream(refusal) => Err(Failure::of_refusal(&refusal, name)),
+            _ => Err(Failure::not_ready(error)),
+        },
+    }
+}
+
+/// Of services that race here with different settings, the loser finds the stream on its next try.
+async fn create(jetstream: &Context, config: Config, replicas: Option<usize>) -> Result<(), Failure> {
+    let client = jetstream.client();
+    // A server names its cluster even while the other servers have yet to start.
+    let by_default = if client.server_info().cluster.is_some() { CLUSTERED_REPLICAS } else { 1 };
+    let num_replicas = replicas.unwrap_or(by_default);
+    check_fencing(&client, num_replicas)?;
+    let mut created = jetstream.create_stream(Config { num_replicas, ..config.clone() }).await;
+    let cannot_replicate = |error: &CreateStreamError| {
+        matches!(error.kind(), CreateStreamErrorKind::JetStream(refusal)
+            if refusal.error_code() == ErrorCode::STREAM_REPLICAS_NOT_SUPPORTED)
+    };
+    // A lone leaf node names a cluster too.
+    if replicas.is_none() && created.as_ref().is_err_and(cannot_replicate) {
+        created = jetstream.create_stream(Config { num_replicas: 1, ..config.clone() }).await;
+    }
+    created.map(drop).map_err(|error| explain(&error, &config.name))
+}
+
+/// Never removes a copy, and changes nothing else that an operator has set.
+async fn add_copies(jetstream: &Context, stream: Info, replicas: Option<usize>) -> Result<(), Failure> {
+    let is_lone = is_on_lone_server(&stream);
+    let num_replicas = replicas.unwrap_or(if is_lone { 1 } else { CLUSTERED_REPLICAS });
+    if copies(&stream) >= num_replicas {
+        return Ok(());
+    }
+    // A lone server would accept the update, and go on keeping one copy.
+    if is_lone {
+        return Err(Failure::lone_server());
+    }
+    check_fencing(&jetstream.client(), num_replicas)?;
+    let (name, from) = (stream.config.name.clone(), stream.config.num_replicas);
+    let config = Config { num_replicas, ..stream.config };
+    jetstream.update_stream(config).await.map_err(|error| explain(&error, &name))?;
+    tracing::info!(stream = name, from, to = num_replicas, "raising the number of copies");
+    for _ in 0..CATCH_UP_POLLS {
+        let cluster = look_up(jetstream, &name).await.ok().flatten().and_then(|stream| stream.cluster);
+        let followers = cluster.iter().flat_map(|cluster| &cluster.replicas);
+        if followers.filter(|follower| follower.current).count() + 1 >= num_replicas {
+            break;
+        }
+        tokio::time::sleep(CATCH_UP_POLL_INTERVAL).await;
+    }
+    Ok(())
+}
+
+fn explain(error: &CreateStreamError, stream: &str) -> Failure {
+    match error.kind() {
+        CreateStreamErrorKind::JetStream(refusal) => Failure::of_refusal(&refusal, stream),
+        _ => Failure::not_ready(error),
+    }
+}
