@@ -1,6 +1,7 @@
 //! Every command and flag. Scripts rely on these names, so none may change.
 
 mod map;
+mod nats;
 mod tls;
 mod web;
 
@@ -10,14 +11,13 @@ use std::time::Duration;
 
 use clap::builder::BoolishValueParser;
 use clap::{Args, Parser, Subcommand, value_parser};
-use throng_cluster::{NatsAccess, Role};
+use throng_cluster::Role;
 
 pub use self::map::{MapCommand, MapPath, MapSource};
-use self::tls::NatsFiles;
+pub use self::nats::{Cluster, Nats, NatsServers};
 pub use self::tls::{TlsCa, TlsIdentity};
 use self::web::{GatewayWeb, Web};
 
-const NATS: &str = "nats://127.0.0.1:4222";
 pub const COORDINATOR: &str = "http://127.0.0.1:7410";
 
 /// A sharded, server-authoritative NPC AI cluster for multiplayer games.
@@ -98,6 +98,8 @@ pub struct Dev {
     /// Use this NATS server, and keep the world in it [default: a bus and a store in memory]
     #[arg(long, env = "THRONG_NATS", value_name = "URL", hide_env_values = true)]
     pub nats: Option<String>,
+    #[command(flatten)]
+    pub cluster: Cluster,
     /// Serves the viewer, WebSocket clients, /join, /metrics, /healthz and /readyz
     #[arg(long, env = "THRONG_HTTP", value_name = "ADDR", default_value = "127.0.0.1:7400", value_parser = address)]
     pub http: SocketAddr,
@@ -115,30 +117,6 @@ pub struct Dev {
     pub duration: Option<Duration>,
     #[command(flatten)]
     pub web: Web,
-}
-
-#[derive(Args)]
-pub struct NatsServers {
-    /// A NATS server with JetStream, or several with commas between
-    #[arg(long = "nats", env = "THRONG_NATS", value_name = "URL", default_value = NATS, hide_env_values = true)]
-    url: String,
-    #[command(flatten)]
-    files: NatsFiles,
-}
-
-impl NatsServers {
-    pub fn access(&self) -> NatsAccess {
-        self.files.access(&self.url)
-    }
-}
-
-#[derive(Args)]
-pub struct Nats {
-    #[command(flatten)]
-    pub servers: NatsServers,
-    /// Copies that NATS keeps of the logs, if this service is the one that creates them
-    #[arg(long, env = "THRONG_REPLICAS", value_name = "N", default_value_t = 1, value_parser = value_parser!(u8).range(1..=5))]
-    pub replicas: u8,
 }
 
 #[derive(Args)]

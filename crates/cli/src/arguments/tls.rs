@@ -66,6 +66,7 @@ impl NatsFiles {
             ca: self.nats_ca.clone(),
             identity: self.nats_cert.clone().zip(self.nats_key.clone()),
             credentials: self.nats_creds.clone(),
+            cluster: None,
         }
     }
 }

@@ -87,7 +87,10 @@ pub async fn dev(flags: Dev) -> anyhow::Result<()> {
     let addresses = Addresses { http, udp: gateway.udp_address(), grpc: grpc_address };
 
     let backend = match &flags.nats {
-        Some(url) => stop.run_until_cancelled(Backend::nats(url, 1, &coordinator_ready)).await.transpose()?,
+        Some(url) => {
+            let backend = Backend::nats(flags.cluster.on(url.into()), None, &coordinator_ready);
+            stop.run_until_cancelled(backend).await.transpose()?
+        }
         None => Some(Backend::in_memory()),
     };
     let Some(backend) = backend else {

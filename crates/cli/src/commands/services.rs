@@ -62,7 +62,7 @@ impl Listeners {
 }
 
 async fn connect(nats: &Nats, readiness: &Readiness) -> anyhow::Result<Backend> {
-    Backend::nats(nats.servers.access(), nats.replicas.into(), readiness).await
+    Backend::nats(nats.servers.access(), nats.replicas.map(usize::from), readiness).await
 }
 
 pub async fn coordinator(flags: Coordinator) -> anyhow::Result<()> {
