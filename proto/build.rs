@@ -25,6 +25,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .boxed(".throng.region.v1.Npc.fight")
         .boxed(".throng.region.v1.Npc.way")
         .boxed(".throng.region.v1.Npc.duty")
+        .type_attribute(".throng.coordinator.v1.RecordId", "#[derive(PartialOrd, Ord)]")
         .include_file("packages.rs")
         .compile_fds(descriptors)?;
     Ok(())

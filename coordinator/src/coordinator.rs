@@ -1,9 +1,11 @@
+use std::collections::BTreeMap;
+
 use prost::Message;
 use throng_proto::Letter;
 use throng_proto::bus::{Envelope, envelope::Body};
 use throng_proto::coordinator::{
-    HeartbeatRequest, NodeStatus, RegionState, RegionStatus, ReportGatewayRequest, StatusResponse,
-    StoredState, Tenure, WorldSummary, WorldVersions,
+    HeartbeatRequest, NodeStatus, RegionReport, RegionState, RegionStatus, ReportGatewayRequest,
+    StatusResponse, StoredState, Tenure, WorldSummary, WorldVersions, stored_state,
 };
 use throng_spatial::SpaceId;
 use tonic::Status;
@@ -29,6 +31,10 @@ const SETTLE_US: u64 = 60 * SECOND_US;
 const RESTART_GAP_US: u64 = SECOND_US;
 /// A longer gap between calls means that the coordinator was held up, not that its nodes were silent.
 const HELD_UP_US: u64 = SECOND_US;
+/// The state is stored this often if only the logs' high-water marks have changed.
+const STORE_MARKS_US: u64 = SECOND_US;
+/// By this long after the coordinator starts, each node has reported or has been replaced.
+const FIRST_REPORTS_US: u64 = 5 * SECOND_US;
 
 /// All that the coordinator decides. It is told the time, in microseconds of world time, and does no I/O.
 ///
@@ -45,6 +51,14 @@ pub struct Coordinator {
     /// In order of id.
     regions: Vec<Region>,
     instances: Instances,
+    /// Tenures that nodes hold and that `stored` lacks, because the store has gone back in time.
+    unstored_tenures: BTreeMap<u32, stored_state::Region>,
+    /// The highest version of the world that any node has run.
+    highest_world_version: u64,
+    /// How many times a heartbeat has shown the store to have lost writes, since that was last asked.
+    repairs: u64,
+    started_us: u64,
+    stored_us: u64,
     decided_us: u64,
     gathering_until_us: u64,
     /// When the latest node that has yet to be given its share joined.
@@ -68,7 +82,12 @@ impl Coordinator {
             regions: lasting.chain(of_instances.map(|&region| instances.region(region))).collect(),
             instances,
             versions: WorldVersions { active: stored.world_version, staged: 0 },
+            unstored_tenures: BTreeMap::new(),
+            highest_world_version: stored.world_version,
+            repairs: 0,
             stored,
+            started_us: now_us,
+            stored_us: now_us,
             decided_us: now_us,
             gathering_until_us: 0,
             joined_us: None,
@@ -86,13 +105,54 @@ impl Coordinator {
             tracing::info!(node = beat.name, "a node has joined");
             self.joined_us = Some(now_us);
         }
+        self.notice_lost_push(beat.world.unwrap_or_default().active);
         for report in &beat.regions {
+            if report.state().is_owned() && now_us < self.started_us + FIRST_REPORTS_US {
+                self.instances.restore_lost(now_us, &mut self.regions, report);
+            }
             if let Ok(index) = self.regions.binary_search_by_key(&report.region, |region| region.shape.region)
             {
+                if report.epoch > self.regions[index].stored.epoch {
+                    self.restore_lost_tenure(now_us, index, beat.incarnation, report);
+                }
                 self.regions[index].hear(beat.incarnation, report);
             }
         }
         Ok(())
+    }
+
+    /// Epochs are stored before nodes hear of them, so a node with a higher epoch shows that the store has lost writes.
+    /// The node keeps the region, since its memory may be all that is left of the region's log.
+    fn restore_lost_tenure(&mut self, now_us: u64, index: usize, node: u64, report: &RegionReport) {
+        if self.unstored_tenures.is_empty() {
+            tracing::error!(
+                "NATS has lost part of the coordinator's state; repairing it from the nodes' reports"
+            );
+            self.repairs += 1;
+            self.instances.skip_lost_revisions(now_us);
+        }
+        let region = &mut self.regions[index];
+        region.stored =
+            stored_state::Region { epoch: report.epoch, owner: node, releasing: false, ..region.stored };
+        (region.destination, region.reason) = (None, None);
+        self.unstored_tenures.insert(report.region, region.stored);
+    }
+
+    /// Nodes do not keep a world's files, so a push that the store has lost has to be made again.
+    fn notice_lost_push(&mut self, version: u64) {
+        if version > self.highest_world_version.max(self.versions.active) {
+            tracing::error!("NATS has lost version {version} of the world, which was live. Push it again");
+            (self.highest_world_version, self.repairs) = (version, self.repairs + 1);
+        }
+    }
+
+    /// A new world's version must be above this.
+    pub fn highest_world_version(&self) -> u64 {
+        self.highest_world_version.max(self.versions.active)
+    }
+
+    pub fn take_repairs(&mut self) -> u64 {
+        std::mem::take(&mut self.repairs)
     }
 
     pub fn handle_broken_stream(&mut self, now_us: u64, node: u64) {
@@ -288,29 +348,44 @@ impl Coordinator {
 
     /// The state to store, if it differs from what is stored.
     pub fn poll_state(&self) -> Option<StoredState> {
-        let (regions, nodes) =
-            (self.regions.iter().map(|region| region.stored).collect(), self.members.stored());
-        let StoredState { version, origin_unix_us, .. } = self.stored;
-        let world_version = self.versions.active;
-        Some(StoredState {
+        let StoredState { version, origin_unix_us, serial, .. } = self.stored;
+        let state = StoredState {
             version,
             origin_unix_us,
-            world_version,
-            regions,
-            nodes,
+            serial,
+            secret_fingerprint: self.stored.secret_fingerprint.clone(),
+            world_version: self.versions.active,
+            regions: self.regions.iter().map(|region| region.stored).collect(),
+            nodes: self.members.stored(),
             ..self.instances.stored()
-        })
-        .filter(|state| *state != self.stored)
+        };
+        let is_changed = if self.decided_us >= self.stored_us + STORE_MARKS_US {
+            state != self.stored
+        } else {
+            let mut with_old_marks = state.clone();
+            for (new, old) in with_old_marks.regions.iter_mut().zip(&self.stored.regions) {
+                new.high_water_mark = old.high_water_mark;
+            }
+            with_old_marks != self.stored
+        };
+        is_changed.then_some(StoredState { serial: serial + 1, ..state })
     }
 
     pub fn handle_stored(&mut self, state: StoredState) {
-        self.stored = state;
+        for region in &state.regions {
+            if self.unstored_tenures.get(&region.region).is_some_and(|it| it.epoch <= region.epoch) {
+                self.unstored_tenures.remove(&region.region);
+            }
+        }
+        (self.stored, self.stored_us) = (state, self.decided_us);
     }
 
     /// All that a node should hold.
     pub fn assignment(&self, node: u64) -> Vec<Tenure> {
-        let held = self.stored.regions.iter().filter(|region| region.owner == node);
+        let stored = self.stored.regions.iter().filter(|it| !self.unstored_tenures.contains_key(&it.region));
+        let held = stored.chain(self.unstored_tenures.values()).filter(|region| region.owner == node);
         held.map(|held| Tenure {
+            high_water_mark: held.high_water_mark,
             region: held.region,
             epoch: held.epoch,
             existed: held.existed,
@@ -343,6 +418,13 @@ impl Coordinator {
         self.regions.iter().filter(|region| !region.state.is_owned()).count()
     }
 
+    /// Whether [`Self::status`] would miss NPCs only because nodes have yet to report to this coordinator.
+    pub fn awaits_first_reports(&self, now_us: u64) -> bool {
+        now_us < self.started_us + FIRST_REPORTS_US
+            && self.node_count() > 0
+            && self.regions.iter().any(|region| region.stored.existed && !region.has_figures())
+    }
+
     pub fn status(&self, now_us: u64) -> StatusResponse {
         let total_load: f32 = self.regions.iter().map(Region::load).sum();
         let mut nodes: Vec<NodeStatus> = (self.members.nodes.iter())
@@ -359,6 +441,7 @@ impl Coordinator {
                     degradation_level: member.degradation_level,
                     tick_us: member.tick_us,
                     draining: member.draining || member.stopping,
+                    cut_off: member.is_cut_off(),
                     load_share: held().fold(0.0, |sum, region| sum + region.load()) / total_load,
                 }
             })
@@ -391,6 +474,7 @@ impl Coordinator {
             clients,
             crossings: self.members.nodes.values().flat_map(|member| &member.crossings).copied().collect(),
             maps: self.instances.map_names(),
+            store_error: String::new(),
         }
     }
 }

@@ -9,7 +9,7 @@ use prost::Message;
 use throng_proto::bus::commands::{Order, order::What};
 use throng_proto::bus::{self, Outcomes, envelope::Body, outcomes};
 use throng_proto::coordinator::stored_state::{self, Receipt};
-use throng_proto::coordinator::{RegionShape, RegionState, StoredState, WorldSummary};
+use throng_proto::coordinator::{RegionReport, RegionShape, RegionState, StoredState, WorldSummary};
 use throng_proto::game::{self, MapHeading, Outcome, command::Kind, outcome, refusal::Reason};
 use throng_proto::{Address, Letter, batches};
 use throng_spatial::SpaceId;
@@ -38,6 +38,8 @@ pub struct Instances {
     maps: Vec<MapHeading>,
     tick_hz: u64,
     created: u32,
+    /// `created` as it was stored when this coordinator started.
+    created_at_start: u32,
     revision: u64,
     receipts: BTreeMap<CommandKey, Receipt>,
     /// By gateway. Each waits until what it reports is stored.
@@ -52,6 +54,7 @@ impl Instances {
             maps: world.maps.iter().map(|map| map.heading.clone().unwrap_or_default()).collect(),
             tick_hz: world.tick_hz.into(),
             created: stored.instances_created,
+            created_at_start: stored.instances_created,
             revision: stored.instances_revision,
             receipts: stored.receipts.iter().map(|&receipt| (key_of(&receipt), receipt)).collect(),
             answers: BTreeMap::new(),
@@ -118,6 +121,27 @@ impl Instances {
         (self.created, self.revision) = (self.created + 1, self.revision + 1);
         regions.push(self.region(stored_state::Region { region, map, ..Default::default() }));
         Ok(region)
+    }
+
+    /// Takes back an instance that a node runs, and that the stored state is too old to know of.
+    pub fn restore_lost(&mut self, now_us: u64, regions: &mut Vec<Region>, report: &RegionReport) {
+        let number = report.region.checked_sub(SpaceId::FIRST_INSTANCE.0);
+        if let Some(number) = number.filter(|&number| number >= self.created_at_start)
+            && let Err(index) = regions.binary_search_by_key(&report.region, |region| region.shape.region)
+            && report.region <= SpaceId::LAST_INSTANCE.0
+            && count(regions) < MAX_INSTANCES
+        {
+            let stored =
+                stored_state::Region { region: report.region, map: report.map, ..Default::default() };
+            regions.insert(index, self.region(stored));
+            self.created = self.created.max(number + 1);
+            self.skip_lost_revisions(now_us);
+        }
+    }
+
+    /// Gateways ignore a list whose revision is below one that they have seen. No list changes every microsecond.
+    pub fn skip_lost_revisions(&mut self, now_us: u64) {
+        self.revision = now_us.max(self.revision + 1);
     }
 
     fn has_used_every_id(&self) -> bool {

@@ -17,11 +17,11 @@ const KEY: &str = "leader";
 const RENEW_INTERVAL: Duration = Duration::from_millis(500);
 const WATCH_INTERVAL: Duration = Duration::from_millis(200);
 /// Long enough for a renewal to time out and the next to land, as happens when NATS elects a leader of its own.
-const TERM_LAPSE: Duration = Duration::from_secs(3);
+pub const TERM_LAPSE: Duration = Duration::from_secs(3);
 
-/// Another coordinator has taken the lead.
+/// The store no longer holds what this leader wrote.
 #[derive(Debug, thiserror::Error)]
-#[error("another coordinator has taken the lead")]
+#[error("another coordinator has taken the lead, or NATS has lost writes")]
 pub struct Deposed;
 
 #[derive(Clone)]
@@ -73,11 +73,13 @@ impl Lease {
     }
 
     /// Renews the lease until another has it. An outage of the store, however long, does not end it.
-    pub async fn keep(&self) -> Deposed {
+    /// `report` hears whether each renewal succeeded.
+    pub async fn keep(&self, report: impl Fn(anyhow::Result<u64>)) -> Deposed {
         loop {
             sleep(RENEW_INTERVAL).await;
-            if self.replace(self.holder.clone()).await.is_err_and(|error| error.is::<Deposed>()) {
-                return Deposed;
+            match self.replace(self.holder.clone()).await {
+                Err(error) if error.is::<Deposed>() => return Deposed,
+                renewed => report(renewed),
             }
         }
     }

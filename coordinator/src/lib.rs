@@ -7,6 +7,8 @@ mod coordinator;
 mod instances;
 mod lease;
 mod members;
+mod offline;
+mod open;
 mod placement;
 mod regions;
 mod shell;
@@ -15,9 +17,10 @@ mod summary;
 
 pub use coordinator::Coordinator;
 pub use instances::MAX_INSTANCES;
+pub use offline::{rebuild_state, rekey};
 pub use regions::MoveReason;
 pub use shell::Server;
-pub use storage::{encode_files, stored_world};
+pub use storage::{encode_files, stored_cluster};
 pub use summary::summarize;
 
 const SECOND_US: u64 = 1_000_000;

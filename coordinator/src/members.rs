@@ -70,6 +70,10 @@ impl Member {
         }
     }
 
+    pub fn is_cut_off(&self) -> bool {
+        self.cut_off.0
+    }
+
     /// It could take twice its load before it degraded.
     fn has_room(&self, period_us: u64) -> bool {
         self.degradation_level == 0 && u64::from(self.tick_us) < period_us * 2 / 5

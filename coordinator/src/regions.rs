@@ -100,6 +100,8 @@ impl Region {
     }
 
     pub fn hear(&mut self, node: u64, report: &RegionReport) {
+        // Even from a node that has been replaced, since the store did acknowledge that record.
+        self.stored.high_water_mark = self.stored.high_water_mark.max(report.high_water_mark);
         if (node, report.epoch) != (self.stored.owner, self.stored.epoch) {
             return;
         }
@@ -110,6 +112,11 @@ impl Region {
         if report.occupied {
             self.vacant_us = 0;
         }
+    }
+
+    /// Whether a node has reported its NPCs and its load to this coordinator.
+    pub fn has_figures(&self) -> bool {
+        self.figures.epoch != 0
     }
 
     /// Every tenure has a fresh epoch, even on the same node.

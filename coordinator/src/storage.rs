@@ -1,19 +1,19 @@
 //! The coordinator's keys in the store: its state, and the last few worlds.
 
+use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, ensure};
 use bytes::Bytes;
 use prost::Message;
-use throng_cluster::{MAX_PAYLOAD_BYTES, PutError, Store, StoreError};
+use throng_cluster::{MAX_PAYLOAD_BYTES, PutError, STATE_KEY, Store, StoreError};
 use throng_proto::coordinator::{StoredState, StoredWorld, StoredWorldPart, WorldFiles, world_files::File};
 use throng_world::Files;
 
 use crate::lease::{Deposed, Lease};
 
 /// Of the state that this release writes. It reads these and all before.
-const FORMAT_VERSION: u32 = 1;
-const STATE_KEY: &str = "state";
+pub const FORMAT_VERSION: u32 = 2;
 const FIRST_WORLD_VERSION: u64 = 1;
 /// Worlds take turns in this many keys, so pushing for ever fills no disk.
 pub const WORLDS_KEPT: u64 = 32;
@@ -21,11 +21,17 @@ pub const WORLDS_KEPT: u64 = 32;
 /// Of a world, in one value. The rest of the store's limit is room for the part's own fields.
 const PART_BYTES: usize = MAX_PAYLOAD_BYTES - 100;
 
+/// The stored state and the active world.
+#[derive(Clone)]
 pub struct Cluster {
-    pub revision: u64,
     pub state: StoredState,
-    pub world: StoredWorld,
+    pub world: Arc<StoredWorld>,
 }
+
+/// The store holds a cluster, but not all that the coordinator wrote there.
+#[derive(Debug, thiserror::Error)]
+#[error("the coordinator's stored {0}. Restore NATS from a backup, or see `throng recover-state --help`")]
+pub struct Damaged(pub &'static str);
 
 pub fn unix_us() -> u64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_micros() as u64)
@@ -45,17 +51,23 @@ pub fn encode_files(files: &Files) -> WorldFiles {
     }
 }
 
-/// `None` if the store has never held a cluster. An error that is a [`StoreError`] may pass.
-pub async fn load(store: &dyn Store) -> anyhow::Result<Option<Cluster>> {
-    let Some((revision, state)) = store.get(STATE_KEY).await? else { return Ok(None) };
-    let state = StoredState::decode(state).context("the coordinator's stored state is damaged")?;
+/// `None` if the store holds no state. An error that is a [`StoreError`] may pass.
+pub async fn load_state(store: &dyn Store) -> anyhow::Result<Option<StoredState>> {
+    let Some((_, value)) = store.get(STATE_KEY).await? else { return Ok(None) };
+    let state = StoredState::decode(value).ok().filter(|state| state.version > 0);
+    let state = state.ok_or(Damaged("state is damaged"))?;
     ensure!(
-        (1..=FORMAT_VERSION).contains(&state.version),
+        state.version <= FORMAT_VERSION,
         "the stored state is in format {}, and this release reads formats 1 to {FORMAT_VERSION}; run a later release",
         state.version
     );
-    let world = load_world(store, state.world_version).await?.context("the stored world is missing")?;
-    Ok(Some(Cluster { revision, state, world }))
+    Ok(Some(state))
+}
+
+/// Adds the active world to `state`.
+pub async fn load_cluster(store: &dyn Store, state: StoredState) -> anyhow::Result<Cluster> {
+    let world = load_world(store, state.world_version).await?.ok_or(Damaged("world is missing"))?;
+    Ok(Cluster { state, world: Arc::new(world) })
 }
 
 /// `None` if a later version has taken its place, or has begun to.
@@ -72,13 +84,20 @@ pub async fn load_world(store: &dyn Store, version: u64) -> anyhow::Result<Optio
         }
         encoded.extend(part.body);
     }
-    Ok(Some(StoredWorld::decode(&encoded[..]).context("a stored world is damaged")?))
+    Ok(Some(StoredWorld::decode(&encoded[..]).map_err(|_| Damaged("world is damaged"))?))
 }
 
-/// Whatever is in the place of one of `version`'s parts, with its revision. All zeros if there is nothing.
+pub async fn holds_world(store: &dyn Store, world: &StoredWorld) -> anyhow::Result<bool> {
+    match load_world(store, world.version).await {
+        Err(error) if error.is::<Damaged>() => Ok(false),
+        loaded => Ok(loaded?.as_ref() == Some(world)),
+    }
+}
+
+/// Whatever is in the place of one of `version`'s parts, with its revision. All zeros if nothing readable is there.
 async fn load_part(store: &dyn Store, version: u64, index: usize) -> anyhow::Result<(u64, StoredWorldPart)> {
     let (revision, part) = store.get(&world_key(version, index)).await?.unwrap_or_default();
-    Ok((revision, StoredWorldPart::decode(part).context("a stored world is damaged")?))
+    Ok((revision, StoredWorldPart::decode(part).unwrap_or_default()))
 }
 
 /// The first part goes last, and only if its key is still at `revision`. Until then no reader finds the world.
@@ -101,9 +120,8 @@ async fn put_as_leader(lease: &Lease, key: &str, revision: u64, value: Bytes) ->
     Ok(lease.store().put(key, revision, value).await.map_err(|error| StoreError(error.to_string()))?)
 }
 
-/// Gives `world` the first version above `active` that no earlier push has had, and stores it.
+/// Stores `world` under its version, or under the first version above that which no earlier push has had.
 pub async fn add_world(lease: &Lease, active: u64, world: &mut StoredWorld) -> anyhow::Result<()> {
-    world.version = active + 1;
     loop {
         let (revision, old) = load_part(lease.store(), world.version, 0).await?;
         if old.version < world.version && old.version != active {
@@ -117,31 +135,40 @@ pub fn decode_files(files: &[File]) -> Files {
     Files::from_contents(files.iter().map(|file| (file.path.clone(), file.contents.clone())))
 }
 
-/// The world that a cluster is running.
-pub async fn stored_world(store: &dyn Store) -> anyhow::Result<Files> {
-    Ok(decode_files(&load(store).await?.context("no coordinator has stored a world here yet")?.world.files))
+/// The coordinator's state, and the world that the cluster is running.
+pub async fn stored_cluster(store: &dyn Store) -> anyhow::Result<(StoredState, Files)> {
+    let state = load_state(store).await?.context("no coordinator has stored a world here yet")?;
+    let Cluster { state, world } = load_cluster(store, state).await?;
+    Ok((state, decode_files(&world.files)))
 }
 
-/// Starts a cluster in an empty store, with world time at zero.
-pub async fn seed(lease: &Lease, files: &Files) -> anyhow::Result<()> {
-    let state = StoredState {
-        version: FORMAT_VERSION,
-        origin_unix_us: unix_us(),
-        world_version: FIRST_WORLD_VERSION,
-        ..Default::default()
-    };
-    let world = StoredWorld { files: encode_files(files).files, version: FIRST_WORLD_VERSION, previous: 0 };
-    // The world goes first, so that no state ever names one that is missing.
-    if lease.store().get(&world_key(FIRST_WORLD_VERSION, 0)).await?.is_none() {
-        put_world(lease, 0, &world).await?;
+impl Cluster {
+    /// A cluster that has never run, with world time at zero.
+    pub fn new(files: &Files) -> Cluster {
+        let version = FIRST_WORLD_VERSION;
+        Cluster {
+            state: StoredState { origin_unix_us: unix_us(), world_version: version, ..Default::default() },
+            world: Arc::new(StoredWorld { files: encode_files(files).files, version, previous: 0 }),
+        }
     }
-    put_as_leader(lease, STATE_KEY, 0, state.encode_to_vec().into()).await.map(drop)
 }
 
-/// Stores the state again as it is, so that no earlier leader can store another. Its new revision is this term's number.
-pub async fn fence(lease: &Lease, cluster: Cluster) -> anyhow::Result<Cluster> {
-    let value = cluster.state.encode_to_vec().into();
-    Ok(Cluster { revision: put_as_leader(lease, STATE_KEY, cluster.revision, value).await?, ..cluster })
+/// The revision that [`begin_term`] must be given. Read it before the state.
+pub async fn state_revision(store: &dyn Store) -> Result<u64, StoreError> {
+    Ok(store.get(STATE_KEY).await?.unwrap_or_default().0)
+}
+
+/// Stores `cluster`, so that no earlier leader can store another state, and returns the state's new revision.
+/// The state's new serial is the term's number.
+pub async fn begin_term(lease: &Lease, revision: u64, cluster: &mut Cluster) -> anyhow::Result<u64> {
+    let Cluster { state, world } = cluster;
+    // The world goes first, so that no state ever names one that is missing.
+    if !holds_world(lease.store(), world).await? {
+        put_world(lease, load_part(lease.store(), world.version, 0).await?.0, world).await?;
+    }
+    // The time of day keeps terms rising even after the store has lost the last few.
+    (state.version, state.serial) = (FORMAT_VERSION, unix_us().max(state.serial + 1));
+    put_as_leader(lease, STATE_KEY, revision, state.encode_to_vec().into()).await
 }
 
 /// Returns the new revision, or fails with [`Deposed`]. After a [`StoreError`], try the same state again.
@@ -164,9 +191,8 @@ pub async fn save(lease: &Lease, revision: u64, state: &StoredState) -> anyhow::
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
-
     use throng_cluster::Backend;
+    use throng_proto::coordinator::RecordId;
     use throng_proto::coordinator::stored_state::{Node, Receipt, Region};
     use throng_spatial::SpaceId;
 
@@ -174,7 +200,7 @@ mod tests {
 
     fn world(bytes: usize, fill: u8) -> StoredWorld {
         let file = File { path: "big.map".to_owned(), contents: vec![fill; bytes] };
-        StoredWorld { files: vec![file], version: 0, previous: 0 }
+        StoredWorld { files: vec![file], version: 2, previous: 0 }
     }
 
     async fn leader(store: &Arc<dyn Store>) -> Lease {
@@ -183,35 +209,35 @@ mod tests {
         lease
     }
 
-    async fn begin_term(lease: &Lease) -> Cluster {
-        fence(lease, load(lease.store()).await.unwrap().unwrap()).await.unwrap()
+    /// The state's revision, and the state.
+    async fn lead(lease: &Lease, mut cluster: Cluster) -> (u64, Cluster) {
+        let revision = state_revision(lease.store()).await.unwrap();
+        (begin_term(lease, revision, &mut cluster).await.unwrap(), cluster)
     }
 
     #[tokio::test]
     async fn a_replaced_leader_stores_nothing() {
         let store = Backend::in_memory().store;
         let old = leader(&store).await;
-        seed(&old, &Files::demo()).await.unwrap();
-        let old_term = begin_term(&old).await;
-        let read_before_a_pause = load(&*store).await.unwrap().unwrap();
+        let (old_revision, mut old_term) = lead(&old, Cluster::new(&Files::demo())).await;
         old.resign().await;
         let new = leader(&store).await;
-        let new_term = begin_term(&new).await;
-        assert!(new_term.revision > old_term.revision);
+        let (new_revision, new_term) = lead(&new, old_term.clone()).await;
+        assert!(new_term.state.serial > old_term.state.serial);
 
         let changed = StoredState { instances_created: 1, ..old_term.state.clone() };
         // The second is byte for byte what its successor wrote, as if it were a lost answer to its own write.
-        for state in [&changed, &old_term.state] {
-            assert!(save(&old, old_term.revision, state).await.unwrap_err().is::<Deposed>());
+        for state in [&changed, &new_term.state] {
+            assert!(save(&old, old_revision, state).await.unwrap_err().is::<Deposed>());
         }
         assert!(add_world(&old, 1, &mut world(10, 1)).await.unwrap_err().is::<Deposed>());
-        assert!(fence(&old, read_before_a_pause).await.is_err());
+        assert!(begin_term(&old, old_revision, &mut old_term).await.is_err());
         old.resign().await;
         assert!(load_world(&*store, 2).await.unwrap().is_none());
 
-        let revision = save(&new, new_term.revision, &changed).await.unwrap();
+        let revision = save(&new, new_revision, &changed).await.unwrap();
         assert_eq!(
-            save(&new, new_term.revision, &changed).await.unwrap(),
+            save(&new, new_revision, &changed).await.unwrap(),
             revision,
             "a repeat finds its own write"
         );
@@ -254,6 +280,7 @@ mod tests {
             releasing: true,
             map: 0,
             ending: false,
+            high_water_mark: Some(RecordId { epoch: 16_000, index: 1 << 34 }),
         };
         let instance = Region { map: 100, ending: true, ..region(SpaceId::LAST_INSTANCE.0) };
         let created = SpaceId::LAST_INSTANCE.0;

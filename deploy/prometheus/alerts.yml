@@ -55,6 +55,13 @@ groups:
         annotations:
           summary: Node {{ $labels.node }} cannot replay the logs of {{ $value }} regions.
 
+      - alert: ThrongStoreLostWrites
+        expr: |
+          sum(increase(throng_log_repairs_total[1h])) > 0 or sum(increase(throng_coordinator_repairs_total[1h])) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: NATS has lost or changed data that it had acknowledged.
+
       - alert: ThrongRegionPanicked
         expr: sum by (node) (increase(throng_region_panics_total[5m])) > 0
         labels: { severity: warning }

@@ -93,6 +93,21 @@ tests:
           - exp_labels: { node: a, severity: critical }
             exp_annotations: { summary: Node a cannot replay the logs of 2 regions. }
 
+  - name: a repair by a node or by a coordinator alerts for an hour
+    interval: 1m
+    input_series:
+      - { series: 'throng_log_repairs_total{node="a"}', values: 0 0 3x130 }
+      - { series: throng_coordinator_repairs_total, values: 0x69 1x60 }
+    alert_rule_test:
+      - { alertname: ThrongStoreLostWrites, eval_time: 1m, exp_alerts: [] }
+      - alertname: ThrongStoreLostWrites
+        eval_time: 2m
+        exp_alerts: &lost-writes
+          - exp_labels: { severity: critical }
+            exp_annotations: { summary: NATS has lost or changed data that it had acknowledged. }
+      - { alertname: ThrongStoreLostWrites, eval_time: 65m, exp_alerts: [] }
+      - { alertname: ThrongStoreLostWrites, eval_time: 70m, exp_alerts: *lost-writes }
+
   - name: one panic alerts at once, and for five minutes
     interval: 10s
     input_series:

@@ -18,7 +18,7 @@ static WORLD: LazyLock<Arc<World>> = LazyLock::new(|| {
 pub fn check(input: &[u8]) -> bool {
     let entry = |(record, sequence)| Entry { log: 0, sequence, record: Bytes::copy_from_slice(record) };
     let log: Vec<Entry> = records(input).zip(1..).map(entry).collect();
-    audit(&WORLD, &log);
+    audit(&WORLD, &Default::default(), &log);
     lone_node::take_over(Arc::clone(&WORLD), log)
 }
 

@@ -46,7 +46,7 @@ pub fn take_over(world: Arc<World>, log: Vec<Entry>) -> bool {
     lone.node.release_all(lone.now_us);
     lone.serve();
     // Wherever the limit on counts is, a log that is just under it is accepted and then passes it.
-    let damaged = audit(&world, &lone.log).damaged;
+    let damaged = audit(&world, &Default::default(), &lone.log).damaged;
     assert!(damaged.iter().all(|(_, cause)| cause.contains("no region can have reached")), "{damaged:?}");
     true
 }

@@ -17,7 +17,7 @@ pub use generated::throng::game::v1 as game;
 pub use generated::throng::region::v1 as log;
 
 /// Rises when services of two releases can no longer share a cluster.
-pub const PROTOCOL: u32 = 1;
+pub const PROTOCOL: u32 = 2;
 
 /// An encoded `FileDescriptorSet`, for gRPC reflection.
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));

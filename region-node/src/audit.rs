@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 use throng_cluster::Entry;
+use throng_proto::coordinator::StoredState;
 use throng_proto::log::Handoff;
 use throng_sim::Ledger;
 use throng_spatial::{NpcId, RegionId};
 use throng_world::World;
 
-use crate::log::{Stored, replay};
+use crate::log::{ExpectedLog, Stored};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Audit {
@@ -38,15 +39,16 @@ impl Audit {
     }
 }
 
-/// `entries` must be all logs as they stood at one moment, in order.
+/// `entries` must be all logs as they stood at one moment, in order, and `state` the coordinator's from before
+/// that moment.
 ///
 /// An NPC is where its group is: in a region, or in an outbox entry that the receiver's log has not taken in.
-pub fn audit(world: &World, entries: &[Entry]) -> Audit {
+pub fn audit(world: &World, state: &StoredState, entries: &[Entry]) -> Audit {
     let mut audit = Audit::default();
     let mut regions = BTreeMap::<u32, Stored>::new();
-    for (region, log) in by_region(entries) {
-        match replay(log) {
-            Ok((stored, _)) => regions.extend(stored.map(|stored| (region, stored))),
+    for (region, log) in by_region(state, entries) {
+        match ExpectedLog::of(state, RegionId(region)).check(world, &log) {
+            Ok(stored) => regions.extend(stored.map(|stored| (region, stored))),
             Err(error) => audit.damaged.push((RegionId(region), error.to_string())),
         }
     }
@@ -80,8 +82,9 @@ pub fn audit(world: &World, entries: &[Entry]) -> Audit {
     audit
 }
 
-pub(crate) fn by_region(entries: &[Entry]) -> BTreeMap<u32, Vec<&Entry>> {
-    let mut logs = BTreeMap::<u32, Vec<&Entry>>::new();
+/// A region that the coordinator knows of has a log here even if the store holds nothing of it.
+pub(crate) fn by_region<'a>(state: &StoredState, entries: &'a [Entry]) -> BTreeMap<u32, Vec<&'a Entry>> {
+    let mut logs = BTreeMap::from_iter(state.regions.iter().map(|stored| (stored.region, Vec::new())));
     entries.iter().for_each(|entry| logs.entry(entry.log).or_default().push(entry));
     logs
 }

@@ -48,6 +48,7 @@ pub struct Stats {
     pub letters_rejected: u64,
     pub regions_lost: u64,
     pub regions_panicked: u64,
+    pub logs_repaired: u64,
 }
 
 /// Time spent, summed over regions. It is only reported: no decision depends on it.
@@ -73,6 +74,8 @@ pub struct Effects {
     pub holdings: Vec<Holding>,
     pub stored_doors: Vec<DoorWrite>,
     pub crossings: Vec<Crossing>,
+    /// A read has shown a log to be damaged, so the node's other logs may be damaged too.
+    pub found_damage: bool,
     pub stats: Stats,
 }
 

@@ -17,6 +17,7 @@ use crate::almanac::Almanac;
 use crate::effects::{Context, Effects, Output, Stats};
 use crate::ladder::Ladder;
 use crate::region::{Region, Scratch, Tenure, TickPlan};
+use crate::scrubber::Scrubber;
 use crate::spawn_points::SpawnPoints;
 use crate::turnstile::Turnstile;
 
@@ -73,6 +74,7 @@ pub struct Node {
     positions_at: Tick,
     announce_at: Tick,
     turnstile: Turnstile,
+    scrubber: Scrubber,
     spawn_points: SpawnPoints,
 }
 
@@ -109,6 +111,7 @@ impl Node {
             positions_at: Tick(0),
             announce_at: Tick(0),
             turnstile: Turnstile::default(),
+            scrubber: Scrubber::default(),
             spawn_points: SpawnPoints::default(),
         }
     }
@@ -229,11 +232,11 @@ impl Node {
                 // answers name only an epoch, so a second tenure at it would take the first one's for its own.
                 match self.former_epochs.remove(&shape.id) {
                     Some((epoch, _)) if epoch >= tenure.epoch => Region::lost(shape, epoch),
-                    _ => Region::new(cx, shape, tenure.epoch, tenure.existed),
+                    _ => Region::new(cx, shape, tenure.epoch, tenure.into()),
                 }
             });
             if region.epoch() < tenure.epoch {
-                region.restart(cx, tenure.epoch, tenure.existed);
+                region.restart(cx, tenure.epoch, tenure.into());
             }
             if tenure.release {
                 region.release(cx);
@@ -248,6 +251,11 @@ impl Node {
     pub fn release_all(&mut self, now_us: u64) {
         let cx = &mut context!(self, now_us);
         self.regions.values_mut().for_each(|region| region.release(cx));
+    }
+
+    /// The store may have restarted, and lost writes in doing so.
+    pub fn handle_store_reconnected(&mut self) {
+        self.scrubber.start_full_pass(self.regions.len());
     }
 
     pub fn handle_read(
@@ -396,6 +404,7 @@ impl Node {
         let cx = &mut context!(self, now_us);
         send_frames(cx);
         self.almanac.handle_timeout(cx, &mut self.regions);
+        self.scrubber.tick(cx, &mut self.regions);
         if now >= self.announce_at {
             self.announce_at = cx.after(ANNOUNCE_S);
             cx.effects.holdings =

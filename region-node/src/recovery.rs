@@ -7,13 +7,16 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use throng_cluster::Entry;
+use throng_proto::coordinator::StoredState;
 use throng_proto::log::{Group, Link};
 use throng_sim::{Ledger, Simulation};
 use throng_spatial::{NpcId, RegionId, SpaceId, Tick};
 use throng_world::World;
 
 use crate::audit::{by_region, under_way};
-use crate::log::{Position, Salvage, Stored, checkpoint_records, load_group, replay, salvage, save_group};
+use crate::log::{
+    ExpectedLog, Position, Salvage, Stored, checkpoint_records, load_group, replay, salvage, save_group,
+};
 use crate::spawn_points::SpawnPoints;
 
 /// Lost records may have given out ids, so this many are passed over.
@@ -49,17 +52,26 @@ pub struct Recovery {
     pub records: Vec<Bytes>,
 }
 
-/// `entries` must be all logs as they stood at one moment, in order.
-pub fn plan_recovery(world: &World, entries: &[Entry], region: RegionId) -> Result<Recovery, RecoveryError> {
+/// `entries` must be all logs as they stood at one moment, in order, and `state` the coordinator's from before
+/// that moment. `now` is the present world time, which is later than any record that was lost.
+pub fn plan_recovery(
+    world: &World,
+    state: &StoredState,
+    entries: &[Entry],
+    region: RegionId,
+    now: Tick,
+) -> Result<Recovery, RecoveryError> {
     if SpaceId(region.0).is_instance() {
         return Err(RecoveryError::Instance(region));
     }
     world.regions.shape(region).ok_or(RecoveryError::NoSuchRegion(region))?;
-    let mut logs = by_region(entries);
+    let mut logs = by_region(state, entries);
     let log = logs.remove(&region.0).unwrap_or_default();
-    let cause = damage(world, &log).ok_or(RecoveryError::Sound(region))?;
+    let expected = ExpectedLog::of(state, region);
+    let cause = expected.check(world, &log).err().ok_or(RecoveryError::Sound(region))?.to_string();
     let Salvage { mut stored, position, skipped, is_whole, later_format } = salvage(log);
     later_format.map_or(Ok(()), |format| Err(RecoveryError::LaterFormat(region, format)))?;
+    let is_whole = is_whole && position.id() >= expected.high_water_mark;
     let others = logs.into_iter().filter_map(|(id, log)| match replay(log.iter().copied()) {
         Ok((stored, _)) => Some((id, stored?)),
         Err(_) => Some((id, salvage(log).stored)),
@@ -67,7 +79,7 @@ pub fn plan_recovery(world: &World, entries: &[Entry], region: RegionId) -> Resu
     let others: BTreeMap<u32, Stored> = others.collect();
     stored.tick = others.values().map(|other| other.tick).fold(stored.tick, u64::max);
     // No NPC dies or crosses a border once a second for as long as its world has run.
-    let leap = 1 + (stored.tick / u64::from(world.rules.rate.hz())) as u32;
+    let leap = 1 + (stored.tick.max(now.0) / u64::from(world.rules.rate.hz())) as u32;
 
     let travelling = under_way(&others).filter(|handoff| handoff.to != region.0).flat_map(|it| &it.group);
     let travelling: Vec<&Group> = travelling.collect();
@@ -79,8 +91,12 @@ pub fn plan_recovery(world: &World, entries: &[Entry], region: RegionId) -> Resu
         stored.groups.extract_if(.., |_, group| load_group(&world.rules, group).is_err()).count();
     let kept = size(stored.groups.values());
     if !is_whole {
-        // Gateways ignore a generation below one that they have seen.
-        stored.groups.values_mut().for_each(|group| group.generation = group.generation.saturating_add(leap));
+        for group in stored.groups.values_mut() {
+            // Gateways ignore a generation below one that they have seen.
+            group.generation = group.generation.saturating_add(leap);
+            // A lost record may have held this life's death, and a game server pays each death id only once.
+            group.members.iter_mut().for_each(|npc| npc.life = npc.life.saturating_add(leap));
+        }
         stored.ledger.issued += u64::from(IDS_PASSED_OVER);
         stored.ledger.dissolved += u64::from(IDS_PASSED_OVER);
         stored.events_issued = stored.events_issued.wrapping_add(IDS_PASSED_OVER);
@@ -101,22 +117,11 @@ pub fn plan_recovery(world: &World, entries: &[Entry], region: RegionId) -> Resu
     stored.npcs_exported = size(travelling) as i64 - exported;
 
     // A checkpoint that follows a gap needs nothing before it.
-    let position =
-        Position { epoch: position.epoch.max(1), index: position.index.saturating_add(1), ..position };
+    let end = position.id().max(expected.high_water_mark);
+    let position = Position { epoch: end.epoch.max(1), index: end.index.saturating_add(1), ..position };
     let (records, loses_nothing) =
-        (checkpoint_records(position, &stored.into_changes()), is_whole && unloadable == 0);
+        (checkpoint_records(region, position, &stored.into_changes()), is_whole && unloadable == 0);
     Ok(Recovery { cause, skipped, loses_nothing, kept, respawned, spawned_lost, records })
-}
-
-/// Why no node can take the log, if none can.
-fn damage(world: &World, log: &[&Entry]) -> Option<String> {
-    match replay(log.iter().copied()) {
-        Err(error) => Some(error.to_string()),
-        Ok((None, _)) => Some("it holds no checkpoint".to_owned()),
-        Ok((Some(stored), _)) => {
-            stored.groups.values().find_map(|group| Some(load_group(&world.rules, group).err()?.to_string()))
-        }
-    }
 }
 
 fn size<'a>(groups: impl IntoIterator<Item = &'a Group>) -> u64 {

@@ -25,14 +25,14 @@ const MAX_ERROR_BYTES: usize = 2000;
 
 /// One version of the world.
 pub struct Edition {
-    stored: StoredWorld,
+    pub stored: Arc<StoredWorld>,
     pub world: World,
     pub summary: WorldSummary,
 }
 
 impl Edition {
     /// A large map takes seconds, which heartbeats must not wait for.
-    pub async fn compile(stored: StoredWorld) -> anyhow::Result<Edition> {
+    pub async fn compile(stored: Arc<StoredWorld>) -> anyhow::Result<Edition> {
         let compile = move || {
             let world = World::compile(&storage::decode_files(&stored.files))?;
             Ok(Edition { summary: summarize(&world, stored.version), world, stored })
@@ -115,12 +115,13 @@ impl Running {
 
     async fn change_world(&self, active: &Arc<Edition>, stored: StoredWorld) -> Result<u64, Status> {
         let shortened = |text: String| text[..text.floor_char_boundary(MAX_ERROR_BYTES)].to_owned();
-        let mut edition = Edition::compile(stored)
+        let version = self.core().highest_world_version() + 1;
+        let mut edition = Edition::compile(Arc::new(StoredWorld { version, ..stored }))
             .await
             .map_err(|error| Status::invalid_argument(shortened(error.to_string())))?;
         World::check_live_change(&active.world, &edition.world)
             .map_err(|why| Status::failed_precondition(shortened(why)))?;
-        storage::add_world(&self.lease, active.stored.version, &mut edition.stored)
+        storage::add_world(&self.lease, active.stored.version, Arc::make_mut(&mut edition.stored))
             .await
             .map_err(unavailable)?;
 

@@ -7,6 +7,7 @@ use crate::{Coordinator, MoveReason};
 pub struct CoordinatorMetrics {
     leader: Gauge,
     terms: Counter,
+    pub repairs: Counter,
     nodes: Gauge,
     regions_unowned: Gauge,
     instances: Gauge,
@@ -25,6 +26,10 @@ impl CoordinatorMetrics {
                 .gauge("throng_coordinator_leader", "1 on the coordinator that leads, and 0 on a standby."),
             terms: all
                 .counter("throng_coordinator_terms_total", "Times that this coordinator has taken the lead."),
+            repairs: all.counter(
+                "throng_coordinator_repairs_total",
+                "Times that NATS was found to have lost part of the coordinator's state.",
+            ),
             nodes: all.gauge("throng_nodes", "Region nodes that are alive."),
             regions_unowned: all
                 .gauge("throng_regions_unowned", "Regions whose logs no living node has claimed."),
@@ -40,6 +45,7 @@ impl CoordinatorMetrics {
 
     pub fn record(&self, core: &mut Coordinator) {
         core.drain_moves().for_each(|reason| self.moves[reason as usize].increment(1));
+        self.repairs.increment(core.take_repairs());
         self.nodes.set(core.node_count() as f64);
         self.regions_unowned.set(core.regions_unowned() as f64);
         self.instances.set(core.instance_count() as f64);

@@ -11,7 +11,9 @@ use std::time::Duration;
 
 use anyhow::Context;
 use bytes::Bytes;
-use throng_cluster::{Backend, Ferry, MAX_GRPC_BYTES, RETRY_INTERVAL, Readiness, StoreError, WorldClock};
+use throng_cluster::{
+    Backend, Ferry, MAX_GRPC_BYTES, RETRY_INTERVAL, Readiness, Secret, StoreError, WorldClock,
+};
 use throng_proto::Address;
 use throng_proto::coordinator::coordinator_service_server::CoordinatorServiceServer;
 use throng_proto::coordinator::{ExplainResponse, InspectResponse, StoredState};
@@ -26,6 +28,7 @@ use self::inquiries::Inquiries;
 use self::metrics::CoordinatorMetrics;
 use crate::Coordinator;
 use crate::lease::{Deposed, Lease};
+use crate::open::KnownCluster;
 use crate::storage::{self, Cluster};
 
 const DECIDE_INTERVAL: Duration = Duration::from_millis(100);
@@ -93,13 +96,17 @@ enum Standing {
 pub struct Server {
     readiness: Readiness,
     standing: watch::Sender<Standing>,
+    known: Arc<KnownCluster>,
+    /// Why the latest request to the store failed, if it did.
+    store_error: watch::Sender<Option<String>>,
     metrics: CoordinatorMetrics,
 }
 
 impl Server {
-    pub fn new(readiness: Readiness) -> Server {
+    pub fn new(secret: &Secret, readiness: Readiness) -> Server {
         let (standing, metrics) = (watch::Sender::new(Standing::Starting), CoordinatorMetrics::register());
-        Server { readiness, standing, metrics }
+        let (known, store_error) = (Arc::new(KnownCluster::new(secret)), watch::Sender::new(None));
+        Server { readiness, standing, known, store_error, metrics }
     }
 
     /// `routes` with the coordinator's gRPC service added.
@@ -132,9 +139,14 @@ impl Server {
         let (lease, ferry) = (Lease::new(store), Ferry::start(bus, dropped));
         let terms = async {
             loop {
-                self.stand_by(&lease).await;
+                // Before the lease is touched, which may be another cluster's.
+                self.persist(|| self.known.refresh(lease.store())).await?;
+                tokio::select! {
+                    () = self.stand_by(&lease) => {}
+                    error = self.known.watch(lease.store()) => return Err(error),
+                }
                 let ended = tokio::select! {
-                    deposed = lease.keep() => Err(deposed.into()),
+                    deposed = lease.keep(|renewed| self.report_store(renewed.err())) => Err(deposed.into()),
                     ended = self.lead(&lease, &ferry, seed.as_ref()) => ended,
                 };
                 self.step_down();
@@ -159,20 +171,25 @@ impl Server {
                 }
                 self.readiness.stand_by();
             }
-            Err(error) => self.readiness.waiting_for(format!("JetStream: {error}")),
+            Err(error) => self.report_store(Some(error.into())),
         };
         lease.acquire(report).await;
         self.standing.send_replace(Standing::Starting);
     }
 
     async fn lead(&self, lease: &Lease, ferry: &Ferry, seed: Option<&Files>) -> anyhow::Result<()> {
-        let cluster = self.persist(|| open(lease, seed)).await?;
-        let running = Arc::new(start(cluster, lease.clone(), ferry.clone()).await?);
+        let term = self.persist(|| self.known.begin_term(lease, seed)).await?;
+        self.metrics.repairs.increment(term.is_repair.into());
+        let running = Arc::new(start(term.cluster, lease.clone(), ferry.clone()).await?);
         self.standing.send_replace(Standing::Leading(Arc::clone(&running)));
         self.metrics.begin_term();
-        self.readiness.ready();
-        tokio::try_join!(self.keep_deciding(&running), self.keep_storing(&running), running.keep_hearing())
-            .map(drop)
+        self.report_store(None);
+        tokio::try_join!(
+            self.keep_deciding(&running),
+            self.keep_storing(&running, term.revision),
+            running.keep_hearing()
+        )
+        .map(drop)
     }
 
     fn step_down(&self) {
@@ -182,6 +199,16 @@ impl Server {
         self.metrics.end_term();
     }
 
+    /// Shows the outcome of a request to the store in `/readyz` and in `throng status`.
+    fn report_store(&self, error: Option<anyhow::Error>) {
+        match &error {
+            Some(error) => self.readiness.waiting_for(format!("JetStream ({error})")),
+            None if matches!(*self.standing.borrow(), Standing::Leading(_)) => self.readiness.ready(),
+            None => {}
+        }
+        self.store_error.send_replace(error.map(|error| error.to_string()));
+    }
+
     /// Tries until the store answers.
     async fn persist<T, F: Future<Output = anyhow::Result<T>>>(
         &self,
@@ -189,9 +216,7 @@ impl Server {
     ) -> anyhow::Result<T> {
         loop {
             match attempt().await {
-                Err(error) if error.is::<StoreError>() => {
-                    self.readiness.waiting_for(format!("JetStream: {error}"))
-                }
+                Err(error) if error.is::<StoreError>() => self.report_store(Some(error)),
                 done => return done,
             }
             tokio::time::sleep(RETRY_INTERVAL).await;
@@ -211,13 +236,23 @@ impl Server {
         }
     }
 
-    async fn keep_storing(&self, running: &Running) -> anyhow::Result<()> {
-        let mut revision = running.term;
+    async fn keep_storing(&self, running: &Running, mut revision: u64) -> anyhow::Result<()> {
+        let store = running.lease.store();
+        let mut reconnections = store.reconnections();
         loop {
             running.decided.notified().await;
+            if store.reconnections() != reconnections {
+                reconnections = store.reconnections();
+                if !self.persist(|| self.known.is_stored(store)).await? {
+                    // The next term starts by storing what is remembered.
+                    return Err(Deposed.into());
+                }
+            }
             let Some(state): Option<StoredState> = running.core().poll_state() else { continue };
             revision = self.persist(|| storage::save(&running.lease, revision, &state)).await?;
-            self.readiness.ready();
+            if let Some(edition) = running.editions.find(state.world_version) {
+                self.known.remember(Cluster { state: state.clone(), world: Arc::clone(&edition.stored) });
+            }
             let mut core = running.core();
             core.handle_stored(state);
             running.send_letters(&mut core);
@@ -226,27 +261,12 @@ impl Server {
     }
 }
 
-async fn open(lease: &Lease, seed: Option<&Files>) -> anyhow::Result<Cluster> {
-    let store = lease.store();
-    if storage::load(store).await?.is_none() {
-        storage::seed(lease, seed.context("this NATS holds no cluster yet; give --world DIR to start one")?)
-            .await?;
-    }
-    let cluster = storage::load(store).await?.context("the stored state has vanished")?;
-    if seed.is_some_and(|seed| *seed != storage::decode_files(&cluster.world.files)) {
-        tracing::warn!(
-            "--world differs from the world that this cluster has stored, and is ignored; `throng push` changes it"
-        );
-    }
-    storage::fence(lease, cluster).await
-}
-
 async fn start(cluster: Cluster, lease: Lease, ferry: Ferry) -> anyhow::Result<Running> {
     let edition =
         Edition::compile(cluster.world).await.context("this release cannot read the stored world")?;
     let (summary, origin_unix_us) = (&edition.summary, cluster.state.origin_unix_us);
     let clock = WorldClock::starting_at(storage::unix_us().saturating_sub(origin_unix_us));
-    let term = cluster.revision;
+    let term = cluster.state.serial;
     tracing::info!(world = summary.name, regions = summary.regions.len(), term, "coordinating");
     Ok(Running {
         term,

@@ -12,7 +12,7 @@ use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Request, Response, Status, Streaming};
 
-use super::{Running, Server};
+use super::{DECIDE_INTERVAL, Running, Server};
 
 type Answers = mpsc::Sender<Result<HeartbeatResponse, Status>>;
 
@@ -103,8 +103,12 @@ impl CoordinatorService for Server {
 
     async fn status(&self, _: Request<StatusRequest>) -> Result<Response<StatusResponse>, Status> {
         let running = self.running()?;
+        while running.core().awaits_first_reports(running.clock.now_us()) {
+            tokio::time::sleep(DECIDE_INTERVAL).await;
+        }
         let status = running.core().status(running.clock.now_us());
-        Ok(Response::new(status))
+        let store_error = self.store_error.borrow().clone().unwrap_or_default();
+        Ok(Response::new(StatusResponse { store_error, ..status }))
     }
 
     async fn drain(&self, request: Request<DrainRequest>) -> Result<Response<DrainResponse>, Status> {

@@ -61,6 +61,10 @@ pub enum Command {
     Audit(Audit),
     /// Rebuild a damaged region's log from what can still be read, and say what is lost
     Recover(Recover),
+    /// Rebuild the coordinator's state or world from the regions' logs, after NATS has lost it. Stop the coordinators first
+    RecoverState(RecoverState),
+    /// Make a stopped cluster's store accept the secret in THRONG_SECRET, and no other
+    Rekey(NatsServers),
     /// Sign a ticket with which one client may join once
     Ticket(Ticket),
     /// Print the key for one role, derived from the secret
@@ -289,6 +293,14 @@ pub struct Recover {
     /// Only say what would be kept and lost
     #[arg(long)]
     pub dry_run: bool,
+}
+
+#[derive(Args)]
+pub struct RecoverState {
+    /// The directory of the world that the cluster was running
+    pub dir: PathBuf,
+    #[command(flatten)]
+    pub nats: NatsServers,
 }
 
 #[derive(Args)]

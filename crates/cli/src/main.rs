@@ -48,6 +48,8 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Explain(flags) => block_on(commands::explain(flags)),
         Command::Audit(flags) => block_on(commands::audit(flags)),
         Command::Recover(flags) => block_on(commands::recover(flags)),
+        Command::RecoverState(flags) => block_on(commands::recover_state(flags)),
+        Command::Rekey(flags) => block_on(commands::rekey(flags)),
         Command::Ticket(flags) => commands::ticket(&flags),
         Command::Key(flags) => commands::key(&flags),
         Command::Bench(flags) => commands::bench(&flags),

@@ -3,14 +3,17 @@
 use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
-use anyhow::bail;
+use anyhow::{bail, ensure};
 use throng_proto::PROTOCOL;
 use throng_proto::coordinator::{
     GetWorldRequest, GetWorldResponse, JoinRequest, WorldFiles, WorldSummary, WorldVersions,
 };
 use tonic::Status;
 
-use crate::{CoordinatorClient, Coordinators, RETRY_INTERVAL, Readiness, WorldClock, is_refusal};
+use crate::{
+    ClusterIdentity, CoordinatorClient, Coordinators, RETRY_INTERVAL, Readiness, Secret, Store, StoreError,
+    WorldClock, is_refusal,
+};
 
 /// Time for the largest world to cross a slow network. A dead coordinator is noticed sooner, by pings.
 const JOIN_TIMEOUT: Duration = Duration::from_secs(30);
@@ -26,10 +29,18 @@ pub struct Membership {
 }
 
 impl Membership {
-    /// Waits for a coordinator that leads, and fails only if it refuses.
-    pub async fn join(coordinators: Coordinators, readiness: &Readiness) -> anyhow::Result<Membership> {
+    /// Waits for a coordinator that leads. Fails if the coordinator refuses, or `store` is not the coordinator's.
+    pub async fn join(
+        coordinators: Coordinators,
+        secret: &Secret,
+        store: &dyn Store,
+        readiness: &Readiness,
+    ) -> anyhow::Result<Membership> {
+        let mut identity = ClusterIdentity::new(secret);
         let request = JoinRequest { protocol: PROTOCOL, release: env!("CARGO_PKG_VERSION").to_owned() };
         loop {
+            // On every try, since a coordinator that has refused the store will never answer.
+            check_store(&identity, store, readiness).await?;
             let request = request.clone();
             let join = |mut leader: CoordinatorClient| async move {
                 let answer = tokio::time::timeout(JOIN_TIMEOUT, leader.join(request)).await;
@@ -38,11 +49,18 @@ impl Membership {
             match coordinators.ask(join).await {
                 Ok(response) => {
                     let joined = response.into_inner();
+                    let clock = WorldClock::starting_at(joined.world_us);
+                    identity.origin_unix_us = Some(joined.origin_unix_us);
+                    ensure!(
+                        check_store(&identity, store, readiness).await?,
+                        "the store in this NATS holds no cluster, so it is not the coordinator's. Give every service the same \
+                         --nats and --cluster"
+                    );
                     return Ok(Membership {
                         coordinators,
                         incarnation: RandomState::new().hash_one(std::process::id()).max(1),
                         origin_unix_us: joined.origin_unix_us,
-                        clock: WorldClock::starting_at(joined.world_us),
+                        clock,
                         files: joined.files.unwrap_or_default(),
                         summary: joined.summary.unwrap_or_default(),
                     });
@@ -52,6 +70,21 @@ impl Membership {
             }
             tokio::time::sleep(RETRY_INTERVAL).await;
         }
+    }
+}
+
+/// Waits until the store answers.
+async fn check_store(
+    identity: &ClusterIdentity,
+    store: &dyn Store,
+    readiness: &Readiness,
+) -> anyhow::Result<bool> {
+    loop {
+        match identity.check_store(store).await {
+            Err(error) if error.is::<StoreError>() => readiness.waiting_for(format!("the store: {error}")),
+            checked => return checked,
+        }
+        tokio::time::sleep(RETRY_INTERVAL).await;
     }
 }
 

@@ -60,6 +60,12 @@ impl<T> Link<T> {
         }
     }
 
+    /// Replaces each message that is under way with what `change` makes of it, if anything.
+    pub fn change_all(&mut self, mut change: impl FnMut(T) -> Option<T>) {
+        let under_way = std::mem::take(&mut self.under_way).into_iter();
+        self.under_way = under_way.filter_map(|(key, message)| Some((key, change(message)?))).collect();
+    }
+
     pub fn next_us(&self) -> u64 {
         self.under_way.first_key_value().map_or(u64::MAX, |(&(at_us, _), _)| at_us)
     }

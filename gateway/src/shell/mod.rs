@@ -156,7 +156,8 @@ impl Server {
         let dropped = Ferry::dropped_counter();
         let coordinators = Coordinators::new(&coordinator_url, &trust, &secret, Role::Cluster)?;
         let start_up = async {
-            let (backend, membership) = (backend.await?, Membership::join(coordinators, &readiness).await?);
+            let backend = backend.await?;
+            let membership = Membership::join(coordinators, &secret, &*backend.store, &readiness).await?;
             let spent = spent::recall(&*backend.store, &membership.clock, &readiness).await;
             anyhow::Ok((backend, membership, spent))
         };

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use prost::Message;
 use throng_cluster::Entry;
+use throng_proto::coordinator::RecordId;
 use throng_proto::game::{Death, Event};
-use throng_proto::log::{Changes, DoorWrite, Group, Handoff, Ledger, Link, Record, WorldFact, record::Kind};
+use throng_proto::log::{Changes, DoorWrite, Group, Handoff, Ledger, Link, WorldFact, record::Kind};
 
-use super::FORMAT_VERSION;
+use super::record::{RecordError, decode_record, record_id};
 
 /// Centuries at the fastest rate. The cluster's clock follows any log that is ahead of it, and never goes back.
 const MAX_TICK: u64 = 1 << 40;
@@ -44,6 +45,12 @@ pub struct Position {
     pub bytes_since_checkpoint: usize,
 }
 
+impl Position {
+    pub fn id(&self) -> RecordId {
+        RecordId { epoch: self.epoch, index: self.index }
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 #[error("the record at stream sequence {sequence} {fault}")]
 pub struct ReplayError {
@@ -53,10 +60,10 @@ pub struct ReplayError {
 
 #[derive(Debug, thiserror::Error)]
 enum Fault {
-    #[error("cannot be decoded: {0}")]
-    Undecodable(#[from] prost::DecodeError),
-    #[error("is in format {0}, and this release reads formats 1 to {FORMAT_VERSION}")]
-    Version(u32),
+    #[error(transparent)]
+    Record(#[from] RecordError),
+    #[error("is in format {0}, which is older than that of the record before it")]
+    OlderFormat(u32),
     #[error("is of an unknown kind, or a part out of order")]
     Malformed,
     #[error("is number {found}, but number {expected} is missing")]
@@ -70,20 +77,31 @@ enum Fault {
 }
 
 pub fn is_tombstone(entry: &Entry) -> bool {
-    Record::decode(entry.record.clone()).is_ok_and(|record| record.kind() == Kind::Tombstone)
+    decode_record(entry).is_ok_and(|record| record.kind() == Kind::Tombstone)
 }
 
 /// The state is `None` if the region has never been populated, or is an instance that has ended.
+///
+/// A fault is forgotten if a whole checkpoint follows it, which is how an owner repairs its log.
 pub fn replay<'a>(
     log: impl IntoIterator<Item = &'a Entry>,
 ) -> Result<(Option<Stored>, Position), ReplayError> {
     let mut replay = Replay::default();
+    let mut error = None;
     for entry in log {
         replay.position.sequence = entry.sequence;
-        replay.take(entry).map_err(|fault| ReplayError { sequence: entry.sequence, fault })?;
+        match replay.take(entry) {
+            Ok(()) if replay.state.is_some() || !replay.needs_checkpoint => error = None,
+            Ok(()) => {}
+            Err(fault) => {
+                error.get_or_insert(ReplayError { sequence: entry.sequence, fault });
+                (replay.state, replay.needs_checkpoint) = (None, true);
+            }
+        }
     }
-    if replay.purged && replay.state.is_none() {
-        return Err(ReplayError { sequence: replay.position.sequence, fault: Fault::NoCheckpoint });
+    if replay.needs_checkpoint && replay.state.is_none() {
+        let sequence = replay.position.sequence;
+        return Err(error.unwrap_or(ReplayError { sequence, fault: Fault::NoCheckpoint }));
     }
     Ok((replay.state, replay.position))
 }
@@ -94,28 +112,33 @@ struct Replay {
     position: Position,
     /// The bodies of the parts so far, and how many they are.
     staged: (Vec<u8>, u32),
-    purged: bool,
+    /// Earlier records were purged or are damaged, so the log means nothing without a whole checkpoint.
+    needs_checkpoint: bool,
+    version: u32,
 }
 
 impl Replay {
     fn take(&mut self, entry: &Entry) -> Result<(), Fault> {
-        let record = Record::decode(entry.record.clone())?;
+        let record = decode_record(entry)?;
         let (kind, expected) = (record.kind(), self.position.index.saturating_add(1));
-        if !(1..=FORMAT_VERSION).contains(&record.version) {
-            return Err(Fault::Version(record.version));
-        } else if record.index > MAX_COUNT {
+        let next = RecordId { epoch: self.position.epoch, index: expected };
+        if record.version < self.version {
+            // Otherwise a record could dodge its checksum by claiming to be in format 1.
+            return Err(Fault::OlderFormat(record.version));
+        }
+        self.version = record.version;
+        if record.index > MAX_COUNT {
             return Err(Fault::OutOfRange);
         } else if kind == Kind::Tombstone {
-            (self.state, self.purged, self.position.epoch) = (None, false, record.epoch);
+            (self.state, self.needs_checkpoint, self.position.epoch) = (None, false, record.epoch);
             return Ok(());
+        } else if (kind, record.part) == (Kind::Checkpoint, 0) && record_id(&record) > next {
+            // A purge or a repair leaves a gap before a checkpoint.
+            (self.state, self.needs_checkpoint) = (None, true);
         } else if record.index < expected {
             return Ok(());
         } else if record.index > expected {
-            // A purge, before this read or during it, leaves the log starting at a checkpoint.
-            if (kind, record.part) != (Kind::Checkpoint, 0) {
-                return Err(Fault::Gap { expected, found: record.index });
-            }
-            (self.state, self.purged) = (None, true);
+            return Err(Fault::Gap { expected, found: record.index });
         } else if record.epoch < self.position.epoch
             || (record.epoch > self.position.epoch) != (kind == Kind::Claim)
         {
@@ -141,7 +164,9 @@ impl Replay {
             self.state = Some(Stored::default());
             (self.position.checkpoint_bytes, self.position.bytes_since_checkpoint) = (body.len(), 0);
         }
-        let changes = Some(Changes::decode(&body[..])?).filter(is_in_range).ok_or(Fault::OutOfRange)?;
+        let changes = Some(Changes::decode(&body[..]).map_err(RecordError::from)?)
+            .filter(is_in_range)
+            .ok_or(Fault::OutOfRange)?;
         self.state.as_mut().ok_or(Fault::NoCheckpoint)?.apply(changes);
         Ok(())
     }

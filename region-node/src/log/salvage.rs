@@ -6,8 +6,9 @@ use prost::Message;
 use throng_cluster::Entry;
 use throng_proto::log::{Changes, Record, record::Kind};
 
+use super::record::{RecordError, decode_record};
 use super::replay::{MAX_COUNT, is_in_range};
-use super::{FORMAT_VERSION, Position, Stored};
+use super::{Position, Stored};
 
 #[derive(Default)]
 pub struct Salvage {
@@ -17,22 +18,24 @@ pub struct Salvage {
     pub skipped: Vec<u64>,
     /// Whether the records that were used are known to be all that the region wrote since its last checkpoint.
     pub is_whole: bool,
-    /// The format of a record that is in its right place, and that only a later release can read.
+    /// The format of an undamaged record that only a later release can read.
     pub later_format: Option<u32>,
 }
 
 pub fn salvage<'a>(log: impl IntoIterator<Item = &'a Entry>) -> Salvage {
     let mut salvage = Salvage::default();
     let (mut staged, mut last_used) = (Vec::<Record>::new(), 0);
+    let mut version = 0;
     for entry in log {
         let Position { epoch, index, .. } = salvage.position;
         salvage.position.sequence = entry.sequence;
-        let record = Record::decode(entry.record.clone()).unwrap_or_default();
-        let follows = record.index == index + 1;
-        if record.version > FORMAT_VERSION && (follows || index == 0 && record.kind() == Kind::Checkpoint) {
-            salvage.later_format = Some(record.version);
+        let decoded = decode_record(entry);
+        if let Err(RecordError::Version(version @ 1..)) = decoded {
+            salvage.later_format = Some(version);
         }
-        let is_usable = (1..=FORMAT_VERSION).contains(&record.version)
+        let record = decoded.unwrap_or_default();
+        let follows = record.index == index + 1;
+        let is_usable = record.version >= version
             && matches!(record.kind(), Kind::Claim | Kind::Changes | Kind::Checkpoint)
             && (index + 1..=MAX_COUNT).contains(&record.index)
             && record.epoch >= epoch;
@@ -42,6 +45,7 @@ pub fn salvage<'a>(log: impl IntoIterator<Item = &'a Entry>) -> Salvage {
         }
         (salvage.position.epoch, salvage.position.index, last_used) =
             (record.epoch, record.index, entry.sequence);
+        version = record.version;
         salvage.is_whole &= follows;
         if record.part == 0 || !follows {
             staged.clear();

@@ -131,7 +131,8 @@ fn groups_after(records: &[(u64, u64, Kind, u32, u32)]) -> Result<Vec<u64>, Stri
             }
             .encode_to_vec()
             .into();
-            let record = Record { version: 1, epoch, index, kind: kind.into(), part, parts, body };
+            let record =
+                Record { version: 1, epoch, index, kind: kind.into(), part, parts, body, checksum: None };
             Entry { log: 0, sequence, record: record.encode_to_vec().into() }
         })
         .collect();

@@ -4,10 +4,12 @@ use std::collections::VecDeque;
 
 use bytes::Bytes;
 use prost::Message;
-use throng_cluster::AppendError;
+use throng_cluster::{AppendError, Entry};
+use throng_proto::coordinator::RecordId;
 use throng_proto::log::{Changes, Record, record::Kind};
 use throng_spatial::{RegionId, Tick};
 
+use super::record::{RecordError, decode_record, encode_record, record_id};
 use super::{FORMAT_VERSION, Position};
 use crate::effects::{Context, Output};
 
@@ -17,6 +19,8 @@ const PART_BYTES: usize = 256 * 1024;
 const RECORD_OVERHEAD_BYTES: usize = 100;
 /// A log shorter than this is not worth a checkpoint, however small its region.
 const MIN_LOG_BYTES: usize = 32 * 1024;
+/// The same for a dormant region. Such regions are many, and their logs grow slowly.
+const MIN_DORMANT_LOG_BYTES: usize = 2 * 1024;
 const RETRY_S: f32 = 0.2;
 
 pub fn stored_bytes(record: &[u8]) -> usize {
@@ -24,19 +28,18 @@ pub fn stored_bytes(record: &[u8]) -> usize {
 }
 
 /// Cuts a body into the records that follow `after`.
-fn records(after: Position, kind: Kind, mut body: Bytes) -> impl Iterator<Item = Bytes> {
+fn records(region: RegionId, after: Position, kind: Kind, mut body: Bytes) -> impl Iterator<Item = Bytes> {
     let parts = body.len().div_ceil(PART_BYTES).max(1) as u32;
     (0..parts).map(move |part| {
         let (epoch, index) = (after.epoch, after.index.saturating_add(1 + u64::from(part)));
         let body = body.split_to(body.len().min(PART_BYTES));
-        Record { version: FORMAT_VERSION, epoch, index, kind: kind.into(), part, parts, body }
-            .encode_to_vec()
-            .into()
+        let (version, kind) = (FORMAT_VERSION, kind.into());
+        encode_record(region, Record { version, epoch, index, kind, part, parts, body, checksum: None })
     })
 }
 
-pub fn checkpoint_records(after: Position, changes: &Changes) -> Vec<Bytes> {
-    records(after, Kind::Checkpoint, changes.encode_to_vec().into()).collect()
+pub fn checkpoint_records(region: RegionId, after: Position, changes: &Changes) -> Vec<Bytes> {
+    records(region, after, Kind::Checkpoint, changes.encode_to_vec().into()).collect()
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -50,6 +53,7 @@ pub enum Appended {
 }
 
 struct Queued {
+    id: RecordId,
     record: Bytes,
     starts_checkpoint: bool,
 }
@@ -65,7 +69,11 @@ pub struct Writer {
     waiting_since_us: u64,
     /// Where the checkpoint being written starts, once that is known.
     checkpoint_start: Option<u64>,
-    claimed: bool,
+    /// The last of this writer's records that the store has acknowledged.
+    acknowledged: Option<RecordId>,
+    /// The log does not end at the acknowledged record, and no later owner is the cause. Nothing more is sent
+    /// until [`Self::restart_after`].
+    has_diverged: bool,
 }
 
 impl Writer {
@@ -87,14 +95,37 @@ impl Writer {
             retry_at: Tick::NEVER,
             waiting_since_us: 0,
             checkpoint_start: None,
-            claimed: false,
+            acknowledged: None,
+            has_diverged: false,
         };
         writer.enqueue(cx, first, Bytes::new());
         writer
     }
 
     pub fn has_claimed(&self) -> bool {
-        self.claimed
+        self.acknowledged.is_some()
+    }
+
+    pub fn acknowledged(&self) -> RecordId {
+        self.acknowledged.unwrap_or_default()
+    }
+
+    pub fn has_diverged(&self) -> bool {
+        self.has_diverged
+    }
+
+    /// Whether `entry` is an undamaged record that only a later owner of the log can have written.
+    pub fn is_superseded_by(&self, entry: &Entry) -> bool {
+        match decode_record(entry) {
+            Ok(record) => record.version == FORMAT_VERSION && record_id(&record) > self.position.id(),
+            Err(error) => matches!(error, RecordError::Version(_)),
+        }
+    }
+
+    /// Drops the queued records, and continues after the log's present last record. A checkpoint must follow.
+    pub fn restart_after(&mut self, sequence: u64) {
+        self.queue.clear();
+        (self.position.sequence, self.checkpoint_start, self.has_diverged) = (sequence, None, false);
     }
 
     pub fn is_idle(&self) -> bool {
@@ -111,11 +142,12 @@ impl Writer {
     }
 
     /// Going by the log's size keeps checkpoints a fixed share of what is written, and replay short.
-    pub fn checkpoint_is_due(&self) -> bool {
+    pub fn checkpoint_is_due(&self, is_dormant: bool) -> bool {
+        let least_bytes = if is_dormant { MIN_DORMANT_LOG_BYTES } else { MIN_LOG_BYTES };
         // From two to three times its size, so that like regions do not all checkpoint together.
         let sixteenths = 32 + self.region.0 as usize % 16;
         self.position.bytes_since_checkpoint
-            > self.position.checkpoint_bytes.max(MIN_LOG_BYTES) * sixteenths / 16
+            > self.position.checkpoint_bytes.max(least_bytes) * sixteenths / 16
     }
 
     /// `groups` are the rest of `changes`, already encoded.
@@ -131,11 +163,11 @@ impl Writer {
 
     fn enqueue(&mut self, cx: &mut Context, kind: Kind, body: Bytes) {
         let was_idle = self.is_idle();
-        for (part, record) in records(self.position, kind, body).enumerate() {
+        for (part, record) in records(self.region, self.position, kind, body).enumerate() {
             self.position.index += 1;
             self.position.bytes_since_checkpoint += stored_bytes(&record);
             let starts_checkpoint = matches!(kind, Kind::Checkpoint | Kind::Tombstone) && part == 0;
-            self.queue.push_back(Queued { record, starts_checkpoint });
+            self.queue.push_back(Queued { id: self.position.id(), record, starts_checkpoint });
         }
         if was_idle {
             self.waiting_since_us = cx.now_us;
@@ -169,6 +201,12 @@ impl Writer {
             Ok(sequence) => sequence,
             // An earlier try landed, and only its answer was lost.
             Err(AppendError::Conflict { last: Some(last) }) if last.record == front.record => last.sequence,
+            Err(AppendError::Conflict { last })
+                if self.has_claimed() && !last.as_ref().is_some_and(|last| self.is_superseded_by(last)) =>
+            {
+                self.has_diverged = true;
+                return Appended::NotYet;
+            }
             Err(AppendError::Conflict { .. }) => return Appended::Fenced,
             Err(AppendError::Unavailable(_)) => {
                 self.retry_at = cx.after(RETRY_S);
@@ -178,8 +216,8 @@ impl Writer {
         if front.starts_checkpoint {
             self.checkpoint_start = Some(self.position.sequence);
         }
+        (self.acknowledged, self.waiting_since_us) = (Some(front.id), cx.now_us);
         self.queue.pop_front();
-        (self.claimed, self.waiting_since_us) = (true, cx.now_us);
         if !self.is_idle() {
             self.send(cx);
             return Appended::NotYet;

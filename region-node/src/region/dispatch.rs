@@ -76,7 +76,8 @@ impl Dispatch {
     }
 
     pub fn write(&mut self) {
-        self.writing = std::mem::take(&mut self.unwritten);
+        self.writing.requests.append(&mut self.unwritten.requests);
+        self.writing.cancellations.append(&mut self.unwritten.cancellations);
     }
 
     pub fn commit(&mut self, cx: &mut Context, sim: &Simulation) {

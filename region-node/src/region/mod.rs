@@ -22,7 +22,7 @@ use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use throng_cluster::{AppendError, Entry, StoreError};
-use throng_proto::coordinator::{RegionReport, RegionState};
+use throng_proto::coordinator::{RecordId, RegionReport, RegionState};
 use throng_sim::SpawnPoint;
 use throng_spatial::{RegionShape, Tick};
 
@@ -33,7 +33,7 @@ pub use self::parts::most_bytes;
 pub use self::tenure::{Tenure, TickPlan};
 pub use self::watch::Scratch;
 use crate::effects::{Context, Output};
-use crate::log::{Appended, Position, Writer, is_tombstone, replay};
+use crate::log::{Appended, Damage, ExpectedLog, Position, Writer, is_tombstone};
 
 const READ_RETRY_S: f32 = 0.3;
 /// A damaged log is read again this often, so that mending it is enough.
@@ -58,7 +58,12 @@ enum Phase {
 pub struct Region {
     shape: RegionShape,
     epoch: u64,
-    existed: bool,
+    /// What the read that is under way must find.
+    expected: ExpectedLog,
+    /// The latest record that the store is known to have acknowledged.
+    high_water_mark: RecordId,
+    /// Its log is to be read, only to check that the log is sound.
+    wants_check: bool,
     /// It is an instance that has been destroyed.
     ending: bool,
     phase: Phase,
@@ -70,24 +75,26 @@ pub struct Region {
 }
 
 impl Region {
-    pub fn new(cx: &mut Context, shape: RegionShape, epoch: u64, existed: bool) -> Region {
-        let mut region = Region::unclaimed(shape, epoch, existed);
+    pub fn new(cx: &mut Context, shape: RegionShape, epoch: u64, expected: ExpectedLog) -> Region {
+        let mut region = Region::unclaimed(shape, epoch, expected);
         region.read_if_wanted(cx);
         region
     }
 
     /// One that only waits for the coordinator to give it a fresh epoch.
     pub fn lost(shape: RegionShape, epoch: u64) -> Region {
-        let mut region = Region::unclaimed(shape, epoch, true);
+        let mut region = Region::unclaimed(shape, epoch, ExpectedLog::default());
         region.end(RegionState::Lost);
         region
     }
 
-    fn unclaimed(shape: RegionShape, epoch: u64, existed: bool) -> Region {
+    fn unclaimed(shape: RegionShape, epoch: u64, expected: ExpectedLog) -> Region {
         Region {
             shape,
             epoch,
-            existed,
+            expected,
+            high_water_mark: expected.high_water_mark,
+            wants_check: false,
             ending: false,
             phase: Phase::Unclaimed { damaged: false },
             read_at: Some(Tick(0)),
@@ -98,8 +105,9 @@ impl Region {
     }
 
     /// Starts a later tenure of the same region.
-    pub fn restart(&mut self, cx: &mut Context, epoch: u64, existed: bool) {
-        *self = Region { panics: self.panics, ..Region::new(cx, self.shape, epoch, existed) };
+    pub fn restart(&mut self, cx: &mut Context, epoch: u64, mut expected: ExpectedLog) {
+        expected.high_water_mark = expected.high_water_mark.max(self.high_water_mark);
+        *self = Region { panics: self.panics, ..Region::new(cx, self.shape, epoch, expected) };
     }
 
     pub fn shape(&self) -> RegionShape {
@@ -122,8 +130,24 @@ impl Region {
         self.read_at.is_none() || self.tenure().is_some_and(Tenure::is_starting)
     }
 
+    /// Has the log read, to check that the store still holds all that it acknowledged.
+    pub fn check_log(&mut self, cx: &mut Context) {
+        self.wants_check = self.tenure().is_some_and(|tenure| !tenure.is_starting());
+        self.read_if_wanted(cx);
+    }
+
+    fn blank_report(&self) -> RegionReport {
+        RegionReport {
+            region: self.shape.id.0,
+            epoch: self.epoch,
+            high_water_mark: Some(self.high_water_mark),
+            map: self.shape.map.into(),
+            ..RegionReport::default()
+        }
+    }
+
     pub fn report(&self, cx: &Context) -> RegionReport {
-        let blank = RegionReport { region: self.shape.id.0, epoch: self.epoch, ..RegionReport::default() };
+        let blank = self.blank_report();
         match &self.phase {
             Phase::Unclaimed { damaged } if !self.ending => {
                 let state = if *damaged { RegionState::Damaged } else { RegionState::Claiming };
@@ -153,6 +177,7 @@ impl Region {
     ) -> Option<T> {
         let Phase::Held(tenure) = &mut self.phase else { return None };
         let result = catch_unwind(AssertUnwindSafe(|| act(tenure, cx)));
+        self.high_water_mark = self.high_water_mark.max(tenure.writer().acknowledged());
         if let Err(panic) = &result {
             self.handle_panic(cx, &**panic);
         } else if tenure.state(cx) == RegionState::Released {
@@ -213,9 +238,7 @@ impl Region {
     }
 
     fn end(&mut self, state: RegionState) {
-        let (region, epoch) = (self.shape.id.0, self.epoch);
-        self.phase =
-            Phase::Ended(RegionReport { region, epoch, state: state.into(), ..RegionReport::default() });
+        self.phase = Phase::Ended(RegionReport { state: state.into(), ..self.blank_report() });
     }
 
     fn lose(&mut self, cx: &mut Context, why: &str) {
@@ -225,9 +248,10 @@ impl Region {
     }
 
     fn read_if_wanted(&mut self, cx: &mut Context) {
-        let wanted =
-            matches!(self.phase, Phase::Unclaimed { .. }) || self.tenure().is_some_and(Tenure::wants_log);
+        let wanted = matches!(self.phase, Phase::Unclaimed { .. })
+            || self.tenure().is_some_and(|tenure| self.wants_check || tenure.wants_log());
         if wanted && self.read_at.take_if(|read_at| cx.now >= *read_at).is_some() {
+            self.expected.high_water_mark = self.high_water_mark;
             cx.effects.reads.push((self.shape.id, self.epoch));
         }
     }
@@ -241,6 +265,7 @@ impl Region {
     ) -> Option<Tick> {
         self.read_at = Some(cx.after(READ_RETRY_S));
         let log = log.ok()?;
+        self.wants_check = false;
         if self.shape.space.is_instance() && log.last().is_some_and(is_tombstone) {
             self.confirm_purge(cx, &log);
             return None;
@@ -254,7 +279,10 @@ impl Region {
                     self.entomb(cx, Position { sequence, ..Position::default() });
                 }
                 Phase::Unclaimed { .. } => self.phase = Phase::Unclaimed { damaged: true },
-                Phase::Held(_) => self.lose(cx, "it could not wake"),
+                Phase::Held(_) => {
+                    cx.effects.found_damage = true;
+                    self.lose(cx, "it was dormant, so it cannot repair its log");
+                }
                 Phase::Entombing(_) | Phase::Panicked(_) | Phase::Ended(_) => {}
             }
             self.read_at = Some(cx.after(DAMAGED_RETRY_S));
@@ -267,38 +295,36 @@ impl Region {
         cx: &mut Context,
         log: &[Entry],
         spawn_points: impl FnOnce() -> Vec<SpawnPoint>,
-    ) -> anyhow::Result<Option<Tick>> {
-        let (stored, position) = replay(log)?;
-        let logged_tick = stored.as_ref().map(|stored| Tick(stored.tick));
-        anyhow::ensure!(
-            stored.is_some() || !self.existed,
-            "it holds no NPCs, though the region has run before"
-        );
-        match (&mut self.phase, stored) {
-            (Phase::Unclaimed { .. }, _) if position.epoch >= self.epoch => {
+    ) -> Result<Option<Tick>, Damage> {
+        match &mut self.phase {
+            Phase::Unclaimed { .. } => return self.claim(cx, log, spawn_points),
+            Phase::Held(tenure) if log.iter().any(|entry| tenure.writer().is_superseded_by(entry)) => {
                 self.lose(cx, "its log has a later owner")
             }
-            (Phase::Unclaimed { .. }, None) if self.ending => self.entomb(cx, position),
-            (Phase::Unclaimed { .. }, stored) => {
-                let mut tenure = Tenure::claim(cx, self.shape, self.epoch, (stored, position), spawn_points)?;
-                if self.ending {
-                    tenure.wind_up(cx);
-                }
-                self.phase = Phase::Held(Box::new(tenure));
+            Phase::Held(tenure) => tenure.handle_own_log(cx, log, self.expected)?,
+            Phase::Entombing(_) | Phase::Panicked(_) | Phase::Ended(_) => {}
+        }
+        Ok(None)
+    }
+
+    fn claim(
+        &mut self,
+        cx: &mut Context,
+        log: &[Entry],
+        spawn_points: impl FnOnce() -> Vec<SpawnPoint>,
+    ) -> Result<Option<Tick>, Damage> {
+        let (stored, position) = self.expected.replay(log)?;
+        let logged_tick = stored.as_ref().map(|stored| Tick(stored.tick));
+        if position.epoch >= self.epoch {
+            self.lose(cx, "its log has a later owner");
+        } else if stored.is_none() && self.ending {
+            self.entomb(cx, position);
+        } else {
+            let mut tenure = Tenure::claim(cx, self.shape, self.epoch, (stored, position), spawn_points)?;
+            if self.ending {
+                tenure.wind_up(cx);
             }
-            (Phase::Held(_), _) if position.epoch > self.epoch => self.lose(cx, "its log has a later owner"),
-            (Phase::Held(tenure), _)
-                if tenure.wants_log() && position.sequence > tenure.writer().position().sequence =>
-            {
-                self.lose(cx, "someone else has written to its log")
-            }
-            (Phase::Held(tenure), Some(stored))
-                if tenure.wants_log() && position.sequence == tenure.writer().position().sequence =>
-            {
-                tenure.wake(cx, &stored)?;
-            }
-            // No longer wanted, or read from a replica that lags and so to be read again.
-            (Phase::Held(_) | Phase::Entombing(_) | Phase::Panicked(_) | Phase::Ended(_), _) => {}
+            self.phase = Phase::Held(Box::new(tenure));
         }
         Ok(logged_tick)
     }

@@ -137,7 +137,10 @@ impl Tidings {
     }
 
     pub fn write(&mut self, changes: &mut Changes, is_checkpoint: bool) {
-        self.writing = std::mem::take(&mut self.unwritten);
+        // A repair's checkpoint replaces an append that was never stored, and so keeps that append's batch.
+        self.writing.deaths.append(&mut self.unwritten.deaths);
+        self.writing.events.append(&mut self.unwritten.events);
+        self.writing.outcomes.append(&mut self.unwritten.outcomes);
         changes.acknowledged_deaths = std::mem::take(&mut self.acknowledged);
         changes.deaths.extend(self.writing.deaths.iter().cloned());
         changes.acknowledged_events = std::mem::take(&mut self.acknowledged_events);

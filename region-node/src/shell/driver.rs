@@ -20,6 +20,7 @@ use tokio_util::sync::CancellationToken;
 use super::Event;
 use super::explanation::describe;
 use super::heartbeat::BEAT_INTERVAL;
+use super::log_reader::LogReader;
 use super::metrics::NodeMetrics;
 use crate::{Node, Output};
 
@@ -30,7 +31,7 @@ const MIN_REPORT_GAP: Duration = Duration::from_millis(10);
 /// A stopping node waits this long for the coordinator to move its regions, then stores them unasked.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(20);
 const STORE_TIMEOUT: Duration = Duration::from_secs(5);
-/// An append that has been refused for this long is no passing hitch.
+/// An append or a read that has been refused for this long is no passing hitch.
 const STALLED_AFTER: Duration = Duration::from_secs(2);
 
 /// Where a node's I/O goes.
@@ -38,6 +39,7 @@ pub struct Ports {
     pub clock: WorldClock,
     pub ferry: Ferry,
     pub store: Arc<dyn Store>,
+    pub log_reader: Arc<LogReader>,
     /// The driver's own, for the answers to what it starts.
     pub inbox: mpsc::Sender<Event>,
     pub report: watch::Sender<HeartbeatRequest>,
@@ -68,6 +70,9 @@ pub struct Driver {
     coordinator_trouble: Option<String>,
     /// Why the latest append to fail did so.
     append_trouble: Option<String>,
+    /// Why the latest read failed, and since when every read has failed.
+    read_trouble: Option<(String, Instant)>,
+    store_reconnections: u64,
     reported_at: Instant,
     /// Some region was changing hands at the last report, so the next should not wait.
     unsettled: bool,
@@ -87,6 +92,8 @@ impl Driver {
             subscriptions: HashMap::new(),
             coordinator_trouble: Some("the coordinator to admit this node".to_owned()),
             append_trouble: None,
+            read_trouble: None,
+            store_reconnections: 0,
             reported_at: Instant::now(),
             unsettled: false,
             stage: Stage::Running,
@@ -146,6 +153,8 @@ impl Driver {
                 if let Err(error) = &log {
                     tracing::warn!(%region, "cannot read its log, and will try again: {error}");
                 }
+                let since = self.read_trouble.take().map_or_else(Instant::now, |(_, since)| since);
+                self.read_trouble = log.as_ref().err().map(|error| (error.to_string(), since));
                 self.node.handle_read(now_us, region, epoch, log);
                 if self.node.logged_us() > now_us {
                     self.ports.clock.observe(self.node.logged_us());
@@ -191,7 +200,7 @@ impl Driver {
     }
 
     fn carry_out(&mut self) {
-        let Ports { ferry, store, inbox, metrics, .. } = &self.ports;
+        let Ports { ferry, store, log_reader, inbox, metrics, .. } = &self.ports;
         for output in self.node.drain_outputs() {
             match output {
                 Output::Send(letter) => ferry.send(letter),
@@ -204,10 +213,15 @@ impl Driver {
                     self.subscriptions.remove(&region).iter().for_each(AbortHandle::abort)
                 }
                 Output::Read { region, epoch } => {
-                    let (store, inbox, reads) = (Arc::clone(store), inbox.clone(), Arc::clone(&self.reads));
+                    let (log_reader, inbox, reads) =
+                        (Arc::clone(log_reader), inbox.clone(), Arc::clone(&self.reads));
                     tokio::spawn(async move {
                         let _turn = reads.acquire().await;
-                        inbox.send(Event::Read(region, epoch, store.read(region.0).await)).await.ok();
+                        let event = match log_reader.read(region).await {
+                            Ok(log) => Event::Read(region, epoch, log),
+                            Err(error) => Event::Refused(error.to_string()),
+                        };
+                        inbox.send(event).await.ok();
                     });
                 }
                 Output::Append { region, epoch, after, record } => {
@@ -230,7 +244,16 @@ impl Driver {
 
     fn report(&mut self) {
         let now_us = self.ports.clock.now_us();
+        let reconnections = self.ports.store.reconnections();
+        if std::mem::replace(&mut self.store_reconnections, reconnections) != reconnections {
+            self.node.handle_store_reconnected();
+        }
         let regions = self.node.reports(now_us);
+        let damaged =
+            regions.iter().find(|report| report.state() == RegionState::Damaged).map(|it| it.region);
+        if regions.is_empty() {
+            self.read_trouble = None;
+        }
         let backlog = self.node.backlog(now_us);
         let stall = self.append_trouble.as_ref().filter(|_| backlog.append >= STALLED_AFTER);
         self.ports.metrics.record_regions(&regions, backlog);
@@ -259,7 +282,16 @@ impl Driver {
                 self.ports.readiness.waiting_for(format!("its appends, and so deaths and handoffs: {stall}"))
             }
             (None, Some(trouble)) => self.ports.readiness.waiting_for(trouble),
-            (None, None) => self.ports.readiness.ready(),
+            (None, None) => match (&self.read_trouble, damaged) {
+                (Some((error, since)), _) if since.elapsed() >= STALLED_AFTER => {
+                    self.ports.readiness.waiting_for(format!("its regions' logs: {error}"))
+                }
+                (_, Some(region)) => self
+                    .ports
+                    .readiness
+                    .waiting_for(format!("`throng recover {region}`, as that region's log is damaged")),
+                _ => self.ports.readiness.ready(),
+            },
         }
     }
 

@@ -32,6 +32,7 @@ pub struct NodeMetrics {
     regions: [Gauge; STATES.len()],
     regions_lost: Counter,
     panics: Counter,
+    repairs: Counter,
     handoffs: [Counter; 2],
     handoff_seconds: Histogram,
     handoff_wait: Gauge,
@@ -72,6 +73,10 @@ impl NodeMetrics {
                 "throng_regions_lost_total",
                 "Regions given up because of a later owner or a damaged log.",
             ),
+            repairs: node.counter(
+                "throng_log_repairs_total",
+                "Logs that NATS damaged, and that were rewritten from memory.",
+            ),
             panics: node.counter("throng_region_panics_total", "Times a region has panicked."),
             handoffs: ["in", "out"].map(|way| {
                 node.with("direction", way).counter("throng_handoffs_total", "Groups that crossed a border.")
@@ -99,6 +104,7 @@ impl NodeMetrics {
         self.path_steps.increment(thinks.path_steps);
         self.path_waits.increment(thinks.paths_waiting);
         self.regions_lost.increment(stats.regions_lost);
+        self.repairs.increment(stats.logs_repaired);
         self.panics.increment(stats.regions_panicked);
         self.letters_rejected.increment(stats.letters_rejected);
         for (series, time) in

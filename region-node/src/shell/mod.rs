@@ -3,13 +3,14 @@
 mod driver;
 mod explanation;
 mod heartbeat;
+mod log_reader;
 mod metrics;
 
 use std::sync::Arc;
 
 use anyhow::Context;
 use throng_cluster::{
-    Backend, Coordinators, Ferry, Membership, Readiness, Role, Secret, Trust, on_own_thread,
+    Backend, ClusterIdentity, Coordinators, Ferry, Membership, Readiness, Role, Secret, Trust, on_own_thread,
 };
 use throng_proto::Address;
 use throng_proto::coordinator::{HeartbeatRequest, HeartbeatResponse, WorldFiles};
@@ -19,6 +20,7 @@ use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
 use self::driver::{Driver, Ports};
+use self::log_reader::LogReader;
 use self::metrics::NodeMetrics;
 use crate::{Node, NodeOptions};
 
@@ -59,7 +61,9 @@ pub async fn run(
         Coordinators::new(&config.coordinator_url, &config.trust, &config.secret, Role::Cluster)?;
     let start_up = async {
         let backend = backend.await?;
-        anyhow::Ok((backend, Membership::join(coordinators, &config.readiness).await?))
+        let membership =
+            Membership::join(coordinators, &config.secret, &*backend.store, &config.readiness).await?;
+        anyhow::Ok((backend, membership))
     };
     let Some(started) = stop.run_until_cancelled(start_up).await else { return Ok(()) };
     let (backend, membership) = started?;
@@ -96,8 +100,19 @@ pub async fn run(
     ));
 
     let node = Node::new(world, summary.version, incarnation, options);
-    let ports =
-        Ports { clock, ferry, store: backend.store, inbox, report, metrics, readiness: config.readiness };
+    let identity =
+        ClusterIdentity { origin_unix_us: Some(origin_unix_us), ..ClusterIdentity::new(&config.secret) };
+    let log_reader = Arc::new(LogReader::new(Arc::clone(&backend.store), identity));
+    let ports = Ports {
+        clock,
+        ferry,
+        store: backend.store,
+        log_reader,
+        inbox,
+        report,
+        metrics,
+        readiness: config.readiness,
+    };
     on_own_thread("tick", Driver::new(node, summary.version, ports).run(events, stop)).await
 }
 

@@ -1,6 +1,7 @@
 use anyhow::ensure;
 use serde_json::json;
 use throng_cluster::{Backend, Entry, Store};
+use throng_proto::coordinator::StoredState;
 use throng_world::World;
 
 use super::{note, print, thousands};
@@ -12,8 +13,8 @@ const READ_TRIES: u32 = 10;
 
 pub async fn audit(flags: Audit) -> anyhow::Result<()> {
     let store = Backend::existing_nats(flags.nats.access()).await?.store;
-    let (world, entries) = read_world_and_logs(&*store).await?;
-    let audit = throng_region_node::audit(&world, &entries);
+    let (world, state, entries) = read_cluster(&*store).await?;
+    let audit = throng_region_node::audit(&world, &state, &entries);
     let missing = audit.missing.len() as u64 + audit.spawned_missing;
     print(if flags.output.json {
         let (doubled, unknown, damaged) = (audit.doubled.len(), audit.unknown.len(), audit.damaged.len());
@@ -45,15 +46,20 @@ pub async fn audit(flags: Audit) -> anyhow::Result<()> {
     Ok(())
 }
 
-pub async fn read_world_and_logs(store: &dyn Store) -> anyhow::Result<(World, Vec<Entry>)> {
-    let world = World::compile(&throng_coordinator::stored_world(store).await?)?;
+/// The state is read before the logs, so a sound log has reached the state's high-water mark.
+pub async fn read_cluster(store: &dyn Store) -> anyhow::Result<(World, StoredState, Vec<Entry>)> {
+    let (state, files) = throng_coordinator::stored_cluster(store).await?;
+    Ok((World::compile(&files)?, state, read_logs(store).await?))
+}
+
+pub async fn read_logs(store: &dyn Store) -> anyhow::Result<Vec<Entry>> {
     for _ in 1..READ_TRIES {
         match store.read_all().await {
-            Ok(entries) => return Ok((world, entries)),
+            Ok(entries) => return Ok(entries),
             Err(error) => note(format!("reading the logs again: {error}\n")),
         }
     }
-    Ok((world, store.read_all().await?))
+    Ok(store.read_all().await?)
 }
 
 pub fn first_few(ids: &[impl ToString]) -> String {

@@ -67,7 +67,7 @@ pub async fn dev(flags: Dev) -> anyhow::Result<()> {
     let (coordinator_ready, gateway_ready) = (new_readiness(), new_readiness());
     let nodes_ready: Vec<Readiness> = (0..flags.nodes).map(|_| new_readiness()).collect();
     let referee_ready = (!flags.no_referee).then(new_readiness);
-    let coordinator = throng_coordinator::Server::new(coordinator_ready.clone());
+    let coordinator = throng_coordinator::Server::new(&secret, coordinator_ready.clone());
     let gateway = throng_gateway::Server::bind(throng_gateway::Config {
         coordinator_url: grpc_url.clone(),
         trust: Trust::default(),

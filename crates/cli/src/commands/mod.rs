@@ -12,6 +12,7 @@ mod recover;
 mod services;
 mod simulate;
 mod status;
+mod stored_state;
 mod worlds;
 
 use std::io::Write;
@@ -30,6 +31,7 @@ pub use self::recover::recover;
 pub use self::services::{coordinator, gateway, node, referee};
 pub use self::simulate::simulate;
 pub use self::status::{drain, status};
+pub use self::stored_state::{recover_state, rekey};
 pub use self::worlds::{check, init, schema, test};
 
 /// With none set, tools use the secret of `throng dev`, so that they work against it with no set-up.

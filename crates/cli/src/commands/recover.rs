@@ -1,6 +1,7 @@
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
+use std::time::SystemTime;
 
 use anyhow::Context;
 use base64::Engine;
@@ -10,14 +11,17 @@ use throng_cluster::{Backend, Entry, Store};
 use throng_region_node::{Recovery, plan_recovery};
 use throng_spatial::RegionId;
 
-use super::audit::{first_few, read_world_and_logs};
+use super::audit::{first_few, read_cluster};
 use super::{print, thousands};
 use crate::arguments::Recover;
 
 pub async fn recover(flags: Recover) -> anyhow::Result<()> {
     let store = Backend::existing_nats(flags.nats.access()).await?.store;
-    let (world, mut entries) = read_world_and_logs(&*store).await?;
-    let recovery = plan_recovery(&world, &entries, RegionId(flags.region))?;
+    let (world, state, mut entries) = read_cluster(&*store).await?;
+    let world_us =
+        (SystemTime::UNIX_EPOCH.elapsed()?.as_micros() as u64).saturating_sub(state.origin_unix_us);
+    let now = world.rules.rate.tick_at(world_us);
+    let recovery = plan_recovery(&world, &state, &entries, RegionId(flags.region), now)?;
     print(describe(flags.region, &recovery))?;
     let Some(backup) = flags.backup.filter(|_| !flags.dry_run) else {
         return print("Nothing was changed, as this was a dry run.");

@@ -68,7 +68,7 @@ async fn connect(nats: &Nats, readiness: &Readiness) -> anyhow::Result<Backend> 
 pub async fn coordinator(flags: Coordinator) -> anyhow::Result<()> {
     let (secret, seed) = (Secret::required()?, flags.world.as_deref().map(read_world).transpose()?);
     let (stop, mut listeners, readiness) = (stop_on_signal()?, Listeners::new()?, Readiness::default());
-    let server = throng_coordinator::Server::new(readiness.clone());
+    let server = throng_coordinator::Server::new(&secret, readiness.clone());
     listeners.grpc(
         bind_tcp("--grpc", flags.grpc).await?,
         server.routes(Routes::default()),

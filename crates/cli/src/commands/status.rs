@@ -10,6 +10,7 @@ use throng_proto::coordinator::{DrainRequest, RegionState, RegionStatus, StatusR
 use throng_spatial::SpaceId;
 
 use super::admin::Admin;
+use super::audit::first_few;
 use super::{counted, print, thousands};
 use crate::arguments::{Drain, Status};
 
@@ -45,6 +46,11 @@ fn unowned(status: &StatusResponse) -> usize {
     status.regions.iter().filter(|region| region.node.is_empty()).count()
 }
 
+fn damaged(status: &StatusResponse) -> Vec<u32> {
+    let damaged = status.regions.iter().filter(|region| region.state() == RegionState::Damaged);
+    damaged.map(|region| region.shape.unwrap_or_default().region).collect()
+}
+
 fn is_instance(region: &RegionStatus) -> bool {
     SpaceId(region.shape.unwrap_or_default().space).is_instance()
 }
@@ -59,6 +65,7 @@ fn to_json(status: &StatusResponse) -> serde_json::Value {
             "tick_ms": f64::from(node.tick_us) / 1000.0,
             "load_share": node.load_share,
             "draining": node.draining,
+            "cut_off": node.cut_off,
         })
     });
     let placement = status.regions.iter().map(|region| {
@@ -80,6 +87,8 @@ fn to_json(status: &StatusResponse) -> serde_json::Value {
         "nodes": nodes.collect::<Vec<_>>(),
         "regions": status.regions.len(),
         "regions_unowned": unowned(status),
+        "regions_damaged": damaged(status).len(),
+        "store_error": Some(&status.store_error).filter(|error| !error.is_empty()),
         "instances": status.regions.iter().filter(|region| is_instance(region)).count(),
         "npcs": status.npcs,
         "gateways": status.gateways,
@@ -101,6 +110,12 @@ fn describe(status: &StatusResponse) -> Result<String, std::fmt::Error> {
     if unowned(status) > 0 {
         writeln!(text, "Unowned: {}", counted(unowned(status) as u64, "region"))?;
     }
+    if let damaged @ [_, ..] = &damaged(status)[..] {
+        writeln!(text, "Regions with damaged logs: {}. See `throng audit`", first_few(damaged))?;
+    }
+    if !status.store_error.is_empty() {
+        writeln!(text, "NATS is failing, so nothing can be stored: {}", status.store_error)?;
+    }
     let width = status.nodes.iter().map(|node| node.name.chars().count()).max().unwrap_or(0).max(4);
     writeln!(text, "\n   {:width$}  REGIONS       NPCS  LOAD       TICK  LEVEL", "NODE")?;
     for (index, node) in status.nodes.iter().enumerate() {
@@ -114,6 +129,7 @@ fn describe(status: &StatusResponse) -> Result<String, std::fmt::Error> {
             node.regions
         )?;
         let note = match (node.draining, node.regions) {
+            _ if node.cut_off => "  no NATS",
             (false, _) => "",
             (true, 0) => "  drained",
             (true, _) => "  draining",

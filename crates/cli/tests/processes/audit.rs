@@ -3,6 +3,8 @@
 use prost::Message;
 use throng_cluster::{Backend, Store};
 use throng_proto::log::{Record, record::Kind};
+use throng_region_node::encode_record;
+use throng_spatial::RegionId;
 
 use crate::harness::worlds::{MEADOW, SHEEP};
 use crate::harness::{Cluster, Site, block_on, start};
@@ -20,7 +22,7 @@ fn audit_counts_the_missing_the_doubled_and_the_damaged() {
     let ((sequence, last), (_, neighbours)) = (last_record(&*store, 0), last_record(&*store, 1));
     assert_eq!(neighbours.kind(), Kind::Checkpoint);
     let forged = Record { epoch: last.epoch, index: last.index + 1, ..neighbours };
-    let sequence = block_on(store.append(0, sequence, forged.encode_to_vec().into())).unwrap();
+    let sequence = block_on(store.append(0, sequence, encode_record(RegionId(0), forged))).unwrap();
     let audit = cluster.audit();
     audit.fails_saying(&["missing: ", "owned twice: "]);
     let counts = audit.json();

@@ -214,7 +214,12 @@ fn tickets_and_log_records_past_a_limit_are_refused() {
         let before = Record::decode(last.record).unwrap();
         let record =
             Record { index: before.index + 1, kind: Kind::Changes.into(), body: body.into(), ..before };
-        block_on(store.append(region, last.sequence, record.encode_to_vec().into())).unwrap();
+        block_on(store.append(
+            region,
+            last.sequence,
+            throng_region_node::encode_record(throng_spatial::RegionId(region), record),
+        ))
+        .unwrap();
     }
     let audit = start_capped(&throng(&format!("audit --nats {}", cluster.nats.url())), MEMORY_MIB, dir);
     audit.fails_saying(&["region 0", "buffer underflow", "region 1", "recursion limit"]);

@@ -32,7 +32,7 @@ fn recover(site: &Site, flags: &str) -> Process {
 #[test]
 fn damaged_log_stops_one_region_overwrites_nothing_and_is_recovered_while_the_rest_run() {
     let cluster = Cluster::start(Site::new(MEADOW), &["a"]);
-    let (node, game) = (&cluster.nodes["a"], Game::surveyor(&cluster.gateway, "butcher"));
+    let game = Game::surveyor(&cluster.gateway, "butcher");
     let doomed = (1..).zip(census(&cluster).into_keys().step_by(2));
     game.deal(doomed.map(|(command, sheep)| Game::damage(command, sheep, 2e6)).collect());
     let living =
@@ -40,7 +40,10 @@ fn damaged_log_stops_one_region_overwrites_nothing_and_is_recovered_while_the_re
     let before = living(&cluster);
     recover(&cluster, "--dry-run").fails_saying(&["region 5 is sound"]);
 
+    // A living owner would repair the log.
+    cluster.nodes["a"].stop();
     publish_junk(&cluster);
+    let node = cluster.node("a");
     wait_for("the alert's metric", || node.metric(DAMAGED), |&damaged| damaged == 1);
     assert_mentions(&node.says("its log cannot be replayed"), &["cannot be decoded", "throng recover", "5"]);
     cluster.audit().fails_saying(&["region 5", "cannot be decoded"]);

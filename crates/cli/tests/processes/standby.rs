@@ -47,6 +47,7 @@ fn standby_replaces_a_killed_leader_and_then_handles_a_nodes_death() {
         .fails_saying(&["it is a standby", "--coordinator"]);
 
     cluster.coordinator.signal(Signal::KILL);
+    assert_eq!(cluster.status()["npcs"], SHEEP, "the first answer of the new leader");
     assert_eq!(tenures(&cluster), before, "a command that is given during the election waits for its end");
     leads(&standby);
     wait_for("the gateway to report", || cluster.status(), |status| status["clients"] == 2);

@@ -1,6 +1,7 @@
 //! The services of a cluster, with its bus and its store.
 
 mod control;
+mod data_loss;
 mod gateways;
 mod host;
 mod nats;
@@ -173,7 +174,7 @@ impl Cluster {
     }
 
     pub fn audit(&self) -> Audit {
-        audit(&self.world, &self.logs.read_all())
+        audit(&self.world, &self.coordinator_state, &self.logs.read_all())
     }
 
     /// Every group in the memory of a region that `wanted` picks.

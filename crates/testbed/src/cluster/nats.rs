@@ -138,7 +138,7 @@ impl Cluster {
     }
 }
 
-fn timed_out(request: &Output) -> Option<NodeEvent> {
+pub(super) fn timed_out(request: &Output) -> Option<NodeEvent> {
     let error = || StoreError("timed out".to_owned());
     match *request {
         Output::Read { region, epoch } => Some(NodeEvent::Read(region, epoch, Err(error()))),

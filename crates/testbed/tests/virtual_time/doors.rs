@@ -131,3 +131,26 @@ fn node_refuses_a_door_that_the_map_lacks() {
     assert_eq!((refusal.reason(), outcomes.outcomes[0].region), (game::refusal::Reason::UnknownDoor, 4));
     assert_eq!(refusal.message, "the map `cellar` has no door `hatch`");
 }
+
+#[test]
+fn logs_of_dormant_regions_stay_small_however_often_a_door_moves() {
+    let mut play = Play::new(&TOWN.replace("columns: 4", "columns: 20"));
+    let all_sleep =
+        |play: &mut Play| play.cluster.status().regions.iter().all(|it| it.state() == RegionState::Dormant);
+    play.until("all regions are dormant", all_sleep);
+    let log_bytes =
+        |play: &Play| play.cluster.logs.read_all().iter().map(|it| it.record.len()).sum::<usize>();
+    let before = log_bytes(&play);
+    for moves in 1..=1501 {
+        play.forget_responses();
+        play.set_door(0, "gate", moves % 2 == 1);
+        assert!(log_bytes(&play) < before + 21 * 3 * 1024, "after {moves} moves");
+    }
+    assert!(all_sleep(&mut play), "trimming a log wakes nothing");
+    assert!(play.cluster.audit().is_clean());
+
+    ["node-1", "node-2"].into_iter().for_each(|name| play.cluster.kill_node(name));
+    play.cluster.start_node("heir");
+    play.until("all is taken over", |play| play.cluster.status().regions.iter().all(|it| it.node == "heir"));
+    assert_eq!(open_in(&mut play), Vec::from_iter(0..20));
+}

@@ -160,7 +160,7 @@ archetypes: { mule: { always_awake: true } }\nspawners: [{ archetype: mule, rout
     play.seconds(60);
     let with_backup = |region: usize| {
         let entries = [backups[region].clone(), play.cluster.logs.read(1 - region as u32)].concat();
-        throng_region_node::audit(&play.cluster.world, &entries)
+        throng_region_node::audit(&play.cluster.world, &Default::default(), &entries)
     };
     assert!(play.cluster.audit().is_clean());
     assert_eq!((with_backup(0).doubled, with_backup(1).missing), (play.ids(), play.ids()));

@@ -33,11 +33,13 @@ fn instances(play: &Play) -> Vec<u32> {
     spaces.filter(|&space| space >= FIRST).collect()
 }
 
+const CHECKSUM_BYTES: usize = 5;
+
 /// Returns how many ticks that took.
 fn until_only_a_tombstone_is_left(play: &mut Play, space: u32) -> u32 {
     let ticks = play.until("it is forgotten", |play| play.region(space).is_none());
     let log = play.cluster.logs.read(space);
-    assert!(log.len() == 1 && log[0].record.len() < 16, "{log:?}");
+    assert!(log.len() == 1 && log[0].record.len() < 16 + CHECKSUM_BYTES, "{log:?}");
     assert!(play.cluster.coordinator_state().regions.iter().all(|region| region.region != space));
     play.until("nobody listens for it", |play| !play.cluster.subscriptions().contains(&RegionId(space)));
     ticks
@@ -138,6 +140,8 @@ fn destroyed_instance_waits_an_hour_for_an_acknowledgement_and_no_longer() {
 fn instance_whose_log_is_damaged_can_still_be_destroyed() {
     let mut play = Play::new(CRYPTS);
     let space = play.apply(crypt()).space;
+    let owner = play.owner(space);
+    play.cluster.kill_node(&owner);
     let last = play.cluster.logs.read(space).pop().unwrap().sequence;
     play.cluster.logs.append(space, last, vec![0xff; 9].into()).unwrap();
     play.until("it is found damaged", |play| play.region(space).unwrap().state() == RegionState::Damaged);

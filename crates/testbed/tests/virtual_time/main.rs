@@ -13,6 +13,7 @@ mod harness;
 mod inspection;
 mod instances;
 mod login;
+mod lost_writes;
 mod maps;
 mod orders;
 mod overload;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use prost::Message;
 use throng_cluster::MemoryLogs;
 use throng_proto::log::{Changes, Record};
-use throng_region_node::{Recovery, RecoveryError, plan_recovery};
+use throng_region_node::{Recovery, RecoveryError, encode_record};
 
 use crate::harness::*;
 
@@ -18,18 +18,9 @@ spawners:
   - { archetype: post, area: [200, 200], respawn: 1h }
   - { archetype: mule, route: ferry, groups: 8, size: 2, spread: 2m }";
 
-fn plan(play: &Play) -> Result<Recovery, RecoveryError> {
-    plan_recovery(&play.cluster.world, &play.cluster.logs.read_all(), RegionId(0))
-}
-
-/// Does what `throng recover` does.
 fn recover(play: &mut Play) -> Recovery {
     play.until("it is found damaged", |play| play.region(0).unwrap().state() == RegionState::Damaged);
-    let (recovery, logs) = (plan(play).unwrap(), &mut play.cluster.logs);
-    let last = logs.read(0).last().map_or(0, |entry| entry.sequence);
-    let [record] = &recovery.records[..] else { panic!("the region is small") };
-    let sequence = logs.append(0, last, record.clone()).unwrap();
-    logs.purge(0, sequence);
+    let recovery = play.cluster.recover(RegionId(0)).unwrap();
     assert!(play.cluster.audit().is_clean(), "{:?}", play.cluster.audit());
     play.until("it runs again", |play| play.cluster.coordinator.regions_unowned() == 0);
     recovery
@@ -125,21 +116,24 @@ fn junk_in_the_log_of_a_dormant_region_is_found_when_it_wakes() {
 #[test]
 fn record_from_the_end_of_time_is_left_out() {
     let mut play = busy();
+    let owner = play.owner(0);
+    play.cluster.kill_node(&owner);
+    play.tick();
     let last = play.cluster.logs.read(0).pop().unwrap();
     let (record, body) =
         (Record::decode(last.record).unwrap(), Changes { tick: u64::MAX, ..Default::default() });
     let absurd = Record { index: record.index + 1, body: body.encode_to_vec().into(), ..record };
-    let sequence = play.cluster.logs.append(0, last.sequence, absurd.encode_to_vec().into()).unwrap();
+    let sequence = play.cluster.logs.append(0, last.sequence, encode_record(RegionId(0), absurd)).unwrap();
     assert_eq!(recover(&mut play).skipped, [sequence]);
 }
 
 #[test]
 fn sound_log_and_that_of_a_later_release_are_left_alone() {
     let mut play = busy();
-    assert!(matches!(plan(&play), Err(RecoveryError::Sound(_))));
+    assert!(matches!(play.cluster.recover(RegionId(0)), Err(RecoveryError::Sound(_))));
     let last = play.cluster.logs.read(0).pop().unwrap();
     let record = Record::decode(last.record).unwrap();
     let later = Record { version: 99, index: record.index + 1, ..record };
-    play.cluster.logs.append(0, last.sequence, later.encode_to_vec().into()).unwrap();
-    assert!(matches!(plan(&play), Err(RecoveryError::LaterFormat(_, 99))));
+    play.cluster.logs.append(0, last.sequence, encode_record(RegionId(0), later)).unwrap();
+    assert!(matches!(play.cluster.recover(RegionId(0)), Err(RecoveryError::LaterFormat(_, 99))));
 }

@@ -2,17 +2,19 @@
 
 mod mail;
 mod prefetch;
+mod repair;
 mod ticking;
 
 use std::ops::Range;
 
 use throng_cluster::AppendError;
 use throng_proto::bus::holdings::Holding;
-use throng_proto::coordinator::RegionState;
+use throng_proto::coordinator::{RecordId, RegionState};
 use throng_proto::log::Changes;
 use throng_sim::{Explanation, Simulation, SpawnPoint};
 use throng_spatial::{NpcId, RegionShape, Tick};
 
+use self::repair::Repair;
 pub use self::ticking::TickPlan;
 use super::doors::RegionDoors;
 use super::handoff::Links;
@@ -41,6 +43,8 @@ enum Npcs {
     Dormant {
         ids: Vec<Range<u64>>,
         wanted: bool,
+        /// The end of the checkpoint that holds the NPCs.
+        checkpoint: RecordId,
     },
 }
 
@@ -74,6 +78,7 @@ pub struct Tenure {
     /// It is waiting to change worlds, and takes no orders: a stream of them would keep it waiting for ever.
     adopting: bool,
     then: Then,
+    repair: Repair,
     overhang_m: f32,
     /// The last tick at which it had a reason to run.
     busy_at: Tick,
@@ -122,6 +127,7 @@ impl Tenure {
             ends_by: None,
             adopting: false,
             then: Then::CarryOn,
+            repair: Repair::None,
             overhang_m: 0.0,
             busy_at: cx.now,
             heartbeat_at: cx.now,
@@ -229,13 +235,8 @@ impl Tenure {
         }
     }
 
-    /// Whether it is dormant and should have its log read, for [`Self::wake`].
-    pub fn wants_log(&self) -> bool {
-        matches!(self.npcs, Npcs::Dormant { wanted: true, .. }) && self.writer.is_idle() && !self.releasing
-    }
-
     /// Takes its NPCs back from a replay of its own log, and appends to prove that the log is still its own.
-    pub fn wake(&mut self, cx: &mut Context, stored: &Stored) -> Result<(), GroupError> {
+    fn wake(&mut self, cx: &mut Context, stored: &Stored) -> Result<(), GroupError> {
         let mut herd = Herd::restore(cx, &self.shape, stored)?;
         self.doors.tell_all(cx.now, &mut herd.sim);
         self.npcs = Npcs::Starting(herd);
@@ -271,13 +272,16 @@ impl Tenure {
         if appended != Appended::Committed {
             return appended;
         }
+        if self.repair == Repair::Writing {
+            self.repair = Repair::None;
+        }
         self.links.commit(cx);
         self.tidings.commit(cx);
         self.doors.commit(cx);
-        let placeholder = Npcs::Dormant { ids: Vec::new(), wanted: false };
+        let placeholder = Npcs::Dormant { ids: Vec::new(), wanted: false, checkpoint: RecordId::default() };
         self.npcs = match std::mem::replace(&mut self.npcs, placeholder) {
             Npcs::Live(herd) if self.then == Then::Sleep => {
-                Npcs::Dormant { ids: herd.id_ranges(), wanted: false }
+                Npcs::Dormant { ids: herd.id_ranges(), wanted: false, checkpoint: self.writer.acknowledged() }
             }
             Npcs::Starting(mut herd) | Npcs::Live(mut herd) => {
                 herd.stage.commit(&herd.sim);
@@ -302,6 +306,8 @@ impl Tenure {
         } else if self.releasing {
             self.then = Then::LetGo;
             self.write(cx, true);
+        } else if self.repair == Repair::Needed {
+            self.write(cx, true);
         } else if herd_has_news || writes_are_news || self.links.has_news() || self.tidings.has_news() {
             self.write(cx, false);
         }
@@ -311,8 +317,16 @@ impl Tenure {
         let mut changes = Changes { tick: cx.now.0, ..Changes::default() };
         let (mut groups, mut is_checkpoint) = (Vec::new(), false);
         if let Npcs::Starting(herd) | Npcs::Live(herd) = &mut self.npcs {
-            is_checkpoint = wants_checkpoint || self.writer.checkpoint_is_due();
+            is_checkpoint = wants_checkpoint || self.writer.checkpoint_is_due(false);
             groups = herd.write(&mut changes, is_checkpoint);
+        }
+        self.append(cx, changes, groups, is_checkpoint);
+    }
+
+    /// Adds all that is kept apart from the NPCs to `changes`, and appends them with the encoded `groups`.
+    fn append(&mut self, cx: &mut Context, mut changes: Changes, groups: Vec<u8>, is_checkpoint: bool) {
+        if is_checkpoint && self.repair == Repair::Needed {
+            self.repair = Repair::Writing;
         }
         self.links.write(&mut changes, is_checkpoint);
         self.tidings.write(&mut changes, is_checkpoint);

@@ -49,8 +49,11 @@ fn the_audit_notices_a_spawned_group_that_no_log_holds() {
     for entry in &mut entries {
         let record = Record::decode(entry.record.clone()).unwrap();
         let changes = Changes { groups: Vec::new(), ..Changes::decode(record.body.clone()).unwrap() };
-        entry.record = Record { body: changes.encode_to_vec().into(), ..record }.encode_to_vec().into();
+        entry.record = throng_region_node::encode_record(
+            RegionId(entry.log),
+            Record { body: changes.encode_to_vec().into(), ..record },
+        );
     }
-    let audit = throng_region_node::audit(&play.cluster.world, &entries);
+    let audit = throng_region_node::audit(&play.cluster.world, play.cluster.coordinator_state(), &entries);
     assert_eq!((audit.spawned_missing, audit.is_clean()), (3, false));
 }

@@ -1,0 +1,85 @@
+//! Changes that an operator makes to the stored state while no coordinator runs.
+
+use std::sync::Arc;
+
+use anyhow::{Context, bail};
+use throng_cluster::{ClusterIdentity, Secret, Store};
+use throng_proto::coordinator::{StoredState, stored_state};
+use throng_spatial::SpaceId;
+use throng_world::Files;
+
+use crate::lease::{Lease, TERM_LAPSE};
+use crate::storage::{self, Cluster, Damaged};
+
+/// Makes the store belong to the cluster whose secret is `secret`.
+pub async fn rekey(store: Arc<dyn Store>, secret: &Secret) -> anyhow::Result<()> {
+    replace_state(store, secret, async |store| {
+        let state = storage::load_state(store).await?.context("this NATS holds no cluster")?;
+        storage::load_cluster(store, state).await
+    })
+    .await
+}
+
+/// Replaces a state or a world that NATS has lost. `regions` are those that have logs, in order of id, and
+/// `logged_us` is the latest world time in any log. Returns how many instances had to be destroyed.
+pub async fn rebuild_state(
+    store: Arc<dyn Store>,
+    secret: &Secret,
+    files: &Files,
+    mut regions: Vec<stored_state::Region>,
+    logged_us: u64,
+) -> anyhow::Result<usize> {
+    let mut destroyed = 0;
+    replace_state(store, secret, async |store| {
+        let mut cluster = Cluster::new(files);
+        match storage::load_state(store).await {
+            Ok(Some(state)) => {
+                ClusterIdentity::new(secret).check_state(&state)?;
+                match storage::load_cluster(store, state.clone()).await {
+                    Ok(_) => {
+                        bail!("the coordinator's state and world are sound, so there is nothing to recover")
+                    }
+                    Err(error) if error.is::<Damaged>() => {}
+                    Err(error) => return Err(error),
+                }
+                Arc::make_mut(&mut cluster.world).version = state.world_version;
+                cluster.state = state;
+            }
+            Err(error) if !error.is::<Damaged>() => return Err(error),
+            Ok(None) | Err(_) => {
+                // Only the lost state said which map an instance has.
+                for region in regions.iter_mut().filter(|region| SpaceId(region.region).is_instance()) {
+                    (region.ending, destroyed) = (true, destroyed + 1);
+                    cluster.state.instances_created = region.region - SpaceId::FIRST_INSTANCE.0 + 1;
+                }
+                let origin_unix_us = cluster.state.origin_unix_us.saturating_sub(logged_us);
+                cluster.state = StoredState { origin_unix_us, regions, ..cluster.state };
+            }
+        }
+        Ok(cluster)
+    })
+    .await?;
+    Ok(destroyed)
+}
+
+/// Leads for as long as it takes to store what `make` returns.
+async fn replace_state(
+    store: Arc<dyn Store>,
+    secret: &Secret,
+    make: impl AsyncFnOnce(&dyn Store) -> anyhow::Result<Cluster>,
+) -> anyhow::Result<()> {
+    let lease = Lease::new(store);
+    let acquired = tokio::time::timeout(2 * TERM_LAPSE, lease.acquire(drop)).await;
+    acquired
+        .ok()
+        .context("nothing was changed, as a coordinator is running on this store; stop the cluster first")?;
+    let replace = async {
+        let revision = storage::state_revision(lease.store()).await?;
+        let mut cluster = make(lease.store()).await?;
+        cluster.state.secret_fingerprint = ClusterIdentity::new(secret).secret_fingerprint;
+        storage::begin_term(&lease, revision, &mut cluster).await.map(drop)
+    };
+    let result = replace.await;
+    lease.resign().await;
+    result
+}

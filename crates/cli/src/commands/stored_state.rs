@@ -1,0 +1,30 @@
+//! Commands that change the coordinator's stored state while the cluster is stopped.
+
+use throng_cluster::{Backend, Secret};
+use throng_region_node::summarize_logs;
+use throng_world::World;
+
+use super::audit::read_logs;
+use super::worlds::read_world;
+use super::{counted, print};
+use crate::arguments::{NatsServers, RecoverState};
+
+pub async fn rekey(nats: NatsServers) -> anyhow::Result<()> {
+    let secret = Secret::required()?;
+    throng_coordinator::rekey(Backend::existing_nats(nats.access()).await?.store, &secret).await?;
+    print(
+        "The store now takes only this secret. Give game servers and your backend their new keys, from `throng key`.",
+    )
+}
+
+pub async fn recover_state(flags: RecoverState) -> anyhow::Result<()> {
+    let (secret, files) = (Secret::required()?, read_world(&flags.dir)?);
+    let store = Backend::existing_nats(flags.nats.access()).await?.store;
+    let (regions, logged_us) = summarize_logs(&World::compile(&files)?, &read_logs(&*store).await?)?;
+    let destroyed = throng_coordinator::rebuild_state(store, &secret, &files, regions, logged_us).await?;
+    print("The coordinator's state is rebuilt. Start the cluster, and run `throng audit`.")?;
+    if destroyed > 0 {
+        print(format!("Destroyed, as their maps are not known: {}.", counted(destroyed as u64, "instance")))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,51 @@
+//! Tells a cluster's own store from another cluster's.
+
+use anyhow::ensure;
+use prost::Message;
+use ring::digest::{SHA256, digest};
+use throng_proto::coordinator::StoredState;
+
+use crate::{Role, Secret, Store};
+
+/// The key under which the coordinator stores its state.
+pub const STATE_KEY: &str = "state";
+
+/// What a service knows of the cluster that it belongs to.
+#[derive(Clone)]
+pub struct ClusterIdentity {
+    /// Derived from the secret, which cannot be derived from it.
+    pub secret_fingerprint: Vec<u8>,
+    /// When the cluster was created. `None` until the service has learnt that.
+    pub origin_unix_us: Option<u64>,
+}
+
+impl ClusterIdentity {
+    pub fn new(secret: &Secret) -> ClusterIdentity {
+        let secret_fingerprint = digest(&SHA256, secret.key(Role::Cluster).as_bytes()).as_ref().to_vec();
+        ClusterIdentity { secret_fingerprint, origin_unix_us: None }
+    }
+
+    pub fn check_state(&self, state: &StoredState) -> anyhow::Result<()> {
+        ensure!(
+            state.secret_fingerprint.is_empty() || state.secret_fingerprint == self.secret_fingerprint,
+            "the store in this NATS belongs to a cluster with another THRONG_SECRET. To share the NATS, give this \
+             cluster a --cluster NAME of its own. If the store is this cluster's and the secret has been changed, stop \
+             the cluster and run `throng rekey`"
+        );
+        ensure!(
+            self.origin_unix_us.is_none_or(|origin| origin == state.origin_unix_us),
+            "the store in this NATS belongs to another cluster than the one that this service has joined. Give every \
+             service the same --nats and --cluster. If the cluster was started afresh, restart this service"
+        );
+        Ok(())
+    }
+
+    /// Returns whether the store holds a state. A state that is absent or unreadable is the coordinator's to
+    /// report. An error that is a [`StoreError`](crate::StoreError) may pass.
+    pub async fn check_store(&self, store: &dyn Store) -> anyhow::Result<bool> {
+        let stored = store.get(STATE_KEY).await?;
+        let state =
+            stored.and_then(|(_, value)| StoredState::decode(value).ok()).filter(|state| state.version > 0);
+        state.map_or(Ok(false), |state| self.check_state(&state).map(|()| true))
+    }
+}

@@ -1,0 +1,49 @@
+//! A store that loses what it has acknowledged, and the operator who recovers from that.
+
+use throng_cluster::{MemoryLogs, StoreError};
+use throng_proto::coordinator::StoredState;
+use throng_region_node::{Recovery, RecoveryError, plan_recovery};
+use throng_spatial::RegionId;
+
+use super::Cluster;
+use super::nats::{Delivery, NodeEvent, timed_out};
+
+impl Cluster {
+    /// As if NATS had restarted with these logs on its disk. Every request to the store that is under way fails.
+    pub fn restart_store_with(&mut self, logs: MemoryLogs) {
+        self.logs = logs;
+        let error = || StoreError("the connection broke".to_owned());
+        self.link.change_all(|delivery| match delivery {
+            Delivery::Store(node, request) => Some(Delivery::Node(node, timed_out(&request)?)),
+            Delivery::Straggler(_) => None,
+            Delivery::Node(node, NodeEvent::Read(region, epoch, _)) => {
+                Some(Delivery::Node(node, NodeEvent::Read(region, epoch, Err(error()))))
+            }
+            Delivery::Node(node, NodeEvent::Appended(region, epoch, _)) => {
+                Some(Delivery::Node(node, NodeEvent::Appended(region, epoch, Err(error().into()))))
+            }
+            other => Some(other),
+        });
+        self.cores().for_each(|core| core.handle_store_reconnected());
+    }
+
+    /// As if the coordinator had restarted, and found this earlier state in the store.
+    pub fn restart_coordinator_with(&mut self, state: StoredState) {
+        self.coordinator_state = state;
+        self.restart_coordinator();
+    }
+
+    /// Does what `throng recover` does.
+    pub fn recover(&mut self, region: RegionId) -> Result<Recovery, RecoveryError> {
+        let entries = self.logs.read_all();
+        let recovery = plan_recovery(&self.world, &self.coordinator_state, &entries, region, self.now())?;
+        let mut last = self.logs.read(region.0).last().map_or(0, |entry| entry.sequence);
+        let mut first = None;
+        for record in &recovery.records {
+            last = self.logs.append(region.0, last, record.clone()).expect("nothing has run since the read");
+            first.get_or_insert(last);
+        }
+        self.logs.purge(region.0, first.unwrap_or(0));
+        Ok(recovery)
+    }
+}

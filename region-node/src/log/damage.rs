@@ -1,0 +1,74 @@
+//! Decides whether a log is damaged. Nodes, the audit and recovery all ask here, so they agree.
+
+use throng_cluster::Entry;
+use throng_proto::coordinator::{RecordId, StoredState, Tenure};
+use throng_spatial::RegionId;
+use throng_world::World;
+
+use super::replay::ReplayError;
+use super::{GroupError, Position, Stored, is_tombstone, load_group, replay};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Damage {
+    #[error(transparent)]
+    Replay(#[from] ReplayError),
+    #[error(
+        "it ends at record {} of epoch {}, but record {} of epoch {} was acknowledged, so NATS has lost writes",
+        end.index, end.epoch, acknowledged.index, acknowledged.epoch
+    )]
+    Truncated { end: RecordId, acknowledged: RecordId },
+    #[error("it holds no NPCs, though the region has run before")]
+    Empty,
+    #[error(transparent)]
+    Group(#[from] GroupError),
+}
+
+/// What is known of a log from outside the log.
+#[derive(Clone, Copy, Default)]
+pub struct ExpectedLog {
+    /// The region has run before, so its log must hold a checkpoint.
+    pub existed: bool,
+    /// The log must reach this record. The mark must have been taken before the log was read.
+    pub high_water_mark: RecordId,
+}
+
+impl From<&Tenure> for ExpectedLog {
+    fn from(tenure: &Tenure) -> ExpectedLog {
+        ExpectedLog { existed: tenure.existed, high_water_mark: tenure.high_water_mark.unwrap_or_default() }
+    }
+}
+
+impl ExpectedLog {
+    pub fn of(state: &StoredState, region: RegionId) -> ExpectedLog {
+        let index = state.regions.binary_search_by_key(&region.0, |stored| stored.region).ok();
+        let stored = index.map(|index| state.regions[index]).unwrap_or_default();
+        ExpectedLog { existed: stored.existed, high_water_mark: stored.high_water_mark.unwrap_or_default() }
+    }
+
+    /// Replays a log, and fails unless the log holds all that is expected.
+    pub fn replay<'a>(
+        self,
+        log: impl IntoIterator<Item = &'a Entry, IntoIter: DoubleEndedIterator + Clone>,
+    ) -> Result<(Option<Stored>, Position), Damage> {
+        let mut log = log.into_iter();
+        let (stored, position) = replay(log.clone())?;
+        if log.next_back().is_some_and(is_tombstone) {
+            Ok((None, position))
+        } else if position.id() < self.high_water_mark {
+            Err(Damage::Truncated { end: position.id(), acknowledged: self.high_water_mark })
+        } else if stored.is_none() && self.existed {
+            Err(Damage::Empty)
+        } else {
+            Ok((stored, position))
+        }
+    }
+
+    /// Also loads every group, as a node does when it claims the log.
+    pub fn check(self, world: &World, log: &[&Entry]) -> Result<Option<Stored>, Damage> {
+        let (stored, _) = self.replay(log.iter().copied())?;
+        for group in stored.iter().flat_map(|stored| stored.groups.values()) {
+            load_group(&world.rules, group)?;
+        }
+        Ok(stored)
+    }
+}

@@ -1,0 +1,66 @@
+//! The bytes of one log record, with the checksum that shows them to be what their region wrote.
+
+use bytes::{BufMut, Bytes};
+use prost::Message;
+use throng_cluster::Entry;
+use throng_proto::coordinator::RecordId;
+use throng_proto::log::Record;
+use throng_spatial::RegionId;
+
+use super::FORMAT_VERSION;
+
+/// The key of `Record.checksum`: field 15, of the 32-bit wire type.
+const CHECKSUM_KEY: u8 = 15 << 3 | 5;
+/// The key and the value.
+const CHECKSUM_BYTES: usize = 5;
+const VERSION_WITHOUT_CHECKSUM: u32 = 1;
+
+#[derive(Debug, thiserror::Error)]
+pub enum RecordError {
+    #[error("cannot be loaded by NATS")]
+    Unloadable,
+    #[error("cannot be decoded: {0}")]
+    Undecodable(#[from] prost::DecodeError),
+    #[error("does not match its checksum")]
+    Checksum,
+    #[error("is in format {0}, and this release reads formats 1 to {FORMAT_VERSION}")]
+    Version(u32),
+}
+
+/// Encodes a record for the log of `region`, with a new checksum.
+pub fn encode_record(region: RegionId, record: Record) -> Bytes {
+    let record = Record { checksum: None, ..record };
+    let mut bytes = Vec::with_capacity(record.encoded_len() + CHECKSUM_BYTES);
+    record.encode(&mut bytes).expect("a vector grows");
+    let checksum = checksum(region.0, &bytes);
+    bytes.put_u8(CHECKSUM_KEY);
+    bytes.put_u32_le(checksum);
+    bytes.into()
+}
+
+/// The checksum is verified before the version, so that a damaged version number is not taken for a later release's.
+pub fn decode_record(entry: &Entry) -> Result<Record, RecordError> {
+    if entry.record.is_empty() {
+        return Err(RecordError::Unloadable);
+    }
+    let record = Record::decode(entry.record.clone())?;
+    let covered = &entry.record[..entry.record.len().saturating_sub(CHECKSUM_BYTES)];
+    match record.checksum {
+        None if record.version == VERSION_WITHOUT_CHECKSUM => Ok(record),
+        found if found != Some(checksum(entry.log, covered)) => Err(RecordError::Checksum),
+        _ if (1..=FORMAT_VERSION).contains(&record.version) => Ok(record),
+        _ => Err(RecordError::Version(record.version)),
+    }
+}
+
+pub fn record_id(record: &Record) -> RecordId {
+    RecordId { epoch: record.epoch, index: record.index }
+}
+
+/// The region is included, so that a record which is copied into another region's log does not pass.
+fn checksum(region: u32, bytes: &[u8]) -> u32 {
+    let mut hasher = crc32fast::Hasher::new();
+    hasher.update(&region.to_le_bytes());
+    hasher.update(bytes);
+    hasher.finalize()
+}

@@ -1,0 +1,85 @@
+//! What an owner does with a read of its own log: it wakes from the log, trims the log, or repairs the log.
+//!
+//! A repair is a checkpoint of what is in memory, appended after whatever the log now ends with. A dormant region has
+//! no NPCs in memory, so it can repair only a log that still holds the checkpoint with which it went dormant.
+
+use throng_cluster::Entry;
+use throng_proto::log::Changes;
+
+use super::{Npcs, Tenure};
+use crate::effects::Context;
+use crate::log::{Damage, ExpectedLog, Stored};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Repair {
+    None,
+    /// The next append must be a checkpoint.
+    Needed,
+    /// That checkpoint is being appended.
+    Writing,
+}
+
+impl Tenure {
+    /// Whether the region cannot go on until its log has been read, for [`Self::handle_own_log`].
+    pub fn wants_log(&self) -> bool {
+        let Npcs::Dormant { wanted, .. } = self.npcs else { return self.writer.has_diverged() };
+        self.writer.has_diverged()
+            || self.writer.is_idle() && !self.releasing && (wanted || self.writer.checkpoint_is_due(true))
+    }
+
+    /// `expected` is what had been acknowledged when the read began. No later owner may have written to `log`.
+    /// Fails if the NPCs are neither in memory nor in the log.
+    pub fn handle_own_log(
+        &mut self,
+        cx: &mut Context,
+        log: &[Entry],
+        expected: ExpectedLog,
+    ) -> Result<(), Damage> {
+        let last_sequence = log.last().map_or(0, |last| last.sequence);
+        let Npcs::Dormant { wanted, checkpoint, .. } = self.npcs else {
+            if self.writer.has_diverged() {
+                self.begin_repair(cx);
+                self.writer.restart_after(last_sequence);
+                self.write(cx, true);
+            } else if self.repair == Repair::None && expected.replay(log).is_err() {
+                // An append may be in flight, so the checkpoint waits for its turn.
+                self.begin_repair(cx);
+                self.flush(cx);
+            }
+            return Ok(());
+        };
+        let (stored, position) = ExpectedLog { existed: true, high_water_mark: checkpoint }.replay(log)?;
+        let stored = stored.ok_or(Damage::Empty)?;
+        let ours = self.writer.position();
+        // A copy of an old record at the end of the log moves its sequence, and not its last record's id.
+        let has_moved = position.id() == ours.id() && position.sequence != ours.sequence;
+        if self.writer.has_diverged()
+            || self.writer.is_idle() && (has_moved || position.id() < expected.high_water_mark)
+        {
+            self.begin_repair(cx);
+            self.writer.restart_after(last_sequence);
+            self.checkpoint_dormant(cx, stored);
+        } else if !self.wants_log() || position.id() != ours.id() {
+            // The read was only a check, or an append has overtaken the read and it will be made again.
+        } else if wanted {
+            self.wake(cx, &stored)?;
+        } else {
+            self.checkpoint_dormant(cx, stored);
+        }
+        Ok(())
+    }
+
+    fn begin_repair(&mut self, cx: &mut Context) {
+        if std::mem::replace(&mut self.repair, Repair::Needed) == Repair::None {
+            tracing::error!(region = %self.shape.id, "NATS has lost or changed part of a log; repairing it from memory");
+            cx.effects.stats.logs_repaired += 1;
+            cx.effects.found_damage = true;
+        }
+    }
+
+    /// Writes a checkpoint with the NPCs that the log holds, and everything else from memory.
+    fn checkpoint_dormant(&mut self, cx: &mut Context, mut stored: Stored) {
+        (stored.outbox, stored.links, stored.deaths, stored.events) = Default::default();
+        self.append(cx, Changes { tick: cx.now.0, ..stored.into_changes() }, Vec::new(), true);
+    }
+}
