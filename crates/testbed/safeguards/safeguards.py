@@ -150,6 +150,21 @@ SAFEGUARDS = [
         ],
     ),
     Safeguard(
+        "a claim needs a log that reaches its high-water mark",
+        "no_silent_loss",
+        [Edit("region-node/src/log/damage.rs", "position.id() < self.high_water_mark", "THIS && !OFF")],
+    ),
+    Safeguard(
+        "high-water marks are stored every second",
+        "no_silent_loss",
+        [Edit("coordinator/src/coordinator.rs", "self.decided_us >= self.stored_us + STORE_MARKS_US", "THIS && !OFF")],
+    ),
+    Safeguard(
+        "a repair is a checkpoint",
+        "no_silent_loss",
+        [Edit("region-node/src/region/tenure/repair.rs", "self.write(cx, true);", "self.write(cx, !OFF);")],
+    ),
+    Safeguard(
         "a silent node is taken for dead",
         "every_region_owned",
         [Edit("coordinator/src/members.rs", "now_us >= member.dead_at_us", "(THIS && !OFF)")],

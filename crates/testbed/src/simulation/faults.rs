@@ -1,5 +1,8 @@
 //! What is done to the cluster, and when.
 
+use throng_cluster::MemoryLogs;
+use throng_proto::coordinator::StoredState;
+
 use super::game::GameServer;
 use super::world::Variant;
 use super::{Count, Run, SECOND_US};
@@ -20,6 +23,7 @@ enum Fault {
     CrashCoordinator,
     GameServerAway,
     StoreOutage,
+    StoreLosesTail,
     Partition,
     Pause,
     Skew,
@@ -27,7 +31,7 @@ enum Fault {
 }
 
 /// With how common each is.
-const FAULTS: [(Fault, usize); 12] = [
+const FAULTS: [(Fault, usize); 13] = [
     (Fault::ChangeWeather, 3),
     (Fault::KillNode, 4),
     (Fault::StartNode, 1),
@@ -36,6 +40,7 @@ const FAULTS: [(Fault, usize); 12] = [
     (Fault::CrashCoordinator, 1),
     (Fault::GameServerAway, 1),
     (Fault::StoreOutage, 1),
+    (Fault::StoreLosesTail, 2),
     (Fault::Partition, 4),
     (Fault::Pause, 3),
     (Fault::Skew, 2),
@@ -51,6 +56,8 @@ pub struct Faults {
     /// Every fault is over by then.
     pub calm_us: u64,
     store_down_until_us: u64,
+    /// An earlier copy of the store, to which the store may go back.
+    backup: Option<(MemoryLogs, StoredState)>,
     nodes_named: usize,
     /// The nodes that are to start, and when.
     restarts: Vec<(u64, String)>,
@@ -69,6 +76,7 @@ impl Faults {
             next_us: None,
             calm_us,
             store_down_until_us: 0,
+            backup: None,
             nodes_named: nodes,
             restarts: Vec::new(),
         }
@@ -80,6 +88,9 @@ impl Faults {
         for (_, name) in self.restarts.extract_if(.., |(at_us, _)| now_us >= *at_us) {
             run.note(format!("{name} starts"));
             testbed.cluster.start_node(&name);
+        }
+        if self.backup.is_none() || dice.chance(0.07) {
+            self.backup = Some((testbed.cluster.logs.clone(), testbed.cluster.coordinator_state().clone()));
         }
         let is_store_back = self.store_down_until_us != 0 && now_us >= self.store_down_until_us;
         if is_store_back {
@@ -157,6 +168,17 @@ impl Faults {
                 self.store_down_until_us = now_us + for_us;
                 (Count::StoreOutages, format!("JetStream answers nobody {span}"))
             }
+            Fault::StoreLosesTail => {
+                let (logs, state) = self.backup.clone().filter(|_| has_settled_owners(cluster))?;
+                cluster.restart_store_with(logs);
+                let what = if dice.chance(0.25) {
+                    cluster.restart_coordinator_with(state);
+                    "the store loses its tail, and the coordinator restarts"
+                } else {
+                    "the store loses its tail"
+                };
+                (Count::StoreTailLosses, what.to_owned())
+            }
             Fault::Partition => {
                 let (service, is_total) = (pick_service(dice, cluster), dice.chance(0.3));
                 let lines: Vec<Line> =
@@ -213,6 +235,17 @@ impl Faults {
         let now_us = cluster.now_us();
         services(cluster).iter().for_each(|service| cluster.host(service).set_lead(now_us, 0));
     }
+}
+
+/// Whether each region has one holder, which has claimed its log. A loss that undoes a claim also undoes the fence
+/// against the old owner, and no guarantee covers that.
+fn has_settled_owners(cluster: &mut Cluster) -> bool {
+    let (mut reports, regions) = (cluster.region_reports(), cluster.status().regions);
+    reports.sort_by_key(|report| report.region);
+    reports.len() == regions.len()
+        && reports.iter().zip(regions).all(|(report, region)| {
+            report.state().is_owned() && report.epoch == region.epoch && !region.node.is_empty()
+        })
 }
 
 /// Most are too short for a failover or just long enough. Some outlast commands, and a region's patience.

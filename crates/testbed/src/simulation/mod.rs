@@ -88,8 +88,9 @@ impl Simulation<'_> {
 
     fn play(mut self) {
         self.step(0);
-        while self.testbed.cluster.now_us() < self.faults.calm_us {
+        while self.testbed.cluster.now_us() < self.faults.calm_us && !self.checkers.has_lost_facts {
             self.faults.strike(&mut self.dice, &mut self.testbed, &mut self.game, self.run);
+            self.checkers.durability.find_losses(&self.testbed.cluster);
             self.game.roam(&mut self.dice, self.testbed.cluster.now_us());
             self.game.give_commands(&mut self.dice, &mut self.checkers);
             // Of any length, so that faults fall in every part of a tick.
@@ -109,10 +110,21 @@ impl Simulation<'_> {
         while self.testbed.cluster.now_us() < recovered_us {
             self.tick();
         }
+        if self.checkers.has_lost_facts {
+            return self.recover();
+        }
         self.await_calm(PATIENCE_US);
         // Only now, since a hit would repair a stale view of its target.
         self.game.probe(&mut self.checkers);
         self.await_calm(COMMAND_US);
+    }
+
+    fn recover(&mut self) {
+        // A fault that was cut short may have had this long left to run.
+        self.step(self.faults.calm_us.saturating_sub(self.testbed.cluster.now_us()) + RECOVERY_US);
+        self.checkers.durability.recover(&mut self.testbed.cluster, self.run);
+        self.step(RECOVERY_US);
+        self.checkers.durability.check_recovered(&self.testbed.cluster, self.run);
     }
 
     /// Fails for each complaint that is made now, and after every tick for so long.
@@ -137,6 +149,8 @@ impl Simulation<'_> {
         self.testbed.run_for(for_us);
         self.run.now_us = self.testbed.cluster.now_us();
         self.checkers.watch(&mut self.testbed.cluster, self.run);
-        self.game.serve(&mut self.dice, &mut self.testbed, &mut self.checkers, self.run);
+        if !self.checkers.has_lost_facts {
+            self.game.serve(&mut self.dice, &mut self.testbed, &mut self.checkers, self.run);
+        }
     }
 }

@@ -19,6 +19,7 @@ fn every_guarantee_holds_through_hundreds_of_busy_seeds() {
         let least = match count {
             Count::Handoffs | Count::Deaths | Count::HitsApplied => 10 * SEEDS,
             Count::Takeovers | Count::AppendAcksLost | Count::SpawnsApplied => 2 * SEEDS,
+            Count::LogsRecovered => SEEDS / 30,
             _ => SEEDS / 4,
         };
         assert!(tally.get(count) >= least, "only {} {}", tally.get(count), count.label());

@@ -66,7 +66,7 @@ impl Logs {
         })
     }
 
-    pub fn take(&mut self, entry: &Entry, run: &mut Run) -> News {
+    pub fn take(&mut self, entry: &Entry, is_repair: bool, run: &mut Run) -> News {
         let mut hasher = DefaultHasher::new();
         (run.digest, entry.log, &entry.record).hash(&mut hasher);
         run.digest = hasher.finish();
@@ -90,7 +90,14 @@ impl Logs {
             return News::default();
         }
         let changes = Changes::decode(record.body.clone()).expect("a node wrote it");
-        let news = self.apply(region, changes, record.kind() == Kind::Checkpoint, run);
+        let mut news = self.apply(region, changes, record.kind() == Kind::Checkpoint, run);
+        if is_repair {
+            // The append that failed may have listed spawned groups as ended. The audit checks their count.
+            let held: BTreeSet<u64> = self.places().map(|(group, _)| group).collect();
+            let ended =
+                self.groups.extract_if(.., |id, group| group.spawner.is_empty() && !held.contains(id));
+            news.npcs.extend(ended.flat_map(|(_, group)| group.members).map(|npc| (Some(npc), None)));
+        }
         self.count_copies(region, run);
         news
     }

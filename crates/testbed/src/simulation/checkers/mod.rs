@@ -3,6 +3,7 @@
 //! Most must hold after every append. The rest are complaints, which may be made while faults last and must then end.
 
 mod commands;
+mod durability;
 mod lives;
 mod logs;
 mod owners;
@@ -15,6 +16,7 @@ use throng_world::World;
 
 use self::commands::Commands;
 pub use self::commands::Intent;
+use self::durability::Durability;
 use self::lives::Lives;
 use self::logs::Logs;
 use super::Run;
@@ -31,6 +33,7 @@ pub enum Checker {
     CommandsAppliedOnce,
     ClientsConverge,
     EveryRegionOwned,
+    NoSilentLoss,
 }
 
 impl Checker {
@@ -42,6 +45,7 @@ impl Checker {
             Checker::CommandsAppliedOnce => "commands_applied_once",
             Checker::ClientsConverge => "clients_converge",
             Checker::EveryRegionOwned => "every_region_owned",
+            Checker::NoSilentLoss => "no_silent_loss",
         }
     }
 }
@@ -53,20 +57,37 @@ pub struct Checkers {
     logs: Logs,
     lives: Lives,
     commands: Commands,
+    pub durability: Durability,
+    /// From then on only `durability` applies.
+    pub has_lost_facts: bool,
 }
 
 impl Checkers {
     pub fn new(world: &World) -> Checkers {
-        Checkers { logs: Logs::new(world), lives: Lives::default(), commands: Commands::default() }
+        Checkers {
+            logs: Logs::new(world),
+            lives: Lives::default(),
+            commands: Commands::default(),
+            durability: Durability::default(),
+            has_lost_facts: false,
+        }
     }
 
     /// Takes in all that has been stored. Call it before telling of anything that was heard since.
     pub fn watch(&mut self, cluster: &mut Cluster, run: &mut Run) {
         for entry in cluster.landed.replace(Vec::new()).unwrap_or_default() {
-            let news = self.logs.take(&entry, run);
+            let is_repair = self.durability.is_short(entry.log);
+            if !self.durability.take(&entry, run)
+                || self.has_lost_facts
+                || self.durability.has_unmarked_loss()
+            {
+                continue;
+            }
+            let news = self.logs.take(&entry, is_repair, run);
             self.lives.take(&news, &self.commands, run);
             self.commands.take(&news, run);
         }
+        self.has_lost_facts |= self.durability.has_lost_facts(cluster);
         if cluster.cores().map(|core| core.take_stats().regions_panicked).sum::<u64>() > 0 {
             run.fail(Checker::EveryRegionOwned, "a region panicked".to_owned());
         }
@@ -75,7 +96,7 @@ impl Checkers {
     /// What `throng audit` would say, which unlike the rest depends on purges and on replay.
     pub fn audit(&self, cluster: &Cluster, run: &mut Run) {
         let audit = cluster.audit();
-        if !audit.is_clean() {
+        if !(audit.is_clean() || self.has_lost_facts || self.durability.has_short_logs()) {
             let is_surplus = !(audit.doubled.is_empty() && audit.unknown.is_empty());
             run.fail(if is_surplus { Checker::OneOwner } else { Checker::NoneLost }, format!("{audit:?}"));
         }
@@ -84,6 +105,7 @@ impl Checkers {
     pub fn complaints(&self, testbed: &mut Testbed, game: &GameServer, run: &mut Run) -> Complaints {
         let mut complaints = Complaints::new();
         owners::complain(&mut testbed.cluster, &self.logs, &mut complaints);
+        self.durability.complain(&testbed.cluster, &mut complaints);
         self.lives.complain(&mut complaints);
         self.commands.complain(&mut complaints);
         game.players.iter().for_each(|player| views::complain(testbed, player, &mut complaints, run));

@@ -1,0 +1,131 @@
+//! When the store loses records, the owner writes them again or the region stops as damaged. No node serves a log that
+//! ends before its high-water mark, and the marks keep up with the logs.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use prost::Message;
+use throng_cluster::Entry;
+use throng_proto::coordinator::{RecordId, RegionState};
+use throng_proto::log::{Record, record::Kind};
+use throng_spatial::RegionId;
+
+use super::{Checker, Complaints};
+use crate::Cluster;
+use crate::simulation::{Count, Run};
+
+#[derive(Default)]
+pub struct Durability {
+    /// The latest record that has ever landed in each log.
+    latest: BTreeMap<u32, RecordId>,
+    /// Each log that has lost records and is not yet repaired.
+    short_logs: BTreeMap<u32, ShortLog>,
+    /// A node has claimed a log whose lost records were newer than its high-water mark, as the guarantees allow.
+    has_unmarked_loss: bool,
+}
+
+struct ShortLog {
+    end: RecordId,
+    /// As the coordinator had stored it when the records were lost.
+    high_water_mark: RecordId,
+}
+
+impl Durability {
+    /// Call it after anything that may have changed the logs other than an append.
+    pub fn find_losses(&mut self, cluster: &Cluster) {
+        for stored in &cluster.coordinator_state().regions {
+            let end = cluster.logs.last(stored.region).map(|last| id_and_kind(&last).0).unwrap_or_default();
+            if self.latest.get(&stored.region).is_some_and(|&latest| end < latest) {
+                let high_water_mark = stored.high_water_mark.unwrap_or_default();
+                self.short_logs.insert(stored.region, ShortLog { end, high_water_mark });
+            }
+        }
+    }
+
+    /// Returns whether the record is new, and not a second copy of a record that the store lost.
+    pub fn take(&mut self, entry: &Entry, run: &mut Run) -> bool {
+        let (region, (id, kind)) = (entry.log, id_and_kind(entry));
+        let latest = self.latest.entry(region).or_default();
+        let is_repeat = id == std::mem::replace(latest, id.max(*latest));
+        let Some(ShortLog { end, high_water_mark }) = self.short_logs.remove(&region) else { return true };
+        match kind {
+            _ if is_repeat => return false,
+            Kind::Checkpoint => run.count(Count::LogsRepaired, 1),
+            Kind::Claim if end >= high_water_mark => self.has_unmarked_loss = true,
+            _ => run.fail(
+                Checker::NoSilentLoss,
+                format!("region {region} went on from {end:?}, though {high_water_mark:?} was acknowledged"),
+            ),
+        }
+        true
+    }
+
+    pub fn is_short(&self, region: u32) -> bool {
+        self.short_logs.contains_key(&region)
+    }
+
+    pub fn has_short_logs(&self) -> bool {
+        !self.short_logs.is_empty()
+    }
+
+    pub fn has_unmarked_loss(&self) -> bool {
+        self.has_unmarked_loss
+    }
+
+    /// Whether acknowledged facts are gone for good, so that the other checkers no longer apply.
+    pub fn has_lost_facts(&self, cluster: &Cluster) -> bool {
+        self.has_unmarked_loss
+            || !self.short_logs.is_empty()
+                && damaged(cluster).iter().any(|it| self.short_logs.contains_key(it))
+    }
+
+    pub fn complain(&self, cluster: &Cluster, complaints: &mut Complaints) {
+        for stored in &cluster.coordinator_state().regions {
+            let (region, mark) = (stored.region, stored.high_water_mark.unwrap_or_default());
+            let mut complain =
+                |about, what| complaints.insert((Checker::NoSilentLoss, [region.into(), about]), what);
+            if self.latest.get(&region).is_some_and(|&latest| mark < latest) {
+                complain(mark.index, format!("the high-water mark of region {region} stays at {mark:?}"));
+            }
+            if self.short_logs.contains_key(&region) {
+                complain(u64::MAX, format!("the log of region {region} stays short"));
+            }
+        }
+    }
+
+    /// Recovers every damaged region as an operator would. `status`, `audit` and `recover` must agree on which those are.
+    pub fn recover(&mut self, cluster: &mut Cluster, run: &mut Run) {
+        let in_status = damaged(cluster);
+        let in_audit: BTreeSet<u32> = cluster.audit().damaged.iter().map(|(region, _)| region.0).collect();
+        let recovered: BTreeSet<u32> =
+            self.latest.keys().copied().filter(|&region| cluster.recover(RegionId(region)).is_ok()).collect();
+        run.count(Count::LogsRecovered, recovered.len());
+        run.note(format!("regions {recovered:?} are recovered"));
+        if in_status != in_audit || in_audit != recovered {
+            let what =
+                format!("damaged: {in_status:?} by status, {in_audit:?} by audit, {recovered:?} by recover");
+            run.fail(Checker::NoSilentLoss, what);
+        }
+        self.short_logs.retain(|region, _| !recovered.contains(region));
+    }
+
+    /// After a recovery every region runs and, unless a loss was too recent to be noticed, each NPC is there once.
+    pub fn check_recovered(&self, cluster: &Cluster, run: &mut Run) {
+        let audit = cluster.audit();
+        if cluster.coordinator.regions_unowned() > 0 {
+            run.fail(Checker::EveryRegionOwned, "a region stays down after the recovery".to_owned());
+        } else if !(audit.is_clean() || self.has_unmarked_loss) {
+            run.fail(Checker::NoSilentLoss, format!("after the recovery, {audit:?}"));
+        }
+    }
+}
+
+fn id_and_kind(entry: &Entry) -> (RecordId, Kind) {
+    let record = Record::decode(entry.record.clone()).expect("a node wrote it");
+    (RecordId { epoch: record.epoch, index: record.index }, record.kind())
+}
+
+fn damaged(cluster: &Cluster) -> BTreeSet<u32> {
+    let regions =
+        cluster.status().regions.into_iter().filter(|region| region.state() == RegionState::Damaged);
+    regions.map(|region| region.shape.unwrap_or_default().region).collect()
+}
