@@ -1,0 +1,201 @@
+//! A real NATS loses or damages what it has acknowledged.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+
+use rustix::process::Signal;
+use tempfile::TempDir;
+use throng_cluster::{Backend, Store};
+
+use crate::harness::{
+    Cluster, Game, Process, Site, assert_mentions, block_on, start, throng, wait_for, wait_until,
+};
+
+const RATS: &str = "size: 100m
+regions: { columns: 1, rows: 1 }
+archetypes: { rat: { sight: none, wander: 0m, corpse: 1h } }
+spawners: [{ archetype: rat, groups: 120, respawn: 1h }]";
+
+fn store(site: &Site) -> Arc<dyn Store> {
+    block_on(Backend::existing_nats(&site.nats.url())).unwrap().store
+}
+
+/// Kills 100 rats in ten appends, and waits until the coordinator has stored how far the log has reached.
+fn kill_rats(cluster: &Cluster) {
+    let game = Game::surveyor(&cluster.gateway, "butcher");
+    let rats = Vec::from_iter(game.hears("every rat", |heard| heard.npcs.len() == 120).npcs.into_keys());
+    for ten in rats[..100].chunks(10) {
+        game.deal(ten.iter().map(|&rat| Game::damage(rat, rat, 1000.0)).collect());
+    }
+    let store = store(cluster);
+    let last = block_on(store.read(0)).unwrap().pop().unwrap();
+    let index = <throng_proto::log::Record as prost::Message>::decode(last.record).unwrap().index;
+    let state = || block_on(throng_coordinator::stored_cluster(&*store)).unwrap().0;
+    wait_until("the high-water mark to be stored", || {
+        state().regions[0].high_water_mark.unwrap().index >= index
+    });
+}
+
+fn copy_dir(from: &Path, to: &Path) {
+    fs::remove_dir_all(to).unwrap();
+    assert!(Command::new("cp").arg("-R").args([from, to]).status().unwrap().success());
+}
+
+fn block_file(site: &Site, stream: &str) -> PathBuf {
+    site.nats.data_dir().join(format!("jetstream/$G/streams/{stream}/msgs/1.blk"))
+}
+
+/// Flips a bit in the middle of the last copy of `bytes` in the file.
+fn flip_bit(file: &Path, bytes: &[u8]) {
+    let mut contents = fs::read(file).unwrap();
+    let at = contents.windows(bytes.len()).rposition(|window| window == bytes).unwrap();
+    contents[at + bytes.len() / 2] ^= 1;
+    fs::write(file, contents).unwrap();
+}
+
+/// Kills every service. NATS runs on.
+fn kill_services(cluster: Cluster) -> Site {
+    for service in [&cluster.coordinator, &cluster.gateway].into_iter().chain(cluster.nodes.values()) {
+        service.signal(Signal::KILL);
+        wait_until("it to die", || service.exit_status().is_some());
+    }
+    cluster.site
+}
+
+fn wait_for_clean_audit(site: &Site) -> serde_json::Value {
+    let audit = || {
+        let audit = site.audit();
+        wait_until("the audit to end", || audit.exit_status().is_some());
+        audit.exit_status().unwrap().success().then(|| audit.json())
+    };
+    wait_for("the audit to pass", audit, Option::is_some).unwrap()
+}
+
+/// Restarts NATS on `files`. The running services must put back all that those lack.
+#[track_caller]
+fn assert_repaired_from(mut cluster: Cluster, files: &Path) {
+    let world = cluster.world.path().join("world.yaml");
+    fs::write(&world, RATS.replace("sight: none", "sight: none, health: 90")).unwrap();
+    cluster.admin(&format!("push {}", cluster.world.path().display())).exits_with(0);
+    kill_rats(&cluster);
+    let origin =
+        |site: &Site| block_on(throng_coordinator::stored_cluster(&*store(site))).unwrap().0.origin_unix_us;
+    let before = origin(&cluster);
+    cluster.site.nats.stop();
+    copy_dir(files, &cluster.nats.data_dir());
+    cluster.site.nats.restart();
+
+    let node = &cluster.nodes["a"];
+    wait_for("the node's alarm", || node.metric("throng_log_repairs_total"), |&repairs| repairs > 0);
+    let repairs = || cluster.coordinator.metric("throng_coordinator_repairs_total");
+    wait_for("the coordinator's alarm", repairs, |&repairs| repairs > 0);
+    wait_for("every death", || wait_for_clean_audit(&cluster), |audit| audit["dead"] == 100);
+    assert_eq!((node.metric("throng_regions_lost_total"), origin(&cluster)), (0, before));
+
+    let cluster = Cluster::start(kill_services(cluster), &["b"]);
+    assert_eq!(cluster.status()["world_version"], 2);
+    assert_eq!(cluster.count_dead(), 100);
+}
+
+#[test]
+fn nats_that_restarts_on_an_earlier_copy_of_its_files_is_repaired_from_memory() {
+    let (mut cluster, copy) = (Cluster::start(Site::new(RATS), &["a"]), TempDir::new().unwrap());
+    cluster.site.nats.stop();
+    copy_dir(&cluster.nats.data_dir(), copy.path());
+    cluster.site.nats.restart();
+    cluster.coordinator.says(r#"reconnected to NATS connection="store""#);
+    assert_repaired_from(cluster, copy.path());
+}
+
+#[test]
+fn nats_that_restarts_empty_is_filled_from_memory_and_never_seeded_afresh() {
+    assert_repaired_from(Cluster::start(Site::new(RATS), &["a"]), TempDir::new().unwrap().path());
+}
+
+/// Starts the services on a damaged log. All must agree that it is damaged, and `recover` must bring it back.
+#[track_caller]
+fn assert_damaged_until_recovered(site: &Site) -> [Process; 2] {
+    let (coordinator, node) = (site.coordinator().ready(), site.node("b"));
+    wait_for("status to show it", || site.status(), |status| status["regions_damaged"] == 1);
+    assert_mentions(&site.admin("status").exits_with(0).stdout(), &["Regions with damaged logs: 0"]);
+    wait_for(
+        "/readyz to show it",
+        || node.get("/readyz"),
+        |(code, why)| *code == 503 && why.contains("recover 0"),
+    );
+    assert_eq!(node.metric(r#"throng_regions{state="damaged"}"#), 1);
+    site.audit().fails_saying(&["region 0"]);
+
+    let mut recover = throng(&format!("recover 0 --nats {} --backup copy.jsonl", site.nats.url()));
+    assert_mentions(
+        &Process::start(recover.current_dir(site.world.path())).exits_with(0).stdout(),
+        &["is lost"],
+    );
+    site.settles_on(&[("b", 1)]);
+    site.assert_each_npc_is_stored_once(120);
+    [coordinator, node.ready()]
+}
+
+#[test]
+fn bit_flipped_in_a_block_file_while_everything_is_down_is_damage() {
+    let cluster = Cluster::start(Site::new(RATS), &["a"]);
+    kill_rats(&cluster);
+    let mut site = kill_services(cluster);
+    let log = block_on(store(&site).read(0)).unwrap();
+    site.nats.stop();
+    flip_bit(&block_file(&site, "THRONG_LOGS"), &log[log.len() / 2].record);
+    site.nats.restart();
+    assert_damaged_until_recovered(&site);
+}
+
+#[test]
+fn bit_flipped_in_the_last_record_of_a_nats_that_stopped_cleanly_is_damage() {
+    let cluster = Cluster::start(Site::new(RATS), &["a"]);
+    kill_rats(&cluster);
+    let mut site = kill_services(cluster);
+    let last = block_on(store(&site).read(0)).unwrap().pop().unwrap();
+    site.nats.shut_down();
+    flip_bit(&block_file(&site, "THRONG_LOGS"), &last.record);
+    site.nats.restart();
+    assert_damaged_until_recovered(&site);
+    assert!(site.count_dead() >= 90);
+}
+
+#[test]
+fn lost_state_is_never_replaced_by_a_new_world_and_can_be_rebuilt_from_the_logs() {
+    let cluster = Cluster::start(Site::new(RATS), &["a"]);
+    kill_rats(&cluster);
+    let (nats, world) = (cluster.nats.url(), cluster.world.path().display().to_string());
+    let recover_state = || start(&format!("recover-state {world} --nats {nats}"));
+    recover_state().fails_saying(&["a coordinator is running"]);
+    let mut site = kill_services(cluster);
+    recover_state().fails_saying(&["nothing to recover"]);
+    site.nats.stop();
+    fs::remove_dir_all(site.nats.data_dir().join("jetstream/$G/streams/KV_throng")).unwrap();
+    site.nats.restart();
+
+    site.coordinator().fails_saying(&["state is gone", "recover-state"]);
+    recover_state().exits_with(0);
+    let cluster = Cluster::start(site, &["b"]);
+    cluster.assert_each_npc_is_stored_once(120);
+    assert_eq!(cluster.count_dead(), 100);
+}
+
+#[test]
+fn status_and_readiness_of_the_coordinator_show_that_nats_is_down() {
+    let mut cluster = Cluster::start(Site::new(RATS), &["a"]);
+    assert!(cluster.status()["store_error"].is_null());
+    cluster.site.nats.stop();
+    let is_shown = |status: &serde_json::Value| {
+        status["store_error"].is_string() && status["nodes"][0]["cut_off"] == true
+    };
+    wait_for("status to show it", || cluster.status(), is_shown);
+    assert_mentions(&cluster.admin("status").exits_with(0).stdout(), &["NATS is failing", "no NATS"]);
+    assert_eq!(cluster.coordinator.get("/readyz").0, 503);
+
+    cluster.site.nats.restart();
+    wait_for("it to pass", || cluster.status(), |status| status["store_error"].is_null());
+    assert_eq!(cluster.coordinator.get("/readyz").0, 200);
+}
