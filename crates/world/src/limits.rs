@@ -54,14 +54,19 @@ pub const GAME_SETTING_BYTES: usize = 4_096;
 pub const MAP_RULES: usize = 64;
 /// In one Tiled map, over all its layers.
 pub const MAP_TILES: usize = 1 << 26;
-/// The corners of all the objects of one Tiled map.
+/// The corners of all the objects and collision shapes of one Tiled map.
 pub const MAP_POINTS: usize = 1 << 22;
-/// In one Tiled file: XML elements that are not a layer's tiles, or JSON's braces and brackets. Each takes most of a
-/// kilobyte while the file is read.
+/// In one Tiled file: XML elements that are not a layer's tiles, or JSON's braces and brackets.
 pub const MAP_ELEMENTS: usize = 1 << 18;
+/// The attributes of one XML element, or the keys of one JSON object.
+pub const MAP_KEYS: usize = 1 << 18;
+/// Tiles with an entry of their own, over all the tilesets of one Tiled map.
+pub const MAP_DESCRIBED_TILES: usize = 1 << 19;
+/// The runs of cells that one tile's collision shapes take, and those kept for reuse while a layer is painted.
+pub const TILE_RUNS: usize = 1 << 18;
 pub const MAP_LAYERS: usize = 1_024;
 pub const MAP_TILESETS: usize = 1_024;
-/// On one layer, object or tile.
+/// On one layer, object or tile, with the members of classes.
 pub const MAP_PROPERTIES: usize = 1_024;
 pub const MAP_DEPTH: usize = 64;
 pub const MAP_NAME_BYTES: usize = 256;

@@ -53,7 +53,13 @@ impl World {
 
     /// Only warns of spawners in walls and routes that cannot be walked, so that they can be looked at.
     pub fn compile_for_viewing(files: &Files) -> Result<World, WorldError> {
-        Draft::read_with(files, |place, cause| place.warn(cause)).map(Draft::finish)
+        Draft::read_with(files, OnFault { bad_footing: WARN, failed_rule: REFUSE }).map(Draft::finish)
+    }
+
+    /// For a world that a cluster has already accepted. The release that checked it may have found other walls in its
+    /// maps, so a problem that depends on where the walls are is only a warning, and the cluster still starts.
+    pub fn compile_stored(files: &Files) -> Result<World, WorldError> {
+        Draft::read_with(files, OnFault { bad_footing: WARN, failed_rule: WARN }).map(Draft::finish)
     }
 
     /// The same world at the same density, grown or shrunk to hold `npcs` to the nearest whole group.
@@ -66,6 +72,18 @@ impl World {
         Ok(draft.finish())
     }
 }
+
+/// What to do about the problems that leave a world able to run.
+#[derive(Clone, Copy)]
+struct OnFault {
+    /// A spawner is in a wall, or a route cannot be walked.
+    bad_footing: fn(Value, String),
+    /// A rule for a map's walls picks nothing, or cannot be followed to the end.
+    failed_rule: fn(Value, String),
+}
+
+const REFUSE: fn(Value, String) = |place, cause| place.report(cause);
+const WARN: fn(Value, String) = |place, cause| place.warn(cause);
 
 /// A world that can still be scaled.
 pub(crate) struct Draft {
@@ -85,10 +103,10 @@ pub(crate) struct Draft {
 
 impl Draft {
     fn read(files: &Files) -> Result<Draft, WorldError> {
-        Draft::read_with(files, |place, cause| place.report(cause))
+        Draft::read_with(files, OnFault { bad_footing: REFUSE, failed_rule: REFUSE })
     }
 
-    fn read_with(files: &Files, on_bad_footing: fn(Value, String)) -> Result<Draft, WorldError> {
+    fn read_with(files: &Files, on_fault: OnFault) -> Result<Draft, WorldError> {
         let mut sources = files.sources()?;
         sources.push(Source::built_in("stock.yaml", include_str!("stock.yaml")));
         sources.push(Source::built_in("std.yaml", include_str!("std.yaml")));
@@ -96,17 +114,12 @@ impl Draft {
         let documents: Vec<_> = (0..count).map(|source| syntax::parse(&report, source)).collect();
         let values: Option<Vec<_>> =
             documents.iter().map(|document| Some(Value::new(document.as_ref()?, &report))).collect();
-        let draft =
-            report.finish(values.and_then(|values| Draft::from_values(&values, files, on_bad_footing)))?;
+        let draft = report.finish(values.and_then(|values| Draft::from_values(&values, files, on_fault)))?;
         Ok(Draft { warnings: report.warnings(), remarks: report.remarks(), ..draft })
     }
 
     /// `documents` are `world.yaml`, the world's other files, the stock machine and the standard library.
-    fn from_values(
-        documents: &[Value],
-        attached: &Files,
-        on_bad_footing: fn(Value, String),
-    ) -> Option<Draft> {
+    fn from_values(documents: &[Value], attached: &Files, on_fault: OnFault) -> Option<Draft> {
         documents.iter().try_for_each(|&document| check_version(document))?;
         if documents[0].is_empty() {
             return documents[0].fail("the file is empty; a world needs at least a `size`");
@@ -131,7 +144,7 @@ impl Draft {
         }) as u32;
         let game_settings = fields.get("game").map(read_game_settings).unwrap_or_default();
 
-        let surveys = map::survey(files, attached);
+        let surveys = map::survey(files, attached, on_fault.failed_rule);
         let sites = map::sites(&surveys, rate);
         let grids: Vec<RegionGrid> = sites.iter().filter_map(|site| site.regions).collect();
         let widest_margin_m = f64::from(regions::shortest_side_m(&grids) / 2.0).min(limits::WORLD_SIDE_M);
@@ -142,7 +155,7 @@ impl Draft {
         let (archetypes, factions) = archetypes::read(files, library, &mut shop, rate);
         let context = spawners::Context { archetypes: &archetypes, sites: &sites, reach_m, rate };
         let (spawners, claims) = context.read();
-        map::check_footing(&sites, &claims, on_bad_footing);
+        map::check_footing(&sites, &claims, on_fault.bad_footing);
 
         let (action_names, facts) = shop.finish()?;
         let routes = sites.iter().map(Site::routes).collect::<Option<Vec<_>>>()?.concat();

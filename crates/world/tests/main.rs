@@ -31,5 +31,6 @@ mod several_files;
 mod shedding;
 mod summons;
 mod tiled;
+mod tiled_walls;
 mod trees;
 mod wandering;

@@ -200,8 +200,8 @@ fn tilesets_and_templates_may_be_files_of_either_form() {
     for (keys, wanted) in [
         ("", "#... #..#"),
         ("blocked: tile-shapes", "..#. ...."),
-        ("blocked: tiles:wall", ".#.. ...."),
-        ("blocked: [tile-property:collides=false, tile:land:2]", ".##. ...."),
+        ("blocked: tiles:wall", ".#.. ...#"),
+        ("blocked: [tile-property:collides=false, tile:land:2]", ".##. ...#"),
     ] {
         assert_eq!(rows(grid(&load(&map, keys, &files).unwrap())).join(" "), wanted, "{keys}");
     }

@@ -22,7 +22,12 @@ const CPU_S: u32 = 20;
 
 /// The kernel ends it at either cap, so a pass does not depend on how busy the machine is.
 fn start_capped(program: &Command, memory_mib: u32, dir: &Path) -> Process {
-    let caps = format!("ulimit -c 0 && ulimit -d {} && ulimit -t {CPU_S} && exec \"$@\"", memory_mib * 1024);
+    start_under(&format!("-d {}", memory_mib * 1024), program, dir)
+}
+
+/// `memory_cap` is an option of `ulimit` with its value.
+fn start_under(memory_cap: &str, program: &Command, dir: &Path) -> Process {
+    let caps = format!("ulimit -c 0 && ulimit {memory_cap} && ulimit -t {CPU_S} && exec \"$@\"");
     let mut shell = Command::new("/bin/sh");
     shell.args(["-c", &caps, "sh"]).arg(program.get_program()).args(program.get_args()).current_dir(dir);
     shell.env_clear().envs(program.get_envs().filter_map(|(name, value)| Some((name, value?))));
@@ -148,6 +153,81 @@ fn maps_past_a_limit_are_refused() {
     let heights = "size: 8m\nheights: { image: a.pgm, high: 1m }";
     let dir = dir_with([("world.yaml", heights), ("a.pgm", "P5 4000000000 4000000000 255\n")]);
     assert_refused("check .", &dir, "the limit is 1 to 4097");
+}
+
+/// A cap on address space also counts memory that is reserved and never used.
+fn start_in_capped_address_space(line: &str, dir: &TempDir) -> Process {
+    start_under(&format!("-v {}", MEMORY_MIB * 1024), &throng(line), dir.path())
+}
+
+fn map_info_capped(map: &str) -> (Process, TempDir) {
+    let dir = dir_with([("a.map", map)]);
+    (start_in_capped_address_space("map info a.map --json", &dir), dir)
+}
+
+#[track_caller]
+fn assert_loads(map: &str, blocked_cells: usize) {
+    assert_eq!(map_info_capped(map).0.exits_with(0).json()["blocked_cells"], blocked_cells);
+}
+
+/// With one layer, named `collision`.
+fn tmj([width, height]: [usize; 2], layer: &str) -> String {
+    let size = format!(r#""width":{width},"height":{height},"tilewidth":1,"tileheight":1"#);
+    format!(r#"{{"orientation":"orthogonal",{size},"layers":[{{"name":"collision",{layer}}}]}}"#)
+}
+
+/// `count` copies of `item`, as a JSON list.
+fn list_of(count: usize, item: &str) -> String {
+    format!("[{}{item}]", format!("{item},").repeat(count - 1))
+}
+
+#[test]
+fn the_largest_json_layer_loads_and_one_that_is_too_wide_is_refused() {
+    let layer = format!(r#""type":"tilelayer","data":{}"#, list_of(2_800 * 2_800, "1"));
+    assert_loads(&tmj([2_800, 2_800], &layer), 2_800 * 2_800);
+    map_info_capped(&tmj([5_600, 1_400], &layer))
+        .0
+        .fails_saying(&["5600 by 1400 tiles; the limit is 1 to 4096"]);
+}
+
+#[test]
+fn json_maps_full_of_anything_else_load() {
+    let objects = |list: String| tmj([9, 9], &format!(r#""type":"objectgroup","objects":{list}"#));
+    let keys = numbered(1_000, |n| format!(r#""{n}":1,"#));
+    assert_loads(
+        &objects(list_of(260_000, r#"{"x":1,"y":1,"width":1,"height":1,"name":"a","type":"b"}"#)),
+        1,
+    );
+    assert_loads(&objects(list_of(2_000, &format!(r#"{{"properties":{{{keys}"a":1}}}}"#))), 0);
+    assert_loads(&objects(format!(r#"[],"unknown":{}"#, list_of(5_000_000, r#""""#))), 0);
+    let chunk = format!(r#"{{"width":8,"height":8,"data":{}}}"#, list_of(64, "1"));
+    assert_loads(&tmj([9, 9], &format!(r#""type":"tilelayer","chunks":{}"#, list_of(99_000, &chunk))), 64);
+}
+
+#[test]
+fn xml_maps_full_of_tiles_or_attributes_load() {
+    let mut encoder = ZlibEncoder::new(Vec::new(), Compression::fast());
+    encoder.write_all(&[vec![1], vec![0; (4 << 24) - 1]].concat()).unwrap();
+    let data = format!(
+        r#"<data encoding="base64" compression="zlib">{}"#,
+        STANDARD.encode(encoder.finish().unwrap())
+    );
+    assert_loads(&tmx(4_096, &format!(r#"<layer name="collision">{data}</data></layer>"#).repeat(4)), 1);
+    let attributes = numbered(9, |n| format!(r#" {}="1""#, char::from(b'a' + n as u8)));
+    let objects = format!("<object{attributes}/>").repeat(250_000);
+    assert_loads(&tmx(9, &format!("<objectgroup>{objects}</objectgroup>")), 0);
+}
+
+#[test]
+fn a_map_of_too_many_spawners_or_waypoints_is_refused() {
+    let spawners = r#"<object type="spawner" name="a"><point/></object>"#.repeat(130_000);
+    let route =
+        format!(r#"<object type="route"><polygon points="{}"/></object>"#, "0,0 9,9 ".repeat(1_900_000));
+    for (objects, cause) in [(spawners, "limit of 16384"), (route, "limit of 16 MiB")] {
+        let map = tmx(9, &format!("<objectgroup>{objects}</objectgroup>"));
+        let dir = dir_with([("a.tmx", map.as_str()), ("world.yaml", "map: a.tmx\narchetypes: { a }")]);
+        start_in_capped_address_space("check .", &dir).fails_saying(&[cause]);
+    }
 }
 
 #[test]

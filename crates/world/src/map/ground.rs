@@ -6,7 +6,7 @@ use throng_spatial::{Rect, Vec2};
 use throng_terrain::{Cell, Grid, Terrain};
 
 use super::import::{Cells, Effect, Import};
-use super::raster::Mask;
+use super::mask::Mask;
 use super::tiled::MapRule;
 use super::{heights, objects, shapes};
 use crate::attachments::resolve;
@@ -35,6 +35,7 @@ impl Ground {
         map: &Fields,
         files: &Files,
         allowance: &mut Allowance,
+        on_failed_rule: fn(Value, String),
     ) -> Option<(Ground, Option<Rc<Node>>)> {
         let cell_m = map.get("cell").map_or(Some(1.0), |cell| cell.metres(limits::CELL_M))?;
         let (key, source) = match map.one_of(&["size", "map", "grid"])? {
@@ -55,7 +56,7 @@ impl Ground {
         let (mut cells, objects) = match key {
             "size" => (cover(read_size(source)?, cell_m, map)?, None),
             "grid" => (read_rows(source)?, None),
-            _ => import(source, map, cell_m, files)?,
+            _ => import(source, map, cell_m, files, on_failed_rule)?,
         };
         let left = allowance.cells.checked_sub(cells.blocked.cells.len());
         allowance.cells = left.unwrap_or(0);
@@ -153,7 +154,13 @@ fn read_rows(grid: Value) -> Option<Cells> {
     Some(Cells::of(columns, &cells))
 }
 
-fn import(file: Value, map: &Fields, cell_m: f32, files: &Files) -> Option<(Cells, Option<Rc<Node>>)> {
+fn import(
+    file: Value,
+    map: &Fields,
+    cell_m: f32,
+    files: &Files,
+    on_failed_rule: fn(Value, String),
+) -> Option<(Cells, Option<Rc<Node>>)> {
     let written = file.as_text().or_else(|| file.mismatch("the path of a map file"))?;
     let path = file.check(resolve("", written))?;
     let (mut rules, mut places) = (Vec::new(), Vec::new());
@@ -164,11 +171,12 @@ fn import(file: Value, map: &Fields, cell_m: f32, files: &Files) -> Option<(Cell
             places.push(rule);
         }
     }
-    let import = Import::read(&path, files, rules).map_err(|(cause, rule)| {
-        let place = rule.and_then(|index| places.get(index)).unwrap_or(&file);
-        place.report(format!("{}: {cause}", quoted(written)));
-    });
-    let Import { cells, tiled, rules, is_detected, .. } = import.ok()?;
+    let in_file = |cause: String| format!("{}: {cause}", quoted(written));
+    let Import { cells, tiled, rules, is_detected, passed_over, failed_rules } =
+        file.check(Import::read(&path, files, rules).map_err(in_file))?;
+    for (index, cause) in failed_rules {
+        on_failed_rule(*places.get(index).unwrap_or(&file), in_file(cause));
+    }
     let Some(tiled) = tiled else {
         map.forbid(["objects"], "a Moving AI grid, which has none");
         return Some((cells, None));
@@ -181,9 +189,13 @@ fn import(file: Value, map: &Fields, cell_m: f32, files: &Files) -> Option<(Cell
                 "nothing in this map is known to block the way; say what does with `blocked`".to_owned(),
             );
         } else {
-            file.remark(format!("{written}: with no `blocked` rule, detected {}", used.join(", ")));
+            let unused: Vec<String> = passed_over.iter().map(MapRule::to_string).collect();
+            let unused =
+                if unused.is_empty() { String::new() } else { format!("; not used: {}", unused.join(", ")) };
+            file.remark(format!("{written}: with no `blocked` rule, detected {}{unused}", used.join(", ")));
         }
     }
+    tiled.assumptions.iter().for_each(|assumption| file.remark(format!("{written}: {assumption}")));
     Some((cells, objects::translate(&tiled, file, map.get("objects"), cell_m)))
 }
 

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::rc::Rc;
 
 use throng_terrain::{Cell, Grid};
 
-use super::raster::Mask;
+use super::mask::Mask;
+use super::raster::Shape;
 use super::tiled::{self, MapRule, TiledMap};
 use crate::error::printable;
 use crate::text::decode_leniently;
@@ -76,46 +78,41 @@ pub struct Import {
     pub rules: Vec<(Effect, MapRule)>,
     pub is_detected: bool,
     pub passed_over: Vec<MapRule>,
+    /// The index of each rule that picks nothing or could not be followed to the end, with the cause.
+    pub failed_rules: Vec<(usize, String)>,
 }
 
-/// A cause, and the place in the list of the rule that is to blame if one is.
-pub type Failure = (String, Option<usize>);
-
 impl Import {
-    pub fn read(path: &str, files: &Files, mut rules: Vec<(Effect, MapRule)>) -> Result<Import, Failure> {
-        let whole_file = |cause| (cause, None);
-        let bytes = files.attachment(path).map_err(whole_file)?;
+    pub fn read(path: &str, files: &Files, mut rules: Vec<(Effect, MapRule)>) -> Result<Import, String> {
+        let (bytes, mut failed_rules) = (files.attachment(path)?, Vec::new());
         if is_moving_ai(path, bytes) {
             if !rules.is_empty() {
-                return Err((
-                    "a Moving AI grid has no layers or objects for a rule to match".to_owned(),
-                    Some(0),
-                ));
+                failed_rules
+                    .push((0, "a Moving AI grid has no layers or objects for a rule to match".to_owned()));
             }
-            let grid = Grid::from_moving_ai(&decode_leniently(bytes), 1.0)
-                .map_err(|it| whole_file(it.to_string()))?;
-            let cells = Cells::of(grid.width as usize, &grid.cells);
-            return Ok(Import { cells, tiled: None, rules, is_detected: false, passed_over: Vec::new() });
+            let grid = Grid::from_moving_ai(&decode_leniently(bytes), 1.0).map_err(|it| it.to_string())?;
+            let (cells, passed_over) = (Cells::of(grid.width as usize, &grid.cells), Vec::new());
+            return Ok(Import { cells, tiled: None, rules, is_detected: false, passed_over, failed_rules });
         }
-        let map = TiledMap::read(path, bytes, files).map_err(whole_file)?;
+        let map = TiledMap::read(path, bytes, files)?;
         let is_detected = rules.iter().all(|(effect, _)| *effect != Effect::Blocked);
-        let found = if is_detected { tiled::detect(&map) } else { Default::default() };
+        let found = if is_detected { tiled::detect(&map)? } else { Default::default() };
         rules.extend(found.blocked.into_iter().map(|rule| (Effect::Blocked, rule)));
         rules.extend(found.walkable.into_iter().map(|rule| (Effect::Walkable, rule)));
-        let picked = |wanted: Effect| {
+        let mut picked = |wanted: Effect| {
             let mut mask = Mask::new(map.columns, map.rows);
             for (index, (_, rule)) in rules.iter().enumerate().filter(|(_, (effect, _))| *effect == wanted) {
-                map.paint(rule, &mut mask).map_err(|cause| (cause, Some(index)))?;
+                failed_rules.extend(map.paint(rule, &mut mask).err().map(|cause| (index, cause)));
             }
-            Ok::<_, Failure>(mask)
+            mask
         };
-        let mut blocked = picked(Effect::Blocked)?;
-        blocked.remove(&picked(Effect::Walkable)?);
+        let mut blocked = picked(Effect::Blocked);
+        blocked.remove(&picked(Effect::Walkable));
         let mut opaque = blocked.clone();
-        opaque.remove(&picked(Effect::SeeThrough)?);
-        opaque.add(&picked(Effect::Opaque)?);
+        opaque.remove(&picked(Effect::SeeThrough));
+        opaque.add(&picked(Effect::Opaque));
         let (cells, passed_over) = (Cells { blocked, opaque }, found.passed_over);
-        Ok(Import { cells, tiled: Some(map), rules, is_detected, passed_over })
+        Ok(Import { cells, tiled: Some(map), rules, is_detected, passed_over, failed_rules })
     }
 }
 
@@ -137,28 +134,33 @@ pub struct MapFile {
     pub is_detected: bool,
     /// Weaker conventions that detection saw and did not use.
     pub passed_over: Vec<MapRule>,
+    /// What the map leaves open, and how it was read.
+    pub assumptions: Vec<String>,
     pub layers: Vec<String>,
     /// How many objects there are of each type.
     pub objects: BTreeMap<String, usize>,
     /// The type and the outline of each object, in cells.
-    pub outlines: Vec<(String, Vec<[f64; 2]>)>,
+    pub outlines: Vec<(Rc<str>, Vec<[f64; 2]>)>,
 }
 
 impl MapFile {
     pub fn read(path: &Path, rules: Vec<(Effect, MapRule)>) -> Result<MapFile, WorldError> {
         let (files, name) = Files::of_map(path);
-        let Import { cells, tiled, rules, is_detected, passed_over } = Import::read(&name, &files, rules)
-            .map_err(|(cause, _)| {
-                WorldError::about(&path.display().to_string(), printable(&cause).collect::<String>())
-            })?;
+        let error = |cause: &str| {
+            WorldError::about(&path.display().to_string(), printable(cause).collect::<String>())
+        };
+        let Import { cells, tiled, rules, is_detected, passed_over, failed_rules } =
+            Import::read(&name, &files, rules).map_err(|cause| error(&cause))?;
+        if let Some((_, cause)) = failed_rules.first() {
+            return Err(error(cause));
+        }
         let (mut objects, mut outlines) = (BTreeMap::new(), Vec::new());
         for (map, object) in tiled.iter().flat_map(|map| map.objects().map(move |object| (map, object))) {
             *objects.entry(object.kind.to_string()).or_default() += 1;
-            let mut points: Vec<_> = object.shape.points().iter().map(|&point| map.on_grid(point)).collect();
-            if !matches!(object.shape, super::raster::Shape::Line(_)) {
-                points.push(points[0]);
-            }
-            outlines.push((object.kind.to_string(), points));
+            let corners = object.shape.points();
+            let closing = corners.first().filter(|_| !matches!(object.shape, Shape::Line(_)));
+            let points = corners.iter().chain(closing).map(|&point| map.on_grid(point)).collect();
+            outlines.push((Rc::clone(&object.kind), points));
         }
         Ok(MapFile {
             grid: cells.grid(1.0),
@@ -167,6 +169,11 @@ impl MapFile {
             rules,
             is_detected,
             passed_over,
+            assumptions: tiled
+                .iter()
+                .flat_map(|map| &map.assumptions)
+                .map(|it| printable(it).collect())
+                .collect(),
             layers: tiled.iter().flat_map(TiledMap::layer_names).map(str::to_owned).collect(),
             objects,
             outlines,

@@ -4,8 +4,10 @@ mod footing;
 mod ground;
 mod heights;
 mod import;
+mod mask;
 mod objects;
 mod picture;
+mod polygon;
 mod raster;
 mod shapes;
 mod tiled;
@@ -38,7 +40,12 @@ pub struct Survey<'a> {
 }
 
 /// The main map, the others as written, then the instanced ones.
-pub fn survey<'a>(documents: &[Fields<'a>], files: &Files) -> Vec<Survey<'a>> {
+/// `on_failed_rule` is called for a rule that picks nothing or cannot be followed.
+pub fn survey<'a>(
+    documents: &[Fields<'a>],
+    files: &Files,
+    on_failed_rule: fn(Value, String),
+) -> Vec<Survey<'a>> {
     let mut further = Names::new("map");
     further.push(MAIN, None);
     for document in documents {
@@ -46,7 +53,7 @@ pub fn survey<'a>(documents: &[Fields<'a>], files: &Files) -> Vec<Survey<'a>> {
     }
     let mut allowance = Allowance { cells: limits::WORLD_CELLS, height_cells: limits::HEIGHT_CELLS };
     let mut read = |name: &str, parts: Vec<Fields<'a>>, instanced: bool| {
-        let (ground, objects) = Ground::read(&parts[0], files, &mut allowance).unzip();
+        let (ground, objects) = Ground::read(&parts[0], files, &mut allowance, on_failed_rule).unzip();
         Survey { name: name.to_owned(), parts, instanced, ground, objects: objects.flatten() }
     };
     let mut surveys = vec![read(MAIN, documents.to_vec(), false)];

@@ -2,14 +2,14 @@
 //!
 //! They are then read by the same code as those, so an object takes every key that its kind does, with the same checks.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use throng_spatial::Vec2;
 
 use super::ground::read_rule;
 use super::raster::{Point, Shape};
-use super::tiled::{Object, TiledMap};
+use super::tiled::{Object, Property, TiledMap};
 use crate::syntax::{Forge, Node, Value, fold, quoted};
 use crate::{keys, limits};
 
@@ -31,10 +31,28 @@ const ROLES: [(&str, Role); 5] = [
     ("nothing", Role::Nothing),
 ];
 
+/// The keys of a spawner that may refer to another object, and what that object then is.
+const REFERRING_KEYS: [(&str, Role); 2] = [("area", Role::Area), ("route", Role::Route)];
+
 type Entries = Vec<(String, Rc<Node>)>;
 
+/// An area, route, door or spawner.
+struct Definition<'a> {
+    name: Rc<Node>,
+    entries: Entries,
+    /// Keys that are still to be given the name of the object with this number.
+    references: Vec<(&'static str, Role, u32)>,
+    /// Where its problems are shown.
+    place: Value<'a>,
+}
+
 /// `file` names the map, and `rules` is the world's `objects`. An object goes to the first rule that takes it.
-pub fn translate(map: &TiledMap, file: Value, rules: Option<Value>, cell_m: f32) -> Option<Rc<Node>> {
+pub fn translate<'a>(
+    map: &'a TiledMap,
+    file: Value<'a>,
+    rules: Option<Value<'a>>,
+    cell_m: f32,
+) -> Option<Rc<Node>> {
     let mut writer = Writer {
         map,
         file,
@@ -42,6 +60,7 @@ pub fn translate(map: &TiledMap, file: Value, rules: Option<Value>, cell_m: f32)
         written: Default::default(),
         taken: HashSet::new(),
         names: HashSet::new(),
+        names_by_label: HashMap::new(),
         bytes_left: limits::OBJECT_BYTES,
     };
     for rule in rules.map(|rules| rules.list("rules", limits::MAP_RULES)).unwrap_or_default() {
@@ -55,7 +74,11 @@ pub fn translate(map: &TiledMap, file: Value, rules: Option<Value>, cell_m: f32)
             writer.write(object, role, &[], file)?;
         }
     }
-    let (forge, [areas, routes, doors, spawners]) = (file.forge(), writer.written);
+    writer.resolve_references()?;
+    let finish = |it: Definition| (it.name, it.place.forge().mapping(it.entries));
+    let [areas, routes, doors, spawners] =
+        writer.written.map(|all| all.into_iter().map(finish).collect::<Vec<_>>());
+    let forge = file.forge();
     let spawners = forge.list(spawners.into_iter().map(|(_, spawner)| spawner).collect());
     let named = |entries: Vec<_>| forge.keyed(entries);
     let parts =
@@ -67,15 +90,17 @@ struct Writer<'a> {
     map: &'a TiledMap,
     file: Value<'a>,
     cell_m: f32,
-    /// Names and definitions, by role.
-    written: [Vec<(Rc<Node>, Rc<Node>)>; 4],
+    /// By role.
+    written: [Vec<Definition<'a>>; 4],
     taken: HashSet<(String, Rc<str>, [u64; 2])>,
     names: HashSet<(usize, String)>,
+    /// The name of each object that has been written, by its role and its label.
+    names_by_label: HashMap<(usize, String), Rc<Node>>,
     bytes_left: usize,
 }
 
-impl Writer<'_> {
-    fn apply(&mut self, rule: Value) -> Option<()> {
+impl<'a> Writer<'a> {
+    fn apply(&mut self, rule: Value<'a>) -> Option<()> {
         let fields = rule.fields(keys::OBJECT_RULE)?;
         let role = fields.require("as").and_then(|role| role.keyword("role", &ROLES));
         let (take, with) =
@@ -94,25 +119,66 @@ impl Writer<'_> {
     }
 
     /// Problems with it are shown at `place`.
-    fn write(&mut self, object: &Object, role: Role, with: &[(Value, Value)], place: Value) -> Option<()> {
+    fn write(
+        &mut self,
+        object: &Object,
+        role: Role,
+        with: &[(Value, Value)],
+        place: Value<'a>,
+    ) -> Option<()> {
         let identity =
             (object.label.clone(), Rc::clone(&object.name), object.shape.points()[0].map(f64::to_bits));
-        if !self.taken.insert(identity) || role == Role::Nothing {
+        // One more than the highest limit is enough for the reader to report that there are too many.
+        let is_full = self.written.get(role as usize).is_none_or(|all| all.len() > limits::SPAWNERS);
+        if !self.taken.insert(identity) || is_full {
             return Some(());
         }
+        self.define(object, role, with, place)
+    }
+
+    fn define(
+        &mut self,
+        object: &Object,
+        role: Role,
+        with: &[(Value, Value)],
+        place: Value<'a>,
+    ) -> Option<()> {
         let named = if object.name.is_empty() { String::new() } else { format!(" {}", quoted(&object.name)) };
         let file = self.file.as_text().unwrap_or_default();
-        let forge = place.about(format!("{file}, {}{named}", object.label)).forge();
+        let about = place.about(format!("{file}, {}{named}", object.label));
+        let (forge, mut entries, mut references) = (about.forge(), Entries::new(), Vec::new());
 
-        let mut entries = Entries::new();
+        // Notes a value that refers to an object, and says whether the key has a value.
+        let mut admit = |key: &str, property: Option<Property>, entries: &Entries| {
+            let referring = REFERRING_KEYS.iter().find(|(it, _)| *it == key && role == Role::Spawner);
+            let Some((&(key, target), id)) = referring.zip(property.and_then(Property::reference)) else {
+                return true;
+            };
+            let is_first = entries.iter().all(|(given, _)| given != key);
+            references.extend((id != 0 && is_first).then_some((key, target, id)));
+            id != 0
+        };
         for &(key, value) in with {
             let copy = forge.copy(value, &|text| fill_in(text, object), &mut self.bytes_left);
-            entries.extend(key.as_text().map(fold).zip(copy));
+            let property = value.as_text().and_then(|text| sole_property(text, object));
+            let entry = key.as_text().map(fold).zip(copy).filter(|(key, _)| admit(key, property, &entries));
+            entries.extend(entry);
         }
         let keys = [&[], keys::ROUTE, keys::DOOR, keys::SPAWNER][role as usize];
-        for (key, text) in keys.iter().filter_map(|&key| Some((key, object.properties.get(key)?))) {
-            self.bytes_left = self.bytes_left.saturating_sub(text.len());
-            entries.extend((!text.trim().is_empty()).then(|| (key.to_owned(), forge.text(text))));
+        for (key, property) in keys.iter().filter_map(|&key| Some((key, object.properties.get(key)?))) {
+            self.bytes_left = self.bytes_left.saturating_sub(property.text().len());
+            if property.is_compound() {
+                about.warn(format!("the property `{key}` is a class or a list, so it is not read"));
+            } else if !property.text().trim().is_empty() && admit(key, Some(property), &entries) {
+                entries.push((key.to_owned(), forge.text(property.text())));
+            }
+        }
+        self.bytes_left =
+            self.bytes_left.saturating_sub(limits::BYTES_PER_PART * object.shape.points().len());
+        if self.bytes_left == 0 {
+            let limit_mib = limits::OBJECT_BYTES >> 20;
+            return place
+                .fail(format!("the map's objects, written out, are over the limit of {limit_mib} MiB"));
         }
         let is_placed = entries.iter().any(|(key, _)| key == "area" || key == "route");
         let is_archetype_given = entries.iter().any(|(key, _)| key == "archetype" || key == "pool");
@@ -130,14 +196,30 @@ impl Writer<'_> {
         let mut seen = HashSet::new();
         entries.retain(|(key, _)| seen.insert(key.clone()));
 
-        self.bytes_left =
-            self.bytes_left.saturating_sub(limits::BYTES_PER_PART * object.shape.points().len());
-        if self.bytes_left == 0 {
-            let limit_mib = limits::OBJECT_BYTES >> 20;
-            return place
-                .fail(format!("the map's objects, written out, are over the limit of {limit_mib} MiB"));
+        self.names_by_label.insert((role as usize, object.label.clone()), Rc::clone(&name));
+        self.written[role as usize].push(Definition { name, entries, references, place: about });
+        Some(())
+    }
+
+    /// Replaces the number of each object that a spawner refers to with that object's name. An object that is not yet
+    /// the area or route that the spawner needs becomes one.
+    fn resolve_references(&mut self) -> Option<()> {
+        let objects: HashMap<&str, &Object> = self.map.objects().map(|it| (it.id.as_str(), it)).collect();
+        let mut spawners = std::mem::take(&mut self.written[Role::Spawner as usize]);
+        for Definition { entries, references, place, .. } in &mut spawners {
+            for &(key, role, id) in references.iter() {
+                let Some(object) = objects.get(id.to_string().as_str()) else {
+                    return place.fail(format!("`{key}` refers to object {id}, which is not in the map"));
+                };
+                let target = (role as usize, object.label.clone());
+                if !self.names_by_label.contains_key(&target) {
+                    self.define(object, role, &[], self.file)?;
+                }
+                let (_, value) = entries.iter_mut().find(|(given, _)| given == key)?;
+                *value = place.forge().text(self.names_by_label[&target].as_text()?);
+            }
         }
-        self.written[role as usize].push((name, forge.mapping(entries)));
+        self.written[Role::Spawner as usize] = spawners;
         Some(())
     }
 
@@ -178,6 +260,12 @@ impl Writer<'_> {
     }
 }
 
+/// The property that `text` names, if `text` is only `$property` or `${property}`.
+fn sole_property<'a>(text: &str, object: &'a Object) -> Option<Property<'a>> {
+    let name = text.trim().strip_prefix('$')?;
+    object.properties.get(name.strip_prefix('{').and_then(|it| it.strip_suffix('}')).unwrap_or(name))
+}
+
 /// `text` with each `$property` or `${property}` replaced. `None` if the object lacks one.
 fn fill_in(text: &str, object: &Object) -> Option<String> {
     let mut pieces = text.split('$');
@@ -194,7 +282,8 @@ fn fill_in(text: &str, object: &Object) -> Option<String> {
             "id" => Some(object.id.as_str()),
             _ => None,
         };
-        let value = object.properties.get(word).or(own).filter(|value| !value.is_empty())?;
+        let value =
+            object.properties.get(word).map(Property::text).or(own).filter(|value| !value.is_empty())?;
         filled.extend([&value[..value.floor_char_boundary(limits::MAP_NAME_BYTES)], rest]);
     }
     Some(filled)

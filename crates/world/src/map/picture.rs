@@ -19,6 +19,10 @@ const LETTER_PX: f32 = 7.2;
 const LEAST_WIDTH_PX: f32 = 600.0;
 /// Of more groups than this, an even share is drawn.
 const MOST_HOMES: usize = 20_000;
+/// Of a map file's objects with more corners than this together, an even share is drawn.
+const MOST_CORNERS: usize = 500_000;
+/// Further archetypes or types of object are drawn, but not listed.
+const MOST_KEYS: usize = 4_096;
 /// Hills are drawn as this many steps of light.
 const HEIGHT_BANDS: u32 = 10;
 /// Archetypes and types of object take these in turn.
@@ -81,9 +85,12 @@ impl MapFile {
     pub fn picture(&self, title: &str) -> String {
         let Grid { width, height, .. } = self.grid;
         let mut picture = Picture::new(Vec2::new(width as f32, height as f32), Some(&self.grid));
+        let corners: usize = self.outlines.iter().map(|(_, points)| points.len()).sum();
+        let stride = corners.div_ceil(MOST_CORNERS).max(1);
         for (kind, points) in &self.outlines {
             let colour = picture.key(if kind.is_empty() { "(no type)" } else { kind }, 1);
-            let points = points.iter().map(|point| Vec2::from(point.map(|it| it as f32)));
+            let drawn = points[..points.len() - 1].iter().step_by(stride).chain(points.last());
+            let points = drawn.map(|point| Vec2::from(point.map(|it| it as f32)));
             let extent = points.clone().fold(Rect::EMPTY, Rect::including);
             if extent.size().max_element() * picture.scale < 4.0 {
                 picture.dot(extent.centre(), 4.0, colour, "#fff");
@@ -151,6 +158,7 @@ impl Picture {
             self.legend.len() - 1
         });
         self.legend[place].1 += count;
+        self.legend.truncate(MOST_KEYS);
         COLOURS[place % COLOURS.len()]
     }
 

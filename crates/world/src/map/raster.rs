@@ -2,22 +2,29 @@
 
 use std::ops::Range;
 
+use super::mask::Steps;
+use super::polygon::Polygon;
 use crate::limits;
 
 /// In cells. An `f32` would put the edge of a box a hair into the next cell.
 pub type Point = [f64; 2];
 
-const SLACK_CELLS: f64 = 1e-6;
+pub const SLACK_CELLS: f64 = 1e-6;
+
+pub fn add(one: Point, other: Point) -> Point {
+    [one[0] + other[0], one[1] + other[1]]
+}
 
 #[derive(Clone)]
 pub enum Shape {
     /// Covers nothing.
     Point(Point),
-    /// Four corners, at any angle. It covers every cell that it overlaps.
+    /// Four corners, at any angle. It covers every cell that it overlaps. A box with no width is a line.
     Box([Point; 4]),
     /// Covers every cell that it passes through, leaving no gap at a corner.
     Line(Vec<Point>),
-    /// Covers the cells whose centres it holds.
+    /// Covers the cells whose centres it holds. Where it is thin enough to pass between two centres, it also covers
+    /// the cells that it passes through, so that a thin wall has no gap.
     Polygon(Vec<Point>),
 }
 
@@ -49,65 +56,96 @@ impl Shape {
         let [(left, right), (top, bottom)] = [0, 1].map(|axis| span(self.points().iter().map(|it| it[axis])));
         [[left, top], [right, bottom]]
     }
-}
 
-/// A yes or a no for each cell, row by row.
-#[derive(Clone)]
-pub struct Mask {
-    pub columns: usize,
-    pub rows: usize,
-    pub cells: Vec<bool>,
-    steps: usize,
-}
-
-impl Mask {
-    pub fn new(columns: usize, rows: usize) -> Mask {
-        Mask { columns, rows, cells: vec![false; columns * rows], steps: 0 }
+    pub fn has_size(&self) -> bool {
+        self.points().iter().any(|point| *point != self.points()[0])
     }
 
-    /// A cell off the map is ignored.
-    pub fn set(&mut self, [x, y]: [i64; 2]) {
-        if (0..self.columns as i64).contains(&x) && (0..self.rows as i64).contains(&y) {
-            self.cells[y as usize * self.columns + x as usize] = true;
-        }
-    }
-
-    pub fn add(&mut self, other: &Mask) {
-        self.cells.iter_mut().zip(&other.cells).for_each(|(cell, other)| *cell |= other);
-    }
-
-    pub fn remove(&mut self, other: &Mask) {
-        self.cells.iter_mut().zip(&other.cells).for_each(|(cell, other)| *cell &= !other);
-    }
-
-    pub fn paint(&mut self, shape: &Shape) -> Result<(), String> {
-        let [[_, top], [_, bottom]] = shape.extent();
-        match shape {
-            Shape::Point(_) => {}
-            Shape::Box(corners) => {
-                for row in overlapped(top, bottom, self.rows) {
-                    let (left, right) = span(edges(corners).filter_map(|edge| in_row(edge, row)).flatten());
-                    self.fill(row, overlapped(left, right, self.columns), corners.len())?;
-                }
-            }
-            Shape::Line(points) => {
-                for leg in points.array_windows() {
-                    let (top, bottom) = span(leg.iter().map(|point| point[1]));
-                    for row in touched(top, bottom, self.rows) {
-                        let (left, right) = span(in_row(*leg, row).into_iter().flatten());
-                        self.fill(row, touched(left, right, self.columns), 1)?;
-                    }
-                }
+    /// Calls `fill` with a row and some of its columns until it has given all that the shape covers of a grid of `size`.
+    pub fn cover(
+        &self,
+        size: [usize; 2],
+        steps: &mut Steps,
+        fill: &mut dyn FnMut(usize, Range<usize>),
+    ) -> Result<(), String> {
+        let mut raster = Raster { size, steps, fill };
+        let [min, max] = self.extent();
+        let passes_no_centre = |axis: usize| (min[axis] - 0.5).ceil() == (max[axis] - 0.5).ceil();
+        match self {
+            Shape::Line(points) => raster.line(points),
+            Shape::Point(_) => Ok(()),
+            _ if !self.has_size() => Ok(()),
+            Shape::Box(corners) if is_flat(corners) => raster.line(&[corners[0], corners[2]]),
+            Shape::Box(corners) => raster.convex(corners),
+            Shape::Polygon(_) if passes_no_centre(0) && passes_no_centre(1) => {
+                raster.line(&[add(min, max).map(|sum| sum / 2.0); 2])
             }
             Shape::Polygon(points) => {
-                for row in centred(top, bottom, self.rows) {
-                    let y = row as f64 + 0.5;
-                    let crossing = edges(points).filter(|[from, to]| (from[1] > y) != (to[1] > y));
-                    let mut crossings: Vec<f64> = crossing.map(|edge| x_at(edge, y)).collect();
-                    crossings.sort_by(f64::total_cmp);
-                    self.fill(row, 0..0, points.len())?;
-                    for &[left, right] in crossings.as_chunks().0 {
-                        self.fill(row, centred(left, right, self.columns), 1)?;
+                raster.polygon(points, Scan::Rows)?;
+                raster.polygon(&points.iter().map(|&[x, y]| [y, x]).collect::<Vec<_>>(), Scan::Columns)
+            }
+        }
+    }
+}
+
+/// Whether a side of the box is too short for the box to overlap any cell.
+fn is_flat(corners: &[Point; 4]) -> bool {
+    edges(corners).any(|[from, to]| (from[0] - to[0]).abs().max((from[1] - to[1]).abs()) <= 2.0 * SLACK_CELLS)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Scan {
+    Rows,
+    /// The polygon is given with x and y swapped.
+    Columns,
+}
+
+struct Raster<'a> {
+    size: [usize; 2],
+    steps: &'a mut Steps,
+    fill: &'a mut dyn FnMut(usize, Range<usize>),
+}
+
+impl Raster<'_> {
+    /// Takes the cells that the shape overlaps. Two corners are an edge, which takes no cell that it only borders.
+    fn convex(&mut self, corners: &[Point]) -> Result<(), String> {
+        let (top, bottom) = span(corners.iter().map(|corner| corner[1]));
+        for row in overlapped(top, bottom, self.size[1]) {
+            let (left, right) = span(edges(corners).filter_map(|edge| in_row(edge, row)).flatten());
+            self.fill(row, overlapped(left, right, self.size[0]), corners.len())?;
+        }
+        Ok(())
+    }
+
+    fn line(&mut self, points: &[Point]) -> Result<(), String> {
+        for leg in points.array_windows() {
+            let (top, bottom) = span(leg.iter().map(|point| point[1]));
+            for row in touched(top, bottom, self.size[1]) {
+                let (left, right) = span(in_row(*leg, row).into_iter().flatten());
+                self.fill(row, touched(left, right, self.size[0]), 1)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Scanning the rows finds the centres that the polygon holds. Either scan finds where it passes between two.
+    fn polygon(&mut self, points: &[Point], scan: Scan) -> Result<(), String> {
+        let (polygon, (top, bottom)) = (Polygon(points), span(points.iter().map(|point| point[1])));
+        let on_grid = |[x, y]: Point| if scan == Scan::Rows { [x, y] } else { [y, x] };
+        for row in centred(top, bottom, self.size[usize::from(scan == Scan::Rows)]) {
+            let y = row as f64 + 0.5;
+            self.steps.spend(points.len())?;
+            for &[left, right] in polygon.crossings(y).as_chunks().0 {
+                if (left.x - 0.5).ceil() < (right.x - 0.5).ceil() {
+                    if scan == Scan::Rows {
+                        self.fill(row, centred(left.x, right.x, self.size[0]), 1)?;
+                    }
+                } else if !polygon.is_tip(y, [left, right], self.steps)? {
+                    self.line(&[on_grid([(left.x + right.x) / 2.0, y]); 2])?;
+                    // Following both edges to the next rows joins this cell to the rest side by side, not at a corner.
+                    for edge in [left, right].map(|crossing| polygon.edge(crossing)) {
+                        let ends = edge.map(|end| end[1].clamp(y - 1.0, y + 1.0));
+                        self.convex(&ends.map(|y| on_grid([x_at(edge, y), y])))?;
                     }
                 }
             }
@@ -116,11 +154,10 @@ impl Mask {
     }
 
     fn fill(&mut self, row: usize, columns: Range<usize>, edges_tried: usize) -> Result<(), String> {
-        self.steps += edges_tried + columns.len() / limits::CELLS_PER_PAINT_STEP;
-        if self.steps > limits::PAINT_STEPS {
-            return Err("the shapes cover the map too many times over; merge or simplify them".to_owned());
+        self.steps.spend(edges_tried + columns.len() / limits::CELLS_PER_PAINT_STEP)?;
+        if !columns.is_empty() {
+            (self.fill)(row, columns);
         }
-        self.cells[row * self.columns..][columns].fill(true);
         Ok(())
     }
 }
@@ -129,11 +166,11 @@ fn span(numbers: impl Iterator<Item = f64>) -> (f64, f64) {
     numbers.fold((f64::INFINITY, f64::NEG_INFINITY), |(min, max), it| (min.min(it), max.max(it)))
 }
 
-fn edges(corners: &[Point]) -> impl Iterator<Item = [Point; 2]> {
+pub fn edges(corners: &[Point]) -> impl Iterator<Item = [Point; 2]> {
     corners.iter().zip(corners.iter().cycle().skip(1)).map(|(&from, &to)| [from, to])
 }
 
-fn x_at([from, to]: [Point; 2], y: f64) -> f64 {
+pub fn x_at([from, to]: [Point; 2], y: f64) -> f64 {
     from[0] + (to[0] - from[0]) * (y - from[1]) / (to[1] - from[1])
 }
 
@@ -145,7 +182,7 @@ fn in_row(edge: [Point; 2], row: usize) -> Option<[f64; 2]> {
 }
 
 fn overlapped(min: f64, max: f64, count: usize) -> Range<usize> {
-    if max - min < SLACK_CELLS { 0..0 } else { within(min + SLACK_CELLS, (max - SLACK_CELLS).ceil(), count) }
+    within(min + SLACK_CELLS, (max - SLACK_CELLS).ceil(), count)
 }
 
 /// A line along the far edge of the map falls in the last cell.

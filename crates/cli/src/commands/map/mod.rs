@@ -52,7 +52,9 @@ impl Loaded {
         let is_yaml = has_ending(file, "yaml") || has_ending(file, "yml");
         if !file.is_dir() && !is_yaml {
             ensure!(map.is_none(), "--map picks one of a world's maps, but {} is a map file", file.display());
-            return Ok(Loaded::File(MapFile::read(file, rules)?));
+            let file = MapFile::read(file, rules)?;
+            file.assumptions.iter().for_each(|assumption| note(format!("{assumption}\n")));
+            return Ok(Loaded::File(file));
         }
         ensure!(
             rules.is_empty(),

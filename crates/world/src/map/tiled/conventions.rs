@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::library::locate;
-use super::{MapRule, TiledMap};
+use super::properties::is_same;
+use super::tileset::locate;
+use super::{MapRule, Properties, TiledMap};
+use crate::limits;
 use crate::syntax::fold;
 
 const PROPERTIES: &[&str] = &[
@@ -30,8 +32,9 @@ pub struct Detected {
     pub passed_over: Vec<MapRule>,
 }
 
-/// Takes every rule of the strongest rank that the map shows.
-pub fn detect(map: &TiledMap) -> Detected {
+/// Takes every rule of the strongest rank that the map shows. A rank that it shows only by tile objects or by members
+/// of classes is taken along with the next, so that a few props do not displace the map's walls.
+pub fn detect(map: &TiledMap) -> Result<Detected, String> {
     let each = |form: &str, names: &[&str]| names.iter().map(|name| format!("{form}:{name}")).collect();
     let stated = [
         collision_layers(map, true),
@@ -45,16 +48,46 @@ pub fn detect(map: &TiledMap) -> Detected {
         collision_layers(map, false),
         LAST_RESORTS.iter().map(|&rule| rule.to_owned()).collect(),
     ];
-    let shown = |rank: Vec<String>| -> Vec<MapRule> {
-        rank.iter().filter_map(|rule| rule.parse().ok()).filter(|rule| map.has(rule)).collect()
-    };
-    let mut ranks = ranks.into_iter().map(shown).filter(|rank| !rank.is_empty());
-    let blocked = ranks.next().unwrap_or_default();
-    Detected {
-        blocked,
-        walkable: walkable_marker(map).into_iter().collect(),
-        passed_over: ranks.flatten().collect(),
+    let members = [
+        class_members("layer-property", map.layers.iter().map(|layer| &layer.properties))?,
+        class_members("tile-property", map.described_tiles().map(|tile| &tile.properties))?,
+    ];
+    let parsed = |rules: Vec<String>| rules.into_iter().filter_map(|rule| rule.parse::<MapRule>().ok());
+    let mut found = Detected { walkable: walkable_marker(map).into_iter().collect(), ..Detected::default() };
+    found.blocked.extend(parsed(members.concat()).filter(|rule| map.has(rule) || map.has_tile_object(rule)));
+    let mut is_decided = false;
+    for rank in ranks {
+        let shown = if is_decided { &mut found.passed_over } else { &mut found.blocked };
+        for rule in parsed(rank) {
+            let decides = map.has(&rule);
+            is_decided |= decides;
+            shown.extend((decides || map.has_tile_object(&rule)).then_some(rule));
+        }
     }
+    Ok(found)
+}
+
+/// A rule for each member of a class that is named as one of `PROPERTIES`, such as `tile-property:body.solid`.
+fn class_members<'a>(
+    form: &str,
+    owners: impl Iterator<Item = &'a Properties>,
+) -> Result<Vec<String>, String> {
+    let mut rules = BTreeSet::new();
+    for properties in owners {
+        properties.for_each(&mut |path, _| {
+            let Some((class, member)) = path.rsplit_once('.') else { return };
+            let names_member =
+                |test: &&&str| test.split('=').next().is_some_and(|name| is_same(name, member));
+            rules.extend(PROPERTIES.iter().find(names_member).map(|test| format!("{form}:{class}.{test}")));
+        });
+        if rules.len() > limits::MAP_RULES {
+            let limit = limits::MAP_RULES;
+            return Err(format!(
+                "more classes may block the way than the limit of {limit}; give a `blocked` rule"
+            ));
+        }
+    }
+    Ok(rules.into_iter().collect())
 }
 
 fn collision_layers(map: &TiledMap, of_tiles: bool) -> Vec<String> {
@@ -75,7 +108,7 @@ fn walkable_marker(map: &TiledMap) -> Option<MapRule> {
     let named = |start: &str| map.layers.iter().find(|layer| fold(layer.name()).starts_with(start));
     let (layer, _) = named("collision").zip(named("fringe"))?;
     let placed = || {
-        let located = layer.tiles().filter_map(|(_, gid)| locate(&map.tilesets, gid));
+        let located = layer.tiles().filter_map(|(_, gid)| locate(&map.tilesets, gid.number()));
         located.filter(|(tileset, _)| fold(&tileset.name).starts_with("collision"))
     };
     placed().find(|&(_, number)| number > 0)?;

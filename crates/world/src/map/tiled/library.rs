@@ -1,62 +1,64 @@
 //! Tilesets and templates, whether in a map or in files of their own.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
-use serde_json::Value;
-
-use super::document::{self, Element};
+use super::document::{self, Element, Node};
+use super::tileset::Tileset;
 use super::{Properties, listed, short};
 use crate::attachments::resolve;
+use crate::map::raster::Shape;
 use crate::syntax::quoted;
 use crate::{Files, limits};
 
 /// Starts the path of a tileset that is built into the editor.
 const BUILT_IN: [&str; 2] = [":/", "qrc:"];
 
-#[derive(Default)]
-pub struct Tileset {
-    pub name: Rc<str>,
-    /// Where a tile object is anchored, such as `topleft`.
-    pub alignment: String,
-    /// Only those that say something of themselves, by their number in the tileset.
-    pub tiles: BTreeMap<u32, Tile>,
-}
-
-pub struct Tile {
-    pub kind: Rc<str>,
-    pub properties: Properties,
-    pub has_shapes: bool,
-}
-
 pub struct Template {
-    pub object: Value,
+    pub object: Node,
+    pub name: Rc<str>,
+    pub kind: Rc<str>,
     pub properties: Properties,
     pub tilesets: Vec<(u32, Rc<Tileset>)>,
 }
 
-/// Reads each file once.
+/// Reads each file once, and keeps the limits that a map shares with the files that it names.
 pub struct Library<'a> {
     files: &'a Files,
-    tilesets: HashMap<String, Rc<Tileset>>,
+    /// Those of the map and of its templates, by their `index`.
+    pub all_tilesets: Vec<Rc<Tileset>>,
+    external_tilesets: HashMap<String, Rc<Tileset>>,
+    template_files: HashMap<String, Node>,
     templates: HashMap<String, Rc<Template>>,
+    points_left: usize,
+    tiles_left: usize,
 }
 
 impl<'a> Library<'a> {
     pub fn new(files: &'a Files) -> Library<'a> {
-        Library { files, tilesets: HashMap::new(), templates: HashMap::new() }
+        Library {
+            files,
+            all_tilesets: Vec::new(),
+            external_tilesets: HashMap::new(),
+            template_files: HashMap::new(),
+            templates: HashMap::new(),
+            points_left: limits::MAP_POINTS,
+            tiles_left: limits::MAP_DESCRIBED_TILES,
+        }
     }
 
     /// Those of the map or template that lies at `path`, in order of first tile.
     pub fn tilesets(&mut self, owner: Element, path: &str) -> Result<Vec<(u32, Rc<Tileset>)>, String> {
         let mut tilesets = Vec::new();
         for entry in tileset_entries(owner) {
-            if tilesets.len() == limits::MAP_TILESETS {
+            // Each template may bring a tileset besides the map's own.
+            let most_in_all = limits::MAP_TILESETS + limits::ATTACHMENTS;
+            if tilesets.len() == limits::MAP_TILESETS || self.all_tilesets.len() == most_in_all {
                 return Err(format!("more tilesets than the limit of {}", limits::MAP_TILESETS));
             }
             let tileset = match entry.text("source") {
-                "" => read_tileset(entry).map(Rc::new),
-                source if is_built_in(source) => Ok(Rc::default()),
+                "" => Tileset::read(entry, path, self).map(|tileset| self.keep(tileset)),
+                source if is_built_in(source) => Ok(self.keep(Tileset::default())),
                 source => self.external_tileset(path, source),
             };
             let tileset = tileset.map_err(|cause| {
@@ -69,56 +71,100 @@ impl<'a> Library<'a> {
         Ok(tilesets)
     }
 
+    fn keep(&mut self, tileset: Tileset) -> Rc<Tileset> {
+        let tileset = Rc::new(Tileset { index: self.all_tilesets.len(), ..tileset });
+        self.all_tilesets.push(Rc::clone(&tileset));
+        tileset
+    }
+
     fn external_tileset(&mut self, from: &str, source: &str) -> Result<Rc<Tileset>, String> {
         let path = resolve(from, source)?;
-        if !self.tilesets.contains_key(&path) {
-            let tileset = read_tileset(Element(&self.document(&path, "tileset")?))?;
-            self.tilesets.insert(path.clone(), Rc::new(tileset));
+        if !self.external_tilesets.contains_key(&path) {
+            let tileset = Tileset::read(Element(&self.document(&path, "tileset")?), &path, self)?;
+            let tileset = self.keep(tileset);
+            self.external_tilesets.insert(path.clone(), tileset);
         }
-        Ok(Rc::clone(&self.tilesets[&path]))
+        Ok(Rc::clone(&self.external_tilesets[&path]))
     }
 
-    pub fn template(&mut self, from: &str, source: &str) -> Result<Rc<Template>, String> {
-        let path = resolve(from, source)?;
+    /// The template of `object`, which is in the file at `from`.
+    pub fn template(&mut self, from: &str, object: Element) -> Result<Option<Rc<Template>>, String> {
+        let Some((path, file)) = self.template_file(from, object)? else { return Ok(None) };
         if !self.templates.contains_key(&path) {
-            let document = self.document(&path, "template")?;
-            let object = Element(&document).get("object").ok_or("it holds no object")?;
-            let template = Template {
-                object: object.0.clone(),
-                properties: Properties::of(object, &Properties::default())?,
-                tilesets: self.tilesets(Element(&document), &path)?,
-            };
+            let template = self.read_template(Element(&file), &path).map_err(|it| in_template(object, it))?;
             self.templates.insert(path.clone(), Rc::new(template));
         }
-        Ok(Rc::clone(&self.templates[&path]))
+        Ok(Some(Rc::clone(&self.templates[&path])))
     }
 
-    fn document(&self, path: &str, kind: &str) -> Result<Value, String> {
+    /// The path and contents of `object`'s template. Its tileset is not read, since that may name the template in turn.
+    pub fn template_file(&mut self, from: &str, object: Element) -> Result<Option<(String, Node)>, String> {
+        if object.text("template").is_empty() {
+            return Ok(None);
+        }
+        let path = resolve(from, object.text("template")).map_err(|cause| in_template(object, cause))?;
+        if !self.template_files.contains_key(&path) {
+            let file = self.document(&path, "template").map_err(|cause| in_template(object, cause))?;
+            self.template_files.insert(path.clone(), file);
+        }
+        let file = self.template_files[&path].clone();
+        Ok(Some((path, file)))
+    }
+
+    fn read_template(&mut self, file: Element, path: &str) -> Result<Template, String> {
+        let object = file.get("object").ok_or("it holds no object")?;
+        Ok(Template {
+            object: object.0.clone(),
+            name: short(object.text("name")),
+            kind: short(object.kind()),
+            properties: Properties::of(object)?,
+            tilesets: self.tilesets(file, path)?,
+        })
+    }
+
+    fn document(&self, path: &str, kind: &str) -> Result<Node, String> {
         let document = document::parse(self.files.attachment(path)?)?;
         match Element(&document).text("type") {
             found if found == kind || found.is_empty() => Ok(document),
             found => Err(format!("this is a {}, not a {kind}", quoted(found))),
         }
     }
-}
 
-/// The tileset that holds the tile numbered `gid`, and the tile's number in it.
-pub fn locate(tilesets: &[(u32, Rc<Tileset>)], gid: u32) -> Option<(&Tileset, u32)> {
-    let (first_gid, tileset) = tilesets[..tilesets.partition_point(|&(first, _)| first <= gid)].last()?;
-    Some((tileset, gid - first_gid))
+    pub fn count_points(&mut self, shape: &Shape) -> Result<(), String> {
+        self.points_left = self.points_left.checked_sub(shape.points().len()).ok_or_else(|| {
+            format!("the objects together have more corners than the limit of {}", limits::MAP_POINTS)
+        })?;
+        Ok(())
+    }
+
+    pub fn count_tile(&mut self) -> Result<(), String> {
+        self.tiles_left = self.tiles_left.checked_sub(1).ok_or_else(|| {
+            format!(
+                "the tilesets together describe more tiles than the limit of {}",
+                limits::MAP_DESCRIBED_TILES
+            )
+        })?;
+        Ok(())
+    }
 }
 
 /// The paths of the tilesets and templates that the file at `path` names. A broken file names none.
 pub fn references(path: &str, bytes: &[u8]) -> Vec<String> {
     let Ok(document) = document::parse(bytes) else { return Vec::new() };
-    let mut sources: Vec<&str> = tileset_entries(Element(&document)).map(|it| it.text("source")).collect();
-    let mut groups = vec![Element(&document)];
-    while let Some(group) = groups.pop() {
-        groups.extend(group.list("layers"));
-        sources.extend(group.list("objects").map(|object| object.text("template")));
+    let mut sources: BTreeSet<&str> =
+        tileset_entries(Element(&document)).map(|it| it.text("source")).collect();
+    let mut holders = vec![Element(&document)];
+    while let Some(holder) = holders.pop() {
+        holders.extend(holder.list("layers").chain(tileset_entries(holder)).chain(holder.list("tiles")));
+        holders.extend(holder.get("objectgroup"));
+        sources.extend(holder.list("objects").map(|object| object.text("template")));
     }
     sources.retain(|source| !source.is_empty() && !is_built_in(source));
     sources.into_iter().filter_map(|source| resolve(path, source).ok()).collect()
+}
+
+fn in_template(object: Element, cause: String) -> String {
+    format!("template {}: {cause}", quoted(object.text("template")))
 }
 
 fn is_built_in(source: &str) -> bool {
@@ -131,26 +177,4 @@ fn tileset_entries(owner: Element<'_>) -> impl Iterator<Item = Element<'_>> {
 
 fn label(entry: Element<'_>) -> &str {
     if entry.text("source").is_empty() { entry.text("name") } else { entry.text("source") }
-}
-
-fn read_tileset(tileset: Element) -> Result<Tileset, String> {
-    let mut tiles = BTreeMap::new();
-    let mut add = |id: u32, tile: Element, properties: Properties| {
-        let has_shapes = tile.get("objectgroup").is_some_and(|group| group.list("objects").next().is_some());
-        tiles.insert(id, Tile { kind: short(tile.kind()), properties, has_shapes });
-    };
-    for tile in tileset.list("tiles") {
-        add(tile.whole("id")?, tile, Properties::of(tile, &Properties::default())?);
-    }
-    // JSON from before Tiled 1.2 keys tiles by number, and keeps their properties apart.
-    let keyed = |key| tileset.0.get(key).and_then(Value::as_object).into_iter().flatten();
-    for (id, _) in keyed("tiles").chain(keyed("tileproperties")) {
-        let part = |key: &str| &tileset.0[key][id];
-        let properties = serde_json::json!({ "properties": part("tileproperties") });
-        let properties = Properties::of(Element(&properties), &Properties::default())?;
-        let number = id.parse().map_err(|_| format!("{} is not a tile's number", quoted(id)))?;
-        add(number, Element(part("tiles")), properties);
-    }
-    let alignment = tileset.text("objectalignment").to_owned();
-    Ok(Tileset { name: short(tileset.text("name")), alignment, tiles })
 }

@@ -2,22 +2,35 @@
 
 mod conventions;
 mod document;
+mod drawing;
+mod json;
 mod library;
 mod objects;
+mod outline;
+mod projection;
+mod properties;
 mod rule;
 mod select;
 mod tile_data;
+mod tileset;
+mod xml;
 
 use std::rc::Rc;
 
 pub use self::conventions::detect;
 use self::document::Element;
+use self::drawing::nearest_cell;
+use self::library::Library;
 pub use self::library::references;
-use self::library::{Library, Tileset};
 pub use self::objects::Object;
+use self::projection::Projection;
+use self::properties::Properties;
+pub use self::properties::Property;
 pub use self::rule::MapRule;
-use super::raster::Point;
-use crate::syntax::{fold, quoted};
+use self::tile_data::{Gid, TileData};
+use self::tileset::{Tile, Tileset};
+use super::raster::{Point, add};
+use crate::syntax::quoted;
 use crate::{Files, limits};
 
 pub struct TiledMap {
@@ -25,8 +38,13 @@ pub struct TiledMap {
     pub origin: [i64; 2],
     pub columns: usize,
     pub rows: usize,
+    /// What the map leaves open, and how it was read.
+    pub assumptions: Vec<String>,
+    projection: Projection,
     /// Each with the number of its first tile, in order.
     tilesets: Vec<(u32, Rc<Tileset>)>,
+    /// Those of its templates too, by their `index`.
+    all_tilesets: Vec<Rc<Tileset>>,
     /// Groups are flattened.
     layers: Vec<Layer>,
 }
@@ -36,6 +54,8 @@ struct Layer {
     lineage: Vec<Rc<str>>,
     properties: Properties,
     holds_tiles: bool,
+    /// How far its tiles are moved, in cells.
+    offset: Point,
     chunks: Vec<Chunk>,
     objects: Vec<Object>,
 }
@@ -44,34 +64,7 @@ struct Layer {
 struct Chunk {
     corner: [i64; 2],
     width: usize,
-    gids: Vec<u32>,
-}
-
-/// A thing's custom properties, then those that it inherits.
-#[derive(Clone, Default)]
-pub struct Properties(Vec<Rc<[(String, String)]>>);
-
-impl Properties {
-    fn of(element: Element, inherited: &Properties) -> Result<Properties, String> {
-        let own = element.properties();
-        if own.len() > limits::MAP_PROPERTIES {
-            return Err(format!("more properties than the limit of {}", limits::MAP_PROPERTIES));
-        }
-        Ok(Properties(vec![own.into()]).then(inherited))
-    }
-
-    fn then(mut self, inherited: &Properties) -> Properties {
-        self.0.extend(inherited.0.iter().cloned());
-        self
-    }
-
-    pub fn get(&self, name: &str) -> Option<&str> {
-        self.all().find(|(it, _)| rule::is_same(it, name)).map(|(_, value)| value.as_str())
-    }
-
-    fn all(&self) -> impl Iterator<Item = &(String, String)> {
-        self.0.iter().flat_map(|list| list.iter())
-    }
+    data: TileData,
 }
 
 impl Layer {
@@ -79,15 +72,18 @@ impl Layer {
         self.lineage.last().map_or("", |name| name)
     }
 
-    /// Each tile that is not empty, with its place in the editor's cells.
-    fn tiles(&self) -> impl Iterator<Item = ([i64; 2], u32)> {
-        self.chunks.iter().flat_map(|&Chunk { corner: [left, top], width, ref gids }| {
-            let place = move |index: usize| [left + (index % width) as i64, top + (index / width) as i64];
-            gids.iter()
-                .enumerate()
-                .filter(|(_, gid)| **gid != 0)
-                .map(move |(index, &gid)| (place(index), gid))
+    /// Each tile that is not empty, with the editor's cell that it is painted on.
+    fn painted(&self) -> impl Iterator<Item = ([i64; 2], Gid)> {
+        self.chunks.iter().flat_map(|&Chunk { corner: [left, top], width, ref data }| {
+            data.tiles()
+                .map(move |(index, gid)| ([left + (index % width) as i64, top + (index / width) as i64], gid))
         })
+    }
+
+    /// As [`Self::painted`], moved by the layer's offset.
+    fn tiles(&self) -> impl Iterator<Item = ([i64; 2], Gid)> {
+        let [across, down] = self.offset.map(nearest_cell);
+        self.painted().map(move |([x, y], gid)| ([x + across, y + down], gid))
     }
 }
 
@@ -121,14 +117,17 @@ impl TiledMap {
             layers: Vec::new(),
             size,
             is_infinite,
-            points_left: limits::MAP_POINTS,
+            raised_layers: Vec::new(),
         };
         reader.read_layers(map, &[], &Properties::default(), [0.0; 2])?;
-        let Reader { tilesets, layers, .. } = reader;
+        let assumptions = reader.assumptions();
+        let Reader { tilesets, layers, library: Library { all_tilesets, .. }, .. } = reader;
+        drop(document);
         let used = is_infinite.then(|| used_cells(&layers)).flatten();
         let (origin, size) = used.unwrap_or(([0, 0], size));
         check_size(size)?;
-        Ok(TiledMap { origin, columns: size[0] as usize, rows: size[1] as usize, tilesets, layers })
+        let [columns, rows] = size.map(|side| side as usize);
+        Ok(TiledMap { origin, columns, rows, assumptions, projection, tilesets, all_tilesets, layers })
     }
 
     /// From the editor's cells to the grid's.
@@ -142,6 +141,11 @@ impl TiledMap {
 
     pub fn layer_names(&self) -> impl Iterator<Item = &str> {
         self.layers.iter().map(Layer::name)
+    }
+
+    /// The tiles that say something of themselves, whether or not they are placed.
+    fn described_tiles(&self) -> impl Iterator<Item = &Tile> {
+        self.all_tilesets.iter().flat_map(|tileset| tileset.tiles.values())
     }
 }
 
@@ -171,37 +175,6 @@ fn used_cells(layers: &[Layer]) -> Option<([i64; 2], [i64; 2])> {
     Some((min, [max[0] - min[0] + 1, max[1] - min[1] + 1]))
 }
 
-/// How the editor's pixels lie over its cells.
-#[derive(Clone, Copy)]
-struct Projection {
-    tile_px: Point,
-    is_isometric: bool,
-}
-
-impl Projection {
-    fn read(map: Element) -> Result<Projection, String> {
-        let is_isometric = match fold(map.text("orientation")).as_str() {
-            "orthogonal" => false,
-            "isometric" => true,
-            "" => return Err("this is not a Tiled map: it has no `orientation`".to_owned()),
-            other => {
-                let other = quoted(other);
-                return Err(format!("the orientation {other} is not supported; use orthogonal or isometric"));
-            }
-        };
-        let tile_px = [map.number("tilewidth")?, map.number("tileheight")?];
-        if tile_px.iter().any(|&side| side < 1.0) {
-            return Err("`tilewidth` and `tileheight` must be at least 1".to_owned());
-        }
-        Ok(Projection { tile_px, is_isometric })
-    }
-
-    /// An isometric map measures objects in tile heights along both axes.
-    fn in_cells(self, [x, y]: Point) -> Point {
-        [x / self.tile_px[usize::from(self.is_isometric)], y / self.tile_px[1]]
-    }
-}
-
 struct Reader<'a> {
     path: &'a str,
     projection: Projection,
@@ -210,7 +183,8 @@ struct Reader<'a> {
     layers: Vec<Layer>,
     size: [i64; 2],
     is_infinite: bool,
-    points_left: usize,
+    /// The names of an isometric map's layers and groups that have an offset.
+    raised_layers: Vec<String>,
 }
 
 impl Reader<'_> {
@@ -228,31 +202,52 @@ impl Reader<'_> {
             let name = element.text("name");
             let within = |cause: String| format!("layer {}: {cause}", quoted(name));
             let lineage = [lineage, &[short(name)]].concat();
-            let properties = Properties::of(element, inherited).map_err(within)?;
+            let properties = Properties::of(element).map_err(within)?.then(inherited);
             let offset_px = self.offset(element, offset_px).map_err(within)?;
             let (holds_tiles, chunks, objects) = match element.text("type") {
                 "group" => {
                     self.read_layers(element, &lineage, &properties, offset_px)?;
                     continue;
                 }
-                "tilelayer" => (true, self.read_chunks(element, offset_px).map_err(within)?, Vec::new()),
+                "tilelayer" => (true, self.read_chunks(element).map_err(within)?, Vec::new()),
                 "objectgroup" => (false, Vec::new(), self.read_objects(element, offset_px).map_err(within)?),
                 _ => continue,
             };
-            self.layers.push(Layer { lineage, properties, holds_tiles, chunks, objects });
+            let offset = self.projection.in_cells(offset_px);
+            self.layers.push(Layer { lineage, properties, holds_tiles, offset, chunks, objects });
         }
         Ok(())
     }
 
     /// On an isometric map an offset raises a storey on the screen, and moves nothing on the ground.
-    fn offset(&self, layer: Element, [x, y]: Point) -> Result<Point, String> {
-        let own = [layer.number("offsetx")?, layer.number("offsety")?];
-        Ok(if self.projection.is_isometric { [0.0; 2] } else { [x + own[0], y + own[1]] })
+    fn offset(&mut self, layer: Element, inherited_px: Point) -> Result<Point, String> {
+        let own = layer.pair("offsetx", "offsety")?;
+        if !self.projection.is_isometric {
+            return Ok(add(inherited_px, own));
+        }
+        if own != [0.0; 2] && layer.text("type") != "imagelayer" {
+            self.raised_layers.push(short(layer.text("name")).to_string());
+        }
+        Ok([0.0; 2])
     }
 
-    fn read_chunks(&mut self, layer: Element, offset_px: Point) -> Result<Vec<Chunk>, String> {
-        // To the nearest cell. Exactly half a tile is a common trick of drawing, and moves nothing.
-        let shift = self.projection.in_cells(offset_px).map(|it| (it.abs() - 0.5).ceil().copysign(it) as i64);
+    fn assumptions(&self) -> Vec<String> {
+        let raised = self.raised_layers.iter().take(limits::MAP_LAYERS).map(|name| {
+            format!(
+                "the offset of the isometric layer {} is taken as height, and moves nothing",
+                quoted(name)
+            )
+        });
+        let unsized_images = self.library.all_tilesets.iter().filter(|it| it.has_unsized_image).map(|it| {
+            format!(
+                "the tileset {} omits the size of an image, which is taken to be its tile size",
+                quoted(&it.name)
+            )
+        });
+        raised.chain(unsized_images).collect()
+    }
+
+    fn read_chunks(&mut self, layer: Element) -> Result<Vec<Chunk>, String> {
         let is_chunked = layer.get("chunks").is_some() || self.is_infinite && layer.get("data").is_none();
         let whole = (!is_chunked).then_some(layer);
         let mut chunks = Vec::new();
@@ -261,9 +256,12 @@ impl Reader<'_> {
             let size = [side("width", self.size[0])?, side("height", self.size[1])?];
             check_size(size)?;
             let count = (size[0] * size[1]) as usize;
-            let corner = [holder.whole::<i64>("x")? + shift[0], holder.whole::<i64>("y")? + shift[1]];
-            let gids = tile_data::decode(layer, holder, count)?;
-            chunks.push(Chunk { corner, width: size[0] as usize, gids });
+            let corner = [holder.whole("x")?, holder.whole("y")?];
+            chunks.push(Chunk {
+                corner,
+                width: size[0] as usize,
+                data: TileData::read(layer, holder, count)?,
+            });
         }
         Ok(chunks)
     }

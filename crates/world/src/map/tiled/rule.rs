@@ -6,7 +6,7 @@ use std::str::FromStr;
 use glob::Pattern;
 
 use super::Properties;
-use super::document::is_true;
+use super::properties::is_same;
 use crate::limits;
 use crate::syntax::{fold, quoted};
 
@@ -100,12 +100,8 @@ impl PropertyTest {
 
     pub fn holds(&self, properties: &Properties) -> bool {
         properties.get(&self.name).is_some_and(|found| match &self.value {
-            Some(wanted) => is_same(found.trim(), wanted),
-            None => is_true(found),
+            Some(wanted) => is_same(found.text().trim(), wanted),
+            None => found.is_true(),
         })
     }
-}
-
-pub fn is_same(one: &str, other: &str) -> bool {
-    one.chars().flat_map(char::to_lowercase).eq(other.chars().flat_map(char::to_lowercase))
 }

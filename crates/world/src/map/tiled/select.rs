@@ -1,60 +1,126 @@
 //! What a rule picks from a map.
 
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::rc::Rc;
 
-use super::library::{Tile, locate};
+use super::drawing::{TilePart, painted_cells};
 use super::rule::Test;
-use super::{Layer, MapRule, Object, Properties, TiledMap, listed};
+use super::tile_data::Gid;
+use super::tileset::{Tile, Tileset, locate};
+use super::{Layer, MapRule, Object, Properties, TiledMap, listed, short};
 use crate::limits;
-use crate::map::raster::{Mask, Shape};
+use crate::map::mask::Mask;
+use crate::map::raster::Shape;
+use crate::syntax::quoted;
 
 /// Never empty, though its layers may be and its tiles may be placed nowhere.
 enum Selection<'m> {
     Layers(Vec<&'m Layer>),
     Objects(Vec<&'m Object>),
-    /// Their numbers in the map, in order.
-    Tiles(Vec<u32>),
+    Tiles(PickedTiles),
+}
+
+/// The numbers of some tiles in order, for each tileset by its `index`.
+struct PickedTiles(Vec<Vec<u32>>);
+
+impl PickedTiles {
+    fn contains(&self, tileset: &Tileset, number: u32) -> bool {
+        self.0[tileset.index].binary_search(&number).is_ok()
+    }
 }
 
 impl TiledMap {
     /// Marks the cells that `rule` picks.
     pub fn paint(&self, rule: &MapRule, mask: &mut Mask) -> Result<(), String> {
-        let on_grid = |[x, y]: [i64; 2]| [x - self.origin[0], y - self.origin[1]];
         let objects = match self.select(rule)? {
             Selection::Layers(layers) => {
-                layers.iter().flat_map(|layer| layer.tiles()).for_each(|(cell, _)| mask.set(on_grid(cell)));
+                layers.iter().try_for_each(|layer| self.paint_layer(layer, None, TilePart::Image, mask))?;
                 layers.iter().flat_map(|layer| &layer.objects).collect()
             }
             Selection::Objects(objects) => objects,
-            Selection::Tiles(gids) => {
-                self.placed(&gids).for_each(|(cell, _)| mask.set(on_grid(cell)));
-                Vec::new()
+            Selection::Tiles(picked) if matches!(rule.test, Test::TileShapes) => {
+                return self.paint_tile_shapes(&picked, mask);
+            }
+            Selection::Tiles(picked) => {
+                self.layers
+                    .iter()
+                    .try_for_each(|it| self.paint_layer(it, Some(&picked), TilePart::Image, mask))?;
+                self.tile_objects(&picked, &rule.test).collect()
             }
         };
         objects.iter().try_for_each(|object| mask.paint(&object.shape.clone().moved(|it| self.on_grid(it))))
     }
 
-    /// What `rule` picks, as objects. A layer of tiles is the box round them, and a tile is a point.
+    fn paint_tile_shapes(&self, picked: &PickedTiles, mask: &mut Mask) -> Result<(), String> {
+        self.layers
+            .iter()
+            .try_for_each(|layer| self.paint_layer(layer, Some(picked), TilePart::Shapes, mask))?;
+        for tile in self.objects().filter_map(|object| object.tile.as_ref()) {
+            let runs = tile.shape_cells(self.projection, self.origin, &mut mask.steps)?;
+            mask.paint_runs(&runs, self.origin.map(|it| -it))?;
+        }
+        let broken = self.all_tilesets.iter().find_map(|it| Some((&it.name, it.broken_shape.as_ref()?)));
+        broken.map_or(Ok(()), |(name, cause)| Err(format!("tileset {}: {cause}", quoted(name))))
+    }
+
+    /// Marks the cells of the layer's `picked` tiles, or of all its tiles.
+    fn paint_layer(
+        &self,
+        layer: &Layer,
+        picked: Option<&PickedTiles>,
+        part: TilePart,
+        mask: &mut Mask,
+    ) -> Result<(), String> {
+        let (mut cache, mut cached_runs, no_tileset) = (BTreeMap::new(), 0, Tileset::default());
+        for ([x, y], gid) in
+            layer.painted().filter(|&(_, gid)| picked.is_none_or(|it| self.is_picked(it, gid)))
+        {
+            if cached_runs > limits::TILE_RUNS {
+                (cache, cached_runs) = Default::default();
+            }
+            let runs = match cache.entry(gid) {
+                Entry::Occupied(entry) => entry.into_mut(),
+                Entry::Vacant(entry) => {
+                    let tile =
+                        locate(&self.tilesets, gid.number()).map_or((&no_tileset, 0), |(it, id)| (&**it, id));
+                    let runs =
+                        painted_cells(tile, gid, part, self.projection, layer.offset, &mut mask.steps)?;
+                    cached_runs += runs.len();
+                    entry.insert(runs)
+                }
+            };
+            mask.paint_runs(runs, [x - self.origin[0], y - self.origin[1]])?;
+        }
+        Ok(())
+    }
+
+    /// What `rule` picks, as objects. A layer of tiles is the box round them, and a layer's tile is a point.
     pub fn take(&self, rule: &MapRule) -> Result<Vec<Object>, String> {
         let taken: Box<dyn Iterator<Item = Object>> = match &self.select(rule)? {
             Selection::Objects(objects) => Box::new(objects.clone().into_iter().cloned()),
             Selection::Layers(layers) => Box::new(
                 layers.clone().into_iter().flat_map(|it| it.objects.iter().cloned().chain(layer_object(it))),
             ),
-            Selection::Tiles(gids) => {
-                let placed: Vec<_> = self.placed(gids).take(limits::SPAWNERS + 1).collect();
+            Selection::Tiles(picked) => {
+                let placed: Vec<_> = self.placed(picked).take(limits::SPAWNERS + 1).collect();
                 Box::new(placed.into_iter().map(|(cell, gid)| self.tile_object(cell, gid)))
             }
         };
         Ok(taken.take(limits::SPAWNERS + 1).collect())
     }
 
-    /// Whether `rule` picks any tile that is placed, or any object.
+    /// Whether `rule` picks a layer, an object by a rule for objects, or a tile that is painted on a layer.
     pub(super) fn has(&self, rule: &MapRule) -> bool {
         self.select(rule).is_ok_and(|selection| match selection {
-            Selection::Tiles(gids) => self.placed(&gids).next().is_some(),
+            Selection::Tiles(picked) => self.placed(&picked).next().is_some(),
             Selection::Layers(_) | Selection::Objects(_) => true,
         })
+    }
+
+    /// Whether `rule` is a rule for tiles, and picks one that is placed as an object.
+    pub(super) fn has_tile_object(&self, rule: &MapRule) -> bool {
+        matches!(self.select(rule), Ok(Selection::Tiles(picked)) if self.tile_objects(&picked, &rule.test).next().is_some())
     }
 
     fn select(&self, rule: &MapRule) -> Result<Selection<'_>, String> {
@@ -65,10 +131,10 @@ impl TiledMap {
             Selection::Objects(self.objects().filter(|it| picks(it)).collect())
         };
         let tiles = |picks: &dyn Fn(&Tile) -> bool| {
-            let mut gids: Vec<u32> =
-                self.tiles().filter(|(_, tile)| picks(tile)).map(|(gid, _)| gid).collect();
-            gids.sort_unstable();
-            Selection::Tiles(gids)
+            let numbers = |tileset: &Rc<Tileset>| {
+                tileset.tiles.iter().filter(|(_, tile)| picks(tile)).map(|(&number, _)| number).collect()
+            };
+            Selection::Tiles(PickedTiles(self.all_tilesets.iter().map(numbers).collect()))
         };
         let selection = match &rule.test {
             Test::Layer(glob) => layers(&|layer| {
@@ -78,20 +144,27 @@ impl TiledMap {
             Test::Objects(glob) => objects(&|object| glob.matches(&object.kind)),
             Test::ObjectName(glob) => objects(&|object| glob.matches(&object.name)),
             Test::ObjectProperty(test) => objects(&|object| test.holds(&object.properties)),
-            Test::TileShapes => tiles(&|tile| tile.has_shapes),
+            Test::TileShapes => tiles(&|tile| tile.shapes.is_some()),
             Test::Tiles(glob) => tiles(&|tile| glob.matches(&tile.kind)),
             Test::TileProperty(test) => tiles(&|tile| test.holds(&tile.properties)),
-            Test::Tile { tileset, number } => {
-                let named = self.tilesets.iter().filter(|(_, it)| tileset.matches(&it.name));
-                let gids = named.filter_map(|(first_gid, _)| first_gid.checked_add(*number));
-                let is_within = |gid: &u32| locate(&self.tilesets, *gid).is_some_and(|(_, it)| it == *number);
-                Selection::Tiles(gids.filter(is_within).collect())
+            Test::Tile { tileset: name, number } => {
+                let has_it = |tileset: &Tileset| {
+                    let mut first_gids =
+                        self.tilesets.iter().filter(|(_, it)| it.index == tileset.index).peekable();
+                    let is_within = |gid| locate(&self.tilesets, gid).is_some_and(|(_, it)| it == *number);
+                    first_gids.peek().is_none()
+                        || first_gids.any(|(first, _)| first.checked_add(*number).is_some_and(is_within))
+                };
+                let numbers = |it: &Rc<Tileset>| {
+                    if name.matches(&it.name) && has_it(it) { vec![*number] } else { Vec::new() }
+                };
+                Selection::Tiles(PickedTiles(self.all_tilesets.iter().map(numbers).collect()))
             }
         };
         let count = match &selection {
             Selection::Layers(layers) => layers.len(),
             Selection::Objects(objects) => objects.len(),
-            Selection::Tiles(gids) => gids.len(),
+            Selection::Tiles(picked) => picked.0.iter().map(Vec::len).sum(),
         };
         if count == 0 {
             return Err(format!("the rule `{rule}` matches nothing; {}", self.offer(&rule.test)));
@@ -102,9 +175,16 @@ impl TiledMap {
     /// What the map has of the kind that `test` looks for.
     fn offer(&self, test: &Test) -> String {
         let properties = |what: &str, owners: &mut dyn Iterator<Item = &Properties>| {
-            let written = |(name, value): &(String, String)| format!("{name}={value}");
-            let all: Vec<String> =
-                owners.flat_map(Properties::all).take(limits::SPAWNERS).map(written).collect();
+            let mut all = Vec::new();
+            while let Some(owner) = owners.next().filter(|_| all.len() < limits::SPAWNERS) {
+                owner.for_each(&mut |path, property| {
+                    all.push(if property.is_compound() {
+                        path.to_owned()
+                    } else {
+                        format!("{path}={}", short(property.text()))
+                    });
+                });
+            }
             listed(what, all.iter().map(String::as_str))
         };
         let layers = || listed("layers", self.layers.iter().flat_map(|it| &it.lineage).map(|name| &**name));
@@ -119,30 +199,38 @@ impl TiledMap {
                 properties("object properties", &mut self.objects().map(|it| &it.properties))
             }
             Test::TileShapes => "no tile has a collision shape".to_owned(),
-            Test::Tiles(_) => listed("tile types", self.tiles().map(|(_, it)| &*it.kind)),
+            Test::Tiles(_) => listed("tile types", self.described_tiles().map(|it| &*it.kind)),
             Test::TileProperty(_) => {
-                properties("tile properties", &mut self.tiles().map(|(_, it)| &it.properties))
+                properties("tile properties", &mut self.described_tiles().map(|it| &it.properties))
             }
-            Test::Tile { .. } => listed("tilesets", self.tilesets.iter().map(|(_, it)| &*it.name)),
+            Test::Tile { .. } => listed("tilesets", self.all_tilesets.iter().map(|it| &*it.name)),
         };
         format!("{found}; {}", layers())
     }
 
-    /// The tiles that say something of themselves, by their number in the map.
-    fn tiles(&self) -> impl Iterator<Item = (u32, &Tile)> {
-        let ends = self.tilesets.iter().skip(1).map(|&(first_gid, _)| first_gid).chain([u32::MAX]);
-        self.tilesets.iter().zip(ends).flat_map(|((first_gid, tileset), end)| {
-            tileset.tiles.range(..end - first_gid).map(move |(number, tile)| (first_gid + number, tile))
+    fn is_picked(&self, picked: &PickedTiles, gid: Gid) -> bool {
+        locate(&self.tilesets, gid.number()).is_some_and(|(tileset, number)| picked.contains(tileset, number))
+    }
+
+    /// The `picked` tiles that are painted on layers.
+    fn placed(&self, picked: &PickedTiles) -> impl Iterator<Item = ([i64; 2], Gid)> {
+        self.layers.iter().flat_map(Layer::tiles).filter(|&(_, gid)| self.is_picked(picked, gid))
+    }
+
+    /// The `picked` tiles that are placed as objects, unless the object overrides the type or property that `test` asks for.
+    fn tile_objects(&self, picked: &PickedTiles, test: &Test) -> impl Iterator<Item = &Object> {
+        let is_picked =
+            |object: &&Object| object.tile.as_ref().is_some_and(|it| picked.contains(&it.tileset, it.number));
+        self.objects().filter(is_picked).filter(move |object| match test {
+            Test::Tiles(glob) => glob.matches(&object.kind),
+            Test::TileProperty(test) => test.holds(&object.properties),
+            _ => true,
         })
     }
 
-    fn placed(&self, gids: &[u32]) -> impl Iterator<Item = ([i64; 2], u32)> {
-        let layers = if gids.is_empty() { &[][..] } else { &self.layers };
-        layers.iter().flat_map(Layer::tiles).filter(|(_, gid)| gids.binary_search(gid).is_ok())
-    }
-
-    fn tile_object(&self, [x, y]: [i64; 2], gid: u32) -> Object {
-        let tile = locate(&self.tilesets, gid).and_then(|(tileset, number)| tileset.tiles.get(&number));
+    fn tile_object(&self, [x, y]: [i64; 2], gid: Gid) -> Object {
+        let tile =
+            locate(&self.tilesets, gid.number()).and_then(|(tileset, number)| tileset.tiles.get(&number));
         Object {
             label: format!("the tile at {x},{y}"),
             id: format!("{x},{y}"),
@@ -150,6 +238,7 @@ impl TiledMap {
             kind: tile.map(|tile| Rc::clone(&tile.kind)).unwrap_or_default(),
             properties: tile.map(|tile| tile.properties.clone()).unwrap_or_default(),
             shape: Shape::Point([x as f64 + 0.5, y as f64 + 0.5]),
+            tile: None,
         }
     }
 }
@@ -163,5 +252,6 @@ fn layer_object(layer: &Layer) -> Option<Object> {
         kind: Rc::default(),
         properties: layer.properties.clone(),
         shape: Shape::upright([x as f64, y as f64], [(x + width) as f64, (y + height) as f64]),
+        tile: None,
     })
 }

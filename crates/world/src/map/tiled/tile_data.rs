@@ -1,5 +1,6 @@
 //! The encodings of a tile layer.
 
+use std::borrow::Cow;
 use std::io::Read;
 
 use base64::Engine;
@@ -8,11 +9,9 @@ use flate2::read::{GzDecoder, ZlibDecoder};
 use ruzstd::decoding::StreamingDecoder;
 use ruzstd::decoding::errors::FrameDecoderError;
 
-use super::document::Element;
+use super::document::{Element, Node};
 use crate::syntax::{fold, quoted};
 
-/// The high four bits of a tile's number say how it is flipped and turned, which moves no wall.
-pub const GID_BITS: u32 = 0x0fff_ffff;
 /// zstd fills its window before it yields a byte. Encoders that are not told the size ask for up to this.
 const ZSTD_WINDOW_BYTES: u64 = 8 << 20;
 const BASE64: GeneralPurpose = GeneralPurpose::new(
@@ -20,32 +19,116 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
     GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
 );
 
-/// The `count` tiles that `holder` has: `layer` itself, or one of its chunks.
-pub fn decode(layer: Element, holder: Element, count: usize) -> Result<Vec<u32>, String> {
-    let (encoding, text) = (fold(layer.text("encoding")), holder.text("data"));
-    let mut gids: Vec<u32> = match encoding.as_str() {
-        _ if text.is_empty() => holder.list("data").map(listed_gid).collect::<Result<_, _>>()?,
-        "csv" => {
-            let words = text.split(|letter: char| letter == ',' || letter.is_whitespace());
-            words.filter(|word| !word.is_empty()).map(parse_gid).collect::<Result<_, _>>()?
-        }
-        "base64" => {
-            let bytes = expand(text, layer.text("compression"), 4 * (count as u64 + 1))?;
-            bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
-        }
-        _ => return Err(format!("the encoding {} is not one of: csv, base64", quoted(&encoding))),
-    };
-    if gids.len() < count {
-        return Err(format!("the data is cut short: it has {} of its {count} tiles", gids.len()));
-    } else if gids.len() > count {
-        return Err(format!("the data holds more than the {count} tiles that its width and height allow"));
+/// A tile's number in the map. The high four bits say how the tile is flipped.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Gid(pub u32);
+
+impl Gid {
+    /// 0 for an empty cell.
+    pub fn number(self) -> u32 {
+        self.0 & 0x0fff_ffff
     }
-    gids.iter_mut().for_each(|gid| *gid &= GID_BITS);
-    Ok(gids)
+
+    /// Whether x and y are swapped. Tiled does this before it mirrors them.
+    pub fn is_transposed(self) -> bool {
+        self.0 & 1 << 29 != 0
+    }
+
+    /// Whether x is mirrored, and whether y is.
+    pub fn mirrors(self) -> [bool; 2] {
+        [self.0 & 1 << 31 != 0, self.0 & 1 << 30 != 0]
+    }
 }
 
-fn listed_gid(item: Element) -> Result<u32, String> {
-    item.0.as_u64().and_then(|gid| gid.try_into().ok()).map_or_else(|| parse_gid(&item.written()), Ok)
+/// The tiles of a layer or a chunk. They stay compressed, since a small file may hold 256 MiB of them.
+pub struct TileData {
+    /// Once expanded, four bytes a tile with the lowest first.
+    bytes: Vec<u8>,
+    compression: String,
+    count: usize,
+}
+
+impl TileData {
+    /// Reads the `count` tiles that `holder` has: `layer` itself, or one of its chunks.
+    pub fn read(layer: Element, holder: Element, count: usize) -> Result<TileData, String> {
+        let (written, encoding) = (holder.get("data"), layer.text("encoding"));
+        let text = written.map_or("", Element::written);
+        let is_listed = text.is_empty() || matches!(written, Some(Element(Node::Scalars(_))));
+        let (bytes, compression) = if is_listed || encoding.eq_ignore_ascii_case("csv") {
+            (from_csv(text)?, String::new())
+        } else if encoding.eq_ignore_ascii_case("base64") {
+            let letters: Vec<u8> = text.bytes().filter(|byte| !byte.is_ascii_whitespace()).collect();
+            (
+                BASE64.decode(letters).map_err(|error| damaged("base64", error))?,
+                fold(layer.text("compression")),
+            )
+        } else {
+            return Err(format!("the encoding {} is not one of: csv, base64", quoted(encoding)));
+        };
+        let data = TileData { bytes, compression, count };
+        let found = data.expand()?.len() / 4;
+        if found < count {
+            return Err(format!("the data is cut short: it has {found} of its {count} tiles"));
+        } else if found > count {
+            return Err(format!(
+                "the data holds more than the {count} tiles that its width and height allow"
+            ));
+        }
+        Ok(data)
+    }
+
+    /// Each tile that is not empty, with its index.
+    pub fn tiles(&self) -> impl Iterator<Item = (usize, Gid)> {
+        let (bytes, mut next) = (self.expand().expect("the data expanded when it was read"), 0);
+        std::iter::from_fn(move || {
+            let gids = bytes.as_chunks().0;
+            while let Some(&gid) = gids.get(next) {
+                let gid = Gid(u32::from_le_bytes(gid));
+                next += 1;
+                if gid.number() != 0 {
+                    return Some((next - 1, gid));
+                }
+            }
+            None
+        })
+    }
+
+    /// Stops one tile past `count`.
+    fn expand(&self) -> Result<Cow<'_, [u8]>, String> {
+        let (packed, most_bytes) = (&self.bytes[..], 4 * (self.count as u64 + 1));
+        let source: Box<dyn Read> = match self.compression.as_str() {
+            "" => return Ok(packed.into()),
+            "gzip" => Box::new(GzDecoder::new(packed)),
+            "zlib" => Box::new(ZlibDecoder::new(packed)),
+            "zstd" => {
+                let most_window = most_bytes.next_power_of_two().max(ZSTD_WINDOW_BYTES);
+                match StreamingDecoder::new_with_max_window_size(packed, most_window) {
+                    Ok(decoder) => Box::new(decoder),
+                    Err(FrameDecoderError::WindowSizeTooBig { requested, .. }) => {
+                        return Err(format!(
+                            "the zstd data asks for {requested} bytes, far more than its tiles need"
+                        ));
+                    }
+                    Err(error) => return Err(damaged("zstd", error)),
+                }
+            }
+            other => {
+                return Err(format!("the compression {} is not one of: gzip, zlib, zstd", quoted(other)));
+            }
+        };
+        let mut bytes = Vec::with_capacity(most_bytes as usize);
+        source.take(most_bytes).read_to_end(&mut bytes).map_err(|error| damaged(&self.compression, error))?;
+        Ok(bytes.into())
+    }
+}
+
+fn from_csv(text: &str) -> Result<Vec<u8>, String> {
+    let mut bytes = Vec::new();
+    for word in text.split(|letter: char| letter == ',' || letter.is_whitespace()).filter(|it| !it.is_empty())
+    {
+        bytes.extend_from_slice(&parse_gid(word)?.to_le_bytes());
+    }
+    Ok(bytes)
 }
 
 /// Some exporters write a flipped tile as a negative number, and some write `1.0`.
@@ -55,32 +138,6 @@ fn parse_gid(word: &str) -> Result<u32, String> {
     gid.map_err(|_| format!("{} is not a tile's number", quoted(word)))
 }
 
-fn expand(text: &str, compression: &str, most_bytes: u64) -> Result<Vec<u8>, String> {
-    let letters: Vec<u8> = text.bytes().filter(|byte| !byte.is_ascii_whitespace()).collect();
-    let damaged = |form: &str, error: String| format!("the {form} data is cut short or damaged: {error}");
-    let packed = BASE64.decode(letters).map_err(|error| damaged("base64", error.to_string()))?;
-    let source: Box<dyn Read> = match fold(compression).as_str() {
-        "" => return Ok(packed),
-        "gzip" => Box::new(GzDecoder::new(&packed[..])),
-        "zlib" => Box::new(ZlibDecoder::new(&packed[..])),
-        "zstd" => {
-            let most_window = most_bytes.next_power_of_two().max(ZSTD_WINDOW_BYTES);
-            match StreamingDecoder::new_with_max_window_size(&packed[..], most_window) {
-                Ok(decoder) => Box::new(decoder),
-                Err(FrameDecoderError::WindowSizeTooBig { requested, .. }) => {
-                    return Err(format!(
-                        "the zstd data asks for {requested} bytes, far more than its tiles need"
-                    ));
-                }
-                Err(error) => return Err(damaged("zstd", error.to_string())),
-            }
-        }
-        _ => return Err(format!("the compression {} is not one of: gzip, zlib, zstd", quoted(compression))),
-    };
-    let mut bytes = Vec::new();
-    source
-        .take(most_bytes)
-        .read_to_end(&mut bytes)
-        .map_err(|error| damaged(compression, error.to_string()))?;
-    Ok(bytes)
+fn damaged(form: &str, error: impl std::fmt::Display) -> String {
+    format!("the {form} data is cut short or damaged: {error}")
 }
