@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 use throng_cluster::{ClusterIdentity, Secret, Store, StoreError};
-use throng_world::Files;
+use throng_world::{Files, World};
 
 use crate::lease::{Lease, TERM_LAPSE};
 use crate::storage::{self, Cluster, Damaged, FORMAT_VERSION};
@@ -111,7 +111,10 @@ impl KnownCluster {
                     lease.store().read_all().await?.is_empty(),
                     Damaged("state is gone, though regions have logs")
                 );
-                Cluster::new(seed.context("this NATS holds no cluster yet; give --world DIR to start one")?)
+                let seed = seed.context("this NATS holds no cluster yet; give --world DIR to start one")?;
+                let files = seed.clone();
+                tokio::task::spawn_blocking(move || World::compile(&files)).await??;
+                Cluster::new(seed)
             }
         };
         if seed.is_some_and(|seed| *seed != storage::decode_files(&cluster.world.files)) {

@@ -23,6 +23,9 @@ const POLL_INTERVAL: Duration = Duration::from_millis(20);
 /// A status travels in a header, and a long one would be refused.
 const MAX_ERROR_BYTES: usize = 2000;
 
+/// [`World::compile`] for a new world, or [`World::compile_stored`] for a world that has been accepted before.
+type Compiler = fn(&throng_world::Files) -> Result<World, throng_world::WorldError>;
+
 /// One version of the world.
 pub struct Edition {
     pub stored: Arc<StoredWorld>,
@@ -32,9 +35,9 @@ pub struct Edition {
 
 impl Edition {
     /// A large map takes seconds, which heartbeats must not wait for.
-    pub async fn compile(stored: Arc<StoredWorld>) -> anyhow::Result<Edition> {
+    pub async fn compile(stored: Arc<StoredWorld>, compiler: Compiler) -> anyhow::Result<Edition> {
         let compile = move || {
-            let world = World::compile(&storage::decode_files(&stored.files))?;
+            let world = compiler(&storage::decode_files(&stored.files))?;
             Ok(Edition { summary: summarize(&world, stored.version), world, stored })
         };
         tokio::task::spawn_blocking(compile).await?
@@ -89,7 +92,11 @@ impl Running {
             return Ok(PushResponse { version: active.stored.version, changed: false });
         }
         let version = self
-            .change_world(&active, StoredWorld { files, version: 0, previous: active.stored.version })
+            .change_world(
+                &active,
+                StoredWorld { files, version: 0, previous: active.stored.version },
+                World::compile,
+            )
             .await?;
         Ok(PushResponse { version, changed: true })
     }
@@ -110,13 +117,21 @@ impl Running {
                     "version {restored} is gone, as only the last {WORLDS_KEPT} are kept; push it again"
                 ))
             })?;
-        Ok(RollbackResponse { version: self.change_world(&active, world).await?, restored })
+        Ok(RollbackResponse {
+            version: self.change_world(&active, world, World::compile_stored).await?,
+            restored,
+        })
     }
 
-    async fn change_world(&self, active: &Arc<Edition>, stored: StoredWorld) -> Result<u64, Status> {
+    async fn change_world(
+        &self,
+        active: &Arc<Edition>,
+        stored: StoredWorld,
+        compiler: Compiler,
+    ) -> Result<u64, Status> {
         let shortened = |text: String| text[..text.floor_char_boundary(MAX_ERROR_BYTES)].to_owned();
         let version = self.core().highest_world_version() + 1;
-        let mut edition = Edition::compile(Arc::new(StoredWorld { version, ..stored }))
+        let mut edition = Edition::compile(Arc::new(StoredWorld { version, ..stored }), compiler)
             .await
             .map_err(|error| Status::invalid_argument(shortened(error.to_string())))?;
         World::check_live_change(&active.world, &edition.world)

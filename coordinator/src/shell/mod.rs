@@ -17,7 +17,7 @@ use throng_cluster::{
 use throng_proto::Address;
 use throng_proto::coordinator::coordinator_service_server::CoordinatorServiceServer;
 use throng_proto::coordinator::{ExplainResponse, InspectResponse, StoredState};
-use throng_world::Files;
+use throng_world::{Files, World};
 use tokio::sync::{Notify, mpsc, watch};
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
@@ -262,8 +262,10 @@ impl Server {
 }
 
 async fn start(cluster: Cluster, lease: Lease, ferry: Ferry) -> anyhow::Result<Running> {
-    let edition =
-        Edition::compile(cluster.world).await.context("this release cannot read the stored world")?;
+    let edition = Edition::compile(cluster.world, World::compile_stored)
+        .await
+        .context("this release cannot read the stored world")?;
+    edition.world.warnings.iter().for_each(|warning| tracing::warn!("in the stored world: {warning}"));
     let (summary, origin_unix_us) = (&edition.summary, cluster.state.origin_unix_us);
     let clock = WorldClock::starting_at(storage::unix_us().saturating_sub(origin_unix_us));
     let term = cluster.state.serial;

@@ -119,6 +119,6 @@ pub async fn run(
 /// A large map takes seconds, which heartbeats must not wait for.
 async fn compile(files: WorldFiles) -> anyhow::Result<Arc<World>> {
     let files = Files::from_contents(files.files.into_iter().map(|file| (file.path, file.contents)));
-    let world = tokio::task::spawn_blocking(move || World::compile(&files)).await?;
+    let world = tokio::task::spawn_blocking(move || World::compile_stored(&files)).await?;
     world.map(Arc::new).context("this release cannot read the cluster's world")
 }

@@ -49,7 +49,7 @@ pub async fn audit(flags: Audit) -> anyhow::Result<()> {
 /// The state is read before the logs, so a sound log has reached the state's high-water mark.
 pub async fn read_cluster(store: &dyn Store) -> anyhow::Result<(World, StoredState, Vec<Entry>)> {
     let (state, files) = throng_coordinator::stored_cluster(store).await?;
-    Ok((World::compile(&files)?, state, read_logs(store).await?))
+    Ok((World::compile_stored(&files)?, state, read_logs(store).await?))
 }
 
 pub async fn read_logs(store: &dyn Store) -> anyhow::Result<Vec<Entry>> {

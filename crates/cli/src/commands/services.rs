@@ -11,7 +11,7 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 use tonic::service::Routes;
 
-use super::worlds::read_world;
+use super::worlds::read_seed;
 use crate::arguments::{Coordinator, Gateway, Nats, Node, Referee};
 
 /// A process's listeners. They outlive its service, so that it can be watched while it drains.
@@ -66,7 +66,7 @@ async fn connect(nats: &Nats, readiness: &Readiness) -> anyhow::Result<Backend> 
 }
 
 pub async fn coordinator(flags: Coordinator) -> anyhow::Result<()> {
-    let (secret, seed) = (Secret::required()?, flags.world.as_deref().map(read_world).transpose()?);
+    let (secret, seed) = (Secret::required()?, flags.world.as_deref().map(read_seed).transpose()?);
     let (stop, mut listeners, readiness) = (stop_on_signal()?, Listeners::new()?, Readiness::default());
     let server = throng_coordinator::Server::new(&secret, readiness.clone());
     listeners.grpc(

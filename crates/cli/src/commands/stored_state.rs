@@ -5,7 +5,7 @@ use throng_region_node::summarize_logs;
 use throng_world::World;
 
 use super::audit::read_logs;
-use super::worlds::read_world;
+use super::worlds::read_seed;
 use super::{counted, print};
 use crate::arguments::{NatsServers, RecoverState};
 
@@ -18,9 +18,9 @@ pub async fn rekey(nats: NatsServers) -> anyhow::Result<()> {
 }
 
 pub async fn recover_state(flags: RecoverState) -> anyhow::Result<()> {
-    let (secret, files) = (Secret::required()?, read_world(&flags.dir)?);
+    let (secret, files) = (Secret::required()?, read_seed(&flags.dir)?);
     let store = Backend::existing_nats(flags.nats.access()).await?.store;
-    let (regions, logged_us) = summarize_logs(&World::compile(&files)?, &read_logs(&*store).await?)?;
+    let (regions, logged_us) = summarize_logs(&World::compile_stored(&files)?, &read_logs(&*store).await?)?;
     let destroyed = throng_coordinator::rebuild_state(store, &secret, &files, regions, logged_us).await?;
     print("The coordinator's state is rebuilt. Start the cluster, and run `throng audit`.")?;
     if destroyed > 0 {

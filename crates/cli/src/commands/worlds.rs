@@ -89,6 +89,14 @@ pub fn read_world(dir: &Path) -> anyhow::Result<Files> {
     Ok(files)
 }
 
+/// The files of a coordinator's `--world`. They may be those of a world that an earlier release has stored, so the
+/// coordinator makes the remaining checks only if it starts a new cluster with them.
+pub fn read_seed(dir: &Path) -> anyhow::Result<Files> {
+    let files = Files::read(dir)?;
+    World::compile_stored(&files)?;
+    Ok(files)
+}
+
 /// Prints the warnings, and fails with the problems of the world and of its scenarios together.
 fn load(dir: &Path) -> anyhow::Result<(World, Vec<Scenario>)> {
     let world = World::compile_with_remarks(&Files::read(dir)?).map(|(world, remarks)| {

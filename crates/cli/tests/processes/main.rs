@@ -32,4 +32,5 @@ mod standby;
 mod start_up;
 mod status;
 mod storage;
+mod stored_maps;
 mod websocket;
