@@ -26,4 +26,4 @@ mod spaces;
 
 pub use effects::{ConnectionId, Output, Rejection, Stats, StreamId};
 pub use gateway::Gateway;
-pub use shell::{Access, Config, NodeChange, NodeRequest, Origin, Server};
+pub use shell::{Access, AdminAccess, Config, NodeChange, NodeRequest, Origin, Server};

@@ -35,7 +35,7 @@ pub use coordinators::{CoordinatorClient, Coordinators, coordinator_client};
 pub use ferry::Ferry;
 pub use gate::{Gate, GateLimits, Place, Rate, subscriber_of};
 pub use grpc::{MAX_GRPC_BYTES, cause, grpc_channel, is_refusal, serve_grpc};
-pub use http::serve_http;
+pub use http::{serve_http, serve_routes};
 pub use identity::{ClusterIdentity, STATE_KEY};
 pub use instruments::Instruments;
 pub use listener::bind_tcp;
@@ -48,7 +48,7 @@ pub use shutdown::stop_on_signal;
 pub use store::{AppendError, Entry, PutError, Store, StoreError};
 pub use telemetry::{Metrics, init_logging};
 pub use thread::on_own_thread;
-pub use tls::{Identity, Trust};
+pub use tls::{Identity, Trust, read_file};
 
 /// Between tries at a service that is away.
 pub const RETRY_INTERVAL: std::time::Duration = std::time::Duration::from_millis(200);

@@ -31,6 +31,7 @@ use crate::setting::Setting;
 pub struct Gateway {
     setting: Setting,
     incarnation: u64,
+    wall_lead_us: i64,
     effects: Effects,
     merge: Merge,
     players: Players,
@@ -55,6 +56,7 @@ macro_rules! context {
             gateway: $gateway.incarnation,
             now_us: $now_us,
             now: $gateway.setting.rate.tick_at($now_us),
+            wall_lead_us: $gateway.wall_lead_us,
             effects: &mut $gateway.effects,
         }
     };
@@ -79,6 +81,7 @@ impl Gateway {
             merge: Merge::new(Scene::new(setting.rate, setting.summary.send_every), Atlas::new(&setting)),
             setting,
             incarnation,
+            wall_lead_us: 0,
             effects: Effects::default(),
             players: Players::default(),
             roster: Roster::default(),
@@ -110,6 +113,12 @@ impl Gateway {
             self.games.welcome_again(&self.setting);
             self.clients.tell_of_spaces(context!(self, now_us), |_| true);
         }
+    }
+
+    /// Wall time is `unix_us` at `now_us`. Tickets are checked against wall time, which runs on while world time stands
+    /// still on a sleeping machine. Until the first call, wall time is taken to be the origin plus world time.
+    pub fn handle_wall_time(&mut self, now_us: u64, unix_us: u64) {
+        self.wall_lead_us = unix_us.wrapping_sub(self.setting.origin_unix_us.saturating_add(now_us)) as i64;
     }
 
     pub(crate) fn tickets(&mut self) -> &mut Tickets {
