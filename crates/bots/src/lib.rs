@@ -11,3 +11,4 @@ pub use bot::Bot;
 pub use messages::RoundResult;
 pub use report::Report;
 pub use swarm::{Options, run};
+pub use throng_client::Authorities;

@@ -6,8 +6,8 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{bail, ensure};
 use throng_client::{
-    Admission, AdmissionError, Client, ConnectError, Connector, Disconnect, EntityId, Event, GatewayAddress,
-    LinkEvent, PlayerId, ReconnectingClient,
+    Admission, AdmissionError, Authorities, Client, ConnectError, Connector, Disconnect, EntityId, Event,
+    GatewayAddress, LinkEvent, PlayerId, ReconnectingClient,
 };
 use throng_wire::{Ticket, TicketKey};
 use tokio::sync::Semaphore;
@@ -34,6 +34,8 @@ const LOG_GAP: Duration = Duration::from_secs(5);
 pub struct Options {
     /// The gateways' HTTP addresses. Bots are dealt out among them, and each goes on to the next when its own fails.
     pub join_urls: Vec<String>,
+    /// For those that are `https://`.
+    pub authorities: Authorities,
     pub count: u32,
     /// From the start, the wait for the gateway included. With `None` the bots play until stopped.
     pub duration: Option<Duration>,
@@ -148,7 +150,7 @@ impl Swarm {
         drop(turn);
         let urls = &self.options.join_urls;
         let url = &urls[((player.0 + attempt as u64) % urls.len() as u64) as usize];
-        let gateway = GatewayAddress::discover(url).await?;
+        let gateway = GatewayAddress::discover_trusting(url, &self.options.authorities).await?;
         let expires_at_s = SystemTime::UNIX_EPOCH.elapsed()?.as_secs() + TICKET_LIFETIME_S;
         let name = format!("bot-{:05}", player.0 % u64::from(MAX_BOTS));
         Ok(Admission {

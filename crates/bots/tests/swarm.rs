@@ -61,7 +61,13 @@ impl Gateway {
     }
 
     fn options(&self, count: u32, duration: Option<Duration>) -> Options {
-        Options { join_urls: vec![self.url.clone()], count, duration, ticket_key: TicketKey::new(KEY) }
+        Options {
+            join_urls: vec![self.url.clone()],
+            authorities: Default::default(),
+            count,
+            duration,
+            ticket_key: TicketKey::new(KEY),
+        }
     }
 
     async fn read_login(&self) -> Peer {

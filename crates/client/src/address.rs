@@ -6,11 +6,12 @@ use std::time::Duration;
 use bytes::Bytes;
 use http_body_util::{BodyExt, Empty, Limited};
 use hyper::{StatusCode, Uri};
+use hyper_rustls::HttpsConnectorBuilder;
 use hyper_util::client::legacy::Client as HttpClient;
 use hyper_util::rt::TokioExecutor;
 use serde::Deserialize;
 
-use crate::ConnectError;
+use crate::{Authorities, ConnectError};
 
 const DISCOVERY_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_ANSWER_BYTES: usize = 16 * 1024;
@@ -41,16 +42,25 @@ impl GatewayAddress {
         Ok(GatewayAddress { udp: udp.to_owned(), certificate_sha256 })
     }
 
-    /// Asks the gateway whose HTTP address is `http_url`, such as `http://127.0.0.1:7400`. Gives up after 5 s.
+    /// Asks the gateway at `http_url`, such as `https://play.example.com` or `http://127.0.0.1:7400`. Gives up after 5 s.
     ///
-    /// This is plain HTTP, so anyone on the path could swap the pin. For players on the internet, let the
-    /// studio's backend ask, and pass the answer on with the ticket to [`GatewayAddress::new`].
+    /// With `https://`, it trusts the system's authorities. With `http://`, anyone on the path could swap the pin.
     pub async fn discover(http_url: &str) -> Result<GatewayAddress, ConnectError> {
+        GatewayAddress::discover_trusting(http_url, &Authorities::default()).await
+    }
+
+    /// As [`GatewayAddress::discover`], with these authorities for an `https://` URL.
+    pub async fn discover_trusting(
+        http_url: &str,
+        authorities: &Authorities,
+    ) -> Result<GatewayAddress, ConnectError> {
         let uri = join_uri(http_url).ok_or_else(|| {
-            ConnectError::InvalidAddress(format!("{http_url:?} is not a URL of the form http://host:port"))
+            ConnectError::InvalidAddress(format!(
+                "{http_url:?} is not a URL of the form http://host:port or https://host:port"
+            ))
         })?;
         let unreachable = |cause| ConnectError::Unreachable { address: http_url.to_owned(), cause };
-        let answer = tokio::time::timeout(DISCOVERY_TIMEOUT, fetch(uri.clone()))
+        let answer = tokio::time::timeout(DISCOVERY_TIMEOUT, fetch(uri.clone(), authorities))
             .await
             .map_err(|_| unreachable(format!("no answer came in {} s", DISCOVERY_TIMEOUT.as_secs())))?
             .map_err(|error| unreachable(root_cause(&*error)))?;
@@ -71,12 +81,16 @@ impl fmt::Display for GatewayAddress {
 fn join_uri(http_url: &str) -> Option<Uri> {
     let (scheme, rest) = http_url.split_once("://").unwrap_or(("http", http_url));
     let base = rest.trim_end_matches('/');
-    let uri: Uri = format!("http://{}/join", base.strip_suffix("/join").unwrap_or(base)).parse().ok()?;
-    (scheme.eq_ignore_ascii_case("http") && !uri.host()?.is_empty()).then_some(uri)
+    let uri: Uri = format!("{scheme}://{}/join", base.strip_suffix("/join").unwrap_or(base)).parse().ok()?;
+    (matches!(uri.scheme_str(), Some("http" | "https")) && !uri.host()?.is_empty()).then_some(uri)
 }
 
-async fn fetch(uri: Uri) -> Result<JoinAnswer, Box<dyn Error + Send + Sync>> {
-    let response = HttpClient::builder(TokioExecutor::new()).build_http::<Empty<Bytes>>().get(uri).await?;
+async fn fetch(uri: Uri, authorities: &Authorities) -> Result<JoinAnswer, Box<dyn Error + Send + Sync>> {
+    let is_encrypted = uri.scheme_str() == Some("https");
+    let tls = if is_encrypted { authorities.client_config() } else { Authorities::none().client_config() };
+    let connector = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http().enable_http1().build();
+    let response =
+        HttpClient::builder(TokioExecutor::new()).build::<_, Empty<Bytes>>(connector).get(uri).await?;
     match response.status() {
         StatusCode::OK => {}
         StatusCode::SERVICE_UNAVAILABLE => return Err("it is not ready yet".into()),

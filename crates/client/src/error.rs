@@ -18,7 +18,7 @@ pub enum InputError {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ConnectError {
-    /// A URL, address or pin is not well formed. Trying again will not help.
+    /// A URL, address, pin or authority is not well formed. Trying again will not help.
     #[error("{0}")]
     InvalidAddress(String),
     /// No ready gateway answered.

@@ -28,6 +28,7 @@
 #![warn(missing_docs)]
 
 mod address;
+mod authorities;
 mod client;
 mod clock;
 mod connector;
@@ -43,6 +44,7 @@ mod track;
 mod view;
 
 pub use address::GatewayAddress;
+pub use authorities::Authorities;
 pub use client::Client;
 pub use clock::WorldTime;
 pub use connector::Connector;

@@ -8,11 +8,16 @@ use rustls::crypto::{CryptoProvider, verify_tls12_signature, verify_tls13_signat
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{CertificateError, DigitallySignedStruct, Error, SignatureScheme};
 
+/// Named, because a process that links two providers has no default.
+#[allow(deprecated, reason = "ring has no post-quantum key exchange, but it builds anywhere")]
+pub(crate) fn provider() -> Arc<CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
 /// Trusts one certificate, whatever its issuer, name and dates. The peer must still prove that it holds the key.
 #[derive(Debug)]
 pub(crate) struct PinnedCertificate {
     sha256: [u8; 32],
-    /// Named, because a process that links two providers has no default.
     provider: Arc<CryptoProvider>,
     /// quinn reports a failed handshake only as a TLS alert, which does not say whose check failed.
     saw_another: AtomicBool,
@@ -20,9 +25,7 @@ pub(crate) struct PinnedCertificate {
 
 impl PinnedCertificate {
     pub fn new(sha256: [u8; 32]) -> Arc<PinnedCertificate> {
-        #[allow(deprecated, reason = "ring has no post-quantum key exchange, but it builds anywhere")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-        Arc::new(PinnedCertificate { sha256, provider, saw_another: AtomicBool::new(false) })
+        Arc::new(PinnedCertificate { sha256, provider: provider(), saw_another: AtomicBool::new(false) })
     }
 
     pub fn saw_another(&self) -> bool {

@@ -372,10 +372,14 @@ ThrongResult throng_last_error(char *buffer,
                                size_t capacity,
                                size_t *length);
 
-// Starts to connect to the gateway whose HTTP address is `url`, such as "http://127.0.0.1:7400", and returns at once.
-// A later update has the event CONNECTED or CLOSED. A ticket works once. On failure *client is NULL.
+// Makes later connections to an https:// URL trust only the authorities whose certificates are in `pem`, in every
+// client of this process. NULL goes back to the system's authorities, which are the default.
+ThrongResult throng_trust_authorities(const char *pem);
+
+// Starts to connect to the gateway at `url`, such as "https://play.example.com" or "http://127.0.0.1:7400", and returns
+// at once. A later update has the event CONNECTED or CLOSED. A ticket works once. On failure *client is NULL.
 //
-// The pin is fetched over plain HTTP. For players on the internet, use throng_connect_pinned.
+// With http://, anyone on the path could swap the pin. On the internet, use https:// or throng_connect_pinned.
 ThrongResult throng_connect(const char *url,
                             const char *ticket,
                             struct ThrongClient **client);

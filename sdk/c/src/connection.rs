@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use throng_client::{Client, CloseCode, ConnectError, Disconnect, GatewayAddress};
+use throng_client::{Authorities, Client, CloseCode, ConnectError, Disconnect, GatewayAddress};
 use tokio::sync::oneshot;
 
 use crate::boundary::Failure;
@@ -14,10 +14,22 @@ const FINISH_POLL: Duration = Duration::from_millis(2);
 
 /// The threads of destroyed clients, which may still be saying goodbye.
 static LEAVING: Mutex<Vec<JoinHandle<()>>> = Mutex::new(Vec::new());
+/// What throng_trust_authorities last chose.
+static AUTHORITIES: Mutex<Option<Authorities>> = Mutex::new(None);
+
+pub(crate) fn trust(authorities: Option<Authorities>) {
+    *lock(&AUTHORITIES) = authorities;
+}
 
 pub(crate) enum Destination {
-    Url(String),
+    Url(String, Authorities),
     Pinned { address: String, pin: String },
+}
+
+impl Destination {
+    pub fn url(url: &str) -> Destination {
+        Destination::Url(url.to_owned(), lock(&AUTHORITIES).clone().unwrap_or_default())
+    }
 }
 
 #[derive(Clone)]
@@ -97,7 +109,7 @@ async fn keep_up(
 ) {
     let connect = async {
         let gateway = match &to {
-            Destination::Url(url) => GatewayAddress::discover(url).await?,
+            Destination::Url(url, authorities) => GatewayAddress::discover_trusting(url, authorities).await?,
             Destination::Pinned { address, pin } => GatewayAddress::new(address, pin)?,
         };
         Client::connect(&gateway, &ticket).await

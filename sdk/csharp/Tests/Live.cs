@@ -133,6 +133,7 @@ namespace Throng.Tests
         {
             Expect(Thrown(() => ThrongClient.Connect(url, null!)) is ArgumentNullException { ParamName: "ticket" });
             Expect(Thrown(() => ThrongClient.Connect("a\0b", "")) is ArgumentException { ParamName: "url" });
+            Expect(Thrown(() => ThrongClient.TrustAuthorities("hello")) is ThrongException { Result: ThrongResult.InvalidArgument });
             ThrongClient client = ThrongClient.Connect("", "");
             Exception? tooLong = Thrown(() => client.SetInput(default, new byte[257]));
             Expect(tooLong is ThrongException { Result: ThrongResult.InvalidArgument } && tooLong.Message.Contains("257"));

@@ -28,6 +28,9 @@ namespace Throng
         internal static extern ThrongResult throng_last_error(ref byte buffer, nuint capacity, out nuint length);
 
         [DllImport(Library, CallingConvention = Cdecl)]
+        internal static extern ThrongResult throng_trust_authorities(ref byte pem);
+
+        [DllImport(Library, CallingConvention = Cdecl)]
         internal static extern ThrongResult throng_connect(ref byte url, ref byte ticket, out IntPtr client);
 
         [DllImport(Library, CallingConvention = Cdecl)]

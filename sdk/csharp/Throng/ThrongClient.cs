@@ -61,9 +61,19 @@ namespace Throng
         public ReadOnlySpan<ThrongEntity> Entities => entities.AsSpan(0, (int)frame.EntityCount);
 
         /// <summary>
-        /// Starts to connect to the gateway at an HTTP address such as <c>http://127.0.0.1:7400</c>, and returns at
-        /// once. A later update has the event Connected or Closed. A ticket works once. The pin is fetched over plain
-        /// HTTP, so for players on the internet use <see cref="ConnectPinned"/>.
+        /// Makes later connections to an <c>https://</c> URL trust only the authorities whose certificates are in
+        /// <paramref name="pem"/>, in place of the system's. It applies to every client of this process.
+        /// </summary>
+        public static void TrustAuthorities(string pem)
+        {
+            CheckLibrary();
+            Check(Native.throng_trust_authorities(ref NativeText.Encode(pem, nameof(pem))[0]));
+        }
+
+        /// <summary>
+        /// Starts to connect to the gateway at a URL such as <c>https://play.example.com</c>, and returns at once. A
+        /// later update has the event Connected or Closed. A ticket works once. With <c>http://</c>, anyone on the path
+        /// could swap the pin, so on the internet use <c>https://</c> or <see cref="ConnectPinned"/>.
         /// </summary>
         public static ThrongClient Connect(string url, string ticket)
         {

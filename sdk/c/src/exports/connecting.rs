@@ -2,8 +2,10 @@ use std::ffi::c_char;
 use std::ptr;
 use std::time::Duration;
 
+use throng_client::Authorities;
+
 use crate::boundary::{Failure, guard, guard_quietly, last_error};
-use crate::connection::{Connection, Destination, finish};
+use crate::connection::{Connection, Destination, finish, trust};
 use crate::memory::{Room, check_pointer, handle, read_text};
 use crate::{THRONG_ABI_VERSION, ThrongClient, ThrongResult};
 
@@ -24,10 +26,22 @@ pub unsafe extern "C" fn throng_last_error(
     guard_quietly(|| unsafe { Room::for_bytes(buffer.cast(), capacity, length) }?.put_text(&last_error()))
 }
 
-/// Starts to connect to the gateway whose HTTP address is `url`, such as "http://127.0.0.1:7400", and returns at once.
-/// A later update has the event CONNECTED or CLOSED. A ticket works once. On failure *client is NULL.
+/// Makes later connections to an https:// URL trust only the authorities whose certificates are in `pem`, in every
+/// client of this process. NULL goes back to the system's authorities, which are the default.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn throng_trust_authorities(pem: *const c_char) -> ThrongResult {
+    let read = || {
+        // SAFETY: by the contract, it is null or a C string.
+        let authorities = Authorities::from_pem(unsafe { read_text(pem, "pem") }?);
+        authorities.map_err(|error| ThrongResult::InvalidArgument.because(error.to_string()))
+    };
+    guard(|| (!pem.is_null()).then(read).transpose().map(trust))
+}
+
+/// Starts to connect to the gateway at `url`, such as "https://play.example.com" or "http://127.0.0.1:7400", and returns
+/// at once. A later update has the event CONNECTED or CLOSED. A ticket works once. On failure *client is NULL.
 ///
-/// The pin is fetched over plain HTTP. For players on the internet, use throng_connect_pinned.
+/// With http://, anyone on the path could swap the pin. On the internet, use https:// or throng_connect_pinned.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn throng_connect(
     url: *const c_char,
@@ -35,7 +49,7 @@ pub unsafe extern "C" fn throng_connect(
     client: *mut *mut ThrongClient,
 ) -> ThrongResult {
     // SAFETY: by the contract, each text is null or a C string, and `client` is null or can be written.
-    guard(|| unsafe { connect(|| Ok(Destination::Url(read_text(url, "url")?.into())), ticket, client) })
+    guard(|| unsafe { connect(|| Ok(Destination::url(read_text(url, "url")?)), ticket, client) })
 }
 
 /// As throng_connect, with what your backend read from the gateway's /join: its UDP address as "host:port", and the
@@ -62,7 +76,7 @@ pub unsafe extern "C" fn throng_reconnect(
 ) -> ThrongResult {
     // SAFETY: by the contract, each text is null or a C string, and `client` is null or a client.
     guard(|| unsafe {
-        handle(client)?.reconnect(Destination::Url(read_text(url, "url")?.into()), read_ticket(ticket)?)
+        handle(client)?.reconnect(Destination::url(read_text(url, "url")?), read_ticket(ticket)?)
     })
 }
 

@@ -8,4 +8,5 @@
 mod arguments;
 mod connecting;
 mod harness;
+mod https;
 mod seeing;
