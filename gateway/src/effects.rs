@@ -82,6 +82,8 @@ pub struct Context<'a> {
     pub gateway: u64,
     pub now_us: u64,
     pub now: Tick,
+    /// How far wall time is ahead of the origin plus world time, as it is after the machine has slept.
+    pub wall_lead_us: i64,
     pub effects: &'a mut Effects,
 }
 
@@ -107,7 +109,9 @@ impl Context<'_> {
         self.now.after(self.setting.rate.ticks(seconds))
     }
 
+    /// Wall time, in which tickets are dated.
     pub fn unix_s(&self) -> u64 {
-        self.setting.origin_unix_us.saturating_add(self.now_us) / 1_000_000
+        self.setting.origin_unix_us.saturating_add(self.now_us).saturating_add_signed(self.wall_lead_us)
+            / 1_000_000
     }
 }

@@ -4,9 +4,21 @@ import { guestTickets } from "../../sdk/js/throng.js";
 
 /** The coordinator may take 8 s to find an NPC. */
 const TIMEOUT_MS = 15_000;
+const STALE_KEY = {
+  key: "the admin key has changed: reload the page",
+  token: "“throng dev” has restarted: open the new address that it printed",
+};
 
 /** @typedef {[minX: number, minY: number, maxX: number, maxY: number]} Box */
-/** @typedef {{ ready: boolean, guests: boolean, admin: boolean, nodes: boolean }} Access */
+
+/**
+ * @typedef {object} Access
+ * @property {boolean} ready
+ * @property {boolean} guests
+ * @property {boolean} admin
+ * @property {"key" | "token" | null} unlocks_with What makes the caller an admin. Nothing does at the players' address.
+ * @property {boolean} nodes
+ */
 
 /** @typedef {{ action: string, windup_s: number, radius: number, on_self: boolean }} Ability */
 
@@ -26,7 +38,7 @@ const TIMEOUT_MS = 15_000;
 export class Gateway {
   url = new URL(".", location.href);
   /** @type {Access} */
-  access = { ready: false, guests: false, admin: false, nodes: false };
+  access = { ready: false, guests: false, admin: false, unlocks_with: null, nodes: false };
   /** @type {Record<string, string>} The admin key is kept here and nowhere else. */
   #headers = {};
 
@@ -41,7 +53,9 @@ export class Gateway {
       signal: AbortSignal.timeout(TIMEOUT_MS),
     });
     if (!response.ok) {
-      throw new Error((await response.text()).trim() || `the gateway answered ${response.status}`);
+      throw new Error((await response.text()).trim() || `the gateway answered ${response.status}`, {
+        cause: response.status,
+      });
     }
     return response.json();
   }
@@ -52,7 +66,11 @@ export class Gateway {
    * @returns {Promise<any>}
    */
   poll(path) {
-    return this.ask(path).catch(() => ({ unavailable: "the gateway does not answer" }));
+    return this.ask(path).catch(({ cause }) => ({
+      unavailable: cause === 401
+        ? STALE_KEY[this.access.unlocks_with ?? "key"]
+        : "the gateway does not answer",
+    }));
   }
 
   async refreshAccess() {
@@ -99,6 +117,19 @@ export function remembered(name, fresh) {
     // The browser's settings forbid storage.
     return fresh;
   }
+}
+
+/** The token of `throng dev`. It moves from the address to the tab's storage, so that the address can be shared. */
+export function takeToken() {
+  const token = new URLSearchParams(location.hash.slice(1)).get("token");
+  if (token === null) return remembered("token", "");
+  try {
+    sessionStorage["throng.token"] = token;
+    history.replaceState(null, "", location.pathname + location.search);
+  } catch {
+    // The browser's settings forbid storage, so the token stays in the address for a reload.
+  }
+  return token;
 }
 
 /**

@@ -37,7 +37,7 @@ const PROMETHEUS_TEXT: &str = "text/plain; version=0.0.4; charset=utf-8";
 /// Serves `/metrics`, `/healthz`, `/readyz` and `extra`, and returns within a second of `stop`.
 /// The process is ready when all of `readiness` are.
 pub async fn serve_http(
-    mut listener: TcpListener,
+    listener: TcpListener,
     metrics: Metrics,
     readiness: Vec<Readiness>,
     extra: Router,
@@ -52,7 +52,20 @@ pub async fn serve_http(
         .route("/healthz", get(|| async { "ok\n" }))
         .route("/readyz", get(move || async move { report(&readiness) }))
         .merge(extra);
-    let (gate, mut connections) = (Gate::new("http", LIMITS), JoinSet::new());
+    tokio::select! {
+        result = serve_routes("http", listener, routes, stop) => result,
+        () = metrics.keep_up() => Ok(()),
+    }
+}
+
+/// Serves `routes` and nothing else, and returns within a second of `stop`. `name` is the listener's in the metrics.
+pub async fn serve_routes(
+    name: &'static str,
+    mut listener: TcpListener,
+    routes: Router,
+    stop: CancellationToken,
+) -> anyhow::Result<()> {
+    let (gate, mut connections) = (Gate::new(name, LIMITS), JoinSet::new());
     let server = async {
         while let Some((stream, peer, place)) =
             stop.run_until_cancelled(accept_within(&mut listener, &gate)).await
@@ -67,10 +80,7 @@ pub async fn serve_http(
         while connections.join_next().await.is_some() {}
         Ok(())
     };
-    tokio::select! {
-        result = within_grace(server, &stop) => result,
-        () = metrics.keep_up() => Ok(()),
-    }
+    within_grace(server, &stop).await
 }
 
 /// `axum::serve` would do, but it has no limit on the size of a request's head or on how long that takes.

@@ -64,7 +64,8 @@ impl Tickets {
     }
 
     pub fn prune(&mut self, now_s: u64) {
-        if now_s >= self.pruned_s + PRUNE_EVERY_S {
+        // Wall time can also be set back.
+        if now_s.abs_diff(self.pruned_s) >= PRUNE_EVERY_S {
             self.pruned_s = now_s;
             self.spent.retain(|_, &mut expires_at_s| now_s < expires_at_s);
         }

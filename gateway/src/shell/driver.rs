@@ -12,11 +12,11 @@ use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
-use super::Event;
 use super::connections::Connections;
 use super::metrics::GatewayMetrics;
 use super::responses::Responses;
 use super::taps::Taps;
+use super::{Event, unix_us};
 use crate::catalog::Catalog;
 use crate::{Gateway, Output, StreamId};
 
@@ -77,6 +77,7 @@ impl Driver {
 
     fn handle(&mut self, event: Event) {
         let (gateway, now_us) = (&mut self.gateway, self.clock.now_us());
+        gateway.handle_wall_time(now_us, unix_us());
         match event {
             Event::Letter(payload) => gateway.handle_letter(now_us, payload),
             Event::World(world, active) => {
@@ -93,10 +94,14 @@ impl Driver {
             Event::Tap(player, asker) => drop(asker.send(self.tap(player))),
             Event::SpentTickets(asker) => drop(asker.send(gateway.tickets().take_unrecorded())),
             Event::GameOpened(id, responses) => drop(self.games.insert(id, responses)),
-            Event::GameRequest(id, request) if self.games.contains_key(&id) => {
-                gateway.handle_game_request(now_us, id, *request)
+            Event::GameRequest(id, request) => {
+                if let Some(responses) = self.games.get_mut(&id) {
+                    if let Some(hello) = &request.hello {
+                        responses.name.clone_from(&hello.name);
+                    }
+                    gateway.handle_game_request(now_us, id, *request);
+                }
             }
-            Event::GameRequest(..) => {}
             Event::GameClosed(id) => {
                 self.games.remove(&id);
                 gateway.handle_game_closed(now_us, id);
@@ -160,8 +165,64 @@ impl Driver {
             }
         }
         for (id, responses) in too_slow {
+            if !responses.is_closed() {
+                tracing::warn!(name = responses.name, "cut off a game server that does not read its stream");
+            }
             responses.end(Status::resource_exhausted("the game server does not read its stream fast enough"));
             self.gateway.handle_game_closed(self.clock.now_us(), id);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use throng_cluster::Backend;
+    use throng_proto::coordinator::{RegionShape, WorldSummary};
+    use throng_wire::{ClientMessage, Ticket, TicketKey, VERSION};
+
+    use super::*;
+    use crate::ConnectionId;
+    use crate::shell::connections::Entrance;
+
+    const SLEEP_S: u64 = 15 * 60;
+
+    /// A gateway whose cluster began 15 minutes ago, on a machine that has slept ever since.
+    fn driver_after_sleep(key: TicketKey) -> Driver {
+        let world = WorldSummary {
+            tick_hz: 10,
+            send_every: 1,
+            view_m: 50.0,
+            regions: vec![RegionShape { max_x: 100.0, max_y: 100.0, ..Default::default() }],
+            maps: vec![Default::default()],
+            ..Default::default()
+        };
+        let metrics = GatewayMetrics::register();
+        Driver {
+            gateway: Gateway::new(world, unix_us() - SLEEP_S * 1_000_000, 1, key).unwrap(),
+            clock: WorldClock::starting_at(0),
+            ferry: Ferry::start(Backend::in_memory().bus, Ferry::dropped_counter()),
+            connections: Entrance::new(mpsc::channel(1).0, &metrics).connections,
+            games: HashMap::new(),
+            report: watch::Sender::default(),
+            catalog: watch::Sender::default(),
+            metrics,
+            readiness: Readiness::default(),
+            taps: Taps::default(),
+            sent_bytes: 0,
+        }
+    }
+
+    #[tokio::test]
+    async fn after_the_machine_sleeps_a_fresh_ticket_works_and_one_from_before_has_expired() {
+        let (key, now_s) = (TicketKey::new("key"), unix_us() / 1_000_000);
+        let mut driver = driver_after_sleep(key.clone());
+        let admitted = [(1, now_s), (2, now_s - SLEEP_S)].map(|(id, signed_at_s)| {
+            let ticket = key.sign(&Ticket::new(PlayerId(id), "", signed_at_s + 300));
+            let login = ClientMessage::Login { version: VERSION, ticket }.encode();
+            driver.handle(Event::Connected(ConnectionId(id)));
+            driver.handle(Event::Stream(ConnectionId(id), login.into()));
+            driver.gateway.connection_of(PlayerId(id)).is_some()
+        });
+        assert_eq!(admitted, [true, false]);
     }
 }

@@ -15,7 +15,7 @@ mod window;
 
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::bail;
 use bytes::Bytes;
@@ -40,7 +40,7 @@ use self::metrics::GatewayMetrics;
 use self::quic::Listener;
 use self::responses::Responses;
 use self::web::Web;
-pub use self::web::{Access, NodeChange, NodeRequest, Origin};
+pub use self::web::{Access, AdminAccess, NodeChange, NodeRequest, Origin};
 use self::websocket::Sockets;
 use crate::catalog::Catalog;
 use crate::clients::TicketMark;
@@ -120,14 +120,14 @@ impl Server {
         routes.add_service(GameServiceServer::new(api))
     }
 
-    /// `/join`, the WebSocket and the viewer.
-    pub fn http_routes(&self, access: Access) -> anyhow::Result<axum::Router> {
-        let Config { coordinator_url, trust, advertise, secret, readiness, .. } = &self.config;
+    /// `/join`, the WebSocket and the viewer. The admin calls exist only with `admin`.
+    pub fn http_routes(&self, access: Access, admin: Option<AdminAccess>) -> anyhow::Result<axum::Router> {
+        let Config { coordinator_url, trust, advertise, secret, .. } = &self.config;
         let udp = advertise.clone().unwrap_or_else(|| self.listener.address.to_string());
         let web = Web {
             access,
+            admin,
             secret: secret.clone(),
-            readiness: readiness.clone(),
             join: serde_json::json!({ "version": VERSION, "udp": udp, "certificate_sha256": self.listener.pin }),
             sockets: self.sockets.clone(),
             inbox: self.inbox.clone(),
@@ -158,7 +158,9 @@ impl Server {
         let start_up = async {
             let backend = backend.await?;
             let membership = Membership::join(coordinators, &secret, &*backend.store, &readiness).await?;
-            let spent = spent::recall(&*backend.store, &membership.clock, &readiness).await;
+            let spent =
+                spent::recall(&*backend.store, spent::current_page(membership.origin_unix_us), &readiness)
+                    .await;
             anyhow::Ok((backend, membership, spent))
         };
         let Some(started) = stop.run_until_cancelled(start_up).await else { return Ok(()) };
@@ -167,7 +169,7 @@ impl Server {
         let key = TicketKey::new(&secret.key(Role::Ticket));
         let mut gateway = Gateway::new(membership.summary.clone(), origin_unix_us, incarnation, key)?;
         let clock = membership.clock.clone();
-        gateway.tickets().recall(spent, (origin_unix_us + clock.now_us()) / 1_000_000);
+        gateway.tickets().recall(spent, unix_us() / 1_000_000);
         tracing::info!(world = membership.summary.name, "joined the cluster");
 
         let ferry = Ferry::start(backend.bus, dropped);
@@ -179,7 +181,7 @@ impl Server {
             watch::channel(ReportGatewayRequest { incarnation, origin_unix_us, clients: 0, world_version });
         let driver = Driver {
             gateway,
-            clock: clock.clone(),
+            clock,
             ferry,
             connections: Arc::clone(&entrance.connections),
             games: Default::default(),
@@ -193,12 +195,17 @@ impl Server {
         let result = tokio::select! {
             result = on_own_thread("gateway", driver.run(events, stop)) => result,
             result = keep_reporting(membership, reports, inbox.clone()) => result,
-            () = spent::keep_recording(&*backend.store, &clock, &inbox) => Ok(()),
+            () = spent::keep_recording(&*backend.store, origin_unix_us, &inbox) => Ok(()),
             () = listener.accept(entrance) => Ok(()),
         };
         tokio::join!(listener.close(), sockets.close());
         result
     }
+}
+
+/// Wall time, in which tickets are dated. Unlike world time, it runs on while the machine sleeps.
+fn unix_us() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

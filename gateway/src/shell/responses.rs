@@ -26,6 +26,8 @@ type Queued = Result<(PlayResponse, Instant, OwnedSemaphorePermit), Status>;
 /// The way to one game server. It never waits.
 #[derive(Clone)]
 pub struct Responses {
+    /// From the game server's hello, for the log.
+    pub name: String,
     /// Bounded by `room`, so that the reason for ending it always fits.
     sender: mpsc::UnboundedSender<Queued>,
     room: Arc<Semaphore>,
@@ -42,7 +44,7 @@ impl Responses {
     pub fn open() -> (Responses, Unread) {
         let (sender, receiver) = mpsc::unbounded_channel();
         (
-            Responses { sender, room: Arc::new(Semaphore::new(MAX_UNREAD_BYTES)) },
+            Responses { name: String::new(), sender, room: Arc::new(Semaphore::new(MAX_UNREAD_BYTES)) },
             Unread { receiver, rate: None },
         )
     }
@@ -56,6 +58,10 @@ impl Responses {
 
     pub fn end(self, status: Status) {
         self.sender.send(Err(status)).ok();
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.sender.is_closed()
     }
 
     pub async fn closed(&self) {

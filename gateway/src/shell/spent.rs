@@ -1,7 +1,8 @@
 //! The store's record of used tickets, from which a gateway that starts learns those used before.
 //!
-//! Logins do not wait for it, or none would succeed while NATS elects a leader. Each ten seconds of world time have a
-//! page, and pages take turns in a ring of keys that outlasts any ticket, so nothing needs to expire.
+//! Logins do not wait for it, or none would succeed while NATS elects a leader. Each ten seconds of wall time since
+//! the cluster's origin have a page, and pages take turns in a ring of keys that outlasts any ticket, so nothing needs to
+//! expire.
 //!
 //! ```text
 //! tickets.N   the page's number, as a little-endian u64 | 16 bytes for each ticket
@@ -10,11 +11,11 @@
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
-use throng_cluster::{MAX_PAYLOAD_BYTES, PutError, RETRY_INTERVAL, Readiness, Store, StoreError, WorldClock};
+use throng_cluster::{MAX_PAYLOAD_BYTES, PutError, RETRY_INTERVAL, Readiness, Store, StoreError};
 use throng_wire::MAX_TICKET_LIFETIME;
 use tokio::sync::{mpsc, oneshot};
 
-use super::Event;
+use super::{Event, unix_us};
 use crate::clients::TicketMark;
 
 const PAGE_S: u64 = 10;
@@ -31,8 +32,8 @@ struct Page {
     marks: Vec<TicketMark>,
 }
 
-fn page_at(clock: &WorldClock) -> u64 {
-    clock.now_us() / 1_000_000 / PAGE_S
+pub fn current_page(origin_unix_us: u64) -> u64 {
+    unix_us().saturating_sub(origin_unix_us) / 1_000_000 / PAGE_S
 }
 
 fn key(number: u64) -> String {
@@ -47,11 +48,11 @@ async fn read(store: &dyn Store, number: u64) -> Result<Page, StoreError> {
 }
 
 /// The tickets that have been used and may still be in date. It waits for the store.
-pub async fn recall(store: &dyn Store, clock: &WorldClock, readiness: &Readiness) -> Vec<TicketMark> {
+pub async fn recall(store: &dyn Store, current_page: u64, readiness: &Readiness) -> Vec<TicketMark> {
     loop {
         match try_join_all((0..PAGES).map(|number| read(store, number))).await {
             Ok(pages) => {
-                let oldest = page_at(clock).saturating_sub(PAGES);
+                let oldest = current_page.saturating_sub(PAGES);
                 return pages
                     .into_iter()
                     .filter(|page| page.number >= oldest)
@@ -76,7 +77,7 @@ async fn record(store: &dyn Store, number: u64, marks: &[TicketMark]) -> Result<
 }
 
 /// Never returns. What cannot be stored now is kept, up to a page of it, and tried again.
-pub async fn keep_recording(store: &dyn Store, clock: &WorldClock, inbox: &mpsc::Sender<Event>) {
+pub async fn keep_recording(store: &dyn Store, origin_unix_us: u64, inbox: &mpsc::Sender<Event>) {
     let mut unrecorded = Vec::new();
     loop {
         tokio::time::sleep(RECORD_INTERVAL).await;
@@ -84,7 +85,7 @@ pub async fn keep_recording(store: &dyn Store, clock: &WorldClock, inbox: &mpsc:
         inbox.send(Event::SpentTickets(asker)).await.ok();
         unrecorded.extend(answer.await.unwrap_or_default());
         unrecorded.drain(..unrecorded.len().saturating_sub(MARKS_PER_PAGE));
-        if !unrecorded.is_empty() && record(store, page_at(clock), &unrecorded).await.is_ok() {
+        if !unrecorded.is_empty() && record(store, current_page(origin_unix_us), &unrecorded).await.is_ok() {
             unrecorded.clear();
         }
     }
@@ -99,9 +100,7 @@ mod tests {
     #[tokio::test]
     async fn ticket_is_recalled_while_it_could_be_in_date_and_then_makes_room() {
         let store = Backend::in_memory().store;
-        let recall_at = async |page: u64| {
-            recall(&*store, &WorldClock::starting_at(page * PAGE_S * 1_000_000), &Readiness::default()).await
-        };
+        let recall_at = async |page: u64| recall(&*store, page, &Readiness::default()).await;
         record(&*store, 5, &[[1; 16]]).await.unwrap();
         record(&*store, 5, &[[2; 16]]).await.unwrap();
         record(&*store, 6, &[[3; 16]]).await.unwrap();

@@ -38,7 +38,8 @@ export class ClusterPanel {
 
   /** @param {boolean} isOpen */
   setOpen(isOpen) {
-    [byId("cluster").hidden, byId("open-cluster").hidden] = [!isOpen, isOpen];
+    byId("cluster").hidden = !isOpen;
+    byId("open-cluster").hidden = isOpen || !this.#gateway.access.unlocks_with;
   }
 
   /** @returns {Set<Overlay>} */

@@ -14,7 +14,10 @@ import { byId, setText } from "../dom.js";
 export function askForKey(gateway, why, mayDecline) {
   const dialog = /** @type {HTMLDialogElement} */ (byId("unlock"));
   const field = /** @type {HTMLInputElement} */ (byId("admin-key"));
-  setText(byId("unlock-text"), `${why} Paste what “throng key admin” prints.`);
+  const wanted = gateway.access.unlocks_with === "token"
+    ? "the token from the address that “throng dev” printed"
+    : "what “throng key admin” prints";
+  setText(byId("unlock-text"), `${why} Paste ${wanted}.`);
   setText(byId("unlock-error"), "");
   byId("cancel-unlock").hidden = !mayDecline;
   byId("cancel-unlock").onclick = () => dialog.close();

@@ -18,7 +18,9 @@ async function walk(page, code, arrival) {
 Deno.test("a player crosses a border, is chased, reads the NPC's mind, and kills it after killing its node", async (test) => {
   await using cluster = await dev();
   await using browser = await Chromium.start();
-  await using page = await (await browser.open(`${cluster.url}?name=${encodeURIComponent(MARKUP)}`)).joined();
+  await using page =
+    await (await browser.open(`${cluster.url}?name=${encodeURIComponent(MARKUP)}#token=${cluster.token}`))
+      .joined();
   await page.value(`void viewer.client.on("closed", () => console.error("the player was disconnected"))`);
   await page.value(`void viewer.client.on("died", ({ killer }) => globalThis.killer = killer)`);
 
@@ -88,7 +90,11 @@ Deno.test("a player crosses a border, is chased, reads the NPC's mind, and kills
 Deno.test("a phone moves by dragging, zooms by pinching and explains by tapping", async () => {
   await using cluster = await dev();
   await using browser = await Chromium.start();
-  await using page = await (await browser.open(cluster.url, { width: 390, height: 700, isPhone: true }))
+  await using page = await (await browser.open(`${cluster.url}#token=${cluster.token}`, {
+    width: 390,
+    height: 700,
+    isPhone: true,
+  }))
     .joined();
   for (const [toX, arrival] of [[100, "at.x < 15"], [300, "at.x > 20"]]) {
     await page.touch("touchStart", { x: 200, y: 500 });
@@ -115,7 +121,7 @@ Deno.test("a phone moves by dragging, zooms by pinching and explains by tapping"
 Deno.test("the viewer sees as another client", async () => {
   await using cluster = await dev();
   await using browser = await Chromium.start();
-  await using page = await (await browser.open(cluster.url)).joined();
+  await using page = await (await browser.open(`${cluster.url}#token=${cluster.token}`)).joined();
   const other = new Client({ gateway: cluster.url, ticket: guestTickets(cluster.url, { name: MARKUP }) });
   using _other = { [Symbol.dispose]: () => other.close() };
   const id = await until("the other client to join", () => other.welcome?.player);
@@ -132,14 +138,18 @@ Deno.test("the viewer sees as another client", async () => {
 Deno.test("the viewer comes back as the same player after a restart", async () => {
   await using first = await dev();
   await using browser = await Chromium.start();
-  await using page = await (await browser.open(first.url)).joined();
+  await using page = await (await browser.open(`${first.url}#token=${first.token}`)).joined();
   const player = await page.value("String(viewer.client.welcome.player)");
   await page.value(`void viewer.client.on("closed", ({ code }) => globalThis.firstCode ??= code)`);
   await first[Symbol.asyncDispose]();
   await page.until(`hint.innerText.includes("Reconnecting")`);
   assert.equal(await page.value("firstCode"), 8);
-  await using _second = await dev({ http: new URL(first.url).host });
+  await using second = await dev({ http: new URL(first.url).host });
   await page.until(`viewer.cast.hero?.entity.id === ${player}n && link.innerText.includes("1 NPC in view")`);
+  await page.until(`viewer.cluster.trouble.includes("open the new address")`);
+  await page.value(`void setTimeout(() => location.hash = "token=${second.token}")`);
+  await until("the page to reload", () => page.value("!globalThis.viewer").catch(() => false));
+  await page.until(`document.querySelector("#nodes")?.innerText.includes("node-1")`);
   // The browser itself reports each attempt that fails.
   assert.deepEqual(
     page.errors.filter((text) => !/Failed to load resource|WebSocket connection to/.test(text)),
@@ -150,7 +160,7 @@ Deno.test("the viewer comes back as the same player after a restart", async () =
 Deno.test("a player readies up in the arcade's lobby, fires and scores", async () => {
   await using cluster = await dev({ world: `${import.meta.dirname}/../../../worlds/arcade` });
   await using browser = await Chromium.start();
-  const url = `${cluster.url}?name=${encodeURIComponent(MARKUP)}`;
+  const url = `${cluster.url}?name=${encodeURIComponent(MARKUP)}#token=${cluster.token}`;
   await using page = await (await browser.open(url, { width: 640, height: 400 })).joined();
   await page.until(`document.querySelector("#lobby li span")?.textContent === "${MARKUP}"`);
   await page.key("Space", true);

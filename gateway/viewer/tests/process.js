@@ -68,12 +68,12 @@ export function throng(...args) {
 
 export const ANY_PORTS = ["--udp", "127.0.0.1:0", "--grpc", "127.0.0.1:0"];
 
-/** `throng dev`, with the `url` that it prints for the viewer and its `grpc` address. */
+/** `throng dev`, with the viewer's `url`, the `token` that it prints after that, and its `grpc` address. */
 export async function dev({ world = WORLD, http = "127.0.0.1:0", flags = ["--bots", "0"] } = {}) {
   const process = throng("dev", "--world", world, "--http", http, ...ANY_PORTS, ...flags);
   try {
-    const [, url] = await process.says(/Play and watch at (\S+)\n/);
-    return Object.assign(process, { url, grpc: (await process.says(/Game servers +(\S+)\n/))[1] });
+    const [, url, token] = await process.says(/Play and watch at (\S+)#token=(\S+)\n/);
+    return Object.assign(process, { url, token, grpc: (await process.says(/Game servers +(\S+)\n/))[1] });
   } catch (error) {
     await process[Symbol.asyncDispose]();
     throw error;

@@ -39,8 +39,33 @@ Deno.test("only an allowed site's page can connect, and not even that one is the
     ticket: false,
     status: false,
   });
-  const added = await (await fetch(`${cluster.url}admin/nodes`, { method: "POST" })).json();
+  const headers = { authorization: `Bearer ${cluster.token}` };
+  const added = await (await fetch(`${cluster.url}admin/nodes`, { method: "POST", headers })).json();
   assert.equal(added.node, "node-3", "none of those pages has added one");
+});
+
+Deno.test("dev's overlays need its token, which leaves the address, and players' pages offer none", async () => {
+  await using cluster = await dev({ flags: ["--bots", "0", "--public-http", "127.0.0.1:0"] });
+  const [, forPlayers] = await cluster.says(/Clients +(\S+)join/);
+  await using browser = await Chromium.start();
+  const look = async (url) => {
+    await using page = await (await browser.open(url)).joined();
+    assert.deepEqual(page.errors, []);
+    return await page.value(
+      `({ panel: !cluster.hidden, button: !document.querySelector("#open-cluster").hidden, hash: location.hash })`,
+    );
+  };
+  assert.deepEqual(await look(cluster.url), { panel: false, button: true, hash: "" });
+  assert.deepEqual(await look(`${cluster.url}#token=${cluster.token}`), {
+    panel: true,
+    button: false,
+    hash: "",
+  });
+  assert.deepEqual(await look(`${forPlayers}#token=${cluster.token}`), {
+    panel: false,
+    button: false,
+    hash: "",
+  });
 });
 
 Deno.test("outside dev a guest can play, and the overlays wait for the admin key", async () => {

@@ -2,12 +2,17 @@
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
+use std::process::Command;
 
 use serde_json::Value;
-use throng_cluster::Role;
+use throng_client::{Client, GatewayAddress};
+use throng_cluster::{Role, Secret};
 
 use crate::harness::worlds::DEN;
-use crate::harness::{ANY_PORTS, Cluster, Process, Site, assert_mentions, secret, start, throng, wait_for};
+use crate::harness::{
+    ANY_PORTS, Cluster, Process, Site, assert_mentions, block_on, secret, start, throng, wait_for,
+};
+use crate::websocket::Socket;
 
 const ADMIN_ROUTES: [&str; 7] = [
     "GET /admin/status",
@@ -48,12 +53,61 @@ fn ask(address: &str, line: &str, headers: &[&str], body: &str) -> Response {
     Response { status: head[9..12].parse().unwrap(), head: head.to_lowercase(), body: body.to_owned() }
 }
 
-/// With its HTTP address.
-fn dev(site: &Site, flags: &str) -> (Process, String) {
-    let dev =
-        Process::start(throng(&format!("dev --bots 0 {flags} {ANY_PORTS} --world")).arg(site.world.path()));
-    let address = dev.says("Play and watch at http://").replace('/', "");
-    (dev, address)
+/// With its HTTP address, and the header that bears its token.
+fn dev(site: &Site, flags: &str) -> (Process, String, String) {
+    run_dev(throng(&format!("dev --bots 0 {flags} {ANY_PORTS} --world")).arg(site.world.path()))
+}
+
+fn run_dev(command: &mut Command) -> (Process, String, String) {
+    let dev = Process::start(command);
+    let url = dev.says("Play and watch at http://");
+    let (address, token) = url.split_once("/#token=").expect("the address has a token");
+    (dev, address.to_owned(), bearing(token))
+}
+
+fn bearing(key: &str) -> String {
+    format!("Authorization: Bearer {key}")
+}
+
+#[test]
+fn dev_opens_admin_calls_only_to_its_own_token_or_a_private_admin_key() {
+    let site = Site::new(DEN);
+    let line = format!("dev --bots 0 {ANY_PORTS} --world");
+    let (_open, address, token) = run_dev(throng(&line).arg(site.world.path()).env_remove("THRONG_SECRET"));
+    let (_private, private_address, other_token) = dev(&site, "");
+    let public_key = bearing(&Secret::development().key(Role::Admin));
+    // With no header, a request is just what nginx passes on by default.
+    for headers in [&[][..], &[public_key.as_str()], &[other_token.as_str()]] {
+        for line in ADMIN_ROUTES {
+            assert_eq!(ask(&address, line, headers, "").status, 401, "{line} with {headers:?}");
+        }
+        assert_eq!(ask(&address, "GET /viewer/access", headers, "").json()["admin"], false);
+    }
+    assert_eq!(ask(&address, "GET /admin/status", &[&token], "").status, 200);
+    let private_key = bearing(&secret().key(Role::Admin));
+    assert_eq!(ask(&private_address, "GET /admin/status", &[&private_key], "").status, 200);
+}
+
+#[test]
+fn players_address_serves_play_and_nothing_else_even_to_the_admin() {
+    let site = Site::new(DEN);
+    let (_coordinator, admin) = (site.coordinator().ready(), bearing(&secret().key(Role::Admin)));
+    let line = "gateway --public-http 127.0.0.1:0 --udp 127.0.0.1:0 --grpc 127.0.0.1:0";
+    let gateways =
+        ["--guests", ""].map(|flag| Process::start(&mut site.member(&format!("{line} {flag}"))).ready());
+    let [open, closed] = gateways.each_ref().map(|gateway| gateway.address("--public-http"));
+    for line in ["GET /metrics", "GET /healthz", "GET /readyz"].into_iter().chain(ADMIN_ROUTES) {
+        assert_eq!(ask(&open, line, &[&admin], "").status, 404, "{line}");
+    }
+    assert_eq!(ask(&open, "GET /viewer/access", &[&admin], "").json()["admin"], false);
+    assert_eq!(ask(&closed, "POST /guest", &[&admin], "{}").status, 403);
+    for line in ["GET /", "GET /sdk/js/throng.js", "GET /viewer/world", "GET /viewer/maps/0"] {
+        assert_eq!(ask(&open, line, &[], "").status, 200, "{line}");
+    }
+    let ticket = || ask(&open, "POST /guest", &[], "{}").json()["ticket"].as_str().unwrap().to_owned();
+    let gateway = block_on(GatewayAddress::discover(&open)).unwrap();
+    block_on(Client::connect(&gateway, &ticket())).unwrap();
+    Socket::open_at(&open).log_in(&ticket());
 }
 
 #[test]
@@ -63,7 +117,7 @@ fn a_gateway_gives_nothing_but_the_page_without_the_admin_key() {
     let page = ask(&address, "GET /", &[], "");
     assert_mentions(&page.head, &["200 ok", "default-src 'none'", "frame-ancestors 'none'", "nosniff"]);
 
-    let bearing = |role| format!("Authorization: Bearer {}", secret().key(role));
+    let bearing = |role| bearing(&secret().key(role));
     for headers in [&[][..], &[bearing(Role::Game).as_str()], &[bearing(Role::Ticket).as_str()]] {
         for line in ADMIN_ROUTES {
             assert_eq!(ask(&address, line, headers, "").status, 401, "{line}");
@@ -113,10 +167,10 @@ fn a_guest_gets_a_guests_id_and_only_so_many_tickets() {
 #[test]
 fn dev_refuses_other_sites_and_names_unless_they_are_allowed() {
     let site = Site::new(DEN);
-    let (_dev, address) = dev(&site, "--allow-origin https://play.example.com,http://localhost:5173/");
+    let (_dev, address, token) = dev(&site, "--allow-origin https://play.example.com,http://localhost:5173/");
     let status = |line: &str, headers: &[&str]| ask(&address, line, headers, "{}").status;
     let own_origin = format!("Origin: http://{address}");
-    assert_eq!(status("GET /admin/status", &[&own_origin]), 200);
+    assert_eq!(status("GET /admin/status", &[&own_origin, &token]), 200);
     assert_eq!(status("GET /", &["Sec-Fetch-Site: cross-site", "Sec-Fetch-Dest: document"]), 200);
 
     let strangers: [&[&str]; 6] = [
@@ -145,7 +199,7 @@ fn dev_refuses_other_sites_and_names_unless_they_are_allowed() {
             "{line}"
         );
     }
-    // Only this machine's own viewer is spared the key.
+    // An allowed page is no admin.
     for header in ["Origin: https://play.example.com", "Host: play.example.com", "X-Forwarded-For: 192.0.2.1"]
     {
         assert_eq!([status("POST /guest", &[header]), status("POST /admin/nodes", &[header])], [200, 401]);
@@ -161,8 +215,8 @@ fn an_origin_with_a_wildcard_is_wrong_usage() {
 #[test]
 fn dev_loses_no_npc_when_every_node_is_killed_and_one_is_added() {
     let site = Site::new(DEN);
-    let (dev, address) = dev(&site, "");
-    let get = |line: &str| ask(&address, line, &[], "");
+    let (dev, address, token) = dev(&site, "");
+    let get = |line: &str| ask(&address, line, &[&token], "");
     let npcs = wait_for("NPCs", || get("GET /admin/status").json()["npcs"].as_u64(), |&npcs| npcs > Some(0));
     for name in ["node-1", "node-2"] {
         assert_eq!(get(&format!("DELETE /admin/nodes/{name}")).json()["node"], name);

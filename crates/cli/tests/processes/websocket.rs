@@ -19,7 +19,11 @@ pub struct Socket(pub WebSocket<TcpStream>);
 
 impl Socket {
     pub fn open(gateway: &Process) -> Socket {
-        let mut stream = TcpStream::connect(gateway.address("--http")).unwrap();
+        Socket::open_at(&gateway.address("--http"))
+    }
+
+    pub fn open_at(address: &str) -> Socket {
+        let mut stream = TcpStream::connect(address).unwrap();
         stream.set_read_timeout(Some(Duration::from_secs(90))).unwrap();
         stream.write_all(UPGRADE.as_bytes()).unwrap();
         let (mut head, mut byte) = (String::new(), [0]);
@@ -33,11 +37,14 @@ impl Socket {
     }
 
     pub fn join(gateway: &Process, ticket: &str) -> Socket {
-        let mut socket = Socket::open(gateway);
-        socket.send(login(VERSION, ticket));
-        let welcome = socket.0.read().unwrap().into_data();
+        Socket::open(gateway).log_in(ticket)
+    }
+
+    pub fn log_in(mut self, ticket: &str) -> Socket {
+        self.send(login(VERSION, ticket));
+        let welcome = self.0.read().unwrap().into_data();
         assert_eq!([welcome[0], welcome[5]], [0, 3]);
-        socket
+        self
     }
 
     pub fn send(&mut self, message: impl Into<Message>) {

@@ -1,9 +1,8 @@
 //! What the viewer's overlays and buttons ask for, and who may ask.
 
-use std::net::SocketAddr;
 use std::sync::Arc;
 
-use axum::extract::{ConnectInfo, Path, Request, State};
+use axum::extract::{Path, Request, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::middleware::Next;
 use axum::response::Response;
@@ -15,10 +14,10 @@ use throng_cluster::Role;
 use throng_proto::coordinator::{ExplainRequest, InspectRequest, StatusRequest};
 use throng_spatial::PlayerId;
 use throng_wire::Ticket;
-use tokio::sync::oneshot;
+use tokio::sync::{mpsc, oneshot};
 use tonic::metadata::MetadataMap;
 
-use super::{Answer, NodeChange, NodeRequest, Refusal, Shared, Web, origins, refusal, reports};
+use super::{Answer, NodeChange, NodeRequest, Refusal, Shared, Web, refusal, reports};
 use crate::shell::Event;
 
 pub fn routes() -> Router<Arc<Web>> {
@@ -36,20 +35,21 @@ pub fn routes() -> Router<Arc<Web>> {
 }
 
 impl Web {
-    fn is_admin(&self, peer: SocketAddr, headers: &HeaderMap) -> bool {
+    /// Only a key counts. Behind a proxy, a stranger's address and headers can be the same as the operator's.
+    fn is_admin(&self, headers: &HeaderMap) -> bool {
         let request =
             tonic::Request::from_parts(MetadataMap::from_headers(headers.clone()), Default::default(), ());
-        (self.access.dev_nodes.is_some() && origins::is_local(peer, headers))
-            || self.secret.authorize(Role::Admin, &request).is_ok()
+        let mut secrets = self.admin.iter().flat_map(|admin| &admin.secrets);
+        secrets.any(|secret| secret.authorize(Role::Admin, &request).is_ok())
     }
 
-    pub(super) fn require_guests_or_admin(
-        &self,
-        peer: SocketAddr,
-        headers: &HeaderMap,
-    ) -> Result<(), Refusal> {
-        if self.access.guests || self.is_admin(peer, headers) {
-            self.require_ready()
+    fn dev_nodes(&self) -> Option<&mpsc::Sender<NodeRequest>> {
+        self.admin.as_ref()?.dev_nodes.as_ref()
+    }
+
+    pub(super) fn require_guests_or_admin(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+        if self.access.guests || self.is_admin(headers) {
+            self.require_joined()
         } else {
             Err(refusal(
                 StatusCode::FORBIDDEN,
@@ -65,7 +65,7 @@ impl Web {
     }
 
     async fn change_nodes(&self, change: NodeChange) -> Answer {
-        let nodes = self.access.dev_nodes.as_ref();
+        let nodes = self.dev_nodes();
         let nodes =
             nodes.ok_or_else(|| refusal(StatusCode::NOT_FOUND, "only `throng dev` runs nodes itself"))?;
         let (answer, answered) = oneshot::channel();
@@ -77,33 +77,29 @@ impl Web {
     }
 }
 
-pub async fn guard(
-    State(web): Shared,
-    ConnectInfo(peer): ConnectInfo<SocketAddr>,
-    request: Request,
-    next: Next,
-) -> Result<Response, Refusal> {
-    if !web.is_admin(peer, request.headers()) {
-        let reason =
-            "this needs the key that `throng key admin` prints; send it as `authorization: Bearer KEY`";
+pub async fn guard(State(web): Shared, request: Request, next: Next) -> Result<Response, Refusal> {
+    if !web.is_admin(request.headers()) {
+        let needed = match web.dev_nodes() {
+            Some(_) => "the token in the address that `throng dev` printed",
+            None => "the key that `throng key admin` prints",
+        };
+        let reason = format!("this needs {needed}; send it as `authorization: Bearer KEY`");
         return Err(refusal(StatusCode::UNAUTHORIZED, reason));
     }
-    web.require_ready()?;
+    web.require_joined()?;
     Ok(next.run(request).await)
 }
 
 /// What this caller may do, so that the viewer offers nothing that would be refused.
-pub async fn access(
-    State(web): Shared,
-    ConnectInfo(peer): ConnectInfo<SocketAddr>,
-    headers: HeaderMap,
-) -> Json<Value> {
-    let admin = web.is_admin(peer, &headers);
+pub async fn access(State(web): Shared, headers: HeaderMap) -> Json<Value> {
+    let admin = web.is_admin(&headers);
+    let unlocks_with = web.admin.as_ref().map(|_| if web.dev_nodes().is_some() { "token" } else { "key" });
     Json(json!({
-        "ready": web.readiness.is_ready(),
+        "ready": web.has_joined(),
         "guests": web.access.guests,
         "admin": admin,
-        "nodes": admin && web.access.dev_nodes.is_some(),
+        "unlocks_with": unlocks_with,
+        "nodes": admin && web.dev_nodes().is_some(),
     }))
 }
 

@@ -39,7 +39,7 @@ pub async fn ticket(
     headers: HeaderMap,
     Json(Wish { name, pass }): Json<Wish>,
 ) -> Answer {
-    web.require_guests_or_admin(peer, &headers)?;
+    web.require_guests_or_admin(&headers)?;
     if name.len() > MAX_NAME_BYTES {
         return Err(refusal(StatusCode::BAD_REQUEST, format!("`name` is over {MAX_NAME_BYTES} bytes long")));
     } else if pass.as_ref().is_some_and(|pass| pass.len() < MIN_PASS_BYTES) {

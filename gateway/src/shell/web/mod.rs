@@ -1,4 +1,4 @@
-//! The gateway's HTTP address: discovery, the WebSocket, and the viewer with what it asks for.
+//! A gateway's HTTP addresses: discovery, the WebSocket, and the viewer with what it asks for.
 
 mod admin;
 mod files;
@@ -17,7 +17,7 @@ use axum::response::Response;
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde_json::Value;
-use throng_cluster::{Coordinators, Readiness, Secret};
+use throng_cluster::{Coordinators, Secret};
 use tokio::sync::{mpsc, oneshot, watch};
 
 use self::guests::Allowances;
@@ -29,14 +29,20 @@ use crate::catalog::Catalog;
 /// A request's body holds a name or an id.
 const MAX_BODY_BYTES: usize = 1024;
 
-/// What the HTTP address lets browsers do.
-#[derive(Default)]
+/// What an HTTP address lets players and their browsers do.
+#[derive(Clone)]
 pub struct Access {
     /// Anyone may have a guest's ticket, and see the maps.
     pub guests: bool,
     /// Pages that may connect, besides the viewer at an IP address or `localhost`.
     pub origins: Vec<Origin>,
-    /// Only in `throng dev`, where this machine's own viewer also needs no admin key.
+}
+
+/// Who may make admin calls at the operators' HTTP address.
+pub struct AdminAccess {
+    /// A caller must send the admin key of one of these.
+    pub secrets: Vec<Secret>,
+    /// Only in `throng dev`.
     pub dev_nodes: Option<mpsc::Sender<NodeRequest>>,
 }
 
@@ -55,8 +61,9 @@ pub enum NodeChange {
 /// What every handler shares.
 pub struct Web {
     pub access: Access,
+    /// `None` at the players' address.
+    pub admin: Option<AdminAccess>,
     pub secret: Secret,
-    pub readiness: Readiness,
     pub join: Value,
     pub sockets: Sockets,
     pub inbox: mpsc::Sender<Event>,
@@ -75,36 +82,44 @@ fn refusal(status: StatusCode, reason: impl std::fmt::Display) -> Refusal {
 }
 
 fn not_ready() -> Refusal {
-    refusal(StatusCode::SERVICE_UNAVAILABLE, "not ready: see /readyz")
+    refusal(StatusCode::SERVICE_UNAVAILABLE, "not ready: the gateway has yet to join the cluster")
 }
 
 impl Web {
     pub fn routes(self) -> Router {
         let web = Arc::new(self);
-        let viewer = files::routes()
+        let mut viewer = files::routes()
             .route("/guest", post(guests::ticket))
             .route("/viewer/access", get(admin::access))
             .route("/viewer/world", get(world::world))
-            .route("/viewer/maps/{index}", get(world::map))
-            .nest("/admin", admin::routes().route_layer(from_fn_with_state(web.clone(), admin::guard)))
-            .layer(from_fn_with_state(web.clone(), origins::check_host));
+            .route("/viewer/maps/{index}", get(world::map));
+        if web.admin.is_some() {
+            let guard = from_fn_with_state(web.clone(), admin::guard);
+            viewer = viewer.nest("/admin", admin::routes().route_layer(guard));
+        }
         // These give nothing away, and programs reach them by any name.
         let clients = Router::new().route("/join", get(join)).route("/ws", get(socket));
         viewer
+            .layer(from_fn_with_state(web.clone(), origins::check_host))
             .merge(clients)
             .layer(from_fn_with_state(web.clone(), origins::check_origin))
             .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
             .with_state(web)
     }
 
-    fn require_ready(&self) -> Result<(), Refusal> {
-        self.readiness.is_ready().then_some(()).ok_or_else(not_ready)
+    /// Once the gateway has joined the cluster it takes logins for good, even while NATS is down and `/readyz` fails.
+    fn has_joined(&self) -> bool {
+        self.catalog.borrow().is_some()
+    }
+
+    fn require_joined(&self) -> Result<(), Refusal> {
+        self.has_joined().then_some(()).ok_or_else(not_ready)
     }
 }
 
 /// Tells a client where to connect and which certificate to expect.
 async fn join(State(web): Shared) -> Answer {
-    web.require_ready().map(|()| Json(web.join.clone()))
+    web.require_joined().map(|()| Json(web.join.clone()))
 }
 
 async fn socket(
@@ -112,5 +127,5 @@ async fn socket(
     ConnectInfo(peer): ConnectInfo<SocketAddr>,
     request: Request,
 ) -> Result<Response, Refusal> {
-    web.require_ready().map(|()| web.sockets.accept(peer.ip(), request))
+    web.require_joined().map(|()| web.sockets.accept(peer.ip(), request))
 }

@@ -4,7 +4,7 @@
 //! point its own name at this machine, and its page is then of the same origin as the gateway. So a name counts only if
 //! no site can own it, or if it has been allowed.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::IpAddr;
 use std::str::FromStr;
 
 use axum::extract::{Request, State};
@@ -47,30 +47,20 @@ fn origin(headers: &HeaderMap) -> Option<Origin> {
     headers.get(header::ORIGIN)?.to_str().ok()?.parse().ok()
 }
 
-/// The address that a host stands for whatever DNS says, if there is one.
-fn fixed_address(host: &Authority) -> Option<IpAddr> {
-    match host.host() {
-        name if name.eq_ignore_ascii_case("localhost") => Some([127, 0, 0, 1].into()),
-        name => name.trim_matches(['[', ']']).parse().ok(),
-    }
+/// Whether a host stands for the same address whatever DNS says.
+fn is_fixed(host: &Authority) -> bool {
+    let name = host.host();
+    name.eq_ignore_ascii_case("localhost") || name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
 }
 
 fn is_from_own_page(headers: &HeaderMap) -> bool {
-    let host = host(headers).filter(|host| fixed_address(host).is_some());
+    let host = host(headers).filter(is_fixed);
     origin(headers).is_some_and(|origin| Some(origin.authority) == host)
-}
-
-/// Whether it comes from a program or the viewer on this machine, and through no proxy that owns up.
-pub fn is_local(peer: SocketAddr, headers: &HeaderMap) -> bool {
-    peer.ip().to_canonical().is_loopback()
-        && host(headers).as_ref().and_then(fixed_address).is_some_and(|address| address.is_loopback())
-        && (!headers.contains_key(header::ORIGIN) || is_from_own_page(headers))
-        && !["forwarded", "x-forwarded-for", "x-real-ip"].iter().any(|name| headers.contains_key(*name))
 }
 
 pub async fn check_host(State(web): Shared, request: Request, next: Next) -> Result<Response, Refusal> {
     let is_known = |host: Authority| {
-        fixed_address(&host).is_some()
+        is_fixed(&host)
             || web
                 .access
                 .origins
@@ -136,12 +126,5 @@ mod tests {
         {
             assert!(read(text).is_err(), "{text}");
         }
-    }
-
-    #[test]
-    fn another_machine_is_not_local_whatever_host_it_names() {
-        let headers = HeaderMap::from_iter([(header::HOST, HeaderValue::from_static("localhost:7400"))]);
-        assert!(is_local("[::ffff:127.0.0.1]:1".parse().unwrap(), &headers));
-        assert!(!is_local("192.0.2.1:1".parse().unwrap(), &headers));
     }
 }

@@ -1,10 +1,9 @@
 //! What the viewer must know of the world to draw it. A real game ships this with its client.
 
 use std::collections::HashMap;
-use std::net::SocketAddr;
 
 use axum::Json;
-use axum::extract::{ConnectInfo, Path, State};
+use axum::extract::{Path, State};
 use axum::http::{HeaderMap, StatusCode};
 use serde_json::json;
 
@@ -12,12 +11,8 @@ use super::reports::list;
 use super::{Answer, Shared, not_ready, refusal};
 use crate::catalog::name_of;
 
-pub async fn world(
-    State(web): Shared,
-    ConnectInfo(peer): ConnectInfo<SocketAddr>,
-    headers: HeaderMap,
-) -> Answer {
-    web.require_guests_or_admin(peer, &headers)?;
+pub async fn world(State(web): Shared, headers: HeaderMap) -> Answer {
+    web.require_guests_or_admin(&headers)?;
     let world = web.catalog.borrow().clone().ok_or_else(not_ready)?;
     Ok(Json(json!({
         "name": world.name,
@@ -48,13 +43,8 @@ fn mode(settings: &HashMap<String, String>) -> Option<String> {
     Some(mode.to_ascii_lowercase())
 }
 
-pub async fn map(
-    State(web): Shared,
-    ConnectInfo(peer): ConnectInfo<SocketAddr>,
-    headers: HeaderMap,
-    Path(index): Path<usize>,
-) -> Answer {
-    web.require_guests_or_admin(peer, &headers)?;
+pub async fn map(State(web): Shared, headers: HeaderMap, Path(index): Path<usize>) -> Answer {
+    web.require_guests_or_admin(&headers)?;
     let world = web.catalog.borrow().clone().ok_or_else(not_ready)?;
     let missing = || refusal(StatusCode::NOT_FOUND, format!("the world has {} maps", world.maps.len()));
     let map = world.maps.get(index).ok_or_else(missing)?;
