@@ -22,8 +22,10 @@ pub const COORDINATOR: &str = "http://127.0.0.1:7410";
 
 /// A sharded, server-authoritative NPC AI cluster for multiplayer games.
 ///
-/// With no command it runs `dev`. Every other service needs the cluster's secret in THRONG_SECRET, or in the file
-/// that THRONG_SECRET_FILE names.
+/// With no command it runs `dev`. The coordinator, nodes and gateways need the cluster's secret in THRONG_SECRET.
+/// The rest need only their role's key, which `throng key` prints: THRONG_ADMIN_KEY for `status`, `drain`, `push`,
+/// `rollback` and `explain`, THRONG_GAME_KEY for `referee`, and THRONG_TICKET_KEY for `ticket` and `bots`. Add _FILE to
+/// any of these variables to name a file that holds the value.
 #[derive(Parser)]
 #[command(name = "throng", version, args_conflicts_with_subcommands = true)]
 pub struct Arguments {
@@ -69,6 +71,8 @@ pub enum Command {
     Ticket(Ticket),
     /// Print the key for one role, derived from the secret
     Key(Key),
+    /// Make a certificate for each machine of a cluster, and the authority that signs them
+    Certs(Certs),
     /// Measure the open-field workload on one core
     Bench(Bench),
     /// Put a cluster through seeded faults on virtual time, and check that it keeps its guarantees
@@ -104,7 +108,7 @@ pub struct Dev {
     pub nats: Option<String>,
     #[command(flatten)]
     pub cluster: Cluster,
-    /// Serves the viewer, WebSocket clients, /join, /metrics, /healthz and /readyz
+    /// For operators: serves what --public-http does, and also admin calls, /metrics, /healthz and /readyz
     #[arg(long, env = "THRONG_HTTP", value_name = "ADDR", default_value = "127.0.0.1:7400", value_parser = address)]
     pub http: SocketAddr,
     /// Clients connect here
@@ -188,7 +192,7 @@ pub struct Gateway {
     /// Game servers connect here
     #[arg(long, env = "THRONG_GRPC", value_name = "ADDR", default_value = "127.0.0.1:7402", value_parser = address)]
     pub grpc: SocketAddr,
-    /// Serves the viewer, WebSocket clients, /join, /metrics, /healthz and /readyz
+    /// For operators: serves what --public-http does, and also admin calls, /metrics, /healthz and /readyz
     #[arg(long, env = "THRONG_HTTP", value_name = "ADDR", default_value = "127.0.0.1:7400", value_parser = address)]
     pub http: SocketAddr,
     #[command(flatten)]
@@ -217,7 +221,7 @@ pub struct Referee {
 
 #[derive(Args)]
 pub struct Bots {
-    /// A gateway's --http, or several with commas between. A bot that loses one goes on to the next
+    /// A gateway's http:// or https:// address, or several with commas between. A bot that loses one goes on to the next
     #[arg(
         long,
         env = "THRONG_JOIN",
@@ -226,6 +230,8 @@ pub struct Bots {
         value_delimiter = ','
     )]
     pub join: Vec<String>,
+    #[command(flatten)]
+    pub ca: TlsCa,
     /// Bots to run
     #[arg(long, env = "THRONG_COUNT", value_name = "N", default_value_t = 10, value_parser = value_parser!(u32).range(1..=8000))]
     pub count: u32,
@@ -326,6 +332,15 @@ pub struct Ticket {
 pub struct Key {
     /// `game` for game servers, `ticket` for the backend that signs tickets, `admin` or `cluster`
     pub role: Role,
+}
+
+#[derive(Args)]
+pub struct Certs {
+    /// Holds the authority, which is made if it is not there, and a directory for each machine
+    pub dir: PathBuf,
+    /// A machine's IP address or name. If it is reached by several, give them with commas between
+    #[arg(value_name = "MACHINE", required = true)]
+    pub machines: Vec<String>,
 }
 
 #[derive(Args)]

@@ -52,6 +52,7 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Rekey(flags) => block_on(commands::rekey(flags)),
         Command::Ticket(flags) => commands::ticket(&flags),
         Command::Key(flags) => commands::key(&flags),
+        Command::Certs(flags) => commands::certs(&flags),
         Command::Bench(flags) => commands::bench(&flags),
         Command::Simulate(flags) => commands::simulate(&flags),
         Command::Init(flags) => commands::init(&flags),

@@ -22,17 +22,11 @@ pub type CoordinatorClient = CoordinatorServiceClient<InterceptedService<Channel
 
 /// For one coordinator, whether or not it leads.
 pub fn coordinator_client(url: &str, secret: &Secret, role: Role) -> anyhow::Result<CoordinatorClient> {
-    client_trusting(url, &Trust::default(), secret, role)
+    client_trusting(url, &Trust::default(), &secret.key(role))
 }
 
-fn client_trusting(
-    url: &str,
-    trust: &Trust,
-    secret: &Secret,
-    role: Role,
-) -> anyhow::Result<CoordinatorClient> {
-    let client =
-        CoordinatorServiceClient::with_interceptor(trust.channel(url)?, Bearer::new(&secret.key(role))?);
+fn client_trusting(url: &str, trust: &Trust, key: &str) -> anyhow::Result<CoordinatorClient> {
+    let client = CoordinatorServiceClient::with_interceptor(trust.channel(url)?, Bearer::new(key)?);
     Ok(client.max_decoding_message_size(MAX_GRPC_BYTES))
 }
 
@@ -85,7 +79,12 @@ impl Poll {
 impl Coordinators {
     /// `urls` has commas between them.
     pub fn new(urls: &str, trust: &Trust, secret: &Secret, role: Role) -> anyhow::Result<Coordinators> {
-        let with_client = |url: &str| Ok((url.to_owned(), client_trusting(url, trust, secret, role)?));
+        Coordinators::with_key(urls, trust, &secret.key(role))
+    }
+
+    /// For a caller that has its role's key and not the secret.
+    pub fn with_key(urls: &str, trust: &Trust, key: &str) -> anyhow::Result<Coordinators> {
+        let with_client = |url: &str| Ok((url.to_owned(), client_trusting(url, trust, key)?));
         let all: Arc<[_]> = urls.split(',').map(str::trim).map(with_client).collect::<anyhow::Result<_>>()?;
         let (record, poll) = watch::channel(Poll { answers: vec![None; all.len()], leader: None });
         if all.len() == 1 {

@@ -6,12 +6,14 @@ use std::str::FromStr;
 
 use anyhow::{Context, anyhow, ensure};
 use ring::hmac;
+use ring::rand::SystemRandom;
 use tonic::metadata::AsciiMetadataValue;
 use tonic::service::Interceptor;
 use tonic::{Request, Status};
 
 const ADVISED_CHARACTERS: usize = 16;
 const MAX_FILE_BYTES: u64 = 4096;
+const KEY_DIGITS: usize = 64;
 
 /// What a key lets its holder do. No role includes another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -36,6 +38,35 @@ impl Role {
             Role::Game => "game",
             Role::Ticket => "ticket",
         }
+    }
+
+    fn variable(self) -> String {
+        format!("THRONG_{}_KEY", self.name().to_ascii_uppercase())
+    }
+
+    /// The role's key, from `THRONG_ROLE_KEY` or the file `THRONG_ROLE_KEY_FILE`, or else derived from the secret.
+    pub fn key_from_env(self) -> anyhow::Result<Option<String>> {
+        let variable = self.variable();
+        let Some(key) = read_variable(&variable)? else {
+            return Ok(Secret::from_env()?.map(|secret| secret.key(self)));
+        };
+        let key = key.trim().to_ascii_lowercase();
+        ensure!(
+            key.len() == KEY_DIGITS && key.bytes().all(|byte| byte.is_ascii_hexdigit()),
+            "{variable} or its file must hold the {KEY_DIGITS} hex digits that `throng key {self}` prints"
+        );
+        Ok(Some(key))
+    }
+
+    pub fn required_key(self) -> anyhow::Result<String> {
+        let variable = self.variable();
+        self.key_from_env()?.with_context(|| {
+            format!(
+                "{variable} is not set, and THRONG_SECRET is not set either; set {variable} to what \
+                 `throng key {self}` prints, or name a file that holds the key in {variable}_FILE. A new \
+                 cluster first needs a secret, such as the output of `openssl rand -hex 32`"
+            )
+        })
     }
 }
 
@@ -63,16 +94,9 @@ pub struct Secret(hmac::Key);
 impl Secret {
     /// `THRONG_SECRET`, or else the trimmed contents of the file `THRONG_SECRET_FILE`. Empty means unset.
     pub fn from_env() -> anyhow::Result<Option<Secret>> {
-        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
-        let text = match (variable("THRONG_SECRET"), variable("THRONG_SECRET_FILE")) {
-            (Some(text), _) => text.into_string().map_err(|_| anyhow!("THRONG_SECRET is not valid UTF-8"))?,
-            (None, Some(path)) => read_trimmed(path.as_ref())
-                .with_context(|| format!("cannot read THRONG_SECRET_FILE ({})", path.display()))?,
-            (None, None) => String::new(),
-        };
-        if text.is_empty() {
+        let Some(text) = read_variable("THRONG_SECRET")?.filter(|text| !text.is_empty()) else {
             return Ok(None);
-        }
+        };
         if text.chars().count() < ADVISED_CHARACTERS {
             tracing::warn!("the secret is easy to guess: give it {ADVISED_CHARACTERS} characters or more");
         }
@@ -95,6 +119,12 @@ impl Secret {
         Secret::new("throng-development-secret")
     }
 
+    /// A secret that only this process knows.
+    pub fn random() -> anyhow::Result<Secret> {
+        let key = hmac::Key::generate(hmac::HMAC_SHA256, &SystemRandom::new());
+        key.map(Secret).map_err(|_| anyhow!("the system gives no random numbers"))
+    }
+
     /// HMAC-SHA256(secret, "throng ROLE key") in lower-case hex.
     pub fn key(&self, role: Role) -> String {
         let tag = hmac::sign(&self.0, format!("throng {role} key").as_bytes());
@@ -115,7 +145,7 @@ impl Secret {
         let expected = hmac::sign(&self.0, self.key(role).as_bytes());
         hmac::verify(&self.0, presented.as_bytes(), expected.as_ref()).map_err(|_| {
             Status::unauthenticated(format!(
-                "that is not this cluster's {role} key; check the role, and that both sides have the same \
+                "that is not this cluster's {role} key; check the role, and that the key comes from the same \
                  THRONG_SECRET"
             ))
         })
@@ -125,6 +155,25 @@ impl Secret {
 impl fmt::Debug for Secret {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str("Secret(..)")
+    }
+}
+
+/// The variable `name`, or else the trimmed contents of the file that `name_FILE` names. An empty variable is unset.
+fn read_variable(name: &str) -> anyhow::Result<Option<String>> {
+    let variable = |name: &str| std::env::var_os(name).filter(|value| !value.is_empty());
+    match (variable(name), variable(&format!("{name}_FILE"))) {
+        (Some(text), _) => text.into_string().map(Some).map_err(|_| anyhow!("{name} is not valid UTF-8")),
+        (None, Some(path)) => read_trimmed(path.as_ref()).map(Some).with_context(|| {
+            // A key that was put in the wrong variable must not reach the log.
+            let is_key =
+                path.len() == KEY_DIGITS && path.as_encoded_bytes().iter().all(u8::is_ascii_hexdigit);
+            if is_key {
+                format!("{name}_FILE takes the name of a file, not what is in it")
+            } else {
+                format!("cannot read {name}_FILE ({})", path.display())
+            }
+        }),
+        (None, None) => Ok(None),
     }
 }
 

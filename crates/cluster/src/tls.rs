@@ -80,7 +80,7 @@ fn provider() -> Arc<CryptoProvider> {
 }
 
 /// Reads the file that `flag` names, and gives it to `parse`, whose errors must not quote it.
-pub(crate) fn read_file<T>(
+pub fn read_file<T>(
     flag: &str,
     path: &Path,
     parse: impl FnOnce(&str) -> anyhow::Result<T>,

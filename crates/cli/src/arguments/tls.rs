@@ -11,7 +11,7 @@ use throng_cluster::{Identity, NatsAccess, Trust};
 pub struct TlsCa {
     /// The authorities to trust at an https:// URL, in PEM [default: the system's]
     #[arg(long, env = "THRONG_TLS_CA", value_name = "FILE")]
-    tls_ca: Option<PathBuf>,
+    pub tls_ca: Option<PathBuf>,
 }
 
 impl TlsCa {

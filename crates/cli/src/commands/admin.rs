@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use anyhow::anyhow;
-use throng_cluster::{CoordinatorClient, Coordinators, Role, Secret, Trust};
+use throng_cluster::{CoordinatorClient, Coordinators, Role, Trust};
 use throng_proto::coordinator::{StatusRequest, StatusResponse};
 
-use super::secret_or_development;
+use super::key_or_development;
 use crate::arguments::{COORDINATOR, CoordinatorUrl};
 
 /// The slowest call is a push that waits in vain for a node.
@@ -20,14 +20,11 @@ pub struct Admin {
 
 impl Admin {
     pub fn connect(CoordinatorUrl { coordinator, ca }: CoordinatorUrl) -> anyhow::Result<Admin> {
-        Admin::new(&coordinator, &ca.read()?, &secret_or_development()?)
+        Admin::new(&coordinator, &ca.read()?, &key_or_development(Role::Admin)?)
     }
 
-    pub fn new(urls: &str, trust: &Trust, secret: &Secret) -> anyhow::Result<Admin> {
-        Ok(Admin {
-            coordinators: Coordinators::new(urls, trust, secret, Role::Admin)?,
-            is_default: urls == COORDINATOR,
-        })
+    pub fn new(urls: &str, trust: &Trust, key: &str) -> anyhow::Result<Admin> {
+        Ok(Admin { coordinators: Coordinators::with_key(urls, trust, key)?, is_default: urls == COORDINATOR })
     }
 
     /// Makes one call. Its failure names the coordinator.

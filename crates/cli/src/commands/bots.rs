@@ -1,13 +1,23 @@
-use throng_bots::Options;
-use throng_cluster::{Role, stop_on_signal};
+use throng_bots::{Authorities, Options};
+use throng_cluster::{Role, read_file, stop_on_signal};
 use throng_wire::TicketKey;
 
-use super::{print, secret_or_development};
+use super::{key_or_development, print};
 use crate::arguments::Bots;
 
 pub async fn bots(flags: Bots) -> anyhow::Result<()> {
-    let ticket_key = TicketKey::new(&secret_or_development()?.key(Role::Ticket));
-    let options = Options { join_urls: flags.join, count: flags.count, duration: flags.duration, ticket_key };
+    let ticket_key = TicketKey::new(&key_or_development(Role::Ticket)?);
+    let authorities = match &flags.ca.tls_ca {
+        Some(path) => read_file("--tls-ca", path, |pem| Ok(Authorities::from_pem(pem)?))?,
+        None => Authorities::default(),
+    };
+    let options = Options {
+        join_urls: flags.join,
+        authorities,
+        count: flags.count,
+        duration: flags.duration,
+        ticket_key,
+    };
     let report = throng_bots::run(options, stop_on_signal()?).await?;
     if flags.output.json {
         return print(serde_json::to_string(&report)?);

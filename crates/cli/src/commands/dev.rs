@@ -43,6 +43,9 @@ impl Stage {
 
 struct Addresses {
     http: SocketAddr,
+    /// Opens the admin calls at `http`.
+    token: String,
+    public_http: Option<SocketAddr>,
     udp: SocketAddr,
     grpc: SocketAddr,
 }
@@ -78,13 +81,18 @@ pub async fn dev(flags: Dev) -> anyhow::Result<()> {
     })?;
     listeners.grpc(grpc, gateway.grpc_routes(coordinator.routes(Routes::default())), secret.clone(), None);
     let (dev_nodes, node_requests) = tokio::sync::mpsc::channel(1);
-    let access = throng_gateway::Access {
-        guests: true,
-        origins: flags.web.origins.clone(),
-        dev_nodes: Some(dev_nodes),
+    let access = throng_gateway::Access { guests: true, origins: flags.web.origins.clone() };
+    let public_http = match flags.web.public_http {
+        Some(address) => {
+            Some(reachable(listeners.public_http(address, gateway.http_routes(access.clone(), None)?).await?))
+        }
+        None => None,
     };
-    let http = reachable(listeners.http(flags.http, waits.clone(), gateway.http_routes(access)?).await?);
-    let addresses = Addresses { http, udp: gateway.udp_address(), grpc: grpc_address };
+    let (token, secrets) = admin_credentials(&secret)?;
+    let admin = throng_gateway::AdminAccess { secrets, dev_nodes: Some(dev_nodes) };
+    let routes = gateway.http_routes(access, Some(admin))?;
+    let http = reachable(listeners.http(flags.http, waits.clone(), routes).await?);
+    let addresses = Addresses { http, token, public_http, udp: gateway.udp_address(), grpc: grpc_address };
 
     let backend = match &flags.nats {
         Some(url) => {
@@ -127,7 +135,13 @@ pub async fn dev(flags: Dev) -> anyhow::Result<()> {
         if flags.bots > 0 {
             let (join_urls, ticket_key) =
                 (vec![format!("http://{http}")], TicketKey::new(&secret.key(Role::Ticket)));
-            let options = throng_bots::Options { join_urls, count: flags.bots, duration: None, ticket_key };
+            let options = throng_bots::Options {
+                join_urls,
+                authorities: Default::default(),
+                count: flags.bots,
+                duration: None,
+                ticket_key,
+            };
             let (stop, waits) = (players.stop.clone(), waits.clone());
             players.tasks.spawn(async move {
                 match stop.run_until_cancelled(until(|| waits.iter().all(Readiness::is_ready))).await {
@@ -137,7 +151,8 @@ pub async fn dev(flags: Dev) -> anyhow::Result<()> {
             });
         }
         if let Some(dir) = flags.world.clone() {
-            let (admin, stop) = (Admin::new(&grpc_url, &Trust::default(), &secret)?, players.stop.clone());
+            let admin = Admin::new(&grpc_url, &Trust::default(), &secret.key(Role::Admin))?;
+            let stop = players.stop.clone();
             players.tasks.spawn(async move {
                 stop.run_until_cancelled(reload_on_save(admin, &dir)).await;
                 Ok(())
@@ -170,13 +185,27 @@ pub async fn dev(flags: Dev) -> anyhow::Result<()> {
 
 fn choose_secret(flags: &Dev) -> anyhow::Result<Secret> {
     Ok(Secret::from_env()?.unwrap_or_else(|| {
-        if [flags.http, flags.udp, flags.grpc].iter().any(|address| !address.ip().is_loopback()) {
+        if [flags.http, flags.udp, flags.grpc]
+            .iter()
+            .chain(&flags.web.public_http)
+            .any(|address| !address.ip().is_loopback())
+        {
             tracing::warn!(
                 "other machines can connect, and the development secret is public: set THRONG_SECRET"
             );
         }
         Secret::development()
     }))
+}
+
+/// Makes this run's token, and lists the secrets whose admin key opens the HTTP admin calls.
+///
+/// The development secret is never among them: it is public, and a proxy can bring anyone to a loopback address.
+fn admin_credentials(secret: &Secret) -> anyhow::Result<(String, Vec<Secret>)> {
+    let of_this_run = Secret::random()?;
+    let is_private = secret.key(Role::Admin) != Secret::development().key(Role::Admin);
+    let token = of_this_run.key(Role::Admin);
+    Ok((token, [of_this_run].into_iter().chain(is_private.then(|| secret.clone())).collect()))
 }
 
 /// Where this machine can reach a listener that is bound to `address`.
@@ -224,17 +253,18 @@ async fn watch(
     }
 }
 
-fn banner(status: &StatusResponse, Addresses { http, udp, grpc }: &Addresses) -> String {
+fn banner(status: &StatusResponse, Addresses { http, token, public_http, udp, grpc }: &Addresses) -> String {
+    let for_players = public_http.unwrap_or(*http);
     format!(
         "Throng is running the world {:?}. Ctrl-C stops it.
 
-  Play and watch at http://{http}/
+  Play and watch at http://{http}/#token={token}
 
-  Clients       http://{http}/join, then QUIC on udp://{udp}
+  Clients       http://{for_players}/join, then QUIC on udp://{udp}
   Game servers  http://{grpc}
   Metrics       http://{http}/metrics
 
-  More bots     throng bots --join http://{http} --count 100
+  More bots     throng bots --join http://{for_players} --count 100
   Region map    throng status --coordinator http://{grpc}
 ",
         status.world

@@ -10,20 +10,18 @@ use throng_wire::TicketKey;
 use super::{note, print};
 use crate::arguments::{Key, Ticket};
 
-fn secret() -> anyhow::Result<Secret> {
-    Ok(Secret::from_env()?.unwrap_or_else(|| {
-        note("THRONG_SECRET is not set, so this works only with `throng dev`.\n");
-        Secret::development()
-    }))
+fn development_key(role: Role) -> String {
+    note("THRONG_SECRET is not set, so this works only with `throng dev`.\n");
+    Secret::development().key(role)
 }
 
-pub fn key(flags: &Key) -> anyhow::Result<()> {
-    print(secret()?.key(flags.role))
+pub fn key(&Key { role }: &Key) -> anyhow::Result<()> {
+    print(Secret::from_env()?.map_or_else(|| development_key(role), |secret| secret.key(role)))
 }
 
 pub fn ticket(flags: &Ticket) -> anyhow::Result<()> {
-    let (key, now) =
-        (TicketKey::new(&secret()?.key(Role::Ticket)), SystemTime::now().duration_since(UNIX_EPOCH)?);
+    let key = Role::Ticket.key_from_env()?.unwrap_or_else(|| development_key(Role::Ticket));
+    let (key, now) = (TicketKey::new(&key), SystemTime::now().duration_since(UNIX_EPOCH)?);
     let player = flags.player.unwrap_or_else(|| u64::from(RandomState::new().hash_one(now) as u32) + 1);
     let mut ticket =
         throng_wire::Ticket::new(PlayerId(player), &flags.name, (now + flags.lifetime).as_secs() + 1);

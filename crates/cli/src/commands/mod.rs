@@ -2,6 +2,7 @@ mod admin;
 mod audit;
 mod bench;
 mod bots;
+mod certs;
 mod completions;
 mod dev;
 mod keys;
@@ -17,11 +18,12 @@ mod worlds;
 
 use std::io::Write;
 
-use throng_cluster::Secret;
+use throng_cluster::{Role, Secret};
 
 pub use self::audit::audit;
 pub use self::bench::bench;
 pub use self::bots::bots;
+pub use self::certs::certs;
 pub use self::completions::completions;
 pub use self::dev::dev;
 pub use self::keys::{key, ticket};
@@ -34,9 +36,9 @@ pub use self::status::{drain, status};
 pub use self::stored_state::{recover_state, rekey};
 pub use self::worlds::{check, init, schema, test};
 
-/// With none set, tools use the secret of `throng dev`, so that they work against it with no set-up.
-fn secret_or_development() -> anyhow::Result<Secret> {
-    Ok(Secret::from_env()?.unwrap_or_else(Secret::development))
+/// With no key or secret set, tools use the key of `throng dev`, so that they work against it with no set-up.
+fn key_or_development(role: Role) -> anyhow::Result<String> {
+    Ok(role.key_from_env()?.unwrap_or_else(|| Secret::development().key(role)))
 }
 
 /// Unlike `println!`, it does not panic when the reader has gone, as `head` does.

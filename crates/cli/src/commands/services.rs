@@ -4,7 +4,8 @@ use std::net::SocketAddr;
 
 use anyhow::Context;
 use throng_cluster::{
-    Backend, Identity, Metrics, Readiness, Role, Secret, bind_tcp, serve_grpc, serve_http, stop_on_signal,
+    Backend, Identity, Metrics, Readiness, Role, Secret, bind_tcp, serve_grpc, serve_http, serve_routes,
+    stop_on_signal,
 };
 use throng_proto::DESCRIPTORS;
 use tokio::task::JoinSet;
@@ -36,6 +37,18 @@ impl Listeners {
         let listener = bind_tcp("--http", address).await?;
         let bound = listener.local_addr()?;
         self.tasks.spawn(serve_http(listener, self.metrics.clone(), readiness, routes, self.stop.clone()));
+        Ok(bound)
+    }
+
+    /// Serves a gateway's routes for players, and nothing else.
+    pub async fn public_http(
+        &mut self,
+        address: SocketAddr,
+        routes: axum::Router,
+    ) -> anyhow::Result<SocketAddr> {
+        let listener = bind_tcp("--public-http", address).await?;
+        let bound = listener.local_addr()?;
+        self.tasks.spawn(serve_routes("public_http", listener, routes, self.stop.clone()));
         Ok(bound)
     }
 
@@ -117,20 +130,20 @@ pub async fn gateway(flags: Gateway) -> anyhow::Result<()> {
     listeners.grpc(
         bind_tcp("--grpc", flags.grpc).await?,
         server.grpc_routes(Routes::default()),
-        secret,
+        secret.clone(),
         flags.tls.read()?,
     );
-    let access = throng_gateway::Access {
-        guests: flags.web.guests,
-        origins: flags.web.pages.origins,
-        dev_nodes: None,
-    };
-    listeners.http(flags.http, vec![readiness.clone()], server.http_routes(access)?).await?;
+    let access = throng_gateway::Access { guests: flags.web.guests, origins: flags.web.pages.origins };
+    if let Some(address) = flags.web.pages.public_http {
+        listeners.public_http(address, server.http_routes(access.clone(), None)?).await?;
+    }
+    let admin = throng_gateway::AdminAccess { secrets: vec![secret], dev_nodes: None };
+    listeners.http(flags.http, vec![readiness.clone()], server.http_routes(access, Some(admin))?).await?;
     listeners.serve(server.run(connect(&flags.nats, &readiness), stop)).await
 }
 
 pub async fn referee(flags: Referee) -> anyhow::Result<()> {
-    let key = Secret::required()?.key(Role::Game);
+    let key = Role::Game.required_key()?;
     let (stop, mut listeners, readiness) = (stop_on_signal()?, Listeners::new()?, Readiness::default());
     if let Some(address) = flags.http {
         listeners.http(address, vec![readiness.clone()], axum::Router::new()).await?;

@@ -1,11 +1,16 @@
 //! What docs/security.md promises.
 
 mod authority;
+mod certs;
 mod crowds;
+mod https;
 mod keys;
 mod nats;
+mod recipes;
+mod role_keys;
 mod secrets;
 mod sizes;
+mod slow_readers;
 mod tickets;
 mod tls;
 

@@ -3,6 +3,7 @@ use throng_cluster::Backend;
 
 use crate::harness::worlds::DEN;
 use crate::harness::{Cluster, Site, assert_mentions, block_on, sign, ticket, wait_until};
+use crate::websocket::Socket;
 
 #[test]
 fn used_ticket_is_refused_by_a_gateway_that_starts_after_the_only_one_has_crashed() {
@@ -17,4 +18,15 @@ fn used_ticket_is_refused_by_a_gateway_that_starts_after_the_only_one_has_crashe
     let next = cluster.site.gateway().ready();
     assert_mentions(&next.join(&used).unwrap_err().to_string(), &["already been used"]);
     next.join(&unused).unwrap();
+}
+
+#[test]
+fn logins_go_on_while_nats_is_down() {
+    let mut cluster = Cluster::start(Site::new(DEN), &["a"]);
+    cluster.site.nats.stop();
+    wait_until("the gateway to miss NATS", || cluster.gateway.get("/readyz").0 == 503);
+    let used = sign(&ticket(1));
+    cluster.gateway.join(&used).unwrap();
+    Socket::join(&cluster.gateway, &sign(&ticket(2)));
+    assert_mentions(&cluster.gateway.join(&used).unwrap_err().to_string(), &["already been used"]);
 }
