@@ -16,13 +16,13 @@ RUN CARGO_PROFILE_RELEASE_STRIP=symbols cargo build --release --locked \
 RUN cp -L --parents $(ldd /out/usr/libexec/throng | grep -o '/[^ ]*') /etc/ssl/certs/ca-certificates.crt /out
 
 FROM scratch AS runtime
-# For health checks and the two scripts.
+# For health checks and the scripts.
 COPY --from=busybox /bin/busybox /bin/busybox
 # A new volume takes the owner of the directory that it covers, so nothing has to start as root.
 RUN ["/bin/busybox", "sh", "-ec", "/bin/busybox --install -s /bin; \
     echo throng:x:10001:10001::/:/bin/sh >/etc/passwd; \
     echo throng:x:10001: >/etc/group; \
-    mkdir -p /secrets/cluster /secrets/nats /secrets/grafana /nats-data; \
+    mkdir -p /secrets/cluster /secrets/nats /secrets/grafana /secrets/game /secrets/ticket /secrets/tls /nats-data; \
     chown throng:throng /secrets/* /nats-data"]
 COPY --from=build /out/ /
 COPY deploy/image/ /usr/bin/

@@ -61,6 +61,8 @@ services:
       - cluster-secret:/secrets/cluster
       - nats-token:/secrets/nats
       - grafana-password:/secrets/grafana
+      - game-key:/secrets/game
+      - ticket-key:/secrets/ticket
       # Mounting it here gives it to the user that NATS runs as.
       - nats-data:/nats-data
 
@@ -118,12 +120,14 @@ services:
       THRONG_UDP: 0.0.0.0:${CLIENT_PORT:-7401}
       THRONG_GRPC: 0.0.0.0:7402
       THRONG_HTTP: 0.0.0.0:7400
+      THRONG_PUBLIC_HTTP: 0.0.0.0:7408
       # Whoever can reach JOIN_ADDRESS can play. Turn it off before opening that address to strangers.
       THRONG_GUESTS: ${THRONG_GUESTS:-true}
       THRONG_ALLOW_ORIGIN:
     ports:
       - ${CLIENT_PORT:-7401}:${CLIENT_PORT:-7401}/udp
-      - ${JOIN_ADDRESS:-127.0.0.1:7400}:7400
+      - ${JOIN_ADDRESS:-127.0.0.1:7400}:7408
+      - ${ADMIN_ADDRESS:-127.0.0.1:7409}:7400
       - ${GAME_ADDRESS:-127.0.0.1:7402}:7402
 
   # Each gateway needs ports of its own, so they are separate services and not replicas.
@@ -135,22 +139,23 @@ services:
       THRONG_UDP: 0.0.0.0:${CLIENT_PORT_2:-7404}
       THRONG_GRPC: 0.0.0.0:7402
       THRONG_HTTP: 0.0.0.0:7400
+      THRONG_PUBLIC_HTTP: 0.0.0.0:7408
       THRONG_ALLOW_ORIGIN:
     ports:
       - ${CLIENT_PORT_2:-7404}:${CLIENT_PORT_2:-7404}/udp
-      - ${JOIN_ADDRESS_2:-127.0.0.1:7403}:7400
+      - ${JOIN_ADDRESS_2:-127.0.0.1:7403}:7408
 
   referee:
     <<: *throng
     command: [referee]
     scale: ${REFEREES:-1}
     environment:
-      THRONG_SECRET_FILE: /secrets/cluster/secret
+      THRONG_GAME_KEY_FILE: /secrets/game/key
       THRONG_GATEWAY: http://gateway:7402
       THRONG_HTTP: 127.0.0.1:7430
       THRONG_LOG:
     volumes:
-      - cluster-secret:/secrets/cluster:ro
+      - game-key:/secrets/game:ro
     depends_on:
       gateway: { condition: service_healthy }
 
@@ -159,12 +164,12 @@ services:
     profiles: [bots]
     command: [bots, --json]
     environment:
-      THRONG_SECRET_FILE: /secrets/cluster/secret
-      THRONG_JOIN: http://gateway:7400
+      THRONG_TICKET_KEY_FILE: /secrets/ticket/key
+      THRONG_JOIN: http://gateway:7408
       THRONG_COUNT: ${THRONG_BOTS:-50}
       THRONG_LOG:
     volumes:
-      - cluster-secret:/secrets/cluster:ro
+      - ticket-key:/secrets/ticket:ro
     # They serve nothing to probe.
     healthcheck: { disable: true }
     depends_on:
@@ -214,6 +219,8 @@ volumes:
   cluster-secret:
   nats-token:
   grafana-password:
+  game-key:
+  ticket-key:
   nats-data:
   prometheus-data:
   grafana-data:

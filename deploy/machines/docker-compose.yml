@@ -14,6 +14,9 @@ x-service: &service
     driver: json-file
     options: { max-size: 10m, max-file: "3" }
 
+x-after-credentials: &after-credentials
+  credentials: { condition: service_completed_successfully }
+
 x-probe: &probe
   interval: 3s
   timeout: 3s
@@ -26,29 +29,45 @@ x-throng: &throng
   healthcheck:
     <<: *probe
     test: wget -q -O - "http://$$THRONG_HTTP/readyz"
+  volumes:
+    - tls:/secrets/tls:ro
+  depends_on: *after-credentials
 
 x-cluster-environment: &cluster-environment
   THRONG_SECRET: ${THRONG_SECRET:?see example.env}
   THRONG_NATS: nats://${NATS_TOKEN:?see example.env}@${NATS_IP_1:?see example.env}:4222,nats://${NATS_IP_2:?see example.env}:4222,nats://${NATS_IP_3:?see example.env}:4222
   THRONG_REPLICAS: "3"
-  THRONG_COORDINATOR: http://${COORDINATOR_IP_1:?see example.env}:7410,http://${COORDINATOR_IP_2:?see example.env}:7410
+  THRONG_COORDINATOR: https://${COORDINATOR_IP_1:?see example.env}:7410,https://${COORDINATOR_IP_2:?see example.env}:7410
+  THRONG_NATS_CA: /secrets/tls/ca.pem
+  THRONG_TLS_CA: /secrets/tls/ca.pem
+  THRONG_TLS_CERT: /secrets/tls/cert.pem
+  THRONG_TLS_KEY: /secrets/tls/key.pem
   THRONG_LOG:
 
 services:
-  # Mounting the new volume in this image gives it to the user that NATS runs as.
-  nats-volume:
+  # Hands each service its certificate or key, and exits.
+  credentials:
     <<: *service
-    profiles: [nats]
     image: ${THRONG_IMAGE:-throng:local}
-    entrypoint: ["true"]
+    entrypoint: [install-credentials]
     restart: "no"
+    network_mode: none
+    user: "0:0"
+    cap_add: [CHOWN, DAC_OVERRIDE]
+    environment:
+      THRONG_SECRET: ${THRONG_SECRET}
     volumes:
+      - ${TLS_DIR:-./tls}:/tls:ro
+      - tls:/secrets/tls
+      - game-key:/secrets/game
+      # Mounting it here gives it to the user that NATS runs as.
       - nats-data:/nats-data
 
   nats:
     <<: *service
     profiles: [nats]
-    image: ${NATS_IMAGE:-nats:2.10.29-alpine}
+    # Not 2.10: a server of 2.10.27 sometimes starts unable to send Raft messages, and stays so until it restarts.
+    image: ${NATS_IMAGE:-nats:2.15.1-alpine}
     command: [nats-server, --config, /etc/nats/cluster.conf]
     # NATS parses these as it does its file, so strings need quotes.
     environment:
@@ -57,15 +76,15 @@ services:
       NATS_ROUTE_1: '"nats://route:${NATS_TOKEN}@${NATS_IP_1}:6222"'
       NATS_ROUTE_2: '"nats://route:${NATS_TOKEN}@${NATS_IP_2}:6222"'
       NATS_ROUTE_3: '"nats://route:${NATS_TOKEN}@${NATS_IP_3}:6222"'
-      NATS_SYNC_INTERVAL: '"${NATS_SYNC_INTERVAL:-2m}"'
+      NATS_SYNC_INTERVAL: '"${NATS_SYNC_INTERVAL:-always}"'
     volumes:
       - ../nats/cluster.conf:/etc/nats/cluster.conf:ro
+      - tls:/secrets/tls:ro
       - nats-data:/nats-data
     healthcheck:
       <<: *probe
       test: wget -q -O - http://${PRIVATE_IP}:8222/healthz
-    depends_on:
-      nats-volume: { condition: service_completed_successfully }
+    depends_on: *after-credentials
 
   coordinator:
     <<: *throng
@@ -76,6 +95,7 @@ services:
       THRONG_GRPC: ${PRIVATE_IP}:7410
       THRONG_HTTP: ${PRIVATE_IP}:7411
     volumes:
+      - tls:/secrets/tls:ro
       - { type: bind, source: "${THRONG_WORLD:-../../worlds/demo}", target: /world, read_only: true }
 
   node:
@@ -98,6 +118,9 @@ services:
       THRONG_ADVERTISE:
       THRONG_GRPC: ${PRIVATE_IP}:7402
       THRONG_HTTP: ${PRIVATE_IP}:7400
+      # For players. Point your HTTPS proxy here.
+      THRONG_PUBLIC_HTTP: ${PRIVATE_IP}:7408
+      THRONG_ALLOW_ORIGIN:
 
   # Run it beside one gateway.
   referee:
@@ -105,10 +128,15 @@ services:
     profiles: [referee]
     command: [referee]
     environment:
-      THRONG_SECRET: ${THRONG_SECRET}
-      THRONG_GATEWAY: http://${PRIVATE_IP}:7402
+      THRONG_GAME_KEY_FILE: /secrets/game/key
+      THRONG_TLS_CA: /secrets/game/ca.pem
+      THRONG_GATEWAY: https://${PRIVATE_IP}:7402
       THRONG_HTTP: ${PRIVATE_IP}:7430
       THRONG_LOG:
+    volumes:
+      - game-key:/secrets/game:ro
 
 volumes:
+  tls:
+  game-key:
   nats-data:

@@ -4,6 +4,7 @@ import os
 import secrets
 import signal
 import sys
+import tempfile
 import time
 import traceback
 from contextlib import ExitStack
@@ -14,6 +15,8 @@ from one_machine import OneMachine
 from stack import Stack
 from support import Check, Failure
 from three_machines import ThreeMachines
+
+STAGES = ["one-machine", "three-machines"]
 
 
 def run_checks(checks: list[Check], stacks: list[Stack]) -> int:
@@ -31,7 +34,9 @@ def run_checks(checks: list[Check], stacks: list[Stack]) -> int:
     return len(checks)
 
 
-def main(throng: Path) -> int:
+def main(throng: Path, stage_names: list[str]) -> int:
+    if not set(stage_names) <= set(STAGES):
+        sys.exit(f"the stages are {' and '.join(STAGES)}, not {' '.join(stage_names)}")
     if not throng.is_file():
         sys.exit(f"there is no {throng}; run `cargo build`, or name another binary")
     # So that being killed cleans up too.
@@ -42,11 +47,21 @@ def main(throng: Path) -> int:
     with ExitStack() as cleanup:
         cleanup.callback(remove_images, project)
         images = build_stand_ins(project, throng)
-        one, three = OneMachine(project, images, throng), ThreeMachines(project, images)
-        stacks = [one.stack, *three.stacks]
+        stacks: list[Stack] = []
+        checks: list[Check] = []
+        one = OneMachine(project, images, throng)
+        if "one-machine" in stage_names:
+            stacks += [one.stack]
+            checks += one.checks()
+        else:
+            one.stack.compose("build", "secrets")
+        if "three-machines" in stage_names:
+            certificates = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
+            three = ThreeMachines(project, images, throng, certificates)
+            stacks += three.stacks
+            checks += three.checks()
         for stack in stacks:
             cleanup.callback(stack.remove)
-        checks = one.checks() + three.checks()
         passed = run_checks(checks, stacks)
     failed = int(passed < len(checks))
     skipped = len(checks) - passed - failed
@@ -55,4 +70,4 @@ def main(throng: Path) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1]).resolve()))
+    sys.exit(main(Path(sys.argv[1]).resolve(), sys.argv[2:] or STAGES))

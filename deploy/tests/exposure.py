@@ -3,7 +3,7 @@
 import json
 
 from stack import Stack
-from support import Failure, expect, fetch, run
+from support import Failure, expect, fetch, http_status, run
 
 SECRET_FILES = [
     ("coordinator", "/secrets/cluster/secret"),
@@ -14,6 +14,36 @@ SECRET_FILES = [
 
 def read_secrets(stack: Stack) -> list[str]:
     return [stack.container(service).execute("cat", path).strip() for service, path in SECRET_FILES]
+
+
+def read_key(stack: Stack, role: str) -> str:
+    return stack.container("gateway").execute("throng", "key", role).strip()
+
+
+def check_listeners(stack: Stack, public_url: str, operators_url: str) -> None:
+    key = read_key(stack, "admin")
+    for path, on_public in [("join", 200), ("metrics", 404), ("readyz", 404), ("admin/status", 404)]:
+        found = [http_status(f"{url}/{path}", key) for url in (public_url, operators_url)]
+        expect(found == [on_public, 200], f"/{path} gives players and operators {found}")
+
+
+def check_key_holders(stack: Stack, services: list[str]) -> None:
+    """Searches all that each service is given for the secret, for other roles' keys and for a private key."""
+    secret = stack.container("gateway").execute(
+        "sh", "-c", 'echo "${THRONG_SECRET:-$(cat "$THRONG_SECRET_FILE")}"'
+    )
+    credentials = {role: read_key(stack, role) for role in ("cluster", "admin", "game", "ticket")}
+    credentials |= {"secret": secret.strip(), "private key": "PRIVATE KEY"}
+    for service in services:
+        given = stack.container(service).execute("sh", "-c", "env; find /secrets -type f -exec cat {} +")
+        held = [name for name, text in credentials.items() if text in given]
+        expect(held == [{"referee": "game", "bots": "ticket"}[service]], f"{service} holds {held}")
+
+
+def check_sync(stack: Stack, host: str) -> None:
+    report = stack.container("nats").execute("wget", "-q", "-O", "-", f"http://{host}:8222/jsz")
+    config = json.loads(report)["config"]
+    expect(config.get("sync_always"), f"NATS runs with {config}")
 
 
 def check_ports(stack: Stack) -> None:
@@ -46,7 +76,7 @@ def check_default_addresses(stack: Stack) -> None:
 
 
 def check_viewer(stack: Stack) -> None:
-    url = f"http://{stack.container('gateway').published('7400/tcp')}"
+    url = f"http://{stack.container('gateway').published('7408/tcp')}"
     expect("<title>Throng</title>" in fetch(url), "the gateway serves no viewer")
     access = json.loads(fetch(f"{url}/viewer/access"))
     expect(access["guests"] and not access["admin"], f"a visitor with no key has {access}")

@@ -46,6 +46,17 @@ def find_program(name: str) -> Path:
     return Path(found)
 
 
+def nats_stand_in(server: Path) -> StandIn:
+    """Debian 13 has 2.10.27, whose Raft sender races with its start-up. The pinned image's does not.
+
+    If the sender wins, the server sends no Raft message until it restarts. With one thread, it starts second.
+    """
+    has_race = "v2.10." in run(server, "--version")
+    return StandIn(
+        programs={"bin/nats-server": server}, instructions=("ENV GOMAXPROCS=1",) if has_race else ()
+    )
+
+
 def build_stand_ins(project: str, throng: Path) -> dict[str, str]:
     """Returns the variables that make the compose file use them."""
     stand_ins = {
@@ -55,7 +66,7 @@ def build_stand_ins(project: str, throng: Path) -> dict[str, str]:
             scripts={"bin/cargo": CARGO, "bin/ldd": LDD},
             instructions=("RUN mkdir -p /etc/ssl/certs && touch /etc/ssl/certs/ca-certificates.crt",),
         ),
-        "nats": StandIn(programs={"bin/nats-server": Path(os.environ["NATS_SERVER"])}),
+        "nats": nats_stand_in(Path(os.environ["NATS_SERVER"])),
         "prometheus": StandIn(
             programs={"bin/prometheus": find_program("prometheus")},
             instructions=(

@@ -45,6 +45,7 @@ class OneMachine:
         addresses = [
             "JOIN_ADDRESS",
             "JOIN_ADDRESS_2",
+            "ADMIN_ADDRESS",
             "GAME_ADDRESS",
             "PROMETHEUS_ADDRESS",
             "GRAFANA_ADDRESS",
@@ -87,6 +88,12 @@ class OneMachine:
                 lambda: exposure.check_containers(stack),
             ),
             ("the viewer takes guests, who are not admins", lambda: exposure.check_viewer(stack)),
+            ("the players' port has no metrics and no admin calls", self.check_listeners),
+            (
+                "the referee and the bots hold only their keys",
+                lambda: exposure.check_key_holders(stack, ["referee", "bots"]),
+            ),
+            ("NATS syncs what it acknowledges", lambda: exposure.check_sync(stack, "127.0.0.1")),
             ("secrets are generated, required and not shown", lambda: exposure.check_secrets(stack)),
             ("it scales back in, and replace-nodes replaces the rest", self.replace_nodes),
             ("no bot was disconnected", self.end_play),
@@ -141,8 +148,8 @@ class OneMachine:
     def join_second_gateway(self) -> None:
         self.stack.compose("--profile", "gateway-2", "up", "-d", "--no-deps", "gateway-2")
         eventually(self.stack.expect_healthy)
-        url = f"http://{self.stack.container('gateway-2').published('7400/tcp')}"
-        environment = {"THRONG_SECRET": exposure.read_secrets(self.stack)[0]}
+        url = f"http://{self.stack.container('gateway-2').published('7408/tcp')}"
+        environment = {"THRONG_TICKET_KEY": exposure.read_key(self.stack, "ticket")}
 
         def see_npcs() -> None:
             options = ["--join", url, "--count", "3", "--duration", "3s", "--json"]
@@ -150,6 +157,11 @@ class OneMachine:
             expect(report["connected"] == 3 and report["mean_visible"] > 0, f"the bots report {report}")
 
         eventually(see_npcs)
+
+    def check_listeners(self) -> None:
+        gateway = self.stack.container("gateway")
+        public, operators = (f"http://{gateway.published(port)}" for port in ("7408/tcp", "7400/tcp"))
+        exposure.check_listeners(self.stack, public, operators)
 
     def replace_nodes(self) -> str:
         self.stack.environment["THRONG_NODES"] = "2"

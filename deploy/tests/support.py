@@ -2,6 +2,7 @@
 
 import subprocess
 import time
+import urllib.error
 import urllib.request
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -44,10 +45,19 @@ def run(
     return everything if with_stderr else done.stdout
 
 
-def fetch(url: str) -> str:
+def fetch(url: str, key: str | None = None) -> str:
+    request = urllib.request.Request(url, headers={"Authorization": f"Bearer {key}"} if key else {})
     without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with without_proxy.open(url, timeout=30) as response:
+    with without_proxy.open(request, timeout=30) as response:
         return str(response.read().decode())
+
+
+def http_status(url: str, key: str | None = None) -> int:
+    try:
+        fetch(url, key)
+    except urllib.error.HTTPError as error:
+        return error.code
+    return 200
 
 
 def eventually(attempt: Callable[[], T]) -> T:

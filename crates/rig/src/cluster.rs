@@ -99,6 +99,10 @@ impl Cluster {
             let mut command =
                 Command::new(setup.nats_server.canonicalize().context("there is no nats-server")?);
             command.current_dir(&self.directory).args(["--config", &format!("{name}.conf")]);
+            if routes.len() > 1 {
+                // With more threads, a server of 2.10.27 sometimes starts unable to send Raft messages.
+                command.env("GOMAXPROCS", "1");
+            }
             self.processes.push(Process::start(&name, command, &self.directory, None)?);
             self.nats_urls.push(format!("nats://{address}"));
         }
