@@ -99,6 +99,7 @@ class OneMachine:
             ("no bot was disconnected", self.end_play),
             ("bots and the referee come back to a gateway that was cut off", self.cut_gateway_off),
             ("down and up keep deaths and secrets", self.keep_deaths),
+            ("changing the secret as the manual says keeps deaths", self.change_secret),
             ("respawn clocks run on while it is down", self.keep_clocks),
         ]
 
@@ -204,6 +205,17 @@ class OneMachine:
         after = self.wait_for_steady_dead()
         expect(after == dead > 0, f"{dead} were dead, and now {after} are")
         expect(exposure.read_secrets(self.stack) == secrets, "the secrets have changed")
+        return f"{dead} dead"
+
+    def change_secret(self) -> str:
+        secret, dead = exposure.read_secrets(self.stack)[0], count_dead(self.stack)
+        self.down()
+        self.stack.compose("run", "--rm", "-T", "--entrypoint", "rm", "secrets", "/secrets/cluster/secret")
+        self.stack.compose("run", "--rm", "-T", "coordinator", "rekey")
+        self.stack.up()
+        self.even_out()
+        expect(exposure.read_secrets(self.stack)[0] != secret, "the secret is the same")
+        expect(count_dead(self.stack) == dead, "deaths were lost")
         return f"{dead} dead"
 
     def wait_for_steady_dead(self) -> int:
