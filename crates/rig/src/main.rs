@@ -1,9 +1,10 @@
 //! Runs a cluster as separate processes on loopback, to soak it or to measure it. It needs Linux's `/proc`.
 //!
-//! `scripts/soak` and `scripts/bench-cluster` build and start it.
+//! `scripts/soak`, `scripts/bench-cluster` and `scripts/bench-failover` build and start it.
 
 mod bench;
 mod cluster;
+mod failover;
 mod metrics;
 mod process;
 mod soak;
@@ -44,6 +45,8 @@ enum Command {
     Soak(soak::Options),
     /// Measure the open field under bots
     Bench(bench::Options),
+    /// Kill a node, and measure how long its regions stay unowned
+    Failover(failover::Options),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -53,6 +56,7 @@ fn main() -> anyhow::Result<()> {
             match command {
                 Command::Soak(options) => soak::run(&setup, options).await,
                 Command::Bench(options) => bench::run(&setup, options).await,
+                Command::Failover(options) => failover::run(&setup, options).await,
             }
         };
         // Dropping the work kills its processes.
