@@ -10,7 +10,10 @@ use throng_spatial::{RegionId, Tick};
 use crate::effects::{Context, Output};
 use crate::region::Region;
 
-const MAX_OPENING: usize = 32;
+/// This many regions may open at once, or one in [`REGIONS_PER_OPENING`] of the node's if that is more. Opening is
+/// mostly waiting for the store, so a fixed number would keep a node of many small regions idle.
+const MIN_OPENING: usize = 32;
+const REGIONS_PER_OPENING: usize = 64;
 /// One that the store keeps waiting holds up the others no longer than this.
 const PATIENCE_S: f32 = 1.0;
 
@@ -34,7 +37,7 @@ impl Turnstile {
             return;
         }
         self.opening.retain(|(id, until)| cx.now < *until && regions.get(id).is_some_and(Region::is_opening));
-        while self.opening.len() < MAX_OPENING
+        while self.opening.len() < MIN_OPENING.max(regions.len() / REGIONS_PER_OPENING)
             && let Some((region, epoch)) = self.waiting.pop_front()
         {
             if regions.get(&region).is_some_and(|held| held.epoch() == epoch) {

@@ -24,10 +24,15 @@ use super::log_reader::LogReader;
 use super::metrics::NodeMetrics;
 use crate::{Node, Output};
 
-/// Logs read at once. More would only make each region wait longer for its own.
-const CONCURRENT_READS: usize = 8;
+/// Logs read at once. The core asks for about as many at most, unless the store keeps its reads waiting.
+const CONCURRENT_READS: usize = 128;
+/// Waiting events are handled this many at a time before their I/O is started, so that they share bus messages.
+const EVENTS_PER_BATCH: usize = 32;
 /// A report goes early when a region changes hands, but no sooner than this after the last.
 const MIN_REPORT_GAP: Duration = Duration::from_millis(10);
+/// And this much later for each region that is changing hands. A report and its answer list every region, so making
+/// them often would slow the takeover of thousands.
+const REPORT_GAP_PER_REGION: Duration = Duration::from_micros(50);
 /// A stopping node waits this long for the coordinator to move its regions, then stores them unasked.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(20);
 const STORE_TIMEOUT: Duration = Duration::from_secs(5);
@@ -76,6 +81,8 @@ pub struct Driver {
     reported_at: Instant,
     /// Some region was changing hands at the last report, so the next should not wait.
     unsettled: bool,
+    /// How many regions were changing hands at the last report.
+    regions_changing_hands: u32,
     stage: Stage,
 }
 
@@ -96,6 +103,7 @@ impl Driver {
             store_reconnections: 0,
             reported_at: Instant::now(),
             unsettled: false,
+            regions_changing_hands: 0,
             stage: Stage::Running,
         }
     }
@@ -118,9 +126,13 @@ impl Driver {
                 }
             }
             // Only what is already waiting, so that neither ticks nor events can starve the other.
-            for _ in 0..events.len() {
+            for handled in 1..=events.len() {
                 events.try_recv().map_or(Ok(()), |event| self.handle(event))?;
+                if handled % EVENTS_PER_BATCH == 0 {
+                    self.carry_out();
+                }
             }
+            self.carry_out();
             if self.ports.clock.now_us() >= self.node.next_tick_us() {
                 self.tick();
             }
@@ -134,7 +146,8 @@ impl Driver {
     }
 
     fn report_gap(&self) -> Duration {
-        if self.unsettled { MIN_REPORT_GAP } else { BEAT_INTERVAL }
+        let early = MIN_REPORT_GAP + REPORT_GAP_PER_REGION * self.regions_changing_hands;
+        if self.unsettled { early.min(BEAT_INTERVAL) } else { BEAT_INTERVAL }
     }
 
     fn handle(&mut self, event: Event) -> anyhow::Result<()> {
@@ -167,7 +180,6 @@ impl Driver {
                 self.node.handle_append(now_us, region, epoch, result);
             }
         }
-        self.carry_out();
         Ok(())
     }
 
@@ -258,11 +270,11 @@ impl Driver {
         let stall = self.append_trouble.as_ref().filter(|_| backlog.append >= STALLED_AFTER);
         self.ports.metrics.record_regions(&regions, backlog);
         let changing_hands =
-            |report: &RegionReport| matches!(report.state(), RegionState::Claiming | RegionState::Releasing);
+            |report: &&RegionReport| matches!(report.state(), RegionState::Claiming | RegionState::Releasing);
+        self.regions_changing_hands = regions.iter().filter(changing_hands).count() as u32;
         // While the store is down nothing will change soon, and hurrying would only load the coordinator.
         let bus_is_up = self.ports.ferry.is_connected();
-        (self.unsettled, self.reported_at) =
-            (bus_is_up && regions.iter().any(changing_hands), Instant::now());
+        (self.unsettled, self.reported_at) = (bus_is_up && self.regions_changing_hands > 0, Instant::now());
         self.ports.report.send_modify(|report| {
             report.regions = regions;
             report.cut_off = !bus_is_up;
