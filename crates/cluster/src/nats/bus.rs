@@ -1,8 +1,11 @@
+use std::time::Instant;
+
 use async_nats::Client;
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
+use tokio::sync::Mutex;
 use tokio::time::timeout;
 
 use super::layout::Layout;
@@ -13,19 +16,31 @@ use crate::{Bus, BusError};
 pub(super) struct NatsBus {
     client: Client,
     layout: Layout,
+    /// The server has handled all that was sent before this.
+    handled_until: Mutex<Instant>,
 }
 
 impl NatsBus {
     pub fn new(client: Client, layout: Layout) -> NatsBus {
-        NatsBus { client, layout }
+        NatsBus { client, layout, handled_until: Mutex::new(Instant::now()) }
     }
 
     /// Returns once the server has handled all that we sent before. The client's `flush` only writes it out.
+    ///
+    /// Callers that wait together share one round trip, since a node may subscribe for thousands of regions at once.
     async fn round_trip(&self) -> Option<()> {
+        let called_at = Instant::now();
+        let mut handled_until = self.handled_until.lock().await;
+        if called_at < *handled_until {
+            return Some(());
+        }
+        let sent_at = Instant::now();
         let inbox = self.client.new_inbox();
         let mut echo = self.client.subscribe(inbox.clone()).await.ok()?;
         self.client.publish(inbox, Bytes::new()).await.ok()?;
-        echo.next().await.map(drop)
+        echo.next().await?;
+        *handled_until = sent_at;
+        Some(())
     }
 }
 
