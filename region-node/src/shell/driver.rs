@@ -36,8 +36,10 @@ const REPORT_GAP_PER_REGION: Duration = Duration::from_micros(50);
 /// A stopping node waits this long for the coordinator to move its regions, then stores them unasked.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(20);
 const STORE_TIMEOUT: Duration = Duration::from_secs(5);
-/// An append or a read that has been refused for this long is no passing hitch.
+/// An append that has been refused for this long is no passing hitch.
 const STALLED_AFTER: Duration = Duration::from_secs(2);
+/// Longer than a failed read takes to be made again. After that, no region is waiting for the read.
+const READ_TROUBLE_LASTS: Duration = Duration::from_secs(5);
 
 /// Where a node's I/O goes.
 pub struct Ports {
@@ -75,7 +77,7 @@ pub struct Driver {
     coordinator_trouble: Option<String>,
     /// Why the latest append to fail did so.
     append_trouble: Option<String>,
-    /// Why the latest read failed, and since when every read has failed.
+    /// Why the latest read failed, if it did, and when.
     read_trouble: Option<(String, Instant)>,
     store_reconnections: u64,
     reported_at: Instant,
@@ -166,8 +168,7 @@ impl Driver {
                 if let Err(error) = &log {
                     tracing::warn!(%region, "cannot read its log, and will try again: {error}");
                 }
-                let since = self.read_trouble.take().map_or_else(Instant::now, |(_, since)| since);
-                self.read_trouble = log.as_ref().err().map(|error| (error.to_string(), since));
+                self.read_trouble = log.as_ref().err().map(|error| (error.to_string(), Instant::now()));
                 self.node.handle_read(now_us, region, epoch, log);
                 if self.node.logged_us() > now_us {
                     self.ports.clock.observe(self.node.logged_us());
@@ -263,9 +264,6 @@ impl Driver {
         let regions = self.node.reports(now_us);
         let damaged =
             regions.iter().find(|report| report.state() == RegionState::Damaged).map(|it| it.region);
-        if regions.is_empty() {
-            self.read_trouble = None;
-        }
         let backlog = self.node.backlog(now_us);
         let stall = self.append_trouble.as_ref().filter(|_| backlog.append >= STALLED_AFTER);
         self.ports.metrics.record_regions(&regions, backlog);
@@ -295,7 +293,7 @@ impl Driver {
             }
             (None, Some(trouble)) => self.ports.readiness.waiting_for(trouble),
             (None, None) => match (&self.read_trouble, damaged) {
-                (Some((error, since)), _) if since.elapsed() >= STALLED_AFTER => {
+                (Some((error, at)), _) if at.elapsed() < READ_TROUBLE_LASTS => {
                     self.ports.readiness.waiting_for(format!("its regions' logs: {error}"))
                 }
                 (_, Some(region)) => self

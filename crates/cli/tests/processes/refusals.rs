@@ -10,7 +10,7 @@ use tonic::Code;
 
 use crate::harness::worlds::MEADOW;
 use crate::harness::{
-    ANY_PORTS, Cluster, Port, Process, Site, assert_mentions, block_on, secret, start, throng,
+    ANY_PORTS, Cluster, Port, Process, Site, assert_mentions, block_on, secret, start, throng, wait_for,
 };
 
 const GATEWAY: &str = "gateway --udp 127.0.0.1:0 --grpc 127.0.0.1:0";
@@ -24,6 +24,7 @@ fn wrong_usage_exits_with_2_and_says_what_is_wrong() {
         ("bots --duration 20", "like 20s"),
         ("bots --count 0", "--count"),
         ("gateway --udp 7401", "like 127.0.0.1:7400"),
+        ("node --cluster eu.west", "lower-case letters, digits"),
         ("key janitor", "cluster, admin, game, ticket"),
     ];
     for (line, complaint) in cases {
@@ -101,6 +102,20 @@ fn nats_without_jetstream_is_refused_with_the_cure() {
     for service in [site.coordinator(), site.node("a"), site.gateway(), site.audit(), dev] {
         service.fails_saying(&[&site.nats.url(), "JetStream is off", "--jetstream"]);
     }
+}
+
+#[test]
+fn node_that_cannot_read_its_logs_is_not_ready() {
+    let mut site = Site::new(MEADOW);
+    site.nats = NatsServer::start_with(
+        r#"no_auth_user: ada
+           authorization { users: [{
+               user: ada, password: sesame, permissions: { publish: { deny: "$JS.API.STREAM.MSG.GET.THRONG_LOGS" } }
+           }] }"#,
+    );
+    let (_coordinator, node) = (site.coordinator().ready(), site.node("a"));
+    node.says("Permissions Violation");
+    wait_for("the node to say why", || node.get("/readyz"), |(_, why)| why.contains("its regions' logs"));
 }
 
 #[test]
