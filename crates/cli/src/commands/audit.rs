@@ -8,7 +8,7 @@ use super::{note, print, thousands};
 use crate::arguments::Audit;
 
 const IDS_SHOWN: usize = 10;
-/// NATS may give a read to a server that has just died, which with three happens one time in three.
+/// Enough to outlast the election that follows the death of a NATS server.
 const READ_TRIES: u32 = 10;
 
 pub async fn audit(flags: Audit) -> anyhow::Result<()> {
