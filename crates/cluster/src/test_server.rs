@@ -107,7 +107,8 @@ impl NatsServer {
         }
     }
 
-    fn configured(configuration: &str) -> NatsServer {
+    /// Like [`start`](Self::start), with the whole of the configuration file.
+    pub fn configured(configuration: &str) -> NatsServer {
         let directory = tempfile::tempdir().expect("a temporary directory can be made");
         fs::write(directory.path().join("nats.conf"), configuration).expect("the directory is writable");
         let mut server = NatsServer { directory, process: None, port: None };

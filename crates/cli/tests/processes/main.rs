@@ -28,6 +28,7 @@ mod refusals;
 mod restarts;
 mod scaling;
 mod security;
+mod shared_nats;
 mod standby;
 mod start_up;
 mod status;

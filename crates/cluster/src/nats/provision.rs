@@ -138,14 +138,20 @@ async fn add_copies(jetstream: &Context, stream: Info, replicas: Option<usize>) 
     jetstream.update_stream(config).await.map_err(|error| explain(&error, &name))?;
     tracing::info!(stream = name, from, to = num_replicas, "raising the number of copies");
     for _ in 0..CATCH_UP_POLLS {
-        let cluster = look_up(jetstream, &name).await.ok().flatten().and_then(|stream| stream.cluster);
-        let followers = cluster.iter().flat_map(|cluster| &cluster.replicas);
-        if followers.filter(|follower| follower.current).count() + 1 >= num_replicas {
-            break;
+        if let Ok(Some(stream)) = look_up(jetstream, &name).await
+            && current_copies(&stream) >= num_replicas
+        {
+            return Ok(());
         }
         tokio::time::sleep(CATCH_UP_POLL_INTERVAL).await;
     }
-    Ok(())
+    Err(Failure::not_ready(format!("the new copies of {name} are still being filled")))
+}
+
+/// The leader's copy, and those that have caught up with it.
+fn current_copies(stream: &Info) -> usize {
+    let led = stream.cluster.as_ref().filter(|cluster| cluster.leader.is_some());
+    led.map_or(0, |cluster| 1 + cluster.replicas.iter().filter(|follower| follower.current).count())
 }
 
 fn explain(error: &CreateStreamError, stream: &str) -> Failure {

@@ -14,12 +14,14 @@ use futures_util::{FutureExt, TryStreamExt};
 use super::stream::{Census, MAX_LOADS_AT_ONCE, Message, RequestError, Stream, Wanted};
 
 /// A log is read in one more place at once for each this many records found, so a short log needs no search.
-const RECORDS_PER_LOAD: usize = 8;
+const RECORDS_PER_LOAD: usize = 4;
 /// Each range of sequences costs one load beyond its end, so a range shorter than this is not split.
 const MIN_SPLIT_SEQUENCES: u64 = 32;
 
 /// One log's records, in order.
 pub(super) async fn read(stream: &Stream, subject: &str) -> Result<Vec<Message>, RequestError> {
+    // A try that a purge overtakes leaves its newest records to the next, which so has less to load.
+    let mut records: Vec<Message> = Vec::new();
     loop {
         // In this order, since the log from `first` on held a whole checkpoint when `first` was loaded.
         let Some(first) = stream.load(Wanted::From(subject, 1)).await? else {
@@ -29,13 +31,14 @@ pub(super) async fn read(stream: &Stream, subject: &str) -> Result<Vec<Message>,
             }
         };
         let Some(last) = stream.last(subject).await? else { continue };
-        let records = if first.sequence < last.sequence {
-            load_between(stream, subject, first, last).await?
-        } else {
-            vec![last]
-        };
-        let first_sequence = records[0].sequence;
-        let records = settle_gaps(stream, subject, records).await?;
+        if first.sequence >= last.sequence {
+            return Ok(vec![last]);
+        }
+        let first_sequence = first.sequence;
+        records.retain(|record| first_sequence < record.sequence && record.sequence < last.sequence);
+        records.insert(0, first);
+        records.push(last);
+        records = settle_gaps(stream, subject, load_between(stream, subject, records).await?).await?;
         // Otherwise a purge overtook the read, and the checkpoint that replaces those records may end after `last`.
         if records[0].sequence == first_sequence {
             return Ok(records);
@@ -85,15 +88,13 @@ impl Gap {
     }
 }
 
-/// In order, with `first` and `last`.
+/// Adds the records that lie between these, which are in order and stay so.
 async fn load_between(
     stream: &Stream,
     subject: &str,
-    first: Message,
-    last: Message,
+    mut records: Vec<Message>,
 ) -> Result<Vec<Message>, RequestError> {
-    let mut gaps = vec![Gap::below(&last, first.sequence)];
-    let mut records = vec![first, last];
+    let mut gaps: Vec<Gap> = records.windows(2).map(|pair| Gap::below(&pair[1], pair[0].sequence)).collect();
     let mut loads = FuturesUnordered::new();
     loop {
         for gap in gaps.drain(..).filter(|gap| gap.may_hold_records()) {
@@ -149,7 +150,12 @@ async fn load_range(
     let load = |start: u64, end: u64| {
         stream.load(Wanted::From(subjects, start)).map(move |found| found.map(|found| (found, end)))
     };
-    let mut loads = FuturesUnordered::from_iter([load(*range.start(), *range.end())]);
+    // A short round is loaded all at once, or purges would overtake it and the next, and the read would never end.
+    let (first, last) = range.into_inner();
+    let step = (last - first) / MAX_LOADS_AT_ONCE as u64 + 1;
+    let starts = (first..=last).step_by(step as usize);
+    let mut loads: FuturesUnordered<_> =
+        starts.map(|start| load(start, last.min(start + step - 1))).collect();
     let mut records = Vec::new();
     while let Some((found, mut end)) = loads.try_next().await? {
         let Some(record) = found.filter(|record| record.sequence <= end) else { continue };

@@ -224,6 +224,7 @@ async fn long_log_is_read_whole(us: &Backend, them: &Backend) {
         written.push(Entry { log: 1, sequence, record });
     }
     assert!(them.store.read(1).await.unwrap() == written);
+    assert!(them.store.read_all().await.unwrap() == written);
 }
 
 async fn many_logs_are_read_at_once(us: &Backend, them: &Backend) {

@@ -3,7 +3,9 @@
 mod contract;
 mod damage;
 mod keys;
+mod names;
 mod nats;
+mod replicas;
 mod servers;
 
 use std::time::Duration;

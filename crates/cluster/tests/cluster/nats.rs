@@ -1,8 +1,8 @@
 //! What only a real server can show: outages, refusals and what is left on it.
 
 use async_nats::jetstream::{self, stream};
-use futures_util::StreamExt;
 use futures_util::future::join_all;
+use futures_util::{FutureExt, StreamExt};
 use throng_cluster::test_server::NatsServer;
 use throng_cluster::{AppendError, Backend, BusError, Readiness};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
@@ -59,10 +59,13 @@ async fn replicated_log_stays_fenced_and_readable_when_a_server_is_lost() {
         !matches!(store.append(1, after, record.into()).await, Err(AppendError::Unavailable(_)))
     };
     until(async || is_settled(0, "before").await).await;
-    // Each read's consumer lands on any of the three servers.
+    // Nothing that the servers must agree on is made for a read.
+    let client = async_nats::connect(servers[1].url()).await.unwrap();
+    let mut consumers = client.subscribe("$JS.EVENT.ADVISORY.CONSUMER.>").await.unwrap();
     for _ in 0..100 {
         assert_eq!(store.read(1).await.unwrap().len(), 1);
     }
+    assert!(consumers.next().now_or_never().is_none());
 
     servers[0].stop();
     until(async || is_settled(1, "after").await).await;
@@ -175,6 +178,67 @@ async fn unfit_server_is_refused_with_the_cure() {
     let lone = NatsServer::start();
     assert_refused(in_time(Backend::nats(&lone.url(), 3, &Readiness::default())).await, "1 replica");
     assert_refused(in_time(Backend::nats(&lone.url(), 0, &Readiness::default())).await, "1 to 5");
+}
+
+fn server_with_account(settings: &str) -> NatsServer {
+    NatsServer::start_with(&format!("no_auth_user: ada\naccounts {{ game {{ {settings} }} }}"))
+}
+
+#[tokio::test]
+async fn unfit_account_is_refused_with_the_cause() {
+    let user = "users: [{ user: ada, password: sesame }]";
+    let may_not_create = r#"permissions: { publish: { deny: "$JS.API.STREAM.CREATE.>" } }"#;
+    for (settings, cause) in [
+        (format!("{user}, jetstream {{ max_bytes_required: true }}"), "max_bytes_required; remove it"),
+        (format!("{user}, jetstream {{ max_streams: 1 }}"), "maximum number of streams"),
+        (
+            format!("users: [{{ user: ada, password: sesame, {may_not_create} }}], jetstream: on"),
+            "STREAM.CREATE",
+        ),
+    ] {
+        assert_refused(connect(&server_with_account(&settings).url()).await, cause);
+    }
+    // The account's limit comes after the handshake, so a check made too early passes only now and then.
+    let server = server_with_account(&format!("{user}, jetstream: on, limits {{ max_payload: 64KB }}"));
+    for _ in 0..20 {
+        assert_refused(connect(&server.url()).await, "max_payload is 65536");
+    }
+}
+
+#[tokio::test]
+async fn stream_whose_subjects_another_stream_has_taken_is_refused() {
+    let server = NatsServer::start();
+    let config =
+        stream::Config { name: "OTHER".into(), subjects: vec!["throng.>".into()], ..Default::default() };
+    inspect(&server).await.create_stream(config).await.unwrap();
+    assert_refused(connect(&server.url()).await, "subjects overlap");
+}
+
+#[tokio::test]
+async fn logs_are_read_whatever_the_limits_on_consumers() {
+    let server = NatsServer::configured(
+        "jetstream { store_dir: data, limits { max_request_batch: 1000 } }
+         no_auth_user: ada
+         accounts { game { users: [{ user: ada, password: sesame }], jetstream { max_consumers: 1 } } }",
+    );
+    let store = connect(&server.url()).await.unwrap().store;
+    store.append(1, 0, "record".into()).await.unwrap();
+    for log in join_all((0..8).map(|_| store.read(1))).await.into_iter().chain([store.read_all().await]) {
+        assert_eq!(log.unwrap().len(), 1);
+    }
+}
+
+#[tokio::test]
+async fn copy_of_an_earlier_record_hides_none_of_the_records_after_its_original() {
+    let server = NatsServer::start();
+    let (store, jetstream) = (connect(&server.url()).await.unwrap().store, inspect(&server).await);
+    for after in 0..4 {
+        store.append(1, after, "record".into()).await.unwrap();
+    }
+    let mut headers = async_nats::HeaderMap::new();
+    headers.insert("Throng-After", "1");
+    jetstream.publish_with_headers("throng.log.1", headers, "record".into()).await.unwrap().await.unwrap();
+    assert_eq!(Vec::from_iter(store.read(1).await.unwrap().iter().map(|it| it.sequence)), [1, 2, 3, 4, 5]);
 }
 
 #[tokio::test]
