@@ -1,5 +1,7 @@
 use throng_spatial::{NpcId, Segment, Tick};
 
+use crate::Receipts;
+
 /// What the members of a group share. The group is the unit of handoff, so none of this spans machines.
 #[derive(Clone, Debug, PartialEq)]
 #[repr(C)]
@@ -25,32 +27,9 @@ pub struct Group {
     /// When the rest at its waypoint ends. [`Tick::NEVER`] until it gets there.
     pub depart_at: Tick,
     /// The commands that have taken effect or been refused, and could still be repeated.
-    pub receipts: Vec<Receipt>,
+    pub receipts: Receipts,
 }
 
 impl Group {
     pub const MAX_SIZE: u16 = 256;
-}
-
-/// Tells a repeated command from a new one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct CommandId {
-    /// Stands for the game server that sent it.
-    pub source: u64,
-    pub number: u64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Receipt {
-    pub command: CommandId,
-    /// After this tick no region takes the command, so the receipt can go.
-    pub expires_at: Tick,
-    /// It changed nothing, and no repeat may, though the reason has passed.
-    pub is_refused: bool,
-}
-
-impl Receipt {
-    pub fn new(command: CommandId, expires_at: Tick) -> Receipt {
-        Receipt { command, expires_at, is_refused: false }
-    }
 }

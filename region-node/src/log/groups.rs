@@ -4,16 +4,18 @@ mod duty;
 mod fields;
 mod fight;
 mod memory;
+mod receipts;
 #[cfg(test)]
 mod tests;
 mod way;
 
 use prost::Message;
 use throng_proto::log;
-use throng_sim::{CommandId, Group, Npc, Placement, Receipt, Rules};
+use throng_sim::{CommandId, Group, Npc, Placement, Receipt, Receipts, Rules};
 use throng_spatial::{NpcId, Tick, Vec2};
 
 use self::fields::Fields;
+pub use self::receipts::inherit_receipts;
 
 #[derive(Debug, thiserror::Error)]
 #[error("group {id} {fault}")]
@@ -32,23 +34,29 @@ pub fn save_receipt(&Receipt { command, expires_at, is_refused: refused }: &Rece
 }
 
 pub fn load_receipt(
-    &log::group::Receipt { source, number, expires_tick, refused }: &log::group::Receipt,
+    log::group::Receipt { source, number, expires_tick, refused }: log::group::Receipt,
 ) -> Receipt {
     Receipt { command: CommandId { source, number }, expires_at: Tick(expires_tick), is_refused: refused }
 }
 
 pub fn save_group(rules: &Rules, group: (&Group, &[Npc])) -> log::Group {
     let mut bytes = Vec::new();
-    write_group(&mut Fields(&mut bytes), rules, group);
+    write_group(&mut Fields(&mut bytes), rules, group, None);
     log::Group::decode(&bytes[..]).expect("it was written as one")
 }
 
-/// Adds to the `groups` of an encoded [`log::Changes`].
-pub fn append_group(changes: &mut Vec<u8>, rules: &Rules, group: (&Group, &[Npc])) {
-    Fields(changes).nested(3, |fields| write_group(fields, rules, group));
+/// Adds to the `groups` of an encoded [`log::Changes`]. Only a checkpoint repeats receipts that the log already has.
+pub fn append_group(changes: &mut Vec<u8>, rules: &Rules, group: (&Group, &[Npc]), is_checkpoint: bool) {
+    let added_receipts = group.0.receipts.unsaved().filter(|_| !is_checkpoint);
+    Fields(changes).nested(3, |fields| write_group(fields, rules, group, added_receipts));
 }
 
-fn write_group(fields: &mut Fields, rules: &Rules, (group, members): (&Group, &[Npc])) {
+fn write_group(
+    fields: &mut Fields,
+    rules: &Rules,
+    (group, members): (&Group, &[Npc]),
+    added_receipts: Option<&[Receipt]>,
+) {
     fields.fixed(1, group.id.0);
     fields.number(2, group.generation);
     group.spawner.iter().for_each(|&index| fields.text(3, &rules.spawners[index as usize].name));
@@ -57,11 +65,13 @@ fn write_group(fields: &mut Fields, rules: &Rules, (group, members): (&Group, &[
     fields.segment(6, &group.home);
     fields.number(7, group.waypoint);
     fields.deadline(8, group.depart_at);
-    group.receipts.iter().for_each(|receipt| fields.message(9, &save_receipt(receipt)));
     members.iter().for_each(|npc| fields.nested(10, |fields| write_npc(fields, rules, npc)));
     fields.fixed(11, if members.iter().any(|npc| npc.outdated) { 0 } else { rules.fingerprint });
     fields.number(12, group.origin.0);
     fields.number(13, group.reserve);
+    if group.receipts.total() > 0 {
+        fields.message(30, &receipts::save(&group.receipts, added_receipts));
+    }
 }
 
 fn write_npc(fields: &mut Fields, rules: &Rules, npc: &Npc) {
@@ -107,6 +117,7 @@ pub fn load_group(rules: &Rules, stored: &log::Group) -> Result<(Group, Vec<Npc>
     if stored.leader as usize >= stored.members.len() || stored.members.len() > u16::MAX.into() || !in_order {
         return Err(error("has no leader, or members out of order".to_owned()));
     }
+    let packed = stored.packed_receipts.as_ref();
     let group = Group {
         id: NpcId(stored.id),
         generation: stored.generation,
@@ -118,7 +129,11 @@ pub fn load_group(rules: &Rules, stored: &log::Group) -> Result<(Group, Vec<Npc>
         home: stored.home.unwrap_or_default().at_rate(rules.rate),
         waypoint: stored.waypoint.min(waypoints as u32 - 1),
         depart_at: load_deadline(stored.depart_tick),
-        receipts: stored.receipts.iter().map(load_receipt).collect(),
+        receipts: Receipts::restore(
+            receipts::unpack(stored).map(load_receipt),
+            packed.map_or(0, |packed| packed.total),
+            packed.and_then(|packed| packed.lost_until_tick).map(Tick),
+        ),
     };
     let fallback = spawner.map(|index| rules.spawners[index].archetype);
     let members = stored.members.iter().map(|npc| load_npc(rules, fallback, npc));

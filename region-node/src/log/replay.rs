@@ -204,7 +204,11 @@ impl Stored {
             self.groups.remove(&handoff.group.as_ref().map_or(0, |group| group.id));
             self.outbox.insert((handoff.to, handoff.sequence), handoff);
         }
-        self.groups.extend(changes.groups.into_iter().map(|group| (group.id, group)));
+        for mut group in changes.groups {
+            let replaced = self.groups.remove(&group.id);
+            super::groups::inherit_receipts(&mut group, replaced);
+            self.groups.insert(group.id, group);
+        }
         changes.dissolved_groups.iter().for_each(|id| _ = self.groups.remove(id));
         if let Some(Ledger { issued, dissolved, spawns }) = changes.ledger {
             (self.ledger.issued, self.ledger.dissolved) = (issued, dissolved);

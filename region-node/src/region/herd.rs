@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
+use prost::Message;
+use throng_cluster::MAX_PAYLOAD_BYTES;
 use throng_proto::bus::commands::Order;
 use throng_proto::game;
 use throng_proto::log::{self, Changes};
@@ -20,6 +22,8 @@ use crate::log::{GroupError, Stored, append_group, load_group, load_receipt, sav
 
 /// Of refused commands that could still be repeated. Past it a repeat is not told the reason.
 const MAX_REFUSALS: usize = 65_536;
+/// A handoff is one bus message. A larger group stays, and goes on being simulated, until its receipts expire.
+const MAX_HANDOFF_BYTES: usize = MAX_PAYLOAD_BYTES - 4096;
 const USUAL_GROUP_BYTES: usize = 1024;
 /// So few that they stay in the cache until they are written.
 const PREFETCHED_GROUPS: usize = 32;
@@ -52,7 +56,7 @@ impl Herd {
         let npcs = stored.groups.values().map(|group| group.members.len()).sum();
         sim.reserve(stored.groups.len(), npcs);
         let spawns = stored.ledger.spawns.iter().map(|spawn| {
-            let Receipt { command, expires_at, .. } = load_receipt(&spawn.receipt.unwrap_or_default());
+            let Receipt { command, expires_at, .. } = load_receipt(spawn.receipt.unwrap_or_default());
             (command, Spawned { first: NpcId(spawn.first_npc), size: spawn.size as u16, expires_at })
         });
         let log::Ledger { issued, dissolved, .. } = stored.ledger;
@@ -169,8 +173,11 @@ impl Herd {
                 let moved = leaver.is_moved.then(|| self.sim.moved(&leaver, cx.now));
                 let group =
                     moved.as_ref().map_or(self.sim.group(leaver.group), |(group, members)| (group, members));
-                links.hand_off(cx, to, save_group(self.sim.rules(), group));
-                self.sim.depart(leaver.group);
+                let saved = save_group(self.sim.rules(), group);
+                if saved.encoded_len() <= MAX_HANDOFF_BYTES {
+                    links.hand_off(cx, to, saved);
+                    self.sim.depart(leaver.group);
+                }
             }
         }
         self.overhang(survey.bounds)
@@ -201,6 +208,7 @@ impl Herd {
     /// Adds the groups that have fought or travelled to the next append.
     pub fn save_progress(&mut self, now: Tick) {
         self.refusals.retain(|_, (expires_at, _)| now <= *expires_at);
+        self.sim.forget_expired_spawns(now);
         self.unwritten.extend(self.sim.drain_unsaved());
     }
 
@@ -214,7 +222,7 @@ impl Herd {
             self.sim.forget_expired_receipts(Tick(changes.tick));
         }
         self.write_ledger(changes, is_checkpoint);
-        let (unwritten, sim) = (std::mem::take(&mut self.unwritten), &self.sim);
+        let (unwritten, sim) = (std::mem::take(&mut self.unwritten), &mut self.sim);
         let keys: Vec<_> = if is_checkpoint {
             sim.groups().collect()
         } else {
@@ -223,7 +231,10 @@ impl Herd {
         let mut groups = Vec::with_capacity(keys.len() * USUAL_GROUP_BYTES);
         for keys in keys.chunks(PREFETCHED_GROUPS) {
             sim.prefetch_groups(keys);
-            keys.iter().for_each(|&key| append_group(&mut groups, sim.rules(), sim.group(key)));
+            for &key in keys {
+                append_group(&mut groups, sim.rules(), sim.group(key), is_checkpoint);
+                sim.mark_receipts_saved(key);
+            }
         }
         self.stage.write();
         self.dispatch.write();
@@ -234,8 +245,13 @@ impl Herd {
         // A veil belongs to its slot, which must not be given to another. The group will say again that it is spent.
         let spent = std::mem::take(&mut self.spent).into_iter();
         for npc in spent {
-            let group = self.sim.find(npc).map(|slot| self.sim.group_of(slot));
-            if group.is_some_and(|key| !self.stage.veils_any(|slot| self.sim.group_of(slot) == key)) {
+            let members =
+                self.sim.find(npc).map_or(&[][..], |slot| self.sim.group(self.sim.group_of(slot)).1);
+            if !members
+                .iter()
+                .filter_map(|member| self.sim.find(member.id))
+                .any(|slot| self.stage.veils(slot))
+            {
                 changes.dissolved_groups.extend(self.sim.dissolve(npc).map(|id| id.0));
             }
         }

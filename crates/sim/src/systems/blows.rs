@@ -1,11 +1,12 @@
 //! One NPC's hits on another. They land once all have thought, so that who thinks first decides no fight.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use throng_spatial::{NpcId, PlayerId, RegionId, Tick};
 
-use super::damage::{Admission, admit};
 use super::think::Mind;
+use crate::receipts::Admission;
 use crate::{Blow, CommandId, Control, Receipt, Rules, Simulation, Who};
 
 /// A blow that has not found its victim in this long is dropped.
@@ -74,8 +75,8 @@ impl Simulation {
         let command = CommandId { source: blow.attacker.0.0, number: blow.number };
         let (rules, receipt) = (Arc::clone(&self.rules), Receipt::new(command, blow.expires_at));
         let receipts = &mut self.population.entry_mut(self.group_of(slot)).group.receipts;
-        if let Admission::New = admit(receipts, receipt, now, rules.rate) {
-            receipts.push(receipt);
+        if let Admission::New = receipts.admit(receipt, now, rules.rate) {
+            receipts.add(receipt);
             self.with_mind(&rules, slot as usize, now, |victim| victim.take_blow(blow));
         }
         true
@@ -86,8 +87,9 @@ impl Simulation {
         self.owed_blows.iter().filter_map(|blow| Some((self.ghosts.get(blow.victim.0)?.1, blow)))
     }
 
-    pub fn settle_blow(&mut self, attacker: NpcId, number: u64) {
-        self.owed_blows.retain(|blow| (blow.attacker.0, blow.number) != (attacker, number));
+    /// Stops repeating the blows with these attackers and numbers.
+    pub fn settle_blows(&mut self, answered: &BTreeSet<(NpcId, u64)>) {
+        self.owed_blows.retain(|blow| !answered.contains(&(blow.attacker.0, blow.number)));
     }
 
     /// With `true`, nothing dies. For a region that can keep no more deaths.

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use throng_spatial::{NpcId, PlayerId, Tick};
 
-use super::damage::{Admission, admit};
 use super::layers::request_number;
 use super::think::Mind;
+use crate::receipts::Admission;
 use crate::{
     Action, Archetype, Control, Ending, Errand, HitOutcome, Instruction, Layer, News, Receipt, Refusal,
     Rules, Simulation, Slot, Value, Variable, Who,
@@ -152,7 +152,7 @@ impl Simulation {
         let Some(slot) = self.find(order.npc) else { return Ok(HitOutcome::NotTaken) };
         let (rules, key) = (Arc::clone(&self.rules), self.group_of(slot));
         let is_current = self.npc(slot).life == order.life && self.npc(slot).is_alive();
-        Ok(match admit(&mut self.population.entry_mut(key).group.receipts, order.receipt, now, rules.rate) {
+        Ok(match self.population.entry_mut(key).group.receipts.admit(order.receipt, now, rules.rate) {
             Admission::Repeat => HitOutcome::Applied(key),
             Admission::Refused => return Err(Refusal::Repeat),
             Admission::NotTaken => HitOutcome::NotTaken,
@@ -160,7 +160,7 @@ impl Simulation {
             Admission::New => {
                 let result = self.with_mind(&rules, slot as usize, now, effect);
                 let receipt = Receipt { is_refused: result.is_err(), ..order.receipt };
-                self.population.entry_mut(key).group.receipts.push(receipt);
+                self.population.entry_mut(key).group.receipts.add(receipt);
                 result.map(|()| HitOutcome::Applied(key))?
             }
         })

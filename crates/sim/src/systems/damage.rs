@@ -2,15 +2,11 @@
 
 use std::sync::Arc;
 
-use throng_spatial::{NpcId, PlayerId, Tick, TickRate};
+use throng_spatial::{NpcId, PlayerId, Tick};
 
 use super::think::Mind;
+use crate::receipts::Admission;
 use crate::{Archetype, GroupKey, Leash, Npc, Order, Receipt, Refusal, Simulation, Stance, Who};
-
-/// The most commands that one group remembers: 800 hits a second, when each lasts the usual ten seconds.
-const MAX_RECEIPTS: usize = 8192;
-/// Receipts outlast their commands by this much, in case the group's next region has a slower clock.
-pub const CLOCK_SKEW_S: f32 = 2.0;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Hit {
@@ -34,37 +30,18 @@ pub enum HitOutcome {
     NotTaken,
 }
 
-pub enum Admission {
-    New,
-    Repeat,
-    Refused,
-    NotTaken,
-}
-
-pub fn forget_expired(receipts: &mut Vec<Receipt>, now: Tick, rate: TickRate) {
-    let skew = rate.ticks(CLOCK_SKEW_S);
-    receipts.retain(|receipt| now <= receipt.expires_at.after(skew));
-}
-
-/// Forgets the receipts that can no longer be repeated, and says what to make of one more.
-pub fn admit(receipts: &mut Vec<Receipt>, new: Receipt, now: Tick, rate: TickRate) -> Admission {
-    forget_expired(receipts, now, rate);
-    if let Some(first) = receipts.iter().find(|receipt| receipt.command == new.command) {
-        if first.is_refused { Admission::Refused } else { Admission::Repeat }
-    } else if now > new.expires_at || receipts.len() >= MAX_RECEIPTS {
-        Admission::NotTaken
-    } else {
-        Admission::New
-    }
-}
-
 impl Simulation {
     /// A group otherwise keeps the receipts of its last fight until its next.
     pub fn forget_expired_receipts(&mut self, now: Tick) {
         for key in self.groups().collect::<Vec<_>>() {
-            forget_expired(&mut self.population.entry_mut(key).group.receipts, now, self.rules.rate);
+            self.population.entry_mut(key).group.receipts.forget_expired(now, self.rules.rate);
         }
         self.forget_expired_spawns(now);
+    }
+
+    /// Notes that the log now has every receipt of the group, so its next append needs only later ones.
+    pub fn mark_receipts_saved(&mut self, key: GroupKey) {
+        self.population.entry_mut(key).group.receipts.mark_saved();
     }
 
     /// Applies a hit once, however often it is given. Call it before the [`Self::step`] of the same tick.
@@ -98,8 +75,8 @@ impl Simulation {
         let groups: Vec<_> = slots.iter().map(|&slot| (self.population.group_of(slot), slot)).collect();
         for members in groups.chunk_by(|a, b| a.0 == b.0) {
             let receipts = &mut self.population.entry_mut(members[0].0).group.receipts;
-            if let Admission::New = admit(receipts, receipt, now, rules.rate) {
-                receipts.push(receipt);
+            if let Admission::New = receipts.admit(receipt, now, rules.rate) {
+                receipts.add(receipt);
                 keys.push(members[0].0);
                 for &(_, slot) in members {
                     self.with_mind(&rules, slot, now, |mind| {

@@ -36,7 +36,7 @@ impl Simulation {
     pub fn ghosts_for_neighbours<R: Iterator<Item = RegionId>>(
         &mut self,
         now: Tick,
-        near: impl Fn(Rect) -> R,
+        mut near: impl FnMut(Rect) -> R,
     ) -> BTreeMap<RegionId, Vec<Ghost>> {
         let mut shown = BTreeSet::<(RegionId, Slot)>::new();
         for slot in self.outgoing.slots() {

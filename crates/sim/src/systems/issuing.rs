@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use throng_spatial::{NpcId, PlayerId, Tick, Vec2, Vec3};
 
-use super::damage::CLOCK_SKEW_S;
 use super::spawn::Lineup;
+use crate::receipts::CLOCK_SKEW_S;
 use crate::{
     Appearance, Duty, Event, Formation, Group, Ledger, Receipt, Refusal, Rules, Shot, Simulation, Slot,
     Spawned, Who,
@@ -57,9 +57,6 @@ impl Simulation {
 
     /// Makes a group once, however often it is asked. `None` if the command has expired, or must wait for room.
     pub fn spawn(&mut self, now: Tick, receipt: Receipt, spawn: &Spawn) -> Result<Option<Spawned>, Refusal> {
-        if self.ledger.spawns.len() >= MAX_SPAWNS {
-            self.forget_expired_spawns(now);
-        }
         if let Some(&spawned) = self.ledger.spawns.get(&receipt.command) {
             return if spawned.size == 0 { Err(Refusal::Repeat) } else { Ok(Some(spawned)) };
         } else if now > receipt.expires_at || self.ledger.spawns.len() >= MAX_SPAWNS {
@@ -161,7 +158,8 @@ impl Simulation {
         Some(id)
     }
 
-    pub(super) fn forget_expired_spawns(&mut self, now: Tick) {
+    /// Reads every spawn's receipt, so call it now and then rather than for each command.
+    pub fn forget_expired_spawns(&mut self, now: Tick) {
         let skew = self.rules.rate.ticks(CLOCK_SKEW_S);
         self.ledger.spawns.retain(|_, spawned| now <= spawned.expires_at.after(skew));
     }

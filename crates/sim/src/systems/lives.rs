@@ -2,9 +2,9 @@
 
 use throng_spatial::{PlayerId, Segment, Tick, Vec2};
 
-use super::damage::{CLOCK_SKEW_S, forget_expired};
 use super::think::Mind;
 use crate::random::Purpose;
+use crate::receipts::CLOCK_SKEW_S;
 use crate::{Cancellation, Decision, Duty, Ending, Event, Memory, Npc, Slot, Stance, Value, Who};
 
 /// Summons appear this near to their summoner.
@@ -220,7 +220,7 @@ impl Mind<'_> {
             return Tick::NEVER;
         }
         let receipts = &mut self.sim.population.entry_mut(self.key).group.receipts;
-        forget_expired(receipts, self.now, self.rules.rate);
+        receipts.forget_expired(self.now, self.rules.rate);
         if !receipts.is_empty() {
             // A command that is repeated must still be told that it took effect.
             return self.after(CLOCK_SKEW_S);

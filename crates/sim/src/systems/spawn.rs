@@ -193,7 +193,7 @@ impl Group {
             home: Segment::standing(home, Default::default(), now),
             waypoint: 0,
             depart_at: Tick::NEVER,
-            receipts: Vec::new(),
+            receipts: crate::Receipts::default(),
         }
     }
 }

@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use prost::Message;
-use throng_sim::{Event, Hit, Order, Player, Players, Shedding, Simulation, Value};
+use throng_sim::{Event, Hit, HitOutcome, Order, Player, Players, Shedding, Simulation, Value};
 use throng_spatial::{PlayerId, RegionId, RegionShape};
 use throng_world::{Files, World};
 
@@ -282,4 +282,53 @@ fn the_dead_stay_dead_under_a_machine_that_calls_death_something_else() {
     assert!(run.explained().contains("main: gone") && !run.npcs()[0].is_alive());
     run.steps(1);
     assert_eq!(run.npcs()[0].life, 2);
+}
+
+/// Hits an NPC once on each of three ticks, with an append after each, and replays the appends that are `kept`.
+/// Gives the replayed region and the hits.
+fn replay_three_hits(kept: [bool; 3]) -> (Run, Vec<Hit>) {
+    let mut run = Run::new(&compile("size: 200m\narchetypes: { wolf: {} }\nspawners: [{ archetype: wolf }]"));
+    let (mut stored, mut hits) = (crate::log::Stored::default(), Vec::new());
+    for is_kept in kept {
+        run.steps(1);
+        let Order { receipt, npc, life } = run.order(&run.npcs()[0], 7);
+        hits.push(Hit { receipt, npc, life, damage: 1.0, attacker: None, threat: None });
+        let Ok(HitOutcome::Applied(key)) = run.sim.hit(run.now, hits[hits.len() - 1]) else { panic!() };
+        let mut bytes = Vec::new();
+        append_group(&mut bytes, run.sim.rules(), run.sim.group(key), false);
+        run.sim.mark_receipts_saved(key);
+        let changes = log::Changes::decode(&bytes[..]).unwrap();
+        assert_eq!(receipts::unpack(&changes.groups[0]).count(), 1);
+        if is_kept {
+            stored.apply(changes);
+        }
+    }
+    let (group, members) = load_group(run.sim.rules(), &stored.into_changes().groups[0]).unwrap();
+    run.sim.insert(group, &members);
+    (run, hits)
+}
+
+#[test]
+fn repeated_hit_changes_nothing_after_a_salvage_whichever_append_was_lost() {
+    for kept in [[true; 3], [false, true, true], [true, false, true], [false, false, true]] {
+        let (mut run, hits) = replay_three_hits(kept);
+        run.reload(&Arc::clone(run.sim.rules()));
+        let is_applied = |run: &mut Run, hit| matches!(run.sim.hit(run.now, hit), Ok(HitOutcome::Applied(_)));
+        assert_eq!(Vec::from_iter(hits.iter().map(|&hit| is_applied(&mut run, hit))), kept);
+        assert_eq!(run.npcs()[0].health, 97.0);
+        run.steps(1);
+        run.hit(&run.npcs()[0], 1.0, None);
+        assert_eq!(run.npcs()[0].health, 96.0, "a later hit is taken");
+    }
+}
+
+#[test]
+fn receipts_of_format_1_still_tell_a_repeat() {
+    let (mut run, hits) = replay_three_hits([true; 3]);
+    let receipts = hits.iter().map(|hit| save_receipt(&hit.receipt)).collect();
+    let stored = log::Group { receipts, packed_receipts: None, ..run.saved().remove(0) };
+    let (group, members) = load_group(run.sim.rules(), &stored).unwrap();
+    let key = run.sim.insert(group, &members);
+    hits.iter().for_each(|&hit| assert_eq!(run.sim.hit(run.now, hit).ok(), Some(HitOutcome::Applied(key))));
+    assert_eq!(run.npcs()[0].health, 97.0);
 }

@@ -1,0 +1,154 @@
+//! The commands that a group remembers, so that a repeated command does not take effect again.
+
+use std::collections::BTreeMap;
+
+use throng_spatial::{Tick, TickRate};
+
+/// Receipts outlast their commands by this much, in case the group's next region has a slower clock.
+pub(crate) const CLOCK_SKEW_S: f32 = 2.0;
+/// For one group: over 5,000 commands a second, when each receipt lasts the usual twelve seconds.
+const MAX_RECEIPTS: usize = 65_536;
+
+/// Tells a repeated command from a new one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct CommandId {
+    /// Stands for the game server that sent it.
+    pub source: u64,
+    pub number: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Receipt {
+    pub command: CommandId,
+    /// After this tick no region takes the command, so the receipt can go.
+    pub expires_at: Tick,
+    /// It changed nothing, and no repeat may, though the reason has passed.
+    pub is_refused: bool,
+}
+
+impl Receipt {
+    pub fn new(command: CommandId, expires_at: Tick) -> Receipt {
+        Receipt { command, expires_at, is_refused: false }
+    }
+}
+
+pub(crate) enum Admission {
+    New,
+    Repeat,
+    Refused,
+    NotTaken,
+}
+
+/// One group's receipts. No operation for a single command reads all of them.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Receipts {
+    /// How many the group has ever had, expired ones included.
+    total: u64,
+    /// `None` for the many groups that have had no command lately.
+    table: Option<Box<Table>>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Table {
+    by_command: BTreeMap<CommandId, Receipt>,
+    by_expiry: BTreeMap<Tick, Vec<CommandId>>,
+    lost_until: Option<Tick>,
+    /// The receipts added since the group was last saved. `None` if the next save has to hold every receipt.
+    unsaved: Option<Vec<Receipt>>,
+}
+
+impl PartialEq for Table {
+    fn eq(&self, other: &Table) -> bool {
+        (&self.by_command, self.lost_until) == (&other.by_command, other.lost_until)
+    }
+}
+
+impl Receipts {
+    pub fn restore(
+        receipts: impl Iterator<Item = Receipt>,
+        total: u64,
+        lost_until: Option<Tick>,
+    ) -> Receipts {
+        let table = lost_until.map(|_| Box::new(Table { lost_until, ..Table::default() }));
+        let mut restored = Receipts { total: 0, table };
+        receipts.for_each(|receipt| restored.add(receipt));
+        Receipts { total: total.max(restored.total), ..restored }
+    }
+
+    /// How many the group has ever had, expired ones included.
+    pub fn total(&self) -> u64 {
+        self.total
+    }
+
+    /// Whether no command that the group has taken could still be repeated.
+    pub fn is_empty(&self) -> bool {
+        self.table.is_none()
+    }
+
+    /// In order of command id.
+    pub fn iter(&self) -> impl Iterator<Item = Receipt> {
+        self.table.iter().flat_map(|table| table.by_command.values().copied())
+    }
+
+    /// Set if receipts were lost with a damaged log record. A command that expires by this tick may have taken effect
+    /// already, though it has no receipt, and so is not taken.
+    pub fn lost_until(&self) -> Option<Tick> {
+        self.table.as_ref()?.lost_until
+    }
+
+    /// The latest tick at which any command that the group has taken expires.
+    pub fn last_expiry(&self) -> Option<Tick> {
+        self.table.as_ref()?.by_expiry.keys().next_back().copied().max(self.lost_until())
+    }
+
+    /// The receipts added since the group was last saved. `None` if the next save has to hold every receipt.
+    pub fn unsaved(&self) -> Option<&[Receipt]> {
+        self.table.as_ref()?.unsaved.as_deref()
+    }
+
+    pub(crate) fn mark_saved(&mut self) {
+        self.table.iter_mut().for_each(|table| table.unsaved = Some(Vec::new()));
+    }
+
+    /// Forgets the receipts that can no longer be repeated, and says what to make of one more.
+    pub(crate) fn admit(&mut self, new: Receipt, now: Tick, rate: TickRate) -> Admission {
+        self.forget_expired(now, rate);
+        let by_command = self.table.as_ref().map(|table| &table.by_command);
+        if let Some(first) = by_command.and_then(|receipts| receipts.get(&new.command)) {
+            if first.is_refused { Admission::Refused } else { Admission::Repeat }
+        } else if now > new.expires_at
+            || Some(new.expires_at) <= self.lost_until()
+            || by_command.map_or(0, BTreeMap::len) >= MAX_RECEIPTS
+        {
+            Admission::NotTaken
+        } else {
+            Admission::New
+        }
+    }
+
+    pub(crate) fn add(&mut self, receipt: Receipt) {
+        self.total = self.total.wrapping_add(1);
+        let table = self.table.get_or_insert_default();
+        table.by_command.insert(receipt.command, receipt);
+        table.by_expiry.entry(receipt.expires_at).or_default().push(receipt.command);
+        table.unsaved.iter_mut().for_each(|unsaved| unsaved.push(receipt));
+        // While appends stall, the list would otherwise grow without limit.
+        table.unsaved.take_if(|unsaved| unsaved.len() > table.by_command.len());
+    }
+
+    pub(crate) fn forget_expired(&mut self, now: Tick, rate: TickRate) {
+        let Some(table) = &mut self.table else { return };
+        let has_expired = |expires_at: Tick| now > expires_at.after(rate.ticks(CLOCK_SKEW_S));
+        while let Some(earliest) = table.by_expiry.first_entry().filter(|entry| has_expired(*entry.key())) {
+            let (expires_at, commands) = earliest.remove_entry();
+            for command in commands {
+                // A log can hold a number twice, if a game server used it again after it had expired.
+                if table.by_command.get(&command).is_some_and(|receipt| receipt.expires_at == expires_at) {
+                    table.by_command.remove(&command);
+                }
+            }
+        }
+        table.lost_until.take_if(|lost_until| has_expired(*lost_until));
+        self.table.take_if(|table| table.by_command.is_empty() && table.lost_until.is_none());
+    }
+}
