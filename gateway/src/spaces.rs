@@ -100,7 +100,7 @@ impl Spaces {
     }
 
     /// By name, in any case.
-    pub fn door(&self, space: SpaceId, name: &str) -> Option<&Door> {
+    fn door(&self, space: SpaceId, name: &str) -> Option<&Door> {
         self.map(space)?.doors.iter().find(|door| door.name.eq_ignore_ascii_case(name))
     }
 

@@ -7,16 +7,17 @@ use std::collections::BTreeMap;
 
 use prost::Message;
 use throng_proto::bus::commands::{Order, order::What};
-use throng_proto::bus::{self, envelope::Body};
-use throng_proto::game::{Command, DoorState, Outcome, Refusal, command::Kind, outcome, refusal::Reason};
+use throng_proto::bus::{self, Proposals, Verdict, envelope::Body, proposals::Proposal};
+use throng_proto::game::{Command, DoorState, Outcome, command::Kind, outcome};
 use throng_proto::log::{DoorWrite, WorldFact};
 use throng_proto::{Address, batches};
 use throng_spatial::{RegionId, SpaceId, Tick};
 
 use crate::effects::Context;
-use crate::facts::{WorldFacts, named_values};
+use crate::facts::WorldFacts;
 use crate::latest::Doors;
-use crate::region::{Region, find_door, outcome_of};
+use crate::region::Region;
+use crate::verdicts::{Verdicts, judge_door, judge_facts};
 
 const SHARE_S: f32 = 1.0;
 
@@ -29,6 +30,7 @@ pub struct Almanac {
     doors: BTreeMap<SpaceId, Doors>,
     /// What its own regions have stored. Gateways are told nothing else.
     stored_doors: BTreeMap<SpaceId, Doors>,
+    verdicts: Verdicts,
     share_at: Tick,
 }
 
@@ -47,9 +49,23 @@ impl Almanac {
     }
 
     pub fn handle_orders(&mut self, cx: &mut Context, regions: &mut Regions, gateway: u64, orders: &[Order]) {
-        let mut answers: Vec<Answer> = (orders.iter().filter(|order| cx.now.0 <= order.expires_tick))
-            .filter_map(|order| self.write_facts(cx, order).or_else(|| self.write_door(cx, regions, order)))
-            .collect();
+        let (mut proposals, mut answers) = (Vec::new(), Vec::new());
+        for order in orders.iter().filter(|order| cx.now.0 <= order.expires_tick) {
+            let Some(own_verdict) = judge(cx, regions, order) else { continue };
+            let verdict = self.verdicts.chosen(order).unwrap_or(own_verdict);
+            if order.verdict.is_some() {
+                answers.push(self.carry_out(order, verdict));
+            } else {
+                proposals.push(Proposal {
+                    source: order.source,
+                    command: order.number(),
+                    verdict: Some(verdict),
+                });
+            }
+        }
+        for proposals in batches(proposals, |proposal| 4 + proposal.encoded_len()) {
+            cx.send(Address::Gateway(gateway), Body::Proposals(Proposals { proposals }));
+        }
         if answers.is_empty() {
             return;
         }
@@ -66,42 +82,21 @@ impl Almanac {
         }
     }
 
-    fn write_facts(&mut self, cx: &Context, order: &Order) -> Option<Answer> {
-        let (command, facts) = order.world_write()?;
-        let checked = cx.world.rules.check_world_facts(&named_values(facts));
-        if checked.is_ok() {
-            let writes = facts.iter().map(|fact| WorldFact {
-                fact: Some(fact.clone()),
-                issued_tick: command.issued_tick,
-                source: order.source,
-                command: command.command,
-            });
+    /// Follows the verdict even if this node's world lacks the name. Writes are kept by name, for whichever world has it.
+    fn carry_out(&mut self, order: &Order, Verdict { refusal }: Verdict) -> Answer {
+        let (source, command, is_accepted) = (order.source, order.number(), refusal.is_none());
+        if let Some((&Command { issued_tick, .. }, facts)) = order.world_write().filter(|_| is_accepted) {
+            let writes =
+                facts.iter().map(|fact| WorldFact { fact: Some(fact.clone()), issued_tick, source, command });
             self.facts.merge(&writes.collect::<Vec<_>>());
         }
-        let outcome = outcome_of(order, checked.map(|()| outcome::Result::Applied));
-        Some(Answer { space: None, source: order.source, outcome })
-    }
-
-    /// `None` too if the node has no region of the door's space.
-    fn write_door(&mut self, cx: &Context, regions: &Regions, order: &Order) -> Option<Answer> {
-        let (command, wanted) = door_write(order)?;
-        let space = SpaceId(wanted.space);
-        let shape = regions.values().map(Region::shape).find(|shape| shape.space == space)?;
-        let map = &cx.world.rules.maps[usize::from(shape.map)];
-        let mut outcome = outcome_of(order, Ok(outcome::Result::Applied));
-        if let Some((name, _)) = find_door(&map.terrain, &wanted.name) {
-            self.doors.entry(space).or_default().merge([&DoorWrite {
-                door: Some(DoorState { name: name.to_owned(), ..*wanted }),
-                issued_tick: command.issued_tick,
-                source: order.source,
-                command: command.command,
-            }]);
-        } else {
-            let message = format!("the map `{}` has no door `{:.64}`", map.name, wanted.name);
-            outcome.set_result(outcome::Result::Refused);
-            outcome.refusal = Some(Refusal { reason: Reason::UnknownDoor.into(), message });
+        if let Some((&Command { issued_tick, .. }, door)) = door_write(order).filter(|_| is_accepted) {
+            let write = DoorWrite { door: Some(door.clone()), issued_tick, source, command };
+            self.doors.entry(SpaceId(door.space)).or_default().merge([&write]);
         }
-        Some(Answer { space: Some(space), source: order.source, outcome })
+        let result = if is_accepted { outcome::Result::Applied } else { outcome::Result::Refused };
+        let outcome = Outcome { command, result: result.into(), refusal, ..Outcome::default() };
+        Answer { space: door_write(order).map(|(_, door)| SpaceId(door.space)), source, outcome }
     }
 
     pub fn handle_shared(&mut self, cx: &mut Context, regions: &mut Regions, shared: &bus::WorldFacts) {
@@ -131,6 +126,7 @@ impl Almanac {
             return;
         }
         self.share_at = cx.after(SHARE_S);
+        self.verdicts.forget_expired(cx.now);
         for tenure in regions.values().filter_map(Region::tenure) {
             self.facts.merge(tenure.world_facts().writes());
         }
@@ -161,6 +157,16 @@ impl Almanac {
             });
         }
     }
+}
+
+/// The verdict of this node's world. `None` for another kind of order, or a door of a space where it has no region.
+fn judge(cx: &Context, regions: &Regions, order: &Order) -> Option<Verdict> {
+    if let Some((_, facts)) = order.world_write() {
+        return Some(judge_facts(&cx.world.rules, order, facts));
+    }
+    let (_, door) = door_write(order)?;
+    let shape = regions.values().map(Region::shape).find(|shape| shape.space.0 == door.space)?;
+    Some(judge_door(&cx.world.rules.maps[usize::from(shape.map)], door))
 }
 
 fn door_write(order: &Order) -> Option<(&Command, &DoorState)> {

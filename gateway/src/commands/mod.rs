@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 
 use prost::Message;
 use throng_proto::bus::commands::{Order, order::What};
-use throng_proto::bus::{self, envelope::Body};
+use throng_proto::bus::{self, envelope::Body, proposals::Proposal};
 use throng_proto::game::{Outcome, Refusal, command::Kind, error::Code, outcome, refusal::Reason};
 use throng_proto::{Address, batches};
 use throng_spatial::{RegionId, SpaceId, Tick};
@@ -30,9 +30,11 @@ const EXPIRY_S: f32 = 10.0;
 /// A command is given up this long after it expires, so that an answer from its last moment still counts.
 const LAST_ANSWER_S: f32 = 1.0;
 const RETRY_S: f32 = 0.3;
-/// An NPC that nobody here sees is asked after in every region, so less often and only so many at a time.
+/// An NPC that nobody here sees is asked after in every region, so less often.
 const SEARCH_RETRY_S: f32 = 1.0;
-const MAX_SEARCHES_AT_ONCE: usize = 64;
+/// A message to every node costs each a pass over its regions, however few commands it holds. After this many in one
+/// tick, such commands wait for the next tick and go together.
+const MAX_BROADCASTS_A_TICK: u32 = 16;
 
 /// A game server, and one of its commands.
 type CommandKey = (u64, u64);
@@ -51,6 +53,8 @@ pub struct Commands {
     pending: BTreeMap<CommandKey, Pending>,
     /// Those of `pending` that are to be sent now.
     ready: Vec<CommandKey>,
+    /// How many flushes have sent to every node in this tick.
+    broadcasts: u32,
     answers: Answers,
     pub reads: Reads,
     pub whereabouts: Whereabouts,
@@ -70,7 +74,8 @@ impl Commands {
         let issued = issued_tick(&mut what);
         *issued = if may_repeat { cx.now.0.min(*issued) } else { cx.now.0 };
         let expires_at = Tick(*issued).after(cx.setting.rate.ticks(EXPIRY_S));
-        let order = Order { region: None, source, expires_tick: expires_at.0, what: Some(what) };
+        let order =
+            Order { region: None, source, expires_tick: expires_at.0, what: Some(what), verdict: None };
         let key = (source, order.number());
         let way = match fingerprint.and_then(|fingerprint| self.answers.get(key, fingerprint)) {
             Some(outcome) => Way::Answered(Box::new(outcome.clone())),
@@ -105,6 +110,17 @@ impl Commands {
         pending.way.handle_answer(region, outcome);
     }
 
+    /// Chooses the first verdict that a node proposes for a write to world facts or a door. Call [`Self::flush`] after.
+    pub fn handle_proposal(&mut self, Proposal { source, command, verdict }: Proposal) {
+        if let Some(pending) = self.pending.get_mut(&(source, command))
+            && matches!(pending.way, Way::World)
+            && pending.order.verdict.is_none()
+        {
+            pending.order.verdict = verdict;
+            self.ready.push((source, command));
+        }
+    }
+
     pub fn lose_instance(&mut self, space: SpaceId) {
         self.pending.values_mut().for_each(|pending| pending.way.lose(RegionId(space.0)));
     }
@@ -113,6 +129,7 @@ impl Commands {
     pub fn handle_timeout(&mut self, cx: &mut Context, merge: &mut Merge) -> Vec<(u64, Outcome)> {
         self.whereabouts.handle_timeout(cx);
         self.answers.prune(cx.now);
+        self.broadcasts = 0;
         let mut outcomes = self.reads.finish(cx, merge);
         for (key @ (source, command), pending) in
             self.pending.extract_if(.., |_, pending| pending.is_over(cx))
@@ -138,7 +155,7 @@ impl Commands {
     }
 
     pub fn flush(&mut self, cx: &mut Context, merge: &Merge) {
-        let (mut orders, mut searches) = (BTreeMap::<Address, Vec<Order>>::new(), 0);
+        let mut orders = BTreeMap::<Address, Vec<Order>>::new();
         for key in self.ready.drain(..) {
             let Some(pending) = self.pending.get_mut(&key) else { continue };
             let mut send = |address, region: Option<RegionId>| {
@@ -154,17 +171,19 @@ impl Commands {
                 (&Way::Region(region), _) | (Way::Npc, Some(region)) => send_to(region),
                 (Way::Regions(regions), _) => regions.iter().copied().for_each(send_to),
                 (Way::Coordinator, _) => send(Address::Coordinator, None),
-                (Way::Npc | Way::World, _) if searches >= MAX_SEARCHES_AT_ONCE => {
+                (Way::Npc | Way::World, _) if self.broadcasts >= MAX_BROADCASTS_A_TICK => {
                     pending.retry_at = cx.now;
                     continue;
                 }
-                (Way::Npc | Way::World, _) => {
+                (Way::World, _) => send(Address::AllNodes, None),
+                (Way::Npc, None) => {
                     send(Address::AllNodes, None);
-                    (searches, retry_s) = (searches + 1, SEARCH_RETRY_S);
+                    retry_s = SEARCH_RETRY_S;
                 }
             }
             (pending.retry_at, pending.is_first_try) = (cx.after(retry_s), false);
         }
+        self.broadcasts += u32::from(orders.contains_key(&Address::AllNodes));
         for (address, orders) in orders {
             for orders in batches(orders, |order| 4 + order.encoded_len()) {
                 cx.send(address, Body::Commands(bus::Commands { orders, ..Default::default() }));

@@ -1,10 +1,10 @@
 //! Who is to answer a command.
 
 use throng_proto::bus::commands::{Order, order::What};
-use throng_proto::game::{Outcome, Vector, command::Kind, outcome, refusal::Reason};
+use throng_proto::game::{Outcome, Vector, command::Kind, outcome};
 use throng_spatial::{PlayerId, RegionId, SpaceId, Vec3};
 
-use super::{ended, instance_is_gone, refused};
+use super::{ended, instance_is_gone};
 use crate::atlas::Atlas;
 use crate::effects::Context;
 use crate::players::Players;
@@ -16,7 +16,7 @@ pub enum Way {
     Region(RegionId),
     /// Each of these, which have yet to.
     Regions(Vec<RegionId>),
-    /// Any region, on behalf of all.
+    /// Any region, on behalf of all, once a node has proposed a verdict and the gateway has sent that to every node.
     World,
     Coordinator,
     /// Nobody: this is its outcome.
@@ -38,12 +38,6 @@ impl Way {
                 regions if regions.is_empty() => answered(ended(outcome::Result::Applied)),
                 regions => Way::Regions(regions),
             },
-            Some(Kind::Door(door)) if cx.setting.spaces.door(SpaceId(door.space), &door.name).is_none() => {
-                answered(refused(
-                    Reason::UnknownDoor,
-                    &format!("space {} has no door {:?}", door.space, door.name),
-                ))
-            }
             Some(Kind::Door(_) | Kind::WriteWorldFacts(_)) => Way::World,
             Some(Kind::CreateInstance(_) | Kind::DestroyInstance(_)) => Way::Coordinator,
             _ => Way::Npc,

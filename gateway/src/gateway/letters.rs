@@ -32,6 +32,10 @@ impl Gateway {
             }
             Some(Body::Holdings(holdings)) => self.merge.atlas.handle_holdings(sender, &holdings),
             Some(Body::Outcomes(outcomes)) => self.handle_outcomes(now_us, outcomes),
+            Some(Body::Proposals(proposals)) => {
+                proposals.proposals.into_iter().for_each(|proposal| self.commands.handle_proposal(proposal));
+                self.commands.flush(context!(self, now_us), &self.merge);
+            }
             Some(Body::Deaths(deaths)) => self.handle_deaths(now_us, &deaths),
             Some(Body::Events(events)) => self.handle_events(now_us, sender, &events, &payload),
             Some(Body::Requests(requests)) => self.handle_requests(now_us, &requests),

@@ -1,11 +1,5 @@
 //! A door is as it was last put, in every region of its space, whatever happens to them.
 
-use prost::Message;
-use throng_proto::bus::commands::{Order, order::What};
-use throng_proto::bus::{Commands, Envelope, envelope::Body};
-use throng_proto::{Address, Letter};
-use throng_region_node::Output;
-
 use crate::harness::*;
 
 /// Regions 0 to 3 are the main map's, and region 4 is the cellar. Each map has a `gate` at the same place.
@@ -108,27 +102,12 @@ fn nobody_is_told_of_a_door_until_it_is_stored() {
     assert_eq!(play.heard(|response| &response.doors), [door(0, "gate", true)]);
 }
 
-/// A gateway checks names too, but may have another version of the world.
 #[test]
 fn node_refuses_a_door_that_the_map_lacks() {
     let mut play = Play::with(TOWN, ClusterOptions { nodes: 1, ..Default::default() });
-    play.seconds(3);
-    let (now_us, expires_tick) = (play.cluster.now_us(), play.cluster.now().0 + 100);
-    let command =
-        game::Command { kind: Some(game::command::Kind::Door(door(1, "hatch", true))), ..Default::default() };
-    let orders = vec![Order { expires_tick, what: Some(What::Command(command)), ..Default::default() }];
-    let letter =
-        Letter::new(99, Address::AllNodes, Body::Commands(Commands { orders, ..Default::default() }));
-    let node = play.cluster.node("node-1");
-    node.handle_letter(now_us, letter.payload);
-    let [Output::Append { region, epoch, after, .. }] = node.drain_outputs().collect::<Vec<_>>()[..] else {
-        panic!()
-    };
-    node.handle_append(now_us, region, epoch, Ok(after + 1));
-    let Some(Output::Send(answer)) = node.drain_outputs().next() else { panic!() };
-    let Some(Body::Outcomes(outcomes)) = Envelope::decode(answer.payload).unwrap().body else { panic!() };
-    let refusal = outcomes.outcomes[0].outcome.clone().unwrap().refusal.unwrap();
-    assert_eq!((refusal.reason(), outcomes.outcomes[0].region), (game::refusal::Reason::UnknownDoor, 4));
+    let command = play.issue(game::command::Kind::Door(door(1, "hatch", true)));
+    let refusal = play.await_outcome(command).refusal.unwrap();
+    assert_eq!(refusal.reason(), game::refusal::Reason::UnknownDoor);
     assert_eq!(refusal.message, "the map `cellar` has no door `hatch`");
 }
 

@@ -1,6 +1,8 @@
 //! What a region does with messages from gateways and other regions.
 
-use throng_proto::bus::{Accepted, Ghosts, Offer, RegionPresence, commands, outcomes};
+use std::ops::Range;
+
+use throng_proto::bus::{Accepted, Ghosts, Offer, Overhang, RegionPresence, commands, outcomes};
 use throng_proto::game::{Life, Outcome};
 use throng_spatial::{NpcId, Tick};
 
@@ -41,6 +43,11 @@ impl Tenure {
         }
     }
 
+    /// A dormant region answers too, since a fight beside its NPCs has to wake it.
+    pub fn handle_overhang(&mut self, cx: &mut Context, message: &Overhang) {
+        self.neighbours.overhangs.hear(cx, message, self.overhang_m);
+    }
+
     pub fn handle_accepted(&mut self, cx: &mut Context, accepted: &Accepted) {
         if let Npcs::Live(herd) = &mut self.npcs {
             self.links.handle_accepted(cx, accepted, |group| herd.see_off(group));
@@ -63,6 +70,27 @@ impl Tenure {
             return;
         }
         self.stir(cx.now);
+    }
+
+    /// Takes those of `orders`, which are sorted by NPC, whose NPCs are here. Call [`Self::flush`] after.
+    ///
+    /// Every region of a node is given the same orders, so it walks either those or its own groups, whichever are fewer.
+    pub fn handle_searches(&mut self, cx: &mut Context, gateway: u64, orders: &[&commands::Order]) {
+        let orders_for = |ids: &Range<u64>| {
+            let place = |id| orders.partition_point(|order| order.target().npc < id);
+            orders[place(ids.start)..place(ids.end)].iter().copied()
+        };
+        let candidates: Vec<_> = match &self.npcs {
+            Npcs::Dormant { ids, .. } if ids.len() < orders.len() => {
+                ids.iter().flat_map(orders_for).collect()
+            }
+            Npcs::Live(herd) if herd.sim.npc_count() < orders.len() => {
+                herd.id_ranges().iter().flat_map(orders_for).collect()
+            }
+            Npcs::Dormant { .. } | Npcs::Live(_) => orders.to_vec(),
+            Npcs::Starting(_) => return,
+        };
+        candidates.into_iter().for_each(|order| self.handle_order(cx, gateway, order));
     }
 
     pub fn handle_replan(&mut self, now: Tick, npc: NpcId) {
