@@ -7,13 +7,12 @@ use throng_proto::bus::{Ghosts, envelope::Body, ghosts};
 use throng_sim::{Blow, Ghost, Rules, Simulation};
 use throng_spatial::{NpcId, Rect, RegionId, RegionShape, Tick};
 
+use super::overhangs::Overhangs;
 use crate::effects::Context;
 use crate::terms::{self, finite, life, player, read_who, write_who};
 
 /// Of ghosts, and of blows, in one message. That keeps it within the bus's limit.
 const MAX_ITEMS: usize = 2_048;
-/// How far beyond its margin a region's NPCs are taken to stand, as members do round a leader.
-const USUAL_OVERHANG_M: f32 = 16.0;
 
 pub struct Neighbours {
     shape: RegionShape,
@@ -23,11 +22,13 @@ pub struct Neighbours {
     /// Those that were last shown any, and so have to be told when there are none.
     shown: BTreeSet<RegionId>,
     answers: BTreeMap<RegionId, Vec<ghosts::Answer>>,
+    pub overhangs: Overhangs,
 }
 
 impl Neighbours {
     pub fn new(shape: RegionShape, epoch: u64) -> Neighbours {
-        Neighbours { shape, epoch, heard: BTreeMap::new(), shown: BTreeSet::new(), answers: BTreeMap::new() }
+        let (heard, shown, answers, overhangs) = Default::default();
+        Neighbours { shape, epoch, heard, shown, answers, overhangs }
     }
 
     /// Whether it tells of a fight. Calm ghosts are no reason to run, or two regions would keep each other awake.
@@ -46,9 +47,8 @@ impl Neighbours {
                 message.ghosts.iter().take(MAX_ITEMS).filter_map(|ghost| read_ghost(sim.rules(), ghost));
             sim.hear_ghosts(cx.now, from, ghosts.collect());
         }
-        for answer in message.answers.iter().take(MAX_ITEMS) {
-            sim.settle_blow(NpcId(answer.attacker), answer.number);
-        }
+        let answered = message.answers.iter().take(MAX_ITEMS).map(|it| (NpcId(it.attacker), it.number));
+        sim.settle_blows(&answered.collect());
         let answers = self.answers.entry(from).or_default();
         for blow in message.blows.iter().take(MAX_ITEMS) {
             let blow = read_blow(sim.rules(), blow);
@@ -60,11 +60,12 @@ impl Neighbours {
 
     /// To be called after each step.
     pub fn tell(&mut self, cx: &mut Context, sim: &mut Simulation) {
-        let (world, space) = (cx.world, self.shape.space);
-        let near = |area: Rect| {
-            world.regions.overlapping(space, area.padded(world.border_margin_m + USUAL_OVERHANG_M))
-        };
-        let ghosts = sim.ghosts_for_neighbours(cx.now, near);
+        let mut all_areas: Option<Rect> = None;
+        let ghosts = sim.ghosts_for_neighbours(cx.now, |area| {
+            all_areas = Some(all_areas.map_or(area, |all| all.union(area)));
+            self.overhangs.regions_in(cx, &self.shape, area)
+        });
+        all_areas.into_iter().for_each(|area| self.overhangs.ask(cx, &self.shape, area));
         let before = std::mem::replace(&mut self.shown, ghosts.keys().copied().collect());
         let mut messages: BTreeMap<RegionId, Ghosts> =
             before.into_iter().map(|to| (to, Ghosts::default())).collect();

@@ -2,6 +2,7 @@
 
 mod chase;
 mod ghosts;
+mod overhang;
 mod pets;
 mod spawned;
 
