@@ -43,7 +43,7 @@ impl Gaze {
             Shift::Jump => merge.start_over(&mut self.lookout, cx.now),
             Shift::NewSpace => self.empty(merge, cx.now),
         }
-        merge.look(&mut self.lookout, cx.now, eye, half_width_m);
+        merge.look(&mut self.lookout, cx, eye, half_width_m);
         shift
     }
 

@@ -23,6 +23,7 @@ mod scene;
 mod setting;
 mod shell;
 mod spaces;
+mod view_limit;
 
 pub use effects::{ConnectionId, Output, Rejection, Stats, StreamId};
 pub use gateway::Gateway;

@@ -47,7 +47,7 @@ impl Reads {
         for Read { space, area, lookout, .. } in self.reads.values_mut() {
             let lookout = lookout.get_or_insert_with(|| merge.open(Walls::Ignored));
             let eye = Eye { space: *space, position: area.centre().extend(0.0) };
-            merge.look(lookout, cx.now, eye, area.size().max_element() / 2.0);
+            merge.look(lookout, cx, eye, area.size().max_element() / 2.0);
         }
     }
 

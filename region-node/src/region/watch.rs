@@ -11,6 +11,8 @@ use crate::effects::Context;
 
 /// The most NPCs of one region in one view. It keeps a frame within one bus message.
 const MAX_SEEN: usize = 8192;
+/// In a full view, an NPC that is already shown counts as this much of its distance, so that the edge does not flicker.
+const SHOWN_DISTANCE_SHARE: f32 = 0.95;
 
 /// Working space that the regions on one thread share.
 #[derive(Default)]
@@ -30,6 +32,8 @@ struct Culled {
     at: Tick,
     centre: Vec2,
     half_width_m: f32,
+    /// How far viewer and NPCs may close on each other before the next cull.
+    drift_m: f32,
     layout: u64,
 }
 
@@ -120,8 +124,7 @@ impl Watch {
         self.culled.is_none_or(|culled| {
             let closed_m = (self.centre - culled.centre).abs().max_element()
                 + now.since(culled.at) as f32 * npc_m_per_tick;
-            (culled.layout, culled.half_width_m) != (layout, self.half_width_m)
-                || closed_m > ViewMargins::of(self.half_width_m).drift_m
+            (culled.layout, culled.half_width_m) != (layout, self.half_width_m) || closed_m > culled.drift_m
         })
     }
 
@@ -167,11 +170,44 @@ impl Watch {
                 entered.extend(slots_in(index, after & !before).filter(|&slot| !stage.conceals(slot)));
             }
         }
-        entered.truncate(MAX_SEEN - (self.count - left.len()));
+        let mut drift_m = margins.drift_m;
+        if self.count + entered.len() - left.len() > MAX_SEEN {
+            let radius_m = self.keep_nearest(now, sim, stage, entered, left);
+            drift_m = drift_m.min(ViewMargins::of(radius_m).drift_m);
+        }
         self.count = self.count + entered.len() - left.len();
         entered.iter().chain(&*left).for_each(|&slot| self.in_box[slot as usize / 64] ^= 1 << (slot % 64));
         let (centre, half_width_m) = (self.centre, self.half_width_m);
-        self.culled = Some(Culled { at: now, centre, half_width_m, layout: stage.layout(sim) });
+        self.culled = Some(Culled { at: now, centre, half_width_m, drift_m, layout: stage.layout(sim) });
+    }
+
+    /// Changes `entered` and `left` so that the view holds the nearest [`MAX_SEEN`] NPCs. Returns how far those reach.
+    fn keep_nearest(
+        &self,
+        now: Tick,
+        sim: &Simulation,
+        stage: &Stage,
+        entered: &mut Vec<Slot>,
+        left: &mut Vec<Slot>,
+    ) -> f32 {
+        let distance_m = |slot: Slot| sim.npc(slot).motion.ground(now).distance(self.centre);
+        let is_shown = |slot: Slot| self.in_box[slot as usize / 64] >> (slot % 64) & 1 == 1;
+        let shown = (0..).zip(&self.in_box).flat_map(|(index, &word)| slots_in(index, word));
+        // An NPC whose death is not yet stored may not leave.
+        let staying = shown.filter(|slot| left.binary_search(slot).is_err()).map(|slot| {
+            (if stage.preserves(slot) { -1.0 } else { SHOWN_DISTANCE_SHARE * distance_m(slot) }, slot)
+        });
+        let mut ranked: Vec<_> =
+            staying.chain(entered.drain(..).map(|slot| (distance_m(slot), slot))).collect();
+        let (nearest, &mut first_dropped, farther) =
+            ranked.select_nth_unstable_by(MAX_SEEN, |a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+        entered.extend(nearest.iter().map(|&(_, slot)| slot).filter(|&slot| !is_shown(slot)));
+        left.extend(
+            farther.iter().chain([&first_dropped]).map(|&(_, slot)| slot).filter(|&slot| is_shown(slot)),
+        );
+        entered.sort_unstable();
+        left.sort_unstable();
+        first_dropped.0
     }
 }
 
