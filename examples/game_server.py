@@ -84,8 +84,11 @@ class Game:
     def __init__(self, options: argparse.Namespace) -> None:
         self.options = options
         self.ledger = sqlite3.connect(options.ledger)
-        self.ledger.execute("CREATE TABLE IF NOT EXISTS deaths (npc, life, PRIMARY KEY (npc, life))")
+        self.ledger.execute(
+            "CREATE TABLE IF NOT EXISTS paid (cluster, npc, life, PRIMARY KEY (cluster, npc, life))"
+        )
         self.ledger.execute("CREATE TABLE IF NOT EXISTS loot (player, item)")
+        self.cluster_id = 0
         self.position: Point | None = None
         self.way: list[Point] = []
         self.health = HEALTH
@@ -94,17 +97,17 @@ class Game:
         self.unanswered: dict[int, Any] = {}
 
     def hello(self) -> Any:
-        request = api.PlayRequest(hello=api.Hello(name="example", nearby_m=40))
-        # Habit 1: on a new stream, repeat unanswered commands unchanged. Each still takes effect once.
-        for unanswered in self.unanswered.values():
-            request.MergeFrom(unanswered)
         # The new stream starts by telling these afresh.
         self.boss: Any = None
         self.moved_doors: dict[str, bool] = {}
-        return request
+        return api.PlayRequest(hello=api.Hello(name="example", nearby_m=40))
 
-    def begin(self, tick: int, welcome: Any, ground: Ground) -> None:
+    def begin(self, tick: int, welcome: Any, ground: Ground) -> Any:
         self.tick, self.tick_hz, self.ground = tick, welcome.tick_hz, ground
+        if welcome.cluster_id != self.cluster_id:
+            # A fresh cluster starts its ticks and its ids again.
+            self.cluster_id, self.position, self.swing_at = welcome.cluster_id, None, 0
+            self.unanswered.clear()
         # Habit 2: number commands from the clock, so that not even a restart uses a number twice.
         self.last_command = max(self.last_command, tick << 20)
         if self.position is None:
@@ -112,6 +115,11 @@ class Game:
                 sys.exit(f"the map has no area {missing.pop()}; it has {sorted(ground.areas)}")
             self.position = ground.areas["start"]
             self.way = ground.way(self.position, ground.areas[self.options.area])
+        # Habit 1: once welcomed, repeat unanswered commands unchanged. Each still takes effect once.
+        request = api.PlayRequest()
+        for unanswered in self.unanswered.values():
+            request.MergeFrom(unanswered)
+        return request
 
     def handle(self, response: Any) -> Any:
         request = api.PlayRequest()
@@ -144,10 +152,11 @@ class Game:
     def grant_loot(self, death: Any) -> None:
         if death.killer != PLAYER:
             return
-        # Habit 4: store the death's id and its loot in one transaction. A repeat then changes nothing.
+        # Habit 4: store the cluster's id, the death's id and the loot in one transaction.
+        # A repeat then changes nothing.
         with self.ledger:
-            row = (str(death.id.npc), death.id.life)
-            is_new = self.ledger.execute("INSERT OR IGNORE INTO deaths VALUES (?, ?)", row).rowcount == 1
+            row = (str(self.cluster_id), str(death.id.npc), death.id.life)
+            is_new = self.ledger.execute("INSERT OR IGNORE INTO paid VALUES (?, ?, ?)", row).rowcount == 1
             if is_new:
                 self.ledger.execute("INSERT INTO loot VALUES (?, ?)", (PLAYER, f"{death.archetype}'s hoard"))
         say(f"{death.archetype} died: {'loot granted' if is_new else 'heard before'}")
@@ -226,7 +235,7 @@ def stream(game: Game, gateway: str, key: str) -> None:
                 if response.HasField("welcome"):
                     wanted = api.GetMapRequest(name=response.welcome.maps[0].name)
                     ground = Ground(service.GetMap(wanted, metadata=metadata).map)
-                    game.begin(response.tick, response.welcome, ground)
+                    requests.put(game.begin(response.tick, response.welcome, ground))
                     say(f"playing in {response.welcome.world}")
                 requests.put(game.handle(response))
         finally:

@@ -48,12 +48,9 @@ impl Outbox {
     }
 
     /// For a new stream. They go unchanged, so one that did get through is not carried out again.
-    pub fn repeats(&self) -> PlayRequest {
-        PlayRequest {
-            damage: self.unanswered_damage.values().copied().collect(),
-            commands: self.unanswered_commands.values().cloned().collect(),
-            ..PlayRequest::default()
-        }
+    pub fn repeat_unanswered(&mut self) {
+        self.request.damage = self.unanswered_damage.values().copied().collect();
+        self.request.commands = self.unanswered_commands.values().cloned().collect();
     }
 
     /// Numbers follow the clock, so a referee that restarts never uses one twice.

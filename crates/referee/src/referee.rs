@@ -32,6 +32,8 @@ const LONGEST_STEP_S: f32 = 1.0;
 #[derive(Default)]
 pub struct Referee {
     rules: Option<Rules>,
+    /// The cluster that all of `game` belongs to.
+    cluster_id: u64,
     game: Game,
 }
 
@@ -59,16 +61,22 @@ impl Referee {
         game.unconfirmed = game.avatars.keys().copied().collect();
         game.avatars.values_mut().for_each(Avatar::forget_stream);
         let hello = Hello { name: "referee".to_owned(), nearby_m: 3.0 * REACH_M };
-        PlayRequest { hello: Some(hello), ..game.out.repeats() }
+        PlayRequest { hello: Some(hello), ..PlayRequest::default() }
     }
 
     pub fn handle_welcome(&mut self, tick: u64, welcome: &Welcome, maps: &[Map]) {
+        // Another cluster uses the same ticks and ids for other things, so nothing remembered applies to it.
+        if replace(&mut self.cluster_id, welcome.cluster_id) != welcome.cluster_id {
+            self.game = Game::default();
+        }
         let (rules, game) = (Rules::new(welcome), &mut self.game);
         game.spaces.handle_maps(maps);
         game.stepped_at = tick;
         // A push may have changed the rules, or put a wall where someone stands.
         if self.rules.is_some() {
             game.out.tell(EVERYONE, &rules.message());
+        } else {
+            game.out.repeat_unanswered();
         }
         for avatar in game.avatars.values_mut() {
             if let Some(ground) = game.spaces.get(avatar.space) {

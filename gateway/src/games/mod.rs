@@ -195,6 +195,7 @@ fn welcome(setting: &Setting) -> Welcome {
         archetypes: catalog.kinds.clone(),
         factions: catalog.factions.clone(),
         settings: catalog.settings.clone(),
+        cluster_id: setting.origin_unix_us,
     }
 }
 

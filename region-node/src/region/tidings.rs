@@ -43,6 +43,9 @@ pub struct Tidings {
     events: BTreeMap<u64, Event>,
     acknowledged_events: Vec<u64>,
     events_issued: u32,
+    /// What `events_issued` starts from at the region's first event. It is random, so that a cluster on a fresh store
+    /// does not give out the ids that a game server remembers from the last.
+    first_event_number: u32,
     /// How many of `events` are the ends of orders.
     orders_ended: usize,
     fleeting: Vec<Event>,
@@ -50,7 +53,7 @@ pub struct Tidings {
 }
 
 impl Tidings {
-    pub fn restore(region: RegionId, epoch: u64, stored: &mut Stored) -> Tidings {
+    pub fn restore(cx: &Context, region: RegionId, epoch: u64, stored: &mut Stored) -> Tidings {
         Tidings {
             region,
             epoch,
@@ -62,6 +65,7 @@ impl Tidings {
             events: std::mem::take(&mut stored.events),
             acknowledged_events: Vec::new(),
             events_issued: stored.events_issued,
+            first_event_number: cx.node as u32,
             fleeting: Vec::new(),
             repeat_at: Tick(0),
         }
@@ -76,7 +80,8 @@ impl Tidings {
     /// Gives it its id.
     pub fn add_lasting_event(&mut self, event: Event) {
         if ends_order(&event) || self.events.len() + self.unwritten.events.len() < MAX_WAITING {
-            self.events_issued = self.events_issued.checked_add(1).unwrap_or(1);
+            let last = if self.events_issued == 0 { self.first_event_number } else { self.events_issued };
+            self.events_issued = last.checked_add(1).unwrap_or(1);
             self.orders_ended += usize::from(ends_order(&event));
             let id = u64::from(self.region.0) << u32::BITS | u64::from(self.events_issued);
             self.unwritten.events.push(Event { id, ..event });

@@ -48,12 +48,12 @@ impl Match {
         game
     }
 
-    /// Opens a stream, and gives its first request.
+    /// Opens a stream, and gives the answer to its first response.
     pub fn connect(&mut self, first: PlayResponse) -> PlayRequest {
         let hello = self.referee.hello();
+        assert_eq!(hello, PlayRequest { hello: hello.hello.clone(), ..Default::default() });
         self.greet();
-        self.step(first);
-        hello
+        self.step(first)
     }
 
     pub fn greet(&mut self) {

@@ -16,9 +16,25 @@ fn new_stream_repeats_just_the_unanswered_commands_unchanged() {
     });
 
     let shots = game.commands.clone();
-    let hello = game.connect(joined(PLAYER, "Ada", false));
+    let first = game.connect(joined(PLAYER, "Ada", false));
     assert!(blows.len() == 1 && blows[0].issued_tick > 0 && !shots.is_empty());
-    assert_eq!((hello.damage, hello.commands), (blows, shots));
+    assert_eq!((first.damage, first.commands), (blows, shots));
+}
+
+#[test]
+fn fresh_cluster_gets_no_old_command_and_its_deaths_count_though_their_ids_were_seen() {
+    let mut game = Match::new(false);
+    let death = Death { id: Some(WOLF), archetype: "wolf".to_owned(), killer: PLAYER, ..Default::default() };
+    let scores = |game: &mut Match| {
+        let request = game.step(PlayResponse { deaths: vec![death.clone()], ..Default::default() });
+        messages(&request).iter().any(|message| message["type"] == "score")
+    };
+    game.put_wolf_at(1.0);
+    assert!(game.press(attack(0)).damage.len() == 1 && scores(&mut game));
+    assert!(game.connect(joined(PLAYER, "Ada", false)).damage.len() == 1 && !scores(&mut game));
+
+    game.welcome.cluster_id += 1;
+    assert!(game.connect(joined(PLAYER, "Ada", false)).damage.is_empty() && scores(&mut game));
 }
 
 #[test]
