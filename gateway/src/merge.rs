@@ -14,6 +14,7 @@ use crate::atlas::{Accepted, Atlas, Route};
 use crate::effects::Context;
 use crate::scene::{EntityKey, Holder, Looks, Scene, Source, ViewerKey, Word};
 use crate::setting::Naming;
+use crate::view_limit::ViewLimit;
 
 /// A region puts no more NPCs than this in one view.
 const MAX_HELD: usize = 8192;
@@ -40,6 +41,8 @@ pub struct Lookout {
     route: Route,
     watches: SmallVec<[(RegionId, Holder, u64); 4]>,
     last_holder: Holder,
+    /// `None` until the view has been full.
+    limit: Option<Box<ViewLimit>>,
 }
 
 struct Watch {
@@ -48,6 +51,8 @@ struct Watch {
     holder: Holder,
     /// How many NPCs the region says are in view. Those that were put out of it for changing space still count.
     held: usize,
+    /// How many it has in the box, whether or not the view had room for them.
+    offered: usize,
     has_keyframe: bool,
 }
 
@@ -68,7 +73,7 @@ impl Merge {
 
     pub fn open(&mut self, walls: Walls) -> Lookout {
         let (route, watches, last_holder) = Default::default();
-        Lookout { viewer: self.scene.add_viewer(), walls, route, watches, last_holder }
+        Lookout { viewer: self.scene.add_viewer(), walls, route, watches, last_holder, limit: None }
     }
 
     pub fn close(&mut self, lookout: &Lookout, now: Tick) {
@@ -77,7 +82,10 @@ impl Merge {
     }
 
     /// Asks the regions near a box for what is in it. Call it on every tick.
-    pub fn look(&mut self, lookout: &mut Lookout, now: Tick, eye: Eye, half_width_m: f32) {
+    pub fn look(&mut self, lookout: &mut Lookout, cx: &Context, eye: Eye, wanted_m: f32) {
+        let is_full = self.scene.is_full(lookout.viewer);
+        let (now, half_width_m) =
+            (cx.now, if is_full { self.limit(lookout, cx, wanted_m) } else { wanted_m });
         let leave_m = ViewMargins::of(half_width_m).leave_m;
         if self.atlas.steer(&mut lookout.route, eye.space, eye.position.truncate(), leave_m) {
             self.follow_route(lookout, now);
@@ -88,6 +96,21 @@ impl Merge {
                 presence.watches.push(WatchState { id, position, half_width_m, through_walls });
             }
         }
+    }
+
+    /// The half-width to ask for, for a view that has been full.
+    fn limit(&mut self, lookout: &mut Lookout, cx: &Context, wanted_m: f32) -> f32 {
+        let watches = lookout.watches.iter().map(|(.., id)| &self.watches[id]);
+        let (held, offered) =
+            watches.fold((0, 0), |sums, watch| (sums.0 + watch.held, sums.1 + watch.offered));
+        let limit = lookout.limit.get_or_insert_default();
+        let has_room = limit.review(cx.now, cx.setting.rate, wanted_m, offered);
+        let half_width_m = limit.apply(wanted_m);
+        if has_room && held < offered {
+            // Regions name an NPC only as it enters, so those that found no slot have to be named again.
+            self.start_over(lookout, cx.now);
+        }
+        half_width_m
     }
 
     /// Drops every watch, so that after the next look each region has to speak afresh.
@@ -113,8 +136,14 @@ impl Merge {
                 }
                 self.last_watch += 1;
                 watches.push((region, *last_holder, self.last_watch));
-                let watch =
-                    Watch { viewer: *viewer, region, holder: *last_holder, held: 0, has_keyframe: false };
+                let watch = Watch {
+                    viewer: *viewer,
+                    region,
+                    holder: *last_holder,
+                    held: 0,
+                    offered: 0,
+                    has_keyframe: false,
+                };
                 self.watches.insert(self.last_watch, watch);
             }
         }
@@ -188,7 +217,9 @@ impl Watch {
         if view.keyframe {
             // Those that it lists are held again below, before they can leave.
             self.release_all(scene, now);
+            self.offered = 0;
         }
+        self.offered = (self.offered + view.entered.len()).saturating_sub(view.left.len());
         for &id in &view.left {
             if let Some(entity) = find(scene, id) {
                 self.held -= usize::from(scene.release(self.viewer, self.holder, entity, now));
