@@ -100,6 +100,7 @@ impl LoneNode {
             source: GATEWAY,
             expires_tick: tick.after(100).0,
             what: Some(commands::order::What::Damage(damage)),
+            verdict: None,
         };
         self.tell(Body::Commands(Commands { orders: vec![order], ..Commands::default() }));
     }

@@ -20,6 +20,7 @@ mod shell;
 mod spawn_points;
 mod terms;
 mod turnstile;
+mod verdicts;
 
 pub use audit::{Audit, audit};
 pub use effects::{Output, Phases, Stats};

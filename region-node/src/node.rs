@@ -294,6 +294,9 @@ impl Node {
             Some(Body::Ghosts(ghosts)) if self.world.regions.shape(RegionId(ghosts.from)).is_some() => {
                 self.with_tenure(now_us, ghosts.to, |tenure, cx| tenure.handle_ghosts(cx, &ghosts));
             }
+            Some(Body::Overhang(overhang)) => {
+                self.with_tenure(now_us, overhang.to, |tenure, cx| tenure.handle_overhang(cx, &overhang));
+            }
             Some(Body::Commands(commands)) => self.handle_commands(now_us, sender, &commands),
             Some(Body::WorldFacts(facts)) => {
                 self.almanac.handle_shared(&mut context!(self, now_us), &mut self.regions, &facts);
@@ -339,18 +342,19 @@ impl Node {
             let sim = self.regions.get(&RegionId(order.region())).and_then(|it| it.tenure()?.simulation());
             order.target().npc != 0 && sim.is_some_and(|sim| sim.find(NpcId(order.target().npc)).is_none())
         };
-        let (searching, addressed): (Vec<&Order>, Vec<&Order>) =
+        let (mut searching, addressed): (Vec<&Order>, Vec<&Order>) =
             for_npcs.partition(|order| order.region.is_none() || has_left(order));
         for order in addressed {
             touched.insert(order.region());
             self.with_tenure(now_us, order.region(), |tenure, cx| tenure.handle_order(cx, gateway, order));
         }
         if !searching.is_empty() {
+            searching.sort_by_key(|order| order.target().npc);
             touched.extend(self.regions.keys().map(|id| id.0));
         }
         for region in touched {
             self.with_tenure(now_us, region, |tenure, cx| {
-                searching.iter().for_each(|order| tenure.handle_order(cx, gateway, order));
+                tenure.handle_searches(cx, gateway, &searching);
                 tenure.flush(cx);
             });
         }

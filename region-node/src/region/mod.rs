@@ -8,6 +8,7 @@ mod herd;
 mod interest;
 mod neighbours;
 mod orders;
+mod overhangs;
 mod panics;
 mod parts;
 mod portrait;

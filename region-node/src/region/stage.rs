@@ -71,8 +71,8 @@ impl Stage {
         !self.veils.is_empty() && self.veils.get(&slot).is_some_and(|veil| !veil.shown.hidden)
     }
 
-    pub fn veils_any(&self, wanted: impl Fn(Slot) -> bool) -> bool {
-        self.veils.keys().any(|&slot| wanted(slot))
+    pub fn veils(&self, slot: Slot) -> bool {
+        self.veils.contains_key(&slot)
     }
 
     /// Whether the NPC has vanished, or its corpse has, as far as is stored. Its last state is not worth sending, and

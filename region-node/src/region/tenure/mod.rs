@@ -115,7 +115,7 @@ impl Tenure {
             writer: Writer::claim(cx, shape.id, epoch, position),
             npcs: Npcs::Starting(herd),
             links,
-            tidings: Tidings::restore(shape.id, epoch, &mut stored),
+            tidings: Tidings::restore(cx, shape.id, epoch, &mut stored),
             neighbours: Neighbours::new(shape, epoch),
             followed: Vec::new(),
             interest: Interest::new(shape.id, epoch),
