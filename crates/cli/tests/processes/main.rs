@@ -7,6 +7,7 @@
 mod arcade;
 mod audit;
 mod browsers;
+mod cluster_id;
 mod dev;
 mod failover;
 mod faults;

@@ -3,7 +3,8 @@ use std::collections::BTreeMap;
 use throng_cluster::{Role, grpc_channel};
 use throng_proto::game::game_service_client::GameServiceClient;
 use throng_proto::game::{
-    Command, Damage, Hello, Life, Npc, Outcome, PlayRequest, PlayResponse, Player, Vector, command, outcome,
+    Command, Damage, Hello, Life, Npc, Outcome, PlayRequest, PlayResponse, Player, Vector, Welcome, command,
+    outcome,
 };
 use tokio::sync::{mpsc, watch};
 use tokio_stream::wrappers::UnboundedReceiverStream;
@@ -25,6 +26,7 @@ pub struct Heard {
 
 /// A game server that does only as its test says, and keeps its players reported.
 pub struct Game {
+    pub welcome: Welcome,
     requests: mpsc::UnboundedSender<PlayRequest>,
     players: watch::Sender<Vec<Player>>,
     heard: watch::Receiver<Heard>,
@@ -48,7 +50,8 @@ impl Game {
         let mut responses =
             block_on(async { GameServiceClient::new(grpc_channel(&url).unwrap()).play(call).await })?
                 .into_inner();
-        block_on(responses.message())?.and_then(|first| first.welcome).expect("a welcome comes first");
+        let welcome =
+            block_on(responses.message())?.and_then(|first| first.welcome).expect("a welcome comes first");
 
         let ((players, to_report), (hear, heard)) =
             (watch::channel(Vec::new()), watch::channel(Heard::default()));
@@ -59,7 +62,7 @@ impl Game {
                 reports.send(PlayRequest { players: to_report.borrow().clone(), ..Default::default() }).ok();
             }
         });
-        Ok(Game { requests, players, heard })
+        Ok(Game { welcome, requests, players, heard })
     }
 
     /// One that sees the whole of a small world, unseen.
@@ -129,6 +132,7 @@ impl Heard {
         self.all.clients.extend(response.clients);
         self.all.attacks.extend(response.attacks);
         self.all.deaths.extend(response.deaths);
+        self.all.events.extend(response.events);
         self.all.outcomes.extend(response.outcomes);
         self.all.errors.extend(response.errors);
     }
