@@ -1,6 +1,7 @@
 //! The commands that a group remembers, so that a repeated command does not take effect again.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 
 use throng_spatial::{Tick, TickRate};
 
@@ -8,6 +9,8 @@ use throng_spatial::{Tick, TickRate};
 pub(crate) const CLOCK_SKEW_S: f32 = 2.0;
 /// For one group: over 5,000 commands a second, when each receipt lasts the usual twelve seconds.
 const MAX_RECEIPTS: usize = 65_536;
+/// Most groups have no more receipts than this. Searching so few is quick, and an index would take more memory than they do.
+const MAX_UNINDEXED: usize = 32;
 
 /// Tells a repeated command from a new one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -17,11 +20,12 @@ pub struct CommandId {
     pub number: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Ordered by expiry first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Receipt {
-    pub command: CommandId,
     /// After this tick no region takes the command, so the receipt can go.
     pub expires_at: Tick,
+    pub command: CommandId,
     /// It changed nothing, and no repeat may, though the reason has passed.
     pub is_refused: bool,
 }
@@ -39,7 +43,7 @@ pub(crate) enum Admission {
     NotTaken,
 }
 
-/// One group's receipts. No operation for a single command reads all of them.
+/// One group's receipts. The cost of a command hardly grows with their number.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Receipts {
     /// How many the group has ever had, expired ones included.
@@ -50,16 +54,34 @@ pub struct Receipts {
 
 #[derive(Clone, Debug, Default)]
 struct Table {
-    by_command: BTreeMap<CommandId, Receipt>,
-    by_expiry: BTreeMap<Tick, Vec<CommandId>>,
+    by_expiry: BinaryHeap<Reverse<Receipt>>,
+    /// Whether each command was refused. Either complete or, while the receipts are few, empty.
+    index: BTreeMap<CommandId, bool>,
+    last_expiry: Tick,
     lost_until: Option<Tick>,
     /// The receipts added since the group was last saved. `None` if the next save has to hold every receipt.
     unsaved: Option<Vec<Receipt>>,
 }
 
+impl Table {
+    fn receipts(&self) -> impl Iterator<Item = Receipt> {
+        self.by_expiry.iter().map(|&Reverse(receipt)| receipt)
+    }
+
+    /// `None` if the command has no receipt.
+    fn was_refused(&self, command: CommandId) -> Option<bool> {
+        if self.index.is_empty() {
+            self.receipts().find(|receipt| receipt.command == command).map(|receipt| receipt.is_refused)
+        } else {
+            self.index.get(&command).copied()
+        }
+    }
+}
+
 impl PartialEq for Table {
     fn eq(&self, other: &Table) -> bool {
-        (&self.by_command, self.lost_until) == (&other.by_command, other.lost_until)
+        let [ours, theirs] = [self, other].map(|table| BTreeSet::from_iter(table.receipts()));
+        ours == theirs && self.lost_until == other.lost_until
     }
 }
 
@@ -71,7 +93,10 @@ impl Receipts {
     ) -> Receipts {
         let table = lost_until.map(|_| Box::new(Table { lost_until, ..Table::default() }));
         let mut restored = Receipts { total: 0, table };
-        receipts.for_each(|receipt| restored.add(receipt));
+        // A log can hold a number twice, if a game server used it again after it had expired. The later one counts.
+        let mut by_command = BTreeMap::new();
+        by_command.extend(receipts.map(|receipt| (receipt.command, receipt)));
+        by_command.into_values().for_each(|receipt| restored.add(receipt));
         Receipts { total: total.max(restored.total), ..restored }
     }
 
@@ -85,9 +110,9 @@ impl Receipts {
         self.table.is_none()
     }
 
-    /// In order of command id.
+    /// In no set order.
     pub fn iter(&self) -> impl Iterator<Item = Receipt> {
-        self.table.iter().flat_map(|table| table.by_command.values().copied())
+        self.table.iter().flat_map(|table| table.receipts())
     }
 
     /// Set if receipts were lost with a damaged log record. A command that expires by this tick may have taken effect
@@ -98,7 +123,7 @@ impl Receipts {
 
     /// The latest tick at which any command that the group has taken expires.
     pub fn last_expiry(&self) -> Option<Tick> {
-        self.table.as_ref()?.by_expiry.keys().next_back().copied().max(self.lost_until())
+        Some(self.table.as_ref()?.last_expiry).max(self.lost_until())
     }
 
     /// The receipts added since the group was last saved. `None` if the next save has to hold every receipt.
@@ -113,12 +138,11 @@ impl Receipts {
     /// Forgets the receipts that can no longer be repeated, and says what to make of one more.
     pub(crate) fn admit(&mut self, new: Receipt, now: Tick, rate: TickRate) -> Admission {
         self.forget_expired(now, rate);
-        let by_command = self.table.as_ref().map(|table| &table.by_command);
-        if let Some(first) = by_command.and_then(|receipts| receipts.get(&new.command)) {
-            if first.is_refused { Admission::Refused } else { Admission::Repeat }
+        if let Some(is_refused) = self.table.as_ref().and_then(|table| table.was_refused(new.command)) {
+            if is_refused { Admission::Refused } else { Admission::Repeat }
         } else if now > new.expires_at
             || Some(new.expires_at) <= self.lost_until()
-            || by_command.map_or(0, BTreeMap::len) >= MAX_RECEIPTS
+            || self.table.as_ref().is_some_and(|table| table.by_expiry.len() >= MAX_RECEIPTS)
         {
             Admission::NotTaken
         } else {
@@ -129,26 +153,31 @@ impl Receipts {
     pub(crate) fn add(&mut self, receipt: Receipt) {
         self.total = self.total.wrapping_add(1);
         let table = self.table.get_or_insert_default();
-        table.by_command.insert(receipt.command, receipt);
-        table.by_expiry.entry(receipt.expires_at).or_default().push(receipt.command);
+        if table.by_expiry.len() < MAX_UNINDEXED {
+            table.by_expiry.reserve_exact(1);
+        }
+        table.by_expiry.push(Reverse(receipt));
+        table.last_expiry = table.last_expiry.max(receipt.expires_at);
+        if !table.index.is_empty() {
+            table.index.insert(receipt.command, receipt.is_refused);
+        } else if table.by_expiry.len() > MAX_UNINDEXED {
+            table.index = table.receipts().map(|receipt| (receipt.command, receipt.is_refused)).collect();
+        }
         table.unsaved.iter_mut().for_each(|unsaved| unsaved.push(receipt));
         // While appends stall, the list would otherwise grow without limit.
-        table.unsaved.take_if(|unsaved| unsaved.len() > table.by_command.len());
+        table.unsaved.take_if(|unsaved| unsaved.len() > table.by_expiry.len());
     }
 
     pub(crate) fn forget_expired(&mut self, now: Tick, rate: TickRate) {
         let Some(table) = &mut self.table else { return };
         let has_expired = |expires_at: Tick| now > expires_at.after(rate.ticks(CLOCK_SKEW_S));
-        while let Some(earliest) = table.by_expiry.first_entry().filter(|entry| has_expired(*entry.key())) {
-            let (expires_at, commands) = earliest.remove_entry();
-            for command in commands {
-                // A log can hold a number twice, if a game server used it again after it had expired.
-                if table.by_command.get(&command).is_some_and(|receipt| receipt.expires_at == expires_at) {
-                    table.by_command.remove(&command);
-                }
-            }
+        while let Some(&Reverse(earliest)) = table.by_expiry.peek()
+            && has_expired(earliest.expires_at)
+        {
+            table.by_expiry.pop();
+            table.index.remove(&earliest.command);
         }
         table.lost_until.take_if(|lost_until| has_expired(*lost_until));
-        self.table.take_if(|table| table.by_command.is_empty() && table.lost_until.is_none());
+        self.table.take_if(|table| table.by_expiry.is_empty() && table.lost_until.is_none());
     }
 }
