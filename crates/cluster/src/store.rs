@@ -21,9 +21,6 @@ pub trait Store: Send + Sync + 'static {
     /// So is all but the last of several damaged records in a row.
     async fn read(&self, log: u32) -> Result<Vec<Entry>, StoreError>;
 
-    /// The log's last record. Never stale.
-    async fn last(&self, log: u32) -> Result<Option<Entry>, StoreError>;
-
     /// Every log up to one and the same moment, in sequence order, even while others append and purge.
     /// A log may start with records that were purged during the read, but never has a gap.
     async fn read_all(&self) -> Result<Vec<Entry>, StoreError>;

@@ -124,6 +124,8 @@ impl NatsServer {
         command
             .args(["--config", "nats.conf", "--addr", "127.0.0.1", "--port", &port])
             .current_dir(self.directory.path())
+            // With more threads, 2.10.27 has a race at start-up that can leave it unable to send Raft messages.
+            .env("GOMAXPROCS", "1")
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(File::create(self.directory.path().join("log")).expect("the directory is writable"));

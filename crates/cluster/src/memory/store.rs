@@ -29,10 +29,6 @@ impl Store for MemoryStore {
         Ok(lock(&self.logs).read(log))
     }
 
-    async fn last(&self, log: u32) -> Result<Option<Entry>, StoreError> {
-        Ok(lock(&self.logs).last(log))
-    }
-
     async fn read_all(&self) -> Result<Vec<Entry>, StoreError> {
         Ok(lock(&self.logs).read_all())
     }

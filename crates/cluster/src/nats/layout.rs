@@ -42,6 +42,11 @@ impl Layout {
         format!("{}throng.log.*", self.subject_prefix)
     }
 
+    /// In the stream of the logs, but no log.
+    pub fn filler_subject(&self) -> String {
+        format!("{}throng.log.filler", self.subject_prefix)
+    }
+
     pub fn log_of(&self, subject: &str) -> Option<u32> {
         subject.strip_prefix(&self.subject_prefix)?.strip_prefix("throng.log.")?.parse().ok()
     }

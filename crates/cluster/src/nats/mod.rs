@@ -4,6 +4,7 @@ mod address;
 mod bus;
 mod cluster_name;
 mod connect;
+mod damaged_block;
 mod failure;
 mod layout;
 mod provision;

@@ -11,6 +11,7 @@ use futures_util::future::try_join_all;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, TryStreamExt};
 
+use super::damaged_block::DamagedBlock;
 use super::stream::{Census, MAX_LOADS_AT_ONCE, Message, RequestError, Stream, Wanted};
 
 /// A log is read in one more place at once for each this many records found, so a short log needs no search.
@@ -119,7 +120,11 @@ async fn load_between(
 /// The read goes in rounds. Each asks where the stream ends, then reads that far. Records that a purge took before
 /// we reached them are made good by a checkpoint that was complete before the purge, so by one that the next round
 /// covers. A round that skips no sequence therefore ends the read.
-pub(super) async fn read_all(stream: &Stream, subjects: &str) -> Result<Vec<Message>, RequestError> {
+pub(super) async fn read_all(
+    stream: &Stream,
+    subjects: &str,
+    damage: &DamagedBlock,
+) -> Result<Vec<Message>, RequestError> {
     let Census { info, counts } = stream.census(subjects).await?;
     let mut round = info.state.first_sequence.max(1)..=info.state.last_sequence;
     let mut logs: BTreeMap<String, Vec<Message>> = BTreeMap::new();
@@ -133,6 +138,10 @@ pub(super) async fn read_all(stream: &Stream, subjects: &str) -> Result<Vec<Mess
             break;
         }
         round = round.end() + 1..=stream.last_sequence().await?;
+    }
+    // Even where the damaged record is the first of its log, and so is not returned.
+    if counts.iter().any(|(subject, &count)| logs.get(subject).map_or(0, Vec::len) < count) {
+        damage.record_damage(*round.end());
     }
     add_last_records(stream, &mut logs, counts, *round.end()).await?;
     let logs = logs.into_iter().map(|(subject, log)| async move { settle_gaps(stream, &subject, log).await });

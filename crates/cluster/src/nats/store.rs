@@ -7,6 +7,7 @@ use bytes::Bytes;
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
+use super::damaged_block::DamagedBlock;
 use super::failure::Failure;
 use super::layout::Layout;
 use super::provision::{Provision, open_streams};
@@ -24,6 +25,7 @@ pub(super) struct NatsStore {
     provision: Provision,
     logs: Stream,
     bucket: Stream,
+    damaged_block: DamagedBlock,
     /// When the streams were last looked for, and with what result. Requests that fail together share one look.
     reopened: Mutex<(Instant, Result<(), Failure>)>,
 }
@@ -40,6 +42,7 @@ impl NatsStore {
             provision,
             logs,
             bucket,
+            damaged_block: DamagedBlock::default(),
             reopened: Mutex::new((Instant::now(), Ok(()))),
         })
     }
@@ -86,6 +89,7 @@ impl Store for NatsStore {
     async fn append(&self, log: u32, after: u64, record: Bytes) -> Result<u64, AppendError> {
         check_size(&record)?;
         let subject = self.layout.log_subject(log);
+        self.damaged_block.leave(&self.logs, || self.layout.filler_subject()).await;
         match self.on_streams(|| self.logs.write(&subject, after, record.clone())).await? {
             Written::At(sequence) => Ok(sequence),
             // A replicated stream also refuses a write while an earlier one, perhaps ours, is being committed.
@@ -101,22 +105,22 @@ impl Store for NatsStore {
     async fn read(&self, log: u32) -> Result<Vec<Entry>, StoreError> {
         let subject = self.layout.log_subject(log);
         let records = within(READ_TIME_LIMIT, self.on_streams(|| replay::read(&self.logs, &subject))).await?;
+        for damaged in records.iter().filter(|record| record.payload.is_none()) {
+            self.damaged_block.record_damage(damaged.sequence);
+        }
         Ok(records.into_iter().map(|record| entry(log, record)).collect())
-    }
-
-    async fn last(&self, log: u32) -> Result<Option<Entry>, StoreError> {
-        let subject = self.layout.log_subject(log);
-        Ok(self.on_streams(|| self.logs.last(&subject)).await?.map(|last| entry(log, last)))
     }
 
     async fn read_all(&self) -> Result<Vec<Entry>, StoreError> {
         let subjects = self.layout.every_log();
-        let read = self.on_streams(|| replay::read_all(&self.logs, &subjects));
+        let read = self.on_streams(|| replay::read_all(&self.logs, &subjects, &self.damaged_block));
         let identify = |record: Message| match self.layout.log_of(&record.subject) {
             Some(log) => Ok(entry(log, record)),
             None => Err(StoreError(format!("{} holds a record that is not Throng's", record.subject))),
         };
-        within(READ_ALL_TIME_LIMIT, read).await?.into_iter().map(identify).collect()
+        let filler = self.layout.filler_subject();
+        let records = within(READ_ALL_TIME_LIMIT, read).await?.into_iter();
+        records.filter(|record| record.subject.as_str() != filler).map(identify).collect()
     }
 
     async fn purge(&self, log: u32, below: u64) -> Result<(), StoreError> {

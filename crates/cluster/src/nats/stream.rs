@@ -316,6 +316,27 @@ impl Stream {
         self.ask(acknowledgement).await?.map_or_else(refused, |ack| Ok(Some(ack.sequence)))
     }
 
+    /// Takes up room in the stream's files, and leaves no message behind.
+    pub async fn publish_and_purge(
+        &self,
+        subject: &str,
+        payloads: impl Iterator<Item = Bytes>,
+    ) -> Result<(), RequestError> {
+        let publish = async {
+            for payload in payloads {
+                let acknowledgement =
+                    async { self.jetstream.publish(subject.to_owned(), payload).await?.await };
+                self.ask(acknowledgement).await?.map_err(RequestError::of_client)?;
+            }
+            Ok(())
+        };
+        let published = publish.await;
+        self.ask(self.stream.purge().filter(subject).into_future())
+            .await?
+            .map_err(RequestError::of_client)?;
+        published
+    }
+
     /// Removes the subject's messages under `below`, but never its last. NATS cannot remove a damaged message.
     pub async fn purge(&self, subject: &str, below: u64) -> Result<(), RequestError> {
         let below = below.min(self.last(subject).await?.map_or(0, |last| last.sequence));

@@ -148,8 +148,6 @@ async fn logs_share_one_sequence(us: &Backend, them: &Backend) {
     let (a, b, c) = (entry(u32::MAX, 1, "a"), entry(0, 2, ""), entry(u32::MAX, 3, "c"));
     assert_eq!(them.store.read(u32::MAX).await.unwrap(), [a.clone(), c.clone()]);
     assert_eq!(them.store.read(5).await.unwrap(), []);
-    assert_eq!(them.store.last(u32::MAX).await, Ok(Some(c.clone())));
-    assert_eq!(them.store.last(5).await, Ok(None));
     assert_eq!(them.store.read_all().await.unwrap(), [a, b, c]);
 }
 

@@ -45,7 +45,7 @@ fn flip_a_bit_in(server: &NatsServer, text: &str) {
 async fn restart(server: &mut NatsServer, store: &dyn Store) {
     let before = store.reconnections();
     server.restart();
-    until(async || store.reconnections() > before && store.last(0).await.is_ok()).await;
+    until(async || store.reconnections() > before && store.read(0).await.is_ok()).await;
 }
 
 /// Log 1 holds sequences 1, 3 and 5, log 2 holds 2, log 3 holds 4, and there is one key.
@@ -74,7 +74,6 @@ async fn damaged(texts: &[&str]) -> (NatsServer, Arc<dyn Store>) {
 
 async fn assert_log_is(store: &dyn Store, log: u32, expected: &[Entry]) {
     assert_eq!(store.read(log).await.unwrap(), expected);
-    assert_eq!(store.last(log).await.unwrap().as_ref(), expected.last());
     let mut all = store.read_all().await.unwrap();
     all.retain(|entry| entry.log == log);
     assert_eq!(all, expected);
@@ -97,17 +96,24 @@ async fn damaged_middle_record_is_read_as_empty_bytes_at_its_sequence() {
 #[tokio::test]
 async fn log_with_a_damaged_record_stays_fenced_and_can_be_replaced() {
     for text in ["the-first", "the-middle", "the-last"] {
-        let (_server, store) = damaged(&[text]).await;
-        let last = store.last(1).await.unwrap();
+        let (mut server, store) = damaged(&[text]).await;
+        let last = store.read_all().await.unwrap().into_iter().rfind(|entry| entry.log == 1);
         for stale in [0, 3, 6] {
             let refusal = Err(AppendError::Conflict { last: last.clone() });
             assert_eq!(store.append(1, stale, "stale".into()).await, refusal, "{text}");
         }
         let results = join_all((0..4).map(|_| store.append(1, 5, "checkpoint".into()))).await;
-        assert_eq!(results.iter().flatten().collect::<Vec<_>>(), [&7], "{text}: {results:?}");
-        store.append(1, 7, "next".into()).await.unwrap();
-        store.purge(1, 7).await.unwrap();
-        assert_log_is(&*store, 1, &[entry(1, 7, "checkpoint"), entry(1, 8, "next")]).await;
+        let [&checkpoint] = results.iter().flatten().collect::<Vec<_>>()[..] else {
+            panic!("{text}: {results:?}")
+        };
+        store.purge(1, checkpoint).await.unwrap();
+        let next = store.append(1, checkpoint, "next".into()).await.unwrap();
+        let expected = [entry(1, checkpoint, "checkpoint"), entry(1, next, "next")];
+        assert_log_is(&*store, 1, &expected).await;
+
+        // After a crash NATS cuts its file off at the damaged record, which may bring purged records back.
+        restart(&mut server, &*store).await;
+        assert!(store.read(1).await.unwrap().ends_with(&expected), "{text}");
     }
 }
 
