@@ -262,8 +262,8 @@ impl Simulation {
         self.changed.drain(..)
     }
 
-    /// The present groups that have fought, planned, changed a variable or advanced along a route since the last call.
-    /// Idling and wandering do not count: nobody misses them after a takeover.
+    /// The present groups that have fought, planned, changed a variable or travelled since the last call.
+    /// Idling and wandering do not count: after a takeover, gateways say where the NPCs in view are.
     pub fn drain_unsaved(&mut self) -> Vec<GroupKey> {
         let mut keys = std::mem::take(&mut self.unsaved);
         keys.iter().for_each(|&key| self.population.entry_mut(key).unsaved = false);

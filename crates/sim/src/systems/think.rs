@@ -158,11 +158,20 @@ impl<'a> Mind<'a> {
         if self.fight().is_some() {
             self.after_choosing(course);
         }
-        if was_unsettled || stance != Stance::Calm || self.npc().stance(self.rules) != Stance::Calm {
+        if was_unsettled
+            || stance != Stance::Calm
+            || self.npc().stance(self.rules) != Stance::Calm
+            || (self.npc().motion != course || self.npc().way.is_some()) && self.travels()
+        {
             self.sim.mark_unsaved(self.key);
         }
         self.sleep(just_entered);
         self.note_pursuit();
+    }
+
+    /// Whether a route, an order or an owner can lead the NPC any distance from where it was last stored.
+    fn travels(&self) -> bool {
+        self.route().is_some() || self.npc().instruction().is_some() || self.npc().owner(self.rules).is_some()
     }
 
     /// False if it has vanished.
