@@ -139,6 +139,14 @@ packed_records! {
         blackboard: u16,
     }
 
+    /// An NPC's motion as a gateway's viewers have it, for the region's next owner to resume from.
+    ShownNpc {
+        id: u64,
+        generation: u32,
+        life: u32,
+        motion: Motion,
+    }
+
     Motion {
         from: Point,
         to: Point,

@@ -16,7 +16,7 @@ use crate::effects::Context;
 const LEASE_S: f32 = 2.0;
 /// A frame goes out this often even if it is empty, so that a lost one is noticed.
 const KEEP_ALIVE_S: f32 = 1.0;
-const MAX_GATEWAYS: usize = 1024;
+pub const MAX_GATEWAYS: usize = 1024;
 /// From one gateway, which is twice what it sends at its own limits.
 const MAX_ENTRIES: usize = u16::MAX as usize;
 
@@ -69,6 +69,11 @@ impl Interest {
 
     pub fn watches(&self) -> impl Iterator<Item = &Watch> {
         self.feeds.iter().flat_map(|feed| &feed.watches)
+    }
+
+    /// Whether some gateway has been told that the NPC is in a view.
+    pub fn is_watched(&self, slot: Slot) -> bool {
+        self.feeds.iter().any(|feed| feed.watchers.get(slot as usize).is_some_and(|&count| count > 0))
     }
 
     pub fn prefetch_feeds(&self) {
@@ -270,6 +275,10 @@ impl Feed {
                     .iter()
                     .filter(|&&slot| stage.is_gone(sim, slot) && sim.is_present(sim.group_of(slot)))
                     .map(|&slot| sim.npc(slot).id.0)
+                    .collect(),
+                handed_off: (scratch.left.iter().map(|&slot| sim.npc(slot)))
+                    .filter(|npc| npc.hidden && npc.is_alive())
+                    .map(|npc| npc.id.0)
                     .collect(),
             });
             scratch.entered.iter().for_each(|&slot| self.watchers[slot as usize] += 1);

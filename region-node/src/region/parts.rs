@@ -21,7 +21,7 @@ fn blackboard_bytes(blackboard: &Blackboard) -> usize {
 }
 
 fn view_bytes(view: &View) -> usize {
-    32 + 8 * (view.entered.len() + view.left.len() + view.gone.len())
+    32 + 8 * (view.entered.len() + view.left.len() + view.gone.len() + view.handed_off.len())
 }
 
 /// One tick's news for one gateway. It is used again for the next, to keep its buffers.
