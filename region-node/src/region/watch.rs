@@ -131,7 +131,11 @@ impl Watch {
     /// Leaves in `scratch` who entered and who left the box.
     fn cull(&mut self, now: Tick, sim: &mut Simulation, stage: &Stage, scratch: &mut Scratch) {
         let Scratch { kept, doubtful, entered, left, .. } = scratch;
-        let (words, margins) = (sim.slot_count().div_ceil(64), ViewMargins::of(self.half_width_m));
+        let (words, mut margins) = (sim.slot_count().div_ceil(64), ViewMargins::of(self.half_width_m));
+        if self.needs_keyframe() {
+            // The viewer may already have the NPCs between the two margins, as it does after a takeover.
+            margins.enter_m = margins.leave_m;
+        }
         self.in_box.resize(words, 0);
         kept.clear();
         kept.resize(words, 0);
