@@ -4,15 +4,16 @@
 
 use std::collections::BTreeMap;
 
-use bytes::BytesMut;
+use bytes::{Bytes, BytesMut};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use throng_proto::bus::{Holdings, Presence, RegionFrame, RegionPresence, envelope::Body};
-use throng_proto::packed::{Packed, PlayerState, WatchState};
+use throng_proto::packed::{Packed, PlayerState, ShownNpc, WatchState};
 use throng_proto::{Address, batches};
 use throng_spatial::{PlayerId, Rect, RegionId, RegionMap, RegionShape, SpaceId, Tick, Vec2};
 
 use crate::effects::Context;
+use crate::scene::Scene;
 use crate::setting::Setting;
 
 /// A route is worked out for a box this much wider than needed, and serves until its owner has moved half as far.
@@ -34,6 +35,10 @@ struct Region {
     last_frame: u64,
     /// The `resync` of that frame.
     last_resync: u32,
+    /// When the last frame came, from whichever owner.
+    last_frame_at: Tick,
+    /// From a takeover until the new owner's first frame: the packed NPCs that viewers have from earlier owners.
+    shown_npcs: Option<Bytes>,
     /// The players that it wants to hear of wherever they are.
     followed: Vec<u64>,
     presence: Gathered,
@@ -73,6 +78,8 @@ pub struct Atlas {
     reach: RegionMap,
     /// The reaches that have grown since the last tick.
     grown: Vec<Rect>,
+    /// The regions that have had a takeover since the last tick.
+    taken_over: Vec<RegionId>,
 }
 
 impl Atlas {
@@ -86,7 +93,7 @@ impl Atlas {
             (RegionMap::new(shapes.clone().collect()), RegionMap::new(shapes.map(territory).collect()));
         let indexes = reach.shapes().iter().enumerate().map(|(index, shape)| (shape.id, index)).collect();
         let regions = reach.shapes().iter().copied().map(Region::new).collect();
-        Atlas { regions, indexes, cut, reach, grown: Vec::new() }
+        Atlas { regions, indexes, cut, reach, grown: Vec::new(), taken_over: Vec::new() }
     }
 
     /// An instance is one region, with the id of its space.
@@ -129,6 +136,11 @@ impl Atlas {
         self.regions[*self.indexes.get(&region)?].node
     }
 
+    /// When the region's last frame came. A region with viewers sends one at least once a second.
+    pub fn last_frame_at(&self, region: RegionId) -> Tick {
+        self.indexes.get(&region).map_or(Tick::NEVER, |&index| self.regions[index].last_frame_at)
+    }
+
     /// That of the region's node, if the gateway knows it.
     pub fn address(&self, region: RegionId) -> Address {
         self.node(region).map_or(Address::Region(region), Address::Node)
@@ -139,6 +151,10 @@ impl Atlas {
         let region = &mut self.regions[*self.indexes.get(&RegionId(region))?];
         if epoch > region.epoch {
             (region.epoch, region.node, region.last_frame, region.announced_tick) = (epoch, Some(node), 0, 0);
+            if region.last_frame_at > Tick(0) {
+                region.shown_npcs = Some(Bytes::new());
+                self.taken_over.push(region.territory.id);
+            }
         }
         (epoch == region.epoch).then_some(region)
     }
@@ -153,6 +169,10 @@ impl Atlas {
             }
             region.announced_tick = holdings.tick;
             region.followed.clone_from(&holding.followed_players);
+            // A new owner does not know how far its NPCs overhang until it has heard where they were shown.
+            if region.shown_npcs.is_some() && holding.overhang_m < region.overhang_m {
+                continue;
+            }
             let before_m = std::mem::replace(&mut region.overhang_m, holding.overhang_m);
             let (id, rect) = (region.territory.id, region.territory.rect.padded(holding.overhang_m));
             if holding.overhang_m != before_m && !region.territory.space.is_instance() {
@@ -166,6 +186,7 @@ impl Atlas {
     pub fn accept(&mut self, cx: &mut Context, node: u64, frame: &RegionFrame) -> Option<Accepted> {
         let region =
             self.hear(node, frame.region, frame.epoch).filter(|region| frame.sequence > region.last_frame)?;
+        (region.last_frame_at, region.shown_npcs) = (cx.now, None);
         let follows = std::mem::replace(&mut region.last_frame, frame.sequence) == frame.previous;
         let resyncs = [std::mem::replace(&mut region.last_resync, frame.resync), frame.resync];
         let is_in_step = follows && resyncs == [region.presence.resync; 2];
@@ -218,9 +239,31 @@ impl Atlas {
         Some(&mut self.regions[*self.indexes.get(&region)?].presence)
     }
 
+    /// Collects what viewers have of each region that was just taken over, in one pass over the scene.
+    fn collect_shown_npcs(&mut self, scene: &Scene) {
+        let mut by_region = FxHashMap::<RegionId, Vec<ShownNpc>>::default();
+        for region in std::mem::take(&mut self.taken_over) {
+            if self.presence(region).is_some_and(|presence| !presence.watches.is_empty()) {
+                by_region.insert(region, Vec::new());
+            }
+        }
+        if by_region.is_empty() {
+            return;
+        }
+        for (region, npc) in scene.shown_npcs() {
+            by_region.entry(region).and_modify(|npcs| npcs.push(npc));
+        }
+        for (region, npcs) in by_region {
+            if let Some(packed) = &mut self.regions[self.indexes[&region]].shown_npcs {
+                *packed = Packed::pack_all(&npcs, &mut BytesMut::new());
+            }
+        }
+    }
+
     /// Sends what has been gathered. Every route must have been steered since the last call.
-    pub fn send_presence(&mut self, cx: &mut Context, factions: &[String]) {
+    pub fn send_presence(&mut self, cx: &mut Context, scene: &Scene, factions: &[String]) {
         self.grown.clear();
+        self.collect_shown_npcs(scene);
         let mut by_node = BTreeMap::<u64, Vec<RegionPresence>>::new();
         let mut spare = BytesMut::new();
         for region in &mut self.regions {
@@ -229,7 +272,13 @@ impl Atlas {
                 region.told_until = cx.now.after(1 + FAREWELL_TICKS);
             }
             if cx.now < region.told_until {
-                let presence = region.presence.take(region.territory.id, factions, &mut spare);
+                let mut presence = region.presence.take(region.territory.id, factions, &mut spare);
+                presence.epoch = region.epoch;
+                if let Some(npcs) = &region.shown_npcs {
+                    let room = MAX_PRESENCE_BYTES - presence.players.len() - presence.watches.len();
+                    presence.shown_npcs = npcs.slice(..npcs.len().min(room));
+                    presence.shown_tick = region.last_frame_at.0;
+                }
                 if let Some(node) = region.node {
                     by_node.entry(node).or_default().push(presence);
                 }
@@ -253,6 +302,8 @@ impl Region {
             overhang_m: 0.0,
             last_frame: 0,
             last_resync: 0,
+            last_frame_at: Tick(0),
+            shown_npcs: None,
             followed: Vec::new(),
             presence: Gathered::default(),
             told_until: Tick(0),
@@ -281,6 +332,7 @@ impl Gathered {
             players: Packed::pack_all(players, spare),
             watches: Packed::pack_all(watches, spare),
             factions: factions[..last_faction].to_vec(),
+            ..RegionPresence::default()
         };
         players.clear();
         watches.clear();
@@ -291,5 +343,5 @@ impl Gathered {
 /// An upper bound on its encoded size, for much less than measuring it.
 fn most_bytes(presence: &RegionPresence) -> usize {
     let factions = presence.factions.iter().map(|name| 4 + name.len());
-    32 + presence.watches.len() + presence.players.len() + factions.sum::<usize>()
+    64 + presence.watches.len() + presence.players.len() + presence.shown_npcs.len() + factions.sum::<usize>()
 }

@@ -12,6 +12,7 @@ use throng_wire::{Blackboard, EntityId, Fact, FactValue, MAX_PUBLIC_FACTS};
 
 use crate::atlas::{Accepted, Atlas, Route};
 use crate::effects::Context;
+use crate::in_transit::InTransit;
 use crate::scene::{EntityKey, Holder, Looks, Scene, Source, ViewerKey, Word};
 use crate::setting::Naming;
 use crate::view_limit::ViewLimit;
@@ -54,6 +55,8 @@ struct Watch {
     /// How many it has in the box, whether or not the view had room for them.
     offered: usize,
     has_keyframe: bool,
+    /// That of the region's last view for this watch.
+    epoch: Option<u64>,
 }
 
 /// The scene, and what feeds it NPCs.
@@ -62,13 +65,15 @@ pub struct Merge {
     pub atlas: Atlas,
     watches: FxHashMap<u64, Watch>,
     last_watch: u64,
+    in_transit: InTransit,
     /// Working space: the entities that a frame names.
     found: Vec<Option<EntityKey>>,
 }
 
 impl Merge {
-    pub fn new(scene: Scene, atlas: Atlas) -> Merge {
-        Merge { scene, atlas, watches: FxHashMap::default(), last_watch: 0, found: Vec::new() }
+    pub fn new(scene: Scene, atlas: Atlas, rate: TickRate) -> Merge {
+        let in_transit = InTransit::new(rate);
+        Merge { scene, atlas, watches: FxHashMap::default(), last_watch: 0, in_transit, found: Vec::new() }
     }
 
     pub fn open(&mut self, walls: Walls) -> Lookout {
@@ -78,6 +83,7 @@ impl Merge {
 
     pub fn close(&mut self, lookout: &Lookout, now: Tick) {
         lookout.watches.iter().for_each(|(.., id)| _ = self.watches.remove(id));
+        self.in_transit.forget(lookout.viewer);
         self.scene.remove_viewer(lookout.viewer, now);
     }
 
@@ -96,6 +102,8 @@ impl Merge {
                 presence.watches.push(WatchState { id, position, half_width_m, through_walls });
             }
         }
+        let last_frames = lookout.watches.iter().map(|&(region, ..)| self.atlas.last_frame_at(region));
+        self.in_transit.keep_in_view(&mut self.scene, lookout.viewer, last_frames, now);
     }
 
     /// The half-width to ask for, for a view that has been full.
@@ -116,6 +124,7 @@ impl Merge {
     /// Drops every watch, so that after the next look each region has to speak afresh.
     pub fn start_over(&mut self, lookout: &mut Lookout, now: Tick) {
         lookout.route = Route::default();
+        self.in_transit.forget(lookout.viewer);
         self.follow_route(lookout, now);
     }
 
@@ -136,14 +145,9 @@ impl Merge {
                 }
                 self.last_watch += 1;
                 watches.push((region, *last_holder, self.last_watch));
-                let watch = Watch {
-                    viewer: *viewer,
-                    region,
-                    holder: *last_holder,
-                    held: 0,
-                    offered: 0,
-                    has_keyframe: false,
-                };
+                let (viewer, holder) = (*viewer, *last_holder);
+                let watch =
+                    Watch { viewer, region, holder, held: 0, offered: 0, has_keyframe: false, epoch: None };
                 self.watches.insert(self.last_watch, watch);
             }
         }
@@ -193,10 +197,18 @@ impl Merge {
             }
         }
         for view in &frame.views {
-            if let Some(watch) = self.watches.get_mut(&view.watch).filter(|watch| watch.region == region)
-                && !watch.apply(&mut self.scene, view, space, cx.now)
-            {
+            let Some(watch) = self.watches.get_mut(&view.watch).filter(|watch| watch.region == region) else {
+                continue;
+            };
+            if !watch.apply(&mut self.scene, view, space, cx.now) {
                 self.atlas.resync(cx, frame);
+            }
+            let mut add_transit = |npc| self.in_transit.add(watch.viewer, npc, region, cx.now);
+            view.handed_off.iter().for_each(|&id| add_transit(EntityId::Npc(NpcId(id))));
+            // A new owner's keyframe does not say which of the NPCs that it lacks were handed off.
+            if watch.epoch.replace(frame.epoch).is_some_and(|epoch| epoch != frame.epoch) {
+                let lingering = self.scene.lingering_in(watch.viewer);
+                lingering.filter(|entity| entity.region == region).for_each(|it| add_transit(it.id()));
             }
         }
         self.scene.lose_sight_of_displaced(cx.now);

@@ -116,6 +116,10 @@ impl Entities {
         self.keys.find(hash(number), is_it).copied()
     }
 
+    pub fn all(&self) -> impl Iterator<Item = &Entity> {
+        self.pages.iter().flatten().filter(|entity| entity.kind != Kind::Removed)
+    }
+
     /// Fetches the entity that is most likely to have the id, without waiting to see if it does.
     #[inline]
     pub fn prefetch(&self, id: EntityId) {

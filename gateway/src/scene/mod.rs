@@ -7,7 +7,8 @@ mod viewer;
 use std::collections::VecDeque;
 
 use slab::Slab;
-use throng_spatial::{Segment, Tick, TickRate, prefetch};
+use throng_proto::packed::ShownNpc;
+use throng_spatial::{NpcId, RegionId, Segment, Tick, TickRate, prefetch};
 use throng_wire::{EntityId, MAX_SLOTS};
 
 use self::entities::Entities;
@@ -89,6 +90,21 @@ impl Scene {
     /// In no set order.
     pub fn seen_by(&self, viewer: ViewerKey) -> impl Iterator<Item = &Entity> {
         self.viewers[viewer.0 as usize].entities().map(|key| self.entity(key))
+    }
+
+    /// The entities that are in a view though nothing holds them there.
+    pub fn lingering_in(&self, viewer: ViewerKey) -> impl Iterator<Item = &Entity> {
+        self.seen_by(viewer).filter(move |entity| entity.sightings.lingering(viewer).is_some())
+    }
+
+    /// Each living NPC that is in some view, with its region. It reads every entity.
+    pub fn shown_npcs(&self) -> impl Iterator<Item = (RegionId, ShownNpc)> {
+        let shown = self.entities.all().filter(|it| !it.sightings.all().is_empty() && it.looks.health > 0.0);
+        shown.filter_map(|entity| {
+            let EntityId::Npc(NpcId(id)) = entity.id() else { return None };
+            let (generation, life, motion) = (entity.generation, entity.life, entity.looks.motion.into());
+            Some((entity.region, ShownNpc { id, generation, life, motion }))
+        })
     }
 
     pub fn viewer_mut(&mut self, key: ViewerKey) -> &mut Viewer {
@@ -209,6 +225,12 @@ impl Scene {
             self.lingering.push_back((leave_at, viewer, key));
         }
         was_last.is_some()
+    }
+
+    /// Has an entity that lingers in a view stay as long again. Returns false if it is held there, or has left.
+    pub fn prolong_linger(&mut self, viewer: ViewerKey, key: EntityKey, now: Tick) -> bool {
+        let holder = self.entity(key).sightings.lingering(viewer);
+        holder.is_some_and(|holder| self.release(viewer, holder, key, now))
     }
 
     pub fn release_all(&mut self, viewer: ViewerKey, holder: Holder, now: Tick) {

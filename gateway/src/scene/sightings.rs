@@ -51,6 +51,11 @@ impl Sightings {
         &self.0[self.range(viewer)]
     }
 
+    /// What stands in for a holder, if the entity only lingers in the view.
+    pub fn lingering(&self, viewer: ViewerKey) -> Option<Holder> {
+        self.by(viewer).first().map(|sighting| sighting.holder).filter(|holder| holder.is_lingering())
+    }
+
     fn range(&self, viewer: ViewerKey) -> Range<usize> {
         let start = self.0.partition_point(|sighting| sighting.viewer < viewer);
         start..start + self.0[start..].iter().take_while(|sighting| sighting.viewer == viewer).count()

@@ -28,6 +28,7 @@ mod searches;
 mod senses;
 mod spawn;
 mod spots;
+mod takeover;
 mod targets;
 mod think;
 mod trail;

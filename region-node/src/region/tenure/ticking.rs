@@ -56,6 +56,11 @@ impl Tenure {
             herd.dispatch.handle_timeout(cx, &herd.sim);
         }
         self.move_doors(cx);
+        if self.waits_for_gateways(cx) {
+            self.stir(cx.now);
+            self.flush(cx);
+            return 0;
+        }
         if !plan.may_rest
             || !self.interest.is_empty()
             || self.simulation().is_some_and(Simulation::is_restless)
@@ -83,6 +88,14 @@ impl Tenure {
         }
         cx.effects.stats.phases.log += started.elapsed();
         work
+    }
+
+    /// Runs the takeover's tick, if the tenure is new. Returns whether the NPCs have to sit this tick out.
+    fn waits_for_gateways(&mut self, cx: &Context) -> bool {
+        self.takeover.take_if(|takeover| takeover.is_over());
+        let (Some(takeover), Npcs::Live(herd)) = (&mut self.takeover, &mut self.npcs) else { return false };
+        takeover.tick(cx.now, &mut herd.sim, &self.interest);
+        takeover.is_waiting()
     }
 
     /// Moves its NPCs to the node's world. It waits until all is stored, so that no death is still veiled.

@@ -1,0 +1,62 @@
+//! Keeps an NPC in a view while it passes to a region that has fallen silent.
+//!
+//! A node can die after it has taken a group in and before its next frame. The sender has let go by then, so the
+//! group would vanish until the takeover.
+
+use rustc_hash::FxHashMap;
+use throng_spatial::{RegionId, Tick, TickRate};
+use throng_wire::EntityId;
+
+use crate::scene::{Scene, ViewerKey};
+
+/// Longer than a takeover takes, even if the coordinator has to be replaced first.
+const MAX_TRANSIT_S: f32 = 15.0;
+
+struct Transit {
+    npc: EntityId,
+    from: RegionId,
+    since: Tick,
+}
+
+/// For each viewer, the NPCs that one region no longer has and that no other has described yet.
+pub struct InTransit {
+    by_viewer: FxHashMap<ViewerKey, Vec<Transit>>,
+    max_ticks: u32,
+}
+
+impl InTransit {
+    pub fn new(rate: TickRate) -> InTransit {
+        InTransit { by_viewer: FxHashMap::default(), max_ticks: rate.ticks(MAX_TRANSIT_S) }
+    }
+
+    pub fn add(&mut self, viewer: ViewerKey, npc: EntityId, from: RegionId, now: Tick) {
+        self.by_viewer.entry(viewer).or_default().push(Transit { npc, from, since: now });
+    }
+
+    pub fn forget(&mut self, viewer: ViewerKey) {
+        self.by_viewer.remove(&viewer);
+    }
+
+    /// Keeps each NPC in the view until every region near the viewer has sent another frame. Call it on every tick.
+    /// `last_frames` has the tick at which each of those regions' last frame came.
+    pub fn keep_in_view(
+        &mut self,
+        scene: &mut Scene,
+        viewer: ViewerKey,
+        last_frames: impl Iterator<Item = Tick>,
+        now: Tick,
+    ) {
+        let Some(transits) = self.by_viewer.get_mut(&viewer) else { return };
+        let oldest_frame_at = last_frames.min().unwrap_or(Tick::NEVER);
+        transits.retain(|&Transit { npc, from, since }| {
+            now < since.after(self.max_ticks)
+                && oldest_frame_at <= since
+                && scene.find(npc).is_some_and(|key| {
+                    scene.entity(key).region == from && scene.prolong_linger(viewer, key, now)
+                })
+        });
+        if transits.is_empty() {
+            self.forget(viewer);
+        }
+    }
+}
