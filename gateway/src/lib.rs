@@ -14,6 +14,7 @@ mod fault;
 mod games;
 mod gateway;
 mod gaze;
+mod in_transit;
 mod merge;
 mod obituaries;
 mod peers;

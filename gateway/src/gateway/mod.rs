@@ -78,7 +78,11 @@ impl Gateway {
     ) -> anyhow::Result<Gateway> {
         let setting = Setting::new(world, origin_unix_us)?;
         Ok(Gateway {
-            merge: Merge::new(Scene::new(setting.rate, setting.summary.send_every), Atlas::new(&setting)),
+            merge: Merge::new(
+                Scene::new(setting.rate, setting.summary.send_every),
+                Atlas::new(&setting),
+                setting.rate,
+            ),
             setting,
             incarnation,
             wall_lead_us: 0,
@@ -238,6 +242,6 @@ impl Gateway {
         self.games.look(cx, &mut self.merge, &self.players);
         self.commands.reads.look(cx, &mut self.merge);
         self.clients.tick(cx, &mut self.merge, &self.players, is_send_tick);
-        self.merge.atlas.send_presence(cx, self.players.factions());
+        self.merge.atlas.send_presence(cx, &self.merge.scene, self.players.factions());
     }
 }

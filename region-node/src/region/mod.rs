@@ -15,6 +15,7 @@ mod portrait;
 mod reporting;
 mod sight;
 mod stage;
+mod takeover;
 mod tenure;
 mod tidings;
 mod watch;

@@ -15,6 +15,15 @@ use crate::region::neighbours::Neighbours;
 
 impl Tenure {
     pub fn handle_presence(&mut self, cx: &Context, gateway: u64, tick: u64, presence: &RegionPresence) {
+        if let Some(takeover) = &mut self.takeover {
+            // The gateway sent this presence to an earlier tenure on the same node, so it lacks the shown NPCs.
+            if (1..self.epoch).contains(&presence.epoch) {
+                return;
+            }
+            if let Npcs::Live(herd) = &mut self.npcs {
+                takeover.handle_presence(cx.now, &mut herd.sim, &self.interest, gateway, presence);
+            }
+        }
         self.interest.handle_presence(cx, gateway, tick, presence);
     }
 
@@ -61,6 +70,7 @@ impl Tenure {
         if let Npcs::Live(herd) = &mut self.npcs
             && !(self.releasing || self.adopting || self.ends_by.is_some())
             && self.tidings.has_room()
+            && !self.takeover.as_ref().is_some_and(|takeover| takeover.is_waiting())
         {
             let outcome @ Some(_) = herd.obey(cx.now, order) else { return };
             herd.report(cx.now, &mut self.interest, &mut self.tidings);

@@ -21,6 +21,7 @@ use super::handoff::Links;
 use super::herd::Herd;
 use super::interest::Interest;
 use super::neighbours::Neighbours;
+use super::takeover::Takeover;
 use super::tidings::Tidings;
 use crate::effects::Context;
 use crate::facts::WorldFacts;
@@ -65,6 +66,8 @@ pub struct Tenure {
     tidings: Tidings,
     interest: Interest,
     neighbours: Neighbours,
+    /// `None` in a region that has not run before, and after the first seconds.
+    takeover: Option<Box<Takeover>>,
     /// The players that it wants to hear of wherever they are. It keeps them while it is dormant.
     followed: Vec<u64>,
     /// Apart from the NPCs, so that a dormant region stores them without waking.
@@ -117,6 +120,7 @@ impl Tenure {
             links,
             tidings: Tidings::restore(cx, shape.id, epoch, &mut stored),
             neighbours: Neighbours::new(shape, epoch),
+            takeover: (!is_new).then(|| Box::new(Takeover::new(cx.world.rules.rate, Tick(stored.tick)))),
             followed: Vec::new(),
             interest: Interest::new(shape.id, epoch),
             written_facts_revision: facts.revision(),
