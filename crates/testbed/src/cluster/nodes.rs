@@ -26,6 +26,8 @@ pub struct Costs {
     pub busy: Duration,
     /// Letters in and out, and log records.
     pub bus_bytes: usize,
+    /// Log records alone.
+    pub log_bytes: usize,
 }
 
 pub struct NodeProcess {
@@ -129,6 +131,12 @@ impl Cluster {
         self.process(name).host.paused_until_us = self.now_us + for_us;
     }
 
+    /// Its appends stall for so long, while the bus and the coordinator still hear it.
+    pub fn cut_node_from_store(&mut self, name: &str, for_us: u64) {
+        let until_us = self.now_us + for_us;
+        self.process(name).host.cut(Line::Store, until_us);
+    }
+
     /// The regions whose letters some node is listening for.
     pub fn subscriptions(&self) -> BTreeSet<RegionId> {
         self.nodes.values().flat_map(|process| &process.subscriptions).copied().collect()
@@ -173,6 +181,9 @@ impl Cluster {
                 &output
             {
                 costs.bus_bytes += bytes.len();
+            }
+            if let Output::Append { record, .. } = &output {
+                costs.log_bytes += record.len();
             }
             match output {
                 Output::Send(letter) => letters.extend(host.has(Line::BusOut, now_us).then_some(letter)),
