@@ -52,6 +52,8 @@ pub struct BenchReport {
     pub visible_per_client: f64,
     pub state_share: BTreeMap<String, f64>,
     pub handoffs_per_s: f64,
+    /// The records that all regions append to their logs.
+    pub log_bytes_per_s: f64,
     /// `None` where the system does not say.
     pub peak_rss_mb: Option<f64>,
     pub error_m: ErrorSummary,
@@ -175,6 +177,7 @@ pub fn bench(options: &BenchOptions) -> anyhow::Result<BenchReport> {
     let busy_ms: Vec<_> = costs.iter().map(|costs| in_ms(costs.busy)).collect();
     let bus_kb_s: Vec<_> =
         costs.iter().map(|costs| costs.bus_bytes as f64 * f64::from(hz) / ticks / 1e3).collect();
+    let log_bytes: usize = costs.iter().map(|costs| costs.log_bytes).sum();
     let handoffs: u64 = stats.iter().map(|stats| stats.handoffs_out).sum();
     Ok(BenchReport {
         npcs: cluster.world.rules.npc_ids().count() as u64,
@@ -192,6 +195,7 @@ pub fn bench(options: &BenchOptions) -> anyhow::Result<BenchReport> {
         visible_per_client: visible as f64 / client_ticks,
         state_share: census.shares(),
         handoffs_per_s: handoffs as f64 * f64::from(hz) / ticks,
+        log_bytes_per_s: log_bytes as f64 * f64::from(hz) / ticks,
         peak_rss_mb: peak_rss_mb(),
         error_m: errors.in_view.summarize(),
         near_error_m: errors.near.summarize(),
