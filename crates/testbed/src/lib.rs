@@ -5,6 +5,7 @@
 mod bench;
 mod cluster;
 mod dice;
+mod jump_meter;
 mod link;
 mod scenario;
 mod simulation;
@@ -12,6 +13,7 @@ mod testbed;
 
 pub use bench::{BenchOptions, BenchReport, bench};
 pub use cluster::{Cluster, ClusterOptions};
+pub use jump_meter::JumpMeter;
 pub use link::Weather;
 pub use scenario::{Mode, ModeReport, ScenarioReport, run_scenario};
 pub use simulation::{Checker, Count, Run, Tally, Violation, simulate, simulate_all};

@@ -5,14 +5,29 @@ use std::collections::BTreeSet;
 use prost::Message;
 use rustix::process::Signal;
 use serde_json::Value;
+use throng_client::{Client, EntityId, NpcId};
 use throng_cluster::Backend;
 use throng_proto::Address;
 use throng_proto::bus::{Envelope, envelope::Body};
-use throng_spatial::RegionId;
+use throng_spatial::{Rect, RegionId, Vec2};
+use throng_testbed::JumpMeter;
 use tokio_stream::{StreamExt, StreamMap};
 
 use crate::harness::worlds::{CROSSING, MEADOW, SHEEP};
-use crate::harness::{Cluster, Site, block_on, census, wait_for};
+use crate::harness::{Cluster, Game, Site, block_on, census, sign, ticket, wait_for, wait_until};
+
+/// Wanderers and caravans in four regions, all within one view. Every NPC soon takes a new segment.
+const PASTURE: &str = "
+size: 200m
+regions: { columns: 2, rows: 2 }
+view: 100m
+routes: { road: { waypoints: [[94, 94], [106, 94], [106, 106], [94, 106]] } }
+archetypes: { sheep: { sight: 0m, wander: 6m, settings: { idle_time: 500ms..1s } } }
+spawners:
+  - { name: flocks, archetype: sheep, area: { from: [30, 30], to: [170, 170] }, groups: 32, size: 5, spread: 10m }
+  - { name: caravans, archetype: sheep, route: road, groups: 10, size: 4, spread: 4m }
+";
+const PASTURE_NPCS: usize = 200;
 
 #[test]
 fn killed_node_loses_no_npc_and_no_client() {
@@ -34,6 +49,48 @@ fn killed_node_loses_no_npc_and_no_client() {
     let report = bots.assert_none_was_disconnected();
     assert!(report["mean_visible"].as_f64() > Some(50.0), "{report}");
     assert!(report["bytes_per_client_s"].as_f64() > Some(0.0), "{report}");
+}
+
+#[test]
+fn client_sees_no_npc_jump_or_vanish_when_a_node_is_killed() {
+    let cluster = Cluster::start(Site::new(PASTURE), &["a", "b"]);
+    let game = Game::connect(&cluster.gateway, "game", 0.0);
+    game.keep_reporting(vec![Game::player(1, 100.0, 100.0)]);
+    let mut client = cluster.gateway.join(&sign(&ticket(1))).unwrap();
+    // Twice, so that every NPC has left the segment that the first checkpoint has.
+    (0..2).for_each(|_| watch_until_every_npc_sets_off(&mut client, &mut JumpMeter::default()));
+
+    let mut meter = JumpMeter::default();
+    look(&mut client, &mut meter);
+    cluster.nodes["a"].signal(Signal::KILL);
+    // The dead node's NPCs can set off only under their new owner.
+    watch_until_every_npc_sets_off(&mut client, &mut meter);
+    cluster.settles_on(&[("b", 4)]);
+    println!("{meter}");
+    assert!(meter.is_within_limits() && meter.npc_count() == PASTURE_NPCS, "{meter}");
+}
+
+fn look(client: &mut Client, meter: &mut JumpMeter) {
+    // At the render time, so that the delays of a busy machine do not count as jumps.
+    let time = client.render_time();
+    meter.look(&client.session(), time, Rect::around(Vec2::splat(100.0), 100.0), &[]);
+}
+
+fn watch_until_every_npc_sets_off(client: &mut Client, meter: &mut JumpMeter) {
+    let (since, mut walkers) = (client.world_time().ticks(), BTreeSet::<NpcId>::new());
+    wait_until("every NPC to set off", || {
+        look(client, meter);
+        for entity in client.view().entities() {
+            let segment = entity.segment();
+            if let EntityId::Npc(npc) = entity.id()
+                && segment.start().0 as f64 > since + 1.0
+                && segment.from() != segment.to()
+            {
+                walkers.insert(npc);
+            }
+        }
+        walkers.len() == PASTURE_NPCS
+    });
 }
 
 #[test]

@@ -26,5 +26,6 @@ mod resting;
 mod scaling;
 mod serving;
 mod simulation;
+mod takeover_motion;
 mod tenures;
 mod walls;
