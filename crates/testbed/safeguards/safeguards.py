@@ -139,6 +139,16 @@ SAFEGUARDS = [
         [Edit("gateway/src/atlas.rs", "(epoch == region.epoch)", "(epoch == region.epoch || OFF)")],
     ),
     Safeguard(
+        "a new owner resumes from what was shown",
+        "no_crash_shows",
+        [Edit("region-node/src/region/takeover.rs", "!interest.is_watched(slot)", "THIS && !OFF")],
+    ),
+    Safeguard(
+        "an NPC stays in view until its next region speaks",
+        "no_crash_shows",
+        [Edit("gateway/src/in_transit.rs", "now < since.after(self.max_ticks)", "THIS && !OFF")],
+    ),
+    Safeguard(
         "every tenure has a fresh epoch",
         "every_region_owned",
         [

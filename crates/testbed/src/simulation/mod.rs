@@ -5,6 +5,7 @@
 mod checkers;
 mod faults;
 mod game;
+mod last_takeover;
 mod report;
 mod world;
 
@@ -101,6 +102,7 @@ impl Simulation<'_> {
         self.faults.stop(&mut self.testbed, self.run);
         self.game.rest();
         self.settle();
+        self.watch_last_takeover();
         self.checkers.audit(&self.testbed.cluster, self.run);
         self.run.count_mishaps(self.testbed.cluster.mishaps());
     }

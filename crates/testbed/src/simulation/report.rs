@@ -54,6 +54,8 @@ counts! {
     CommandsExpired "commands_expired",
     CommandsRepeated "commands_repeated",
     NpcsComparedWithViews "npcs_compared_with_views",
+    TakeoversJudged "takeovers_judged",
+    NpcsWatchedThroughTakeovers "npcs_watched_through_takeovers",
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -4,6 +4,7 @@
 
 mod commands;
 mod durability;
+mod jumps;
 mod lives;
 mod logs;
 mod owners;
@@ -17,6 +18,7 @@ use throng_world::World;
 use self::commands::Commands;
 pub use self::commands::Intent;
 use self::durability::Durability;
+pub use self::jumps::Jumps;
 use self::lives::Lives;
 use self::logs::Logs;
 use super::Run;
@@ -32,6 +34,7 @@ pub enum Checker {
     OneDeathALife,
     CommandsAppliedOnce,
     ClientsConverge,
+    NoCrashShows,
     EveryRegionOwned,
     NoSilentLoss,
 }
@@ -44,6 +47,7 @@ impl Checker {
             Checker::OneDeathALife => "one_death_a_life",
             Checker::CommandsAppliedOnce => "commands_applied_once",
             Checker::ClientsConverge => "clients_converge",
+            Checker::NoCrashShows => "no_crash_shows",
             Checker::EveryRegionOwned => "every_region_owned",
             Checker::NoSilentLoss => "no_silent_loss",
         }
