@@ -4,7 +4,7 @@
 //! group would vanish until the takeover.
 
 use rustc_hash::FxHashMap;
-use throng_spatial::{RegionId, Tick, TickRate};
+use throng_spatial::{Rect, RegionId, Tick, TickRate};
 use throng_wire::EntityId;
 
 use crate::scene::{Scene, ViewerKey};
@@ -37,12 +37,13 @@ impl InTransit {
         self.by_viewer.remove(&viewer);
     }
 
-    /// Keeps each NPC in the view until every region near the viewer has sent another frame. Call it on every tick.
-    /// `last_frames` has the tick at which each of those regions' last frame came.
+    /// Keeps each NPC in the view while it is in `area`, until every region near the viewer has sent another frame.
+    /// Call it on every tick. `last_frames` has the tick at which each of those regions' last frame came.
     pub fn keep_in_view(
         &mut self,
         scene: &mut Scene,
         viewer: ViewerKey,
+        area: Rect,
         last_frames: impl Iterator<Item = Tick>,
         now: Tick,
     ) {
@@ -52,7 +53,10 @@ impl InTransit {
             now < since.after(self.max_ticks)
                 && oldest_frame_at <= since
                 && scene.find(npc).is_some_and(|key| {
-                    scene.entity(key).region == from && scene.prolong_linger(viewer, key, now)
+                    let entity = scene.entity(key);
+                    entity.region == from
+                        && area.contains(entity.looks.motion.ground(now))
+                        && scene.prolong_linger(viewer, key, now)
                 })
         });
         if transits.is_empty() {

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use throng_proto::bus::region_frame::View;
 use throng_proto::bus::{self, RegionFrame, blackboard::fact::Value};
 use throng_proto::packed::{NpcState, Packed, WatchState};
-use throng_spatial::{NpcId, PlayerId, RegionId, SpaceId, Tick, TickRate, Vec3, ViewMargins};
+use throng_spatial::{NpcId, PlayerId, Rect, RegionId, SpaceId, Tick, TickRate, Vec3, ViewMargins};
 use throng_wire::{Blackboard, EntityId, Fact, FactValue, MAX_PUBLIC_FACTS};
 
 use crate::atlas::{Accepted, Atlas, Route};
@@ -92,7 +92,7 @@ impl Merge {
         let is_full = self.scene.is_full(lookout.viewer);
         let (now, half_width_m) =
             (cx.now, if is_full { self.limit(lookout, cx, wanted_m) } else { wanted_m });
-        let leave_m = ViewMargins::of(half_width_m).leave_m;
+        let ViewMargins { enter_m, leave_m, .. } = ViewMargins::of(half_width_m);
         if self.atlas.steer(&mut lookout.route, eye.space, eye.position.truncate(), leave_m) {
             self.follow_route(lookout, now);
         }
@@ -103,7 +103,8 @@ impl Merge {
             }
         }
         let last_frames = lookout.watches.iter().map(|&(region, ..)| self.atlas.last_frame_at(region));
-        self.in_transit.keep_in_view(&mut self.scene, lookout.viewer, last_frames, now);
+        let area = Rect::around(eye.position.truncate(), enter_m);
+        self.in_transit.keep_in_view(&mut self.scene, lookout.viewer, area, last_frames, now);
     }
 
     /// The half-width to ask for, for a view that has been full.

@@ -4,6 +4,7 @@
 //! exactly what their viewers have, so each tells the new owner. Storing every segment would take an append on every
 //! tick. Recomputing motion would need the players' positions and the very tick of the crash.
 
+use rustc_hash::FxHashMap;
 use throng_proto::bus::RegionPresence;
 use throng_proto::packed::{Packed, ShownNpc};
 use throng_sim::Simulation;
@@ -30,6 +31,8 @@ pub struct Takeover {
     /// How many of those ticks the NPCs wait for.
     wait_ticks: u32,
     gateways_heard: Vec<u64>,
+    /// For each NPC, the start of the latest segment that any gateway has shown.
+    latest_starts: FxHashMap<u64, Tick>,
     /// NPCs that were shown but are not in the log, each with its gateway's last frame. The last owner had taken
     /// them in without storing them, so their handoffs will be repeated.
     expected: Vec<(ShownNpc, Tick)>,
@@ -39,7 +42,15 @@ impl Takeover {
     pub fn new(rate: TickRate, logged_at: Tick) -> Takeover {
         // A gateway answers within two ticks, however long those are.
         let wait_ticks = rate.ticks(WAIT_S).max(2);
-        Takeover { rate, logged_at, ticks: 0, wait_ticks, gateways_heard: Vec::new(), expected: Vec::new() }
+        Takeover {
+            rate,
+            logged_at,
+            ticks: 0,
+            wait_ticks,
+            gateways_heard: Vec::new(),
+            latest_starts: FxHashMap::default(),
+            expected: Vec::new(),
+        }
     }
 
     /// Whether the NPCs may yet be moved, and so should neither think, take commands nor be handed off.
@@ -95,13 +106,18 @@ impl Takeover {
         };
         let (npc, generation) = (sim.npc(slot), sim.group(sim.group_of(slot)).0.generation);
         let motion = shown.motion.at_rate(self.rate);
+        if (npc.life, generation) != (shown.life, shown.generation)
+            || self.latest_starts.get(&shown.id).is_some_and(|&latest| latest >= motion.start())
+        {
+            return false;
+        }
+        self.latest_starts.insert(shown.id, motion.start());
         // A segment from after the log's end was chosen in this tenure, and so from a position that may be stale.
         let logged_start = npc.motion.start().min(self.logged_at);
         // In a fight the log's segment may be a knockback that was answered, which must not be undone.
         let trusted_until =
             if npc.fight.is_some() { motion.start() } else { shown_at.after(self.rate.ticks(UNSENT_S)) };
-        (npc.life, generation) == (shown.life, shown.generation)
-            && logged_start <= trusted_until
+        logged_start <= trusted_until
             && !interest.is_watched(slot)
             && sim.resume_shown_motion(slot, &motion, now)
     }

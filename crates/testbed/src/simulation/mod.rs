@@ -102,7 +102,9 @@ impl Simulation<'_> {
         self.faults.stop(&mut self.testbed, self.run);
         self.game.rest();
         self.settle();
-        self.watch_last_takeover();
+        if !self.checkers.has_lost_facts {
+            self.watch_last_takeover();
+        }
         self.checkers.audit(&self.testbed.cluster, self.run);
         self.run.count_mishaps(self.testbed.cluster.mishaps());
     }

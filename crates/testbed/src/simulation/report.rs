@@ -58,8 +58,14 @@ counts! {
     NpcsWatchedThroughTakeovers "npcs_watched_through_takeovers",
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Tally([u64; Count::ALL.len()]);
+
+impl Default for Tally {
+    fn default() -> Tally {
+        Tally([0; Count::ALL.len()])
+    }
+}
 
 impl Tally {
     pub fn get(&self, count: Count) -> u64 {
