@@ -53,7 +53,7 @@ pub struct Coordinator {
     instances: Instances,
     /// Tenures that nodes hold and that `stored` lacks, because the store has gone back in time.
     unstored_tenures: BTreeMap<u32, stored_state::Region>,
-    /// The highest version of the world that any node has run.
+    /// The highest version of the world that any node has fetched.
     highest_world_version: u64,
     /// How many times a heartbeat has shown the store to have lost writes, since that was last asked.
     repairs: u64,
@@ -105,14 +105,14 @@ impl Coordinator {
             tracing::info!(node = beat.name, "a node has joined");
             self.joined_us = Some(now_us);
         }
-        self.notice_lost_push(beat.world.unwrap_or_default().active);
+        self.notice_lost_push(beat.world.unwrap_or_default());
         for report in &beat.regions {
             if report.state().is_owned() && now_us < self.started_us + FIRST_REPORTS_US {
                 self.instances.restore_lost(now_us, &mut self.regions, report);
             }
             if let Ok(index) = self.regions.binary_search_by_key(&report.region, |region| region.shape.region)
             {
-                if report.epoch > self.regions[index].stored.epoch {
+                if self.regions[index].lacks_tenure(beat.incarnation, report) {
                     self.restore_lost_tenure(now_us, index, beat.incarnation, report);
                 }
                 self.regions[index].hear(beat.incarnation, report);
@@ -121,7 +121,6 @@ impl Coordinator {
         Ok(())
     }
 
-    /// Epochs are stored before nodes hear of them, so a node with a higher epoch shows that the store has lost writes.
     /// The node keeps the region, since its memory may be all that is left of the region's log.
     fn restore_lost_tenure(&mut self, now_us: u64, index: usize, node: u64, report: &RegionReport) {
         if self.unstored_tenures.is_empty() {
@@ -129,7 +128,7 @@ impl Coordinator {
                 "NATS has lost part of the coordinator's state; repairing it from the nodes' reports"
             );
             self.repairs += 1;
-            self.instances.skip_lost_revisions(now_us);
+            self.instances.skip_lost_numbers(now_us);
         }
         let region = &mut self.regions[index];
         region.stored =
@@ -139,11 +138,12 @@ impl Coordinator {
     }
 
     /// Nodes do not keep a world's files, so a push that the store has lost has to be made again.
-    fn notice_lost_push(&mut self, version: u64) {
-        if version > self.highest_world_version.max(self.versions.active) {
+    fn notice_lost_push(&mut self, WorldVersions { active: version, staged }: WorldVersions) {
+        if version > self.highest_world_version() {
             tracing::error!("NATS has lost version {version} of the world, which was live. Push it again");
-            (self.highest_world_version, self.repairs) = (version, self.repairs + 1);
+            self.repairs += 1;
         }
+        self.highest_world_version = self.highest_world_version.max(version).max(staged);
     }
 
     /// A new world's version must be above this.
@@ -168,7 +168,10 @@ impl Coordinator {
 
     /// Takes any message from the bus.
     pub fn handle_letter(&mut self, now_us: u64, payload: &[u8]) {
-        if let Ok(Envelope { sender, body: Some(Body::Commands(commands)) }) = Envelope::decode(payload) {
+        // A node may yet report an instance whose id the stored state takes to be free. Gateways repeat commands.
+        if let Ok(Envelope { sender, body: Some(Body::Commands(commands)) }) = Envelope::decode(payload)
+            && !self.awaits_first_reports(now_us)
+        {
             for order in &commands.orders {
                 self.instances.handle_order(self.tick_at(now_us), &mut self.regions, sender, order);
             }

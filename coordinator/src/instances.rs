@@ -135,12 +135,13 @@ impl Instances {
                 stored_state::Region { region: report.region, map: report.map, ..Default::default() };
             regions.insert(index, self.region(stored));
             self.created = self.created.max(number + 1);
-            self.skip_lost_revisions(now_us);
+            self.revision = now_us.max(self.revision + 1);
         }
     }
 
-    /// Gateways ignore a list whose revision is below one that they have seen. No list changes every microsecond.
-    pub fn skip_lost_revisions(&mut self, now_us: u64) {
+    /// Passes over the ids and the revisions that lost writes may have used. No list changes every microsecond.
+    pub fn skip_lost_numbers(&mut self, now_us: u64) {
+        self.created = self.created.saturating_add(MAX_INSTANCES as u32);
         self.revision = now_us.max(self.revision + 1);
     }
 

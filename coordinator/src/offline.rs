@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, bail};
 use throng_cluster::{ClusterIdentity, Secret, Store};
-use throng_proto::coordinator::{StoredState, stored_state};
-use throng_spatial::SpaceId;
+use throng_proto::coordinator::StoredState;
 use throng_world::Files;
 
 use crate::lease::{Lease, TERM_LAPSE};
@@ -20,16 +19,15 @@ pub async fn rekey(store: Arc<dyn Store>, secret: &Secret) -> anyhow::Result<()>
     .await
 }
 
-/// Replaces a state or a world that NATS has lost. `regions` are those that have logs, in order of id, and
-/// `logged_us` is the latest world time in any log. Returns how many instances had to be destroyed.
+/// Replaces a world that NATS has lost with `files`, and a lost state with `from_logs`.
+/// Returns whether the state was lost.
 pub async fn rebuild_state(
     store: Arc<dyn Store>,
     secret: &Secret,
     files: &Files,
-    mut regions: Vec<stored_state::Region>,
-    logged_us: u64,
-) -> anyhow::Result<usize> {
-    let mut destroyed = 0;
+    from_logs: StoredState,
+) -> anyhow::Result<bool> {
+    let mut is_state_lost = false;
     replace_state(store, secret, async |store| {
         let mut cluster = Cluster::new(files);
         match storage::load_state(store).await {
@@ -47,19 +45,14 @@ pub async fn rebuild_state(
             }
             Err(error) if !error.is::<Damaged>() => return Err(error),
             Ok(None) | Err(_) => {
-                // Only the lost state said which map an instance has.
-                for region in regions.iter_mut().filter(|region| SpaceId(region.region).is_instance()) {
-                    (region.ending, destroyed) = (true, destroyed + 1);
-                    cluster.state.instances_created = region.region - SpaceId::FIRST_INSTANCE.0 + 1;
-                }
-                let origin_unix_us = cluster.state.origin_unix_us.saturating_sub(logged_us);
-                cluster.state = StoredState { origin_unix_us, regions, ..cluster.state };
+                cluster.state = StoredState { world_version: cluster.world.version, ..from_logs };
+                is_state_lost = true;
             }
         }
         Ok(cluster)
     })
     .await?;
-    Ok(destroyed)
+    Ok(is_state_lost)
 }
 
 /// Leads for as long as it takes to store what `make` returns.

@@ -1,5 +1,6 @@
 //! Decides which cluster a coordinator leads: the stored cluster, the cluster that it remembers, or a new cluster.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
@@ -14,11 +15,17 @@ const WATCH_INTERVAL: Duration = Duration::from_secs(1);
 /// A state in an older format is rewritten by whichever coordinator of this release leads first, well within this time.
 const UPGRADE_TIMEOUT: Duration = TERM_LAPSE.saturating_mul(4);
 
+/// A running node calls every 200 ms. A coordinator listens for this long before it starts a new cluster.
+const LISTEN_BEFORE_SEEDING: Duration = Duration::from_millis(600);
+
 /// The latest cluster that this process has read or stored. It lets the coordinator tell that the store has lost writes,
 /// and write them again.
 pub struct KnownCluster {
     identity: ClusterIdentity,
     latest: Mutex<Option<Cluster>>,
+    started: Instant,
+    /// A node has sent a heartbeat, so it has joined a cluster that ran before.
+    has_heard_node: AtomicBool,
 }
 
 pub struct Term {
@@ -31,7 +38,16 @@ pub struct Term {
 
 impl KnownCluster {
     pub fn new(secret: &Secret) -> KnownCluster {
-        KnownCluster { identity: ClusterIdentity::new(secret), latest: Mutex::default() }
+        KnownCluster {
+            identity: ClusterIdentity::new(secret),
+            latest: Mutex::default(),
+            started: Instant::now(),
+            has_heard_node: AtomicBool::new(false),
+        }
+    }
+
+    pub fn record_heartbeat(&self) {
+        self.has_heard_node.store(true, Ordering::Relaxed);
     }
 
     fn latest(&self) -> MutexGuard<'_, Option<Cluster>> {
@@ -107,6 +123,13 @@ impl KnownCluster {
         let mut cluster = match known {
             Some(cluster) => cluster,
             None => {
+                tokio::time::sleep_until((self.started + LISTEN_BEFORE_SEEDING).into()).await;
+                ensure!(
+                    !self.has_heard_node.load(Ordering::Relaxed),
+                    Damaged(
+                        "state is gone, though its nodes still run. To start a new cluster, stop them first"
+                    )
+                );
                 ensure!(
                     lease.store().read_all().await?.is_empty(),
                     Damaged("state is gone, though regions have logs")

@@ -114,6 +114,13 @@ impl Region {
         }
     }
 
+    /// Whether `node` holds a tenure that was never stored. Epochs are stored before nodes hear of them, so the store
+    /// has then lost writes. The same epoch may have been given out again since.
+    pub fn lacks_tenure(&self, node: u64, report: &RegionReport) -> bool {
+        let is_first_holder = report.state().is_owned() && node != self.stored.owner && !self.has_figures();
+        report.epoch > self.stored.epoch || report.epoch == self.stored.epoch && is_first_holder
+    }
+
     /// Whether a node has reported its NPCs and its load to this coordinator.
     pub fn has_figures(&self) -> bool {
         self.figures.epoch != 0

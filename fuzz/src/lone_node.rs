@@ -28,7 +28,7 @@ pub fn try_out(world: World) {
 
 /// Whether the node accepted `log`. If it did, it must not lose the region, nor write what it could not read.
 pub fn take_over(world: Arc<World>, log: Vec<Entry>) -> bool {
-    let options = NodeOptions { threads: None, regions_rest: true, churn: false };
+    let options = NodeOptions { regions_rest: true, ..NodeOptions::default() };
     let mut lone = LoneNode { node: Node::new(Arc::clone(&world), 1, 2, options), log, now_us: 0 };
     lone.node.handle_assignment(0, &[Tenure { region: REGION.0, epoch: EPOCH, ..Tenure::default() }]);
     lone.serve();

@@ -103,6 +103,7 @@ impl Effects {
 pub struct Context<'a> {
     pub world: &'a World,
     pub world_version: u64,
+    pub origin_unix_us: u64,
     pub node: u64,
     pub now_us: u64,
     /// The tick being run or, between ticks, the next one.

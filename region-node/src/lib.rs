@@ -25,7 +25,7 @@ mod verdicts;
 pub use audit::{Audit, audit};
 pub use effects::{Output, Phases, Stats};
 pub use log::encode_record;
-pub use log_summary::summarize_logs;
+pub use log_summary::state_from_logs;
 pub use node::{Backlog, Node, NodeOptions};
 pub use recovery::{Recovery, RecoveryError, plan_recovery};
 pub use shell::{Config, run};

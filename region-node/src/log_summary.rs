@@ -7,32 +7,45 @@ use throng_spatial::{RegionId, SpaceId, Tick};
 use throng_world::World;
 
 use crate::audit::by_region;
-use crate::log::{Salvage, load_group, salvage};
+use crate::log::{Salvage, is_tombstone, load_group, salvage};
 
-/// Each region that has a log, in order of id, and the latest world time in any log.
 /// Fails if the logs were not written by `world`.
-pub fn summarize_logs(world: &World, entries: &[Entry]) -> anyhow::Result<(Vec<stored_state::Region>, u64)> {
-    let (mut regions, mut tick) = (Vec::new(), 0);
-    for (region, log) in by_region(&StoredState::default(), entries) {
+pub fn state_from_logs(world: &World, entries: &[Entry], now_unix_us: u64) -> anyhow::Result<StoredState> {
+    let mut logs = by_region(&StoredState::default(), entries);
+    // A region whose log is gone too must be found damaged, and not start afresh.
+    world.regions.shapes().iter().for_each(|shape| _ = logs.entry(shape.id.0).or_default());
+    let (mut state, mut tick) = (StoredState::default(), 0);
+    for (region, log) in logs {
+        let is_instance = SpaceId(region).is_instance();
         ensure!(
-            SpaceId(region).is_instance() || world.regions.shape(RegionId(region)).is_some(),
+            is_instance || world.regions.shape(RegionId(region)).is_some(),
             "this is not the world that the cluster was running: it has no region {region}"
         );
-        let Salvage { stored, position, .. } = salvage(log);
-        for group in stored.groups.values() {
-            if let Err(error) = load_group(&world.rules, group) {
-                anyhow::bail!("this is not the world that the cluster was running: {error}");
-            }
+        if is_instance {
+            state.instances_created = region - SpaceId::FIRST_INSTANCE.0 + 1;
         }
-        tick = tick.max(stored.tick);
-        regions.push(stored_state::Region {
+        if log.last().copied().is_some_and(is_tombstone) {
+            continue;
+        }
+        let Salvage { stored, position, .. } = salvage(log);
+        if let Some(error) = stored.groups.values().find_map(|group| load_group(&world.rules, group).err()) {
+            anyhow::bail!("this is not the world that the cluster was running: {error}");
+        }
+        (tick, state.origin_unix_us) =
+            (tick.max(stored.tick), state.origin_unix_us.max(stored.origin_unix_us));
+        state.regions.push(stored_state::Region {
             region,
             epoch: position.epoch,
-            // The first record is only a claim.
-            existed: position.index > 1,
+            existed: true,
+            // Only the lost state said which map an instance has.
+            ending: is_instance,
             high_water_mark: Some(position.id()),
             ..stored_state::Region::default()
         });
     }
-    Ok((regions, world.rules.rate.start_us(Tick(tick))))
+    if state.origin_unix_us == 0 {
+        // Every checkpoint is in format 1, so world time goes on from the latest record.
+        state.origin_unix_us = now_unix_us.saturating_sub(world.rules.rate.start_us(Tick(tick)));
+    }
+    Ok(state)
 }

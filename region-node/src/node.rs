@@ -36,7 +36,10 @@ const FORMER_EPOCHS_S: f32 = 600.0;
 /// A quarter of a megabyte.
 const MAX_INSPECTED_CELLS: usize = 16_384;
 
+#[derive(Default)]
 pub struct NodeOptions {
+    /// When the cluster was created, which identifies it.
+    pub origin_unix_us: u64,
     /// Regions tick in parallel on these. With none, they tick in turn on the caller's thread.
     pub threads: Option<Arc<rayon::ThreadPool>>,
     /// Whether regions with nothing to do are skipped, and in time go dormant.
@@ -84,6 +87,7 @@ macro_rules! context {
         Context {
             world: &$node.world,
             world_version: $node.world_version,
+            origin_unix_us: $node.options.origin_unix_us,
             node: $node.incarnation,
             now_us: $now_us,
             now: $node.world.rules.rate.tick_at($now_us).max($node.next_tick),
@@ -370,7 +374,7 @@ impl Node {
     pub fn tick(&mut self, now_us: u64) {
         self.ticks_run += 1;
         let in_memory: usize = self.simulations().map(|(_, sim)| sim.npc_count()).sum();
-        let Context { world, world_version, node, now, .. } = context!(self, now_us);
+        let Context { world, world_version, origin_unix_us, node, now, .. } = context!(self, now_us);
         let plan = TickPlan {
             shedding: self.ladder.shedding(),
             positions: now >= self.positions_at,
@@ -384,7 +388,15 @@ impl Node {
             self.positions_at = Tick((now.0 / every + 1) * every);
         }
         let tick_batch = |(mut effects, mut scratch): (Effects, Scratch), batch: &mut [&mut Region]| {
-            let cx = &mut Context { world, world_version, node, now_us, now, effects: &mut effects };
+            let cx = &mut Context {
+                world,
+                world_version,
+                origin_unix_us,
+                node,
+                now_us,
+                now,
+                effects: &mut effects,
+            };
             Tenure::prefetch_for_tick(cx, batch.iter().filter_map(|region| region.tenure()));
             for region in batch {
                 region.tick(cx, plan, &mut scratch);

@@ -44,6 +44,7 @@ impl CoordinatorService for Server {
         &self,
         request: Request<Streaming<HeartbeatRequest>>,
     ) -> Result<Response<Self::HeartbeatStream>, Status> {
+        self.known.record_heartbeat();
         let running = self.running()?;
         let (answers, stream) = mpsc::channel(1);
         tokio::spawn(async move {

@@ -19,6 +19,8 @@ pub(super) const MAX_COUNT: u64 = 1 << 62;
 #[derive(Debug, Default)]
 pub struct Stored {
     pub tick: u64,
+    /// 0 in format 1.
+    pub origin_unix_us: u64,
     pub groups: BTreeMap<u64, Group>,
     pub links: BTreeMap<u32, Link>,
     /// By receiver and number.
@@ -54,7 +56,7 @@ impl Position {
 #[derive(Debug, thiserror::Error)]
 #[error("the record at stream sequence {sequence} {fault}")]
 pub struct ReplayError {
-    sequence: u64,
+    pub sequence: u64,
     fault: Fault,
 }
 
@@ -184,6 +186,7 @@ impl Stored {
     pub fn into_changes(self) -> Changes {
         Changes {
             tick: self.tick,
+            origin_unix_us: self.origin_unix_us,
             handoffs: self.outbox.into_values().collect(),
             groups: self.groups.into_values().collect(),
             links: self.links.into_values().collect(),
@@ -200,6 +203,7 @@ impl Stored {
 
     pub(super) fn apply(&mut self, changes: Changes) {
         (self.tick, self.npcs_exported) = (changes.tick, changes.npcs_exported);
+        self.origin_unix_us = self.origin_unix_us.max(changes.origin_unix_us);
         for handoff in changes.handoffs {
             self.groups.remove(&handoff.group.as_ref().map_or(0, |group| group.id));
             self.outbox.insert((handoff.to, handoff.sequence), handoff);

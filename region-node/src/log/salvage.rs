@@ -1,6 +1,7 @@
 //! Reads what can be read of a log that cannot be replayed.
 //!
-//! Records hold whole groups and whole counters, so those after a damaged one can still be applied.
+//! Records hold whole groups and whole counters, so those after a damaged one can still be applied. Only receipts
+//! build on earlier records, and a group notes that some of its receipts are missing.
 
 use prost::Message;
 use throng_cluster::Entry;

@@ -9,7 +9,8 @@ use throng_proto::coordinator::RecordId;
 use throng_proto::log::{Changes, Record, record::Kind};
 use throng_spatial::{RegionId, Tick};
 
-use super::record::{RecordError, decode_record, encode_record, record_id};
+use super::record::{RecordError, decode_record, encode_record};
+use super::replay::MAX_COUNT;
 use super::{FORMAT_VERSION, Position};
 use crate::effects::{Context, Output};
 
@@ -117,13 +118,18 @@ impl Writer {
     /// Whether `entry` is an undamaged record that only a later owner of the log can have written.
     pub fn is_superseded_by(&self, entry: &Entry) -> bool {
         match decode_record(entry) {
-            Ok(record) => record.version == FORMAT_VERSION && record_id(&record) > self.position.id(),
+            Ok(record) => record.version == FORMAT_VERSION && record.epoch > self.position.epoch,
             Err(error) => matches!(error, RecordError::Version(_)),
         }
     }
 
-    /// Drops the queued records, and continues after the log's present last record. A checkpoint must follow.
-    pub fn restart_after(&mut self, sequence: u64) {
+    /// Drops the queued records, and continues after all that `log` now holds. A checkpoint must follow.
+    pub fn restart_after(&mut self, log: &[Entry]) {
+        // `throng recover` may have written at this epoch, but what a living owner has in memory is more complete.
+        let records = log.iter().filter_map(|entry| decode_record(entry).ok());
+        let indexes = records.filter(|record| record.epoch == self.position.epoch).map(|record| record.index);
+        self.position.index = indexes.filter(|&index| index < MAX_COUNT).fold(self.position.index, u64::max);
+        let sequence = log.last().map_or(0, |last| last.sequence);
         self.queue.clear();
         (self.position.sequence, self.checkpoint_start, self.has_diverged) = (sequence, None, false);
     }

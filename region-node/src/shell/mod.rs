@@ -76,6 +76,7 @@ pub async fn run(
         .thread_name(|n| format!("regions-{n}"))
         .build()?;
     let options = NodeOptions {
+        origin_unix_us,
         churn: false,
         threads: (threads.current_num_threads() > 1).then(|| Arc::new(threads)),
         regions_rest: true,

@@ -1,7 +1,9 @@
 //! Commands that change the coordinator's stored state while the cluster is stopped.
 
+use std::time::SystemTime;
+
 use throng_cluster::{Backend, Secret};
-use throng_region_node::summarize_logs;
+use throng_region_node::state_from_logs;
 use throng_world::World;
 
 use super::audit::read_logs;
@@ -20,11 +22,12 @@ pub async fn rekey(nats: NatsServers) -> anyhow::Result<()> {
 pub async fn recover_state(flags: RecoverState) -> anyhow::Result<()> {
     let (secret, files) = (Secret::required()?, read_seed(&flags.dir)?);
     let store = Backend::existing_nats(flags.nats.access()).await?.store;
-    let (regions, logged_us) = summarize_logs(&World::compile_stored(&files)?, &read_logs(&*store).await?)?;
-    let destroyed = throng_coordinator::rebuild_state(store, &secret, &files, regions, logged_us).await?;
-    print("The coordinator's state is rebuilt. Start the cluster, and run `throng audit`.")?;
-    if destroyed > 0 {
-        print(format!("Destroyed, as their maps are not known: {}.", counted(destroyed as u64, "instance")))?;
+    let (entries, now_unix_us) =
+        (read_logs(&*store).await?, SystemTime::UNIX_EPOCH.elapsed()?.as_micros() as u64);
+    let state = state_from_logs(&World::compile_stored(&files)?, &entries, now_unix_us)?;
+    let instances = state.regions.iter().filter(|region| region.ending).count() as u64;
+    if throng_coordinator::rebuild_state(store, &secret, &files, state).await? && instances > 0 {
+        print(format!("Destroyed, as their maps are not known: {}.", counted(instances, "instance")))?;
     }
-    Ok(())
+    print("The coordinator's state is rebuilt. Start the cluster, and run `throng audit`.")
 }

@@ -22,6 +22,10 @@ fn store(site: &Site) -> Arc<dyn Store> {
     block_on(Backend::existing_nats(&site.nats.url())).unwrap().store
 }
 
+fn origin(site: &Site) -> u64 {
+    block_on(throng_coordinator::stored_cluster(&*store(site))).unwrap().0.origin_unix_us
+}
+
 /// Kills 100 rats in ten appends, and waits until the coordinator has stored how far the log has reached.
 fn kill_rats(cluster: &Cluster) {
     let game = Game::surveyor(&cluster.gateway, "butcher");
@@ -80,8 +84,6 @@ fn assert_repaired_from(mut cluster: Cluster, files: &Path) {
     fs::write(&world, RATS.replace("sight: none", "sight: none, health: 90")).unwrap();
     cluster.admin(&format!("push {}", cluster.world.path().display())).exits_with(0);
     kill_rats(&cluster);
-    let origin =
-        |site: &Site| block_on(throng_coordinator::stored_cluster(&*store(site))).unwrap().0.origin_unix_us;
     let before = origin(&cluster);
     cluster.site.nats.stop();
     copy_dir(files, &cluster.nats.data_dir());
@@ -167,6 +169,7 @@ fn bit_flipped_in_the_last_record_of_a_nats_that_stopped_cleanly_is_damage() {
 fn lost_state_is_never_replaced_by_a_new_world_and_can_be_rebuilt_from_the_logs() {
     let cluster = Cluster::start(Site::new(RATS), &["a"]);
     kill_rats(&cluster);
+    let before = origin(&cluster);
     let (nats, world) = (cluster.nats.url(), cluster.world.path().display().to_string());
     let recover_state = || start(&format!("recover-state {world} --nats {nats}"));
     recover_state().fails_saying(&["a coordinator is running"]);
@@ -178,9 +181,33 @@ fn lost_state_is_never_replaced_by_a_new_world_and_can_be_rebuilt_from_the_logs(
 
     site.coordinator().fails_saying(&["state is gone", "recover-state"]);
     recover_state().exits_with(0);
+    assert_eq!(origin(&site), before, "game servers tell deaths by the cluster's id");
     let cluster = Cluster::start(site, &["b"]);
     cluster.assert_each_npc_is_stored_once(120);
     assert_eq!(cluster.count_dead(), 100);
+}
+
+#[test]
+fn coordinator_that_restarts_on_an_empty_nats_seeds_nothing_while_nodes_hold_the_world() {
+    let mut cluster = Cluster::start(Site::new(RATS), &["a"]);
+    kill_rats(&cluster);
+    cluster.coordinator.signal(Signal::KILL);
+    cluster.site.nats.stop();
+    fs::remove_dir_all(cluster.nats.data_dir()).unwrap();
+    let coordinator = cluster.site.coordinator();
+    coordinator.says("waiting for NATS");
+    let node = &cluster.nodes["a"];
+    cluster.site.nats.restart();
+    coordinator.fails_saying(&["state is gone", "recover-state"]);
+
+    wait_until("the node to store its log", || {
+        block_on(store(&cluster).read(0)).is_ok_and(|log| !log.is_empty())
+    });
+    start(&format!("recover-state {} --nats {}", cluster.world.path().display(), cluster.nats.url()))
+        .exits_with(0);
+    let _coordinator = cluster.site.coordinator().ready();
+    cluster.settles_on(&[("a", 1)]);
+    assert_eq!((cluster.count_dead(), node.metric("throng_regions_lost_total")), (100, 0));
 }
 
 #[test]

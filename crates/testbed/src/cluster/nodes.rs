@@ -9,7 +9,7 @@ use throng_proto::coordinator::RegionReport;
 use throng_region_node::{Node, NodeOptions, Output};
 use throng_spatial::RegionId;
 
-use super::{Cluster, Host, Line};
+use super::{Cluster, Host, Line, ORIGIN_UNIX_US};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Stage {
@@ -52,8 +52,12 @@ impl NodeProcess {
 impl Cluster {
     pub fn start_node(&mut self, name: &str) {
         self.last_incarnation += 1;
-        let options =
-            NodeOptions { threads: None, regions_rest: self.options.regions_rest, churn: self.options.churn };
+        let options = NodeOptions {
+            origin_unix_us: ORIGIN_UNIX_US,
+            threads: None,
+            regions_rest: self.options.regions_rest,
+            churn: self.options.churn,
+        };
         let process = NodeProcess {
             costs: Costs::default(),
             core: Node::new(Arc::clone(&self.world), self.world_version, self.last_incarnation, options),

@@ -191,3 +191,26 @@ fn coordinator_that_restarts_on_an_earlier_state_leaves_each_region_with_its_own
     assert_eq!(tenures(&play), before);
     assert_eq!(play.cluster.coordinator.take_repairs(), 1);
 }
+
+#[test]
+fn living_owner_overwrites_a_recovery_that_knew_less() {
+    let (mut play, before) = after_a_cull();
+    play.cluster.logs = before;
+    play.cluster.recover(RegionId(0)).unwrap();
+    play.place(1, at(200.0, 200.0));
+    play.until("every death is back", |play| play.cluster.audit().dead == 20);
+    assert_eq!(play.region(0).unwrap().epoch, 1);
+}
+
+#[test]
+fn checking_logs_while_their_regions_go_dormant_finds_no_damage() {
+    let mut play =
+        Play::with(&format!("{TWO_REGIONS}{RATS}"), ClusterOptions { nodes: 1, ..Default::default() });
+    play.cluster.store.jitter_us = 2 * SECOND_US;
+    for _ in 0..800 {
+        play.cluster.node("node-1").handle_store_reconnected();
+        play.tick();
+    }
+    let stats = play.cluster.node("node-1").take_stats();
+    assert_eq!((state(&play), stats.logs_repaired, stats.regions_lost), (RegionState::Dormant, 0, 0));
+}

@@ -103,14 +103,17 @@ fn npcs_of_a_log_that_is_wholly_lost_start_afresh_with_lives_that_no_death_has_n
 }
 
 #[test]
-fn junk_in_the_log_of_a_dormant_region_is_found_when_it_wakes() {
+fn junk_after_the_checkpoint_of_a_dormant_region_is_repaired_when_it_wakes() {
     let mut play =
         Play::new(&format!("{TWO_REGIONS}{}", FERRIES.replace("always_awake: true", "wander: 0m")));
     play.until("it is dormant", |play| play.region(0).unwrap().state() == RegionState::Dormant);
-    let last = play.cluster.logs.read(0).pop().unwrap().sequence;
+    let (owner, last) = (play.owner(0), play.cluster.logs.read(0).pop().unwrap().sequence);
     play.cluster.logs.append(0, last, b"\xff junk"[..].into()).unwrap();
     play.place(1, at(200.0, 200.0));
-    assert_eq!(recover(&mut play).respawned, []);
+    play.until("it wakes", |play| play.region(0).unwrap().state() == RegionState::Awake);
+    let stats = play.cluster.node(&owner).take_stats();
+    assert_eq!((stats.logs_repaired, stats.regions_lost), (1, 0));
+    assert!(play.cluster.audit().is_clean());
 }
 
 #[test]

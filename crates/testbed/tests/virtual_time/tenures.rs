@@ -121,8 +121,7 @@ fn node_that_is_given_a_region_again_claims_it_afresh_at_a_new_epoch() {
 #[test]
 fn node_opens_its_regions_a_few_at_a_time_and_does_not_wait_long_for_a_silent_store() {
     let world = world("size: 1000m\nregions: { columns: 10, rows: 10 }");
-    let mut node =
-        Node::new(Arc::new(world), 1, 1, NodeOptions { threads: None, regions_rest: false, churn: false });
+    let mut node = Node::new(Arc::new(world), 1, 1, NodeOptions::default());
     let reads = |node: &mut Node| node.drain_outputs().filter(|it| matches!(it, Output::Read { .. })).count();
     let tenures = Vec::from_iter((0..100).map(|region| Tenure { region, epoch: 1, ..Default::default() }));
     node.handle_assignment(0, &tenures);

@@ -329,8 +329,11 @@ impl Tenure {
 
     /// Adds all that is kept apart from the NPCs to `changes`, and appends them with the encoded `groups`.
     fn append(&mut self, cx: &mut Context, mut changes: Changes, groups: Vec<u8>, is_checkpoint: bool) {
-        if is_checkpoint && self.repair == Repair::Needed {
-            self.repair = Repair::Writing;
+        if is_checkpoint {
+            changes.origin_unix_us = cx.origin_unix_us;
+            if self.repair == Repair::Needed {
+                self.repair = Repair::Writing;
+            }
         }
         self.links.write(&mut changes, is_checkpoint);
         self.tidings.write(&mut changes, is_checkpoint);

@@ -35,11 +35,10 @@ impl Tenure {
         log: &[Entry],
         expected: ExpectedLog,
     ) -> Result<(), Damage> {
-        let last_sequence = log.last().map_or(0, |last| last.sequence);
         let Npcs::Dormant { wanted, checkpoint, .. } = self.npcs else {
             if self.writer.has_diverged() {
                 self.begin_repair(cx);
-                self.writer.restart_after(last_sequence);
+                self.writer.restart_after(log);
                 self.write(cx, true);
             } else if self.repair == Repair::None && expected.replay(log).is_err() {
                 // An append may be in flight, so the checkpoint waits for its turn.
@@ -48,16 +47,26 @@ impl Tenure {
             }
             return Ok(());
         };
-        let (stored, position) = ExpectedLog { existed: true, high_water_mark: checkpoint }.replay(log)?;
-        let stored = stored.ok_or(Damage::Empty)?;
-        let ours = self.writer.position();
-        // A copy of an old record at the end of the log moves its sequence, and not its last record's id.
-        let has_moved = position.id() == ours.id() && position.sequence != ours.sequence;
-        if self.writer.has_diverged()
-            || self.writer.is_idle() && (has_moved || position.id() < expected.high_water_mark)
-        {
+        if checkpoint > expected.high_water_mark {
+            // The read began before the region went dormant.
+            return Ok(());
+        }
+        let with_npcs = ExpectedLog { existed: true, high_water_mark: checkpoint };
+        let (stored, position) = match with_npcs.replay(log) {
+            Err(Damage::Replay(error)) => {
+                let sound = &log[..log.partition_point(|entry| entry.sequence < error.sequence)];
+                with_npcs.replay(sound).map_err(|_| error)?
+            }
+            replayed => replayed?,
+        };
+        let (stored, ours) = (stored.ok_or(Damage::Empty)?, self.writer.position());
+        let last_sequence = log.last().map_or(0, |last| last.sequence);
+        let is_damaged = position.id() < expected.high_water_mark
+            || position.sequence != last_sequence
+            || position.id() >= ours.id() && last_sequence != ours.sequence;
+        if self.writer.has_diverged() || self.writer.is_idle() && is_damaged {
             self.begin_repair(cx);
-            self.writer.restart_after(last_sequence);
+            self.writer.restart_after(log);
             self.checkpoint_dormant(cx, stored);
         } else if !self.wants_log() || position.id() != ours.id() {
             // The read was only a check, or an append has overtaken the read and it will be made again.
