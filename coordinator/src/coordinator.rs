@@ -383,20 +383,27 @@ impl Coordinator {
         (self.stored, self.stored_us) = (state, self.decided_us);
     }
 
-    /// All that a node should hold.
+    /// All that a node should hold. A node opens its regions in this order, so those that were awake come first.
     pub fn assignment(&self, node: u64) -> Vec<Tenure> {
         let stored = self.stored.regions.iter().filter(|it| !self.unstored_tenures.contains_key(&it.region));
         let held = stored.chain(self.unstored_tenures.values()).filter(|region| region.owner == node);
-        held.map(|held| Tenure {
-            high_water_mark: held.high_water_mark,
-            region: held.region,
-            epoch: held.epoch,
-            existed: held.existed,
-            release: held.releasing,
-            map: held.map,
-            end: held.ending,
-        })
-        .collect()
+        let awake = self.regions.iter().filter(|region| region.figures.state() == RegionState::Awake);
+        let awake: Vec<u32> = awake.map(|region| region.shape.region).collect();
+        let (first, rest): (Vec<_>, Vec<_>) =
+            held.partition(|held| awake.binary_search(&held.region).is_ok());
+        first
+            .into_iter()
+            .chain(rest)
+            .map(|held: &stored_state::Region| Tenure {
+                high_water_mark: held.high_water_mark,
+                region: held.region,
+                epoch: held.epoch,
+                existed: held.existed,
+                release: held.releasing,
+                map: held.map,
+                end: held.ending,
+            })
+            .collect()
     }
 
     /// Why each region that has changed nodes since the last call did so.

@@ -105,3 +105,19 @@ fn node_that_alone_has_lost_nats_loses_its_regions_but_an_outage_moves_none() {
     assert_eq!(without_nats([true, false], 10.0), [0, 16]);
     assert_eq!(without_nats([false, false], 5.0), [8, 8]);
 }
+
+#[test]
+fn regions_that_were_awake_are_taken_over_first() {
+    let mut rig = Rig::new(2);
+    let awake = *rig.held_by(1).keys().next_back().unwrap();
+    for node in rig.nodes.values_mut() {
+        let idle = node.regions.iter_mut().filter(|(region, _)| **region != awake);
+        idle.for_each(|(_, (_, state))| *state = throng_proto::coordinator::RegionState::Dormant);
+    }
+    rig.run(0.2);
+    rig.node(1).silent = true;
+    while rig.coordinator.assignment(2).len() < crate::harness::REGIONS {
+        rig.run(0.1);
+    }
+    assert_eq!(rig.coordinator.assignment(2)[0].region, awake);
+}
