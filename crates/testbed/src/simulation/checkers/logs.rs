@@ -67,12 +67,10 @@ impl Logs {
     }
 
     pub fn take(&mut self, entry: &Entry, is_repair: bool, run: &mut Run) -> News {
-        let mut hasher = DefaultHasher::new();
-        (run.digest, entry.log, &entry.record).hash(&mut hasher);
-        run.digest = hasher.finish();
         run.count(Count::Appends, 1);
 
         let record = Record::decode(entry.record.clone()).expect("a node wrote it");
+        run.digest = add_to_digest(run.digest, entry.log, &record);
         assert_eq!(record.parts, 1, "the world is too small for more");
         let (region, epoch) = (entry.log, record.epoch);
         let owner = &mut self.logs.entry(region).or_default().epoch;
@@ -156,6 +154,16 @@ impl Logs {
             run.fail(Checker::OneOwner, told(risen, "has outlived its end"));
         }
     }
+}
+
+/// Leaves out the rules' fingerprint, which depends on Rust names, so that two builds can be compared.
+fn add_to_digest(digest: u64, region: u32, record: &Record) -> u64 {
+    let mut changes = Changes::decode(record.body.clone()).expect("a node wrote it");
+    let handed_off = changes.handoffs.iter_mut().flat_map(|handoff| &mut handoff.group);
+    changes.groups.iter_mut().chain(handed_off).for_each(|group| group.rules_fingerprint = 0);
+    let mut hasher = DefaultHasher::new();
+    (digest, region, record.epoch, record.index, record.kind, changes.encode_to_vec()).hash(&mut hasher);
+    hasher.finish()
 }
 
 /// As much as the checkers look at.
