@@ -51,8 +51,8 @@ impl Failure {
             ),
             ErrorCode::CLUSTER_NO_PEERS => {
                 return Failure::Transient(format!(
-                    "too few servers can hold the copies of {stream}; start the others, or ask for fewer \
-                     with --replicas ({refusal})"
+                    "too few servers can hold the copies of {stream}; start the others, restart any that has \
+                     not joined, or ask for fewer with --replicas ({refusal})"
                 ));
             }
             code if refusal.code() == SERVICE_UNAVAILABLE || PASSING.contains(&code) => {
