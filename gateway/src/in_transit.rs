@@ -11,6 +11,8 @@ use crate::scene::{Scene, ViewerKey};
 
 /// Longer than a takeover takes, even if the coordinator has to be replaced first.
 const MAX_TRANSIT_S: f32 = 15.0;
+/// Longer than a living region goes without a frame, and shorter than an NPC lingers anyway.
+const SILENCE_S: f32 = 0.5;
 
 struct Transit {
     npc: EntityId,
@@ -21,12 +23,17 @@ struct Transit {
 /// For each viewer, the NPCs that one region no longer has and that no other has described yet.
 pub struct InTransit {
     by_viewer: FxHashMap<ViewerKey, Vec<Transit>>,
+    silence_ticks: u32,
     max_ticks: u32,
 }
 
 impl InTransit {
     pub fn new(rate: TickRate) -> InTransit {
-        InTransit { by_viewer: FxHashMap::default(), max_ticks: rate.ticks(MAX_TRANSIT_S) }
+        InTransit {
+            by_viewer: FxHashMap::default(),
+            silence_ticks: rate.ticks(SILENCE_S),
+            max_ticks: rate.ticks(MAX_TRANSIT_S),
+        }
     }
 
     pub fn add(&mut self, viewer: ViewerKey, npc: EntityId, from: RegionId, now: Tick) {
@@ -56,7 +63,7 @@ impl InTransit {
                     let entity = scene.entity(key);
                     entity.region == from
                         && area.contains(entity.looks.motion.ground(now))
-                        && scene.prolong_linger(viewer, key, now)
+                        && (now < since.after(self.silence_ticks) || scene.prolong_linger(viewer, key, now))
                 })
         });
         if transits.is_empty() {

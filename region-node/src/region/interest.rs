@@ -14,8 +14,8 @@ use crate::effects::Context;
 
 /// A gateway that falls silent is forgotten, with its players, after this long.
 const LEASE_S: f32 = 2.0;
-/// A frame goes out this often even if it is empty, so that a lost one is noticed.
-const KEEP_ALIVE_S: f32 = 1.0;
+/// A frame goes out this often even if it is empty, so that a gateway notices a lost frame or a silent region.
+const KEEP_ALIVE_S: f32 = 0.3;
 pub const MAX_GATEWAYS: usize = 1024;
 /// From one gateway, which is twice what it sends at its own limits.
 const MAX_ENTRIES: usize = u16::MAX as usize;

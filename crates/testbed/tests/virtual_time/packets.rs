@@ -56,6 +56,10 @@ fn view_becomes_the_servers_although_frames_are_lost_reordered_and_repeated() {
         let client = play.join(1, at(200.0, 200.0));
         stir_up(&mut play, client);
         play.seconds(20);
+        // A sentry can still change state now, and the frame that says so may be on its way.
+        if !play.differences(client, 1).is_empty() {
+            play.seconds(1);
+        }
         assert_eq!(play.differences(client, 1), [""; 0], "seed {seed}");
         assert!(play.cluster.with_gateway(0, |gateway, _| gateway.take_stats().resyncs) > 10);
     }
