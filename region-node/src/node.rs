@@ -259,6 +259,7 @@ impl Node {
 
     /// The store may have restarted, and lost writes in doing so.
     pub fn handle_store_reconnected(&mut self) {
+        self.regions.values_mut().for_each(Region::handle_store_reconnected);
         self.scrubber.start_full_pass(self.regions.len());
     }
 

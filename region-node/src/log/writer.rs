@@ -28,6 +28,10 @@ pub fn stored_bytes(record: &[u8]) -> usize {
     record.len() + RECORD_OVERHEAD_BYTES
 }
 
+fn record_id(entry: &Entry) -> Option<RecordId> {
+    decode_record(entry).ok().map(|record| RecordId { epoch: record.epoch, index: record.index })
+}
+
 /// Cuts a body into the records that follow `after`.
 fn records(region: RegionId, after: Position, kind: Kind, mut body: Bytes) -> impl Iterator<Item = Bytes> {
     let parts = body.len().div_ceil(PART_BYTES).max(1) as u32;
@@ -59,10 +63,25 @@ struct Queued {
     starts_checkpoint: bool,
 }
 
+/// A store that loses its tail gives out the lost sequences again. An append that expects a lost sequence could then
+/// land after a later owner's record. So after a reconnection, a read must find the expected record before any append.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum SequenceCheck {
+    Passed,
+    /// The next send waits for the check.
+    Required,
+    /// A send is waiting, and no append is in flight.
+    WantsRead,
+    Reading,
+}
+
 pub struct Writer {
     region: RegionId,
     /// `sequence` is that of the last record stored. The rest count queued records too.
     position: Position,
+    /// The record at `position.sequence`. `None` if that record is damaged.
+    last_stored: Option<RecordId>,
+    sequence_check: SequenceCheck,
     /// The front one is in flight, or waiting to be tried again.
     queue: VecDeque<Queued>,
     retry_at: Tick,
@@ -92,6 +111,8 @@ impl Writer {
         let mut writer = Writer {
             region,
             position: Position { epoch, ..read_to },
+            last_stored: Some(read_to.id()),
+            sequence_check: SequenceCheck::Passed,
             queue: VecDeque::new(),
             retry_at: Tick::NEVER,
             waiting_since_us: 0,
@@ -115,6 +136,38 @@ impl Writer {
         self.has_diverged
     }
 
+    pub fn handle_store_reconnected(&mut self) {
+        self.sequence_check = match self.sequence_check {
+            SequenceCheck::Passed | SequenceCheck::Required => SequenceCheck::Required,
+            SequenceCheck::WantsRead | SequenceCheck::Reading => SequenceCheck::WantsRead,
+        };
+    }
+
+    /// Whether nothing more will be sent until the log has been read.
+    pub fn wants_read(&self) -> bool {
+        self.has_diverged || matches!(self.sequence_check, SequenceCheck::WantsRead | SequenceCheck::Reading)
+    }
+
+    pub fn handle_read_started(&mut self) {
+        if self.sequence_check == SequenceCheck::WantsRead {
+            self.sequence_check = SequenceCheck::Reading;
+        }
+    }
+
+    /// Sends the append that waited for this read, or marks the log as diverged.
+    pub fn handle_read(&mut self, cx: &mut Context, log: &[Entry]) {
+        if self.sequence_check != SequenceCheck::Reading {
+            return;
+        }
+        self.sequence_check = SequenceCheck::Passed;
+        let expected = log.iter().find(|entry| entry.sequence == self.position.sequence);
+        if self.position.sequence == 0 || expected.is_some_and(|entry| record_id(entry) == self.last_stored) {
+            self.send(cx);
+        } else {
+            self.has_diverged = true;
+        }
+    }
+
     /// Whether `entry` is an undamaged record that only a later owner of the log can have written.
     pub fn is_superseded_by(&self, entry: &Entry) -> bool {
         match decode_record(entry) {
@@ -130,6 +183,7 @@ impl Writer {
         let indexes = records.filter(|record| record.epoch == self.position.epoch).map(|record| record.index);
         self.position.index = indexes.filter(|&index| index < MAX_COUNT).fold(self.position.index, u64::max);
         let sequence = log.last().map_or(0, |last| last.sequence);
+        self.last_stored = log.last().and_then(record_id);
         self.queue.clear();
         (self.position.sequence, self.checkpoint_start, self.has_diverged) = (sequence, None, false);
     }
@@ -183,7 +237,9 @@ impl Writer {
 
     fn send(&mut self, cx: &mut Context) {
         self.retry_at = Tick::NEVER;
-        if let Some(front) = self.queue.front() {
+        if self.sequence_check != SequenceCheck::Passed {
+            self.sequence_check = SequenceCheck::WantsRead;
+        } else if let Some(front) = self.queue.front() {
             let Position { epoch, sequence: after, .. } = self.position;
             cx.effects.outputs.push(Output::Append {
                 region: self.region,
@@ -223,6 +279,7 @@ impl Writer {
             self.checkpoint_start = Some(self.position.sequence);
         }
         (self.acknowledged, self.waiting_since_us) = (Some(front.id), cx.now_us);
+        self.last_stored = self.acknowledged;
         self.queue.pop_front();
         if !self.is_idle() {
             self.send(cx);

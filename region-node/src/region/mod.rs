@@ -132,6 +132,12 @@ impl Region {
         self.read_at.is_none() || self.tenure().is_some_and(Tenure::is_starting)
     }
 
+    pub fn handle_store_reconnected(&mut self) {
+        if let Phase::Held(tenure) = &mut self.phase {
+            tenure.writer_mut().handle_store_reconnected();
+        }
+    }
+
     /// Has the log read, to check that the store still holds all that it acknowledged.
     pub fn check_log(&mut self, cx: &mut Context) {
         self.wants_check = self.tenure().is_some_and(|tenure| !tenure.is_starting());
@@ -255,6 +261,9 @@ impl Region {
         if wanted && self.read_at.take_if(|read_at| cx.now >= *read_at).is_some() {
             self.expected.high_water_mark = self.high_water_mark;
             cx.effects.reads.push((self.shape.id, self.epoch));
+            if let Phase::Held(tenure) = &mut self.phase {
+                tenure.writer_mut().handle_read_started();
+            }
         }
     }
 
@@ -303,7 +312,14 @@ impl Region {
             Phase::Held(tenure) if log.iter().any(|entry| tenure.writer().is_superseded_by(entry)) => {
                 self.lose(cx, "its log has a later owner")
             }
-            Phase::Held(tenure) => tenure.handle_own_log(cx, log, self.expected)?,
+            Phase::Held(tenure) => {
+                tenure.writer_mut().handle_read(cx, log);
+                if tenure.writer().has_claimed() {
+                    tenure.handle_own_log(cx, log, self.expected)?;
+                } else if tenure.writer().has_diverged() {
+                    self.phase = Phase::Unclaimed { damaged: false };
+                }
+            }
             Phase::Entombing(_) | Phase::Panicked(_) | Phase::Ended(_) => {}
         }
         Ok(None)

@@ -204,13 +204,19 @@ fn living_owner_overwrites_a_recovery_that_knew_less() {
 
 #[test]
 fn checking_logs_while_their_regions_go_dormant_finds_no_damage() {
-    let mut play =
-        Play::with(&format!("{TWO_REGIONS}{RATS}"), ClusterOptions { nodes: 1, ..Default::default() });
-    play.cluster.store.jitter_us = 2 * SECOND_US;
-    for _ in 0..800 {
-        play.cluster.node("node-1").handle_store_reconnected();
-        play.tick();
+    // Each reconnection holds appends until a read has finished, so the period must leave time for both.
+    for period_ticks in 25..60 {
+        let mut play =
+            Play::with(&format!("{TWO_REGIONS}{RATS}"), ClusterOptions { nodes: 1, ..Default::default() });
+        play.cluster.store.jitter_us = 2 * SECOND_US;
+        for tick in 0..1200 {
+            if tick % period_ticks == 0 {
+                play.cluster.node("node-1").handle_store_reconnected();
+            }
+            play.tick();
+        }
+        let stats = play.cluster.node("node-1").take_stats();
+        let outcome = (state(&play), stats.logs_repaired, stats.regions_lost);
+        assert_eq!(outcome, (RegionState::Dormant, 0, 0), "every {period_ticks} ticks");
     }
-    let stats = play.cluster.node("node-1").take_stats();
-    assert_eq!((state(&play), stats.logs_repaired, stats.regions_lost), (RegionState::Dormant, 0, 0));
 }

@@ -149,6 +149,10 @@ impl Tenure {
         &self.writer
     }
 
+    pub fn writer_mut(&mut self) -> &mut Writer {
+        &mut self.writer
+    }
+
     pub fn links(&self) -> &Links {
         &self.links
     }

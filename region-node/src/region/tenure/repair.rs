@@ -22,8 +22,8 @@ pub enum Repair {
 impl Tenure {
     /// Whether the region cannot go on until its log has been read, for [`Self::handle_own_log`].
     pub fn wants_log(&self) -> bool {
-        let Npcs::Dormant { wanted, .. } = self.npcs else { return self.writer.has_diverged() };
-        self.writer.has_diverged()
+        let Npcs::Dormant { wanted, .. } = self.npcs else { return self.writer.wants_read() };
+        self.writer.wants_read()
             || self.writer.is_idle() && !self.releasing && (wanted || self.writer.checkpoint_is_due(true))
     }
 
@@ -68,7 +68,7 @@ impl Tenure {
             self.begin_repair(cx);
             self.writer.restart_after(log);
             self.checkpoint_dormant(cx, stored);
-        } else if !self.wants_log() || position.id() != ours.id() {
+        } else if !self.writer.is_idle() || !self.wants_log() || position.id() != ours.id() {
             // The read was only a check, or an append has overtaken the read and it will be made again.
         } else if wanted {
             self.wake(cx, &stored)?;
