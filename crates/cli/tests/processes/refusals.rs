@@ -47,13 +47,13 @@ fn service_without_a_secret_says_how_to_make_one() {
 }
 
 #[test]
-fn wrong_secret_is_refused_by_address_with_the_cure() {
+fn wrong_secret_is_refused_with_the_cure() {
     let cluster = Cluster::start(Site::new(MEADOW), &["a"]);
     let (coordinator, game) = (cluster.coordinator_port.to_string(), cluster.gateway.address("--grpc"));
     let cases = [
-        (cluster.member("node --name b"), [&*coordinator, "same THRONG_SECRET"]),
-        (cluster.member(GATEWAY), [&coordinator, "same THRONG_SECRET"]),
-        (throng(&format!("status --coordinator {coordinator}")), [&coordinator, "same THRONG_SECRET"]),
+        (cluster.member("node --name b"), ["another THRONG_SECRET", "throng rekey"]),
+        (cluster.member(GATEWAY), ["another THRONG_SECRET", "throng rekey"]),
+        (throng(&format!("status --coordinator {coordinator}")), [&*coordinator, "same THRONG_SECRET"]),
         (throng(&format!("referee --gateway {game}")), [&game, "same THRONG_SECRET"]),
         (throng(&format!("bots --join {}", cluster.gateway.address("--http"))), ["signature", "ticket key"]),
     ];

@@ -24,6 +24,7 @@ fn no_panic_leaves_any_function_in_the_header() {
     // SAFETY: the contract allows null pointers.
     let results = unsafe {
         call![
+            throng_trust_authorities(null()),
             throng_connect(null(), null(), null_mut()),
             throng_connect_pinned(null(), null(), null(), null_mut()),
             throng_reconnect(null_mut(), null(), null()),
