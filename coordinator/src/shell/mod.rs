@@ -202,7 +202,7 @@ impl Server {
     /// Shows the outcome of a request to the store in `/readyz` and in `throng status`.
     fn report_store(&self, error: Option<anyhow::Error>) {
         match &error {
-            Some(error) => self.readiness.waiting_for(format!("JetStream ({error})")),
+            Some(error) => self.readiness.waiting_for(format!("the store ({error})")),
             None if matches!(*self.standing.borrow(), Standing::Leading(_)) => self.readiness.ready(),
             None => {}
         }

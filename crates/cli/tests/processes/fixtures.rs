@@ -46,8 +46,17 @@ fn explain(site: &Site, npc: &str) -> serde_json::Value {
 
 #[test]
 fn cluster_carries_on_from_the_store_of_version_1() {
+    assert_cluster_resumes_from("v1");
+}
+
+#[test]
+fn cluster_carries_on_from_the_store_of_version_2() {
+    assert_cluster_resumes_from("v2");
+}
+
+fn assert_cluster_resumes_from(version: &str) {
     let site = Site::new("size: 8m");
-    fill(&*block_on(Backend::nats(&site.nats.url(), 1, &Readiness::default())).unwrap().store, "v1");
+    fill(&*block_on(Backend::nats(&site.nats.url(), 1, &Readiness::default())).unwrap().store, version);
     let audit = site.audit().exits_with(0).json();
     assert_eq!([&audit["missing"], &audit["doubled"], &audit["in_handoff"]], [0, 0, 1]);
 
