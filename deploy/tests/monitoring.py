@@ -65,7 +65,7 @@ def count_appends(node: Container) -> int:
 
 
 def check_metrics(stack: Stack) -> None:
-    manual = (ROOT / "docs/operating.md").read_text()
+    manual = (ROOT / "docs/operator/monitoring.md").read_text()
     for job, container in targets(stack):
         text = scrape(job, container)
         run("promtool", "check", "metrics", stdin=text)
@@ -75,7 +75,7 @@ def check_metrics(stack: Stack) -> None:
             for line in [rf"# HELP {name} \S", rf"# TYPE {name} {kind}$", series]:
                 expect(re.search(f"^{line}", text, re.MULTILINE), f"the {job}'s metrics have no `{line}`")
         for name in re.findall(r"^# TYPE (\w+)", text, re.MULTILINE):
-            expect(re.search(rf"`{name}[`{{]", manual), f"docs/operating.md does not describe {name}")
+            expect(re.search(rf"`{name}[`{{]", manual), f"docs/operator/monitoring.md does not describe {name}")
 
 
 def check_scraping(stack: Stack) -> None:
@@ -117,11 +117,11 @@ def check_dashboard(stack: Stack) -> str:
 
 def check_alerts(stack: Stack) -> None:
     """Unit tests make their own series, so they cannot tell that a rule names one that does not exist."""
-    manual = (ROOT / "docs/operating.md").read_text()
+    manual = (ROOT / "docs/operator/monitoring.md").read_text()
     (group,) = ask_prometheus(stack, "rules")["groups"]
     for rule in group["rules"]:
         expect(rule["health"] == "ok", f"{rule['name']} is {rule['health']}")
-        expect(f"`{rule['name']}`" in manual, f"docs/operating.md does not describe {rule['name']}")
+        expect(f"`{rule['name']}`" in manual, f"docs/operator/monitoring.md does not describe {rule['name']}")
         selectors = re.findall(r"\b(?:throng_\w+|up\b)(?:{.*?})?", rule["query"])
         expect(selectors, f"{rule['name']} reads no metric")
         for selector in selectors:

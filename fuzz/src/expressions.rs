@@ -47,7 +47,14 @@ fn runs(text: String) -> bool {
 
 /// The examples of the docs: their worlds, made small enough to run, and their conditions.
 pub fn seeds() -> Vec<Vec<u8>> {
-    let pages = ["worlds", "brains", "combat", "maps"].map(|page| crate::read(&format!("docs/{page}.md")));
+    let pages = [
+        "designer/worlds",
+        "designer/brains",
+        "designer/combat",
+        "designer/maps",
+        "reference/conditions-and-actions",
+    ]
+    .map(|page| crate::read(&format!("docs/{page}.md")));
     let pages = decode_leniently(&pages.concat());
     let worlds = pages.split("```yaml\n").skip(1).filter_map(|rest| rest.split("```").next());
     let worlds =

@@ -216,7 +216,7 @@ fn the_schema_is_json_that_describes_a_world() {
 
 #[test]
 fn the_tutorial_goes_from_a_failing_scenario_to_a_tested_pack() {
-    let (dir, page) = (TempDir::new().unwrap(), include_str!("../../../docs/tutorial.md"));
+    let (dir, page) = (TempDir::new().unwrap(), include_str!("../../../docs/designer/tutorial.md"));
     throng(&dir, "init den").says(0, &[]);
     let mut runs = examples(page).map(|(path, text)| {
         write(&dir, path, text);
@@ -231,7 +231,8 @@ fn the_tutorial_goes_from_a_failing_scenario_to_a_tested_pack() {
 #[test]
 fn the_examples_of_the_reference_pass() {
     let dir = TempDir::new().unwrap();
-    examples(include_str!("../../../docs/scenarios.md")).for_each(|(path, text)| write(&dir, path, text));
+    examples(include_str!("../../../docs/designer/scenarios.md"))
+        .for_each(|(path, text)| write(&dir, path, text));
     throng(&dir, "test .").says(0, &["2 passed, 0 failed"]);
 }
 

@@ -228,5 +228,5 @@ fn the_worked_snapshot_in_the_docs_is_what_the_code_writes() {
     };
     let bytes = write(&mut SnapshotWriter::default(), &mut snapshot, Vec2::new(100.0, 200.0), 8);
     let hex = bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" ");
-    assert!(include_str!("../../../docs/wire.md").lines().any(|line| line == hex), "{hex}");
+    assert!(include_str!("../../../docs/reference/wire.md").lines().any(|line| line == hex), "{hex}");
 }

@@ -4,10 +4,14 @@ use crate::harness::{Crowd, Run, compile, summary};
 use crate::maps::compile_with;
 
 const PAGES: [&str; 4] = [
-    include_str!("../../../docs/worlds.md"),
-    include_str!("../../../docs/maps.md"),
-    include_str!("../../../docs/brains.md"),
-    include_str!("../../../docs/combat.md"),
+    include_str!("../../../docs/designer/worlds.md"),
+    include_str!("../../../docs/designer/maps.md"),
+    include_str!("../../../docs/designer/brains.md"),
+    include_str!("../../../docs/designer/combat.md"),
+];
+const REFERENCE: [&str; 2] = [
+    include_str!("../../../docs/reference/world-files.md"),
+    include_str!("../../../docs/reference/conditions-and-actions.md"),
 ];
 /// The map that the examples name.
 const VILLAGE: &str = r#"<map orientation="orthogonal" width="9" height="9" tilewidth="1" tileheight="1">
@@ -36,7 +40,7 @@ fn every_example_in_the_reference_compiles_without_a_warning_and_runs() {
 #[test]
 fn the_reference_names_every_key_action_and_fact() {
     let (schema, pages): (Value, _) =
-        (serde_json::from_str(&throng_world::schema()).unwrap(), PAGES.concat());
+        (serde_json::from_str(&throng_world::schema()).unwrap(), PAGES.concat() + &REFERENCE.concat());
     let node = &schema["definitions"]["node"]["properties"];
     let mappings = schema["definitions"].as_object().unwrap().values();
     let keys =

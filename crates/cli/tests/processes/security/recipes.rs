@@ -13,7 +13,9 @@ use crate::harness::{Port, Process};
 #[test]
 fn every_nats_command_in_the_manual_syncs_what_it_acknowledges() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-    let pages = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let list = |dir: &Path| fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path());
+    let pages = list(&root.join("docs"))
+        .flat_map(|path| if path.is_dir() { list(&path).collect() } else { vec![path] });
     let pages =
         pages.chain([root.join("README.md")]).filter(|path| path.extension().is_some_and(|it| it == "md"));
     let text: String = pages.map(|path| fs::read_to_string(path).unwrap()).collect();
