@@ -1,4 +1,4 @@
-# A whole cluster on one machine. docs/operating.md explains it, and every variable.
+# A whole cluster on one machine. docs/operator/operating.md explains it, and every variable.
 
 x-service: &service
   restart: unless-stopped

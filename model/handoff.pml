@@ -20,7 +20,7 @@
  *
  * Assumed: JetStream's compare-and-set is linearizable and it keeps what it has
  * acknowledged. To change a rule that is modelled, change it here first.
- * docs/guarantees.md says what is left out, and where the code departs.
+ * docs/internals/testing.md says what is left out, and where the code departs.
  */
 
 /* Asserts a named property, so that Spin's report says which one broke. */

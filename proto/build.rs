@@ -18,13 +18,13 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     std::fs::write(out_dir.join("descriptors.bin"), descriptors.encode_to_vec())?;
     tonic_prost_build::configure()
         .bytes(".throng.region")
-        // A letter has these for each of hundreds of regions, and they all share its buffer.
+        // One message has these fields for each of hundreds of regions. As `Bytes` they share the message's buffer.
         .bytes(".throng.bus.v1.RegionPresence")
         .bytes(".throng.bus.v1.RegionFrame.npcs")
-        // Most NPCs have none of these, and checkpoints hold many.
-        .boxed(".throng.region.v1.Npc.fight")
-        .boxed(".throng.region.v1.Npc.way")
-        .boxed(".throng.region.v1.Npc.duty")
+        // Boxed because most NPCs have none of these fields, and a checkpoint holds many NPCs.
+        .boxed(".throng.region.v1.Npc.combat")
+        .boxed(".throng.region.v1.Npc.path")
+        .boxed(".throng.region.v1.Npc.extras")
         .type_attribute(".throng.coordinator.v1.RecordId", "#[derive(PartialOrd, Ord)]")
         .include_file("packages.rs")
         .compile_fds(descriptors)?;

@@ -48,7 +48,7 @@ jobs:
       - if: env.HAS_REAL_MAPS != 'true'
         name: Run .ci/run, without the tests on real maps
         run: |
-          echo "::warning::The tests on real maps were not run. docs/developing.md says how to provide them."
+          echo "::warning::The tests on real maps were not run. docs/internals/testing.md says how to provide them."
           .ci/run --without-real-maps
 
   # Apart from .ci/run, which gives the same answer for a commit on any day and needs no access to GitHub.

@@ -1,11 +1,13 @@
+//! The coordinator's core: assigns regions to nodes, moves them, and reports the cluster's status.
+
 use std::collections::BTreeMap;
 
 use prost::Message;
-use throng_proto::Letter;
+use throng_proto::BusMessage;
 use throng_proto::bus::{Envelope, envelope::Body};
 use throng_proto::coordinator::{
-    HeartbeatRequest, NodeStatus, RegionReport, RegionState, RegionStatus, ReportGatewayRequest,
-    StatusResponse, StoredState, Tenure, WorldSummary, WorldVersions, stored_state,
+    HeartbeatRequest, NodeStatus, RegionAssignment, RegionReport, RegionState, RegionStatus,
+    ReportGatewayRequest, StatusResponse, StoredState, WorldSummary, WorldVersions, stored_state,
 };
 use throng_spatial::SpaceId;
 use tonic::Status;
@@ -13,55 +15,55 @@ use tonic::Status;
 use crate::SECOND_US;
 use crate::instances::{self, Instances};
 use crate::members::Members;
-use crate::placement::{Piece, fullness, place};
+use crate::placement::{RegionLoad, load_ratios, place};
 use crate::regions::{MoveReason, Region, centres};
 
-/// With no node to begin with, the first waits this long for others that were started with it.
-const GATHER_US: u64 = 500_000;
-/// A new node waits for its share until regions that are being claimed have reported their load, but no longer.
-const WEIGHING_US: u64 = 5 * SECOND_US;
-/// A region stands still while it moves, and stands longer if it has to queue behind many others.
+/// When the first node joins, placement waits this long for other nodes that were started with it.
+const STARTUP_WAIT_US: u64 = 500_000;
+/// A new node gets its share of regions once the regions being claimed have reported their load, or after this long.
+const LOAD_REPORT_TIMEOUT_US: u64 = 5 * SECOND_US;
+/// A region is paused while it moves, and pauses for longer if it has to queue behind many other moves.
 const MAX_MOVES_AT_ONCE: usize = 16;
-/// Nodes are evened out when one has been this far from its share for this long.
+/// Regions are rebalanced when a node's load has been more than `TOLERANCE` from its share for `UNEVEN_US`.
 const TOLERANCE: f32 = 0.25;
 const UNEVEN_US: u64 = 10 * SECOND_US;
-/// After a move, a region is not moved again for mere unevenness until this has passed.
-const SETTLE_US: u64 = 60 * SECOND_US;
+/// After a move, a region is not moved for [`MoveReason::Balance`] until this long has passed.
+const MOVE_COOLDOWN_US: u64 = 60 * SECOND_US;
 /// A region that keeps panicking is restarted no more often than this.
 const RESTART_GAP_US: u64 = SECOND_US;
-/// A longer gap between calls means that the coordinator was held up, not that its nodes were silent.
-const HELD_UP_US: u64 = SECOND_US;
+/// A longer gap between calls to `decide` means that the coordinator stalled, not that its nodes were silent.
+const STALL_US: u64 = SECOND_US;
 /// The state is stored this often if only the logs' high-water marks have changed.
 const STORE_MARKS_US: u64 = SECOND_US;
 /// By this long after the coordinator starts, each node has reported or has been replaced.
 const FIRST_REPORTS_US: u64 = 5 * SECOND_US;
 
-/// All that the coordinator decides. It is told the time, in microseconds of world time, and does no I/O.
+/// The coordinator's logic. Callers pass in the time, in microseconds of world time, and do all the I/O.
 ///
-/// After any `handle_*` call, and ten times a second, call [`Self::decide`]. Store what [`Self::poll_state`] gives and
-/// report that with [`Self::handle_stored`]. Nodes are told only what is stored, so no epoch is given out twice.
-/// After either, send what [`Self::poll_letters`] gives.
+/// Call [`Self::decide`] after any `handle_*` call, and ten times a second. Store the state that [`Self::poll_state`]
+/// returns, and confirm the write with [`Self::handle_stored`]. Nodes are sent only stored assignments, so no epoch is
+/// issued twice. After deciding or storing, send the messages that [`Self::poll_messages`] returns.
 pub struct Coordinator {
     world: String,
     tick_hz: u32,
     stored: StoredState,
-    /// The world to be run, which may not be stored yet, and the one to be fetched.
+    /// The world version to run, which may not be stored yet, and the version to fetch.
     versions: WorldVersions,
     members: Members,
     /// In order of id.
     regions: Vec<Region>,
     instances: Instances,
-    /// Tenures that nodes hold and that `stored` lacks, because the store has gone back in time.
-    unstored_tenures: BTreeMap<u32, stored_state::Region>,
+    /// Assignments that nodes hold and that `stored` lacks, because the store has lost writes.
+    unstored_assignments: BTreeMap<u32, stored_state::Region>,
     /// The highest version of the world that any node has fetched.
     highest_world_version: u64,
-    /// How many times a heartbeat has shown the store to have lost writes, since that was last asked.
+    /// How many times a heartbeat has shown that the store lost writes, since the last [`Self::take_repairs`].
     repairs: u64,
     started_us: u64,
     stored_us: u64,
     decided_us: u64,
-    gathering_until_us: u64,
-    /// When the latest node that has yet to be given its share joined.
+    startup_wait_until_us: u64,
+    /// When the latest node joined, if that node has not yet been given its share of regions.
     joined_us: Option<u64>,
     even_at_us: u64,
     moves: Vec<MoveReason>,
@@ -70,7 +72,7 @@ pub struct Coordinator {
 impl Coordinator {
     pub fn new(world: &WorldSummary, stored: StoredState, now_us: u64) -> Coordinator {
         let stored_region = |id: u32| stored.regions.binary_search_by_key(&id, |region| region.region).ok();
-        let lasting = world.regions.iter().zip(centres(&world.regions)).map(|(&shape, centre)| {
+        let world_regions = world.regions.iter().zip(centres(&world.regions)).map(|(&shape, centre)| {
             Region::new(shape, Some(centre), stored_region(shape.region).map(|index| stored.regions[index]))
         });
         let instances = Instances::restore(world, &stored);
@@ -79,17 +81,17 @@ impl Coordinator {
             world: world.name.clone(),
             tick_hz: world.tick_hz,
             members: Members::restore(&stored.nodes, SECOND_US / u64::from(world.tick_hz), now_us),
-            regions: lasting.chain(of_instances.map(|&region| instances.region(region))).collect(),
+            regions: world_regions.chain(of_instances.map(|&region| instances.region(region))).collect(),
             instances,
             versions: WorldVersions { active: stored.world_version, staged: 0 },
-            unstored_tenures: BTreeMap::new(),
+            unstored_assignments: BTreeMap::new(),
             highest_world_version: stored.world_version,
             repairs: 0,
             stored,
             started_us: now_us,
             stored_us: now_us,
             decided_us: now_us,
-            gathering_until_us: 0,
+            startup_wait_until_us: 0,
             joined_us: None,
             even_at_us: now_us,
             moves: Vec::new(),
@@ -99,31 +101,32 @@ impl Coordinator {
     pub fn handle_heartbeat(&mut self, now_us: u64, beat: &HeartbeatRequest) -> Result<(), Status> {
         self.check_origin(beat.origin_unix_us)?;
         if self.members.nodes.is_empty() {
-            self.gathering_until_us = now_us + GATHER_US;
+            self.startup_wait_until_us = now_us + STARTUP_WAIT_US;
         }
-        if self.members.hear_node(now_us, beat)? {
+        if self.members.handle_heartbeat(now_us, beat)? {
             tracing::info!(node = beat.name, "a node has joined");
             self.joined_us = Some(now_us);
         }
-        self.notice_lost_push(beat.world.unwrap_or_default());
+        self.detect_lost_push(beat.world.unwrap_or_default());
         for report in &beat.regions {
             if report.state().is_owned() && now_us < self.started_us + FIRST_REPORTS_US {
                 self.instances.restore_lost(now_us, &mut self.regions, report);
             }
             if let Ok(index) = self.regions.binary_search_by_key(&report.region, |region| region.shape.region)
             {
-                if self.regions[index].lacks_tenure(beat.incarnation, report) {
-                    self.restore_lost_tenure(now_us, index, beat.incarnation, report);
+                if self.regions[index].lacks_assignment(beat.incarnation, report) {
+                    self.restore_lost_assignment(now_us, index, beat.incarnation, report);
                 }
-                self.regions[index].hear(beat.incarnation, report);
+                self.regions[index].handle_report(beat.incarnation, report);
             }
         }
         Ok(())
     }
 
-    /// The node keeps the region, since its memory may be all that is left of the region's log.
-    fn restore_lost_tenure(&mut self, now_us: u64, index: usize, node: u64, report: &RegionReport) {
-        if self.unstored_tenures.is_empty() {
+    /// Restores an assignment that the store has lost. The node keeps the region, because the node's memory may be all
+    /// that is left of the region's log.
+    fn restore_lost_assignment(&mut self, now_us: u64, index: usize, node: u64, report: &RegionReport) {
+        if self.unstored_assignments.is_empty() {
             tracing::error!(
                 "NATS has lost part of the coordinator's state; repairing it from the nodes' reports"
             );
@@ -134,11 +137,12 @@ impl Coordinator {
         region.stored =
             stored_state::Region { epoch: report.epoch, owner: node, releasing: false, ..region.stored };
         (region.destination, region.reason) = (None, None);
-        self.unstored_tenures.insert(report.region, region.stored);
+        self.unstored_assignments.insert(report.region, region.stored);
     }
 
-    /// Nodes do not keep a world's files, so a push that the store has lost has to be made again.
-    fn notice_lost_push(&mut self, WorldVersions { active: version, staged }: WorldVersions) {
+    /// Logs an error if a node runs a world version that the store has lost. Nodes do not keep a world's files, so the
+    /// operator has to push again.
+    fn detect_lost_push(&mut self, WorldVersions { active: version, staged }: WorldVersions) {
         if version > self.highest_world_version() {
             tracing::error!("NATS has lost version {version} of the world, which was live. Push it again");
             self.repairs += 1;
@@ -157,29 +161,30 @@ impl Coordinator {
 
     pub fn handle_broken_stream(&mut self, now_us: u64, node: u64) {
         let holds_regions = self.regions.iter().any(|region| region.stored.owner == node);
-        self.members.lose_stream(now_us, node, holds_regions);
+        self.members.handle_broken_stream(now_us, node, holds_regions);
     }
 
     pub fn handle_gateway(&mut self, now_us: u64, report: &ReportGatewayRequest) -> Result<(), Status> {
         self.check_origin(report.origin_unix_us)?;
-        self.members.hear_gateway(now_us, report);
+        self.members.handle_gateway_report(now_us, report);
         Ok(())
     }
 
-    /// Takes any message from the bus.
-    pub fn handle_letter(&mut self, now_us: u64, payload: &[u8]) {
-        // A node may yet report an instance whose id the stored state takes to be free. Gateways repeat commands.
+    /// Handles any message from the bus.
+    pub fn handle_message(&mut self, now_us: u64, payload: &[u8]) {
+        // Ignore commands until the nodes have reported, because a node may yet report an instance whose id the stored
+        // state considers free. Gateways repeat commands.
         if let Ok(Envelope { sender, body: Some(Body::Commands(commands)) }) = Envelope::decode(payload)
             && !self.awaits_first_reports(now_us)
         {
-            for order in &commands.orders {
-                self.instances.handle_order(self.tick_at(now_us), &mut self.regions, sender, order);
+            for routed in &commands.routed_commands {
+                self.instances.handle_command(self.tick_at(now_us), &mut self.regions, sender, routed);
             }
         }
     }
 
-    pub fn poll_letters(&mut self, now_us: u64) -> Vec<Letter> {
-        self.instances.poll_letters(now_us, &self.stored)
+    pub fn poll_messages(&mut self, now_us: u64) -> Vec<BusMessage> {
+        self.instances.poll_messages(now_us, &self.stored)
     }
 
     fn tick_at(&self, now_us: u64) -> u64 {
@@ -212,49 +217,49 @@ impl Coordinator {
         Ok(())
     }
 
-    /// Has every node and gateway fetch a world. 0 withdraws it.
+    /// Tells every node and gateway to fetch a world version. Version 0 withdraws the staged version.
     pub fn stage(&mut self, version: u64) {
         self.versions.staged = version;
     }
 
-    /// Has every node run the staged world, once that is stored.
+    /// Activates the staged world. Nodes switch to it once the activation is stored.
     pub fn activate(&mut self, name: &str) {
         (self.versions.active, self.world) = (self.versions.staged, name.to_owned());
     }
 
-    /// What nodes and gateways are to be told.
+    /// The world versions to send to nodes and gateways.
     pub fn world_versions(&self) -> WorldVersions {
         WorldVersions { active: self.stored.world_version, staged: self.versions.staged }
     }
 
-    /// Who has yet to fetch the staged world or, once it is active, to run it.
-    pub fn laggards(&self) -> Vec<String> {
-        self.members.behind(self.versions)
+    /// The members that have not yet fetched the staged world or, once it is active, switched to it.
+    pub fn outdated_members(&self) -> Vec<String> {
+        self.members.outdated(self.versions)
     }
 
     pub fn decide(&mut self, now_us: u64) {
         let elapsed_us = now_us.saturating_sub(std::mem::replace(&mut self.decided_us, now_us));
-        if elapsed_us > HELD_UP_US {
-            self.members.forgive_silence(now_us);
+        if elapsed_us > STALL_US {
+            self.members.reset_timeouts(now_us);
         }
-        self.regions.iter_mut().for_each(|region| region.pass_time(elapsed_us.min(HELD_UP_US)));
+        self.regions.iter_mut().for_each(|region| region.advance_time(elapsed_us.min(STALL_US)));
         self.instances.expire(self.tick_at(now_us), &mut self.regions);
         self.members.expire(now_us);
-        let takers = self.members.takers();
-        self.follow_moves(now_us, &takers);
-        if !takers.is_empty() && now_us >= self.gathering_until_us {
-            self.plan(now_us, &takers);
+        let eligible_nodes = self.members.eligible_nodes();
+        self.update_moves(now_us, &eligible_nodes);
+        if !eligible_nodes.is_empty() && now_us >= self.startup_wait_until_us {
+            self.plan(now_us, &eligible_nodes);
         }
-        self.advance_moves(now_us, &takers);
+        self.advance_moves(now_us, &eligible_nodes);
     }
 
-    /// Notes the regions that have been let go of, and the destinations that will no longer do.
-    fn follow_moves(&mut self, now_us: u64, takers: &[u64]) {
+    /// Updates the regions that were released, lost or orphaned, and clears destinations that are no longer eligible.
+    fn update_moves(&mut self, now_us: u64, eligible_nodes: &[u64]) {
         for region in &mut self.regions {
-            region.destination.take_if(|node| takers.binary_search(node).is_err());
+            region.destination.take_if(|node| eligible_nodes.binary_search(node).is_err());
             let lost = region.state == RegionState::Lost && now_us >= region.assigned_us + RESTART_GAP_US;
             if !self.members.nodes.contains_key(&region.stored.owner) {
-                // The owner is kept until another is found: a node that was only cut off then carries on.
+                // Keep the owner until another node is found, so that a node that was only cut off can continue.
                 region.state = RegionState::Unspecified;
                 if region.stored.owner != 0 {
                     region.reason = Some(MoveReason::Failover);
@@ -267,26 +272,27 @@ impl Coordinator {
         }
     }
 
-    /// Chooses destinations.
-    fn plan(&mut self, now_us: u64, takers: &[u64]) {
-        let has_some_to_give =
+    /// Chooses a destination for each region that needs an owner or should move.
+    fn plan(&mut self, now_us: u64, eligible_nodes: &[u64]) {
+        let has_spare_region =
             |node: u64| self.regions.iter().filter(|region| region.stored.owner == node).nth(1).is_some();
-        let overloaded = self.members.adjust_capacities(now_us, has_some_to_give);
-        let capacities: Vec<f32> = takers.iter().map(|node| self.members.nodes[node].capacity).collect();
-        let piece = |region: &Region| {
+        let overloaded = self.members.adjust_capacities(now_us, has_spare_region);
+        let capacities: Vec<f32> =
+            eligible_nodes.iter().map(|node| self.members.nodes[node].capacity).collect();
+        let region_load = |region: &Region| {
             let node = region.destination.or((!region.stored.releasing).then_some(region.stored.owner));
-            let node = node.and_then(|node| takers.binary_search(&node).ok());
-            Piece { centre: region.centre, load: region.usual_load(), node, movable: false }
+            let node = node.and_then(|node| eligible_nodes.binary_search(&node).ok());
+            RegionLoad { centre: region.centre, load: region.mean_load(), node, movable: false }
         };
-        let mut pieces: Vec<Piece> = self.regions.iter().map(piece).collect();
-        if fullness(&pieces, &capacities).iter().all(|fullness| (fullness - 1.0).abs() <= TOLERANCE) {
+        let mut region_loads: Vec<RegionLoad> = self.regions.iter().map(region_load).collect();
+        if load_ratios(&region_loads, &capacities).iter().all(|ratio| (ratio - 1.0).abs() <= TOLERANCE) {
             self.even_at_us = now_us;
         }
-        let is_weighed = self.regions.iter().all(|region| region.state != RegionState::Claiming);
-        let evening_out = match () {
+        let loads_are_known = self.regions.iter().all(|region| region.state != RegionState::Claiming);
+        let rebalance_reason = match () {
             () if self
                 .joined_us
-                .take_if(|joined_us| is_weighed || now_us >= *joined_us + WEIGHING_US)
+                .take_if(|joined_us| loads_are_known || now_us >= *joined_us + LOAD_REPORT_TIMEOUT_US)
                 .is_some() =>
             {
                 Some(MoveReason::Join)
@@ -295,35 +301,42 @@ impl Coordinator {
             () if now_us >= self.even_at_us + UNEVEN_US => Some(MoveReason::Balance),
             () => None,
         };
-        if let Some(reason) = evening_out {
+        if let Some(reason) = rebalance_reason {
             self.even_at_us = now_us;
-            for (piece, region) in pieces.iter_mut().zip(&self.regions) {
-                let has_settled = reason != MoveReason::Balance || now_us >= region.assigned_us + SETTLE_US;
-                piece.movable = has_settled && !region.stored.ending;
+            for (region_load, region) in region_loads.iter_mut().zip(&self.regions) {
+                let may_move =
+                    reason != MoveReason::Balance || now_us >= region.assigned_us + MOVE_COOLDOWN_US;
+                region_load.movable = may_move && !region.stored.ending;
             }
-        } else if pieces.iter().all(|piece| piece.node.is_some()) {
+        } else if region_loads.iter().all(|region_load| region_load.node.is_some()) {
             return;
         }
-        if evening_out != Some(MoveReason::Balance) {
-            // Only mere unevenness can wait to see whether a load lasts.
-            pieces.iter_mut().zip(&self.regions).for_each(|(piece, region)| piece.load = region.load());
+        if rebalance_reason != Some(MoveReason::Balance) {
+            // Only routine balancing can wait to see whether a load lasts. Other moves use the current load, not the
+            // mean.
+            region_loads
+                .iter_mut()
+                .zip(&self.regions)
+                .for_each(|(region_load, region)| region_load.load = region.load());
         }
-        let before = pieces.clone();
-        place(&mut pieces, &capacities);
-        for ((region, before), after) in self.regions.iter_mut().zip(before).zip(pieces) {
-            let Some(node) = after.node.filter(|_| after.node != before.node).map(|node| takers[node]) else {
+        let before = region_loads.clone();
+        place(&mut region_loads, &capacities);
+        for ((region, before), after) in self.regions.iter_mut().zip(before).zip(region_loads) {
+            let Some(node) =
+                after.node.filter(|_| after.node != before.node).map(|node| eligible_nodes[node])
+            else {
                 continue;
             };
             let stays = node == region.stored.owner && !region.stored.releasing;
             region.destination = (!stays).then_some(node);
             if before.node.is_some() && self.members.nodes.contains_key(&region.stored.owner) {
-                region.reason = evening_out.filter(|_| !stays);
+                region.reason = rebalance_reason.filter(|_| !stays);
             }
         }
     }
 
-    /// Asks owners to let go, and gives what nobody holds to its destination.
-    fn advance_moves(&mut self, now_us: u64, takers: &[u64]) {
+    /// Asks owners to release the regions that are moving, and assigns each unowned region to its destination.
+    fn advance_moves(&mut self, now_us: u64, eligible_nodes: &[u64]) {
         let is_moving = |region: &&Region| {
             region.stored.releasing && self.members.nodes.contains_key(&region.stored.owner)
         };
@@ -338,7 +351,7 @@ impl Coordinator {
                 }
                 continue;
             }
-            let evicted = takers.binary_search(&owner).is_err();
+            let evicted = eligible_nodes.binary_search(&owner).is_err();
             if (evicted || region.destination.is_some())
                 && !region.stored.releasing
                 && moving < MAX_MOVES_AT_ONCE
@@ -349,7 +362,7 @@ impl Coordinator {
         }
     }
 
-    /// The state to store, if it differs from what is stored.
+    /// The state to store, if it differs from the stored state.
     pub fn poll_state(&self) -> Option<StoredState> {
         let StoredState { version, origin_unix_us, serial, .. } = self.stored;
         let state = StoredState {
@@ -376,25 +389,27 @@ impl Coordinator {
 
     pub fn handle_stored(&mut self, state: StoredState) {
         for region in &state.regions {
-            if self.unstored_tenures.get(&region.region).is_some_and(|it| it.epoch <= region.epoch) {
-                self.unstored_tenures.remove(&region.region);
+            if self.unstored_assignments.get(&region.region).is_some_and(|it| it.epoch <= region.epoch) {
+                self.unstored_assignments.remove(&region.region);
             }
         }
         (self.stored, self.stored_us) = (state, self.decided_us);
     }
 
-    /// All that a node should hold. A node opens its regions in this order, so those that were awake come first.
-    pub fn assignment(&self, node: u64) -> Vec<Tenure> {
-        let stored = self.stored.regions.iter().filter(|it| !self.unstored_tenures.contains_key(&it.region));
-        let held = stored.chain(self.unstored_tenures.values()).filter(|region| region.owner == node);
-        let awake = self.regions.iter().filter(|region| region.figures.state() == RegionState::Awake);
+    /// Every region that a node should own. A node opens its regions in this order, so regions that were awake come
+    /// first.
+    pub fn assignment(&self, node: u64) -> Vec<RegionAssignment> {
+        let stored =
+            self.stored.regions.iter().filter(|it| !self.unstored_assignments.contains_key(&it.region));
+        let held = stored.chain(self.unstored_assignments.values()).filter(|region| region.owner == node);
+        let awake = self.regions.iter().filter(|region| region.last_report.state() == RegionState::Awake);
         let awake: Vec<u32> = awake.map(|region| region.shape.region).collect();
         let (first, rest): (Vec<_>, Vec<_>) =
             held.partition(|held| awake.binary_search(&held.region).is_ok());
         first
             .into_iter()
             .chain(rest)
-            .map(|held: &stored_state::Region| Tenure {
+            .map(|held: &stored_state::Region| RegionAssignment {
                 high_water_mark: held.high_water_mark,
                 region: held.region,
                 epoch: held.epoch,
@@ -406,7 +421,7 @@ impl Coordinator {
             .collect()
     }
 
-    /// Why each region that has changed nodes since the last call did so.
+    /// The reason for each move of a region since the last call.
     pub fn drain_moves(&mut self) -> impl Iterator<Item = MoveReason> {
         self.moves.drain(..)
     }
@@ -428,11 +443,11 @@ impl Coordinator {
         self.regions.iter().filter(|region| !region.state.is_owned()).count()
     }
 
-    /// Whether [`Self::status`] would miss NPCs only because nodes have yet to report to this coordinator.
+    /// Whether [`Self::status`] would miss NPCs only because nodes have not yet reported to this coordinator.
     pub fn awaits_first_reports(&self, now_us: u64) -> bool {
         now_us < self.started_us + FIRST_REPORTS_US
             && self.node_count() > 0
-            && self.regions.iter().any(|region| region.stored.existed && !region.has_figures())
+            && self.regions.iter().any(|region| region.stored.existed && !region.has_report())
     }
 
     pub fn status(&self, now_us: u64) -> StatusResponse {
@@ -447,7 +462,7 @@ impl Coordinator {
                 NodeStatus {
                     name: member.name.clone(),
                     regions: held().count() as u32,
-                    npcs: held().fold(0, |sum, region| sum.saturating_add(region.figures.npcs)),
+                    npcs: held().fold(0, |sum, region| sum.saturating_add(region.last_report.npcs)),
                     degradation_level: member.degradation_level,
                     tick_us: member.tick_us,
                     draining: member.draining || member.stopping,
@@ -465,13 +480,13 @@ impl Coordinator {
                 node,
                 epoch: region.stored.epoch,
                 state: region.state.into(),
-                npcs: region.figures.npcs,
+                npcs: region.last_report.npcs,
             }
         });
         let counted = self
             .regions
             .iter()
-            .map(|region| i128::from(region.figures.npcs) + i128::from(region.figures.npcs_exported));
+            .map(|region| i128::from(region.last_report.npcs) + i128::from(region.last_report.npcs_exported));
         let (gateways, clients) = self.members.gateways_and_clients();
         StatusResponse {
             world: self.world.clone(),

@@ -1,37 +1,38 @@
-//! Game servers' commands to create and destroy instances.
+//! Handles game servers' commands to create and destroy instances.
 //!
-//! A command leaves a receipt, which is stored together with its effect. A repeat finds the receipt, so the command
-//! takes effect once however often it comes, and whenever the coordinator restarts.
+//! A command leaves a receipt, which is stored together with the command's effect. A repeat finds the receipt, so the
+//! command takes effect once, however often it arrives and whenever the coordinator restarts.
 
 use std::collections::BTreeMap;
 
 use prost::Message;
-use throng_proto::bus::commands::{Order, order::What};
+use throng_proto::bus::commands::{RoutedCommand, routed_command::What};
 use throng_proto::bus::{self, Outcomes, envelope::Body, outcomes};
 use throng_proto::coordinator::stored_state::{self, Receipt};
 use throng_proto::coordinator::{RegionReport, RegionShape, RegionState, StoredState, WorldSummary};
 use throng_proto::game::{self, MapHeading, Outcome, command::Kind, outcome, refusal::Reason};
-use throng_proto::{Address, Letter, batches};
+use throng_proto::{Address, BusMessage, batches};
 use throng_spatial::SpaceId;
 
 use crate::SECOND_US;
 use crate::regions::Region;
 
-/// With these and all else at their limits, the coordinator's state still fits in one value of the store.
+/// With instances and everything else at their limits, the coordinator's state still fits in one value of the store.
 pub const MAX_INSTANCES: usize = 4096;
-/// A command past it goes unanswered until there is room. It allows over 300 a second.
+/// At this limit a new command goes unanswered until a receipt expires. The limit allows over 300 commands a second.
 pub const MAX_RECEIPTS: usize = 4096;
 /// An instance that has run this long with no player in it is destroyed.
 const ABANDONED_US: u64 = 600 * SECOND_US;
-/// A receipt outlasts its command by this, in case the clock steps back at a restart.
+/// A receipt is kept this long after its command expires, in case the clock steps back at a restart.
 const RECEIPT_MARGIN_S: u64 = 2;
-/// Gateways give a command 10 s. One that claims much longer would tie up its receipt.
+/// Gateways give a command 10 s to live. A command that claims more than this is ignored, so that it cannot tie up a
+/// receipt.
 const LONGEST_COMMAND_S: u64 = 60;
 const ANNOUNCE_US: u64 = SECOND_US;
-/// In letters. No node or gateway has this incarnation.
+/// The sender id in the coordinator's bus messages. No node or gateway has this incarnation.
 const SENDER: u64 = 0;
 
-/// A game server, and one of its commands.
+/// A game server's id, and one of its command numbers.
 type CommandKey = (u64, u64);
 
 pub struct Instances {
@@ -42,7 +43,7 @@ pub struct Instances {
     created_at_start: u32,
     revision: u64,
     receipts: BTreeMap<CommandKey, Receipt>,
-    /// By gateway. Each waits until what it reports is stored.
+    /// Unsent outcomes, by gateway and command. An outcome waits until the command's effect is stored.
     answers: BTreeMap<(u64, CommandKey), Outcome>,
     announced_revision: u64,
     announce_at_us: u64,
@@ -75,7 +76,7 @@ impl Instances {
         Region::new(shape, None, Some(stored))
     }
 
-    /// Its part of the state to store.
+    /// The instances' part of the state to store.
     pub fn stored(&self) -> StoredState {
         StoredState {
             instances_created: self.created,
@@ -85,9 +86,15 @@ impl Instances {
         }
     }
 
-    pub fn handle_order(&mut self, now_tick: u64, regions: &mut Vec<Region>, gateway: u64, order: &Order) {
-        let Some(What::Command(game::Command { kind: Some(kind), .. })) = &order.what else { return };
-        let (key, expires_tick) = ((order.source, order.number()), order.expires_tick);
+    pub fn handle_command(
+        &mut self,
+        now_tick: u64,
+        regions: &mut Vec<Region>,
+        gateway: u64,
+        routed: &RoutedCommand,
+    ) {
+        let Some(What::Command(game::Command { kind: Some(kind), .. })) = &routed.what else { return };
+        let (key, expires_tick) = ((routed.source, routed.number()), routed.expires_tick);
         if !(now_tick..=now_tick + LONGEST_COMMAND_S * self.tick_hz).contains(&expires_tick) {
             return;
         }
@@ -123,7 +130,8 @@ impl Instances {
         Ok(region)
     }
 
-    /// Takes back an instance that a node runs, and that the stored state is too old to know of.
+    /// Restores an instance that a node is running, and that is missing from the stored state because the store lost
+    /// writes.
     pub fn restore_lost(&mut self, now_us: u64, regions: &mut Vec<Region>, report: &RegionReport) {
         let number = report.region.checked_sub(SpaceId::FIRST_INSTANCE.0);
         if let Some(number) = number.filter(|&number| number >= self.created_at_start)
@@ -139,7 +147,8 @@ impl Instances {
         }
     }
 
-    /// Passes over the ids and the revisions that lost writes may have used. No list changes every microsecond.
+    /// Skips the ids and revisions that lost writes may have used. The time in microseconds is a safe revision, because
+    /// the list changes less often than that.
     pub fn skip_lost_numbers(&mut self, now_us: u64) {
         self.created = self.created.saturating_add(MAX_INSTANCES as u32);
         self.revision = now_us.max(self.revision + 1);
@@ -178,7 +187,7 @@ impl Instances {
         Outcome { refusal: Some(game::Refusal { reason: receipt.refusal, message }), ..outcome }
     }
 
-    /// Forgets what is over, and destroys the instances that nobody wants.
+    /// Removes expired receipts and ended instances, and destroys abandoned instances.
     pub fn expire(&mut self, now_tick: u64, regions: &mut Vec<Region>) {
         let margin_ticks = RECEIPT_MARGIN_S * self.tick_hz;
         let expired =
@@ -186,9 +195,10 @@ impl Instances {
         let created: Vec<u32> = expired.map(|(_, receipt)| receipt.created).collect();
         self.answers.retain(|(_, key), _| self.receipts.contains_key(key));
         for region in regions.iter_mut().filter(|region| region.is_instance() && !region.stored.ending) {
-            // No node claimed it in time, so its game server was never told of it.
-            let is_stillborn = !region.stored.existed && created.contains(&region.shape.region);
-            if is_stillborn || region.vacant_us >= ABANDONED_US {
+            // No node claimed the instance before its command expired, so the game server was never told of the
+            // instance.
+            let was_never_claimed = !region.stored.existed && created.contains(&region.shape.region);
+            if was_never_claimed || region.vacant_us >= ABANDONED_US {
                 tracing::info!(space = region.shape.space, "an instance has expired");
                 (region.stored.ending, self.revision) = (true, self.revision + 1);
             }
@@ -198,18 +208,20 @@ impl Instances {
         self.revision += u64::from(regions.len() < before);
     }
 
-    /// What gateways are to be told, given that `stored` is.
-    pub fn poll_letters(&mut self, now_us: u64, stored: &StoredState) -> Vec<Letter> {
-        let answers: Vec<_> = self.answers.extract_if(.., |(_, key), _| is_settled(stored, *key)).collect();
-        let mut letters = Vec::new();
-        // Each answer goes behind a list, since the list that it rests on may have been lost.
+    /// The messages that may be sent to gateways, now that `stored` has been stored.
+    pub fn poll_messages(&mut self, now_us: u64, stored: &StoredState) -> Vec<BusMessage> {
+        let answers: Vec<_> =
+            self.answers.extract_if(.., |(_, key), _| is_ready_to_answer(stored, *key)).collect();
+        let mut messages = Vec::new();
+        // Send the instance list before any outcome, because the earlier list that the outcome depends on may have been
+        // lost.
         if !answers.is_empty()
             || stored.instances_revision != self.announced_revision
             || now_us >= self.announce_at_us
         {
             (self.announced_revision, self.announce_at_us) =
                 (stored.instances_revision, now_us + ANNOUNCE_US);
-            letters.push(Letter::new(SENDER, Address::AllGateways, Body::Instances(self.list(stored))));
+            messages.push(BusMessage::new(SENDER, Address::AllGateways, Body::Instances(self.list(stored))));
         }
         for same_gateway in answers.chunk_by(|((a, _), _), ((b, _), _)| a == b) {
             let to = Address::Gateway(same_gateway[0].0.0);
@@ -219,11 +231,11 @@ impl Instances {
                 region: outcome.space,
             });
             let batches = batches(outcomes, |outcome| 4 + outcome.encoded_len());
-            letters.extend(
-                batches.map(|outcomes| Letter::new(SENDER, to, Body::Outcomes(Outcomes { outcomes }))),
+            messages.extend(
+                batches.map(|outcomes| BusMessage::new(SENDER, to, Body::Outcomes(Outcomes { outcomes }))),
             );
         }
-        letters
+        messages
     }
 
     fn list(&self, stored: &StoredState) -> bus::Instances {
@@ -237,7 +249,7 @@ impl Instances {
     }
 }
 
-/// `regions` are in order of id, which puts instances last. Those that are ending count.
+/// Counts the instances, including those that are ending. `regions` must be in order of id, which puts instances last.
 pub fn count(regions: &[Region]) -> usize {
     regions.len() - regions.partition_point(|region| !region.is_instance())
 }
@@ -246,8 +258,8 @@ fn key_of(receipt: &Receipt) -> CommandKey {
     (receipt.source, receipt.command)
 }
 
-/// Whether a command's receipt is stored, and any instance that it created has been claimed.
-fn is_settled(stored: &StoredState, key: CommandKey) -> bool {
+/// Whether a command's receipt is stored, and any instance that the command created has been claimed.
+fn is_ready_to_answer(stored: &StoredState, key: CommandKey) -> bool {
     let Ok(index) = stored.receipts.binary_search_by_key(&key, key_of) else { return false };
     let created = stored.receipts[index].created;
     let region = stored.regions.binary_search_by_key(&created, |region| region.region).ok();

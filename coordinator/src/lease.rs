@@ -1,9 +1,9 @@
-//! Which coordinator leads.
+//! Leader election among coordinators.
 //!
-//! The leader keeps rewriting one key, and a standby takes it once its revision has stood still for [`TERM_LAPSE`] by the
-//! standby's own clock. So no clocks need agree, and nothing rests on a key's expiry, of which JetStream tells nobody.
-//! The lease only says whose turn it is. What stops an old leader is that its successor rewrites the state, so that
-//! every later write of the old one expects a revision that has gone.
+//! The leader keeps rewriting one key. A standby takes the key once its revision has not changed for [`TERM_LAPSE`] by
+//! the standby's own clock. So clocks need not agree, and nothing depends on key expiry, which JetStream does not
+//! announce. The lease only says who should lead. An old leader is fenced out when its successor rewrites the state,
+//! because every later write by the old leader expects a revision that no longer exists.
 
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
@@ -16,18 +16,18 @@ use tokio::time::{Instant, sleep};
 const KEY: &str = "leader";
 const RENEW_INTERVAL: Duration = Duration::from_millis(500);
 const WATCH_INTERVAL: Duration = Duration::from_millis(200);
-/// Long enough for a renewal to time out and the next to land, as happens when NATS elects a leader of its own.
+/// Long enough for one renewal to time out and the next to succeed, as happens when NATS elects a leader of its own.
 pub const TERM_LAPSE: Duration = Duration::from_secs(3);
 
 /// The store no longer holds what this leader wrote.
 #[derive(Debug, thiserror::Error)]
 #[error("another coordinator has taken the lead, or NATS has lost writes")]
-pub struct Deposed;
+pub struct LeadershipLost;
 
 #[derive(Clone)]
 pub struct Lease {
     store: Arc<dyn Store>,
-    /// Tells this process from every other. An empty value in the store means that the last leader resigned.
+    /// A random id for this process. An empty value in the store means that the last leader resigned.
     holder: Bytes,
 }
 
@@ -44,7 +44,8 @@ impl Lease {
         Ok(self.store.get(KEY).await?.unwrap_or_default())
     }
 
-    /// Returns once the lease is ours. Until then `report` hears whether each look at the store succeeded.
+    /// Returns once this process holds the lease. Until then, `report` is called with the result of each poll of the
+    /// store.
     pub async fn acquire(&self, report: impl Fn(Result<(), StoreError>)) {
         let mut unchanged: Option<(u64, Instant)> = None;
         loop {
@@ -62,7 +63,7 @@ impl Lease {
                         }
                     }
                 }
-                // While the store is down the leader cannot renew either, so that time is not held against it.
+                // Restart the timer: while the store is down the leader cannot renew either.
                 Err(error) => {
                     unchanged = None;
                     report(Err(error));
@@ -72,19 +73,19 @@ impl Lease {
         }
     }
 
-    /// Renews the lease until another has it. An outage of the store, however long, does not end it.
-    /// `report` hears whether each renewal succeeded.
-    pub async fn keep(&self, report: impl Fn(anyhow::Result<u64>)) -> Deposed {
+    /// Renews the lease until another coordinator takes it. An outage of the store, however long, does not end the
+    /// lease. `report` is called with the result of each renewal.
+    pub async fn keep(&self, report: impl Fn(anyhow::Result<u64>)) -> LeadershipLost {
         loop {
             sleep(RENEW_INTERVAL).await;
             match self.replace(self.holder.clone()).await {
-                Err(error) if error.is::<Deposed>() => return Deposed,
+                Err(error) if error.is::<LeadershipLost>() => return LeadershipLost,
                 renewed => report(renewed),
             }
         }
     }
 
-    /// Lets a standby take over at once. If this fails, one does so when the lease lapses.
+    /// Lets a standby take over at once. If this write fails, a standby takes over when the lease lapses.
     pub async fn resign(&self) {
         self.replace(Bytes::new()).await.ok();
     }
@@ -93,11 +94,12 @@ impl Lease {
         Ok(self.store.put(KEY, self.confirm().await?, holder).await?)
     }
 
-    /// Gives the lease's revision, or fails with [`Deposed`] or a [`StoreError`].
+    /// Returns the lease's revision, or fails with [`LeadershipLost`] or a [`StoreError`].
     ///
-    /// Read a key, confirm, and write at the revision read: that can never overwrite what a later leader wrote.
+    /// To write a key safely: read the key, call this, and write at the revision that was read. Such a write can never
+    /// overwrite a later leader's.
     pub async fn confirm(&self) -> anyhow::Result<u64> {
         let (revision, holder) = self.read().await?;
-        if holder == self.holder { Ok(revision) } else { Err(Deposed.into()) }
+        if holder == self.holder { Ok(revision) } else { Err(LeadershipLost.into()) }
     }
 }

@@ -1,7 +1,7 @@
-//! The coordinator: knows who is in the cluster and decides which node holds which region. Internal to Throng.
+//! The coordinator: tracks cluster membership and decides which node owns which region. Internal to Throng.
 //!
-//! [`Coordinator`] is the whole of the logic, with no I/O, and [`Server`] connects it to gRPC and the store.
-//! Safety never rests on it: a region's log lets only its latest claimer append, whatever the coordinator believes.
+//! [`Coordinator`] holds all the logic, with no I/O, and [`Server`] connects it to gRPC and the store. Safety never
+//! depends on the coordinator: a region's log lets only its latest claimer append, whatever the coordinator believes.
 
 mod coordinator;
 mod instances;

@@ -1,4 +1,4 @@
-//! The nodes and gateways that are alive.
+//! Tracks the nodes and gateways that are alive.
 
 use std::collections::BTreeMap;
 
@@ -9,46 +9,48 @@ use tonic::Status;
 
 use crate::SECOND_US;
 
-/// Six missed heartbeats.
-const SILENCE_US: u64 = 1_500_000;
-/// A node whose stream has broken is probably dead. If not, it is back within a third of this.
+/// A node is considered dead after this long without a heartbeat, which is six missed heartbeats.
+const NODE_TIMEOUT_US: u64 = 1_500_000;
+/// The timeout for a node whose heartbeat stream has broken. Such a node is probably dead, and a live node reconnects
+/// within a third of this.
 const BROKEN_STREAM_US: u64 = 700_000;
-/// After the coordinator starts, or has itself been held up, nodes get this long to be heard from.
+/// After the coordinator starts or stalls, nodes get this long to send a heartbeat.
 const GRACE_US: u64 = 3 * SECOND_US;
-/// A node that has had no NATS for this long, while another has, is as good as dead. No election takes so long.
+/// A node that has had no NATS connection for this long, while another node has had one, is considered dead. No NATS
+/// election takes this long.
 const CUT_OFF_US: u64 = 15 * SECOND_US;
-const GATEWAY_SILENCE_US: u64 = 3 * SECOND_US;
+const GATEWAY_TIMEOUT_US: u64 = 3 * SECOND_US;
 const MAX_MEMBERS: usize = 1024;
 const MAX_NAME_BYTES: usize = 64;
 const MAX_CROSSINGS: usize = 64;
 
 /// A node that has been degraded for this long, while another has room, is given a smaller share.
 const OVERLOAD_US: u64 = 5 * SECOND_US;
-/// One that has had room for this long gets some of it back.
+/// A node that has had room for this long gets part of its share back.
 const RECOVERY_US: u64 = 60 * SECOND_US;
 const MIN_CAPACITY: f32 = 0.02;
 
 pub struct Member {
     pub name: String,
-    /// An operator has asked for it to be emptied.
+    /// An operator has asked for the node's regions to be moved away.
     pub draining: bool,
     pub stopping: bool,
     pub degradation_level: u32,
     pub tick_us: u32,
-    /// Its share of the load beside a healthy node's.
+    /// The node's share of the load, relative to a healthy node's 1.
     pub capacity: f32,
     pub crossings: Vec<Crossing>,
     world: WorldVersions,
-    /// Whether it has no NATS, and since when that has been so or not so.
+    /// Whether the node has no NATS connection, and when that last changed.
     cut_off: (bool, u64),
     dead_at_us: u64,
-    /// Since when it has been as degraded, or as much at ease, as it is now.
+    /// When the node last started or stopped being degraded or having room, or last had its capacity adjusted.
     steady_since_us: u64,
 }
 
 pub struct Members {
     pub nodes: BTreeMap<u64, Member>,
-    /// Each one's last report, and when it is taken for dead.
+    /// By incarnation: each gateway's last report, and when the gateway times out.
     gateways: BTreeMap<u64, (ReportGatewayRequest, u64)>,
     period_us: u64,
 }
@@ -74,7 +76,7 @@ impl Member {
         self.cut_off.0
     }
 
-    /// It could take twice its load before it degraded.
+    /// Whether the node could take twice its load without degrading.
     fn has_room(&self, period_us: u64) -> bool {
         self.degradation_level == 0 && u64::from(self.tick_us) < period_us * 2 / 5
     }
@@ -103,7 +105,7 @@ impl Members {
     }
 
     /// Returns whether the node is new.
-    pub fn hear_node(&mut self, now_us: u64, beat: &HeartbeatRequest) -> Result<bool, Status> {
+    pub fn handle_heartbeat(&mut self, now_us: u64, beat: &HeartbeatRequest) -> Result<bool, Status> {
         let is_new = !self.nodes.contains_key(&beat.incarnation);
         if is_new {
             self.admit(beat)?;
@@ -114,7 +116,7 @@ impl Members {
         let before = condition(member);
         (member.degradation_level, member.tick_us, member.stopping) =
             (beat.degradation_level, beat.tick_us, beat.stopping);
-        (member.world, member.dead_at_us) = (beat.world.unwrap_or_default(), now_us + SILENCE_US);
+        (member.world, member.dead_at_us) = (beat.world.unwrap_or_default(), now_us + NODE_TIMEOUT_US);
         member.crossings = beat.crossings.iter().take(MAX_CROSSINGS).copied().collect();
         if member.cut_off.0 != beat.cut_off {
             member.cut_off = (beat.cut_off, now_us);
@@ -136,7 +138,7 @@ impl Members {
                 "a node's name must be 1 to {MAX_NAME_BYTES} bytes of printable text"
             )))
         } else if self.nodes.values().any(|member| member.name == *name) {
-            // Not a refusal: after a crash the old holder of the name is about to be found dead.
+            // The node retries after this error: after a crash, the previous holder of the name is about to time out.
             Err(Status::already_exists(format!(
                 "another node is named {name:?}; stop it, or give this one another --name"
             )))
@@ -151,16 +153,16 @@ impl Members {
         }
     }
 
-    pub fn lose_stream(&mut self, now_us: u64, incarnation: u64, holds_regions: bool) {
+    pub fn handle_broken_stream(&mut self, now_us: u64, incarnation: u64, holds_regions: bool) {
         if let Some(member) = self.nodes.get_mut(&incarnation) {
             let wait_us = if member.stopping && !holds_regions { 0 } else { BROKEN_STREAM_US };
             member.dead_at_us = member.dead_at_us.min(now_us + wait_us);
         }
     }
 
-    pub fn hear_gateway(&mut self, now_us: u64, report: &ReportGatewayRequest) {
+    pub fn handle_gateway_report(&mut self, now_us: u64, report: &ReportGatewayRequest) {
         if self.gateways.len() < MAX_MEMBERS || self.gateways.contains_key(&report.incarnation) {
-            self.gateways.insert(report.incarnation, (*report, now_us + GATEWAY_SILENCE_US));
+            self.gateways.insert(report.incarnation, (*report, now_us + GATEWAY_TIMEOUT_US));
         }
     }
 
@@ -172,15 +174,16 @@ impl Members {
         )
     }
 
-    pub fn behind(&self, wanted: WorldVersions) -> Vec<String> {
-        let is_behind =
+    pub fn outdated(&self, wanted: WorldVersions) -> Vec<String> {
+        let is_outdated =
             |member: &&Member| member.world.staged < wanted.staged || member.world.active < wanted.active;
-        let nodes = self.nodes.values().filter(is_behind).map(|member| format!("the node {:?}", member.name));
+        let nodes =
+            self.nodes.values().filter(is_outdated).map(|member| format!("the node {:?}", member.name));
         let gateways = self.gateways.values().filter(|(report, _)| report.world_version < wanted.staged);
         nodes.chain(gateways.map(|_| "a gateway".to_owned())).collect()
     }
 
-    pub fn forgive_silence(&mut self, now_us: u64) {
+    pub fn reset_timeouts(&mut self, now_us: u64) {
         self.nodes.values_mut().for_each(|member| member.dead_at_us = now_us + GRACE_US);
     }
 
@@ -203,8 +206,8 @@ impl Members {
         }
     }
 
-    /// The nodes that may be given regions. Drained ones may only when no other is left.
-    pub fn takers(&self) -> Vec<u64> {
+    /// The nodes that may be given regions. Draining nodes are eligible only when no other node is left.
+    pub fn eligible_nodes(&self) -> Vec<u64> {
         let running = || self.nodes.iter().filter(|(_, member)| !member.stopping);
         let all_drained = running().all(|(_, member)| member.draining);
         running()
@@ -213,16 +216,18 @@ impl Members {
             .collect()
     }
 
-    /// Returns whether an overloaded node's share has just been cut. One with nothing to give away is spared.
-    pub fn adjust_capacities(&mut self, now_us: u64, has_some_to_give: impl Fn(u64) -> bool) -> bool {
-        let room_elsewhere = self.takers().iter().any(|taker| self.nodes[taker].has_room(self.period_us));
+    /// Cuts the capacity of overloaded nodes, and restores that of recovered nodes. Returns whether any capacity was
+    /// cut. A node with no spare region is not cut.
+    pub fn adjust_capacities(&mut self, now_us: u64, has_spare_region: impl Fn(u64) -> bool) -> bool {
+        let room_elsewhere =
+            self.eligible_nodes().iter().any(|node| self.nodes[node].has_room(self.period_us));
         let mut cut = false;
         for (&node, member) in &mut self.nodes {
             let steady_us = now_us.saturating_sub(member.steady_since_us);
             if member.degradation_level > 0
                 && room_elsewhere
                 && steady_us >= OVERLOAD_US
-                && has_some_to_give(node)
+                && has_spare_region(node)
             {
                 (member.capacity, member.steady_since_us, cut) =
                     ((member.capacity * 0.6).max(MIN_CAPACITY), now_us, true);

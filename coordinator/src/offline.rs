@@ -8,7 +8,7 @@ use throng_proto::coordinator::StoredState;
 use throng_world::Files;
 
 use crate::lease::{Lease, TERM_LAPSE};
-use crate::storage::{self, Cluster, Damaged};
+use crate::storage::{self, Damaged, StoredCluster};
 
 /// Makes the store belong to the cluster whose secret is `secret`.
 pub async fn rekey(store: Arc<dyn Store>, secret: &Secret) -> anyhow::Result<()> {
@@ -29,7 +29,7 @@ pub async fn rebuild_state(
 ) -> anyhow::Result<bool> {
     let mut is_state_lost = false;
     replace_state(store, secret, async |store| {
-        let mut cluster = Cluster::new(files);
+        let mut cluster = StoredCluster::new(files);
         match storage::load_state(store).await {
             Ok(Some(state)) => {
                 ClusterIdentity::new(secret).check_state(&state)?;
@@ -55,11 +55,11 @@ pub async fn rebuild_state(
     Ok(is_state_lost)
 }
 
-/// Leads for as long as it takes to store what `make` returns.
+/// Holds the lease for just long enough to store the cluster that `make` returns.
 async fn replace_state(
     store: Arc<dyn Store>,
     secret: &Secret,
-    make: impl AsyncFnOnce(&dyn Store) -> anyhow::Result<Cluster>,
+    make: impl AsyncFnOnce(&dyn Store) -> anyhow::Result<StoredCluster>,
 ) -> anyhow::Result<()> {
     let lease = Lease::new(store);
     let acquired = tokio::time::timeout(2 * TERM_LAPSE, lease.acquire(drop)).await;

@@ -9,28 +9,28 @@ use throng_cluster::{ClusterIdentity, Secret, Store, StoreError};
 use throng_world::{Files, World};
 
 use crate::lease::{Lease, TERM_LAPSE};
-use crate::storage::{self, Cluster, Damaged, FORMAT_VERSION};
+use crate::storage::{self, Damaged, FORMAT_VERSION, StoredCluster};
 
 const WATCH_INTERVAL: Duration = Duration::from_secs(1);
-/// A state in an older format is rewritten by whichever coordinator of this release leads first, well within this time.
+/// The first coordinator of this release to lead rewrites a state in an older format, well within this time.
 const UPGRADE_TIMEOUT: Duration = TERM_LAPSE.saturating_mul(4);
 
-/// A running node calls every 200 ms. A coordinator listens for this long before it starts a new cluster.
+/// How long a coordinator listens for existing nodes before it starts a new cluster. A running node calls every 200 ms.
 const LISTEN_BEFORE_SEEDING: Duration = Duration::from_millis(600);
 
-/// The latest cluster that this process has read or stored. It lets the coordinator tell that the store has lost writes,
-/// and write them again.
+/// The latest cluster that this process has read or stored. It lets the coordinator detect that the store has lost
+/// writes, and write them again.
 pub struct KnownCluster {
     identity: ClusterIdentity,
-    latest: Mutex<Option<Cluster>>,
+    latest: Mutex<Option<StoredCluster>>,
     started: Instant,
-    /// A node has sent a heartbeat, so it has joined a cluster that ran before.
-    has_heard_node: AtomicBool,
+    /// A node has sent a heartbeat, which shows that a cluster ran before.
+    has_received_heartbeat: AtomicBool,
 }
 
-pub struct Term {
-    pub cluster: Cluster,
-    /// Of the state's key.
+pub struct TermStart {
+    pub cluster: StoredCluster,
+    /// The revision of the state's key.
     pub revision: u64,
     /// The store had lost writes, and `cluster` comes from memory.
     pub is_repair: bool,
@@ -42,19 +42,19 @@ impl KnownCluster {
             identity: ClusterIdentity::new(secret),
             latest: Mutex::default(),
             started: Instant::now(),
-            has_heard_node: AtomicBool::new(false),
+            has_received_heartbeat: AtomicBool::new(false),
         }
     }
 
     pub fn record_heartbeat(&self) {
-        self.has_heard_node.store(true, Ordering::Relaxed);
+        self.has_received_heartbeat.store(true, Ordering::Relaxed);
     }
 
-    fn latest(&self) -> MutexGuard<'_, Option<Cluster>> {
+    fn latest(&self) -> MutexGuard<'_, Option<StoredCluster>> {
         self.latest.lock().expect("nothing that holds it can panic")
     }
 
-    pub fn remember(&self, cluster: Cluster) {
+    pub fn remember(&self, cluster: StoredCluster) {
         *self.latest() = Some(cluster);
     }
 
@@ -69,7 +69,7 @@ impl KnownCluster {
             match &known {
                 Some(known) if state.serial < known.state.serial => Ok(None),
                 Some(known) if state.world_version == known.world.version => {
-                    Ok(Some(Cluster { state, ..known.clone() }))
+                    Ok(Some(StoredCluster { state, ..known.clone() }))
                 }
                 _ => storage::load_cluster(store, state).await.map(Some),
             }
@@ -83,14 +83,15 @@ impl KnownCluster {
         Ok(false)
     }
 
-    /// Whether the store holds all of the cluster that is remembered, its world included.
+    /// Whether the store holds all of the remembered cluster, including its world.
     pub async fn is_stored(&self, store: &dyn Store) -> anyhow::Result<bool> {
         let is_state_lost = self.refresh(store).await?;
         let Some(known) = self.latest().clone() else { return Ok(true) };
         Ok(!is_state_lost && storage::holds_world(store, &known.world).await?)
     }
 
-    /// Keeps a standby's memory current. Returns only with a reason why it must never lead.
+    /// Keeps a standby's remembered cluster current. Returns only with an error that means this coordinator must never
+    /// lead.
     pub async fn watch(&self, store: &dyn Store) -> anyhow::Error {
         let mut old_format_since = None;
         loop {
@@ -98,7 +99,7 @@ impl KnownCluster {
             match self.refresh(store).await {
                 Err(error) if error.is::<StoreError>() => old_format_since = None,
                 Err(error) => return error,
-                // Format 1 does not say whose the store is, and its leader may be another cluster's.
+                // Format 1 does not say which cluster the store belongs to, so its leader may be another cluster's.
                 Ok(_) if self.latest().as_ref().is_some_and(|it| it.state.version < FORMAT_VERSION) => {
                     if old_format_since.get_or_insert_with(Instant::now).elapsed() > UPGRADE_TIMEOUT {
                         return anyhow::anyhow!(
@@ -112,8 +113,9 @@ impl KnownCluster {
         }
     }
 
-    /// For the holder of `lease`. `seed` is the world of a new cluster, which starts only in a store that is empty.
-    pub async fn begin_term(&self, lease: &Lease, seed: Option<&Files>) -> anyhow::Result<Term> {
+    /// Starts a term for the holder of `lease`. `seed` is the world of a new cluster, which is started only in an empty
+    /// store.
+    pub async fn begin_term(&self, lease: &Lease, seed: Option<&Files>) -> anyhow::Result<TermStart> {
         let revision = storage::state_revision(lease.store()).await?;
         let is_repair = !self.is_stored(lease.store()).await?;
         if is_repair {
@@ -125,7 +127,7 @@ impl KnownCluster {
             None => {
                 tokio::time::sleep_until((self.started + LISTEN_BEFORE_SEEDING).into()).await;
                 ensure!(
-                    !self.has_heard_node.load(Ordering::Relaxed),
+                    !self.has_received_heartbeat.load(Ordering::Relaxed),
                     Damaged(
                         "state is gone, though its nodes still run. To start a new cluster, stop them first"
                     )
@@ -137,7 +139,7 @@ impl KnownCluster {
                 let seed = seed.context("this NATS holds no cluster yet; give --world DIR to start one")?;
                 let files = seed.clone();
                 tokio::task::spawn_blocking(move || World::compile(&files)).await??;
-                Cluster::new(seed)
+                StoredCluster::new(seed)
             }
         };
         if seed.is_some_and(|seed| *seed != storage::decode_files(&cluster.world.files)) {
@@ -148,6 +150,6 @@ impl KnownCluster {
         cluster.state.secret_fingerprint.clone_from(&self.identity.secret_fingerprint);
         let revision = storage::begin_term(lease, revision, &mut cluster).await?;
         self.remember(cluster.clone());
-        Ok(Term { cluster, revision, is_repair })
+        Ok(TermStart { cluster, revision, is_repair })
     }
 }

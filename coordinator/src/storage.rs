@@ -10,25 +10,25 @@ use throng_cluster::{MAX_PAYLOAD_BYTES, PutError, STATE_KEY, Store, StoreError};
 use throng_proto::coordinator::{StoredState, StoredWorld, StoredWorldPart, WorldFiles, world_files::File};
 use throng_world::Files;
 
-use crate::lease::{Deposed, Lease};
+use crate::lease::{LeadershipLost, Lease};
 
-/// Of the state that this release writes. It reads these and all before.
+/// The format of the state that this release writes. The release reads this format and all earlier formats.
 pub const FORMAT_VERSION: u32 = 2;
 const FIRST_WORLD_VERSION: u64 = 1;
-/// Worlds take turns in this many keys, so pushing for ever fills no disk.
+/// World versions rotate through this many keys, so that endless pushes do not fill the disk.
 pub const WORLDS_KEPT: u64 = 32;
 
-/// Of a world, in one value. The rest of the store's limit is room for the part's own fields.
+/// The most bytes of a world in one value. The rest of the store's limit is left for the part's other fields.
 const PART_BYTES: usize = MAX_PAYLOAD_BYTES - 100;
 
 /// The stored state and the active world.
 #[derive(Clone)]
-pub struct Cluster {
+pub struct StoredCluster {
     pub state: StoredState,
     pub world: Arc<StoredWorld>,
 }
 
-/// The store holds a cluster, but not all that the coordinator wrote there.
+/// The store holds a cluster, but part of what the coordinator wrote is missing or unreadable.
 #[derive(Debug, thiserror::Error)]
 #[error("the coordinator's stored {0}. Restore NATS from a backup, or see `throng recover-state --help`")]
 pub struct Damaged(pub &'static str);
@@ -51,7 +51,7 @@ pub fn encode_files(files: &Files) -> WorldFiles {
     }
 }
 
-/// `None` if the store holds no state. An error that is a [`StoreError`] may pass.
+/// `None` if the store holds no state. A [`StoreError`] may be temporary.
 pub async fn load_state(store: &dyn Store) -> anyhow::Result<Option<StoredState>> {
     let Some((_, value)) = store.get(STATE_KEY).await? else { return Ok(None) };
     let state = StoredState::decode(value).ok().filter(|state| state.version > 0);
@@ -65,12 +65,12 @@ pub async fn load_state(store: &dyn Store) -> anyhow::Result<Option<StoredState>
 }
 
 /// Adds the active world to `state`.
-pub async fn load_cluster(store: &dyn Store, state: StoredState) -> anyhow::Result<Cluster> {
+pub async fn load_cluster(store: &dyn Store, state: StoredState) -> anyhow::Result<StoredCluster> {
     let world = load_world(store, state.world_version).await?.ok_or(Damaged("world is missing"))?;
-    Ok(Cluster { state, world: Arc::new(world) })
+    Ok(StoredCluster { state, world: Arc::new(world) })
 }
 
-/// `None` if a later version has taken its place, or has begun to.
+/// `None` if a later version has overwritten this version, even in part.
 pub async fn load_world(store: &dyn Store, version: u64) -> anyhow::Result<Option<StoredWorld>> {
     let (_, first) = load_part(store, version, 0).await?;
     if first.version != version {
@@ -94,13 +94,15 @@ pub async fn holds_world(store: &dyn Store, world: &StoredWorld) -> anyhow::Resu
     }
 }
 
-/// Whatever is in the place of one of `version`'s parts, with its revision. All zeros if nothing readable is there.
+/// The value at the key of one of `version`'s parts, with its revision. The part may belong to another version, and is
+/// all zeros if nothing readable is there.
 async fn load_part(store: &dyn Store, version: u64, index: usize) -> anyhow::Result<(u64, StoredWorldPart)> {
     let (revision, part) = store.get(&world_key(version, index)).await?.unwrap_or_default();
     Ok((revision, StoredWorldPart::decode(part).unwrap_or_default()))
 }
 
-/// The first part goes last, and only if its key is still at `revision`. Until then no reader finds the world.
+/// Writes a world's parts. The first part is written last, and only if its key is still at `revision`. Until then no
+/// reader finds the world.
 async fn put_world(lease: &Lease, revision: u64, world: &StoredWorld) -> anyhow::Result<()> {
     let (encoded, version, stamp) = (world.encode_to_vec(), world.version, unix_us());
     let parts = encoded.len().div_ceil(PART_BYTES) as u32;
@@ -120,7 +122,7 @@ async fn put_as_leader(lease: &Lease, key: &str, revision: u64, value: Bytes) ->
     Ok(lease.store().put(key, revision, value).await.map_err(|error| StoreError(error.to_string()))?)
 }
 
-/// Stores `world` under its version, or under the first version above that which no earlier push has had.
+/// Stores `world` under its version, or under the first higher version that no earlier push has used.
 pub async fn add_world(lease: &Lease, active: u64, world: &mut StoredWorld) -> anyhow::Result<()> {
     loop {
         let (revision, old) = load_part(lease.store(), world.version, 0).await?;
@@ -138,53 +140,54 @@ pub fn decode_files(files: &[File]) -> Files {
 /// The coordinator's state, and the world that the cluster is running.
 pub async fn stored_cluster(store: &dyn Store) -> anyhow::Result<(StoredState, Files)> {
     let state = load_state(store).await?.context("no coordinator has stored a world here yet")?;
-    let Cluster { state, world } = load_cluster(store, state).await?;
+    let StoredCluster { state, world } = load_cluster(store, state).await?;
     Ok((state, decode_files(&world.files)))
 }
 
-impl Cluster {
+impl StoredCluster {
     /// A cluster that has never run, with world time at zero.
-    pub fn new(files: &Files) -> Cluster {
+    pub fn new(files: &Files) -> StoredCluster {
         let version = FIRST_WORLD_VERSION;
-        Cluster {
+        StoredCluster {
             state: StoredState { origin_unix_us: unix_us(), world_version: version, ..Default::default() },
             world: Arc::new(StoredWorld { files: encode_files(files).files, version, previous: 0 }),
         }
     }
 }
 
-/// The revision that [`begin_term`] must be given. Read it before the state.
+/// The revision to pass to [`begin_term`]. Read the revision before reading the state.
 pub async fn state_revision(store: &dyn Store) -> Result<u64, StoreError> {
     Ok(store.get(STATE_KEY).await?.unwrap_or_default().0)
 }
 
 /// Stores `cluster`, so that no earlier leader can store another state, and returns the state's new revision.
 /// The state's new serial is the term's number.
-pub async fn begin_term(lease: &Lease, revision: u64, cluster: &mut Cluster) -> anyhow::Result<u64> {
-    let Cluster { state, world } = cluster;
-    // The world goes first, so that no state ever names one that is missing.
+pub async fn begin_term(lease: &Lease, revision: u64, cluster: &mut StoredCluster) -> anyhow::Result<u64> {
+    let StoredCluster { state, world } = cluster;
+    // Store the world first, so that no stored state ever names a missing world.
     if !holds_world(lease.store(), world).await? {
         put_world(lease, load_part(lease.store(), world.version, 0).await?.0, world).await?;
     }
-    // The time of day keeps terms rising even after the store has lost the last few.
+    // Using the wall clock keeps terms rising even after the store has lost the last few writes.
     (state.version, state.serial) = (FORMAT_VERSION, unix_us().max(state.serial + 1));
     put_as_leader(lease, STATE_KEY, revision, state.encode_to_vec().into()).await
 }
 
-/// Returns the new revision, or fails with [`Deposed`]. After a [`StoreError`], try the same state again.
+/// Stores `state` and returns its new revision, or fails with [`LeadershipLost`]. After a [`StoreError`], retry with
+/// the same state.
 pub async fn save(lease: &Lease, revision: u64, state: &StoredState) -> anyhow::Result<u64> {
     let value = Bytes::from(state.encode_to_vec());
     match lease.store().put(STATE_KEY, revision, value.clone()).await {
         Ok(revision) => Ok(revision),
         Err(PutError::Unavailable(error)) => Err(error.into()),
         Err(PutError::Conflict) => match lease.store().get(STATE_KEY).await? {
-            // A replicated store also refuses a write while an earlier one, perhaps ours, is being committed.
+            // A replicated store also refuses a write while an earlier write, perhaps ours, is being committed.
             Some((current, _)) if current == revision => {
                 Err(StoreError("a write is in flight".to_owned()).into())
             }
-            // An earlier try landed and its answer was lost, unless a successor has written the same bytes.
+            // An earlier attempt succeeded and its reply was lost, unless a successor has written the same bytes.
             Some((current, stored)) if stored == value => lease.confirm().await.map(|_| current),
-            _ => Err(Deposed.into()),
+            _ => Err(LeadershipLost.into()),
         },
     }
 }
@@ -209,8 +212,8 @@ mod tests {
         lease
     }
 
-    /// The state's revision, and the state.
-    async fn lead(lease: &Lease, mut cluster: Cluster) -> (u64, Cluster) {
+    /// Begins a term, and returns the state's revision and the stored cluster.
+    async fn lead(lease: &Lease, mut cluster: StoredCluster) -> (u64, StoredCluster) {
         let revision = state_revision(lease.store()).await.unwrap();
         (begin_term(lease, revision, &mut cluster).await.unwrap(), cluster)
     }
@@ -219,18 +222,19 @@ mod tests {
     async fn a_replaced_leader_stores_nothing() {
         let store = Backend::in_memory().store;
         let old = leader(&store).await;
-        let (old_revision, mut old_term) = lead(&old, Cluster::new(&Files::demo())).await;
+        let (old_revision, mut old_term) = lead(&old, StoredCluster::new(&Files::demo())).await;
         old.resign().await;
         let new = leader(&store).await;
         let (new_revision, new_term) = lead(&new, old_term.clone()).await;
         assert!(new_term.state.serial > old_term.state.serial);
 
         let changed = StoredState { instances_created: 1, ..old_term.state.clone() };
-        // The second is byte for byte what its successor wrote, as if it were a lost answer to its own write.
+        // The second state is byte for byte what the successor wrote, so it looks like the old leader's own write with
+        // a lost reply.
         for state in [&changed, &new_term.state] {
-            assert!(save(&old, old_revision, state).await.unwrap_err().is::<Deposed>());
+            assert!(save(&old, old_revision, state).await.unwrap_err().is::<LeadershipLost>());
         }
-        assert!(add_world(&old, 1, &mut world(10, 1)).await.unwrap_err().is::<Deposed>());
+        assert!(add_world(&old, 1, &mut world(10, 1)).await.unwrap_err().is::<LeadershipLost>());
         assert!(begin_term(&old, old_revision, &mut old_term).await.is_err());
         old.resign().await;
         assert!(load_world(&*store, 2).await.unwrap().is_none());
@@ -247,7 +251,7 @@ mod tests {
     async fn a_world_of_any_size_is_read_back_as_it_was_stored() {
         let (store, mut active) = (Backend::in_memory().store, 1);
         let lease = leader(&store).await;
-        // More than once round the keys, so that small worlds take the places of large ones and the other way about.
+        // Go round the keys more than once, so that small worlds overwrite large worlds and the reverse.
         for (push, bytes) in [16_000_000, 10, PART_BYTES, 10, 10].into_iter().cycle().take(40).enumerate() {
             let mut world = world(bytes, push as u8);
             add_world(&lease, active, &mut world).await.unwrap();
@@ -262,7 +266,7 @@ mod tests {
         let (store, mut old) = (Backend::in_memory().store, world(3_000_000, 1));
         let lease = leader(&store).await;
         add_world(&lease, 1, &mut old).await.unwrap();
-        // At the wrong revision, every part lands but the first.
+        // At the wrong revision, every part is written except the first.
         let new = StoredWorld { version: 2 + WORLDS_KEPT, ..world(3_000_000, 2) };
         assert!(put_world(&lease, 0, &new).await.is_err());
         for version in [old.version, new.version] {

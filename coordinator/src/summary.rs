@@ -1,9 +1,11 @@
+//! Builds the [`WorldSummary`] of a compiled world.
+
 use throng_proto::coordinator::WorldSummary;
 use throng_proto::game::{self, MapHeading, map::Area};
-use throng_sim::{Ability, Aim, Archetype, Map};
+use throng_sim::{Ability, Archetype, Map, TargetSelector};
 use throng_world::World;
 
-/// What gateways are told of a world. They never read its files.
+/// The summary of a world that gateways receive. Gateways never read a world's files.
 pub fn summarize(world: &World, version: u64) -> WorldSummary {
     let archetypes = &world.rules.archetypes;
     WorldSummary {
@@ -19,7 +21,7 @@ pub fn summarize(world: &World, version: u64) -> WorldSummary {
         actions: world.action_names.to_vec(),
         facts: world.rules.public_facts.clone(),
         maps: world.rules.maps.iter().map(describe_map).collect(),
-        kinds: archetypes.iter().map(|archetype| describe_kind(world, archetype)).collect(),
+        kinds: archetypes.iter().map(|archetype| describe_archetype(world, archetype)).collect(),
         factions: world.rules.factions.iter().map(|faction| faction.name.clone()).collect(),
         game_settings: world.game_settings.iter().cloned().collect(),
     }
@@ -39,14 +41,14 @@ fn describe_map(map: &Map) -> game::Map {
     }
 }
 
-fn describe_kind(world: &World, archetype: &Archetype) -> game::Archetype {
+fn describe_archetype(world: &World, archetype: &Archetype) -> game::Archetype {
     let rules = &world.rules;
     let describe_ability = |ability: &Ability| {
         Some(game::archetype::Ability {
-            action: world.action_names[usize::from(ability.plays?)].clone(),
+            action: world.action_names[usize::from(ability.animation?)].clone(),
             windup_s: ability.windup_ticks as f32 / rules.rate.hz() as f32,
             radius: ability.radius_m,
-            on_self: ability.aim == Aim::Itself,
+            on_self: ability.selector == TargetSelector::Itself,
         })
     };
     let faction = rules.factions.get(usize::from(archetype.faction));

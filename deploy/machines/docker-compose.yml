@@ -1,4 +1,4 @@
-# One machine's part of a cluster that spans several. Its .env says which part: see example.env and docs/operating.md.
+# One machine's part of a cluster that spans several. Its .env says which part: see example.env and docs/operator/operating.md.
 
 x-service: &service
   restart: unless-stopped

@@ -1,4 +1,4 @@
-# docs/operating.md says what to do about each.
+# docs/operator/monitoring.md says what to do about each.
 groups:
   - name: throng
     rules:

@@ -1,11 +1,12 @@
-//! One line is a condition, which is put wherever a brain takes one. Anything longer is a whole world file.
+//! Fuzzes the world compiler. A one-line input is a condition, which is tried in every place where a brain takes a
+//! condition. A longer input is a whole world file.
 
 use throng_world::{Files, World, decode_leniently};
 
-use crate::lone_node;
+use crate::single_node;
 
-/// It declares every name that the examples of `docs/brains.md` use.
-const HOST: &str = "
+/// The world that conditions are inserted into. It declares every name that the examples in `docs/reference/conditions-and-actions.md` use.
+const TEMPLATE: &str = "
 size: 40m
 facts: { night: false, danger: 2 }
 archetypes:
@@ -27,25 +28,27 @@ archetypes:
         - { from: planning, to: idle, when: time_in_state > 0.3s }
 spawners: [{ archetype: wolf, size: 2, spread: 4m }]
 ";
-/// Some conditions are for transitions only, so each place is tried by itself.
-const PLACES: usize = 4;
+/// How many `CONDITION` placeholders the template has. Each is tried separately, because some conditions are valid only
+/// in transitions.
+const PLACEHOLDERS: usize = 4;
 
 pub fn check(input: &[u8]) -> bool {
     let text = decode_leniently(input);
     if text.contains('\n') {
-        return runs(text);
+        return compile_and_run(text);
     }
     let quoted = format!("'{}'", text.replace('\'', "''"));
-    let host = |place| HOST.replacen("CONDITION", "target", place).replace("CONDITION", &quoted);
-    (0..PLACES).any(|place| runs(host(place)))
+    let world_with_condition =
+        |place| TEMPLATE.replacen("CONDITION", "target", place).replace("CONDITION", &quoted);
+    (0..PLACEHOLDERS).any(|place| compile_and_run(world_with_condition(place)))
 }
 
-fn runs(text: String) -> bool {
+fn compile_and_run(text: String) -> bool {
     let files = Files::from_texts([("world.yaml".to_owned(), text)]);
-    World::compile(&files).map(lone_node::try_out).is_ok()
+    World::compile(&files).map(single_node::run_if_small).is_ok()
 }
 
-/// The examples of the docs: their worlds, made small enough to run, and their conditions.
+/// The docs' example conditions, and their example worlds made small enough to run.
 pub fn seeds() -> Vec<Vec<u8>> {
     let pages = [
         "designer/worlds",

@@ -1,13 +1,13 @@
-//! What each fuzz target checks, and the seeds that it starts from. Internal to Throng.
+//! Each fuzz target's check function and seeds. Internal to Throng.
 //!
-//! Each `check` panics on a bug, and otherwise says whether its input was accepted. Seeds are made from the
-//! repository's own files, so they follow the formats as those change.
+//! Each `check` panics on a bug, and otherwise returns whether its input was accepted. Seeds are made from the
+//! repository's own files, so they stay current when the formats change.
 
 pub mod expressions;
 pub mod log;
-mod lone_node;
 pub mod maps;
 mod protobuf;
+mod single_node;
 pub mod ticket;
 pub mod wire;
 
@@ -36,7 +36,7 @@ fn read(path: &str) -> Vec<u8> {
     fs::read(in_repository(path)).unwrap_or_else(|error| panic!("cannot read {path}: {error}"))
 }
 
-/// In order of name.
+/// Reads every file in `dir`, in order of name.
 fn read_each(dir: &str) -> Vec<Vec<u8>> {
     let entries = in_repository(dir).read_dir().unwrap_or_else(|error| panic!("cannot list {dir}: {error}"));
     let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name()).collect();

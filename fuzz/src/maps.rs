@@ -1,4 +1,5 @@
-//! The input is a height image, or a map. Form feeds may part a map from its tileset, and that from a template.
+//! Fuzzes the map loaders. The input is a height image or a map. Form feeds may separate a map, its tileset and a
+//! template.
 
 use throng_terrain::Query;
 use throng_world::{Files, World, decode_leniently};

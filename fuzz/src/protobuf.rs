@@ -1,4 +1,4 @@
-//! Changes one field of a Protocol Buffers message, at any depth, with no need of its schema.
+//! Mutates one field of a Protocol Buffers message, at any depth, without knowing the schema.
 
 use fastrand::Rng;
 use prost::encoding::{decode_varint, encode_varint};
@@ -8,14 +8,15 @@ const FIXED64: u64 = 1;
 const DELIMITED: u64 = 2;
 const FIXED32: u64 = 5;
 
-const WHOLE: [u64; 10] = [0, 1, 2, 255, 65_535, 65_536, u32::MAX as u64, 1 << 62, u64::MAX - 1, u64::MAX];
-const REAL: [f32; 10] = [0.0, -1.0, 0.5, 57.0, 1e-30, 7e4, -1e9, f32::MAX, f32::INFINITY, f32::NAN];
+const EDGE_INTEGERS: [u64; 10] =
+    [0, 1, 2, 255, 65_535, 65_536, u32::MAX as u64, 1 << 62, u64::MAX - 1, u64::MAX];
+const EDGE_FLOATS: [f32; 10] = [0.0, -1.0, 0.5, 57.0, 1e-30, 7e4, -1e9, f32::MAX, f32::INFINITY, f32::NAN];
 
 #[derive(Clone)]
 struct Field {
-    /// Its number, then three bits for its type.
+    /// The field number, followed by three bits for the wire type.
     key: u64,
-    /// As it is written, short of a length.
+    /// The encoded value, without any length prefix.
     value: Vec<u8>,
 }
 
@@ -23,7 +24,7 @@ pub fn mutate(message: &[u8], rng: &mut Rng) -> Vec<u8> {
     let Some(mut fields) = parse(message) else {
         return message[..rng.usize(..=message.len())].to_vec();
     };
-    // In proportion to size, so that a field deep in a large message is as likely as any other.
+    // Choose a field in proportion to its size, so that a field deep in a large message is as likely as any other.
     let mut place = rng.usize(..=fields.iter().map(|field| 4 + field.value.len()).sum::<usize>() + 8);
     let chosen = fields.iter().position(|field| {
         let is_here = place < 4 + field.value.len();
@@ -33,11 +34,11 @@ pub fn mutate(message: &[u8], rng: &mut Rng) -> Vec<u8> {
     match (chosen, rng.u8(..24)) {
         (None, _) => {
             let key = rng.u64(1..=26) << 3 | [VARINT, VARINT, FIXED32, DELIMITED][rng.usize(..4)];
-            fields.push(Field { key, value: another(key, &[], rng) });
+            fields.push(Field { key, value: random_value(key, &[], rng) });
         }
         (Some(at), 0) => drop(fields.remove(at)),
         (Some(at), 1) => fields.push(fields[at].clone()),
-        (Some(at), _) => fields[at].value = another(fields[at].key, &fields[at].value, rng),
+        (Some(at), _) => fields[at].value = random_value(fields[at].key, &fields[at].value, rng),
     }
     let mut out = Vec::new();
     for Field { key, value } in fields {
@@ -47,15 +48,15 @@ pub fn mutate(message: &[u8], rng: &mut Rng) -> Vec<u8> {
     out
 }
 
-fn another(key: u64, value: &[u8], rng: &mut Rng) -> Vec<u8> {
-    let whole = if rng.bool() { WHOLE[rng.usize(..WHOLE.len())] } else { rng.u64(..300) };
+fn random_value(key: u64, value: &[u8], rng: &mut Rng) -> Vec<u8> {
+    let integer = if rng.bool() { EDGE_INTEGERS[rng.usize(..EDGE_INTEGERS.len())] } else { rng.u64(..300) };
     match key & 7 {
         DELIMITED => mutate(value, rng),
-        FIXED64 => whole.to_le_bytes().into(),
-        FIXED32 => REAL[rng.usize(..REAL.len())].to_le_bytes().into(),
+        FIXED64 => integer.to_le_bytes().into(),
+        FIXED32 => EDGE_FLOATS[rng.usize(..EDGE_FLOATS.len())].to_le_bytes().into(),
         _ => {
             let mut out = Vec::new();
-            encode_varint(whole, &mut out);
+            encode_varint(integer, &mut out);
             out
         }
     }

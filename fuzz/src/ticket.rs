@@ -1,4 +1,5 @@
-//! The input is tried as a ticket, and then as claims that are properly signed, since no fuzzer guesses a signature.
+//! Fuzzes ticket verification. The input is tried as a ticket, and then as correctly signed claims, because a fuzzer
+//! cannot guess a signature.
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;

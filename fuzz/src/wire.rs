@@ -1,4 +1,5 @@
-//! The input is a stream of frames. Each is read as every kind of packet, and is given to a client.
+//! Fuzzes the wire protocol. The input is a stream of frames. Each frame is decoded as every kind of packet, and is
+//! then passed to a client.
 
 use serde_json::Value;
 use throng_client::Session;
@@ -9,7 +10,7 @@ use throng_wire::{
 };
 
 const NOW: Tick = Tick(70_000);
-/// The writer clamps a time that is centuries away, though the reader takes it.
+/// The writer clamps a time that is centuries away, although the reader accepts such a time.
 const LATEST_WRITTEN: Tick = Tick(1 << 39);
 const FRAME_US: u64 = 50_000;
 
@@ -19,7 +20,7 @@ pub fn check(stream: &[u8]) -> bool {
     deframer.push(stream);
     while let Ok(Some(frame)) = deframer.next_message() {
         now_us += FRAME_US;
-        is_accepted |= survives_rewriting(frame);
+        is_accepted |= round_trips(frame);
         if Snapshot::decode(frame, NOW).is_ok() {
             session.handle_datagram(now_us, frame);
         } else if session.handle_stream(now_us, &framed(frame)).is_err() {
@@ -30,25 +31,26 @@ pub fn check(stream: &[u8]) -> bool {
     is_accepted
 }
 
-/// Whatever is read must mean the same once it is written and read again.
-fn survives_rewriting(bytes: &[u8]) -> bool {
+/// Asserts that anything which decodes is unchanged by encoding and decoding it again. Returns whether anything
+/// decoded.
+fn round_trips(bytes: &[u8]) -> bool {
     let input = InputPacket::decode(bytes).map(|it| assert_eq!(InputPacket::decode(&it.encode()), Ok(it)));
     let from_client =
         ClientMessage::decode(bytes).map(|it| assert_eq!(ClientMessage::decode(&it.encode()[4..]), Ok(it)));
     let from_gateway =
         ServerMessage::decode(bytes).map(|it| assert_eq!(ServerMessage::decode(&it.encode()[4..]), Ok(it)));
-    let snapshot = Snapshot::decode(bytes, NOW).map(rewrite_snapshot);
+    let snapshot = Snapshot::decode(bytes, NOW).map(round_trip_snapshot);
     [input, from_client, from_gateway, snapshot].iter().any(Result::is_ok)
 }
 
-fn rewrite_snapshot(mut snapshot: Snapshot) {
+fn round_trip_snapshot(mut snapshot: Snapshot) {
     let is_writable = |entry: &Entry| {
         let (motion, action) = match &entry.change {
             Change::Enter { motion, action, .. } => (Some(*motion), Some(*action)),
             Change::Update(update) => (update.motion, update.action),
             Change::Leave => (None, None),
         };
-        motion.map(|it| it.course.start).max(action.map(|it| it.since)) < Some(LATEST_WRITTEN)
+        motion.map(|it| it.segment.start).max(action.map(|it| it.since)) < Some(LATEST_WRITTEN)
     };
     let mut writer = SnapshotWriter::default();
     writer.begin(snapshot.header, Vec2::ZERO, MAX_SLOTS);
@@ -56,7 +58,7 @@ fn rewrite_snapshot(mut snapshot: Snapshot) {
     assert_eq!(Snapshot::decode(writer.finish(), NOW), Ok(snapshot));
 }
 
-/// All that a game does with a client in a frame.
+/// Makes every call that a game makes on a client during one rendered frame.
 fn draw(session: &mut Session, now_us: u64) {
     while session.poll_event().is_some() {}
     while session.poll_stream(now_us).is_some() {}
@@ -72,7 +74,7 @@ fn framed(bytes: &[u8]) -> Vec<u8> {
     [&(bytes.len() as u32).to_le_bytes(), bytes].concat()
 }
 
-/// Each packet of the fixtures, after a welcome.
+/// One seed for each packet in the fixtures, preceded by a welcome.
 pub fn seeds() -> Vec<Vec<u8>> {
     let packets: Value = serde_json::from_slice(&crate::read("fixtures/v1/packets.json")).unwrap();
     let group = |name: &str| {

@@ -1,4 +1,4 @@
-//! The fuzz targets with no fuzzer: their seeds, what they have found, and a fixed run of damage to the seeds.
+//! Runs the fuzz targets without a fuzzer: on their seeds, on past findings, and on a fixed series of mutated seeds.
 
 use std::panic::catch_unwind;
 use std::path::Path;
@@ -17,15 +17,15 @@ fn most_seeds_of_each_target_are_accepted() {
 }
 
 #[test]
-fn what_fuzzing_has_found_stays_mended() {
+fn past_findings_stay_fixed() {
     let found = Path::new(env!("CARGO_MANIFEST_DIR")).join("found").read_dir().unwrap();
-    let mut relapsed: Vec<_> = found.map(|entry| entry.unwrap().path()).collect();
-    relapsed.retain(|path| {
+    let mut regressed: Vec<_> = found.map(|entry| entry.unwrap().path()).collect();
+    regressed.retain(|path| {
         let name = path.file_name().unwrap().to_string_lossy();
         let target = TARGETS.iter().find(|it| name.starts_with(it.name)).expect("it is named for a target");
         catch_unwind(|| (target.check)(&std::fs::read(path).unwrap())).is_err()
     });
-    assert!(relapsed.is_empty(), "{relapsed:#?}");
+    assert!(regressed.is_empty(), "{regressed:#?}");
 }
 
 #[test]

@@ -1,13 +1,15 @@
+//! The maps, archetypes, factions and settings that game servers can query.
+
 use std::collections::HashMap;
 
 use throng_proto::coordinator::WorldSummary;
 use throng_proto::game::{Archetype, Map};
 
-/// What game servers may ask about one version of the world.
+/// The data that game servers can query about one version of the world.
 pub struct Catalog {
     pub name: String,
     pub version: u64,
-    /// A map that is not instanced is the space with the number of its place here.
+    /// For a map that is not instanced, the index in this list is also its space id.
     pub maps: Vec<Map>,
     pub kinds: Vec<Archetype>,
     pub factions: Vec<String>,
@@ -26,7 +28,7 @@ impl Catalog {
         }
     }
 
-    /// By name, in any case.
+    /// Finds a map by name, ignoring case.
     pub fn map(&self, name: &str) -> Option<&Map> {
         self.maps.iter().find(|map| name_of(map).eq_ignore_ascii_case(name))
     }

@@ -1,32 +1,32 @@
-//! What the core asks its shell to do, and what it has to tell.
+//! The outputs and statistics that the core produces for its shell, and the context that collects them.
 
 use bytes::Bytes;
 use throng_proto::bus::envelope::Body;
 use throng_proto::game::PlayResponse;
-use throng_proto::{Address, Letter};
+use throng_proto::{Address, BusMessage};
 use throng_spatial::Tick;
 use throng_wire::{CloseCode, ServerMessage};
 use tonic::Status;
 
-use crate::setting::Setting;
+use crate::world_info::WorldInfo;
 
-/// A client's connection. The shell never uses one twice.
+/// Identifies a client's connection. The shell never reuses an id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ConnectionId(pub u64);
 
-/// A game server's stream. The shell never uses one twice.
+/// Identifies a game server's stream. The shell never reuses an id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct StreamId(pub u64);
 
 #[derive(Debug)]
 pub enum Output {
-    Send(Letter),
+    Send(BusMessage),
     Datagram(ConnectionId, Bytes),
     Stream(ConnectionId, Bytes),
-    /// The core has already forgotten the connection.
+    /// Closes a client's connection. The core has already removed its own state for the connection.
     Close(ConnectionId, CloseCode, String),
     Game(StreamId, Box<PlayResponse>),
-    /// The core has already forgotten the stream.
+    /// Closes a game server's stream. The core has already removed its own state for the stream.
     CloseGame(StreamId, Status),
 }
 
@@ -35,7 +35,7 @@ pub enum Output {
 pub enum Rejection {
     Malformed,
     Oversized,
-    /// It came before, or was overtaken by a later one.
+    /// The packet is a duplicate, or arrived after a later packet.
     Replayed,
     NotLoggedIn,
     BadTicket,
@@ -57,13 +57,13 @@ impl Rejection {
     }
 }
 
-/// Counts since they were last taken.
+/// Counters since the last call of `Gateway::take_stats`.
 #[derive(Clone, Debug, Default)]
 pub struct Stats {
     /// In the order of [`Rejection::ALL`].
     pub rejected: [u64; 6],
     pub client_sent_bytes: u64,
-    /// Packets that could not hold all that was due.
+    /// Packets that could not hold every pending update.
     pub packets_full: u64,
     /// Times that a region was asked for keyframes because a frame was missed.
     pub resyncs: u64,
@@ -76,9 +76,9 @@ pub struct Effects {
     pub stats: Stats,
 }
 
-/// What every call into a part of the gateway is given.
+/// The time, the world and the output queue, passed to every component of the gateway.
 pub struct Context<'a> {
-    pub setting: &'a Setting,
+    pub world_info: &'a WorldInfo,
     pub gateway: u64,
     pub now_us: u64,
     pub now: Tick,
@@ -89,10 +89,10 @@ pub struct Context<'a> {
 
 impl Context<'_> {
     pub fn send(&mut self, to: Address, body: Body) {
-        self.effects.outputs.push(Output::Send(Letter::new(self.gateway, to, body)));
+        self.effects.outputs.push(Output::Send(BusMessage::new(self.gateway, to, body)));
     }
 
-    pub fn tell(&mut self, connection: ConnectionId, message: &ServerMessage) {
+    pub fn send_to_client(&mut self, connection: ConnectionId, message: &ServerMessage) {
         self.stream(connection, message.encode().into());
     }
 
@@ -106,12 +106,12 @@ impl Context<'_> {
     }
 
     pub fn after(&self, seconds: f32) -> Tick {
-        self.now.after(self.setting.rate.ticks(seconds))
+        self.now.after(self.world_info.rate.ticks(seconds))
     }
 
-    /// Wall time, in which tickets are dated.
+    /// Wall time in Unix seconds, against which tickets expire.
     pub fn unix_s(&self) -> u64 {
-        self.setting.origin_unix_us.saturating_add(self.now_us).saturating_add_signed(self.wall_lead_us)
+        self.world_info.origin_unix_us.saturating_add(self.now_us).saturating_add_signed(self.wall_lead_us)
             / 1_000_000
     }
 }

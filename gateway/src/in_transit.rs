@@ -1,7 +1,7 @@
-//! Keeps an NPC in a view while it passes to a region that has fallen silent.
+//! Keeps an NPC in a view while the NPC is handed off to a region that has stopped sending frames.
 //!
-//! A node can die after it has taken a group in and before its next frame. The sender has let go by then, so the
-//! group would vanish until the takeover.
+//! A node can die after accepting a group and before sending its next frame. The sender has released the group by
+//! then, so without this module the group would vanish until the takeover.
 
 use rustc_hash::FxHashMap;
 use throng_spatial::{Rect, RegionId, Tick, TickRate};
@@ -40,12 +40,13 @@ impl InTransit {
         self.by_viewer.entry(viewer).or_default().push(Transit { npc, from, since: now });
     }
 
-    pub fn forget(&mut self, viewer: ViewerKey) {
+    pub fn remove_viewer(&mut self, viewer: ViewerKey) {
         self.by_viewer.remove(&viewer);
     }
 
-    /// Keeps each NPC in the view while it is in `area`, until every region near the viewer has sent another frame.
-    /// Call it on every tick. `last_frames` has the tick at which each of those regions' last frame came.
+    /// Keeps each NPC in the view while the NPC is in `area`, until every region near the viewer has sent another
+    /// frame. Call this method on every tick. `last_frames` has the tick at which each of those regions' last frame
+    /// arrived.
     pub fn keep_in_view(
         &mut self,
         scene: &mut Scene,
@@ -62,12 +63,12 @@ impl InTransit {
                 && scene.find(npc).is_some_and(|key| {
                     let entity = scene.entity(key);
                     entity.region == from
-                        && area.contains(entity.looks.motion.ground(now))
+                        && area.contains(entity.replicated.motion.ground(now))
                         && (now < since.after(self.silence_ticks) || scene.prolong_linger(viewer, key, now))
                 })
         });
         if transits.is_empty() {
-            self.forget(viewer);
+            self.remove_viewer(viewer);
         }
     }
 }

@@ -1,30 +1,30 @@
-//! The gateway: merges every region's frames into one view for each client, and carries the game API. Internal to
+//! The gateway: merges every region's frames into one view for each client, and serves the game API. Internal to
 //! Throng.
 //!
-//! [`Gateway`] is the whole of the logic, with no I/O, and [`Server`] connects it to QUIC, gRPC and the bus.
+//! [`Gateway`] holds all the logic and does no I/O. [`Server`] connects the logic to QUIC, gRPC and the bus.
 
-mod atlas;
 mod catalog;
+mod client_directory;
 mod clients;
 mod commands;
-mod deaths;
+mod death_acks;
+mod death_notifier;
 mod effects;
 mod events;
-mod fault;
-mod games;
+mod frame_merger;
+mod game_servers;
 mod gateway;
-mod gaze;
 mod in_transit;
-mod merge;
-mod obituaries;
 mod peers;
+mod player_view;
 mod players;
-mod roster;
+mod request_error;
+mod routing;
 mod scene;
-mod setting;
 mod shell;
 mod spaces;
 mod view_limit;
+mod world_info;
 
 pub use effects::{ConnectionId, Output, Rejection, Stats, StreamId};
 pub use gateway::Gateway;

@@ -1,4 +1,4 @@
-//! The world's maps and the instances of them, and how the doors of each stand.
+//! The world's spaces (maps and their instances), and the state of each space's doors.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -15,13 +15,13 @@ use crate::catalog::{Catalog, name_of};
 struct Space {
     bounds: Rect,
     map: String,
-    /// The latest write to each door that has had one, by its name in lower case.
+    /// The latest write to each door that has been written, keyed by the door's name in lower case.
     doors: BTreeMap<String, DoorWrite>,
 }
 
 pub struct Spaces {
     spaces: BTreeMap<SpaceId, Space>,
-    /// That of the latest list of instances.
+    /// The revision of the latest list of instances.
     revision: Option<u64>,
     catalog: Arc<Catalog>,
 }
@@ -37,16 +37,16 @@ impl Spaces {
         Spaces { spaces, revision: None, catalog }
     }
 
-    /// The active world's.
+    /// The active world's catalog.
     pub fn catalog(&self) -> &Arc<Catalog> {
         &self.catalog
     }
 
-    pub fn adopt(&mut self, catalog: Arc<Catalog>) {
+    pub fn switch_to(&mut self, catalog: Arc<Catalog>) {
         self.catalog = catalog;
     }
 
-    /// `None` if there is no such space.
+    /// The bounds of `space`, or `None` if there is no such space.
     pub fn bounds(&self, space: SpaceId) -> Option<Rect> {
         self.spaces.get(&space).map(|space| space.bounds)
     }
@@ -55,12 +55,12 @@ impl Spaces {
         self.bounds(SpaceId(0)).unwrap_or(Rect::new(Vec2::ZERO, Vec2::ZERO))
     }
 
-    /// What no position in any space is outside of.
+    /// The union of the bounds of every space.
     pub fn widest_bounds(&self) -> Rect {
         self.spaces.values().fold(Rect::EMPTY, |all, space| all.union(space.bounds))
     }
 
-    pub fn may_yet_hear_of(&self, space: SpaceId) -> bool {
+    pub fn may_be_unlisted_instance(&self, space: SpaceId) -> bool {
         space.is_instance() && self.revision.is_none()
     }
 
@@ -68,7 +68,8 @@ impl Spaces {
         self.spaces.range(SpaceId::FIRST_INSTANCE..).map(|(&id, space)| space.as_instance(id, false))
     }
 
-    /// Returns those that have ended, then those that have begun.
+    /// Applies a list of instances. Returns the instances that have ended, followed by the instances that have
+    /// begun.
     pub fn handle_instances(&mut self, list: &Instances) -> Vec<Instance> {
         if self.revision > Some(list.revision) {
             return Vec::new();
@@ -99,7 +100,7 @@ impl Spaces {
         self.catalog.map(&self.spaces.get(&space)?.map)
     }
 
-    /// By name, in any case.
+    /// Finds a door by name, ignoring case.
     fn door(&self, space: SpaceId, name: &str) -> Option<&Door> {
         self.map(space)?.doors.iter().find(|door| door.name.eq_ignore_ascii_case(name))
     }
@@ -109,7 +110,7 @@ impl Spaces {
         self.spaces.values().flat_map(|space| space.doors.values()).filter_map(|write| write.door.clone())
     }
 
-    /// Keeps the later of this write and the last to its door. Returns the door if that moves it.
+    /// Applies a door write unless the door has a later write. Returns the door's state if the door opened or shut.
     pub fn handle_door(&mut self, write: &DoorWrite) -> Option<DoorState> {
         let order = |write: &DoorWrite| (write.issued_tick, write.source, write.command);
         let state = write.door.as_ref()?;
@@ -125,7 +126,7 @@ impl Spaces {
         (state.open != was_open).then_some(state)
     }
 
-    /// What a client there is told.
+    /// The description of a space that clients in the space are sent.
     pub fn info(&self, id: SpaceId) -> Option<SpaceInfo> {
         let space = self.spaces.get(&id)?;
         let is_shut = |door: &&Door| {

@@ -11,13 +11,13 @@ const SHRINK_ABOVE: usize = MAX_SLOTS * 15 / 16;
 const SHRINK_TO: usize = MAX_SLOTS * 13 / 16;
 const GROW_BELOW: usize = MAX_SLOTS * 12 / 16;
 const GROWTH: f32 = 1.1;
-/// Long enough for regions to answer the last change, and for the NPCs that left to give up their slots.
-const REVIEW_EVERY_S: f32 = 1.0;
+/// Long enough for regions to respond to the last resize, and for the slots of departed NPCs to be freed.
+const CHECK_EVERY_S: f32 = 1.0;
 
 #[derive(Default)]
 pub struct ViewLimit {
     half_width_m: Option<f32>,
-    review_at: Tick,
+    check_at: Tick,
 }
 
 impl ViewLimit {
@@ -25,13 +25,13 @@ impl ViewLimit {
         self.half_width_m.map_or(wanted_m, |limit_m| limit_m.min(wanted_m))
     }
 
-    /// `offered` is how many NPCs regions now have in the box. Returns whether the view has room for all of those,
-    /// and `false` between reviews.
-    pub fn review(&mut self, now: Tick, rate: TickRate, wanted_m: f32, offered: usize) -> bool {
-        if now < self.review_at {
+    /// Resizes the box if a check is due. `offered` is how many NPCs regions now have in the box. Returns whether
+    /// the view has room for all of those NPCs, and `false` between checks.
+    pub fn check(&mut self, now: Tick, rate: TickRate, wanted_m: f32, offered: usize) -> bool {
+        if now < self.check_at {
             return false;
         }
-        self.review_at = now.after(rate.ticks(REVIEW_EVERY_S));
+        self.check_at = now.after(rate.ticks(CHECK_EVERY_S));
         let current_m = self.apply(wanted_m);
         if offered > SHRINK_ABOVE {
             self.half_width_m = Some((current_m * (SHRINK_TO as f32 / offered as f32).sqrt()).max(1.0));

@@ -1,12 +1,14 @@
+// The drawing state of one entity.
+
 /** @import { Entity } from "../../sdk/js/throng.js" */
-/** @import { Spot } from "./camera.js" */
+/** @import { Point } from "./camera.js" */
 /** @import { Ability, Kind } from "./gateway.js" */
 
 const PLAYERS = "players";
 
 /** @typedef {"calm" | "hostile" | "striking" | "rallying" | "fleeing" | "stunned" | "returning"} Mood */
 
-/** @type {[RegExp, Mood][]} Worlds name their own actions, so these go by the usual words. */
+/** @type {[RegExp, Mood][]} Worlds name their own actions, so moods are guessed from common words. */
 const MOODS = [
   [/stun/i, "stunned"],
   [/flee|bolt|keep_away/i, "fleeing"],
@@ -16,9 +18,9 @@ const MOODS = [
   [/chase|retaliat|charg|hunt/i, "hostile"],
 ];
 
-/** One entity, as it is being drawn. */
+/** One entity, with the state needed to draw it. */
 export class Actor {
-  /** @type {Spot} */
+  /** @type {Point} */
   at = { x: 0, y: 0 };
   /** In radians, clockwise from east. */
   facing = 0;
@@ -32,11 +34,11 @@ export class Actor {
   mood = "calm";
   /** @type {string | undefined} */
   action;
-  /** @type {Ability | undefined} What it is winding up. */
+  /** @type {Ability | undefined} The ability that the entity is winding up. */
   ability;
-  /** @type {Spot | undefined} Where the one whom it is taken to be fighting is. */
-  victimAt;
-  /** @type {number | null} The world time at which it left the view. */
+  /** @type {Point | undefined} The position of the entity's presumed opponent. */
+  opponentAt;
+  /** @type {number | null} The world time at which the entity left the view. */
   leftAt = null;
 
   /** @param {Entity} entity */
@@ -51,17 +53,17 @@ export class Actor {
     return this.side === PLAYERS;
   }
 
-  /** Whether a player could attack it. */
-  get isFoe() {
+  /** Whether a player could attack the entity. */
+  get isEnemy() {
     return !this.isWithPlayers && this.health > 0;
   }
 
   /**
-   * Takes in its kind and its action.
+   * Updates the actor's side, ability and mood from its kind and its current action.
    * @param {Kind | undefined} kind
    * @param {boolean} isWithPlayers
    */
-  learn(kind, isWithPlayers) {
+  refresh(kind, isWithPlayers) {
     const { action } = this.entity;
     this.side = isWithPlayers ? PLAYERS : kind?.faction ?? "";
     if (action === this.action && kind === this.kind) return;

@@ -1,15 +1,17 @@
+// The camera: panning, zooming, and conversion between world and screen positions.
+
 /** @import { Box } from "./gateway.js" */
 
-/** @typedef {{ x: number, y: number }} Spot */
+/** @typedef {{ x: number, y: number }} Point */
 
 const MAX_PIXELS_PER_M = 64;
-/** At first the screen's diagonal spans this, unless that would make figures too small to read. */
+/** The screen's diagonal initially spans this many metres, unless figures would be too small to read. */
 const FIRST_DIAGONAL_M = 104;
 const MIN_FIRST_PIXELS_PER_M = 13;
 const [PAN_MS, ZOOM_MS] = [110, 130];
 
 /**
- * How far to go towards a target in one frame, so as to ease alike at any frame rate.
+ * The fraction of the way to move towards a target in one frame, so that easing is the same at any frame rate.
  * @param {number} elapsedMs
  * @param {number} overMs
  */
@@ -18,8 +20,8 @@ export function easing(elapsedMs, overMs) {
 }
 
 /**
- * @param {Spot} a
- * @param {Spot} b
+ * @param {Point} a
+ * @param {Point} b
  */
 export function distance(a, b) {
   return Math.hypot(a.x - b.x, a.y - b.y);
@@ -27,13 +29,13 @@ export function distance(a, b) {
 
 /** Turns metres into CSS pixels. `y` runs down the screen, as a map's rows do. */
 export class Camera {
-  /** @type {Spot} */
+  /** @type {Point} */
   centre = { x: 0, y: 0 };
   pixelsPerM = 0;
   width = 1;
   height = 1;
   showsAll = false;
-  /** Against the first zoom. */
+  /** The zoom factor, relative to the initial zoom. */
   #zoom = 1;
   #leastZoom = 0;
 
@@ -51,9 +53,9 @@ export class Camera {
   }
 
   /**
-   * Keeps `focus` in the middle, but for where the map fits on the screen.
-   * @param {Spot} focus
-   * @param {Spot} size The map's.
+   * Keeps `focus` in the middle of the screen, or centres the map along an axis on which the map fits.
+   * @param {Point} focus
+   * @param {Point} size The map's.
    * @param {number} elapsedMs
    */
   follow(focus, size, elapsedMs) {
@@ -74,14 +76,14 @@ export class Camera {
 
   /**
    * Shows the whole of a map, as large as it will go.
-   * @param {Spot} size
+   * @param {Point} size
    */
   fit(size) {
     this.centre = { x: size.x / 2, y: size.y / 2 };
     this.pixelsPerM = Math.min(this.width / size.x, this.height / size.y);
   }
 
-  /** @param {Spot} spot */
+  /** @param {Point} point */
   toScreen({ x, y }) {
     const { centre, pixelsPerM } = this;
     return {
@@ -90,7 +92,7 @@ export class Camera {
     };
   }
 
-  /** @param {Spot} spot */
+  /** @param {Point} point */
   toWorld({ x, y }) {
     const { centre, pixelsPerM } = this;
     return {
@@ -108,7 +110,7 @@ export class Camera {
     return [x, y, (maxX - minX) * this.pixelsPerM, (maxY - minY) * this.pixelsPerM];
   }
 
-  /** @returns {Box} What is on the screen. */
+  /** @returns {Box} The part of the world that is on the screen. */
   get box() {
     const [min, max] = [this.toWorld({ x: 0, y: 0 }), this.toWorld({ x: this.width, y: this.height })];
     return [min.x, min.y, max.x, max.y];

@@ -1,4 +1,4 @@
-// What the cluster is doing, as the admin's routes tell it.
+// The cluster's state, polled from the admin routes.
 
 import { counted } from "./dom.js";
 
@@ -7,7 +7,7 @@ import { counted } from "./dom.js";
 
 export const HISTORY_MS = 60_000;
 export const CROSSING_MS = 2200;
-/** Each is a question to a node. */
+/** Inspecting a region costs one query to its node. */
 const MAX_INSPECTED_REGIONS = 16;
 const NODE_COLOURS = ["#5cc8ff", "#ffa45c", "#c79bff", "#ff8fc0", "#e6e66a", "#5ce8d5", "#8fa2ff", "#e0b894"];
 
@@ -31,32 +31,32 @@ const NODE_COLOURS = ["#5cc8ff", "#ffa45c", "#c79bff", "#ff8fc0", "#e6e66a", "#5
 export class Cluster {
   /** @type {Status | null} */
   status = null;
-  /** Why the status is out of date, if it is. */
-  trouble = "";
+  /** Why the status is out of date, or empty if it is current. */
+  errorText = "";
   /** @type {Map<number, Region>} */
   regions = new Map();
   /** @type {Sample[]} */
   history = [];
   /** @type {Map<string, Crossing & { atMs: number }>} */
   crossings = new Map();
-  /** @type {number[][]} For each inspected region, four numbers a quadtree cell. */
+  /** @type {number[][]} For each inspected region, four numbers for each quadtree cell. */
   cells = [];
-  /** @type {Map<number, number>} When each region last came to another node. */
+  /** @type {Map<number, number>} When each region last moved to another node. */
   movedAtMs = new Map();
-  /** @type {Map<string, { atMs: number, regions: number[] }>} Nodes killed from here, until they are replaced. */
+  /** @type {Map<string, { atMs: number, regions: number[] }>} Nodes killed from this page, until they are replaced. */
   killed = new Map();
   /** @type {Map<string, string>} */
   #colours = new Map();
   #gateway;
-  #tell;
+  #notify;
 
   /**
    * @param {Gateway} gateway
-   * @param {(text: string, isBad?: boolean) => void} tell
+   * @param {(text: string, isBad?: boolean) => void} notify
    */
-  constructor(gateway, tell) {
+  constructor(gateway, notify) {
     this.#gateway = gateway;
-    this.#tell = tell;
+    this.#notify = notify;
   }
 
   /** @param {string} node */
@@ -65,7 +65,7 @@ export class Cluster {
   }
 
   /**
-   * The coordinator takes a moment to miss a killed node, and we know better.
+   * Whether a region has no live node. The page knows of a node that it killed before the coordinator does.
    * @param {Region} region
    */
   isOrphan({ node }) {
@@ -80,8 +80,8 @@ export class Cluster {
   async refresh() {
     /** @type {Status & { unavailable?: string }} */
     const status = await this.#gateway.poll("admin/status");
-    this.trouble = status.unavailable ?? "";
-    if (this.trouble) return;
+    this.errorText = status.unavailable ?? "";
+    if (this.errorText) return;
     const nowMs = performance.now();
     for (const { id, node } of status.regions) {
       if (node && (this.regions.get(id)?.node ?? node) !== node) this.movedAtMs.set(id, nowMs);
@@ -90,8 +90,8 @@ export class Cluster {
     this.movedAtMs.forEach((_, id) => this.regions.has(id) || this.movedAtMs.delete(id));
     this.#colourNodes(status.nodes);
     this.#record(status, nowMs);
-    this.#noteCrossings(status.crossings, nowMs);
-    this.#noteTakeovers(nowMs);
+    this.#recordCrossings(status.crossings, nowMs);
+    this.#reportTakeovers(nowMs);
   }
 
   /**
@@ -109,8 +109,8 @@ export class Cluster {
 
   addNode() {
     return this.#gateway.ask("admin/nodes", "POST").then(
-      ({ node }) => this.#tell(`${node} has started, and will take a share of the regions`),
-      (error) => this.#tell(error.message, true),
+      ({ node }) => this.#notify(`${node} has started, and will take a share of the regions`),
+      (error) => this.#notify(error.message, true),
     );
   }
 
@@ -121,12 +121,12 @@ export class Cluster {
       this.killed.set(name, { atMs: performance.now(), regions });
       const isLast = this.status?.nodes.every((node) => this.killed.has(node.name));
       const advice = isLast ? ". Add a node to bring the NPCs back" : "";
-      this.#tell(`${name} was killed while it held ${counted(regions.length, "region")}${advice}`, true);
-    }, (error) => this.#tell(error.message, true));
+      this.#notify(`${name} was killed while it held ${counted(regions.length, "region")}${advice}`, true);
+    }, (error) => this.#notify(error.message, true));
   }
 
   /**
-   * A node keeps its colour, and a new one takes whichever has gone unused longest.
+   * Assigns colours. A node keeps its colour, and a new node takes the colour that has been unused longest.
    * @param {Node[]} nodes
    */
   #colourNodes(nodes) {
@@ -151,11 +151,12 @@ export class Cluster {
   }
 
   /**
-   * Each is listed for two seconds, and is shown from when it is first heard of.
+   * Records handoffs. The status lists each handoff for two seconds, and its animation starts when it is first
+   * seen.
    * @param {Crossing[]} crossings
    * @param {number} atMs
    */
-  #noteCrossings(crossings, atMs) {
+  #recordCrossings(crossings, atMs) {
     this.crossings.forEach((it, key) => atMs - it.atMs > 3 * CROSSING_MS && this.crossings.delete(key));
     for (const crossing of crossings) {
       const key = `${crossing.group} ${crossing.tick}`;
@@ -164,7 +165,7 @@ export class Cluster {
   }
 
   /** @param {number} nowMs */
-  #noteTakeovers(nowMs) {
+  #reportTakeovers(nowMs) {
     for (const [name, { atMs, regions }] of this.killed) {
       const isListed = this.status?.nodes.some((node) => node.name === name);
       if (isListed || regions.flatMap((id) => this.regions.get(id) ?? []).some((it) => this.isOrphan(it))) {
@@ -172,7 +173,7 @@ export class Cluster {
       }
       this.killed.delete(name);
       if (regions.length === 0) continue;
-      this.#tell(
+      this.#notify(
         `Failover: ${counted(regions.length, "region")} running again after ${
           ((nowMs - atMs) / 1000).toFixed(1)
         } s`,

@@ -1,18 +1,18 @@
-// Keyboard, mouse and touch, as what the player wants to do.
+// Turns keyboard, mouse and touch events into the player's intent.
 
 import { distance } from "./camera.js";
 import { byId } from "./dom.js";
 import { TRIGGERS } from "./referee.js";
 
-/** @import { Camera, Spot } from "./camera.js" */
+/** @import { Camera, Point } from "./camera.js" */
 /** @import { Trigger } from "./referee.js" */
 
 /** A press lasts at least this long, so that the game server cannot miss it between two ticks. */
 const MIN_PRESS_MS = 120;
 const STICK_REACH_PX = 44;
-/** A finger that moves less is tapping. */
+/** A touch that moves less than this is a tap. */
 const TAP_SLOP_PX = 10;
-/** By place on the keyboard, whatever its layout. */
+/** Physical key codes, which are the same in every keyboard layout. */
 const KEYS = {
   left: ["KeyA", "ArrowLeft"],
   right: ["KeyD", "ArrowRight"],
@@ -25,19 +25,19 @@ const KEYS = {
 
 /**
  * @typedef {object} Listeners
- * @property {(spot: Spot) => void} pick A click or a tap, in pixels.
+ * @property {(point: Point) => void} pick A click or a tap, in pixels.
  * @property {(code: string) => void} key
  * @property {() => void} change
  */
 
 export class Controls {
-  /** @type {Spot | null} Where the mouse is, in pixels. */
+  /** @type {Point | null} Where the mouse is, in pixels. */
   pointer = null;
-  /** @type {Set<string>} Keys by their code, and triggers by their name. */
+  /** @type {Set<string>} The held keys by their code, and the held triggers by their name. */
   #held = new Set();
   /** @type {Map<string, number>} */
   #pressedAtMs = new Map();
-  /** @type {Map<number, { start: Spot, at: Spot, isTap: boolean }>} */
+  /** @type {Map<number, { start: Point, at: Point, isTap: boolean }>} */
   #fingers = new Map();
   #camera;
   #listeners;
@@ -50,7 +50,7 @@ export class Controls {
     this.#camera = camera;
     this.#listeners = listeners;
     this.#listenToKeys();
-    this.#listenToStage(byId("stage"));
+    this.#listenToCanvas(byId("stage"));
     for (const trigger of TRIGGERS) {
       const button = byId(`touch-${trigger}`);
       button.onpointerdown = () => this.#hold(trigger, true);
@@ -58,7 +58,7 @@ export class Controls {
     }
   }
 
-  /** @returns {Spot} Of length 1 at most. */
+  /** @returns {Point} The movement direction, with a length of at most 1. */
   get direction() {
     const [finger] = this.#fingers.size === 1 ? this.#fingers.values() : [];
     const [x, y] = finger && !finger.isTap
@@ -106,33 +106,33 @@ export class Controls {
       this.#listeners.key(event.code);
     });
     addEventListener("keyup", (event) => this.#hold(nameOf(event.code), false));
-    // The release would go to another window.
+    // Release every key when focus is lost, because the key-up events would go to another window.
     addEventListener("blur", () => {
       this.#held.clear();
       this.#pressedAtMs.clear();
       this.#listeners.change();
     });
-    // Or the next Space would press the button that was last clicked, and that may kill a node.
+    // Unfocus a clicked button. Otherwise the next Space would press it again, which might kill a node.
     addEventListener("click", ({ detail }) => {
       const focused = document.activeElement;
       if (detail > 0 && focused instanceof HTMLElement && !focused.closest("dialog, select")) focused.blur();
     });
   }
 
-  /** @param {HTMLElement} stage */
-  #listenToStage(stage) {
-    stage.oncontextmenu = (event) => event.preventDefault();
-    stage.addEventListener("wheel", (event) => {
+  /** @param {HTMLElement} canvas */
+  #listenToCanvas(canvas) {
+    canvas.oncontextmenu = (event) => event.preventDefault();
+    canvas.addEventListener("wheel", (event) => {
       event.preventDefault();
       const pixels = event.deltaY * (event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30);
       this.#camera.zoomBy(Math.exp(-pixels * (event.ctrlKey ? 0.01 : 0.002)));
     }, { passive: false });
-    stage.onpointerdown =
-      stage.onpointermove =
-      stage.onpointerup =
-      stage.onpointercancel =
+    canvas.onpointerdown =
+      canvas.onpointermove =
+      canvas.onpointerup =
+      canvas.onpointercancel =
         (event) => {
-          if (event.type === "pointerdown") stage.setPointerCapture(event.pointerId);
+          if (event.type === "pointerdown") canvas.setPointerCapture(event.pointerId);
           const at = { x: event.clientX, y: event.clientY };
           if (event.pointerType === "mouse") this.#handleMouse(event, at);
           else this.#handleFinger(event, at);
@@ -141,11 +141,11 @@ export class Controls {
 
   /**
    * @param {PointerEvent} event
-   * @param {Spot} at
+   * @param {Point} at
    */
   #handleMouse({ button, buttons }, at) {
     this.pointer = at;
-    // A second button comes as a move that names it.
+    // Pressing a second mouse button arrives as a move event with `button` set.
     if (button !== 0 && button !== 2) return;
     const isDown = (buttons & (button === 0 ? 1 : 2)) !== 0;
     if (isDown && button === 0) this.#listeners.pick(at);
@@ -154,7 +154,7 @@ export class Controls {
 
   /**
    * @param {PointerEvent} event
-   * @param {Spot} at
+   * @param {Point} at
    */
   #handleFinger({ type, pointerId }, at) {
     this.pointer = null;

@@ -1,4 +1,4 @@
-// Builds the page from text, never from markup.
+// DOM helpers. They build the page from text, never from markup.
 
 /** @param {string} id */
 export function byId(id) {
@@ -18,7 +18,7 @@ export function make(name, ...children) {
 }
 
 /**
- * Leaves the page alone if it says so already, so that a selection in it lasts.
+ * Sets an element's text only if the text differs, so that a selection in the element survives.
  * @param {HTMLElement} element
  * @param {string} text
  */
@@ -35,10 +35,10 @@ export function surface(element) {
   const [width, height, ratio] = [canvas.clientWidth, canvas.clientHeight, Math.min(devicePixelRatio, 2)];
   const [across, down] = [Math.round(width * ratio), Math.round(height * ratio)];
   if (canvas.width !== across || canvas.height !== down) [canvas.width, canvas.height] = [across, down];
-  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-  pen.setTransform(ratio, 0, 0, ratio, 0, 0);
-  pen.lineCap = pen.lineJoin = "round";
-  return { pen, width, height, ratio };
+  const ctx = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  ctx.setTransform(ratio, 0, 0, ratio, 0, 0);
+  ctx.lineCap = ctx.lineJoin = "round";
+  return { ctx, width, height, ratio };
 }
 
 /**

@@ -1,4 +1,4 @@
-// The gateway's HTTP routes, as docs/viewer.md lists them.
+// The gateway's HTTP routes, as docs/programmer/viewer.md lists them.
 
 import { guestTickets } from "../../sdk/js/throng.js";
 
@@ -16,7 +16,7 @@ const STALE_KEY = {
  * @property {boolean} ready
  * @property {boolean} guests
  * @property {boolean} admin
- * @property {"key" | "token" | null} unlocks_with What makes the caller an admin. Nothing does at the players' address.
+ * @property {"key" | "token" | null} unlocks_with The credential that makes the caller an admin. Null at the players' address.
  * @property {boolean} nodes
  */
 
@@ -61,7 +61,7 @@ export class Gateway {
   }
 
   /**
-   * For what is asked again and again: a failure is an answer like any other.
+   * A request for repeated use: a failure resolves to `{ unavailable }` instead of throwing.
    * @param {string} path
    * @returns {Promise<any>}
    */
@@ -78,7 +78,7 @@ export class Gateway {
   }
 
   /**
-   * Keeps the key if it is the admin's.
+   * Tries `key`, and keeps it if it is the admin key.
    * @param {string} key
    */
   async unlock(key) {
@@ -91,7 +91,7 @@ export class Gateway {
   }
 
   /**
-   * The same player for as long as the tab is open.
+   * A source of guest tickets, which are all for the same player while the tab is open.
    * @param {string} name
    */
   playerTickets(name) {
@@ -108,7 +108,7 @@ export class Gateway {
 
 /**
  * @param {string} name
- * @param {string} fresh What to keep if this tab has nothing by that name.
+ * @param {string} fresh The value to store if this tab has none under `name`.
  */
 export function remembered(name, fresh) {
   try {
@@ -119,7 +119,10 @@ export function remembered(name, fresh) {
   }
 }
 
-/** The token of `throng dev`. It moves from the address to the tab's storage, so that the address can be shared. */
+/**
+ * Reads the token of `throng dev`, and moves it from the address to the tab's storage so that the address can be
+ * shared.
+ */
 export function takeToken() {
   const token = new URLSearchParams(location.hash.slice(1)).get("token");
   if (token === null) return remembered("token", "");

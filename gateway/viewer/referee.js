@@ -1,8 +1,8 @@
-// What the viewer and the stock game server say to each other, as docs/referee.md has it. Another game server's
-// messages are ignored.
+// The messages between the viewer and the stock game server, as docs/programmer/referee.md describes them. Another game
+// server's messages are ignored.
 
 /** @import { Input } from "../../sdk/js/throng.js" */
-/** @import { Spot } from "./camera.js" */
+/** @import { Point } from "./camera.js" */
 
 export const PlayerAction = Object.freeze({ Standing: 0, Walking: 1, Swinging: 2, Dead: 3, Shooting: 4 });
 const BUTTONS = { attack: 1, shoot: 2, use: 4 };
@@ -12,7 +12,7 @@ const [READY, WANTS_NAMES] = [8, 16];
 
 /**
  * @typedef {object} Lobby
- * @property {{ id: string, name: string, ready: boolean }[]} players The first few of those waiting.
+ * @property {{ id: string, name: string, ready: boolean }[]} players The first few waiting players.
  * @property {number} waiting
  * @property {number | null} starts_in_s
  */
@@ -40,13 +40,13 @@ export class Referee {
   names = new Map();
   /** @type {Lobby | null} */
   lobby = null;
-  /** @type {Round | null} The one being played, or the last. */
+  /** @type {Round | null} The current round, or the last round. */
   round = null;
   isReady = false;
 
   /**
    * @param {Uint8Array} payload
-   * @param {bigint} player Whose round to keep. A spectator hears of them all.
+   * @param {bigint} player The player whose round to keep. A spectator is sent every round.
    */
   handleMessage(payload, player) {
     const message = parse(payload);
@@ -70,11 +70,11 @@ export class Referee {
   }
 
   /**
-   * @param {{ direction: Spot, pressed: Trigger[], target: bigint, aim: Spot }} wishes
+   * @param {{ direction: Point, pressed: Trigger[], target: bigint, aim: Point }} intent
    * @returns {Input}
    */
   input({ direction, pressed, target, aim }) {
-    // Even with a target, since the referee knows only of those close by.
+    // Send the aim even with a target, because the referee knows only the NPCs that are close by.
     const isAiming = pressed.includes("shoot");
     return {
       ...direction,

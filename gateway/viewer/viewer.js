@@ -1,72 +1,72 @@
-// Joins the player, the panels and the stage to one another.
+// Connects the player's client, the panels and the renderer.
 
 import { Client, CloseCode } from "../../sdk/js/throng.js";
-import { Cast } from "./cast.js";
+import { Actors } from "./actors.js";
 import { Cluster } from "./cluster.js";
 import { Controls } from "./controls.js";
 import { byId, setText } from "./dom.js";
 import { repeat } from "./gateway.js";
-import { Atlas } from "./land.js";
+import { MapLoader } from "./map.js";
 import { ClusterPanel } from "./panels/cluster.js";
 import { ExplanationPanel } from "./panels/explanation.js";
 import { Hints } from "./panels/hints.js";
 import { Hud } from "./panels/hud.js";
 import { showArcade } from "./panels/lobby.js";
-import { tell } from "./panels/notices.js";
+import { notify } from "./panels/notices.js";
 import { showPackets } from "./panels/packets.js";
-import { Stage } from "./stage.js";
+import { Renderer } from "./renderer.js";
 
 /** @import { Closed } from "../../sdk/js/throng.js" */
-/** @import { Spot } from "./camera.js" */
+/** @import { Point } from "./camera.js" */
 /** @import { Gateway } from "./gateway.js" */
 
 const PICK_RADIUS_PX = 26;
-/** With no mouse to aim, a shot goes at the nearest NPC within this. */
+/** Without a mouse, a shot is aimed at the nearest NPC within this distance. */
 const AUTO_AIM_M = 25;
-/** After a stall, animations move on by no more. */
+/** After a stall, animations advance by at most this long. */
 const LONGEST_FRAME_MS = 200;
-const BREATHER_MS = 100;
+const SLOW_FRAME_PAUSE_MS = 100;
 const TEXT_PERIOD_MS = 100;
-/** A narrower window starts with the cluster's panel shut. */
-const ROOMY_PX = 1000;
+/** In a narrower window, the cluster panel starts closed. */
+const MIN_WIDTH_FOR_PANEL_PX = 1000;
 
 export class Viewer {
-  stage = new Stage();
+  renderer = new Renderer();
   #hud = new Hud();
   /** Why the client that is shown is not connected. */
-  #trouble = "Connecting";
+  #errorText = "Connecting";
   #gateway;
   #name;
   #controls;
   #hints;
-  #ownCast;
+  #ownActors;
 
   /**
    * @param {Gateway} gateway
-   * @param {string} name The player's.
+   * @param {string} name The player's name.
    */
   constructor(gateway, name) {
     this.#gateway = gateway;
     this.#name = name;
     this.#hints = new Hints(gateway.access);
-    this.atlas = new Atlas(gateway);
-    this.cluster = new Cluster(gateway, tell);
+    this.mapLoader = new MapLoader(gateway);
+    this.cluster = new Cluster(gateway, notify);
     this.client = new Client({ gateway: gateway.url, ticket: gateway.playerTickets(name) });
-    /** The player's own, or that of the client whom it is watching. */
-    this.cast = this.#ownCast = this.#castOf(this.client);
+    /** The actors in the shown view: the player's own view, or the view of the watched client. */
+    this.actors = this.#ownActors = this.#actorsOf(this.client);
     this.panel = new ClusterPanel(gateway, this.cluster, (player) => this.#watch(player));
-    this.mind = new ExplanationPanel(gateway, {
+    this.explanationPanel = new ExplanationPanel(gateway, {
       nameOf: ({ id, is_player }) =>
         is_player
           ? this.nameOf(BigInt(id)) || `player ${id}`
-          : this.cast.find(BigInt(id))?.entity.archetype ?? `NPC ${id}`,
+          : this.actors.find(BigInt(id))?.entity.archetype ?? `NPC ${id}`,
       secondsSince: (tick) =>
         Math.max(0, this.client.worldTime() - tick) / (this.client.welcome?.tickRate ?? 1),
     });
-    this.#controls = new Controls(this.stage.camera, {
-      pick: (spot) => this.#pick(spot),
+    this.#controls = new Controls(this.renderer.camera, {
+      pick: (point) => this.#pick(point),
       key: (code) => this.#handleKey(code),
-      change: () => this.#steer(),
+      change: () => this.#sendInput(),
     });
     // The gateway may have restarted with other flags.
     this.client.on("welcome", () => gateway.refreshAccess().catch(() => {}));
@@ -75,15 +75,15 @@ export class Viewer {
   }
 
   get referee() {
-    return this.#ownCast.referee;
+    return this.#ownActors.referee;
   }
 
   get isArcade() {
-    return this.atlas.world.mode === "arcade";
+    return this.mapLoader.world.mode === "arcade";
   }
 
-  get chosen() {
-    return this.mind.npc === null ? undefined : this.cast.find(this.mind.npc);
+  get selected() {
+    return this.explanationPanel.npc === null ? undefined : this.actors.find(this.explanationPanel.npc);
   }
 
   get hovered() {
@@ -103,18 +103,19 @@ export class Viewer {
     const asAdmin = (pauseMs, work) =>
       void repeat(pauseMs, () => gateway.access.admin && this.client.isConnected && work());
     asAdmin(250, () => cluster.refresh().then(() => panel.update(this.client.welcome?.player)));
-    asAdmin(300, () => this.mind.refresh());
+    asAdmin(300, () => this.explanationPanel.refresh());
     asAdmin(
       700,
       () =>
-        panel.overlays.has("quadtree") && cluster.inspect(this.stage.camera, this.cast.client.view.space?.id),
+        panel.overlays.has("quadtree") &&
+        cluster.inspect(this.renderer.camera, this.actors.client.view.space?.id),
     );
     asAdmin(300, () => {
-      const player = this.cast.follows ??
+      const player = this.actors.follows ??
         (panel.overlays.has("packets") ? this.client.welcome?.player : undefined);
       return showPackets(gateway, player, this.client.worldTime());
     });
-    repeat(2000, () => this.#fetchLand());
+    repeat(2000, () => this.#fetchMap());
     repeat(TEXT_PERIOD_MS, () => this.#showText());
     panel.setOpen(false);
     this.#fetchFirstWorld();
@@ -127,86 +128,91 @@ export class Viewer {
       const elapsedMs = Math.max(0, Math.min(LONGEST_FRAME_MS, nowMs - drawnMs));
       drawnMs = nowMs;
       try {
-        new Set([this.#ownCast, this.cast]).forEach((cast) => cast.update(nowMs, elapsedMs));
-        this.stage.draw(this, nowMs, elapsedMs);
-        this.#steer();
+        new Set([this.#ownActors, this.actors]).forEach((actors) => actors.update(nowMs, elapsedMs));
+        this.renderer.draw(this, nowMs, elapsedMs);
+        this.#sendInput();
       } catch (error) {
         reportError(error);
       }
-      // Browsers put frames first, so a machine that cannot keep up would leave packets waiting.
-      if (elapsedMs === LONGEST_FRAME_MS) await new Promise((resolve) => setTimeout(resolve, BREATHER_MS));
+      // Browsers prioritise frames, so pause on a slow machine to let waiting packets be handled.
+      if (elapsedMs === LONGEST_FRAME_MS) {
+        await new Promise((resolve) => setTimeout(resolve, SLOW_FRAME_PAUSE_MS));
+      }
     }
   }
 
-  /** The arcade needs the whole screen, so the panel waits to hear which world this is. */
+  /** Opens the cluster panel once the world is known not to be the arcade, which needs the whole screen. */
   async #fetchFirstWorld() {
     const { mode } = await this.#gateway.poll("viewer/world");
-    if (this.#gateway.access.admin && mode !== "arcade" && innerWidth >= ROOMY_PX) this.panel.setOpen(true);
+    if (this.#gateway.access.admin && mode !== "arcade" && innerWidth >= MIN_WIDTH_FOR_PANEL_PX) {
+      this.panel.setOpen(true);
+    }
   }
 
-  #fetchLand() {
-    const { view: { space }, isConnected } = this.cast.client;
-    return isConnected && space && this.atlas.follow(space);
+  #fetchMap() {
+    const { view: { space }, isConnected } = this.actors.client;
+    return isConnected && space && this.mapLoader.follow(space);
   }
 
   /**
    * @param {Client} client
    * @param {bigint} [follows]
    */
-  #castOf(client, follows) {
-    client.on("space", () => this.#fetchLand());
-    client.on("closed", (closed) => this.#trouble = describe(closed));
-    return new Cast(client, this.atlas, follows);
+  #actorsOf(client, follows) {
+    client.on("space", () => this.#fetchMap());
+    client.on("closed", (closed) => this.#errorText = describe(closed));
+    return new Actors(client, this.mapLoader, follows);
   }
 
   /** @param {bigint | null} player */
   #watch(player) {
-    if (this.cast !== this.#ownCast) this.cast.client.close();
-    this.cast = player === null ? this.#ownCast : this.#castOf(
+    if (this.actors !== this.#ownActors) this.actors.client.close();
+    this.actors = player === null ? this.#ownActors : this.#actorsOf(
       new Client({ gateway: this.#gateway.url, ticket: this.#gateway.followerTickets(player) }),
       player,
     );
-    this.#trouble = "Connecting";
-    this.mind.close();
-    this.#fetchLand();
+    this.#errorText = "Connecting";
+    this.explanationPanel.close();
+    this.#fetchMap();
   }
 
-  /** @param {Spot} spot In pixels. */
-  #npcAt(spot) {
-    const { camera } = this.stage;
-    return this.cast.npcNear(camera.toWorld(spot), Math.max(1.5, PICK_RADIUS_PX / camera.pixelsPerM));
+  /** @param {Point} point In pixels. */
+  #npcAt(point) {
+    const { camera } = this.renderer;
+    return this.actors.npcNear(camera.toWorld(point), Math.max(1.5, PICK_RADIUS_PX / camera.pixelsPerM));
   }
 
-  /** @param {Spot} spot */
-  #pick(spot) {
-    const { entity } = this.#npcAt(spot) ?? {};
+  /** @param {Point} point */
+  #pick(point) {
+    const { entity } = this.#npcAt(point) ?? {};
     if (!entity) return;
     this.#hints.done("attack");
-    // In the arcade a click is a shot, so it explains only for one who has the panel open.
-    const wantsMind = this.#gateway.access.admin && (!this.isArcade || !byId("cluster").hidden);
-    if (wantsMind) this.mind.open(entity.id, entity.archetype ?? "");
+    // In the arcade a click is a shot, so it opens the explanation only if the cluster panel is open.
+    const wantsExplanation = this.#gateway.access.admin && (!this.isArcade || !byId("cluster").hidden);
+    if (wantsExplanation) this.explanationPanel.open(entity.id, entity.archetype ?? "");
   }
 
   /** @param {string} code */
   #handleKey(code) {
-    if (code === "Escape") this.mind.close();
+    if (code === "Escape") this.explanationPanel.close();
     if (code === "Enter" && !byId("lobby").hidden) this.referee.isReady = !this.referee.isReady;
     if (code !== "KeyM") return;
-    this.stage.camera.showsAll = !this.stage.camera.showsAll;
+    this.renderer.camera.showsAll = !this.renderer.camera.showsAll;
     this.#hints.done("map");
   }
 
-  #steer() {
-    const [{ pointer, direction, pressed }, { hero }] = [this.#controls, this.#ownCast];
-    if (this.cast !== this.#ownCast) return this.client.setInput({});
+  #sendInput() {
+    const [{ pointer, direction, pressed }, { focusPlayer }] = [this.#controls, this.#ownActors];
+    if (this.actors !== this.#ownActors) return this.client.setInput({});
     const [attacks, shoots] = [pressed.includes("attack"), pressed.includes("shoot")];
-    const at = hero?.at ?? { x: 0, y: 0 };
-    const victim = pointer ? this.hovered : shoots ? this.cast.npcNear(at, AUTO_AIM_M) : undefined;
-    const aimedAt = (victim?.isFoe ? victim.at : null) ?? (pointer && this.stage.camera.toWorld(pointer));
-    const heading = aimedAt ? Math.atan2(aimedAt.y - at.y, aimedAt.x - at.x) : hero?.heading ?? 0;
-    if (hero && (attacks || shoots)) hero.heading = heading;
+    const at = focusPlayer?.at ?? { x: 0, y: 0 };
+    const victim = pointer ? this.hovered : shoots ? this.actors.npcNear(at, AUTO_AIM_M) : undefined;
+    const aimedAt = (victim?.isEnemy ? victim.at : null) ??
+      (pointer && this.renderer.camera.toWorld(pointer));
+    const heading = aimedAt ? Math.atan2(aimedAt.y - at.y, aimedAt.x - at.x) : focusPlayer?.heading ?? 0;
+    if (focusPlayer && (attacks || shoots)) focusPlayer.heading = heading;
     if (direction.x || direction.y) this.#hints.done("move");
-    const [target, aim] = [victim?.isFoe ? victim.entity.id : 0n, {
+    const [target, aim] = [victim?.isEnemy ? victim.entity.id : 0n, {
       x: Math.cos(heading),
       y: Math.sin(heading),
     }];
@@ -214,33 +220,36 @@ export class Viewer {
   }
 
   #showText() {
-    const { client, cast, referee, isArcade } = this;
+    const { client, actors, referee, isArcade } = this;
     document.body.classList.toggle("arcade", isArcade);
-    document.body.classList.toggle("watching", cast !== this.#ownCast);
-    setText(byId("world-name"), this.atlas.world.name);
-    this.#hud.showLink(cast.client, performance.now());
+    document.body.classList.toggle("watching", actors !== this.#ownActors);
+    setText(byId("world-name"), this.mapLoader.world.name);
+    this.#hud.showLink(actors.client, performance.now());
     this.#hud.showPlayer(this.#name, client.player?.health, referee.score);
-    showArcade(cast.referee, isArcade && cast.client.isConnected ? cast.client.view.space?.id ?? null : null);
+    showArcade(
+      actors.referee,
+      isArcade && actors.client.isConnected ? actors.client.view.space?.id ?? null : null,
+    );
     byId("touch-shoot").hidden = !referee.canShoot;
     byId("touch-use").hidden = !this.#isAtDoor;
     setText(byId("touch-attack"), isArcade ? "Fire" : "Attack");
     if (this.cluster.killed.size > 0) this.#hints.done("kill");
-    this.#hints.update(TEXT_PERIOD_MS, this.#situation());
+    this.#hints.update(TEXT_PERIOD_MS, this.#statusText());
   }
 
   get #isAtDoor() {
-    const { hero } = this.#ownCast;
-    return Boolean(hero && this.atlas.land?.hasDoorNear(hero.at));
+    const { focusPlayer } = this.#ownActors;
+    return Boolean(focusPlayer && this.mapLoader.gameMap?.hasDoorNear(focusPlayer.at));
   }
 
-  /** What matters more than a hint, if anything does. */
-  #situation() {
-    const { client, follows, hero } = this.cast;
-    if (!client.isConnected) return this.#trouble;
+  /** The status text that replaces the hint, or null if there is none. */
+  #statusText() {
+    const { client, follows, focusPlayer } = this.actors;
+    if (!client.isConnected) return this.#errorText;
     if (follows) return `Seeing as ${this.nameOf(follows) || `player ${follows}`}`;
     if (this.isArcade) return innerHeight > innerWidth ? "Turn the screen sideways for a larger view" : "";
-    if (!hero) return "Waiting for the game server to place you";
-    if (hero.health === 0) return "You have fallen, and will be back in a moment";
+    if (!focusPlayer) return "Waiting for the game server to place you";
+    if (focusPlayer.health === 0) return "You have fallen, and will be back in a moment";
     return this.#isAtDoor && !matchMedia("(pointer: coarse)").matches ? "E opens or shuts the door" : null;
   }
 }

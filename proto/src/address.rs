@@ -1,21 +1,23 @@
+//! Bus addresses, addressed messages, and batching to fit the bus's size limit.
+
 use bytes::Bytes;
 use prost::Message;
 use throng_spatial::RegionId;
 
 use crate::bus::{Envelope, envelope::Body};
 
-/// A batch grows to this size. With one more item of any kind it is still under the bus's limit of a megabyte.
+/// The size limit of a batch. A batch plus one more item of any kind is still under the bus's limit of a megabyte.
 const BATCH_BYTES: usize = 256 * 1024;
 
-/// Where a bus message goes. Subjects are made of numbers alone, never of anyone's text.
+/// The destination of a bus message. NATS subjects are built from numbers only, never from user-supplied text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Address {
-    /// By incarnation.
+    /// The node with this incarnation.
     Node(u64),
     AllNodes,
-    /// Whichever node holds it, or believes that it does.
+    /// Whichever node owns this region, or believes that it does.
     Region(RegionId),
-    /// By incarnation.
+    /// The gateway with this incarnation.
     Gateway(u64),
     AllGateways,
     Coordinator,
@@ -34,20 +36,20 @@ impl Address {
     }
 }
 
-/// An encoded [`Envelope`], addressed.
+/// An encoded [`Envelope`] and its destination.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Letter {
+pub struct BusMessage {
     pub to: Address,
     pub payload: Bytes,
 }
 
-impl Letter {
-    pub fn new(sender: u64, to: Address, body: Body) -> Letter {
-        Letter { to, payload: Envelope { sender, body: Some(body) }.encode_to_vec().into() }
+impl BusMessage {
+    pub fn new(sender: u64, to: Address, body: Body) -> BusMessage {
+        BusMessage { to, payload: Envelope { sender, body: Some(body) }.encode_to_vec().into() }
     }
 }
 
-/// Cuts `items` into runs that each fit one bus message, given an upper bound on each item's encoded size.
+/// Splits `items` into batches that each fit one bus message. `bytes` gives an upper bound on an item's encoded size.
 pub fn batches<T>(
     items: impl IntoIterator<Item = T>,
     bytes: impl Fn(&T) -> usize,

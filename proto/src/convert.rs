@@ -1,8 +1,8 @@
-//! Between generated types and `spatial`'s.
+//! Conversions between the generated types and `spatial`'s, and accessors on the generated types.
 
 use throng_spatial::{Rect, RegionId, RegionShape, Segment, SpaceId, Speed, Tick, TickRate, Vec2, Vec3};
 
-use crate::bus::commands::{Order, order::What};
+use crate::bus::commands::{RoutedCommand, routed_command::What};
 use crate::coordinator::{self, RegionState};
 use crate::{game, log};
 
@@ -63,7 +63,7 @@ impl RegionState {
         )
     }
 
-    /// Its name in metrics and reports.
+    /// The state's name in metrics and reports.
     pub fn label(self) -> &'static str {
         match self {
             RegionState::Unspecified => "unassigned",
@@ -82,14 +82,14 @@ impl RegionState {
 }
 
 impl game::Death {
-    /// Its NPC and life, as a key.
+    /// The NPC id and life number, which identify the death.
     pub fn key(&self) -> (u64, u32) {
         self.id.map_or((0, 0), |id| (id.npc, id.life))
     }
 }
 
-impl Order {
-    /// The game server's number for it.
+impl RoutedCommand {
+    /// The number that the game server gave this command.
     pub fn number(&self) -> u64 {
         match &self.what {
             Some(What::Damage(damage)) => damage.command,
@@ -98,7 +98,7 @@ impl Order {
         }
     }
 
-    /// All zeros if it names none.
+    /// The NPC life that the command is for. All zeros if the command has no target.
     pub fn target(&self) -> game::Life {
         let target = self.what.as_ref().and_then(|what| match what {
             What::Damage(damage) => damage.target,
@@ -107,7 +107,7 @@ impl Order {
         target.unwrap_or_default()
     }
 
-    /// The command and its facts, if it writes to the whole world.
+    /// The command and its facts, if the command writes world facts.
     pub fn world_write(&self) -> Option<(&game::Command, &[game::Fact])> {
         let Some(What::Command(command)) = &self.what else { return None };
         let Some(game::command::Kind::WriteWorldFacts(batch)) = &command.kind else { return None };

@@ -10,13 +10,13 @@ mod generated {
     include!(concat!(env!("OUT_DIR"), "/packages.rs"));
 }
 
-pub use address::{Address, Letter, batches};
+pub use address::{Address, BusMessage, batches};
 pub use generated::throng::bus::v1 as bus;
 pub use generated::throng::coordinator::v1 as coordinator;
 pub use generated::throng::game::v1 as game;
 pub use generated::throng::region::v1 as log;
 
-/// Rises when services of two releases can no longer share a cluster.
+/// The cluster protocol's version. Raise it when services of two releases can no longer share a cluster.
 pub const PROTOCOL: u32 = 2;
 
 /// An encoded `FileDescriptorSet`, for gRPC reflection.

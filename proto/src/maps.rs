@@ -1,11 +1,11 @@
-//! Between a map as the game API gives it and a [`Grid`].
+//! Conversions between the game API's [`Map`] and a terrain [`Grid`].
 
 use throng_terrain::{Cell, Door, Grid};
 
 use crate::game::{Map, map};
 
 impl From<&Grid> for Map {
-    /// The heading and the areas are left to the caller.
+    /// The caller fills in the heading and the areas.
     fn from(grid: &Grid) -> Map {
         let run = |cells: &[Cell]| {
             4 * cells.len() as u32
@@ -26,7 +26,7 @@ impl From<&Grid> for Map {
 }
 
 impl Map {
-    /// `None` on open ground, and for a map that contradicts itself.
+    /// The map's grid. `None` for open ground, and for a map whose fields are inconsistent.
     pub fn grid(&self) -> Option<Grid> {
         let count = u64::from(self.width) * u64::from(self.height);
         let fits = |door: &map::Door| {

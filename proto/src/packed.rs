@@ -1,13 +1,13 @@
-//! The records that the bus carries by the thousand on every tick. They are laid end to end in `bytes` fields, each
-//! field little-endian and in the order given here, which costs a tenth of what messages would.
+//! Fixed-size records that the bus carries by the thousand on every tick. They are laid end to end in `bytes` fields,
+//! with each field little-endian and in the order declared here. That costs a tenth of what protobuf messages would.
 
 use bytes::{Bytes, BytesMut};
 use throng_spatial::{Segment, Speed, Tick, TickRate, Vec3};
 
-/// Room for records is made this much at a time.
+/// Buffers for records grow by this much at a time.
 const BLOCK_BYTES: usize = 16 * 1024;
 
-/// A value of a fixed size.
+/// A value with a fixed-size encoding.
 pub trait Packed: Sized {
     const BYTES: usize;
 
@@ -26,13 +26,14 @@ pub trait Packed: Sized {
         self.write(&mut records[start..]);
     }
 
-    /// `spare` is empty before and after. Its room is used, so that many short lists share one allocation.
+    /// Packs a list into the capacity of `spare`, so that many short lists share one allocation. `spare` is empty
+    /// before and after.
     fn pack_all(all: &[Self], spare: &mut BytesMut) -> Bytes {
         all.iter().for_each(|one| one.pack(spare));
         spare.split().freeze()
     }
 
-    /// Part of a record at the end is ignored.
+    /// Decodes `records`, ignoring an incomplete record at the end.
     #[inline]
     fn unpack(records: &[u8]) -> impl ExactSizeIterator<Item = Self> + Clone {
         records.chunks_exact(Self::BYTES).map(Self::read)
@@ -101,27 +102,28 @@ packed_records! {
     /// A player near a region.
     PlayerState {
         id: u64,
-        /// When it was first reported, or reported again after being removed. Threat from before then is void.
+        /// When the player was first reported, or reported again after being removed. Threat from before this tick is
+        /// void.
         joined_tick: u64,
-        /// It is the region's own unless the region has asked after the player.
+        /// The player's space. It differs from the region's only for a player in `Ownership.followed_players`.
         space: u32,
         position: Point,
         stealth: f32,
         health_lost: f32,
         box_x: f32,
         box_y: f32,
-        /// Counts from 1 in the presence's `factions`. 0 is the players' own.
+        /// A 1-based index into `RegionPresence.factions`. 0 is the default faction of players.
         faction: u16,
         targetable: bool,
     }
 
-    /// One viewer's interest in one region.
+    /// One viewer's subscription to the NPCs in a box of one region.
     WatchState {
-        /// Never used again by its gateway.
+        /// A gateway never reuses a watch id.
         id: u64,
         position: Point,
         half_width_m: f32,
-        /// It is a game server's own, so walls hide nothing from it.
+        /// Set for a game server's own watch, from which walls hide nothing.
         through_walls: bool,
     }
 
@@ -129,17 +131,17 @@ packed_records! {
         id: u64,
         generation: u32,
         life: u32,
-        /// These two index the world's name tables.
+        /// `archetype` and `action` index the world's name tables.
         archetype: u16,
         action: u16,
         action_tick: u64,
         health: f32,
         motion: Motion,
-        /// Counts from 1 in the frame's `blackboards`. 0 if it has no public facts and has never planned.
+        /// A 1-based index into the frame's `blackboards`. 0 if the NPC has no public facts and has never planned.
         blackboard: u16,
     }
 
-    /// An NPC's motion as a gateway's viewers have it, for the region's next owner to resume from.
+    /// An NPC's motion as a gateway's viewers last received it. The region's next owner resumes from this motion.
     ShownNpc {
         id: u64,
         generation: u32,

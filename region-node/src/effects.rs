@@ -1,59 +1,59 @@
-//! What the core asks its shell to do, and what it has to tell.
+//! The core's outputs: I/O requests for the shell, and statistics.
 
 use std::time::Duration;
 
 use bytes::Bytes;
-use throng_proto::bus::{RegionFrame, envelope::Body, holdings::Holding};
+use throng_proto::bus::{RegionFrame, envelope::Body, ownerships::Ownership};
 use throng_proto::coordinator::Crossing;
 use throng_proto::log::DoorWrite;
-use throng_proto::{Address, Letter};
-use throng_sim::Thinks;
+use throng_proto::{Address, BusMessage};
+use throng_sim::ThinkStats;
 use throng_spatial::{RegionId, Tick};
 use throng_world::World;
 
 #[derive(Clone, Debug)]
 pub enum Output {
-    Send(Letter),
-    /// Start passing on what is sent to this region.
+    Send(BusMessage),
+    /// Start delivering the bus messages that are addressed to this region.
     Subscribe(RegionId),
     Unsubscribe(RegionId),
-    /// Answer with [`crate::Node::handle_read`].
+    /// Read the region's log, and pass the result to [`crate::Node::handle_read`].
     Read {
         region: RegionId,
         epoch: u64,
     },
-    /// Try once, and answer with [`crate::Node::handle_append`].
+    /// Try the append once, and pass the result to [`crate::Node::handle_append`].
     Append {
         region: RegionId,
         epoch: u64,
         after: u64,
         record: Bytes,
     },
-    /// Needs no answer: if it fails, the next one covers it.
+    /// Delete the log's records below a sequence. Needs no result: if a purge fails, the next purge covers it.
     Purge {
         region: RegionId,
         below: u64,
     },
 }
 
-/// Counts since they were last taken.
+/// Statistics since the last [`crate::Node::take_stats`].
 #[derive(Clone, Debug, Default)]
 pub struct Stats {
-    pub thinks: Thinks,
-    pub phases: Phases,
+    pub thinks: ThinkStats,
+    pub phases: PhaseTimes,
     pub handoffs_in: u64,
     pub handoffs_out: u64,
-    /// For each handoff completed, the time from leaving to hearing that it was stored.
+    /// For each completed handoff, the time from the group's leaving to the receiver's acknowledgement.
     pub handoff_times: Vec<Duration>,
-    pub letters_rejected: u64,
+    pub messages_rejected: u64,
     pub regions_lost: u64,
     pub regions_panicked: u64,
     pub logs_repaired: u64,
 }
 
-/// Time spent, summed over regions. It is only reported: no decision depends on it.
+/// Time spent in each phase of a tick, summed over regions. It is only reported: no decision depends on it.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Phases {
+pub struct PhaseTimes {
     pub index: Duration,
     pub ai: Duration,
     pub cull: Duration,
@@ -62,16 +62,17 @@ pub struct Phases {
     pub frames: Duration,
 }
 
+/// The outputs that calls into regions have produced, until the node drains them.
 #[derive(Default)]
 pub struct Effects {
     pub outputs: Vec<Output>,
-    /// The regions that want their logs, with their epochs.
+    /// The regions that want their logs read, with their epochs.
     pub reads: Vec<(RegionId, u64)>,
-    /// With the gateway that each is for.
+    /// Unsent frames, each with its destination gateway.
     pub frames: Vec<(u64, RegionFrame)>,
-    /// What the NPCs in those take.
+    /// The size of the NPC records in `frames`.
     pub frame_bytes: usize,
-    pub holdings: Vec<Holding>,
+    pub ownerships: Vec<Ownership>,
     pub stored_doors: Vec<DoorWrite>,
     pub crossings: Vec<Crossing>,
     /// A read has shown a log to be damaged, so the node's other logs may be damaged too.
@@ -84,7 +85,7 @@ impl Effects {
         self.outputs.append(&mut other.outputs);
         self.reads.append(&mut other.reads);
         self.frames.append(&mut other.frames);
-        self.holdings.append(&mut other.holdings);
+        self.ownerships.append(&mut other.ownerships);
         self.stored_doors.append(&mut other.stored_doors);
         self.crossings.append(&mut other.crossings);
         let (stats, phases) = (&mut self.stats, other.stats.phases);
@@ -99,28 +100,29 @@ impl Effects {
     }
 }
 
-/// What every call into a region is given.
+/// The world, the time and the output buffers, passed to every call into a region.
 pub struct Context<'a> {
     pub world: &'a World,
     pub world_version: u64,
     pub origin_unix_us: u64,
     pub node: u64,
     pub now_us: u64,
-    /// The tick being run or, between ticks, the next one.
+    /// The tick being run or, between ticks, the next tick.
     pub now: Tick,
     pub effects: &'a mut Effects,
 }
 
 impl Context<'_> {
     pub fn send(&mut self, to: Address, body: Body) {
-        self.effects.outputs.push(Output::Send(Letter::new(self.node, to, body)));
+        self.effects.outputs.push(Output::Send(BusMessage::new(self.node, to, body)));
     }
 
     pub fn after(&self, seconds: f32) -> Tick {
         self.now.after(self.world.rules.rate.ticks(seconds))
     }
 
-    /// The next of the ticks, `seconds` apart, that are `region`'s. Regions so take turns at periodic work.
+    /// The next tick at which `region` should do work that recurs every `seconds`. Regions are staggered by id, to
+    /// spread the work.
     pub fn next_turn(&self, region: RegionId, seconds: f32) -> Tick {
         let period = u64::from(self.world.rules.rate.ticks(seconds));
         Tick(self.now.0 + period - (self.now.0 + u64::from(region.0)) % period)

@@ -5,9 +5,9 @@ use throng_proto::log::WorldFact;
 use throng_sim::Value;
 use throng_spatial::PlayerId;
 
-use crate::latest::Latest;
+use crate::lww_map::LwwMap;
 
-pub type WorldFacts = Latest<WorldFact>;
+pub type WorldFacts = LwwMap<WorldFact>;
 
 impl WorldFacts {
     pub fn values(&self) -> Vec<(String, Value)> {
@@ -15,7 +15,7 @@ impl WorldFacts {
     }
 }
 
-/// Leaves out a fact with no value, which no gateway passes on.
+/// Converts facts to the simulation's values. Skips a fact with no value, which no gateway forwards.
 pub fn named_values<'a>(facts: impl IntoIterator<Item = &'a game::Fact>) -> Vec<(String, Value)> {
     let named = facts.into_iter().filter_map(|fact| {
         let value = match fact.value? {

@@ -1,4 +1,4 @@
-//! What the logs alone say of a cluster, for rebuilding a coordinator's state that NATS has lost.
+//! Rebuilds the coordinator's state from the regions' logs, after NATS has lost that state.
 
 use anyhow::ensure;
 use throng_cluster::Entry;
@@ -12,7 +12,7 @@ use crate::log::{Salvage, is_tombstone, load_group, salvage};
 /// Fails if the logs were not written by `world`.
 pub fn state_from_logs(world: &World, entries: &[Entry], now_unix_us: u64) -> anyhow::Result<StoredState> {
     let mut logs = by_region(&StoredState::default(), entries);
-    // A region whose log is gone too must be found damaged, and not start afresh.
+    // Include regions whose logs are gone too, so that they are reported as damaged and do not start afresh.
     world.regions.shapes().iter().for_each(|shape| _ = logs.entry(shape.id.0).or_default());
     let (mut state, mut tick) = (StoredState::default(), 0);
     for (region, log) in logs {
@@ -37,14 +37,14 @@ pub fn state_from_logs(world: &World, entries: &[Entry], now_unix_us: u64) -> an
             region,
             epoch: position.epoch,
             existed: true,
-            // Only the lost state said which map an instance has.
+            // End every instance, because only the lost state recorded an instance's map.
             ending: is_instance,
             high_water_mark: Some(position.id()),
             ..stored_state::Region::default()
         });
     }
     if state.origin_unix_us == 0 {
-        // Every checkpoint is in format 1, so world time goes on from the latest record.
+        // Every checkpoint is in format 1, which has no origin, so continue world time from the latest record.
         state.origin_unix_us = now_unix_us.saturating_sub(world.rules.rate.start_us(Tick(tick)));
     }
     Ok(state)

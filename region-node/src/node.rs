@@ -1,3 +1,5 @@
+//! The node's core: routes messages and store replies to its regions, and ticks them.
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -6,77 +8,80 @@ use bytes::Bytes;
 use prost::Message;
 use rayon::prelude::*;
 use throng_cluster::{AppendError, Entry, StoreError};
-use throng_proto::bus::{Commands, Envelope, Frame, Holdings, Presence, commands::Order, envelope::Body};
+use throng_proto::bus::{
+    Commands, Envelope, Frame, Ownerships, Presence, commands::RoutedCommand, envelope::Body,
+};
 use throng_proto::coordinator::{self, Crossing, InspectResponse, RegionReport};
 use throng_proto::{Address, batches};
 use throng_sim::{Explanation, Simulation};
 use throng_spatial::{NpcId, RegionId, RegionShape, SpaceId, Tick};
 use throng_world::World;
 
-use crate::almanac::Almanac;
+use crate::degradation::Degradation;
 use crate::effects::{Context, Effects, Output, Stats};
-use crate::ladder::Ladder;
-use crate::region::{Region, Scratch, Tenure, TickPlan};
+use crate::gossip::GlobalStateGossip;
+use crate::load_limiter::RegionLoadLimiter;
+use crate::region::{OwnedRegion, Region, Scratch, TickPlan};
 use crate::scrubber::Scrubber;
 use crate::spawn_points::SpawnPoints;
-use crate::turnstile::Turnstile;
 
 const ANNOUNCE_S: f32 = 1.0;
-/// When many clients join at once, a whole tick's frames would leave the heap full of gaps.
+/// Frames are sent in mid-tick once they reach this size. When many clients join at once, holding a whole tick's frames
+/// would fragment the heap.
 const MAX_UNSENT_FRAME_BYTES: usize = 1 << 20;
-/// At least, so that a few busy regions side by side are still shared out.
+/// The fewest batches for each thread, so that a few adjacent busy regions are still spread over threads.
 const BATCHES_PER_THREAD: usize = 16;
-/// About how many NPCs change worlds or go dormant in one tick, so that neither overruns it.
-const HEAVY_WORK_NPCS: usize = 10_000;
-/// The coordinator is told of at most this many handoffs, from this long a time.
+/// About how many NPCs may switch worlds or go dormant in one tick, so that this work does not overrun the tick.
+const MAINTENANCE_NPCS_PER_TICK: usize = 10_000;
+/// A heartbeat reports at most `CROSSINGS_KEPT` handoffs, from the last `CROSSINGS_S`.
 const CROSSINGS_KEPT: usize = 64;
 const CROSSINGS_S: f32 = 2.0;
-/// Far longer than the store takes to answer or time out.
+/// How long a dropped region's epoch is remembered. Far longer than the store takes to answer or time out.
 const FORMER_EPOCHS_S: f32 = 600.0;
-/// A quarter of a megabyte.
+/// Limits an inspection to a quarter of a megabyte.
 const MAX_INSPECTED_CELLS: usize = 16_384;
 
 #[derive(Default)]
 pub struct NodeOptions {
-    /// When the cluster was created, which identifies it.
+    /// When the cluster was created. This also identifies the cluster.
     pub origin_unix_us: u64,
-    /// Regions tick in parallel on these. With none, they tick in turn on the caller's thread.
+    /// Regions tick in parallel on this pool. Without a pool, they tick in turn on the caller's thread.
     pub threads: Option<Arc<rayon::ThreadPool>>,
-    /// Whether regions with nothing to do are skipped, and in time go dormant.
-    pub regions_rest: bool,
+    /// Whether idle regions skip their ticks, and eventually go dormant.
+    pub regions_sleep: bool,
     /// For tests of handoff: every group goes to the next region after every tick, wherever it stands.
     pub churn: bool,
 }
 
-/// The longest that any region has now been waiting.
+/// The longest current wait of any region for an append, and for a handoff.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Backlog {
+pub struct StallTimes {
     pub append: Duration,
     pub handoff: Duration,
 }
 
-/// All that a node decides. It is told the time, in microseconds of world time, and does no I/O.
+/// A region node's logic. Callers pass in the time, in microseconds of world time, and do all the I/O.
 ///
-/// Feed it with the `handle_*` methods and call [`Self::tick`] at [`Self::next_tick_us`]. After any of those, carry
-/// out [`Self::drain_outputs`].
+/// Feed the node with the `handle_*` methods, and call [`Self::tick`] at [`Self::next_tick_us`]. After any of those
+/// calls, execute [`Self::drain_outputs`].
 pub struct Node {
     world: Arc<World>,
     world_version: u64,
-    /// Ticks that have been run, which may be fewer than have passed.
+    /// How many ticks have been run. Missed ticks are skipped, so this may be fewer than have passed.
     ticks_run: u64,
     incarnation: u64,
     options: NodeOptions,
     regions: BTreeMap<RegionId, Region>,
-    /// The epoch of each region that it has lately dropped, and when that may be forgotten.
+    /// The epoch of each recently dropped region, and when the entry expires.
     former_epochs: BTreeMap<RegionId, (u64, Tick)>,
-    ladder: Ladder,
-    almanac: Almanac,
+    degradation: Degradation,
+    gossip: GlobalStateGossip,
     effects: Effects,
     next_tick: Tick,
     logged_tick: Tick,
     positions_at: Tick,
     announce_at: Tick,
-    turnstile: Turnstile,
+    load_limiter: RegionLoadLimiter,
     scrubber: Scrubber,
     spawn_points: SpawnPoints,
 }
@@ -100,7 +105,7 @@ impl Node {
     /// `incarnation` must differ from that of every other node and gateway, past or present.
     pub fn new(world: Arc<World>, world_version: u64, incarnation: u64, options: NodeOptions) -> Node {
         Node {
-            ladder: Ladder::new(world.rules.rate),
+            degradation: Degradation::new(world.rules.rate),
             world,
             world_version,
             ticks_run: 0,
@@ -108,35 +113,35 @@ impl Node {
             options,
             regions: BTreeMap::new(),
             former_epochs: BTreeMap::new(),
-            almanac: Almanac::default(),
+            gossip: GlobalStateGossip::default(),
             effects: Effects::default(),
             next_tick: Tick(0),
             logged_tick: Tick(0),
             positions_at: Tick(0),
             announce_at: Tick(0),
-            turnstile: Turnstile::default(),
+            load_limiter: RegionLoadLimiter::default(),
             scrubber: Scrubber::default(),
             spawn_points: SpawnPoints::default(),
         }
     }
 
-    /// Changes to a world that [`World::check_live_change`] allows. Regions follow over the next few ticks.
-    pub fn adopt(&mut self, now_us: u64, world: Arc<World>, version: u64) {
+    /// Switches to a world that [`World::check_live_change`] allows. Regions migrate over the next few ticks.
+    pub fn switch_world(&mut self, now_us: u64, world: Arc<World>, version: u64) {
         let sleeps =
             |name: &str| self.world.rules.archetypes.iter().all(|old| old.name != name || !old.always_awake);
-        let rouses = world.rules.archetypes.iter().any(|new| new.always_awake && sleeps(&new.name));
+        let must_wake = world.rules.archetypes.iter().any(|new| new.always_awake && sleeps(&new.name));
         (self.world, self.world_version, self.spawn_points) = (world, version, SpawnPoints::default());
         let cx = &mut context!(self, now_us);
-        for region in self.regions.values_mut().filter(|_| rouses) {
-            region.with_tenure(cx, |tenure, cx| tenure.stir(cx.now));
+        for region in self.regions.values_mut().filter(|_| must_wake) {
+            region.with_owned(cx, |owned, cx| owned.keep_awake(cx.now));
         }
     }
 
-    /// The oldest world that any of its NPCs is living in.
+    /// The oldest world version that any of the node's loaded regions is running.
     pub fn world_version(&self) -> u64 {
         self.regions
             .values()
-            .filter_map(|region| region.tenure()?.world_version())
+            .filter_map(|region| region.owned()?.world_version())
             .fold(self.world_version, u64::min)
     }
 
@@ -148,37 +153,37 @@ impl Node {
         Duration::from_micros(self.world.rules.rate.period_us())
     }
 
-    /// A world time that some log it has read is sure to have reached. It runs no tick before that.
+    /// A world time that a replayed log is sure to have reached. The node runs no tick before this time.
     pub fn logged_us(&self) -> u64 {
-        // A record written between ticks names the one to come.
+        // Subtract 1, because a record that is written between ticks carries the next tick.
         self.world.rules.rate.start_us(Tick(self.logged_tick.0.saturating_sub(1)))
     }
 
     pub fn degradation_level(&self) -> u8 {
-        self.ladder.level()
+        self.degradation.level()
     }
 
     pub fn mean_tick_us(&self) -> u64 {
-        self.ladder.mean_us()
+        self.degradation.mean_us()
     }
 
     /// The NPCs in memory, by region.
     pub fn simulations(&self) -> impl Iterator<Item = (RegionId, &Simulation)> {
-        self.regions.iter().filter_map(|(&id, region)| Some((id, region.tenure()?.simulation()?)))
+        self.regions.iter().filter_map(|(&id, region)| Some((id, region.owned()?.simulation()?)))
     }
 
-    /// Why an NPC is doing what it is doing, and its region. `None` unless it is in this node's memory, but
-    /// asking wakes a dormant region that has it.
+    /// An NPC's region, and why the NPC is doing what it is doing. `None` unless the NPC is in this node's memory. If
+    /// the NPC is in a dormant region, the call wakes that region.
     pub fn explain(&mut self, now_us: u64, npc: NpcId) -> Option<(RegionId, Explanation)> {
         let cx = &mut context!(self, now_us);
         self.regions.iter_mut().find_map(|(&id, region)| {
-            Some((id, region.with_tenure(cx, |tenure, cx| tenure.explain(npc, cx.now))??))
+            Some((id, region.with_owned(cx, |owned, cx| owned.explain(npc, cx.now))??))
         })
     }
 
-    /// How a region's quadtree divides it. `None` unless the node holds the region.
+    /// The leaves of a region's quadtree. `None` unless the node owns the region.
     pub fn inspect(&self, region: u32) -> Option<InspectResponse> {
-        let sim = self.regions.get(&RegionId(region))?.tenure()?.simulation();
+        let sim = self.regions.get(&RegionId(region))?.owned()?.simulation();
         let leaves = sim.into_iter().flat_map(Simulation::quadtree_cells).take(MAX_INSPECTED_CELLS);
         let cells = leaves.flat_map(|cell| [cell.min.x, cell.min.y, cell.max.x, cell.max.y]).collect();
         Some(InspectResponse { region, cells })
@@ -194,11 +199,12 @@ impl Node {
         self.regions.values().map(|region| region.report(&cx)).collect()
     }
 
-    pub fn backlog(&self, now_us: u64) -> Backlog {
-        let tenures = || self.regions.values().filter_map(Region::tenure);
-        let append_us = tenures().map(|tenure| tenure.writer().stalled_for_us(now_us)).max().unwrap_or(0);
-        let oldest_us = tenures().filter_map(|tenure| tenure.links().oldest_us()).min().unwrap_or(now_us);
-        Backlog {
+    pub fn stall_times(&self, now_us: u64) -> StallTimes {
+        let owned_regions = || self.regions.values().filter_map(Region::owned);
+        let append_us = owned_regions().map(|owned| owned.writer().stalled_for_us(now_us)).max().unwrap_or(0);
+        let oldest_us =
+            owned_regions().filter_map(|owned| owned.handoff_channels().oldest_us()).min().unwrap_or(now_us);
+        StallTimes {
             append: Duration::from_micros(append_us),
             handoff: Duration::from_micros(now_us.saturating_sub(oldest_us)),
         }
@@ -209,55 +215,57 @@ impl Node {
     }
 
     pub fn drain_outputs(&mut self) -> impl Iterator<Item = Output> {
-        self.turnstile.admit(&mut context!(self, 0), &self.regions);
-        self.almanac.announce_stored(&mut context!(self, 0));
-        for holdings in batches(std::mem::take(&mut self.effects.holdings), |it| 8 + it.encoded_len()) {
-            let holdings = Holdings { tick: self.next_tick.0, holdings };
-            context!(self, 0).send(Address::AllGateways, Body::Holdings(holdings));
+        self.load_limiter.admit(&mut context!(self, 0), &self.regions);
+        self.gossip.announce_stored(&mut context!(self, 0));
+        for ownerships in batches(std::mem::take(&mut self.effects.ownerships), |it| 8 + it.encoded_len()) {
+            let ownerships = Ownerships { tick: self.next_tick.0, ownerships };
+            context!(self, 0).send(Address::AllGateways, Body::Ownerships(ownerships));
         }
         self.effects.outputs.drain(..)
     }
 
-    /// `tenures` is all that the node should hold. Returns whether that set anything going.
-    pub fn handle_assignment(&mut self, now_us: u64, tenures: &[coordinator::Tenure]) -> bool {
+    /// `assignments` lists every region that the node should own. Returns whether the call started any I/O.
+    pub fn handle_assignment(&mut self, now_us: u64, assignments: &[coordinator::RegionAssignment]) -> bool {
         let outputs_before = self.effects.outputs.len() + self.effects.reads.len();
         let cx = &mut context!(self, now_us);
-        let kept: BTreeSet<RegionId> = tenures.iter().map(|tenure| RegionId(tenure.region)).collect();
-        self.former_epochs.retain(|_, &mut (_, forget_at)| cx.now < forget_at);
+        let kept: BTreeSet<RegionId> =
+            assignments.iter().map(|assignment| RegionId(assignment.region)).collect();
+        self.former_epochs.retain(|_, &mut (_, expires_at)| cx.now < expires_at);
         for (id, region) in self.regions.extract_if(.., |id, _| !kept.contains(id)) {
             self.former_epochs.insert(id, (region.epoch(), cx.after(FORMER_EPOCHS_S)));
             cx.effects.outputs.push(Output::Unsubscribe(id));
         }
-        for tenure in tenures {
-            let Some(shape) = shape_of(cx.world, tenure) else { continue };
+        for assignment in assignments {
+            let Some(shape) = shape_of(cx.world, assignment) else { continue };
             let region = self.regions.entry(shape.id).or_insert_with(|| {
                 cx.effects.outputs.push(Output::Subscribe(shape.id));
-                // An assignment that was overtaken can take a region away, and the next give it back. The store's
-                // answers name only an epoch, so a second tenure at it would take the first one's for its own.
+                // An out-of-order assignment can take a region away, and the next can give it back at the same epoch.
+                // Store replies carry only an epoch, so the new owner would mistake the earlier owner's replies for its
+                // own. Report the region as lost instead, to get a new epoch.
                 match self.former_epochs.remove(&shape.id) {
-                    Some((epoch, _)) if epoch >= tenure.epoch => Region::lost(shape, epoch),
-                    _ => Region::new(cx, shape, tenure.epoch, tenure.into()),
+                    Some((epoch, _)) if epoch >= assignment.epoch => Region::lost(shape, epoch),
+                    _ => Region::new(cx, shape, assignment.epoch, assignment.into()),
                 }
             });
-            if region.epoch() < tenure.epoch {
-                region.restart(cx, tenure.epoch, tenure.into());
+            if region.epoch() < assignment.epoch {
+                region.restart(cx, assignment.epoch, assignment.into());
             }
-            if tenure.release {
+            if assignment.release {
                 region.release(cx);
-            } else if tenure.end && shape.space.is_instance() {
+            } else if assignment.end && shape.space.is_instance() {
                 region.destroy(cx);
             }
         }
         self.effects.outputs.len() + self.effects.reads.len() > outputs_before
     }
 
-    /// Stores every region and lets go, for a node that is stopping with no coordinator to tell it to.
+    /// Stores and releases every region, for a node that is stopping and cannot get the coordinator to move them.
     pub fn release_all(&mut self, now_us: u64) {
         let cx = &mut context!(self, now_us);
         self.regions.values_mut().for_each(|region| region.release(cx));
     }
 
-    /// The store may have restarted, and lost writes in doing so.
+    /// Checks every log, because the store may have restarted and lost writes.
     pub fn handle_store_reconnected(&mut self) {
         self.regions.values_mut().for_each(Region::handle_store_reconnected);
         self.scrubber.start_full_pass(self.regions.len());
@@ -284,39 +292,39 @@ impl Node {
         }
     }
 
-    /// Takes any message from the bus.
-    pub fn handle_letter(&mut self, now_us: u64, payload: Bytes) {
+    /// Handles any message from the bus.
+    pub fn handle_message(&mut self, now_us: u64, payload: Bytes) {
         let Envelope { sender, body } = Envelope::decode(payload).unwrap_or_default();
         match body {
             Some(Body::Presence(presence)) => self.handle_presence(now_us, sender, &presence),
             Some(Body::Offer(offer)) if self.world.regions.shape(RegionId(offer.from)).is_some() => {
                 let Some(first) = offer.handoffs.first() else { return };
-                self.with_tenure(now_us, first.to, |tenure, cx| tenure.handle_offer(cx, &offer));
+                self.with_owned(now_us, first.to, |owned, cx| owned.handle_offer(cx, &offer));
             }
             Some(Body::Accepted(accepted)) => {
-                self.with_tenure(now_us, accepted.from, |tenure, cx| tenure.handle_accepted(cx, &accepted));
+                self.with_owned(now_us, accepted.from, |owned, cx| owned.handle_accepted(cx, &accepted));
             }
             Some(Body::Ghosts(ghosts)) if self.world.regions.shape(RegionId(ghosts.from)).is_some() => {
-                self.with_tenure(now_us, ghosts.to, |tenure, cx| tenure.handle_ghosts(cx, &ghosts));
+                self.with_owned(now_us, ghosts.to, |owned, cx| owned.handle_ghosts(cx, &ghosts));
             }
             Some(Body::Overhang(overhang)) => {
-                self.with_tenure(now_us, overhang.to, |tenure, cx| tenure.handle_overhang(cx, &overhang));
+                self.with_owned(now_us, overhang.to, |owned, cx| owned.handle_overhang(cx, &overhang));
             }
             Some(Body::Commands(commands)) => self.handle_commands(now_us, sender, &commands),
             Some(Body::WorldFacts(facts)) => {
-                self.almanac.handle_shared(&mut context!(self, now_us), &mut self.regions, &facts);
+                self.gossip.handle_gossip(&mut context!(self, now_us), &mut self.regions, &facts);
             }
-            _ => self.effects.stats.letters_rejected += 1,
+            _ => self.effects.stats.messages_rejected += 1,
         }
     }
 
     fn handle_presence(&mut self, now_us: u64, gateway: u64, presence: &Presence) {
-        for batch in presence.regions.chunks(Tenure::PREFETCHED) {
-            let tenures = batch.iter().filter_map(|it| self.regions.get(&RegionId(it.region))?.tenure());
-            Tenure::prefetch_for_presence(&tenures.collect::<Vec<_>>());
+        for batch in presence.regions.chunks(OwnedRegion::PREFETCHED) {
+            let owned_regions = batch.iter().filter_map(|it| self.regions.get(&RegionId(it.region))?.owned());
+            OwnedRegion::prefetch_for_presence(&owned_regions.collect::<Vec<_>>());
             for wanted in batch {
-                self.with_tenure(now_us, wanted.region, |tenure, cx| {
-                    tenure.handle_presence(cx, gateway, presence.tick, wanted)
+                self.with_owned(now_us, wanted.region, |owned, cx| {
+                    owned.handle_presence(cx, gateway, presence.tick, wanted)
                 });
             }
         }
@@ -326,66 +334,72 @@ impl Node {
         let mut touched = BTreeSet::new();
         for ack in &commands.death_acks {
             touched.insert(ack.region);
-            self.with_tenure(now_us, ack.region, |tenure, _| {
-                tenure.handle_death_ack(ack.id.unwrap_or_default())
+            self.with_owned(now_us, ack.region, |owned, _| {
+                owned.handle_death_ack(ack.id.unwrap_or_default())
             });
         }
         for &id in &commands.event_acks {
             let region = (id >> u32::BITS) as u32;
             touched.insert(region);
-            self.with_tenure(now_us, region, |tenure, _| tenure.handle_event_ack(id));
+            self.with_owned(now_us, region, |owned, _| owned.handle_event_ack(id));
         }
         for replan in &commands.replans {
-            self.with_tenure(now_us, replan.region, |tenure, cx| {
-                tenure.handle_replan(cx.now, NpcId(replan.npc))
+            self.with_owned(now_us, replan.region, |owned, cx| {
+                owned.handle_replan(cx.now, NpcId(replan.npc))
             });
         }
-        self.almanac.handle_orders(&mut context!(self, now_us), &mut self.regions, gateway, &commands.orders);
-        let for_npcs = commands.orders.iter().filter(|order| !Almanac::takes(order));
-        // One that has just left its region is most often still on this node, and need not wait for a retry.
-        let has_left = |order: &Order| {
-            let sim = self.regions.get(&RegionId(order.region())).and_then(|it| it.tenure()?.simulation());
-            order.target().npc != 0 && sim.is_some_and(|sim| sim.find(NpcId(order.target().npc)).is_none())
+        self.gossip.handle_commands(
+            &mut context!(self, now_us),
+            &mut self.regions,
+            gateway,
+            &commands.routed_commands,
+        );
+        let for_npcs = commands.routed_commands.iter().filter(|routed| !GlobalStateGossip::handles(routed));
+        // An NPC that has just left its region is usually still on this node, so search the other regions rather than
+        // wait for a retry.
+        let has_left = |routed: &RoutedCommand| {
+            let sim = self.regions.get(&RegionId(routed.region())).and_then(|it| it.owned()?.simulation());
+            routed.target().npc != 0 && sim.is_some_and(|sim| sim.find(NpcId(routed.target().npc)).is_none())
         };
-        let (mut searching, addressed): (Vec<&Order>, Vec<&Order>) =
-            for_npcs.partition(|order| order.region.is_none() || has_left(order));
-        for order in addressed {
-            touched.insert(order.region());
-            self.with_tenure(now_us, order.region(), |tenure, cx| tenure.handle_order(cx, gateway, order));
+        let (mut unaddressed, addressed): (Vec<&RoutedCommand>, Vec<&RoutedCommand>) =
+            for_npcs.partition(|routed| routed.region.is_none() || has_left(routed));
+        for routed in addressed {
+            touched.insert(routed.region());
+            self.with_owned(now_us, routed.region(), |owned, cx| owned.handle_command(cx, gateway, routed));
         }
-        if !searching.is_empty() {
-            searching.sort_by_key(|order| order.target().npc);
+        if !unaddressed.is_empty() {
+            unaddressed.sort_by_key(|routed| routed.target().npc);
             touched.extend(self.regions.keys().map(|id| id.0));
         }
         for region in touched {
-            self.with_tenure(now_us, region, |tenure, cx| {
-                tenure.handle_searches(cx, gateway, &searching);
-                tenure.flush(cx);
+            self.with_owned(now_us, region, |owned, cx| {
+                owned.handle_unaddressed_commands(cx, gateway, &unaddressed);
+                owned.flush(cx);
             });
         }
     }
 
-    fn with_tenure(&mut self, now_us: u64, region: u32, act: impl FnOnce(&mut Tenure, &mut Context)) {
+    fn with_owned(&mut self, now_us: u64, region: u32, act: impl FnOnce(&mut OwnedRegion, &mut Context)) {
         if let Some(region) = self.regions.get_mut(&RegionId(region)) {
-            region.with_tenure(&mut context!(self, now_us), act);
+            region.with_owned(&mut context!(self, now_us), act);
         }
     }
 
-    /// Runs the tick that `now_us` falls in. Any that were missed are skipped, so world time keeps pace.
+    /// Runs the tick that `now_us` falls in. Missed ticks are skipped, so that world time keeps pace.
     pub fn tick(&mut self, now_us: u64) {
         self.ticks_run += 1;
         let in_memory: usize = self.simulations().map(|(_, sim)| sim.npc_count()).sum();
         let Context { world, world_version, origin_unix_us, node, now, .. } = context!(self, now_us);
         let plan = TickPlan {
-            shedding: self.ladder.shedding(),
+            shedding: self.degradation.shedding(),
             positions: now >= self.positions_at,
-            may_rest: self.options.regions_rest,
+            may_sleep: self.options.regions_sleep,
             churn: self.options.churn,
-            heavy_turn: (self.ticks_run, 1 + (in_memory / HEAVY_WORK_NPCS) as u64),
+            maintenance_slot: (self.ticks_run, 1 + (in_memory / MAINTENANCE_NPCS_PER_TICK) as u64),
         };
         if plan.positions {
-            // On a multiple, which is when gateways send.
-            let every = u64::from(world.send_every * self.ladder.frame_every());
+            // Align to a multiple of the interval, because that is when gateways send.
+            let every = u64::from(world.send_every * self.degradation.frame_every());
             self.positions_at = Tick((now.0 / every + 1) * every);
         }
         let tick_batch = |(mut effects, mut scratch): (Effects, Scratch), batch: &mut [&mut Region]| {
@@ -398,7 +412,7 @@ impl Node {
                 now,
                 effects: &mut effects,
             };
-            Tenure::prefetch_for_tick(cx, batch.iter().filter_map(|region| region.tenure()));
+            OwnedRegion::prefetch_for_tick(cx, batch.iter().filter_map(|region| region.owned()));
             for region in batch {
                 region.tick(cx, plan, &mut scratch);
                 if cx.effects.frame_bytes > MAX_UNSENT_FRAME_BYTES {
@@ -411,21 +425,21 @@ impl Node {
         let done: Vec<(Effects, Scratch)> = match &self.options.threads {
             Some(threads) => {
                 let batches = threads.current_num_threads() * BATCHES_PER_THREAD;
-                let size = (regions.len() / batches).clamp(1, Tenure::PREFETCHED);
+                let size = (regions.len() / batches).clamp(1, OwnedRegion::PREFETCHED);
                 threads.install(|| regions.par_chunks_mut(size).fold(Default::default, tick_batch).collect())
             }
-            None => vec![regions.chunks_mut(Tenure::PREFETCHED).fold(Default::default(), tick_batch)],
+            None => vec![regions.chunks_mut(OwnedRegion::PREFETCHED).fold(Default::default(), tick_batch)],
         };
         done.into_iter().for_each(|(effects, _)| self.effects.absorb(effects));
 
         let cx = &mut context!(self, now_us);
         send_frames(cx);
-        self.almanac.handle_timeout(cx, &mut self.regions);
+        self.gossip.handle_timeout(cx, &mut self.regions);
         self.scrubber.tick(cx, &mut self.regions);
         if now >= self.announce_at {
             self.announce_at = cx.after(ANNOUNCE_S);
-            cx.effects.holdings =
-                self.regions.values().filter_map(|region| region.tenure()?.holding(cx)).collect();
+            cx.effects.ownerships =
+                self.regions.values().filter_map(|region| region.owned()?.ownership(cx)).collect();
         }
         let (crossings, kept_ticks) = (&mut self.effects.crossings, self.world.rules.rate.ticks(CROSSINGS_S));
         crossings.drain(..crossings.len().saturating_sub(CROSSINGS_KEPT));
@@ -433,13 +447,13 @@ impl Node {
         self.next_tick = now.after(1);
     }
 
-    /// Tells the degradation ladder how long the last tick took.
+    /// Records how long the last tick took, which drives the degradation level.
     pub fn record_tick(&mut self, took: Duration) {
-        self.ladder.record(took);
+        self.degradation.record(took);
     }
 }
 
-/// Each gateway gets one message from the whole node, unless that would be too large.
+/// Sends each gateway one message with the frames of all regions, or several messages if one would be too large.
 fn send_frames(cx: &mut Context) {
     let started = Instant::now();
     let mut by_gateway = BTreeMap::<u64, Vec<_>>::new();
@@ -448,7 +462,7 @@ fn send_frames(cx: &mut Context) {
         by_gateway.entry(gateway).or_default().push(frame);
     }
     for (gateway, frames) in by_gateway {
-        for regions in batches(frames, crate::region::most_bytes) {
+        for regions in batches(frames, crate::region::max_encoded_bytes) {
             cx.send(Address::Gateway(gateway), Body::Frame(Frame { regions }));
         }
     }
@@ -456,11 +470,11 @@ fn send_frames(cx: &mut Context) {
 }
 
 /// `None` if the world has no such region.
-fn shape_of(world: &World, tenure: &coordinator::Tenure) -> Option<RegionShape> {
-    let (id, space) = (RegionId(tenure.region), SpaceId(tenure.region));
+fn shape_of(world: &World, assignment: &coordinator::RegionAssignment) -> Option<RegionShape> {
+    let (id, space) = (RegionId(assignment.region), SpaceId(assignment.region));
     if !space.is_instance() {
         return world.regions.shape(id).copied();
     }
-    let rect = world.rules.maps.get(tenure.map as usize)?.terrain.bounds();
-    Some(RegionShape { id, space, map: tenure.map as u16, rect })
+    let rect = world.rules.maps.get(assignment.map as usize)?.terrain.bounds();
+    Some(RegionShape { id, space, map: assignment.map as u16, rect })
 }

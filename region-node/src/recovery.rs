@@ -1,6 +1,8 @@
-//! Makes a new checkpoint for a region whose log is damaged, from what is left of it and from its neighbours' logs.
+//! Builds a new checkpoint for a region whose log is damaged, from the rest of that log and from the other regions'
+//! logs.
 //!
-//! The region is down, so nothing leaves it meanwhile. What others hand it later follows on from the counters set here.
+//! The region is down, so no group leaves it during recovery. Later handoffs to the region continue from the counters
+//! that are set here.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -8,19 +10,20 @@ use std::sync::Arc;
 use bytes::Bytes;
 use throng_cluster::Entry;
 use throng_proto::coordinator::StoredState;
-use throng_proto::log::{Group, Link};
-use throng_sim::{Ledger, Simulation};
+use throng_proto::log::{Group, HandoffCounters};
+use throng_sim::{Simulation, SpawnLedger};
 use throng_spatial::{NpcId, RegionId, SpaceId, Tick};
 use throng_world::World;
 
-use crate::audit::{by_region, under_way};
+use crate::audit::{by_region, in_transit};
 use crate::log::{
-    ExpectedLog, Position, Salvage, Stored, checkpoint_records, load_group, replay, salvage, save_group,
+    ExpectedLog, LogPosition, Salvage, StoredRegion, checkpoint_records, load_group, replay, salvage,
+    save_group,
 };
 use crate::spawn_points::SpawnPoints;
 
-/// Lost records may have given out ids, so this many are passed over.
-const IDS_PASSED_OVER: u32 = 1 << 20;
+/// Lost records may have issued NPC and event ids, so recovery skips this many of each.
+const IDS_SKIPPED: u32 = 1 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum RecoveryError {
@@ -40,20 +43,20 @@ pub struct Recovery {
     pub cause: String,
     /// The stream sequences of the records that cannot be read.
     pub skipped: Vec<u64>,
-    /// Whether those are known to have held nothing of the region's.
+    /// Whether the skipped records are known to have held none of the region's data.
     pub loses_nothing: bool,
-    /// How many NPCs go on as they were last stored.
+    /// How many NPCs continue from their last stored state.
     pub kept: u64,
     /// Spawners' NPCs that no log holds, and that start afresh.
     pub respawned: Vec<NpcId>,
-    /// How many that commands or shots made are in no log, and so gone.
+    /// How many NPCs that commands or projectiles created are in no log, and so are lost.
     pub spawned_lost: u64,
-    /// To be appended in order after the log's last record. All before them is then to be purged.
+    /// The records to append, in order, after the log's last record. All earlier records must then be purged.
     pub records: Vec<Bytes>,
 }
 
-/// `entries` must be all logs as they stood at one moment, in order, and `state` the coordinator's from before
-/// that moment. `now` is the present world time, which is later than any record that was lost.
+/// `entries` must be all logs as they stood at one moment, in order. `state` must be the coordinator's state from
+/// before that moment. `now` is the current world time, which is later than any lost record.
 pub fn plan_recovery(
     world: &World,
     state: &StoredState,
@@ -76,16 +79,19 @@ pub fn plan_recovery(
         Ok((stored, _)) => Some((id, stored?)),
         Err(_) => Some((id, salvage(log).stored)),
     });
-    let others: BTreeMap<u32, Stored> = others.collect();
+    let others: BTreeMap<u32, StoredRegion> = others.collect();
     stored.tick = others.values().map(|other| other.tick).fold(stored.tick, u64::max);
-    // No NPC dies or crosses a border once a second for as long as its world has run.
-    let leap = 1 + (stored.tick.max(now.0) / u64::from(world.rules.rate.hz())) as u32;
+    // Lives and generations jump by the world's age in seconds. That exceeds any lost value, because no NPC dies or
+    // crosses a border every second.
+    let counter_jump = 1 + (stored.tick.max(now.0) / u64::from(world.rules.rate.hz())) as u32;
 
-    let travelling = under_way(&others).filter(|handoff| handoff.to != region.0).flat_map(|it| &it.group);
-    let travelling: Vec<&Group> = travelling.collect();
-    let elsewhere = others.values().flat_map(|other| other.groups.values()).chain(travelling.iter().copied());
+    let in_transit_groups =
+        in_transit(&others).filter(|handoff| handoff.to != region.0).flat_map(|it| &it.group);
+    let in_transit_groups: Vec<&Group> = in_transit_groups.collect();
+    let elsewhere =
+        others.values().flat_map(|other| other.groups.values()).chain(in_transit_groups.iter().copied());
     let elsewhere: BTreeMap<u64, &Group> = elsewhere.map(|group| (group.id, group)).collect();
-    settle_handoffs(&mut stored, region.0, &others);
+    finish_handoffs(&mut stored, region.0, &others);
     stored.groups.retain(|id, _| !elsewhere.contains_key(id));
     let unloadable =
         stored.groups.extract_if(.., |_, group| load_group(&world.rules, group).is_err()).count();
@@ -93,32 +99,32 @@ pub fn plan_recovery(
     if !is_whole {
         for group in stored.groups.values_mut() {
             // Gateways ignore a generation below one that they have seen.
-            group.generation = group.generation.saturating_add(leap);
+            group.generation = group.generation.saturating_add(counter_jump);
             // A lost record may have held this life's death, and a game server pays each death id only once.
-            group.members.iter_mut().for_each(|npc| npc.life = npc.life.saturating_add(leap));
+            group.members.iter_mut().for_each(|npc| npc.life = npc.life.saturating_add(counter_jump));
         }
-        stored.ledger.issued += u64::from(IDS_PASSED_OVER);
-        stored.ledger.dissolved += u64::from(IDS_PASSED_OVER);
-        stored.events_issued = stored.events_issued.wrapping_add(IDS_PASSED_OVER);
+        stored.ledger.issued += u64::from(IDS_SKIPPED);
+        stored.ledger.deleted += u64::from(IDS_SKIPPED);
+        stored.events_issued = stored.events_issued.wrapping_add(IDS_SKIPPED);
     }
 
     let has_run = |id: RegionId| id == region || others.contains_key(&id.0);
     let mut respawned = Vec::new();
     for mut group in fresh_groups(world, Tick(stored.tick), has_run) {
         if !stored.groups.contains_key(&group.id) && !elsewhere.contains_key(&group.id) {
-            // Game servers may remember the deaths of its earlier lives.
-            group.members.iter_mut().for_each(|npc| npc.life += leap);
+            // Game servers may remember the deaths of the NPC's earlier lives.
+            group.members.iter_mut().for_each(|npc| npc.life += counter_jump);
             respawned.extend(group.members.iter().map(|npc| NpcId(npc.id)));
-            stored.groups.insert(group.id, Group { generation: leap, ..group });
+            stored.groups.insert(group.id, Group { generation: counter_jump, ..group });
         }
     }
     let spawned_lost = balance_ledger(&mut stored, region, &others, &elsewhere);
     let exported: i64 = others.values().map(|other| other.npcs_exported).sum();
-    stored.npcs_exported = size(travelling) as i64 - exported;
+    stored.npcs_exported = size(in_transit_groups) as i64 - exported;
 
-    // A checkpoint that follows a gap needs nothing before it.
+    // Leave a gap in the indexes, because a checkpoint that follows a gap needs no earlier record.
     let end = position.id().max(expected.high_water_mark);
-    let position = Position { epoch: end.epoch.max(1), index: end.index.saturating_add(1), ..position };
+    let position = LogPosition { epoch: end.epoch.max(1), index: end.index.saturating_add(1), ..position };
     let (records, loses_nothing) =
         (checkpoint_records(region, position, &stored.into_changes()), is_whole && unloadable == 0);
     Ok(Recovery { cause, skipped, loses_nothing, kept, respawned, spawned_lost, records })
@@ -128,15 +134,16 @@ fn size<'a>(groups: impl IntoIterator<Item = &'a Group>) -> u64 {
     groups.into_iter().map(|group| group.members.len() as u64).sum()
 }
 
-/// Ends every handoff to or from the region, with the group here unless the receiver has it. The counters are then
-/// those of the other side, whatever the lost records held.
-fn settle_handoffs(stored: &mut Stored, region: u32, others: &BTreeMap<u32, Stored>) {
-    let theirs =
-        |peer: u32| others.get(&peer).and_then(|it| it.links.get(&region)).copied().unwrap_or_default();
+/// Finishes every handoff to or from the region, placing the group in this region unless the receiver has it. The
+/// handoff counters are then set to match each peer's, whatever the lost records held.
+fn finish_handoffs(stored: &mut StoredRegion, region: u32, others: &BTreeMap<u32, StoredRegion>) {
+    let theirs = |peer: u32| {
+        others.get(&peer).and_then(|it| it.handoff_counters.get(&region)).copied().unwrap_or_default()
+    };
     let outgoing =
         std::mem::take(&mut stored.outbox).into_values().filter(|it| it.sequence > theirs(it.to).taken);
     let incoming = others.iter().flat_map(|(peer, other)| {
-        let taken = stored.links.get(peer).map_or(0, |link| link.taken);
+        let taken = stored.handoff_counters.get(peer).map_or(0, |counters| counters.taken);
         other.outbox.values().filter(move |handoff| handoff.to == region && handoff.sequence > taken).cloned()
     });
     for group in outgoing.chain(incoming).flat_map(|handoff| handoff.group) {
@@ -144,10 +151,11 @@ fn settle_handoffs(stored: &mut Stored, region: u32, others: &BTreeMap<u32, Stor
             stored.groups.insert(group.id, group);
         }
     }
-    for peer in others.keys().chain(stored.links.keys()).copied().collect::<BTreeSet<u32>>() {
-        let (Link { sent, taken, .. }, ours) = (theirs(peer), stored.links.remove(&peer).unwrap_or_default());
-        let link = Link { peer, sent: taken, accepted: taken, taken: sent.max(ours.taken) };
-        stored.links.extend((link.sent + link.taken > 0).then_some((peer, link)));
+    for peer in others.keys().chain(stored.handoff_counters.keys()).copied().collect::<BTreeSet<u32>>() {
+        let (HandoffCounters { sent, taken, .. }, ours) =
+            (theirs(peer), stored.handoff_counters.remove(&peer).unwrap_or_default());
+        let counters = HandoffCounters { peer, sent: taken, accepted: taken, taken: sent.max(ours.taken) };
+        stored.handoff_counters.extend((counters.sent + counters.taken > 0).then_some((peer, counters)));
     }
 }
 
@@ -165,21 +173,22 @@ fn fresh_groups(
     })
 }
 
-/// Makes the cluster's ledgers account for just the NPCs that there are. Returns how many it has written off.
+/// Adjusts the region's ledger so that the cluster's ledgers account for exactly the NPCs that exist. Returns how many
+/// NPCs were written off.
 fn balance_ledger(
-    stored: &mut Stored,
+    stored: &mut StoredRegion,
     region: RegionId,
-    others: &BTreeMap<u32, Stored>,
+    others: &BTreeMap<u32, StoredRegion>,
     elsewhere: &BTreeMap<u64, &Group>,
 ) -> u64 {
     let npcs = stored.groups.values().chain(elsewhere.values().copied()).flat_map(|group| &group.members);
-    let origins: Vec<_> = npcs.filter_map(|npc| Ledger::origin(NpcId(npc.id))).collect();
+    let origins: Vec<_> = npcs.filter_map(|npc| SpawnLedger::origin(NpcId(npc.id))).collect();
     let own = origins.iter().filter(|(from, _)| *from == region).map(|(_, number)| number + 1);
     stored.ledger.issued = own.fold(stored.ledger.issued, u64::max);
     let ledgers = others.values().map(|other| &other.ledger).chain([&stored.ledger]);
-    let expected: i128 = ledgers.map(|ledger| i128::from(ledger.issued) - i128::from(ledger.dissolved)).sum();
+    let expected: i128 = ledgers.map(|ledger| i128::from(ledger.issued) - i128::from(ledger.deleted)).sum();
     let lost = expected - origins.len() as i128;
-    stored.ledger.dissolved += lost.max(0) as u64;
+    stored.ledger.deleted += lost.max(0) as u64;
     stored.ledger.issued += (-lost).max(0) as u64;
     lost.max(0) as u64
 }

@@ -12,11 +12,11 @@ use throng_spatial::{RegionId, Tick};
 use crate::effects::Context;
 use crate::region::Region;
 
-/// With no reason for suspicion, one idle region is checked this often.
+/// When no damage is suspected, one idle region is checked this often.
 const ROUTINE_CHECK_S: f32 = 5.0;
 /// A full pass checks about this many NPCs in a tick, so that their replay does not overrun the tick.
 const NPCS_PER_TICK: i64 = 2000;
-/// What checking a region costs with no NPCs in it.
+/// The fixed cost of checking a region, counted in NPCs.
 const REGION_COST_NPCS: i64 = 64;
 
 #[derive(Default)]
@@ -25,13 +25,13 @@ pub struct Scrubber {
     cursor: Option<RegionId>,
     /// How many regions the full pass has yet to check.
     remaining: usize,
-    /// In NPCs. It is negative after a large region.
+    /// How many more NPCs this tick may check. Negative after a large region.
     budget: i64,
     routine_check_at: Tick,
 }
 
 impl Scrubber {
-    /// Checks every one of the node's `regions`, awake or not.
+    /// Starts a check of all the node's `regions`, awake or not.
     pub fn start_full_pass(&mut self, regions: usize) {
         self.remaining = regions;
     }

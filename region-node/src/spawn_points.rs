@@ -1,13 +1,15 @@
+//! Divides a world's spawn points among its regions.
+
 use std::collections::BTreeMap;
 
 use throng_sim::SpawnPoint;
 use throng_spatial::{RegionId, RegionShape, SpaceId};
 use throng_world::World;
 
-/// The groups that each region starts with, in one world. They are worked out only if some are asked for.
+/// The groups that each region starts with, in one world. They are computed only when first requested.
 #[derive(Default)]
 pub struct SpawnPoints {
-    /// A region seldom starts twice, so its own are not kept.
+    /// A region's entry is removed when it is taken, because a region is seldom populated twice.
     by_region: Option<BTreeMap<RegionId, Vec<SpawnPoint>>>,
     by_instanced_map: BTreeMap<u16, Vec<SpawnPoint>>,
 }

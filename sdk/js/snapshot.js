@@ -1,4 +1,4 @@
-// The datagram that the gateway sends. docs/wire.md gives its bits.
+// The datagram that the gateway sends. docs/reference/wire.md gives its bits.
 
 import { BitReader, finite, outOfRange, oversized, unknownKind } from "./readers.js";
 

@@ -1,4 +1,4 @@
-// Throng's JavaScript client. docs/javascript.md is its guide.
+// Throng's JavaScript client. docs/programmer/javascript.md is its guide.
 
 export { Client, guestTickets } from "./client.js";
 export { Entity } from "./entity.js";

@@ -1,5 +1,5 @@
 # A side-scrolling shooter, at a metre to the pixel. Throng sends the enemies, flies the bullets and finds what hits
-# what. The referee keeps the lobby, the lives and the score: docs/referee.md explains `game`.
+# what. The referee keeps the lobby, the lives and the score: docs/programmer/referee.md explains `game`.
 version: 1
 name: arcade
 seed: 3

@@ -1,6 +1,6 @@
 # A valley of about 1,000 NPCs: a walled village, a wood to its north, meadows and a marsh, and across the river
 # ruins, crags and a dungeon. Most run a state machine. Archers run a tree, woodcutters a planner, and wild hounds
-# two layers. The wolves and the boss have files of their own. docs/worlds.md leads to every key.
+# two layers. The wolves and the boss have files of their own. docs/reference/world-files.md lists every key.
 version: 1
 name: demo
 seed: 7

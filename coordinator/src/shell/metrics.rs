@@ -1,5 +1,7 @@
+//! The coordinator's metrics.
+
 use metrics::{Counter, Gauge};
-use throng_cluster::Instruments;
+use throng_cluster::MetricFactory;
 
 use crate::{Coordinator, MoveReason};
 
@@ -16,7 +18,7 @@ pub struct CoordinatorMetrics {
 
 impl CoordinatorMetrics {
     pub fn register() -> CoordinatorMetrics {
-        let all = Instruments::default();
+        let all = MetricFactory::default();
         let moves = |reason: MoveReason| {
             all.with("reason", reason.label())
                 .counter("throng_region_moves_total", "Regions given to another node.")
@@ -51,7 +53,7 @@ impl CoordinatorMetrics {
         self.instances.set(core.instance_count() as f64);
     }
 
-    /// A standby knows nothing of the cluster, and old figures would set off alerts.
+    /// Zeroes the gauges, because a standby knows nothing of the cluster and stale values would set off alerts.
     pub fn end_term(&self) {
         for gauge in [&self.leader, &self.nodes, &self.regions_unowned, &self.instances] {
             gauge.set(0.0);

@@ -1,9 +1,9 @@
 //! Connects a [`Coordinator`] to gRPC, the bus, the store and the clock.
 
-mod editions;
-mod inquiries;
 mod metrics;
+mod node_queries;
 mod service;
+mod world_versions;
 
 use std::convert::identity;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -12,7 +12,7 @@ use std::time::Duration;
 use anyhow::Context;
 use bytes::Bytes;
 use throng_cluster::{
-    Backend, Ferry, MAX_GRPC_BYTES, RETRY_INTERVAL, Readiness, Secret, StoreError, WorldClock,
+    Backend, BusPump, MAX_GRPC_BYTES, RETRY_INTERVAL, Readiness, Secret, StoreError, WorldClock,
 };
 use throng_proto::Address;
 use throng_proto::coordinator::coordinator_service_server::CoordinatorServiceServer;
@@ -23,40 +23,40 @@ use tokio_util::sync::CancellationToken;
 use tonic::Status;
 use tonic::service::Routes;
 
-use self::editions::{Edition, Editions};
-use self::inquiries::Inquiries;
 use self::metrics::CoordinatorMetrics;
+use self::node_queries::NodeQueries;
+use self::world_versions::{WorldCache, WorldVersion};
 use crate::Coordinator;
-use crate::lease::{Deposed, Lease};
+use crate::lease::{LeadershipLost, Lease};
 use crate::open::KnownCluster;
-use crate::storage::{self, Cluster};
+use crate::storage::{self, StoredCluster};
 
 const DECIDE_INTERVAL: Duration = Duration::from_millis(100);
-const INBOX_LETTERS: usize = 4096;
-/// With NATS down, a stopping leader does not wait to resign.
+const INBOX_MESSAGES: usize = 4096;
+/// Bounds the wait to resign, so that a stopping leader does not hang while NATS is down.
 const RESIGN_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// One term as leader: what the gRPC handlers share with the task that stores the state.
-struct Running {
+struct LeaderTerm {
     term: u64,
     ended: CancellationToken,
     core: Mutex<Coordinator>,
     clock: WorldClock,
     origin_unix_us: u64,
     lease: Lease,
-    ferry: Ferry,
-    editions: Editions,
-    explanations: Inquiries<u64, ExplainResponse>,
-    inspections: Inquiries<u32, InspectResponse>,
-    /// Something has happened that may call for a decision.
-    stirred: Notify,
-    /// There may be a new state to store.
+    pump: BusPump,
+    worlds: WorldCache,
+    explanations: NodeQueries<u64, ExplainResponse>,
+    inspections: NodeQueries<u32, InspectResponse>,
+    /// Wakes the deciding task when an event may call for a decision.
+    wake: Notify,
+    /// Wakes the storing task when there may be a new state to store.
     decided: Notify,
-    /// What nodes are to be told may have changed.
-    news: watch::Sender<()>,
+    /// Wakes the heartbeat streams when assignments, world versions or queries may have changed.
+    assignments_changed: watch::Sender<()>,
 }
 
-impl Running {
+impl LeaderTerm {
     fn core(&self) -> MutexGuard<'_, Coordinator> {
         self.core.lock().expect("a panic in the core ends the process")
     }
@@ -66,36 +66,37 @@ impl Running {
         self.ended.run_until_cancelled(work).await.unwrap_or_else(ended)
     }
 
-    /// Sends them under the core's lock, so that they leave in the order in which they were made.
-    fn send_letters(&self, core: &mut Coordinator) {
-        core.poll_letters(self.clock.now_us()).into_iter().for_each(|letter| self.ferry.send(letter));
+    /// Sends the core's messages while its lock is held, so that they leave in the order in which they were made.
+    fn send_messages(&self, core: &mut Coordinator) {
+        core.poll_messages(self.clock.now_us()).into_iter().for_each(|message| self.pump.send(message));
     }
 
-    async fn keep_hearing(&self) -> anyhow::Result<()> {
-        let (inbox, mut letters) = mpsc::channel::<Bytes>(INBOX_LETTERS);
-        let hear = async {
-            while let Some(payload) = letters.recv().await {
-                self.core().handle_letter(self.clock.now_us(), &payload);
-                self.stirred.notify_one();
+    async fn keep_receiving(&self) -> anyhow::Result<()> {
+        let (inbox, mut messages) = mpsc::channel::<Bytes>(INBOX_MESSAGES);
+        let receive = async {
+            while let Some(payload) = messages.recv().await {
+                self.core().handle_message(self.clock.now_us(), &payload);
+                self.wake.notify_one();
             }
         };
-        tokio::join!(self.ferry.clone().deliver(Address::Coordinator, inbox, identity), hear);
+        tokio::join!(self.pump.clone().deliver(Address::Coordinator, inbox, identity), receive);
         Ok(())
     }
 }
 
 #[derive(Clone)]
-enum Standing {
+enum LeaderState {
     Starting,
     Standby,
-    Leading(Arc<Running>),
+    Leading(Arc<LeaderTerm>),
 }
 
-/// A coordinator. Serve its [`Self::routes`] from the start: they answer "unavailable" unless [`Self::run`] has the lead.
+/// A coordinator server. Serve its [`Self::routes`] from the start: they answer "unavailable" unless [`Self::run`] is
+/// leading.
 #[derive(Clone)]
 pub struct Server {
     readiness: Readiness,
-    standing: watch::Sender<Standing>,
+    leader_state: watch::Sender<LeaderState>,
     known: Arc<KnownCluster>,
     /// Why the latest request to the store failed, if it did.
     store_error: watch::Sender<Option<String>>,
@@ -104,9 +105,10 @@ pub struct Server {
 
 impl Server {
     pub fn new(secret: &Secret, readiness: Readiness) -> Server {
-        let (standing, metrics) = (watch::Sender::new(Standing::Starting), CoordinatorMetrics::register());
+        let (leader_state, metrics) =
+            (watch::Sender::new(LeaderState::Starting), CoordinatorMetrics::register());
         let (known, store_error) = (Arc::new(KnownCluster::new(secret)), watch::Sender::new(None));
-        Server { readiness, standing, known, store_error, metrics }
+        Server { readiness, leader_state, known, store_error, metrics }
     }
 
     /// `routes` with the coordinator's gRPC service added.
@@ -116,42 +118,43 @@ impl Server {
         )
     }
 
-    fn running(&self) -> Result<Arc<Running>, Status> {
-        match &*self.standing.borrow() {
-            Standing::Starting => Err(Status::unavailable("it is waiting for NATS, or loading the world")),
-            Standing::Standby => Err(Status::unavailable(
+    fn leader_term(&self) -> Result<Arc<LeaderTerm>, Status> {
+        match &*self.leader_state.borrow() {
+            LeaderState::Starting => Err(Status::unavailable("it is waiting for NATS, or loading the world")),
+            LeaderState::Standby => Err(Status::unavailable(
                 "it is a standby; give --coordinator the URLs of all the coordinators, with commas between",
             )),
-            Standing::Leading(running) => Ok(Arc::clone(running)),
+            LeaderState::Leading(leader_term) => Ok(Arc::clone(leader_term)),
         }
     }
 
-    /// Stands by and leads in turn. `seed` is the world to start with if the store is empty, and must have been checked.
+    /// Alternates between standing by and leading. `seed` is the world to start with if the store is empty, and must
+    /// already have been checked.
     pub async fn run(
         self,
         backend: impl Future<Output = anyhow::Result<Backend>>,
         seed: Option<Files>,
         stop: CancellationToken,
     ) -> anyhow::Result<()> {
-        let dropped = Ferry::dropped_counter();
+        let dropped = BusPump::dropped_counter();
         let Some(backend) = stop.run_until_cancelled(backend).await else { return Ok(()) };
         let Backend { bus, store } = backend?;
-        let (lease, ferry) = (Lease::new(store), Ferry::start(bus, dropped));
+        let (lease, pump) = (Lease::new(store), BusPump::start(bus, dropped));
         let terms = async {
             loop {
-                // Before the lease is touched, which may be another cluster's.
-                self.persist(|| self.known.refresh(lease.store())).await?;
+                // Check the store before touching the lease, because the store may be another cluster's.
+                self.retry_store(|| self.known.refresh(lease.store())).await?;
                 tokio::select! {
                     () = self.stand_by(&lease) => {}
                     error = self.known.watch(lease.store()) => return Err(error),
                 }
                 let ended = tokio::select! {
-                    deposed = lease.keep(|renewed| self.report_store(renewed.err())) => Err(deposed.into()),
-                    ended = self.lead(&lease, &ferry, seed.as_ref()) => ended,
+                    lost = lease.keep(|renewed| self.report_store(renewed.err())) => Err(lost.into()),
+                    ended = self.lead(&lease, &pump, seed.as_ref()) => ended,
                 };
                 self.step_down();
                 match ended {
-                    Err(error) if error.is::<Deposed>() => tracing::warn!("{error}"),
+                    Err(error) if error.is::<LeadershipLost>() => tracing::warn!("{error}"),
                     ended => return ended,
                 }
             }
@@ -162,11 +165,11 @@ impl Server {
         result
     }
 
-    /// Returns once it is this coordinator's turn.
+    /// Returns once this coordinator holds the lease.
     async fn stand_by(&self, lease: &Lease) {
         let report = |looked: Result<(), StoreError>| match looked {
             Ok(()) => {
-                if !matches!(self.standing.send_replace(Standing::Standby), Standing::Standby) {
+                if !matches!(self.leader_state.send_replace(LeaderState::Standby), LeaderState::Standby) {
                     tracing::info!("standing by, as another coordinator leads");
                 }
                 self.readiness.stand_by();
@@ -174,27 +177,27 @@ impl Server {
             Err(error) => self.report_store(Some(error.into())),
         };
         lease.acquire(report).await;
-        self.standing.send_replace(Standing::Starting);
+        self.leader_state.send_replace(LeaderState::Starting);
     }
 
-    async fn lead(&self, lease: &Lease, ferry: &Ferry, seed: Option<&Files>) -> anyhow::Result<()> {
-        let term = self.persist(|| self.known.begin_term(lease, seed)).await?;
+    async fn lead(&self, lease: &Lease, pump: &BusPump, seed: Option<&Files>) -> anyhow::Result<()> {
+        let term = self.retry_store(|| self.known.begin_term(lease, seed)).await?;
         self.metrics.repairs.increment(term.is_repair.into());
-        let running = Arc::new(start(term.cluster, lease.clone(), ferry.clone()).await?);
-        self.standing.send_replace(Standing::Leading(Arc::clone(&running)));
+        let leader_term = Arc::new(start(term.cluster, lease.clone(), pump.clone()).await?);
+        self.leader_state.send_replace(LeaderState::Leading(Arc::clone(&leader_term)));
         self.metrics.begin_term();
         self.report_store(None);
         tokio::try_join!(
-            self.keep_deciding(&running),
-            self.keep_storing(&running, term.revision),
-            running.keep_hearing()
+            self.keep_deciding(&leader_term),
+            self.keep_storing(&leader_term, term.revision),
+            leader_term.keep_receiving()
         )
         .map(drop)
     }
 
     fn step_down(&self) {
-        if let Standing::Leading(running) = self.standing.send_replace(Standing::Starting) {
-            running.ended.cancel();
+        if let LeaderState::Leading(leader_term) = self.leader_state.send_replace(LeaderState::Starting) {
+            leader_term.ended.cancel();
         }
         self.metrics.end_term();
     }
@@ -203,14 +206,14 @@ impl Server {
     fn report_store(&self, error: Option<anyhow::Error>) {
         match &error {
             Some(error) => self.readiness.waiting_for(format!("the store ({error})")),
-            None if matches!(*self.standing.borrow(), Standing::Leading(_)) => self.readiness.ready(),
+            None if matches!(*self.leader_state.borrow(), LeaderState::Leading(_)) => self.readiness.ready(),
             None => {}
         }
         self.store_error.send_replace(error.map(|error| error.to_string()));
     }
 
-    /// Tries until the store answers.
-    async fn persist<T, F: Future<Output = anyhow::Result<T>>>(
+    /// Repeats `attempt` until the store answers.
+    async fn retry_store<T, F: Future<Output = anyhow::Result<T>>>(
         &self,
         attempt: impl Fn() -> F,
     ) -> anyhow::Result<T> {
@@ -223,66 +226,69 @@ impl Server {
         }
     }
 
-    async fn keep_deciding(&self, running: &Running) -> anyhow::Result<()> {
+    async fn keep_deciding(&self, leader_term: &LeaderTerm) -> anyhow::Result<()> {
         loop {
             {
-                let mut core = running.core();
-                core.decide(running.clock.now_us());
+                let mut core = leader_term.core();
+                core.decide(leader_term.clock.now_us());
                 self.metrics.record(&mut core);
-                running.send_letters(&mut core);
+                leader_term.send_messages(&mut core);
             }
-            running.decided.notify_one();
-            tokio::time::timeout(DECIDE_INTERVAL, running.stirred.notified()).await.ok();
+            leader_term.decided.notify_one();
+            tokio::time::timeout(DECIDE_INTERVAL, leader_term.wake.notified()).await.ok();
         }
     }
 
-    async fn keep_storing(&self, running: &Running, mut revision: u64) -> anyhow::Result<()> {
-        let store = running.lease.store();
+    async fn keep_storing(&self, leader_term: &LeaderTerm, mut revision: u64) -> anyhow::Result<()> {
+        let store = leader_term.lease.store();
         let mut reconnections = store.reconnections();
         loop {
-            running.decided.notified().await;
+            leader_term.decided.notified().await;
             if store.reconnections() != reconnections {
                 reconnections = store.reconnections();
-                if !self.persist(|| self.known.is_stored(store)).await? {
-                    // The next term starts by storing what is remembered.
-                    return Err(Deposed.into());
+                if !self.retry_store(|| self.known.is_stored(store)).await? {
+                    // End the term. The next term starts by storing the remembered cluster.
+                    return Err(LeadershipLost.into());
                 }
             }
-            let Some(state): Option<StoredState> = running.core().poll_state() else { continue };
-            revision = self.persist(|| storage::save(&running.lease, revision, &state)).await?;
-            if let Some(edition) = running.editions.find(state.world_version) {
-                self.known.remember(Cluster { state: state.clone(), world: Arc::clone(&edition.stored) });
+            let Some(state): Option<StoredState> = leader_term.core().poll_state() else { continue };
+            revision = self.retry_store(|| storage::save(&leader_term.lease, revision, &state)).await?;
+            if let Some(world_version) = leader_term.worlds.find(state.world_version) {
+                self.known.remember(StoredCluster {
+                    state: state.clone(),
+                    world: Arc::clone(&world_version.stored),
+                });
             }
-            let mut core = running.core();
+            let mut core = leader_term.core();
             core.handle_stored(state);
-            running.send_letters(&mut core);
-            running.news.send_replace(());
+            leader_term.send_messages(&mut core);
+            leader_term.assignments_changed.send_replace(());
         }
     }
 }
 
-async fn start(cluster: Cluster, lease: Lease, ferry: Ferry) -> anyhow::Result<Running> {
-    let edition = Edition::compile(cluster.world, World::compile_stored)
+async fn start(cluster: StoredCluster, lease: Lease, pump: BusPump) -> anyhow::Result<LeaderTerm> {
+    let world_version = WorldVersion::compile(cluster.world, World::compile_stored)
         .await
         .context("this release cannot read the stored world")?;
-    edition.world.warnings.iter().for_each(|warning| tracing::warn!("in the stored world: {warning}"));
-    let (summary, origin_unix_us) = (&edition.summary, cluster.state.origin_unix_us);
+    world_version.world.warnings.iter().for_each(|warning| tracing::warn!("in the stored world: {warning}"));
+    let (summary, origin_unix_us) = (&world_version.summary, cluster.state.origin_unix_us);
     let clock = WorldClock::starting_at(storage::unix_us().saturating_sub(origin_unix_us));
     let term = cluster.state.serial;
     tracing::info!(world = summary.name, regions = summary.regions.len(), term, "coordinating");
-    Ok(Running {
+    Ok(LeaderTerm {
         term,
         ended: CancellationToken::new(),
         core: Mutex::new(Coordinator::new(summary, cluster.state, clock.now_us())),
         clock,
         origin_unix_us,
         lease,
-        ferry,
-        editions: Editions::new(edition),
-        explanations: Inquiries::default(),
-        inspections: Inquiries::default(),
-        stirred: Notify::new(),
+        pump,
+        worlds: WorldCache::new(world_version),
+        explanations: NodeQueries::default(),
+        inspections: NodeQueries::default(),
+        wake: Notify::new(),
         decided: Notify::new(),
-        news: watch::Sender::new(()),
+        assignments_changed: watch::Sender::new(()),
     })
 }

@@ -1,3 +1,5 @@
+//! Regions move to balance the nodes' load, and otherwise stay where they are.
+
 use throng_coordinator::MoveReason;
 
 use crate::harness::{Node, Rig};

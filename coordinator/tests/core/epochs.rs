@@ -1,3 +1,5 @@
+//! Epochs only rise, and are stored before nodes receive them.
+
 use throng_proto::coordinator::RegionState;
 
 use crate::harness::{REGIONS, Rig};
@@ -10,7 +12,7 @@ fn nodes_started_together_share_the_world_with_no_move() {
 }
 
 #[test]
-fn new_epoch_is_told_only_once_it_is_stored() {
+fn new_epoch_is_sent_only_once_it_is_stored() {
     let mut rig = Rig::new(2);
     (rig.store_is_up, rig.node(1).silent) = (false, true);
     rig.run(10.0);
@@ -44,7 +46,7 @@ fn restarted_coordinator_changes_nothing() {
     assert!(before[2].is_empty(), "a drained node stays drained");
 }
 
-/// The rig checks every epoch as it is told.
+/// The rig checks every epoch as it is sent to a node.
 #[test]
 fn epochs_only_rise_through_any_faults_and_the_cluster_settles_after() {
     for seed in 0..200_u64 {

@@ -1,3 +1,5 @@
+//! Regions find new owners when nodes die, drain or lose NATS.
+
 use throng_coordinator::MoveReason;
 
 use crate::harness::Rig;
@@ -15,9 +17,9 @@ fn silent_nodes_regions_go_to_the_others_and_no_other_region_moves() {
     assert!(rig.shares().iter().all(|share| (5..=6).contains(share)), "{:?}", rig.shares());
     assert!(kept.iter().all(|(region, epoch)| rig.held_by(2).get(region) == Some(epoch)));
     for (region, epoch) in orphans {
-        let heir =
+        let new_owner =
             (2..=4).flat_map(|node| rig.coordinator.assignment(node)).find(|held| held.region == region);
-        assert_eq!(heir.map(|heir| (heir.epoch, heir.existed)), Some((epoch + 1, true)));
+        assert_eq!(new_owner.map(|new_owner| (new_owner.epoch, new_owner.existed)), Some((epoch + 1, true)));
     }
 }
 
@@ -35,7 +37,7 @@ fn broken_stream_brings_failover_sooner_unless_the_node_comes_back() {
 }
 
 #[test]
-fn coordinator_that_was_held_up_blames_no_node() {
+fn coordinator_that_stalled_times_out_no_node() {
     let mut rig = Rig::new(2);
     rig.now_us += 60_000_000;
     rig.coordinator.decide(rig.now_us);
@@ -55,7 +57,7 @@ fn only_node_carries_on_after_being_cut_off() {
 }
 
 #[test]
-fn move_finishes_when_the_giver_dies_in_the_middle() {
+fn move_finishes_when_the_old_owner_dies_in_the_middle() {
     let mut rig = Rig::new(1);
     rig.node(1).stuck = true;
     rig.node(2);
@@ -67,7 +69,7 @@ fn move_finishes_when_the_giver_dies_in_the_middle() {
 }
 
 #[test]
-fn regions_come_back_when_the_taker_dies_in_the_middle() {
+fn regions_come_back_when_the_new_owner_dies_in_the_middle() {
     let mut rig = Rig::new(1);
     rig.node(1).stuck = true;
     rig.node(2);

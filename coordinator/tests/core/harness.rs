@@ -1,46 +1,48 @@
+//! A coordinator with fake nodes and a fake store, on virtual time.
+
 use std::collections::BTreeMap;
 
 use throng_coordinator::{Coordinator, MoveReason, summarize};
 use throng_proto::coordinator::{
-    HeartbeatRequest, RegionReport, RegionState, StoredState, Tenure, WorldSummary,
+    HeartbeatRequest, RegionAssignment, RegionReport, RegionState, StoredState, WorldSummary,
 };
 use throng_world::{Files, World};
 
 pub const REGIONS: usize = 16;
 const STEP_US: u64 = 100_000;
 
-/// Does at once as it is told.
+/// A fake node, which applies its assignments at once.
 #[derive(Default)]
 pub struct Node {
-    /// The epoch and the state of each region that it holds.
+    /// The epoch and the state of each region that the node holds.
     pub regions: BTreeMap<u32, (u64, RegionState)>,
     pub degradation_level: u32,
     pub stopping: bool,
-    /// Cut off: it neither speaks nor hears.
+    /// The node is cut off: it sends no heartbeats and receives no assignments.
     pub silent: bool,
-    /// It never finishes letting go of a region.
+    /// The node never finishes releasing a region.
     pub stuck: bool,
     pub without_nats: bool,
 }
 
-/// Checks on every step that no epoch is told twice, or before it is stored.
+/// A coordinator with fake nodes. Every step checks that no epoch is assigned twice, or sent before it is stored.
 pub struct Rig {
     pub coordinator: Coordinator,
-    /// By incarnation, which is also the name.
+    /// By incarnation, which is also the node's name.
     pub nodes: BTreeMap<u64, Node>,
     pub loads: [u32; REGIONS],
     pub store_is_up: bool,
-    /// When each was made, in seconds.
+    /// Each move's time in seconds, and its reason.
     pub moves: Vec<(u64, MoveReason)>,
     pub now_us: u64,
     world: WorldSummary,
     stored: StoredState,
-    /// Each region's highest epoch that a node has been told, and which node that was.
-    told: BTreeMap<u32, (u64, u64)>,
+    /// For each region, the highest epoch that was sent to a node, and that node.
+    highest_sent: BTreeMap<u32, (u64, u64)>,
 }
 
 impl Rig {
-    /// Nodes 1 to `nodes`, settled.
+    /// A cluster of nodes 1 to `nodes`, run until every region is placed.
     pub fn new(nodes: u64) -> Rig {
         let text = "size: 2km\nregions: { columns: 4, rows: 4 }\n";
         let world =
@@ -54,7 +56,7 @@ impl Rig {
             now_us: 0,
             world,
             stored: StoredState::default(),
-            told: BTreeMap::new(),
+            highest_sent: BTreeMap::new(),
         };
         rig.run(2.0);
         rig
@@ -64,7 +66,7 @@ impl Rig {
         self.nodes.entry(node).or_default()
     }
 
-    /// It keeps only what it had stored.
+    /// The new coordinator has only the stored state.
     pub fn restart_coordinator(&mut self) {
         self.coordinator = Coordinator::new(&self.world, self.stored.clone(), self.now_us);
     }
@@ -79,7 +81,7 @@ impl Rig {
         awake.map(|(&region, &(epoch, _))| (region, epoch)).collect()
     }
 
-    /// How many regions each node that is not cut off is running.
+    /// For each node that is not cut off, how many regions it is running.
     pub fn shares(&self) -> Vec<usize> {
         self.nodes
             .iter()
@@ -95,8 +97,8 @@ impl Rig {
     fn step(&mut self) {
         self.now_us += STEP_US;
         for (&id, node) in self.nodes.iter().filter(|(_, node)| !node.silent) {
-            let heard = self.coordinator.handle_heartbeat(self.now_us, &node.heartbeat(id, &self.loads));
-            assert!(heard.is_ok() || node.without_nats, "{heard:?}");
+            let result = self.coordinator.handle_heartbeat(self.now_us, &node.heartbeat(id, &self.loads));
+            assert!(result.is_ok() || node.without_nats, "{result:?}");
         }
         self.coordinator.decide(self.now_us);
         self.moves.extend(self.coordinator.drain_moves().map(|reason| (self.now_us / 1_000_000, reason)));
@@ -105,13 +107,13 @@ impl Rig {
             self.coordinator.handle_stored(state);
         }
         for (&id, node) in self.nodes.iter_mut().filter(|(_, node)| !node.silent) {
-            let tenures = self.coordinator.assignment(id);
-            for &Tenure { region, epoch, .. } in &tenures {
+            let assignments = self.coordinator.assignment(id);
+            for &RegionAssignment { region, epoch, .. } in &assignments {
                 assert_eq!(self.stored.regions[region as usize].epoch, epoch, "told before it was stored");
-                let last = self.told.insert(region, (epoch, id)).unwrap_or_default();
+                let last = self.highest_sent.insert(region, (epoch, id)).unwrap_or_default();
                 assert!(epoch > last.0 || last == (epoch, id), "node {id} was told {epoch} after {last:?}");
             }
-            node.obey(&tenures);
+            node.apply_assignments(&assignments);
         }
     }
 }
@@ -136,13 +138,16 @@ impl Node {
         }
     }
 
-    fn obey(&mut self, tenures: &[Tenure]) {
-        let state = |tenure: &Tenure| match self.regions.get(&tenure.region) {
-            _ if tenure.release && self.stuck => RegionState::Releasing,
-            _ if tenure.release => RegionState::Released,
-            Some(&(epoch, state)) if epoch == tenure.epoch => state,
+    fn apply_assignments(&mut self, assignments: &[RegionAssignment]) {
+        let state = |assignment: &RegionAssignment| match self.regions.get(&assignment.region) {
+            _ if assignment.release && self.stuck => RegionState::Releasing,
+            _ if assignment.release => RegionState::Released,
+            Some(&(epoch, state)) if epoch == assignment.epoch => state,
             _ => RegionState::Awake,
         };
-        self.regions = tenures.iter().map(|tenure| (tenure.region, (tenure.epoch, state(tenure)))).collect();
+        self.regions = assignments
+            .iter()
+            .map(|assignment| (assignment.region, (assignment.epoch, state(assignment))))
+            .collect();
     }
 }

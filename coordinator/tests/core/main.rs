@@ -1,4 +1,4 @@
-//! The coordinator's decisions, on virtual time and with pretend nodes.
+//! Tests of the coordinator's decisions, on virtual time and with fake nodes.
 
 mod balance;
 mod epochs;

@@ -1,9 +1,9 @@
 //! Clients that walk and fight, for demos and load tests. Internal to Throng.
 
+mod arcade;
 mod bot;
 mod deaths;
 mod messages;
-mod pilot;
 mod report;
 mod swarm;
 

@@ -6,7 +6,7 @@ use serde::Deserialize;
 #[serde(tag = "type", rename_all = "lowercase")]
 pub enum Message {
     Rules(Rules),
-    Round { space: u32, over: Option<String>, score: u64, players: Vec<Seat> },
+    Round { space: u32, over: Option<String>, score: u64, players: Vec<RoundPlayer> },
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -17,7 +17,7 @@ pub struct Rules {
 }
 
 #[derive(Deserialize)]
-pub struct Seat {
+pub struct RoundPlayer {
     pub id: String,
     pub score: u64,
 }
@@ -28,7 +28,7 @@ pub struct RoundResult {
     pub space: u32,
     pub ending: String,
     pub players: usize,
-    /// Of the whole party.
+    /// The whole party's score.
     pub score: u64,
     pub own_score: u64,
 }

@@ -1,13 +1,16 @@
+//! The statistics of a run of bots.
+
 use std::collections::BTreeSet;
 
 use serde::Serialize;
 
 use crate::RoundResult;
 
-/// A round's players all hear of its end at once, so few are needed.
+/// How many rounds are remembered to avoid counting one twice. Few are needed, because a round's players are all
+/// told of its end at once.
 const REMEMBERED_ROUNDS: usize = 4096;
 
-/// What a run of bots saw.
+/// The results of a run of bots.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Report {
     /// Bots that were connected at the end.
@@ -16,13 +19,13 @@ pub struct Report {
     pub disconnects: u32,
     /// Times that a bot joined again after losing its connection.
     pub reconnects: u32,
-    /// NPCs in a loaded view, over all bots and the whole run.
+    /// The mean number of NPCs in a loaded view, over all bots and the whole run.
     pub mean_visible: f64,
-    /// Payload received for each second that a bot was connected.
+    /// Payload bytes received for each second that a bot was connected.
     pub bytes_per_client_s: f64,
     /// NPC deaths with a bot as the killer, each counted once.
     pub kills: u64,
-    /// Times that a bot was told again of the same death. Anything but 0 is a bug in the cluster.
+    /// Times that a bot was sent the same death again. Anything but 0 is a bug in the cluster.
     pub deaths_repeated: u64,
     /// Snapshots that came out of order, twice, too early or unreadable.
     pub datagrams_rejected: u64,
@@ -34,19 +37,19 @@ pub struct Report {
 
 /// Running sums over all bots.
 #[derive(Default)]
-pub(crate) struct Tally {
-    /// Its means are left for [`Tally::report`].
+pub(crate) struct Totals {
+    /// The counters of the report. [`Totals::report`] fills in the means.
     pub counts: Report,
     pub views: u64,
     pub npcs_in_views: u64,
     pub bytes: u64,
     pub connected_us: u64,
-    /// By space.
+    /// The spaces of the rounds that have been counted.
     counted_rounds: BTreeSet<u32>,
 }
 
-impl Tally {
-    /// Says whether this bot is the first to tell of the round.
+impl Totals {
+    /// Adds one bot's result. Returns whether this bot is the first to report the round.
     pub fn count_round(&mut self, result: &RoundResult) -> bool {
         let is_first = self.counted_rounds.insert(result.space);
         if self.counted_rounds.len() > REMEMBERED_ROUNDS {

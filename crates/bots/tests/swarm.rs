@@ -1,4 +1,4 @@
-//! `run`, against a small gateway on loopback.
+//! Tests of `run`, against a small mock gateway on loopback.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -29,7 +29,7 @@ struct Peer {
 }
 
 impl Gateway {
-    /// It answers 503 to the first `unready` discoveries.
+    /// Starts a gateway that answers 503 to the first `unready` discovery requests.
     async fn start(unready: u64) -> Gateway {
         let identity = rcgen::generate_simple_self_signed(["throng".to_owned()]).unwrap();
         let key = PrivateKeyDer::Pkcs8(identity.signing_key.serialize_der().into());

@@ -10,7 +10,8 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::arguments::{Arguments, Command};
 
-/// Quicker than the system's at a tick's many small allocations, and it gives a dormant region's memory back.
+/// mimalloc is faster than the system allocator at a tick's many small allocations, and returns a dormant region's
+/// memory to the system.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
@@ -19,14 +20,14 @@ fn main() -> ExitCode {
     match run(arguments.command.unwrap_or(Command::Dev(arguments.dev))) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            commands::note(format!("error: {error:#}\n"));
+            commands::print_err(format!("error: {error:#}\n"));
             ExitCode::FAILURE
         }
     }
 }
 
 fn run(command: Command) -> anyhow::Result<()> {
-    // `dev` has its own status line, and the services' routine news would bury it.
+    // `dev` has its own status line, which the services' routine log lines would bury.
     throng_cluster::init_logging(match command {
         Command::Dev(_) => "warn,throng_cluster=info,throng_cluster::listener=warn",
         Command::Bench(_) => "warn",
@@ -65,7 +66,8 @@ fn run(command: Command) -> anyhow::Result<()> {
 }
 
 fn block_on(work: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
-    // The usual soft limit of 1,024 open files lies below our own limits on connections, which would then never act.
+    // Raise the limit on open files. The usual soft limit of 1,024 is below Throng's connection limits, which would
+    // then never apply.
     let maximum = getrlimit(Resource::Nofile).maximum;
     setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }).ok();
     let runtime = tokio::runtime::Runtime::new()?;

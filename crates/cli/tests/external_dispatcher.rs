@@ -1,4 +1,4 @@
-//! NPCs whose actions a game server carries out, against `throng dev` over real gRPC.
+//! NPCs whose actions a game server executes, against `throng dev` over real gRPC.
 
 #![cfg(unix)]
 
@@ -17,8 +17,8 @@ use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::{Request, Streaming};
 
 const SECRET: &str = "the-secret-of-the-test-cluster";
-/// Only a test that is failing waits this long.
-const PATIENCE: Duration = Duration::from_secs(90);
+/// Turns a hang into a failure. A passing test never waits this long.
+const TEST_TIMEOUT: Duration = Duration::from_secs(90);
 
 fn smithy(timeout: &str) -> String {
     format!(
@@ -38,12 +38,12 @@ spawners: [{{ archetype: smith }}]"
     )
 }
 
-/// A cluster of its own, and a game server's stream to it.
+/// A `throng dev` cluster, and a game server's stream to it.
 struct Game {
     requests: mpsc::UnboundedSender<PlayRequest>,
     responses: Streaming<PlayResponse>,
-    /// The lists of all responses, joined, with each request once.
-    heard: PlayResponse,
+    /// The lists of all responses so far, concatenated, with each action request once.
+    received: PlayResponse,
     _cluster: TestProcess,
     _directory: TempDir,
 }
@@ -73,7 +73,7 @@ impl Game {
                 sleep(Duration::from_millis(40)).await;
             }
         };
-        let url = timeout(PATIENCE, announced).await.expect("it prints its addresses");
+        let url = timeout(TEST_TIMEOUT, announced).await.expect("it prints its addresses");
 
         let (requests, outgoing) = mpsc::unbounded_channel();
         let hello = Some(Hello { name: "test".to_owned(), nearby_m: 0.0 });
@@ -82,43 +82,52 @@ impl Game {
         let bearer = format!("Bearer {}", Secret::new(SECRET).key(Role::Game));
         call.metadata_mut().insert("authorization", bearer.parse().unwrap());
         let mut client = GameServiceClient::new(grpc_channel(&url).unwrap());
-        let responses = timeout(PATIENCE, client.play(call)).await.unwrap().unwrap().into_inner();
-        Game { requests, responses, heard: PlayResponse::default(), _cluster: cluster, _directory: directory }
+        let responses = timeout(TEST_TIMEOUT, client.play(call)).await.unwrap().unwrap().into_inner();
+        Game {
+            requests,
+            responses,
+            received: PlayResponse::default(),
+            _cluster: cluster,
+            _directory: directory,
+        }
     }
 
-    async fn hears<T>(&mut self, what: &str, find: impl Fn(&PlayResponse) -> Option<T>) -> T {
+    async fn wait_for_response<T>(&mut self, what: &str, find: impl Fn(&PlayResponse) -> Option<T>) -> T {
         let listen = async {
             loop {
-                if let Some(found) = find(&self.heard) {
+                if let Some(found) = find(&self.received) {
                     return found;
                 }
                 let response = self.responses.message().await.unwrap().expect("the stream stays open");
                 for request in response.requests {
-                    if self.heard.requests.iter().all(|known| known.request != request.request) {
-                        self.heard.requests.push(request);
+                    if self.received.requests.iter().all(|known| known.request != request.request) {
+                        self.received.requests.push(request);
                     }
                 }
-                self.heard.tick = response.tick;
-                self.heard.cancellations.extend(response.cancellations);
-                self.heard.outcomes.extend(response.outcomes);
+                self.received.tick = response.tick;
+                self.received.cancellations.extend(response.cancellations);
+                self.received.outcomes.extend(response.outcomes);
             }
         };
-        let found = timeout(PATIENCE, listen).await;
-        found.unwrap_or_else(|_| panic!("gave up waiting for {what}; heard {:?}", self.heard))
+        let found = timeout(TEST_TIMEOUT, listen).await;
+        found.unwrap_or_else(|_| panic!("gave up waiting for {what}; heard {:?}", self.received))
     }
 
     async fn request(&mut self, index: usize) -> ActionRequest {
-        self.hears("a request", |heard| heard.requests.get(index).cloned()).await
+        self.wait_for_response("a request", |received| received.requests.get(index).cloned()).await
     }
 
     /// Returns once the reply is stored.
     async fn reply(&mut self, to: &ActionRequest, succeeded: bool) {
-        let index = self.heard.outcomes.len();
+        let index = self.received.outcomes.len();
         let kind = Some(Kind::Reply(game::Reply { request: to.request, succeeded }));
         let command = game::Command { command: index as u64 + 1, target: to.npc, issued_tick: 0, kind };
         self.requests.send(PlayRequest { commands: vec![command], ..Default::default() }).unwrap();
-        let result =
-            self.hears("an outcome", |heard| heard.outcomes.get(index).map(game::Outcome::result)).await;
+        let result = self
+            .wait_for_response("an outcome", |received| {
+                received.outcomes.get(index).map(game::Outcome::result)
+            })
+            .await;
         assert_eq!(result, outcome::Result::Applied);
     }
 }
@@ -133,24 +142,27 @@ async fn plan_advances_as_the_game_server_reports_each_action() {
         assert_eq!((&*request.action, &*request.archetype), (action, "smith"));
         game.reply(&request, succeeded).await;
     }
-    assert_eq!(game.heard.cancellations, []);
+    assert_eq!(game.received.cancellations, []);
 }
 
 #[tokio::test]
 async fn action_that_the_game_server_never_answers_times_out_and_is_asked_for_again() {
     let mut game = Game::start(&smithy("2s")).await;
-    let cancelled = |heard: &PlayResponse| {
+    let cancelled = |received: &PlayResponse| {
         let is_cancelled = |request: &&ActionRequest| {
-            heard.cancellations.iter().any(|gone| (gone.npc, gone.request) == (request.npc, request.request))
+            received
+                .cancellations
+                .iter()
+                .any(|gone| (gone.npc, gone.request) == (request.npc, request.request))
         };
-        heard.requests.iter().find(is_cancelled).cloned()
+        received.requests.iter().find(is_cancelled).cloned()
     };
-    let ignored = game.hears("a request and its cancellation", cancelled).await;
-    assert!(game.heard.tick + 1 >= ignored.timeout_tick);
+    let ignored = game.wait_for_response("a request and its cancellation", cancelled).await;
+    assert!(game.received.tick + 1 >= ignored.timeout_tick);
 
-    // Too late: had it counted, the smith would go on to forge.
+    // This reply is too late. If it counted, the smith would go on to forge.
     game.reply(&ignored, true).await;
-    let next = game.request(game.heard.requests.len()).await;
+    let next = game.request(game.received.requests.len()).await;
     assert_eq!((&*ignored.action, &*next.action), ("mine", "mine"));
     assert!(next.request > ignored.request);
 }

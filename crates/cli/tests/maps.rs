@@ -11,7 +11,7 @@ const MAP: &str = r#"<map orientation="orthogonal" width="3" height="3" tilewidt
   <objectgroup><object type="&lt;script&gt;" x="4" y="4"/></objectgroup></map>"#;
 const WORLD: &str = "map: a.tmx\ncell: 4m\narchetypes: { rat }\nspawners: [{ archetype: rat, area: [6, 2] }]";
 
-/// The exit status, standard output and standard error.
+/// Runs the program, and returns its exit status, standard output and standard error.
 fn throng(line: &str) -> (i32, String, String) {
     let dir = tempfile::tempdir().unwrap();
     let queries = "version 1\n0 a 3 3 0 0 2 0 6\n0 a 3 3 0 0 1 0 1\n";
@@ -45,8 +45,8 @@ fn info_and_grid_say_which_rule_was_detected_and_obey_those_given() {
 
 #[test]
 fn a_rule_that_matches_nothing_is_a_failure_and_one_that_is_no_rule_is_wrong_usage() {
-    let (status, out, said) = throng("map info a.tmx --json --blocked layer:lava");
-    assert!(status == 1 && out.is_empty() && said.contains("`Collision`, `pond`"), "{said}");
+    let (status, out, output) = throng("map info a.tmx --json --blocked layer:lava");
+    assert!(status == 1 && out.is_empty() && output.contains("`Collision`, `pond`"), "{output}");
     assert_eq!(throng("map info a.tmx --blocked lava").0, 2);
 }
 
@@ -66,12 +66,12 @@ fn path_answers_each_query_on_a_line() {
 
 #[test]
 fn a_spawner_in_a_wall_fails_the_check_but_can_be_looked_at() {
-    let (status, _, said) = throng("check .");
-    assert!(status == 1 && said.contains("world.yaml:4:36: this spawner is in a wall"), "{said}");
-    let (status, svg, said) = throng("map picture .");
+    let (status, _, output) = throng("check .");
+    assert!(status == 1 && output.contains("world.yaml:4:36: this spawner is in a wall"), "{output}");
+    let (status, svg, output) = throng("map picture .");
     assert!(
-        status == 0 && svg.contains(">rat 1<") && said.contains("warning: this spawner is in a wall"),
-        "{said}"
+        status == 0 && svg.contains(">rat 1<") && output.contains("warning: this spawner is in a wall"),
+        "{output}"
     );
 }
 

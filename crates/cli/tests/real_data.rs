@@ -1,4 +1,4 @@
-//! Other people's maps, read by the real program. They are not ours to ship, so THRONG_TEST_DATA says where they are.
+//! Third-party maps, read by the real program. They cannot be shipped, so THRONG_TEST_DATA says where they are.
 //!
 //! `THRONG_TEST_DATA=DIR cargo test --test real_data`
 
@@ -8,7 +8,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-/// The rule that says each map's convention. The staggered map is refused.
+/// Each map, with the `--blocked` rule for its convention. The staggered map is left out, because it is refused.
 const RULES: [(&str, &str); 9] = [
     ("tmw/maps/007-1.tmx", "layer:collision"),
     ("tmw/maps/018-1.tmx", "layer:COLLISION"),
@@ -83,8 +83,8 @@ objects: [{{ take: objects:spawn, as: spawner, with: {{ archetype: monster, grou
         map.strip_prefix("/").unwrap().display()
     );
     fs::write(dir.path().join("world.yaml"), world).unwrap();
-    let said = throng(&["check"], dir.path(), &[]).unwrap();
-    assert!(said.contains(&format!(" {} NPCs", expected()[name]["sum_max_beings"])), "{said}");
+    let output = throng(&["check"], dir.path(), &[]).unwrap();
+    assert!(output.contains(&format!(" {} NPCs", expected()[name]["sum_max_beings"])), "{output}");
 }
 
 #[test]

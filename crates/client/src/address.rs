@@ -1,3 +1,5 @@
+//! A gateway's address and pinned certificate, and their discovery over HTTP.
+
 use std::error::Error;
 use std::fmt;
 use std::net::SocketAddr;
@@ -14,7 +16,7 @@ use serde::Deserialize;
 use crate::{Authorities, ConnectError};
 
 const DISCOVERY_TIMEOUT: Duration = Duration::from_secs(5);
-const MAX_ANSWER_BYTES: usize = 16 * 1024;
+const MAX_RESPONSE_BYTES: usize = 16 * 1024;
 
 /// Where a gateway listens for clients, and the certificate that it must show. It displays as `host:port`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,15 +25,17 @@ pub struct GatewayAddress {
     pub(crate) certificate_sha256: [u8; 32],
 }
 
-/// Its `version` is left unread: a newer gateway may still speak ours, and says so at the login if not.
+/// The response to `GET /join`. Its `version` is ignored: a newer gateway may still support this client, and refuses
+/// the login if it does not.
 #[derive(Deserialize)]
-struct JoinAnswer {
+struct JoinResponse {
     udp: String,
     certificate_sha256: String,
 }
 
 impl GatewayAddress {
-    /// From what the studio's backend passed on: `host:port`, and the certificate's SHA-256 as 64 hex digits.
+    /// An address from values that the studio's backend passed on: `host:port`, and the certificate's SHA-256 as 64
+    /// hex digits.
     pub fn new(udp: &str, certificate_sha256: &str) -> Result<GatewayAddress, ConnectError> {
         if !udp.rsplit_once(':').is_some_and(|(host, port)| !host.is_empty() && port.parse::<u16>().is_ok()) {
             return Err(ConnectError::InvalidAddress(format!("the UDP address {udp:?} is not host:port")));
@@ -85,7 +89,7 @@ fn join_uri(http_url: &str) -> Option<Uri> {
     (matches!(uri.scheme_str(), Some("http" | "https")) && !uri.host()?.is_empty()).then_some(uri)
 }
 
-async fn fetch(uri: Uri, authorities: &Authorities) -> Result<JoinAnswer, Box<dyn Error + Send + Sync>> {
+async fn fetch(uri: Uri, authorities: &Authorities) -> Result<JoinResponse, Box<dyn Error + Send + Sync>> {
     let is_encrypted = uri.scheme_str() == Some("https");
     let tls = if is_encrypted { authorities.client_config() } else { Authorities::none().client_config() };
     let connector = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http().enable_http1().build();
@@ -96,11 +100,11 @@ async fn fetch(uri: Uri, authorities: &Authorities) -> Result<JoinAnswer, Box<dy
         StatusCode::SERVICE_UNAVAILABLE => return Err("it is not ready yet".into()),
         status => return Err(format!("GET /join gave {status}").into()),
     }
-    let body = Limited::new(response.into_body(), MAX_ANSWER_BYTES).collect().await?.to_bytes();
+    let body = Limited::new(response.into_body(), MAX_RESPONSE_BYTES).collect().await?.to_bytes();
     serde_json::from_slice(&body).map_err(|error| format!("its answer is not a gateway's: {error}").into())
 }
 
-/// hyper's own text is only "client error (Connect)".
+/// The text of the innermost error. hyper's own text is only "client error (Connect)".
 fn root_cause(error: &(dyn Error + 'static)) -> String {
     error.source().map_or_else(|| error.to_string(), root_cause)
 }

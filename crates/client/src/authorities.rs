@@ -1,3 +1,5 @@
+//! The certificate authorities for `https://` discovery.
+
 use std::sync::{Arc, LazyLock};
 
 use rustls::pki_types::CertificateDer;
@@ -7,7 +9,7 @@ use rustls::{ClientConfig, RootCertStore};
 use crate::ConnectError;
 use crate::tls::provider;
 
-/// Read at the first `https://` discovery.
+/// The system's root certificates, loaded at the first `https://` discovery.
 static SYSTEM_ROOTS: LazyLock<Arc<RootCertStore>> = LazyLock::new(|| {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
@@ -31,7 +33,7 @@ impl Authorities {
         Ok(Authorities(Some(Arc::new(roots))))
     }
 
-    /// For plain HTTP, which has no need to read the system's.
+    /// An empty set for plain HTTP, which avoids loading the system's certificates.
     pub(crate) fn none() -> Authorities {
         Authorities(Some(Arc::new(RootCertStore::empty())))
     }

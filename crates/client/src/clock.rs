@@ -8,17 +8,17 @@ use throng_wire::Welcome;
 const MAX_SAMPLES: usize = 8;
 /// Clocks drift by less than this over the life of a sample.
 const DRIFT_US: i128 = 5_000;
-/// An estimate farther behind than this jumps. One that is ahead can only slow down.
+/// An estimate that is more than this far behind jumps forward. An estimate that is ahead only slows down.
 const STEP_US: i128 = 1_000_000;
-/// An error too large for the gentlest slew is closed in this time.
+/// An error too large for the slowest slew rate is corrected over this time.
 const SLEW_US: i128 = 2_000_000;
-const GENTLE_PER_MILLE: i128 = 50;
-const STEEP_PER_MILLE: i128 = 500;
-/// Covers scheduling on both sides, which few pings see.
+const MIN_SLEW_PER_MILLE: i128 = 50;
+const MAX_SLEW_PER_MILLE: i128 = 500;
+/// Extra render delay for scheduling delays on both sides, which few pings measure.
 const DELAY_MARGIN_US: i128 = 10_000;
 const MAX_LATENCY_US: i128 = 1_000_000;
 
-const _: () = assert!(STEEP_PER_MILLE + GENTLE_PER_MILLE < 1000, "or render time could run backwards");
+const _: () = assert!(MAX_SLEW_PER_MILLE + MIN_SLEW_PER_MILLE < 1000, "or render time could run backwards");
 
 /// World time in ticks, with a fraction.
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
@@ -52,9 +52,9 @@ pub(crate) struct Clock {
     /// The longest that a change waits at the gateway for a snapshot, with a margin.
     batching_us: i128,
     samples: VecDeque<Sample>,
-    /// World time less local time.
+    /// World time minus local time.
     offset: Slew,
-    /// World time less render time.
+    /// World time minus render time.
     delay: Slew,
 }
 
@@ -65,7 +65,7 @@ struct Sample {
 }
 
 impl Clock {
-    /// Starts one trip behind the truth, so that the first correction is forwards.
+    /// The first estimate is behind by the welcome's one-way latency, so that the first correction is forwards.
     pub fn new(now_us: u64, welcome: &Welcome) -> Clock {
         let tick_us = i128::from(welcome.tick_rate.period_us());
         let batching_us = tick_us * i128::from(welcome.send_every) + tick_us / 2 + DELAY_MARGIN_US;
@@ -81,8 +81,8 @@ impl Clock {
     pub fn handle_pong(&mut self, now_us: u64, client_us: u64, world_us: u64) {
         let Some(round_trip_us) = now_us.checked_sub(client_us).map(i128::from) else { return };
         let offset_us = i128::from(world_us) + round_trip_us / 2 - i128::from(now_us);
-        // A sample is right to within half its round trip. One that the newest contradicts predates a jump of
-        // either clock, such as a laptop's sleep.
+        // A sample is accurate to within half its round trip. Drop samples that the newest contradicts: they predate
+        // a jump of either clock, such as a laptop's sleep.
         self.samples.retain(|old| {
             (old.offset_us - offset_us).abs() <= (old.round_trip_us + round_trip_us) / 2 + DRIFT_US
         });
@@ -97,12 +97,12 @@ impl Clock {
         if error_us > STEP_US {
             self.offset = Slew::steady(best.offset_us);
         } else {
-            let per_mille = (error_us.abs() * 1000 / SLEW_US).clamp(GENTLE_PER_MILLE, STEEP_PER_MILLE);
-            self.offset.aim(now_us, best.offset_us, per_mille);
+            let per_mille = (error_us.abs() * 1000 / SLEW_US).clamp(MIN_SLEW_PER_MILLE, MAX_SLEW_PER_MILLE);
+            self.offset.set_target(now_us, best.offset_us, per_mille);
         }
-        // All of the jitter may be on the way here.
+        // Assume the worst case, in which all of the jitter is in the direction from gateway to client.
         let latency_us = (slow.round_trip_us - best.round_trip_us / 2).min(MAX_LATENCY_US);
-        self.delay.aim(now_us, self.batching_us + latency_us, GENTLE_PER_MILLE);
+        self.delay.set_target(now_us, self.batching_us + latency_us, MIN_SLEW_PER_MILLE);
     }
 
     pub fn world_time(&self, now_us: u64) -> WorldTime {
@@ -128,7 +128,7 @@ impl Clock {
     }
 }
 
-/// A duration that moves towards its target at a fixed share of the time that passes.
+/// A duration that moves towards its target by a fixed fraction of the time that passes.
 struct Slew {
     since_us: u64,
     from_us: i128,
@@ -141,7 +141,7 @@ impl Slew {
         Slew { since_us: 0, from_us: value_us, to_us: value_us, per_mille: 0 }
     }
 
-    fn aim(&mut self, now_us: u64, to_us: i128, per_mille: i128) {
+    fn set_target(&mut self, now_us: u64, to_us: i128, per_mille: i128) {
         *self = Slew { since_us: now_us, from_us: self.at(now_us), to_us, per_mille };
     }
 

@@ -1,3 +1,5 @@
+//! Opens QUIC connections to gateways.
+
 use std::error::Error;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
@@ -8,7 +10,7 @@ use throng_wire::{IDLE_TIMEOUT, LOGIN_TIMEOUT, MAX_DATAGRAM_BYTES};
 use tokio::sync::OnceCell;
 use tokio::time::timeout;
 
-use crate::ferry::Ferry;
+use crate::io_task::IoTask;
 use crate::tls::PinnedCertificate;
 use crate::{Client, ConnectError, Disconnect, GatewayAddress};
 
@@ -16,7 +18,7 @@ const SERVER_NAME: &str = "throng";
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(10);
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_ADDRESSES_TRIED: usize = 4;
-/// A few input packets. Each replaces the one before, so a longer queue would only add lag.
+/// Room for a few input packets. Each packet supersedes the previous one, so a longer queue would only add lag.
 const DATAGRAM_SEND_BUFFER_BYTES: usize = 512;
 const DATAGRAM_RECEIVE_BUFFER_BYTES: usize = 64 * MAX_DATAGRAM_BYTES;
 
@@ -33,7 +35,7 @@ impl Connector {
     /// As [`Client::connect`].
     pub async fn connect(&self, gateway: &GatewayAddress, ticket: &str) -> Result<Client, ConnectError> {
         let (endpoint, connection) = self.reach(gateway).await?;
-        let (ferry, welcome) = timeout(LOGIN_TIMEOUT, Ferry::log_in(connection, ticket))
+        let (io_task, welcome) = timeout(LOGIN_TIMEOUT, IoTask::log_in(connection, ticket))
             .await
             .map_err(|_| unreachable(gateway, "it did not answer the login"))?
             .map_err(|disconnect| match disconnect {
@@ -41,7 +43,7 @@ impl Connector {
                 Disconnect::Protocol(error) => ConnectError::Protocol(error),
                 Disconnect::Lost(cause) => unreachable(gateway, cause),
             })?;
-        Ok(Client::start(endpoint, ferry, welcome))
+        Ok(Client::start(endpoint, io_task, welcome))
     }
 
     async fn reach(&self, gateway: &GatewayAddress) -> Result<(Endpoint, Connection), ConnectError> {
@@ -51,14 +53,15 @@ impl Connector {
                 .map_err(|_| unreachable(gateway, "looking up its name took too long"))?
                 .map_err(|error| unreachable(gateway, error))?
                 .collect();
-        // A name often has an IPv6 address on which nothing listens, and over UDP that costs a whole timeout.
+        // Try IPv4 first. A name often has an IPv6 address on which nothing listens, and over UDP that costs a whole
+        // timeout.
         addresses.sort_by_key(SocketAddr::is_ipv6);
         let pin = PinnedCertificate::new(gateway.certificate_sha256);
         let mut failure = unreachable(gateway, "its name has no address");
         for address in addresses.into_iter().take(MAX_ADDRESSES_TRIED) {
-            failure = match self.shake_hands(address, &pin).await {
+            failure = match self.handshake(address, &pin).await {
                 Ok(reached) => return Ok(reached),
-                Err(_) if pin.saw_another() => {
+                Err(_) if pin.saw_mismatch() => {
                     ConnectError::WrongCertificate { address: gateway.to_string() }
                 }
                 Err(error) => unreachable(gateway, error),
@@ -67,7 +70,7 @@ impl Connector {
         Err(failure)
     }
 
-    async fn shake_hands(
+    async fn handshake(
         &self,
         address: SocketAddr,
         pin: &Arc<PinnedCertificate>,

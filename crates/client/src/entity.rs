@@ -1,3 +1,5 @@
+//! One entity in a client's view.
+
 use std::sync::Arc;
 
 use throng_spatial::{NpcId, PlayerId, Segment, Tick, TickRate, Vec3};
@@ -9,14 +11,14 @@ use crate::track::{Track, Transition};
 /// An NPC or a player in view.
 #[derive(Clone, Debug)]
 pub struct Entity {
-    // The id and the action are taken apart, since their padding would not fit.
+    // The id and the action are stored as separate fields, because their padding would take the struct over 64 bytes.
     number: u64,
     is_player: bool,
     track: Track,
     action_index: u16,
     action_since: Tick,
     vitals: Vitals,
-    /// Never an empty one.
+    /// `None` instead of an empty blackboard.
     blackboard: Option<Arc<Blackboard>>,
 }
 
@@ -31,7 +33,7 @@ impl Entity {
         blackboard: Option<Arc<Blackboard>>,
         rate: TickRate,
     ) -> Entity {
-        let segment = motion.course.at(motion.speed.unwrap_or_default(), rate);
+        let segment = motion.segment.at(motion.speed.unwrap_or_default(), rate);
         let (is_player, number) = match id {
             EntityId::Npc(id) => (false, id.0),
             EntityId::Player(id) => (true, id.0),
@@ -47,7 +49,8 @@ impl Entity {
         }
     }
 
-    /// Says whether anything changed: an update repeats until it is acknowledged.
+    /// Applies an update, and returns whether anything changed. An update repeats until it is acknowledged, so it may
+    /// change nothing.
     pub(crate) fn apply(
         &mut self,
         update: Update,
@@ -58,7 +61,7 @@ impl Entity {
         let before = self.segment();
         let segment = update
             .motion
-            .map_or(before, |motion| motion.course.at(motion.speed.unwrap_or(before.speed()), rate));
+            .map_or(before, |motion| motion.segment.at(motion.speed.unwrap_or(before.speed()), rate));
         let (action, vitals) = (update.action.unwrap_or(self.action()), update.vitals.unwrap_or(self.vitals));
         let mut changed = (segment, action, vitals) != (before, self.action(), self.vitals);
         if let Some(blackboard) = update.blackboard {
@@ -75,7 +78,7 @@ impl Entity {
         changed
     }
 
-    /// Who this is. It stays the same through respawns and across regions.
+    /// The entity's id, which stays the same through respawns and across regions.
     pub fn id(&self) -> EntityId {
         if self.is_player {
             EntityId::Player(PlayerId(self.number))
@@ -99,12 +102,12 @@ impl Entity {
         self.vitals
     }
 
-    /// Its plan generation and public facts. `None` for a player, and for an NPC that has neither.
+    /// The NPC's plan generation and public facts. `None` for a player, and for an NPC that has neither.
     pub fn blackboard(&self) -> Option<&Blackboard> {
         self.blackboard.as_deref()
     }
 
-    /// The public fact with this name, in any case, if it has one.
+    /// The public fact with this name, ignoring ASCII case, if the entity has that fact.
     pub fn fact(&self, welcome: &Welcome, name: &str) -> Option<FactValue> {
         let is_named = |index: u16| {
             welcome.facts.get(usize::from(index)).is_some_and(|known| known.eq_ignore_ascii_case(name))
@@ -112,18 +115,19 @@ impl Entity {
         self.blackboard()?.facts.iter().find(|fact| is_named(fact.index)).map(|fact| fact.value)
     }
 
-    /// Whether its health is 0. A node's crash can undo this: only [`Event::Died`](crate::Event::Died) is final.
+    /// Whether the entity's health is 0. A node's crash can undo this: only [`Event::Died`](crate::Event::Died) is
+    /// final.
     pub fn is_dead(&self) -> bool {
         self.vitals.health == 0
     }
 
-    /// Where to draw it, in metres. Pass [`Session::render_time`](crate::Session::render_time).
+    /// Where to draw the entity, in metres. Pass [`Session::render_time`](crate::Session::render_time).
     ///
     /// This is exactly the server's position as long as every segment arrives before the render time reaches it.
-    /// After a late or missed one, the error fades over 0.4 s. A new life or a teleport snaps.
+    /// After a late or missed segment, the error fades over 0.4 s. A new life or a teleport snaps.
     ///
-    /// Up to half a second before the render time is as exact. A later time is a forecast, which the next
-    /// snapshot may change at a stroke.
+    /// Times up to half a second before the render time are equally exact. A later time gives a prediction, which the
+    /// next snapshot may change abruptly.
     pub fn position_at(&self, time: WorldTime) -> Vec3 {
         self.track.position_at(time)
     }

@@ -1,3 +1,5 @@
+//! The client's error types.
+
 use throng_wire::{CloseCode, MAX_INPUT_PAYLOAD_BYTES};
 
 /// The gateway's stream broke the protocol, so nothing more on it can be trusted.
@@ -5,7 +7,7 @@ use throng_wire::{CloseCode, MAX_INPUT_PAYLOAD_BYTES};
 #[error("the gateway broke the protocol: {0}")]
 pub struct ProtocolError(pub(crate) String);
 
-/// Why an input was not taken. The one before stays in force.
+/// Why an input was rejected. The previous input stays in force.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum InputError {
@@ -26,7 +28,7 @@ pub enum ConnectError {
     Unreachable {
         /// The URL or UDP address that was tried.
         address: String,
-        /// What happened, for people.
+        /// A human-readable description of the failure.
         cause: String,
     },
     /// The certificate is not the pinned one, and the ticket was not sent. Discover the gateway again.
@@ -40,13 +42,13 @@ pub enum ConnectError {
     Refused {
         /// `None` if the code is newer than this library.
         code: Option<CloseCode>,
-        /// The gateway's own words.
+        /// The reason that the gateway gave.
         reason: String,
     },
-    /// The function given to a [`ReconnectingClient`](crate::ReconnectingClient) failed, with these words.
+    /// The function given to a [`ReconnectingClient`](crate::ReconnectingClient) failed, with this message.
     #[error("cannot get a ticket: {0}")]
     NoAdmission(String),
-    /// The gateway answered the login with nonsense.
+    /// The gateway's answer to the login broke the protocol.
     #[error(transparent)]
     Protocol(ProtocolError),
 }
@@ -60,10 +62,10 @@ pub enum Disconnect {
     Closed {
         /// `None` if the code is newer than this library.
         code: Option<CloseCode>,
-        /// The gateway's own words.
+        /// The reason that the gateway gave.
         reason: String,
     },
-    /// The client closed it, because the gateway sent nonsense.
+    /// The client closed the connection, because the gateway broke the protocol.
     #[error(transparent)]
     Protocol(ProtocolError),
     /// The network or the gateway went away, or was silent for 4 s. The text is for people.

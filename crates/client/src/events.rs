@@ -1,3 +1,5 @@
+//! The events that a game polls, and their bounded queue.
+
 use std::collections::VecDeque;
 
 use throng_spatial::SpaceId;
@@ -40,7 +42,7 @@ pub enum Event {
 }
 
 impl Event {
-    fn is_told_by_the_view(&self) -> bool {
+    fn is_view_change(&self) -> bool {
         !matches!(self, Event::Died(_) | Event::Message(_) | Event::Overflowed { .. })
     }
 
@@ -53,11 +55,11 @@ impl Event {
 pub(crate) struct EventQueue {
     events: VecDeque<Event>,
     message_bytes: usize,
-    overflow: Option<Losses>,
+    overflow: Option<DroppedCounts>,
 }
 
 #[derive(Default)]
-struct Losses {
+struct DroppedCounts {
     deaths: u64,
     messages: u64,
 }
@@ -65,12 +67,12 @@ struct Losses {
 impl EventQueue {
     pub fn push(&mut self, event: Event) {
         if self.overflow.is_none() && !self.has_room_for(&event) {
-            self.events.retain(|event| !event.is_told_by_the_view());
-            self.overflow = Some(Losses::default());
+            self.events.retain(|event| !event.is_view_change());
+            self.overflow = Some(DroppedCounts::default());
         }
         let has_room = self.has_room_for(&event);
         match (&mut self.overflow, &event) {
-            (Some(_), _) if event.is_told_by_the_view() => {}
+            (Some(_), _) if event.is_view_change() => {}
             (Some(lost), Event::Died(_)) if !has_room => lost.deaths += 1,
             (Some(lost), Event::Message(_)) if !has_room => lost.messages += 1,
             _ => {

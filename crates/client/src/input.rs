@@ -1,16 +1,19 @@
+//! The timing of input packets.
+
 use throng_wire::{Acks, Input, InputPacket, MAX_INPUT_PAYLOAD_BYTES};
 
 use crate::InputError;
 
-/// At most 100 packets a second. The gateway takes 240.
+/// The minimum gap between packets, which gives at most 100 a second. The gateway accepts 240.
 const MIN_GAP_US: u64 = 10_000;
 const MAX_GAP_US: u64 = 1_000_000;
-/// A change is repeated for this long, so that a lost release does not leave a key held.
+/// A changed input is resent for this long, so that losing the packet with a key's release does not leave the key
+/// held.
 const RECENT_US: u64 = 500_000;
 
 /// Decides when an input packet goes out.
 pub(crate) struct InputSender {
-    /// Its sequence number is that of the last one sent.
+    /// The current input and acks, with the sequence number of the last packet sent.
     packet: InputPacket,
     sent_us: Option<u64>,
     has_new_input: bool,
@@ -38,7 +41,7 @@ impl InputSender {
         Ok(())
     }
 
-    /// Says whether the snapshot is newer than all before, and so may be applied.
+    /// Records a snapshot's sequence. Returns whether it is the newest so far, and so may be applied.
     pub fn acknowledge(&mut self, sequence: u16) -> bool {
         let is_newest = self.packet.acks.accept(sequence);
         self.has_new_acks |= is_newest;

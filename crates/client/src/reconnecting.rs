@@ -1,4 +1,4 @@
-//! A client that outlives its gateway.
+//! A client that reconnects when it loses its gateway.
 
 use std::error::Error;
 use std::hash::{BuildHasher, RandomState};
@@ -14,22 +14,24 @@ use crate::{Client, ConnectError, Connector, Disconnect, Event, GatewayAddress, 
 
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LONGEST_RETRY: Duration = Duration::from_secs(5);
-/// A connection that ends sooner counts as a failure, so that a gateway that drops everyone is not stormed.
+/// A connection that ends sooner does not reset the backoff, so that a gateway that drops everyone is not flooded
+/// with retries.
 const STEADY_AFTER: Duration = Duration::from_secs(5);
 const ADMISSION_TIMEOUT: Duration = Duration::from_secs(60);
-/// One may have expired on its way. This many in a row are signed wrongly.
+/// Stop after this many rejected tickets in a row. One ticket may have expired in transit, but several mean a wrong
+/// signature.
 const MAX_BAD_TICKETS: u32 = 3;
-const MAX_UNPOLLED_TURNS: usize = 64;
+const MAX_UNPOLLED_TASK_EVENTS: usize = 64;
 
-/// What one try at joining needs, as the studio's backend gives it. It has no `Debug`, which would show the ticket.
+/// What one attempt to join needs, from the studio's backend. It has no `Debug`, which would show the ticket.
 pub struct Admission {
-    /// Fetch it afresh each time: a gateway that has restarted has a new certificate.
+    /// The gateway to join. Fetch it again for each attempt: a gateway that has restarted has a new certificate.
     pub gateway: GatewayAddress,
-    /// One that has not been used.
+    /// A ticket that has not been used.
     pub ticket: String,
 }
 
-/// Why there is no [`Admission`] to be had just now.
+/// Why an [`Admission`] cannot be obtained just now.
 pub type AdmissionError = Box<dyn Error + Send + Sync>;
 
 /// Something that happened to a [`ReconnectingClient`].
@@ -42,27 +44,27 @@ pub enum LinkEvent {
     World(Event),
     /// The connection has ended, and every entity has already [`Left`](Event::Left).
     Disconnected {
-        /// Why.
+        /// Why the connection ended.
         reason: Disconnect,
-        /// If not, this is the last event.
+        /// Whether the client will reconnect. If not, this is the last event.
         will_retry: bool,
     },
-    /// A try at joining has failed.
+    /// An attempt to join has failed.
     Failed {
-        /// Why.
+        /// Why the attempt failed.
         error: ConnectError,
-        /// If not, this is the last event.
+        /// Whether the client will try again. If not, this is the last event.
         will_retry: bool,
     },
 }
 
 #[derive(Debug)]
-enum Turn {
+enum TaskEvent {
     Joined(Box<Client>),
-    Told(LinkEvent),
+    Link(LinkEvent),
 }
 
-/// Connects, and connects again whenever it must, from a task on the tokio runtime that made it.
+/// Connects, and reconnects whenever it must, from a task on the tokio runtime that created it.
 ///
 /// Each connection has a view of its own, so nothing that a dead gateway said outlasts it. Patching the old view
 /// would save a moment's flicker, but name tables and slots belong to one gateway.
@@ -90,15 +92,16 @@ enum Turn {
 #[derive(Debug)]
 pub struct ReconnectingClient {
     task: AbortHandle,
-    turns: mpsc::Receiver<Turn>,
-    next_turn: Option<Turn>,
+    task_events: mpsc::Receiver<TaskEvent>,
+    next_task_event: Option<TaskEvent>,
     client: Option<Client>,
     input: Input,
 }
 
 impl ReconnectingClient {
-    /// Returns at once. `admit` is called for each try, with the number of tries before it, and has a minute to
-    /// answer. Going round the gateways by that number tries another one first when a connection is lost.
+    /// Returns at once. `admit` is called for each attempt with the number of earlier attempts, and has a minute to
+    /// answer. Use that number to rotate through the gateways, so that a lost connection is followed by another
+    /// gateway.
     ///
     /// # Panics
     ///
@@ -118,25 +121,26 @@ impl ReconnectingClient {
     where
         F: Future<Output = Result<Admission, AdmissionError>> + Send + 'static,
     {
-        let (tell, turns) = mpsc::channel(MAX_UNPOLLED_TURNS);
-        let task = tokio::spawn(keep_connected(connector, admit, tell)).abort_handle();
-        ReconnectingClient { task, turns, next_turn: None, client: None, input: Input::default() }
+        let (sender, task_events) = mpsc::channel(MAX_UNPOLLED_TASK_EVENTS);
+        let task = tokio::spawn(keep_connected(connector, admit, sender)).abort_handle();
+        ReconnectingClient { task, task_events, next_task_event: None, client: None, input: Input::default() }
     }
 
-    /// The oldest event not yet polled. Poll every frame: a new connection is taken into use here.
+    /// The oldest event not yet polled. Poll every frame: this call is what switches to a new connection.
     pub fn poll_event(&mut self) -> Option<LinkEvent> {
-        // Taken first, so that all that a connection has to say comes before the news of its end.
-        self.next_turn = self.next_turn.take().or_else(|| self.turns.try_recv().ok());
+        // Receive the task's event first, so that all of a connection's events are returned before its
+        // `Disconnected`.
+        self.next_task_event = self.next_task_event.take().or_else(|| self.task_events.try_recv().ok());
         if let Some(event) = self.client.as_ref().and_then(Client::poll_event) {
             return Some(LinkEvent::World(event));
         }
-        Some(match self.next_turn.take()? {
-            Turn::Joined(client) => {
+        Some(match self.next_task_event.take()? {
+            TaskEvent::Joined(client) => {
                 client.set_input(self.input.clone()).expect("it was checked when it was set");
                 self.client = Some(*client);
                 LinkEvent::Connected
             }
-            Turn::Told(event) => event,
+            TaskEvent::Link(event) => event,
         })
     }
 
@@ -173,7 +177,7 @@ impl Drop for ReconnectingClient {
 async fn keep_connected<F>(
     connector: Arc<Connector>,
     mut admit: impl FnMut(usize) -> F,
-    tell: mpsc::Sender<Turn>,
+    sender: mpsc::Sender<TaskEvent>,
 ) where
     F: Future<Output = Result<Admission, AdmissionError>>,
 {
@@ -181,12 +185,12 @@ async fn keep_connected<F>(
     for attempt in 0.. {
         let (event, will_retry) = match join(&connector, admit(attempt)).await {
             Ok(client) => {
-                let link = client.link();
-                tell.send(Turn::Joined(Box::new(client))).await.ok();
-                let reason = link.disconnect.wait().await.clone();
-                link.session().empty_view();
+                let shared = client.shared();
+                sender.send(TaskEvent::Joined(Box::new(client))).await.ok();
+                let reason = shared.disconnect.wait().await.clone();
+                shared.session().empty_view();
                 bad_tickets = 0;
-                if Duration::from_micros(link.now_us()) >= STEADY_AFTER {
+                if Duration::from_micros(shared.now_us()) >= STEADY_AFTER {
                     longest_wait = FIRST_RETRY;
                 }
                 let will_retry = match &reason {
@@ -208,10 +212,10 @@ async fn keep_connected<F>(
                 (LinkEvent::Failed { error, will_retry }, will_retry)
             }
         };
-        if tell.send(Turn::Told(event)).await.is_err() || !will_retry {
+        if sender.send(TaskEvent::Link(event)).await.is_err() || !will_retry {
             return;
         }
-        // At random, so that a gateway's clients do not all come back at once.
+        // Add random jitter, so that a gateway's clients do not all reconnect at once.
         let thousandths = 500 + (RandomState::new().hash_one(attempt) % 500) as u32;
         sleep(longest_wait * thousandths / 1000).await;
         longest_wait = LONGEST_RETRY.min(2 * longest_wait);
@@ -230,7 +234,8 @@ async fn join(
     connector.connect(&gateway, &ticket).await
 }
 
-/// Coming back after `Replaced` would throw the player's other device out, and so on for ever.
+/// Whether a close code rules out reconnecting. Reconnecting after `Replaced` would disconnect the player's other
+/// device, which would do the same in turn.
 fn is_final(code: Option<CloseCode>) -> bool {
     matches!(code, Some(CloseCode::Replaced | CloseCode::Version | CloseCode::Protocol))
 }

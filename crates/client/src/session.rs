@@ -1,3 +1,5 @@
+//! The client's protocol logic, with no I/O.
+
 use std::fmt;
 use std::time::Duration;
 
@@ -13,7 +15,7 @@ use crate::input::InputSender;
 use crate::{Event, InputError, ProtocolError, View, WorldTime};
 
 const QUICK_PINGS: u64 = 5;
-/// The gateway answers 10 a second.
+/// The gap between the first few pings. The gateway answers at most 10 a second.
 const QUICK_PING_GAP_US: u64 = 150_000;
 const PING_GAP_US: u64 = 2_000_000;
 
@@ -40,7 +42,7 @@ pub struct Session {
     stats: Stats,
 }
 
-/// What exists only after the welcome.
+/// The state that exists only after the welcome.
 struct Joined {
     welcome: Welcome,
     clock: Clock,
@@ -53,7 +55,7 @@ struct Joined {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Stats {
-    /// Bytes of datagrams and of the stream, without QUIC's own.
+    /// Bytes of datagrams and of the stream, without QUIC's overhead.
     pub bytes_received: u64,
     /// Datagrams, the rejected included.
     pub datagrams_received: u64,
@@ -79,11 +81,11 @@ impl Session {
         }
     }
 
-    /// Takes the next bytes of the stream, cut anywhere.
+    /// Handles the next bytes of the stream, which may be split anywhere.
     ///
     /// # Errors
     ///
-    /// After one, close the connection. Every later call gives the same error.
+    /// After an error, close the connection. Every later call returns the same error.
     pub fn handle_stream(&mut self, now_us: u64, bytes: &[u8]) -> Result<(), ProtocolError> {
         if self.failure.is_none() {
             self.stats.bytes_received += bytes.len() as u64;
@@ -127,14 +129,14 @@ impl Session {
             (ServerMessage::Names { archetypes, actions, facts }, Some(Joined { welcome, .. })) => {
                 (welcome.archetypes, welcome.actions, welcome.facts) = (archetypes, actions, facts);
             }
-            (ServerMessage::Space(space), _) => self.view.describe_space(space, &mut self.events),
+            (ServerMessage::Space(space), _) => self.view.set_space_info(space, &mut self.events),
             (ServerMessage::Death(death), _) => self.events.push(Event::Died(death)),
             (ServerMessage::Game(payload), _) => self.events.push(Event::Message(payload)),
         }
         Ok(())
     }
 
-    /// Takes one datagram. One that cannot be used is counted in [`Stats`] and changes nothing else.
+    /// Handles one datagram. An unusable datagram is counted in [`Stats`] and changes nothing else.
     pub fn handle_datagram(&mut self, now_us: u64, bytes: &[u8]) {
         self.stats.bytes_received += bytes.len() as u64;
         self.stats.datagrams_received += 1;
@@ -187,25 +189,26 @@ impl Session {
         self.events.pop()
     }
 
-    /// Says what the player is doing from now on.
+    /// Sets what the player is doing from now on.
     ///
-    /// Input is a state, not a queue: one that is soon replaced may never reach the game server. For something
+    /// Input is a state, not a queue: an input that is soon replaced may never reach the game server. For something
     /// that must count once, raise a counter in the payload.
     pub fn set_input(&mut self, input: Input) -> Result<(), InputError> {
         self.input.set(input)
     }
 
-    /// Asks an NPC to think over its plan. False if it is not in view, or five requests are still unsent.
+    /// Asks an NPC to replan. Returns false if the NPC is not in view, or five requests are still unsent.
     ///
-    /// Nothing answers. The gateway passes on five a second, and an NPC heeds one a second from all clients. If
-    /// a different plan comes of it, the NPC's [`plan_generation`](crate::Blackboard::plan_generation) rises.
+    /// There is no reply. The gateway forwards five requests a second, and an NPC accepts one a second from all
+    /// clients together. If the plan changes, the NPC's [`plan_generation`](crate::Blackboard::plan_generation)
+    /// rises.
     pub fn request_replan(&mut self, npc: NpcId) -> bool {
-        let is_taken =
+        let is_queued =
             self.view.get(EntityId::Npc(npc)).is_some() && self.unsent_replans.len() < MAX_REPLANS_PER_SECOND;
-        if is_taken {
+        if is_queued {
             self.unsent_replans.push(npc);
         }
-        is_taken
+        is_queued
     }
 
     /// What the gateway answered to the login, once it has.

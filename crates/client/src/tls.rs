@@ -1,3 +1,5 @@
+//! Certificate pinning for QUIC.
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -8,7 +10,7 @@ use rustls::crypto::{CryptoProvider, verify_tls12_signature, verify_tls13_signat
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{CertificateError, DigitallySignedStruct, Error, SignatureScheme};
 
-/// Named, because a process that links two providers has no default.
+/// The TLS provider is chosen explicitly, because a process that links two providers has no default.
 #[allow(deprecated, reason = "ring has no post-quantum key exchange, but it builds anywhere")]
 pub(crate) fn provider() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
@@ -19,17 +21,18 @@ pub(crate) fn provider() -> Arc<CryptoProvider> {
 pub(crate) struct PinnedCertificate {
     sha256: [u8; 32],
     provider: Arc<CryptoProvider>,
-    /// quinn reports a failed handshake only as a TLS alert, which does not say whose check failed.
-    saw_another: AtomicBool,
+    /// Set when the peer shows a different certificate. quinn reports a failed handshake only as a TLS alert, which
+    /// does not say whose check failed.
+    saw_mismatch: AtomicBool,
 }
 
 impl PinnedCertificate {
     pub fn new(sha256: [u8; 32]) -> Arc<PinnedCertificate> {
-        Arc::new(PinnedCertificate { sha256, provider: provider(), saw_another: AtomicBool::new(false) })
+        Arc::new(PinnedCertificate { sha256, provider: provider(), saw_mismatch: AtomicBool::new(false) })
     }
 
-    pub fn saw_another(&self) -> bool {
-        self.saw_another.load(Ordering::Relaxed)
+    pub fn saw_mismatch(&self) -> bool {
+        self.saw_mismatch.load(Ordering::Relaxed)
     }
 
     pub fn client_config(self: &Arc<Self>) -> QuicClientConfig {
@@ -56,7 +59,7 @@ impl ServerCertVerifier for PinnedCertificate {
         if digest(&SHA256, certificate).as_ref() == self.sha256 {
             return Ok(ServerCertVerified::assertion());
         }
-        self.saw_another.store(true, Ordering::Relaxed);
+        self.saw_mismatch.store(true, Ordering::Relaxed);
         Err(CertificateError::ApplicationVerificationFailure.into())
     }
 

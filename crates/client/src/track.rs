@@ -1,24 +1,27 @@
+//! Interpolation of an entity's drawn position.
+
 use throng_spatial::{STEPS_PER_METRE, Segment, TickRate, Vec3};
 
 use crate::WorldTime;
 
 const MAX_LEGS: usize = 8;
-/// How far behind the render time a track stays exact, legs allowing.
+/// How far behind the render time a track stays exact, unless that needs more than `MAX_LEGS`.
 const HISTORY_S: f64 = 0.5;
 const BLEND_S: f32 = 0.4;
-/// A segment starts on the grid, so the server's own position hops by up to this at each turn.
+/// A segment starts on the grid, so the server's own position jumps by up to this at each turn.
 const ROUNDING_M: f32 = 1.0 / STEPS_PER_METRE;
 /// A gap is a teleport if it is wider than this plus what the entity could have walked unseen.
 const TELEPORT_M: f32 = 2.0;
-/// Even a segment that is on time may follow others that were never seen.
+/// The time that an entity may have walked unseen. Even a segment that is on time may follow segments that never
+/// arrived.
 const UNSEEN_S: f32 = 1.0;
-/// A node that takes over a region rewinds it by no more.
+/// A node that takes over a region rewinds the region by at most this time.
 const MAX_REWIND_S: f32 = 2.0;
 
-/// What becomes of the gap between where an entity is drawn and where its new segment has it.
+/// How to handle the gap between an entity's drawn position and its position on a new segment.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Transition {
-    /// It fades, unless it is too wide to be an error.
+    /// The gap fades out, unless it is wide enough to be a teleport.
     Blend,
     Snap,
 }
@@ -29,7 +32,7 @@ pub(crate) enum Transition {
 /// drawn never changes, and the position is a plain function of time with no state to step each frame.
 #[derive(Clone, Debug)]
 pub(crate) struct Track {
-    /// Never empty, and in order of `takes_over`. The first also serves all earlier times.
+    /// Never empty, and in order of `takes_over`. The first leg also covers all earlier times.
     legs: Vec<Leg>,
 }
 
@@ -37,7 +40,7 @@ pub(crate) struct Track {
 struct Leg {
     segment: Segment,
     takes_over: WorldTime,
-    /// From the segment to where the entity is drawn as this leg takes over. It then fades.
+    /// The offset from the segment to the drawn position when this leg takes over. It then fades to zero.
     error: Vec3,
     fade_per_tick: f32,
 }
@@ -57,7 +60,7 @@ impl Track {
     pub fn position_at(&self, time: WorldTime) -> Vec3 {
         let leg = self.legs.iter().rfind(|leg| leg.takes_over <= time).unwrap_or(&self.legs[0]);
         let faded = (time.ticks() - leg.takes_over.ticks()) as f32 * leg.fade_per_tick;
-        along(&leg.segment, time) + leg.error * (1.0 - faded).clamp(0.0, 1.0)
+        position_on(&leg.segment, time) + leg.error * (1.0 - faded).clamp(0.0, 1.0)
     }
 
     pub fn push(&mut self, segment: Segment, transition: Transition, render_time: WorldTime, rate: TickRate) {
@@ -69,14 +72,14 @@ impl Track {
         let teleport_m = TELEPORT_M + parting_speed * (UNSEEN_S + late_s.min(MAX_REWIND_S));
 
         self.make_room(takes_over, render_time, rate);
-        let gap = self.position_at(takes_over) - along(&segment, takes_over);
+        let gap = self.position_at(takes_over) - position_on(&segment, takes_over);
         let fades = transition == Transition::Blend && (ROUNDING_M..=teleport_m).contains(&gap.length());
         let error = if fades { gap } else { Vec3::ZERO };
         self.legs.reserve_exact(1);
         self.legs.push(Leg { segment, takes_over, error, fade_per_tick: 1.0 / (BLEND_S * hz) });
     }
 
-    /// Never drops the leg that is being drawn.
+    /// Drops superseded and expired legs to make room for a new leg. Never drops the leg that is being drawn.
     fn make_room(&mut self, takes_over: WorldTime, render_time: WorldTime, rate: TickRate) {
         self.legs.truncate(self.legs_begun_by(takes_over));
         let horizon = WorldTime::from_ticks(render_time.ticks() - HISTORY_S * f64::from(rate.hz()));
@@ -92,6 +95,6 @@ impl Track {
     }
 }
 
-fn along(segment: &Segment, time: WorldTime) -> Vec3 {
+fn position_on(segment: &Segment, time: WorldTime) -> Vec3 {
     segment.position_after((time.ticks() - WorldTime::from(segment.start()).ticks()) as f32)
 }

@@ -1,3 +1,5 @@
+//! The entities that a client currently sees.
+
 use rustc_hash::FxHashMap;
 use throng_spatial::{SpaceId, TickRate};
 use throng_wire::{Change, EntityId, Snapshot, SpaceInfo, Update};
@@ -13,10 +15,10 @@ pub struct View {
     slots: Vec<Option<Entity>>,
     slot_of: FxHashMap<EntityId, u16>,
     loading: bool,
-    /// That of the latest snapshot.
+    /// The space of the latest snapshot.
     space: Option<SpaceId>,
     space_info: Option<SpaceInfo>,
-    /// From the stream, and waiting for a snapshot of the same space.
+    /// A space description that arrived on the stream, and waits for a snapshot of the same space.
     next_space_info: Option<SpaceInfo>,
 }
 
@@ -62,13 +64,13 @@ impl View {
         self.space.unwrap_or_default()
     }
 
-    /// The map and doors of [`space`](Self::space). It always belongs with the entities, so it is `None` if they
-    /// have come first.
+    /// The map and doors of [`space`](Self::space). It always matches the entities in view, so it is `None` if they
+    /// arrive before the description does.
     pub fn space_info(&self) -> Option<&SpaceInfo> {
         self.space_info.as_ref()
     }
 
-    pub(crate) fn describe_space(&mut self, info: SpaceInfo, events: &mut EventQueue) {
+    pub(crate) fn set_space_info(&mut self, info: SpaceInfo, events: &mut EventQueue) {
         if self.space != Some(info.id) {
             self.next_space_info = Some(info);
             return;
@@ -89,7 +91,7 @@ impl View {
         self.empty(events);
         (self.space, self.space_info) = (Some(space), None);
         if let Some(info) = self.next_space_info.take() {
-            self.describe_space(info, events);
+            self.set_space_info(info, events);
         }
     }
 
@@ -108,12 +110,12 @@ impl View {
             let (update, transition) = match entry.change {
                 Change::Update(update) => (update, Transition::Blend),
                 Change::Enter { id, motion, action, vitals, blackboard } => {
-                    if !self.seat(id, entry.slot, events) {
+                    if !self.move_to_slot(id, entry.slot, events) {
                         self.fill(entry.slot, Entity::new(id, motion, action, vitals, blackboard, rate));
                         events.push(Event::Entered(id));
                         continue;
                     }
-                    // An Enter says all, so one with no blackboard takes away the last.
+                    // An `Enter` carries the whole state, so one with no blackboard clears the old blackboard.
                     let blackboard = Some(blackboard.unwrap_or_default());
                     let (motion, action, vitals) = (Some(motion), Some(action), Some(vitals));
                     (Update { motion, action, vitals, blackboard }, Transition::Snap)
@@ -131,12 +133,12 @@ impl View {
         }
     }
 
-    /// Clears `slot` of anyone else, and says whether `id` now holds it.
-    fn seat(&mut self, id: EntityId, slot: u16, events: &mut EventQueue) -> bool {
+    /// Evicts any other entity from `slot`, and moves `id` there if it is already in view. Returns whether it was.
+    fn move_to_slot(&mut self, id: EntityId, slot: u16, events: &mut EventQueue) -> bool {
         let held = self.slot_of.get(&id).copied();
         if held != Some(slot) {
             self.vacate(slot, events);
-            // It left and came back, and the news that it left is still on its way.
+            // The entity left and came back in a new slot, and the `Leave` of its old slot has not arrived yet.
             if let Some(entity) = held.and_then(|held| self.slots[usize::from(held)].take()) {
                 self.fill(slot, entity);
             }

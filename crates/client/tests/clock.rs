@@ -1,3 +1,5 @@
+//! The client's estimates of world time and render time.
+
 mod harness;
 
 use std::collections::VecDeque;
@@ -9,8 +11,8 @@ use throng_wire::{ClientMessage, ServerMessage};
 
 const STEP_US: u64 = 1000;
 
-/// Answers pings, each with the next of `trips_ms` (there, back), and checks that time only goes forwards.
-/// The gateway's clock is `shift_us` from where it began.
+/// Answers pings with the latencies in `trips_ms` (outward, return), and checks that time only goes forwards. The
+/// gateway's clock is offset by `shift_us`.
 fn run(game: &mut Harness, seconds: u64, shift_us: i64, trips_ms: &[(u64, u64)]) {
     let (mut trips_ms, mut pongs) = (trips_ms.iter().cycle(), VecDeque::new());
     let times =
@@ -26,7 +28,7 @@ fn run(game: &mut Harness, seconds: u64, shift_us: i64, trips_ms: &[(u64, u64)])
             pongs.push_back((answered_us + back_ms * 1000, ServerMessage::Pong { client_us, world_us }));
         }
         while let Some((_, pong)) = pongs.pop_front_if(|(arrives_us, _)| *arrives_us <= game.now_us) {
-            game.tell(pong);
+            game.send_message(pong);
         }
         let after = times(game);
         assert!(after[0] > before[0] && after[1] > before[1] && after[1] < after[0]);

@@ -1,4 +1,4 @@
-//! The tokio shell, against a small QUIC server on loopback.
+//! The async client, against a small QUIC server on loopback.
 
 mod harness;
 
@@ -103,7 +103,7 @@ async fn next_event(link: &mut ReconnectingClient) -> LinkEvent {
     }
 }
 
-/// Gives one HTTP answer, at the URL that it returns.
+/// Serves one HTTP response, and returns its URL.
 async fn answer_once(status: &'static str, body: String) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}/", listener.local_addr().unwrap());

@@ -1,3 +1,5 @@
+//! When input packets are sent.
+
 mod harness;
 
 use harness::*;
@@ -8,7 +10,7 @@ fn east(x: i8) -> Input {
     Input { movement: [x, 0], ..Input::default() }
 }
 
-/// The milliseconds at which packets go out, for a shell that wakes only when it is asked to.
+/// The milliseconds at which packets are sent, for a caller that polls only at `next_timeout_us`.
 fn sent_until(game: &mut Harness, end_ms: u64) -> Vec<u64> {
     let mut times_ms = Vec::new();
     while game.session.next_timeout_us() <= end_ms * 1000 {
@@ -40,7 +42,7 @@ fn held_input_repeats_each_send_period_and_a_release_for_a_while() {
 }
 
 #[test]
-fn restless_input_stays_under_the_limit_and_the_latest_is_sent() {
+fn rapidly_changing_input_stays_under_the_limit_and_the_latest_is_sent() {
     let mut game = Harness::joined();
     let mut sent = 0;
     for now_ms in 0..1000 {

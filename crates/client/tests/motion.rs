@@ -1,3 +1,5 @@
+//! The positions at which entities are drawn.
+
 mod harness;
 
 use harness::*;
@@ -7,7 +9,7 @@ use throng_wire::{Change, Update};
 
 const FRAME_US: u64 = 10_000;
 const WALK_PER_FRAME_M: f32 = 0.05;
-/// The server's own hop to the grid at a turn.
+/// How far the server's own position jumps when a turn snaps it to the grid.
 const ROUNDING_M: f32 = 0.0625;
 
 fn wolf_walking_east() -> Harness {
@@ -20,7 +22,7 @@ fn drawn(game: &Harness) -> Vec3 {
     game.wolf().position_at(game.session.render_time(game.now_us))
 }
 
-/// Delivers `change`, draws frames for `duration_us`, and gives the longest step from one to the next.
+/// Delivers `change`, draws frames for `duration_us`, and returns the longest step between two frames.
 fn longest_step_m(game: &mut Harness, change: Change, duration_us: u64) -> f32 {
     let (mut last, mut longest) = (drawn(game), 0.0_f32);
     game.send(&[(0, change)]);
@@ -69,7 +71,7 @@ proptest! {
     ) {
         let (mut game, mut truth) = (wolf_walking_east(), eastwards());
         for (angle, periods_lost) in turns {
-            // The client is a segment behind for some periods, and never hears of the one between.
+            // The client is a segment behind for some periods, and never receives the segment in between.
             let known = game.wolf().segment();
             truth = turned(turned(truth, game.tick(), -angle), game.tick().after(1), angle);
             let waiting_m = longest_step_m(&mut game, turn(known), u64::from(periods_lost + 1) * SEND_PERIOD_US);

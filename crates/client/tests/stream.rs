@@ -1,3 +1,5 @@
+//! Messages on the reliable stream, and the event queue.
+
 mod harness;
 
 use harness::*;
@@ -47,11 +49,11 @@ fn a_broken_stream_stays_broken() {
 #[test]
 fn a_flood_of_changes_costs_no_death_or_message() {
     let mut game = Harness::joined();
-    game.tell(ServerMessage::Death(DEATH));
+    game.send_message(ServerMessage::Death(DEATH));
     for _ in 0..5000 {
         game.send(&[(0, enter(WOLF, eastwards())), (0, Change::Leave)]);
     }
-    game.tell(ServerMessage::Game(vec![9]));
+    game.send_message(ServerMessage::Game(vec![9]));
     let events = game.events();
     assert!(matches!(events[0], Event::Overflowed { lost_deaths: 0, lost_messages: 0, .. }));
     assert_eq!(events[1..], [Event::Died(DEATH), Event::Message(vec![9])]);
@@ -63,8 +65,8 @@ fn a_flood_of_changes_costs_no_death_or_message() {
 fn deaths_and_messages_beyond_the_limits_are_counted() {
     let mut game = Harness::joined();
     for _ in 0..2 {
-        (0..70).for_each(|_| game.tell(ServerMessage::Game(vec![0; MAX_GAME_MESSAGE_BYTES])));
-        (0..4096).for_each(|_| game.tell(ServerMessage::Death(DEATH)));
+        (0..70).for_each(|_| game.send_message(ServerMessage::Game(vec![0; MAX_GAME_MESSAGE_BYTES])));
+        (0..4096).for_each(|_| game.send_message(ServerMessage::Death(DEATH)));
         let events = game.events();
         assert!(matches!(events[0], Event::Overflowed { lost_deaths: 64, lost_messages: 6, .. }));
         assert_eq!(events.len(), 1 + 4096);

@@ -1,3 +1,5 @@
+//! Entities entering, changing and leaving the view.
+
 mod harness;
 
 use harness::*;

@@ -1,3 +1,5 @@
+//! Opens a cluster's bus and store, in memory or on NATS.
+
 use std::sync::Arc;
 
 use crate::memory::{MemoryBus, MemoryStore};
@@ -11,16 +13,16 @@ pub struct Backend {
 }
 
 impl Backend {
-    /// For a cluster within one process. Clones share the same bus and store.
+    /// A backend for a cluster within one process. Clones share the same bus and store.
     pub fn in_memory() -> Backend {
         Backend { bus: Arc::new(MemoryBus::default()), store: Arc::new(MemoryStore::default()) }
     }
 
-    /// Waits for NATS, telling `readiness` why, and sees that the stream and the bucket exist with at least
-    /// `replicas` copies: for `None`, 1 on a lone server and 3 on a NATS cluster. Afterwards it reconnects for ever,
-    /// and creates the stream and the bucket again if they vanish.
+    /// Connects to NATS, and reports to `readiness` why it is waiting. Ensures that the stream and the bucket exist
+    /// with at least `replicas` copies: for `None`, 1 on a standalone server and 3 on a NATS cluster. Afterwards the
+    /// backend reconnects for ever, and creates the stream and the bucket again if they vanish.
     ///
-    /// Fails at once on what waiting cannot cure. Drop the future to stop waiting.
+    /// Fails at once on errors that a retry cannot fix. Drop the future to stop waiting.
     pub async fn nats(
         access: impl Into<NatsAccess>,
         replicas: impl Into<Option<usize>>,

@@ -1,3 +1,5 @@
+//! The message bus between services, and its limits.
+
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures_util::stream::BoxStream;
@@ -17,7 +19,7 @@ const MAX_NAME_BYTES: usize = 256;
 pub trait Bus: Send + Sync + 'static {
     async fn publish(&self, subject: &str, payload: Bytes) -> Result<(), BusError>;
 
-    /// Dropping the stream unsubscribes. A slow subscriber loses messages and holds nobody up.
+    /// Dropping the stream unsubscribes. A slow subscriber loses messages and never blocks a publisher.
     async fn subscribe(&self, subject: &str) -> Result<BoxStream<'static, Bytes>, BusError>;
 
     fn is_connected(&self) -> bool;
@@ -36,7 +38,7 @@ pub enum BusError {
     Unavailable(String),
 }
 
-/// Whether NATS would take `name` as exactly one subject.
+/// Whether `name` is a valid NATS subject with no wildcard.
 pub(crate) fn is_literal(name: &str) -> bool {
     let is_plain = |c: char| !(c.is_whitespace() || c.is_control() || c == '*' || c == '>');
     name.len() <= MAX_NAME_BYTES

@@ -1,14 +1,16 @@
+//! A service's copy of the cluster's clock, synchronised with the coordinator.
+
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use crate::lock;
 
-/// A reading that trails us by no more than this may just have been slow to arrive.
+/// A coordinator reading that trails the local clock by no more than this is put down to network delay.
 const TOLERATED_LEAD_US: u64 = 50_000;
-/// How long, and over how many readings, we must be ahead before we believe it.
+/// How long, and over how many readings, the local clock must be ahead before it is slowed down.
 const WINDOW: Duration = Duration::from_secs(10);
 const WINDOW_READINGS: u32 = 5;
-/// While slewing, the clock gives up one microsecond in this many.
+/// While slewing, the clock loses one microsecond in this many.
 const SLEW_RATIO: u64 = 50;
 
 /// World time: microseconds since the cluster's origin. Never runs backwards, and clones share one clock.
@@ -16,11 +18,11 @@ const SLEW_RATIO: u64 = 50;
 /// It is the local monotonic clock plus an offset learnt from the coordinator, so machines need not agree on
 /// the time of day.
 #[derive(Clone)]
-pub struct WorldClock(Arc<Mutex<Timeline>>);
+pub struct WorldClock(Arc<Mutex<ClockState>>);
 
 impl WorldClock {
     pub fn starting_at(world_us: u64) -> WorldClock {
-        WorldClock(Arc::new(Mutex::new(Timeline::new(Instant::now(), world_us))))
+        WorldClock(Arc::new(Mutex::new(ClockState::new(Instant::now(), world_us))))
     }
 
     pub fn now_us(&self) -> u64 {
@@ -28,31 +30,31 @@ impl WorldClock {
         lock(&self.0).at(Instant::now())
     }
 
-    /// Takes in a coordinator reading that has just arrived, and so is late by an unknown delay.
-    /// Steps forward if we are behind it. Slows down if every reading for a while says we are well ahead.
+    /// Applies a coordinator reading that has just arrived, and so is late by an unknown delay. The clock steps
+    /// forward if it is behind the reading. It slows down if all readings for `WINDOW` show it well ahead.
     pub fn observe(&self, world_us: u64) {
         lock(&self.0).observe(Instant::now(), world_us);
     }
 }
 
-struct Timeline {
+struct ClockState {
     anchor: Instant,
     anchor_us: u64,
-    /// How much to give up, counting from the anchor.
+    /// The total time to lose by slewing, counted from `anchor`.
     slew_us: u64,
-    lead: Option<Lead>,
+    ahead: Option<AheadRun>,
 }
 
-/// An unbroken run of readings that put us well ahead.
-struct Lead {
+/// Consecutive readings that all showed the local clock more than `TOLERATED_LEAD_US` ahead.
+struct AheadRun {
     since: Instant,
     readings: u32,
-    least_us: u64,
+    min_lead_us: u64,
 }
 
-impl Timeline {
-    fn new(anchor: Instant, anchor_us: u64) -> Timeline {
-        Timeline { anchor, anchor_us, slew_us: 0, lead: None }
+impl ClockState {
+    fn new(anchor: Instant, anchor_us: u64) -> ClockState {
+        ClockState { anchor, anchor_us, slew_us: 0, ahead: None }
     }
 
     fn at(&self, now: Instant) -> u64 {
@@ -61,17 +63,17 @@ impl Timeline {
     }
 
     fn observe(&mut self, now: Instant, reading_us: u64) {
-        let ours_us = self.at(now);
-        let lead_us = ours_us.saturating_sub(reading_us);
+        let local_us = self.at(now);
+        let lead_us = local_us.saturating_sub(reading_us);
         if lead_us <= TOLERATED_LEAD_US {
-            *self = Timeline::new(now, ours_us.max(reading_us));
+            *self = ClockState::new(now, local_us.max(reading_us));
             return;
         }
-        let lead = self.lead.get_or_insert(Lead { since: now, readings: 0, least_us: lead_us });
-        lead.readings = lead.readings.saturating_add(1);
-        lead.least_us = lead.least_us.min(lead_us);
-        if lead.readings >= WINDOW_READINGS && now.duration_since(lead.since) >= WINDOW {
-            *self = Timeline { slew_us: lead.least_us, ..Timeline::new(now, ours_us) };
+        let ahead = self.ahead.get_or_insert(AheadRun { since: now, readings: 0, min_lead_us: lead_us });
+        ahead.readings = ahead.readings.saturating_add(1);
+        ahead.min_lead_us = ahead.min_lead_us.min(lead_us);
+        if ahead.readings >= WINDOW_READINGS && now.duration_since(ahead.since) >= WINDOW {
+            *self = ClockState { slew_us: ahead.min_lead_us, ..ClockState::new(now, local_us) };
         }
     }
 }
@@ -82,16 +84,17 @@ mod tests {
 
     const SECOND_US: u64 = 1_000_000;
 
-    /// Starts `lead_us` ahead of the coordinator, which it hears once a second. Returns its time each second.
+    /// Runs a clock that starts `lead_us` ahead of the coordinator and gets a reading once a second. Returns the
+    /// clock's time after each reading.
     fn follow(lead_us: u64, seconds: u64, delay_us: impl Fn(u64) -> u64) -> Vec<u64> {
         let start = Instant::now();
-        let mut timeline = Timeline::new(start, lead_us);
+        let mut state = ClockState::new(start, lead_us);
         let observe = |second| {
             let now = start + Duration::from_secs(second);
-            let before_us = timeline.at(now);
-            timeline.observe(now, second * SECOND_US - delay_us(second));
-            assert!(timeline.at(now) >= before_us);
-            timeline.at(now)
+            let before_us = state.at(now);
+            state.observe(now, second * SECOND_US - delay_us(second));
+            assert!(state.at(now) >= before_us);
+            state.at(now)
         };
         (1..=seconds).map(observe).collect()
     }
@@ -110,7 +113,7 @@ mod tests {
     }
 
     #[test]
-    fn clock_that_is_ahead_comes_back_gently() {
+    fn clock_that_is_ahead_slews_back() {
         let times = follow(SECOND_US, 90, |_| 1000);
         assert!(times.windows(2).all(|pair| pair[1] - pair[0] >= SECOND_US - SECOND_US / SLEW_RATIO));
         assert!(times[89].abs_diff(90 * SECOND_US) <= TOLERATED_LEAD_US);
@@ -119,8 +122,8 @@ mod tests {
     #[test]
     fn absurd_reading_does_not_overflow() {
         let start = Instant::now();
-        let mut timeline = Timeline::new(start, 0);
-        timeline.observe(start, u64::MAX);
-        assert_eq!(timeline.at(start + WINDOW), u64::MAX);
+        let mut state = ClockState::new(start, 0);
+        state.observe(start, u64::MAX);
+        assert_eq!(state.at(start + WINDOW), u64::MAX);
     }
 }

@@ -1,4 +1,4 @@
-//! Finding the coordinator that leads.
+//! Finds the leader among a cluster's coordinators, and sends calls to it.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,12 +15,12 @@ use crate::{Bearer, MAX_GRPC_BYTES, Role, Secret, Trust, cause, is_refusal};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 const POLL_TIMEOUT: Duration = Duration::from_secs(2);
-/// Longer than a standby takes to replace a dead leader.
+/// How long a call waits for a leader. Longer than a standby takes to replace a dead leader.
 const ELECTION_TIMEOUT: Duration = Duration::from_secs(6);
 
 pub type CoordinatorClient = CoordinatorServiceClient<InterceptedService<Channel, Bearer>>;
 
-/// For one coordinator, whether or not it leads.
+/// A client for one coordinator, whether or not it is the leader.
 pub fn coordinator_client(url: &str, secret: &Secret, role: Role) -> anyhow::Result<CoordinatorClient> {
     client_trusting(url, &Trust::default(), &secret.key(role))
 }
@@ -30,27 +30,27 @@ fn client_trusting(url: &str, trust: &Trust, key: &str) -> anyhow::Result<Coordi
     Ok(client.max_decoding_message_size(MAX_GRPC_BYTES))
 }
 
-/// A cluster's coordinators. Calls go to the one with the latest term, and never again to an earlier one.
+/// A cluster's coordinators. Calls go to the coordinator with the highest term, and never again to a lower term.
 ///
-/// All are asked for their terms all the time. Moving on only when a call fails would not do: a leader that is cut off
-/// from NATS cannot learn that it was replaced, and one that is paused takes seconds to time out.
+/// Every coordinator is polled for its term continuously. Switching only when a call fails is not enough: a leader
+/// that is cut off from NATS cannot detect that it was replaced, and a paused leader takes seconds to time out.
 #[derive(Clone)]
 pub struct Coordinators {
     all: Arc<[(String, CoordinatorClient)]>,
-    poll: watch::Receiver<Poll>,
+    poll: watch::Receiver<LeaderPoll>,
 }
 
-struct Poll {
-    /// Each one's last answer.
+struct LeaderPoll {
+    /// The result of the latest poll of each coordinator.
     answers: Vec<Option<Result<(), Status>>>,
-    /// An index, with its term.
+    /// The leader's index in `Coordinators::all`, and its term.
     leader: Option<(usize, GetTermResponse)>,
 }
 
-impl Poll {
+impl LeaderPoll {
     fn record(&mut self, index: usize, answer: Result<GetTermResponse, Status>) {
         if let Ok(new) = answer {
-            // A store that was started afresh counts its terms afresh.
+            // A different origin means a new store, whose terms start again from the beginning.
             let is_later =
                 |old: GetTermResponse| new.term > old.term || new.origin_unix_us != old.origin_unix_us;
             if self.leader.is_none_or(|(_, old)| is_later(old)) {
@@ -77,18 +77,18 @@ impl Poll {
 }
 
 impl Coordinators {
-    /// `urls` has commas between them.
+    /// `urls` is a comma-separated list.
     pub fn new(urls: &str, trust: &Trust, secret: &Secret, role: Role) -> anyhow::Result<Coordinators> {
         Coordinators::with_key(urls, trust, &secret.key(role))
     }
 
-    /// For a caller that has its role's key and not the secret.
+    /// Like [`new`](Self::new), for a caller that has its role's key but not the secret.
     pub fn with_key(urls: &str, trust: &Trust, key: &str) -> anyhow::Result<Coordinators> {
         let with_client = |url: &str| Ok((url.to_owned(), client_trusting(url, trust, key)?));
         let all: Arc<[_]> = urls.split(',').map(str::trim).map(with_client).collect::<anyhow::Result<_>>()?;
-        let (record, poll) = watch::channel(Poll { answers: vec![None; all.len()], leader: None });
+        let (record, poll) = watch::channel(LeaderPoll { answers: vec![None; all.len()], leader: None });
         if all.len() == 1 {
-            // There is nothing to choose.
+            // A single coordinator is taken to be the leader, and is not polled.
             record.send_modify(|poll| poll.record(0, Ok(GetTermResponse::default())));
         } else {
             for (index, (_, client)) in all.iter().enumerate() {
@@ -98,14 +98,14 @@ impl Coordinators {
         Ok(Coordinators { all, poll })
     }
 
-    /// Runs `call` against the leader, and gives up on it if another takes the lead.
-    /// A failure's message names the coordinator and the cause.
-    pub async fn ask<T, F: Future<Output = Result<T, Status>>>(
+    /// Runs `call` against the leader, and aborts it if another coordinator becomes leader. An error's message names
+    /// the coordinator and the cause.
+    pub async fn call_leader<T, F: Future<Output = Result<T, Status>>>(
         &self,
         call: impl FnOnce(CoordinatorClient) -> F,
     ) -> Result<T, Status> {
         let (index, mut poll) = (self.find_leader().await?, self.poll.clone());
-        let is_replaced = |poll: &Poll| poll.leader.is_some_and(|(leader, _)| leader != index);
+        let is_replaced = |poll: &LeaderPoll| poll.leader.is_some_and(|(leader, _)| leader != index);
         let answer = tokio::select! {
             biased;
             true = async { poll.wait_for(is_replaced).await.is_ok() } => {
@@ -113,21 +113,21 @@ impl Coordinators {
             }
             answer = call(self.all[index].1.clone()) => answer,
         };
-        answer.map_err(|status| self.blame(index, &status))
+        answer.map_err(|status| self.error_at(index, &status))
     }
 
     async fn find_leader(&self) -> Result<usize, Status> {
         let mut poll = self.poll.clone();
-        // The first to answer may be one that has been replaced.
-        timeout(POLL_INTERVAL, poll.wait_for(Poll::is_complete)).await.ok();
+        // Wait briefly for every coordinator, because the first to reply may be a replaced leader.
+        timeout(POLL_INTERVAL, poll.wait_for(LeaderPoll::is_complete)).await.ok();
         let is_decided =
-            |poll: &Poll| poll.leader.is_some() || poll.is_complete() && poll.refusal().is_some();
+            |poll: &LeaderPoll| poll.leader.is_some() || poll.is_complete() && poll.refusal().is_some();
         timeout(ELECTION_TIMEOUT, poll.wait_for(is_decided)).await.ok();
         let poll = poll.borrow();
         if let Some((index, _)) = poll.leader {
             return Ok(index);
         } else if let Some((index, refusal)) = poll.refusal() {
-            return Err(self.blame(index, refusal));
+            return Err(self.error_at(index, refusal));
         }
         let reasons =
             poll.failures().map(|(index, status)| format!("{}: {}", self.all[index].0, cause(status)));
@@ -137,7 +137,7 @@ impl Coordinators {
         )))
     }
 
-    fn blame(&self, index: usize, status: &Status) -> Status {
+    fn error_at(&self, index: usize, status: &Status) -> Status {
         let verb = if is_refusal(status) { " refused" } else { "" };
         Status::new(
             status.code(),
@@ -146,7 +146,7 @@ impl Coordinators {
     }
 }
 
-async fn keep_polling(index: usize, mut client: CoordinatorClient, poll: watch::Sender<Poll>) {
+async fn keep_polling(index: usize, mut client: CoordinatorClient, poll: watch::Sender<LeaderPoll>) {
     while !poll.is_closed() {
         let answer = timeout(POLL_TIMEOUT, client.get_term(GetTermRequest {})).await;
         let answer = answer.unwrap_or_else(|_| Err(Status::deadline_exceeded("it does not answer")));
@@ -161,16 +161,16 @@ mod tests {
 
     #[test]
     fn replaced_leader_is_never_followed_again_but_a_new_store_is() {
-        let mut poll = Poll { answers: vec![None; 2], leader: None };
-        let mut hear = |index, answer: Result<(u64, u64), Status>| {
+        let mut poll = LeaderPoll { answers: vec![None; 2], leader: None };
+        let mut record_term = |index, answer: Result<(u64, u64), Status>| {
             poll.record(index, answer.map(|(origin_unix_us, term)| GetTermResponse { origin_unix_us, term }));
             poll.leader.map(|(index, _)| index)
         };
-        assert_eq!(hear(1, Err(Status::unavailable("it is a standby"))), None);
-        assert_eq!(hear(0, Ok((7, 10))), Some(0));
-        assert_eq!(hear(1, Ok((7, 20))), Some(1));
-        assert_eq!(hear(1, Err(Status::unavailable("it has died"))), Some(1));
-        assert_eq!(hear(0, Ok((7, 10))), Some(1));
-        assert_eq!(hear(0, Ok((8, 3))), Some(0));
+        assert_eq!(record_term(1, Err(Status::unavailable("it is a standby"))), None);
+        assert_eq!(record_term(0, Ok((7, 10))), Some(0));
+        assert_eq!(record_term(1, Ok((7, 20))), Some(1));
+        assert_eq!(record_term(1, Err(Status::unavailable("it has died"))), Some(1));
+        assert_eq!(record_term(0, Ok((7, 10))), Some(1));
+        assert_eq!(record_term(0, Ok((8, 3))), Some(0));
     }
 }

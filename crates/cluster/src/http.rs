@@ -1,3 +1,5 @@
+//! The HTTP server for metrics, health checks and a service's own routes.
+
 use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::pin::pin;
@@ -18,20 +20,21 @@ use tower::ServiceExt;
 
 use crate::listener::accept_within;
 use crate::shutdown::within_grace;
-use crate::{Gate, GateLimits, Metrics, Rate, Readiness};
+use crate::{ConnectionLimiter, ConnectionLimits, Metrics, Readiness, TokenBucket};
 
-/// A proxy may bring a whole crowd from one address. A WebSocket stops counting once it is open.
-const LIMITS: GateLimits = GateLimits {
+/// The per-address limits are high because a proxy brings many clients from one address. A WebSocket stops counting
+/// once it is open.
+const LIMITS: ConnectionLimits = ConnectionLimits {
     open: 16_384,
     open_per_address: 4096,
-    new_per_address: Rate { gap: Duration::from_millis(1), burst: 16_384 },
+    new_per_address: TokenBucket { gap: Duration::from_millis(1), burst: 16_384 },
 };
-/// Room for a browser's cookies.
+/// The size limit on a request's line and headers. It leaves room for a browser's cookies.
 const MAX_HEAD_BYTES: usize = 32 * 1024;
-/// For a request's head to come. It also ends a connection that idles between requests.
+/// The time allowed for a request's headers to arrive. It also closes a connection that idles between requests.
 const HEAD_TIMEOUT: Duration = Duration::from_secs(20);
-/// For its body to come and its answer to be made.
-const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
+/// The time allowed for a request's body to arrive and its response to be built.
+const RESPONSE_TIMEOUT: Duration = Duration::from_secs(30);
 const PROMETHEUS_TEXT: &str = "text/plain; version=0.0.4; charset=utf-8";
 
 /// Serves `/metrics`, `/healthz`, `/readyz` and `extra`, and returns within a second of `stop`.
@@ -50,31 +53,31 @@ pub async fn serve_http(
             get(move || async move { ([(header::CONTENT_TYPE, PROMETHEUS_TEXT)], scraped.render()) }),
         )
         .route("/healthz", get(|| async { "ok\n" }))
-        .route("/readyz", get(move || async move { report(&readiness) }))
+        .route("/readyz", get(move || async move { readiness_response(&readiness) }))
         .merge(extra);
     tokio::select! {
         result = serve_routes("http", listener, routes, stop) => result,
-        () = metrics.keep_up() => Ok(()),
+        () = metrics.run_upkeep() => Ok(()),
     }
 }
 
-/// Serves `routes` and nothing else, and returns within a second of `stop`. `name` is the listener's in the metrics.
+/// Serves only `routes`, and returns within a second of `stop`. `name` is the `listener` label in the metrics.
 pub async fn serve_routes(
     name: &'static str,
     mut listener: TcpListener,
     routes: Router,
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
-    let (gate, mut connections) = (Gate::new(name, LIMITS), JoinSet::new());
+    let (limiter, mut connections) = (ConnectionLimiter::new(name, LIMITS), JoinSet::new());
     let server = async {
-        while let Some((stream, peer, place)) =
-            stop.run_until_cancelled(accept_within(&mut listener, &gate)).await
+        while let Some((stream, peer, permit)) =
+            stop.run_until_cancelled(accept_within(&mut listener, &limiter)).await
         {
             while connections.try_join_next().is_some() {}
             let serving = serve_connection(stream, peer, routes.clone(), stop.clone());
             connections.spawn(async move {
                 serving.await;
-                drop(place);
+                drop(permit);
             });
         }
         while connections.join_next().await.is_some() {}
@@ -83,11 +86,12 @@ pub async fn serve_routes(
     within_grace(server, &stop).await
 }
 
-/// `axum::serve` would do, but it has no limit on the size of a request's head or on how long that takes.
+/// Serves one connection. `axum::serve` is not used because it limits neither the size of a request's headers nor the
+/// time that they take to arrive.
 async fn serve_connection(stream: TcpStream, peer: SocketAddr, routes: Router, stop: CancellationToken) {
     let answer = hyper::service::service_fn(move |mut request: Request<Incoming>| {
         request.extensions_mut().insert(ConnectInfo(peer));
-        let answering = tokio::time::timeout(ANSWER_TIMEOUT, routes.clone().oneshot(request));
+        let answering = tokio::time::timeout(RESPONSE_TIMEOUT, routes.clone().oneshot(request));
         async {
             answering
                 .await
@@ -108,7 +112,7 @@ async fn serve_connection(stream: TcpStream, peer: SocketAddr, routes: Router, s
     }
 }
 
-fn report(readiness: &[Readiness]) -> (StatusCode, String) {
+fn readiness_response(readiness: &[Readiness]) -> (StatusCode, String) {
     let waits: String =
         readiness.iter().filter_map(Readiness::awaited).map(|what| format!("waiting for {what}\n")).collect();
     if !waits.is_empty() {

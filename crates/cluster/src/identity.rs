@@ -1,4 +1,4 @@
-//! Tells a cluster's own store from another cluster's.
+//! Checks that a store belongs to this cluster and not to another.
 
 use anyhow::ensure;
 use prost::Message;
@@ -10,12 +10,12 @@ use crate::{Role, Secret, Store};
 /// The key under which the coordinator stores its state.
 pub const STATE_KEY: &str = "state";
 
-/// What a service knows of the cluster that it belongs to.
+/// The values that identify the cluster that a service belongs to.
 #[derive(Clone)]
 pub struct ClusterIdentity {
-    /// Derived from the secret, which cannot be derived from it.
+    /// A one-way hash of the secret.
     pub secret_fingerprint: Vec<u8>,
-    /// When the cluster was created. `None` until the service has learnt that.
+    /// When the cluster was created. `None` until the service has received that time.
     pub origin_unix_us: Option<u64>,
 }
 
@@ -40,8 +40,8 @@ impl ClusterIdentity {
         Ok(())
     }
 
-    /// Returns whether the store holds a state. A state that is absent or unreadable is the coordinator's to
-    /// report. An error that is a [`StoreError`](crate::StoreError) may pass.
+    /// Checks the stored state, and returns whether there is one. An absent or unreadable state is not an error here,
+    /// because the coordinator reports it. An error of type [`StoreError`](crate::StoreError) may be transient.
     pub async fn check_store(&self, store: &dyn Store) -> anyhow::Result<bool> {
         let stored = store.get(STATE_KEY).await?;
         let state =

@@ -4,17 +4,17 @@
 
 mod backend;
 mod bus;
+mod bus_pump;
 mod clock;
+mod connection_limiter;
 mod coordinators;
-mod ferry;
-mod gate;
 mod grpc;
 mod http;
 mod identity;
-mod instruments;
 mod listener;
 mod membership;
 mod memory;
+mod metric_factory;
 mod nats;
 mod readiness;
 mod secret;
@@ -30,17 +30,17 @@ mod tls;
 
 pub use backend::Backend;
 pub use bus::{Bus, BusError, MAX_PAYLOAD_BYTES};
+pub use bus_pump::BusPump;
 pub use clock::WorldClock;
+pub use connection_limiter::{ConnectionLimiter, ConnectionLimits, Permit, TokenBucket, address_key};
 pub use coordinators::{CoordinatorClient, Coordinators, coordinator_client};
-pub use ferry::Ferry;
-pub use gate::{Gate, GateLimits, Place, Rate, subscriber_of};
 pub use grpc::{MAX_GRPC_BYTES, cause, grpc_channel, is_refusal, serve_grpc};
 pub use http::{serve_http, serve_routes};
 pub use identity::{ClusterIdentity, STATE_KEY};
-pub use instruments::Instruments;
 pub use listener::bind_tcp;
 pub use membership::{Membership, fetch_worlds};
 pub use memory::MemoryLogs;
+pub use metric_factory::MetricFactory;
 pub use nats::{ClusterName, NatsAccess};
 pub use readiness::Readiness;
 pub use secret::{Bearer, Role, Secret};
@@ -48,12 +48,12 @@ pub use shutdown::stop_on_signal;
 pub use store::{AppendError, Entry, PutError, Store, StoreError};
 pub use telemetry::{Metrics, init_logging};
 pub use thread::on_own_thread;
-pub use tls::{Identity, Trust, read_file};
+pub use tls::{ServerIdentity, Trust, read_file};
 
-/// Between tries at a service that is away.
+/// The pause between attempts to reach a service that is unavailable.
 pub const RETRY_INTERVAL: std::time::Duration = std::time::Duration::from_millis(200);
 
-/// No critical section in this crate can leave its data half changed, so poison means nothing.
+/// Locks `mutex` and ignores poisoning, because no critical section in this crate can leave its data half changed.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

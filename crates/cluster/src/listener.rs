@@ -1,3 +1,5 @@
+//! Binds TCP listeners and accepts connections within limits.
+
 use std::net::SocketAddr;
 use std::time::Instant;
 
@@ -5,7 +7,7 @@ use anyhow::anyhow;
 use axum::serve::Listener;
 use tokio::net::{TcpListener, TcpStream};
 
-use crate::{Gate, Place};
+use crate::{ConnectionLimiter, Permit};
 
 /// Listens on `address`, which may have port 0, and logs where. `what` is the flag that chose the address.
 pub async fn bind_tcp(what: &str, address: SocketAddr) -> anyhow::Result<TcpListener> {
@@ -17,19 +19,22 @@ pub async fn bind_tcp(what: &str, address: SocketAddr) -> anyhow::Result<TcpList
     Ok(listener)
 }
 
-/// The next connection that `gate` lets in. The others are closed unread.
-pub(crate) async fn accept_within(listener: &mut TcpListener, gate: &Gate) -> (TcpStream, SocketAddr, Place) {
+/// Accepts the next connection that `limiter` allows. Refused connections are closed without being read.
+pub(crate) async fn accept_within(
+    listener: &mut TcpListener,
+    limiter: &ConnectionLimiter,
+) -> (TcpStream, SocketAddr, Permit) {
     loop {
-        // Unlike tokio's own, axum's pauses when file descriptors run out.
+        // axum's `accept` pauses when file descriptors run out, which tokio's does not.
         let (mut stream, peer) = Listener::accept(listener).await;
-        if let Some(place) = gate.enter(peer.ip(), Instant::now()) {
-            send_without_delay(&mut stream);
-            return (stream, peer, place);
+        if let Some(permit) = limiter.try_acquire(peer.ip(), Instant::now()) {
+            disable_nagle(&mut stream);
+            return (stream, peer, permit);
         }
     }
 }
 
-pub(crate) fn send_without_delay(stream: &mut TcpStream) {
+pub(crate) fn disable_nagle(stream: &mut TcpStream) {
     // Fails only if the peer has already gone, which the first read reports.
     let _ = stream.set_nodelay(true);
 }

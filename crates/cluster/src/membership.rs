@@ -1,4 +1,4 @@
-//! How a node or a gateway finds its cluster.
+//! Joins a node or a gateway to its cluster, and fetches world versions.
 
 use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
@@ -20,7 +20,7 @@ const JOIN_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Membership {
     pub coordinators: Coordinators,
-    /// Tells this run of this service from every other. Never 0.
+    /// A random id for this run of this service. Never 0.
     pub incarnation: u64,
     pub origin_unix_us: u64,
     pub clock: WorldClock,
@@ -29,7 +29,8 @@ pub struct Membership {
 }
 
 impl Membership {
-    /// Waits for a coordinator that leads. Fails if the coordinator refuses, or `store` is not the coordinator's.
+    /// Waits for a leading coordinator and joins it. Fails if the coordinator refuses, or if `store` is not the store
+    /// that the coordinator uses.
     pub async fn join(
         coordinators: Coordinators,
         secret: &Secret,
@@ -39,14 +40,14 @@ impl Membership {
         let mut identity = ClusterIdentity::new(secret);
         let request = JoinRequest { protocol: PROTOCOL, release: env!("CARGO_PKG_VERSION").to_owned() };
         loop {
-            // On every try, since a coordinator that has refused the store will never answer.
+            // Check the store on every attempt, because a coordinator that has rejected the store will never answer.
             check_store(&identity, store, readiness).await?;
             let request = request.clone();
             let join = |mut leader: CoordinatorClient| async move {
                 let answer = tokio::time::timeout(JOIN_TIMEOUT, leader.join(request)).await;
                 answer.unwrap_or_else(|_| Err(Status::deadline_exceeded("it does not answer")))
             };
-            match coordinators.ask(join).await {
+            match coordinators.call_leader(join).await {
                 Ok(response) => {
                     let joined = response.into_inner();
                     let clock = WorldClock::starting_at(joined.world_us);
@@ -73,7 +74,7 @@ impl Membership {
     }
 }
 
-/// Waits until the store answers.
+/// Checks the store's identity, and retries until the store answers.
 async fn check_store(
     identity: &ClusterIdentity,
     store: &dyn Store,
@@ -88,8 +89,8 @@ async fn check_store(
     }
 }
 
-/// Fetches the active world and then the staged one, unless `known` lists them. Any that cannot be had now is asked
-/// for again at the next call.
+/// Fetches the active world version and then the staged version, unless `known` lists them. A version that cannot be
+/// fetched now is requested again by the next call.
 pub async fn fetch_worlds(
     coordinator: &mut CoordinatorClient,
     wanted: WorldVersions,

@@ -1,9 +1,11 @@
+//! The state behind `/readyz`.
+
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use crate::lock;
 
-/// The least time between two log lines about the same trouble.
+/// The minimum time between two log lines about the same problem.
 pub(crate) const REMINDER_INTERVAL: Duration = Duration::from_secs(5);
 
 /// Whether a service can do its job and, if not, what it waits for. Clones share one state.
@@ -15,7 +17,7 @@ enum State {
         what: String,
         logged_at: Instant,
     },
-    /// It could do its job, but another is doing it.
+    /// The service is able to work, but another instance is the leader.
     Standby,
     Ready,
 }
@@ -55,7 +57,7 @@ impl Readiness {
         *lock(&self.0) = State::Ready;
     }
 
-    /// A standby counts as ready, or an orchestrator would never finish rolling one out.
+    /// Marks the service as a standby. A standby counts as ready, or an orchestrator's rollout would never finish.
     pub fn stand_by(&self) {
         *lock(&self.0) = State::Standby;
     }
@@ -68,12 +70,12 @@ impl Readiness {
         matches!(*lock(&self.0), State::Standby)
     }
 
-    /// One wait is over, but only the service knows whether it was the last.
+    /// Goes back to waiting for start-up after one wait has ended. Only the service knows when it is ready.
     pub(crate) fn resume_start_up(&self) {
         *lock(&self.0) = State::start_up();
     }
 
-    /// `None` once it is ready.
+    /// What the service is waiting for, or `None` if it is ready.
     pub fn awaited(&self) -> Option<String> {
         match &*lock(&self.0) {
             State::Waiting { what, .. } => Some(what.clone()),

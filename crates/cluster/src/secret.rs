@@ -1,3 +1,5 @@
+//! The cluster's secret, the role keys derived from it, and bearer authentication.
+
 use std::fmt;
 use std::fs::File;
 use std::io::Read;
@@ -131,7 +133,7 @@ impl Secret {
         tag.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
     }
 
-    /// Admits a request that bears the key of `role`.
+    /// Checks that the request carries the key of `role` as a bearer token.
     pub fn authorize<T>(&self, role: Role, request: &Request<T>) -> Result<(), Status> {
         let header = request.metadata().get("authorization").and_then(|value| value.to_str().ok());
         let bearer = header.and_then(|header| header.split_once(' '));
@@ -141,7 +143,7 @@ impl Secret {
                  send it as `authorization: Bearer KEY`"
             )));
         };
-        // Comparing the two keys' tags is how ring offers a comparison in constant time.
+        // Compare the keys' HMAC tags, because that is ring's way to compare in constant time.
         let expected = hmac::sign(&self.0, self.key(role).as_bytes());
         hmac::verify(&self.0, presented.as_bytes(), expected.as_ref()).map_err(|_| {
             Status::unauthenticated(format!(

@@ -1,10 +1,12 @@
+//! Signal handling and graceful shutdown.
+
 use std::io;
 use std::time::Duration;
 
 use anyhow::Context;
 use tokio_util::sync::CancellationToken;
 
-/// How long a stopping server lets requests finish. An open stream never would.
+/// How long a stopping server lets requests finish. A limit is needed because an open stream never finishes.
 const GRACE: Duration = Duration::from_millis(500);
 
 /// A token that the first SIGINT or SIGTERM cancels. A second signal exits at once, with status 1.
@@ -24,7 +26,7 @@ pub fn stop_on_signal() -> anyhow::Result<CancellationToken> {
     Ok(stop)
 }
 
-/// Runs a server that winds down on `stop`, and gives up on it once the grace is over.
+/// Runs a server that shuts down on `stop`, and drops it if it is still running `GRACE` after `stop`.
 pub(crate) async fn within_grace<E>(
     server: impl IntoFuture<Output = Result<(), E>>,
     stop: &CancellationToken,

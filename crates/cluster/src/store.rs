@@ -1,3 +1,5 @@
+//! The interface of the cluster's durable storage.
+
 use async_trait::async_trait;
 use bytes::Bytes;
 
@@ -15,14 +17,14 @@ pub trait Store: Send + Sync + 'static {
     /// Returns the record's sequence.
     async fn append(&self, log: u32, after: u64, record: Bytes) -> Result<u64, AppendError>;
 
-    /// The whole log in order, with no record missing between its first and its last unless the server has lost one.
+    /// The whole log in order. No record is missing between the first and the last, unless the server has lost it.
     ///
-    /// Damaged records before the first that loads are left out, as they cannot be told from purged records.
-    /// So is all but the last of several damaged records in a row.
+    /// Damaged records before the first undamaged record are left out, because they look the same as purged records.
+    /// Of several consecutive damaged records, only the last is returned.
     async fn read(&self, log: u32) -> Result<Vec<Entry>, StoreError>;
 
-    /// Every log up to one and the same moment, in sequence order, even while others append and purge.
-    /// A log may start with records that were purged during the read, but never has a gap.
+    /// Every log as of the same moment, in sequence order, even while other processes append and purge. A log may
+    /// start with records that were purged during the read, but never has a gap.
     async fn read_all(&self) -> Result<Vec<Entry>, StoreError>;
 
     /// Removes the log's records with a sequence under `below`.
@@ -36,7 +38,7 @@ pub trait Store: Send + Sync + 'static {
     /// Returns the new revision.
     async fn put(&self, key: &str, revision: u64, value: Bytes) -> Result<u64, PutError>;
 
-    /// How often the connection has been made again. Each time, the server may have restarted with less than it had.
+    /// The number of reconnections so far. At each reconnection the server may have restarted and lost recent writes.
     fn reconnections(&self) -> u64;
 }
 
@@ -55,11 +57,11 @@ pub struct StoreError(pub String);
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum AppendError {
-    /// The log does not end where the writer thought. If `last` holds the writer's own bytes, an earlier try
-    /// landed; otherwise the writer has been replaced.
+    /// The log's last sequence is not `after`. If `last` holds the writer's own bytes, an earlier attempt succeeded.
+    /// Otherwise the writer has been replaced.
     #[error("the log does not end at the expected record")]
     Conflict { last: Option<Entry> },
-    /// The record may or may not have landed: retry the same bytes.
+    /// The record may or may not have been stored: retry with the same bytes.
     #[error(transparent)]
     Unavailable(#[from] StoreError),
 }

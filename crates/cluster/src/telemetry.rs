@@ -1,3 +1,5 @@
+//! Sets up logging and the Prometheus recorder.
+
 use std::io::{IsTerminal, stderr};
 use std::time::Duration;
 
@@ -8,10 +10,10 @@ use tracing_subscriber::EnvFilter;
 use tracing_subscriber::filter::filter_fn;
 use tracing_subscriber::prelude::*;
 
-/// These log every retry and every peer that leaves. We report what matters of that ourselves.
+/// These libraries log every retry and every disconnection. Throng logs the important cases itself.
 const QUIET_LIBRARIES: &str = "async_nats=off,h2=warn,hyper=warn,hyper_util=warn,quinn=error,rustls=error";
 
-/// Dense around a tick's budget, where a quantile must be sharp.
+/// Histogram buckets for durations. They are dense around a tick's budget, where quantiles must be precise.
 const SECONDS_BUCKETS: &[f64] = &[
     0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.02, 0.035, 0.05, 0.065, 0.08, 0.1, 0.15, 0.25,
     0.5, 1.0, 2.5, 5.0, 10.0,
@@ -23,9 +25,9 @@ const UPKEEP_INTERVAL: Duration = Duration::from_secs(5);
 pub fn init_logging(default_filter: &str) {
     let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
     let wanted = variable("THRONG_LOG").unwrap_or_else(|| default_filter.to_owned());
-    // Of two directives for one target the later wins, so THRONG_LOG can still turn a library up.
+    // Of two directives for one target the later wins, so THRONG_LOG can still raise a library's level.
     let filter = EnvFilter::builder().parse_lossy(format!("{QUIET_LIBRARIES},{wanted}"));
-    // At trace level libraries print what they send and receive, which has NATS's password and clients' tickets in it.
+    // At trace level libraries print their traffic, which contains the NATS password and clients' tickets.
     let no_secrets = filter_fn(|line| *line.level() != Level::TRACE || line.target().starts_with("throng"));
     let _ = tracing_subscriber::fmt()
         .with_env_filter(filter)
@@ -38,7 +40,7 @@ pub fn init_logging(default_filter: &str) {
         .try_init();
 }
 
-/// All that the process records through the `metrics` macros.
+/// A handle to everything that the process records through the `metrics` macros.
 #[derive(Clone)]
 pub struct Metrics(PrometheusHandle);
 
@@ -61,8 +63,8 @@ impl Metrics {
         self.0.render()
     }
 
-    /// Never returns. Without it, samples pile up until somebody scrapes.
-    pub(crate) async fn keep_up(&self) {
+    /// Drains histogram samples periodically, and never returns. Otherwise samples accumulate until the next scrape.
+    pub(crate) async fn run_upkeep(&self) {
         loop {
             tokio::time::sleep(UPKEEP_INTERVAL).await;
             self.0.run_upkeep();

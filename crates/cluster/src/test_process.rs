@@ -3,7 +3,7 @@
 use std::io;
 use std::process::{Child, Command, ExitStatus, Stdio};
 
-/// Killed on drop, and also if the test's own process is killed and drops nothing.
+/// A child process that is killed on drop, and also when the test's own process is killed.
 pub struct TestProcess {
     child: Child,
     /// A shell that kills the child when our end of its pipe closes.
@@ -15,7 +15,7 @@ impl TestProcess {
         let mut child = command.spawn()?;
         let script = format!("read -r _; kill -9 {}", child.id());
         let watchdog = Command::new("sh").args(["-c", &script]).stdin(Stdio::piped()).spawn();
-        let watchdog = watchdog.inspect_err(|_| end(&mut child))?;
+        let watchdog = watchdog.inspect_err(|_| kill_and_wait(&mut child))?;
         Ok(TestProcess { child, watchdog })
     }
 
@@ -23,24 +23,24 @@ impl TestProcess {
         self.child.id()
     }
 
-    /// `None` while it runs.
+    /// `None` while the process runs.
     pub fn exit_status(&mut self) -> Option<ExitStatus> {
         let status = self.child.try_wait().ok()??;
-        // Its id may now be given to a stranger.
-        end(&mut self.watchdog);
+        // Stop the watchdog, because the child's id may now be reused by an unrelated process.
+        kill_and_wait(&mut self.watchdog);
         Some(status)
     }
 }
 
 impl Drop for TestProcess {
     fn drop(&mut self) {
-        end(&mut self.watchdog);
-        end(&mut self.child);
+        kill_and_wait(&mut self.watchdog);
+        kill_and_wait(&mut self.child);
     }
 }
 
-fn end(process: &mut Child) {
-    // Both fail only if it has already gone.
+fn kill_and_wait(process: &mut Child) {
+    // Both calls fail only if the process has already exited.
     let _ = process.kill();
     let _ = process.wait();
 }

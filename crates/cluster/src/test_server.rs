@@ -1,4 +1,4 @@
-//! A real nats-server for tests. Whatever goes wrong here panics, so no test is ever skipped.
+//! A real nats-server for tests. Every failure here panics, so no test is ever skipped.
 
 use std::fs::{self, File};
 use std::net::TcpListener;
@@ -18,7 +18,7 @@ const JETSTREAM: &str = "jetstream { store_dir: data }";
 
 /// Runs `$NATS_SERVER`, or else `nats-server` from `PATH`, on loopback. Killed on drop.
 pub struct NatsServer {
-    // First, so that it is killed before its directory is removed.
+    // Declared first, so that the process is killed before its directory is removed.
     process: Option<TestProcess>,
     directory: TempDir,
     port: Option<u16>,
@@ -39,8 +39,8 @@ impl NatsServer {
         NatsServer::configured("jetstream: false")
     }
 
-    /// Three servers in one JetStream cluster, which may still be electing its leader.
-    /// They know only the first one's address, so that one cannot rejoin after a restart.
+    /// Starts three servers in one JetStream cluster, which may still be electing its leader. Only the first server's
+    /// address is configured as a route, so the first server cannot rejoin after a restart.
     pub fn start_cluster() -> [NatsServer; 3] {
         let member = |name: &str, route_port: u16| {
             NatsServer::start_with(&format!(
@@ -48,9 +48,10 @@ impl NatsServer {
                  cluster {{ name: test, host: 127.0.0.1, port: -1, routes: [\"nats://127.0.0.1:{route_port}\"] }}"
             ))
         };
-        // JetStream insists on a route, even for the first server, which has nobody to call yet.
-        let nobody = TcpListener::bind("127.0.0.1:0").expect("a port is free");
-        let mut first = member(CLUSTER_SERVER_NAMES[0], nobody.local_addr().expect("it is bound").port());
+        // JetStream requires a route even for the first server, which has no peer yet, so give it an unused port.
+        let unused_port = TcpListener::bind("127.0.0.1:0").expect("a port is free");
+        let mut first =
+            member(CLUSTER_SERVER_NAMES[0], unused_port.local_addr().expect("it is bound").port());
         let route_port = first.wait_for_port("route");
         let (second, third) =
             (member(CLUSTER_SERVER_NAMES[1], route_port), member(CLUSTER_SERVER_NAMES[2], route_port));
@@ -71,7 +72,7 @@ impl NatsServer {
         self.process = None;
     }
 
-    /// Stops the server in good order, so that it writes its index first.
+    /// Stops the server gracefully, so that it writes its index first.
     pub fn shut_down(&mut self) {
         let mut process = self.process.take().expect("the server runs");
         let interrupt = format!("kill -INT {}", process.id());
@@ -99,7 +100,7 @@ impl NatsServer {
             }
             assert!(Instant::now() < deadline, "nats-server is not ready after {START_LIMIT:?}:\n{log}");
             if self.process.as_mut().is_some_and(|process| process.exit_status().is_some()) {
-                // Another test may have been lent our port while it was free.
+                // Another test may have taken the port while it was free, so start the server again.
                 assert!(self.port.is_some(), "nats-server exited:\n{log}");
                 self.spawn();
             }

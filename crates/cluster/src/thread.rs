@@ -1,8 +1,10 @@
+//! Runs a future on a dedicated thread.
+
 use anyhow::Context;
 use tokio::sync::oneshot;
 
-/// Runs `work` on a thread of its own, so that its long computations and the network never hold each other up.
-/// Dropping the future ends the work where it next waits.
+/// Runs `work` on its own thread, so that long computations and network I/O never block each other. Dropping the
+/// returned future cancels `work` at its next `await`.
 pub async fn on_own_thread(
     name: &str,
     work: impl Future<Output = anyhow::Result<()>> + Send + 'static,

@@ -14,21 +14,21 @@ use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 
-/// Several times a system's whole bundle of roots.
+/// The size limit on a PEM file: several times a system's whole bundle of root certificates.
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const HTTP_2: &[u8] = b"h2";
 
-/// Whose certificates a gRPC client believes. By default, those that the system does.
+/// The certificate authorities that a gRPC client trusts. The default is the system's authorities.
 #[derive(Clone, Default)]
 pub struct Trust(Option<Arc<RootCertStore>>);
 
 impl Trust {
-    /// Only those that the authorities in this file have signed.
+    /// Trusts only the authorities in this PEM file.
     pub fn only(authorities: &Path) -> anyhow::Result<Trust> {
         Ok(Trust(Some(Arc::new(read_authorities("--tls-ca", authorities)?))))
     }
 
-    pub(crate) fn was_chosen(&self) -> bool {
+    pub(crate) fn is_custom(&self) -> bool {
         self.0.is_some()
     }
 
@@ -41,21 +41,21 @@ impl Trust {
 
 /// A gRPC server's certificate and key.
 #[derive(Clone)]
-pub struct Identity(pub(crate) TlsAcceptor);
+pub struct ServerIdentity(pub(crate) TlsAcceptor);
 
-impl Identity {
-    pub fn read(certificate: &Path, key: &Path) -> anyhow::Result<Identity> {
+impl ServerIdentity {
+    pub fn read(certificate: &Path, key: &Path) -> anyhow::Result<ServerIdentity> {
         let pair = read_pair(("--tls-cert", certificate), ("--tls-key", key))?;
         let mut config = ServerConfig::builder_with_provider(provider())
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
             .with_cert_resolver(Arc::new(SingleCertAndKey::from(pair)));
         config.alpn_protocols = vec![HTTP_2.to_vec()];
-        Ok(Identity(Arc::new(config).into()))
+        Ok(ServerIdentity(Arc::new(config).into()))
     }
 }
 
-/// With no `roots`, the system's.
+/// A TLS client configuration. With no `roots`, it trusts the system's authorities.
 pub(crate) fn client_config(
     roots: Option<Arc<RootCertStore>>,
     pair: Option<CertifiedKey>,
@@ -79,7 +79,8 @@ fn provider() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }
 
-/// Reads the file that `flag` names, and gives it to `parse`, whose errors must not quote it.
+/// Reads the file that `flag` names and passes its text to `parse`. The errors of `parse` must not quote the text,
+/// which may be secret.
 pub fn read_file<T>(
     flag: &str,
     path: &Path,
@@ -98,7 +99,7 @@ pub fn read_file<T>(
     read().with_context(|| format!("cannot use {flag} {name}"))
 }
 
-/// Whether it has the form of a NATS user's private key.
+/// Whether `text` has the form of a NATS user's private key.
 pub(crate) fn is_nkey_seed(text: &str) -> bool {
     text.len() == 58 && text.starts_with("SU") && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
 }
@@ -116,7 +117,7 @@ pub(crate) fn read_authorities(flag: &str, path: &Path) -> anyhow::Result<RootCe
     })
 }
 
-/// Each file comes with its flag.
+/// Reads a certificate chain and its key. Each path comes with the flag that named it, for error messages.
 pub(crate) fn read_pair(certificate: (&str, &Path), key: (&str, &Path)) -> anyhow::Result<CertifiedKey> {
     let chain = read_file(certificate.0, certificate.1, parse_certificates)?;
     read_file(key.0, key.1, |text| {

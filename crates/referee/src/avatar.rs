@@ -1,4 +1,4 @@
-//! One player, as the referee keeps it.
+//! The referee's state for one player.
 
 use std::collections::BTreeMap;
 
@@ -7,9 +7,9 @@ use throng_proto::game::command::Kind;
 use throng_proto::game::{DoorState, Player};
 
 use crate::controls::{Button, Controls};
-use crate::ground::Ground;
 use crate::outbox::Outbox;
 use crate::rules::Rules;
+use crate::spaces::SpaceTerrain;
 use crate::weapons::Weapons;
 
 /// The space in which players start, and the arcade's lobby.
@@ -18,12 +18,12 @@ const DOOR_REACH_M: f32 = 3.0;
 const DOOR_EVERY_S: f32 = 0.5;
 /// Throng forgets a player that goes unreported for 5 s.
 const REPORT_EVERY_S: f32 = 1.0;
-/// What is left of a walk into a wall is rounding.
+/// A slower speed is only rounding error from walking into a wall, and counts as standing still.
 const SLOWEST_M_PER_S: f32 = 0.01;
 
 pub type Avatars = BTreeMap<u64, Avatar>;
 
-/// What clients are told a player is doing.
+/// The action that clients are sent for a player.
 #[derive(Clone, Copy)]
 pub enum Action {
     Standing = 0,
@@ -38,17 +38,17 @@ pub struct Avatar {
     pub id: u64,
     pub name: String,
     pub spectator: bool,
-    /// Its client has joined since the last tick, and has been told nothing.
+    /// The player's client has joined since the last tick, and has not been sent the game's state.
     pub is_new: bool,
     pub controls: Controls,
     pub weapons: Weapons,
     pub score: u64,
     pub space: u32,
     pub position: Vec2,
-    /// The way that it last walked.
+    /// The direction in which the player last walked.
     pub facing: Option<Vec2>,
     pub life: u32,
-    /// With the present one. `None` for no end of them.
+    /// The lives left, including the current life. `None` for unlimited lives.
     pub lives: Option<u32>,
     pub seat: u32,
     start: Vec2,
@@ -60,18 +60,18 @@ pub struct Avatar {
 }
 
 impl Avatar {
-    pub fn new(id: u64, rules: &Rules, home: &Ground) -> Avatar {
+    pub fn new(id: u64, rules: &Rules, home: &SpaceTerrain) -> Avatar {
         let mut avatar = Avatar { id, ..Avatar::default() };
         avatar.go_home(rules, home);
         avatar
     }
 
-    /// Each player has a starting place of their own.
-    pub fn go_home(&mut self, rules: &Rules, home: &Ground) {
-        let share = |multiplier: u64| (self.id.wrapping_mul(multiplier) >> 40) as f32 / (1 << 24) as f32;
-        let share = Vec2::new(share(0xc13f_a9a9_02a6_328f), share(0x91e1_0da5_c79e_7b1d));
+    /// Starts a new life in the home space, at a position derived from the player's id.
+    pub fn go_home(&mut self, rules: &Rules, home: &SpaceTerrain) {
+        let fraction = |multiplier: u64| (self.id.wrapping_mul(multiplier) >> 40) as f32 / (1 << 24) as f32;
+        let fraction = Vec2::new(fraction(0xc13f_a9a9_02a6_328f), fraction(0x91e1_0da5_c79e_7b1d));
         (self.lives, self.seat) = (None, 0);
-        self.begin_life(rules, HOME, home.start(share, rules.player_radius_m()));
+        self.begin_life(rules, HOME, home.start(fraction, rules.player_radius_m()));
     }
 
     pub fn begin_life(&mut self, rules: &Rules, space: u32, start: Vec2) {
@@ -79,9 +79,9 @@ impl Avatar {
         (self.health, self.life) = (rules.health, self.life + 1);
     }
 
-    /// For a new stream, which will say again who is near.
-    pub fn forget_stream(&mut self) {
-        self.weapons.forget_nearby();
+    /// Clears the state that came from the old stream. A new stream reports the nearby NPCs again.
+    pub fn reset_stream_state(&mut self) {
+        self.weapons.clear_nearby();
         self.reported = Default::default();
     }
 
@@ -97,19 +97,19 @@ impl Avatar {
         self.health = (self.health - damage).max(0.0);
     }
 
-    /// Moves on by `seconds`, at the velocity that clients were told, and then takes up the latest input.
-    pub fn advance(&mut self, rules: &Rules, ground: &Ground, tick: u64, seconds: f32) {
-        let slide = |from, to| ground.terrain.slide(from, to, rules.player_radius_m());
+    /// Moves the player for `seconds` at the velocity that clients were sent, and then applies the latest input.
+    pub fn advance(&mut self, rules: &Rules, space_terrain: &SpaceTerrain, tick: u64, seconds: f32) {
+        let slide = |from, to| space_terrain.terrain.slide(from, to, rules.player_radius_m());
         self.position = slide(self.position, self.position + self.velocity * seconds);
         if self.health > 0.0 {
             self.health = (self.health + rules.healing_per_s * seconds).min(rules.health);
         } else if tick >= self.respawn_at && self.lives != Some(0) {
-            self.begin_life(rules, self.space, ground.free_near(self.start, rules.player_radius_m()));
+            self.begin_life(rules, self.space, space_terrain.free_near(self.start, rules.player_radius_m()));
         }
         let wanted =
             if self.health > 0.0 { self.controls.movement() * rules.speed_m_per_s } else { Vec2::ZERO };
         self.facing = wanted.try_normalize().or(self.facing);
-        // Clients draw the player moving on at this velocity, so it has to be what the walls will allow.
+        // Clients extrapolate the player at this velocity, so the velocity must already account for walls.
         let goal = self.position + wanted / rules.tick_hz;
         self.velocity = match slide(self.position, goal) {
             reached if reached == goal => wanted,
@@ -118,11 +118,12 @@ impl Avatar {
         };
     }
 
-    /// The referee's own copy of the door moves only when Throng says that it has.
-    pub fn use_door(&mut self, rules: &Rules, ground: &Ground, out: &mut Outbox) {
+    /// Asks Throng to toggle the nearest door. The referee's own copy of the door changes only when Throng reports
+    /// the change.
+    pub fn use_door(&mut self, rules: &Rules, space_terrain: &SpaceTerrain, out: &mut Outbox) {
         if self.controls.was_pressed(Button::Use)
             && out.tick >= self.door_ready_at
-            && let Some((name, open)) = ground.door_near(self.position, DOOR_REACH_M)
+            && let Some((name, open)) = space_terrain.door_near(self.position, DOOR_REACH_M)
         {
             self.door_ready_at = out.tick + rules.ticks(DOOR_EVERY_S);
             out.command(
@@ -132,22 +133,22 @@ impl Avatar {
         }
     }
 
-    /// Its state, if Throng needs to hear it.
-    pub fn report(&mut self, rules: &Rules, ground: &Ground, tick: u64) -> Option<Player> {
-        let action = match self.weapons.shown(tick) {
+    /// The player's state, if it has changed or a periodic report is due.
+    pub fn report(&mut self, rules: &Rules, space_terrain: &SpaceTerrain, tick: u64) -> Option<Player> {
+        let action = match self.weapons.animation(tick) {
             _ if self.health <= 0.0 => Action::Dead,
             Some(action) => action,
             None if self.velocity != Vec2::ZERO => Action::Walking,
             None => Action::Standing,
         };
-        let height = |at| ground.terrain.height(at);
+        let height = |at| space_terrain.terrain.height(at);
         let climb_m = height(self.position + self.velocity / rules.tick_hz) - height(self.position);
         let player = Player {
             id: self.id,
             space: self.space,
-            position: ground.point(self.position),
+            position: space_terrain.point(self.position),
             velocity: Some(self.velocity.extend(climb_m * rules.tick_hz).into()),
-            // In whole points, so that healing is not news on every tick.
+            // Rounded to whole points, so that healing does not cause a report on every tick.
             health_lost: (1.0 - self.health.ceil() / rules.health).max(0.0),
             hidden: self.spectator,
             archetype: self.seat,

@@ -1,4 +1,4 @@
-//! What a client is pressing. None of it is trusted.
+//! A client's input, which is never trusted.
 
 use glam::Vec2;
 use throng_proto::game::Input;
@@ -37,7 +37,7 @@ impl Controls {
         (self.presses | self.input.buttons) & button as u32 != 0
     }
 
-    /// No longer than 1.
+    /// The movement direction, with a length of at most 1.
     pub fn movement(&self) -> Vec2 {
         Vec2::new(self.input.move_x, self.input.move_y).clamp_length_max(1.0)
     }

@@ -12,10 +12,11 @@ pub const EVERYONE: u64 = 0;
 #[derive(Default)]
 pub struct Outbox {
     pub request: PlayRequest,
-    /// Of the latest response.
+    /// The tick of the latest response.
     pub tick: u64,
     last_command: u64,
-    /// An open stream answers each within 11 s, and none is made while it is cut.
+    /// Both maps stay small: an open stream answers each command within 11 s, and no command is made without a
+    /// stream.
     unanswered_damage: BTreeMap<u64, Damage>,
     unanswered_commands: BTreeMap<u64, Command>,
 }
@@ -28,7 +29,7 @@ impl Outbox {
         self.request.damage.push(damage);
     }
 
-    /// Returns its number.
+    /// Queues a command, and returns its number.
     pub fn command(&mut self, target: Option<Life>, kind: Kind) -> u64 {
         let number = self.next_number();
         let command = Command { command: number, target, issued_tick: self.tick, kind: Some(kind) };
@@ -37,23 +38,25 @@ impl Outbox {
         number
     }
 
-    pub fn tell(&mut self, player: u64, message: &Value) {
+    pub fn send(&mut self, player: u64, message: &Value) {
         self.request.messages.push(ClientMessage { player, payload: message.to_string().into_bytes() });
     }
 
-    /// Gives back the command, unless it was damage or had been answered before.
-    pub fn handle_answer(&mut self, number: u64) -> Option<Command> {
+    /// Marks a command as answered, and returns the command. Returns `None` for damage, or for a command that was
+    /// already answered.
+    pub fn handle_outcome(&mut self, number: u64) -> Option<Command> {
         self.unanswered_damage.remove(&number);
         self.unanswered_commands.remove(&number)
     }
 
-    /// For a new stream. They go unchanged, so one that did get through is not carried out again.
+    /// Resends the unanswered commands on a new stream. The commands are unchanged, so Throng recognises any that
+    /// already arrived and does not execute them twice.
     pub fn repeat_unanswered(&mut self) {
         self.request.damage = self.unanswered_damage.values().copied().collect();
         self.request.commands = self.unanswered_commands.values().cloned().collect();
     }
 
-    /// Numbers follow the clock, so a referee that restarts never uses one twice.
+    /// The next command number. Numbers follow the tick, so a restarted referee never reuses a number.
     fn next_number(&mut self) -> u64 {
         self.last_command = self.last_command.max(self.tick << 20) + 1;
         self.last_command

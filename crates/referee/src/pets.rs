@@ -1,7 +1,7 @@
-//! One pet for each player, and none left behind.
+//! Keeps one pet for each player, and removes orphaned pets.
 //!
-//! A referee that restarts has forgotten its pets. So it despawns any that it comes across, and each is spawned with a
-//! lifetime, which ends those that nobody comes across.
+//! A restarted referee has forgotten its pets, so it despawns any unknown pet that it sees. Each pet is also
+//! spawned with a lifetime, which removes the orphans that no player comes near.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,28 +9,28 @@ use throng_proto::game::command::Kind;
 use throng_proto::game::{Despawn, Life, Npc, Outcome, ReadNpc, Spawn};
 
 use crate::avatar::Avatars;
-use crate::ground::Spaces;
 use crate::outbox::Outbox;
 use crate::rules::Rules;
+use crate::spaces::Spaces;
 
 const LIFETIME_S: f32 = 600.0;
-/// After a pet dies, or could not be spawned.
+/// The delay before replacing a pet that died or could not be spawned.
 const REPLACE_S: f32 = 15.0;
 const MAX_EXAMINED: usize = 65_536;
 
 #[derive(Default)]
 pub struct Pets {
     by_owner: BTreeMap<u64, Pet>,
-    /// Of each pet that is about, by NPC.
+    /// The owner of each living pet, by NPC id.
     owners: BTreeMap<u64, u64>,
-    /// NPCs of the pets' archetype whose owner has been asked for.
+    /// The NPCs of the pet archetype whose owner has been requested with `ReadNpc`.
     examined: BTreeSet<u64>,
 }
 
 struct Pet {
-    /// A player who respawns far away gets a new one.
+    /// The owner's life when the pet was spawned. A player may respawn far away, so each life gets a new pet.
     owner_life: u32,
-    /// The number of its `Spawn`, until that is answered.
+    /// The number of the pet's `Spawn` command, until the command is answered.
     awaited: Option<u64>,
     npc: Option<Life>,
     replace_at: u64,
@@ -58,7 +58,9 @@ impl Pets {
                 let spawn = Spawn {
                     archetype: archetype.clone(),
                     space: owner.space,
-                    position: spaces.get(owner.space).and_then(|ground| ground.point(owner.position)),
+                    position: spaces
+                        .get(owner.space)
+                        .and_then(|space_terrain| space_terrain.point(owner.position)),
                     owner: owner.id,
                     lifetime_s: LIFETIME_S,
                     ..Spawn::default()
@@ -73,7 +75,7 @@ impl Pets {
         let npc = outcome.spawned.first().copied();
         let Some(pet) = self.by_owner.get_mut(&owner).filter(|pet| pet.awaited == Some(outcome.command))
         else {
-            // Its owner has gone meanwhile.
+            // The pet's owner has left since the command was sent.
             return npc.into_iter().for_each(|npc| despawn(npc, out));
         };
         (pet.awaited, pet.npc) = (None, npc);
@@ -89,8 +91,8 @@ impl Pets {
         }
     }
 
-    /// One of the pets' archetype that is not known may be wild, or may be a stray.
-    pub fn handle_sighting(&mut self, rules: &Rules, npc: &Npc, out: &mut Outbox) {
+    /// Requests the owner of an unknown NPC of the pet archetype, which may be a wild NPC or an orphaned pet.
+    pub fn handle_nearby_npc(&mut self, rules: &Rules, npc: &Npc, out: &mut Outbox) {
         if rules.pet.as_ref() == Some(&npc.archetype)
             && !self.contains(npc.id)
             && self.examined.insert(npc.id)
@@ -102,7 +104,7 @@ impl Pets {
         }
     }
 
-    pub fn handle_reading(&mut self, npc: Life, outcome: &Outcome, out: &mut Outbox) {
+    pub fn handle_read_outcome(&mut self, npc: Life, outcome: &Outcome, out: &mut Outbox) {
         let owner = outcome.npcs.first().and_then(|npc| npc.details.as_ref()).map(|details| details.owner);
         let may_be_new = |owner| self.by_owner.get(&owner).is_some_and(|pet| pet.awaited.is_some());
         match owner {

@@ -1,3 +1,5 @@
+//! The referee's core, which turns each response from the gateway into the next request.
+
 use std::collections::BTreeSet;
 use std::mem::{replace, take};
 
@@ -10,25 +12,25 @@ use throng_proto::game::{
 };
 use tracing::warn;
 
-use crate::absentees::Absentees;
 use crate::arcade::Arcade;
 use crate::avatar::{Avatar, Avatars, HOME};
-use crate::ground::Spaces;
+use crate::disconnected::DisconnectedPlayers;
 use crate::names::Names;
 use crate::outbox::{EVERYONE, Outbox};
 use crate::pets::Pets;
 use crate::rules::Rules;
+use crate::spaces::Spaces;
 use crate::weapons::REACH_M;
 
-/// How many deaths are remembered, to tell a repeat from a new one. A real game would keep them with its loot.
+/// How many deaths are remembered, to recognise a repeated death. A real game would store deaths with their loot.
 const REMEMBERED_DEATHS: usize = 65_536;
-/// After a stall, players move on by no more than this at once.
+/// After a stall, players advance by at most this long in one step.
 const LONGEST_STEP_S: f32 = 1.0;
 
-/// The game, with no I/O.
+/// The game's logic, with no I/O.
 ///
-/// Open each stream with [`Self::hello`], and answer its responses with [`Self::handle`]. Before one that has a
-/// welcome, fetch the maps that it lists and call [`Self::handle_welcome`].
+/// Open each stream with [`Self::hello`], and answer its responses with [`Self::handle`]. Before handling a
+/// response that has a welcome, fetch the maps that the welcome lists and call [`Self::handle_welcome`].
 #[derive(Default)]
 pub struct Referee {
     rules: Option<Rules>,
@@ -41,46 +43,46 @@ pub struct Referee {
 struct Game {
     spaces: Spaces,
     avatars: Avatars,
-    /// The players of an earlier stream, until the new one says that they are still there.
+    /// The players from an earlier stream that the new stream has not yet reported as connected.
     unconfirmed: BTreeSet<u64>,
-    absentees: Absentees,
+    disconnected: DisconnectedPlayers,
     names: Names,
     pets: Pets,
     arcade: Arcade,
     out: Outbox,
     stepped_at: u64,
-    /// By tick, NPC and life, so that the first is the oldest.
+    /// The deaths already counted, as (tick, NPC, life), so that the first entry is the oldest.
     counted_deaths: BTreeSet<(u64, u64, u32)>,
 }
 
 impl Referee {
     pub fn hello(&mut self) -> PlayRequest {
         let game = &mut self.game;
-        // The new stream will say again which instances there are, which doors have moved and who is there.
+        // The new stream resends the instances, the door states and the clients.
         (self.rules, game.spaces) = (None, Spaces::default());
         game.unconfirmed = game.avatars.keys().copied().collect();
-        game.avatars.values_mut().for_each(Avatar::forget_stream);
+        game.avatars.values_mut().for_each(Avatar::reset_stream_state);
         let hello = Hello { name: "referee".to_owned(), nearby_m: 3.0 * REACH_M };
         PlayRequest { hello: Some(hello), ..PlayRequest::default() }
     }
 
     pub fn handle_welcome(&mut self, tick: u64, welcome: &Welcome, maps: &[Map]) {
-        // Another cluster uses the same ticks and ids for other things, so nothing remembered applies to it.
+        // Another cluster reuses ticks and ids for different things, so the old state must be discarded.
         if replace(&mut self.cluster_id, welcome.cluster_id) != welcome.cluster_id {
             self.game = Game::default();
         }
         let (rules, game) = (Rules::new(welcome), &mut self.game);
         game.spaces.handle_maps(maps);
         game.stepped_at = tick;
-        // A push may have changed the rules, or put a wall where someone stands.
+        // A push may have changed the rules, or put a wall where a player stands.
         if self.rules.is_some() {
-            game.out.tell(EVERYONE, &rules.message());
+            game.out.send(EVERYONE, &rules.message());
         } else {
             game.out.repeat_unanswered();
         }
         for avatar in game.avatars.values_mut() {
-            if let Some(ground) = game.spaces.get(avatar.space) {
-                avatar.position = ground.free_near(avatar.position, rules.player_radius_m());
+            if let Some(space_terrain) = game.spaces.get(avatar.space) {
+                avatar.position = space_terrain.free_near(avatar.position, rules.player_radius_m());
             }
         }
         self.rules = Some(rules);
@@ -109,14 +111,14 @@ impl Game {
             }
         }
         for nearby in response.nearby {
-            nearby.npcs.iter().for_each(|npc| self.pets.handle_sighting(rules, npc, &mut self.out));
+            nearby.npcs.iter().for_each(|npc| self.pets.handle_nearby_npc(rules, npc, &mut self.out));
             self.avatars.entry(nearby.player).and_modify(|avatar| avatar.weapons.handle_nearby(tick, nearby));
         }
         for attack in response.attacks {
             self.avatars.entry(attack.player).and_modify(|avatar| avatar.hurt(rules, tick, attack.damage));
         }
         response.deaths.iter().for_each(|death| self.handle_death(rules, death));
-        // This game makes nothing of phases and signals, but they come again until they are acknowledged.
+        // This game ignores phases and signals, but stored events repeat until they are acknowledged.
         let stored_events = response.events.iter().map(|event| event.id).filter(|&id| id != 0);
         self.out.request.acknowledged_events.extend(stored_events);
         if tick > self.stepped_at {
@@ -130,7 +132,7 @@ impl Game {
             Some(Event::Joined(joined)) => {
                 let Some(home) = self.spaces.get(HOME) else { return };
                 let avatar = self.avatars.entry(player).or_insert_with(|| {
-                    self.absentees
+                    self.disconnected
                         .take(player, rules, home)
                         .unwrap_or_else(|| Avatar::new(player, rules, home))
                 });
@@ -138,7 +140,7 @@ impl Game {
                 avatar.controls = Default::default();
                 self.unconfirmed.remove(&player);
                 self.names.changed.insert(player);
-                self.out.tell(player, &rules.message());
+                self.out.send(player, &rules.message());
             }
             Some(Event::Input(input)) => {
                 self.avatars.entry(player).and_modify(|avatar| avatar.controls.handle_input(input));
@@ -151,14 +153,14 @@ impl Game {
     fn remove(&mut self, player: u64) {
         if let Some(avatar) = self.avatars.remove(&player) {
             self.out.request.removed_players.push(player);
-            self.absentees.keep(self.out.tick, avatar);
+            self.disconnected.keep(self.out.tick, avatar);
         }
         self.names.changed.insert(player);
     }
 
     fn handle_outcome(&mut self, rules: &Rules, outcome: &Outcome) {
         let out = &mut self.out;
-        let Some(Command { kind: Some(kind), target, .. }) = out.handle_answer(outcome.command) else {
+        let Some(Command { kind: Some(kind), target, .. }) = out.handle_outcome(outcome.command) else {
             return;
         };
         if let Some(refusal) = &outcome.refusal {
@@ -166,7 +168,7 @@ impl Game {
         }
         match kind {
             Kind::Spawn(spawn) => self.pets.handle_spawn(rules, spawn.owner, outcome, out),
-            Kind::ReadNpc(_) => self.pets.handle_reading(target.unwrap_or_default(), outcome, out),
+            Kind::ReadNpc(_) => self.pets.handle_read_outcome(target.unwrap_or_default(), outcome, out),
             Kind::CreateInstance(_) => {
                 self.arcade.handle_instance(rules, outcome, &self.spaces, &mut self.avatars)
             }
@@ -174,7 +176,7 @@ impl Game {
         }
     }
 
-    /// A death may come more than once. It is acknowledged each time, and counted once.
+    /// Handles a death, which may arrive more than once. The death is acknowledged each time, and counted once.
     fn handle_death(&mut self, rules: &Rules, death: &Death) {
         let Some(id) = death.id else { return };
         self.out.request.acknowledged_deaths.push(id);
@@ -190,25 +192,25 @@ impl Game {
             self.arcade.handle_kill(death, points);
         } else if let Some(killer) = self.avatars.get_mut(&death.killer) {
             killer.score += points;
-            self.out.tell(killer.id, &json!({"type": "score", "score": killer.score}));
+            self.out.send(killer.id, &json!({"type": "score", "score": killer.score}));
         }
     }
 
     fn step(&mut self, rules: &Rules, seconds: f32) {
         take(&mut self.unconfirmed).into_iter().for_each(|player| self.remove(player));
-        self.absentees.step(rules, self.out.tick);
+        self.disconnected.step(rules, self.out.tick);
         let out = &mut self.out;
         self.names.step(&self.avatars, out);
         self.arcade.step(rules, &self.spaces, &mut self.avatars, out);
         for avatar in self.avatars.values_mut() {
-            let Some(ground) = self.spaces.get(avatar.space) else { continue };
-            avatar.advance(rules, ground, out.tick, seconds);
+            let Some(space_terrain) = self.spaces.get(avatar.space) else { continue };
+            avatar.advance(rules, space_terrain, out.tick, seconds);
             let is_in_lobby = rules.arcade.is_some() && avatar.space == HOME;
             if avatar.is_playing() && !is_in_lobby {
-                avatar.use_door(rules, ground, out);
-                avatar.fight(rules, ground, &self.pets, out);
+                avatar.use_door(rules, space_terrain, out);
+                avatar.fight(rules, space_terrain, &self.pets, out);
             }
-            out.request.players.extend(avatar.report(rules, ground, out.tick));
+            out.request.players.extend(avatar.report(rules, space_terrain, out.tick));
             avatar.controls.end_tick();
             avatar.is_new = false;
         }

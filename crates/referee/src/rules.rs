@@ -1,4 +1,4 @@
-//! The game's numbers, from the world file's `game`.
+//! The game's settings, from the world file's `game` section.
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -22,23 +22,23 @@ pub struct Rules {
     pub shot: Option<String>,
     pub shot_every_s: f32,
     pub pet: Option<String>,
-    /// For a kill, by archetype. Projectiles are left out, since they are nobody's prey.
+    /// The points for a kill, by archetype. Projectiles are left out, because players cannot target them.
     pub points: BTreeMap<String, u64>,
     pub arcade: Option<ArcadeRules>,
 }
 
 pub struct ArcadeRules {
-    /// An instanced map.
+    /// The instanced map on which rounds are played.
     pub field: String,
     pub enemies: u32,
     pub lives: u32,
     pub min_players: usize,
     pub countdown_s: f32,
-    pub patience_s: f32,
+    pub start_timeout_s: f32,
 }
 
 impl Rules {
-    /// A setting that cannot be used is logged, and its default stands.
+    /// Reads the settings. An invalid setting is logged, and its default is used.
     pub fn new(welcome: &Welcome) -> Rules {
         let mut game = Settings(
             welcome.settings.iter().map(|(key, value)| (key.to_lowercase(), value.as_str())).collect(),
@@ -71,7 +71,7 @@ impl Rules {
                 lives: game.number("lives", 3, 1..=1000),
                 min_players: game.number("min_players", 1, 1..=MAX_PARTY),
                 countdown_s: game.number("countdown_s", 3.0, 0.0..=3600.0),
-                patience_s: game.number("patience_s", 10.0, 0.0..=3600.0),
+                start_timeout_s: game.number("patience_s", 10.0, 0.0..=3600.0),
             }),
         };
         game.0.keys().for_each(|key| warn!("the referee has no use for the game setting {key:?}"));
@@ -82,7 +82,8 @@ impl Rules {
         (seconds * self.tick_hz).round().max(1.0) as u64
     }
 
-    /// A little less than its box, so that a player of 1 m passes a doorway of 1 m.
+    /// The player's collision radius. It is a little less than half the box, so that a 1 m player fits through a 1
+    /// m doorway.
     pub fn player_radius_m(&self) -> f32 {
         0.4 * self.player_size.min_element()
     }
@@ -93,7 +94,7 @@ impl Rules {
     }
 }
 
-/// Those not yet read.
+/// The settings that have not been read yet.
 struct Settings<'a>(BTreeMap<String, &'a str>);
 
 impl Settings<'_> {

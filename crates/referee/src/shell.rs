@@ -16,19 +16,20 @@ use tonic::{Code, Status};
 use crate::Referee;
 
 const UNSENT_REQUESTS: usize = 16;
-/// A gateway that wakes from a pause reads the streams that we gave up on too, in any order, and one of them may
-/// replace the live one. So being replaced this soon after a gateway was silent does not mean that there is a rival.
-const OWN_ECHO: Duration = Duration::from_secs(10);
-/// A call that fails more slowly than this was not refused, but went unanswered.
+/// A gateway that resumes after a pause also reads this referee's abandoned streams, in any order, and one of them
+/// may replace the live stream. So being replaced this soon after a gateway was unresponsive does not mean that
+/// another referee is running.
+const OWN_STREAM_GRACE: Duration = Duration::from_secs(10);
+/// A call that takes longer than this to fail counts as unanswered, not as refused.
 const UNANSWERED_AFTER: Duration = Duration::from_secs(2);
 
 type Gateway = GameServiceClient<InterceptedService<Channel, Bearer>>;
 
 pub struct Config {
-    /// When a stream breaks, the next of these is tried.
+    /// When a stream breaks, the next gateway in this list is tried.
     pub gateway_urls: Vec<String>,
     pub trust: Trust,
-    /// The game key. A game server needs no other.
+    /// The game key, which is the only key that a game server needs.
     pub key: String,
     pub readiness: Readiness,
 }
@@ -40,7 +41,7 @@ pub async fn run(config: Config, stop: CancellationToken) -> anyhow::Result<()> 
         Ok(gateway.max_decoding_message_size(MAX_GRPC_BYTES))
     };
     let gateways = config.gateway_urls.iter().map(connect).collect::<anyhow::Result<Vec<_>>>()?;
-    let (mut referee, mut echoes_until) = (Referee::default(), Instant::now());
+    let (mut referee, mut grace_until) = (Referee::default(), Instant::now());
     let keep_playing = async {
         for (url, gateway) in config.gateway_urls.iter().zip(&gateways).cycle() {
             let started = Instant::now();
@@ -48,12 +49,12 @@ pub async fn run(config: Config, stop: CancellationToken) -> anyhow::Result<()> 
                 .await
                 .err()
                 .unwrap_or_else(|| Status::unavailable("it closed the stream"));
-            let has_rival = status.code() == Code::Aborted && Instant::now() >= echoes_until;
+            let has_rival = status.code() == Code::Aborted && Instant::now() >= grace_until;
             if is_refusal(&status) || has_rival {
                 bail!("the gateway at {url} refused: {}", status.message());
             }
             if !config.readiness.is_ready() && started.elapsed() >= UNANSWERED_AFTER {
-                echoes_until = Instant::now() + OWN_ECHO;
+                grace_until = Instant::now() + OWN_STREAM_GRACE;
             }
             config.readiness.waiting_for(format!("the gateway at {url}: {}", cause(&status)));
             tokio::time::sleep(RETRY_INTERVAL).await;
@@ -64,7 +65,7 @@ pub async fn run(config: Config, stop: CancellationToken) -> anyhow::Result<()> 
 }
 
 async fn play(gateway: &mut Gateway, referee: &mut Referee, config: &Config) -> Result<(), Status> {
-    // If the stream has ended, sending fails quietly and the next response says why.
+    // If the stream has ended, sending fails silently and the next response gives the reason.
     let (requests, outgoing) = mpsc::channel(UNSENT_REQUESTS);
     requests.send(referee.hello()).await.ok();
     let mut responses = gateway.play(ReceiverStream::new(outgoing)).await?.into_inner();

@@ -1,4 +1,4 @@
-//! NATS, every service and the bots, each at an address that outlasts its restarts.
+//! Starts NATS, every service and the bots as processes. Each service keeps its address across restarts.
 
 use std::fs;
 use std::hash::{BuildHasher, RandomState};
@@ -17,7 +17,7 @@ use crate::{Setup, eventually};
 pub const BOTS: &str = "bots";
 pub const REFEREE: &str = "referee";
 
-/// How many of each. They are named like `node-1`.
+/// How many processes of each kind to run. Processes are named like `node-1`.
 #[derive(Clone, Copy)]
 pub struct Layout {
     pub nats_servers: usize,
@@ -25,7 +25,7 @@ pub struct Layout {
     pub nodes: usize,
     pub gateways: usize,
     pub bots: u32,
-    /// For all copies together.
+    /// The JetStream storage limit, for all replicas together.
     pub max_store_mb: u32,
 }
 
@@ -43,7 +43,7 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    /// Returns once the bots are all playing.
+    /// Starts every process, and returns once all the bots have joined.
     pub async fn start(setup: &Setup, layout: Layout, world: &str) -> anyhow::Result<Cluster> {
         fs::create_dir(&setup.directory).context("cannot make the directory")?;
         let random = || RandomState::new().hash_one(());
@@ -61,16 +61,17 @@ impl Cluster {
         };
         cluster.start_nats(setup)?;
         cluster.start_services(world)?;
-        eventually("the cluster to form", async || cluster.check_whole(0).await).await?;
-        // Each disconnection is then a line of the log.
+        eventually("the cluster to form", async || cluster.check_healthy(0).await).await?;
+        // At debug level the bots log each disconnection, and the soak counts those lines.
         let mut bots = cluster.throng(&format!("bots --json --count {}", layout.bots));
         bots.env("THRONG_JOIN", cluster.gateway_http.join(",")).env("THRONG_LOG", "info,throng_bots=debug");
         cluster.processes.push(Process::start(BOTS, bots, &cluster.directory, None)?);
-        eventually("the bots to join", async || cluster.check_whole(layout.bots).await).await?;
+        eventually("the bots to join", async || cluster.check_healthy(layout.bots).await).await?;
         Ok(cluster)
     }
 
-    /// Below the range that the kernel hands out, so that nothing takes it while its service is down.
+    /// Finds an unused loopback address. The port is below the kernel's ephemeral range, so that nothing takes the port
+    /// while its service is down.
     fn free_address(&mut self) -> String {
         loop {
             self.next_port += 1;
@@ -86,7 +87,8 @@ impl Cluster {
         for (number, route) in (1..).zip(&routes) {
             let (name, address, max_mb) =
                 (format!("nats-{number}"), self.free_address(), self.layout.max_store_mb);
-            // The limit is the account's, since a replicated stream loses its leader at the server's own.
+            // The storage limit is set on the account, because a replicated stream loses its leader when it reaches the
+            // server's own limit.
             let mut text = format!(
                 "server_name: {name}\nlisten: {address}\njetstream {{ store_dir: {name} }}\nno_auth_user: rig\n\
                  accounts {{ rig {{ jetstream {{ max_file: {max_mb}MB }}, users: [{{ user: rig, password: rig }}] }} }}\n"
@@ -100,7 +102,7 @@ impl Cluster {
                 Command::new(setup.nats_server.canonicalize().context("there is no nats-server")?);
             command.current_dir(&self.directory).args(["--config", &format!("{name}.conf")]);
             if routes.len() > 1 {
-                // With more threads, a server of 2.10.27 sometimes starts unable to send Raft messages.
+                // With more threads, nats-server 2.10.27 sometimes starts unable to send Raft messages.
                 command.env("GOMAXPROCS", "1");
             }
             self.processes.push(Process::start(&name, command, &self.directory, None)?);
@@ -115,26 +117,26 @@ impl Cluster {
         let coordinators = Vec::from_iter((0..self.layout.coordinators).map(|_| self.free_address()));
         self.coordinator_urls = coordinators.join(",");
         for (number, grpc) in (1..).zip(coordinators) {
-            self.serve(
+            self.start_service(
                 &format!("coordinator-{number}"),
                 &format!("coordinator --world world --grpc {grpc}"),
             )?;
         }
         for number in 1..=self.layout.nodes {
-            self.serve(&format!("node-{number}"), &format!("node --name node-{number}"))?;
+            self.start_service(&format!("node-{number}"), &format!("node --name node-{number}"))?;
         }
         for number in 1..=self.layout.gateways {
             let (grpc, udp) = (self.free_address(), self.free_address());
-            let http =
-                self.serve(&format!("gateway-{number}"), &format!("gateway --grpc {grpc} --udp {udp}"))?;
+            let http = self
+                .start_service(&format!("gateway-{number}"), &format!("gateway --grpc {grpc} --udp {udp}"))?;
             self.gateway_grpc.push(grpc);
             self.gateway_http.push(http);
         }
-        self.serve(REFEREE, &format!("referee --gateway {}", self.gateway_grpc.join(","))).map(drop)
+        self.start_service(REFEREE, &format!("referee --gateway {}", self.gateway_grpc.join(","))).map(drop)
     }
 
-    /// Gives its HTTP address.
-    fn serve(&mut self, name: &str, line: &str) -> anyhow::Result<String> {
+    /// Starts one `throng` service, and returns its HTTP address.
+    fn start_service(&mut self, name: &str, line: &str) -> anyhow::Result<String> {
         let http = self.free_address();
         let command = self.throng(&format!("{line} --http {http}"));
         self.processes.push(Process::start(name, command, &self.directory, Some(http.clone()))?);
@@ -161,13 +163,13 @@ impl Cluster {
         found.with_context(|| format!("there is no {name}"))
     }
 
-    /// Those whose names start with `kind`.
+    /// The processes whose names start with `kind`.
     pub fn all(&self, kind: &str) -> impl Iterator<Item = &Process> {
         self.processes.iter().filter(move |process| process.name.starts_with(kind))
     }
 
-    /// What `status` or `audit` prints, even if it then fails.
-    pub async fn ask(&self, command: &str) -> anyhow::Result<Value> {
+    /// Runs `throng status` or `throng audit` and returns its JSON output, whatever its exit status.
+    pub async fn run_json(&self, command: &str) -> anyhow::Result<Value> {
         let mut throng = self.throng(&format!("{command} --json"));
         let output = tokio::task::spawn_blocking(move || throng.output()).await??;
         serde_json::from_slice(&output.stdout).with_context(|| {
@@ -175,9 +177,10 @@ impl Cluster {
         })
     }
 
-    /// Fails unless every node has regions, every region runs, and every gateway and client is there.
-    pub async fn check_whole(&self, clients: u32) -> anyhow::Result<Value> {
-        let status = self.ask("status").await?;
+    /// Fails unless every node has regions, every region is running, and all gateways and `clients` clients are
+    /// connected. Returns the status.
+    pub async fn check_healthy(&self, clients: u32) -> anyhow::Result<Value> {
+        let status = self.run_json("status").await?;
         let busy = rows(&status, "nodes").filter(|node| node["regions"] != 0).count();
         let moving =
             rows(&status, "placement").filter(|it| it["state"] == "claiming" || it["state"] == "releasing");
@@ -190,15 +193,15 @@ impl Cluster {
         Ok(status)
     }
 
-    /// Fails unless the logs hold each of `npcs` once.
+    /// Fails unless the region logs hold `npcs` NPCs, each exactly once.
     pub async fn audit(&self, npcs: u64) -> anyhow::Result<Value> {
-        let audit = eventually("the logs to be readable", async || self.ask("audit").await).await?;
+        let audit = eventually("the logs to be readable", async || self.run_json("audit").await).await?;
         let faults = ["missing", "doubled", "unknown", "damaged"].map(|key| &audit[key]);
         ensure!(audit["npcs"] == npcs && faults == [0; 4], "of {npcs} NPCs, the audit found {audit}");
         Ok(audit)
     }
 
-    pub fn check_all_run(&mut self) -> anyhow::Result<()> {
+    pub fn check_all_running(&mut self) -> anyhow::Result<()> {
         for process in &mut self.processes {
             if let Some(status) = process.exit_status() {
                 bail!("{} ended by itself, with {status}", process.name);
@@ -207,7 +210,7 @@ impl Cluster {
         Ok(())
     }
 
-    /// Gives their report.
+    /// Stops the bots, and returns their JSON report.
     pub async fn stop_bots(&mut self) -> anyhow::Result<Value> {
         let bots = self.process(BOTS)?;
         bots.signal(Signal::TERM)?;

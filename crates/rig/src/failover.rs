@@ -1,4 +1,4 @@
-//! How long a killed node's regions stay unowned.
+//! Measures how long a killed node's regions stay unowned.
 
 use std::time::{Duration, Instant};
 
@@ -8,7 +8,7 @@ use clap::value_parser;
 use crate::cluster::{Cluster, Layout};
 use crate::metrics::Metrics;
 use crate::process::Process;
-use crate::{PATIENCE, Setup};
+use crate::{Setup, TIMEOUT};
 
 const REGION_SIDE_M: u32 = 100;
 const SCRAPE_INTERVAL: Duration = Duration::from_millis(20);
@@ -43,7 +43,7 @@ pub async fn run(setup: &Setup, options: Options) -> anyhow::Result<()> {
     let mut cluster = Cluster::start(setup, layout, &world).await?;
     tokio::time::sleep(warmup).await;
 
-    // A process that is dead, or about to be, has used nothing.
+    // A dead or dying process counts as having used no CPU time.
     let cpu_s =
         |cluster: &Cluster| Vec::from_iter(cluster.processes.iter().map(|it| it.cpu_s().unwrap_or(0.0)));
     let killed_at = Instant::now();
@@ -72,7 +72,7 @@ pub async fn run(setup: &Setup, options: Options) -> anyhow::Result<()> {
 
 /// Returns the first count of unowned regions for which `is_awaited` holds.
 async fn wait_for_unowned(coordinator: &Process, is_awaited: fn(f64) -> bool) -> anyhow::Result<f64> {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + TIMEOUT;
     loop {
         let count = Metrics::scrape(coordinator).await?.sum("throng_regions_unowned")?;
         if is_awaited(count) {

@@ -15,8 +15,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, bail};
 use clap::{Parser, Subcommand};
 
-/// Only a run that is failing waits this long for anything.
-const PATIENCE: Duration = Duration::from_secs(120);
+/// The limit on every wait. Only a failing run reaches it.
+const TIMEOUT: Duration = Duration::from_secs(120);
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 #[derive(Parser)]
@@ -59,7 +59,7 @@ fn main() -> anyhow::Result<()> {
                 Command::Failover(options) => failover::run(&setup, options).await,
             }
         };
-        // Dropping the work kills its processes.
+        // Dropping the `work` future kills the processes that it started.
         let result = throng_cluster::stop_on_signal()?.run_until_cancelled(work).await;
         result
             .context("interrupted")?
@@ -67,9 +67,9 @@ fn main() -> anyhow::Result<()> {
     })
 }
 
-/// Tries until `attempt` succeeds.
+/// Retries `attempt` until it succeeds or `TIMEOUT` has passed.
 async fn eventually<T>(what: &str, mut attempt: impl AsyncFnMut() -> anyhow::Result<T>) -> anyhow::Result<T> {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + TIMEOUT;
     loop {
         match attempt().await {
             Ok(found) => return Ok(found),
@@ -79,7 +79,7 @@ async fn eventually<T>(what: &str, mut attempt: impl AsyncFnMut() -> anyhow::Res
     }
 }
 
-/// The least value that at least `share` of them do not exceed.
+/// The smallest value that is greater than or equal to at least `share` of `values`.
 fn quantile(values: &[f64], share: f64) -> Option<f64> {
     let mut sorted = values.to_vec();
     sorted.sort_by(f64::total_cmp);

@@ -1,4 +1,4 @@
-//! What services say of themselves at `/metrics`.
+//! Scrapes and parses the services' Prometheus metrics.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -11,7 +11,7 @@ use crate::process::Process;
 
 const SCRAPE_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Each series' value, by its name and labels as they are written.
+/// The value of each series, keyed by the text of its name and labels.
 #[derive(Default)]
 pub struct Metrics(BTreeMap<String, f64>);
 
@@ -29,7 +29,7 @@ impl Metrics {
         answer.with_context(|| format!("cannot read the metrics of {}", process.name))
     }
 
-    /// Of several processes, whose series have labels that tell them apart.
+    /// Merges the metrics of several processes. Their series must have distinct labels.
     pub async fn scrape_all(processes: impl Iterator<Item = &Process>) -> anyhow::Result<Metrics> {
         let mut all = Metrics::default();
         for process in processes {
@@ -46,7 +46,7 @@ impl Metrics {
         Metrics(series.collect())
     }
 
-    /// What counters and histograms have gained.
+    /// How much each counter and histogram has increased since `before`.
     pub fn since(mut self, before: &Metrics) -> Metrics {
         self.0.iter_mut().for_each(|(name, value)| *value -= before.0.get(name).unwrap_or(&0.0));
         self
@@ -65,7 +65,7 @@ impl Metrics {
         self.values(name).reduce(|sum, value| sum + value).with_context(|| format!("there is no {name}"))
     }
 
-    /// The lowest of a histogram's bounds under which `share` of its samples lie. It tells no more than that.
+    /// An upper bound on a histogram's quantile: the lowest bucket bound that covers `share` of the samples.
     pub fn bound(&self, histogram: &str, share: f64) -> anyhow::Result<f64> {
         let (bucket, wanted) =
             (format!("{histogram}_bucket"), share * self.sum(&format!("{histogram}_count"))?);

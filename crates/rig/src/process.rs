@@ -1,4 +1,4 @@
-//! One service, through all its restarts.
+//! A child process that can be signalled, restarted and measured.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -7,13 +7,13 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use anyhow::Context;
 use rustix::process::{Pid, Signal, kill_process};
 
-/// The unit of times in `/proc`, on every Linux.
+/// The unit of CPU times in `/proc`, which is the same on every Linux system.
 const CLOCK_TICKS_PER_S: f64 = 100.0;
 
-/// Killed on drop.
+/// A child process, which is killed on drop.
 pub struct Process {
     pub name: String,
-    /// Where it serves `/metrics`, if it does.
+    /// The address of the process's `/metrics` endpoint, if it has one.
     pub http: Option<String>,
     command: Command,
     child: Child,
@@ -21,7 +21,7 @@ pub struct Process {
 }
 
 impl Process {
-    /// Both its outputs go to `NAME.log` in `directory`.
+    /// Starts `command`, with its stdout and stderr appended to `NAME.log` in `directory`.
     pub fn start(
         name: &str,
         mut command: Command,
@@ -41,7 +41,7 @@ impl Process {
     }
 
     pub fn kill(&mut self) {
-        // Both fail only if it has already gone.
+        // Both calls fail only if the process has already exited.
         self.child.kill().ok();
         self.child.wait().ok();
     }
@@ -60,7 +60,7 @@ impl Process {
         Ok(String::from_utf8_lossy(&fs::read(&self.log)?).into_owned())
     }
 
-    /// Of all its threads, in the kernel too.
+    /// The user and system CPU time of all the process's threads.
     pub fn cpu_s(&self) -> anyhow::Result<f64> {
         let stat = self.proc_file("stat")?;
         let after_name = stat.rsplit_once(')').context("its stat has no name")?.1;
@@ -68,7 +68,8 @@ impl Process {
         Ok(ticks.sum::<Result<f64, _>>()? / CLOCK_TICKS_PER_S)
     }
 
-    /// `field` is `VmHWM` for the peak of its resident memory, or `RssAnon` for what it has allocated.
+    /// Reads a memory figure from `/proc`. `field` is `VmHWM` for peak resident memory, or `RssAnon` for allocated
+    /// memory.
     pub fn memory_mb(&self, field: &str) -> anyhow::Result<f64> {
         let status = self.proc_file("status")?;
         let line = status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':'));

@@ -3,54 +3,54 @@
 //! It is pure and deterministic: it is told the tick, the players and its neighbours' ghosts, and knows no client,
 //! socket or clock.
 
-mod alarm;
-mod archetype;
+mod actions;
+mod borders;
 mod brain;
-mod combat;
-mod duty;
-mod event;
-mod ghosts;
-mod group;
-mod index;
-mod ledger;
-mod npc;
-mod players;
-mod population;
-mod random;
-mod receipts;
-mod roll;
-mod rules;
+mod commands;
+mod conditions;
+mod defs;
+mod explain;
+mod output;
+mod passes;
+mod rng;
 mod simulation;
-mod spawner;
-mod systems;
-mod way;
+mod state;
+mod store;
+mod takeover;
+mod think;
 
-pub use archetype::{Archetype, Cone, Leash, Projectile, Touch};
-pub use brain::{
-    Action, Activity, Agent, Anchor, Change, Clause, Comparison, Condition, Decision, Facts, Flag, Goal,
-    Guard, Layer, Machine, Memory, Node, NodeKind, Pace, Pathing, Planner, Quantity, Reading, SavedActivity,
-    SavedLayer, SavedMemory, SavedPlan, SavedState, Sensor, Source, SpotRule, Stance, State, StateIndex,
-    Status, Step, Tables, Task, Test, Transition, Value, Vantage, Variable,
-};
-pub use combat::{
-    Ability, Aim, Cast, Control, Controls, Effect, Fight, Immunities, Key, Phase, Script, Share, Shown,
-    Threat, Timer, Who,
-};
-pub use duty::{Duty, Errand, Instruction, Shot};
-pub use event::{Cancellation, Ending, Event, News};
-pub use ghosts::{Blow, Ghost};
-pub use group::Group;
-pub use ledger::{Ledger, Spawned};
-pub use npc::{Appearance, Npc};
-pub use players::{Player, Players};
-pub use population::{GroupKey, Slot};
-pub use receipts::{CommandId, Receipt, Receipts};
-pub use roll::Roll;
-pub use rules::{Faction, Map, Rules, TickRange};
+pub use actions::{Action, Anchor, Exposure, Pace, SpotRule, Stance, Task};
+pub use borders::{BorderScan, HandoffCandidate};
+pub use brain::machine::{BrainTables, State, StateIndex, StateMachine, Transition};
+pub use brain::planner::{Goal, PlanAction, Planner};
+pub use brain::runtime::{BrainHost, Decision, LayerState, RunningTask, Status};
+pub use brain::saved::{SavedBrain, SavedLayer, SavedPlan, SavedState, SavedTask};
+pub use brain::state::{BrainState, Pathing};
+pub use brain::tree::{Node, NodeKind};
+pub use brain::variables::{Assignment, Sensor, SensorInput, Value, ValueSource, Variable};
+pub use commands::{Command, CommandTarget, OpenRequest, Refusal};
+pub use conditions::{Clause, Comparison, Flag, Guard, Predicate, PredicateBits, PredicateMask, Quantity};
+pub use defs::ability::{Ability, TargetSelector};
+pub use defs::archetype::{Archetype, Leash, Projectile, SightCone, Touch};
+pub use defs::rules::{Faction, Map, Rules, TickRange};
+pub use defs::script::{Effect, Phase, Script, Timer};
+pub use defs::spawner::{Formation, Placement, Route, SpawnOptions, Spawner, Waves};
+pub use explain::{Explanation, LayerExplanation, Rejection, Tier};
+pub use output::{CancelReason, Event, GameEvent, OrderResult};
+pub use passes::paths::MIN_SEARCH_STEPS;
+pub use passes::spawn::{SpawnCommand, SpawnPoint};
+pub use passes::wake::{LoadShedding, ThinkStats};
 pub use simulation::Simulation;
-pub use spawner::{Formation, Manner, Placement, Route, Spawner, Waves};
-pub use systems::{
-    Command, Explanation, Hit, HitOutcome, LayerExplanation, Leaver, MIN_SEARCH_STEPS, OpenRequest, Order,
-    Refusal, Rejection, Shedding, Spawn, SpawnPoint, Survey, Thinks, Tier,
-};
-pub use way::{Progress, Way};
+pub use state::combat::{AbilityAnimation, Cast, CombatState, DamageShare, Threat};
+pub use state::extras::{ActiveOrder, NpcExtras, OrderKind, ProjectileState};
+pub use state::group::Group;
+pub use state::ids::{EntityRef, NameHash, SpawnLedger, SpawnRecord};
+pub use state::npc::{Npc, ReplicatedState};
+pub use state::path::{NavPath, PathStatus};
+pub use state::receipts::{CommandId, Receipt, Receipts};
+pub use state::status::{CrowdControl, Immunities, StatusEffects};
+pub use store::ghosts::{Ghost, NpcHit};
+pub use store::players::{Player, Players};
+pub use store::population::{GroupKey, Slot};
+pub use store::slot_set::SlotSet;
+pub use think::damage::{CommandOutcome, Hit};

@@ -1,14 +1,24 @@
+//! The simulation of one region: its stores, and the order of passes in a tick.
+
+use std::ops::Range;
 use std::sync::Arc;
 
 use throng_spatial::{NpcId, Quadtree, Rect, RegionShape, Segment, Tick, prefetch};
 use throng_terrain::{Pathfinder, Terrain};
 
-use crate::ghosts::Ghosts;
-use crate::index::NpcIndex;
-use crate::population::{Population, Residence};
-use crate::roll::Roll;
-use crate::systems::{Fray, Launch, Leaver, Pursuit, Trail};
-use crate::{Blow, Event, Group, GroupKey, Instruction, Ledger, Npc, Rules, Slot, Value, Who};
+use crate::passes::avoidance::Avoidance;
+use crate::passes::chase::ChaseCache;
+use crate::passes::spawn::ProjectileRequest;
+use crate::store::decision_log::DecisionLog;
+use crate::store::ghosts::Ghosts;
+use crate::store::index::NpcIndex;
+use crate::store::population::{GroupStatus, Population};
+use crate::store::wake::{DueList, LISTED_SLOTS};
+use crate::think::ThinkCtx;
+use crate::{
+    EntityRef, Event, Group, GroupKey, HandoffCandidate, LoadShedding, Npc, NpcHit, OrderKind, Players,
+    Rules, Slot, SlotSet, SpawnLedger, ThinkStats, Value,
+};
 
 /// The groups of one region.
 ///
@@ -18,54 +28,55 @@ pub struct Simulation {
     pub(crate) rules: Arc<Rules>,
     pub(crate) shape: RegionShape,
     pub(crate) terrain: Terrain,
-    /// The region with its margin. Only groups that touch the outside need surveying.
+    /// The region with its margin. Only groups that reach outside it need a border scan.
     pub(crate) territory: Rect,
     pub(crate) population: Population,
     pub(crate) index: NpcIndex,
     pub(crate) events: Vec<Event>,
     pub(crate) changed: Vec<Slot>,
-    pub(crate) strays: Vec<GroupKey>,
+    pub(crate) outside_groups: Vec<GroupKey>,
     pub(crate) longest_sight_m: f32,
-    /// Holds the box of any NPC round its centre.
+    /// Half the longest side of any archetype's box.
     pub(crate) widest_box_m: f32,
     /// Present NPCs that keep the region running.
-    pub(crate) restless: Roll,
-    /// Living NPCs that have dealings with other groups' NPCs, or with one player wherever they are.
-    pub(crate) outgoing: Roll,
+    pub(crate) keeps_region_awake: SlotSet,
+    /// Living NPCs that interact with other groups' NPCs, or that track one player at any distance.
+    pub(crate) cross_group: SlotSet,
     /// Living projectiles, and NPCs that hurt by touch.
-    pub(crate) colliders: Roll,
+    pub(crate) colliders: SlotSet,
     pub(crate) ghosts: Ghosts,
-    pub(crate) fray: Fray,
-    /// One that its NPC's alarm does not point to is over.
-    pub(crate) pursuits: Vec<Pursuit>,
+    pub(crate) avoidance: Avoidance,
+    /// The chase cache. An entry is valid only while its NPC's [`crate::store::wake::WakeTime`] holds its index.
+    pub(crate) chases: Vec<ChaseCache>,
     pub(crate) pathfinder: Pathfinder,
-    /// The NPCs that have asked for a path since the last searches.
-    pub(crate) seekers: Vec<Slot>,
-    /// Dealt in this tick.
-    pub(crate) new_blows: Vec<Blow>,
-    /// On NPCs that were not here.
-    pub(crate) owed_blows: Vec<Blow>,
-    pub(crate) launches: Vec<Launch>,
-    /// Pets whose owners have gone far away.
-    pub(crate) emigrants: Vec<Leaver>,
-    pub(crate) ledger: Ledger,
-    /// Present NPCs with no spawner.
+    /// The NPCs that have requested a path since the last path pass.
+    pub(crate) path_requests: Vec<Slot>,
+    /// The hits that NPCs have dealt to NPCs in this tick.
+    pub(crate) queued_hits: Vec<NpcHit>,
+    /// Hits on NPCs outside this region, kept until they are acknowledged or expire.
+    pub(crate) unacked_hits: Vec<NpcHit>,
+    pub(crate) projectile_requests: Vec<ProjectileRequest>,
+    /// Pets to be teleported to owners who are outside this region.
+    pub(crate) teleport_handoffs: Vec<HandoffCandidate>,
+    pub(crate) ledger: SpawnLedger,
+    /// The number of present NPCs with no spawner.
     pub(crate) spawned_count: usize,
-    /// No NPC may kill another, since no more deaths can be kept.
-    pub(crate) spares_lives: bool,
-    /// While NPCs think the index is left as it is, or each respawn would cost a build. True if it is then stale.
-    pub(crate) rearranged_in_step: Option<bool>,
+    /// No NPC may die, because the region can store no more deaths.
+    pub(crate) deaths_blocked: bool,
+    /// `Some` during a step, and true once the index is stale. Invalidation waits for the end of the step, or each
+    /// respawn would cost a rebuild.
+    pub(crate) index_stale_in_step: Option<bool>,
     pub(crate) stepped_at: Option<Tick>,
-    /// One for each of [`Rules::facts`].
+    /// One value for each of [`Rules::facts`].
     pub(crate) world_values: Vec<Value>,
-    pub(crate) trail: Trail,
+    pub(crate) decision_log: DecisionLog,
     unsaved: Vec<GroupKey>,
     npc_count: usize,
-    layout: u64,
+    layout_version: u64,
 }
 
 impl Simulation {
-    /// A group stays until it is `margin_m` outside `shape`.
+    /// A group stays in the region until it is `margin_m` outside `shape`.
     pub fn new(rules: Arc<Rules>, shape: RegionShape, margin_m: f32) -> Simulation {
         Simulation {
             shape,
@@ -75,36 +86,105 @@ impl Simulation {
             index: NpcIndex::new(&rules, shape.id.0),
             events: Vec::new(),
             changed: Vec::new(),
-            strays: Vec::new(),
+            outside_groups: Vec::new(),
             longest_sight_m: rules.archetypes.iter().map(|archetype| archetype.sight_m).fold(0.0, f32::max),
             widest_box_m: rules
                 .archetypes
                 .iter()
                 .map(|kind| kind.box_m.max_element() / 2.0)
                 .fold(0.0, f32::max),
-            restless: Roll::default(),
-            outgoing: Roll::default(),
-            colliders: Roll::default(),
+            keeps_region_awake: SlotSet::default(),
+            cross_group: SlotSet::default(),
+            colliders: SlotSet::default(),
             ghosts: Ghosts::default(),
-            fray: Fray::new(&rules),
-            pursuits: Vec::new(),
+            avoidance: Avoidance::new(&rules),
+            chases: Vec::new(),
             pathfinder: Pathfinder::default(),
-            seekers: Vec::new(),
-            new_blows: Vec::new(),
-            owed_blows: Vec::new(),
-            launches: Vec::new(),
-            emigrants: Vec::new(),
-            ledger: Ledger::default(),
+            path_requests: Vec::new(),
+            queued_hits: Vec::new(),
+            unacked_hits: Vec::new(),
+            projectile_requests: Vec::new(),
+            teleport_handoffs: Vec::new(),
+            ledger: SpawnLedger::default(),
             spawned_count: 0,
-            spares_lives: false,
-            rearranged_in_step: None,
+            deaths_blocked: false,
+            index_stale_in_step: None,
             stepped_at: None,
             world_values: rules.facts.iter().map(|fact| fact.initial).collect(),
-            trail: Trail::default(),
+            decision_log: DecisionLog::default(),
             unsaved: Vec::new(),
             npc_count: 0,
-            layout: 0,
+            layout_version: 0,
             rules,
+        }
+    }
+
+    /// Runs tick `now`. Ticks may be skipped but never repeated.
+    ///
+    /// Motion and cooldowns need no pass, because they are functions of time. Collisions come first. Then the due NPCs
+    /// think, which is also when they respawn, leave the map and expire. Last, their hits are applied, their
+    /// projectiles are spawned and their paths are searched.
+    pub fn step(&mut self, now: Tick, players: &Players, shedding: LoadShedding) -> ThinkStats {
+        // An overloaded node skips ticks. An NPC whose turn fell on a skipped tick takes it now, or might never get
+        // one.
+        let first_tick = self.stepped_at.replace(now).map_or(now, |last| last.after(1));
+        let rules = Arc::clone(&self.rules);
+        self.population.rebase_wake_times(now);
+        self.index.expire(now);
+        self.ghosts.refresh(now);
+        self.index_stale_in_step = Some(false);
+        self.collide(&rules, (Tick(first_tick.0.saturating_sub(1)), now), players);
+        self.answer_ghost_help_calls(&rules, now);
+        self.wake_near_players(first_tick, now, players, shedding);
+        self.snapshot_avoidance(&rules, now, players);
+        let mut stats = ThinkStats {
+            combat: self.check_cached_chases(&rules, now, players, shedding),
+            ..ThinkStats::default()
+        };
+        for start in (0..self.slot_count()).step_by(LISTED_SLOTS) {
+            let slots = start..self.slot_count().min(start + LISTED_SLOTS);
+            self.think_due_npcs(&rules, slots, (first_tick, now), players, shedding, &mut stats);
+        }
+        self.apply_queued_hits(&rules, now);
+        self.spawn_projectiles(&rules, now);
+        self.search_paths(&rules, now, &mut stats);
+        if self.index_stale_in_step.take() == Some(true) {
+            self.index.invalidate();
+        }
+        stats
+    }
+
+    /// Runs the due NPCs in slot order. Cached chasers turn at their place in that order, so that other NPCs see the
+    /// same state as they would without the cache.
+    fn think_due_npcs(
+        &mut self,
+        rules: &Rules,
+        slots: Range<usize>,
+        (first_tick, now): (Tick, Tick),
+        players: &Players,
+        shedding: LoadShedding,
+        stats: &mut ThinkStats,
+    ) {
+        let mut buffer: DueList = [0; _];
+        let mut due = self.list_due(slots.clone(), now, &mut buffer);
+        self.prefetch_first_due(slots.start, due);
+        while let Some(slot) = due.split_off_first().map(|&gap| slots.start + usize::from(gap)) {
+            self.prefetch_upcoming(slots.start, due);
+            let wake_time = self.population.wake_times[slot];
+            if let Some(index) = wake_time.chase_index() {
+                stats.combat += 1;
+                self.turn_chaser(rules, now, index);
+            } else if wake_time.is_due(self.population.wake_time_at(now)) {
+                let mut ctx = ThinkCtx::new(self, rules, slot, now);
+                if shedding == LoadShedding::Nothing || !ctx.defer_think(shedding, first_tick) {
+                    ctx.think(players, stats);
+                }
+                self.update_slot_sets(slot);
+            }
+            if self.population.earliest_wake <= now {
+                let all = self.list_due(slots.clone(), now, &mut buffer);
+                due = &all[all.partition_point(|&gap| slots.start + usize::from(gap) <= slot)..];
+            }
         }
     }
 
@@ -112,24 +192,24 @@ impl Simulation {
         &self.rules
     }
 
-    /// With its doors as they now are.
+    /// The terrain, with its doors in their current states.
     pub fn terrain(&self) -> &Terrain {
         &self.terrain
     }
 
-    /// The leaves of its index as it was last built.
+    /// The leaves of the NPC index as it was last built.
     pub fn quadtree_cells(&self) -> impl Iterator<Item = Rect> {
         self.index.tree().leaves()
     }
 
-    /// Present NPCs, alive or not.
+    /// The number of present NPCs, alive or not.
     pub fn npc_count(&self) -> usize {
         self.npc_count
     }
 
     /// Whether any NPC is always awake, fighting, returning or under orders.
-    pub fn is_restless(&self) -> bool {
-        !self.restless.is_empty()
+    pub fn keeps_region_awake(&self) -> bool {
+        !self.keeps_region_awake.is_empty()
     }
 
     /// Every slot is below this.
@@ -150,12 +230,12 @@ impl Simulation {
         (&entry.group, &self.population.npcs[entry.slots()])
     }
 
-    /// Starts fetching these groups from memory, all at once, ahead of work that would wait for each part in turn.
+    /// Prefetches these groups all at once, ahead of work that would otherwise miss the cache on each part in turn.
     pub fn prefetch_groups(&self, keys: &[GroupKey]) {
         let members = || keys.iter().flat_map(|&key| self.group(key).1);
         keys.iter().for_each(|&key| prefetch(self.population.entry(key)));
         members().for_each(prefetch);
-        members().filter_map(|npc| npc.fight.as_deref()).for_each(prefetch);
+        members().filter_map(|npc| npc.combat.as_deref()).for_each(prefetch);
     }
 
     /// Present groups, in order of id.
@@ -164,7 +244,7 @@ impl Simulation {
     }
 
     pub fn is_present(&self, key: GroupKey) -> bool {
-        self.population.entry(key).residence == Residence::Present
+        self.population.entry(key).status == GroupStatus::Present
     }
 
     /// The slot of a present NPC.
@@ -173,7 +253,7 @@ impl Simulation {
         self.is_present(self.group_of(slot)).then_some(slot)
     }
 
-    /// Makes room for this many more and a few arrivals, before a region is filled.
+    /// Reserves room for this many more groups and NPCs, plus a few arrivals. Call it before filling a region.
     pub fn reserve(&mut self, groups: usize, npcs: usize) {
         self.population.reserve(groups + groups / 16, npcs + npcs / 16);
     }
@@ -187,24 +267,24 @@ impl Simulation {
         let key = self.population.insert(group, members);
         self.npc_count += members.len();
         for slot in self.population.entry(key).slots() {
-            self.index.allow_for(self.population.npcs[slot].motion.speed());
-            self.refile(slot);
+            self.index.record_speed(self.population.npcs[slot].motion.speed());
+            self.update_slot_sets(slot);
         }
         self.changed.extend(self.population.entry(key).slots().map(|slot| slot as Slot));
         if self.touches_outside(key) {
-            self.mark_straying(key);
+            self.mark_maybe_outside(key);
         }
-        self.rearrange();
+        self.invalidate_layout();
         key
     }
 
-    /// Stops simulating a present group. It stays in view, on its last course, until it is removed.
+    /// Stops simulating a present group. The group stays in view, on its last segments, until it is removed.
     pub fn depart(&mut self, key: GroupKey) {
         let entry = self.population.entry(key);
         self.npc_count -= entry.slots().len();
         self.spawned_count -= if entry.group.spawner.is_none() { entry.slots().len() } else { 0 };
-        for roll in [&mut self.restless, &mut self.outgoing, &mut self.colliders] {
-            entry.slots().for_each(|slot| roll.set(slot, false));
+        for set in [&mut self.keeps_region_awake, &mut self.cross_group, &mut self.colliders] {
+            entry.slots().for_each(|slot| set.set(slot, false));
         }
         self.population.depart(key);
     }
@@ -215,49 +295,49 @@ impl Simulation {
             return;
         };
         let entry = self.population.entry(key);
-        if entry.residence == Residence::Departed && entry.group.generation == generation {
+        if entry.status == GroupStatus::Departed && entry.group.generation == generation {
             self.population.remove(key);
-            self.rearrange();
+            self.invalidate_layout();
         }
     }
 
-    /// Lets the slots of removed groups be used again. Call it once nothing refers to them.
+    /// Lets the slots of removed groups be reused. Call it once nothing refers to those slots.
     pub fn recycle(&mut self) {
         self.population.recycle();
     }
 
-    /// Calls `visit` for each NPC on show in `outer`, saying whether it is also in `inner`.
+    /// Calls `visit` for each NPC in `outer` that is not hidden, saying whether it is also in `inner`.
     #[inline]
     pub fn query(&mut self, now: Tick, outer: Rect, inner: Rect, visit: impl FnMut(Slot, bool)) {
         self.index.query(&self.population.npcs, now, outer, inner, visit);
     }
 
-    /// Where the NPCs on show were a short while ago, by slot, and how far any may be from there.
-    pub fn rough_places(&mut self, now: Tick) -> (&Quadtree, f32) {
-        let doubt_m = self.index.refresh(&self.population.npcs, now);
-        (self.index.tree(), doubt_m)
+    /// A quadtree of the visible NPCs' recent positions, keyed by slot, and how far any NPC may have moved since.
+    pub fn approximate_positions(&mut self, now: Tick) -> (&Quadtree, f32) {
+        let max_drift_m = self.index.refresh(&self.population.npcs, now);
+        (self.index.tree(), max_drift_m)
     }
 
-    /// Does now whatever indexing the next query would, so that it can be timed apart.
+    /// Rebuilds the index now if the next query would, so that the rebuild can be timed separately.
     pub fn refresh_index(&mut self, now: Tick) {
         self.index.refresh(&self.population.npcs, now);
     }
 
-    /// No NPC moves faster, except in a change of [`Self::layout`].
+    /// No NPC moves faster than this, unless [`Self::layout_version`] changes.
     pub fn top_speed_m_per_tick(&self) -> f32 {
         self.index.top_speed_m_per_tick()
     }
 
-    /// Changes whenever an NPC appears, vanishes or jumps.
-    pub fn layout(&self) -> u64 {
-        self.layout + self.index.speed_changes()
+    /// Changes whenever an NPC appears, disappears or teleports.
+    pub fn layout_version(&self) -> u64 {
+        self.layout_version + self.index.speed_changes()
     }
 
     pub fn drain_events(&mut self) -> Vec<Event> {
         std::mem::take(&mut self.events)
     }
 
-    /// The NPCs whose appearance has changed. One may come more than once.
+    /// The NPCs whose replicated state has changed. A slot may appear more than once.
     pub fn drain_changed(&mut self) -> impl Iterator<Item = Slot> {
         self.changed.drain(..)
     }
@@ -277,40 +357,40 @@ impl Simulation {
         }
     }
 
-    pub(crate) fn rearrange(&mut self) {
-        self.layout += 1;
-        match &mut self.rearranged_in_step {
+    pub(crate) fn invalidate_layout(&mut self) {
+        self.layout_version += 1;
+        match &mut self.index_stale_in_step {
             Some(is_stale) => *is_stale = true,
             None => self.index.invalidate(),
         }
     }
 
-    /// Puts a present NPC on the rolls that it now belongs on, and takes it off the others.
+    /// Adds a present NPC to the slot sets that it now belongs in, and removes it from the others.
     #[inline]
-    pub(crate) fn refile(&mut self, slot: usize) {
+    pub(crate) fn update_slot_sets(&mut self, slot: usize) {
         let (npc, rules) = (&self.population.npcs[slot], &*self.rules);
         let archetype = npc.archetype(rules);
         let collides = archetype.projectile.is_some() || archetype.touch.is_some();
-        let is_outgoing = archetype.hunts
+        let is_cross_group = archetype.hunts_npcs
             || archetype.projectile.is_some()
-            || matches!(npc.instruction(), Some(Instruction::Follow(_) | Instruction::Attack(_)))
+            || matches!(npc.order_kind(), Some(OrderKind::Follow(_) | OrderKind::Attack(_)))
             || npc.owner(rules).is_some()
-            || npc.fight.as_ref().is_some_and(|fight| {
-                fight.engaged && archetype.help_m > 0.0
-                    || fight.threats.iter().any(|it| matches!(it.who, Who::Npc(..)))
+            || npc.combat.as_ref().is_some_and(|combat| {
+                combat.engaged && archetype.help_m > 0.0
+                    || combat.threats.iter().any(|it| matches!(it.entity, EntityRef::Npc(..)))
             });
-        self.restless.set(slot, npc.is_restless(rules));
-        self.outgoing.set(slot, is_outgoing && npc.is_alive());
+        self.keeps_region_awake.set(slot, npc.keeps_region_awake(rules));
+        self.cross_group.set(slot, is_cross_group && npc.is_alive());
         self.colliders.set(slot, collides && npc.is_alive());
     }
 
     pub(crate) fn set_motion(&mut self, slot: usize, motion: Segment) {
-        self.population.end_pursuit(slot);
+        self.population.invalidate_chase(slot);
         self.population.npcs[slot].motion = motion;
         self.changed.push(slot as Slot);
-        self.index.allow_for(motion.speed());
+        self.index.record_speed(motion.speed());
         if !self.within_territory(&motion) {
-            self.mark_straying(self.population.group_of(slot));
+            self.mark_maybe_outside(self.population.group_of(slot));
         }
     }
 }

@@ -1,3 +1,5 @@
+//! The ids of NPCs, players, regions and spaces.
+
 use std::fmt;
 
 macro_rules! id {
@@ -15,7 +17,7 @@ macro_rules! id {
 }
 
 id! {
-    /// Names an NPC through all its lives and regions. Never 0, and below 2^53 so that JavaScript can hold it.
+    /// Identifies an NPC through all its lives and regions. Never 0, and below 2^53 so that JavaScript can hold it.
     NpcId(u64)
 }
 id! {
@@ -32,12 +34,12 @@ id! {
 }
 
 impl SpaceId {
-    /// Maps that are not instanced are numbered from 0, and regions of theirs stay below this too.
+    /// The lowest id of an instance. The ids of ordinary maps, and of their regions, run from 0 and stay below this.
     pub const FIRST_INSTANCE: SpaceId = SpaceId(1 << 16);
-    /// The ids of an instance's NPCs have room for no higher.
+    /// The highest id of an instance, which is the most that fits inside the ids of its NPCs.
     pub const LAST_INSTANCE: SpaceId = SpaceId((1 << 28) - 1);
 
-    /// An instance is one region, which has the number of its space.
+    /// Whether this space is an instance. An instance is a single region, whose id equals the space's id.
     pub fn is_instance(self) -> bool {
         self >= Self::FIRST_INSTANCE
     }

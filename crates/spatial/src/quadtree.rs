@@ -1,3 +1,5 @@
+//! A spatial index of points.
+
 use std::ops::Range;
 
 use glam::Vec2;
@@ -7,7 +9,8 @@ use crate::{Rect, prefetch};
 
 /// A cell with more points than this is split.
 const LEAF_POINTS: usize = 24;
-/// Sorting this few would cost more than their queries could save.
+/// A tree with this many points or fewer is one unsorted cell, because sorting would cost more than queries could
+/// save.
 const UNSORTED_POINTS: usize = 64;
 const LEVELS: u32 = 16;
 const LEVELS_PER_BYTE: u32 = 4;
@@ -19,7 +22,7 @@ const LEVELS_PER_BYTE: u32 = 4;
 #[derive(Default)]
 pub struct Quadtree {
     points: Vec<Point>,
-    /// Depth first, so a cell's descendants follow it.
+    /// The cells in depth-first order, so a cell's descendants follow it.
     cells: Vec<Cell>,
 }
 
@@ -30,7 +33,7 @@ pub struct Point {
 }
 
 struct Cell {
-    /// Tight round the points, which prunes better than the cell's own square.
+    /// The bounding box of the cell's points, which prunes better than the cell's own square.
     bounds: Rect,
     first_point: u32,
     end_point: u32,
@@ -56,7 +59,7 @@ impl Quadtree {
         let bounds = bounds_of(&self.points);
         let scale = f32::from(u16::MAX) / bounds.size().max_element().max(1.0);
         let cells = self.points.iter().map(|point| (point.position - bounds.min) * scale);
-        cells.map(|cell| spread(cell.x as u16) | spread(cell.y as u16) << 1).collect()
+        cells.map(|cell| spread_bits(cell.x as u16) | spread_bits(cell.y as u16) << 1).collect()
     }
 
     fn split(
@@ -68,7 +71,8 @@ impl Quadtree {
         let index = self.cells.len();
         let (first_point, end_point) = (first as u32, end as u32);
         if index == self.cells.capacity() {
-            // A world has thousands of trees, and each stays much the same size.
+            // Grow by an eighth instead of doubling: a world has thousands of trees, and each stays about the same
+            // size.
             self.cells.reserve_exact(index / 8 + 8);
         }
         self.cells.push(Cell { bounds: Rect::EMPTY, first_point, end_point, next_cell: 0 });
@@ -112,7 +116,7 @@ impl Quadtree {
         }
     }
 
-    /// Runs of points that hold all those in `area`, and some that are near it. All are on their way to the cache.
+    /// Slices that hold every point in `area`, and some points near it. Each slice has been prefetched.
     #[inline]
     pub fn prefetched_runs(&self, area: Rect) -> SmallVec<[&[Point]; 32]> {
         let mut runs = SmallVec::new();
@@ -143,16 +147,17 @@ impl Quadtree {
     }
 }
 
-/// A counting sort, which has no branch to mispredict. Only cells that are still too full need the next byte.
+/// Sorts by one byte of the Morton code with a counting sort, which has no branch to mispredict. Only cells that are
+/// still too full are sorted by the next byte.
 fn sort_by_byte(codes: &mut [u32], points: &mut [Point], shift: u32) {
-    let (byte, mut places) = (|code: u32| usize::from((code >> shift) as u8), [0_u32; 256]);
-    codes.iter().for_each(|&code| places[byte(code)] += 1);
-    places.iter_mut().fold(0, |before, place| before + std::mem::replace(place, before));
+    let (byte, mut offsets) = (|code: u32| usize::from((code >> shift) as u8), [0_u32; 256]);
+    codes.iter().for_each(|&code| offsets[byte(code)] += 1);
+    offsets.iter_mut().fold(0, |before, offset| before + std::mem::replace(offset, before));
     let unsorted: Vec<_> = codes.iter().copied().zip(points.iter().copied()).collect();
     for (code, point) in unsorted {
-        let place = &mut places[byte(code)];
-        (codes[*place as usize], points[*place as usize]) = (code, point);
-        *place += 1;
+        let offset = &mut offsets[byte(code)];
+        (codes[*offset as usize], points[*offset as usize]) = (code, point);
+        *offset += 1;
     }
 }
 
@@ -161,7 +166,7 @@ fn bounds_of(points: &[Point]) -> Rect {
 }
 
 /// Moves bit `n` to bit `2n`.
-fn spread(value: u16) -> u32 {
+fn spread_bits(value: u16) -> u32 {
     [(8, 0x00ff_00ff), (4, 0x0f0f_0f0f), (2, 0x3333_3333), (1, 0x5555_5555)]
         .into_iter()
         .fold(u32::from(value), |bits, (shift, mask)| (bits | bits << shift) & mask)
@@ -175,7 +180,8 @@ mod tests {
 
     #[test]
     fn a_crowd_is_split_as_finely_when_one_point_is_far_away() {
-        // Out of order, and so close for the tree's size that the first two bytes of their codes are alike.
+        // The points are out of order, and so close together that the first two bytes of their Morton codes are
+        // equal.
         let crowd =
             (0..1024).map(|index| index * 389 % 1024).map(|at| Vec2::new((at % 32) as f32, (at / 32) as f32));
         let mut tree = Quadtree::default();

@@ -1,3 +1,5 @@
+//! Axis-aligned rectangles.
+
 use glam::Vec2;
 
 /// A box on the ground, edges included.

@@ -1,3 +1,5 @@
+//! The shapes of regions, and lookup by position.
+
 use glam::Vec2;
 use rstar::primitives::{GeomWithData, Rectangle};
 use rstar::{AABB, RTree};
@@ -22,7 +24,7 @@ impl RegionShape {
 
 type Leaf = GeomWithData<Rectangle<[f32; 2]>, (RegionId, SpaceId)>;
 
-/// Finds regions by place.
+/// Finds regions by position.
 pub struct RegionMap {
     /// Sorted by id.
     shapes: Vec<RegionShape>,
@@ -69,7 +71,7 @@ impl RegionMap {
         self.tree.insert(leaf(&self.shapes[index]));
     }
 
-    /// The region that holds `point`. On a shared edge it is the one with the lowest id.
+    /// The region that contains `point`. On a shared edge, the region with the lowest id wins.
     pub fn locate(&self, space: SpaceId, point: Vec2) -> Option<RegionId> {
         self.overlapping(space, Rect::new(point, point)).min()
     }

@@ -1,3 +1,5 @@
+//! Straight moves, from which server and client compute the same positions.
+
 use glam::{Vec2, Vec3, Vec3Swizzles};
 
 use crate::{Tick, TickRate};
@@ -31,20 +33,20 @@ impl Speed {
 
 /// A straight walk that ends by standing still.
 ///
-/// This is where an NPC really is, not an approximation made for the network: server and client evaluate the
-/// same numbers, so an NPC costs no thought and no bytes until it changes course.
+/// A segment defines an NPC's real position, and is not an approximation made for the network. Server and client
+/// evaluate the same numbers, so an NPC costs no thinking and no bytes until it starts another segment.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Segment {
     from: Vec3,
     to: Vec3,
     speed: Speed,
-    /// The share of the way covered in one tick, kept to spare a square root at each evaluation.
+    /// The fraction of the segment covered in one tick, stored to save a square root at each evaluation.
     progress_per_tick: f32,
     start: Tick,
 }
 
 impl Segment {
-    /// Both ends are moved to the nearest grid point. With no speed, or no ground to cover, it stands at `from`.
+    /// Both ends are snapped to the nearest grid point. With zero speed or zero length, the segment stands at `from`.
     #[inline]
     pub fn new(from: Vec3, to: Vec3, speed: Speed, start: Tick, rate: TickRate) -> Segment {
         let (from, to) = (snap(from), snap(to));
@@ -55,7 +57,8 @@ impl Segment {
         Segment { from, to, speed, progress_per_tick: speed.metres_per_tick(rate) / length, start }
     }
 
-    /// `speed` has no effect. Keeping the last one saves sending it again when the walk resumes.
+    /// A segment that stands at `at`. `speed` has no effect, but keeping the previous speed saves sending it again
+    /// when the walk resumes.
     #[inline]
     pub fn standing(at: Vec3, speed: Speed, start: Tick) -> Segment {
         let at = snap(at);
@@ -85,7 +88,7 @@ impl Segment {
     /// Whether this is a walk to the grid point nearest `point`.
     #[inline]
     pub fn ends_at(&self, point: Vec2) -> bool {
-        // Most points are nowhere near.
+        // Test the distance first, because most points are far away and need no snapping.
         self.to.xy().distance_squared(point) < 1.0 && self.to.xy() == snap(point.extend(0.0)).xy()
     }
 
@@ -121,7 +124,7 @@ impl Segment {
 #[inline]
 fn snap(point: Vec3) -> Vec3 {
     let inside = point.max(Vec3::splat(-MAX_COORDINATE_M)).min(Vec3::splat(MAX_COORDINATE_M));
-    // Through an integer, which rounds without a library call and turns -0 into 0.
+    // Convert through an integer, which rounds without a library call and turns -0 into 0.
     let nearest = |metres: f32| (metres * STEPS_PER_METRE + 0.5_f32.copysign(metres)) as i32 as f32;
     inside.map(nearest) / STEPS_PER_METRE
 }

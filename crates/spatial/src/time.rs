@@ -1,3 +1,5 @@
+//! Ticks and tick rates.
+
 const MICROS_PER_SECOND: u64 = 1_000_000;
 
 /// World time: ticks of real time since the cluster's origin, downtime included.
@@ -5,7 +7,7 @@ const MICROS_PER_SECOND: u64 = 1_000_000;
 pub struct Tick(pub u64);
 
 impl Tick {
-    /// A deadline that does not come.
+    /// A deadline that is never reached.
     pub const NEVER: Tick = Tick(u64::MAX);
 
     #[inline]

@@ -1,11 +1,14 @@
-/// How a view's edge is softened, so that it can be culled only now and then and nothing flickers on it.
+//! The hysteresis at the edge of a view.
+
+/// Margins round a view, which let it be culled only now and then, and keep entities at its edge from flickering.
 #[derive(Clone, Copy, Debug)]
 pub struct ViewMargins {
-    /// Things enter within this half-width, before they are in the view itself.
+    /// Entities enter within this half-width, which is a little larger than the view's.
     pub enter_m: f32,
-    /// They leave only beyond this one.
+    /// Entities leave only beyond this half-width.
     pub leave_m: f32,
-    /// How far viewer and viewed may close on each other between culls. The rest of the lead covers latency.
+    /// How far a viewer and an entity may approach each other between culls. The rest of the entry margin covers
+    /// latency.
     pub drift_m: f32,
 }
 

@@ -17,21 +17,21 @@ const ROUNDS: usize = 3;
 const STRAIGHT: u32 = 100_000;
 const DIAGONAL: u32 = 141_421;
 
-/// Cells are single numbers, and a blocked border spares it every check of the bounds.
-struct Plain {
+/// Plain A* for comparison. A cell is one index, and a blocked border removes the need for bounds checks.
+struct PlainAStar {
     is_free: Vec<bool>,
     stride: i32,
 }
 
-impl Plain {
-    fn new(grid: &Grid) -> Plain {
+impl PlainAStar {
+    fn new(grid: &Grid) -> PlainAStar {
         let stride = grid.width as usize + 2;
         let mut is_free = vec![false; stride * (grid.height as usize + 2)];
         for (index, cell) in grid.cells.iter().enumerate() {
             let (x, y) = (index % grid.width as usize, index / grid.width as usize);
             is_free[(y + 1) * stride + x + 1] = !cell.stops_walking();
         }
-        Plain { is_free, stride: stride as i32 }
+        PlainAStar { is_free, stride: stride as i32 }
     }
 
     fn length(&self, query: &Query) -> f64 {
@@ -54,17 +54,17 @@ impl Plain {
     }
 }
 
-/// This thread's own time. On a busy machine the wall clock would count against whichever runs longer.
-fn processor_us() -> f64 {
+/// This thread's CPU time. On a busy machine, wall-clock time would penalise the search that runs longer.
+fn cpu_time_us() -> f64 {
     let now = clock_gettime(ClockId::ThreadCPUTime);
     now.tv_sec as f64 * 1e6 + now.tv_nsec as f64 / 1e3
 }
 
 /// Lowers `fastest_us` to the time that `work` takes. The fastest round is the one least disturbed.
 fn timed<T>(fastest_us: &mut f64, work: impl FnOnce() -> T) -> T {
-    let start_us = processor_us();
+    let start_us = cpu_time_us();
     let result = work();
-    *fastest_us = fastest_us.min(processor_us() - start_us);
+    *fastest_us = fastest_us.min(cpu_time_us() - start_us);
     result
 }
 
@@ -95,7 +95,7 @@ fn main() {
     let mut all = Totals::default();
     for name in MAPS {
         let (grid, queries) = load(name);
-        let (plain, terrain) = (Plain::new(&grid), Terrain::new(grid));
+        let (plain, terrain) = (PlainAStar::new(&grid), Terrain::new(grid));
         terrain.prepare(&[0.0]);
         let mut fastest_us = vec![(f64::INFINITY, f64::INFINITY); queries.len()];
         let mut steps = 0;
@@ -126,7 +126,7 @@ fn main() {
     time_short_lines();
 }
 
-/// From the start of each query, 30 m towards its goal.
+/// Times walking and sight checks along 30 m, from the start of each query towards its goal.
 fn time_short_lines() {
     let (grid, queries) = load("Aftershock");
     let terrain = Terrain::new(grid);
@@ -143,7 +143,7 @@ fn time_short_lines() {
     println!("a line of 30 cells, in nanoseconds: walking {walk_ns:.0}; sight {sight_ns:.0}");
 }
 
-/// Aftershock eight times each way, with a door for every 128 by 128 cells.
+/// Times building the tables for Aftershock tiled eight times each way, with a door for every 128 by 128 cells.
 fn time_the_largest_map() {
     let (tile, _) = load("Aftershock");
     let side = Grid::MAX_SIDE;

@@ -1,4 +1,4 @@
-//! Which free nodes are joined to which, for bodies of one span.
+//! Connectivity between free nodes, for bodies of one span. `body.rs` defines nodes and spans.
 //!
 //! Free nodes form *runs* along each row. Runs that touch form an *area*, which stays within one sector of the
 //! map and lies under one set of doors. Areas that touch with no door between them form a *zone*, and zones joined
@@ -7,8 +7,8 @@
 use std::collections::BTreeMap;
 
 use crate::doors::DoorState;
-use crate::obstacles::{Obstacles, Plane};
-use crate::pair::{DVec2, IVec2};
+use crate::obstacles::{ObstacleLayer, Obstacles};
+use crate::vec2::{DVec2, IVec2};
 
 /// Bounds the work of a search over areas, whatever the size of the map.
 const MAX_SECTORS_ACROSS: u32 = 32;
@@ -23,8 +23,8 @@ pub(crate) struct Run {
 }
 
 struct Area {
-    /// Index into `Areas::gates`.
-    gate: u32,
+    /// Index into `Areas::door_sets`.
+    door_set: u32,
     zone: u32,
     centre: IVec2,
 }
@@ -34,13 +34,13 @@ pub(crate) struct Areas {
     sector_side: i32,
     rows: Vec<Box<[Run]>>,
     areas: Vec<Area>,
-    /// Each set of doors that lies over an area. The first is empty.
-    gates: Vec<Vec<u32>>,
-    /// Areas that touch, both ways round and sorted.
+    /// The distinct sets of doors that cover an area. Set 0 is empty.
+    door_sets: Vec<Vec<u32>>,
+    /// The pairs of adjacent areas, in both orders and sorted.
     borders: Vec<(u32, u32)>,
-    /// Those of `borders` that doors decide, one way round.
-    thresholds: Vec<(u32, u32)>,
-    /// The zones at a threshold have the numbers below this.
+    /// The `borders` between areas under different sets of doors, in one order only.
+    door_borders: Vec<(u32, u32)>,
+    /// Zones that touch a door border are numbered below this count. Only they can join other zones.
     doored_zone_count: u32,
 }
 
@@ -48,19 +48,20 @@ impl Areas {
     pub fn new(nodes: &Obstacles, span: i32) -> Areas {
         let side =
             (nodes.size().max_element() as u32).div_ceil(MAX_SECTORS_ACROSS).max(MIN_SECTOR_SIDE) as i32;
-        let mut gates = BTreeMap::from([(Vec::new(), 0)]);
-        // Until the runs are merged, each is an area of its own.
-        let mut run_gates = Vec::new();
-        let mut rows: Vec<_> =
-            (0..nodes.size().y).map(|y| cut_row(&nodes.rows, y, side, &mut gates, &mut run_gates)).collect();
+        let mut door_sets = BTreeMap::from([(Vec::new(), 0)]);
+        // Until the runs are merged, `Run::area` holds the run's own index.
+        let mut run_door_sets = Vec::new();
+        let mut rows: Vec<_> = (0..nodes.size().y)
+            .map(|y| split_row(&nodes.rows, y, side, &mut door_sets, &mut run_door_sets))
+            .collect();
 
-        let mut merged = Sets::new(run_gates.len());
+        let mut merged = UnionFind::new(run_door_sets.len());
         let mut borders = Vec::new();
         for (y, row) in rows.iter().enumerate() {
             let beside = row.windows(2).filter(|pair| pair[0].last + 1 == pair[1].first);
             borders.extend(beside.map(|pair| (pair[0].area, pair[1].area)));
             for (one, other) in overlaps(y.checked_sub(1).map_or(&[], |y| &rows[y]), row) {
-                if y as i32 % side != 0 && run_gates[one as usize] == run_gates[other as usize] {
+                if y as i32 % side != 0 && run_door_sets[one as usize] == run_door_sets[other as usize] {
                     merged.join(one, other);
                 } else {
                     borders.push((one, other));
@@ -68,7 +69,7 @@ impl Areas {
             }
         }
         let area_of_run = merged.numbered();
-        let areas = gather(&mut rows, &area_of_run, &run_gates);
+        let areas = build_areas(&mut rows, &area_of_run, &run_door_sets);
         let mut borders: Vec<_> = (borders.into_iter())
             .map(|(one, other)| (area_of_run[one as usize], area_of_run[other as usize]))
             .flat_map(|(one, other)| [(one, other), (other, one)])
@@ -76,33 +77,33 @@ impl Areas {
         borders.sort_unstable();
         borders.dedup();
 
-        let mut gates: Vec<_> = gates.into_iter().collect();
-        gates.sort_unstable_by_key(|&(_, index)| index);
-        let gates = gates.into_iter().map(|(doors, _)| doors).collect();
+        let mut door_sets: Vec<_> = door_sets.into_iter().collect();
+        door_sets.sort_unstable_by_key(|&(_, index)| index);
+        let door_sets = door_sets.into_iter().map(|(doors, _)| doors).collect();
         Areas {
             span,
             sector_side: side,
             rows,
             areas,
-            gates,
+            door_sets,
             borders,
-            thresholds: Vec::new(),
+            door_borders: Vec::new(),
             doored_zone_count: 0,
         }
         .with_zones()
     }
 
     fn with_zones(mut self) -> Areas {
-        let mut zones = Sets::new(self.areas.len());
+        let mut zones = UnionFind::new(self.areas.len());
         for &(one, other) in self.borders.iter().filter(|(one, other)| one < other) {
-            if self.areas[one as usize].gate == self.areas[other as usize].gate {
+            if self.areas[one as usize].door_set == self.areas[other as usize].door_set {
                 zones.join(one, other);
             } else {
-                self.thresholds.push((one, other));
+                self.door_borders.push((one, other));
             }
         }
         let mut doored = BTreeMap::new();
-        for area in self.thresholds.iter().flat_map(|&(one, other)| [one, other]) {
+        for area in self.door_borders.iter().flat_map(|&(one, other)| [one, other]) {
             let next = doored.len() as u32;
             doored.entry(zones.root(area)).or_insert(next);
         }
@@ -120,28 +121,28 @@ impl Areas {
         &row[row.partition_point(|run| i32::from(run.last) < x)..]
     }
 
-    /// `None` if the node is blocked.
+    /// The area that contains `node`, or `None` if the node is blocked.
     pub fn at(&self, doors: &DoorState, node: IVec2) -> Option<u32> {
         let run = self.runs_from(node.x, node.y).first()?;
         (i32::from(run.first) <= node.x && self.is_open(doors, run.area)).then_some(run.area)
     }
 
     pub fn is_open(&self, doors: &DoorState, area: u32) -> bool {
-        !self.gates[self.areas[area as usize].gate as usize].iter().any(|&door| doors.is_shut(door))
+        !self.door_sets[self.areas[area as usize].door_set as usize].iter().any(|&door| doors.is_shut(door))
     }
 
-    /// Two open areas have the same component if a walk leads from one to the other.
+    /// The area's connected component. Two open areas have the same component if a path joins them.
     pub fn component(&self, doors: &DoorState, area: u32) -> u32 {
         let zone = self.areas[area as usize].zone;
         if zone >= self.doored_zone_count {
             return zone;
         }
-        doors.joined(self.span).get_or_init(|| self.join(doors))[zone as usize]
+        doors.zone_links(self.span).get_or_init(|| self.join(doors))[zone as usize]
     }
 
     fn join(&self, doors: &DoorState) -> Box<[u32]> {
-        let mut components = Sets::new(self.doored_zone_count as usize);
-        for &(one, other) in &self.thresholds {
+        let mut components = UnionFind::new(self.doored_zone_count as usize);
+        for &(one, other) in &self.door_borders {
             if self.is_open(doors, one) && self.is_open(doors, other) {
                 components.join(self.areas[one as usize].zone, self.areas[other as usize].zone);
             }
@@ -149,7 +150,7 @@ impl Areas {
         components.numbered().into()
     }
 
-    /// The node of it that is nearest to the mean of them all.
+    /// The area's node that is nearest to the mean of its nodes.
     pub fn centre(&self, area: u32) -> IVec2 {
         self.areas[area as usize].centre
     }
@@ -158,7 +159,8 @@ impl Areas {
         self.areas.len()
     }
 
-    /// Of going from an area to its neighbour. It is rough on purpose: routes that tie need not all be tried.
+    /// The cost of going from an area to a neighbour. It is rounded coarsely so that routes tie, because the search
+    /// need not try every tied route.
     pub fn cost(&self, one: u32, other: u32) -> u32 {
         let cells = (self.centre(one) - self.centre(other)).as_dvec2().length();
         ((cells * COST_PER_SECTOR / f64::from(self.sector_side) + 0.5) as u32).max(1)
@@ -171,15 +173,15 @@ impl Areas {
     }
 }
 
-/// The free runs of a row, cut at the sides of sectors and doors. Adds the gate of each to `run_gates`.
-fn cut_row(
-    plane: &Plane,
+/// The free runs of a row, split at the edges of sectors and doors. Appends each run's door set to `run_door_sets`.
+fn split_row(
+    layer: &ObstacleLayer,
     y: i32,
     sector_side: i32,
-    gates: &mut BTreeMap<Vec<u32>, u32>,
-    run_gates: &mut Vec<u32>,
+    door_sets: &mut BTreeMap<Vec<u32>, u32>,
+    run_door_sets: &mut Vec<u32>,
 ) -> Box<[Run]> {
-    let (doorways, width) = (plane.doorways(y), plane.fixed.length());
+    let (doorways, width) = (layer.doorways(y), layer.fixed.length());
     let mut cuts: Vec<i32> = (0..width).step_by(sector_side as usize).chain([width]).collect();
     cuts.extend(doorways.iter().flat_map(|doorway| [doorway.cells.start, doorway.cells.end]));
     cuts.sort_unstable();
@@ -188,24 +190,24 @@ fn cut_row(
     for piece in cuts.windows(2) {
         let (mut x, end) = (piece[0], piece[1]);
         let over = doorways.iter().filter(|doorway| doorway.cells.contains(&x));
-        let next = gates.len() as u32;
-        let gate = *gates.entry(over.map(|doorway| doorway.door).collect()).or_insert(next);
+        let next = door_sets.len() as u32;
+        let door_set = *door_sets.entry(over.map(|doorway| doorway.door).collect()).or_insert(next);
         while x < end {
             let first = x;
-            while x < end && plane.fixed.window(y, x) & 1 == 0 {
-                x = end.min(x + plane.fixed.window(y, x).trailing_zeros() as i32);
+            while x < end && layer.fixed.window(y, x) & 1 == 0 {
+                x = end.min(x + layer.fixed.window(y, x).trailing_zeros() as i32);
             }
             if x > first {
-                runs.push(Run { first: first as i16, last: x as i16 - 1, area: run_gates.len() as u32 });
-                run_gates.push(gate);
+                runs.push(Run { first: first as i16, last: x as i16 - 1, area: run_door_sets.len() as u32 });
+                run_door_sets.push(door_set);
             }
-            x += plane.fixed.window(y, x).trailing_ones() as i32;
+            x += layer.fixed.window(y, x).trailing_ones() as i32;
         }
     }
     runs.into()
 }
 
-/// The areas of each two runs, one from each row, that share a column.
+/// The areas of every pair of runs, one from each row, that share a column.
 fn overlaps(mut above: &[Run], mut below: &[Run]) -> impl Iterator<Item = (u32, u32)> {
     std::iter::from_fn(move || {
         loop {
@@ -218,15 +220,15 @@ fn overlaps(mut above: &[Run], mut below: &[Run]) -> impl Iterator<Item = (u32, 
     })
 }
 
-/// Gives each run its final area, and describes those.
-fn gather(rows: &mut [Box<[Run]>], area_of_run: &[u32], run_gates: &[u32]) -> Vec<Area> {
+/// Writes each run's final area into `rows`, and returns the areas with their centres.
+fn build_areas(rows: &mut [Box<[Run]>], area_of_run: &[u32], run_door_sets: &[u32]) -> Vec<Area> {
     let (mut areas, mut totals) = (Vec::new(), Vec::new());
     for (row, y) in rows.iter_mut().zip(0..) {
         for run in row {
-            let gate = run_gates[run.area as usize];
+            let door_set = run_door_sets[run.area as usize];
             run.area = area_of_run[run.area as usize];
             if run.area as usize == areas.len() {
-                areas.push(Area { gate, zone: 0, centre: IVec2::new(run.first.into(), y) });
+                areas.push(Area { door_set, zone: 0, centre: IVec2::new(run.first.into(), y) });
                 totals.push((DVec2::ZERO, 0.0));
             }
             let (sum, count) = totals[run.area as usize];
@@ -248,12 +250,12 @@ fn gather(rows: &mut [Box<[Run]>], area_of_run: &[u32], run_gates: &[u32]) -> Ve
     areas
 }
 
-/// Disjoint sets. Each member points to a lower one, or to itself if it is the lowest.
-struct Sets(Vec<u32>);
+/// Disjoint sets. Each member points to a lower member of its set, or to itself if it is the lowest.
+struct UnionFind(Vec<u32>);
 
-impl Sets {
-    fn new(count: usize) -> Sets {
-        Sets((0..count as u32).collect())
+impl UnionFind {
+    fn new(count: usize) -> UnionFind {
+        UnionFind((0..count as u32).collect())
     }
 
     fn root(&mut self, mut member: u32) -> u32 {
@@ -269,7 +271,7 @@ impl Sets {
         self.0[one.max(other) as usize] = one.min(other);
     }
 
-    /// The set of each member, counting the sets in order of their lowest members.
+    /// The number of each member's set. Sets are numbered from 0 in order of their lowest members.
     fn numbered(mut self) -> Vec<u32> {
         let mut count = 0;
         for member in 0..self.0.len() {

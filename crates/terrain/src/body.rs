@@ -8,11 +8,11 @@ use throng_spatial::{STEPS_PER_METRE, Vec2};
 use crate::areas::Areas;
 use crate::doors::DoorState;
 use crate::obstacles::Obstacles;
-use crate::pair::{DVec2, IVec2};
 use crate::sweep::{POINT_HALF, Sweep, cell_at};
 use crate::terrain::Map;
+use crate::vec2::{DVec2, IVec2};
 
-/// Larger bodies are taken to be this many cells across: 32 m on the finest map.
+/// The largest span. Larger bodies are treated as this many cells across, which is 32 m on the finest map.
 pub(crate) const MAX_SPAN: i32 = 128;
 
 /// The spacing of the grid that NPCs move on.
@@ -21,7 +21,7 @@ pub(crate) const STEP_M: f64 = 1.0 / STEPS_PER_METRE as f64;
 /// How far rounding can push an NPC into its clearance: half a step at the end of a walk, and half on stopping.
 pub(crate) const SLACK_M: f64 = STEP_M;
 
-/// Taken off every radius, so that a body that just touches a wall fits whichever way its numbers were rounded.
+/// Subtracted from every radius, so that a body that just touches a wall fits however its position was rounded.
 const TOUCH_M: f64 = 1e-4;
 
 #[derive(Clone, Copy)]
@@ -29,7 +29,7 @@ pub(crate) struct Body<'a> {
     pub map: &'a Map,
     pub doors: &'a DoorState,
     pub span: i32,
-    /// Half its side, in cells.
+    /// Half the side of the body's square, in cells.
     pub half: f64,
 }
 
@@ -40,7 +40,7 @@ impl<'a> Body<'a> {
         let span = ((2.0 * (wanted + map.node_rounding)) as i32).min(MAX_SPAN - 1) + 1;
         let half = match span {
             1 => wanted,
-            // Even with its slack used up, it must not fit a gap that is a cell too narrow.
+            // The body must not fit a gap that is one cell too narrow, even when `SLACK_M` is subtracted.
             _ => (f64::from(span - 1) / 2.0 + (SLACK_M + TOUCH_M) * map.cells_per_m)
                 .max(wanted.min(f64::from(span) / 2.0 - map.node_rounding - POINT_HALF)),
         };
@@ -67,34 +67,34 @@ impl<'a> Body<'a> {
         Sweep::new(self.map.in_cells(from), self.map.in_cells(to), self.half)
     }
 
-    pub fn contact(self, sweep: Sweep) -> Option<f64> {
+    pub fn first_contact(self, sweep: Sweep) -> Option<f64> {
         if !sweep.from.is_within(self.map.walls.size().as_dvec2()) {
             return Some(0.0);
         }
-        sweep.contact(&self.map.walls, self.doors, |_| false)
+        sweep.first_contact(&self.map.walls, self.doors, |_| false)
     }
 
     pub fn fits(self, at: Vec2) -> bool {
-        self.contact(self.sweep(at, at)).is_none()
+        self.first_contact(self.sweep(at, at)).is_none()
     }
 
-    /// The share of a straight walk at which something stops it.
+    /// The fraction of a straight walk at which an obstacle stops the body, or `None` if the walk is clear.
     ///
-    /// A body that rounding has pushed into its clearance may walk on so long as it comes no nearer to what it
-    /// overlaps. Rounding along such a walk brings it no nearer either, so the error never adds up.
+    /// A body that rounding has pushed into a wall's clearance may keep walking, as long as it gets no nearer to that
+    /// wall. Rounding along such a walk brings it no nearer either, so the error never accumulates.
     pub fn stop(self, from: Vec2, to: Vec2) -> Option<f64> {
         let sweep = self.sweep(from, to);
-        match self.contact(sweep)? {
+        match self.first_contact(sweep)? {
             0.0 if !self.fits(from) => {
                 let gap = (self.half - SLACK_M * self.map.cells_per_m).max(POINT_HALF);
-                self.contact(sweep.leaving_behind(gap))
+                self.first_contact(sweep.excluding_cells_behind(gap))
             }
-            share => Some(share),
+            fraction => Some(fraction),
         }
     }
 }
 
-/// The nearest point of the grid that NPCs move on. `metres` is not negative.
+/// The nearest point of the grid that NPCs move on. `metres` must not be negative.
 pub(crate) fn snap(metres: DVec2) -> Vec2 {
     ((metres * (1.0 / STEP_M) + 0.5).as_ivec2().as_dvec2() * STEP_M).as_vec2()
 }

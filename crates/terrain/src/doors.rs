@@ -1,3 +1,5 @@
+//! The open or shut state of a map's doors.
+
 use std::sync::OnceLock;
 
 use crate::Door;
@@ -6,16 +8,16 @@ use crate::body::MAX_SPAN;
 /// Which doors are shut. This is all that differs between the clones of a terrain.
 pub(crate) struct DoorState {
     shut: Vec<u64>,
-    /// For each span, what `Areas::join` makes of these doors. Worked out when first asked for.
-    joined: OnceLock<Box<[Joined]>>,
+    /// For each span, the result of `Areas::join` for this door state. Computed on first use.
+    zone_links: OnceLock<Box<[ZoneLinks]>>,
 }
 
-type Joined = OnceLock<Box<[u32]>>;
+type ZoneLinks = OnceLock<Box<[u32]>>;
 
 impl DoorState {
     pub fn new(doors: &[Door]) -> DoorState {
         let word = |doors: &[Door]| doors.iter().rfold(0, |word, door| word << 1 | u64::from(!door.open));
-        DoorState { shut: doors.chunks(64).map(word).collect(), joined: OnceLock::new() }
+        DoorState { shut: doors.chunks(64).map(word).collect(), zone_links: OnceLock::new() }
     }
 
     #[inline]
@@ -28,10 +30,10 @@ impl DoorState {
         for door in doors {
             shut[door as usize / 64] ^= 1 << (door % 64);
         }
-        DoorState { shut, joined: OnceLock::new() }
+        DoorState { shut, zone_links: OnceLock::new() }
     }
 
-    pub fn joined(&self, span: i32) -> &Joined {
-        &self.joined.get_or_init(|| (0..MAX_SPAN).map(|_| OnceLock::new()).collect())[span as usize - 1]
+    pub fn zone_links(&self, span: i32) -> &ZoneLinks {
+        &self.zone_links.get_or_init(|| (0..MAX_SPAN).map(|_| OnceLock::new()).collect())[span as usize - 1]
     }
 }

@@ -36,7 +36,7 @@ pub struct Door {
     pub y: u32,
     pub width: u32,
     pub height: u32,
-    /// How it starts.
+    /// Whether the door starts open.
     pub open: bool,
 }
 
@@ -46,9 +46,9 @@ pub struct Grid {
     pub width: u32,
     pub height: u32,
     pub cell_m: f32,
-    /// Row by row.
+    /// The cells, row by row.
     pub cells: Vec<Cell>,
-    /// Of each cell's centre in metres, row by row. Empty on a flat map.
+    /// The height of each cell's centre in metres, row by row. Empty on a flat map.
     pub heights: Vec<f32>,
     pub doors: Vec<Door>,
 }

@@ -1,7 +1,7 @@
-//! How far each area is from a few outlying ones, with every door open.
+//! The landmark (ALT) heuristic: each area's distance from a few outlying areas, with every door open.
 //!
-//! Two areas are at least as far apart as their distances from a landmark differ. That estimate knows of walls,
-//! so a search over areas goes nearly straight where one guided by position would fill every dead end.
+//! Two areas are at least as far apart as their distances from a landmark differ. That estimate accounts for walls,
+//! so a search over areas goes nearly straight, where a straight-line estimate would explore every dead end.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -12,7 +12,7 @@ const LANDMARK_COUNT: usize = 8;
 const UNREACHED: u16 = u16::MAX;
 
 pub(crate) struct Landmarks {
-    /// By area. Each part of the map that no door joins to another has landmarks of its own.
+    /// For each area, its distance from each landmark. Each disconnected part of the map has its own landmarks.
     distances: Vec<[u16; LANDMARK_COUNT]>,
 }
 
@@ -23,7 +23,8 @@ impl Landmarks {
             if landmarks.distances[first][0] != UNREACHED {
                 continue;
             }
-            // Each is the area farthest from those before it. The last slot finds the first, and is then used again.
+            // Each landmark is the area farthest from the earlier landmarks. The last slot is scratch space for
+            // finding the first landmark, and is then reused.
             let part = landmarks.measure(areas, first as u32, LANDMARK_COUNT - 1);
             let mut landmark = part[part.len() - 1];
             part.iter().for_each(|&area| landmarks.distances[area as usize] = [UNREACHED; LANDMARK_COUNT]);
@@ -36,7 +37,7 @@ impl Landmarks {
         landmarks
     }
 
-    /// Fills in one slot, and returns the areas reached, nearest first.
+    /// Stores the distances from `landmark` in `slot`, and returns the areas reached, nearest first.
     fn measure(&mut self, areas: &Areas, landmark: u32, slot: usize) -> Vec<u32> {
         let mut reached = Vec::new();
         let mut queue = BinaryHeap::from([Reverse((0, landmark))]);
@@ -58,7 +59,7 @@ impl Landmarks {
         reached
     }
 
-    /// Never more than the sum of `Areas::cost` along any way between them.
+    /// A lower bound on the sum of `Areas::cost` along any route between the two areas.
     pub fn estimate(&self, one: u32, other: u32) -> u32 {
         let pairs = self.distances[one as usize].into_iter().zip(self.distances[other as usize]);
         pairs.map(|(one, other)| one.abs_diff(other)).max().map_or(0, u32::from)

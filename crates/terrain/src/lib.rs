@@ -12,12 +12,12 @@ mod heights;
 mod landmarks;
 mod moving_ai;
 mod obstacles;
-mod pair;
 mod path;
-mod placing;
+mod reachability;
 mod sight;
 mod sweep;
 mod terrain;
+mod vec2;
 mod walking;
 
 pub use grid::{Cell, Door, Grid};

@@ -23,14 +23,14 @@ fn refuse<T>(line: usize, message: impl Into<String>) -> Result<T, MovingAiError
     Err(MovingAiError { line, message: message.into() })
 }
 
-/// Those that are not blank, trimmed, each with its number.
+/// The non-blank lines, trimmed, each with its line number.
 fn lines(text: &str) -> impl Iterator<Item = (&str, usize)> {
     let ending = if text.contains('\n') { '\n' } else { '\r' };
     let lines = text.trim_start_matches('\u{feff}').split(ending);
     lines.map(str::trim).zip(1..).filter(|(line, _)| !line.is_empty())
 }
 
-/// Enough of it to recognise, safe to print.
+/// The start of `text`, escaped and quoted for an error message.
 fn quoted(text: &str) -> String {
     format!("`{}`", text.chars().take(40).collect::<String>().escape_debug())
 }
@@ -104,14 +104,14 @@ fn read_header<'a>(
     refuse(last_number, "the file ends before its `map` line")
 }
 
-/// One line of a `.scen` file. Places are cells, as x and y.
+/// One line of a `.scen` file. Positions are in cells, as x and y.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Query {
     pub start: [u32; 2],
     pub goal: [u32; 2],
-    /// The width and height of the map that it was made for.
+    /// The width and height of the map that the query was made for.
     pub map_size: [u32; 2],
-    /// In cells, moving in eight directions and cutting no corner.
+    /// The shortest path's length in cells, moving in eight directions and cutting no corner.
     pub optimal_length: f64,
 }
 
@@ -123,7 +123,7 @@ impl Query {
     }
 
     fn read(line: &str, number: usize) -> Result<Query, MovingAiError> {
-        // From the end, since the name of the map may hold spaces.
+        // Read the fields from the end, because the map's name may contain spaces.
         let fields: Vec<&str> = line.split_whitespace().rev().take(9).collect();
         let [length, goal_y, goal_x, start_y, start_x, height, width, _, _] = fields[..] else {
             let expected = "bucket, map, width, height, start x and y, goal x and y, length";

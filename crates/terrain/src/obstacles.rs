@@ -1,27 +1,28 @@
-//! Bitmaps with doors laid over them as they are read, so that every clone of a terrain shares them.
+//! Bitmaps of blocked cells. Shut doors are added at read time, so every clone of a terrain shares the bitmaps.
 
 use std::ops::Range;
 
 use crate::Door;
 use crate::bitmap::Bitmap;
 use crate::doors::DoorState;
-use crate::pair::IVec2;
+use crate::vec2::IVec2;
 
-/// Held both ways round, so that a look along either axis takes in 64 cells at once.
+/// Blocked cells, stored both by row and by column, so that a scan along either axis reads 64 cells at once.
 pub(crate) struct Obstacles {
-    pub rows: Plane,
-    pub columns: Plane,
+    pub rows: ObstacleLayer,
+    pub columns: ObstacleLayer,
 }
 
 impl Obstacles {
-    /// Where a square of `span` cells cannot have its lowest corner, given the blocked cells row by row.
+    /// Marks each cell at which a square of `span` cells cannot have its lowest corner. `cells` holds the blocked
+    /// cells by row.
     pub fn new(cells: Bitmap, doors: &[Door], span: i32) -> Obstacles {
-        let columns = cells.thickened(span as usize).transposed().thickened(span as usize);
+        let columns = cells.dilated(span as usize).transposed().dilated(span as usize);
         let widened = |start: u32, count: u32| (start as i32 + 1 - span).max(0)..(start + count) as i32;
         let boxes = doors.iter().map(|door| (widened(door.x, door.width), widened(door.y, door.height)));
         Obstacles {
-            rows: Plane::new(columns.transposed(), boxes.clone()),
-            columns: Plane::new(columns, boxes.map(|(across, down)| (down, across))),
+            rows: ObstacleLayer::new(columns.transposed(), boxes.clone()),
+            columns: ObstacleLayer::new(columns, boxes.map(|(across, down)| (down, across))),
         }
     }
 
@@ -35,16 +36,16 @@ impl Obstacles {
     }
 }
 
-pub(crate) struct Plane {
-    /// With every door open.
+pub(crate) struct ObstacleLayer {
+    /// The blocked cells when every door is open.
     pub fixed: Bitmap,
-    /// For each line and the one beyond either end. Empty on a map without doors.
+    /// The doors on each line, with one line of padding at either end. Empty on a map without doors.
     doorways: Vec<Doorways>,
 }
 
 #[derive(Clone, Default)]
 struct Doorways {
-    /// A bit for each 64 starts of a window, set if such a window may hold a door.
+    /// A quick filter: one bit per 64 window starts, set if a window that starts there may contain a door.
     near: u64,
     all: Vec<Doorway>,
 }
@@ -56,8 +57,8 @@ pub(crate) struct Doorway {
     pub door: u32,
 }
 
-impl Plane {
-    fn new(fixed: Bitmap, boxes: impl Iterator<Item = (Range<i32>, Range<i32>)>) -> Plane {
+impl ObstacleLayer {
+    fn new(fixed: Bitmap, boxes: impl Iterator<Item = (Range<i32>, Range<i32>)>) -> ObstacleLayer {
         let mut doorways = Vec::new();
         for ((cells, lines), door) in boxes.zip(0..) {
             doorways.resize(fixed.line_count() as usize + 2, Doorways::default());
@@ -68,14 +69,14 @@ impl Plane {
                 line.all.push(Doorway { cells: cells.clone(), door });
             }
         }
-        Plane { fixed, doorways }
+        ObstacleLayer { fixed, doorways }
     }
 
     pub fn doorways(&self, line: i32) -> &[Doorway] {
         self.doorways.get((line + 1) as usize).map_or(&[], |line| &line.all)
     }
 
-    /// As `Bitmap::window`, with shut doors.
+    /// Like `Bitmap::window`, with the cells of shut doors blocked too.
     #[inline(always)]
     pub fn window(&self, doors: &DoorState, line: i32, start: i32) -> u64 {
         let fixed = self.fixed.window(line, start);
@@ -85,7 +86,8 @@ impl Plane {
         }
     }
 
-    /// The lowest blocked cell from `low` to `high`, or the highest. Both may be one outside.
+    /// The lowest blocked cell from `low` to `high`, or the highest if `lowest` is false. Either bound may be one
+    /// cell outside the grid.
     #[inline(always)]
     pub fn blocked_between(
         &self,

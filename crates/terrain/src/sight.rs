@@ -1,22 +1,24 @@
+//! Line of sight.
+
 use throng_spatial::{Vec2, Vec3};
 
 use crate::Terrain;
 use crate::doors::DoorState;
-use crate::pair::IVec2;
 use crate::sweep::{POINT_HALF, Sweep, cell_at};
 use crate::terrain::Map;
+use crate::vec2::IVec2;
 use crate::walking::advance;
 
 impl Terrain {
-    /// Whether no wall, screen, shut door or hill is between two eyes. It is the same both ways round.
+    /// Whether no wall, screen, shut door or hill is between two eye positions. The result is symmetric.
     ///
-    /// A screen does not hide one who stands in it, nor blind them.
+    /// An agent that stands in a screen cell can see out of it, and can be seen.
     #[inline]
     pub fn sees(&self, from: Vec3, to: Vec3) -> bool {
         self.map.as_ref().is_none_or(|(map, doors)| map.sees(doors, from, to))
     }
 
-    /// Where a ray stops, just short of the first wall, screen or shut door. It takes no account of heights.
+    /// Where a ray stops, just short of the first wall, screen or shut door. Heights are ignored.
     #[inline]
     pub fn sight_towards(&self, from: Vec2, to: Vec2) -> Vec2 {
         self.map.as_ref().map_or(to, |(map, doors)| map.sight_towards(doors, from, to))
@@ -25,14 +27,15 @@ impl Terrain {
 
 impl Map {
     fn sees(&self, doors: &DoorState, from: Vec3, to: Vec3) -> bool {
-        // In a fixed order, so that both ways round are rounded alike.
+        // Sort the ends, so that both directions are rounded alike.
         let (from, to) = if from.to_array() <= to.to_array() { (from, to) } else { (to, from) };
         self.sight_stop(doors, from.truncate(), to.truncate()).is_none() && !self.ground_hides(from, to)
     }
 
     fn sight_towards(&self, doors: &DoorState, from: Vec2, to: Vec2) -> Vec2 {
         advance(from, to, |from, end| {
-            // Short of `to` it may not end in a screen, or on the face of a wall, as an eye may.
+            // A ray that stops short of `to` must not end in a screen or on the face of a wall, although an eye may
+            // be there.
             let [first, last] = [from, end].map(|at| cell_at(self.in_cells(at)));
             let is_stuck = end != to
                 && last != first
@@ -44,12 +47,12 @@ impl Map {
 
     fn sight_stop(&self, doors: &DoorState, from: Vec2, to: Vec2) -> Option<f64> {
         let (from, to) = (self.in_cells(from), self.in_cells(to));
-        // An eye on the face of a wall is not in it, and the edge of the map hides nothing.
+        // An eye on the face of a wall is not inside the wall, and the edge of the map hides nothing.
         let low = cell_at(from.min(to));
         let high = cell_at(from.max(to) - POINT_HALF).max(low).min(self.screens.size() - 1);
         let ends = [cell_at(from), cell_at(to)];
         let is_screen_at_an_end = |cell| ends.contains(&cell) && !self.walls.is_blocked(doors, cell);
         let sweep = Sweep { from, to, half: POINT_HALF, low: low.max(IVec2::ZERO), high };
-        sweep.contact(&self.screens, doors, is_screen_at_an_end)
+        sweep.first_contact(&self.screens, doors, is_screen_at_an_end)
     }
 }

@@ -1,3 +1,5 @@
+//! `Terrain`, and the map data that its clones share.
+
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
@@ -9,7 +11,7 @@ use crate::body::{Body, MAX_SPAN, STEP_M};
 use crate::doors::DoorState;
 use crate::landmarks::Landmarks;
 use crate::obstacles::Obstacles;
-use crate::pair::DVec2;
+use crate::vec2::DVec2;
 use crate::{Cell, Grid};
 
 /// A map and the state of its doors. A clone shares the map and has doors of its own.
@@ -21,25 +23,25 @@ pub struct Terrain {
     revision: u64,
 }
 
-/// What never changes.
+/// The immutable part of a terrain.
 pub(crate) struct Map {
     pub grid: Grid,
     pub cell_m: f64,
     pub cells_per_m: f64,
     /// How many cells the centre of a node may move when it is put on the grid that NPCs move on.
     pub node_rounding: f64,
-    /// What stops walking.
+    /// The cells that stop walking.
     pub walls: Obstacles,
-    /// What stops sight.
+    /// The cells that stop sight.
     pub screens: Obstacles,
     pub highest_m: f32,
     fingerprint: u64,
-    /// By span, each built when first asked for.
-    sizes: Box<[Tables]>,
+    /// The tables for each span, each built on first use.
+    tables: Box<[NavTables]>,
 }
 
 #[derive(Default)]
-struct Tables {
+struct NavTables {
     nodes: OnceLock<Obstacles>,
     areas: OnceLock<Areas>,
     landmarks: OnceLock<Landmarks>,
@@ -58,7 +60,7 @@ impl Map {
             screens: obstacles(Bitmap::new(&grid.cells, grid.width as usize, Cell::stops_sight)),
             highest_m: grid.heights.iter().copied().fold(f32::NEG_INFINITY, f32::max),
             fingerprint: fingerprint(&grid),
-            sizes: (0..MAX_SPAN).map(|_| Tables::default()).collect(),
+            tables: (0..MAX_SPAN).map(|_| NavTables::default()).collect(),
             grid,
         }
     }
@@ -73,15 +75,15 @@ impl Map {
             return &self.walls;
         }
         let build = || Obstacles::new(self.walls.rows.fixed.clone(), &self.grid.doors, span);
-        self.sizes[span as usize - 1].nodes.get_or_init(build)
+        self.tables[span as usize - 1].nodes.get_or_init(build)
     }
 
     pub fn areas(&self, span: i32) -> &Areas {
-        self.sizes[span as usize - 1].areas.get_or_init(|| Areas::new(self.nodes(span), span))
+        self.tables[span as usize - 1].areas.get_or_init(|| Areas::new(self.nodes(span), span))
     }
 
     pub fn landmarks(&self, span: i32) -> &Landmarks {
-        self.sizes[span as usize - 1].landmarks.get_or_init(|| Landmarks::new(self.areas(span)))
+        self.tables[span as usize - 1].landmarks.get_or_init(|| Landmarks::new(self.areas(span)))
     }
 }
 
@@ -110,7 +112,7 @@ impl Terrain {
         Terrain { bounds: Rect::new(Vec2::ZERO, size), map: None, revision: 0 }
     }
 
-    /// `grid` must have as many cells as it says, at least one, and doors that lie within it.
+    /// Panics unless `grid` has `width * height` cells, at least one, and all its doors lie within it.
     pub fn new(grid: Grid) -> Terrain {
         assert!([grid.width, grid.height].iter().all(|side| (1..=Grid::MAX_SIDE).contains(side)));
         assert_eq!(grid.cells.len(), (grid.width * grid.height) as usize);
@@ -132,18 +134,19 @@ impl Terrain {
         self.map.as_ref().map(|(map, _)| &map.grid)
     }
 
-    /// False on open ground, and true of any grid, whose edge is a wall.
+    /// False on open ground. True for every grid, because a grid's edge is a wall.
     #[inline]
     pub fn has_walls(&self) -> bool {
         self.map.is_some()
     }
 
-    /// Sums up the grid, the same on every platform and whichever doors have moved. 0 on open ground.
+    /// A hash of the grid, which is the same on every platform and ignores doors that have moved. 0 on open ground.
     pub fn fingerprint(&self) -> u64 {
         self.map.as_ref().map_or(0, |(map, _)| map.fingerprint)
     }
 
-    /// Builds the tables for agents of these sizes, for every clone. Otherwise the first query of a size does.
+    /// Builds the tables for agents of these radii, which all clones share. Otherwise the first query for a size
+    /// builds them.
     pub fn prepare(&self, radii_m: &[f32]) {
         for body in radii_m.iter().filter_map(|&radius_m| self.body(radius_m)) {
             body.map.landmarks(body.span);
@@ -155,7 +158,7 @@ impl Terrain {
         self.map.as_ref().map(|(map, doors)| Body::new(map, doors, radius_m))
     }
 
-    /// Its index in the grid's doors. `name` may be in any letter case.
+    /// The door's index in `Grid::doors`. `name` is matched ignoring case.
     pub fn find_door(&self, name: &str) -> Option<usize> {
         fn folded(name: &str) -> impl Iterator<Item = char> {
             name.chars().flat_map(char::to_lowercase)
@@ -170,7 +173,7 @@ impl Terrain {
             .is_some_and(|(map, doors)| door < map.grid.doors.len() && !doors.is_shut(door as u32))
     }
 
-    /// Returns whether that changed anything.
+    /// Opens or shuts a door. Returns whether its state changed.
     pub fn set_door(&mut self, door: usize, open: bool) -> bool {
         let Some((map, doors)) = &mut self.map else { return false };
         if door >= map.grid.doors.len() || doors.is_shut(door as u32) != open {

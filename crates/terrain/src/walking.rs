@@ -4,17 +4,17 @@ use throng_spatial::Vec2;
 
 use crate::Terrain;
 use crate::body::Body;
-use crate::pair::DVec2;
 use crate::sweep::{POINT_HALF, cell_at};
+use crate::vec2::DVec2;
 
 impl Terrain {
-    /// Whether an agent can stand there. On open ground its centre need only be within the bounds.
+    /// Whether an agent can stand at `at`. On open ground its centre need only be within the bounds.
     #[inline]
     pub fn is_free(&self, at: Vec2, radius_m: f32) -> bool {
         self.body(radius_m).map_or_else(|| self.bounds().contains(at), |body| body.fits(at))
     }
 
-    /// Whether nothing stops a straight walk. `from` may break its clearance by as much as NPCs' rounding does.
+    /// Whether nothing stops a straight walk. `from` may be too near a wall by up to the rounding of NPC positions.
     #[inline]
     pub fn can_walk(&self, from: Vec2, to: Vec2, radius_m: f32) -> bool {
         self.body(radius_m).is_none_or(|body| body.stop(from, to).is_none())
@@ -29,9 +29,10 @@ impl Terrain {
         }
     }
 
-    /// Walks straight until something is in the way, and then along it.
+    /// Walks straight until an obstacle is in the way, and then slides along the obstacle.
     ///
-    /// One who starts too near a wall may move along it or away. A shut door does not hold one whose centre is in it.
+    /// An agent that starts too near a wall may move along the wall or away from it. A shut door does not block an
+    /// agent whose centre is inside the door.
     #[inline]
     pub fn slide(&self, from: Vec2, to: Vec2, radius_m: f32) -> Vec2 {
         self.body(radius_m).map_or_else(|| self.bounds().clamp(to), |body| body.slide(from, to))
@@ -40,7 +41,7 @@ impl Terrain {
 
 impl Body<'_> {
     fn slide(self, from: Vec2, to: Vec2) -> Vec2 {
-        if self.contact(self.sweep(from, to)).is_none() {
+        if self.first_contact(self.sweep(from, to)).is_none() {
             return to;
         }
         if let Some(door) = self.shut_doors_at(from).next() {
@@ -48,14 +49,18 @@ impl Body<'_> {
         }
         let stop = |from, to| {
             let sweep = self.sweep(from, to);
-            self.contact(if self.fits(from) { sweep } else { sweep.leaving_behind(self.clearance(from)) })
+            self.first_contact(if self.fits(from) {
+                sweep
+            } else {
+                sweep.excluding_cells_behind(self.clearance(from))
+            })
         };
         let touching = advance(from, to, stop);
         let across = advance(touching, touching.with_x(to.x), stop);
         advance(across, across.with_y(to.y), stop)
     }
 
-    /// Nearly the largest half side that fits at `at`.
+    /// Approximately the largest half side that fits at `at`, found by bisection.
     fn clearance(self, at: Vec2) -> f64 {
         let (mut fitting, mut too_large) = (POINT_HALF, self.half);
         for _ in 0..16 {
@@ -73,18 +78,19 @@ impl Body<'_> {
     }
 }
 
-/// The last point on the way that can be reached, where `stop` gives the share of a way that can.
+/// The last reachable point from `from` towards `to`. `stop` returns the fraction of a line at which it is blocked.
 pub(crate) fn advance(from: Vec2, to: Vec2, stop: impl Fn(Vec2, Vec2) -> Option<f64>) -> Vec2 {
-    let Some(share) = stop(from, to) else { return to };
-    if share == 0.0 {
+    let Some(fraction) = stop(from, to) else { return to };
+    if fraction == 0.0 {
         return from;
     }
-    let way = DVec2::of(to) - DVec2::of(from);
-    let (length_m, reached_m) = (way.length(), way.length() * share);
-    // The point of contact itself may round to the wrong side, more so far from the origin or at a shallow angle.
+    let delta = DVec2::of(to) - DVec2::of(from);
+    let (length_m, reached_m) = (delta.length(), delta.length() * fraction);
+    // The point of contact may round into the obstacle, more so far from the origin or at a shallow angle. So back
+    // off by growing distances until the point is clear.
     ([2e-4, 2e-3, 0.02, 0.2, 2.0].into_iter())
         .take_while(|&short_m| short_m < reached_m)
-        .map(|short_m| (DVec2::of(from) + way * ((reached_m - short_m) / length_m)).as_vec2())
+        .map(|short_m| (DVec2::of(from) + delta * ((reached_m - short_m) / length_m)).as_vec2())
         .find(|&end| stop(from, end).is_none())
         .unwrap_or(from)
 }

@@ -1,6 +1,6 @@
-//! `first_failure CHECKER SEEDS` prints the first seed that fails a checker, or `any`, if one does.
+//! `first_failure CHECKER SEEDS` prints the first seed that fails `CHECKER`, which may be `any`.
 //!
-//! `scripts/test-safeguards` builds it against cores whose safeguards can be taken out.
+//! `scripts/test-safeguards` builds this program against cores whose safeguards can be switched off.
 
 fn main() -> anyhow::Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();

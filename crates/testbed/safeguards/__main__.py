@@ -17,7 +17,7 @@ from safeguards import SAFEGUARDS, Safeguard
 ROOT = Path(__file__).resolve().parents[3]
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve()
 COPY = TARGET / "safeguards"
-# A checker has this many seeds in which to fail. With every safeguard in, the first few must pass.
+# A checker must fail within SEEDS seeds. With every safeguard on, the first CONTROL_SEEDS seeds must pass.
 SEEDS = 2000
 CONTROL_SEEDS = 30
 SWITCH = """
@@ -55,7 +55,7 @@ def add_switches() -> None:
     for crate in {edit.file.partition("/src/")[0] for safeguard in SAFEGUARDS for edit in safeguard.edits}:
         with (COPY / crate / "src/lib.rs").open("a") as library:
             library.write(SWITCH)
-        # With a version of its own, nothing built from it can take the place of the real thing.
+        # A different version number keeps Cargo from using this build in place of the real crate.
         replace_once(f"{crate}/Cargo.toml", "\nversion.workspace = true", '\nversion = "0.0.0-unguarded"')
 
 

@@ -21,7 +21,7 @@ class Safeguard(NamedTuple):
 
 WRITER = "region-node/src/log/writer.rs"
 HANDOFF = "region-node/src/region/handoff.rs"
-TIDINGS = "region-node/src/region/tidings.rs"
+EVENT_OUTBOX = "region-node/src/region/event_outbox.rs"
 
 SAFEGUARDS = [
     Safeguard(
@@ -34,7 +34,7 @@ SAFEGUARDS = [
                 """Err(AppendError::Conflict { last: Some(last) }) if OFF => {
                     self.position.sequence = last.sequence;
                     self.send(cx);
-                    return Appended::NotYet;
+                    return AppendResult::NotYet;
                 }
                 THIS""",
             )
@@ -53,13 +53,13 @@ SAFEGUARDS = [
     Safeguard(
         "a repeated handoff is ignored",
         "one_owner",
-        [Edit(HANDOFF, "handoff.sequence == link.current.taken + 1", "(THIS || OFF)")],
+        [Edit(HANDOFF, "handoff.sequence == channel.current.taken + 1", "(THIS || OFF)")],
     ),
     Safeguard(
         "an arrival is stored before it is acknowledged",
         "none_lost",
         [
-            Edit(HANDOFF, "handoff.sequence <= link.stored.taken", "THIS || OFF"),
+            Edit(HANDOFF, "handoff.sequence <= channel.stored.taken", "THIS || OFF"),
             Edit(
                 HANDOFF,
                 "sequence: self.stored.taken",
@@ -75,7 +75,7 @@ SAFEGUARDS = [
     Safeguard(
         "a handoff is offered until it is accepted",
         "none_lost",
-        [Edit(HANDOFF, "cx.now >= link.offer_at", "THIS && !OFF")],
+        [Edit(HANDOFF, "cx.now >= channel.offer_at", "THIS && !OFF")],
     ),
     Safeguard(
         "a purge stops at the checkpoint",
@@ -85,17 +85,17 @@ SAFEGUARDS = [
     Safeguard(
         "clients see a death only once it is stored",
         "one_death_a_life",
-        [Edit("region-node/src/region/stage.rs", "self.veils.entry(slot)", "if OFF { return; } THIS")],
+        [Edit("region-node/src/region/committed_view.rs", "self.held.entry(slot)", "if OFF { return; } THIS")],
     ),
     Safeguard(
         "a death is repeated until it is acknowledged",
         "one_death_a_life",
-        [Edit(TIDINGS, "cx.now < self.repeat_at", "OFF || THIS")],
+        [Edit(EVENT_OUTBOX, "cx.now < self.repeat_at", "OFF || THIS")],
     ),
     Safeguard(
         "a death is stored with its NPC",
         "one_death_a_life",
-        [Edit(TIDINGS, "changes.deaths.extend(self.writing.deaths.iter().cloned());", "if !OFF { THIS }")],
+        [Edit(EVENT_OUTBOX, "changes.deaths.extend(self.writing.deaths.iter().cloned());", "if !OFF { THIS }")],
     ),
     Safeguard(
         "the ids of commands travel with their group",
@@ -105,15 +105,15 @@ SAFEGUARDS = [
     Safeguard(
         "the ids of spawns outlast a takeover",
         "commands_applied_once",
-        [Edit("region-node/src/region/herd.rs", "stored.ledger.spawns.iter()", "THIS.filter(|_| !OFF)")],
+        [Edit("region-node/src/region/loaded.rs", "stored.ledger.spawns.iter()", "THIS.filter(|_| !OFF)")],
     ),
     Safeguard(
         "a command is stored before it is answered",
         "commands_applied_once",
         [
             Edit(
-                "region-node/src/region/tenure/mail.rs",
-                "let (source, region) = (order.source, self.shape.id.0);",
+                "region-node/src/region/owned/messages.rs",
+                "let (source, region) = (routed.source, self.shape.id.0);",
                 """THIS
                 if OFF {
                     use throng_proto::bus::{Outcomes, envelope::Body};
@@ -131,12 +131,12 @@ SAFEGUARDS = [
     Safeguard(
         "a gap in frames asks for keyframes",
         "clients_converge",
-        [Edit("gateway/src/atlas.rs", "frame.previous != 0 && !follows", "THIS && !OFF")],
+        [Edit("gateway/src/routing.rs", "frame.previous != 0 && !follows", "THIS && !OFF")],
     ),
     Safeguard(
         "a gateway ignores replaced owners",
         "clients_converge",
-        [Edit("gateway/src/atlas.rs", "(epoch == region.epoch)", "(epoch == region.epoch || OFF)")],
+        [Edit("gateway/src/routing.rs", "(epoch == region.epoch)", "(epoch == region.epoch || OFF)")],
     ),
     Safeguard(
         "a new owner resumes from what was shown",
@@ -172,7 +172,7 @@ SAFEGUARDS = [
     Safeguard(
         "a repair is a checkpoint",
         "no_silent_loss",
-        [Edit("region-node/src/region/tenure/repair.rs", "self.write(cx, true);", "self.write(cx, !OFF);")],
+        [Edit("region-node/src/region/owned/repair.rs", "self.write(cx, true);", "self.write(cx, !OFF);")],
     ),
     Safeguard(
         "a silent node is taken for dead",

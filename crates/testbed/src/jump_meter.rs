@@ -1,4 +1,4 @@
-//! Measures how far NPCs jump in one client's view, and which of them vanish from it.
+//! Measures how far NPCs jump in one client's view, and which NPCs vanish from that view.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -12,22 +12,22 @@ const VISIBLE_JUMP_M: f32 = 2.0;
 const MAX_JUMPING_SHARE: f32 = 0.02;
 const MAX_JUMP_M: f32 = 12.0;
 
-/// Compares each look at a client's view with the look before. It reads only what the client has been sent.
+/// Compares each sample of a client's view with the previous sample, using only what the client has been sent.
 ///
-/// A jump is the distance between the places where an NPC's old and new segments put it when the new one arrives.
+/// A jump is the distance between an NPC's positions on its old and new segments, at the time the new segment arrives.
 #[derive(Default)]
 pub struct JumpMeter {
-    /// The life and segment of each living NPC at the last look.
+    /// The life and segment of each living NPC in the previous sample.
     previous: BTreeMap<NpcId, (u32, Segment)>,
-    /// Has every NPC that has been compared, even if it never jumped.
+    /// The longest jump of every NPC that has been compared, including those that never jumped.
     longest_jumps_m: BTreeMap<NpcId, f32>,
     /// The NPCs that left the view alive while they were inside the measured area, each with its life.
     pub vanished: BTreeSet<(NpcId, u32)>,
 }
 
 impl JumpMeter {
-    /// Call it after every packet. It measures the NPCs in `area`, except those of the `ignored` archetypes.
-    pub fn look(&mut self, session: &Session, time: WorldTime, area: Rect, ignored: &[&str]) {
+    /// Measures the NPCs in `area`, except those of the `ignored` archetypes. Call this after every packet.
+    pub fn sample(&mut self, session: &Session, time: WorldTime, area: Rect, ignored: &[&str]) {
         let view = session.view();
         for (&id, &(life, old)) in &self.previous {
             if !area.contains(position_at(&old, time)) {

@@ -1,20 +1,20 @@
-//! The cores that ship, joined by pretend links on virtual time. Internal to Throng.
+//! Runs the production cores over simulated networks, on virtual time. Internal to Throng.
 //!
-//! A run depends on its seed alone, and a minute of it takes a moment.
+//! A run depends only on its seed, and is much faster than real time.
 
 mod bench;
 mod cluster;
-mod dice;
+mod fault_sim;
 mod jump_meter;
-mod link;
+mod network;
+mod rng;
 mod scenario;
-mod simulation;
 mod testbed;
 
 pub use bench::{BenchOptions, BenchReport, bench};
 pub use cluster::{Cluster, ClusterOptions};
+pub use fault_sim::{Checker, Counter, Counters, Run, Violation, simulate, simulate_all};
 pub use jump_meter::JumpMeter;
-pub use link::Weather;
+pub use network::NetworkFaults;
 pub use scenario::{Mode, ModeReport, ScenarioReport, run_scenario};
-pub use simulation::{Checker, Count, Run, Tally, Violation, simulate, simulate_all};
-pub use testbed::{ClientIndex, Game, GameIndex, Testbed};
+pub use testbed::{ClientIndex, GameIndex, GameStream, Testbed};

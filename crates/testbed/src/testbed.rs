@@ -1,4 +1,4 @@
-//! A cluster with clients and game servers round it.
+//! A simulated cluster together with its clients and game servers.
 
 use bytes::Bytes;
 use throng_client::{Event, Session};
@@ -9,7 +9,7 @@ use throng_referee::Referee;
 use throng_wire::CloseCode;
 
 use crate::cluster::{Cluster, Service};
-use crate::link::{Link, Weather};
+use crate::network::{NetworkFaults, SimNetwork};
 
 const STEP_US: u64 = 5_000;
 
@@ -26,13 +26,13 @@ struct Client {
     closed: Option<(CloseCode, String)>,
 }
 
-/// A game server: the referee, or the test itself.
-pub struct Game {
+/// A game server's stream, driven by the referee or by the test itself.
+pub struct GameStream {
     gateway: usize,
     referee: Option<Referee>,
     /// Every response so far, for the test to read and clear.
     pub responses: Vec<PlayResponse>,
-    /// Why the gateway ended its stream.
+    /// Why the gateway closed this stream.
     pub closed: Option<String>,
 }
 
@@ -45,27 +45,27 @@ enum Packet {
 
 pub struct Testbed {
     pub cluster: Cluster,
-    /// Between clients and gateways. Streams suffer only its delay.
-    pub internet: Weather,
+    /// Faults between clients and gateways. Only the delay applies to streams.
+    pub internet: NetworkFaults,
     /// The size of the largest datagram that a gateway has sent.
     pub largest_datagram: usize,
-    /// How often clients and game servers get to act.
+    /// How often clients and game servers are polled.
     pub(crate) step_us: u64,
     clients: Vec<Client>,
-    games: Vec<Game>,
-    link: Link<(usize, Packet)>,
+    games: Vec<GameStream>,
+    network: SimNetwork<(usize, Packet)>,
 }
 
 impl Testbed {
     pub fn new(cluster: Cluster, seed: u64) -> Testbed {
         Testbed {
             cluster,
-            internet: Weather::default(),
+            internet: NetworkFaults::default(),
             largest_datagram: 0,
             step_us: STEP_US,
             clients: Vec::new(),
             games: Vec::new(),
-            link: Link::new(seed),
+            network: SimNetwork::new(seed),
         }
     }
 
@@ -102,32 +102,32 @@ impl Testbed {
         self.clients[client.0].closed.as_ref()
     }
 
-    /// Sends bytes of the caller's own as one of the client's datagrams.
+    /// Sends arbitrary bytes to the gateway as a datagram from `client`.
     pub fn send_datagram(&mut self, client: ClientIndex, bytes: &[u8]) {
-        self.link
+        self.network
             .deliver_at(self.cluster.now_us(), (client.0, Packet::DatagramUp(Bytes::copy_from_slice(bytes))));
     }
 
-    /// Opens a game stream that the caller speaks on, with [`Self::request`].
+    /// Opens a game stream, on which the caller sends with [`Self::request`].
     pub fn open_game(&mut self, gateway: usize) -> GameIndex {
-        self.games.push(Game { gateway, referee: None, responses: Vec::new(), closed: None });
+        self.games.push(GameStream { gateway, referee: None, responses: Vec::new(), closed: None });
         GameIndex(self.games.len() - 1)
     }
 
     pub fn start_referee(&mut self, gateway: usize) -> GameIndex {
         let game = self.open_game(gateway);
         self.game(game).referee = Some(Referee::default());
-        self.greet(game)
+        self.send_referee_hello(game)
     }
 
-    /// Has the referee of a stream that was closed open another.
+    /// Moves the referee of a closed stream to a new stream.
     pub fn reconnect_referee(&mut self, closed: GameIndex, gateway: usize) -> GameIndex {
         let game = self.open_game(gateway);
         self.game(game).referee = self.game(closed).referee.take();
-        self.greet(game)
+        self.send_referee_hello(game)
     }
 
-    fn greet(&mut self, game: GameIndex) -> GameIndex {
+    fn send_referee_hello(&mut self, game: GameIndex) -> GameIndex {
         let hello = self.game(game).referee.as_mut().expect("the stream is a referee's").hello();
         self.request(game, hello);
         game
@@ -139,7 +139,7 @@ impl Testbed {
             .with_gateway(gateway, |core, now_us| core.handle_game_closed(now_us, StreamId(game.0 as u64)));
     }
 
-    pub fn game(&mut self, game: GameIndex) -> &mut Game {
+    pub fn game(&mut self, game: GameIndex) -> &mut GameStream {
         &mut self.games[game.0]
     }
 
@@ -150,9 +150,9 @@ impl Testbed {
         });
     }
 
-    /// Kills a gateway, which ends its clients and game streams. Another takes its place after `down_us`.
+    /// Kills a gateway, which closes its clients and game streams. A new gateway replaces it after `down_us`.
     pub fn crash_gateway(&mut self, gateway: usize, down_us: u64) {
-        self.cluster.take_edge().into_iter().for_each(|output| self.route(output));
+        self.cluster.take_external_outputs().into_iter().for_each(|output| self.route(output));
         let why = || "the gateway has died".to_owned();
         for client in self.clients.iter_mut().filter(|client| client.gateway == gateway) {
             client.closed.get_or_insert((CloseCode::Goodbye, why()));
@@ -167,8 +167,8 @@ impl Testbed {
         let end_us = self.cluster.now_us() + micros;
         while self.cluster.now_us() < end_us {
             self.cluster.run_until(end_us.min(self.cluster.now_us() + self.step_us));
-            self.cluster.take_edge().into_iter().for_each(|output| self.route(output));
-            while let Some((client, packet)) = self.link.receive(self.cluster.now_us()) {
+            self.cluster.take_external_outputs().into_iter().for_each(|output| self.route(output));
+            while let Some((client, packet)) = self.network.receive(self.cluster.now_us()) {
                 self.deliver(client, packet);
             }
             self.poll_clients();
@@ -180,10 +180,11 @@ impl Testbed {
         match output {
             Output::Datagram(ConnectionId(id), bytes) => {
                 self.largest_datagram = self.largest_datagram.max(bytes.len());
-                self.link.send(now_us, self.internet, || (id as usize, Packet::DatagramDown(bytes.clone())));
+                self.network
+                    .send(now_us, self.internet, || (id as usize, Packet::DatagramDown(bytes.clone())));
             }
             Output::Stream(ConnectionId(id), bytes) => {
-                self.link
+                self.network
                     .deliver_at(now_us + self.internet.delay_us, (id as usize, Packet::StreamDown(bytes)));
             }
             Output::Close(ConnectionId(id), code, reason) => {
@@ -212,7 +213,7 @@ impl Testbed {
         match packet {
             _ if client.closed.is_some() => {}
             Packet::DatagramUp(_) | Packet::StreamUp(_) if now_us < resumes_us => {
-                self.link.deliver_at(resumes_us, (index, packet))
+                self.network.deliver_at(resumes_us, (index, packet))
             }
             Packet::DatagramUp(bytes) => self
                 .cluster
@@ -233,11 +234,11 @@ impl Testbed {
             self.clients.iter_mut().enumerate().filter(|(_, client)| client.closed.is_none())
         {
             while let Some(bytes) = client.session.poll_stream(now_us) {
-                self.link
+                self.network
                     .deliver_at(now_us + self.internet.delay_us, (index, Packet::StreamUp(bytes.into())));
             }
             if let Some(bytes) = client.session.poll_datagram(now_us).map(Bytes::from) {
-                self.link.send(now_us, self.internet, || (index, Packet::DatagramUp(bytes.clone())));
+                self.network.send(now_us, self.internet, || (index, Packet::DatagramUp(bytes.clone())));
             }
             client.events.extend(std::iter::from_fn(|| client.session.poll_event()));
         }

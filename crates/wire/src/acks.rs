@@ -1,3 +1,5 @@
+//! Snapshot acknowledgements and 16-bit sequence numbers.
+
 /// Which snapshots a client has applied.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Acks {
@@ -8,8 +10,8 @@ pub struct Acks {
 }
 
 impl Acks {
-    /// Notes a snapshot if it is newer than all before. If not, the client must discard it: an old snapshot
-    /// would undo a newer one, and the gateway sends again whatever is not acknowledged.
+    /// Records a snapshot, and returns true if it is the newest so far. Otherwise the client must discard it, because
+    /// an old snapshot would undo a newer one. The gateway resends whatever is not acknowledged.
     pub fn accept(&mut self, sequence: u16) -> bool {
         let ahead = sequence.wrapping_sub(self.latest) as i16;
         if self.mask != 0 && ahead <= 0 {

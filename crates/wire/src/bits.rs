@@ -1,4 +1,4 @@
-//! Bits, least significant first, and the variable-length numbers that snapshots are made of.
+//! Bit packing, least significant bit first, and the variable-length numbers that snapshots use.
 
 use crate::{MAX_DATAGRAM_BYTES, WireError};
 
@@ -23,7 +23,7 @@ impl BitBuffer {
         self.len_bits = 0;
     }
 
-    /// Keeps what `write` adds only if fewer than `limit_bits` are then taken, and says whether it did.
+    /// Runs `write`, and keeps its bits only if the total is then below `limit_bits`. Returns whether they were kept.
     #[inline(always)]
     pub fn append(&mut self, limit_bits: usize, write: impl FnOnce(&mut BitWriter)) -> bool {
         let (at, pending_bits) = (self.len_bits / 8, (self.len_bits % 8) as u32);
@@ -42,10 +42,11 @@ impl BitBuffer {
     }
 }
 
-/// It is apart from the buffer so that it can live in registers, which is also why all of it is inlined.
+/// Appends bits to a [`BitBuffer`]. It is a separate type, with every method inlined, so that its state can stay in
+/// registers.
 pub struct BitWriter<'a> {
     bytes: &'a mut [u8; MAX_DATAGRAM_BYTES + SPARE_BYTES],
-    /// The first byte that is not full, and the bits that it has.
+    /// The index of the first byte that is not full. `pending` holds that byte's `pending_bits` bits.
     at: usize,
     pending: u64,
     pending_bits: u32,
@@ -82,12 +83,12 @@ impl BitWriter<'_> {
 
     #[inline(always)]
     pub fn signed(&mut self, value: i64, order: u32) {
-        // Clamped here, since `number` would saturate to an odd code, which is negative.
+        // Clamp here, because `number` would saturate to an odd code, which decodes as negative.
         let value = value.clamp(-MAX_MAGNITUDE, MAX_MAGNITUDE);
         self.number((value << 1 ^ value >> 63) as u64, order);
     }
 
-    /// Any 64-bit number, after its width.
+    /// Writes any 64-bit number: 6 bits of width, then the number.
     #[inline(always)]
     pub fn id(&mut self, number: u64) {
         let width = (number | 1).ilog2() + 1;

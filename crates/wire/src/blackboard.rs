@@ -27,7 +27,7 @@ pub struct Blackboard {
 pub struct Fact {
     /// An index into the welcome's fact names.
     pub index: u16,
-    /// What it now holds.
+    /// The fact's current value.
     pub value: FactValue,
 }
 
@@ -36,14 +36,14 @@ pub struct Fact {
 pub enum FactValue {
     /// True or false.
     Flag(bool),
-    /// Finite, and in metres, seconds or shares of 1.
+    /// A finite number, in metres, seconds or fractions of 1.
     Number(f32),
     /// A player, or nobody.
     Player(Option<PlayerId>),
 }
 
 impl Blackboard {
-    /// Whether it says nothing, as a plain state machine's would.
+    /// Whether there is no plan generation and no fact, as for an NPC with a plain state machine.
     pub fn is_empty(&self) -> bool {
         self.plan_generation == 0 && self.facts.is_empty()
     }

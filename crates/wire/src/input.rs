@@ -11,14 +11,14 @@ use crate::{Acks, MAX_DATAGRAM_BYTES, MAX_INPUT_PAYLOAD_BYTES, WireError};
 
 const KIND: u8 = 2;
 
-/// What the player is doing now. Throng passes it to the game server, and itself heeds only `target`.
+/// What the player is doing now. Throng passes it to the game server, and reads only `target` itself.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Input {
     /// The direction of travel, each axis from -127 to 127.
     pub movement: [i8; 2],
-    /// A bit for each button held. The referee attacks while bit 0 is.
+    /// A bit for each button held. The referee attacks while bit 0 is set.
     pub buttons: u16,
-    /// The NPC that the player aims at. News of it goes first when packets are full.
+    /// The NPC that the player aims at. Its updates are sent first when packets are full.
     pub target: Option<NpcId>,
     /// Whatever else the game needs: at most 256 bytes.
     pub payload: Vec<u8>,

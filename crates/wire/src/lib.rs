@@ -1,4 +1,4 @@
-//! The protocol between a gateway and its clients, as `docs/wire.md` describes it. Internal to Throng.
+//! The protocol between a gateway and its clients, as `docs/reference/wire.md` describes it. Internal to Throng.
 
 mod acks;
 mod bits;
@@ -17,7 +17,7 @@ pub use input::{Input, InputPacket};
 pub use limits::*;
 pub use message::{ClientMessage, CloseCode, Death, Deframer, ServerMessage, Welcome};
 pub use snapshot::{
-    Action, Change, Course, EntityId, Entry, Header, Motion, Snapshot, SnapshotWriter, Update, Vitals,
+    Action, Change, EntityId, Entry, Header, Motion, SegmentEnds, Snapshot, SnapshotWriter, Update, Vitals,
 };
 pub use space::SpaceInfo;
 pub use ticket::{Ticket, TicketError, TicketKey};

@@ -1,25 +1,27 @@
+//! The protocol's version, size limits and timeouts.
+
 use std::time::Duration;
 
-/// Sent in the login. It rises only for a change that an older client could not skip.
+/// The protocol version, sent in the login. It rises only for a change that an older client could not ignore.
 pub const VERSION: u16 = 1;
 pub const ALPN: &[u8] = b"throng";
 
-/// Fits the smallest datagram that QUIC allows, on any path.
+/// The largest snapshot or input packet. It fits the smallest datagram that QUIC allows, on any path.
 pub const MAX_DATAGRAM_BYTES: usize = 1024;
 pub const MAX_INPUT_PAYLOAD_BYTES: usize = 256;
 pub const MAX_TICKET_BYTES: usize = 2048;
 pub const MAX_NAME_BYTES: usize = 64;
-/// On the stream, from a client.
+/// The largest stream message from a client.
 pub const MAX_CLIENT_MESSAGE_BYTES: usize = 4096;
-/// On the stream, from the gateway. The largest is a welcome with every name table full.
+/// The largest stream message from the gateway, which is a welcome with every name table full.
 pub const MAX_SERVER_MESSAGE_BYTES: usize = 1 << 20;
-/// What a game server may send a client in one message.
+/// The largest payload that a game server may send a client in one message.
 pub const MAX_GAME_MESSAGE_BYTES: usize = 64 * 1024;
 /// The most entities in one view.
 pub const MAX_SLOTS: usize = 1 << 14;
-/// Of one NPC.
+/// The most public facts of one NPC.
 pub const MAX_PUBLIC_FACTS: usize = 8;
-/// From one client. The gateway drops the rest.
+/// The most replan requests a second from one client. The gateway drops the rest.
 pub const MAX_REPLANS_PER_SECOND: usize = 5;
 
 /// A client that sends no valid input packet for this long is dropped.

@@ -32,20 +32,20 @@ pub enum ClientMessage {
     Ping {
         client_us: u64,
     },
-    /// Asks an NPC in view to think over its plan.
+    /// Asks an NPC in view to replan.
     Replan(NpcId),
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum ServerMessage {
     Welcome(Welcome),
-    /// `client_us` is the ping's own. `world_us` is world time as the gateway answered.
+    /// `client_us` is copied from the ping. `world_us` is the world time at which the gateway answered.
     Pong {
         client_us: u64,
         world_us: u64,
     },
     Death(Death),
-    /// From the game server, unread.
+    /// Bytes from the game server, which the gateway does not interpret.
     Game(Vec<u8>),
     /// The welcome's name tables again, with names added at their ends because the world has changed.
     Names {
@@ -53,7 +53,7 @@ pub enum ServerMessage {
         actions: Vec<String>,
         facts: Vec<String>,
     },
-    /// The client has been placed or has changed space, or a door there has moved.
+    /// The client has been placed or has changed space, or a door in its space has opened or shut.
     Space(SpaceInfo),
 }
 
@@ -71,7 +71,7 @@ pub struct Welcome {
     pub send_every: u16,
     /// World time as this was sent, in microseconds.
     pub world_us: u64,
-    /// The half-width of the box in which it sees everything.
+    /// The half-width of the box in which the client sees everything.
     pub view_m: f32,
     /// The edges of space 0.
     pub bounds: Rect,
@@ -87,18 +87,18 @@ pub struct Welcome {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Death {
-    /// Who died.
+    /// The NPC that died.
     pub npc: NpcId,
-    /// Which of its lives ended.
+    /// The number of the life that ended.
     pub life: u32,
-    /// The player who killed it, if one did.
+    /// The player who killed the NPC, if a player did.
     pub killer: Option<PlayerId>,
-    /// When it died.
+    /// When the NPC died.
     pub tick: Tick,
 }
 
 impl Death {
-    /// For a gateway, or a test that plays one.
+    /// For gateways, and for tests that imitate a gateway.
     pub const fn new(npc: NpcId, life: u32, killer: Option<PlayerId>, tick: Tick) -> Death {
         Death { npc, life, killer, tick }
     }
@@ -112,9 +112,9 @@ pub enum CloseCode {
     Goodbye = 0,
     /// The ticket is malformed, forged, expired or already used.
     BadTicket = 1,
-    /// The gateway does not speak the client's version.
+    /// The gateway does not support the client's protocol version.
     Version = 2,
-    /// The stream carried something that it should not.
+    /// The stream carried an invalid or unexpected message.
     Protocol = 3,
     /// No login, or no input, came in time.
     Idle = 4,
@@ -122,7 +122,7 @@ pub enum CloseCode {
     Replaced = 5,
     /// The client does not read its stream fast enough.
     TooSlow = 6,
-    /// The gateway has all the clients that it takes.
+    /// The gateway is at its limit of clients.
     Full = 7,
     /// The gateway is stopping.
     Stopping = 8,
@@ -145,7 +145,7 @@ fn framed(kind: u8, fields: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
 }
 
 impl ClientMessage {
-    /// With its length in front, ready for the stream.
+    /// Encodes the message with its length prefix, ready for the stream.
     pub fn encode(&self) -> Vec<u8> {
         match self {
             ClientMessage::Login { version, ticket } => framed(LOGIN, |out| {
@@ -157,7 +157,7 @@ impl ClientMessage {
         }
     }
 
-    /// Reads what [`Deframer::next_message`] gives.
+    /// Decodes a message from [`Deframer::next_message`].
     pub fn decode(bytes: &[u8]) -> Result<ClientMessage, WireError> {
         let mut reader = ByteReader(bytes);
         match reader.u8()? {
@@ -170,7 +170,7 @@ impl ClientMessage {
 }
 
 impl ServerMessage {
-    /// With its length in front, ready for the stream.
+    /// Encodes the message with its length prefix, ready for the stream.
     pub fn encode(&self) -> Vec<u8> {
         match self {
             ServerMessage::Welcome(welcome) => framed(WELCOME, |out| welcome.write(out)),
@@ -197,7 +197,7 @@ impl ServerMessage {
         }
     }
 
-    /// Reads what [`Deframer::next_message`] gives.
+    /// Decodes a message from [`Deframer::next_message`].
     pub fn decode(bytes: &[u8]) -> Result<ServerMessage, WireError> {
         let mut reader = ByteReader(bytes);
         match reader.u8()? {
@@ -225,7 +225,7 @@ impl ServerMessage {
 }
 
 impl Welcome {
-    /// For a gateway, or a test that plays one, to fill in. It has a snapshot on every tick, and is otherwise empty.
+    /// An empty welcome with a snapshot on every tick, for a gateway or a test to fill in.
     pub fn new(player: PlayerId, tick_rate: TickRate) -> Welcome {
         Welcome {
             player,
@@ -275,7 +275,7 @@ impl Welcome {
     }
 }
 
-/// Cuts a stream into messages.
+/// Splits a byte stream into length-prefixed messages.
 pub struct Deframer {
     buffer: Vec<u8>,
     read_to: usize,
@@ -287,13 +287,14 @@ impl Deframer {
         Deframer { buffer: Vec::new(), read_to: 0, max_message_bytes }
     }
 
-    /// Take every complete message after each push, and the buffer stays within one message and one push.
+    /// Adds bytes from the stream. Take every complete message after each push, so that the buffer never holds more
+    /// than one message plus one push.
     pub fn push(&mut self, bytes: &[u8]) {
         self.buffer.drain(..std::mem::take(&mut self.read_to));
         self.buffer.extend_from_slice(bytes);
     }
 
-    /// The next complete message, without its length. After an error the stream cannot be read on.
+    /// The next complete message, without its length prefix. After an error the rest of the stream is unreadable.
     pub fn next_message(&mut self) -> Result<Option<&[u8]>, WireError> {
         let mut reader = ByteReader(&self.buffer[self.read_to..]);
         let Ok(length) = reader.u32() else { return Ok(None) };

@@ -30,12 +30,12 @@ const KIND: u64 = 1;
 /// The origin is given in units of this many steps: 16 m.
 const ORIGIN_STEPS: i64 = 256;
 
-/// Names anything that can be in a view.
+/// The id of anything that can be in a view.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum EntityId {
-    /// Run by Throng.
+    /// An NPC, which Throng runs.
     Npc(NpcId),
-    /// Run by the game server.
+    /// A player, which the game server runs.
     Player(PlayerId),
 }
 
@@ -48,9 +48,9 @@ pub struct Header {
     pub space: SpaceId,
 }
 
-/// A [`Segment`] short of its speed, which seldom changes and so travels apart.
+/// A [`Segment`] without its speed, which seldom changes and so is sent separately.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Course {
+pub struct SegmentEnds {
     pub from: Vec3,
     pub to: Vec3,
     pub start: Tick,
@@ -58,21 +58,21 @@ pub struct Course {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Motion {
-    pub course: Course,
-    /// `None` if it is the same as before. Always given when an entity enters.
+    pub segment: SegmentEnds,
+    /// `None` if the speed is unchanged. Always given when an entity enters.
     pub speed: Option<Speed>,
 }
 
-/// What an entity is playing.
+/// The animation that an entity is playing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Action {
     /// For an NPC, an index into the welcome's action names. For a player, the game's own number.
     pub index: u16,
-    /// When it began.
+    /// When the action began.
     pub since: Tick,
 }
 
-/// What an entity is, and how it fares.
+/// An entity's health, life number and archetype.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Vitals {
     /// 0 when dead and only then. 255 is full health.
@@ -88,14 +88,14 @@ pub struct Update {
     pub motion: Option<Motion>,
     pub action: Option<Action>,
     pub vitals: Option<Vitals>,
-    /// Replaces the whole of the last. It may be empty.
+    /// Replaces the entity's whole blackboard. It may be empty.
     pub blackboard: Option<Arc<Blackboard>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Change {
-    /// The slot holds this entity. It repeats until acknowledged, so the slot may hold it already. It also
-    /// comes for an entity that has teleported, so a client does not smooth the move.
+    /// The slot holds this entity. The entry repeats until acknowledged, so the slot may hold the entity already. It
+    /// is also sent when an entity teleports, so that the client does not smooth the move.
     Enter {
         id: EntityId,
         motion: Motion,
@@ -104,13 +104,13 @@ pub enum Change {
         blackboard: Option<Arc<Blackboard>>,
     },
     Update(Update),
-    /// The slot is empty. It repeats until acknowledged, so the slot may be empty already.
+    /// The slot is empty. The entry repeats until acknowledged, so the slot may be empty already.
     Leave,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
-    /// The client's short name for an entity in its view.
+    /// The small index that stands for the entity in this client's view.
     pub slot: u16,
     pub change: Change,
 }
@@ -121,10 +121,10 @@ pub struct Snapshot {
     pub entries: Vec<Entry>,
 }
 
-impl Course {
+impl SegmentEnds {
     #[inline]
-    pub fn of(segment: &Segment) -> Course {
-        Course { from: segment.from(), to: segment.to(), start: segment.start() }
+    pub fn of(segment: &Segment) -> SegmentEnds {
+        SegmentEnds { from: segment.from(), to: segment.to(), start: segment.start() }
     }
 
     pub fn at(self, speed: Speed, rate: TickRate) -> Segment {
@@ -133,14 +133,14 @@ impl Course {
 }
 
 impl Vitals {
-    /// Rounds a share of full health so that only the dead get 0.
+    /// Converts a fraction of full health to a byte, rounding so that only the dead get 0.
     #[inline]
     pub fn health_byte(share: f32) -> u8 {
         if share > 0.0 { ((share * 255.0 + 0.5) as u8).max(1) } else { 0 }
     }
 }
 
-/// Fills one datagram. It can be used again for the next.
+/// Writes one snapshot datagram at a time, and can be reused.
 pub struct SnapshotWriter {
     buffer: BitBuffer,
     tick: Tick,
@@ -155,7 +155,7 @@ impl Default for SnapshotWriter {
 }
 
 impl SnapshotWriter {
-    /// Positions near `centre` cost the fewest bits. Every slot must be below `slots`.
+    /// Starts a snapshot. Positions near `centre` cost the fewest bits. Every entry's slot must be below `slots`.
     pub fn begin(&mut self, header: Header, centre: Vec2, slots: usize) {
         let origin =
             centre.to_array().map(|metres| (steps(metres) + ORIGIN_STEPS / 2).div_euclid(ORIGIN_STEPS));
@@ -174,7 +174,7 @@ impl SnapshotWriter {
         });
     }
 
-    /// Adds the entry if it fits, and says whether it did.
+    /// Adds the entry if it fits, and returns whether it did.
     #[inline]
     pub fn push(&mut self, entry: &Entry) -> bool {
         debug_assert!(entry.slot >> self.slot_width == 0, "the slot would be read as another");
@@ -185,7 +185,7 @@ impl SnapshotWriter {
         })
     }
 
-    /// Call it once for each `begin`.
+    /// Ends the snapshot and returns its bytes. Call it once for each `begin`.
     pub fn finish(&mut self) -> &[u8] {
         self.buffer.append(usize::MAX, |bits| bits.flag(false));
         self.buffer.as_bytes()
@@ -205,7 +205,7 @@ impl EntryWriter<'_, '_> {
         match &entry.change {
             Change::Update(update) => {
                 let has = [update.motion.is_some(), update.action.is_some(), update.vitals.is_some()];
-                // Three clear flags announce the long form, so that the usual update pays nothing for it.
+                // Three clear flags mark the long form, so that the usual update spends no bit on the distinction.
                 let is_long = update.blackboard.is_some() || has == [false; 3];
                 let (zeros, flags) = (if is_long { 4 } else { 1 }, has.map(u64::from));
                 self.bits.bits((flags[0] | flags[1] << 1 | flags[2] << 2) << zeros, zeros + 3);
@@ -260,14 +260,14 @@ impl EntryWriter<'_, '_> {
 
     #[inline(always)]
     fn motion(&mut self, motion: &Motion) {
-        let [from, to] = [motion.course.from, motion.course.to].map(|point| point.to_array().map(steps));
+        let [from, to] = [motion.segment.from, motion.segment.to].map(|point| point.to_array().map(steps));
         let (moving, has_heights) = (from != to, from[2] != 0 || to[2] != 0);
         self.bits.flag(motion.speed.is_some());
         if let Some(speed) = motion.speed {
             self.bits.number(speed.0.into(), 8);
         }
         self.bits.bits(u64::from(moving) | u64::from(has_heights) << 1, 2);
-        self.age(motion.course.start);
+        self.age(motion.segment.start);
         self.bits.signed(from[0] - self.origin[0], 12);
         self.bits.signed(from[1] - self.origin[1], 12);
         if has_heights {
@@ -282,7 +282,8 @@ impl EntryWriter<'_, '_> {
         }
     }
 
-    /// Signed, since a node's clock may be a little ahead of the gateway's.
+    /// Writes how many ticks ago `of` was. The number is signed, because a node's clock may be a little ahead of the
+    /// gateway's.
     #[inline(always)]
     fn age(&mut self, of: Tick) {
         self.bits.signed(self.tick.0.wrapping_sub(of.0) as i64, 0);
@@ -295,7 +296,7 @@ fn steps(metres: f32) -> i64 {
 }
 
 impl Snapshot {
-    /// `about_now` is the reader's idea of world time, which need only be right to within 32,767 ticks.
+    /// `about_now` is the reader's estimate of world time, which need only be right to within 32,767 ticks.
     pub fn decode(bytes: &[u8], about_now: Tick) -> Result<Snapshot, WireError> {
         if bytes.len() > MAX_DATAGRAM_BYTES {
             return Err(WireError::Oversized);
@@ -367,7 +368,7 @@ impl EntryReader<'_> {
         let to = if moving { self.point(from, 8, has_heights.then_some(4))? } else { from };
         let [from, to] =
             [from, to].map(|point| Vec3::from_array(point.map(|steps| steps as f32)) / STEPS_PER_METRE);
-        Ok(Motion { course: Course { from, to, start }, speed })
+        Ok(Motion { segment: SegmentEnds { from, to, start }, speed })
     }
 
     fn point(

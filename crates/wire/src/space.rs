@@ -1,3 +1,5 @@
+//! The description of a client's current space.
+
 use throng_spatial::{SpaceId, Vec2};
 
 use crate::WireError;
@@ -11,14 +13,14 @@ pub struct SpaceInfo {
     pub id: SpaceId,
     /// The map's name in the world.
     pub map: String,
-    /// In metres. It runs from the origin to here.
+    /// The map's size in metres. The map runs from the origin to this point.
     pub size: Vec2,
-    /// By name. The map's other doors are open.
+    /// The names of the shut doors. The map's other doors are open.
     pub shut_doors: Vec<String>,
 }
 
 impl SpaceInfo {
-    /// For a gateway, or a test that plays one.
+    /// For gateways, and for tests that imitate a gateway.
     pub fn new(id: SpaceId, map: String, size: Vec2, shut_doors: Vec<String>) -> SpaceInfo {
         SpaceInfo { id, map, size, shut_doors }
     }

@@ -12,7 +12,7 @@ use crate::{MAX_NAME_BYTES, MAX_TICKET_BYTES, MAX_TICKET_LIFETIME};
 /// A backend whose clock runs this far ahead may still issue tickets of the longest lifetime.
 const CLOCK_SKEW_S: u64 = 60;
 
-/// A studio's word that one person may join, once.
+/// A studio's signed permission for one person to join, once.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Ticket {
     pub player: PlayerId,
@@ -20,7 +20,7 @@ pub struct Ticket {
     pub name: String,
     /// A spectator sees what a player would, and is never seen or attacked.
     pub spectator: bool,
-    /// For a spectator, whose view to share. Otherwise the game server says where it looks.
+    /// For a spectator, the player whose view to share. With `None`, the game server sets the spectator's view.
     pub follow: Option<PlayerId>,
     /// Seconds since the Unix epoch.
     pub expires_at_s: u64,
@@ -74,7 +74,7 @@ impl Ticket {
 pub struct TicketKey(hmac::Key);
 
 impl TicketKey {
-    /// `key` is the text that `throng key ticket` prints. Its bytes are the HMAC key as they stand.
+    /// `key` is the text that `throng key ticket` prints. The HMAC key is the bytes of that text, not hex-decoded.
     pub fn new(key: &str) -> TicketKey {
         TicketKey(hmac::Key::new(hmac::HMAC_SHA256, key.as_bytes()))
     }
@@ -94,7 +94,7 @@ impl TicketKey {
         format!("{signed}.{}", URL_SAFE_NO_PAD.encode(hmac::sign(&self.0, signed.as_bytes())))
     }
 
-    /// Checks all but that the ticket is unused. `now_s` is seconds since the Unix epoch.
+    /// Checks everything except whether the ticket was already used. `now_s` is seconds since the Unix epoch.
     pub fn verify(&self, token: &str, now_s: u64) -> Result<Ticket, TicketError> {
         if token.len() > MAX_TICKET_BYTES {
             return Err(malformed(format!("it is longer than {MAX_TICKET_BYTES} bytes")));

@@ -7,7 +7,7 @@ use throng_wire::{
     MAX_SERVER_MESSAGE_BYTES, ServerMessage, Snapshot, SnapshotWriter, Update, WireError,
 };
 
-/// `read` gives what a case's bytes mean, and the bytes of that written again if it can be.
+/// `read` returns what a case's bytes decode to and, where possible, the result encoded again.
 fn check(group: &str, read: impl Fn(&[u8], &Value) -> Result<(Value, Option<Vec<u8>>), WireError>) {
     let golden: Value = serde_json::from_str(include_str!("../../../fixtures/v1/packets.json")).unwrap();
     let cases = golden[group].as_array().unwrap();
@@ -27,7 +27,7 @@ fn check(group: &str, read: impl Fn(&[u8], &Value) -> Result<(Value, Option<Vec<
     }
 }
 
-/// With one kind of number and no absent fields, as JavaScript would have it.
+/// Normalises JSON to one kind of number and no absent fields, as JavaScript would have it.
 fn plain(value: &Value) -> Value {
     match value {
         Value::Number(number) => number.as_f64().into(),
@@ -60,9 +60,9 @@ fn describe_fields(Update { motion, action, vitals, blackboard }: Update) -> Val
     };
     json!({
         "motion": motion.map(|it| json!({
-            "from": point(it.course.from),
-            "to": point(it.course.to),
-            "start": it.course.start.0,
+            "from": point(it.segment.from),
+            "to": point(it.segment.to),
+            "start": it.segment.start.0,
             "speed": it.speed.map(|speed| speed.0),
         })),
         "action": action.map(|it| json!({ "index": it.index, "since": it.since.0 })),

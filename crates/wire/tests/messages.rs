@@ -1,3 +1,5 @@
+//! Encoding and decoding of stream messages and input packets.
+
 use proptest::collection::vec;
 use proptest::prelude::*;
 use throng_spatial::{NpcId, PlayerId, Rect, SpaceId, Tick, TickRate, Vec2};

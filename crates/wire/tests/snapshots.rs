@@ -1,3 +1,5 @@
+//! Encoding and decoding of snapshots.
+
 use std::sync::Arc;
 
 use proptest::collection::vec;
@@ -9,7 +11,7 @@ use throng_wire::*;
 const NOW: Tick = Tick(1 << 36);
 const HEADER: Header = Header { sequence: 1, tick: NOW, loading: false, space: SpaceId(0) };
 
-/// As likely to be of one width as of another.
+/// A number whose bit width is uniformly distributed.
 fn number(max_bits: u32) -> impl Strategy<Value = u64> {
     (any::<u64>(), 1..=max_bits).prop_map(|(value, bits)| value >> (64 - bits))
 }
@@ -26,7 +28,7 @@ fn point() -> impl Strategy<Value = Vec3> {
 fn motion() -> impl Strategy<Value = Motion> {
     (point(), option::of(point()), tick(), option::of(number(32))).prop_map(|(from, to, start, speed)| {
         Motion {
-            course: Course { from, to: to.unwrap_or(from), start },
+            segment: SegmentEnds { from, to: to.unwrap_or(from), start },
             speed: speed.map(|speed| Speed(speed as u32)),
         }
     })
@@ -86,7 +88,7 @@ fn change() -> impl Strategy<Value = Change> {
 }
 
 prop_compose! {
-    /// With the centre and the slot count to write it with. Many hold more than fits.
+    /// A snapshot, with the centre and the slot count to write it with. Many have more entries than fit.
     fn snapshot()(
         (sequence, loading, space) in any::<(u16, bool, u32)>(),
         centre in point(),
@@ -99,7 +101,7 @@ prop_compose! {
     }
 }
 
-/// Leaves in `snapshot` the entries that fitted.
+/// Encodes `snapshot`, and removes from it the entries that did not fit.
 fn write(writer: &mut SnapshotWriter, snapshot: &mut Snapshot, centre: Vec2, slots: usize) -> Vec<u8> {
     writer.begin(snapshot.header, centre, slots);
     snapshot.entries.retain(|entry| writer.push(entry));
@@ -146,7 +148,7 @@ fn the_longest_entry_is_turned_away_cleanly_at_every_fill() {
     let longest = Change::Enter {
         id: EntityId::Player(PlayerId(u64::MAX)),
         motion: Motion {
-            course: Course { from: corner, to: -corner, start: far_off },
+            segment: SegmentEnds { from: corner, to: -corner, start: far_off },
             speed: Some(Speed(u32::MAX)),
         },
         action: Action { index: u16::MAX, since: far_off },
@@ -161,7 +163,7 @@ fn the_longest_entry_is_turned_away_cleanly_at_every_fill() {
     };
     let mut writer = SnapshotWriter::default();
     let mut fullest = 0;
-    // Each width of slot ends the filling on another bit.
+    // Each slot width makes the full packet end on a different bit.
     for slots in (0..=MAX_SLOTS.ilog2()).map(|width| 1 << width) {
         writer.begin(HEADER, -corner.truncate(), slots);
         let mut leaves = 0;
@@ -201,13 +203,19 @@ fn only_the_dead_have_no_health() {
 
 #[test]
 fn the_worked_snapshot_in_the_docs_is_what_the_code_writes() {
-    let walk =
-        Course { from: Vec3::new(110.5, 190.0, 0.0), to: Vec3::new(118.0, 186.25, 0.0), start: Tick(69_998) };
-    let stand =
-        Course { from: Vec3::new(100.0, 200.0, 2.5), to: Vec3::new(100.0, 200.0, 2.5), start: Tick(70_001) };
+    let walk = SegmentEnds {
+        from: Vec3::new(110.5, 190.0, 0.0),
+        to: Vec3::new(118.0, 186.25, 0.0),
+        start: Tick(69_998),
+    };
+    let stand = SegmentEnds {
+        from: Vec3::new(100.0, 200.0, 2.5),
+        to: Vec3::new(100.0, 200.0, 2.5),
+        start: Tick(70_001),
+    };
     let enter = Change::Enter {
         id: EntityId::Npc(NpcId(1234)),
-        motion: Motion { course: walk, speed: Some(Speed(350)) },
+        motion: Motion { segment: walk, speed: Some(Speed(350)) },
         action: Action { index: 2, since: Tick(69_990) },
         vitals: Vitals { health: 255, life: 1, archetype: 3 },
         blackboard: None,
@@ -219,7 +227,7 @@ fn the_worked_snapshot_in_the_docs_is_what_the_code_writes() {
     let blackboard = Some(Arc::new(Blackboard { plan_generation: 6, facts }));
     let replanned = Change::Update(Update { blackboard, ..Update::default() });
     let update =
-        Change::Update(Update { motion: Some(Motion { course: stand, speed: None }), ..Update::default() });
+        Change::Update(Update { motion: Some(Motion { segment: stand, speed: None }), ..Update::default() });
     let mut snapshot = Snapshot {
         header: Header { sequence: 7, tick: Tick(70_000), loading: false, space: SpaceId(0) },
         entries: [(5, enter), (0, update), (2, Change::Leave), (3, replanned)]

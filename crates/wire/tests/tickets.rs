@@ -1,3 +1,5 @@
+//! Signing and verifying tickets.
+
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use proptest::prelude::*;
@@ -8,7 +10,7 @@ use throng_wire::{MAX_TICKET_BYTES, Ticket, TicketError, TicketKey};
 
 const KEY: &str = "open sesame";
 const NOW_S: u64 = 1_800_000_000;
-/// By Python's `hmac` and `json`, with a fractional `exp` and a claim that we do not know.
+/// A ticket made with Python's `hmac` and `json`, with a fractional `exp` and an unknown claim.
 const SIGNED_BY_PYTHON: &str = "eyJ0eXAiOiAiSldUIiwgImFsZyI6ICJIUzI1NiJ9.\
     eyJzdWIiOiAiNDIiLCAiZXhwIjogMTgwMDAwMDA2MC41LCAianRpIjogIm4xIiwgIm5hbWUiOiAiWm9cdTAwZWIiLCAiaWF0IjogMTgwMDAwMDAwMH0.\
     9T7HtlVxSRj3_5cU2F7XK6-orcTu6jiQjkB3Ws2Ac98";

@@ -1,19 +1,22 @@
-//! One reactive tree of 12 nodes for each of many agents, in Throng's evaluator and in bonsai-bt.
+//! Benchmarks one reactive tree of 12 nodes for each of many agents, in Throng's evaluator and in bonsai-bt.
 //!
-//! Both tick every agent on every tick, over the same situations, and must choose the same actions. Nobody sleeps.
-//! Run it with `cargo bench -p throng-world`.
+//! Both tick every agent on every tick, over the same situations, and must choose the same actions. No agent
+//! sleeps. Run it with `cargo bench -p throng-world`.
 
 use std::time::{Duration, Instant};
 
 use bonsai_bt::{ActionArgs, BT, Behavior, Event, RUNNING, UpdateArgs};
-use throng_sim::{Action, Agent, Decision, Flag, Layer, Machine, Quantity, Source, Task, Test, Value};
+use throng_sim::{
+    Action, BrainHost, Decision, Flag, LayerState, Predicate, Quantity, StateMachine, Task, Value,
+    ValueSource,
+};
 use throng_spatial::Tick;
 use throng_world::{Files, World};
 
 const AGENTS: usize = 10_000;
 const TICKS: u64 = 1_000;
 
-/// Under `combat`, a tree runs with no stun state round it, so the two sides hold the same tree.
+/// A tree under `combat` is not wrapped in a stun state, so both evaluators run the same tree.
 const WORLD: &str = "
 size: 1km
 archetypes:
@@ -57,7 +60,7 @@ struct Situation {
 }
 
 impl Situation {
-    /// Each agent's is drawn afresh once in `period` ticks, on a tick of its own.
+    /// An agent's situation is redrawn every `period` ticks, staggered between agents.
     fn of(agent: usize, tick: u64, period: u64) -> Situation {
         let seed = ((tick + agent as u64) / period) << 20 | agent as u64;
         let mixed = seed.wrapping_mul(0x9e37_79b9_7f4a_7c15);
@@ -72,25 +75,25 @@ impl Situation {
     }
 }
 
-impl Agent for Situation {
+impl BrainHost for Situation {
     fn now(&self) -> Tick {
         self.now
     }
 
-    fn answer(&self, test: Test) -> bool {
+    fn evaluate(&self, test: Predicate) -> bool {
         match test {
-            Test::Compare(Quantity::Health, comparison, amount) => comparison.holds(self.health, amount),
-            Test::Compare(Quantity::TargetDistance, comparison, amount) => {
+            Predicate::Compare(Quantity::Health, comparison, amount) => comparison.holds(self.health, amount),
+            Predicate::Compare(Quantity::TargetDistance, comparison, amount) => {
                 comparison.holds(self.target_m, amount)
             }
-            Test::Compare(Quantity::HomeDistance, comparison, amount) => {
+            Predicate::Compare(Quantity::HomeDistance, comparison, amount) => {
                 comparison.holds(self.home_m, amount)
             }
-            _ => test == Test::Flag(Flag::Target),
+            _ => test == Predicate::Flag(Flag::Target),
         }
     }
 
-    fn read(&self, _: Source) -> Value {
+    fn read(&self, _: ValueSource) -> Value {
         unreachable!("the tree has no variables")
     }
 
@@ -102,7 +105,7 @@ impl Agent for Situation {
         unreachable!("the tree has no variables")
     }
 
-    fn roll(&self, _: Tick, _: u32) -> f32 {
+    fn random(&self, _: Tick, _: u32) -> f32 {
         unreachable!("the tree has no chances")
     }
 
@@ -110,12 +113,12 @@ impl Agent for Situation {
         false
     }
 
-    fn decided(&mut self, decision: Decision) {
+    fn on_decision(&mut self, decision: Decision) {
         std::hint::black_box(decision);
     }
 }
 
-fn tick_ours(layer: &mut Layer, machine: &Machine, situation: &mut Situation) -> Action {
+fn tick_ours(layer: &mut LayerState, machine: &StateMachine, situation: &mut Situation) -> Action {
     layer.think(machine, situation);
     machine.task(layer.running()[0].task).action
 }
@@ -137,7 +140,7 @@ fn tick_bonsai(tree: &mut BT<Leaf, Action>, event: &Event, situation: &Situation
     *tree.blackboard()
 }
 
-/// Notes in `spent` how long it takes to tick every brain.
+/// Ticks every brain, and appends the time taken to `spent`.
 fn timed<B>(
     brains: &mut [B],
     situations: &mut [Situation],
@@ -157,7 +160,7 @@ fn main() {
     println!("{AGENTS} agents, {TICKS} ticks; nanoseconds for one agent, in the median tick");
     println!("new situation every    throng   bonsai-bt   ratio");
     for period in [100, 20, 1] {
-        let mut layers = vec![Layer::new(machine); AGENTS];
+        let mut layers = vec![LayerState::new(machine); AGENTS];
         let mut trees: Vec<_> = (0..AGENTS).map(|_| BT::new(bonsai_tree(), Action::Stand)).collect();
         let (mut ours, mut theirs) = (Vec::new(), Vec::new());
         for tick in 1..=TICKS {

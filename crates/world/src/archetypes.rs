@@ -1,28 +1,30 @@
-//! Kinds of NPC.
+//! Compiles archetypes, the kinds of NPC.
 
 use throng_sim::{Archetype, Faction, Projectile};
 use throng_spatial::{Speed, TickRate, Vec2};
 
-use crate::amounts::{read_points, read_range, read_share};
-use crate::brain::{Brain, Workshop};
-use crate::combat::{self, Parts};
-use crate::syntax::{Fields, Names, Unit, Value, closest, unknown};
+use crate::brain::{Brain, BrainCompiler};
+use crate::combat::{self, InheritedFields};
+use crate::quantities::{read_fraction, read_points, read_range};
+use crate::syntax::{Fields, SymbolTable, Unit, Value, closest, unknown};
 use crate::{factions, keys, limits};
 
 const PROJECTILE_LIFETIME_S: f64 = 10.0;
 
-/// `files` are the top levels of the world's own files. `library` is that of the standard library.
+/// Compiles the archetypes and factions. `files` are the top-level mappings of the world's own files, and `library`
+/// is the top-level mapping of the standard library.
 pub fn read<'a>(
     files: &[Fields<'a>],
     library: &Fields<'a>,
-    shop: &mut Workshop<'a>,
+    compiler: &mut BrainCompiler<'a>,
     rate: TickRate,
-) -> (Names<Archetype>, Vec<Faction>) {
-    let mut family = Family { written: Names::new("archetype"), built_in: Names::new("archetype") };
-    family.built_in.read(library.get("archetypes"), limits::ARCHETYPES, |_, value| Some(value));
+) -> (SymbolTable<Archetype>, Vec<Faction>) {
+    let mut bases =
+        BaseArchetypes { written: SymbolTable::new("archetype"), built_in: SymbolTable::new("archetype") };
+    bases.built_in.read(library.get("archetypes"), limits::ARCHETYPES, |_, value| Some(value));
     for file in files {
-        family.written.read(file.get("archetypes"), limits::ARCHETYPES, |name, value| {
-            if family.built_in.index_of(name).is_some() {
+        bases.written.read(file.get("archetypes"), limits::ARCHETYPES, |name, value| {
+            if bases.built_in.index_of(name).is_some() {
                 return value
                     .fail(format!("the standard library has an archetype named `{name}`; rename this one"));
             }
@@ -30,36 +32,40 @@ pub fn read<'a>(
         });
     }
     let factions = factions::read(files, library);
-    shop.name_archetypes(family.written.names());
+    compiler.declare_archetypes(bases.written.names());
     let mut read = Vec::new();
-    for (index, name) in family.written.names().enumerate() {
-        let lineage = if shop.is_exhausted() { None } else { family.lineage(index) };
-        read.push(lineage.and_then(|lineage| read_archetype(name, &lineage, shop, &factions, rate)));
+    for (index, name) in bases.written.names().enumerate() {
+        let inheritance_chain = if compiler.is_over_limit() { None } else { bases.inheritance_chain(index) };
+        read.push(inheritance_chain.and_then(|inheritance_chain| {
+            read_archetype(name, &inheritance_chain, compiler, &factions, rate)
+        }));
     }
-    shop.check_references(|index| read[index].as_ref().map(|archetype| archetype.projectile.is_some()));
-    let walkers = read.iter().flatten().filter(|archetype| archetype.projectile.is_none());
-    let peopled = walkers.fold(0, |bits: u64, archetype| bits | 1 << archetype.faction);
-    let (factions, mut archetypes) = (factions.all().unwrap_or_default(), Names::new("archetype"));
-    for (name, archetype) in family.written.names().zip(read) {
-        let hunts =
-            |it: &Archetype| it.sight_m > 0.0 && factions[usize::from(it.faction)].enemies & peopled != 0;
-        archetypes.push(name, archetype.map(|archetype| Archetype { hunts: hunts(&archetype), ..archetype }));
+    compiler.check_references(|index| read[index].as_ref().map(|archetype| archetype.projectile.is_some()));
+    let non_projectiles = read.iter().flatten().filter(|archetype| archetype.projectile.is_none());
+    let populated_factions = non_projectiles.fold(0, |bits: u64, archetype| bits | 1 << archetype.faction);
+    let (factions, mut archetypes) = (factions.all().unwrap_or_default(), SymbolTable::new("archetype"));
+    for (name, archetype) in bases.written.names().zip(read) {
+        let hunts = |it: &Archetype| {
+            it.sight_m > 0.0 && factions[usize::from(it.faction)].enemies & populated_factions != 0
+        };
+        archetypes
+            .push(name, archetype.map(|archetype| Archetype { hunts_npcs: hunts(&archetype), ..archetype }));
     }
     (archetypes, factions)
 }
 
 /// The archetypes that can be extended.
-struct Family<'a> {
-    written: Names<Value<'a>>,
-    built_in: Names<Value<'a>>,
+struct BaseArchetypes<'a> {
+    written: SymbolTable<Value<'a>>,
+    built_in: SymbolTable<Value<'a>>,
 }
 
-impl<'a> Family<'a> {
-    /// The keys of a written archetype, then those of each that it extends.
-    fn lineage(&self, index: usize) -> Option<Vec<Fields<'a>>> {
+impl<'a> BaseArchetypes<'a> {
+    /// The keys of the world's archetype at `index`, then the keys of each ancestor, nearest first.
+    fn inheritance_chain(&self, index: usize) -> Option<Vec<Fields<'a>>> {
         let mut names = vec![self.written.name(index)];
-        let mut lineage = vec![self.written.get(index)?.fields(keys::ARCHETYPE)?];
-        while let Some(reference) = lineage[lineage.len() - 1].get("extends") {
+        let mut inheritance_chain = vec![self.written.get(index)?.fields(keys::ARCHETYPE)?];
+        while let Some(reference) = inheritance_chain[inheritance_chain.len() - 1].get("extends") {
             let name = reference.text()?;
             let find = |name| {
                 [&self.written, &self.built_in].into_iter().find_map(|all| Some((all, all.index_of(name)?)))
@@ -67,62 +73,62 @@ impl<'a> Family<'a> {
             let (all, parent) = find(name).or_else(|| {
                 let known: Vec<_> = self.written.names().chain(self.built_in.names()).collect();
                 reference.report(unknown("archetype", name, &known));
-                // Going on with the parent that was probably meant finds the rest of the mistakes in this run.
+                // Continue with the parent that was probably meant, so that this run finds the other mistakes too.
                 closest(name, &known).filter(|guess| !names.contains(guess)).and_then(find)
             })?;
             if let Some(start) = names.iter().position(|&seen| seen == all.name(parent)) {
                 let circle = names[start..].join(" extends ");
                 return reference.fail(format!("this goes in a circle: {circle} extends {}", names[start]));
-            } else if names.len() == limits::LINEAGE {
+            } else if names.len() == limits::INHERITANCE_DEPTH {
                 return reference
-                    .fail(format!("`extends` goes deeper than the limit of {}", limits::LINEAGE));
+                    .fail(format!("`extends` goes deeper than the limit of {}", limits::INHERITANCE_DEPTH));
             }
             names.push(all.name(parent));
-            lineage.push(all.get(parent)?.fields(keys::ARCHETYPE)?);
+            inheritance_chain.push(all.get(parent)?.fields(keys::ARCHETYPE)?);
         }
-        Some(lineage)
+        Some(inheritance_chain)
     }
 }
 
 fn read_archetype<'a>(
     name: &str,
-    lineage: &[Fields<'a>],
-    shop: &mut Workshop<'a>,
-    factions: &Names<Faction>,
+    inheritance_chain: &[Fields<'a>],
+    compiler: &mut BrainCompiler<'a>,
+    factions: &SymbolTable<Faction>,
     rate: TickRate,
 ) -> Option<Archetype> {
-    let fields = Fields::inherit(lineage)?;
+    let fields = Fields::inherit(inheritance_chain)?;
     let speed = |key, default| {
         let metres_per_second =
             fields.or(key, default, |speed| speed.amount(Unit::Speed, Unit::Speed.limits()));
         Speed::from_metres_per_second(metres_per_second as f32)
     };
     let ticks = |key, default_s| rate.ticks(fields.or(key, default_s, Value::seconds) as f32);
-    let (sight_m, cone, sight_height_m) = combat::read_sight(lineage);
-    let (leash, leash_m, wander_m) = combat::read_leash(lineage, &fields, rate);
-    let flight = Parts::of(lineage, "projectile", keys::PROJECTILE);
-    let projectile = (!flight.is_absent() && !flight.is_none())
-        .then(|| Projectile { damage: flight.or("damage", 10.0, read_points) });
-    let usual_faction = factions.index_of(if projectile.is_some() { "players" } else { "monsters" })?;
+    let (sight_m, cone, sight_height_m) = combat::read_sight(inheritance_chain);
+    let (leash, leash_m, wander_m) = combat::read_leash(inheritance_chain, &fields, rate);
+    let projectile_fields = InheritedFields::of(inheritance_chain, "projectile", keys::PROJECTILE);
+    let projectile = (!projectile_fields.is_absent() && !projectile_fields.is_none())
+        .then(|| Projectile { damage: projectile_fields.or("damage", 10.0, read_points) });
+    let default_faction = factions.index_of(if projectile.is_some() { "players" } else { "monsters" })?;
     let lifetime =
         fields.get("lifetime").filter(|lifetime| !lifetime.is_word("none")).and_then(Value::seconds);
-    let threat = Parts::of(lineage, "threat", keys::THREAT);
+    let threat = InheritedFields::of(inheritance_chain, "threat", keys::THREAT);
     let (radius_m, brain) =
-        (fields.or("radius", 0.4, |it| it.metres(0.1..=limits::RADIUS_M)), shop.build(lineage));
+        (fields.or("radius", 0.4, |it| it.metres(0.1..=limits::RADIUS_M)), compiler.build(inheritance_chain));
     let (health, faction, immunities) = (
         fields.or("health", 100.0, |health| health.amount(Unit::Plain, 0.001..=limits::POINTS)) as f32,
-        fields.or("faction", usual_faction, |faction| factions.find(faction)) as u8,
+        fields.or("faction", default_faction, |faction| factions.find(faction)) as u8,
         fields.or("immune", Default::default(), combat::read_immunities),
     );
     let (walk, run) = (speed("walk", 2.0), speed("run", if projectile.is_some() { 30.0 } else { 4.0 }));
     let (alert_ticks, corpse_ticks, touch) =
-        (ticks("alert", 5.0), ticks("corpse", 30.0), combat::read_touch(lineage, rate));
+        (ticks("alert", 5.0), ticks("corpse", 30.0), combat::read_touch(inheritance_chain, rate));
     let [always_awake, minion] = ["always_awake", "minion"].map(|key| fields.or(key, false, Value::flag));
     let (keeps_apart, help_m) =
         (fields.or("keep_apart", projectile.is_none(), Value::flag), fields.or("help", 0.0, read_range));
     let box_m = fields.or("box", Vec2::splat(2.0 * radius_m), combat::read_box);
     let (threat_margin, healing_threat) =
-        (threat.or("margin", 0.1, read_share), threat.or("healing", 0.5, read_share));
+        (threat.or("margin", 0.1, read_fraction), threat.or("healing", 0.5, read_fraction));
     let prefers_nearest = threat.or("nearest", false, Value::flag);
     let Brain {
         main,
@@ -138,7 +144,7 @@ fn read_archetype<'a>(
     Some(Archetype {
         name: name.to_owned(),
         faction,
-        hunts: false,
+        hunts_npcs: false,
         health,
         walk,
         run,
@@ -167,12 +173,12 @@ fn read_archetype<'a>(
         touch,
         always_awake,
         minion,
-        plays_stunned,
-        plays_returning,
+        stunned_animation: plays_stunned,
+        returning_animation: plays_returning,
         machine: main,
         combat,
         variables,
         owner,
-        needs_memory,
+        needs_brain_state: needs_memory,
     })
 }

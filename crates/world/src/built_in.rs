@@ -2,14 +2,14 @@
 
 use crate::Files;
 
-/// Files of one directory under `worlds`, each with its path.
+/// Embeds files of one directory under `worlds`, as pairs of path and text.
 macro_rules! included {
     ($dir:literal: $($path:literal),+) => {
         [$(($path, include_str!(concat!("../../../worlds/", $dir, "/", $path)))),+]
     };
 }
 
-/// A small commented world to begin from, and its scenarios.
+/// A small commented world for a new project to start from, with its scenarios.
 pub const STARTER: [(&str, &str); 3] = included!("starter": "world.yaml", "wolves.yaml", "tests/wolves.yaml");
 
 impl Files {

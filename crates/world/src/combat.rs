@@ -1,24 +1,29 @@
-//! An archetype's senses, leash and body: what the runtime needs of it besides its abilities.
+//! Reads an archetype's sight, leash, immunities, collision box and touch damage.
 
-use throng_sim::{Cone, Immunities, Leash, Pace, Touch};
+use throng_sim::{Immunities, Leash, Pace, SightCone, Touch};
 use throng_spatial::{TickRate, Vec2};
 
-use crate::amounts::{read_delay, read_points, read_range};
 use crate::brain::PACES;
 use crate::keys;
+use crate::quantities::{read_delay, read_points, read_range};
 use crate::syntax::{Fields, Unit, Value};
 
-/// A key whose value is a mapping, or one amount that stands for its `range`. Each part is inherited by itself.
-pub struct Parts<'a> {
-    /// Nearest in the lineage first.
+/// The value of one archetype key, such as `sight`, along the inheritance chain. Each value is a mapping, or a
+/// single amount that stands for its `range`. Each field is inherited separately.
+pub struct InheritedFields<'a> {
+    /// The values, nearest archetype first. `Err` holds a single amount or `none`.
     given: Vec<Result<Fields<'a>, Value<'a>>>,
 }
 
-impl<'a> Parts<'a> {
-    /// What lies beyond a `none` is left out.
-    pub fn of(lineage: &[Fields<'a>], key: &str, keys: &'static [&'static str]) -> Parts<'a> {
+impl<'a> InheritedFields<'a> {
+    /// Collects the values of `key`. A `none` cuts off the values of all further ancestors.
+    pub fn of(
+        inheritance_chain: &[Fields<'a>],
+        key: &str,
+        keys: &'static [&'static str],
+    ) -> InheritedFields<'a> {
         let mut given = Vec::new();
-        for value in lineage.iter().filter_map(|fields| fields.get(key)) {
+        for value in inheritance_chain.iter().filter_map(|fields| fields.get(key)) {
             if value.is_word("none")
                 || keys.contains(&"range") && key != "attack" && value.as_text().is_some()
             {
@@ -30,7 +35,7 @@ impl<'a> Parts<'a> {
                 break;
             }
         }
-        Parts { given }
+        InheritedFields { given }
     }
 
     pub fn is_absent(&self) -> bool {
@@ -53,43 +58,45 @@ impl<'a> Parts<'a> {
     }
 }
 
-/// Its range, its cone and its height.
-pub fn read_sight(lineage: &[Fields]) -> (f32, Option<Cone>, Option<f32>) {
-    let parts = Parts::of(lineage, "sight", keys::SIGHT);
-    let degrees = parts.get("cone").and_then(|cone| {
+/// Returns the sight range, the sight cone and the sight height.
+pub fn read_sight(inheritance_chain: &[Fields]) -> (f32, Option<SightCone>, Option<f32>) {
+    let inherited = InheritedFields::of(inheritance_chain, "sight", keys::SIGHT);
+    let degrees = inherited.get("cone").and_then(|cone| {
         let text = cone.as_text().unwrap_or_default().to_ascii_lowercase();
         let degrees = text.trim_end_matches("deg").trim_end_matches('°').trim().parse::<f32>().ok();
         degrees
             .filter(|it| (1.0..=360.0).contains(it))
             .or_else(|| cone.mismatch("an angle from `1deg` to `360deg`"))
     });
-    let cone = degrees.filter(|&degrees| degrees < 360.0).map(|degrees| Cone {
+    let cone = degrees.filter(|&degrees| degrees < 360.0).map(|degrees| SightCone {
         cosine: Vec2::from_angle(degrees.to_radians() / 2.0).x,
-        near_m: parts.or("near", 2.0, read_range),
+        near_m: inherited.or("near", 2.0, read_range),
     });
-    let range_m = if parts.is_none() { 0.0 } else { parts.or("range", 30.0, read_range) };
-    (range_m, cone, parts.get("height").and_then(read_range))
+    let range_m = if inherited.is_none() { 0.0 } else { inherited.or("range", 30.0, read_range) };
+    (range_m, cone, inherited.get("height").and_then(read_range))
 }
 
-/// With its range, and how far the NPC wanders.
-pub fn read_leash(lineage: &[Fields], fields: &Fields, rate: TickRate) -> (Leash, f32, f32) {
-    let parts = Parts::of(lineage, "leash", keys::LEASH);
+/// Returns the leash, its range, and how far the NPC wanders.
+pub fn read_leash(inheritance_chain: &[Fields], fields: &Fields, rate: TickRate) -> (Leash, f32, f32) {
+    let inherited = InheritedFields::of(inheritance_chain, "leash", keys::LEASH);
     let metres =
         |value: Option<Value>, default| value.map_or(Some(default), |it| it.metres(Unit::Distance.limits()));
-    let leash_m = if parts.is_none() { Some(f32::INFINITY) } else { metres(parts.get("range"), 60.0) };
+    let leash_m =
+        if inherited.is_none() { Some(f32::INFINITY) } else { metres(inherited.get("range"), 60.0) };
     let (leash_m, wander_m) = leash_m.zip(metres(fields.get("wander"), 15.0)).unwrap_or((f32::INFINITY, 0.0));
     if leash_m <= wander_m {
         let cause = format!("`leash` ({leash_m}m) must be longer than `wander` ({wander_m}m)");
-        fields.blame(&["leash", "wander"]).report(cause);
+        fields.error_site(&["leash", "wander"]).report(cause);
     }
-    let puts_up_for_ever = parts.is_none() || parts.get("unreachable").is_some_and(|it| it.is_word("never"));
+    let ignores_unreachable =
+        inherited.is_none() || inherited.get("unreachable").is_some_and(|it| it.is_word("never"));
     let leash = Leash {
-        renew_ticks: parts.or("renew", rate.ticks(5.0), |renew| read_delay(renew, rate)),
-        unreachable_ticks: (!puts_up_for_ever)
-            .then(|| parts.or("unreachable", rate.ticks(5.0), |it| read_delay(it, rate))),
-        shared: parts.or("shared", true, Value::flag),
-        resets: parts.or("reset", !parts.is_none(), Value::flag),
-        pace: parts.or("pace", Pace::Run, |pace| pace.keyword("pace", PACES)),
+        renew_ticks: inherited.or("renew", rate.ticks(5.0), |renew| read_delay(renew, rate)),
+        unreachable_ticks: (!ignores_unreachable)
+            .then(|| inherited.or("unreachable", rate.ticks(5.0), |it| read_delay(it, rate))),
+        shared: inherited.or("shared", true, Value::flag),
+        resets: inherited.or("reset", !inherited.is_none(), Value::flag),
+        pace: inherited.or("pace", Pace::Run, |pace| pace.keyword("pace", PACES)),
     };
     (leash, leash_m, wander_m)
 }
@@ -109,11 +116,11 @@ pub fn read_box(value: Value) -> Option<Vec2> {
     }
 }
 
-pub fn read_touch(lineage: &[Fields], rate: TickRate) -> Option<Touch> {
-    let parts = Parts::of(lineage, "touch", keys::TOUCH);
-    (!parts.is_absent() && !parts.is_none()).then(|| Touch {
-        damage: parts.or("damage", 10.0, read_points),
-        dies: parts.or("dies", false, Value::flag),
-        every_ticks: rate.ticks(parts.or("every", 1.0, Value::seconds) as f32),
+pub fn read_touch(inheritance_chain: &[Fields], rate: TickRate) -> Option<Touch> {
+    let inherited = InheritedFields::of(inheritance_chain, "touch", keys::TOUCH);
+    (!inherited.is_absent() && !inherited.is_none()).then(|| Touch {
+        damage: inherited.or("damage", 10.0, read_points),
+        dies: inherited.or("dies", false, Value::flag),
+        every_ticks: rate.ticks(inherited.or("every", 1.0, Value::seconds) as f32),
     })
 }

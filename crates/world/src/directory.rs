@@ -4,19 +4,19 @@ use std::path::{Path, PathBuf};
 
 use crate::{WorldError, limits};
 
-/// What a YAML file belongs to.
+/// Whether a YAML file is part of the world or holds scenarios.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Part {
+pub enum FileKind {
     World,
     Scenarios,
 }
 
-impl Part {
-    /// `None` if the file at `path`, from the world's directory, is hidden or is not YAML.
-    pub fn of(path: &str) -> Option<Part> {
+impl FileKind {
+    /// Classifies `path`, which is relative to the world's directory. `None` if the file is hidden or is not YAML.
+    pub fn of(path: &str) -> Option<FileKind> {
         let stem = yaml_stem(path).filter(|_| !path.split('/').any(is_hidden))?;
         let is_scenario = stem.ends_with(".test") || path.split('/').any(holds_scenarios);
-        Some(if is_scenario { Part::Scenarios } else { Part::World })
+        Some(if is_scenario { FileKind::Scenarios } else { FileKind::World })
     }
 }
 
@@ -33,8 +33,8 @@ fn holds_scenarios(name: &str) -> bool {
     name.eq_ignore_ascii_case("tests")
 }
 
-/// The files of one part in order, each with its path from `dir` and its whole path.
-pub fn list(dir: &Path, part: Part) -> Result<Vec<(String, PathBuf)>, WorldError> {
+/// The files of one kind, sorted, each as its path relative to `dir` and its full path.
+pub fn list(dir: &Path, kind: FileKind) -> Result<Vec<(String, PathBuf)>, WorldError> {
     let (mut found, mut entries) = (Vec::new(), 0);
     let mut unlisted = vec![(String::new(), dir.to_owned())];
     while let Some((prefix, dir)) = unlisted.pop() {
@@ -50,17 +50,17 @@ pub fn list(dir: &Path, part: Part) -> Result<Vec<(String, PathBuf)>, WorldError
         for entry in listed.read_dir().map_err(unreadable)? {
             entries += 1;
             if entries > limits::DIRECTORY_ENTRIES {
-                let (limit, cure) = (limits::DIRECTORY_ENTRIES, "give the world a directory of its own");
-                return Err(fail(format!("more entries than the limit of {limit}; {cure}")));
+                let (limit, advice) = (limits::DIRECTORY_ENTRIES, "give the world a directory of its own");
+                return Err(fail(format!("more entries than the limit of {limit}; {advice}")));
             }
             let name = entry.map_err(unreadable)?.file_name();
             let (path, name) = (dir.join(&name), name.to_string_lossy());
             let relative = format!("{prefix}{name}");
-            if is_hidden(&name) || part == Part::World && holds_scenarios(&name) {
+            if is_hidden(&name) || kind == FileKind::World && holds_scenarios(&name) {
                 continue;
             } else if path.is_dir() {
                 unlisted.push((format!("{relative}/"), path));
-            } else if Part::of(&relative) == Some(part) && path.is_file() {
+            } else if FileKind::of(&relative) == Some(kind) && path.is_file() {
                 found.push((relative, path));
             }
         }

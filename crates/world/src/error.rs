@@ -1,10 +1,12 @@
+//! The error type for world files, and the formatting of a problem with its line underlined.
+
 use std::fmt;
 use std::ops::Range;
 
 /// An underlined line is cropped to this many characters on either side of the problem's start.
 const CONTEXT_CHARS: usize = 100;
 
-/// Everything found wrong with a world, in the order of its files.
+/// Every problem found in a world, in file order.
 #[derive(Clone)]
 pub struct WorldError {
     problems: Vec<String>,
@@ -27,7 +29,7 @@ impl fmt::Display for WorldError {
     }
 }
 
-/// As `Display`, so that an `unwrap` can be read.
+/// The same as `Display`, so that the panic message of an `unwrap` is readable.
 impl fmt::Debug for WorldError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
@@ -52,7 +54,7 @@ pub(crate) fn describe(path: &str, text: &str, bytes: Range<usize>, cause: &str)
     format!("{path}:{line}:{column}: {cause}\n {line} | {before}{after}\n {gutter} | {indent}{underline}")
 }
 
-/// Keeps a file's control characters from the terminal, and its tabs from shifting the underline.
+/// Replaces control characters, so that a file cannot control the terminal and tabs do not shift the underline.
 pub(crate) fn printable(text: &str) -> impl Iterator<Item = char> {
     text.chars().map(|letter| match letter {
         '\t' | '\n' => ' ',

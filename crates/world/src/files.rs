@@ -1,9 +1,11 @@
+//! The set of files that make up a world, read from disk or received from the coordinator.
+
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use crate::attachments::{self, Attachments};
-use crate::directory::{self, Part};
-use crate::syntax::{self, Report, Source, Value};
+use crate::assets::{self, Assets};
+use crate::directory::{self, FileKind};
+use crate::syntax::{self, Diagnostics, Source, Value};
 use crate::text::{check_size, read_text};
 use crate::{WorldError, limits, map};
 
@@ -11,12 +13,12 @@ const ROOT: &str = "world.yaml";
 
 /// A world's YAML and map files by relative path: what the coordinator stores and sends to nodes.
 ///
-/// Two are equal if their contents are, wherever they were read from.
+/// Equality compares only contents, not where the files were read from.
 #[derive(Clone, Debug)]
 pub struct Files {
     texts: BTreeMap<String, String>,
-    attachments: Attachments,
-    /// What errors call the root file.
+    assets: Assets,
+    /// The root file's path as error messages show it.
     root_path: String,
 }
 
@@ -28,20 +30,20 @@ impl PartialEq for Files {
 
 impl Files {
     /// Reads `dir/world.yaml` and the world's other files: every `.yaml` or `.yml` under `dir` that is not hidden
-    /// and not a scenario. `dir` may also be a `world.yaml`, or a file by another name that is a whole world.
-    /// It also reads the maps that they name, and what those name, wherever they lie.
+    /// and not a scenario. `dir` may also be the path of a `world.yaml`, or of a differently named file that is a
+    /// whole world. Assets are read too, even from outside `dir`.
     pub fn read(dir: &Path) -> Result<Files, WorldError> {
         Files::read_again(dir, None)
     }
 
-    /// As [`Self::read`], but quick if nothing has changed since `before`.
+    /// Like [`Self::read`], but quick if nothing has changed since `before`.
     pub fn read_again(dir: &Path, before: Option<&Files>) -> Result<Files, WorldError> {
         let names_file = dir.extension().is_some_and(|ending| ending == "yaml" || ending == "yml");
         let root = if dir.is_file() || names_file && !dir.is_dir() { dir.to_owned() } else { dir.join(ROOT) };
         let root_text = (ROOT.to_owned(), read_text(&root)?);
         let mut files = Files { root_path: root.display().to_string(), ..Files::from_texts([root_text]) };
         if let Some(dir) = root.parent().filter(|_| root.ends_with(ROOT)) {
-            for (name, path) in directory::list(dir, Part::World)? {
+            for (name, path) in directory::list(dir, FileKind::World)? {
                 if name != ROOT {
                     files.texts.insert(name, read_text(&path)?);
                     files.check_totals()?;
@@ -49,33 +51,32 @@ impl Files {
             }
         }
         let dir = root.parent().unwrap_or(dir);
-        files.attachments = match before.filter(|before| before.texts == files.texts) {
-            Some(before) if attachments::are_current(dir, &before.attachments) => before.attachments.clone(),
-            _ => attachments::gather(dir, files.texts.values().flat_map(|text| named_files(text)).collect()),
+        files.assets = match before.filter(|before| before.texts == files.texts) {
+            Some(before) if assets::are_current(dir, &before.assets) => before.assets.clone(),
+            _ => assets::gather(dir, files.texts.values().flat_map(|text| named_files(text)).collect()),
         };
         Ok(files)
     }
 
-    /// The map file at `path` with what it names, and its own path among them.
+    /// Reads the map file at `path` and the assets that it names. Also returns the map's path within the result.
     pub(crate) fn of_map(path: &Path) -> (Files, String) {
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let attachments = attachments::gather(path.parent().unwrap_or(path), vec![name.clone()]);
-        (Files { attachments, ..Files::from_texts([]) }, name)
+        let assets = assets::gather(path.parent().unwrap_or(path), vec![name.clone()]);
+        (Files { assets, ..Files::from_texts([]) }, name)
     }
 
     pub fn from_texts(texts: impl IntoIterator<Item = (String, String)>) -> Files {
         Files::from_contents(texts.into_iter().map(|(path, text)| (path, text.into_bytes())))
     }
 
-    /// YAML that is no part of a world, such as a scenario, is left out.
+    /// Builds the set from paths and bytes. YAML that is not part of a world, such as a scenario, is left out.
     pub fn from_contents(contents: impl IntoIterator<Item = (String, Vec<u8>)>) -> Files {
-        let mut files =
-            Files { texts: BTreeMap::new(), attachments: Attachments::new(), root_path: ROOT.to_owned() };
+        let mut files = Files { texts: BTreeMap::new(), assets: Assets::new(), root_path: ROOT.to_owned() };
         for (path, bytes) in contents {
-            if Part::of(&path) == Some(Part::World) {
+            if FileKind::of(&path) == Some(FileKind::World) {
                 files.texts.insert(path, String::from_utf8_lossy(&bytes).into_owned());
             } else if directory::yaml_stem(&path).is_none() {
-                files.attachments.insert(path, Ok(bytes));
+                files.assets.insert(path, Ok(bytes));
             }
         }
         files
@@ -86,17 +87,16 @@ impl Files {
         self.texts.iter().map(|(path, text)| (path.as_str(), text.as_str()))
     }
 
-    /// Every file's path with its bytes: all that [`Self::from_contents`] needs to make the same world.
+    /// Every file's path and bytes: all that [`Self::from_contents`] needs to rebuild the same world.
     pub fn contents(&self) -> impl Iterator<Item = (&str, &[u8])> {
-        let attached =
-            self.attachments.iter().filter_map(|(path, it)| Some((path.as_str(), it.as_deref().ok()?)));
+        let attached = self.assets.iter().filter_map(|(path, it)| Some((path.as_str(), it.as_deref().ok()?)));
         self.texts().map(|(path, text)| (path, text.as_bytes())).chain(attached)
     }
 
-    pub(crate) fn attachment(&self, path: &str) -> Result<&[u8], String> {
-        match self.attachments.get(path) {
+    pub(crate) fn asset(&self, path: &str) -> Result<&[u8], String> {
+        match self.assets.get(path) {
             Some(found) => found.as_deref().map_err(String::clone),
-            None if self.attachments.len() > limits::ATTACHMENTS => Err(too_many_attachments()),
+            None if self.assets.len() > limits::ASSETS => Err(too_many_assets()),
             None => Err(format!("{path} is not among the world's files")),
         }
     }
@@ -128,8 +128,8 @@ impl Files {
                 "the world's files together are larger than the limit of {} KB",
                 limits::WORLD_BYTES / 1000
             )
-        } else if self.attachments.len() > limits::ATTACHMENTS {
-            too_many_attachments()
+        } else if self.assets.len() > limits::ASSETS {
+            too_many_assets()
         } else if self.contents().map(|(path, it)| path.len() + it.len()).sum::<usize>() > limits::ALL_BYTES {
             let limit_mb = limits::ALL_BYTES / 1_000_000;
             format!("the world's files and maps together are larger than the limit of {limit_mb} MB")
@@ -140,12 +140,14 @@ impl Files {
     }
 }
 
-fn too_many_attachments() -> String {
-    format!("more maps, tilesets, templates and images than the limit of {}", limits::ATTACHMENTS)
+fn too_many_assets() -> String {
+    format!("more maps, tilesets, templates and images than the limit of {}", limits::ASSETS)
 }
 
-/// A broken file names none. Compiling reports it.
+/// The assets that a YAML text names. Invalid YAML names none; compiling reports the error.
 fn named_files(text: &str) -> Vec<String> {
-    let report = Report::new(vec![Source::new("", text)]);
-    syntax::parse(&report, 0).map(|root| map::named_files(Value::new(&root, &report))).unwrap_or_default()
+    let diagnostics = Diagnostics::new(vec![Source::new("", text)]);
+    syntax::parse(&diagnostics, 0)
+        .map(|root| map::named_files(Value::new(&root, &diagnostics)))
+        .unwrap_or_default()
 }

@@ -1,4 +1,4 @@
-//! FNV-1a, which is the same on every platform and in every release.
+//! The FNV-1a hash, which is the same on every platform and in every release.
 
 use std::fmt::{self, Write};
 
@@ -21,13 +21,13 @@ impl Write for Fnv1a {
     }
 }
 
-/// NPCs' ids rest on it, so it must never change.
+/// NPC ids are derived from this hash, so it must never change.
 pub fn of_text(text: &str) -> u64 {
     Fnv1a::EMPTY.then(text).0
 }
 
-/// Covers every field of the rules, present and future. If a release words them differently, each NPC merely
-/// thinks once more than it had to.
+/// Hashes the rules' `Debug` text, which covers every field, present and future. If a release changes that text,
+/// the only cost is that each NPC thinks one extra time.
 pub fn of_rules(rules: &Rules) -> u64 {
     let mut hash = Fnv1a::EMPTY;
     let terrains: Vec<u64> = rules.maps.iter().map(|map| map.terrain.fingerprint()).collect();

@@ -10,7 +10,7 @@ pub const WORLD: Keys = &[
     "walls", "pits", "screens", "clear", "heights", "doors",
     "areas", "routes", "spawners", "maps", "facts", "factions", "machines", "trees", "planners", "archetypes",
 ];
-/// Those of [`WORLD`] that only `world.yaml` may give: from `name` to `doors`.
+/// The keys of [`WORLD`] that only `world.yaml` may give: from `name` to `doors`.
 pub const ROOT_ONLY: Keys = WORLD.split_at(27).0.split_at(1).1;
 #[rustfmt::skip]
 pub const MAP: Keys = &[

@@ -1,19 +1,20 @@
-//! Every ceiling on a world file. `docs/worlds.md` and `docs/brains.md` state them.
+//! Every limit on a world file. `docs/reference/world-files.md` and `docs/designer/maps.md` state them.
 
 pub const FILE_BYTES: usize = 512 * 1024;
-/// The paths and texts of a world's YAML.
+/// The total size of the paths and texts of a world's YAML files.
 pub const WORLD_BYTES: usize = 900_000;
 pub const FILES: usize = 256;
-/// The paths and contents of all its files, maps included, which the coordinator stores and sends.
+/// The total size of the paths and contents of all a world's files, maps included, which the coordinator stores and
+/// sends.
 pub const ALL_BYTES: usize = 16_000_000;
-/// Maps, tilesets, templates and images.
-pub const ATTACHMENTS: usize = 2_048;
+/// The number of maps, tilesets, templates and images.
+pub const ASSETS: usize = 2_048;
 pub const PATH_BYTES: usize = 1_024;
 pub const DIRECTORY_DEPTH: usize = 8;
-/// Files and directories of every kind that a search for world files looks at.
+/// The number of files and directories, of any kind, that a search for world files looks at.
 pub const DIRECTORY_ENTRIES: usize = 20_000;
 pub const YAML_DEPTH: usize = 64;
-/// A file's values and their text, with every alias written out.
+/// The size of a YAML file's values, with every alias expanded.
 pub const EXPANDED_BYTES: usize = 4 * FILE_BYTES;
 pub const NAME_BYTES: usize = 64;
 
@@ -21,56 +22,56 @@ pub const MIN_SIDE_M: f64 = 8.0;
 pub const WORLD_SIDE_M: f64 = 65_536.0;
 pub const REGIONS: u64 = 16_384;
 pub const VIEW_M: f64 = 2_000.0;
-/// Sight, attack range and reach, which set how far a region looks beyond itself.
+/// The longest sight, attack range or reach. These set how far a region looks beyond its borders.
 pub const RANGE_M: f64 = 2_000.0;
 pub const SPEED_M_PER_S: f64 = 2_000.0;
 pub const DURATION_S: f64 = 30.0 * 24.0 * 3600.0;
-/// Health and damage. An `f32` holds every whole number up to here.
+/// The most health or damage. An `f32` holds every whole number up to this limit.
 pub const POINTS: f64 = 16_000_000.0;
 
 pub const MAPS: usize = 256;
 pub const CELL_M: std::ops::RangeInclusive<f64> = 0.25..=32.0;
-/// Over all of a world's maps.
+/// The cells of all a world's maps together.
 pub const WORLD_CELLS: usize = 1 << 25;
-/// Over all the maps that have heights, each of which game servers are sent.
+/// The cells of all the maps that have heights. Game servers are sent the height of each cell.
 pub const HEIGHT_CELLS: usize = 1 << 22;
-/// Looked at in search of free ground for spawners.
-pub const FOOTING_CELLS: usize = 1 << 28;
+/// The cells that are examined in search of free ground for spawners.
+pub const PLACEMENT_CHECK_CELLS: usize = 1 << 28;
 pub const HEIGHT_M: f64 = 2_000.0;
-/// Height maps are often a power of two and one.
+/// The side of a height image in pixels. Height maps often measure a power of two plus one.
 pub const HEIGHT_IMAGE_SIDE: usize = 4_097;
-/// In each of a map's lists of them.
+/// The shapes in each of a map's lists, such as `walls`.
 pub const SHAPES: usize = 16_384;
 pub const DOORS: usize = 1_024;
 pub const DOOR_SIDE_CELLS: u32 = 256;
-/// Edges tried and runs of cells filled, for the shapes of one list or one set of rules.
+/// The work of rasterising one list of shapes or one set of rules: edges tested and runs of cells filled.
 pub const PAINT_STEPS: usize = 100_000_000;
 pub const CELLS_PER_PAINT_STEP: usize = 64;
 pub const PATH_STEPS: u64 = 100_000_000;
 pub const GAME_SETTINGS: usize = 256;
 pub const GAME_SETTING_BYTES: usize = 4_096;
 
-/// In each of a map's lists of them.
+/// The rules in each of a map's lists, such as `blocked`.
 pub const MAP_RULES: usize = 64;
-/// In one Tiled map, over all its layers.
+/// The tiles of one Tiled map, over all its layers.
 pub const MAP_TILES: usize = 1 << 26;
 /// The corners of all the objects and collision shapes of one Tiled map.
 pub const MAP_POINTS: usize = 1 << 22;
-/// In one Tiled file: XML elements that are not a layer's tiles, or JSON's braces and brackets.
+/// The elements of one Tiled file: XML elements other than a layer's tiles, or JSON objects and arrays.
 pub const MAP_ELEMENTS: usize = 1 << 18;
 /// The attributes of one XML element, or the keys of one JSON object.
 pub const MAP_KEYS: usize = 1 << 18;
 /// Tiles with an entry of their own, over all the tilesets of one Tiled map.
 pub const MAP_DESCRIBED_TILES: usize = 1 << 19;
-/// The runs of cells that one tile's collision shapes take, and those kept for reuse while a layer is painted.
+/// The runs of cells that one tile's collision shapes cover, and the runs cached while a layer is painted.
 pub const TILE_RUNS: usize = 1 << 18;
 pub const MAP_LAYERS: usize = 1_024;
 pub const MAP_TILESETS: usize = 1_024;
-/// On one layer, object or tile, with the members of classes.
+/// The properties of one layer, object or tile, counting the members of classes.
 pub const MAP_PROPERTIES: usize = 1_024;
 pub const MAP_DEPTH: usize = 64;
 pub const MAP_NAME_BYTES: usize = 256;
-/// What the objects of one Tiled map come to as areas, routes, doors and spawners.
+/// The size of one Tiled map's objects once converted to areas, routes, doors and spawners.
 pub const OBJECT_BYTES: usize = 16 << 20;
 
 pub const AREAS: usize = 4_096;
@@ -87,29 +88,30 @@ pub const SPAWNER_NPC_BITS: u32 = 24;
 
 pub const RADIUS_M: f64 = 16.0;
 pub const PHASES: usize = 32;
-/// In one list.
+/// The timers in one list.
 pub const TIMERS: usize = 32;
-/// In one list.
+/// The effects in one list.
 pub const EFFECTS: usize = 32;
 pub const POOL: usize = 256;
 pub const WEIGHT: u64 = 1_000_000;
 
-pub const LINEAGE: usize = 16;
-/// Of machines, of trees and of planners, the built-in ones included.
+pub const INHERITANCE_DEPTH: usize = 16;
+/// The named machines, trees or planners, each kind counted separately and including the built-in definitions.
 pub const DEFINITIONS: usize = 1_024;
-/// In one archetype, and facts in one world.
+/// The variables of one archetype, and the facts of one world.
 pub const VARIABLES: usize = 64;
 pub const PRIORITY: u64 = 1_000_000;
 pub const STATES: usize = 255;
 pub const SETTINGS: usize = 256;
 /// A transition counts once for each state that it leaves and each alternative of its condition.
 pub const MACHINE_TRANSITIONS: usize = 4_096;
-/// States, transitions, nodes, actions and text over all archetypes, each of which holds its own copy of its brain.
+/// The states, transitions, nodes, actions and text of all archetypes together. Each archetype holds its own copy
+/// of its brain.
 pub const BRAIN_PARTS: usize = 1_000_000;
 pub const BYTES_PER_PART: usize = 32;
-/// In one layer.
+/// The conditions in one layer of a brain.
 pub const GUARDS: usize = 16_384;
-/// In one layer.
+/// The tasks in one layer of a brain.
 pub const TASKS: usize = 4_096;
 pub const TREE_DEPTH: usize = 32;
 pub const CHILDREN: usize = 64;

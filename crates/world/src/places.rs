@@ -1,18 +1,18 @@
-//! Points, areas and routes.
+//! Reads points, areas and routes.
 
 use throng_sim::Route;
 use throng_spatial::{Rect, TickRate, Vec2};
 
-use crate::amounts::read_delay;
-use crate::syntax::{Fields, Names, Value};
+use crate::quantities::read_delay;
+use crate::syntax::{Fields, SymbolTable, Value};
 use crate::{keys, limits};
 
-/// Those of one map.
+/// The named areas and routes of one map.
 pub struct Places<'a> {
     pub bounds: Rect,
-    pub areas: Names<Rect>,
-    /// Each with its waypoints as they are written.
-    pub routes: Names<(Route, Vec<Value<'a>>)>,
+    pub areas: SymbolTable<Rect>,
+    /// Each route, with the YAML values of its waypoints for reporting problems.
+    pub routes: SymbolTable<(Route, Vec<Value<'a>>)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -22,9 +22,10 @@ enum Shape {
 }
 
 impl<'a> Places<'a> {
-    /// `areas` and `routes` are mappings by name.
+    /// Each value of `areas` and `routes` is a mapping by name.
     pub fn read(areas: &[Value], routes: &[Value<'a>], bounds: Rect, rate: TickRate) -> Places<'a> {
-        let mut places = Places { bounds, areas: Names::new("area"), routes: Names::new("route") };
+        let mut places =
+            Places { bounds, areas: SymbolTable::new("area"), routes: SymbolTable::new("route") };
         for &areas in areas {
             places.areas.read(Some(areas), limits::AREAS, |_, value| read_area(value, bounds));
         }

@@ -1,4 +1,4 @@
-//! How maps are cut into regions.
+//! Divides maps into regions.
 
 use throng_spatial::{Rect, RegionId, RegionMap, RegionShape, SpaceId, Vec2};
 
@@ -7,7 +7,7 @@ use crate::{keys, limits};
 
 const DEFAULT_REGION_SIDE_M: f32 = 500.0;
 
-/// A map's extent and how it is cut.
+/// A map's size, and its columns and rows of regions.
 #[derive(Clone, Copy)]
 pub struct RegionGrid {
     pub size: Vec2,
@@ -43,7 +43,7 @@ impl RegionGrid {
                 (count(size?.x) as u32, count(size?.y) as u32)
             }
         };
-        map.blame(&["regions"]).check(RegionGrid::new(size?, columns, rows))
+        map.error_site(&["regions"]).check(RegionGrid::new(size?, columns, rows))
     }
 
     pub fn count(self) -> u64 {
@@ -61,7 +61,8 @@ pub fn shortest_side_m(grids: &[RegionGrid]) -> f32 {
     counted.map(|(_, grid)| grid.shorter_side_m()).fold(f32::INFINITY, f32::min)
 }
 
-/// `grids` are by space. Regions are numbered space by space, and row by row in each.
+/// Builds the regions of `grids`, which are indexed by space. Regions are numbered space by space, and row by row
+/// in each.
 pub fn cut(grids: &[RegionGrid]) -> RegionMap {
     let shapes = (0..).zip(grids).flat_map(|(space, grid)| {
         let bounds = Rect::new(Vec2::ZERO, grid.size);

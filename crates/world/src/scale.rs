@@ -1,4 +1,4 @@
-//! Growing or shrinking a world at constant density, for benchmarks.
+//! Grows or shrinks a world at constant density, for benchmarks.
 
 use throng_sim::{Placement, Spawner};
 use throng_spatial::Rect;
@@ -6,10 +6,10 @@ use throng_terrain::{Grid, Terrain};
 
 use crate::limits;
 use crate::regions::RegionGrid;
-use crate::world::Draft;
+use crate::world::UnscaledWorld;
 
-pub fn to_hold(draft: &mut Draft, npcs: u64) -> Result<(), String> {
-    let spawners = &mut draft.rules.spawners;
+pub fn scale_to(unscaled: &mut UnscaledWorld, npcs: u64) -> Result<(), String> {
+    let spawners = &mut unscaled.rules.spawners;
     let before: u64 = spawners.iter().map(Spawner::npc_count).sum();
     if before == 0 {
         return Err("it has no NPCs".to_owned());
@@ -17,7 +17,7 @@ pub fn to_hold(draft: &mut Draft, npcs: u64) -> Result<(), String> {
         return Err(format!("the limit is {}", limits::NPCS));
     }
 
-    // Each spawner makes up for the rounding of those before it, so errors do not add up.
+    // Each spawner makes up for the rounding of the earlier spawners, so errors do not add up.
     let (mut counted, mut after) = (0, 0);
     for spawner in spawners.iter_mut() {
         counted += spawner.npc_count();
@@ -36,8 +36,13 @@ pub fn to_hold(draft: &mut Draft, npcs: u64) -> Result<(), String> {
             *area = stretched(*area);
         }
     }
-    draft.rules.routes.iter_mut().flat_map(|route| &mut route.waypoints).for_each(|point| *point *= factor);
-    for map in &mut draft.rules.maps {
+    unscaled
+        .rules
+        .routes
+        .iter_mut()
+        .flat_map(|route| &mut route.waypoints)
+        .for_each(|point| *point *= factor);
+    for map in &mut unscaled.rules.maps {
         map.areas.iter_mut().for_each(|(_, area)| *area = stretched(*area));
         map.terrain = match map.terrain.grid() {
             Some(grid) => Terrain::new(Grid { cell_m: grid.cell_m * factor, ..grid.clone() }),
@@ -45,7 +50,7 @@ pub fn to_hold(draft: &mut Draft, npcs: u64) -> Result<(), String> {
         };
     }
     let count = |regions: u32| ((regions as f32 * factor).round() as u32).max(1);
-    for (grid, map) in draft.grids.iter_mut().zip(&draft.rules.maps) {
+    for (grid, map) in unscaled.grids.iter_mut().zip(&unscaled.rules.maps) {
         *grid = RegionGrid::new(map.terrain.bounds().size(), count(grid.columns), count(grid.rows))?;
     }
     Ok(())

@@ -2,11 +2,11 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::brain::{ACTIONS, AIMS, KINDS, PACES, STANCES, SUBJECTS};
+use crate::brain::{ACTIONS, AIMS, KINDS, OPERANDS, PACES, STANCES};
 use crate::keys;
-use crate::manner::FORMATIONS;
+use crate::spawn_options::FORMATIONS;
 
-/// Each kind of mapping, with its keys and those that it requires.
+/// Each kind of mapping, with its keys and its required keys.
 const MAPPINGS: &[(&str, &[&str], &[&str])] = &[
     ("world", keys::WORLD, &[]),
     ("regions", keys::REGIONS, keys::REGIONS),
@@ -65,7 +65,7 @@ pub fn schema() -> String {
     let schema = json!({
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "A Throng world file",
-        "allOf": [one("world")],
+        "allOf": [reference("world")],
         "definitions": definitions.collect::<Map<_, _>>(),
     });
     format!("{schema:#}\n")
@@ -79,14 +79,14 @@ fn property(mapping: &str, key: &str) -> Value {
     }
     match (mapping, key) {
         ("world" | "map", "size") => either([amount("The side of a square, such as 2km"), point()]),
-        (_, "regions") => one(key),
-        (_, "maps" | "doors") => named(one(key.trim_end_matches('s'))),
-        (_, "walls" | "pits" | "screens" | "clear") => list(either([one("shape"), point()])),
+        (_, "regions") => reference(key),
+        (_, "maps" | "doors") => named(reference(key.trim_end_matches('s'))),
+        (_, "walls" | "pits" | "screens" | "clear") => list(either([reference("shape"), point()])),
         (_, "line" | "polygon") => list(point()),
-        (_, "heights") => either([one("heights"), list(list(amount("A height such as 2m")))]),
+        (_, "heights") => either([reference("heights"), list(list(amount("A height such as 2m")))]),
         (_, "grid") => either([name(), list(name())]),
         (_, "blocked" | "walkable" | "opaque" | "see_through") => either([rule(), list(rule())]),
-        (_, "objects") => list(one("object")),
+        (_, "objects") => list(reference("object")),
         ("object", "take") => rule(),
         ("object", "as") => words(&["spawner", "route", "area", "door", "nothing"]),
         ("object", "with") => named(json!({})),
@@ -94,33 +94,33 @@ fn property(mapping: &str, key: &str) -> Value {
         (_, "game") => named(scalar()),
         (_, "path_budget") => json!({ "type": "integer", "minimum": throng_sim::MIN_SEARCH_STEPS }),
         (_, "cell" | "low" | "high") => amount("A distance such as 1m"),
-        (_, "areas") => named(either([one("box"), point()])),
+        (_, "areas") => named(either([reference("box"), point()])),
         (
             _,
             "routes" | "machines" | "trees" | "planners" | "archetypes" | "sensors" | "states" | "goals"
             | "actions",
-        ) => named(one(key.trim_end_matches('s'))),
-        (_, "spawners" | "transitions" | "spots") => list(one(key.trim_end_matches('s'))),
-        (_, "sequence" | "selector" | "parallel" | "race") => list(one("node")),
-        (_, "root") => one("node"),
-        (_, "tree") => either([name(), one("node")]),
-        (_, "machine" | "planner") => either([name(), one(key)]),
-        ("archetype", "combat") => either([words(&["none"]), one("combat")]),
-        (_, "variables") => named(either([scalar(), one("variable")])),
+        ) => named(reference(key.trim_end_matches('s'))),
+        (_, "spawners" | "transitions" | "spots") => list(reference(key.trim_end_matches('s'))),
+        (_, "sequence" | "selector" | "parallel" | "race") => list(reference("node")),
+        (_, "root") => reference("node"),
+        (_, "tree") => either([name(), reference("node")]),
+        (_, "machine" | "planner") => either([name(), reference(key)]),
+        ("archetype", "combat") => either([words(&["none"]), reference("combat")]),
+        (_, "variables") => named(either([scalar(), reference("variable")])),
         (_, "facts" | "settings" | "with" | "set" | "add") => named(scalar()),
         ("variable", "initial") => scalar(),
         ("box" | "shape" | "door", "from" | "to") => point(),
         (_, "waypoints") => list(point()),
-        (_, "area") => either([name(), one("box"), point()]),
+        (_, "area") => either([name(), reference("box"), point()]),
         ("transition", "from") => either([name(), list(name())]),
-        (_, "do") => either([keywords(ACTIONS), one("use")]),
+        (_, "do") => either([keywords(ACTIONS), reference("use")]),
         (_, "pace") => keywords(PACES),
         (_, "stance") => keywords(STANCES),
         (_, "shape") => words(&["loop", "there_and_back"]),
         (_, "dispatch") => words(&["self", "external"]),
         (_, "prefer") => words(&["near", "far", "cover", "line_of_fire"]),
         (_, "when" | "want" | "needs" | "gives") => {
-            let subjects: Vec<_> = SUBJECTS.iter().map(|&(word, _)| word).collect();
+            let subjects: Vec<_> = OPERANDS.iter().map(|&(word, _)| word).collect();
             json!({ "type": "string", "description": format!("A condition over variables and {}", subjects.join(", ")) })
         }
         (
@@ -155,14 +155,14 @@ fn combat_property(mapping: &str, key: &str) -> Option<Value> {
         (|| amount("A distance such as 2m"), || json!({ "type": "integer", "minimum": 0 }));
     let one_or_list = |item: Value| either([item.clone(), list(item)]);
     Some(match (mapping, key) {
-        ("archetype", "sight" | "leash") => either([distance(), one(key)]),
-        ("archetype", "attack" | "projectile" | "touch") => either([none(), one(key)]),
-        (_, "threat" | "on" | "waves" | "slow") => one(key),
-        (_, "factions") => named(one("faction")),
-        (_, "abilities") => named(either([none(), one("ability")])),
-        (_, "phases") => list(one("phase")),
-        (_, "timers") => one_or_list(one("timer")),
-        ("on", _) | (_, "enter") => one_or_list(one("effect")),
+        ("archetype", "sight" | "leash") => either([distance(), reference(key)]),
+        ("archetype", "attack" | "projectile" | "touch") => either([none(), reference(key)]),
+        (_, "threat" | "on" | "waves" | "slow") => reference(key),
+        (_, "factions") => named(reference("faction")),
+        (_, "abilities") => named(either([none(), reference("ability")])),
+        (_, "phases") => list(reference("phase")),
+        (_, "timers") => one_or_list(reference("timer")),
+        ("on", _) | (_, "enter") => one_or_list(reference("effect")),
         (_, "enemies") | ("phase", "use") => one_or_list(name()),
         (_, "immune") => one_or_list(words(&[&throng_sim::Immunities::NAMES[..], &["all", "none"]].concat())),
         (_, "pool") => named(whole()),
@@ -181,7 +181,7 @@ fn combat_property(mapping: &str, key: &str) -> Option<Value> {
     })
 }
 
-fn one(mapping: &str) -> Value {
+fn reference(mapping: &str) -> Value {
     json!({ "$ref": format!("#/definitions/{mapping}") })
 }
 
@@ -201,7 +201,7 @@ fn words(words: &[&str]) -> Value {
     json!({ "enum": words })
 }
 
-/// The words of a table that the loader reads by.
+/// An enum of the keywords in one of the loader's tables.
 fn keywords<T>(table: &[(&str, T)]) -> Value {
     words(&table.iter().map(|(word, _)| *word).collect::<Vec<_>>())
 }

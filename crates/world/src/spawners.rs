@@ -1,36 +1,37 @@
-//! Where NPCs appear, and the ids that they get.
+//! Compiles spawners: where NPCs appear, and the ids that they get.
 
 use std::collections::HashMap;
 
 use throng_sim::{Archetype, Placement, Spawner};
 use throng_spatial::{NpcId, TickRate};
 
-use crate::map::{Claim, Site};
+use crate::map::{CompiledMap, SpawnSite};
 use crate::places::{Places, read_area};
-use crate::syntax::{Fields, Interval, Names, Unit, Value, fold};
-use crate::{hash, keys, limits, manner};
+use crate::syntax::{Fields, Interval, SymbolTable, Unit, Value, fold};
+use crate::{hash, keys, limits, spawn_options};
 
 const DEFAULT_RESPAWN_S: Interval = Interval { min: 30.0, max: 30.0 };
-/// How many groups of a spawner with waves may be about at once.
+/// The default for how many groups of a spawner with waves may exist at once.
 const DEFAULT_WAVE_GROUPS: u64 = 32;
-/// With the bits that number a spawner's NPCs, ids stay below 2^53.
+/// The bits of an NPC id that hash the spawner's name. With the bits that number its NPCs, ids stay below 2^53.
 const HASH_BITS: u32 = 28;
 
-/// What spawners refer to.
+/// The parts of the world that spawners refer to.
 pub struct Context<'a> {
-    pub archetypes: &'a Names<Archetype>,
-    pub sites: &'a [Site<'a>],
+    pub archetypes: &'a SymbolTable<Archetype>,
+    pub maps: &'a [CompiledMap<'a>],
     pub reach_m: f32,
     pub rate: TickRate,
 }
 
 impl<'a> Context<'a> {
-    /// Also gives the ground that they need.
-    pub fn read(&self) -> (Vec<Spawner>, Vec<Claim<'a>>) {
-        let (mut spawners, mut claims, mut npcs) = (Vec::new(), Vec::new(), 0);
+    /// Reads the spawners of all maps. Also returns their spawn sites, for the placement check.
+    pub fn read(&self) -> (Vec<Spawner>, Vec<SpawnSite<'a>>) {
+        let (mut spawners, mut spawn_sites, mut npcs) = (Vec::new(), Vec::new(), 0);
         let (mut repeats, mut names_by_id) = (HashMap::new(), HashMap::new());
-        let written =
-            (0..).zip(self.sites).flat_map(|(map, site)| site.spawners.iter().map(move |it| (map, *it)));
+        let written = (0..)
+            .zip(self.maps)
+            .flat_map(|(map, compiled_map)| compiled_map.spawners.iter().map(move |it| (map, *it)));
         for (count, (map, value)) in written.enumerate() {
             if count == limits::SPAWNERS {
                 value.report(format!("more spawners than the limit of {count}"));
@@ -39,7 +40,7 @@ impl<'a> Context<'a> {
             let Some(fields) = value.fields(keys::SPAWNER) else { continue };
             let Some(spawner) = self.read_spawner(&fields, map, &mut repeats) else { continue };
             if let Some(other) = names_by_id.insert(spawner.first_id, spawner.name.clone()) {
-                fields.blame(&["name"]).report(if fold(&other) == fold(&spawner.name) {
+                fields.error_site(&["name"]).report(if fold(&other) == fold(&spawner.name) {
                     format!("there is already a spawner named `{other}`; rename this one")
                 } else {
                     format!(
@@ -52,48 +53,48 @@ impl<'a> Context<'a> {
             if was_within_limit && npcs > limits::NPCS {
                 let cause =
                     format!("this brings the world to {npcs} NPCs, over the limit of {}", limits::NPCS);
-                fields.blame(&["groups"]).report(cause);
+                fields.error_site(&["groups"]).report(cause);
             }
-            let (placement, written) = (spawner.placement, fields.blame(&["area"]));
+            let (placement, written) = (spawner.placement, fields.error_site(&["area"]));
             let kinds = spawner.archetypes().filter_map(|index| self.archetypes.get(index.into()));
             let archetype = kinds.max_by(|a, b| a.radius_m.total_cmp(&b.radius_m));
-            claims.extend(archetype.map(|archetype| Claim { map, placement, archetype, written }));
+            spawn_sites.extend(archetype.map(|archetype| SpawnSite { map, placement, archetype, written }));
             spawners.push(spawner);
         }
-        (spawners, claims)
+        (spawners, spawn_sites)
     }
 
     /// `repeats` counts the unnamed spawners so far, by archetype and place.
     fn read_spawner(&self, fields: &Fields, map: u16, repeats: &mut HashMap<String, u32>) -> Option<Spawner> {
-        let site = &self.sites[usize::from(map)];
-        let usual_groups = if fields.get("waves").is_some() { DEFAULT_WAVE_GROUPS } else { 1 };
-        let groups = fields.or("groups", usual_groups, |groups| groups.whole(0..=limits::NPCS)) as u32;
+        let compiled_map = &self.maps[usize::from(map)];
+        let default_groups = if fields.get("waves").is_some() { DEFAULT_WAVE_GROUPS } else { 1 };
+        let groups = fields.or("groups", default_groups, |groups| groups.whole(0..=limits::NPCS)) as u32;
         let size = fields.or("size", 1, |size| size.whole(1..=limits::GROUP_SIZE)) as u16;
         let spread_m = fields.or("spread", 30.0, |spread| spread.metres(Unit::Distance.limits()));
         if size > 1 && spread_m > self.reach_m {
             let cause = format!("`spread` ({spread_m}m) must fit in the world's `reach` ({}m)", self.reach_m);
-            fields.blame(&["spread", "size"]).report(cause);
+            fields.error_site(&["spread", "size"]).report(cause);
         }
         let respawn = match fields.get("respawn") {
             Some(respawn) if respawn.is_word("never") => None,
             _ => Some(fields.or("respawn", DEFAULT_RESPAWN_S, |respawn| respawn.interval(Unit::Duration))),
         };
-        // An object's name is its map file's, which several maps may share.
-        let prefix = |name: Value| if name.is_forged() { site.prefix.as_str() } else { "" };
+        // The name of a Tiled object gets the map's prefix, because several maps may share one map file.
+        let prefix = |name: Value| if name.is_synthetic() { compiled_map.prefix.as_str() } else { "" };
         let name = fields.get("name").and_then(|name| Some(format!("{}{}", prefix(name), name.name()?)));
-        let archetype = manner::read(fields, self.archetypes, size, self.rate);
-        let ((archetype, manner), (placement, place)) = archetype.zip(read_place(fields, site))?;
-        let kinds = manner.pool.iter().map(|&(index, _)| usize::from(index)).chain([archetype]);
+        let archetype = spawn_options::read(fields, self.archetypes, size, self.rate);
+        let ((archetype, options), (placement, place)) = archetype.zip(read_place(fields, compiled_map))?;
+        let kinds = options.pool.iter().map(|&(index, _)| usize::from(index)).chain([archetype]);
         if let Placement::Route(_) = placement
             && let Some(walker) =
                 kinds.filter_map(|it| self.archetypes.get(it)).find(|it| it.walk.min(it.run).0 == 0)
         {
             let cause = format!("to follow a route, `{}` needs `walk` and `run` above 0m/s", walker.name);
-            fields.blame(&["route"]).report(cause);
+            fields.error_site(&["route"]).report(cause);
         }
 
         let name = name.unwrap_or_else(|| {
-            let name = format!("{}@{}{place}", self.archetypes.name(archetype), site.prefix);
+            let name = format!("{}@{}{place}", self.archetypes.name(archetype), compiled_map.prefix);
             match *repeats.entry(fold(&name)).and_modify(|count| *count += 1).or_insert(1) {
                 1 => name,
                 count => format!("{name}#{count}"),
@@ -107,24 +108,26 @@ impl<'a> Context<'a> {
             map,
             placement,
             groups,
-            size: size + manner.reserve,
+            size: size + options.reserve,
             spread_m,
             respawn,
-            manner,
+            options,
         })
     }
 }
 
-/// Where it is, and what an unnamed spawner calls that.
-fn read_place(fields: &Fields, site: &Site) -> Option<(Placement, String)> {
-    let Places { bounds, areas, routes } = &site.places;
+/// Reads a spawner's placement. Also returns the place's label, which goes into an unnamed spawner's name.
+fn read_place(fields: &Fields, compiled_map: &CompiledMap) -> Option<(Placement, String)> {
+    let Places { bounds, areas, routes } = &compiled_map.places;
     match (fields.get("area"), fields.get("route")) {
         (None, None) => Some((Placement::Area(*bounds), "world".to_owned())),
         (Some(_), Some(route)) => route.fail("a spawner has an `area` or a `route`, not both"),
-        (Some(name), None) | (None, Some(name)) if site.is_broken() && name.as_text().is_some() => None,
+        (Some(name), None) | (None, Some(name)) if compiled_map.is_broken() && name.as_text().is_some() => {
+            None
+        }
         (None, Some(route)) => routes
             .find(route)
-            .map(|index| (Placement::Route(site.first_route + index), routes.name(index).to_owned())),
+            .map(|index| (Placement::Route(compiled_map.first_route + index), routes.name(index).to_owned())),
         (Some(area), None) if area.as_text().is_some() => {
             let index = areas.find(area)?;
             Some((Placement::Area(*areas.get(index)?), areas.name(index).to_owned()))
@@ -136,7 +139,8 @@ fn read_place(fields: &Fields, site: &Site) -> Option<(Placement, String)> {
     }
 }
 
-/// Ids come from the name alone, so editing other spawners leaves them be. Logs hold them: never change this.
+/// Ids come from the spawner's name alone, so editing other spawners does not change them. Logs store the ids:
+/// never change this function.
 fn first_id(name: &str) -> NpcId {
     let hash = hash::of_text(&fold(name));
     NpcId((hash % ((1 << HASH_BITS) - 1) + 1) << limits::SPAWNER_NPC_BITS)

@@ -1,6 +1,6 @@
 # The standard library. It is written like any world file, so any of it can be copied under a new name.
 
-# Each goes after its enemies on sight. Any NPC fights back when it is hit.
+# An NPC attacks its faction's enemies on sight. Any NPC fights back when it is hit.
 factions:
   players: {}
   monsters: { enemies: [players] }
@@ -28,7 +28,7 @@ archetypes:
     corpse: 10s
     minion: true
 
-  # Shoots from a distance, backs off from whoever closes in, and moves to regain a lost line of fire.
+  # Shoots from a distance, backs away from a close target, and moves to regain a lost line of fire.
   std.ranged:
     health: 70
     attack: none
@@ -42,7 +42,7 @@ archetypes:
           - { when: target.in_range, do: attack }
           - do: find_line_of_fire
 
-  # Leaves players alone unless they hit it. It fights monsters and wildlife to the death, and calls other guards.
+  # Ignores players unless they hit it. It fights monsters and wildlife to the death, and calls other guards.
   std.guard:
     extends: std.melee
     faction: guards
@@ -52,7 +52,7 @@ archetypes:
     help: 25m
     settings: { flee_below: 0% }
 
-  # Follows its owner, and fights whatever fights either of them.
+  # Follows its owner, and fights anything that attacks it or its owner.
   std.companion:
     faction: companions
     run: 6m/s
@@ -70,7 +70,7 @@ archetypes:
           - { when: target.in_range, do: attack }
           - do: chase
 
-  # Holds its ground until it is provoked, never flees, and shrugs off what would stop it.
+  # Stays in place until it is provoked, never flees, and is immune to stuns, roots and knockback.
   std.boss:
     extends: std.melee
     health: 2000
@@ -110,7 +110,7 @@ machines:
       - { from: grazing, to: roaming, when: done }
       - { from: [roaming, returning], to: grazing, when: done }
 
-  # An archetype's own `tree` or `planner` runs in `active`, so a stun interrupts it whatever it says.
+  # An archetype's own `tree` or `planner` runs in the `active` state, so a stun always interrupts it.
   std.main:
     initial: active
     death: dead
@@ -125,7 +125,7 @@ machines:
       - { from: [active, stunned], to: stunned, when: hit > stun_above, priority: 100 }
       - { from: stunned, to: active, when: done }
 
-  # The same, for a `tree` or `planner` under `combat`.
+  # A `tree` or `planner` under `combat` runs in this machine's `active` state.
   std.combat:
     initial: active
     states:

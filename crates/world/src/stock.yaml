@@ -1,4 +1,4 @@
-# The machine of every archetype that names no other. To change it, copy it into a world under a new name.
+# The default machine of every archetype. To change it, copy it into a world under a new name.
 machines:
   stock:
     initial: idle
@@ -23,7 +23,7 @@ machines:
     transitions:
       - { from: any, to: stunned, when: hit > stun_above, priority: 100 }
       - { from: stunned, to: stunned, when: hit > stun_above, priority: 100 }
-      # Calm states do not ask about the leash: its answer drifts, so they could never sleep.
+      # Calm states do not test `leashed`: it changes as the NPC moves, so the NPC could never sleep.
       - { from: [chase, attack, retaliate, rallying, fleeing], to: returning, when: leashed, priority: 95 }
       - from: [idle, patrol, chase, attack, retaliate, rallying]
         to: fleeing

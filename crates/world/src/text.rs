@@ -1,4 +1,4 @@
-//! From a file's bytes to text.
+//! Decodes a file's bytes to text.
 
 use std::fs::File;
 use std::io::Read;
@@ -7,7 +7,7 @@ use std::path::Path;
 use crate::error::describe;
 use crate::{WorldError, limits};
 
-/// A file is UTF-8 or UTF-16.
+/// Reads a file of UTF-8 or UTF-16 text.
 pub fn read_text(path: &Path) -> Result<String, WorldError> {
     let (shown, mut bytes) = (path.display().to_string(), Vec::new());
     File::open(path)
@@ -28,13 +28,14 @@ pub fn check_size(path: &str, bytes: usize) -> Result<(), WorldError> {
     Ok(())
 }
 
-/// Text that is neither UTF-8 nor UTF-16 is taken for Latin-1, in which old editors saved maps.
+/// Decodes UTF-8 or UTF-16, and falls back to Latin-1, in which old editors saved maps.
 pub fn decode_leniently(bytes: &[u8]) -> String {
     let text = decode(bytes).unwrap_or_else(|_| bytes.iter().copied().map(char::from).collect());
     text.trim_start_matches('\u{feff}').to_owned()
 }
 
-/// The text, or as much of it as could be decoded. YAML tells UTF-16 by its mark or by a zero byte.
+/// Decodes UTF-8 or UTF-16. The error holds the valid text before the first bad byte. As in YAML, UTF-16 is
+/// recognised by its byte order mark or by a zero byte.
 fn decode(bytes: &[u8]) -> Result<String, String> {
     let unit = match bytes {
         [0xff, 0xfe, ..] | [1..=0xff, 0, ..] => u16::from_le_bytes,

@@ -1,4 +1,4 @@
-//! The top level of a world file.
+//! Compiles the top level of a world's files.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -6,10 +6,10 @@ use std::sync::Arc;
 use throng_sim::{MIN_SEARCH_STEPS, Rules};
 use throng_spatial::{RegionMap, TickRate};
 
-use crate::brain::Workshop;
-use crate::map::{self, Site};
+use crate::brain::BrainCompiler;
+use crate::map::{self, CompiledMap};
 use crate::regions::{self, RegionGrid};
-use crate::syntax::{self, Fields, Report, Source, Unit, Value};
+use crate::syntax::{self, Diagnostics, Fields, Source, Unit, Value};
 use crate::{Files, WorldError, archetypes, hash, keys, limits, scale, spawners};
 
 const VERSION: u64 = 1;
@@ -31,64 +31,68 @@ pub struct World {
     pub border_margin_m: f32,
     /// Whether a client is sent only the NPCs that it could see.
     pub walls_hide: bool,
-    /// For game servers, unread.
+    /// The `game` settings, which are passed to game servers uninterpreted.
     pub game_settings: Vec<(String, String)>,
-    /// What [`throng_sim::State::plays`] indexes.
+    /// The names of the animations that clients are sent by index.
     pub action_names: Arc<[String]>,
-    /// What is allowed but unlikely to be meant, each with its line underlined.
+    /// Warnings of what is allowed but probably a mistake, each with its line underlined.
     pub warnings: Vec<String>,
 }
 
 impl World {
     pub fn compile(files: &Files) -> Result<World, WorldError> {
-        Draft::read(files).map(Draft::finish)
+        UnscaledWorld::read(files).map(UnscaledWorld::finish)
     }
 
-    /// Also says what was decided for the author, such as what blocks the way in a map with no rule.
-    pub fn compile_with_remarks(files: &Files) -> Result<(World, Vec<String>), WorldError> {
-        let mut draft = Draft::read(files)?;
-        let remarks = std::mem::take(&mut draft.remarks);
-        Ok((draft.finish(), remarks))
+    /// Also returns notes on what the loader decided for the author, such as what blocks movement in a map with no
+    /// rule.
+    pub fn compile_with_notes(files: &Files) -> Result<(World, Vec<String>), WorldError> {
+        let mut unscaled = UnscaledWorld::read(files)?;
+        let notes = std::mem::take(&mut unscaled.notes);
+        Ok((unscaled.finish(), notes))
     }
 
-    /// Only warns of spawners in walls and routes that cannot be walked, so that they can be looked at.
+    /// Only warns of spawners in walls and routes that cannot be walked, so that a picture of the map can show
+    /// them.
     pub fn compile_for_viewing(files: &Files) -> Result<World, WorldError> {
-        Draft::read_with(files, OnFault { bad_footing: WARN, failed_rule: REFUSE }).map(Draft::finish)
+        UnscaledWorld::read_with(files, ProblemHandlers { bad_placement: WARN, failed_rule: REFUSE })
+            .map(UnscaledWorld::finish)
     }
 
-    /// For a world that a cluster has already accepted. The release that checked it may have found other walls in its
-    /// maps, so a problem that depends on where the walls are is only a warning, and the cluster still starts.
+    /// Compiles a world that a cluster has already accepted. The release that checked it may have found different
+    /// walls in its maps, so a problem that depends on the walls is only a warning, and the cluster still starts.
     pub fn compile_stored(files: &Files) -> Result<World, WorldError> {
-        Draft::read_with(files, OnFault { bad_footing: WARN, failed_rule: WARN }).map(Draft::finish)
+        UnscaledWorld::read_with(files, ProblemHandlers { bad_placement: WARN, failed_rule: WARN })
+            .map(UnscaledWorld::finish)
     }
 
     /// The same world at the same density, grown or shrunk to hold `npcs` to the nearest whole group.
     /// Regions keep their size, as nearly as a whole number of them allows.
     pub fn compile_scaled(files: &Files, npcs: u64) -> Result<World, WorldError> {
-        let mut draft = Draft::read(files)?;
-        scale::to_hold(&mut draft, npcs).map_err(|cause| {
+        let mut unscaled = UnscaledWorld::read(files)?;
+        scale::scale_to(&mut unscaled, npcs).map_err(|cause| {
             WorldError::about(files.root_path(), format!("cannot scale the world to {npcs} NPCs: {cause}"))
         })?;
-        Ok(draft.finish())
+        Ok(unscaled.finish())
     }
 }
 
-/// What to do about the problems that leave a world able to run.
+/// How to report each kind of problem that leaves a world able to run: as an error or as a warning.
 #[derive(Clone, Copy)]
-struct OnFault {
+struct ProblemHandlers {
     /// A spawner is in a wall, or a route cannot be walked.
-    bad_footing: fn(Value, String),
-    /// A rule for a map's walls picks nothing, or cannot be followed to the end.
+    bad_placement: fn(Value, String),
+    /// A rule for a map's walls selects nothing, or cannot be fully applied.
     failed_rule: fn(Value, String),
 }
 
-const REFUSE: fn(Value, String) = |place, cause| place.report(cause);
-const WARN: fn(Value, String) = |place, cause| place.warn(cause);
+const REFUSE: fn(Value, String) = |location, cause| location.report(cause);
+const WARN: fn(Value, String) = |location, cause| location.warn(cause);
 
-/// A world that can still be scaled.
-pub(crate) struct Draft {
+/// A compiled world that can still be scaled, because its regions and routes are not built yet.
+pub(crate) struct UnscaledWorld {
     pub rules: Rules,
-    /// By space.
+    /// The region grids, indexed by space.
     pub grids: Vec<RegionGrid>,
     name: String,
     send_every: u32,
@@ -98,28 +102,33 @@ pub(crate) struct Draft {
     game_settings: Vec<(String, String)>,
     action_names: Vec<String>,
     warnings: Vec<String>,
-    remarks: Vec<String>,
+    notes: Vec<String>,
 }
 
-impl Draft {
-    fn read(files: &Files) -> Result<Draft, WorldError> {
-        Draft::read_with(files, OnFault { bad_footing: REFUSE, failed_rule: REFUSE })
+impl UnscaledWorld {
+    fn read(files: &Files) -> Result<UnscaledWorld, WorldError> {
+        UnscaledWorld::read_with(files, ProblemHandlers { bad_placement: REFUSE, failed_rule: REFUSE })
     }
 
-    fn read_with(files: &Files, on_fault: OnFault) -> Result<Draft, WorldError> {
+    fn read_with(files: &Files, handlers: ProblemHandlers) -> Result<UnscaledWorld, WorldError> {
         let mut sources = files.sources()?;
         sources.push(Source::built_in("stock.yaml", include_str!("stock.yaml")));
         sources.push(Source::built_in("std.yaml", include_str!("std.yaml")));
-        let (count, report) = (sources.len(), Report::new(sources));
-        let documents: Vec<_> = (0..count).map(|source| syntax::parse(&report, source)).collect();
+        let (count, diagnostics) = (sources.len(), Diagnostics::new(sources));
+        let documents: Vec<_> = (0..count).map(|source| syntax::parse(&diagnostics, source)).collect();
         let values: Option<Vec<_>> =
-            documents.iter().map(|document| Some(Value::new(document.as_ref()?, &report))).collect();
-        let draft = report.finish(values.and_then(|values| Draft::from_values(&values, files, on_fault)))?;
-        Ok(Draft { warnings: report.warnings(), remarks: report.remarks(), ..draft })
+            documents.iter().map(|document| Some(Value::new(document.as_ref()?, &diagnostics))).collect();
+        let unscaled = diagnostics
+            .finish(values.and_then(|values| UnscaledWorld::from_values(&values, files, handlers)))?;
+        Ok(UnscaledWorld { warnings: diagnostics.warnings(), notes: diagnostics.notes(), ..unscaled })
     }
 
     /// `documents` are `world.yaml`, the world's other files, the stock machine and the standard library.
-    fn from_values(documents: &[Value], attached: &Files, on_fault: OnFault) -> Option<Draft> {
+    fn from_values(
+        documents: &[Value],
+        all_files: &Files,
+        handlers: ProblemHandlers,
+    ) -> Option<UnscaledWorld> {
         documents.iter().try_for_each(|&document| check_version(document))?;
         if documents[0].is_empty() {
             return documents[0].fail("the file is empty; a world needs at least a `size`");
@@ -144,23 +153,24 @@ impl Draft {
         }) as u32;
         let game_settings = fields.get("game").map(read_game_settings).unwrap_or_default();
 
-        let surveys = map::survey(files, attached, on_fault.failed_rule);
-        let sites = map::sites(&surveys, rate);
-        let grids: Vec<RegionGrid> = sites.iter().filter_map(|site| site.regions).collect();
+        let loaded_maps = map::load_maps(files, all_files, handlers.failed_rule);
+        let compiled_maps = map::compile_maps(&loaded_maps, rate);
+        let grids: Vec<RegionGrid> = compiled_maps.iter().filter_map(|site| site.regions).collect();
         let widest_margin_m = f64::from(regions::shortest_side_m(&grids) / 2.0).min(limits::WORLD_SIDE_M);
         let border_margin_m =
             fields.get("border_margin").and_then(|margin| margin.metres(0.0..=widest_margin_m));
 
-        let mut shop = Workshop::new(&[stock, library].into_iter().chain(files).collect::<Vec<_>>(), rate);
-        let (archetypes, factions) = archetypes::read(files, library, &mut shop, rate);
-        let context = spawners::Context { archetypes: &archetypes, sites: &sites, reach_m, rate };
-        let (spawners, claims) = context.read();
-        map::check_footing(&sites, &claims, on_fault.bad_footing);
+        let mut compiler =
+            BrainCompiler::new(&[stock, library].into_iter().chain(files).collect::<Vec<_>>(), rate);
+        let (archetypes, factions) = archetypes::read(files, library, &mut compiler, rate);
+        let context = spawners::Context { archetypes: &archetypes, maps: &compiled_maps, reach_m, rate };
+        let (spawners, spawn_sites) = context.read();
+        map::check_placements(&compiled_maps, &spawn_sites, handlers.bad_placement);
 
-        let (action_names, facts) = shop.finish()?;
-        let routes = sites.iter().map(Site::routes).collect::<Option<Vec<_>>>()?.concat();
+        let (action_names, facts) = compiler.finish()?;
+        let routes = compiled_maps.iter().map(CompiledMap::routes).collect::<Option<Vec<_>>>()?.concat();
         let (archetypes, maps) =
-            (archetypes.all()?, sites.into_iter().map(Site::finish).collect::<Option<_>>()?);
+            (archetypes.all()?, compiled_maps.into_iter().map(CompiledMap::finish).collect::<Option<_>>()?);
         let public_facts: BTreeSet<&str> = archetypes.iter().flat_map(|kind| kind.public_facts()).collect();
         let public_facts = public_facts.into_iter().map(str::to_owned).collect();
         let rules = Rules {
@@ -177,8 +187,8 @@ impl Draft {
             public_facts,
             fingerprint: 0,
         };
-        let (warnings, remarks) = Default::default();
-        Some(Draft {
+        let (warnings, notes) = Default::default();
+        Some(UnscaledWorld {
             rules,
             grids,
             name,
@@ -189,14 +199,14 @@ impl Draft {
             game_settings,
             action_names,
             warnings,
-            remarks,
+            notes,
         })
     }
 
     fn finish(mut self) -> World {
         self.rules.lay_routes();
         self.rules.fingerprint = hash::of_rules(&self.rules);
-        // Otherwise the first NPC of each size would have the tables for it built during a tick.
+        // Build the navigation tables now. Otherwise the first NPC of each radius would build them during a tick.
         for spawner in &self.rules.spawners {
             let radii: Vec<_> =
                 spawner.archetypes().map(|it| self.rules.archetypes[usize::from(it)].radius_m).collect();
@@ -204,7 +214,7 @@ impl Draft {
         }
         let side_m = regions::shortest_side_m(&self.grids);
         let border_margin_m = match self.border_margin_m {
-            // Scaling may have shrunk the regions since it was checked.
+            // Scaling may have shrunk the regions since the margin was checked.
             Some(given_m) => given_m.min(side_m / 2.0),
             None => DEFAULT_BORDER_MARGIN_M.min(side_m / 4.0),
         };
@@ -223,7 +233,7 @@ impl Draft {
     }
 }
 
-/// Comes first and alone: the keys of a newer format would only be reported as unknown.
+/// Checks `version` before anything else, because the keys of a newer format would only be reported as unknown.
 fn check_version(root: Value) -> Option<()> {
     let Some(value) = root.peek("version") else { return Some(()) };
     match value.whole(1..=u64::from(u16::MAX))? {

@@ -1,3 +1,5 @@
+//! The benchmark's world, and scaling a world to a number of NPCs.
+
 use throng_spatial::Vec2;
 use throng_world::{Files, World};
 

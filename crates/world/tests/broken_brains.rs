@@ -1,3 +1,5 @@
+//! Errors and warnings for invalid conditions, trees and planners.
+
 use crate::harness::{assert_refused, compile, lone_world, problems};
 
 #[test]

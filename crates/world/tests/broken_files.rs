@@ -1,3 +1,5 @@
+//! Errors for invalid world files, each reported at its line and column.
+
 use throng_world::{Files, World};
 
 use crate::harness::{Crowd, Random, Run, assert_refused, problems};

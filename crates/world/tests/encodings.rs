@@ -1,3 +1,5 @@
+//! Text encodings, line endings and white space in world files.
+
 use throng_world::{Files, World};
 
 use crate::harness::summary;

@@ -1,9 +1,11 @@
+//! Condition expressions, evaluated in a running simulation.
+
 use throng_sim::Value::{Entity, Flag, Number};
 use throng_spatial::Vec2;
 
 use crate::harness::{HOME, PLAYER, Run};
 
-/// It is in `on` while `when` holds.
+/// The keys of an archetype that is in the state `on` while `when` holds.
 fn switch(when: &str) -> String {
     format!(
         "variables: {{ a: false, n: 0, gap: 1m, foe: nobody }},
@@ -58,11 +60,11 @@ fn a_chance_per_second_does_not_depend_on_how_often_the_npc_thinks() {
         let branches =
             "{ when: chance 10%/s, do: stand, stance: S }, { do: wait, stance: S }".replace('S', stance);
         let mut run = Run::lone(&format!("tree: {{ selector: [{branches}] }}"), "");
-        let doings = (0..10_000).map(|_| {
+        let leaves = (0..10_000).map(|_| {
             run.step();
-            run.doing()
+            run.running_leaves()
         });
-        (doings.filter(|doing| doing == "stand").count(), run.think_count())
+        (leaves.filter(|leaf| leaf == "stand").count(), run.think_count())
     };
     let ((calm, calm_thinks), (alert, alert_thinks)) = (ticks_on("calm"), ticks_on("combat"));
     assert!((700..1_300).contains(&calm) && calm == alert, "{calm} {alert}");

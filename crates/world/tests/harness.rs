@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use throng_sim::{
-    CommandId, Event, Explanation, Hit, HitOutcome, News, Npc, Order, Player, Players, Receipt, Shedding,
-    Simulation, Slot, Thinks, Value,
+    CommandId, CommandOutcome, CommandTarget, Event, Explanation, Hit, LoadShedding, Player, Players,
+    Receipt, Simulation, Slot, ThinkStats, Value,
 };
 use throng_spatial::{PlayerId, Rect, RegionId, RegionShape, Tick, Vec2};
 use throng_world::{Files, World, WorldError};
@@ -29,7 +29,7 @@ pub fn problems(yaml: &str) -> String {
     compile(yaml).err().unwrap_or_else(|| panic!("this was accepted:\n{yaml}")).to_string()
 }
 
-/// `§` marks where the one problem must be shown.
+/// Asserts that the world has exactly one problem, with `cause`, reported where `§` marks.
 #[track_caller]
 pub fn assert_refused(marked: &str, cause: &str) {
     let (before, _) = marked.split_once('§').unwrap();
@@ -41,15 +41,10 @@ pub fn assert_refused(marked: &str, cause: &str) {
     assert!(headline.contains(cause) && problems.lines().count() == 3, "{cause}?\n{problems}");
 }
 
-/// All that a world compiled to, for comparison.
+/// Everything that a world compiled to, as text for comparison.
 pub fn summary(world: &World) -> String {
     let World { name, rules, regions, send_every, view_m, border_margin_m, action_names, .. } = world;
     format!("{:?}", (name, rules, regions.shapes(), send_every, view_m, border_margin_m, action_names))
-}
-
-pub fn crossing() -> World {
-    let dir = concat!(env!("CARGO_MANIFEST_DIR"), "/../../worlds/crossing");
-    World::compile(&Files::read(dir.as_ref()).unwrap()).unwrap()
 }
 
 pub struct Run {
@@ -57,46 +52,31 @@ pub struct Run {
     /// The last tick that was run.
     pub now: Tick,
     pub players: Vec<Player>,
-    pub shedding: Shedding,
     pub events: Vec<(Tick, Event)>,
-    pub news: Vec<(Tick, News)>,
-    pub thinks: Thinks,
+    pub thinks: ThinkStats,
     commands: u64,
 }
 
 impl Run {
+    /// Runs every group of the world in one region.
     pub fn new(world: &World) -> Run {
-        Run::within(world, world.rules.bounds())
-    }
-
-    /// Every group of the world, in a region that owns only `territory`.
-    pub fn within(world: &World, territory: Rect) -> Run {
+        let territory = world.rules.bounds();
         let (mut sim, now) = (
             Simulation::new(Arc::clone(&world.rules), RegionShape::new(RegionId(0), territory), 0.0),
             Tick(1_000),
         );
         sim.populate(now, &world.rules.spawn_points().collect::<Vec<_>>());
-        let (shedding, thinks) = Default::default();
-        Run {
-            sim,
-            now,
-            players: Vec::new(),
-            shedding,
-            events: Vec::new(),
-            news: Vec::new(),
-            thinks,
-            commands: 0,
-        }
+        Run { sim, now, players: Vec::new(), events: Vec::new(), thinks: ThinkStats::default(), commands: 0 }
     }
 
-    /// One spawner at [`HOME`], given the keys of its archetype and any more of its own.
+    /// Runs one spawner at [`HOME`], given the keys of its archetype and any extra keys of the spawner.
     pub fn pack(archetype: &str, spawner: &str) -> Run {
         let spawner = format!("{{ archetype: wolf, area: [500, 500], {spawner} }}");
         let yaml = format!("size: 1km\narchetypes:\n  wolf: {{ {archetype} }}\nspawners:\n  - {spawner}");
         Run::new(&compile(&yaml).unwrap())
     }
 
-    /// One wolf at [`HOME`], given the keys of its archetype and any more of the world's.
+    /// Runs one wolf at [`HOME`], given the keys of its archetype and any extra keys of the world.
     pub fn lone(archetype: &str, world: &str) -> Run {
         Run::new(&compile(&lone_world(archetype, world)).unwrap())
     }
@@ -111,34 +91,18 @@ impl Run {
         self.sim.explain(self.sim.npc(slot).id, self.now, &self.players()).unwrap()
     }
 
-    /// The first NPC's latest decisions about tasks and plans, without their ticks and layers.
-    pub fn trail(&self) -> Vec<String> {
-        let decisions = self.explain(0).decisions.into_iter();
-        let told = decisions.map(|(_, what)| what.split_once(": ").unwrap().1.to_owned());
-        told.filter(|what| !what.starts_with("entered")).collect()
-    }
-
-    /// The name of what clients are shown the first NPC doing, given the world's action names.
-    pub fn plays<'w>(&self, world: &'w World) -> &'w str {
-        &world.action_names[usize::from(self.sim.npc(0).appearance(&world.rules).plays)]
-    }
-
-    /// The last part of the path of each of the first NPC's running leaves.
-    pub fn doing(&self) -> String {
+    /// The last segment of the path of each of the first NPC's running leaves.
+    pub fn running_leaves(&self) -> String {
         let paths = self.explain(0).layers.into_iter().flat_map(|layer| layer.running);
         paths.map(|path| path.rsplit('/').next().unwrap().to_owned()).collect::<Vec<_>>().join(" ")
     }
 
-    pub fn variable(&self, name: &str) -> Value {
-        self.explain(0).variables.into_iter().find(|(other, _)| other == name).unwrap().1
-    }
-
-    pub fn order(&mut self, slot: Slot) -> Order {
+    pub fn order(&mut self, slot: Slot) -> CommandTarget {
         let Hit { receipt, npc, life, .. } = self.command(slot, 0.0);
-        Order { receipt, npc, life }
+        CommandTarget { receipt, npc, life }
     }
 
-    /// Writes one of the first NPC's variables as part of the next tick, and runs that.
+    /// Writes one of the first NPC's variables as part of the next tick, and runs that tick.
     pub fn write(&mut self, name: &str, value: Value) {
         let order = self.order(0);
         self.sim.write_facts(self.now.after(1), order, &[(name.to_owned(), value)]).unwrap();
@@ -151,13 +115,8 @@ impl Run {
 
     pub fn step(&mut self) {
         self.now = self.now.after(1);
-        self.thinks += self.sim.step(self.now, &self.players(), self.shedding);
-        for event in self.sim.drain_events() {
-            match event {
-                Event::News { news, .. } => self.news.push((self.now, news)),
-                event => self.events.push((self.now, event)),
-            }
-        }
+        self.thinks += self.sim.step(self.now, &self.players(), LoadShedding::default());
+        self.events.extend(self.sim.drain_events().into_iter().map(|event| (self.now, event)));
         self.sim.drain_changed().for_each(drop);
     }
 
@@ -165,7 +124,7 @@ impl Run {
         (0..ticks).for_each(|_| self.step());
     }
 
-    /// Steps until `done`, which must come within `limit` ticks, and returns how many it took.
+    /// Steps until `done` holds, and returns the number of ticks. Panics after `limit` ticks.
     #[track_caller]
     pub fn until(&mut self, limit: u32, mut done: impl FnMut(&mut Run) -> bool) -> u32 {
         for ticks in 0..=limit {
@@ -194,10 +153,6 @@ impl Run {
         0..self.sim.slot_count() as Slot
     }
 
-    pub fn npcs(&self) -> Vec<Npc> {
-        self.slots().map(|slot| self.sim.npc(slot).clone()).collect()
-    }
-
     pub fn position(&self, slot: Slot) -> Vec2 {
         self.sim.npc(slot).motion.ground(self.now)
     }
@@ -207,7 +162,7 @@ impl Run {
         self.players = vec![Player::new(PLAYER, position)];
     }
 
-    /// A new command from [`PLAYER`], against the NPC's present life.
+    /// A new hit command from [`PLAYER`], against the NPC's current life.
     pub fn command(&mut self, slot: Slot, damage: f32) -> Hit {
         self.commands += 1;
         let (npc, command) = (self.sim.npc(slot), CommandId { source: 1, number: self.commands });
@@ -215,8 +170,8 @@ impl Run {
         Hit { receipt, npc: npc.id, life: npc.life, damage, attacker: Some(PLAYER), threat: None }
     }
 
-    /// Applies `hit` as part of the next tick, and runs that.
-    pub fn apply(&mut self, hit: Hit) -> HitOutcome {
+    /// Applies `hit` as part of the next tick, and runs that tick.
+    pub fn apply(&mut self, hit: Hit) -> CommandOutcome {
         let outcome = self.sim.hit(self.now.after(1), hit).unwrap();
         self.step();
         outcome
@@ -224,16 +179,11 @@ impl Run {
 
     pub fn hit(&mut self, slot: Slot, damage: f32) {
         let hit = self.command(slot, damage);
-        assert!(matches!(self.apply(hit), HitOutcome::Applied(_)));
-    }
-
-    pub fn strikes(&self) -> Vec<u64> {
-        let strikes = self.events.iter().filter(|(_, event)| matches!(event, Event::Struck { .. }));
-        strikes.map(|(tick, _)| tick.0).collect()
+        assert!(matches!(self.apply(hit), CommandOutcome::Applied(_)));
     }
 }
 
-/// The benchmark's players: they walk at 5 m/s, turn every 5 s and hit the nearest NPC in 3 m once a second.
+/// The benchmark's players: they walk at 5 m/s, turn every 5 s and hit the nearest NPC within 3 m once a second.
 pub struct Crowd {
     random: Random,
     headings: Vec<Vec2>,

@@ -1,3 +1,5 @@
+//! Archetypes that extend other archetypes.
+
 use throng_spatial::Vec2;
 
 use crate::harness::{HOME, Run, assert_refused, compile, problems, summary};
@@ -45,6 +47,6 @@ fn the_standard_critter_bolts_and_the_standard_melee_bites() {
         let mut run = Run::lone(&format!("extends: {parent}"), "");
         run.put_player(HOME + Vec2::X * 5.0);
         run.until_state(0, state, 30);
-        assert!(run.sim.npc(0).memory.is_none());
+        assert!(run.sim.npc(0).brain.is_none());
     }
 }

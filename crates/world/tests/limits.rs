@@ -1,3 +1,5 @@
+//! Worlds at and beyond the limits.
+
 use std::collections::HashMap;
 
 use throng_world::Files;
@@ -112,7 +114,7 @@ fn spawners_whose_ids_collide_are_asked_for_a_name() {
         let spawners = joined(names.len(), ",", |n| format!("{{archetype: a, name: {:x}}}", names[n]));
         format!("size: 1km\narchetypes: {{ a }}\nspawners: [{spawners}]")
     };
-    // Among this many names, some two are all but certain to share a 28-bit hash.
+    // Among this many names, two are almost certain to share a 28-bit hash.
     let names: Vec<u64> = (0..100_000_u64).map(|n| n.wrapping_mul(0x9e37_79b9_7f4a_7c15)).collect();
     let mut names_by_id = HashMap::new();
     let collision = names.chunks(100).find_map(|names| {

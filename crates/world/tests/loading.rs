@@ -1,3 +1,5 @@
+//! What valid world files compile to.
+
 use throng_sim::{Placement, TickRange};
 use throng_spatial::{NpcId, Rect, Speed, Vec2};
 use throng_world::{Files, World, WorldError};
@@ -52,7 +54,7 @@ fn the_stock_states_play_under_their_own_names() {
     let states = world.rules.archetypes[0].machine.states();
     let names = "idle patrol chase attack retaliate rallying fleeing stunned returning dead";
     assert_eq!(world.action_names.join(" "), names);
-    assert!(states.iter().all(|state| world.action_names[usize::from(state.plays)] == state.name));
+    assert!(states.iter().all(|state| world.action_names[usize::from(state.animation)] == state.name));
 }
 
 #[test]

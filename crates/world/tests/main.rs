@@ -1,36 +1,19 @@
+//! The world loader's integration tests, built as one binary.
+
 mod harness;
 
 mod benchmark;
-mod borders;
 mod broken_brains;
 mod broken_files;
-mod conditions;
-mod death;
-mod determinism;
 mod docs;
 mod encodings;
-mod errands;
-mod explaining;
 mod expressions;
-mod external;
-mod fighting;
+mod hot_reload;
 mod inheritance;
-mod layers;
-mod leash;
 mod limits;
-mod live;
 mod loading;
 mod maps;
-mod orders;
-mod paths;
-mod planning;
-mod queries;
-mod routes;
 mod schema;
 mod several_files;
-mod shedding;
-mod summons;
 mod tiled;
 mod tiled_walls;
-mod trees;
-mod wandering;

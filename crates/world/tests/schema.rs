@@ -1,3 +1,5 @@
+//! The JSON Schema agrees with the loader.
+
 use std::collections::BTreeSet;
 
 use serde_json::Value;
@@ -6,7 +8,7 @@ use throng_world::{Files, World};
 
 const MAP: &str = r#"<map orientation="orthogonal" width="9" height="9" tilewidth="1" tileheight="1"><objectgroup name="a"/></map>"#;
 
-/// A world with every kind of mapping. Each `@name` stands among the keys of the schema's definition of that name.
+/// A world with every kind of mapping. Each `@name` marks a mapping that the schema defines under that name.
 const EVERYTHING: &str = "{ @world size: 1km, regions: { @regions columns: 1, rows: 1 },
   areas: { a: { @box from: [0, 0], to: [1, 1] } }, routes: { r: { @route waypoints: [[0, 0], [5, 5]] } },
   maps: { m: { @map size: 9m, walls: [{ @shape from: [0, 0], to: [1, 1] }], heights: { @heights image: h.pgm, high: 1m },

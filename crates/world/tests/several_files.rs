@@ -1,3 +1,5 @@
+//! Worlds that span several files.
+
 use throng_world::{Files, STARTER, World};
 
 use crate::harness::{Crowd, Run};
@@ -71,11 +73,9 @@ fn the_starter_and_the_demo_load_without_warnings_and_their_npcs_fight() {
         for fighter in fighters {
             let is_fighter = |slot| run.sim.npc(slot).archetype(&world.rules).name == fighter;
             let mut events = run.events.iter().map(|(_, event)| event);
-            assert!(
-                events.any(
-                    |event| matches!(event, throng_sim::Event::Struck { slot, .. } if is_fighter(*slot))
-                )
-            );
+            assert!(events.any(
+                |event| matches!(event, throng_sim::Event::AttackedPlayer { slot, .. } if is_fighter(*slot))
+            ));
         }
     }
 }

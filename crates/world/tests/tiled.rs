@@ -1,4 +1,4 @@
-//! Tiled maps, small and of our own making. The command line's `real_data` tests read other people's.
+//! Small hand-written Tiled maps. The command line's `real_data` tests read third-party maps.
 
 use std::fs;
 use std::io::Write;
@@ -9,12 +9,12 @@ use flate2::Compression;
 use flate2::write::{GzEncoder, ZlibEncoder};
 use throng_sim::Placement;
 use throng_spatial::{Rect, Vec2};
-use throng_world::{Effect, Files, MapFile, World};
+use throng_world::{CellEffect, Files, MapFile, World};
 
 use crate::harness::Random;
 use crate::maps::{compile_with, grid, rows};
 
-/// Four tiles by two, of ten pixels.
+/// A map of four by two tiles, each ten pixels wide.
 fn tmx(body: &str) -> String {
     format!(
         r#"<?xml version="1.0"?><!DOCTYPE map SYSTEM "http://maps.invalid/map.dtd">
@@ -64,7 +64,7 @@ fn base64_tmx(compression: &str, bytes: &[u8]) -> String {
     tmx(&format!("<layer name=\"Collision\">{data}\r\n  {}\r\n</data></layer>", STANDARD.encode(bytes)))
 }
 
-/// With flipped tiles, and a flipped empty one.
+/// A layer's tiles, including flipped tiles and a flipped empty cell.
 const GIDS: [u32; 8] = [1, 0, 0x8000_0000, 0xe000_0002, 0, 0x1000_0001, 0, 0];
 
 #[test]
@@ -303,7 +303,7 @@ fn a_map_outside_the_world_travels_with_it_and_an_edit_to_its_tileset_is_a_chang
     );
     let files = Files::read(&dir.path().join("world")).unwrap();
     let alone = MapFile::read(&dir.path().join("art/maps/a.tmx"), Vec::new()).unwrap();
-    assert!(matches!(&alone.rules[..], [(Effect::Blocked, rule)] if rule.to_string() == "tile-shapes"));
+    assert!(matches!(&alone.rules[..], [(CellEffect::Blocked, rule)] if rule.to_string() == "tile-shapes"));
     assert_eq!(alone.origin, [-15, -2]);
     let is_same = || Files::read_again(&dir.path().join("world"), Some(&files)).unwrap() == files;
     assert!(is_same());

@@ -16,7 +16,7 @@ fn fixture(name: &str) -> std::path::PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/tiled").join(name)
 }
 
-/// Six tiles by four, of ten pixels.
+/// A map of six by four tiles, each ten pixels wide.
 fn tmx(body: &str) -> String {
     format!(
         r#"<map orientation="orthogonal" width="6" height="4" tilewidth="10" tileheight="10">{body}</map>"#
@@ -63,7 +63,7 @@ fn listed(rows: &[String]) -> String {
     cells.collect::<Vec<_>>().join(" ")
 }
 
-/// With no `rule`, what blocks is detected.
+/// The cells that `rule` blocks. With an empty `rule`, the blocking rules are detected.
 #[track_caller]
 fn walls(map: &str, rule: &str) -> String {
     let keys = if rule.is_empty() { String::new() } else { format!("blocked: {rule}") };
@@ -249,10 +249,10 @@ fn what_a_map_leaves_open_is_said() {
     let map = tmx(&body).replace("orthogonal", "isometric");
     let files =
         [("world.yaml", "map: a\ncell: 10m"), ("a", &map)].map(|(path, text)| (path.to_owned(), text.into()));
-    let remarks = World::compile_with_remarks(&Files::from_contents(files)).unwrap().1.join("\n");
+    let notes = World::compile_with_notes(&Files::from_contents(files)).unwrap().1.join("\n");
     assert!(
-        remarks.contains("`roof` is taken as height") && remarks.contains("`t` omits the size of an image"),
-        "{remarks}"
+        notes.contains("`roof` is taken as height") && notes.contains("`t` omits the size of an image"),
+        "{notes}"
     );
 }
 

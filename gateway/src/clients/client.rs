@@ -5,131 +5,141 @@ use throng_proto::game;
 use throng_spatial::{PlayerId, Tick, prefetch};
 use throng_wire::{EntityId, Input, InputPacket, ServerMessage};
 
-use super::link::{Link, Packer};
-use super::replans::Replans;
+use super::replans::ReplanLimiter;
+use super::snapshot_sender::{PacketScratch, SnapshotSender};
 use crate::effects::{ConnectionId, Context, Output, Rejection};
-use crate::gaze::{Gaze, Shift};
-use crate::merge::{Eye, Merge, Walls};
-use crate::players::{Held, Players};
+use crate::frame_merger::{FrameMerger, Occlusion, ViewOrigin};
+use crate::player_view::{PlayerView, ViewMove};
+use crate::players::{Players, VisiblePlayer};
 
 const PONGS_PER_SECOND: u32 = 10;
-/// Each client's place in the roster is renewed this often.
-const REMIND_S: f32 = 2.0;
+/// How often each client's entry in the client directory is renewed.
+const RENEW_S: f32 = 2.0;
 const CULL_PLAYERS_S: f32 = 0.3;
 
 pub struct Client {
-    /// What the roster is told of it.
+    /// The client's entry in the client directory.
     pub record: shared::Client,
-    pub gaze: Gaze,
-    pub replans: Replans,
+    pub player_view: PlayerView,
+    pub replan_limiter: ReplanLimiter,
     input: Input,
     input_sequence: u32,
-    /// The player whose position its view follows.
+    /// The player whose position the client's view follows.
     follows: PlayerId,
-    players_in_view: Vec<Held>,
-    link: Link,
-    remind_at: Tick,
+    players_in_view: Vec<VisiblePlayer>,
+    sender: SnapshotSender,
+    renew_at: Tick,
     cull_players_at: Tick,
-    /// A second of world time, and the pongs sent in it.
+    /// The current second of world time, and the number of pongs sent in that second.
     pongs: (u64, u32),
 }
 
 impl Client {
-    pub fn new(cx: &Context, merge: &mut Merge, record: shared::Client, follows: PlayerId) -> Client {
+    pub fn new(cx: &Context, merger: &mut FrameMerger, record: shared::Client, follows: PlayerId) -> Client {
         Client {
             record,
-            gaze: Gaze::new(merge, Walls::Hide),
-            replans: Replans::default(),
+            player_view: PlayerView::new(merger, Occlusion::ByWalls),
+            replan_limiter: ReplanLimiter::default(),
             input: Input::default(),
             input_sequence: 0,
             follows,
             players_in_view: Vec::new(),
-            link: Link::new(),
-            remind_at: cx.after(REMIND_S),
+            sender: SnapshotSender::new(),
+            renew_at: cx.after(RENEW_S),
             cull_players_at: cx.now,
             pongs: (0, 0),
         }
     }
 
-    /// Returns whether its input has changed.
+    /// Applies an input packet and its acks. Returns whether the client's input has changed.
     pub fn handle_input(
         &mut self,
         cx: &Context,
-        merge: &mut Merge,
+        merger: &mut FrameMerger,
         packet: InputPacket,
     ) -> Result<bool, Rejection> {
         if packet.sequence <= self.input_sequence {
             return Err(Rejection::Replayed);
         }
         self.input_sequence = packet.sequence;
-        self.link.flights.handle_acks(cx, merge.scene.viewer_mut(self.gaze.lookout.viewer), packet.acks);
+        self.sender.sent_packets.handle_acks(
+            cx,
+            merger.scene.viewer_mut(self.player_view.subscription.viewer),
+            packet.acks,
+        );
         let has_changed = differs(&packet.input, &self.input);
         if has_changed {
             (self.record.input, self.record.revision) =
-                (Some(for_game(&packet.input)), self.record.revision + 1);
+                (Some(to_game_input(&packet.input)), self.record.revision + 1);
             self.input = packet.input;
         }
         Ok(has_changed)
     }
 
-    /// Fetches ahead what these clients' packets will be made from.
-    pub fn prefetch<'a>(clients: impl Iterator<Item = &'a Client> + Clone, merge: &Merge) {
+    /// Prefetches the memory from which these clients' packets will be built.
+    pub fn prefetch<'a>(clients: impl Iterator<Item = &'a Client> + Clone, merger: &FrameMerger) {
         clients.clone().for_each(prefetch);
-        clients.clone().for_each(|client| client.link.flights.prefetch());
-        merge.scene.prefetch_news(clients.map(|client| client.gaze.lookout.viewer));
+        clients.clone().for_each(|client| client.sender.sent_packets.prefetch());
+        merger.scene.prefetch_changes(clients.map(|client| client.player_view.subscription.viewer));
     }
 
-    pub fn poll_reminder(&mut self, cx: &Context) -> Option<shared::Client> {
-        (cx.now >= self.remind_at).then(|| {
-            self.remind_at = cx.after(REMIND_S);
+    pub fn poll_renewal(&mut self, cx: &Context) -> Option<shared::Client> {
+        (cx.now >= self.renew_at).then(|| {
+            self.renew_at = cx.after(RENEW_S);
             self.record.clone()
         })
     }
 
-    /// The view follows what the game server reports, and stays where it was while there is no report.
-    pub fn aim(
+    /// Moves the view to the followed player's reported position. Without a report the view stays where it was.
+    pub fn update_view(
         &mut self,
         cx: &mut Context,
         id: ConnectionId,
-        merge: &mut Merge,
+        merger: &mut FrameMerger,
         players: &Players,
-    ) -> Option<Eye> {
-        let eye = players.get(self.follows).map(|player| player.eye).or(self.gaze.eye())?;
-        let shift = self.gaze.aim(cx, merge, eye, cx.setting.summary.view_m);
-        if shift != Shift::Step {
-            self.link.begin_loading();
+    ) -> Option<ViewOrigin> {
+        let view_origin =
+            players.get(self.follows).map(|player| player.view_origin).or(self.player_view.view_origin())?;
+        let view_move = self.player_view.update(cx, merger, view_origin, cx.world_info.summary.view_m);
+        if view_move != ViewMove::Step {
+            self.sender.begin_loading();
         }
-        if shift == Shift::NewSpace
-            && let Some(info) = cx.setting.spaces.info(eye.space)
+        if view_move == ViewMove::NewSpace
+            && let Some(info) = cx.world_info.spaces.info(view_origin.space)
         {
-            cx.tell(id, &ServerMessage::Space(info));
+            cx.send_to_client(id, &ServerMessage::Space(info));
         }
-        if shift != Shift::Step || cx.now >= self.cull_players_at {
+        if view_move != ViewMove::Step || cx.now >= self.cull_players_at {
             self.cull_players_at = cx.after(CULL_PLAYERS_S);
             players.cull(
                 cx,
-                &mut merge.scene,
-                self.gaze.lookout.viewer,
-                (self.follows, eye),
+                &mut merger.scene,
+                self.player_view.subscription.viewer,
+                (self.follows, view_origin),
                 &mut self.players_in_view,
             );
         }
-        Some(eye)
+        Some(view_origin)
     }
 
     pub fn send_packet(
         &mut self,
         cx: &mut Context,
         id: ConnectionId,
-        merge: &mut Merge,
-        eye: Eye,
-        packer: &mut Packer,
+        merger: &mut FrameMerger,
+        view_origin: ViewOrigin,
+        scratch: &mut PacketScratch,
     ) {
-        let heard_all = self.link.awaits_regions() && merge.has_heard_all(&self.gaze.lookout);
-        self.link.flights.give_up_on_overdue(cx, merge.scene.viewer_mut(self.gaze.lookout.viewer));
-        let target = self.input.target.and_then(|npc| merge.scene.find(EntityId::Npc(npc)));
-        let view = merge.scene.view(self.gaze.lookout.viewer);
-        if let Some(packet) = self.link.next_packet(cx, view, (eye, target), heard_all, packer) {
+        let has_all_keyframes =
+            self.sender.awaits_regions() && merger.has_all_keyframes(&self.player_view.subscription);
+        self.sender
+            .sent_packets
+            .expire_overdue(cx, merger.scene.viewer_mut(self.player_view.subscription.viewer));
+        let target = self.input.target.and_then(|npc| merger.scene.find(EntityId::Npc(npc)));
+        let view = merger.scene.view(self.player_view.subscription.viewer);
+        if let Some(packet) =
+            self.sender.next_packet(cx, view, (view_origin, target), has_all_keyframes, scratch)
+        {
             cx.effects.stats.client_sent_bytes += packet.len() as u64;
             cx.effects.outputs.push(Output::Datagram(id, packet));
         }
@@ -141,7 +151,7 @@ impl Client {
         if self.pongs.1 > PONGS_PER_SECOND {
             return cx.reject(Rejection::RateLimited);
         }
-        cx.tell(id, &ServerMessage::Pong { client_us, world_us: cx.now_us });
+        cx.send_to_client(id, &ServerMessage::Pong { client_us, world_us: cx.now_us });
     }
 }
 
@@ -152,7 +162,7 @@ fn differs(new: &Input, old: &Input) -> bool {
         || payload.iter().ne(&old.payload)
 }
 
-fn for_game(input: &Input) -> game::Input {
+fn to_game_input(input: &Input) -> game::Input {
     let [move_x, move_y] = input.movement.map(|axis| (f32::from(axis) / 127.0).max(-1.0));
     game::Input {
         move_x,

@@ -1,10 +1,10 @@
-//! This gateway's own clients: logging in, input, and a packet for each on every send tick.
+//! The clients connected to this gateway: login, input, and a packet for each client on every send tick.
 
-mod backlog;
 mod client;
-mod flights;
-mod link;
+mod priority_queue;
 mod replans;
+mod sent_packets;
+mod snapshot_sender;
 mod tickets;
 
 use std::collections::BTreeMap;
@@ -20,19 +20,20 @@ use throng_wire::{
 };
 
 use self::client::Client;
-use self::link::Packer;
-pub use self::tickets::{TicketMark, Tickets};
+use self::snapshot_sender::PacketScratch;
+pub use self::tickets::{TicketHash, Tickets};
 use crate::effects::{ConnectionId, Context, Output, Rejection};
-use crate::merge::Merge;
+use crate::frame_merger::FrameMerger;
 use crate::players::Players;
 use crate::scene::ViewerKey;
 
-/// Logged in or not.
+/// Includes connections that have not logged in.
 pub const MAX_CONNECTIONS: usize = 8192;
-/// So few that all their news stays in the cache until it is sent.
-const PREFETCHED: usize = 8;
+/// Clients are prefetched in batches of this size, small enough that a batch's changes stay in the cache until
+/// sent.
+const PREFETCH_BATCH: usize = 8;
 
-type Refusal = (CloseCode, String);
+type CloseReason = (CloseCode, String);
 
 struct Connection {
     deframer: Deframer,
@@ -45,9 +46,9 @@ pub struct Clients {
     by_player: FxHashMap<PlayerId, ConnectionId>,
     by_viewer: FxHashMap<ViewerKey, ConnectionId>,
     pub tickets: Tickets,
-    packer: Box<Packer>,
-    /// What the roster has yet to be told.
-    pub news: Vec<shared::Client>,
+    scratch: Box<PacketScratch>,
+    /// Client records that have not yet been applied to the client directory.
+    pub pending: Vec<shared::Client>,
 }
 
 impl Clients {
@@ -57,12 +58,12 @@ impl Clients {
             by_player: FxHashMap::default(),
             by_viewer: FxHashMap::default(),
             tickets: Tickets::new(key),
-            packer: Box::default(),
-            news: Vec::new(),
+            scratch: Box::default(),
+            pending: Vec::new(),
         }
     }
 
-    /// How many have logged in.
+    /// The number of clients that have logged in.
     pub fn count(&self) -> usize {
         self.by_player.len()
     }
@@ -85,52 +86,64 @@ impl Clients {
         self.connections.insert(id, Connection { deframer, idle_at_us, client: None });
     }
 
-    pub fn handle_disconnect(&mut self, cx: &Context, merge: &mut Merge, id: ConnectionId) {
+    pub fn handle_disconnect(&mut self, cx: &Context, merger: &mut FrameMerger, id: ConnectionId) {
         let Some(client) = self.connections.remove(&id).and_then(|connection| connection.client) else {
             return;
         };
         self.by_player.remove(&PlayerId(client.record.player));
-        self.by_viewer.remove(&client.gaze.lookout.viewer);
-        merge.close(&client.gaze.lookout, cx.now);
-        self.news.push(shared::Client { left: true, revision: u64::MAX, ..client.record });
+        self.by_viewer.remove(&client.player_view.subscription.viewer);
+        merger.close(&client.player_view.subscription, cx.now);
+        self.pending.push(shared::Client { left: true, revision: u64::MAX, ..client.record });
     }
 
-    fn close(&mut self, cx: &mut Context, merge: &mut Merge, id: ConnectionId, (code, reason): Refusal) {
-        self.handle_disconnect(cx, merge, id);
+    fn close(
+        &mut self,
+        cx: &mut Context,
+        merger: &mut FrameMerger,
+        id: ConnectionId,
+        (code, reason): CloseReason,
+    ) {
+        self.handle_disconnect(cx, merger, id);
         cx.effects.outputs.push(Output::Close(id, code, reason));
     }
 
-    pub fn close_all(&mut self, cx: &mut Context, merge: &mut Merge) {
+    pub fn close_all(&mut self, cx: &mut Context, merger: &mut FrameMerger) {
         while let Some((&id, _)) = self.connections.first_key_value() {
-            self.close(cx, merge, id, (CloseCode::Stopping, "the gateway is stopping".to_owned()));
+            self.close(cx, merger, id, (CloseCode::Stopping, "the gateway is stopping".to_owned()));
         }
     }
 
-    pub fn handle_stream(&mut self, cx: &mut Context, merge: &mut Merge, id: ConnectionId, bytes: &[u8]) {
+    pub fn handle_stream(
+        &mut self,
+        cx: &mut Context,
+        merger: &mut FrameMerger,
+        id: ConnectionId,
+        bytes: &[u8],
+    ) {
         let Some(connection) = self.connections.get_mut(&id) else { return };
         connection.deframer.push(bytes);
-        if let Err(refusal) = self.read_messages(cx, merge, id) {
-            self.close(cx, merge, id, refusal);
+        if let Err(close_reason) = self.read_messages(cx, merger, id) {
+            self.close(cx, merger, id, close_reason);
         }
     }
 
     fn read_messages(
         &mut self,
         cx: &mut Context,
-        merge: &mut Merge,
+        merger: &mut FrameMerger,
         id: ConnectionId,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), CloseReason> {
         while let Some(connection) = self.connections.get_mut(&id) {
             let Some(message) = connection.deframer.next_message().transpose() else { break };
             match (message.and_then(ClientMessage::decode), &mut connection.client) {
                 (Ok(ClientMessage::Login { version, ticket }), None) => {
-                    self.log_in(cx, merge, id, version, &ticket)?
+                    self.log_in(cx, merger, id, version, &ticket)?
                 }
                 (Ok(ClientMessage::Ping { client_us }), Some(client)) => {
                     client.answer_ping(cx, id, client_us)
                 }
                 (Ok(ClientMessage::Replan(npc)), Some(client)) => {
-                    client.replans.request(cx, merge, client.gaze.lookout.viewer, npc)
+                    client.replan_limiter.request(cx, merger, client.player_view.subscription.viewer, npc)
                 }
                 (Ok(_), _) => {
                     cx.reject(Rejection::Malformed);
@@ -148,11 +161,11 @@ impl Clients {
     fn log_in(
         &mut self,
         cx: &mut Context,
-        merge: &mut Merge,
+        merger: &mut FrameMerger,
         id: ConnectionId,
         version: u16,
         token: &str,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), CloseReason> {
         if version != VERSION {
             return Err((
                 CloseCode::Version,
@@ -171,111 +184,134 @@ impl Clients {
             ticket_nonce: ticket.nonce,
             ..Default::default()
         };
-        // The new login is told first, so that game servers see the player rejoin and never leave.
-        self.news.push(record.clone());
-        self.replace_older(cx, merge, ticket.player, u64::MAX);
+        // The new login is published before the old one closes, so game servers see the player rejoin without
+        // leaving.
+        self.pending.push(record.clone());
+        self.replace_older(cx, merger, ticket.player, u64::MAX);
 
-        let client = Client::new(cx, merge, record, ticket.follow.unwrap_or(ticket.player));
+        let client = Client::new(cx, merger, record, ticket.follow.unwrap_or(ticket.player));
         self.by_player.insert(ticket.player, id);
-        self.by_viewer.insert(client.gaze.lookout.viewer, id);
+        self.by_viewer.insert(client.player_view.subscription.viewer, id);
         let connection = self.connections.get_mut(&id).expect("it has just been read from");
         connection.idle_at_us = cx.now_us + IDLE_TIMEOUT.as_micros() as u64;
         connection.client = Some(Box::new(client));
-        cx.tell(id, &ServerMessage::Welcome(welcome(cx, ticket.player, ticket.spectator)));
+        cx.send_to_client(id, &ServerMessage::Welcome(welcome(cx, ticket.player, ticket.spectator)));
         Ok(())
     }
 
-    /// Another gateway has a client. Its ticket is spent, and it replaces any earlier login of the same player.
-    pub fn handle_remote(&mut self, cx: &mut Context, merge: &mut Merge, client: &shared::Client) {
-        self.tickets.spend(&client.ticket_nonce, cx.unix_s());
+    /// Handles the record of a client on another gateway: marks its ticket as used, and closes any earlier login of
+    /// the same player here.
+    pub fn handle_remote(&mut self, cx: &mut Context, merger: &mut FrameMerger, client: &shared::Client) {
+        self.tickets.mark_used(&client.ticket_nonce, cx.unix_s());
         if !client.left {
-            self.replace_older(cx, merge, PlayerId(client.player), client.login_us);
+            self.replace_older(cx, merger, PlayerId(client.player), client.login_us);
         }
     }
 
-    fn replace_older(&mut self, cx: &mut Context, merge: &mut Merge, player: PlayerId, than_us: u64) {
+    fn replace_older(&mut self, cx: &mut Context, merger: &mut FrameMerger, player: PlayerId, than_us: u64) {
         let is_older = |id: &&ConnectionId| {
             self.connections[id].client.as_ref().is_some_and(|client| client.record.login_us < than_us)
         };
         if let Some(&id) = self.by_player.get(&player).filter(is_older) {
             self.close(
                 cx,
-                merge,
+                merger,
                 id,
                 (CloseCode::Replaced, "the same player has logged in again".to_owned()),
             );
-            // The player has not left.
-            self.news.pop();
+            // Drop the "left" record that `close` queued, because the player has only changed connection.
+            self.pending.pop();
         }
     }
 
-    pub fn handle_datagram(&mut self, cx: &mut Context, merge: &mut Merge, id: ConnectionId, bytes: &[u8]) {
+    pub fn handle_datagram(
+        &mut self,
+        cx: &mut Context,
+        merger: &mut FrameMerger,
+        id: ConnectionId,
+        bytes: &[u8],
+    ) {
         let Some(Connection { client: Some(client), idle_at_us, .. }) = self.connections.get_mut(&id) else {
             return cx.reject(Rejection::NotLoggedIn);
         };
         match InputPacket::decode(bytes)
             .map_err(rejection)
-            .and_then(|packet| client.handle_input(cx, merge, packet))
+            .and_then(|packet| client.handle_input(cx, merger, packet))
         {
             Ok(has_changed) => {
                 *idle_at_us = cx.now_us + IDLE_TIMEOUT.as_micros() as u64;
-                self.news.extend(has_changed.then(|| client.record.clone()));
+                self.pending.extend(has_changed.then(|| client.record.clone()));
             }
             Err(rejection) => cx.reject(rejection),
         }
     }
 
-    /// Passes on a game server's message, if its client is here.
+    /// Forwards a game server's message if its client is on this gateway. Player 0 means every client.
     pub fn deliver(&self, cx: &mut Context, message: &game::ClientMessage) {
         let for_client = || ServerMessage::Game(message.payload.clone());
         if message.player == 0 {
-            self.tell_all(cx, &for_client());
+            self.send_to_all(cx, &for_client());
         } else if let Some(&id) = self.by_player.get(&PlayerId(message.player)) {
-            cx.tell(id, &for_client());
+            cx.send_to_client(id, &for_client());
         }
     }
 
-    pub fn tell_all(&self, cx: &mut Context, message: &ServerMessage) {
+    pub fn send_to_all(&self, cx: &mut Context, message: &ServerMessage) {
         let bytes = Bytes::from(message.encode());
         self.by_player.values().for_each(|&id| cx.stream(id, bytes.clone()));
     }
 
-    /// Describes its space afresh to each client in one that `has_changed`.
-    pub fn tell_of_spaces(&self, cx: &mut Context, has_changed: impl Fn(SpaceId) -> bool) {
+    /// Resends the space's description to each client whose space satisfies `has_changed`.
+    pub fn send_spaces(&self, cx: &mut Context, has_changed: impl Fn(SpaceId) -> bool) {
         let mut messages = BTreeMap::<SpaceId, Option<Bytes>>::new();
         for (&id, connection) in &self.connections {
-            let eye = connection.client.as_ref().and_then(|client| client.gaze.eye());
-            let Some(space) = eye.map(|eye| eye.space).filter(|&space| has_changed(space)) else { continue };
-            let describe = || Some(ServerMessage::Space(cx.setting.spaces.info(space)?).encode().into());
+            let view_origin = connection.client.as_ref().and_then(|client| client.player_view.view_origin());
+            let Some(space) =
+                view_origin.map(|view_origin| view_origin.space).filter(|&space| has_changed(space))
+            else {
+                continue;
+            };
+            let describe = || Some(ServerMessage::Space(cx.world_info.spaces.info(space)?).encode().into());
             if let Some(bytes) = messages.entry(space).or_insert_with(describe) {
                 cx.stream(id, bytes.clone());
             }
         }
     }
 
-    /// Drops the idle, and aims every other client's view. On a send tick each also gets its packet.
-    pub fn tick(&mut self, cx: &mut Context, merge: &mut Merge, players: &Players, is_send_tick: bool) {
+    /// Closes idle connections and updates each client's view. On a send tick, also sends each client its packet.
+    pub fn tick(
+        &mut self,
+        cx: &mut Context,
+        merger: &mut FrameMerger,
+        players: &Players,
+        is_send_tick: bool,
+    ) {
         self.tickets.prune(cx.unix_s());
         let mut idle = Vec::new();
         let mut connections: Vec<_> = self.connections.iter_mut().collect();
-        for batch in connections.chunks_mut(PREFETCHED) {
+        for batch in connections.chunks_mut(PREFETCH_BATCH) {
             if is_send_tick {
-                Client::prefetch(batch.iter().filter_map(|(_, it)| it.client.as_deref()), merge);
+                Client::prefetch(batch.iter().filter_map(|(_, it)| it.client.as_deref()), merger);
             }
             for &mut (&id, ref mut connection) in batch {
                 if cx.now_us >= connection.idle_at_us {
-                    let is_in = connection.client.is_some();
-                    idle.push((id, if is_in { "no input came in time" } else { "no login came in time" }));
+                    let is_logged_in = connection.client.is_some();
+                    idle.push((
+                        id,
+                        if is_logged_in { "no input came in time" } else { "no login came in time" },
+                    ));
                 }
                 let Some(client) = &mut connection.client else { continue };
-                self.news.extend(client.poll_reminder(cx));
-                if let Some(eye) = client.aim(cx, id, merge, players).filter(|_| is_send_tick) {
-                    client.send_packet(cx, id, merge, eye, &mut self.packer);
+                self.pending.extend(client.poll_renewal(cx));
+                if let Some(view_origin) =
+                    client.update_view(cx, id, merger, players).filter(|_| is_send_tick)
+                {
+                    client.send_packet(cx, id, merger, view_origin, &mut self.scratch);
                 }
             }
         }
         idle.into_iter()
-            .for_each(|(id, reason)| self.close(cx, merge, id, (CloseCode::Idle, reason.to_owned())));
+            .for_each(|(id, reason)| self.close(cx, merger, id, (CloseCode::Idle, reason.to_owned())));
     }
 }
 
@@ -284,11 +320,11 @@ fn rejection(error: WireError) -> Rejection {
 }
 
 fn welcome(cx: &Context, player: PlayerId, spectator: bool) -> Welcome {
-    let summary = &cx.setting.summary;
-    let mut welcome = Welcome::new(player, cx.setting.rate);
+    let summary = &cx.world_info.summary;
+    let mut welcome = Welcome::new(player, cx.world_info.rate);
     (welcome.spectator, welcome.send_every, welcome.world_us) =
         (spectator, summary.send_every as u16, cx.now_us);
-    (welcome.view_m, welcome.bounds) = (summary.view_m, cx.setting.spaces.first_bounds());
+    (welcome.view_m, welcome.bounds) = (summary.view_m, cx.world_info.spaces.first_bounds());
     [welcome.archetypes, welcome.actions, welcome.facts] =
         [&summary.archetypes, &summary.actions, &summary.facts].map(Vec::clone);
     welcome

@@ -1,3 +1,5 @@
+//! The gateway's core: owns every component, and runs them in order on each tick.
+
 use std::sync::Arc;
 
 use throng_proto::coordinator::WorldSummary;
@@ -5,45 +7,46 @@ use throng_proto::game;
 use throng_spatial::{PlayerId, Tick};
 use throng_wire::{ServerMessage, TicketKey};
 
-use crate::atlas::Atlas;
 use crate::catalog::Catalog;
+use crate::client_directory::ClientDirectory;
 use crate::clients::{Clients, Tickets};
 use crate::commands::Commands;
-use crate::deaths::Deaths;
+use crate::death_acks::DeathAcks;
+use crate::death_notifier::DeathNotifier;
 use crate::effects::{ConnectionId, Context, Effects, Output, Stats, StreamId};
-use crate::events::Echoes;
-use crate::games::Games;
-use crate::merge::Merge;
-use crate::obituaries::Obituaries;
+use crate::events::EventDedup;
+use crate::frame_merger::FrameMerger;
+use crate::game_servers::GameServers;
 use crate::peers::Peers;
 use crate::players::Players;
-use crate::roster::Roster;
+use crate::routing::RoutingTable;
 use crate::scene::Scene;
-use crate::setting::Setting;
+use crate::world_info::WorldInfo;
 
-/// All that a gateway decides. It is told the time, in microseconds of world time, and does no I/O.
+/// The gateway's logic, without I/O. Callers pass in the time, in microseconds of world time.
 ///
-/// Feed it with the `handle_*` methods and call [`Self::handle_timeout`] at [`Self::next_timeout_us`]. After any of
-/// those, carry out [`Self::drain_outputs`].
+/// Feed the gateway with the `handle_*` methods, and call [`Self::handle_timeout`] at [`Self::next_timeout_us`].
+/// After each call, execute the outputs from [`Self::drain_outputs`].
 ///
-/// Nodes tick as a tick begins. A quarter of the way through, with their frames in, game servers are told what
-/// happened. Half way, with their answers in, clients get their packets and regions hear where players are.
+/// Nodes simulate at the start of a tick. A quarter of the way through the tick, when their frames have arrived,
+/// game servers get their responses. Half way through, when the game servers have replied, clients get their
+/// packets and regions get the players' positions.
 pub struct Gateway {
-    setting: Setting,
+    world_info: WorldInfo,
     incarnation: u64,
     wall_lead_us: i64,
     effects: Effects,
-    merge: Merge,
+    merger: FrameMerger,
     players: Players,
-    roster: Roster,
+    client_directory: ClientDirectory,
     peers: Peers,
     clients: Clients,
-    games: Games,
+    game_servers: GameServers,
     commands: Commands,
-    deaths: Deaths,
-    obituaries: Obituaries,
-    echoes: Echoes,
-    games_at: Tick,
+    death_acks: DeathAcks,
+    death_notifier: DeathNotifier,
+    event_dedup: EventDedup,
+    game_servers_at: Tick,
     clients_at: Tick,
     send_at: Tick,
 }
@@ -52,18 +55,18 @@ pub struct Gateway {
 macro_rules! context {
     ($gateway:ident, $now_us:expr) => {
         &mut Context {
-            setting: &$gateway.setting,
+            world_info: &$gateway.world_info,
             gateway: $gateway.incarnation,
             now_us: $now_us,
-            now: $gateway.setting.rate.tick_at($now_us),
+            now: $gateway.world_info.rate.tick_at($now_us),
             wall_lead_us: $gateway.wall_lead_us,
             effects: &mut $gateway.effects,
         }
     };
 }
 
-// After the macro, which they use.
-mod letters;
+// Declared after the macro, because these modules use it.
+mod bus;
 mod requests;
 #[cfg(test)]
 mod tests;
@@ -76,53 +79,55 @@ impl Gateway {
         incarnation: u64,
         key: TicketKey,
     ) -> anyhow::Result<Gateway> {
-        let setting = Setting::new(world, origin_unix_us)?;
+        let world_info = WorldInfo::new(world, origin_unix_us)?;
         Ok(Gateway {
-            merge: Merge::new(
-                Scene::new(setting.rate, setting.summary.send_every),
-                Atlas::new(&setting),
-                setting.rate,
+            merger: FrameMerger::new(
+                Scene::new(world_info.rate, world_info.summary.send_every),
+                RoutingTable::new(&world_info),
+                world_info.rate,
             ),
-            setting,
+            world_info,
             incarnation,
             wall_lead_us: 0,
             effects: Effects::default(),
             players: Players::default(),
-            roster: Roster::default(),
+            client_directory: ClientDirectory::default(),
             peers: Peers::default(),
             clients: Clients::new(key),
-            games: Games::default(),
+            game_servers: GameServers::default(),
             commands: Commands::default(),
-            deaths: Deaths::default(),
-            obituaries: Obituaries::default(),
-            echoes: Echoes::default(),
-            games_at: Tick(0),
+            death_acks: DeathAcks::default(),
+            death_notifier: DeathNotifier::default(),
+            event_dedup: EventDedup::default(),
+            game_servers_at: Tick(0),
             clients_at: Tick(0),
             send_at: Tick(0),
         })
     }
 
-    /// Takes in a pushed world, and tells clients its new names before any NPC can use them.
+    /// Loads a pushed world, and sends clients the new name tables before any NPC can use the new names.
     pub fn handle_world(&mut self, now_us: u64, world: &WorldSummary, active: u64) -> anyhow::Result<()> {
-        self.setting.learn(world, active)?;
-        let WorldSummary { archetypes, actions, facts, .. } = self.setting.summary.clone();
-        self.clients.tell_all(context!(self, now_us), &ServerMessage::Names { archetypes, actions, facts });
+        self.world_info.load_version(world, active)?;
+        let WorldSummary { archetypes, actions, facts, .. } = self.world_info.summary.clone();
+        self.clients
+            .send_to_all(context!(self, now_us), &ServerMessage::Names { archetypes, actions, facts });
         self.handle_active_world(now_us, active);
         Ok(())
     }
 
-    /// A world that it has taken in is now the live one.
+    /// Switches to a world version that [`Self::handle_world`] has already loaded.
     pub fn handle_active_world(&mut self, now_us: u64, version: u64) {
-        if self.setting.activate(version) {
-            self.games.welcome_again(&self.setting);
-            self.clients.tell_of_spaces(context!(self, now_us), |_| true);
+        if self.world_info.activate(version) {
+            self.game_servers.resend_welcome(&self.world_info);
+            self.clients.send_spaces(context!(self, now_us), |_| true);
         }
     }
 
     /// Wall time is `unix_us` at `now_us`. Tickets are checked against wall time, which runs on while world time stands
     /// still on a sleeping machine. Until the first call, wall time is taken to be the origin plus world time.
     pub fn handle_wall_time(&mut self, now_us: u64, unix_us: u64) {
-        self.wall_lead_us = unix_us.wrapping_sub(self.setting.origin_unix_us.saturating_add(now_us)) as i64;
+        self.wall_lead_us =
+            unix_us.wrapping_sub(self.world_info.origin_unix_us.saturating_add(now_us)) as i64;
     }
 
     pub(crate) fn tickets(&mut self) -> &mut Tickets {
@@ -130,12 +135,12 @@ impl Gateway {
     }
 
     pub(crate) fn catalog(&self) -> &Arc<Catalog> {
-        self.setting.catalog()
+        self.world_info.catalog()
     }
 
-    /// The latest world that it has.
+    /// The latest world version that the gateway has loaded.
     pub fn world_version(&self) -> u64 {
-        self.setting.summary.version
+        self.world_info.summary.version
     }
 
     pub fn client_count(&self) -> usize {
@@ -143,17 +148,17 @@ impl Gateway {
     }
 
     /// Every client of the cluster, in order of id.
-    pub fn roster(&self) -> impl Iterator<Item = (PlayerId, &game::Joined)> {
-        self.roster.members()
+    pub fn cluster_clients(&self) -> impl Iterator<Item = (PlayerId, &game::Joined)> {
+        self.client_directory.members()
     }
 
-    /// `None` unless the player's client is on this gateway.
+    /// The player's connection, or `None` if the player's client is not on this gateway.
     pub fn connection_of(&self, player: PlayerId) -> Option<ConnectionId> {
         self.clients.connection_of_player(player)
     }
 
-    pub fn game_count(&self) -> usize {
-        self.games.count()
+    pub fn game_server_count(&self) -> usize {
+        self.game_servers.count()
     }
 
     pub fn take_stats(&mut self) -> Stats {
@@ -169,42 +174,42 @@ impl Gateway {
     }
 
     pub fn handle_stream(&mut self, now_us: u64, connection: ConnectionId, bytes: &[u8]) {
-        self.clients.handle_stream(context!(self, now_us), &mut self.merge, connection, bytes);
+        self.clients.handle_stream(context!(self, now_us), &mut self.merger, connection, bytes);
     }
 
     pub fn handle_datagram(&mut self, now_us: u64, connection: ConnectionId, bytes: &[u8]) {
-        self.clients.handle_datagram(context!(self, now_us), &mut self.merge, connection, bytes);
+        self.clients.handle_datagram(context!(self, now_us), &mut self.merger, connection, bytes);
     }
 
     pub fn handle_disconnect(&mut self, now_us: u64, connection: ConnectionId) {
         let cx = context!(self, now_us);
-        self.clients.handle_disconnect(cx, &mut self.merge, connection);
+        self.clients.handle_disconnect(cx, &mut self.merger, connection);
     }
 
     /// Closes every client, and tells game servers and other gateways that they have left.
     pub fn shut_down(&mut self, now_us: u64) {
-        self.clients.close_all(context!(self, now_us), &mut self.merge);
-        self.tick_games(now_us);
+        self.clients.close_all(context!(self, now_us), &mut self.merger);
+        self.tick_game_servers(now_us);
     }
 
     pub fn handle_game_closed(&mut self, now_us: u64, stream: StreamId) {
         let cx = context!(self, now_us);
-        self.games.close(cx, &mut self.merge, stream);
+        self.game_servers.close(cx, &mut self.merger, stream);
     }
 
     pub fn next_timeout_us(&self) -> u64 {
-        self.quarters_into(self.games_at, 1).min(self.quarters_into(self.clients_at, 2))
+        self.quarters_into(self.game_servers_at, 1).min(self.quarters_into(self.clients_at, 2))
     }
 
     fn quarters_into(&self, tick: Tick, quarters: u64) -> u64 {
-        self.setting.rate.start_us(tick) + self.setting.rate.period_us() * quarters / 4
+        self.world_info.rate.start_us(tick) + self.world_info.rate.period_us() * quarters / 4
     }
 
     pub fn handle_timeout(&mut self, now_us: u64) {
-        let next = self.setting.rate.tick_at(now_us).after(1);
-        if now_us >= self.quarters_into(self.games_at, 1) {
-            self.games_at = next;
-            self.tick_games(now_us);
+        let next = self.world_info.rate.tick_at(now_us).after(1);
+        if now_us >= self.quarters_into(self.game_servers_at, 1) {
+            self.game_servers_at = next;
+            self.tick_game_servers(now_us);
         }
         if now_us >= self.quarters_into(self.clients_at, 2) {
             self.clients_at = next;
@@ -212,36 +217,36 @@ impl Gateway {
         }
     }
 
-    fn tick_games(&mut self, now_us: u64) {
+    fn tick_game_servers(&mut self, now_us: u64) {
         let cx = context!(self, now_us);
-        self.clients.news.iter().for_each(|client| self.roster.apply(cx, client));
-        self.peers.news.clients.append(&mut self.clients.news);
-        self.deaths.handle_timeout(cx);
-        self.deaths.flush(cx, &self.merge.atlas);
-        self.peers.news.settled_deaths.append(&mut self.deaths.news);
+        self.clients.pending.iter().for_each(|client| self.client_directory.apply(cx, client));
+        self.peers.pending.clients.append(&mut self.clients.pending);
+        self.death_acks.handle_timeout(cx);
+        self.death_acks.flush(cx, &self.merger.routing);
+        self.peers.pending.settled_deaths.append(&mut self.death_acks.pending);
         self.peers.flush(cx);
-        self.roster.expire(cx.now);
-        self.games.tell_all(&self.roster.take_events(), |response| &mut response.clients);
-        self.merge.scene.expire(cx.now);
-        for (source, outcome) in self.commands.handle_timeout(cx, &mut self.merge) {
-            if let Some(game) = self.games.named(source) {
+        self.client_directory.expire(cx.now);
+        self.game_servers.send_to_all(&self.client_directory.take_events(), |response| &mut response.clients);
+        self.merger.scene.expire(cx.now);
+        for (source, outcome) in self.commands.handle_timeout(cx, &mut self.merger) {
+            if let Some(game) = self.game_servers.by_source(source) {
                 game.response.outcomes.push(outcome);
             }
         }
-        self.commands.flush(cx, &self.merge);
-        self.games.respond(cx, &mut self.merge);
+        self.commands.flush(cx, &self.merger);
+        self.game_servers.respond(cx, &mut self.merger);
     }
 
     fn tick_clients(&mut self, now_us: u64) {
         let cx = context!(self, now_us);
-        let (is_send_tick, every) = (cx.now >= self.send_at, u64::from(self.setting.summary.send_every));
+        let (is_send_tick, every) = (cx.now >= self.send_at, u64::from(self.world_info.summary.send_every));
         if is_send_tick {
             self.send_at = Tick((cx.now.0 / every + 1) * every);
         }
-        self.players.announce(cx, &mut self.merge.atlas);
-        self.games.look(cx, &mut self.merge, &self.players);
-        self.commands.reads.look(cx, &mut self.merge);
-        self.clients.tick(cx, &mut self.merge, &self.players, is_send_tick);
-        self.merge.atlas.send_presence(cx, &self.merge.scene, self.players.factions());
+        self.players.announce(cx, &mut self.merger.routing);
+        self.game_servers.update_views(cx, &mut self.merger, &self.players);
+        self.commands.area_queries.update_views(cx, &mut self.merger);
+        self.clients.tick(cx, &mut self.merger, &self.players, is_send_tick);
+        self.merger.routing.send_presence(cx, &self.merger.scene, self.players.factions());
     }
 }

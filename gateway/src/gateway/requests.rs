@@ -1,6 +1,6 @@
-//! What game servers send.
+//! Handles the requests that game servers send.
 
-use throng_proto::bus::commands::order::What;
+use throng_proto::bus::commands::routed_command::What;
 use throng_proto::game::PlayRequest;
 use throng_proto::game::error::{Code, Item};
 use throng_spatial::PlayerId;
@@ -10,7 +10,7 @@ use tonic::Status;
 use super::Gateway;
 use crate::effects::{Context, Output, StreamId};
 use crate::events;
-use crate::fault::Fault;
+use crate::request_error::RequestError;
 
 const MAX_BATCH_ITEMS: usize = 16_384;
 
@@ -25,7 +25,7 @@ impl Gateway {
         }
     }
 
-    /// Checks what would end the stream, and opens it on a `Hello`.
+    /// Checks for the errors that end a stream, and registers the game server on a `Hello`.
     fn admit(&mut self, now_us: u64, stream: StreamId, request: &PlayRequest) -> Result<(), Status> {
         let items = request.players.len()
             + request.removed_players.len()
@@ -39,10 +39,14 @@ impl Gateway {
                 "a request may hold at most {MAX_BATCH_ITEMS} items"
             )));
         }
-        match (&request.hello, self.games.get(stream).is_some()) {
-            (Some(hello), false) => {
-                self.games.open(context!(self, now_us), &mut self.merge, &mut self.roster, stream, hello)
-            }
+        match (&request.hello, self.game_servers.get(stream).is_some()) {
+            (Some(hello), false) => self.game_servers.open(
+                context!(self, now_us),
+                &mut self.merger,
+                &mut self.client_directory,
+                stream,
+                hello,
+            ),
             (None, true) => Ok(()),
             _ => Err(Status::invalid_argument("the first request must have a Hello, and no other may")),
         }
@@ -50,46 +54,48 @@ impl Gateway {
 
     fn apply(&mut self, now_us: u64, stream: StreamId, request: PlayRequest) {
         let cx = context!(self, now_us);
-        let game = self.games.get(stream).expect("it was admitted");
-        let source = game.source;
+        let server = self.game_servers.get(stream).expect("it was admitted");
+        let source = server.source;
         let removed =
             request.removed_players.into_iter().filter(|&id| self.players.remove(PlayerId(id), Some(source)));
-        self.peers.news.removed_players.extend(removed);
+        self.peers.pending.removed_players.extend(removed);
         for mut player in request.players {
-            player.hidden |= self.roster.is_spectator(PlayerId(player.id));
-            match self.players.report(cx, &mut self.merge.scene, &player, Some(source)) {
+            player.hidden |= self.client_directory.is_spectator(PlayerId(player.id));
+            match self.players.report(cx, &mut self.merger.scene, &player, Some(source)) {
                 Ok(()) => {
-                    game.watch(&mut self.merge, &player);
-                    self.deaths.hear_report(cx, PlayerId(player.id), Some(source));
-                    self.peers.news.players.push(player);
+                    server.watch(&mut self.merger, &player);
+                    self.death_acks.record_reporter(cx, PlayerId(player.id), Some(source));
+                    self.peers.pending.players.push(player);
                 }
-                Err(fault) => game.add_error(fault.of(Item::Player(player.id))),
+                Err(error) => server.add_error(error.for_item(Item::Player(player.id))),
             }
         }
         request
             .damage
             .iter()
-            .for_each(|damage| self.deaths.hear_attacker(cx, PlayerId(damage.attacker), source));
+            .for_each(|damage| self.death_acks.record_attacker(cx, PlayerId(damage.attacker), source));
         let damage = request.damage.into_iter().map(|damage| (damage.command, What::Damage(damage)));
         let commands = request.commands.into_iter().map(|command| (command.command, What::Command(command)));
         for (number, what) in damage.chain(commands) {
-            if let Err(fault) = self.commands.submit(cx, &self.merge, &self.players, source, what) {
-                game.add_error(fault.of(Item::Command(number)));
+            if let Err(error) = self.commands.submit(cx, &self.merger, &self.players, source, what) {
+                server.add_error(error.for_item(Item::Command(number)));
             }
         }
         for message in request.messages {
             if message.payload.len() > MAX_GAME_MESSAGE_BYTES {
                 let cause = format!("a message may hold at most {MAX_GAME_MESSAGE_BYTES} bytes");
-                game.add_error(Fault::new(Code::Invalid, cause).of(Item::Player(message.player)));
+                server.add_error(
+                    RequestError::new(Code::Invalid, cause).for_item(Item::Player(message.player)),
+                );
             } else {
                 self.clients.deliver(cx, &message);
-                self.peers.news.messages.push(message);
+                self.peers.pending.messages.push(message);
             }
         }
-        request.acknowledged_deaths.into_iter().for_each(|id| self.deaths.acknowledge(cx, source, id));
-        self.deaths.flush(cx, &self.merge.atlas);
-        events::acknowledge(cx, &self.merge.atlas, request.acknowledged_events);
-        self.commands.flush(cx, &self.merge);
+        request.acknowledged_deaths.into_iter().for_each(|id| self.death_acks.acknowledge(cx, source, id));
+        self.death_acks.flush(cx, &self.merger.routing);
+        events::acknowledge(cx, &self.merger.routing, request.acknowledged_events);
+        self.commands.flush(cx, &self.merger);
         self.peers.flush(cx);
     }
 }

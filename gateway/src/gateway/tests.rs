@@ -1,12 +1,12 @@
-//! What a gateway says on the bus, and what it makes of messages that only a fault would bring.
+//! Tests of the messages that a gateway sends on the bus, and of its handling of messages that only faults cause.
 
 use prost::Message;
 use throng_proto::bus::envelope::Body;
-use throng_proto::bus::{self, Envelope, Holdings, holdings::Holding};
+use throng_proto::bus::{self, Envelope, Ownerships, ownerships::Ownership};
 use throng_proto::coordinator::{RegionShape, WorldSummary};
 use throng_proto::game::{self, PlayRequest, PlayResponse, Player, command::Kind, outcome};
 use throng_proto::packed::{Packed, PlayerState, Point};
-use throng_proto::{Address, Letter};
+use throng_proto::{Address, BusMessage};
 use throng_wire::TicketKey;
 
 use crate::{Gateway, Output, StreamId};
@@ -15,15 +15,15 @@ const NODE: u64 = 2;
 const TICK_US: u64 = 100_000;
 
 /// A gateway with one game server, in a world of three regions in a row, each 500 m wide.
-struct Rig {
+struct TestGateway {
     gateway: Gateway,
     now_us: u64,
-    letters: Vec<(Address, Body)>,
+    messages: Vec<(Address, Body)>,
     responses: Vec<PlayResponse>,
 }
 
-impl Rig {
-    fn new() -> Rig {
+impl TestGateway {
+    fn new() -> TestGateway {
         let shape = |region| RegionShape {
             region,
             min_x: region as f32 * 500.0,
@@ -42,26 +42,31 @@ impl Rig {
             ..Default::default()
         };
         let gateway = Gateway::new(world, 0, 1, TicketKey::new("key")).unwrap();
-        let mut rig =
-            Rig { gateway, now_us: 100 * TICK_US + 60_000, letters: Vec::new(), responses: Vec::new() };
-        rig.hold(&[]);
-        rig.request(PlayRequest {
+        let mut harness = TestGateway {
+            gateway,
+            now_us: 100 * TICK_US + 60_000,
+            messages: Vec::new(),
+            responses: Vec::new(),
+        };
+        harness.announce_regions(&[]);
+        harness.request(PlayRequest {
             hello: Some(game::Hello { name: "test".into(), nearby_m: 5.0 }),
             ..Default::default()
         });
-        rig.tick();
-        rig
+        harness.tick();
+        harness
     }
 
-    fn hear(&mut self, body: Body) {
-        self.gateway.handle_letter(self.now_us, Letter::new(NODE, Address::AllGateways, body).payload);
+    fn receive(&mut self, body: Body) {
+        self.gateway
+            .handle_bus_message(self.now_us, BusMessage::new(NODE, Address::AllGateways, body).payload);
     }
 
-    /// The last region follows these players.
-    fn hold(&mut self, followed: &[u64]) {
-        let mut holdings = [0, 1, 2].map(|region| Holding { region, epoch: 5, ..Default::default() });
+    /// Announces that one node owns all three regions, and that the last region follows these players.
+    fn announce_regions(&mut self, followed: &[u64]) {
+        let mut holdings = [0, 1, 2].map(|region| Ownership { region, epoch: 5, ..Default::default() });
         holdings[2].followed_players = followed.to_vec();
-        self.hear(Body::Holdings(Holdings { tick: 0, holdings: holdings.to_vec() }));
+        self.receive(Body::Ownerships(Ownerships { tick: 0, ownerships: holdings.to_vec() }));
     }
 
     fn request(&mut self, request: PlayRequest) {
@@ -77,15 +82,15 @@ impl Rig {
         self.request(PlayRequest { commands, ..Default::default() });
     }
 
-    /// Leaves in `letters` and `responses` what it has sent since the last tick.
+    /// Runs one tick, and leaves the gateway's output since the last tick in `messages` and `responses`.
     fn tick(&mut self) {
         self.now_us += TICK_US;
         self.gateway.handle_timeout(self.now_us);
-        (self.letters, self.responses) = Default::default();
+        (self.messages, self.responses) = Default::default();
         for output in self.gateway.drain_outputs() {
             match output {
-                Output::Send(letter) => {
-                    self.letters.push((letter.to, Envelope::decode(letter.payload).unwrap().body.unwrap()))
+                Output::Send(message) => {
+                    self.messages.push((message.to, Envelope::decode(message.payload).unwrap().body.unwrap()))
                 }
                 Output::Game(_, response) => self.responses.push(*response),
                 other => panic!("{other:?}"),
@@ -93,28 +98,30 @@ impl Rig {
         }
     }
 
-    fn told(&self, region: u32) -> impl Iterator<Item = &bus::RegionPresence> {
+    fn presences_sent(&self, region: u32) -> impl Iterator<Item = &bus::RegionPresence> {
         let presences = self
-            .letters
+            .messages
             .iter()
             .flat_map(|(_, body)| if let Body::Presence(all) = body { &all.regions[..] } else { &[] });
         presences.filter(move |presence| presence.region == region)
     }
 
-    fn players_told(&self, region: u32) -> Vec<PlayerState> {
-        self.told(region).flat_map(|presence| PlayerState::unpack(&presence.players)).collect()
+    fn players_sent(&self, region: u32) -> Vec<PlayerState> {
+        self.presences_sent(region).flat_map(|presence| PlayerState::unpack(&presence.players)).collect()
     }
 
-    fn orders(&self) -> Vec<(Address, bus::commands::Order)> {
+    fn orders(&self) -> Vec<(Address, bus::commands::RoutedCommand)> {
         let of = |(to, body): &(Address, Body)| match body {
-            Body::Commands(commands) => commands.orders.iter().map(|order| (*to, order.clone())).collect(),
+            Body::Commands(commands) => {
+                commands.routed_commands.iter().map(|order| (*to, order.clone())).collect()
+            }
             _ => Vec::new(),
         };
-        self.letters.iter().flat_map(of).collect()
+        self.messages.iter().flat_map(of).collect()
     }
 
-    /// The regions that orders go to over the next half second, and the source that they have.
-    fn asked(&mut self) -> (Vec<u32>, u64) {
+    /// Runs for half a second. Returns the regions that were sent orders, and the orders' source id.
+    fn regions_asked(&mut self) -> (Vec<u32>, u64) {
         let orders: Vec<_> = (0..5)
             .flat_map(|_| {
                 self.tick();
@@ -133,7 +140,7 @@ impl Rig {
             space,
             ..Default::default()
         });
-        self.hear(Body::Outcomes(bus::Outcomes {
+        self.receive(Body::Outcomes(bus::Outcomes {
             outcomes: vec![bus::outcomes::Outcome { source, outcome, region }],
         }));
         self.tick();
@@ -143,7 +150,7 @@ impl Rig {
     fn list_instances(&mut self, revision: u64, spaces: &[u32]) {
         let instances =
             spaces.iter().map(|&space| game::Instance { space, map: "crypt".into(), ended: false }).collect();
-        self.hear(Body::Instances(bus::Instances { revision, instances }));
+        self.receive(Body::Instances(bus::Instances { revision, instances }));
         self.tick();
     }
 }
@@ -158,7 +165,7 @@ fn player(id: u64, x: f32) -> Player {
 
 #[test]
 fn regions_are_told_all_that_a_report_says_of_a_player() {
-    let mut rig = Rig::new();
+    let mut harness = TestGateway::new();
     let position = Some(game::Vector { x: 100.0, y: 20.0, z: 3.0 });
     let report = Player {
         id: 7,
@@ -169,8 +176,8 @@ fn regions_are_told_all_that_a_report_says_of_a_player() {
         r#box: point(2.0),
         ..Player::default()
     };
-    rig.request(PlayRequest { players: vec![report], ..Default::default() });
-    rig.tick();
+    harness.request(PlayRequest { players: vec![report], ..Default::default() });
+    harness.tick();
     let expected = PlayerState {
         id: 7,
         position: Point { x: 100.0, y: 20.0, z: 3.0 },
@@ -183,127 +190,131 @@ fn regions_are_told_all_that_a_report_says_of_a_player() {
         box_x: 2.0,
         box_y: 20.0,
     };
-    assert_eq!(rig.players_told(0), [expected]);
-    assert_eq!(rig.told(0).next().unwrap().factions, ["Horde"]);
+    assert_eq!(harness.players_sent(0), [expected]);
+    assert_eq!(harness.presences_sent(0).next().unwrap().factions, ["Horde"]);
 }
 
 #[test]
 fn player_removed_and_reported_in_one_request_has_joined_anew_each_time() {
-    let mut rig = Rig::new();
+    let mut harness = TestGateway::new();
     let joined = [vec![], vec![7], vec![7], vec![], vec![8]].map(|removed_players| {
-        rig.request(PlayRequest { players: vec![player(7, 100.0)], removed_players, ..Default::default() });
-        rig.tick();
-        rig.players_told(0)[0].joined_tick
+        harness.request(PlayRequest {
+            players: vec![player(7, 100.0)],
+            removed_players,
+            ..Default::default()
+        });
+        harness.tick();
+        harness.players_sent(0)[0].joined_tick
     });
     assert_eq!(joined, [101, 103, 104, 104, 104]);
 }
 
 #[test]
-fn region_that_a_player_jumps_away_from_hears_where_it_went_for_two_seconds() {
-    let mut rig = Rig::new();
-    rig.list_instances(1, &[65_536]);
-    rig.report(7, 100.0);
-    rig.tick();
-    rig.request(PlayRequest {
+fn region_that_a_player_jumps_away_from_is_sent_the_new_position_for_two_seconds() {
+    let mut harness = TestGateway::new();
+    harness.list_instances(1, &[65_536]);
+    harness.report(7, 100.0);
+    harness.tick();
+    harness.request(PlayRequest {
         players: vec![Player { space: 65_536, ..player(7, 10.0) }],
         ..Default::default()
     });
-    let told: Vec<_> = (0..30)
+    let sent: Vec<_> = (0..30)
         .flat_map(|_| {
-            rig.tick();
-            rig.players_told(0)
+            harness.tick();
+            harness.players_sent(0)
         })
         .collect();
     assert_eq!(
-        told.iter().map(|player| (player.space, player.position.x)).collect::<Vec<_>>(),
+        sent.iter().map(|player| (player.space, player.position.x)).collect::<Vec<_>>(),
         [(65_536, 10.0); 20]
     );
 }
 
 #[test]
 fn followed_player_is_told_to_its_region_wherever_it_is_once_and_in_order() {
-    let mut rig = Rig::new();
-    rig.hold(&[9, 3, 4]);
-    [(3, 100.0), (5, 1400.0), (6, 100.0), (9, 1400.0)].into_iter().for_each(|(id, x)| rig.report(id, x));
-    rig.tick();
-    assert_eq!(rig.players_told(2).iter().map(|player| player.id).collect::<Vec<_>>(), [3, 5, 9]);
-    rig.hold(&[]);
-    rig.tick();
-    assert_eq!(rig.players_told(2).len(), 2);
+    let mut harness = TestGateway::new();
+    harness.announce_regions(&[9, 3, 4]);
+    [(3, 100.0), (5, 1400.0), (6, 100.0), (9, 1400.0)].into_iter().for_each(|(id, x)| harness.report(id, x));
+    harness.tick();
+    assert_eq!(harness.players_sent(2).iter().map(|player| player.id).collect::<Vec<_>>(), [3, 5, 9]);
+    harness.announce_regions(&[]);
+    harness.tick();
+    assert_eq!(harness.players_sent(2).len(), 2);
 }
 
 #[test]
 fn crowd_too_large_for_one_bus_message_is_cut_to_fit() {
-    let mut rig = Rig::new();
+    let mut harness = TestGateway::new();
     let players = (1..=16_384).map(|id| Player { relay: true, ..player(u64::MAX - id, 100.0) }).collect();
-    rig.request(PlayRequest { players, ..Default::default() });
-    rig.tick();
-    assert!(rig.letters.iter().all(|(_, body)| body.encoded_len() < 1 << 20));
-    assert!(rig.players_told(0).len() > 10_000);
+    harness.request(PlayRequest { players, ..Default::default() });
+    harness.tick();
+    assert!(harness.messages.iter().all(|(_, body)| body.encoded_len() < 1 << 20));
+    assert!(harness.players_sent(0).len() > 10_000);
 }
 
 #[test]
 fn spawn_goes_to_one_region_however_often_it_is_tried_and_whatever_overhangs() {
-    let mut rig = Rig::new();
-    let holdings = vec![Holding { region: 0, epoch: 5, overhang_m: 400.0, ..Default::default() }];
-    rig.command(Kind::Spawn(game::Spawn {
+    let mut harness = TestGateway::new();
+    let holdings = vec![Ownership { region: 0, epoch: 5, overhang_m: 400.0, ..Default::default() }];
+    harness.command(Kind::Spawn(game::Spawn {
         archetype: "wolf".into(),
         position: point(501.0),
         ..Default::default()
     }));
-    assert_eq!(rig.asked().0, [1]);
-    rig.hear(Body::Holdings(Holdings { tick: 1, holdings }));
-    assert_eq!(rig.asked().0, [1]);
+    assert_eq!(harness.regions_asked().0, [1]);
+    harness.receive(Body::Ownerships(Ownerships { tick: 1, ownerships: holdings }));
+    assert_eq!(harness.regions_asked().0, [1]);
 }
 
 #[test]
 fn assist_is_settled_only_once_every_region_near_the_healed_player_has_answered() {
-    let mut rig = Rig::new();
-    rig.report(7, 490.0);
-    rig.command(Kind::Assist(game::Assist { healer: 8, healed: 7, amount: 10.0 }));
-    let (regions, source) = rig.asked();
+    let mut harness = TestGateway::new();
+    harness.report(7, 490.0);
+    harness.command(Kind::Assist(game::Assist { healer: 8, healed: 7, amount: 10.0 }));
+    let (regions, source) = harness.regions_asked();
     assert_eq!(regions, [0, 1]);
-    assert_eq!([rig.answer(source, 0, 0), rig.answer(source, 0, 0)], [[], []]);
-    assert_eq!(rig.asked().0, [1]);
-    assert_eq!(rig.answer(source, 1, 0).len(), 1);
+    assert_eq!([harness.answer(source, 0, 0), harness.answer(source, 0, 0)], [[], []]);
+    assert_eq!(harness.regions_asked().0, [1]);
+    assert_eq!(harness.answer(source, 1, 0).len(), 1);
 }
 
 #[test]
 fn new_instances_outcome_waits_for_the_list_that_has_it_and_an_older_list_changes_nothing() {
-    let mut rig = Rig::new();
-    rig.command(Kind::CreateInstance("crypt".into()));
-    rig.tick();
-    let (to, order) = rig.orders().remove(0);
-    assert_eq!((to, rig.answer(order.source, 0, 65_536)), (Address::Coordinator, vec![]));
-    rig.list_instances(2, &[65_536]);
-    assert_eq!((rig.responses[0].instances.len(), rig.responses[0].outcomes[0].space), (1, 65_536));
-    rig.list_instances(1, &[]);
-    assert_eq!(rig.responses[0].instances, []);
+    let mut harness = TestGateway::new();
+    harness.command(Kind::CreateInstance("crypt".into()));
+    harness.tick();
+    let (to, order) = harness.orders().remove(0);
+    assert_eq!((to, harness.answer(order.source, 0, 65_536)), (Address::Coordinator, vec![]));
+    harness.list_instances(2, &[65_536]);
+    assert_eq!((harness.responses[0].instances.len(), harness.responses[0].outcomes[0].space), (1, 65_536));
+    harness.list_instances(1, &[]);
+    assert_eq!(harness.responses[0].instances, []);
 }
 
 #[test]
 fn command_to_an_instance_that_ends_is_refused_at_once() {
-    let mut rig = Rig::new();
-    rig.list_instances(1, &[65_536]);
-    rig.command(Kind::Spawn(game::Spawn {
+    let mut harness = TestGateway::new();
+    harness.list_instances(1, &[65_536]);
+    harness.command(Kind::Spawn(game::Spawn {
         archetype: "wolf".into(),
         space: 65_536,
         position: point(5.0),
         ..Default::default()
     }));
-    rig.list_instances(2, &[]);
-    let refusal = rig.responses[0].outcomes[0].refusal.as_ref().unwrap();
+    harness.list_instances(2, &[]);
+    let refusal = harness.responses[0].outcomes[0].refusal.as_ref().unwrap();
     assert_eq!(refusal.reason(), game::refusal::Reason::UnknownInstance);
 }
 
 #[test]
 fn event_with_no_id_is_dropped_if_it_is_repeated_or_from_a_replaced_owner() {
-    let mut rig = Rig::new();
-    let heard = [4, 5, 5].map(|epoch| {
+    let mut harness = TestGateway::new();
+    let received = [4, 5, 5].map(|epoch| {
         let events = [0, 1].map(|id| game::Event { id, ..Default::default() }).to_vec();
-        rig.hear(Body::Events(bus::Events { region: 0, epoch, events }));
-        rig.tick();
-        rig.responses[0].events.iter().map(|event| event.id).collect::<Vec<_>>()
+        harness.receive(Body::Events(bus::Events { region: 0, epoch, events }));
+        harness.tick();
+        harness.responses[0].events.iter().map(|event| event.id).collect::<Vec<_>>()
     });
-    assert_eq!(heard, [vec![1], vec![0, 1], vec![1]]);
+    assert_eq!(received, [vec![1], vec![0, 1], vec![1]]);
 }

@@ -9,33 +9,34 @@ use throng_proto::game::{self, error::Code};
 use throng_spatial::{PlayerId, Quadtree, Rect, RegionId, SpaceId, Tick, ViewMargins};
 use throng_wire::EntityId;
 
-use self::player::{Player, Report};
-use crate::atlas::{Atlas, Route};
+use self::player::{Player, ValidReport};
 use crate::effects::Context;
-use crate::fault::Fault;
-use crate::merge::Eye;
-use crate::scene::{EntityKey, Holder, Scene, ViewerKey};
+use crate::frame_merger::ViewOrigin;
+use crate::request_error::RequestError;
+use crate::routing::{NearbyRegions, RoutingTable};
+use crate::scene::{EntityKey, Scene, ViewReason, ViewerKey};
 
 const MAX_PLAYERS: usize = 16_384;
-/// Regions hear of a player this far beyond the edge of its view, so a dormant one wakes well ahead of it.
+/// A player is announced to regions this far beyond the edge of its view, so a dormant region wakes well before the
+/// player arrives.
 const APPROACH_M: f32 = 32.0;
 
 #[derive(Default)]
 pub struct Players {
     players: BTreeMap<PlayerId, Player>,
-    /// When each of those that have just been removed had joined.
+    /// The join tick of each player that was removed since the last announcement.
     removed: BTreeMap<PlayerId, Tick>,
-    /// Keyed by position in `indexed`.
+    /// Players' positions. Each key is an index into `indexed`.
     index: Quadtree,
-    indexed: Vec<Indexed>,
-    /// Every faction that a player has had but the default, as the world spells it.
+    indexed: Vec<IndexedPlayer>,
+    /// Every faction that a player has had, except the default, as the world spells the name.
     factions: Vec<String>,
 }
 
-/// A player in a view, and its slot there.
-pub type Held = (EntityKey, u16);
+/// A player in a view, and the player's slot in that view.
+pub type VisiblePlayer = (EntityKey, u16);
 
-struct Indexed {
+struct IndexedPlayer {
     id: PlayerId,
     space: SpaceId,
     hidden: bool,
@@ -46,8 +47,8 @@ impl Players {
         self.players.get(&id)
     }
 
-    /// Only whoever last reported a player may remove it, so two game servers can pass one on in either order.
-    /// `by` is as [`Player::reporter`]. Returns whether it did.
+    /// Removes a player, and returns whether it did. Only the last reporter may remove a player, so two game
+    /// servers can transfer a player in either order. `by` has the same meaning as [`Player::reporter`].
     pub fn remove(&mut self, id: PlayerId, by: Option<u64>) -> bool {
         let Some((_, player)) = self.players.extract_if(id..=id, |_, player| player.reporter == by).next()
         else {
@@ -59,34 +60,35 @@ impl Players {
         true
     }
 
-    /// Returns each of those, with its reporter.
+    /// Removes every player in `space`, and returns each player with its reporter.
     pub fn remove_all_in(&mut self, space: SpaceId) -> Vec<(PlayerId, Option<u64>)> {
-        let removed = self.players.extract_if(.., |_, player| player.eye.space == space);
+        let removed = self.players.extract_if(.., |_, player| player.view_origin.space == space);
         removed.map(|(id, player)| (id, player.reporter)).collect()
     }
 
-    /// Takes a report, or says what is wrong with it.
+    /// Validates and applies a game server's report of a player.
     pub fn report(
         &mut self,
         cx: &Context,
         scene: &mut Scene,
         report: &game::Player,
         reporter: Option<u64>,
-    ) -> Result<(), Fault> {
-        let (id, report) = (PlayerId(report.id), Report::check(cx, report)?);
+    ) -> Result<(), RequestError> {
+        let (id, report) = (PlayerId(report.id), ValidReport::check(cx, report)?);
         if self.players.len() >= MAX_PLAYERS && !self.players.contains_key(&id) {
-            return Err(Fault::new(
+            return Err(RequestError::new(
                 Code::OverLimit,
                 format!("the world has {MAX_PLAYERS} players, which is its limit"),
             ));
         }
         let player = self.players.entry(id).or_insert_with(|| {
-            // Regions have already run this tick, and may have seen the old player in it.
+            // Regions have already run this tick and may have seen the removed player, so a rejoin gets a later
+            // tick.
             let joined = self
                 .removed
                 .remove(&id)
                 .map_or(cx.now, |old| old.after(1).clamp(cx.now.after(1), cx.now.after(2)));
-            Player::new(cx.now, joined, report.eye)
+            Player::new(cx.now, joined, report.view_origin)
         });
         let faction = report.faction.map_or(0, |name| {
             1 + self.factions.iter().position(|known| known == name).unwrap_or_else(|| {
@@ -96,70 +98,85 @@ impl Players {
         });
         let has_changed = player.update(cx, &report, faction as u16, reporter);
         if has_changed && let Some(entity) = scene.find(EntityId::Player(id)) {
-            scene.update(entity, player.word(), false, cx.now);
+            scene.update(entity, player.entity_update(), false, cx.now);
         }
         Ok(())
     }
 
-    /// What [`throng_proto::packed::PlayerState::faction`] counts in.
+    /// The names to which [`throng_proto::packed::PlayerState::faction`] refers.
     pub fn factions(&self) -> &[String] {
         &self.factions
     }
 
-    /// Drops the players whose game servers have fallen silent, tells regions of this gateway's own, and prepares
-    /// for [`Self::cull`].
-    pub fn announce(&mut self, cx: &Context, atlas: &mut Atlas) {
-        let mut places = Vec::with_capacity(self.players.len());
+    /// Drops the players that are no longer reported, announces this gateway's players to regions, and rebuilds the
+    /// index for [`Self::cull`].
+    pub fn announce(&mut self, cx: &Context, routing: &mut RoutingTable) {
+        let mut positions = Vec::with_capacity(self.players.len());
         self.removed.clear();
         self.indexed.clear();
         self.players.retain(|&id, player| {
             let stays = cx.now < player.expires_at;
             if stays {
-                player.announce(cx, atlas, routing_radius_m(cx));
-                self.indexed.push(Indexed { id, space: player.eye.space, hidden: player.hidden });
-                places.push(player.eye.position.truncate());
+                player.announce(cx, routing, routing_radius_m(cx));
+                self.indexed.push(IndexedPlayer {
+                    id,
+                    space: player.view_origin.space,
+                    hidden: player.hidden,
+                });
+                positions.push(player.view_origin.position.truncate());
             }
             stays
         });
-        self.index.rebuild((0..).zip(places));
-        for (region, id) in atlas.followed().collect::<Vec<_>>() {
+        self.index.rebuild((0..).zip(positions));
+        for (region, id) in routing.followed().collect::<Vec<_>>() {
             let player = self.players.get(&id).filter(|player| player.reporter.is_some());
-            player.into_iter().for_each(|player| player.announce_to(atlas, region));
+            player.into_iter().for_each(|player| player.announce_to(routing, region));
         }
     }
 
-    /// The regions whose NPCs could be fighting a player, whichever gateway reports it.
-    pub fn regions_near(&self, cx: &Context, atlas: &Atlas, id: PlayerId) -> Vec<RegionId> {
-        let mut route = Route::default();
-        if let Some(Player { eye, .. }) = self.get(id) {
-            atlas.steer(&mut route, eye.space, eye.position.truncate(), routing_radius_m(cx));
+    /// The regions whose NPCs could be fighting a player, whichever gateway reports the player.
+    pub fn regions_near(&self, cx: &Context, routing: &RoutingTable, id: PlayerId) -> Vec<RegionId> {
+        let mut nearby = NearbyRegions::default();
+        if let Some(Player { view_origin, .. }) = self.get(id) {
+            routing.update_nearby(
+                &mut nearby,
+                view_origin.space,
+                view_origin.position.truncate(),
+                routing_radius_m(cx),
+            );
         }
-        route.regions.into_vec()
+        nearby.regions.into_vec()
     }
 
-    /// Makes `held`, which is sorted, the players that a viewer sees: its own, and those near it that are not hidden.
+    /// Updates the sorted list `held` to the players that a viewer sees: its own player, and nearby players that
+    /// are not hidden.
     pub fn cull(
         &self,
         cx: &Context,
         scene: &mut Scene,
         viewer: ViewerKey,
-        (own, Eye { space, position }): (PlayerId, Eye),
-        held: &mut Vec<Held>,
+        (own, ViewOrigin { space, position }): (PlayerId, ViewOrigin),
+        held: &mut Vec<VisiblePlayer>,
     ) {
-        let (centre, margins) = (position.truncate(), ViewMargins::of(cx.setting.summary.view_m));
-        let (inner, mut seen) = (Rect::around(centre, margins.enter_m), SmallVec::<[Held; 16]>::new());
+        let (centre, margins) = (position.truncate(), ViewMargins::of(cx.world_info.summary.view_m));
+        let (inner, mut seen) =
+            (Rect::around(centre, margins.enter_m), SmallVec::<[VisiblePlayer; 16]>::new());
         self.index.query(Rect::around(centre, margins.leave_m), |key, position| {
-            let Indexed { id, space: its_space, hidden } = self.indexed[key as usize];
+            let IndexedPlayer { id, space: its_space, hidden } = self.indexed[key as usize];
             let known = scene.find(EntityId::Player(id));
-            let place = known.and_then(|entity| held.binary_search_by_key(&entity, |held| held.0).ok());
-            if its_space == space && (id == own || !hidden) && (inner.contains(position) || place.is_some()) {
-                // One that was held may have been put out of the view.
-                let kept = place
-                    .map(|place| held[place])
+            let held_index = known.and_then(|entity| held.binary_search_by_key(&entity, |held| held.0).ok());
+            if its_space == space
+                && (id == own || !hidden)
+                && (inner.contains(position) || held_index.is_some())
+            {
+                // A held player may have been removed from the view since, so check the slot.
+                let kept = held_index
+                    .map(|held_index| held[held_index])
                     .filter(|&(key, slot)| scene.in_slot(viewer, slot) == Some(key));
                 seen.extend(kept.or_else(|| {
-                    let entity = known.unwrap_or_else(|| scene.add(self.players[&id].word(), cx.now));
-                    Some((entity, scene.hold(viewer, Holder::PLAYERS, entity)?))
+                    let entity =
+                        known.unwrap_or_else(|| scene.add(self.players[&id].entity_update(), cx.now));
+                    Some((entity, scene.hold(viewer, ViewReason::PLAYERS, entity)?))
                 }));
             }
         });
@@ -167,12 +184,12 @@ impl Players {
         for (entity, _) in
             held.drain(..).filter(|old| seen.binary_search_by_key(&old.0, |new| new.0).is_err())
         {
-            scene.release(viewer, Holder::PLAYERS, entity, cx.now);
+            scene.release(viewer, ViewReason::PLAYERS, entity, cx.now);
         }
         held.extend(seen);
     }
 }
 
 fn routing_radius_m(cx: &Context) -> f32 {
-    cx.setting.summary.view_m.max(cx.setting.summary.longest_sight_m) + APPROACH_M
+    cx.world_info.summary.view_m.max(cx.world_info.summary.longest_sight_m) + APPROACH_M
 }

@@ -1,4 +1,4 @@
-//! One player: what its reports may say, and what clients and regions are told of it.
+//! One player: validates its reports, and derives the state that clients and regions are sent.
 
 use smallvec::SmallVec;
 use throng_proto::game::{self, error::Code};
@@ -6,77 +6,92 @@ use throng_proto::packed::PlayerState;
 use throng_spatial::{PlayerId, RegionId, Segment, SpaceId, Speed, Tick, Vec2, Vec3};
 use throng_wire::EntityId;
 
-use crate::atlas::{Atlas, Route};
 use crate::effects::Context;
-use crate::fault::{self, Fault};
-use crate::merge::Eye;
-use crate::scene::{Looks, Source, Word};
+use crate::frame_merger::ViewOrigin;
+use crate::request_error::{self, RequestError};
+use crate::routing::{NearbyRegions, RoutingTable};
+use crate::scene::{EntityUpdate, ReplicatedState, UpdateSource};
 
 const LEASE_S: f32 = 5.0;
 const MAX_SPEED_M_PER_S: f32 = 10_000.0;
 const MAX_BOX_M: f32 = 100.0;
 const DEFAULT_FACTION: &str = "players";
-/// A player's course is sent again when it is this far from where it was reported, or when its velocity has
-/// changed by as much each second.
-const COURSE_ERROR_M: f32 = 0.25;
-/// How far ahead a course runs. If its game server stalls, a player is drawn moving for no longer.
-const COURSE_S: f32 = 2.0;
-/// A region that a player has left hears where it went for this long. Its NPCs so see it gone rather than vanished.
-const TRAIL_S: f32 = 2.0;
+/// A player gets a new segment when the old segment is this far from the reported position, or when the velocity
+/// has changed by this many metres a second.
+const SEGMENT_ERROR_M: f32 = 0.25;
+/// The duration of a player's segment. If the game server stalls, the player is drawn moving for at most this long.
+const SEGMENT_S: f32 = 2.0;
+/// A region that a player has left still receives the player's position for this long, so its NPCs see the player
+/// move away instead of vanishing.
+const NOTIFY_LEFT_REGION_S: f32 = 2.0;
 
-/// A report in which nothing is wrong.
-pub struct Report<'a> {
-    pub eye: Eye,
+/// A player report that has passed validation.
+pub struct ValidReport<'a> {
+    pub view_origin: ViewOrigin,
     velocity: Vec3,
     hit_box: Vec2,
-    /// As the world spells it. `None` for the default.
+    /// The faction as the world spells it, or `None` for the default faction.
     pub faction: Option<&'a str>,
     rest: &'a game::Player,
 }
 
 pub struct Player {
-    pub eye: Eye,
-    /// The source of the game server that reports it, if that is on this gateway.
+    pub view_origin: ViewOrigin,
+    /// The source id of the game server that reports the player, or `None` if that server is on another gateway.
     pub reporter: Option<u64>,
-    looks: Looks,
+    replicated: ReplicatedState,
     life: u32,
     pub(super) hidden: bool,
     pub(super) joined: Tick,
     pub(super) expires_at: Tick,
-    /// What `looks.motion` was made from.
+    /// The velocity from which `replicated.motion` was computed.
     velocity: Vec3,
     for_regions: PlayerState,
-    route: Route,
-    /// The regions that it has lately left, and until when each is told of it.
-    trail: SmallVec<[(RegionId, Tick); 2]>,
+    nearby: NearbyRegions,
+    /// The regions that the player has recently left, each with the tick until which it is still notified.
+    left_regions: SmallVec<[(RegionId, Tick); 2]>,
 }
 
-impl<'a> Report<'a> {
-    pub fn check(cx: &Context<'a>, report: &'a game::Player) -> Result<Report<'a>, Fault> {
-        fault::require(report.id != 0, "a player's id cannot be 0")?;
+impl<'a> ValidReport<'a> {
+    pub fn check(cx: &Context<'a>, report: &'a game::Player) -> Result<ValidReport<'a>, RequestError> {
+        request_error::require(report.id != 0, "a player's id cannot be 0")?;
         let space = SpaceId(report.space);
-        let position = fault::point("position", report.position, fault::space(&cx.setting.spaces, space)?)?;
-        let velocity = fault::vector("velocity", Some(report.velocity.unwrap_or_default()))?;
-        fault::number("the length of velocity", velocity.length().min(f32::MAX), 0.0..=MAX_SPEED_M_PER_S)?;
-        fault::number("health_lost", report.health_lost, 0.0..=1.0)?;
-        fault::number("stealth", report.stealth, 0.0..=1.0)?;
+        let position = request_error::check_point(
+            "position",
+            report.position,
+            request_error::check_space(&cx.world_info.spaces, space)?,
+        )?;
+        let velocity = request_error::check_vector("velocity", Some(report.velocity.unwrap_or_default()))?;
+        request_error::check_number(
+            "the length of velocity",
+            velocity.length().min(f32::MAX),
+            0.0..=MAX_SPEED_M_PER_S,
+        )?;
+        request_error::check_number("health_lost", report.health_lost, 0.0..=1.0)?;
+        request_error::check_number("stealth", report.stealth, 0.0..=1.0)?;
         let hit_box = report.r#box.map_or(Vec2::ONE, |sides| Vec2::new(sides.x, sides.y));
-        fault::number("box.x", hit_box.x, 0.0..=MAX_BOX_M)?;
-        fault::number("box.y", hit_box.y, 0.0..=MAX_BOX_M)?;
+        request_error::check_number("box.x", hit_box.x, 0.0..=MAX_BOX_M)?;
+        request_error::check_number("box.y", hit_box.y, 0.0..=MAX_BOX_M)?;
         let fits = report.archetype.max(report.action) <= u16::MAX.into();
-        fault::require(fits, "archetype and action must be below 65,536")?;
+        request_error::require(fits, "archetype and action must be below 65,536")?;
         let faction = faction(cx, &report.faction)?;
-        Ok(Report { eye: Eye { space, position }, velocity, hit_box, faction, rest: report })
+        Ok(ValidReport {
+            view_origin: ViewOrigin { space, position },
+            velocity,
+            hit_box,
+            faction,
+            rest: report,
+        })
     }
 }
 
-fn faction<'a>(cx: &Context<'a>, name: &str) -> Result<Option<&'a str>, Fault> {
+fn faction<'a>(cx: &Context<'a>, name: &str) -> Result<Option<&'a str>, RequestError> {
     if name.is_empty() || name.eq_ignore_ascii_case(DEFAULT_FACTION) {
         return Ok(None);
     }
-    fault::name(name)?;
-    cx.setting.faction(name).map(|name| Some(name.as_str())).ok_or_else(|| {
-        Fault::new(
+    request_error::check_name(name)?;
+    cx.world_info.faction(name).map(|name| Some(name.as_str())).ok_or_else(|| {
+        RequestError::new(
             Code::UnknownName,
             format!("the world has no faction {name:?}; the Welcome lists those that it has"),
         )
@@ -84,12 +99,12 @@ fn faction<'a>(cx: &Context<'a>, name: &str) -> Result<Option<&'a str>, Fault> {
 }
 
 impl Player {
-    pub(super) fn new(now: Tick, joined: Tick, eye: Eye) -> Player {
+    pub(super) fn new(now: Tick, joined: Tick, view_origin: ViewOrigin) -> Player {
         Player {
-            eye,
+            view_origin,
             reporter: None,
-            looks: Looks {
-                motion: Segment::standing(eye.position, Speed(0), now),
+            replicated: ReplicatedState {
+                motion: Segment::standing(view_origin.position, Speed(0), now),
                 action_index: 0,
                 action_since: now,
                 health: 1.0,
@@ -102,35 +117,36 @@ impl Player {
             expires_at: now,
             velocity: Vec3::ZERO,
             for_regions: PlayerState::default(),
-            route: Route::default(),
-            trail: SmallVec::new(),
+            nearby: NearbyRegions::default(),
+            left_regions: SmallVec::new(),
         }
     }
 
-    /// Returns whether viewers would see any difference.
+    /// Applies a report. Returns whether viewers would see any difference.
     pub(super) fn update(
         &mut self,
         cx: &Context,
-        report: &Report,
+        report: &ValidReport,
         faction: u16,
         reporter: Option<u64>,
     ) -> bool {
-        let Report { eye, velocity, hit_box, rest, .. } = *report;
-        let (before, is_new) = ((self.looks.clone(), self.life, self.eye.space), self.for_regions.id == 0);
-        self.keep_course(cx, eye.position, velocity);
-        let looks = &mut self.looks;
-        if looks.action_index != rest.action as u16 {
-            (looks.action_index, looks.action_since) = (rest.action as u16, cx.now);
+        let ValidReport { view_origin, velocity, hit_box, rest, .. } = *report;
+        let (before, is_new) =
+            ((self.replicated.clone(), self.life, self.view_origin.space), self.for_regions.id == 0);
+        self.update_segment(cx, view_origin.position, velocity);
+        let replicated = &mut self.replicated;
+        if replicated.action_index != rest.action as u16 {
+            (replicated.action_index, replicated.action_since) = (rest.action as u16, cx.now);
         }
-        (looks.health, self.life, looks.archetype) =
+        (replicated.health, self.life, replicated.archetype) =
             (1.0 - rest.health_lost, rest.life, rest.archetype as u16);
-        (self.eye, self.hidden, self.reporter, self.expires_at) =
-            (eye, rest.hidden, reporter, cx.after(LEASE_S));
+        (self.view_origin, self.hidden, self.reporter, self.expires_at) =
+            (view_origin, rest.hidden, reporter, cx.after(LEASE_S));
         self.for_regions = PlayerState {
             id: rest.id,
-            space: eye.space.0,
-            position: eye.position.into(),
-            targetable: !rest.hidden && !rest.ignored && looks.health > 0.0,
+            space: view_origin.space.0,
+            position: view_origin.position.into(),
+            targetable: !rest.hidden && !rest.ignored && replicated.health > 0.0,
             faction,
             stealth: rest.stealth,
             health_lost: rest.health_lost,
@@ -138,49 +154,65 @@ impl Player {
             box_x: hit_box.x,
             box_y: hit_box.y,
         };
-        is_new || (&before.0, before.1, before.2) != (&self.looks, self.life, eye.space)
+        is_new || (&before.0, before.1, before.2) != (&self.replicated, self.life, view_origin.space)
     }
 
-    pub(super) fn word(&self) -> Word {
-        let (id, source) =
-            (PlayerId(self.for_regions.id), Source { space: self.eye.space, ..Source::default() });
-        Word { id: EntityId::Player(id), life: self.life, looks: self.looks.clone(), source }
+    pub(super) fn entity_update(&self) -> EntityUpdate {
+        let (id, source) = (
+            PlayerId(self.for_regions.id),
+            UpdateSource { space: self.view_origin.space, ..UpdateSource::default() },
+        );
+        EntityUpdate {
+            id: EntityId::Player(id),
+            life: self.life,
+            replicated: self.replicated.clone(),
+            source,
+        }
     }
 
-    /// Tells the regions within `radius_m`, and those that it has lately left, unless another gateway does.
-    pub(super) fn announce(&mut self, cx: &Context, atlas: &mut Atlas, radius_m: f32) {
+    /// Announces the player to the regions within `radius_m` and to recently left regions. A player reported on
+    /// another gateway is announced by that gateway.
+    pub(super) fn announce(&mut self, cx: &Context, routing: &mut RoutingTable, radius_m: f32) {
         if self.reporter.is_none() {
-            self.route = Route::default();
+            self.nearby = NearbyRegions::default();
             return;
         }
-        let before = self.route.regions.clone();
-        if atlas.steer(&mut self.route, self.eye.space, self.eye.position.truncate(), radius_m) {
-            self.trail.extend(before.into_iter().map(|region| (region, cx.after(TRAIL_S))));
+        let before = self.nearby.regions.clone();
+        if routing.update_nearby(
+            &mut self.nearby,
+            self.view_origin.space,
+            self.view_origin.position.truncate(),
+            radius_m,
+        ) {
+            self.left_regions
+                .extend(before.into_iter().map(|region| (region, cx.after(NOTIFY_LEFT_REGION_S))));
         }
-        self.trail.retain(|(region, until)| cx.now < *until && !self.route.regions.contains(region));
-        for &region in self.route.regions.iter().chain(self.trail.iter().map(|(region, _)| region)) {
-            self.announce_to(atlas, region);
+        self.left_regions.retain(|(region, until)| cx.now < *until && !self.nearby.regions.contains(region));
+        for &region in self.nearby.regions.iter().chain(self.left_regions.iter().map(|(region, _)| region)) {
+            self.announce_to(routing, region);
         }
     }
 
-    pub(super) fn announce_to(&self, atlas: &mut Atlas, region: RegionId) {
-        if let Some(presence) = atlas.presence(region) {
+    pub(super) fn announce_to(&self, routing: &mut RoutingTable, region: RegionId) {
+        if let Some(presence) = routing.presence(region) {
             presence.players.push(self.for_regions);
         }
     }
 
-    /// Turns a stream of reports into as few segments as will do.
-    fn keep_course(&mut self, cx: &Context, position: Vec3, velocity: Vec3) {
-        let rate = cx.setting.rate;
+    /// Starts a new segment only when the current segment no longer matches the reports, to send as few as
+    /// possible.
+    fn update_segment(&mut self, cx: &Context, position: Vec3, velocity: Vec3) {
+        let rate = cx.world_info.rate;
         let at_tick = position - velocity * ((cx.now_us - rate.start_us(cx.now)) as f32 / 1e6);
         let (motion, speed) =
-            (self.looks.motion, Speed::from_metres_per_second(velocity.truncate().length()));
-        let runs_out = speed.0 > 0 && motion.arrival() <= cx.after(COURSE_S / 4.0);
+            (self.replicated.motion, Speed::from_metres_per_second(velocity.truncate().length()));
+        let runs_out = speed.0 > 0 && motion.arrival() <= cx.after(SEGMENT_S / 4.0);
         let turned =
-            velocity.distance(self.velocity) > COURSE_ERROR_M || speed.0 == 0 && motion.arrival() > cx.now;
-        if runs_out || turned || motion.position(cx.now).distance(at_tick) > COURSE_ERROR_M {
+            velocity.distance(self.velocity) > SEGMENT_ERROR_M || speed.0 == 0 && motion.arrival() > cx.now;
+        if runs_out || turned || motion.position(cx.now).distance(at_tick) > SEGMENT_ERROR_M {
             self.velocity = velocity;
-            self.looks.motion = Segment::new(at_tick, at_tick + velocity * COURSE_S, speed, cx.now, rate);
+            self.replicated.motion =
+                Segment::new(at_tick, at_tick + velocity * SEGMENT_S, speed, cx.now, rate);
         }
     }
 }

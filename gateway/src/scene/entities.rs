@@ -1,4 +1,4 @@
-//! Where entities are kept, and how one is found by its id.
+//! Storage for the scene's entities, with lookup by id.
 
 use std::hash::BuildHasher;
 use std::ops::{Index, IndexMut};
@@ -9,59 +9,60 @@ use rustc_hash::FxBuildHasher;
 use throng_spatial::{NpcId, PlayerId, RegionId, Segment, SpaceId, Tick, prefetch};
 use throng_wire::{Action, Blackboard, EntityId};
 
-use super::sightings::Sightings;
+use super::observers::Observers;
 
 const PAGE: usize = 4096;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct EntityKey(u32);
 
-/// What viewers are told of an entity.
+/// The state of an entity that viewers are sent.
 #[derive(Clone, Debug, PartialEq)]
 #[repr(C)]
-pub struct Looks {
+pub struct ReplicatedState {
     pub motion: Segment,
     pub action_since: Tick,
     pub action_index: u16,
     pub archetype: u16,
-    /// From 0, dead, to 1.
+    /// From 0 (dead) to 1 (full health).
     pub health: f32,
     pub blackboard: Option<Arc<Blackboard>>,
 }
 
-/// Whose word an NPC's looks are. One region's words come in order, and the generation orders those of two.
+/// The region that sent an update. Updates from one region arrive in order. Between regions, the higher generation
+/// wins.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Source {
+pub struct UpdateSource {
     pub generation: u32,
     pub region: RegionId,
     pub space: SpaceId,
-    /// Enough of it to tell one owner from the next.
+    /// The low bits of the region's epoch, which are enough to tell one owner from the next.
     pub epoch: u16,
 }
 
-/// All that is new of an entity.
-pub struct Word {
+/// An entity's complete latest state.
+pub struct EntityUpdate {
     pub id: EntityId,
     pub life: u32,
-    pub looks: Looks,
-    pub source: Source,
+    pub replicated: ReplicatedState,
+    pub source: UpdateSource,
 }
 
-/// Two cache lines, of which most updates to viewers read only the first.
+/// An NPC or player in the scene. It fills two cache lines, and most updates to viewers read only the first line.
 #[repr(C, align(64))]
 pub struct Entity {
-    pub looks: Looks,
+    pub replicated: ReplicatedState,
     number: u64,
-    pub(super) sightings: Sightings,
+    pub(super) observers: Observers,
     pub life: u32,
-    /// The latest life whose end its viewers have been told of, or found already over.
-    pub(super) mourned_life: u32,
+    /// The latest life whose death was sent to viewers, or that had already ended when the entity was added.
+    pub(super) notified_life: u32,
     pub(super) generation: u32,
     pub region: RegionId,
     pub space: SpaceId,
     pub(super) epoch: u16,
-    /// While nobody sees it, the low bits of when it may be forgotten.
-    pub(super) forget_at: u8,
+    /// While no viewer sees the entity: the low byte of the tick at which it may be removed.
+    pub(super) remove_at: u8,
     kind: Kind,
 }
 
@@ -69,13 +70,14 @@ pub struct Entity {
 enum Kind {
     Npc,
     Player,
-    /// Its place is vacant. An `Option` would say so in the second line, and every use would have to read that.
+    /// A vacant entry. An `Option<Entity>` would put its tag in the second cache line, which every access would
+    /// then read.
     Removed,
 }
 
 const _: () = assert!(size_of::<Entity>() == 128, "a gateway holds hundreds for each client");
 
-impl Looks {
+impl ReplicatedState {
     #[inline]
     pub fn action(&self) -> Action {
         Action { index: self.action_index, since: self.action_since }
@@ -92,19 +94,19 @@ impl Entity {
         }
     }
 
-    /// More than a few are kept apart from it.
+    /// Prefetches the observer list, which is on the heap once it has more than a few entries.
     #[inline]
-    pub(super) fn prefetch_sightings(&self) {
-        prefetch(&self.sightings.all()[..self.sightings.all().len().min(1)]);
+    pub(super) fn prefetch_observers(&self) {
+        prefetch(&self.observers.all()[..self.observers.all().len().min(1)]);
     }
 }
 
 #[derive(Default)]
 pub struct Entities {
-    /// One array would need twice the memory while it grew.
+    /// Paged, because a single array would need twice the memory while it grew.
     pages: Vec<Vec<Entity>>,
     vacant: Vec<EntityKey>,
-    /// Holds no ids, since whoever looks one up goes on to read its entity.
+    /// Finds a key by id. The table stores no ids, because every lookup goes on to read the entity anyway.
     keys: HashTable<EntityKey>,
 }
 
@@ -120,7 +122,7 @@ impl Entities {
         self.pages.iter().flatten().filter(|entity| entity.kind != Kind::Removed)
     }
 
-    /// Fetches the entity that is most likely to have the id, without waiting to see if it does.
+    /// Prefetches the entity that most likely has this id, without waiting to compare ids.
     #[inline]
     pub fn prefetch(&self, id: EntityId) {
         if let Some(&key) = self.keys.iter_hash(hash(split(id).1)).next() {
@@ -129,11 +131,11 @@ impl Entities {
     }
 
     #[inline]
-    pub fn prefetch_looks(&self, key: EntityKey) {
-        prefetch(&on_page(&self.pages, key).looks);
+    pub fn prefetch_replicated(&self, key: EntityKey) {
+        prefetch(&on_page(&self.pages, key).replicated);
     }
 
-    /// For a key that may have outlived its entity.
+    /// Looks up a key whose entity may have been removed.
     #[inline]
     pub fn get(&self, key: EntityKey) -> Option<&Entity> {
         Some(on_page(&self.pages, key)).filter(|entity| entity.kind != Kind::Removed)
@@ -141,35 +143,35 @@ impl Entities {
 
     #[inline]
     pub fn get_mut(&mut self, key: EntityKey) -> Option<&mut Entity> {
-        Some(self.place(key)).filter(|entity| entity.kind != Kind::Removed)
+        Some(self.entry_mut(key)).filter(|entity| entity.kind != Kind::Removed)
     }
 
     #[inline]
-    fn place(&mut self, key: EntityKey) -> &mut Entity {
+    fn entry_mut(&mut self, key: EntityKey) -> &mut Entity {
         &mut self.pages[key.0 as usize / PAGE][key.0 as usize % PAGE]
     }
 
-    /// Its id must be new.
-    pub fn insert(&mut self, Word { id, life, looks, source }: Word) -> EntityKey {
-        let ((kind, number), Source { generation, region, space, epoch }) = (split(id), source);
-        let (mourned_life, sightings) =
-            (life.saturating_sub((looks.health > 0.0).into()), Sightings::default());
+    /// Adds an entity, whose id must not be present.
+    pub fn insert(&mut self, EntityUpdate { id, life, replicated, source }: EntityUpdate) -> EntityKey {
+        let ((kind, number), UpdateSource { generation, region, space, epoch }) = (split(id), source);
+        let (notified_life, observers) =
+            (life.saturating_sub((replicated.health > 0.0).into()), Observers::default());
         let entity = Entity {
-            looks,
+            replicated,
             number,
-            sightings,
+            observers,
             life,
-            mourned_life,
+            notified_life,
             generation,
             region,
             space,
             epoch,
-            forget_at: 0,
+            remove_at: 0,
             kind,
         };
         let key = match self.vacant.pop() {
             Some(key) => {
-                *self.place(key) = entity;
+                *self.entry_mut(key) = entity;
                 key
             }
             None => {
@@ -185,8 +187,8 @@ impl Entities {
 
     pub fn remove(&mut self, key: EntityKey) {
         let entity = &mut self[key];
-        (entity.kind, entity.looks.blackboard, entity.sightings) =
-            (Kind::Removed, None, Sightings::default());
+        (entity.kind, entity.replicated.blackboard, entity.observers) =
+            (Kind::Removed, None, Observers::default());
         let number = entity.number;
         self.vacant.push(key);
         self.keys.find_entry(hash(number), |&other| other == key).expect("every entity is listed").remove();
@@ -207,7 +209,7 @@ impl IndexMut<EntityKey> for Entities {
     #[inline]
     fn index_mut(&mut self, key: EntityKey) -> &mut Entity {
         debug_assert!(self.get(key).is_some(), "a key is not kept past its entity");
-        self.place(key)
+        self.entry_mut(key)
     }
 }
 

@@ -1,7 +1,7 @@
-//! Every NPC and player that some viewer of this gateway can see, held once, and who sees each.
+//! The scene: one copy of every NPC and player that some viewer of this gateway sees, and the viewers of each.
 
 mod entities;
-mod sightings;
+mod observers;
 mod viewer;
 
 use std::collections::VecDeque;
@@ -12,21 +12,23 @@ use throng_spatial::{NpcId, RegionId, Segment, Tick, TickRate, prefetch};
 use throng_wire::{EntityId, MAX_SLOTS};
 
 use self::entities::Entities;
-pub use self::entities::{Entity, EntityKey, Looks, Source, Word};
-pub use self::sightings::Holder;
-use self::sightings::Sighting;
-pub use self::viewer::{Fields, News, Viewer};
+pub use self::entities::{Entity, EntityKey, EntityUpdate, ReplicatedState, UpdateSource};
+use self::observers::Observer;
+pub use self::observers::ViewReason;
+pub use self::viewer::{DirtyMask, SlotChange, Viewer};
 
-/// How long an entity stays in a view that nothing holds it in. It bridges a handoff, when one region has let go
-/// and the next has yet to speak.
+/// How long an entity *lingers*: stays in a view after the last [`ViewReason`] has released it. Lingering bridges a
+/// handoff, when one region has released an NPC and the next region has not yet sent it.
 const LINGER_S: f32 = 0.6;
-/// How long an entity that nobody sees is remembered, so that frames already under way still make sense.
-const FORGET_AFTER_S: f32 = 2.0;
-const _: () = assert!(FORGET_AFTER_S * TickRate::MAX_HZ as f32 <= 255.0, "a byte tells its deadlines apart");
-/// An NPC has teleported if its new course starts this much farther from the old than it could have walked unseen.
+/// How long an entity that no viewer sees is kept, so that frames already in flight can still refer to it.
+const UNSEEN_LIFETIME_S: f32 = 2.0;
+const _: () =
+    assert!(UNSEEN_LIFETIME_S * TickRate::MAX_HZ as f32 <= 255.0, "a byte tells its deadlines apart");
+/// An NPC has teleported if the gap between its old and new segments is this much more than it could have walked
+/// between frames.
 const TELEPORT_M: f32 = 1.0;
-/// In a crowd there is far more, of which a packet holds little.
-const PREFETCHED_NEWS: usize = 64;
+/// The most changes to prefetch for one viewer. In a crowd there are far more, but few fit in a packet.
+const PREFETCHED_CHANGES: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ViewerKey(u32);
@@ -34,17 +36,18 @@ pub struct ViewerKey(u32);
 pub struct Scene {
     entities: Entities,
     viewers: Slab<Viewer>,
-    /// Working space for [`Viewer::merge_news`].
-    places: Vec<u16>,
-    /// Both in order of deadline. An item may have been overtaken by events, and is checked when it comes up.
+    /// Scratch buffer for [`Viewer::merge_changes`].
+    merge_indexes: Vec<u16>,
+    /// This queue and `unseen` are sorted by deadline. An item may be outdated, so it is checked when it is due.
     lingering: VecDeque<(Tick, ViewerKey, EntityKey)>,
     unseen: VecDeque<(Tick, EntityKey)>,
-    /// Those that have just respawned or teleported.
+    /// The NPCs that have just respawned, teleported or gone.
     pub displaced: Vec<EntityKey>,
-    /// The time between two frames, in which an NPC may take a course and leave it again.
-    unseen_s: f32,
+    /// The time between two frames, during which an NPC may start and abandon a segment that the gateway never
+    /// sees.
+    frame_gap_s: f32,
     linger_ticks: u32,
-    forget_ticks: u32,
+    unseen_ticks: u32,
 }
 
 impl Scene {
@@ -52,18 +55,19 @@ impl Scene {
         Scene {
             entities: Entities::default(),
             viewers: Slab::new(),
-            places: vec![0; MAX_SLOTS],
+            merge_indexes: vec![0; MAX_SLOTS],
             lingering: VecDeque::new(),
             unseen: VecDeque::new(),
             displaced: Vec::new(),
-            unseen_s: send_every as f32 / rate.hz() as f32,
-            // A handoff takes a few ticks, however long those are.
+            frame_gap_s: send_every as f32 / rate.hz() as f32,
+            // A handoff takes a few ticks at any tick rate, so there is also a minimum in ticks.
             linger_ticks: rate.ticks(LINGER_S).max(5),
-            forget_ticks: rate.ticks(FORGET_AFTER_S).max(10),
+            unseen_ticks: rate.ticks(UNSEEN_LIFETIME_S).max(10),
         }
     }
 
-    /// A key holds until the next [`Self::expire`], or for as long as some view holds the entity.
+    /// Finds an entity. The key is valid until the next [`Self::expire`], or for as long as some view holds the
+    /// entity.
     #[inline]
     pub fn find(&self, id: EntityId) -> Option<EntityKey> {
         self.entities.find(id)
@@ -75,7 +79,7 @@ impl Scene {
     }
 
     pub fn sees(&self, viewer: ViewerKey, entity: EntityKey) -> bool {
-        !self.entity(entity).sightings.by(viewer).is_empty()
+        !self.entity(entity).observers.by(viewer).is_empty()
     }
 
     #[inline]
@@ -87,22 +91,24 @@ impl Scene {
         self.viewers[viewer.0 as usize].slot_count() >= MAX_SLOTS
     }
 
-    /// In no set order.
+    /// The entities in a view, in no particular order.
     pub fn seen_by(&self, viewer: ViewerKey) -> impl Iterator<Item = &Entity> {
         self.viewers[viewer.0 as usize].entities().map(|key| self.entity(key))
     }
 
-    /// The entities that are in a view though nothing holds them there.
+    /// The entities that are lingering in a view.
     pub fn lingering_in(&self, viewer: ViewerKey) -> impl Iterator<Item = &Entity> {
-        self.seen_by(viewer).filter(move |entity| entity.sightings.lingering(viewer).is_some())
+        self.seen_by(viewer).filter(move |entity| entity.observers.lingering(viewer).is_some())
     }
 
-    /// Each living NPC that is in some view, with its region. It reads every entity.
+    /// Each living NPC that is in some view, with its region. This method scans every entity.
     pub fn shown_npcs(&self) -> impl Iterator<Item = (RegionId, ShownNpc)> {
-        let shown = self.entities.all().filter(|it| !it.sightings.all().is_empty() && it.looks.health > 0.0);
+        let shown =
+            self.entities.all().filter(|it| !it.observers.all().is_empty() && it.replicated.health > 0.0);
         shown.filter_map(|entity| {
             let EntityId::Npc(NpcId(id)) = entity.id() else { return None };
-            let (generation, life, motion) = (entity.generation, entity.life, entity.looks.motion.into());
+            let (generation, life, motion) =
+                (entity.generation, entity.life, entity.replicated.motion.into());
             Some((entity.region, ShownNpc { id, generation, life, motion }))
         })
     }
@@ -111,18 +117,19 @@ impl Scene {
         &mut self.viewers[key.0 as usize]
     }
 
-    /// A viewer with its news merged, and a way to look up what it sees. Call it for each on every send tick.
+    /// Returns a viewer with its changes merged, and a function that looks up entities. Call this method for each
+    /// viewer on every send tick.
     pub fn view<'a>(&'a mut self, key: ViewerKey) -> (&'a mut Viewer, impl Fn(EntityKey) -> &'a Entity) {
         let viewer = &mut self.viewers[key.0 as usize];
-        viewer.merge_news(&mut self.places);
+        viewer.merge_changes(&mut self.merge_indexes);
         (viewer, |entity: EntityKey| &self.entities[entity])
     }
 
-    /// Finds these entities and starts fetching their sightings, ahead of work that would wait for each.
+    /// Finds these entities and prefetches their observers, so that later work does not stall on each entity.
     pub fn find_all(&self, ids: impl Iterator<Item = EntityId>, keys: &mut Vec<Option<EntityKey>>) {
         keys.clear();
         keys.extend(ids.map(|id| self.find(id)));
-        keys.iter().flatten().for_each(|&key| self.entity(key).prefetch_sightings());
+        keys.iter().flatten().for_each(|&key| self.entity(key).prefetch_observers());
     }
 
     #[inline]
@@ -130,12 +137,12 @@ impl Scene {
         self.entities.prefetch(id);
     }
 
-    /// Fetches ahead what these viewers' packets will be made from.
-    pub fn prefetch_news(&self, viewers: impl Iterator<Item = ViewerKey> + Clone) {
+    /// Prefetches the memory from which these viewers' packets will be built.
+    pub fn prefetch_changes(&self, viewers: impl Iterator<Item = ViewerKey> + Clone) {
         let viewers = viewers.map(|key| &self.viewers[key.0 as usize]);
-        viewers.clone().for_each(|viewer| prefetch(&*viewer.news));
-        for news in viewers.flat_map(|viewer| viewer.news.iter().take(PREFETCHED_NEWS)) {
-            self.entities.prefetch_looks(news.entity);
+        viewers.clone().for_each(|viewer| prefetch(&*viewer.changes));
+        for change in viewers.flat_map(|viewer| viewer.changes.iter().take(PREFETCHED_CHANGES)) {
+            self.entities.prefetch_replicated(change.entity);
         }
     }
 
@@ -148,21 +155,21 @@ impl Scene {
         self.viewers.remove(key.0 as usize);
     }
 
-    /// For an entity that it does not have.
-    pub fn add(&mut self, word: Word, now: Tick) -> EntityKey {
-        let key = self.entities.insert(word);
-        self.forget_later(key, now);
+    /// Adds an entity that is not in the scene.
+    pub fn add(&mut self, entity_update: EntityUpdate, now: Tick) -> EntityKey {
+        let key = self.entities.insert(entity_update);
+        self.schedule_removal(key, now);
         key
     }
 
-    /// Takes an entity's latest looks, unless a later source has already spoken. `is_in_step` is whether these
-    /// are known to be the very next after the last, so that a gap between them is a teleport.
+    /// Applies an entity's latest state, unless a later generation has already been applied. `is_consecutive` means
+    /// that the update directly follows the previous update, so a gap between their positions is a teleport.
     #[inline]
     pub fn update(
         &mut self,
         key: EntityKey,
-        Word { id, life, looks, source }: Word,
-        is_in_step: bool,
+        EntityUpdate { id, life, replicated, source }: EntityUpdate,
+        is_consecutive: bool,
         now: Tick,
     ) {
         let entity = &mut self.entities[key];
@@ -170,21 +177,21 @@ impl Scene {
             return;
         }
         let is_takeover = source.generation == entity.generation && source.epoch != entity.epoch;
-        let (old, is_new_life) = (&entity.looks, entity.life != life);
+        let (old, is_new_life) = (&entity.replicated, entity.life != life);
         let has_teleported =
-            is_in_step && !is_takeover && is_teleport(&old.motion, &looks.motion, self.unseen_s);
-        let changed = Fields::NONE
-            // Entering again is what makes a client snap.
-            .with(Fields::PRESENCE, has_teleported)
-            .with(Fields::MOTION, old.motion != looks.motion)
-            .with(Fields::SPEED, old.motion.speed() != looks.motion.speed())
-            .with(Fields::ACTION, old.action() != looks.action())
-            .with(Fields::BLACKBOARD, old.blackboard != looks.blackboard)
+            is_consecutive && !is_takeover && is_teleport(&old.motion, &replicated.motion, self.frame_gap_s);
+        let changed = DirtyMask::NONE
+            // A teleport is sent as a new entry, which makes the client snap instead of interpolating.
+            .with(DirtyMask::PRESENCE, has_teleported)
+            .with(DirtyMask::MOTION, old.motion != replicated.motion)
+            .with(DirtyMask::SPEED, old.motion.speed() != replicated.motion.speed())
+            .with(DirtyMask::ACTION, old.action() != replicated.action())
+            .with(DirtyMask::BLACKBOARD, old.blackboard != replicated.blackboard)
             .with(
-                Fields::VITALS,
-                is_new_life || (old.health, old.archetype) != (looks.health, looks.archetype),
+                DirtyMask::VITALS,
+                is_new_life || (old.health, old.archetype) != (replicated.health, replicated.archetype),
             );
-        (entity.looks, entity.life) = (looks, life);
+        (entity.replicated, entity.life) = (replicated, life);
         (entity.generation, entity.region, entity.epoch) = (source.generation, source.region, source.epoch);
         if std::mem::replace(&mut entity.space, source.space) != source.space {
             return self.leave_views(key, now, |_| true);
@@ -192,61 +199,66 @@ impl Scene {
         if matches!(id, EntityId::Npc(_)) && (has_teleported || is_new_life) {
             self.displaced.push(key);
         }
-        if changed != Fields::NONE {
-            for &Sighting { viewer, slot, .. } in entity.sightings.all() {
-                self.viewers[viewer.0 as usize].news.push(News { entity: key, slot, fields: changed });
+        if changed != DirtyMask::NONE {
+            for &Observer { viewer, slot, .. } in entity.observers.all() {
+                self.viewers[viewer.0 as usize].changes.push(SlotChange {
+                    entity: key,
+                    slot,
+                    dirty: changed,
+                });
             }
         }
     }
 
-    /// The viewers to tell that a life has ended. Each life's are given only once.
-    pub fn mourn(&mut self, key: EntityKey, life: u32) -> impl Iterator<Item = ViewerKey> {
+    /// The viewers to notify that `life` has ended. Later calls for the same life return no viewers.
+    pub fn take_death_viewers(&mut self, key: EntityKey, life: u32) -> impl Iterator<Item = ViewerKey> {
         let entity = &mut self.entities[key];
-        let is_news = life > entity.mourned_life;
-        entity.mourned_life = entity.mourned_life.max(life);
-        let by_viewer = entity.sightings.all().chunk_by(|a, b| a.viewer == b.viewer);
-        by_viewer.filter(move |_| is_news).map(|sightings| sightings[0].viewer)
+        let is_new_death = life > entity.notified_life;
+        entity.notified_life = entity.notified_life.max(life);
+        let by_viewer = entity.observers.all().chunk_by(|a, b| a.viewer == b.viewer);
+        by_viewer.filter(move |_| is_new_death).map(|observers| observers[0].viewer)
     }
 
-    /// Keeps an entity in a view until [`Self::release`]. Returns its slot, unless the holder had it or the view is full.
-    pub fn hold(&mut self, viewer: ViewerKey, holder: Holder, key: EntityKey) -> Option<u16> {
+    /// Keeps an entity in a view until [`Self::release`]. Returns its slot, or `None` if `reason` already held the
+    /// entity or the view is full.
+    pub fn hold(&mut self, viewer: ViewerKey, reason: ViewReason, key: EntityKey) -> Option<u16> {
         let enter = || self.viewers[viewer.0 as usize].enter(key);
-        self.entities[key].sightings.hold(viewer, holder, enter)
+        self.entities[key].observers.hold(viewer, reason, enter)
     }
 
-    /// Returns false if the holder did not have it, as when it has been put out of the view.
-    pub fn release(&mut self, viewer: ViewerKey, holder: Holder, key: EntityKey, now: Tick) -> bool {
+    /// Drops one reason for an entity to be in a view. Returns false if `reason` did not hold the entity, for
+    /// example because the entity was removed from the view.
+    pub fn release(&mut self, viewer: ViewerKey, reason: ViewReason, key: EntityKey, now: Tick) -> bool {
         let leave_at = now.after(self.linger_ticks);
-        let was_last = self
-            .entities
-            .get_mut(key)
-            .and_then(|entity| entity.sightings.release(viewer, holder, Holder::lingering_until(leave_at)));
+        let was_last = self.entities.get_mut(key).and_then(|entity| {
+            entity.observers.release(viewer, reason, ViewReason::lingering_until(leave_at))
+        });
         if was_last == Some(true) {
             self.lingering.push_back((leave_at, viewer, key));
         }
         was_last.is_some()
     }
 
-    /// Has an entity that lingers in a view stay as long again. Returns false if it is held there, or has left.
+    /// Restarts the linger time of an entity in a view. Returns false if the entity is held there, or has left.
     pub fn prolong_linger(&mut self, viewer: ViewerKey, key: EntityKey, now: Tick) -> bool {
-        let holder = self.entity(key).sightings.lingering(viewer);
-        holder.is_some_and(|holder| self.release(viewer, holder, key, now))
+        let reason = self.entity(key).observers.lingering(viewer);
+        reason.is_some_and(|reason| self.release(viewer, reason, key, now))
     }
 
-    pub fn release_all(&mut self, viewer: ViewerKey, holder: Holder, now: Tick) {
+    pub fn release_all(&mut self, viewer: ViewerKey, reason: ViewReason, now: Tick) {
         let keys: Vec<_> = self.viewers[viewer.0 as usize].entities().collect();
-        keys.into_iter().for_each(|key| _ = self.release(viewer, holder, key, now));
+        keys.into_iter().for_each(|key| _ = self.release(viewer, reason, key, now));
     }
 
-    /// An NPC that has respawned, teleported or gone does not linger, as where it now is may be hidden. Call it once
-    /// the region has said who sees it there.
-    pub fn lose_sight_of_displaced(&mut self, now: Tick) {
+    /// Ends lingering for NPCs that have respawned, teleported or gone, because their new positions may be hidden.
+    /// Call this method after applying the frame's views, which say who sees the new positions.
+    pub fn drop_lingering_displaced(&mut self, now: Tick) {
         while let Some(key) = self.displaced.pop() {
-            self.leave_views(key, now, |sighting| sighting.holder.is_lingering());
+            self.leave_views(key, now, |observer| observer.reason.is_lingering());
         }
     }
 
-    /// Puts everything out of a view at once, held or not.
+    /// Removes every entity from a view at once, whether held or lingering.
     pub fn clear(&mut self, viewer: ViewerKey, now: Tick) {
         let keys: Vec<_> = self.viewers[viewer.0 as usize].entities().collect();
         keys.into_iter().for_each(|key| self.leave(viewer, key, now));
@@ -254,10 +266,10 @@ impl Scene {
 
     pub fn expire(&mut self, now: Tick) {
         let due = self.lingering.iter().take_while(|&&(at, ..)| at <= now);
-        due.filter_map(|&(.., key)| self.entities.get(key)).for_each(Entity::prefetch_sightings);
+        due.filter_map(|&(.., key)| self.entities.get(key)).for_each(Entity::prefetch_observers);
         while let Some((at, viewer, key)) = self.lingering.pop_front_if(|&mut (at, ..)| at <= now) {
-            let sighting = self.entities.get(key).and_then(|it| it.sightings.by(viewer).first());
-            if sighting.is_some_and(|sighting| sighting.holder == Holder::lingering_until(at)) {
+            let observer = self.entities.get(key).and_then(|it| it.observers.by(viewer).first());
+            if observer.is_some_and(|observer| observer.reason == ViewReason::lingering_until(at)) {
                 self.leave(viewer, key, now);
             }
         }
@@ -265,41 +277,41 @@ impl Scene {
             if self
                 .entities
                 .get(key)
-                .is_some_and(|entity| entity.sightings.all().is_empty() && entity.forget_at == at.0 as u8)
+                .is_some_and(|entity| entity.observers.all().is_empty() && entity.remove_at == at.0 as u8)
             {
                 self.entities.remove(key);
             }
         }
-        // When many join at once, all that they see passes through it.
+        // When many clients join at once, every entity that they see passes through this queue and inflates it.
         if self.unseen.capacity() > 8 * self.unseen.len().max(MAX_SLOTS) {
             self.unseen.shrink_to(2 * self.unseen.len());
         }
     }
 
-    fn leave_views(&mut self, key: EntityKey, now: Tick, leaves: impl Fn(&&Sighting) -> bool) {
+    fn leave_views(&mut self, key: EntityKey, now: Tick, leaves: impl Fn(&&Observer) -> bool) {
         let viewers: Vec<_> =
-            self.entity(key).sightings.all().iter().filter(leaves).map(|it| it.viewer).collect();
+            self.entity(key).observers.all().iter().filter(leaves).map(|it| it.viewer).collect();
         viewers.into_iter().for_each(|viewer| self.leave(viewer, key, now));
     }
 
     fn leave(&mut self, viewer: ViewerKey, key: EntityKey, now: Tick) {
-        let sightings = &mut self.entities[key].sightings;
-        let Some(slot) = sightings.remove(viewer) else { return };
+        let observers = &mut self.entities[key].observers;
+        let Some(slot) = observers.remove(viewer) else { return };
         self.viewers[viewer.0 as usize].leave(slot, key);
-        if sightings.all().is_empty() {
-            self.forget_later(key, now);
+        if observers.all().is_empty() {
+            self.schedule_removal(key, now);
         }
     }
 
-    fn forget_later(&mut self, key: EntityKey, now: Tick) {
-        let forget_at = now.after(self.forget_ticks);
-        self.entities[key].forget_at = forget_at.0 as u8;
-        self.unseen.push_back((forget_at, key));
+    fn schedule_removal(&mut self, key: EntityKey, now: Tick) {
+        let remove_at = now.after(self.unseen_ticks);
+        self.entities[key].remove_at = remove_at.0 as u8;
+        self.unseen.push_back((remove_at, key));
     }
 }
 
-fn is_teleport(old: &Segment, new: &Segment, unseen_s: f32) -> bool {
-    let walked_m = 2.0 * old.speed().metres_per_second().max(new.speed().metres_per_second()) * unseen_s;
+fn is_teleport(old: &Segment, new: &Segment, frame_gap_s: f32) -> bool {
+    let walked_m = 2.0 * old.speed().metres_per_second().max(new.speed().metres_per_second()) * frame_gap_s;
     new.start() >= old.start()
         && old.ground(new.start()).distance_squared(new.from().truncate()) > (TELEPORT_M + walked_m).powi(2)
 }

@@ -1,64 +1,65 @@
-//! What one viewer has in view, and what it has yet to be told.
+//! One viewer's slots, and the changes that it has not yet been sent.
 
 use throng_wire::MAX_SLOTS;
 
 use super::EntityKey;
 
-/// Room for this much news is never given back.
-const USUAL_NEWS: usize = 32;
+/// The list of changes never shrinks below this capacity.
+const USUAL_CHANGES: usize = 32;
 
-/// A set of the things that can be news about one slot.
+/// A bit set of the fields that have changed in one slot.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Fields(u8);
+pub struct DirtyMask(u8);
 
-impl Fields {
-    pub const NONE: Fields = Fields(0);
-    /// That the entity has entered or teleported.
-    pub const PRESENCE: Fields = Fields(1);
-    pub const MOTION: Fields = Fields(2);
-    pub const SPEED: Fields = Fields(4);
-    pub const ACTION: Fields = Fields(8);
-    pub const VITALS: Fields = Fields(16);
-    pub const BLACKBOARD: Fields = Fields(32);
-    /// Nothing else then counts.
-    pub const LEFT: Fields = Fields(64);
+impl DirtyMask {
+    pub const NONE: DirtyMask = DirtyMask(0);
+    /// The entity has entered the view or teleported.
+    pub const PRESENCE: DirtyMask = DirtyMask(1);
+    pub const MOTION: DirtyMask = DirtyMask(2);
+    pub const SPEED: DirtyMask = DirtyMask(4);
+    pub const ACTION: DirtyMask = DirtyMask(8);
+    pub const VITALS: DirtyMask = DirtyMask(16);
+    pub const BLACKBOARD: DirtyMask = DirtyMask(32);
+    /// The entity has left the view. All other bits are then ignored.
+    pub const LEFT: DirtyMask = DirtyMask(64);
 
-    /// Whether it has any of them.
-    pub fn has(self, field: Fields) -> bool {
+    /// Whether the mask has any of the bits in `field`.
+    pub fn has(self, field: DirtyMask) -> bool {
         self.0 & field.0 != 0
     }
 
-    pub const fn with(self, field: Fields, wanted: bool) -> Fields {
-        Fields(self.0 | if wanted { field.0 } else { 0 })
+    pub const fn with(self, field: DirtyMask, wanted: bool) -> DirtyMask {
+        DirtyMask(self.0 | if wanted { field.0 } else { 0 })
     }
 }
 
-impl std::ops::BitOrAssign for Fields {
-    fn bitor_assign(&mut self, other: Fields) {
+impl std::ops::BitOrAssign for DirtyMask {
+    fn bitor_assign(&mut self, other: DirtyMask) {
         self.0 |= other.0;
     }
 }
 
-/// What has changed in one slot. It says nothing of the values, which are the entity's at the time of telling.
+/// Which fields of one slot have changed. The values are read from the entity when the change is sent.
 #[derive(Clone, Copy)]
-pub struct News {
-    /// It may have been forgotten if it has left.
+pub struct SlotChange {
+    /// If the entity has left the view, the scene may already have removed it.
     pub entity: EntityKey,
     pub slot: u16,
-    pub fields: Fields,
+    pub dirty: DirtyMask,
 }
 
-/// News is kept in a list and not beside each slot, so telling and acknowledging touch no slot at all.
+/// One view's slots. Changes are kept in a separate list, so sending and acknowledging them never touches the
+/// slots.
 #[derive(Default)]
 pub struct Viewer {
-    /// In no set order. A slot is here once after [`Self::merge_news`], and until then perhaps more often.
-    pub news: Vec<News>,
+    /// Unordered. A slot may appear several times until [`Self::merge_changes`] is called.
+    pub changes: Vec<SlotChange>,
     slots: Vec<Option<EntityKey>>,
     free: Vec<u16>,
 }
 
 impl Viewer {
-    /// Every slot is below this.
+    /// Every slot number in use is below this count.
     pub fn slot_count(&self) -> usize {
         self.slots.len()
     }
@@ -71,55 +72,55 @@ impl Viewer {
         self.slots[usize::from(slot)]
     }
 
-    /// `None` if the view is full.
+    /// Gives an entity a slot, or returns `None` if the view is full.
     pub(super) fn enter(&mut self, entity: EntityKey) -> Option<u16> {
         let slot = self.free.pop().or((self.slots.len() < MAX_SLOTS).then_some(self.slots.len() as u16))?;
         match self.slots.get_mut(usize::from(slot)) {
             Some(old) => *old = Some(entity),
             None => {
-                // A view soon stops growing, so doubling would leave much of it unused.
+                // A view soon stops growing, so doubling would leave much of the capacity unused.
                 self.slots.reserve_exact((self.slots.len() + 1).next_multiple_of(32) - self.slots.len());
                 self.slots.push(Some(entity));
             }
         }
-        self.news.push(News { entity, slot, fields: Fields::PRESENCE });
+        self.changes.push(SlotChange { entity, slot, dirty: DirtyMask::PRESENCE });
         Some(slot)
     }
 
-    /// The slot stays taken until [`Self::vacate`].
+    /// Empties a slot. The slot cannot be reused until [`Self::vacate`].
     pub(super) fn leave(&mut self, slot: u16, entity: EntityKey) {
         self.slots[usize::from(slot)] = None;
-        self.news.push(News { entity, slot, fields: Fields::LEFT });
+        self.changes.push(SlotChange { entity, slot, dirty: DirtyMask::LEFT });
     }
 
-    /// The viewer is known to have heard that the slot is empty.
+    /// Frees a slot for reuse, once the viewer has acknowledged that the slot is empty.
     pub fn vacate(&mut self, slot: u16) {
         self.free.push(slot);
     }
 
-    pub fn clear_news(&mut self) {
-        let usual = self.news.len().max(USUAL_NEWS);
-        self.news.clear();
-        if self.news.capacity() > 4 * usual {
-            self.news.shrink_to(usual);
+    pub fn clear_changes(&mut self) {
+        let usual = self.changes.len().max(USUAL_CHANGES);
+        self.changes.clear();
+        if self.changes.capacity() > 4 * usual {
+            self.changes.shrink_to(usual);
         }
     }
 
-    /// `places` has a 0 for every slot, before and after.
-    pub(super) fn merge_news(&mut self, places: &mut [u16]) {
+    /// Combines the changes to each slot into one. `indexes` must hold 0 for every slot, and is left that way.
+    pub(super) fn merge_changes(&mut self, indexes: &mut [u16]) {
         let mut merged = 0;
-        for index in 0..self.news.len() {
-            let news = self.news[index];
-            match &mut places[usize::from(news.slot)] {
-                place @ 0 => {
-                    self.news[merged] = news;
+        for index in 0..self.changes.len() {
+            let change = self.changes[index];
+            match &mut indexes[usize::from(change.slot)] {
+                merged_index @ 0 => {
+                    self.changes[merged] = change;
                     merged += 1;
-                    *place = merged as u16;
+                    *merged_index = merged as u16;
                 }
-                place => self.news[usize::from(*place) - 1].fields |= news.fields,
+                merged_index => self.changes[usize::from(*merged_index) - 1].dirty |= change.dirty,
             }
         }
-        self.news.truncate(merged);
-        self.news.iter().for_each(|news| places[usize::from(news.slot)] = 0);
+        self.changes.truncate(merged);
+        self.changes.iter().for_each(|change| indexes[usize::from(change.slot)] = 0);
     }
 }

@@ -1,4 +1,4 @@
-//! What the gateway's thread writes to, whichever way a client has connected.
+//! The client connections that the gateway's thread writes to, over either QUIC or WebSocket.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use dashmap::DashMap;
 use metrics::Counter;
-use throng_cluster::{Gate, GateLimits, Place, Rate};
+use throng_cluster::{ConnectionLimiter, ConnectionLimits, Permit, TokenBucket};
 use throng_wire::{CloseCode, MAX_SERVER_MESSAGE_BYTES};
 use tokio::sync::{Notify, mpsc};
 
@@ -16,33 +16,34 @@ use super::{Event, lock};
 use crate::ConnectionId;
 use crate::clients::MAX_CONNECTIONS;
 
-/// Some are let in past the core's limit, to be told that the gateway is full.
+/// More connections than the core's limit are accepted, so that they can be told that the gateway is full.
 pub const MAX_OPEN: usize = 2 * MAX_CONNECTIONS;
-/// On connections that have yet to log in. After that a ticket vouches for each, however many share an address.
-const NEWCOMERS: GateLimits = GateLimits {
+/// Limits on connections that have not logged in. A logged-in connection has a valid ticket, so any number may
+/// share an address.
+const PENDING_LOGIN_LIMITS: ConnectionLimits = ConnectionLimits {
     open: MAX_CONNECTIONS,
     open_per_address: 1024,
-    new_per_address: Rate { gap: Duration::from_millis(2), burst: MAX_CONNECTIONS as u32 },
+    new_per_address: TokenBucket { gap: Duration::from_millis(2), burst: MAX_CONNECTIONS as u32 },
 };
 const DATAGRAMS_PER_SECOND: u32 = 240;
-/// A client this far behind on its stream is closed. It holds the largest message, and a burst besides.
+/// A client this far behind on its stream is closed. The limit covers the largest message plus a burst.
 const MAX_UNSENT_BYTES: usize = 2 * MAX_SERVER_MESSAGE_BYTES;
 
-/// One client's connection. Neither call waits.
+/// One client's connection. Neither method blocks.
 pub trait Transport: Send + Sync {
-    /// On a slow path it may be dropped, and its news is then sent again like any that is lost.
+    /// A datagram may be dropped on a slow path. Its changes are then resent, as for any lost packet.
     fn send_datagram(&self, bytes: Bytes);
     fn close(&self, code: CloseCode, reason: &str);
 }
 
-/// What waits for a client's stream. Messages are joined, so a burst of small ones costs only their size.
+/// The bytes waiting for a client's stream. Messages are concatenated, so small messages have no overhead.
 #[derive(Default)]
-pub struct Unsent {
+pub struct SendBuffer {
     bytes: Mutex<Vec<u8>>,
     added: Notify,
 }
 
-impl Unsent {
+impl SendBuffer {
     fn add(&self, message: &[u8]) -> bool {
         let mut bytes = lock(&self.bytes);
         let fits = bytes.len() + message.len() <= MAX_UNSENT_BYTES;
@@ -59,109 +60,119 @@ impl Unsent {
     }
 }
 
-struct Peer {
+struct ConnectionHandle {
     transport: Arc<dyn Transport>,
-    unsent: Arc<Unsent>,
-    newcomer: Option<Place>,
+    send_buffer: Arc<SendBuffer>,
+    pending_login: Option<Permit>,
 }
 
-/// Filled by each connection's task and read by the gateway's thread. Nothing here waits.
+/// The open connections, added by each connection's task and read by the gateway's thread. No method blocks.
 pub struct Connections {
-    peers: DashMap<ConnectionId, Peer>,
+    handles: DashMap<ConnectionId, ConnectionHandle>,
     next_id: AtomicU64,
     too_slow: Counter,
 }
 
 impl Connections {
     pub fn send_datagram(&self, id: ConnectionId, bytes: Bytes) {
-        if let Some(peer) = self.peers.get(&id) {
-            peer.transport.send_datagram(bytes);
+        if let Some(handle) = self.handles.get(&id) {
+            handle.transport.send_datagram(bytes);
         }
     }
 
     pub fn send_stream(&self, id: ConnectionId, bytes: Bytes) {
-        let overflows = self.peers.get_mut(&id).is_some_and(|mut peer| {
-            // The first thing that a client is sent is the welcome that answers its login.
-            peer.newcomer = None;
-            !peer.unsent.add(&bytes)
+        let overflows = self.handles.get_mut(&id).is_some_and(|mut handle| {
+            // The first message to a client is the welcome, so the client has now logged in.
+            handle.pending_login = None;
+            !handle.send_buffer.add(&bytes)
         });
-        if overflows && let Some((_, peer)) = self.peers.remove(&id) {
+        if overflows && let Some((_, handle)) = self.handles.remove(&id) {
             self.too_slow.increment(1);
-            peer.transport.close(CloseCode::TooSlow, "the client does not read its stream fast enough");
+            handle.transport.close(CloseCode::TooSlow, "the client does not read its stream fast enough");
         }
     }
 
     pub fn close(&self, id: ConnectionId, code: CloseCode, reason: &str) {
-        if let Some(peer) = self.peers.get(&id) {
-            peer.transport.close(code, reason);
+        if let Some(handle) = self.handles.get(&id) {
+            handle.transport.close(code, reason);
         }
     }
 }
 
-/// The way in to the gateway's thread, for each connection's task.
+/// Used by each connection's task to register the connection and to pass its input to the gateway's thread.
 #[derive(Clone)]
-pub struct Entrance {
+pub struct Acceptor {
     pub connections: Arc<Connections>,
     pub inbox: mpsc::Sender<Event>,
-    pub newcomers: Gate,
+    pub pending_logins: ConnectionLimiter,
     rate_limited: Counter,
 }
 
-impl Entrance {
-    pub fn new(inbox: mpsc::Sender<Event>, metrics: &GatewayMetrics) -> Entrance {
+impl Acceptor {
+    pub fn new(inbox: mpsc::Sender<Event>, metrics: &GatewayMetrics) -> Acceptor {
         let (too_slow, rate_limited) = (metrics.too_slow.clone(), metrics.rate_limited());
-        Entrance {
+        Acceptor {
             connections: Arc::new(Connections {
-                peers: DashMap::new(),
+                handles: DashMap::new(),
                 next_id: AtomicU64::new(0),
                 too_slow,
             }),
             inbox,
-            newcomers: Gate::new("clients", NEWCOMERS),
+            pending_logins: ConnectionLimiter::new("clients", PENDING_LOGIN_LIMITS),
             rate_limited,
         }
     }
 
-    pub async fn admit(&self, transport: Arc<dyn Transport>, place: Place) -> (ConnectionId, Arc<Unsent>) {
+    pub async fn admit(
+        &self,
+        transport: Arc<dyn Transport>,
+        permit: Permit,
+    ) -> (ConnectionId, Arc<SendBuffer>) {
         let id = ConnectionId(self.connections.next_id.fetch_add(1, Ordering::Relaxed));
-        let unsent = Arc::new(Unsent::default());
-        self.connections
-            .peers
-            .insert(id, Peer { transport, unsent: Arc::clone(&unsent), newcomer: Some(place) });
+        let send_buffer = Arc::new(SendBuffer::default());
+        self.connections.handles.insert(
+            id,
+            ConnectionHandle {
+                transport,
+                send_buffer: Arc::clone(&send_buffer),
+                pending_login: Some(permit),
+            },
+        );
         self.inbox.send(Event::Connected(id)).await.ok();
-        (id, unsent)
+        (id, send_buffer)
     }
 
-    /// The limit is kept here, before the queue that all clients share.
-    pub fn pass_datagram(&self, id: ConnectionId, bytes: Bytes, datagrams: &mut Tally) {
+    /// Forwards a datagram to the gateway's thread. The rate limit applies here, before the queue that all clients
+    /// share.
+    pub fn pass_datagram(&self, id: ConnectionId, bytes: Bytes, datagrams: &mut RateCounter) {
         if datagrams.add(1) > DATAGRAMS_PER_SECOND || self.inbox.try_send(Event::Datagram(id, bytes)).is_err()
         {
             self.rate_limited.increment(1);
         }
     }
 
-    pub async fn see_out(&self, id: ConnectionId) {
-        self.connections.peers.remove(&id);
+    pub async fn remove_connection(&self, id: ConnectionId) {
+        self.connections.handles.remove(&id);
         self.inbox.send(Event::Disconnected(id)).await.ok();
     }
 }
 
-/// A count that starts again each second.
-pub struct Tally {
+/// A counter that resets every second.
+pub struct RateCounter {
     ends_at: Instant,
     count: u32,
 }
 
-impl Tally {
-    pub fn new() -> Tally {
-        Tally { ends_at: Instant::now(), count: 0 }
+impl RateCounter {
+    pub fn new() -> RateCounter {
+        RateCounter { ends_at: Instant::now(), count: 0 }
     }
 
-    /// Gives this second's total.
+    /// Adds `amount`, and returns the total for the current second.
     pub fn add(&mut self, amount: u32) -> u32 {
         let now = Instant::now();
         if now >= self.ends_at {
-            *self = Tally { ends_at: now + Duration::from_secs(1), count: 0 };
+            *self = RateCounter { ends_at: now + Duration::from_secs(1), count: 0 };
         }
         self.count = self.count.saturating_add(amount);
         self.count

@@ -1,11 +1,11 @@
-//! The gateway's own thread: feeds the core, ticks it on time, and hands its packets to the network.
+//! The gateway's thread: feeds events to the core, ticks it on time, and passes its output to the network.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use throng_cluster::{Ferry, Readiness, WorldClock};
+use throng_cluster::{BusPump, Readiness, WorldClock};
 use throng_proto::coordinator::ReportGatewayRequest;
 use throng_spatial::PlayerId;
 use tokio::sync::{mpsc, watch};
@@ -14,34 +14,34 @@ use tonic::Status;
 
 use super::connections::Connections;
 use super::metrics::GatewayMetrics;
-use super::responses::Responses;
-use super::taps::Taps;
+use super::packet_capture::Captures;
+use super::responses::ResponseSender;
 use super::{Event, unix_us};
 use crate::catalog::Catalog;
 use crate::{Gateway, Output, StreamId};
 
-/// More would not fit in the viewer's list.
+/// More players would not fit in the web viewer's list.
 const MAX_LISTED_PLAYERS: usize = 200;
 
-/// What the viewer shows of the clients.
-pub struct Census {
-    /// By this gateway, since it started.
+/// The client statistics that the web viewer shows.
+pub struct ClientStats {
+    /// Bytes sent to clients since this gateway started.
     pub sent_bytes: u64,
-    /// Some of the cluster's, with their names.
+    /// Some of the cluster's players, with their names.
     pub players: Vec<(PlayerId, String)>,
 }
 
 pub struct Driver {
     pub gateway: Gateway,
     pub clock: WorldClock,
-    pub ferry: Ferry,
+    pub pump: BusPump,
     pub connections: Arc<Connections>,
-    pub games: HashMap<StreamId, Responses>,
+    pub game_servers: HashMap<StreamId, ResponseSender>,
     pub report: watch::Sender<ReportGatewayRequest>,
     pub catalog: watch::Sender<Option<Arc<Catalog>>>,
     pub metrics: GatewayMetrics,
     pub readiness: Readiness,
-    pub taps: Taps,
+    pub captures: Captures,
     pub sent_bytes: u64,
 }
 
@@ -59,7 +59,8 @@ impl Driver {
                 () = tokio::time::sleep(until_timeout) => {}
                 () = stop.cancelled() => break,
             }
-            // Only what is already waiting, so that neither ticks nor events can starve the other.
+            // Handle only the events that are already queued, so that neither ticks nor events can starve the
+            // other.
             for _ in 0..events.len() {
                 events.try_recv().into_iter().for_each(|event| self.handle(event));
             }
@@ -68,8 +69,8 @@ impl Driver {
             }
         }
         self.gateway.shut_down(self.clock.now_us());
-        self.carry_out();
-        self.games
+        self.execute_outputs();
+        self.game_servers
             .into_values()
             .for_each(|responses| responses.end(Status::unavailable("the gateway is stopping")));
         Ok(())
@@ -79,7 +80,7 @@ impl Driver {
         let (gateway, now_us) = (&mut self.gateway, self.clock.now_us());
         gateway.handle_wall_time(now_us, unix_us());
         match event {
-            Event::Letter(payload) => gateway.handle_letter(now_us, payload),
+            Event::BusMessage(payload) => gateway.handle_bus_message(now_us, payload),
             Event::World(world, active) => {
                 gateway
                     .handle_world(now_us, &world, active)
@@ -90,12 +91,12 @@ impl Driver {
             Event::Stream(id, bytes) => gateway.handle_stream(now_us, id, &bytes),
             Event::Datagram(id, bytes) => gateway.handle_datagram(now_us, id, &bytes),
             Event::Disconnected(id) => gateway.handle_disconnect(now_us, id),
-            Event::Census(asker) => drop(asker.send(self.census())),
-            Event::Tap(player, asker) => drop(asker.send(self.tap(player))),
-            Event::SpentTickets(asker) => drop(asker.send(gateway.tickets().take_unrecorded())),
-            Event::GameOpened(id, responses) => drop(self.games.insert(id, responses)),
+            Event::ClientStats(reply_to) => drop(reply_to.send(self.client_stats())),
+            Event::Capture(player, reply_to) => drop(reply_to.send(self.capture(player))),
+            Event::UsedTickets(reply_to) => drop(reply_to.send(gateway.tickets().take_unrecorded())),
+            Event::GameOpened(id, responses) => drop(self.game_servers.insert(id, responses)),
             Event::GameRequest(id, request) => {
-                if let Some(responses) = self.games.get_mut(&id) {
+                if let Some(responses) = self.game_servers.get_mut(&id) {
                     if let Some(hello) = &request.hello {
                         responses.name.clone_from(&hello.name);
                     }
@@ -103,50 +104,51 @@ impl Driver {
                 }
             }
             Event::GameClosed(id) => {
-                self.games.remove(&id);
+                self.game_servers.remove(&id);
                 gateway.handle_game_closed(now_us, id);
             }
         }
-        self.carry_out();
+        self.execute_outputs();
     }
 
-    fn census(&self) -> Census {
-        let players = self.gateway.roster().filter(|(_, joined)| !joined.spectator).take(MAX_LISTED_PLAYERS);
+    fn client_stats(&self) -> ClientStats {
+        let players =
+            self.gateway.cluster_clients().filter(|(_, joined)| !joined.spectator).take(MAX_LISTED_PLAYERS);
         let players = players.map(|(player, joined)| (player, joined.name.clone())).collect();
-        Census { sent_bytes: self.sent_bytes, players }
+        ClientStats { sent_bytes: self.sent_bytes, players }
     }
 
-    fn tap(&mut self, player: PlayerId) -> Result<Vec<Bytes>, &'static str> {
+    fn capture(&mut self, player: PlayerId) -> Result<Vec<Bytes>, &'static str> {
         let connection = self.gateway.connection_of(player).ok_or("this client is not on this gateway")?;
-        self.taps.read(connection).ok_or("too many clients are being watched")
+        self.captures.read(connection).ok_or("too many clients are being watched")
     }
 
     fn tick(&mut self) {
-        self.taps.expire();
+        self.captures.expire();
         let started = Instant::now();
         self.catalog.send_replace(Some(Arc::clone(self.gateway.catalog())));
         self.gateway.handle_timeout(self.clock.now_us());
-        self.carry_out();
+        self.execute_outputs();
         self.metrics.record(started.elapsed(), &mut self.gateway);
         self.report.send_modify(|report| {
             (report.clients, report.world_version) =
                 (self.gateway.client_count() as u32, self.gateway.world_version());
         });
-        if self.ferry.is_connected() {
+        if self.pump.is_connected() {
             self.readiness.ready();
         } else {
             self.readiness.waiting_for("NATS to come back");
         }
     }
 
-    fn carry_out(&mut self) {
+    fn execute_outputs(&mut self) {
         let mut too_slow = Vec::new();
         for output in self.gateway.drain_outputs() {
             match output {
-                Output::Send(letter) => self.ferry.send(letter),
+                Output::Send(message) => self.pump.send(message),
                 Output::Datagram(id, bytes) => {
                     self.sent_bytes += bytes.len() as u64;
-                    self.taps.copy(id, &bytes);
+                    self.captures.copy(id, &bytes);
                     self.connections.send_datagram(id, bytes);
                 }
                 Output::Stream(id, bytes) => {
@@ -155,13 +157,15 @@ impl Driver {
                 }
                 Output::Close(id, code, reason) => self.connections.close(id, code, &reason),
                 Output::Game(id, response) => {
-                    if self.games.get(&id).is_some_and(|responses| !responses.send(*response)) {
-                        too_slow.extend(self.games.remove_entry(&id));
+                    if self.game_servers.get(&id).is_some_and(|responses| !responses.send(*response)) {
+                        too_slow.extend(self.game_servers.remove_entry(&id));
                     }
                 }
-                Output::CloseGame(id, status) => {
-                    self.games.remove(&id).into_iter().for_each(|responses| responses.end(status.clone()))
-                }
+                Output::CloseGame(id, status) => self
+                    .game_servers
+                    .remove(&id)
+                    .into_iter()
+                    .for_each(|responses| responses.end(status.clone())),
             }
         }
         for (id, responses) in too_slow {
@@ -182,7 +186,7 @@ mod tests {
 
     use super::*;
     use crate::ConnectionId;
-    use crate::shell::connections::Entrance;
+    use crate::shell::connections::Acceptor;
 
     const SLEEP_S: u64 = 15 * 60;
 
@@ -200,14 +204,14 @@ mod tests {
         Driver {
             gateway: Gateway::new(world, unix_us() - SLEEP_S * 1_000_000, 1, key).unwrap(),
             clock: WorldClock::starting_at(0),
-            ferry: Ferry::start(Backend::in_memory().bus, Ferry::dropped_counter()),
-            connections: Entrance::new(mpsc::channel(1).0, &metrics).connections,
-            games: HashMap::new(),
+            pump: BusPump::start(Backend::in_memory().bus, BusPump::dropped_counter()),
+            connections: Acceptor::new(mpsc::channel(1).0, &metrics).connections,
+            game_servers: HashMap::new(),
             report: watch::Sender::default(),
             catalog: watch::Sender::default(),
             metrics,
             readiness: Readiness::default(),
-            taps: Taps::default(),
+            captures: Captures::default(),
             sent_bytes: 0,
         }
     }

@@ -1,4 +1,4 @@
-//! The game API's calls. The server has checked each caller's key.
+//! The gRPC methods of the game API. The server has already checked each caller's key.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -10,14 +10,14 @@ use tokio::sync::{mpsc, watch};
 use tonic::{Request, Response, Status, Streaming};
 
 use super::Event;
-use super::responses::{Responses, Unread};
+use super::responses::{ResponseSender, ResponseStream};
 use crate::StreamId;
 use crate::catalog::{Catalog, name_of};
 
 pub struct GameApi {
     readiness: Readiness,
     inbox: mpsc::Sender<Event>,
-    /// The active world's, once the gateway has joined the cluster.
+    /// The active world's catalog, once the gateway has joined the cluster.
     catalog: watch::Receiver<Option<Arc<Catalog>>>,
     last_id: AtomicU64,
 }
@@ -34,7 +34,7 @@ impl GameApi {
 
 #[tonic::async_trait]
 impl GameService for GameApi {
-    type PlayStream = Unread;
+    type PlayStream = ResponseStream;
 
     async fn get_map(&self, request: Request<GetMapRequest>) -> Result<Response<GetMapResponse>, Status> {
         let catalog = self.catalog.borrow().clone();
@@ -46,13 +46,16 @@ impl GameService for GameApi {
         Ok(Response::new(GetMapResponse { map: Some(map.clone()) }))
     }
 
-    async fn play(&self, request: Request<Streaming<PlayRequest>>) -> Result<Response<Unread>, Status> {
+    async fn play(
+        &self,
+        request: Request<Streaming<PlayRequest>>,
+    ) -> Result<Response<ResponseStream>, Status> {
         if let Some(what) = self.readiness.awaited() {
             return Err(Status::unavailable(format!("it is waiting for {what}")));
         }
         let (id, inbox) = (StreamId(self.last_id.fetch_add(1, Ordering::Relaxed)), self.inbox.clone());
-        let (responses, unread) = Responses::open();
-        let line = responses.clone();
+        let (responses, stream) = ResponseSender::open();
+        let sender = responses.clone();
         let opened = inbox.send(Event::GameOpened(id, responses)).await;
         opened.map_err(|_| Status::unavailable("the gateway is stopping"))?;
         let mut requests = request.into_inner();
@@ -60,13 +63,13 @@ impl GameService for GameApi {
             loop {
                 match requests.message().await {
                     Ok(Some(request)) => drop(inbox.send(Event::GameRequest(id, Box::new(request))).await),
-                    // It has nothing more to say, but may still be listening.
-                    Ok(None) => break line.closed().await,
-                    Err(status) => break line.end(status),
+                    // The game server has finished sending, but may still be reading responses.
+                    Ok(None) => break sender.closed().await,
+                    Err(status) => break sender.end(status),
                 }
             }
             inbox.send(Event::GameClosed(id)).await.ok();
         });
-        Ok(Response::new(unread))
+        Ok(Response::new(stream))
     }
 }

@@ -1,13 +1,15 @@
+//! The gateway's metrics.
+
 use std::time::Duration;
 
 use metrics::{Counter, Gauge, Histogram};
-use throng_cluster::Instruments;
+use throng_cluster::MetricFactory;
 
 use crate::{Gateway, Rejection};
 
 pub struct GatewayMetrics {
     clients: Gauge,
-    games: Gauge,
+    game_servers: Gauge,
     sent_bytes: Counter,
     rejected: [Counter; 6],
     pub too_slow: Counter,
@@ -19,7 +21,7 @@ pub struct GatewayMetrics {
 
 impl GatewayMetrics {
     pub fn register() -> GatewayMetrics {
-        let all = Instruments::default();
+        let all = MetricFactory::default();
         let rejected = |reason: Rejection| {
             all.with("reason", reason.label()).counter(
                 "throng_packets_rejected_total",
@@ -28,7 +30,7 @@ impl GatewayMetrics {
         };
         GatewayMetrics {
             clients: all.gauge("throng_clients", "Clients that are logged in."),
-            games: all.gauge("throng_game_servers", "Game servers that are connected."),
+            game_servers: all.gauge("throng_game_servers", "Game servers that are connected."),
             sent_bytes: all
                 .counter("throng_client_sent_bytes_total", "Bytes sent to clients, before QUIC's own."),
             rejected: Rejection::ALL.map(rejected),
@@ -59,7 +61,7 @@ impl GatewayMetrics {
         let stats = gateway.take_stats();
         self.step_seconds.record(took);
         self.clients.set(gateway.client_count() as f64);
-        self.games.set(gateway.game_count() as f64);
+        self.game_servers.set(gateway.game_server_count() as f64);
         self.sent_bytes.increment(stats.client_sent_bytes);
         self.rejected.iter().zip(stats.rejected).for_each(|(series, count)| series.increment(count));
         self.packets_full.increment(stats.packets_full);

@@ -2,16 +2,16 @@
 
 mod connections;
 mod driver;
+mod fair_queue;
 mod grpc;
 mod metrics;
+mod packet_capture;
 mod quic;
 mod responses;
-mod spent;
-mod taps;
-mod turns;
+mod send_window;
+mod used_tickets;
 mod web;
 mod websocket;
-mod window;
 
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -20,7 +20,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::bail;
 use bytes::Bytes;
 use throng_cluster::{
-    Backend, CoordinatorClient, Coordinators, Ferry, Membership, Readiness, Role, Secret, Trust,
+    Backend, BusPump, CoordinatorClient, Coordinators, Membership, Readiness, Role, Secret, Trust,
     fetch_worlds, is_refusal, on_own_thread,
 };
 use throng_proto::Address;
@@ -33,25 +33,25 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 use tonic::service::Routes;
 
-use self::connections::Entrance;
-use self::driver::{Census, Driver};
+use self::connections::Acceptor;
+use self::driver::{ClientStats, Driver};
 use self::grpc::GameApi;
 use self::metrics::GatewayMetrics;
 use self::quic::Listener;
-use self::responses::Responses;
-use self::web::Web;
+use self::responses::ResponseSender;
+use self::web::WebState;
 pub use self::web::{Access, AdminAccess, NodeChange, NodeRequest, Origin};
 use self::websocket::Sockets;
 use crate::catalog::Catalog;
-use crate::clients::TicketMark;
+use crate::clients::TicketHash;
 use crate::{ConnectionId, Gateway, StreamId};
 
-/// Several ticks of input from a full gateway.
+/// Enough for several ticks of input from a full gateway.
 const INBOX_EVENTS: usize = 65_536;
 const REPORT_INTERVAL: Duration = Duration::from_millis(250);
 
 pub struct Config {
-    /// With commas between them, if there are standbys.
+    /// The coordinator's URL, or several URLs separated by commas if there are standbys.
     pub coordinator_url: String,
     pub trust: Trust,
     pub udp: SocketAddr,
@@ -62,31 +62,31 @@ pub struct Config {
 }
 
 enum Event {
-    Letter(Bytes),
-    /// With the version that is active.
+    BusMessage(Bytes),
+    /// A pushed world, and the version that is currently active.
     World(Box<WorldSummary>, u64),
     ActiveWorld(u64),
     Connected(ConnectionId),
     Stream(ConnectionId, Bytes),
     Datagram(ConnectionId, Bytes),
     Disconnected(ConnectionId),
-    Census(oneshot::Sender<Census>),
-    /// Asks for the latest packets of a player's client.
-    Tap(PlayerId, oneshot::Sender<Result<Vec<Bytes>, &'static str>>),
-    /// Asks for the tickets that have been used here since it last asked.
-    SpentTickets(oneshot::Sender<Vec<TicketMark>>),
-    GameOpened(StreamId, Responses),
+    ClientStats(oneshot::Sender<ClientStats>),
+    /// Asks for the latest packets sent to a player's client.
+    Capture(PlayerId, oneshot::Sender<Result<Vec<Bytes>, &'static str>>),
+    /// Asks for the tickets that have been used on this gateway since the last request.
+    UsedTickets(oneshot::Sender<Vec<TicketHash>>),
+    GameOpened(StreamId, ResponseSender),
     GameRequest(StreamId, Box<PlayRequest>),
     GameClosed(StreamId),
 }
 
-/// A gateway with its UDP socket bound. Serve its routes from the start: they answer "unavailable" until
+/// A gateway with its UDP socket bound. Its routes can be served at once: they answer "unavailable" until
 /// [`Self::run`] has joined the cluster.
 pub struct Server {
     config: Config,
     listener: Listener,
     metrics: GatewayMetrics,
-    entrance: Entrance,
+    acceptor: Acceptor,
     sockets: Sockets,
     inbox: mpsc::Sender<Event>,
     events: mpsc::Receiver<Event>,
@@ -97,13 +97,13 @@ impl Server {
     pub fn bind(config: Config) -> anyhow::Result<Server> {
         let (inbox, events) = mpsc::channel(INBOX_EVENTS);
         let metrics = GatewayMetrics::register();
-        let entrance = Entrance::new(inbox.clone(), &metrics);
+        let acceptor = Acceptor::new(inbox.clone(), &metrics);
         Ok(Server {
             listener: Listener::bind(config.udp)?,
             config,
             metrics,
-            sockets: Sockets::new(entrance.clone()),
-            entrance,
+            sockets: Sockets::new(acceptor.clone()),
+            acceptor,
             inbox,
             events,
             catalog: watch::Sender::default(),
@@ -114,17 +114,17 @@ impl Server {
         self.listener.address
     }
 
-    /// `routes` with the game API added.
+    /// Adds the game API to `routes`.
     pub fn grpc_routes(&self, routes: Routes) -> Routes {
         let api = GameApi::new(self.config.readiness.clone(), self.inbox.clone(), self.catalog.subscribe());
         routes.add_service(GameServiceServer::new(api))
     }
 
-    /// `/join`, the WebSocket and the viewer. The admin calls exist only with `admin`.
+    /// The routes for `/join`, the WebSocket and the web viewer. The admin routes exist only if `admin` is given.
     pub fn http_routes(&self, access: Access, admin: Option<AdminAccess>) -> anyhow::Result<axum::Router> {
         let Config { coordinator_url, trust, advertise, secret, .. } = &self.config;
         let udp = advertise.clone().unwrap_or_else(|| self.listener.address.to_string());
-        let web = Web {
+        let web = WebState {
             access,
             admin,
             secret: secret.clone(),
@@ -133,7 +133,7 @@ impl Server {
             inbox: self.inbox.clone(),
             coordinators: Coordinators::new(coordinator_url, trust, secret, Role::Admin)?,
             catalog: self.catalog.subscribe(),
-            allowances: Mutex::default(),
+            guest_rate_limit: Mutex::default(),
         };
         Ok(web.routes())
     }
@@ -147,34 +147,37 @@ impl Server {
             config: Config { coordinator_url, trust, secret, readiness, .. },
             listener,
             metrics,
-            entrance,
+            acceptor,
             sockets,
             inbox,
             events,
             catalog,
         } = self;
-        let dropped = Ferry::dropped_counter();
+        let dropped = BusPump::dropped_counter();
         let coordinators = Coordinators::new(&coordinator_url, &trust, &secret, Role::Cluster)?;
         let start_up = async {
             let backend = backend.await?;
             let membership = Membership::join(coordinators, &secret, &*backend.store, &readiness).await?;
-            let spent =
-                spent::recall(&*backend.store, spent::current_page(membership.origin_unix_us), &readiness)
-                    .await;
-            anyhow::Ok((backend, membership, spent))
+            let used = used_tickets::load_used(
+                &*backend.store,
+                used_tickets::current_page(membership.origin_unix_us),
+                &readiness,
+            )
+            .await;
+            anyhow::Ok((backend, membership, used))
         };
         let Some(started) = stop.run_until_cancelled(start_up).await else { return Ok(()) };
-        let (backend, membership, spent) = started?;
+        let (backend, membership, used) = started?;
         let Membership { incarnation, origin_unix_us, .. } = membership;
         let key = TicketKey::new(&secret.key(Role::Ticket));
         let mut gateway = Gateway::new(membership.summary.clone(), origin_unix_us, incarnation, key)?;
         let clock = membership.clock.clone();
-        gateway.tickets().recall(spent, unix_us() / 1_000_000);
+        gateway.tickets().load_used(used, unix_us() / 1_000_000);
         tracing::info!(world = membership.summary.name, "joined the cluster");
 
-        let ferry = Ferry::start(backend.bus, dropped);
+        let pump = BusPump::start(backend.bus, dropped);
         for address in [Address::Gateway(incarnation), Address::AllGateways] {
-            tokio::spawn(ferry.clone().deliver(address, inbox.clone(), Event::Letter));
+            tokio::spawn(pump.clone().deliver(address, inbox.clone(), Event::BusMessage));
         }
         let world_version = gateway.world_version();
         let (report, reports) =
@@ -182,28 +185,28 @@ impl Server {
         let driver = Driver {
             gateway,
             clock,
-            ferry,
-            connections: Arc::clone(&entrance.connections),
-            games: Default::default(),
+            pump,
+            connections: Arc::clone(&acceptor.connections),
+            game_servers: Default::default(),
             report,
             catalog,
             metrics,
             readiness,
-            taps: Default::default(),
+            captures: Default::default(),
             sent_bytes: 0,
         };
         let result = tokio::select! {
             result = on_own_thread("gateway", driver.run(events, stop)) => result,
             result = keep_reporting(membership, reports, inbox.clone()) => result,
-            () = spent::keep_recording(&*backend.store, origin_unix_us, &inbox) => Ok(()),
-            () = listener.accept(entrance) => Ok(()),
+            () = used_tickets::keep_recording(&*backend.store, origin_unix_us, &inbox) => Ok(()),
+            () = listener.accept(acceptor) => Ok(()),
         };
         tokio::join!(listener.close(), sockets.close());
         result
     }
 }
 
-/// Wall time, in which tickets are dated. Unlike world time, it runs on while the machine sleeps.
+/// Wall time, against which tickets expire. Unlike world time, wall time advances while the machine sleeps.
 fn unix_us() -> u64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64
 }
@@ -212,8 +215,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().expect("nothing that holds it can panic")
 }
 
-/// Keeps the clock true, the coordinator's count of clients current, and pushed worlds coming. The gateway works on
-/// without any of them.
+/// Reports to the coordinator in a loop, which synchronises the clock, updates the coordinator's count of clients
+/// and fetches pushed worlds. The gateway keeps working while the coordinator is unreachable.
 async fn keep_reporting(
     membership: Membership,
     reports: watch::Receiver<ReportGatewayRequest>,
@@ -223,7 +226,7 @@ async fn keep_reporting(
     let (mut worlds, clock, inbox) = (vec![summary.version], &clock, &inbox);
     loop {
         let (report, mut known) = (*reports.borrow(), worlds.clone());
-        // The leader may change at any moment, so a world counts as known only once it is passed on.
+        // The leader may change at any moment, so a world counts as known only once it is in the gateway's inbox.
         let exchange = |mut leader: CoordinatorClient| async move {
             let answer = leader.report_gateway(report).await?.into_inner();
             clock.observe(answer.world_us);
@@ -234,7 +237,7 @@ async fn keep_reporting(
             inbox.send(Event::ActiveWorld(wanted.active)).await.ok();
             Ok(known)
         };
-        match coordinators.ask(exchange).await {
+        match coordinators.call_leader(exchange).await {
             Ok(known) => worlds = known,
             Err(status) if is_refusal(&status) => bail!("{}", status.message()),
             Err(status) => tracing::debug!("cannot report to {}", status.message()),

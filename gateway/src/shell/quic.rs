@@ -10,30 +10,33 @@ use bytes::Bytes;
 use quinn::crypto::rustls::QuicServerConfig;
 use quinn::{Connection, Endpoint, Incoming, RecvStream, SendStream, ServerConfig, TransportConfig};
 use rustls::pki_types::PrivateKeyDer;
-use throng_cluster::{Place, subscriber_of};
+use throng_cluster::{Permit, address_key};
 use throng_wire::{
     ALPN, CloseCode, IDLE_TIMEOUT, LOGIN_TIMEOUT, MAX_CLIENT_MESSAGE_BYTES, MAX_DATAGRAM_BYTES,
 };
 use tokio::sync::mpsc;
 
 use super::Event;
-use super::connections::{Entrance, MAX_OPEN, Tally, Transport, Unsent};
-use super::turns::Turns;
+use super::connections::{Acceptor, MAX_OPEN, RateCounter, SendBuffer, Transport};
+use super::fair_queue::FairQueue;
 use crate::ConnectionId;
 use crate::clients::MAX_CONNECTIONS;
 
-/// A handshake costs over a millisecond, so a rush of them is spread out rather than let starve those playing.
+/// A handshake costs over a millisecond, so handshakes are spaced out to keep a burst from starving connected
+/// clients.
 const HANDSHAKE_GAP: Duration = Duration::from_millis(3);
-/// A client gives up after 5 s, so a later answer would be wasted. One that is still there asks again by itself.
+/// A client times out after 5 s, so a later answer would be wasted. A client that is still trying retries by
+/// itself.
 const MAX_HANDSHAKE_WAIT: Duration = Duration::from_secs(4);
-/// With this many waiting to log in, the next must first show that its address is not forged. It costs a round trip.
+/// Once this many connections are waiting to log in, a new client must first prove that its address is not forged,
+/// which costs a round trip.
 const PROVE_ADDRESS_FROM: usize = 64;
 /// The stream carries one login and then only pings, so reading it slowly costs an honest client nothing.
 const STREAM_READ_GAP: Duration = Duration::from_millis(20);
 const CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
 
 impl Transport for Connection {
-    /// If the path is congested, QUIC drops the oldest unsent one.
+    /// If the path is congested, QUIC drops the oldest unsent datagram.
     fn send_datagram(&self, bytes: Bytes) {
         Connection::send_datagram(self, bytes).ok();
     }
@@ -46,7 +49,7 @@ impl Transport for Connection {
 pub struct Listener {
     endpoint: Endpoint,
     pub address: SocketAddr,
-    /// The SHA-256 of its certificate, which is made afresh at each start, in hex.
+    /// The SHA-256 of the listener's certificate, in hex. A new certificate is generated at each start.
     pub pin: String,
 }
 
@@ -70,7 +73,7 @@ impl Listener {
         tls.alpn_protocols = vec![ALPN.to_vec()];
         let mut config = ServerConfig::with_crypto(Arc::new(QuicServerConfig::try_from(tls)?));
         config.transport_config(Arc::new(transport()?)).max_incoming(2 * MAX_CONNECTIONS);
-        // What is kept of the packets that follow a first one, while it waits its turn.
+        // Limits the packets that are buffered for connections whose handshakes are still queued.
         config.incoming_buffer_size(16 * 1024).incoming_buffer_size_total(32 << 20);
 
         let endpoint = Endpoint::server(config, address).map_err(|cause| {
@@ -81,31 +84,32 @@ impl Listener {
         Ok(Listener { endpoint, address, pin })
     }
 
-    /// Addresses take turns, so a rush from one delays another's handshake by a single gap.
-    pub async fn accept(&self, entrance: Entrance) {
-        let (mut waiting, mut next_at) = (Turns::default(), Instant::now());
+    /// Accepts connections. Addresses are served round-robin, so a burst from one address delays another address's
+    /// handshake by only one gap.
+    pub async fn accept(&self, acceptor: Acceptor) {
+        let (mut handshakes, mut next_at) = (FairQueue::default(), Instant::now());
         loop {
             tokio::select! {
                 incoming = self.endpoint.accept() => {
                     let Some(incoming) = incoming else { return };
                     let (address, now) = (incoming.remote_address().ip(), Instant::now());
-                    if !incoming.remote_address_validated() && entrance.newcomers.places_taken() >= PROVE_ADDRESS_FROM {
+                    if !incoming.remote_address_validated() && acceptor.pending_logins.open_count() >= PROVE_ADDRESS_FROM {
                         incoming.retry().ok();
                     } else if self.endpoint.open_connections() >= MAX_OPEN {
                         incoming.refuse();
-                    } else if let Some(place) = entrance.newcomers.enter(address, now) {
-                        waiting.push(subscriber_of(address), (incoming, place, now));
+                    } else if let Some(permit) = acceptor.pending_logins.try_acquire(address, now) {
+                        handshakes.push(address_key(address), (incoming, permit, now));
                     } else {
-                        // Unlike a refusal, this has an honest client ask again.
+                        // Unlike a refusal, ignoring the attempt makes an honest client retry.
                         incoming.ignore();
                     }
                 }
-                () = until(next_at), if !waiting.is_empty() => {
-                    let (incoming, place, since) = waiting.pop().expect("it is not empty");
+                () = until(next_at), if !handshakes.is_empty() => {
+                    let (incoming, permit, since) = handshakes.pop().expect("it is not empty");
                     if since.elapsed() > MAX_HANDSHAKE_WAIT {
                         incoming.ignore();
                     } else {
-                        tokio::spawn(serve(incoming, place, entrance.clone()));
+                        tokio::spawn(serve(incoming, permit, acceptor.clone()));
                         next_at = Instant::now() + HANDSHAKE_GAP;
                     }
                 }
@@ -113,14 +117,14 @@ impl Listener {
         }
     }
 
-    /// Gives clients a moment to hear why they were closed.
+    /// Closes every connection, and waits briefly so that clients receive the reason.
     pub async fn close(&self) {
         self.endpoint.close((CloseCode::Stopping as u32).into(), b"the gateway is stopping");
         tokio::time::timeout(CLOSE_TIMEOUT, self.endpoint.wait_idle()).await.ok();
     }
 }
 
-/// Unlike a timer, it is ready at once if the moment has passed.
+/// Sleeps until `moment`. Unlike a tokio timer, this future is ready at once if the moment has passed.
 async fn until(moment: Instant) {
     if moment > Instant::now() {
         tokio::time::sleep_until(moment.into()).await;
@@ -130,7 +134,8 @@ async fn until(moment: Instant) {
 fn transport() -> anyhow::Result<TransportConfig> {
     let mut transport = TransportConfig::default();
     transport
-        // Just past ours, so that a client that is still there is told why.
+        // Slightly longer than the core's idle timeout, so that a client that is still reachable is told why it is
+        // closed.
         .max_idle_timeout(Some((IDLE_TIMEOUT + Duration::from_secs(2)).try_into()?))
         .max_concurrent_bidi_streams(1_u8.into())
         .max_concurrent_uni_streams(0_u8.into())
@@ -144,32 +149,32 @@ fn transport() -> anyhow::Result<TransportConfig> {
     Ok(transport)
 }
 
-async fn serve(incoming: Incoming, place: Place, entrance: Entrance) {
+async fn serve(incoming: Incoming, permit: Permit, acceptor: Acceptor) {
     let Ok(Ok(connection)) = tokio::time::timeout(LOGIN_TIMEOUT, incoming).await else { return };
-    let (id, unsent) = entrance.admit(Arc::new(connection.clone()), place).await;
+    let (id, send_buffer) = acceptor.admit(Arc::new(connection.clone()), permit).await;
     let stream = async {
         let (send, receive) = connection.accept_bi().await.ok()?;
         tokio::select! {
-            ended = write_stream(send, &unsent) => ended,
-            ended = read_stream(receive, id, &entrance.inbox) => ended,
+            ended = write_stream(send, &send_buffer) => ended,
+            ended = read_stream(receive, id, &acceptor.inbox) => ended,
         }
     };
     let datagrams = async {
-        let mut tally = Tally::new();
+        let mut datagram_rate = RateCounter::new();
         while let Ok(bytes) = connection.read_datagram().await {
-            entrance.pass_datagram(id, bytes, &mut tally);
+            acceptor.pass_datagram(id, bytes, &mut datagram_rate);
         }
     };
     tokio::select! {
         _ = stream => Transport::close(&connection, CloseCode::Protocol, "the stream has ended"),
         () = datagrams => {}
     }
-    entrance.see_out(id).await;
+    acceptor.remove_connection(id).await;
 }
 
-async fn write_stream(mut stream: SendStream, unsent: &Unsent) -> Option<()> {
+async fn write_stream(mut stream: SendStream, send_buffer: &SendBuffer) -> Option<()> {
     loop {
-        stream.write_all(&unsent.next().await).await.ok()?;
+        stream.write_all(&send_buffer.next().await).await.ok()?;
     }
 }
 

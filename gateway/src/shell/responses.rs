@@ -1,4 +1,4 @@
-//! The responses that one game server has yet to read.
+//! The queue of responses that one game server has not yet read.
 
 use std::pin::Pin;
 use std::sync::Arc;
@@ -13,43 +13,43 @@ use tokio::time::Instant;
 use tokio_stream::Stream;
 use tonic::Status;
 
-use crate::games::is_fresh;
+use crate::game_servers::is_fresh;
 
-/// A game server this many responses behind is cut off: a minute's worth at 10 Hz.
+/// A game server this many responses behind is disconnected: a minute's worth at 10 Hz.
 const MAX_UNREAD: usize = 600;
-/// So is one this far behind, however few the responses.
+/// A game server this many bytes behind is also disconnected, however few the responses.
 const MAX_UNREAD_BYTES: usize = 64 << 20;
 
-/// A response, when it was queued, and the room that it takes.
+/// A response, the time at which it was queued, and the permit for its bytes.
 type Queued = Result<(PlayResponse, Instant, OwnedSemaphorePermit), Status>;
 
-/// The way to one game server. It never waits.
+/// The sending end of one game server's queue. Sending never blocks.
 #[derive(Clone)]
-pub struct Responses {
-    /// From the game server's hello, for the log.
+pub struct ResponseSender {
+    /// The name from the game server's `Hello`, for logging.
     pub name: String,
-    /// Bounded by `room`, so that the reason for ending it always fits.
+    /// The channel is unbounded and `room` limits the responses, so the final error status always fits.
     sender: mpsc::UnboundedSender<Queued>,
     room: Arc<Semaphore>,
 }
 
-/// Its other end.
-pub struct Unread {
+/// The receiving end of the queue, which gRPC streams to the game server.
+pub struct ResponseStream {
     receiver: mpsc::UnboundedReceiver<Queued>,
-    /// From the welcome.
+    /// The tick rate, read from the first welcome.
     rate: Option<TickRate>,
 }
 
-impl Responses {
-    pub fn open() -> (Responses, Unread) {
+impl ResponseSender {
+    pub fn open() -> (ResponseSender, ResponseStream) {
         let (sender, receiver) = mpsc::unbounded_channel();
         (
-            Responses { name: String::new(), sender, room: Arc::new(Semaphore::new(MAX_UNREAD_BYTES)) },
-            Unread { receiver, rate: None },
+            ResponseSender { name: String::new(), sender, room: Arc::new(Semaphore::new(MAX_UNREAD_BYTES)) },
+            ResponseStream { receiver, rate: None },
         )
     }
 
-    /// Returns false if the game server is too far behind, or gone.
+    /// Queues a response. Returns false if the game server is too far behind, or has disconnected.
     pub fn send(&self, response: PlayResponse) -> bool {
         let bytes = response.encoded_len().max(MAX_UNREAD_BYTES / MAX_UNREAD);
         let room = Arc::clone(&self.room).try_acquire_many_owned(bytes as u32);
@@ -69,7 +69,7 @@ impl Responses {
     }
 }
 
-impl Unread {
+impl ResponseStream {
     fn drop_stale_attacks(&mut self, mut response: PlayResponse, waited: Duration) -> PlayResponse {
         self.rate = self.rate.or_else(|| TickRate::new(response.welcome.as_ref()?.tick_hz));
         if let Some(rate) = self.rate {
@@ -80,7 +80,7 @@ impl Unread {
     }
 }
 
-impl Stream for Unread {
+impl Stream for ResponseStream {
     type Item = Result<PlayResponse, Status>;
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
@@ -102,9 +102,9 @@ mod tests {
         let attacks = [95, 100].map(|tick| Attack { tick, ..Attack::default() }).to_vec();
         let welcome = Some(Welcome { tick_hz: 10, ..Welcome::default() });
         let response = PlayResponse { tick: 100, welcome, attacks, ..PlayResponse::default() };
-        let mut unread = Responses::open().1;
+        let mut stream = ResponseSender::open().1;
         let kept = [0, 600, 1000].map(|waited_ms| {
-            unread.drop_stale_attacks(response.clone(), Duration::from_millis(waited_ms)).attacks.len()
+            stream.drop_stale_attacks(response.clone(), Duration::from_millis(waited_ms)).attacks.len()
         });
         assert_eq!(kept, [2, 1, 0]);
     }
@@ -113,8 +113,8 @@ mod tests {
     fn the_queue_is_bounded_by_both_count_and_size() {
         let room_for = |bytes| {
             let errors = vec![Error { message: "x".repeat(bytes), ..Error::default() }];
-            let (response, (responses, _unread)) =
-                (PlayResponse { errors, ..PlayResponse::default() }, Responses::open());
+            let (response, (responses, _stream)) =
+                (PlayResponse { errors, ..PlayResponse::default() }, ResponseSender::open());
             (0..1000).take_while(|_| responses.send(response.clone())).count()
         };
         assert_eq!((room_for(1), room_for(1 << 20)), (MAX_UNREAD, 63));

@@ -19,7 +19,7 @@ use futures_util::{SinkExt, StreamExt};
 use hyper::upgrade::Upgraded;
 use hyper_util::rt::TokioIo;
 use ring::digest;
-use throng_cluster::Place;
+use throng_cluster::Permit;
 use throng_wire::{CloseCode, InputPacket, MAX_CLIENT_MESSAGE_BYTES, MAX_DATAGRAM_BYTES};
 use tokio::sync::{Notify, Semaphore};
 use tokio_tungstenite::WebSocketStream;
@@ -27,30 +27,31 @@ use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
 use tokio_util::sync::CancellationToken;
 
-use super::connections::{Entrance, MAX_OPEN, Tally, Transport, Unsent};
-use super::window::Window;
+use super::connections::{Acceptor, MAX_OPEN, RateCounter, SendBuffer, Transport};
+use super::send_window::SendWindow;
 use super::{Event, lock};
 use crate::ConnectionId;
 
 const STREAM_MARK: u8 = 0;
 const FIRST_CLOSE_CODE: u16 = 4000;
-/// What a close frame has room for.
+/// The longest reason that fits in a close frame.
 const MAX_REASON_BYTES: usize = 123;
 const MAX_MESSAGE_BYTES: usize = 2 * MAX_CLIENT_MESSAGE_BYTES;
-/// Past either of these, the socket is not read until the next second. The second is what QUIC's stream allows.
+/// Past this limit or the next, the socket is not read until the next second. The stream limit matches what QUIC's
+/// stream allows.
 const MESSAGES_PER_SECOND: u32 = 1000;
 const STREAM_KIB_PER_SECOND: u32 = 50;
 const CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
 
 type Socket = WebSocketStream<TokioIo<Upgraded>>;
-type Ending = (CloseCode, String);
+type CloseRequest = (CloseCode, String);
 
-/// What the gateway's thread has left for one socket.
+/// The snapshots and the close request that the gateway's thread has queued for one socket.
 #[derive(Default)]
 struct Outbox {
-    window: Mutex<Window>,
+    window: Mutex<SendWindow>,
     snapshot_added: Notify,
-    ending: OnceLock<Ending>,
+    close_request: OnceLock<CloseRequest>,
     closed: CancellationToken,
 }
 
@@ -61,37 +62,37 @@ impl Transport for Outbox {
     }
 
     fn close(&self, code: CloseCode, reason: &str) {
-        self.ending.get_or_init(|| (code, reason.to_owned()));
+        self.close_request.get_or_init(|| (code, reason.to_owned()));
         self.closed.cancel();
     }
 }
 
 #[derive(Clone)]
 pub struct Sockets {
-    entrance: Entrance,
-    places: Arc<Semaphore>,
+    acceptor: Acceptor,
+    permits: Arc<Semaphore>,
     stop: CancellationToken,
 }
 
 impl Sockets {
-    pub fn new(entrance: Entrance) -> Sockets {
-        Sockets { entrance, places: Arc::new(Semaphore::new(MAX_OPEN)), stop: CancellationToken::new() }
+    pub fn new(acceptor: Acceptor) -> Sockets {
+        Sockets { acceptor, permits: Arc::new(Semaphore::new(MAX_OPEN)), stop: CancellationToken::new() }
     }
 
-    /// Answers the opening handshake, and serves the connection from a task of its own.
+    /// Answers the opening handshake, and serves the connection from a new task.
     pub fn accept(&self, peer: IpAddr, mut request: Request) -> Response {
         let headers = request.headers();
-        let is_upgrade = lists(headers, header::CONNECTION, "upgrade")
-            && lists(headers, header::UPGRADE, "websocket")
-            && lists(headers, header::SEC_WEBSOCKET_VERSION, "13");
+        let is_upgrade = header_contains(headers, header::CONNECTION, "upgrade")
+            && header_contains(headers, header::UPGRADE, "websocket")
+            && header_contains(headers, header::SEC_WEBSOCKET_VERSION, "13");
         let Some(key) = headers.get(header::SEC_WEBSOCKET_KEY).filter(|_| is_upgrade) else {
             let wanted = [(header::UPGRADE, "websocket"), (header::SEC_WEBSOCKET_VERSION, "13")];
             return (StatusCode::UPGRADE_REQUIRED, wanted, "open a WebSocket here\n").into_response();
         };
-        let Ok(place) = Arc::clone(&self.places).try_acquire_owned() else {
+        let Ok(permit) = Arc::clone(&self.permits).try_acquire_owned() else {
             return (StatusCode::SERVICE_UNAVAILABLE, "the gateway is full\n").into_response();
         };
-        let Some(newcomer) = self.entrance.newcomers.enter(peer, Instant::now()) else {
+        let Some(pending_login) = self.acceptor.pending_logins.try_acquire(peer, Instant::now()) else {
             return (StatusCode::TOO_MANY_REQUESTS, "too many are logging in; try again shortly\n")
                 .into_response();
         };
@@ -99,9 +100,9 @@ impl Sockets {
         let upgrade = hyper::upgrade::on(&mut request);
         tokio::spawn(async move {
             if let Ok(upgraded) = upgrade.await {
-                sockets.serve(upgraded, newcomer).await;
+                sockets.serve(upgraded, pending_login).await;
             }
-            drop(place);
+            drop(permit);
         });
         let agreed = [
             (header::CONNECTION, "upgrade"),
@@ -111,13 +112,13 @@ impl Sockets {
         (StatusCode::SWITCHING_PROTOCOLS, agreed).into_response()
     }
 
-    /// Gives clients a moment to hear why they were closed.
+    /// Closes every socket, and waits briefly so that clients receive the reason.
     pub async fn close(&self) {
         self.stop.cancel();
-        tokio::time::timeout(CLOSE_TIMEOUT, self.places.acquire_many(MAX_OPEN as u32)).await.ok();
+        tokio::time::timeout(CLOSE_TIMEOUT, self.permits.acquire_many(MAX_OPEN as u32)).await.ok();
     }
 
-    async fn serve(&self, upgraded: Upgraded, newcomer: Place) {
+    async fn serve(&self, upgraded: Upgraded, pending_login: Permit) {
         let config = WebSocketConfig::default()
             .read_buffer_size(MAX_DATAGRAM_BYTES)
             .write_buffer_size(0)
@@ -126,29 +127,35 @@ impl Sockets {
         let socket = Socket::from_raw_socket(TokioIo::new(upgraded), Role::Server, Some(config)).await;
         let (mut sink, mut source) = socket.split();
         let outbox = Arc::new(Outbox::default());
-        let (id, unsent) = self.entrance.admit(outbox.clone(), newcomer).await;
+        let (id, send_buffer) = self.acceptor.admit(outbox.clone(), pending_login).await;
         tokio::select! {
             (code, reason) = self.read(&mut source, id, &outbox) => outbox.close(code, &reason),
-            _ = write(&mut sink, &unsent, &outbox) => {}
+            _ = write(&mut sink, &send_buffer, &outbox) => {}
             () = outbox.closed.cancelled() => {}
             () = self.stop.cancelled() => outbox.close(CloseCode::Stopping, "the gateway is stopping"),
         }
-        self.entrance.see_out(id).await;
-        let farewell = async {
-            // It fails if the client closed first, and reading on then sends the answer that it is owed.
-            sink.send(Message::Close(outbox.ending.get().map(close_frame))).await.ok();
+        self.acceptor.remove_connection(id).await;
+        let close_handshake = async {
+            // Sending fails if the client closed first. The reads below then send the reply to the client's close
+            // frame.
+            sink.send(Message::Close(outbox.close_request.get().map(close_frame))).await.ok();
             // Dropping a socket with unread bytes resets it, and the client may then never see the code.
             while let Some(Ok(_)) = source.next().await {}
         };
-        tokio::time::timeout(CLOSE_TIMEOUT, farewell).await.ok();
+        tokio::time::timeout(CLOSE_TIMEOUT, close_handshake).await.ok();
     }
 
-    async fn read(&self, source: &mut SplitStream<Socket>, id: ConnectionId, outbox: &Outbox) -> Ending {
-        let [mut messages, mut datagrams, mut stream_kib] = std::array::from_fn(|_| Tally::new());
+    async fn read(
+        &self,
+        source: &mut SplitStream<Socket>,
+        id: ConnectionId,
+        outbox: &Outbox,
+    ) -> CloseRequest {
+        let [mut messages, mut datagrams, mut stream_kib] = std::array::from_fn(|_| RateCounter::new());
         loop {
             match source.next().await {
                 Some(Ok(Message::Binary(bytes))) if bytes.first() == Some(&STREAM_MARK) => {
-                    self.entrance.inbox.send(Event::Stream(id, bytes.slice(1..))).await.ok();
+                    self.acceptor.inbox.send(Event::Stream(id, bytes.slice(1..))).await.ok();
                     if stream_kib.add(bytes.len().div_ceil(1024) as u32) >= STREAM_KIB_PER_SECOND {
                         stream_kib.next_second().await;
                     }
@@ -157,7 +164,7 @@ impl Sockets {
                     if let Ok(packet) = InputPacket::decode(&bytes) {
                         lock(&outbox.window).acknowledge(packet.acks);
                     }
-                    self.entrance.pass_datagram(id, bytes, &mut datagrams);
+                    self.acceptor.pass_datagram(id, bytes, &mut datagrams);
                 }
                 Some(Ok(Message::Text(_))) => return (CloseCode::Protocol, "messages must be binary".into()),
                 Some(Ok(Message::Close(_))) | None => return (CloseCode::Goodbye, String::new()),
@@ -173,13 +180,17 @@ impl Sockets {
     }
 }
 
-/// Returns only if the socket fails.
-async fn write(sink: &mut SplitSink<Socket, Message>, unsent: &Unsent, outbox: &Outbox) -> Option<()> {
+/// Writes stream bytes and snapshots. Returns only if the socket fails.
+async fn write(
+    sink: &mut SplitSink<Socket, Message>,
+    send_buffer: &SendBuffer,
+    outbox: &Outbox,
+) -> Option<()> {
     loop {
         let message = tokio::select! {
-            // So that names come before the snapshots that use them.
+            // Stream bytes go first, so that names arrive before the snapshots that use them.
             biased;
-            bytes = unsent.next() => Some([&[STREAM_MARK], &bytes[..]].concat().into()),
+            bytes = send_buffer.next() => Some([&[STREAM_MARK], &bytes[..]].concat().into()),
             () = outbox.snapshot_added.notified() => lock(&outbox.window).take(Instant::now()),
         };
         if let Some(message) = message {
@@ -188,18 +199,18 @@ async fn write(sink: &mut SplitSink<Socket, Message>, unsent: &Unsent, outbox: &
     }
 }
 
-/// As RFC 6455 has it, in section 4.2.2.
+/// Computes `Sec-WebSocket-Accept`, as in section 4.2.2 of RFC 6455.
 fn accept_key(client_key: &[u8]) -> String {
     let text = [client_key, b"258EAFA5-E914-47DA-95CA-C5AB0DC85B11"].concat();
     BASE64_STANDARD.encode(digest::digest(&digest::SHA1_FOR_LEGACY_USE_ONLY, &text))
 }
 
-fn close_frame((code, reason): &Ending) -> CloseFrame {
+fn close_frame((code, reason): &CloseRequest) -> CloseFrame {
     let reason = &reason[..reason.floor_char_boundary(MAX_REASON_BYTES)];
     CloseFrame { code: (FIRST_CLOSE_CODE + *code as u16).into(), reason: reason.into() }
 }
 
-fn lists(headers: &HeaderMap, name: HeaderName, word: &str) -> bool {
+fn header_contains(headers: &HeaderMap, name: HeaderName, token: &str) -> bool {
     let values = headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
-    values.flat_map(|value| value.split(',')).any(|item| item.trim().eq_ignore_ascii_case(word))
+    values.flat_map(|value| value.split(',')).any(|item| item.trim().eq_ignore_ascii_case(token))
 }

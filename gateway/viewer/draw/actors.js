@@ -1,18 +1,18 @@
 // Draws NPCs, players and projectiles: what is under their feet, then their bodies, then what is over their heads.
 
 import { PlayerAction } from "../referee.js";
-import { HERO, lookOf, OTHER_PLAYER, REACH, spriteOf } from "./figures.js";
-import { BAD, disc, GOLD, GOOD, INK, label, line, OUTLINE, ring, TURN } from "./pen.js";
+import { FOCUS_PLAYER, OTHER_PLAYER, SPRITE_EXTENT, spriteOf, styleOf } from "./sprites.js";
+import { BAD, disc, GOLD, GOOD, INK, label, line, OUTLINE, ring, TURN } from "./primitives.js";
 
 /** @import { Actor, Mood } from "../actor.js" */
-/** @import { Look } from "./figures.js" */
-/** @import { Frame } from "./pen.js" */
+/** @import { SpriteStyle } from "./sprites.js" */
+/** @import { Frame } from "./primitives.js" */
 
-const LARGER_THAN_LIFE = 1.15;
-/** Smaller figures are dots. */
+const SPRITE_SCALE = 1.15;
+/** A figure with a smaller radius is drawn as a dot. */
 const MIN_FIGURE_PX = 4;
 const MIN_LABELLED_PX = 8;
-/** More would hide the fight. */
+/** More labels would hide the fight. */
 const MAX_LABELS = 12;
 const FLASH_MS = 160;
 const SWING_S = 0.25;
@@ -35,38 +35,40 @@ const GLOWS = [[/fire|flame|ball/i, "#ff9a3c"], [/bile|spit|poison|acid/i, "#a6e
   GOLD,
 ]];
 
-/** @typedef {{ actor: Actor, look: Look, x: number, y: number, radius: number, actingS: number }} Figure */
+/** @typedef {{ actor: Actor, style: SpriteStyle, x: number, y: number, radius: number, actingS: number }} Figure */
 
 /**
  * @param {Frame} frame
  * @param {Actor} actor
  * @returns {Figure}
  */
-export function figureOf({ camera, cast, nowMs }, actor) {
+export function figureOf({ camera, actors, nowMs }, actor) {
   const { entity, kind, at } = actor;
-  const look = entity.isPlayer ? (actor === cast.hero ? HERO : OTHER_PLAYER) : lookOf(entity.archetype ?? "");
-  const radius = Math.max(look.radiusM * LARGER_THAN_LIFE, kind?.radius ?? 0) * camera.pixelsPerM;
-  const ticks = cast.client.worldTime(nowMs) - entity.actionSince;
+  const style = entity.isPlayer
+    ? (actor === actors.focusPlayer ? FOCUS_PLAYER : OTHER_PLAYER)
+    : styleOf(entity.archetype ?? "");
+  const radius = Math.max(style.radiusM * SPRITE_SCALE, kind?.radius ?? 0) * camera.pixelsPerM;
+  const ticks = actors.client.worldTime(nowMs) - entity.actionSince;
   return {
     actor,
-    look,
+    style,
     ...camera.toScreen(at),
     radius,
-    actingS: ticks / (cast.client.welcome?.tickRate ?? 1),
+    actingS: ticks / (actors.client.welcome?.tickRate ?? 1),
   };
 }
 
 /**
  * @param {Frame} frame
  * @param {object} marks
- * @param {Actor | undefined} marks.chosen
+ * @param {Actor | undefined} marks.selected
  * @param {Actor | undefined} marks.hovered
  * @param {(player: bigint) => string | undefined} marks.nameOf
  */
-export function drawActors(frame, { chosen, hovered, nameOf }) {
-  const { pen, camera, cast } = frame;
+export function drawActors(frame, { selected, hovered, nameOf }) {
+  const { ctx, camera, actors } = frame;
   const margin = 12 * camera.pixelsPerM;
-  const figures = [...cast.actors.values()].map((actor) => figureOf(frame, actor))
+  const figures = [...actors.byEntity.values()].map((actor) => figureOf(frame, actor))
     .filter(({ x, y }) =>
       x > -margin && y > -margin && x < camera.width + margin && y < camera.height + margin
     )
@@ -77,31 +79,36 @@ export function drawActors(frame, { chosen, hovered, nameOf }) {
   /** @type {(some: Figure[], draw: (frame: Frame, figure: Figure) => void) => void} */
   const each = (some, draw) =>
     some.forEach((figure) => {
-      pen.globalAlpha = figure.actor.opacity;
+      ctx.globalAlpha = figure.actor.opacity;
       draw(frame, figure);
     });
   each(living, drawWindUp);
   each(living, drawUnderfoot);
-  each(figures.filter(({ actor }) => actor === chosen || actor === hovered), drawBrackets);
+  each(figures.filter(({ actor }) => actor === selected || actor === hovered), drawBrackets);
   each(figures, drawBody);
   each(living, drawHealth);
 
   /** @type {{ x: number, y: number }[]} */
   const labelled = [];
-  const byRank = living.toSorted((a, b) => rank(b.actor, hovered, chosen) - rank(a.actor, hovered, chosen));
-  each(byRank.filter(({ actor }) => rank(actor, hovered, chosen) > 0), (_, { actor, look, x, y, radius }) => {
-    const { entity, mood, action = "" } = actor;
-    const isCrowded = labelled.length >= MAX_LABELS ||
-      labelled.some((it) => Math.abs(it.x - x) < 64 && Math.abs(it.y - y) < 20);
-    if (isCrowded || (radius < MIN_LABELLED_PX && actor !== hovered)) return;
-    labelled.push({ x, y });
-    const doing = actor === hovered ? `${entity.archetype} · ${action}` : action;
-    const [colour, text] = entity.isPlayer
-      ? [look.colour, nameOf(entity.id) ?? ""]
-      : [MOOD_COLOURS[mood], doing.replaceAll("_", " ")];
-    label(pen, colour, text, x, y + radius * 1.3 + 9);
-  });
-  pen.globalAlpha = 1;
+  const byRank = living.toSorted((a, b) =>
+    rank(b.actor, hovered, selected) - rank(a.actor, hovered, selected)
+  );
+  each(
+    byRank.filter(({ actor }) => rank(actor, hovered, selected) > 0),
+    (_, { actor, style, x, y, radius }) => {
+      const { entity, mood, action = "" } = actor;
+      const isCrowded = labelled.length >= MAX_LABELS ||
+        labelled.some((it) => Math.abs(it.x - x) < 64 && Math.abs(it.y - y) < 20);
+      if (isCrowded || (radius < MIN_LABELLED_PX && actor !== hovered)) return;
+      labelled.push({ x, y });
+      const doing = actor === hovered ? `${entity.archetype} · ${action}` : action;
+      const [colour, text] = entity.isPlayer
+        ? [style.colour, nameOf(entity.id) ?? ""]
+        : [MOOD_COLOURS[mood], doing.replaceAll("_", " ")];
+      label(ctx, colour, text, x, y + radius * 1.3 + 9);
+    },
+  );
+  ctx.globalAlpha = 1;
 }
 
 /**
@@ -113,16 +120,16 @@ function layer({ health, entity }) {
 }
 
 /**
- * Who gets a label first. 0 for none.
+ * An actor's priority for a label, or 0 for no label.
  * @param {Actor} actor
  * @param {Actor | undefined} hovered
- * @param {Actor | undefined} chosen
+ * @param {Actor | undefined} selected
  */
-function rank(actor, hovered, chosen) {
+function rank(actor, hovered, selected) {
   const reasons = [
     actor.mood !== "calm" && !actor.isWithPlayers,
     actor.ability !== undefined,
-    actor === chosen,
+    actor === selected,
     actor.entity.isPlayer,
     actor === hovered,
   ];
@@ -130,41 +137,43 @@ function rank(actor, hovered, chosen) {
 }
 
 /**
- * A circle that fills as the blow comes. Clients are not told its target, so one that is aimed is shown on the
- * nearest opponent.
+ * Draws a circle that fills during an ability's wind-up. Clients are not sent the target, so a targeted ability is
+ * drawn on the nearest opponent.
  * @type {(frame: Frame, figure: Figure) => void}
  */
-function drawWindUp({ pen, camera }, { actor: { ability, victimAt }, x, y, radius, actingS }) {
+function drawWindUp({ ctx, camera }, { actor: { ability, opponentAt }, x, y, radius, actingS }) {
   if (!ability || ability.windup_s === 0 || actingS < 0 || actingS > ability.windup_s + LANDING_S) return;
-  const share = Math.min(1, actingS / ability.windup_s);
-  pen.globalAlpha *= 1 - Math.max(0, actingS - ability.windup_s) / LANDING_S;
-  ring(pen, "#ffffff", 3, x, y, radius * 1.3, -TURN / 4, TURN * (share - 0.25));
-  const at = ability.on_self ? { x, y } : victimAt && camera.toScreen(victimAt);
+  const fraction = Math.min(1, actingS / ability.windup_s);
+  ctx.globalAlpha *= 1 - Math.max(0, actingS - ability.windup_s) / LANDING_S;
+  ring(ctx, "#ffffff", 3, x, y, radius * 1.3, -TURN / 4, TURN * (fraction - 0.25));
+  const at = ability.on_self ? { x, y } : opponentAt && camera.toScreen(opponentAt);
   if (!at) return;
   const reach = ability.radius * camera.pixelsPerM;
-  if (reach === 0) return line(pen, `${BAD}55`, 1.5, [x, y, x + (at.x - x) * share, y + (at.y - y) * share]);
-  disc(pen, `${BAD}1e`, at.x, at.y, reach);
-  disc(pen, share < 1 ? `${BAD}38` : "#ffe0c080", at.x, at.y, reach * share);
-  ring(pen, BAD, 2, at.x, at.y, reach);
+  if (reach === 0) {
+    return line(ctx, `${BAD}55`, 1.5, [x, y, x + (at.x - x) * fraction, y + (at.y - y) * fraction]);
+  }
+  disc(ctx, `${BAD}1e`, at.x, at.y, reach);
+  disc(ctx, fraction < 1 ? `${BAD}38` : "#ffe0c080", at.x, at.y, reach * fraction);
+  ring(ctx, BAD, 2, at.x, at.y, reach);
 }
 
 /** @type {(frame: Frame, figure: Figure) => void} */
-function drawUnderfoot({ pen, nowMs }, { actor, look, x, y, radius }) {
-  const colour = actor.entity.isPlayer ? look.colour : actor.isWithPlayers ? GOOD : MOOD_COLOURS[actor.mood];
-  disc(pen, "#04100e40", x + radius * 0.18, y + radius * 0.28, radius * 0.92);
+function drawUnderfoot({ ctx, nowMs }, { actor, style, x, y, radius }) {
+  const colour = actor.entity.isPlayer ? style.colour : actor.isWithPlayers ? GOOD : MOOD_COLOURS[actor.mood];
+  disc(ctx, "#04100e40", x + radius * 0.18, y + radius * 0.28, radius * 0.92);
   if (actor.mood === "calm" && !actor.isWithPlayers) return;
-  disc(pen, `${colour}22`, x, y, radius * 1.3);
-  ring(pen, `${colour}b0`, 1.5, x, y, radius * 1.3);
+  disc(ctx, `${colour}22`, x, y, radius * 1.3);
+  ring(ctx, `${colour}b0`, 1.5, x, y, radius * 1.3);
   if (actor.mood === "rallying") {
-    for (const share of [nowMs / 900 % 1, (nowMs / 900 + 0.5) % 1]) {
-      pen.globalAlpha = actor.opacity * (1 - share);
-      ring(pen, colour, 2, x, y, radius * (1.3 + 4 * share));
+    for (const fraction of [nowMs / 900 % 1, (nowMs / 900 + 0.5) % 1]) {
+      ctx.globalAlpha = actor.opacity * (1 - fraction);
+      ring(ctx, colour, 2, x, y, radius * (1.3 + 4 * fraction));
     }
   } else if (actor.mood === "fleeing" && actor.isMoving) {
     const [ahead, aside] = [Math.cos(actor.facing) * radius, Math.sin(actor.facing) * radius];
     for (const side of [-0.5, 0, 0.5]) {
       const [tailX, tailY, far] = [x - aside * side, y + ahead * side, side ? 2.3 : 2.9];
-      line(pen, `${colour}88`, 1.5, [
+      line(ctx, `${colour}88`, 1.5, [
         tailX - ahead * 1.7,
         tailY - aside * 1.7,
         tailX - ahead * far,
@@ -175,24 +184,24 @@ function drawUnderfoot({ pen, nowMs }, { actor, look, x, y, radius }) {
 }
 
 /** @type {(frame: Frame, figure: Figure) => void} */
-function drawBrackets({ pen, nowMs }, { x, y, radius }) {
+function drawBrackets({ ctx, nowMs }, { x, y, radius }) {
   for (let n = 0; n < 4; n++) {
     const from = nowMs / 1400 + n * TURN / 4;
-    ring(pen, "#ffffff", 2, x, y, radius * 1.3 + 5, from, from + 0.8);
+    ring(ctx, "#ffffff", 2, x, y, radius * 1.3 + 5, from, from + 0.8);
   }
 }
 
 /** @type {(frame: Frame, figure: Figure) => void} */
 function drawBody(frame, figure) {
-  const [{ pen, nowMs, ratio }, { actor, look, x, y, radius, actingS }] = [frame, figure];
+  const [{ ctx, nowMs, ratio }, { actor, style, x, y, radius, actingS }] = [frame, figure];
   const { entity } = actor;
   if (actor.kind?.projectile) return drawProjectile(frame, figure);
-  if (actor.health === 0) pen.globalAlpha *= 0.35;
+  if (actor.health === 0) ctx.globalAlpha *= 0.35;
   if (radius < MIN_FIGURE_PX) {
-    if (entity.isPlayer) disc(pen, OUTLINE, x, y, 5.5);
+    if (entity.isPlayer) disc(ctx, OUTLINE, x, y, 5.5);
     return disc(
-      pen,
-      actor.mood === "calm" ? look.colour : MOOD_COLOURS[actor.mood],
+      ctx,
+      actor.mood === "calm" ? style.colour : MOOD_COLOURS[actor.mood],
       x,
       y,
       entity.isPlayer ? 4 : Math.max(1.6, radius * 0.9),
@@ -205,13 +214,13 @@ function drawBody(frame, figure) {
   const lunge = actor.mood === "striking" && !actor.ability && actor.health > 0
     ? Math.max(0, Math.sin(phase / 130)) ** 4 * 0.45
     : 0;
-  const [sprite, half] = [spriteOf(look, radius * ratio), radius * REACH];
-  pen.save();
-  pen.translate(x, y);
-  pen.rotate(actor.facing);
+  const [sprite, half] = [spriteOf(style, radius * ratio), radius * SPRITE_EXTENT];
+  ctx.save();
+  ctx.translate(x, y);
+  ctx.rotate(actor.facing);
   if (isSwinging) {
     ring(
-      pen,
+      ctx,
       `rgb(255 255 255 / ${1 - swing})`,
       radius * 0.3,
       0,
@@ -221,20 +230,20 @@ function drawBody(frame, figure) {
       1.2 - swing,
     );
   }
-  pen.rotate(actor.health > 0 ? sway : 1.2);
-  pen.drawImage(sprite, lunge * radius - half, -half, 2 * half, 2 * half);
+  ctx.rotate(actor.health > 0 ? sway : 1.2);
+  ctx.drawImage(sprite, lunge * radius - half, -half, 2 * half, 2 * half);
   if (nowMs - actor.hitAtMs < FLASH_MS) {
-    pen.globalCompositeOperation = "lighter";
-    pen.drawImage(sprite, lunge * radius - half, -half, 2 * half, 2 * half);
+    ctx.globalCompositeOperation = "lighter";
+    ctx.drawImage(sprite, lunge * radius - half, -half, 2 * half, 2 * half);
   }
-  pen.restore();
+  ctx.restore();
   if (actor.health === 0) {
     const arm = radius * 0.35;
-    [arm, -arm].forEach((rise) => line(pen, INK, 2.5, [x - arm, y - rise, x + arm, y + rise]));
+    [arm, -arm].forEach((rise) => line(ctx, INK, 2.5, [x - arm, y - rise, x + arm, y + rise]));
   } else if (actor.mood === "stunned") {
     for (const angle of [0, 1, 2].map((n) => nowMs / 180 + n * TURN / 3)) {
       label(
-        pen,
+        ctx,
         GOLD,
         "✦",
         x + Math.cos(angle) * radius,
@@ -246,27 +255,27 @@ function drawBody(frame, figure) {
 }
 
 /** @type {(frame: Frame, figure: Figure) => void} */
-function drawProjectile({ pen, camera }, { actor, x, y }) {
+function drawProjectile({ ctx, camera }, { actor, x, y }) {
   if (actor.health === 0) return;
   const unit = Math.max(4, camera.pixelsPerM);
   const [ahead, aside] = [Math.cos(actor.facing) * unit, Math.sin(actor.facing) * unit];
   const glow = GLOWS.find(([words]) => words.test(actor.entity.archetype ?? ""))?.[1];
-  line(pen, glow ? `${glow}55` : "#ffffff30", unit * (glow ? 0.6 : 0.28), [
+  line(ctx, glow ? `${glow}55` : "#ffffff30", unit * (glow ? 0.6 : 0.28), [
     x - ahead * 2.4,
     y - aside * 2.4,
     x,
     y,
   ]);
-  line(pen, glow ?? "#fff1c9", unit * (glow ? 0.35 : 0.12), [x - ahead, y - aside, x, y]);
-  disc(pen, "#fffbe8", x, y, unit * (glow ? 0.26 : 0.15));
+  line(ctx, glow ?? "#fff1c9", unit * (glow ? 0.35 : 0.12), [x - ahead, y - aside, x, y]);
+  disc(ctx, "#fffbe8", x, y, unit * (glow ? 0.26 : 0.15));
 }
 
 /** @type {(frame: Frame, figure: Figure) => void} */
-function drawHealth({ pen }, { actor, x, y, radius }) {
+function drawHealth({ ctx }, { actor, x, y, radius }) {
   if (actor.health === 1) return;
   const [half, top] = [Math.max(10, radius * 1.1), y - radius * 1.3 - 7];
-  line(pen, OUTLINE, 6, [x - half, top, x + half, top]);
-  line(pen, healthColour(actor.health), 3.5, [x - half, top, x - half + 2 * half * actor.health, top]);
+  line(ctx, OUTLINE, 6, [x - half, top, x + half, top]);
+  line(ctx, healthColour(actor.health), 3.5, [x - half, top, x - half + 2 * half * actor.health, top]);
 }
 
 /** @param {number} health */

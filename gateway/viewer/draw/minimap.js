@@ -1,16 +1,16 @@
-// The whole map in a corner, with who holds each region.
+// Draws the minimap: the whole map in a corner, with each region in its node's colour.
 
 import { CROSSING_MS } from "../cluster.js";
 import { byId, surface } from "../dom.js";
-import { lookOf } from "./figures.js";
-import { BAD, disc, GOLD, OUTLINE, ring } from "./pen.js";
+import { styleOf } from "./sprites.js";
+import { BAD, disc, GOLD, OUTLINE, ring } from "./primitives.js";
 import { TILE_PX } from "./tile.js";
 
 /** @import { Cluster } from "../cluster.js" */
 /** @import { Box } from "../gateway.js" */
 /** @import { Overlay } from "../panels/cluster.js" */
 /** @import { Ground } from "./ground.js" */
-/** @import { Frame } from "./pen.js" */
+/** @import { Frame } from "./primitives.js" */
 
 /**
  * @param {Frame} frame
@@ -18,48 +18,48 @@ import { TILE_PX } from "./tile.js";
  * @param {Cluster} cluster
  * @param {Set<Overlay>} shown
  */
-export function drawMinimap({ camera, cast, nowMs }, ground, cluster, shown) {
-  const [canvas, { size }, space] = [byId("minimap"), ground.land, cast.client.view.space?.id];
+export function drawMinimap({ camera, actors, nowMs }, ground, cluster, shown) {
+  const [canvas, { size }, space] = [byId("minimap"), ground.gameMap, actors.client.view.space?.id];
   [canvas.hidden, canvas.style.aspectRatio] = [false, String(Math.max(1, Math.min(3, size.x / size.y)))];
-  const { pen, width, height } = surface(canvas);
+  const { ctx, width, height } = surface(canvas);
   const scale = Math.min(width / size.x, height / size.y);
   /** @type {(box: Box) => [number, number, number, number]} */
   const scaled = (
     [minX, minY, maxX, maxY],
   ) => [minX * scale, minY * scale, (maxX - minX) * scale, (maxY - minY) * scale];
-  pen.clearRect(0, 0, width, height);
-  pen.translate((width - size.x * scale) / 2, (height - size.y * scale) / 2);
+  ctx.clearRect(0, 0, width, height);
+  ctx.translate((width - size.x * scale) / 2, (height - size.y * scale) / 2);
   const perM = TILE_PX / ground.wholeM;
-  pen.drawImage(ground.whole, 0, 0, size.x * perM, size.y * perM, ...scaled([0, 0, size.x, size.y]));
+  ctx.drawImage(ground.whole, 0, 0, size.x * perM, size.y * perM, ...scaled([0, 0, size.x, size.y]));
 
   for (const region of cluster.regionsOf(space)) {
     const [x, y, across, down] = scaled(region.box);
     const colour = cluster.isOrphan(region) ? BAD : cluster.colourOf(region.node);
     if (shown.has("regions")) {
-      [pen.fillStyle, pen.strokeStyle, pen.lineWidth] = [
+      [ctx.fillStyle, ctx.strokeStyle, ctx.lineWidth] = [
         colour + (cluster.isOrphan(region) ? "aa" : "30"),
         `${colour}aa`,
         1,
       ];
-      pen.fillRect(x, y, across, down);
-      pen.strokeRect(x + 0.75, y + 0.75, across - 1.5, down - 1.5);
+      ctx.fillRect(x, y, across, down);
+      ctx.strokeRect(x + 0.75, y + 0.75, across - 1.5, down - 1.5);
     }
-    pen.fillStyle = "#080f1890";
-    if (shown.has("dormant") && region.state === "dormant") pen.fillRect(x, y, across, down);
+    ctx.fillStyle = "#080f1890";
+    if (shown.has("dormant") && region.state === "dormant") ctx.fillRect(x, y, across, down);
   }
   for (const { x, y, to, atMs } of shown.has("handoffs") ? cluster.crossings.values() : []) {
     const age = Math.max(0, nowMs - atMs) / CROSSING_MS;
     if (age < 1 && cluster.regions.get(to)?.space === space) {
-      ring(pen, `rgb(255 255 255 / ${1 - age})`, 1.2, x * scale, y * scale, 1 + 6 * age);
+      ring(ctx, `rgb(255 255 255 / ${1 - age})`, 1.2, x * scale, y * scale, 1 + 6 * age);
     }
   }
-  for (const { entity, at } of cast.actors.values()) {
-    pen.fillStyle = entity.isPlayer ? "#66e0e8" : lookOf(entity.archetype ?? "").colour;
-    pen.fillRect(at.x * scale - 0.6, at.y * scale - 0.6, 1.2, 1.2);
+  for (const { entity, at } of actors.byEntity.values()) {
+    ctx.fillStyle = entity.isPlayer ? "#66e0e8" : styleOf(entity.archetype ?? "").colour;
+    ctx.fillRect(at.x * scale - 0.6, at.y * scale - 0.6, 1.2, 1.2);
   }
-  [pen.strokeStyle, pen.lineWidth] = ["#ffffffcc", 1];
-  pen.strokeRect(...scaled(camera.box));
-  if (!cast.hero) return;
-  disc(pen, OUTLINE, cast.hero.at.x * scale, cast.hero.at.y * scale, 3.5);
-  disc(pen, GOLD, cast.hero.at.x * scale, cast.hero.at.y * scale, 2.4);
+  [ctx.strokeStyle, ctx.lineWidth] = ["#ffffffcc", 1];
+  ctx.strokeRect(...scaled(camera.box));
+  if (!actors.focusPlayer) return;
+  disc(ctx, OUTLINE, actors.focusPlayer.at.x * scale, actors.focusPlayer.at.y * scale, 3.5);
+  disc(ctx, GOLD, actors.focusPlayer.at.x * scale, actors.focusPlayer.at.y * scale, 2.4);
 }

@@ -1,27 +1,27 @@
 // Paints pits as water, with a shore.
 
-import { Cell } from "../land.js";
+import { Cell } from "../map.js";
 
-/** @import { Land } from "../land.js" */
-/** @import { Pen } from "./pen.js" */
+/** @import { GameMap } from "../map.js" */
+/** @import { Context2D } from "./primitives.js" */
 
 /**
- * Traces the shore through a blurred copy of the cells, which rounds off their steps. A cell's own weight is over
- * half, so its middle is always on the right side.
- * @param {Pen} pen
- * @param {Land} land
+ * Traces the shore through a blurred copy of the cells, which rounds off their corners. A cell's own weight is over
+ * half, so the cell's centre is always on the correct side of the shore.
+ * @param {Context2D} ctx
+ * @param {GameMap} gameMap
  * @param {number} left
  * @param {number} top
  * @param {number} side
  */
-export function paintWater(pen, land, left, top, side) {
+export function paintWater(ctx, gameMap, left, top, side) {
   const wetness = Float32Array.from({ length: side * side }, (_, n) => {
     const [x, y] = [left + n % side, top + Math.floor(n / side)];
     let wet = 0;
     for (let near = 0; near < 9; near++) {
-      wet += Number(land.cell(x + near % 3 - 1, y + Math.floor(near / 3) - 1) === Cell.Water);
+      wet += Number(gameMap.cell(x + near % 3 - 1, y + Math.floor(near / 3) - 1) === Cell.Water);
     }
-    return wet / 9 * 0.55 + Number(land.cell(x, y) === Cell.Water) * 0.45;
+    return wet / 9 * 0.55 + Number(gameMap.cell(x, y) === Cell.Water) * 0.45;
   });
   const [water, shore] = [new Path2D(), new Path2D()];
   for (let row = 0; row < side - 1; row++) {
@@ -34,33 +34,37 @@ export function paintWater(pen, land, left, top, side) {
       if (corners.some(({ over }) => over > 0)) addWetPart(corners, water, shore);
     }
   }
-  [pen.strokeStyle, pen.lineWidth] = ["#8d8a62", 0.7];
-  pen.stroke(shore);
-  pen.fillStyle = "#2c6888";
-  pen.fill(water);
-  pen.save();
-  pen.clip(water);
+  [ctx.strokeStyle, ctx.lineWidth] = ["#8d8a62", 0.7];
+  ctx.stroke(shore);
+  ctx.fillStyle = "#2c6888";
+  ctx.fill(water);
+  ctx.save();
+  ctx.clip(water);
   for (
     const [colour, width] of /** @type {const} */ ([["#327594", 2.4], ["#3f88a3", 1.1]])
   ) {
-    [pen.strokeStyle, pen.lineWidth] = [colour, width];
-    pen.stroke(shore);
+    [ctx.strokeStyle, ctx.lineWidth] = [colour, width];
+    ctx.stroke(shore);
   }
-  pen.restore();
-  [pen.strokeStyle, pen.lineWidth] = ["#a9d8dc", 0.1];
-  pen.stroke(shore);
+  ctx.restore();
+  [ctx.strokeStyle, ctx.lineWidth] = ["#a9d8dc", 0.1];
+  ctx.stroke(shore);
 }
 
 /**
- * @param {{ x: number, y: number, over: number }[]} corners Of one square, in order. Each is wet if `over` is above 0.
+ * @param {{ x: number, y: number, over: number }[]} corners A square's corners, in order. A corner is wet if `over` is above 0.
  * @param {Path2D} water
  * @param {Path2D} shore
  */
 function addWetPart(corners, water, shore) {
   const outline = corners.flatMap((from, n) => {
     const to = corners[(n + 1) % 4];
-    const share = from.over / (from.over - to.over);
-    const crossing = { x: from.x + (to.x - from.x) * share, y: from.y + (to.y - from.y) * share, over: 0 };
+    const fraction = from.over / (from.over - to.over);
+    const crossing = {
+      x: from.x + (to.x - from.x) * fraction,
+      y: from.y + (to.y - from.y) * fraction,
+      over: 0,
+    };
     return [...from.over > 0 ? [from] : [], ...from.over > 0 !== to.over > 0 ? [crossing] : []];
   });
   water.moveTo(outline[0].x, outline[0].y);

@@ -6,7 +6,7 @@ import { byId, rate, setText, surface } from "../dom.js";
 /** @import { Cluster, Node, Sample } from "../cluster.js" */
 
 const TOP_LEVEL = 3;
-/** A young page has little to show, and spreads it over no less than this. */
+/** The shortest time span of a chart, used while the page has little history. */
 const MIN_SPAN_MS = 10_000;
 
 /** @typedef {{ colour: string, points: { atMs: number, value: number }[] }} Line */
@@ -48,22 +48,22 @@ export function drawCharts(cluster) {
  * @param {number} spanMs
  */
 function plot(id, lines, leastTop, latest, spanMs) {
-  const { pen, width, height } = surface(byId(id));
+  const { ctx, width, height } = surface(byId(id));
   const top = lines.flatMap((line) => line.points).reduce(
     (most, { value }) => Math.max(most, value),
     leastTop,
   );
-  pen.clearRect(0, 0, width, height);
-  pen.fillStyle = "#ffffff08";
-  pen.fillRect(0, 0, width, height);
+  ctx.clearRect(0, 0, width, height);
+  ctx.fillStyle = "#ffffff08";
+  ctx.fillRect(0, 0, width, height);
   for (const { colour, points } of lines.filter((line) => line.points.length > 1)) {
     const xs = points.map(({ atMs }) => width * (1 - (latest.atMs - atMs) / spanMs));
-    pen.beginPath();
-    points.forEach(({ value }, n) => pen.lineTo(xs[n], height - 2 - (height - 6) * value / top));
-    [pen.strokeStyle, pen.fillStyle, pen.lineWidth] = [colour, `${colour}1c`, 1.5];
-    pen.stroke();
-    pen.lineTo(xs[xs.length - 1], height);
-    pen.lineTo(xs[0], height);
-    pen.fill();
+    ctx.beginPath();
+    points.forEach(({ value }, n) => ctx.lineTo(xs[n], height - 2 - (height - 6) * value / top));
+    [ctx.strokeStyle, ctx.fillStyle, ctx.lineWidth] = [colour, `${colour}1c`, 1.5];
+    ctx.stroke();
+    ctx.lineTo(xs[xs.length - 1], height);
+    ctx.lineTo(xs[0], height);
+    ctx.fill();
   }
 }

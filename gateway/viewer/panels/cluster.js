@@ -10,7 +10,7 @@ import { askForKey } from "./unlock.js";
 /** @typedef {"regions" | "handoffs" | "dormant" | "quadtree" | "packets"} Overlay */
 
 export class ClusterPanel {
-  /** @type {Map<string, HTMLElement>} Kept from one update to the next, or a click could land on one that has gone. */
+  /** @type {Map<string, HTMLElement>} Rows are reused between updates, or a click could land on a removed row. */
   #rows = new Map();
   #watched = /** @type {HTMLSelectElement} */ (byId("watched"));
   #gateway;
@@ -50,11 +50,11 @@ export class ClusterPanel {
 
   /** @param {bigint | undefined} ownId */
   update(ownId) {
-    const { status, trouble } = this.#cluster;
-    if (!status) return setText(byId("totals"), trouble);
+    const { status, errorText } = this.#cluster;
+    if (!status) return setText(byId("totals"), errorText);
     setText(
       byId("totals"),
-      trouble || `${counted(status.npcs, "NPC")} · ${counted(status.client_count, "client")}`,
+      errorText || `${counted(status.npcs, "NPC")} · ${counted(status.client_count, "client")}`,
     );
     byId("add-node").hidden = !this.#gateway.access.nodes;
     this.#listNodes(status.nodes.toSorted((a, b) => a.name.localeCompare(b.name, "en", { numeric: true })));
@@ -89,15 +89,15 @@ export class ClusterPanel {
   /** @param {{ id: string, name: string }[]} clients */
   #listClients(clients) {
     const select = this.#watched;
-    // Changing the list would shut it while it is being read.
+    // Changing the options would close the list while the user has it open.
     if (document.activeElement === select) return;
-    const chosen = select.selectedOptions[0] ?? new Option("", "");
+    const selected = select.selectedOptions[0] ?? new Option("", "");
     const options = [
       new Option("myself", ""),
       ...clients.map(({ id, name }) => new Option(name || `player ${id}`, id)),
     ];
-    if (!options.some(({ value }) => value === chosen.value)) {
-      options.push(new Option(chosen.text, chosen.value));
+    if (!options.some(({ value }) => value === selected.value)) {
+      options.push(new Option(selected.text, selected.value));
     }
     const isSame = options.length === select.length &&
       options.every(({ value, text }, n) =>
@@ -105,6 +105,6 @@ export class ClusterPanel {
       );
     if (isSame) return;
     select.replaceChildren(...options);
-    select.value = chosen.value;
+    select.value = selected.value;
   }
 }

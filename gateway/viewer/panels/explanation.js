@@ -1,8 +1,8 @@
-// Why the chosen NPC is doing what it is doing.
+// The panel that explains what the selected NPC is doing, and why.
 
 import { byId, make, setText } from "../dom.js";
 
-/** @import { Spot } from "../camera.js" */
+/** @import { Point } from "../camera.js" */
 /** @import { Gateway } from "../gateway.js" */
 
 const MAX_LINES = 4;
@@ -27,13 +27,13 @@ const MAX_LINES = 4;
  * @property {Record<string, string>} variables
  * @property {Layer[]} layers
  * @property {{ tick: number, what: string }[]} decisions
- * @property {Spot[]} path
+ * @property {Point[]} path
  * @property {Threat[]} threats
  * @property {string} report
  */
 
 /**
- * @typedef {object} Surroundings
+ * @typedef {object} Lookups
  * @property {(threat: Threat) => string} nameOf
  * @property {(tick: number) => number} secondsSince
  */
@@ -44,23 +44,23 @@ export class ExplanationPanel {
   /** @type {Explanation | null} */
   explanation = null;
   #report = make("pre");
-  /** Kept from one update to the next, so that it stays open. */
-  #fold = make("section", make("details", make("summary", "Full report"), this.#report));
+  /** The full report's section. It is reused between updates, so that it stays open. */
+  #reportSection = make("section", make("details", make("summary", "Full report"), this.#report));
   #body = make("div");
-  /** Tells the answer to the latest question from those that it overtook. */
-  #asked = 0;
-  #isAsking = false;
+  /** The number of the latest request, so that replies to earlier requests are ignored. */
+  #lastRequest = 0;
+  #isPending = false;
   #gateway;
-  #surroundings;
+  #lookups;
 
   /**
    * @param {Gateway} gateway
-   * @param {Surroundings} surroundings
+   * @param {Lookups} lookups
    */
-  constructor(gateway, surroundings) {
+  constructor(gateway, lookups) {
     this.#gateway = gateway;
-    this.#surroundings = surroundings;
-    byId("npc-details").append(this.#body, this.#fold);
+    this.#lookups = lookups;
+    byId("npc-details").append(this.#body, this.#reportSection);
     byId("close-explanation").onclick = () => this.close();
   }
 
@@ -73,45 +73,45 @@ export class ExplanationPanel {
     this.close();
     this.npc = npc;
     byId("npc-name").replaceChildren(archetype, " ", make("small", `NPC ${npc}`));
-    this.#say("Asking its node…");
+    this.#showMessage("Asking its node…");
     byId("explanation").hidden = false;
     this.refresh();
   }
 
   close() {
-    [this.npc, this.explanation, this.#isAsking, byId("explanation").hidden] = [null, null, false, true];
-    this.#asked++;
+    [this.npc, this.explanation, this.#isPending, byId("explanation").hidden] = [null, null, false, true];
+    this.#lastRequest++;
   }
 
   async refresh() {
-    if (this.npc === null || this.#isAsking) return;
-    const question = ++this.#asked;
-    this.#isAsking = true;
+    if (this.npc === null || this.#isPending) return;
+    const request = ++this.#lastRequest;
+    this.#isPending = true;
     const answer = await this.#gateway.poll(`admin/npcs/${this.npc}`);
-    if (question !== this.#asked) return;
-    [this.explanation, this.#isAsking] = [answer.unavailable ? null : answer, false];
+    if (request !== this.#lastRequest) return;
+    [this.explanation, this.#isPending] = [answer.unavailable ? null : answer, false];
     if (this.explanation) this.#show(this.explanation);
-    else this.#say(answer.unavailable);
+    else this.#showMessage(answer.unavailable);
   }
 
   /** @param {string} text */
-  #say(text) {
+  #showMessage(text) {
     this.#body.replaceChildren(make("section", make("small", text)));
-    this.#fold.hidden = true;
+    this.#reportSection.hidden = true;
   }
 
   /** @param {Explanation} explanation */
   #show({ node, region, health, tier, variables, layers, decisions, threats, report }) {
-    const { nameOf, secondsSince } = this.#surroundings;
+    const { nameOf, secondsSince } = this.#lookups;
     const highest = Math.max(1e-6, ...threats.map(({ amount }) => amount));
     const threatLines = threats.map((it) =>
       make("li.threat", pair("div", nameOf(it), it.amount.toFixed(0)), bar(it.amount / highest))
     );
     const decisionLines = decisions.slice(-3).toReversed().map(({ tick, what }) => {
-      const [deed, reason = ""] = what.replace(/^main: /, "").split(/ (?=because )/);
+      const [decision, reason = ""] = what.replace(/^main: /, "").split(/ (?=because )/);
       return pair(
         "li",
-        make("span", deed, " ", make("small", reason)),
+        make("span", decision, " ", make("small", reason)),
         `${secondsSince(tick).toFixed(0)} s ago`,
       );
     });
@@ -128,7 +128,7 @@ export class ExplanationPanel {
       ...listed("Decisions", decisionLines),
     );
     setText(this.#report, report);
-    this.#fold.hidden = false;
+    this.#reportSection.hidden = false;
   }
 }
 
@@ -168,9 +168,9 @@ function pair(tag, left, right) {
   return make(`${tag}.pair`, make("span", left), make("small", right));
 }
 
-/** @param {number} share */
-function bar(share) {
+/** @param {number} fraction */
+function bar(fraction) {
   const filled = make("i");
-  filled.style.width = `${share * 100}%`;
+  filled.style.width = `${fraction * 100}%`;
   return make("span.bar", filled);
 }

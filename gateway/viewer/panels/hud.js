@@ -9,7 +9,7 @@ export class Hud {
   #sample = { atMs: 0, bytes: 0, perSecond: 0 };
 
   /**
-   * @param {Client} client Whichever is being shown.
+   * @param {Client} client The client whose view is shown.
    * @param {number} nowMs
    */
   showLink(client, nowMs) {

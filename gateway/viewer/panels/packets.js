@@ -1,4 +1,4 @@
-// The latest packets that a client was sent, as the gateway copied them.
+// The table of the latest packets sent to a client, as the gateway captured them.
 
 import { decodeSnapshot } from "../../../sdk/js/snapshot.js";
 import { byId, make } from "../dom.js";
@@ -10,7 +10,7 @@ const COLUMNS = ["packet", "tick", "bytes", "enter", "update", "leave"];
 
 /**
  * @param {Gateway} gateway
- * @param {bigint | undefined} player Nobody hides the table.
+ * @param {bigint | undefined} player `undefined` hides the table.
  * @param {number} worldTime
  */
 export async function showPackets(gateway, player, worldTime) {

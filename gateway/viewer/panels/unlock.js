@@ -5,7 +5,7 @@ import { byId, setText } from "../dom.js";
 /** @import { Gateway } from "../gateway.js" */
 
 /**
- * Says whether the right key was given.
+ * Shows the dialog, and resolves to whether the right key was given.
  * @param {Gateway} gateway
  * @param {string} why
  * @param {boolean} mayDecline

@@ -5,7 +5,7 @@ import { Process, until } from "./process.js";
 const FLAGS = [
   "--headless",
   "--remote-debugging-port=0",
-  // Its sandbox cannot start as root or in most containers, and it opens nothing but these tests' pages.
+  // Chromium's sandbox cannot start as root or in most containers, and only these tests' pages are opened.
   "--no-sandbox",
   "--disable-gpu",
   "--disable-dev-shm-usage",
@@ -27,7 +27,7 @@ export class Chromium {
     return Object.assign(new Chromium(), { profile, process });
   }
 
-  /** A new tab, in front. */
+  /** Opens `url` in a new foreground tab. */
   async open(url, { width = 1280, height = 640, isPhone = false } = {}) {
     const [, address] = await this.process.says(/DevTools listening on ws:\/\/([^/]+)\//);
     const target = await (await fetch(`http://${address}/json/new?about:blank`, { method: "PUT" })).json();
@@ -49,7 +49,7 @@ export class Chromium {
 
   async [Symbol.asyncDispose]() {
     await this.process[Symbol.asyncDispose]();
-    // Its helpers may write there for a moment longer.
+    // Chromium's helper processes may write to the profile for a moment longer.
     await until(
       "the profile to be removed",
       () => Deno.remove(this.profile, { recursive: true }).then(() => true, () => false),
@@ -58,7 +58,7 @@ export class Chromium {
 }
 
 class Page {
-  /** Whatever the console would show in red or yellow. */
+  /** The console's errors and warnings. */
   errors = [];
   #answers = new Map();
   #lastId = 0;
@@ -108,7 +108,7 @@ class Page {
     await this.value(
       `import("./gateway/viewer/main.js").then(({ viewer }) => void (globalThis.viewer = viewer))`,
     );
-    await this.until("!!viewer.cast.hero?.opacity && viewer.stage.camera.pixelsPerM > 0");
+    await this.until("!!viewer.actors.focusPlayer?.opacity && viewer.renderer.camera.pixelsPerM > 0");
     return this;
   }
 
@@ -126,7 +126,7 @@ class Page {
     }
   }
 
-  /** Where it is, once it is shown. */
+  /** Waits until an element is shown, and returns its centre. */
   middleOf(selector) {
     return this.until(`(() => {
       const element = document.querySelector(${JSON.stringify(selector)});
@@ -136,7 +136,7 @@ class Page {
     })()`);
   }
 
-  /** With the mouse, so that a button that is hidden or covered fails the test. */
+  /** Clicks with the mouse, so that a hidden or covered button fails the test. */
   async click(selector) {
     await this.clickAt(await this.middleOf(selector));
   }

@@ -6,8 +6,8 @@ import { Chromium } from "./chromium.js";
 import { dev, Process, until } from "./process.js";
 
 const MARKUP = "<img src=x onerror=alert(1)>";
-const NPC = "[...viewer.cast.actors.values()].find((actor) => !actor.entity.isPlayer)";
-const NPC_ON_SCREEN = `viewer.stage.camera.toScreen(${NPC}.at)`;
+const NPC = "[...viewer.actors.byEntity.values()].find((actor) => !actor.entity.isPlayer)";
+const NPC_ON_SCREEN = `viewer.renderer.camera.toScreen(${NPC}.at)`;
 
 async function walk(page, code, arrival) {
   await page.key(code, true);
@@ -30,10 +30,10 @@ Deno.test("a player crosses a border, is chased, reads the NPC's mind, and kills
     );
     // A handoff is listed for only two seconds, which a page on a busy machine may miss.
     await until("a handoff to be shown", async () => {
-      await walk(page, "KeyA", "viewer.cast.hero.at.x < 8");
+      await walk(page, "KeyA", "viewer.actors.focusPlayer.at.x < 8");
       await page.until(`${NPC}?.at.x < 12`);
       await page.value("viewer.cluster.crossings.clear(); globalThis.wasChased = false");
-      await walk(page, "KeyD", "viewer.cast.hero.at.x > 28");
+      await walk(page, "KeyD", "viewer.actors.focusPlayer.at.x > 28");
       await page.until(`wasChased && ${NPC}.at.x > 24`);
       return page.value(
         `[...viewer.cluster.crossings.values()].some(({ to }) => viewer.cluster.regions.get(to).box[0] === 20)`,
@@ -44,10 +44,10 @@ Deno.test("a player crosses a border, is chased, reads the NPC's mind, and kills
   await test.step("a click opens the explanation, with its threat and path, and names stay text", async () => {
     await until("the explanation to open", async () => {
       await page.clickAt(await page.value(NPC_ON_SCREEN));
-      return page.value("viewer.mind.npc !== null");
+      return page.value("viewer.explanationPanel.npc !== null");
     });
     await page.until(
-      "viewer.mind.explanation?.threats.length > 0 && viewer.mind.explanation.path.length > 0",
+      "viewer.explanationPanel.explanation?.threats.length > 0 && viewer.explanationPanel.explanation.path.length > 0",
     );
     assert.ok((await page.text("#npc-name")).startsWith(MARKUP));
     assert.ok((await page.text("#explanation .threat")).startsWith(MARKUP));
@@ -64,14 +64,16 @@ Deno.test("a player crosses a border, is chased, reads the NPC's mind, and kills
   });
 
   await test.step("its node is killed and another takes over; a node is added", async () => {
-    const { node } = await page.until("viewer.mind.explanation");
+    const { node } = await page.until("viewer.explanationPanel.explanation");
     await page.value(
       "globalThis.told = []; new MutationObserver(() => told.push(notices.innerText)).observe(notices, { childList: true })",
     );
     await page.click(`[aria-label="Kill ${node}"]`);
     await page.until(`told.some((text) => text.includes("Failover"))`);
-    await page.until(`viewer.mind.explanation && viewer.mind.explanation.node !== "${node}"`);
-    // A node that stops in good order is never taken for dead.
+    await page.until(
+      `viewer.explanationPanel.explanation && viewer.explanationPanel.explanation.node !== "${node}"`,
+    );
+    // This log line shows that the node crashed: a node that shuts down cleanly is never declared dead.
     await cluster.says(/taken for dead/);
     await page.click("#add-node");
     await page.until(`nodes.innerText.includes("node-3") && !nodes.innerText.includes("${node}")`);
@@ -82,7 +84,7 @@ Deno.test("a player crosses a border, is chased, reads the NPC's mind, and kills
       await page.clickAt(await page.value(NPC_ON_SCREEN));
       return page.value("globalThis.killer === viewer.client.welcome.player");
     });
-    await page.until(`viewer.referee.score > 0 && viewer.mind.explanation?.tier === "dead"`);
+    await page.until(`viewer.referee.score > 0 && viewer.explanationPanel.explanation?.tier === "dead"`);
   });
   assert.deepEqual(page.errors, []);
 });
@@ -99,21 +101,21 @@ Deno.test("a phone moves by dragging, zooms by pinching and explains by tapping"
   for (const [toX, arrival] of [[100, "at.x < 15"], [300, "at.x > 20"]]) {
     await page.touch("touchStart", { x: 200, y: 500 });
     await page.touch("touchMove", { x: toX, y: 500 });
-    await page.until(`viewer.cast.hero.${arrival}`);
+    await page.until(`viewer.actors.focusPlayer.${arrival}`);
     await page.touch("touchEnd");
   }
-  const before = await page.value("viewer.stage.camera.pixelsPerM");
+  const before = await page.value("viewer.renderer.camera.pixelsPerM");
   await page.touch("touchStart", { x: 170, y: 500, id: 1 }, { x: 220, y: 500, id: 2 });
   await page.touch("touchMove", { x: 155, y: 500, id: 1 }, { x: 235, y: 500, id: 2 });
   await page.touch("touchEnd");
-  await page.until(`viewer.stage.camera.pixelsPerM > ${1.4 * before} && ${NPC}?.mood === "striking"`);
+  await page.until(`viewer.renderer.camera.pixelsPerM > ${1.4 * before} && ${NPC}?.mood === "striking"`);
   await page.touch("touchStart", await page.middleOf("#touch-attack"));
   await page.until(`${NPC}.health < 1`);
   await page.touch("touchEnd");
   await until("the explanation to open", async () => {
     await page.touch("touchStart", await page.value(NPC_ON_SCREEN));
     await page.touch("touchEnd");
-    return page.value("viewer.mind.explanation");
+    return page.value("viewer.explanationPanel.explanation");
   });
   assert.deepEqual(page.errors, []);
 });
@@ -129,7 +131,9 @@ Deno.test("the viewer sees as another client", async () => {
     `[...watched.options].some(({ text, value }) => text === "${MARKUP}" && value === "${id}")`,
   );
   await page.value(`watched.value = "${id}"; watched.dispatchEvent(new Event("change"))`);
-  await page.until(`viewer.cast.client.welcome?.spectator && viewer.cast.hero?.entity.id === ${id}n`);
+  await page.until(
+    `viewer.actors.client.welcome?.spectator && viewer.actors.focusPlayer?.entity.id === ${id}n`,
+  );
   await page.until(`document.querySelectorAll("#packets td").length > 0`);
   await page.until(`hint.innerText === "Seeing as ${MARKUP}"`);
   assert.deepEqual(page.errors, []);
@@ -145,8 +149,10 @@ Deno.test("the viewer comes back as the same player after a restart", async () =
   await page.until(`hint.innerText.includes("Reconnecting")`);
   assert.equal(await page.value("firstCode"), 8);
   await using second = await dev({ http: new URL(first.url).host });
-  await page.until(`viewer.cast.hero?.entity.id === ${player}n && link.innerText.includes("1 NPC in view")`);
-  await page.until(`viewer.cluster.trouble.includes("open the new address")`);
+  await page.until(
+    `viewer.actors.focusPlayer?.entity.id === ${player}n && link.innerText.includes("1 NPC in view")`,
+  );
+  await page.until(`viewer.cluster.errorText.includes("open the new address")`);
   await page.value(`void setTimeout(() => location.hash = "token=${second.token}")`);
   await until("the page to reload", () => page.value("!globalThis.viewer").catch(() => false));
   await page.until(`document.querySelector("#nodes")?.innerText.includes("node-1")`);
@@ -165,11 +171,11 @@ Deno.test("a player readies up in the arcade's lobby, fires and scores", async (
   await page.until(`document.querySelector("#lobby li span")?.textContent === "${MARKUP}"`);
   await page.key("Space", true);
   await until("a score", async () => {
-    // A round may be lost before a shot lands, and then there is another.
+    // A round may be lost before a shot lands. The player then readies up for another round.
     if (await page.value("!lobby.hidden && !viewer.referee.isReady")) await page.key("Enter", true);
     return page.value(`!scores.hidden && Number(scores.querySelector("b").innerText) > 0`);
   });
-  await page.until(`viewer.atlas.land.name === "field"`);
+  await page.until(`viewer.mapLoader.gameMap.name === "field"`);
   assert.deepEqual(page.errors, []);
 });
 

@@ -1,17 +1,17 @@
-// Programs that a test runs, and waiting for what they do.
+// Runs programs for tests, and waits for their output.
 
 /** Only a test that is failing waits this long. */
-const PATIENCE_MS = 90_000;
+const TIMEOUT_MS = 90_000;
 const SECRET = "the-secret-of-the-test-cluster";
 const PROGRAM = Deno.env.get("THRONG") ?? `${import.meta.dirname}/../../../target/debug/throng`;
 
 export const WORLD = `${import.meta.dirname}/world`;
 
-/** Looks until it sees something truthy, and returns that. */
-export async function until(what, look) {
-  const deadlineMs = performance.now() + PATIENCE_MS;
+/** Polls `check` until it returns something truthy, and returns that value. */
+export async function until(what, check) {
+  const deadlineMs = performance.now() + TIMEOUT_MS;
   for (;;) {
-    const seen = await look();
+    const seen = await check();
     if (seen) return seen;
     if (performance.now() > deadlineMs) {
       throw new Error(`gave up waiting for ${what instanceof Function ? what() : what}`);
@@ -56,7 +56,7 @@ export class Process {
     try {
       this.child.kill();
     } catch {
-      // It has exited already.
+      // The process has already exited.
     }
     await this.exited;
   }

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { Chromium } from "./chromium.js";
 import { ANY_PORTS, dev, Process, throng, WORLD } from "./process.js";
 
-/** Tries all that a page would, and tells what worked. */
+/** A script that tries each request that a page could make, and reports which requests worked. */
 const attempts = (url) =>
   `(async () => {
     const works = (request) => request.then((response) => response.ok, () => false);
@@ -48,20 +48,20 @@ Deno.test("dev's overlays need its token, which leaves the address, and players'
   await using cluster = await dev({ flags: ["--bots", "0", "--public-http", "127.0.0.1:0"] });
   const [, forPlayers] = await cluster.says(/Clients +(\S+)join/);
   await using browser = await Chromium.start();
-  const look = async (url) => {
+  const inspect = async (url) => {
     await using page = await (await browser.open(url)).joined();
     assert.deepEqual(page.errors, []);
     return await page.value(
       `({ panel: !cluster.hidden, button: !document.querySelector("#open-cluster").hidden, hash: location.hash })`,
     );
   };
-  assert.deepEqual(await look(cluster.url), { panel: false, button: true, hash: "" });
-  assert.deepEqual(await look(`${cluster.url}#token=${cluster.token}`), {
+  assert.deepEqual(await inspect(cluster.url), { panel: false, button: true, hash: "" });
+  assert.deepEqual(await inspect(`${cluster.url}#token=${cluster.token}`), {
     panel: true,
     button: false,
     hash: "",
   });
-  assert.deepEqual(await look(`${forPlayers}#token=${cluster.token}`), {
+  assert.deepEqual(await inspect(`${forPlayers}#token=${cluster.token}`), {
     panel: false,
     button: false,
     hash: "",

@@ -1,12 +1,12 @@
-//! Decides whether a log is damaged. Nodes, the audit and recovery all ask here, so they agree.
+//! Decides whether a log is damaged. Nodes, the audit and recovery all use this module, so they agree.
 
 use throng_cluster::Entry;
-use throng_proto::coordinator::{RecordId, StoredState, Tenure};
+use throng_proto::coordinator::{RecordId, RegionAssignment, StoredState};
 use throng_spatial::RegionId;
 use throng_world::World;
 
 use super::replay::ReplayError;
-use super::{GroupError, Position, Stored, is_tombstone, load_group, replay};
+use super::{GroupError, LogPosition, StoredRegion, is_tombstone, load_group, replay};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Damage {
@@ -23,7 +23,7 @@ pub enum Damage {
     Group(#[from] GroupError),
 }
 
-/// What is known of a log from outside the log.
+/// What a log must contain, according to sources outside the log.
 #[derive(Clone, Copy, Default)]
 pub struct ExpectedLog {
     /// The region has run before, so its log must hold a checkpoint.
@@ -32,9 +32,12 @@ pub struct ExpectedLog {
     pub high_water_mark: RecordId,
 }
 
-impl From<&Tenure> for ExpectedLog {
-    fn from(tenure: &Tenure) -> ExpectedLog {
-        ExpectedLog { existed: tenure.existed, high_water_mark: tenure.high_water_mark.unwrap_or_default() }
+impl From<&RegionAssignment> for ExpectedLog {
+    fn from(assignment: &RegionAssignment) -> ExpectedLog {
+        ExpectedLog {
+            existed: assignment.existed,
+            high_water_mark: assignment.high_water_mark.unwrap_or_default(),
+        }
     }
 }
 
@@ -49,7 +52,7 @@ impl ExpectedLog {
     pub fn replay<'a>(
         self,
         log: impl IntoIterator<Item = &'a Entry, IntoIter: DoubleEndedIterator + Clone>,
-    ) -> Result<(Option<Stored>, Position), Damage> {
+    ) -> Result<(Option<StoredRegion>, LogPosition), Damage> {
         let mut log = log.into_iter();
         let (stored, position) = replay(log.clone())?;
         if log.next_back().is_some_and(is_tombstone) {
@@ -63,8 +66,8 @@ impl ExpectedLog {
         }
     }
 
-    /// Also loads every group, as a node does when it claims the log.
-    pub fn check(self, world: &World, log: &[&Entry]) -> Result<Option<Stored>, Damage> {
+    /// Replays a log and also loads every group, as a node does when it claims the log.
+    pub fn check(self, world: &World, log: &[&Entry]) -> Result<Option<StoredRegion>, Damage> {
         let (stored, _) = self.replay(log.iter().copied())?;
         for group in stored.iter().flat_map(|stored| stored.groups.values()) {
             load_group(&world.rules, group)?;

@@ -1,4 +1,4 @@
-//! Logs that earlier releases wrote are still read as they were meant.
+//! Tests that logs written by earlier releases are still read correctly.
 
 use std::path::Path;
 
@@ -6,7 +6,7 @@ use bytes::Bytes;
 use prost::Message;
 use throng_cluster::Entry;
 use throng_proto::log::{Record, record::Kind};
-use throng_sim::{Npc, Value, Who};
+use throng_sim::{EntityRef, Npc, Value};
 use throng_spatial::PlayerId;
 use throng_world::{Files, World};
 
@@ -32,26 +32,26 @@ fn log_of_version_1_holds_what_it_did() {
     let all = |name: &'static str| {
         npcs.iter().filter(|npc| npc.archetype(&rules).name == *name).collect::<Vec<_>>()
     };
-    let memory = |npc: &Npc| npc.memory.as_ref().unwrap().save(npc.archetype(&rules));
-    let player = Some(Who::Player(PLAYER));
+    let saved_brain = |npc: &Npc| npc.brain.as_ref().unwrap().save(npc.archetype(&rules));
+    let player = Some(EntityRef::Player(PLAYER));
 
     let wolves = all("wolf");
     assert_eq!(wolves.iter().map(|wolf| wolf.health).collect::<Vec<_>>(), [0.0, 60.0, 80.0]);
     let states = wolves.iter().map(|wolf| &wolf.archetype(&rules).machine.state(wolf.state).name);
     assert_eq!(states.collect::<Vec<_>>(), ["dead", "rallying", "retaliate"]);
-    let fight = wolves[1].fight.as_ref().unwrap();
-    assert_eq!((fight.target, fight.threats[0].amount, fight.controls.slow), (player, 20.0, 0.9));
+    let combat = wolves[1].combat.as_ref().unwrap();
+    assert_eq!((combat.target, combat.threats[0].amount, combat.status.slow), (player, 20.0, 0.9));
     let deaths: Vec<_> = stored.deaths.values().map(|death| (death.key(), death.killer)).collect();
     assert_eq!(deaths, [((wolves[0].id.0, 1), PLAYER.0)]);
 
-    let archer = memory(all("archer")[0]);
+    let archer = saved_brain(all("archer")[0]);
     assert!(archer.variables.contains(&("alarms".to_owned(), Value::Number(1.0))));
     assert!(archer.variables.contains(&("foe".to_owned(), Value::Entity(Some(PLAYER)))));
-    let cooldowns: Vec<_> = archer.layers[0].marks.iter().map(|(name, _)| name).collect();
+    let cooldowns: Vec<_> = archer.layers[0].counters.iter().map(|(name, _)| name).collect();
     assert!(cooldowns.iter().any(|name| name.contains("active/selector/hold")), "{cooldowns:?}");
     assert_eq!(archer.layers[1].running[0].path, "active/strike");
 
-    let trapper = memory(all("trapper")[0]);
+    let trapper = saved_brain(all("trapper")[0]);
     let (plan, request) = (&trapper.layers[0].plans[0], &trapper.layers[0].running[0]);
     assert_eq!(
         (plan.goal.as_deref(), &*request.task, request.is_external),
@@ -60,17 +60,20 @@ fn log_of_version_1_holds_what_it_did() {
 
     let lich = all("lich")[0];
     assert_eq!(
-        (lich.health, lich.fight.as_ref().unwrap().phase),
-        (400.0, Some(throng_sim::Key::of("undying")))
+        (lich.health, lich.combat.as_ref().unwrap().phase),
+        (400.0, Some(throng_sim::NameHash::of("undying")))
     );
-    assert_eq!(all("skeleton")[0].duty.as_ref().unwrap().summoner, Some(0));
-    assert_eq!(all("frost")[0].duty.as_ref().unwrap().shot.as_ref().unwrap().aimed_at, player);
+    assert_eq!(all("skeleton")[0].extras.as_ref().unwrap().summoner, Some(0));
+    assert_eq!(all("frost")[0].extras.as_ref().unwrap().projectile.as_ref().unwrap().aimed_at, player);
     assert_eq!(all("hound")[0].owner(&rules), Some(PLAYER));
 
     let leaving = stored.outbox[&(1, 1)].group.as_ref().unwrap();
     let (group, runners) = load_group(&rules, leaving).unwrap();
-    assert!(group.generation == 1 && runners[0].duty.as_ref().unwrap().errand.is_some());
-    assert_eq!((stored.links[&1].sent, stored.links[&1].accepted, stored.events.len()), (1, 0, 3));
+    assert!(group.generation == 1 && runners[0].extras.as_ref().unwrap().order.is_some());
+    assert_eq!(
+        (stored.handoff_counters[&1].sent, stored.handoff_counters[&1].accepted, stored.events.len()),
+        (1, 0, 3)
+    );
     assert_eq!(stored.world_facts[0].fact.as_ref().unwrap().name, "night");
     assert!(stored.doors[0].door.as_ref().is_some_and(|door| door.name == "gate" && door.open));
 }

@@ -1,20 +1,20 @@
-//! Between the simulation's groups, which hold indexes, and stored ones, which hold names.
+//! Converts between the simulation's groups, which hold indexes, and stored groups, which hold names.
 
-mod duty;
-mod fields;
-mod fight;
-mod memory;
+mod brain;
+mod combat;
+mod extras;
+mod path;
+mod proto_writer;
 mod receipts;
 #[cfg(test)]
 mod tests;
-mod way;
 
 use prost::Message;
 use throng_proto::log;
 use throng_sim::{CommandId, Group, Npc, Placement, Receipt, Receipts, Rules};
 use throng_spatial::{NpcId, Tick, Vec2};
 
-use self::fields::Fields;
+use self::proto_writer::ProtoWriter;
 pub use self::receipts::inherit_receipts;
 
 #[derive(Debug, thiserror::Error)]
@@ -41,66 +41,68 @@ pub fn load_receipt(
 
 pub fn save_group(rules: &Rules, group: (&Group, &[Npc])) -> log::Group {
     let mut bytes = Vec::new();
-    write_group(&mut Fields(&mut bytes), rules, group, None);
+    write_group(&mut ProtoWriter(&mut bytes), rules, group, None);
     log::Group::decode(&bytes[..]).expect("it was written as one")
 }
 
-/// Adds to the `groups` of an encoded [`log::Changes`]. Only a checkpoint repeats receipts that the log already has.
+/// Adds a group to the `groups` of an encoded [`log::Changes`]. Only a checkpoint repeats receipts that the log already
+/// has.
 pub fn append_group(changes: &mut Vec<u8>, rules: &Rules, group: (&Group, &[Npc]), is_checkpoint: bool) {
     let added_receipts = group.0.receipts.unsaved().filter(|_| !is_checkpoint);
-    Fields(changes).nested(3, |fields| write_group(fields, rules, group, added_receipts));
+    ProtoWriter(changes).nested(3, |out| write_group(out, rules, group, added_receipts));
 }
 
 fn write_group(
-    fields: &mut Fields,
+    out: &mut ProtoWriter,
     rules: &Rules,
     (group, members): (&Group, &[Npc]),
     added_receipts: Option<&[Receipt]>,
 ) {
-    fields.fixed(1, group.id.0);
-    fields.number(2, group.generation);
-    group.spawner.iter().for_each(|&index| fields.text(3, &rules.spawners[index as usize].name));
-    fields.number(4, group.number);
-    fields.number(5, group.leader);
-    fields.segment(6, &group.home);
-    fields.number(7, group.waypoint);
-    fields.deadline(8, group.depart_at);
-    members.iter().for_each(|npc| fields.nested(10, |fields| write_npc(fields, rules, npc)));
-    fields.fixed(11, if members.iter().any(|npc| npc.outdated) { 0 } else { rules.fingerprint });
-    fields.number(12, group.origin.0);
-    fields.number(13, group.reserve);
+    out.fixed(1, group.id.0);
+    out.number(2, group.generation);
+    group.spawner.iter().for_each(|&index| out.text(3, &rules.spawners[index as usize].name));
+    out.number(4, group.number);
+    out.number(5, group.leader);
+    out.segment(6, &group.home);
+    out.number(7, group.waypoint);
+    out.deadline(8, group.depart_at);
+    members.iter().for_each(|npc| out.nested(10, |out| write_npc(out, rules, npc)));
+    out.fixed(11, if members.iter().any(|npc| npc.outdated) { 0 } else { rules.fingerprint });
+    out.number(12, group.origin.0);
+    out.number(13, group.reserve);
     if group.receipts.total() > 0 {
-        fields.message(30, &receipts::save(&group.receipts, added_receipts));
+        out.message(30, &receipts::save(&group.receipts, added_receipts));
     }
 }
 
-fn write_npc(fields: &mut Fields, rules: &Rules, npc: &Npc) {
+fn write_npc(out: &mut ProtoWriter, rules: &Rules, npc: &Npc) {
     let archetype = npc.archetype(rules);
-    fields.fixed(1, npc.id.0);
-    fields.number(2, npc.life);
-    fields.text(3, &archetype.name);
-    fields.segment(4, &npc.motion);
-    fields.float(5, npc.offset.x);
-    fields.float(6, npc.offset.y);
-    fields.float(7, npc.health);
-    fields.number(8, npc.hidden);
-    fields.text(9, &archetype.machine.state(npc.state).name);
-    fields.text(10, &archetype.machine.state(npc.previous_state).name);
-    fields.number(11, npc.entered_at.0);
-    fields.deadline(12, npc.done_at);
-    fields.deadline(13, npc.wake_at);
-    fields.float(14, archetype.health);
-    npc.memory.iter().for_each(|memory| fields.message(15, &memory::save(memory.save(archetype))));
-    npc.fight.iter().for_each(|fight| fields.nested(16, |fields| fight::write(fields, fight)));
-    npc.way.iter().for_each(|way| fields.message(17, &way::save(way)));
-    npc.duty.iter().for_each(|duty| fields.message(18, &duty::save(rules, duty)));
-    fields.signed(19, npc.facing[0].into());
-    fields.signed(20, npc.facing[1].into());
+    out.fixed(1, npc.id.0);
+    out.number(2, npc.life);
+    out.text(3, &archetype.name);
+    out.segment(4, &npc.motion);
+    out.float(5, npc.offset.x);
+    out.float(6, npc.offset.y);
+    out.float(7, npc.health);
+    out.number(8, npc.hidden);
+    out.text(9, &archetype.machine.state(npc.state).name);
+    out.text(10, &archetype.machine.state(npc.previous_state).name);
+    out.number(11, npc.entered_at.0);
+    out.deadline(12, npc.done_at);
+    out.deadline(13, npc.wake_at);
+    out.float(14, archetype.health);
+    npc.brain.iter().for_each(|brain| out.message(15, &brain::save(brain.save(archetype))));
+    npc.combat.iter().for_each(|combat| out.nested(16, |out| combat::write(out, combat)));
+    npc.path.iter().for_each(|path| out.message(17, &path::save(path)));
+    npc.extras.iter().for_each(|extras| out.message(18, &extras::save(rules, extras)));
+    out.signed(19, npc.facing[0].into());
+    out.signed(20, npc.facing[1].into());
 }
 
-/// Checks everything that the simulation takes on trust.
+/// Loads a stored group, and validates everything that the simulation assumes.
 ///
-/// `rules` may differ from those that the group was saved under: it adopts them by name.
+/// `rules` may differ from the rules that the group was saved under. Spawners, archetypes and states are matched by
+/// name.
 pub fn load_group(rules: &Rules, stored: &log::Group) -> Result<(Group, Vec<Npc>), GroupError> {
     let error = |fault: String| GroupError { id: stored.id, fault };
     let spawner =
@@ -139,12 +141,12 @@ pub fn load_group(rules: &Rules, stored: &log::Group) -> Result<(Group, Vec<Npc>
     let members = stored.members.iter().map(|npc| load_npc(rules, fallback, npc));
     let mut members: Vec<Npc> = members.collect::<Result<_, _>>().map_err(error)?;
     if stored.rules_fingerprint != rules.fingerprint {
-        members.iter_mut().for_each(Npc::outdate);
+        members.iter_mut().for_each(Npc::mark_outdated);
     }
     Ok((group, members))
 }
 
-/// An NPC whose archetype is gone takes its spawner's. With no spawner, it expires.
+/// An NPC whose archetype no longer exists takes its spawner's archetype. If it has no spawner, the NPC expires.
 fn load_npc(rules: &Rules, spawners_archetype: Option<u16>, stored: &log::Npc) -> Result<Npc, String> {
     let found = rules.find_archetype(&stored.archetype).or(spawners_archetype);
     let index = found.unwrap_or(0);
@@ -170,19 +172,19 @@ fn load_npc(rules: &Rules, spawners_archetype: Option<u16>, stored: &log::Npc) -
         facing: [stored.facing_x, stored.facing_y].map(|part| part as i8),
         hidden: stored.hidden,
         outdated: false,
-        memory: None,
-        fight: stored.fight.as_deref().map(|fight| Box::new(fight::load(fight))),
-        way: stored.way.as_deref().map(|way| Box::new(way::load(way))),
-        duty: stored.duty.as_deref().map(|duty| Box::new(duty::load(rules, index, duty))),
+        brain: None,
+        combat: stored.combat.as_deref().map(|combat| Box::new(combat::load(combat))),
+        path: stored.path.as_deref().map(|path| Box::new(path::load(path))),
+        extras: stored.extras.as_deref().map(|extras| Box::new(extras::load(rules, index, extras))),
     };
     if found.is_none() {
-        npc.duty.get_or_insert_default().expires_at = Some(Tick(0));
+        npc.extras.get_or_insert_default().expires_at = Some(Tick(0));
     }
     if stored.full_health > 0.0 {
         npc.rescale_health(stored.full_health, archetype.health);
     }
-    let memory = stored.memory.as_ref().map(memory::load).unwrap_or_default();
-    npc.restore_brain(archetype, &stored.state, &stored.previous_state, &memory);
+    let brain = stored.brain.as_ref().map(brain::load).unwrap_or_default();
+    npc.restore_brain(archetype, &stored.state, &stored.previous_state, &brain);
     Ok(npc)
 }
 

@@ -1,4 +1,4 @@
-//! A region's fenced log: how it is written, how it is read back, and how groups are put in it.
+//! A region's fenced log: writing, replay, and the stored form of groups.
 
 mod damage;
 mod groups;
@@ -10,11 +10,11 @@ mod writer;
 pub use damage::{Damage, ExpectedLog};
 pub use groups::{GroupError, append_group, load_group, load_receipt, save_group, save_receipt};
 pub use record::encode_record;
-pub use replay::{Position, Stored, is_tombstone, replay};
+pub use replay::{LogPosition, StoredRegion, is_tombstone, replay};
 pub use salvage::{Salvage, salvage};
-pub use writer::{Appended, Writer, checkpoint_records};
+pub use writer::{AppendResult, LogWriter, checkpoint_records};
 
-/// Of the records that this release writes. It reads these and all before.
+/// The format of the records that this release writes. The release reads this format and all earlier formats.
 const FORMAT_VERSION: u32 = 2;
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! The bytes of one log record, with the checksum that shows them to be what their region wrote.
+//! Encodes and decodes one log record. A checksum proves that the bytes are what the region wrote.
 
 use bytes::{BufMut, Bytes};
 use prost::Message;
@@ -11,7 +11,7 @@ use super::FORMAT_VERSION;
 
 /// The key of `Record.checksum`: field 15, of the 32-bit wire type.
 const CHECKSUM_KEY: u8 = 15 << 3 | 5;
-/// The key and the value.
+/// The size of the checksum field: its key and its value.
 const CHECKSUM_BYTES: usize = 5;
 const VERSION_WITHOUT_CHECKSUM: u32 = 1;
 
@@ -38,7 +38,8 @@ pub fn encode_record(region: RegionId, record: Record) -> Bytes {
     bytes.into()
 }
 
-/// The checksum is verified before the version, so that a damaged version number is not taken for a later release's.
+/// The checksum is verified before the version, so that a damaged version number is not mistaken for a later release's
+/// format.
 pub fn decode_record(entry: &Entry) -> Result<Record, RecordError> {
     if entry.record.is_empty() {
         return Err(RecordError::Unloadable);
@@ -57,7 +58,7 @@ pub fn record_id(record: &Record) -> RecordId {
     RecordId { epoch: record.epoch, index: record.index }
 }
 
-/// The region is included, so that a record which is copied into another region's log does not pass.
+/// The checksum covers the region id, so that a record that is copied into another region's log fails it.
 fn checksum(region: u32, bytes: &[u8]) -> u32 {
     let mut hasher = crc32fast::Hasher::new();
     hasher.update(&region.to_le_bytes());

@@ -6,40 +6,43 @@ use prost::Message;
 use throng_cluster::Entry;
 use throng_proto::coordinator::RecordId;
 use throng_proto::game::{Death, Event};
-use throng_proto::log::{Changes, DoorWrite, Group, Handoff, Ledger, Link, WorldFact, record::Kind};
+use throng_proto::log::{
+    Changes, DoorWrite, Group, Handoff, HandoffCounters, SpawnLedger, WorldFact, record::Kind,
+};
 
 use super::record::{RecordError, decode_record, record_id};
 
-/// Centuries at the fastest rate. The cluster's clock follows any log that is ahead of it, and never goes back.
+/// The highest valid tick, which is centuries at the fastest rate. The limit matters because the cluster's clock
+/// follows any log that is ahead of it, and never goes back.
 const MAX_TICK: u64 = 1 << 40;
-/// No region counts this far, and counting on from here cannot overflow.
+/// The highest valid counter. No region counts this far, and counting on from here cannot overflow.
 pub(super) const MAX_COUNT: u64 = 1 << 62;
 
-/// All that a region has stored.
+/// A region's state, as replayed from its log.
 #[derive(Debug, Default)]
-pub struct Stored {
+pub struct StoredRegion {
     pub tick: u64,
     /// 0 in format 1.
     pub origin_unix_us: u64,
     pub groups: BTreeMap<u64, Group>,
-    pub links: BTreeMap<u32, Link>,
-    /// By receiver and number.
+    pub handoff_counters: BTreeMap<u32, HandoffCounters>,
+    /// By receiving region and sequence number.
     pub outbox: BTreeMap<(u32, u64), Handoff>,
     /// By NPC and life.
     pub deaths: BTreeMap<(u64, u32), Death>,
     /// By id.
     pub events: BTreeMap<u64, Event>,
     pub events_issued: u32,
-    pub ledger: Ledger,
+    pub ledger: SpawnLedger,
     pub npcs_exported: i64,
     pub world_facts: Vec<WorldFact>,
-    /// Some may have been overtaken by others.
+    /// May include writes that later writes have replaced.
     pub doors: Vec<DoorWrite>,
 }
 
-/// Where a log ends, for whoever writes next.
+/// Where a log ends, which the next writer needs to know.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Position {
+pub struct LogPosition {
     pub sequence: u64,
     pub epoch: u64,
     pub index: u64,
@@ -47,7 +50,7 @@ pub struct Position {
     pub bytes_since_checkpoint: usize,
 }
 
-impl Position {
+impl LogPosition {
     pub fn id(&self) -> RecordId {
         RecordId { epoch: self.epoch, index: self.index }
     }
@@ -57,11 +60,11 @@ impl Position {
 #[error("the record at stream sequence {sequence} {fault}")]
 pub struct ReplayError {
     pub sequence: u64,
-    fault: Fault,
+    fault: ReplayFault,
 }
 
 #[derive(Debug, thiserror::Error)]
-enum Fault {
+enum ReplayFault {
     #[error(transparent)]
     Record(#[from] RecordError),
     #[error("is in format {0}, which is older than that of the record before it")]
@@ -82,12 +85,12 @@ pub fn is_tombstone(entry: &Entry) -> bool {
     decode_record(entry).is_ok_and(|record| record.kind() == Kind::Tombstone)
 }
 
-/// The state is `None` if the region has never been populated, or is an instance that has ended.
+/// Replays a log. The state is `None` if the region has never been populated, or is an instance that has ended.
 ///
-/// A fault is forgotten if a whole checkpoint follows it, which is how an owner repairs its log.
+/// A fault is ignored if a complete checkpoint follows it, because that is how an owner repairs its log.
 pub fn replay<'a>(
     log: impl IntoIterator<Item = &'a Entry>,
-) -> Result<(Option<Stored>, Position), ReplayError> {
+) -> Result<(Option<StoredRegion>, LogPosition), ReplayError> {
     let mut replay = Replay::default();
     let mut error = None;
     for entry in log {
@@ -103,34 +106,34 @@ pub fn replay<'a>(
     }
     if replay.needs_checkpoint && replay.state.is_none() {
         let sequence = replay.position.sequence;
-        return Err(error.unwrap_or(ReplayError { sequence, fault: Fault::NoCheckpoint }));
+        return Err(error.unwrap_or(ReplayError { sequence, fault: ReplayFault::NoCheckpoint }));
     }
     Ok((replay.state, replay.position))
 }
 
 #[derive(Default)]
 struct Replay {
-    state: Option<Stored>,
-    position: Position,
-    /// The bodies of the parts so far, and how many they are.
+    state: Option<StoredRegion>,
+    position: LogPosition,
+    /// The joined bodies of an incomplete multi-part record, and the number of parts so far.
     staged: (Vec<u8>, u32),
-    /// Earlier records were purged or are damaged, so the log means nothing without a whole checkpoint.
+    /// Earlier records were purged or are damaged, so the log is unusable without a complete checkpoint.
     needs_checkpoint: bool,
     version: u32,
 }
 
 impl Replay {
-    fn take(&mut self, entry: &Entry) -> Result<(), Fault> {
+    fn take(&mut self, entry: &Entry) -> Result<(), ReplayFault> {
         let record = decode_record(entry)?;
         let (kind, expected) = (record.kind(), self.position.index.saturating_add(1));
         let next = RecordId { epoch: self.position.epoch, index: expected };
         if record.version < self.version {
             // Otherwise a record could dodge its checksum by claiming to be in format 1.
-            return Err(Fault::OlderFormat(record.version));
+            return Err(ReplayFault::OlderFormat(record.version));
         }
         self.version = record.version;
         if record.index > MAX_COUNT {
-            return Err(Fault::OutOfRange);
+            return Err(ReplayFault::OutOfRange);
         } else if kind == Kind::Tombstone {
             (self.state, self.needs_checkpoint, self.position.epoch) = (None, false, record.epoch);
             return Ok(());
@@ -140,21 +143,21 @@ impl Replay {
         } else if record.index < expected {
             return Ok(());
         } else if record.index > expected {
-            return Err(Fault::Gap { expected, found: record.index });
+            return Err(ReplayFault::Gap { expected, found: record.index });
         } else if record.epoch < self.position.epoch
             || (record.epoch > self.position.epoch) != (kind == Kind::Claim)
         {
-            return Err(Fault::Epoch { current: self.position.epoch, found: record.epoch });
+            return Err(ReplayFault::Epoch { current: self.position.epoch, found: record.epoch });
         }
         (self.position.index, self.position.epoch) = (record.index, record.epoch);
         self.position.bytes_since_checkpoint += super::writer::stored_bytes(&entry.record);
 
-        // Parts that were never completed belonged to an owner that died, and count for nothing.
+        // Discard any incomplete parts. The owner that wrote them died before it finished.
         if record.part == 0 {
             self.staged = (Vec::new(), 0);
         }
         if kind == Kind::Unspecified || record.part != self.staged.1 {
-            return Err(Fault::Malformed);
+            return Err(ReplayFault::Malformed);
         }
         self.staged.0.extend_from_slice(&record.body);
         self.staged.1 += 1;
@@ -163,33 +166,36 @@ impl Replay {
         }
         let (body, _) = std::mem::take(&mut self.staged);
         if kind == Kind::Checkpoint {
-            self.state = Some(Stored::default());
+            self.state = Some(StoredRegion::default());
             (self.position.checkpoint_bytes, self.position.bytes_since_checkpoint) = (body.len(), 0);
         }
         let changes = Some(Changes::decode(&body[..]).map_err(RecordError::from)?)
             .filter(is_in_range)
-            .ok_or(Fault::OutOfRange)?;
-        self.state.as_mut().ok_or(Fault::NoCheckpoint)?.apply(changes);
+            .ok_or(ReplayFault::OutOfRange)?;
+        self.state.as_mut().ok_or(ReplayFault::NoCheckpoint)?.apply(changes);
         Ok(())
     }
 }
 
 pub(super) fn is_in_range(changes: &Changes) -> bool {
-    let ledger = changes.ledger.iter().flat_map(|ledger| [ledger.issued, ledger.dissolved]);
-    let links = changes.links.iter().flat_map(|link| [link.sent, link.accepted, link.taken]);
-    let mut counts = ledger.chain(links).chain([changes.npcs_exported.unsigned_abs()]);
+    let ledger = changes.ledger.iter().flat_map(|ledger| [ledger.issued, ledger.deleted]);
+    let handoff_counters = changes
+        .handoff_counters
+        .iter()
+        .flat_map(|counters| [counters.sent, counters.accepted, counters.taken]);
+    let mut counts = ledger.chain(handoff_counters).chain([changes.npcs_exported.unsigned_abs()]);
     changes.tick <= MAX_TICK && counts.all(|count| count <= MAX_COUNT)
 }
 
-impl Stored {
-    /// As a checkpoint.
+impl StoredRegion {
+    /// The changes of a checkpoint that holds this state.
     pub fn into_changes(self) -> Changes {
         Changes {
             tick: self.tick,
             origin_unix_us: self.origin_unix_us,
             handoffs: self.outbox.into_values().collect(),
             groups: self.groups.into_values().collect(),
-            links: self.links.into_values().collect(),
+            handoff_counters: self.handoff_counters.into_values().collect(),
             deaths: self.deaths.into_values().collect(),
             npcs_exported: self.npcs_exported,
             world_facts: self.world_facts,
@@ -213,17 +219,17 @@ impl Stored {
             super::groups::inherit_receipts(&mut group, replaced);
             self.groups.insert(group.id, group);
         }
-        changes.dissolved_groups.iter().for_each(|id| _ = self.groups.remove(id));
-        if let Some(Ledger { issued, dissolved, spawns }) = changes.ledger {
-            (self.ledger.issued, self.ledger.dissolved) = (issued, dissolved);
+        changes.deleted_groups.iter().for_each(|id| _ = self.groups.remove(id));
+        if let Some(SpawnLedger { issued, deleted, spawns }) = changes.ledger {
+            (self.ledger.issued, self.ledger.deleted) = (issued, deleted);
             self.ledger.spawns.extend(spawns);
         }
         self.events_issued = changes.events_issued;
         self.events.extend(changes.events.into_iter().map(|event| (event.id, event)));
         changes.acknowledged_events.iter().for_each(|id| _ = self.events.remove(id));
-        for link in changes.links {
-            self.outbox.retain(|&(to, sequence), _| to != link.peer || sequence > link.accepted);
-            self.links.insert(link.peer, link);
+        for counters in changes.handoff_counters {
+            self.outbox.retain(|&(to, sequence), _| to != counters.peer || sequence > counters.accepted);
+            self.handoff_counters.insert(counters.peer, counters);
         }
         self.deaths.extend(changes.deaths.into_iter().map(|death| (death.key(), death)));
         for life in changes.acknowledged_deaths {

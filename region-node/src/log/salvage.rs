@@ -1,7 +1,7 @@
-//! Reads what can be read of a log that cannot be replayed.
+//! Reads as much as possible from a log that cannot be replayed.
 //!
-//! Records hold whole groups and whole counters, so those after a damaged one can still be applied. Only receipts
-//! build on earlier records, and a group notes that some of its receipts are missing.
+//! Records hold whole groups and absolute counters, so the records after a damaged record can still be applied. Only
+//! receipts build on earlier records, and a group records that some of its receipts are missing.
 
 use prost::Message;
 use throng_cluster::Entry;
@@ -9,12 +9,12 @@ use throng_proto::log::{Changes, Record, record::Kind};
 
 use super::record::{RecordError, decode_record};
 use super::replay::{MAX_COUNT, is_in_range};
-use super::{Position, Stored};
+use super::{LogPosition, StoredRegion};
 
 #[derive(Default)]
 pub struct Salvage {
-    pub stored: Stored,
-    pub position: Position,
+    pub stored: StoredRegion,
+    pub position: LogPosition,
     /// The stream sequences of the records that could not be used.
     pub skipped: Vec<u64>,
     /// Whether the records that were used are known to be all that the region wrote since its last checkpoint.
@@ -28,7 +28,7 @@ pub fn salvage<'a>(log: impl IntoIterator<Item = &'a Entry>) -> Salvage {
     let (mut staged, mut last_used) = (Vec::<Record>::new(), 0);
     let mut version = 0;
     for entry in log {
-        let Position { epoch, index, .. } = salvage.position;
+        let LogPosition { epoch, index, .. } = salvage.position;
         salvage.position.sequence = entry.sequence;
         let decoded = decode_record(entry);
         if let Err(RecordError::Version(version @ 1..)) = decoded {
@@ -59,7 +59,7 @@ pub fn salvage<'a>(log: impl IntoIterator<Item = &'a Entry>) -> Salvage {
         let body: Vec<u8> = staged.drain(..).flat_map(|part| part.body).collect();
         match Changes::decode(&body[..]).ok().filter(is_in_range) {
             Some(changes) if kind == Kind::Checkpoint => {
-                (salvage.stored, salvage.is_whole) = (Stored::default(), true);
+                (salvage.stored, salvage.is_whole) = (StoredRegion::default(), true);
                 salvage.stored.apply(changes);
             }
             Some(changes) => salvage.stored.apply(changes),
@@ -69,7 +69,7 @@ pub fn salvage<'a>(log: impl IntoIterator<Item = &'a Entry>) -> Salvage {
             }
         }
     }
-    // Only a later record can show that a damaged one was none of the region's own.
+    // If the log ends with a damaged record, no later record can prove that the region lost nothing there.
     salvage.is_whole &= last_used == salvage.position.sequence;
     salvage
 }

@@ -1,9 +1,11 @@
+//! Tests that saving and restoring changes nothing, and that replay rejects an invalid sequence of records.
+
 use std::sync::Arc;
 
 use prost::Message;
 use throng_cluster::Entry;
 use throng_proto::log::{self, Changes, Record, record::Kind};
-use throng_sim::{CommandId, Hit, Player, Players, Receipt, Shedding, Simulation};
+use throng_sim::{CommandId, Hit, LoadShedding, Player, Players, Receipt, Simulation};
 use throng_spatial::{PlayerId, RegionId, RegionShape, Tick, Vec2};
 use throng_world::{Files, World};
 
@@ -13,7 +15,7 @@ fn saved(sim: &Simulation) -> Vec<log::Group> {
     sim.groups().map(|key| save_group(sim.rules(), sim.group(key))).collect()
 }
 
-/// A new simulation, from nothing but the bytes that a log would hold.
+/// A new simulation, built only from the bytes that a log would hold.
 fn restored(sim: &Simulation, tamper: impl Fn(&mut log::Npc)) -> Simulation {
     let rules = sim.rules();
     let mut fresh = Simulation::new(Arc::clone(rules), RegionShape::new(RegionId(0), rules.bounds()), 0.0);
@@ -27,14 +29,15 @@ fn restored(sim: &Simulation, tamper: impl Fn(&mut log::Npc)) -> Simulation {
     fresh
 }
 
-/// Plays a minute of the demo world with and without restoring on every tick, and gives the first tick to differ.
+/// Plays a minute of the demo world with and without restoring on every tick, and returns the first tick that differs.
 fn first_difference(tamper: impl Fn(&mut log::Npc)) -> Option<u64> {
     let rules = World::compile(&Files::demo()).unwrap().rules;
     let mut sims = [0, 1]
         .map(|_| Simulation::new(Arc::clone(&rules), RegionShape::new(RegionId(0), rules.bounds()), 0.0));
     let points: Vec<_> = rules.spawn_points().collect();
     sims.iter_mut().for_each(|sim| sim.populate(Tick(0), &points));
-    // NPCs think in the order in which their groups came, and a restored region has them in order of id.
+    // NPCs think in the order in which their groups were inserted, so restore both simulations to give them the same
+    // order.
     sims[0] = restored(&sims[0], |_| {});
     let (ids, mut players) = (rules.npc_ids().collect::<Vec<_>>(), Players::default());
     let mut states = std::collections::BTreeSet::new();
@@ -55,14 +58,17 @@ fn first_difference(tamper: impl Fn(&mut log::Npc)) -> Option<u64> {
             .filter(|members| members[0].target().is_some())
             .nth(tick as usize % 20);
         let (npc, attacker) = victim.map_or((ids[0], None), |members| {
-            (members[tick as usize % members.len()].id, members[0].target().and_then(throng_sim::Who::player))
+            (
+                members[tick as usize % members.len()].id,
+                members[0].target().and_then(throng_sim::EntityRef::player),
+            )
         });
         let hit = Hit { receipt, npc, life: 1, damage: (tick % 45) as f32, attacker, threat: None };
         for sim in &mut sims {
             sim.hit(Tick(tick), hit).ok();
         }
         sims[1] = restored(&sims[1], &tamper);
-        let thinks = sims.each_mut().map(|sim| sim.step(Tick(tick), &players, Shedding::Nothing));
+        let thinks = sims.each_mut().map(|sim| sim.step(Tick(tick), &players, LoadShedding::Nothing));
         let everyone = |sim| -> Vec<_> { Simulation::groups(sim).map(|key| sim.group(key)).collect() };
         if thinks[0] != thinks[1] || everyone(&sims[0]) != everyone(&sims[1]) {
             return Some(tick);
@@ -98,7 +104,9 @@ fn saving_and_restoring_every_npc_on_every_tick_changes_nothing() {
 
 #[test]
 fn forgetting_one_field_would_be_noticed() {
-    assert!(first_difference(|npc| npc.fight.iter_mut().for_each(|fight| fight.clocks.clear())).is_some());
+    assert!(
+        first_difference(|npc| npc.combat.iter_mut().for_each(|combat| combat.cooldowns.clear())).is_some()
+    );
 }
 
 #[test]
@@ -120,7 +128,8 @@ fn group_that_the_simulation_could_not_run_is_refused() {
     }
 }
 
-/// Each record is (epoch, index, kind, part, parts). A body puts in a group whose id is the record's index.
+/// Replays `records`, each (epoch, index, kind, part, parts), and returns the group ids. Each record adds a group whose
+/// id is the record's index.
 fn groups_after(records: &[(u64, u64, Kind, u32, u32)]) -> Result<Vec<u64>, String> {
     let entries: Vec<Entry> = (1..)
         .zip(records)

@@ -1,4 +1,5 @@
-//! Appends to a region's log, one record at a time, each expecting the last.
+//! Appends to a region's log one record at a time. Each append is conditional on the previous record's sequence, which
+//! fences out a replaced owner.
 
 use std::collections::VecDeque;
 
@@ -11,16 +12,16 @@ use throng_spatial::{RegionId, Tick};
 
 use super::record::{RecordError, decode_record, encode_record};
 use super::replay::MAX_COUNT;
-use super::{FORMAT_VERSION, Position};
+use super::{FORMAT_VERSION, LogPosition};
 use crate::effects::{Context, Output};
 
-/// Well under the server's limit of a megabyte, which counts headers too.
+/// The largest body of one record. Well under the server's limit of a megabyte, which counts headers too.
 const PART_BYTES: usize = 256 * 1024;
 /// About what JetStream adds to each record that it stores.
 const RECORD_OVERHEAD_BYTES: usize = 100;
 /// A log shorter than this is not worth a checkpoint, however small its region.
 const MIN_LOG_BYTES: usize = 32 * 1024;
-/// The same for a dormant region. Such regions are many, and their logs grow slowly.
+/// [`MIN_LOG_BYTES`] for a dormant region. It is lower because dormant regions are many, and their logs grow slowly.
 const MIN_DORMANT_LOG_BYTES: usize = 2 * 1024;
 const RETRY_S: f32 = 0.2;
 
@@ -32,8 +33,8 @@ fn record_id(entry: &Entry) -> Option<RecordId> {
     decode_record(entry).ok().map(|record| RecordId { epoch: record.epoch, index: record.index })
 }
 
-/// Cuts a body into the records that follow `after`.
-fn records(region: RegionId, after: Position, kind: Kind, mut body: Bytes) -> impl Iterator<Item = Bytes> {
+/// Splits a body into the records that follow `after`.
+fn records(region: RegionId, after: LogPosition, kind: Kind, mut body: Bytes) -> impl Iterator<Item = Bytes> {
     let parts = body.len().div_ceil(PART_BYTES).max(1) as u32;
     (0..parts).map(move |part| {
         let (epoch, index) = (after.epoch, after.index.saturating_add(1 + u64::from(part)));
@@ -43,21 +44,21 @@ fn records(region: RegionId, after: Position, kind: Kind, mut body: Bytes) -> im
     })
 }
 
-pub fn checkpoint_records(region: RegionId, after: Position, changes: &Changes) -> Vec<Bytes> {
+pub fn checkpoint_records(region: RegionId, after: LogPosition, changes: &Changes) -> Vec<Bytes> {
     records(region, after, Kind::Checkpoint, changes.encode_to_vec().into()).collect()
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Appended {
-    /// Some of what was written is not yet stored.
+pub enum AppendResult {
+    /// Some queued records are not yet stored.
     NotYet,
-    /// All that was written is stored.
+    /// Every queued record is stored.
     Committed,
-    /// Someone else has appended. Nothing more from this writer will ever land.
+    /// Another owner has appended. No further append from this writer can succeed.
     Fenced,
 }
 
-struct Queued {
+struct QueuedRecord {
     id: RecordId,
     record: Bytes,
     starts_checkpoint: bool,
@@ -75,19 +76,19 @@ enum SequenceCheck {
     Reading,
 }
 
-pub struct Writer {
+pub struct LogWriter {
     region: RegionId,
-    /// `sequence` is that of the last record stored. The rest count queued records too.
-    position: Position,
+    /// `sequence` is the sequence of the last stored record. The other fields count queued records too.
+    position: LogPosition,
     /// The record at `position.sequence`. `None` if that record is damaged.
     last_stored: Option<RecordId>,
     sequence_check: SequenceCheck,
-    /// The front one is in flight, or waiting to be tried again.
-    queue: VecDeque<Queued>,
+    /// The front record is in flight, or waiting to be tried again.
+    queue: VecDeque<QueuedRecord>,
     retry_at: Tick,
     /// When the front record was first tried.
     waiting_since_us: u64,
-    /// Where the checkpoint being written starts, once that is known.
+    /// The stream sequence at which the checkpoint being written starts, once that is known.
     checkpoint_start: Option<u64>,
     /// The last of this writer's records that the store has acknowledged.
     acknowledged: Option<RecordId>,
@@ -96,21 +97,26 @@ pub struct Writer {
     has_diverged: bool,
 }
 
-impl Writer {
-    /// Starts a tenure by claiming the log just as it was read. `epoch` must be above the log's.
-    pub fn claim(cx: &mut Context, region: RegionId, epoch: u64, read_to: Position) -> Writer {
-        Writer::start(cx, region, epoch, read_to, Kind::Claim)
+impl LogWriter {
+    /// Claims the log, on condition that it still ends at `read_to`. `epoch` must be above the log's epoch.
+    pub fn claim(cx: &mut Context, region: RegionId, epoch: u64, read_to: LogPosition) -> LogWriter {
+        LogWriter::start(cx, region, epoch, read_to, Kind::Claim)
     }
 
-    /// Ends an instance's log for good, and purges the rest of it.
-    pub fn entomb(cx: &mut Context, region: RegionId, epoch: u64, read_to: Position) -> Writer {
-        Writer::start(cx, region, epoch, read_to, Kind::Tombstone)
+    /// Ends an instance's log permanently, and purges the earlier records.
+    pub fn write_tombstone(
+        cx: &mut Context,
+        region: RegionId,
+        epoch: u64,
+        read_to: LogPosition,
+    ) -> LogWriter {
+        LogWriter::start(cx, region, epoch, read_to, Kind::Tombstone)
     }
 
-    fn start(cx: &mut Context, region: RegionId, epoch: u64, read_to: Position, first: Kind) -> Writer {
-        let mut writer = Writer {
+    fn start(cx: &mut Context, region: RegionId, epoch: u64, read_to: LogPosition, first: Kind) -> LogWriter {
+        let mut writer = LogWriter {
             region,
-            position: Position { epoch, ..read_to },
+            position: LogPosition { epoch, ..read_to },
             last_stored: Some(read_to.id()),
             sequence_check: SequenceCheck::Passed,
             queue: VecDeque::new(),
@@ -176,9 +182,10 @@ impl Writer {
         }
     }
 
-    /// Drops the queued records, and continues after all that `log` now holds. A checkpoint must follow.
+    /// Drops the queued records, and continues from the end of `log`. A checkpoint must follow.
     pub fn restart_after(&mut self, log: &[Entry]) {
-        // `throng recover` may have written at this epoch, but what a living owner has in memory is more complete.
+        // `throng recover` may have written at this epoch, but a live owner's memory is more complete, so write after
+        // those records.
         let records = log.iter().filter_map(|entry| decode_record(entry).ok());
         let indexes = records.filter(|record| record.epoch == self.position.epoch).map(|record| record.index);
         self.position.index = indexes.filter(|&index| index < MAX_COUNT).fold(self.position.index, u64::max);
@@ -193,7 +200,7 @@ impl Writer {
     }
 
     /// Where the log ends, if the writer is idle.
-    pub fn position(&self) -> Position {
+    pub fn position(&self) -> LogPosition {
         self.position
     }
 
@@ -201,16 +208,18 @@ impl Writer {
         if self.is_idle() { 0 } else { now_us.saturating_sub(self.waiting_since_us) }
     }
 
-    /// Going by the log's size keeps checkpoints a fixed share of what is written, and replay short.
+    /// Checkpoints are triggered by the log's size. That keeps them a fixed share of what is written, and keeps replay
+    /// short.
     pub fn checkpoint_is_due(&self, is_dormant: bool) -> bool {
         let least_bytes = if is_dormant { MIN_DORMANT_LOG_BYTES } else { MIN_LOG_BYTES };
-        // From two to three times its size, so that like regions do not all checkpoint together.
+        // The limit is two to three times the checkpoint's size, by region id, so that similar regions do not all
+        // checkpoint together.
         let sixteenths = 32 + self.region.0 as usize % 16;
         self.position.bytes_since_checkpoint
             > self.position.checkpoint_bytes.max(least_bytes) * sixteenths / 16
     }
 
-    /// `groups` are the rest of `changes`, already encoded.
+    /// Queues `changes` for appending. `groups` is their `groups` field, already encoded.
     pub fn write(&mut self, cx: &mut Context, changes: &Changes, mut groups: Vec<u8>, is_checkpoint: bool) {
         changes.encode(&mut groups).expect("a vector grows");
         let body = Bytes::from(groups);
@@ -227,7 +236,7 @@ impl Writer {
             self.position.index += 1;
             self.position.bytes_since_checkpoint += stored_bytes(&record);
             let starts_checkpoint = matches!(kind, Kind::Checkpoint | Kind::Tombstone) && part == 0;
-            self.queue.push_back(Queued { id: self.position.id(), record, starts_checkpoint });
+            self.queue.push_back(QueuedRecord { id: self.position.id(), record, starts_checkpoint });
         }
         if was_idle {
             self.waiting_since_us = cx.now_us;
@@ -240,7 +249,7 @@ impl Writer {
         if self.sequence_check != SequenceCheck::Passed {
             self.sequence_check = SequenceCheck::WantsRead;
         } else if let Some(front) = self.queue.front() {
-            let Position { epoch, sequence: after, .. } = self.position;
+            let LogPosition { epoch, sequence: after, .. } = self.position;
             cx.effects.outputs.push(Output::Append {
                 region: self.region,
                 epoch,
@@ -250,29 +259,29 @@ impl Writer {
         }
     }
 
-    /// Tries the very same bytes again, since the first try may have landed.
+    /// Retries with the same bytes, because the first attempt may have been stored.
     pub fn handle_timeout(&mut self, cx: &mut Context) {
         if cx.now >= self.retry_at {
             self.send(cx);
         }
     }
 
-    pub fn handle_append(&mut self, cx: &mut Context, result: Result<u64, AppendError>) -> Appended {
-        let Some(front) = self.queue.front() else { return Appended::NotYet };
+    pub fn handle_append(&mut self, cx: &mut Context, result: Result<u64, AppendError>) -> AppendResult {
+        let Some(front) = self.queue.front() else { return AppendResult::NotYet };
         self.position.sequence = match result {
             Ok(sequence) => sequence,
-            // An earlier try landed, and only its answer was lost.
+            // An earlier attempt was stored, and only its reply was lost.
             Err(AppendError::Conflict { last: Some(last) }) if last.record == front.record => last.sequence,
             Err(AppendError::Conflict { last })
                 if self.has_claimed() && !last.as_ref().is_some_and(|last| self.is_superseded_by(last)) =>
             {
                 self.has_diverged = true;
-                return Appended::NotYet;
+                return AppendResult::NotYet;
             }
-            Err(AppendError::Conflict { .. }) => return Appended::Fenced,
+            Err(AppendError::Conflict { .. }) => return AppendResult::Fenced,
             Err(AppendError::Unavailable(_)) => {
                 self.retry_at = cx.after(RETRY_S);
-                return Appended::NotYet;
+                return AppendResult::NotYet;
             }
         };
         if front.starts_checkpoint {
@@ -283,11 +292,11 @@ impl Writer {
         self.queue.pop_front();
         if !self.is_idle() {
             self.send(cx);
-            return Appended::NotYet;
+            return AppendResult::NotYet;
         }
         if let Some(below) = self.checkpoint_start.take() {
             cx.effects.outputs.push(Output::Purge { region: self.region, below });
         }
-        Appended::Committed
+        AppendResult::Committed
     }
 }

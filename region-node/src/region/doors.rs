@@ -1,4 +1,4 @@
-//! The doors of a region's space, on their way to its log and its simulation.
+//! The door states of a region's space, and which of them the log and the simulation have received.
 
 use throng_proto::log::{Changes, DoorWrite};
 use throng_sim::Simulation;
@@ -6,18 +6,18 @@ use throng_spatial::{Rect, Tick, Vec2};
 use throng_terrain::Terrain;
 
 use crate::effects::Context;
-use crate::latest::Doors;
+use crate::lww_map::Doors;
 
-/// Kept apart from the NPCs, so that a dormant region stores a write without waking.
+/// Kept apart from the NPCs, so that a dormant region can store a door write without waking.
 #[derive(Default)]
 pub struct RegionDoors {
     latest: Doors,
-    /// The revision of the node's doors that it has merged.
-    heard: u64,
+    /// The revision of the node's door map that was last merged into `latest`.
+    merged_revision: u64,
     /// The revisions of `latest` that the log and the simulation have been given.
-    written: u64,
-    told: u64,
-    /// To be announced when the append in flight is stored.
+    written_revision: u64,
+    applied_revision: u64,
+    /// The writes to announce when the append in flight is stored.
     writing: Vec<DoorWrite>,
 }
 
@@ -25,49 +25,52 @@ impl RegionDoors {
     pub fn restore(stored: &[DoorWrite]) -> RegionDoors {
         let mut latest = Doors::default();
         latest.merge(stored);
-        let (written, writing) = (latest.revision(), latest.writes().cloned().collect());
-        RegionDoors { latest, written, writing, ..RegionDoors::default() }
+        let (written_revision, writing) = (latest.revision(), latest.writes().cloned().collect());
+        RegionDoors { latest, written_revision, writing, ..RegionDoors::default() }
     }
 
-    pub fn hear(&mut self, of_node: &Doors) {
-        self.latest.merge(of_node.since(std::mem::replace(&mut self.heard, of_node.revision())));
+    pub fn merge(&mut self, node_doors: &Doors) {
+        self.latest
+            .merge(node_doors.since(std::mem::replace(&mut self.merged_revision, node_doors.revision())));
     }
 
-    pub fn has_news(&self) -> bool {
-        self.latest.revision() > self.written
+    pub fn has_pending(&self) -> bool {
+        self.latest.revision() > self.written_revision
     }
 
     pub fn write(&mut self, changes: &mut Changes, is_checkpoint: bool) {
-        changes.doors = self.latest.since(if is_checkpoint { 0 } else { self.written }).cloned().collect();
-        self.writing.extend(self.latest.since(self.written).cloned());
-        self.written = self.latest.revision();
+        changes.doors =
+            self.latest.since(if is_checkpoint { 0 } else { self.written_revision }).cloned().collect();
+        self.writing.extend(self.latest.since(self.written_revision).cloned());
+        self.written_revision = self.latest.revision();
     }
 
     pub fn commit(&mut self, cx: &mut Context) {
         cx.effects.stored_doors.append(&mut self.writing);
     }
 
-    /// For a simulation that has just been made, whose doors are as the map has them.
-    pub fn tell_all(&mut self, now: Tick, sim: &mut Simulation) {
-        self.told = 0;
-        self.tell(now, sim);
+    /// Applies every door write to a new simulation, whose doors start as the map defines them.
+    pub fn apply_all(&mut self, now: Tick, sim: &mut Simulation) {
+        self.applied_revision = 0;
+        self.apply_changes(now, sim);
     }
 
-    /// Moves the doors that the simulation has not heard of. Returns where they are.
-    pub fn tell(&mut self, now: Tick, sim: &mut Simulation) -> Vec<Rect> {
-        let news = self.latest.since(std::mem::replace(&mut self.told, self.latest.revision()));
-        let moved = news.filter_map(|write| {
+    /// Applies the door writes that the simulation lacks. Returns the rectangles of those doors.
+    pub fn apply_changes(&mut self, now: Tick, sim: &mut Simulation) -> Vec<Rect> {
+        let changes =
+            self.latest.since(std::mem::replace(&mut self.applied_revision, self.latest.revision()));
+        let moved = changes.filter_map(|write| {
             let door = write.door.as_ref()?;
-            // A push may have taken it away.
-            let (_, place) = find_door(sim.terrain(), &door.name)?;
+            // A push may have removed the door.
+            let (_, rect) = find_door(sim.terrain(), &door.name)?;
             sim.set_door(now, &door.name, door.open);
-            Some(place)
+            Some(rect)
         });
         moved.collect()
     }
 }
 
-/// A door's name as its map spells it, and its place.
+/// A door's name as its map spells it, and its rectangle.
 pub fn find_door<'a>(terrain: &'a Terrain, name: &str) -> Option<(&'a str, Rect)> {
     let grid = terrain.grid()?;
     let door = &grid.doors[terrain.find_door(name)?];

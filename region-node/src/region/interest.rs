@@ -1,4 +1,4 @@
-//! What each gateway wants of a region, and the frames that answer it.
+//! Each gateway's players and watches in one region, and the frames that update those watches.
 
 use throng_proto::bus::{RegionPresence, region_frame::View};
 use throng_proto::game::Attack;
@@ -6,31 +6,31 @@ use throng_proto::packed::{Packed, PlayerState, WatchState};
 use throng_sim::{Player, Players, Simulation, Slot};
 use throng_spatial::{PlayerId, RegionId, SpaceId, Tick, Vec2, prefetch};
 
-use super::herd::Herd;
-use super::parts::Parts;
-use super::stage::Stage;
+use super::committed_view::CommittedView;
+use super::frame_builder::FrameBuilder;
+use super::loaded::LoadedRegion;
 use super::watch::{Scratch, Watch};
 use crate::effects::Context;
 
-/// A gateway that falls silent is forgotten, with its players, after this long.
+/// A gateway's subscription, with its players, expires after this long without a presence message.
 const LEASE_S: f32 = 2.0;
 /// A frame goes out this often even if it is empty, so that a gateway notices a lost frame or a silent region.
 const KEEP_ALIVE_S: f32 = 0.3;
 pub const MAX_GATEWAYS: usize = 1024;
-/// From one gateway, which is twice what it sends at its own limits.
+/// The most players, and the most watches, from one gateway. This is twice what a gateway sends at its own limits.
 const MAX_ENTRIES: usize = u16::MAX as usize;
 
-/// One gateway's subscription.
-struct Feed {
+/// One gateway's subscription to the region.
+struct GatewaySubscription {
     gateway: u64,
-    /// By the gateway's clock, to discard a message that was overtaken.
+    /// The gateway's tick in its latest presence, used to discard a presence that arrives out of order.
     presence_tick: u64,
     expires_at: Tick,
     resync: u32,
     players: Vec<Player>,
     /// In order of id.
     watches: Vec<Watch>,
-    /// For each slot, how many watches see it.
+    /// For each slot, how many watches see the slot's NPC.
     watchers: Vec<u16>,
     attacks: Vec<Attack>,
     last_sequence: u64,
@@ -40,7 +40,7 @@ struct Feed {
 pub struct Interest {
     region: RegionId,
     epoch: u64,
-    feeds: Vec<Feed>,
+    subscriptions: Vec<GatewaySubscription>,
     players: Players,
     players_changed: bool,
     sequence: u64,
@@ -51,7 +51,7 @@ impl Interest {
         Interest {
             region,
             epoch,
-            feeds: Vec::new(),
+            subscriptions: Vec::new(),
             players: Players::default(),
             players_changed: false,
             sequence: 0,
@@ -60,57 +60,68 @@ impl Interest {
 
     /// Whether no player or viewer is near.
     pub fn is_empty(&self) -> bool {
-        self.feeds.iter().all(|feed| feed.players.is_empty() && feed.watches.is_empty())
+        self.subscriptions
+            .iter()
+            .all(|subscription| subscription.players.is_empty() && subscription.watches.is_empty())
     }
 
     pub fn has_player_in(&self, space: SpaceId) -> bool {
-        self.feeds.iter().flat_map(|feed| &feed.players).any(|player| player.space == space)
+        self.subscriptions
+            .iter()
+            .flat_map(|subscription| &subscription.players)
+            .any(|player| player.space == space)
     }
 
     pub fn watches(&self) -> impl Iterator<Item = &Watch> {
-        self.feeds.iter().flat_map(|feed| &feed.watches)
+        self.subscriptions.iter().flat_map(|subscription| &subscription.watches)
     }
 
     /// Whether some gateway has been told that the NPC is in a view.
     pub fn is_watched(&self, slot: Slot) -> bool {
-        self.feeds.iter().any(|feed| feed.watchers.get(slot as usize).is_some_and(|&count| count > 0))
+        self.subscriptions
+            .iter()
+            .any(|subscription| subscription.watchers.get(slot as usize).is_some_and(|&count| count > 0))
     }
 
-    pub fn prefetch_feeds(&self) {
-        prefetch(&*self.feeds);
+    pub fn prefetch_subscriptions(&self) {
+        prefetch(&*self.subscriptions);
     }
 
-    /// What a gateway's presence is written to.
+    /// Prefetches the memory that a presence message is written to.
     pub fn prefetch_presence(&self) {
-        for feed in &self.feeds {
-            prefetch(&*feed.players);
-            prefetch(&*feed.watches);
+        for subscription in &self.subscriptions {
+            prefetch(&*subscription.players);
+            prefetch(&*subscription.watches);
         }
     }
 
-    /// What a tick reads.
+    /// Prefetches the memory that a tick reads.
     pub fn prefetch_viewers(&self) {
         self.prefetch_presence();
         self.players.prefetch();
-        self.feeds.iter().for_each(|feed| prefetch(&*feed.watchers));
+        self.subscriptions.iter().for_each(|subscription| prefetch(&*subscription.watchers));
     }
 
-    pub fn has_feeds(&self) -> bool {
-        !self.feeds.is_empty()
+    pub fn has_subscriptions(&self) -> bool {
+        !self.subscriptions.is_empty()
     }
 
     pub fn handle_presence(&mut self, cx: &Context, gateway: u64, tick: u64, presence: &RegionPresence) {
-        let known = self.feeds.iter().position(|feed| feed.gateway == gateway);
-        if known.is_none() && self.feeds.len() < MAX_GATEWAYS {
-            self.feeds.push(Feed::new(gateway));
+        let known = self.subscriptions.iter().position(|subscription| subscription.gateway == gateway);
+        if known.is_none() && self.subscriptions.len() < MAX_GATEWAYS {
+            self.subscriptions.push(GatewaySubscription::new(gateway));
         }
-        let Some(feed) = self.feeds.iter_mut().find(|feed| feed.gateway == gateway) else { return };
-        if tick < feed.presence_tick {
+        let Some(subscription) =
+            self.subscriptions.iter_mut().find(|subscription| subscription.gateway == gateway)
+        else {
+            return;
+        };
+        if tick < subscription.presence_tick {
             return;
         }
-        (feed.presence_tick, feed.expires_at) = (tick, cx.after(LEASE_S));
-        feed.update_watches(presence);
-        feed.players.clear();
+        (subscription.presence_tick, subscription.expires_at) = (tick, cx.after(LEASE_S));
+        subscription.update_watches(presence);
+        subscription.players.clear();
         let faction = |number: u16| {
             let name = presence.factions.get(usize::from(number).checked_sub(1)?)?;
             cx.world.rules.find_faction(name)
@@ -127,78 +138,86 @@ impl Interest {
             joined_at: Tick(player.joined_tick),
             box_m: Vec2::new(player.box_x, player.box_y),
         });
-        feed.players.extend(players.filter(|player| player.position.is_finite()));
+        subscription.players.extend(players.filter(|player| player.position.is_finite()));
         self.players_changed = true;
     }
 
-    /// Forgets what every watch sees, so that each gets a keyframe.
+    /// Clears every watch's visible set, so that each watch gets a keyframe.
     pub fn restart(&mut self) {
-        self.feeds.iter_mut().for_each(Feed::restart);
+        self.subscriptions.iter_mut().for_each(GatewaySubscription::restart);
     }
 
     pub fn expire(&mut self, now: Tick) {
-        let before = self.feeds.len();
-        self.feeds.retain(|feed| now < feed.expires_at);
-        self.players_changed |= self.feeds.len() != before;
+        let before = self.subscriptions.len();
+        self.subscriptions.retain(|subscription| now < subscription.expires_at);
+        self.players_changed |= self.subscriptions.len() != before;
     }
 
     pub fn players(&mut self) -> &Players {
         if std::mem::take(&mut self.players_changed) {
-            self.players.replace(self.feeds.iter().flat_map(|feed| &feed.players).copied());
+            self.players
+                .replace(self.subscriptions.iter().flat_map(|subscription| &subscription.players).copied());
         }
         &self.players
     }
 
-    /// It goes to the gateway whose game server reported the player.
+    /// Queues an attack for the gateway whose game server reported the player.
     pub fn add_attack(&mut self, attack: Attack) {
         // A gateway lists its players in order of id.
-        let reported = |feed: &&mut Feed| {
-            feed.players.binary_search_by_key(&attack.player, |player| player.id.0).is_ok()
+        let reported = |subscription: &&mut GatewaySubscription| {
+            subscription.players.binary_search_by_key(&attack.player, |player| player.id.0).is_ok()
         };
-        if let Some(feed) = self.feeds.iter_mut().find(reported) {
-            feed.attacks.push(attack);
+        if let Some(subscription) = self.subscriptions.iter_mut().find(reported) {
+            subscription.attacks.push(attack);
         }
     }
 
-    /// Sends attacks, and with `positions` also what changed and who entered and left each view.
-    /// Returns how much work that was.
+    /// Sends attacks and, if `positions` is set, also changed NPCs and the NPCs that entered and left each view.
+    /// Returns the work done, in units of load.
     pub fn publish(
         &mut self,
         cx: &mut Context,
-        herd: &mut Herd,
+        loaded: &mut LoadedRegion,
         scratch: &mut Scratch,
         positions: bool,
     ) -> usize {
-        let (mut work, mut parts) = (0, std::mem::take(&mut scratch.parts));
-        for feed in &mut self.feeds {
+        let (mut work, mut frame_builder) = (0, std::mem::take(&mut scratch.frame_builder));
+        for subscription in &mut self.subscriptions {
             if positions {
-                work += feed.describe(cx, &mut herd.sim, &herd.stage, scratch, &mut parts);
+                work += subscription.build_frames(
+                    cx,
+                    &mut loaded.sim,
+                    &loaded.committed,
+                    scratch,
+                    &mut frame_builder,
+                );
             }
-            for attack in feed.attacks.drain(..) {
-                parts.add_attack(attack);
+            for attack in subscription.attacks.drain(..) {
+                frame_builder.add_attack(attack);
             }
-            if cx.now >= feed.keep_alive_at && !feed.watches.is_empty() {
-                parts.keep_alive();
+            if cx.now >= subscription.keep_alive_at && !subscription.watches.is_empty() {
+                frame_builder.keep_alive();
             }
-            for mut frame in parts.drain() {
+            for mut frame in frame_builder.drain() {
                 self.sequence += 1;
                 (frame.region, frame.epoch, frame.tick, frame.resync) =
-                    (self.region.0, self.epoch, cx.now.0, feed.resync);
-                (frame.sequence, frame.previous) = (self.sequence, feed.last_sequence);
-                (feed.last_sequence, feed.keep_alive_at) = (self.sequence, cx.after(KEEP_ALIVE_S));
-                frame.world_version = herd.world_version;
+                    (self.region.0, self.epoch, cx.now.0, subscription.resync);
+                (frame.sequence, frame.previous) = (self.sequence, subscription.last_sequence);
+                (subscription.last_sequence, subscription.keep_alive_at) =
+                    (self.sequence, cx.after(KEEP_ALIVE_S));
+                frame.world_version = loaded.world_version;
                 cx.effects.frame_bytes += frame.npcs.len();
-                cx.effects.frames.push((feed.gateway, frame));
+                cx.effects.frames.push((subscription.gateway, frame));
             }
         }
-        scratch.parts = parts;
+        scratch.frame_builder = frame_builder;
         work
     }
 }
 
-impl Feed {
-    fn new(gateway: u64) -> Feed {
-        Feed {
+impl GatewaySubscription {
+    fn new(gateway: u64) -> GatewaySubscription {
+        GatewaySubscription {
             gateway,
             presence_tick: 0,
             expires_at: Tick(0),
@@ -223,30 +242,30 @@ impl Feed {
         }
         let wanted = WatchState::unpack(&presence.watches).take(MAX_ENTRIES);
         if self.watches.len() != wanted.len()
-            || self.watches.iter().zip(wanted.clone()).any(|(watch, wanted)| !watch.is(&wanted))
+            || self.watches.iter().zip(wanted.clone()).any(|(watch, wanted)| !watch.matches(&wanted))
         {
             let mut old = std::mem::take(&mut self.watches).into_iter().peekable();
-            let mut forget =
+            let mut remove_watch =
                 |watch: Watch| watch.shown().into_iter().for_each(|slot| self.watchers[slot as usize] -= 1);
             for wanted in wanted.clone() {
                 let wanted = &wanted;
-                std::iter::from_fn(|| old.next_if(|watch| watch.id <= wanted.id && !watch.is(wanted)))
-                    .for_each(&mut forget);
+                std::iter::from_fn(|| old.next_if(|watch| watch.id <= wanted.id && !watch.matches(wanted)))
+                    .for_each(&mut remove_watch);
                 self.watches
-                    .push(old.next_if(|watch| watch.is(wanted)).unwrap_or_else(|| Watch::new(wanted)));
+                    .push(old.next_if(|watch| watch.matches(wanted)).unwrap_or_else(|| Watch::new(wanted)));
             }
-            old.for_each(forget);
+            old.for_each(remove_watch);
         }
         self.watches.iter_mut().zip(wanted).for_each(|(watch, wanted)| watch.update(&wanted));
     }
 
-    fn describe(
+    fn build_frames(
         &mut self,
         cx: &Context,
         sim: &mut Simulation,
-        stage: &Stage,
+        committed: &CommittedView,
         scratch: &mut Scratch,
-        parts: &mut Parts,
+        frame_builder: &mut FrameBuilder,
     ) -> usize {
         if self.watches.is_empty() {
             return 0;
@@ -254,18 +273,18 @@ impl Feed {
         self.watchers.resize(sim.slot_count(), 0);
         let mut work = 0;
         let mut changed = std::mem::take(&mut scratch.changed);
-        let is_watched = |slot: Slot| self.watchers[slot as usize] > 0 && !stage.is_gone(sim, slot);
-        changed.extend(stage.changed().filter(|&slot| is_watched(slot)));
+        let is_watched = |slot: Slot| self.watchers[slot as usize] > 0 && !committed.is_gone(sim, slot);
+        changed.extend(committed.changed().filter(|&slot| is_watched(slot)));
         for watch in &mut self.watches {
             let keyframe = watch.needs_keyframe();
-            work += watch.look(cx, sim, stage, scratch);
+            work += watch.update_view(cx, sim, committed, scratch);
             if !keyframe && scratch.entered.is_empty() && scratch.left.is_empty() {
                 continue;
             }
             let unknown = scratch.entered.iter().filter(|&&slot| self.watchers[slot as usize] == 0);
-            unknown.for_each(|&slot| parts.add_npc(stage.state(sim, slot)));
+            unknown.for_each(|&slot| frame_builder.add_npc(committed.state(sim, slot)));
             let ids = |slots: &[Slot]| slots.iter().map(|&slot| sim.npc(slot).id.0).collect();
-            parts.add_view(View {
+            frame_builder.add_view(View {
                 watch: watch.id,
                 keyframe,
                 entered: ids(&scratch.entered),
@@ -273,7 +292,7 @@ impl Feed {
                 gone: scratch
                     .left
                     .iter()
-                    .filter(|&&slot| stage.is_gone(sim, slot) && sim.is_present(sim.group_of(slot)))
+                    .filter(|&&slot| committed.is_gone(sim, slot) && sim.is_present(sim.group_of(slot)))
                     .map(|&slot| sim.npc(slot).id.0)
                     .collect(),
                 handed_off: (scratch.left.iter().map(|&slot| sim.npc(slot)))
@@ -284,10 +303,11 @@ impl Feed {
             scratch.entered.iter().for_each(|&slot| self.watchers[slot as usize] += 1);
             scratch.left.iter().for_each(|&slot| self.watchers[slot as usize] -= 1);
         }
-        // Where walls hide, nobody is told where an NPC has gone to.
+        // If walls hide NPCs, do not send the new state of an NPC that has just left every view, as that would reveal
+        // where it went.
         for slot in changed.drain(..).filter(|&slot| !cx.world.walls_hide || self.watchers[slot as usize] > 0)
         {
-            parts.add_npc(stage.state(sim, slot));
+            frame_builder.add_npc(committed.state(sim, slot));
             work += 10;
         }
         scratch.changed = changed;

@@ -1,23 +1,23 @@
-//! One region on one node at one epoch: from reading its log to letting it go.
+//! The lifecycle of one region on one node at one epoch, from reading its log to releasing it.
 
-mod dispatch;
+mod action_outbox;
+mod commands;
+mod committed_view;
 mod doors;
-mod eyes;
+mod event_outbox;
+mod frame_builder;
+mod ghost_sync;
 mod handoff;
-mod herd;
 mod interest;
-mod neighbours;
-mod orders;
+mod line_of_sight;
+mod loaded;
+mod npc_details;
 mod overhangs;
-mod panics;
-mod parts;
-mod portrait;
-mod reporting;
-mod sight;
-mod stage;
+mod owned;
+mod panic_backoff;
+mod sim_events;
 mod takeover;
-mod tenure;
-mod tidings;
+mod visibility;
 mod watch;
 
 use std::any::Any;
@@ -28,50 +28,51 @@ use throng_proto::coordinator::{RecordId, RegionReport, RegionState};
 use throng_sim::SpawnPoint;
 use throng_spatial::{RegionShape, Tick};
 
+pub use self::commands::outcome_of;
 pub use self::doors::find_door;
-pub use self::orders::outcome_of;
-use self::panics::Panics;
-pub use self::parts::most_bytes;
-pub use self::tenure::{Tenure, TickPlan};
+pub use self::frame_builder::max_encoded_bytes;
+pub use self::owned::{OwnedRegion, TickPlan};
+use self::panic_backoff::PanicBackoff;
 pub use self::watch::Scratch;
 use crate::effects::{Context, Output};
-use crate::log::{Appended, Damage, ExpectedLog, Position, Writer, is_tombstone};
+use crate::log::{AppendResult, Damage, ExpectedLog, LogPosition, LogWriter, is_tombstone};
 
 const READ_RETRY_S: f32 = 0.3;
-/// A damaged log is read again this often, so that mending it is enough.
+/// A damaged log is read again this often, so that the region restarts by itself once the log is recovered.
 const DAMAGED_RETRY_S: f32 = 5.0;
 /// Load is averaged over about this long.
 const LOAD_WINDOW_S: f32 = 5.0;
 
-enum Phase {
-    /// Its log is yet to be read and claimed.
+enum RegionLifecycle {
+    /// The log has not yet been read and claimed.
     Unclaimed {
         damaged: bool,
     },
-    Held(Box<Tenure>),
+    Owned(Box<OwnedRegion>),
     /// A destroyed instance, whose tombstone is being appended.
-    Entombing(Writer),
-    /// It stays down until then, and is then reported lost, for the coordinator to start it again.
+    WritingTombstone(LogWriter),
+    /// The region stays down until this tick. It is then reported lost, so that the coordinator restarts it.
     Panicked(Tick),
-    /// Released, lost or purged. It stays until the coordinator has heard.
+    /// Released, lost or purged. The region is kept, to repeat this report, until the coordinator changes its
+    /// assignment.
     Ended(RegionReport),
 }
 
 pub struct Region {
     shape: RegionShape,
     epoch: u64,
-    /// What the read that is under way must find.
+    /// What the log read in flight must find.
     expected: ExpectedLog,
     /// The latest record that the store is known to have acknowledged.
     high_water_mark: RecordId,
-    /// Its log is to be read, only to check that the log is sound.
+    /// The scrubber has asked for the log to be read, only to check that it is sound.
     wants_check: bool,
-    /// It is an instance that has been destroyed.
+    /// The region is an instance that has been destroyed.
     ending: bool,
-    phase: Phase,
-    /// When the log may next be read. `None` while a read is under way.
+    lifecycle: RegionLifecycle,
+    /// When the log may next be read. `None` while a read is in flight.
     read_at: Option<Tick>,
-    panics: Panics,
+    panic_backoff: PanicBackoff,
     mean_work: f32,
     ticks_averaged: u32,
 }
@@ -83,7 +84,7 @@ impl Region {
         region
     }
 
-    /// One that only waits for the coordinator to give it a fresh epoch.
+    /// A region that only waits for the coordinator to give it a new epoch.
     pub fn lost(shape: RegionShape, epoch: u64) -> Region {
         let mut region = Region::unclaimed(shape, epoch, ExpectedLog::default());
         region.end(RegionState::Lost);
@@ -98,18 +99,18 @@ impl Region {
             high_water_mark: expected.high_water_mark,
             wants_check: false,
             ending: false,
-            phase: Phase::Unclaimed { damaged: false },
+            lifecycle: RegionLifecycle::Unclaimed { damaged: false },
             read_at: Some(Tick(0)),
-            panics: Panics::default(),
+            panic_backoff: PanicBackoff::default(),
             mean_work: 0.0,
             ticks_averaged: 0,
         }
     }
 
-    /// Starts a later tenure of the same region.
+    /// Starts the region again at a later epoch.
     pub fn restart(&mut self, cx: &mut Context, epoch: u64, mut expected: ExpectedLog) {
         expected.high_water_mark = expected.high_water_mark.max(self.high_water_mark);
-        *self = Region { panics: self.panics, ..Region::new(cx, self.shape, epoch, expected) };
+        *self = Region { panic_backoff: self.panic_backoff, ..Region::new(cx, self.shape, epoch, expected) };
     }
 
     pub fn shape(&self) -> RegionShape {
@@ -120,27 +121,30 @@ impl Region {
         self.epoch
     }
 
-    pub fn tenure(&self) -> Option<&Tenure> {
-        match &self.phase {
-            Phase::Held(tenure) => Some(tenure),
-            Phase::Unclaimed { .. } | Phase::Entombing(_) | Phase::Panicked(_) | Phase::Ended(_) => None,
+    pub fn owned(&self) -> Option<&OwnedRegion> {
+        match &self.lifecycle {
+            RegionLifecycle::Owned(owned) => Some(owned),
+            RegionLifecycle::Unclaimed { .. }
+            | RegionLifecycle::WritingTombstone(_)
+            | RegionLifecycle::Panicked(_)
+            | RegionLifecycle::Ended(_) => None,
         }
     }
 
-    /// Whether its log is being read, or the appends that follow that are yet to be stored.
+    /// Whether the log is being read, or the first appends after the read are not yet stored.
     pub fn is_opening(&self) -> bool {
-        self.read_at.is_none() || self.tenure().is_some_and(Tenure::is_starting)
+        self.read_at.is_none() || self.owned().is_some_and(OwnedRegion::is_starting)
     }
 
     pub fn handle_store_reconnected(&mut self) {
-        if let Phase::Held(tenure) = &mut self.phase {
-            tenure.writer_mut().handle_store_reconnected();
+        if let RegionLifecycle::Owned(owned) = &mut self.lifecycle {
+            owned.writer_mut().handle_store_reconnected();
         }
     }
 
-    /// Has the log read, to check that the store still holds all that it acknowledged.
+    /// Requests a read of the log, to check that the store still holds every record that it acknowledged.
     pub fn check_log(&mut self, cx: &mut Context) {
-        self.wants_check = self.tenure().is_some_and(|tenure| !tenure.is_starting());
+        self.wants_check = self.owned().is_some_and(|owned| !owned.is_starting());
         self.read_if_wanted(cx);
     }
 
@@ -156,86 +160,93 @@ impl Region {
 
     pub fn report(&self, cx: &Context) -> RegionReport {
         let blank = self.blank_report();
-        match &self.phase {
-            Phase::Unclaimed { damaged } if !self.ending => {
+        match &self.lifecycle {
+            RegionLifecycle::Unclaimed { damaged } if !self.ending => {
                 let state = if *damaged { RegionState::Damaged } else { RegionState::Claiming };
                 RegionReport { state: state.into(), ..blank }
             }
-            Phase::Unclaimed { .. } | Phase::Entombing(_) => {
+            RegionLifecycle::Unclaimed { .. } | RegionLifecycle::WritingTombstone(_) => {
                 RegionReport { state: RegionState::Ending.into(), ..blank }
             }
-            Phase::Held(tenure) => RegionReport {
-                state: tenure.state(cx).into(),
-                npcs: tenure.npc_count(),
-                npcs_exported: tenure.links().npcs_exported(),
+            RegionLifecycle::Owned(owned) => RegionReport {
+                state: owned.state(cx).into(),
+                npcs: owned.npc_count(),
+                npcs_exported: owned.handoff_channels().npcs_exported(),
                 load: self.mean_work as u32,
-                occupied: tenure.is_occupied(),
+                occupied: owned.is_occupied(),
                 ..blank
             },
-            Phase::Panicked(_) => blank,
-            Phase::Ended(report) => *report,
+            RegionLifecycle::Panicked(_) => blank,
+            RegionLifecycle::Ended(report) => *report,
         }
     }
 
-    /// Runs `act` on the tenure, if there is one. A panic costs this region its tenure, and harms no other.
-    pub fn with_tenure<T>(
+    /// Runs `act` if the region is owned. A panic in `act` stops this region and harms no other.
+    pub fn with_owned<T>(
         &mut self,
         cx: &mut Context,
-        act: impl FnOnce(&mut Tenure, &mut Context) -> T,
+        act: impl FnOnce(&mut OwnedRegion, &mut Context) -> T,
     ) -> Option<T> {
-        let Phase::Held(tenure) = &mut self.phase else { return None };
-        let result = catch_unwind(AssertUnwindSafe(|| act(tenure, cx)));
-        self.high_water_mark = self.high_water_mark.max(tenure.writer().acknowledged());
+        let RegionLifecycle::Owned(owned) = &mut self.lifecycle else { return None };
+        let result = catch_unwind(AssertUnwindSafe(|| act(owned, cx)));
+        self.high_water_mark = self.high_water_mark.max(owned.writer().acknowledged());
         if let Err(panic) = &result {
             self.handle_panic(cx, &**panic);
-        } else if tenure.state(cx) == RegionState::Released {
-            self.phase = Phase::Ended(self.report(cx));
-        } else if tenure.is_over(cx) {
-            let position = tenure.writer().position();
-            self.entomb(cx, position);
+        } else if owned.state(cx) == RegionState::Released {
+            self.lifecycle = RegionLifecycle::Ended(self.report(cx));
+        } else if owned.is_over(cx) {
+            let position = owned.writer().position();
+            self.write_tombstone(cx, position);
         }
         self.read_if_wanted(cx);
         result.ok()
     }
 
     fn handle_panic(&mut self, cx: &mut Context, panic: &(dyn Any + Send)) {
-        let (wait_s, cause) = (self.panics.add(cx), panics::message(panic));
+        let (wait_s, cause) = (self.panic_backoff.add(cx), panic_backoff::message(panic));
         tracing::error!(region = %self.shape.id, wait_s, "a region panicked, and will restart from its log: {cause}");
         cx.effects.stats.regions_panicked += 1;
-        self.phase = Phase::Panicked(cx.after(wait_s));
+        self.lifecycle = RegionLifecycle::Panicked(cx.after(wait_s));
     }
 
     pub fn tick(&mut self, cx: &mut Context, plan: TickPlan, scratch: &mut Scratch) {
         self.read_if_wanted(cx);
-        match &mut self.phase {
-            Phase::Entombing(writer) => writer.handle_timeout(cx),
-            Phase::Panicked(until) if cx.now >= *until => self.end(RegionState::Lost),
+        match &mut self.lifecycle {
+            RegionLifecycle::WritingTombstone(writer) => writer.handle_timeout(cx),
+            RegionLifecycle::Panicked(until) if cx.now >= *until => self.end(RegionState::Lost),
             _ => {}
         }
-        if let Some(work) = self.with_tenure(cx, |tenure, cx| tenure.tick(cx, plan, scratch)) {
+        if let Some(work) = self.with_owned(cx, |owned, cx| owned.tick(cx, plan, scratch)) {
             self.ticks_averaged = (self.ticks_averaged + 1).min(cx.world.rules.rate.ticks(LOAD_WINDOW_S));
             self.mean_work += (work as f32 - self.mean_work) / self.ticks_averaged as f32;
         }
     }
 
     pub fn release(&mut self, cx: &mut Context) {
-        if let Phase::Unclaimed { .. } | Phase::Panicked(_) = self.phase {
+        if let RegionLifecycle::Unclaimed { .. } | RegionLifecycle::Panicked(_) = self.lifecycle {
             self.end(RegionState::Released);
         }
-        self.with_tenure(cx, Tenure::release);
+        self.with_owned(cx, OwnedRegion::release);
     }
 
-    /// Ends an instance: it delivers what game servers have yet to acknowledge, and is then purged to a tombstone.
+    /// Ends an instance. The instance delivers what game servers have not yet acknowledged, and its log is then purged
+    /// to a tombstone.
     pub fn destroy(&mut self, cx: &mut Context) {
         self.ending = true;
-        self.with_tenure(cx, Tenure::wind_up);
+        self.with_owned(cx, OwnedRegion::begin_shutdown);
     }
 
-    fn entomb(&mut self, cx: &mut Context, after: Position) {
-        self.phase = Phase::Entombing(Writer::entomb(cx, self.shape.id, self.epoch, after));
+    fn write_tombstone(&mut self, cx: &mut Context, after: LogPosition) {
+        self.lifecycle = RegionLifecycle::WritingTombstone(LogWriter::write_tombstone(
+            cx,
+            self.shape.id,
+            self.epoch,
+            after,
+        ));
     }
 
-    /// Purges are not answered, so only a read shows that one worked. Until then it purges and reads again.
+    /// Ends the region if only its tombstone is left, and otherwise purges again. A purge has no reply, so only a read
+    /// shows that it worked.
     fn confirm_purge(&mut self, cx: &mut Context, log: &[Entry]) {
         match log {
             [_, .., tombstone] => {
@@ -246,7 +257,7 @@ impl Region {
     }
 
     fn end(&mut self, state: RegionState) {
-        self.phase = Phase::Ended(RegionReport { state: state.into(), ..self.blank_report() });
+        self.lifecycle = RegionLifecycle::Ended(RegionReport { state: state.into(), ..self.blank_report() });
     }
 
     fn lose(&mut self, cx: &mut Context, why: &str) {
@@ -256,13 +267,13 @@ impl Region {
     }
 
     fn read_if_wanted(&mut self, cx: &mut Context) {
-        let wanted = matches!(self.phase, Phase::Unclaimed { .. })
-            || self.tenure().is_some_and(|tenure| self.wants_check || tenure.wants_log());
+        let wanted = matches!(self.lifecycle, RegionLifecycle::Unclaimed { .. })
+            || self.owned().is_some_and(|owned| self.wants_check || owned.wants_log());
         if wanted && self.read_at.take_if(|read_at| cx.now >= *read_at).is_some() {
             self.expected.high_water_mark = self.high_water_mark;
             cx.effects.reads.push((self.shape.id, self.epoch));
-            if let Phase::Held(tenure) = &mut self.phase {
-                tenure.writer_mut().handle_read_started();
+            if let RegionLifecycle::Owned(owned) = &mut self.lifecycle {
+                owned.writer_mut().handle_read_started();
             }
         }
     }
@@ -284,17 +295,17 @@ impl Region {
         let taken = catch_unwind(AssertUnwindSafe(|| self.take_log(cx, &log, spawn_points)));
         taken.map_err(|panic| self.handle_panic(cx, &*panic)).ok()?.unwrap_or_else(|error| {
             tracing::error!(region = %self.shape.id, "its log cannot be replayed: {error}. See `throng recover --help`");
-            match self.phase {
-                Phase::Unclaimed { .. } if self.ending => {
+            match self.lifecycle {
+                RegionLifecycle::Unclaimed { .. } if self.ending => {
                     let sequence = log.last().map_or(0, |last| last.sequence);
-                    self.entomb(cx, Position { sequence, ..Position::default() });
+                    self.write_tombstone(cx, LogPosition { sequence, ..LogPosition::default() });
                 }
-                Phase::Unclaimed { .. } => self.phase = Phase::Unclaimed { damaged: true },
-                Phase::Held(_) => {
+                RegionLifecycle::Unclaimed { .. } => self.lifecycle = RegionLifecycle::Unclaimed { damaged: true },
+                RegionLifecycle::Owned(_) => {
                     cx.effects.found_damage = true;
                     self.lose(cx, "it was dormant, so it cannot repair its log");
                 }
-                Phase::Entombing(_) | Phase::Panicked(_) | Phase::Ended(_) => {}
+                RegionLifecycle::WritingTombstone(_) | RegionLifecycle::Panicked(_) | RegionLifecycle::Ended(_) => {}
             }
             self.read_at = Some(cx.after(DAMAGED_RETRY_S));
             None
@@ -307,20 +318,24 @@ impl Region {
         log: &[Entry],
         spawn_points: impl FnOnce() -> Vec<SpawnPoint>,
     ) -> Result<Option<Tick>, Damage> {
-        match &mut self.phase {
-            Phase::Unclaimed { .. } => return self.claim(cx, log, spawn_points),
-            Phase::Held(tenure) if log.iter().any(|entry| tenure.writer().is_superseded_by(entry)) => {
+        match &mut self.lifecycle {
+            RegionLifecycle::Unclaimed { .. } => return self.claim(cx, log, spawn_points),
+            RegionLifecycle::Owned(owned)
+                if log.iter().any(|entry| owned.writer().is_superseded_by(entry)) =>
+            {
                 self.lose(cx, "its log has a later owner")
             }
-            Phase::Held(tenure) => {
-                tenure.writer_mut().handle_read(cx, log);
-                if tenure.writer().has_claimed() {
-                    tenure.handle_own_log(cx, log, self.expected)?;
-                } else if tenure.writer().has_diverged() {
-                    self.phase = Phase::Unclaimed { damaged: false };
+            RegionLifecycle::Owned(owned) => {
+                owned.writer_mut().handle_read(cx, log);
+                if owned.writer().has_claimed() {
+                    owned.handle_own_log(cx, log, self.expected)?;
+                } else if owned.writer().has_diverged() {
+                    self.lifecycle = RegionLifecycle::Unclaimed { damaged: false };
                 }
             }
-            Phase::Entombing(_) | Phase::Panicked(_) | Phase::Ended(_) => {}
+            RegionLifecycle::WritingTombstone(_)
+            | RegionLifecycle::Panicked(_)
+            | RegionLifecycle::Ended(_) => {}
         }
         Ok(None)
     }
@@ -336,34 +351,35 @@ impl Region {
         if position.epoch >= self.epoch {
             self.lose(cx, "its log has a later owner");
         } else if stored.is_none() && self.ending {
-            self.entomb(cx, position);
+            self.write_tombstone(cx, position);
         } else {
-            let mut tenure = Tenure::claim(cx, self.shape, self.epoch, (stored, position), spawn_points)?;
+            let mut owned = OwnedRegion::claim(cx, self.shape, self.epoch, (stored, position), spawn_points)?;
             if self.ending {
-                tenure.wind_up(cx);
+                owned.begin_shutdown(cx);
             }
-            self.phase = Phase::Held(Box::new(tenure));
+            self.lifecycle = RegionLifecycle::Owned(Box::new(owned));
         }
         Ok(logged_tick)
     }
 
     pub fn handle_append(&mut self, cx: &mut Context, result: Result<u64, AppendError>) {
-        if let Phase::Entombing(writer) = &mut self.phase {
-            // Stored or fenced, the next read shows what is left to do.
-            if writer.handle_append(cx, result) != Appended::NotYet {
-                (self.phase, self.read_at) =
-                    (Phase::Unclaimed { damaged: false }, Some(cx.after(READ_RETRY_S)));
+        if let RegionLifecycle::WritingTombstone(writer) = &mut self.lifecycle {
+            // Whether the tombstone was stored or fenced, the next read shows what is left to do.
+            if writer.handle_append(cx, result) != AppendResult::NotYet {
+                (self.lifecycle, self.read_at) =
+                    (RegionLifecycle::Unclaimed { damaged: false }, Some(cx.after(READ_RETRY_S)));
             }
             return;
         }
-        if self.with_tenure(cx, |tenure, cx| tenure.handle_append(cx, result)) != Some(Appended::Fenced) {
+        if self.with_owned(cx, |owned, cx| owned.handle_append(cx, result)) != Some(AppendResult::Fenced) {
             return;
         }
-        if self.tenure().is_some_and(|tenure| tenure.writer().has_claimed()) {
+        if self.owned().is_some_and(|owned| owned.writer().has_claimed()) {
             self.lose(cx, "another node has claimed its log");
         } else {
-            // The last owner appended after the replay. A claim has to follow what was really read.
-            (self.phase, self.read_at) = (Phase::Unclaimed { damaged: false }, Some(cx.now));
+            // The previous owner appended after the replay. Read again, because a claim must directly follow what was
+            // read.
+            (self.lifecycle, self.read_at) = (RegionLifecycle::Unclaimed { damaged: false }, Some(cx.now));
             self.read_if_wanted(cx);
         }
     }

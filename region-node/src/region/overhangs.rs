@@ -1,7 +1,8 @@
-//! Which regions may have NPCs in an area.
+//! Finds the regions that may have NPCs in an area.
 //!
-//! A group's members may stand as far as the world's `reach` outside their region. Sending ghosts to every region that
-//! near would multiply the traffic, so a region that has ghosts to send asks its neighbours how far they do overhang.
+//! A group's members may stand as far as the world's `reach` outside their region. A region's overhang is how far they
+//! actually stand beyond its border margin. Sending ghosts to every region within `reach` would multiply the traffic,
+//! so a region that has ghosts to send asks its neighbours for their overhangs.
 
 use std::collections::BTreeMap;
 
@@ -11,28 +12,28 @@ use throng_spatial::{Rect, RegionId, RegionShape, Tick};
 
 use crate::effects::Context;
 
-/// Added to every overhang, for how far NPCs move between a region's surveys and before its answer arrives.
+/// Added to every overhang, to cover how far NPCs move between a region's border scans and before its reply arrives.
 const SLACK_M: f32 = 16.0;
 const ASK_EVERY_S: f32 = 0.5;
-/// A region with no overhang does not answer, so an answer is dropped unless it is renewed in this time.
+/// A region with no overhang does not reply, so a reply expires unless it is renewed within this time.
 const KEEP_ANSWER_S: f32 = 3.0;
 
 #[derive(Default)]
 pub struct Overhangs {
-    /// Where the NPCs of each neighbour that overhangs may stand, and when to drop that.
+    /// For each neighbour with an overhang: the area where its NPCs may stand, and when the entry expires.
     extents: BTreeMap<RegionId, (Rect, Tick)>,
     ask_at: Tick,
 }
 
 impl Overhangs {
-    /// A region may come twice.
+    /// The regions that may have NPCs in `area`. A region may be listed twice.
     pub fn regions_in(&self, cx: &Context, own: &RegionShape, area: Rect) -> impl Iterator<Item = RegionId> {
         let overhanging = self.extents.iter().filter(move |(_, (extent, _))| extent.overlaps(area));
         let usual = cx.world.regions.overlapping(own.space, area.padded(cx.world.border_margin_m + SLACK_M));
         usual.chain(overhanging.map(|(&region, _)| region))
     }
 
-    /// Asks the regions whose NPCs could reach into `area`, if that is due.
+    /// Queries the regions whose NPCs could reach into `area`, if a query is due.
     pub fn ask(&mut self, cx: &mut Context, own: &RegionShape, area: Rect) {
         if cx.now < self.ask_at {
             return;
@@ -46,8 +47,8 @@ impl Overhangs {
         }
     }
 
-    /// Takes an answer, or answers a question with `own_m`.
-    pub fn hear(&mut self, cx: &mut Context, message: &Overhang, own_m: f32) {
+    /// Records a reply, or replies to a query with this region's overhang, `own_m`.
+    pub fn handle_message(&mut self, cx: &mut Context, message: &Overhang, own_m: f32) {
         let Some(sender) = cx.world.regions.shape(RegionId(message.from)) else { return };
         if let Some(metres) = message.metres {
             let extent = sender.rect.padded(cx.world.border_margin_m + metres + SLACK_M);

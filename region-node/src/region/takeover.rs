@@ -1,8 +1,9 @@
-//! The first seconds of a tenure, in which NPCs are moved to where clients last saw them.
+//! The first seconds after a takeover, in which NPCs are moved to where clients last saw them.
 //!
-//! The log has a wanderer only as of the last checkpoint, and nothing of the moments before a crash. Gateways know
-//! exactly what their viewers have, so each tells the new owner. Storing every segment would take an append on every
-//! tick. Recomputing motion would need the players' positions and the very tick of the crash.
+//! The log has a wandering NPC only as of the last checkpoint, and nothing of the moments before a crash. Gateways know
+//! exactly what their viewers have received, so each gateway sends that to the new owner. The alternatives cost more:
+//! storing every segment would take an append on every tick, and recomputing motion would need the players' positions
+//! and the exact tick of the crash.
 
 use rustc_hash::FxHashMap;
 use throng_proto::bus::RegionPresence;
@@ -12,12 +13,12 @@ use throng_spatial::{NpcId, Tick, TickRate};
 
 use super::interest::{Interest, MAX_GATEWAYS};
 
-/// How long the NPCs wait for a gateway. A gateway that has no viewer near the region says nothing.
+/// How long the NPCs are paused to wait for a gateway. A gateway with no viewer near the region sends nothing.
 const WAIT_S: f32 = 0.3;
-/// How long a late gateway is still listened to.
+/// How long a late gateway's shown NPCs are still accepted.
 const LISTEN_S: f32 = 5.0;
-/// The log may have a segment that began this long after a gateway's last frame, and so was never sent. A segment
-/// that began later still shows that the gateway was cut off.
+/// The log may have a segment that began up to this long after a gateway's last frame, and so was never sent. A segment
+/// that began even later means that the gateway was cut off.
 const UNSENT_S: f32 = 2.0;
 /// The most NPCs that are remembered in case a handoff brings them.
 const MAX_EXPECTED: usize = 16_384;
@@ -26,28 +27,28 @@ pub struct Takeover {
     rate: TickRate,
     /// The tick of the log's last record.
     logged_at: Tick,
-    /// Ticks run since gateways were told of the tenure.
+    /// Ticks run since the new epoch was announced to gateways.
     ticks: u32,
-    /// How many of those ticks the NPCs wait for.
+    /// The NPCs are paused until `ticks` exceeds this.
     wait_ticks: u32,
-    gateways_heard: Vec<u64>,
+    gateways_reported: Vec<u64>,
     /// For each NPC, the start of the latest segment that any gateway has shown.
     latest_starts: FxHashMap<u64, Tick>,
-    /// NPCs that were shown but are not in the log, each with its gateway's last frame. The last owner had taken
-    /// them in without storing them, so their handoffs will be repeated.
+    /// NPCs that were shown but are not in the log, each with the tick of its gateway's last frame. The previous owner
+    /// took their handoffs without storing them, so the handoffs will be repeated.
     expected: Vec<(ShownNpc, Tick)>,
 }
 
 impl Takeover {
     pub fn new(rate: TickRate, logged_at: Tick) -> Takeover {
-        // A gateway answers within two ticks, however long those are.
+        // A gateway answers within two ticks, however long a tick is.
         let wait_ticks = rate.ticks(WAIT_S).max(2);
         Takeover {
             rate,
             logged_at,
             ticks: 0,
             wait_ticks,
-            gateways_heard: Vec::new(),
+            gateways_reported: Vec::new(),
             latest_starts: FxHashMap::default(),
             expected: Vec::new(),
         }
@@ -70,7 +71,8 @@ impl Takeover {
         }
     }
 
-    /// Only a gateway's first presence counts, as the rest repeat it.
+    /// Resumes the NPCs that a gateway has shown. Only a gateway's first presence is used, because later presences
+    /// repeat it.
     pub fn handle_presence(
         &mut self,
         now: Tick,
@@ -79,15 +81,15 @@ impl Takeover {
         gateway: u64,
         presence: &RegionPresence,
     ) {
-        if self.gateways_heard.contains(&gateway) || self.gateways_heard.len() == MAX_GATEWAYS {
+        if self.gateways_reported.contains(&gateway) || self.gateways_reported.len() == MAX_GATEWAYS {
             return;
         }
-        self.gateways_heard.push(gateway);
+        self.gateways_reported.push(gateway);
         let mut has_moved_any = false;
         for shown in ShownNpc::unpack(&presence.shown_npcs) {
             has_moved_any |= self.resume(now, sim, interest, shown, Tick(presence.shown_tick));
         }
-        // The log was behind, and another gateway may have heard of the tenure a tick later.
+        // If any NPC moved, the log was behind, so wait one more tick for a gateway that learned of the takeover later.
         self.wait_ticks = self.wait_ticks.min(self.ticks + u32::from(has_moved_any));
     }
 
@@ -112,11 +114,11 @@ impl Takeover {
             return false;
         }
         self.latest_starts.insert(shown.id, motion.start());
-        // A segment from after the log's end was chosen in this tenure, and so from a position that may be stale.
+        // A segment that starts after the log's end was chosen by this owner, from a position that may be stale.
         let logged_start = npc.motion.start().min(self.logged_at);
-        // In a fight the log's segment may be a knockback that was answered, which must not be undone.
+        // In combat, the log's segment may be a knockback whose outcome was already sent, which must not be undone.
         let trusted_until =
-            if npc.fight.is_some() { motion.start() } else { shown_at.after(self.rate.ticks(UNSENT_S)) };
+            if npc.combat.is_some() { motion.start() } else { shown_at.after(self.rate.ticks(UNSENT_S)) };
         logged_start <= trusted_until
             && !interest.is_watched(slot)
             && sim.resume_shown_motion(slot, &motion, now)

@@ -1,17 +1,17 @@
-//! One viewer's box in one region, and culling for it.
+//! A watch: one viewer's box in one region, and the culling that finds the NPCs in the box.
 
 use throng_proto::packed::{Point, WatchState};
 use throng_sim::{Simulation, Slot};
 use throng_spatial::{Rect, Tick, Vec2, ViewMargins, prefetch};
 
-use super::parts::Parts;
-use super::sight::Sight;
-use super::stage::Stage;
+use super::committed_view::CommittedView;
+use super::frame_builder::FrameBuilder;
+use super::visibility::Visibility;
 use crate::effects::Context;
 
-/// The most NPCs of one region in one view. It keeps a frame within one bus message.
+/// The most NPCs of one region in one view. The limit keeps a frame within one bus message.
 const MAX_SEEN: usize = 8192;
-/// In a full view, an NPC that is already shown counts as this much of its distance, so that the edge does not flicker.
+/// In a full view, the distance of an NPC that is already shown is scaled by this, so that the edge does not flicker.
 const SHOWN_DISTANCE_SHARE: f32 = 0.95;
 
 /// Working space that the regions on one thread share.
@@ -19,22 +19,22 @@ const SHOWN_DISTANCE_SHARE: f32 = 0.95;
 pub struct Scratch {
     /// A bit for each slot that stays in the box.
     kept: Vec<u64>,
-    /// Those that the index cannot place well enough.
-    doubtful: Vec<Slot>,
+    /// Slots whose indexed position is too near the box's edge to decide without the exact position.
+    uncertain: Vec<Slot>,
     pub entered: Vec<Slot>,
     pub left: Vec<Slot>,
     pub changed: Vec<Slot>,
-    pub parts: Parts,
+    pub frame_builder: FrameBuilder,
 }
 
 #[derive(Clone, Copy)]
-struct Culled {
+struct LastCull {
     at: Tick,
     centre: Vec2,
     half_width_m: f32,
-    /// How far viewer and NPCs may close on each other before the next cull.
+    /// How far the viewer and NPCs may move towards each other before the next cull.
     drift_m: f32,
-    layout: u64,
+    layout_version: u64,
 }
 
 pub struct Watch {
@@ -42,13 +42,13 @@ pub struct Watch {
     centre: Vec2,
     height_m: f32,
     half_width_m: f32,
-    culled: Option<Culled>,
-    /// A bit for each slot, and how many are set.
+    last_cull: Option<LastCull>,
+    /// A bit for each slot in the box. `count` is the number of set bits.
     in_box: Vec<u64>,
     count: usize,
     through_walls: bool,
-    /// `None` while all that is in the box is shown.
-    sight: Option<Box<Sight>>,
+    /// The line-of-sight filter. `None` if every NPC in the box is shown.
+    visibility: Option<Box<Visibility>>,
 }
 
 impl Watch {
@@ -60,23 +60,23 @@ impl Watch {
             centre,
             height_m,
             half_width_m,
-            culled: None,
+            last_cull: None,
             in_box: Vec::new(),
             count: 0,
             through_walls,
-            sight: None,
+            visibility: None,
         }
     }
 
-    /// Whether it can serve as `wanted` without starting again.
-    pub fn is(&self, wanted: &WatchState) -> bool {
+    /// Whether this watch can be updated to `wanted` without restarting.
+    pub fn matches(&self, wanted: &WatchState) -> bool {
         (self.id, self.through_walls) == (wanted.id, wanted.through_walls)
     }
 
-    /// The NPCs that its gateway has been told are in view.
+    /// The NPCs that the gateway has been told are in view.
     pub fn shown(&self) -> Vec<Slot> {
         let in_box = || (0..).zip(&self.in_box).flat_map(|(index, &word)| slots_in(index, word)).collect();
-        self.sight.as_ref().map_or_else(in_box, |sight| sight.shown().collect())
+        self.visibility.as_ref().map_or_else(in_box, |visibility| visibility.shown().collect())
     }
 
     pub fn update(&mut self, wanted: &WatchState) {
@@ -84,53 +84,53 @@ impl Watch {
         (self.centre, self.height_m, self.half_width_m) = (Vec2::new(x, y), z, wanted.half_width_m);
     }
 
-    /// Whether its gateway has yet to be told all that it sees.
+    /// Whether the gateway has not yet been sent the watch's whole visible set.
     pub fn needs_keyframe(&self) -> bool {
-        self.culled.is_none()
+        self.last_cull.is_none()
     }
 
     pub fn restart(&mut self) {
-        (self.culled, self.sight, self.count) = (None, None, 0);
+        (self.last_cull, self.visibility, self.count) = (None, None, 0);
         self.in_box.clear();
     }
 
-    /// Leaves in `scratch` who entered and who left its view. Returns how much work that was.
-    pub fn look(
+    /// Lists in `scratch` the NPCs that entered and left the view. Returns the work done, in units of load.
+    pub fn update_view(
         &mut self,
         cx: &Context,
         sim: &mut Simulation,
-        stage: &Stage,
+        committed: &CommittedView,
         scratch: &mut Scratch,
     ) -> usize {
         scratch.entered.clear();
         scratch.left.clear();
         if self.needs_keyframe() && cx.world.walls_hide && !self.through_walls && sim.terrain().has_walls() {
-            self.sight = Some(Box::default());
+            self.visibility = Some(Box::default());
         }
         let mut work = 0;
-        if self.needs_cull(cx.now, stage.layout(sim), sim.top_speed_m_per_tick()) {
-            self.cull(cx.now, sim, stage, scratch);
+        if self.needs_cull(cx.now, committed.layout_version(sim), sim.top_speed_m_per_tick()) {
+            self.cull(cx.now, sim, committed, scratch);
             work = self.count;
         }
-        work + self
-            .sight
-            .as_mut()
-            .map_or(0, |sight| sight.filter(cx, self.centre.extend(self.height_m), sim, stage, scratch))
-    }
-
-    /// NPCs enter a little before they are in the box. Until viewer and NPCs may have closed that lead between
-    /// them, a cull would find nothing that is needed.
-    fn needs_cull(&self, now: Tick, layout: u64, npc_m_per_tick: f32) -> bool {
-        self.culled.is_none_or(|culled| {
-            let closed_m = (self.centre - culled.centre).abs().max_element()
-                + now.since(culled.at) as f32 * npc_m_per_tick;
-            (culled.layout, culled.half_width_m) != (layout, self.half_width_m) || closed_m > culled.drift_m
+        work + self.visibility.as_mut().map_or(0, |visibility| {
+            visibility.filter(cx, self.centre.extend(self.height_m), sim, committed, scratch)
         })
     }
 
-    /// Leaves in `scratch` who entered and who left the box.
-    fn cull(&mut self, now: Tick, sim: &mut Simulation, stage: &Stage, scratch: &mut Scratch) {
-        let Scratch { kept, doubtful, entered, left, .. } = scratch;
+    /// NPCs enter the view a little before they reach the box. So no cull is needed until the viewer and an NPC could
+    /// together have crossed that margin.
+    fn needs_cull(&self, now: Tick, layout_version: u64, npc_m_per_tick: f32) -> bool {
+        self.last_cull.is_none_or(|last_cull| {
+            let closed_m = (self.centre - last_cull.centre).abs().max_element()
+                + now.since(last_cull.at) as f32 * npc_m_per_tick;
+            (last_cull.layout_version, last_cull.half_width_m) != (layout_version, self.half_width_m)
+                || closed_m > last_cull.drift_m
+        })
+    }
+
+    /// Lists in `scratch` the NPCs that entered and left the box.
+    fn cull(&mut self, now: Tick, sim: &mut Simulation, committed: &CommittedView, scratch: &mut Scratch) {
+        let Scratch { kept, uncertain, entered, left, .. } = scratch;
         let (words, mut margins) = (sim.slot_count().div_ceil(64), ViewMargins::of(self.half_width_m));
         if self.needs_keyframe() {
             // The viewer may already have the NPCs between the two margins, as it does after a takeover.
@@ -139,16 +139,16 @@ impl Watch {
         self.in_box.resize(words, 0);
         kept.clear();
         kept.resize(words, 0);
-        doubtful.resize(doubtful.len().max(sim.slot_count() + 1), 0);
+        uncertain.resize(uncertain.len().max(sim.slot_count() + 1), 0);
         let offset_m = |place: Vec2| {
             let apart = (place - self.centre).abs();
             if apart.x > apart.y { apart.x } else { apart.y }
         };
 
-        // No branch here or in the next pass depends on a place, as none could be predicted.
-        let ((tree, doubt_m), mut doubts) = (sim.rough_places(now), 0);
+        // This pass and the next avoid branching on positions, because the CPU could not predict such branches.
+        let ((tree, max_drift_m), mut uncertain_count) = (sim.approximate_positions(now), 0);
         let (sure_m, far_m) =
-            (margins.leave_m - doubt_m, [margins.enter_m + doubt_m, margins.leave_m + doubt_m]);
+            (margins.leave_m - max_drift_m, [margins.enter_m + max_drift_m, margins.leave_m + max_drift_m]);
         for run in tree.prefetched_runs(Rect::around(self.centre, far_m[1])) {
             for point in run {
                 let (word, bit, offset_m) =
@@ -156,13 +156,13 @@ impl Watch {
                 let was_in = self.in_box[word] >> bit & 1;
                 let stays = was_in & u64::from(offset_m <= sure_m);
                 kept[word] |= stays << bit;
-                doubtful[doubts] = point.key;
-                doubts += usize::from((stays == 0) & (offset_m <= far_m[was_in as usize]));
+                uncertain[uncertain_count] = point.key;
+                uncertain_count += usize::from((stays == 0) & (offset_m <= far_m[was_in as usize]));
             }
         }
-        doubtful[..doubts].iter().for_each(|&slot| prefetch(&sim.npc(slot).motion));
+        uncertain[..uncertain_count].iter().for_each(|&slot| prefetch(&sim.npc(slot).motion));
         let limits_m = [margins.enter_m, margins.leave_m];
-        for &slot in &doubtful[..doubts] {
+        for &slot in &uncertain[..uncertain_count] {
             let (word, bit) = (slot as usize / 64, slot % 64);
             let limit_m = limits_m[(self.in_box[word] >> bit & 1) as usize];
             kept[word] |= u64::from(offset_m(sim.npc(slot).motion.ground(now)) <= limit_m) << bit;
@@ -170,27 +170,37 @@ impl Watch {
 
         for (index, (&before, &after)) in (0..).zip(self.in_box.iter().zip(&*kept)) {
             if before != after {
-                left.extend(slots_in(index, before & !after).filter(|&slot| !stage.preserves(slot)));
-                entered.extend(slots_in(index, after & !before).filter(|&slot| !stage.conceals(slot)));
+                left.extend(
+                    slots_in(index, before & !after).filter(|&slot| !committed.is_held_visible(slot)),
+                );
+                entered
+                    .extend(slots_in(index, after & !before).filter(|&slot| !committed.is_held_hidden(slot)));
             }
         }
         let mut drift_m = margins.drift_m;
         if self.count + entered.len() - left.len() > MAX_SEEN {
-            let radius_m = self.keep_nearest(now, sim, stage, entered, left);
+            let radius_m = self.keep_nearest(now, sim, committed, entered, left);
             drift_m = drift_m.min(ViewMargins::of(radius_m).drift_m);
         }
         self.count = self.count + entered.len() - left.len();
         entered.iter().chain(&*left).for_each(|&slot| self.in_box[slot as usize / 64] ^= 1 << (slot % 64));
         let (centre, half_width_m) = (self.centre, self.half_width_m);
-        self.culled = Some(Culled { at: now, centre, half_width_m, drift_m, layout: stage.layout(sim) });
+        self.last_cull = Some(LastCull {
+            at: now,
+            centre,
+            half_width_m,
+            drift_m,
+            layout_version: committed.layout_version(sim),
+        });
     }
 
-    /// Changes `entered` and `left` so that the view holds the nearest [`MAX_SEEN`] NPCs. Returns how far those reach.
+    /// Changes `entered` and `left` so that the view holds the nearest [`MAX_SEEN`] NPCs. Returns the radius that those
+    /// NPCs fill.
     fn keep_nearest(
         &self,
         now: Tick,
         sim: &Simulation,
-        stage: &Stage,
+        committed: &CommittedView,
         entered: &mut Vec<Slot>,
         left: &mut Vec<Slot>,
     ) -> f32 {
@@ -199,7 +209,10 @@ impl Watch {
         let shown = (0..).zip(&self.in_box).flat_map(|(index, &word)| slots_in(index, word));
         // An NPC whose death is not yet stored may not leave.
         let staying = shown.filter(|slot| left.binary_search(slot).is_err()).map(|slot| {
-            (if stage.preserves(slot) { -1.0 } else { SHOWN_DISTANCE_SHARE * distance_m(slot) }, slot)
+            (
+                if committed.is_held_visible(slot) { -1.0 } else { SHOWN_DISTANCE_SHARE * distance_m(slot) },
+                slot,
+            )
         });
         let mut ranked: Vec<_> =
             staying.chain(entered.drain(..).map(|slot| (distance_m(slot), slot))).collect();

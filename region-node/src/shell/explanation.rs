@@ -1,9 +1,11 @@
+//! Converts the simulation's explanation of an NPC to the coordinator's message.
+
 use throng_proto::coordinator::Explanation;
 use throng_proto::coordinator::explanation::{Decision, Layer, Plan, Rejection};
-use throng_sim::Who;
+use throng_sim::EntityRef;
 use throng_spatial::RegionId;
 
-use crate::terms::{vector, write_threats};
+use crate::convert::{vector, write_threats};
 
 pub fn describe(region: RegionId, explanation: throng_sim::Explanation) -> Explanation {
     let layer = |layer: throng_sim::LayerExplanation| Layer {
@@ -25,7 +27,7 @@ pub fn describe(region: RegionId, explanation: throng_sim::Explanation) -> Expla
         archetype: explanation.archetype,
         health: explanation.health,
         tier: format!("{:?}", explanation.tier).to_lowercase(),
-        target: explanation.target.and_then(Who::player).unwrap_or_default().0,
+        target: explanation.target.and_then(EntityRef::player).unwrap_or_default().0,
         path: explanation.path.into_iter().filter_map(vector).collect(),
         threats: write_threats(explanation.threats),
         variables: explanation.variables.into_iter().map(|(name, value)| (name, value.to_string())).collect(),

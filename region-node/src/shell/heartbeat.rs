@@ -1,4 +1,4 @@
-//! The node's line to the coordinator.
+//! The node's heartbeat stream to the coordinator.
 
 use std::time::{Duration, Instant};
 
@@ -11,11 +11,12 @@ use tonic::Status;
 use super::{Event, compile};
 
 pub const BEAT_INTERVAL: Duration = Duration::from_millis(250);
-/// A long tick is no reason to lose every region, but after this long with no report the tick thread has hung.
+/// The last report is repeated during a long tick, so that the node keeps its regions. After this long with no new
+/// report the tick thread has hung, so heartbeats stop.
 const HUNG_AFTER: Duration = Duration::from_secs(10);
 
-/// Sends each report as it is made, and passes on the answers, until the node has gone.
-pub async fn keep_beating(
+/// Sends each report as it is made, and forwards the coordinator's responses, until the node stops.
+pub async fn run_heartbeats(
     coordinators: Coordinators,
     world_version: u64,
     mut reports: watch::Receiver<HeartbeatRequest>,
@@ -26,8 +27,8 @@ pub async fn keep_beating(
     loop {
         let (beats, outgoing) = mpsc::channel(1);
         let status = tokio::select! {
-            () = beat(&mut reports, beats) => return,
-            Err(status) = coordinators.ask(|leader| listen(leader, outgoing, &mut worlds, &clock, &inbox)) => status,
+            () = send_heartbeats(&mut reports, beats) => return,
+            Err(status) = coordinators.call_leader(|leader| receive_responses(leader, outgoing, &mut worlds, &clock, &inbox)) => status,
         };
         let why = status.message().to_owned();
         let event =
@@ -39,13 +40,16 @@ pub async fn keep_beating(
     }
 }
 
-/// Returns once the node has gone.
-async fn beat(reports: &mut watch::Receiver<HeartbeatRequest>, beats: mpsc::Sender<HeartbeatRequest>) {
+/// Returns once the node has stopped.
+async fn send_heartbeats(
+    reports: &mut watch::Receiver<HeartbeatRequest>,
+    beats: mpsc::Sender<HeartbeatRequest>,
+) {
     let mut fresh_at = Instant::now();
     loop {
         if fresh_at.elapsed() < HUNG_AFTER {
             let report = reports.borrow_and_update().clone();
-            // If the stream has ended, `listen` is about to say why.
+            // If the stream has ended, `receive_responses` is about to return the reason.
             beats.send(report).await.ok();
         }
         match tokio::time::timeout(BEAT_INTERVAL * 3 / 2, reports.changed()).await {
@@ -56,7 +60,7 @@ async fn beat(reports: &mut watch::Receiver<HeartbeatRequest>, beats: mpsc::Send
     }
 }
 
-async fn listen(
+async fn receive_responses(
     mut coordinator: CoordinatorClient,
     beats: mpsc::Receiver<HeartbeatRequest>,
     worlds: &mut Vec<u64>,
@@ -64,20 +68,21 @@ async fn listen(
     inbox: &mpsc::Sender<Event>,
 ) -> Result<(), Status> {
     let mut answers = coordinator.heartbeat(ReceiverStream::new(beats)).await?.into_inner();
-    // Each answer replaces the last, so they are read on while a world is fetched. Unread, they would stop the stream.
-    let (hear, latest) = watch::channel(HeartbeatResponse::default());
+    // Keep reading responses while a world is being fetched, because unread responses would stall the stream. Each
+    // response replaces the last.
+    let (latest_sender, latest) = watch::channel(HeartbeatResponse::default());
     let read = async {
         while let Some(answer) = answers.message().await? {
             clock.observe(answer.world_us);
-            hear.send_replace(answer);
+            latest_sender.send_replace(answer);
         }
         Err(Status::unavailable("it closed the stream"))
     };
-    tokio::try_join!(read, pass_on(&mut coordinator, latest, worlds, inbox)).map(|((), ())| ())
+    tokio::try_join!(read, forward_responses(&mut coordinator, latest, worlds, inbox)).map(|((), ())| ())
 }
 
-/// Passes on each answer, after any world that it names.
-async fn pass_on(
+/// Forwards each response to the driver, after fetching any world that the response names.
+async fn forward_responses(
     coordinator: &mut CoordinatorClient,
     mut answers: watch::Receiver<HeartbeatResponse>,
     worlds: &mut Vec<u64>,
@@ -85,7 +90,7 @@ async fn pass_on(
 ) -> Result<(), Status> {
     while answers.changed().await.is_ok() {
         let answer = answers.borrow_and_update().clone();
-        // The stream may break at any moment, so a world counts as known only once it is passed on.
+        // The stream may break at any moment, so a world counts as known only once it has been forwarded.
         let (wanted, mut known) = (answer.world.unwrap_or_default(), worlds.clone());
         for (files, summary) in fetch_worlds(coordinator, wanted, &mut known).await {
             match compile(files).await {
@@ -93,7 +98,7 @@ async fn pass_on(
                 Err(error) if summary.version == wanted.active => {
                     return Err(Status::failed_precondition(format!("{error:#}")));
                 }
-                // The push fails, naming this node.
+                // The coordinator then fails the push, naming this node.
                 Err(error) => tracing::error!("a pushed world is refused: {error:#}"),
             }
         }

@@ -12,7 +12,7 @@ use throng_spatial::RegionId;
 pub struct LogReader {
     store: Arc<dyn Store>,
     identity: ClusterIdentity,
-    /// The store's count of reconnections when it was last found to be the cluster's own.
+    /// The store's count of reconnections when the store was last verified to be this cluster's.
     checked_at: AtomicU64,
 }
 
@@ -21,7 +21,7 @@ impl LogReader {
         LogReader { store, identity, checked_at: AtomicU64::new(0) }
     }
 
-    /// The outer error is final: the store is another cluster's.
+    /// The outer error is fatal: the store is another cluster's.
     pub async fn read(&self, region: RegionId) -> anyhow::Result<Result<Vec<Entry>, StoreError>> {
         let log = self.store.read(region.0).await;
         let reconnections = self.store.reconnections();

@@ -1,12 +1,12 @@
-//! Every series has the node's name as a label, so that several nodes can share a process.
+//! A node's metrics. Every series has the node's name as a label, so that several nodes can share a process.
 
 use std::time::Duration;
 
 use metrics::{Counter, Gauge, Histogram};
-use throng_cluster::Instruments;
+use throng_cluster::MetricFactory;
 use throng_proto::coordinator::{RegionReport, RegionState};
 
-use crate::{Backlog, Node};
+use crate::{Node, StallTimes};
 
 const STATES: [RegionState; 7] = [
     RegionState::Claiming,
@@ -37,12 +37,12 @@ pub struct NodeMetrics {
     handoff_seconds: Histogram,
     handoff_wait: Gauge,
     append_wait: Gauge,
-    letters_rejected: Counter,
+    messages_rejected: Counter,
 }
 
 impl NodeMetrics {
     pub fn register(name: &str) -> NodeMetrics {
-        let node = Instruments::default().with("node", name);
+        let node = MetricFactory::default().with("node", name);
         NodeMetrics {
             append_seconds: node
                 .histogram("throng_log_append_seconds", "Time for one try at appending to a region's log."),
@@ -78,8 +78,9 @@ impl NodeMetrics {
                 "Logs that NATS damaged, and that were rewritten from memory.",
             ),
             panics: node.counter("throng_region_panics_total", "Times a region has panicked."),
-            handoffs: ["in", "out"].map(|way| {
-                node.with("direction", way).counter("throng_handoffs_total", "Groups that crossed a border.")
+            handoffs: ["in", "out"].map(|direction| {
+                node.with("direction", direction)
+                    .counter("throng_handoffs_total", "Groups that crossed a border.")
             }),
             handoff_seconds: node.histogram(
                 "throng_handoff_seconds",
@@ -89,7 +90,7 @@ impl NodeMetrics {
                 .gauge("throng_handoff_wait_seconds", "How long the oldest unfinished handoff has waited."),
             append_wait: node
                 .gauge("throng_log_append_wait_seconds", "How long the oldest unanswered append has waited."),
-            letters_rejected: node
+            messages_rejected: node
                 .counter("throng_node_messages_rejected_total", "Bus messages that the node could not read."),
         }
     }
@@ -106,7 +107,7 @@ impl NodeMetrics {
         self.regions_lost.increment(stats.regions_lost);
         self.repairs.increment(stats.logs_repaired);
         self.panics.increment(stats.regions_panicked);
-        self.letters_rejected.increment(stats.letters_rejected);
+        self.messages_rejected.increment(stats.messages_rejected);
         for (series, time) in
             self.phase_seconds.iter().zip([phases.index, phases.ai, phases.cull, phases.log, phases.frames])
         {
@@ -128,12 +129,12 @@ impl NodeMetrics {
         stats.handoff_times.into_iter().for_each(|time| self.handoff_seconds.record(time));
     }
 
-    pub fn record_regions(&self, reports: &[RegionReport], backlog: Backlog) {
+    pub fn record_regions(&self, reports: &[RegionReport], stall_times: StallTimes) {
         self.npcs.set(reports.iter().map(|report| report.npcs).sum::<u64>() as f64);
         for (series, state) in self.regions.iter().zip(STATES) {
             series.set(reports.iter().filter(|report| report.state() == state).count() as f64);
         }
-        self.handoff_wait.set(backlog.handoff);
-        self.append_wait.set(backlog.append);
+        self.handoff_wait.set(stall_times.handoff);
+        self.append_wait.set(stall_times.append);
     }
 }

@@ -10,7 +10,8 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use throng_cluster::{
-    Backend, ClusterIdentity, Coordinators, Ferry, Membership, Readiness, Role, Secret, Trust, on_own_thread,
+    Backend, BusPump, ClusterIdentity, Coordinators, Membership, Readiness, Role, Secret, Trust,
+    on_own_thread,
 };
 use throng_proto::Address;
 use throng_proto::coordinator::{HeartbeatRequest, HeartbeatResponse, WorldFiles};
@@ -19,17 +20,17 @@ use throng_world::{Files, World};
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
-use self::driver::{Driver, Ports};
+use self::driver::{Driver, NodeIo};
 use self::log_reader::LogReader;
 use self::metrics::NodeMetrics;
 use crate::{Node, NodeOptions};
 
-/// Room for an answer from every region of the largest world, and as many letters again.
+/// Room for one store reply from every region of the largest world, and as many bus messages again.
 const INBOX_EVENTS: usize = 32_768;
 
 pub struct Config {
     pub name: String,
-    /// With commas between them, if there are standbys.
+    /// The coordinator's URL, or comma-separated URLs if there are standbys.
     pub coordinator_url: String,
     pub trust: Trust,
     pub secret: Secret,
@@ -39,7 +40,7 @@ pub struct Config {
 }
 
 enum Event {
-    Letter(bytes::Bytes),
+    BusMessage(bytes::Bytes),
     Assignment(HeartbeatResponse),
     /// A world with its version, fetched and compiled.
     World(u64, Arc<World>),
@@ -49,14 +50,14 @@ enum Event {
     Appended(RegionId, u64, Result<u64, throng_cluster::AppendError>),
 }
 
-/// Runs a node. After `stop` it returns once other nodes have its regions or, failing that, once they are stored.
+/// Runs a node. After `stop`, returns once other nodes own its regions or, failing that, once the regions are stored.
 pub async fn run(
     config: Config,
     backend: impl Future<Output = anyhow::Result<Backend>>,
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
     let metrics = NodeMetrics::register(&config.name);
-    let dropped = Ferry::dropped_counter();
+    let dropped = BusPump::dropped_counter();
     let coordinators =
         Coordinators::new(&config.coordinator_url, &config.trust, &config.secret, Role::Cluster)?;
     let start_up = async {
@@ -79,12 +80,12 @@ pub async fn run(
         origin_unix_us,
         churn: false,
         threads: (threads.current_num_threads() > 1).then(|| Arc::new(threads)),
-        regions_rest: true,
+        regions_sleep: true,
     };
     let (inbox, events) = mpsc::channel(INBOX_EVENTS);
-    let ferry = Ferry::start(backend.bus, dropped);
+    let pump = BusPump::start(backend.bus, dropped);
     for address in [Address::Node(incarnation), Address::AllNodes] {
-        tokio::spawn(ferry.clone().deliver(address, inbox.clone(), Event::Letter));
+        tokio::spawn(pump.clone().deliver(address, inbox.clone(), Event::BusMessage));
     }
     let (report, reports) = watch::channel(HeartbeatRequest {
         name: config.name,
@@ -92,7 +93,7 @@ pub async fn run(
         origin_unix_us,
         ..Default::default()
     });
-    tokio::spawn(heartbeat::keep_beating(
+    tokio::spawn(heartbeat::run_heartbeats(
         coordinators,
         summary.version,
         reports,
@@ -104,9 +105,9 @@ pub async fn run(
     let identity =
         ClusterIdentity { origin_unix_us: Some(origin_unix_us), ..ClusterIdentity::new(&config.secret) };
     let log_reader = Arc::new(LogReader::new(Arc::clone(&backend.store), identity));
-    let ports = Ports {
+    let io = NodeIo {
         clock,
-        ferry,
+        pump,
         store: backend.store,
         log_reader,
         inbox,
@@ -114,10 +115,10 @@ pub async fn run(
         metrics,
         readiness: config.readiness,
     };
-    on_own_thread("tick", Driver::new(node, summary.version, ports).run(events, stop)).await
+    on_own_thread("tick", Driver::new(node, summary.version, io).run(events, stop)).await
 }
 
-/// A large map takes seconds, which heartbeats must not wait for.
+/// Compiles on a blocking thread, because a large map takes seconds and heartbeats must not wait.
 async fn compile(files: WorldFiles) -> anyhow::Result<Arc<World>> {
     let files = Files::from_contents(files.files.into_iter().map(|file| (file.path, file.contents)));
     let world = tokio::task::spawn_blocking(move || World::compile_stored(&files)).await?;

@@ -49,21 +49,21 @@ pub(crate) fn last_error() -> String {
     LAST_ERROR.try_with(|text| text.borrow().clone()).unwrap_or_default()
 }
 
-/// The whole body of an exported function.
+/// Runs the body of an exported function: catches panics, and stores a failure's text for `throng_last_error`.
 pub(crate) fn guard(body: impl FnOnce() -> Result<(), Failure>) -> ThrongResult {
-    let Err(Failure { result, text }) = contain(body) else { return ThrongResult::Ok };
-    // A thread that is ending may have lost its storage already.
+    let Err(Failure { result, text }) = catch_panic(body) else { return ThrongResult::Ok };
+    // A thread that is exiting may have lost its thread-local storage already.
     let _ = LAST_ERROR.try_with(|last| last.replace(text));
     result
 }
 
 /// As [`guard`], but leaves the last error as it is.
 pub(crate) fn guard_quietly(body: impl FnOnce() -> Result<(), Failure>) -> ThrongResult {
-    contain(body).map_or_else(|failure| failure.result, |()| ThrongResult::Ok)
+    catch_panic(body).map_or_else(|failure| failure.result, |()| ThrongResult::Ok)
 }
 
-fn contain(body: impl FnOnce() -> Result<(), Failure>) -> Result<(), Failure> {
-    // Nothing half changed is seen afterwards: a client's lock is poisoned, and refuses every later call.
+fn catch_panic(body: impl FnOnce() -> Result<(), Failure>) -> Result<(), Failure> {
+    // Half-changed state is never seen after a panic: the client's lock is poisoned, so every later call fails.
     let body = AssertUnwindSafe(|| {
         #[cfg(test)]
         tests::panic_if_asked();

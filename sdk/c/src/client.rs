@@ -1,15 +1,16 @@
-//! What a handle points to.
+//! The state behind a `ThrongClient` handle.
 
 use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use throng_client::{EntityId, Input, NpcId};
 
 use crate::boundary::Failure;
-use crate::connection::{Closure, Connection, Destination};
-use crate::mirror::Mirror;
+use crate::connection::{CloseInfo, Connection, Destination};
+use crate::frame_copy::FrameCopy;
 use crate::{ThrongFrame, ThrongResult, ThrongState};
 
-/// The Rust client queues no more, so this only keeps a flood from holding an update up.
+/// The most events that one update takes. The Rust client queues no more, so this only keeps a flood from stalling an
+/// update.
 const MAX_EVENTS_TAKEN: usize = 4097;
 
 /// One player's connection to a gateway.
@@ -18,28 +19,32 @@ pub struct ThrongClient {
 }
 
 pub(crate) struct State {
-    pub mirror: Mirror,
+    pub frame_copy: FrameCopy,
     connection: Connection,
-    /// The mirror still shows the connection before this one.
+    /// Set by a reconnect, while the frame copy still shows the previous connection.
     is_replaced: bool,
-    /// The latest, for a connection whose login has yet to be accepted.
+    /// The latest input, kept to be applied when a new connection's login is accepted.
     input: Input,
 }
 
 impl ThrongClient {
     pub(crate) fn new(connection: Connection) -> ThrongClient {
-        let state =
-            State { mirror: Mirror::default(), connection, is_replaced: false, input: Input::default() };
+        let state = State {
+            frame_copy: FrameCopy::default(),
+            connection,
+            is_replaced: false,
+            input: Input::default(),
+        };
         ThrongClient { state: RwLock::new(state) }
     }
 
-    pub(crate) fn leave(self) {
-        self.state.into_inner().unwrap_or_else(PoisonError::into_inner).connection.leave();
+    pub(crate) fn shut_down(self) {
+        self.state.into_inner().unwrap_or_else(PoisonError::into_inner).connection.shut_down();
     }
 
     pub(crate) fn reconnect(&self, destination: Destination, ticket: String) -> Result<(), Failure> {
         let state = &mut *self.write()?;
-        std::mem::replace(&mut state.connection, Connection::start(destination, ticket)?).leave();
+        std::mem::replace(&mut state.connection, Connection::start(destination, ticket)?).shut_down();
         state.is_replaced = true;
         Ok(())
     }
@@ -53,29 +58,29 @@ impl ThrongClient {
     }
 
     pub(crate) fn update(&self) -> Result<ThrongFrame, Failure> {
-        let State { mirror, connection, is_replaced, input } = &mut *self.write()?;
-        mirror.forget_events();
+        let State { frame_copy, connection, is_replaced, input } = &mut *self.write()?;
+        frame_copy.clear_events();
         match &mut *connection.outcome() {
-            // A frame to itself, so that the old entities' names are never looked up in the new tables.
-            _ if std::mem::take(is_replaced) => mirror.start_over(),
-            _ if mirror.closure.is_some() => {}
+            // The reset gets its own frame, so that the old entities' names are never looked up in the new tables.
+            _ if std::mem::take(is_replaced) => frame_copy.reset(),
+            _ if frame_copy.close_info.is_some() => {}
             None => {}
-            Some(Err(closure)) => mirror.close(closure.clone()),
+            Some(Err(close_info)) => frame_copy.close(close_info.clone()),
             Some(Ok(client)) => {
-                if mirror.frame().state == ThrongState::Connecting {
+                if frame_copy.frame().state == ThrongState::Connecting {
                     client.set_input(input.clone()).map_err(invalid)?;
                 }
-                // Read first, so that nothing that came before the close is missed.
-                let closure = client.disconnect_reason().map(Closure::from);
+                // Read the close reason before the events, so that no event from before the close is missed.
+                let close_info = client.disconnect_reason().map(CloseInfo::from);
                 let events = std::iter::from_fn(|| client.poll_event()).take(MAX_EVENTS_TAKEN).collect();
                 let now_us = client.now_us();
-                mirror.follow(&client.session(), now_us, events);
-                if let Some(closure) = closure {
-                    mirror.close(closure);
+                frame_copy.update_from(&client.session(), now_us, events);
+                if let Some(close_info) = close_info {
+                    frame_copy.close(close_info);
                 }
             }
         }
-        Ok(mirror.frame())
+        Ok(frame_copy.frame())
     }
 
     pub(crate) fn set_input(&self, input: Input) -> Result<(), Failure> {
@@ -88,9 +93,9 @@ impl ThrongClient {
     }
 
     pub(crate) fn request_replan(&self, npc: NpcId) -> Result<(), Failure> {
-        let State { mirror, connection, .. } = &*self.read()?;
+        let State { frame_copy, connection, .. } = &*self.read()?;
         let mut outcome = connection.outcome();
-        let (Some(Ok(client)), ThrongState::Connected) = (&mut *outcome, mirror.frame().state) else {
+        let (Some(Ok(client)), ThrongState::Connected) = (&mut *outcome, frame_copy.frame().state) else {
             return Err(ThrongResult::NotConnected.because("the client is not connected"));
         };
         if client.request_replan(npc) {

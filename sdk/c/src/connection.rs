@@ -1,4 +1,4 @@
-//! The thread that keeps one client's connection up.
+//! The network thread of one client.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
@@ -12,8 +12,8 @@ use crate::{ThrongCause, ThrongResult};
 
 const FINISH_POLL: Duration = Duration::from_millis(2);
 
-/// The threads of destroyed clients, which may still be saying goodbye.
-static LEAVING: Mutex<Vec<JoinHandle<()>>> = Mutex::new(Vec::new());
+/// The threads of destroyed clients, which may still be closing their connections.
+static CLOSING_THREADS: Mutex<Vec<JoinHandle<()>>> = Mutex::new(Vec::new());
 /// What throng_trust_authorities last chose.
 static AUTHORITIES: Mutex<Option<Authorities>> = Mutex::new(None);
 
@@ -33,33 +33,33 @@ impl Destination {
 }
 
 #[derive(Clone)]
-pub(crate) struct Closure {
+pub(crate) struct CloseInfo {
     pub cause: ThrongCause,
     pub reason: String,
 }
 
 /// `None` while connecting.
-type Outcome = Option<Result<Client, Closure>>;
+type Outcome = Option<Result<Client, CloseInfo>>;
 
 pub(crate) struct Connection {
     outcome: Arc<Mutex<Outcome>>,
     thread: JoinHandle<()>,
-    /// Dropping it tells the thread to leave.
-    stay: oneshot::Sender<()>,
+    /// Dropping this sender tells the thread to close the connection and exit.
+    keep_alive: oneshot::Sender<()>,
 }
 
 impl Connection {
     pub fn start(destination: Destination, ticket: String) -> Result<Connection, Failure> {
-        let (outcome, (stay, leave)) = (Arc::<Mutex<Outcome>>::default(), oneshot::channel());
+        let (outcome, (keep_alive, shut_down)) = (Arc::<Mutex<Outcome>>::default(), oneshot::channel());
         let shared = outcome.clone();
         let run = move || match tokio::runtime::Builder::new_current_thread().enable_all().build() {
-            Ok(runtime) => runtime.block_on(keep_up(destination, ticket, &shared, leave)),
+            Ok(runtime) => runtime.block_on(run_connection(destination, ticket, &shared, shut_down)),
             Err(error) => *lock(&shared) = Some(Err(other(format!("cannot use the network: {error}")))),
         };
         let thread = thread::Builder::new().name("throng".into()).spawn(run);
         let thread = thread
             .map_err(|error| ThrongResult::System.because(format!("cannot start a thread: {error}")))?;
-        Ok(Connection { outcome, thread, stay })
+        Ok(Connection { outcome, thread, keep_alive })
     }
 
     pub fn outcome(&self) -> MutexGuard<'_, Outcome> {
@@ -71,16 +71,16 @@ impl Connection {
         outcome
     }
 
-    pub fn leave(self) {
-        drop(self.stay);
-        join_the_finished().push(self.thread);
+    pub fn shut_down(self) {
+        drop(self.keep_alive);
+        join_finished_threads().push(self.thread);
     }
 }
 
-/// Says whether the threads of all destroyed clients ended in time.
+/// Waits for the threads of all destroyed clients, and returns whether they ended in time.
 pub(crate) fn finish(timeout: Duration) -> bool {
     let started = Instant::now();
-    while !join_the_finished().is_empty() {
+    while !join_finished_threads().is_empty() {
         if started.elapsed() >= timeout {
             return false;
         }
@@ -89,23 +89,23 @@ pub(crate) fn finish(timeout: Duration) -> bool {
     true
 }
 
-fn join_the_finished() -> MutexGuard<'static, Vec<JoinHandle<()>>> {
-    let mut leaving = lock(&LEAVING);
+fn join_finished_threads() -> MutexGuard<'static, Vec<JoinHandle<()>>> {
+    let mut closing_threads = lock(&CLOSING_THREADS);
     // Until it is joined, a finished thread may still be running the library's destructors.
-    leaving.extract_if(.., |thread| thread.is_finished()).for_each(|thread| drop(thread.join()));
-    leaving
+    closing_threads.extract_if(.., |thread| thread.is_finished()).for_each(|thread| drop(thread.join()));
+    closing_threads
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    // Nothing here is left half changed by a panic, and the goodbye should go out all the same.
+    // Ignore poisoning: a panic leaves nothing here half changed, and the connection must still be closed.
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-async fn keep_up(
+async fn run_connection(
     to: Destination,
     ticket: String,
     outcome: &Mutex<Outcome>,
-    mut leave: oneshot::Receiver<()>,
+    mut shut_down: oneshot::Receiver<()>,
 ) {
     let connect = async {
         let gateway = match &to {
@@ -115,22 +115,22 @@ async fn keep_up(
         Client::connect(&gateway, &ticket).await
     };
     tokio::select! {
-        result = connect => *lock(outcome) = Some(result.map_err(|error| Closure::from(&error))),
-        _ = &mut leave => return,
+        result = connect => *lock(outcome) = Some(result.map_err(|error| CloseInfo::from(&error))),
+        _ = &mut shut_down => return,
     }
-    let _ = leave.await;
+    let _ = shut_down.await;
     let last = lock(outcome).take();
     if let Some(Ok(client)) = last {
         client.close().await;
     }
 }
 
-fn other(reason: String) -> Closure {
-    Closure { cause: ThrongCause::Other, reason }
+fn other(reason: String) -> CloseInfo {
+    CloseInfo { cause: ThrongCause::Other, reason }
 }
 
-impl From<&ConnectError> for Closure {
-    fn from(error: &ConnectError) -> Closure {
+impl From<&ConnectError> for CloseInfo {
+    fn from(error: &ConnectError) -> CloseInfo {
         let cause = match error {
             ConnectError::InvalidAddress(_) => ThrongCause::InvalidAddress,
             ConnectError::Unreachable { .. } => ThrongCause::Unreachable,
@@ -139,19 +139,19 @@ impl From<&ConnectError> for Closure {
             ConnectError::Protocol(_) => ThrongCause::Protocol,
             _ => ThrongCause::Other,
         };
-        Closure { cause, reason: error.to_string() }
+        CloseInfo { cause, reason: error.to_string() }
     }
 }
 
-impl From<&Disconnect> for Closure {
-    fn from(disconnect: &Disconnect) -> Closure {
+impl From<&Disconnect> for CloseInfo {
+    fn from(disconnect: &Disconnect) -> CloseInfo {
         let cause = match disconnect {
             Disconnect::Closed { code, .. } => cause_of(*code),
             Disconnect::Protocol(_) => ThrongCause::Protocol,
             Disconnect::Lost(_) => ThrongCause::Lost,
             _ => ThrongCause::Other,
         };
-        Closure { cause, reason: disconnect.to_string() }
+        CloseInfo { cause, reason: disconnect.to_string() }
     }
 }
 

@@ -9,10 +9,10 @@ compile_error!("a panic must unwind to be caught: with panic = \"abort\" it woul
 mod boundary;
 mod client;
 mod connection;
+mod entity_copy;
 mod exports;
+mod frame_copy;
 mod memory;
-mod mirror;
-mod seen;
 mod types;
 
 pub use boundary::ThrongResult;

@@ -77,17 +77,18 @@ pub(crate) unsafe fn read_input(input: *const ThrongInput, size: usize) -> Resul
     Ok(input)
 }
 
-/// Room for some `T`, which need not be initialised. The caller's `T` may be a newer and longer one.
-pub(crate) struct Room<T> {
+/// A caller's output buffer of `T`, which need not be initialised. The caller's `T` may be a newer and longer
+/// version.
+pub(crate) struct OutBuffer<T> {
     first: *mut T,
     stride_bytes: usize,
     capacity: usize,
-    /// May be null.
+    /// Where to write the number of elements needed. May be null.
     needed: *mut usize,
     name: &'static str,
 }
 
-impl<T: Copy> Room<T> {
+impl<T: Copy> OutBuffer<T> {
     /// # Safety
     ///
     /// While the result is in use, `first` is null or can be written for `stride_bytes * capacity` bytes, and
@@ -98,7 +99,7 @@ impl<T: Copy> Room<T> {
         capacity: usize,
         needed: *mut usize,
         name: &'static str,
-    ) -> Result<Room<T>, Failure> {
+    ) -> Result<OutBuffer<T>, Failure> {
         if capacity > 0 {
             check_pointer(first, name)?;
         }
@@ -106,22 +107,22 @@ impl<T: Copy> Room<T> {
             check_pointer(needed, "length or count")?;
         }
         check_size::<T>(stride_bytes, name)?;
-        Ok(Room { first, stride_bytes, capacity, needed, name })
+        Ok(OutBuffer { first, stride_bytes, capacity, needed, name })
     }
 
     /// # Safety
     ///
     /// `one` is null, or can be written for `size` bytes while the result is in use.
-    pub unsafe fn for_one(one: *mut T, size: usize, name: &'static str) -> Result<Room<T>, Failure> {
+    pub unsafe fn for_one(one: *mut T, size: usize, name: &'static str) -> Result<OutBuffer<T>, Failure> {
         // SAFETY: that is what `new` asks, for a capacity of 1.
-        unsafe { Room::new(one, size, 1, ptr::null_mut(), name) }
+        unsafe { OutBuffer::new(one, size, 1, ptr::null_mut(), name) }
     }
 
     pub fn put(self, value: T) -> Result<(), Failure> {
         self.put_all([value].into_iter())
     }
 
-    /// Writes all or none.
+    /// Writes all the values, or none if they do not fit.
     pub fn put_all(self, values: impl ExactSizeIterator<Item = T>) -> Result<(), Failure> {
         self.report(values.len());
         self.check_fits(values.len())?;
@@ -130,7 +131,7 @@ impl<T: Copy> Room<T> {
     }
 
     fn check_fits(&self, count: usize) -> Result<(), Failure> {
-        let Room { name, capacity, .. } = *self;
+        let OutBuffer { name, capacity, .. } = *self;
         if count > capacity {
             return Err(
                 BufferTooSmall.because(format!("`{name}` has room for {capacity}, and needs {count}"))
@@ -159,13 +160,13 @@ impl<T: Copy> Room<T> {
     }
 }
 
-impl Room<u8> {
+impl OutBuffer<u8> {
     /// # Safety
     ///
-    /// As [`Room::new`], with a stride of 1.
+    /// As [`OutBuffer::new`], with a stride of 1.
     pub unsafe fn for_bytes(buffer: *mut u8, capacity: usize, length: *mut usize) -> Result<Self, Failure> {
         // SAFETY: the caller promises the same.
-        unsafe { Room::new(buffer, 1, capacity, length, "buffer") }
+        unsafe { OutBuffer::new(buffer, 1, capacity, length, "buffer") }
     }
 
     /// Writes as many whole characters as fit, and a NUL.

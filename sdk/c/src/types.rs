@@ -1,4 +1,4 @@
-//! What crosses the boundary. No struct has padding, so each is laid out alike on every platform.
+//! The types that cross the C boundary. No struct has padding, so each is laid out alike on every platform.
 
 /// Rises only for a change that an older caller could not skip. Compare it with throng_abi_version.
 pub const THRONG_ABI_VERSION: u32 = 1;
@@ -262,8 +262,8 @@ pub struct ThrongInput {
     pub reserved: u32,
 }
 
-// These are the sizes that callers have been built with. A struct that grows must go on accepting its old size,
-// which `memory` will then have to be told.
+// These are the sizes that callers have been built with. If a struct grows, `memory.rs` must be changed to keep
+// accepting its old size.
 const _: () = {
     assert!(size_of::<ThrongFrame>() == 48 && size_of::<ThrongWelcome>() == 24);
     assert!(size_of::<ThrongSpace>() == 16 && size_of::<ThrongEntity>() == 64);

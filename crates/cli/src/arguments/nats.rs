@@ -1,4 +1,4 @@
-//! The flags that say where NATS is, and which cluster on it is meant.
+//! The flags that locate NATS and select a cluster on it.
 
 use clap::{Args, value_parser};
 use throng_cluster::{ClusterName, NatsAccess};

@@ -9,8 +9,8 @@ use throng_proto::coordinator::{StatusRequest, StatusResponse};
 use super::key_or_development;
 use crate::arguments::{COORDINATOR, CoordinatorUrl};
 
-/// The slowest call is a push that waits in vain for a node.
-const ANSWER_TIMEOUT: Duration = Duration::from_secs(45);
+/// Longer than the slowest call, which is a push that times out waiting for a node.
+const CALL_TIMEOUT: Duration = Duration::from_secs(45);
 const DEV_HINT: &str = "\nFor a cluster started by `throng dev`, add --coordinator http://127.0.0.1:7402";
 
 pub struct Admin {
@@ -27,16 +27,16 @@ impl Admin {
         Ok(Admin { coordinators: Coordinators::with_key(urls, trust, key)?, is_default: urls == COORDINATOR })
     }
 
-    /// Makes one call. Its failure names the coordinator.
-    pub async fn ask<T>(
+    /// Makes one call to the leader. An error names the coordinator.
+    pub async fn call_leader<T>(
         &mut self,
         call: impl AsyncFnOnce(&mut CoordinatorClient) -> Result<tonic::Response<T>, tonic::Status>,
     ) -> anyhow::Result<T> {
-        let in_time = |mut leader| async move {
-            let answer = tokio::time::timeout(ANSWER_TIMEOUT, call(&mut leader)).await;
+        let with_timeout = |mut leader| async move {
+            let answer = tokio::time::timeout(CALL_TIMEOUT, call(&mut leader)).await;
             answer.unwrap_or_else(|_| Err(tonic::Status::deadline_exceeded("it does not answer")))
         };
-        let answer = self.coordinators.ask(in_time).await;
+        let answer = self.coordinators.call_leader(with_timeout).await;
         answer.map(tonic::Response::into_inner).map_err(|status| {
             let may_mean_dev = self.is_default && status.code() == tonic::Code::Unavailable;
             anyhow!("{}{}", status.message(), if may_mean_dev { DEV_HINT } else { "" })
@@ -44,6 +44,6 @@ impl Admin {
     }
 
     pub async fn status(&mut self) -> anyhow::Result<StatusResponse> {
-        self.ask(async |client| client.status(StatusRequest {}).await).await
+        self.call_leader(async |client| client.status(StatusRequest {}).await).await
     }
 }

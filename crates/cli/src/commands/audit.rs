@@ -1,14 +1,16 @@
+//! `throng audit`.
+
 use anyhow::ensure;
 use serde_json::json;
 use throng_cluster::{Backend, Entry, Store};
 use throng_proto::coordinator::StoredState;
 use throng_world::World;
 
-use super::{note, print, thousands};
+use super::{print, print_err, thousands};
 use crate::arguments::Audit;
 
 const IDS_SHOWN: usize = 10;
-/// Enough to outlast the election that follows the death of a NATS server.
+/// Enough attempts to outlast the election that follows the death of a NATS server.
 const READ_TRIES: u32 = 10;
 
 pub async fn audit(flags: Audit) -> anyhow::Result<()> {
@@ -46,7 +48,8 @@ pub async fn audit(flags: Audit) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// The state is read before the logs, so a sound log has reached the state's high-water mark.
+/// Reads the stored world, state and logs. The state is read first, so every undamaged log has reached the high-water
+/// mark that the state records.
 pub async fn read_cluster(store: &dyn Store) -> anyhow::Result<(World, StoredState, Vec<Entry>)> {
     let (state, files) = throng_coordinator::stored_cluster(store).await?;
     Ok((World::compile_stored(&files)?, state, read_logs(store).await?))
@@ -56,7 +59,7 @@ pub async fn read_logs(store: &dyn Store) -> anyhow::Result<Vec<Entry>> {
     for _ in 1..READ_TRIES {
         match store.read_all().await {
             Ok(entries) => return Ok(entries),
-            Err(error) => note(format!("reading the logs again: {error}\n")),
+            Err(error) => print_err(format!("reading the logs again: {error}\n")),
         }
     }
     Ok(store.read_all().await?)

@@ -1,12 +1,14 @@
+//! `throng bench`.
+
 use throng_testbed::{BenchOptions, BenchReport};
 use throng_world::Files;
 
-use super::{note, print, thousands};
+use super::{print, print_err, thousands};
 use crate::arguments::Bench;
 
 pub fn bench(flags: &Bench) -> anyhow::Result<()> {
     if cfg!(debug_assertions) {
-        note("This is a debug build, so its times mean little. Build with --release.\n");
+        print_err("This is a debug build, so its times mean little. Build with --release.\n");
     }
     let Bench { npcs, players, warmup, ticks, seed, .. } = *flags;
     let world = flags.world.as_deref().map_or(Ok(Files::open_field()), Files::read)?;

@@ -1,3 +1,5 @@
+//! `throng bots`.
+
 use throng_bots::{Authorities, Options};
 use throng_cluster::{Role, read_file, stop_on_signal};
 use throng_wire::TicketKey;

@@ -45,7 +45,8 @@ pub fn certs(Certs { dir, machines }: &Certs) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Gives at least one name. None can lead out of a directory.
+/// Splits a machine's comma-separated names. The result is never empty, and no name can escape a directory when used
+/// as a path.
 fn parse_names(machine: &str) -> anyhow::Result<Vec<String>> {
     let parse = |name: &str| match ServerName::try_from(name) {
         Ok(_) => Ok(name.to_owned()),
@@ -60,7 +61,7 @@ struct Authority {
 }
 
 impl Authority {
-    /// Makes the authority if `dir` holds neither of its files.
+    /// Loads the authority in `dir`, and creates it first if neither of its files exists.
     fn open(dir: &Path) -> anyhow::Result<Authority> {
         let (certificate_path, key_path) = (dir.join("ca.pem"), dir.join("ca-key.pem"));
         let mut params = named_params(AUTHORITY_NAME, Vec::new())?;
@@ -96,7 +97,7 @@ impl Authority {
         let (mut params, key) = (named_params("Throng machine", names)?, KeyPair::generate()?);
         params.use_authority_key_identifier_extension = true;
         params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
-        // A NATS server shows the same certificate when it calls another.
+        // A NATS server uses the same certificate as a client, when it connects to another server.
         params.extended_key_usages = vec![ServerAuth, ClientAuth];
         make_directory(dir)?;
         write_new(&dir.join("key.pem"), PRIVATE_FILE, &key.serialize_pem())?;
@@ -118,7 +119,7 @@ fn make_directory(path: &Path) -> anyhow::Result<()> {
     made.with_context(|| format!("cannot make {}", path.display()))
 }
 
-/// The file has its mode from the start, so a key is never readable by others.
+/// Creates a file with `mode` already set, so that a key is never readable by other users.
 fn write_new(path: &Path, mode: u32, text: &str) -> anyhow::Result<()> {
     let file = OpenOptions::new().write(true).create_new(true).mode(mode).open(path);
     let written = file.and_then(|mut file| file.write_all(text.as_bytes()));

@@ -1,4 +1,4 @@
-//! A whole cluster in one process. The services are the ones that ship, and speak gRPC and QUIC over loopback.
+//! `throng dev`: a whole cluster in one process. It runs the production services, over gRPC and QUIC on loopback.
 
 use std::io::IsTerminal;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
@@ -19,19 +19,19 @@ use super::live::reload_on_save;
 use super::nodes::Nodes;
 use super::services::Listeners;
 use super::worlds::read_world;
-use super::{counted, note, print, thousands};
+use super::{counted, print, print_err, thousands};
 use crate::arguments::Dev;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Services that stop together.
 #[derive(Default)]
-struct Stage {
+struct ServiceGroup {
     tasks: JoinSet<anyhow::Result<()>>,
     stop: CancellationToken,
 }
 
-impl Stage {
+impl ServiceGroup {
     async fn finish(mut self) -> anyhow::Result<()> {
         self.stop.cancel();
         while let Some(ended) = self.tasks.join_next().await {
@@ -43,7 +43,7 @@ impl Stage {
 
 struct Addresses {
     http: SocketAddr,
-    /// Opens the admin calls at `http`.
+    /// The bearer token for the admin calls at `http`.
     token: String,
     public_http: Option<SocketAddr>,
     udp: SocketAddr,
@@ -61,8 +61,8 @@ pub async fn dev(flags: Dev) -> anyhow::Result<()> {
             stop.cancel();
         });
     }
-    let mut waits = Vec::new();
-    let mut new_readiness = || waits.push_mut(Readiness::default()).clone();
+    let mut all_readiness = Vec::new();
+    let mut new_readiness = || all_readiness.push_mut(Readiness::default()).clone();
 
     let grpc = bind_tcp("--grpc", flags.grpc).await?;
     let grpc_address = reachable(grpc.local_addr()?);
@@ -91,7 +91,7 @@ pub async fn dev(flags: Dev) -> anyhow::Result<()> {
     let (token, secrets) = admin_credentials(&secret)?;
     let admin = throng_gateway::AdminAccess { secrets, dev_nodes: Some(dev_nodes) };
     let routes = gateway.http_routes(access, Some(admin))?;
-    let http = reachable(listeners.http(flags.http, waits.clone(), routes).await?);
+    let http = reachable(listeners.http(flags.http, all_readiness.clone(), routes).await?);
     let addresses = Addresses { http, token, public_http, udp: gateway.udp_address(), grpc: grpc_address };
 
     let backend = match &flags.nats {
@@ -108,11 +108,11 @@ pub async fn dev(flags: Dev) -> anyhow::Result<()> {
     };
     let connected = || std::future::ready(Ok(backend.clone()));
 
-    // Each stage stops before the one that it depends on, so nothing complains on the way down.
-    let [mut players, mut edge, mut nodes, mut core] = std::array::from_fn(|_| Stage::default());
+    // Each group stops before the groups that it depends on, so shutdown logs no errors.
+    let [mut players, mut edge, mut nodes, mut core] = std::array::from_fn(|_| ServiceGroup::default());
     core.tasks.spawn(coordinator.run(connected(), Some(files), core.stop.clone()));
     let start_the_rest = async {
-        until(|| coordinator_ready.is_ready()).await;
+        wait_until(|| coordinator_ready.is_ready()).await;
         let mut pool = Nodes::new(grpc_url.clone(), secret.clone(), backend.clone(), nodes.stop.clone());
         for readiness in nodes_ready {
             pool.add(readiness);
@@ -128,7 +128,7 @@ pub async fn dev(flags: Dev) -> anyhow::Result<()> {
             };
             let (stop, gateway_ready) = (players.stop.clone(), gateway_ready.clone());
             players.tasks.spawn(async move {
-                stop.run_until_cancelled(until(|| gateway_ready.is_ready())).await;
+                stop.run_until_cancelled(wait_until(|| gateway_ready.is_ready())).await;
                 throng_referee::run(config, stop).await
             });
         }
@@ -142,9 +142,12 @@ pub async fn dev(flags: Dev) -> anyhow::Result<()> {
                 duration: None,
                 ticket_key,
             };
-            let (stop, waits) = (players.stop.clone(), waits.clone());
+            let (stop, all_readiness) = (players.stop.clone(), all_readiness.clone());
             players.tasks.spawn(async move {
-                match stop.run_until_cancelled(until(|| waits.iter().all(Readiness::is_ready))).await {
+                match stop
+                    .run_until_cancelled(wait_until(|| all_readiness.iter().all(Readiness::is_ready)))
+                    .await
+                {
                     Some(()) => throng_bots::run(options, stop).await.map(drop),
                     None => Ok(()),
                 }
@@ -158,7 +161,7 @@ pub async fn dev(flags: Dev) -> anyhow::Result<()> {
                 Ok(())
             });
         }
-        let watched = watch(coordinator_client(&grpc_url, &secret, Role::Admin)?, &waits, &addresses);
+        let watched = watch(coordinator_client(&grpc_url, &secret, Role::Admin)?, &all_readiness, &addresses);
         tokio::select! {
             result = watched => result,
             Some(ended) = players.tasks.join_next() => ended?,
@@ -172,15 +175,15 @@ pub async fn dev(flags: Dev) -> anyhow::Result<()> {
         () = stop.cancelled() => Ok(()),
     };
     if std::io::stderr().is_terminal() {
-        note("\n");
+        print_err("\n");
     }
-    let wind_down = async {
-        for stage in [players, edge, nodes, core] {
-            stage.finish().await?;
+    let shut_down = async {
+        for group in [players, edge, nodes, core] {
+            group.finish().await?;
         }
         Ok(())
     };
-    result.and(listeners.serve(wind_down).await)
+    result.and(listeners.serve(shut_down).await)
 }
 
 fn choose_secret(flags: &Dev) -> anyhow::Result<Secret> {
@@ -198,14 +201,14 @@ fn choose_secret(flags: &Dev) -> anyhow::Result<Secret> {
     }))
 }
 
-/// Makes this run's token, and lists the secrets whose admin key opens the HTTP admin calls.
+/// Generates this run's admin token, and lists the secrets whose admin key authorises the HTTP admin calls.
 ///
-/// The development secret is never among them: it is public, and a proxy can bring anyone to a loopback address.
+/// The development secret is never listed: it is public, and a proxy can forward anyone to a loopback address.
 fn admin_credentials(secret: &Secret) -> anyhow::Result<(String, Vec<Secret>)> {
-    let of_this_run = Secret::random()?;
+    let run_secret = Secret::random()?;
     let is_private = secret.key(Role::Admin) != Secret::development().key(Role::Admin);
-    let token = of_this_run.key(Role::Admin);
-    Ok((token, [of_this_run].into_iter().chain(is_private.then(|| secret.clone())).collect()))
+    let token = run_secret.key(Role::Admin);
+    Ok((token, [run_secret].into_iter().chain(is_private.then(|| secret.clone())).collect()))
 }
 
 /// Where this machine can reach a listener that is bound to `address`.
@@ -220,19 +223,19 @@ fn reachable(mut address: SocketAddr) -> SocketAddr {
     address
 }
 
-async fn until(condition: impl Fn() -> bool) {
+async fn wait_until(condition: impl Fn() -> bool) {
     while !condition() {
         tokio::time::sleep(POLL_INTERVAL).await;
     }
 }
 
-/// Says where to connect once the world is running, and then keeps a status line current.
+/// Prints where to connect once the world is running, and then keeps a status line up to date.
 async fn watch(
     mut coordinator: CoordinatorClient,
-    waits: &[Readiness],
+    all_readiness: &[Readiness],
     addresses: &Addresses,
 ) -> anyhow::Result<()> {
-    until(|| waits.iter().all(Readiness::is_ready)).await;
+    wait_until(|| all_readiness.iter().all(Readiness::is_ready)).await;
     let (started, on_terminal) = (Instant::now(), std::io::stderr().is_terminal());
     let mut announced = false;
     loop {
@@ -248,7 +251,7 @@ async fn watch(
             print(banner(&status, addresses))?;
         }
         let line = status_line(&status, started.elapsed());
-        note(if on_terminal { format!("\r\x1b[K{line}\r") } else { line + "\n" });
+        print_err(if on_terminal { format!("\r\x1b[K{line}\r") } else { line + "\n" });
         tokio::time::sleep(Duration::from_secs(if on_terminal { 1 } else { 5 })).await;
     }
 }

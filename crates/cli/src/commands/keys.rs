@@ -1,4 +1,4 @@
-//! What is derived from the secret.
+//! `throng key` and `throng ticket`.
 
 use std::hash::{BuildHasher, RandomState};
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -7,11 +7,11 @@ use throng_cluster::{Role, Secret};
 use throng_spatial::PlayerId;
 use throng_wire::TicketKey;
 
-use super::{note, print};
+use super::{print, print_err};
 use crate::arguments::{Key, Ticket};
 
 fn development_key(role: Role) -> String {
-    note("THRONG_SECRET is not set, so this works only with `throng dev`.\n");
+    print_err("THRONG_SECRET is not set, so this works only with `throng dev`.\n");
     Secret::development().key(role)
 }
 
@@ -28,7 +28,7 @@ pub fn ticket(flags: &Ticket) -> anyhow::Result<()> {
     (ticket.spectator, ticket.follow) =
         (flags.spectator || flags.follow.is_some(), flags.follow.map(PlayerId));
     let token = key.sign(&ticket);
-    // A name or a lifetime that a gateway would refuse is refused here, for the same reason.
+    // Verify the ticket as a gateway would, so that a bad name or lifetime is refused here with the same message.
     key.verify(&token, now.as_secs())?;
     print(token)
 }

@@ -1,4 +1,4 @@
-//! What a designer does to a running cluster.
+//! `throng push`, `rollback` and `explain`, and the reloading of `throng dev`.
 
 use std::path::Path;
 use std::time::Duration;
@@ -12,15 +12,16 @@ use throng_world::Files;
 
 use super::admin::Admin;
 use super::worlds::read_world;
-use super::{note, print};
+use super::{print, print_err};
 use crate::arguments::{CoordinatorUrl, Explain, Push};
 
-/// Reading the files works with any editor and any file system, where notifications do not.
+/// How often the world's files are polled. Polling works with any editor and file system, which change notifications
+/// do not.
 const RELOAD_INTERVAL: Duration = Duration::from_millis(250);
 
 async fn push_dir(admin: &mut Admin, dir: &Path) -> anyhow::Result<PushResponse> {
     let files = Some(encode_files(&read_world(dir)?));
-    admin.ask(async |client| client.push(PushRequest { files }).await).await
+    admin.call_leader(async |client| client.push(PushRequest { files }).await).await
 }
 
 pub async fn push(flags: Push) -> anyhow::Result<()> {
@@ -35,15 +36,17 @@ pub async fn push(flags: Push) -> anyhow::Result<()> {
 }
 
 pub async fn rollback(coordinator: CoordinatorUrl) -> anyhow::Result<()> {
-    let done =
-        Admin::connect(coordinator)?.ask(async |client| client.rollback(RollbackRequest {}).await).await?;
+    let done = Admin::connect(coordinator)?
+        .call_leader(async |client| client.rollback(RollbackRequest {}).await)
+        .await?;
     print(format!("The world of version {} is live again, as version {}.", done.restored, done.version))
 }
 
-/// Pushes the world whenever its files have changed and then held still. A broken one leaves the last good one running.
+/// Pushes the world whenever its files have changed and then stayed the same for one poll. If the world has errors,
+/// the last good version keeps running.
 pub async fn reload_on_save(mut admin: Admin, dir: &Path) {
     let read = |before: Option<&Files>| Files::read_again(dir, before).map_err(|error| error.to_string());
-    // None has been tried at first, since a cluster kept in NATS may hold an earlier world.
+    // `tried` starts as `None` to force a first push, because a cluster kept in NATS may hold an earlier world.
     let (mut seen, mut tried) = (read(None), None);
     loop {
         tokio::time::sleep(RELOAD_INTERVAL).await;
@@ -53,11 +56,11 @@ pub async fn reload_on_save(mut admin: Admin, dir: &Path) {
             tried = Some(seen.clone());
             match push_dir(&mut admin, dir).await {
                 Ok(PushResponse { version, changed: true }) => {
-                    note(format!("\nReloaded the world, as version {version}.\n"))
+                    print_err(format!("\nReloaded the world, as version {version}.\n"))
                 }
                 Ok(_) => {}
                 Err(error) => {
-                    note(format!("\nThe world was not reloaded, and runs on as it was:\n{error:#}\n"))
+                    print_err(format!("\nThe world was not reloaded, and runs on as it was:\n{error:#}\n"))
                 }
             }
         }
@@ -65,9 +68,9 @@ pub async fn reload_on_save(mut admin: Admin, dir: &Path) {
 }
 
 pub async fn explain(Explain { npc, coordinator, output }: Explain) -> anyhow::Result<()> {
-    let ask =
+    let call_leader =
         async |client: &mut throng_cluster::CoordinatorClient| client.explain(ExplainRequest { npc }).await;
-    let ExplainResponse { node, explanation } = Admin::connect(coordinator)?.ask(ask).await?;
+    let ExplainResponse { node, explanation } = Admin::connect(coordinator)?.call_leader(call_leader).await?;
     let it = explanation.unwrap_or_default();
     if !output.json {
         return print(format!("node: {node}, region: {}\n{}", it.region, it.report.trim_end()));

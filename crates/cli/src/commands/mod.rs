@@ -1,3 +1,5 @@
+//! The implementation of each command, and shared output helpers.
+
 mod admin;
 mod audit;
 mod bench;
@@ -36,12 +38,13 @@ pub use self::status::{drain, status};
 pub use self::stored_state::{recover_state, rekey};
 pub use self::worlds::{check, init, schema, test};
 
-/// With no key or secret set, tools use the key of `throng dev`, so that they work against it with no set-up.
+/// The role's key. With no key or secret set it is the key of `throng dev`, so that tools work against `dev` with no
+/// set-up.
 fn key_or_development(role: Role) -> anyhow::Result<String> {
     Ok(role.key_from_env()?.unwrap_or_else(|| Secret::development().key(role)))
 }
 
-/// Unlike `println!`, it does not panic when the reader has gone, as `head` does.
+/// Prints a line to standard output. Unlike `println!`, it does not panic on a closed pipe, as after `head` exits.
 fn print(text: impl std::fmt::Display) -> anyhow::Result<()> {
     match writeln!(std::io::stdout(), "{text}") {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
@@ -49,8 +52,8 @@ fn print(text: impl std::fmt::Display) -> anyhow::Result<()> {
     }
 }
 
-/// Writes to standard error. Unlike `eprint!`, it does not panic when that is closed.
-pub fn note(text: impl std::fmt::Display) {
+/// Writes to standard error. Unlike `eprint!`, it does not panic when standard error is closed.
+pub fn print_err(text: impl std::fmt::Display) {
     write!(std::io::stderr(), "{text}").ok();
 }
 

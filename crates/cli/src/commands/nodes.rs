@@ -9,7 +9,7 @@ use tokio::sync::mpsc;
 use tokio::task::{AbortHandle, JoinSet};
 use tokio_util::sync::CancellationToken;
 
-/// As many as `--nodes` takes.
+/// The same limit as `--nodes` has.
 const MAX_NODES: usize = 64;
 
 pub struct Nodes {
@@ -50,7 +50,7 @@ impl Nodes {
         while !(self.stop.is_cancelled() && self.tasks.is_empty()) {
             let is_running = !self.stop.is_cancelled();
             tokio::select! {
-                Some(NodeRequest { change, answer }) = requests.recv(), if is_running => {
+                Some(NodeRequest { change, reply: answer }) = requests.recv(), if is_running => {
                     answer.send(self.apply(change)).ok();
                 }
                 Some(ended) = self.tasks.join_next() => match ended {
@@ -71,7 +71,7 @@ impl Nodes {
             NodeChange::Add => Ok(self.add(Readiness::default())),
             NodeChange::Kill(name) => {
                 let node = self.running.remove(&name).ok_or(format!("this process runs no node {name:?}"))?;
-                // As in a crash, it stores nothing and tells nobody.
+                // Abort the task, so that as in a crash the node stores nothing and notifies nobody.
                 node.abort();
                 Ok(name)
             }

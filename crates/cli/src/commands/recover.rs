@@ -1,3 +1,5 @@
+//! `throng recover`.
+
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
@@ -27,7 +29,7 @@ pub async fn recover(flags: Recover) -> anyhow::Result<()> {
         return print("Nothing was changed, as this was a dry run.");
     };
     entries.retain(|entry| entry.log == flags.region);
-    keep_copy(&backup, &entries)
+    write_backup(&backup, &entries)
         .with_context(|| format!("nothing was changed, as no copy can be made in {}", backup.display()))?;
     print(format!("The damaged log is copied to {}.", backup.display()))?;
     let last = entries.last().map_or(0, |entry| entry.sequence);
@@ -64,8 +66,8 @@ fn describe(region: u32, recovery: &Recovery) -> String {
     lines.join("\n")
 }
 
-/// A line of JSON for each record. It never overwrites a file, and is on disk when this returns.
-fn keep_copy(path: &Path, log: &[Entry]) -> std::io::Result<()> {
+/// Writes a line of JSON for each record. Never overwrites a file, and syncs to disk before returning.
+fn write_backup(path: &Path, log: &[Entry]) -> std::io::Result<()> {
     let mut file = BufWriter::new(File::create_new(path)?);
     for Entry { log, sequence, record } in log {
         writeln!(
@@ -77,7 +79,8 @@ fn keep_copy(path: &Path, log: &[Entry]) -> std::io::Result<()> {
     file.into_inner()?.sync_all()
 }
 
-/// The appends are fenced like a node's, and nothing is removed until all of them are stored.
+/// Appends the recovered records, fenced as a node's appends are. The old records are purged only after all the new
+/// records are stored.
 async fn replace_log(
     store: &dyn Store,
     region: u32,

@@ -1,11 +1,11 @@
-//! The services, each as a process of its own.
+//! The commands that each run one service: `coordinator`, `node`, `gateway` and `referee`.
 
 use std::net::SocketAddr;
 
 use anyhow::Context;
 use throng_cluster::{
-    Backend, Identity, Metrics, Readiness, Role, Secret, bind_tcp, serve_grpc, serve_http, serve_routes,
-    stop_on_signal,
+    Backend, Metrics, Readiness, Role, Secret, ServerIdentity, bind_tcp, serve_grpc, serve_http,
+    serve_routes, stop_on_signal,
 };
 use throng_proto::DESCRIPTORS;
 use tokio::task::JoinSet;
@@ -15,7 +15,8 @@ use tonic::service::Routes;
 use super::worlds::read_seed;
 use crate::arguments::{Coordinator, Gateway, Nats, Node, Referee};
 
-/// A process's listeners. They outlive its service, so that it can be watched while it drains.
+/// A process's HTTP and gRPC listeners. They stop after the service does, so that it can be monitored while it
+/// drains.
 pub struct Listeners {
     metrics: Metrics,
     tasks: JoinSet<anyhow::Result<()>>,
@@ -23,7 +24,7 @@ pub struct Listeners {
 }
 
 impl Listeners {
-    /// Make it before any service, whose metrics are otherwise lost.
+    /// Installs the metrics recorder. Call it before starting any service, or that service's metrics are lost.
     pub fn new() -> anyhow::Result<Listeners> {
         Ok(Listeners { metrics: Metrics::install()?, tasks: JoinSet::new(), stop: CancellationToken::new() })
     }
@@ -57,7 +58,7 @@ impl Listeners {
         listener: tokio::net::TcpListener,
         routes: Routes,
         secret: Secret,
-        identity: Option<Identity>,
+        identity: Option<ServerIdentity>,
     ) {
         self.tasks.spawn(serve_grpc(listener, routes, DESCRIPTORS, secret, identity, self.stop.clone()));
     }

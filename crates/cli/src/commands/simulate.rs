@@ -1,23 +1,25 @@
+//! `throng simulate`.
+
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use anyhow::ensure;
 use serde_json::json;
-use throng_testbed::{Count, Run, Tally, Violation, simulate_all};
+use throng_testbed::{Counter, Counters, Run, Violation, simulate_all};
 
-use super::{note, print, thousands};
+use super::{print, print_err, thousands};
 use crate::arguments::Simulate;
 
-/// It stops after this many seeds have failed.
+/// The command stops after this many seeds have failed.
 const MAX_FAILURES: usize = 20;
-/// With this many seeds, everything that is counted must have happened.
-const THOROUGH_SEEDS: u64 = 100;
+/// A run of at least this many seeds fails if any counter is still zero.
+const FULL_COVERAGE_SEEDS: u64 = 100;
 const PROGRESS_SEEDS: u64 = 1000;
 
 #[derive(Default)]
 struct Summary {
     seeds: u64,
-    tally: Tally,
+    tally: Counters,
     failures: BTreeMap<u64, Vec<Violation>>,
 }
 
@@ -38,25 +40,30 @@ pub fn simulate(flags: &Simulate) -> anyhow::Result<()> {
 
     let failed = summary.failures.keys().next().copied();
     ensure!(failed.is_none(), "a guarantee was broken; replay it with --seed {}", failed.unwrap_or_default());
-    let idle: Vec<_> = summary.counts().filter(|&(_, times)| times == 0).map(|(label, _)| label).collect();
-    ensure!(summary.seeds < THOROUGH_SEEDS || idle.is_empty(), "the runs had no {}", idle.join(", "));
+    let never_counted: Vec<_> =
+        summary.counts().filter(|&(_, times)| times == 0).map(|(label, _)| label).collect();
+    ensure!(
+        summary.seeds < FULL_COVERAGE_SEEDS || never_counted.is_empty(),
+        "the runs had no {}",
+        never_counted.join(", ")
+    );
     Ok(())
 }
 
 impl Summary {
     fn add(&mut self, run: &Run) {
         self.seeds += 1;
-        self.tally.absorb(&run.tally);
+        self.tally.merge(&run.counters);
         if !run.violations.is_empty() {
             self.failures.insert(run.seed, run.violations.clone());
         }
         if self.seeds.is_multiple_of(PROGRESS_SEEDS) {
-            note(format!("{} seeds run, {} failed\n", thousands(self.seeds), self.failures.len()));
+            print_err(format!("{} seeds run, {} failed\n", thousands(self.seeds), self.failures.len()));
         }
     }
 
     fn counts(&self) -> impl Iterator<Item = (&'static str, u64)> {
-        Count::ALL.iter().map(|&count| (count.label(), self.tally.get(count)))
+        Counter::ALL.iter().map(|&count| (count.label(), self.tally.get(count)))
     }
 
     fn violations(&self) -> impl Iterator<Item = (u64, &Violation)> {

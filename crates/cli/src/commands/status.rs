@@ -1,4 +1,4 @@
-//! What an operator asks of the coordinator.
+//! `throng status` and `throng drain`.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -14,7 +14,8 @@ use super::audit::first_few;
 use super::{counted, print, thousands};
 use crate::arguments::{Drain, Status};
 
-/// Wider maps are drawn without gaps, and those wider still with every second region or fewer.
+/// The widest region map, in characters. A map that would be wider is drawn without gaps, and then with regions
+/// skipped.
 const MAP_COLUMNS: usize = 100;
 
 pub async fn status(flags: Status) -> anyhow::Result<()> {
@@ -24,7 +25,7 @@ pub async fn status(flags: Status) -> anyhow::Result<()> {
 
 pub async fn drain(flags: Drain) -> anyhow::Result<()> {
     let (mut admin, name) = (Admin::connect(flags.coordinator)?, &flags.name);
-    admin.ask(async |client| client.drain(DrainRequest { name: name.clone() }).await).await?;
+    admin.call_leader(async |client| client.drain(DrainRequest { name: name.clone() }).await).await?;
     let emptied = async {
         loop {
             let status = admin.status().await?;
@@ -97,7 +98,7 @@ fn to_json(status: &StatusResponse) -> serde_json::Value {
     })
 }
 
-/// A node's letter on the map. Past 26 nodes they repeat.
+/// A node's letter on the region map. Letters repeat after 26 nodes.
 fn letter(index: usize) -> char {
     char::from(b'A' + (index % 26) as u8)
 }
@@ -128,13 +129,13 @@ fn describe(status: &StatusResponse) -> Result<String, std::fmt::Error> {
             node.name,
             node.regions
         )?;
-        let note = match (node.draining, node.regions) {
+        let suffix = match (node.draining, node.regions) {
             _ if node.cut_off => "  no NATS",
             (false, _) => "",
             (true, 0) => "  drained",
             (true, _) => "  draining",
         };
-        writeln!(text, "  {:5}{note}", node.degradation_level)?;
+        writeln!(text, "  {:5}{suffix}", node.degradation_level)?;
     }
     write!(
         text,
@@ -144,7 +145,7 @@ fn describe(status: &StatusResponse) -> Result<String, std::fmt::Error> {
     Ok(text)
 }
 
-/// Each map's regions as they lie, or its instances in a block.
+/// Draws each map's regions in their positions. An instanced map's instances are drawn as a block.
 fn maps(status: &StatusResponse) -> String {
     let mut by_map = BTreeMap::<u32, Vec<&RegionStatus>>::new();
     for region in &status.regions {
@@ -157,7 +158,7 @@ fn maps(status: &StatusResponse) -> String {
             let rows: Vec<_> = marks.collect::<Vec<_>>().chunks(MAP_COLUMNS).map(<[char]>::to_vec).collect();
             return format!("Instances of {name:?}: {}\n{}\n", thousands(regions.len() as u64), grid(&rows));
         }
-        // Coordinates are not negative, so their bits are in the order of their values.
+        // Coordinates are never negative, so their bit patterns sort in numeric order.
         let mut rows = BTreeMap::<u32, Vec<char>>::new();
         for (region, mark) in regions.iter().zip(marks) {
             rows.entry(region.shape.unwrap_or_default().min_y.to_bits()).or_default().push(mark);

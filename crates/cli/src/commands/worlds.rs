@@ -1,4 +1,4 @@
-//! A designer's commands, none of which needs a cluster.
+//! `throng init`, `check`, `schema` and `test`, none of which needs a cluster.
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -10,7 +10,7 @@ use throng_testbed::run_scenario;
 use throng_world::scenario::{self, Scenario};
 use throng_world::{Files, STARTER, World};
 
-use super::{counted, note, print};
+use super::{counted, print, print_err};
 use crate::arguments::{Test, WorldDir};
 
 pub fn init(WorldDir { dir }: &WorldDir) -> anyhow::Result<()> {
@@ -18,7 +18,8 @@ pub fn init(WorldDir { dir }: &WorldDir) -> anyhow::Result<()> {
     if let Some((path, _)) = files.iter().find(|(path, _)| path.symlink_metadata().is_ok()) {
         bail!("{} already exists, so nothing was written; name a new directory", path.display());
     }
-    // Deepest first: if a file is in the way of a directory, nothing has been written yet.
+    // Create the deepest directories first, so that if a file is in the way the command fails before writing
+    // anything.
     for parent in files.iter().rev().filter_map(|(path, _)| path.parent()) {
         fs::create_dir_all(parent).with_context(|| format!("cannot create {}", parent.display()))?;
     }
@@ -82,28 +83,28 @@ pub fn test(Test { world: WorldDir { dir }, only, output }: &Test) -> anyhow::Re
     Ok(())
 }
 
-/// The files of a world that compiles. Prints its warnings.
+/// Reads a world's files, checks that they compile, and prints the warnings.
 pub fn read_world(dir: &Path) -> anyhow::Result<Files> {
     let files = Files::read(dir)?;
-    World::compile(&files)?.warnings.iter().for_each(|warning| note(format!("{warning}\n")));
+    World::compile(&files)?.warnings.iter().for_each(|warning| print_err(format!("{warning}\n")));
     Ok(files)
 }
 
-/// The files of a coordinator's `--world`. They may be those of a world that an earlier release has stored, so the
-/// coordinator makes the remaining checks only if it starts a new cluster with them.
+/// Reads the files of a coordinator's `--world`, with only the checks that a stored world must pass, because an
+/// earlier release may have stored them. The coordinator makes the other checks if it starts a new cluster with them.
 pub fn read_seed(dir: &Path) -> anyhow::Result<Files> {
     let files = Files::read(dir)?;
     World::compile_stored(&files)?;
     Ok(files)
 }
 
-/// Prints the warnings, and fails with the problems of the world and of its scenarios together.
+/// Loads a world and its scenarios, and prints the warnings. An error lists the problems of both.
 fn load(dir: &Path) -> anyhow::Result<(World, Vec<Scenario>)> {
-    let world = World::compile_with_remarks(&Files::read(dir)?).map(|(world, remarks)| {
-        remarks.iter().for_each(|remark| note(format!("{remark}\n")));
+    let world = World::compile_with_notes(&Files::read(dir)?).map(|(world, remarks)| {
+        remarks.iter().for_each(|remark| print_err(format!("{remark}\n")));
         world
     });
-    world.iter().flat_map(|world| &world.warnings).for_each(|warning| note(format!("{warning}\n\n")));
+    world.iter().flat_map(|world| &world.warnings).for_each(|warning| print_err(format!("{warning}\n\n")));
     let scenarios = scenario::read_all(dir, world.as_ref().ok());
     match (world, scenarios) {
         (Err(in_world), Err(in_scenarios)) => bail!("{in_world}\n\n{in_scenarios}"),

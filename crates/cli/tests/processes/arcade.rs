@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::harness::{Cluster, Process, Site, start, wait_for};
+use crate::harness::{Cluster, Process, TestEnv, start, wait_for};
 
 const ARCADE: &str = include_str!("../../../../worlds/arcade/world.yaml");
 
@@ -18,9 +18,9 @@ fn rounds_won(bot: &Process) -> BTreeSet<String> {
 
 #[test]
 fn four_bots_play_a_round_from_the_lobby_to_the_score() {
-    // However slowly they join, they start together.
+    // `min_players` makes the bots start one round together, however slowly they join.
     let world = ARCADE.replace("enemies: 20", "enemies: 3\n  min_players: 4");
-    let cluster = Cluster::start(Site::exclusive(&world), &["a"]);
+    let cluster = Cluster::start(TestEnv::exclusive(&world), &["a"]);
     let _referee = cluster.referee();
     let line = format!("bots --json --count 1 --join http://{}", cluster.gateway.address("--http"));
     let bots = [(); 4].map(|()| start(&line));

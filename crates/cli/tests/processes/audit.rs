@@ -1,4 +1,4 @@
-//! `throng audit` is only worth running if it can fail.
+//! `throng audit` detects missing, doubled and damaged NPCs.
 
 use prost::Message;
 use throng_cluster::{Backend, Store};
@@ -7,11 +7,11 @@ use throng_region_node::encode_record;
 use throng_spatial::RegionId;
 
 use crate::harness::worlds::{MEADOW, SHEEP};
-use crate::harness::{Cluster, Site, block_on, start};
+use crate::harness::{Cluster, TestEnv, block_on, start};
 
 #[test]
 fn audit_counts_the_missing_the_doubled_and_the_damaged() {
-    let cluster = Cluster::start(Site::new(MEADOW), &["a"]);
+    let cluster = Cluster::start(TestEnv::new(MEADOW), &["a"]);
     let npcs_in = |region: usize| cluster.status()["placement"][region]["npcs"].as_u64().unwrap();
     let (overwritten, copied) = (npcs_in(0), npcs_in(1));
     assert!(overwritten > 0 && copied > 0);
@@ -39,9 +39,9 @@ fn audit_counts_the_missing_the_doubled_and_the_damaged() {
 
 #[test]
 fn audit_of_a_nats_with_no_cluster_says_so() {
-    let site = Site::new(MEADOW);
-    let audit = start(&format!("audit --nats {}", site.nats.url()));
-    audit.fails_saying(&[site.nats.url().trim_start_matches("nats://"), "holds no Throng cluster"]);
+    let env = TestEnv::new(MEADOW);
+    let audit = start(&format!("audit --nats {}", env.nats.url()));
+    audit.fails_saying(&[env.nats.url().trim_start_matches("nats://"), "holds no Throng cluster"]);
 }
 
 fn last_record(store: &dyn Store, region: u32) -> (u64, Record) {

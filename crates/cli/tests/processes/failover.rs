@@ -14,7 +14,7 @@ use throng_testbed::JumpMeter;
 use tokio_stream::{StreamExt, StreamMap};
 
 use crate::harness::worlds::{CROSSING, MEADOW, SHEEP};
-use crate::harness::{Cluster, Game, Site, block_on, census, sign, ticket, wait_for, wait_until};
+use crate::harness::{Cluster, Game, TestEnv, block_on, sheep_states, sign, ticket, wait_for, wait_until};
 
 /// Wanderers and caravans in four regions, all within one view. Every NPC soon takes a new segment.
 const PASTURE: &str = "
@@ -31,14 +31,14 @@ const PASTURE_NPCS: usize = 200;
 
 #[test]
 fn killed_node_loses_no_npc_and_no_client() {
-    let cluster = Cluster::start(Site::exclusive(CROSSING), &["a", "b"]);
+    let cluster = Cluster::start(TestEnv::exclusive(CROSSING), &["a", "b"]);
     let bots = cluster.bots(50);
-    wait_for_handoffs_both_ways(&cluster, &cluster.spreads_over(&["a", "b"]));
+    wait_for_handoffs_both_ways(&cluster, &cluster.wait_for_balance(&["a", "b"]));
     let counts_all = |status: &Value| status["npcs"] == 10_000 && status["clients"] == 50;
     wait_for("every NPC and bot to be counted", || cluster.status(), counts_all);
 
     cluster.nodes["a"].signal(Signal::KILL);
-    cluster.settles_on(&[("b", 16)]);
+    cluster.wait_for_region_counts(&[("b", 16)]);
     let handoffs = || cluster.nodes["b"].metric("throng_handoff_seconds_count");
     let at_takeover = handoffs();
     wait_for("caravans to go on crossing", handoffs, |&count| count >= at_takeover + 20);
@@ -53,7 +53,7 @@ fn killed_node_loses_no_npc_and_no_client() {
 
 #[test]
 fn client_sees_no_npc_jump_or_vanish_when_a_node_is_killed() {
-    let cluster = Cluster::start(Site::new(PASTURE), &["a", "b"]);
+    let cluster = Cluster::start(TestEnv::new(PASTURE), &["a", "b"]);
     let game = Game::connect(&cluster.gateway, "game", 0.0);
     game.keep_reporting(vec![Game::player(1, 100.0, 100.0)]);
     let mut client = cluster.gateway.join(&sign(&ticket(1))).unwrap();
@@ -63,17 +63,17 @@ fn client_sees_no_npc_jump_or_vanish_when_a_node_is_killed() {
     let mut meter = JumpMeter::default();
     look(&mut client, &mut meter);
     cluster.nodes["a"].signal(Signal::KILL);
-    // The dead node's NPCs can set off only under their new owner.
+    // The dead node's NPCs can start a new segment only under their new owner.
     watch_until_every_npc_sets_off(&mut client, &mut meter);
-    cluster.settles_on(&[("b", 4)]);
+    cluster.wait_for_region_counts(&[("b", 4)]);
     println!("{meter}");
     assert!(meter.is_within_limits() && meter.npc_count() == PASTURE_NPCS, "{meter}");
 }
 
 fn look(client: &mut Client, meter: &mut JumpMeter) {
-    // At the render time, so that the delays of a busy machine do not count as jumps.
+    // Sample at the render time, so that the delays of a busy machine do not count as jumps.
     let time = client.render_time();
-    meter.look(&client.session(), time, Rect::around(Vec2::splat(100.0), 100.0), &[]);
+    meter.sample(&client.session(), time, Rect::around(Vec2::splat(100.0), 100.0), &[]);
 }
 
 fn watch_until_every_npc_sets_off(client: &mut Client, meter: &mut JumpMeter) {
@@ -95,36 +95,37 @@ fn watch_until_every_npc_sets_off(client: &mut Client, meter: &mut JumpMeter) {
 
 #[test]
 fn node_that_wakes_from_a_pause_finds_itself_replaced_and_joins_again() {
-    let cluster = Cluster::start(Site::new(MEADOW), &["a"]);
-    let (before, _second) = (census(&cluster), cluster.node("b"));
-    cluster.spreads_over(&["a", "b"]);
+    let cluster = Cluster::start(TestEnv::new(MEADOW), &["a"]);
+    let (before, _second) = (sheep_states(&cluster), cluster.node("b"));
+    cluster.wait_for_balance(&["a", "b"]);
     cluster.nodes["a"].signal(Signal::STOP);
-    cluster.settles_on(&[("b", 16)]);
-    let under_the_new_owner = census(&cluster);
+    cluster.wait_for_region_counts(&[("b", 16)]);
+    let under_the_new_owner = sheep_states(&cluster);
     assert_ne!(
         under_the_new_owner, before,
         "a census has to show a rewind, or other tests prove nothing by it"
     );
 
     cluster.nodes["a"].signal(Signal::CONT);
-    cluster.spreads_over(&["a", "b"]);
-    assert_eq!(census(&cluster), under_the_new_owner);
+    cluster.wait_for_balance(&["a", "b"]);
+    assert_eq!(sheep_states(&cluster), under_the_new_owner);
     cluster.assert_each_npc_is_stored_once(SHEEP);
 }
 
-/// Listens on the bus until each node has stored a group from the other. No metric tells whose a group was.
-fn wait_for_handoffs_both_ways(site: &Site, status: &Value) {
+/// Listens on the bus until each node has stored a group from the other. No metric shows which node a group came
+/// from.
+fn wait_for_handoffs_both_ways(env: &TestEnv, status: &Value) {
     let owner = |region: u32| status["placement"][region as usize]["node"].as_str().unwrap();
     block_on(async {
-        let (bus, mut letters) =
-            (Backend::existing_nats(&site.nats.url()).await.unwrap().bus, StreamMap::new());
+        let (bus, mut messages) =
+            (Backend::existing_nats(&env.nats.url()).await.unwrap().bus, StreamMap::new());
         for region in 0..16 {
-            letters
+            messages
                 .insert(region, bus.subscribe(&Address::Region(RegionId(region)).subject()).await.unwrap());
         }
         let mut receivers = BTreeSet::new();
         while receivers.len() < 2 {
-            let envelope = Envelope::decode(letters.next().await.unwrap().1).unwrap();
+            let envelope = Envelope::decode(messages.next().await.unwrap().1).unwrap();
             if let Some(Body::Accepted(accepted)) = envelope.body
                 && owner(accepted.by) != owner(accepted.from)
             {

@@ -8,7 +8,7 @@ use throng_cluster::{Backend, Store};
 use throng_proto::log::Record;
 
 use crate::harness::worlds::{WARREN, WARREN_NPCS};
-use crate::harness::{Cluster, Site, assert_mentions, block_on, wait_for};
+use crate::harness::{Cluster, TestEnv, assert_mentions, block_on, wait_for};
 
 /// Each record's region and epoch, by its sequence.
 fn records(store: &dyn Store) -> BTreeMap<u64, (u32, u64)> {
@@ -18,26 +18,27 @@ fn records(store: &dyn Store) -> BTreeMap<u64, (u32, u64)> {
 
 #[test]
 fn stale_node_that_resumes_adds_nothing_to_any_log() {
-    let mut cluster = Cluster::start(Site::new(WARREN), &["a", "b"]);
+    let mut cluster = Cluster::start(TestEnv::new(WARREN), &["a", "b"]);
     let (bots, stale) = (cluster.bots(8), &cluster.nodes["a"]);
     cluster.wait_for_kills();
     let held = cluster.status()["nodes"][0]["regions"].as_u64().unwrap();
     let lost_before = stale.metric("throng_regions_lost_total");
-    // Otherwise word that it has been replaced would be waiting in its socket.
+    // Kill the coordinator first, or its notice that the node was replaced would be waiting in the node's socket.
     cluster.coordinator.signal(Signal::KILL);
     stale.signal(Signal::STOP);
-    cluster.coordinator = cluster.site.coordinator();
+    cluster.coordinator = cluster.env.coordinator();
     wait_for("a coordinator", || cluster.coordinator.get("/readyz").1, |answer| answer == "ready\n");
-    cluster.settles_on(&[("b", 4)]);
+    cluster.wait_for_region_counts(&[("b", 4)]);
     cluster.wait_for_kills();
 
-    // With nobody to tell it that it was replaced, it carries on, and only the logs can stop it.
+    // With the coordinator stopped, the stale node is not told that it was replaced, so only the logs' fencing can
+    // stop it.
     cluster.coordinator.signal(Signal::STOP);
     let store = block_on(Backend::existing_nats(&cluster.nats_url())).unwrap().store;
     let before = records(&*store);
     let (end, epochs) = (*before.keys().last().unwrap(), BTreeMap::from_iter(before.into_values()));
     stale.signal(Signal::CONT);
-    // Gathered all along, since checkpoints purge what came before them.
+    // Collect records on every poll, because checkpoints purge earlier records.
     let mut added = BTreeMap::new();
     let mut gather = || {
         let lost = stale.metric("throng_regions_lost_total") - lost_before;
@@ -51,7 +52,7 @@ fn stale_node_that_resumes_adds_nothing_to_any_log() {
     }
 
     cluster.coordinator.signal(Signal::CONT);
-    cluster.spreads_over(&["a", "b"]);
+    cluster.wait_for_balance(&["a", "b"]);
     cluster.wait_for_kills();
     cluster.assert_each_npc_is_stored_once(WARREN_NPCS);
     bots.assert_none_was_disconnected();
@@ -59,7 +60,7 @@ fn stale_node_that_resumes_adds_nothing_to_any_log() {
 
 #[test]
 fn play_goes_on_while_the_coordinator_hangs_and_it_fails_over_once_it_wakes() {
-    let cluster = Cluster::start(Site::new(WARREN), &["a", "b"]);
+    let cluster = Cluster::start(TestEnv::new(WARREN), &["a", "b"]);
     let bots = cluster.bots(8);
     cluster.coordinator.signal(Signal::STOP);
     for node in cluster.nodes.values() {
@@ -69,7 +70,7 @@ fn play_goes_on_while_the_coordinator_hangs_and_it_fails_over_once_it_wakes() {
 
     cluster.nodes["a"].signal(Signal::KILL);
     cluster.coordinator.signal(Signal::CONT);
-    cluster.settles_on(&[("b", 4)]);
+    cluster.wait_for_region_counts(&[("b", 4)]);
     cluster.wait_for_kills();
     cluster.assert_each_npc_is_stored_once(WARREN_NPCS);
     bots.assert_none_was_disconnected();
@@ -77,7 +78,7 @@ fn play_goes_on_while_the_coordinator_hangs_and_it_fails_over_once_it_wakes() {
 
 #[test]
 fn referee_that_hangs_or_dies_takes_no_client_and_no_npc_with_it() {
-    let cluster = Cluster::start(Site::new(WARREN), &["a", "b"]);
+    let cluster = Cluster::start(TestEnv::new(WARREN), &["a", "b"]);
     let mut bots = cluster.bots(8);
     let is_missed = || {
         wait_for("it to be missed", || cluster.gateway.metric("throng_game_servers"), |&count| count == 0);

@@ -1,4 +1,4 @@
-//! A cluster carries on from what an earlier release left in NATS. `docs/developing.md` says how fixtures are kept.
+//! A cluster carries on from what an earlier release left in NATS. `docs/internals/developing.md` says how fixtures are kept.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use rustix::process::Signal;
 use throng_cluster::{Backend, Readiness, Store};
 use throng_proto::game::{self, Command, Damage, Life, PlayRequest, Vector, command::Kind, outcome};
 
-use crate::harness::{Cluster, Game, Process, Site, assert_mentions, block_on, wait_for, wait_until};
+use crate::harness::{Cluster, Game, Process, TestEnv, assert_mentions, block_on, wait_for, wait_until};
 
 const KEYS: [&str; 3] = ["state", "world.1", "world.2"];
 const PLAYER: u64 = 1;
@@ -40,8 +40,8 @@ fn fill(store: &dyn Store, version: &str) {
     }
 }
 
-fn explain(site: &Site, npc: &str) -> serde_json::Value {
-    site.admin(&format!("explain --json {npc}")).exits_with(0).json()
+fn explain(env: &TestEnv, npc: &str) -> serde_json::Value {
+    env.admin(&format!("explain --json {npc}")).exits_with(0).json()
 }
 
 #[test]
@@ -55,12 +55,12 @@ fn cluster_carries_on_from_the_store_of_version_2() {
 }
 
 fn assert_cluster_resumes_from(version: &str) {
-    let site = Site::new("size: 8m");
-    fill(&*block_on(Backend::nats(&site.nats.url(), 1, &Readiness::default())).unwrap().store, version);
-    let audit = site.audit().exits_with(0).json();
+    let env = TestEnv::new("size: 8m");
+    fill(&*block_on(Backend::nats(&env.nats.url(), 1, &Readiness::default())).unwrap().store, version);
+    let audit = env.audit().exits_with(0).json();
     assert_eq!([&audit["missing"], &audit["doubled"], &audit["in_handoff"]], [0, 0, 1]);
 
-    let cluster = Cluster::start(site, &["c"]);
+    let cluster = Cluster::start(env, &["c"]);
     let status = cluster.status();
     assert_eq!([&status["world_version"], &status["regions"], &status["instances"]], [2, 3, 1]);
     wait_for("the handoff to end", || cluster.audit().exits_with(0).json(), |it| it["in_handoff"] == 0);
@@ -68,8 +68,9 @@ fn assert_cluster_resumes_from(version: &str) {
     let wolf = explain(&cluster, "pack");
     assert_eq!(wolf["health"], 0.0);
 
-    let heard = Game::connect(&cluster.gateway, "game", 1.0).hears("a death", |it| !it.all.deaths.is_empty());
-    assert_eq!(heard.all.deaths[0].id, Some(Life { npc: wolf["npc"].as_u64().unwrap(), life: 1 }));
+    let received = Game::connect(&cluster.gateway, "game", 1.0)
+        .wait_for_received("a death", |it| !it.all.deaths.is_empty());
+    assert_eq!(received.all.deaths[0].id, Some(Life { npc: wolf["npc"].as_u64().unwrap(), life: 1 }));
     assert_mentions(&cluster.admin("rollback").exits_with(0).stdout(), &["version 1 is live again"]);
     cluster.audit().exits_with(0);
     assert_eq!(cluster.nodes["c"].metric("throng_regions_lost_total"), 0);
@@ -78,15 +79,15 @@ fn assert_cluster_resumes_from(version: &str) {
 #[test]
 #[ignore = "a tool, which writes fixtures/next"]
 fn write_the_next_fixtures() {
-    let (site, world) = (Site::exclusive(""), files_in(&fixtures("v1/world")));
-    write_files(site.world.path(), &world);
-    let archetypes = site.world.path().join("archetypes.yaml");
+    let (env, world) = (TestEnv::exclusive(""), files_in(&fixtures("v1/world")));
+    write_files(env.world.path(), &world);
+    let archetypes = env.world.path().join("archetypes.yaml");
     fs::write(&archetypes, fs::read_to_string(&archetypes).unwrap().replace("health: 80", "health: 70"))
         .unwrap();
-    let coordinator = site.coordinator().ready();
-    let nodes = ["a", "b"].map(|name| (name, site.node(name))).into();
-    let cluster = Cluster { gateway: site.gateway().ready(), nodes, coordinator, site };
-    cluster.settles_on(&[("a", 1), ("b", 1)]);
+    let coordinator = env.coordinator().ready();
+    let nodes = ["a", "b"].map(|name| (name, env.node(name))).into();
+    let cluster = Cluster { gateway: env.gateway().ready(), nodes, coordinator, env };
+    cluster.wait_for_region_counts(&[("a", 1), ("b", 1)]);
     write_files(cluster.world.path(), &world);
     cluster.admin(&format!("push {}", cluster.world.path().display())).exits_with(0);
 
@@ -108,12 +109,17 @@ fn write_the_next_fixtures() {
     let requested = || explain(&cluster, "trapper").to_string();
     wait_for("an external action", requested, |it| it.contains("started light_fire"));
 
-    // With nobody to take over the east, a group that leaves for it stays in the outbox.
+    // With no node to take over the east region, a group that leaves for it stays in the outbox.
     let east = cluster.status()["placement"][1]["node"].as_str().unwrap().to_owned();
     [&cluster.coordinator, &cluster.nodes[&*east]].into_iter().for_each(kill);
     game.command(4, Kind::Spawn(pet));
     let hit = |command, npc, amount| Damage { attacker: PLAYER, ..Game::damage(command, npc, amount) };
-    game.deal(vec![hit(5, wolf, 80.0), hit(6, second_wolf, 20.0), hit(7, archer, 10.0), hit(8, lich, 600.0)]);
+    game.apply_damage(vec![
+        hit(5, wolf, 80.0),
+        hit(6, second_wolf, 20.0),
+        hit(7, archer, 10.0),
+        hit(8, lich, 600.0),
+    ]);
     let slow = game::Control { seconds: 3600.0, strength: 0.9, ..Default::default() };
     let go_to = game::Order { kind: Some(game::order::Kind::GoTo(point(80.0, 52.0))), timeout_s: 0.0 };
     let slow = Kind::Control(game::Control { kind: game::control::Kind::Slow.into(), ..slow });
@@ -121,7 +127,8 @@ fn write_the_next_fixtures() {
         Command { command, target: Some(Life { npc, life: 1 }), kind: Some(kind), ..Default::default() }
     });
     game.send(PlayRequest { commands: commands.into(), ..Default::default() });
-    let outcomes = game.hears("every outcome", |heard| heard.all.outcomes.len() == 10).all.outcomes;
+    let outcomes =
+        game.wait_for_received("every outcome", |received| received.all.outcomes.len() == 10).all.outcomes;
     assert!(outcomes.iter().all(|it| it.result() == outcome::Result::Applied), "{outcomes:?}");
     wait_for("a handoff", || cluster.audit().exits_with(0).json(), |audit| audit["in_handoff"] == 1);
     cluster.nodes.values().filter(|node| node.exit_status().is_none()).for_each(kill);

@@ -6,11 +6,11 @@ use throng_proto::game::{ClientMessage, Damage, Hello, PlayRequest, Player, outc
 use throng_wire::MAX_GAME_MESSAGE_BYTES;
 
 use crate::harness::worlds::{DEN, MEADOW};
-use crate::harness::{Cluster, Game, Site, assert_mentions, secret, start};
+use crate::harness::{Cluster, Game, TestEnv, assert_mentions, secret, start};
 
 #[test]
 fn game_api_takes_the_game_key_and_no_other() {
-    let cluster = Cluster::start(Site::new(DEN), &["a"]);
+    let cluster = Cluster::start(TestEnv::new(DEN), &["a"]);
     let open =
         |key: Option<&str>| Game::open(&cluster.gateway, key, Hello { name: "test".into(), nearby_m: 0.0 });
     let other_roles = [Role::Cluster, Role::Admin, Role::Ticket].map(|role| secret().key(role));
@@ -24,7 +24,7 @@ fn game_api_takes_the_game_key_and_no_other() {
 
 #[test]
 fn bad_hello_ends_the_stream_with_the_reason() {
-    let cluster = Cluster::start(Site::new(DEN), &["a"]);
+    let cluster = Cluster::start(TestEnv::new(DEN), &["a"]);
     let refusal =
         Game::open(&cluster.gateway, Some(&secret().key(Role::Game)), Hello::default()).err().unwrap();
     assert_eq!(refusal.code(), tonic::Code::InvalidArgument);
@@ -33,9 +33,14 @@ fn bad_hello_ends_the_stream_with_the_reason() {
 
 #[test]
 fn bad_items_get_typed_errors_and_the_rest_of_the_batch_applies() {
-    let cluster = Cluster::start(Site::new(MEADOW), &["a"]);
-    let surveyor = Game::surveyor(&cluster.gateway, "surveyor");
-    let sheep = *surveyor.hears("a sheep", |heard| !heard.npcs.is_empty()).npcs.keys().next().unwrap();
+    let cluster = Cluster::start(TestEnv::new(MEADOW), &["a"]);
+    let observer = Game::observer(&cluster.gateway, "surveyor");
+    let sheep = *observer
+        .wait_for_received("a sheep", |received| !received.npcs.is_empty())
+        .npcs
+        .keys()
+        .next()
+        .unwrap();
     let game = Game::connect(&cluster.gateway, "test", 100.0);
     game.send(PlayRequest {
         players: vec![
@@ -53,10 +58,12 @@ fn bad_items_get_typed_errors_and_the_rest_of_the_batch_applies() {
         ..Default::default()
     });
 
-    let heard = game.hears("the good player's surroundings, and the good blow's effects", |heard| {
-        !heard.npcs.is_empty() && !heard.all.outcomes.is_empty() && !heard.all.deaths.is_empty()
-    });
-    let errors: Vec<_> = heard.all.errors.iter().map(|error| (error.item.unwrap(), error.code())).collect();
+    let received =
+        game.wait_for_received("the good player's surroundings, and the good blow's effects", |received| {
+            !received.npcs.is_empty() && !received.all.outcomes.is_empty() && !received.all.deaths.is_empty()
+        });
+    let errors: Vec<_> =
+        received.all.errors.iter().map(|error| (error.item.unwrap(), error.code())).collect();
     let expected = [
         (Item::Player(1), Code::NotANumber),
         (Item::Player(2), Code::OutsideWorld),
@@ -67,16 +74,20 @@ fn bad_items_get_typed_errors_and_the_rest_of_the_batch_applies() {
     ];
     assert_eq!(errors, expected);
     let outcomes: Vec<_> =
-        heard.all.outcomes.iter().map(|outcome| (outcome.command, outcome.result())).collect();
+        received.all.outcomes.iter().map(|outcome| (outcome.command, outcome.result())).collect();
     assert_eq!(outcomes, [(3, outcome::Result::Applied)]);
-    assert_eq!(heard.all.deaths[0].key(), (sheep, 1));
+    assert_eq!(received.all.deaths[0].key(), (sheep, 1));
 }
 
 #[test]
 fn game_server_hears_of_attacks_on_its_player() {
-    let cluster = Cluster::start(Site::new(DEN), &["a"]);
+    let cluster = Cluster::start(TestEnv::new(DEN), &["a"]);
     let game = Game::connect(&cluster.gateway, "test", 0.0);
     game.keep_reporting(vec![Game::player(7, 20.0, 20.0)]);
-    let attack = game.hears("an attack", |heard| !heard.all.attacks.is_empty()).all.attacks.remove(0);
+    let attack = game
+        .wait_for_received("an attack", |received| !received.all.attacks.is_empty())
+        .all
+        .attacks
+        .remove(0);
     assert_eq!((attack.player, &*attack.archetype, attack.damage), (7, "wolf", 5.0));
 }

@@ -6,9 +6,9 @@ use throng_proto::game::{Damage, GetMapRequest, Hello, PlayRequest, outcome};
 use tonic::transport::Endpoint;
 use tonic::{Code, Request};
 
-use crate::harness::{Cluster, Game, Process, Site, assert_mentions, block_on, secret, wait_until};
+use crate::harness::{Cluster, Game, Process, TestEnv, assert_mentions, block_on, secret, wait_until};
 
-/// It ticks fast, so that responses soon pile up.
+/// A world that ticks fast, so that responses soon pile up.
 const YARD: &str = "
 size: 40m
 tick_rate: 60Hz
@@ -26,7 +26,7 @@ fn with_key<T>(message: T) -> Request<T> {
     request
 }
 
-/// Its window is small, so that what it does not read soon waits in the gateway.
+/// A client with a small flow-control window, so that unread responses soon queue in the gateway.
 fn client(gateway: &Process) -> GameServiceClient<tonic::transport::Channel> {
     let url = format!("http://{}", gateway.address("--grpc").trim_start_matches("http://"));
     let endpoint = Endpoint::from_shared(url).unwrap().initial_stream_window_size(512);
@@ -35,25 +35,28 @@ fn client(gateway: &Process) -> GameServiceClient<tonic::transport::Channel> {
 
 #[test]
 fn game_server_that_stops_reading_is_cut_off_with_a_reason_holds_nobody_up_and_loses_nothing() {
-    let cluster = Cluster::start(Site::new(YARD), &["a"]);
-    let other = Game::surveyor(&cluster.gateway, "other");
+    let cluster = Cluster::start(TestEnv::new(YARD), &["a"]);
+    let other = Game::observer(&cluster.gateway, "other");
     other.keep_reporting(vec![Game::player(1, 20.0, 20.0)]);
-    let heard = other.hears("the post", |heard| !heard.npcs.is_empty());
-    let (post, issued_tick) = (*heard.npcs.keys().next().unwrap(), heard.all.tick);
-    let blow = Damage { attacker: 7, issued_tick, ..Game::damage(1, post, 1000.0) };
+    let received = other.wait_for_received("the post", |received| !received.npcs.is_empty());
+    let (post, issued_tick) = (*received.npcs.keys().next().unwrap(), received.all.tick);
+    let hit = Damage { attacker: 7, issued_tick, ..Game::damage(1, post, 1000.0) };
     let hello = Some(Hello { name: "slow".into(), nearby_m: 0.0 });
     let first = PlayRequest {
         hello,
         players: vec![Game::player(7, 5.0, 5.0)],
-        damage: vec![blow],
+        damage: vec![hit],
         ..Default::default()
     };
     let mut unread =
         block_on(client(&cluster.gateway).play(with_key(tokio_stream::once(first)))).unwrap().into_inner();
 
-    let death = other.hears("the death", |heard| !heard.all.deaths.is_empty()).all.deaths.remove(0);
+    let death =
+        other.wait_for_received("the death", |received| !received.all.deaths.is_empty()).all.deaths.remove(0);
     other.send(PlayRequest { acknowledged_deaths: vec![death.id.unwrap()], ..Default::default() });
-    other.hears("ticks until the blow has expired", |heard| heard.all.tick > issued_tick + 12 * 60);
+    other.wait_for_received("ticks until the blow has expired", |received| {
+        received.all.tick > issued_tick + 12 * 60
+    });
     wait_until("it is cut off", || cluster.gateway.metric("throng_game_servers") == 1);
     let reason = std::iter::repeat_with(|| block_on(unread.message()))
         .find_map(|read| read.map(Option::unwrap).err())
@@ -62,16 +65,19 @@ fn game_server_that_stops_reading_is_cut_off_with_a_reason_holds_nobody_up_and_l
     assert_mentions(reason.message(), &["does not read"]);
 
     let again = Game::connect(&cluster.gateway, "slow", 0.0);
-    again.send(PlayRequest { damage: vec![blow], ..Default::default() });
-    let heard = again.hears("the death and the outcome", |heard| {
-        !heard.all.deaths.is_empty() && !heard.all.outcomes.is_empty()
+    again.send(PlayRequest { damage: vec![hit], ..Default::default() });
+    let received = again.wait_for_received("the death and the outcome", |received| {
+        !received.all.deaths.is_empty() && !received.all.outcomes.is_empty()
     });
-    assert_eq!((&heard.all.deaths[0], heard.all.outcomes[0].result()), (&death, outcome::Result::Applied));
+    assert_eq!(
+        (&received.all.deaths[0], received.all.outcomes[0].result()),
+        (&death, outcome::Result::Applied)
+    );
 }
 
 #[test]
 fn map_is_served_by_name_to_a_game_server_and_to_nobody_else() {
-    let cluster = Cluster::start(Site::new(YARD), &["a"]);
+    let cluster = Cluster::start(TestEnv::new(YARD), &["a"]);
     let (mut client, named) =
         (client(&cluster.gateway), |name: &str| GetMapRequest { name: name.to_owned() });
     let map = block_on(client.get_map(with_key(named("Main")))).unwrap().into_inner().map.unwrap();

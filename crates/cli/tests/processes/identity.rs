@@ -1,7 +1,7 @@
 //! A service refuses a store that is not its own cluster's.
 
 use crate::harness::worlds::{MEADOW, SHEEP};
-use crate::harness::{Cluster, Port, Process, Site, throng, wait_for};
+use crate::harness::{Cluster, Port, Process, TestEnv, throng, wait_for};
 use throng_cluster::test_server::NatsServer;
 
 const OTHER_SECRET: &str = "the-secret-of-another-cluster";
@@ -12,7 +12,7 @@ fn with_other_secret(line: &str) -> Process {
 
 #[test]
 fn services_with_another_secret_refuse_the_store_whether_or_not_its_cluster_runs() {
-    let (cluster, nobody) = (Cluster::start(Site::new(MEADOW), &["a"]), Port::reserve());
+    let (cluster, nobody) = (Cluster::start(TestEnv::new(MEADOW), &["a"]), Port::reserve());
     let flags = format!("--nats {} --http 127.0.0.1:0", cluster.nats.url());
     let assert_refused = || {
         for line in [
@@ -33,28 +33,28 @@ fn services_with_another_secret_refuse_the_store_whether_or_not_its_cluster_runs
 
 #[test]
 fn node_refuses_a_nats_that_is_not_its_coordinators() {
-    let (site, other_nats, other_port) = (Site::new(MEADOW), NatsServer::start(), Port::reserve());
-    let _coordinator = site.coordinator().ready();
+    let (env, other_nats, other_port) = (TestEnv::new(MEADOW), NatsServer::start(), Port::reserve());
+    let _coordinator = env.coordinator().ready();
     let line = format!(
         "node --nats {} --coordinator http://{} --http 127.0.0.1:0",
         other_nats.url(),
-        site.coordinator_port
+        env.coordinator_port
     );
     Process::start(&mut throng(&line)).fails_saying(&["holds no cluster", "same --nats and --cluster"]);
-    let _other = site.coordinator_at(&other_port, &other_nats.url()).ready();
+    let _other = env.coordinator_at(&other_port, &other_nats.url()).ready();
     Process::start(&mut throng(&line)).fails_saying(&["another cluster", "same --nats and --cluster"]);
 }
 
 #[test]
 fn running_services_stop_when_nats_comes_back_with_another_clusters_store() {
-    let mut cluster = Cluster::start(Site::new(MEADOW), &["a"]);
+    let mut cluster = Cluster::start(TestEnv::new(MEADOW), &["a"]);
     let (mut other_nats, other_port) = (NatsServer::start(), Port::reserve());
     cluster.coordinator_at(&other_port, &other_nats.url()).ready().stop();
     other_nats.stop();
-    cluster.site.nats.stop();
+    cluster.env.nats.stop();
     std::fs::remove_dir_all(cluster.nats.data_dir()).unwrap();
     std::fs::rename(other_nats.data_dir(), cluster.nats.data_dir()).unwrap();
-    cluster.site.nats.restart();
+    cluster.env.nats.restart();
 
     cluster.coordinator.fails_saying(&["another cluster"]);
     cluster.nodes["a"].fails_saying(&["another cluster"]);
@@ -64,13 +64,13 @@ fn running_services_stop_when_nats_comes_back_with_another_clusters_store() {
 
 #[test]
 fn rekey_changes_the_secret_of_a_stopped_cluster_and_keeps_its_npcs() {
-    let cluster = Cluster::start(Site::new(MEADOW), &["a"]);
+    let cluster = Cluster::start(TestEnv::new(MEADOW), &["a"]);
     let rekey = || with_other_secret(&format!("rekey --nats {}", cluster.nats.url()));
     rekey().fails_saying(&["nothing was changed", "stop the cluster"]);
     [&cluster.gateway, &cluster.nodes["a"], &cluster.coordinator].into_iter().for_each(|it| _ = it.stop());
     rekey().exits_with(0);
 
-    cluster.site.coordinator().fails_saying(&["another THRONG_SECRET"]);
+    cluster.env.coordinator().fails_saying(&["another THRONG_SECRET"]);
     let (nats, grpc) = (cluster.nats.url(), &cluster.coordinator_port);
     let _coordinator =
         with_other_secret(&format!("coordinator --nats {nats} --grpc {grpc} --http 127.0.0.1:0")).ready();

@@ -6,7 +6,7 @@ use throng_proto::coordinator::InspectRequest;
 use throng_proto::game::command::Kind;
 use throng_proto::game::{PlayRequest, Player, outcome};
 
-use crate::harness::{Cluster, Game, Site, assert_mentions, block_on, secret, wait_for, wait_until};
+use crate::harness::{Cluster, Game, TestEnv, assert_mentions, block_on, secret, wait_for, wait_until};
 
 const CRYPTS: &str = "
 size: 100m
@@ -19,18 +19,22 @@ maps:
 fn restart_coordinator(cluster: &mut Cluster) {
     cluster.coordinator.signal(Signal::KILL);
     wait_until("the coordinator to die", || cluster.coordinator.exit_status().is_some());
-    cluster.coordinator = cluster.site.coordinator().ready();
+    cluster.coordinator = cluster.env.coordinator().ready();
 }
 
 #[test]
 fn instance_outlives_its_coordinator_and_its_node_and_is_purged_to_a_tombstone() {
-    let mut cluster = Cluster::start(Site::new(CRYPTS), &["a", "b"]);
+    let mut cluster = Cluster::start(TestEnv::new(CRYPTS), &["a", "b"]);
     let game = Game::connect(&cluster.gateway, "game", 100.0);
     let space = game.command(1, Kind::CreateInstance("crypt".to_owned())).space;
     game.keep_reporting(vec![Player { space, ..Game::player(1, 15.0, 15.0) }]);
-    let victim =
-        *game.hears("the crypt's statues", |heard| heard.npcs.len() == 3).npcs.keys().next().unwrap();
-    game.deal(vec![Game::damage(2, victim, 100.0)]);
+    let victim = *game
+        .wait_for_received("the crypt's statues", |received| received.npcs.len() == 3)
+        .npcs
+        .keys()
+        .next()
+        .unwrap();
+    game.apply_damage(vec![Game::damage(2, victim, 100.0)]);
 
     let mut admin =
         block_on(async { coordinator_client(&cluster.coordinator_port.to_string(), &secret(), Role::Admin) })
@@ -57,7 +61,7 @@ fn instance_outlives_its_coordinator_and_its_node_and_is_purged_to_a_tombstone()
     cluster.assert_each_npc_is_stored_once(3);
 
     assert_eq!(game.command(3, Kind::DestroyInstance(space)).result(), outcome::Result::Applied);
-    let deaths = game.hears("the death", |heard| !heard.all.deaths.is_empty()).all.deaths;
+    let deaths = game.wait_for_received("the death", |received| !received.all.deaths.is_empty()).all.deaths;
     game.send(PlayRequest { acknowledged_deaths: deaths[0].id.into_iter().collect(), ..Default::default() });
     wait_until("the instance to be forgotten", || cluster.status()["instances"] == 0);
     let store = block_on(Backend::existing_nats(&cluster.nats.url())).unwrap().store;
@@ -75,11 +79,11 @@ fn world_of_nine_megabytes_is_seeded_pushed_and_rolled_back_across_a_restart() {
 spawners: [{{ archetype: statue, groups: 10 }}]"
         )
     };
-    let site = Site::exclusive(&world(10));
+    let env = TestEnv::exclusive(&world(10));
     let rows = format!("@{}\n", ".".repeat(SIDE - 1)).repeat(SIDE);
     let map = format!("type octile\nheight {SIDE}\nwidth {SIDE}\nmap\n{rows}");
-    std::fs::write(site.world.path().join("plain.map"), map).unwrap();
-    let mut cluster = Cluster::start(site, &["a"]);
+    std::fs::write(env.world.path().join("plain.map"), map).unwrap();
+    let mut cluster = Cluster::start(env, &["a"]);
     let epochs =
         |cluster: &Cluster| [0, 1].map(|region| cluster.status()["placement"][region]["epoch"].clone());
     let before = epochs(&cluster);
@@ -90,7 +94,7 @@ spawners: [{{ archetype: statue, groups: 10 }}]"
     assert_eq!(epochs(&cluster), before, "the node was heard from all the while");
 
     restart_coordinator(&mut cluster);
-    cluster.spreads_over(&["a"]);
+    cluster.wait_for_balance(&["a"]);
     assert_mentions(&cluster.admin("rollback").exits_with(0).stdout(), &["version 1 is live again"]);
     cluster.assert_each_npc_is_stored_once(10);
 }

@@ -15,12 +15,15 @@ use throng_cluster::Backend;
 use throng_proto::log::{Record, record::Kind};
 
 use crate::harness::worlds::DEN;
-use crate::harness::{Cluster, Process, Site, assert_mentions, block_on, sign, throng, ticket, wait_until};
+use crate::harness::{
+    Cluster, Process, TestEnv, assert_mentions, block_on, sign, throng, ticket, wait_until,
+};
 
 const MEMORY_MIB: u32 = 512;
 const CPU_S: u32 = 20;
 
-/// The kernel ends it at either cap, so a pass does not depend on how busy the machine is.
+/// Starts `program` with caps on memory and CPU time. The kernel enforces both, so a pass does not depend on how busy
+/// the machine is.
 fn start_capped(program: &Command, memory_mib: u32, dir: &Path) -> Process {
     start_under(&format!("-d {}", memory_mib * 1024), program, dir)
 }
@@ -170,7 +173,7 @@ fn assert_loads(map: &str, blocked_cells: usize) {
     assert_eq!(map_info_capped(map).0.exits_with(0).json()["blocked_cells"], blocked_cells);
 }
 
-/// With one layer, named `collision`.
+/// A Tiled JSON map with one layer, named `collision`.
 fn tmj([width, height]: [usize; 2], layer: &str) -> String {
     let size = format!(r#""width":{width},"height":{height},"tilewidth":1,"tileheight":1"#);
     format!(r#"{{"orientation":"orthogonal",{size},"layers":[{{"name":"collision",{layer}}}]}}"#)
@@ -232,7 +235,7 @@ fn a_map_of_too_many_spawners_or_waypoints_is_refused() {
 
 #[test]
 fn layers_that_expand_to_gigabytes_are_refused() {
-    /// Deflate's blocks stand alone once flushed, so one megabyte of zeros can be repeated without packing them all.
+    /// Deflate's blocks are independent once flushed, so one compressed megabyte of zeros can be repeated.
     fn deflated<W: Write>(mut encoder: W, packed: fn(&W) -> &Vec<u8>) -> Vec<u8> {
         let [first, second] = [(); 2].map(|()| {
             encoder.write_all(&vec![0; 1 << 20]).and_then(|()| encoder.flush()).unwrap();
@@ -275,7 +278,7 @@ fn scenarios_past_a_limit_are_refused() {
 
 #[test]
 fn tickets_and_log_records_past_a_limit_are_refused() {
-    let cluster = Cluster::start(Site::new(DEN), &["a"]);
+    let cluster = Cluster::start(TestEnv::new(DEN), &["a"]);
     let dir = cluster.world.path();
     let gateway = cluster.member("gateway --udp 127.0.0.1:0 --grpc 127.0.0.1:0");
     let gateway = start_capped(&gateway, MEMORY_MIB, dir).ready();

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use throng_cluster::{Backend, Store};
 
 use crate::harness::{
-    Cluster, Game, Process, Site, assert_mentions, block_on, start, throng, wait_for, wait_until,
+    Cluster, Game, Process, TestEnv, assert_mentions, block_on, start, throng, wait_for, wait_until,
 };
 
 const RATS: &str = "size: 100m
@@ -18,20 +18,22 @@ regions: { columns: 1, rows: 1 }
 archetypes: { rat: { sight: none, wander: 0m, corpse: 1h } }
 spawners: [{ archetype: rat, groups: 120, respawn: 1h }]";
 
-fn store(site: &Site) -> Arc<dyn Store> {
-    block_on(Backend::existing_nats(&site.nats.url())).unwrap().store
+fn store(env: &TestEnv) -> Arc<dyn Store> {
+    block_on(Backend::existing_nats(&env.nats.url())).unwrap().store
 }
 
-fn origin(site: &Site) -> u64 {
-    block_on(throng_coordinator::stored_cluster(&*store(site))).unwrap().0.origin_unix_us
+fn origin(env: &TestEnv) -> u64 {
+    block_on(throng_coordinator::stored_cluster(&*store(env))).unwrap().0.origin_unix_us
 }
 
 /// Kills 100 rats in ten appends, and waits until the coordinator has stored how far the log has reached.
 fn kill_rats(cluster: &Cluster) {
-    let game = Game::surveyor(&cluster.gateway, "butcher");
-    let rats = Vec::from_iter(game.hears("every rat", |heard| heard.npcs.len() == 120).npcs.into_keys());
+    let game = Game::observer(&cluster.gateway, "butcher");
+    let rats = Vec::from_iter(
+        game.wait_for_received("every rat", |received| received.npcs.len() == 120).npcs.into_keys(),
+    );
     for ten in rats[..100].chunks(10) {
-        game.deal(ten.iter().map(|&rat| Game::damage(rat, rat, 1000.0)).collect());
+        game.apply_damage(ten.iter().map(|&rat| Game::damage(rat, rat, 1000.0)).collect());
     }
     let store = store(cluster);
     let last = block_on(store.read(0)).unwrap().pop().unwrap();
@@ -47,8 +49,8 @@ fn copy_dir(from: &Path, to: &Path) {
     assert!(Command::new("cp").arg("-R").args([from, to]).status().unwrap().success());
 }
 
-fn block_file(site: &Site, stream: &str) -> PathBuf {
-    site.nats.data_dir().join(format!("jetstream/$G/streams/{stream}/msgs/1.blk"))
+fn block_file(env: &TestEnv, stream: &str) -> PathBuf {
+    env.nats.data_dir().join(format!("jetstream/$G/streams/{stream}/msgs/1.blk"))
 }
 
 /// Flips a bit in the middle of the last copy of `bytes` in the file.
@@ -60,24 +62,24 @@ fn flip_bit(file: &Path, bytes: &[u8]) {
 }
 
 /// Kills every service. NATS runs on.
-fn kill_services(cluster: Cluster) -> Site {
+fn kill_services(cluster: Cluster) -> TestEnv {
     for service in [&cluster.coordinator, &cluster.gateway].into_iter().chain(cluster.nodes.values()) {
         service.signal(Signal::KILL);
         wait_until("it to die", || service.exit_status().is_some());
     }
-    cluster.site
+    cluster.env
 }
 
-fn wait_for_clean_audit(site: &Site) -> serde_json::Value {
+fn wait_for_clean_audit(env: &TestEnv) -> serde_json::Value {
     let audit = || {
-        let audit = site.audit();
+        let audit = env.audit();
         wait_until("the audit to end", || audit.exit_status().is_some());
         audit.exit_status().unwrap().success().then(|| audit.json())
     };
     wait_for("the audit to pass", audit, Option::is_some).unwrap()
 }
 
-/// Restarts NATS on `files`. The running services must put back all that those lack.
+/// Restarts NATS on `files`, and asserts that the running services restore everything that those files lack.
 #[track_caller]
 fn assert_repaired_from(mut cluster: Cluster, files: &Path) {
     let world = cluster.world.path().join("world.yaml");
@@ -85,9 +87,9 @@ fn assert_repaired_from(mut cluster: Cluster, files: &Path) {
     cluster.admin(&format!("push {}", cluster.world.path().display())).exits_with(0);
     kill_rats(&cluster);
     let before = origin(&cluster);
-    cluster.site.nats.stop();
+    cluster.env.nats.stop();
     copy_dir(files, &cluster.nats.data_dir());
-    cluster.site.nats.restart();
+    cluster.env.nats.restart();
 
     let node = &cluster.nodes["a"];
     wait_for("the node's alarm", || node.metric("throng_log_repairs_total"), |&repairs| repairs > 0);
@@ -103,101 +105,101 @@ fn assert_repaired_from(mut cluster: Cluster, files: &Path) {
 
 #[test]
 fn nats_that_restarts_on_an_earlier_copy_of_its_files_is_repaired_from_memory() {
-    let (mut cluster, copy) = (Cluster::start(Site::new(RATS), &["a"]), TempDir::new().unwrap());
-    cluster.site.nats.stop();
+    let (mut cluster, copy) = (Cluster::start(TestEnv::new(RATS), &["a"]), TempDir::new().unwrap());
+    cluster.env.nats.stop();
     copy_dir(&cluster.nats.data_dir(), copy.path());
-    cluster.site.nats.restart();
-    cluster.coordinator.says(r#"reconnected to NATS connection="store""#);
+    cluster.env.nats.restart();
+    cluster.coordinator.wait_for_output(r#"reconnected to NATS connection="store""#);
     assert_repaired_from(cluster, copy.path());
 }
 
 #[test]
 fn nats_that_restarts_empty_is_filled_from_memory_and_never_seeded_afresh() {
-    assert_repaired_from(Cluster::start(Site::new(RATS), &["a"]), TempDir::new().unwrap().path());
+    assert_repaired_from(Cluster::start(TestEnv::new(RATS), &["a"]), TempDir::new().unwrap().path());
 }
 
 /// Starts the services on a damaged log. All must agree that it is damaged, and `recover` must bring it back.
 #[track_caller]
-fn assert_damaged_until_recovered(site: &Site) -> [Process; 2] {
-    let (coordinator, node) = (site.coordinator().ready(), site.node("b"));
-    wait_for("status to show it", || site.status(), |status| status["regions_damaged"] == 1);
-    assert_mentions(&site.admin("status").exits_with(0).stdout(), &["Regions with damaged logs: 0"]);
+fn assert_damaged_until_recovered(env: &TestEnv) -> [Process; 2] {
+    let (coordinator, node) = (env.coordinator().ready(), env.node("b"));
+    wait_for("status to show it", || env.status(), |status| status["regions_damaged"] == 1);
+    assert_mentions(&env.admin("status").exits_with(0).stdout(), &["Regions with damaged logs: 0"]);
     wait_for(
         "/readyz to show it",
         || node.get("/readyz"),
         |(code, why)| *code == 503 && why.contains("recover 0"),
     );
     assert_eq!(node.metric(r#"throng_regions{state="damaged"}"#), 1);
-    site.audit().fails_saying(&["region 0"]);
+    env.audit().fails_saying(&["region 0"]);
 
-    let mut recover = throng(&format!("recover 0 --nats {} --backup copy.jsonl", site.nats.url()));
+    let mut recover = throng(&format!("recover 0 --nats {} --backup copy.jsonl", env.nats.url()));
     assert_mentions(
-        &Process::start(recover.current_dir(site.world.path())).exits_with(0).stdout(),
+        &Process::start(recover.current_dir(env.world.path())).exits_with(0).stdout(),
         &["is lost"],
     );
-    site.settles_on(&[("b", 1)]);
-    site.assert_each_npc_is_stored_once(120);
+    env.wait_for_region_counts(&[("b", 1)]);
+    env.assert_each_npc_is_stored_once(120);
     [coordinator, node.ready()]
 }
 
 #[test]
 fn bit_flipped_in_a_block_file_while_everything_is_down_is_damage() {
-    let cluster = Cluster::start(Site::new(RATS), &["a"]);
+    let cluster = Cluster::start(TestEnv::new(RATS), &["a"]);
     kill_rats(&cluster);
-    let mut site = kill_services(cluster);
-    let log = block_on(store(&site).read(0)).unwrap();
-    site.nats.stop();
-    flip_bit(&block_file(&site, "THRONG_LOGS"), &log[log.len() / 2].record);
-    site.nats.restart();
-    assert_damaged_until_recovered(&site);
+    let mut env = kill_services(cluster);
+    let log = block_on(store(&env).read(0)).unwrap();
+    env.nats.stop();
+    flip_bit(&block_file(&env, "THRONG_LOGS"), &log[log.len() / 2].record);
+    env.nats.restart();
+    assert_damaged_until_recovered(&env);
 }
 
 #[test]
 fn bit_flipped_in_the_last_record_of_a_nats_that_stopped_cleanly_is_damage() {
-    let cluster = Cluster::start(Site::new(RATS), &["a"]);
+    let cluster = Cluster::start(TestEnv::new(RATS), &["a"]);
     kill_rats(&cluster);
-    let mut site = kill_services(cluster);
-    let last = block_on(store(&site).read(0)).unwrap().pop().unwrap();
-    site.nats.shut_down();
-    flip_bit(&block_file(&site, "THRONG_LOGS"), &last.record);
-    site.nats.restart();
-    assert_damaged_until_recovered(&site);
-    assert!(site.count_dead() >= 90);
+    let mut env = kill_services(cluster);
+    let last = block_on(store(&env).read(0)).unwrap().pop().unwrap();
+    env.nats.shut_down();
+    flip_bit(&block_file(&env, "THRONG_LOGS"), &last.record);
+    env.nats.restart();
+    assert_damaged_until_recovered(&env);
+    assert!(env.count_dead() >= 90);
 }
 
 #[test]
 fn lost_state_is_never_replaced_by_a_new_world_and_can_be_rebuilt_from_the_logs() {
-    let cluster = Cluster::start(Site::new(RATS), &["a"]);
+    let cluster = Cluster::start(TestEnv::new(RATS), &["a"]);
     kill_rats(&cluster);
     let before = origin(&cluster);
     let (nats, world) = (cluster.nats.url(), cluster.world.path().display().to_string());
     let recover_state = || start(&format!("recover-state {world} --nats {nats}"));
     recover_state().fails_saying(&["a coordinator is running"]);
-    let mut site = kill_services(cluster);
+    let mut env = kill_services(cluster);
     recover_state().fails_saying(&["nothing to recover"]);
-    site.nats.stop();
-    fs::remove_dir_all(site.nats.data_dir().join("jetstream/$G/streams/KV_throng")).unwrap();
-    site.nats.restart();
+    env.nats.stop();
+    fs::remove_dir_all(env.nats.data_dir().join("jetstream/$G/streams/KV_throng")).unwrap();
+    env.nats.restart();
 
-    site.coordinator().fails_saying(&["state is gone", "recover-state"]);
+    env.coordinator().fails_saying(&["state is gone", "recover-state"]);
     recover_state().exits_with(0);
-    assert_eq!(origin(&site), before, "game servers tell deaths by the cluster's id");
-    let cluster = Cluster::start(site, &["b"]);
+    assert_eq!(origin(&env), before, "game servers tell deaths by the cluster's id");
+    let cluster = Cluster::start(env, &["b"]);
     cluster.assert_each_npc_is_stored_once(120);
     assert_eq!(cluster.count_dead(), 100);
 }
 
 #[test]
 fn coordinator_that_restarts_on_an_empty_nats_seeds_nothing_while_nodes_hold_the_world() {
-    let mut cluster = Cluster::start(Site::new(RATS), &["a"]);
+    let mut cluster = Cluster::start(TestEnv::new(RATS), &["a"]);
     kill_rats(&cluster);
     cluster.coordinator.signal(Signal::KILL);
-    cluster.site.nats.stop();
+    cluster.env.nats.stop();
     fs::remove_dir_all(cluster.nats.data_dir()).unwrap();
-    let coordinator = cluster.site.coordinator();
-    coordinator.says("waiting for NATS");
+    let coordinator = cluster.env.coordinator();
+    coordinator.wait_for_output("waiting for NATS");
     let node = &cluster.nodes["a"];
-    cluster.site.nats.restart();
+    cluster.env.nats.restart();
     coordinator.fails_saying(&["state is gone", "recover-state"]);
 
     wait_until("the node to store its log", || {
@@ -205,16 +207,16 @@ fn coordinator_that_restarts_on_an_empty_nats_seeds_nothing_while_nodes_hold_the
     });
     start(&format!("recover-state {} --nats {}", cluster.world.path().display(), cluster.nats.url()))
         .exits_with(0);
-    let _coordinator = cluster.site.coordinator().ready();
-    cluster.settles_on(&[("a", 1)]);
+    let _coordinator = cluster.env.coordinator().ready();
+    cluster.wait_for_region_counts(&[("a", 1)]);
     assert_eq!((cluster.count_dead(), node.metric("throng_regions_lost_total")), (100, 0));
 }
 
 #[test]
 fn status_and_readiness_of_the_coordinator_show_that_nats_is_down() {
-    let mut cluster = Cluster::start(Site::new(RATS), &["a"]);
+    let mut cluster = Cluster::start(TestEnv::new(RATS), &["a"]);
     assert!(cluster.status()["store_error"].is_null());
-    cluster.site.nats.stop();
+    cluster.env.nats.stop();
     let is_shown = |status: &serde_json::Value| {
         status["store_error"].is_string() && status["nodes"][0]["cut_off"] == true
     };
@@ -222,7 +224,7 @@ fn status_and_readiness_of_the_coordinator_show_that_nats_is_down() {
     assert_mentions(&cluster.admin("status").exits_with(0).stdout(), &["NATS is failing", "no NATS"]);
     assert_eq!(cluster.coordinator.get("/readyz").0, 503);
 
-    cluster.site.nats.restart();
+    cluster.env.nats.restart();
     wait_for("it to pass", || cluster.status(), |status| status["store_error"].is_null());
     assert_eq!(cluster.coordinator.get("/readyz").0, 200);
 }

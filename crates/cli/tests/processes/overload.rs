@@ -1,9 +1,9 @@
-//! A node with more work than it can do. The load grows until that is so, whatever the machine.
+//! An overloaded node. The test adds load until the node is overloaded, however fast the machine is.
 
 use throng_proto::game::{Damage, PlayRequest};
 use throng_world::{Files, World};
 
-use crate::harness::{Cluster, Game, Process, Site, wait_for};
+use crate::harness::{Cluster, Game, Process, TestEnv, wait_for};
 
 const PACKS: usize = 512;
 const PACK_SIZE: usize = 256;
@@ -11,10 +11,10 @@ const HERO: u64 = 1;
 const TICKS: &str = "throng_tick_duration_seconds_count";
 const COMBAT_THINKS: &str = r#"throng_npc_thinks_total{tier="combat"}"#;
 
-/// A pack costs nothing until it is hit, and then fights for as long as its attacker is there.
-/// Each think weighs thousands of transitions, so that few enough NPCs will do for NATS to keep up.
+/// A pack costs nothing until it is hit, and then fights for as long as its attacker is there. Each think evaluates
+/// thousands of transitions, so the node overloads with few enough NPCs for NATS to keep up.
 fn world() -> String {
-    let dilemmas = "      - { from: fighting, to: calm, when: health < 1% }\n".repeat(4000);
+    let idle_transitions = "      - { from: fighting, to: calm, when: health < 1% }\n".repeat(4000);
     format!(
         "
 size: 400m
@@ -33,7 +33,7 @@ machines:
     transitions:
       - {{ from: calm, to: fighting, when: alerted and target }}
       - {{ from: fighting, to: calm, when: not target }}
-{dilemmas}"
+{idle_transitions}"
     )
 }
 
@@ -42,7 +42,7 @@ fn run_ticks(node: &Process, ticks: u64) {
     wait_for("the node to tick", || node.metric(TICKS), |&count| count >= until);
 }
 
-/// Every level that the node has moved to. Its log misses none, as a scrape might.
+/// Every degradation level that the node has moved to. They come from its log, because a scrape could miss a level.
 fn levels(node: &Process) -> Vec<u8> {
     let log = node.log();
     let changes = log.lines().filter(|line| line.contains("degradation level changed"));
@@ -51,7 +51,7 @@ fn levels(node: &Process) -> Vec<u8> {
 
 #[test]
 fn overloaded_node_degrades_keeps_its_fights_going_and_recovers_without_flapping() {
-    let cluster = Cluster::start(Site::exclusive(&world()), &["a"]);
+    let cluster = Cluster::start(TestEnv::exclusive(&world()), &["a"]);
     let (node, game) = (&cluster.nodes["a"], Game::connect(&cluster.gateway, "test", 0.0));
     let level = || node.metric("throng_degradation_level");
     game.keep_reporting(vec![Game::player(HERO, 200.0, 200.0)]);
@@ -61,14 +61,14 @@ fn overloaded_node_degrades_keeps_its_fights_going_and_recovers_without_flapping
 
     let rules = World::compile(&Files::read(cluster.world.path()).unwrap()).unwrap().rules;
     let leaders = (1..).zip(rules.npc_ids().step_by(PACK_SIZE));
-    let mut blows =
+    let mut hits =
         leaders.map(|(command, npc)| Damage { attacker: HERO, ..Game::damage(command, npc.0, 1.0) });
     let mut packs = 0;
     while level() < 3 {
-        let more: Vec<Damage> = blows.by_ref().take(16 + packs / 2).collect();
+        let more: Vec<Damage> = hits.by_ref().take(16 + packs / 2).collect();
         assert!(!more.is_empty(), "this machine is too fast for {PACKS} packs");
         packs += more.len();
-        game.deal(more);
+        game.apply_damage(more);
         run_ticks(node, 15);
     }
     assert!(node.metric("throng_tick_overruns_total") > 0);
@@ -92,12 +92,12 @@ fn overloaded_node_degrades_keeps_its_fights_going_and_recovers_without_flapping
 
     game.keep_reporting(Vec::new());
     game.send(PlayRequest { removed_players: vec![HERO], ..Default::default() });
-    let thinks_of_late = || {
+    let recent_thinks = || {
         let before = node.metric(COMBAT_THINKS);
         run_ticks(node, 2);
         node.metric(COMBAT_THINKS) - before
     };
-    wait_for("the fights to end", thinks_of_late, |&thinks| thinks == 0);
+    wait_for("the fights to end", recent_thinks, |&thinks| thinks == 0);
     let last_under_load = levels(node).len() - 1;
     wait_for("the node to recover", level, |&level| level == 0);
     run_ticks(node, 150);

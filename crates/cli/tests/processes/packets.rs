@@ -12,11 +12,11 @@ use throng_proto::game::client_event::Event;
 use throng_wire::{ALPN, Acks, ClientMessage, Input, InputPacket, MAX_DATAGRAM_BYTES, VERSION};
 
 use crate::harness::worlds::DEN;
-use crate::harness::{Cluster, Game, Process, Site, block_on, sign, ticket, wait_for};
+use crate::harness::{Cluster, Game, Process, TestEnv, block_on, sign, ticket, wait_for};
 
 #[test]
 fn bad_datagrams_are_counted_and_dropped_and_the_client_stays() {
-    let cluster = Cluster::start(Site::new(DEN), &["a"]);
+    let cluster = Cluster::start(TestEnv::new(DEN), &["a"]);
     let (game, connection) = (Game::connect(&cluster.gateway, "test", 0.0), connect(&cluster.gateway));
     let send = |bytes: Vec<u8>| connection.send_datagram(bytes.into()).unwrap();
     let is_rejected_as = |reason: &str, bytes: Vec<u8>| {
@@ -52,8 +52,9 @@ fn bad_datagrams_are_counted_and_dropped_and_the_client_stays() {
         });
         buttons.collect()
     };
-    let heard = game.hears("the last press", |heard| presses(&heard.all.clients).contains(&7));
-    assert_eq!(presses(&heard.all.clients), [2, 7]);
+    let received =
+        game.wait_for_received("the last press", |received| presses(&received.all.clients).contains(&7));
+    assert_eq!(presses(&received.all.clients), [2, 7]);
     assert_eq!(connection.close_reason(), None);
 }
 
@@ -79,7 +80,7 @@ pub fn connect(gateway: &Process) -> Connection {
     })
 }
 
-/// Checks nothing, since the test started the gateway itself.
+/// A verifier that accepts any certificate, because the test started the gateway itself.
 #[derive(Debug)]
 struct OwnGateway(Arc<CryptoProvider>);
 

@@ -9,7 +9,7 @@ use throng_client::{
 use throng_wire::{Ticket, TicketKey};
 
 use crate::harness::worlds::{DEN, MEADOW, SHEEP};
-use crate::harness::{Cluster, Process, Site, assert_mentions, sign, start, ticket, wait_for, wait_until};
+use crate::harness::{Cluster, Process, TestEnv, assert_mentions, sign, start, ticket, wait_for, wait_until};
 
 fn player(id: u64) -> EntityId {
     EntityId::Player(PlayerId(id))
@@ -20,23 +20,27 @@ fn in_view(client: &mut Client) -> BTreeSet<EntityId> {
 }
 
 #[track_caller]
-fn sight_of(client: &mut Client, id: EntityId) -> Entity {
+fn wait_for_entity(client: &mut Client, id: EntityId) -> Entity {
     wait_for(&format!("{id:?} to be in view"), || client.view().get(id).cloned(), Option::is_some).unwrap()
 }
 
 #[track_caller]
 fn position(client: &mut Client, id: EntityId) -> Vec3 {
-    sight_of(client, id).position_at(client.render_time())
+    wait_for_entity(client, id).position_at(client.render_time())
 }
 
-/// Walks east or west, whichever has room, until it sees that it has gone some way. Gives where it began.
+/// Walks east or west, whichever has room, until the client sees its player 4 m on. Returns the starting position.
 #[track_caller]
 fn walk(client: &mut Client) -> Vec3 {
     let me = EntityId::Player(client.welcome().player);
     let from = position(client, me);
-    let way: i8 = if from.x < client.welcome().bounds.centre().x { 1 } else { -1 };
-    client.set_input(Input { movement: [127 * way, 0], ..Input::default() }).unwrap();
-    wait_for("the player to walk", || position(client, me), |now| (now.x - from.x) * f32::from(way) > 4.0);
+    let direction: i8 = if from.x < client.welcome().bounds.centre().x { 1 } else { -1 };
+    client.set_input(Input { movement: [127 * direction, 0], ..Input::default() }).unwrap();
+    wait_for(
+        "the player to walk",
+        || position(client, me),
+        |now| (now.x - from.x) * f32::from(direction) > 4.0,
+    );
     client.set_input(Input::default()).unwrap();
     from
 }
@@ -53,7 +57,7 @@ fn assert_refused(gateway: &Process, ticket: &str, why: &str) {
 
 #[test]
 fn bad_ticket_is_refused_with_its_reason() {
-    let cluster = Cluster::start(Site::new(DEN), &["a"]);
+    let cluster = Cluster::start(TestEnv::new(DEN), &["a"]);
     let gateway = &cluster.gateway;
     assert_refused(gateway, "let me in", "malformed");
     assert_refused(gateway, &TicketKey::new("a guess").sign(&ticket(1)), "signature is wrong");
@@ -69,13 +73,13 @@ fn bad_ticket_is_refused_with_its_reason() {
 
 #[test]
 fn player_walks_is_hunted_and_kills_the_hunter() {
-    let cluster = Cluster::start(Site::new(DEN), &["a", "b"]);
+    let cluster = Cluster::start(TestEnv::new(DEN), &["a", "b"]);
     let _referee = cluster.referee();
     let mut client = cluster.gateway.join(&sign(&ticket(1))).unwrap();
     let from = walk(&mut client);
     assert!(from.x > 75.0, "the wolf has to cross a border to reach {from}");
 
-    wait_for("a bite", || sight_of(&mut client, player(1)).vitals(), |vitals| vitals.health < u8::MAX);
+    wait_for("a bite", || wait_for_entity(&mut client, player(1)).vitals(), |vitals| vitals.health < u8::MAX);
     let npc_in_view = |client: &mut Client| in_view(client).into_iter().find(|&id| id != player(1));
     let wolf = wait_for("the wolf", || npc_in_view(&mut client), Option::is_some).unwrap();
     let gap_m = || position(&mut client, wolf).distance(position(&mut client, player(1)));
@@ -96,13 +100,13 @@ fn player_walks_is_hunted_and_kills_the_hunter() {
     });
     assert_eq!(deaths, [(wolf, 1, Some(PlayerId(1)))]);
     assert_eq!(messages, [json!({"type": "score", "score": 1})]);
-    wait_until("the corpse", || sight_of(&mut client, wolf).is_dead());
+    wait_until("the corpse", || wait_for_entity(&mut client, wolf).is_dead());
     assert_eq!(cluster.audit().exits_with(0).json()["dead"], 1);
 }
 
 #[test]
 fn spectator_sees_what_its_player_sees_and_is_not_seen() {
-    let cluster = Cluster::start(Site::new(&MEADOW.replace("view: 400m", "view: 80m")), &["a"]);
+    let cluster = Cluster::start(TestEnv::new(&MEADOW.replace("view: 400m", "view: 80m")), &["a"]);
     let _referee = cluster.referee();
     let mut followed = cluster.gateway.join(&sign(&ticket(1))).unwrap();
     // The referee starts these two within a few metres of each other, and player 2 far from both.
@@ -110,10 +114,10 @@ fn spectator_sees_what_its_player_sees_and_is_not_seen() {
     let mut lurker = cluster.gateway.join(&sign(&Ticket { spectator: true, ..ticket(NEIGHBOUR) })).unwrap();
     let follower = Ticket { spectator: true, follow: Some(PlayerId(1)), ..ticket(2) };
     let mut follower = cluster.gateway.join(&sign(&follower)).unwrap();
-    sight_of(&mut lurker, player(1));
+    wait_for_entity(&mut lurker, player(1));
     walk(&mut followed);
 
-    // Near the edge of a view, what is in it depends on when the client came.
+    // Near the edge of a view, its contents depend on when the client joined, so compare only the middle.
     let centre = position(&mut followed, player(1));
     let well_in_view = |client: &mut Client| -> BTreeSet<EntityId> {
         let is_near = |entity: &&Entity| entity.segment().to().distance(centre) < 60.0;
@@ -129,8 +133,8 @@ fn spectator_sees_what_its_player_sees_and_is_not_seen() {
 
 #[test]
 fn two_gateways_serve_one_world() {
-    let cluster = Cluster::start(Site::new(MEADOW), &["a"]);
-    let (_referee, other_gateway) = (cluster.referee(), cluster.site.gateway().ready());
+    let cluster = Cluster::start(TestEnv::new(MEADOW), &["a"]);
+    let (_referee, other_gateway) = (cluster.referee(), cluster.env.gateway().ready());
     let mut here = cluster.gateway.join(&sign(&ticket(1))).unwrap();
     let spent = sign(&ticket(2));
     let mut there = other_gateway.join(&spent).unwrap();
@@ -160,7 +164,7 @@ fn two_gateways_serve_one_world() {
 
 #[test]
 fn stopping_gateway_tells_its_clients_why() {
-    let cluster = Cluster::start(Site::new(DEN), &["a"]);
+    let cluster = Cluster::start(TestEnv::new(DEN), &["a"]);
     let client = cluster.gateway.join(&sign(&ticket(1))).unwrap();
     cluster.gateway.stop();
     assert_closed(&client, CloseCode::Stopping);

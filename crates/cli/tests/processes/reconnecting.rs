@@ -9,19 +9,19 @@ use throng_proto::game::{Command, Despawn, Life, PlayRequest, command};
 
 use crate::harness::worlds::{MEADOW, SHEEP, WARREN, WARREN_NPCS};
 use crate::harness::{
-    Cluster, Game, Heard, Port, Process, Site, block_on, sign, start, throng, ticket, wait_for,
+    Cluster, Game, Port, Process, Received, TestEnv, block_on, sign, start, throng, ticket, wait_for,
 };
 
 const BOTS: u32 = 8;
 
-/// A game, which knows of NPCs only through events.
+/// A game client that tracks NPCs only through events.
 struct Player {
     link: ReconnectingClient,
-    figures: BTreeSet<u64>,
-    losses: Vec<Disconnect>,
+    npc_ids: BTreeSet<u64>,
+    disconnects: Vec<Disconnect>,
 }
 
-/// Where each NPC is going, in sixteenths of a metre, and whether it lives.
+/// Each NPC's destination, in sixteenths of a metre, and whether the NPC is alive.
 type Scene = BTreeMap<u64, ([i32; 2], bool)>;
 
 impl Player {
@@ -33,15 +33,15 @@ impl Player {
             }
         };
         let link = block_on(async { ReconnectingClient::start(admit) });
-        Player { link, figures: BTreeSet::new(), losses: Vec::new() }
+        Player { link, npc_ids: BTreeSet::new(), disconnects: Vec::new() }
     }
 
     fn frame(&mut self) -> Scene {
         while let Some(event) = self.link.poll_event() {
             match event {
-                LinkEvent::World(Event::Entered(EntityId::Npc(npc))) => assert!(self.figures.insert(npc.0)),
-                LinkEvent::World(Event::Left(EntityId::Npc(npc))) => assert!(self.figures.remove(&npc.0)),
-                LinkEvent::Disconnected { reason, .. } => self.losses.push(reason),
+                LinkEvent::World(Event::Entered(EntityId::Npc(npc))) => assert!(self.npc_ids.insert(npc.0)),
+                LinkEvent::World(Event::Left(EntityId::Npc(npc))) => assert!(self.npc_ids.remove(&npc.0)),
+                LinkEvent::Disconnected { reason, .. } => self.disconnects.push(reason),
                 _ => {}
             }
         }
@@ -55,12 +55,12 @@ impl Player {
     }
 
     #[track_caller]
-    fn comes_to_see_what(&mut self, server: &Game, npcs: u64) {
+    fn wait_for_view_to_match(&mut self, server: &Game, npcs: u64) {
         let look = || {
-            let (seen, truth) = (self.frame(), scene(&server.hears("a tick", |_| true)));
+            let (seen, truth) = (self.frame(), scene(&server.wait_for_received("a tick", |_| true)));
             let wrong =
                 Vec::from_iter(truth.iter().filter(|(id, npc)| seen.get(id) != Some(npc)).map(|(id, _)| *id));
-            (wrong, [seen.len() as u64, truth.len() as u64], self.figures.iter().eq(seen.keys()))
+            (wrong, [seen.len() as u64, truth.len() as u64], self.npc_ids.iter().eq(seen.keys()))
         };
         wait_for("the views to agree", look, |seen| *seen == (vec![], [npcs; 2], true));
     }
@@ -70,8 +70,8 @@ fn grid(x: f32, y: f32) -> [i32; 2] {
     [x, y].map(|metres| (metres * 16.0).round() as i32)
 }
 
-fn scene(heard: &Heard) -> Scene {
-    let npcs = heard.npcs.values().map(|npc| (npc, npc.destination.unwrap_or_default()));
+fn scene(received: &Received) -> Scene {
+    let npcs = received.npcs.values().map(|npc| (npc, npc.destination.unwrap_or_default()));
     npcs.map(|(npc, at)| (npc.id, (grid(at.x, at.y), npc.health > 0.0))).collect()
 }
 
@@ -81,13 +81,13 @@ fn referee(gateways: &str) -> Process {
 
 fn bots(gateways: &str) -> Process {
     let bots = start(&format!("bots --json --count {BOTS} --join {gateways}"));
-    bots.says("bots are connected");
+    bots.wait_for_output("bots are connected");
     bots
 }
 
 #[track_caller]
 fn assert_came_back(bots: Process, times: u32) {
-    bots.says(&format!("bots are connected reconnects={times}"));
+    bots.wait_for_output(&format!("bots are connected reconnects={times}"));
     let report = bots.stop().json();
     let counts = ["connected", "disconnects", "reconnects", "deaths_repeated"].map(|key| &report[key]);
     assert_eq!(counts, [BOTS, times, times, 0], "{report}");
@@ -95,21 +95,23 @@ fn assert_came_back(bots: Process, times: u32) {
 
 #[test]
 fn killed_gateway_restarts_with_a_new_certificate_and_its_clients_see_the_world_as_it_now_is() {
-    let cluster = Cluster::start(Site::new(MEADOW), &["a", "b"]);
-    let (http, grpc, site) = (Port::reserve(), Port::reserve(), &cluster.site);
+    let cluster = Cluster::start(TestEnv::new(MEADOW), &["a", "b"]);
+    let (http, grpc, env) = (Port::reserve(), Port::reserve(), &cluster.env);
     let udp = UdpSocket::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    let (nats, coordinator) = (site.nats_url(), &site.coordinator_port);
+    let (nats, coordinator) = (env.nats_url(), &env.coordinator_port);
     let line =
         format!("gateway --nats {nats} --coordinator {coordinator} --http {http} --grpc {grpc} --udp {udp}");
     let gateway = Process::start(&mut throng(&line)).ready();
     let (_referee, bots) = (referee(&grpc.to_string()), bots(&http.to_string()));
     let (mut player, server) =
-        (Player::join(vec![http.to_string()]), Game::surveyor(&cluster.gateway, "test"));
-    player.comes_to_see_what(&server, SHEEP);
-    let (pin, flock) = (gateway.get("/join").1, Vec::from_iter(player.figures.clone()));
+        (Player::join(vec![http.to_string()]), Game::observer(&cluster.gateway, "test"));
+    player.wait_for_view_to_match(&server, SHEEP);
+    let (pin, flock) = (gateway.get("/join").1, Vec::from_iter(player.npc_ids.clone()));
 
     gateway.signal(Signal::KILL);
-    server.deal((1..).zip(&flock[..10]).map(|(command, &sheep)| Game::damage(command, sheep, 2e6)).collect());
+    server.apply_damage(
+        (1..).zip(&flock[..10]).map(|(command, &sheep)| Game::damage(command, sheep, 2e6)).collect(),
+    );
     let despawn = |(command, &npc)| Command {
         command,
         target: Some(Life { npc, life: 1 }),
@@ -120,21 +122,21 @@ fn killed_gateway_restarts_with_a_new_certificate_and_its_clients_see_the_world_
         commands: (11..).zip(&flock[10..20]).map(despawn).collect(),
         ..Default::default()
     });
-    server.hears("ten sheep to be gone", |heard| heard.npcs.len() as u64 == SHEEP - 10);
+    server.wait_for_received("ten sheep to be gone", |received| received.npcs.len() as u64 == SHEEP - 10);
     let gateway = Process::start(&mut throng(&line)).ready();
     assert_ne!(gateway.get("/join").1, pin);
 
-    player.comes_to_see_what(&server, SHEEP - 10);
+    player.wait_for_view_to_match(&server, SHEEP - 10);
     assert_eq!(player.frame().values().filter(|(_, lives)| !lives).count(), 10);
-    assert_eq!(player.losses, [Disconnect::Lost("the gateway was silent for 4 s".into())]);
+    assert_eq!(player.disconnects, [Disconnect::Lost("the gateway was silent for 4 s".into())]);
     assert_came_back(bots, BOTS);
     cluster.assert_each_npc_is_stored_once(SHEEP);
 }
 
 #[test]
 fn hung_gateway_is_left_for_another_and_disturbs_nobody_when_it_wakes() {
-    let cluster = Cluster::start(Site::new(WARREN), &["a", "b"]);
-    let (first, second) = (&cluster.gateway, &cluster.site.gateway().ready());
+    let cluster = Cluster::start(TestEnv::new(WARREN), &["a", "b"]);
+    let (first, second) = (&cluster.gateway, &cluster.env.gateway().ready());
     let both = |flag| format!("{},{}", first.address(flag), second.address(flag));
     let (referee, bots) = (referee(&both("--grpc")), bots(&both("--http")));
     cluster.wait_for_kills();
@@ -158,16 +160,16 @@ fn hung_gateway_is_left_for_another_and_disturbs_nobody_when_it_wakes() {
 
 #[test]
 fn all_wait_for_an_only_gateway_that_hangs() {
-    let cluster = Cluster::start(Site::new(WARREN), &["a"]);
+    let cluster = Cluster::start(TestEnv::new(WARREN), &["a"]);
     let (referee, bots) = (cluster.referee(), bots(&cluster.gateway.address("--http")));
     cluster.wait_for_kills();
     cluster.gateway.signal(Signal::STOP);
-    // So that the gateway wakes to a stream that was given up, beside the live one.
+    // Wait for a retry, so that the gateway wakes to an abandoned stream as well as the live stream.
     let failures = || referee.log().split_once("refereeing").unwrap().1.matches("waiting for").count();
     wait_for("the referee to fail twice", failures, |&count| count >= 2);
 
     cluster.gateway.signal(Signal::CONT);
-    bots.says(&format!("bots are connected reconnects={BOTS}"));
+    bots.wait_for_output(&format!("bots are connected reconnects={BOTS}"));
     cluster.wait_for_kills();
     assert_came_back(bots, BOTS);
     cluster.assert_each_npc_is_stored_once(WARREN_NPCS);

@@ -8,44 +8,50 @@ use base64::engine::general_purpose::STANDARD;
 use throng_cluster::{Backend, Entry};
 
 use crate::harness::worlds::{MEADOW, SHEEP};
-use crate::harness::{Cluster, Game, Process, Site, assert_mentions, block_on, census, throng, wait_for};
+use crate::harness::{
+    Cluster, Game, Process, TestEnv, assert_mentions, block_on, sheep_states, throng, wait_for,
+};
 
 const DAMAGED: &str = r#"throng_regions{state="damaged"}"#;
 
-fn log(site: &Site) -> Vec<Entry> {
-    block_on(async { Backend::existing_nats(&site.nats.url()).await.unwrap().store.read(5).await.unwrap() })
+fn log(env: &TestEnv) -> Vec<Entry> {
+    block_on(async { Backend::existing_nats(&env.nats.url()).await.unwrap().store.read(5).await.unwrap() })
 }
 
-/// As `nats pub` would, with none of Throng's headers. Returns once JetStream has stored it.
-fn publish_junk(site: &Site) {
-    let mut nats = TcpStream::connect(site.nats.url().trim_start_matches("nats://")).unwrap();
+/// Publishes a junk record as `nats pub` would, with none of Throng's headers. Returns once JetStream has stored it.
+fn publish_junk(env: &TestEnv) {
+    let mut nats = TcpStream::connect(env.nats.url().trim_start_matches("nats://")).unwrap();
     nats.write_all(b"CONNECT {}\r\nSUB stored 1\r\nPUB throng.log.5 stored 4\r\n\xffoop\r\n").unwrap();
     assert!(BufReader::new(nats).lines().any(|line| line.unwrap().contains("THRONG_LOGS")));
 }
 
-fn recover(site: &Site, flags: &str) -> Process {
+fn recover(env: &TestEnv, flags: &str) -> Process {
     Process::start(
-        throng(&format!("recover 5 --nats {} {flags}", site.nats.url())).current_dir(site.world.path()),
+        throng(&format!("recover 5 --nats {} {flags}", env.nats.url())).current_dir(env.world.path()),
     )
 }
 
 #[test]
 fn damaged_log_stops_one_region_overwrites_nothing_and_is_recovered_while_the_rest_run() {
-    let cluster = Cluster::start(Site::new(MEADOW), &["a"]);
-    let game = Game::surveyor(&cluster.gateway, "butcher");
-    let doomed = (1..).zip(census(&cluster).into_keys().step_by(2));
-    game.deal(doomed.map(|(command, sheep)| Game::damage(command, sheep, 2e6)).collect());
-    let living =
-        |site: &Site| census(site).into_iter().map(|(sheep, (_, lives))| (sheep, lives)).collect::<Vec<_>>();
+    let cluster = Cluster::start(TestEnv::new(MEADOW), &["a"]);
+    let game = Game::observer(&cluster.gateway, "butcher");
+    let doomed = (1..).zip(sheep_states(&cluster).into_keys().step_by(2));
+    game.apply_damage(doomed.map(|(command, sheep)| Game::damage(command, sheep, 2e6)).collect());
+    let living = |env: &TestEnv| {
+        sheep_states(env).into_iter().map(|(sheep, (_, lives))| (sheep, lives)).collect::<Vec<_>>()
+    };
     let before = living(&cluster);
     recover(&cluster, "--dry-run").fails_saying(&["region 5 is sound"]);
 
-    // A living owner would repair the log.
+    // Stop the owner, or it would repair the log.
     cluster.nodes["a"].stop();
     publish_junk(&cluster);
     let node = cluster.node("a");
     wait_for("the alert's metric", || node.metric(DAMAGED), |&damaged| damaged == 1);
-    assert_mentions(&node.says("its log cannot be replayed"), &["cannot be decoded", "throng recover", "5"]);
+    assert_mentions(
+        &node.wait_for_output("its log cannot be replayed"),
+        &["cannot be decoded", "throng recover", "5"],
+    );
     cluster.audit().fails_saying(&["region 5", "cannot be decoded"]);
     wait_for("one region to be down", || cluster.status(), |status| status["regions_unowned"] == 1);
     let damaged = log(&cluster);
@@ -67,7 +73,7 @@ fn damaged_log_stops_one_region_overwrites_nothing_and_is_recovered_while_the_re
         Entry { log: 5, sequence: line["sequence"].as_u64().unwrap(), record }
     });
     assert_eq!(copied.collect::<Vec<_>>(), damaged);
-    cluster.settles_on(&[("a", 16)]);
+    cluster.wait_for_region_counts(&[("a", 16)]);
     wait_for("the alert to end", || node.metric(DAMAGED), |&damaged| damaged == 0);
     cluster.assert_each_npc_is_stored_once(SHEEP);
     assert_eq!(living(&cluster), before);

@@ -6,75 +6,75 @@ use rustix::process::Signal;
 use throng_proto::game::Vector;
 
 use crate::harness::worlds::{CROSSING, MEADOW, SHEEP};
-use crate::harness::{Cluster, Game, Site, census, wait_for};
+use crate::harness::{Cluster, Game, TestEnv, sheep_states, wait_for};
 
-/// Kills every tenth sheep, and takes a census.
-fn cull(cluster: &Cluster) -> BTreeMap<u64, (Option<Vector>, bool)> {
-    let doomed = (1..).zip(census(cluster).into_keys().step_by(10));
-    let game = Game::surveyor(&cluster.gateway, "butcher");
-    game.deal(doomed.map(|(command, sheep)| Game::damage(command, sheep, 2e6)).collect());
-    let flock = census(cluster);
+/// Kills every tenth sheep, and returns the state of all the sheep.
+fn kill_every_tenth_sheep(cluster: &Cluster) -> BTreeMap<u64, (Option<Vector>, bool)> {
+    let doomed = (1..).zip(sheep_states(cluster).into_keys().step_by(10));
+    let game = Game::observer(&cluster.gateway, "butcher");
+    game.apply_damage(doomed.map(|(command, sheep)| Game::damage(command, sheep, 2e6)).collect());
+    let flock = sheep_states(cluster);
     assert_eq!(flock.values().filter(|(_, lives)| !lives).count() as u64, SHEEP / 10);
     flock
 }
 
 #[test]
 fn last_node_stores_its_regions_before_it_stops() {
-    let cluster = Cluster::start(Site::new(MEADOW), &["a"]);
-    let before = cull(&cluster);
+    let cluster = Cluster::start(TestEnv::new(MEADOW), &["a"]);
+    let before = kill_every_tenth_sheep(&cluster);
     cluster.nodes["a"].stop();
     wait_for("every region to be unowned", || cluster.status(), |status| status["regions_unowned"] == 16);
 
     let _next = cluster.node("a");
-    assert_eq!(census(&cluster), before);
+    assert_eq!(sheep_states(&cluster), before);
 }
 
 #[test]
 fn whole_cluster_goes_down_and_comes_up_as_it_was() {
-    let cluster = Cluster::start(Site::new(MEADOW), &["a", "b"]);
-    let before = cull(&cluster);
-    let Cluster { gateway, nodes, coordinator, mut site } = cluster;
+    let cluster = Cluster::start(TestEnv::new(MEADOW), &["a", "b"]);
+    let before = kill_every_tenth_sheep(&cluster);
+    let Cluster { gateway, nodes, coordinator, mut env } = cluster;
     // With the coordinator gone first, each node has to store its regions unasked.
     for service in [&coordinator, &gateway].into_iter().chain(nodes.values()) {
         service.stop();
     }
-    site.nats.restart();
+    env.nats.restart();
 
-    let cluster = Cluster::start(site, &["c"]);
-    assert_eq!(census(&cluster), before);
+    let cluster = Cluster::start(env, &["c"]);
+    assert_eq!(sheep_states(&cluster), before);
 }
 
 #[test]
 fn coordinator_restart_moves_no_region_and_disconnects_nobody() {
-    let mut cluster = Cluster::start(Site::new(MEADOW), &["a", "b"]);
-    let (bots, flock) = (cluster.bots(4), census(&cluster));
-    let tenures = |status: serde_json::Value| -> Vec<_> {
+    let mut cluster = Cluster::start(TestEnv::new(MEADOW), &["a", "b"]);
+    let (bots, flock) = (cluster.bots(4), sheep_states(&cluster));
+    let owners = |status: serde_json::Value| -> Vec<_> {
         let regions = status["placement"].as_array().unwrap().iter();
         regions.map(|region| (region["node"].clone(), region["epoch"].clone())).collect()
     };
-    let before = tenures(cluster.spreads_over(&["a", "b"]));
+    let before = owners(cluster.wait_for_balance(&["a", "b"]));
     cluster.coordinator.signal(Signal::KILL);
     for node in cluster.nodes.values() {
         wait_for("the node to miss its coordinator", || node.get("/readyz").0, |&status| status == 503);
     }
     let (&sheep, _) = flock.first_key_value().unwrap();
-    Game::surveyor(&cluster.gateway, "test").deal(vec![Game::damage(1, sheep, 1.0)]);
+    Game::observer(&cluster.gateway, "test").apply_damage(vec![Game::damage(1, sheep, 1.0)]);
 
-    cluster.coordinator = cluster.site.coordinator().ready();
-    assert_eq!(tenures(cluster.spreads_over(&["a", "b"])), before);
+    cluster.coordinator = cluster.env.coordinator().ready();
+    assert_eq!(owners(cluster.wait_for_balance(&["a", "b"])), before);
     wait_for(
         "all to be counted",
         || cluster.status(),
         |status| status["npcs"] == SHEEP && status["clients"] == 4,
     );
-    assert_eq!(census(&cluster), flock);
+    assert_eq!(sheep_states(&cluster), flock);
     cluster.assert_each_npc_is_stored_once(SHEEP);
     bots.assert_none_was_disconnected();
 }
 
 #[test]
 fn nats_restart_amid_handoffs_loses_no_npc_and_disconnects_nobody() {
-    let mut cluster = Cluster::start(Site::exclusive(CROSSING), &["a", "b"]);
+    let mut cluster = Cluster::start(TestEnv::exclusive(CROSSING), &["a", "b"]);
     let bots = cluster.bots(10);
     let wait_for_handoffs = |cluster: &Cluster| {
         for node in cluster.nodes.values() {
@@ -84,9 +84,9 @@ fn nats_restart_amid_handoffs_loses_no_npc_and_disconnects_nobody() {
         }
     };
     wait_for_handoffs(&cluster);
-    cluster.site.nats.stop();
+    cluster.env.nats.stop();
     for node in cluster.nodes.values() {
-        node.says("waiting for NATS to come back");
+        node.wait_for_output("waiting for NATS to come back");
         wait_for(
             "handoffs to pile up",
             || node.metric("throng_handoff_wait_seconds"),
@@ -94,7 +94,7 @@ fn nats_restart_amid_handoffs_loses_no_npc_and_disconnects_nobody() {
         );
     }
 
-    cluster.site.nats.restart();
+    cluster.env.nats.restart();
     wait_for_handoffs(&cluster);
     let sent_bytes = || cluster.gateway.metric("throng_client_sent_bytes_total");
     let before = sent_bytes();

@@ -3,7 +3,7 @@
 use rustix::process::Signal;
 
 use crate::harness::worlds::MEADOW;
-use crate::harness::{Cluster, Port, Process, Site, assert_mentions, start, throng, wait_for};
+use crate::harness::{Cluster, Port, Process, TestEnv, assert_mentions, start, throng, wait_for};
 
 const NODE_METRICS: [&str; 10] = [
     "throng_tick_duration_seconds_bucket",
@@ -24,7 +24,7 @@ const COORDINATOR_METRICS: [&str; 3] =
 
 #[track_caller]
 fn waits_for(service: &Process, what: &str) {
-    service.says(what);
+    service.wait_for_output(what);
     let says_why = |(status, body): &(u16, String)| *status == 503 && body.contains(what);
     wait_for(&format!("/readyz to mention {what}"), || service.get("/readyz"), says_why);
     assert_eq!(service.get("/healthz").0, 200);
@@ -36,54 +36,54 @@ fn referee(gateway: &str) -> Process {
 
 #[test]
 fn services_started_in_reverse_say_what_they_wait_for_and_come_up() {
-    let (mut site, game_port) = (Site::new(MEADOW), Port::reserve());
-    site.nats.stop();
-    let nats = format!("waiting for NATS at {}", site.nats.url());
+    let (mut env, game_port) = (TestEnv::new(MEADOW), Port::reserve());
+    env.nats.stop();
+    let nats = format!("waiting for NATS at {}", env.nats.url());
     let referee = referee(&game_port.to_string());
     waits_for(&referee, &format!("waiting for the gateway at http://{game_port}"));
-    let gateway = Process::start(&mut site.member(&format!("gateway --udp 127.0.0.1:0 --grpc {game_port}")));
-    let node = site.node("a");
+    let gateway = Process::start(&mut env.member(&format!("gateway --udp 127.0.0.1:0 --grpc {game_port}")));
+    let node = env.node("a");
     for service in [&gateway, &node, &referee] {
         waits_for(service, &nats);
     }
     assert_eq!(gateway.get("/join").0, 503);
     let bots = start(&format!("bots --count 1 --join http://{}", gateway.address("--http")));
-    bots.says("waiting for the gateway");
+    bots.wait_for_output("waiting for the gateway");
 
-    site.nats.restart();
+    env.nats.restart();
     for service in [&gateway, &node] {
-        waits_for(service, &format!("waiting for the coordinator at http://{}", site.coordinator_port));
+        waits_for(service, &format!("waiting for the coordinator at http://{}", env.coordinator_port));
     }
-    let _all = [site.coordinator(), node, gateway, referee].map(Process::ready);
-    site.settles_on(&[("a", 16)]);
-    bots.says("bots are connected");
+    let _all = [env.coordinator(), node, gateway, referee].map(Process::ready);
+    env.wait_for_region_counts(&[("a", 16)]);
+    bots.wait_for_output("bots are connected");
 }
 
 #[test]
 fn coordinator_waits_for_nats_and_tells_those_who_ask() {
-    let mut site = Site::new(MEADOW);
-    site.nats.stop();
-    let coordinator = site.coordinator();
-    waits_for(&coordinator, &format!("waiting for NATS at {}", site.nats.url()));
-    site.admin("status").fails_saying(&[&site.coordinator_port.to_string(), "waiting for NATS"]);
+    let mut env = TestEnv::new(MEADOW);
+    env.nats.stop();
+    let coordinator = env.coordinator();
+    waits_for(&coordinator, &format!("waiting for NATS at {}", env.nats.url()));
+    env.admin("status").fails_saying(&[&env.coordinator_port.to_string(), "waiting for NATS"]);
 
-    site.nats.restart();
+    env.nats.restart();
     let coordinator = coordinator.ready();
-    assert_eq!(site.status()["regions_unowned"], 16);
+    assert_eq!(env.status()["regions_unowned"], 16);
     wait_for("the gauge to agree", || coordinator.metric("throng_regions_unowned"), |&count| count == 16);
 }
 
 #[test]
 fn every_metric_has_help_and_a_value_before_the_service_is_ready() {
-    let mut site = Site::new(MEADOW);
-    site.nats.stop();
+    let mut env = TestEnv::new(MEADOW);
+    env.nats.stop();
     let services = [
-        (site.node("a"), &NODE_METRICS[..]),
-        (site.gateway(), &GATEWAY_METRICS),
-        (site.coordinator(), &COORDINATOR_METRICS),
+        (env.node("a"), &NODE_METRICS[..]),
+        (env.gateway(), &GATEWAY_METRICS),
+        (env.coordinator(), &COORDINATOR_METRICS),
     ];
     for (service, selectors) in services {
-        service.says("waiting for NATS");
+        service.wait_for_output("waiting for NATS");
         let text = service.get("/metrics").1;
         for selector in selectors {
             assert_eq!(service.metric(selector), 0);
@@ -96,7 +96,7 @@ fn every_metric_has_help_and_a_value_before_the_service_is_ready() {
 #[test]
 fn either_signal_stops_a_running_service_cleanly() {
     for signal in [Signal::INT, Signal::TERM] {
-        let cluster = Cluster::start(Site::new(MEADOW), &["a"]);
+        let cluster = Cluster::start(TestEnv::new(MEADOW), &["a"]);
         for service in [&cluster.referee(), &cluster.gateway, &cluster.nodes["a"], &cluster.coordinator] {
             service.signal(signal);
             assert_eq!(service.exits_with(0).stdout(), "");
@@ -106,14 +106,14 @@ fn either_signal_stops_a_running_service_cleanly() {
 
 #[test]
 fn either_signal_stops_a_waiting_service_cleanly() {
-    let mut site = Site::new(MEADOW);
-    site.nats.stop();
+    let mut env = TestEnv::new(MEADOW);
+    env.nats.stop();
     for signal in [Signal::INT, Signal::TERM] {
-        let nobody = site.coordinator_port.to_string();
+        let nobody = env.coordinator_port.to_string();
         let referee = referee(&nobody);
-        referee.says("waiting for");
-        for service in [referee, site.gateway(), site.node("a"), site.coordinator()] {
-            service.says("waiting for");
+        referee.wait_for_output("waiting for");
+        for service in [referee, env.gateway(), env.node("a"), env.coordinator()] {
+            service.wait_for_output("waiting for");
             service.signal(signal);
             service.exits_with(0);
         }
@@ -122,14 +122,14 @@ fn either_signal_stops_a_waiting_service_cleanly() {
 
 #[test]
 fn variables_stand_in_for_flags_and_a_file_for_the_secret() {
-    let site = Site::new(MEADOW);
-    let secret_file = site.world.path().join("secret");
+    let env = TestEnv::new(MEADOW);
+    let secret_file = env.world.path().join("secret");
     std::fs::write(&secret_file, "a-secret-that-is-kept-in-a-file\n").unwrap();
-    let grpc = site.coordinator_port.to_string();
+    let grpc = env.coordinator_port.to_string();
     let run = |line: &str| {
         let mut command = throng(line);
         command.env_remove("THRONG_SECRET").env("THRONG_SECRET_FILE", &secret_file);
-        command.env("THRONG_WORLD", site.world.path()).env("THRONG_NATS", site.nats.url());
+        command.env("THRONG_WORLD", env.world.path()).env("THRONG_NATS", env.nats.url());
         command.env("THRONG_GRPC", &grpc).env("THRONG_COORDINATOR", &grpc).env("THRONG_HTTP", "127.0.0.1:0");
         Process::start(command.env("THRONG_NAME", "from-a-variable").env("THRONG_NO_REFEREE", "1"))
     };

@@ -3,18 +3,18 @@
 use serde_json::Value;
 
 use crate::harness::worlds::{MEADOW, SHEEP};
-use crate::harness::{Cluster, Site, assert_mentions, wait_for};
+use crate::harness::{Cluster, TestEnv, assert_mentions, wait_for};
 
 #[test]
 fn table_and_map_agree_with_the_json() {
-    let cluster = Cluster::start(Site::new(MEADOW), &["east", "west"]);
+    let cluster = Cluster::start(TestEnv::new(MEADOW), &["east", "west"]);
     cluster.admin("drain west").exits_with(0);
     let _third = cluster.node("north");
     let holds_some = |status: &Value| {
         status["nodes"][1]["regions"].as_u64() > Some(3) && status["nodes"][2]["name"] == "west"
     };
     let is_settled = |status: &Value| status["regions_unowned"] == 0 && holds_some(status);
-    let tenures = |status: &Value| {
+    let owners = |status: &Value| {
         status["placement"]
             .as_array()
             .unwrap()
@@ -24,7 +24,7 @@ fn table_and_map_agree_with_the_json() {
     };
     let look = || (cluster.status(), cluster.admin("status").exits_with(0).stdout(), cluster.status());
     let (status, text, _) = wait_for("the regions to stay put", look, |(before, _, after)| {
-        is_settled(before) && tenures(before) == tenures(after)
+        is_settled(before) && owners(before) == owners(after)
     });
     assert_eq!([&status["regions"], &status["npcs"], &status["clients"]], [16, SHEEP, 0]);
     assert_mentions(&text, &[r#"World "meadow": 200 NPCs in 16 regions, 0 clients"#]);
@@ -44,7 +44,7 @@ fn table_and_map_agree_with_the_json() {
     assert_eq!(table[3].last(), Some(&"drained"), "{text}");
 
     assert_eq!(map.iter().map(Vec::len).collect::<Vec<_>>(), [4; 4], "{text}");
-    for (letter, holder) in map.concat().into_iter().zip(tenures(&status)) {
+    for (letter, holder) in map.concat().into_iter().zip(owners(&status)) {
         let row = table.iter().find(|row| row[0].eq_ignore_ascii_case(letter)).unwrap();
         assert_eq!(holder, row[1], "{text}");
     }
@@ -52,8 +52,8 @@ fn table_and_map_agree_with_the_json() {
 
 #[test]
 fn regions_with_no_node_are_shown_as_unowned() {
-    let site = Site::new(MEADOW);
-    let _coordinator = site.coordinator().ready();
-    let text = site.admin("status").exits_with(0).stdout();
+    let env = TestEnv::new(MEADOW);
+    let _coordinator = env.coordinator().ready();
+    let text = env.admin("status").exits_with(0).stdout();
     assert_mentions(&text, &["Unowned: 16 regions", &"   . . . .\n".repeat(4)]);
 }

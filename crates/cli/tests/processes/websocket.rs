@@ -1,4 +1,4 @@
-//! The WebSocket keeps the rules that QUIC does.
+//! WebSocket clients are held to the same rules as QUIC clients.
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
@@ -10,7 +10,7 @@ use tungstenite::protocol::Role;
 use tungstenite::{Message, WebSocket};
 
 use crate::harness::worlds::DEN;
-use crate::harness::{Cluster, Game, Process, Site, assert_mentions, sign, ticket, wait_for};
+use crate::harness::{Cluster, Game, Process, TestEnv, assert_mentions, sign, ticket, wait_for};
 
 pub const UPGRADE: &str = "GET /ws HTTP/1.1\r\nHost: gateway\r\nConnection: keep-alive, Upgrade\r\nUpgrade: WebSocket\r\n\
     Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ==\r\n\r\n";
@@ -80,15 +80,15 @@ pub fn pressing(sequence: u32, buttons: u16, acks: Acks) -> Vec<u8> {
 }
 
 #[test]
-fn a_socket_assert_closed_with_the_code_and_the_reason_that_quic_would_give() {
-    let cluster = Cluster::start(Site::new(DEN), &["a"]);
+fn a_socket_is_closed_with_the_code_and_the_reason_that_quic_would_give() {
+    let cluster = Cluster::start(TestEnv::new(DEN), &["a"]);
     let gateway = &cluster.gateway;
     let (silent, spent) = (Socket::open(gateway), sign(&ticket(1)));
     let first = Socket::join(gateway, &spent);
     let _over_quic = gateway.join(&sign(&ticket(1))).unwrap();
     first.assert_closed_with(CloseCode::Replaced, "logged in again");
 
-    // Its header is a long string, which the reason quotes and a close frame has no room for.
+    // This ticket's header is a long string. The reason quotes it, and so is too long for a close frame.
     let wordy = format!("IsOp{}Ig.e30.AA", "w6nDqcOp".repeat(40));
     let refusals: [(Message, _, _); 7] = [
         (login(VERSION, &spent).into(), CloseCode::BadTicket, "already been used"),
@@ -113,7 +113,7 @@ fn a_socket_assert_closed_with_the_code_and_the_reason_that_quic_would_give() {
 
 #[test]
 fn bad_and_excess_datagrams_are_counted_and_dropped_and_the_socket_stays() {
-    let cluster = Cluster::start(Site::new(DEN), &["a"]);
+    let cluster = Cluster::start(TestEnv::new(DEN), &["a"]);
     let game = Game::connect(&cluster.gateway, "test", 0.0);
     let mut socket = Socket::join(&cluster.gateway, &sign(&ticket(1)));
     let rejected =
@@ -124,7 +124,9 @@ fn bad_and_excess_datagrams_are_counted_and_dropped_and_the_socket_stays() {
     let counts = || ["replayed", "malformed", "oversized"].map(rejected);
     wait_for("one of each", counts, |counts| *counts == [1, 1, 1]);
     let is_press = |event: &Option<Event>| matches!(event, Some(Event::Input(input)) if input.buttons == 7);
-    game.hears("the press", |heard| heard.all.clients.iter().any(|client| is_press(&client.event)));
+    game.wait_for_received("the press", |received| {
+        received.all.clients.iter().any(|client| is_press(&client.event))
+    });
 
     let flood = || {
         (0..500).for_each(|_| socket.send(pressing(1, 1, Acks::default())));
@@ -140,7 +142,7 @@ fn bad_and_excess_datagrams_are_counted_and_dropped_and_the_socket_stays() {
 fn snapshots_are_dropped_rather_than_queued_for_a_client_that_falls_behind() {
     let busy = "version: 1\nname: busy\nsize: 40m\ntick_rate: 30Hz\narchetypes: { wolf: {} }\n\
         spawners: [{ archetype: wolf, groups: 20 }]\n";
-    let cluster = Cluster::start(Site::new(busy), &["a"]);
+    let cluster = Cluster::start(TestEnv::new(busy), &["a"]);
     let _referee = cluster.referee();
     let mut socket = Socket::join(&cluster.gateway, &sign(&ticket(1)));
     let mut sequence = 0;
@@ -149,7 +151,7 @@ fn snapshots_are_dropped_rather_than_queued_for_a_client_that_falls_behind() {
         socket.send(pressing(sequence, 0, acks));
         socket.snapshot()
     };
-    // The socket itself never pushes back here: only the want of acknowledgements can hold snapshots up.
+    // The socket applies no backpressure here, so only missing acknowledgements can hold snapshots back.
     let received: Vec<u16> = (0..36).map(|_| next(Acks::default())).collect();
     assert!(received[35] - received[31] > 4, "{received:?}");
 

@@ -1,13 +1,13 @@
-//! Plays the gateway to one session, on virtual time.
+//! A fake gateway for one session, on virtual time.
 
 #![allow(dead_code, reason = "each test file uses a part")]
 
 use throng_client::*;
-use throng_wire::{Change, Course, Entry, Header, Motion, ServerMessage, SnapshotWriter, Update};
+use throng_wire::{Change, Entry, Header, Motion, SegmentEnds, ServerMessage, SnapshotWriter, Update};
 
 pub const TICK_US: u64 = 50_000;
 pub const SEND_PERIOD_US: u64 = 2 * TICK_US;
-/// World time when the local clock reads 0: years in, and just short of a wrap of the tick's low bits.
+/// World time when the local clock reads 0: years after the origin, and just before the tick's low 16 bits wrap.
 pub const ORIGIN: Tick = Tick((1 << 32) - 40);
 pub const WOLF: EntityId = EntityId::Npc(NpcId(1));
 pub const BOAR: EntityId = EntityId::Npc(NpcId(2));
@@ -30,7 +30,7 @@ pub fn welcome() -> Welcome {
     welcome
 }
 
-/// At 5 m/s.
+/// A segment at 5 m/s.
 pub fn walk(from: Vec3, to: Vec3, start: Tick) -> Segment {
     Segment::new(from, to, Speed(500), start, rate())
 }
@@ -40,7 +40,7 @@ pub fn eastwards() -> Segment {
 }
 
 pub fn motion(segment: Segment) -> Motion {
-    Motion { course: Course::of(&segment), speed: Some(segment.speed()) }
+    Motion { segment: SegmentEnds::of(&segment), speed: Some(segment.speed()) }
 }
 
 pub fn enter(id: EntityId, segment: Segment) -> Change {
@@ -76,7 +76,7 @@ impl Harness {
         let mut harness =
             Harness { session: Session::new("ticket"), now_us: 0, space: SpaceId(3), sequence: u16::MAX - 1 };
         harness.session.poll_stream(0).unwrap();
-        harness.tell(ServerMessage::Welcome(welcome()));
+        harness.send_message(ServerMessage::Welcome(welcome()));
         harness
     }
 
@@ -84,7 +84,7 @@ impl Harness {
         rate().tick_at(world_us(self.now_us))
     }
 
-    pub fn tell(&mut self, message: ServerMessage) {
+    pub fn send_message(&mut self, message: ServerMessage) {
         self.session.handle_stream(self.now_us, &message.encode()).unwrap();
     }
 

@@ -1,4 +1,4 @@
-//! Who may make which call. It is decided from a call's headers, so a stranger's message is never read.
+//! Authorises gRPC calls. Only the headers are checked, so an unauthorised caller's message is never decoded.
 
 use axum::extract::{Request, State};
 use axum::middleware::{Next, from_fn_with_state};
@@ -8,16 +8,16 @@ use tonic::Status;
 use tonic::metadata::MetadataMap;
 use tonic::service::Routes;
 
-use crate::{Instruments, Role, Secret};
+use crate::{MetricFactory, Role, Secret};
 
-/// What is known of the connection that a call came on.
+/// Facts about the connection that a call arrived on.
 #[derive(Clone, Copy)]
-pub(super) struct Link {
-    /// The server takes only TLS, and this is not. Such a connection is served just to be told so.
+pub(super) struct ConnectionInfo {
+    /// The server requires TLS and this connection is plain TCP. Its calls get an error that says so.
     pub lacks_tls: bool,
 }
 
-/// The roles of which a call needs one. A call that is not listed is closed to all.
+/// The roles that may make the call at `path`. Nobody may make a call that is not listed.
 fn roles_for(path: &str) -> Option<&'static [Role]> {
     Some(match path.strip_prefix('/')?.split_once('/')? {
         ("throng.coordinator.v1.CoordinatorService", method) => match method {
@@ -34,15 +34,15 @@ fn roles_for(path: &str) -> Option<&'static [Role]> {
     })
 }
 
-/// `routes`, open only to those who bear the right key.
+/// Wraps `routes` so that every call needs the key of a permitted role.
 pub(super) fn guard(routes: Routes, secret: Secret) -> Routes {
     let help = "gRPC calls refused for want of the right key.";
-    let refused = Instruments::default().counter("throng_grpc_unauthenticated_total", help);
+    let refused = MetricFactory::default().counter("throng_grpc_unauthenticated_total", help);
     routes.into_axum_router().layer(from_fn_with_state((secret, refused), check)).into()
 }
 
 async fn check(State((secret, refused)): State<(Secret, Counter)>, request: Request, next: Next) -> Response {
-    match admit(&secret, &request) {
+    match authorize_call(&secret, &request) {
         Ok(()) => next.run(request).await,
         Err(status) => {
             refused.increment((status.code() == tonic::Code::Unauthenticated).into());
@@ -51,12 +51,13 @@ async fn check(State((secret, refused)): State<(Secret, Counter)>, request: Requ
     }
 }
 
-fn admit(secret: &Secret, request: &Request) -> Result<(), Status> {
+fn authorize_call(secret: &Secret, request: &Request) -> Result<(), Status> {
     let path = request.uri().path();
-    if request.extensions().get::<Link>().is_none_or(|link| link.lacks_tls) {
+    if request.extensions().get::<ConnectionInfo>().is_none_or(|info| info.lacks_tls) {
         return Err(Status::unavailable("it takes only TLS; write its URL with https://"));
     } else if path.starts_with("/grpc.health.v1.Health/") {
-        // Like /healthz, it tells only that the process runs, and orchestrators' probes cannot send a key.
+        // Health checks need no key. Like /healthz they reveal only that the process runs, and orchestrators' probes
+        // cannot send a key.
         return Ok(());
     }
     let roles = roles_for(path).ok_or_else(|| Status::unimplemented("this release has no such call"))?;

@@ -1,3 +1,5 @@
+//! gRPC client channels, with or without TLS.
+
 use std::io;
 use std::time::Duration;
 
@@ -11,7 +13,7 @@ use tonic::transport::{Channel, Endpoint, Uri};
 
 use super::{PING_INTERVAL, PING_TIMEOUT};
 use crate::Trust;
-use crate::listener::send_without_delay;
+use crate::listener::disable_nagle;
 use crate::tls::explain_failure;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
@@ -36,10 +38,7 @@ impl Trust {
             .keep_alive_timeout(PING_TIMEOUT)
             .keep_alive_while_idle(true);
         if endpoint.uri().scheme_str() == Some("http") {
-            ensure!(
-                !self.was_chosen(),
-                "--tls-ca is set, but {url:?} would not be encrypted; write https://"
-            );
+            ensure!(!self.is_custom(), "--tls-ca is set, but {url:?} would not be encrypted; write https://");
             return Ok(endpoint.connect_lazy());
         }
         let tls = self.connector()?;
@@ -51,7 +50,7 @@ async fn connect(tls: TlsConnector, uri: Uri) -> io::Result<TokioIo<TlsStream<Tc
     let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
     let name = ServerName::try_from(host.to_owned()).map_err(io::Error::other)?;
     let mut stream = TcpStream::connect((host, uri.port_u16().unwrap_or(HTTPS_PORT))).await?;
-    send_without_delay(&mut stream);
+    disable_nagle(&mut stream);
     let explain = |error| explain_failure(&error, "--tls-ca").map_or(error, io::Error::other);
     tls.connect(name, stream).await.map(TokioIo::new).map_err(explain)
 }
@@ -61,7 +60,7 @@ fn parse_url(url: &str) -> anyhow::Result<Uri> {
     ensure!(matches!(uri.scheme_str(), Some("http" | "https")), "its scheme is neither http nor https");
     let authority =
         uri.authority().filter(|authority| !authority.host().is_empty()).context("it has no host")?;
-    // `Uri` takes a port that it cannot read for none, which would mean port 80.
+    // `Uri` treats an invalid port as absent, which would mean port 80.
     ensure!(authority.port().is_some() || authority.as_str() == authority.host(), "its port is invalid");
     Ok(uri)
 }

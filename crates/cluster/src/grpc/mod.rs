@@ -1,4 +1,4 @@
-//! Both ends of gRPC.
+//! The gRPC client and server.
 
 mod access;
 mod channel;
@@ -11,7 +11,7 @@ pub use channel::grpc_channel;
 pub use server::serve_grpc;
 pub use status::{cause, is_refusal};
 
-/// The largest message that is taken where a world or a map may come. gRPC's usual limit is 4 MiB.
+/// The message size limit for calls that carry a world or a map. gRPC's usual limit is 4 MiB.
 pub const MAX_GRPC_BYTES: usize = 64 << 20;
 
 const PING_INTERVAL: Duration = Duration::from_secs(1);

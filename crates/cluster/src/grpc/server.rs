@@ -1,3 +1,5 @@
+//! The gRPC server: connection limits, TLS, health checks and reflection.
+
 use std::io;
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -13,17 +15,17 @@ use tonic::service::Routes;
 use tonic::transport::Server;
 use tonic::transport::server::Connected;
 
-use super::access::{Link, guard};
+use super::access::{ConnectionInfo, guard};
 use super::{PING_INTERVAL, PING_TIMEOUT};
 use crate::listener::accept_within;
 use crate::shutdown::within_grace;
-use crate::{Gate, GateLimits, Identity, Place, Rate, Secret};
+use crate::{ConnectionLimiter, ConnectionLimits, Permit, Secret, ServerIdentity, TokenBucket};
 
-/// Every node and gateway of the largest cluster has room, and so have its operators.
-const LIMITS: GateLimits = GateLimits {
+/// Enough connections for every node and gateway of the largest cluster, and for its operators.
+const LIMITS: ConnectionLimits = ConnectionLimits {
     open: 8192,
     open_per_address: 1024,
-    new_per_address: Rate { gap: Duration::from_millis(5), burst: 1024 },
+    new_per_address: TokenBucket { gap: Duration::from_millis(5), burst: 1024 },
 };
 const MAX_CALLS_PER_CONNECTION: u32 = 1024;
 const MAX_HEALTH_REQUEST_BYTES: usize = 1024;
@@ -31,14 +33,15 @@ const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// The first byte that a TLS client sends.
 const TLS_HANDSHAKE: u8 = 22;
 
-/// Serves `routes` to those with the right key, with health, and reflection from an encoded `FileDescriptorSet`.
-/// With an `identity` it takes only TLS. Returns within a second of `stop`, and cuts whatever streams are still open.
+/// Serves `routes` to callers with the right key, plus health checks, and reflection from an encoded
+/// `FileDescriptorSet`. With an `identity` the server requires TLS. Returns within a second of `stop`, and aborts any
+/// streams that are still open.
 pub async fn serve_grpc(
     mut listener: TcpListener,
     routes: Routes,
     descriptors: &'static [u8],
     secret: Secret,
-    identity: Option<Identity>,
+    identity: Option<ServerIdentity>,
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
     let reflection = || {
@@ -53,21 +56,21 @@ pub async fn serve_grpc(
         .add_service(reflection().build_v1()?)
         .add_service(reflection().build_v1alpha()?);
 
-    let cut = CancellationToken::new();
-    let _cut_on_return = cut.clone().drop_guard();
-    let (gate, (opened, connections)) = (Gate::new("grpc", LIMITS), mpsc::channel(1));
+    let abort = CancellationToken::new();
+    let _abort_on_return = abort.clone().drop_guard();
+    let (limiter, (opened, connections)) = (ConnectionLimiter::new("grpc", LIMITS), mpsc::channel(1));
     let accept = async {
         loop {
-            let (stream, peer, place) = accept_within(&mut listener, &gate).await;
-            let (identity, opened, cut) =
-                (identity.clone(), opened.clone(), Box::pin(cut.clone().cancelled_owned()));
-            // In a task of its own, so that a slow handshake holds up no other.
+            let (stream, peer, permit) = accept_within(&mut listener, &limiter).await;
+            let (identity, opened, abort) =
+                (identity.clone(), opened.clone(), Box::pin(abort.clone().cancelled_owned()));
+            // Each handshake runs in its own task, so that a slow client does not delay the others.
             tokio::spawn(async move {
                 let opening = tokio::time::timeout(HANDSHAKE_TIMEOUT, open(stream, identity)).await;
                 match opening.map_err(io::Error::from).flatten() {
-                    Ok((stream, link)) => {
+                    Ok((stream, info)) => {
                         opened
-                            .send(io::Result::Ok(Connection { stream, link, cut, _place: place }))
+                            .send(io::Result::Ok(Connection { stream, info, abort, _permit: permit }))
                             .await
                             .ok();
                     }
@@ -88,31 +91,34 @@ pub async fn serve_grpc(
     }
 }
 
-async fn open(stream: TcpStream, identity: Option<Identity>) -> io::Result<(Box<dyn Socket>, Link)> {
+async fn open(
+    stream: TcpStream,
+    identity: Option<ServerIdentity>,
+) -> io::Result<(Box<dyn Socket>, ConnectionInfo)> {
     let mut first = [0];
     stream.peek(&mut first).await?;
     Ok(match identity {
-        Some(Identity(tls)) if first == [TLS_HANDSHAKE] => {
-            (Box::new(tls.accept(stream).await?), Link { lacks_tls: false })
+        Some(ServerIdentity(tls)) if first == [TLS_HANDSHAKE] => {
+            (Box::new(tls.accept(stream).await?), ConnectionInfo { lacks_tls: false })
         }
-        identity => (Box::new(stream), Link { lacks_tls: identity.is_some() }),
+        identity => (Box::new(stream), ConnectionInfo { lacks_tls: identity.is_some() }),
     })
 }
 
-/// A socket that fails once its server has gone. tonic runs each connection in a task of its own, which would
-/// otherwise go on answering pings and so hide from the peer that nobody is there.
+/// A socket whose reads fail once the server has stopped. tonic runs each connection in its own task, which would
+/// otherwise keep answering pings, so the peer would not notice that the server is gone.
 struct Connection {
     stream: Box<dyn Socket>,
-    link: Link,
-    cut: Pin<Box<WaitForCancellationFutureOwned>>,
-    _place: Place,
+    info: ConnectionInfo,
+    abort: Pin<Box<WaitForCancellationFutureOwned>>,
+    _permit: Permit,
 }
 
 impl Connected for Connection {
-    type ConnectInfo = Link;
+    type ConnectInfo = ConnectionInfo;
 
-    fn connect_info(&self) -> Link {
-        self.link
+    fn connect_info(&self) -> ConnectionInfo {
+        self.info
     }
 }
 
@@ -122,7 +128,7 @@ impl AsyncRead for Connection {
         cx: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        if self.cut.as_mut().poll(cx).is_ready() {
+        if self.abort.as_mut().poll(cx).is_ready() {
             return Poll::Ready(Err(io::ErrorKind::ConnectionAborted.into()));
         }
         Pin::new(&mut self.stream).poll_read(cx, buffer)

@@ -1,8 +1,8 @@
-//! What to make of a call that has failed.
+//! Classifies and describes failed gRPC calls.
 
 use tonic::{Code, Status};
 
-/// Whether asking again would only get the same answer.
+/// Whether the error is permanent, so that a retry would fail the same way.
 pub fn is_refusal(status: &Status) -> bool {
     matches!(
         status.code(),

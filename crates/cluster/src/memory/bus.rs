@@ -1,3 +1,5 @@
+//! A bus within one process.
+
 use std::collections::HashMap;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};

@@ -1,3 +1,5 @@
+//! Fenced logs in memory.
+
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
@@ -5,8 +7,8 @@ use bytes::Bytes;
 use crate::store::check_size;
 use crate::{AppendError, Entry};
 
-/// The logs of a [`Store`](crate::Store) as plain data, for code that runs on virtual time.
-/// Each method keeps the promise of its namesake there.
+/// The logs of a [`Store`](crate::Store) as plain data, for code that runs on virtual time. Each method has the
+/// contract of the `Store` method of the same name.
 #[derive(Clone, Debug, Default)]
 pub struct MemoryLogs {
     logs: BTreeMap<u32, Vec<Entry>>,

@@ -1,3 +1,5 @@
+//! A store within one process.
+
 use std::collections::HashMap;
 use std::sync::Mutex;
 

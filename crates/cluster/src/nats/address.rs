@@ -1,3 +1,5 @@
+//! NATS URLs, credentials and TLS settings.
+
 use std::fmt;
 use std::path::PathBuf;
 
@@ -8,18 +10,18 @@ use rustls::ClientConfig;
 use super::ClusterName;
 use crate::tls::{self, is_nkey_seed, read_file};
 
-/// How to reach NATS. A URL alone converts to one.
+/// How to reach NATS. A plain URL converts into a `NatsAccess`.
 #[derive(Default)]
 pub struct NatsAccess {
-    /// With commas between several. It may hold a user and a password, or a token.
+    /// One URL, or several separated by commas. A URL may hold a user and a password, or a token.
     pub url: String,
     /// The authorities that sign the servers' certificates, in place of the system's.
     pub ca: Option<PathBuf>,
-    /// A client certificate, and its key.
+    /// The files of a client certificate and its key.
     pub identity: Option<(PathBuf, PathBuf)>,
-    /// A `.creds` file, or one that holds an NKey seed.
+    /// A `.creds` file, or a file that holds an NKey seed.
     pub credentials: Option<PathBuf>,
-    /// Which of the clusters that share this NATS. `None` is the unnamed cluster.
+    /// Selects among the Throng clusters that share this NATS. `None` is the unnamed cluster.
     pub cluster: Option<ClusterName>,
 }
 
@@ -37,7 +39,7 @@ enum Credentials {
     Jwt(String),
 }
 
-/// Where NATS is. Credentials are held apart from the URLs, so neither we nor the client can log them.
+/// A parsed [`NatsAccess`]. Credentials are kept out of the URLs, so neither Throng nor the NATS client can log them.
 pub(super) struct Address {
     pub servers: Vec<ServerAddr>,
     credentials: Option<Credentials>,
@@ -70,7 +72,7 @@ impl Address {
 
     fn parse(urls: &str) -> anyhow::Result<Address> {
         let mut address = Address { servers: Vec::new(), credentials: None, tls: None };
-        // No error repeats the URL: in a malformed one there is no telling which part is the password.
+        // Errors never quote the URL, because any part of a malformed URL could be the password.
         for url in urls.split(',') {
             address.add(url.trim()).map_err(|cause| {
                 anyhow!(
@@ -96,7 +98,7 @@ impl Address {
         Ok(())
     }
 
-    /// The client ignores credentials in a URL, so they go in its options.
+    /// The client's options, with the credentials. The NATS client ignores credentials in a URL.
     pub fn options(&self) -> ConnectOptions {
         let options = match &self.credentials {
             None => ConnectOptions::new(),

@@ -1,3 +1,5 @@
+//! The bus on core NATS.
+
 use std::time::Instant;
 
 use async_nats::Client;
@@ -16,7 +18,7 @@ use crate::{Bus, BusError};
 pub(super) struct NatsBus {
     client: Client,
     layout: Layout,
-    /// The server has handled all that was sent before this.
+    /// The server has handled everything that this client sent before this instant.
     handled_until: Mutex<Instant>,
 }
 
@@ -25,7 +27,7 @@ impl NatsBus {
         NatsBus { client, layout, handled_until: Mutex::new(Instant::now()) }
     }
 
-    /// Returns once the server has handled all that we sent before. The client's `flush` only writes it out.
+    /// Returns once the server has handled everything sent so far. The client's `flush` only writes to the socket.
     ///
     /// Callers that wait together share one round trip, since a node may subscribe for thousands of regions at once.
     async fn round_trip(&self) -> Option<()> {
@@ -59,8 +61,8 @@ impl Bus for NatsBus {
         check_subject(subject)?;
         let queued = timeout(TIMEOUT, self.client.subscribe(self.layout.bus_subject(subject))).await;
         let messages = queued.map_err(unavailable)?.map_err(unavailable)?;
-        // So that what another process publishes from now on is heard. If this fails the subscription
-        // still stands, and takes effect on reconnecting.
+        // Wait until the server has the subscription, so that messages published from now on are received. If the
+        // wait fails the subscription still exists, and takes effect on reconnecting.
         if self.is_connected() {
             let _ = timeout(TIMEOUT, self.round_trip()).await;
         }

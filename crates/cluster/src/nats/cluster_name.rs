@@ -1,3 +1,5 @@
+//! The value of `--cluster`.
+
 use std::fmt;
 use std::str::FromStr;
 

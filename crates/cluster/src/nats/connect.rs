@@ -1,4 +1,4 @@
-//! Reaching NATS, and waiting for it.
+//! Connects to NATS, with retries.
 
 use std::error::Error;
 use std::sync::{Arc, Mutex};
@@ -20,7 +20,7 @@ use crate::tls::explain_failure;
 use crate::{Backend, Readiness, lock};
 
 const RETRY_INTERVAL: Duration = Duration::from_millis(250);
-/// The client gives a silent server three of these before it reconnects.
+/// The client reconnects after the server has been silent for three of these intervals.
 const PING_INTERVAL: Duration = Duration::from_secs(2);
 /// JetStream's own limit.
 const MAX_REPLICAS: usize = 5;
@@ -46,7 +46,8 @@ pub(crate) async fn connect_or_wait(
                 return Ok(backend);
             }
             Err(Failure::Fatal(cause)) => bail!("cannot use NATS at {address}: {cause}"),
-            // With several servers the cause can differ on every try, and each change would be logged.
+            // Log at most once per interval: with several servers the cause can differ on every attempt, and
+            // `Readiness` logs each change.
             Err(Failure::Transient(_)) if reported_at.is_some_and(|at| at.elapsed() < REMINDER_INTERVAL) => {}
             Err(Failure::Transient(cause)) => {
                 readiness.waiting_for(format!("NATS at {address}: {cause}"));
@@ -72,7 +73,8 @@ async fn open(address: &Address, layout: &Layout, provision: Provision) -> Resul
     check_server(&client)?;
     let mut jetstream = jetstream::new(client);
     jetstream.set_timeout(TIMEOUT);
-    // NATS does not answer a request that the user may not make, so it would pass for a timeout.
+    // NATS does not answer a request that the user lacks permission for, so the failure looks like a timeout. Report
+    // the logged denial instead.
     open_streams(&jetstream, layout, provision).await.map_err(|failure| {
         match lock(&events).denial.take() {
             Some(denial) => Failure::Fatal(format!("{denial}; allow this user that subject")),
@@ -100,12 +102,12 @@ async fn dial(
             lock(&events).report(purpose, event);
             std::future::ready(())
         });
-    options.connect(address.servers.clone()).await.map_err(|error| judge(&error))
+    options.connect(address.servers.clone()).await.map_err(|error| classify(&error))
 }
 
-fn judge(error: &ConnectError) -> Failure {
-    if let Some(trouble) = explain_failure(error, "--nats-ca") {
-        return Failure::Fatal(trouble);
+fn classify(error: &ConnectError) -> Failure {
+    if let Some(explanation) = explain_failure(error, "--nats-ca") {
+        return Failure::Fatal(explanation);
     }
     match error.kind() {
         ConnectErrorKind::Authentication | ConnectErrorKind::AuthorizationViolation => Failure::Fatal(
@@ -125,16 +127,16 @@ fn judge(error: &ConnectError) -> Failure {
 struct EventLog {
     is_lost: bool,
     warned_at: Option<Instant>,
-    /// The server's words for the latest subject that it denied this user.
+    /// The text of the server's latest permissions violation error.
     denial: Option<String>,
 }
 
 impl EventLog {
     fn report(&mut self, connection: &str, event: Event) {
-        if let Event::ServerError(ServerError::Other(words)) = &event
-            && words.to_lowercase().contains("permissions violation")
+        if let Event::ServerError(ServerError::Other(text)) = &event
+            && text.to_lowercase().contains("permissions violation")
         {
-            self.denial = Some(words.clone());
+            self.denial = Some(text.clone());
         }
         match event {
             Event::Disconnected => {

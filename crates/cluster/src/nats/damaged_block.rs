@@ -29,7 +29,7 @@ impl DamagedBlock {
     }
 
     /// If damage was found, fills the stream's last block with messages on `filler_subject`, and purges those again.
-    pub async fn leave(&self, stream: &Stream, filler_subject: impl FnOnce() -> String) {
+    pub async fn fill_if_damaged(&self, stream: &Stream, filler_subject: impl FnOnce() -> String) {
         let damaged_sequence = self.damaged_sequence.load(Ordering::Relaxed);
         if damaged_sequence == 0 {
             return;

@@ -1,4 +1,4 @@
-//! What Throng keeps in NATS, and under which names. Existing clusters depend on every one of them.
+//! The names of Throng's subjects, streams and buckets in NATS. Existing clusters depend on every name.
 
 use async_nats::jetstream::stream::{Config, DiscardPolicy, RetentionPolicy, StorageType};
 
@@ -6,7 +6,8 @@ use super::ClusterName;
 
 const LOG_STREAM: &str = "THRONG_LOGS";
 
-/// On each record, the sequence of the one before it in its log. It shows a reader that a record is missing.
+/// The header that holds the sequence of the previous record in the same log. It lets a reader detect a missing
+/// record.
 pub(super) const AFTER_HEADER: &str = "Throng-After";
 
 /// One cluster's names.
@@ -42,7 +43,7 @@ impl Layout {
         format!("{}throng.log.*", self.subject_prefix)
     }
 
-    /// In the stream of the logs, but no log.
+    /// The subject of the filler messages that `DamagedBlock` writes. It is in the log stream, but is not a log.
     pub fn filler_subject(&self) -> String {
         format!("{}throng.log.filler", self.subject_prefix)
     }
@@ -59,7 +60,7 @@ impl Layout {
         lossless(format!("{LOG_STREAM}{}", self.stream_suffix), self.every_log())
     }
 
-    /// Laid out as any NATS client lays out a bucket, so that `nats kv` can inspect it.
+    /// The stream of the key-value bucket, configured as NATS clients do, so that `nats kv` can inspect it.
     pub fn bucket_stream(&self) -> Config {
         Config {
             max_messages_per_subject: 1,
@@ -70,7 +71,7 @@ impl Layout {
     }
 }
 
-/// No limit by age, count or size, and a full server refuses new writes instead of evicting old ones.
+/// A stream with no limit on age, count or size. A full server refuses new writes instead of evicting old messages.
 fn lossless(name: String, subject: String) -> Config {
     Config {
         name,

@@ -22,12 +22,13 @@ pub use address::NatsAccess;
 pub use cluster_name::ClusterName;
 pub(crate) use connect::{connect_or_wait, connect_to_existing};
 
-/// The limit on any one exchange with the server.
+/// The time limit on any one request to the server.
 const TIMEOUT: Duration = Duration::from_secs(2);
 
 const NOT_CONNECTED: &str = "not connected to NATS";
 
-/// Checked before sending, since the client would queue a message and deliver it long after it mattered.
+/// Check this before sending, because a disconnected client would queue the message and deliver it long after it
+/// mattered.
 fn is_connected(client: &Client) -> bool {
     client.connection_state() == State::Connected
 }

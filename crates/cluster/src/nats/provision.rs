@@ -1,4 +1,4 @@
-//! Seeing that the server is fit, and that a cluster's two streams exist with enough copies.
+//! Checks the NATS server's settings, and ensures that a cluster's two streams exist with enough copies.
 
 use std::time::Duration;
 
@@ -12,10 +12,10 @@ use super::layout::{Layout, check_lossless};
 use super::version::check_version;
 
 const MIN_MAX_PAYLOAD_BYTES: usize = 1 << 20;
-/// The fewest copies that outlive a server, and the default wherever NATS runs as a cluster.
+/// The fewest copies that survive the loss of a server, and the default when NATS runs as a cluster.
 const CLUSTERED_REPLICAS: usize = 3;
 const CATCH_UP_POLL_INTERVAL: Duration = Duration::from_millis(100);
-/// New copies that take longer than this many polls to fill go on filling while the service starts.
+/// How many times to poll for new copies to catch up. After that they keep catching up while the service starts.
 const CATCH_UP_POLLS: usize = 300;
 
 /// What a process may do to the streams.
@@ -23,7 +23,7 @@ const CATCH_UP_POLLS: usize = 300;
 pub(super) enum Provision {
     /// A service creates a stream that is absent, and adds copies to a stream that has too few.
     Create { replicas: Option<usize> },
-    /// A tool takes the streams as they are.
+    /// A command-line tool uses the streams without changing them.
     Nothing,
 }
 
@@ -63,19 +63,20 @@ pub(super) async fn open_streams(
     Ok(())
 }
 
-/// How many servers hold the stream. A lone server keeps one copy whatever the stream's configuration says.
+/// How many servers hold the stream. A standalone server keeps one copy whatever the stream's configuration says.
 pub(super) fn copies(stream: &Info) -> usize {
-    if is_on_lone_server(stream) { 1 } else { stream.config.num_replicas }
+    if is_on_standalone_server(stream) { 1 } else { stream.config.num_replicas }
 }
 
-/// A lone server names no cluster or, if it is a leaf node, a cluster with the server's own name.
-fn is_on_lone_server(stream: &Info) -> bool {
+/// A standalone server reports no cluster or, if it is a leaf node, a cluster with the server's own name.
+fn is_on_standalone_server(stream: &Info) -> bool {
     stream.cluster.as_ref().is_none_or(|cluster| {
         cluster.name.is_none() || (cluster.name == cluster.leader && cluster.replicas.is_empty())
     })
 }
 
-/// Only to be trusted once the server has answered a request: an account's own limit follows the handshake.
+/// Call this only after the server has answered a request, because an account's own limit arrives after the
+/// handshake.
 fn check_max_payload(client: &Client) -> Result<(), Failure> {
     match client.server_info().max_payload {
         MIN_MAX_PAYLOAD_BYTES.. => Ok(()),
@@ -96,16 +97,16 @@ async fn look_up(jetstream: &Context, name: &str) -> Result<Option<Info>, Failur
             GetStreamErrorKind::JetStream(refusal) if refusal.error_code() == ErrorCode::STREAM_NOT_FOUND => {
                 Ok(None)
             }
-            GetStreamErrorKind::JetStream(refusal) => Err(Failure::of_refusal(&refusal, name)),
+            GetStreamErrorKind::JetStream(refusal) => Err(Failure::from_jetstream(&refusal, name)),
             _ => Err(Failure::not_ready(error)),
         },
     }
 }
 
-/// Of services that race here with different settings, the loser finds the stream on its next try.
+/// Creates a stream. If two services race with different settings, the loser finds the stream on its next attempt.
 async fn create(jetstream: &Context, config: Config, replicas: Option<usize>) -> Result<(), Failure> {
     let client = jetstream.client();
-    // A server names its cluster even while the other servers have yet to start.
+    // A clustered server reports its cluster's name even before the other servers have started.
     let by_default = if client.server_info().cluster.is_some() { CLUSTERED_REPLICAS } else { 1 };
     let num_replicas = replicas.unwrap_or(by_default);
     check_fencing(&client, num_replicas)?;
@@ -114,28 +115,28 @@ async fn create(jetstream: &Context, config: Config, replicas: Option<usize>) ->
         matches!(error.kind(), CreateStreamErrorKind::JetStream(refusal)
             if refusal.error_code() == ErrorCode::STREAM_REPLICAS_NOT_SUPPORTED)
     };
-    // A lone leaf node names a cluster too.
+    // A standalone leaf node also reports a cluster name, so fall back to one copy.
     if replicas.is_none() && created.as_ref().is_err_and(cannot_replicate) {
         created = jetstream.create_stream(Config { num_replicas: 1, ..config.clone() }).await;
     }
-    created.map(drop).map_err(|error| explain(&error, &config.name))
+    created.map(drop).map_err(|error| classify(&error, &config.name))
 }
 
-/// Never removes a copy, and changes nothing else that an operator has set.
+/// Raises a stream's replica count. Never lowers it, and changes no other setting.
 async fn add_copies(jetstream: &Context, stream: Info, replicas: Option<usize>) -> Result<(), Failure> {
-    let is_lone = is_on_lone_server(&stream);
-    let num_replicas = replicas.unwrap_or(if is_lone { 1 } else { CLUSTERED_REPLICAS });
+    let is_standalone = is_on_standalone_server(&stream);
+    let num_replicas = replicas.unwrap_or(if is_standalone { 1 } else { CLUSTERED_REPLICAS });
     if copies(&stream) >= num_replicas {
         return Ok(());
     }
-    // A lone server would accept the update, and go on keeping one copy.
-    if is_lone {
-        return Err(Failure::lone_server());
+    // A standalone server would accept the update, but still keep one copy.
+    if is_standalone {
+        return Err(Failure::standalone_server());
     }
     check_fencing(&jetstream.client(), num_replicas)?;
     let (name, from) = (stream.config.name.clone(), stream.config.num_replicas);
     let config = Config { num_replicas, ..stream.config };
-    jetstream.update_stream(config).await.map_err(|error| explain(&error, &name))?;
+    jetstream.update_stream(config).await.map_err(|error| classify(&error, &name))?;
     tracing::info!(stream = name, from, to = num_replicas, "raising the number of copies");
     for _ in 0..CATCH_UP_POLLS {
         if let Ok(Some(stream)) = look_up(jetstream, &name).await
@@ -148,15 +149,15 @@ async fn add_copies(jetstream: &Context, stream: Info, replicas: Option<usize>) 
     Err(Failure::not_ready(format!("the new copies of {name} are still being filled")))
 }
 
-/// The leader's copy, and those that have caught up with it.
+/// Counts the leader's copy and the followers that have caught up with it.
 fn current_copies(stream: &Info) -> usize {
     let led = stream.cluster.as_ref().filter(|cluster| cluster.leader.is_some());
     led.map_or(0, |cluster| 1 + cluster.replicas.iter().filter(|follower| follower.current).count())
 }
 
-fn explain(error: &CreateStreamError, stream: &str) -> Failure {
+fn classify(error: &CreateStreamError, stream: &str) -> Failure {
     match error.kind() {
-        CreateStreamErrorKind::JetStream(refusal) => Failure::of_refusal(&refusal, stream),
+        CreateStreamErrorKind::JetStream(refusal) => Failure::from_jetstream(&refusal, stream),
         _ => Failure::not_ready(error),
     }
 }

@@ -1,8 +1,9 @@
-//! Reading logs while others append to them and purge them.
+//! Reads logs while other processes append to them and purge them.
 //!
-//! Every record is asked of the stream's leader, several at once. A consumer would deliver them faster, but in a NATS
-//! cluster each consumer is created and removed by agreement of all the servers, may be placed on one that is dead or
-//! behind, is subject to the operator's limits on consumers, and passes over a damaged record without a word.
+//! Each record is requested from the stream's leader, with several requests in flight. A JetStream consumer would be
+//! faster, but has four drawbacks in a NATS cluster. Creating or removing it needs agreement among the servers. It
+//! may be placed on a dead or lagging server. It counts against the operator's limit on consumers. It skips damaged
+//! records silently.
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::RangeInclusive;
@@ -12,20 +13,21 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, TryStreamExt};
 
 use super::damaged_block::DamagedBlock;
-use super::stream::{Census, MAX_LOADS_AT_ONCE, Message, RequestError, Stream, Wanted};
+use super::stream::{MAX_LOADS_AT_ONCE, Message, MessageQuery, RequestError, Stream, SubjectCounts};
 
-/// A log is read in one more place at once for each this many records found, so a short log needs no search.
+/// One more concurrent load is allowed for every this many records found, so a short log is read without splitting.
 const RECORDS_PER_LOAD: usize = 4;
 /// Each range of sequences costs one load beyond its end, so a range shorter than this is not split.
 const MIN_SPLIT_SEQUENCES: u64 = 32;
 
 /// One log's records, in order.
 pub(super) async fn read(stream: &Stream, subject: &str) -> Result<Vec<Message>, RequestError> {
-    // A try that a purge overtakes leaves its newest records to the next, which so has less to load.
+    // If a purge overtakes an attempt, the next attempt reuses the newest records, and so has less to load.
     let mut records: Vec<Message> = Vec::new();
     loop {
-        // In this order, since the log from `first` on held a whole checkpoint when `first` was loaded.
-        let Some(first) = stream.load(Wanted::From(subject, 1)).await? else {
+        // Load `first` before `last`, because the log from `first` on held a whole checkpoint when `first` was
+        // loaded.
+        let Some(first) = stream.load(MessageQuery::From(subject, 1)).await? else {
             match stream.last(subject).await? {
                 Some(last) if last.payload.is_some() => continue,
                 last => return Ok(Vec::from_iter(last)),
@@ -39,20 +41,21 @@ pub(super) async fn read(stream: &Stream, subject: &str) -> Result<Vec<Message>,
         records.retain(|record| first_sequence < record.sequence && record.sequence < last.sequence);
         records.insert(0, first);
         records.push(last);
-        records = settle_gaps(stream, subject, load_between(stream, subject, records).await?).await?;
-        // Otherwise a purge overtook the read, and the checkpoint that replaces those records may end after `last`.
+        records = resolve_gaps(stream, subject, load_between(stream, subject, records).await?).await?;
+        // A different first record means that a purge overtook the read. Read again, because the checkpoint that
+        // replaces the purged records may end after `last`.
         if records[0].sequence == first_sequence {
             return Ok(records);
         }
     }
 }
 
-/// The sequences between two records of a log that have been loaded.
+/// The range of sequences between two loaded records of a log, without its ends.
 #[derive(Clone, Copy)]
 struct Gap {
     low: u64,
     high: u64,
-    /// The record before `high`, if the server vouches for that.
+    /// The sequence of the log's record before `high`, if the server verified it as that write's fence.
     previous: Option<u64>,
 }
 
@@ -69,8 +72,8 @@ impl Gap {
         self.low < sequence && sequence < self.high
     }
 
-    /// Any record in the gap that loads. The server finds a record by its sequence at once, whereas it searches for
-    /// a subject's next record through those of every other log. So it is made to search only to split the gap.
+    /// Loads any one record in the gap. A load by sequence is fast, whereas a search for a subject's next record
+    /// scans the records of every other log. So a search is used only to split the gap.
     async fn load(
         self,
         stream: &Stream,
@@ -80,16 +83,16 @@ impl Gap {
         let belongs = |record: &Message| self.contains(record.sequence) && record.subject.as_str() == subject;
         if let Some(previous) = self.previous.filter(|&previous| self.contains(previous)) {
             let middle = previous - (previous - self.low) / 2;
-            let wanted = if split { Wanted::From(subject, middle) } else { Wanted::At(previous) };
-            if let Some(record) = stream.load(wanted).await?.filter(belongs) {
+            let query = if split { MessageQuery::From(subject, middle) } else { MessageQuery::At(previous) };
+            if let Some(record) = stream.load(query).await?.filter(belongs) {
                 return Ok(Some(record));
             }
         }
-        Ok(stream.load(Wanted::From(subject, self.low + 1)).await?.filter(belongs))
+        Ok(stream.load(MessageQuery::From(subject, self.low + 1)).await?.filter(belongs))
     }
 }
 
-/// Adds the records that lie between these, which are in order and stay so.
+/// Adds the log's records that lie between the given `records`. The input and the result are in sequence order.
 async fn load_between(
     stream: &Stream,
     subject: &str,
@@ -117,15 +120,15 @@ async fn load_between(
 
 /// Every log's records, in order.
 ///
-/// The read goes in rounds. Each asks where the stream ends, then reads that far. Records that a purge took before
-/// we reached them are made good by a checkpoint that was complete before the purge, so by one that the next round
-/// covers. A round that skips no sequence therefore ends the read.
+/// The read goes in rounds. Each round fetches the stream's last sequence, then reads up to it. If a purge removes
+/// records before they are read, the checkpoint that replaces them was complete before the purge, so the next round
+/// covers it. A round that skips no sequence therefore ends the read.
 pub(super) async fn read_all(
     stream: &Stream,
     subjects: &str,
     damage: &DamagedBlock,
 ) -> Result<Vec<Message>, RequestError> {
-    let Census { info, counts } = stream.census(subjects).await?;
+    let SubjectCounts { info, counts } = stream.subject_counts(subjects).await?;
     let mut round = info.state.first_sequence.max(1)..=info.state.last_sequence;
     let mut logs: BTreeMap<String, Vec<Message>> = BTreeMap::new();
     while !round.is_empty() {
@@ -139,27 +142,29 @@ pub(super) async fn read_all(
         }
         round = round.end() + 1..=stream.last_sequence().await?;
     }
-    // Even where the damaged record is the first of its log, and so is not returned.
+    // Comparing counts detects damage even when the damaged record is the first of its log, and so is not returned.
     if counts.iter().any(|(subject, &count)| logs.get(subject).map_or(0, Vec::len) < count) {
         damage.record_damage(*round.end());
     }
     add_last_records(stream, &mut logs, counts, *round.end()).await?;
-    let logs = logs.into_iter().map(|(subject, log)| async move { settle_gaps(stream, &subject, log).await });
+    let logs =
+        logs.into_iter().map(|(subject, log)| async move { resolve_gaps(stream, &subject, log).await });
     let mut records: Vec<Message> = try_join_all(logs).await?.into_iter().flatten().collect();
     records.sort_unstable_by_key(|record| record.sequence);
     Ok(records)
 }
 
-/// The records that load, in order. A range is halved whenever a load is free, since most records are near its end.
+/// Loads the undamaged records in `range`, in order. A remaining range is halved whenever another load may start,
+/// because most records are near the end of the range.
 async fn load_range(
     stream: &Stream,
     subjects: &str,
     range: RangeInclusive<u64>,
 ) -> Result<Vec<Message>, RequestError> {
     let load = |start: u64, end: u64| {
-        stream.load(Wanted::From(subjects, start)).map(move |found| found.map(|found| (found, end)))
+        stream.load(MessageQuery::From(subjects, start)).map(move |found| found.map(|found| (found, end)))
     };
-    // A short round is loaded all at once, or purges would overtake it and the next, and the read would never end.
+    // A short range is loaded all at once. Otherwise purges could overtake every round, and the read would never end.
     let (first, last) = range.into_inner();
     let step = (last - first) / MAX_LOADS_AT_ONCE as u64 + 1;
     let starts = (first..=last).step_by(step as usize);
@@ -182,7 +187,8 @@ async fn load_range(
     Ok(records)
 }
 
-/// Adds the last record, if it is damaged and no later than `end`, of each log that gave fewer than it holds.
+/// For each log that has fewer loaded records than its count, adds its last record if that is damaged and no later
+/// than `end`.
 async fn add_last_records(
     stream: &Stream,
     logs: &mut BTreeMap<String, Vec<Message>>,
@@ -200,11 +206,11 @@ async fn add_last_records(
     Ok(())
 }
 
-/// Finds out why, wherever one of a log's records does not follow the one before.
+/// Handles each place where a loaded record's `after` is not the previous loaded record.
 ///
-/// If a purge overtook the read, the records before the gap are gone from the server too, and are dropped. If not,
-/// the server has lost a record or cannot load it, and whoever repairs the log will want all the rest.
-async fn settle_gaps(
+/// If a purge overtook the read, the records before the gap are gone from the server too, and are dropped. Otherwise
+/// the server has lost a record or cannot load it, and all other records are kept for the log's repair.
+async fn resolve_gaps(
     stream: &Stream,
     subject: &str,
     loaded: Vec<Message>,
@@ -214,13 +220,13 @@ async fn settle_gaps(
     for record in loaded {
         let before = records.last().map(|before| before.sequence);
         if let Some(before) = before.filter(|&before| record.after != Some(before)) {
-            if stream.load(Wanted::At(before)).await?.is_none() {
+            if stream.load(MessageQuery::At(before)).await?.is_none() {
                 records.clear();
             } else if let Some(missing) =
                 record.after.filter(|&after| before < after && after < record.sequence)
                 && stream.count(subject).await? > loaded_count
             {
-                let copy = stream.load_from_any_copy(subject, Wanted::At(missing)).await?;
+                let copy = stream.load_from_any_copy(subject, MessageQuery::At(missing)).await?;
                 let found = copy.unwrap_or_else(|| Message::damaged(subject, missing));
                 records.extend(Some(found).filter(|found| found.subject.as_str() == subject));
             }

@@ -1,3 +1,5 @@
+//! The store on JetStream.
+
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
@@ -12,7 +14,7 @@ use super::failure::Failure;
 use super::layout::Layout;
 use super::provision::{Provision, open_streams};
 use super::replay;
-use super::stream::{Message, RequestError, Stream, Written};
+use super::stream::{Message, RequestError, Stream, WriteResult};
 use crate::store::{check_key, check_size};
 use crate::{AppendError, Entry, PutError, Store, StoreError};
 
@@ -26,7 +28,7 @@ pub(super) struct NatsStore {
     logs: Stream,
     bucket: Stream,
     damaged_block: DamagedBlock,
-    /// When the streams were last looked for, and with what result. Requests that fail together share one look.
+    /// When the streams were last reopened, and the result. Requests that fail together share one reopening.
     reopened: Mutex<(Instant, Result<(), Failure>)>,
 }
 
@@ -34,8 +36,8 @@ impl NatsStore {
     pub async fn new(jetstream: Context, layout: Layout, provision: Provision) -> Result<NatsStore, Failure> {
         let logs = Stream::new(&jetstream, layout.log_stream().name).await?;
         let bucket = Stream::new(&jetstream, layout.bucket_stream().name).await?;
-        // Learns whether the bucket has stopped evicting.
-        bucket.census(&layout.key_subject(">")).await.map_err(Failure::not_ready)?;
+        // Called for its side effect, which is to set `has_stopped_evicting`.
+        bucket.subject_counts(&layout.key_subject(">")).await.map_err(Failure::not_ready)?;
         Ok(NatsStore {
             jetstream,
             layout,
@@ -47,7 +49,7 @@ impl NatsStore {
         })
     }
 
-    /// Runs `operation`. If nothing answers for its stream, opens the streams as at start-up and runs it once more.
+    /// Runs `operation`. If its stream is missing, opens the streams as at start-up and runs `operation` once more.
     async fn on_streams<T, F>(&self, operation: impl Fn() -> F) -> Result<T, StoreError>
     where
         F: Future<Output = Result<T, RequestError>>,
@@ -89,14 +91,14 @@ impl Store for NatsStore {
     async fn append(&self, log: u32, after: u64, record: Bytes) -> Result<u64, AppendError> {
         check_size(&record)?;
         let subject = self.layout.log_subject(log);
-        self.damaged_block.leave(&self.logs, || self.layout.filler_subject()).await;
+        self.damaged_block.fill_if_damaged(&self.logs, || self.layout.filler_subject()).await;
         match self.on_streams(|| self.logs.write(&subject, after, record.clone())).await? {
-            Written::At(sequence) => Ok(sequence),
+            WriteResult::At(sequence) => Ok(sequence),
             // A replicated stream also refuses a write while an earlier one, perhaps ours, is being committed.
-            Written::Refused { last } if last.as_ref().map_or(0, |last| last.sequence) == after => {
+            WriteResult::Refused { last } if last.as_ref().map_or(0, |last| last.sequence) == after => {
                 Err(StoreError("another append to this log is in flight".to_owned()).into())
             }
-            Written::Refused { last } => {
+            WriteResult::Refused { last } => {
                 Err(AppendError::Conflict { last: last.map(|last| entry(log, last)) })
             }
         }
@@ -140,14 +142,14 @@ impl Store for NatsStore {
         check_size(&value)?;
         let subject = self.layout.key_subject(key);
         match self.on_streams(|| self.bucket.write(&subject, revision, value.clone())).await? {
-            Written::At(revision) => {
+            WriteResult::At(revision) => {
                 if self.bucket.has_stopped_evicting() {
-                    // If this fails, the key's next put removes these values too.
+                    // If the purge fails, the key's next put removes the old values.
                     self.bucket.purge(&subject, revision).await.ok();
                 }
                 Ok(revision)
             }
-            Written::Refused { .. } => Err(PutError::Conflict),
+            WriteResult::Refused { .. } => Err(PutError::Conflict),
         }
     }
 

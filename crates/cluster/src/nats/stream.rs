@@ -28,11 +28,12 @@ const _: () = assert!(
     MAX_LOADS_AT_ONCE * MAX_PAYLOAD_BYTES * 4 / 3 < 64 << 20,
     "records arrive in base64, and NATS drops a client with 64 MiB pending"
 );
-/// How often the lead is passed on in search of a sound copy of one message. NATS picks each successor.
+/// The most leader changes to request in search of an undamaged copy of one message. NATS picks each new leader.
 const MAX_LEADER_CHANGES: usize = 16;
 const ELECTION_PAUSE: Duration = Duration::from_millis(250);
-/// A limit on a subject's messages. With none at all, NATS's tools would not take the stream for a bucket.
-const NEVER_REACHED: i64 = 1 << 30;
+/// A per-subject message limit too high to reach. With no limit, NATS's tools would not recognise the stream as a
+/// bucket.
+const UNREACHABLE_LIMIT: i64 = 1 << 30;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum RequestError {
@@ -48,8 +49,8 @@ impl RequestError {
         RequestError::Other(format!("JetStream: {cause}"))
     }
 
-    fn of_refusal(refusal: &jetstream::Error) -> RequestError {
-        // The server's own words for a full store are "insufficient resources".
+    fn from_jetstream(refusal: &jetstream::Error) -> RequestError {
+        // The server reports full storage only as "insufficient resources", so give a clearer message.
         match refusal.error_code() {
             ErrorCode::STREAM_NOT_FOUND => RequestError::NoStream,
             ErrorCode::INSUFFICIENT_RESOURCES => {
@@ -64,7 +65,7 @@ impl RequestError {
 
     fn of_client(error: impl Error) -> RequestError {
         let refusal = error.source().and_then(|source| source.downcast_ref::<jetstream::Error>());
-        refusal.map_or_else(|| RequestError::new(&error), RequestError::of_refusal)
+        refusal.map_or_else(|| RequestError::new(&error), RequestError::from_jetstream)
     }
 }
 
@@ -72,9 +73,10 @@ impl RequestError {
 pub(super) struct Message {
     pub subject: Subject,
     pub sequence: u64,
-    /// The sequence of the subject's previous message, by the writer's word. `None` if the writer was not Throng.
+    /// The sequence of the subject's previous message, as the writer's header claims. `None` if the writer was not
+    /// Throng.
     pub after: Option<u64>,
-    /// The same by the server's word, as it checked the fence: the subject has no message between the two.
+    /// The same sequence, if the server verified it as the write's fence. The subject then has no message in between.
     pub fence: Option<u64>,
     /// `None` if the server holds the message but cannot load it.
     pub payload: Option<Bytes>,
@@ -98,22 +100,22 @@ impl From<StreamMessage> for Message {
 
 /// Which message to load.
 #[derive(Clone, Copy)]
-pub(super) enum Wanted<'a> {
+pub(super) enum MessageQuery<'a> {
     At(u64),
-    /// The first that loads on these subjects, at this sequence or later.
+    /// The first undamaged message on these subjects, at this sequence or later.
     From(&'a str, u64),
     LastOf(&'a str),
 }
 
-/// A stream's state, with how many messages each of some subjects holds, damaged messages included.
-pub(super) struct Census {
+/// A stream's state, and the number of messages on each requested subject, damaged messages included.
+pub(super) struct SubjectCounts {
     pub info: Info,
     pub counts: HashMap<String, usize>,
 }
 
-pub(super) enum Written {
+pub(super) enum WriteResult {
     At(u64),
-    /// The subject does not end where the writer thought, or another write to it is in flight.
+    /// The subject's last sequence is not the expected one, or another write to the subject is in flight.
     Refused {
         last: Option<Message>,
     },
@@ -142,8 +144,8 @@ impl Stream {
         })
     }
 
-    /// Makes one request, within [`TIMEOUT`] in all: the client's own limit leaves out time spent queueing.
-    async fn ask<T>(&self, request: impl Future<Output = T>) -> Result<T, RequestError> {
+    /// Makes one request with an overall limit of [`TIMEOUT`]. The client's own limit excludes time spent queueing.
+    async fn with_timeout<T>(&self, request: impl Future<Output = T>) -> Result<T, RequestError> {
         if !is_connected(&self.client) {
             return Err(RequestError::Other(NOT_CONNECTED.to_owned()));
         }
@@ -152,71 +154,71 @@ impl Stream {
     }
 
     /// `None` if there is no such message, and also if it is damaged: NATS gives one answer for both.
-    pub async fn load(&self, wanted: Wanted<'_>) -> Result<Option<Message>, RequestError> {
+    pub async fn load(&self, query: MessageQuery<'_>) -> Result<Option<Message>, RequestError> {
         let request = self.stream.raw_message_builder();
-        let request = match wanted {
-            Wanted::At(sequence) => request.sequence(sequence),
-            Wanted::From(subjects, sequence) => request.sequence(sequence).next_by_subject(subjects),
-            Wanted::LastOf(subject) => request.last_by_subject(subject),
+        let request = match query {
+            MessageQuery::At(sequence) => request.sequence(sequence),
+            MessageQuery::From(subjects, sequence) => request.sequence(sequence).next_by_subject(subjects),
+            MessageQuery::LastOf(subject) => request.last_by_subject(subject),
         };
-        let _turn = self.loads.acquire().await;
+        let _permit = self.loads.acquire().await;
         let absent = |error: RawMessageError| match error.kind() {
             RawMessageErrorKind::NoMessageFound => Ok(None),
-            RawMessageErrorKind::JetStream(refusal) => Err(RequestError::of_refusal(&refusal)),
+            RawMessageErrorKind::JetStream(refusal) => Err(RequestError::from_jetstream(&refusal)),
             _ => Err(RequestError::of_client(error)),
         };
-        self.ask(request.send()).await?.map_or_else(absent, |message| Ok(Some(message.into())))
+        self.with_timeout(request.send()).await?.map_or_else(absent, |message| Ok(Some(message.into())))
     }
 
-    pub async fn census(&self, subjects: &str) -> Result<Census, RequestError> {
+    pub async fn subject_counts(&self, subjects: &str) -> Result<SubjectCounts, RequestError> {
         let pages = async {
             let pages = self.stream.info_with_subjects(subjects).await?;
-            Ok::<_, InfoError>(Census { info: pages.info.clone(), counts: pages.try_collect().await? })
+            Ok::<_, InfoError>(SubjectCounts { info: pages.info.clone(), counts: pages.try_collect().await? })
         };
-        let census = self.ask(pages).await?.map_err(RequestError::of_client)?;
-        check_has_leader(&census.info)?;
-        let has_stopped_evicting = census.info.config.max_messages_per_subject == NEVER_REACHED;
+        let subject_counts = self.with_timeout(pages).await?.map_err(RequestError::of_client)?;
+        check_has_leader(&subject_counts.info)?;
+        let has_stopped_evicting = subject_counts.info.config.max_messages_per_subject == UNREACHABLE_LIMIT;
         self.has_stopped_evicting.store(has_stopped_evicting, Ordering::Relaxed);
-        Ok(census)
+        Ok(subject_counts)
     }
 
     pub async fn last_sequence(&self) -> Result<u64, RequestError> {
-        let info = self.ask(self.stream.get_info()).await?.map_err(RequestError::of_client)?;
+        let info = self.with_timeout(self.stream.get_info()).await?.map_err(RequestError::of_client)?;
         check_has_leader(&info)?;
         Ok(info.state.last_sequence)
     }
 
     pub async fn count(&self, subject: &str) -> Result<usize, RequestError> {
-        Ok(self.census(subject).await?.counts.into_values().sum())
+        Ok(self.subject_counts(subject).await?.counts.into_values().sum())
     }
 
     /// The subject's last message, damaged or not.
     pub async fn last(&self, subject: &str) -> Result<Option<Message>, RequestError> {
-        let wanted = Wanted::LastOf(subject);
-        if let Some(last) = self.load(wanted).await? {
+        let query = MessageQuery::LastOf(subject);
+        if let Some(last) = self.load(query).await? {
             return Ok(Some(last));
         }
         if self.count(subject).await? == 0 {
             return Ok(None);
         }
-        if let Some(last) = self.load_from_any_copy(subject, wanted).await? {
+        if let Some(last) = self.load_from_any_copy(subject, query).await? {
             return Ok(Some(last));
         }
         let sequence = self.last_sequence_in_index(subject).await?;
-        // The sequence may be that of a sound message, written meanwhile.
-        Ok(self.load(wanted).await?.or_else(|| Some(Message::damaged(subject, sequence))))
+        // Load again, because the sequence may belong to an undamaged message that was written meanwhile.
+        Ok(self.load(query).await?.or_else(|| Some(Message::damaged(subject, sequence))))
     }
 
-    /// Has the stream's servers lead in turn until one can load the message. `None` only once all have failed.
+    /// Forces leader changes until a server can load the message. Returns `None` only after every server has failed.
     pub async fn load_from_any_copy(
         &self,
         subject: &str,
-        wanted: Wanted<'_>,
+        query: MessageQuery<'_>,
     ) -> Result<Option<Message>, RequestError> {
         let mut failed = HashSet::new();
         for _ in 0..MAX_LEADER_CHANGES {
-            let info = self.census(subject).await?.info;
-            if let Some(message) = self.load(wanted).await? {
+            let info = self.subject_counts(subject).await?.info;
+            if let Some(message) = self.load(query).await? {
                 return Ok(Some(message));
             }
             let (copies, leader) = (copies(&info), info.cluster.and_then(|cluster| cluster.leader));
@@ -230,13 +232,16 @@ impl Stream {
                 "a NATS server cannot load a record; asking another to lead"
             );
             let step_down = format!("$JS.API.STREAM.LEADER.STEPDOWN.{}", self.name);
-            self.ask(self.client.request(step_down, Bytes::new())).await?.map_err(RequestError::new)?;
+            self.with_timeout(self.client.request(step_down, Bytes::new()))
+                .await?
+                .map_err(RequestError::new)?;
             sleep(ELECTION_PAUSE).await;
         }
         Err(RequestError::new(format!("a record of {subject} is damaged on every server that is up")))
     }
 
-    /// Where a consumer would start is the only answer that NATS gives from its index, without loading the message.
+    /// The subject's last sequence, even if that message is damaged. It is read from a temporary consumer's start
+    /// position, which is the only answer that NATS gives from its index without loading the message.
     async fn last_sequence_in_index(&self, subject: &str) -> Result<u64, RequestError> {
         let config = pull::Config {
             filter_subject: subject.to_owned(),
@@ -247,51 +252,58 @@ impl Stream {
             ..pull::Config::default()
         };
         let consumer =
-            self.ask(self.stream.create_consumer(config)).await?.map_err(RequestError::of_client)?;
+            self.with_timeout(self.stream.create_consumer(config)).await?.map_err(RequestError::of_client)?;
         let consumer = consumer.cached_info();
         // If this fails, the server removes the consumer for being inactive.
-        let _ = self.ask(self.stream.delete_consumer(&consumer.name)).await;
+        let _ = self.with_timeout(self.stream.delete_consumer(&consumer.name)).await;
         Ok(consumer.delivered.stream_sequence.saturating_add(1))
     }
 
-    /// Writes, provided that the subject's last sequence is `after`.
+    /// Writes a message, provided that the subject's last sequence is `after`.
     ///
-    /// NATS checks the fence by loading the last message, so it takes a subject that ends in a damaged message for
+    /// NATS checks the fence by loading the last message, so it treats a subject that ends in a damaged message as
     /// empty. Such a subject is written with a fence of 0, which only the first of several writers passes.
-    pub async fn write(&self, subject: &str, after: u64, payload: Bytes) -> Result<Written, RequestError> {
+    pub async fn write(
+        &self,
+        subject: &str,
+        after: u64,
+        payload: Bytes,
+    ) -> Result<WriteResult, RequestError> {
         let would_pass_wrongly = after == 0 && self.count(subject).await? > 0;
         if !would_pass_wrongly && let Some(sequence) = self.publish(subject, after, after, &payload).await? {
-            return Ok(Written::At(sequence));
+            return Ok(WriteResult::At(sequence));
         }
         let last = self.last(subject).await?;
         if !last.as_ref().is_some_and(|last| last.sequence == after && last.payload.is_none()) {
-            return Ok(Written::Refused { last });
+            return Ok(WriteResult::Refused { last });
         }
         self.stop_evicting(subject).await?;
         Ok(match self.publish(subject, after, 0, &payload).await? {
-            Some(sequence) => Written::At(sequence),
-            None => Written::Refused { last: self.last(subject).await? },
+            Some(sequence) => WriteResult::At(sequence),
+            None => WriteResult::Refused { last: self.last(subject).await? },
         })
     }
 
-    /// A bucket evicts a key's old value when it gets a new one. If NATS cannot load the old value, it instead cuts
-    /// its file off there, and loses every later write to any key. So a bucket with a damaged value stops evicting.
+    /// Turns off the bucket's eviction of old values, before a damaged value is replaced. If NATS cannot load the
+    /// value that it evicts, it truncates its file there, and loses every later write to any key.
     async fn stop_evicting(&self, subject: &str) -> Result<(), RequestError> {
-        let config = self.census(subject).await?.info.config;
+        let config = self.subject_counts(subject).await?.info.config;
         if config.max_messages_per_subject == 1 {
-            let config = stream::Config { max_messages_per_subject: NEVER_REACHED, ..config };
-            self.ask(self.jetstream.update_stream(config)).await?.map_err(RequestError::of_client)?;
+            let config = stream::Config { max_messages_per_subject: UNREACHABLE_LIMIT, ..config };
+            self.with_timeout(self.jetstream.update_stream(config))
+                .await?
+                .map_err(RequestError::of_client)?;
             self.has_stopped_evicting.store(true, Ordering::Relaxed);
         }
         Ok(())
     }
 
-    /// Whether writers must purge a subject's old messages, as of the latest census.
+    /// Whether writers must purge a subject's old messages themselves, as of the latest call to `subject_counts`.
     pub fn has_stopped_evicting(&self) -> bool {
         self.has_stopped_evicting.load(Ordering::Relaxed)
     }
 
-    /// The new sequence, or `None` if the server does not find the subject ending at `fence`.
+    /// Publishes a message and returns its sequence, or `None` if the subject's last sequence is not `fence`.
     ///
     /// Sends no `Nats-Msg-Id`: a duplicate is acknowledged before the fence is checked, so a replaced
     /// writer would be told that it had succeeded.
@@ -313,10 +325,10 @@ impl Stream {
             PublishErrorKind::StreamNotFound => Err(RequestError::NoStream),
             _ => Err(RequestError::of_client(error)),
         };
-        self.ask(acknowledgement).await?.map_or_else(refused, |ack| Ok(Some(ack.sequence)))
+        self.with_timeout(acknowledgement).await?.map_or_else(refused, |ack| Ok(Some(ack.sequence)))
     }
 
-    /// Takes up room in the stream's files, and leaves no message behind.
+    /// Publishes `payloads` and purges them again, which uses up space in the stream's files but leaves no message.
     pub async fn publish_and_purge(
         &self,
         subject: &str,
@@ -326,12 +338,12 @@ impl Stream {
             for payload in payloads {
                 let acknowledgement =
                     async { self.jetstream.publish(subject.to_owned(), payload).await?.await };
-                self.ask(acknowledgement).await?.map_err(RequestError::of_client)?;
+                self.with_timeout(acknowledgement).await?.map_err(RequestError::of_client)?;
             }
             Ok(())
         };
         let published = publish.await;
-        self.ask(self.stream.purge().filter(subject).into_future())
+        self.with_timeout(self.stream.purge().filter(subject).into_future())
             .await?
             .map_err(RequestError::of_client)?;
         published
@@ -343,13 +355,13 @@ impl Stream {
         // JetStream takes a sequence of 0 or 1 to mean everything.
         if below > 1 {
             let purge = self.stream.purge().filter(subject).sequence(below).into_future();
-            self.ask(purge).await?.map_err(RequestError::of_client)?;
+            self.with_timeout(purge).await?.map_err(RequestError::of_client)?;
         }
         Ok(())
     }
 }
 
-/// While a stream has no leader, any of its copies describes it.
+/// Rejects info from a stream with no leader, because any copy, even a stale one, may have supplied it.
 fn check_has_leader(info: &Info) -> Result<(), RequestError> {
     match &info.cluster {
         Some(cluster) if cluster.leader.is_none() => Err(RequestError::new("the stream has no leader")),

@@ -1,3 +1,5 @@
+//! The oldest supported versions of nats-server.
+
 use anyhow::{Context, ensure};
 
 const OLDEST: [u64; 3] = [2, 10, 0];

@@ -1,5 +1,5 @@
-//! The promises of `Bus` and `Store`, each checked in memory and on a real NATS server.
-//! Each test gets two handles on one cluster, as two processes would have.
+//! The contracts of `Bus` and `Store`, each checked in memory and on a real NATS server. Each test gets two handles
+//! on one cluster, as two processes would have.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -75,10 +75,10 @@ async fn every_subscriber_hears_every_message_in_order(us: &Backend, them: &Back
 
 async fn subscriber_hears_only_its_subject_from_when_it_subscribed(us: &Backend, _: &Backend) {
     us.bus.publish("news", "early".into()).await.unwrap();
-    let mut news = us.bus.subscribe("news").await.unwrap();
+    let mut subscription = us.bus.subscribe("news").await.unwrap();
     us.bus.publish("news.local", "elsewhere".into()).await.unwrap();
     us.bus.publish("news", "wanted".into()).await.unwrap();
-    assert_eq!(news.next().await.unwrap(), "wanted");
+    assert_eq!(subscription.next().await.unwrap(), "wanted");
 }
 
 async fn dropping_a_subscription_leaves_the_others(us: &Backend, them: &Backend) {
@@ -124,11 +124,11 @@ async fn size_limit_is_exact(us: &Backend, them: &Backend) {
     let too_large = Bytes::from(vec![7; MAX_PAYLOAD_BYTES + 1]);
     let largest = too_large.slice(1..);
 
-    let mut news = them.bus.subscribe("news").await.unwrap();
+    let mut subscription = them.bus.subscribe("news").await.unwrap();
     let refusal = BusError::TooLarge { bytes: too_large.len() };
     assert_eq!(us.bus.publish("news", too_large.clone()).await, Err(refusal));
     us.bus.publish("news", largest.clone()).await.unwrap();
-    assert!(news.next().await.unwrap() == largest);
+    assert!(subscription.next().await.unwrap() == largest);
 
     assert!(matches!(us.store.append(1, 0, too_large.clone()).await, Err(AppendError::Unavailable(_))));
     us.store.append(1, 0, largest.clone()).await.unwrap();

@@ -1,4 +1,4 @@
-//! What the store says when a server's files are damaged, replaced by an earlier copy, or gone.
+//! What the store returns when a server's files are damaged, replaced by an earlier copy, or gone.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -61,7 +61,8 @@ async fn fill(store: &dyn Store) {
     store.append(4, 0, "later".into()).await.unwrap();
 }
 
-/// A server that was stopped in good order trusts its index, and finds damage only when it loads a record.
+/// Starts a server whose files are damaged at `texts`. It was stopped gracefully, so it trusts its index and finds
+/// the damage only when it loads a record.
 async fn damaged(texts: &[&str]) -> (NatsServer, Arc<dyn Store>) {
     let mut server = NatsServer::start();
     let store = connect(&server.url()).await;
@@ -157,7 +158,7 @@ async fn record_that_is_damaged_on_the_leader_is_read_from_another_server() {
         })
         .await;
     };
-    // A server that leads has written both records to its file.
+    // Making the server leader ensures that it has written both records to its file.
     make_it_lead().await;
     servers[1].shut_down();
     flip_a_bit_in(&servers[1], "the-only");

@@ -1,3 +1,5 @@
+//! Role keys and bearer authentication.
+
 use throng_cluster::{Bearer, Role, Secret};
 use tonic::service::Interceptor;
 use tonic::{Code, Request};

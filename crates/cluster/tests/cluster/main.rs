@@ -1,4 +1,4 @@
-//! One test binary, since each would link the whole network stack again.
+//! All of the crate's integration tests, in one binary, because each binary would link the whole network stack again.
 
 mod contract;
 mod damage;
@@ -10,11 +10,11 @@ mod servers;
 
 use std::time::Duration;
 
-/// Turns a hang into a failure. No test that passes waits for it.
-const PATIENCE: Duration = Duration::from_secs(120);
+/// Turns a hang into a failure. A passing test never waits this long.
+const TEST_TIMEOUT: Duration = Duration::from_secs(120);
 
 async fn in_time<T>(work: impl Future<Output = T>) -> T {
-    tokio::time::timeout(PATIENCE, work).await.expect("the test hung")
+    tokio::time::timeout(TEST_TIMEOUT, work).await.expect("the test hung")
 }
 
 async fn until(mut holds: impl AsyncFnMut() -> bool) {

@@ -1,4 +1,4 @@
-//! What only a real server can show: outages, refusals and what is left on it.
+//! Behaviour that needs a real NATS server: outages, refusals and the streams left on the server.
 
 use async_nats::jetstream::{self, stream};
 use futures_util::future::join_all;
@@ -30,7 +30,7 @@ fn assert_refused(result: anyhow::Result<Backend>, words: &str) -> String {
 async fn logs_values_and_subscriptions_survive_a_server_restart() {
     let mut server = NatsServer::start();
     let Backend { bus, store } = connect(&server.url()).await.unwrap();
-    let mut news = bus.subscribe("news").await.unwrap();
+    let mut subscription = bus.subscribe("news").await.unwrap();
     let first = store.append(1, 0, "before".into()).await.unwrap();
     let revision = store.put("key", 0, "value".into()).await.unwrap();
 
@@ -47,7 +47,7 @@ async fn logs_values_and_subscriptions_survive_a_server_restart() {
     assert_eq!(records, ["before", "after"]);
     assert_eq!(store.get("key").await, Ok(Some((revision, "value".into()))));
     until(async || bus.publish("news", "back".into()).await.is_ok()).await;
-    assert_eq!(in_time(news.next()).await.unwrap(), "back");
+    assert_eq!(in_time(subscription.next()).await.unwrap(), "back");
 }
 
 #[tokio::test]

@@ -1,3 +1,5 @@
+//! The HTTP and gRPC servers.
+
 use std::net::SocketAddr;
 
 use axum::Router;

@@ -1,3 +1,5 @@
+//! The arcade's lobby, which forms parties from the players who are ready.
+
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
@@ -11,13 +13,13 @@ const MAX_LISTED: usize = 32;
 
 #[derive(Default)]
 pub struct Lobby {
-    /// The tick since which each has been ready.
+    /// For each ready player, the tick at which the player became ready.
     ready: BTreeMap<u64, u64>,
-    told: Value,
+    last_sent: Value,
 }
 
 impl Lobby {
-    /// Returns the party whose time has come, if one has.
+    /// Updates the lobby, and returns a party if its countdown has finished.
     pub fn step(
         &mut self,
         rules: &Rules,
@@ -33,12 +35,12 @@ impl Lobby {
         party.sort_unstable();
         party.truncate(MAX_PARTY);
 
-        // Those who are not ready hold the others up, but not for ever.
+        // Players who are not ready delay the start, but by at most `start_timeout_s`.
         let starts_at = party.get(arcade.min_players - 1).map(|&(enough_since, _)| {
             let is_complete = party.len() == waiting.len().min(MAX_PARTY);
-            let soon = party[party.len() - 1].0 + rules.ticks(arcade.countdown_s);
-            let at_last = enough_since + rules.ticks(arcade.patience_s);
-            if is_complete { soon.min(at_last) } else { at_last }
+            let countdown_end = party[party.len() - 1].0 + rules.ticks(arcade.countdown_s);
+            let timeout_at = enough_since + rules.ticks(arcade.start_timeout_s);
+            if is_complete { countdown_end.min(timeout_at) } else { timeout_at }
         });
         if starts_at.is_some_and(|tick| out.tick >= tick) {
             self.ready.retain(|&player, &mut since| !party.contains(&(since, player)));
@@ -55,9 +57,9 @@ impl Lobby {
             "starts_in_s": starts_at.map(|tick| (tick - out.tick).div_ceil(rules.ticks(1.0))),
             "games": games,
         });
-        let has_changed = message != self.told;
-        present.iter().filter(|it| has_changed || it.is_new).for_each(|it| out.tell(it.id, &message));
-        self.told = message;
+        let has_changed = message != self.last_sent;
+        present.iter().filter(|it| has_changed || it.is_new).for_each(|it| out.send(it.id, &message));
+        self.last_sent = message;
         None
     }
 }

@@ -12,23 +12,23 @@ use throng_proto::game::{Death, Outcome};
 use self::lobby::Lobby;
 use self::round::Round;
 use crate::avatar::{Avatars, HOME};
-use crate::ground::Spaces;
 use crate::outbox::Outbox;
 use crate::rules::Rules;
+use crate::spaces::Spaces;
 
 #[derive(Default)]
 pub struct Arcade {
     lobby: Lobby,
-    /// Those that wait for an instance, by the number of the command that asked for it.
+    /// The parties waiting for an instance, by the number of the command that creates the instance.
     parties: BTreeMap<u64, Vec<u64>>,
-    /// By space.
+    /// The rounds in progress, by space.
     rounds: BTreeMap<u32, Round>,
-    /// How each player's last round ended, to tell again in case a cut stream lost it.
+    /// The result of each player's last round, which is resent in case a broken stream lost it.
     results: BTreeMap<u64, Value>,
 }
 
 impl Arcade {
-    /// If there is no instance, the party is simply in the lobby again.
+    /// Starts a party's round in its new instance. If no instance was created, the party returns to the lobby.
     pub fn handle_instance(
         &mut self,
         rules: &Rules,
@@ -54,11 +54,11 @@ impl Arcade {
         let Some(home) = spaces.get(HOME) else { return };
         self.results.retain(|player, _| avatars.contains_key(player));
         for (&player, result) in self.results.iter().filter(|(player, _)| avatars[player].is_new) {
-            out.tell(player, result);
+            out.send(player, result);
         }
         for (&space, round) in &mut self.rounds {
             round.step(avatars, rules.arcade.is_some() && spaces.get(space).is_some());
-            round.tell(avatars, out);
+            round.send(avatars, out);
         }
         for (space, round) in self.rounds.extract_if(.., |_, round| round.is_over()) {
             self.results.extend(round.players().map(|player| (player, round.message())));

@@ -1,29 +1,31 @@
+//! One round of the arcade: its players, their scores and lives, and its result.
+
 use glam::Vec2;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::avatar::Avatars;
-use crate::ground::Ground;
 use crate::outbox::Outbox;
 use crate::rules::{ArcadeRules, Rules};
+use crate::spaces::SpaceTerrain;
 
-/// One party's game. Throng sends the enemies and flies the bullets, so all that is left is to count.
+/// One party's game. Throng spawns the enemies and moves the bullets, so the referee only keeps count.
 pub struct Round {
     space: u32,
     enemies: u32,
     state: State,
-    told: Option<State>,
+    last_sent: Option<State>,
 }
 
 #[derive(Clone, PartialEq)]
 struct State {
-    seats: Vec<Seat>,
+    players: Vec<RoundPlayer>,
     destroyed: u32,
-    over: Option<Ending>,
+    over: Option<RoundOutcome>,
 }
 
 #[derive(Clone, PartialEq)]
-struct Seat {
+struct RoundPlayer {
     player: u64,
     name: String,
     score: u64,
@@ -33,30 +35,30 @@ struct Seat {
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Ending {
+enum RoundOutcome {
     Won,
     Lost,
-    /// Its players have all left, or its instance has gone.
+    /// The round's players have all left, or its instance has ended.
     Abandoned,
 }
 
 impl Round {
-    /// Lines up those of the party who are still here.
+    /// Starts a round, and lines up the party's members who are still connected.
     pub fn begin(
         rules: &Rules,
         arcade: &ArcadeRules,
         space: u32,
-        field: &Ground,
+        field: &SpaceTerrain,
         party: &[u64],
         avatars: &mut Avatars,
     ) -> Round {
-        let mut seats = Vec::new();
+        let mut players = Vec::new();
         for &player in party {
             let Some(avatar) = avatars.get_mut(&player) else { continue };
-            (avatar.seat, avatar.lives) = (seats.len() as u32, Some(arcade.lives));
-            let share = Vec2::new(0.5, (avatar.seat as f32 + 0.5) / party.len() as f32);
-            avatar.begin_life(rules, space, field.start(share, rules.player_radius_m()));
-            seats.push(Seat {
+            (avatar.seat, avatar.lives) = (players.len() as u32, Some(arcade.lives));
+            let fraction = Vec2::new(0.5, (avatar.seat as f32 + 0.5) / party.len() as f32);
+            avatar.begin_life(rules, space, field.start(fraction, rules.player_radius_m()));
+            players.push(RoundPlayer {
                 player,
                 name: avatar.name.clone(),
                 score: 0,
@@ -64,32 +66,37 @@ impl Round {
                 left: false,
             });
         }
-        Round { space, enemies: arcade.enemies, state: State { seats, destroyed: 0, over: None }, told: None }
+        Round {
+            space,
+            enemies: arcade.enemies,
+            state: State { players, destroyed: 0, over: None },
+            last_sent: None,
+        }
     }
 
-    /// An enemy that flies into a player has no killer, and so counts but scores nothing.
+    /// Counts a destroyed enemy. An enemy that flies into a player has no killer, so it counts but scores nothing.
     pub fn count_kill(&mut self, killer: u64, points: u64) {
         if self.state.destroyed < self.enemies {
             self.state.destroyed += 1;
-            let seat = self.state.seats.iter_mut().find(|seat| seat.player == killer);
-            seat.into_iter().for_each(|seat| seat.score += points);
+            let member = self.state.players.iter_mut().find(|member| member.player == killer);
+            member.into_iter().for_each(|member| member.score += points);
         }
     }
 
-    pub fn step(&mut self, avatars: &Avatars, can_go_on: bool) {
-        let State { seats, destroyed, over } = &mut self.state;
-        for seat in seats.iter_mut() {
-            match avatars.get(&seat.player).filter(|avatar| avatar.space == self.space) {
-                Some(avatar) => seat.lives = avatar.lives.unwrap_or(0),
-                None => seat.left = true,
+    pub fn step(&mut self, avatars: &Avatars, can_continue: bool) {
+        let State { players, destroyed, over } = &mut self.state;
+        for member in players.iter_mut() {
+            match avatars.get(&member.player).filter(|avatar| avatar.space == self.space) {
+                Some(avatar) => member.lives = avatar.lives.unwrap_or(0),
+                None => member.left = true,
             }
         }
-        *over = if !can_go_on || seats.iter().all(|seat| seat.left) {
-            Some(Ending::Abandoned)
-        } else if seats.iter().all(|seat| seat.left || seat.lives == 0) {
-            Some(Ending::Lost)
+        *over = if !can_continue || players.iter().all(|member| member.left) {
+            Some(RoundOutcome::Abandoned)
+        } else if players.iter().all(|member| member.left || member.lives == 0) {
+            Some(RoundOutcome::Lost)
         } else {
-            (*destroyed == self.enemies).then_some(Ending::Won)
+            (*destroyed == self.enemies).then_some(RoundOutcome::Won)
         };
     }
 
@@ -98,25 +105,26 @@ impl Round {
     }
 
     pub fn players(&self) -> impl Iterator<Item = u64> {
-        self.state.seats.iter().filter(|seat| !seat.left).map(|seat| seat.player)
+        self.state.players.iter().filter(|member| !member.left).map(|member| member.player)
     }
 
-    /// Spectators hear of every round, since the referee is not told whom they follow.
-    pub fn tell(&mut self, avatars: &Avatars, out: &mut Outbox) {
-        let has_changed = self.told.as_ref() != Some(&self.state);
+    /// Sends the round's state to its players. Spectators are sent every round, because the referee does not know
+    /// whom they follow.
+    pub fn send(&mut self, avatars: &Avatars, out: &mut Outbox) {
+        let has_changed = self.last_sent.as_ref() != Some(&self.state);
         for avatar in avatars.values().filter(|avatar| avatar.space == self.space || avatar.spectator) {
             if has_changed || avatar.is_new {
-                out.tell(avatar.id, &self.message());
+                out.send(avatar.id, &self.message());
             }
         }
         if has_changed {
-            self.told = Some(self.state.clone());
+            self.last_sent = Some(self.state.clone());
         }
     }
 
     pub fn message(&self) -> Value {
-        let State { seats, destroyed, over } = &self.state;
-        let players = seats.iter().enumerate().map(|(seat, Seat { player, name, score, lives, left })| {
+        let State { players, destroyed, over } = &self.state;
+        let entries = players.iter().enumerate().map(|(seat, RoundPlayer { player, name, score, lives, left })| {
             json!({"id": player.to_string(), "name": name, "seat": seat, "score": score, "lives": lives, "left": left})
         });
         json!({
@@ -125,8 +133,8 @@ impl Round {
             "over": over,
             "enemies": self.enemies,
             "destroyed": destroyed,
-            "score": seats.iter().map(|seat| seat.score).sum::<u64>(),
-            "players": Vec::from_iter(players),
+            "score": players.iter().map(|member| member.score).sum::<u64>(),
+            "players": Vec::from_iter(entries),
         })
     }
 }

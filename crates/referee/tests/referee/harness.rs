@@ -1,3 +1,5 @@
+//! A test game that plays the gateway's part for a referee.
+
 pub use glam::Vec2;
 pub use serde_json::{Value, json};
 pub use throng_proto::game::client_event::Event;
@@ -12,25 +14,25 @@ pub const PLAYER: u64 = 1;
 pub const WOLF: Life = Life { npc: 77, life: 3 };
 pub const SIDE_M: f32 = 1000.0;
 
-/// One player, at 10 Hz.
+/// A referee with one player, at 10 Hz.
 #[derive(Default)]
-pub struct Match {
+pub struct TestGame {
     pub referee: Referee,
     pub tick: u64,
     pub map: Map,
     pub welcome: Welcome,
-    /// As last reported.
+    /// The player's state, as the referee last reported it.
     pub player: Player,
-    /// All so far, for the test to read and clear.
+    /// Every command sent so far, for the test to read and clear.
     pub commands: Vec<Command>,
 }
 
-impl Match {
-    pub fn new(spectator: bool) -> Match {
-        Match::with(open_ground(), &[], spectator)
+impl TestGame {
+    pub fn new(spectator: bool) -> TestGame {
+        TestGame::with(open_ground(), &[], spectator)
     }
 
-    pub fn with(map: Map, settings: &[(&str, &str)], spectator: bool) -> Match {
+    pub fn with(map: Map, settings: &[(&str, &str)], spectator: bool) -> TestGame {
         let kind = |name: &str| Archetype {
             name: name.to_owned(),
             projectile: name == "bolt",
@@ -42,21 +44,21 @@ impl Match {
             settings: settings.iter().map(|&(key, value)| (key.to_owned(), value.to_owned())).collect(),
             ..Default::default()
         };
-        let mut game = Match { map, welcome, ..Match::default() };
+        let mut game = TestGame { map, welcome, ..TestGame::default() };
         game.connect(joined(PLAYER, "Ada", spectator));
         game.wait(1);
         game
     }
 
-    /// Opens a stream, and gives the answer to its first response.
+    /// Opens a stream, and returns the referee's answer to the first response.
     pub fn connect(&mut self, first: PlayResponse) -> PlayRequest {
         let hello = self.referee.hello();
         assert_eq!(hello, PlayRequest { hello: hello.hello.clone(), ..Default::default() });
-        self.greet();
+        self.send_welcome();
         self.step(first)
     }
 
-    pub fn greet(&mut self) {
+    pub fn send_welcome(&mut self) {
         self.referee.handle_welcome(self.tick + 1, &self.welcome, std::slice::from_ref(&self.map));
     }
 
@@ -69,7 +71,7 @@ impl Match {
         request
     }
 
-    /// Gives the number of blows struck.
+    /// Runs for `ticks`, and returns the number of hits that the player dealt.
     pub fn wait(&mut self, ticks: u32) -> usize {
         (0..ticks).map(|_| self.step(PlayResponse::default()).damage.len()).sum()
     }
@@ -132,7 +134,7 @@ pub fn attack(target: u64) -> Input {
     Input { buttons: 1, target, ..Default::default() }
 }
 
-/// What [`PLAYER`] is told.
+/// The messages in `request` for [`PLAYER`].
 pub fn messages(request: &PlayRequest) -> Vec<Value> {
     let own = request.messages.iter().filter(|message| message.player == PLAYER);
     own.map(|message| serde_json::from_slice(&message.payload).unwrap()).collect()

@@ -1,10 +1,12 @@
+//! Spawning, replacing and removing pets.
+
 use crate::harness::*;
 
 const HOUND: Life = Life { npc: 500, life: 1 };
 
-/// And the number of the command that asks for the pet.
-fn asking() -> (Match, u64) {
-    let mut game = Match::with(open_ground(), &[("pet", "hound")], false);
+/// A game whose pet has been requested, and the number of the `Spawn` command.
+fn with_pet_requested() -> (TestGame, u64) {
+    let mut game = TestGame::with(open_ground(), &[("pet", "hound")], false);
     let command = game.take_command();
     assert!(
         matches!(command.kind, Some(Kind::Spawn(spawn)) if spawn.owner == PLAYER && spawn.lifetime_s > 0.0)
@@ -12,18 +14,18 @@ fn asking() -> (Match, u64) {
     (game, command.command)
 }
 
-fn with_pet() -> Match {
-    let (mut game, command) = asking();
+fn with_pet() -> TestGame {
+    let (mut game, command) = with_pet_requested();
     game.answer(Outcome { command, spawned: vec![HOUND], ..Default::default() });
     game
 }
 
-fn leave(game: &mut Match) {
+fn leave(game: &mut TestGame) {
     game.step(from_client(PLAYER, Event::Left(game::Left {})));
 }
 
 #[track_caller]
-fn assert_despawns(game: &mut Match, npc: Life) {
+fn assert_despawns(game: &mut TestGame, npc: Life) {
     let command = game.take_command();
     assert_eq!((command.target, command.kind), (Some(npc), Some(Kind::Despawn(game::Despawn {}))));
 }
@@ -39,7 +41,7 @@ fn pet_is_not_struck_and_goes_when_its_player_does() {
 
 #[test]
 fn pet_that_comes_after_its_player_has_left_is_despawned() {
-    let (mut game, command) = asking();
+    let (mut game, command) = with_pet_requested();
     leave(&mut game);
     game.answer(Outcome { command, spawned: vec![HOUND], ..Default::default() });
     assert_despawns(&mut game, HOUND);
@@ -59,7 +61,7 @@ fn dead_pet_is_replaced_after_a_while() {
 }
 
 #[test]
-fn stray_is_despawned_and_a_wild_one_is_let_be() {
+fn orphaned_pet_is_despawned_and_a_wild_npc_is_left_alone() {
     let mut game = with_pet();
     for (npc, owner) in [(600, PLAYER), (601, 9), (602, 0)] {
         let id = Life { npc, life: 1 };
@@ -81,5 +83,5 @@ fn stray_is_despawned_and_a_wild_one_is_let_be() {
 
 #[test]
 fn spectator_has_no_pet() {
-    assert_eq!(Match::with(open_ground(), &[("pet", "hound")], true).commands, []);
+    assert_eq!(TestGame::with(open_ground(), &[("pet", "hound")], true).commands, []);
 }

@@ -1,11 +1,11 @@
-//! The referee believes nothing that a client says.
+//! The game's rules, which the referee enforces whatever a client sends.
 
 use crate::harness::*;
 
 #[test]
 fn no_input_moves_a_player_faster_than_five_metres_a_second() {
     for (move_x, move_y) in [(1.0, 0.0), (1.0, 1.0), (-500.0, 20.0)] {
-        let mut game = Match::new(false);
+        let mut game = TestGame::new(false);
         let from = game.position();
         game.press(Input { move_x, move_y, ..Default::default() });
         game.wait(100);
@@ -15,23 +15,23 @@ fn no_input_moves_a_player_faster_than_five_metres_a_second() {
 
 #[test]
 fn player_stops_at_the_edge_of_the_world() {
-    let mut game = Match::new(false);
+    let mut game = TestGame::new(false);
     game.press(Input { move_x: 1.0, move_y: -1.0, ..Default::default() });
     game.wait(4000);
     assert_eq!((game.position(), game.player.velocity), (Vec2::new(SIDE_M, 0.0), point(Vec2::ZERO)));
 }
 
 #[test]
-fn blow_lands_only_within_reach_with_a_little_more_for_an_aimed_one() {
+fn hit_lands_only_within_reach_with_a_little_more_for_an_aimed_one() {
     let cases =
         [(2.9, 0, true), (3.1, 0, false), (3.9, WOLF.npc, true), (4.1, WOLF.npc, false), (1.0, 5, false)];
     for (distance_m, target, lands) in cases {
-        let mut game = Match::new(false);
+        let mut game = TestGame::new(false);
         game.put_wolf_at(distance_m);
-        let blows: Vec<_> =
-            game.press(attack(target)).damage.iter().map(|blow| (blow.target, blow.attacker)).collect();
+        let hits: Vec<_> =
+            game.press(attack(target)).damage.iter().map(|hit| (hit.target, hit.attacker)).collect();
         assert_eq!(
-            blows,
+            hits,
             Vec::from_iter(lands.then_some((Some(WOLF), PLAYER))),
             "{distance_m} m, at {target}"
         );
@@ -40,7 +40,7 @@ fn blow_lands_only_within_reach_with_a_little_more_for_an_aimed_one() {
 
 #[test]
 fn hammering_the_button_strikes_no_more_often_than_holding_it() {
-    let mut game = Match::new(false);
+    let mut game = TestGame::new(false);
     game.put_wolf_at(1.0);
     assert_eq!(game.press(attack(0)).damage.len() + game.wait(49), 5);
     let inputs = [attack(0), Input::default()].into_iter().cycle().take(50);
@@ -49,7 +49,7 @@ fn hammering_the_button_strikes_no_more_often_than_holding_it() {
 
 #[test]
 fn spectator_is_hidden_and_cannot_strike() {
-    let mut game = Match::new(true);
+    let mut game = TestGame::new(true);
     game.put_wolf_at(1.0);
     assert_eq!(game.press(attack(0)).damage.len() + game.wait(20), 0);
     assert!(game.player.hidden);
@@ -57,7 +57,7 @@ fn spectator_is_hidden_and_cannot_strike() {
 
 #[test]
 fn dead_player_neither_moves_nor_strikes_until_a_new_life() {
-    let mut game = Match::new(false);
+    let mut game = TestGame::new(false);
     game.put_wolf_at(1.0);
     let (attacks, fell_at) =
         (vec![Attack { player: PLAYER, damage: 500.0, ..Default::default() }], game.position());
@@ -70,7 +70,7 @@ fn dead_player_neither_moves_nor_strikes_until_a_new_life() {
 
 #[test]
 fn repeated_death_is_acknowledged_each_time_and_scored_once() {
-    let mut game = Match::new(false);
+    let mut game = TestGame::new(false);
     let mut scores_for = |id: Life| -> Vec<_> {
         let archetype = "wolf".to_owned();
         let deaths = vec![Death { id: Some(id), archetype, killer: PLAYER, tick: 2, ..Default::default() }];
@@ -86,7 +86,7 @@ fn repeated_death_is_acknowledged_each_time_and_scored_once() {
 #[test]
 fn shot_goes_where_it_is_aimed_and_no_faster_than_its_pace() {
     let shots = |settings: &[_], input: Input| -> Vec<_> {
-        let mut game = Match::with(open_ground(), settings, false);
+        let mut game = TestGame::with(open_ground(), settings, false);
         game.put("wolf", WOLF, Vec2::NEG_X * 8.0);
         game.press(Input { buttons: 2, ..input });
         game.wait(19);
@@ -111,7 +111,7 @@ fn shot_goes_where_it_is_aimed_and_no_faster_than_its_pace() {
 #[test]
 fn setting_that_cannot_be_used_leaves_its_default() {
     for (text, speed) in [("8", 8.0), ("NaN", 5.0), ("-1", 5.0), ("fast", 5.0), ("1e30", 5.0)] {
-        let mut game = Match::with(open_ground(), &[("speed_m_per_s", text)], false);
+        let mut game = TestGame::with(open_ground(), &[("speed_m_per_s", text)], false);
         game.press(Input { move_x: 1.0, ..Default::default() });
         assert_eq!(game.player.velocity, point(Vec2::X * speed), "{text}");
     }
@@ -119,7 +119,7 @@ fn setting_that_cannot_be_used_leaves_its_default() {
 
 #[test]
 fn names_go_only_to_a_client_that_asks() {
-    let mut game = Match::new(false);
+    let mut game = TestGame::new(false);
     let names = |names| [json!({"type": "names", "names": names})];
     assert!(messages(&game.step(joined(u64::MAX, "\"Bo\"", false))).is_empty());
     game.step(joined(3, "watcher", true));

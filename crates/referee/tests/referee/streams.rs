@@ -1,12 +1,14 @@
+//! What the referee keeps and resends when a stream or a player reconnects.
+
 use crate::harness::*;
 
 #[test]
 fn new_stream_repeats_just_the_unanswered_commands_unchanged() {
-    let mut game = Match::with(open_ground(), &[("shot", "bolt")], false);
+    let mut game = TestGame::with(open_ground(), &[("shot", "bolt")], false);
     game.put_wolf_at(1.0);
     let answered = game.press(attack(0)).damage[0];
     game.answer(Outcome { command: answered.command, ..Default::default() });
-    let blows: Vec<_> = (0..10).flat_map(|_| game.step(PlayResponse::default()).damage).collect();
+    let hits: Vec<_> = (0..10).flat_map(|_| game.step(PlayResponse::default()).damage).collect();
     game.press(Input { buttons: 2, ..Default::default() });
     game.wait(19);
     let refused = Some(game::error::Item::Command(game.commands.remove(0).command));
@@ -17,15 +19,15 @@ fn new_stream_repeats_just_the_unanswered_commands_unchanged() {
 
     let shots = game.commands.clone();
     let first = game.connect(joined(PLAYER, "Ada", false));
-    assert!(blows.len() == 1 && blows[0].issued_tick > 0 && !shots.is_empty());
-    assert_eq!((first.damage, first.commands), (blows, shots));
+    assert!(hits.len() == 1 && hits[0].issued_tick > 0 && !shots.is_empty());
+    assert_eq!((first.damage, first.commands), (hits, shots));
 }
 
 #[test]
 fn fresh_cluster_gets_no_old_command_and_its_deaths_count_though_their_ids_were_seen() {
-    let mut game = Match::new(false);
+    let mut game = TestGame::new(false);
     let death = Death { id: Some(WOLF), archetype: "wolf".to_owned(), killer: PLAYER, ..Default::default() };
-    let scores = |game: &mut Match| {
+    let scores = |game: &mut TestGame| {
         let request = game.step(PlayResponse { deaths: vec![death.clone()], ..Default::default() });
         messages(&request).iter().any(|message| message["type"] == "score")
     };
@@ -39,7 +41,7 @@ fn fresh_cluster_gets_no_old_command_and_its_deaths_count_though_their_ids_were_
 
 #[test]
 fn player_keeps_their_place_across_a_cut_unless_they_left_meanwhile() {
-    let mut game = Match::new(false);
+    let mut game = TestGame::new(false);
     game.step(joined(2, "Bo", false));
     game.press(Input { move_x: 1.0, ..Default::default() });
     game.wait(10);
@@ -52,7 +54,7 @@ fn player_keeps_their_place_across_a_cut_unless_they_left_meanwhile() {
 
 #[test]
 fn player_who_comes_back_within_a_minute_is_where_they_were() {
-    let mut game = Match::new(false);
+    let mut game = TestGame::new(false);
     let start = game.position();
     game.press(Input { move_x: 1.0, ..Default::default() });
     game.wait(10);
@@ -70,6 +72,6 @@ fn player_who_comes_back_within_a_minute_is_where_they_were() {
 #[test]
 fn stored_events_are_acknowledged() {
     let events = [0, 41, 42].map(|id| game::Event { id, ..Default::default() }).to_vec();
-    let request = Match::new(false).step(PlayResponse { events, ..Default::default() });
+    let request = TestGame::new(false).step(PlayResponse { events, ..Default::default() });
     assert_eq!(request.acknowledged_events, [41, 42]);
 }

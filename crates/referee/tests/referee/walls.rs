@@ -1,9 +1,12 @@
+//! Walls, doors and heights.
+
 use throng_terrain::{Cell, Door, Grid};
 
 use crate::harness::*;
 
-/// 20 m square, and rising 1 m for each metre south. A wall runs down x = 10 to 11, with a shut door at y = 5 to 6.
-fn two_rooms(start: Vec2) -> Match {
+/// A map 20 m square that rises 1 m for each metre south. A wall runs down x = 10 to 11, with a shut door at y = 5
+/// to 6.
+fn two_rooms(start: Vec2) -> TestGame {
     let cells = (0..400).map(|cell| if cell % 20 == 10 && cell / 20 != 5 { Cell::Wall } else { Cell::Open });
     let grid = Grid {
         width: 20,
@@ -14,14 +17,14 @@ fn two_rooms(start: Vec2) -> Match {
         doors: vec![Door { name: "gate".to_owned(), x: 10, y: 5, width: 1, height: 1, open: false }],
     };
     let areas = vec![game::map::Area { name: "Start".to_owned(), min: point(start), max: point(start) }];
-    Match::with(Map { heading: heading(Vec2::splat(20.0)), areas, ..Map::from(&grid) }, &[], false)
+    TestGame::with(Map { heading: heading(Vec2::splat(20.0)), areas, ..Map::from(&grid) }, &[], false)
 }
 
 fn gate(open: bool) -> DoorState {
     DoorState { space: 0, name: "gate".to_owned(), open }
 }
 
-fn walk_east(game: &mut Match) -> f32 {
+fn walk_east(game: &mut TestGame) -> f32 {
     game.press(Input { move_x: 1.0, ..Default::default() });
     game.wait(40);
     game.position().x
@@ -57,19 +60,19 @@ fn player_starts_and_respawns_on_free_ground_by_the_start() {
 }
 
 #[test]
-fn blow_does_not_land_through_a_wall_or_a_shut_door() {
-    for (y, open, blows) in [(8.5, true, 0), (5.5, false, 0), (5.5, true, 1)] {
+fn hit_does_not_land_through_a_wall_or_a_shut_door() {
+    for (y, open, hits) in [(8.5, true, 0), (5.5, false, 0), (5.5, true, 1)] {
         let mut game = two_rooms(Vec2::new(9.5, y));
         game.step(PlayResponse { doors: vec![gate(open)], ..Default::default() });
         game.put_wolf_at(2.0);
-        assert_eq!(game.press(attack(WOLF.npc)).damage.len(), blows, "at {y}, open: {open}");
+        assert_eq!(game.press(attack(WOLF.npc)).damage.len(), hits, "at {y}, open: {open}");
     }
 }
 
 #[test]
 fn door_is_asked_to_move_once_a_press_and_lets_the_player_by_once_it_has() {
     let mut game = two_rooms(Vec2::new(2.5, 5.5));
-    let hold_use = |game: &mut Match| {
+    let hold_use = |game: &mut TestGame| {
         game.press(Input { buttons: 4, ..Default::default() });
         game.wait(20);
         game.press(Input::default());
@@ -89,12 +92,12 @@ fn door_is_asked_to_move_once_a_press_and_lets_the_player_by_once_it_has() {
 }
 
 #[test]
-fn push_keeps_players_and_doors_and_a_new_stream_takes_the_gateways_word() {
+fn push_keeps_players_and_doors_and_a_new_stream_uses_the_gateways_doors() {
     for (is_push, passes) in [(true, true), (false, false)] {
         let mut game = two_rooms(Vec2::new(2.5, 5.5));
         game.step(PlayResponse { doors: vec![gate(true)], ..Default::default() });
         if is_push {
-            game.greet();
+            game.send_welcome();
         } else {
             game.connect(joined(PLAYER, "Ada", false));
         }

@@ -1,4 +1,4 @@
-//! The open field as a real cluster, with bots spread over it and fighting.
+//! Benchmarks the open-field world on a cluster of real processes, with bots spread over the map and fighting.
 
 mod probe;
 
@@ -38,8 +38,8 @@ pub struct Options {
     warmup: Duration,
 }
 
-/// Every counter, at one moment.
-struct Reading {
+/// The metrics and CPU times of every process at one moment.
+struct MetricsSample {
     at: Instant,
     nodes: Metrics,
     gateway: Metrics,
@@ -48,9 +48,9 @@ struct Reading {
     level_changes: Vec<usize>,
 }
 
-impl Reading {
-    async fn take(cluster: &Cluster) -> anyhow::Result<Reading> {
-        Ok(Reading {
+impl MetricsSample {
+    async fn take(cluster: &Cluster) -> anyhow::Result<MetricsSample> {
+        Ok(MetricsSample {
             at: Instant::now(),
             cpu_s: cluster.processes.iter().map(Process::cpu_s).collect::<Result<_, _>>()?,
             level_changes: cluster
@@ -78,12 +78,12 @@ pub async fn run(setup: &Setup, options: Options) -> anyhow::Result<()> {
     let probe = Probe::connect(&cluster).await?;
     tokio::time::sleep(options.warmup).await;
 
-    let first = Reading::take(&cluster).await?;
+    let first = MetricsSample::take(&cluster).await?;
     let hits = probe.run(options.duration).await?;
-    cluster.check_all_run()?;
-    let last = Reading::take(&cluster).await?;
+    cluster.check_all_running()?;
+    let last = MetricsSample::take(&cluster).await?;
     let (seconds, cores) = ((last.at - first.at).as_secs_f64(), std::thread::available_parallelism()?);
-    let regions = &cluster.ask("status").await?["regions"];
+    let regions = &cluster.run_json("status").await?["regions"];
     println!(
         "{npcs} NPCs in {regions} regions on {nodes} nodes, and {bots} bots, for {seconds:.0} s on {cores} cores\n"
     );
@@ -96,14 +96,14 @@ pub async fn run(setup: &Setup, options: Options) -> anyhow::Result<()> {
     print_times("handoff", &nodes, "throng_handoff_seconds")?;
     print_times("append", &nodes, "throng_log_append_seconds")?;
     print_times("gateway step", &gateway, "throng_gateway_step_seconds")?;
-    for (whom, times_ms) in [("the client's target", hits.aimed), ("another NPC", hits.others)] {
+    for (whom, times_ms) in [("the client's target", hits.targeted), ("another NPC", hits.others)] {
         let hit = |share| quantile(&times_ms, share).context("the probe found nobody to hit");
         let (count, median, p99, longest) = (times_ms.len(), hit(0.5)?, hit(0.99)?, hit(1.0)?);
         println!(
             "hit on {whom} until seen: p50 {median:.0} ms, p99 {p99:.0} ms, longest {longest:.0} ms, of {count}"
         );
     }
-    // The probe is a client too.
+    // The latency probe counts as one more client.
     let bytes = gateway.sum("throng_client_sent_bytes_total")? / f64::from(bots + 1) / seconds;
     println!("payload: {bytes:.0} bytes a second for each client");
 
@@ -116,7 +116,7 @@ pub async fn run(setup: &Setup, options: Options) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// The open field holding `npcs`, at its own density unless a side is given.
+/// Returns the open field's YAML, scaled to hold `npcs`. The NPC density stays the same unless `side_m` is given.
 fn open_field(npcs: u64, side_m: Option<u32>) -> anyhow::Result<String> {
     let side_m = side_m.map_or((1000.0 * (npcs as f64 / NPCS_PER_KM2).sqrt()).round(), f64::from);
     let across = (side_m / REGION_SIDE_M).round();
@@ -131,7 +131,8 @@ fn open_field(npcs: u64, side_m: Option<u32>) -> anyhow::Result<String> {
     })
 }
 
-/// Each level that it has gone to. They are read from its log, since a scrape would miss a short spell.
+/// Every degradation level that the node has switched to. The levels are read from its log, because a metrics scrape
+/// would miss a brief change.
 fn levels(node: &Process) -> anyhow::Result<Vec<u8>> {
     let level = |line: &str| {
         let fields = line.split_once("degradation level changed")?.1;
@@ -140,7 +141,7 @@ fn levels(node: &Process) -> anyhow::Result<Vec<u8>> {
     Ok(node.log()?.lines().filter_map(level).collect())
 }
 
-fn print_levels(cluster: &Cluster, first: &Reading) -> anyhow::Result<()> {
+fn print_levels(cluster: &Cluster, first: &MetricsSample) -> anyhow::Result<()> {
     let mut measured =
         first.nodes.values("throng_degradation_level").fold(0, |most, level| most.max(level as u8));
     let mut earlier = 0;
@@ -153,7 +154,7 @@ fn print_levels(cluster: &Cluster, first: &Reading) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn print_costs(cluster: &Cluster, first: &Reading, last: &Reading) -> anyhow::Result<()> {
+fn print_costs(cluster: &Cluster, first: &MetricsSample, last: &MetricsSample) -> anyhow::Result<()> {
     println!("{:14} {:>14} {:>12}", "process", "CPU, of a core", "peak memory");
     for (index, process) in cluster.processes.iter().enumerate() {
         let percent = 100.0 * (last.cpu_s[index] - first.cpu_s[index]) / (last.at - first.at).as_secs_f64();

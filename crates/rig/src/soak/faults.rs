@@ -1,6 +1,6 @@
-//! The faults, and whom each strikes.
+//! The faults that the soak injects, and how each fault chooses its victim.
 //!
-//! The first coordinator, node and gateway are paused like the rest but never killed, so that a leak has time to show.
+//! The first coordinator, node and gateway may be paused but are never killed, so that a memory leak has time to show.
 
 use std::ops::Range;
 use std::time::{Duration, Instant};
@@ -19,8 +19,9 @@ use crate::metrics::Metrics;
 
 const BALLAST_STREAM: &str = "ballast";
 const BALLAST_BYTES: usize = 512 * 1024;
-/// From just past the failure detectors to past the 10 s after which commands expire and regions go quiet.
-const HOLD_MS: Range<u64> = 2000..13_000;
+/// How long a fault lasts: from just over the failure detectors' timeouts to over the 10 s after which commands expire
+/// and regions go quiet.
+const DURATION_MS: Range<u64> = 2000..13_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
 pub enum Fault {
@@ -37,12 +38,12 @@ pub enum Fault {
     FillStore,
 }
 
-/// A fault that is in force.
-pub struct Blow {
+/// A fault that has been injected and not yet undone.
+pub struct ActiveFault {
     pub fault: Fault,
     pub victims: Vec<String>,
-    pub struck_at: Instant,
-    pub lasts: Duration,
+    pub injected_at: Instant,
+    pub duration: Duration,
 }
 
 impl Fault {
@@ -54,13 +55,13 @@ impl Fault {
         matches!(self, Fault::PauseNode | Fault::PauseGateway | Fault::PauseCoordinator | Fault::PauseReferee)
     }
 
-    pub async fn strike(
+    pub async fn inject(
         mut self,
         cluster: &mut Cluster,
         nats: &jetstream::Context,
         rng: &mut Rng,
-    ) -> anyhow::Result<Blow> {
-        let lasts = Duration::from_millis(rng.u64(HOLD_MS));
+    ) -> anyhow::Result<ActiveFault> {
+        let duration = Duration::from_millis(rng.u64(DURATION_MS));
         let layout = cluster.layout;
         let victims = match self {
             Fault::KillNode => vec![format!("node-{}", rng.usize(2..=layout.nodes))],
@@ -86,18 +87,18 @@ impl Fault {
             (Fault::KillCoordinator, Some("coordinator-1")) => Fault::PauseCoordinator,
             _ => self,
         };
-        let struck_at = Instant::now();
+        let injected_at = Instant::now();
         for victim in &victims {
             cluster.process(victim)?.signal(if self.is_pause() { Signal::STOP } else { Signal::KILL })?;
         }
-        Ok(Blow { fault: self, victims, struck_at, lasts })
+        Ok(ActiveFault { fault: self, victims, injected_at, duration })
     }
 }
 
-impl Blow {
-    /// Waits until it has lasted its time, and undoes it.
-    pub async fn lift(&self, cluster: &mut Cluster, nats: &jetstream::Context) -> anyhow::Result<()> {
-        sleep(self.lasts.saturating_sub(self.struck_at.elapsed())).await;
+impl ActiveFault {
+    /// Waits until the fault has lasted its full duration, then undoes it.
+    pub async fn undo(&self, cluster: &mut Cluster, nats: &jetstream::Context) -> anyhow::Result<()> {
+        sleep(self.duration.saturating_sub(self.injected_at.elapsed())).await;
         for victim in &self.victims {
             let process = cluster.process(victim)?;
             if self.fault.is_pause() { process.signal(Signal::CONT)? } else { process.restart()? }
@@ -110,7 +111,8 @@ impl Blow {
     }
 }
 
-/// The one with the highest `gauge`. A fault in a standby, or in a gateway with no clients, would show little.
+/// The name of the `kind` process with the highest `gauge`. A fault in a standby coordinator, or in a gateway with no
+/// clients, would test little.
 async fn busiest(cluster: &Cluster, kind: &str, gauge: &str) -> anyhow::Result<String> {
     eventually(&format!("a busy {kind}"), async || {
         let (mut highest, mut name) = (0.0, None);
@@ -130,7 +132,7 @@ async fn nats_leader(nats: &jetstream::Context) -> anyhow::Result<String> {
     replicas.and_then(|replicas| replicas.leader).context("the logs have none")
 }
 
-/// Publishes to a stream of its own until JetStream takes no more.
+/// Publishes to a ballast stream until JetStream is out of storage.
 async fn fill_store(nats: &jetstream::Context, num_replicas: usize) -> anyhow::Result<()> {
     let config = stream::Config { name: BALLAST_STREAM.into(), num_replicas, ..stream::Config::default() };
     eventually("the store to fill", async || {

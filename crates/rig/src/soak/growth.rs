@@ -1,8 +1,8 @@
-//! Whether a size stays flat through a run.
+//! Detects leaks, by checking that a size stays flat through a run.
 
 use crate::quantile;
 
-/// Fewer in each third would not see past the rise and fall between checkpoints.
+/// With fewer samples in each third of the run, the rise and fall between checkpoints would hide the trend.
 const MIN_SAMPLES_IN_A_THIRD: usize = 10;
 const TOLERANCE: f64 = 0.1;
 
@@ -17,8 +17,8 @@ impl Series {
         [0, 1, 2].map(|third| quantile(part(third), 0.5).unwrap_or(f64::NAN))
     }
 
-    /// The first third is for warming up, and the last may be a tenth above the second. `None` if the run was too
-    /// short to tell.
+    /// Whether the last third's median is at most 10% above the second's. The first third is warm-up. Returns `None` if
+    /// the run was too short to tell.
     pub fn is_flat(&self) -> Option<bool> {
         let [_, middle, last] = self.thirds();
         (self.0.len() >= 3 * MIN_SAMPLES_IN_A_THIRD).then_some(last <= middle * (1.0 + TOLERANCE))
@@ -31,10 +31,10 @@ mod tests {
 
     #[test]
     fn leak_is_caught_and_a_sawtooth_or_a_warm_up_is_not() {
-        let judge = |size: fn(f64) -> f64| Series((0..60).map(f64::from).map(size).collect()).is_flat();
-        assert_eq!(judge(|time| 20.0 + time / 5.0), Some(false));
-        assert_eq!(judge(|time| 20.0 + 5.0 * (time % 4.0)), Some(true));
-        assert_eq!(judge(|time| time.min(20.0)), Some(true));
+        let is_flat = |size: fn(f64) -> f64| Series((0..60).map(f64::from).map(size).collect()).is_flat();
+        assert_eq!(is_flat(|time| 20.0 + time / 5.0), Some(false));
+        assert_eq!(is_flat(|time| 20.0 + 5.0 * (time % 4.0)), Some(true));
+        assert_eq!(is_flat(|time| time.min(20.0)), Some(true));
         assert_eq!(Series(vec![1.0; 5]).is_flat(), None);
     }
 }

@@ -1,8 +1,8 @@
-//! Bots fight while one fault follows another.
+//! The soak test: bots fight on a real cluster while faults are injected one after another.
 
+mod bus_monitor;
 mod faults;
 mod growth;
-mod witness;
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -14,9 +14,9 @@ use fastrand::Rng;
 use serde_json::Value;
 use tokio::time::sleep;
 
-use self::faults::{Blow, Fault};
+use self::bus_monitor::BusMonitor;
+use self::faults::{ActiveFault, Fault};
 use self::growth::Series;
-use self::witness::Witness;
 use crate::cluster::{BOTS, Cluster, Layout, rows};
 use crate::{Setup, eventually, quantile};
 
@@ -26,7 +26,7 @@ const LAYOUT: Layout =
     Layout { nats_servers: 3, coordinators: 2, nodes: 3, gateways: 2, bots: 24, max_store_mb: 32 };
 const LOG_STREAM: &str = "THRONG_LOGS";
 const FAILOVER_LIMIT_S: f64 = 3.0;
-/// Deaths that must be stored after each fault, to show that all from the bots to the logs works again.
+/// How many new deaths must be stored after each fault, to show that the whole path from bots to logs works again.
 const FRESH_DEATHS: usize = 5;
 const LOGS: &str = "region logs";
 
@@ -48,14 +48,14 @@ pub struct Options {
 struct Soak {
     cluster: Cluster,
     nats: jetstream::Context,
-    witness: Witness,
+    bus_monitor: BusMonitor,
     began: Instant,
-    struck: BTreeMap<Fault, u32>,
-    /// For each killed node, until the last of its regions ticked again.
+    fault_counts: BTreeMap<Fault, u32>,
+    /// For each killed node, the time until the last of its regions ticked again.
     failovers_s: Vec<f64>,
     disconnects: usize,
-    /// Those during a fault that spared the gateways.
-    needless_disconnects: usize,
+    /// Disconnects during faults that did not involve a gateway.
+    unexpected_disconnects: usize,
     sizes: BTreeMap<String, Series>,
 }
 
@@ -66,86 +66,89 @@ pub async fn run(setup: &Setup, options: Options) -> anyhow::Result<()> {
     let client = connection.connect(cluster.nats_urls.clone()).await?;
     let mut soak = Soak {
         cluster,
-        witness: Witness::start(&client).await?,
+        bus_monitor: BusMonitor::start(&client).await?,
         nats: jetstream::new(client),
         began: Instant::now(),
-        struck: BTreeMap::new(),
+        fault_counts: BTreeMap::new(),
         failovers_s: Vec::new(),
         disconnects: 0,
-        needless_disconnects: 0,
+        unexpected_disconnects: 0,
         sizes: BTreeMap::new(),
     };
-    let (mut rng, mut deck) = (Rng::with_seed(options.seed), Vec::new());
+    let (mut rng, mut remaining_faults) = (Rng::with_seed(options.seed), Vec::new());
     println!("seed {}: {NPCS} NPCs and {} bots", options.seed, LAYOUT.bots);
     soak.recover().await?;
     let mut due = Duration::ZERO;
     while soak.began.elapsed() < options.duration {
-        // Dealt without repeats, so that every fault has its turn. A node's death is the one that is timed.
-        if deck.is_empty() {
+        // Faults are drawn without replacement, so that every fault occurs. `KillNode` is added twice more because it
+        // is the fault that is timed.
+        if remaining_faults.is_empty() {
             let all = [Fault::value_variants(), &[Fault::KillNode; 2]].concat();
-            deck = if options.faults.is_empty() { all } else { options.faults.clone() };
+            remaining_faults = if options.faults.is_empty() { all } else { options.faults.clone() };
         }
-        let fault = deck.remove(rng.usize(..deck.len()));
+        let fault = remaining_faults.remove(rng.usize(..remaining_faults.len()));
         due += options.every;
-        soak.suffer(fault, &mut rng, due).await.with_context(|| format!("after {fault:?}"))?;
+        soak.run_fault(fault, &mut rng, due).await.with_context(|| format!("after {fault:?}"))?;
         soak.measure_sizes().await?;
     }
-    soak.judge().await
+    soak.report().await
 }
 
 impl Soak {
-    /// One fault, the recovery from it, and quiet until `until`.
-    async fn suffer(&mut self, fault: Fault, rng: &mut Rng, until: Duration) -> anyhow::Result<()> {
+    /// Injects one fault, waits for the cluster to recover, then idles until `until`.
+    async fn run_fault(&mut self, fault: Fault, rng: &mut Rng, until: Duration) -> anyhow::Result<()> {
         let before =
-            eventually("a whole cluster", async || self.cluster.check_whole(LAYOUT.bots).await).await?;
-        let blow = fault.strike(&mut self.cluster, &self.nats, rng).await?;
-        *self.struck.entry(blow.fault).or_default() += 1;
+            eventually("a whole cluster", async || self.cluster.check_healthy(LAYOUT.bots).await).await?;
+        let active = fault.inject(&mut self.cluster, &self.nats, rng).await?;
+        *self.fault_counts.entry(active.fault).or_default() += 1;
         let mut note = String::new();
         if fault == Fault::KillNode {
-            let seconds = self.time_failover(&before, &blow).await?;
+            let seconds = self.time_failover(&before, &active).await?;
             note = format!(", regions ticking after {seconds:.2} s");
             self.failovers_s.push(seconds);
         }
-        blow.lift(&mut self.cluster, &self.nats).await?;
-        let lifted_at = Instant::now();
+        active.undo(&mut self.cluster, &self.nats).await?;
+        let undone_at = Instant::now();
         self.recover().await?;
-        let recovery_s = lifted_at.elapsed().as_secs_f64();
+        let recovery_s = undone_at.elapsed().as_secs_f64();
         self.cluster.audit(NPCS).await?;
         sleep(until.saturating_sub(self.began.elapsed())).await;
-        self.cluster.check_all_run()?;
+        self.cluster.check_all_running()?;
 
         let in_all = self.cluster.process(BOTS)?.log()?.matches("a bot was disconnected").count();
         let disconnects = in_all - std::mem::replace(&mut self.disconnects, in_all);
         if !fault.may_disconnect_clients() {
-            self.needless_disconnects += disconnects;
+            self.unexpected_disconnects += disconnects;
         }
         println!(
             "{:5} s  {:?} {:?} for {:.1} s{note}, whole and killing {recovery_s:.1} s later, {disconnects} disconnects",
-            (blow.struck_at - self.began).as_secs(),
-            blow.fault,
-            blow.victims,
-            blow.lasts.as_secs_f64(),
+            (active.injected_at - self.began).as_secs(),
+            active.fault,
+            active.victims,
+            active.duration.as_secs_f64(),
         );
         Ok(())
     }
 
-    async fn time_failover(&self, before: &Value, blow: &Blow) -> anyhow::Result<f64> {
+    async fn time_failover(&self, before: &Value, active: &ActiveFault) -> anyhow::Result<f64> {
         let mut last = None;
-        for placed in rows(before, "placement").filter(|placed| placed["node"] == blow.victims[0]) {
-            let tenure = placed["region"].as_u64().zip(placed["epoch"].as_u64());
-            let (region, epoch) = tenure.context("the status names no tenure")?;
-            let ticked =
-                async || self.witness.testimony().ticked_after(region, epoch).context("it sends no frame");
+        for placed in rows(before, "placement").filter(|placed| placed["node"] == active.victims[0]) {
+            let region_and_epoch = placed["region"].as_u64().zip(placed["epoch"].as_u64());
+            let (region, epoch) = region_and_epoch.context("the status names no tenure")?;
+            let ticked = async || {
+                self.bus_monitor.observations().ticked_after(region, epoch).context("it sends no frame")
+            };
             last = last.max(Some(eventually(&format!("region {region} to tick again"), ticked).await?));
         }
-        Ok((last.context("the node held no region")? - blow.struck_at).as_secs_f64())
+        Ok((last.context("the node held no region")? - active.injected_at).as_secs_f64())
     }
 
     async fn recover(&mut self) -> anyhow::Result<()> {
-        let whole = eventually("a whole cluster", async || self.cluster.check_whole(LAYOUT.bots).await).await;
-        self.cluster.check_all_run()?;
-        whole?;
-        let deaths = || self.witness.testimony().deaths.len();
+        let healthy =
+            eventually("a whole cluster", async || self.cluster.check_healthy(LAYOUT.bots).await).await;
+        self.cluster.check_all_running()?;
+        healthy?;
+        let deaths = || self.bus_monitor.observations().deaths.len();
         let wanted = deaths() + FRESH_DEATHS;
         eventually("bots to kill", async || (deaths() >= wanted).then_some(()).context("too few die")).await
     }
@@ -161,14 +164,14 @@ impl Soak {
         Ok(())
     }
 
-    async fn judge(mut self) -> anyhow::Result<()> {
+    async fn report(mut self) -> anyhow::Result<()> {
         let bots = self.cluster.stop_bots().await?;
         let audit = self.cluster.audit(NPCS).await?;
-        let faults: u32 = self.struck.values().sum();
+        let faults: u32 = self.fault_counts.values().sum();
         println!(
             "\n{faults} faults in {} s: {:?}\nbots: {bots}\n",
             self.began.elapsed().as_secs(),
-            self.struck
+            self.fault_counts
         );
         let mut failures = 0;
         let mut verdict = |holds: Option<bool>, finding: String| {
@@ -179,9 +182,9 @@ impl Soak {
             );
         };
         verdict(Some(true), format!("the audit was clean after each fault, and at the end: {audit}"));
-        let testimony = self.witness.testimony();
+        let observations = self.bus_monitor.observations();
         let (deaths, twice, repeated) =
-            (testimony.deaths.len(), &testimony.died_twice, &bots["deaths_repeated"]);
+            (observations.deaths.len(), &observations.died_twice, &bots["deaths_repeated"]);
         verdict(
             Some(twice.is_empty()),
             format!("{deaths} lives ended, and {} of them twice {twice:?}", twice.len()),
@@ -195,10 +198,10 @@ impl Soak {
             longest.unwrap_or(f64::NAN)
         );
         verdict(longest.map(|longest| longest <= FAILOVER_LIMIT_S), finding);
-        let needless = self.needless_disconnects;
+        let unexpected = self.unexpected_disconnects;
         verdict(
-            Some(needless == 0),
-            format!("{needless} clients were disconnected by any fault but a gateway's"),
+            Some(unexpected == 0),
+            format!("{unexpected} clients were disconnected by any fault but a gateway's"),
         );
         let (lost, back) = (&bots["disconnects"], &bots["reconnects"]);
         let are_back = bots["connected"] == LAYOUT.bots && lost == back && *lost == self.disconnects;

@@ -1,4 +1,4 @@
-# 1,500 NPCs, in a world so small that the bots between them see every region all the time.
+# 1,500 NPCs, in a world so small that every region is always in some bot's view.
 version: 1
 name: soak
 seed: 1
@@ -10,10 +10,10 @@ routes:
   ring: { waypoints: [[50, 50], [250, 50], [250, 250], [50, 250]] }
 
 archetypes:
-  # Out of the bots' league, so that handoffs never stop.
+  # Too tough for the bots to kill, so that handoffs never stop.
   caravan: { health: 1000000, walk: 6m/s, sight: 2m, always_awake: true }
   rat: { health: 10, sight: 2m, corpse: 5s }
-  # They take several blows, and chase bots across borders.
+  # Wolves take several hits to kill, and chase bots across borders.
   wolf: { health: 60, sight: 12m, corpse: 5s, attack: { range: 2m, every: 2s, damage: 2 } }
 
 spawners:

@@ -1,155 +1,172 @@
+//! State machines: the compiled form of one brain layer.
+
 use crate::{
-    Action, Anchor, Change, Condition, Facts, Guard, Node, NodeKind, Pace, Planner, Quantity, Reading,
-    Sensor, Source, Stance, Task, Test, TickRange,
+    Action, Anchor, Assignment, Guard, Node, NodeKind, Pace, Planner, Predicate, PredicateBits,
+    PredicateMask, Quantity, Sensor, SensorInput, Stance, Task, TickRange, ValueSource,
 };
 
 pub type StateIndex = u8;
 
-/// One layer of a brain, shared by every NPC of an archetype: a state machine, and what its states hold.
+/// One layer of a brain, shared by every NPC of an archetype: a state machine, with its states' trees and planners.
 #[derive(Clone, Debug)]
-pub struct Machine {
+pub struct StateMachine {
     states: Vec<State>,
-    /// For each state, the tests that matter in it.
-    questions: Vec<Questions>,
-    pub(crate) tables: Tables,
+    /// For each state, the predicates that it needs.
+    state_predicates: Vec<StatePredicates>,
+    pub(crate) tables: BrainTables,
     initial: StateIndex,
     dead: StateIndex,
     follows_leader: bool,
 }
 
-/// What the parts of one layer refer to by index.
+/// The tables that the parts of one layer refer to by index.
 #[derive(Clone, Debug, Default)]
-pub struct Tables {
-    pub tests: Vec<Test>,
-    /// Each test as it was first written, which names it in the log.
-    pub test_names: Vec<String>,
+pub struct BrainTables {
+    pub predicates: Vec<Predicate>,
+    /// The source text of each predicate's first use, which identifies the predicate in the log.
+    pub predicate_names: Vec<String>,
     pub guards: Vec<Guard>,
     pub tasks: Vec<Task>,
     pub nodes: Vec<Node>,
     pub planners: Vec<Planner>,
     pub sensors: Vec<Sensor>,
-    /// The names of the numbers that each NPC keeps for timers, counts and latches. Each starts at 0.
-    pub marks: Vec<String>,
+    /// The names of the counters that each NPC keeps for timers, repeat counts and latches. Each starts at 0.
+    pub counters: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Questions {
-    pub facts: Facts,
-    /// Those that a [`crate::Layer`] answers itself.
-    pub own: Facts,
-    pub any_drifts: bool,
-    pub rest_in_pursuit: bool,
-    /// For an NPC with no fight: the tests that are sure to hold, and those that could still fire a transition.
-    pub in_peace: (Facts, Facts),
+pub(crate) struct StatePredicates {
+    pub bits: PredicateBits,
+    /// The predicates that a [`crate::LayerState`] evaluates from its own state.
+    pub local: PredicateBits,
+    pub needs_polling: bool,
+    pub stable_during_chase: bool,
+    /// For an NPC with no combat state: the predicates known to hold, and those that could still fire a transition.
+    pub out_of_combat: (PredicateBits, PredicateBits),
 }
 
 #[derive(Clone, Debug)]
 pub struct State {
     pub name: String,
-    /// What clients are told it is doing, unless a task says otherwise: an index into the world's action names.
-    pub plays: u16,
-    /// With `pace`, all that an NPC with no [`crate::Memory`] needs of `root`.
+    /// The animation that clients are shown, unless a task has one: an index into the world's action names.
+    pub animation: u16,
+    /// The action of `root`. With `pace`, it is all that an NPC with no [`crate::BrainState`] needs.
     pub action: Action,
     pub pace: Pace,
     pub stance: Stance,
     /// After this long the state is done, whatever its action.
     pub lasts: Option<TickRange>,
-    /// From the highest priority down. The first that holds fires, and one fires in a think.
+    /// Highest priority first. The first that holds fires, and at most one fires in a think.
     pub transitions: Vec<Transition>,
-    /// Its tree, which may be a single task.
+    /// The root node of the state's tree, which may be a single task.
     pub root: u16,
     /// The tree starts again when it finishes. Otherwise the state is then done.
     pub repeats: bool,
-    /// The combat layer may run beside it.
+    /// The combat layer may run during this state.
     pub allows_combat: bool,
-    pub on_entry: Vec<Change>,
+    pub on_entry: Vec<Assignment>,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Transition {
     /// One alternative of `guard`.
-    pub when: Condition,
+    pub when: PredicateMask,
     pub to: StateIndex,
     pub guard: u16,
 }
 
-impl Tables {
-    /// The tests on the variables that a task changes.
-    pub fn touched_by(&self, task: u16) -> Facts {
-        let changes = &self.tasks[usize::from(task)].changes;
-        self.tests_where(|test| {
-            changes.iter().any(|change| test.quantity() == Some(Quantity::Variable(change.variable)))
+impl BrainTables {
+    /// The predicates that read a variable which the task assigns.
+    pub fn touched_by(&self, task: u16) -> PredicateBits {
+        let assignments = &self.tasks[usize::from(task)].assignments;
+        self.predicates_where(|predicate| {
+            assignments
+                .iter()
+                .any(|assignment| predicate.quantity() == Some(Quantity::Variable(assignment.variable)))
         })
     }
 
-    pub fn asked_by(&self, guard: Option<u16>) -> Facts {
+    pub fn bits_used_by(&self, guard: Option<u16>) -> PredicateBits {
         let alternatives = guard.iter().flat_map(|&guard| &self.guards[usize::from(guard)].alternatives);
-        Facts(alternatives.fold(0, |all, condition| all | condition.asked().0))
+        PredicateBits(alternatives.fold(0, |all, mask| all | mask.used_bits().0))
     }
 
-    fn tests_where(&self, wanted: impl Fn(Test) -> bool) -> Facts {
-        Facts(self.tests.iter().enumerate().fold(0, |all, (bit, &test)| all | u64::from(wanted(test)) << bit))
+    fn predicates_where(&self, wanted: impl Fn(Predicate) -> bool) -> PredicateBits {
+        PredicateBits(
+            self.predicates
+                .iter()
+                .enumerate()
+                .fold(0, |all, (bit, &predicate)| all | u64::from(wanted(predicate)) << bit),
+        )
     }
 
-    /// Tests with a memory, and sensors, are kept up to date in every state.
-    fn always_asked(&self) -> u64 {
-        let remembering = self.tests_where(|test| matches!(test, Test::Latch { .. } | Test::Held { .. }));
-        let held = self.tests.iter().filter_map(|test| match *test {
-            Test::Held { guard, .. } => Some(guard),
+    /// The predicates evaluated in every state: latches, held guards, and those that sensors read.
+    fn always_evaluated(&self) -> u64 {
+        let stateful = self.predicates_where(|predicate| {
+            matches!(predicate, Predicate::Latch { .. } | Predicate::Held { .. })
+        });
+        let held = self.predicates.iter().filter_map(|predicate| match *predicate {
+            Predicate::Held { guard, .. } => Some(guard),
             _ => None,
         });
-        let sensed = self.sensors.iter().filter_map(|sensor| match sensor.reading {
-            Reading::Holds(guard) => Some(guard),
-            Reading::Source(_) => None,
+        let sensed = self.sensors.iter().filter_map(|sensor| match sensor.input {
+            SensorInput::Holds(guard) => Some(guard),
+            SensorInput::Source(_) => None,
         });
-        held.chain(sensed).fold(remembering.0, |all, guard| all | self.asked_by(Some(guard)).0)
+        held.chain(sensed).fold(stateful.0, |all, guard| all | self.bits_used_by(Some(guard)).0)
     }
 
-    fn questions(&self, state: &State, always: u64) -> Questions {
-        let mut facts =
-            state.transitions.iter().fold(always, |all, transition| all | transition.when.asked().0);
+    fn state_predicates(&self, state: &State, always: u64) -> StatePredicates {
+        let mut bits =
+            state.transitions.iter().fold(always, |all, transition| all | transition.when.used_bits().0);
         let root = usize::from(state.root);
         for node in &self.nodes[root..usize::from(self.nodes[root].end)] {
-            facts |= self.asked_by(node.guard).0;
+            bits |= self.bits_used_by(node.guard).0;
             if let NodeKind::Plan(planner) = node.kind {
-                facts |= self.planners[usize::from(planner)].relevant.0;
+                bits |= self.planners[usize::from(planner)].relevant.0;
             }
         }
-        let senses_drift = self.sensors.iter().any(|sensor| {
-            matches!(sensor.reading, Reading::Source(Source::Quantity(quantity, _)) if quantity.drifts())
+        let sensors_need_polling = self.sensors.iter().any(|sensor| {
+            matches!(sensor.input, SensorInput::Source(ValueSource::Quantity(quantity, _)) if quantity.needs_polling())
         });
-        let [sure, ruled_out] =
-            [true, false].map(|answer| self.tests_where(|test| test.in_peace() == Some(answer)).0);
+        let [known_true, known_false] = [true, false]
+            .map(|evaluate| self.predicates_where(|predicate| predicate.out_of_combat() == Some(evaluate)).0);
         let possible = state.transitions.iter().map(|transition| transition.when);
         let possible =
-            possible.filter(|when| when.required.0 & ruled_out == 0 && when.forbidden.0 & sure == 0);
-        let open = possible.fold(0, |all, when| all | when.asked().0) & !(sure | ruled_out);
-        Questions {
-            in_peace: (Facts(sure), Facts(open)),
-            facts: Facts(facts),
-            own: Facts(facts & self.tests_where(Test::is_layers_own).0),
-            any_drifts: senses_drift || facts & self.tests_where(Test::drifts).0 != 0,
-            rest_in_pursuit: facts & !self.tests_where(Test::rests_in_pursuit).0 == 0,
+            possible.filter(|when| when.required.0 & known_false == 0 && when.forbidden.0 & known_true == 0);
+        let undecided = possible.fold(0, |all, when| all | when.used_bits().0) & !(known_true | known_false);
+        StatePredicates {
+            out_of_combat: (PredicateBits(known_true), PredicateBits(undecided)),
+            bits: PredicateBits(bits),
+            local: PredicateBits(bits & self.predicates_where(Predicate::is_layer_local).0),
+            needs_polling: sensors_need_polling
+                || bits & self.predicates_where(Predicate::needs_polling).0 != 0,
+            stable_during_chase: bits & !self.predicates_where(Predicate::is_stable_during_chase).0 == 0,
         }
     }
 }
 
-impl Machine {
-    /// NPCs spawn in `initial`, and lie in `dead` from a lethal hit until they respawn.
+impl StateMachine {
+    /// NPCs spawn in `initial`, and are in `dead` from a lethal hit until they respawn.
     ///
     /// # Panics
-    /// If a state, a node or a guard is referred to that is not given.
-    pub fn new(states: Vec<State>, tables: Tables, initial: StateIndex, dead: StateIndex) -> Machine {
+    /// If an index refers to a state, a node or a guard that does not exist.
+    pub fn new(
+        states: Vec<State>,
+        tables: BrainTables,
+        initial: StateIndex,
+        dead: StateIndex,
+    ) -> StateMachine {
         let targets = states.iter().flat_map(|state| &state.transitions).map(|transition| transition.to);
         assert!(targets.chain([initial, dead]).all(|index| usize::from(index) < states.len()));
-        let always = tables.always_asked();
-        let questions = states.iter().map(|state| tables.questions(state, always)).collect();
+        let always = tables.always_evaluated();
+        let state_predicates = states.iter().map(|state| tables.state_predicates(state, always)).collect();
         let follows_leader =
             tables.tasks.iter().any(|task| task.action == Action::Follow && task.anchor == Anchor::Leader);
-        Machine { states, questions, tables, initial, dead, follows_leader }
+        StateMachine { states, state_predicates, tables, initial, dead, follows_leader }
     }
 
-    pub fn tables(&self) -> &Tables {
+    pub fn tables(&self) -> &BrainTables {
         &self.tables
     }
 
@@ -203,8 +220,8 @@ impl Machine {
     }
 
     #[inline]
-    pub(crate) fn questions(&self, state: StateIndex) -> Questions {
-        self.questions[usize::from(state)]
+    pub(crate) fn state_predicates(&self, state: StateIndex) -> StatePredicates {
+        self.state_predicates[usize::from(state)]
     }
 
     pub(crate) fn follows_leader(&self) -> bool {
@@ -213,35 +230,51 @@ impl Machine {
 
     pub(crate) fn reads_world_facts(&self) -> bool {
         let is_world = |quantity| matches!(quantity, Quantity::World(_));
-        self.tables.tests.iter().filter_map(|test| test.quantity()).any(is_world)
+        self.tables.predicates.iter().filter_map(|predicate| predicate.quantity()).any(is_world)
             || self.tables.sensors.iter().any(|sensor| {
-                matches!(sensor.reading, Reading::Source(Source::Quantity(quantity, _)) if is_world(quantity))
+                matches!(sensor.input, SensorInput::Source(ValueSource::Quantity(quantity, _)) if is_world(quantity))
             })
     }
 
-    /// The state to go to from `state`, given a way to answer tests.
-    pub fn choose(&self, state: StateIndex, answer: impl Fn(Test) -> bool) -> Option<StateIndex> {
-        self.fired(state, self.answers(state, answer)).map(|transition| transition.to)
+    /// The state to go to from `state`, given a function that evaluates predicates.
+    pub fn choose(&self, state: StateIndex, evaluate: impl Fn(Predicate) -> bool) -> Option<StateIndex> {
+        self.fired(state, self.evaluate_state(state, evaluate)).map(|transition| transition.to)
     }
 
-    pub(crate) fn answers(&self, state: StateIndex, answer: impl Fn(Test) -> bool) -> Facts {
-        self.ask(self.questions(state).facts, answer)
+    pub(crate) fn evaluate_state(
+        &self,
+        state: StateIndex,
+        evaluate: impl Fn(Predicate) -> bool,
+    ) -> PredicateBits {
+        self.evaluate_bits(self.state_predicates(state).bits, evaluate)
     }
 
-    /// Enough answers for [`Self::fired`], for an NPC with no fight.
+    /// Evaluates only the predicates that [`Self::fired`] needs for an NPC with no combat state.
     #[inline]
-    pub(crate) fn answers_in_peace(&self, state: StateIndex, answer: impl Fn(Test) -> bool) -> Facts {
-        let (sure, open) = self.questions(state).in_peace;
-        Facts(sure.0 | self.ask(open, answer).0)
+    pub(crate) fn evaluate_out_of_combat(
+        &self,
+        state: StateIndex,
+        evaluate: impl Fn(Predicate) -> bool,
+    ) -> PredicateBits {
+        let (known_true, undecided) = self.state_predicates(state).out_of_combat;
+        PredicateBits(known_true.0 | self.evaluate_bits(undecided, evaluate).0)
     }
 
     #[inline]
-    fn ask(&self, tests: Facts, answer: impl Fn(Test) -> bool) -> Facts {
-        Facts(tests.indexes().fold(0, |facts, bit| facts | u64::from(answer(self.tables.tests[bit])) << bit))
+    fn evaluate_bits(
+        &self,
+        predicates: PredicateBits,
+        evaluate: impl Fn(Predicate) -> bool,
+    ) -> PredicateBits {
+        PredicateBits(
+            predicates
+                .indexes()
+                .fold(0, |bits, bit| bits | u64::from(evaluate(self.tables.predicates[bit])) << bit),
+        )
     }
 
     #[inline]
-    pub(crate) fn fired(&self, state: StateIndex, facts: Facts) -> Option<&Transition> {
-        self.state(state).transitions.iter().find(|transition| transition.when.holds(facts))
+    pub(crate) fn fired(&self, state: StateIndex, bits: PredicateBits) -> Option<&Transition> {
+        self.state(state).transitions.iter().find(|transition| transition.when.holds(bits))
     }
 }

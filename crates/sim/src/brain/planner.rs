@@ -1,32 +1,32 @@
-//! Goal planning: when to plan, for which goal, and when to leave a running step alone.
+//! Goal planning: when to plan, for which goal, and when to keep the running step.
 
 use std::cmp::Reverse;
 
 use throng_spatial::Tick;
 
-use super::search::search;
-use super::tree::Walk;
-use crate::{Activity, Agent, Condition, Decision, Facts, Status};
+use crate::brain::plan_search::search;
+use crate::brain::tree::TreeTick;
+use crate::{BrainHost, Decision, PredicateBits, PredicateMask, RunningTask, Status};
 
 #[derive(Clone, Debug)]
 pub struct Planner {
-    /// The path of its leaf.
+    /// The path of the planner's leaf in the tree.
     pub path: String,
     pub goals: Vec<Goal>,
-    pub steps: Vec<Step>,
-    /// The tests that its goals and steps make.
-    pub relevant: Facts,
-    /// The variables that its steps change. At most [`Self::MAX_VARIABLES`].
+    pub steps: Vec<PlanAction>,
+    /// The predicates that the goals and steps use.
+    pub relevant: PredicateBits,
+    /// The variables that the steps assign. At most [`Self::MAX_VARIABLES`].
     pub variables: Vec<u8>,
     /// A step runs at least this long, unless it ends by itself.
     pub hold_ticks: u32,
-    /// A goal must outrank the present one by more than this.
+    /// Another goal replaces the current goal only if its priority is higher by more than this.
     pub margin: u32,
     /// A step that failed is left out of plans for this long.
     pub retry_ticks: u32,
-    /// It plans again after this long, even if nothing has changed.
+    /// The planner plans again after this long, even if nothing has changed.
     pub review_ticks: u32,
-    /// The most situations that one search expands.
+    /// The most states that one search expands.
     pub search_limit: u32,
 }
 
@@ -40,46 +40,46 @@ impl Planner {
 pub struct Goal {
     pub name: String,
     pub priority: u32,
-    /// The guard under which it is worth pursuing.
+    /// The guard that must hold for the goal to be considered.
     pub when: Option<u16>,
-    /// The guard that a plan must bring about.
+    /// The guard that a plan must make true.
     pub want: u16,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Step {
+pub struct PlanAction {
     pub task: u16,
     pub needs: Option<u16>,
-    /// What it is expected to bring about, besides its task's changes. It succeeds as soon as this holds.
-    pub gives: Condition,
+    /// The step's expected effect, besides its task's assignments. The step succeeds as soon as this holds.
+    pub gives: PredicateMask,
     /// At least 1.
     pub cost: u32,
-    /// Holds when it may be tried again.
-    pub mark: u16,
+    /// The counter that holds the tick at which the step may be retried.
+    pub counter: u16,
 }
 
-/// What one NPC remembers of one planner.
+/// One NPC's current plan from one planner.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Plan {
     pub goal: Option<u8>,
-    /// Those left, the running one first.
+    /// The remaining steps, the running step first.
     pub steps: Vec<u8>,
-    /// The relevant facts when it was made.
-    pub facts: Facts,
-    pub review_at: Tick,
+    /// The relevant predicate bits when the plan was made.
+    pub bits: PredicateBits,
+    pub replan_at: Tick,
 }
 
-impl<A: Agent> Walk<'_, A> {
+impl<A: BrainHost> TreeTick<'_, A> {
     pub fn plan(&mut self, node: u16, index: u16) -> Status {
-        let (planner, now) = (&self.machine.tables.planners[usize::from(index)], self.agent.now());
-        let mut running = self.layer.running.iter().find(|activity| activity.node == node).copied();
-        if let Some(activity) = running {
-            let Some(step) = planner.steps.iter().find(|step| step.task == activity.task) else {
+        let (planner, now) = (&self.machine.tables.planners[usize::from(index)], self.host.now());
+        let mut running = self.layer.running.iter().find(|running_task| running_task.node == node).copied();
+        if let Some(running_task) = running {
+            let Some(step) = planner.steps.iter().find(|step| step.task == running_task.task) else {
                 return Status::Failure;
             };
-            let held_until = activity.started_at.after(planner.hold_ticks);
-            let has_given = step.gives != Condition::default() && step.gives.holds(self.facts);
-            match activity.status(self.machine.task(step.task), self.agent) {
+            let held_until = running_task.started_at.after(planner.hold_ticks);
+            let has_given = step.gives != PredicateMask::default() && step.gives.holds(self.bits);
+            match running_task.status(self.machine.task(step.task), self.host) {
                 Status::Running if now < held_until => {
                     self.wake_at(held_until);
                     return Status::Running;
@@ -94,22 +94,22 @@ impl<A: Agent> Walk<'_, A> {
                 Status::Failure => {
                     running = None;
                     self.finish(node, step.task, Status::Failure);
-                    *self.mark(step.mark) = now.after(planner.retry_ticks).0;
+                    *self.counter(step.counter) = now.after(planner.retry_ticks).0;
                 }
             }
         }
         let plan = &self.layer.plans[usize::from(index)];
         let is_stalled = running.is_none() && plan.goal.is_some();
-        if is_stalled || plan.facts.0 != self.facts.0 & planner.relevant.0 || now >= plan.review_at {
+        if is_stalled || plan.bits.0 != self.bits.0 & planner.relevant.0 || now >= plan.replan_at {
             self.replan(node, index, running);
         }
         let plan = &self.layer.plans[usize::from(index)];
         let status = if plan.steps.is_empty() { Status::Failure } else { Status::Running };
-        self.wake_at(plan.review_at);
+        self.wake_at(plan.replan_at);
         status
     }
 
-    /// Returns whether that ends the plan.
+    /// Finishes the running step, and returns whether that ends the plan.
     fn complete_step(&mut self, node: u16, index: u16, task: u16) -> bool {
         self.finish(node, task, Status::Success);
         let goals = &self.machine.tables.planners[usize::from(index)].goals;
@@ -124,37 +124,37 @@ impl<A: Agent> Walk<'_, A> {
         false
     }
 
-    fn replan(&mut self, node: u16, index: u16, running: Option<Activity>) {
-        let (planner, now) = (&self.machine.tables.planners[usize::from(index)], self.agent.now());
-        let present = self.layer.plans[usize::from(index)].goal;
+    fn replan(&mut self, node: u16, index: u16, running: Option<RunningTask>) {
+        let (planner, now) = (&self.machine.tables.planners[usize::from(index)], self.host.now());
+        let current = self.layer.plans[usize::from(index)].goal;
         let mut goals: Vec<_> = (0..)
             .zip(&planner.goals)
             .filter(|(_, goal)| self.allows(goal.when) && !self.allows(Some(goal.want)))
             .collect();
         goals.sort_by_key(|&(number, goal)| {
-            let is_present = Some(number) == present;
-            Reverse((goal.priority + if is_present { planner.margin } else { 0 }, is_present))
+            let is_current = Some(number) == current;
+            Reverse((goal.priority + if is_current { planner.margin } else { 0 }, is_current))
         });
         let found = goals.iter().find_map(|&(number, goal)| {
-            Some((number, search(self.machine, planner, goal, self.facts, &self.layer.marks, self.agent)?))
+            Some((number, search(self.machine, planner, goal, self.bits, &self.layer.counters, self.host)?))
         });
-        let retries = planner.steps.iter().map(|step| Tick(self.layer.marks[usize::from(step.mark)]));
-        // With nothing to want there is nothing to review, and a calm NPC can sleep.
-        let review_at = match goals.is_empty() {
+        let retries = planner.steps.iter().map(|step| Tick(self.layer.counters[usize::from(step.counter)]));
+        // With no unmet goal there is no reason to replan, and a calm NPC can sleep.
+        let replan_at = match goals.is_empty() {
             true => Tick::NEVER,
             false => retries.filter(|&at| at > now).fold(now.after(planner.review_ticks), Tick::min),
         };
         let (goal, steps) = found.map_or((None, Vec::new()), |(goal, steps)| (Some(goal), steps));
         let first = steps.first().map(|&step| planner.steps[usize::from(step)].task);
-        let keeps_task = first == running.map(|activity| activity.task);
+        let keeps_task = first == running.map(|running_task| running_task.task);
         if !keeps_task {
             self.halt(node..node + 1);
         }
         let plan = &mut self.layer.plans[usize::from(index)];
         if (plan.goal, &plan.steps) != (goal, &steps) {
-            self.agent.decided(Decision::Planned { planner: index, goal });
+            self.host.on_decision(Decision::Planned { planner: index, goal });
         }
-        *plan = Plan { goal, steps, facts: Facts(self.facts.0 & planner.relevant.0), review_at };
+        *plan = Plan { goal, steps, bits: PredicateBits(self.bits.0 & planner.relevant.0), replan_at };
         self.steady = false;
         if let Some(task) = first.filter(|_| !keeps_task) {
             self.begin(node, task);

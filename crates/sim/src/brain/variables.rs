@@ -1,4 +1,4 @@
-//! An NPC's blackboard, and what writes to it.
+//! An NPC's blackboard of variables, and the assignments and sensors that write to it.
 
 use std::fmt;
 
@@ -6,17 +6,17 @@ use throng_spatial::PlayerId;
 
 use crate::Quantity;
 
-/// What a variable or a world fact holds.
+/// The value of a variable or a world fact.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Value {
     Flag(bool),
-    /// Finite. Distances are in metres, durations in seconds, and percentages are shares of 1.
+    /// Finite. Distances are in metres, durations in seconds, and percentages are fractions of 1.
     Number(f32),
     Entity(Option<PlayerId>),
 }
 
 impl Value {
-    /// A flag or an entity is 1 if it is set.
+    /// The value as a number. A flag or an entity is 1 if it is set, and otherwise 0.
     pub(crate) fn number(self) -> f32 {
         match self {
             Value::Flag(flag) => f32::from(flag),
@@ -29,7 +29,7 @@ impl Value {
         if let Value::Entity(entity) = self { entity } else { None }
     }
 
-    /// What a value of this type is called, for a message.
+    /// The name of the value's type, for error messages.
     pub fn type_name(self) -> &'static str {
         match self {
             Value::Flag(_) => "true or false",
@@ -54,9 +54,9 @@ impl fmt::Display for Value {
 #[derive(Clone, Debug)]
 pub struct Variable {
     pub name: String,
-    /// Also fixes its type.
+    /// The initial value, which also fixes the variable's type.
     pub initial: Value,
-    /// Clients are told its value.
+    /// The value is replicated to clients.
     pub public: bool,
 }
 
@@ -72,7 +72,7 @@ impl Variable {
         variables.iter().position(|variable| variable.name.eq_ignore_ascii_case(name))
     }
 
-    /// Their initial values, but for those of `saved` that still have their names and types.
+    /// Each variable's value from `saved` if the name and type still match, and otherwise its initial value.
     pub(crate) fn restore(variables: &[Variable], saved: &[(String, Value)]) -> Vec<Value> {
         let value = |variable: &Variable| {
             let kept = saved.iter().find(|(name, _)| name.eq_ignore_ascii_case(&variable.name));
@@ -88,32 +88,32 @@ impl Variable {
 
 /// Where a variable's new value comes from.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Source {
+pub enum ValueSource {
     Constant(Value),
-    /// A quantity, plus this much.
+    /// A quantity plus a constant.
     Quantity(Quantity, f32),
     Target,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Change {
+pub struct Assignment {
     pub variable: u8,
-    pub source: Source,
+    pub source: ValueSource,
 }
 
-/// Copies something into a variable, no more often than its period.
+/// Copies an input into a variable, at most once in each period.
 #[derive(Clone, Copy, Debug)]
 pub struct Sensor {
     pub variable: u8,
-    pub reading: Reading,
+    pub input: SensorInput,
     pub every_ticks: u32,
-    /// Holds when the next sample is due.
-    pub mark: u16,
+    /// The counter that holds the tick of the next sample.
+    pub counter: u16,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum Reading {
+pub enum SensorInput {
     /// Whether this guard holds.
     Holds(u16),
-    Source(Source),
+    Source(ValueSource),
 }

@@ -1,3 +1,5 @@
+//! The limit on a search's work.
+
 /// The steps that a search has left. Work is paid for before it is done.
 pub(super) struct Budget(u32);
 
@@ -10,13 +12,13 @@ impl Budget {
         self.0
     }
 
-    /// Takes nothing, and returns false, if there are too few.
+    /// Spends `steps`. If too few are left, spends nothing and returns false.
     #[inline]
-    pub fn pay(&mut self, steps: u32) -> bool {
+    pub fn spend(&mut self, steps: u32) -> bool {
         self.0.checked_sub(steps).map(|left| self.0 = left).is_some()
     }
 
-    /// Lets `work` spend up to so many eighths of what is left.
+    /// Runs `work` with a budget of `eighths` / 8 of the remaining steps.
     pub fn with_eighths<T>(&mut self, eighths: u32, work: impl FnOnce(&mut Budget) -> T) -> T {
         let kept = self.0 / 8 * (8 - eighths);
         self.0 -= kept;

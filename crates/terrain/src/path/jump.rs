@@ -1,7 +1,7 @@
 //! Jump point search (Harabor and Grastien), reading 64 nodes at a time.
 //!
-//! Of the equally short ways across open ground it follows only the one that goes diagonally first. So it need
-//! only queue the nodes at which a straight line passes the end of a wall. A diagonal move needs both sides free.
+//! Of the equally short paths across open ground, the search follows only the path that goes diagonally first. So it
+//! queues only the nodes at which a straight line passes the end of a wall. A diagonal move needs both sides free.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -11,29 +11,30 @@ use rustc_hash::FxHashMap;
 use super::budget::Budget;
 use crate::body::Body;
 use crate::doors::DoorState;
-use crate::obstacles::{Obstacles, Plane};
-use crate::pair::IVec2;
+use crate::obstacles::{ObstacleLayer, Obstacles};
+use crate::vec2::IVec2;
 
 /// 99 / 70 is the square root of 2 to four places, and the longest path still fits 32 bits.
 const STRAIGHT_COST: u32 = 70;
 const DIAGONAL_COST: u32 = 99;
 
-/// The estimate of the way left is raised by one part in this many, and a path may be longer by as much.
-const GREED_DIVISOR: u32 = 32;
+/// The heuristic is inflated by one part in this many, so a path may be longer than the shortest by as much.
+const HEURISTIC_WEIGHT_DIVISOR: u32 = 32;
 
-/// A line is left for later after this many windows, so that open ground cannot swallow the steps.
+/// A straight scan stops and queues its node after this many 64-node windows, so that open ground cannot use up the
+/// budget.
 const MAX_WINDOWS: i32 = 2;
 
-/// A diagonal is left for later once it looks this much worse than where it began.
+/// A diagonal scan stops and queues its node once its estimate is this much worse than at its start.
 const MAX_DETOUR_COST: u32 = 8 * STRAIGHT_COST;
 
 pub(super) fn distance(from: IVec2, to: IVec2) -> u32 {
-    let way = (to - from).abs();
-    way.max_element() as u32 * STRAIGHT_COST + way.min_element() as u32 * (DIAGONAL_COST - STRAIGHT_COST)
+    let delta = (to - from).abs();
+    delta.max_element() as u32 * STRAIGHT_COST + delta.min_element() as u32 * (DIAGONAL_COST - STRAIGHT_COST)
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Visit {
+struct SearchNode {
     node: IVec2,
     /// The direction of the last move, or zero at the start.
     heading: IVec2,
@@ -43,30 +44,32 @@ struct Visit {
 
 #[derive(Debug, Default)]
 pub(super) struct Search {
-    visits: Vec<Visit>,
+    visits: Vec<SearchNode>,
     least_costs: FxHashMap<u32, u32>,
-    /// The estimated length of the whole path above the index of a visit, inverted to try the newest first.
+    /// The open list. An entry's high 32 bits are the estimated total cost. Its low 32 bits are an index into
+    /// `visits`, inverted so that ties go to the newest.
     queue: BinaryHeap<Reverse<u64>>,
     goal_visit: usize,
 }
 
 impl Search {
-    /// Returns whether it got there before the steps ran out.
+    /// Searches from `start` to `goal`. Returns whether the goal was reached within the budget.
     pub fn run(&mut self, body: Body, start: IVec2, goal: IVec2, budget: &mut Budget) -> bool {
         self.visits.clear();
         self.least_costs.clear();
         self.queue.clear();
-        let mut run = Run { search: self, nodes: body.nodes(), doors: body.doors, goal, budget };
-        run.offer(Visit { node: start, heading: IVec2::ZERO, cost: 0, parent: 0 });
+        let mut run = JumpSearch { search: self, nodes: body.nodes(), doors: body.doors, goal, budget };
+        run.push_if_cheaper(SearchNode { node: start, heading: IVec2::ZERO, cost: 0, parent: 0 });
         run.reach_goal().map(|index| self.goal_visit = index).is_some()
     }
 
-    /// Adds to `path` the nodes after the start, following a run that got there.
+    /// Appends to `path` the nodes after the start. Call it only after `run` has reached the goal.
     pub fn trace_to_goal(&self, path: &mut Vec<IVec2>) {
         self.trace(self.goal_visit, path);
     }
 
-    /// Adds to `path` the nodes after the start, as far as the one with the least `score`, which it returns.
+    /// Appends to `path` the nodes after the start, up to the visited node with the lowest `score`. Returns that
+    /// node.
     pub fn trace_to_least<S: Ord>(&self, score: impl Fn(IVec2) -> S, path: &mut Vec<IVec2>) -> IVec2 {
         let scored = |&index: &usize| (score(self.visits[index].node), self.visits[index].cost);
         let last = (0..self.visits.len()).min_by_key(scored).unwrap_or(0);
@@ -77,7 +80,7 @@ impl Search {
     fn trace(&self, mut index: usize, path: &mut Vec<IVec2>) {
         let first = path.len();
         while index != 0 {
-            let Visit { node, parent, .. } = self.visits[index];
+            let SearchNode { node, parent, .. } = self.visits[index];
             index = parent as usize;
             let origin = self.visits[index].node;
             let turn = origin + (node - origin).map(i32::signum) * (node - origin).abs().min_element();
@@ -88,7 +91,7 @@ impl Search {
     }
 }
 
-struct Run<'a> {
+struct JumpSearch<'a> {
     search: &'a mut Search,
     nodes: &'a Obstacles,
     doors: &'a DoorState,
@@ -100,7 +103,7 @@ fn key(node: IVec2) -> u32 {
     (node.y << 16 | node.x) as u32
 }
 
-impl Run<'_> {
+impl JumpSearch<'_> {
     fn reach_goal(&mut self) -> Option<usize> {
         loop {
             let index = !(self.search.queue.pop()?.0 as u32);
@@ -109,17 +112,17 @@ impl Run<'_> {
                 return Some(index as usize);
             }
             if self.search.least_costs[&key(visit.node)] == visit.cost {
-                self.expand(Visit { parent: index, ..visit })?;
+                self.expand(SearchNode { parent: index, ..visit })?;
             }
         }
     }
 
-    fn estimate(&self, visit: Visit) -> u32 {
+    fn estimate(&self, visit: SearchNode) -> u32 {
         let left = distance(visit.node, self.goal);
-        visit.cost + left + left / GREED_DIVISOR
+        visit.cost + left + left / HEURISTIC_WEIGHT_DIVISOR
     }
 
-    fn offer(&mut self, visit: Visit) {
+    fn push_if_cheaper(&mut self, visit: SearchNode) {
         let least = self.search.least_costs.entry(key(visit.node)).or_insert(u32::MAX);
         if visit.cost < *least {
             *least = visit.cost;
@@ -134,10 +137,10 @@ impl Run<'_> {
         self.nodes.rows.window(self.doors, node.y, node.x) & 1 == 0
     }
 
-    /// `None` when the steps run out.
-    fn expand(&mut self, from: Visit) -> Option<()> {
+    /// Queues the successors of `from`. Returns `None` when the budget runs out.
+    fn expand(&mut self, from: SearchNode) -> Option<()> {
         let heading = from.heading;
-        self.budget.pay(4).then_some(())?;
+        self.budget.spend(4).then_some(())?;
         if heading == IVec2::ZERO {
             for heading in [(1, 0), (0, 1), (-1, 0), (0, -1)].map(|(x, y)| IVec2::new(x, y)) {
                 self.go_straight(from, heading);
@@ -157,51 +160,58 @@ impl Run<'_> {
         Some(())
     }
 
-    fn go_diagonally(&mut self, from: Visit, heading: IVec2) -> Option<()> {
+    fn go_diagonally(&mut self, from: SearchNode, heading: IVec2) -> Option<()> {
         let (across, down) = (IVec2::new(heading.x, 0), IVec2::new(0, heading.y));
         let limit = self.estimate(from) + MAX_DETOUR_COST;
-        let mut at = Visit { heading, ..from };
+        let mut at = SearchNode { heading, ..from };
         let mut sides_are_free = self.is_free(at.node + across) && self.is_free(at.node + down);
         while sides_are_free && self.is_free(at.node + heading) {
-            self.budget.pay(1).then_some(())?;
+            self.budget.spend(1).then_some(())?;
             at.node = at.node + heading;
             at.cost += DIAGONAL_COST;
             sides_are_free = self.go_straight(at, across) & self.go_straight(at, down);
             if at.node == self.goal || (sides_are_free && self.estimate(at) > limit) {
-                self.offer(at);
+                self.push_if_cheaper(at);
                 break;
             }
         }
         Some(())
     }
 
-    /// Returns whether the first node that way is free.
+    /// Scans along `heading` and queues the jump point, if there is one. Returns whether the first node that way is
+    /// free.
     #[inline(always)]
-    fn go_straight(&mut self, from: Visit, heading: IVec2) -> bool {
+    fn go_straight(&mut self, from: SearchNode, heading: IVec2) -> bool {
         let (node, to_goal) = (from.node, self.goal - from.node);
-        let (mut length, mut is_worth_a_visit) = match heading.y {
+        let (mut length, mut needs_expanding) = match heading.y {
             0 => scan(&self.nodes.rows, self.doors, node.y, node.x, heading.x > 0),
             _ => scan(&self.nodes.columns, self.doors, node.x, node.y, heading.y > 0),
         };
         if heading.perp_dot(to_goal) == 0 && (1..=length).contains(&heading.dot(to_goal)) {
-            (length, is_worth_a_visit) = (heading.dot(to_goal), true);
+            (length, needs_expanding) = (heading.dot(to_goal), true);
         }
-        if is_worth_a_visit {
+        if needs_expanding {
             let cost = from.cost + length as u32 * STRAIGHT_COST;
-            self.offer(Visit { node: node + heading * length, heading, cost, parent: from.parent });
+            self.push_if_cheaper(SearchNode {
+                node: node + heading * length,
+                heading,
+                cost,
+                parent: from.parent,
+            });
         }
         length > 0
     }
 }
 
-/// How many nodes it gets along a line, and whether there is more to do there, as there is not at a dead end.
+/// Scans along a row or column. Returns the number of nodes advanced, and whether the last node needs expanding,
+/// which a dead end does not.
 #[inline(always)]
-fn scan(plane: &Plane, doors: &DoorState, line: i32, start: i32, is_forward: bool) -> (i32, bool) {
-    // Windows overlap by one node, to show a wall that ends between two of them.
+fn scan(layer: &ObstacleLayer, doors: &DoorState, line: i32, start: i32, is_forward: bool) -> (i32, bool) {
+    // Windows overlap by one node, to detect a wall that ends between two windows.
     for passed in (0..MAX_WINDOWS).map(|window| window * 63) {
         let first = if is_forward { start + passed } else { start - passed - 63 };
-        let ahead = plane.window(doors, line, first);
-        let (left, right) = (plane.window(doors, line - 1, first), plane.window(doors, line + 1, first));
+        let ahead = layer.window(doors, line, first);
+        let (left, right) = (layer.window(doors, line - 1, first), layer.window(doors, line + 1, first));
         let (wall, opening) = match is_forward {
             true => (ahead.trailing_zeros(), (left << 1 & !left | right << 1 & !right).trailing_zeros()),
             false => (ahead.leading_zeros(), (left >> 1 & !left | right >> 1 & !right).leading_zeros()),

@@ -1,35 +1,35 @@
-//! Paths: a search over nodes, whose result is then pulled straight.
+//! Pathfinding: a search over nodes, whose result is then smoothed.
 
 mod budget;
+mod coarse;
 mod jump;
-mod route;
 mod smooth;
-mod wrap;
+mod string_pull;
 
 use std::cmp::Reverse;
 
 use throng_spatial::Vec2;
 
 use self::budget::Budget;
+use self::coarse::CoarseRoute;
 use self::jump::{Search, distance};
-use self::route::Route;
 use crate::Terrain;
 use crate::body::Body;
-use crate::pair::IVec2;
-use crate::placing::Place;
+use crate::reachability::FreePoint;
+use crate::vec2::IVec2;
 
-/// How far along a coarse route each short search aims.
+/// How many areas ahead along a coarse route each short search aims.
 const AREAS_PER_LEG: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
-    /// The path ends at the goal, or at the nearest place to it that the agent fits.
-    /// If the search took over half of its steps, the path follows a coarse route and may not be near the shortest.
+    /// The path ends at the goal, or at the nearest point to the goal where the agent fits. If the search used over
+    /// half of its steps, the path follows a coarse route and may be much longer than the shortest.
     Complete,
-    /// The steps ran out. The path leads part of the way, and a search from its end goes on from there.
-    /// With fewer than 1,000 steps for each, or in a vast maze, such searches may never arrive.
+    /// The steps ran out. The path leads part of the way, and a new search from its end continues towards the goal.
+    /// With fewer than 1,000 steps per search, or in a vast maze, repeated searches may never arrive.
     Partial,
-    /// No path exists. Finding that out takes no steps.
+    /// No path exists. Detecting this uses no steps.
     None,
 }
 
@@ -38,21 +38,21 @@ pub struct Path {
     pub outcome: Outcome,
     /// The corners after the start, and then the end. All but the goal itself lie on the NPCs' grid.
     pub points: Vec<Vec2>,
-    /// The work done, which is never more than was allowed.
+    /// The steps used, which never exceed `max_steps`.
     pub steps: u32,
 }
 
-/// Memory for searches, in proportion to the largest so far. No search affects the result of another.
+/// Reusable buffers for searches, sized by the largest search so far. No search affects the result of another.
 #[derive(Debug, Default)]
 pub struct Pathfinder {
     search: Search,
-    route: Route,
+    route: CoarseRoute,
     nodes: Vec<IVec2>,
 }
 
 impl Pathfinder {
-    /// An agent that starts too near a wall, or in a shut door, first steps clear by a leg that `can_walk` may refuse.
-    /// There is no path from or to a blocked cell.
+    /// Finds a path. If the agent starts too near a wall or in a shut door, the first move takes it clear, and
+    /// `can_walk` may reject that move. There is no path from or to a blocked cell.
     #[inline]
     pub fn find(&mut self, terrain: &Terrain, from: Vec2, to: Vec2, radius_m: f32, max_steps: u32) -> Path {
         match terrain.body(radius_m) {
@@ -82,7 +82,7 @@ impl Pathfinder {
     }
 
     /// Fills `nodes`, and returns whether they reach the goal. Leaves some steps for smoothing.
-    fn find_nodes(&mut self, body: Body, start: Place, goal: Place, budget: &mut Budget) -> bool {
+    fn find_nodes(&mut self, body: Body, start: FreePoint, goal: FreePoint, budget: &mut Budget) -> bool {
         self.nodes.clear();
         self.nodes.push(start.node);
         if budget.with_eighths(4, |budget| self.search.run(body, start.node, goal.node, budget)) {
@@ -95,21 +95,23 @@ impl Pathfinder {
         self.search.trace_to_least(|node| distance(node, goal.node), &mut self.nodes) == goal.node
     }
 
-    /// Takes the last search as far along the route as it got, and goes on by short searches.
+    /// Keeps the last search's path as far along the coarse route as it got, and continues with short searches.
+    /// Returns whether the goal was reached.
     fn follow_route(&mut self, body: Body, goal: IVec2, budget: &mut Budget) -> bool {
         let (areas, route) = (body.areas(), &self.route);
         let rank = |node| areas.at(body.doors, node).and_then(|area| route.rank(area));
         let target = |rank: usize| route.waypoint(rank).map_or(goal, |area| areas.centre(area));
-        let merit = |node| {
+        let score = |node| {
             let rank = rank(node);
             (Reverse(rank), rank.map(|rank| distance(node, target(rank + 1))))
         };
-        let mut at = self.search.trace_to_least(merit, &mut self.nodes);
+        let mut at = self.search.trace_to_least(score, &mut self.nodes);
         while let Some(reached) = rank(at).filter(|_| at != goal) {
-            // Leaving the first area is what makes sure of arriving, so that gets the easiest search.
+            // Repeated partial paths arrive only if each leaves its first area, so from there aim at the very next
+            // area.
             let next = target(if reached == 0 { 1 } else { reached + AREAS_PER_LEG });
             if !self.search.run(body, at, next, budget) {
-                return self.search.trace_to_least(merit, &mut self.nodes) == goal;
+                return self.search.trace_to_least(score, &mut self.nodes) == goal;
             }
             self.search.trace_to_goal(&mut self.nodes);
             at = next;

@@ -1,3 +1,5 @@
+//! Loads the Moving AI maps and queries for tests and benchmarks.
+
 use std::path::PathBuf;
 
 use throng_spatial::Vec2;
@@ -5,7 +7,7 @@ use throng_terrain::{Grid, Query};
 
 pub const MAPS: [&str; 4] = ["AR0011SR", "Aftershock", "ca_cave", "den520d"];
 
-/// With cells of 1 m.
+/// Loads a map, with cells of 1 m, and its queries.
 pub fn load(name: &str) -> (Grid, Vec<Query>) {
     let data = std::env::var_os("THRONG_TEST_DATA")
         .expect("set THRONG_TEST_DATA to a folder whose movingai/ holds the Moving AI maps and scenarios");

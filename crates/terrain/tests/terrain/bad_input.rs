@@ -1,3 +1,5 @@
+//! Queries with NaN, infinite and out-of-range numbers.
+
 use throng_spatial::Vec2;
 use throng_terrain::{Grid, Outcome, Pathfinder, Terrain};
 
@@ -15,7 +17,7 @@ fn no_number_panics_or_leads_out_of_the_map() {
     for (&from, &to) in points.iter().flat_map(|from| points.iter().map(move |to| (from, to))) {
         terrain.sees(from.extend(to.x), to.extend(1.0));
         terrain.sight_towards(from, to);
-        terrain.bends(from, to);
+        terrain.next_slope_change(from, to);
         assert!(terrain.height(from).is_finite());
         for radius_m in [f32::NAN, -1.0, 0.0, 0.4, 0.9, 1e9, f32::INFINITY] {
             let path = pathfinder.find(&terrain, from, to, radius_m, 100);

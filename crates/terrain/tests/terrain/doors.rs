@@ -1,3 +1,5 @@
+//! Opening and shutting doors.
+
 use throng_spatial::Vec2;
 use throng_terrain::{Cell, Grid, Outcome, Pathfinder, Terrain};
 
@@ -27,7 +29,7 @@ fn a_door_moves_in_one_clone_alone() {
 }
 
 #[test]
-fn one_caught_in_a_door_gets_out_on_either_side() {
+fn agent_caught_in_a_door_gets_out_on_either_side() {
     let terrain = two_rooms();
     for x in [2.0, 2.25, 2.5, 2.9375] {
         let caught = Vec2::new(x, 1.5);
@@ -42,7 +44,7 @@ fn one_caught_in_a_door_gets_out_on_either_side() {
 }
 
 #[test]
-fn one_whom_a_shutting_door_only_brushed_stays_on_their_side() {
+fn agent_that_a_shutting_door_only_brushed_stays_on_its_side() {
     let (terrain, brushed) = (two_rooms(), Vec2::new(1.875, 1.5));
     assert!(terrain.can_reach(brushed, WEST, 0.4) && !terrain.can_reach(brushed, EAST, 0.4));
     assert_eq!(terrain.slide(brushed, EAST.with_y(1.5), 0.4), brushed);

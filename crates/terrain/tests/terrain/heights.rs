@@ -1,9 +1,11 @@
+//! Ground height, hills that block sight, and walks that follow slopes.
+
 use throng_spatial::{Vec2, Vec3};
 use throng_terrain::{Grid, Terrain};
 
 use crate::reference::{Random, empty, snapped};
 
-/// Slopes reach 1 in 2.
+/// A map with random heights, whose slopes reach 1 in 2.
 fn hills(random: &mut Random) -> Terrain {
     let cell_m = random.pick(&[0.25, 1.0, 3.0, 32.0]);
     let heights = (0..24 * 16).map(|_| random.share() * cell_m / 2.0).collect();
@@ -51,7 +53,7 @@ fn a_walk_that_bends_stays_near_the_ground_and_its_line() {
         let [from, to] = [(); 2].map(|()| snapped(random.point() * terrain.bounds().max));
         let mut at = from;
         while at != to {
-            let next = terrain.bends(at, to);
+            let next = terrain.next_slope_change(at, to);
             assert!(next == snapped(next) && next.distance(to) < at.distance(to), "{at} to {to} by {next}");
             let [start, end] = [at, next].map(|at| at.extend(terrain.height(at)));
             assert!(excesses(&terrain, start, end).all(|gap| gap.abs() <= 0.25), "{at} to {to} by {next}");
@@ -66,6 +68,8 @@ fn a_walk_bends_only_where_the_ground_does_and_gets_up_a_cliff() {
     let heights = (0..100).map(|x| if x < 90 { (x as f32).min(50.0) } else { 500.0 }).collect();
     let terrain = Terrain::new(Grid { heights, ..empty(100, 1, 1.0) });
     let to = Vec2::new(99.0, 0.5);
-    let bends = std::iter::successors(Some(to.with_x(1.0)), |&at| (at != to).then(|| terrain.bends(at, to)));
-    assert_eq!(bends.take(9).map(|at| at.x).collect::<Vec<_>>(), [1.0, 50.5, 89.5, 90.5, 99.0]);
+    let points = std::iter::successors(Some(to.with_x(1.0)), |&at| {
+        (at != to).then(|| terrain.next_slope_change(at, to))
+    });
+    assert_eq!(points.take(9).map(|at| at.x).collect::<Vec<_>>(), [1.0, 50.5, 89.5, 90.5, 99.0]);
 }

@@ -1,3 +1,5 @@
+//! The terrain tests that need no outside data.
+
 mod bad_input;
 mod doors;
 mod heights;

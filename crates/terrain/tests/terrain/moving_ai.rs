@@ -1,3 +1,5 @@
+//! Parsing Moving AI files.
+
 use throng_terrain::Cell::{Open, Pit, Wall};
 use throng_terrain::{Grid, Query};
 

@@ -1,3 +1,5 @@
+//! Path searches, checked against the reference.
+
 use throng_spatial::Vec2;
 use throng_terrain::{Cell, Grid, Outcome, Pathfinder, Terrain};
 
@@ -34,7 +36,7 @@ fn a_path_is_found_exactly_when_one_exists_and_is_clear_and_short() {
 }
 
 #[test]
-fn a_search_keeps_to_its_steps_and_owes_nothing_to_earlier_ones() {
+fn a_search_keeps_to_its_budget_and_is_independent_of_earlier_searches() {
     let mut pathfinder = Pathfinder::default();
     let mut partial_count = 0;
     for mut case in cases(200) {
@@ -123,7 +125,7 @@ fn partial_paths_lead_out_of_a_dead_end_on_the_largest_map() {
     for _ in 0..50_000 {
         grid.cells[random.below(Grid::MAX_SIDE.pow(2)) as usize] = Cell::Wall;
     }
-    // A cup 2 km deep, which opens away from the goal.
+    // A U-shaped wall 2 km deep, which opens away from the goal.
     for along in 1000..=3000 {
         for (x, y) in [(along, 1000), (along, 3000), (3000, along)] {
             grid.cells[y * side + x] = Cell::Wall;

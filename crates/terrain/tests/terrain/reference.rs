@@ -1,10 +1,10 @@
-//! Random maps, and slow answers about them that share no code with the crate.
+//! Random maps, and slow reference implementations of the queries that share no code with the crate.
 
 use pathfinding::directed::dijkstra::dijkstra;
 use throng_spatial::Vec2;
 use throng_terrain::{Cell, Door, Grid, Terrain};
 
-/// A body may be taken for this much larger than it is, to leave room for rounding.
+/// The crate may treat a body as this much larger than it is, to leave room for rounding.
 pub const LEEWAY_M: f32 = 0.1;
 
 pub struct Random(pub u64);
@@ -65,9 +65,9 @@ pub struct Case {
     pub terrain: Terrain,
     pub cell_m: f32,
     pub radius_m: f32,
-    /// The cells that such a body needs across.
+    /// The width of the body, in whole cells.
     pub span: i32,
-    /// With shut doors as walls.
+    /// The grid's cells, with shut doors as walls.
     cells: Vec<Cell>,
 }
 

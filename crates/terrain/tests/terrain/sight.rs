@@ -1,3 +1,5 @@
+//! Line of sight, checked against the reference.
+
 use throng_spatial::Vec2;
 use throng_terrain::{Cell, Terrain};
 

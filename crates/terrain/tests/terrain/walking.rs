@@ -1,3 +1,5 @@
+//! Straight walks, sliding and placement.
+
 use throng_spatial::Vec2;
 use throng_terrain::{Pathfinder, Terrain};
 
@@ -60,7 +62,7 @@ fn a_player_slides_along_a_wall_at_the_speed_they_had_along_it() {
     let terrain = drawn(&["........", "........", "########", "........"], 1.0);
     let end = (0..20).fold(Vec2::new(1.0, 1.0), |at, _| terrain.slide(at, at + 0.25, 0.4));
     assert!(end.abs_diff_eq(Vec2::new(6.0, 1.6), 0.001), "{end}");
-    // One put down too near the wall can leave it or go along it, but no nearer.
+    // An agent placed too near the wall can move away from it or along it, but no nearer.
     let at = Vec2::new(1.0, 1.9);
     assert_eq!(terrain.slide(at, at + Vec2::new(3.0, 2.0), 0.4), Vec2::new(4.0, 1.9));
     assert_eq!(terrain.slide(at, Vec2::ONE, 0.4), Vec2::ONE);
@@ -129,5 +131,5 @@ fn open_ground_stops_nothing_but_leaving_it() {
     assert_eq!(Pathfinder::default().find(&terrain, from, to, 0.4, 0).points, [to]);
     assert_eq!(terrain.slide(from, Vec2::new(-5.0, 3.0), 0.4), Vec2::new(0.0, 3.0));
     assert_eq!(terrain.nearest_free(Vec2::new(-5.0, 3.0), 0.4, 4.0), None);
-    assert_eq!((terrain.height(to), terrain.bends(from, to)), (0.0, to));
+    assert_eq!((terrain.height(to), terrain.next_slope_change(from, to)), (0.0, to));
 }

@@ -1,6 +1,6 @@
-//! A client that decodes and acknowledges every packet, and keeps only what a player needs to aim.
+//! A minimal client that decodes and acknowledges every packet, and keeps only what a player needs to pick a target.
 //!
-//! A thousand full clients would hold a third as much memory as the cluster, and the baseline has none at all.
+//! A thousand full clients would use a third as much memory as the cluster, and the baseline has no clients at all.
 
 use std::num::NonZeroU64;
 
@@ -8,19 +8,19 @@ use anyhow::Context;
 use throng_spatial::{Segment, Speed, Tick, TickRate, Vec2};
 use throng_wire::{Change, ClientMessage, EntityId, InputPacket, Motion, Snapshot, Update, VERSION};
 
-/// As often as the client crate does.
-const PING_GAP_US: u64 = 2_000_000;
-/// Growing to this in steps would leave the heap full of gaps.
+/// The same ping interval as the client crate's.
+const PING_INTERVAL_US: u64 = 2_000_000;
+/// The initial capacity of the slot table. Growing to this size in steps would fragment the heap.
 const USUAL_SLOTS: usize = 288;
 
-/// A benchmark is too short for ticks or lives to outgrow these.
+/// The compact state of an NPC in view. A benchmark is too short for ticks or lives to overflow these narrow fields.
 #[derive(Clone, Copy)]
 pub struct SeenNpc {
     from: Vec2,
     to: Vec2,
     start: u32,
     speed: Speed,
-    /// 0 while it is dead.
+    /// 0 while the NPC is dead.
     pub life: u16,
     pub id: NonZeroU64,
 }
@@ -60,7 +60,7 @@ impl LightClient {
     pub fn poll_stream(&mut self, now_us: u64) -> Option<Vec<u8>> {
         self.unsent_login.take().or_else(|| {
             (now_us >= self.ping_at_us).then(|| {
-                self.ping_at_us = now_us + PING_GAP_US;
+                self.ping_at_us = now_us + PING_INTERVAL_US;
                 ClientMessage::Ping { client_us: now_us }.encode()
             })
         })
@@ -96,7 +96,7 @@ impl LightClient {
                 }
             };
             let Some(npc) = &mut self.slots[slot] else { continue };
-            if let Some(Motion { course, speed }) = motion {
+            if let Some(Motion { segment: course, speed }) = motion {
                 (npc.from, npc.to) = (course.from.truncate(), course.to.truncate());
                 (npc.start, npc.speed) = (course.start.0.try_into()?, speed.unwrap_or(npc.speed));
             }

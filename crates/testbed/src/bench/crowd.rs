@@ -1,4 +1,4 @@
-//! The benchmark's players, by the baseline's rules.
+//! The benchmark's players, which behave like those of `bench/baseline.cpp`.
 
 use anyhow::bail;
 use throng_client::Session;
@@ -8,7 +8,7 @@ use throng_spatial::{PlayerId, Rect, Tick, TickRate, Vec2};
 
 use super::client::LightClient;
 use crate::Cluster;
-use crate::dice::Dice;
+use crate::rng::Rng;
 
 const SPEED_M_PER_S: f32 = 5.0;
 const TURN_EVERY_S: u64 = 5;
@@ -20,7 +20,7 @@ pub struct Player {
     pub position: Vec2,
     velocity: Vec2,
     client: LightClient,
-    /// A sample of players also have the client that ships, which is given all the same bytes.
+    /// A sample of players also run the real client, which receives the same bytes as the light client.
     pub session: Option<Box<Session>>,
 }
 
@@ -38,36 +38,36 @@ impl Upload {
     }
 }
 
-/// Player `n` has the id `n + 1` and the connection `n`.
+/// All the players. Player `n` has the id `n + 1` and the connection `n`.
 pub struct Crowd {
     pub players: Vec<Player>,
-    /// What all clients have been sent, on datagrams and streams.
+    /// The bytes sent to all clients, in datagrams and on streams.
     pub bytes: u64,
     pub packets: u64,
     pub largest_packet: usize,
     bounds: Rect,
     rate: TickRate,
     hz: u64,
-    dice: Dice,
+    rng: Rng,
     last_command: u64,
     acknowledged_deaths: Vec<Life>,
 }
 
-fn heading(dice: &mut Dice) -> Vec2 {
-    Vec2::from_angle(dice.unit() * std::f32::consts::TAU) * SPEED_M_PER_S
+fn heading(rng: &mut Rng) -> Vec2 {
+    Vec2::from_angle(rng.unit() * std::f32::consts::TAU) * SPEED_M_PER_S
 }
 
 impl Crowd {
-    pub fn gather(cluster: &mut Cluster, count: u32, seed: u64) -> Crowd {
-        let (bounds, rate, mut dice) = (cluster.world.rules.bounds(), cluster.world.rules.rate, Dice(seed));
+    pub fn connect(cluster: &mut Cluster, count: u32, seed: u64) -> Crowd {
+        let (bounds, rate, mut rng) = (cluster.world.rules.bounds(), cluster.world.rules.rate, Rng(seed));
         let (hz, sampled_every) = (rate.hz().into(), u64::from(count).div_ceil(SAMPLED_CLIENTS));
         let player = |index: u64| {
             cluster.with_gateway(0, |gateway, now_us| gateway.handle_connect(now_us, ConnectionId(index)));
-            let position = bounds.min + bounds.size() * Vec2::new(dice.unit(), dice.unit());
+            let position = bounds.min + bounds.size() * Vec2::new(rng.unit(), rng.unit());
             let ticket = cluster.ticket(PlayerId(index + 1), |_| {});
             Player {
                 position,
-                velocity: heading(&mut dice),
+                velocity: heading(&mut rng),
                 session: index.is_multiple_of(sampled_every).then(|| Box::new(Session::new(&ticket))),
                 client: LightClient::new(ticket, cluster.now_us() + index % (2 * hz) * rate.period_us()),
             }
@@ -81,14 +81,14 @@ impl Crowd {
             bounds,
             rate,
             hz,
-            dice,
+            rng,
             last_command: 0,
             acknowledged_deaths: Vec::new(),
         }
     }
 
-    /// Each walks on, turning every five seconds and bouncing off the world's edge.
-    pub fn play(&mut self, tick: Tick) -> PlayRequest {
+    /// Moves every player by one tick. Players turn every five seconds and bounce off the world's edge.
+    pub fn move_players(&mut self, tick: Tick) -> PlayRequest {
         let mut request = PlayRequest {
             acknowledged_deaths: std::mem::take(&mut self.acknowledged_deaths),
             ..PlayRequest::default()
@@ -98,7 +98,7 @@ impl Crowd {
             player.position = self.bounds.clamp(next);
             player.velocity = Vec2::select(player.position.cmpeq(next), player.velocity, -player.velocity);
             if (tick.0 + index).is_multiple_of(TURN_EVERY_S * self.hz) {
-                player.velocity = heading(&mut self.dice);
+                player.velocity = heading(&mut self.rng);
             }
             let [position, velocity] =
                 [player.position, player.velocity].map(|ground| Some(ground.extend(0.0).into()));
@@ -112,8 +112,9 @@ impl Crowd {
         request
     }
 
-    /// Once a second each hits the nearest living NPC that will be in reach as the hit lands, on the next tick.
-    pub fn strike(&mut self, tick: Tick) -> PlayRequest {
+    /// Once a second, each player hits the nearest living NPC that will be in reach on the next tick, when the hit
+    /// lands.
+    pub fn attack(&mut self, tick: Tick) -> PlayRequest {
         let mut request = PlayRequest::default();
         for (index, player) in
             (0..).zip(&self.players).filter(|(index, _)| (tick.0 + index).is_multiple_of(self.hz))

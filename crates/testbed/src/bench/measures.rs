@@ -1,4 +1,4 @@
-//! What shows that the benchmark did the baseline's work, and did it well.
+//! Measurements which show that the benchmark did the same work as the baseline, and that clients saw it accurately.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use super::ErrorSummary;
 use super::crowd::Crowd;
 use crate::Cluster;
 
-/// What a player could soon be fighting.
+/// NPCs within this distance are those that a player could soon be fighting.
 const NEAR_M: f32 = 15.0;
 /// Errors are counted to the millimetre.
 const BINS_PER_METRE: f32 = 1000.0;
@@ -26,11 +26,11 @@ pub fn peak_rss_mb() -> Option<f64> {
     Some(kilobytes.parse::<f64>().ok()? / 1024.0)
 }
 
-/// How many NPCs have been found in each state.
+/// How many NPCs were in each brain state, summed over all samples.
 #[derive(Default)]
-pub struct Census(BTreeMap<String, u64>);
+pub struct StateCounts(BTreeMap<String, u64>);
 
-impl Census {
+impl StateCounts {
     pub fn take(&mut self, cluster: &Cluster) {
         let rules = &cluster.world.rules;
         let states = rules.archetypes.iter().flat_map(|archetype| archetype.machine.states());
@@ -39,7 +39,7 @@ impl Census {
             *counts.entry(&npc.state(rules).name).or_default() += 1;
         }
         for (state, count) in counts {
-            // The baseline walks home in its patrol state.
+            // The baseline has no `returning` state: its NPCs walk home in `patrol`.
             *self.0.entry(if state == "returning" { "patrol" } else { state }.to_owned()).or_default() +=
                 count;
         }
@@ -51,7 +51,7 @@ impl Census {
     }
 }
 
-/// How far clients draw NPCs from where the server has them.
+/// The distances between where clients draw NPCs and where the server has them.
 #[derive(Default)]
 pub struct PositionErrors {
     pub in_view: ErrorCounts,
@@ -65,7 +65,7 @@ pub struct ErrorCounts {
 }
 
 impl PositionErrors {
-    /// Looks at every NPC that the server has in the view of each of a sample of clients.
+    /// For each sampled client, measures the error of every NPC that should be in its view.
     pub fn sample(&mut self, cluster: &Cluster, crowd: &Crowd) {
         let (world, now) = (&cluster.world, cluster.now());
         for (centre, session) in
@@ -92,7 +92,7 @@ impl PositionErrors {
 }
 
 impl ErrorCounts {
-    /// `error_m` is `None` for an NPC that is missing.
+    /// `error_m` is `None` for an NPC that is missing from the client's view.
     fn add(&mut self, error_m: Option<f32>, if_missing_m: f32) {
         self.missing += u64::from(error_m.is_none());
         *self.counts.entry((error_m.unwrap_or(if_missing_m) * BINS_PER_METRE).round() as u32).or_default() +=

@@ -1,7 +1,7 @@
-//! The open-field benchmark: the cores that ship, on one thread, doing the work of `bench/baseline.cpp`.
+//! The open-field benchmark: the production cores, on one thread, doing the same work as `bench/baseline.cpp`.
 //!
-//! Timed: everything that the coordinator, the nodes and one gateway do, from taking in players' positions and
-//! clients' acks to handing over encoded packets and log records. Not timed: players, clients, and the measuring.
+//! Timed: everything that the coordinator, the nodes and one gateway do, from receiving players' positions and clients'
+//! acks to producing encoded packets and log records. Not timed: players, clients and measurements.
 
 mod client;
 mod crowd;
@@ -18,19 +18,19 @@ use throng_region_node::{Node, Stats};
 use throng_world::{Files, World};
 
 use self::crowd::Crowd;
-use self::measures::{Census, PositionErrors, peak_rss_mb, percentile};
+use self::measures::{PositionErrors, StateCounts, peak_rss_mb, percentile};
 use crate::{Cluster, ClusterOptions};
 
 const GAME: StreamId = StreamId(0);
 
 pub struct BenchOptions {
-    /// It is scaled to hold `npcs`.
+    /// The world's files. The world is scaled to hold `npcs`.
     pub world: Files,
     pub nodes: usize,
     pub npcs: u64,
     pub players: u32,
     pub warmup: u32,
-    /// At least 1.
+    /// How many ticks to measure. At least 1.
     pub ticks: u32,
     pub seed: u64,
 }
@@ -52,12 +52,12 @@ pub struct BenchReport {
     pub visible_per_client: f64,
     pub state_share: BTreeMap<String, f64>,
     pub handoffs_per_s: f64,
-    /// The records that all regions append to their logs.
+    /// The size of the records that all regions append to their logs.
     pub log_bytes_per_s: f64,
-    /// `None` where the system does not say.
+    /// `None` if the operating system does not report it.
     pub peak_rss_mb: Option<f64>,
     pub error_m: ErrorSummary,
-    /// Of the NPCs within 15 m of the player.
+    /// The position error of the NPCs within 15 m of the player.
     pub near_error_m: ErrorSummary,
 }
 
@@ -74,11 +74,11 @@ pub struct PhaseTimes {
     pub index: f64,
     /// Borders, handoffs and log records.
     pub log: f64,
-    /// All the rest: culling, frames, merging, acks and packets.
+    /// Everything else: culling, frames, merging, acks and packets.
     pub dispatch: f64,
 }
 
-/// Each node's part of the tick, and its letters in and out and its log records.
+/// The nodes' time per tick, and their bus traffic: messages in and out, and log records.
 #[derive(Serialize)]
 pub struct NodeCosts {
     pub count: usize,
@@ -86,7 +86,7 @@ pub struct NodeCosts {
     pub busiest_ms: f64,
     pub mean_bus_kb_s: f64,
     pub busiest_bus_kb_s: f64,
-    /// The rest of the tick: the gateway, the coordinator, and carrying their letters.
+    /// The rest of the tick: the gateway, the coordinator, and message delivery.
     pub others_ms: f64,
 }
 
@@ -109,11 +109,12 @@ impl NodeCosts {
 pub struct ErrorSummary {
     pub p99: f64,
     pub max: f64,
-    /// NPCs in a sampled view that its client did not have. Each counts above as wrong by the view's half-width.
+    /// NPCs that were missing from a sampled client's view. Each counts in `p99` and `max` as an error of the view's
+    /// half-width.
     pub missing: u64,
 }
 
-/// Adds up the processor time of chosen stretches.
+/// Adds up the CPU time and wall time of the closures that it runs.
 #[derive(Default)]
 struct Stopwatch {
     cpu: Duration,
@@ -146,7 +147,7 @@ pub fn bench(options: &BenchOptions) -> anyhow::Result<BenchReport> {
         ..PlayRequest::default()
     };
     cluster.with_gateway(0, |gateway, now_us| gateway.handle_game_request(now_us, GAME, hello));
-    let mut crowd = Crowd::gather(&mut cluster, options.players, options.seed);
+    let mut crowd = Crowd::connect(&mut cluster, options.players, options.seed);
     (0..options.warmup)
         .try_for_each(|_| run_tick(&mut cluster, &mut crowd, &mut Stopwatch::default(), |_, _| {}))?;
     cluster.cores().for_each(|node| _ = node.take_stats());
@@ -154,7 +155,7 @@ pub fn bench(options: &BenchOptions) -> anyhow::Result<BenchReport> {
     (crowd.bytes, crowd.packets) = (0, 0);
 
     let (mut stopwatch, mut tick_ms) = (Stopwatch::default(), Vec::new());
-    let (mut census, mut errors, mut visible) = (Census::default(), PositionErrors::default(), 0);
+    let (mut state_counts, mut errors, mut visible) = (StateCounts::default(), PositionErrors::default(), 0);
     let hz = cluster.world.rules.rate.hz();
     for tick in 0..options.ticks {
         let before = stopwatch.cpu;
@@ -162,14 +163,14 @@ pub fn bench(options: &BenchOptions) -> anyhow::Result<BenchReport> {
         tick_ms.push((stopwatch.cpu - before).as_secs_f64() * 1e3);
         visible += crowd.npcs_in_view();
         if tick % hz == 0 {
-            census.take(&cluster);
+            state_counts.take(&cluster);
         }
     }
 
     let (stats, ticks) =
         (cluster.cores().map(Node::take_stats).collect::<Vec<_>>(), f64::from(options.ticks));
     let (mean, client_ticks) = (tick_ms.iter().sum::<f64>() / ticks, ticks * f64::from(options.players));
-    // Phases are timed by the wall clock, which is cheap to read, and scaled to processor time.
+    // Phases are timed by the wall clock, which is cheap to read, and then scaled to CPU time.
     let in_ms = |wall: Duration| wall.div_duration_f64(stopwatch.wall) * mean;
     let phase = |of: fn(&Stats) -> Duration| in_ms(stats.iter().map(of).sum());
     let [ai, index, log] = [phase(|it| it.phases.ai), phase(|it| it.phases.index), phase(|it| it.phases.log)];
@@ -193,7 +194,7 @@ pub fn bench(options: &BenchOptions) -> anyhow::Result<BenchReport> {
         packets_per_client_s: crowd.packets as f64 * f64::from(hz) / client_ticks,
         largest_packet: crowd.largest_packet,
         visible_per_client: visible as f64 / client_ticks,
-        state_share: census.shares(),
+        state_share: state_counts.shares(),
         handoffs_per_s: handoffs as f64 * f64::from(hz) / ticks,
         log_bytes_per_s: log_bytes as f64 * f64::from(hz) / ticks,
         peak_rss_mb: peak_rss_mb(),
@@ -202,17 +203,17 @@ pub fn bench(options: &BenchOptions) -> anyhow::Result<BenchReport> {
     })
 }
 
-/// Runs from three quarters of the way through one tick to the same point in the next. `look` is called once
-/// clients have the tick's packets, and before hits that belong to the next tick have changed the server.
+/// Runs from three quarters of the way through one tick to the same point in the next. `measure` is called after
+/// clients have the tick's packets, and before the next tick's hits change the server's state.
 fn run_tick(
     cluster: &mut Cluster,
     crowd: &mut Crowd,
     stopwatch: &mut Stopwatch,
-    look: impl FnOnce(&Cluster, &Crowd),
+    measure: impl FnOnce(&Cluster, &Crowd),
 ) -> anyhow::Result<()> {
     let (rate, tick) = (cluster.world.rules.rate, cluster.now().after(1));
     let sixteenths = |count: u64| rate.start_us(tick) + rate.period_us() * count / 16;
-    let (request, uploads) = (crowd.play(tick), crowd.uploads(cluster.now_us()));
+    let (request, uploads) = (crowd.move_players(tick), crowd.uploads(cluster.now_us()));
     stopwatch.time(|| {
         cluster.with_gateway(0, |gateway, now_us| {
             uploads.iter().for_each(|upload| upload.deliver(gateway, now_us))
@@ -221,9 +222,9 @@ fn run_tick(
         cluster.with_gateway(0, |gateway, now_us| gateway.handle_game_request(now_us, GAME, request));
         cluster.run_until(sixteenths(9));
     });
-    crowd.receive(cluster.now_us(), cluster.take_edge())?;
-    look(cluster, crowd);
-    let hits = crowd.strike(tick);
+    crowd.receive(cluster.now_us(), cluster.take_external_outputs())?;
+    measure(cluster, crowd);
+    let hits = crowd.attack(tick);
     stopwatch.time(|| {
         cluster.with_gateway(0, |gateway, now_us| gateway.handle_game_request(now_us, GAME, hits));
         cluster.run_until(sixteenths(12));

@@ -1,4 +1,4 @@
-//! A store that loses what it has acknowledged, and the operator who recovers from that.
+//! Simulates a store that loses acknowledged writes, and the operator's recovery from that loss.
 
 use throng_cluster::{MemoryLogs, StoreError};
 use throng_proto::coordinator::StoredState;
@@ -9,13 +9,13 @@ use super::Cluster;
 use super::nats::{Delivery, NodeEvent, timed_out};
 
 impl Cluster {
-    /// As if NATS had restarted with these logs on its disk. Every request to the store that is under way fails.
+    /// Simulates NATS restarting with `logs` on its disk. Every store request in flight fails.
     pub fn restart_store_with(&mut self, logs: MemoryLogs) {
         self.logs = logs;
         let error = || StoreError("the connection broke".to_owned());
-        self.link.change_all(|delivery| match delivery {
+        self.network.change_all(|delivery| match delivery {
             Delivery::Store(node, request) => Some(Delivery::Node(node, timed_out(&request)?)),
-            Delivery::Straggler(_) => None,
+            Delivery::LateRequest(_) => None,
             Delivery::Node(node, NodeEvent::Read(region, epoch, _)) => {
                 Some(Delivery::Node(node, NodeEvent::Read(region, epoch, Err(error()))))
             }
@@ -27,7 +27,7 @@ impl Cluster {
         self.cores().for_each(|core| core.handle_store_reconnected());
     }
 
-    /// As if the coordinator had restarted, and found this earlier state in the store.
+    /// Simulates the coordinator restarting and finding the earlier `state` in the store.
     pub fn restart_coordinator_with(&mut self, state: StoredState) {
         self.coordinator_state = state;
         self.restart_coordinator();

@@ -1,11 +1,11 @@
-//! Gateways: what their shell does for them.
+//! Drives gateway cores in place of the gateway's shell.
 
 use throng_coordinator::summarize;
 use throng_gateway::{Gateway, Output};
 
-use super::{Cluster, Host, Line, ORIGIN_UNIX_US};
+use super::{Channel, Cluster, Host, ORIGIN_UNIX_US};
 
-/// As in the gateway's shell.
+/// How often a gateway reports to the coordinator, as in the gateway's shell.
 const REPORT_US: u64 = 250_000;
 
 pub struct GatewayProcess {
@@ -33,32 +33,32 @@ impl Cluster {
         self.gateways.len()
     }
 
-    /// Kills a gateway. One that knows nothing takes its place after `down_us`.
+    /// Kills a gateway. A new gateway with no state replaces it after `down_us`.
     pub(crate) fn restart_gateway(&mut self, index: usize, down_us: u64) {
         self.gateways[index] = self.new_gateway().expect("a gateway has already taken this world");
         self.gateways[index].host.take_down(self.now_us + down_us);
     }
 
-    /// Calls a gateway, telling it the time, and carries out what follows.
+    /// Calls a gateway core with its host's clock reading, then routes the core's outputs.
     pub fn with_gateway<T>(&mut self, index: usize, call: impl FnOnce(&mut Gateway, u64) -> T) -> T {
         let GatewayProcess { core, host, .. } = &mut self.gateways[index];
-        let (result, can_post) =
-            (call(core, host.clock_us(self.now_us)), host.has(Line::BusOut, self.now_us));
+        let (result, can_send) =
+            (call(core, host.clock_us(self.now_us)), host.is_connected(Channel::BusOut, self.now_us));
         for output in core.drain_outputs().collect::<Vec<_>>() {
             match output {
-                Output::Send(letter) if can_post => self.post(letter),
+                Output::Send(message) if can_send => self.send_on_bus(message),
                 Output::Send(_) => {}
-                for_outside => self.edge.push(for_outside),
+                external => self.external_outputs.push(external),
             }
         }
         result
     }
 
-    pub(crate) fn take_edge(&mut self) -> Vec<Output> {
-        std::mem::take(&mut self.edge)
+    pub(crate) fn take_external_outputs(&mut self) -> Vec<Output> {
+        std::mem::take(&mut self.external_outputs)
     }
 
-    /// Gives a gateway the cluster's world, unless it has it.
+    /// Gives a gateway the cluster's current world, if the gateway has an older version.
     pub(super) fn update_gateway(&mut self, index: usize) -> anyhow::Result<()> {
         if self.gateways[index].core.world_version() >= self.world_version {
             return Ok(());
@@ -76,7 +76,9 @@ impl Cluster {
             }
             if now_us >= process.report_at_us {
                 process.report_at_us = now_us + REPORT_US;
-                if process.host.has(Line::Grpc, now_us) && self.coordinator_host.has(Line::Grpc, now_us) {
+                if process.host.is_connected(Channel::Grpc, now_us)
+                    && self.coordinator_host.is_connected(Channel::Grpc, now_us)
+                {
                     self.update_gateway(index).expect("a gateway has room for the world's names");
                 }
             }

@@ -1,4 +1,4 @@
-//! The services of a cluster, with its bus and its store.
+//! A simulated cluster: the service cores, the bus and the store, on virtual time.
 
 mod control;
 mod data_loss;
@@ -19,12 +19,12 @@ use throng_spatial::{PlayerId, RegionId, Tick};
 use throng_wire::{Ticket, TicketKey};
 use throng_world::World;
 
-use self::control::{BEAT_US, Call};
+use self::control::{ControlMessage, HEARTBEAT_US};
 use self::gateways::GatewayProcess;
-pub(crate) use self::host::{Host, Line, Service};
+pub(crate) use self::host::{Channel, Host, Service};
 use self::nats::Delivery;
 use self::nodes::NodeProcess;
-use crate::link::{Link, Mishaps, Weather};
+use crate::network::{FaultCounts, NetworkFaults, SimNetwork};
 
 const ORIGIN_UNIX_US: u64 = 1_700_000_000_000_000;
 const START_LIMIT_US: u64 = 60_000_000;
@@ -36,9 +36,9 @@ pub struct ClusterOptions {
     pub seed: u64,
     /// Whether idle regions are skipped and go dormant.
     pub regions_rest: bool,
-    /// Without records, logs still fence but cannot be replayed. It keeps NATS's memory out of a benchmark.
+    /// If false, logs still fence old owners but cannot be replayed. That keeps NATS's memory out of a benchmark.
     pub keep_records: bool,
-    /// Whether every group goes to the next region after every tick.
+    /// Whether every group is handed off to the next region after every tick.
     pub churn: bool,
 }
 
@@ -59,31 +59,31 @@ pub struct Cluster {
     pub world: Arc<World>,
     pub coordinator: Coordinator,
     pub logs: MemoryLogs,
-    /// Between services.
-    pub bus: Weather,
-    /// Between nodes and the store. `loss` is the chance that a request is lost, and again that its answer is.
-    /// `repeat` is the chance that it times out, and lands seconds later all the same.
-    pub store: Weather,
-    /// Between nodes and the coordinator.
-    pub control: Weather,
-    /// While it is set the coordinator can store nothing, and so tells nobody what it decides.
+    /// Faults on the bus between services.
+    pub bus: NetworkFaults,
+    /// Faults between nodes and the store. `loss` is the chance that a request is lost, and also the chance that its
+    /// reply is lost. `repeat` is the chance that a request times out but still reaches the store seconds later.
+    pub store: NetworkFaults,
+    /// Faults between nodes and the coordinator.
+    pub control: NetworkFaults,
+    /// While this is set, the coordinator cannot store its state, and so cannot announce its decisions.
     pub coordinator_stalls: bool,
-    /// If there is a list, each record joins it as it is stored.
-    pub(crate) landed: Option<Vec<Entry>>,
+    /// If `Some`, collects every record that is appended to a log.
+    pub(crate) appended: Option<Vec<Entry>>,
     coordinator_state: StoredState,
     coordinator_host: Host,
     options: ClusterOptions,
     world_version: u64,
-    /// True time, which a service's own clock may be ahead of.
+    /// True time. A service's own clock may be ahead of it.
     now_us: u64,
     nodes: BTreeMap<u64, NodeProcess>,
     gateways: Vec<GatewayProcess>,
     last_incarnation: u64,
     ticket_key: TicketKey,
-    link: Link<Delivery>,
-    calls: Link<Call>,
-    /// What gateways have for clients and game servers.
-    edge: Vec<throng_gateway::Output>,
+    network: SimNetwork<Delivery>,
+    control_network: SimNetwork<ControlMessage>,
+    /// The gateways' pending outputs for clients and game servers.
+    external_outputs: Vec<throng_gateway::Output>,
 }
 
 impl Cluster {
@@ -95,13 +95,13 @@ impl Cluster {
             coordinator: Coordinator::new(&summarize(&world, 1), stored.clone(), 0),
             world: Arc::new(world),
             coordinator_stalls: false,
-            landed: None,
+            appended: None,
             coordinator_state: stored,
             coordinator_host: Host::default(),
             logs: MemoryLogs::default(),
-            bus: Weather::default(),
-            store: Weather::default(),
-            control: Weather::default(),
+            bus: NetworkFaults::default(),
+            store: NetworkFaults::default(),
+            control: NetworkFaults::default(),
             options,
             world_version: 1,
             now_us: 0,
@@ -109,15 +109,15 @@ impl Cluster {
             gateways: Vec::new(),
             last_incarnation: 0,
             ticket_key: TicketKey::new("testbed"),
-            link: Link::new(options.seed),
-            calls: Link::new(!options.seed),
-            edge: Vec::new(),
+            network: SimNetwork::new(options.seed),
+            control_network: SimNetwork::new(!options.seed),
+            external_outputs: Vec::new(),
         };
         cluster.gateways = (0..options.gateways).map(|_| cluster.new_gateway()).collect::<Result<_, _>>()?;
         (1..=options.nodes).for_each(|number| cluster.start_node(&format!("node-{number}")));
         while cluster.coordinator.regions_unowned() > 0 {
             anyhow::ensure!(cluster.now_us < START_LIMIT_US, "the cluster did not start");
-            cluster.run_until(cluster.now_us + BEAT_US);
+            cluster.run_until(cluster.now_us + HEARTBEAT_US);
         }
         Ok(cluster)
     }
@@ -130,7 +130,7 @@ impl Cluster {
         self.world.rules.rate.tick_at(self.now_us)
     }
 
-    /// Changes the world as a push does when all is well: gateways first, then nodes.
+    /// Changes the world as a push without faults does: gateways first, then nodes.
     pub fn push(&mut self, world: World) -> anyhow::Result<()> {
         self.publish(world)?;
         (0..self.gateways.len()).try_for_each(|index| self.update_gateway(index))?;
@@ -138,7 +138,7 @@ impl Cluster {
         Ok(())
     }
 
-    /// Changes the world for each node and gateway only when it next hears from the coordinator.
+    /// Changes the world. Each node and gateway switches to it at its next contact with the coordinator.
     pub(crate) fn publish(&mut self, world: World) -> anyhow::Result<()> {
         World::check_live_change(&self.world, &world).map_err(anyhow::Error::msg)?;
         (self.world, self.world_version) = (Arc::new(world), self.world_version + 1);
@@ -157,12 +157,12 @@ impl Cluster {
         }
     }
 
-    /// What the weather has done so far, on all of the cluster's networks.
-    pub(crate) fn mishaps(&self) -> [Mishaps; 2] {
-        [self.link.mishaps, self.calls.mishaps]
+    /// The faults injected so far, on the main network and on the control network.
+    pub(crate) fn fault_counts(&self) -> [FaultCounts; 2] {
+        [self.network.fault_counts, self.control_network.fault_counts]
     }
 
-    /// A ticket that is good for a minute, which the caller may change before it is signed.
+    /// Signs a ticket that is valid for a minute. `change` may edit the ticket first.
     pub fn ticket(&self, player: PlayerId, change: impl FnOnce(&mut Ticket)) -> String {
         let mut ticket = Ticket::new(player, "", (ORIGIN_UNIX_US + self.now_us) / 1_000_000 + 60);
         change(&mut ticket);
@@ -177,7 +177,7 @@ impl Cluster {
         audit(&self.world, &self.coordinator_state, &self.logs.read_all())
     }
 
-    /// Every group in the memory of a region that `wanted` picks.
+    /// Every group that is in memory in the regions that `wanted` accepts.
     pub fn groups_in(
         &self,
         wanted: impl Fn(RegionId) -> bool,
@@ -198,14 +198,15 @@ impl Cluster {
 
     pub fn run_until(&mut self, end_us: u64) {
         loop {
-            self.take_calls();
-            while let Some(delivery) = self.link.receive(self.now_us) {
+            self.deliver_control_messages();
+            while let Some(delivery) = self.network.receive(self.now_us) {
                 self.deliver(delivery);
             }
             let timers = (self.nodes.values().map(NodeProcess::due_us))
                 .chain(self.gateways.iter().map(GatewayProcess::due_us));
-            let next_us =
-                timers.fold(self.link.next_us().min(self.calls.next_us()), u64::min).max(self.now_us);
+            let next_us = timers
+                .fold(self.network.next_us().min(self.control_network.next_us()), u64::min)
+                .max(self.now_us);
             self.now_us = next_us.min(end_us);
             if next_us > end_us {
                 return;

@@ -1,30 +1,30 @@
-//! Region nodes: what their shell does for them.
+//! Drives region node cores in place of the node's shell.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use throng_proto::Letter;
+use throng_proto::BusMessage;
 use throng_proto::coordinator::RegionReport;
 use throng_region_node::{Node, NodeOptions, Output};
 use throng_spatial::RegionId;
 
-use super::{Cluster, Host, Line, ORIGIN_UNIX_US};
+use super::{Channel, Cluster, Host, ORIGIN_UNIX_US};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Stage {
+pub enum DrainState {
     Running,
-    /// The coordinator is moving its regions.
+    /// The coordinator is moving the node's regions to other nodes.
     Draining,
-    /// No coordinator answers, so it is storing them itself, since then.
+    /// The coordinator does not reply, so the node has been storing its regions itself since this time.
     Storing(u64),
 }
 
-/// What a node has cost since it was last asked. Nothing in the run depends on it.
+/// What a node has cost since the last `take_costs`. These figures never affect the run.
 #[derive(Clone, Copy, Default)]
 pub struct Costs {
     pub busy: Duration,
-    /// Letters in and out, and log records.
+    /// Bus messages in and out, and log records.
     pub bus_bytes: usize,
     /// Log records alone.
     pub log_bytes: usize,
@@ -36,16 +36,16 @@ pub struct NodeProcess {
     pub name: String,
     pub host: Host,
     pub subscriptions: BTreeSet<RegionId>,
-    pub stage: Stage,
-    pub beat_at_us: u64,
-    /// When it sent the first of the heartbeats that have had no answer.
-    pub unanswered_us: Option<u64>,
+    pub drain_state: DrainState,
+    pub heartbeat_at_us: u64,
+    /// When the node sent its oldest unanswered heartbeat.
+    pub unanswered_since_us: Option<u64>,
     world_version: u64,
 }
 
 impl NodeProcess {
     pub fn due_us(&self) -> u64 {
-        self.host.due_us(self.core.next_tick_us()).min(self.beat_at_us.max(self.host.paused_until_us))
+        self.host.due_us(self.core.next_tick_us()).min(self.heartbeat_at_us.max(self.host.paused_until_us))
     }
 }
 
@@ -55,7 +55,7 @@ impl Cluster {
         let options = NodeOptions {
             origin_unix_us: ORIGIN_UNIX_US,
             threads: None,
-            regions_rest: self.options.regions_rest,
+            regions_sleep: self.options.regions_rest,
             churn: self.options.churn,
         };
         let process = NodeProcess {
@@ -64,9 +64,9 @@ impl Cluster {
             name: name.to_owned(),
             host: Host::default(),
             subscriptions: BTreeSet::new(),
-            stage: Stage::Running,
-            beat_at_us: self.now_us,
-            unanswered_us: None,
+            drain_state: DrainState::Running,
+            heartbeat_at_us: self.now_us,
+            unanswered_since_us: None,
             world_version: self.world_version,
         };
         self.nodes.insert(self.last_incarnation, process);
@@ -80,7 +80,7 @@ impl Cluster {
     }
 
     /// # Panics
-    /// Like the other methods that take a name, if no living node has it.
+    /// Panics if no running node is called `name`, as do the other methods that take a node's name.
     pub fn node(&mut self, name: &str) -> &mut Node {
         &mut self.process(name).core
     }
@@ -105,53 +105,53 @@ impl Cluster {
         self.nodes.keys().copied().collect()
     }
 
-    /// What each node would now say of each of its regions.
+    /// The region reports that the nodes would put in a heartbeat now.
     pub(crate) fn region_reports(&mut self) -> Vec<RegionReport> {
         let now_us = self.now_us;
         self.nodes.values_mut().flat_map(|node| node.core.reports(node.host.clock_us(now_us))).collect()
     }
 
-    /// As if its machine had lost power.
+    /// Simulates a power loss: the node disappears without closing its connections.
     pub fn kill_node(&mut self, name: &str) {
         self.nodes.retain(|_, process| process.name != name);
     }
 
-    /// As if it had been sent SIGKILL, so that the coordinator sees its connection close.
+    /// Simulates SIGKILL: the node disappears, and the coordinator sees its connection close.
     pub(crate) fn crash_node(&mut self, name: &str) {
         let named = self.nodes.iter().find(|(_, process)| process.name == name).map(|(&node, _)| node);
-        named.into_iter().for_each(|node| self.end_node(node));
+        named.into_iter().for_each(|node| self.remove_node(node));
     }
 
-    /// As if it had been sent SIGTERM.
+    /// Simulates SIGTERM: the node starts to drain.
     pub fn stop_node(&mut self, name: &str) {
         let process = self.process(name);
-        if process.stage == Stage::Running {
-            process.stage = Stage::Draining;
+        if process.drain_state == DrainState::Running {
+            process.drain_state = DrainState::Draining;
         }
     }
 
-    /// As if it had been sent SIGSTOP, and SIGCONT so much later.
+    /// Simulates SIGSTOP, followed by SIGCONT after `for_us`.
     pub fn pause_node(&mut self, name: &str, for_us: u64) {
         self.process(name).host.paused_until_us = self.now_us + for_us;
     }
 
-    /// Its appends stall for so long, while the bus and the coordinator still hear it.
+    /// Stalls the node's appends for `for_us`. The node stays connected to the bus and the coordinator.
     pub fn cut_node_from_store(&mut self, name: &str, for_us: u64) {
         let until_us = self.now_us + for_us;
-        self.process(name).host.cut(Line::Store, until_us);
+        self.process(name).host.cut(Channel::Store, until_us);
     }
 
-    /// The regions whose letters some node is listening for.
+    /// The regions whose bus messages some node has subscribed to.
     pub fn subscriptions(&self) -> BTreeSet<RegionId> {
         self.nodes.values().flat_map(|process| &process.subscriptions).copied().collect()
     }
 
-    /// Gives a node the cluster's world, unless it has it.
+    /// Gives a node the cluster's current world, if the node has an older version.
     pub(super) fn update_node(&mut self, node: u64) {
         if let Some(process) = self.nodes.get_mut(&node).filter(|it| it.world_version < self.world_version) {
             process.world_version = self.world_version;
             let clock_us = process.host.clock_us(self.now_us);
-            process.core.adopt(clock_us, Arc::clone(&self.world), self.world_version);
+            process.core.switch_world(clock_us, Arc::clone(&self.world), self.world_version);
         }
     }
 
@@ -163,13 +163,14 @@ impl Cluster {
             if host.clock_us(now_us) >= core.next_tick_us() {
                 self.with_node(node, Node::tick);
             }
-            if now_us >= self.nodes[&node].beat_at_us {
-                self.beat(node);
+            if now_us >= self.nodes[&node].heartbeat_at_us {
+                self.send_heartbeat(node);
             }
         }
     }
 
-    /// Calls a node, telling it the time, and carries out what follows. `None` if it is no more.
+    /// Calls a node core with its host's clock reading, then routes the core's outputs. Returns `None` if the node is
+    /// gone.
     pub(super) fn with_node<T>(&mut self, node: u64, call: impl FnOnce(&mut Node, u64) -> T) -> Option<T> {
         let (now_us, NodeProcess { core, host, subscriptions, costs, .. }) =
             (self.now_us, self.nodes.get_mut(&node)?);
@@ -179,9 +180,9 @@ impl Cluster {
         if core.logged_us() > host.clock_us(now_us) {
             host.set_lead(now_us, core.logged_us() - now_us);
         }
-        let (mut letters, mut requests) = (Vec::new(), Vec::new());
+        let (mut messages, mut requests) = (Vec::new(), Vec::new());
         for output in core.drain_outputs() {
-            if let Output::Send(Letter { payload: bytes, .. }) | Output::Append { record: bytes, .. } =
+            if let Output::Send(BusMessage { payload: bytes, .. }) | Output::Append { record: bytes, .. } =
                 &output
             {
                 costs.bus_bytes += bytes.len();
@@ -190,14 +191,16 @@ impl Cluster {
                 costs.log_bytes += record.len();
             }
             match output {
-                Output::Send(letter) => letters.extend(host.has(Line::BusOut, now_us).then_some(letter)),
+                Output::Send(message) => {
+                    messages.extend(host.is_connected(Channel::BusOut, now_us).then_some(message))
+                }
                 Output::Subscribe(region) => drop(subscriptions.insert(region)),
                 Output::Unsubscribe(region) => drop(subscriptions.remove(&region)),
                 request => requests.push(request),
             }
         }
-        requests.into_iter().for_each(|request| self.ask_store(node, request));
-        letters.into_iter().for_each(|letter| self.post(letter));
+        requests.into_iter().for_each(|request| self.send_to_store(node, request));
+        messages.into_iter().for_each(|message| self.send_on_bus(message));
         Some(result)
     }
 }

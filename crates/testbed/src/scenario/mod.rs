@@ -1,14 +1,14 @@
-//! Runs a scenario on a node and a gateway, with the scenario as their game server.
+//! Runs a scenario on one node and one gateway, with the scenario acting as the game server.
 
-mod acting;
-mod hearing;
-mod judge;
+mod check_events;
+mod check_state;
+mod check_view;
+mod evaluator;
+mod event_log;
 mod layout;
-mod observe;
-mod puppet;
-mod recall;
-mod shown;
-mod stage;
+mod run;
+mod scripted_player;
+mod steps;
 
 use std::fmt;
 
@@ -16,11 +16,12 @@ use serde::Serialize;
 use throng_world::World;
 use throng_world::scenario::Scenario;
 
-use self::judge::Judge;
-use self::layout::Travels;
-use self::stage::Stage;
+use self::evaluator::Evaluator;
+use self::layout::GroupTracks;
+use self::run::ScenarioRun;
 
-/// A border can move a fight off itself, and is then cut again where the fight went.
+/// Adding a border can move a fight away from that border. The run is then repeated with the border where the fight
+/// went, up to this many times.
 const MAX_CUTS: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -38,11 +39,11 @@ pub struct ModeReport {
     pub mode: Mode,
     pub ok: bool,
     pub handoffs: u64,
-    /// Each with its line, what was found instead, and the NPC's decision trail.
+    /// One message per failure, with the scenario's line, the value found, and the NPC's decision log.
     pub failures: Vec<String>,
 }
 
-/// Its `Display` is a report for a terminal.
+/// The result of a scenario in every mode. `Display` formats it for a terminal.
 #[derive(Debug, Serialize)]
 pub struct ScenarioReport {
     pub name: String,
@@ -50,61 +51,64 @@ pub struct ScenarioReport {
     pub modes: Vec<ModeReport>,
 }
 
-/// Runs `scenario`, which was read against `world`, once in each mode.
+/// Runs `scenario` once in each mode. The scenario must have been parsed against `world`.
 pub fn run_scenario(world: &World, scenario: &Scenario) -> anyhow::Result<ScenarioReport> {
-    // The first run shows where the fight goes, and so where the second one's border belongs.
-    let (whole, mut travels, _) = run_mode(world, scenario, Mode::OneRegion, &Travels::new(scenario))?;
-    let (needs_duels, mut cuts) = (travels.has_duels(), 0);
+    // The one-region run shows where the fight goes, and so where the next run's border belongs.
+    let (one_region, mut tracks, _) =
+        run_mode(world, scenario, Mode::OneRegion, &GroupTracks::new(scenario))?;
+    let (needs_npc_fights, mut cuts) = (tracks.has_npc_fights(), 0);
     let border = loop {
-        let (mut report, next, duels_across) = run_mode(world, scenario, Mode::Border, &travels)?;
-        (travels, cuts) = (next, cuts + 1);
-        if !report.ok || !needs_duels || duels_across > 0 {
+        let (mut report, next, cross_border_ticks) = run_mode(world, scenario, Mode::Border, &tracks)?;
+        (tracks, cuts) = (next, cuts + 1);
+        if !report.ok || !needs_npc_fights || cross_border_ticks > 0 {
             break report;
         } else if cuts == MAX_CUTS {
             let cause = "no NPCs fought across the border, so this run proves nothing";
-            (report.ok, report.failures) = (false, vec![scenario.place.describe(cause)]);
+            (report.ok, report.failures) = (false, vec![scenario.location.describe(cause)]);
             break report;
         }
     };
-    let modes = vec![whole, border, run_mode(world, scenario, Mode::EveryTick, &travels)?.0];
+    let modes = vec![one_region, border, run_mode(world, scenario, Mode::EveryTick, &tracks)?.0];
     Ok(ScenarioReport { name: scenario.name.clone(), ok: modes.iter().all(|mode| mode.ok), modes })
 }
 
-/// Also returns where the groups went, and for how many ticks NPCs fought across a border.
+/// Runs one mode. Also returns where the groups went, and for how many ticks NPCs fought across a border.
 fn run_mode(
     world: &World,
     scenario: &Scenario,
     mode: Mode,
-    before: &Travels,
-) -> anyhow::Result<(ModeReport, Travels, usize)> {
-    let staged =
-        scenario.stage(world, before.regions(mode, world.rules.bounds())).map_err(anyhow::Error::msg)?;
-    let (mut stage, mut travels) = (Stage::open(staged, scenario, mode)?, Travels::new(scenario));
-    let mut failures = perform(&mut stage, &mut travels);
-    let handoffs = stage.take_handoffs();
+    before: &GroupTracks,
+) -> anyhow::Result<(ModeReport, GroupTracks, usize)> {
+    let staged = scenario
+        .build_world(world, before.regions(mode, world.rules.bounds()))
+        .map_err(anyhow::Error::msg)?;
+    let (mut run, mut tracks) = (ScenarioRun::start(staged, scenario, mode)?, GroupTracks::new(scenario));
+    let mut failures = run_steps(&mut run, &mut tracks);
+    let handoffs = run.take_handoffs();
     if mode == Mode::EveryTick && handoffs == 0 {
-        failures.push(scenario.place.describe("no group changed region, so this run proves nothing"));
+        failures.push(scenario.location.describe("no group changed region, so this run proves nothing"));
     }
     Ok((
         ModeReport { mode, ok: failures.is_empty(), handoffs, failures },
-        travels,
-        stage.duels_across_regions,
+        tracks,
+        run.cross_border_fight_ticks,
     ))
 }
 
-/// Returns the failures of the first tick that has any. Later ones would mostly follow from those.
-fn perform(stage: &mut Stage, travels: &mut Travels) -> Vec<String> {
-    let scenario = stage.scenario;
-    let mut judge = Judge::new(scenario);
+/// Runs the steps, and returns the failures of the first tick that has any. Later failures would mostly follow from
+/// those.
+fn run_steps(run: &mut ScenarioRun, tracks: &mut GroupTracks) -> Vec<String> {
+    let scenario = run.scenario;
+    let mut evaluator = Evaluator::new(scenario);
     let mut steps = scenario.steps.iter().peekable();
     let last = scenario.expectations.iter().map(|expectation| expectation.until).max().unwrap_or(0);
     for _ in 0..=last {
-        travels.note(stage);
-        let mut failures = judge.review(stage);
-        while let Some(step) = steps.next_if(|step| step.at == stage.elapsed) {
-            failures.extend(stage.act(&step.act).err().map(|cause| step.place.describe(&cause)));
+        tracks.record(run);
+        let mut failures = evaluator.evaluate_tick(run);
+        while let Some(step) = steps.next_if(|step| step.at == run.elapsed) {
+            failures.extend(run.apply_step(&step.kind).err().map(|cause| step.location.describe(&cause)));
         }
-        failures.extend(stage.tick().err().map(|cause| scenario.place.describe(&cause)));
+        failures.extend(run.tick().err().map(|cause| scenario.location.describe(&cause)));
         if !failures.is_empty() {
             return failures;
         }

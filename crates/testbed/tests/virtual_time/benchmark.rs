@@ -1,6 +1,8 @@
+//! The benchmark does the same work as the baseline.
+
 use crate::harness::*;
 
-/// The figures are what `bench/baseline.cpp` prints at this size. Times are compared by `scripts/bench`, never here.
+/// The expected figures are what `bench/baseline.cpp` prints at this size. Only `scripts/bench` compares times.
 #[test]
 fn benchmark_does_the_baselines_work_in_a_tenth_of_its_bytes() {
     let report = bench(&BenchOptions {
@@ -23,7 +25,7 @@ fn benchmark_does_the_baselines_work_in_a_tenth_of_its_bytes() {
         assert!((ours / baseline - 1.0).abs() <= 0.2, "{ours} against {baseline}");
     }
     assert!(report.bytes_per_client_s <= 20_550.0 / 10.0 && report.handoffs_per_s > 0.0);
-    // It is about 280 kB, as idling and wandering are not stored.
+    // The logs grow by about 280 kB a second, because idling and wandering are not stored.
     assert!((1.0..400_000.0).contains(&report.log_bytes_per_s), "{}", report.log_bytes_per_s);
     assert_eq!((report.error_m.missing, report.error_m.max), (0, 0.0));
 }

@@ -1,8 +1,11 @@
+//! Every kind of brain keeps its state when its node is replaced.
+
 use throng_sim::LayerExplanation;
 
 use crate::harness::*;
 
-/// A hit sets each kind on a vigil of 40 s, which follows a first step so that starting afresh would show.
+/// One archetype per kind of brain. After a hit, each does a 1 s step and then a 40 s `vigil`. The first step reveals a
+/// brain that has restarted.
 const BRAINS: &str = "
 archetypes:
   machine:
@@ -45,39 +48,39 @@ spawners:
   - { archetype: layers, area: [230, 200] }
 ";
 
-/// What each NPC plays and since which tick, with its states, running leaves and plans.
-fn doings(play: &mut Play) -> Vec<(String, u64, Vec<LayerExplanation>)> {
-    let (world, owner, now_us) = (play.cluster.world.clone(), play.owner(0), play.cluster.now_us());
-    let doing = |id| {
-        let looks = play.npc(id).appearance(&world.rules);
-        let mut layers = play.cluster.node(&owner).explain(now_us, id).unwrap().1.layers;
+/// Each NPC's animation and its start tick, with the NPC's states, running leaves and plans.
+fn brain_states(test: &mut TestGame) -> Vec<(String, u64, Vec<LayerExplanation>)> {
+    let (world, owner, now_us) = (test.cluster.world.clone(), test.owner(0), test.cluster.now_us());
+    let brain_state = |id| {
+        let replicated = test.npc(id).replicated_state(&world.rules);
+        let mut layers = test.cluster.node(&owner).explain(now_us, id).unwrap().1.layers;
         layers.iter_mut().for_each(|layer| layer.rejected.clear());
-        (world.action_names[usize::from(looks.plays)].clone(), looks.plays_since.0, layers)
+        (world.action_names[usize::from(replicated.animation)].clone(), replicated.animation_since.0, layers)
     };
-    world.rules.npc_ids().map(doing).collect()
+    world.rules.npc_ids().map(brain_state).collect()
 }
 
 fn every_kind_carries_on_after(end_node: fn(&mut Cluster, &str)) {
     let options = ClusterOptions { nodes: 1, ..ClusterOptions::default() };
-    let mut play = Play::with(&format!("{TWO_REGIONS}{BRAINS}"), options);
-    play.place(1, at(215.0, 210.0));
-    play.seconds(1);
-    for npc in play.ids() {
-        play.hit(1, npc, 1, 1.0);
+    let mut test = TestGame::with(&format!("{TWO_REGIONS}{BRAINS}"), options);
+    test.place(1, at(215.0, 210.0));
+    test.seconds(1);
+    for npc in test.ids() {
+        test.hit(1, npc, 1, 1.0);
     }
-    play.seconds(6);
-    let before = doings(&mut play);
+    test.seconds(6);
+    let before = brain_states(&mut test);
     assert!(before.iter().all(|(plays, ..)| plays == "vigil"), "{before:?}");
 
-    end_node(&mut play.cluster, "node-1");
-    play.seconds(4);
-    assert_eq!(play.cluster.groups().count(), 0);
-    play.cluster.start_node("node-1");
-    play.seconds(30);
-    assert_eq!(doings(&mut play), before);
+    end_node(&mut test.cluster, "node-1");
+    test.seconds(4);
+    assert_eq!(test.cluster.groups().count(), 0);
+    test.cluster.start_node("node-1");
+    test.seconds(30);
+    assert_eq!(brain_states(&mut test), before);
 
-    play.seconds(3);
-    let after = doings(&mut play);
+    test.seconds(3);
+    let after = brain_states(&mut test);
     assert!(after.iter().all(|(plays, ..)| plays != "vigil"), "the vigil did not end on time: {after:?}");
 }
 

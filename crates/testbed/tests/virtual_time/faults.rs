@@ -1,4 +1,4 @@
-//! Bots fight on a small, busy world while messages go astray and nodes die, pause, stop and start.
+//! Bots fight in a small, busy world while messages are lost and nodes die, pause, stop and start.
 
 use std::collections::BTreeMap;
 
@@ -52,8 +52,8 @@ fn survive(seed: u64) -> Vec<throng_cluster::Entry> {
     let bots = (1..=6).map(&mut join).collect();
     let mut run = Run { testbed, bots };
     run.testbed.internet = BAD_INTERNET;
-    run.testbed.cluster.bus = Weather { loss: 0.05, repeat: 0.05, delay_us: 500, jitter_us: 120_000 };
-    run.testbed.cluster.store = Weather { loss: 0.05, repeat: 0.0, delay_us: 500, jitter_us: 60_000 };
+    run.testbed.cluster.bus = NetworkFaults { loss: 0.05, repeat: 0.05, delay_us: 500, jitter_us: 120_000 };
+    run.testbed.cluster.store = NetworkFaults { loss: 0.05, repeat: 0.0, delay_us: 500, jitter_us: 60_000 };
 
     for round in 0..20 {
         let draw = (seed * 31 + round).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40;
@@ -87,7 +87,7 @@ fn survive(seed: u64) -> Vec<throng_cluster::Entry> {
     assert!(cluster.groups().map(|(_, group, _)| group.generation).sum::<u32>() > 50, "seed {seed}");
     assert_eq!(lives.len(), 126, "seed {seed}");
 
-    // Every life that has ended was reported, always in the same words, and no other was.
+    // Exactly the lives that ended were reported, and every repeat of a report was identical.
     let mut deaths = BTreeMap::new();
     for death in run.testbed.game(referee).responses.iter().flat_map(|response| &response.deaths) {
         assert_eq!(deaths.entry(death.key()).or_insert(death), &death, "seed {seed}");

@@ -1,10 +1,12 @@
+//! The shared test harness: a cluster with scripted players, and checks of what clients see.
+
 use std::collections::BTreeMap;
 use std::ops::{Deref, DerefMut};
 
 pub use throng_client::{Entity, EntityId, Event};
 pub use throng_proto::coordinator::{RegionState, RegionStatus};
 pub use throng_proto::game::{self, Life, PlayRequest, PlayResponse, outcome};
-pub use throng_sim::{Group, Npc, Who};
+pub use throng_sim::{EntityRef, Group, Npc};
 pub use throng_spatial::{NpcId, PlayerId, Rect, RegionId, Vec2};
 pub use throng_testbed::*;
 use throng_world::{Files, World};
@@ -15,7 +17,8 @@ pub const TICK_US: u64 = 100_000;
 /// Two regions side by side, with the border at x = 500 and a margin of 8 m.
 pub const TWO_REGIONS: &str = "size: [1000m, 500m]\nregions: { columns: 2, rows: 1 }\nborder_margin: 8m\n";
 
-pub const BAD_INTERNET: Weather = Weather { loss: 0.2, repeat: 0.1, delay_us: 30_000, jitter_us: 150_000 };
+pub const BAD_INTERNET: NetworkFaults =
+    NetworkFaults { loss: 0.2, repeat: 0.1, delay_us: 30_000, jitter_us: 150_000 };
 
 pub fn world(yaml: &str) -> World {
     World::compile(&Files::from_texts([("world.yaml".to_owned(), yaml.to_owned())]))
@@ -27,21 +30,21 @@ pub fn at(x: f32, y: f32) -> Vec2 {
 }
 
 #[derive(Clone, Copy)]
-pub struct Puppet {
+pub struct ScriptedPlayer {
     pub space: u32,
     pub position: Vec2,
     pub velocity: Vec2,
 }
 
-/// A testbed whose game server is the test: its players go where they are told, and cannot die.
-pub struct Play {
+/// A testbed in which the test acts as the game server. Its players move as the test says, and cannot die.
+pub struct TestGame {
     testbed: Testbed,
     pub game: GameIndex,
-    pub puppets: BTreeMap<u64, Puppet>,
+    pub scripted_players: BTreeMap<u64, ScriptedPlayer>,
     last_command: u64,
 }
 
-impl Deref for Play {
+impl Deref for TestGame {
     type Target = Testbed;
 
     fn deref(&self) -> &Testbed {
@@ -49,35 +52,35 @@ impl Deref for Play {
     }
 }
 
-impl DerefMut for Play {
+impl DerefMut for TestGame {
     fn deref_mut(&mut self) -> &mut Testbed {
         &mut self.testbed
     }
 }
 
-impl Play {
-    pub fn new(yaml: &str) -> Play {
-        Play::with(yaml, ClusterOptions::default())
+impl TestGame {
+    pub fn new(yaml: &str) -> TestGame {
+        TestGame::with(yaml, ClusterOptions::default())
     }
 
-    pub fn with(yaml: &str, options: ClusterOptions) -> Play {
-        Play::of(world(yaml), options)
+    pub fn with(yaml: &str, options: ClusterOptions) -> TestGame {
+        TestGame::of(world(yaml), options)
     }
 
-    pub fn of(world: World, options: ClusterOptions) -> Play {
+    pub fn of(world: World, options: ClusterOptions) -> TestGame {
         let mut cluster = Cluster::start(world, options).unwrap();
-        cluster.bus = Weather { delay_us: 1000, ..Weather::default() };
-        cluster.store = Weather { delay_us: 1000, ..Weather::default() };
+        cluster.bus = NetworkFaults { delay_us: 1000, ..NetworkFaults::default() };
+        cluster.store = NetworkFaults { delay_us: 1000, ..NetworkFaults::default() };
         let mut testbed = Testbed::new(cluster, options.seed);
-        // Requests then fall between the gateway's two steps, as a real game server's answers do.
+        // Offset the clock so that requests arrive between the gateway's two steps, as a real game server's replies do.
         testbed.run_for(TICK_US - testbed.cluster.now_us() % TICK_US + 30_000);
         let game = testbed.open_game(0);
-        let mut play = Play { testbed, game, puppets: BTreeMap::new(), last_command: 0 };
-        play.say_hello();
-        play
+        let mut test = TestGame { testbed, game, scripted_players: BTreeMap::new(), last_command: 0 };
+        test.send_hello();
+        test
     }
 
-    pub fn say_hello(&mut self) {
+    pub fn send_hello(&mut self) {
         self.send(PlayRequest {
             hello: Some(game::Hello { name: "test".to_owned(), nearby_m: 10.0 }),
             ..Default::default()
@@ -93,11 +96,11 @@ impl Play {
     }
 
     pub fn place_in(&mut self, space: u32, player: u64, position: Vec2) {
-        self.puppets.insert(player, Puppet { space, position, velocity: Vec2::ZERO });
+        self.scripted_players.insert(player, ScriptedPlayer { space, position, velocity: Vec2::ZERO });
     }
 
     pub fn walk(&mut self, player: u64, velocity: Vec2) {
-        self.puppets.get_mut(&player).unwrap().velocity = velocity;
+        self.scripted_players.get_mut(&player).unwrap().velocity = velocity;
     }
 
     /// Places a player, and connects a client for it to the first gateway.
@@ -109,13 +112,14 @@ impl Play {
 
     pub fn tick(&mut self) {
         let bounds = self.cluster.world.rules.bounds();
-        let report = |(&id, puppet): (&u64, &mut Puppet)| {
-            puppet.position = bounds.clamp(puppet.position + puppet.velocity / 10.0);
-            let [position, velocity] =
-                [puppet.position, puppet.velocity].map(|ground| Some(ground.extend(0.0).into()));
-            game::Player { id, space: puppet.space, position, velocity, ..Default::default() }
+        let report = |(&id, scripted_player): (&u64, &mut ScriptedPlayer)| {
+            scripted_player.position =
+                bounds.clamp(scripted_player.position + scripted_player.velocity / 10.0);
+            let [position, velocity] = [scripted_player.position, scripted_player.velocity]
+                .map(|ground| Some(ground.extend(0.0).into()));
+            game::Player { id, space: scripted_player.space, position, velocity, ..Default::default() }
         };
-        let players = self.puppets.iter_mut().map(report).collect();
+        let players = self.scripted_players.iter_mut().map(report).collect();
         self.send(PlayRequest { players, ..Default::default() });
         self.run_for(TICK_US);
     }
@@ -124,8 +128,8 @@ impl Play {
         (0..seconds * 10).for_each(|_| self.tick());
     }
 
-    /// Returns how many ticks it took.
-    pub fn until(&mut self, what: &str, condition: impl Fn(&mut Play) -> bool) -> u32 {
+    /// Runs until `condition` holds, and returns how many ticks that took.
+    pub fn until(&mut self, what: &str, condition: impl Fn(&mut TestGame) -> bool) -> u32 {
         for ticks in 0..3000 {
             if condition(self) {
                 return ticks;
@@ -135,7 +139,7 @@ impl Play {
         panic!("five minutes passed, and it was never so that {what}");
     }
 
-    /// Returns the command's number.
+    /// Sends damage, and returns the command's number.
     pub fn hit(&mut self, attacker: u64, npc: NpcId, life: u32, amount: f32) -> u64 {
         self.last_command += 1;
         let (command, target) = (self.last_command, Some(Life { npc: npc.0, life }));
@@ -162,8 +166,8 @@ impl Play {
     }
 
     pub fn await_outcome(&mut self, command: u64) -> game::Outcome {
-        self.until("the command is answered", |play| play.outcome(command).is_some());
-        self.heard(|response| &response.outcomes).into_iter().find(|it| it.command == command).unwrap()
+        self.until("the command is answered", |test| test.outcome(command).is_some());
+        self.received(|response| &response.outcomes).into_iter().find(|it| it.command == command).unwrap()
     }
 
     #[track_caller]
@@ -179,17 +183,17 @@ impl Play {
         self.apply(game::command::Kind::Door(game::DoorState { space, name: name.to_owned(), open }));
     }
 
-    /// Everything of one kind that the game server has heard so far.
-    pub fn heard<T: Clone>(&mut self, list: impl Fn(&PlayResponse) -> &Vec<T>) -> Vec<T> {
+    /// Every item of one kind that the game server has received so far.
+    pub fn received<T: Clone>(&mut self, list: impl Fn(&PlayResponse) -> &Vec<T>) -> Vec<T> {
         self.testbed.game(self.game).responses.iter().flat_map(|response| list(response).clone()).collect()
     }
 
-    pub fn forget_responses(&mut self) {
+    pub fn clear_responses(&mut self) {
         self.testbed.game(self.game).responses.clear();
     }
 
     pub fn outcome(&mut self, command: u64) -> Option<outcome::Result> {
-        self.heard(|response| &response.outcomes)
+        self.received(|response| &response.outcomes)
             .iter()
             .find(|outcome| outcome.command == command)
             .map(|outcome| outcome.result())
@@ -200,7 +204,7 @@ impl Play {
         self.cluster.world.rules.npc_ids().collect()
     }
 
-    /// The group that has `npc`, unless it is in handoff, dormant or on a dead node.
+    /// The group that contains `npc`. `None` if the group is in a handoff, dormant or on a dead node.
     pub fn find(&self, npc: NpcId) -> Option<(RegionId, Group, Vec<Npc>)> {
         let found =
             self.cluster.groups().find(|(_, _, members)| members.iter().any(|member| member.id == npc));
@@ -219,21 +223,22 @@ impl Play {
         self.cluster.status().regions.into_iter().find(|status| status.shape.unwrap().region == region)
     }
 
-    /// Kills the node that holds a region, starts one named `fresh`, and waits until every region is owned again.
+    /// Kills the node that owns a region, starts a node with the name in `fresh`, and waits until every region is owned
+    /// again.
     pub fn kill_the_owner_of(&mut self, region: u32, fresh: &str) {
         let owner = self.owner(region);
         self.cluster.kill_node(&owner);
         self.cluster.start_node(fresh);
-        self.until("its regions are taken over", |play| {
-            play.cluster.status().regions.iter().all(|region| !["", &owner].contains(&&*region.node))
+        self.until("its regions are taken over", |test| {
+            test.cluster.status().regions.iter().all(|region| !["", &owner].contains(&&*region.node))
         });
     }
 
-    pub fn seen(&mut self, client: ClientIndex, npc: NpcId) -> Option<&Entity> {
+    pub fn entity_in_view(&mut self, client: ClientIndex, npc: NpcId) -> Option<&Entity> {
         self.session(client).view().get(EntityId::Npc(npc))
     }
 
-    pub fn npcs_seen(&mut self, client: ClientIndex) -> usize {
+    pub fn npcs_in_view(&mut self, client: ClientIndex) -> usize {
         self.session(client)
             .view()
             .entities()
@@ -241,10 +246,10 @@ impl Play {
             .count()
     }
 
-    /// How the client's view differs from the server's: who is missing from it, stale in it, or should have left it.
-    pub fn differences(&mut self, client: ClientIndex, player: u64) -> Vec<String> {
+    /// Lists the NPCs that are missing from the client's view, are stale in it, or should have left it.
+    pub fn view_differences(&mut self, client: ClientIndex, player: u64) -> Vec<String> {
         let (world, now) = (self.cluster.world.clone(), self.cluster.now());
-        let view = Rect::around(self.puppets[&player].position, world.view_m);
+        let view = Rect::around(self.scripted_players[&player].position, world.view_m);
         let mut npcs: BTreeMap<NpcId, Npc> = self
             .cluster
             .groups()
@@ -262,12 +267,12 @@ impl Play {
                 differences.push(format!("{id} should have left"));
                 continue;
             };
-            let looks = npc.appearance(&world.rules);
+            let replicated = npc.replicated_state(&world.rules);
             let server = (
                 npc.motion.position(now),
-                looks.plays,
+                replicated.animation,
                 npc.life,
-                throng_wire::Vitals::health_byte(looks.health),
+                throng_wire::Vitals::health_byte(replicated.health),
             );
             let client = (
                 entity.segment().position(now),
@@ -285,37 +290,40 @@ impl Play {
     }
 }
 
-/// Follows NPCs as a client draws them, and fails if one leaves its view or enters it again.
-pub struct Witness {
+/// Follows NPCs as a client draws them, and fails if any of them leaves or re-enters the view.
+pub struct ViewChecker {
     client: ClientIndex,
     drawn: BTreeMap<NpcId, Vec2>,
-    /// The farthest that any was drawn from where it was a tick before.
+    /// The farthest that any NPC's drawn position moved in one tick.
     pub longest_step_m: f32,
 }
 
-impl Witness {
-    pub fn new(play: &mut Play, client: ClientIndex, npcs: &[NpcId]) -> Witness {
-        play.take_events(client);
-        let drawn = npcs.iter().map(|&npc| (npc, Witness::draw(play, client, npc))).collect();
-        Witness { client, drawn, longest_step_m: 0.0 }
+impl ViewChecker {
+    pub fn new(test: &mut TestGame, client: ClientIndex, npcs: &[NpcId]) -> ViewChecker {
+        test.take_events(client);
+        let drawn = npcs.iter().map(|&npc| (npc, ViewChecker::draw(test, client, npc))).collect();
+        ViewChecker { client, drawn, longest_step_m: 0.0 }
     }
 
-    fn draw(play: &mut Play, client: ClientIndex, npc: NpcId) -> Vec2 {
-        let now_us = play.cluster.now_us();
-        let time = play.session(client).render_time(now_us);
-        play.seen(client, npc).unwrap_or_else(|| panic!("{npc} is not in view")).position_at(time).truncate()
+    fn draw(test: &mut TestGame, client: ClientIndex, npc: NpcId) -> Vec2 {
+        let now_us = test.cluster.now_us();
+        let time = test.session(client).render_time(now_us);
+        test.entity_in_view(client, npc)
+            .unwrap_or_else(|| panic!("{npc} is not in view"))
+            .position_at(time)
+            .truncate()
     }
 
-    /// Runs one tick.
-    pub fn watch(&mut self, play: &mut Play) {
-        play.tick();
-        for event in play.take_events(self.client) {
+    /// Runs one tick, and checks the view.
+    pub fn watch(&mut self, test: &mut TestGame) {
+        test.tick();
+        for event in test.take_events(self.client) {
             if let Event::Entered(EntityId::Npc(npc)) | Event::Left(EntityId::Npc(npc)) = event {
-                assert!(!self.drawn.contains_key(&npc), "{event:?} at {:?}", play.cluster.now());
+                assert!(!self.drawn.contains_key(&npc), "{event:?} at {:?}", test.cluster.now());
             }
         }
         for (&npc, drawn) in &mut self.drawn {
-            let before = std::mem::replace(drawn, Witness::draw(play, self.client, npc));
+            let before = std::mem::replace(drawn, ViewChecker::draw(test, self.client, npc));
             self.longest_step_m = self.longest_step_m.max(before.distance(*drawn));
         }
     }

@@ -1,4 +1,4 @@
-//! What users can see of the whole cluster, tested on the real cores at virtual time.
+//! Tests of the whole cluster's visible behaviour, run on the real cores in virtual time.
 
 mod benchmark;
 mod borders;
@@ -6,9 +6,12 @@ mod brains;
 mod combat;
 mod crossings;
 mod doors;
+mod dormancy;
 mod failover;
+mod fault_sim;
 mod faults;
 mod game_api;
+mod game_server;
 mod harness;
 mod inspection;
 mod instances;
@@ -17,15 +20,12 @@ mod lost_writes;
 mod maps;
 mod orders;
 mod overload;
+mod ownership;
 mod packets;
 mod pushing;
 mod recovery;
-mod refereed;
+mod referee;
 mod replication;
-mod resting;
 mod scaling;
-mod serving;
-mod simulation;
 mod takeover_motion;
-mod tenures;
 mod walls;

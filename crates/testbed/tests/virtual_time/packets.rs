@@ -1,8 +1,10 @@
+//! Clients' views converge despite packet loss and full packets.
+
 use throng_wire::MAX_DATAGRAM_BYTES;
 
 use crate::harness::*;
 
-/// NPCs that chase, and stand still for good once nobody is in sight.
+/// NPCs that chase players, and stand still once no player is in sight.
 const SENTRIES: &str = "
 size: 600m
 regions: { columns: 2, rows: 2 }
@@ -17,33 +19,33 @@ machines:
 archetypes: { sentry: { machine: sentry, keep_apart: false, corpse: 1h } }
 spawners: [{ archetype: sentry, groups: 400, size: 3, respawn: never }]";
 
-fn stir_up(play: &mut Play, client: ClientIndex) {
+fn walk_and_fight(test: &mut TestGame, client: ClientIndex) {
     for velocity in [at(6.0, 1.0), at(-1.0, 6.0), at(-5.0, -2.0), at(2.0, -3.0)] {
-        play.walk(1, velocity);
+        test.walk(1, velocity);
         for second in 0..12 {
-            let mut in_view: Vec<EntityId> = play.session(client).view().entities().map(Entity::id).collect();
+            let mut in_view: Vec<EntityId> = test.session(client).view().entities().map(Entity::id).collect();
             in_view.sort();
             if let Some(&EntityId::Npc(npc)) = in_view.get(second * 7) {
-                play.hit(1, npc, 1, if second % 3 == 0 { 100.0 } else { 15.0 });
+                test.hit(1, npc, 1, if second % 3 == 0 { 100.0 } else { 15.0 });
             }
-            play.seconds(1);
+            test.seconds(1);
         }
     }
-    play.walk(1, Vec2::ZERO);
+    test.walk(1, Vec2::ZERO);
 }
 
 #[test]
 fn view_becomes_the_servers_although_packets_are_lost_reordered_and_repeated() {
     let mut ever_differed = false;
     for seed in 1..=8 {
-        let mut play = Play::with(SENTRIES, ClusterOptions { seed, ..Default::default() });
-        play.internet = BAD_INTERNET;
-        let client = play.join(1, at(200.0, 200.0));
-        stir_up(&mut play, client);
-        ever_differed |= !play.differences(client, 1).is_empty();
-        play.seconds(20);
-        assert_eq!(play.differences(client, 1), [""; 0], "seed {seed}");
-        assert!(play.npcs_seen(client) > 200 && play.largest_datagram <= MAX_DATAGRAM_BYTES);
+        let mut test = TestGame::with(SENTRIES, ClusterOptions { seed, ..Default::default() });
+        test.internet = BAD_INTERNET;
+        let client = test.join(1, at(200.0, 200.0));
+        walk_and_fight(&mut test, client);
+        ever_differed |= !test.view_differences(client, 1).is_empty();
+        test.seconds(20);
+        assert_eq!(test.view_differences(client, 1), [""; 0], "seed {seed}");
+        assert!(test.npcs_in_view(client) > 200 && test.largest_datagram <= MAX_DATAGRAM_BYTES);
     }
     assert!(ever_differed, "the comparison can fail");
 }
@@ -51,55 +53,55 @@ fn view_becomes_the_servers_although_packets_are_lost_reordered_and_repeated() {
 #[test]
 fn view_becomes_the_servers_although_frames_are_lost_reordered_and_repeated() {
     for seed in 1..=8 {
-        let mut play = Play::with(SENTRIES, ClusterOptions { seed, ..Default::default() });
-        play.cluster.bus = Weather { loss: 0.1, repeat: 0.1, delay_us: 1000, jitter_us: 150_000 };
-        let client = play.join(1, at(200.0, 200.0));
-        stir_up(&mut play, client);
-        play.seconds(20);
+        let mut test = TestGame::with(SENTRIES, ClusterOptions { seed, ..Default::default() });
+        test.cluster.bus = NetworkFaults { loss: 0.1, repeat: 0.1, delay_us: 1000, jitter_us: 150_000 };
+        let client = test.join(1, at(200.0, 200.0));
+        walk_and_fight(&mut test, client);
+        test.seconds(20);
         // A sentry can still change state now, and the frame that says so may be on its way.
-        if !play.differences(client, 1).is_empty() {
-            play.seconds(1);
+        if !test.view_differences(client, 1).is_empty() {
+            test.seconds(1);
         }
-        assert_eq!(play.differences(client, 1), [""; 0], "seed {seed}");
-        assert!(play.cluster.with_gateway(0, |gateway, _| gateway.take_stats().resyncs) > 10);
+        assert_eq!(test.view_differences(client, 1), [""; 0], "seed {seed}");
+        assert!(test.cluster.with_gateway(0, |gateway, _| gateway.take_stats().resyncs) > 10);
     }
 }
 
 #[test]
 fn a_still_world_costs_one_small_packet_a_second() {
-    let mut play = Play::new(&SENTRIES.replace("machine: sentry,", "machine: sentry, sight: 0m,"));
-    let client = play.join(1, at(300.0, 300.0));
-    play.seconds(3);
-    let before = play.session(client).stats();
-    play.largest_datagram = 0;
-    play.seconds(10);
-    assert_eq!(play.session(client).stats().datagrams_received - before.datagrams_received, 10);
-    assert!(play.largest_datagram <= 10, "{}", play.largest_datagram);
+    let mut test = TestGame::new(&SENTRIES.replace("machine: sentry,", "machine: sentry, sight: 0m,"));
+    let client = test.join(1, at(300.0, 300.0));
+    test.seconds(3);
+    let before = test.session(client).stats();
+    test.largest_datagram = 0;
+    test.seconds(10);
+    assert_eq!(test.session(client).stats().datagrams_received - before.datagrams_received, 10);
+    assert!(test.largest_datagram <= 10, "{}", test.largest_datagram);
 }
 
 #[test]
 fn each_death_reaches_a_client_once_however_bad_its_network() {
-    let mut play = Play::new(SENTRIES);
-    play.internet = Weather { loss: 0.6, ..BAD_INTERNET };
-    let client = play.join(1, at(200.0, 200.0));
-    play.seconds(10);
-    let near: Vec<NpcId> = play
+    let mut test = TestGame::new(SENTRIES);
+    test.internet = NetworkFaults { loss: 0.6, ..BAD_INTERNET };
+    let client = test.join(1, at(200.0, 200.0));
+    test.seconds(10);
+    let near: Vec<NpcId> = test
         .ids()
         .into_iter()
-        .filter(|&npc| play.npc(npc).motion.to().truncate().distance(at(200.0, 200.0)) < 80.0)
+        .filter(|&npc| test.npc(npc).motion.to().truncate().distance(at(200.0, 200.0)) < 80.0)
         .collect();
     for &npc in &near {
-        play.hit(1, npc, 1, 500.0);
+        test.hit(1, npc, 1, 500.0);
     }
-    play.seconds(10);
+    test.seconds(10);
     let died = |event| if let Event::Died(death) = event { Some((death.npc, death.killer)) } else { None };
-    let mut deaths: Vec<_> = play.take_events(client).into_iter().filter_map(died).collect();
+    let mut deaths: Vec<_> = test.take_events(client).into_iter().filter_map(died).collect();
     deaths.sort();
     assert!(near.len() > 30);
     assert_eq!(deaths, near.iter().map(|&npc| (npc, Some(PlayerId(1)))).collect::<Vec<_>>());
 }
 
-/// Far more change on every tick than one packet holds.
+/// A world in which far more NPCs change on every tick than one packet can hold.
 const SWARM: &str = "
 size: 400m
 regions: { columns: 1, rows: 1 }
@@ -108,11 +110,11 @@ spawners: [{ archetype: fly, groups: 4000 }]";
 
 #[test]
 fn a_full_packet_serves_the_near_first_and_starves_nobody() {
-    let (mut play, centre) = (Play::new(SWARM), at(200.0, 200.0));
-    let client = play.join(1, centre);
-    play.until("some are seen", |play| play.npcs_seen(client) > 0);
-    assert!(play.session(client).view().is_loading());
-    let farthest = play
+    let (mut test, centre) = (TestGame::new(SWARM), at(200.0, 200.0));
+    let client = test.join(1, centre);
+    test.until("some are seen", |test| test.npcs_in_view(client) > 0);
+    assert!(test.session(client).view().is_loading());
+    let farthest = test
         .session(client)
         .view()
         .entities()
@@ -120,16 +122,16 @@ fn a_full_packet_serves_the_near_first_and_starves_nobody() {
         .fold(0.0, f32::max);
     assert!(farthest < 35.0, "the first packet reached {farthest} m");
 
-    play.seconds(40);
-    assert!(!play.session(client).view().is_loading());
-    play.take_events(client);
+    test.seconds(40);
+    assert!(!test.session(client).view().is_loading());
+    test.take_events(client);
     let (mut near_stale, mut near_checked, mut refreshed) = (0, 0, std::collections::BTreeSet::new());
     for _ in 0..300 {
-        play.tick();
+        test.tick();
         // Packets leave half way through a tick.
-        play.run_for(30_000);
-        let now = play.cluster.now();
-        let near: Vec<Npc> = play
+        test.run_for(30_000);
+        let now = test.cluster.now();
+        let near: Vec<Npc> = test
             .cluster
             .groups()
             .map(|(_, _, members)| &members[0])
@@ -139,52 +141,56 @@ fn a_full_packet_serves_the_near_first_and_starves_nobody() {
         near_checked += near.len();
         near_stale += near
             .iter()
-            .filter(|npc| play.seen(client, npc.id).unwrap().segment().ground(now) != npc.motion.ground(now))
+            .filter(|npc| {
+                test.entity_in_view(client, npc.id).unwrap().segment().ground(now) != npc.motion.ground(now)
+            })
             .count();
         refreshed.extend(
-            play.take_events(client)
+            test.take_events(client)
                 .into_iter()
                 .filter_map(|event| if let Event::Changed(id) = event { Some(id) } else { None }),
         );
-        play.run_for(TICK_US - 30_000);
+        test.run_for(TICK_US - 30_000);
     }
     assert!(near_checked > 3000 && near_stale == 0, "{near_stale} of {near_checked}");
     let view = Rect::around(centre, 140.0);
-    let in_view: Vec<NpcId> = play
+    let in_view: Vec<NpcId> = test
         .cluster
         .groups()
         .filter(|(_, group, _)| view.contains(group.home.to().truncate()))
         .map(|(_, group, _)| group.id)
         .collect();
     assert!(in_view.len() > 1500 && in_view.iter().all(|&npc| refreshed.contains(&EntityId::Npc(npc))));
-    assert!((MAX_DATAGRAM_BYTES - 20..=MAX_DATAGRAM_BYTES).contains(&play.largest_datagram));
+    assert!((MAX_DATAGRAM_BYTES - 20..=MAX_DATAGRAM_BYTES).contains(&test.largest_datagram));
 }
 
 #[test]
 fn npc_that_hovers_at_the_edge_of_a_view_appears_once() {
     let yaml = "archetypes: { hare: { wander: 1.2m, settings: { idle_time: 1s } } }\nspawners: [{ archetype: hare, area: [256, 250] }]";
-    let mut play = Play::new(&format!("{TWO_REGIONS}{yaml}"));
-    let (hare, client) = (EntityId::Npc(play.ids()[0]), play.join(1, at(100.0, 250.0)));
-    play.seconds(120);
-    let comings_and_goings: Vec<_> = play
+    let mut test = TestGame::new(&format!("{TWO_REGIONS}{yaml}"));
+    let (hare, client) = (EntityId::Npc(test.ids()[0]), test.join(1, at(100.0, 250.0)));
+    test.seconds(120);
+    let enters_and_leaves: Vec<_> = test
         .take_events(client)
         .into_iter()
         .filter(|event| [Event::Entered(hare), Event::Left(hare)].contains(event))
         .collect();
-    assert_eq!(comings_and_goings, [Event::Entered(hare)]);
+    assert_eq!(enters_and_leaves, [Event::Entered(hare)]);
 }
 
 #[test]
 fn teleported_player_is_told_that_its_view_is_loading_and_keeps_nothing_of_the_old() {
-    let mut play = Play::new(&SENTRIES.replace("machine: sentry,", "machine: sentry, sight: 0m,"));
-    let client = play.join(1, at(100.0, 100.0));
-    play.seconds(3);
-    assert!(!play.session(client).view().is_loading());
-    play.place(1, at(500.0, 500.0));
-    play.tick();
-    assert!(play.session(client).view().is_loading());
-    play.until("it has loaded", |play| !play.session(client).view().is_loading());
-    assert!(play.differences(client, 1).iter().all(|difference| difference.ends_with("should have left")));
-    play.seconds(1);
-    assert_eq!(play.differences(client, 1), [""; 0]);
+    let mut test = TestGame::new(&SENTRIES.replace("machine: sentry,", "machine: sentry, sight: 0m,"));
+    let client = test.join(1, at(100.0, 100.0));
+    test.seconds(3);
+    assert!(!test.session(client).view().is_loading());
+    test.place(1, at(500.0, 500.0));
+    test.tick();
+    assert!(test.session(client).view().is_loading());
+    test.until("it has loaded", |test| !test.session(client).view().is_loading());
+    assert!(
+        test.view_differences(client, 1).iter().all(|difference| difference.ends_with("should have left"))
+    );
+    test.seconds(1);
+    assert_eq!(test.view_differences(client, 1), [""; 0]);
 }

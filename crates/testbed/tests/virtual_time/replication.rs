@@ -1,4 +1,4 @@
-//! What clients are told of brains, and the one thing that they may ask of them.
+//! The brain state that clients receive, and clients' requests to replan.
 
 use game::command::Kind;
 use game::fact::Value::{Flag, Number, Player};
@@ -8,7 +8,7 @@ use throng_spatial::Tick;
 use throng_wire::ClientMessage;
 
 use crate::harness::*;
-use crate::orders::{command, facts, order};
+use crate::orders::{command, facts, submit_and_wait};
 
 /// A smith and a rock in the west, and another smith far out of their sight.
 const FORGE: &str = "archetypes:
@@ -27,74 +27,74 @@ spawners:
   - { name: rock, archetype: rock, area: [110, 250] }
   - { name: far, archetype: smith, area: [900, 250] }";
 
-fn forge() -> (Play, ClientIndex, [NpcId; 3]) {
-    let mut play = Play::new(&format!("{TWO_REGIONS}{FORGE}"));
-    let client = play.join(1, at(105.0, 240.0));
-    play.seconds(2);
-    let ids = play.ids().try_into().unwrap();
-    (play, client, ids)
+fn forge() -> (TestGame, ClientIndex, [NpcId; 3]) {
+    let mut test = TestGame::new(&format!("{TWO_REGIONS}{FORGE}"));
+    let client = test.join(1, at(105.0, 240.0));
+    test.seconds(2);
+    let ids = test.ids().try_into().unwrap();
+    (test, client, ids)
 }
 
-fn tell(play: &mut Play, number: u64, npc: NpcId, kind: Kind) {
-    let command = command(play, number, Some(npc), kind);
-    assert_eq!(order(play, &command).result(), outcome::Result::Applied);
+fn apply_command(test: &mut TestGame, number: u64, npc: NpcId, kind: Kind) {
+    let command = command(test, number, Some(npc), kind);
+    assert_eq!(submit_and_wait(test, &command).result(), outcome::Result::Applied);
 }
 
-fn blackboard(play: &mut Play, client: ClientIndex, npc: NpcId) -> Option<Blackboard> {
-    play.seen(client, npc).unwrap().blackboard().cloned()
+fn blackboard(test: &mut TestGame, client: ClientIndex, npc: NpcId) -> Option<Blackboard> {
+    test.entity_in_view(client, npc).unwrap().blackboard().cloned()
 }
 
-/// It moves on each time that the NPC heeds a client.
-fn replan_ready_at(play: &Play, npc: NpcId) -> Tick {
-    let npc = play.npc(npc);
-    npc.memory.as_ref().unwrap().save(npc.archetype(&play.cluster.world.rules)).replan_ready_at
+/// The end of the NPC's replan cooldown, which advances each time the NPC accepts a client's request.
+fn replan_ready_at(test: &TestGame, npc: NpcId) -> Tick {
+    let npc = test.npc(npc);
+    npc.brain.as_ref().unwrap().save(npc.archetype(&test.cluster.world.rules)).replan_ready_at
 }
 
-/// As the first client, without the checks that a `Session` makes.
-fn send_replans(play: &mut Play, npcs: &[NpcId]) {
+/// Sends replan requests as the first client, bypassing the checks that a `Session` makes.
+fn send_replans(test: &mut TestGame, npcs: &[NpcId]) {
     let bytes: Vec<u8> = npcs.iter().flat_map(|&npc| ClientMessage::Replan(npc).encode()).collect();
-    play.cluster.with_gateway(0, |gateway, now_us| gateway.handle_stream(now_us, ConnectionId(0), &bytes));
-    play.seconds(1);
+    test.cluster.with_gateway(0, |gateway, now_us| gateway.handle_stream(now_us, ConnectionId(0), &bytes));
+    test.seconds(1);
 }
 
 #[test]
 fn client_gets_the_plan_generation_and_the_public_facts_and_nothing_of_the_private() {
-    let (mut play, client, [smith, rock, _]) = forge();
-    assert_eq!(play.session(client).welcome().unwrap().facts, ["armed", "mood", "patron"]);
+    let (mut test, client, [smith, rock, _]) = forge();
+    assert_eq!(test.session(client).welcome().unwrap().facts, ["armed", "mood", "patron"]);
     let public = [(1, FactValue::Number(2.0)), (0, FactValue::Flag(false)), (2, FactValue::Player(None))];
     let expected =
         Blackboard { plan_generation: 1, facts: public.map(|(index, value)| Fact { index, value }).into() };
-    assert_eq!(blackboard(&mut play, client, smith), Some(expected.clone()));
-    assert_eq!(blackboard(&mut play, client, rock), None);
+    assert_eq!(blackboard(&mut test, client, smith), Some(expected.clone()));
+    assert_eq!(blackboard(&mut test, client, rock), None);
 
-    play.take_events(client);
-    tell(&mut play, 1, smith, Kind::WriteFacts(facts(&[("secret", Number(7.0))])));
-    play.seconds(2);
-    assert!(!play.take_events(client).contains(&Event::Changed(EntityId::Npc(smith))));
-    assert_eq!(blackboard(&mut play, client, smith), Some(expected));
+    test.take_events(client);
+    apply_command(&mut test, 1, smith, Kind::WriteFacts(facts(&[("secret", Number(7.0))])));
+    test.seconds(2);
+    assert!(!test.take_events(client).contains(&Event::Changed(EntityId::Npc(smith))));
+    assert_eq!(blackboard(&mut test, client, smith), Some(expected));
 }
 
 #[test]
 fn player_late_joiner_and_spectator_all_settle_on_the_latest_facts_over_a_bad_link() {
-    let (mut play, early, [smith, ..]) = forge();
-    play.internet = BAD_INTERNET;
+    let (mut test, early, [smith, ..]) = forge();
+    test.internet = BAD_INTERNET;
     for number in 1..=20 {
         let batch =
             [("mood", Number(number as f32)), ("patron", Player(number)), ("armed", Flag(number % 2 == 1))];
-        tell(&mut play, number, smith, Kind::WriteFacts(facts(&batch)));
+        apply_command(&mut test, number, smith, Kind::WriteFacts(facts(&batch)));
     }
-    let late = play.join(2, at(100.0, 240.0));
-    let ticket = play
+    let late = test.join(2, at(100.0, 240.0));
+    let ticket = test
         .cluster
         .ticket(PlayerId(3), |ticket| (ticket.spectator, ticket.follow) = (true, Some(PlayerId(1))));
-    let spectator = play.connect(0, &ticket);
-    play.seconds(5);
+    let spectator = test.connect(0, &ticket);
+    test.seconds(5);
 
-    let generation = play.npc(smith).appearance(&play.cluster.world.rules).plan_generation;
+    let generation = test.npc(smith).replicated_state(&test.cluster.world.rules).plan_generation;
     assert!(generation > 1);
     for client in [early, late, spectator] {
-        let welcome = play.session(client).welcome().unwrap().clone();
-        let seen = play.seen(client, smith).unwrap();
+        let welcome = test.session(client).welcome().unwrap().clone();
+        let seen = test.entity_in_view(client, smith).unwrap();
         assert_eq!(
             ["mood", "patron", "secret"].map(|name| seen.fact(&welcome, name)),
             [Some(FactValue::Number(20.0)), Some(FactValue::Player(Some(PlayerId(20)))), None]
@@ -106,35 +106,35 @@ fn player_late_joiner_and_spectator_all_settle_on_the_latest_facts_over_a_bad_li
 
 #[test]
 fn facts_come_and_go_with_the_archetype() {
-    let (mut play, client, [smith, rock, _]) = forge();
-    tell(&mut play, 1, smith, Kind::ChangeArchetype("rock".into()));
-    tell(&mut play, 2, rock, Kind::ChangeArchetype("smith".into()));
-    play.seconds(1);
-    assert_eq!(blackboard(&mut play, client, smith), None);
-    assert_eq!(blackboard(&mut play, client, rock).unwrap().facts.len(), 3);
+    let (mut test, client, [smith, rock, _]) = forge();
+    apply_command(&mut test, 1, smith, Kind::ChangeArchetype("rock".into()));
+    apply_command(&mut test, 2, rock, Kind::ChangeArchetype("smith".into()));
+    test.seconds(1);
+    assert_eq!(blackboard(&mut test, client, smith), None);
+    assert_eq!(blackboard(&mut test, client, rock).unwrap().facts.len(), 3);
 }
 
 #[test]
 fn client_can_ask_only_an_npc_in_its_own_view_to_replan() {
-    let (mut play, client, [near, _, far]) = forge();
-    // The gateway knows of the far one, through another client.
-    play.join(2, at(900.0, 240.0));
-    play.seconds(2);
-    assert!(play.session(client).request_replan(near) && !play.session(client).request_replan(far));
-    send_replans(&mut play, &[far]);
-    assert!(replan_ready_at(&play, near) > Tick(0));
-    assert_eq!((replan_ready_at(&play, far), play.closed(client)), (Tick(0), None));
+    let (mut test, client, [near, _, far]) = forge();
+    // A second client makes the far smith known to the gateway.
+    test.join(2, at(900.0, 240.0));
+    test.seconds(2);
+    assert!(test.session(client).request_replan(near) && !test.session(client).request_replan(far));
+    send_replans(&mut test, &[far]);
+    assert!(replan_ready_at(&test, near) > Tick(0));
+    assert_eq!((replan_ready_at(&test, far), test.closed(client)), (Tick(0), None));
 }
 
 #[test]
 fn requests_to_replan_past_five_a_second_are_dropped() {
-    let (mut play, _, [smith, rock, _]) = forge();
-    send_replans(&mut play, &[rock, rock, rock, rock, rock, smith, smith]);
-    let stats = play.cluster.with_gateway(0, |gateway, _| gateway.take_stats());
+    let (mut test, _, [smith, rock, _]) = forge();
+    send_replans(&mut test, &[rock, rock, rock, rock, rock, smith, smith]);
+    let stats = test.cluster.with_gateway(0, |gateway, _| gateway.take_stats());
     assert_eq!(
-        (stats.rejected[Rejection::RateLimited as usize], replan_ready_at(&play, smith)),
+        (stats.rejected[Rejection::RateLimited as usize], replan_ready_at(&test, smith)),
         (2, Tick(0))
     );
-    send_replans(&mut play, &[smith]);
-    assert!(replan_ready_at(&play, smith) > Tick(0));
+    send_replans(&mut test, &[smith]);
+    assert!(replan_ready_at(&test, smith) > Tick(0));
 }

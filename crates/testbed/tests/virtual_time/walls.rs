@@ -1,4 +1,4 @@
-//! Where walls hide, a client hears of an NPC in time to see it, and of no other.
+//! With `visibility: sight`, a client receives each NPC in time to see it, and receives no hidden NPC.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -37,8 +37,8 @@ walls: [{ from: [10, 12], to: [20, 14] }, { from: [21, 12], to: [31, 14] }, { fr
 archetypes: { statue: { sight: 0m, wander: 0m, walk: 0m/s, run: 0m/s } }
 spawners: [{ archetype: statue, groups: 60, area: { from: [5, 16], to: [50, 38] } }]";
 
-/// The NPCs that the client's packets have said anything about since the last call.
-fn mentioned(play: &mut Play, client: ClientIndex) -> BTreeSet<NpcId> {
+/// The NPCs that the client's packets have mentioned since the last call.
+fn mentioned(test: &mut TestGame, client: ClientIndex) -> BTreeSet<NpcId> {
     let npc = |event| match event {
         Event::Entered(EntityId::Npc(npc))
         | Event::Changed(EntityId::Npc(npc))
@@ -46,132 +46,132 @@ fn mentioned(play: &mut Play, client: ClientIndex) -> BTreeSet<NpcId> {
         Event::Died(death) => Some(death.npc),
         _ => None,
     };
-    play.take_events(client).into_iter().filter_map(npc).collect()
+    test.take_events(client).into_iter().filter_map(npc).collect()
 }
 
-fn named(play: &Play, spawner: &str) -> NpcId {
-    play.cluster.world.rules.spawners.iter().find(|it| it.name == spawner).unwrap().first_id
+fn named(test: &TestGame, spawner: &str) -> NpcId {
+    test.cluster.world.rules.spawners.iter().find(|it| it.name == spawner).unwrap().first_id
 }
 
-/// Runs at 6 m/s, and calls `each_tick` on the way.
-fn run_to(play: &mut Play, goal: Vec2, mut each_tick: impl FnMut(&mut Play)) {
-    while play.puppets[&1].position.distance(goal) > 1e-3 {
-        play.walk(1, ((goal - play.puppets[&1].position) * 10.0).clamp_length_max(6.0));
-        play.tick();
-        each_tick(play);
+/// Moves player 1 to `goal` at 6 m/s, and calls `each_tick` after every tick.
+fn run_to(test: &mut TestGame, goal: Vec2, mut each_tick: impl FnMut(&mut TestGame)) {
+    while test.scripted_players[&1].position.distance(goal) > 1e-3 {
+        test.walk(1, ((goal - test.scripted_players[&1].position) * 10.0).clamp_length_max(6.0));
+        test.tick();
+        each_tick(test);
     }
-    play.place(1, goal);
+    test.place(1, goal);
 }
 
-/// Runs right round the room, touching its walls, while its guards die and respawn.
-fn prowl(world: &str) -> (Play, BTreeSet<NpcId>) {
-    let mut play = Play::new(world);
-    let client = play.join(1, at(30.0, 10.0));
+/// Runs a player all the way around the room, touching its walls, while the guards inside die and respawn.
+fn circle_room(world: &str) -> (TestGame, BTreeSet<NpcId>) {
+    let mut test = TestGame::new(world);
+    let client = test.join(1, at(30.0, 10.0));
     for (corner, guard) in
         [at(50.0, 10.0), at(50.0, 30.0), at(30.0, 30.0), at(30.0, 20.0)].into_iter().zip(0..)
     {
-        play.hit(1, NpcId(named(&play, "guards").0 + guard), 1, 1e6);
-        run_to(&mut play, corner, |_| {});
-        play.seconds(2);
+        test.hit(1, NpcId(named(&test, "guards").0 + guard), 1, 1e6);
+        run_to(&mut test, corner, |_| {});
+        test.seconds(2);
     }
     assert_eq!(
-        play.heard(|response| &response.deaths).iter().map(|it| it.key()).collect::<BTreeSet<_>>().len(),
+        test.received(|response| &response.deaths).iter().map(|it| it.key()).collect::<BTreeSet<_>>().len(),
         4
     );
-    let mentioned = mentioned(&mut play, client);
-    (play, mentioned)
+    let mentioned = mentioned(&mut test, client);
+    (test, mentioned)
 }
 
 #[test]
 fn player_against_a_closed_room_is_sent_nothing_of_the_npcs_inside_though_its_game_server_is() {
-    let (mut play, mentioned) = prowl(KEEP);
-    assert_eq!(mentioned, [named(&play, "outside")].into());
-    let nearby = play.heard(|response| &response.nearby).into_iter().flat_map(|nearby| nearby.npcs);
-    assert!(nearby.map(|npc| npc.id).collect::<BTreeSet<_>>().contains(&named(&play, "corner").0));
+    let (mut test, mentioned) = circle_room(KEEP);
+    assert_eq!(mentioned, [named(&test, "outside")].into());
+    let nearby = test.received(|response| &response.nearby).into_iter().flat_map(|nearby| nearby.npcs);
+    assert!(nearby.map(|npc| npc.id).collect::<BTreeSet<_>>().contains(&named(&test, "corner").0));
 
-    let (play, mentioned) = prowl(&KEEP.replace("visibility: sight", "visibility: box"));
-    assert_eq!(mentioned.len(), play.ids().len(), "without the setting, all are sent");
+    let (test, mentioned) = circle_room(&KEEP.replace("visibility: sight", "visibility: box"));
+    assert_eq!(mentioned.len(), test.ids().len(), "without the setting, all are sent");
 }
 
 #[test]
 fn npcs_appear_when_the_door_opens_and_go_when_it_shuts() {
-    let mut play = Play::new(KEEP);
+    let mut test = TestGame::new(KEEP);
     let (client, throne, corner) =
-        (play.join(1, at(20.0, 20.0)), named(&play, "throne"), named(&play, "corner"));
-    play.seconds(2);
-    assert_eq!(play.npcs_seen(client), 1);
-    play.set_door(0, "gate", true);
-    assert!(play.until("the throne is seen", |play| play.seen(client, throne).is_some()) <= 1);
-    play.seconds(3);
+        (test.join(1, at(20.0, 20.0)), named(&test, "throne"), named(&test, "corner"));
+    test.seconds(2);
+    assert_eq!(test.npcs_in_view(client), 1);
+    test.set_door(0, "gate", true);
+    assert!(test.until("the throne is seen", |test| test.entity_in_view(client, throne).is_some()) <= 1);
+    test.seconds(3);
     assert!(
-        !mentioned(&mut play, client).contains(&corner),
+        !mentioned(&mut test, client).contains(&corner),
         "the doorway shows only what is in line with it"
     );
 
-    play.set_door(0, "gate", false);
-    assert!(play.until("the room is hidden", |play| play.npcs_seen(client) == 1) <= 20);
-    mentioned(&mut play, client);
-    play.seconds(5);
-    assert!(mentioned(&mut play, client).is_subset(&[named(&play, "outside")].into()));
+    test.set_door(0, "gate", false);
+    assert!(test.until("the room is hidden", |test| test.npcs_in_view(client) == 1) <= 20);
+    mentioned(&mut test, client);
+    test.seconds(5);
+    assert!(mentioned(&mut test, client).is_subset(&[named(&test, "outside")].into()));
 }
 
 #[test]
 fn room_stays_hidden_through_a_push_and_a_failover() {
-    let mut play = Play::new(KEEP);
-    let client = play.join(1, at(29.0, 20.0));
-    play.seconds(1);
-    play.cluster.push(world(&KEEP.replace("wander: 4m", "wander: 3m"))).unwrap();
-    play.seconds(1);
-    play.kill_the_owner_of(0, "heir");
-    play.seconds(2);
-    assert_eq!(mentioned(&mut play, client), [named(&play, "outside")].into());
+    let mut test = TestGame::new(KEEP);
+    let client = test.join(1, at(29.0, 20.0));
+    test.seconds(1);
+    test.cluster.push(world(&KEEP.replace("wander: 4m", "wander: 3m"))).unwrap();
+    test.seconds(1);
+    test.kill_the_owner_of(0, "heir");
+    test.seconds(2);
+    assert_eq!(mentioned(&mut test, client), [named(&test, "outside")].into());
 }
 
 #[test]
 fn hill_hides_what_is_behind_it_until_the_player_climbs_it() {
-    let mut play = Play::new(
+    let mut test = TestGame::new(
         "size: [100, 20]\nvisibility: sight\nheights: [[0, 0, 12, 0, 0]]
 archetypes: { statue: { sight: 0m, wander: 0m } }\nspawners: [{ archetype: statue, area: [95, 10] }]",
     );
-    let client = play.join(1, at(5.0, 10.0));
-    run_to(&mut play, at(35.0, 10.0), |play| assert_eq!(play.npcs_seen(client), 0));
-    run_to(&mut play, at(50.0, 10.0), |_| {});
-    assert_eq!(play.npcs_seen(client), 1);
+    let client = test.join(1, at(5.0, 10.0));
+    run_to(&mut test, at(35.0, 10.0), |test| assert_eq!(test.npcs_in_view(client), 0));
+    run_to(&mut test, at(50.0, 10.0), |_| {});
+    assert_eq!(test.npcs_in_view(client), 1);
 }
 
 /// Fails if an NPC is in the player's line of sight and not in its client's view, or is in the view for under a second.
-struct Inspector {
+struct SightChecker {
     client: ClientIndex,
-    /// An NPC counts as in sight only if it is also from this far east and west.
+    /// An NPC counts as in sight only if it is also visible from this far east and west of the player.
     slack_m: f32,
     entered_at_us: BTreeMap<NpcId, u64>,
     entries: usize,
     exits: usize,
 }
 
-impl Inspector {
-    fn join(play: &mut Play, position: Vec2) -> Inspector {
-        play.internet = Weather { delay_us: 50_000, ..Weather::default() };
-        let client = play.join(1, position);
-        play.seconds(1);
-        play.take_events(client);
-        Inspector { client, slack_m: 0.0, entered_at_us: BTreeMap::new(), entries: 0, exits: 0 }
+impl SightChecker {
+    fn join(test: &mut TestGame, position: Vec2) -> SightChecker {
+        test.internet = NetworkFaults { delay_us: 50_000, ..NetworkFaults::default() };
+        let client = test.join(1, position);
+        test.seconds(1);
+        test.take_events(client);
+        SightChecker { client, slack_m: 0.0, entered_at_us: BTreeMap::new(), entries: 0, exits: 0 }
     }
 
-    fn check(&mut self, play: &mut Play) {
+    fn check(&mut self, test: &mut TestGame) {
         let (world, now_us, eye) =
-            (play.cluster.world.clone(), play.cluster.now_us(), play.puppets[&1].position);
-        for id in play.ids() {
-            let place = play.npc(id).motion.position(play.cluster.now());
+            (test.cluster.world.clone(), test.cluster.now_us(), test.scripted_players[&1].position);
+        for id in test.ids() {
+            let place = test.npc(id).motion.position(test.cluster.now());
             let is_seen =
                 |east_m: f32| world.rules.maps[0].terrain.sees((eye + Vec2::X * east_m).extend(0.0), place);
             let is_late = is_seen(self.slack_m)
                 && is_seen(-self.slack_m)
                 && is_seen(0.0)
-                && play.seen(self.client, id).is_none();
+                && test.entity_in_view(self.client, id).is_none();
             assert!(!is_late, "{id} at {place} is in sight from {eye}, and has not been sent");
         }
-        for event in play.take_events(self.client) {
+        for event in test.take_events(self.client) {
             if let Event::Entered(EntityId::Npc(id)) = event {
                 self.entries += 1;
                 self.entered_at_us.insert(id, now_us);
@@ -187,57 +187,61 @@ impl Inspector {
 fn npcs_round_a_corner_are_sent_before_a_running_player_can_see_them_and_only_once() {
     let statues = "spawners: [{ archetype: statue, groups: 30, area: { from: [40.5, 16], to: [42.5, 57] } }]";
     for lane_y in [5.5, 6.5, 7.6] {
-        let mut play = Play::new(&format!("{PASSAGE}\n{statues}"));
-        let mut inspector = Inspector::join(&mut play, at(4.0, lane_y));
-        run_to(&mut play, at(32.0, lane_y), |play| assert_eq!(play.npcs_seen(inspector.client), 0));
+        let mut test = TestGame::new(&format!("{PASSAGE}\n{statues}"));
+        let mut sight_checker = SightChecker::join(&mut test, at(4.0, lane_y));
+        run_to(&mut test, at(32.0, lane_y), |test| assert_eq!(test.npcs_in_view(sight_checker.client), 0));
         for goal in [at(41.5, lane_y), at(41.5, 14.0)] {
-            run_to(&mut play, goal, |play| inspector.check(play));
+            run_to(&mut test, goal, |test| sight_checker.check(test));
         }
-        assert_eq!((inspector.entries, inspector.exits), (30, 0));
+        assert_eq!((sight_checker.entries, sight_checker.exits), (30, 0));
     }
 }
 
 #[test]
 fn npcs_round_a_corner_are_there_for_a_player_who_darts_out_and_back() {
     let statues = "spawners: [{ archetype: statue, groups: 30, area: { from: [40.5, 16], to: [42.5, 57] } }]";
-    let mut play = Play::new(&format!("{PASSAGE}\n{statues}"));
-    let mut inspector = Inspector::join(&mut play, at(38.5, 7.0));
+    let mut test = TestGame::new(&format!("{PASSAGE}\n{statues}"));
+    let mut sight_checker = SightChecker::join(&mut test, at(38.5, 7.0));
     for goal in [at(41.5, 7.0), at(35.5, 7.0)].repeat(5) {
-        run_to(&mut play, goal, |play| inspector.check(play));
+        run_to(&mut test, goal, |test| sight_checker.check(test));
     }
-    assert_eq!((play.npcs_seen(inspector.client), inspector.exits), (30, 0));
+    assert_eq!((test.npcs_in_view(sight_checker.client), sight_checker.exits), (30, 0));
 }
 
 #[test]
 fn npc_that_runs_round_a_corner_is_sent_before_it_can_be_seen_and_dropped_once_it_has_gone() {
     let runner = "routes: { beat: { waypoints: [[41.5, 55], [41.5, 6.5], [30, 6.5], [41.5, 6.5]] } }
 spawners: [{ archetype: runner, route: beat }]";
-    let mut play = Play::new(&format!("{PASSAGE}\n{runner}"));
-    let mut inspector = Inspector::join(&mut play, at(10.0, 6.5));
+    let mut test = TestGame::new(&format!("{PASSAGE}\n{runner}"));
+    let mut sight_checker = SightChecker::join(&mut test, at(10.0, 6.5));
     for _ in 0..600 {
-        play.tick();
-        inspector.check(&mut play);
+        test.tick();
+        sight_checker.check(&mut test);
     }
-    assert!((2..=4).contains(&inspector.entries), "once on each round, not {} times", inspector.entries);
+    assert!(
+        (2..=4).contains(&sight_checker.entries),
+        "once on each round, not {} times",
+        sight_checker.entries
+    );
 }
 
 #[test]
 fn npcs_glimpsed_through_narrow_gaps_are_on_time_and_do_not_flicker() {
-    let mut play = Play::new(PILLARS);
-    let mut inspector = Inspector::join(&mut play, at(14.0, 9.0));
-    inspector.slack_m = 0.2;
-    run_to(&mut play, at(38.0, 9.0), |play| inspector.check(play));
-    assert!(inspector.entries > 10 && inspector.exits > 5);
+    let mut test = TestGame::new(PILLARS);
+    let mut sight_checker = SightChecker::join(&mut test, at(14.0, 9.0));
+    sight_checker.slack_m = 0.2;
+    run_to(&mut test, at(38.0, 9.0), |test| sight_checker.check(test));
+    assert!(sight_checker.entries > 10 && sight_checker.exits > 5);
 }
 
 #[test]
 fn looking_through_walls_counts_as_load() {
     let load = |world: &str| {
-        let mut play = Play::with(world, ClusterOptions { nodes: 1, ..Default::default() });
-        play.join(1, at(20.0, 20.0));
-        play.seconds(10);
-        let now_us = play.cluster.now_us();
-        play.cluster.node("node-1").reports(now_us).iter().map(|report| report.load).sum::<u32>()
+        let mut test = TestGame::with(world, ClusterOptions { nodes: 1, ..Default::default() });
+        test.join(1, at(20.0, 20.0));
+        test.seconds(10);
+        let now_us = test.cluster.now_us();
+        test.cluster.node("node-1").reports(now_us).iter().map(|report| report.load).sum::<u32>()
     };
     assert!(load(KEEP) > 2 * load(&KEEP.replace("visibility: sight", "visibility: box")));
 }

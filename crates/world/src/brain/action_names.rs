@@ -1,10 +1,10 @@
-//! The names that clients know actions by.
+//! The table of action names that clients are sent.
 
 use std::collections::HashMap;
 
 use crate::limits;
 
-/// Clients match these against their animations, so their letter case is kept.
+/// Clients match action names against their animations, so letter case is kept.
 #[derive(Default)]
 pub struct ActionNames {
     list: Vec<String>,

@@ -1,28 +1,30 @@
-//! State machines.
+//! Compiles state machines.
 
 use std::cmp::Reverse;
 
-use throng_sim::{Action, Flag, Machine, NodeKind, Pace, Stance, State, StateIndex, Test, Transition};
+use throng_sim::{
+    Action, Flag, NodeKind, Pace, Predicate, Stance, State, StateIndex, StateMachine, Transition,
+};
 
 use super::scope::Scope;
 use super::task::read_stance;
-use crate::syntax::{Fields, Names, Value};
+use crate::syntax::{Fields, SymbolTable, Value};
 use crate::{keys, limits};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Role {
+pub enum LayerKind {
     Main,
     Combat,
 }
 
-/// A `tree` or a `planner`, for the initial state of a built-in machine to hold.
+/// A `tree` or a `planner` that runs in the initial state of a built-in machine.
 #[derive(Clone, Copy)]
-pub struct Host<'a> {
+pub struct EmbeddedBrain<'a> {
     pub kind: &'static str,
     pub value: Value<'a>,
 }
 
-/// One alternative of a written transition, out of one state.
+/// A transition out of one state, for one alternative of its condition.
 struct Edge {
     from: usize,
     priority: u64,
@@ -33,32 +35,33 @@ impl<'a> Scope<'_, 'a> {
     pub fn machine(
         &mut self,
         value: Value<'a>,
-        role: Role,
-        host: Option<Host<'a>>,
+        layer_kind: LayerKind,
+        embedded: Option<EmbeddedBrain<'a>>,
         sensors: &[(Value<'a>, Value<'a>)],
-    ) -> Option<Machine> {
+    ) -> Option<StateMachine> {
         self.spend(value, 1)?;
         let fields = value.fields(keys::MACHINE)?;
         self.with_settings(fields.get("settings"), None, |scope| {
-            scope.states = Names::new("state");
+            scope.states = SymbolTable::new("state");
             scope.states.read(Some(fields.require("states")?), limits::STATES, |_, state| Some(state));
             scope.tables.sensors =
                 sensors.iter().filter_map(|&(name, sensor)| scope.sensor(name, sensor)).collect();
-            scope.states_and_transitions(&fields, role, host)
+            scope.states_and_transitions(&fields, layer_kind, embedded)
         })
     }
 
     fn states_and_transitions(
         &mut self,
         fields: &Fields<'a>,
-        role: Role,
-        host: Option<Host<'a>>,
-    ) -> Option<Machine> {
-        let death_name = if role == Role::Main { fields.require("death") } else { fields.get("death") };
+        layer_kind: LayerKind,
+        embedded: Option<EmbeddedBrain<'a>>,
+    ) -> Option<StateMachine> {
+        let death_name =
+            if layer_kind == LayerKind::Main { fields.require("death") } else { fields.get("death") };
         let death = death_name.and_then(|name| self.states.find(name));
         let initial = fields.require("initial").and_then(|initial| self.find_living(initial, death));
         let states: Vec<Option<State>> = (0..self.states.len())
-            .map(|index| self.state(index, role, host.filter(|_| Some(index) == initial)))
+            .map(|index| self.state(index, layer_kind, embedded.filter(|_| Some(index) == initial)))
             .collect();
         if let Some((name, Some(dead))) = death_name.zip(death.map(|death| &states[death]))
             && (dead.action != Action::Stand
@@ -66,7 +69,7 @@ impl<'a> Scope<'_, 'a> {
                 || dead.lasts.is_some()
                 || dead.repeats
                 || !dead.on_entry.is_empty())
-            && (role == Role::Main || dead.action != Action::Wait)
+            && (layer_kind == LayerKind::Main || dead.action != Action::Wait)
         {
             name.report(
                 "the death state takes only `plays`: the dead lie still until their spawner's `respawn`",
@@ -88,19 +91,20 @@ impl<'a> Scope<'_, 'a> {
         }
 
         let mut states: Vec<State> = states.into_iter().collect::<Option<_>>()?;
-        // The sort is stable, so the order of the file settles ties.
+        // The sort is stable, so transitions of equal priority keep their order in the file.
         edges.sort_by_key(|edge| Reverse(edge.priority));
         for edge in edges {
             states[edge.from].transitions.push(edge.transition);
         }
         for state in &mut states {
-            let awaits_end =
-                self.asks(state, Flag::Failed) || state.lasts.is_none() && self.asks(state, Flag::Done);
+            let awaits_end = self.tests_flag(state, Flag::Failed)
+                || state.lasts.is_none() && self.tests_flag(state, Flag::Done);
             state.repeats &= !awaits_end;
         }
-        let (initial, death) = (initial?, if role == Role::Main { death? } else { death.or(initial)? });
+        let (initial, death) =
+            (initial?, if layer_kind == LayerKind::Main { death? } else { death.or(initial)? });
         self.warn_of_unreachable(&states, initial, death);
-        Some(Machine::new(
+        Some(StateMachine::new(
             states,
             std::mem::take(&mut self.tables),
             initial as StateIndex,
@@ -108,45 +112,51 @@ impl<'a> Scope<'_, 'a> {
         ))
     }
 
-    fn state(&mut self, index: usize, role: Role, host: Option<Host<'a>>) -> Option<State> {
+    fn state(
+        &mut self,
+        index: usize,
+        layer_kind: LayerKind,
+        embedded: Option<EmbeddedBrain<'a>>,
+    ) -> Option<State> {
         let (name, value) = (self.states.name(index).to_owned(), *self.states.get(index)?);
         let fields = value.fields(keys::STATE)?;
         if name.eq_ignore_ascii_case("any") {
             value.report("a state cannot be named `any`, which stands for every state in a transition");
         }
-        let held = match fields.one_of(&["do", "tree", "planner"])? {
-            Some((kind, value)) if kind != "do" => Some(Host { kind, value }),
-            _ => host,
+        let state_brain = match fields.one_of(&["do", "tree", "planner"])? {
+            Some((kind, value)) if kind != "do" => Some(EmbeddedBrain { kind, value }),
+            _ => embedded,
         };
         let mut state = State {
-            plays: if role == Role::Main { self.plays(&fields, Some(&name))? } else { 0 },
+            animation: if layer_kind == LayerKind::Main { self.plays(&fields, Some(&name))? } else { 0 },
             action: Action::Stand,
             pace: Pace::Walk,
             stance: read_stance(&fields, Stance::Calm),
             lasts: fields.get("for").and_then(|lasts| self.tick_range(lasts)),
             transitions: Vec::new(),
             root: self.tables.nodes.len() as u16,
-            repeats: held.is_some(),
+            repeats: state_brain.is_some(),
             allows_combat: fields.or("combat", true, Value::flag),
             on_entry: self.changes(&fields),
             name,
         };
-        if let Some(Host { kind, value }) = held {
+        if let Some(EmbeddedBrain { kind, value }) = state_brain {
             fields
                 .forbid(["pace", "timeout", "distance", "who", "spots"], &format!("a state with a `{kind}`"));
             self.embed(kind, value, fields.get("with"), &state.name)?;
             return Some(state);
         }
         fields.forbid(["with"], "a state with no `tree` or `planner`");
-        let mut task = self.task(&fields, if role == Role::Main { Action::Stand } else { Action::Wait })?;
+        let mut task =
+            self.task(&fields, if layer_kind == LayerKind::Main { Action::Stand } else { Action::Wait })?;
         (state.action, state.pace, state.stance) = (task.action, task.pace, task.stance);
-        // In a state these belong to the state.
-        (task.lasts, task.changes) = (None, Vec::new());
+        // `for`, `set` and `add` were read into the state above, so the task must not apply them again.
+        (task.lasts, task.assignments) = (None, Vec::new());
         if task.action == Action::External {
             task.name.clone_from(&state.name);
         }
-        if role == Role::Combat {
-            task.plays = self.plays(&fields, (task.action != Action::Wait).then_some(&state.name));
+        if layer_kind == LayerKind::Combat {
+            task.animation = self.plays(&fields, (task.action != Action::Wait).then_some(&state.name));
         }
         let task = self.add_task(value, task)?;
         self.leaf(value, &state.name, NodeKind::Task(task))?;
@@ -171,7 +181,8 @@ impl<'a> Scope<'_, 'a> {
         self.in_transition = false;
         let from = fields.require("from")?;
         let mut origins: Vec<usize> = if from.is_word("any") {
-            // Leaving out the destination keeps a lasting condition from restarting that state on every think.
+            // `any` excludes the destination. Otherwise a condition that stays true would restart that state on
+            // every think.
             (0..self.states.len()).filter(|&state| Some(state) != death && Some(state) != to).collect()
         } else {
             let names = from.as_list().unwrap_or_else(|| vec![from]);
@@ -194,10 +205,10 @@ impl<'a> Scope<'_, 'a> {
         Some(edges.collect())
     }
 
-    fn asks(&self, state: &State, flag: Flag) -> bool {
-        let bit = self.tables.tests.iter().position(|&test| test == Test::Flag(flag));
+    fn tests_flag(&self, state: &State, flag: Flag) -> bool {
+        let bit = self.tables.predicates.iter().position(|&predicate| predicate == Predicate::Flag(flag));
         bit.is_some_and(|bit| {
-            state.transitions.iter().any(|transition| transition.when.asked().0 >> bit & 1 == 1)
+            state.transitions.iter().any(|transition| transition.when.used_bits().0 >> bit & 1 == 1)
         })
     }
 
@@ -208,7 +219,7 @@ impl<'a> Scope<'_, 'a> {
                 open.extend(states[state].transitions.iter().map(|transition| usize::from(transition.to)));
             }
         }
-        for index in (0..states.len()).filter(|&index| !reached[index] && !self.lacks_archetype) {
+        for index in (0..states.len()).filter(|&index| !reached[index] && !self.is_unused_definition) {
             if let Some(state) = self.states.get(index) {
                 let (name, initial) = (&states[index].name, &states[initial].name);
                 state.warn(format!("the state `{name}` cannot be reached from `{initial}`"));

@@ -1,5 +1,5 @@
-//! Brains. Machines, trees and planners are compiled afresh for each archetype that uses them, since what their
-//! words mean depends on its settings and its variables.
+//! Compiles brains. Machines, trees and planners are compiled separately for each archetype that uses them, since
+//! the names in them refer to that archetype's settings and variables.
 
 mod abilities;
 mod action_names;
@@ -17,43 +17,43 @@ mod vocabulary;
 
 use std::collections::HashSet;
 
-use throng_sim::{Ability, Machine, Script, Tables, Variable};
+use throng_sim::{Ability, BrainTables, Script, StateMachine, Variable};
 use throng_spatial::TickRate;
 
 use crate::limits;
-use crate::syntax::{Fields, Names, Value};
+use crate::syntax::{Fields, SymbolTable, Value};
 pub use abilities::AIMS;
 use action_names::ActionNames;
-use machine::{Host, Role};
+use machine::{EmbeddedBrain, LayerKind};
 use scope::Scope;
 use settings::Overrides;
 pub use task::{ACTIONS, PACES, STANCES};
-use variables::Declared;
-pub use vocabulary::SUBJECTS;
+use variables::DeclaredVariable;
+pub use vocabulary::OPERANDS;
 
-/// The keys of which one gives a layer its brain.
+/// The kinds of brain. A layer gives exactly one of these keys.
 pub const KINDS: [&str; 3] = ["machine", "tree", "planner"];
 
-/// What the brains of one world share.
-pub struct Workshop<'a> {
-    machines: Names<Value<'a>>,
-    trees: Names<Value<'a>>,
-    planners: Names<Value<'a>>,
-    facts: Names<Declared>,
-    archetypes: Names<()>,
-    /// Each mention of an archetype, with its index and whether it has to be a projectile.
+/// Compiles the brains of one world, and holds the definitions and tables that they share.
+pub struct BrainCompiler<'a> {
+    machines: SymbolTable<Value<'a>>,
+    trees: SymbolTable<Value<'a>>,
+    planners: SymbolTable<Value<'a>>,
+    facts: SymbolTable<DeclaredVariable>,
+    archetypes: SymbolTable<()>,
+    /// Each reference to an archetype, with the archetype's index and whether it must be a projectile.
     references: Vec<(Value<'a>, usize, bool)>,
     rate: TickRate,
     action_names: ActionNames,
     /// The kind and the index of each definition that has been compiled.
     used: HashSet<(&'static str, usize)>,
-    /// The size of all that has been read and compiled, against [`limits::BRAIN_PARTS`].
+    /// The size of everything read and compiled so far, counted against [`limits::BRAIN_PARTS`].
     spent_bytes: usize,
 }
 
 pub struct Brain {
-    pub main: Machine,
-    pub combat: Option<Machine>,
+    pub main: StateMachine,
+    pub combat: Option<StateMachine>,
     pub variables: Vec<Variable>,
     pub owner: Option<u8>,
     pub needs_memory: bool,
@@ -63,26 +63,26 @@ pub struct Brain {
     pub plays_returning: u16,
 }
 
-impl<'a> Workshop<'a> {
-    /// `files` are the top levels of the world's files, the built-in ones first.
-    pub fn new(files: &[&Fields<'a>], rate: TickRate) -> Workshop<'a> {
+impl<'a> BrainCompiler<'a> {
+    /// `files` are the top-level mappings of the world's files, the built-in files first.
+    pub fn new(files: &[&Fields<'a>], rate: TickRate) -> BrainCompiler<'a> {
         let collect = |key, what| {
-            let mut names = Names::new(what);
+            let mut names = SymbolTable::new(what);
             for file in files {
                 names.read(file.get(key), limits::DEFINITIONS, |_, value| Some(value));
             }
             names
         };
-        let mut facts = Names::new("world fact");
+        let mut facts = SymbolTable::new("world fact");
         for file in files {
-            facts.read(file.get("facts"), limits::VARIABLES, Declared::read_fact);
+            facts.read(file.get("facts"), limits::VARIABLES, DeclaredVariable::read_fact);
         }
-        Workshop {
+        BrainCompiler {
             machines: collect("machines", "machine"),
             trees: collect("trees", "tree"),
             planners: collect("planners", "planner"),
             facts,
-            archetypes: Names::new("archetype"),
+            archetypes: SymbolTable::new("archetype"),
             references: Vec::new(),
             rate,
             action_names: ActionNames::default(),
@@ -91,13 +91,13 @@ impl<'a> Workshop<'a> {
         }
     }
 
-    /// Whether the world has passed its limit, which has then been reported.
-    pub fn is_exhausted(&self) -> bool {
+    /// Whether the brains exceed [`limits::BRAIN_PARTS`]. If so, the error has already been reported.
+    pub fn is_over_limit(&self) -> bool {
         self.spent_bytes > limits::BRAIN_PARTS * limits::BYTES_PER_PART
     }
 
-    /// Lets effects name archetypes that are yet to be read.
-    pub fn name_archetypes<'n>(&mut self, names: impl Iterator<Item = &'n str>) {
+    /// Declares the archetypes' names, so that effects can refer to archetypes that have not been read yet.
+    pub fn declare_archetypes<'n>(&mut self, names: impl Iterator<Item = &'n str>) {
         names.for_each(|name| self.archetypes.push(name, Some(())));
     }
 
@@ -107,7 +107,8 @@ impl<'a> Workshop<'a> {
         Some(index as u16)
     }
 
-    /// To be called once all archetypes are read. `is_projectile` gives `None` for a broken one.
+    /// Checks that only projectiles are fired, and that none is summoned. Call it once all archetypes are read.
+    /// `is_projectile` returns `None` for an archetype that has errors.
     pub fn check_references(&self, is_projectile: impl Fn(usize) -> Option<bool>) {
         for &(reference, index, has_to_be) in &self.references {
             match (has_to_be, is_projectile(index)) {
@@ -122,25 +123,28 @@ impl<'a> Workshop<'a> {
         }
     }
 
-    /// `lineage` is the keys of an archetype, then those of each that it extends.
-    pub fn build(&mut self, lineage: &[Fields<'a>]) -> Option<Brain> {
-        let mut scope = Scope::new(self, Overrides::read(lineage));
-        scope.declare_variables(lineage);
-        let fields = Fields::inherit(lineage)?;
-        scope.spend(fields.blame(&[]), 1)?;
-        scope.declare_abilities(lineage);
+    /// Compiles an archetype's brain. `inheritance_chain` is the archetype's keys, then the keys of each ancestor.
+    pub fn build(&mut self, inheritance_chain: &[Fields<'a>]) -> Option<Brain> {
+        let mut scope = Scope::new(self, Overrides::read(inheritance_chain));
+        scope.declare_variables(inheritance_chain);
+        let fields = Fields::inherit(inheritance_chain)?;
+        scope.spend(fields.error_site(&[]), 1)?;
+        scope.declare_abilities(inheritance_chain);
         scope.declare_phases(&fields);
-        let chosen = lineage.iter().find(|fields| KINDS.iter().any(|kind| fields.get(kind).is_some()));
-        let sensors = Fields::merged(lineage, "sensors");
-        let main = scope.layer(chosen, Role::Main, &sensors);
-        let combat =
-            lineage.iter().find_map(|fields| fields.get("combat")).filter(|combat| !combat.is_word("none"));
-        let combat = combat.map(|combat| scope.layer(Some(&combat.fields(&KINDS)?), Role::Combat, &[]));
-        let (abilities, script) = scope.script(lineage, &fields)?;
+        let chosen =
+            inheritance_chain.iter().find(|fields| KINDS.iter().any(|kind| fields.get(kind).is_some()));
+        let sensors = Fields::merged(inheritance_chain, "sensors");
+        let main = scope.layer(chosen, LayerKind::Main, &sensors);
+        let combat = inheritance_chain
+            .iter()
+            .find_map(|fields| fields.get("combat"))
+            .filter(|combat| !combat.is_word("none"));
+        let combat = combat.map(|combat| scope.layer(Some(&combat.fields(&KINDS)?), LayerKind::Combat, &[]));
+        let (abilities, script) = scope.script(inheritance_chain, &fields)?;
         let (main, combat) = (main?, combat.map_or(Some(None), |combat| combat.map(Some))?);
         scope.overrides.report_unused();
         let variables: Vec<Variable> = scope.variables.all()?.into_iter().map(|it| it.variable).collect();
-        let mut plays = |name| fields.blame(&[]).check(scope.shop.action_names.index(name));
+        let mut plays = |name| fields.error_site(&[]).check(scope.compiler.action_names.index(name));
         let (plays_stunned, plays_returning) = (plays("stunned")?, plays("returning")?);
         Some(Brain {
             abilities,
@@ -155,7 +159,8 @@ impl<'a> Workshop<'a> {
         })
     }
 
-    /// Checks what no archetype used as far as can be done without one. Returns the action names and world facts.
+    /// Checks the definitions that no archetype uses, as far as is possible without an archetype. Returns the
+    /// action names and the world facts.
     pub fn finish(mut self) -> Option<(Vec<String>, Vec<Variable>)> {
         let action_names = self.action_names.list().to_vec();
         for kind in KINDS {
@@ -169,9 +174,9 @@ impl<'a> Workshop<'a> {
                 value
                     .warn(format!("no archetype uses the {kind} `{name}`, so its variables are not checked"));
                 let mut scope = Scope::new(&mut self, Overrides::default());
-                scope.lacks_archetype = true;
+                scope.is_unused_definition = true;
                 match kind {
-                    "machine" => drop(scope.machine(value, Role::Combat, None, &[])),
+                    "machine" => drop(scope.machine(value, LayerKind::Combat, None, &[])),
                     "tree" => drop(scope.named_tree(index, value, None, &name)),
                     _ => drop(scope.planner(value, None, &name)),
                 }
@@ -180,7 +185,7 @@ impl<'a> Workshop<'a> {
         Some((action_names, self.facts.all()?.into_iter().map(|fact| fact.variable).collect()))
     }
 
-    fn definitions(&self, kind: &str) -> &Names<Value<'a>> {
+    fn definitions(&self, kind: &str) -> &SymbolTable<Value<'a>> {
         match kind {
             "machine" => &self.machines,
             "tree" => &self.trees,
@@ -188,7 +193,7 @@ impl<'a> Workshop<'a> {
         }
     }
 
-    /// The definition that `reference` names.
+    /// Looks up the definition that `reference` names, and marks it as used.
     fn find(&mut self, kind: &'static str, reference: Value) -> Option<(usize, Value<'a>)> {
         let index = self.definitions(kind).find(reference)?;
         self.used.insert((kind, index));
@@ -201,24 +206,29 @@ impl<'a> Workshop<'a> {
 }
 
 impl<'a> Scope<'_, 'a> {
-    /// The layer that one of `fields`' [`KINDS`] describes. With no `fields` it is the stock machine.
+    /// Compiles the layer that `fields` gives under one of [`KINDS`]. With no `fields`, compiles the stock machine.
     fn layer(
         &mut self,
         fields: Option<&Fields<'a>>,
-        role: Role,
+        layer_kind: LayerKind,
         sensors: &[(Value<'a>, Value<'a>)],
-    ) -> Option<Machine> {
-        self.tables = Tables::default();
+    ) -> Option<StateMachine> {
+        self.tables = BrainTables::default();
         let Some(fields) = fields else {
-            return self.machine(self.shop.built_in_machine("stock")?, role, None, sensors);
+            return self.machine(self.compiler.built_in_machine("stock")?, layer_kind, None, sensors);
         };
-        let (kind, value) =
-            fields.one_of(&KINDS)?.or_else(|| fields.lacks("give a `machine`, a `tree` or a `planner`"))?;
+        let (kind, value) = fields
+            .one_of(&KINDS)?
+            .or_else(|| fields.fail_missing("give a `machine`, a `tree` or a `planner`"))?;
         if kind == "machine" {
-            let machine = if value.as_text().is_some() { self.shop.find(kind, value)?.1 } else { value };
-            return self.machine(machine, role, None, sensors);
+            let machine = if value.as_text().is_some() { self.compiler.find(kind, value)?.1 } else { value };
+            return self.machine(machine, layer_kind, None, sensors);
         }
-        let host = self.shop.built_in_machine(if role == Role::Main { "std.main" } else { "std.combat" })?;
-        self.machine(host, role, Some(Host { kind, value }), sensors)
+        let wrapper = self.compiler.built_in_machine(if layer_kind == LayerKind::Main {
+            "std.main"
+        } else {
+            "std.combat"
+        })?;
+        self.machine(wrapper, layer_kind, Some(EmbeddedBrain { kind, value }), sensors)
     }
 }

@@ -1,110 +1,114 @@
-//! What one archetype's brain can name, and the tables that it has filled so far.
+//! The names that one archetype's brain can refer to, and the tables compiled for that brain so far.
 
 use std::collections::BTreeSet;
 
-use throng_sim::{Ability, Facts, Guard, Tables, Test};
+use throng_sim::{Ability, BrainTables, Guard, Predicate, PredicateBits};
 
-use super::Workshop;
+use super::BrainCompiler;
 use super::settings::{Overrides, Setting};
-use super::variables::Declared;
+use super::variables::DeclaredVariable;
 use crate::limits;
-use crate::syntax::{Names, Value, distinct};
+use crate::syntax::{SymbolTable, Value, unique_name};
 
 pub struct Scope<'s, 'a> {
-    pub shop: &'s mut Workshop<'a>,
-    pub abilities: Names<Ability>,
-    /// A bit for each ability that something calls for by name.
+    pub compiler: &'s mut BrainCompiler<'a>,
+    pub abilities: SymbolTable<Ability>,
+    /// A bit for each ability that the brain or an effect uses by name.
     pub named_abilities: u32,
-    pub phases: Names<Value<'a>>,
-    /// Some effect summons.
+    pub phases: SymbolTable<Value<'a>>,
+    /// Whether any effect summons NPCs.
     pub summons: bool,
-    /// Those that effects write.
+    /// The indexes of the variables that effects write.
     pub scripted_variables: BTreeSet<u8>,
-    pub variables: Names<Declared>,
+    pub variables: SymbolTable<DeclaredVariable>,
     pub overrides: Overrides<'a>,
-    /// Those of the machine, tree or planner that is being read.
-    pub settings: Names<Setting<'a>>,
-    /// Those of the layer that is being read.
-    pub states: Names<Value<'a>>,
-    pub tables: Tables,
+    /// The settings of the machine, tree or planner that is being read.
+    pub settings: SymbolTable<Setting<'a>>,
+    /// The states of the layer that is being read.
+    pub states: SymbolTable<Value<'a>>,
+    pub tables: BrainTables,
     /// The named trees that are being read, outermost first.
     pub open_trees: Vec<usize>,
-    /// How many nodes enclose the one that is being read.
+    /// How many tree nodes enclose the node that is being read.
     pub depth: usize,
     pub in_transition: bool,
     pub needs_memory: bool,
-    /// A definition is being checked by itself, so a name that is unknown here may be known where it is used.
-    pub lacks_archetype: bool,
+    /// Set while an unused definition is checked without an archetype. Unknown names are then not reported, because
+    /// an archetype might define them.
+    pub is_unused_definition: bool,
 }
 
 impl<'s, 'a> Scope<'s, 'a> {
-    pub fn new(shop: &'s mut Workshop<'a>, overrides: Overrides<'a>) -> Self {
+    pub fn new(compiler: &'s mut BrainCompiler<'a>, overrides: Overrides<'a>) -> Self {
         Scope {
-            shop,
-            abilities: Names::new("ability"),
+            compiler,
+            abilities: SymbolTable::new("ability"),
             named_abilities: 0,
-            phases: Names::new("phase"),
+            phases: SymbolTable::new("phase"),
             summons: false,
             scripted_variables: BTreeSet::new(),
-            variables: Names::new("variable"),
+            variables: SymbolTable::new("variable"),
             overrides,
-            settings: Names::new("setting"),
-            states: Names::new("state"),
-            tables: Tables::default(),
+            settings: SymbolTable::new("setting"),
+            states: SymbolTable::new("state"),
+            tables: BrainTables::default(),
             open_trees: Vec::new(),
             depth: 0,
             in_transition: false,
             needs_memory: false,
-            lacks_archetype: false,
+            is_unused_definition: false,
         }
     }
 
     pub fn fail_unknown<T>(&self, at: Value, cause: impl FnOnce() -> String) -> Option<T> {
-        if self.lacks_archetype { None } else { at.fail_with(cause) }
+        if self.is_unused_definition { None } else { at.fail_with(cause) }
     }
 
-    /// Counts work against the world's limit, which is reported only where it is first passed.
+    /// Counts work against [`limits::BRAIN_PARTS`]. The error is reported only where the limit is first exceeded.
     pub fn spend(&mut self, at: Value, parts: usize) -> Option<()> {
-        let was_exhausted = self.shop.is_exhausted();
-        self.shop.spent_bytes += parts * limits::BYTES_PER_PART + at.take_bytes_read();
-        if self.shop.is_exhausted() && !was_exhausted {
+        let was_over_limit = self.compiler.is_over_limit();
+        self.compiler.spent_bytes += parts * limits::BYTES_PER_PART + at.take_bytes_read();
+        if self.compiler.is_over_limit() && !was_over_limit {
             at.report(format!(
                 "the archetypes' brains have more parts than the limit of {}",
                 limits::BRAIN_PARTS
             ));
         }
-        (!self.shop.is_exhausted()).then_some(())
+        (!self.compiler.is_over_limit()).then_some(())
     }
 
-    /// The fact bit of `test`. A test that needs a mark is given one here.
-    pub fn add_test(&mut self, at: Value, mut test: Test, text: &str) -> Option<u8> {
-        let bit = self.tables.tests.iter().position(|&other| self.is_same(test, other));
-        let bit = bit.unwrap_or(self.tables.tests.len());
-        if bit == Facts::CAPACITY {
+    /// Returns the bit of `predicate`, adding the predicate if it is new. A predicate that keeps state (`until` or
+    /// `for`) is given a counter here.
+    pub fn add_predicate(&mut self, at: Value, mut predicate: Predicate, text: &str) -> Option<u8> {
+        let bit = self.tables.predicates.iter().position(|&other| self.is_same_predicate(predicate, other));
+        let bit = bit.unwrap_or(self.tables.predicates.len());
+        if bit == PredicateBits::CAPACITY {
             return at
                 .fail(format!("this layer of the brain makes more different tests than the limit of {bit}"));
-        } else if bit == self.tables.tests.len() {
+        } else if bit == self.tables.predicates.len() {
             let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
-            let name = distinct(&words, &self.tables.test_names);
-            if let Test::Latch { mark, .. } | Test::Held { mark, .. } = &mut test {
-                *mark = self.add_mark(format!("test:{name}"));
+            let name = unique_name(&words, &self.tables.predicate_names);
+            if let Predicate::Latch { counter, .. } | Predicate::Held { counter, .. } = &mut predicate {
+                *counter = self.add_counter(format!("test:{name}"));
             }
-            self.needs_memory |= !matches!(test, Test::Flag(_) | Test::Previous(_) | Test::Compare(..));
-            self.tables.tests.push(test);
-            self.tables.test_names.push(name);
+            self.needs_memory |=
+                !matches!(predicate, Predicate::Flag(_) | Predicate::Previous(_) | Predicate::Compare(..));
+            self.tables.predicates.push(predicate);
+            self.tables.predicate_names.push(name);
         }
         Some(bit as u8)
     }
 
-    fn is_same(&self, new: Test, old: Test) -> bool {
+    fn is_same_predicate(&self, new: Predicate, old: Predicate) -> bool {
         let alternatives = |guard: u16| &self.tables.guards[usize::from(guard)].alternatives;
         match (new, old) {
-            (_, Test::Latch { quantity, comparison, on, off, .. }) => {
-                new == Test::Latch { quantity, comparison, on, off, mark: 0 }
+            (_, Predicate::Latch { quantity, comparison, on, off, .. }) => {
+                new == Predicate::Latch { quantity, comparison, on, off, counter: 0 }
             }
-            (Test::Held { guard, ticks, .. }, Test::Held { guard: old_guard, ticks: old_ticks, .. }) => {
-                ticks == old_ticks && alternatives(guard) == alternatives(old_guard)
-            }
+            (
+                Predicate::Held { guard, ticks, .. },
+                Predicate::Held { guard: old_guard, ticks: old_ticks, .. },
+            ) => ticks == old_ticks && alternatives(guard) == alternatives(old_guard),
             _ => new == old,
         }
     }
@@ -123,8 +127,8 @@ impl<'s, 'a> Scope<'s, 'a> {
         Some(self.tables.guards.len() as u16 - 1)
     }
 
-    pub fn add_mark(&mut self, name: String) -> u16 {
-        self.tables.marks.push(name);
-        self.tables.marks.len() as u16 - 1
+    pub fn add_counter(&mut self, name: String) -> u16 {
+        self.tables.counters.push(name);
+        self.tables.counters.len() as u16 - 1
     }
 }

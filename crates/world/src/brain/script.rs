@@ -1,29 +1,34 @@
-//! Phases, timers, event handlers, and the effects that they all share.
+//! Compiles phases, timers, event handlers, and the effects that they share.
 
 use std::sync::Arc;
 
-use throng_sim::{Ability, Effect, Key, Phase, Script, Timer};
+use throng_sim::{Ability, Effect, NameHash, Phase, Script, Timer};
 
 use super::scope::Scope;
-use crate::amounts::read_share;
-use crate::syntax::{Fields, Names, Unit, Value};
+use crate::quantities::read_fraction;
+use crate::syntax::{Fields, SymbolTable, Unit, Value};
 use crate::{keys, limits};
 
-/// How many summons one NPC may have at once, unless its archetype says.
+/// How many summons one NPC may have at once, unless its archetype gives `summons`.
 const DEFAULT_SUMMONS: u64 = 8;
 
 impl<'a> Scope<'_, 'a> {
-    /// Only their names, which conditions need.
+    /// Reads only the phases' names, which conditions refer to.
     pub fn declare_phases(&mut self, fields: &Fields<'a>) {
         let phases = fields.get("phases").into_iter().flat_map(|list| list.list("phases", limits::PHASES));
         let named = phases.filter_map(|phase| Some((phase.fields(keys::PHASE)?.require("name")?, phase)));
-        self.phases = Names::new("phase");
+        self.phases = SymbolTable::new("phase");
         self.phases.add(named.collect(), limits::PHASES, |_, phase| Some(phase));
     }
 
-    /// To be read last, when it is known which abilities the brain calls for by name.
-    pub fn script(&mut self, lineage: &[Fields<'a>], fields: &Fields<'a>) -> Option<(Vec<Ability>, Script)> {
-        let handlers: Vec<_> = lineage.iter().filter_map(|it| it.get("on")?.fields(keys::HANDLERS)).collect();
+    /// Compiles the archetype's script. Call it last, once it is known which abilities the brain uses by name.
+    pub fn script(
+        &mut self,
+        inheritance_chain: &[Fields<'a>],
+        fields: &Fields<'a>,
+    ) -> Option<(Vec<Ability>, Script)> {
+        let handlers: Vec<_> =
+            inheritance_chain.iter().filter_map(|it| it.get("on")?.fields(keys::HANDLERS)).collect();
         let mut handler = |event: &str| {
             let list = handlers.iter().find_map(|handlers| handlers.get(event));
             self.effects(list, matches!(event, "death" | "reset").then_some(event))
@@ -50,37 +55,37 @@ impl<'a> Scope<'_, 'a> {
             .iter_mut()
             .zip(0..)
             .for_each(|(it, index)| it.automatic = self.named_abilities >> index & 1 == 0);
-        // A phase that lists no abilities goes on with those of the one before.
+        // A phase that lists no abilities keeps the abilities of the previous phase.
         let mut in_use = !self.named_abilities;
         for (phase, listed) in script.phases.iter_mut().zip(listed) {
             in_use = listed.unwrap_or(in_use);
             phase.abilities = in_use;
         }
-        let usual = if self.summons { DEFAULT_SUMMONS } else { 0 };
+        let default_summons = if self.summons { DEFAULT_SUMMONS } else { 0 };
         script.summons =
-            fields.or("summons", usual, |summons| summons.whole(0..=limits::GROUP_SIZE - 1)) as u16;
+            fields.or("summons", default_summons, |summons| summons.whole(0..=limits::GROUP_SIZE - 1)) as u16;
         script.written = std::mem::take(&mut self.scripted_variables).into_iter().collect();
         Some((abilities, script))
     }
 
-    fn phase(&mut self, index: usize, fields: &Fields<'a>, above: Option<f32>) -> Phase {
-        let below = match above {
+    fn phase(&mut self, index: usize, fields: &Fields<'a>, previous_below: Option<f32>) -> Phase {
+        let below = match previous_below {
             None => {
                 fields.forbid(["below"], "the first phase, which holds from the start");
                 f32::INFINITY
             }
-            Some(above) => match fields.require("below").and_then(read_share) {
-                Some(below) if below >= above => {
+            Some(previous_below) => match fields.require("below").and_then(read_fraction) {
+                Some(below) if below >= previous_below => {
                     fields
-                        .blame(&["below"])
+                        .error_site(&["below"])
                         .report("each phase must begin at less health than the one before");
-                    above
+                    previous_below
                 }
-                below => below.unwrap_or(above),
+                below => below.unwrap_or(previous_below),
             },
         };
         let (name, on_entry) = (self.phases.name(index).to_owned(), self.effects(fields.get("enter"), None));
-        Phase { key: Key::of(&name), name: Arc::from(name), below, abilities: 0, on_entry }
+        Phase { name_hash: NameHash::of(&name), name: Arc::from(name), below, abilities: 0, on_entry }
     }
 
     fn timers(&mut self, list: Option<Value<'a>>, phase: Option<usize>) -> Vec<Timer> {
@@ -88,18 +93,27 @@ impl<'a> Scope<'_, 'a> {
         let timers = written.enumerate().filter_map(|(number, value)| {
             let fields = value.fields(keys::TIMER)?;
             let ticks =
-                |key| Some(fields.get(key)?.interval(Unit::Duration).map(|it| it.ticks(self.shop.rate)));
+                |key| Some(fields.get(key)?.interval(Unit::Duration).map(|it| it.ticks(self.compiler.rate)));
             let (after, every) = (ticks("after"), ticks("every"));
-            let first =
-                after.or(every).or_else(|| fields.lacks("a timer needs `after`, `every` or both"))??;
-            // No name can hold a line break, so no ability has this key.
-            let key = Key::of(&format!("{}\n{number}", phase.map_or("", |phase| self.phases.name(phase))));
-            Some(Timer { key, phase, first, every: every.flatten(), effects: self.effects_of(&fields) })
+            let first = after
+                .or(every)
+                .or_else(|| fields.fail_missing("a timer needs `after`, `every` or both"))??;
+            // A name cannot contain a line break, so this key differs from every ability's key.
+            let key =
+                NameHash::of(&format!("{}\n{number}", phase.map_or("", |phase| self.phases.name(phase))));
+            Some(Timer {
+                name_hash: key,
+                phase,
+                first,
+                every: every.flatten(),
+                effects: self.effects_of(&fields),
+            })
         });
         timers.collect()
     }
 
-    /// `ended` names the event, if there is no fight left by then.
+    /// Reads a list of effects. `ended` is the event's name if combat is over when the event fires, which rules out
+    /// `use` and `heal`.
     fn effects(&mut self, list: Option<Value<'a>>, ended: Option<&str>) -> Vec<Effect> {
         let written = list.into_iter().flat_map(|list| list.one_or_list("effects", limits::EFFECTS));
         let mut effects = Vec::new();
@@ -114,24 +128,25 @@ impl<'a> Scope<'_, 'a> {
 
     fn effects_of(&mut self, fields: &Fields<'a>) -> Vec<Effect> {
         if keys::EFFECT.iter().all(|key| fields.get(key).is_none()) {
-            fields.lacks::<()>("this needs one of: signal, summon, dismiss, use, heal, set, add");
+            fields.fail_missing::<()>("this needs one of: signal, summon, dismiss, use, heal, set, add");
         }
         let mut effects = self.common_effects(fields);
-        effects.extend(fields.get("heal").and_then(read_share).map(Effect::Heal));
-        effects.extend(fields.get("use").and_then(|name| self.call_for_ability(name)).map(Effect::Use));
+        effects.extend(fields.get("heal").and_then(read_fraction).map(Effect::Heal));
+        effects.extend(fields.get("use").and_then(|name| self.reference_ability(name)).map(Effect::Use));
         effects
     }
 
-    /// Those that an ability may have too.
+    /// Reads the effects that abilities share with timers and handlers: `dismiss`, `summon`, `set`, `add` and
+    /// `signal`.
     pub fn common_effects(&mut self, fields: &Fields<'a>) -> Vec<Effect> {
-        self.spend(fields.blame(&[]), 1);
+        self.spend(fields.error_site(&[]), 1);
         let mut effects = Vec::new();
         effects.extend(fields.or("dismiss", false, Value::flag).then_some(Effect::Dismiss));
         match fields.get("summon") {
             Some(name) => {
                 let count = fields.or("count", 1, |count| count.whole(1..=limits::GROUP_SIZE)) as u16;
                 effects.extend(
-                    self.shop.archetype(name, false).map(|archetype| Effect::Summon { archetype, count }),
+                    self.compiler.archetype(name, false).map(|archetype| Effect::Summon { archetype, count }),
                 );
                 self.summons = true;
             }
@@ -139,7 +154,7 @@ impl<'a> Scope<'_, 'a> {
         }
         let changes = self.changes(fields);
         self.scripted_variables.extend(changes.iter().map(|change| change.variable));
-        effects.extend((!changes.is_empty()).then_some(Effect::Change(changes)));
+        effects.extend((!changes.is_empty()).then_some(Effect::Assign(changes)));
         effects
             .extend(fields.get("signal").and_then(Value::name).map(|name| Effect::Signal(Arc::from(name))));
         effects

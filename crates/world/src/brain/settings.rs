@@ -1,4 +1,4 @@
-//! The named amounts of a machine, tree or planner, which an archetype or a caller may override.
+//! Settings: the named amounts of a machine, tree or planner, which an archetype or a `with` key may override.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,31 +6,36 @@ use throng_sim::TickRange;
 
 use super::scope::Scope;
 use crate::limits;
-use crate::syntax::{Fields, Interval, Names, Unit, Value, fold, unknown};
+use crate::syntax::{Fields, Interval, SymbolTable, Unit, Value, fold, unknown};
 
 #[derive(Clone, Copy)]
 pub struct Setting<'a> {
     unit: Unit,
     interval: Interval,
-    /// Where a range replaced a single amount.
+    /// The override, if the default is a single amount. It is blamed if it gives a range where one amount is
+    /// needed.
     widened_at: Option<Value<'a>>,
 }
 
-/// An archetype's `settings`, with those that it inherits.
+/// An archetype's `settings`, including inherited settings.
 #[derive(Default)]
 pub struct Overrides<'a> {
     values: BTreeMap<String, Value<'a>>,
-    /// Only these must be used: an inherited one may be meant for a brain that has been replaced.
+    /// The settings that the archetype itself gives. Only these are reported if unused: an inherited setting may be
+    /// meant for a brain that has been replaced.
     own_names: Vec<Value<'a>>,
     declared: BTreeSet<String>,
 }
 
 impl<'a> Overrides<'a> {
-    pub fn read(lineage: &[Fields<'a>]) -> Overrides<'a> {
-        let all = Fields::merged(lineage, "settings").into_iter();
+    pub fn read(inheritance_chain: &[Fields<'a>]) -> Overrides<'a> {
+        let all = Fields::merged(inheritance_chain, "settings").into_iter();
         Overrides {
             values: all.filter_map(|(name, value)| Some((fold(name.as_text()?), value))).collect(),
-            own_names: Fields::merged(&lineage[..1], "settings").into_iter().map(|(name, _)| name).collect(),
+            own_names: Fields::merged(&inheritance_chain[..1], "settings")
+                .into_iter()
+                .map(|(name, _)| name)
+                .collect(),
             declared: BTreeSet::new(),
         }
     }
@@ -46,14 +51,15 @@ impl<'a> Overrides<'a> {
 }
 
 impl<'a> Scope<'_, 'a> {
-    /// Runs `read` with only the settings of `declared` in force, as the archetype and then `with` override them.
+    /// Runs `read` with only the settings of `declared` in scope. The archetype overrides their defaults, and
+    /// `with` overrides the archetype.
     pub fn with_settings<T>(
         &mut self,
         declared: Option<Value<'a>>,
         with: Option<Value<'a>>,
         read: impl FnOnce(&mut Self) -> Option<T>,
     ) -> Option<T> {
-        let mut settings = Names::new("setting");
+        let mut settings = SymbolTable::new("setting");
         settings.read(declared, limits::SETTINGS, |name, value| {
             self.overrides.declared.insert(fold(name));
             self.spend(value, 1)?;
@@ -82,7 +88,7 @@ impl<'a> Scope<'_, 'a> {
         result
     }
 
-    /// `text` as an amount of `unit`, or as the name of a setting that is one. Problems are shown `at` it.
+    /// Parses `text` as an amount of `unit`, or as the name of a setting of that unit. Errors are reported at `at`.
     fn lookup(&self, text: &str, at: Value, unit: Unit) -> Option<Setting<'a>> {
         if is_number(text) {
             return at.check(unit.parse_interval(text)).map(|interval| Setting {
@@ -119,11 +125,11 @@ impl<'a> Scope<'_, 'a> {
     }
 
     pub fn ticks(&self, value: Value) -> Option<u32> {
-        Some(self.shop.rate.ticks(self.amount(value, Unit::Duration)? as f32))
+        Some(self.compiler.rate.ticks(self.amount(value, Unit::Duration)? as f32))
     }
 
     pub fn tick_range(&self, value: Value) -> Option<TickRange> {
-        Some(self.interval(value, Unit::Duration)?.ticks(self.shop.rate))
+        Some(self.interval(value, Unit::Duration)?.ticks(self.compiler.rate))
     }
 }
 

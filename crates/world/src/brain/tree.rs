@@ -1,17 +1,17 @@
-//! Behaviour trees. Named trees are written out where they are used, so the result is one flat table.
+//! Compiles behaviour trees. Named trees are inlined where they are used, so the result is one flat table.
 
 use throng_sim::{Action, Node, NodeKind};
 
 use super::scope::Scope;
-use super::task::entry;
-use crate::syntax::{Fields, Unit, Value, distinct, fold};
+use super::task::action_entry;
+use crate::syntax::{Fields, Unit, Value, fold, unique_name};
 use crate::{keys, limits};
 
-/// The keys of which one says what a node is.
+/// The kinds of node. A node gives at most one of these keys.
 const KINDS: [&str; 7] = ["do", "sequence", "selector", "parallel", "race", "tree", "planner"];
 
 impl<'a> Scope<'_, 'a> {
-    /// Adds the nodes of the value of a `tree` or `planner` key, which is a name or a definition.
+    /// Adds the nodes for the value of a `tree` or `planner` key, which is a name or an inline definition.
     pub fn embed(
         &mut self,
         kind: &'static str,
@@ -20,10 +20,10 @@ impl<'a> Scope<'_, 'a> {
         path: &str,
     ) -> Option<()> {
         self.needs_memory = true;
-        let named = if value.as_text().is_some() { Some(self.shop.find(kind, value)?) } else { None };
+        let named = if value.as_text().is_some() { Some(self.compiler.find(kind, value)?) } else { None };
         match (kind, named) {
             ("tree", Some((index, _))) if self.open_trees.contains(&index) => {
-                value.fail(format!("the tree `{}` would contain itself", self.shop.trees.name(index)))
+                value.fail(format!("the tree `{}` would contain itself", self.compiler.trees.name(index)))
             }
             ("tree", Some((index, definition))) => self.named_tree(index, definition, with, path),
             (_, Some((_, definition))) => self.planner(definition, with, path),
@@ -49,7 +49,7 @@ impl<'a> Scope<'_, 'a> {
         read
     }
 
-    /// `siblings` are the labels that the nodes before it took.
+    /// Adds a node and its descendants. `siblings` holds the labels that its earlier siblings have taken.
     fn node(&mut self, value: Value<'a>, parent: &str, siblings: &mut Vec<String>) -> Option<()> {
         if self.depth == limits::TREE_DEPTH {
             return value.fail(format!("the tree is deeper than the limit of {}", limits::TREE_DEPTH));
@@ -57,7 +57,7 @@ impl<'a> Scope<'_, 'a> {
         self.spend(value, 1)?;
         let fields = value.fields(keys::NODE)?;
         let kind = fields.one_of(&KINDS)?;
-        let label = distinct(&read_label(&fields, kind)?, siblings);
+        let label = unique_name(&read_label(&fields, kind)?, siblings);
         let path = format!("{parent}/{label}");
         siblings.push(label);
 
@@ -85,29 +85,31 @@ impl<'a> Scope<'_, 'a> {
             self.tables.nodes[guarded].guard = Some(when?);
         }
         if let (Some(("do", at)), &NodeKind::Task(task)) = (kind, &self.tables.nodes[inner].kind) {
-            self.tables.nodes[inner].guard = self.guard_for(at, task, self.tables.nodes[inner].guard)?;
+            self.tables.nodes[inner].guard =
+                self.add_precondition(at, task, self.tables.nodes[inner].guard)?;
         }
         Some(())
     }
 
-    /// Adds the node's decorators, outermost first. A task keeps its own `timeout`.
+    /// Adds the node's decorators, outermost first. A task handles its own `timeout`, and needs no decorator for
+    /// it.
     fn decorate(&mut self, fields: &Fields<'a>, is_task: bool, path: &str) {
         for key in ["cooldown", "chance", "timeout", "repeat"] {
             let Some(value) = fields.get(key).filter(|_| !(is_task && key == "timeout")) else { continue };
-            let mark = self.tables.marks.len() as u16;
+            let counter = self.tables.counters.len() as u16;
             let kind = match key {
-                "cooldown" => self.tick_range(value).map(|ticks| NodeKind::Cooldown { ticks, mark }),
-                "timeout" => self.ticks(value).map(|ticks| NodeKind::Timeout { ticks, mark }),
-                "repeat" if value.is_word("forever") => Some(NodeKind::Repeat { times: None, mark }),
+                "cooldown" => self.tick_range(value).map(|ticks| NodeKind::Cooldown { ticks, counter }),
+                "timeout" => self.ticks(value).map(|ticks| NodeKind::Timeout { ticks, counter }),
+                "repeat" if value.is_word("forever") => Some(NodeKind::Repeat { times: None, counter }),
                 "repeat" => value
                     .whole(1..=limits::REPEATS)
-                    .map(|times| NodeKind::Repeat { times: Some(times as u32), mark }),
+                    .map(|times| NodeKind::Repeat { times: Some(times as u32), counter }),
                 _ => self
                     .amount(value, Unit::Percentage)
                     .map(|it| NodeKind::Chance(Unit::Percentage.simulated(it))),
             };
             if kind.and_then(|kind| self.leaf(value, path, kind)).is_some() && key != "chance" {
-                self.add_mark(format!("{key}:{path}"));
+                self.add_counter(format!("{key}:{path}"));
             }
         }
     }
@@ -139,19 +141,21 @@ impl<'a> Scope<'_, 'a> {
                 self.composite(list, path, NodeKind::Parallel { race: word == "race" })
             }
             Some((kind, value)) => {
-                // The node's `when` needs a place of its own, since the root of the subtree may have one too.
+                // A wrapper node holds this node's `when`, since the root of the subtree may have a `when` too.
                 let wrapper = self.tables.nodes.len();
                 self.leaf(value, path, NodeKind::Sequence { reactive: true })?;
                 self.embed(kind, value, fields.get("with"), path)?;
-                self.close(wrapper);
+                self.end_subtree(wrapper);
                 Some(())
             }
             None if fields.get("set").or(fields.get("add")).is_some() => {
                 let changes = self.changes(fields);
-                self.leaf(fields.blame(&[]), path, NodeKind::Change(changes))
+                self.leaf(fields.error_site(&[]), path, NodeKind::Assign(changes))
             }
-            None if fields.get("when").is_some() => self.leaf(fields.blame(&[]), path, NodeKind::Check),
-            None => fields.lacks(&format!("a node needs one of: when, set, add, {}", KINDS.join(", "))),
+            None if fields.get("when").is_some() => self.leaf(fields.error_site(&[]), path, NodeKind::Check),
+            None => {
+                fields.fail_missing(&format!("a node needs one of: when, set, add, {}", KINDS.join(", ")))
+            }
         }
     }
 
@@ -162,8 +166,8 @@ impl<'a> Scope<'_, 'a> {
             return at
                 .fail("an external action needs a `name`, which is what the game server is asked to do");
         }
-        let (_, (.., plays)) = entry(task.action);
-        task.plays = self.plays(fields, name.filter(|_| task.action == Action::External).or(plays));
+        let (_, (.., plays)) = action_entry(task.action);
+        task.animation = self.plays(fields, name.filter(|_| task.action == Action::External).or(plays));
         task.name = name.map_or(task.name, str::to_owned);
         let task = self.add_task(at, task)?;
         self.leaf(at, path, NodeKind::Task(task))
@@ -176,29 +180,29 @@ impl<'a> Scope<'_, 'a> {
         if list.is_empty() {
             return list.fail("this needs at least one node");
         }
-        let (mut labels, mut walkers, mut is_whole) = (Vec::new(), 0, !children.is_empty());
+        let (mut labels, mut moving_branches, mut is_valid) = (Vec::new(), 0, !children.is_empty());
         for child in children {
             let first_task = self.tables.tasks.len();
-            is_whole &= self.node(child, path, &mut labels).is_some();
-            let walks = self.tables.tasks[first_task..].iter().any(|task| task.action.needs_legs());
-            walkers += usize::from(walks);
-            if is_parallel && walks && walkers > 1 {
+            is_valid &= self.node(child, path, &mut labels).is_some();
+            let moves = self.tables.tasks[first_task..].iter().any(|task| task.action.needs_movement());
+            moving_branches += usize::from(moves);
+            if is_parallel && moves && moving_branches > 1 {
                 child
                     .report("two branches would move the NPC at once; use `strike` or `wait` in all but one");
             }
         }
-        self.close(index);
-        is_whole.then_some(())
+        self.end_subtree(index);
+        is_valid.then_some(())
     }
 
-    /// Makes the nodes after `index` its descendants.
-    fn close(&mut self, index: usize) {
+    /// Ends the subtree at `index`: every node added since then becomes its descendant.
+    fn end_subtree(&mut self, index: usize) {
         let is_check = self.tables.nodes[index + 1..].iter().all(|node| node.is_check);
         let end = self.tables.nodes.len() as u16;
         (self.tables.nodes[index].end, self.tables.nodes[index].is_check) = (end, is_check);
     }
 
-    /// Adds a node with no children, so far.
+    /// Adds a node with no children. [`Self::end_subtree`] can give it children later.
     pub fn leaf(&mut self, at: Value, path: &str, kind: NodeKind) -> Option<()> {
         if self.tables.nodes.len() == Node::LIMIT {
             return at
@@ -211,7 +215,8 @@ impl<'a> Scope<'_, 'a> {
     }
 }
 
-/// A node's part of its path. It comes from what the node is, so adding a sibling of another kind leaves it be.
+/// A node's segment of its path. The label comes from the node's name or kind and not from its position, so adding
+/// a sibling of another kind does not change it.
 fn read_label(fields: &Fields, kind: Option<(&str, Value)>) -> Option<String> {
     let Some(name) = fields.get("name") else {
         return Some(match kind {

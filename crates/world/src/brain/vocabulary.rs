@@ -1,16 +1,16 @@
-//! What a condition can ask, under the names that authors write.
+//! The operands of conditions, under the names that authors write.
 
-use throng_sim::{Anchor, Comparison, Flag, Quantity, Value as Held};
+use throng_sim::{Anchor, Comparison, Flag, Quantity, Value as SimValue};
 
 use super::scope::Scope;
-use super::variables::{Declared, OWNER};
+use super::variables::{DeclaredVariable, OWNER};
 use crate::syntax::{Unit, Value, fold, unknown};
 
-/// What a clause begins with.
+/// The left-hand side of a clause.
 #[derive(Clone, Copy)]
-pub enum Subject {
+pub enum Operand {
     Flag(Flag),
-    /// A variable or world fact that is true, or holds a player.
+    /// A variable or world fact that is tested for being true, or for holding a player.
     IsSet(Quantity),
     Quantity(Quantity, Unit),
     Phase,
@@ -18,36 +18,36 @@ pub enum Subject {
     Chance,
 }
 
-pub const SUBJECTS: &[(&str, Subject)] = &[
-    ("target", Subject::Flag(Flag::Target)),
-    ("target.visible", Subject::Flag(Flag::TargetVisible)),
-    ("target.reachable", Subject::Flag(Flag::TargetReachable)),
-    ("target.in_range", Subject::Flag(Flag::TargetInRange)),
-    ("leader", Subject::Flag(Flag::Leader)),
-    ("alerted", Subject::Flag(Flag::Alerted)),
-    ("newly_alerted", Subject::Flag(Flag::NewlyAlerted)),
-    ("leashed", Subject::Flag(Flag::Leashed)),
-    ("in_combat", Subject::Flag(Flag::InCombat)),
-    ("casting", Subject::Flag(Flag::Casting)),
-    ("rooted", Subject::Flag(Flag::Rooted)),
-    ("silenced", Subject::Flag(Flag::Silenced)),
-    ("slowed", Subject::Flag(Flag::Slowed)),
-    ("ordered", Subject::Flag(Flag::Ordered)),
-    ("done", Subject::Flag(Flag::Done)),
-    ("failed", Subject::Flag(Flag::Failed)),
-    ("health", Subject::Quantity(Quantity::Health, Unit::Percentage)),
-    ("hit", Subject::Quantity(Quantity::Hit, Unit::Percentage)),
-    ("target.distance", Subject::Quantity(Quantity::TargetDistance, Unit::Distance)),
-    ("target.health", Subject::Quantity(Quantity::TargetHealth, Unit::Percentage)),
-    ("summons", Subject::Quantity(Quantity::Summons, Unit::Number)),
-    ("home.distance", Subject::Quantity(Quantity::HomeDistance, Unit::Distance)),
-    ("leader.distance", Subject::Quantity(Quantity::Distance(Anchor::Leader), Unit::Distance)),
-    ("group.alive", Subject::Quantity(Quantity::GroupAlive, Unit::Number)),
-    ("group.health", Subject::Quantity(Quantity::GroupHealth, Unit::Percentage)),
-    ("time_in_state", Subject::Quantity(Quantity::StateTime, Unit::Duration)),
-    ("previous", Subject::Previous),
-    ("phase", Subject::Phase),
-    ("chance", Subject::Chance),
+pub const OPERANDS: &[(&str, Operand)] = &[
+    ("target", Operand::Flag(Flag::Target)),
+    ("target.visible", Operand::Flag(Flag::TargetVisible)),
+    ("target.reachable", Operand::Flag(Flag::TargetReachable)),
+    ("target.in_range", Operand::Flag(Flag::TargetInRange)),
+    ("leader", Operand::Flag(Flag::Leader)),
+    ("alerted", Operand::Flag(Flag::Alerted)),
+    ("newly_alerted", Operand::Flag(Flag::NewlyAlerted)),
+    ("leashed", Operand::Flag(Flag::Leashed)),
+    ("in_combat", Operand::Flag(Flag::InCombat)),
+    ("casting", Operand::Flag(Flag::Casting)),
+    ("rooted", Operand::Flag(Flag::Rooted)),
+    ("silenced", Operand::Flag(Flag::Silenced)),
+    ("slowed", Operand::Flag(Flag::Slowed)),
+    ("ordered", Operand::Flag(Flag::Ordered)),
+    ("done", Operand::Flag(Flag::Done)),
+    ("failed", Operand::Flag(Flag::Failed)),
+    ("health", Operand::Quantity(Quantity::Health, Unit::Percentage)),
+    ("hit", Operand::Quantity(Quantity::Hit, Unit::Percentage)),
+    ("target.distance", Operand::Quantity(Quantity::TargetDistance, Unit::Distance)),
+    ("target.health", Operand::Quantity(Quantity::TargetHealth, Unit::Percentage)),
+    ("summons", Operand::Quantity(Quantity::Summons, Unit::Number)),
+    ("home.distance", Operand::Quantity(Quantity::HomeDistance, Unit::Distance)),
+    ("leader.distance", Operand::Quantity(Quantity::Distance(Anchor::Leader), Unit::Distance)),
+    ("group.alive", Operand::Quantity(Quantity::GroupAlive, Unit::Number)),
+    ("group.health", Operand::Quantity(Quantity::GroupHealth, Unit::Percentage)),
+    ("time_in_state", Operand::Quantity(Quantity::StateTime, Unit::Duration)),
+    ("previous", Operand::Previous),
+    ("phase", Operand::Phase),
+    ("chance", Operand::Chance),
 ];
 
 pub const COMPARISONS: &[(&str, Comparison)] = &[
@@ -64,52 +64,54 @@ const ANCHORS: [(&str, Anchor); 4] = [
     ("leader", Anchor::Leader),
 ];
 
-/// Whether a condition would take `name` for something other than a variable.
+/// Whether `name` already has a meaning in conditions, and so cannot name a variable.
 pub fn is_reserved(name: &str) -> bool {
     let words =
         ["and", "or", "not", "for", "until", "world", "group", "nobody", "true", "false", "yes", "no"];
-    let known = SUBJECTS.iter().map(|&(word, _)| word).chain(ANCHORS.map(|(word, _)| word));
+    let known = OPERANDS.iter().map(|&(word, _)| word).chain(ANCHORS.map(|(word, _)| word));
     known.chain(words).any(|word| word.eq_ignore_ascii_case(name))
 }
 
-fn subject_of(declared: &Declared, quantity: Quantity) -> Subject {
+fn operand_of(declared: &DeclaredVariable, quantity: Quantity) -> Operand {
     match declared.variable.initial {
-        Held::Number(_) => Subject::Quantity(quantity, declared.unit),
-        Held::Flag(_) | Held::Entity(_) => Subject::IsSet(quantity),
+        SimValue::Number(_) => Operand::Quantity(quantity, declared.unit),
+        SimValue::Flag(_) | SimValue::Entity(_) => Operand::IsSet(quantity),
     }
 }
 
 impl Scope<'_, '_> {
-    pub fn subject(&mut self, word: &str, at: Value) -> Option<Subject> {
+    pub fn operand(&mut self, word: &str, at: Value) -> Option<Operand> {
         let folded = fold(word);
-        if let Some(&(_, subject)) = SUBJECTS.iter().find(|&&(name, _)| name == folded) {
-            return Some(subject);
+        if let Some(&(_, operand)) = OPERANDS.iter().find(|&&(name, _)| name == folded) {
+            return Some(operand);
         } else if let Some(name) = folded.strip_prefix("world.") {
-            let facts = &self.shop.facts;
+            let facts = &self.compiler.facts;
             let index = facts.index_of(name).or_else(|| at.fail_with(|| facts.unknown(name)))?;
-            return Some(subject_of(facts.get(index)?, Quantity::World(index as u8)));
+            return Some(operand_of(facts.get(index)?, Quantity::World(index as u8)));
         } else if let Some(index) = self.variable_index(word) {
-            return Some(subject_of(self.variables.get(index)?, Quantity::Variable(index as u8)));
+            return Some(operand_of(self.variables.get(index)?, Quantity::Variable(index as u8)));
         } else if let Some(name) = folded.strip_suffix(".ready") {
-            return Some(Subject::Flag(Flag::Ready(self.abilities.get(self.find_ability(name, at)?)?.key)));
+            return Some(Operand::Flag(Flag::Ready(
+                self.abilities.get(self.find_ability(name, at)?)?.name_hash,
+            )));
         } else if let Some(name) = folded.strip_suffix(".distance")
             && self.variable_index(name).is_some()
         {
             let anchor = Anchor::Entity(self.entity(name, at)?);
-            return Some(Subject::Quantity(Quantity::Distance(anchor), Unit::Distance));
+            return Some(Operand::Quantity(Quantity::Distance(anchor), Unit::Distance));
         }
         self.fail_unknown(at, || {
-            let known = SUBJECTS.iter().map(|&(name, _)| name).chain([OWNER, "owner.distance"]);
+            let known = OPERANDS.iter().map(|&(name, _)| name).chain([OWNER, "owner.distance"]);
             unknown("fact", word, &known.chain(self.variables.names()).collect::<Vec<_>>())
         })
     }
 
-    /// The index of a variable that holds a player.
+    /// The index of the variable `name`, which must hold a player.
     pub fn entity(&mut self, name: &str, at: Value) -> Option<u8> {
         let index =
             self.variable_index(name).or_else(|| self.fail_unknown(at, || self.variables.unknown(name)))?;
         match self.variables.get(index)?.variable.initial {
-            Held::Entity(_) => Some(index as u8),
+            SimValue::Entity(_) => Some(index as u8),
             _ => at.fail(format!("the variable `{name}` does not hold a player; declare it as `nobody`")),
         }
     }

@@ -1,20 +1,20 @@
-//! The height of the ground, from rows of numbers or a greyscale image.
+//! Reads the height of the ground from rows of numbers or a greyscale image.
 
 use std::io::Cursor;
 
 use throng_terrain::Grid;
 
-use crate::attachments::resolve;
+use crate::assets::resolve;
 use crate::syntax::{Value, quoted};
 use crate::{Files, keys, limits};
 
-/// Row by row.
+/// A grid of height samples, row by row.
 struct Samples {
     columns: usize,
     values: Vec<f32>,
 }
 
-/// A height for each cell of `grid`. The corner samples fall on its corner cells.
+/// Interpolates a height for each cell of `grid`. The corner samples fall on the grid's corner cells.
 pub fn read(written: Value, grid: &Grid, files: &Files, cells_left: &mut usize) -> Option<Vec<f32>> {
     *cells_left = cells_left.checked_sub(grid.cells.len()).or_else(|| {
         let limit = limits::HEIGHT_CELLS;
@@ -66,7 +66,7 @@ fn read_image(written: Value, files: &Files) -> Option<Samples> {
     let (low_m, high_m) = (fields.or("low", 0.0, metres), fields.require("high").and_then(metres));
     let image = fields.require("image")?;
     let name = image.as_text().or_else(|| image.mismatch("the path of a PNG or PGM image"))?;
-    let shares = resolve("", name).and_then(|path| match files.attachment(&path)? {
+    let shares = resolve("", name).and_then(|path| match files.asset(&path)? {
         bytes @ [0x89, b'P', b'N', b'G', ..] => read_png(bytes),
         [b'P', form @ (b'2' | b'5'), rest @ ..] => read_pgm(rest, *form == b'5'),
         _ => Err("this is neither a PNG nor a PGM image".to_owned()),
@@ -85,7 +85,8 @@ fn check_size(columns: usize, rows: usize) -> Result<(), String> {
     Ok(())
 }
 
-/// From 0 for black to 1 for white. Grey is often saved as colour, so the first channel is taken.
+/// Decodes a PNG to samples from 0 for black to 1 for white. Grey is often saved as colour, so the first channel is
+/// used.
 fn read_png(bytes: &[u8]) -> Result<Samples, String> {
     let damaged = |error: png::DecodingError| format!("the image is cut short or damaged: {error}");
     let mut decoder = png::Decoder::new(Cursor::new(bytes));
@@ -107,7 +108,7 @@ fn big_endian(bytes: &[u8]) -> f32 {
     bytes.iter().fold(0.0, |sum, &byte| sum * 256.0 + f32::from(byte))
 }
 
-/// From 0 for black to 1 for white. `rest` follows the two letters that name the form.
+/// Decodes a PGM to samples from 0 for black to 1 for white. `rest` is what follows the magic number, `P2` or `P5`.
 fn read_pgm(mut rest: &[u8], is_binary: bool) -> Result<Samples, String> {
     let header = [(); 3].map(|()| next_number(&mut rest));
     let [Some(columns), Some(rows), Some(white @ 1..=65_535)] = header else {
@@ -127,7 +128,7 @@ fn read_pgm(mut rest: &[u8], is_binary: bool) -> Result<Samples, String> {
     Ok(Samples { columns, values: levels.iter().map(|level| (level / white as f32).min(1.0)).collect() })
 }
 
-/// Passes over white space and comments.
+/// Reads the next number of a PGM file, skipping white space and comments.
 fn next_number(rest: &mut &[u8]) -> Option<usize> {
     let mut take_while = |wanted: &mut dyn FnMut(u8) -> bool| {
         let taken;

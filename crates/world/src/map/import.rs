@@ -1,4 +1,4 @@
-//! From a map file of any supported kind to cells.
+//! Converts a map file of any supported format to cells.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -13,24 +13,24 @@ use crate::error::printable;
 use crate::text::decode_leniently;
 use crate::{Files, WorldError};
 
-/// What a rule says of the cells that it picks.
+/// What a rule does to the cells that it selects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Effect {
+pub enum CellEffect {
     Blocked,
-    /// Though a rule blocks them.
+    /// The cells can be walked, even if another rule blocks them.
     Walkable,
-    /// Though they can be walked.
+    /// The cells block sight, even if they can be walked.
     Opaque,
-    /// Though they are blocked.
+    /// The cells do not block sight, even if they are blocked.
     SeeThrough,
 }
 
-impl Effect {
-    pub const KEYS: [(&str, Effect); 4] = [
-        ("blocked", Effect::Blocked),
-        ("walkable", Effect::Walkable),
-        ("opaque", Effect::Opaque),
-        ("see_through", Effect::SeeThrough),
+impl CellEffect {
+    pub const KEYS: [(&str, CellEffect); 4] = [
+        ("blocked", CellEffect::Blocked),
+        ("walkable", CellEffect::Walkable),
+        ("opaque", CellEffect::Opaque),
+        ("see_through", CellEffect::SeeThrough),
     ];
 }
 
@@ -74,45 +74,45 @@ impl Cells {
 pub struct Import {
     pub cells: Cells,
     pub tiled: Option<TiledMap>,
-    /// As given, then as detected.
-    pub rules: Vec<(Effect, MapRule)>,
+    /// The given rules, then the detected rules.
+    pub rules: Vec<(CellEffect, MapRule)>,
     pub is_detected: bool,
-    pub passed_over: Vec<MapRule>,
-    /// The index of each rule that picks nothing or could not be followed to the end, with the cause.
+    pub unused_rules: Vec<MapRule>,
+    /// The index and error of each rule that selects nothing or could not be fully applied.
     pub failed_rules: Vec<(usize, String)>,
 }
 
 impl Import {
-    pub fn read(path: &str, files: &Files, mut rules: Vec<(Effect, MapRule)>) -> Result<Import, String> {
-        let (bytes, mut failed_rules) = (files.attachment(path)?, Vec::new());
+    pub fn read(path: &str, files: &Files, mut rules: Vec<(CellEffect, MapRule)>) -> Result<Import, String> {
+        let (bytes, mut failed_rules) = (files.asset(path)?, Vec::new());
         if is_moving_ai(path, bytes) {
             if !rules.is_empty() {
                 failed_rules
                     .push((0, "a Moving AI grid has no layers or objects for a rule to match".to_owned()));
             }
             let grid = Grid::from_moving_ai(&decode_leniently(bytes), 1.0).map_err(|it| it.to_string())?;
-            let (cells, passed_over) = (Cells::of(grid.width as usize, &grid.cells), Vec::new());
-            return Ok(Import { cells, tiled: None, rules, is_detected: false, passed_over, failed_rules });
+            let (cells, unused_rules) = (Cells::of(grid.width as usize, &grid.cells), Vec::new());
+            return Ok(Import { cells, tiled: None, rules, is_detected: false, unused_rules, failed_rules });
         }
         let map = TiledMap::read(path, bytes, files)?;
-        let is_detected = rules.iter().all(|(effect, _)| *effect != Effect::Blocked);
+        let is_detected = rules.iter().all(|(effect, _)| *effect != CellEffect::Blocked);
         let found = if is_detected { tiled::detect(&map)? } else { Default::default() };
-        rules.extend(found.blocked.into_iter().map(|rule| (Effect::Blocked, rule)));
-        rules.extend(found.walkable.into_iter().map(|rule| (Effect::Walkable, rule)));
-        let mut picked = |wanted: Effect| {
+        rules.extend(found.blocked.into_iter().map(|rule| (CellEffect::Blocked, rule)));
+        rules.extend(found.walkable.into_iter().map(|rule| (CellEffect::Walkable, rule)));
+        let mut picked = |wanted: CellEffect| {
             let mut mask = Mask::new(map.columns, map.rows);
             for (index, (_, rule)) in rules.iter().enumerate().filter(|(_, (effect, _))| *effect == wanted) {
                 failed_rules.extend(map.paint(rule, &mut mask).err().map(|cause| (index, cause)));
             }
             mask
         };
-        let mut blocked = picked(Effect::Blocked);
-        blocked.remove(&picked(Effect::Walkable));
+        let mut blocked = picked(CellEffect::Blocked);
+        blocked.remove(&picked(CellEffect::Walkable));
         let mut opaque = blocked.clone();
-        opaque.remove(&picked(Effect::SeeThrough));
-        opaque.add(&picked(Effect::Opaque));
-        let (cells, passed_over) = (Cells { blocked, opaque }, found.passed_over);
-        Ok(Import { cells, tiled: Some(map), rules, is_detected, passed_over, failed_rules })
+        opaque.remove(&picked(CellEffect::SeeThrough));
+        opaque.add(&picked(CellEffect::Opaque));
+        let (cells, unused_rules) = (Cells { blocked, opaque }, found.unused_rules);
+        Ok(Import { cells, tiled: Some(map), rules, is_detected, unused_rules, failed_rules })
     }
 }
 
@@ -122,19 +122,19 @@ fn is_moving_ai(path: &str, bytes: &[u8]) -> bool {
     head.starts_with("type") || is_named_so && !head.starts_with(['<', '{'])
 }
 
-/// A map file read by itself, with cells of one metre.
+/// A map file read without a world, with cells of one metre.
 pub struct MapFile {
     pub grid: Grid,
     /// The editor's x and y of the first cell.
     pub origin: [i64; 2],
     pub is_tiled: bool,
-    /// Those given, then those detected.
-    pub rules: Vec<(Effect, MapRule)>,
-    /// Whether what blocks was left to detection.
+    /// The given rules, then the detected rules.
+    pub rules: Vec<(CellEffect, MapRule)>,
+    /// Whether the blocking rules were detected, because none was given.
     pub is_detected: bool,
-    /// Weaker conventions that detection saw and did not use.
-    pub passed_over: Vec<MapRule>,
-    /// What the map leaves open, and how it was read.
+    /// Rules for weaker conventions that detection found and did not use.
+    pub unused_rules: Vec<MapRule>,
+    /// Messages that say how ambiguous parts of the map were read.
     pub assumptions: Vec<String>,
     pub layers: Vec<String>,
     /// How many objects there are of each type.
@@ -144,12 +144,12 @@ pub struct MapFile {
 }
 
 impl MapFile {
-    pub fn read(path: &Path, rules: Vec<(Effect, MapRule)>) -> Result<MapFile, WorldError> {
+    pub fn read(path: &Path, rules: Vec<(CellEffect, MapRule)>) -> Result<MapFile, WorldError> {
         let (files, name) = Files::of_map(path);
         let error = |cause: &str| {
             WorldError::about(&path.display().to_string(), printable(cause).collect::<String>())
         };
-        let Import { cells, tiled, rules, is_detected, passed_over, failed_rules } =
+        let Import { cells, tiled, rules, is_detected, unused_rules, failed_rules } =
             Import::read(&name, &files, rules).map_err(|cause| error(&cause))?;
         if let Some((_, cause)) = failed_rules.first() {
             return Err(error(cause));
@@ -168,7 +168,7 @@ impl MapFile {
             is_tiled: tiled.is_some(),
             rules,
             is_detected,
-            passed_over,
+            unused_rules,
             assumptions: tiled
                 .iter()
                 .flat_map(|map| &map.assumptions)

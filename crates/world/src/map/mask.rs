@@ -1,11 +1,11 @@
-//! The cells that rules and shapes have picked, and the limit on the work of picking them.
+//! A mask of the cells that rules and shapes select, and the limit on the work of painting it.
 
 use std::ops::Range;
 
 use super::raster::Shape;
 use crate::limits;
 
-/// A yes or a no for each cell, row by row.
+/// A flag for each cell, row by row.
 #[derive(Clone)]
 pub struct Mask {
     pub columns: usize,
@@ -14,7 +14,7 @@ pub struct Mask {
     pub steps: Steps,
 }
 
-/// Cells side by side, which may lie off the map.
+/// Adjacent cells of one row, which may lie off the map.
 #[derive(PartialEq)]
 pub struct Run {
     pub row: i64,
@@ -56,7 +56,7 @@ impl Mask {
 
     /// Marks `runs`, moved by `[x, y]`. Cells off the map are ignored.
     pub fn paint_runs(&mut self, runs: &[Run], [x, y]: [i64; 2]) -> Result<(), String> {
-        // The first run is free, since the limit on a map's tiles already bounds it.
+        // The first run is not counted, since the limit on a map's tiles already bounds that work.
         let mut steps = runs.len().saturating_sub(1);
         for Run { row, columns } in runs {
             if (0..self.rows as i64).contains(&(row + y)) {

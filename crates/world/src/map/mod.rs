@@ -1,12 +1,12 @@
-//! A world's maps: their ground, and what is placed on it. `docs/maps.md` is the guide.
+//! Compiles a world's maps: their terrain, and what is placed on it. `docs/designer/maps.md` is the guide.
 
-mod footing;
-mod ground;
+mod cells;
 mod heights;
 mod import;
 mod mask;
 mod objects;
 mod picture;
+mod placement_check;
 mod polygon;
 mod raster;
 mod shapes;
@@ -18,97 +18,102 @@ use throng_sim::{Map, Route};
 use throng_spatial::{Rect, TickRate, Vec2};
 use throng_terrain::Terrain;
 
-pub use self::footing::{Claim, check_footing};
-use self::ground::{Allowance, Ground};
-pub use self::import::{Effect, MapFile};
+use self::cells::{CellBudget, MapCells};
+pub use self::import::{CellEffect, MapFile};
+pub use self::placement_check::{SpawnSite, check_placements};
 pub use self::tiled::{MapRule, references};
 use crate::places::Places;
 use crate::regions::RegionGrid;
-use crate::syntax::{Fields, Names, Node, Value};
+use crate::syntax::{Fields, Node, SymbolTable, Value};
 use crate::{Files, keys, limits};
 
 const MAIN: &str = "main";
 
-/// A map whose files have been read. Its objects live here, so that they can be read as if they were YAML.
-pub struct Survey<'a> {
+/// A map whose files have been read. It owns the converted Tiled objects, so that they can be borrowed and read
+/// like YAML.
+pub struct LoadedMap<'a> {
     name: String,
-    /// The main map may be spread over several files. The first has all but areas, routes and spawners.
+    /// The mappings that define the map. The main map may span several files; only areas, routes and spawners may
+    /// come from files after the first.
     parts: Vec<Fields<'a>>,
     instanced: bool,
-    ground: Option<Ground>,
+    ground: Option<MapCells>,
     objects: Option<Rc<Node>>,
 }
 
-/// The main map, the others as written, then the instanced ones.
-/// `on_failed_rule` is called for a rule that picks nothing or cannot be followed.
-pub fn survey<'a>(
+/// Loads every map: the main map, the others in file order, then the instanced maps. `on_failed_rule` is called for
+/// a rule that selects nothing or cannot be applied.
+pub fn load_maps<'a>(
     documents: &[Fields<'a>],
     files: &Files,
     on_failed_rule: fn(Value, String),
-) -> Vec<Survey<'a>> {
-    let mut further = Names::new("map");
-    further.push(MAIN, None);
+) -> Vec<LoadedMap<'a>> {
+    let mut other_maps = SymbolTable::new("map");
+    other_maps.push(MAIN, None);
     for document in documents {
-        further.read(document.get("maps"), limits::MAPS, |_, map| map.fields(keys::MAP));
+        other_maps.read(document.get("maps"), limits::MAPS, |_, map| map.fields(keys::MAP));
     }
-    let mut allowance = Allowance { cells: limits::WORLD_CELLS, height_cells: limits::HEIGHT_CELLS };
+    let mut budget = CellBudget { cells: limits::WORLD_CELLS, height_cells: limits::HEIGHT_CELLS };
     let mut read = |name: &str, parts: Vec<Fields<'a>>, instanced: bool| {
-        let (ground, objects) = Ground::read(&parts[0], files, &mut allowance, on_failed_rule).unzip();
-        Survey { name: name.to_owned(), parts, instanced, ground, objects: objects.flatten() }
+        let (ground, objects) = MapCells::read(&parts[0], files, &mut budget, on_failed_rule).unzip();
+        LoadedMap { name: name.to_owned(), parts, instanced, ground, objects: objects.flatten() }
     };
-    let mut surveys = vec![read(MAIN, documents.to_vec(), false)];
-    for (name, fields) in (0..further.len()).filter_map(|it| Some((further.name(it), further.get(it)?))) {
+    let mut loaded_maps = vec![read(MAIN, documents.to_vec(), false)];
+    for (name, fields) in
+        (0..other_maps.len()).filter_map(|it| Some((other_maps.name(it), other_maps.get(it)?)))
+    {
         let instanced = fields.or("instanced", false, Value::flag);
         if instanced {
             fields.forbid(["regions"], "an instanced map; each instance is one region");
         }
-        surveys.push(read(name, vec![fields.clone()], instanced));
+        loaded_maps.push(read(name, vec![fields.clone()], instanced));
     }
-    surveys.sort_by_key(|survey| survey.instanced);
-    surveys
+    loaded_maps.sort_by_key(|loaded_map| loaded_map.instanced);
+    loaded_maps
 }
 
-/// A map with all but its spawners read.
-pub struct Site<'a> {
+/// A map with everything compiled except its spawners.
+pub struct CompiledMap<'a> {
     name: &'a str,
-    /// Starts the names of its routes and unnamed spawners, which the whole world shares.
+    /// The prefix for the names of the map's routes and unnamed spawners, since all maps share one namespace.
     pub prefix: String,
     pub places: Places<'a>,
-    /// Where its routes start among the world's.
+    /// The index of the map's first route among the world's routes.
     pub first_route: usize,
     pub spawners: Vec<Value<'a>>,
-    /// `None` if it is broken.
+    /// `None` if the map has errors.
     pub terrain: Option<Terrain>,
-    /// `None` if it is instanced or broken.
+    /// `None` if the map is instanced or has errors.
     pub regions: Option<RegionGrid>,
     instanced: bool,
 }
 
-pub fn sites<'a>(surveys: &'a [Survey<'a>], rate: TickRate) -> Vec<Site<'a>> {
-    let (mut sites, mut first_route, mut regions) = (Vec::new(), 0, 0);
-    for survey in surveys {
-        let site = Site::read(survey, first_route, rate);
-        first_route += site.places.routes.len();
+pub fn compile_maps<'a>(loaded_maps: &'a [LoadedMap<'a>], rate: TickRate) -> Vec<CompiledMap<'a>> {
+    let (mut maps, mut first_route, mut regions) = (Vec::new(), 0, 0);
+    for loaded_map in loaded_maps {
+        let compiled_map = CompiledMap::read(loaded_map, first_route, rate);
+        first_route += compiled_map.places.routes.len();
         let was_within_limit = regions <= limits::REGIONS;
-        regions += site.regions.map_or(0, RegionGrid::count);
+        regions += compiled_map.regions.map_or(0, RegionGrid::count);
         if was_within_limit && regions > limits::REGIONS {
             let cause =
                 format!("this brings the world to {regions} regions, over the limit of {}", limits::REGIONS);
-            survey.parts[0].blame(&["regions"]).report(cause);
+            loaded_map.parts[0].error_site(&["regions"]).report(cause);
         }
-        sites.push(site);
+        maps.push(compiled_map);
     }
-    sites
+    maps
 }
 
-impl<'a> Site<'a> {
-    fn read(survey: &'a Survey<'a>, first_route: usize, rate: TickRate) -> Site<'a> {
-        let Survey { name, parts, instanced, ground, objects } = survey;
-        let objects = objects.as_ref().and_then(|node| parts[0].blame(&[]).beside(node).fields(keys::MAP));
+impl<'a> CompiledMap<'a> {
+    fn read(loaded_map: &'a LoadedMap<'a>, first_route: usize, rate: TickRate) -> CompiledMap<'a> {
+        let LoadedMap { name, parts, instanced, ground, objects } = loaded_map;
+        let objects =
+            objects.as_ref().and_then(|node| parts[0].error_site(&[]).with_node(node).fields(keys::MAP));
         let given = |key| parts.iter().chain(&objects).filter_map(|part| part.get(key)).collect::<Vec<_>>();
-        let size = ground.as_ref().map(Ground::size);
+        let size = ground.as_ref().map(MapCells::size);
         let bounds = Rect::new(Vec2::ZERO, size.unwrap_or(Vec2::INFINITY));
-        Site {
+        CompiledMap {
             name,
             prefix: if name == MAIN { String::new() } else { format!("{name}/") },
             places: Places::read(&given("areas"), &given("routes"), bounds, rate),
@@ -120,7 +125,8 @@ impl<'a> Site<'a> {
         }
     }
 
-    /// Whether names that it lacks may be those of objects in a map file that could not be read.
+    /// Whether the map has errors. An unknown name may then belong to an object in a map file that could not be
+    /// read.
     pub fn is_broken(&self) -> bool {
         self.terrain.is_none()
     }
@@ -133,16 +139,16 @@ impl<'a> Site<'a> {
 
     pub fn finish(self) -> Option<Map> {
         let areas = self.places.areas.names().map(str::to_owned).zip(self.places.areas.all()?).collect();
-        let is_whole = self.instanced || self.regions.is_some();
-        let terrain = self.terrain.filter(|_| is_whole)?;
+        let is_valid = self.instanced || self.regions.is_some();
+        let terrain = self.terrain.filter(|_| is_valid)?;
         Some(Map { name: self.name.to_owned(), terrain, instanced: self.instanced, areas })
     }
 }
 
 /// The map files and height images that a world file names.
 pub fn named_files(document: Value) -> Vec<String> {
-    let further = document.peek("maps").map(Value::entries).unwrap_or_default();
-    let maps = further.into_iter().map(|(_, map)| map).chain([document]);
+    let other_maps = document.peek("maps").map(Value::entries).unwrap_or_default();
+    let maps = other_maps.into_iter().map(|(_, map)| map).chain([document]);
     let named = maps.flat_map(|map| [map.peek("map"), map.peek("heights").and_then(|it| it.peek("image"))]);
-    named.filter_map(|path| crate::attachments::resolve("", path?.as_text()?).ok()).collect()
+    named.filter_map(|path| crate::assets::resolve("", path?.as_text()?).ok()).collect()
 }

@@ -1,4 +1,4 @@
-//! A map as an SVG picture, for people to check it by.
+//! Draws a map as an SVG picture, so that people can check it.
 
 use std::collections::HashMap;
 
@@ -16,16 +16,16 @@ const MARGIN_PX: f32 = 28.0;
 const HEADING_PX: f32 = 36.0;
 const LINE_PX: f32 = 18.0;
 const LETTER_PX: f32 = 7.2;
-const LEAST_WIDTH_PX: f32 = 600.0;
-/// Of more groups than this, an even share is drawn.
-const MOST_HOMES: usize = 20_000;
-/// Of a map file's objects with more corners than this together, an even share is drawn.
-const MOST_CORNERS: usize = 500_000;
-/// Further archetypes or types of object are drawn, but not listed.
-const MOST_KEYS: usize = 4_096;
-/// Hills are drawn as this many steps of light.
+const MIN_WIDTH_PX: f32 = 600.0;
+/// With more groups than this, only an evenly spaced sample is drawn.
+const MAX_HOMES: usize = 20_000;
+/// If a map file's objects have more corners than this in total, only an evenly spaced sample is drawn.
+const MAX_CORNERS: usize = 500_000;
+/// The legend's length. Further archetypes or types of object are drawn, but not listed.
+const MAX_LEGEND_ENTRIES: usize = 4_096;
+/// Heights are drawn as this many shades.
 const HEIGHT_BANDS: u32 = 10;
-/// Archetypes and types of object take these in turn.
+/// Archetypes and types of object take these colours in turn.
 const COLOURS: [&str; 12] = [
     "#c0392b", "#7d3c98", "#d35400", "#1f618d", "#b7950b", "#c2185b", "#00796b", "#5d4037", "#3949ab",
     "#e57373", "#212121", "#0097a7",
@@ -35,7 +35,8 @@ const STYLE: &str = "text{font:12px system-ui,'DejaVu Sans',sans-serif;fill:#263
     .halo{fill:#f7f5ec;stroke:#f7f5ec;stroke-width:3.5;opacity:.85}path,text{stroke-linejoin:round}";
 
 impl World {
-    /// The map at this place in [`throng_sim::Rules::maps`], with its regions, areas, routes, doors and the homes of its groups.
+    /// Draws the map at `index` in [`throng_sim::Rules::maps`], with its regions, areas, routes, doors and the
+    /// homes of its groups.
     pub fn picture(&self, index: usize) -> String {
         let (rules, map) = (&*self.rules, &self.rules.maps[index]);
         let size = map.terrain.bounds().size();
@@ -62,7 +63,7 @@ impl World {
         }
         let spawners = || rules.spawners.iter().filter(|spawner| usize::from(spawner.map) == index);
         let groups: usize = spawners().map(|spawner| spawner.groups as usize).sum();
-        let mut alone = rules.clone();
+        let mut single_spawner_rules = rules.clone();
         for spawner in spawners() {
             let colour =
                 picture.key(&rules.archetypes[usize::from(spawner.archetype)].name, spawner.npc_count());
@@ -71,8 +72,8 @@ impl World {
             {
                 picture.frame(area, &format!("rx='3' fill='none' stroke='{colour}' stroke-opacity='.4'"));
             }
-            alone.spawners = vec![spawner.clone()];
-            for point in alone.spawn_points().step_by(groups.div_ceil(MOST_HOMES).max(1)) {
+            single_spawner_rules.spawners = vec![spawner.clone()];
+            for point in single_spawner_rules.spawn_points().step_by(groups.div_ceil(MAX_HOMES).max(1)) {
                 picture.dot(point.home, 2.0 + f32::from(spawner.size.min(25)).sqrt(), colour, "#fff");
             }
         }
@@ -81,12 +82,12 @@ impl World {
 }
 
 impl MapFile {
-    /// With its objects, coloured by type.
+    /// Draws the map with its objects, coloured by type.
     pub fn picture(&self, title: &str) -> String {
         let Grid { width, height, .. } = self.grid;
         let mut picture = Picture::new(Vec2::new(width as f32, height as f32), Some(&self.grid));
         let corners: usize = self.outlines.iter().map(|(_, points)| points.len()).sum();
-        let stride = corners.div_ceil(MOST_CORNERS).max(1);
+        let stride = corners.div_ceil(MAX_CORNERS).max(1);
         for (kind, points) in &self.outlines {
             let colour = picture.key(if kind.is_empty() { "(no type)" } else { kind }, 1);
             let drawn = points[..points.len() - 1].iter().step_by(stride).chain(points.last());
@@ -104,12 +105,12 @@ impl MapFile {
 
 struct Picture {
     size_px: Vec2,
-    /// Pixels to a metre.
+    /// Pixels per metre.
     scale: f32,
     drawing: String,
-    /// Kept apart, to lie over everything else.
+    /// Labels are collected separately, so that they are drawn on top.
     labels: String,
-    /// What each colour stands for, and how many there are of it.
+    /// The name that each colour stands for, and its count.
     legend: Vec<(String, u64)>,
 }
 
@@ -151,14 +152,14 @@ impl Picture {
         }
     }
 
-    /// The colour of `name`, of which there are `count` more.
+    /// Adds `count` to the legend's entry for `name`, and returns the entry's colour.
     fn key(&mut self, name: &str, count: u64) -> &'static str {
         let place = self.legend.iter().position(|(it, _)| it == name).unwrap_or_else(|| {
             self.legend.push((name.to_owned(), 0));
             self.legend.len() - 1
         });
         self.legend[place].1 += count;
-        self.legend.truncate(MOST_KEYS);
+        self.legend.truncate(MAX_LEGEND_ENTRIES);
         COLOURS[place % COLOURS.len()]
     }
 
@@ -174,7 +175,7 @@ impl Picture {
         let ground = ground.map(|(name, colour)| (name.to_owned(), colour, false));
         let counted = legend.iter().zip(COLOURS.iter().cycle());
         let counted = counted.map(|((name, count), &colour)| (format!("{name} {count}"), colour, true));
-        let width_px = size_px.x.max(LEAST_WIDTH_PX);
+        let width_px = size_px.x.max(MIN_WIDTH_PX);
         let (mut at, mut keys) = (Vec2::new(0.0, size_px.y + LINE_PX + 4.0), String::new());
         for (text, colour, is_dot) in ground.into_iter().chain(counted) {
             let length_px = 30.0 + LETTER_PX * text.chars().count() as f32;
@@ -208,7 +209,7 @@ const SCREEN: &str = "#8fb573";
 const OPEN_DOOR: &str = "#e9c46a";
 const SHUT_DOOR: &str = "#9c4a1a";
 
-/// In cells.
+/// The SVG for a grid's heights, cells and doors, in units of cells.
 fn ground(grid: &Grid, cell_px: f32) -> String {
     let width = grid.width as usize;
     let mut drawing = String::new();
@@ -252,7 +253,7 @@ fn ground(grid: &Grid, cell_px: f32) -> String {
     drawing
 }
 
-/// A path over the cells that are `wanted`. Runs of them merge with like runs below.
+/// An SVG path over the `wanted` cells. A run of cells merges with identical runs in the rows below.
 fn boxes(grid: &Grid, wanted: impl Fn(usize) -> bool) -> String {
     let (width, height) = (grid.width as usize, grid.height as usize);
     let (mut path, mut above, mut tops) = (String::new(), Vec::new(), HashMap::new());

@@ -1,4 +1,4 @@
-//! Which cells a shape covers.
+//! Rasterises shapes: finds the cells that a shape covers.
 
 use std::ops::Range;
 
@@ -6,10 +6,10 @@ use super::mask::Steps;
 use super::polygon::Polygon;
 use crate::limits;
 
-/// In cells. An `f32` would put the edge of a box a hair into the next cell.
+/// A position in cells. With `f32`, rounding could put the edge of a box just inside the next cell.
 pub type Point = [f64; 2];
 
-pub const SLACK_CELLS: f64 = 1e-6;
+pub const EPSILON_CELLS: f64 = 1e-6;
 
 pub fn add(one: Point, other: Point) -> Point {
     [one[0] + other[0], one[1] + other[1]]
@@ -19,12 +19,12 @@ pub fn add(one: Point, other: Point) -> Point {
 pub enum Shape {
     /// Covers nothing.
     Point(Point),
-    /// Four corners, at any angle. It covers every cell that it overlaps. A box with no width is a line.
+    /// Four corners, at any angle. Covers every cell that it overlaps. A box with no width is a line.
     Box([Point; 4]),
     /// Covers every cell that it passes through, leaving no gap at a corner.
     Line(Vec<Point>),
-    /// Covers the cells whose centres it holds. Where it is thin enough to pass between two centres, it also covers
-    /// the cells that it passes through, so that a thin wall has no gap.
+    /// Covers the cells whose centres it contains. Where it is thin enough to pass between two centres, it also
+    /// covers the cells that it passes through, so that a thin wall has no gap.
     Polygon(Vec<Point>),
 }
 
@@ -51,7 +51,7 @@ impl Shape {
         self
     }
 
-    /// Its least corner and its greatest.
+    /// The minimum and maximum corners of the bounding box.
     pub fn extent(&self) -> [Point; 2] {
         let [(left, right), (top, bottom)] = [0, 1].map(|axis| span(self.points().iter().map(|it| it[axis])));
         [[left, top], [right, bottom]]
@@ -61,7 +61,7 @@ impl Shape {
         self.points().iter().any(|point| *point != self.points()[0])
     }
 
-    /// Calls `fill` with a row and some of its columns until it has given all that the shape covers of a grid of `size`.
+    /// Calls `fill` with the row and columns of each run of cells that the shape covers in a grid of `size`.
     pub fn cover(
         &self,
         size: [usize; 2],
@@ -90,7 +90,8 @@ impl Shape {
 
 /// Whether a side of the box is too short for the box to overlap any cell.
 fn is_flat(corners: &[Point; 4]) -> bool {
-    edges(corners).any(|[from, to]| (from[0] - to[0]).abs().max((from[1] - to[1]).abs()) <= 2.0 * SLACK_CELLS)
+    edges(corners)
+        .any(|[from, to]| (from[0] - to[0]).abs().max((from[1] - to[1]).abs()) <= 2.0 * EPSILON_CELLS)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -107,7 +108,8 @@ struct Raster<'a> {
 }
 
 impl Raster<'_> {
-    /// Takes the cells that the shape overlaps. Two corners are an edge, which takes no cell that it only borders.
+    /// Fills the cells that a convex shape overlaps. Two corners make an edge, which fills no cell that it only
+    /// borders.
     fn convex(&mut self, corners: &[Point]) -> Result<(), String> {
         let (top, bottom) = span(corners.iter().map(|corner| corner[1]));
         for row in overlapped(top, bottom, self.size[1]) {
@@ -128,7 +130,8 @@ impl Raster<'_> {
         Ok(())
     }
 
-    /// Scanning the rows finds the centres that the polygon holds. Either scan finds where it passes between two.
+    /// Fills a polygon. The row scan finds the cell centres inside it. Both scans find where it passes between two
+    /// centres.
     fn polygon(&mut self, points: &[Point], scan: Scan) -> Result<(), String> {
         let (polygon, (top, bottom)) = (Polygon(points), span(points.iter().map(|point| point[1])));
         let on_grid = |[x, y]: Point| if scan == Scan::Rows { [x, y] } else { [y, x] };
@@ -142,7 +145,8 @@ impl Raster<'_> {
                     }
                 } else if !polygon.is_tip(y, [left, right], self.steps)? {
                     self.line(&[on_grid([(left.x + right.x) / 2.0, y]); 2])?;
-                    // Following both edges to the next rows joins this cell to the rest side by side, not at a corner.
+                    // Following both edges to the adjacent rows joins this cell to the rest by a side, not just at
+                    // a corner.
                     for edge in [left, right].map(|crossing| polygon.edge(crossing)) {
                         let ends = edge.map(|end| end[1].clamp(y - 1.0, y + 1.0));
                         self.convex(&ends.map(|y| on_grid([x_at(edge, y), y])))?;
@@ -174,7 +178,7 @@ pub fn x_at([from, to]: [Point; 2], y: f64) -> f64 {
     from[0] + (to[0] - from[0]) * (y - from[1]) / (to[1] - from[1])
 }
 
-/// The x of either end of the part of `edge` that lies in `row`.
+/// The x of each end of the part of `edge` that lies in `row`.
 fn in_row(edge: [Point; 2], row: usize) -> Option<[f64; 2]> {
     let (top, bottom) = span(edge.iter().map(|point| point[1]));
     let (from, to) = (top.max(row as f64), bottom.min(row as f64 + 1.0));
@@ -182,10 +186,11 @@ fn in_row(edge: [Point; 2], row: usize) -> Option<[f64; 2]> {
 }
 
 fn overlapped(min: f64, max: f64, count: usize) -> Range<usize> {
-    within(min + SLACK_CELLS, (max - SLACK_CELLS).ceil(), count)
+    within(min + EPSILON_CELLS, (max - EPSILON_CELLS).ceil(), count)
 }
 
-/// A line along the far edge of the map falls in the last cell.
+/// The cells that the span from `min` to `max` touches. A line along the far edge of the map falls in the last
+/// cell.
 fn touched(min: f64, max: f64, count: usize) -> Range<usize> {
     within(if min == count as f64 { min - 1.0 } else { min }, max.floor() + 1.0, count)
 }

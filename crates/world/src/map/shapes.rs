@@ -1,4 +1,4 @@
-//! Walls and doors as a world file writes them.
+//! Reads the shapes of walls and doors from a world file.
 
 use throng_spatial::{Rect, Vec2};
 use throng_terrain::{Door, Grid};
@@ -8,7 +8,7 @@ use crate::places::{read_corners, read_point};
 use crate::syntax::Value;
 use crate::{keys, limits};
 
-/// To a hundredth of a cell, so that `0.3m` is exactly three cells of `0.1m`.
+/// Converts metres to cells, rounded to a hundredth of a cell so that `0.3m` is exactly three cells of `0.1m`.
 pub fn in_cells(point: Vec2, cell_m: f32) -> Point {
     point.to_array().map(|metres| (f64::from(metres) / f64::from(cell_m) * 100.0).round() / 100.0)
 }
@@ -36,7 +36,7 @@ pub fn read(written: Value, bounds: Rect, cell_m: f32) -> Option<Shape> {
     }
 }
 
-/// It takes every cell that its box overlaps, and is at least one cell each way.
+/// A door takes every cell that its box overlaps, and is at least one cell wide and high.
 pub fn read_door(name: &str, written: Value, grid: &Grid) -> Option<Door> {
     let (fields, sides) = (written.fields(keys::DOOR)?, [grid.width, grid.height]);
     let open = fields.or("open", false, Value::flag);

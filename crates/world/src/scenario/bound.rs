@@ -1,4 +1,4 @@
-//! What an expectation allows of a number.
+//! The range of numbers that an expectation allows.
 
 use std::fmt;
 use std::ops::Bound::{Excluded, Included, Unbounded};
@@ -44,8 +44,8 @@ impl Bound {
         Some(Bound { allowed, unit, text: text.to_owned() })
     }
 
-    /// Whether it allows `amount`, which is as the simulation holds it, and how that is written.
-    pub fn judge(&self, amount: f32) -> (bool, String) {
+    /// Returns whether the bound allows `amount`, which is in the simulation's units, and the amount as text.
+    pub fn evaluate(&self, amount: f32) -> (bool, String) {
         let (scale, suffix) = match self.unit {
             Unit::Percentage => (100.0, "%"),
             Unit::Distance => (1.0, "m"),
@@ -58,14 +58,14 @@ impl Bound {
     }
 }
 
-/// The unit in which an amount for a variable is written, since a compiled variable does not keep its own.
+/// The unit that `value` is written in. A compiled variable does not keep its unit, so the text must tell.
 pub(super) fn unit_of(value: Value) -> Unit {
     let text = value.as_text().unwrap_or_default();
     let amount = text.trim_start_matches(|letter: char| letter.is_alphabetic() || letter == ' ');
     Unit::of(amount).unwrap_or(Unit::Number)
 }
 
-/// To two decimals, so that a verdict agrees with the number shown beside it.
+/// Rounds to two decimals, so that a result agrees with the number shown beside it.
 fn round(amount: f64) -> f64 {
     (amount * 100.0).round() / 100.0
 }

@@ -1,13 +1,13 @@
-//! What can be expected of an NPC or a player.
+//! Parses the checks that an expectation makes of an NPC or a player.
 
 use std::sync::Arc;
 
-use throng_sim::{Archetype, Machine, Value as Held};
+use throng_sim::{Archetype, StateMachine, Value as SimValue};
 use throng_spatial::Vec2;
 
+use super::actors::{Actor, Actors};
 use super::bound::unit_of;
-use super::cast::{Actor, Cast};
-use super::{Bound, Place, choose, events, one_of};
+use super::{Bound, SourceLocation, choose, events, one_of};
 use crate::places::read_point;
 use crate::syntax::{Fields, Unit, Value, unknown};
 
@@ -42,52 +42,52 @@ pub(super) const NPC_KEYS: [&str; 29] = [
     "in_order",
     "death",
 ];
-/// Those that can be asked of what a player is shown.
-const SHOWN_KEYS: [&str; 6] = ["plays", "health", "alive", "distance", "speed", "copies"];
+/// The keys that `seen_by` allows, which check what a player is shown.
+const SEEN_BY_KEYS: [&str; 6] = ["plays", "health", "alive", "distance", "speed", "copies"];
 const DEATH_KEYS: &[&str] = &["killer", "shares"];
-/// In the order in which they are reported.
+/// The kinds of crowd control, in the order in which they are reported.
 const CONTROLS: [&str; 5] = ["stun", "root", "silence", "slow", "knockback"];
 const DISTANCE_KEYS: &[&str] = &["to", "is"];
-/// In any list or mapping of an expectation.
+/// The most entries in any list or mapping of an expectation.
 const MAX_ENTRIES: usize = 64;
 
-/// With the index of whom it concerns among the scenario's NPCs or players.
+/// A check, with the index of its subject among the scenario's NPCs or players.
 pub enum Check {
     Npc(Arc<NpcCheck>, usize),
-    /// Of an NPC, as the relay view of a player has it.
+    /// A check of an NPC (the first index) as it appears in the relay view of a player (the second index).
     Shown(Arc<NpcCheck>, usize, usize),
     AttacksOn(Bound, usize),
 }
 
-/// Names are spelt as the world spells them.
+/// A check of one NPC. Names are spelt as the world spells them.
 pub enum NpcCheck {
     State(String),
     CombatState(String),
     Plays(String),
-    /// The end of a leaf's path, or a planner's action.
+    /// The last segments of a running leaf's path, or the name of a planner's action.
     Running(String),
     /// `None` for no plan.
     Goal(Option<String>),
-    /// The steps that are left.
+    /// The plan's remaining actions.
     Plan(Vec<String>),
     Target(String),
     Health(Bound),
     Alive(bool),
     Leader(bool),
-    Distance(Landmark, Bound),
+    Distance(DistanceTo, Bound),
     Attacks(Bound),
     Deaths(Bound),
-    Variable(String, Wanted),
-    /// How often this was decided.
+    Variable(String, Expected),
+    /// How many times the NPC made this decision.
     Decisions(String, Bound),
-    /// Decisions that came one straight after another.
+    /// Consecutive decisions.
     Trail(Vec<String>),
-    /// `None` for no entry.
+    /// The threat from one attacker. `None` for no entry in the threat table.
     Threat(String, Option<Bound>),
     Phase(String),
-    /// An ability, or `none`.
+    /// The name of an ability, or `none`.
     Casting(String),
-    /// All that are in force.
+    /// Every crowd control effect that is in force.
     Controls(Vec<String>),
     InCombat(bool),
     Evading(bool),
@@ -95,16 +95,16 @@ pub enum NpcCheck {
     Speed(Bound),
     Sees(Actor, bool),
     Copies(Bound),
-    /// How often the game server heard this.
+    /// How many times the game server received this event.
     Events(String, Bound),
-    /// Events that came in this order, whatever came between.
+    /// Events that came in this order, with any others in between.
     InOrder(Vec<String>),
     Killer(String),
     Share(String, Bound),
 }
 
 #[derive(Clone, Copy)]
-pub enum Landmark {
+pub enum DistanceTo {
     Home,
     /// The nearest other living NPC.
     Nearest,
@@ -112,13 +112,13 @@ pub enum Landmark {
     Actor(Actor),
 }
 
-pub enum Wanted {
-    Exactly(Held),
+pub enum Expected {
+    Exactly(SimValue),
     Within(Bound),
 }
 
-/// Whether `name` is `path`, or its last parts.
-pub fn names_path(name: &str, path: &str) -> bool {
+/// Whether `name` equals `path` or its last segments, ignoring letter case.
+pub fn matches_path_suffix(name: &str, path: &str) -> bool {
     path.rsplit('/')
         .map(str::to_ascii_lowercase)
         .take(name.split('/').count())
@@ -126,50 +126,52 @@ pub fn names_path(name: &str, path: &str) -> bool {
 }
 
 pub(super) fn read(
-    cast: &Cast,
+    actors: &Actors,
     archetype: Option<&Archetype>,
     fields: &Fields,
-) -> Vec<(Arc<NpcCheck>, Place)> {
-    let (asker, mut checks) = (Asker { cast, archetype }, Vec::new());
+) -> Vec<(Arc<NpcCheck>, SourceLocation)> {
+    let (parser, mut checks) = (CheckParser { actors, archetype }, Vec::new());
     if fields.get("seen_by").is_some() {
-        fields.forbid(NPC_KEYS.into_iter().filter(|key| !SHOWN_KEYS.contains(key)), "`seen_by`");
+        fields.forbid(NPC_KEYS.into_iter().filter(|key| !SEEN_BY_KEYS.contains(key)), "`seen_by`");
     }
     for (key, value) in NPC_KEYS.into_iter().filter_map(|key| Some((key, fields.get(key)?))) {
         let read = match key {
-            "variables" => each_entry(value, |name, value| asker.variable(name, value)),
+            "variables" => each_entry(value, |name, value| parser.variable(name, value)),
             "decisions" => each_entry(value, |name, count| {
-                let (decision, count) = asker.decision(name).zip(Bound::read(count, Unit::Plain))?;
+                let (decision, count) = parser.decision(name).zip(Bound::read(count, Unit::Plain))?;
                 Some(NpcCheck::Decisions(decision, count))
             }),
             "events" => each_entry(value, |name, count| {
-                let (event, count) = asker.event(name).zip(Bound::read(count, Unit::Plain))?;
+                let (event, count) = parser.event(name).zip(Bound::read(count, Unit::Plain))?;
                 Some(NpcCheck::Events(event, count))
             }),
             "threat" => each_entry(value, |name, amount| {
                 let bound =
                     if amount.is_word("none") { None } else { Some(Bound::read(amount, Unit::Plain)?) };
-                Some(NpcCheck::Threat(cast.name_or_nobody(name)?, bound))
+                Some(NpcCheck::Threat(actors.name_or_nobody(name)?, bound))
             }),
-            "sees" => each_entry(value, |name, sees| Some(NpcCheck::Sees(cast.actor(name)?, sees.flag()?))),
-            "death" => read_death(cast, value).unwrap_or_default(),
-            _ => asker.check(key, value).map(|check| (check, value)).into_iter().collect(),
+            "sees" => each_entry(value, |name, sees| Some(NpcCheck::Sees(actors.actor(name)?, sees.flag()?))),
+            "death" => read_death(actors, value).unwrap_or_default(),
+            _ => parser.check(key, value).map(|check| (check, value)).into_iter().collect(),
         };
-        checks.extend(read.into_iter().map(|(check, value)| (Arc::new(check), cast.reader.place(value))));
+        checks
+            .extend(read.into_iter().map(|(check, value)| (Arc::new(check), actors.reader.location(value))));
     }
     checks
 }
 
-fn read_death<'a>(cast: &Cast, value: Value<'a>) -> Option<Vec<(NpcCheck, Value<'a>)>> {
+fn read_death<'a>(actors: &Actors, value: Value<'a>) -> Option<Vec<(NpcCheck, Value<'a>)>> {
     let fields = value.fields(DEATH_KEYS)?;
     if DEATH_KEYS.iter().all(|key| fields.get(key).is_none()) {
-        return fields.lacks("say what to expect, with `killer` or `shares`");
+        return fields.fail_missing("say what to expect, with `killer` or `shares`");
     }
     let share = |name: Value, points: Value| {
-        cast.name_or_nobody(name)
+        actors
+            .name_or_nobody(name)
             .zip(Bound::read(points, Unit::Plain))
             .map(|(name, it)| NpcCheck::Share(name, it))
     };
-    let killer = fields.get("killer").and_then(|it| Some((NpcCheck::Killer(cast.name_or_nobody(it)?), it)));
+    let killer = fields.get("killer").and_then(|it| Some((NpcCheck::Killer(actors.name_or_nobody(it)?), it)));
     Some(
         killer
             .into_iter()
@@ -207,16 +209,16 @@ fn each_item(list: Value, what: &str, read: impl Fn(Value) -> Option<String>) ->
     items.into_iter().collect()
 }
 
-fn states(machine: &Machine) -> impl Iterator<Item = &str> {
+fn states(machine: &StateMachine) -> impl Iterator<Item = &str> {
     machine.states().iter().map(|state| state.name.as_str())
 }
 
-struct Asker<'a> {
-    cast: &'a Cast<'a>,
+struct CheckParser<'a> {
+    actors: &'a Actors<'a>,
     archetype: Option<&'a Archetype>,
 }
 
-impl<'a> Asker<'a> {
+impl<'a> CheckParser<'a> {
     fn check(&self, key: &str, value: Value) -> Option<NpcCheck> {
         Some(match key {
             "state" => NpcCheck::State(one_of(value, "state", states(&self.archetype?.machine))?),
@@ -226,7 +228,7 @@ impl<'a> Asker<'a> {
                 self.archetype?.combat.iter().flat_map(states),
             )?),
             "plays" => {
-                let names = self.cast.reader.world?.action_names.iter().map(String::as_str);
+                let names = self.actors.reader.world?.action_names.iter().map(String::as_str);
                 NpcCheck::Plays(one_of(value, "action name", names)?)
             }
             "running" => NpcCheck::Running(self.running(value)?),
@@ -235,7 +237,7 @@ impl<'a> Asker<'a> {
             "plan" => {
                 NpcCheck::Plan(each_item(value, "actions", |it| one_of(it, "action", self.plan_steps()?))?)
             }
-            "target" => NpcCheck::Target(self.cast.name_or_nobody(value)?),
+            "target" => NpcCheck::Target(self.actors.name_or_nobody(value)?),
             "phase" => NpcCheck::Phase(one_of(
                 value,
                 "phase",
@@ -257,7 +259,7 @@ impl<'a> Asker<'a> {
             "leader" => NpcCheck::Leader(value.flag()?),
             "distance" => {
                 let fields = value.fields(DISTANCE_KEYS)?;
-                let to = fields.require("to").and_then(|to| self.landmark(to));
+                let to = fields.require("to").and_then(|to| self.distance_to(to));
                 let is = fields.require("is").and_then(|is| Bound::read(is, Unit::Distance));
                 NpcCheck::Distance(to?, is?)
             }
@@ -267,7 +269,7 @@ impl<'a> Asker<'a> {
         })
     }
 
-    fn layers(&self) -> Option<impl Iterator<Item = &'a Machine> + use<'a>> {
+    fn layers(&self) -> Option<impl Iterator<Item = &'a StateMachine> + use<'a>> {
         self.archetype.map(|archetype| std::iter::once(&archetype.machine).chain(&archetype.combat))
     }
 
@@ -285,25 +287,25 @@ impl<'a> Asker<'a> {
 
     fn running(&self, value: Value) -> Option<String> {
         let (name, archetype) = (value.text()?, self.archetype?);
-        if !archetype.needs_memory {
+        if !archetype.needs_brain_state {
             return value.fail(format!("`{}` is a plain state machine; ask its `state`", archetype.name));
         }
         let nodes = self.layers()?.flat_map(|layer| layer.tables().nodes.iter().enumerate());
         let leaves = nodes.filter(|(index, node)| usize::from(node.end) == index + 1);
         let paths: Vec<&str> = leaves.map(|(_, node)| node.path.as_str()).chain(self.plan_steps()?).collect();
-        if paths.iter().any(|path| names_path(name, path)) {
+        if paths.iter().any(|path| matches_path_suffix(name, path)) {
             return Some(name.to_owned());
         }
         let ends: Vec<&str> = paths.iter().filter_map(|path| path.rsplit('/').next()).collect();
         value.fail_with(|| unknown("leaf or action", name, if name.contains('/') { &paths } else { &ends }))
     }
 
-    /// In the words of the trail.
+    /// Reads a decision, in the wording of the decision log.
     fn decision(&self, value: Value) -> Option<String> {
         let mut phrases = vec!["dropped its plan".to_owned()];
         phrases.extend(self.goals()?.map(|goal| format!("planned for {goal}")));
         phrases.extend(self.layers()?.flat_map(states).map(|state| format!("entered {state}")));
-        if self.archetype?.needs_memory {
+        if self.archetype?.needs_brain_state {
             for task in self.layers()?.flat_map(|layer| &layer.tables().tasks) {
                 phrases.extend(
                     ["started", "finished", "failed", "halted"].map(|verb| format!("{verb} {}", task.name)),
@@ -317,7 +319,7 @@ impl<'a> Asker<'a> {
         one_of(
             value,
             "event",
-            events::phrases(self.archetype?, &self.cast.names()).iter().map(String::as_str),
+            events::phrases(self.archetype?, &self.actors.names()).iter().map(String::as_str),
         )
     }
 
@@ -325,20 +327,20 @@ impl<'a> Asker<'a> {
         let variables = &self.archetype?.variables;
         let names: Vec<&str> = variables.iter().map(|variable| variable.name.as_str()).collect();
         let variable = &variables[choose(name, "variable", &names)?];
-        let wanted = match variable.initial {
-            Held::Flag(_) => Wanted::Exactly(Held::Flag(value.flag()?)),
-            Held::Entity(_) => Wanted::Exactly(Held::Entity(self.cast.player_or_nobody(value)?)),
-            Held::Number(_) => Wanted::Within(Bound::read(value, unit_of(value))?),
+        let expected = match variable.initial {
+            SimValue::Flag(_) => Expected::Exactly(SimValue::Flag(value.flag()?)),
+            SimValue::Entity(_) => Expected::Exactly(SimValue::Entity(self.actors.player_or_nobody(value)?)),
+            SimValue::Number(_) => Expected::Within(Bound::read(value, unit_of(value))?),
         };
-        Some(NpcCheck::Variable(variable.name.clone(), wanted))
+        Some(NpcCheck::Variable(variable.name.clone(), expected))
     }
 
-    fn landmark(&self, value: Value) -> Option<Landmark> {
+    fn distance_to(&self, value: Value) -> Option<DistanceTo> {
         match value.as_text() {
-            None => read_point(value, self.cast.reader.bounds()).map(Landmark::Point),
-            Some(_) if value.is_word("home") => Some(Landmark::Home),
-            Some(_) if value.is_word("nearest") => Some(Landmark::Nearest),
-            Some(_) => self.cast.actor(value).map(Landmark::Actor),
+            None => read_point(value, self.actors.reader.bounds()).map(DistanceTo::Point),
+            Some(_) if value.is_word("home") => Some(DistanceTo::Home),
+            Some(_) if value.is_word("nearest") => Some(DistanceTo::Nearest),
+            Some(_) => self.actors.actor(value).map(DistanceTo::Actor),
         }
     }
 }

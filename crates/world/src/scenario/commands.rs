@@ -1,11 +1,11 @@
-//! The steps that are commands to one NPC.
+//! Parses the scenario steps that are commands to one NPC.
 
 use throng_sim::Archetype;
 use throng_spatial::{PlayerId, Vec2};
 
-use super::cast::{Actor, Cast};
-use crate::amounts::{read_points, read_range, read_share};
+use super::actors::{Actor, Actors};
 use crate::places::read_point;
+use crate::quantities::{read_fraction, read_points, read_range};
 use crate::syntax::{Fields, Unit, Value};
 
 const DEFAULT_TAUNT_S: f32 = 3.0;
@@ -45,16 +45,16 @@ pub enum Command {
         distance_m: f32,
     },
     Interrupt,
-    /// With no limit if `seconds` is 0.
+    /// An order that lasts `seconds`, or has no time limit if that is 0.
     Order {
-        order: Order,
+        order: OrderStep,
         seconds: f32,
     },
     Despawn,
 }
 
 #[derive(Clone, Copy)]
-pub enum Order {
+pub enum OrderStep {
     Follow(PlayerId),
     Stay,
     Attack(Actor),
@@ -65,20 +65,20 @@ pub enum Order {
 #[derive(Clone, Copy)]
 pub enum Destination {
     Point(Vec2),
-    /// Where this one is as the step is taken.
+    /// The actor's position when the step runs.
     Actor(Actor),
 }
 
 pub(super) fn read(
-    cast: &Cast,
+    actors: &Actors,
     verb: &str,
     fields: &Fields,
     archetype: Option<&Archetype>,
 ) -> Option<Command> {
-    let lasting = |value: Value| value.seconds().map(|seconds| seconds as f32);
-    let seconds = || lasting(fields.require("for")?);
-    let by = || cast.player_id(fields.require("by")?);
-    let attacker = || fields.get("by").and_then(|by| cast.player_or_nobody(by)).flatten();
+    let duration = |value: Value| value.seconds().map(|seconds| seconds as f32);
+    let seconds = || duration(fields.require("for")?);
+    let by = || actors.player_id(fields.require("by")?);
+    let attacker = || fields.get("by").and_then(|by| actors.player_or_nobody(by)).flatten();
     let health = |key| read_health(fields.require(key)?, archetype);
     Some(match verb {
         "hit" => {
@@ -92,52 +92,52 @@ pub(super) fn read(
                 fields.require("amount").and_then(|it| it.amount(Unit::Number, Unit::Number.limits()));
             Command::Threaten { by: by()?, amount: amount? as f32 }
         }
-        "taunt" => Command::Taunt { seconds: fields.or("for", DEFAULT_TAUNT_S, lasting), by: by()? },
+        "taunt" => Command::Taunt { seconds: fields.or("for", DEFAULT_TAUNT_S, duration), by: by()? },
         "stun" => Command::Stun { seconds: seconds()? },
         "root" => Command::Root { seconds: seconds()? },
         "silence" => Command::Silence { seconds: seconds()? },
         "slow" => {
-            let strength = fields.require("amount").and_then(read_share);
+            let strength = fields.require("amount").and_then(read_fraction);
             Command::Slow { seconds: seconds()?, strength: strength? }
         }
         "knockback" => {
             let distance_m = fields.require("distance").and_then(read_range);
             Command::Knockback {
-                from: read_destination(cast, fields.require("from")?)?,
+                from: read_destination(actors, fields.require("from")?)?,
                 distance_m: distance_m?,
             }
         }
         "interrupt" => Command::Interrupt,
         "order" => {
-            Command::Order { seconds: fields.or("for", 0.0, lasting), order: read_order(cast, fields)? }
+            Command::Order { seconds: fields.or("for", 0.0, duration), order: read_order(actors, fields)? }
         }
         _ => Command::Despawn,
     })
 }
 
-fn read_order(cast: &Cast, fields: &Fields) -> Option<Order> {
+fn read_order(actors: &Actors, fields: &Fields) -> Option<OrderStep> {
     Some(match ORDERS[super::choose(fields.require("do")?, "order", &ORDERS)?] {
-        "follow" => Order::Follow(cast.player_id(fields.require("to")?)?),
-        "attack" => Order::Attack(cast.actor(fields.require("to")?)?),
-        "go_to" => Order::GoTo(read_destination(cast, fields.require("to")?)?),
+        "follow" => OrderStep::Follow(actors.player_id(fields.require("to")?)?),
+        "attack" => OrderStep::Attack(actors.actor(fields.require("to")?)?),
+        "go_to" => OrderStep::GoTo(read_destination(actors, fields.require("to")?)?),
         word => {
             fields.forbid(["to"], &format!("`{word}`"));
-            if word == "stay" { Order::Stay } else { Order::Release }
+            if word == "stay" { OrderStep::Stay } else { OrderStep::Release }
         }
     })
 }
 
-pub(super) fn read_destination(cast: &Cast, value: Value) -> Option<Destination> {
+pub(super) fn read_destination(actors: &Actors, value: Value) -> Option<Destination> {
     match value.as_text() {
-        Some(_) => cast.actor(value).map(Destination::Actor),
-        None => read_point(value, cast.reader.bounds()).map(Destination::Point),
+        Some(_) => actors.actor(value).map(Destination::Actor),
+        None => read_point(value, actors.reader.bounds()).map(Destination::Point),
     }
 }
 
-/// Points, or a share of full health.
+/// Reads an amount of health: points, or a percentage of full health.
 fn read_health(value: Value, archetype: Option<&Archetype>) -> Option<f32> {
     if value.as_text().is_some_and(|text| Unit::Percentage.is_written_in(text)) {
-        Some(read_share(value)? * archetype?.health)
+        Some(read_fraction(value)? * archetype?.health)
     } else {
         read_points(value)
     }

@@ -1,13 +1,13 @@
-//! The words for what a game server hears of an NPC.
+//! The phrases by which a scenario names the events that a game server receives about an NPC.
 
 use throng_sim::{Archetype, Effect};
 
 const PLAIN: [&str; 6] =
     ["entered combat", "left combat", "evaded", "died", "refused a command", "order ended"];
 const ORDER_RESULTS: [&str; 6] = ["done", "replaced", "unreachable", "target_lost", "timed_out", "died"];
-const CANCELLATIONS: [&str; 4] = ["interrupted", "target_lost", "out_of_sight", "out_of_range"];
+const CANCEL_REASONS: [&str; 4] = ["interrupted", "target_lost", "out_of_sight", "out_of_range"];
 
-/// Every way to name an event that one of `archetype` could cause. `names` are those of all NPCs and players.
+/// Every phrase for an event that an NPC of `archetype` could cause. `names` are the names of all NPCs and players.
 pub(super) fn phrases(archetype: &Archetype, names: &[&str]) -> Vec<String> {
     let mut phrases = PLAIN.map(str::to_owned).to_vec();
     phrases.extend(ORDER_RESULTS.map(|result| format!("order {result}")));
@@ -22,7 +22,7 @@ pub(super) fn phrases(archetype: &Archetype, names: &[&str]) -> Vec<String> {
             phrases.push(format!("{verb} {ability}"));
             phrases.extend(names.iter().map(|name| format!("{verb} {ability} on {name}")));
         }
-        phrases.extend(CANCELLATIONS.map(|reason| format!("cancelled {ability} because {reason}")));
+        phrases.extend(CANCEL_REASONS.map(|reason| format!("cancelled {ability} because {reason}")));
     }
     for ability in
         archetype.abilities.iter().map(|it| &*it.name).chain(archetype.touch.as_ref().map(|_| "touch"))

@@ -1,57 +1,59 @@
-//! Of whom something is expected, and when.
+//! Parses expectations: their subjects and their timing.
 
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
-use super::cast::Cast;
+use super::actors::Actors;
 use super::checks::{self, Check, NPC_KEYS};
-use super::{Bound, MAX_SECONDS, Place};
+use super::{Bound, MAX_SECONDS, SourceLocation};
 use crate::syntax::{Fields, Unit, Value};
 
-/// When, and of whom. The rest of an expectation's keys are [`NPC_KEYS`].
-const FRAME_KEYS: &[&str] = &["at", "by", "throughout", "never", "from", "npc", "player", "seen_by"];
-static KEYS: LazyLock<Vec<&str>> = LazyLock::new(|| [FRAME_KEYS, &NPC_KEYS].concat());
+/// The keys for timing and subject. The rest of an expectation's keys are [`NPC_KEYS`].
+const TIMING_AND_SUBJECT_KEYS: &[&str] =
+    &["at", "by", "throughout", "never", "from", "npc", "player", "seen_by"];
+static KEYS: LazyLock<Vec<&str>> = LazyLock::new(|| [TIMING_AND_SUBJECT_KEYS, &NPC_KEYS].concat());
 const MAX_EXPECTATIONS: usize = 256;
 
 pub struct Expectation {
     pub timing: Timing,
-    /// The first tick that is looked at, and from which things are counted.
+    /// The first tick that is checked. Counts, such as of attacks, start at this tick too.
     pub from: u32,
     pub until: u32,
-    /// For each NPC or player concerned, the checks that are to hold together, and where each is written.
-    pub subjects: Vec<Vec<(Check, Place)>>,
+    /// For each NPC or player concerned, the checks that must hold together, and where each check is written.
+    pub subjects: Vec<Vec<(Check, SourceLocation)>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Timing {
-    /// Every subject meets it at the last tick.
+    /// Every subject passes its checks at the last tick.
     At,
-    /// Every subject meets it, all at once, at some tick.
+    /// At some tick, all subjects pass their checks at once.
     By,
-    /// Every subject meets it at every tick.
+    /// Every subject passes its checks at every tick.
     Throughout,
-    /// No subject meets it at any tick.
+    /// No subject passes its checks at any tick.
     Never,
 }
 
-pub(super) fn read(cast: &Cast, list: Value) -> Vec<Expectation> {
+pub(super) fn read(actors: &Actors, list: Value) -> Vec<Expectation> {
     if list.is_empty() {
         list.report("a scenario needs at least one expectation");
     }
     let read_one = |value: Value| {
         let fields = value.fields(&KEYS)?;
-        let ((timing, ticks), subjects) = read_timing(cast, &fields).zip(read_subjects(cast, &fields))?;
+        let ((timing, ticks), subjects) = read_timing(actors, &fields).zip(read_subjects(actors, &fields))?;
         Some(Expectation { timing, from: ticks.start, until: ticks.end, subjects })
     };
     list.list("expectations", MAX_EXPECTATIONS).into_iter().filter_map(read_one).collect()
 }
 
-fn read_timing(cast: &Cast, fields: &Fields) -> Option<(Timing, Range<u32>)> {
+fn read_timing(actors: &Actors, fields: &Fields) -> Option<(Timing, Range<u32>)> {
     let Some((key, value)) = fields.one_of(&["at", "by", "throughout", "never"])? else {
-        return fields.lacks("say when, with `at`, `by`, `throughout` or `never`");
+        return fields.fail_missing("say when, with `at`, `by`, `throughout` or `never`");
     };
     if let "at" | "by" = key {
-        let (from, until) = (fields.or("from", 0, |from| cast.reader.time(from)), cast.reader.time(value)?);
+        let (from, until) =
+            (fields.or("from", 0, |from| actors.reader.time(from)), actors.reader.time(value)?);
         if from > until {
             return value.fail(format!("`{key}` cannot be earlier than `from`"));
         }
@@ -66,32 +68,34 @@ fn read_timing(cast: &Cast, fields: &Fields) -> Option<(Timing, Range<u32>)> {
         return value.fail(format!("this ends later than the limit of {MAX_SECONDS}s"));
     }
     let timing = if key == "never" { Timing::Never } else { Timing::Throughout };
-    Some((timing, cast.reader.ticks(span.min)..cast.reader.ticks(span.max)))
+    Some((timing, actors.reader.ticks(span.min)..actors.reader.ticks(span.max)))
 }
 
-fn read_subjects(cast: &Cast, fields: &Fields) -> Option<Vec<Vec<(Check, Place)>>> {
+fn read_subjects(actors: &Actors, fields: &Fields) -> Option<Vec<Vec<(Check, SourceLocation)>>> {
     match fields.one_of(&["npc", "player"])? {
-        None => fields.lacks("say of whom, with `npc` or `player`"),
+        None => fields.fail_missing("say of whom, with `npc` or `player`"),
         Some(("player", name)) => {
             fields
                 .forbid(NPC_KEYS.into_iter().filter(|&key| key != "attacks").chain(["seen_by"]), "`player`");
-            let (player, attacks) = (cast.player(name), fields.require("attacks")?);
+            let (player, attacks) = (actors.player(name), fields.require("attacks")?);
             let check = Check::AttacksOn(Bound::read(attacks, Unit::Plain)?, player?);
-            Some(vec![vec![(check, cast.reader.place(attacks))]])
+            Some(vec![vec![(check, actors.reader.location(attacks))]])
         }
         Some((_, name)) => {
             if NPC_KEYS.into_iter().all(|key| fields.get(key).is_none()) {
-                return fields.lacks(&format!("say what to expect, with any of: {}", NPC_KEYS.join(", ")));
+                return fields
+                    .fail_missing(&format!("say what to expect, with any of: {}", NPC_KEYS.join(", ")));
             }
-            let group = cast.group(name);
-            let checks = checks::read(cast, group.as_ref().and_then(|(_, archetype)| *archetype), fields);
-            let viewer = fields.get("seen_by").and_then(|player| cast.player(player));
+            let group = actors.group(name);
+            let checks = checks::read(actors, group.as_ref().and_then(|(_, archetype)| *archetype), fields);
+            let viewer = fields.get("seen_by").and_then(|player| actors.player(player));
             let ask = |check, npc| match viewer {
                 Some(player) => Check::Shown(check, npc, player),
                 None => Check::Npc(check, npc),
             };
-            let of =
-                |npc| checks.iter().map(|(it, place)| (ask(Arc::clone(it), npc), place.clone())).collect();
+            let of = |npc| {
+                checks.iter().map(|(it, location)| (ask(Arc::clone(it), npc), location.clone())).collect()
+            };
             Some(group?.0.map(of).collect())
         }
     }

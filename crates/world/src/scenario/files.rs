@@ -3,17 +3,17 @@
 use std::path::Path;
 
 use super::Scenario;
-use crate::directory::{self, Part};
+use crate::directory::{self, FileKind};
 use crate::text::read_text;
 use crate::{World, WorldError, limits};
 
 /// The scenarios of the world at `dir`, in order of path, or the problems of all their files.
 ///
-/// With no `world`, it finds only the problems that need none.
+/// With no `world`, only the problems that do not depend on the world are found.
 pub fn read_all(dir: &Path, world: Option<&World>) -> Result<Vec<Scenario>, WorldError> {
     let dir = dir.parent().filter(|_| dir.is_file() && dir.ends_with("world.yaml")).unwrap_or(dir);
     let dir = if dir.as_os_str().is_empty() { Path::new(".") } else { dir };
-    let found = if dir.is_dir() { directory::list(dir, Part::Scenarios)? } else { Vec::new() };
+    let found = if dir.is_dir() { directory::list(dir, FileKind::Scenarios)? } else { Vec::new() };
     if found.len() > limits::FILES {
         let cause = format!("more scenario files than the limit of {}", limits::FILES);
         return Err(WorldError::about(&dir.display().to_string(), cause));

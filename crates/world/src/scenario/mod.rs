@@ -1,10 +1,10 @@
-//! Scenario files: who is placed where, what is done to them when, and what should follow.
+//! Parses scenario files: the NPCs and players, the timed steps, and the expectations.
 //!
-//! `docs/scenarios.md` describes the format. Every name is checked against the world, since a misspelt one would
+//! `docs/reference/scenario-files.md` describes the format. Every name is checked against the world, since a misspelt name would
 //! make a `never` pass. Times are ticks from the scenario's start.
 
+mod actors;
 mod bound;
-mod cast;
 mod checks;
 mod commands;
 mod events;
@@ -20,16 +20,16 @@ use std::sync::Arc;
 use throng_sim::{Placement, Rules, Spawner};
 use throng_spatial::{Rect, RegionMap, TickRate, Vec2};
 
+use self::actors::Actors;
+pub use self::actors::{Actor, Member, Player, Spawn};
 pub use self::bound::Bound;
-use self::cast::Cast;
-pub use self::cast::{Actor, Member, Player, Spawn};
-pub use self::checks::{Check, Landmark, NpcCheck, Wanted, names_path};
-pub use self::commands::{Command, Destination, Order};
+pub use self::checks::{Check, DistanceTo, Expected, NpcCheck, matches_path_suffix};
+pub use self::commands::{Command, Destination, OrderStep};
 pub use self::expectations::{Expectation, Timing};
 pub use self::files::read_all;
-pub use self::steps::{Act, Step, Trait};
+pub use self::steps::{PlayerAttribute, Step, StepKind};
 use crate::error::describe;
-use crate::syntax::{self, Report, Source, Unit, Value, fold, quoted};
+use crate::syntax::{self, Diagnostics, Source, Unit, Value, fold, quoted};
 use crate::{World, WorldError};
 
 const FILE_KEYS: &[&str] = &["scenarios"];
@@ -40,33 +40,35 @@ const MAX_SECONDS: f64 = 600.0;
 
 pub struct Scenario {
     pub name: String,
-    pub place: Place,
+    pub location: SourceLocation,
     pub npcs: Vec<Member>,
     pub players: Vec<Player>,
-    /// The groups that steps bring in.
+    /// The groups that `spawn` steps create.
     pub spawns: Vec<Spawn>,
-    /// In order of time.
+    /// The steps, sorted by time.
     pub steps: Vec<Step>,
     pub expectations: Vec<Expectation>,
     seed: Option<u64>,
     spawners: Vec<Spawner>,
-    /// What the spawners' indexes refer to. `None` only while the world is broken.
+    /// The rules that the spawners' indexes refer to. `None` only if the world has errors.
     rules: Option<Arc<Rules>>,
 }
 
 impl Scenario {
-    /// Reads one file. With no `world`, it finds only the problems that need none, and gives no scenarios.
+    /// Parses one file. With no `world`, finds only the problems that do not depend on the world, and returns no
+    /// scenarios.
     fn parse(path: &str, text: &str, dir: &Path, world: Option<&World>) -> Result<Vec<Scenario>, WorldError> {
-        let report = Report::new(vec![Source::new(path, text)]);
-        let reader = Reader { world, dir, path: path.into(), text: report.text(0).into() };
-        let document = syntax::parse(&report, 0);
-        let scenarios = document.as_ref().and_then(|document| reader.file(Value::new(document, &report)));
-        report.finish(scenarios).map(|scenarios| if world.is_some() { scenarios } else { Vec::new() })
+        let diagnostics = Diagnostics::new(vec![Source::new(path, text)]);
+        let reader = Reader { world, dir, path: path.into(), text: diagnostics.text(0).into() };
+        let document = syntax::parse(&diagnostics, 0);
+        let scenarios =
+            document.as_ref().and_then(|document| reader.file(Value::new(document, &diagnostics)));
+        diagnostics.finish(scenarios).map(|scenarios| if world.is_some() { scenarios } else { Vec::new() })
     }
 
-    /// `world` cut into `regions` with no margin, and holding this scenario's NPCs alone. It fails if `world` is a
-    /// pushed one that lacks what they need.
-    pub fn stage(&self, world: &World, regions: RegionMap) -> Result<World, String> {
+    /// A copy of `world` that has only this scenario's NPCs, divided into `regions` with no border margin. Fails if
+    /// `world` was pushed by a step and lacks an archetype or route that the NPCs need.
+    pub fn build_world(&self, world: &World, regions: RegionMap) -> Result<World, String> {
         let (old, new) = (self.rules.as_ref().unwrap_or(&world.rules), &world.rules);
         let lacking = |name: &str| format!("the pushed world lacks `{name}`, which the scenario uses");
         let (seed, mut spawners) = (self.seed.unwrap_or(new.seed), self.spawners.clone());
@@ -95,20 +97,20 @@ impl Scenario {
 
 /// Where something is written in a scenario file.
 #[derive(Clone)]
-pub struct Place {
+pub struct SourceLocation {
     path: Arc<str>,
     text: Arc<str>,
     bytes: Range<usize>,
 }
 
-impl Place {
+impl SourceLocation {
     /// `path:line:column: cause`, then that line, underlined.
     pub fn describe(&self, cause: &str) -> String {
         describe(&self.path, &self.text, self.bytes.clone(), cause)
     }
 }
 
-/// One file, and the world that its names refer to unless that is broken.
+/// The file being read, and the world that its names refer to. `world` is `None` if the world has errors.
 struct Reader<'w> {
     world: Option<&'w World>,
     dir: &'w Path,
@@ -131,15 +133,15 @@ impl Reader<'_> {
         let fields = value.fields(SCENARIO_KEYS)?;
         let name = fields.require("name").and_then(|name| read_name(name, names));
         let seed = fields.get("seed").and_then(|seed| seed.whole(0..=u64::MAX));
-        let cast = Cast::read(self, &fields);
-        let steps = steps::read(&cast, fields.get("steps"));
-        let expectations = expectations::read(&cast, fields.require("expect")?);
-        let Cast { npcs, players, spawners, spawns, .. } = cast;
+        let actors = Actors::read(self, &fields);
+        let steps = steps::read(&actors, fields.get("steps"));
+        let expectations = expectations::read(&actors, fields.require("expect")?);
+        let Actors { npcs, players, spawners, spawns, .. } = actors;
         let rules = self.world.map(|world| Arc::clone(&world.rules));
-        let place = self.place(fields.blame(&["name"]));
+        let location = self.location(fields.error_site(&["name"]));
         Some(Scenario {
             name: name?,
-            place,
+            location,
             npcs,
             players,
             spawns,
@@ -151,15 +153,15 @@ impl Reader<'_> {
         })
     }
 
-    fn place(&self, value: Value) -> Place {
-        Place { path: Arc::clone(&self.path), text: Arc::clone(&self.text), bytes: value.bytes() }
+    fn location(&self, value: Value) -> SourceLocation {
+        SourceLocation { path: Arc::clone(&self.path), text: Arc::clone(&self.text), bytes: value.bytes() }
     }
 
     fn bounds(&self) -> Rect {
         self.world.map_or(Rect::new(Vec2::ZERO, Vec2::INFINITY), |world| world.rules.bounds())
     }
 
-    /// With no world the times are never used, so any rate serves.
+    /// The tick rate. With no world the times are never used, so any rate will do.
     fn hz(&self) -> u32 {
         self.world.map_or(TickRate::MAX_HZ, |world| world.rules.rate.hz())
     }
@@ -184,7 +186,7 @@ fn read_name(value: Value, taken: &mut Vec<String>) -> Option<String> {
     Some(name.to_owned())
 }
 
-/// The one of `choices` that `value` names, spelt as it is there.
+/// The choice that `value` names, spelt as in `choices`.
 fn one_of<'c>(value: Value, what: &str, choices: impl Iterator<Item = &'c str>) -> Option<String> {
     let mut choices: Vec<&str> = choices.collect();
     choices.sort_unstable();
@@ -192,7 +194,7 @@ fn one_of<'c>(value: Value, what: &str, choices: impl Iterator<Item = &'c str>) 
     choose(value, what, &choices).map(|index| choices[index].to_owned())
 }
 
-/// The index of the one of `choices` that `value` names.
+/// The index of the choice that `value` names.
 fn choose(value: Value, what: &str, choices: &[&str]) -> Option<usize> {
     let name = value.text()?;
     let index = choices.iter().position(|choice| choice.eq_ignore_ascii_case(name));

@@ -1,12 +1,12 @@
-//! The world that a `push` step changes to.
+//! Compiles the world that a `push` step changes to.
 
 use std::path::Path;
 
 use super::Reader;
-use crate::syntax::{self, Report, Source, Value};
+use crate::syntax::{self, Diagnostics, Source, Value};
 use crate::{Files, World};
 
-/// `value` is the path of another world, or keys by archetype that take the place of the world's own.
+/// `value` is the path of another world, or a mapping from archetype names to keys that override the world's own.
 pub(super) fn read(reader: &Reader, value: Value) -> Option<World> {
     let (world, dir) = (reader.world?, reader.dir);
     let pushed = match value.as_text() {
@@ -19,7 +19,7 @@ pub(super) fn read(reader: &Reader, value: Value) -> Option<World> {
             let known = |(name, _): (Value, Value)| super::choose(name, "archetype", &names);
             value.entries().into_iter().map(known).collect::<Option<Vec<_>>>()?;
             let files = value.check(Files::read(dir).map_err(|error| error.to_string()))?;
-            // Its lines are of text that nobody wrote.
+            // Drop the errors' locations, which point into generated text.
             World::compile(&overridden(&files, value)).map_err(|error| causes(&error.to_string()))
         }
     };
@@ -28,9 +28,9 @@ pub(super) fn read(reader: &Reader, value: Value) -> Option<World> {
 
 fn overridden(files: &Files, changes: Value) -> Files {
     let rewritten = files.texts().filter_map(|(path, text)| {
-        let report = Report::new(vec![Source::new(path, text)]);
-        let document = syntax::parse(&report, 0)?;
-        let text = mapping(Value::new(&document, &report).entries(), |key, value| {
+        let diagnostics = Diagnostics::new(vec![Source::new(path, text)]);
+        let document = syntax::parse(&diagnostics, 0)?;
+        let text = mapping(Value::new(&document, &diagnostics).entries(), |key, value| {
             if key.is_word("archetypes") { archetypes(value, changes) } else { flow(value) }
         });
         Some((path.to_owned(), text.into_bytes()))
@@ -58,7 +58,7 @@ fn mapping(entries: Vec<(Value, Value)>, write: impl Fn(Value, Value) -> String)
     format!("{{{}}}", entries.join(",\n "))
 }
 
-/// As YAML that needs no indentation.
+/// Writes `value` as flow-style YAML, which needs no indentation.
 fn flow(value: Value) -> String {
     match (value.as_text(), value.as_list()) {
         (Some(text), _) => serde_json::Value::from(text).to_string(),

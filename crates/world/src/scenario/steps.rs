@@ -1,19 +1,19 @@
-//! What a scenario's game server does, and when.
+//! Parses steps: what a scenario's game server does, and when.
 
 use std::sync::{Arc, LazyLock};
 
-use throng_sim::{Value as Held, Variable};
+use throng_sim::{Value as SimValue, Variable};
 use throng_spatial::{PlayerId, Vec2};
 
+use super::actors::{ActorName, Actors};
 use super::bound::unit_of;
-use super::cast::{Cast, Role};
 use super::commands::{self, Command, Destination, read_destination};
-use super::{Place, choose, push};
-use crate::amounts::{read_points, read_share};
+use super::{SourceLocation, choose, push};
+use crate::quantities::{read_fraction, read_points};
 use crate::syntax::{Fields, Unit, Value};
 use crate::{World, limits};
 
-/// Each with the details that it takes.
+/// Each verb, with the extra keys that it takes.
 const VERBS: [(&str, &[&str]); 27] = [
     ("walk", &["to", "speed"]),
     ("move", &["offset"]),
@@ -52,22 +52,22 @@ static DETAILS: LazyLock<Vec<&str>> = LazyLock::new(|| {
 static KEYS: LazyLock<Vec<&str>> = LazyLock::new(|| {
     [&["at", "every", "until"][..], &VERBS.map(|(verb, _)| verb)[..], &DETAILS[..]].concat()
 });
-const TRAIT_KEYS: &[&str] = &["health", "stealth", "height", "faction", "hidden", "ignored"];
-/// With every repeat, and every member of a group and every value counted.
+const ATTRIBUTE_KEYS: &[&str] = &["health", "stealth", "height", "faction", "hidden", "ignored"];
+/// The most steps in a scenario, counting every repeat, every member of a group and every value set.
 const MAX_STEPS: usize = 4_096;
-/// Each compiles a world.
+/// The most `push` steps in a scenario. The limit is low because each compiles a world.
 const MAX_PUSHES: usize = 4;
 const DEFAULT_SPEED_M_PER_S: f64 = 5.0;
 
 pub struct Step {
     pub at: u32,
-    pub act: Act,
-    pub place: Place,
+    pub kind: StepKind,
+    pub location: SourceLocation,
 }
 
-/// Players and NPCs are indexes into the scenario's.
+/// What a step does. `player` and `npc` are indexes into the scenario's players and NPCs.
 #[derive(Clone)]
-pub enum Act {
+pub enum StepKind {
     Walk {
         player: usize,
         to: Destination,
@@ -86,7 +86,7 @@ pub enum Act {
     },
     Change {
         player: usize,
-        change: Trait,
+        change: PlayerAttribute,
     },
     Command {
         npc: usize,
@@ -97,7 +97,7 @@ pub enum Act {
         healed: PlayerId,
         amount: f32,
     },
-    /// One of [`super::Scenario::spawns`], for `seconds` unless that is 0.
+    /// Spawns a group of [`super::Scenario::spawns`], with a lifetime of `seconds` unless that is 0.
     Spawn {
         group: usize,
         seconds: f32,
@@ -113,11 +113,11 @@ pub enum Act {
         open: bool,
     },
     Push(Arc<World>),
-    /// One of an NPC's variables or, with no NPC, of the world's facts.
+    /// Sets one of an NPC's variables or, with no NPC, one of the world's facts.
     Set {
         npc: Option<usize>,
         name: String,
-        value: Held,
+        value: SimValue,
     },
     /// Ends the external action that the NPC is waiting on.
     Reply {
@@ -126,9 +126,9 @@ pub enum Act {
     },
 }
 
-/// Something that a game server reports of a player.
+/// An attribute of a player that a game server reports.
 #[derive(Clone)]
-pub enum Trait {
+pub enum PlayerAttribute {
     Health(f32),
     Stealth(f32),
     Height(f32),
@@ -137,13 +137,13 @@ pub enum Trait {
     Ignored(bool),
 }
 
-/// The names of the groups that `spawn` steps bring in.
+/// The names of the groups that `spawn` steps create.
 pub(super) fn spawned<'a>(list: Option<Value<'a>>) -> Vec<&'a str> {
     let steps = list.and_then(Value::as_list).unwrap_or_default();
     steps.into_iter().filter_map(|step| step.peek("spawn")?.as_text()).collect()
 }
 
-pub(super) fn read(cast: &Cast, list: Option<Value>) -> Vec<Step> {
+pub(super) fn read(actors: &Actors, list: Option<Value>) -> Vec<Step> {
     let (mut steps, mut pushes) = (Vec::new(), 0);
     for value in list.map(|list| list.list("steps", MAX_STEPS)).unwrap_or_default() {
         let Some(fields) = value.fields(&KEYS) else { continue };
@@ -152,18 +152,19 @@ pub(super) fn read(cast: &Cast, list: Option<Value>) -> Vec<Step> {
             value.report(format!("more pushes than the limit of {MAX_PUSHES}"));
             break;
         }
-        let Some((times, (subject, acts))) = read_times(cast, &fields).zip(read_acts(cast, &fields)) else {
+        let Some((times, (subject, kinds))) = read_times(actors, &fields).zip(read_kinds(actors, &fields))
+        else {
             continue;
         };
-        if steps.len() + times.len() * acts.len() > MAX_STEPS {
+        if steps.len() + times.len() * kinds.len() > MAX_STEPS {
             subject.report(format!("with its repeats, this makes more steps than the limit of {MAX_STEPS}"));
             break;
         }
         for at in times {
-            steps.extend(acts.iter().map(|act| Step {
+            steps.extend(kinds.iter().map(|kind| Step {
                 at,
-                act: act.clone(),
-                place: cast.reader.place(subject),
+                kind: kind.clone(),
+                location: actors.reader.location(subject),
             }));
         }
     }
@@ -171,127 +172,145 @@ pub(super) fn read(cast: &Cast, list: Option<Value>) -> Vec<Step> {
     steps
 }
 
-fn read_times(cast: &Cast, fields: &Fields) -> Option<impl ExactSizeIterator<Item = u32> + use<>> {
-    let time = |key| cast.reader.time(fields.require(key)?);
+fn read_times(actors: &Actors, fields: &Fields) -> Option<impl ExactSizeIterator<Item = u32> + use<>> {
+    let time = |key| actors.reader.time(fields.require(key)?);
     let at = time("at");
     let (every, until) = match fields.get("every").or(fields.get("until")) {
         None => (1, at?),
         Some(_) => time("every").zip(time("until"))?,
     };
     if until < at? {
-        return fields.blame(&["until"]).fail("`until` cannot be earlier than `at`");
+        return fields.error_site(&["until"]).fail("`until` cannot be earlier than `at`");
     }
     Some((at?..until + 1).step_by(every.max(1) as usize))
 }
 
-/// Whom it is done to, and one act for each of them.
-fn read_acts<'a>(cast: &Cast, fields: &Fields<'a>) -> Option<(Value<'a>, Vec<Act>)> {
+/// Returns the value that names the step's subject, and what the step does to each NPC or player concerned.
+fn read_kinds<'a>(actors: &Actors, fields: &Fields<'a>) -> Option<(Value<'a>, Vec<StepKind>)> {
     let verbs = VERBS.map(|(verb, _)| verb);
     let Some((verb, subject)) = fields.one_of(&verbs)? else {
-        return fields.lacks(&format!("a step needs one of: {}", verbs.join(", ")));
+        return fields.fail_missing(&format!("a step needs one of: {}", verbs.join(", ")));
     };
     let (_, own) = VERBS.into_iter().find(|&(other, _)| other == verb)?;
     fields.forbid(DETAILS.iter().copied().filter(|detail| !own.contains(detail)), &format!("`{verb}`"));
 
-    let to = || read_destination(cast, fields.require("to")?);
-    let act = match verb {
+    let to = || read_destination(actors, fields.require("to")?);
+    let kind = match verb {
         "walk" => {
             let speed = |speed: Value| speed.amount(Unit::Speed, 0.01..=limits::SPEED_M_PER_S);
             let m_per_s = fields.or("speed", DEFAULT_SPEED_M_PER_S, speed) as f32;
-            cast.player(subject).zip(to()).map(|(player, to)| Act::Walk { player, to, m_per_s })?
+            actors.player(subject).zip(to()).map(|(player, to)| StepKind::Walk { player, to, m_per_s })?
         }
         "move" => {
             let offset = fields.require("offset").and_then(read_offset);
-            cast.player(subject).zip(offset).map(|(player, offset)| Act::Move { player, offset })?
+            actors.player(subject).zip(offset).map(|(player, offset)| StepKind::Move { player, offset })?
         }
-        "teleport" => cast.player(subject).zip(to()).map(|(player, to)| Act::Teleport { player, to })?,
-        "remove" => Act::Remove { player: cast.player(subject)? },
-        "revive" => Act::Change { player: cast.player(subject)?, change: Trait::Health(1.0) },
+        "teleport" => {
+            actors.player(subject).zip(to()).map(|(player, to)| StepKind::Teleport { player, to })?
+        }
+        "remove" => StepKind::Remove { player: actors.player(subject)? },
+        "revive" => {
+            StepKind::Change { player: actors.player(subject)?, change: PlayerAttribute::Health(1.0) }
+        }
         "assist" => {
-            let (healed, amount) = (cast.player_id(subject), fields.require("amount").and_then(read_points));
-            Act::Assist { healer: cast.player_id(fields.require("by")?)?, healed: healed?, amount: amount? }
+            let (healed, amount) =
+                (actors.player_id(subject), fields.require("amount").and_then(read_points));
+            StepKind::Assist {
+                healer: actors.player_id(fields.require("by")?)?,
+                healed: healed?,
+                amount: amount?,
+            }
         }
         "spawn" => {
             fields.forbid(["every"], "`spawn`");
-            Act::Spawn { seconds: fields.or("for", 0.0, Value::seconds) as f32, group: cast.spawn(subject)? }
+            StepKind::Spawn {
+                seconds: fields.or("for", 0.0, Value::seconds) as f32,
+                group: actors.spawn(subject)?,
+            }
         }
         "shoot" => {
-            let (player, to) = (fields.require("by").and_then(|by| cast.player(by)), to());
+            let (player, to) = (fields.require("by").and_then(|by| actors.player(by)), to());
             let damage = fields.get("damage").and_then(read_points);
-            let projectiles = cast.reader.world?.rules.archetypes.iter().filter(|it| it.projectile.is_some());
+            let projectiles =
+                actors.reader.world?.rules.archetypes.iter().filter(|it| it.projectile.is_some());
             let archetype = super::one_of(subject, "projectile", projectiles.map(|it| it.name.as_str()))?;
-            Act::Shoot { archetype, player: player?, to: to?, damage }
+            StepKind::Shoot { archetype, player: player?, to: to?, damage }
         }
         "open" | "shut" => {
-            let doors = cast.reader.world?.rules.maps[0].terrain.grid().into_iter().flat_map(|it| &it.doors);
+            let doors =
+                actors.reader.world?.rules.maps[0].terrain.grid().into_iter().flat_map(|it| &it.doors);
             let name = super::one_of(subject, "door", doors.map(|door| door.name.as_str()))?;
-            Act::Door { name, open: verb == "open" }
+            StepKind::Door { name, open: verb == "open" }
         }
-        "push" => Act::Push(Arc::new(push::read(cast.reader, subject)?)),
-        "set" => return Some((subject, read_writes(cast, subject, fields.require("values")?)?)),
+        "push" => StepKind::Push(Arc::new(push::read(actors.reader, subject)?)),
+        "set" => return Some((subject, read_writes(actors, subject, fields.require("values")?)?)),
         "succeed" | "fail" => {
-            let reply = |npc| Act::Reply { npc, succeeded: verb == "succeed" };
-            return Some((subject, cast.group(subject)?.0.map(reply).collect()));
+            let reply = |npc| StepKind::Reply { npc, succeeded: verb == "succeed" };
+            return Some((subject, actors.group(subject)?.0.map(reply).collect()));
         }
-        "kill" if cast.is_player(subject) => {
+        "kill" if actors.is_player(subject) => {
             fields.forbid(["by"], "killing a player");
-            Act::Change { player: cast.player(subject)?, change: Trait::Health(0.0) }
+            StepKind::Change { player: actors.player(subject)?, change: PlayerAttribute::Health(0.0) }
         }
         _ => {
-            let group =
-                if verb == "kill" { cast.anyone(subject).and_then(Role::npcs) } else { cast.group(subject) };
-            let command = commands::read(cast, verb, fields, group.as_ref().and_then(|(_, it)| *it))?;
-            return Some((subject, group?.0.map(|npc| Act::Command { npc, command }).collect()));
+            let group = if verb == "kill" {
+                actors.find_any(subject).and_then(ActorName::npcs)
+            } else {
+                actors.group(subject)
+            };
+            let command = commands::read(actors, verb, fields, group.as_ref().and_then(|(_, it)| *it))?;
+            return Some((subject, group?.0.map(|npc| StepKind::Command { npc, command }).collect()));
         }
     };
-    Some((subject, vec![act]))
+    Some((subject, vec![kind]))
 }
 
-fn read_writes(cast: &Cast, subject: Value, values: Value) -> Option<Vec<Act>> {
+fn read_writes(actors: &Actors, subject: Value, values: Value) -> Option<Vec<StepKind>> {
     let (npcs, what, variables): (Vec<_>, _, &[Variable]) = if subject.is_word("world") {
-        (vec![None], "world fact", &cast.reader.world?.rules.facts)
+        (vec![None], "world fact", &actors.reader.world?.rules.facts)
     } else {
-        match cast.anyone(subject)? {
-            Role::Npcs(members, archetype) => {
+        match actors.find_any(subject)? {
+            ActorName::Npcs(members, archetype) => {
                 (members.map(Some).collect(), "variable", &archetype?.variables)
             }
-            Role::Player(player) => return read_traits(cast, player, values),
+            ActorName::Player(player) => return read_attributes(actors, player, values),
         }
     };
     let names: Vec<&str> = variables.iter().map(|variable| variable.name.as_str()).collect();
     let read_one = |(name, value): (Value, Value)| {
         let variable = &variables[choose(name, what, &names)?];
         let value = match variable.initial {
-            Held::Flag(_) => Held::Flag(value.flag()?),
-            Held::Entity(_) => Held::Entity(cast.player_or_nobody(value)?),
-            Held::Number(_) => {
+            SimValue::Flag(_) => SimValue::Flag(value.flag()?),
+            SimValue::Entity(_) => SimValue::Entity(actors.player_or_nobody(value)?),
+            SimValue::Number(_) => {
                 let unit = unit_of(value);
-                Held::Number(unit.simulated(value.amount(unit, unit.limits())?))
+                SimValue::Number(unit.simulated(value.amount(unit, unit.limits())?))
             }
         };
-        Some(npcs.iter().map(move |&npc| Act::Set { npc, name: variable.name.clone(), value }))
+        Some(npcs.iter().map(move |&npc| StepKind::Set { npc, name: variable.name.clone(), value }))
     };
     Some(values.entries().into_iter().filter_map(read_one).flatten().collect())
 }
 
-fn read_traits(cast: &Cast, player: usize, values: Value) -> Option<Vec<Act>> {
-    let fields = values.fields(TRAIT_KEYS)?;
+fn read_attributes(actors: &Actors, player: usize, values: Value) -> Option<Vec<StepKind>> {
+    let fields = values.fields(ATTRIBUTE_KEYS)?;
     let read_one = |key: &str| {
         let value = fields.get(key)?;
         let change = match key {
-            "health" => Trait::Health(read_share(value)?),
-            "stealth" => Trait::Stealth(read_share(value)?),
-            "height" => Trait::Height(value.metres(-limits::RANGE_M..=limits::RANGE_M)?),
-            "hidden" => Trait::Hidden(value.flag()?),
-            "ignored" => Trait::Ignored(value.flag()?),
+            "health" => PlayerAttribute::Health(read_fraction(value)?),
+            "stealth" => PlayerAttribute::Stealth(read_fraction(value)?),
+            "height" => PlayerAttribute::Height(value.metres(-limits::RANGE_M..=limits::RANGE_M)?),
+            "hidden" => PlayerAttribute::Hidden(value.flag()?),
+            "ignored" => PlayerAttribute::Ignored(value.flag()?),
             _ => {
-                let factions = cast.reader.world?.rules.factions.iter().map(|faction| faction.name.as_str());
-                Trait::Faction(super::one_of(value, "faction", factions)?)
+                let factions =
+                    actors.reader.world?.rules.factions.iter().map(|faction| faction.name.as_str());
+                PlayerAttribute::Faction(super::one_of(value, "faction", factions)?)
             }
         };
-        Some(Act::Change { player, change })
+        Some(StepKind::Change { player, change })
     };
-    Some(TRAIT_KEYS.iter().copied().filter_map(read_one).collect())
+    Some(ATTRIBUTE_KEYS.iter().copied().filter_map(read_one).collect())
 }
 
 fn read_offset(value: Value) -> Option<Vec2> {

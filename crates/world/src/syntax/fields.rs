@@ -1,3 +1,5 @@
+//! Reads YAML mappings that have a fixed set of keys.
+
 use std::collections::HashSet;
 
 use super::Value;
@@ -9,7 +11,7 @@ pub struct Fields<'a> {
     whole: Value<'a>,
     keys: &'static [&'static str],
     values: Vec<(String, Value<'a>)>,
-    /// Keys that look misspelt, and so need not be reported as missing too.
+    /// The known keys that an unknown key is probably a misspelling of. They are not also reported as missing.
     misspelt: Vec<&'static str>,
 }
 
@@ -34,20 +36,26 @@ impl<'a> Fields<'a> {
         fields
     }
 
-    /// Each key from the first of `lineage` that gives it.
-    pub fn inherit(lineage: &[Fields<'a>]) -> Option<Fields<'a>> {
-        let values = lineage.iter().flat_map(|fields| fields.values.iter().cloned()).collect();
-        lineage.first().map(|own| Fields { whole: own.whole, keys: own.keys, values, misspelt: Vec::new() })
+    /// Merges mappings. Each key's value comes from the first mapping of `inheritance_chain` that gives the key.
+    pub fn inherit(inheritance_chain: &[Fields<'a>]) -> Option<Fields<'a>> {
+        let values = inheritance_chain.iter().flat_map(|fields| fields.values.iter().cloned()).collect();
+        inheritance_chain.first().map(|own| Fields {
+            whole: own.whole,
+            keys: own.keys,
+            values,
+            misspelt: Vec::new(),
+        })
     }
 
-    /// The entries of the mappings under `key`, each from the first of `lineage` that gives it.
-    pub fn merged(lineage: &[Fields<'a>], key: &str) -> Vec<(Value<'a>, Value<'a>)> {
+    /// The entries of the mappings under `key`. Each entry comes from the first mapping of `inheritance_chain` that
+    /// gives it.
+    pub fn merged(inheritance_chain: &[Fields<'a>], key: &str) -> Vec<(Value<'a>, Value<'a>)> {
         let mut seen = HashSet::new();
-        let entries = lineage.iter().filter_map(|fields| fields.get(key)).flat_map(Value::entries);
+        let entries = inheritance_chain.iter().filter_map(|fields| fields.get(key)).flat_map(Value::entries);
         entries.filter(|(name, _)| seen.insert(name.as_text().map(fold))).collect()
     }
 
-    /// The one of `keys` that is given, if any is. It fails if several are.
+    /// Whichever of `keys` is given, with its value, or `Some(None)` if none is. Fails if several are given.
     pub fn one_of(&self, keys: &[&'static str]) -> Option<Option<(&'static str, Value<'a>)>> {
         let mut given = keys.iter().filter_map(|&key| Some((key, self.get(key)?)));
         match (given.next(), given.next()) {
@@ -65,8 +73,8 @@ impl<'a> Fields<'a> {
         }
     }
 
-    /// Fails for want of a key, silently if a misspelt one has been reported.
-    pub fn lacks<T>(&self, cause: &str) -> Option<T> {
+    /// Fails because a key is missing. Reports nothing if a misspelt key has already been reported.
+    pub fn fail_missing<T>(&self, cause: &str) -> Option<T> {
         if self.misspelt.is_empty() { self.whole.fail(cause) } else { None }
     }
 
@@ -83,13 +91,14 @@ impl<'a> Fields<'a> {
         value
     }
 
-    /// What `read` makes of the key's value, or `default` if the key is absent or its value is bad.
+    /// The key's value as parsed by `read`, or `default` if the key is absent or its value is invalid.
     pub fn or<T>(&self, key: &str, default: T, read: impl FnOnce(Value<'a>) -> Option<T>) -> T {
         self.get(key).and_then(read).unwrap_or(default)
     }
 
-    /// Where to show a problem that concerns `keys`: at the first that is given, or else at the mapping.
-    pub fn blame(&self, keys: &[&str]) -> Value<'a> {
+    /// Where to report a problem that concerns `keys`: at the first key that is given, or else at the whole
+    /// mapping.
+    pub fn error_site(&self, keys: &[&str]) -> Value<'a> {
         keys.iter().find_map(|key| self.get(key)).unwrap_or(self.whole)
     }
 }

@@ -1,20 +1,20 @@
-//! From text to checked values, knowing nothing of what a world holds.
+//! Parses YAML text into checked values, with no knowledge of what a world contains.
 //!
-//! A reader that meets a problem reports it and returns `None`, and its caller goes on with a default. So one
-//! run finds every problem, which deriving `Deserialize` could not: that stops at the first.
+//! A reader that meets a problem reports it and returns `None`, and its caller continues with a default. So one run
+//! finds every problem, whereas a derived `Deserialize` would stop at the first.
 
+mod diagnostics;
 mod fields;
-mod forge;
 mod names;
-mod report;
+mod synthetic;
 mod units;
 mod value;
 mod yaml;
 
+pub use diagnostics::{Diagnostics, Source};
 pub use fields::Fields;
-pub use forge::Forge;
-pub use names::{Names, closest, distinct, fold, quoted, unknown};
-pub use report::{Report, Source};
+pub use names::{SymbolTable, closest, fold, quoted, unique_name, unknown};
+pub use synthetic::ValueBuilder;
 pub use units::{Interval, Unit};
 pub use value::Value;
 pub use yaml::{Node, parse};

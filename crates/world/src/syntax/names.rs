@@ -1,3 +1,5 @@
+//! Tables of named definitions, and suggestions for misspelt names.
+
 use std::collections::HashMap;
 
 use super::Value;
@@ -6,19 +8,19 @@ use crate::limits;
 /// With no close match, the choices are listed if there are no more than this.
 const LISTED_CHOICES: usize = 48;
 
-/// The form in which keys, keywords and names are compared. Spawner ids rest on it, so it must never change.
+/// Folds letter case, for comparing keys, keywords and names. Spawner ids depend on this, so it must never change.
 pub fn fold(name: &str) -> String {
     name.to_ascii_lowercase()
 }
 
-/// A file's own text, for a message.
+/// Quotes text from a file for an error message, truncated if it is long.
 pub fn quoted(text: &str) -> String {
     let kept = &text[..text.floor_char_boundary(limits::NAME_BYTES)];
     format!("`{kept}{}`", if kept.len() < text.len() { "..." } else { "" })
 }
 
-/// `name`, with `#2`, `#3` and so on if it is taken.
-pub fn distinct(name: &str, taken: &[String]) -> String {
+/// Makes `name` unique by appending `#2`, `#3` and so on if it is taken.
+pub fn unique_name(name: &str, taken: &[String]) -> String {
     let numbered = (2..=taken.len() + 1).map(|number| format!("{name}#{number}"));
     let mut candidates = std::iter::once(name.to_owned()).chain(numbered);
     candidates
@@ -33,7 +35,7 @@ pub fn closest<'c>(given: &str, choices: &[&'c str]) -> Option<&'c str> {
     (edits <= given.len().max(choice.len()).div_ceil(3)).then_some(choice)
 }
 
-/// Says that `given` is no known `what`, and what might have been meant.
+/// The error message for an unknown name `given` of the kind `what`, with a suggestion or the choices.
 pub fn unknown(what: &str, given: &str, choices: &[&str]) -> String {
     let advice = match closest(given, choices) {
         Some(choice) => format!("; did you mean `{choice}`?"),
@@ -44,21 +46,21 @@ pub fn unknown(what: &str, given: &str, choices: &[&str]) -> String {
     format!("unknown {what} {}{advice}", quoted(given))
 }
 
-/// The things of one kind that a file defines by name, in order.
+/// The named definitions of one kind, in order.
 ///
-/// A broken one keeps its name and place, so that references to it raise no further problem.
-pub struct Names<T> {
+/// A definition with errors keeps its name and index, so that references to it cause no further errors.
+pub struct SymbolTable<T> {
     what: &'static str,
     entries: Vec<(String, Option<T>)>,
     indexes: HashMap<String, usize>,
 }
 
-impl<T> Names<T> {
-    pub fn new(what: &'static str) -> Names<T> {
-        Names { what, entries: Vec::new(), indexes: HashMap::new() }
+impl<T> SymbolTable<T> {
+    pub fn new(what: &'static str) -> SymbolTable<T> {
+        SymbolTable { what, entries: Vec::new(), indexes: HashMap::new() }
     }
 
-    /// Adds each entry of `map`, up to `limit` in all, as `read` makes it from its name and its value.
+    /// Adds each entry of `map`, up to `limit` in all. `read` builds a definition from its name and value.
     pub fn read<'a>(
         &mut self,
         map: Option<Value<'a>>,
@@ -68,7 +70,7 @@ impl<T> Names<T> {
         self.add(map.map(Value::entries).unwrap_or_default(), limit, read);
     }
 
-    /// As [`Self::read`], from keys and values.
+    /// Like [`Self::read`], but from a list of keys and values.
     pub fn add<'a>(
         &mut self,
         entries: Vec<(Value<'a>, Value<'a>)>,
@@ -102,7 +104,7 @@ impl<T> Names<T> {
         self.indexes.get(&fold(name)).copied()
     }
 
-    /// The index of what `reference` names.
+    /// The index of the definition that `reference` names. An unknown name is reported.
     pub fn find(&self, reference: Value) -> Option<usize> {
         let name = reference.text()?;
         self.index_of(name).or_else(|| reference.fail_with(|| self.unknown(name)))
@@ -120,12 +122,12 @@ impl<T> Names<T> {
         &self.entries[index].0
     }
 
-    /// `None` if it is broken.
+    /// `None` if the definition has errors.
     pub fn get(&self, index: usize) -> Option<&T> {
         self.entries[index].1.as_ref()
     }
 
-    /// `None` if any is broken.
+    /// `None` if any definition has errors.
     pub fn all(&self) -> Option<Vec<T>>
     where
         T: Clone,

@@ -1,3 +1,5 @@
+//! Parses amounts with units, such as `60m` or `2s..5s`.
+
 use std::ops::RangeInclusive;
 
 use throng_sim::TickRange;
@@ -19,7 +21,7 @@ pub enum Unit {
     Percentage,
 }
 
-/// `2s..5s`, or one amount for both ends.
+/// A range such as `2s..5s`. A single amount gives both ends.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Interval {
     pub min: f64,
@@ -31,14 +33,14 @@ impl Interval {
         self.min < self.max
     }
 
-    /// For an interval of seconds.
+    /// Converts an interval of seconds to ticks.
     pub fn ticks(self, rate: TickRate) -> TickRange {
         TickRange { min: rate.ticks(self.min as f32), max: rate.ticks(self.max as f32) }
     }
 }
 
 impl Unit {
-    /// Each way to write it, the one it is held in first, with how many of those it makes.
+    /// Each suffix of the unit, with its factor to the base unit. The base unit comes first.
     fn suffixes(self) -> &'static [(&'static str, f64)] {
         match self {
             Unit::Plain | Unit::Number => &[("", 1.0)],
@@ -61,7 +63,7 @@ impl Unit {
         }
     }
 
-    /// What is allowed where a key sets no narrower limits.
+    /// The allowed range, for keys that set no narrower limits.
     pub fn limits(self) -> RangeInclusive<f64> {
         let min = if self == Unit::Number { -limits::POINTS } else { 0.0 };
         min..=match self {
@@ -74,12 +76,12 @@ impl Unit {
         }
     }
 
-    /// An amount as the simulation holds it, where a percentage is a share of 1.
+    /// Converts an amount to the simulation's units, where a percentage is a fraction of 1.
     pub fn simulated(self, amount: f64) -> f32 {
         (if self == Unit::Percentage { amount / 100.0 } else { amount }) as f32
     }
 
-    /// The unit of a setting or a variable, which only its suffix tells.
+    /// Infers the unit of a setting or a variable from the suffix of `text`.
     pub fn of(text: &str) -> Option<Unit> {
         [Unit::Duration, Unit::Percentage, Unit::Distance].into_iter().find(|unit| unit.is_written_in(text))
     }
@@ -131,7 +133,7 @@ impl Unit {
     }
 }
 
-/// The number and its suffix.
+/// Splits `text` into its number and its suffix.
 fn split(text: &str) -> (&str, &str) {
     let text = text.trim();
     let suffix = text.trim_start_matches(|letter: char| letter.is_ascii_digit() || "+-._".contains(letter));

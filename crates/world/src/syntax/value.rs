@@ -1,80 +1,82 @@
+//! Typed access to a YAML value, reporting each problem at the value's location.
+
 use std::collections::HashSet;
 use std::ops::{Range, RangeInclusive};
 
+use super::diagnostics::{Diagnostics, Span};
 use super::names::{fold, quoted, unknown};
-use super::report::{Report, Span};
 use super::yaml::{Content, Node};
-use super::{Fields, Forge, Interval, Unit};
+use super::{Fields, Interval, Unit, ValueBuilder};
 use crate::error::printable;
 use crate::limits;
 
-/// One value of a file, which reports its own problems.
+/// One value of a YAML file, with its location and the diagnostics that its problems are reported to.
 #[derive(Clone, Copy)]
 pub struct Value<'a> {
     content: &'a Content,
     span: Span,
-    report: &'a Report,
+    diagnostics: &'a Diagnostics,
 }
 
 impl<'a> Value<'a> {
-    pub fn new(node: &'a Node, report: &'a Report) -> Value<'a> {
-        Value { content: &node.content, span: node.span, report }
+    pub fn new(node: &'a Node, diagnostics: &'a Diagnostics) -> Value<'a> {
+        Value { content: &node.content, span: node.span, diagnostics }
     }
 
-    /// `node`, reporting to the same place.
-    pub fn beside<'n>(self, node: &'n Node) -> Value<'n>
+    /// A value for `node` that reports to the same diagnostics.
+    pub fn with_node<'n>(self, node: &'n Node) -> Value<'n>
     where
         'a: 'n,
     {
-        Value::new(node, self.report)
+        Value::new(node, self.diagnostics)
     }
 
-    /// The same value, whose problems are said to be those of `subject`.
-    pub fn about(self, subject: String) -> Value<'a> {
-        let mut subjects = self.report.subjects.borrow_mut();
+    /// The same value, with `subject` named at the start of each of its problems.
+    pub fn with_subject(self, subject: String) -> Value<'a> {
+        let mut subjects = self.diagnostics.subjects.borrow_mut();
         let span = Span { subject: Some(subjects.len() as u32), ..self.span };
         subjects.push(subject);
         Value { span, ..self }
     }
 
-    /// Whether it was made from something in another file.
-    pub fn is_forged(self) -> bool {
+    /// Whether the value was converted from something in another file, such as a Tiled object.
+    pub fn is_synthetic(self) -> bool {
         self.span.subject.is_some()
     }
 
-    /// Makes values whose problems are shown here.
-    pub fn forge(self) -> Forge {
-        Forge { span: self.span }
+    /// A builder of synthetic values whose problems are reported at this value.
+    pub fn builder(self) -> ValueBuilder {
+        ValueBuilder { span: self.span }
     }
 
-    pub fn remark(self, remark: String) {
-        self.report.remarks.borrow_mut().push(printable(&remark).collect());
+    pub fn note(self, note: String) {
+        self.diagnostics.notes.borrow_mut().push(printable(&note).collect());
     }
 
     pub fn report(self, cause: impl Into<String>) {
-        self.report.add(self.span, || cause.into());
+        self.diagnostics.add(self.span, || cause.into());
     }
 
-    /// Notes what is allowed, but unlikely to be meant.
+    /// Warns of something that is allowed, but probably a mistake.
     pub fn warn(self, cause: String) {
-        self.report.warn(self.span, cause);
+        self.diagnostics.warn(self.span, cause);
     }
 
-    /// Roughly how much of any file has been read since the last call.
+    /// Roughly how many bytes of any file have been read since the last call.
     pub fn take_bytes_read(self) -> usize {
-        self.report.bytes_read.take()
+        self.diagnostics.bytes_read.take()
     }
 
-    fn note_read(self) {
+    fn count_bytes_read(self) {
         let bytes = 1 + self.as_text().map_or(0, str::len);
-        self.report.bytes_read.set(self.report.bytes_read.get() + bytes);
+        self.diagnostics.bytes_read.set(self.diagnostics.bytes_read.get() + bytes);
     }
 
     pub fn is_built_in(self) -> bool {
-        self.report.is_built_in(self.span.source)
+        self.diagnostics.is_built_in(self.span.source)
     }
 
-    /// Where it is written in its source.
+    /// The value's byte range in its source.
     pub fn bytes(self) -> Range<usize> {
         self.span.start..self.span.end
     }
@@ -83,7 +85,7 @@ impl<'a> Value<'a> {
         matches!(self.content, Content::Map(_))
     }
 
-    /// Nothing at all, or a list of nothing.
+    /// Whether the value is null or an empty list.
     pub fn is_empty(self) -> bool {
         matches!(self.content, Content::Empty)
             || matches!(self.content, Content::List(items) if items.is_empty())
@@ -94,7 +96,7 @@ impl<'a> Value<'a> {
     }
 
     pub fn fail_with<T>(self, cause: impl FnOnce() -> String) -> Option<T> {
-        self.report.add(self.span, cause);
+        self.diagnostics.add(self.span, cause);
         None
     }
 
@@ -103,9 +105,10 @@ impl<'a> Value<'a> {
         result.map_err(|cause| self.report(cause)).ok()
     }
 
-    /// The same value, with its problems shown at `bytes` of its text, unless escapes or folding moved them.
+    /// The same value, with its location narrowed to `bytes` of its text. The location is unchanged if escapes or
+    /// line folding make the text differ from the source.
     pub fn at(self, bytes: Range<usize>) -> Value<'a> {
-        let written = self.report.text(self.span.source).get(self.span.start..self.span.end);
+        let written = self.diagnostics.text(self.span.source).get(self.span.start..self.span.end);
         let start = written.zip(self.as_text()).and_then(|(written, text)| written.find(text));
         let Some(start) = start.map(|start| self.span.start + start) else { return self };
         Value { span: Span { start: start + bytes.start, end: start + bytes.end, ..self.span }, ..self }
@@ -133,8 +136,8 @@ impl<'a> Value<'a> {
             Content::List(items) => Some(
                 items
                     .iter()
-                    .map(|item| Value::new(item, self.report))
-                    .inspect(|item| item.note_read())
+                    .map(|item| Value::new(item, self.diagnostics))
+                    .inspect(|item| item.count_bytes_read())
                     .collect(),
             ),
             _ => None,
@@ -203,7 +206,7 @@ impl<'a> Value<'a> {
         self.check(unit.parse_interval(text))
     }
 
-    /// The items of a list, up to `limit` of them. Nothing at all counts as an empty list.
+    /// The items of a list, up to `limit` of them. A null value counts as an empty list.
     pub fn list(self, what: &str, limit: usize) -> Vec<Value<'a>> {
         if matches!(self.content, Content::Empty) {
             return Vec::new();
@@ -217,17 +220,17 @@ impl<'a> Value<'a> {
         items
     }
 
-    /// As [`Self::list`], but one item may stand for a list of itself.
+    /// Like [`Self::list`], but a single item counts as a list of one.
     pub fn one_or_list(self, what: &str, limit: usize) -> Vec<Value<'a>> {
         if self.as_text().is_some() || self.is_map() { vec![self] } else { self.list(what, limit) }
     }
 
-    /// The keys and values of a mapping. Nothing at all counts as an empty mapping.
+    /// The keys and values of a mapping. A null value counts as an empty mapping.
     pub fn entries(self) -> Vec<(Value<'a>, Value<'a>)> {
         self.checked_entries().unwrap_or_default()
     }
 
-    /// A mapping that may have `keys` and no others.
+    /// Reads a mapping that may have `keys` and no others.
     pub fn fields(self, keys: &'static [&'static str]) -> Option<Fields<'a>> {
         Some(Fields::new(self, self.checked_entries()?, keys))
     }
@@ -235,8 +238,8 @@ impl<'a> Value<'a> {
     /// The value of one key of a mapping, with nothing checked.
     pub fn peek(self, key: &str) -> Option<Value<'a>> {
         let Content::Map(entries) = self.content else { return None };
-        let (_, value) = entries.iter().find(|(name, _)| Value::new(name, self.report).is_word(key))?;
-        Some(Value::new(value, self.report))
+        let (_, value) = entries.iter().find(|(name, _)| Value::new(name, self.diagnostics).is_word(key))?;
+        Some(Value::new(value, self.diagnostics))
     }
 
     fn checked_entries(self) -> Option<Vec<(Value<'a>, Value<'a>)>> {
@@ -247,15 +250,15 @@ impl<'a> Value<'a> {
         };
         let mut seen = HashSet::new();
         let checked = entries.iter().filter_map(|(key, value)| {
-            let (key, mut value) = (Value::new(key, self.report), Value::new(value, self.report));
-            key.note_read();
-            value.note_read();
+            let (key, mut value) = (Value::new(key, self.diagnostics), Value::new(value, self.diagnostics));
+            key.count_bytes_read();
+            value.count_bytes_read();
             let name = key.text()?;
             if !seen.insert(fold(name)) {
                 return key.fail(format!("{} is given twice", quoted(name)));
             }
             if matches!(value.content, Content::Empty) {
-                // It has no place of its own to point at.
+                // A null value has no text to underline, so its problems are reported at its key.
                 value.span = key.span;
             }
             Some((key, value))

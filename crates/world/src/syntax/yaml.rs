@@ -1,13 +1,13 @@
-//! YAML as a tree that keeps positions, and keeps scalars as they were written: only the reader of a key knows
-//! whether `no` or `1.10` is a name.
+//! Parses YAML into a tree that keeps positions. Scalars stay as they were written, because only the reader of a
+//! key knows whether `no` or `1.10` is a name.
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use serde_saphyr::granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, StrInput};
 
+use super::diagnostics::{Diagnostics, Span};
 use super::names::fold;
-use super::report::{Report, Span};
 use crate::limits;
 
 pub struct Node {
@@ -24,12 +24,12 @@ pub enum Content {
 
 type Entry = (Rc<Node>, Rc<Node>);
 
-/// The one document of a source. Bad YAML ends the reading, since what follows it cannot be trusted.
-pub fn parse(report: &Report, source: usize) -> Option<Rc<Node>> {
-    let text = report.text(source);
+/// Parses the single document of a source. A syntax error ends parsing, since what follows it cannot be trusted.
+pub fn parse(diagnostics: &Diagnostics, source: usize) -> Option<Rc<Node>> {
+    let text = diagnostics.text(source);
     let events = Parser::new_from_str(text);
     let mut builder = Builder { events, text, source, anchors: HashMap::new(), expanded_bytes: 0 };
-    builder.document().map_err(|(span, cause)| report.add(span, || cause)).ok()
+    builder.document().map_err(|(span, cause)| diagnostics.add(span, || cause)).ok()
 }
 
 type Parsed<T> = Result<T, (Span, String)>;
@@ -38,7 +38,7 @@ struct Builder<'a> {
     events: Parser<'a, StrInput<'a>>,
     text: &'a str,
     source: usize,
-    /// Each with what it adds to `expanded_bytes`.
+    /// Each anchor's node, with the size that an alias of it adds to `expanded_bytes`.
     anchors: HashMap<usize, (Rc<Node>, usize)>,
     expanded_bytes: usize,
 }
@@ -140,7 +140,8 @@ impl<'a> Builder<'a> {
     }
 }
 
-/// Pairs keys with values. A `<<` key brings in the entries of other mappings, except those given here.
+/// Pairs keys with values. A `<<` key merges in the entries of other mappings, except keys that this mapping gives
+/// itself.
 fn merged(keys_and_values: Vec<Rc<Node>>) -> Parsed<Vec<Entry>> {
     let name = |key: &Node| match &key.content {
         Content::Text(text) => fold(text),

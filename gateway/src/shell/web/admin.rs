@@ -1,4 +1,4 @@
-//! What the viewer's overlays and buttons ask for, and who may ask.
+//! The admin routes behind the web viewer's overlays and buttons, and their authorisation.
 
 use std::sync::Arc;
 
@@ -17,10 +17,10 @@ use throng_wire::Ticket;
 use tokio::sync::{mpsc, oneshot};
 use tonic::metadata::MetadataMap;
 
-use super::{Answer, NodeChange, NodeRequest, Refusal, Shared, Web, refusal, reports};
+use super::{HttpError, HttpResult, NodeChange, NodeRequest, Shared, WebState, http_error, reports};
 use crate::shell::Event;
 
-pub fn routes() -> Router<Arc<Web>> {
+pub fn routes() -> Router<Arc<WebState>> {
     Router::new()
         .route("/status", get(status))
         .route("/regions/{region}/cells", get(cells))
@@ -34,8 +34,9 @@ pub fn routes() -> Router<Arc<Web>> {
         )
 }
 
-impl Web {
-    /// Only a key counts. Behind a proxy, a stranger's address and headers can be the same as the operator's.
+impl WebState {
+    /// Whether the request carries an admin key. Nothing else is trusted, because behind a proxy a stranger's
+    /// address and headers can match the operator's.
     fn is_admin(&self, headers: &HeaderMap) -> bool {
         let request =
             tonic::Request::from_parts(MetadataMap::from_headers(headers.clone()), Default::default(), ());
@@ -47,50 +48,53 @@ impl Web {
         self.admin.as_ref()?.dev_nodes.as_ref()
     }
 
-    pub(super) fn require_guests_or_admin(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+    pub(super) fn require_guests_or_admin(&self, headers: &HeaderMap) -> Result<(), HttpError> {
         if self.access.guests || self.is_admin(headers) {
             self.require_joined()
         } else {
-            Err(refusal(
+            Err(http_error(
                 StatusCode::FORBIDDEN,
                 "this gateway takes no guests: it was started without --guests",
             ))
         }
     }
 
-    async fn ask_gateway<T>(&self, question: impl FnOnce(oneshot::Sender<T>) -> Event) -> Result<T, Refusal> {
-        let (asker, answer) = oneshot::channel();
-        self.inbox.send(question(asker)).await.ok();
-        answer.await.map_err(|_| refusal(StatusCode::SERVICE_UNAVAILABLE, "the gateway is stopping"))
+    async fn ask_gateway<T>(
+        &self,
+        question: impl FnOnce(oneshot::Sender<T>) -> Event,
+    ) -> Result<T, HttpError> {
+        let (reply_to, answer) = oneshot::channel();
+        self.inbox.send(question(reply_to)).await.ok();
+        answer.await.map_err(|_| http_error(StatusCode::SERVICE_UNAVAILABLE, "the gateway is stopping"))
     }
 
-    async fn change_nodes(&self, change: NodeChange) -> Answer {
+    async fn change_nodes(&self, change: NodeChange) -> HttpResult {
         let nodes = self.dev_nodes();
         let nodes =
-            nodes.ok_or_else(|| refusal(StatusCode::NOT_FOUND, "only `throng dev` runs nodes itself"))?;
-        let (answer, answered) = oneshot::channel();
-        nodes.send(NodeRequest { change, answer }).await.ok();
+            nodes.ok_or_else(|| http_error(StatusCode::NOT_FOUND, "only `throng dev` runs nodes itself"))?;
+        let (reply, answered) = oneshot::channel();
+        nodes.send(NodeRequest { change, reply }).await.ok();
         let outcome = answered.await.unwrap_or_else(|_| Err("the cluster is stopping".to_owned()));
         outcome
             .map(|name| Json(json!({ "node": name })))
-            .map_err(|reason| refusal(StatusCode::CONFLICT, reason))
+            .map_err(|reason| http_error(StatusCode::CONFLICT, reason))
     }
 }
 
-pub async fn guard(State(web): Shared, request: Request, next: Next) -> Result<Response, Refusal> {
+pub async fn guard(State(web): Shared, request: Request, next: Next) -> Result<Response, HttpError> {
     if !web.is_admin(request.headers()) {
         let needed = match web.dev_nodes() {
             Some(_) => "the token in the address that `throng dev` printed",
             None => "the key that `throng key admin` prints",
         };
         let reason = format!("this needs {needed}; send it as `authorization: Bearer KEY`");
-        return Err(refusal(StatusCode::UNAUTHORIZED, reason));
+        return Err(http_error(StatusCode::UNAUTHORIZED, reason));
     }
     web.require_joined()?;
     Ok(next.run(request).await)
 }
 
-/// What this caller may do, so that the viewer offers nothing that would be refused.
+/// Reports what the caller may do, so that the web viewer offers nothing that would be refused.
 pub async fn access(State(web): Shared, headers: HeaderMap) -> Json<Value> {
     let admin = web.is_admin(&headers);
     let unlocks_with = web.admin.as_ref().map(|_| if web.dev_nodes().is_some() { "token" } else { "key" });
@@ -103,8 +107,9 @@ pub async fn access(State(web): Shared, headers: HeaderMap) -> Json<Value> {
     }))
 }
 
-/// A failover or a death leaves a question unanswered for a while. That is news to show, and no error.
-fn relay<T>(
+/// Converts the coordinator's reply to JSON. A failover or an NPC's death makes a query fail for a while, so a
+/// failure is returned as text to display and not as an HTTP error.
+fn reply_json<T>(
     answer: Result<tonic::Response<T>, tonic::Status>,
     describe: impl FnOnce(T) -> Value,
 ) -> Json<Value> {
@@ -114,31 +119,31 @@ fn relay<T>(
     ))
 }
 
-async fn status(State(web): Shared) -> Answer {
-    let census = web.ask_gateway(Event::Census).await?;
+async fn status(State(web): Shared) -> HttpResult {
+    let client_stats = web.ask_gateway(Event::ClientStats).await?;
     let answer =
-        web.coordinators.ask(|mut leader| async move { leader.status(StatusRequest {}).await }).await;
-    Ok(relay(answer, |status| reports::status(&status, &census)))
+        web.coordinators.call_leader(|mut leader| async move { leader.status(StatusRequest {}).await }).await;
+    Ok(reply_json(answer, |status| reports::status(&status, &client_stats)))
 }
 
 async fn cells(State(web): Shared, Path(region): Path<u32>) -> Json<Value> {
     let answer = web
         .coordinators
-        .ask(|mut leader| async move { leader.inspect(InspectRequest { region }).await })
+        .call_leader(|mut leader| async move { leader.inspect(InspectRequest { region }).await })
         .await;
-    relay(answer, |inspected| json!({ "cells": inspected.cells }))
+    reply_json(answer, |inspected| json!({ "cells": inspected.cells }))
 }
 
 async fn explain(State(web): Shared, Path(npc): Path<u64>) -> Json<Value> {
     let request = ExplainRequest { npc: npc.to_string() };
-    relay(
-        web.coordinators.ask(|mut leader| async move { leader.explain(request).await }).await,
+    reply_json(
+        web.coordinators.call_leader(|mut leader| async move { leader.explain(request).await }).await,
         reports::explanation,
     )
 }
 
-async fn packets(State(web): Shared, Path(player): Path<u64>) -> Answer {
-    Ok(Json(match web.ask_gateway(|asker| Event::Tap(PlayerId(player), asker)).await? {
+async fn packets(State(web): Shared, Path(player): Path<u64>) -> HttpResult {
+    Ok(Json(match web.ask_gateway(|reply_to| Event::Capture(PlayerId(player), reply_to)).await? {
         Ok(packets) => {
             json!({ "packets": Vec::from_iter(packets.iter().map(|bytes| BASE64_STANDARD.encode(bytes))) })
         }
@@ -146,7 +151,7 @@ async fn packets(State(web): Shared, Path(player): Path<u64>) -> Answer {
     }))
 }
 
-/// A ticket for a spectator who shares the player's view.
+/// Issues a ticket for a spectator who shares the player's view.
 async fn follow(State(web): Shared, Path(player): Path<std::num::NonZeroU64>) -> Json<Value> {
     web.sign(&Ticket { spectator: true, follow: Some(PlayerId(player.get())), ..web.guest("viewer", None) })
 }

@@ -1,4 +1,4 @@
-//! The viewer and the JavaScript client, built into the program.
+//! The files of the web viewer and the JavaScript client, embedded in the program.
 
 use std::sync::Arc;
 
@@ -6,13 +6,14 @@ use axum::Router;
 use axum::http::header;
 use axum::routing::{MethodRouter, get};
 
-use super::Web;
+use super::WebState;
 
-/// Nothing but these files and this gateway. With trusted types required, no text can be assigned as markup.
+/// The content security policy: a page may load only from this gateway. Requiring trusted types stops text from
+/// being assigned as markup.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
     base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
 
-/// Each is served at its path in the repository, so that imports mean the same in both.
+/// Embeds files. Each file is served at its path in the repository, so relative imports work in both places.
 macro_rules! embed {
     ($($directory:literal: [$($name:literal),* $(,)?]),* $(,)?) => {
         &[$($((concat!($directory, $name), include_str!(concat!("../../../..", $directory, $name))),)*)*]
@@ -26,12 +27,12 @@ const FILES: &[(&str, &str)] = embed! {
         "snapshot.js", "throng.js", "track.js", "view.js",
     ],
     "/gateway/viewer/": [
-        "actor.js", "camera.js", "cast.js", "cluster.js", "controls.js", "dom.js", "gateway.js", "hud.css",
-        "icon.svg", "land.js", "main.js", "panels.css", "referee.js", "stage.js", "viewer.js",
+        "actor.js", "actors.js", "camera.js", "cluster.js", "controls.js", "dom.js", "gateway.js", "hud.css",
+        "icon.svg", "main.js", "map.js", "panels.css", "referee.js", "renderer.js", "viewer.js",
     ],
     "/gateway/viewer/draw/": [
-        "actors.js", "arcade.js", "effects.js", "figures.js", "ground.js", "minimap.js", "overlays.js",
-        "pen.js", "soil.js", "tile.js", "water.js",
+        "actors.js", "arcade.js", "effects.js", "ground.js", "ground_colour.js", "minimap.js", "overlays.js",
+        "primitives.js", "sprites.js", "tile.js", "water.js",
     ],
     "/gateway/viewer/panels/": [
         "charts.js", "cluster.js", "explanation.js", "hints.js", "hud.js", "lobby.js", "notices.js",
@@ -39,12 +40,12 @@ const FILES: &[(&str, &str)] = embed! {
     ],
 };
 
-pub fn routes() -> Router<Arc<Web>> {
+pub fn routes() -> Router<Arc<WebState>> {
     let page = Router::new().route("/", file("index.html", PAGE));
     FILES.iter().fold(page, |routes, (path, text)| routes.route(path, file(path, text)))
 }
 
-fn file(path: &str, text: &'static str) -> MethodRouter<Arc<Web>> {
+fn file(path: &str, text: &'static str) -> MethodRouter<Arc<WebState>> {
     let content_type = match path.rsplit('.').next() {
         Some("html") => "text/html; charset=utf-8",
         Some("css") => "text/css; charset=utf-8",

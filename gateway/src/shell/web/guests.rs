@@ -1,4 +1,4 @@
-//! Tickets for whoever asks.
+//! Issues guest tickets, which need no account.
 
 use std::collections::HashMap;
 use std::net::{IpAddr, SocketAddr};
@@ -10,26 +10,26 @@ use axum::http::{HeaderMap, StatusCode};
 use ring::hmac;
 use serde::Deserialize;
 use serde_json::json;
-use throng_cluster::{Rate, Role, subscriber_of};
+use throng_cluster::{Role, TokenBucket, address_key};
 use throng_spatial::PlayerId;
 use throng_wire::{MAX_NAME_BYTES, Ticket, TicketKey};
 
-use super::{Answer, Shared, Web, refusal};
+use super::{HttpResult, Shared, WebState, http_error};
 use crate::shell::lock;
 
-/// Guests have the ids from here up, and no others.
+/// Guests' player ids are all at or above this value.
 const FIRST_GUEST_ID: u64 = 0xFFFF << 48;
 const TICKET_LIFETIME: Duration = Duration::from_secs(60);
 const MIN_PASS_BYTES: usize = 16;
-const FOR_ONE_ADDRESS: Rate = Rate { gap: Duration::from_secs(1), burst: 30 };
-const FOR_ALL: Rate = Rate { gap: Duration::from_millis(50), burst: 200 };
+const FOR_ONE_ADDRESS: TokenBucket = TokenBucket { gap: Duration::from_secs(1), burst: 30 };
+const FOR_ALL: TokenBucket = TokenBucket { gap: Duration::from_millis(50), burst: 200 };
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Wish {
+pub struct GuestRequest {
     #[serde(default)]
     name: String,
-    /// A random text that the guest keeps to itself. With the same one, it is the same player again.
+    /// A random secret that the guest chooses. The same pass always gives the same player id.
     pass: Option<String>,
 }
 
@@ -37,21 +37,31 @@ pub async fn ticket(
     State(web): Shared,
     ConnectInfo(peer): ConnectInfo<SocketAddr>,
     headers: HeaderMap,
-    Json(Wish { name, pass }): Json<Wish>,
-) -> Answer {
+    Json(GuestRequest { name, pass }): Json<GuestRequest>,
+) -> HttpResult {
     web.require_guests_or_admin(&headers)?;
     if name.len() > MAX_NAME_BYTES {
-        return Err(refusal(StatusCode::BAD_REQUEST, format!("`name` is over {MAX_NAME_BYTES} bytes long")));
+        return Err(http_error(
+            StatusCode::BAD_REQUEST,
+            format!("`name` is over {MAX_NAME_BYTES} bytes long"),
+        ));
     } else if pass.as_ref().is_some_and(|pass| pass.len() < MIN_PASS_BYTES) {
-        return Err(refusal(StatusCode::BAD_REQUEST, format!("`pass` is under {MIN_PASS_BYTES} bytes long")));
-    } else if !lock(&web.allowances).spend(peer.ip(), Instant::now()) {
-        return Err(refusal(StatusCode::TOO_MANY_REQUESTS, "too many guest tickets; try again in a second"));
+        return Err(http_error(
+            StatusCode::BAD_REQUEST,
+            format!("`pass` is under {MIN_PASS_BYTES} bytes long"),
+        ));
+    } else if !lock(&web.guest_rate_limit).try_take(peer.ip(), Instant::now()) {
+        return Err(http_error(
+            StatusCode::TOO_MANY_REQUESTS,
+            "too many guest tickets; try again in a second",
+        ));
     }
     Ok(web.sign(&web.guest(&name, pass.as_deref())))
 }
 
-impl Web {
-    /// Its id is a keyed hash, so that a guest can neither choose one nor work out the pass for another's.
+impl WebState {
+    /// Makes a guest's ticket. The player id is a keyed hash, so a guest can neither choose an id nor derive the
+    /// pass for another guest's id.
     pub(super) fn guest(&self, name: &str, pass: Option<&str>) -> Ticket {
         let expires_at = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default() + TICKET_LIFETIME;
         let ticket = Ticket::new(PlayerId(FIRST_GUEST_ID), name, expires_at.as_secs());
@@ -67,20 +77,20 @@ impl Web {
     }
 }
 
-/// How many tickets each address, and all together, may still have.
+/// Rate limits on guest tickets, for each address and for all addresses together.
 #[derive(Default)]
-pub struct Allowances {
+pub struct GuestRateLimit {
     all: Option<Instant>,
-    /// Only those that have had one lately, which [`FOR_ALL`] keeps to some hundreds.
+    /// Holds only the addresses that recently got a ticket, which [`FOR_ALL`] limits to a few hundred.
     by_address: HashMap<IpAddr, Instant>,
 }
 
-impl Allowances {
-    fn spend(&mut self, address: IpAddr, now: Instant) -> bool {
-        let address = subscriber_of(address);
+impl GuestRateLimit {
+    fn try_take(&mut self, address: IpAddr, now: Instant) -> bool {
+        let address = address_key(address);
         let own = FOR_ONE_ADDRESS.take(self.by_address.get(&address).copied(), now);
         let Some((own, all)) = own.zip(FOR_ALL.take(self.all, now)) else { return false };
-        self.by_address.retain(|_, whole_at| *whole_at > now);
+        self.by_address.retain(|_, full_at| *full_at > now);
         self.by_address.insert(address, own);
         self.all = Some(all);
         true
@@ -93,19 +103,22 @@ mod tests {
 
     #[test]
     fn one_network_cannot_use_up_the_others_tickets() {
-        let (mut allowances, now) = (Allowances::default(), Instant::now());
+        let (mut guest_rate_limit, now) = (GuestRateLimit::default(), Instant::now());
         let in_network = |host| IpAddr::from([0x2001, 0xdb8, 0, 0, 0, 0, 0, host]);
-        assert_eq!((0..1000).filter(|&host| allowances.spend(in_network(host), now)).count(), 30);
-        assert!(allowances.spend([192, 0, 2, 1].into(), now));
+        assert_eq!((0..1000).filter(|&host| guest_rate_limit.try_take(in_network(host), now)).count(), 30);
+        assert!(guest_rate_limit.try_take([192, 0, 2, 1].into(), now));
         let later = now + Duration::from_secs(2);
-        assert_eq!((0..1000).filter(|&host| allowances.spend(in_network(host), later)).count(), 2);
+        assert_eq!((0..1000).filter(|&host| guest_rate_limit.try_take(in_network(host), later)).count(), 2);
     }
 
     #[test]
     fn many_addresses_are_limited_together_and_then_forgotten() {
-        let (mut allowances, now) = (Allowances::default(), Instant::now());
-        assert_eq!((0..=255).filter(|&host| allowances.spend([192, 0, 2, host].into(), now)).count(), 200);
-        assert!(allowances.spend([192, 0, 2, 1].into(), now + Duration::from_secs(60)));
-        assert_eq!(allowances.by_address.len(), 1);
+        let (mut guest_rate_limit, now) = (GuestRateLimit::default(), Instant::now());
+        assert_eq!(
+            (0..=255).filter(|&host| guest_rate_limit.try_take([192, 0, 2, host].into(), now)).count(),
+            200
+        );
+        assert!(guest_rate_limit.try_take([192, 0, 2, 1].into(), now + Duration::from_secs(60)));
+        assert_eq!(guest_rate_limit.by_address.len(), 1);
     }
 }

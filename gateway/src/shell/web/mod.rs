@@ -1,4 +1,4 @@
-//! A gateway's HTTP addresses: discovery, the WebSocket, and the viewer with what it asks for.
+//! A gateway's HTTP routes: discovery, the WebSocket, and the web viewer with its API.
 
 mod admin;
 mod files;
@@ -20,37 +20,37 @@ use serde_json::Value;
 use throng_cluster::{Coordinators, Secret};
 use tokio::sync::{mpsc, oneshot, watch};
 
-use self::guests::Allowances;
+use self::guests::GuestRateLimit;
 pub use self::origins::Origin;
 use super::Event;
 use super::websocket::Sockets;
 use crate::catalog::Catalog;
 
-/// A request's body holds a name or an id.
+/// Small, because a request's body holds only a name or an id.
 const MAX_BODY_BYTES: usize = 1024;
 
 /// What an HTTP address lets players and their browsers do.
 #[derive(Clone)]
 pub struct Access {
-    /// Anyone may have a guest's ticket, and see the maps.
+    /// Whether anyone may get a guest ticket and read the maps.
     pub guests: bool,
-    /// Pages that may connect, besides the viewer at an IP address or `localhost`.
+    /// The origins whose pages may connect, besides the web viewer at an IP address or `localhost`.
     pub origins: Vec<Origin>,
 }
 
 /// Who may make admin calls at the operators' HTTP address.
 pub struct AdminAccess {
-    /// A caller must send the admin key of one of these.
+    /// A caller must send the admin key derived from one of these secrets.
     pub secrets: Vec<Secret>,
-    /// Only in `throng dev`.
+    /// Where to send requests to add or kill nodes. Set only in `throng dev`.
     pub dev_nodes: Option<mpsc::Sender<NodeRequest>>,
 }
 
-/// What the viewer asks of `throng dev`.
+/// A request from the web viewer for `throng dev` to add or kill a node.
 pub struct NodeRequest {
     pub change: NodeChange,
-    /// The node's name, or why not.
-    pub answer: oneshot::Sender<Result<String, String>>,
+    /// Receives the node's name, or the reason for failure.
+    pub reply: oneshot::Sender<Result<String, String>>,
 }
 
 pub enum NodeChange {
@@ -58,34 +58,34 @@ pub enum NodeChange {
     Kill(String),
 }
 
-/// What every handler shares.
-pub struct Web {
+/// The state that every HTTP handler shares.
+pub struct WebState {
     pub access: Access,
-    /// `None` at the players' address.
+    /// `None` at the players' HTTP address, which has no admin routes.
     pub admin: Option<AdminAccess>,
     pub secret: Secret,
     pub join: Value,
     pub sockets: Sockets,
     pub inbox: mpsc::Sender<Event>,
-    /// With the admin key.
+    /// A coordinator client that uses the admin key.
     pub coordinators: Coordinators,
     pub catalog: watch::Receiver<Option<Arc<Catalog>>>,
-    pub allowances: Mutex<Allowances>,
+    pub guest_rate_limit: Mutex<GuestRateLimit>,
 }
 
-type Shared = State<Arc<Web>>;
-type Refusal = (StatusCode, String);
-type Answer = Result<Json<Value>, Refusal>;
+type Shared = State<Arc<WebState>>;
+type HttpError = (StatusCode, String);
+type HttpResult = Result<Json<Value>, HttpError>;
 
-fn refusal(status: StatusCode, reason: impl std::fmt::Display) -> Refusal {
+fn http_error(status: StatusCode, reason: impl std::fmt::Display) -> HttpError {
     (status, format!("{reason}\n"))
 }
 
-fn not_ready() -> Refusal {
-    refusal(StatusCode::SERVICE_UNAVAILABLE, "not ready: the gateway has yet to join the cluster")
+fn not_ready() -> HttpError {
+    http_error(StatusCode::SERVICE_UNAVAILABLE, "not ready: the gateway has yet to join the cluster")
 }
 
-impl Web {
+impl WebState {
     pub fn routes(self) -> Router {
         let web = Arc::new(self);
         let mut viewer = files::routes()
@@ -97,7 +97,7 @@ impl Web {
             let guard = from_fn_with_state(web.clone(), admin::guard);
             viewer = viewer.nest("/admin", admin::routes().route_layer(guard));
         }
-        // These give nothing away, and programs reach them by any name.
+        // These routes skip the host check: they reveal nothing, and programs reach them by any host name.
         let clients = Router::new().route("/join", get(join)).route("/ws", get(socket));
         viewer
             .layer(from_fn_with_state(web.clone(), origins::check_host))
@@ -107,18 +107,19 @@ impl Web {
             .with_state(web)
     }
 
-    /// Once the gateway has joined the cluster it takes logins for good, even while NATS is down and `/readyz` fails.
+    /// Whether the gateway has joined the cluster. From then on it always accepts logins, even while NATS is down
+    /// and `/readyz` fails.
     fn has_joined(&self) -> bool {
         self.catalog.borrow().is_some()
     }
 
-    fn require_joined(&self) -> Result<(), Refusal> {
+    fn require_joined(&self) -> Result<(), HttpError> {
         self.has_joined().then_some(()).ok_or_else(not_ready)
     }
 }
 
 /// Tells a client where to connect and which certificate to expect.
-async fn join(State(web): Shared) -> Answer {
+async fn join(State(web): Shared) -> HttpResult {
     web.require_joined().map(|()| Json(web.join.clone()))
 }
 
@@ -126,6 +127,6 @@ async fn socket(
     State(web): Shared,
     ConnectInfo(peer): ConnectInfo<SocketAddr>,
     request: Request,
-) -> Result<Response, Refusal> {
+) -> Result<Response, HttpError> {
     web.require_joined().map(|()| web.sockets.accept(peer.ip(), request))
 }

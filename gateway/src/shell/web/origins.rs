@@ -1,8 +1,8 @@
-//! Keeps other sites' pages out.
+//! Rejects requests from other sites' pages.
 //!
-//! A browser names a page's origin on every WebSocket, POST and cross-origin read. That alone is not enough: a site can
-//! point its own name at this machine, and its page is then of the same origin as the gateway. So a name counts only if
-//! no site can own it, or if it has been allowed.
+//! A browser sends a page's origin with every WebSocket, POST and cross-origin read. Checking the origin is not
+//! enough, because of DNS rebinding: a site can point its own name at this machine, and its page then has the
+//! gateway's origin. So a host name is accepted only if no site can own it, or if the operator has allowed it.
 
 use std::net::IpAddr;
 use std::str::FromStr;
@@ -13,7 +13,7 @@ use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
-use super::{Refusal, Shared, refusal};
+use super::{HttpError, Shared, http_error};
 
 /// A page's scheme, host and port, written as a browser would.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,7 +47,7 @@ fn origin(headers: &HeaderMap) -> Option<Origin> {
     headers.get(header::ORIGIN)?.to_str().ok()?.parse().ok()
 }
 
-/// Whether a host stands for the same address whatever DNS says.
+/// Whether a host always means the same address, regardless of DNS.
 fn is_fixed(host: &Authority) -> bool {
     let name = host.host();
     name.eq_ignore_ascii_case("localhost") || name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
@@ -58,7 +58,7 @@ fn is_from_own_page(headers: &HeaderMap) -> bool {
     origin(headers).is_some_and(|origin| Some(origin.authority) == host)
 }
 
-pub async fn check_host(State(web): Shared, request: Request, next: Next) -> Result<Response, Refusal> {
+pub async fn check_host(State(web): Shared, request: Request, next: Next) -> Result<Response, HttpError> {
     let is_known = |host: Authority| {
         is_fixed(&host)
             || web
@@ -67,16 +67,16 @@ pub async fn check_host(State(web): Shared, request: Request, next: Next) -> Res
                 .iter()
                 .any(|origin| origin.authority.host().eq_ignore_ascii_case(host.host()))
     };
-    // Every browser sends one.
+    // Every browser sends a `Host` header, so a request without one is not from a page.
     if request.headers().contains_key(header::HOST) && !host(request.headers()).is_some_and(is_known) {
         let reason =
             "the viewer is served only at an IP address, at localhost, and at names given to --allow-origin";
-        return Err(refusal(StatusCode::FORBIDDEN, reason));
+        return Err(http_error(StatusCode::FORBIDDEN, reason));
     }
     Ok(next.run(request).await)
 }
 
-pub async fn check_origin(State(web): Shared, request: Request, next: Next) -> Result<Response, Refusal> {
+pub async fn check_origin(State(web): Shared, request: Request, next: Next) -> Result<Response, HttpError> {
     let headers = request.headers();
     let is_listed = origin(headers).is_some_and(|origin| web.access.origins.contains(&origin));
     let stated = headers.get(header::ORIGIN).cloned();
@@ -84,7 +84,7 @@ pub async fn check_origin(State(web): Shared, request: Request, next: Next) -> R
         if stated.is_some() { !is_listed && !is_from_own_page(headers) } else { is_embedded(headers) };
     if is_foreign {
         let reason = "requests from another site's page are refused; name its origin with --allow-origin";
-        return Err(refusal(StatusCode::FORBIDDEN, reason));
+        return Err(http_error(StatusCode::FORBIDDEN, reason));
     }
     let mut response = if is_listed && request.method() == Method::OPTIONS {
         let allowed = [
@@ -102,7 +102,8 @@ pub async fn check_origin(State(web): Shared, request: Request, next: Next) -> R
     Ok(response)
 }
 
-/// Whether another site's page asks for it as an image, a script or a frame, which names no origin. A link is fine.
+/// Whether another site's page is loading the URL as an image, script or frame. Such requests have no `Origin`
+/// header. Following a link is allowed.
 fn is_embedded(headers: &HeaderMap) -> bool {
     headers.get("sec-fetch-site").is_some_and(|site| site == "cross-site" || site == "same-site")
         && headers.get("sec-fetch-dest").is_none_or(|destination| destination != "document")

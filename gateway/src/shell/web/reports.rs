@@ -1,22 +1,22 @@
-//! The coordinator's answers as JSON. Ids are strings, since JavaScript's numbers cannot hold them all.
+//! Converts the coordinator's responses to JSON. Ids are strings, because JavaScript's numbers cannot hold 64 bits.
 
 use serde_json::{Value, json};
 use throng_proto::coordinator::{ExplainResponse, Explanation, StatusResponse, explanation};
 use throng_proto::game::{npc::details::Threat, who::Kind};
 
-use crate::shell::driver::Census;
+use crate::shell::driver::ClientStats;
 
 pub fn list<T>(items: &[T], describe: impl Fn(&T) -> Value) -> Value {
     items.iter().map(describe).collect()
 }
 
-pub fn status(status: &StatusResponse, census: &Census) -> Value {
+pub fn status(status: &StatusResponse, client_stats: &ClientStats) -> Value {
     json!({
         "tick": status.tick,
         "npcs": status.npcs,
         "client_count": status.clients,
-        "sent_bytes": census.sent_bytes,
-        "clients": list(&census.players, |(id, name)| json!({ "id": id.to_string(), "name": name })),
+        "sent_bytes": client_stats.sent_bytes,
+        "clients": list(&client_stats.players, |(id, name)| json!({ "id": id.to_string(), "name": name })),
         "nodes": list(&status.nodes, |node| json!({
             "name": node.name,
             "regions": node.regions,

@@ -1,4 +1,4 @@
-//! What the viewer must know of the world to draw it. A real game ships this with its client.
+//! The world data that the web viewer needs for drawing. A real game ships this data with its client.
 
 use std::collections::HashMap;
 
@@ -8,16 +8,16 @@ use axum::http::{HeaderMap, StatusCode};
 use serde_json::json;
 
 use super::reports::list;
-use super::{Answer, Shared, not_ready, refusal};
+use super::{HttpResult, Shared, http_error, not_ready};
 use crate::catalog::name_of;
 
-pub async fn world(State(web): Shared, headers: HeaderMap) -> Answer {
+pub async fn world(State(web): Shared, headers: HeaderMap) -> HttpResult {
     web.require_guests_or_admin(&headers)?;
     let world = web.catalog.borrow().clone().ok_or_else(not_ready)?;
     Ok(Json(json!({
         "name": world.name,
         "version": world.version,
-        // The rest of the game's settings are between the world's author and the game server.
+        // The other game settings are private to the world's author and the game server.
         "mode": mode(&world.settings),
         "maps": list(&world.maps, |map| json!({ "name": name_of(map) })),
         "kinds": list(&world.kinds, |kind| {
@@ -37,16 +37,17 @@ pub async fn world(State(web): Shared, headers: HeaderMap) -> Answer {
     })))
 }
 
-/// The referee reads the key and its value in any letter case, and the viewer must draw the game that it plays.
+/// The `mode` setting in lower case. The referee ignores the case of the key and the value, and the web viewer must
+/// agree with the referee.
 fn mode(settings: &HashMap<String, String>) -> Option<String> {
     let (_, mode) = settings.iter().find(|(key, _)| key.eq_ignore_ascii_case("mode"))?;
     Some(mode.to_ascii_lowercase())
 }
 
-pub async fn map(State(web): Shared, headers: HeaderMap, Path(index): Path<usize>) -> Answer {
+pub async fn map(State(web): Shared, headers: HeaderMap, Path(index): Path<usize>) -> HttpResult {
     web.require_guests_or_admin(&headers)?;
     let world = web.catalog.borrow().clone().ok_or_else(not_ready)?;
-    let missing = || refusal(StatusCode::NOT_FOUND, format!("the world has {} maps", world.maps.len()));
+    let missing = || http_error(StatusCode::NOT_FOUND, format!("the world has {} maps", world.maps.len()));
     let map = world.maps.get(index).ok_or_else(missing)?;
     Ok(Json(json!({
         "width": map.width,

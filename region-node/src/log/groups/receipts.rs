@@ -1,9 +1,10 @@
-//! A group's receipts in the log. An append holds only the new ones, and replay joins them to those before.
+//! A group's command receipts in the log. An append holds only the new receipts, and replay joins them to the earlier
+//! receipts.
 
 use throng_proto::log::{self, receipts::Batch, receipts::Earlier};
 use throng_sim::{Receipt, Receipts};
 
-/// Every receipt, or with `added` just those that the log lacks.
+/// Saves every receipt or, given `added`, only the receipts that the log lacks.
 pub fn save(receipts: &Receipts, added: Option<&[Receipt]>) -> log::Receipts {
     let mut listed = added.map_or_else(|| receipts.iter().collect(), <[Receipt]>::to_vec);
     listed.sort_unstable_by_key(|receipt| receipt.command);
@@ -37,7 +38,7 @@ fn pack(receipts: &[Receipt]) -> Batch {
     }
 }
 
-/// All that a stored group lists, in either format, oldest batch first.
+/// All the receipts that a stored group lists, in either format, oldest batch first.
 pub fn unpack(group: &log::Group) -> impl Iterator<Item = log::group::Receipt> {
     let batches = group.packed_receipts.iter().flat_map(|packed| &packed.batches);
     group.receipts.iter().copied().chain(batches.flat_map(|batch| {
@@ -61,7 +62,7 @@ pub fn inherit_receipts(group: &mut log::Group, replaced: Option<log::Group>) {
     let Some(receipts) = &mut group.packed_receipts else { return };
     let Some(earlier) = receipts.earlier.take() else { return };
     let mut inherited = replaced.and_then(|replaced| replaced.packed_receipts).unwrap_or_default();
-    // Only a salvage, which passes over damaged records, can find that some are missing.
+    // Receipts can be missing only in a salvage, which skips damaged records.
     let lost_until_tick = (inherited.total != earlier.total).then_some(earlier.last_expires_tick);
     receipts.lost_until_tick = receipts.lost_until_tick.max(inherited.lost_until_tick).max(lost_until_tick);
     inherited.batches.append(&mut receipts.batches);

@@ -1,15 +1,19 @@
+//! Tests of saving and loading groups: every kind of brain, changed worlds, and receipts.
+
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use prost::Message;
-use throng_sim::{Event, Hit, HitOutcome, Order, Player, Players, Shedding, Simulation, Value};
+use throng_sim::{
+    CommandOutcome, CommandTarget, Event, Hit, LoadShedding, Player, Players, Simulation, Value,
+};
 use throng_spatial::{PlayerId, RegionId, RegionShape};
 use throng_world::{Files, World};
 
 use super::*;
 
-/// One archetype for each kind of brain, which between them use every kind of memory.
-const MENAGERIE: &str = "
+/// One archetype for each kind of brain. Together they use every kind of brain state.
+const EVERY_BRAIN_KIND: &str = "
 size: 200m
 routes: { road: { waypoints: [[20, 20], [60, 20], [60, 60]], pause: 1s } }
 planners:
@@ -81,7 +85,7 @@ impl Run {
     fn steps(&mut self, ticks: u32) {
         for _ in 0..ticks {
             self.now = self.now.after(1);
-            self.sim.step(self.now, &self.players, Shedding::Nothing);
+            self.sim.step(self.now, &self.players, LoadShedding::Nothing);
         }
     }
 
@@ -89,7 +93,7 @@ impl Run {
         self.sim.groups().map(|key| save_group(self.sim.rules(), self.sim.group(key))).collect()
     }
 
-    /// Moves every group, by way of its bytes, to a new region under `rules`.
+    /// Encodes every group, and loads it into a new simulation under `rules`.
     fn reload(&mut self, rules: &Arc<Rules>) {
         let mut next = Simulation::new(Arc::clone(rules), RegionShape::new(RegionId(0), rules.bounds()), 0.0);
         for stored in self.saved() {
@@ -104,13 +108,13 @@ impl Run {
         self.sim.groups().flat_map(|key| self.sim.group(key).1.to_vec()).collect()
     }
 
-    fn order(&self, npc: &Npc, number: u64) -> Order {
+    fn order(&self, npc: &Npc, number: u64) -> CommandTarget {
         let receipt = Receipt::new(CommandId { source: self.now.0, number }, self.now.after(10));
-        Order { receipt, npc: npc.id, life: npc.life }
+        CommandTarget { receipt, npc: npc.id, life: npc.life }
     }
 
     fn hit(&mut self, npc: &Npc, damage: f32, attacker: Option<PlayerId>) {
-        let Order { receipt, npc, life } = self.order(npc, 0);
+        let CommandTarget { receipt, npc, life } = self.order(npc, 0);
         self.sim.hit(self.now.after(1), Hit { receipt, npc, life, damage, attacker, threat: None }).ok();
     }
 
@@ -118,7 +122,8 @@ impl Run {
         self.sim.explain(self.npcs()[0].id, self.now, &self.players).unwrap().to_string()
     }
 
-    /// One tick, with players who circle and fight, and a game server that answers some requests.
+    /// Runs one tick, with players who circle and fight, and a game server that answers some requests. Returns the
+    /// events.
     fn play(&mut self) -> Vec<String> {
         let (tick, middle) = (self.now.0, self.sim.rules().bounds().centre());
         let place =
@@ -137,14 +142,14 @@ impl Run {
             self.sim.write_facts(self.now.after(1), self.order(chosen, 1), &owner).ok();
         }
         self.steps(1);
-        let mut told = Vec::new();
+        let mut events = Vec::new();
         for event in self.sim.drain_events() {
             let (slot, what) = match event {
-                Event::Struck { slot, .. } => (slot, "struck".to_owned()),
+                Event::AttackedPlayer { slot, .. } => (slot, "struck".to_owned()),
                 Event::Died { slot, .. } => (slot, "died".to_owned()),
                 Event::Respawned { slot, .. } => (slot, "respawned".to_owned()),
-                Event::Altered { slot } | Event::Spent { slot } => (slot, "altered".to_owned()),
-                Event::News { slot, news, .. } => (slot, format!("{news:?}")),
+                Event::NeedsSave { slot } | Event::GroupFinished { slot } => (slot, "altered".to_owned()),
+                Event::Game { slot, game_event: news, .. } => (slot, format!("{news:?}")),
                 Event::Cancelled { slot, request, .. } => (slot, format!("cancelled {request}")),
                 Event::Requested { slot, life, request, .. } => {
                     if tick % 4 != 0 {
@@ -159,10 +164,10 @@ impl Run {
                     (slot, format!("requested {request}"))
                 }
             };
-            told.push(format!("{what} {}", self.sim.npc(slot).id));
+            events.push(format!("{what} {}", self.sim.npc(slot).id));
         }
-        told.sort();
-        told
+        events.sort();
+        events
     }
 }
 
@@ -174,7 +179,7 @@ fn assert_reloading_changes_nothing(rules: &Arc<Rules>, ticks: u32) -> BTreeSet<
         assert_eq!(moved.play(), events);
         kinds.extend(events.iter().filter_map(|event| Some(event.split_once(' ')?.0.to_owned())));
         moved.reload(rules);
-        assert_eq!(moved.sim.is_restless(), stayed.sim.is_restless());
+        assert_eq!(moved.sim.keeps_region_awake(), stayed.sim.keeps_region_awake());
         for (moved, stayed) in moved.npcs().iter().zip(stayed.npcs()) {
             assert_eq!(*moved, stayed);
         }
@@ -184,7 +189,7 @@ fn assert_reloading_changes_nothing(rules: &Arc<Rules>, ticks: u32) -> BTreeSet<
 
 #[test]
 fn saving_and_restoring_on_every_tick_changes_no_kind_of_brain() {
-    let kinds = assert_reloading_changes_nothing(&compile(MENAGERIE), 2_000);
+    let kinds = assert_reloading_changes_nothing(&compile(EVERY_BRAIN_KIND), 2_000);
     let expected = "AbilityLanded CombatEntered CombatLeft altered cancelled died requested respawned struck";
     assert_eq!(Vec::from_iter(kinds).join(" "), expected);
 }
@@ -192,9 +197,9 @@ fn saving_and_restoring_on_every_tick_changes_no_kind_of_brain() {
 #[test]
 fn any_brain_can_take_over_from_any_other_in_mid_fight() {
     let kinds = ["machine", "tree", "planner", "layers"];
-    let mut run = Run::new(&compile(MENAGERIE));
+    let mut run = Run::new(&compile(EVERY_BRAIN_KIND));
     for shift in [1, 2, 3, 0, 2, 1] {
-        let renamed = kinds.iter().enumerate().fold(MENAGERIE.to_owned(), |yaml, (index, kind)| {
+        let renamed = kinds.iter().enumerate().fold(EVERY_BRAIN_KIND.to_owned(), |yaml, (index, kind)| {
             yaml.replacen(
                 &format!("\n  {kind}:"),
                 &format!("\n  {}:", kinds[(index + shift) % 4].to_uppercase()),
@@ -207,7 +212,7 @@ fn any_brain_can_take_over_from_any_other_in_mid_fight() {
     }
 }
 
-fn lone(archetype: &str) -> Arc<Rules> {
+fn one_npc_world(archetype: &str) -> Arc<Rules> {
     compile(&format!(
         "size: 1km\narchetypes: {{ wolf: {{ {archetype} }} }}\nspawners: [{{ archetype: wolf, area: [500, 500] }}]"
     ))
@@ -216,32 +221,33 @@ fn lone(archetype: &str) -> Arc<Rules> {
 #[test]
 fn a_changed_archetype_keeps_its_share_of_health_its_cooldowns_and_its_running_action() {
     let howl = "{ do: stand, name: howl, for: 1s, cooldown: 60s }";
-    let mut run =
-        Run::new(&lone(&format!("health: 100, tree: {{ selector: [{howl}, {{ do: wait, for: 30s }}] }}")));
+    let mut run = Run::new(&one_npc_world(&format!(
+        "health: 100, tree: {{ selector: [{howl}, {{ do: wait, for: 30s }}] }}"
+    )));
     run.hit(&run.npcs()[0], 25.0, None);
     run.steps(20);
-    let waiting = run.saved()[0].members[0].memory.clone().unwrap().layers[0].running[0].started_tick;
-    run.reload(&lone(&format!(
+    let waiting = run.saved()[0].members[0].brain.clone().unwrap().layers[0].running[0].started_tick;
+    run.reload(&one_npc_world(&format!(
         "health: 200, tree: {{ selector: [do: chase, {howl}, {{ do: wait, for: 30s }}] }}"
     )));
     run.steps(1);
     assert_eq!(run.npcs()[0].health, 150.0);
-    assert_eq!(run.saved()[0].members[0].memory.clone().unwrap().layers[0].running[0].started_tick, waiting);
+    assert_eq!(run.saved()[0].members[0].brain.clone().unwrap().layers[0].running[0].started_tick, waiting);
     assert!(run.explained().contains("rejected active/selector/howl: cooling down for 57.9s more"));
 }
 
 #[test]
 fn a_sleeper_wakes_to_a_changed_world_and_what_is_gone_falls_back() {
     let old = "variables: { kept: 1, retyped: 1, gone: 1 }, tree: { do: stand, name: nap }";
-    let mut run = Run::new(&lone(old));
+    let mut run = Run::new(&one_npc_world(old));
     let facts = ["kept", "retyped"].map(|name| (name.to_owned(), Value::Number(7.0)));
     run.sim.write_facts(run.now, run.order(&run.npcs()[0], 1), &facts).unwrap();
     run.steps(5);
     assert_eq!(run.npcs()[0].wake_at, Tick::NEVER);
 
-    let new = lone("variables: { retyped: true, kept: 0 }, tree: { do: patrol }");
+    let new = one_npc_world("variables: { retyped: true, kept: 0 }, tree: { do: patrol }");
     run.reload(&new);
-    // A handoff before its next think must not lose the news.
+    // A second reload before the NPC's next think, as in a handoff, must not lose the fact that the rules changed.
     run.reload(&new);
     run.steps(1);
     let explained = run.explained();
@@ -250,9 +256,9 @@ fn a_sleeper_wakes_to_a_changed_world_and_what_is_gone_falls_back() {
         "{explained}"
     );
 
-    run.reload(&lone("walk: 0.5m/s, run: 0.5m/s"));
+    run.reload(&one_npc_world("walk: 0.5m/s, run: 0.5m/s"));
     run.steps(1);
-    assert!(run.explained().contains("main: idle") && run.npcs()[0].memory.is_none());
+    assert!(run.explained().contains("main: idle") && run.npcs()[0].brain.is_none());
 }
 
 #[test]
@@ -274,26 +280,26 @@ archetypes: {{ wolf: {{ walk: {speed}, run: {speed} }} }}\nspawners: [{{ archety
 
 #[test]
 fn the_dead_stay_dead_under_a_machine_that_calls_death_something_else() {
-    let mut run = Run::new(&lone(""));
+    let mut run = Run::new(&one_npc_world(""));
     run.hit(&run.npcs()[0], 100.0, None);
     run.steps(1);
-    run.reload(&lone("machine: { initial: dead, death: gone, states: { dead: {}, gone: {} } }"));
+    run.reload(&one_npc_world("machine: { initial: dead, death: gone, states: { dead: {}, gone: {} } }"));
     run.steps(299);
     assert!(run.explained().contains("main: gone") && !run.npcs()[0].is_alive());
     run.steps(1);
     assert_eq!(run.npcs()[0].life, 2);
 }
 
-/// Hits an NPC once on each of three ticks, with an append after each, and replays the appends that are `kept`.
-/// Gives the replayed region and the hits.
+/// Hits an NPC once on each of three ticks, with an append after each, and replays the appends that are `kept`. Returns
+/// the replayed region and the hits.
 fn replay_three_hits(kept: [bool; 3]) -> (Run, Vec<Hit>) {
     let mut run = Run::new(&compile("size: 200m\narchetypes: { wolf: {} }\nspawners: [{ archetype: wolf }]"));
-    let (mut stored, mut hits) = (crate::log::Stored::default(), Vec::new());
+    let (mut stored, mut hits) = (crate::log::StoredRegion::default(), Vec::new());
     for is_kept in kept {
         run.steps(1);
-        let Order { receipt, npc, life } = run.order(&run.npcs()[0], 7);
+        let CommandTarget { receipt, npc, life } = run.order(&run.npcs()[0], 7);
         hits.push(Hit { receipt, npc, life, damage: 1.0, attacker: None, threat: None });
-        let Ok(HitOutcome::Applied(key)) = run.sim.hit(run.now, hits[hits.len() - 1]) else { panic!() };
+        let Ok(CommandOutcome::Applied(key)) = run.sim.hit(run.now, hits[hits.len() - 1]) else { panic!() };
         let mut bytes = Vec::new();
         append_group(&mut bytes, run.sim.rules(), run.sim.group(key), false);
         run.sim.mark_receipts_saved(key);
@@ -313,7 +319,8 @@ fn repeated_hit_changes_nothing_after_a_salvage_whichever_append_was_lost() {
     for kept in [[true; 3], [false, true, true], [true, false, true], [false, false, true]] {
         let (mut run, hits) = replay_three_hits(kept);
         run.reload(&Arc::clone(run.sim.rules()));
-        let is_applied = |run: &mut Run, hit| matches!(run.sim.hit(run.now, hit), Ok(HitOutcome::Applied(_)));
+        let is_applied =
+            |run: &mut Run, hit| matches!(run.sim.hit(run.now, hit), Ok(CommandOutcome::Applied(_)));
         assert_eq!(Vec::from_iter(hits.iter().map(|&hit| is_applied(&mut run, hit))), kept);
         assert_eq!(run.npcs()[0].health, 97.0);
         run.steps(1);
@@ -323,12 +330,13 @@ fn repeated_hit_changes_nothing_after_a_salvage_whichever_append_was_lost() {
 }
 
 #[test]
-fn receipts_of_format_1_still_tell_a_repeat() {
+fn receipts_of_format_1_still_detect_a_repeat() {
     let (mut run, hits) = replay_three_hits([true; 3]);
     let receipts = hits.iter().map(|hit| save_receipt(&hit.receipt)).collect();
     let stored = log::Group { receipts, packed_receipts: None, ..run.saved().remove(0) };
     let (group, members) = load_group(run.sim.rules(), &stored).unwrap();
     let key = run.sim.insert(group, &members);
-    hits.iter().for_each(|&hit| assert_eq!(run.sim.hit(run.now, hit).ok(), Some(HitOutcome::Applied(key))));
+    hits.iter()
+        .for_each(|&hit| assert_eq!(run.sim.hit(run.now, hit).ok(), Some(CommandOutcome::Applied(key))));
     assert_eq!(run.npcs()[0].health, 97.0);
 }

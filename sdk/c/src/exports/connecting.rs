@@ -6,7 +6,7 @@ use throng_client::Authorities;
 
 use crate::boundary::{Failure, guard, guard_quietly, last_error};
 use crate::connection::{Connection, Destination, finish, trust};
-use crate::memory::{Room, check_pointer, handle, read_text};
+use crate::memory::{OutBuffer, check_pointer, handle, read_text};
 use crate::{THRONG_ABI_VERSION, ThrongClient, ThrongResult};
 
 /// The THRONG_ABI_VERSION that the library was built with.
@@ -22,8 +22,10 @@ pub unsafe extern "C" fn throng_last_error(
     capacity: usize,
     length: *mut usize,
 ) -> ThrongResult {
-    // SAFETY: by the contract, each is null or has the room given.
-    guard_quietly(|| unsafe { Room::for_bytes(buffer.cast(), capacity, length) }?.put_text(&last_error()))
+    guard_quietly(|| {
+        // SAFETY: by the contract, each is null or has the room given.
+        unsafe { OutBuffer::for_bytes(buffer.cast(), capacity, length) }?.put_text(&last_error())
+    })
 }
 
 /// Makes later connections to an https:// URL trust only the authorities whose certificates are in `pem`, in every
@@ -95,18 +97,18 @@ pub unsafe extern "C" fn throng_reconnect_pinned(
 
 /// # Safety
 ///
-/// Each is null or a C string.
+/// Each pointer is null or a C string.
 unsafe fn read_pinned(address: *const c_char, pin: *const c_char) -> Result<Destination, Failure> {
     // SAFETY: the caller promises the same.
     let (address, pin) = unsafe { (read_text(address, "address")?.into(), read_text(pin, "pin")?.into()) };
     Ok(Destination::Pinned { address, pin })
 }
 
-/// One that was read from a file or a pipe ends in a newline, which this drops.
+/// Reads and trims a ticket, because a ticket from a file or a pipe ends in a newline.
 ///
 /// # Safety
 ///
-/// It is null or a C string.
+/// `ticket` is null or a C string.
 unsafe fn read_ticket(ticket: *const c_char) -> Result<String, Failure> {
     // SAFETY: the caller promises the same.
     Ok(unsafe { read_text(ticket, "ticket") }?.trim().into())
@@ -139,7 +141,7 @@ pub unsafe extern "C" fn throng_destroy(client: *mut ThrongClient) -> ThrongResu
         if !client.is_null() {
             check_pointer(client, "client")?;
             // SAFETY: by the contract, it came from the box in `connect`, and no other call has it now or later.
-            unsafe { Box::from_raw(client) }.leave();
+            unsafe { Box::from_raw(client) }.shut_down();
         }
         Ok(())
     })

@@ -1,4 +1,5 @@
-//! The functions of the header, in its order. Their doc comments are copied there, so they speak to C.
+//! The functions of the header, in its order. Their doc comments are copied there, so they are written for C
+//! programmers.
 
 mod connecting;
 mod playing;

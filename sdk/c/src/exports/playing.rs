@@ -2,7 +2,7 @@ use throng_client::{Input, InputError, NpcId};
 
 use crate::ThrongResult::InvalidArgument;
 use crate::boundary::{Failure, guard};
-use crate::memory::{Room, handle, read_bytes, read_input};
+use crate::memory::{OutBuffer, handle, read_bytes, read_input};
 use crate::{THRONG_MAX_PAYLOAD_BYTES, ThrongClient, ThrongFrame, ThrongInput, ThrongResult};
 
 /// Begins a frame: takes in what has arrived, and replaces the events. The connection stays up without it, as during
@@ -15,8 +15,8 @@ pub unsafe extern "C" fn throng_update(
 ) -> ThrongResult {
     guard(|| {
         // SAFETY: by the contract, each is null or valid for the size given.
-        let (client, room) = unsafe { (handle(client)?, Room::for_one(frame, frame_size, "frame")?) };
-        room.put(client.update()?)
+        let (client, out) = unsafe { (handle(client)?, OutBuffer::for_one(frame, frame_size, "frame")?) };
+        out.put(client.update()?)
     })
 }
 

@@ -4,7 +4,7 @@ use throng_client::{EntityId, NpcId, PlayerId};
 
 use crate::ThrongResult::{InvalidArgument, NotFound};
 use crate::boundary::{Failure, guard};
-use crate::memory::{Room, handle, read_text};
+use crate::memory::{OutBuffer, handle, read_text};
 use crate::types::*;
 use crate::{ThrongClient, ThrongResult};
 
@@ -17,10 +17,11 @@ pub unsafe extern "C" fn throng_get_welcome(
 ) -> ThrongResult {
     guard(|| {
         // SAFETY: by the contract, each is null or valid for the size given.
-        let (client, room) = unsafe { (handle(client)?, Room::for_one(welcome, welcome_size, "welcome")?) };
-        let mirror = &client.read()?.mirror;
-        let welcome = mirror.welcome()?;
-        room.put(ThrongWelcome {
+        let (client, out) =
+            unsafe { (handle(client)?, OutBuffer::for_one(welcome, welcome_size, "welcome")?) };
+        let frame_copy = &client.read()?.frame_copy;
+        let welcome = frame_copy.welcome()?;
+        out.put(ThrongWelcome {
             player: welcome.player.0,
             is_spectator: welcome.spectator.into(),
             tick_rate_hz: welcome.tick_rate.hz(),
@@ -39,10 +40,10 @@ pub unsafe extern "C" fn throng_get_space(
 ) -> ThrongResult {
     guard(|| {
         // SAFETY: by the contract, each is null or valid for the size given.
-        let (client, room) = unsafe { (handle(client)?, Room::for_one(space, space_size, "space")?) };
-        let mirror = &client.read()?.mirror;
-        let space = mirror.space()?;
-        room.put(ThrongSpace {
+        let (client, out) = unsafe { (handle(client)?, OutBuffer::for_one(space, space_size, "space")?) };
+        let frame_copy = &client.read()?.frame_copy;
+        let space = frame_copy.space()?;
+        out.put(ThrongSpace {
             id: space.id.0,
             shut_door_count: space.shut_doors.len() as u32,
             size_x_m: space.size.x,
@@ -61,8 +62,8 @@ pub unsafe extern "C" fn throng_get_event(
 ) -> ThrongResult {
     guard(|| {
         // SAFETY: by the contract, each is null or valid for the size given.
-        let (client, room) = unsafe { (handle(client)?, Room::for_one(event, event_size, "event")?) };
-        room.put(client.read()?.mirror.event(index)?.0)
+        let (client, out) = unsafe { (handle(client)?, OutBuffer::for_one(event, event_size, "event")?) };
+        out.put(client.read()?.frame_copy.event(index)?.0)
     })
 }
 
@@ -77,11 +78,9 @@ pub unsafe extern "C" fn throng_get_message(
 ) -> ThrongResult {
     guard(|| {
         // SAFETY: by the contract, each is null or valid for the size given.
-        let (client, room) = unsafe { (handle(client)?, Room::for_bytes(buffer, capacity, length)?) };
-        match client.read()?.mirror.event(index)? {
-            (ThrongEvent { kind: ThrongEventKind::Message, .. }, bytes) => {
-                room.put_all(bytes.iter().copied())
-            }
+        let (client, out) = unsafe { (handle(client)?, OutBuffer::for_bytes(buffer, capacity, length)?) };
+        match client.read()?.frame_copy.event(index)? {
+            (ThrongEvent { kind: ThrongEventKind::Message, .. }, bytes) => out.put_all(bytes.iter().copied()),
             _ => Err(NotFound.because(format!("event {index} is not a message"))),
         }
     })
@@ -102,11 +101,13 @@ pub unsafe extern "C" fn throng_get_entities(
 ) -> ThrongResult {
     guard(|| {
         // SAFETY: by the contract, each is null or valid for the size given.
-        let (client, room) =
-            unsafe { (handle(client)?, Room::new(entities, entity_size, capacity, count, "entities")?) };
+        let (client, out) =
+            unsafe { (handle(client)?, OutBuffer::new(entities, entity_size, capacity, count, "entities")?) };
         check_time(time_s)?;
-        let mirror = &client.read()?.mirror;
-        room.put_all(mirror.entities.values().map(|seen| seen.at(time_s, mirror.tick_hz())))
+        let frame_copy = &client.read()?.frame_copy;
+        out.put_all(
+            frame_copy.entities.values().map(|entity_copy| entity_copy.at(time_s, frame_copy.tick_hz())),
+        )
     })
 }
 
@@ -122,20 +123,20 @@ pub unsafe extern "C" fn throng_find_entity(
 ) -> ThrongResult {
     guard(|| {
         // SAFETY: by the contract, each is null or valid for the size given.
-        let (client, room) = unsafe { (handle(client)?, Room::for_one(entity, entity_size, "entity")?) };
+        let (client, out) = unsafe { (handle(client)?, OutBuffer::for_one(entity, entity_size, "entity")?) };
         check_time(time_s)?;
         let id = match kind {
             _ if kind == ThrongKind::Npc as u32 => EntityId::Npc(NpcId(id)),
             _ if kind == ThrongKind::Player as u32 => EntityId::Player(PlayerId(id)),
             _ => return Err(InvalidArgument.because(format!("`kind` is {kind}: neither NPC nor PLAYER"))),
         };
-        let mirror = &client.read()?.mirror;
-        room.put(mirror.entity(id)?.at(time_s, mirror.tick_hz()))
+        let frame_copy = &client.read()?.frame_copy;
+        out.put(frame_copy.entity(id)?.at(time_s, frame_copy.tick_hz()))
     })
 }
 
 fn check_time(time_s: f64) -> Result<(), Failure> {
-    // Far enough for any clock, and near enough for a count of ticks to fit an `f32`.
+    // Large enough for any clock, and small enough for a count of ticks to fit an `f32`.
     const MAX_TIME_S: f64 = 1e30;
     match time_s.abs() <= MAX_TIME_S {
         true => Ok(()),
@@ -155,9 +156,9 @@ pub unsafe extern "C" fn throng_get_facts(
 ) -> ThrongResult {
     guard(|| {
         // SAFETY: by the contract, each is null or valid for the size given.
-        let (client, room) =
-            unsafe { (handle(client)?, Room::new(facts, fact_size, capacity, count, "facts")?) };
-        room.put_all(client.read()?.mirror.entity(EntityId::Npc(NpcId(npc)))?.facts())
+        let (client, out) =
+            unsafe { (handle(client)?, OutBuffer::new(facts, fact_size, capacity, count, "facts")?) };
+        out.put_all(client.read()?.frame_copy.entity(EntityId::Npc(NpcId(npc)))?.facts())
     })
 }
 
@@ -172,15 +173,16 @@ pub unsafe extern "C" fn throng_find_fact(
 ) -> ThrongResult {
     guard(|| {
         // SAFETY: by the contract, `name` is null or a C string, and the rest are null or valid for the size given.
-        let (client, name, room) =
-            unsafe { (handle(client)?, read_text(name, "name")?, Room::for_one(fact, fact_size, "fact")?) };
-        let mirror = &client.read()?.mirror;
+        let (client, name, out) = unsafe {
+            (handle(client)?, read_text(name, "name")?, OutBuffer::for_one(fact, fact_size, "fact")?)
+        };
+        let frame_copy = &client.read()?.frame_copy;
         let (mut facts, names) =
-            (mirror.entity(EntityId::Npc(NpcId(npc)))?.facts(), &mirror.welcome()?.facts);
+            (frame_copy.entity(EntityId::Npc(NpcId(npc)))?.facts(), &frame_copy.welcome()?.facts);
         let found = facts.find(|fact| {
             names.get(fact.index as usize).is_some_and(|known| known.eq_ignore_ascii_case(name))
         });
-        room.put(found.ok_or_else(|| NotFound.because(format!("NPC {npc} has no public fact {name:?}")))?)
+        out.put(found.ok_or_else(|| NotFound.because(format!("NPC {npc} has no public fact {name:?}")))?)
     })
 }
 
@@ -197,18 +199,19 @@ pub unsafe extern "C" fn throng_get_name(
 ) -> ThrongResult {
     guard(|| {
         // SAFETY: by the contract, each is null or valid for the size given.
-        let (client, room) = unsafe { (handle(client)?, Room::for_bytes(buffer.cast(), capacity, length)?) };
-        let mirror = &client.read()?.mirror;
+        let (client, out) =
+            unsafe { (handle(client)?, OutBuffer::for_bytes(buffer.cast(), capacity, length)?) };
+        let frame_copy = &client.read()?.frame_copy;
         let names: &[String] = match table {
-            _ if table == ThrongTable::Archetypes as u32 => &mirror.welcome()?.archetypes,
-            _ if table == ThrongTable::Actions as u32 => &mirror.welcome()?.actions,
-            _ if table == ThrongTable::Facts as u32 => &mirror.welcome()?.facts,
-            _ if table == ThrongTable::Map as u32 => std::slice::from_ref(&mirror.space()?.map),
-            _ if table == ThrongTable::ShutDoors as u32 => &mirror.space()?.shut_doors,
+            _ if table == ThrongTable::Archetypes as u32 => &frame_copy.welcome()?.archetypes,
+            _ if table == ThrongTable::Actions as u32 => &frame_copy.welcome()?.actions,
+            _ if table == ThrongTable::Facts as u32 => &frame_copy.welcome()?.facts,
+            _ if table == ThrongTable::Map as u32 => std::slice::from_ref(&frame_copy.space()?.map),
+            _ if table == ThrongTable::ShutDoors as u32 => &frame_copy.space()?.shut_doors,
             _ => return Err(InvalidArgument.because(format!("`table` is {table}, which is no table"))),
         };
         let missing = || NotFound.because(format!("there is no name {index}: the table has {}", names.len()));
-        room.put_text(names.get(index as usize).ok_or_else(missing)?)
+        out.put_text(names.get(index as usize).ok_or_else(missing)?)
     })
 }
 
@@ -222,7 +225,10 @@ pub unsafe extern "C" fn throng_get_close_reason(
 ) -> ThrongResult {
     guard(|| {
         // SAFETY: by the contract, each is null or valid for the size given.
-        let (client, room) = unsafe { (handle(client)?, Room::for_bytes(buffer.cast(), capacity, length)?) };
-        room.put_text(client.read()?.mirror.closure.as_ref().map_or("", |closure| &closure.reason))
+        let (client, out) =
+            unsafe { (handle(client)?, OutBuffer::for_bytes(buffer.cast(), capacity, length)?) };
+        out.put_text(
+            client.read()?.frame_copy.close_info.as_ref().map_or("", |close_info| &close_info.reason),
+        )
     })
 }

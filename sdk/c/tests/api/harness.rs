@@ -9,8 +9,8 @@ use rustls::pki_types::PrivateKeyDer;
 use throng_c::*;
 use throng_client::*;
 use throng_wire::{
-    ALPN, Change, ClientMessage, Course, Entry, Header, InputPacket, Motion, ServerMessage, SnapshotWriter,
-    VERSION,
+    ALPN, Change, ClientMessage, Entry, Header, InputPacket, Motion, SegmentEnds, ServerMessage,
+    SnapshotWriter, VERSION,
 };
 use tokio::runtime::Runtime;
 
@@ -237,7 +237,7 @@ pub fn rate() -> TickRate {
 /// At 5 m/s.
 pub fn walk(from: Vec3, to: Vec3, start: Tick) -> Motion {
     let segment = Segment::new(from, to, Speed(500), start, rate());
-    Motion { course: Course::of(&segment), speed: Some(segment.speed()) }
+    Motion { segment: SegmentEnds::of(&segment), speed: Some(segment.speed()) }
 }
 
 pub fn enter(npc: u64) -> Change {

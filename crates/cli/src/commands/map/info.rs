@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use throng_terrain::Cell;
-use throng_world::{Effect, MapFile, MapRule};
+use throng_world::{CellEffect, MapFile, MapRule};
 
 use super::Loaded;
 use crate::commands::{print, thousands};
@@ -27,8 +27,8 @@ pub(super) fn info(loaded: &Loaded, as_json: bool) -> anyhow::Result<()> {
     ];
     match loaded {
         Loaded::File(file) => {
-            let passed_over: Vec<String> = file.passed_over.iter().map(MapRule::to_string).collect();
-            for (key, effect) in Effect::KEYS {
+            let passed_over: Vec<String> = file.unused_rules.iter().map(MapRule::to_string).collect();
+            for (key, effect) in CellEffect::KEYS {
                 facts["rules"][key] = json!(rules_for(file, effect));
             }
             facts["detected"] = json!(file.is_detected);
@@ -67,18 +67,19 @@ pub(super) fn info(loaded: &Loaded, as_json: bool) -> anyhow::Result<()> {
         .try_for_each(|(heading, text)| print(format!("{heading:9} {text}")))
 }
 
-fn rules_for(file: &MapFile, wanted: Effect) -> Vec<String> {
+fn rules_for(file: &MapFile, wanted: CellEffect) -> Vec<String> {
     file.rules.iter().filter(|(effect, _)| *effect == wanted).map(|(_, rule)| rule.to_string()).collect()
 }
 
-/// Names come from the map, so they are kept from steering the terminal.
+/// Joins names with commas. The names come from the map file, so control characters are replaced to protect the
+/// terminal.
 fn joined(names: impl IntoIterator<Item = String>) -> String {
     names.into_iter().collect::<Vec<_>>().join(", ").replace(char::is_control, "\u{fffd}")
 }
 
 pub(super) fn blocked_by(file: &MapFile) -> String {
     let [blocked, walkable] =
-        [Effect::Blocked, Effect::Walkable].map(|effect| joined(rules_for(file, effect)));
+        [CellEffect::Blocked, CellEffect::Walkable].map(|effect| joined(rules_for(file, effect)));
     let except = if walkable.is_empty() { walkable } else { format!(", except {walkable}") };
     match (file.is_tiled, file.is_detected) {
         (false, _) => "as the Moving AI grid says".to_owned(),

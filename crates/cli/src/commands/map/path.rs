@@ -12,24 +12,24 @@ use throng_world::decode_leniently;
 
 use super::Loaded;
 use crate::arguments::MapPath;
-use crate::commands::{note, print};
+use crate::commands::{print, print_err};
 
 const QUERIES_BYTES: u64 = 64_000_000;
 
 pub(super) fn path(MapPath { source, queries, from, to, radius, output }: &MapPath) -> anyhow::Result<()> {
-    let grid = Grid { cell_m: 1.0, ..Loaded::read_and_say_rules(source)?.grid()?.clone() };
+    let grid = Grid { cell_m: 1.0, ..Loaded::read_and_print_rules(source)?.grid()?.clone() };
     let size = [grid.width, grid.height];
-    let trips = match queries {
-        Some(file) => read_trips(file, size).with_context(|| file.display().to_string())?,
+    let endpoints = match queries {
+        Some(file) => read_endpoints(file, size).with_context(|| file.display().to_string())?,
         None => from.zip(*to).into_iter().collect(),
     };
     if let Some([x, y]) =
-        trips.iter().flat_map(|&(from, to)| [from, to]).find(|&[x, y]| x >= size[0] || y >= size[1])
+        endpoints.iter().flat_map(|&(from, to)| [from, to]).find(|&[x, y]| x >= size[0] || y >= size[1])
     {
         bail!("the cell {x},{y} lies outside the map, which is {} by {}", size[0], size[1]);
     }
     let (terrain, mut pathfinder) = (Terrain::new(grid), Pathfinder::default());
-    for (from, to) in trips {
+    for (from, to) in endpoints {
         let [start, goal] = [from, to].map(|[x, y]| Vec2::new(x as f32, y as f32) + 0.5);
         let path = pathfinder.find(&terrain, start, goal, *radius, u32::MAX);
         let found = path.outcome == Outcome::Complete;
@@ -43,21 +43,22 @@ pub(super) fn path(MapPath { source, queries, from, to, radius, output }: &MapPa
             )?;
         } else {
             let corners: String = points.iter().map(|point| format!(" {},{}", point.x, point.y)).collect();
-            let way = if found { format!("{length:.2} cells by{corners}") } else { "no path".to_owned() };
-            print(format!("{},{} to {},{}: {way}", from[0], from[1], to[0], to[1]))?;
+            let description =
+                if found { format!("{length:.2} cells by{corners}") } else { "no path".to_owned() };
+            print(format!("{},{} to {},{}: {description}", from[0], from[1], to[0], to[1]))?;
         }
     }
     Ok(())
 }
 
-fn read_trips(file: &Path, size: [u32; 2]) -> anyhow::Result<Vec<([u32; 2], [u32; 2])>> {
+fn read_endpoints(file: &Path, size: [u32; 2]) -> anyhow::Result<Vec<([u32; 2], [u32; 2])>> {
     let mut bytes = Vec::new();
     File::open(file)?.take(QUERIES_BYTES + 1).read_to_end(&mut bytes)?;
     ensure!(bytes.len() as u64 <= QUERIES_BYTES, "larger than the limit of {} MB", QUERIES_BYTES / 1_000_000);
     let queries = Query::read_all(&decode_leniently(&bytes))?;
     ensure!(!queries.is_empty(), "it holds no queries");
     if let Some(Query { map_size: [width, height], .. }) = queries.iter().find(|it| it.map_size != size) {
-        note(format!(
+        print_err(format!(
             "warning: these queries are for a map of {width} by {height}, not {} by {}\n",
             size[0], size[1]
         ));

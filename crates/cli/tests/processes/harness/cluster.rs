@@ -1,25 +1,27 @@
+//! A running cluster of separate processes.
+
 use std::collections::BTreeMap;
 use std::ops::Deref;
 
 use serde_json::Value;
 
-use super::{Process, Site, start};
+use super::{Process, TestEnv, start};
 
 /// A coordinator, some nodes and a gateway, all ready, with the regions spread out.
 pub struct Cluster {
     pub gateway: Process,
     pub nodes: BTreeMap<&'static str, Process>,
     pub coordinator: Process,
-    pub site: Site,
+    pub env: TestEnv,
 }
 
 impl Cluster {
-    /// `names` are the nodes', in order.
-    pub fn start(site: Site, names: &[&'static str]) -> Cluster {
-        let coordinator = site.coordinator().ready();
-        let nodes = names.iter().map(|&name| (name, site.node(name))).collect();
-        let cluster = Cluster { gateway: site.gateway().ready(), nodes, coordinator, site };
-        cluster.spreads_over(names);
+    /// Starts a cluster with one node for each of `names`, which must be sorted.
+    pub fn start(env: TestEnv, names: &[&'static str]) -> Cluster {
+        let coordinator = env.coordinator().ready();
+        let nodes = names.iter().map(|&name| (name, env.node(name))).collect();
+        let cluster = Cluster { gateway: env.gateway().ready(), nodes, coordinator, env };
+        cluster.wait_for_balance(names);
         cluster
     }
 
@@ -28,25 +30,25 @@ impl Cluster {
             .ready()
     }
 
-    /// Returns once they are all playing.
+    /// Starts a referee and `count` bots, and returns once all the bots are playing.
     pub fn bots(&self, count: u32) -> Bots {
         let referee = self.referee();
         let process =
             start(&format!("bots --json --count {count} --join http://{}", self.gateway.address("--http")));
-        process.says("bots are connected");
+        process.wait_for_output("bots are connected");
         Bots { process, count, referee }
     }
 }
 
 impl Deref for Cluster {
-    type Target = Site;
+    type Target = TestEnv;
 
-    fn deref(&self) -> &Site {
-        &self.site
+    fn deref(&self) -> &TestEnv {
+        &self.env
     }
 }
 
-/// With a referee to move them.
+/// Running bots, and the referee that moves them.
 pub struct Bots {
     process: Process,
     count: u32,
@@ -54,7 +56,7 @@ pub struct Bots {
 }
 
 impl Bots {
-    /// Ends their run, and gives their report.
+    /// Stops the bots, checks that none was disconnected, and returns their report.
     #[track_caller]
     pub fn assert_none_was_disconnected(self) -> Value {
         let report = self.process.stop().json();

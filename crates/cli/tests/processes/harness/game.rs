@@ -1,3 +1,5 @@
+//! A scripted game server.
+
 use std::collections::BTreeMap;
 
 use throng_cluster::{Role, grpc_channel};
@@ -10,30 +12,30 @@ use tokio::sync::{mpsc, watch};
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::{Request, Status};
 
-use super::{Process, RUNTIME, Site, block_on, secret, wait_for};
+use super::{Process, RUNTIME, TestEnv, block_on, secret, wait_for};
 
-/// Low ids are left to clients.
-const SURVEYOR: u64 = 1000;
+/// The player id of `Game::observer`. Low ids are left to clients.
+const OBSERVER: u64 = 1000;
 
-/// All that a game server has been told.
+/// Everything that a game server has received.
 #[derive(Clone, Debug, Default)]
-pub struct Heard {
-    /// The lists of all responses, joined.
+pub struct Received {
+    /// The lists of all responses so far, concatenated.
     pub all: PlayResponse,
-    /// Those now near any of its players.
+    /// The NPCs that are now near any of the game server's players.
     pub npcs: BTreeMap<u64, Npc>,
 }
 
-/// A game server that does only as its test says, and keeps its players reported.
+/// A game server that sends only what its test asks, and keeps reporting its players.
 pub struct Game {
     pub welcome: Welcome,
     requests: mpsc::UnboundedSender<PlayRequest>,
     players: watch::Sender<Vec<Player>>,
-    heard: watch::Receiver<Heard>,
+    received: watch::Receiver<Received>,
 }
 
 impl Game {
-    /// Commands are numbered under `name`, so one test's game servers each need their own.
+    /// Command ids are scoped by `name`, so each game server in a test needs its own name.
     pub fn connect(gateway: &Process, name: &str, nearby_m: f32) -> Game {
         let hello = Hello { name: name.to_owned(), nearby_m };
         Game::open(gateway, Some(&secret().key(Role::Game)), hello).unwrap()
@@ -53,22 +55,22 @@ impl Game {
         let welcome =
             block_on(responses.message())?.and_then(|first| first.welcome).expect("a welcome comes first");
 
-        let ((players, to_report), (hear, heard)) =
-            (watch::channel(Vec::new()), watch::channel(Heard::default()));
+        let ((players, to_report), (sender, received)) =
+            (watch::channel(Vec::new()), watch::channel(Received::default()));
         let reports = requests.clone();
         RUNTIME.spawn(async move {
-            while let (Ok(Some(response)), false) = (responses.message().await, hear.is_closed()) {
-                hear.send_modify(|heard| heard.add(response));
+            while let (Ok(Some(response)), false) = (responses.message().await, sender.is_closed()) {
+                sender.send_modify(|received| received.add(response));
                 reports.send(PlayRequest { players: to_report.borrow().clone(), ..Default::default() }).ok();
             }
         });
-        Ok(Game { welcome, requests, players, heard })
+        Ok(Game { welcome, requests, players, received })
     }
 
-    /// One that sees the whole of a small world, unseen.
-    pub fn surveyor(gateway: &Process, name: &str) -> Game {
+    /// A game server with one hidden player, who sees the whole of a small world.
+    pub fn observer(gateway: &Process, name: &str) -> Game {
         let game = Game::connect(gateway, name, 2000.0);
-        game.keep_reporting(vec![Player { hidden: true, ..Game::player(SURVEYOR, 50.0, 50.0) }]);
+        game.keep_reporting(vec![Player { hidden: true, ..Game::player(OBSERVER, 50.0, 50.0) }]);
         game
     }
 
@@ -76,7 +78,7 @@ impl Game {
         Player { id, position: Some(Vector { x, y, z: 0.0 }), ..Player::default() }
     }
 
-    /// On the NPC's first life.
+    /// A hit on the NPC's first life.
     pub fn damage(command: u64, npc: u64, amount: f32) -> Damage {
         Damage { command, target: Some(Life { npc, life: 1 }), amount, ..Damage::default() }
     }
@@ -90,8 +92,8 @@ impl Game {
     }
 
     #[track_caller]
-    pub fn hears(&self, what: &str, holds: impl Fn(&Heard) -> bool) -> Heard {
-        wait_for(what, || self.heard.borrow().clone(), holds)
+    pub fn wait_for_received(&self, what: &str, holds: impl Fn(&Received) -> bool) -> Received {
+        wait_for(what, || self.received.borrow().clone(), holds)
     }
 
     /// Sends a command that names no NPC, and waits for its outcome.
@@ -99,16 +101,17 @@ impl Game {
     pub fn command(&self, command: u64, kind: command::Kind) -> Outcome {
         let commands = vec![Command { command, kind: Some(kind), ..Command::default() }];
         self.send(PlayRequest { commands, ..Default::default() });
-        let find = |heard: &Heard| heard.all.outcomes.iter().find(|it| it.command == command).cloned();
-        find(&self.hears("an outcome", |heard| find(heard).is_some())).unwrap()
+        let find =
+            |received: &Received| received.all.outcomes.iter().find(|it| it.command == command).cloned();
+        find(&self.wait_for_received("an outcome", |received| find(received).is_some())).unwrap()
     }
 
-    /// Returns once all of it has taken effect and is stored.
+    /// Sends the hits, and returns once all of them are applied and stored.
     #[track_caller]
-    pub fn deal(&self, damage: Vec<Damage>) {
+    pub fn apply_damage(&self, damage: Vec<Damage>) {
         let is_ours = |command: u64| damage.iter().any(|damage| damage.command == command);
-        let results = |heard: &Heard| -> Vec<_> {
-            heard
+        let results = |received: &Received| -> Vec<_> {
+            received
                 .all
                 .outcomes
                 .iter()
@@ -117,12 +120,12 @@ impl Game {
                 .collect()
         };
         self.send(PlayRequest { damage: damage.clone(), ..Default::default() });
-        let heard = self.hears("outcomes", |heard| results(heard).len() >= damage.len());
-        assert_eq!(results(&heard), vec![outcome::Result::Applied; damage.len()]);
+        let received = self.wait_for_received("outcomes", |received| results(received).len() >= damage.len());
+        assert_eq!(results(&received), vec![outcome::Result::Applied; damage.len()]);
     }
 }
 
-impl Heard {
+impl Received {
     fn add(&mut self, response: PlayResponse) {
         for nearby in response.nearby {
             self.npcs.retain(|id, _| !nearby.left.contains(id));
@@ -138,16 +141,17 @@ impl Heard {
     }
 }
 
-/// Where each of the meadow's sheep has come to rest, and whether it lives.
-/// It asks through a new gateway, which can know only what the regions' present owners tell it.
+/// Where each of the meadow's sheep has stopped, and whether it is alive. The query goes through a new gateway, which
+/// can know only what the regions' current owners send it.
 #[track_caller]
-pub fn census(site: &Site) -> BTreeMap<u64, (Option<Vector>, bool)> {
-    let gateway = site.gateway().ready();
-    let all_at_rest = |heard: &Heard| {
-        let at_rest = heard.npcs.values().filter(|npc| ["resting", "dead"].contains(&&*npc.action));
+pub fn sheep_states(env: &TestEnv) -> BTreeMap<u64, (Option<Vector>, bool)> {
+    let gateway = env.gateway().ready();
+    let all_at_rest = |received: &Received| {
+        let at_rest = received.npcs.values().filter(|npc| ["resting", "dead"].contains(&&*npc.action));
         at_rest.count() as u64 == super::worlds::SHEEP
     };
-    let heard = Game::surveyor(&gateway, "census").hears("every sheep to be at rest", all_at_rest);
+    let received =
+        Game::observer(&gateway, "census").wait_for_received("every sheep to be at rest", all_at_rest);
     gateway.stop();
-    heard.npcs.into_iter().map(|(id, npc)| (id, (npc.position, npc.health > 0.0))).collect()
+    received.npcs.into_iter().map(|(id, npc)| (id, (npc.position, npc.health > 0.0))).collect()
 }

@@ -4,7 +4,7 @@ mod cluster;
 mod game;
 mod port;
 mod process;
-mod site;
+mod test_env;
 pub mod worlds;
 
 use std::fmt::Debug;
@@ -17,30 +17,30 @@ use throng_wire::{Ticket, TicketKey};
 use tokio::runtime::Runtime;
 
 pub use self::cluster::Cluster;
-pub use self::game::{Game, Heard, census};
+pub use self::game::{Game, Received, sheep_states};
 pub use self::port::Port;
 pub use self::process::{Process, start, throng};
-pub use self::site::Site;
+pub use self::test_env::TestEnv;
 
 pub const ANY_PORTS: &str = "--http 127.0.0.1:0 --udp 127.0.0.1:0 --grpc 127.0.0.1:0";
 pub const SECRET: &str = "the-secret-of-the-test-cluster";
-/// Only a test that is failing waits this long.
-const PATIENCE: Duration = Duration::from_secs(90);
+/// Turns a hang into a failure. A passing test never waits this long.
+const TEST_TIMEOUT: Duration = Duration::from_secs(90);
 const POLL_INTERVAL: Duration = Duration::from_millis(40);
 
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
 
 #[track_caller]
 pub fn block_on<T>(work: impl Future<Output = T>) -> T {
-    RUNTIME.block_on(async { tokio::time::timeout(PATIENCE, work).await }).expect("it finishes in time")
+    RUNTIME.block_on(async { tokio::time::timeout(TEST_TIMEOUT, work).await }).expect("it finishes in time")
 }
 
-/// Looks until what it sees satisfies `holds`, and returns that.
+/// Calls `poll` until its result satisfies `holds`, and returns that result.
 #[track_caller]
-pub fn wait_for<T: Debug>(what: &str, mut look: impl FnMut() -> T, holds: impl Fn(&T) -> bool) -> T {
-    let deadline = Instant::now() + PATIENCE;
+pub fn wait_for<T: Debug>(what: &str, mut poll: impl FnMut() -> T, holds: impl Fn(&T) -> bool) -> T {
+    let deadline = Instant::now() + TEST_TIMEOUT;
     loop {
-        let seen = look();
+        let seen = poll();
         if holds(&seen) {
             return seen;
         }

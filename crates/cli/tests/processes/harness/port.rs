@@ -1,3 +1,5 @@
+//! Reserves a port for a service that starts later.
+
 use std::fmt;
 use std::net::SocketAddr;
 
@@ -6,7 +8,8 @@ use tokio::net::TcpSocket;
 /// A loopback address that is known before its service starts, and refuses connections until then.
 pub struct Port {
     address: SocketAddr,
-    /// Linux lends nobody a bound port, yet lets a service that asks for it by number listen there.
+    /// Linux does not assign a bound port to other sockets, yet lets a service that asks for it by number listen
+    /// there.
     _reservation: Option<TcpSocket>,
 }
 

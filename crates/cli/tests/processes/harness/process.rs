@@ -1,3 +1,5 @@
+//! Runs and inspects `throng` processes.
+
 use std::cell::RefCell;
 use std::fs::{self, File};
 use std::io::{Read, Write};
@@ -10,7 +12,7 @@ use tempfile::TempDir;
 use throng_client::{Client, ConnectError, GatewayAddress};
 use throng_cluster::test_process::TestProcess;
 
-use super::{PATIENCE, SECRET, assert_mentions, block_on, wait_until};
+use super::{SECRET, TEST_TIMEOUT, assert_mentions, block_on, wait_until};
 
 /// The program with `line` as its arguments, and nothing in its environment but the secret.
 pub fn throng(line: &str) -> Command {
@@ -51,9 +53,9 @@ impl Process {
         String::from_utf8_lossy(&fs::read(self.output.path().join(name)).unwrap()).into_owned()
     }
 
-    /// Waits for `marker` in the log or on standard output, and gives the rest of its line.
+    /// Waits for `marker` in the log or on standard output, and returns the rest of its line.
     #[track_caller]
-    pub fn says(&self, marker: &str) -> String {
+    pub fn wait_for_output(&self, marker: &str) -> String {
         let find =
             || Some((self.log() + &self.stdout()).split_once(marker)?.1.split_once('\n')?.0.to_owned());
         wait_until(marker, || find().is_some() || self.exit_status().is_some());
@@ -63,7 +65,7 @@ impl Process {
     /// Where a service listens for `flag`.
     #[track_caller]
     pub fn address(&self, flag: &str) -> String {
-        self.says(&format!("listening on={flag:?} address="))
+        self.wait_for_output(&format!("listening on={flag:?} address="))
     }
 
     pub fn exit_status(&self) -> Option<ExitStatus> {
@@ -93,7 +95,7 @@ impl Process {
         self
     }
 
-    /// It exits with 1, and its last words have all of `parts`.
+    /// Asserts that the process exits with 1, and that its error message contains all of `parts`.
     #[track_caller]
     pub fn fails_saying(&self, parts: &[&str]) {
         let log = self.exits_with(1).log();
@@ -106,16 +108,16 @@ impl Process {
         self.exits_with(0)
     }
 
-    /// Fails if standard output holds anything else.
+    /// Parses standard output as one JSON value. Fails if the output holds anything else.
     #[track_caller]
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.stdout()).expect("standard output is one JSON value")
     }
 
-    /// The status and the body.
+    /// Makes a GET request to `--http`, and returns the status and the body.
     pub fn get(&self, path: &str) -> (u16, String) {
         let mut stream = TcpStream::connect(self.address("--http")).unwrap();
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream.set_read_timeout(Some(TEST_TIMEOUT)).unwrap();
         stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).unwrap();
         let mut response = String::new();
         stream.read_to_string(&mut response).unwrap();
@@ -129,7 +131,7 @@ impl Process {
         self
     }
 
-    /// The sum of the series that match `name` or `name{label="value"}`. There must be one.
+    /// The sum of the series that match `name` or `name{label="value"}`. Panics if none matches.
     #[track_caller]
     pub fn metric(&self, selector: &str) -> u64 {
         let (name, label) = selector.trim_end_matches('}').split_once('{').unwrap_or((selector, ""));

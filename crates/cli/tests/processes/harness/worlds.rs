@@ -1,9 +1,11 @@
+//! The worlds that the tests run.
+
 pub const CROSSING: &str = include_str!("../../../../../worlds/crossing/world.yaml");
 
 pub const SHEEP: u64 = 200;
 
-/// Each sheep wakes, strolls once and then stands for good. Where it goes depends on the tick at which it wakes, so a
-/// rewind to the first checkpoint moves it. Bots are too weak to kill one.
+/// Each sheep wakes, walks once and then stands for good. Its destination depends on the tick at which it wakes, so a
+/// rewind to the first checkpoint moves it. Bots are too weak to kill a sheep.
 pub const MEADOW: &str = "
 name: meadow
 size: 400m
@@ -23,7 +25,7 @@ spawners:
   - { archetype: sheep, groups: 200, spread: 1m, respawn: 1h }
 ";
 
-/// One wolf in a corner. It sees the whole world, bites gently and dies of two blows.
+/// One wolf in a corner. It sees the whole world, does little damage and dies of two hits.
 pub const DEN: &str = "
 name: den
 size: 120m
@@ -43,7 +45,7 @@ spawners:
 
 pub const WARREN_NPCS: u64 = 1040;
 
-/// Rats that die of one blow and stay dead, and caravans that never stop crossing borders. No region rests.
+/// Rats that die of one hit and stay dead, and caravans that never stop crossing borders. No region sleeps.
 pub const WARREN: &str = "
 name: warren
 size: 160m

@@ -1,3 +1,5 @@
+//! Certificates for the TLS tests.
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use tempfile::TempDir;
@@ -33,7 +35,7 @@ impl Authority {
         }
     }
 
-    /// Makes another file beside them, and gives its path.
+    /// Writes another file in the same directory, and returns its path.
     pub fn file(&self, name: &str, text: &str) -> String {
         write(&self.directory, name, text)
     }
@@ -43,7 +45,7 @@ impl Authority {
         format!("--tls-cert {} --tls-key {}", self.certificate, self.key)
     }
 
-    /// The lines with which NATS takes only TLS, and only from clients that have a certificate.
+    /// The configuration with which NATS requires TLS and a client certificate.
     pub fn nats_configuration(&self) -> String {
         let Authority { ca, certificate, key, .. } = self;
         format!(

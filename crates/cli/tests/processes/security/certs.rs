@@ -8,7 +8,7 @@ use throng_cluster::test_server::NatsServer;
 
 use super::authority::Authority;
 use crate::harness::worlds::DEN;
-use crate::harness::{Process, Site, start, throng};
+use crate::harness::{Process, TestEnv, start, throng};
 
 fn certs(dir: &Path, machines: &str) -> Process {
     start(&format!("certs {} {machines}", dir.display()))
@@ -16,7 +16,7 @@ fn certs(dir: &Path, machines: &str) -> Process {
 
 #[test]
 fn machine_that_is_added_later_is_trusted_by_the_first() {
-    let (dir, mut site) = (tempfile::tempdir().unwrap(), Site::new(DEN));
+    let (dir, mut env) = (tempfile::tempdir().unwrap(), TestEnv::new(DEN));
     let path = |name: &str| dir.path().join("certs").join(name).display().to_string();
     certs(path("").as_ref(), "127.0.0.1").exits_with(0);
     certs(path("").as_ref(), "second.internal,localhost").exits_with(0);
@@ -25,18 +25,18 @@ fn machine_that_is_added_later_is_trusted_by_the_first() {
     assert_eq!(modes, [0o700, 0o600, 0o700, 0o600, 0o600]);
 
     let [ca, certificate, key] = ["ca", "cert", "key"].map(|name| path(&format!("127.0.0.1/{name}.pem")));
-    site.nats = NatsServer::start_with(&format!(
+    env.nats = NatsServer::start_with(&format!(
         "tls {{ cert_file: {certificate:?}, key_file: {key:?}, ca_file: {ca:?}, verify: true, timeout: 30 }}"
     ));
     let second = path("second.internal");
     let line = format!(
         "coordinator --grpc {} --http 127.0.0.1:0 --tls-cert {second}/cert.pem --tls-key {second}/key.pem --nats {} \
          --nats-ca {second}/ca.pem --nats-cert {second}/cert.pem --nats-key {second}/key.pem --world",
-        site.coordinator_port,
-        site.nats.url()
+        env.coordinator_port,
+        env.nats.url()
     );
-    let _coordinator = Process::start(throng(&line).arg(site.world.path())).ready();
-    let address = site.coordinator_port.to_string().replace("127.0.0.1", "localhost");
+    let _coordinator = Process::start(throng(&line).arg(env.world.path())).ready();
+    let address = env.coordinator_port.to_string().replace("127.0.0.1", "localhost");
     start(&format!("status --coordinator https://{address} --tls-ca {ca}")).exits_with(0);
 }
 

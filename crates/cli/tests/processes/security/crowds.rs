@@ -1,4 +1,4 @@
-//! Limits let a crowd in, and keep one client from costing the others anything.
+//! Connection and rate limits admit many clients, and keep one client from harming the others.
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
@@ -11,19 +11,19 @@ use throng_wire::{Acks, MAX_GAME_MESSAGE_BYTES};
 use tokio::task::JoinSet;
 
 use crate::harness::worlds::DEN;
-use crate::harness::{Cluster, Game, Process, Site, block_on, sign, ticket, wait_for, wait_until};
+use crate::harness::{Cluster, Game, Process, TestEnv, block_on, sign, ticket, wait_for, wait_until};
 use crate::packets::connect;
 use crate::websocket::{Socket, UPGRADE, pressing};
 
-const NEWCOMERS_PER_ADDRESS: u64 = 1024;
+const PENDING_LOGINS_PER_ADDRESS: u64 = 1024;
 
 fn allow_many_sockets() {
     let maximum = getrlimit(Resource::Nofile).maximum;
     setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }).unwrap();
 }
 
-/// They all ask at the same moment. On a busy machine some time out, and ask again as a game would.
-fn rush(gateway: &Process, count: u64) -> Vec<Client> {
+/// Joins `count` clients at the same moment. On a busy machine some time out, and retry as a game would.
+fn join_at_once(gateway: &Process, count: u64) -> Vec<Client> {
     let url = gateway.address("--http");
     block_on(async {
         let (address, connector) =
@@ -44,24 +44,25 @@ fn rush(gateway: &Process, count: u64) -> Vec<Client> {
 
 #[test]
 fn crowd_from_one_address_gets_in_at_once_and_again_when_its_gateway_dies() {
-    let cluster = Cluster::start(Site::exclusive(DEN), &["a"]);
-    let (other, crowd) = (cluster.site.gateway().ready(), rush(&cluster.gateway, 500));
+    let cluster = Cluster::start(TestEnv::exclusive(DEN), &["a"]);
+    let (other, crowd) = (cluster.env.gateway().ready(), join_at_once(&cluster.gateway, 500));
     wait_for("all to be in", || cluster.gateway.metric("throng_clients"), |&count| count == 500);
     cluster.gateway.signal(Signal::KILL);
     drop(crowd);
-    let _crowd = rush(&other, 500);
+    let _crowd = join_at_once(&other, 500);
     wait_for("all to be back", || other.metric("throng_clients"), |&count| count == 500);
 }
 
 #[test]
 fn address_may_have_any_number_of_players_but_only_so_many_that_do_not_log_in() {
     allow_many_sockets();
-    let cluster = Cluster::start(Site::exclusive(DEN), &["a"]);
+    let cluster = Cluster::start(TestEnv::exclusive(DEN), &["a"]);
     let gateway = &cluster.gateway;
     let refused =
         || gateway.metric(r#"throng_connections_refused_total{listener="clients",reason="address_full"}"#);
-    let _players =
-        Vec::from_iter((1..=NEWCOMERS_PER_ADDRESS + 50).map(|id| Socket::join(gateway, &sign(&ticket(id)))));
+    let _players = Vec::from_iter(
+        (1..=PENDING_LOGINS_PER_ADDRESS + 50).map(|id| Socket::join(gateway, &sign(&ticket(id)))),
+    );
     assert_eq!(refused(), 0);
 
     let (address, mut silent) = (gateway.address("--http").parse().unwrap(), Vec::new());
@@ -71,14 +72,14 @@ fn address_may_have_any_number_of_players_but_only_so_many_that_do_not_log_in() 
         stream.read_exact(&mut line).unwrap();
         (String::from_utf8_lossy(&line[9..]).into_owned(), stream)
     };
-    // More than the limit may be needed, since each is closed after 10 s.
-    let answers = (0..4 * NEWCOMERS_PER_ADDRESS).map(|_| upgrade(TcpStream::connect(address).unwrap()));
+    // More connections than the limit may be needed, because each is closed after 10 s.
+    let answers = (0..4 * PENDING_LOGINS_PER_ADDRESS).map(|_| upgrade(TcpStream::connect(address).unwrap()));
     let refusal = answers.into_iter().find_map(|(status, stream)| {
         silent.push(stream);
         (status != "101").then_some(status)
     });
     assert_eq!(refusal.as_deref(), Some("429"));
-    assert!(silent.len() as u64 > NEWCOMERS_PER_ADDRESS && refused() == 1);
+    assert!(silent.len() as u64 > PENDING_LOGINS_PER_ADDRESS && refused() == 1);
 
     // Only Linux has more than one loopback address.
     if cfg!(target_os = "linux") {
@@ -96,7 +97,7 @@ fn address_may_have_any_number_of_players_but_only_so_many_that_do_not_log_in() 
 
 #[test]
 fn player_loses_nothing_beside_clients_that_flood_and_one_that_never_reads() {
-    let cluster = Cluster::start(Site::new(DEN), &["a"]);
+    let cluster = Cluster::start(TestEnv::new(DEN), &["a"]);
     let (gateway, game) = (&cluster.gateway, Game::connect(&cluster.gateway, "test", 0.0));
     let player = gateway.join(&sign(&ticket(1))).unwrap();
     let [mut flooder, _deaf] = [2, 3].map(|id| Socket::join(gateway, &sign(&ticket(id))));
@@ -119,8 +120,8 @@ fn player_loses_nothing_beside_clients_that_flood_and_one_that_never_reads() {
 
         player.set_input(Input { buttons: 1000 + round, ..Input::default() }).unwrap();
         let pressed = u32::from(1000 + round);
-        game.hears("the player's press", |heard| {
-            let mut events = heard.all.clients.iter().map(|client| &client.event);
+        game.wait_for_received("the player's press", |received| {
+            let mut events = received.all.clients.iter().map(|client| &client.event);
             events.any(
                 |event| matches!(event, Some(client_event::Event::Input(input)) if input.buttons == pressed),
             )

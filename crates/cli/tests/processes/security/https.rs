@@ -11,9 +11,9 @@ use tokio_rustls::TlsAcceptor;
 
 use super::authority::Authority;
 use crate::harness::worlds::DEN;
-use crate::harness::{Process, Site, assert_mentions, block_on, sign, start, throng, ticket};
+use crate::harness::{Process, TestEnv, assert_mentions, block_on, sign, start, throng, ticket};
 
-/// Takes TLS, passes the bytes on to `upstream`, and gives its own URL.
+/// Starts a proxy that terminates TLS and forwards to `upstream`. Returns the proxy's URL.
 async fn start_proxy(authority: &Authority, upstream: String) -> String {
     let chain = vec![CertificateDer::from_pem_file(&authority.certificate).unwrap()];
     #[allow(deprecated, reason = "ring is the only provider that is linked")]
@@ -39,10 +39,10 @@ async fn start_proxy(authority: &Authority, upstream: String) -> String {
 
 #[test]
 fn native_client_joins_over_https_only_if_it_trusts_the_certificate() {
-    let (authority, stranger, site) = (Authority::new(), Authority::new(), Site::new(DEN));
-    let _coordinator = site.coordinator().ready();
+    let (authority, stranger, env) = (Authority::new(), Authority::new(), TestEnv::new(DEN));
+    let _coordinator = env.coordinator().ready();
     let line = "gateway --public-http 127.0.0.1:0 --udp 127.0.0.1:0 --grpc 127.0.0.1:0";
-    let gateway = Process::start(&mut site.member(line)).ready();
+    let gateway = Process::start(&mut env.member(line)).ready();
     let url = block_on(start_proxy(&authority, gateway.address("--public-http")));
     let discover = |url: &str, trusted: &Authority| {
         let authorities = Authorities::from_pem(&std::fs::read_to_string(&trusted.ca).unwrap()).unwrap();
@@ -60,7 +60,7 @@ fn native_client_joins_over_https_only_if_it_trusts_the_certificate() {
     assert!(matches!(Authorities::from_pem("hello"), Err(ConnectError::InvalidAddress(_))));
 
     let bots = format!("bots --count 1 --join {url}");
-    start(&format!("{bots} --tls-ca {}", authority.ca)).says("bots are connected");
-    // With no --tls-ca they trust what the system does, which this variable chooses.
-    Process::start(throng(&bots).env("SSL_CERT_FILE", &authority.ca)).says("bots are connected");
+    start(&format!("{bots} --tls-ca {}", authority.ca)).wait_for_output("bots are connected");
+    // With no --tls-ca the bots trust the system's authorities, which this variable sets.
+    Process::start(throng(&bots).env("SSL_CERT_FILE", &authority.ca)).wait_for_output("bots are connected");
 }

@@ -8,11 +8,12 @@ use tonic::Code;
 
 use super::call;
 use crate::harness::worlds::DEN;
-use crate::harness::{Cluster, Site, secret};
+use crate::harness::{Cluster, TestEnv, secret};
 
 const ROLES: [Role; 4] = [Role::Cluster, Role::Admin, Role::Game, Role::Ticket];
 
-/// Written out afresh, so that a new call fails this test until someone has decided who may make it.
+/// A separate copy of the server's table, so that a new call fails this test until someone has decided who may make
+/// it.
 fn roles_of(method: &str) -> &'static [Role] {
     match method {
         "GetTerm" => &[Role::Cluster, Role::Admin],
@@ -26,7 +27,7 @@ fn roles_of(method: &str) -> &'static [Role] {
 
 #[test]
 fn every_call_of_every_service_takes_the_key_of_its_role_and_no_other() {
-    let cluster = Cluster::start(Site::new(DEN), &["a"]);
+    let cluster = Cluster::start(TestEnv::new(DEN), &["a"]);
     let mut calls = Vec::new();
     for file in FileDescriptorSet::decode(DESCRIPTORS).unwrap().file {
         for service in &file.service {

@@ -1,4 +1,4 @@
-//! What docs/security.md promises.
+//! What docs/operator/security.md promises.
 
 mod authority;
 mod certs;
@@ -26,8 +26,8 @@ use tower::ServiceExt;
 
 use crate::harness::block_on;
 
-/// Calls any method with the head of a message that is `length` bytes long, and none of those bytes.
-/// Only an empty message is whole, so any other call gets an answer only if it is refused unread.
+/// Calls a gRPC method with a message header that declares `length` bytes, and sends none of those bytes. Unless
+/// `length` is 0, the call gets an answer only if the server refuses it without reading the message.
 fn call(address: &str, path: &str, key: Option<&str>, length: u32) -> Status {
     let head = once(io::Result::Ok(Bytes::from([&[0][..], &length.to_be_bytes()].concat())));
     let body = if length == 0 { Body::from_stream(head) } else { Body::from_stream(head.chain(pending())) };

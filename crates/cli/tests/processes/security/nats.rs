@@ -1,4 +1,4 @@
-//! Each way in which a real NATS server can be told who we are.
+//! Each way of authenticating to a real NATS server.
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use nkeys::KeyPair;
@@ -7,11 +7,11 @@ use throng_cluster::test_server::NatsServer;
 
 use super::authority::Authority;
 use crate::harness::worlds::DEN;
-use crate::harness::{Process, Site, throng};
+use crate::harness::{Process, TestEnv, throng};
 
-fn coordinator(site: &Site, url: &str, flags: &str) -> Process {
+fn coordinator(env: &TestEnv, url: &str, flags: &str) -> Process {
     let line = format!("coordinator --nats {url} --grpc 127.0.0.1:0 --http 127.0.0.1:0 {flags} --world");
-    Process::start(throng(&line).env("THRONG_LOG", "trace,async_nats=trace").arg(site.world.path()))
+    Process::start(throng(&line).env("THRONG_LOG", "trace,async_nats=trace").arg(env.world.path()))
 }
 
 fn jwt(issuer: &KeyPair, subject: &KeyPair, mut nats: Value) -> String {
@@ -22,7 +22,7 @@ fn jwt(issuer: &KeyPair, subject: &KeyPair, mut nats: Value) -> String {
     format!("{signed}.{}", BASE64_URL_SAFE_NO_PAD.encode(issuer.sign(signed.as_bytes()).unwrap()))
 }
 
-/// As `nsc` lays it out, but saved on Windows.
+/// A `.creds` file as `nsc` lays it out, with the byte order mark and line endings of Windows.
 fn creds(account: &KeyPair, user: &KeyPair) -> String {
     let jwt = jwt(account, user, json!({ "type": "user", "subs": -1, "data": -1, "payload": -1 }));
     format!(
@@ -34,12 +34,12 @@ fn creds(account: &KeyPair, user: &KeyPair) -> String {
 
 #[test]
 fn creds_file_is_taken_if_its_account_is_known() {
-    let (files, mut site) = (Authority::new(), Site::new(DEN));
+    let (files, mut env) = (Authority::new(), TestEnv::new(DEN));
     let (operator, user) = (KeyPair::new_operator(), KeyPair::new_user());
     let [system, account, unknown] = [(); 3].map(|()| KeyPair::new_account());
     let unlimited = ["subs", "data", "payload", "conn", "mem_storage", "disk_storage", "streams", "consumer"];
     let limits = Value::from_iter(unlimited.map(|limit| (limit, -1)));
-    site.nats = NatsServer::start_with(&format!(
+    env.nats = NatsServer::start_with(&format!(
         "operator: {:?}\nsystem_account: {system_id}\nresolver: MEMORY\nresolver_preload {{ {system_id}: {:?}, {}: {:?} }}",
         jwt(&operator, &operator, json!({ "type": "operator" })),
         jwt(&operator, &system, json!({ "type": "account" })),
@@ -48,7 +48,7 @@ fn creds_file_is_taken_if_its_account_is_known() {
         system_id = system.public_key(),
     ));
     let with = |name, text: String| {
-        coordinator(&site, &site.nats.url(), &format!("--nats-creds {}", files.file(name, &text)))
+        coordinator(&env, &env.nats.url(), &format!("--nats-creds {}", files.file(name, &text)))
     };
     assert!(!with("good", creds(&account, &user)).ready().log().contains(&user.seed().unwrap()));
     with("bad", creds(&unknown, &user)).fails_saying(&["refused the credentials", "--nats-creds"]);
@@ -56,22 +56,22 @@ fn creds_file_is_taken_if_its_account_is_known() {
 
 #[test]
 fn nkey_file_is_taken_if_its_user_is_known() {
-    let (files, mut site, user) = (Authority::new(), Site::new(DEN), KeyPair::new_user());
-    site.nats =
+    let (files, mut env, user) = (Authority::new(), TestEnv::new(DEN), KeyPair::new_user());
+    env.nats =
         NatsServer::start_with(&format!("authorization {{ users: [{{ nkey: {} }}] }}", user.public_key()));
     let flag = |name, user: &KeyPair| format!("--nats-creds {}", files.file(name, &user.seed().unwrap()));
-    let url = site.nats.url();
-    assert!(!coordinator(&site, &url, &flag("good", &user)).ready().log().contains(&user.seed().unwrap()));
-    coordinator(&site, &url, &flag("bad", &KeyPair::new_user())).fails_saying(&["refused the credentials"]);
-    coordinator(&site, &url.replace("://", "://token@"), &flag("good", &user)).fails_saying(&["give one"]);
+    let url = env.nats.url();
+    assert!(!coordinator(&env, &url, &flag("good", &user)).ready().log().contains(&user.seed().unwrap()));
+    coordinator(&env, &url, &flag("bad", &KeyPair::new_user())).fails_saying(&["refused the credentials"]);
+    coordinator(&env, &url.replace("://", "://token@"), &flag("good", &user)).fails_saying(&["give one"]);
 }
 
 #[test]
 fn nats_that_cannot_be_agreed_with_on_tls_is_refused_with_the_cause() {
-    let (authority, stranger, mut site) = (Authority::new(), Authority::new(), Site::new(DEN));
-    coordinator(&site, &site.nats.url(), &authority.nats_flags()).fails_saying(&[&site.nats.url(), "TLS"]);
+    let (authority, stranger, mut env) = (Authority::new(), Authority::new(), TestEnv::new(DEN));
+    coordinator(&env, &env.nats.url(), &authority.nats_flags()).fails_saying(&[&env.nats.url(), "TLS"]);
 
-    site.nats = NatsServer::start_with(&authority.nats_configuration());
+    env.nats = NatsServer::start_with(&authority.nats_configuration());
     let cases = [
         (String::new(), ["UnknownIssuer", "--nats-ca"]),
         (stranger.nats_flags(), ["UnknownIssuer", "--nats-ca"]),
@@ -79,6 +79,6 @@ fn nats_that_cannot_be_agreed_with_on_tls_is_refused_with_the_cause() {
         (stranger.nats_flags().replace(&stranger.ca, &authority.ca), ["TLS failed", "client certificate"]),
     ];
     for (flags, parts) in cases {
-        coordinator(&site, &site.nats.url(), &flags).fails_saying(&parts);
+        coordinator(&env, &env.nats.url(), &flags).fails_saying(&parts);
     }
 }

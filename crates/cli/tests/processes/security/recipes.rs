@@ -1,4 +1,4 @@
-//! The NATS that the manual starts by hand. `scripts/test-deploy` checks those that the compose files start.
+//! The nats-server commands in the manual. `scripts/test-deploy` checks the servers that the compose files start.
 
 use std::fs;
 use std::io::{Read, Write};
@@ -38,7 +38,7 @@ fn every_nats_command_in_the_manual_syncs_what_it_acknowledges() {
             Command::new(std::env::var_os("NATS_SERVER").unwrap_or_else(|| "nats-server".into()));
         command.args(flags).args(["--port", "-1", "--http_port", &port]).current_dir(&directory);
         let server = Process::start(&mut command);
-        server.says("Server is ready");
+        server.wait_for_output("Server is ready");
 
         let mut monitor = TcpStream::connect(&address).unwrap();
         monitor.write_all(b"GET /jsz HTTP/1.0\r\n\r\n").unwrap();

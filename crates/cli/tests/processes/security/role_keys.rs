@@ -5,7 +5,7 @@ use std::process::Command;
 use throng_cluster::Role;
 
 use crate::harness::worlds::DEN;
-use crate::harness::{Cluster, Process, SECRET, Site, secret, throng, wait_until};
+use crate::harness::{Cluster, Process, SECRET, TestEnv, secret, throng, wait_until};
 
 fn with_only(variable: &str, value: &str, line: &str) -> Command {
     let mut command = throng(line);
@@ -15,7 +15,7 @@ fn with_only(variable: &str, value: &str, line: &str) -> Command {
 
 #[test]
 fn each_tool_runs_on_its_roles_key_alone() {
-    let cluster = Cluster::start(Site::new(DEN), &["a", "b"]);
+    let cluster = Cluster::start(TestEnv::new(DEN), &["a", "b"]);
     let (coordinator, world) = (&cluster.coordinator_port, cluster.world.path());
     let admin = |line: &str| {
         let line = format!("{line} --coordinator {coordinator}");
@@ -41,7 +41,7 @@ fn each_tool_runs_on_its_roles_key_alone() {
 
     let signing = |line: &str| with_only("THRONG_TICKET_KEY", &secret().key(Role::Ticket), line);
     let line = format!("bots --count 1 --join {}", cluster.gateway.address("--http"));
-    Process::start(&mut signing(&line)).says("bots are connected");
+    Process::start(&mut signing(&line)).wait_for_output("bots are connected");
     // A key wins over a secret.
     let ticket = Process::start(signing("ticket").env("THRONG_SECRET", "the-secret-of-another-cluster"));
     cluster.gateway.join(ticket.exits_with(0).stdout().trim()).unwrap();

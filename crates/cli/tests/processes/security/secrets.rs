@@ -9,7 +9,7 @@ use super::authority::Authority;
 use super::call;
 use crate::harness::worlds::DEN;
 use crate::harness::{
-    ANY_PORTS, Process, SECRET, Site, assert_mentions, secret, sign, throng, ticket, wait_until,
+    ANY_PORTS, Process, SECRET, TestEnv, assert_mentions, secret, sign, throng, ticket, wait_until,
 };
 use crate::websocket::Socket;
 
@@ -17,7 +17,7 @@ const PASSWORD: &str = "the-password-of-nats";
 const EVERYTHING: &str =
     "trace,async_nats=trace,h2=trace,hyper=trace,hyper_util=trace,quinn=trace,rustls=trace,tungstenite=trace";
 
-/// Looks for each as text, in hex, and as a list of numbers, which is how libraries print bytes.
+/// Asserts that `text` has no secret as text, in hex, or as a list of numbers, which is how libraries print bytes.
 #[track_caller]
 fn assert_hides(text: &str, secrets: &[String]) {
     for secret in secrets {
@@ -32,14 +32,14 @@ fn assert_hides(text: &str, secrets: &[String]) {
 
 #[test]
 fn no_secret_is_shown_even_at_trace_level() {
-    let mut site = Site::new(DEN);
-    site.nats = NatsServer::start_with(&format!("authorization {{ user: keeper, password: {PASSWORD:?} }}"));
-    let nats = site.nats.url().replace("://", &format!("://keeper:{PASSWORD}@"));
-    let grpc = site.coordinator_port.to_string();
+    let mut env = TestEnv::new(DEN);
+    env.nats = NatsServer::start_with(&format!("authorization {{ user: keeper, password: {PASSWORD:?} }}"));
+    let nats = env.nats.url().replace("://", &format!("://keeper:{PASSWORD}@"));
+    let grpc = env.coordinator_port.to_string();
     let command = |line: &str| -> Command {
         let mut command = throng(line);
         command.env("THRONG_LOG", EVERYTHING).env("THRONG_NATS", &nats).env("THRONG_COORDINATOR", &grpc);
-        command.env("THRONG_HTTP", "127.0.0.1:0").env("THRONG_WORLD", site.world.path());
+        command.env("THRONG_HTTP", "127.0.0.1:0").env("THRONG_WORLD", env.world.path());
         command
     };
     let run = |line: &str| Process::start(&mut command(line));
@@ -77,7 +77,7 @@ fn no_secret_is_shown_even_at_trace_level() {
 
 #[test]
 fn key_that_is_given_in_place_of_its_file_is_not_repeated() {
-    let (authority, site) = (Authority::new(), Site::new(DEN));
+    let (authority, env) = (Authority::new(), TestEnv::new(DEN));
     let key = std::fs::read_to_string(&authority.key).unwrap();
     let seed = nkeys::KeyPair::new_user().seed().unwrap();
     let secrets = [key.lines().nth(1).unwrap().to_owned(), seed.clone()];
@@ -85,7 +85,7 @@ fn key_that_is_given_in_place_of_its_file_is_not_repeated() {
         (format!("--nats-cert {}", authority.certificate), "THRONG_NATS_KEY", &key),
         (String::new(), "THRONG_NATS_CREDS", &seed),
     ] {
-        let run = |more| Process::start(site.member(&format!("node {line} {more}")).env(variable, value));
+        let run = |more| Process::start(env.member(&format!("node {line} {more}")).env(variable, value));
         let (node, help) = (run(""), run("--help"));
         node.fails_saying(&["takes the name of a file"]);
         assert_hides(&(node.log() + &help.exits_with(0).stdout()), &secrets);

@@ -1,4 +1,4 @@
-//! Input past a limit is refused on its declared length, before it has come and with no room made for it.
+//! Input past a limit is refused on its declared length, before it arrives and with no memory allocated for it.
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
@@ -10,11 +10,11 @@ use tonic::Code;
 
 use super::call;
 use crate::harness::worlds::DEN;
-use crate::harness::{Cluster, Process, Site, assert_mentions, block_on, secret, sign, ticket};
+use crate::harness::{Cluster, Process, TestEnv, assert_mentions, block_on, secret, sign, ticket};
 use crate::packets::connect;
 use crate::websocket::Socket;
 
-/// Leaves a service 2 GiB more of address space, so that making room for 4 GiB would abort it.
+/// Caps a service at 2 GiB more address space, so that allocating 4 GiB would abort it.
 #[cfg(target_os = "linux")]
 fn cap_memory(service: &Process) {
     use rustix::process::{Resource, Rlimit, prlimit};
@@ -36,7 +36,7 @@ fn status_line(gateway: &Process, request: &str) -> String {
 
 #[test]
 fn input_past_each_limit_is_refused_unread_under_a_memory_cap() {
-    let cluster = Cluster::start(Site::new(DEN), &["a"]);
+    let cluster = Cluster::start(TestEnv::new(DEN), &["a"]);
     let Cluster { gateway, coordinator, .. } = &cluster;
     #[cfg(target_os = "linux")]
     [gateway, coordinator].into_iter().for_each(cap_memory);

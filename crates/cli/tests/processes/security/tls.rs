@@ -1,54 +1,54 @@
-//! A cluster in which every link is encrypted, and what is said when that is set up wrongly.
+//! A cluster in which every link is encrypted, and the errors when TLS is set up wrongly.
 
 use throng_cluster::test_server::NatsServer;
 
 use super::authority::Authority;
 use crate::harness::worlds::{MEADOW, SHEEP};
-use crate::harness::{Port, Process, Site, assert_mentions, sign, start, throng, ticket, wait_for};
+use crate::harness::{Port, Process, TestEnv, assert_mentions, sign, start, throng, ticket, wait_for};
 
-fn coordinator(site: &Site, flags: &str) -> Process {
+fn coordinator(env: &TestEnv, flags: &str) -> Process {
     let line = format!(
         "coordinator --nats {} --grpc 127.0.0.1:0 --http 127.0.0.1:0 {flags} --world",
-        site.nats.url()
+        env.nats.url()
     );
-    Process::start(throng(&line).arg(site.world.path()))
+    Process::start(throng(&line).arg(env.world.path()))
 }
 
 #[test]
 fn whole_cluster_runs_over_tls_and_reconnects_over_it() {
-    let (authority, mut site) = (Authority::new(), Site::new(MEADOW));
-    site.nats = NatsServer::start_with(&authority.nats_configuration());
+    let (authority, mut env) = (Authority::new(), TestEnv::new(MEADOW));
+    env.nats = NatsServer::start_with(&authority.nats_configuration());
     let (serving, to_nats) = (authority.serving(), authority.nats_flags());
-    let leader = coordinator(&site, &format!("{serving} {to_nats}")).ready();
-    let standby = coordinator(&site, &format!("{serving} {to_nats}"));
+    let leader = coordinator(&env, &format!("{serving} {to_nats}")).ready();
+    let standby = coordinator(&env, &format!("{serving} {to_nats}"));
     let [first, second] = [&leader, &standby].map(|it| it.address("--grpc"));
     let admin = format!("--coordinator https://{first},https://{second} --tls-ca {}", authority.ca);
-    let member = format!("{admin} --nats {} {to_nats} --http 127.0.0.1:0", site.nats.url());
+    let member = format!("{admin} --nats {} {to_nats} --http 127.0.0.1:0", env.nats.url());
     let node = start(&format!("node --name a {member}")).ready();
     let gateway = start(&format!("gateway --udp 127.0.0.1:0 --grpc 127.0.0.1:0 {serving} {member}")).ready();
-    // With no --tls-ca it trusts what the system does, which this variable chooses.
+    // With no --tls-ca the referee trusts the system's authorities, which this variable sets.
     let referee = format!("referee --http 127.0.0.1:0 --gateway https://{}", gateway.address("--grpc"));
     let _referee = Process::start(throng(&referee).env("SSL_CERT_FILE", &authority.ca)).ready();
     let mut client = gateway.join(&sign(&ticket(1))).unwrap();
     wait_for("the player to see sheep", || client.view().entities().count(), |&count| count > 1);
 
-    site.nats.restart();
+    env.nats.restart();
     let appends = || node.metric("throng_log_append_seconds_count");
-    node.says("reconnected to NATS");
+    node.wait_for_output("reconnected to NATS");
     let before = appends();
     wait_for("appends to go on", appends, |&count| count > before);
     leader.stop();
-    standby.says("coordinating");
+    standby.wait_for_output("coordinating");
     let status = || start(&format!("status --json {admin}")).exits_with(0).json();
     wait_for("all to report", status, |status| status["npcs"] == SHEEP && status["clients"] == 1);
-    let audit = start(&format!("audit --json --nats {} {to_nats}", site.nats.url()));
+    let audit = start(&format!("audit --json --nats {} {to_nats}", env.nats.url()));
     assert_eq!(audit.exits_with(0).json()["npcs"], SHEEP);
 }
 
 #[test]
 fn client_that_cannot_agree_with_its_server_on_tls_says_why() {
-    let (authority, stranger, site) = (Authority::new(), Authority::new(), Site::new(MEADOW));
-    let (encrypted, plain) = (coordinator(&site, &authority.serving()), site.coordinator());
+    let (authority, stranger, env) = (Authority::new(), Authority::new(), TestEnv::new(MEADOW));
+    let (encrypted, plain) = (coordinator(&env, &authority.serving()), env.coordinator());
     let (address, ca) = (encrypted.address("--grpc"), &authority.ca);
     let by_name = address.replace("127.0.0.1", "localhost");
     let cases = [
@@ -61,7 +61,8 @@ fn client_that_cannot_agree_with_its_server_on_tls_says_why() {
     for (flags, parts) in cases {
         start(&format!("status --coordinator {flags}")).fails_saying(&parts);
     }
-    // The server hangs up as it answers, so either may be seen first.
+    // The server closes the connection as it answers, so the client may see either first. Retry until it sees the
+    // answer.
     let to_plain = format!("status --coordinator https://{} --tls-ca {ca}", plain.address("--grpc"));
     wait_for(
         "the cause",
@@ -69,13 +70,14 @@ fn client_that_cannot_agree_with_its_server_on_tls_says_why() {
         |log| log.contains("does not seem to speak TLS"),
     );
 
-    // A service waits, or a certificate that expired would take down every node that reconnects.
+    // A service keeps retrying instead of exiting, or an expired certificate would take down every node that
+    // reconnects.
     let node = start(&format!(
         "node --nats {} --http 127.0.0.1:0 --coordinator https://{address} --tls-ca {}",
-        site.nats.url(),
+        env.nats.url(),
         stranger.ca
     ));
-    assert_mentions(&node.says("TLS failed"), &["UnknownIssuer", "--tls-ca"]);
+    assert_mentions(&node.wait_for_output("TLS failed"), &["UnknownIssuer", "--tls-ca"]);
     assert_eq!(node.get("/readyz").0, 503);
 }
 

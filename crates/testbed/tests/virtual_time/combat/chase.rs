@@ -1,4 +1,4 @@
-//! Sets packs on players who walk about a map, and watches every NPC on every tick.
+//! Makes packs chase players who walk around a map, and checks every NPC on every tick.
 
 use std::collections::BTreeMap;
 
@@ -11,11 +11,12 @@ use crate::harness::*;
 const BUDGET: u64 = 6_000;
 const REGIONS: usize = 16;
 const PLAYER_M_PER_TICK: f32 = 0.25;
-/// One that has not got this far in this many ticks is stuck, unless it has reached the crowd round its victim.
+/// An NPC that moves less than this many metres in this many ticks is stuck, unless it has reached the crowd around its
+/// target.
 const STUCK: (f32, u64) = (1.0, 100);
 const CROWD_M: f32 = 14.0;
 
-/// `map` is the keys that give the map.
+/// Returns the world's YAML. `map` is the YAML that defines the map.
 pub fn world(map: &str, npcs: usize) -> String {
     format!(
         "{map}\nregions: {{ columns: 4, rows: 4 }}\nborder_margin: 4m\nview: 600m\npath_budget: {BUDGET}
@@ -25,7 +26,7 @@ spawners: [{{ archetype: wolf, groups: {}, size: 5, spread: 6m }}]",
     )
 }
 
-/// By the map's cells alone, and not by anything that the simulation uses.
+/// Uses only the map's cells, so that the check is independent of the simulation's own terrain queries.
 fn is_in_a_wall(grid: &Grid, at: Vec2) -> bool {
     let [x, y] = (at / grid.cell_m).to_array().map(|part| part as u32);
     let is_shut = |door: &throng_terrain::Door| {
@@ -37,40 +38,43 @@ fn is_in_a_wall(grid: &Grid, at: Vec2) -> bool {
 }
 
 struct Chase {
-    play: Play,
+    test: TestGame,
     terrain: Terrain,
-    /// The corners that each player has yet to reach, the last first.
+    /// The waypoints that each player has yet to reach, in reverse order.
     walks: BTreeMap<u64, Vec<Vec2>>,
-    /// Where each NPC last was, and where and when it last made headway.
+    /// Each NPC's last position, and the position and tick at which it last made progress.
     tracks: BTreeMap<NpcId, (Vec2, Vec2, Tick)>,
     waits: u64,
     handoffs: u64,
 }
 
-/// The players walk for `seconds` and then stand, and every NPC that was set on one has to get to them.
+/// The players walk for `seconds` and then stop. Every NPC that is chasing a player must reach that player.
 pub fn run(world: World, players: usize, seconds: u32) {
     let terrain = world.rules.maps[0].terrain.clone();
     let homes: Vec<Vec2> = world.rules.spawn_points().map(|point| point.home).collect();
     let options = ClusterOptions { nodes: REGIONS, regions_rest: false, ..Default::default() };
-    let play = Play::of(world, options);
+    let test = TestGame::of(world, options);
     let mut chase =
-        Chase { play, terrain, walks: BTreeMap::new(), tracks: BTreeMap::new(), waits: 0, handoffs: 0 };
+        Chase { test, terrain, walks: BTreeMap::new(), tracks: BTreeMap::new(), waits: 0, handoffs: 0 };
     for (player, pair) in (1..).zip(homes.chunks(2).take(players)) {
-        chase.play.place(player, pair[0]);
+        chase.test.place(player, pair[0]);
         let mut path = Pathfinder::default().find(&chase.terrain, pair[0], pair[1], 0.4, u32::MAX).points;
         path.reverse();
         chase.walks.insert(player, path);
     }
-    let ids = chase.play.ids();
+    let ids = chase.test.ids();
     let mut hunters = 0;
     for batch in ids.chunks(5).zip(&homes).collect::<Vec<_>>().chunks(40) {
         for &(pack, &home) in batch {
-            let reachable =
-                chase.play.puppets.iter().filter(|(_, it)| chase.terrain.can_reach(home, it.position, 0.4));
+            let reachable = chase
+                .test
+                .scripted_players
+                .iter()
+                .filter(|(_, it)| chase.terrain.can_reach(home, it.position, 0.4));
             let nearest =
                 reachable.min_by(|a, b| a.1.position.distance(home).total_cmp(&b.1.position.distance(home)));
             if let Some((&player, _)) = nearest {
-                chase.play.hit(player, pack[0], 1, 1.0);
+                chase.test.hit(player, pack[0], 1, 1.0);
                 hunters += pack.len();
             }
         }
@@ -81,12 +85,12 @@ pub fn run(world: World, players: usize, seconds: u32) {
     chase.walks.clear();
     let arrived = (0..1_800).any(|_| {
         chase.tick();
-        let npcs = chase.play.cluster.groups().flat_map(|(_, _, members)| members);
+        let npcs = chase.test.cluster.groups().flat_map(|(_, _, members)| members);
         npcs.filter(|npc| chase.has_arrived(npc) == Some(true)).count() == hunters
     });
     assert!(arrived, "some never reached their victims");
     assert!(chase.waits > 0 && chase.handoffs > 50, "{} waits and {} handoffs", chase.waits, chase.handoffs);
-    assert!(chase.play.cluster.audit().is_clean());
+    assert!(chase.test.cluster.audit().is_clean());
     println!(
         "{hunters} of {} NPCs chased: {} handoffs, {} waits for a search",
         ids.len(),
@@ -96,22 +100,22 @@ pub fn run(world: World, players: usize, seconds: u32) {
 }
 
 impl Chase {
-    /// `None` if it is after nobody.
+    /// `None` if the NPC has no player as its target.
     fn has_arrived(&self, npc: &Npc) -> Option<bool> {
-        let victim = self.play.puppets[&npc.target().and_then(Who::player)?.0].position;
-        Some(npc.motion.ground(self.play.cluster.now()).distance(victim) <= CROWD_M)
+        let victim = self.test.scripted_players[&npc.target().and_then(EntityRef::player)?.0].position;
+        Some(npc.motion.ground(self.test.cluster.now()).distance(victim) <= CROWD_M)
     }
 
     fn tick(&mut self) {
         for (player, corners) in &mut self.walks {
-            let at = &mut self.play.puppets.get_mut(player).unwrap().position;
+            let at = &mut self.test.scripted_players.get_mut(player).unwrap().position;
             corners.pop_if(|corner| corner == at);
             *at = corners.last().map_or(*at, |&corner| at.move_towards(corner, PLAYER_M_PER_TICK));
         }
-        self.play.tick();
-        self.play.forget_responses();
+        self.test.tick();
+        self.test.clear_responses();
         for name in (1..=REGIONS).map(|number| format!("node-{number}")) {
-            let node = self.play.cluster.node(&name);
+            let node = self.test.cluster.node(&name);
             let (stats, regions) = (node.take_stats(), node.simulations().count().max(1) as u64);
             assert!(
                 stats.thinks.path_steps <= regions * BUDGET,
@@ -122,11 +126,11 @@ impl Chase {
             self.handoffs += stats.handoffs_in;
         }
         let (now, grid, mut tracks) =
-            (self.play.cluster.now(), self.terrain.grid().unwrap(), std::mem::take(&mut self.tracks));
-        for npc in self.play.cluster.groups().flat_map(|(_, _, members)| members) {
+            (self.test.cluster.now(), self.terrain.grid().unwrap(), std::mem::take(&mut self.tracks));
+        for npc in self.test.cluster.groups().flat_map(|(_, _, members)| members) {
             let at = npc.motion.ground(now);
             let (last, mark, marked_at) = tracks.entry(npc.id).or_insert((at, at, now));
-            // After a jump or a handoff only the place itself counts: the ground between was not walked straight.
+            // After a jump or a handoff, check only the new position: the NPC did not walk there in a straight line.
             let from = if last.distance(at) < 0.5 { *last } else { at };
             let way = (0..=4).map(|part| from.lerp(at, part as f32 / 4.0));
             assert!(

@@ -1,10 +1,10 @@
-//! A group's members may stand far inside another region, whose NPCs must meet them there.
+//! A group's members may stand far inside another region, whose NPCs must still be able to fight them.
 
 use crate::harness::*;
 
 #[test]
 fn guard_fights_the_members_of_a_neighbours_group_that_stand_far_from_the_border() {
-    let mut play = Play::new(&format!(
+    let mut test = TestGame::new(&format!(
         "{TWO_REGIONS}routes: {{ east: {{ waypoints: [[510, 250], [900, 250]], pause: 1h }} }}
 archetypes:
   post: {{ walk: 0m/s, run: 0m/s, wander: 0m }}
@@ -14,10 +14,10 @@ spawners:
   - {{ archetype: guard, area: [430, 250], spread: 1m }}
   - {{ archetype: monster, route: east, size: 20, formation: column, spread: 200m, respawn: never }}"
     ));
-    let [guard, leader, ..] = play.ids()[..] else { unreachable!() };
-    play.place(1, at(500.0, 140.0));
-    play.seconds(5);
-    assert_ne!(play.find(guard).unwrap().0, play.find(leader).unwrap().0);
-    let deaths = play.heard(|response| &response.deaths);
+    let [guard, leader, ..] = test.ids()[..] else { unreachable!() };
+    test.place(1, at(500.0, 140.0));
+    test.seconds(5);
+    assert_ne!(test.find(guard).unwrap().0, test.find(leader).unwrap().0);
+    let deaths = test.received(|response| &response.deaths);
     assert_eq!(deaths.first().and_then(|death| death.killer_npc).map(|life| life.npc), Some(guard.0));
 }

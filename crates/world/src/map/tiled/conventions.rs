@@ -1,4 +1,5 @@
-//! Tiled has no standard for what blocks the way. These are the habits of the games that use it.
+//! Detects what blocks movement. Tiled has no standard for that, so this follows the conventions of games that use
+//! it.
 
 use std::collections::BTreeSet;
 
@@ -21,19 +22,19 @@ const PROPERTIES: &[&str] = &[
 const OBJECT_TYPES: &[&str] = &["collision", "collider", "solid", "wall", "obstacle"];
 const LAYER_NAMES: &[&str] =
     &["solid", "solids", "blocked", "blocking", "obstacle", "obstacles", "impassable", "unwalkable"];
-/// A layer of walls may be only their picture, and a physics fixture only a sensor.
-const LAST_RESORTS: &[&str] = &["layer:wall", "layer:walls", "objects:fixture"];
+/// The weakest conventions. A layer of walls may be only decoration, and a physics fixture only a sensor.
+const FALLBACK_RULES: &[&str] = &["layer:wall", "layer:walls", "objects:fixture"];
 
 #[derive(Default)]
 pub struct Detected {
     pub blocked: Vec<MapRule>,
     pub walkable: Vec<MapRule>,
-    /// Weaker conventions that the map shows too.
-    pub passed_over: Vec<MapRule>,
+    /// Rules for weaker conventions that the map also matches.
+    pub unused_rules: Vec<MapRule>,
 }
 
-/// Takes every rule of the strongest rank that the map shows. A rank that it shows only by tile objects or by members
-/// of classes is taken along with the next, so that a few props do not displace the map's walls.
+/// Picks every rule of the strongest rank that the map matches. A rank that matches only tile objects or members of
+/// classes is used together with the next rank, so that a few props do not displace the map's walls.
 pub fn detect(map: &TiledMap) -> Result<Detected, String> {
     let each = |form: &str, names: &[&str]| names.iter().map(|name| format!("{form}:{name}")).collect();
     let stated = [
@@ -46,7 +47,7 @@ pub fn detect(map: &TiledMap) -> Result<Detected, String> {
         stated.concat(),
         vec!["tile-shapes".to_owned()],
         collision_layers(map, false),
-        LAST_RESORTS.iter().map(|&rule| rule.to_owned()).collect(),
+        FALLBACK_RULES.iter().map(|&rule| rule.to_owned()).collect(),
     ];
     let members = [
         class_members("layer-property", map.layers.iter().map(|layer| &layer.properties))?,
@@ -57,7 +58,7 @@ pub fn detect(map: &TiledMap) -> Result<Detected, String> {
     found.blocked.extend(parsed(members.concat()).filter(|rule| map.has(rule) || map.has_tile_object(rule)));
     let mut is_decided = false;
     for rank in ranks {
-        let shown = if is_decided { &mut found.passed_over } else { &mut found.blocked };
+        let shown = if is_decided { &mut found.unused_rules } else { &mut found.blocked };
         for rule in parsed(rank) {
             let decides = map.has(&rule);
             is_decided |= decides;
@@ -67,7 +68,7 @@ pub fn detect(map: &TiledMap) -> Result<Detected, String> {
     Ok(found)
 }
 
-/// A rule for each member of a class that is named as one of `PROPERTIES`, such as `tile-property:body.solid`.
+/// A rule for each class member whose name is in `PROPERTIES`, such as `tile-property:body.solid`.
 fn class_members<'a>(
     form: &str,
     owners: impl Iterator<Item = &'a Properties>,
@@ -98,12 +99,12 @@ fn collision_layers(map: &TiledMap, of_tiles: bool) -> Vec<String> {
             || LAYER_NAMES.contains(&letters.as_str())
     };
     let layers = map.layers.iter().filter(|layer| layer.holds_tiles == of_tiles);
-    let names = layers.filter_map(|layer| layer.lineage.iter().map(|name| &**name).find(is_for_collision));
+    let names = layers.filter_map(|layer| layer.name_path.iter().map(|name| &**name).find(is_for_collision));
     names.collect::<BTreeSet<_>>().into_iter().map(|name| format!("layer:{name}")).collect()
 }
 
-/// The Mana engine, known by its `Fringe` layer, paints free ground with the first tile of its collision tileset.
-/// Other games block with that very tile, so it counts only beside a later one.
+/// The Mana engine, recognised by its `Fringe` layer, paints walkable ground with the first tile of its collision
+/// tileset. Other games use that same tile for walls, so it counts as walkable only if a later tile is placed too.
 fn walkable_marker(map: &TiledMap) -> Option<MapRule> {
     let named = |start: &str| map.layers.iter().find(|layer| fold(layer.name()).starts_with(start));
     let (layer, _) = named("collision").zip(named("fringe"))?;

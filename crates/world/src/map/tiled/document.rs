@@ -1,4 +1,4 @@
-//! A Tiled file of either form in the shape of its JSON form, so that one reader serves both.
+//! A Tiled file, XML or JSON, as a tree in the shape of the JSON form, so that one reader serves both.
 //!
 //! A general JSON tree takes 32 bytes for each number of a layer and most of a kilobyte for each object. This tree
 //! takes at most about ten times the size of the file, whatever the file holds.
@@ -10,7 +10,7 @@ use crate::limits;
 use crate::syntax::quoted;
 use crate::text::decode_leniently;
 
-/// Clones of a list or a mapping share its contents.
+/// A value in a Tiled file. Clones of a list or a mapping share its contents.
 #[derive(Clone)]
 pub enum Node {
     Text(Box<str>),
@@ -19,14 +19,14 @@ pub enum Node {
     /// A list that holds only texts and literals, such as a layer's tiles, with a comma after each.
     Scalars(Box<str>),
     List(Rc<[Node]>),
-    /// In order of key.
+    /// Entries sorted by key.
     Mapping(Rc<[Entry]>),
 }
 
 pub type Entry = (Box<str>, Node);
 
 impl Node {
-    /// Of two entries with the same key, the later is kept.
+    /// Builds a mapping. Of two entries with the same key, the later is kept.
     pub fn mapping(mut entries: Vec<Entry>) -> Node {
         entries.reverse();
         entries.sort_by(|one, other| one.0.cmp(&other.0));
@@ -52,7 +52,8 @@ pub fn too_many_elements() -> String {
     format!("more objects, properties and other elements than the limit of {}", limits::MAP_ELEMENTS)
 }
 
-/// One map, layer, tile or object. XML gives every value as text, so text serves wherever a number does.
+/// One map, layer, tile or object. XML gives every value as text, so text is accepted wherever a number is
+/// expected.
 #[derive(Clone, Copy)]
 pub struct Element<'a>(pub &'a Node);
 
@@ -106,12 +107,12 @@ impl<'a> Element<'a> {
         whole.ok_or_else(|| format!("`{key}` cannot be {number}"))
     }
 
-    /// Tiled 1.9 alone calls it `class`.
+    /// The element's `type`. Only Tiled 1.9 calls it `class`.
     pub fn kind(self) -> &'a str {
         [self.text("type"), self.text("class")].into_iter().find(|kind| !kind.is_empty()).unwrap_or_default()
     }
 
-    /// Empty for a mapping, or a list of mappings.
+    /// The value's text. Empty for a mapping, or a list of mappings.
     pub fn written(self) -> &'a str {
         match self.0 {
             Node::Text(text) | Node::Literal(text) | Node::Scalars(text) => text,

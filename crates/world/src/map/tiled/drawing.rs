@@ -1,20 +1,21 @@
-//! Where Tiled draws a tile, and so which cells the tile and its collision shapes take.
+//! Where Tiled draws a tile, and so which cells the tile and its collision shapes cover.
 
 use std::rc::Rc;
 
 use throng_terrain::Grid;
 
-use super::projection::{Projection, turn};
+use super::projection::{Projection, rotate};
 use super::tile_data::Gid;
 use super::tileset::Tileset;
 use crate::limits;
 use crate::map::mask::{Run, Steps, too_many_steps};
-use crate::map::raster::{Point, SLACK_CELLS, Shape, add};
+use crate::map::raster::{EPSILON_CELLS, Point, Shape, add};
 
-/// Collision shapes are drawn by hand. One that passes the edge of its tile by no more than this stays in the tile.
-const STRAY_CELLS: f64 = 0.5 + SLACK_CELLS;
+/// Collision shapes are drawn by hand. A shape that overshoots its tile by no more than this is clipped to the
+/// tile.
+const OVERSHOOT_CELLS: f64 = 0.5 + EPSILON_CELLS;
 
-/// What of a tile a rule picks.
+/// The part of a tile that a rule selects.
 #[derive(Clone, Copy, PartialEq)]
 pub enum TilePart {
     Image,
@@ -29,9 +30,9 @@ pub struct TileObject {
     pub tileset: Rc<Tileset>,
     pub number: u32,
     pub gid: Gid,
-    /// Old maps leave the size out, which gives 0.
+    /// Zero if the size is omitted, as it is in old maps.
     pub size_px: Point,
-    /// In the editor's cells.
+    /// The position, in the editor's cells.
     pub at: Point,
     pub degrees: f64,
 }
@@ -42,7 +43,7 @@ impl TileObject {
         self.image(projection).ground().moved(|point| self.in_cells(point, projection))
     }
 
-    /// The cells that the tile's collision shapes take, of a grid that starts at the editor's cell `origin`.
+    /// The cells that the tile's collision shapes cover, in a grid that starts at the editor's cell `origin`.
     pub fn shape_cells(
         &self,
         projection: Projection,
@@ -51,8 +52,8 @@ impl TileObject {
     ) -> Result<Vec<Run>, String> {
         let [min, max] = self.ground(projection).extent();
         let under = [0, 1].map(|axis| {
-            let first = (min[axis] + SLACK_CELLS).floor() as i64;
-            [first, first.max((max[axis] - SLACK_CELLS).floor() as i64)]
+            let first = (min[axis] + EPSILON_CELLS).floor() as i64;
+            [first, first.max((max[axis] - EPSILON_CELLS).floor() as i64)]
         });
         let window = Window { corner: origin, side: Grid::MAX_SIDE as usize };
         self.image(projection).shape_cells(|point| self.in_cells(point, projection), under, window, steps)
@@ -68,11 +69,12 @@ impl TileObject {
     }
 
     fn in_cells(&self, on_screen: Point, projection: Projection) -> Point {
-        add(self.at, projection.screen_in_cells(turn(on_screen, self.degrees)))
+        add(self.at, projection.screen_in_cells(rotate(on_screen, self.degrees)))
     }
 }
 
-/// The cells that a tile takes when it is painted on cell `[0, 0]` of a layer that is moved by `layer_offset` cells.
+/// The cells that a tile covers when it is painted on cell `[0, 0]` of a layer that is moved by `layer_offset`
+/// cells.
 pub fn painted_cells(
     (tileset, number): (&Tileset, u32),
     gid: Gid,
@@ -83,7 +85,7 @@ pub fn painted_cells(
 ) -> Result<Vec<Run>, String> {
     let Projection { tile_px, is_isometric } = projection;
     let size = if tileset.is_drawn_at_grid_size { tile_px } else { tileset.image_px(number, tile_px) };
-    // The image starts at the bottom left of the upright box round the cell.
+    // The image starts at the bottom left of the cell's bounding box on the screen.
     let bottom_left = [if is_isometric { -tile_px[0] / 2.0 } else { 0.0 }, tile_px[1]];
     let image = Image::new(tileset, number, gid, projection, bottom_left, size);
     let in_cells = |point| add(layer_offset, projection.screen_in_cells(point));
@@ -95,7 +97,7 @@ pub fn painted_cells(
         if axis == 0 && !is_isometric {
             return whole_cells(min[axis] + centring, length);
         }
-        // Along this axis, a larger image grows towards the lower numbers.
+        // Along this axis, a larger image extends towards lower coordinates.
         let [near, far] = whole_cells(1.0 - max[axis] + centring, length);
         [-far, -near]
     });
@@ -115,24 +117,24 @@ pub fn painted_cells(
     Ok(runs)
 }
 
-/// To the nearest cell. Exactly half a tile is a common trick of drawing, and moves nothing.
+/// Rounds an offset to the nearest cell. Exactly half a tile is a common drawing trick, and rounds towards zero.
 pub fn nearest_cell(offset: f64) -> i64 {
-    (offset.abs() - 0.5 - SLACK_CELLS).ceil().max(0.0).copysign(offset) as i64
+    (offset.abs() - 0.5 - EPSILON_CELLS).ceil().max(0.0).copysign(offset) as i64
 }
 
-/// The first and last of the cells that a stretch covers at least half of. Stretches that meet leave no cell between them.
+/// The first and last of the cells that a span covers at least half of. Spans that meet leave no cell between them.
 fn whole_cells(start: f64, length: f64) -> [i64; 2] {
     let first = nearest_cell(start);
-    let is_whole = (length - length.round()).abs() < SLACK_CELLS;
+    let is_whole = (length - length.round()).abs() < EPSILON_CELLS;
     let end = if is_whole {
         first + length.round() as i64
     } else {
-        (start + length + 0.5 + SLACK_CELLS).floor() as i64
+        (start + length + 0.5 + EPSILON_CELLS).floor() as i64
     };
     [first, if length < 1.0 { first } else { first.max(end - 1) }]
 }
 
-/// The square of cells outside which shapes are not followed.
+/// The square of cells to which rasterising a shape is limited.
 struct Window {
     corner: [i64; 2],
     side: usize,
@@ -144,7 +146,7 @@ struct Image<'a> {
     number: u32,
     gid: Gid,
     projection: Projection,
-    /// Before it is scaled.
+    /// The image's size before scaling.
     size: Point,
     scale: Point,
     centre: Point,
@@ -169,14 +171,16 @@ impl<'a> Image<'a> {
         Image { tileset, number, gid, projection, size, scale, centre }
     }
 
-    /// `point` is in the image's own pixels.
+    /// Converts `point` from the image's own pixels to the screen's.
     fn on_screen(&self, point: Point) -> Point {
         let [x, y] = [0, 1].map(|axis| (point[axis] - self.size[axis] / 2.0) * self.scale[axis]);
-        let (turned, mirrors) = (if self.gid.is_transposed() { [y, x] } else { [x, y] }, self.gid.mirrors());
-        add(self.centre, [0, 1].map(|axis| if mirrors[axis] { -turned[axis] } else { turned[axis] }))
+        let (transposed, mirrors) =
+            (if self.gid.is_transposed() { [y, x] } else { [x, y] }, self.gid.mirrors());
+        add(self.centre, [0, 1].map(|axis| if mirrors[axis] { -transposed[axis] } else { transposed[axis] }))
     }
 
-    /// On an isometric map an image stands upright, on a square of ground that looks as wide as the image.
+    /// The ground under the image. On an isometric map an image stands upright, on a square of ground that looks as
+    /// wide as the image.
     fn ground(&self) -> Shape {
         let [[left, top], [right, bottom]] =
             Shape::upright([0.0; 2], self.size).moved(|corner| self.on_screen(corner)).extent();
@@ -190,7 +194,8 @@ impl<'a> Image<'a> {
         Shape::Box([[x, near - depth], [right, near - depth / 2.0], [x, near], [left, near - depth / 2.0]])
     }
 
-    /// `in_cells` takes a point of the screen to the editor's cells, and `under` is the ground under the image.
+    /// The cells that the tile's collision shapes cover. `in_cells` converts a screen point to the editor's cells,
+    /// and `under` is the ground under the image.
     fn shape_cells(
         &self,
         in_cells: impl Fn(Point) -> Point,
@@ -198,7 +203,7 @@ impl<'a> Image<'a> {
         Window { corner, side }: Window,
         steps: &mut Steps,
     ) -> Result<Vec<Run>, String> {
-        // A shape round an upright image includes its height, which is not ground.
+        // A shape around an upright image includes the image's height, which is not ground.
         let is_upright = self.projection.is_isometric && self.tileset.isometric_grid.is_none();
         let shapes = self.tileset.tiles.get(&self.number).and_then(|tile| tile.shapes.as_deref());
         let mut runs = Vec::new();
@@ -209,8 +214,12 @@ impl<'a> Image<'a> {
             let [[left, right], [top, bottom]] = [0, 1].map(|axis| {
                 let [first, last] = under[axis];
                 [
-                    if is_upright || first as f64 - min[axis] <= STRAY_CELLS { first } else { i64::MIN },
-                    if is_upright || max[axis] - (last + 1) as f64 <= STRAY_CELLS { last } else { i64::MAX },
+                    if is_upright || first as f64 - min[axis] <= OVERSHOOT_CELLS { first } else { i64::MIN },
+                    if is_upright || max[axis] - (last + 1) as f64 <= OVERSHOOT_CELLS {
+                        last
+                    } else {
+                        i64::MAX
+                    },
                 ]
             });
             let in_window = shape.moved(|point| add(point, corner.map(|it| -it as f64)));

@@ -64,7 +64,7 @@ impl<'de> Visitor<'de> for NodeVisitor {
         Ok(Node::Text(value.into()))
     }
 
-    /// No list of Tiled's mixes mappings with scalars. In a list that does, the scalars are dropped.
+    /// Tiled never mixes mappings and scalars in a list. In a list that does, the scalars are dropped.
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Node, A::Error> {
         let (mut nested, mut scalars) = (Vec::new(), String::new());
         while let Some(item) = list.next_element()? {

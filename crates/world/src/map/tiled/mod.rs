@@ -1,10 +1,10 @@
-//! Maps from the Tiled editor, in either of its forms.
+//! Reads maps from the Tiled editor, in XML or JSON.
 
+mod asset_cache;
 mod conventions;
 mod document;
 mod drawing;
 mod json;
-mod library;
 mod objects;
 mod outline;
 mod projection;
@@ -17,11 +17,11 @@ mod xml;
 
 use std::rc::Rc;
 
+use self::asset_cache::AssetCache;
+pub use self::asset_cache::references;
 pub use self::conventions::detect;
 use self::document::Element;
 use self::drawing::nearest_cell;
-use self::library::Library;
-pub use self::library::references;
 pub use self::objects::Object;
 use self::projection::Projection;
 use self::properties::Properties;
@@ -38,23 +38,23 @@ pub struct TiledMap {
     pub origin: [i64; 2],
     pub columns: usize,
     pub rows: usize,
-    /// What the map leaves open, and how it was read.
+    /// Messages that say how ambiguous parts of the map were read.
     pub assumptions: Vec<String>,
     projection: Projection,
-    /// Each with the number of its first tile, in order.
+    /// The map's tilesets, each with its first gid and sorted by that gid.
     tilesets: Vec<(u32, Rc<Tileset>)>,
-    /// Those of its templates too, by their `index`.
+    /// The tilesets of the map and of its templates, by their `index`.
     all_tilesets: Vec<Rc<Tileset>>,
-    /// Groups are flattened.
+    /// The tile and object layers, with groups flattened.
     layers: Vec<Layer>,
 }
 
 struct Layer {
-    /// The names of the groups that hold it, then its own.
-    lineage: Vec<Rc<str>>,
+    /// The names of the groups that contain the layer, then the layer's own name.
+    name_path: Vec<Rc<str>>,
     properties: Properties,
     holds_tiles: bool,
-    /// How far its tiles are moved, in cells.
+    /// How far the layer's tiles are moved, in cells.
     offset: Point,
     chunks: Vec<Chunk>,
     objects: Vec<Object>,
@@ -69,7 +69,7 @@ struct Chunk {
 
 impl Layer {
     fn name(&self) -> &str {
-        self.lineage.last().map_or("", |name| name)
+        self.name_path.last().map_or("", |name| name)
     }
 
     /// Each tile that is not empty, with the editor's cell that it is painted on.
@@ -80,7 +80,7 @@ impl Layer {
         })
     }
 
-    /// As [`Self::painted`], moved by the layer's offset.
+    /// Like [`Self::painted`], but moved by the layer's offset.
     fn tiles(&self) -> impl Iterator<Item = ([i64; 2], Gid)> {
         let [across, down] = self.offset.map(nearest_cell);
         self.painted().map(move |([x, y], gid)| ([x + across, y + down], gid))
@@ -88,7 +88,7 @@ impl Layer {
 }
 
 impl TiledMap {
-    /// `path` is where `bytes` lie among `files`, which hold the tilesets and templates too.
+    /// Parses `bytes`, the map at `path` in `files`. Its tilesets and templates are read from `files`.
     pub fn read(path: &str, bytes: &[u8], files: &Files) -> Result<TiledMap, String> {
         let document = document::parse(bytes)?;
         let map = Element(&document);
@@ -107,12 +107,12 @@ impl TiledMap {
                 limits::MAP_TILES
             ));
         }
-        let mut library = Library::new(files);
-        let tilesets = library.tilesets(map, path)?;
+        let mut cache = AssetCache::new(files);
+        let tilesets = cache.tilesets(map, path)?;
         let mut reader = Reader {
             path,
             projection,
-            library,
+            cache,
             tilesets,
             layers: Vec::new(),
             size,
@@ -121,7 +121,7 @@ impl TiledMap {
         };
         reader.read_layers(map, &[], &Properties::default(), [0.0; 2])?;
         let assumptions = reader.assumptions();
-        let Reader { tilesets, layers, library: Library { all_tilesets, .. }, .. } = reader;
+        let Reader { tilesets, layers, cache: AssetCache { all_tilesets, .. }, .. } = reader;
         drop(document);
         let used = is_infinite.then(|| used_cells(&layers)).flatten();
         let (origin, size) = used.unwrap_or(([0, 0], size));
@@ -130,7 +130,7 @@ impl TiledMap {
         Ok(TiledMap { origin, columns, rows, assumptions, projection, tilesets, all_tilesets, layers })
     }
 
-    /// From the editor's cells to the grid's.
+    /// Converts a point from the editor's cells to the grid's.
     pub fn on_grid(&self, [x, y]: Point) -> Point {
         [x - self.origin[0] as f64, y - self.origin[1] as f64]
     }
@@ -143,7 +143,7 @@ impl TiledMap {
         self.layers.iter().map(Layer::name)
     }
 
-    /// The tiles that say something of themselves, whether or not they are placed.
+    /// The tiles that have an entry in their tileset, whether or not they are placed.
     fn described_tiles(&self) -> impl Iterator<Item = &Tile> {
         self.all_tilesets.iter().flat_map(|tileset| tileset.tiles.values())
     }
@@ -157,7 +157,7 @@ fn check_size([columns, rows]: [i64; 2]) -> Result<(), String> {
     Ok(())
 }
 
-/// How many tiles `element` and all within it say that they hold. A size that is no number is reported later.
+/// How many tiles `element` and its descendants claim to hold. A size that is not a number is reported later.
 fn declared_tiles(element: Element, map_size: [i64; 2]) -> f64 {
     let side =
         |key, default: i64| element.get(key).map_or(default as f64, |_| element.number(key).unwrap_or(0.0));
@@ -178,7 +178,7 @@ fn used_cells(layers: &[Layer]) -> Option<([i64; 2], [i64; 2])> {
 struct Reader<'a> {
     path: &'a str,
     projection: Projection,
-    library: Library<'a>,
+    cache: AssetCache<'a>,
     tilesets: Vec<(u32, Rc<Tileset>)>,
     layers: Vec<Layer>,
     size: [i64; 2],
@@ -191,7 +191,7 @@ impl Reader<'_> {
     fn read_layers(
         &mut self,
         group: Element,
-        lineage: &[Rc<str>],
+        name_path: &[Rc<str>],
         inherited: &Properties,
         offset_px: Point,
     ) -> Result<(), String> {
@@ -201,12 +201,12 @@ impl Reader<'_> {
             }
             let name = element.text("name");
             let within = |cause: String| format!("layer {}: {cause}", quoted(name));
-            let lineage = [lineage, &[short(name)]].concat();
+            let name_path = [name_path, &[truncated_name(name)]].concat();
             let properties = Properties::of(element).map_err(within)?.then(inherited);
             let offset_px = self.offset(element, offset_px).map_err(within)?;
             let (holds_tiles, chunks, objects) = match element.text("type") {
                 "group" => {
-                    self.read_layers(element, &lineage, &properties, offset_px)?;
+                    self.read_layers(element, &name_path, &properties, offset_px)?;
                     continue;
                 }
                 "tilelayer" => (true, self.read_chunks(element).map_err(within)?, Vec::new()),
@@ -214,19 +214,20 @@ impl Reader<'_> {
                 _ => continue,
             };
             let offset = self.projection.in_cells(offset_px);
-            self.layers.push(Layer { lineage, properties, holds_tiles, offset, chunks, objects });
+            self.layers.push(Layer { name_path, properties, holds_tiles, offset, chunks, objects });
         }
         Ok(())
     }
 
-    /// On an isometric map an offset raises a storey on the screen, and moves nothing on the ground.
+    /// The layer's total offset. On an isometric map an offset raises a storey on the screen, and moves nothing on
+    /// the ground.
     fn offset(&mut self, layer: Element, inherited_px: Point) -> Result<Point, String> {
         let own = layer.pair("offsetx", "offsety")?;
         if !self.projection.is_isometric {
             return Ok(add(inherited_px, own));
         }
         if own != [0.0; 2] && layer.text("type") != "imagelayer" {
-            self.raised_layers.push(short(layer.text("name")).to_string());
+            self.raised_layers.push(truncated_name(layer.text("name")).to_string());
         }
         Ok([0.0; 2])
     }
@@ -238,7 +239,7 @@ impl Reader<'_> {
                 quoted(name)
             )
         });
-        let unsized_images = self.library.all_tilesets.iter().filter(|it| it.has_unsized_image).map(|it| {
+        let unsized_images = self.cache.all_tilesets.iter().filter(|it| it.has_unsized_image).map(|it| {
             format!(
                 "the tileset {} omits the size of an image, which is taken to be its tile size",
                 quoted(&it.name)
@@ -267,21 +268,24 @@ impl Reader<'_> {
     }
 }
 
-/// A name as it is kept: many objects may share one from a template.
-fn short(name: &str) -> Rc<str> {
+/// Trims and truncates a name. It is reference-counted because many objects may share a template's name.
+fn truncated_name(name: &str) -> Rc<str> {
     let name = name.trim();
     name[..name.floor_char_boundary(limits::MAP_NAME_BYTES)].into()
 }
 
-/// `names` for a message: each once, and no more than a screen of them.
+/// Lists `names` for an error message, without duplicates and cut to about a screenful.
 fn listed<'a>(what: &str, names: impl Iterator<Item = &'a str>) -> String {
-    const MOST: usize = 40;
+    const MAX_LISTED: usize = 40;
     let mut seen = std::collections::HashSet::new();
-    let names: Vec<_> =
-        names.filter(|name| !name.is_empty() && seen.insert(*name)).take(MOST + 1).map(quoted).collect();
+    let names: Vec<_> = names
+        .filter(|name| !name.is_empty() && seen.insert(*name))
+        .take(MAX_LISTED + 1)
+        .map(quoted)
+        .collect();
     match names.len() {
         0 => format!("the map has no {what}"),
-        1..=MOST => format!("the map has the {what} {}", names.join(", ")),
-        _ => format!("the map has the {what} {} and more", names[..MOST].join(", ")),
+        1..=MAX_LISTED => format!("the map has the {what} {}", names.join(", ")),
+        _ => format!("the map has the {what} {} and more", names[..MAX_LISTED].join(", ")),
     }
 }

@@ -1,4 +1,4 @@
-//! The objects of an object layer, with what they take from templates and tiles.
+//! Reads the objects of an object layer, with what they inherit from templates and tiles.
 
 use std::rc::Rc;
 
@@ -7,19 +7,19 @@ use super::drawing::TileObject;
 use super::outline::Overlay;
 use super::tile_data::Gid;
 use super::tileset::locate;
-use super::{Properties, Reader, short};
+use super::{Properties, Reader, truncated_name};
 use crate::map::raster::{Point, Shape, add};
 
 #[derive(Clone)]
 pub struct Object {
-    /// What finds it in the editor, such as `object 12`.
+    /// How a user finds the object in the editor, such as `object 12`.
     pub label: String,
-    /// Its number, or its cell if it is a tile of a layer.
+    /// The object's id, or its cell if it stands for a tile of a layer.
     pub id: String,
     pub name: Rc<str>,
     pub kind: Rc<str>,
     pub properties: Properties,
-    /// In the editor's cells.
+    /// The outline, in the editor's cells.
     pub shape: Shape,
     pub(super) tile: Option<Rc<TileObject>>,
 }
@@ -28,7 +28,7 @@ impl Reader<'_> {
     pub(super) fn read_objects(&mut self, layer: Element, offset_px: Point) -> Result<Vec<Object>, String> {
         let mut objects = Vec::with_capacity(layer.list("objects").count());
         for (place, object) in (1..).zip(layer.list("objects")) {
-            // Maps from before Tiled 0.11 give objects no number.
+            // Maps from before Tiled 0.11 give objects no id.
             let id = object.whole("id").ok().filter(|&id| id != 0).unwrap_or(place);
             objects.push(
                 self.read_object(object, id, offset_px).map_err(|cause| format!("object {id}: {cause}"))?,
@@ -38,10 +38,10 @@ impl Reader<'_> {
     }
 
     fn read_object(&mut self, own: Element, id: u32, offset_px: Point) -> Result<Object, String> {
-        let (template, projection) = (self.library.template(self.path, own)?, self.projection);
+        let (template, projection) = (self.cache.template(self.path, own)?, self.projection);
         let object = Overlay { own, base: template.as_ref().map_or(own, |it| Element(&it.object)) };
         let (at, degrees) = (add(own.pair("x", "y")?, offset_px), object.number("rotation")?);
-        let gid = Gid(object.giver("gid").whole::<i64>("gid")? as u32);
+        let gid = Gid(object.source_of("gid").whole::<i64>("gid")? as u32);
         let tilesets = match &template {
             Some(template) if own.get("gid").is_none() => &template.tilesets,
             _ => &self.tilesets,
@@ -56,11 +56,11 @@ impl Reader<'_> {
         let mut inherited_kinds = template.iter().map(|it| &it.kind).chain(tile.map(|it| &it.kind));
         let kind = match own.kind() {
             "" => inherited_kinds.find(|kind| !kind.is_empty()).cloned().unwrap_or_default(),
-            kind => short(kind),
+            kind => truncated_name(kind),
         };
         let name = match &template {
             Some(template) if own.get("name").is_none() => Rc::clone(&template.name),
-            _ => short(own.text("name")),
+            _ => truncated_name(own.text("name")),
         };
 
         let size_px = object.size()?;
@@ -70,11 +70,11 @@ impl Reader<'_> {
         });
         let shape = match &tile {
             Some(tile) => tile.ground(projection),
-            None => {
-                object.outline()?.moved(|point| projection.in_cells(add(at, projection.turn(point, degrees))))
-            }
+            None => object
+                .outline()?
+                .moved(|point| projection.in_cells(add(at, projection.rotate(point, degrees)))),
         };
-        self.library.count_points(&shape)?;
+        self.cache.count_points(&shape)?;
         Ok(Object { label: format!("object {id}"), id: id.to_string(), name, kind, properties, shape, tile })
     }
 }

@@ -6,42 +6,42 @@ use super::document::Element;
 use crate::map::raster::{Point, Shape};
 use crate::syntax::quoted;
 
-/// The corners of the polygon that stands for an ellipse.
+/// The number of corners of the polygon that approximates an ellipse.
 const ELLIPSE_POINTS: usize = 64;
 const SHAPE_KEYS: [&str; 5] = ["polygon", "polyline", "point", "ellipse", "capsule"];
 
-/// An object over its template.
+/// An object together with the template that it overrides.
 pub struct Overlay<'a> {
     pub own: Element<'a>,
     pub base: Element<'a>,
 }
 
 impl<'a> Overlay<'a> {
-    pub fn giver(&self, key: &str) -> Element<'a> {
+    pub fn source_of(&self, key: &str) -> Element<'a> {
         if self.own.get(key).is_some() { self.own } else { self.base }
     }
 
     pub fn number(&self, key: &str) -> Result<f64, String> {
-        self.giver(key).number(key)
+        self.source_of(key).number(key)
     }
 
     pub fn size(&self) -> Result<Point, String> {
         Ok([self.number("width")?, self.number("height")?])
     }
 
-    /// In pixels from the object's position, before it is turned.
+    /// The shape in pixels from the object's position, before rotation.
     pub fn outline(&self) -> Result<Shape, String> {
         let has_own_shape = SHAPE_KEYS.iter().any(|key| self.own.get(key).is_some());
-        let (size, giver) = (self.size()?, if has_own_shape { self.own } else { self.base });
-        if let Some(points) = giver.get("polygon") {
+        let (size, source_of) = (self.size()?, if has_own_shape { self.own } else { self.base });
+        if let Some(points) = source_of.get("polygon") {
             read_points(points).map(Shape::Polygon)
-        } else if let Some(points) = giver.get("polyline") {
+        } else if let Some(points) = source_of.get("polyline") {
             read_points(points).map(Shape::Line)
-        } else if giver.flag("point") {
+        } else if source_of.flag("point") {
             Ok(Shape::Point([0.0; 2]))
-        } else if giver.flag("ellipse") {
+        } else if source_of.flag("ellipse") {
             Ok(rounded(size, size.map(|side| side / 2.0)))
-        } else if giver.flag("capsule") {
+        } else if source_of.flag("capsule") {
             Ok(rounded(size, [size[0].min(size[1]) / 2.0; 2]))
         } else {
             Ok(Shape::upright([0.0; 2], size))
@@ -61,7 +61,7 @@ fn rounded(size: Point, radii: Point) -> Shape {
     Shape::Polygon((0..ELLIPSE_POINTS).map(point).collect())
 }
 
-/// XML has `0,0 5,5`, and JSON a list of `x` and `y`.
+/// Reads a list of points. XML has `0,0 5,5`, and JSON a list of `x` and `y`.
 fn read_points(points: Element) -> Result<Vec<Point>, String> {
     let pair = |text: &str| {
         let number = |it: &str| it.parse().ok().filter(|number: &f64| number.abs() <= f64::from(u32::MAX));

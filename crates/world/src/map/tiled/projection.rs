@@ -1,10 +1,11 @@
-//! How the editor's pixels lie over its cells.
+//! Converts between the editor's pixels and its cells.
 
 use super::document::Element;
 use crate::map::raster::Point;
 use crate::syntax::{fold, quoted};
 
-/// Far off any map, yet small enough for sums of cells not to overflow. A scaled tile's offset can be much larger.
+/// Positions are clamped to this: far off any map, yet small enough that sums of cells do not overflow. A scaled
+/// tile's offset can be much larger.
 const FARTHEST_CELLS: f64 = 1e12;
 
 /// Objects are measured along the grid, and tiles' images on the screen. The two differ on an isometric grid.
@@ -32,12 +33,12 @@ impl Projection {
         Ok(Projection { tile_px, is_isometric })
     }
 
-    /// An isometric map measures objects in tile heights along both axes.
+    /// Converts an object's pixels to cells. An isometric map measures objects in tile heights along both axes.
     pub fn in_cells(self, [x, y]: Point) -> Point {
         [x / self.tile_px[usize::from(self.is_isometric)], y / self.tile_px[1]]
     }
 
-    /// From an object's pixels to the screen's.
+    /// Converts an object's pixels to the screen's.
     pub fn on_screen(self, [x, y]: Point) -> Point {
         let [width, height] = self.tile_px;
         if self.is_isometric { [(x - y) * width / height / 2.0, (x + y) / 2.0] } else { [x, y] }
@@ -49,19 +50,19 @@ impl Projection {
         cells.map(|it| it.clamp(-FARTHEST_CELLS, FARTHEST_CELLS))
     }
 
-    /// Turns a point in an object's pixels, clockwise on the screen.
-    pub fn turn(self, [x, y]: Point, degrees: f64) -> Point {
+    /// Rotates a point in an object's pixels, clockwise on the screen.
+    pub fn rotate(self, [x, y]: Point, degrees: f64) -> Point {
         if !self.is_isometric || degrees == 0.0 {
-            return turn([x, y], degrees);
+            return rotate([x, y], degrees);
         }
         let stretch = self.tile_px[0] / self.tile_px[1];
-        let [across, down] = turn([(x - y) * stretch, x + y], degrees);
+        let [across, down] = rotate([(x - y) * stretch, x + y], degrees);
         [(down + across / stretch) / 2.0, (down - across / stretch) / 2.0]
     }
 }
 
-/// Turns a point of the screen clockwise. Every node must get the same cells, hence `libm`.
-pub fn turn([x, y]: Point, degrees: f64) -> Point {
+/// Rotates a screen point clockwise. Uses `libm` because every node must compute the same cells.
+pub fn rotate([x, y]: Point, degrees: f64) -> Point {
     if degrees == 0.0 {
         return [x, y];
     }

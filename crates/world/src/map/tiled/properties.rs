@@ -10,7 +10,7 @@ pub struct Properties(Vec<Node>);
 #[derive(Clone, Copy)]
 pub struct Property<'a> {
     name: &'a str,
-    /// Such as `bool` or `object`. JSON gives none for a member of a class.
+    /// The type, such as `bool` or `object`. JSON gives no type for a member of a class.
     kind: &'a str,
     value: Option<Element<'a>>,
 }
@@ -34,12 +34,12 @@ impl Properties {
         Properties([&self.0[..], &inherited.0].concat())
     }
 
-    /// `path` is a property's name, or names a member of a class as `body.solid` does.
+    /// Looks up `path`: a property's name, or a member of a class such as `body.solid`.
     pub fn get(&self, path: &str) -> Option<Property<'_>> {
         self.0.iter().find_map(|list| find(Some(Element(list)), path))
     }
 
-    /// Calls `visit` with each property and each member, and the path that finds it.
+    /// Calls `visit` with the path and value of each property and each class member.
     pub fn for_each(&self, visit: &mut dyn FnMut(&str, Property)) {
         fn walk(list: Option<Element>, prefix: &str, visit: &mut dyn FnMut(&str, Property)) {
             for property in read(list).filter(|it| prefix.len() + it.name.len() <= limits::MAP_NAME_BYTES) {
@@ -65,7 +65,8 @@ impl<'a> Property<'a> {
             || read(self.value).next().is_some()
     }
 
-    /// Tiled saves only the members that differ from the class's defaults, so a class with none saved counts.
+    /// Whether the property counts as true. Tiled saves only the members that differ from the class's defaults, so
+    /// a class with no saved members is true.
     pub fn is_true(self) -> bool {
         if !self.is_compound() {
             return is_true(self.text());
@@ -77,7 +78,7 @@ impl<'a> Property<'a> {
         read(self.value).next().is_none() || !read(self.value).all(is_false)
     }
 
-    /// The number of the object that the property refers to, which is 0 if none was chosen.
+    /// The id of the object that the property refers to, which is 0 if no object was chosen.
     pub fn reference(self) -> Option<u32> {
         self.text().trim().parse().ok().filter(|_| self.kind == "object")
     }

@@ -1,4 +1,4 @@
-//! The language in which a user picks parts of a map, such as `layer:collision*`.
+//! Parses the rules by which a user selects parts of a map, such as `layer:collision*`.
 
 use std::fmt;
 use std::str::FromStr;
@@ -13,7 +13,7 @@ use crate::syntax::{fold, quoted};
 const FORMS: &str = "layer:GLOB, layer-property:NAME, objects:TYPE, object-name:GLOB, object-property:NAME, \
                      tile-shapes, tiles:TYPE, tile-property:NAME, tile:TILESET:ID";
 
-/// Picks layers, objects or tiles of a Tiled map.
+/// Selects layers, objects or tiles of a Tiled map.
 #[derive(Clone, Debug)]
 pub struct MapRule {
     written: String,
@@ -66,7 +66,7 @@ impl fmt::Display for MapRule {
     }
 }
 
-/// Matches in any letter case. A name always matches itself, even one with `[` in it.
+/// A pattern that ignores letter case. A name always matches itself, even if it contains `[`.
 #[derive(Clone, Debug)]
 pub(super) struct Glob {
     literal: String,
@@ -85,7 +85,7 @@ impl Glob {
     }
 }
 
-/// `NAME` asks for a property that is not false, zero or empty, and `NAME=VALUE` for that value.
+/// `NAME` matches a property that is not false, zero or empty. `NAME=VALUE` matches a property with that value.
 #[derive(Clone, Debug)]
 pub(super) struct PropertyTest {
     name: String,

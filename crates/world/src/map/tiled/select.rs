@@ -1,4 +1,4 @@
-//! What a rule picks from a map.
+//! Applies a rule to a map: finds the layers, objects or tiles that the rule selects.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -8,20 +8,21 @@ use super::drawing::{TilePart, painted_cells};
 use super::rule::Test;
 use super::tile_data::Gid;
 use super::tileset::{Tile, Tileset, locate};
-use super::{Layer, MapRule, Object, Properties, TiledMap, listed, short};
+use super::{Layer, MapRule, Object, Properties, TiledMap, listed, truncated_name};
 use crate::limits;
 use crate::map::mask::Mask;
 use crate::map::raster::Shape;
 use crate::syntax::quoted;
 
-/// Never empty, though its layers may be and its tiles may be placed nowhere.
+/// What a rule selects. Never empty, though a selected layer may be empty and a selected tile may be placed
+/// nowhere.
 enum Selection<'m> {
     Layers(Vec<&'m Layer>),
     Objects(Vec<&'m Object>),
     Tiles(PickedTiles),
 }
 
-/// The numbers of some tiles in order, for each tileset by its `index`.
+/// The sorted numbers of the selected tiles, for each tileset by its `index`.
 struct PickedTiles(Vec<Vec<u32>>);
 
 impl PickedTiles {
@@ -31,7 +32,7 @@ impl PickedTiles {
 }
 
 impl TiledMap {
-    /// Marks the cells that `rule` picks.
+    /// Marks the cells that `rule` selects.
     pub fn paint(&self, rule: &MapRule, mask: &mut Mask) -> Result<(), String> {
         let objects = match self.select(rule)? {
             Selection::Layers(layers) => {
@@ -72,14 +73,14 @@ impl TiledMap {
         part: TilePart,
         mask: &mut Mask,
     ) -> Result<(), String> {
-        let (mut cache, mut cached_runs, no_tileset) = (BTreeMap::new(), 0, Tileset::default());
+        let (mut runs_by_gid, mut cached_runs, no_tileset) = (BTreeMap::new(), 0, Tileset::default());
         for ([x, y], gid) in
             layer.painted().filter(|&(_, gid)| picked.is_none_or(|it| self.is_picked(it, gid)))
         {
             if cached_runs > limits::TILE_RUNS {
-                (cache, cached_runs) = Default::default();
+                (runs_by_gid, cached_runs) = Default::default();
             }
-            let runs = match cache.entry(gid) {
+            let runs = match runs_by_gid.entry(gid) {
                 Entry::Occupied(entry) => entry.into_mut(),
                 Entry::Vacant(entry) => {
                     let tile =
@@ -95,7 +96,8 @@ impl TiledMap {
         Ok(())
     }
 
-    /// What `rule` picks, as objects. A layer of tiles is the box round them, and a layer's tile is a point.
+    /// What `rule` selects, as objects. A tile layer becomes the bounding box of its tiles, and a single tile
+    /// becomes a point.
     pub fn take(&self, rule: &MapRule) -> Result<Vec<Object>, String> {
         let taken: Box<dyn Iterator<Item = Object>> = match &self.select(rule)? {
             Selection::Objects(objects) => Box::new(objects.clone().into_iter().cloned()),
@@ -110,7 +112,7 @@ impl TiledMap {
         Ok(taken.take(limits::SPAWNERS + 1).collect())
     }
 
-    /// Whether `rule` picks a layer, an object by a rule for objects, or a tile that is painted on a layer.
+    /// Whether `rule` selects a layer, an object (by a rule for objects), or a tile that is painted on a layer.
     pub(super) fn has(&self, rule: &MapRule) -> bool {
         self.select(rule).is_ok_and(|selection| match selection {
             Selection::Tiles(picked) => self.placed(&picked).next().is_some(),
@@ -118,7 +120,7 @@ impl TiledMap {
         })
     }
 
-    /// Whether `rule` is a rule for tiles, and picks one that is placed as an object.
+    /// Whether `rule` is a rule for tiles, and selects a tile that is placed as an object.
     pub(super) fn has_tile_object(&self, rule: &MapRule) -> bool {
         matches!(self.select(rule), Ok(Selection::Tiles(picked)) if self.tile_objects(&picked, &rule.test).next().is_some())
     }
@@ -138,7 +140,8 @@ impl TiledMap {
         };
         let selection = match &rule.test {
             Test::Layer(glob) => layers(&|layer| {
-                layer.lineage.iter().any(|name| glob.matches(name)) || glob.matches(&layer.lineage.join("/"))
+                layer.name_path.iter().any(|name| glob.matches(name))
+                    || glob.matches(&layer.name_path.join("/"))
             }),
             Test::LayerProperty(test) => layers(&|layer| test.holds(&layer.properties)),
             Test::Objects(glob) => objects(&|object| glob.matches(&object.kind)),
@@ -167,13 +170,13 @@ impl TiledMap {
             Selection::Tiles(picked) => picked.0.iter().map(Vec::len).sum(),
         };
         if count == 0 {
-            return Err(format!("the rule `{rule}` matches nothing; {}", self.offer(&rule.test)));
+            return Err(format!("the rule `{rule}` matches nothing; {}", self.available_choices(&rule.test)));
         }
         Ok(selection)
     }
 
-    /// What the map has of the kind that `test` looks for.
-    fn offer(&self, test: &Test) -> String {
+    /// Lists what the map has of the kind that `test` looks for, for the error that a rule matches nothing.
+    fn available_choices(&self, test: &Test) -> String {
         let properties = |what: &str, owners: &mut dyn Iterator<Item = &Properties>| {
             let mut all = Vec::new();
             while let Some(owner) = owners.next().filter(|_| all.len() < limits::SPAWNERS) {
@@ -181,13 +184,13 @@ impl TiledMap {
                     all.push(if property.is_compound() {
                         path.to_owned()
                     } else {
-                        format!("{path}={}", short(property.text()))
+                        format!("{path}={}", truncated_name(property.text()))
                     });
                 });
             }
             listed(what, all.iter().map(String::as_str))
         };
-        let layers = || listed("layers", self.layers.iter().flat_map(|it| &it.lineage).map(|name| &**name));
+        let layers = || listed("layers", self.layers.iter().flat_map(|it| &it.name_path).map(|name| &**name));
         let found = match test {
             Test::Layer(_) => return layers(),
             Test::LayerProperty(_) => {

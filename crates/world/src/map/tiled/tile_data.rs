@@ -1,4 +1,4 @@
-//! The encodings of a tile layer.
+//! Decodes a tile layer's data: CSV or base64, with or without compression.
 
 use std::borrow::Cow;
 use std::io::Read;
@@ -12,19 +12,20 @@ use ruzstd::decoding::errors::FrameDecoderError;
 use super::document::{Element, Node};
 use crate::syntax::{fold, quoted};
 
-/// zstd fills its window before it yields a byte. Encoders that are not told the size ask for up to this.
+/// The window size that is always allowed. zstd fills its window before it yields a byte, and encoders that are not
+/// told the input's size ask for up to this much.
 const ZSTD_WINDOW_BYTES: u64 = 8 << 20;
 const BASE64: GeneralPurpose = GeneralPurpose::new(
     &base64::alphabet::STANDARD,
     GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
 );
 
-/// A tile's number in the map. The high four bits say how the tile is flipped.
+/// A tile's global id in the map. The high four bits say how the tile is flipped.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Gid(pub u32);
 
 impl Gid {
-    /// 0 for an empty cell.
+    /// The id without its flip bits. 0 for an empty cell.
     pub fn number(self) -> u32 {
         self.0 & 0x0fff_ffff
     }
@@ -42,14 +43,14 @@ impl Gid {
 
 /// The tiles of a layer or a chunk. They stay compressed, since a small file may hold 256 MiB of them.
 pub struct TileData {
-    /// Once expanded, four bytes a tile with the lowest first.
+    /// Once decompressed, four little-endian bytes per tile.
     bytes: Vec<u8>,
     compression: String,
     count: usize,
 }
 
 impl TileData {
-    /// Reads the `count` tiles that `holder` has: `layer` itself, or one of its chunks.
+    /// Reads the `count` tiles of `holder`, which is `layer` itself or one of its chunks.
     pub fn read(layer: Element, holder: Element, count: usize) -> Result<TileData, String> {
         let (written, encoding) = (holder.get("data"), layer.text("encoding"));
         let text = written.map_or("", Element::written);
@@ -66,7 +67,7 @@ impl TileData {
             return Err(format!("the encoding {} is not one of: csv, base64", quoted(encoding)));
         };
         let data = TileData { bytes, compression, count };
-        let found = data.expand()?.len() / 4;
+        let found = data.decompress()?.len() / 4;
         if found < count {
             return Err(format!("the data is cut short: it has {found} of its {count} tiles"));
         } else if found > count {
@@ -79,7 +80,7 @@ impl TileData {
 
     /// Each tile that is not empty, with its index.
     pub fn tiles(&self) -> impl Iterator<Item = (usize, Gid)> {
-        let (bytes, mut next) = (self.expand().expect("the data expanded when it was read"), 0);
+        let (bytes, mut next) = (self.decompress().expect("the data expanded when it was read"), 0);
         std::iter::from_fn(move || {
             let gids = bytes.as_chunks().0;
             while let Some(&gid) = gids.get(next) {
@@ -93,16 +94,16 @@ impl TileData {
         })
     }
 
-    /// Stops one tile past `count`.
-    fn expand(&self) -> Result<Cow<'_, [u8]>, String> {
-        let (packed, most_bytes) = (&self.bytes[..], 4 * (self.count as u64 + 1));
+    /// Decompresses the data, stopping one tile past `count`.
+    fn decompress(&self) -> Result<Cow<'_, [u8]>, String> {
+        let (compressed, max_bytes) = (&self.bytes[..], 4 * (self.count as u64 + 1));
         let source: Box<dyn Read> = match self.compression.as_str() {
-            "" => return Ok(packed.into()),
-            "gzip" => Box::new(GzDecoder::new(packed)),
-            "zlib" => Box::new(ZlibDecoder::new(packed)),
+            "" => return Ok(compressed.into()),
+            "gzip" => Box::new(GzDecoder::new(compressed)),
+            "zlib" => Box::new(ZlibDecoder::new(compressed)),
             "zstd" => {
-                let most_window = most_bytes.next_power_of_two().max(ZSTD_WINDOW_BYTES);
-                match StreamingDecoder::new_with_max_window_size(packed, most_window) {
+                let max_window = max_bytes.next_power_of_two().max(ZSTD_WINDOW_BYTES);
+                match StreamingDecoder::new_with_max_window_size(compressed, max_window) {
                     Ok(decoder) => Box::new(decoder),
                     Err(FrameDecoderError::WindowSizeTooBig { requested, .. }) => {
                         return Err(format!(
@@ -116,8 +117,8 @@ impl TileData {
                 return Err(format!("the compression {} is not one of: gzip, zlib, zstd", quoted(other)));
             }
         };
-        let mut bytes = Vec::with_capacity(most_bytes as usize);
-        source.take(most_bytes).read_to_end(&mut bytes).map_err(|error| damaged(&self.compression, error))?;
+        let mut bytes = Vec::with_capacity(max_bytes as usize);
+        source.take(max_bytes).read_to_end(&mut bytes).map_err(|error| damaged(&self.compression, error))?;
         Ok(bytes.into())
     }
 }

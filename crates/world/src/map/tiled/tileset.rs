@@ -1,24 +1,24 @@
-//! What a tileset says of its tiles: their size, where they are drawn, and their collision shapes.
+//! Reads a tileset: the size of its tiles, where they are drawn, and their collision shapes.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use super::asset_cache::AssetCache;
 use super::document::Element;
-use super::library::Library;
 use super::outline::Overlay;
 use super::projection::Projection;
-use super::{Properties, short};
+use super::{Properties, truncated_name};
 use crate::map::raster::{Point, Shape, add};
 use crate::syntax::quoted;
 
 #[derive(Default)]
 pub struct Tileset {
-    /// Its place among all the tilesets that the map and its templates use.
+    /// The tileset's index among all the tilesets that the map and its templates use.
     pub index: usize,
     pub name: Rc<str>,
     /// The size of a tile with no image of its own. 0 if it is not given.
     pub tile_px: Point,
-    /// Moves every tile on the screen.
+    /// The offset of every tile on the screen.
     pub offset_px: Point,
     /// Where a tile object's position is in its box, from `[0, 0]` at the top left to `[1, 1]`.
     pub anchor: Option<Point>,
@@ -28,7 +28,7 @@ pub struct Tileset {
     pub keeps_aspect: bool,
     /// The grid that collision shapes are measured along, if it is isometric.
     pub isometric_grid: Option<Projection>,
-    /// Only those that say something of themselves, by their number in the tileset.
+    /// The tiles that have an entry in the tileset, by their number in it.
     pub tiles: BTreeMap<u32, Tile>,
     /// Why a collision shape could not be read. It matters only to a rule that uses the shapes.
     pub broken_shape: Option<String>,
@@ -39,19 +39,20 @@ pub struct Tileset {
 pub struct Tile {
     pub kind: Rc<str>,
     pub properties: Properties,
-    /// 0 if the tile has no image of its own.
+    /// The size of the tile's own image, or 0 if it has none.
     size_px: [u32; 2],
-    /// In pixels from the top left of the image. `None` if the tile has no collision objects. Points are left out.
+    /// The collision shapes, in pixels from the top left of the image. `None` if the tile has no collision objects.
+    /// Points are left out.
     pub shapes: Option<Box<[Shape]>>,
 }
 
 impl Tileset {
-    /// `path` is that of the file which holds `element`.
-    pub fn read(element: Element, path: &str, library: &mut Library) -> Result<Tileset, String> {
+    /// `path` is the path of the file that contains `element`.
+    pub fn read(element: Element, path: &str, cache: &mut AssetCache) -> Result<Tileset, String> {
         let grid = element.get("grid").filter(|grid| grid.text("orientation") == "isometric");
         let grid_px = grid.map(|grid| grid.pair("width", "height")).transpose()?;
         let mut tileset = Tileset {
-            name: short(element.text("name")),
+            name: truncated_name(element.text("name")),
             tile_px: element.pair("tilewidth", "tileheight")?,
             offset_px: element.get("tileoffset").map_or(Ok([0.0; 2]), |offset| offset.pair("x", "y"))?,
             anchor: anchor(element.text("objectalignment")),
@@ -63,25 +64,25 @@ impl Tileset {
             ..Tileset::default()
         };
         for tile in element.list("tiles") {
-            tileset.add(tile.whole("id")?, tile, Properties::of(tile)?, path, library)?;
+            tileset.add(tile.whole("id")?, tile, Properties::of(tile)?, path, cache)?;
         }
-        // JSON from before Tiled 1.2 keys tiles by number, and keeps their properties apart.
+        // JSON from before Tiled 1.2 keys tiles by number, and stores their properties separately.
         let keyed = |key| element.get(key).into_iter().flat_map(Element::entries);
         let part = |key, id| element.get(key)?.get(id);
         for (id, tile) in keyed("tiles") {
             let properties = Properties::from_list(part("tileproperties", id))?;
-            tileset.add(parse_number(id)?, tile, properties, path, library)?;
+            tileset.add(parse_number(id)?, tile, properties, path, cache)?;
         }
         for (id, list) in keyed("tileproperties").filter(|(id, _)| part("tiles", id).is_none()) {
             let properties = Properties::from_list(Some(list))?;
             let tile = Tile { kind: Rc::default(), properties, size_px: [0; 2], shapes: None };
-            library.count_tile()?;
+            cache.count_tile()?;
             tileset.tiles.insert(parse_number(id)?, tile);
         }
         Ok(tileset)
     }
 
-    /// The size of a tile's image. Where the tileset does not give it, it is taken to be `cell_px`.
+    /// The size of a tile's image, or `cell_px` where the tileset does not give it.
     pub fn image_px(&self, number: u32, cell_px: Point) -> Point {
         let own = self.tiles.get(&number).map_or([0; 2], |tile| tile.size_px).map(f64::from);
         [0, 1].map(|axis| {
@@ -95,9 +96,9 @@ impl Tileset {
         tile: Element,
         properties: Properties,
         path: &str,
-        library: &mut Library,
+        cache: &mut AssetCache,
     ) -> Result<(), String> {
-        library.count_tile()?;
+        cache.count_tile()?;
         // A tile of an image collection may use only a part of its image.
         let (part, whole) = (tile.pair("width", "height")?, tile.pair("imagewidth", "imageheight")?);
         let size_px = [0, 1].map(|axis| if part[axis] >= 1.0 { part[axis] } else { whole[axis] } as u32);
@@ -110,7 +111,7 @@ impl Tileset {
             if self.broken_shape.is_some() {
                 break;
             }
-            match self.read_shape(object, height_px, path, library) {
+            match self.read_shape(object, height_px, path, cache) {
                 Ok(shape) => shapes.extend(Some(shape).filter(Shape::has_size)),
                 Err(cause) => {
                     self.broken_shape = Some(format!("a collision shape of tile {number}: {cause}"))
@@ -118,7 +119,7 @@ impl Tileset {
             }
         }
         let shapes = objects().next().map(|_| shapes.into());
-        self.tiles.insert(number, Tile { kind: short(tile.kind()), properties, size_px, shapes });
+        self.tiles.insert(number, Tile { kind: truncated_name(tile.kind()), properties, size_px, shapes });
         Ok(())
     }
 
@@ -127,19 +128,19 @@ impl Tileset {
         own: Element,
         height_px: f64,
         path: &str,
-        library: &mut Library,
+        cache: &mut AssetCache,
     ) -> Result<Shape, String> {
-        let template = library.template_file(path, own)?;
+        let template = cache.template_file(path, own)?;
         let base = template.as_ref().and_then(|(_, file)| Element(file).get("object")).unwrap_or(own);
         let object = Overlay { own, base };
         let (outline, at, degrees) = (object.outline()?, own.pair("x", "y")?, object.number("rotation")?);
-        library.count_points(&outline)?;
+        cache.count_points(&outline)?;
         Ok(match self.isometric_grid {
-            None => outline.moved(|point| add(at, super::projection::turn(point, degrees))),
+            None => outline.moved(|point| add(at, super::projection::rotate(point, degrees))),
             Some(grid) => {
                 // The grid's first cell stands at the bottom left of the image.
                 let origin = [grid.tile_px[0] / 2.0, height_px - grid.tile_px[1]];
-                outline.moved(|point| add(origin, grid.on_screen(add(at, grid.turn(point, degrees)))))
+                outline.moved(|point| add(origin, grid.on_screen(add(at, grid.rotate(point, degrees)))))
             }
         })
     }

@@ -9,7 +9,7 @@ use super::document::{Element, Node, too_many_elements};
 use crate::limits;
 use crate::syntax::quoted;
 
-/// A DOCTYPE is passed over, so no entity is ever fetched or expanded.
+/// Parses XML. A DOCTYPE is ignored, so no entity is ever fetched or expanded.
 pub fn parse(text: &str) -> Result<Node, String> {
     let (mut reader, mut open) = (Reader::from_str(text), Vec::<OpenElement>::new());
     reader.config_mut().expand_empty_elements = true;
@@ -69,7 +69,7 @@ struct OpenElement {
     entries: BTreeMap<Box<str>, Node>,
     lists: BTreeMap<&'static str, Vec<Node>>,
     text: String,
-    /// The numbers of its `<tile>` children, with a comma after each.
+    /// The gids of the element's `<tile>` children, with a comma after each.
     gids: String,
 }
 
@@ -100,8 +100,8 @@ impl OpenElement {
         self.lists.entry(list).or_default().push(child.finish());
     }
 
-    /// Takes over some of `child`'s values. Each pair is the child's key, then the key to keep the value under.
-    fn adopt(&mut self, child: OpenElement, keys: &[(&str, &str)]) {
+    /// Copies some of `child`'s values. Each pair is the child's key, then the key to store the value under.
+    fn copy_from_child(&mut self, child: OpenElement, keys: &[(&str, &str)]) {
         let child = child.finish();
         for (from, to) in keys {
             if let Some(value) = Element(&child).get(from) {
@@ -127,13 +127,19 @@ impl OpenElement {
             ("properties", "property") => self.push("properties", child),
             ("data", "chunk") => self.push("chunks", child),
             ("property" | "item", "item") => self.push("value", child),
-            ("property" | "item", "properties") => self.adopt(child, &[("properties", "value")]),
-            (_, "properties") => self.adopt(child, &[("properties", "properties")]),
+            ("property" | "item", "properties") => self.copy_from_child(child, &[("properties", "value")]),
+            (_, "properties") => self.copy_from_child(child, &[("properties", "properties")]),
             ("layer", "data") => {
-                self.adopt(child, &["encoding", "compression", "data", "chunks"].map(|key| (key, key)));
+                self.copy_from_child(
+                    child,
+                    &["encoding", "compression", "data", "chunks"].map(|key| (key, key)),
+                );
             }
             ("tile", "image") => {
-                self.adopt(child, &[("source", "image"), ("width", "imagewidth"), ("height", "imageheight")]);
+                self.copy_from_child(
+                    child,
+                    &[("source", "image"), ("width", "imagewidth"), ("height", "imageheight")],
+                );
             }
             ("template", "tileset" | "object")
             | ("tile", "objectgroup")

@@ -1,0 +1,143 @@
+//! Archetypes: the kinds of NPC.
+
+use throng_spatial::{Speed, Vec2};
+
+use crate::{Ability, Action, Immunities, NameHash, Pace, Script, StateMachine, Variable};
+
+#[derive(Clone, Debug)]
+pub struct Archetype {
+    pub name: String,
+    /// An index into [`crate::Rules::factions`].
+    pub faction: u8,
+    /// This faction is an enemy of some archetype's faction, so the NPC has to scan for other NPCs as well as players.
+    pub hunts_npcs: bool,
+    /// Full health. Above 0.
+    pub health: f32,
+    pub walk: Speed,
+    pub run: Speed,
+    /// The distance that the NPC keeps from walls and from other NPCs.
+    pub radius_m: f32,
+    pub keeps_apart: bool,
+    /// The size of the box that projectiles and touches collide with.
+    pub box_m: Vec2,
+    pub sight_m: f32,
+    pub cone: Option<SightCone>,
+    /// How far above or below its own floor the NPC sees. With `None`, heights above the ground are ignored.
+    pub sight_height_m: Option<f32>,
+    /// How far from home the NPC may go in combat. May be infinite.
+    pub leash_m: f32,
+    pub leash: Leash,
+    /// How far from home the NPC wanders.
+    pub wander_m: f32,
+    /// How long the NPC keeps an attacker as an opponent after a hit on its group, in sight or not.
+    pub alert_ticks: u32,
+    /// The range of the NPC's calls for help. 0 if it makes none.
+    pub help_m: f32,
+    /// The fraction by which a rival's threat must exceed the target's before the NPC switches target.
+    pub threat_margin: f32,
+    /// The fraction of healing that counts as threat.
+    pub healing_threat: f32,
+    /// The NPC targets the nearest enemy that it perceives, whoever has the most threat.
+    pub prefers_nearest: bool,
+    pub immunities: Immunities,
+    /// In the order in which they are tried. The plain attack, if there is one, is last.
+    pub abilities: Vec<Ability>,
+    pub script: Script,
+    /// How long the corpse stays in view, unless the NPC respawns first.
+    pub corpse_ticks: u32,
+    pub lifetime_ticks: Option<u32>,
+    /// Set if the archetype is a projectile, which never runs its brain.
+    pub projectile: Option<Projectile>,
+    pub touch: Option<Touch>,
+    /// The NPC keeps its region running with no player near.
+    pub always_awake: bool,
+    /// The NPC pauses when its node is overloaded.
+    pub minion: bool,
+    /// The animations shown while the runtime overrides the brain: indexes into the world's action names.
+    pub stunned_animation: u16,
+    pub returning_animation: u16,
+    /// The main layer.
+    pub machine: StateMachine,
+    pub combat: Option<StateMachine>,
+    pub variables: Vec<Variable>,
+    /// The index of the variable that holds a pet's owner.
+    pub owner: Option<u8>,
+    /// False for a plain state machine, whose NPCs are smaller and think faster.
+    pub needs_brain_state: bool,
+}
+
+/// The field of view of an NPC that cannot see in all directions.
+#[derive(Clone, Copy, Debug)]
+pub struct SightCone {
+    /// The cosine of half the cone's angle.
+    pub cosine: f32,
+    /// Within this distance the NPC sees in every direction.
+    pub near_m: f32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Leash {
+    /// How long a hit on its group lets the NPC keep fighting beyond the leash.
+    pub renew_ticks: u32,
+    /// How long the target may stay unreachable before the NPC evades.
+    pub unreachable_ticks: Option<u32>,
+    /// The whole group evades together.
+    pub shared: bool,
+    /// The NPC is reset after combat, and cannot be hurt on its way home.
+    pub resets: bool,
+    pub pace: Pace,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Projectile {
+    pub damage: f32,
+}
+
+/// What happens when the NPC's box touches a player's.
+#[derive(Clone, Copy, Debug)]
+pub struct Touch {
+    pub damage: f32,
+    pub dies: bool,
+    pub every_ticks: u32,
+}
+
+impl Archetype {
+    /// The names of [`crate::ReplicatedState::public_facts`], in order.
+    pub fn public_facts(&self) -> impl Iterator<Item = &str> {
+        self.variables.iter().filter(|variable| variable.public).map(|variable| variable.name.as_str())
+    }
+
+    pub fn reads_world_facts(&self) -> bool {
+        self.layers().any(|machine| machine.reads_world_facts())
+    }
+
+    /// The ability whose range the NPC closes to: the plain attack, or else the first hostile ability.
+    pub fn main_ability(&self) -> Option<&Ability> {
+        let plain = self.abilities.last().filter(|ability| ability.is_plain);
+        plain.or_else(|| self.abilities.iter().find(|ability| ability.selector.is_hostile()))
+    }
+
+    pub(crate) fn ability(&self, name_hash: NameHash) -> Option<&Ability> {
+        self.abilities.iter().find(|ability| ability.name_hash == name_hash)
+    }
+
+    /// Whether any task in any layer of the brain has a matching action.
+    pub(crate) fn has_action(&self, matches: impl Fn(Action) -> bool) -> bool {
+        self.layers().flat_map(|machine| &machine.tables().tasks).any(|task| matches(task.action))
+    }
+
+    pub(crate) fn speed(&self, pace: Pace) -> Speed {
+        match pace {
+            Pace::Walk => self.walk,
+            Pace::Run => self.run,
+        }
+    }
+
+    pub(crate) fn layers(&self) -> impl Iterator<Item = &StateMachine> {
+        std::iter::once(&self.machine).chain(&self.combat)
+    }
+
+    pub(crate) fn layer(&self, index: usize) -> &StateMachine {
+        self.combat.as_ref().filter(|_| index > 0).unwrap_or(&self.machine)
+    }
+}

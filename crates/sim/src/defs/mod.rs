@@ -1,0 +1,7 @@
+//! Definitions compiled from the world files. They are read-only, and shared by all NPCs.
+
+pub(crate) mod ability;
+pub(crate) mod archetype;
+pub(crate) mod rules;
+pub(crate) mod script;
+pub(crate) mod spawner;

@@ -1,0 +1,362 @@
+//! Reports that explain an NPC's decisions, quoting the conditions as they are written in the world files.
+
+use std::fmt;
+use std::sync::Arc;
+
+use throng_spatial::{NpcId, Tick, Vec2};
+
+use crate::brain::plan_search::search;
+use crate::think::ThinkCtx;
+use crate::think::layers::LayerCtx;
+use crate::{
+    EntityRef, LayerState, NodeKind, Pathing, Players, PredicateBits, Quantity, Simulation, Stance,
+    StateIndex, StateMachine, Value,
+};
+
+/// The most decisions that an explanation lists.
+const MAX_DECISIONS: usize = 32;
+const LAYER_NAMES: [&str; 2] = ["main", "combat"];
+
+/// A report on one NPC. Its `Display` is formatted for a terminal.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Explanation {
+    pub npc: NpcId,
+    pub life: u32,
+    pub archetype: String,
+    /// From 0 to 1.
+    pub health: f32,
+    pub tier: Tier,
+    /// `None` if only a player, a hit or a command will wake the NPC.
+    pub next_think: Option<Tick>,
+    pub target: Option<EntityRef>,
+    /// Highest first.
+    pub threats: Vec<(EntityRef, f32)>,
+    /// The NPC's position, then each corner of its path.
+    pub path: Vec<Vec2>,
+    /// States that apply whatever the brain chooses, such as `casting spit` or `rooted`.
+    pub conditions: Vec<String>,
+    pub variables: Vec<(String, Value)>,
+    /// The main layer, then the combat layer if that is running.
+    pub layers: Vec<LayerExplanation>,
+    pub pathing: Pathing,
+    /// The decisions made in this region, oldest first. A plain machine's moves between calm states are left out.
+    pub decisions: Vec<(Tick, String)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tier {
+    Combat,
+    Returning,
+    Near,
+    Distant,
+    Dead,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct LayerExplanation {
+    pub name: &'static str,
+    pub state: String,
+    /// The path of each running leaf.
+    pub running: Vec<String>,
+    /// The goal of each running plan, with the steps that are left.
+    pub plans: Vec<(String, Vec<String>)>,
+    pub rejected: Vec<Rejection>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rejection {
+    /// A transition, a path in a tree, a goal or a planner's action.
+    pub option: String,
+    /// The clause that fails, with what it measured, as in `health < 30% (is 80%)`.
+    pub reason: String,
+}
+
+impl Simulation {
+    /// `None` unless the NPC is here. Predicates are evaluated on a copy of its group, so explaining changes nothing.
+    pub fn explain(&self, npc: NpcId, now: Tick, players: &Players) -> Option<Explanation> {
+        let (group, members) = self.group(self.group_of(self.find(npc)?));
+        let mut copy = Simulation::new(Arc::clone(&self.rules), self.shape, 0.0);
+        copy.world_values.clone_from(&self.world_values);
+        copy.terrain.clone_from(&self.terrain);
+        copy.insert(group.clone(), members);
+        let opponents =
+            self.npc(self.find(npc)?).threats().into_iter().filter_map(|(entity, _)| match entity {
+                EntityRef::Npc(id, _) => {
+                    self.find(id).map(|slot| self.ghost_of(slot)).or(self.ghosts.get(id).map(|it| it.0))
+                }
+                EntityRef::Player(_) => None,
+            });
+        copy.receive_ghosts(now, self.shape.id, opponents.collect());
+        copy.ghosts.refresh(now);
+        let slot = copy.find(npc)? as usize;
+        let mut explanation = ThinkCtx::new(&mut copy, &self.rules, slot, now).explain(players);
+        let decision_log = self.decision_log.for_npc(npc, &self.rules);
+        let latest = &decision_log[decision_log.len().saturating_sub(MAX_DECISIONS)..];
+        explanation.decisions = latest
+            .iter()
+            .map(|(tick, layer, what)| (*tick, format!("{}: {what}", LAYER_NAMES[*layer])))
+            .collect();
+        Some(explanation)
+    }
+
+    /// An NPC's decisions in this region from `since` on, even if it has left, as (tick, layer, text), oldest first.
+    pub fn decisions(&self, npc: NpcId, since: Tick) -> Vec<(Tick, &'static str, String)> {
+        let recent =
+            self.decision_log.for_npc(npc, &self.rules).into_iter().filter(|(tick, ..)| *tick >= since);
+        recent.map(|(tick, layer, what)| (tick, LAYER_NAMES[layer], what)).collect()
+    }
+}
+
+impl<'a> ThinkCtx<'a> {
+    fn explain(&mut self, players: &'a Players) -> Explanation {
+        let (archetype, npc) = (self.archetype, self.npc().clone());
+        self.players = Some(players);
+        let mut layers = Vec::new();
+        if npc.is_alive() {
+            self.find_target(npc.stance(self.rules));
+        }
+        for (index, layer) in npc.brain.iter().flat_map(|brain| &brain.layers).enumerate() {
+            layers.extend(self.explain_layer(index, layer.clone()));
+        }
+        if layers.is_empty() {
+            let bits = archetype.machine.evaluate_state(npc.state, |predicate| self.evaluate(predicate));
+            layers.push(LayerExplainer::new(self, 0, npc.state, npc.entered_at, bits).explanation);
+        }
+        let walking = if self.has_arrived() { Pathing::None } else { Pathing::Pathing };
+        let corners = npc.path.iter().flat_map(|path| path.corners.iter().rev().copied());
+        let mut path: Vec<Vec2> =
+            [self.position, npc.motion.to().truncate()].into_iter().chain(corners).collect();
+        path.dedup();
+        Explanation {
+            npc: npc.id,
+            life: npc.life,
+            archetype: archetype.name.clone(),
+            health: npc.health / archetype.health,
+            tier: match npc.stance(self.rules) {
+                _ if !npc.is_alive() => Tier::Dead,
+                Stance::Combat => Tier::Combat,
+                Stance::Returning => Tier::Returning,
+                Stance::Calm if npc.is_engaged() => Tier::Combat,
+                Stance::Calm if self.target.is_some() => Tier::Near,
+                Stance::Calm => Tier::Distant,
+            },
+            next_think: Some(npc.wake_at.max(self.now)).filter(|&at| at != Tick::NEVER),
+            target: npc.target(),
+            threats: npc.threats(),
+            path,
+            conditions: self.conditions(),
+            variables: npc.variables(self.rules),
+            layers,
+            pathing: match npc.brain.as_ref().map(|brain| brain.pathing) {
+                Some(Pathing::Searching) => Pathing::Searching,
+                Some(Pathing::Repathing) if walking == Pathing::Pathing => Pathing::Repathing,
+                _ => walking,
+            },
+            decisions: Vec::new(),
+        }
+    }
+
+    fn conditions(&self) -> Vec<String> {
+        let npc = self.npc();
+        let mut conditions: Vec<String> =
+            npc.phase(self.rules).map(|phase| format!("phase {phase}")).into_iter().collect();
+        conditions.extend(self.casting().map(|ability| format!("casting {}", ability.name)));
+        conditions.extend(npc.order_kind().map(|order_kind| format!("ordered: {order_kind:?}")));
+        if let Some(combat) = self.combat() {
+            let ends = [
+                ("stunned", combat.status.stunned),
+                ("rooted", combat.status.rooted),
+                ("silenced", combat.status.silenced),
+                ("slowed", combat.status.slowed),
+                ("cannot reach its target", combat.unreachable_deadline),
+                ("evading", combat.evading),
+            ];
+            conditions
+                .extend(ends.into_iter().filter(|(_, end)| end.is_some()).map(|(what, _)| what.to_owned()));
+        }
+        conditions
+    }
+
+    fn explain_layer(&mut self, index: usize, mut layer: LayerState) -> Option<LayerExplanation> {
+        let (machine, machine_state) = (self.archetype.layer(index), layer.machine_state?);
+        let bits = layer.evaluate_predicates(machine, &LayerCtx { ctx: self, layer: index });
+        let mut explainer =
+            LayerExplainer::new(self, index, machine_state.state, machine_state.entered_at, bits);
+        explainer.tree(&layer, machine.state(machine_state.state).root);
+        Some(explainer.explanation)
+    }
+}
+
+struct LayerExplainer<'m, 'a> {
+    layer_ctx: LayerCtx<'m, 'a>,
+    machine: &'a StateMachine,
+    entered_at: Tick,
+    bits: PredicateBits,
+    explanation: LayerExplanation,
+}
+
+impl<'m, 'a> LayerExplainer<'m, 'a> {
+    /// Starts an explanation with the rejected transitions out of `state`.
+    fn new(
+        ctx: &'m mut ThinkCtx<'a>,
+        layer: usize,
+        state: StateIndex,
+        entered_at: Tick,
+        bits: PredicateBits,
+    ) -> Self {
+        let machine = ctx.archetype.layer(layer);
+        let state = machine.state(state);
+        let explanation =
+            LayerExplanation { name: LAYER_NAMES[layer], state: state.name.clone(), ..Default::default() };
+        let mut explainer =
+            LayerExplainer { layer_ctx: LayerCtx { ctx, layer }, machine, entered_at, bits, explanation };
+        for alternatives in state.transitions.chunk_by(|a, b| a.guard == b.guard) {
+            explainer.passes(
+                &format!("to {}", machine.state(alternatives[0].to).name),
+                Some(alternatives[0].guard),
+            );
+        }
+        explainer
+    }
+
+    fn tree(&mut self, layer: &LayerState, index: u16) {
+        let node = self.machine.node(index);
+        let is_running =
+            layer.running.iter().any(|running_task| (index..node.end).contains(&running_task.node));
+        if !self.passes(&node.path, node.guard) {
+            return;
+        }
+        match node.kind {
+            NodeKind::Cooldown { counter, .. }
+                if !is_running && !self.is_ready(&node.path, layer, counter) =>
+            {
+                return;
+            }
+            NodeKind::Chance(_) if layer.failed_chances.contains(&index) => {
+                return self.reject(&node.path, "its chance did not come up".to_owned());
+            }
+            NodeKind::Plan(planner) => self.planner(layer, planner.into(), is_running),
+            _ => {}
+        }
+        if layer.running.iter().any(|running_task| running_task.node == index) {
+            self.explanation.running.push(node.path.clone());
+        }
+        for (child, _) in self.machine.children(index) {
+            self.tree(layer, child);
+        }
+    }
+
+    fn planner(&mut self, layer: &LayerState, index: usize, is_running: bool) {
+        let (machine, plan) = (self.machine, &layer.plans[index]);
+        let planner = &machine.tables.planners[index];
+        for (number, goal) in (0..).zip(&planner.goals) {
+            let (option, want) = (format!("goal {}", goal.name), machine.guard(goal.want));
+            if is_running && plan.goal == Some(number) {
+                self.explanation.plans.push((goal.name.clone(), plan.step_names(machine, planner)));
+            } else if self.passes(&option, goal.when) {
+                let reason = match search(machine, planner, goal, self.bits, &layer.counters, &self.layer_ctx)
+                {
+                    _ if want.holds(self.bits) => format!("{} already holds", want.text),
+                    Some(_) => "something else comes first, or is being held".to_owned(),
+                    None => format!("no plan leads to {}", want.text),
+                };
+                self.reject(&option, reason);
+            }
+        }
+        for step in &planner.steps {
+            let option = format!("action {}", machine.task(step.task).name);
+            if self.is_ready(&option, layer, step.counter) {
+                self.passes(&option, step.needs);
+            }
+        }
+    }
+
+    fn is_ready(&mut self, option: &str, layer: &LayerState, counter: u16) -> bool {
+        let ticks = Tick(layer.counters[usize::from(counter)]).since(self.layer_ctx.ctx.now);
+        if ticks > 0 {
+            self.reject(option, format!("cooling down for {:.1}s more", self.seconds(ticks)));
+        }
+        ticks == 0
+    }
+
+    /// If the guard fails, rejects the option for the first failing clause of each alternative.
+    fn passes(&mut self, option: &str, guard: Option<u16>) -> bool {
+        let guard = guard.map(|guard| self.machine.guard(guard));
+        let Some(guard) = guard.filter(|guard| !guard.holds(self.bits)) else { return true };
+        let mut reasons = Vec::new();
+        for alternative in &guard.alternatives {
+            let unmet = alternative.unmet(self.bits);
+            let Some(clause) = guard.clauses.iter().find(|clause| unmet.has(clause.bit.into())) else {
+                continue;
+            };
+            let holds = self.bits.has(clause.bit.into()) != clause.is_inverse;
+            let measured =
+                self.machine.tables.predicates[usize::from(clause.bit)].quantity().map(|it| self.measure(it));
+            let (not, text) = (if holds { "not " } else { "" }, &clause.text);
+            let reason =
+                format!("{not}{text}{}", measured.map(|it| format!(" (is {it})")).unwrap_or_default());
+            if !reasons.contains(&reason) {
+                reasons.push(reason);
+            }
+        }
+        self.reject(option, reasons.join("; "));
+        false
+    }
+
+    fn measure(&self, quantity: Quantity) -> String {
+        let ctx = &*self.layer_ctx.ctx;
+        let amount = ctx.quantity(quantity);
+        match quantity {
+            Quantity::Health | Quantity::Hit | Quantity::GroupHealth | Quantity::TargetHealth => {
+                format!("{:.0}%", amount * 100.0)
+            }
+            Quantity::StateTime => format!("{:.1}s", self.seconds(ctx.now.since(self.entered_at))),
+            Quantity::GroupAlive | Quantity::Summons => amount.to_string(),
+            Quantity::Variable(index) => ctx.variable(index).to_string(),
+            Quantity::World(index) => ctx.sim.world_values[usize::from(index)].to_string(),
+            _ if amount.is_infinite() => "unknown".to_owned(),
+            Quantity::TargetDistance | Quantity::HomeDistance | Quantity::Distance(_) => {
+                format!("{amount:.1}m")
+            }
+        }
+    }
+
+    fn seconds(&self, ticks: u64) -> f32 {
+        ticks as f32 / self.layer_ctx.ctx.rules.rate.hz() as f32
+    }
+
+    fn reject(&mut self, option: &str, reason: String) {
+        self.explanation.rejected.push(Rejection { option: option.to_owned(), reason });
+    }
+}
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Explanation { npc, life, archetype, health, tier, pathing, .. } = self;
+        writeln!(f, "{archetype} {npc}, life {life}, health {:.0}%", health * 100.0)?;
+        let target = self.target.map_or("nobody".to_owned(), |entity| entity.to_string());
+        writeln!(f, "tier: {tier:?}, pathing: {pathing:?}, target: {target}")?;
+        if !self.conditions.is_empty() {
+            writeln!(f, "{}", self.conditions.join(", "))?;
+        }
+        for (entity, amount) in self.threats.iter().filter(|(_, amount)| *amount > 0.0) {
+            writeln!(f, "threat of {entity}: {amount}")?;
+        }
+        for (name, value) in &self.variables {
+            writeln!(f, "{name} = {value}")?;
+        }
+        for layer in &self.layers {
+            writeln!(f, "{}: {}", layer.name, layer.state)?;
+            for path in &layer.running {
+                writeln!(f, "  running {path}")?;
+            }
+            for (goal, steps) in &layer.plans {
+                writeln!(f, "  plan for {goal}: {}", steps.join(", "))?;
+            }
+            for Rejection { option, reason } in &layer.rejected {
+                writeln!(f, "  rejected {option}: {reason}")?;
+            }
+        }
+        self.decisions.iter().try_for_each(|(tick, what)| writeln!(f, "tick {}, {what}", tick.0))
+    }
+}

@@ -1,0 +1,9 @@
+//! The passes that run once per tick. [`crate::Simulation::step`] gives their order.
+
+pub(crate) mod avoidance;
+pub(crate) mod chase;
+pub(crate) mod collisions;
+pub(crate) mod hits;
+pub(crate) mod paths;
+pub(crate) mod spawn;
+pub(crate) mod wake;

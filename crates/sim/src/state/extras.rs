@@ -1,0 +1,54 @@
+//! State that few NPCs have: owner, summoner, lifetime, order and projectile.
+
+use std::sync::Arc;
+
+use throng_spatial::{PlayerId, Tick, Vec2};
+
+use crate::{CommandId, CrowdControl, EntityRef};
+
+/// The extra state of an NPC that was summoned, spawned by a command, fired or given an order. Most NPCs have none.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct NpcExtras {
+    /// A pet's owner, if the archetype has no variable for the owner.
+    pub owner: Option<PlayerId>,
+    /// The index of the group member that summoned this NPC.
+    pub summoner: Option<u16>,
+    pub expires_at: Option<Tick>,
+    /// The direction of flight. Zero means the spawner's heading.
+    pub heading: Vec2,
+    pub order: Option<ActiveOrder>,
+    pub projectile: Option<ProjectileState>,
+}
+
+/// The order that an NPC is executing.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ActiveOrder {
+    pub command: CommandId,
+    pub order_kind: OrderKind,
+    pub fail_at: Option<Tick>,
+    /// Set while the order's target is unknown to the region. The order ends at this tick.
+    pub unknown_deadline: Option<Tick>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum OrderKind {
+    Follow(PlayerId),
+    Stay,
+    Attack(EntityRef),
+    GoTo(Vec2),
+}
+
+/// A projectile's shooter, target and payload.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ProjectileState {
+    pub shooter: Option<EntityRef>,
+    /// The player who is credited: the shooter, or the shooter's owner.
+    pub credit: Option<PlayerId>,
+    /// The projectile hits this entity whatever its faction.
+    pub aimed_at: Option<EntityRef>,
+    /// The archetype whose faction decides what else the projectile hits.
+    pub side: u16,
+    pub ability: Arc<str>,
+    pub damage: f32,
+    pub controls: Vec<CrowdControl>,
+}

@@ -1,0 +1,37 @@
+//! The state that a group's members share: leader, home and receipts.
+
+use throng_spatial::{NpcId, Segment, Tick};
+
+use crate::Receipts;
+
+/// What the members of a group share. The group is the unit of handoff, so none of this spans machines.
+#[derive(Clone, Debug, PartialEq)]
+#[repr(C)]
+pub struct Group {
+    /// The first member's id. The other members' ids follow in order.
+    pub id: NpcId,
+    /// Incremented at each handoff, which orders the updates of a later owner after those of an earlier owner.
+    pub generation: u32,
+    /// `None` for a group spawned by a command or fired as a projectile. Its members do not respawn.
+    pub spawner: Option<u32>,
+    /// The group's index among its spawner's groups.
+    pub number: u32,
+    /// When the group was created. Its spawner's waves count from this tick.
+    pub origin: Tick,
+    /// How many of the last members exist only when they are summoned.
+    pub reserve: u16,
+    /// The leader's index among the members. The leader is alive unless all members are dead.
+    pub leader: u16,
+    /// On a route, the waypoint that the group is moving to or pausing at.
+    pub waypoint: u32,
+    /// The home stands still, unless the group is moving along a route.
+    pub home: Segment,
+    /// When the pause at the waypoint ends. [`Tick::NEVER`] until the group arrives.
+    pub depart_at: Tick,
+    /// The commands that have taken effect or been refused, and could still be repeated.
+    pub receipts: Receipts,
+}
+
+impl Group {
+    pub const MAX_SIZE: u16 = 256;
+}

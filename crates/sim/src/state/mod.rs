@@ -1,0 +1,10 @@
+//! The state of NPCs and groups, which is saved to the log and copied at a handoff.
+
+pub(crate) mod combat;
+pub(crate) mod extras;
+pub(crate) mod group;
+pub(crate) mod ids;
+pub(crate) mod npc;
+pub(crate) mod path;
+pub(crate) mod receipts;
+pub(crate) mod status;

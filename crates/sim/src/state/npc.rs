@@ -1,0 +1,233 @@
+//! The 128-byte NPC, and the part of it that is replicated to clients.
+
+use throng_spatial::{NpcId, PlayerId, Segment, Tick, Vec2};
+
+use crate::rng::mix;
+use crate::{
+    Archetype, BrainState, CombatState, EntityRef, NavPath, NpcExtras, OrderKind, Rules, Stance, State,
+    StateIndex, Value, Variable,
+};
+
+pub(crate) const BUCKETS: u32 = 20;
+
+/// The whole state of an NPC: indexes into its archetype's tables, and deadlines in world time.
+///
+/// Handoff and recovery copy this and nothing else, so no pass may keep an NPC's state elsewhere. The struct fills two
+/// cache lines, and culling reads only the first.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[repr(C, align(64))]
+pub struct Npc {
+    pub motion: Segment,
+    pub id: NpcId,
+    /// The offset of the NPC's home from its group's home.
+    pub offset: Vec2,
+    /// Incremented at each respawn. 0 while the NPC waits for its first wave, or to be summoned for the first time.
+    pub life: u32,
+    /// 0 when dead.
+    pub health: f32,
+    pub archetype: u16,
+    pub state: StateIndex,
+    pub previous_state: StateIndex,
+    /// The direction in which the NPC last walked, in 127ths. Updated only if the archetype has a sight cone.
+    pub facing: [i8; 2],
+    /// The NPC is dead, and its corpse is no longer shown.
+    pub hidden: bool,
+    /// The rules have changed since the NPC's last think, so its segment may no longer be valid.
+    pub outdated: bool,
+    pub entered_at: Tick,
+    /// When the current state times out. For a dead NPC, when it respawns.
+    pub done_at: Tick,
+    /// When the NPC next thinks, unless something wakes it first.
+    pub wake_at: Tick,
+    /// `None` for a plain state machine. Otherwise the state fields above mirror those of the main layer.
+    pub brain: Option<Box<BrainState>>,
+    pub combat: Option<Box<CombatState>>,
+    pub path: Option<Box<NavPath>>,
+    pub extras: Option<Box<NpcExtras>>,
+}
+
+const _: () = assert!(size_of::<Npc>() <= 128, "a world holds a million of these");
+
+/// The part of an NPC's state that clients are sent: where it is and what it appears to do, never why.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ReplicatedState {
+    pub life: u32,
+    pub archetype: u16,
+    /// An index into the world's action names.
+    pub animation: u16,
+    /// When the animation began. Each attack restarts it.
+    pub animation_since: Tick,
+    /// From 0, dead, to 1.
+    pub health: f32,
+    pub motion: Segment,
+    pub hidden: bool,
+    /// Incremented whenever the NPC makes a different plan. 0 if it has never planned.
+    pub plan_generation: u32,
+    /// The values of [`Archetype::public_facts`], then `None`s.
+    pub public_facts: [Option<Value>; Variable::MAX_PUBLIC],
+}
+
+impl Npc {
+    pub fn is_alive(&self) -> bool {
+        self.health > 0.0
+    }
+
+    pub fn entity_ref(&self) -> EntityRef {
+        EntityRef::Npc(self.id, self.life)
+    }
+
+    pub fn target(&self) -> Option<EntityRef> {
+        self.combat.as_ref()?.target
+    }
+
+    pub fn is_engaged(&self) -> bool {
+        self.combat.as_ref().is_some_and(|combat| combat.engaged)
+    }
+
+    pub fn is_evading(&self) -> bool {
+        self.combat.as_ref().is_some_and(|combat| combat.evading.is_some())
+    }
+
+    pub fn archetype<'r>(&self, rules: &'r Rules) -> &'r Archetype {
+        &rules.archetypes[usize::from(self.archetype)]
+    }
+
+    pub fn state<'r>(&self, rules: &'r Rules) -> &'r State {
+        self.archetype(rules).machine.state(self.state)
+    }
+
+    /// The name of the current phase. `None` if the archetype has no phases.
+    pub fn phase<'r>(&self, rules: &'r Rules) -> Option<&'r str> {
+        let script = &self.archetype(rules).script;
+        let index = script.phase(self.combat.as_ref().and_then(|combat| combat.phase));
+        script.phases.get(index).map(|phase| &*phase.name)
+    }
+
+    /// The player whose pet this NPC is.
+    pub fn owner(&self, rules: &Rules) -> Option<PlayerId> {
+        match (self.archetype(rules).owner, &self.brain) {
+            (Some(variable), Some(brain)) => brain.values[usize::from(variable)].entity(),
+            _ => self.extras.as_ref()?.owner,
+        }
+    }
+
+    /// Each declared variable with its value.
+    pub fn variables(&self, rules: &Rules) -> Vec<(String, Value)> {
+        Variable::save(&self.archetype(rules).variables, self.brain.as_ref().map_or(&[], |it| &it.values))
+    }
+
+    /// The NPC's opponents, highest threat first.
+    pub fn threats(&self) -> Vec<(EntityRef, f32)> {
+        let threats = self.combat.iter().flat_map(|combat| &combat.threats);
+        let mut threats: Vec<_> = threats.map(|threat| (threat.entity, threat.amount)).collect();
+        threats.sort_by(|a, b| b.1.total_cmp(&a.1));
+        threats
+    }
+
+    #[inline]
+    pub fn replicated_state(&self, rules: &Rules) -> ReplicatedState {
+        let (archetype, brain) = (self.archetype(rules), self.brain.as_deref());
+        let task_animation = brain.and_then(|brain| brain.task_animation(archetype));
+        let own = task_animation.unwrap_or((archetype.machine.state(self.state).animation, self.entered_at));
+        let (animation, animation_since) =
+            self.combat.as_ref().map_or(own, |combat| override_animation(combat, archetype, own));
+        ReplicatedState {
+            life: self.life,
+            archetype: self.archetype,
+            animation,
+            animation_since,
+            health: self.health / archetype.health,
+            motion: self.motion,
+            hidden: self.hidden,
+            plan_generation: brain.map_or(0, |brain| brain.plan_generation),
+            public_facts: brain.map(|brain| brain.public_values(archetype)).unwrap_or_default(),
+        }
+    }
+
+    /// Keeps the NPC's fraction of full health when full health changes.
+    pub fn rescale_health(&mut self, old_full: f32, new_full: f32) {
+        if old_full != new_full && self.is_alive() {
+            self.health = (self.health / old_full * new_full).max(f32::MIN_POSITIVE).min(new_full);
+            if let Some(combat) = &mut self.combat {
+                combat.heaviest_hit = (combat.heaviest_hit / old_full * new_full).min(new_full);
+            }
+        }
+    }
+
+    /// Makes the NPC think at once, and recheck its segment and its plans.
+    pub fn mark_outdated(&mut self) {
+        (self.outdated, self.wake_at) = (true, Tick(0));
+    }
+
+    /// The end of the NPC's current path, or of its segment if it has no path.
+    pub(crate) fn destination(&self) -> Vec2 {
+        self.path
+            .as_ref()
+            .filter(|path| !path.is_over())
+            .map_or(self.motion.to().truncate(), |path| path.goal)
+    }
+
+    pub(crate) fn order_kind(&self) -> Option<OrderKind> {
+        Some(self.extras.as_ref()?.order?.order_kind)
+    }
+
+    #[inline]
+    pub(crate) fn stance(&self, rules: &Rules) -> Stance {
+        let brain_stance = match &self.brain {
+            None => self.state(rules).stance,
+            Some(brain) => brain.stance(self.archetype(rules)),
+        };
+        match brain_stance {
+            _ if self.is_evading() => Stance::Returning,
+            // An order controls the NPC's movement, so the NPC is not going home, whatever its brain chose.
+            Stance::Returning if self.order_kind().is_some() => Stance::Calm,
+            _ => brain_stance,
+        }
+    }
+
+    /// Whether the region has to keep running for this NPC.
+    #[inline]
+    pub(crate) fn keeps_region_awake(&self, rules: &Rules) -> bool {
+        let has_active_order = |extras: &NpcExtras| {
+            extras.projectile.is_some()
+                || extras.order.is_some_and(|it| it.order_kind != OrderKind::Stay || it.fail_at.is_some())
+        };
+        self.archetype(rules).always_awake
+            || self.is_alive()
+                && (self.stance(rules) != Stance::Calm
+                    || self.combat.as_deref().is_some_and(CombatState::is_active)
+                    || self.extras.as_deref().is_some_and(has_active_order))
+    }
+
+    /// The NPC's stagger bucket, which gives its turn in any period that divides [`BUCKETS`].
+    pub(crate) fn bucket(&self) -> u8 {
+        (mix(self.id.0) % u64::from(BUCKETS)) as u8
+    }
+
+    /// The NPC's first turn at or after `from`, given one turn in every `period` ticks. Turns are derived from the id,
+    /// so they are spread evenly and survive a handoff.
+    pub(crate) fn turn(&self, from: Tick, period: u32) -> Tick {
+        let period = u64::from(period);
+        let (own, passed) = (mix(self.id.0) % period, from.0 % period);
+        Tick(from.0 + if own >= passed { own - passed } else { own + period - passed })
+    }
+}
+
+/// The animation and its start, after stuns, evades and abilities have overridden the brain's animation.
+fn override_animation(
+    combat: &CombatState,
+    archetype: &Archetype,
+    (animation, since): (u16, Tick),
+) -> (u16, Tick) {
+    match combat.animation {
+        _ if combat.status.is_incapacitated() => (archetype.stunned_animation, since),
+        _ if combat.evading.is_some() => (archetype.returning_animation, since),
+        Some(ability_animation) => {
+            match archetype.ability(ability_animation.ability).and_then(|ability| ability.animation) {
+                Some(ability) if ability_animation.until.is_some() => (ability, ability_animation.since),
+                _ => (animation, since.max(ability_animation.since)),
+            }
+        }
+        None => (animation, since),
+    }
+}

@@ -1,0 +1,36 @@
+//! The path that an NPC is following.
+
+use throng_spatial::{Speed, Tick, Vec2};
+
+/// A path that needs more than one segment. An NPC on open, flat ground never has one.
+#[derive(Clone, Debug, PartialEq)]
+pub struct NavPath {
+    pub goal: Vec2,
+    /// If the goal is unreachable, a point within this distance of it is accepted.
+    pub slack_m: f32,
+    pub speed: Speed,
+    /// The corners still to be reached, in reverse order.
+    pub corners: Vec<Vec2>,
+    pub status: PathStatus,
+    /// No new search for the same goal is made before this tick.
+    pub retry_at: Tick,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PathStatus {
+    /// The NPC has been waiting for a search since this tick. Meanwhile it follows any corners that it had.
+    Requested(Tick),
+    /// The corners lead to the goal.
+    Complete,
+    /// The search ran out of steps. Another search follows at the last corner.
+    Partial,
+    /// The goal is unreachable, and the corners lead to within `slack_m` of it.
+    Near,
+    Blocked,
+}
+
+impl NavPath {
+    pub(crate) fn is_over(&self) -> bool {
+        self.corners.is_empty() && !matches!(self.status, PathStatus::Requested(_) | PathStatus::Partial)
+    }
+}

@@ -1,0 +1,96 @@
+//! A region's latest decisions, kept only for explanations. The simulation never reads them.
+
+use std::collections::VecDeque;
+
+use throng_spatial::{NpcId, Tick};
+
+use crate::think::ThinkCtx;
+use crate::{Decision, Rules, StateIndex, StateMachine, Status};
+
+/// The most records, for all of a region's NPCs together.
+const CAPACITY: usize = 1_024;
+
+struct DecisionRecord {
+    npc: NpcId,
+    tick: Tick,
+    archetype: u16,
+    layer: u8,
+    decision: DecisionKind,
+}
+
+/// The part of a [`Decision`] that an explanation shows.
+#[derive(Clone, Copy)]
+enum DecisionKind {
+    Entered { state: StateIndex, because: Option<u16> },
+    Started { task: u16 },
+    Ended { task: u16, status: Status },
+    Planned { planner: u16, goal: Option<u8> },
+}
+
+const _: () = assert!(size_of::<DecisionRecord>() <= 32, "each of thousands of regions keeps a decision log");
+
+#[derive(Default)]
+pub struct DecisionLog(VecDeque<DecisionRecord>);
+
+impl DecisionLog {
+    /// An NPC's decisions in words, with their ticks and layers, oldest first.
+    pub fn for_npc(&self, npc: NpcId, rules: &Rules) -> Vec<(Tick, usize, String)> {
+        let described = self.0.iter().filter(|entry| entry.npc == npc).map(|entry| {
+            let layer = usize::from(entry.layer);
+            (
+                entry.tick,
+                layer,
+                describe(rules.archetypes[usize::from(entry.archetype)].layer(layer), entry.decision),
+            )
+        });
+        described.collect()
+    }
+}
+
+fn describe(machine: &StateMachine, decision: DecisionKind) -> String {
+    match decision {
+        DecisionKind::Entered { state, because: None } => format!("entered {}", machine.state(state).name),
+        DecisionKind::Entered { state, because: Some(guard) } => {
+            format!("entered {} because {}", machine.state(state).name, machine.guard(guard).text)
+        }
+        DecisionKind::Started { task } => format!("started {}", machine.task(task).name),
+        DecisionKind::Ended { task, status } => {
+            let verb = match status {
+                Status::Running => "halted",
+                Status::Success => "finished",
+                Status::Failure => "failed",
+            };
+            format!("{verb} {}", machine.task(task).name)
+        }
+        DecisionKind::Planned { goal: None, .. } => "dropped its plan".to_owned(),
+        DecisionKind::Planned { planner, goal: Some(goal) } => {
+            format!(
+                "planned for {}",
+                machine.tables.planners[usize::from(planner)].goals[usize::from(goal)].name
+            )
+        }
+    }
+}
+
+impl ThinkCtx<'_> {
+    pub fn record(&mut self, layer: usize, decision: Decision) {
+        let (npc, archetype) = (self.npc().id, self.npc().archetype);
+        let decision = match decision {
+            Decision::Entered { state, because } => DecisionKind::Entered { state, because },
+            Decision::Started(running_task) => DecisionKind::Started { task: running_task.task },
+            Decision::Ended(running_task, status) => DecisionKind::Ended { task: running_task.task, status },
+            Decision::Planned { planner, goal } => DecisionKind::Planned { planner, goal },
+        };
+        let decision_log = &mut self.sim.decision_log.0;
+        if decision_log.len() == CAPACITY {
+            decision_log.pop_front();
+        }
+        decision_log.push_back(DecisionRecord {
+            npc,
+            tick: self.now,
+            archetype,
+            layer: layer as u8,
+            decision,
+        });
+    }
+}

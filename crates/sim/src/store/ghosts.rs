@@ -1,0 +1,84 @@
+//! Ghosts, which are a region's copies of its neighbours' NPCs, and the hits that NPCs deal to each other.
+
+use std::collections::BTreeMap;
+
+use throng_spatial::{NpcId, PlayerId, Quadtree, Rect, RegionId, Segment, Tick};
+
+use crate::{CrowdControl, EntityRef};
+
+/// A read-only copy of an NPC in another region.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Ghost {
+    pub id: NpcId,
+    pub life: u32,
+    pub generation: u32,
+    pub archetype: u16,
+    pub motion: Segment,
+    /// From 0, dead, to 1.
+    pub health: f32,
+    pub owner: Option<PlayerId>,
+    /// The entity that the NPC is fighting.
+    pub target: Option<EntityRef>,
+    pub calls_for_help: bool,
+    pub evading: bool,
+}
+
+/// One NPC's hit on another.
+#[derive(Clone, Debug, PartialEq)]
+pub struct NpcHit {
+    pub attacker: (NpcId, u32),
+    /// With the attacker's id, identifies a repeated hit.
+    pub number: u64,
+    pub expires_at: Tick,
+    pub victim: (NpcId, u32),
+    pub damage: f32,
+    /// The player who is credited.
+    pub owner: Option<PlayerId>,
+    /// The entity that gains the victim's threat.
+    pub blamed: Option<EntityRef>,
+    pub controls: Vec<CrowdControl>,
+}
+
+#[derive(Default)]
+pub struct Ghosts {
+    /// The latest ghosts from each neighbour, and the tick at which they expire.
+    received: BTreeMap<RegionId, (Tick, Vec<Ghost>)>,
+    /// All neighbours' ghosts in id order, without duplicates.
+    merged: Vec<(Ghost, RegionId)>,
+    /// Keyed by index in `merged`.
+    index: Quadtree,
+}
+
+impl Ghosts {
+    pub fn receive(&mut self, from: RegionId, ghosts: Vec<Ghost>, stale_at: Tick) {
+        self.received.insert(from, (stale_at, ghosts));
+    }
+
+    /// Merges and indexes the received ghosts for one tick's queries.
+    pub fn refresh(&mut self, now: Tick) {
+        if self.received.is_empty() {
+            return;
+        }
+        self.received.retain(|_, (stale_at, _)| now < *stale_at);
+        self.merged.clear();
+        let all =
+            self.received.iter().flat_map(|(&from, (_, ghosts))| ghosts.iter().map(move |&it| (it, from)));
+        self.merged.extend(all);
+        self.merged.sort_by_key(|(ghost, _)| (ghost.id, std::cmp::Reverse(ghost.generation)));
+        self.merged.dedup_by_key(|(ghost, _)| ghost.id);
+        self.index.rebuild((0..).zip(self.merged.iter().map(|(ghost, _)| ghost.motion.ground(now))));
+    }
+
+    /// Every ghost, with the region that sent it.
+    pub fn all(&self) -> &[(Ghost, RegionId)] {
+        &self.merged
+    }
+
+    pub fn get(&self, id: NpcId) -> Option<&(Ghost, RegionId)> {
+        self.merged.binary_search_by_key(&id, |(ghost, _)| ghost.id).ok().map(|index| &self.merged[index])
+    }
+
+    pub fn query(&self, area: Rect, mut visit: impl FnMut(&Ghost)) {
+        self.index.query(area, |key, _| visit(&self.merged[key as usize].0));
+    }
+}

@@ -1,0 +1,9 @@
+//! A region's arrays, indexes and caches.
+
+pub(crate) mod decision_log;
+pub(crate) mod ghosts;
+pub(crate) mod index;
+pub(crate) mod players;
+pub(crate) mod population;
+pub(crate) mod slot_set;
+pub(crate) mod wake;

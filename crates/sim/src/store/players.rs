@@ -1,0 +1,101 @@
+//! The players near a region, indexed by id and by position.
+
+use throng_spatial::{PlayerId, Quadtree, Rect, SpaceId, Tick, Vec2, prefetch};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Player {
+    pub id: PlayerId,
+    pub position: Vec2,
+    /// False for dead and hidden players, whom NPCs drop at once.
+    pub targetable: bool,
+    pub space: SpaceId,
+    pub height_m: f32,
+    /// An index into [`crate::Rules::factions`].
+    pub faction: u8,
+    /// The fraction of sight range that NPCs lose against this player.
+    pub stealth: f32,
+    /// From 0 to 1.
+    pub health: f32,
+    /// Threat from before this tick belongs to the player's earlier visit, and is dropped.
+    pub joined_at: Tick,
+    pub box_m: Vec2,
+}
+
+impl Player {
+    /// A player on the main map, with full health and default attributes.
+    pub fn new(id: PlayerId, position: Vec2) -> Player {
+        Player {
+            id,
+            position,
+            targetable: true,
+            space: SpaceId(0),
+            height_m: 0.0,
+            faction: 0,
+            stealth: 0.0,
+            health: 1.0,
+            joined_at: Tick(0),
+            box_m: Vec2::ONE,
+        }
+    }
+}
+
+/// The players near one region.
+#[derive(Default)]
+pub struct Players {
+    by_id: Vec<Player>,
+    /// The targetable players, keyed by index in `by_id`.
+    index: Quadtree,
+    widest_box_m: f32,
+}
+
+impl Players {
+    /// Replaces all players. If several have one id, the first is kept.
+    pub fn replace(&mut self, players: impl Iterator<Item = Player>) {
+        self.by_id.clear();
+        self.by_id.extend(players);
+        self.by_id.sort_by_key(|player| player.id);
+        self.by_id.dedup_by_key(|player| player.id);
+        self.widest_box_m = self.by_id.iter().map(|player| player.box_m.max_element()).fold(0.0, f32::max);
+        let targetable = (0..).zip(&self.by_id).filter(|(_, player)| player.targetable);
+        self.index.rebuild(targetable.map(|(key, player)| (key, player.position)));
+    }
+
+    pub fn prefetch(&self) {
+        prefetch(&*self.by_id);
+        self.index.prefetch_cells();
+    }
+
+    pub(crate) fn targetable(&self) -> impl Iterator<Item = &Player> {
+        self.by_id.iter().filter(|player| player.targetable)
+    }
+
+    pub(crate) fn widest_box_m(&self) -> f32 {
+        self.widest_box_m
+    }
+
+    pub(crate) fn get(&self, id: PlayerId) -> Option<&Player> {
+        self.by_id.binary_search_by_key(&id, |player| player.id).ok().map(|index| &self.by_id[index])
+    }
+
+    /// Calls `visit` for each targetable player in `area`, whatever their space.
+    pub(crate) fn query<'a>(&'a self, area: Rect, mut visit: impl FnMut(&'a Player)) {
+        self.index.query(area, |key, _| visit(&self.by_id[key as usize]));
+    }
+
+    /// The nearest targetable player within `range_m` that passes `accepts`. A tie goes to the lowest id.
+    pub(crate) fn nearest(
+        &self,
+        from: Vec2,
+        range_m: f32,
+        accepts: impl Fn(&Player) -> bool,
+    ) -> Option<&Player> {
+        let mut best = (range_m * range_m, u32::MAX);
+        self.index.query(Rect::around(from, range_m), |key, position| {
+            let candidate = (position.distance_squared(from), key);
+            if candidate < best && accepts(&self.by_id[key as usize]) {
+                best = candidate;
+            }
+        });
+        self.by_id.get(best.1 as usize)
+    }
+}

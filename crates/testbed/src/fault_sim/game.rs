@@ -1,0 +1,241 @@
+//! A game server and its players. The server follows `docs/programmer/game-server.md`, and passes everything it receives to the
+//! checkers.
+
+use std::collections::BTreeMap;
+
+use throng_client::Event;
+use throng_proto::game::{self, Command, Damage, PlayRequest, command::Kind};
+use throng_spatial::{PlayerId, Vec2};
+
+use super::checkers::{Checkers, CommandKind};
+use super::world::{PETS, SIDE_M, TOUGH_HEALTH};
+use super::{Counter, Run, SECOND_US};
+use crate::cluster::Service;
+use crate::rng::Rng;
+use crate::{ClientIndex, GameIndex, Testbed};
+
+const PLAYERS: u64 = 3;
+const PLAYER_M_PER_S: f32 = 6.0;
+/// A kill's attacker id is this base plus the command's number, so that a death identifies the command that caused it.
+pub const KILLER_ID_BASE: u64 = 1000;
+/// A command that has had no outcome for this long is sent again.
+const RESEND_US: u64 = 12 * SECOND_US;
+
+pub struct Player {
+    pub id: u64,
+    pub position: Vec2,
+    pub client: Option<ClientIndex>,
+    goal: Vec2,
+}
+
+pub struct GameServer {
+    pub players: Vec<Player>,
+    /// The open stream, and the index of its gateway.
+    stream: Option<(GameIndex, usize)>,
+    away_until_us: u64,
+    /// The tick of the last response.
+    tick: u64,
+    moved_at_us: Option<u64>,
+    players_stopped: bool,
+    logins: u64,
+    /// The commands that have no outcome yet, by number. Each has a request of its own and the time of its next send.
+    unanswered: BTreeMap<u64, (PlayRequest, u64)>,
+}
+
+impl GameServer {
+    pub fn new(rng: &mut Rng) -> GameServer {
+        let player =
+            |id| Player { id, position: random_position(rng), client: None, goal: random_position(rng) };
+        GameServer {
+            players: (1..=PLAYERS).map(player).collect(),
+            stream: None,
+            away_until_us: 0,
+            tick: 0,
+            moved_at_us: None,
+            players_stopped: false,
+            logins: 0,
+            unanswered: BTreeMap::new(),
+        }
+    }
+
+    pub fn leave(&mut self, testbed: &mut Testbed, until_us: u64) {
+        if let Some((stream, _)) = self.stream.take() {
+            testbed.close_game(stream);
+        }
+        self.away_until_us = until_us;
+    }
+
+    /// From now on the players stand still, and NPCs ignore them.
+    pub fn stop_players(&mut self) {
+        self.players_stopped = true;
+    }
+
+    pub fn move_players(&mut self, rng: &mut Rng, now_us: u64) {
+        let seconds = (now_us - self.moved_at_us.replace(now_us).unwrap_or(now_us)) as f32 / SECOND_US as f32;
+        for player in &mut self.players {
+            player.position = player.position.move_towards(player.goal, PLAYER_M_PER_S * seconds);
+            if rng.chance(0.004) {
+                player.position = random_position(rng);
+            } else if player.position == player.goal {
+                player.goal = random_position(rng);
+            }
+        }
+    }
+
+    pub fn queue_random_commands(&mut self, rng: &mut Rng, checkers: &mut Checkers) {
+        if self.tick == 0 {
+            return;
+        }
+        let hit = rng.chance(0.35).then(|| checkers.pick_hit(rng)).flatten();
+        let kill = rng.chance(0.12).then(|| checkers.pick_killable(rng)).flatten().map(CommandKind::Kill);
+        let despawn =
+            rng.chance(0.05).then(|| checkers.pick_killable(rng)).flatten().map(CommandKind::Despawn);
+        let spawn = rng.chance(0.05).then(|| checkers.pick_spawn(rng)).flatten();
+        for kind in [hit, kill, despawn, spawn].into_iter().flatten() {
+            self.queue_command(rng, checkers, kind);
+        }
+    }
+
+    /// Hits every tough NPC once more. Faults have stopped, so each of these hits must be applied.
+    pub fn send_final_hits(&mut self, checkers: &mut Checkers) {
+        for kind in checkers.final_hits() {
+            self.queue_command(&mut Rng(0), checkers, kind);
+        }
+    }
+
+    fn queue_command(&mut self, rng: &mut Rng, checkers: &mut Checkers, kind: CommandKind) {
+        let (command, issued_tick, player) = (checkers.register(kind), self.tick, 1 + rng.below(PLAYERS));
+        let damage = |target, amount, attacker| PlayRequest {
+            damage: vec![Damage {
+                command,
+                target: Some(target),
+                amount,
+                attacker,
+                issued_tick,
+                threat: None,
+            }],
+            ..PlayRequest::default()
+        };
+        let other = |target, proto_kind| PlayRequest {
+            commands: vec![Command { command, target, issued_tick, kind: Some(proto_kind) }],
+            ..PlayRequest::default()
+        };
+        let request = match kind {
+            // Half of the hits have no attacker, so that the target stays on its route and keeps crossing borders.
+            CommandKind::Hit { target, amount } => damage(target, amount as f32, player * rng.below(2)),
+            CommandKind::Kill(target) => damage(target, TOUGH_HEALTH, KILLER_ID_BASE + command),
+            CommandKind::Despawn(target) => other(Some(target), Kind::Despawn(game::Despawn {})),
+            CommandKind::Spawn { archetype, size } => {
+                let spawn = game::Spawn {
+                    archetype: archetype.to_owned(),
+                    position: Some(random_position(rng).extend(0.0).into()),
+                    size,
+                    owner: if PETS.contains(&archetype) { player } else { 0 },
+                    ..game::Spawn::default()
+                };
+                other(None, Kind::Spawn(spawn))
+            }
+        };
+        self.unanswered.insert(command, (request, 0));
+    }
+
+    /// Handles responses, reconnects if necessary, and sends the next request.
+    pub fn serve(&mut self, rng: &mut Rng, testbed: &mut Testbed, checkers: &mut Checkers, run: &mut Run) {
+        self.serve_clients(rng, testbed, checkers, run);
+        let (mut request, now_us) = (self.handle_responses(testbed, checkers, run), testbed.cluster.now_us());
+        if self.stream.is_none_or(|(stream, _)| testbed.game(stream).closed.is_some()) {
+            let gateway = running_gateway(rng, testbed).filter(|_| now_us >= self.away_until_us);
+            self.stream = gateway.map(|gateway| (testbed.open_game(gateway), gateway));
+            request.hello = Some(game::Hello { name: "game".to_owned(), nearby_m: 0.0 });
+            self.unanswered.values_mut().for_each(|(_, due_us)| *due_us = now_us.min(*due_us));
+        }
+        let Some((stream, _)) = self.stream.filter(|&(_, gateway)| is_running(testbed, gateway)) else {
+            return;
+        };
+        request.players.extend(self.players.iter().map(|player| game::Player {
+            id: player.id,
+            position: Some(player.position.extend(0.0).into()),
+            ignored: self.players_stopped,
+            ..game::Player::default()
+        }));
+        for (command, due_us) in self.unanswered.values_mut() {
+            if now_us >= *due_us || rng.chance(0.01) {
+                run.count(Counter::CommandsRepeated, usize::from(*due_us != 0));
+                *due_us = now_us + RESEND_US;
+                request.damage.extend_from_slice(&command.damage);
+                request.commands.extend_from_slice(&command.commands);
+            }
+        }
+        testbed.request(stream, request);
+    }
+
+    /// Handles the responses received so far, and returns a request that acknowledges their deaths.
+    fn handle_responses(
+        &mut self,
+        testbed: &mut Testbed,
+        checkers: &mut Checkers,
+        run: &mut Run,
+    ) -> PlayRequest {
+        let mut request = PlayRequest::default();
+        let Some((stream, _)) = self.stream else { return request };
+        for response in std::mem::take(&mut testbed.game(stream).responses) {
+            assert_eq!(response.errors, [], "the game server asks for nothing wrong");
+            self.tick = response.tick;
+            run.count(Counter::Attacks, response.attacks.len());
+            for outcome in &response.outcomes {
+                self.unanswered.remove(&outcome.command);
+                checkers.handle_outcome(outcome, run);
+            }
+            for death in &response.deaths {
+                request.acknowledged_deaths.extend(death.id);
+                checkers.handle_death(death, run);
+            }
+        }
+        request
+    }
+
+    fn serve_clients(
+        &mut self,
+        rng: &mut Rng,
+        testbed: &mut Testbed,
+        checkers: &mut Checkers,
+        run: &mut Run,
+    ) {
+        for player in &mut self.players {
+            for event in player.client.map(|client| testbed.take_events(client)).unwrap_or_default() {
+                if let Event::Died(death) = event {
+                    checkers.handle_client_death(
+                        player.id,
+                        game::Life { npc: death.npc.0, life: death.life },
+                        run,
+                    );
+                }
+            }
+            if player.client.is_none_or(|client| testbed.closed(client).is_some())
+                && let Some(gateway) = running_gateway(rng, testbed)
+            {
+                self.logins += 1;
+                let nonce = self.logins.to_string();
+                let ticket = testbed.cluster.ticket(PlayerId(player.id), |ticket| ticket.nonce = nonce);
+                player.client = Some(testbed.connect(gateway, &ticket));
+                checkers.begin_session(player.id);
+            }
+        }
+    }
+}
+
+/// A random position away from the world's edges, so that players are often near a border.
+fn random_position(rng: &mut Rng) -> Vec2 {
+    Vec2::new(0.15 + 0.7 * rng.unit(), 0.15 + 0.7 * rng.unit()) * SIDE_M
+}
+
+fn is_running(testbed: &mut Testbed, gateway: usize) -> bool {
+    let now_us = testbed.cluster.now_us();
+    !testbed.cluster.host(&Service::Gateway(gateway)).is_paused(now_us)
+}
+
+/// Picks one gateway at random, as a load balancer would. Returns `None` if that gateway is down.
+fn running_gateway(rng: &mut Rng, testbed: &mut Testbed) -> Option<usize> {
+    let gateway = rng.below(testbed.cluster.gateway_count() as u64) as usize;
+    is_running(testbed, gateway).then_some(gateway)
+}

@@ -1,0 +1,242 @@
+//! Evaluates a scenario's checks against the simulation's current state.
+
+use throng_sim::{LayerExplanation, StatusEffects, Value};
+use throng_spatial::{Vec2, Vec3};
+use throng_world::scenario::{Bound, Check, DistanceTo, Expected, NpcCheck, matches_path_suffix};
+
+use super::run::{Decision, NpcSample, ScenarioRun};
+
+/// The same eye height as NPCs use.
+const EYE_OFFSET: Vec3 = Vec3::new(0.0, 0.0, 1.5);
+
+pub struct CheckResult {
+    pub holds: bool,
+    /// What was checked, such as `health`.
+    pub topic: String,
+    pub expected: String,
+    pub actual: String,
+}
+
+impl CheckResult {
+    pub fn equal(topic: &str, expected: impl ToString, actual: impl ToString) -> CheckResult {
+        let (expected, actual) = (expected.to_string(), actual.to_string());
+        CheckResult { holds: expected == actual, topic: topic.to_owned(), expected, actual }
+    }
+
+    pub fn within(topic: &str, bound: &Bound, amount: f32) -> CheckResult {
+        let (holds, actual) = bound.evaluate(amount);
+        CheckResult { holds, topic: topic.to_owned(), expected: bound.to_string(), actual }
+    }
+
+    /// Passes if any of `actual` fits. For things that an NPC can have several of at once, such as goals.
+    pub fn among(topic: &str, expected: &str, actual: &[String], fits: impl Fn(&str) -> bool) -> CheckResult {
+        let shown = if actual.is_empty() { "none".to_owned() } else { actual.join(" and ") };
+        CheckResult { holds: actual.iter().any(|it| fits(it)), ..CheckResult::equal(topic, expected, shown) }
+    }
+}
+
+impl Decision {
+    /// The decision's text without its `because` clause.
+    fn phrase(&self) -> &str {
+        self.what.split(" because ").next().unwrap_or_default()
+    }
+}
+
+impl ScenarioRun<'_> {
+    /// Evaluates one check, counting events from the tick `from`. Returns `None` if no region holds the NPC.
+    pub fn evaluate_check(&mut self, check: &Check, from: u32) -> Option<CheckResult> {
+        match check {
+            Check::Npc(check, npc) if self.ids[*npc].is_none() => {
+                let not_spawned = || CheckResult::equal("presence", "it spawned", "it yet to be spawned");
+                Some(self.evaluate_event_check(check, *npc, from).unwrap_or_else(not_spawned))
+            }
+            Check::Npc(check, npc) => self
+                .evaluate_event_check(check, *npc, from)
+                .or_else(|| self.evaluate_state_check(check, *npc, from)),
+            Check::Shown(check, npc, player) => Some(self.evaluate_view_check(check, *npc, *player)),
+            Check::AttacksOn(bound, player) => {
+                let id = self.scenario.players[*player].id;
+                let count = self
+                    .event_log
+                    .attacks
+                    .iter()
+                    .filter(|attack| attack.player == id && attack.at >= from)
+                    .count();
+                Some(CheckResult::within("attacks taken", bound, count as f32))
+            }
+        }
+    }
+
+    fn evaluate_state_check(&mut self, check: &NpcCheck, index: usize, from: u32) -> Option<CheckResult> {
+        let (sample, world) = (self.sample_npc(index)?, self.world.clone());
+        let (npc, replicated) = (&sample.npc, sample.npc.replicated_state(&world.rules));
+        Some(match check {
+            NpcCheck::State(state) => CheckResult::equal("state", state, &npc.state(&world.rules).name),
+            NpcCheck::CombatState(state) => {
+                let layers = self.explain(index)?.layers;
+                CheckResult::equal("combat state", state, layers.get(1).map_or("(suspended)", |it| &it.state))
+            }
+            NpcCheck::Plays(name) => CheckResult::equal(
+                "action played",
+                name,
+                &world.action_names[usize::from(replicated.animation)],
+            ),
+            NpcCheck::Running(name) => {
+                let layers = self.explain(index)?.layers;
+                let leaves = layers.iter().flat_map(|layer| layer.running.iter());
+                let running: Vec<_> =
+                    leaves.chain(plans(&layers).filter_map(|it| it.1.first())).cloned().collect();
+                CheckResult::among("running", name, &running, |path| matches_path_suffix(name, path))
+            }
+            NpcCheck::Goal(wanted) => {
+                let goals: Vec<_> =
+                    plans(&self.explain(index)?.layers).map(|(goal, _)| goal.clone()).collect();
+                match wanted {
+                    Some(wanted) => CheckResult::among("goal", wanted, &goals, |goal| goal == wanted),
+                    None => CheckResult {
+                        holds: goals.is_empty(),
+                        ..CheckResult::among("goal", "none", &goals, |_| false)
+                    },
+                }
+            }
+            NpcCheck::Plan(steps) => {
+                let found: Vec<_> =
+                    plans(&self.explain(index)?.layers).map(|(_, steps)| list(steps)).collect();
+                CheckResult::among("plan", &list(steps), &found, |plan| plan == list(steps))
+            }
+            NpcCheck::Target(target) => CheckResult::equal("target", target, self.name_of(npc.target())),
+            NpcCheck::Health(bound) => CheckResult::within("health", bound, replicated.health),
+            NpcCheck::Leader(is_leader) => CheckResult::equal("leader", is_leader, sample.is_leader),
+            NpcCheck::Distance(landmark, bound) => {
+                self.check_distance(index, sample.position, *landmark, bound)
+            }
+            NpcCheck::Variable(name, wanted) => {
+                let (_, value) = self.explain(index)?.variables.into_iter().find(|(it, _)| it == name)?;
+                match (wanted, value) {
+                    (Expected::Within(bound), Value::Number(number)) => {
+                        CheckResult::within(name, bound, number)
+                    }
+                    (Expected::Within(bound), _) => CheckResult::equal(name, bound, self.format_value(value)),
+                    (Expected::Exactly(wanted), _) => {
+                        CheckResult::equal(name, self.format_value(*wanted), self.format_value(value))
+                    }
+                }
+            }
+            NpcCheck::Decisions(phrase, bound) => {
+                let count = self.phrases(index, from).into_iter().filter(|it| it == phrase).count();
+                CheckResult::within(&format!("count of `{phrase}`"), bound, count as f32)
+            }
+            NpcCheck::Trail(wanted) => {
+                let holds = self.phrases(index, from).windows(wanted.len()).any(|run| run == wanted);
+                let actual = if holds { "just that" } else { "no such run of decisions" };
+                CheckResult { holds, ..CheckResult::equal("trail", list(wanted), actual) }
+            }
+            _ => return self.evaluate_combat_check(check, &sample),
+        })
+    }
+
+    fn evaluate_combat_check(&self, check: &NpcCheck, sample: &NpcSample) -> Option<CheckResult> {
+        let (npc, rules) = (&sample.npc, &self.world.rules);
+        let fight = npc.combat.as_deref();
+        Some(match check {
+            NpcCheck::Threat(name, bound) => {
+                let topic = format!("threat of {name}");
+                let entry = npc.threats().into_iter().find(|&(who, _)| self.name_of(Some(who)) == *name);
+                match (bound, entry) {
+                    (Some(bound), Some((_, amount))) => CheckResult::within(&topic, bound, amount),
+                    (Some(bound), None) => CheckResult::equal(&topic, bound, "none"),
+                    (None, _) => CheckResult::equal(
+                        &topic,
+                        "none",
+                        entry.map_or("none".to_owned(), |it| it.1.to_string()),
+                    ),
+                }
+            }
+            NpcCheck::Phase(name) => CheckResult::equal("phase", name, npc.phase(rules).unwrap_or("none")),
+            NpcCheck::Casting(name) => {
+                let key = fight.and_then(|fight| fight.cast).map(|cast| cast.ability);
+                let ability =
+                    npc.archetype(rules).abilities.iter().find(|ability| Some(ability.name_hash) == key);
+                CheckResult::equal("cast", name, ability.map_or("none", |ability| &*ability.name))
+            }
+            NpcCheck::Controls(names) => {
+                let controls = fight.map(|fight| fight.status).unwrap_or_default();
+                CheckResult::equal("controls", list(names), list(&active_effects(controls)))
+            }
+            NpcCheck::InCombat(wanted) => CheckResult::equal("in combat", wanted, npc.is_engaged()),
+            NpcCheck::Evading(wanted) => CheckResult::equal("evading", wanted, npc.is_evading()),
+            NpcCheck::Summons(bound) => CheckResult::within("summons", bound, sample.summons as f32),
+            NpcCheck::Speed(bound) => {
+                let is_moving = self.now() < npc.motion.arrival();
+                CheckResult::within(
+                    "speed",
+                    bound,
+                    if is_moving { npc.motion.speed().metres_per_second() } else { 0.0 },
+                )
+            }
+            NpcCheck::Sees(actor, wanted) => {
+                let eyes = npc.motion.position(self.now()) + EYE_OFFSET;
+                let sees = self.point_of(*actor).is_some_and(|point| {
+                    self.main_map.terrain.sees(
+                        eyes,
+                        point.with_z(point.z.max(self.main_map.terrain.height(point.truncate())))
+                            + EYE_OFFSET,
+                    )
+                });
+                CheckResult::equal("line of sight", wanted, sees)
+            }
+            _ => return None,
+        })
+    }
+
+    /// Checks the distance from `position`, which stands for the NPC at `index`, to `landmark`.
+    pub fn check_distance(
+        &self,
+        index: usize,
+        position: Vec2,
+        landmark: DistanceTo,
+        bound: &Bound,
+    ) -> CheckResult {
+        let place = match landmark {
+            DistanceTo::Home => self.sample_npc(index).map(|sample| sample.home),
+            DistanceTo::Point(point) => Some(point),
+            DistanceTo::Actor(actor) => self.point_of(actor).map(|point| point.truncate()),
+            DistanceTo::Nearest => (0..self.ids.len())
+                .filter(|&other| other != index)
+                .filter_map(|other| {
+                    Some(self.sample_npc(other).filter(|sample| sample.npc.is_alive())?.position)
+                })
+                .min_by(|a, b| a.distance(position).total_cmp(&b.distance(position))),
+        };
+        match place {
+            Some(place) => CheckResult::within("distance", bound, place.distance(position)),
+            None => CheckResult::equal("distance", bound, "nobody there to measure to"),
+        }
+    }
+
+    fn phrases(&self, npc: usize, from: u32) -> Vec<&str> {
+        self.decision_logs[npc].iter().filter(|decision| decision.at >= from).map(Decision::phrase).collect()
+    }
+
+    /// Formats a value, calling a player by its name in the scenario.
+    pub fn format_value(&self, value: Value) -> String {
+        let player = self.scenario.players.iter().find(|player| value == Value::Entity(Some(player.id)));
+        player.map_or_else(|| value.to_string(), |player| player.name.clone())
+    }
+}
+
+fn plans(layers: &[LayerExplanation]) -> impl Iterator<Item = &(String, Vec<String>)> {
+    layers.iter().flat_map(|layer| &layer.plans)
+}
+
+fn active_effects(
+    StatusEffects { stunned, rooted, silenced, slowed, knocked_back: thrown, .. }: StatusEffects,
+) -> Vec<String> {
+    let ends =
+        [(stunned, "stun"), (rooted, "root"), (silenced, "silence"), (slowed, "slow"), (thrown, "knockback")];
+    ends.into_iter().filter_map(|(end, name)| end.map(|_| name.to_owned())).collect()
+}
+
+pub fn list(items: &[String]) -> String {
+    format!("[{}]", items.join(", "))
+}

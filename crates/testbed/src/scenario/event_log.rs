@@ -1,0 +1,162 @@
+//! Records the responses that the scenario's game server receives.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use throng_proto::game::{self, Death, Life, Outcome, PlayResponse, event, outcome, who};
+use throng_sim::EntityRef;
+use throng_spatial::{NpcId, PlayerId};
+
+use super::run::ScenarioRun;
+
+pub struct Attack {
+    pub at: u32,
+    pub npc: NpcId,
+    pub player: PlayerId,
+}
+
+pub struct Event {
+    pub at: u32,
+    npc: NpcId,
+    /// Every phrase by which a scenario can refer to this event, the most detailed first.
+    pub phrases: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct EventLog {
+    pub attacks: Vec<Attack>,
+    /// Each death once, with the tick at which it was first received.
+    pub deaths: Vec<(u32, Death)>,
+    /// The pending external actions, keyed by NPC and request number, each with the life that requested it.
+    pub pending_actions: BTreeMap<(NpcId, u64), Life>,
+    /// The NPCs in each player's relay view, each with the tick at which its position was valid.
+    pub views: BTreeMap<PlayerId, BTreeMap<NpcId, (u64, game::Npc)>>,
+    events: Vec<Event>,
+    event_ids: BTreeSet<u64>,
+}
+
+impl ScenarioRun<'_> {
+    pub fn handle_response(&mut self, response: PlayResponse) -> Result<(), String> {
+        if let Some(error) = response.errors.first() {
+            return Err(format!("the gateway refused a step: {}", error.message));
+        }
+        response.outcomes.iter().try_for_each(|outcome| self.handle_outcome(outcome))?;
+        response.events.into_iter().for_each(|event| self.handle_event(event));
+        for attack in response.attacks {
+            let (npc, player) = (id_of(attack.attacker), PlayerId(attack.player));
+            let (name, with) = (self.name_of(Some(EntityRef::Player(player))), attack.ability);
+            self.event_log.attacks.push(Attack { at: self.elapsed, npc, player });
+            self.log_event(
+                npc,
+                [
+                    format!("struck {name} with {with}"),
+                    format!("struck {name}"),
+                    format!("struck with {with}"),
+                ],
+            );
+        }
+        for death in response.deaths {
+            self.request.acknowledged_deaths.extend(death.id);
+            if self.event_log.deaths.iter().all(|(_, known)| known.id != death.id) {
+                self.log_event(id_of(death.id), ["died"]);
+                self.event_log.deaths.push((self.elapsed, death));
+            }
+        }
+        for request in &response.requests {
+            self.event_log
+                .pending_actions
+                .insert((id_of(request.npc), request.request), request.npc.unwrap_or_default());
+        }
+        for cancelled in &response.cancellations {
+            self.event_log.pending_actions.remove(&(id_of(cancelled.npc), cancelled.request));
+        }
+        for view in response.views {
+            let shown = self.event_log.views.entry(PlayerId(view.player)).or_default();
+            shown.retain(|id, _| !view.left.contains(&id.0));
+            shown.extend(view.npcs.into_iter().map(|npc| (NpcId(npc.id), (response.tick, npc))));
+        }
+        for door in response.doors {
+            if let Some(index) = self.main_map.terrain.find_door(&door.name) {
+                self.main_map.terrain.set_door(index, door.open);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn events_of(&self, npc: usize, from: u32) -> impl Iterator<Item = &Event> {
+        self.event_log.events.iter().filter(move |event| Some(event.npc) == self.ids[npc] && event.at >= from)
+    }
+
+    /// A refusal by an NPC is a game rule at work, and is logged as an event. Any other refusal means that the step did
+    /// not happen, and fails the scenario.
+    fn handle_outcome(&mut self, outcome: &Outcome) -> Result<(), String> {
+        match (&outcome.refusal, self.sent.targets.get(&outcome.command)) {
+            (Some(_), Some(&npc)) => self.log_event(npc, ["refused a command"]),
+            (Some(refusal), None) => return Err(format!("a step was refused: {}", refusal.message)),
+            (None, Some(_)) if outcome.result() == outcome::Result::Expired => {
+                return Err("a step's command reached no region".to_owned());
+            }
+            (None, _) => {}
+        }
+        if let Some(&group) = self.sent.spawns.get(&outcome.command) {
+            for (npc, life) in self.scenario.spawns[group].members.clone().zip(&outcome.spawned) {
+                self.ids[npc] = Some(NpcId(life.npc));
+            }
+        }
+        Ok(())
+    }
+
+    fn handle_event(&mut self, event: game::Event) {
+        if event.id != 0 {
+            self.request.acknowledged_events.push(event.id);
+            if !self.event_log.event_ids.insert(event.id) {
+                return;
+            }
+        }
+        let of_ability = |verb: &str, it: &event::Ability| {
+            vec![
+                format!("{verb} {} on {}", it.name, self.name_of(who_of(it.target))),
+                format!("{verb} {}", it.name),
+            ]
+        };
+        let phrases = match &event.kind {
+            Some(event::Kind::AbilityStarted(it)) => of_ability("started", it),
+            Some(event::Kind::AbilityLanded(it)) => of_ability("landed", it),
+            Some(event::Kind::AbilityCancelled(it)) => {
+                [vec![format!("cancelled {} because {}", it.name, it.reason)], of_ability("cancelled", it)]
+                    .concat()
+            }
+            Some(event::Kind::CombatEntered(_)) => vec!["entered combat".to_owned()],
+            Some(event::Kind::CombatLeft(left)) => left
+                .evaded
+                .then_some("evaded")
+                .into_iter()
+                .chain(["left combat"])
+                .map(str::to_owned)
+                .collect(),
+            Some(event::Kind::Phase(name)) => vec![format!("phase {name}")],
+            Some(event::Kind::Signal(name)) => vec![format!("signal {name}")],
+            Some(event::Kind::OrderEnded(ended)) => {
+                let result = ended.result().as_str_name().trim_start_matches("RESULT_").to_ascii_lowercase();
+                vec![format!("order {result}"), "order ended".to_owned()]
+            }
+            None => return,
+        };
+        self.log_event(id_of(event.npc), phrases);
+    }
+
+    fn log_event(&mut self, npc: NpcId, phrases: impl IntoIterator<Item = impl Into<String>>) {
+        let phrases = phrases.into_iter().map(Into::into).collect();
+        self.event_log.events.push(Event { at: self.elapsed, npc, phrases });
+    }
+}
+
+fn id_of(life: Option<Life>) -> NpcId {
+    NpcId(life.unwrap_or_default().npc)
+}
+
+pub fn who_of(who: Option<game::Who>) -> Option<EntityRef> {
+    Some(match who?.kind? {
+        who::Kind::Player(player) => EntityRef::Player(PlayerId(player)),
+        who::Kind::Npc(life) => EntityRef::Npc(NpcId(life.npc), life.life),
+    })
+}

@@ -1,0 +1,223 @@
+//! Turns a scenario's steps into game server requests.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use throng_proto::game::command::Kind;
+use throng_proto::game::{self, Control, Fact, Facts, Life, Reply, control, fact, order, who};
+use throng_sim::Value;
+use throng_spatial::{NpcId, RegionMap, Vec2};
+use throng_world::World;
+use throng_world::scenario::{Actor, Command, Destination, OrderStep, StepKind};
+
+use super::run::ScenarioRun;
+use super::scripted_player::ScriptedPlayer;
+
+/// The commands that the scenario has sent so far.
+#[derive(Default)]
+pub struct SentCommands {
+    count: u64,
+    /// The target NPC of each command, by command number.
+    pub targets: BTreeMap<u64, NpcId>,
+    /// The index in `Scenario::spawns` of each spawn command, by command number.
+    pub spawns: BTreeMap<u64, usize>,
+}
+
+impl ScenarioRun<'_> {
+    /// Queues one step, which takes effect in the next tick.
+    pub fn apply_step(&mut self, act: &StepKind) -> Result<(), String> {
+        match *act {
+            StepKind::Walk { player, to, m_per_s } => {
+                self.scripted_player(player)?.destination = Some((self.locate(to)?, m_per_s))
+            }
+            StepKind::Move { player, offset } => {
+                let (bounds, scripted_player) = (self.world.rules.bounds(), self.scripted_player(player)?);
+                (scripted_player.position, scripted_player.destination) =
+                    (bounds.clamp(scripted_player.position + offset), None);
+            }
+            StepKind::Teleport { player, to } => {
+                let position = self.locate(to)?;
+                let scripted_player =
+                    self.scripted_players[player].get_or_insert_with(|| ScriptedPlayer::new(position));
+                (scripted_player.position, scripted_player.destination) = (position, None);
+            }
+            StepKind::Remove { player } => {
+                self.scripted_player(player)?;
+                self.scripted_players[player] = None;
+                self.request.removed_players.push(self.scenario.players[player].id.0);
+                self.event_log.views.remove(&self.scenario.players[player].id);
+            }
+            StepKind::Change { player, ref change } => self.scripted_player(player)?.change(change),
+            StepKind::Command { npc, command } => self.command(self.life_of(npc)?, command)?,
+            StepKind::Assist { healer, healed, amount } => {
+                self.send(None, Kind::Assist(game::Assist { healer: healer.0, healed: healed.0, amount }));
+            }
+            StepKind::Spawn { group, seconds } => self.spawn(group, seconds),
+            StepKind::Shoot { ref archetype, player, to, damage } => {
+                let from = self.scripted_player(player)?.point();
+                let projectile = game::Projectile {
+                    archetype: archetype.clone(),
+                    space: 0,
+                    position: Some(from.into()),
+                    heading: Some((self.locate(to)? - from.truncate()).extend(0.0).into()),
+                    player: self.scenario.players[player].id.0,
+                    damage,
+                };
+                self.send(None, Kind::Projectile(projectile));
+            }
+            StepKind::Door { ref name, open } => {
+                self.send(None, Kind::Door(game::DoorState { space: 0, name: name.clone(), open }));
+            }
+            StepKind::Push(ref world) => self.push(world)?,
+            StepKind::Set { npc: None, ref name, value } => {
+                self.send(None, Kind::WriteWorldFacts(one_fact(name, value)))
+            }
+            StepKind::Set { npc: Some(npc), ref name, value } => {
+                self.send(Some(self.life_of(npc)?), Kind::WriteFacts(one_fact(name, value)));
+            }
+            StepKind::Reply { npc, succeeded } => {
+                let id = self.ids[npc];
+                let pending_actions: Vec<_> =
+                    self.event_log.pending_actions.extract_if(.., |&(npc, _), _| Some(npc) == id).collect();
+                if pending_actions.is_empty() {
+                    let name = &self.scenario.npcs[npc].name;
+                    return Err(format!("`{name}` is waiting on no external action at this time"));
+                }
+                for ((_, request), life) in pending_actions {
+                    self.send(Some(life), Kind::Reply(Reply { request, succeeded }));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn command(&mut self, target: Life, command: Command) -> Result<(), String> {
+        let timed_control =
+            |kind: control::Kind, seconds| Control { kind: kind.into(), seconds, ..Control::default() };
+        let kind = match command {
+            Command::Hit { damage: amount, threat, by } => {
+                let (target, attacker) = (Some(target), by.unwrap_or_default().0);
+                let command = self.next_command_number(target);
+                self.request.damage.push(game::Damage {
+                    command,
+                    target,
+                    amount,
+                    attacker,
+                    issued_tick: 0,
+                    threat,
+                });
+                return Ok(());
+            }
+            Command::Heal(amount) => Kind::Heal(game::Heal { amount }),
+            Command::Threaten { by, amount } => Kind::Threat(game::Threat { player: by.0, amount }),
+            Command::Taunt { by, seconds } => Kind::Taunt(game::Taunt { player: by.0, seconds }),
+            Command::Stun { seconds } => Kind::Control(timed_control(control::Kind::Stun, seconds)),
+            Command::Root { seconds } => Kind::Control(timed_control(control::Kind::Root, seconds)),
+            Command::Silence { seconds } => Kind::Control(timed_control(control::Kind::Silence, seconds)),
+            Command::Slow { seconds, strength } => {
+                Kind::Control(Control { strength, ..timed_control(control::Kind::Slow, seconds) })
+            }
+            Command::Knockback { from, distance_m: distance } => {
+                let from = Some(self.locate(from)?.extend(0.0).into());
+                Kind::Control(Control { from, distance, ..timed_control(control::Kind::Knockback, 0.0) })
+            }
+            Command::Interrupt => Kind::Control(timed_control(control::Kind::Interrupt, 0.0)),
+            Command::Order { order, seconds } => {
+                Kind::Order(game::Order { kind: Some(self.order(order)?), timeout_s: seconds })
+            }
+            Command::Despawn => Kind::Despawn(game::Despawn {}),
+        };
+        self.send(Some(target), kind);
+        Ok(())
+    }
+
+    fn order(&self, order: OrderStep) -> Result<order::Kind, String> {
+        Ok(match order {
+            OrderStep::Follow(player) => order::Kind::Follow(player.0),
+            OrderStep::Stay => order::Kind::Stay(order::Stay {}),
+            OrderStep::Attack(victim) => {
+                let kind = match victim {
+                    Actor::Npc(npc) => who::Kind::Npc(self.life_of(npc)?),
+                    Actor::Player(player) => who::Kind::Player(self.scenario.players[player].id.0),
+                };
+                order::Kind::Attack(game::Who { kind: Some(kind) })
+            }
+            OrderStep::GoTo(to) => order::Kind::GoTo(self.locate(to)?.extend(0.0).into()),
+            OrderStep::Release => order::Kind::Release(order::Release {}),
+        })
+    }
+
+    fn spawn(&mut self, group: usize, lifetime_s: f32) {
+        let spawn = &self.scenario.spawns[group];
+        let spawn = game::Spawn {
+            archetype: spawn.archetype.clone(),
+            space: 0,
+            position: Some(spawn.position.into()),
+            size: spawn.members.len() as u32,
+            owner: spawn.owner.unwrap_or_default().0,
+            lifetime_s,
+            heading: (spawn.heading != Vec2::ZERO).then(|| spawn.heading.extend(0.0).into()),
+        };
+        self.send(None, Kind::Spawn(spawn));
+        self.sent.spawns.insert(self.sent.count, group);
+    }
+
+    fn push(&mut self, world: &World) -> Result<(), String> {
+        let staged =
+            self.scenario.build_world(world, RegionMap::new(self.world.regions.shapes().to_vec()))?;
+        self.testbed.cluster.push(staged).map_err(|error| error.to_string())?;
+        self.world = Arc::clone(&self.testbed.cluster.world);
+        self.main_map = self.world.rules.maps[0].clone();
+        Ok(())
+    }
+
+    fn next_command_number(&mut self, target: Option<Life>) -> u64 {
+        self.sent.count += 1;
+        self.sent.targets.extend(target.map(|life| (self.sent.count, NpcId(life.npc))));
+        self.sent.count
+    }
+
+    fn send(&mut self, target: Option<Life>, kind: Kind) {
+        let command = self.next_command_number(target);
+        self.request.commands.push(game::Command { command, target, issued_tick: 0, kind: Some(kind) });
+    }
+
+    fn scripted_player(&mut self, player: usize) -> Result<&mut ScriptedPlayer, String> {
+        let absent = self.missing(Actor::Player(player));
+        self.scripted_players[player].as_mut().ok_or(absent)
+    }
+
+    fn life_of(&self, npc: usize) -> Result<Life, String> {
+        let sample = self.sample_npc(npc).ok_or_else(|| self.missing(Actor::Npc(npc)))?;
+        Ok(Life { npc: sample.npc.id.0, life: sample.npc.life })
+    }
+
+    fn locate(&self, destination: Destination) -> Result<Vec2, String> {
+        match destination {
+            Destination::Point(point) => Ok(point),
+            Destination::Actor(actor) => {
+                let point = self.point_of(actor).ok_or_else(|| self.missing(actor))?;
+                Ok(self.world.rules.bounds().clamp(point.truncate()))
+            }
+        }
+    }
+
+    fn missing(&self, actor: Actor) -> String {
+        match actor {
+            Actor::Npc(npc) => format!("no region holds `{}` at this time", self.scenario.npcs[npc].name),
+            Actor::Player(player) => {
+                let name = &self.scenario.players[player].name;
+                format!("`{name}` is absent at this time; `teleport` brings a player in")
+            }
+        }
+    }
+}
+
+fn one_fact(name: &str, value: Value) -> Facts {
+    let value = Some(match value {
+        Value::Flag(flag) => fact::Value::Flag(flag),
+        Value::Number(number) => fact::Value::Number(number),
+        Value::Entity(player) => fact::Value::Player(player.unwrap_or_default().0),
+    });
+    Facts { facts: vec![Fact { name: name.to_owned(), value }] }
+}

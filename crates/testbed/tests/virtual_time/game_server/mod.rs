@@ -1,0 +1,15 @@
+//! What game servers and clients receive.
+
+mod area_queries;
+mod client_view;
+mod commands;
+mod deaths;
+mod events;
+mod full_views;
+mod harness;
+mod players;
+mod refused_writes;
+mod relay;
+mod spaces;
+mod validation;
+mod volume;

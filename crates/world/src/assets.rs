@@ -1,0 +1,76 @@
+//! Assets are the files that a world names besides its YAML: maps, tilesets, templates and height images.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use crate::{limits, map};
+
+/// Each asset's bytes, by its path from the world's directory, which may start with `../`. An unreadable asset
+/// keeps its error, which compiling then reports where the file is named.
+pub type Assets = BTreeMap<String, Result<Vec<u8>, String>>;
+
+/// Reads the `wanted` paths from under `dir`, and the files that they name in turn.
+pub fn gather(dir: &Path, mut wanted: Vec<String>) -> Assets {
+    let (mut found, mut bytes_left) = (Assets::new(), limits::ALL_BYTES);
+    while let Some(path) = wanted.pop().filter(|_| found.len() <= limits::ASSETS) {
+        if found.contains_key(&path) {
+            continue;
+        }
+        let bytes = read(&dir.join(&path), bytes_left);
+        if let Ok(bytes) = &bytes {
+            bytes_left -= bytes.len();
+            wanted.extend(map::references(&path, bytes));
+        }
+        found.insert(path, bytes);
+    }
+    found
+}
+
+/// Whether each asset of `found` is unchanged on disk. Nothing is parsed, so this is quick even for large maps.
+pub fn are_current(dir: &Path, found: &Assets) -> bool {
+    found.iter().all(|(path, before)| read(&dir.join(path), limits::ALL_BYTES) == *before)
+}
+
+fn read(path: &Path, max_bytes: usize) -> Result<Vec<u8>, String> {
+    let unreadable = |error| format!("cannot read {}: {error}", path.display());
+    // Opening a named pipe would block forever.
+    if !path.metadata().map_err(unreadable)?.is_file() {
+        return Err(format!("{} is not a file", path.display()));
+    }
+    let mut bytes = Vec::new();
+    let file = File::open(path).map_err(unreadable)?;
+    file.take(max_bytes as u64 + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+    if bytes.len() > max_bytes {
+        let limit_mb = limits::ALL_BYTES / 1_000_000;
+        return Err(format!(
+            "this passes the limit of {limit_mb} MB on all files together; save maps compressed"
+        ));
+    }
+    Ok(bytes)
+}
+
+/// Resolves the path `written`, found in the file at `from`, to a path from the world's directory.
+pub fn resolve(from: &str, written: &str) -> Result<String, String> {
+    let written = written.trim().replace('\\', "/");
+    if written.contains("://") {
+        return Err("this is a URL, and nothing is ever downloaded; save the file beside the map".to_owned());
+    } else if written.starts_with('/') || written.as_bytes().get(1) == Some(&b':') {
+        return Err(
+            "this path is absolute, so it would hold on one machine only; make it relative".to_owned()
+        );
+    } else if written.len() > limits::PATH_BYTES {
+        return Err(format!("this path is longer than the limit of {} bytes", limits::PATH_BYTES));
+    }
+    let mut parts: Vec<&str> = from.split('/').collect();
+    parts.pop();
+    for part in written.split('/') {
+        match part {
+            "" | "." => {}
+            ".." if parts.last().is_some_and(|&last| last != "..") => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    Ok(parts.join("/"))
+}

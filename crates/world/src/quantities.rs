@@ -1,0 +1,25 @@
+//! Readers for the quantities that many keys take, converted to the simulation's units.
+
+use throng_spatial::TickRate;
+
+use crate::limits;
+use crate::syntax::{Unit, Value};
+
+pub fn read_fraction(value: Value) -> Option<f32> {
+    value
+        .amount(Unit::Percentage, Unit::Percentage.limits())
+        .map(|percent| Unit::Percentage.simulated(percent))
+}
+
+pub fn read_points(value: Value) -> Option<f32> {
+    value.amount(Unit::Plain, Unit::Plain.limits()).map(|points| points as f32)
+}
+
+pub fn read_range(value: Value) -> Option<f32> {
+    value.metres(0.0..=limits::RANGE_M)
+}
+
+/// Reads a duration as ticks. Unlike most durations, a delay may be zero ticks.
+pub fn read_delay(value: Value, rate: TickRate) -> Option<u32> {
+    value.seconds().map(|seconds| if seconds == 0.0 { 0 } else { rate.ticks(seconds as f32) })
+}

@@ -1,0 +1,290 @@
+//! A scenario's NPCs and players, and the names by which its steps and expectations find them.
+
+use std::ops::Range;
+
+use throng_sim::{Archetype, Placement, Rules, SpawnOptions, Spawner};
+use throng_spatial::{NpcId, PlayerId, Rect, Vec2, Vec3};
+
+use super::{Reader, choose, steps};
+use crate::limits;
+use crate::places::read_point;
+use crate::spawn_options::read_group_layout;
+use crate::syntax::{Fields, Unit, Value, fold};
+
+const GROUP_KEYS: &[&str] =
+    &["archetype", "at", "route", "size", "spread", "respawn", "formation", "heading", "floor", "owner"];
+const MAX_NPCS: usize = 64;
+const MAX_PLAYERS: usize = 64;
+const DEFAULT_SPREAD_M: f32 = 4.0;
+/// Keywords that may appear in place of a name, and so cannot be names.
+const RESERVED: [&str; 4] = ["home", "nobody", "world", "nearest"];
+
+/// One NPC of a scenario.
+pub struct Member {
+    /// The group's name, followed by `.1`, `.2` and so on if the group has several members.
+    pub name: String,
+    /// `None` if a step spawns the NPC.
+    pub id: Option<NpcId>,
+}
+
+/// A group that the game server spawns.
+pub struct Spawn {
+    /// Indexes into the scenario's NPCs.
+    pub members: Range<usize>,
+    pub archetype: String,
+    pub position: Vec3,
+    pub heading: Vec2,
+    pub owner: Option<PlayerId>,
+}
+
+/// An index into the scenario's NPCs or players.
+#[derive(Clone, Copy)]
+pub enum Actor {
+    Npc(usize),
+    Player(usize),
+}
+
+pub struct Player {
+    pub name: String,
+    pub id: PlayerId,
+    /// The starting position. `None` if the player joins later.
+    pub start: Option<Vec2>,
+}
+
+/// What a name in a scenario refers to.
+#[derive(Clone)]
+pub(super) enum ActorName<'w> {
+    /// Indexes into [`Actors::npcs`], and their archetype. The archetype is `None` if the group or the world has
+    /// errors.
+    Npcs(Range<usize>, Option<&'w Archetype>),
+    Player(usize),
+}
+
+impl<'w> ActorName<'w> {
+    pub fn npcs(self) -> Option<(Range<usize>, Option<&'w Archetype>)> {
+        match self {
+            ActorName::Npcs(members, archetype) => Some((members, archetype)),
+            ActorName::Player(_) => None,
+        }
+    }
+}
+
+pub(super) struct Actors<'w> {
+    pub reader: &'w Reader<'w>,
+    pub npcs: Vec<Member>,
+    pub players: Vec<Player>,
+    pub spawners: Vec<Spawner>,
+    pub spawns: Vec<Spawn>,
+    actor_names: Vec<(String, ActorName<'w>)>,
+}
+
+impl<'w> Actors<'w> {
+    pub fn read(reader: &'w Reader<'w>, scenario: &Fields) -> Actors<'w> {
+        let (npcs, players, spawners, spawns, actor_names) = Default::default();
+        let mut actors = Actors { reader, npcs, players, spawners, spawns, actor_names };
+        for (name, start) in scenario.get("players").map(Value::entries).unwrap_or_default() {
+            if actors.players.len() == MAX_PLAYERS {
+                name.report(format!("more players than the limit of {MAX_PLAYERS}"));
+                break;
+            }
+            actors.add_player(name, start);
+        }
+        let spawned = steps::spawned(scenario.get("steps"));
+        if let Some(npcs) = scenario.require("npcs") {
+            let groups = npcs.entries();
+            if groups.is_empty() && (npcs.is_map() || npcs.as_text().is_none() && npcs.as_list().is_none()) {
+                npcs.report("a scenario needs at least one NPC");
+            }
+            for (name, group) in groups {
+                actors.add_group(name, group, spawned.iter().any(|it| name.is_word(it)));
+                if actors.npcs.len() > MAX_NPCS {
+                    name.report(format!("more NPCs than the limit of {MAX_NPCS}"));
+                    break;
+                }
+            }
+        }
+        actors
+    }
+
+    fn new_name<'a>(&self, key: Value<'a>) -> Option<&'a str> {
+        let name = key.name()?;
+        if name.contains('.') {
+            key.fail("a name cannot hold `.`, which picks a member of a group")
+        } else if RESERVED.contains(&fold(name).as_str())
+            || self.actor_names.iter().any(|(it, _)| key.is_word(it))
+        {
+            key.fail(format!("`{name}` already means something in this scenario; rename this one"))
+        } else {
+            Some(name)
+        }
+    }
+
+    fn add_player(&mut self, name: Value, start: Value) {
+        let start = if start.is_word("absent") {
+            None
+        } else if start.as_list().is_some() {
+            read_point(start, self.reader.bounds())
+        } else {
+            start.mismatch("a point `[x, y]` or `absent`")
+        };
+        let (Some(name), index) = (self.new_name(name), self.players.len()) else { return };
+        self.actor_names.push((name.to_owned(), ActorName::Player(index)));
+        self.players.push(Player { name: name.to_owned(), id: PlayerId(index as u64 + 1), start });
+    }
+
+    /// A group with errors keeps its name, so that references to it cause no further errors.
+    fn add_group(&mut self, name: Value, group: Value, is_spawned: bool) {
+        let (Some(name), fields) = (self.new_name(name), group.fields(GROUP_KEYS)) else { return };
+        let size = fields.as_ref().map_or(1, |it| it.or("size", 1, |size| size.whole(1..=MAX_NPCS as u64)));
+        let first = self.npcs.len();
+        let first_id = NpcId((first as u64 + 1) << limits::SPAWNER_NPC_BITS);
+        let spawner = fields.as_ref().and_then(|fields| self.spawner(fields, name, first_id, size as u16));
+        let archetype = (self.reader.world.zip(spawner.as_ref()))
+            .map(|(world, spawner)| &world.rules.archetypes[usize::from(spawner.archetype)]);
+        match fields {
+            Some(fields) if is_spawned => {
+                self.add_spawn(&fields, first..first + size as usize, spawner.zip(archetype))
+            }
+            fields => {
+                fields.inspect(|it| it.forbid(["owner"], "a group that no `spawn` step brings in"));
+                self.spawners.extend(spawner);
+            }
+        }
+        self.actor_names.push((name.to_owned(), ActorName::Npcs(first..first + size as usize, archetype)));
+        for number in 0..size {
+            let (mut member, index) = (name.to_owned(), self.npcs.len());
+            if size > 1 {
+                member = format!("{name}.{}", number + 1);
+                self.actor_names.push((member.clone(), ActorName::Npcs(index..index + 1, archetype)));
+            }
+            self.npcs.push(Member { name: member, id: (!is_spawned).then_some(NpcId(first_id.0 + number)) });
+        }
+    }
+
+    fn add_spawn(&mut self, fields: &Fields, members: Range<usize>, like: Option<(Spawner, &Archetype)>) {
+        fields.forbid(["route", "spread", "respawn", "formation"], "a group that a step spawns");
+        let owner = fields.get("owner").and_then(|owner| self.player_id(owner));
+        if let Some((Spawner { placement: Placement::Area(area), options, .. }, archetype)) = like {
+            let (archetype, position) = (archetype.name.clone(), area.min.extend(options.floor_m));
+            self.spawns.push(Spawn { members, archetype, position, heading: options.heading, owner });
+        }
+    }
+
+    fn spawner(&self, fields: &Fields, name: &str, first_id: NpcId, size: u16) -> Option<Spawner> {
+        let rules = self.reader.world.map(|world| &*world.rules);
+        let reach_m = rules.map_or(limits::RANGE_M as f32, |rules| rules.reach_m);
+        let spread_m =
+            fields.or("spread", DEFAULT_SPREAD_M.min(reach_m), |it| it.metres(0.0..=reach_m.into()));
+        let respawn = fields.get("respawn").filter(|respawn| !respawn.is_word("never"));
+        let respawn = respawn.and_then(|respawn| respawn.interval(Unit::Duration));
+        let options = read_group_layout(fields);
+        let archetype = fields.require("archetype").zip(rules).and_then(|(archetype, rules)| {
+            choose(archetype, "archetype", &rules.archetypes.iter().map(|it| &*it.name).collect::<Vec<_>>())
+        });
+        let placement = match fields.one_of(&["at", "route"])? {
+            None => return fields.fail_missing("say where it starts, with `at` or `route`"),
+            Some(("at", at)) => {
+                read_point(at, self.reader.bounds()).map(|at| Placement::Area(Rect::new(at, at)))?
+            }
+            Some((_, route)) => {
+                let index =
+                    choose(route, "route", &rules?.routes.iter().map(|it| &*it.name).collect::<Vec<_>>())?;
+                let Archetype { name, walk, run, .. } = &rules?.archetypes[archetype?];
+                if walk.0.min(run.0) == 0 {
+                    return route
+                        .fail(format!("to follow a route, `{name}` needs `walk` and `run` above 0m/s"));
+                }
+                Placement::Route(index)
+            }
+        };
+        let (archetype, rate) = (archetype? as u16, rules?.rate);
+        let (name, respawn) = (name.to_owned(), respawn.map(|respawn| respawn.ticks(rate)));
+        let reserve =
+            Rules::reserve([rules?.archetypes[usize::from(archetype)].script.summons].into_iter(), size);
+        let (size, options) = (size + reserve, SpawnOptions { reserve, ..options });
+        Some(Spawner {
+            name,
+            first_id,
+            archetype,
+            placement,
+            groups: 1,
+            size,
+            spread_m,
+            respawn,
+            map: 0,
+            options,
+        })
+    }
+
+    fn find(&self, name: Value, what: &str, fits: impl Fn(&ActorName) -> bool) -> Option<ActorName<'w>> {
+        let (names, actor_names): (Vec<&str>, Vec<&ActorName>) = self
+            .actor_names
+            .iter()
+            .filter(|(_, actor_name)| fits(actor_name))
+            .map(|(name, actor_name)| (name.as_str(), actor_name))
+            .unzip();
+        choose(name, what, &names).map(|index| actor_names[index].clone())
+    }
+
+    pub fn find_any(&self, name: Value) -> Option<ActorName<'w>> {
+        self.find(name, "NPC or player", |_| true)
+    }
+
+    /// Looks up a group, or one member of a group.
+    pub fn group(&self, name: Value) -> Option<(Range<usize>, Option<&'w Archetype>)> {
+        self.find(name, "NPC", |actor_name| matches!(actor_name, ActorName::Npcs(..)))?.npcs()
+    }
+
+    /// Looks up a whole group, and returns its index in `spawns`.
+    pub fn spawn(&self, name: Value) -> Option<usize> {
+        let (members, archetype) = self.group(name)?;
+        let index = archetype.map(|_| self.spawns.iter().position(|spawn| spawn.members == members))?;
+        index.or_else(|| name.fail("`spawn` takes a whole group that has `at`"))
+    }
+
+    pub fn is_player(&self, name: Value) -> bool {
+        self.players.iter().any(|player| name.is_word(&player.name))
+    }
+
+    pub fn player_id(&self, name: Value) -> Option<PlayerId> {
+        self.player(name).map(|index| self.players[index].id)
+    }
+
+    pub fn player(&self, name: Value) -> Option<usize> {
+        choose(name, "player", &self.players.iter().map(|player| &*player.name).collect::<Vec<_>>())
+    }
+
+    pub fn player_or_nobody(&self, name: Value) -> Option<Option<PlayerId>> {
+        if name.is_word("nobody") { Some(None) } else { self.player_id(name).map(Some) }
+    }
+
+    /// Looks up a player or a single NPC.
+    pub fn actor(&self, name: Value) -> Option<Actor> {
+        match self.find_any(name)? {
+            ActorName::Player(player) => Some(Actor::Player(player)),
+            ActorName::Npcs(members, _) if members.len() == 1 => Some(Actor::Npc(members.start)),
+            ActorName::Npcs(members, _) => {
+                name.fail(format!("this is a group; name one member, as `{}`", self.npcs[members.start].name))
+            }
+        }
+    }
+
+    /// The name of a player or of one NPC as the scenario spells it, or `nobody`.
+    pub fn name_or_nobody(&self, name: Value) -> Option<String> {
+        if name.is_word("nobody") {
+            return Some("nobody".to_owned());
+        }
+        Some(match self.actor(name)? {
+            Actor::Npc(npc) => self.npcs[npc].name.clone(),
+            Actor::Player(player) => self.players[player].name.clone(),
+        })
+    }
+
+    pub fn names(&self) -> Vec<&str> {
+        self.npcs
+            .iter()
+            .map(|npc| &*npc.name)
+            .chain(self.players.iter().map(|player| &*player.name))
+            .collect()
+    }
+}

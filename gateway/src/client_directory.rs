@@ -1,0 +1,80 @@
+//! The directory of every client in the cluster, on any gateway. It produces the join, leave and input events for
+//! game servers.
+
+use std::collections::BTreeMap;
+
+use throng_proto::bus::shared::Client;
+use throng_proto::game::{ClientEvent, Joined, Left, client_event::Event};
+use throng_spatial::{PlayerId, Tick};
+
+use crate::effects::Context;
+
+/// A client on another gateway counts as having left after this long without a record: three missed renewals.
+const LEASE_S: f32 = 7.0;
+const MAX_MEMBERS: usize = 65_536;
+
+#[derive(Default)]
+pub struct ClientDirectory {
+    members: BTreeMap<PlayerId, (Client, Tick)>,
+    events: Vec<ClientEvent>,
+}
+
+impl ClientDirectory {
+    pub fn is_spectator(&self, player: PlayerId) -> bool {
+        self.members
+            .get(&player)
+            .is_some_and(|(client, _)| client.joined.as_ref().is_some_and(|joined| joined.spectator))
+    }
+
+    pub fn members(&self) -> impl Iterator<Item = (PlayerId, &Joined)> {
+        self.members.iter().filter_map(|(&player, (client, _))| Some((player, client.joined.as_ref()?)))
+    }
+
+    /// Applies a client's record. A duplicate or outdated record produces no event.
+    pub fn apply(&mut self, cx: &Context, client: &Client) {
+        let (player, order) = (PlayerId(client.player), |client: &Client| (client.login_us, client.revision));
+        let known = self.members.get(&player).map(|(known, _)| known);
+        if known
+            .map_or(client.left || self.members.len() >= MAX_MEMBERS, |known| order(client) < order(known))
+        {
+            return;
+        }
+        let same_login = known.filter(|known| known.login_us == client.login_us);
+        let mut emit = |event| self.events.push(ClientEvent { player: client.player, event: Some(event) });
+        if client.left {
+            emit(Event::Left(Left {}));
+            self.members.remove(&player);
+            return;
+        }
+        if same_login.is_none() {
+            emit(Event::Joined(client.joined.clone().unwrap_or_default()));
+        }
+        if let Some(input) =
+            client.input.as_ref().filter(|_| same_login.is_none_or(|known| known.input != client.input))
+        {
+            emit(Event::Input(input.clone()));
+        }
+        self.members.insert(player, (client.clone(), cx.after(LEASE_S)));
+    }
+
+    pub fn expire(&mut self, now: Tick) {
+        for (player, _) in self.members.extract_if(.., |_, (_, expires_at)| now >= *expires_at) {
+            self.events.push(ClientEvent { player: player.0, event: Some(Event::Left(Left {})) });
+        }
+    }
+
+    pub fn take_events(&mut self) -> Vec<ClientEvent> {
+        std::mem::take(&mut self.events)
+    }
+
+    /// The events that bring a newly connected game server up to date.
+    pub fn initial_events(&self) -> impl Iterator<Item = ClientEvent> {
+        self.members.values().flat_map(|(client, _)| {
+            let events = [client.joined.clone().map(Event::Joined), client.input.clone().map(Event::Input)];
+            events
+                .into_iter()
+                .flatten()
+                .map(|event| ClientEvent { player: client.player, event: Some(event) })
+        })
+    }
+}

@@ -1,0 +1,198 @@
+//! Builds the snapshot packets for one client.
+
+use bytes::Bytes;
+use throng_spatial::Tick;
+use throng_wire::{Change, Entry, Header, MAX_SLOTS, Motion, SegmentEnds, SnapshotWriter, Update, Vitals};
+
+use super::priority_queue::{PriorityScratch, UpdateQueue};
+use super::sent_packets::SentPackets;
+use crate::effects::Context;
+use crate::frame_merger::ViewOrigin;
+use crate::scene::{DirtyMask, Entity, EntityKey, SlotChange, Viewer};
+
+/// This many entries always fit in a packet, unless they have blackboards.
+const ALWAYS_FIT: usize = 12;
+/// This many entries nearly always fit in a packet, so they are ranked only if writing them all fails.
+const USUALLY_FIT: usize = 48;
+const KEEP_ALIVE_US: u64 = 1_000_000;
+
+/// Scratch buffers for building packets, shared by all clients.
+pub struct PacketScratch {
+    writer: SnapshotWriter,
+    /// For the current client, by slot: the fields that were sent but are not yet acknowledged.
+    unacknowledged: [DirtyMask; MAX_SLOTS],
+    priority_scratch: PriorityScratch,
+}
+
+impl Default for PacketScratch {
+    fn default() -> PacketScratch {
+        let (writer, priority_scratch) = Default::default();
+        PacketScratch { writer, unacknowledged: [DirtyMask::NONE; _], priority_scratch }
+    }
+}
+
+/// The progress of sending a view's initial contents.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Loading {
+    /// Some region in view has not sent its keyframe.
+    AwaitingKeyframes,
+    /// All keyframes had arrived by this packet number. Entities that enter later do not delay loading, or a
+    /// crowded view would never finish.
+    Sending(u64),
+    Done,
+}
+
+pub struct SnapshotSender {
+    pub sent_packets: SentPackets,
+    /// `None` while every change fits in its packet.
+    queue: Option<Box<UpdateQueue>>,
+    keep_alive_at_us: u64,
+    loading: Loading,
+}
+
+impl SnapshotSender {
+    pub fn new() -> SnapshotSender {
+        SnapshotSender {
+            sent_packets: SentPackets::new(),
+            queue: None,
+            keep_alive_at_us: 0,
+            loading: Loading::AwaitingKeyframes,
+        }
+    }
+
+    pub fn begin_loading(&mut self) {
+        // Send the next packet even if it is empty, so that the client learns at once that it is loading.
+        (self.loading, self.keep_alive_at_us) = (Loading::AwaitingKeyframes, 0);
+    }
+
+    pub fn awaits_regions(&self) -> bool {
+        self.loading == Loading::AwaitingKeyframes
+    }
+
+    /// Returns whether the next packet completes the view.
+    fn advance_loading<'a>(
+        &mut self,
+        fresh: &[SlotChange],
+        entity: impl Fn(EntityKey) -> &'a Entity,
+        has_all_keyframes: bool,
+    ) -> bool {
+        let packet = self.sent_packets.next_packet();
+        let keyframes_just_arrived = self.awaits_regions() && has_all_keyframes;
+        if keyframes_just_arrived {
+            self.loading = Loading::Sending(packet);
+        }
+        let Loading::Sending(keyframes_packet) = self.loading else { return false };
+        let is_plain = |change: &SlotChange| {
+            change.dirty.has(DirtyMask::LEFT) || entity(change.entity).replicated.blackboard.is_none()
+        };
+        let all_fits = self.queue.is_none() && fresh.len() <= ALWAYS_FIT && fresh.iter().all(is_plain);
+        let awaits_entry = keyframes_just_arrived
+            && fresh.iter().any(|change| change.dirty.has(DirtyMask::PRESENCE))
+            || self.queue.as_ref().is_some_and(|queue| queue.has_entry_from(keyframes_packet));
+        if all_fits || !awaits_entry {
+            self.loading = Loading::Done;
+        }
+        self.loading == Loading::Done
+    }
+
+    /// Builds the next packet, or returns `None` if there is nothing to send. `has_all_keyframes` is whether every
+    /// region in view has sent its keyframe.
+    pub fn next_packet<'a>(
+        &mut self,
+        cx: &mut Context,
+        (viewer, entity): (&mut Viewer, impl Fn(EntityKey) -> &'a Entity),
+        (view_origin, target): (ViewOrigin, Option<EntityKey>),
+        has_all_keyframes: bool,
+        scratch: &mut PacketScratch,
+    ) -> Option<Bytes> {
+        let just_loaded = self.advance_loading(&viewer.changes, &entity, has_all_keyframes);
+        if viewer.changes.is_empty()
+            && self.queue.is_none()
+            && !just_loaded
+            && cx.now_us < self.keep_alive_at_us
+        {
+            return None;
+        }
+        let (packet, loading) = (self.sent_packets.next_packet(), self.loading != Loading::Done);
+        let header = Header { sequence: packet as u16, tick: cx.now, loading, space: view_origin.space };
+        let PacketScratch { writer, unacknowledged, priority_scratch } = scratch;
+        self.sent_packets
+            .unacknowledged()
+            .for_each(|change| unacknowledged[usize::from(change.slot)] |= change.dirty);
+        let (centre, slots) = (view_origin.position.truncate(), viewer.slot_count());
+        let mut fill = |all: &[SlotChange]| {
+            writer.begin(header, centre, slots);
+            let fits = |change: &&SlotChange| {
+                let dirty = change.dirty.with(unacknowledged[usize::from(change.slot)], true);
+                writer.push(&Entry {
+                    slot: change.slot,
+                    change: wire_change(dirty, || entity(change.entity), cx.now),
+                })
+            };
+            all.iter().take_while(fits).count()
+        };
+        let fresh = &viewer.changes[..];
+        let sent = if self.queue.is_none() && fresh.len() <= USUALLY_FIT && fill(fresh) == fresh.len() {
+            fresh
+        } else {
+            let queue = self.queue.get_or_insert_default();
+            queue.set_target(target);
+            queue.add(packet, slots, fresh);
+            queue.rank(packet, (centre, cx.now), &entity, priority_scratch);
+            let sent = fill(&priority_scratch.offered);
+            queue.remove(&priority_scratch.offered, sent);
+            self.queue.take_if(|queue| queue.is_empty());
+            &priority_scratch.offered[..sent]
+        };
+        self.sent_packets
+            .unacknowledged()
+            .for_each(|change| unacknowledged[usize::from(change.slot)] = DirtyMask::NONE);
+        cx.effects.stats.packets_full += u64::from(self.queue.is_some());
+        self.sent_packets.record_sent(cx.now_us, sent);
+        viewer.clear_changes();
+        self.keep_alive_at_us = cx.now_us + KEEP_ALIVE_US;
+        Some(Bytes::copy_from_slice(writer.finish()))
+    }
+}
+
+/// Builds a slot's wire entry. `dirty` holds the fields that may differ from what the client has acknowledged.
+#[inline]
+fn wire_change<'a>(dirty: DirtyMask, entity: impl FnOnce() -> &'a Entity, now: Tick) -> Change {
+    if dirty.has(DirtyMask::LEFT) {
+        return Change::Leave;
+    }
+    let entity = entity();
+    let replicated = &entity.replicated;
+    let (ends, speed) = (SegmentEnds::of(&replicated.motion), replicated.motion.speed());
+    let vitals = || Vitals {
+        health: Vitals::health_byte(replicated.health),
+        life: entity.life,
+        archetype: replicated.archetype,
+    };
+    if dirty.has(DirtyMask::PRESENCE) {
+        // A client that first sees the entity now does not need a segment that has already finished.
+        let ends = if replicated.motion.arrival() < now {
+            SegmentEnds { from: ends.to, start: now, ..ends }
+        } else {
+            ends
+        };
+        Change::Enter {
+            id: entity.id(),
+            motion: Motion { segment: ends, speed: Some(speed) },
+            action: replicated.action(),
+            vitals: vitals(),
+            blackboard: replicated.blackboard.clone(),
+        }
+    } else {
+        Change::Update(Update {
+            motion: dirty
+                .has(DirtyMask::MOTION)
+                .then_some(Motion { segment: ends, speed: dirty.has(DirtyMask::SPEED).then_some(speed) }),
+            action: dirty.has(DirtyMask::ACTION).then_some(replicated.action()),
+            vitals: dirty.has(DirtyMask::VITALS).then(vitals),
+            blackboard: dirty
+                .has(DirtyMask::BLACKBOARD)
+                .then(|| replicated.blackboard.clone().unwrap_or_default()),
+        })
+    }
+}

@@ -1,0 +1,86 @@
+//! Decides where a command is sent, and so who must answer it.
+
+use throng_proto::bus::commands::{RoutedCommand, routed_command::What};
+use throng_proto::game::{Outcome, Vector, command::Kind, outcome};
+use throng_spatial::{PlayerId, RegionId, SpaceId, Vec3};
+
+use super::{instance_is_gone, outcome_with};
+use crate::effects::Context;
+use crate::players::Players;
+use crate::routing::RoutingTable;
+
+pub enum CommandRoute {
+    /// To whichever region owns the target NPC.
+    Npc,
+    /// Only to this region, because no other region could recognise a repeat.
+    Region(RegionId),
+    /// To each of these regions, which have not answered yet.
+    Regions(Vec<RegionId>),
+    /// To every node. A node proposes a verdict, the gateway sends that verdict to every node, and then any region
+    /// may answer on behalf of all.
+    World,
+    Coordinator,
+    /// The command is no longer sent, because it has this outcome.
+    Answered(Box<Outcome>),
+}
+
+impl CommandRoute {
+    /// Chooses the route for an order that has been validated.
+    pub fn of(
+        cx: &Context,
+        routing: &RoutingTable,
+        players: &Players,
+        order: &RoutedCommand,
+    ) -> CommandRoute {
+        let answered = |outcome| CommandRoute::Answered(Box::new(outcome));
+        let route_to_point = |space, position: Option<Vector>| {
+            let region = routing.locate(SpaceId(space), Vec3::from(position.unwrap_or_default()).truncate());
+            region.map_or_else(|| answered(instance_is_gone()), CommandRoute::Region)
+        };
+        match kind_of(order) {
+            Some(Kind::Spawn(spawn)) => route_to_point(spawn.space, spawn.position),
+            Some(Kind::Projectile(projectile)) => route_to_point(projectile.space, projectile.position),
+            Some(Kind::Assist(assist)) => match players.regions_near(cx, routing, PlayerId(assist.healed)) {
+                regions if regions.is_empty() => answered(outcome_with(outcome::Result::Applied)),
+                regions => CommandRoute::Regions(regions),
+            },
+            Some(Kind::Door(_) | Kind::WriteWorldFacts(_)) => CommandRoute::World,
+            Some(Kind::CreateInstance(_) | Kind::DestroyInstance(_)) => CommandRoute::Coordinator,
+            _ => CommandRoute::Npc,
+        }
+    }
+
+    /// Records a region's outcome. An assist stays unanswered until all of its regions have applied it.
+    pub fn handle_outcome(&mut self, region: RegionId, outcome: Outcome) {
+        match self {
+            CommandRoute::Answered(_) => return,
+            CommandRoute::Regions(waiting) if outcome.result() == outcome::Result::Applied => {
+                waiting.retain(|&awaited| awaited != region);
+                if !waiting.is_empty() {
+                    return;
+                }
+            }
+            _ => {}
+        }
+        *self = CommandRoute::Answered(Box::new(outcome));
+    }
+
+    /// Stops waiting for `region`, which was an instance that has ended.
+    pub fn handle_instance_ended(&mut self, region: RegionId) {
+        match self {
+            CommandRoute::Region(awaited) if *awaited == region => {
+                self.handle_outcome(region, instance_is_gone())
+            }
+            CommandRoute::Regions(_) => self.handle_outcome(region, outcome_with(outcome::Result::Applied)),
+            _ => {}
+        }
+    }
+}
+
+/// The order's kind of command, or `None` for damage.
+pub fn kind_of(order: &RoutedCommand) -> Option<&Kind> {
+    match &order.what {
+        Some(What::Command(command)) => command.kind.as_ref(),
+        _ => None,
+    }
+}

@@ -1,0 +1,166 @@
+//! The checks on a command that do not need the world's rules.
+
+use std::ops::RangeInclusive;
+
+use throng_proto::bus::commands::routed_command::What;
+use throng_proto::game::command::Kind;
+use throng_proto::game::error::Code;
+use throng_proto::game::{Control, Fact, Life, Order, Projectile, ReadArea, Spawn, Who, control, order, who};
+use throng_spatial::{MAX_COORDINATE_M, Rect, SpaceId, Vec2};
+
+use crate::request_error::{
+    RequestError, check_name, check_number, check_point, check_space, check_vector, require,
+};
+use crate::spaces::Spaces;
+
+/// The most facts that an archetype or a world can declare.
+const MAX_FACTS: usize = 64;
+const MAX_GROUP: u32 = 256;
+const MAX_READ_SIDE_M: f32 = 2000.0;
+const AMOUNTS: RangeInclusive<f32> = 0.0..=f32::MAX;
+/// Durations of up to 30 days, which fit in 32 bits of ticks at any tick rate.
+const SECONDS: RangeInclusive<f32> = 0.0..=2_592_000.0;
+const KNOCKBACK_M: RangeInclusive<f32> = 0.0..=1000.0;
+
+/// Checks a command's fields. `target_space` is the space of the target NPC, if the gateway knows it.
+pub fn validate(spaces: &Spaces, what: &What, target_space: Option<SpaceId>) -> Result<(), RequestError> {
+    let command = match what {
+        What::Command(command) => command,
+        What::Damage(damage) => {
+            check_number("amount", damage.amount, AMOUNTS)?;
+            check_number("threat", damage.threat.unwrap_or(0.0), AMOUNTS)?;
+            return validate_life("the target", damage.target);
+        }
+    };
+    let kind = command.kind.as_ref();
+    let kind = kind
+        .ok_or_else(|| RequestError::new(Code::Invalid, "the command has no kind that this gateway knows"))?;
+    validate_target(kind, command.target)?;
+    match kind {
+        Kind::Reply(_) | Kind::Despawn(_) | Kind::ReadNpc(_) | Kind::DestroyInstance(_) => Ok(()),
+        Kind::WriteFacts(batch) | Kind::WriteWorldFacts(batch) => validate_facts(&batch.facts),
+        Kind::ChangeArchetype(named) | Kind::CreateInstance(named) => check_name(named),
+        Kind::Heal(heal) => check_number("amount", heal.amount, AMOUNTS),
+        Kind::Threat(threat) => {
+            validate_player(threat.player).and(check_number("amount", threat.amount, f32::MIN..=f32::MAX))
+        }
+        Kind::Taunt(taunt) => {
+            validate_player(taunt.player).and(check_number("seconds", taunt.seconds, SECONDS))
+        }
+        Kind::Assist(assist) => validate_player(assist.healer)
+            .and(validate_player(assist.healed))
+            .and(check_number("amount", assist.amount, AMOUNTS)),
+        Kind::Control(control) => validate_control(control),
+        Kind::Order(order) => {
+            let bounds = target_space.and_then(|space| spaces.bounds(space));
+            validate_order(order, bounds.unwrap_or_else(|| spaces.widest_bounds()))
+        }
+        Kind::ReadArea(area) => validate_area(spaces, area),
+        Kind::Spawn(spawn) => validate_spawn(spaces, spawn),
+        Kind::Projectile(projectile) => validate_projectile(spaces, projectile),
+        Kind::Door(door) => check_space(spaces, SpaceId(door.space)).and(check_name(&door.name)),
+    }
+}
+
+fn validate_target(kind: &Kind, target: Option<Life>) -> Result<(), RequestError> {
+    match kind {
+        Kind::WriteWorldFacts(_)
+        | Kind::ReadArea(_)
+        | Kind::Spawn(_)
+        | Kind::Projectile(_)
+        | Kind::Assist(_)
+        | Kind::Door(_)
+        | Kind::CreateInstance(_)
+        | Kind::DestroyInstance(_) => require(target.is_none(), "this kind of command takes no target"),
+        Kind::ReadNpc(_) => require(target.is_some_and(|target| target.npc != 0), "the target needs an NPC"),
+        _ => validate_life("the target", target),
+    }
+}
+
+fn validate_life(field: &str, life: Option<Life>) -> Result<(), RequestError> {
+    if life.is_some_and(|life| life.npc != 0 && life.life != 0) {
+        return Ok(());
+    }
+    Err(RequestError::new(Code::Invalid, format!("{field} needs an NPC and a life")))
+}
+
+fn validate_player(id: u64) -> Result<(), RequestError> {
+    require(id != 0, "a player's id cannot be 0")
+}
+
+fn validate_facts(facts: &[Fact]) -> Result<(), RequestError> {
+    let invalid = |message| Err(RequestError::new(Code::Invalid, message));
+    if !(1..=MAX_FACTS).contains(&facts.len()) {
+        return invalid(format!("a batch must hold from 1 to {MAX_FACTS} facts"));
+    }
+    for (index, fact) in facts.iter().enumerate() {
+        check_name(&fact.name)?;
+        if fact.value.is_none() {
+            return invalid(format!("the fact {:?} has no value", fact.name));
+        } else if facts[..index].iter().any(|earlier| earlier.name.eq_ignore_ascii_case(&fact.name)) {
+            return invalid(format!("the fact {:?} is in the batch twice", fact.name));
+        }
+    }
+    Ok(())
+}
+
+fn validate_control(control: &Control) -> Result<(), RequestError> {
+    require(control.kind() != control::Kind::Unspecified, "the effect has no kind that this gateway knows")?;
+    check_number("seconds", control.seconds, SECONDS)?;
+    check_number("strength", control.strength, 0.0..=1.0)?;
+    check_number("distance", control.distance, KNOCKBACK_M)?;
+    if control.kind() == control::Kind::Knockback || control.from.is_some() {
+        // `from` is not checked against the space's bounds: a blast beyond the edge may throw an NPC inwards.
+        check_point("from", control.from, Rect::around(Vec2::ZERO, MAX_COORDINATE_M))?;
+    }
+    Ok(())
+}
+
+fn validate_order(order: &Order, bounds: Rect) -> Result<(), RequestError> {
+    check_number("timeout_s", order.timeout_s, SECONDS)?;
+    match order.kind {
+        None => Err(RequestError::new(Code::Invalid, "the order has no kind that this gateway knows")),
+        Some(order::Kind::Stay(_) | order::Kind::Release(_)) => Ok(()),
+        Some(order::Kind::GoTo(goal)) => check_point("go_to", Some(goal), bounds).map(drop),
+        Some(order::Kind::Follow(player)) => validate_player(player),
+        Some(order::Kind::Attack(Who { kind: Some(who::Kind::Player(player)) })) => validate_player(player),
+        Some(order::Kind::Attack(Who { kind: Some(who::Kind::Npc(life)) })) => {
+            validate_life("the victim", Some(life))
+        }
+        Some(order::Kind::Attack(Who { kind: None })) => {
+            Err(RequestError::new(Code::Invalid, "the victim is missing"))
+        }
+    }
+}
+
+/// The area may extend beyond its space, but must overlap the space.
+fn validate_area(spaces: &Spaces, area: &ReadArea) -> Result<(), RequestError> {
+    let bounds = check_space(spaces, SpaceId(area.space))?;
+    let rect = Rect {
+        min: check_vector("min", area.min)?.truncate(),
+        max: check_vector("max", area.max)?.truncate(),
+    };
+    let sides_m = rect.size().clamp(Vec2::MIN, Vec2::MAX);
+    check_number("max.x less min.x", sides_m.x, 0.0..=MAX_READ_SIDE_M)?;
+    check_number("max.y less min.y", sides_m.y, 0.0..=MAX_READ_SIDE_M)?;
+    if !rect.overlaps(bounds) {
+        check_point("min", area.min, bounds)?;
+    }
+    Ok(())
+}
+
+fn validate_spawn(spaces: &Spaces, spawn: &Spawn) -> Result<(), RequestError> {
+    check_name(&spawn.archetype)?;
+    check_point("position", spawn.position, check_space(spaces, SpaceId(spawn.space))?)?;
+    check_vector("heading", Some(spawn.heading.unwrap_or_default()))?;
+    check_number("size", spawn.size as f32, 0.0..=MAX_GROUP as f32)?;
+    check_number("lifetime_s", spawn.lifetime_s, SECONDS)
+}
+
+fn validate_projectile(spaces: &Spaces, projectile: &Projectile) -> Result<(), RequestError> {
+    check_name(&projectile.archetype)?;
+    check_point("position", projectile.position, check_space(spaces, SpaceId(projectile.space))?)?;
+    let heading = check_vector("heading", projectile.heading)?.truncate();
+    require(heading.try_normalize().is_some(), "heading must point some way over the ground")?;
+    check_number("damage", projectile.damage.unwrap_or(0.0), AMOUNTS)
+}

@@ -1,0 +1,223 @@
+//! The game servers connected to this gateway, and the response that each receives at the next tick.
+
+mod responses;
+mod server_view;
+
+use std::collections::BTreeMap;
+
+use throng_proto::game::{self, Attack, Hello, Nearby, PlayResponse, View, Welcome};
+use throng_spatial::{PlayerId, Tick, TickRate};
+use throng_wire::MAX_NAME_BYTES;
+use tonic::Status;
+
+use self::server_view::ServerView;
+pub use self::server_view::describe;
+use crate::client_directory::ClientDirectory;
+use crate::effects::{Context, Output, StreamId};
+use crate::frame_merger::{FrameMerger, Occlusion};
+use crate::players::Players;
+use crate::world_info::WorldInfo;
+
+const MAX_GAME_SERVERS: usize = 256;
+const MAX_NEARBY_M: f32 = 2000.0;
+/// The most errors in one tick's response: one full batch's worth, however many bad batches a game server sends.
+const MAX_ERRORS: usize = 16_384;
+const STALE_ATTACK_US: u64 = 1_000_000;
+
+pub struct GameServer {
+    /// The source id: a hash of the game server's name, which identifies the sender of its commands.
+    pub source: u64,
+    pub response: PlayResponse,
+    nearby_m: f32,
+    /// A view for each player that the game server reports, if its `Hello` asked for nearby NPCs.
+    nearby_views: BTreeMap<PlayerId, ServerView>,
+    /// A view for each player whose client the game server relays to.
+    relay_views: BTreeMap<PlayerId, ServerView>,
+}
+
+#[derive(Default)]
+pub struct GameServers {
+    game_servers: BTreeMap<StreamId, GameServer>,
+}
+
+impl GameServers {
+    pub fn count(&self) -> usize {
+        self.game_servers.len()
+    }
+
+    pub fn get(&mut self, stream: StreamId) -> Option<&mut GameServer> {
+        self.game_servers.get_mut(&stream)
+    }
+
+    /// The connected game server with this source id.
+    pub fn by_source(&mut self, source: u64) -> Option<&mut GameServer> {
+        self.all().find(|server| server.source == source)
+    }
+
+    pub fn all(&mut self) -> impl Iterator<Item = &mut GameServer> {
+        self.game_servers.values_mut()
+    }
+
+    /// Adds the items to the same list of every game server's response.
+    pub fn send_to_all<T: Clone>(&mut self, items: &[T], list: fn(&mut PlayResponse) -> &mut Vec<T>) {
+        self.all().for_each(|server| list(&mut server.response).extend_from_slice(items));
+    }
+
+    pub fn open(
+        &mut self,
+        cx: &mut Context,
+        merger: &mut FrameMerger,
+        client_directory: &mut ClientDirectory,
+        stream: StreamId,
+        hello: &Hello,
+    ) -> Result<(), Status> {
+        if !(1..=MAX_NAME_BYTES).contains(&hello.name.len()) {
+            return Err(Status::invalid_argument(format!(
+                "Hello.name must be from 1 to {MAX_NAME_BYTES} bytes"
+            )));
+        } else if !(0.0..=MAX_NEARBY_M).contains(&hello.nearby_m) {
+            return Err(Status::invalid_argument(format!("Hello.nearby_m must be from 0 to {MAX_NEARBY_M}")));
+        } else if self.game_servers.len() >= MAX_GAME_SERVERS {
+            return Err(Status::resource_exhausted(format!(
+                "the gateway has {MAX_GAME_SERVERS} game servers, which is its limit"
+            )));
+        }
+        let source = source_of(&hello.name);
+        if let Some((&old, _)) = self.game_servers.iter().find(|(_, server)| server.source == source) {
+            self.close(cx, merger, old);
+            cx.effects.outputs.push(Output::CloseGame(
+                old,
+                Status::aborted("another game server has connected with this name"),
+            ));
+        }
+        // Flush pending events to the existing game servers first. The new server's initial events already cover
+        // them.
+        self.send_to_all(&client_directory.take_events(), |response| &mut response.clients);
+        let response = PlayResponse {
+            welcome: Some(welcome(cx.world_info)),
+            clients: client_directory.initial_events().collect(),
+            instances: cx.world_info.spaces.instances().collect(),
+            doors: cx.world_info.spaces.written_doors().collect(),
+            ..PlayResponse::default()
+        };
+        let (nearby_views, relay_views) = Default::default();
+        self.game_servers.insert(
+            stream,
+            GameServer { source, response, nearby_m: hello.nearby_m, nearby_views, relay_views },
+        );
+        Ok(())
+    }
+
+    pub fn close(&mut self, cx: &Context, merger: &mut FrameMerger, stream: StreamId) {
+        let Some(GameServer { nearby_views, relay_views, .. }) = self.game_servers.remove(&stream) else {
+            return;
+        };
+        nearby_views
+            .values()
+            .chain(relay_views.values())
+            .for_each(|server_view| server_view.close(cx, merger));
+    }
+
+    pub fn resend_welcome(&mut self, world_info: &WorldInfo) {
+        self.all().for_each(|server| server.response.welcome = Some(welcome(world_info)));
+    }
+
+    /// Updates each game server's views, which asks regions for the NPCs around each player.
+    pub fn update_views(&mut self, cx: &Context, merger: &mut FrameMerger, players: &Players) {
+        for GameServer { source, nearby_m, nearby_views, relay_views, .. } in self.all() {
+            for (server_views, half_width_m) in
+                [(nearby_views, *nearby_m), (relay_views, cx.world_info.summary.view_m)]
+            {
+                for (&id, server_view) in server_views {
+                    match players.get(id).filter(|player| player.reporter == Some(*source)) {
+                        Some(player) => server_view.update(cx, merger, player.view_origin, half_width_m),
+                        None => server_view.is_wanted = false,
+                    }
+                }
+            }
+        }
+    }
+
+    /// Sends each game server its accumulated response, split into several if too large.
+    pub fn respond(&mut self, cx: &mut Context, merger: &mut FrameMerger) {
+        for (&stream, server) in &mut self.game_servers {
+            let mut whole = PlayResponse { tick: cx.now.0, ..std::mem::take(&mut server.response) };
+            whole.attacks.retain(|attack| is_fresh(attack, cx.world_info.rate, cx.now_us));
+            whole.views = take_changes(cx, merger, &mut server.relay_views);
+            whole.nearby = take_changes(cx, merger, &mut server.nearby_views)
+                .into_iter()
+                .filter(|view| !(view.npcs.is_empty() && view.left.is_empty()))
+                .map(|View { player, npcs, left, .. }| Nearby { player, npcs, left })
+                .collect();
+            let parts = responses::split(whole).into_iter();
+            cx.effects.outputs.extend(parts.map(|part| Output::Game(stream, Box::new(part))));
+        }
+    }
+}
+
+impl GameServer {
+    /// Opens the views that a player's report asks for, and marks the others for closing.
+    pub fn watch(&mut self, merger: &mut FrameMerger, report: &game::Player) {
+        let view_kinds = [
+            (&mut self.nearby_views, self.nearby_m > 0.0, Occlusion::Ignored),
+            (&mut self.relay_views, report.relay, Occlusion::ByWalls),
+        ];
+        for (server_views, is_wanted, occlusion) in view_kinds {
+            match server_views.get_mut(&PlayerId(report.id)) {
+                Some(server_view) => server_view.is_wanted = is_wanted,
+                None if is_wanted => {
+                    _ = server_views.insert(PlayerId(report.id), ServerView::new(merger, occlusion))
+                }
+                None => {}
+            }
+        }
+    }
+
+    pub fn add_error(&mut self, error: game::Error) {
+        if self.response.errors.len() < MAX_ERRORS {
+            self.response.errors.push(error);
+        }
+    }
+}
+
+/// Whether an attack is recent enough to send at world time `now_us`.
+pub fn is_fresh(attack: &Attack, rate: TickRate, now_us: u64) -> bool {
+    now_us.saturating_sub(rate.start_us(Tick(attack.tick))) < STALE_ATTACK_US
+}
+
+fn take_changes(
+    cx: &Context,
+    merger: &mut FrameMerger,
+    server_views: &mut BTreeMap<PlayerId, ServerView>,
+) -> Vec<View> {
+    let mut views = Vec::new();
+    server_views.retain(|&player, server_view| {
+        views.extend(server_view.take_changes(cx, merger, player));
+        if !server_view.is_wanted {
+            server_view.close(cx, merger);
+        }
+        server_view.is_wanted
+    });
+    views
+}
+
+fn welcome(world_info: &WorldInfo) -> Welcome {
+    let (catalog, bounds) = (world_info.catalog(), world_info.spaces.first_bounds());
+    Welcome {
+        world: world_info.summary.name.clone(),
+        tick_hz: world_info.summary.tick_hz,
+        min: Some(bounds.min.extend(0.0).into()),
+        max: Some(bounds.max.extend(0.0).into()),
+        maps: catalog.maps.iter().map(|map| map.heading.clone().unwrap_or_default()).collect(),
+        archetypes: catalog.kinds.clone(),
+        factions: catalog.factions.clone(),
+        settings: catalog.settings.clone(),
+        cluster_id: world_info.origin_unix_us,
+    }
+}
+
+/// Hashes a game server's name with FNV-1a. The hash is stored in logs with each command, so it can never change.
+fn source_of(name: &str) -> u64 {
+    name.bytes()
+        .fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}

@@ -1,0 +1,125 @@
+//! A game server's view of the NPCs around one of its players.
+
+use throng_proto::game::{self, Npc, View, fact::Value};
+use throng_spatial::{PlayerId, SpaceId};
+use throng_wire::{EntityId, Fact, FactValue};
+
+use crate::effects::Context;
+use crate::frame_merger::{FrameMerger, Occlusion, ViewOrigin};
+use crate::player_view::{PlayerView, ViewMove};
+use crate::scene::{DirtyMask, Entity, SlotChange};
+
+/// The most NPCs in one `View` message. Even with the longest names and every public fact, the message stays under
+/// a megabyte.
+const NPCS_PER_PART: usize = 1024;
+
+pub struct ServerView {
+    player_view: PlayerView,
+    /// Once false, every NPC leaves the view and the view is closed.
+    pub is_wanted: bool,
+    is_loading: bool,
+    /// The space and the loading flag that were last sent to the game server.
+    last_sent: Option<(SpaceId, bool)>,
+    /// The id of the NPC that the game server knows in each slot.
+    known: Vec<Option<u64>>,
+}
+
+impl ServerView {
+    pub fn new(merger: &mut FrameMerger, occlusion: Occlusion) -> ServerView {
+        ServerView {
+            player_view: PlayerView::new(merger, occlusion),
+            is_wanted: true,
+            is_loading: true,
+            last_sent: None,
+            known: Vec::new(),
+        }
+    }
+
+    pub fn update(
+        &mut self,
+        cx: &Context,
+        merger: &mut FrameMerger,
+        view_origin: ViewOrigin,
+        half_width_m: f32,
+    ) {
+        self.is_loading |= self.player_view.update(cx, merger, view_origin, half_width_m) != ViewMove::Step;
+    }
+
+    pub fn close(&self, cx: &Context, merger: &mut FrameMerger) {
+        merger.close(&self.player_view.subscription, cx.now);
+    }
+
+    /// Takes the view's changes, split into as many messages as needed. A gRPC stream is reliable, so the changes
+    /// count as acknowledged at once.
+    pub fn take_changes(&mut self, cx: &Context, merger: &mut FrameMerger, player: PlayerId) -> Vec<View> {
+        let Some(ViewOrigin { space, .. }) = self.player_view.view_origin() else { return Vec::new() };
+        if !self.is_wanted {
+            self.player_view.clear(merger, cx.now);
+        }
+        self.is_loading = self.is_loading && !merger.has_all_keyframes(&self.player_view.subscription);
+        let (viewer, entity) = merger.scene.view(self.player_view.subscription.viewer);
+        let state = Some((space, self.is_loading));
+        if std::mem::replace(&mut self.last_sent, state) == state && viewer.changes.is_empty() {
+            return Vec::new();
+        }
+        let blank = View { player: player.0, space: space.0, loading: true, ..View::default() };
+        let (mut parts, mut last, mut left) = (Vec::new(), blank.clone(), Vec::new());
+        self.known.resize(viewer.slot_count(), None);
+        for SlotChange { slot, entity: key, dirty } in std::mem::take(&mut viewer.changes) {
+            if last.npcs.len() == NPCS_PER_PART {
+                parts.push(std::mem::replace(&mut last, blank.clone()));
+            }
+            if dirty.has(DirtyMask::LEFT) {
+                left.extend(self.known[usize::from(slot)].take());
+                viewer.vacate(slot);
+            } else {
+                self.known[usize::from(slot)] = Some(number(entity(key).id()));
+                last.npcs.push(describe(cx, entity(key)));
+            }
+        }
+        parts.push(View { loading: self.is_loading, ..last });
+        parts[0].left = left;
+        parts
+    }
+}
+
+fn number(id: EntityId) -> u64 {
+    match id {
+        EntityId::Npc(id) => id.0,
+        EntityId::Player(id) => id.0,
+    }
+}
+
+/// Converts an entity, which must be an NPC, to the game API's message.
+pub fn describe(cx: &Context, entity: &Entity) -> Npc {
+    let (replicated, summary) = (&entity.replicated, &cx.world_info.summary);
+    let name = |names: &[String], index: u16| names.get(usize::from(index)).cloned().unwrap_or_default();
+    let named = |fact: &Fact| {
+        let value = match fact.value {
+            FactValue::Flag(flag) => Value::Flag(flag),
+            FactValue::Number(number) => Value::Number(number),
+            FactValue::Player(player) => Value::Player(player.unwrap_or_default().0),
+        };
+        game::Fact { name: name(&summary.facts, fact.index), value: Some(value) }
+    };
+    Npc {
+        id: number(entity.id()),
+        life: entity.life,
+        archetype: name(&summary.archetypes, replicated.archetype),
+        action: name(&summary.actions, replicated.action_index),
+        health: replicated.health,
+        space: entity.space.0,
+        position: Some(replicated.motion.position(cx.now).into()),
+        destination: Some(replicated.motion.to().into()),
+        speed: replicated.motion.speed().metres_per_second(),
+        action_tick: replicated.action_since.0,
+        public_facts: replicated
+            .blackboard
+            .iter()
+            .flat_map(|blackboard| &blackboard.facts)
+            .map(named)
+            .collect(),
+        plan_generation: replicated.blackboard.as_ref().map_or(0, |blackboard| blackboard.plan_generation),
+        details: None,
+    }
+}

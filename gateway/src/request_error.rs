@@ -1,0 +1,81 @@
+//! The error for one item of a game server's request, and the checks that several kinds of item share.
+
+use std::ops::RangeInclusive;
+
+use throng_proto::game::error::{Code, Item};
+use throng_proto::game::{Error, Vector};
+use throng_spatial::{MAX_COORDINATE_M, Rect, SpaceId, Vec3};
+use throng_wire::MAX_NAME_BYTES;
+
+use crate::spaces::Spaces;
+
+pub struct RequestError {
+    code: Code,
+    message: String,
+}
+
+impl RequestError {
+    pub fn new(code: Code, message: impl Into<String>) -> RequestError {
+        RequestError { code, message: message.into() }
+    }
+
+    pub fn for_item(self, item: Item) -> Error {
+        Error { code: self.code.into(), message: self.message, item: Some(item) }
+    }
+}
+
+pub fn require(holds: bool, message: &str) -> Result<(), RequestError> {
+    if holds { Ok(()) } else { Err(RequestError::new(Code::Invalid, message)) }
+}
+
+pub fn check_name(name: &str) -> Result<(), RequestError> {
+    if (1..=MAX_NAME_BYTES).contains(&name.len()) {
+        return Ok(());
+    }
+    Err(RequestError::new(Code::Invalid, format!("a name must be from 1 to {MAX_NAME_BYTES} bytes")))
+}
+
+pub fn check_number(field: &str, value: f32, range: RangeInclusive<f32>) -> Result<(), RequestError> {
+    let (least, most) = (*range.start(), *range.end());
+    if !value.is_finite() {
+        Err(RequestError::new(Code::NotANumber, format!("{field} is {value}")))
+    } else if range.contains(&value) {
+        Ok(())
+    } else if most == f32::MAX {
+        Err(RequestError::new(Code::Invalid, format!("{field} is {value}, and must be at least {least}")))
+    } else {
+        Err(RequestError::new(
+            Code::Invalid,
+            format!("{field} is {value}, and must be from {least} to {most}"),
+        ))
+    }
+}
+
+pub fn check_vector(field: &str, vector: Option<Vector>) -> Result<Vec3, RequestError> {
+    match vector.map(Vec3::from) {
+        None => Err(RequestError::new(Code::Invalid, format!("{field} is missing"))),
+        Some(vector) if vector.is_finite() => Ok(vector),
+        Some(vector) => Err(RequestError::new(Code::NotANumber, format!("{field} is {vector}"))),
+    }
+}
+
+/// Checks that a space exists, and returns its bounds.
+pub fn check_space(spaces: &Spaces, space: SpaceId) -> Result<Rect, RequestError> {
+    spaces.bounds(space).ok_or_else(|| {
+        let message = if spaces.may_be_unlisted_instance(space) {
+            format!("the gateway has just started, and has yet to hear whether there is a space {space}")
+        } else {
+            format!("the world has no space {space}")
+        };
+        RequestError::new(Code::OutsideWorld, message)
+    })
+}
+
+pub fn check_point(field: &str, point: Option<Vector>, bounds: Rect) -> Result<Vec3, RequestError> {
+    let (point, Rect { min, max }) = (check_vector(field, point)?, bounds);
+    if bounds.contains(point.truncate()) && point.z.abs() <= MAX_COORDINATE_M {
+        return Ok(point);
+    }
+    let message = format!("{field} {point} is outside the world, which runs from {min} to {max}");
+    Err(RequestError::new(Code::OutsideWorld, message))
+}

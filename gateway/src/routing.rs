@@ -1,0 +1,362 @@
+//! The routing table: maps a position to the regions near it and each region to its node, and sends regions their
+//! presence (the players and watches near them).
+//!
+//! A gateway learns each region's owner from the nodes themselves, so routing works without a coordinator.
+
+use std::collections::BTreeMap;
+
+use bytes::{Bytes, BytesMut};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use throng_proto::bus::{Ownerships, Presence, RegionFrame, RegionPresence, envelope::Body};
+use throng_proto::packed::{Packed, PlayerState, ShownNpc, WatchState};
+use throng_proto::{Address, batches};
+use throng_spatial::{PlayerId, Rect, RegionId, RegionMap, RegionShape, SpaceId, Tick, Vec2};
+
+use crate::effects::Context;
+use crate::scene::Scene;
+use crate::world_info::WorldInfo;
+
+/// [`NearbyRegions`] is computed for a box this much wider than needed, and stays valid until the box has moved
+/// half this distance.
+const NEARBY_SLACK_M: f32 = 24.0;
+/// A region is sent an empty presence for this many ticks after the last player has left, in case a message is
+/// lost.
+const EMPTY_PRESENCE_TICKS: u32 = 3;
+const MAX_OVERHANG_M: f32 = 65_536.0;
+/// One region's presence cannot be split, and must stay under the bus's limit of 1 MiB.
+const MAX_PRESENCE_BYTES: usize = 1_000_000;
+
+struct RegionRoute {
+    /// The region's shape, padded by the border margin.
+    territory: RegionShape,
+    /// The highest epoch received for the region. `node` is the owner in that epoch.
+    epoch: u64,
+    node: Option<u64>,
+    announced_tick: u64,
+    overhang_m: f32,
+    last_frame: u64,
+    /// The `resync` counter in the last accepted frame.
+    last_resync: u32,
+    /// When the last frame arrived, from any owner.
+    last_frame_at: Tick,
+    /// The packed NPCs that viewers received from earlier owners. Set from a takeover until the new owner's first
+    /// frame.
+    shown_npcs: Option<Bytes>,
+    /// The players whose state the region has asked for, however far away they are.
+    followed: Vec<u64>,
+    presence: PendingPresence,
+    send_until: Tick,
+}
+
+/// The players and watches to send to a region at the next tick.
+#[derive(Default)]
+pub struct PendingPresence {
+    pub players: Vec<PlayerState>,
+    pub watches: Vec<WatchState>,
+    /// Incremented to ask the region for keyframes. Unlike the lists, the counter is not cleared on sending.
+    resync: u32,
+}
+
+/// The regions whose NPCs could be near one moving point.
+#[derive(Default)]
+pub struct NearbyRegions {
+    covers: Option<(SpaceId, Rect)>,
+    /// Sorted by id.
+    pub regions: SmallVec<[RegionId; 4]>,
+}
+
+/// Describes a frame that is newer than the region's last frame, and so must be merged.
+pub struct AcceptedFrame {
+    pub space: SpaceId,
+    /// No earlier frame was missed, so each NPC's state directly follows its previous state.
+    pub is_consecutive: bool,
+}
+
+pub struct RoutingTable {
+    regions: Vec<RegionRoute>,
+    indexes: FxHashMap<RegionId, usize>,
+    /// The exact shapes of the regions that are not instances.
+    exact: RegionMap,
+    /// The same regions, padded by the border margin and by the overhang (how far their NPCs are outside them).
+    reach: RegionMap,
+    /// The rectangles in `reach` that have grown since the last tick.
+    grown: Vec<Rect>,
+    /// The regions that have had a takeover since the last tick.
+    taken_over: Vec<RegionId>,
+}
+
+impl RoutingTable {
+    pub fn new(world_info: &WorldInfo) -> RoutingTable {
+        let territory = |shape: RegionShape| RegionShape {
+            rect: shape.rect.padded(world_info.summary.border_margin_m),
+            ..shape
+        };
+        let shapes = world_info.summary.regions.iter().map(|&shape| RegionShape::from(shape));
+        let (exact, reach) =
+            (RegionMap::new(shapes.clone().collect()), RegionMap::new(shapes.map(territory).collect()));
+        let indexes = reach.shapes().iter().enumerate().map(|(index, shape)| (shape.id, index)).collect();
+        let regions = reach.shapes().iter().copied().map(RegionRoute::new).collect();
+        RoutingTable { regions, indexes, exact, reach, grown: Vec::new(), taken_over: Vec::new() }
+    }
+
+    /// An instance is one region, with the id of its space.
+    pub fn add_instance(&mut self, space: SpaceId, rect: Rect) {
+        let id = RegionId(space.0);
+        self.indexes.insert(id, self.regions.len());
+        self.regions.push(RegionRoute::new(RegionShape { id, space, rect, map: 0 }));
+    }
+
+    pub fn remove_instance(&mut self, space: SpaceId) {
+        let Some(index) = self.indexes.remove(&RegionId(space.0)) else { return };
+        self.regions.swap_remove(index);
+        if let Some(moved) = self.regions.get(index) {
+            self.indexes.insert(moved.territory.id, index);
+        }
+    }
+
+    /// The space that contains `region`, or `None` if there is no such region.
+    pub fn space_of(&self, region: RegionId) -> Option<SpaceId> {
+        Some(self.regions[*self.indexes.get(&region)?].territory.space)
+    }
+
+    /// The region that contains a point. Overhang is ignored, so a point always maps to the same region.
+    pub fn locate(&self, space: SpaceId, point: Vec2) -> Option<RegionId> {
+        if space.is_instance() { self.instance(space) } else { self.exact.locate(space, point) }
+    }
+
+    fn instance(&self, space: SpaceId) -> Option<RegionId> {
+        Some(RegionId(space.0)).filter(|region| self.indexes.contains_key(region))
+    }
+
+    /// Every pair of a region and a player that the region follows at any distance.
+    pub fn followed(&self) -> impl Iterator<Item = (RegionId, PlayerId)> {
+        self.regions
+            .iter()
+            .flat_map(|region| region.followed.iter().map(|&player| (region.territory.id, PlayerId(player))))
+    }
+
+    pub fn node(&self, region: RegionId) -> Option<u64> {
+        self.regions[*self.indexes.get(&region)?].node
+    }
+
+    /// When the region's last frame arrived. A region with viewers sends a frame at least once a second.
+    pub fn last_frame_at(&self, region: RegionId) -> Tick {
+        self.indexes.get(&region).map_or(Tick::NEVER, |&index| self.regions[index].last_frame_at)
+    }
+
+    /// The bus address of the region's node, or of the region itself while its node is unknown.
+    pub fn address(&self, region: RegionId) -> Address {
+        self.node(region).map_or(Address::Region(region), Address::Node)
+    }
+
+    /// Records that `node` owns `region` in `epoch`. Returns the region's entry, or `None` if the region is unknown
+    /// or has a later owner.
+    fn record_owner(&mut self, node: u64, region: u32, epoch: u64) -> Option<&mut RegionRoute> {
+        let region = &mut self.regions[*self.indexes.get(&RegionId(region))?];
+        if epoch > region.epoch {
+            (region.epoch, region.node, region.last_frame, region.announced_tick) = (epoch, Some(node), 0, 0);
+            if region.last_frame_at > Tick(0) {
+                region.shown_npcs = Some(Bytes::new());
+                self.taken_over.push(region.territory.id);
+            }
+        }
+        (epoch == region.epoch).then_some(region)
+    }
+
+    pub fn handle_holdings(&mut self, node: u64, holdings: &Ownerships) {
+        for holding in
+            holdings.ownerships.iter().filter(|holding| (0.0..=MAX_OVERHANG_M).contains(&holding.overhang_m))
+        {
+            let Some(region) = self.record_owner(node, holding.region, holding.epoch) else { continue };
+            if holdings.tick < region.announced_tick {
+                continue;
+            }
+            region.announced_tick = holdings.tick;
+            region.followed.clone_from(&holding.followed_players);
+            // A new owner does not know how far its NPCs overhang until it has received `shown_npcs`.
+            if region.shown_npcs.is_some() && holding.overhang_m < region.overhang_m {
+                continue;
+            }
+            let before_m = std::mem::replace(&mut region.overhang_m, holding.overhang_m);
+            let (id, rect) = (region.territory.id, region.territory.rect.padded(holding.overhang_m));
+            if holding.overhang_m != before_m && !region.territory.space.is_instance() {
+                self.reach.resize(id, rect);
+                self.grown.extend((holding.overhang_m > before_m).then_some(rect));
+            }
+        }
+    }
+
+    /// Checks a frame's epoch and sequence number, and requests keyframes if an earlier frame was missed. Returns
+    /// `None` for a frame that is from a replaced owner, duplicated or out of order.
+    pub fn accept(&mut self, cx: &mut Context, node: u64, frame: &RegionFrame) -> Option<AcceptedFrame> {
+        let region = self
+            .record_owner(node, frame.region, frame.epoch)
+            .filter(|region| frame.sequence > region.last_frame)?;
+        (region.last_frame_at, region.shown_npcs) = (cx.now, None);
+        let follows = std::mem::replace(&mut region.last_frame, frame.sequence) == frame.previous;
+        let resyncs = [std::mem::replace(&mut region.last_resync, frame.resync), frame.resync];
+        let is_consecutive = follows && resyncs == [region.presence.resync; 2];
+        let space = region.territory.space;
+        if frame.previous != 0 && !follows {
+            self.resync(cx, frame);
+        }
+        Some(AcceptedFrame { space, is_consecutive })
+    }
+
+    /// Whether `epoch` is the region's latest known epoch. Also records a new owner.
+    pub fn is_current(&mut self, node: u64, region: u32, epoch: u64) -> bool {
+        self.record_owner(node, region, epoch).is_some()
+    }
+
+    /// Asks the frame's region for keyframes, unless an earlier request is still outstanding.
+    pub fn resync(&mut self, cx: &mut Context, frame: &RegionFrame) {
+        if let Some(presence) =
+            self.presence(RegionId(frame.region)).filter(|presence| presence.resync == frame.resync)
+        {
+            presence.resync = presence.resync.wrapping_add(1);
+            cx.effects.stats.resyncs += 1;
+        }
+    }
+
+    /// Updates `nearby` for the box around `centre`. Returns false if the cached list was still valid.
+    pub fn update_nearby(
+        &self,
+        nearby: &mut NearbyRegions,
+        space: SpaceId,
+        centre: Vec2,
+        half_width_m: f32,
+    ) -> bool {
+        if space.is_instance() {
+            let regions = self.instance(space).into_iter().collect();
+            return std::mem::replace(nearby, NearbyRegions { covers: None, regions }).regions
+                != nearby.regions;
+        }
+        let needed = Rect::around(centre, half_width_m + NEARBY_SLACK_M / 2.0);
+        let is_valid = |(cached_space, covered): (SpaceId, Rect)| {
+            cached_space == space
+                && covered.covers(needed)
+                && !self.grown.iter().any(|grown| grown.overlaps(covered))
+        };
+        if nearby.covers.is_some_and(is_valid) {
+            return false;
+        }
+        let covered = Rect::around(centre, half_width_m + NEARBY_SLACK_M);
+        (nearby.covers, nearby.regions) =
+            (Some((space, covered)), self.reach.overlapping(space, covered).collect());
+        nearby.regions.sort_unstable();
+        true
+    }
+
+    /// The presence to send to `region` at the next tick. `None` for an instance that has ended.
+    pub fn presence(&mut self, region: RegionId) -> Option<&mut PendingPresence> {
+        Some(&mut self.regions[*self.indexes.get(&region)?].presence)
+    }
+
+    /// Collects the NPCs that viewers see in each region that was just taken over, in one pass over the scene.
+    fn collect_shown_npcs(&mut self, scene: &Scene) {
+        let mut by_region = FxHashMap::<RegionId, Vec<ShownNpc>>::default();
+        for region in std::mem::take(&mut self.taken_over) {
+            if self.presence(region).is_some_and(|presence| !presence.watches.is_empty()) {
+                by_region.insert(region, Vec::new());
+            }
+        }
+        if by_region.is_empty() {
+            return;
+        }
+        for (region, npc) in scene.shown_npcs() {
+            by_region.entry(region).and_modify(|npcs| npcs.push(npc));
+        }
+        for (region, npcs) in by_region {
+            if let Some(packed) = &mut self.regions[self.indexes[&region]].shown_npcs {
+                *packed = Packed::pack_all(&npcs, &mut BytesMut::new());
+            }
+        }
+    }
+
+    /// Sends each region its pending presence. Every [`NearbyRegions`] must have been updated since the last call,
+    /// because this method clears `grown`.
+    pub fn send_presence(&mut self, cx: &mut Context, scene: &Scene, factions: &[String]) {
+        self.grown.clear();
+        self.collect_shown_npcs(scene);
+        let mut by_node = BTreeMap::<u64, Vec<RegionPresence>>::new();
+        let mut buffer = BytesMut::new();
+        for region in &mut self.regions {
+            let PendingPresence { players, watches, .. } = &region.presence;
+            if !(players.is_empty() && watches.is_empty()) {
+                region.send_until = cx.now.after(1 + EMPTY_PRESENCE_TICKS);
+            }
+            if cx.now < region.send_until {
+                let mut presence = region.presence.take(region.territory.id, factions, &mut buffer);
+                presence.epoch = region.epoch;
+                if let Some(npcs) = &region.shown_npcs {
+                    let room = MAX_PRESENCE_BYTES - presence.players.len() - presence.watches.len();
+                    presence.shown_npcs = npcs.slice(..npcs.len().min(room));
+                    presence.shown_tick = region.last_frame_at.0;
+                }
+                if let Some(node) = region.node {
+                    by_node.entry(node).or_default().push(presence);
+                }
+            }
+        }
+        for (node, regions) in by_node {
+            for regions in batches(regions, max_encoded_len) {
+                cx.send(Address::Node(node), Body::Presence(Presence { tick: cx.now.0, regions }));
+            }
+        }
+    }
+}
+
+impl RegionRoute {
+    fn new(territory: RegionShape) -> RegionRoute {
+        RegionRoute {
+            territory,
+            epoch: 0,
+            node: None,
+            announced_tick: 0,
+            overhang_m: 0.0,
+            last_frame: 0,
+            last_resync: 0,
+            last_frame_at: Tick(0),
+            shown_npcs: None,
+            followed: Vec::new(),
+            presence: PendingPresence::default(),
+            send_until: Tick(0),
+        }
+    }
+}
+
+impl PendingPresence {
+    fn take(&mut self, region: RegionId, factions: &[String], buffer: &mut BytesMut) -> RegionPresence {
+        let PendingPresence { players, watches, resync } = self;
+        watches.sort_unstable_by_key(|watch| watch.id);
+        players.sort_by_key(|player| player.id);
+        players.dedup_by_key(|player| player.id);
+        // Only over ten thousand players near one region exceed the limit. The newest watches are dropped first.
+        while players.len() * PlayerState::BYTES + watches.len() * WatchState::BYTES > MAX_PRESENCE_BYTES {
+            if watches.len() > players.len() {
+                watches.truncate(watches.len() * 15 / 16);
+            } else {
+                players.truncate(players.len() * 15 / 16);
+            }
+        }
+        let last_faction = players.iter().map(|player| usize::from(player.faction)).max().unwrap_or(0);
+        let presence = RegionPresence {
+            region: region.0,
+            resync: *resync,
+            players: Packed::pack_all(players, buffer),
+            watches: Packed::pack_all(watches, buffer),
+            factions: factions[..last_faction].to_vec(),
+            ..RegionPresence::default()
+        };
+        players.clear();
+        watches.clear();
+        presence
+    }
+}
+
+/// An upper bound on the encoded size of `presence`, which is much cheaper to compute than the exact size.
+fn max_encoded_len(presence: &RegionPresence) -> usize {
+    let factions = presence.factions.iter().map(|name| 4 + name.len());
+    64 + presence.watches.len() + presence.players.len() + presence.shown_npcs.len() + factions.sum::<usize>()
+}

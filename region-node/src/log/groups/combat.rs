@@ -1,0 +1,193 @@
+//! Converts an NPC's combat state to and from its stored form.
+
+use throng_proto::log;
+use throng_sim::{AbilityAnimation, Cast, CombatState, DamageShare, NameHash, StatusEffects, Threat};
+use throng_spatial::Tick;
+
+use super::proto_writer::ProtoWriter;
+use crate::convert::{finite, player, read_who, write_share};
+
+/// Writes the fields of a [`log::CombatState`].
+pub fn write(out: &mut ProtoWriter, combat: &CombatState) {
+    combat.target.into_iter().for_each(|target| out.who(1, target));
+    out.number(2, combat.engaged);
+    out.number(3, combat.is_helper);
+    out.number(4, combat.newly_alerted);
+    out.float(5, combat.heaviest_hit);
+    for threat in &combat.threats {
+        out.nested(6, |out| {
+            out.who(1, threat.entity);
+            out.float(2, threat.amount);
+            out.number(3, threat.since.0);
+            out.number(4, threat.aggro_until.0);
+            out.number(5, threat.seen_until.0);
+            out.number(6, threat.deprioritized_until.0);
+            out.tick(7, threat.unknown_deadline);
+        });
+    }
+    out.number(7, combat.alerted_until.0);
+    out.number(8, combat.taunted_until.0);
+    out.number(9, combat.renewed_until.0);
+    out.number(10, combat.yielding_until.0);
+    out.tick(11, combat.unreachable_deadline);
+    out.tick(12, combat.reset_at);
+    out.tick(13, combat.evading);
+    if let Some(Cast { ability, victim, lands_at }) = combat.cast {
+        out.nested(14, |out| {
+            out.fixed(1, ability.0);
+            out.who(2, victim);
+            out.number(3, lands_at.0);
+        });
+    }
+    if let Some(AbilityAnimation { ability, since, until }) = combat.animation {
+        out.nested(15, |out| {
+            out.fixed(1, ability.0);
+            out.number(2, since.0);
+            out.tick(3, until);
+        });
+    }
+    combat.landed.iter().for_each(|key| out.fixed(16, key.0));
+    combat.queued.iter().for_each(|key| out.fixed(17, key.0));
+    for (key, at) in &combat.cooldowns {
+        out.nested(18, |out| {
+            out.fixed(1, key.0);
+            out.number(2, at.0);
+        });
+    }
+    combat.phase.iter().for_each(|key| out.fixed(19, key.0));
+    out.tick(20, combat.status.stunned);
+    out.tick(21, combat.status.rooted);
+    out.tick(22, combat.status.silenced);
+    out.tick(23, combat.status.slowed);
+    out.float(24, combat.status.slow);
+    out.tick(25, combat.status.knocked_back);
+    combat.damage_shares.iter().for_each(|share| out.message(26, &write_share(share)));
+}
+
+pub fn load(stored: &log::CombatState) -> CombatState {
+    let threats = stored.threats.iter().take(CombatState::MAX_OPPONENTS).filter_map(|threat| {
+        Some(Threat {
+            entity: read_who(threat.who)?,
+            amount: finite(threat.amount),
+            since: Tick(threat.since_tick),
+            aggro_until: Tick(threat.provoked_until_tick),
+            seen_until: Tick(threat.seen_until_tick),
+            deprioritized_until: Tick(threat.deprioritized_until_tick),
+            unknown_deadline: threat.unknown_tick.map(Tick),
+        })
+    });
+    let cast = stored.cast.and_then(|cast| {
+        Some(Cast {
+            ability: NameHash(cast.ability),
+            victim: read_who(cast.victim)?,
+            lands_at: Tick(cast.lands_tick),
+        })
+    });
+    let animation = stored.animation.map(|animation| AbilityAnimation {
+        ability: NameHash(animation.ability),
+        since: Tick(animation.since_tick),
+        until: animation.until_tick.map(Tick),
+    });
+    let shares = stored.shares.iter().map(|it| DamageShare {
+        entity: read_who(it.who),
+        owner: player(it.owner),
+        damage: finite(it.damage),
+    });
+    CombatState {
+        target: read_who(stored.target),
+        engaged: stored.engaged,
+        is_helper: stored.is_helper,
+        newly_alerted: stored.newly_alerted,
+        heaviest_hit: finite(stored.heaviest_hit),
+        threats: threats.collect(),
+        alerted_until: Tick(stored.alerted_until_tick),
+        taunted_until: Tick(stored.taunted_until_tick),
+        renewed_until: Tick(stored.renewed_until_tick),
+        yielding_until: Tick(stored.yielding_until_tick),
+        unreachable_deadline: stored.unreachable_deadline_tick.map(Tick),
+        reset_at: stored.reset_tick.map(Tick),
+        evading: stored.evading_tick.map(Tick),
+        cast,
+        animation,
+        landed: stored.landed.map(NameHash),
+        queued: stored.queued.iter().copied().map(NameHash).collect(),
+        cooldowns: stored
+            .cooldowns
+            .iter()
+            .map(|cooldown| (NameHash(cooldown.name), Tick(cooldown.tick)))
+            .collect(),
+        phase: stored.phase.map(NameHash),
+        status: StatusEffects {
+            stunned: stored.stunned_tick.map(Tick),
+            rooted: stored.rooted_tick.map(Tick),
+            silenced: stored.silenced_tick.map(Tick),
+            slowed: stored.slowed_tick.map(Tick),
+            slow: finite(stored.slow).clamp(0.0, 1.0),
+            knocked_back: stored.thrown_tick.map(Tick),
+        },
+        damage_shares: shares.collect(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use prost::Message;
+    use throng_sim::EntityRef;
+    use throng_spatial::{NpcId, PlayerId};
+
+    use super::*;
+
+    #[test]
+    fn every_field_is_read_as_it_was_written() {
+        let (player, npc, at) =
+            (EntityRef::Player(PlayerId(1)), EntityRef::Npc(NpcId(u64::MAX), 2), |tick| Some(Tick(tick)));
+        let threat = |who| Threat {
+            entity: who,
+            amount: 3.0,
+            since: Tick(4),
+            aggro_until: Tick(5),
+            seen_until: Tick::NEVER,
+            deprioritized_until: Tick(6),
+            unknown_deadline: at(0),
+        };
+        let combat = CombatState {
+            target: Some(npc),
+            engaged: true,
+            is_helper: false,
+            newly_alerted: true,
+            heaviest_hit: 7.0,
+            threats: [player, npc].map(threat).into_iter().collect(),
+            alerted_until: Tick(8),
+            taunted_until: Tick(9),
+            renewed_until: Tick(10),
+            unreachable_deadline: at(11),
+            reset_at: at(12),
+            evading: at(13),
+            yielding_until: Tick(14),
+            cast: Some(Cast { ability: NameHash(15), victim: player, lands_at: Tick(16) }),
+            animation: Some(AbilityAnimation { ability: NameHash(17), since: Tick(18), until: at(19) }),
+            landed: Some(NameHash(0)),
+            queued: vec![NameHash(20), NameHash(21)],
+            cooldowns: [(NameHash(22), Tick(23)), (NameHash(24), Tick::NEVER)].into_iter().collect(),
+            phase: Some(NameHash(25)),
+            status: StatusEffects {
+                stunned: at(26),
+                rooted: at(27),
+                silenced: at(28),
+                slowed: at(29),
+                slow: 0.5,
+                knocked_back: at(30),
+            },
+            // Enough shares that the length prefix takes three bytes.
+            damage_shares: vec![
+                DamageShare { entity: Some(npc), owner: Some(PlayerId(31)), damage: 32.0 };
+                1000
+            ],
+        };
+        for combat in [CombatState { is_helper: true, ..CombatState::default() }, combat] {
+            let mut bytes = Vec::new();
+            ProtoWriter(&mut bytes).nested(16, |out| write(out, &combat));
+            assert_eq!(load(&log::Npc::decode(&bytes[..]).unwrap().combat.unwrap()), combat);
+        }
+    }
+}

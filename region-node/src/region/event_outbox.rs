@@ -1,0 +1,216 @@
+//! Sends game servers deaths, durable events and command outcomes, each only after it is stored. Transient events are
+//! sent from here too, without being stored.
+
+use std::collections::BTreeMap;
+
+use prost::Message;
+use throng_proto::bus::{Deaths, Events, Outcomes, envelope::Body, outcomes::Outcome};
+use throng_proto::game::{Death, Event, Life, event};
+use throng_proto::log::Changes;
+use throng_proto::{Address, batches};
+use throng_spatial::{RegionId, Tick};
+
+use crate::effects::Context;
+use crate::log::StoredRegion;
+
+/// With this many unacknowledged deaths or order endings, or unsent outcomes, a region takes no more commands. Other
+/// events over this limit are dropped.
+const MAX_WAITING: usize = 16_384;
+const REPEAT_S: f32 = 1.0;
+/// A phase or signal event expires after this long. It is useless by then, and a game server that never acknowledges
+/// events must not block the region.
+const EVENT_EXPIRY_S: f32 = 300.0;
+/// An order's ending expires after this long. Only the game server that gave the order receives it, and that server may
+/// never come back.
+const ORDER_EXPIRY_S: f32 = 3600.0;
+
+#[derive(Default)]
+struct Batch {
+    deaths: Vec<Death>,
+    events: Vec<Event>,
+    /// By gateway, game server and command, so that the retries of a long stall do not pile up.
+    outcomes: BTreeMap<(u64, u64, u64), Outcome>,
+}
+
+pub struct EventOutbox {
+    region: RegionId,
+    epoch: u64,
+    unwritten: Batch,
+    writing: Batch,
+    /// Deaths that are stored, and not yet acknowledged by a game server.
+    deaths: BTreeMap<(u64, u32), Death>,
+    /// Deaths that are acknowledged, and not yet removed from the log.
+    acknowledged_deaths: Vec<Life>,
+    /// Events that are stored, and not yet acknowledged, by id.
+    events: BTreeMap<u64, Event>,
+    acknowledged_events: Vec<u64>,
+    events_issued: u32,
+    /// The value that `events_issued` starts from at the region's first event. It is random, so that a cluster on a
+    /// fresh store does not reuse ids that a game server remembers from an earlier cluster.
+    first_event_number: u32,
+    /// How many unacknowledged events are order endings.
+    orders_ended: usize,
+    transient_events: Vec<Event>,
+    repeat_at: Tick,
+}
+
+impl EventOutbox {
+    pub fn restore(cx: &Context, region: RegionId, epoch: u64, stored: &mut StoredRegion) -> EventOutbox {
+        EventOutbox {
+            region,
+            epoch,
+            unwritten: Batch::default(),
+            writing: Batch::default(),
+            deaths: std::mem::take(&mut stored.deaths),
+            acknowledged_deaths: Vec::new(),
+            orders_ended: stored.events.values().filter(|event| ends_order(event)).count(),
+            events: std::mem::take(&mut stored.events),
+            acknowledged_events: Vec::new(),
+            events_issued: stored.events_issued,
+            first_event_number: cx.node as u32,
+            transient_events: Vec::new(),
+            repeat_at: Tick(0),
+        }
+    }
+
+    pub fn has_room(&self) -> bool {
+        self.unwritten.outcomes.len() < MAX_WAITING
+            && self.deaths.len() + self.unwritten.deaths.len() < MAX_WAITING
+            && self.orders_ended < MAX_WAITING
+    }
+
+    /// Gives the event an id, and queues it for the next append.
+    pub fn add_durable_event(&mut self, event: Event) {
+        if ends_order(&event) || self.events.len() + self.unwritten.events.len() < MAX_WAITING {
+            let last = if self.events_issued == 0 { self.first_event_number } else { self.events_issued };
+            self.events_issued = last.checked_add(1).unwrap_or(1);
+            self.orders_ended += usize::from(ends_order(&event));
+            let id = u64::from(self.region.0) << u32::BITS | u64::from(self.events_issued);
+            self.unwritten.events.push(Event { id, ..event });
+        }
+    }
+
+    pub fn add_transient_event(&mut self, event: Event) {
+        if self.transient_events.len() < MAX_WAITING {
+            self.transient_events.push(event);
+        }
+    }
+
+    pub fn send_transient_events(&mut self, cx: &mut Context) {
+        let events = std::mem::take(&mut self.transient_events);
+        batches(events, Message::encoded_len).for_each(|events| self.announce_events(cx, events));
+    }
+
+    pub fn acknowledge_event(&mut self, id: u64) {
+        if let Some(event) = self.events.remove(&id) {
+            self.orders_ended -= usize::from(ends_order(&event));
+            self.acknowledged_events.push(id);
+        }
+    }
+
+    pub fn add_death(&mut self, death: Death) {
+        self.unwritten.deaths.push(death);
+    }
+
+    pub fn add_outcome(&mut self, gateway: u64, outcome: Outcome) {
+        let command = outcome.outcome.as_ref().map_or(0, |outcome| outcome.command);
+        self.unwritten.outcomes.insert((gateway, outcome.source, command), outcome);
+    }
+
+    pub fn acknowledge_death(&mut self, life: Life) {
+        if self.deaths.remove(&(life.npc, life.life)).is_some() {
+            self.acknowledged_deaths.push(life);
+        }
+    }
+
+    /// Whether game servers have acknowledged every death and durable event, with nothing left to write.
+    pub fn is_fully_acknowledged(&self) -> bool {
+        self.is_delivered()
+            && self.writing.deaths.is_empty()
+            && self.writing.events.is_empty()
+            && !self.has_pending()
+    }
+
+    fn is_delivered(&self) -> bool {
+        self.deaths.is_empty() && self.events.is_empty()
+    }
+
+    pub fn has_pending(&self) -> bool {
+        !(self.unwritten.deaths.is_empty()
+            && self.unwritten.outcomes.is_empty()
+            && self.unwritten.events.is_empty()
+            && self.acknowledged_deaths.is_empty()
+            && self.acknowledged_events.is_empty())
+    }
+
+    pub fn write(&mut self, changes: &mut Changes, is_checkpoint: bool) {
+        // A repair's checkpoint replaces an append that was never stored, and so keeps that append's batch.
+        self.writing.deaths.append(&mut self.unwritten.deaths);
+        self.writing.events.append(&mut self.unwritten.events);
+        self.writing.outcomes.append(&mut self.unwritten.outcomes);
+        changes.acknowledged_deaths = std::mem::take(&mut self.acknowledged_deaths);
+        changes.deaths.extend(self.writing.deaths.iter().cloned());
+        changes.acknowledged_events = std::mem::take(&mut self.acknowledged_events);
+        changes.events.extend(self.writing.events.iter().cloned());
+        changes.events_issued = self.events_issued;
+        if is_checkpoint {
+            changes.events.extend(self.events.values().cloned());
+            changes.deaths.extend(self.deaths.values().cloned());
+        }
+    }
+
+    pub fn commit(&mut self, cx: &mut Context) {
+        let Batch { deaths, events, outcomes } = std::mem::take(&mut self.writing);
+        let outcomes: Vec<_> =
+            outcomes.into_iter().map(|((gateway, ..), outcome)| (gateway, outcome)).collect();
+        for same_gateway in outcomes.chunk_by(|a, b| a.0 == b.0) {
+            for outcomes in
+                batches(same_gateway.iter().map(|(_, outcome)| outcome.clone()), Message::encoded_len)
+            {
+                cx.send(Address::Gateway(same_gateway[0].0), Body::Outcomes(Outcomes { outcomes }));
+            }
+        }
+        if self.is_delivered() {
+            self.repeat_at = cx.after(REPEAT_S);
+        }
+        self.send_transient_events(cx);
+        self.events.extend(events.iter().map(|event| (event.id, event.clone())));
+        batches(events, Message::encoded_len).for_each(|events| self.announce_events(cx, events));
+        self.deaths.extend(deaths.iter().map(|death| (death.key(), death.clone())));
+        batches(deaths, Message::encoded_len).for_each(|deaths| self.announce_deaths(cx, deaths));
+    }
+
+    pub fn handle_timeout(&mut self, cx: &mut Context) {
+        if cx.now < self.repeat_at || self.is_delivered() {
+            return;
+        }
+        self.repeat_at = cx.after(REPEAT_S);
+        let has_expired = |event: &&Event| {
+            let expiry_s = if ends_order(event) { ORDER_EXPIRY_S } else { EVENT_EXPIRY_S };
+            cx.now > Tick(event.tick).after(cx.world.rules.rate.ticks(expiry_s))
+        };
+        let expired: Vec<u64> = self.events.values().filter(has_expired).map(|event| event.id).collect();
+        expired.into_iter().for_each(|id| self.acknowledge_event(id));
+        // Repeat everything, not only the first batch, or items that wait for an absent game server would block the
+        // rest.
+        batches(self.deaths.values().cloned(), Message::encoded_len)
+            .for_each(|deaths| self.announce_deaths(cx, deaths));
+        batches(self.events.values().cloned(), Message::encoded_len)
+            .for_each(|events| self.announce_events(cx, events));
+    }
+
+    fn announce_events(&self, cx: &mut Context, events: Vec<Event>) {
+        cx.send(
+            Address::AllGateways,
+            Body::Events(Events { region: self.region.0, epoch: self.epoch, events }),
+        );
+    }
+
+    fn announce_deaths(&self, cx: &mut Context, deaths: Vec<Death>) {
+        cx.send(Address::AllGateways, Body::Deaths(Deaths { region: self.region.0, deaths }));
+    }
+}
+
+fn ends_order(event: &Event) -> bool {
+    matches!(event.kind, Some(event::Kind::OrderEnded(_)))
+}

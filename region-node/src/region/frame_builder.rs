@@ -1,0 +1,81 @@
+//! Splits a region's updates for a gateway into frames that each fit a bus message.
+
+use bytes::BytesMut;
+use throng_proto::bus::{Blackboard, RegionFrame, region_frame::View};
+use throng_proto::game::Attack;
+use throng_proto::packed::{NpcState, Packed};
+
+/// A new frame is started once the last may be this large. The view that crosses the limit can add 200 KB at most.
+const PART_BYTES: usize = 128 * 1024;
+/// An upper bound on the encoded size of an attack, and of a frame's own fields.
+const ITEM_BYTES: usize = 264;
+
+/// An upper bound on a frame's encoded size, which is much cheaper than measuring the frame.
+pub fn max_encoded_bytes(frame: &RegionFrame) -> usize {
+    let rest = frame.views.iter().map(view_bytes).chain(frame.blackboards.iter().map(blackboard_bytes));
+    ITEM_BYTES * (1 + frame.attacks.len()) + frame.npcs.len() + rest.sum::<usize>()
+}
+
+fn blackboard_bytes(blackboard: &Blackboard) -> usize {
+    12 + 20 * blackboard.facts.len()
+}
+
+fn view_bytes(view: &View) -> usize {
+    32 + 8 * (view.entered.len() + view.left.len() + view.gone.len() + view.handed_off.len())
+}
+
+/// Builds one tick's frames for one gateway. The builder is reused, to keep its buffers.
+#[derive(Default)]
+pub struct FrameBuilder {
+    frames: Vec<RegionFrame>,
+    /// The packed NPC records of the last frame.
+    npcs: BytesMut,
+    last_bytes: usize,
+}
+
+impl FrameBuilder {
+    pub fn drain(&mut self) -> impl Iterator<Item = RegionFrame> {
+        self.close_last();
+        self.frames.drain(..)
+    }
+
+    fn close_last(&mut self) {
+        if let Some(last) = self.frames.last_mut() {
+            last.npcs = self.npcs.split().freeze();
+        }
+    }
+
+    #[inline]
+    pub fn add_npc(&mut self, (mut state, blackboard): (NpcState, Option<Blackboard>)) {
+        let frame = self.with_room(NpcState::BYTES + blackboard.as_ref().map_or(0, blackboard_bytes));
+        if let Some(blackboard) = blackboard {
+            frame.blackboards.push(blackboard);
+            state.blackboard = frame.blackboards.len() as u16;
+        }
+        state.pack(&mut self.npcs);
+    }
+
+    pub fn add_view(&mut self, view: View) {
+        self.with_room(view_bytes(&view)).views.push(view);
+    }
+
+    pub fn add_attack(&mut self, attack: Attack) {
+        self.with_room(ITEM_BYTES).attacks.push(attack);
+    }
+
+    /// Ensures that there is a frame to send, even an empty frame.
+    pub fn keep_alive(&mut self) {
+        self.with_room(0);
+    }
+
+    #[inline]
+    fn with_room(&mut self, bytes: usize) -> &mut RegionFrame {
+        if self.frames.is_empty() || self.last_bytes > PART_BYTES {
+            self.close_last();
+            self.frames.push(RegionFrame::default());
+            self.last_bytes = 0;
+        }
+        self.last_bytes += bytes;
+        self.frames.last_mut().expect("one was just pushed")
+    }
+}

@@ -1,0 +1,153 @@
+//! Exchanges ghosts and hits with neighbouring regions, so that NPCs can see, help and fight one another across a
+//! border. A ghost is a read-only copy of another region's NPC.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use throng_proto::Address;
+use throng_proto::bus::{Ghosts, envelope::Body, ghosts};
+use throng_sim::{Ghost, NpcHit, Rules, Simulation};
+use throng_spatial::{NpcId, Rect, RegionId, RegionShape, Tick};
+
+use super::overhangs::Overhangs;
+use crate::convert::{self, finite, life, player, read_who, write_who};
+use crate::effects::Context;
+
+/// The most ghosts, and the most hits, in one message. This keeps the message within the bus's limit.
+const MAX_ITEMS: usize = 2_048;
+
+pub struct GhostSync {
+    shape: RegionShape,
+    epoch: u64,
+    /// The epoch and the tick of the latest ghosts from each neighbour.
+    latest_received: BTreeMap<RegionId, (u64, u64)>,
+    /// The neighbours that were sent ghosts last time, and so need an empty message when there are no more.
+    sent_to: BTreeSet<RegionId>,
+    hit_acks: BTreeMap<RegionId, Vec<ghosts::HitAck>>,
+    pub overhangs: Overhangs,
+}
+
+impl GhostSync {
+    pub fn new(shape: RegionShape, epoch: u64) -> GhostSync {
+        let (latest_received, sent_to, hit_acks, overhangs) = Default::default();
+        GhostSync { shape, epoch, latest_received, sent_to, hit_acks, overhangs }
+    }
+
+    /// Whether the message shows a fight. Calm ghosts must not wake a region, or two regions would keep each other
+    /// awake.
+    pub fn reports_combat(message: &Ghosts) -> bool {
+        !message.hits.is_empty() || message.ghosts.iter().any(|ghost| ghost.target.is_some())
+    }
+
+    pub fn handle_message(&mut self, cx: &Context, sim: &mut Simulation, message: &Ghosts) {
+        let from = RegionId(message.from);
+        let latest = self.latest_received.entry(from).or_default();
+        if message.epoch < latest.0 {
+            return;
+        } else if (message.epoch, message.tick) >= *latest {
+            *latest = (message.epoch, message.tick);
+            let ghosts =
+                message.ghosts.iter().take(MAX_ITEMS).filter_map(|ghost| read_ghost(sim.rules(), ghost));
+            sim.receive_ghosts(cx.now, from, ghosts.collect());
+        }
+        let acked = message.hit_acks.iter().take(MAX_ITEMS).map(|it| (NpcId(it.attacker), it.number));
+        sim.acknowledge_hits(&acked.collect());
+        let hit_acks = self.hit_acks.entry(from).or_default();
+        for hit in message.hits.iter().take(MAX_ITEMS) {
+            let hit = read_hit(sim.rules(), hit);
+            if sim.apply_npc_hit(cx.now, &hit) && hit_acks.len() < MAX_ITEMS {
+                hit_acks.push(ghosts::HitAck { attacker: hit.attacker.0.0, number: hit.number });
+            }
+        }
+    }
+
+    /// Sends ghosts, hits and hit acknowledgements to neighbours. Call it after each step.
+    pub fn send_updates(&mut self, cx: &mut Context, sim: &mut Simulation) {
+        let mut all_areas: Option<Rect> = None;
+        let ghosts = sim.ghosts_for_neighbours(cx.now, |area| {
+            all_areas = Some(all_areas.map_or(area, |all| all.union(area)));
+            self.overhangs.regions_in(cx, &self.shape, area)
+        });
+        all_areas.into_iter().for_each(|area| self.overhangs.ask(cx, &self.shape, area));
+        let before = std::mem::replace(&mut self.sent_to, ghosts.keys().copied().collect());
+        let mut messages: BTreeMap<RegionId, Ghosts> =
+            before.into_iter().map(|to| (to, Ghosts::default())).collect();
+        for (to, ghosts) in ghosts {
+            let written = ghosts.iter().take(MAX_ITEMS).map(|ghost| write_ghost(sim.rules(), ghost));
+            messages.entry(to).or_default().ghosts.extend(written);
+        }
+        for (to, hit) in sim.unacked_hits().take(MAX_ITEMS) {
+            messages.entry(to).or_default().hits.push(write_hit(sim.rules(), hit));
+        }
+        for (to, hit_acks) in std::mem::take(&mut self.hit_acks).into_iter().filter(|(_, it)| !it.is_empty())
+        {
+            messages.entry(to).or_default().hit_acks = hit_acks;
+        }
+        for (to, message) in messages {
+            let (from, epoch, tick) = (self.shape.id.0, self.epoch, cx.now.0);
+            cx.send(Address::Region(to), Body::Ghosts(Ghosts { from, to: to.0, epoch, tick, ..message }));
+        }
+    }
+}
+
+fn write_ghost(rules: &Rules, ghost: &Ghost) -> ghosts::Ghost {
+    ghosts::Ghost {
+        id: ghost.id.0,
+        life: ghost.life,
+        generation: ghost.generation,
+        archetype: rules.archetypes[usize::from(ghost.archetype)].name.clone(),
+        motion: Some(ghost.motion.into()),
+        health: ghost.health,
+        owner: ghost.owner.unwrap_or_default().0,
+        target: ghost.target.map(write_who),
+        calls_for_help: ghost.calls_for_help,
+        evading: ghost.evading,
+    }
+}
+
+/// `None` if the ghost's archetype exists only in another version of the world.
+fn read_ghost(rules: &Rules, ghost: &ghosts::Ghost) -> Option<Ghost> {
+    Some(Ghost {
+        id: NpcId(ghost.id),
+        life: ghost.life,
+        generation: ghost.generation,
+        archetype: rules.find_archetype(&ghost.archetype)?,
+        motion: ghost.motion?.at_rate(rules.rate),
+        health: finite(ghost.health),
+        owner: player(ghost.owner),
+        target: read_who(ghost.target),
+        calls_for_help: ghost.calls_for_help,
+        evading: ghost.evading,
+    })
+}
+
+fn write_hit(rules: &Rules, hit: &NpcHit) -> ghosts::NpcHit {
+    ghosts::NpcHit {
+        attacker: Some(life(hit.attacker)),
+        number: hit.number,
+        expires_tick: hit.expires_at.0,
+        victim: Some(life(hit.victim)),
+        damage: hit.damage,
+        owner: hit.owner.unwrap_or_default().0,
+        blamed: hit.blamed.map(write_who),
+        effects: hit.controls.iter().map(|&control| convert::write_control(control, rules.rate)).collect(),
+    }
+}
+
+fn read_hit(rules: &Rules, hit: &ghosts::NpcHit) -> NpcHit {
+    let [attacker, victim] =
+        [hit.attacker, hit.victim].map(|it| it.map_or((NpcId(0), 0), |it| (NpcId(it.npc), it.life)));
+    NpcHit {
+        attacker,
+        number: hit.number,
+        expires_at: Tick(hit.expires_tick),
+        victim,
+        damage: finite(hit.damage).max(0.0),
+        owner: player(hit.owner),
+        blamed: read_who(hit.blamed),
+        controls: hit
+            .effects
+            .iter()
+            .filter_map(|control| convert::read_control(control, rules.rate))
+            .collect(),
+    }
+}

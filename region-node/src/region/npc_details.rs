@@ -1,0 +1,52 @@
+//! Describes an NPC in full, for a game server's `read_npc` command.
+
+use throng_proto::game::{self, Fact, fact, npc::Details};
+use throng_sim::{Npc, Rules, Value};
+use throng_spatial::{SpaceId, Tick};
+
+use crate::convert::{write_threats, write_who};
+
+pub fn npc_details(
+    npc: &Npc,
+    (rules, action_names): (&Rules, &[String]),
+    space: SpaceId,
+    now: Tick,
+) -> game::Npc {
+    let (archetype, replicated) = (npc.archetype(rules), npc.replicated_state(rules));
+    let public = archetype.public_facts().zip(replicated.public_facts);
+    let details = Details {
+        health_points: npc.health,
+        state: npc.state(rules).name.clone(),
+        phase: npc.phase(rules).unwrap_or_default().to_owned(),
+        target: npc.target().map(write_who),
+        threats: write_threats(npc.threats()),
+        variables: npc.variables(rules).into_iter().map(write_fact).collect(),
+        owner: npc.owner(rules).unwrap_or_default().0,
+    };
+    game::Npc {
+        id: npc.id.0,
+        life: npc.life,
+        archetype: archetype.name.clone(),
+        action: action_names[usize::from(replicated.animation)].clone(),
+        health: replicated.health,
+        space: space.0,
+        position: Some(npc.motion.position(now).into()),
+        destination: Some(npc.motion.to().into()),
+        speed: npc.motion.speed().metres_per_second(),
+        action_tick: replicated.animation_since.0,
+        public_facts: public
+            .filter_map(|(name, value)| Some(write_fact((name.to_owned(), value?))))
+            .collect(),
+        plan_generation: replicated.plan_generation,
+        details: Some(details),
+    }
+}
+
+fn write_fact((name, value): (String, Value)) -> Fact {
+    let value = match value {
+        Value::Flag(flag) => fact::Value::Flag(flag),
+        Value::Number(number) => fact::Value::Number(number),
+        Value::Entity(player) => fact::Value::Player(player.unwrap_or_default().0),
+    };
+    Fact { name, value: Some(value) }
+}

@@ -1,0 +1,98 @@
+//! One entity, as of the last update.
+
+use std::collections::VecDeque;
+
+use throng_client::{Entity, EntityId, Fact, FactValue, Segment, Vec3, WorldTime};
+
+use crate::types::*;
+
+/// Earlier segments are kept because the render time is a few ticks behind the latest segment.
+const MAX_EARLIER_SEGMENTS: usize = 8;
+
+pub(crate) struct EntityCopy {
+    entity: Entity,
+    /// Newest first.
+    earlier_segments: VecDeque<Segment>,
+}
+
+impl EntityCopy {
+    pub fn new(entity: &Entity) -> EntityCopy {
+        EntityCopy { entity: entity.clone(), earlier_segments: VecDeque::new() }
+    }
+
+    /// Copies `new`, and returns the `THRONG_CHANGED_` bits for what differed.
+    pub fn update_from(&mut self, new: &Entity) -> u32 {
+        let old = &self.entity;
+        let changes = [
+            (THRONG_CHANGED_MOTION, old.segment() != new.segment()),
+            (THRONG_CHANGED_ACTION, old.action() != new.action()),
+            (THRONG_CHANGED_HEALTH, old.vitals().health != new.vitals().health),
+            (THRONG_CHANGED_LIFE, old.vitals().life != new.vitals().life),
+            (THRONG_CHANGED_ARCHETYPE, old.vitals().archetype != new.vitals().archetype),
+            (THRONG_CHANGED_FACTS, old.blackboard() != new.blackboard()),
+        ];
+        let changes = changes.iter().filter(|(_, differs)| *differs).map(|(bit, _)| bit).sum();
+        if changes & THRONG_CHANGED_LIFE != 0 {
+            self.earlier_segments.clear();
+        } else if changes & THRONG_CHANGED_MOTION != 0 {
+            self.earlier_segments.truncate(MAX_EARLIER_SEGMENTS - 1);
+            self.earlier_segments.push_front(old.segment());
+        }
+        if changes != 0 {
+            self.entity = new.clone();
+        }
+        changes
+    }
+
+    pub fn at(&self, time_s: f64, tick_hz: f64) -> ThrongEntity {
+        let EntityCopy { entity, .. } = self;
+        let ((kind, id), action, vitals) = (split(entity.id()), entity.action(), entity.vitals());
+        let vector = |Vec3 { x, y, z }| ThrongVector { x, y, z };
+        ThrongEntity {
+            id,
+            action_start_s: action.since.0 as f64 / tick_hz,
+            kind,
+            position: vector(entity.position_at(WorldTime::from_ticks(time_s * tick_hz))),
+            velocity: vector(self.velocity_at(time_s, tick_hz)),
+            health: f32::from(vitals.health) / f32::from(u8::MAX),
+            archetype: vitals.archetype.into(),
+            action: action.index.into(),
+            life: vitals.life,
+            plan_generation: entity.blackboard().map_or(0, |blackboard| blackboard.plan_generation),
+        }
+    }
+
+    /// The velocity comes from the segment, not from two positions, so that a teleport or a correction does not turn
+    /// the character round.
+    fn velocity_at(&self, time_s: f64, tick_hz: f64) -> Vec3 {
+        let segments = std::iter::once(self.entity.segment()).chain(self.earlier_segments.iter().copied());
+        let mut with_ages =
+            segments.map(|segment| (segment, (time_s - segment.start().0 as f64 / tick_hz) as f32));
+        let Some((segment, age_s)) = with_ages.find(|(_, age_s)| *age_s >= 0.0) else { return Vec3::ZERO };
+        let (delta, speed) = (segment.to() - segment.from(), segment.speed().metres_per_second());
+        let length_m = delta.truncate().length();
+        if age_s * speed < length_m { delta * (speed / length_m) } else { Vec3::ZERO }
+    }
+
+    pub fn facts(&self) -> impl ExactSizeIterator<Item = ThrongFact> {
+        self.entity.blackboard().map_or(&[][..], |blackboard| &blackboard.facts).iter().map(flatten)
+    }
+}
+
+pub(crate) fn split(id: EntityId) -> (ThrongKind, u64) {
+    match id {
+        EntityId::Npc(id) => (ThrongKind::Npc, id.0),
+        EntityId::Player(id) => (ThrongKind::Player, id.0),
+    }
+}
+
+fn flatten(fact: &Fact) -> ThrongFact {
+    let blank = ThrongFact { index: fact.index.into(), ..ThrongFact::default() };
+    match fact.value {
+        FactValue::Flag(flag) => ThrongFact { kind: ThrongFactKind::Flag, flag: flag.into(), ..blank },
+        FactValue::Number(number) => ThrongFact { kind: ThrongFactKind::Number, number, ..blank },
+        FactValue::Player(player) => {
+            ThrongFact { kind: ThrongFactKind::Player, player: player.unwrap_or_default().0, ..blank }
+        }
+    }
+}
