@@ -32,7 +32,8 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Dev(_) => "warn,throng_cluster=info,throng_cluster::listener=warn",
         Command::Bench(_) => "warn",
         Command::Test(_) => "warn",
-        Command::Simulate(_) => "error",
+        // The services would log each injected fault as an error.
+        Command::Simulate(_) => "error,throng_region_node=off,throng_coordinator=off",
         _ => "info",
     });
     match command {
