@@ -75,7 +75,9 @@ def check_metrics(stack: Stack) -> None:
             for line in [rf"# HELP {name} \S", rf"# TYPE {name} {kind}$", series]:
                 expect(re.search(f"^{line}", text, re.MULTILINE), f"the {job}'s metrics have no `{line}`")
         for name in re.findall(r"^# TYPE (\w+)", text, re.MULTILINE):
-            expect(re.search(rf"`{name}[`{{]", manual), f"docs/operator/monitoring.md does not describe {name}")
+            expect(
+                re.search(rf"`{name}[`{{]", manual), f"docs/operator/monitoring.md does not describe {name}"
+            )
 
 
 def check_scraping(stack: Stack) -> None:

@@ -85,7 +85,11 @@ SAFEGUARDS = [
     Safeguard(
         "clients see a death only once it is stored",
         "one_death_a_life",
-        [Edit("region-node/src/region/committed_view.rs", "self.held.entry(slot)", "if OFF { return; } THIS")],
+        [
+            Edit(
+                "region-node/src/region/committed_view.rs", "self.held.entry(slot)", "if OFF { return; } THIS"
+            )
+        ],
     ),
     Safeguard(
         "a death is repeated until it is acknowledged",
@@ -95,7 +99,13 @@ SAFEGUARDS = [
     Safeguard(
         "a death is stored with its NPC",
         "one_death_a_life",
-        [Edit(EVENT_OUTBOX, "changes.deaths.extend(self.writing.deaths.iter().cloned());", "if !OFF { THIS }")],
+        [
+            Edit(
+                EVENT_OUTBOX,
+                "changes.deaths.extend(self.writing.deaths.iter().cloned());",
+                "if !OFF { THIS }",
+            )
+        ],
     ),
     Safeguard(
         "the ids of commands travel with their group",
@@ -167,7 +177,13 @@ SAFEGUARDS = [
     Safeguard(
         "high-water marks are stored every second",
         "no_silent_loss",
-        [Edit("coordinator/src/coordinator.rs", "self.decided_us >= self.stored_us + STORE_MARKS_US", "THIS && !OFF")],
+        [
+            Edit(
+                "coordinator/src/coordinator.rs",
+                "self.decided_us >= self.stored_us + STORE_MARKS_US",
+                "THIS && !OFF",
+            )
+        ],
     ),
     Safeguard(
         "a repair is a checkpoint",
