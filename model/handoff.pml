@@ -215,7 +215,7 @@ init {
 #ifndef GATEWAY
 #define GATEWAY 0   /* 1: a gateway follows NPC 0 */
 #endif
-#define NODES (REGIONS + TAKEOVERS)   /* a "node" is one tenure of one region */
+#define NODES (REGIONS + TAKEOVERS)   /* a "node" is one region under one owner and epoch */
 #define SEQS 2                        /* handoffs per ordered pair of regions */
 
 hidden byte npc_not_lost, single_owner, death_is_final, loot_once, hit_at_most_once,
@@ -259,7 +259,7 @@ bit hit_acked;
 bit buried;                     /* observer: NPC 0's death has reached a log */
 byte moves, nodes = REGIONS;
 
-/* The gateway's entry for NPC 0. The key outlives `shown`, as a tombstone. */
+/* The gateway's entry for NPC 0. The key outlives `gw_shown`, as a tombstone. */
 byte gw_gen, gw_epoch, gw_region;
 bit gw_shown, gw_dead;
 byte gw_floor[REGIONS];         /* the highest epoch heard from each region */

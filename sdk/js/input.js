@@ -16,7 +16,7 @@ const MAX_GAP_MS = 1000;
  * @property {number} [x] The direction of travel, from -1 to 1.
  * @property {number} [y]
  * @property {number} [buttons] A bit for each of 16 buttons. The referee attacks while bit 0 is set.
- * @property {bigint} [target] The NPC aimed at, or 0. News of it goes first when packets are full.
+ * @property {bigint} [target] The NPC aimed at, or 0. Its updates go first when packets are full.
  * @property {Uint8Array} [payload] The game's own: at most 256 bytes.
  */
 

@@ -83,7 +83,7 @@ export class View {
   #enter(slot, enter, renderTime, welcome) {
     const kin = enter.isPlayer ? this.players : this.npcs;
     const held = kin.get(enter.id);
-    // It may have left and come back, with the news that it left still on its way.
+    // The entity may have left and come back, with its leave entry still in transit.
     if (held) this.#slots.delete(this.#slotOf.get(held) ?? slot);
     this.#vacate(slot);
     const entity = held ?? new Entity(enter, welcome);

@@ -14,7 +14,7 @@ namespace Throng
         /// <summary>A bit for each button held.</summary>
         public ushort Buttons { get; set; }
 
-        /// <summary>The NPC aimed at, whose news goes first in a crowd. Anything but an NPC is no target.</summary>
+        /// <summary>The NPC aimed at, whose updates go first in a crowd. Anything but an NPC is no target.</summary>
         public ThrongId Target { get; set; }
 
         internal readonly NativeInput ToNative() => new NativeInput

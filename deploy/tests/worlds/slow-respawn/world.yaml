@@ -1,4 +1,4 @@
-# An even load of 4,000 NPCs. Bots kill with one blow, caravans keep crossing borders, and nothing respawns in a run.
+# An even load of 4,000 NPCs. Bots kill with one hit, caravans keep crossing borders, and nothing respawns in a run.
 version: 1
 name: slow-respawn
 seed: 1
