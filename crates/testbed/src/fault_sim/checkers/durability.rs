@@ -36,7 +36,8 @@ impl Durability {
     pub fn find_losses(&mut self, cluster: &Cluster) {
         for stored in &cluster.coordinator_state().regions {
             let end = cluster.logs.last(stored.region).map(|last| id_and_kind(&last).0).unwrap_or_default();
-            if self.latest.get(&stored.region).is_some_and(|&latest| end < latest) {
+            let is_known = self.short_logs.get(&stored.region).is_some_and(|short| short.end == end);
+            if !is_known && self.latest.get(&stored.region).is_some_and(|&latest| end < latest) {
                 let high_water_mark = stored.high_water_mark.unwrap_or_default();
                 self.short_logs.insert(stored.region, ShortLog { end, high_water_mark });
             }
