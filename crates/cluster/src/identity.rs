@@ -1,14 +1,17 @@
 //! Checks that a store belongs to this cluster and not to another.
 
+use std::time::Duration;
+
 use anyhow::ensure;
 use prost::Message;
 use ring::digest::{SHA256, digest};
 use throng_proto::coordinator::StoredState;
 
-use crate::{Role, Secret, Store};
+use crate::{Role, Secret, Store, StoreError};
 
 /// The key under which the coordinator stores its state.
 pub const STATE_KEY: &str = "state";
+const WATCH_INTERVAL: Duration = Duration::from_millis(250);
 
 /// The values that identify the cluster that a service belongs to.
 #[derive(Clone)]
@@ -41,11 +44,27 @@ impl ClusterIdentity {
     }
 
     /// Checks the stored state, and returns whether there is one. An absent or unreadable state is not an error here,
-    /// because the coordinator reports it. An error of type [`StoreError`](crate::StoreError) may be transient.
+    /// because the coordinator reports it. An error of type [`StoreError`] may be transient.
     pub async fn check_store(&self, store: &dyn Store) -> anyhow::Result<bool> {
         let stored = store.get(STATE_KEY).await?;
         let state =
             stored.and_then(|(_, value)| StoredState::decode(value).ok()).filter(|state| state.version > 0);
         state.map_or(Ok(false), |state| self.check_state(&state).map(|()| true))
+    }
+
+    /// Checks the store again after each reconnection, and returns only if it has become another cluster's.
+    pub async fn watch_store(&self, store: &dyn Store) -> anyhow::Error {
+        let mut checked_at = 0;
+        loop {
+            tokio::time::sleep(WATCH_INTERVAL).await;
+            let reconnections = store.reconnections();
+            if reconnections != checked_at {
+                match self.check_store(store).await {
+                    Ok(_) => checked_at = reconnections,
+                    Err(error) if error.is::<StoreError>() => {}
+                    Err(error) => return error,
+                }
+            }
+        }
     }
 }

@@ -20,8 +20,8 @@ use std::time::{Duration, SystemTime};
 use anyhow::bail;
 use bytes::Bytes;
 use throng_cluster::{
-    Backend, BusPump, CoordinatorClient, Coordinators, Membership, Readiness, Role, Secret, Trust,
-    fetch_worlds, is_refusal, on_own_thread,
+    Backend, BusPump, ClusterIdentity, CoordinatorClient, Coordinators, Membership, Readiness, Role, Secret,
+    Trust, fetch_worlds, is_refusal, on_own_thread,
 };
 use throng_proto::Address;
 use throng_proto::coordinator::{ReportGatewayRequest, WorldSummary};
@@ -169,6 +169,8 @@ impl Server {
         let Some(started) = stop.run_until_cancelled(start_up).await else { return Ok(()) };
         let (backend, membership, used) = started?;
         let Membership { incarnation, origin_unix_us, .. } = membership;
+        let identity =
+            ClusterIdentity { origin_unix_us: Some(origin_unix_us), ..ClusterIdentity::new(&secret) };
         let key = TicketKey::new(&secret.key(Role::Ticket));
         let mut gateway = Gateway::new(membership.summary.clone(), origin_unix_us, incarnation, key)?;
         let clock = membership.clock.clone();
@@ -199,6 +201,7 @@ impl Server {
             result = on_own_thread("gateway", driver.run(events, stop)) => result,
             result = keep_reporting(membership, reports, inbox.clone()) => result,
             () = used_tickets::keep_recording(&*backend.store, origin_unix_us, &inbox) => Ok(()),
+            error = identity.watch_store(&*backend.store) => Err(error),
             () = listener.accept(acceptor) => Ok(()),
         };
         tokio::join!(listener.close(), sockets.close());

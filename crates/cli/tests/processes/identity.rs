@@ -58,6 +58,7 @@ fn running_services_stop_when_nats_comes_back_with_another_clusters_store() {
 
     cluster.coordinator.fails_saying(&["another cluster"]);
     cluster.nodes["a"].fails_saying(&["another cluster"]);
+    cluster.gateway.fails_saying(&["another cluster"]);
     let audit = cluster.audit();
     assert_eq!(audit.exits_with(1).json()["npcs"], 0, "the node wrote to the other cluster's store");
 }
