@@ -300,6 +300,8 @@ impl OwnedRegion {
             LoadState::Dormant { ids: Vec::new(), wanted: false, checkpoint: RecordId::default() };
         self.load_state = match std::mem::replace(&mut self.load_state, placeholder) {
             LoadState::Live(loaded) if self.after_checkpoint == AfterCheckpoint::GoDormant => {
+                // This checkpoint also repairs any damage that was found while it was being appended.
+                self.repair = Repair::None;
                 LoadState::Dormant {
                     ids: loaded.id_ranges(),
                     wanted: false,

@@ -51,6 +51,10 @@ impl OwnedRegion {
             // The read began before the region went dormant.
             return Ok(());
         }
+        if self.repair == Repair::Writing && !self.writer.has_diverged() {
+            // The log may end with a part of the checkpoint that repairs it.
+            return Ok(());
+        }
         let with_npcs = ExpectedLog { existed: true, high_water_mark: checkpoint };
         let (stored, position) = match with_npcs.replay(log) {
             Err(Damage::Replay(error)) => {
