@@ -205,7 +205,7 @@ impl Server {
     /// Shows the outcome of a request to the store in `/readyz` and in `throng status`.
     fn report_store(&self, error: Option<anyhow::Error>) {
         match &error {
-            Some(error) => self.readiness.waiting_for(format!("the store ({error})")),
+            Some(error) => self.readiness.waiting_for(format!("JetStream ({error})")),
             None if matches!(*self.leader_state.borrow(), LeaderState::Leading(_)) => self.readiness.ready(),
             None => {}
         }
