@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::bail;
-use throng_cluster::{AppendError, BusPump, Readiness, Store, WorldClock};
+use throng_cluster::{AppendError, BusPump, Readiness, Store, StoreError, WorldClock};
 use throng_proto::Address;
 use throng_proto::coordinator::{
     Explanation, HeartbeatRequest, HeartbeatResponse, InspectResponse, RegionReport, RegionState,
@@ -241,9 +241,15 @@ impl Driver {
                 Output::Append { region, epoch, after, record } => {
                     let (store, inbox, seconds) =
                         (Arc::clone(store), inbox.clone(), metrics.append_seconds.clone());
+                    let known_reconnections = self.store_reconnections;
                     tokio::spawn(async move {
                         let started = Instant::now();
-                        let result = store.append(region.0, after, record).await;
+                        // After a reconnection, `after` is not safe to use until the node has checked the log.
+                        let result = if store.reconnections() == known_reconnections {
+                            store.append(region.0, after, record).await
+                        } else {
+                            Err(StoreError("NATS has just reconnected".to_owned()).into())
+                        };
                         seconds.record(started.elapsed());
                         inbox.send(Event::Appended(region, epoch, result)).await.ok();
                     });
