@@ -23,6 +23,12 @@ pub trait Store: Send + Sync + 'static {
     /// Of several consecutive damaged records, only the last is returned.
     async fn read(&self, log: u32) -> Result<Vec<Entry>, StoreError>;
 
+    /// Like [`Self::read`], for a log whose first records are missing. If they are damaged, the store reads them from
+    /// another copy, or else keeps later appends safe from the damage. This is slow, and may force an election.
+    async fn read_with_lost_start(&self, log: u32) -> Result<Vec<Entry>, StoreError> {
+        self.read(log).await
+    }
+
     /// Every log as of the same moment, in sequence order, even while other processes append and purge. A log may
     /// start with records that were purged during the read, but never has a gap.
     async fn read_all(&self) -> Result<Vec<Entry>, StoreError>;

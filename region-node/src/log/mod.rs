@@ -9,7 +9,7 @@ mod writer;
 
 pub use damage::{Damage, ExpectedLog};
 pub use groups::{GroupError, append_group, load_group, load_receipt, save_group, save_receipt};
-pub use record::encode_record;
+pub use record::{encode_record, has_lost_start};
 pub use replay::{LogPosition, StoredRegion, is_tombstone, replay};
 pub use salvage::{Salvage, salvage};
 pub use writer::{AppendResult, LogWriter, checkpoint_records};

@@ -4,7 +4,7 @@ use bytes::{BufMut, Bytes};
 use prost::Message;
 use throng_cluster::Entry;
 use throng_proto::coordinator::RecordId;
-use throng_proto::log::Record;
+use throng_proto::log::{Record, record::Kind};
 use throng_spatial::RegionId;
 
 use super::FORMAT_VERSION;
@@ -64,4 +64,11 @@ fn checksum(region: u32, bytes: &[u8]) -> u32 {
     hasher.update(&region.to_le_bytes());
     hasher.update(bytes);
     hasher.finalize()
+}
+
+/// Whether the log begins with a record that neither a first claim nor a purge would leave there.
+pub fn has_lost_start(log: &[Entry]) -> bool {
+    log.first().and_then(|first| decode_record(first).ok()).is_some_and(|first| {
+        first.index > 1 && !(first.part == 0 && matches!(first.kind(), Kind::Checkpoint | Kind::Tombstone))
+    })
 }

@@ -9,6 +9,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use throng_cluster::{ClusterIdentity, Entry, Store, StoreError};
 use throng_spatial::RegionId;
 
+use crate::log::has_lost_start;
+
 pub struct LogReader {
     store: Arc<dyn Store>,
     identity: ClusterIdentity,
@@ -23,7 +25,10 @@ impl LogReader {
 
     /// The outer error is fatal: the store is another cluster's.
     pub async fn read(&self, region: RegionId) -> anyhow::Result<Result<Vec<Entry>, StoreError>> {
-        let log = self.store.read(region.0).await;
+        let log = match self.store.read(region.0).await {
+            Ok(log) if has_lost_start(&log) => self.store.read_with_lost_start(region.0).await,
+            log => log,
+        };
         let reconnections = self.store.reconnections();
         if log.is_ok() && reconnections != self.checked_at.load(Ordering::Relaxed) {
             match self.identity.check_store(&*self.store).await {

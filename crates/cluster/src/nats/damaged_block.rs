@@ -5,6 +5,7 @@
 //! another block, and the only way to have NATS start one is to fill the present block.
 
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use bytes::Bytes;
 use tokio::sync::Mutex;
@@ -14,6 +15,9 @@ use crate::MAX_PAYLOAD_BYTES;
 
 /// The largest block that NATS makes.
 const BLOCK_BYTES: usize = 8 << 20;
+/// Damage is often found just after NATS has restarted, when a request may time out or meet an election.
+const FILL_ATTEMPTS: u32 = 4;
+const FILL_RETRY_PAUSE: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
 pub(super) struct DamagedBlock {
@@ -39,13 +43,17 @@ impl DamagedBlock {
             return;
         }
         *filled_through = damaged_sequence;
-        let filler = Bytes::from(vec![0; MAX_PAYLOAD_BYTES]);
-        let messages = std::iter::repeat_n(filler, BLOCK_BYTES / MAX_PAYLOAD_BYTES + 1);
-        // With no room for the filler, a record at some risk is still better than no record.
-        if let Err(error) = stream.publish_and_purge(&filler_subject(), messages).await {
-            tracing::warn!(
-                "new records share a file with a damaged record, and a crash of NATS can lose them: {error}"
-            );
+        let (filler, subject) = (Bytes::from(vec![0; MAX_PAYLOAD_BYTES]), filler_subject());
+        for attempt in 1..=FILL_ATTEMPTS {
+            let messages = std::iter::repeat_n(filler.clone(), BLOCK_BYTES / MAX_PAYLOAD_BYTES + 1);
+            match stream.publish_and_purge(&subject, messages).await {
+                Ok(()) => return,
+                Err(_) if attempt < FILL_ATTEMPTS => tokio::time::sleep(FILL_RETRY_PAUSE).await,
+                // With no room for the filler, a record at some risk is still better than no record.
+                Err(error) => tracing::warn!(
+                    "new records share a file with a damaged record, and a crash of NATS can lose them: {error}"
+                ),
+            }
         }
     }
 }

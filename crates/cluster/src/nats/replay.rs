@@ -50,6 +50,19 @@ pub(super) async fn read(stream: &Stream, subject: &str) -> Result<Vec<Message>,
     }
 }
 
+/// The sequence of the record before the log's first readable record, if that record is damaged on every server. If
+/// some server can load the record, that server is made the leader.
+pub(super) async fn find_damage_before_first(
+    stream: &Stream,
+    subject: &str,
+) -> Result<Option<u64>, RequestError> {
+    let count = stream.count(subject).await?;
+    let records = read(stream, subject).await?;
+    let previous = records.first().and_then(|first| first.after).filter(|&after| after > 0);
+    let Some(previous) = previous.filter(|_| count > records.len()) else { return Ok(None) };
+    Ok(stream.load_from_any_copy(subject, MessageQuery::At(previous)).await?.is_none().then_some(previous))
+}
+
 /// The range of sequences between two loaded records of a log, without its ends.
 #[derive(Clone, Copy)]
 struct Gap {

@@ -113,6 +113,15 @@ impl Store for NatsStore {
         Ok(records.into_iter().map(|record| entry(log, record)).collect())
     }
 
+    async fn read_with_lost_start(&self, log: u32) -> Result<Vec<Entry>, StoreError> {
+        let subject = self.layout.log_subject(log);
+        let search = self.on_streams(|| replay::find_damage_before_first(&self.logs, &subject));
+        if let Some(sequence) = within(READ_TIME_LIMIT, search).await? {
+            self.damaged_block.record_damage(sequence);
+        }
+        self.read(log).await
+    }
+
     async fn read_all(&self) -> Result<Vec<Entry>, StoreError> {
         let subjects = self.layout.every_log();
         let read = self.on_streams(|| replay::read_all(&self.logs, &subjects, &self.damaged_block));

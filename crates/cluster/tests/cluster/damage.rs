@@ -98,7 +98,7 @@ async fn damaged_middle_record_is_read_as_empty_bytes_at_its_sequence() {
 async fn log_with_a_damaged_record_stays_fenced_and_can_be_replaced() {
     for text in ["the-first", "the-middle", "the-last"] {
         let (mut server, store) = damaged(&[text]).await;
-        let last = store.read_all().await.unwrap().into_iter().rfind(|entry| entry.log == 1);
+        let last = store.read_with_lost_start(1).await.unwrap().pop();
         for stale in [0, 3, 6] {
             let refusal = Err(AppendError::Conflict { last: last.clone() });
             assert_eq!(store.append(1, stale, "stale".into()).await, refusal, "{text}");
@@ -138,13 +138,23 @@ async fn damaged_value_is_not_absent_and_can_be_replaced() {
 
 #[tokio::test]
 async fn record_that_is_damaged_on_the_leader_is_read_from_another_server() {
+    assert_first_record_is_read_from_another_server(&[entry(1, 1, "the-first")], 2).await;
+}
+
+#[tokio::test]
+async fn lost_start_of_a_log_is_read_from_another_server() {
+    assert_first_record_is_read_from_another_server(&[entry(1, 1, "the-first"), entry(1, 2, "later")], 1)
+        .await;
+}
+
+async fn assert_first_record_is_read_from_another_server(expected: &[Entry], second_log: u32) {
     let mut servers = NatsServer::start_cluster();
     let store = connect(&servers[0].url()).await;
     let logs = stream(&servers[0], "THRONG_LOGS").await;
     let cluster = async || logs.get_info().await.ok()?.cluster;
     let is_settled = |cluster: &ClusterInfo| cluster.replicas.iter().all(|it| it.current && it.lag.is_none());
-    store.append(1, 0, "the-only".into()).await.unwrap();
-    store.append(2, 0, "later".into()).await.unwrap();
+    store.append(1, 0, "the-first".into()).await.unwrap();
+    store.append(second_log, u64::from(second_log == 1), "later".into()).await.unwrap();
     until(async || cluster().await.is_some_and(|cluster| is_settled(&cluster))).await;
     let (client, damaged) = (async_nats::connect(servers[0].url()).await.unwrap(), CLUSTER_SERVER_NAMES[1]);
     let make_it_lead = async || {
@@ -161,13 +171,14 @@ async fn record_that_is_damaged_on_the_leader_is_read_from_another_server() {
     // Making the server leader ensures that it has written both records to its file.
     make_it_lead().await;
     servers[1].shut_down();
-    flip_a_bit_in(&servers[1], "the-only");
+    flip_a_bit_in(&servers[1], "the-first");
     servers[1].restart();
     make_it_lead().await;
 
     until(async || {
-        let Ok(log) = store.read(1).await else { return false };
-        assert_eq!(log, [entry(1, 1, "the-only")]);
+        let read = if second_log == 1 { store.read_with_lost_start(1) } else { store.read(1) };
+        let Ok(log) = read.await else { return false };
+        assert_eq!(log, expected);
         true
     })
     .await;
