@@ -236,9 +236,13 @@ impl Faults {
         (cluster.bus, cluster.store, cluster.control, testbed.internet) = Default::default();
         cluster.coordinator_stalls = false;
         self.restarts.drain(..).for_each(|(_, name)| cluster.start_node(&name));
-        let now_us = cluster.now_us();
-        services(cluster).iter().for_each(|service| cluster.host(service).set_lead(now_us, 0));
+        end_clock_skews(cluster);
     }
+}
+
+pub fn end_clock_skews(cluster: &mut Cluster) {
+    let now_us = cluster.now_us();
+    services(cluster).iter().for_each(|service| cluster.host(service).set_lead(now_us, 0));
 }
 
 /// Whether each region has exactly one owner, which has claimed its log. Losing a claim record also removes the fence

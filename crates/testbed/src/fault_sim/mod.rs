@@ -114,6 +114,8 @@ impl FaultSim<'_> {
         let recovered_us = self.testbed.cluster.now_us() + RECOVERY_US;
         while self.testbed.cluster.now_us() < recovered_us {
             self.tick();
+            // A node that claims a log written by a skewed node takes on that skew.
+            faults::end_clock_skews(&mut self.testbed.cluster);
         }
         if self.checkers.has_lost_data {
             return self.recover();
