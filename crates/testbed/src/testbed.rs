@@ -202,7 +202,7 @@ impl Testbed {
             Output::CloseGame(StreamId(id), status) => {
                 self.games[id as usize].closed = Some(status.message().to_owned())
             }
-            Output::Send(_) => unreachable!("the cluster carries its own letters"),
+            Output::Send(_) => unreachable!("the cluster carries its own bus messages"),
         }
     }
 

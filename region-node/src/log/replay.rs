@@ -73,7 +73,7 @@ enum ReplayFault {
     Malformed,
     #[error("is number {found}, but number {expected} is missing")]
     Gap { expected: u64, found: u64 },
-    #[error("is from epoch {found}, in the tenure of epoch {current}")]
+    #[error("is from epoch {found}, but follows the claim of epoch {current}")]
     Epoch { current: u64, found: u64 },
     #[error("needs a checkpoint before it, and there is none that is whole")]
     NoCheckpoint,

@@ -134,7 +134,7 @@ impl Soak {
         let mut last = None;
         for placed in rows(before, "placement").filter(|placed| placed["node"] == active.victims[0]) {
             let region_and_epoch = placed["region"].as_u64().zip(placed["epoch"].as_u64());
-            let (region, epoch) = region_and_epoch.context("the status names no tenure")?;
+            let (region, epoch) = region_and_epoch.context("the status names no region and epoch")?;
             let ticked = async || {
                 self.bus_monitor.observations().ticked_after(region, epoch).context("it sends no frame")
             };
