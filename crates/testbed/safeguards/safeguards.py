@@ -159,7 +159,7 @@ SAFEGUARDS = [
         [Edit("gateway/src/in_transit.rs", "now < since.after(self.max_ticks)", "THIS && !OFF")],
     ),
     Safeguard(
-        "every tenure has a fresh epoch",
+        "every assignment has a new epoch",
         "every_region_owned",
         [
             Edit(
