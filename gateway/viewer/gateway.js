@@ -74,7 +74,10 @@ export class Gateway {
   }
 
   async refreshAccess() {
-    this.access = await this.ask("viewer/access");
+    /** @type {Access} */
+    const access = await this.ask("viewer/access");
+    // A page whose key has gone stale keeps polling, so that the refusals tell the user what to do.
+    this.access = { ...access, admin: access.admin || this.access.admin && access.unlocks_with !== null };
   }
 
   /**
