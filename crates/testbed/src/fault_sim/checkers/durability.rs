@@ -36,9 +36,12 @@ impl Durability {
     pub fn find_losses(&mut self, cluster: &Cluster) {
         for stored in &cluster.coordinator_state().regions {
             let end = cluster.logs.last(stored.region).map(|last| id_and_kind(&last).0).unwrap_or_default();
-            let is_known = self.short_logs.get(&stored.region).is_some_and(|short| short.end == end);
-            if !is_known && self.latest.get(&stored.region).is_some_and(|&latest| end < latest) {
-                let high_water_mark = stored.high_water_mark.unwrap_or_default();
+            if self.latest.get(&stored.region).is_some_and(|&latest| end < latest) {
+                // A mark that is reported after the loss may be too late for a claim. A further loss may lower the mark.
+                let known = self.short_logs.get(&stored.region).filter(|short| short.end == end);
+                let stored_mark = stored.high_water_mark.unwrap_or_default();
+                let high_water_mark =
+                    known.map_or(stored_mark, |short| short.high_water_mark.min(stored_mark));
                 self.short_logs.insert(stored.region, ShortLog { end, high_water_mark });
             }
         }
