@@ -14,6 +14,7 @@ mod leash;
 mod order_endings;
 mod orders;
 mod paths;
+mod pins;
 mod planning;
 mod queries;
 mod routes;

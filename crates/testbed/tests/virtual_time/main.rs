@@ -22,6 +22,7 @@ mod orders;
 mod overload;
 mod ownership;
 mod packets;
+mod pins;
 mod pushing;
 mod recovery;
 mod referee;

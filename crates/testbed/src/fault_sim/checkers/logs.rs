@@ -2,8 +2,9 @@
 //! replay.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{Hash, Hasher};
 
+use fnv::FnvHasher;
 use prost::Message;
 use throng_cluster::Entry;
 use throng_proto::game::Death;
@@ -164,7 +165,7 @@ fn add_to_digest(digest: u64, region: u32, record: &Record) -> u64 {
     let mut changes = Changes::decode(record.body.clone()).expect("a node wrote it");
     let handed_off = changes.handoffs.iter_mut().flat_map(|handoff| &mut handoff.group);
     changes.groups.iter_mut().chain(handed_off).for_each(|group| group.rules_fingerprint = 0);
-    let mut hasher = DefaultHasher::new();
+    let mut hasher = FnvHasher::default();
     (digest, region, record.epoch, record.index, record.kind, changes.encode_to_vec()).hash(&mut hasher);
     hasher.finish()
 }
