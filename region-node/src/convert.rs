@@ -97,8 +97,8 @@ pub fn read_control(control: &game::Control, rate: TickRate) -> Option<CrowdCont
     })
 }
 
-pub fn write_instruction(instruction: OrderKind) -> game::Order {
-    let kind = match instruction {
+pub fn write_order(order_kind: OrderKind) -> game::Order {
+    let kind = match order_kind {
         OrderKind::Follow(player) => order::Kind::Follow(player.0),
         OrderKind::Stay => order::Kind::Stay(order::Stay {}),
         OrderKind::Attack(victim) => order::Kind::Attack(write_who(victim)),
@@ -108,7 +108,7 @@ pub fn write_instruction(instruction: OrderKind) -> game::Order {
 }
 
 /// `None` for a `release` order.
-pub fn read_instruction(order: &game::Order) -> Option<OrderKind> {
+pub fn read_order(order: &game::Order) -> Option<OrderKind> {
     match order.kind? {
         order::Kind::Follow(id) => player(id).map(OrderKind::Follow),
         order::Kind::Stay(_) => Some(OrderKind::Stay),

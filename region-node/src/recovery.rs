@@ -11,7 +11,7 @@ use bytes::Bytes;
 use throng_cluster::Entry;
 use throng_proto::coordinator::StoredState;
 use throng_proto::log::{Group, HandoffCounters};
-use throng_sim::{Simulation, SpawnLedger};
+use throng_sim::{Input, Simulation, SpawnLedger};
 use throng_spatial::{NpcId, RegionId, SpaceId, Tick};
 use throng_world::World;
 
@@ -168,7 +168,7 @@ fn fresh_groups(
     let mut points = SpawnPoints::default();
     world.regions.shapes().iter().filter(move |shape| is_wanted(shape.id)).flat_map(move |shape| {
         let mut sim = Simulation::new(Arc::clone(&world.rules), *shape, world.border_margin_m);
-        sim.populate(now, &points.take(world, shape));
+        sim.apply(now, Input::Populate(&points.take(world, shape)));
         sim.groups().map(|key| save_group(&world.rules, sim.group(key))).collect::<Vec<_>>()
     })
 }

@@ -2,9 +2,23 @@
 
 use throng_spatial::{Rect, Tick, Vec2};
 
+use crate::brain::variables::Assignment;
+use crate::conditions::{Flag, evaluate_flag};
+use crate::defs::rules::TickRange;
 use crate::rng::RngStream;
-use crate::think::ThinkCtx;
-use crate::{Assignment, Flag, NameHash, PathStatus, TickRange};
+use crate::state::ids::NameHash;
+use crate::state::path::PathStatus;
+use crate::think::casting::{attack_ready_at, use_ability, use_any_ability};
+use crate::think::context::ThinkCtx;
+use crate::think::damage::alert;
+use crate::think::engagement::check_path_to_target;
+use crate::think::home_position;
+use crate::think::locomotion::{
+    current_speed, go_to, has_arrived, jump_to, move_to_moving_goal, speed_at, stand, steer, walk_straight,
+};
+use crate::think::patrol::follow_route;
+use crate::think::status::{is_movement_overridden, override_movement};
+use crate::think::threat::extend_aggro;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
@@ -130,219 +144,212 @@ const WANDER_TRIES: usize = 6;
 /// The angles from directly away that a fleeing NPC tries at a wall, in eighths of a half turn.
 const FLEE_TURNS: [f32; 9] = [0.0, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0, 5.0, -5.0];
 
-impl ThinkCtx<'_> {
-    /// Starts or continues the action that controls movement.
-    pub fn act(&mut self, starting: bool) {
-        if starting && self.action == Action::Rally {
-            self.rally();
-        }
-        self.apply_attack(self.action);
-        if !self.override_movement() {
-            self.apply_movement(starting);
-        }
+/// Starts or continues the action that controls movement.
+pub fn run_action(ctx: &mut ThinkCtx, starting: bool) {
+    if starting && ctx.action == Action::Rally {
+        rally(ctx);
     }
-
-    #[inline]
-    pub fn apply_attack(&mut self, action: Action) {
-        match action {
-            Action::Attack | Action::Strike => self.use_any_ability(true),
-            Action::Chase => self.use_any_ability(false),
-            Action::Use(ability) => self.use_ability(ability),
-            _ => {}
-        }
+    apply_attack(ctx, ctx.action);
+    if !override_movement(ctx) {
+        apply_movement(ctx, starting);
     }
+}
 
-    pub fn apply_movement(&mut self, starting: bool) {
-        match self.action {
-            // These two actions get here only when there is nobody to follow or hide from.
-            Action::Follow | Action::TakeCover => self.stand(),
-            Action::Stand | Action::Strike | Action::Wait | Action::External => self.stand(),
-            Action::Attack | Action::Rally | Action::Use(_) => self.stand(),
-            Action::Patrol => match self.route() {
-                Some(route) => self.follow_route(route),
-                None if starting => self.wander(),
-                None => {}
-            },
-            Action::FindLineOfFire if self.flag(Flag::TargetInRange) => self.stand(),
-            Action::Chase | Action::FindLineOfFire => self.chase(),
-            Action::Flee | Action::KeepAway => self.flee(),
-            Action::GoHome => self.go_home(starting),
-            Action::Fly if starting || self.has_arrived() => self.fly(),
-            Action::Fly => {}
-        }
+#[inline]
+pub fn apply_attack(ctx: &mut ThinkCtx, action: Action) {
+    match action {
+        Action::Attack | Action::Strike => use_any_ability(ctx, true),
+        Action::Chase => use_any_ability(ctx, false),
+        Action::Use(ability) => use_ability(ctx, ability),
+        _ => {}
     }
+}
 
-    pub fn rally(&mut self) {
-        if let Some(target) = self.npc().target() {
-            self.sim.alert(self.key, target, self.now, self.now.after(1));
-        }
+pub fn apply_movement(ctx: &mut ThinkCtx, starting: bool) {
+    match ctx.action {
+        // These two actions get here only when there is nobody to follow or hide from.
+        Action::Follow | Action::TakeCover => stand(ctx),
+        Action::Stand | Action::Strike | Action::Wait | Action::External => stand(ctx),
+        Action::Attack | Action::Rally | Action::Use(_) => stand(ctx),
+        Action::Patrol => match ctx.route() {
+            Some(route) => follow_route(ctx, route),
+            None if starting => wander(ctx),
+            None => {}
+        },
+        Action::FindLineOfFire if evaluate_flag(ctx, Flag::TargetInRange) => stand(ctx),
+        Action::Chase | Action::FindLineOfFire => chase(ctx),
+        Action::Flee | Action::KeepAway => flee(ctx),
+        Action::GoHome => go_home(ctx, starting),
+        Action::Fly if starting || has_arrived(ctx) => fly(ctx),
+        Action::Fly => {}
     }
+}
 
-    fn wander(&mut self) {
-        let (home, mut rng, mut fallback) = (self.home(), self.rng(RngStream::Wander), None);
-        let (terrain, radius_m) = (&self.sim.terrain, self.archetype.radius_m);
-        // A door may have shut on the NPC's home, or between the NPC and its home.
-        let is_cut_off = terrain.has_walls()
-            && !(terrain.is_free(home, 0.0) && terrain.can_reach(self.position, home, radius_m));
-        let from = if is_cut_off { self.position } else { home };
-        for _ in 0..WANDER_TRIES {
-            let goal = self.sim.terrain.bounds().clamp(home + rng.in_circle(self.archetype.wander_m));
-            // Accept only goals in a straight line from home, so that the NPC never wanders round a building.
-            if self.sim.terrain.can_walk(from, goal, radius_m) {
-                fallback = Some(goal);
-                if !self.is_taken(goal) {
-                    break;
-                }
+pub fn rally(ctx: &mut ThinkCtx) {
+    if let Some(target) = ctx.npc().target() {
+        alert(ctx, target, ctx.now.after(1));
+    }
+}
+
+fn wander(ctx: &mut ThinkCtx) {
+    let (home, mut rng, mut fallback) = (home_position(ctx), ctx.rng(RngStream::Wander), None);
+    let (nav, radius_m) = (&ctx.env.nav, ctx.archetype.radius_m);
+    // A door may have shut on the NPC's home, or between the NPC and its home.
+    let is_cut_off =
+        nav.has_walls() && !(nav.is_free(home, 0.0) && nav.can_reach(ctx.position, home, radius_m));
+    let from = if is_cut_off { ctx.position } else { home };
+    for _ in 0..WANDER_TRIES {
+        let goal = ctx.env.nav.bounds().clamp(home + rng.in_circle(ctx.archetype.wander_m));
+        // Accept only goals in a straight line from home, so that the NPC never wanders round a building.
+        if ctx.env.nav.can_walk(from, goal, radius_m) {
+            fallback = Some(goal);
+            if !is_taken(ctx, goal) {
+                break;
             }
         }
-        self.go_to(fallback.unwrap_or(from), self.speed());
     }
+    go_to(ctx, fallback.unwrap_or(from), current_speed(ctx));
+}
 
-    /// Whether another NPC is at `place`, or a member of the group is moving there.
-    fn is_taken(&mut self, place: Vec2) -> bool {
-        if !self.archetype.keeps_apart || self.players.is_none() {
-            return false;
+/// Whether another NPC is at `place`, or a member of the group is moving there.
+fn is_taken(ctx: &mut ThinkCtx, place: Vec2) -> bool {
+    if !ctx.archetype.keeps_apart || ctx.players.is_none() {
+        return false;
+    }
+    let (room_m, id) = (2.0 * ctx.archetype.radius_m, ctx.npc().id);
+    let mut is_taken = ctx
+        .members()
+        .iter()
+        .any(|npc| npc.id != id && !npc.hidden && npc.destination().distance(place) < room_m);
+    let (around, own, population) = (Rect::around(place, room_m), ctx.slot(), &mut *ctx.group.population);
+    population.index.query(&population.npcs, ctx.env.now, around, around, |slot, _| is_taken |= slot != own);
+    is_taken
+}
+
+pub fn chase(ctx: &mut ThinkCtx) {
+    let Some(target_position) = ctx.target_position() else { return stand(ctx) };
+    let ability = ctx.archetype.main_ability();
+    if ability.is_some_and(|ability| target_position.distance(ctx.position) < ability.min_range_m) {
+        return flee(ctx);
+    }
+    let range_m = ability.map_or(0.0, |ability| ability.range_m);
+    move_to_moving_goal(ctx, target_position, range_m);
+    check_path_to_target(ctx);
+    let is_within_leash = target_position.distance(home_position(ctx))
+        <= ctx.archetype.leash_m.min(ctx.rules.reach_m) + range_m;
+    if is_within_leash && ctx.archetype.run.0 > 0 {
+        extend_aggro(ctx);
+    }
+}
+
+fn flee(ctx: &mut ThinkCtx) {
+    let Some(threat) = ctx.target_position() else { return stand(ctx) };
+    let (away, radius_m) = (away_from(ctx, threat), ctx.archetype.radius_m);
+    let nav = &ctx.env.nav;
+    if nav.can_walk(ctx.position, away, radius_m) {
+        return steer(ctx, away);
+    }
+    let going = ctx.npc().motion.to().truncate();
+    if !has_arrived(ctx) && ctx.npc().path.is_none() && going.distance(threat) > ctx.position.distance(threat)
+    {
+        return steer(ctx, going);
+    }
+    let ends = FLEE_TURNS.map(|turn| {
+        let leg = Vec2::from_angle(turn * std::f32::consts::FRAC_PI_8).rotate(away - ctx.position);
+        nav.walk_towards(ctx.position, ctx.position + leg, radius_m)
+    });
+    let best = ends.into_iter().rev().max_by(|a, b| a.distance(threat).total_cmp(&b.distance(threat)));
+    match best.filter(|end| end.distance(threat) > ctx.position.distance(threat) + radius_m) {
+        Some(end) => walk_straight(ctx, end, current_speed(ctx)),
+        None => stand(ctx),
+    }
+}
+
+pub fn away_from(ctx: &ThinkCtx, threat: Vec2) -> Vec2 {
+    let away = (ctx.position - threat).try_normalize();
+    let away = away.unwrap_or_else(|| ctx.rng(RngStream::Flee).in_circle(1.0).normalize_or(Vec2::X));
+    ctx.position + away * FLEE_DISTANCE_M
+}
+
+pub fn flight_heading(ctx: &ThinkCtx) -> Vec2 {
+    let own = ctx.npc().extras.as_ref().and_then(|extras| extras.heading.try_normalize());
+    own.or_else(|| ctx.spawner()?.options.heading.try_normalize()).unwrap_or(Vec2::X)
+}
+
+/// The point at which the NPC's heading leaves the map.
+pub fn map_exit_point(ctx: &ThinkCtx) -> Vec2 {
+    let (heading, bounds) = (flight_heading(ctx), ctx.env.nav.bounds());
+    let edges = Vec2::select(heading.cmpgt(Vec2::ZERO), bounds.max, bounds.min);
+    let distances = Vec2::select(heading.cmpeq(Vec2::ZERO), Vec2::INFINITY, (edges - ctx.position) / heading);
+    bounds.clamp(ctx.position + heading * distances.min_element())
+}
+
+fn fly(ctx: &mut ThinkCtx) {
+    let end = ctx.env.nav.walk_towards(ctx.position, map_exit_point(ctx), ctx.archetype.radius_m);
+    walk_straight(ctx, end, current_speed(ctx));
+}
+
+pub fn action_is_finished(ctx: &ThinkCtx, action: Action) -> bool {
+    match action {
+        Action::Patrol => has_arrived(ctx) && ctx.route().is_none() && !is_movement_overridden(ctx),
+        Action::GoHome => is_home(ctx),
+        Action::Use(ability) => ctx.combat().is_some_and(|combat| combat.landed == Some(ability)),
+        _ => false,
+    }
+}
+
+/// When the action next needs a think. A past tick means never.
+pub fn action_deadline(ctx: &ThinkCtx) -> Tick {
+    let arrival = ctx.npc().motion.arrival();
+    match ctx.action {
+        Action::Patrol if arrival <= ctx.now && ctx.route().is_some() => ctx.shared().depart_at,
+        Action::Patrol | Action::GoHome | Action::Fly => arrival,
+        Action::Attack => attack_ready_at(ctx),
+        _ => Tick::NEVER,
+    }
+}
+
+pub fn is_home(ctx: &ThinkCtx) -> bool {
+    let home = home_position(ctx);
+    if !ctx.env.nav.is_free(home, 0.0) {
+        // A door has shut on the home, so there is nowhere to go.
+        return true;
+    }
+    home.distance(ctx.position) <= ctx.archetype.wander_m + AT_HOME_M
+        && (home.distance(ctx.position) <= AT_HOME_M || ctx.env.nav.can_walk(ctx.position, home, 0.0))
+}
+
+/// The earliest tick at which [`is_home`] can hold, if the NPC keeps its segment.
+pub fn home_no_sooner_than(ctx: &ThinkCtx) -> Tick {
+    // A home on a route may move towards the NPC, and a door may shut on a home.
+    if ctx.route().is_some() || ctx.env.nav.has_walls() || has_arrived(ctx) {
+        return ctx.now;
+    }
+    let left_m = home_position(ctx).distance(ctx.position) - ctx.archetype.wander_m - 2.0 * AT_HOME_M;
+    let motion = &ctx.npc().motion;
+    ctx.now.after((left_m / motion.speed().metres_per_tick(ctx.rules.rate)) as u32).min(motion.arrival())
+}
+
+pub fn go_home(ctx: &mut ThinkCtx, starting: bool) {
+    let path = ctx
+        .npc()
+        .path
+        .as_ref()
+        .filter(|path| matches!(path.status, PathStatus::Blocked | PathStatus::Near) && has_arrived(ctx));
+    let is_blocked = path.is_some_and(|path| path.goal.distance(home_position(ctx)) <= AT_HOME_M);
+    if is_home(ctx) {
+        if starting {
+            stand(ctx);
         }
-        let (room_m, id) = (2.0 * self.archetype.radius_m, self.npc().id);
-        let mut is_taken = self
-            .members()
-            .iter()
-            .any(|npc| npc.id != id && !npc.hidden && npc.destination().distance(place) < room_m);
-        let (around, own) = (Rect::around(place, room_m), self.slot);
-        self.sim.query(self.now, around, around, |slot, _| is_taken |= slot as usize != own);
-        is_taken
-    }
-
-    pub fn chase(&mut self) {
-        let Some(target_position) = self.target_position() else { return self.stand() };
-        let ability = self.archetype.main_ability();
-        if ability.is_some_and(|ability| target_position.distance(self.position) < ability.min_range_m) {
-            return self.flee();
-        }
-        let range_m = ability.map_or(0.0, |ability| ability.range_m);
-        self.move_to_moving_goal(target_position, range_m);
-        self.check_path_to_target();
-        let is_within_leash =
-            target_position.distance(self.home()) <= self.archetype.leash_m.min(self.rules.reach_m) + range_m;
-        if is_within_leash && self.archetype.run.0 > 0 {
-            self.extend_aggro();
-        }
-    }
-
-    fn flee(&mut self) {
-        let Some(threat) = self.target_position() else { return self.stand() };
-        let (away, radius_m) = (self.away_from(threat), self.archetype.radius_m);
-        let terrain = &self.sim.terrain;
-        if terrain.can_walk(self.position, away, radius_m) {
-            return self.steer(away);
-        }
-        let going = self.npc().motion.to().truncate();
-        if !self.has_arrived()
-            && self.npc().path.is_none()
-            && going.distance(threat) > self.position.distance(threat)
-        {
-            return self.steer(going);
-        }
-        let ends = FLEE_TURNS.map(|turn| {
-            let leg = Vec2::from_angle(turn * std::f32::consts::FRAC_PI_8).rotate(away - self.position);
-            terrain.walk_towards(self.position, self.position + leg, radius_m)
-        });
-        let best = ends.into_iter().rev().max_by(|a, b| a.distance(threat).total_cmp(&b.distance(threat)));
-        match best.filter(|end| end.distance(threat) > self.position.distance(threat) + radius_m) {
-            Some(end) => self.walk_straight(end, self.speed()),
-            None => self.stand(),
-        }
-    }
-
-    pub fn away_from(&self, threat: Vec2) -> Vec2 {
-        let away = (self.position - threat).try_normalize();
-        let away = away.unwrap_or_else(|| self.rng(RngStream::Flee).in_circle(1.0).normalize_or(Vec2::X));
-        self.position + away * FLEE_DISTANCE_M
-    }
-
-    pub fn heading(&self) -> Vec2 {
-        let own = self.npc().extras.as_ref().and_then(|extras| extras.heading.try_normalize());
-        own.or_else(|| self.spawner()?.options.heading.try_normalize()).unwrap_or(Vec2::X)
-    }
-
-    /// The point at which the NPC's heading leaves the map.
-    pub fn map_exit_point(&self) -> Vec2 {
-        let (heading, bounds) = (self.heading(), self.sim.terrain.bounds());
-        let edges = Vec2::select(heading.cmpgt(Vec2::ZERO), bounds.max, bounds.min);
-        let distances =
-            Vec2::select(heading.cmpeq(Vec2::ZERO), Vec2::INFINITY, (edges - self.position) / heading);
-        bounds.clamp(self.position + heading * distances.min_element())
-    }
-
-    fn fly(&mut self) {
-        let end =
-            self.sim.terrain.walk_towards(self.position, self.map_exit_point(), self.archetype.radius_m);
-        self.walk_straight(end, self.speed());
-    }
-
-    pub fn action_is_finished(&self, action: Action) -> bool {
-        match action {
-            Action::Patrol => self.has_arrived() && self.route().is_none() && !self.is_movement_overridden(),
-            Action::GoHome => self.is_home(),
-            Action::Use(ability) => self.combat().is_some_and(|combat| combat.landed == Some(ability)),
-            _ => false,
-        }
-    }
-
-    /// When the action next needs a think. A past tick means never.
-    pub fn action_deadline(&self) -> Tick {
-        let arrival = self.npc().motion.arrival();
-        match self.action {
-            Action::Patrol if arrival <= self.now && self.route().is_some() => self.entry().group.depart_at,
-            Action::Patrol | Action::GoHome | Action::Fly => arrival,
-            Action::Attack => self.attack_ready_at(),
-            _ => Tick::NEVER,
-        }
-    }
-
-    pub fn is_home(&self) -> bool {
-        let home = self.home();
-        if !self.sim.terrain.is_free(home, 0.0) {
-            // A door has shut on the home, so there is nowhere to go.
-            return true;
-        }
-        home.distance(self.position) <= self.archetype.wander_m + AT_HOME_M
-            && (home.distance(self.position) <= AT_HOME_M
-                || self.sim.terrain.can_walk(self.position, home, 0.0))
-    }
-
-    /// The earliest tick at which [`Self::is_home`] can hold, if the NPC keeps its segment.
-    pub fn home_no_sooner_than(&self) -> Tick {
-        // A home on a route may move towards the NPC, and a door may shut on a home.
-        if self.route().is_some() || self.sim.terrain.has_walls() || self.has_arrived() {
-            return self.now;
-        }
-        let left_m = self.home().distance(self.position) - self.archetype.wander_m - 2.0 * AT_HOME_M;
-        let motion = &self.npc().motion;
-        self.now
-            .after((left_m / motion.speed().metres_per_tick(self.rules.rate)) as u32)
-            .min(motion.arrival())
-    }
-
-    pub fn go_home(&mut self, starting: bool) {
-        let path = self.npc().path.as_ref().filter(|path| {
-            matches!(path.status, PathStatus::Blocked | PathStatus::Near) && self.has_arrived()
-        });
-        let is_blocked = path.is_some_and(|path| path.goal.distance(self.home()) <= AT_HOME_M);
-        if self.is_home() {
-            if starting {
-                self.stand();
-            }
-        } else if self.speed().0 == 0 || is_blocked {
-            // Teleport an NPC that is walled off or cannot walk, or it would be going home for ever.
-            self.jump_to(self.home());
-        } else if starting || self.has_arrived() {
-            let home = self.home();
-            let edge = home + (self.position - home).clamp_length_max(self.archetype.wander_m);
-            let is_clear = self.sim.terrain.can_walk(self.position, home, self.archetype.radius_m);
-            // A home on a route may be walking away, and walking would never catch it.
-            let speed = if self.route().is_some() { self.speed_at(Pace::Run) } else { self.speed() };
-            self.go_to(if is_clear { edge } else { home }, speed);
-        }
+    } else if current_speed(ctx).0 == 0 || is_blocked {
+        // Teleport an NPC that is walled off or cannot walk, or it would be going home for ever.
+        jump_to(ctx, home_position(ctx));
+    } else if starting || has_arrived(ctx) {
+        let home = home_position(ctx);
+        let edge = home + (ctx.position - home).clamp_length_max(ctx.archetype.wander_m);
+        let is_clear = ctx.env.nav.can_walk(ctx.position, home, ctx.archetype.radius_m);
+        // A home on a route may be walking away, and walking would never catch it.
+        let speed = if ctx.route().is_some() { speed_at(ctx, Pace::Run) } else { current_speed(ctx) };
+        go_to(ctx, if is_clear { edge } else { home }, speed);
     }
 }

@@ -2,8 +2,17 @@
 
 use throng_spatial::Vec2;
 
-use crate::think::ThinkCtx;
-use crate::{Anchor, CombatState, EntityRef, NameHash, Npc, StateIndex, Value};
+use crate::actions::{Anchor, action_is_finished};
+use crate::brain::machine::StateIndex;
+use crate::brain::variables::Value;
+use crate::state::combat::CombatState;
+use crate::state::ids::{EntityRef, NameHash};
+use crate::state::npc::Npc;
+use crate::think::aiming::is_in_range;
+use crate::think::casting::{can_use, is_ready};
+use crate::think::context::ThinkCtx;
+use crate::think::engagement::is_leashed;
+use crate::think::home_position;
 
 /// A set of a layer's [`Predicate`]s: bit `n` stands for predicate `n`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -256,117 +265,110 @@ impl Predicate {
     }
 }
 
-impl ThinkCtx<'_> {
-    #[inline]
-    pub fn evaluate(&self, predicate: Predicate) -> bool {
-        match predicate {
-            Predicate::Flag(flag) => self.flag(flag),
-            Predicate::Previous(state) => self.npc().previous_state == state,
-            Predicate::Compare(quantity, comparison, value) => {
-                comparison.holds(self.quantity(quantity), value)
-            }
-            // An archetype with any other predicate has a `BrainState`, whose layers evaluate that predicate.
-            _ => false,
+#[inline]
+pub fn evaluate_predicate(ctx: &ThinkCtx, predicate: Predicate) -> bool {
+    match predicate {
+        Predicate::Flag(flag) => evaluate_flag(ctx, flag),
+        Predicate::Previous(state) => ctx.npc().previous_state == state,
+        Predicate::Compare(quantity, comparison, value) => comparison.holds(measure(ctx, quantity), value),
+        // An archetype with any other predicate has a `BrainState`, whose layers evaluate that predicate.
+        _ => false,
+    }
+}
+
+#[inline]
+pub fn evaluate_flag(ctx: &ThinkCtx, flag: Flag) -> bool {
+    let npc = ctx.npc();
+    let combat_holds = |holds: fn(&CombatState) -> bool| ctx.combat().is_some_and(holds);
+    match flag {
+        Flag::Target => npc.target().is_some(),
+        Flag::TargetVisible => {
+            ctx.target.is_some_and(|target| target.in_sight)
+                && measure(ctx, Quantity::TargetDistance) <= ctx.archetype.sight_m
         }
-    }
-
-    #[inline]
-    pub fn flag(&self, flag: Flag) -> bool {
-        let npc = self.npc();
-        let combat_holds = |holds: fn(&CombatState) -> bool| self.combat().is_some_and(holds);
-        match flag {
-            Flag::Target => npc.target().is_some(),
-            Flag::TargetVisible => {
-                self.target.is_some_and(|target| target.in_sight)
-                    && self.quantity(Quantity::TargetDistance) <= self.archetype.sight_m
-            }
-            Flag::TargetReachable => {
-                combat_holds(|combat| combat.target.is_some() && combat.unreachable_deadline.is_none())
-            }
-            Flag::TargetInRange => {
-                self.target.zip(self.archetype.main_ability()).is_some_and(|(target, ability)| {
-                    target.in_sight && self.is_in_range(ability, target.info.position)
-                })
-            }
-            Flag::Leader => self.leader_slot() == self.slot,
-            Flag::Alerted => self.combat().is_some_and(|combat| self.now < combat.alerted_until),
-            Flag::NewlyAlerted => combat_holds(|combat| combat.newly_alerted),
-            Flag::Leashed => self.is_leashed(),
-            Flag::Done => self.now >= npc.done_at || self.action_is_finished(self.action),
-            Flag::Failed => false,
-            Flag::TargetIs(variable) => {
-                npc.target().is_some()
-                    && npc.target() == self.variable(variable).entity().map(EntityRef::Player)
-            }
-            Flag::InCombat => npc.is_engaged(),
-            Flag::Casting => combat_holds(|combat| combat.cast.is_some()),
-            Flag::Rooted => combat_holds(|combat| combat.status.rooted.is_some()),
-            Flag::Silenced => combat_holds(|combat| combat.status.silenced.is_some()),
-            Flag::Slowed => combat_holds(|combat| combat.status.slowed.is_some()),
-            Flag::Ordered => npc.order_kind().is_some(),
-            Flag::Phase(phase) => {
-                self.archetype.script.phase(self.combat().and_then(|combat| combat.phase))
-                    == usize::from(phase)
-            }
-            Flag::Ready(name_hash) => {
-                self.archetype.ability(name_hash).is_some_and(|ability| self.is_ready(ability))
-            }
-            Flag::CanUse(name_hash) => self.can_use(name_hash),
+        Flag::TargetReachable => {
+            combat_holds(|combat| combat.target.is_some() && combat.unreachable_deadline.is_none())
         }
-    }
-
-    #[inline]
-    pub fn quantity(&self, quantity: Quantity) -> f32 {
-        let npc = self.npc();
-        match quantity {
-            Quantity::Health => npc.health / self.archetype.health,
-            Quantity::Hit => self.combat().map_or(0.0, |combat| combat.heaviest_hit) / self.archetype.health,
-            Quantity::TargetDistance => self
-                .target_position()
-                .map_or(f32::INFINITY, |target_position| target_position.distance(self.position)),
-            Quantity::TargetHealth => self.target.map_or(0.0, |target| target.info.health),
-            Quantity::Summons => {
-                self.members_and_reserve().1.iter().filter(|npc| npc.is_alive()).count() as f32
-            }
-            Quantity::HomeDistance => self.home().distance(self.position),
-            Quantity::StateTime => self.now.since(npc.entered_at) as f32,
-            Quantity::Distance(anchor) => self.distance_to(anchor),
-            Quantity::GroupAlive => self.group_sum(|npc| f32::from(npc.is_alive())),
-            Quantity::GroupHealth => {
-                self.group_sum(|npc| npc.health) / self.group_sum(|npc| npc.archetype(self.rules).health)
-            }
-            Quantity::Variable(index) => self.variable(index).number(),
-            Quantity::World(index) => self.sim.world_values[usize::from(index)].number(),
+        Flag::TargetInRange => {
+            ctx.target.zip(ctx.archetype.main_ability()).is_some_and(|(target, ability)| {
+                target.in_sight && is_in_range(ctx, ability, target.info.position)
+            })
         }
+        Flag::Leader => ctx.is_leader(),
+        Flag::Alerted => ctx.combat().is_some_and(|combat| ctx.now < combat.alerted_until),
+        Flag::NewlyAlerted => combat_holds(|combat| combat.newly_alerted),
+        Flag::Leashed => is_leashed(ctx),
+        Flag::Done => ctx.now >= npc.done_at || action_is_finished(ctx, ctx.action),
+        Flag::Failed => false,
+        Flag::TargetIs(variable) => {
+            npc.target().is_some()
+                && npc.target() == read_variable(ctx, variable).entity().map(EntityRef::Player)
+        }
+        Flag::InCombat => npc.is_engaged(),
+        Flag::Casting => combat_holds(|combat| combat.cast.is_some()),
+        Flag::Rooted => combat_holds(|combat| combat.status.rooted.is_some()),
+        Flag::Silenced => combat_holds(|combat| combat.status.silenced.is_some()),
+        Flag::Slowed => combat_holds(|combat| combat.status.slowed.is_some()),
+        Flag::Ordered => npc.order_kind().is_some(),
+        Flag::Phase(phase) => {
+            ctx.archetype.script.phase(ctx.combat().and_then(|combat| combat.phase)) == usize::from(phase)
+        }
+        Flag::Ready(name_hash) => {
+            ctx.archetype.ability(name_hash).is_some_and(|ability| is_ready(ctx, ability))
+        }
+        Flag::CanUse(name_hash) => can_use(ctx, name_hash),
     }
+}
 
-    fn group_sum(&self, amount: impl Fn(&Npc) -> f32) -> f32 {
-        self.members_and_reserve().0.iter().map(amount).sum()
+#[inline]
+pub fn measure(ctx: &ThinkCtx, quantity: Quantity) -> f32 {
+    let npc = ctx.npc();
+    match quantity {
+        Quantity::Health => npc.health / ctx.archetype.health,
+        Quantity::Hit => ctx.combat().map_or(0.0, |combat| combat.heaviest_hit) / ctx.archetype.health,
+        Quantity::TargetDistance => ctx
+            .target_position()
+            .map_or(f32::INFINITY, |target_position| target_position.distance(ctx.position)),
+        Quantity::TargetHealth => ctx.target.map_or(0.0, |target| target.info.health),
+        Quantity::Summons => members_and_reserve(ctx).1.iter().filter(|npc| npc.is_alive()).count() as f32,
+        Quantity::HomeDistance => home_position(ctx).distance(ctx.position),
+        Quantity::StateTime => ctx.now.since(npc.entered_at) as f32,
+        Quantity::Distance(anchor) => distance_to(ctx, anchor),
+        Quantity::GroupAlive => group_sum(ctx, |npc| f32::from(npc.is_alive())),
+        Quantity::GroupHealth => {
+            group_sum(ctx, |npc| npc.health) / group_sum(ctx, |npc| npc.archetype(ctx.rules).health)
+        }
+        Quantity::Variable(index) => read_variable(ctx, index).number(),
+        Quantity::World(index) => ctx.env.world_values[usize::from(index)].number(),
     }
+}
 
-    /// The group's regular members, and its reserve.
-    fn members_and_reserve(&self) -> (&[Npc], &[Npc]) {
-        self.members().split_at(self.members().len() - usize::from(self.entry().group.reserve))
-    }
+fn group_sum(ctx: &ThinkCtx, amount: impl Fn(&Npc) -> f32) -> f32 {
+    members_and_reserve(ctx).0.iter().map(amount).sum()
+}
 
-    fn distance_to(&self, anchor: Anchor) -> f32 {
-        self.anchor_position(anchor).map_or(f32::INFINITY, |place| place.distance(self.position))
-    }
+/// The group's regular members, and its reserve.
+fn members_and_reserve<'c>(ctx: &'c ThinkCtx) -> (&'c [Npc], &'c [Npc]) {
+    ctx.members().split_at(ctx.members().len() - usize::from(ctx.shared().reserve))
+}
 
-    pub fn variable(&self, index: u8) -> Value {
-        self.npc().brain.as_ref().map_or(Value::Flag(false), |brain| brain.values[usize::from(index)])
-    }
+fn distance_to(ctx: &ThinkCtx, anchor: Anchor) -> f32 {
+    anchor_position(ctx, anchor).map_or(f32::INFINITY, |place| place.distance(ctx.position))
+}
 
-    pub fn anchor_position(&self, anchor: Anchor) -> Option<Vec2> {
-        match anchor {
-            Anchor::Itself => Some(self.position),
-            Anchor::Target => self.target_position(),
-            Anchor::Home => Some(self.home()),
-            Anchor::Leader => Some(self.sim.population.npcs[self.leader_slot()].motion.ground(self.now)),
-            Anchor::Entity(variable) => {
-                let player = self.players?.get(self.variable(variable).entity()?)?;
-                (player.space == self.sim.shape.space).then_some(player.position)
-            }
+pub fn read_variable(ctx: &ThinkCtx, index: u8) -> Value {
+    ctx.npc().brain.as_ref().map_or(Value::Flag(false), |brain| brain.values[usize::from(index)])
+}
+
+pub fn anchor_position(ctx: &ThinkCtx, anchor: Anchor) -> Option<Vec2> {
+    match anchor {
+        Anchor::Itself => Some(ctx.position),
+        Anchor::Target => ctx.target_position(),
+        Anchor::Home => Some(home_position(ctx)),
+        Anchor::Leader => Some(ctx.leader().motion.ground(ctx.now)),
+        Anchor::Entity(variable) => {
+            let player = ctx.players?.get(read_variable(ctx, variable).entity()?)?;
+            (player.space == ctx.env.shape.space).then_some(player.position)
         }
     }
 }

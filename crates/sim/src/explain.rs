@@ -5,13 +5,28 @@ use std::sync::Arc;
 
 use throng_spatial::{NpcId, Tick, Vec2};
 
-use crate::brain::plan_search::search;
-use crate::think::ThinkCtx;
+use crate::actions::Stance;
+use crate::borders::ghost_of;
+use crate::brain::machine::{StateIndex, StateMachine};
+use crate::brain::plan_search::search_plan;
+use crate::brain::runtime::LayerState;
+use crate::brain::state::Pathing;
+use crate::brain::tree::NodeKind;
+use crate::brain::variables::Value;
+use crate::conditions::{PredicateBits, Quantity, evaluate_predicate, measure, read_variable};
+use crate::defs::rules::Rules;
+use crate::nav::Nav;
+use crate::output::Output;
+use crate::state::ids::EntityRef;
+use crate::store::decision_log::DecisionLog;
+use crate::store::index::NpcIndex;
+use crate::store::players::Players;
+use crate::store::population::Population;
+use crate::think::casting::current_cast;
+use crate::think::context::{Env, ThinkCtx};
 use crate::think::layers::LayerCtx;
-use crate::{
-    EntityRef, LayerState, NodeKind, Pathing, Players, PredicateBits, Quantity, Simulation, Stance,
-    StateIndex, StateMachine, Value,
-};
+use crate::think::locomotion::has_arrived;
+use crate::think::threat::find_target;
 
 /// The most decisions that an explanation lists.
 const MAX_DECISIONS: usize = 32;
@@ -71,120 +86,125 @@ pub struct Rejection {
     pub reason: String,
 }
 
-impl Simulation {
-    /// `None` unless the NPC is here. Predicates are evaluated on a copy of its group, so explaining changes nothing.
-    pub fn explain(&self, npc: NpcId, now: Tick, players: &Players) -> Option<Explanation> {
-        let (group, members) = self.group(self.group_of(self.find(npc)?));
-        let mut copy = Simulation::new(Arc::clone(&self.rules), self.shape, 0.0);
-        copy.world_values.clone_from(&self.world_values);
-        copy.terrain.clone_from(&self.terrain);
-        copy.insert(group.clone(), members);
-        let opponents =
-            self.npc(self.find(npc)?).threats().into_iter().filter_map(|(entity, _)| match entity {
-                EntityRef::Npc(id, _) => {
-                    self.find(id).map(|slot| self.ghost_of(slot)).or(self.ghosts.get(id).map(|it| it.0))
-                }
-                EntityRef::Player(_) => None,
-            });
-        copy.receive_ghosts(now, self.shape.id, opponents.collect());
-        copy.ghosts.refresh(now);
-        let slot = copy.find(npc)? as usize;
-        let mut explanation = ThinkCtx::new(&mut copy, &self.rules, slot, now).explain(players);
-        let decision_log = self.decision_log.for_npc(npc, &self.rules);
-        let latest = &decision_log[decision_log.len().saturating_sub(MAX_DECISIONS)..];
-        explanation.decisions = latest
-            .iter()
-            .map(|(tick, layer, what)| (*tick, format!("{}: {what}", LAYER_NAMES[*layer])))
-            .collect();
-        Some(explanation)
-    }
-
-    /// An NPC's decisions in this region from `since` on, even if it has left, as (tick, layer, text), oldest first.
-    pub fn decisions(&self, npc: NpcId, since: Tick) -> Vec<(Tick, &'static str, String)> {
-        let recent =
-            self.decision_log.for_npc(npc, &self.rules).into_iter().filter(|(tick, ..)| *tick >= since);
-        recent.map(|(tick, layer, what)| (tick, LAYER_NAMES[layer], what)).collect()
+/// Explains the NPC at `slot`. Predicates are evaluated on a copy of its group, so explaining changes nothing.
+pub fn explain_npc(
+    env: &Env,
+    population: &Population,
+    log: &DecisionLog,
+    slot: usize,
+    now: Tick,
+    players: &Players,
+) -> Explanation {
+    let (npc, rules) = (&population.npcs[slot], &*env.rules);
+    let mut copied_env = Env::new(Arc::clone(&env.rules), env.shape, 0.0);
+    (copied_env.now, copied_env.world_values) = (now, env.world_values.clone());
+    copied_env.nav = Nav::new(env.nav.terrain().clone());
+    let opponents = npc.threats().into_iter().filter_map(|(entity, _)| match entity {
+        EntityRef::Npc(id, _) => (population.find_present(id).map(|slot| ghost_of(rules, population, slot)))
+            .or(env.ghosts.get(id).map(|it| it.0)),
+        EntityRef::Player(_) => None,
+    });
+    copied_env.ghosts.receive(env.shape.id, opponents.collect(), Tick::NEVER);
+    copied_env.ghosts.refresh(now);
+    let (mut copy, (group, members)) =
+        (Population::new(NpcIndex::new(rules, 0)), population.group(population.group_of(slot)));
+    copy.insert(rules, group.clone(), members);
+    let (member, mut out) = ((npc.id.0 - group.id.0) as usize, Output::default());
+    let mut ctx = ThinkCtx::new(&copied_env, &mut copy, &mut out, member);
+    ctx.players = Some(players);
+    let decisions = decisions_since(log, rules, npc.id, Tick(0));
+    let latest = decisions.iter().skip(decisions.len().saturating_sub(MAX_DECISIONS));
+    Explanation {
+        decisions: latest.map(|(tick, layer, what)| (*tick, format!("{layer}: {what}"))).collect(),
+        ..describe_npc(&mut ctx)
     }
 }
 
-impl<'a> ThinkCtx<'a> {
-    fn explain(&mut self, players: &'a Players) -> Explanation {
-        let (archetype, npc) = (self.archetype, self.npc().clone());
-        self.players = Some(players);
-        let mut layers = Vec::new();
-        if npc.is_alive() {
-            self.find_target(npc.stance(self.rules));
-        }
-        for (index, layer) in npc.brain.iter().flat_map(|brain| &brain.layers).enumerate() {
-            layers.extend(self.explain_layer(index, layer.clone()));
-        }
-        if layers.is_empty() {
-            let bits = archetype.machine.evaluate_state(npc.state, |predicate| self.evaluate(predicate));
-            layers.push(LayerExplainer::new(self, 0, npc.state, npc.entered_at, bits).explanation);
-        }
-        let walking = if self.has_arrived() { Pathing::None } else { Pathing::Pathing };
-        let corners = npc.path.iter().flat_map(|path| path.corners.iter().rev().copied());
-        let mut path: Vec<Vec2> =
-            [self.position, npc.motion.to().truncate()].into_iter().chain(corners).collect();
-        path.dedup();
-        Explanation {
-            npc: npc.id,
-            life: npc.life,
-            archetype: archetype.name.clone(),
-            health: npc.health / archetype.health,
-            tier: match npc.stance(self.rules) {
-                _ if !npc.is_alive() => Tier::Dead,
-                Stance::Combat => Tier::Combat,
-                Stance::Returning => Tier::Returning,
-                Stance::Calm if npc.is_engaged() => Tier::Combat,
-                Stance::Calm if self.target.is_some() => Tier::Near,
-                Stance::Calm => Tier::Distant,
-            },
-            next_think: Some(npc.wake_at.max(self.now)).filter(|&at| at != Tick::NEVER),
-            target: npc.target(),
-            threats: npc.threats(),
-            path,
-            conditions: self.conditions(),
-            variables: npc.variables(self.rules),
-            layers,
-            pathing: match npc.brain.as_ref().map(|brain| brain.pathing) {
-                Some(Pathing::Searching) => Pathing::Searching,
-                Some(Pathing::Repathing) if walking == Pathing::Pathing => Pathing::Repathing,
-                _ => walking,
-            },
-            decisions: Vec::new(),
-        }
-    }
+/// An NPC's decisions from `since` on, as (tick, layer, text), oldest first.
+pub fn decisions_since(
+    log: &DecisionLog,
+    rules: &Rules,
+    npc: NpcId,
+    since: Tick,
+) -> Vec<(Tick, &'static str, String)> {
+    let recent = log.for_npc(npc, rules).into_iter().filter(|(tick, ..)| *tick >= since);
+    recent.map(|(tick, layer, what)| (tick, LAYER_NAMES[layer], what)).collect()
+}
 
-    fn conditions(&self) -> Vec<String> {
-        let npc = self.npc();
-        let mut conditions: Vec<String> =
-            npc.phase(self.rules).map(|phase| format!("phase {phase}")).into_iter().collect();
-        conditions.extend(self.casting().map(|ability| format!("casting {}", ability.name)));
-        conditions.extend(npc.order_kind().map(|order_kind| format!("ordered: {order_kind:?}")));
-        if let Some(combat) = self.combat() {
-            let ends = [
-                ("stunned", combat.status.stunned),
-                ("rooted", combat.status.rooted),
-                ("silenced", combat.status.silenced),
-                ("slowed", combat.status.slowed),
-                ("cannot reach its target", combat.unreachable_deadline),
-                ("evading", combat.evading),
-            ];
-            conditions
-                .extend(ends.into_iter().filter(|(_, end)| end.is_some()).map(|(what, _)| what.to_owned()));
-        }
-        conditions
-    }
+fn describe_npc(ctx: &mut ThinkCtx) -> Explanation {
+    let (archetype, npc) = (ctx.archetype, ctx.npc().clone());
 
-    fn explain_layer(&mut self, index: usize, mut layer: LayerState) -> Option<LayerExplanation> {
-        let (machine, machine_state) = (self.archetype.layer(index), layer.machine_state?);
-        let bits = layer.evaluate_predicates(machine, &LayerCtx { ctx: self, layer: index });
-        let mut explainer =
-            LayerExplainer::new(self, index, machine_state.state, machine_state.entered_at, bits);
-        explainer.tree(&layer, machine.state(machine_state.state).root);
-        Some(explainer.explanation)
+    let mut layers = Vec::new();
+    if npc.is_alive() {
+        find_target(ctx, npc.stance(ctx.rules));
     }
+    for (index, layer) in npc.brain.iter().flat_map(|brain| &brain.layers).enumerate() {
+        layers.extend(explain_layer(ctx, index, layer.clone()));
+    }
+    if layers.is_empty() {
+        let bits =
+            archetype.machine.evaluate_state(npc.state, |predicate| evaluate_predicate(ctx, predicate));
+        layers.push(LayerExplainer::new(ctx, 0, npc.state, npc.entered_at, bits).explanation);
+    }
+    let walking = if has_arrived(ctx) { Pathing::None } else { Pathing::Pathing };
+    let corners = npc.path.iter().flat_map(|path| path.corners.iter().rev().copied());
+    let mut path: Vec<Vec2> = [ctx.position, npc.motion.to().truncate()].into_iter().chain(corners).collect();
+    path.dedup();
+    Explanation {
+        npc: npc.id,
+        life: npc.life,
+        archetype: archetype.name.clone(),
+        health: npc.health / archetype.health,
+        tier: match npc.stance(ctx.rules) {
+            _ if !npc.is_alive() => Tier::Dead,
+            Stance::Combat => Tier::Combat,
+            Stance::Returning => Tier::Returning,
+            Stance::Calm if npc.is_engaged() => Tier::Combat,
+            Stance::Calm if ctx.target.is_some() => Tier::Near,
+            Stance::Calm => Tier::Distant,
+        },
+        next_think: Some(npc.wake_at.max(ctx.now)).filter(|&at| at != Tick::NEVER),
+        target: npc.target(),
+        threats: npc.threats(),
+        path,
+        conditions: describe_overrides(ctx),
+        variables: npc.variables(ctx.rules),
+        layers,
+        pathing: match npc.brain.as_ref().map(|brain| brain.pathing) {
+            Some(Pathing::Searching) => Pathing::Searching,
+            Some(Pathing::Repathing) if walking == Pathing::Pathing => Pathing::Repathing,
+            _ => walking,
+        },
+        decisions: Vec::new(),
+    }
+}
+
+fn describe_overrides(ctx: &ThinkCtx) -> Vec<String> {
+    let npc = ctx.npc();
+    let mut conditions: Vec<String> =
+        npc.phase(ctx.rules).map(|phase| format!("phase {phase}")).into_iter().collect();
+    conditions.extend(current_cast(ctx).map(|ability| format!("casting {}", ability.name)));
+    conditions.extend(npc.order_kind().map(|order_kind| format!("ordered: {order_kind:?}")));
+    if let Some(combat) = ctx.combat() {
+        let ends = [
+            ("stunned", combat.status.stunned),
+            ("rooted", combat.status.rooted),
+            ("silenced", combat.status.silenced),
+            ("slowed", combat.status.slowed),
+            ("cannot reach its target", combat.unreachable_deadline),
+            ("evading", combat.evading),
+        ];
+        conditions.extend(ends.into_iter().filter(|(_, end)| end.is_some()).map(|(what, _)| what.to_owned()));
+    }
+    conditions
+}
+
+fn explain_layer(ctx: &mut ThinkCtx, index: usize, mut layer: LayerState) -> Option<LayerExplanation> {
+    let (machine, machine_state) = (ctx.archetype.layer(index), layer.machine_state?);
+    let bits = layer.evaluate_predicates(machine, &LayerCtx { ctx, layer: index });
+    let mut explainer = LayerExplainer::new(ctx, index, machine_state.state, machine_state.entered_at, bits);
+    explainer.tree(&layer, machine.state(machine_state.state).root);
+    Some(explainer.explanation)
 }
 
 struct LayerExplainer<'m, 'a> {
@@ -254,12 +274,12 @@ impl<'m, 'a> LayerExplainer<'m, 'a> {
             if is_running && plan.goal == Some(number) {
                 self.explanation.plans.push((goal.name.clone(), plan.step_names(machine, planner)));
             } else if self.passes(&option, goal.when) {
-                let reason = match search(machine, planner, goal, self.bits, &layer.counters, &self.layer_ctx)
-                {
-                    _ if want.holds(self.bits) => format!("{} already holds", want.text),
-                    Some(_) => "something else comes first, or is being held".to_owned(),
-                    None => format!("no plan leads to {}", want.text),
-                };
+                let reason =
+                    match search_plan(machine, planner, goal, self.bits, &layer.counters, &self.layer_ctx) {
+                        _ if want.holds(self.bits) => format!("{} already holds", want.text),
+                        Some(_) => "something else comes first, or is being held".to_owned(),
+                        None => format!("no plan leads to {}", want.text),
+                    };
                 self.reject(&option, reason);
             }
         }
@@ -305,15 +325,15 @@ impl<'m, 'a> LayerExplainer<'m, 'a> {
 
     fn measure(&self, quantity: Quantity) -> String {
         let ctx = &*self.layer_ctx.ctx;
-        let amount = ctx.quantity(quantity);
+        let amount = measure(ctx, quantity);
         match quantity {
             Quantity::Health | Quantity::Hit | Quantity::GroupHealth | Quantity::TargetHealth => {
                 format!("{:.0}%", amount * 100.0)
             }
             Quantity::StateTime => format!("{:.1}s", self.seconds(ctx.now.since(self.entered_at))),
             Quantity::GroupAlive | Quantity::Summons => amount.to_string(),
-            Quantity::Variable(index) => ctx.variable(index).to_string(),
-            Quantity::World(index) => ctx.sim.world_values[usize::from(index)].to_string(),
+            Quantity::Variable(index) => read_variable(ctx, index).to_string(),
+            Quantity::World(index) => ctx.env.world_values[usize::from(index)].to_string(),
             _ if amount.is_infinite() => "unknown".to_owned(),
             Quantity::TargetDistance | Quantity::HomeDistance | Quantity::Distance(_) => {
                 format!("{amount:.1}m")

@@ -1,10 +1,100 @@
-//! The events that the simulation emits.
+//! What thinks and passes produce: events, changed slots, and requests for later passes.
 
 use std::sync::Arc;
 
-use throng_spatial::{PlayerId, Tick};
+use throng_spatial::{PlayerId, SpaceId, Tick, Vec2, Vec3};
 
-use crate::{CommandId, DamageShare, EntityRef, ReplicatedState, Slot};
+use crate::passes::chase::ChaseCache;
+use crate::state::combat::DamageShare;
+use crate::state::extras::ProjectileState;
+use crate::state::ids::EntityRef;
+use crate::state::npc::ReplicatedState;
+use crate::state::receipts::CommandId;
+use crate::store::decision_log::DecisionLog;
+use crate::store::ghosts::NpcHit;
+use crate::store::population::{GroupEntry, GroupKey, Slot};
+
+/// Everything that a think writes outside its own group. The buffers are reused from tick to tick.
+#[derive(Default)]
+pub struct Output {
+    pub events: Vec<Event>,
+    /// The NPCs whose replicated state has changed. A slot may appear more than once.
+    pub changed: Vec<Slot>,
+    /// The groups that have changed in a way that must be stored.
+    pub unsaved: Vec<GroupKey>,
+    /// The groups that may reach outside the territory. Only these need a border scan.
+    pub outside_groups: Vec<GroupKey>,
+    /// An NPC has appeared, disappeared or teleported.
+    pub layout_changed: bool,
+    /// The NPCs that have requested a path since the last path pass.
+    pub path_requests: Vec<Slot>,
+    /// The hits that NPCs have dealt to NPCs in this tick.
+    pub hits: Vec<NpcHit>,
+    pub projectiles: Vec<ProjectileRequest>,
+    /// Pets to be teleported to owners who are outside this region.
+    pub teleport_handoffs: Vec<HandoffCandidate>,
+    /// The chase cache. An entry is valid only while its NPC's wake time holds its index.
+    pub chases: Vec<ChaseCache>,
+    pub decision_log: DecisionLog,
+    pub stats: ThinkStats,
+}
+
+impl Output {
+    pub fn mark_unsaved(&mut self, key: GroupKey, entry: &mut GroupEntry) {
+        if !std::mem::replace(&mut entry.unsaved, true) {
+            self.unsaved.push(key);
+        }
+    }
+
+    pub fn mark_maybe_outside(&mut self, key: GroupKey, entry: &mut GroupEntry) {
+        if !std::mem::replace(&mut entry.may_be_outside, true) {
+            self.outside_groups.push(key);
+        }
+    }
+}
+
+/// How many NPCs thought, by tier.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ThinkStats {
+    pub combat: u64,
+    pub returning: u64,
+    /// Calm, with a player in sight.
+    pub near: u64,
+    pub distant: u64,
+    /// The steps that path searches used.
+    pub path_steps: u64,
+    /// The path searches that had to wait for another tick.
+    pub paths_waiting: u64,
+}
+
+impl std::ops::AddAssign for ThinkStats {
+    fn add_assign(&mut self, other: ThinkStats) {
+        self.combat += other.combat;
+        self.returning += other.returning;
+        self.near += other.near;
+        self.distant += other.distant;
+        self.path_steps += other.path_steps;
+        self.paths_waiting += other.paths_waiting;
+    }
+}
+
+/// A projectile that an NPC has fired in this tick.
+pub struct ProjectileRequest {
+    pub archetype: u16,
+    pub from: Vec3,
+    pub heading: Vec2,
+    pub projectile: ProjectileState,
+}
+
+/// A group that belongs in the region that contains `anchor`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct HandoffCandidate {
+    pub group: GroupKey,
+    pub space: SpaceId,
+    pub anchor: Vec2,
+    /// The group is not at `anchor` yet, and must be sent as [`crate::Simulation::teleported_group`] returns it.
+    pub is_teleport: bool,
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Event {
@@ -37,7 +127,7 @@ pub enum Event {
     GroupFinished {
         slot: Slot,
     },
-    /// The game server is to execute `action`, and answer through [`crate::Simulation::reply`].
+    /// The game server is to execute `action`, and answer through [`crate::Input::Reply`].
     Requested {
         slot: Slot,
         life: u32,

@@ -2,7 +2,7 @@
 
 use throng_spatial::{NpcId, Tick, Vec2};
 
-use crate::TickRange;
+use crate::defs::rules::TickRange;
 
 /// What a random number is for. Keeps two draws by one NPC in one tick independent.
 #[derive(Clone, Copy)]

@@ -1,215 +1,203 @@
-//! The simulation of one region: its stores, and the order of passes in a tick.
+//! The simulation of one region: its stores, its inputs, and the order of passes in a tick.
 
-use std::ops::Range;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use throng_spatial::{NpcId, Quadtree, Rect, RegionShape, Segment, Tick, prefetch};
+use throng_spatial::{NpcId, PlayerId, Quadtree, Rect, RegionId, RegionShape, Tick, prefetch};
 use throng_terrain::{Pathfinder, Terrain};
 
-use crate::passes::avoidance::Avoidance;
-use crate::passes::chase::ChaseCache;
-use crate::passes::spawn::ProjectileRequest;
-use crate::store::decision_log::DecisionLog;
-use crate::store::ghosts::Ghosts;
-use crate::store::index::NpcIndex;
-use crate::store::population::{GroupStatus, Population};
-use crate::store::wake::{DueList, LISTED_SLOTS};
-use crate::think::ThinkCtx;
-use crate::{
-    EntityRef, Event, Group, GroupKey, HandoffCandidate, LoadShedding, Npc, NpcHit, OrderKind, Players,
-    Rules, Slot, SlotSet, SpawnLedger, ThinkStats, Value,
+use crate::borders::{BorderScan, export_ghosts, scan_borders, teleported_group};
+use crate::brain::variables::Variable;
+use crate::commands::{
+    OpenRequest, apply_command, assist, open_requests, replan_for_client, reply, wake_readers_of_world_facts,
 };
+use crate::defs::rules::Rules;
+use crate::explain::{Explanation, decisions_since, explain_npc};
+use crate::input::{Input, TickInput};
+use crate::outcome::Outcome;
+use crate::output::{Event, HandoffCandidate, OrderResult, Output, ThinkStats};
+use crate::passes::avoidance::snapshot_avoidance;
+use crate::passes::chase::check_cached_chases;
+use crate::passes::collisions::collide;
+use crate::passes::help::answer_ghost_help_calls;
+use crate::passes::hits::{apply_queued_hits, apply_remote_hit};
+use crate::passes::paths::{handle_moved_door, search_paths};
+use crate::passes::spawn::{insert_group, populate, spawn_by_command, spawn_projectiles};
+use crate::passes::think::think_due_npcs;
+use crate::passes::wake::wake_near_players;
+use crate::state::extras::OrderKind;
+use crate::state::group::Group;
+use crate::state::ids::SpawnLedger;
+use crate::state::npc::Npc;
+use crate::state::receipts::CLOCK_SKEW_S;
+use crate::store::ghosts::{Ghost, NpcHit};
+use crate::store::index::NpcIndex;
+use crate::store::players::Players;
+use crate::store::population::{GroupKey, GroupStatus, Population, Slot};
+use crate::takeover::resume_shown_motion;
+use crate::think::context::{Env, ThinkCtx, with_npc};
+use crate::think::orders::end_order;
+
+/// Ghosts that are not renewed go after this long.
+const GHOST_LIFETIME_S: f32 = 1.0;
 
 /// The groups of one region.
 ///
-/// In each tick, call [`Self::hit`] for each command, then [`Self::step`], then drain what happened with
-/// [`Self::drain_events`] and [`Self::drain_changed`].
+/// Two calls run NPCs. [`Self::apply`] takes each input as it arrives, and [`Self::step`] runs a tick. After either, drain
+/// what happened with [`Self::drain_events`] and [`Self::drain_changed`]. The other methods that take `&mut self` move
+/// whole groups in and out, for storage and handoffs.
 pub struct Simulation {
-    pub(crate) rules: Arc<Rules>,
-    pub(crate) shape: RegionShape,
-    pub(crate) terrain: Terrain,
-    /// The region with its margin. Only groups that reach outside it need a border scan.
-    pub(crate) territory: Rect,
-    pub(crate) population: Population,
-    pub(crate) index: NpcIndex,
-    pub(crate) events: Vec<Event>,
-    pub(crate) changed: Vec<Slot>,
-    pub(crate) outside_groups: Vec<GroupKey>,
-    pub(crate) longest_sight_m: f32,
-    /// Half the longest side of any archetype's box.
-    pub(crate) widest_box_m: f32,
-    /// Present NPCs that keep the region running.
-    pub(crate) keeps_region_awake: SlotSet,
-    /// Living NPCs that interact with other groups' NPCs, or that track one player at any distance.
-    pub(crate) cross_group: SlotSet,
-    /// Living projectiles, and NPCs that hurt by touch.
-    pub(crate) colliders: SlotSet,
-    pub(crate) ghosts: Ghosts,
-    pub(crate) avoidance: Avoidance,
-    /// The chase cache. An entry is valid only while its NPC's [`crate::store::wake::WakeTime`] holds its index.
-    pub(crate) chases: Vec<ChaseCache>,
-    pub(crate) pathfinder: Pathfinder,
-    /// The NPCs that have requested a path since the last path pass.
-    pub(crate) path_requests: Vec<Slot>,
-    /// The hits that NPCs have dealt to NPCs in this tick.
-    pub(crate) queued_hits: Vec<NpcHit>,
+    env: Env,
+    population: Population,
+    out: Output,
+    pathfinder: Pathfinder,
     /// Hits on NPCs outside this region, kept until they are acknowledged or expire.
-    pub(crate) unacked_hits: Vec<NpcHit>,
-    pub(crate) projectile_requests: Vec<ProjectileRequest>,
-    /// Pets to be teleported to owners who are outside this region.
-    pub(crate) teleport_handoffs: Vec<HandoffCandidate>,
-    pub(crate) ledger: SpawnLedger,
-    /// The number of present NPCs with no spawner.
-    pub(crate) spawned_count: usize,
-    /// No NPC may die, because the region can store no more deaths.
-    pub(crate) deaths_blocked: bool,
-    /// `Some` during a step, and true once the index is stale. Invalidation waits for the end of the step, or each
-    /// respawn would cost a rebuild.
-    pub(crate) index_stale_in_step: Option<bool>,
-    pub(crate) stepped_at: Option<Tick>,
-    /// One value for each of [`Rules::facts`].
-    pub(crate) world_values: Vec<Value>,
-    pub(crate) decision_log: DecisionLog,
-    unsaved: Vec<GroupKey>,
-    npc_count: usize,
-    layout_version: u64,
+    unacked_hits: Vec<NpcHit>,
+    ledger: SpawnLedger,
+    stepped_at: Option<Tick>,
 }
 
 impl Simulation {
     /// A group stays in the region until it is `margin_m` outside `shape`.
     pub fn new(rules: Arc<Rules>, shape: RegionShape, margin_m: f32) -> Simulation {
         Simulation {
-            shape,
-            terrain: rules.maps[usize::from(shape.map)].terrain.clone(),
-            territory: shape.rect.padded(margin_m),
-            population: Population::default(),
-            index: NpcIndex::new(&rules, shape.id.0),
-            events: Vec::new(),
-            changed: Vec::new(),
-            outside_groups: Vec::new(),
-            longest_sight_m: rules.archetypes.iter().map(|archetype| archetype.sight_m).fold(0.0, f32::max),
-            widest_box_m: rules
-                .archetypes
-                .iter()
-                .map(|kind| kind.box_m.max_element() / 2.0)
-                .fold(0.0, f32::max),
-            keeps_region_awake: SlotSet::default(),
-            cross_group: SlotSet::default(),
-            colliders: SlotSet::default(),
-            ghosts: Ghosts::default(),
-            avoidance: Avoidance::new(&rules),
-            chases: Vec::new(),
+            population: Population::new(NpcIndex::new(&rules, shape.id.0)),
+            env: Env::new(rules, shape, margin_m),
+            out: Output::default(),
             pathfinder: Pathfinder::default(),
-            path_requests: Vec::new(),
-            queued_hits: Vec::new(),
             unacked_hits: Vec::new(),
-            projectile_requests: Vec::new(),
-            teleport_handoffs: Vec::new(),
             ledger: SpawnLedger::default(),
-            spawned_count: 0,
-            deaths_blocked: false,
-            index_stale_in_step: None,
             stepped_at: None,
-            world_values: rules.facts.iter().map(|fact| fact.initial).collect(),
-            decision_log: DecisionLog::default(),
-            unsaved: Vec::new(),
-            npc_count: 0,
-            layout_version: 0,
-            rules,
         }
     }
 
-    /// Runs tick `now`. Ticks may be skipped but never repeated.
-    ///
-    /// Motion and cooldowns need no pass, because they are functions of time. Collisions come first. Then the due NPCs
-    /// think, which is also when they respawn, leave the map and expire. Last, their hits are applied, their
-    /// projectiles are spawned and their paths are searched.
-    pub fn step(&mut self, now: Tick, players: &Players, shedding: LoadShedding) -> ThinkStats {
-        // An overloaded node skips ticks. An NPC whose turn fell on a skipped tick takes it now, or might never get
-        // one.
-        let first_tick = self.stepped_at.replace(now).map_or(now, |last| last.after(1));
-        let rules = Arc::clone(&self.rules);
-        self.population.rebase_wake_times(now);
-        self.index.expire(now);
-        self.ghosts.refresh(now);
-        self.index_stale_in_step = Some(false);
-        self.collide(&rules, (Tick(first_tick.0.saturating_sub(1)), now), players);
-        self.answer_ghost_help_calls(&rules, now);
-        self.wake_near_players(first_tick, now, players, shedding);
-        self.snapshot_avoidance(&rules, now, players);
-        let mut stats = ThinkStats {
-            combat: self.check_cached_chases(&rules, now, players, shedding),
-            ..ThinkStats::default()
-        };
-        for start in (0..self.slot_count()).step_by(LISTED_SLOTS) {
-            let slots = start..self.slot_count().min(start + LISTED_SLOTS);
-            self.think_due_npcs(&rules, slots, (first_tick, now), players, shedding, &mut stats);
-        }
-        self.apply_queued_hits(&rules, now);
-        self.spawn_projectiles(&rules, now);
-        self.search_paths(&rules, now, &mut stats);
-        if self.index_stale_in_step.take() == Some(true) {
-            self.index.invalidate();
-        }
-        stats
-    }
-
-    /// Runs the due NPCs in slot order. Cached chasers turn at their place in that order, so that other NPCs see the
-    /// same state as they would without the cache.
-    fn think_due_npcs(
-        &mut self,
-        rules: &Rules,
-        slots: Range<usize>,
-        (first_tick, now): (Tick, Tick),
-        players: &Players,
-        shedding: LoadShedding,
-        stats: &mut ThinkStats,
-    ) {
-        let mut buffer: DueList = [0; _];
-        let mut due = self.list_due(slots.clone(), now, &mut buffer);
-        self.prefetch_first_due(slots.start, due);
-        while let Some(slot) = due.split_off_first().map(|&gap| slots.start + usize::from(gap)) {
-            self.prefetch_upcoming(slots.start, due);
-            let wake_time = self.population.wake_times[slot];
-            if let Some(index) = wake_time.chase_index() {
-                stats.combat += 1;
-                self.turn_chaser(rules, now, index);
-            } else if wake_time.is_due(self.population.wake_time_at(now)) {
-                let mut ctx = ThinkCtx::new(self, rules, slot, now);
-                if shedding == LoadShedding::Nothing || !ctx.defer_think(shedding, first_tick) {
-                    ctx.think(players, stats);
+    /// Applies an input. Call it before the [`Self::step`] of tick `now`.
+    pub fn apply(&mut self, now: Tick, input: Input) -> Outcome {
+        self.env.now = now;
+        let Simulation { env, population, out, ledger, .. } = self;
+        let mut outcome = Outcome::Applied(Vec::new());
+        match input {
+            Input::Command(target, command) => outcome = apply_command(env, population, out, target, command),
+            Input::Reply { npc, life, request, succeeded } => {
+                outcome = self.apply_to_npc(npc, |ctx| reply(ctx, life, request, succeeded));
+            }
+            Input::Assist { receipt, healer, healed, amount } => {
+                outcome = assist(env, population, out, receipt, (healer, healed), amount);
+            }
+            Input::Spawn(receipt, spawn) => {
+                outcome = spawn_by_command(env, population, out, ledger, receipt, &spawn)
+            }
+            Input::Populate(points) => populate(env, population, out, ledger, points),
+            Input::Replan(npc) => outcome = self.apply_to_npc(npc, replan_for_client),
+            Input::NpcHit(hit) => outcome = apply_remote_hit(env, population, out, hit),
+            Input::HitsAcknowledged(hits) => {
+                self.unacked_hits.retain(|hit| !hits.contains(&(hit.attacker.0, hit.number)))
+            }
+            Input::Ghosts(from, ghosts) => {
+                env.ghosts.receive(from, ghosts, now.after(env.rules.rate.ticks(GHOST_LIFETIME_S)))
+            }
+            Input::Door { name, open } => {
+                if let Some(doorway) = env.nav.set_door(name, open) {
+                    handle_moved_door(env, population, out, doorway, open);
                 }
-                self.update_slot_sets(slot);
             }
-            if self.population.earliest_wake <= now {
-                let all = self.list_due(slots.clone(), now, &mut buffer);
-                due = &all[all.partition_point(|&gap| slots.start + usize::from(gap) <= slot)..];
+            Input::WorldFacts(facts) => {
+                env.world_values = Variable::restore(&env.rules.facts, facts);
+                wake_readers_of_world_facts(env, population);
             }
+            Input::ShownMotion(npc, shown) => {
+                outcome = self.apply_to_npc(npc, |ctx| resume_shown_motion(ctx, shown))
+            }
+            Input::EndOrders => {
+                for slot in 0..population.npcs.len() {
+                    if population.npcs[slot].order_kind().is_some() {
+                        with_npc(env, population, out, slot, |ctx| end_order(ctx, OrderResult::Died));
+                    }
+                }
+            }
+        }
+        self.update_index();
+        outcome
+    }
+
+    fn apply_to_npc(&mut self, npc: NpcId, run: impl FnOnce(&mut ThinkCtx) -> Outcome) -> Outcome {
+        let Simulation { env, population, out, .. } = self;
+        population
+            .find_present(npc)
+            .map_or(Outcome::NotTaken, |slot| with_npc(env, population, out, slot, run))
+    }
+
+    /// Runs one tick. Ticks may be skipped but never repeated.
+    ///
+    /// Motion and cooldowns need no pass, because they are functions of time.
+    pub fn step(&mut self, input: TickInput) -> ThinkStats {
+        let TickInput { now, players, shedding, deaths_blocked } = input;
+        // An overloaded node skips ticks. Work that was staggered to a skipped tick is done now, or might never be.
+        let first_tick = self.stepped_at.replace(now).map_or(now, |last| last.after(1));
+        let Simulation { env, population, out, pathfinder, unacked_hits, ledger, .. } = self;
+        (env.now, env.deaths_blocked) = (now, deaths_blocked);
+        population.rebase_wake_times(now);
+        population.index.expire(now);
+        env.ghosts.refresh(now);
+
+        collide(env, population, out, Tick(first_tick.0.saturating_sub(1)), players);
+        answer_ghost_help_calls(env, population, out);
+        wake_near_players(env, population, out, first_tick, input);
+        snapshot_avoidance(env, population, out, players);
+        out.stats.combat += check_cached_chases(env, population, out, players, shedding);
+        think_due_npcs(env, population, out, first_tick, input);
+        apply_queued_hits(env, population, out, unacked_hits);
+        spawn_projectiles(env, population, out, ledger);
+        search_paths(env, population, out, pathfinder);
+        self.update_index();
+        std::mem::take(&mut self.out.stats)
+    }
+
+    /// Invalidates the index once for all the NPCs that have appeared or teleported, rather than once for each.
+    fn update_index(&mut self) {
+        if std::mem::take(&mut self.out.layout_changed) {
+            self.population.index.invalidate();
         }
     }
 
+    pub fn drain_events(&mut self) -> Vec<Event> {
+        std::mem::take(&mut self.out.events)
+    }
+
+    /// The NPCs whose replicated state has changed. A slot may appear more than once.
+    pub fn drain_changed(&mut self) -> impl Iterator<Item = Slot> {
+        self.out.changed.drain(..)
+    }
+
+    /// The present groups that have fought, planned, changed a variable or travelled since the last call.
+    /// Idling and wandering do not count: after a takeover, gateways say where the NPCs in view are.
+    pub fn drain_unsaved(&mut self) -> Vec<GroupKey> {
+        let mut keys = std::mem::take(&mut self.out.unsaved);
+        keys.iter().for_each(|&key| self.population.entry_mut(key).unsaved = false);
+        keys.retain(|&key| self.is_present(key));
+        keys
+    }
+}
+
+/// Reading the region.
+impl Simulation {
     pub fn rules(&self) -> &Arc<Rules> {
-        &self.rules
+        &self.env.rules
     }
 
     /// The terrain, with its doors in their current states.
     pub fn terrain(&self) -> &Terrain {
-        &self.terrain
-    }
-
-    /// The leaves of the NPC index as it was last built.
-    pub fn quadtree_cells(&self) -> impl Iterator<Item = Rect> {
-        self.index.tree().leaves()
+        self.env.nav.terrain()
     }
 
     /// The number of present NPCs, alive or not.
     pub fn npc_count(&self) -> usize {
-        self.npc_count
+        self.population.npc_count
     }
 
     /// Whether any NPC is always awake, fighting, returning or under orders.
     pub fn keeps_region_awake(&self) -> bool {
-        !self.keeps_region_awake.is_empty()
+        !self.population.keeps_region_awake.is_empty()
     }
 
     /// Every slot is below this.
@@ -226,16 +214,7 @@ impl Simulation {
     }
 
     pub fn group(&self, key: GroupKey) -> (&Group, &[Npc]) {
-        let entry = self.population.entry(key);
-        (&entry.group, &self.population.npcs[entry.slots()])
-    }
-
-    /// Prefetches these groups all at once, ahead of work that would otherwise miss the cache on each part in turn.
-    pub fn prefetch_groups(&self, keys: &[GroupKey]) {
-        let members = || keys.iter().flat_map(|&key| self.group(key).1);
-        keys.iter().for_each(|&key| prefetch(self.population.entry(key)));
-        members().for_each(prefetch);
-        members().filter_map(|npc| npc.combat.as_deref()).for_each(prefetch);
+        self.population.group(key)
     }
 
     /// Present groups, in order of id.
@@ -249,43 +228,97 @@ impl Simulation {
 
     /// The slot of a present NPC.
     pub fn find(&self, npc: NpcId) -> Option<Slot> {
-        let slot = self.population.find(npc)? as Slot;
-        self.is_present(self.group_of(slot)).then_some(slot)
+        self.population.find_present(npc).map(|slot| slot as Slot)
     }
 
+    /// The NPC's unanswered [`Event::Requested`] events, whichever region emitted them.
+    pub fn open_requests(&self, slot: Slot) -> impl Iterator<Item = OpenRequest<'_>> {
+        open_requests(self.npc(slot), &self.env.rules)
+    }
+
+    pub fn ledger(&self) -> &SpawnLedger {
+        &self.ledger
+    }
+
+    /// `None` unless the NPC is here. Explaining changes nothing.
+    pub fn explain(&self, npc: NpcId, now: Tick, players: &Players) -> Option<Explanation> {
+        let slot = self.population.find_present(npc)?;
+        Some(explain_npc(&self.env, &self.population, &self.out.decision_log, slot, now, players))
+    }
+
+    /// An NPC's decisions in this region from `since` on, even if it has left, as (tick, layer, text), oldest first.
+    pub fn decisions(&self, npc: NpcId, since: Tick) -> Vec<(Tick, &'static str, String)> {
+        decisions_since(&self.out.decision_log, &self.env.rules, npc, since)
+    }
+
+    /// Prefetches the arrays that every step reads. Call [`Self::prefetch_due`] next.
+    pub fn prefetch_tables(&self, has_players: bool) {
+        self.population.prefetch_tables(has_players);
+        prefetch(&*self.out.chases);
+    }
+
+    /// Prefetches the first NPCs that will be due at `now`. The step itself prefetches the rest.
+    pub fn prefetch_due(&self, now: Tick) {
+        self.population.prefetch_due(now);
+    }
+
+    /// Prefetches these groups all at once, ahead of work that would otherwise miss the cache on each part in turn.
+    pub fn prefetch_groups(&self, keys: &[GroupKey]) {
+        let members = || keys.iter().flat_map(|&key| self.group(key).1);
+        keys.iter().for_each(|&key| prefetch(self.population.entry(key)));
+        members().for_each(prefetch);
+        members().filter_map(|npc| npc.combat.as_deref()).for_each(prefetch);
+    }
+}
+
+/// The spatial index, for culling.
+impl Simulation {
+    /// Calls `visit` for each NPC in `outer` that is not hidden, saying whether it is also in `inner`.
+    #[inline]
+    pub fn query(&mut self, now: Tick, outer: Rect, inner: Rect, visit: impl FnMut(Slot, bool)) {
+        self.population.index.query(&self.population.npcs, now, outer, inner, visit);
+    }
+
+    /// A quadtree of the visible NPCs' recent positions, keyed by slot, and how far any NPC may have moved since.
+    pub fn approximate_positions(&mut self, now: Tick) -> (&Quadtree, f32) {
+        let max_drift_m = self.population.index.refresh(&self.population.npcs, now);
+        (self.population.index.tree(), max_drift_m)
+    }
+
+    /// The leaves of the index as it was last built.
+    pub fn quadtree_cells(&self) -> impl Iterator<Item = Rect> {
+        self.population.index.tree().leaves()
+    }
+
+    /// No NPC moves faster than this, unless [`Self::layout_version`] changes.
+    pub fn top_speed_m_per_tick(&self) -> f32 {
+        self.population.index.top_speed_m_per_tick()
+    }
+
+    /// Changes whenever an NPC appears, disappears or teleports.
+    pub fn layout_version(&self) -> u64 {
+        self.population.index.version()
+    }
+}
+
+/// Storage and handoffs.
+impl Simulation {
     /// Reserves room for this many more groups and NPCs, plus a few arrivals. Call it before filling a region.
     pub fn reserve(&mut self, groups: usize, npcs: usize) {
-        self.population.reserve(groups + groups / 16, npcs + npcs / 16);
+        self.population.reserve_with_spare(groups, npcs);
     }
 
-    /// Adds a group, or replaces the one with its id. Its indexes must be valid under these rules.
+    pub fn restore_ledger(&mut self, ledger: SpawnLedger) {
+        self.ledger = ledger;
+    }
+
+    /// Adds a group, or replaces the group with its id. Its indexes must be valid under these rules.
     pub fn insert(&mut self, group: Group, members: &[Npc]) -> GroupKey {
-        if let Some(slot) = self.find(group.id) {
-            self.depart(self.group_of(slot));
-        }
-        self.spawned_count += if group.spawner.is_none() { members.len() } else { 0 };
-        let key = self.population.insert(group, members);
-        self.npc_count += members.len();
-        for slot in self.population.entry(key).slots() {
-            self.index.record_speed(self.population.npcs[slot].motion.speed());
-            self.update_slot_sets(slot);
-        }
-        self.changed.extend(self.population.entry(key).slots().map(|slot| slot as Slot));
-        if self.touches_outside(key) {
-            self.mark_maybe_outside(key);
-        }
-        self.invalidate_layout();
-        key
+        insert_group(&self.env, &mut self.population, &mut self.out, group, members)
     }
 
     /// Stops simulating a present group. The group stays in view, on its last segments, until it is removed.
     pub fn depart(&mut self, key: GroupKey) {
-        let entry = self.population.entry(key);
-        self.npc_count -= entry.slots().len();
-        self.spawned_count -= if entry.group.spawner.is_none() { entry.slots().len() } else { 0 };
-        for set in [&mut self.keeps_region_awake, &mut self.cross_group, &mut self.colliders] {
-            entry.slots().for_each(|slot| set.set(slot, false));
-        }
         self.population.depart(key);
     }
 
@@ -297,8 +330,17 @@ impl Simulation {
         let entry = self.population.entry(key);
         if entry.status == GroupStatus::Departed && entry.group.generation == generation {
             self.population.remove(key);
-            self.invalidate_layout();
+            self.population.index.invalidate();
         }
+    }
+
+    /// Deletes an NPC's group after [`Event::GroupFinished`], if the group is still here. Returns the group's id.
+    pub fn delete_group(&mut self, npc: NpcId) -> Option<NpcId> {
+        let key = self.group_of(self.find(npc)?);
+        self.ledger.deleted += self.group(key).1.len() as u64;
+        self.population.depart(key);
+        self.population.remove(key);
+        Some(self.group(key).0.id)
     }
 
     /// Lets the slots of removed groups be reused. Call it once nothing refers to those slots.
@@ -306,91 +348,56 @@ impl Simulation {
         self.population.recycle();
     }
 
-    /// Calls `visit` for each NPC in `outer` that is not hidden, saying whether it is also in `inner`.
-    #[inline]
-    pub fn query(&mut self, now: Tick, outer: Rect, inner: Rect, visit: impl FnMut(Slot, bool)) {
-        self.index.query(&self.population.npcs, now, outer, inner, visit);
+    /// Records that the log now has every receipt of the group, so its next append needs only later receipts.
+    pub fn mark_receipts_saved(&mut self, key: GroupKey) {
+        self.population.entry_mut(key).group.receipts.mark_saved();
     }
 
-    /// A quadtree of the visible NPCs' recent positions, keyed by slot, and how far any NPC may have moved since.
-    pub fn approximate_positions(&mut self, now: Tick) -> (&Quadtree, f32) {
-        let max_drift_m = self.index.refresh(&self.population.npcs, now);
-        (self.index.tree(), max_drift_m)
-    }
-
-    /// Rebuilds the index now if the next query would, so that the rebuild can be timed separately.
-    pub fn refresh_index(&mut self, now: Tick) {
-        self.index.refresh(&self.population.npcs, now);
-    }
-
-    /// No NPC moves faster than this, unless [`Self::layout_version`] changes.
-    pub fn top_speed_m_per_tick(&self) -> f32 {
-        self.index.top_speed_m_per_tick()
-    }
-
-    /// Changes whenever an NPC appears, disappears or teleports.
-    pub fn layout_version(&self) -> u64 {
-        self.layout_version + self.index.speed_changes()
-    }
-
-    pub fn drain_events(&mut self) -> Vec<Event> {
-        std::mem::take(&mut self.events)
-    }
-
-    /// The NPCs whose replicated state has changed. A slot may appear more than once.
-    pub fn drain_changed(&mut self) -> impl Iterator<Item = Slot> {
-        self.changed.drain(..)
-    }
-
-    /// The present groups that have fought, planned, changed a variable or travelled since the last call.
-    /// Idling and wandering do not count: after a takeover, gateways say where the NPCs in view are.
-    pub fn drain_unsaved(&mut self) -> Vec<GroupKey> {
-        let mut keys = std::mem::take(&mut self.unsaved);
-        keys.iter().for_each(|&key| self.population.entry_mut(key).unsaved = false);
-        keys.retain(|&key| self.is_present(key));
-        keys
-    }
-
-    pub(crate) fn mark_unsaved(&mut self, key: GroupKey) {
-        if !std::mem::replace(&mut self.population.entry_mut(key).unsaved, true) {
-            self.unsaved.push(key);
+    /// Drops expired receipts, which a group would otherwise keep until its next command.
+    pub fn remove_expired_receipts(&mut self, now: Tick) {
+        for key in self.groups().collect::<Vec<_>>() {
+            self.population.entry_mut(key).group.receipts.remove_expired(now, self.env.rules.rate);
         }
+        self.remove_expired_spawns(now);
     }
 
-    pub(crate) fn invalidate_layout(&mut self) {
-        self.layout_version += 1;
-        match &mut self.index_stale_in_step {
-            Some(is_stale) => *is_stale = true,
-            None => self.index.invalidate(),
-        }
+    /// Reads every spawn's receipt, so call it now and then rather than for each command.
+    pub fn remove_expired_spawns(&mut self, now: Tick) {
+        let skew = self.env.rules.rate.ticks(CLOCK_SKEW_S);
+        self.ledger.spawns.retain(|_, record| now <= record.expires_at.after(skew));
     }
 
-    /// Adds a present NPC to the slot sets that it now belongs in, and removes it from the others.
-    #[inline]
-    pub(crate) fn update_slot_sets(&mut self, slot: usize) {
-        let (npc, rules) = (&self.population.npcs[slot], &*self.rules);
-        let archetype = npc.archetype(rules);
-        let collides = archetype.projectile.is_some() || archetype.touch.is_some();
-        let is_cross_group = archetype.hunts_npcs
-            || archetype.projectile.is_some()
-            || matches!(npc.order_kind(), Some(OrderKind::Follow(_) | OrderKind::Attack(_)))
-            || npc.owner(rules).is_some()
-            || npc.combat.as_ref().is_some_and(|combat| {
-                combat.engaged && archetype.help_m > 0.0
-                    || combat.threats.iter().any(|it| matches!(it.entity, EntityRef::Npc(..)))
-            });
-        self.keeps_region_awake.set(slot, npc.keeps_region_awake(rules));
-        self.cross_group.set(slot, is_cross_group && npc.is_alive());
-        self.colliders.set(slot, collides && npc.is_alive());
+    /// Finds the groups that belong in other regions.
+    pub fn scan_borders(&mut self, now: Tick) -> BorderScan {
+        scan_borders(&self.env, &mut self.population, &mut self.out, now)
     }
 
-    pub(crate) fn set_motion(&mut self, slot: usize, motion: Segment) {
-        self.population.invalidate_chase(slot);
-        self.population.npcs[slot].motion = motion;
-        self.changed.push(slot as Slot);
-        self.index.record_speed(motion.speed());
-        if !self.within_territory(&motion) {
-            self.mark_maybe_outside(self.population.group_of(slot));
-        }
+    /// The group to send for a candidate that teleports.
+    pub fn teleported_group(&self, candidate: &HandoffCandidate, now: Tick) -> (Group, Vec<Npc>) {
+        teleported_group(&self.env, &self.population, candidate, now)
+    }
+
+    /// The ghosts to send to each neighbour. `near` lists the regions whose NPCs may stand in a box.
+    pub fn ghosts_for_neighbours<R: Iterator<Item = RegionId>>(
+        &mut self,
+        now: Tick,
+        near: impl FnMut(Rect) -> R,
+    ) -> BTreeMap<RegionId, Vec<Ghost>> {
+        export_ghosts(&self.env, &mut self.population, now, near)
+    }
+
+    /// The hits that wait for an acknowledgement, each with the region that last sent its victim's ghost.
+    pub fn unacked_hits(&self) -> impl Iterator<Item = (RegionId, &NpcHit)> {
+        self.unacked_hits.iter().filter_map(|hit| Some((self.env.ghosts.get(hit.victim.0)?.1, hit)))
+    }
+
+    /// The sorted ids of the players that the region needs at any distance: pets' owners, and players to be followed.
+    pub fn followed_players(&self) -> Vec<PlayerId> {
+        let followed = |npc: &Npc| match npc.order_kind() {
+            Some(OrderKind::Follow(player)) => [Some(player), npc.owner(&self.env.rules)],
+            _ => [None, npc.owner(&self.env.rules)],
+        };
+        let npcs = self.population.cross_group.slots().map(|slot| &self.population.npcs[slot]);
+        npcs.flat_map(followed).flatten().collect::<BTreeSet<_>>().into_iter().collect()
     }
 }

@@ -1,6 +1,6 @@
 //! Death, respawning, leadership, and hits that are repeated or late.
 
-use throng_sim::{CommandOutcome, Event};
+use throng_sim::{Event, Outcome};
 use throng_spatial::{Tick, Vec2};
 
 use crate::harness::{HOME, PLAYER, Run};
@@ -75,9 +75,9 @@ fn a_hit_applies_once_however_often_it_comes() {
     let mut run = Run::pack("leash: none", "");
     let hit = run.command(0, 10.0);
     for _ in 0..200 {
-        assert_ne!(run.apply(hit), CommandOutcome::StaleLife);
+        assert_ne!(run.apply(hit), Outcome::StaleLife);
     }
-    assert_eq!((run.sim.npc(0).health, run.apply(hit)), (90.0, CommandOutcome::NotTaken));
+    assert_eq!((run.sim.npc(0).health, run.apply(hit)), (90.0, Outcome::NotTaken));
 }
 
 #[test]
@@ -85,9 +85,9 @@ fn a_hit_on_an_earlier_life_does_nothing() {
     let mut run = Run::pack("", "respawn: 1s");
     let (lethal, late) = (run.command(0, 100.0), run.command(0, 10.0));
     run.apply(lethal);
-    assert_eq!(run.apply(late), CommandOutcome::StaleLife);
+    assert_eq!(run.apply(late), Outcome::StaleLife);
     run.until_state(0, "idle", 10);
-    assert_eq!(run.apply(late), CommandOutcome::StaleLife);
-    assert!(matches!(run.apply(lethal), CommandOutcome::Applied(_)));
+    assert_eq!(run.apply(late), Outcome::StaleLife);
+    assert!(matches!(run.apply(lethal), Outcome::Applied(_)));
     assert_eq!(run.sim.npc(0).health, 100.0);
 }

@@ -1,7 +1,7 @@
 //! Actions that the game server executes.
 
 use throng_sim::Value::Flag;
-use throng_sim::{CommandOutcome, Event};
+use throng_sim::{Event, Input, Outcome};
 
 use crate::harness::Run;
 
@@ -19,8 +19,9 @@ fn requests(run: &Run) -> Vec<(&str, u64)> {
     requests.collect()
 }
 
-fn reply(run: &mut Run, request: u64, succeeded: bool) -> CommandOutcome {
-    let outcome = run.sim.reply(run.now.after(1), run.sim.npc(0).id, 1, request, succeeded);
+fn reply(run: &mut Run, request: u64, succeeded: bool) -> Outcome {
+    let outcome =
+        run.sim.apply(run.now.after(1), Input::Reply { npc: run.sim.npc(0).id, life: 1, request, succeeded });
     run.step();
     outcome
 }
@@ -30,9 +31,12 @@ fn each_step_waits_for_the_game_server_whose_first_reply_alone_counts() {
     let mut run = Run::lone(SMITH, "");
     run.steps(10);
     let [("mine", mine)] = requests(&run)[..] else { panic!("{:?}", run.events) };
-    run.sim.reply(run.now.after(1), run.sim.npc(0).id, 1, mine, true);
+    run.sim.apply(
+        run.now.after(1),
+        Input::Reply { npc: run.sim.npc(0).id, life: 1, request: mine, succeeded: true },
+    );
     for succeeded in [false, true] {
-        assert!(matches!(reply(&mut run, mine, succeeded), CommandOutcome::Applied(_)));
+        assert!(matches!(reply(&mut run, mine, succeeded), Outcome::Applied(_)));
     }
     let [_, ("forge", forge)] = requests(&run)[..] else { panic!("{:?}", run.events) };
     assert_eq!(run.variable("sword"), Flag(false));
@@ -61,5 +65,5 @@ fn a_refused_request_fails_its_leaf_and_death_cancels_one() {
     let ("kick", request) = requests(&run)[1] else { panic!("{:?}", run.events) };
     run.hit(0, 100.0);
     assert_eq!(run.events[3].1, Event::Cancelled { slot: 0, life: 1, request });
-    assert_eq!(reply(&mut run, request, true), CommandOutcome::StaleLife);
+    assert_eq!(reply(&mut run, request, true), Outcome::StaleLife);
 }

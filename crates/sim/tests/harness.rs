@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use throng_sim::{
-    CommandId, CommandOutcome, CommandTarget, Event, Explanation, GameEvent, Hit, LoadShedding, Npc, Player,
-    Players, Receipt, Simulation, Slot, ThinkStats, Value,
+    Command, CommandId, CommandTarget, Event, Explanation, GameEvent, Input, LoadShedding, Npc, Outcome,
+    Player, Players, Receipt, Simulation, Slot, ThinkStats, TickInput, Value,
 };
-use throng_spatial::{PlayerId, Rect, RegionId, RegionShape, Tick, Vec2};
+use throng_spatial::{NpcId, PlayerId, Rect, RegionId, RegionShape, Tick, Vec2};
 use throng_world::{Files, World, WorldError};
 
 /// Where [`Run::pack`] spawns.
@@ -46,6 +46,26 @@ pub fn crossing() -> World {
     World::compile(&Files::read(dir.as_ref()).unwrap()).unwrap()
 }
 
+/// A player's damage command.
+#[derive(Clone, Copy)]
+pub struct Hit {
+    pub receipt: Receipt,
+    pub npc: NpcId,
+    pub life: u32,
+    pub damage: f32,
+    pub attacker: Option<PlayerId>,
+}
+
+impl Hit {
+    pub fn input(self) -> Input<'static> {
+        let Hit { receipt, npc, life, damage: amount, attacker } = self;
+        Input::Command(
+            CommandTarget { receipt, npc, life },
+            Command::Damage { amount, attacker, threat: None },
+        )
+    }
+}
+
 pub struct Run {
     pub sim: Simulation,
     /// The last tick that was run.
@@ -69,7 +89,7 @@ impl Run {
             Simulation::new(Arc::clone(&world.rules), RegionShape::new(RegionId(0), territory), 0.0),
             Tick(1_000),
         );
-        sim.populate(now, &world.rules.spawn_points().collect::<Vec<_>>());
+        sim.apply(now, Input::Populate(&world.rules.spawn_points().collect::<Vec<_>>()));
         let (shedding, stats) = Default::default();
         Run {
             sim,
@@ -135,7 +155,13 @@ impl Run {
     /// Writes one of the first NPC's variables as part of the next tick, and runs that.
     pub fn write(&mut self, name: &str, value: Value) {
         let command_target = self.command_target(0);
-        self.sim.write_facts(self.now.after(1), command_target, &[(name.to_owned(), value)]).unwrap();
+        assert!(matches!(
+            self.sim.apply(
+                self.now.after(1),
+                Input::Command(command_target, Command::WriteFacts(&[(name.to_owned(), value)]))
+            ),
+            Outcome::Applied(_)
+        ));
         self.step();
     }
 
@@ -145,7 +171,12 @@ impl Run {
 
     pub fn step(&mut self) {
         self.now = self.now.after(1);
-        self.stats += self.sim.step(self.now, &self.players(), self.shedding);
+        self.stats += self.sim.step(TickInput {
+            now: self.now,
+            players: &self.players(),
+            shedding: self.shedding,
+            deaths_blocked: false,
+        });
         for event in self.sim.drain_events() {
             match event {
                 Event::Game { game_event, .. } => self.game_events.push((self.now, game_event)),
@@ -206,19 +237,20 @@ impl Run {
         self.commands += 1;
         let (npc, command) = (self.sim.npc(slot), CommandId { source: 1, number: self.commands });
         let receipt = Receipt::new(command, self.now.after(100));
-        Hit { receipt, npc: npc.id, life: npc.life, damage, attacker: Some(PLAYER), threat: None }
+        Hit { receipt, npc: npc.id, life: npc.life, damage, attacker: Some(PLAYER) }
     }
 
     /// Applies `hit` as part of the next tick, and runs that.
-    pub fn apply(&mut self, hit: Hit) -> CommandOutcome {
-        let outcome = self.sim.hit(self.now.after(1), hit).unwrap();
+    pub fn apply(&mut self, hit: Hit) -> Outcome {
+        let outcome = self.sim.apply(self.now.after(1), hit.input());
+        assert!(!matches!(outcome, Outcome::Refused(_)), "{outcome:?}");
         self.step();
         outcome
     }
 
     pub fn hit(&mut self, slot: Slot, damage: f32) {
         let hit = self.command(slot, damage);
-        assert!(matches!(self.apply(hit), CommandOutcome::Applied(_)));
+        assert!(matches!(self.apply(hit), Outcome::Applied(_)));
     }
 
     pub fn strikes(&self) -> Vec<u64> {
@@ -265,7 +297,7 @@ impl Crowd {
             near.sort_by_key(|slot| (distance(slot).to_bits(), run.sim.npc(*slot).id));
             if let Some(&victim) = near.first() {
                 let hit = Hit { attacker: Some(id), ..run.command(victim, self.damage) };
-                run.sim.hit(next, hit).ok();
+                run.sim.apply(next, hit.input());
             }
         }
         run.step();

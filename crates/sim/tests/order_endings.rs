@@ -1,6 +1,6 @@
 //! Every order ends, exactly once.
 
-use throng_sim::{Command, EntityRef, GameEvent, OrderKind, OrderResult, Slot};
+use throng_sim::{Command, EntityRef, GameEvent, Input, OrderKind, OrderResult, Outcome, Slot};
 use throng_spatial::Vec2;
 
 use crate::harness::{HOME, PLAYER, Run, compile};
@@ -8,7 +8,10 @@ use crate::harness::{HOME, PLAYER, Run, compile};
 fn give_order(run: &mut Run, slot: Slot, order_kind: OrderKind) {
     let command_target = run.command_target(slot);
     let command = Command::Order { order_kind: Some(order_kind), timeout_ticks: None };
-    run.sim.command(run.now.after(1), command_target, command).unwrap();
+    assert!(matches!(
+        run.sim.apply(run.now.after(1), Input::Command(command_target, command)),
+        Outcome::Applied(_)
+    ));
 }
 
 fn results(run: &Run) -> Vec<OrderResult> {

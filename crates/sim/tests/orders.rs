@@ -1,7 +1,7 @@
 //! Commands that write facts, change an archetype or request a replan.
 
 use throng_sim::Value::{Flag, Number};
-use throng_sim::{CommandOutcome, Refusal, Value};
+use throng_sim::{Command, Input, Outcome, Refusal, Value};
 
 use crate::harness::{Run, compile};
 
@@ -19,17 +19,30 @@ fn a_batch_of_facts_is_written_whole_and_once_or_not_at_all() {
         (("n", Number(f32::NAN)), Refusal::WrongType { fact: "n".into(), expected: "a finite number" }),
     ] {
         let command_target = run.command_target(0);
-        assert_eq!(run.sim.write_facts(now, command_target, &facts([("a", Flag(true)), bad])), Err(refusal));
         assert_eq!(
-            run.sim.write_facts(now, command_target, &facts([("a", Flag(true))])),
-            Err(Refusal::Repeat)
+            run.sim.apply(
+                now,
+                Input::Command(command_target, Command::WriteFacts(&facts([("a", Flag(true)), bad])))
+            ),
+            Outcome::Refused(refusal)
+        );
+        assert_eq!(
+            run.sim
+                .apply(now, Input::Command(command_target, Command::WriteFacts(&facts([("a", Flag(true))])))),
+            Outcome::Refused(Refusal::Repeat)
         );
         assert_eq!(run.variable("a"), Flag(false));
     }
     let (command_target, batch) = (run.command_target(0), facts([("a", Flag(true)), ("N", Number(1.0))]));
-    run.sim.write_facts(now, command_target, &batch).unwrap();
+    assert!(matches!(
+        run.sim.apply(now, Input::Command(command_target, Command::WriteFacts(&batch))),
+        Outcome::Applied(_)
+    ));
     run.write("n", Number(2.0));
-    assert!(matches!(run.sim.write_facts(run.now, command_target, &batch), Ok(CommandOutcome::Applied(_))));
+    assert!(matches!(
+        run.sim.apply(run.now, Input::Command(command_target, Command::WriteFacts(&batch))),
+        Outcome::Applied(_)
+    ));
     assert_eq!((run.variable("a"), run.variable("n")), (Flag(true), Number(2.0)));
 }
 
@@ -38,7 +51,13 @@ fn clients_are_shown_only_the_public_facts() {
     let mut run = Run::lone("variables: { secret: 1, mood: { initial: 2, public: true } }", "");
     run.step();
     let command_target = run.command_target(0);
-    run.sim.write_facts(run.now, command_target, &facts([("mood", Number(3.0))])).unwrap();
+    assert!(matches!(
+        run.sim.apply(
+            run.now,
+            Input::Command(command_target, Command::WriteFacts(&facts([("mood", Number(3.0))])))
+        ),
+        Outcome::Applied(_)
+    ));
     assert_eq!(run.sim.drain_changed().collect::<Vec<_>>(), [0]);
     let rules = run.sim.rules();
     assert_eq!(rules.archetypes[0].public_facts().collect::<Vec<_>>(), ["mood"]);
@@ -51,7 +70,7 @@ fn a_world_fact_wakes_those_who_read_it() {
         transitions: [{ from: up, to: abed, when: world.night }, { from: abed, to: up, when: not world.night }] }";
     let mut run = Run::lone(machine, "facts: { night: false }");
     for (night, state) in [(true, "abed"), (false, "up")] {
-        run.sim.set_world_facts(run.now, &facts([("night", Flag(night))]));
+        run.sim.apply(run.now, Input::WorldFacts(&facts([("night", Flag(night))])));
         run.step();
         assert_eq!(run.state(0), state);
     }
@@ -67,11 +86,14 @@ spawners: [{ archetype: man, respawn: 1s }]";
     run.hit(0, 25.0);
     let command_target = run.command_target(0);
     assert_eq!(
-        run.sim.change_archetype(run.now, command_target, "bat"),
-        Err(Refusal::UnknownArchetype("bat".into()))
+        run.sim.apply(run.now, Input::Command(command_target, Command::ChangeArchetype("bat"))),
+        Outcome::Refused(Refusal::UnknownArchetype("bat".into()))
     );
     let command_target = run.command_target(0);
-    run.sim.change_archetype(run.now, command_target, "werewolf").unwrap();
+    assert!(matches!(
+        run.sim.apply(run.now, Input::Command(command_target, Command::ChangeArchetype("werewolf"))),
+        Outcome::Applied(_)
+    ));
     run.steps(15);
     assert_eq!(
         (run.sim.npc(0).health, run.running_tasks().as_str(), run.sim.keeps_region_awake()),
@@ -89,7 +111,11 @@ fn clients_can_make_a_planner_replan_only_once_a_second() {
     for (keys, expected) in [(planner, 3), ("", 0), ("tree: { do: stand }", 0)] {
         let (mut run, mut taken) = (Run::lone(keys, ""), 0);
         for _ in 0..30 {
-            taken += (0..5).filter(|_| run.sim.request_replan(run.now.after(1), run.sim.npc(0).id)).count();
+            taken += (0..5)
+                .filter(|_| {
+                    run.sim.apply(run.now.after(1), Input::Replan(run.sim.npc(0).id)) != Outcome::NotTaken
+                })
+                .count();
             run.step();
         }
         assert_eq!(taken, expected);

@@ -1,6 +1,6 @@
 //! Movement round walls, doors, hills and other NPCs.
 
-use throng_sim::Pathing;
+use throng_sim::{Input, Outcome, Pathing};
 use throng_spatial::Vec2;
 
 use crate::harness::{Run, compile};
@@ -45,14 +45,14 @@ fn a_door_that_shuts_across_a_path_sends_the_npc_another_way() {
     let mut run = divided("", "", "area: [20, 4]");
     run.hit(0, 1.0);
     run.until(50, |run| run.position(0).x > 28.0);
-    run.sim.set_door(run.now, "gate", false);
+    run.sim.apply(run.now, Input::Door { name: "gate", open: false });
     assert!(southmost_on_the_way(&mut run) > 56.0);
 }
 
 #[test]
 fn an_npc_that_a_door_shuts_on_steps_out_of_it() {
     let mut run = divided("", "", "area: [30.5, 10]");
-    run.sim.set_door(run.now, "gate", false);
+    run.sim.apply(run.now, Input::Door { name: "gate", open: false });
     assert!(
         run.sim.terrain().is_free(run.position(0), 0.4)
             && run.position(0).distance(Vec2::new(30.5, 10.0)) < 2.0
@@ -75,7 +75,7 @@ fn searches_keep_to_their_budget_and_every_npc_gets_its_turn() {
     );
     for slot in run.slots() {
         let hit = run.command(slot, 1.0);
-        run.sim.hit(run.now.after(1), hit).unwrap();
+        assert!(matches!(run.sim.apply(run.now.after(1), hit.input()), Outcome::Applied(_)));
     }
     run.until(900, |run| {
         assert!(std::mem::take(&mut run.stats.path_steps) <= 4000);
@@ -105,10 +105,10 @@ fn a_route_is_laid_round_walls_and_its_group_waits_at_a_shut_door() {
     let sealed =
         "routes: { round: { waypoints: [[10, 30], [50, 30]] } }\npits: [{ from: [30, 56], to: [31, 60] }]";
     let mut run = divided(sealed, "sight: 0m", "route: round, size: 3, spread: 4m");
-    run.sim.set_door(run.now, "gate", false);
+    run.sim.apply(run.now, Input::Door { name: "gate", open: false });
     run.steps(400);
     assert!(run.slots().all(|slot| run.position(slot).x < 30.0));
-    run.sim.set_door(run.now, "gate", true);
+    run.sim.apply(run.now, Input::Door { name: "gate", open: true });
     run.until(400, |run| run.slots().all(|slot| run.position(slot).distance(Vec2::new(50.0, 30.0)) < 4.0));
 }
 
@@ -147,6 +147,6 @@ archetypes: { wolf: { wander: 0m, leash: 20m } }\nspawners: [{ archetype: wolf, 
         run.put_player(run.position(0) + Vec2::X * 5.0);
         run.sim.npc(0).is_evading()
     });
-    run.sim.set_door(run.now, "gate", false);
+    run.sim.apply(run.now, Input::Door { name: "gate", open: false });
     run.until(200, |run| !run.sim.npc(0).is_evading());
 }

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use throng_sim::{
-    CommandId, CommandOutcome, CommandTarget, Event, Explanation, Hit, LoadShedding, Player, Players,
-    Receipt, Simulation, Slot, ThinkStats, Value,
+    Command, CommandId, CommandTarget, Event, Explanation, Input, LoadShedding, Outcome, Player, Players,
+    Receipt, Simulation, Slot, ThinkStats, TickInput, Value,
 };
-use throng_spatial::{PlayerId, Rect, RegionId, RegionShape, Tick, Vec2};
+use throng_spatial::{NpcId, PlayerId, Rect, RegionId, RegionShape, Tick, Vec2};
 use throng_world::{Files, World, WorldError};
 
 /// Where [`Run::pack`] spawns.
@@ -47,6 +47,26 @@ pub fn summary(world: &World) -> String {
     format!("{:?}", (name, rules, regions.shapes(), send_every, view_m, border_margin_m, action_names))
 }
 
+/// A player's damage command.
+#[derive(Clone, Copy)]
+pub struct Hit {
+    pub receipt: Receipt,
+    pub npc: NpcId,
+    pub life: u32,
+    pub damage: f32,
+    pub attacker: Option<PlayerId>,
+}
+
+impl Hit {
+    pub fn input(self) -> Input<'static> {
+        let Hit { receipt, npc, life, damage: amount, attacker } = self;
+        Input::Command(
+            CommandTarget { receipt, npc, life },
+            Command::Damage { amount, attacker, threat: None },
+        )
+    }
+}
+
 pub struct Run {
     pub sim: Simulation,
     /// The last tick that was run.
@@ -65,7 +85,7 @@ impl Run {
             Simulation::new(Arc::clone(&world.rules), RegionShape::new(RegionId(0), territory), 0.0),
             Tick(1_000),
         );
-        sim.populate(now, &world.rules.spawn_points().collect::<Vec<_>>());
+        sim.apply(now, Input::Populate(&world.rules.spawn_points().collect::<Vec<_>>()));
         Run { sim, now, players: Vec::new(), events: Vec::new(), thinks: ThinkStats::default(), commands: 0 }
     }
 
@@ -105,7 +125,13 @@ impl Run {
     /// Writes one of the first NPC's variables as part of the next tick, and runs that tick.
     pub fn write(&mut self, name: &str, value: Value) {
         let order = self.order(0);
-        self.sim.write_facts(self.now.after(1), order, &[(name.to_owned(), value)]).unwrap();
+        assert!(matches!(
+            self.sim.apply(
+                self.now.after(1),
+                Input::Command(order, Command::WriteFacts(&[(name.to_owned(), value)]))
+            ),
+            Outcome::Applied(_)
+        ));
         self.step();
     }
 
@@ -115,7 +141,12 @@ impl Run {
 
     pub fn step(&mut self) {
         self.now = self.now.after(1);
-        self.thinks += self.sim.step(self.now, &self.players(), LoadShedding::default());
+        self.thinks += self.sim.step(TickInput {
+            now: self.now,
+            players: &self.players(),
+            shedding: LoadShedding::default(),
+            deaths_blocked: false,
+        });
         self.events.extend(self.sim.drain_events().into_iter().map(|event| (self.now, event)));
         self.sim.drain_changed().for_each(drop);
     }
@@ -167,19 +198,20 @@ impl Run {
         self.commands += 1;
         let (npc, command) = (self.sim.npc(slot), CommandId { source: 1, number: self.commands });
         let receipt = Receipt::new(command, self.now.after(100));
-        Hit { receipt, npc: npc.id, life: npc.life, damage, attacker: Some(PLAYER), threat: None }
+        Hit { receipt, npc: npc.id, life: npc.life, damage, attacker: Some(PLAYER) }
     }
 
     /// Applies `hit` as part of the next tick, and runs that tick.
-    pub fn apply(&mut self, hit: Hit) -> CommandOutcome {
-        let outcome = self.sim.hit(self.now.after(1), hit).unwrap();
+    pub fn apply(&mut self, hit: Hit) -> Outcome {
+        let outcome = self.sim.apply(self.now.after(1), hit.input());
+        assert!(!matches!(outcome, Outcome::Refused(_)), "{outcome:?}");
         self.step();
         outcome
     }
 
     pub fn hit(&mut self, slot: Slot, damage: f32) {
         let hit = self.command(slot, damage);
-        assert!(matches!(self.apply(hit), CommandOutcome::Applied(_)));
+        assert!(matches!(self.apply(hit), Outcome::Applied(_)));
     }
 }
 
@@ -221,7 +253,7 @@ impl Crowd {
             near.sort_by_key(|slot| (distance(slot).to_bits(), run.sim.npc(*slot).id));
             if let Some(&victim) = near.first() {
                 let hit = Hit { attacker: Some(id), ..run.command(victim, self.damage) };
-                run.sim.hit(next, hit).ok();
+                run.sim.apply(next, hit.input());
             }
         }
         run.step();

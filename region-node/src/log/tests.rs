@@ -5,7 +5,9 @@ use std::sync::Arc;
 use prost::Message;
 use throng_cluster::Entry;
 use throng_proto::log::{self, Changes, Record, record::Kind};
-use throng_sim::{CommandId, Hit, LoadShedding, Player, Players, Receipt, Simulation};
+use throng_sim::{
+    Command, CommandId, CommandTarget, Input, LoadShedding, Player, Players, Receipt, Simulation, TickInput,
+};
 use throng_spatial::{PlayerId, RegionId, RegionShape, Tick, Vec2};
 use throng_world::{Files, World};
 
@@ -35,7 +37,7 @@ fn first_difference(tamper: impl Fn(&mut log::Npc)) -> Option<u64> {
     let mut sims = [0, 1]
         .map(|_| Simulation::new(Arc::clone(&rules), RegionShape::new(RegionId(0), rules.bounds()), 0.0));
     let points: Vec<_> = rules.spawn_points().collect();
-    sims.iter_mut().for_each(|sim| sim.populate(Tick(0), &points));
+    sims.iter_mut().for_each(|sim| _ = sim.apply(Tick(0), Input::Populate(&points)));
     // NPCs think in the order in which their groups were inserted, so restore both simulations to give them the same
     // order.
     sims[0] = restored(&sims[0], |_| {});
@@ -63,12 +65,19 @@ fn first_difference(tamper: impl Fn(&mut log::Npc)) -> Option<u64> {
                 members[0].target().and_then(throng_sim::EntityRef::player),
             )
         });
-        let hit = Hit { receipt, npc, life: 1, damage: (tick % 45) as f32, attacker, threat: None };
+        let damage = Command::Damage { amount: (tick % 45) as f32, attacker, threat: None };
         for sim in &mut sims {
-            sim.hit(Tick(tick), hit).ok();
+            sim.apply(Tick(tick), Input::Command(CommandTarget { receipt, npc, life: 1 }, damage));
         }
         sims[1] = restored(&sims[1], &tamper);
-        let thinks = sims.each_mut().map(|sim| sim.step(Tick(tick), &players, LoadShedding::Nothing));
+        let thinks = sims.each_mut().map(|sim| {
+            sim.step(TickInput {
+                now: Tick(tick),
+                players: &players,
+                shedding: LoadShedding::Nothing,
+                deaths_blocked: false,
+            })
+        });
         let everyone = |sim| -> Vec<_> { Simulation::groups(sim).map(|key| sim.group(key)).collect() };
         if thinks[0] != thinks[1] || everyone(&sims[0]) != everyone(&sims[1]) {
             return Some(tick);
@@ -113,7 +122,7 @@ fn forgetting_one_field_would_be_noticed() {
 fn group_that_the_simulation_could_not_run_is_refused() {
     let rules = World::compile(&Files::demo()).unwrap().rules;
     let mut sim = Simulation::new(Arc::clone(&rules), RegionShape::new(RegionId(0), rules.bounds()), 0.0);
-    sim.populate(Tick(0), &rules.spawn_points().take(1).collect::<Vec<_>>());
+    sim.apply(Tick(0), Input::Populate(&rules.spawn_points().take(1).collect::<Vec<_>>()));
     let faults: [fn(&mut log::Group); 5] = [
         |group| group.leader = 999,
         |group| group.members.clear(),

@@ -2,7 +2,7 @@
 
 use throng_proto::bus::commands::{RoutedCommand, routed_command::What};
 use throng_proto::game::{self, Life, Outcome, command::Kind, outcome, refusal::Reason};
-use throng_sim::{Command, CommandId, CommandOutcome, Group, GroupKey, Hit, Receipt, Refusal, SpawnCommand};
+use throng_sim::{Command, CommandId, CommandTarget, Group, GroupKey, Input, Receipt, Refusal, SpawnCommand};
 use throng_spatial::{NpcId, PlayerId, Tick, TickRate, Vec3};
 
 use super::loaded::LoadedRegion;
@@ -20,81 +20,79 @@ pub struct CommandResult {
 /// `None` if the command was neither applied nor refused. Gateways have validated its numbers, and any that is not
 /// finite counts as 0.
 pub fn execute(loaded: &mut LoadedRegion, now: Tick, routed: &RoutedCommand) -> Option<CommandResult> {
-    let LoadedRegion { sim, action_names, space, .. } = loaded;
     let Life { npc, life } = routed.target();
     let command = CommandId { source: routed.source, number: routed.number() };
     let (npc, receipt) = (NpcId(npc), Receipt::new(command, Tick(routed.expires_tick)));
-    let (target, rate) = (throng_sim::CommandTarget { receipt, npc, life }, sim.rules().rate);
-    let applied = outcome_of(routed, Ok(outcome::Result::Applied));
-    let kind = match routed.what.as_ref()? {
-        What::Damage(damage) => {
-            let (amount, threat) = (finite(damage.amount).max(0.0), damage.threat.map(finite));
-            let hit = Hit { receipt, npc, life, damage: amount, attacker: player(damage.attacker), threat };
-            return decided(routed, sim.hit(now, hit));
-        }
-        What::Command(command) => command.kind.as_ref()?,
-    };
-    let result = match kind {
-        Kind::Reply(reply) if now <= receipt.expires_at => {
-            Ok(sim.reply(now, npc, life, reply.request, reply.succeeded))
-        }
-        Kind::WriteFacts(batch) => sim.write_facts(now, target, &named_values(&batch.facts)),
-        Kind::ChangeArchetype(name) => sim.change_archetype(now, target, name),
-        Kind::ReadNpc(_) => match sim.npc(sim.find(npc)?) {
-            found if life != 0 && found.life != life => Ok(CommandOutcome::StaleLife),
-            found => {
-                let outcome = Outcome {
-                    npcs: vec![npc_details(found, (sim.rules(), action_names), *space, now)],
-                    ..applied
-                };
-                return Some(CommandResult { outcome, groups: Vec::new() });
+    let to_npc = |command| Input::Command(CommandTarget { receipt, npc, life }, command);
+    let (rate, facts) = (loaded.sim.rules().rate, &mut Vec::new());
+    let input = match routed.what.as_ref()? {
+        What::Damage(damage) => to_npc(Command::Damage {
+            amount: finite(damage.amount).max(0.0),
+            attacker: player(damage.attacker),
+            threat: damage.threat.map(finite),
+        }),
+        What::Command(command) => match command.kind.as_ref()? {
+            Kind::Heal(heal) => to_npc(Command::Heal(finite(heal.amount).max(0.0))),
+            Kind::Threat(threat) => to_npc(Command::Threat(PlayerId(threat.player), finite(threat.amount))),
+            Kind::Taunt(taunt) => to_npc(Command::Taunt {
+                player: PlayerId(taunt.player),
+                ticks: convert::ticks(taunt.seconds, rate),
+            }),
+            Kind::Control(control) => to_npc(Command::CrowdControl(convert::read_control(control, rate)?)),
+            Kind::Order(order) => to_npc(Command::Order {
+                order_kind: convert::read_order(order),
+                timeout_ticks: limit(order.timeout_s, rate),
+            }),
+            Kind::Despawn(_) => to_npc(Command::Despawn),
+            Kind::ChangeArchetype(name) => to_npc(Command::ChangeArchetype(name)),
+            Kind::WriteFacts(batch) => {
+                *facts = named_values(&batch.facts);
+                to_npc(Command::WriteFacts(facts))
             }
+            Kind::Reply(_) | Kind::Assist(_) if now > receipt.expires_at => return None,
+            Kind::Reply(reply) => {
+                Input::Reply { npc, life, request: reply.request, succeeded: reply.succeeded }
+            }
+            Kind::Assist(assist) => Input::Assist {
+                receipt,
+                healer: PlayerId(assist.healer),
+                healed: PlayerId(assist.healed),
+                amount: finite(assist.amount).max(0.0),
+            },
+            kind @ (Kind::Spawn(_) | Kind::Projectile(_)) => Input::Spawn(receipt, read_spawn(kind, rate)?),
+            Kind::ReadNpc(_) => return read_npc(loaded, now, routed),
+            // These are not addressed to one region's simulation.
+            Kind::WriteWorldFacts(_)
+            | Kind::ReadArea(_)
+            | Kind::Door(_)
+            | Kind::CreateInstance(_)
+            | Kind::DestroyInstance(_) => return None,
         },
-        Kind::Assist(assist) if now <= receipt.expires_at => {
-            let amount = finite(assist.amount).max(0.0);
-            let groups = sim.assist(now, receipt, PlayerId(assist.healer), PlayerId(assist.healed), amount);
-            return Some(CommandResult { outcome: applied, groups });
-        }
-        Kind::Spawn(_) | Kind::Projectile(_) => {
-            let outcome = match sim.spawn(now, receipt, &read_spawn(kind, rate)?).transpose()? {
-                Ok(made) => {
-                    let ids = made.first.0..made.first.0 + u64::from(made.size);
-                    Outcome { spawned: ids.map(|npc| Life { npc, life: 1 }).collect(), ..applied }
-                }
-                Err(refusal) => outcome_of(routed, Err(refusal)),
-            };
-            return Some(CommandResult { outcome, groups: Vec::new() });
-        }
-        _ => sim.command(now, target, read_command(kind, rate)?),
     };
-    decided(routed, result)
+    let applied = outcome_of(routed, Ok(outcome::Result::Applied));
+    let (outcome, groups) = match loaded.sim.apply(now, input) {
+        throng_sim::Outcome::Applied(groups) => (applied, groups),
+        throng_sim::Outcome::Spawned(made) => {
+            let ids = made.first.0..made.first.0 + u64::from(made.size);
+            (Outcome { spawned: ids.map(|npc| Life { npc, life: 1 }).collect(), ..applied }, Vec::new())
+        }
+        throng_sim::Outcome::StaleLife => (outcome_of(routed, Ok(outcome::Result::StaleLife)), Vec::new()),
+        throng_sim::Outcome::Refused(refusal) => (outcome_of(routed, Err(refusal)), Vec::new()),
+        throng_sim::Outcome::NotTaken => return None,
+    };
+    Some(CommandResult { outcome, groups })
 }
 
-fn decided(routed: &RoutedCommand, result: Result<CommandOutcome, Refusal>) -> Option<CommandResult> {
-    let (result, group) = match result {
-        Ok(CommandOutcome::Applied(key)) => (Ok(outcome::Result::Applied), Some(key)),
-        Ok(CommandOutcome::StaleLife) => (Ok(outcome::Result::StaleLife), None),
-        Ok(CommandOutcome::NotTaken) => return None,
-        Err(refusal) => (Err(refusal), None),
+fn read_npc(loaded: &LoadedRegion, now: Tick, routed: &RoutedCommand) -> Option<CommandResult> {
+    let (LoadedRegion { sim, action_names, space, .. }, Life { npc, life }) = (loaded, routed.target());
+    let found = sim.npc(sim.find(NpcId(npc))?);
+    let outcome = if life != 0 && found.life != life {
+        outcome_of(routed, Ok(outcome::Result::StaleLife))
+    } else {
+        let npcs = vec![npc_details(found, (sim.rules(), action_names), *space, now)];
+        Outcome { npcs, ..outcome_of(routed, Ok(outcome::Result::Applied)) }
     };
-    Some(CommandResult { outcome: outcome_of(routed, result), groups: group.into_iter().collect() })
-}
-
-fn read_command(kind: &Kind, rate: TickRate) -> Option<Command> {
-    Some(match kind {
-        Kind::Heal(heal) => Command::Heal(finite(heal.amount).max(0.0)),
-        Kind::Threat(threat) => Command::Threat(PlayerId(threat.player), finite(threat.amount)),
-        Kind::Taunt(taunt) => {
-            Command::Taunt { player: PlayerId(taunt.player), ticks: convert::ticks(taunt.seconds, rate) }
-        }
-        Kind::Control(control) => Command::CrowdControl(convert::read_control(control, rate)?),
-        Kind::Order(order) => Command::Order {
-            order_kind: convert::read_instruction(order),
-            timeout_ticks: limit(order.timeout_s, rate),
-        },
-        Kind::Despawn(_) => Command::Despawn,
-        _ => return None,
-    })
+    Some(CommandResult { outcome, groups: Vec::new() })
 }
 
 fn read_spawn(kind: &Kind, rate: TickRate) -> Option<SpawnCommand<'_>> {

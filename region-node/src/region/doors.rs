@@ -1,7 +1,7 @@
 //! The door states of a region's space, and which of them the log and the simulation have received.
 
 use throng_proto::log::{Changes, DoorWrite};
-use throng_sim::Simulation;
+use throng_sim::{Input, Simulation};
 use throng_spatial::{Rect, Tick, Vec2};
 use throng_terrain::Terrain;
 
@@ -63,7 +63,7 @@ impl RegionDoors {
             let door = write.door.as_ref()?;
             // A push may have removed the door.
             let (_, rect) = find_door(sim.terrain(), &door.name)?;
-            sim.set_door(now, &door.name, door.open);
+            sim.apply(now, Input::Door { name: &door.name, open: door.open });
             Some(rect)
         });
         moved.collect()

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use throng_proto::Address;
 use throng_proto::bus::{Ghosts, envelope::Body, ghosts};
-use throng_sim::{Ghost, NpcHit, Rules, Simulation};
+use throng_sim::{Ghost, Input, NpcHit, Outcome, Rules, Simulation};
 use throng_spatial::{NpcId, Rect, RegionId, RegionShape, Tick};
 
 use super::overhangs::Overhangs;
@@ -47,14 +47,14 @@ impl GhostSync {
             *latest = (message.epoch, message.tick);
             let ghosts =
                 message.ghosts.iter().take(MAX_ITEMS).filter_map(|ghost| read_ghost(sim.rules(), ghost));
-            sim.receive_ghosts(cx.now, from, ghosts.collect());
+            sim.apply(cx.now, Input::Ghosts(from, ghosts.collect()));
         }
         let acked = message.hit_acks.iter().take(MAX_ITEMS).map(|it| (NpcId(it.attacker), it.number));
-        sim.acknowledge_hits(&acked.collect());
+        sim.apply(cx.now, Input::HitsAcknowledged(&acked.collect()));
         let hit_acks = self.hit_acks.entry(from).or_default();
         for hit in message.hits.iter().take(MAX_ITEMS) {
             let hit = read_hit(sim.rules(), hit);
-            if sim.apply_npc_hit(cx.now, &hit) && hit_acks.len() < MAX_ITEMS {
+            if sim.apply(cx.now, Input::NpcHit(&hit)) != Outcome::NotTaken && hit_acks.len() < MAX_ITEMS {
                 hit_acks.push(ghosts::HitAck { attacker: hit.attacker.0.0, number: hit.number });
             }
         }

@@ -10,7 +10,7 @@ use throng_cluster::MAX_PAYLOAD_BYTES;
 use throng_proto::bus::commands::RoutedCommand;
 use throng_proto::game;
 use throng_proto::log::{self, Changes};
-use throng_sim::{CommandId, GroupKey, Receipt, Simulation, Slot, SpawnLedger, SpawnRecord};
+use throng_sim::{CommandId, GroupKey, Input, Receipt, Simulation, Slot, SpawnLedger, SpawnRecord};
 use throng_spatial::{NpcId, Rect, RegionId, RegionShape, SpaceId, Tick};
 
 use super::action_outbox::ActionOutbox;
@@ -173,7 +173,7 @@ impl LoadedRegion {
     /// Gives the simulation the region's world facts, if they have changed.
     pub fn apply_world_facts(&mut self, now: Tick, facts: &WorldFacts) {
         if std::mem::replace(&mut self.facts_revision, facts.revision()) != facts.revision() {
-            self.sim.set_world_facts(now, &facts.values());
+            self.sim.apply(now, Input::WorldFacts(&facts.values()));
         }
     }
 

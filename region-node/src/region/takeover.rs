@@ -8,7 +8,7 @@
 use rustc_hash::FxHashMap;
 use throng_proto::bus::RegionPresence;
 use throng_proto::packed::{Packed, ShownNpc};
-use throng_sim::Simulation;
+use throng_sim::{Input, Outcome, Simulation};
 use throng_spatial::{NpcId, Tick, TickRate};
 
 use super::interest::{Interest, MAX_GATEWAYS};
@@ -121,6 +121,6 @@ impl Takeover {
             if npc.combat.is_some() { motion.start() } else { shown_at.after(self.rate.ticks(UNSENT_S)) };
         logged_start <= trusted_until
             && !interest.is_watched(slot)
-            && sim.resume_shown_motion(slot, &motion, now)
+            && sim.apply(now, Input::ShownMotion(npc.id, &motion)) != Outcome::NotTaken
     }
 }

@@ -1,9 +1,11 @@
 //! State machines: the compiled form of one brain layer.
 
-use crate::{
-    Action, Anchor, Assignment, Guard, Node, NodeKind, Pace, Planner, Predicate, PredicateBits,
-    PredicateMask, Quantity, Sensor, SensorInput, Stance, Task, TickRange, ValueSource,
-};
+use crate::actions::{Action, Anchor, Pace, Stance, Task};
+use crate::brain::planner::Planner;
+use crate::brain::tree::{Node, NodeKind};
+use crate::brain::variables::{Assignment, Sensor, SensorInput, ValueSource};
+use crate::conditions::{Guard, Predicate, PredicateBits, PredicateMask, Quantity};
+use crate::defs::rules::TickRange;
 
 pub type StateIndex = u8;
 

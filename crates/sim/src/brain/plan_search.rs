@@ -3,9 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
-use crate::{
-    BrainHost, Goal, PlanAction, Planner, Predicate, PredicateBits, Quantity, StateMachine, ValueSource,
-};
+use crate::brain::machine::StateMachine;
+use crate::brain::planner::{Goal, PlanAction, Planner};
+use crate::brain::runtime::BrainHost;
+use crate::brain::variables::ValueSource;
+use crate::conditions::{Predicate, PredicateBits, Quantity};
 
 /// The predicate bits, and the raw `f32` bits of each variable that the planner assigns.
 type PlanState = (u64, [u32; Planner::MAX_VARIABLES]);
@@ -19,7 +21,7 @@ struct SearchNode {
 }
 
 /// The steps of the cheapest plan, if there is one within the planner's limits. File order breaks ties.
-pub(crate) fn search(
+pub(crate) fn search_plan(
     machine: &StateMachine,
     planner: &Planner,
     goal: &Goal,

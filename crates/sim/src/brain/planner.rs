@@ -4,9 +4,10 @@ use std::cmp::Reverse;
 
 use throng_spatial::Tick;
 
-use crate::brain::plan_search::search;
+use crate::brain::plan_search::search_plan;
+use crate::brain::runtime::{BrainHost, Decision, RunningTask, Status};
 use crate::brain::tree::TreeTick;
-use crate::{BrainHost, Decision, PredicateBits, PredicateMask, RunningTask, Status};
+use crate::conditions::{PredicateBits, PredicateMask};
 
 #[derive(Clone, Debug)]
 pub struct Planner {
@@ -136,7 +137,10 @@ impl<A: BrainHost> TreeTick<'_, A> {
             Reverse((goal.priority + if is_current { planner.margin } else { 0 }, is_current))
         });
         let found = goals.iter().find_map(|&(number, goal)| {
-            Some((number, search(self.machine, planner, goal, self.bits, &self.layer.counters, self.host)?))
+            Some((
+                number,
+                search_plan(self.machine, planner, goal, self.bits, &self.layer.counters, self.host)?,
+            ))
         });
         let retries = planner.steps.iter().map(|step| Tick(self.layer.counters[usize::from(step.counter)]));
         // With no unmet goal there is no reason to replan, and a calm NPC can sleep.

@@ -3,12 +3,13 @@
 use smallvec::SmallVec;
 use throng_spatial::Tick;
 
+use crate::actions::Task;
+use crate::brain::machine::{StateIndex, StateMachine};
 use crate::brain::planner::Plan;
 use crate::brain::tree::TreeTick;
-use crate::{
-    Assignment, Flag, Predicate, PredicateBits, Quantity, Sensor, SensorInput, StateIndex, StateMachine,
-    Task, TickRange, Value, ValueSource,
-};
+use crate::brain::variables::{Assignment, Sensor, SensorInput, Value, ValueSource};
+use crate::conditions::{Flag, Predicate, PredicateBits, Quantity};
+use crate::defs::rules::TickRange;
 
 /// How many seconds ahead a sleeping NPC looks for a change in a per-second chance.
 const CHANCE_HORIZON_S: u64 = 60;
@@ -211,7 +212,7 @@ impl LayerState {
         self.machine_state =
             Some(MachineState { state: index, previous, entered_at: now, done_at, outcome: None });
         host.on_decision(Decision::Entered { state: index, because });
-        apply(host, &state.on_entry);
+        apply_assignments(host, &state.on_entry);
     }
 
     /// Halts every task, even within its hold time. The next think starts from the initial state.
@@ -395,7 +396,7 @@ pub(super) fn deadline(host: &impl BrainHost, lasts: Option<TickRange>, salt: u3
     host.now().after(min + extra as u32)
 }
 
-pub(super) fn apply(host: &mut impl BrainHost, assignments: &[Assignment]) {
+pub fn apply_assignments(host: &mut impl BrainHost, assignments: &[Assignment]) {
     for assignment in assignments {
         host.write(assignment.variable, host.read(assignment.source));
     }

@@ -2,12 +2,17 @@
 
 use throng_spatial::Tick;
 
-use crate::brain::planner::Plan;
-use crate::brain::runtime::MachineState;
-use crate::{
-    Action, Archetype, BrainState, LayerState, NodeKind, Npc, Pathing, Planner, PredicateBits, RunningTask,
-    StateIndex, StateMachine, TickRange, Value, Variable,
-};
+use crate::actions::Action;
+use crate::brain::machine::{StateIndex, StateMachine};
+use crate::brain::planner::{Plan, PlanAction, Planner};
+use crate::brain::runtime::{LayerState, MachineState, RunningTask};
+use crate::brain::state::{BrainState, Pathing};
+use crate::brain::tree::NodeKind;
+use crate::brain::variables::{Value, Variable};
+use crate::conditions::PredicateBits;
+use crate::defs::archetype::Archetype;
+use crate::defs::rules::TickRange;
+use crate::state::npc::Npc;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SavedBrain {
@@ -265,7 +270,7 @@ impl Plan {
             None => None,
         };
         let step = |name: &String| {
-            let is_named = |step: &crate::PlanAction| machine.task(step.task).name.eq_ignore_ascii_case(name);
+            let is_named = |step: &PlanAction| machine.task(step.task).name.eq_ignore_ascii_case(name);
             planner.steps.iter().position(is_named).map(|step| step as u8)
         };
         let steps = saved.steps.iter().take(Planner::MAX_LENGTH).map(step).collect::<Option<Vec<u8>>>()?;

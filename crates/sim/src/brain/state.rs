@@ -2,7 +2,10 @@
 
 use throng_spatial::Tick;
 
-use crate::{Archetype, LayerState, RunningTask, Stance, Task, Value, Variable};
+use crate::actions::{Stance, Task};
+use crate::brain::runtime::{LayerState, RunningTask};
+use crate::brain::variables::{Value, Variable};
+use crate::defs::archetype::Archetype;
 
 /// The state of an NPC's brain, if the brain is more than a plain state machine.
 #[derive(Clone, Debug, PartialEq)]

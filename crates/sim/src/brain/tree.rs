@@ -5,8 +5,13 @@
 
 use throng_spatial::Tick;
 
-use crate::brain::runtime::{MachineState, TreeCache, apply, deadline};
-use crate::{Assignment, BrainHost, LayerState, PredicateBits, StateMachine, Status, TickRange};
+use crate::brain::machine::StateMachine;
+use crate::brain::runtime::{
+    BrainHost, LayerState, MachineState, Status, TreeCache, apply_assignments, deadline,
+};
+use crate::brain::variables::Assignment;
+use crate::conditions::PredicateBits;
+use crate::defs::rules::TickRange;
 
 #[derive(Clone, Debug)]
 pub struct Node {
@@ -271,7 +276,7 @@ impl<'a, A: BrainHost> TreeTick<'a, A> {
     fn assign(&mut self, assignments: &[Assignment]) {
         self.steady = false;
         if !assignments.is_empty() {
-            apply(self.host, assignments);
+            apply_assignments(self.host, assignments);
             let bits = self.layer.evaluate_predicates(self.machine, self.host);
             if std::mem::replace(&mut self.bits, bits) != bits {
                 // Checks earlier in this tick saw the old values.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use throng_spatial::PlayerId;
 
-use crate::Quantity;
+use crate::conditions::Quantity;
 
 /// The value of a variable or a world fact.
 #[derive(Clone, Copy, Debug, PartialEq)]

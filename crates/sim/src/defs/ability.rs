@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::{CrowdControl, Effect, NameHash, TickRange};
+use crate::defs::rules::TickRange;
+use crate::defs::script::Effect;
+use crate::state::ids::NameHash;
+use crate::state::status::CrowdControl;
 
 #[derive(Clone, Debug)]
 pub struct Ability {

@@ -2,7 +2,13 @@
 
 use throng_spatial::{Speed, Vec2};
 
-use crate::{Ability, Action, Immunities, NameHash, Pace, Script, StateMachine, Variable};
+use crate::actions::{Action, Pace};
+use crate::brain::machine::StateMachine;
+use crate::brain::variables::Variable;
+use crate::defs::ability::Ability;
+use crate::defs::script::Script;
+use crate::state::ids::NameHash;
+use crate::state::status::Immunities;
 
 #[derive(Clone, Debug)]
 pub struct Archetype {

@@ -4,4 +4,5 @@ pub(crate) mod ability;
 pub(crate) mod archetype;
 pub(crate) mod rules;
 pub(crate) mod script;
+pub(crate) mod spawn_points;
 pub(crate) mod spawner;

@@ -3,7 +3,9 @@
 use throng_spatial::{NpcId, Rect, TickRate};
 use throng_terrain::Terrain;
 
-use crate::{Archetype, Route, Spawner, Variable};
+use crate::brain::variables::Variable;
+use crate::defs::archetype::Archetype;
+use crate::defs::spawner::{Route, Spawner};
 
 #[derive(Clone, Debug)]
 pub struct Rules {

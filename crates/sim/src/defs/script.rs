@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::{Assignment, NameHash, TickRange};
+use crate::brain::variables::Assignment;
+use crate::defs::rules::TickRange;
+use crate::state::ids::NameHash;
 
 #[derive(Clone, Debug, Default)]
 pub struct Script {

@@ -1,9 +1,9 @@
 //! Where, when and in what order NPCs appear.
 
 use throng_spatial::{NpcId, Rect, Tick, Vec2};
-use throng_terrain::{Outcome, Pathfinder};
+use throng_terrain::Pathfinder;
 
-use crate::{Rules, TickRange};
+use crate::defs::rules::{Rules, TickRange};
 
 /// The body radius used to lay a route that no spawner uses.
 const USUAL_RADIUS_M: f32 = 0.4;
@@ -113,7 +113,7 @@ impl Formation {
 
 impl Waves {
     /// The tick of the first wave at or after `from` that includes group `number` of `groups`.
-    pub(crate) fn turn(&self, origin: Tick, number: u32, groups: u32, from: Tick) -> Tick {
+    pub(crate) fn next_wave(&self, origin: Tick, number: u32, groups: u32, from: Tick) -> Tick {
         let (start, every) = (origin.after(self.first_ticks), u64::from(self.every_ticks));
         let (groups, in_wave) = (u64::from(groups.max(1)), u64::from(self.groups));
         let earliest = from.since(start).div_ceil(every).saturating_mul(in_wave);
@@ -151,7 +151,9 @@ impl Rules {
             for (&from, &to) in stops.iter().zip(stops.iter().cycle().skip(1)) {
                 route.waypoints.push(from);
                 let path = pathfinder.find(&terrain, from, to, radius_m, u32::MAX);
-                if let (Outcome::Complete, [corners @ .., _]) = (path.outcome, &path.points[..]) {
+                if let (throng_terrain::Outcome::Complete, [corners @ .., _]) =
+                    (path.outcome, &path.points[..])
+                {
                     route.corners.extend((route.waypoints.len() as u32..).take(corners.len()));
                     route.waypoints.extend(corners);
                 }

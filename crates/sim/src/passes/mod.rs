@@ -3,7 +3,9 @@
 pub(crate) mod avoidance;
 pub(crate) mod chase;
 pub(crate) mod collisions;
+pub(crate) mod help;
 pub(crate) mod hits;
 pub(crate) mod paths;
 pub(crate) mod spawn;
+pub(crate) mod think;
 pub(crate) mod wake;

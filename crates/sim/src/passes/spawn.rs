@@ -4,31 +4,26 @@ use std::sync::Arc;
 
 use throng_spatial::{NpcId, PlayerId, Segment, Tick, Vec2, Vec3};
 
+use crate::borders::touches_outside;
+use crate::brain::state::BrainState;
+use crate::defs::rules::Rules;
+use crate::defs::spawn_points::SpawnPoint;
+use crate::defs::spawner::{Formation, Placement};
+use crate::input::SpawnCommand;
+use crate::outcome::{Outcome, Refusal};
+use crate::output::{Event, Output, ProjectileRequest};
 use crate::rng::{Rng, RngStream};
-use crate::state::receipts::CLOCK_SKEW_S;
-use crate::{
-    BrainState, EntityRef, Event, Formation, Group, GroupKey, Npc, NpcExtras, Placement, ProjectileState,
-    Receipt, Refusal, ReplicatedState, Route, Rules, Simulation, Slot, SpawnLedger, SpawnRecord, Spawner,
-};
-
-/// How many points in a spawner's area are tried for a home, before the nearest free ground is used.
-const HOME_TRIES: usize = 32;
-/// How far outside its spawner's area a home may lie, if the area has no room.
-const HOME_SLACK_M: f32 = 4.0;
-
-/// Where one group first appears. It depends on the world alone, so every node agrees on it.
-#[derive(Clone, Copy, Debug)]
-pub struct SpawnPoint {
-    pub home: Vec2,
-    /// An index into [`Rules::maps`].
-    pub map: u16,
-    spawner: u32,
-    number: u32,
-    waypoint: u32,
-}
+use crate::state::extras::{NpcExtras, ProjectileState};
+use crate::state::group::Group;
+use crate::state::ids::{EntityRef, SpawnLedger, SpawnRecord};
+use crate::state::npc::{Npc, ReplicatedState};
+use crate::state::receipts::Receipt;
+use crate::store::population::{GroupKey, Population, Slot};
+use crate::think::context::{Env, with_npc};
+use crate::think::lifecycle::{begin_life, next_life, set_owner};
 
 /// The archetypes and arrangement of a new group's members.
-pub struct GroupLayout<'a> {
+struct GroupLayout<'a> {
     /// The archetype of each member outside the reserve.
     pub archetypes: &'a [u16],
     pub formation: Formation,
@@ -37,176 +32,6 @@ pub struct GroupLayout<'a> {
     pub heading: Option<Vec2>,
     /// The members stay hidden until their first wave.
     pub awaits_wave: bool,
-}
-
-impl Spawner {
-    pub(crate) fn draw_archetype(&self, rng: &mut Rng) -> u16 {
-        let pool = &self.options.pool;
-        let mut sample = rng.below(pool.iter().map(|&(_, weight)| u64::from(weight)).sum::<u64>().max(1));
-        let drawn = pool
-            .iter()
-            .find(|&&(_, weight)| sample.checked_sub(weight.into()).map(|left| sample = left).is_none());
-        drawn.map_or(self.archetype, |&(archetype, _)| archetype)
-    }
-}
-
-impl Rules {
-    pub fn spawn_points(&self) -> impl Iterator<Item = SpawnPoint> {
-        (0..).zip(&self.spawners).flat_map(move |(index, spawner)| {
-            (0..spawner.groups).map(move |number| {
-                let mut rng = Rng::new(self.seed, spawner.first_id, Tick(number.into()), RngStream::Home);
-                let (home, waypoint) = self.draw_home(spawner, &mut rng, number);
-                SpawnPoint { home, map: spawner.map, spawner: index, number, waypoint }
-            })
-        })
-    }
-
-    /// A home on free ground for one of a spawner's groups, and on a route the waypoint after it.
-    pub(crate) fn draw_home(&self, spawner: &Spawner, rng: &mut Rng, number: u32) -> (Vec2, u32) {
-        let terrain = &self.maps[usize::from(spawner.map)].terrain;
-        let radii = spawner.archetypes().map(|index| self.archetypes[usize::from(index)].radius_m);
-        let radius_m = radii.fold(0.0, f32::max);
-        let (home, waypoint, within_m) = match spawner.placement {
-            Placement::Area(area) => {
-                let mut tries = std::iter::repeat_with(|| area.min + area.size() * rng.in_square());
-                let free = tries.by_ref().take(HOME_TRIES).find(|&home| terrain.is_free(home, radius_m));
-                (free.or_else(|| tries.next()).unwrap_or(area.min), 0, area.size().length())
-            }
-            Placement::Route(route) => {
-                let (home, waypoint) = along(&self.routes[route], number as f32 / spawner.groups as f32);
-                (home, waypoint, 0.0)
-            }
-        };
-        let home = terrain.bounds().clamp(home);
-        (terrain.nearest_free(home, radius_m, within_m + radius_m + HOME_SLACK_M).unwrap_or(home), waypoint)
-    }
-}
-
-/// The point at fraction `share` of a route's length, and the waypoint after it.
-fn along(route: &Route, share: f32) -> (Vec2, u32) {
-    let points = &route.waypoints;
-    let legs = || (0..points.len()).map(|from| (points[from], (from + 1) % points.len()));
-    let mut left_m = share * legs().map(|(from, to)| from.distance(points[to])).sum::<f32>();
-    for (from, to) in legs() {
-        let length_m = from.distance(points[to]);
-        if left_m < length_m {
-            return (from.lerp(points[to], left_m / length_m), to as u32);
-        }
-        left_m -= length_m;
-    }
-    (points[0], 1)
-}
-
-impl Simulation {
-    /// Creates the groups at these spawn points. In an instance they get newly issued ids.
-    pub fn populate(&mut self, now: Tick, points: &[SpawnPoint]) {
-        let rules = Arc::clone(&self.rules);
-        let sizes = points.iter().map(|point| usize::from(rules.spawners[point.spawner as usize].size));
-        self.reserve(points.len(), sizes.sum());
-        let mut archetypes = Vec::new();
-        for point in points {
-            let spawner = &rules.spawners[point.spawner as usize];
-            let (options, size) = (&spawner.options, u64::from(spawner.size));
-            let own = NpcId(spawner.first_id.0 + u64::from(point.number) * size);
-            let issued =
-                self.shape.space.is_instance().then(|| self.ledger.allocate_ids(self.shape.id, spawner.size));
-            let Some(id) = issued.unwrap_or(Some(own)) else { break };
-            let mut rng = Rng::new(rules.seed, id, Tick(0), RngStream::Pool);
-            archetypes.clear();
-            archetypes.extend((options.reserve..spawner.size).map(|_| spawner.draw_archetype(&mut rng)));
-            let home = point.home.extend(self.terrain.height(point.home) + options.floor_m);
-            let group = Group {
-                spawner: Some(point.spawner),
-                number: point.number,
-                waypoint: point.waypoint,
-                ..Group::new(id, home, options.reserve, now)
-            };
-            let group_layout = GroupLayout {
-                archetypes: &archetypes,
-                formation: options.formation,
-                spread_m: spawner.spread_m,
-                heading: matches!(spawner.placement, Placement::Area(_))
-                    .then(|| options.heading.normalize_or(Vec2::X)),
-                awaits_wave: options.waves.is_some(),
-            };
-            let key = self.create_group(&rules, now, group, &group_layout);
-            for slot in self.population.entry(key).slots() {
-                self.with_ctx(&rules, slot, now, |ctx| {
-                    if ctx.npc().is_alive() {
-                        ctx.begin_life();
-                    } else {
-                        ctx.npc_mut().done_at = ctx.next_life(now);
-                        ctx.sim.population.wake(slot, ctx.npc().done_at);
-                    }
-                });
-            }
-        }
-        self.changed = Vec::new();
-    }
-
-    /// Adds a new group. The caller must then call `begin_life` for each living member.
-    pub(crate) fn create_group(
-        &mut self,
-        rules: &Rules,
-        now: Tick,
-        group: Group,
-        group_layout: &GroupLayout,
-    ) -> GroupKey {
-        let (home, size) = (group.home.to(), group_layout.archetypes.len() as u16);
-        let scatter_m = if size > 1 { group_layout.spread_m / 2.0 } else { 0.0 };
-        let members = (0..size + group.reserve).map(|member| {
-            let id = NpcId(group.id.0 + u64::from(member));
-            let index =
-                *group_layout.archetypes.get(usize::from(member)).unwrap_or(&group_layout.archetypes[0]);
-            let (archetype, is_alive) =
-                (&rules.archetypes[usize::from(index)], member < size && !group_layout.awaits_wave);
-            let offset = match group_layout.formation.place(member, size, group_layout.spread_m) {
-                Some(place) => group_layout.heading.map_or(place, |heading| heading.rotate(place)),
-                None => Rng::new(rules.seed, id, Tick(0), RngStream::Offset).in_circle(scatter_m),
-            };
-            let (terrain, middle) = (&self.terrain, home.truncate());
-            let place = terrain.walk_towards(middle, middle + offset, archetype.radius_m);
-            let place = place.extend(home.z + terrain.height(place) - terrain.height(middle));
-            let state = if is_alive { archetype.machine.initial() } else { archetype.machine.dead() };
-            Npc {
-                motion: Segment::standing(place, archetype.walk, now),
-                id,
-                offset,
-                life: is_alive.into(),
-                health: if is_alive { archetype.health } else { 0.0 },
-                archetype: index,
-                state,
-                previous_state: state,
-                hidden: !is_alive,
-                entered_at: now,
-                done_at: Tick::NEVER,
-                wake_at: Tick::NEVER,
-                brain: BrainState::new(archetype),
-                ..Npc::default()
-            }
-        });
-        let members: Vec<Npc> = members.collect();
-        self.insert(group, &members)
-    }
-}
-
-impl Group {
-    /// A group with no spawner.
-    pub(crate) fn new(id: NpcId, home: Vec3, reserve: u16, now: Tick) -> Group {
-        Group {
-            id,
-            generation: 0,
-            spawner: None,
-            number: 0,
-            origin: now,
-            reserve,
-            leader: 0,
-            home: Segment::standing(home, Default::default(), now),
-            waypoint: 0,
-            depart_at: Tick::NEVER,
-            receipts: crate::Receipts::default(),
-        }
-    }
 }
 
 /// The most NPCs with no spawner in one region. Dead NPCs count until their group is deleted.
@@ -218,155 +43,222 @@ const PLACE_SLACK_M: f32 = 2.0;
 /// A group is spread over a radius of this times the square root of its size.
 const SPREAD_PER_MEMBER_M: f32 = 1.5;
 
-/// A game server's command to spawn a group.
-#[derive(Clone, Debug)]
-pub struct SpawnCommand<'a> {
-    pub archetype: &'a str,
-    /// Finite.
-    pub position: Vec3,
-    /// From 1 to [`Group::MAX_SIZE`].
-    pub size: u16,
-    /// A pet's owner, or a projectile's shooter.
-    pub player: Option<PlayerId>,
-    pub lifetime_ticks: Option<u32>,
-    pub heading: Vec2,
-    /// The archetype has to be a projectile.
-    pub is_projectile: bool,
-    /// Overrides the damage of a projectile's archetype.
-    pub damage: Option<f32>,
-}
+/// Creates the groups at these spawn points. In an instance they get newly issued ids.
+pub fn populate(
+    env: &Env,
+    population: &mut Population,
+    out: &mut Output,
+    ledger: &mut SpawnLedger,
+    points: &[SpawnPoint],
+) {
+    let (rules, now) = (&*env.rules, env.now);
 
-/// A projectile that an NPC has fired in this tick.
-pub struct ProjectileRequest {
-    pub archetype: u16,
-    pub from: Vec3,
-    pub heading: Vec2,
-    pub projectile: ProjectileState,
-}
-
-impl Simulation {
-    pub fn ledger(&self) -> &SpawnLedger {
-        &self.ledger
-    }
-
-    pub fn restore_ledger(&mut self, ledger: SpawnLedger) {
-        self.ledger = ledger;
-    }
-
-    /// Spawns a group once, however often the command is repeated. `None` if it has expired, or the ledger is full.
-    pub fn spawn(
-        &mut self,
-        now: Tick,
-        receipt: Receipt,
-        spawn: &SpawnCommand,
-    ) -> Result<Option<SpawnRecord>, Refusal> {
-        if let Some(&record) = self.ledger.spawns.get(&receipt.command) {
-            return if record.size == 0 { Err(Refusal::Repeat) } else { Ok(Some(record)) };
-        } else if now > receipt.expires_at || self.ledger.spawns.len() >= MAX_SPAWNS {
-            return Ok(None);
-        }
-        let made = self.make_group(now, spawn);
-        let (first, size) = made.as_ref().map_or((NpcId(0), 0), |&first| (first, spawn.size));
-        let record = SpawnRecord { first, size, expires_at: receipt.expires_at };
-        self.ledger.spawns.insert(receipt.command, record);
-        made.map(|_| Some(record))
-    }
-
-    fn make_group(&mut self, now: Tick, spawn: &SpawnCommand) -> Result<NpcId, Refusal> {
-        let rules = Arc::clone(&self.rules);
-        let index = rules
-            .find_archetype(spawn.archetype)
-            .ok_or_else(|| Refusal::UnknownArchetype(spawn.archetype.into()))?;
-        let (archetype, place) =
-            (&rules.archetypes[usize::from(index)], self.terrain.bounds().clamp(spawn.position.truncate()));
-        if spawn.is_projectile && archetype.projectile.is_none() {
-            return Err(Refusal::NoProjectile(archetype.name.clone()));
-        }
-        let projectile = archetype.projectile.map(|projectile| ProjectileState {
-            shooter: spawn.player.map(EntityRef::Player),
-            credit: spawn.player,
-            aimed_at: None,
-            side: index,
-            ability: Arc::from(archetype.name.as_str()),
-            damage: spawn.damage.unwrap_or(projectile.damage),
-            controls: Vec::new(),
-        });
-        let free =
-            || self.terrain.nearest_free(place, archetype.radius_m, archetype.radius_m + PLACE_SLACK_M);
-        let place = if projectile.is_some() { place } else { free().ok_or(Refusal::Blocked)? };
-        let z = if self.terrain.has_heights() { self.terrain.height(place) } else { spawn.position.z };
-        let owner = spawn.player.filter(|_| projectile.is_none());
-        let expires_at = spawn.lifetime_ticks.map(|ticks| now.after(ticks));
-        let extras = NpcExtras { expires_at, heading: spawn.heading, projectile, ..NpcExtras::default() };
-        self.spawn_group(&rules, now, (index, spawn.size), place.extend(z), extras, owner)
-            .ok_or(Refusal::OverLimit)
-    }
-
-    /// Spawns the projectiles fired in this tick. A projectile is dropped if the region has no room for it.
-    pub(crate) fn spawn_projectiles(&mut self, rules: &Rules, now: Tick) {
-        for ProjectileRequest { archetype, from, heading, projectile } in
-            std::mem::take(&mut self.projectile_requests)
-        {
-            self.spawn_group(
-                rules,
-                now,
-                (archetype, 1),
-                from,
-                NpcExtras { heading, projectile: Some(projectile), ..NpcExtras::default() },
-                None,
-            );
-        }
-    }
-
-    fn spawn_group(
-        &mut self,
-        rules: &Rules,
-        now: Tick,
-        (archetype, size): (u16, u16),
-        home: Vec3,
-        extras: NpcExtras,
-        owner: Option<PlayerId>,
-    ) -> Option<NpcId> {
-        let reserve =
-            Rules::reserve([rules.archetypes[usize::from(archetype)].script.summons].into_iter(), size);
-        if self.spawned_count + usize::from(size + reserve) > MAX_SPAWNED_NPCS {
-            return None;
-        }
-        let id = self.ledger.allocate_ids(self.shape.id, size + reserve)?;
-        let group_layout = GroupLayout {
-            archetypes: &vec![archetype; size.into()],
-            formation: Formation::Scatter,
-            spread_m: (2.0 * SPREAD_PER_MEMBER_M * f32::from(size).sqrt()).min(rules.reach_m),
-            heading: None,
-            awaits_wave: false,
+    let sizes = points.iter().map(|point| usize::from(rules.spawners[point.spawner as usize].size));
+    population.reserve_with_spare(points.len(), sizes.sum());
+    let mut archetypes = Vec::new();
+    for point in points {
+        let spawner = &rules.spawners[point.spawner as usize];
+        let (options, size) = (&spawner.options, u64::from(spawner.size));
+        let own = NpcId(spawner.first_id.0 + u64::from(point.number) * size);
+        let issued = env.shape.space.is_instance().then(|| ledger.allocate_ids(env.shape.id, spawner.size));
+        let Some(id) = issued.unwrap_or(Some(own)) else { break };
+        let mut rng = Rng::new(rules.seed, id, Tick(0), RngStream::Pool);
+        archetypes.clear();
+        archetypes.extend((options.reserve..spawner.size).map(|_| spawner.draw_archetype(&mut rng)));
+        let home = point.home.extend(env.nav.height(point.home) + options.floor_m);
+        let group = Group {
+            spawner: Some(point.spawner),
+            number: point.number,
+            waypoint: point.waypoint,
+            ..Group::new(id, home, options.reserve, now)
         };
-        let key = self.create_group(rules, now, Group::new(id, home, reserve, now), &group_layout);
-        for slot in self.population.entry(key).slots().take(size.into()) {
-            self.with_ctx(rules, slot, now, |ctx| {
-                ctx.npc_mut().extras = (extras != NpcExtras::default()).then(|| Box::new(extras.clone()));
-                ctx.set_owner(owner);
-                let before = ReplicatedState { hidden: true, ..ctx.npc().replicated_state(rules) };
-                ctx.begin_life();
-                ctx.sim.events.push(Event::Respawned { slot: slot as Slot, before });
+        let group_layout = GroupLayout {
+            archetypes: &archetypes,
+            formation: options.formation,
+            spread_m: spawner.spread_m,
+            heading: matches!(spawner.placement, Placement::Area(_))
+                .then(|| options.heading.normalize_or(Vec2::X)),
+            awaits_wave: options.waves.is_some(),
+        };
+        let key = create_group(env, population, out, group, &group_layout);
+        for slot in population.entry(key).slots() {
+            with_npc(env, population, out, slot, |ctx| {
+                if ctx.npc().is_alive() {
+                    begin_life(ctx);
+                } else {
+                    ctx.npc_mut().done_at = next_life(ctx, now);
+                    ctx.set_wake(ctx.npc().done_at);
+                }
             });
         }
-        Some(id)
     }
+    out.changed = Vec::new();
+}
 
-    /// Deletes an NPC's group after [`Event::GroupFinished`], if the group is still here. Returns the group's id.
-    pub fn delete_group(&mut self, npc: NpcId) -> Option<NpcId> {
-        let key = self.group_of(self.find(npc)?);
-        let (group, members) = self.group(key);
-        let id = group.id;
-        self.ledger.deleted += members.len() as u64;
-        self.depart(key);
-        self.population.remove(key);
-        Some(id)
-    }
+/// Adds a new group. The caller must then call `begin_life` for each living member.
+fn create_group(
+    env: &Env,
+    population: &mut Population,
+    out: &mut Output,
+    group: Group,
+    group_layout: &GroupLayout,
+) -> GroupKey {
+    let (rules, now) = (&*env.rules, env.now);
+    let (home, size) = (group.home.to(), group_layout.archetypes.len() as u16);
+    let scatter_m = if size > 1 { group_layout.spread_m / 2.0 } else { 0.0 };
+    let members = (0..size + group.reserve).map(|member| {
+        let id = NpcId(group.id.0 + u64::from(member));
+        let index = *group_layout.archetypes.get(usize::from(member)).unwrap_or(&group_layout.archetypes[0]);
+        let (archetype, is_alive) =
+            (&rules.archetypes[usize::from(index)], member < size && !group_layout.awaits_wave);
+        let offset = match group_layout.formation.place(member, size, group_layout.spread_m) {
+            Some(place) => group_layout.heading.map_or(place, |heading| heading.rotate(place)),
+            None => Rng::new(rules.seed, id, Tick(0), RngStream::Offset).in_circle(scatter_m),
+        };
+        let (nav, middle) = (&env.nav, home.truncate());
+        let place = nav.walk_towards(middle, middle + offset, archetype.radius_m);
+        let place = place.extend(home.z + nav.height(place) - nav.height(middle));
+        let state = if is_alive { archetype.machine.initial() } else { archetype.machine.dead() };
+        Npc {
+            motion: Segment::standing(place, archetype.walk, now),
+            id,
+            offset,
+            life: is_alive.into(),
+            health: if is_alive { archetype.health } else { 0.0 },
+            archetype: index,
+            state,
+            previous_state: state,
+            hidden: !is_alive,
+            entered_at: now,
+            done_at: Tick::NEVER,
+            wake_at: Tick::NEVER,
+            brain: BrainState::new(archetype),
+            ..Npc::default()
+        }
+    });
+    let members: Vec<Npc> = members.collect();
+    insert_group(env, population, out, group, &members)
+}
 
-    /// Reads every spawn's receipt, so call it now and then rather than for each command.
-    pub fn remove_expired_spawns(&mut self, now: Tick) {
-        let skew = self.rules.rate.ticks(CLOCK_SKEW_S);
-        self.ledger.spawns.retain(|_, record| now <= record.expires_at.after(skew));
+/// Spawns a group once, however often the command is repeated. Not taken if the ledger is full.
+pub fn spawn_by_command(
+    env: &Env,
+    population: &mut Population,
+    out: &mut Output,
+    ledger: &mut SpawnLedger,
+    receipt: Receipt,
+    spawn: &SpawnCommand,
+) -> Outcome {
+    if let Some(&record) = ledger.spawns.get(&receipt.command) {
+        return if record.size == 0 { Outcome::Refused(Refusal::Repeat) } else { Outcome::Spawned(record) };
+    } else if env.now > receipt.expires_at || ledger.spawns.len() >= MAX_SPAWNS {
+        return Outcome::NotTaken;
     }
+    let made = make_group(env, population, out, ledger, spawn);
+    let (first, size) = made.as_ref().map_or((NpcId(0), 0), |&first| (first, spawn.size));
+    let record = SpawnRecord { first, size, expires_at: receipt.expires_at };
+    ledger.spawns.insert(receipt.command, record);
+    made.map_or_else(Outcome::Refused, |_| Outcome::Spawned(record))
+}
+
+fn make_group(
+    env: &Env,
+    population: &mut Population,
+    out: &mut Output,
+    ledger: &mut SpawnLedger,
+    spawn: &SpawnCommand,
+) -> Result<NpcId, Refusal> {
+    let (rules, now) = (&*env.rules, env.now);
+
+    let index = rules
+        .find_archetype(spawn.archetype)
+        .ok_or_else(|| Refusal::UnknownArchetype(spawn.archetype.into()))?;
+    let (archetype, place) =
+        (&rules.archetypes[usize::from(index)], env.nav.bounds().clamp(spawn.position.truncate()));
+    if spawn.is_projectile && archetype.projectile.is_none() {
+        return Err(Refusal::NoProjectile(archetype.name.clone()));
+    }
+    let projectile = archetype.projectile.map(|projectile| ProjectileState {
+        shooter: spawn.player.map(EntityRef::Player),
+        credit: spawn.player,
+        aimed_at: None,
+        side: index,
+        ability: Arc::from(archetype.name.as_str()),
+        damage: spawn.damage.unwrap_or(projectile.damage),
+        controls: Vec::new(),
+    });
+    let free = || env.nav.nearest_free(place, archetype.radius_m, archetype.radius_m + PLACE_SLACK_M);
+    let place = if projectile.is_some() { place } else { free().ok_or(Refusal::Blocked)? };
+    let z = if env.nav.has_heights() { env.nav.height(place) } else { spawn.position.z };
+    let owner = spawn.player.filter(|_| projectile.is_none());
+    let expires_at = spawn.lifetime_ticks.map(|ticks| now.after(ticks));
+    let extras = NpcExtras { expires_at, heading: spawn.heading, projectile, ..NpcExtras::default() };
+    spawn_group(env, population, out, ledger, (index, spawn.size), place.extend(z), (extras, owner))
+        .ok_or(Refusal::OverLimit)
+}
+
+/// Spawns the projectiles fired in this tick. A projectile is dropped if the region has no room for it.
+pub fn spawn_projectiles(env: &Env, population: &mut Population, out: &mut Output, ledger: &mut SpawnLedger) {
+    for ProjectileRequest { archetype, from, heading, projectile } in std::mem::take(&mut out.projectiles) {
+        spawn_group(
+            env,
+            population,
+            out,
+            ledger,
+            (archetype, 1),
+            from,
+            (NpcExtras { heading, projectile: Some(projectile), ..NpcExtras::default() }, None),
+        );
+    }
+}
+
+fn spawn_group(
+    env: &Env,
+    population: &mut Population,
+    out: &mut Output,
+    ledger: &mut SpawnLedger,
+    (archetype, size): (u16, u16),
+    home: Vec3,
+    (extras, owner): (NpcExtras, Option<PlayerId>),
+) -> Option<NpcId> {
+    let (rules, now) = (&*env.rules, env.now);
+    let reserve = Rules::reserve([rules.archetypes[usize::from(archetype)].script.summons].into_iter(), size);
+    if population.spawned_count + usize::from(size + reserve) > MAX_SPAWNED_NPCS {
+        return None;
+    }
+    let id = ledger.allocate_ids(env.shape.id, size + reserve)?;
+    let group_layout = GroupLayout {
+        archetypes: &vec![archetype; size.into()],
+        formation: Formation::Scatter,
+        spread_m: (2.0 * SPREAD_PER_MEMBER_M * f32::from(size).sqrt()).min(rules.reach_m),
+        heading: None,
+        awaits_wave: false,
+    };
+    let key = create_group(env, population, out, Group::new(id, home, reserve, now), &group_layout);
+    for slot in population.entry(key).slots().take(size.into()) {
+        with_npc(env, population, out, slot, |ctx| {
+            ctx.npc_mut().extras = (extras != NpcExtras::default()).then(|| Box::new(extras.clone()));
+            set_owner(ctx, owner);
+            let before = ReplicatedState { hidden: true, ..ctx.npc().replicated_state(rules) };
+            begin_life(ctx);
+            ctx.out.events.push(Event::Respawned { slot: slot as Slot, before });
+        });
+    }
+    Some(id)
+}
+
+/// Adds a group, or replaces the group with its id.
+pub fn insert_group(
+    env: &Env,
+    population: &mut Population,
+    out: &mut Output,
+    group: Group,
+    members: &[Npc],
+) -> GroupKey {
+    let key = population.insert(&env.rules, group, members);
+    out.changed.extend(population.entry(key).slots().map(|slot| slot as Slot));
+    if touches_outside(env, population, key) {
+        out.mark_maybe_outside(key, population.entry_mut(key));
+    }
+    key
 }

@@ -3,7 +3,8 @@
 use smallvec::SmallVec;
 use throng_spatial::{PlayerId, Tick};
 
-use crate::{EntityRef, NameHash, StatusEffects};
+use crate::state::ids::{EntityRef, NameHash};
+use crate::state::status::StatusEffects;
 
 /// An NPC's opponents, damage taken, casts and cooldowns. An NPC with none of these has no `CombatState`, which keeps
 /// the calm majority small. The fields that affect its replicated state come first.

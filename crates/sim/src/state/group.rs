@@ -1,8 +1,8 @@
 //! The state that a group's members share: leader, home and receipts.
 
-use throng_spatial::{NpcId, Segment, Tick};
+use throng_spatial::{NpcId, Segment, Tick, Vec3};
 
-use crate::Receipts;
+use crate::state::receipts::Receipts;
 
 /// What the members of a group share. The group is the unit of handoff, so none of this spans machines.
 #[derive(Clone, Debug, PartialEq)]
@@ -34,4 +34,21 @@ pub struct Group {
 
 impl Group {
     pub const MAX_SIZE: u16 = 256;
+
+    /// A group with no spawner.
+    pub(crate) fn new(id: NpcId, home: Vec3, reserve: u16, now: Tick) -> Group {
+        Group {
+            id,
+            generation: 0,
+            spawner: None,
+            number: 0,
+            origin: now,
+            reserve,
+            leader: 0,
+            home: Segment::standing(home, Default::default(), now),
+            waypoint: 0,
+            depart_at: Tick::NEVER,
+            receipts: Receipts::default(),
+        }
+    }
 }

@@ -5,7 +5,7 @@ use std::fmt;
 
 use throng_spatial::{NpcId, PlayerId, RegionId, SpaceId, Tick};
 
-use crate::CommandId;
+use crate::state::receipts::CommandId;
 
 /// A player, or one life of an NPC.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

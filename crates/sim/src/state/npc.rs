@@ -2,11 +2,17 @@
 
 use throng_spatial::{NpcId, PlayerId, Segment, Tick, Vec2};
 
+use crate::actions::Stance;
+use crate::brain::machine::{State, StateIndex};
+use crate::brain::state::BrainState;
+use crate::brain::variables::{Value, Variable};
+use crate::defs::archetype::Archetype;
+use crate::defs::rules::Rules;
 use crate::rng::mix;
-use crate::{
-    Archetype, BrainState, CombatState, EntityRef, NavPath, NpcExtras, OrderKind, Rules, Stance, State,
-    StateIndex, Value, Variable,
-};
+use crate::state::combat::CombatState;
+use crate::state::extras::{NpcExtras, OrderKind};
+use crate::state::ids::EntityRef;
+use crate::state::path::NavPath;
 
 pub(crate) const BUCKETS: u32 = 20;
 
@@ -199,14 +205,14 @@ impl Npc {
                     || self.extras.as_deref().is_some_and(has_active_order))
     }
 
-    /// The NPC's stagger bucket, which gives its turn in any period that divides [`BUCKETS`].
+    /// The NPC's stagger bucket, which gives its staggered tick in any period that divides [`BUCKETS`].
     pub(crate) fn bucket(&self) -> u8 {
         (mix(self.id.0) % u64::from(BUCKETS)) as u8
     }
 
-    /// The NPC's first turn at or after `from`, given one turn in every `period` ticks. Turns are derived from the id,
-    /// so they are spread evenly and survive a handoff.
-    pub(crate) fn turn(&self, from: Tick, period: u32) -> Tick {
+    /// The first tick at or after `from` on which the NPC does a job that it does once in every `period` ticks. The tick is
+    /// derived from the id, so NPCs are spread evenly and a handoff changes nothing.
+    pub(crate) fn next_staggered_tick(&self, from: Tick, period: u32) -> Tick {
         let period = u64::from(period);
         let (own, passed) = (mix(self.id.0) % period, from.0 % period);
         Tick(from.0 + if own >= passed { own - passed } else { own + period - passed })

@@ -4,8 +4,10 @@ use std::collections::VecDeque;
 
 use throng_spatial::{NpcId, Tick};
 
-use crate::think::ThinkCtx;
-use crate::{Decision, Rules, StateIndex, StateMachine, Status};
+use crate::brain::machine::{StateIndex, StateMachine};
+use crate::brain::runtime::{Decision, Status};
+use crate::defs::rules::Rules;
+use crate::state::npc::Npc;
 
 /// The most records, for all of a region's NPCs together.
 const CAPACITY: usize = 1_024;
@@ -33,6 +35,25 @@ const _: () = assert!(size_of::<DecisionRecord>() <= 32, "each of thousands of r
 pub struct DecisionLog(VecDeque<DecisionRecord>);
 
 impl DecisionLog {
+    pub fn record(&mut self, npc: &Npc, tick: Tick, layer: usize, decision: Decision) {
+        let decision = match decision {
+            Decision::Entered { state, because } => DecisionKind::Entered { state, because },
+            Decision::Started(running_task) => DecisionKind::Started { task: running_task.task },
+            Decision::Ended(running_task, status) => DecisionKind::Ended { task: running_task.task, status },
+            Decision::Planned { planner, goal } => DecisionKind::Planned { planner, goal },
+        };
+        if self.0.len() == CAPACITY {
+            self.0.pop_front();
+        }
+        self.0.push_back(DecisionRecord {
+            npc: npc.id,
+            tick,
+            archetype: npc.archetype,
+            layer: layer as u8,
+            decision,
+        });
+    }
+
     /// An NPC's decisions in words, with their ticks and layers, oldest first.
     pub fn for_npc(&self, npc: NpcId, rules: &Rules) -> Vec<(Tick, usize, String)> {
         let described = self.0.iter().filter(|entry| entry.npc == npc).map(|entry| {
@@ -69,28 +90,5 @@ fn describe(machine: &StateMachine, decision: DecisionKind) -> String {
                 machine.tables.planners[usize::from(planner)].goals[usize::from(goal)].name
             )
         }
-    }
-}
-
-impl ThinkCtx<'_> {
-    pub fn record(&mut self, layer: usize, decision: Decision) {
-        let (npc, archetype) = (self.npc().id, self.npc().archetype);
-        let decision = match decision {
-            Decision::Entered { state, because } => DecisionKind::Entered { state, because },
-            Decision::Started(running_task) => DecisionKind::Started { task: running_task.task },
-            Decision::Ended(running_task, status) => DecisionKind::Ended { task: running_task.task, status },
-            Decision::Planned { planner, goal } => DecisionKind::Planned { planner, goal },
-        };
-        let decision_log = &mut self.sim.decision_log.0;
-        if decision_log.len() == CAPACITY {
-            decision_log.pop_front();
-        }
-        decision_log.push_back(DecisionRecord {
-            npc,
-            tick: self.now,
-            archetype,
-            layer: layer as u8,
-            decision,
-        });
     }
 }

@@ -2,7 +2,9 @@
 
 use throng_spatial::{Quadtree, Rect, STEPS_PER_METRE, Speed, Tick, TickRate, prefetch};
 
-use crate::{Npc, Rules, Slot};
+use crate::defs::rules::Rules;
+use crate::state::npc::Npc;
+use crate::store::population::Slot;
 
 /// How long one build of the tree is reused. Longer makes builds rarer, but queries check more NPCs at their edges.
 const REBUILD_EVERY_S: f32 = 2.0;
@@ -24,8 +26,9 @@ pub struct NpcIndex {
     base_top_speed: Speed,
     /// The highest speed of anything since the tree was built, projectiles included.
     top_speed: Speed,
-    /// How often `top_speed` has changed. Results that relied on the old speed must be recomputed.
-    speed_changes: u64,
+    /// Changes whenever `top_speed` does, and whenever an NPC appears, disappears or teleports. Results that relied on
+    /// the index must then be recomputed.
+    version: u64,
 }
 
 impl NpcIndex {
@@ -41,7 +44,7 @@ impl NpcIndex {
             rate: rules.rate,
             base_top_speed,
             top_speed: base_top_speed,
-            speed_changes: 0,
+            version: 0,
         }
     }
 
@@ -50,15 +53,15 @@ impl NpcIndex {
         self.top_speed.metres_per_tick(self.rate) + 0.75 / STEPS_PER_METRE
     }
 
-    pub fn speed_changes(&self) -> u64 {
-        self.speed_changes
+    pub fn version(&self) -> u64 {
+        self.version
     }
 
     /// Call this with the speed of each new segment.
     #[inline]
     pub fn record_speed(&mut self, speed: Speed) {
         if speed > self.top_speed {
-            (self.top_speed, self.speed_changes) = (speed, self.speed_changes + 1);
+            (self.top_speed, self.version) = (speed, self.version + 1);
         }
     }
 
@@ -68,7 +71,7 @@ impl NpcIndex {
 
     /// Call this when an NPC appears, disappears or teleports.
     pub fn invalidate(&mut self) {
-        self.built_at = None;
+        (self.built_at, self.version) = (None, self.version + 1);
     }
 
     /// Frees a tree that has not been rebuilt for two periods.
@@ -116,8 +119,7 @@ impl NpcIndex {
                 if self.top_speed > self.base_top_speed {
                     let moving = npcs.iter().filter(|npc| !npc.hidden && now < npc.motion.arrival());
                     let fastest = moving.map(|npc| npc.motion.speed()).fold(self.base_top_speed, Speed::max);
-                    self.speed_changes +=
-                        u64::from(std::mem::replace(&mut self.top_speed, fastest) != fastest);
+                    self.version += u64::from(std::mem::replace(&mut self.top_speed, fastest) != fastest);
                 }
                 now
             });

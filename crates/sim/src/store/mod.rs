@@ -1,6 +1,7 @@
 //! A region's arrays, indexes and caches.
 
 pub(crate) mod decision_log;
+pub(crate) mod due_scan;
 pub(crate) mod ghosts;
 pub(crate) mod index;
 pub(crate) mod players;

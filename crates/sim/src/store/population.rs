@@ -3,10 +3,17 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use throng_spatial::{NpcId, Tick, prefetch};
+use smallvec::SmallVec;
+use throng_spatial::{NpcId, Rect, Tick};
 
+use crate::defs::rules::Rules;
+use crate::state::extras::OrderKind;
+use crate::state::group::Group;
+use crate::state::ids::EntityRef;
+use crate::state::npc::Npc;
+use crate::store::index::NpcIndex;
+use crate::store::slot_set::SlotSet;
 use crate::store::wake::WakeTime;
-use crate::{Group, Npc};
 
 /// An NPC's index in its region's arrays. It is valid until the NPC's group is removed and recycled.
 pub type Slot = u32;
@@ -29,9 +36,9 @@ pub struct GroupEntry {
     first: Slot,
     size: u16,
     pub status: GroupStatus,
-    /// The group is in the simulation's `outside_groups`.
+    /// The group is in the output's `outside_groups`.
     pub may_be_outside: bool,
-    /// The group is in the simulation's `unsaved` list.
+    /// The group is in the output's `unsaved` list.
     pub unsaved: bool,
     pub group: Group,
 }
@@ -45,7 +52,6 @@ impl GroupEntry {
     }
 }
 
-#[derive(Default)]
 pub struct Population {
     pub npcs: Vec<Npc>,
     pub wake_times: Vec<WakeTime>,
@@ -54,16 +60,89 @@ pub struct Population {
     pub earliest_wake: Tick,
     /// Each NPC's [`Npc::bucket`].
     pub buckets: Vec<u8>,
-    groups_by_slot: Vec<GroupKey>,
+    pub groups_by_slot: Vec<GroupKey>,
     entries: Vec<GroupEntry>,
     /// Every group that is present or departed, in order of id.
     by_id: Vec<GroupKey>,
     removed: Vec<GroupKey>,
     /// Entries that can be reused, by group size.
     free_entries: BTreeMap<u16, Vec<GroupKey>>,
+    pub index: NpcIndex,
+    /// Present NPCs that keep the region running.
+    pub keeps_region_awake: SlotSet,
+    /// Living NPCs that interact with other groups' NPCs, or that track one player at any distance.
+    pub cross_group: SlotSet,
+    /// Living projectiles, and NPCs that hurt by touch.
+    pub colliders: SlotSet,
+    /// The number of present NPCs, alive or not.
+    pub npc_count: usize,
+    /// The number of present NPCs with no spawner.
+    pub spawned_count: usize,
 }
 
 impl Population {
+    pub fn new(index: NpcIndex) -> Population {
+        Population {
+            npcs: Vec::new(),
+            wake_times: Vec::new(),
+            wake_origin: Tick(0),
+            earliest_wake: Tick(0),
+            buckets: Vec::new(),
+            groups_by_slot: Vec::new(),
+            entries: Vec::new(),
+            by_id: Vec::new(),
+            removed: Vec::new(),
+            free_entries: BTreeMap::new(),
+            index,
+            keeps_region_awake: SlotSet::default(),
+            cross_group: SlotSet::default(),
+            colliders: SlotSet::default(),
+            npc_count: 0,
+            spawned_count: 0,
+        }
+    }
+
+    pub fn group(&self, key: GroupKey) -> (&Group, &[Npc]) {
+        let entry = self.entry(key);
+        (&entry.group, &self.npcs[entry.slots()])
+    }
+
+    pub fn is_present(&self, slot: usize) -> bool {
+        self.entry(self.group_of(slot)).status == GroupStatus::Present
+    }
+
+    /// The slot of a present NPC.
+    pub fn find_present(&self, npc: NpcId) -> Option<usize> {
+        self.find(npc).filter(|&slot| self.is_present(slot))
+    }
+
+    /// The present NPCs in `area` that are not hidden.
+    pub fn query(&mut self, now: Tick, area: Rect) -> SmallVec<[usize; 32]> {
+        let mut slots = SmallVec::new();
+        self.index.query(&self.npcs, now, area, area, |slot, _| slots.push(slot as usize));
+        slots.retain(|slot| self.is_present(*slot));
+        slots
+    }
+
+    /// Adds a present NPC to the slot sets that it now belongs in, and removes it from the others.
+    #[inline]
+    pub fn update_slot_sets(&mut self, rules: &Rules, slot: usize) {
+        let npc = &self.npcs[slot];
+        let archetype = npc.archetype(rules);
+        let collides = archetype.projectile.is_some() || archetype.touch.is_some();
+        let is_cross_group = archetype.hunts_npcs
+            || archetype.projectile.is_some()
+            || matches!(npc.order_kind(), Some(OrderKind::Follow(_) | OrderKind::Attack(_)))
+            || npc.owner(rules).is_some()
+            || npc.combat.as_ref().is_some_and(|combat| {
+                combat.engaged && archetype.help_m > 0.0
+                    || combat.threats.iter().any(|it| matches!(it.entity, EntityRef::Npc(..)))
+            });
+        self.keeps_region_awake.set(slot, npc.keeps_region_awake(rules));
+        self.cross_group.set(slot, is_cross_group && npc.is_alive());
+        self.colliders.set(slot, collides && npc.is_alive());
+    }
+
     pub fn entry(&self, key: GroupKey) -> &GroupEntry {
         &self.entries[key.0 as usize]
     }
@@ -74,31 +153,6 @@ impl Population {
 
     pub fn group_of(&self, slot: usize) -> GroupKey {
         self.groups_by_slot[slot]
-    }
-
-    #[inline]
-    pub fn prefetch_slot(&self, slot: usize) {
-        prefetch(&self.npcs[slot]);
-        prefetch(&self.groups_by_slot[slot]);
-    }
-
-    #[inline]
-    pub fn prefetch_group_and_combat(&self, slot: usize) {
-        prefetch(self.entry(self.group_of(slot)));
-        match self.npcs[slot].combat.as_deref() {
-            Some(combat) if self.wake_times[slot].chase_index().is_some() => combat.prefetch_replicated(),
-            Some(combat) => prefetch(combat),
-            None => {}
-        }
-    }
-
-    /// Prefetches the leader's segment, except for a cached chaser, which does not read it.
-    #[inline]
-    pub fn prefetch_leader(&self, slot: usize) {
-        if self.wake_times[slot].chase_index().is_none() {
-            let entry = self.entry(self.group_of(slot));
-            prefetch(&self.npcs[entry.slots().start + usize::from(entry.group.leader)].motion);
-        }
     }
 
     /// Present groups, in order of id.
@@ -152,7 +206,12 @@ impl Population {
         self.entry(key).slots().for_each(|slot| self.invalidate_chase(slot));
     }
 
-    pub fn reserve(&mut self, groups: usize, npcs: usize) {
+    /// Reserves room for this many more groups and NPCs, plus a few arrivals.
+    pub fn reserve_with_spare(&mut self, groups: usize, npcs: usize) {
+        self.reserve(groups + groups / 16, npcs + npcs / 16);
+    }
+
+    fn reserve(&mut self, groups: usize, npcs: usize) {
         self.entries.reserve_exact(groups);
         self.by_id.reserve_exact(groups);
         self.npcs.reserve_exact(npcs);
@@ -161,9 +220,15 @@ impl Population {
         self.groups_by_slot.reserve_exact(npcs);
     }
 
-    /// A group that returns while it is still shown as departed gets its old slots back.
-    pub fn insert(&mut self, group: Group, members: &[Npc]) -> GroupKey {
+    /// Adds a group, or replaces the group with its id. A group that returns while it is still shown as departed gets
+    /// its old slots back.
+    pub fn insert(&mut self, rules: &Rules, group: Group, members: &[Npc]) -> GroupKey {
         let (id, size) = (group.id, members.len() as u16);
+        if let Some(slot) = self.find_present(id) {
+            self.depart(self.group_of(slot));
+        }
+        self.npc_count += members.len();
+        self.spawned_count += if group.spawner.is_none() { members.len() } else { 0 };
         let mut reused = self.search_by_id(id).ok().map(|index| self.by_id[index]);
         if let Some(resized) = reused.take_if(|key| self.entry(*key).size != size) {
             self.remove(resized);
@@ -181,7 +246,10 @@ impl Population {
         for slot in self.entry(key).slots() {
             self.buckets[slot] = self.npcs[slot].bucket();
             self.wake(slot, self.npcs[slot].wake_at);
+            self.index.record_speed(self.npcs[slot].motion.speed());
+            self.update_slot_sets(rules, slot);
         }
+        self.index.invalidate();
         if let Err(index) = self.search_by_id(id) {
             self.by_id.insert(index, key);
         }
@@ -210,15 +278,22 @@ impl Population {
         key
     }
 
+    /// Stops simulating a present group.
     pub fn depart(&mut self, key: GroupKey) {
-        self.entry_mut(key).status = GroupStatus::Departed;
-        let slots = self.entry(key).slots();
+        let entry = self.entry_mut(key);
+        entry.status = GroupStatus::Departed;
+        let (slots, is_spawned) = (entry.slots(), entry.group.spawner.is_none());
+        self.npc_count -= slots.len();
+        self.spawned_count -= if is_spawned { slots.len() } else { 0 };
+        for set in [&mut self.keeps_region_awake, &mut self.cross_group, &mut self.colliders] {
+            slots.clone().for_each(|slot| set.set(slot, false));
+        }
         self.wake_times[slots].fill(WakeTime::NEVER);
     }
 
-    /// Removes a group. Its members keep their slots and ids until [`Self::recycle`], so viewers can be told who left.
+    /// Removes a departed group. Its members keep their slots and ids until [`Self::recycle`], so that viewers can be
+    /// told who left.
     pub fn remove(&mut self, key: GroupKey) {
-        self.depart(key);
         let entry = self.entry_mut(key);
         entry.status = GroupStatus::Removed;
         let (id, slots) = (entry.group.id, entry.slots());

@@ -1,10 +1,6 @@
-//! Wake times, and the scan that finds the NPCs that are due to think and prefetches them.
+//! Wake times: when each NPC next thinks, packed into four bytes.
 
-use std::ops::Range;
-
-use throng_spatial::{Tick, prefetch};
-
-use crate::{PredicateBits, Simulation};
+use throng_spatial::Tick;
 
 /// A packed copy of an NPC's `wake_at`, so that the scan for due NPCs need not read the NPCs themselves.
 ///
@@ -51,88 +47,5 @@ impl WakeTime {
     pub fn chase_index(self) -> Option<usize> {
         let index = (self.0 & i32::MAX) - Self::CHASE_STRAIGHT_BASE;
         (0..Self::MAX_CHASES).contains(&index).then_some(index as usize)
-    }
-}
-
-/// The due list covers this many slots at a time, so that rebuilding it after a wake-up costs little.
-pub const LISTED_SLOTS: usize = 1024;
-/// The prefetch distance: this many thinks take about as long as one read from memory.
-const LEAD: usize = 2;
-
-/// The offsets of due slots. The last element is spare: it may be written, but is never counted.
-pub type DueList = [u16; LISTED_SLOTS + 1];
-
-impl Simulation {
-    /// Bit masks of the due NPCs in `slots`, each with its offset from the start of `slots`.
-    #[inline]
-    fn due_words(&self, slots: Range<usize>, now: Tick) -> impl Iterator<Item = (u16, u32)> {
-        let now = self.population.wake_time_at(now);
-        let (runs, rest) = self.population.wake_times[slots].as_chunks::<{ u32::BITS as usize }>();
-        // A whole run of 32 is compared in a few vector instructions.
-        let due_in = move |run: &[WakeTime]| {
-            (0..)
-                .zip(run)
-                .fold(0_u32, |bits, (bit, wake_time)| bits | u32::from(wake_time.is_due(now)) << bit)
-        };
-        let words = runs.iter().map(move |run| due_in(run)).chain(std::iter::once_with(move || due_in(rest)));
-        (0..).step_by(u32::BITS as usize).zip(words)
-    }
-
-    /// Lists the due NPCs in `slots`, as offsets from the start of `slots`.
-    pub(crate) fn list_due<'a>(&mut self, slots: Range<usize>, now: Tick, due: &'a mut DueList) -> &'a [u16] {
-        let mut count = 0;
-        for (first, mut word) in self.due_words(slots, now) {
-            // Unrolled by three: most words have at most three bits set, and a branch on the count would be
-            // mispredicted.
-            loop {
-                for _ in 0..3 {
-                    due[count] = first + word.trailing_zeros() as u16;
-                    count += usize::from(word != 0);
-                    word &= word.wrapping_sub(1);
-                }
-                if word == 0 {
-                    break;
-                }
-            }
-        }
-        self.population.earliest_wake = Tick::NEVER;
-        &due[..count]
-    }
-
-    /// Prefetches the arrays that every step reads. Call [`Self::prefetch_due`] next.
-    pub fn prefetch_tables(&self, has_players: bool) {
-        prefetch(&*self.population.wake_times);
-        prefetch(&*self.chases);
-        self.keeps_region_awake.prefetch();
-        if has_players {
-            prefetch(&*self.population.buckets);
-            self.index.tree().prefetch_cells();
-        }
-    }
-
-    /// Prefetches the first NPCs that will be due at `now`. The step itself prefetches the rest.
-    pub fn prefetch_due(&self, now: Tick) {
-        let words = self.due_words(0..self.slot_count().min(LISTED_SLOTS), now);
-        let due = words.flat_map(|(first, word)| {
-            PredicateBits(word.into()).indexes().map(move |bit| usize::from(first) + bit)
-        });
-        due.take(3 * LEAD).for_each(|slot| self.population.prefetch_slot(slot));
-    }
-
-    /// Prefetches the first few due NPCs, which [`Self::prefetch_upcoming`] would reach too late.
-    pub(crate) fn prefetch_first_due(&self, start: usize, due: &[u16]) {
-        let first = |leads: usize| due.iter().take(leads * LEAD).map(|&gap| start + usize::from(gap));
-        first(3).for_each(|slot| self.population.prefetch_slot(slot));
-        first(2).for_each(|slot| self.population.prefetch_group_and_combat(slot));
-    }
-
-    /// Prefetches NPCs ahead of `due[0]`, the next to think, in three stages. Each stage needs the data of the one
-    /// before.
-    #[inline]
-    pub(crate) fn prefetch_upcoming(&self, start: usize, due: &[u16]) {
-        let ahead = |leads: usize| due.get(leads * LEAD - 1).map(|&gap| start + usize::from(gap));
-        ahead(3).into_iter().for_each(|slot| self.population.prefetch_slot(slot));
-        ahead(2).into_iter().for_each(|slot| self.population.prefetch_group_and_combat(slot));
-        ahead(1).into_iter().for_each(|slot| self.population.prefetch_leader(slot));
     }
 }

@@ -4,255 +4,257 @@ use std::sync::Arc;
 
 use throng_spatial::Tick;
 
-use crate::passes::spawn::ProjectileRequest;
+use crate::actions::flight_heading;
+use crate::defs::ability::Ability;
+use crate::output::{CancelReason, Event, GameEvent, ProjectileRequest};
+use crate::passes::hits::queue_hit;
 use crate::rng::RngStream;
-use crate::think::ThinkCtx;
-use crate::think::perception::{TargetInfo, TargetLookup};
-use crate::{
-    Ability, AbilityAnimation, CancelReason, Cast, CrowdControl, EntityRef, Event, GameEvent, NameHash,
-    ProjectileState, Slot,
-};
+use crate::state::combat::{AbilityAnimation, Cast, CombatState};
+use crate::state::extras::ProjectileState;
+use crate::state::ids::{EntityRef, NameHash};
+use crate::state::status::CrowdControl;
+use crate::think::aiming::{choose_victim, find_victims};
+use crate::think::context::ThinkCtx;
+use crate::think::damage::heal;
+use crate::think::engagement::engage;
+use crate::think::perception::{TargetInfo, TargetLookup, has_line_to, locate};
+use crate::think::script::apply_effects;
+use crate::think::threat::extend_group_aggro;
 
 /// Clients are shown an ability for this long after it lands.
 const FOLLOW_THROUGH_S: f32 = 0.5;
 /// A victim has to get this far beyond the range to escape a cast.
 const RANGE_SLACK_M: f32 = 1.0;
 
-impl<'a> ThinkCtx<'a> {
-    pub fn casting(&self) -> Option<&'a Ability> {
-        self.archetype.ability(self.combat()?.cast?.ability)
-    }
+pub fn current_cast<'a>(ctx: &ThinkCtx<'a>) -> Option<&'a Ability> {
+    ctx.archetype.ability(ctx.combat()?.cast?.ability)
+}
 
-    pub fn attack_ready_at(&self) -> Tick {
-        let name_hash = self.archetype.main_ability().map(|ability| ability.name_hash);
-        name_hash.and_then(|name_hash| self.combat()?.cooldown_end(name_hash)).unwrap_or(Tick(0))
-    }
+pub fn attack_ready_at(ctx: &ThinkCtx) -> Tick {
+    let name_hash = ctx.archetype.main_ability().map(|ability| ability.name_hash);
+    name_hash.and_then(|name_hash| ctx.combat()?.cooldown_end(name_hash)).unwrap_or(Tick(0))
+}
 
-    pub fn is_ready(&self, ability: &Ability) -> bool {
-        (ability.first_ticks == 0 || self.npc().is_engaged())
-            && self.combat().is_none_or(|combat| combat.is_ready(ability.name_hash, self.now))
-    }
+pub fn is_ready(ctx: &ThinkCtx, ability: &Ability) -> bool {
+    (ability.first_ticks == 0 || ctx.npc().is_engaged())
+        && ctx.combat().is_none_or(|combat| combat.is_ready(ability.name_hash, ctx.now))
+}
 
-    /// The victim that the NPC could start the ability on now, ignoring the cooldown.
-    fn cast_target(&self, ability: &Ability) -> Option<TargetInfo> {
-        let is_free = self.combat().is_none_or(|combat| {
-            combat.cast.is_none()
-                && combat.evading.is_none()
-                && !combat.status.is_incapacitated()
-                && (ability.is_plain || combat.status.silenced.is_none())
-        });
-        if is_free && self.npc().health < ability.below * self.archetype.health {
-            self.choose_victim(ability)
-        } else {
-            None
-        }
+/// The victim that the NPC could start the ability on now, ignoring the cooldown.
+fn cast_target(ctx: &ThinkCtx, ability: &Ability) -> Option<TargetInfo> {
+    let is_free = ctx.combat().is_none_or(|combat| {
+        combat.cast.is_none()
+            && combat.evading.is_none()
+            && !combat.status.is_incapacitated()
+            && (ability.is_plain || combat.status.silenced.is_none())
+    });
+    if is_free && ctx.npc().health < ability.below * ctx.archetype.health {
+        choose_victim(ctx, ability)
+    } else {
+        None
     }
+}
 
-    pub fn can_use(&self, name_hash: NameHash) -> bool {
-        let is_using = |combat: &crate::CombatState| {
-            combat.landed == Some(name_hash) || combat.cast.is_some_and(|it| it.ability == name_hash)
-        };
-        self.combat().is_some_and(is_using)
-            || self
-                .archetype
-                .ability(name_hash)
-                .is_some_and(|it| self.is_ready(it) && self.cast_target(it).is_some())
+pub fn can_use(ctx: &ThinkCtx, name_hash: NameHash) -> bool {
+    let is_using = |combat: &CombatState| {
+        combat.landed == Some(name_hash) || combat.cast.is_some_and(|it| it.ability == name_hash)
+    };
+    ctx.combat().is_some_and(is_using)
+        || ctx
+            .archetype
+            .ability(name_hash)
+            .is_some_and(|it| is_ready(ctx, it) && cast_target(ctx, it).is_some())
+}
+
+pub fn use_ability(ctx: &mut ThinkCtx, name_hash: NameHash) {
+    if let Some(ability) = ctx.archetype.ability(name_hash).filter(|ability| is_ready(ctx, ability))
+        && let Some(victim) = cast_target(ctx, ability)
+    {
+        begin_cast(ctx, ability, victim);
     }
+}
 
-    pub fn use_ability(&mut self, name_hash: NameHash) {
-        if let Some(ability) = self.archetype.ability(name_hash).filter(|ability| self.is_ready(ability))
-            && let Some(victim) = self.cast_target(ability)
+/// Starts the first usable ability of the current phase, or else the plain attack if `with_plain`.
+pub fn use_any_ability(ctx: &mut ThinkCtx, with_plain: bool) {
+    let (abilities, script) = (&ctx.archetype.abilities, &ctx.archetype.script);
+    if ctx.target.is_none() || abilities.first().is_none_or(|first| first.is_plain && !with_plain) {
+        return;
+    }
+    engage(ctx);
+    let phase = script.phases.get(script.phase(ctx.combat().and_then(|combat| combat.phase)));
+    for (index, ability) in abilities.iter().enumerate() {
+        let is_listed = phase.map_or(ability.automatic, |phase| phase.abilities >> index & 1 == 1);
+        if (if ability.is_plain { with_plain } else { is_listed })
+            && is_ready(ctx, ability)
+            && let Some(victim) = cast_target(ctx, ability)
         {
-            self.begin_cast(ability, victim);
+            return begin_cast(ctx, ability, victim);
         }
     }
+}
 
-    /// Starts the first usable ability of the current phase, or else the plain attack if `with_plain`.
-    pub fn use_any_ability(&mut self, with_plain: bool) {
-        let (abilities, script) = (&self.archetype.abilities, &self.archetype.script);
-        if self.target.is_none() || abilities.first().is_none_or(|first| first.is_plain && !with_plain) {
-            return;
-        }
-        self.engage();
-        let phase = script.phases.get(script.phase(self.combat().and_then(|combat| combat.phase)));
-        for (index, ability) in abilities.iter().enumerate() {
-            let is_listed = phase.map_or(ability.automatic, |phase| phase.abilities >> index & 1 == 1);
-            if (if ability.is_plain { with_plain } else { is_listed })
-                && self.is_ready(ability)
-                && let Some(victim) = self.cast_target(ability)
-            {
-                return self.begin_cast(ability, victim);
-            }
-        }
+fn begin_cast(ctx: &mut ThinkCtx, ability: &Ability, victim: TargetInfo) {
+    if victim.entity != ctx.npc().entity_ref() && ability.selector.is_hostile() {
+        engage(ctx);
     }
-
-    fn begin_cast(&mut self, ability: &'a Ability, victim: TargetInfo) {
-        if victim.entity != self.npc().entity_ref() && ability.selector.is_hostile() {
-            self.engage();
-        }
-        let (now, lands_at) = (self.now, self.now.after(ability.windup_ticks));
-        let until = ability.animation.map(|_| lands_at.after(self.rules.rate.ticks(FOLLOW_THROUGH_S)));
-        let combat = self.combat_mut();
-        (combat.animation, combat.unreachable_deadline) =
-            (Some(AbilityAnimation { ability: ability.name_hash, since: now, until }), None);
-        self.mark_changed();
-        if ability.is_plain {
-            self.start_cooldown(ability);
-        }
-        if ability.windup_ticks == 0 {
-            return self.land(ability, victim);
-        }
-        self.combat_mut().cast = Some(Cast { ability: ability.name_hash, victim: victim.entity, lands_at });
-        self.emit(GameEvent::AbilityStarted {
-            ability: Arc::clone(&ability.name),
-            victim: victim.entity,
-            lands_at,
-        });
+    let (now, lands_at) = (ctx.now, ctx.now.after(ability.windup_ticks));
+    let until = ability.animation.map(|_| lands_at.after(ctx.rules.rate.ticks(FOLLOW_THROUGH_S)));
+    let combat = ctx.combat_mut();
+    (combat.animation, combat.unreachable_deadline) =
+        (Some(AbilityAnimation { ability: ability.name_hash, since: now, until }), None);
+    ctx.mark_changed();
+    if ability.is_plain {
+        start_cooldown(ctx, ability);
     }
-
-    fn start_cooldown(&mut self, ability: &Ability) {
-        let ready_at = self.now.after(self.rng(RngStream::Cooldown).ticks(ability.cooldown));
-        self.combat_mut().set_cooldown_end(ability.name_hash, ready_at);
+    if ability.windup_ticks == 0 {
+        return land(ctx, ability, victim);
     }
+    ctx.combat_mut().cast = Some(Cast { ability: ability.name_hash, victim: victim.entity, lands_at });
+    ctx.emit(GameEvent::AbilityStarted {
+        ability: Arc::clone(&ability.name),
+        victim: victim.entity,
+        lands_at,
+    });
+}
 
-    /// Lands or cancels the current cast, and then starts an ability that a script effect has queued.
-    #[inline]
-    pub fn update_cast(&mut self) {
-        let (now, combat) = (self.now, self.combat_mut());
-        if let Some(animation) =
-            combat.animation.as_mut().filter(|animation| animation.until.is_some_and(|until| until <= now))
+fn start_cooldown(ctx: &mut ThinkCtx, ability: &Ability) {
+    let ready_at = ctx.now.after(ctx.rng(RngStream::Cooldown).ticks(ability.cooldown));
+    ctx.combat_mut().set_cooldown_end(ability.name_hash, ready_at);
+}
+
+/// Lands or cancels the current cast, and then starts an ability that a script effect has queued.
+#[inline]
+pub fn update_cast(ctx: &mut ThinkCtx) {
+    let (now, combat) = (ctx.now, ctx.combat_mut());
+    if let Some(animation) =
+        combat.animation.as_mut().filter(|animation| animation.until.is_some_and(|until| until <= now))
+    {
+        (animation.since, animation.until) = (now, None);
+        ctx.mark_changed();
+    }
+    if let Some(cast) = ctx.combat().and_then(|combat| combat.cast) {
+        continue_cast(ctx, cast);
+    }
+    for index in 0..ctx.combat().map_or(0, |combat| combat.queued.len()) {
+        let name_hash = ctx.combat_mut().queued[index];
+        if let Some(ability) = ctx.archetype.ability(name_hash)
+            && let Some(victim) = cast_target(ctx, ability)
         {
-            (animation.since, animation.until) = (now, None);
-            self.mark_changed();
-        }
-        if let Some(cast) = self.combat().and_then(|combat| combat.cast) {
-            self.continue_cast(cast);
-        }
-        for index in 0..self.combat().map_or(0, |combat| combat.queued.len()) {
-            let name_hash = self.combat_mut().queued[index];
-            if let Some(ability) = self.archetype.ability(name_hash)
-                && let Some(victim) = self.cast_target(ability)
-            {
-                self.combat_mut().queued.remove(index);
-                return self.begin_cast(ability, victim);
-            }
+            ctx.combat_mut().queued.remove(index);
+            return begin_cast(ctx, ability, victim);
         }
     }
+}
 
-    fn continue_cast(&mut self, cast: Cast) {
-        let Some(ability) = self.casting() else {
-            self.combat_mut().cast = None;
-            return;
-        };
-        let threats = self.combat().into_iter().flat_map(|combat| &combat.threats);
-        let since = threats.filter(|threat| threat.entity == cast.victim).map(|threat| threat.since).next();
-        let victim = match self.locate(cast.victim, since.unwrap_or(self.now)) {
-            _ if since.is_none() && ability.selector.is_hostile() => {
-                return self.cancel_cast(CancelReason::TargetLost);
-            }
-            TargetLookup::Known(victim) => victim,
-            TargetLookup::Unknown => return,
-            TargetLookup::Gone => return self.cancel_cast(CancelReason::TargetLost),
-        };
-        if !self.has_line_to(victim.position) {
-            self.cancel_cast(CancelReason::OutOfSight);
-        } else if victim.position.truncate().distance(self.position) > ability.range_m + RANGE_SLACK_M {
-            self.cancel_cast(CancelReason::OutOfRange);
-        } else if self.now >= cast.lands_at {
-            self.combat_mut().cast = None;
-            self.land(ability, victim);
+fn continue_cast(ctx: &mut ThinkCtx, cast: Cast) {
+    let Some(ability) = current_cast(ctx) else {
+        ctx.combat_mut().cast = None;
+        return;
+    };
+    let threats = ctx.combat().into_iter().flat_map(|combat| &combat.threats);
+    let since = threats.filter(|threat| threat.entity == cast.victim).map(|threat| threat.since).next();
+    let victim = match locate(ctx, cast.victim, since.unwrap_or(ctx.now)) {
+        _ if since.is_none() && ability.selector.is_hostile() => {
+            return cancel_cast(ctx, CancelReason::TargetLost);
         }
+        TargetLookup::Known(victim) => victim,
+        TargetLookup::Unknown => return,
+        TargetLookup::Gone => return cancel_cast(ctx, CancelReason::TargetLost),
+    };
+    if !has_line_to(ctx, victim.position) {
+        cancel_cast(ctx, CancelReason::OutOfSight);
+    } else if victim.position.truncate().distance(ctx.position) > ability.range_m + RANGE_SLACK_M {
+        cancel_cast(ctx, CancelReason::OutOfRange);
+    } else if ctx.now >= cast.lands_at {
+        ctx.combat_mut().cast = None;
+        land(ctx, ability, victim);
     }
+}
 
-    pub fn interrupt_cast(&mut self) {
-        if self.casting().is_some_and(|ability| ability.interruptible) {
-            self.break_cast();
-        }
+pub fn interrupt_cast(ctx: &mut ThinkCtx) {
+    if current_cast(ctx).is_some_and(|ability| ability.interruptible) {
+        break_cast(ctx);
     }
+}
 
-    /// Interrupts any cast. Unlike cancelling, this starts the ability's cooldown.
-    pub fn break_cast(&mut self) {
-        if let Some(ability) = self.casting() {
-            self.start_cooldown(ability);
-            self.cancel_cast(CancelReason::Interrupted);
-        }
+/// Interrupts any cast. Unlike cancelling, this starts the ability's cooldown.
+pub fn break_cast(ctx: &mut ThinkCtx) {
+    if let Some(ability) = current_cast(ctx) {
+        start_cooldown(ctx, ability);
+        cancel_cast(ctx, CancelReason::Interrupted);
     }
+}
 
-    pub fn cancel_cast(&mut self, why: CancelReason) {
-        let (ability, now) = (self.casting(), self.now);
-        let Some(combat) = &mut self.npc_mut().combat else { return };
-        let Some((Cast { victim, .. }, ability)) = combat.cast.take().zip(ability) else { return };
-        combat.animation = Some(AbilityAnimation { ability: ability.name_hash, since: now, until: None });
-        self.emit(GameEvent::AbilityCancelled { ability: Arc::clone(&ability.name), victim, why });
-        self.mark_changed();
-    }
+pub fn cancel_cast(ctx: &mut ThinkCtx, why: CancelReason) {
+    let (ability, now) = (current_cast(ctx), ctx.now);
+    let Some(combat) = &mut ctx.npc_mut().combat else { return };
+    let Some((Cast { victim, .. }, ability)) = combat.cast.take().zip(ability) else { return };
+    combat.animation = Some(AbilityAnimation { ability: ability.name_hash, since: now, until: None });
+    ctx.emit(GameEvent::AbilityCancelled { ability: Arc::clone(&ability.name), victim, why });
+    ctx.mark_changed();
+}
 
-    fn land(&mut self, ability: &'a Ability, victim: TargetInfo) {
-        if !ability.is_plain {
-            self.start_cooldown(ability);
-        }
-        self.combat_mut().landed = Some(ability.name_hash);
-        self.extend_group_aggro(victim.entity);
-        // For an instant plain attack on a player, `Event::AttackedPlayer` already reports everything.
-        if !(ability.is_plain && ability.windup_ticks == 0 && victim.entity.player().is_some()) {
-            self.emit(GameEvent::AbilityLanded { ability: Arc::clone(&ability.name), victim: victim.entity });
-        }
-        if let Some(projectile) = ability.projectile {
-            self.shoot(ability, projectile, victim);
-        } else {
-            self.victims(ability, victim).into_iter().for_each(|entity| self.hurt(ability, entity));
-        }
-        if let (true, EntityRef::Npc(id, _)) =
-            (ability.heal > 0.0 && !ability.selector.is_hostile(), victim.entity)
-            && let Some(slot) = self.sim.find(id)
-        {
-            self.with_other(slot as usize, |ally| ally.heal(ability.heal * ally.archetype.health));
-        }
-        self.apply_effects(&ability.effects);
+fn land(ctx: &mut ThinkCtx, ability: &Ability, victim: TargetInfo) {
+    if !ability.is_plain {
+        start_cooldown(ctx, ability);
     }
+    ctx.combat_mut().landed = Some(ability.name_hash);
+    extend_group_aggro(ctx, victim.entity);
+    // For an instant plain attack on a player, `Event::AttackedPlayer` already reports everything.
+    if !(ability.is_plain && ability.windup_ticks == 0 && victim.entity.player().is_some()) {
+        ctx.emit(GameEvent::AbilityLanded { ability: Arc::clone(&ability.name), victim: victim.entity });
+    }
+    if let Some(projectile) = ability.projectile {
+        shoot(ctx, ability, projectile, victim);
+    } else {
+        find_victims(ctx, ability, victim).into_iter().for_each(|entity| hurt(ctx, ability, entity));
+    }
+    if let (true, EntityRef::Npc(id, _)) =
+        (ability.heal > 0.0 && !ability.selector.is_hostile(), victim.entity)
+        && let Some(member) = ctx.members().iter().position(|npc| npc.id == id)
+    {
+        ctx.with_member(member, |ally| heal(ally, ability.heal * ally.archetype.health));
+    }
+    apply_effects(ctx, &ability.effects);
+}
 
-    fn hurt(&mut self, ability: &Ability, victim: EntityRef) {
-        let (by, damage) = (self.npc().entity_ref(), ability.damage);
-        match victim {
-            EntityRef::Player(player) => {
-                let (slot, ability) = (self.slot as Slot, Arc::clone(&ability.name));
-                self.sim.events.push(Event::AttackedPlayer { slot, by, player, damage, ability });
-            }
-            EntityRef::Npc(id, life) => {
-                let owner = self.npc().owner(self.rules);
-                self.queue_hit((id, life), damage, (Some(by), owner), self.controls_of(ability));
-            }
+fn hurt(ctx: &mut ThinkCtx, ability: &Ability, victim: EntityRef) {
+    let (by, damage) = (ctx.npc().entity_ref(), ability.damage);
+    match victim {
+        EntityRef::Player(player) => {
+            let (slot, ability) = (ctx.slot(), Arc::clone(&ability.name));
+            ctx.out.events.push(Event::AttackedPlayer { slot, by, player, damage, ability });
+        }
+        EntityRef::Npc(id, life) => {
+            let owner = ctx.npc().owner(ctx.rules);
+            queue_hit(ctx, (id, life), damage, (Some(by), owner), controls_of(ctx, ability));
         }
     }
+}
 
-    /// The ability's crowd control, with knockbacks directed away from the caster.
-    fn controls_of(&self, ability: &Ability) -> Vec<CrowdControl> {
-        let from_caster = |&control: &CrowdControl| match control {
-            CrowdControl::Knockback { distance_m, .. } => {
-                CrowdControl::Knockback { from: self.position, distance_m }
-            }
-            other => other,
-        };
-        ability.controls.iter().map(from_caster).collect()
-    }
+/// The ability's crowd control, with knockbacks directed away from the caster.
+fn controls_of(ctx: &ThinkCtx, ability: &Ability) -> Vec<CrowdControl> {
+    let from_caster = |&control: &CrowdControl| match control {
+        CrowdControl::Knockback { distance_m, .. } => {
+            CrowdControl::Knockback { from: ctx.position, distance_m }
+        }
+        other => other,
+    };
+    ability.controls.iter().map(from_caster).collect()
+}
 
-    fn shoot(&mut self, ability: &Ability, archetype: u16, victim: TargetInfo) {
-        let npc = self.npc();
-        let projectile = ProjectileState {
-            shooter: Some(npc.entity_ref()),
-            credit: npc.owner(self.rules),
-            aimed_at: Some(victim.entity),
-            side: npc.archetype,
-            ability: Arc::clone(&ability.name),
-            damage: ability.damage,
-            controls: self.controls_of(ability),
-        };
-        let heading = (victim.position.truncate() - self.position).try_normalize().unwrap_or(self.heading());
-        self.sim.projectile_requests.push(ProjectileRequest {
-            archetype,
-            from: npc.motion.position(self.now),
-            heading,
-            projectile,
-        });
-    }
+fn shoot(ctx: &mut ThinkCtx, ability: &Ability, archetype: u16, victim: TargetInfo) {
+    let npc = ctx.npc();
+    let projectile = ProjectileState {
+        shooter: Some(npc.entity_ref()),
+        credit: npc.owner(ctx.rules),
+        aimed_at: Some(victim.entity),
+        side: npc.archetype,
+        ability: Arc::clone(&ability.name),
+        damage: ability.damage,
+        controls: controls_of(ctx, ability),
+    };
+    let heading = (victim.position.truncate() - ctx.position).try_normalize().unwrap_or(flight_heading(ctx));
+    let from = npc.motion.position(ctx.now);
+    ctx.out.projectiles.push(ProjectileRequest { archetype, from, heading, projectile });
 }

@@ -1,13 +1,27 @@
 //! How combat begins and ends: engaging, calling for help, the leash, evading and resetting.
 
-use smallvec::SmallVec;
-use throng_spatial::{Rect, Tick, Vec3};
+use throng_spatial::Vec3;
 
-use crate::think::ThinkCtx;
-use crate::{
-    Action, CancelReason, CombatState, EntityRef, Event, Flag, GameEvent, Npc, PathStatus, Rules, Simulation,
-    Slot, Stance,
-};
+use crate::actions::{Action, is_home};
+use crate::conditions::{Flag, evaluate_flag};
+use crate::defs::rules::Rules;
+use crate::output::{CancelReason, Event, GameEvent, OrderResult};
+use crate::passes::help::answer_help_call;
+use crate::state::combat::CombatState;
+use crate::state::ids::EntityRef;
+use crate::state::npc::Npc;
+use crate::state::path::PathStatus;
+use crate::think::casting::cancel_cast;
+use crate::think::context::ThinkCtx;
+use crate::think::layers::write_variable;
+use crate::think::lifecycle::{despawn, dismiss_summons};
+use crate::think::locomotion::{has_arrived, stand, update_speed};
+use crate::think::orders::end_order;
+use crate::think::patrol::halt_route;
+use crate::think::perception::is_on_same_level;
+use crate::think::script::{apply_effects, begin_script};
+use crate::think::status::is_movement_blocked;
+use crate::think::{clear_threats, home_position};
 
 /// An NPC with no opponent left is reset after this long, so that a brief loss of sight does not undo a fight.
 const RESET_DELAY_S: f32 = 3.0;
@@ -16,8 +30,6 @@ const MIN_EVADE_S: f32 = 2.0;
 /// How long an unreachable target ranks below other opponents.
 const DEPRIORITIZE_S: f32 = 2.0;
 pub const HELP_CALL_EVERY_S: f32 = 1.0;
-/// A call for help reaches no NPC that is more than this above or below the caller.
-const SAME_FLOOR_M: f32 = 2.5;
 /// The longest range for which to look for a reachable attack position. That lookup is outside the path budget, so
 /// longer ranges are left to a chase's path search.
 const MAX_LOOK_M: f32 = 32.0;
@@ -30,231 +42,227 @@ pub struct HelpCall {
     pub against: EntityRef,
 }
 
-impl ThinkCtx<'_> {
-    #[inline]
-    pub fn engage(&mut self) {
-        if !self.npc().is_engaged() {
-            let combat = self.combat_mut();
-            (combat.engaged, combat.reset_at) = (true, None);
-            self.emit(GameEvent::CombatEntered { opponent: self.npc().target() });
-            self.begin_script();
-            self.send_help_call();
+#[inline]
+pub fn engage(ctx: &mut ThinkCtx) {
+    if !ctx.npc().is_engaged() {
+        let combat = ctx.combat_mut();
+        (combat.engaged, combat.reset_at) = (true, None);
+        ctx.emit(GameEvent::CombatEntered { opponent: ctx.npc().target() });
+        begin_script(ctx);
+        send_help_call(ctx);
+    }
+}
+
+pub fn disengage(ctx: &mut ThinkCtx, evaded: bool) {
+    cancel_cast(ctx, CancelReason::TargetLost);
+    let reset_at = (ctx.archetype.leash.resets && !evaded).then(|| ctx.after(RESET_DELAY_S));
+    let (timers, combat) = (&ctx.archetype.script.timers, ctx.combat_mut());
+    combat.cooldowns.retain(|(name_hash, _)| timers.iter().all(|timer| timer.name_hash != *name_hash));
+    combat.queued.clear();
+    (combat.reset_at, combat.is_helper, combat.unreachable_deadline) = (reset_at, false, None);
+    if std::mem::take(&mut combat.engaged) {
+        ctx.emit(GameEvent::CombatLeft { evaded });
+    }
+}
+
+pub fn is_leashed(ctx: &ThinkCtx) -> bool {
+    let leash_m = ctx.archetype.leash_m;
+    ctx.npc().is_evading()
+        || home_position(ctx).distance_squared(ctx.position) > leash_m * leash_m
+            && ctx.combat().is_none_or(|combat| ctx.now >= combat.renewed_until)
+            && ctx.npc().order_kind().is_none()
+            && !has_fighting_summoner(ctx)
+}
+
+/// While the summoner fights, only its leash applies. Otherwise a summoned NPC's shorter leash would reset a boss.
+fn has_fighting_summoner(ctx: &ThinkCtx) -> bool {
+    let summoner = ctx.npc().extras.as_ref().and_then(|extras| extras.summoner);
+    let summoner = summoner.and_then(|member| ctx.members().get(usize::from(member)));
+    summoner.is_some_and(|npc| npc.is_engaged() && npc.id != ctx.npc().id)
+}
+
+pub fn update_leash(ctx: &mut ThinkCtx) {
+    let Some(&CombatState { engaged, evading, reset_at, unreachable_deadline, .. }) = ctx.combat() else {
+        return;
+    };
+    let allies =
+        || ctx.members().iter().filter(|_| ctx.archetype.leash.shared).filter(|npc| npc.is_engaged());
+    let is_target_unreachable =
+        |npc: &Npc| npc.combat.as_ref().is_some_and(|combat| combat.unreachable_deadline.is_some());
+    if evading.is_some_and(|until| ctx.now >= until && is_home(ctx)) {
+        ctx.combat_mut().evading = None;
+        stand(ctx);
+        ctx.mark_changed();
+    } else if engaged && is_leashed(ctx)
+        || unreachable_deadline.is_some_and(|at| ctx.now >= at && allies().all(is_target_unreachable))
+    {
+        abort_combat(ctx);
+    } else if reset_at.is_some_and(|at| ctx.now >= at) {
+        match allies().next() {
+            Some(_) => ctx.combat_mut().reset_at = Some(ctx.after(RESET_DELAY_S)),
+            None => reset(ctx),
         }
     }
+}
 
-    pub fn disengage(&mut self, evaded: bool) {
-        self.cancel_cast(CancelReason::TargetLost);
-        let reset_at = (self.archetype.leash.resets && !evaded).then(|| self.after(RESET_DELAY_S));
-        let (timers, combat) = (&self.archetype.script.timers, self.combat_mut());
-        combat.cooldowns.retain(|(name_hash, _)| timers.iter().all(|timer| timer.name_hash != *name_hash));
-        combat.queued.clear();
-        (combat.reset_at, combat.is_helper, combat.unreachable_deadline) = (reset_at, false, None);
-        if std::mem::take(&mut combat.engaged) {
-            self.emit(GameEvent::CombatLeft { evaded });
+/// Starts or clears the unreachable timer from the status of the path. Call it after a chaser has chosen its
+/// segment.
+pub fn check_path_to_target(ctx: &mut ThinkCtx) {
+    let Some(target) = ctx.target else { return };
+    let status = ctx.npc().path.as_ref().map(|path| path.status);
+    let is_target_unreachable = match status {
+        _ if evaluate_flag(ctx, Flag::TargetInRange) || ctx.archetype.run.0 == 0 => false,
+        _ if !is_on_same_level(ctx, target.info.position) => true,
+        Some(PathStatus::Blocked) => true,
+        Some(PathStatus::Requested(_)) => return,
+        Some(PathStatus::Near | PathStatus::Complete) if has_arrived(ctx) => true,
+        Some(PathStatus::Near) => return,
+        Some(PathStatus::Complete | PathStatus::Partial) | None => false,
+    };
+    set_target_unreachable(ctx, target.info.entity, is_target_unreachable);
+}
+
+/// Starts the unreachable timer if the NPC was just hit and cannot reach its target. A stunned or fleeing NPC would
+/// not discover that by chasing.
+pub fn check_attacker_reachable(ctx: &mut ThinkCtx) {
+    let was_just_hit = |combat: &CombatState| {
+        combat.engaged && combat.heaviest_hit > 0.0 && combat.unreachable_deadline.is_none()
+    };
+    let Some(target) =
+        ctx.target.filter(|_| ctx.combat().is_some_and(was_just_hit)).map(|target| target.info)
+    else {
+        return;
+    };
+    // An NPC that never chases, such as a deer, may be killed from anywhere.
+    if ctx.archetype.run.0 == 0
+        || could_reach(ctx, target.position)
+        || !ctx.archetype.has_action(is_chase_action)
+    {
+        return;
+    }
+    let range_m = ctx.archetype.main_ability().map_or(0.0, |ability| ability.range_m);
+    let (goal, radius_m) = (target.position.truncate(), ctx.archetype.radius_m);
+    if !is_on_same_level(ctx, target.position)
+        || range_m <= MAX_LOOK_M
+            && ctx.env.nav.nearest_reachable(ctx.position, goal, radius_m, range_m).is_none()
+    {
+        set_target_unreachable(ctx, target.entity, true);
+    }
+}
+
+/// Clears the unreachable timer if the NPC is not chasing and its target can be reached again. Call it after the
+/// brain has run.
+pub fn clear_unreachable(ctx: &mut ThinkCtx) {
+    if let Some(target) =
+        ctx.target.filter(|_| ctx.combat().is_some_and(|combat| combat.unreachable_deadline.is_some()))
+        && (is_movement_blocked(ctx) || !is_chase_action(ctx.action) && ctx.npc().order_kind().is_none())
+        && could_reach(ctx, target.info.position)
+    {
+        set_target_unreachable(ctx, target.info.entity, false);
+    }
+}
+
+/// Whether the target, which is at `position`, is in range or can be walked to.
+fn could_reach(ctx: &ThinkCtx, position: Vec3) -> bool {
+    let (nav, radius_m) = (&ctx.env.nav, ctx.archetype.radius_m);
+    evaluate_flag(ctx, Flag::TargetInRange)
+        || is_on_same_level(ctx, position)
+            && (!nav.has_walls() || nav.can_reach(ctx.position, position.truncate(), radius_m))
+}
+
+fn set_target_unreachable(ctx: &mut ThinkCtx, target: EntityRef, is_target_unreachable: bool) {
+    let (now, deprioritized_until) = (ctx.now, ctx.after(DEPRIORITIZE_S));
+    let give_up_at = ctx.archetype.leash.unreachable_ticks.map(|ticks| now.after(ticks));
+    let combat = ctx.combat_mut();
+    combat.unreachable_deadline =
+        combat.unreachable_deadline.or(give_up_at).filter(|_| is_target_unreachable);
+    if is_target_unreachable {
+        combat.threat(target, now).deprioritized_until = deprioritized_until;
+    }
+}
+
+fn abort_combat(ctx: &mut ThinkCtx) {
+    end_order(ctx, OrderResult::Unreachable);
+    let is_shared = ctx.archetype.leash.shared;
+    for member in ctx.other_members().filter(|_| is_shared) {
+        let npc = &ctx.members()[member];
+        if npc.is_alive() && !npc.is_evading() && npc.combat.is_some() && npc.order_kind().is_none() {
+            ctx.with_member(member, |other| {
+                evade(other);
+                other.wake_by(other.now.after(1));
+            });
         }
     }
+    evade(ctx);
+}
 
-    pub fn is_leashed(&self) -> bool {
-        let leash_m = self.archetype.leash_m;
-        self.npc().is_evading()
-            || self.home().distance_squared(self.position) > leash_m * leash_m
-                && self.combat().is_none_or(|combat| self.now >= combat.renewed_until)
-                && self.npc().order_kind().is_none()
-                && !self.has_fighting_summoner()
+fn evade(ctx: &mut ThinkCtx) {
+    // The summoner's reset may have despawned this NPC.
+    if !ctx.npc().is_alive() {
+        return;
     }
-
-    /// While the summoner fights, only its leash applies. Otherwise a summoned NPC's shorter leash would reset a boss.
-    fn has_fighting_summoner(&self) -> bool {
-        let summoner = self.npc().extras.as_ref().and_then(|extras| extras.summoner);
-        let summoner = summoner.and_then(|member| self.members().get(usize::from(member)));
-        summoner.is_some_and(|npc| npc.is_engaged() && npc.id != self.npc().id)
+    clear_threats(ctx);
+    disengage(ctx, true);
+    let until = if ctx.archetype.leash.resets { ctx.after(MIN_EVADE_S) } else { ctx.now };
+    if ctx.archetype.leash.resets {
+        reset(ctx);
     }
-
-    pub fn update_leash(&mut self) {
-        let Some(&CombatState { engaged, evading, reset_at, unreachable_deadline, .. }) = self.combat()
-        else {
-            return;
-        };
-        let allies =
-            || self.members().iter().filter(|_| self.archetype.leash.shared).filter(|npc| npc.is_engaged());
-        let is_target_unreachable =
-            |npc: &Npc| npc.combat.as_ref().is_some_and(|combat| combat.unreachable_deadline.is_some());
-        if evading.is_some_and(|until| self.now >= until && self.is_home()) {
-            self.combat_mut().evading = None;
-            self.stand();
-            self.mark_changed();
-        } else if engaged && self.is_leashed()
-            || unreachable_deadline.is_some_and(|at| self.now >= at && allies().all(is_target_unreachable))
-        {
-            self.abort_combat();
-        } else if reset_at.is_some_and(|at| self.now >= at) {
-            match allies().next() {
-                Some(_) => self.combat_mut().reset_at = Some(self.after(RESET_DELAY_S)),
-                None => self.reset(),
-            }
-        }
+    if ctx.npc().is_alive() {
+        ctx.combat_mut().evading = Some(until);
+        halt_route(ctx);
+        stand(ctx);
+        ctx.mark_changed();
     }
+}
 
-    /// Starts or clears the unreachable timer from the status of the path. Call it after a chaser has chosen its
-    /// segment.
-    pub fn check_path_to_target(&mut self) {
-        let Some(target) = self.target else { return };
-        let status = self.npc().path.as_ref().map(|path| path.status);
-        let is_target_unreachable = match status {
-            _ if self.flag(Flag::TargetInRange) || self.archetype.run.0 == 0 => false,
-            _ if !self.is_on_same_level(target.info.position) => true,
-            Some(PathStatus::Blocked) => true,
-            Some(PathStatus::Requested(_)) => return,
-            Some(PathStatus::Near | PathStatus::Complete) if self.has_arrived() => true,
-            Some(PathStatus::Near) => return,
-            Some(PathStatus::Complete | PathStatus::Partial) | None => false,
-        };
-        self.set_target_unreachable(target.info.entity, is_target_unreachable);
+/// Restores health, cooldowns, crowd control, the phase and the variables that effects wrote. Despawns summoned
+/// NPCs.
+fn reset(ctx: &mut ThinkCtx) {
+    if ctx.npc().extras.as_ref().is_some_and(|extras| extras.summoner.is_some()) {
+        return despawn(ctx);
     }
-
-    /// Starts the unreachable timer if the NPC was just hit and cannot reach its target. A stunned or fleeing NPC would
-    /// not discover that by chasing.
-    pub fn check_attacker_reachable(&mut self) {
-        let was_just_hit = |combat: &CombatState| {
-            combat.engaged && combat.heaviest_hit > 0.0 && combat.unreachable_deadline.is_none()
-        };
-        let Some(target) =
-            self.target.filter(|_| self.combat().is_some_and(was_just_hit)).map(|target| target.info)
-        else {
-            return;
-        };
-        // An NPC that never chases, such as a deer, may be killed from anywhere.
-        if self.archetype.run.0 == 0
-            || self.could_reach(target.position)
-            || !self.archetype.has_action(is_chase_action)
-        {
-            return;
-        }
-        let range_m = self.archetype.main_ability().map_or(0.0, |ability| ability.range_m);
-        let (goal, radius_m) = (target.position.truncate(), self.archetype.radius_m);
-        if !self.is_on_same_level(target.position)
-            || range_m <= MAX_LOOK_M
-                && self.sim.terrain.nearest_reachable(self.position, goal, radius_m, range_m).is_none()
-        {
-            self.set_target_unreachable(target.entity, true);
-        }
+    dismiss_summons(ctx);
+    let (archetype, npc) = (ctx.archetype, ctx.npc_mut());
+    let was_hurt = std::mem::replace(&mut npc.health, archetype.health) < archetype.health;
+    let was_slowed = std::mem::take(ctx.combat_mut()).status.slowed.is_some();
+    ctx.target = None;
+    if was_slowed {
+        update_speed(ctx);
     }
-
-    /// Clears the unreachable timer if the NPC is not chasing and its target can be reached again. Call it after the
-    /// brain has run.
-    pub fn clear_unreachable(&mut self) {
-        if let Some(target) =
-            self.target.filter(|_| self.combat().is_some_and(|combat| combat.unreachable_deadline.is_some()))
-            && (self.is_movement_blocked()
-                || !is_chase_action(self.action) && self.npc().order_kind().is_none())
-            && self.could_reach(target.info.position)
-        {
-            self.set_target_unreachable(target.info.entity, false);
-        }
+    for &index in &archetype.script.written {
+        write_variable(ctx, index.into(), archetype.variables[usize::from(index)].initial);
     }
-
-    /// Whether the target, which is at `position`, is in range or can be walked to.
-    fn could_reach(&self, position: Vec3) -> bool {
-        let (terrain, radius_m) = (&self.sim.terrain, self.archetype.radius_m);
-        self.flag(Flag::TargetInRange)
-            || self.is_on_same_level(position)
-                && (!terrain.has_walls() || terrain.can_reach(self.position, position.truncate(), radius_m))
+    apply_effects(ctx, &archetype.script.on_reset);
+    ctx.mark_changed();
+    if was_hurt {
+        ctx.out.events.push(Event::NeedsSave { slot: ctx.slot() });
     }
+}
 
-    fn set_target_unreachable(&mut self, target: EntityRef, is_target_unreachable: bool) {
-        let (now, deprioritized_until) = (self.now, self.after(DEPRIORITIZE_S));
-        let give_up_at = self.archetype.leash.unreachable_ticks.map(|ticks| now.after(ticks));
-        let combat = self.combat_mut();
-        combat.unreachable_deadline =
-            combat.unreachable_deadline.or(give_up_at).filter(|_| is_target_unreachable);
-        if is_target_unreachable {
-            combat.threat(target, now).deprioritized_until = deprioritized_until;
-        }
+/// Whether attackers cannot kill the NPC, because no engaged member of its group can reach a target. This stops
+/// players from winning by standing out of reach.
+pub fn is_unkillable(ctx: &ThinkCtx) -> bool {
+    let is_target_unreachable =
+        |npc: &Npc| npc.combat.as_ref().is_some_and(|combat| combat.unreachable_deadline.is_some());
+    ctx.archetype.leash.resets
+        && is_target_unreachable(ctx.npc())
+        && ctx.members().iter().filter(|npc| npc.is_engaged()).all(is_target_unreachable)
+}
+
+pub fn call_for_help(ctx: &mut ThinkCtx) {
+    if ctx.archetype.help_m > 0.0
+        && ctx.npc().next_staggered_tick(ctx.now, ctx.rules.rate.ticks(HELP_CALL_EVERY_S)) == ctx.now
+    {
+        send_help_call(ctx);
     }
+}
 
-    fn abort_combat(&mut self) {
-        self.end_order(crate::OrderResult::Unreachable);
-        let others = self.entry().slots().filter(|&slot| slot != self.slot && self.archetype.leash.shared);
-        for slot in others.collect::<SmallVec<[_; 16]>>() {
-            let npc = &self.sim.population.npcs[slot];
-            if npc.is_alive() && !npc.is_evading() && npc.combat.is_some() && npc.order_kind().is_none() {
-                self.with_other(slot, |other| {
-                    other.evade();
-                    other.wake_by(other.now.after(1));
-                });
-            }
-        }
-        self.evade();
-    }
-
-    fn evade(&mut self) {
-        // The summoner's reset may have despawned this NPC.
-        if !self.npc().is_alive() {
-            return;
-        }
-        self.clear_threats();
-        self.disengage(true);
-        let until = if self.archetype.leash.resets { self.after(MIN_EVADE_S) } else { self.now };
-        if self.archetype.leash.resets {
-            self.reset();
-        }
-        if self.npc().is_alive() {
-            self.combat_mut().evading = Some(until);
-            self.halt_route();
-            self.stand();
-            self.mark_changed();
-        }
-    }
-
-    /// Restores health, cooldowns, crowd control, the phase and the variables that effects wrote. Despawns summoned
-    /// NPCs.
-    fn reset(&mut self) {
-        if self.npc().extras.as_ref().is_some_and(|extras| extras.summoner.is_some()) {
-            return self.despawn();
-        }
-        self.dismiss_summons();
-        let (archetype, npc) = (self.archetype, self.npc_mut());
-        let was_hurt = std::mem::replace(&mut npc.health, archetype.health) < archetype.health;
-        let was_slowed = std::mem::take(self.combat_mut()).status.slowed.is_some();
-        self.target = None;
-        if was_slowed {
-            self.update_speed();
-        }
-        for &index in &archetype.script.written {
-            self.write_variable(index.into(), archetype.variables[usize::from(index)].initial);
-        }
-        self.apply_effects(&archetype.script.on_reset);
-        self.mark_changed();
-        if was_hurt {
-            self.sim.events.push(Event::NeedsSave { slot: self.slot as Slot });
-        }
-    }
-
-    /// Whether attackers cannot kill the NPC, because no engaged member of its group can reach a target. This stops
-    /// players from winning by standing out of reach.
-    pub fn is_unkillable(&self) -> bool {
-        let is_target_unreachable =
-            |npc: &Npc| npc.combat.as_ref().is_some_and(|combat| combat.unreachable_deadline.is_some());
-        self.archetype.leash.resets
-            && is_target_unreachable(self.npc())
-            && self.members().iter().filter(|npc| npc.is_engaged()).all(is_target_unreachable)
-    }
-
-    pub fn call_for_help(&mut self) {
-        if self.archetype.help_m > 0.0
-            && self.npc().turn(self.now, self.rules.rate.ticks(HELP_CALL_EVERY_S)) == self.now
-        {
-            self.send_help_call();
-        }
-    }
-
-    fn send_help_call(&mut self) {
-        let (archetype, npc) = (self.archetype, self.npc());
-        if let Some(against) = npc.target().filter(|_| npc.calls_for_help(self.rules)) {
-            let from = npc.motion.position(self.now);
-            let call = HelpCall { from, range_m: archetype.help_m, faction: archetype.faction, against };
-            self.sim.answer_help_call(self.rules, self.now, &call);
-        }
+fn send_help_call(ctx: &mut ThinkCtx) {
+    let (archetype, npc) = (ctx.archetype, ctx.npc());
+    if let Some(against) = npc.target().filter(|_| npc.calls_for_help(ctx.rules)) {
+        let from = npc.motion.position(ctx.now);
+        let call = HelpCall { from, range_m: archetype.help_m, faction: archetype.faction, against };
+        answer_help_call(ctx.env, ctx.group.population, ctx.out, &call);
     }
 }
 
@@ -266,35 +274,5 @@ impl Npc {
     pub(crate) fn calls_for_help(&self, rules: &Rules) -> bool {
         self.archetype(rules).help_m > 0.0
             && self.combat.as_ref().is_some_and(|it| it.engaged && !it.is_helper)
-    }
-}
-
-impl Simulation {
-    /// Alerts each group of the caller's faction that has an idle member in range and in sight of the call.
-    pub(crate) fn answer_help_call(&mut self, rules: &Rules, now: Tick, call: &HelpCall) {
-        let (around, mut slots) =
-            (Rect::around(call.from.truncate(), call.range_m), SmallVec::<[_; 32]>::new());
-        self.query(now, around, around, |slot, _| slots.push(slot));
-        for slot in slots {
-            let (npc, key) = (self.npc(slot), self.group_of(slot));
-            let is_free = npc.is_alive()
-                && npc.combat.as_ref().is_none_or(|combat| !combat.engaged && !combat.newly_alerted)
-                && npc.stance(rules) != Stance::Returning
-                && npc.owner(rules).is_none()
-                && npc.archetype(rules).faction == call.faction
-                && npc.archetype(rules).help_m > 0.0
-                && npc.motion.ground(now).distance(call.from.truncate()) <= call.range_m;
-            if !is_free || !self.is_present(key) {
-                continue;
-            }
-            let ctx = ThinkCtx::new(self, rules, slot as usize, now);
-            if ctx.floors_apart_m(call.from) <= SAME_FLOOR_M && ctx.has_line_to(call.from) {
-                self.alert(key, call.against, now, now.after(1));
-                for member in self.population.entry(key).slots() {
-                    let combat = self.population.npcs[member].combat.as_mut();
-                    combat.into_iter().for_each(|combat| combat.is_helper |= !combat.engaged);
-                }
-            }
-        }
     }
 }

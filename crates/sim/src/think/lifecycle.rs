@@ -2,239 +2,244 @@
 
 use throng_spatial::{PlayerId, Segment, Tick, Vec2};
 
+use crate::actions::{Stance, flight_heading};
+use crate::brain::runtime::Decision;
+use crate::brain::state::BrainState;
+use crate::brain::variables::Value;
+use crate::output::{CancelReason, Event, GameEvent, OrderResult};
+use crate::passes::collisions::start_flight;
 use crate::rng::RngStream;
+use crate::state::extras::NpcExtras;
+use crate::state::ids::EntityRef;
+use crate::state::npc::Npc;
 use crate::state::receipts::CLOCK_SKEW_S;
-use crate::think::ThinkCtx;
-use crate::{
-    BrainState, CancelReason, Decision, EntityRef, Event, Npc, NpcExtras, OrderResult, Slot, Stance, Value,
-};
+use crate::think::casting::cancel_cast;
+use crate::think::context::ThinkCtx;
+use crate::think::damage::add_threat;
+use crate::think::layers::{restart_brain, write_variable};
+use crate::think::locomotion::{face, jump_to, on_floor, stand, step_out_of_walls};
+use crate::think::orders::end_order;
+use crate::think::script::apply_effects;
+use crate::think::{enter_state, home_position, run_brain, sleep};
 
 /// Summoned NPCs appear within this distance of their summoner.
 const SUMMONS_M: f32 = 3.0;
 /// A finished group repeats `Event::GroupFinished` this often, until its region deletes the group.
 const FINISHED_EVENT_EVERY_S: f32 = 5.0;
 
-impl ThinkCtx<'_> {
-    fn member(&self) -> u16 {
-        (self.slot - self.entry().slots().start) as u16
-    }
+fn is_in_reserve(ctx: &ThinkCtx) -> bool {
+    ctx.members().len() - ctx.member <= ctx.shared().reserve.into()
+}
 
-    fn is_in_reserve(&self) -> bool {
-        self.entry().slots().end - self.slot <= self.entry().group.reserve.into()
+/// Starts the brain of an NPC that has just been given its health and position.
+pub fn begin_life(ctx: &mut ThinkCtx) {
+    if let Some(ticks) = ctx.archetype.lifetime_ticks {
+        let expires_at = ctx.now.after(ticks);
+        ctx.npc_mut().extras.get_or_insert_default().expires_at.get_or_insert(expires_at);
     }
+    if ctx.archetype.cone.is_some() {
+        face(ctx, flight_heading(ctx));
+    }
+    if ctx.archetype.projectile.is_some() {
+        // A projectile never enters a state, which is what normally sets `done_at`.
+        ctx.npc_mut().done_at = ctx.now;
+        return start_flight(ctx);
+    } else if ctx.npc().brain.is_some() {
+        run_brain(ctx, Stance::Calm);
+    } else {
+        enter_state(ctx, ctx.archetype.machine.initial());
+    }
+    sleep(ctx, true);
+}
 
-    /// Starts the brain of an NPC that has just been given its health and position.
-    pub fn begin_life(&mut self) {
-        if let Some(ticks) = self.archetype.lifetime_ticks {
-            let expires_at = self.now.after(ticks);
-            self.npc_mut().extras.get_or_insert_default().expires_at.get_or_insert(expires_at);
-        }
-        if self.archetype.cone.is_some() {
-            self.face(self.heading());
-        }
-        if self.archetype.projectile.is_some() {
-            // A projectile never enters a state, which is what normally sets `done_at`.
-            self.npc_mut().done_at = self.now;
-            return self.start_flight();
-        } else if self.npc().brain.is_some() {
-            self.run_brain(Stance::Calm);
-        } else {
-            self.enter(self.archetype.machine.initial());
-        }
-        self.sleep(true);
+pub fn set_owner(ctx: &mut ThinkCtx, owner: Option<PlayerId>) {
+    match ctx.archetype.owner {
+        Some(variable) => write_variable(ctx, variable.into(), Value::Entity(owner)),
+        None if owner.is_some() => ctx.npc_mut().extras.get_or_insert_default().owner = owner,
+        None => {}
     }
+}
 
-    pub fn set_owner(&mut self, owner: Option<PlayerId>) {
-        match self.archetype.owner {
-            Some(variable) => self.write_variable(variable.into(), Value::Entity(owner)),
-            None if owner.is_some() => self.npc_mut().extras.get_or_insert_default().owner = owner,
-            None => {}
-        }
+/// Gives a dead NPC its next life, as the archetype at `index`.
+fn revive(
+    ctx: &mut ThinkCtx,
+    index: u16,
+    place: Option<Vec2>,
+    summoner: Option<u16>,
+    owner: Option<PlayerId>,
+) {
+    let (before, archetype) =
+        (ctx.npc().replicated_state(ctx.rules), &ctx.rules.archetypes[usize::from(index)]);
+    ctx.archetype = archetype;
+    // Detach the NPCs that this slot's previous life summoned as it died, so that the new life cannot dismiss them.
+    let member = ctx.member as u16;
+    for (own, npc) in (0..).zip(ctx.members_mut()) {
+        npc.extras
+            .iter_mut()
+            .filter(|extras| extras.summoner == Some(member))
+            .for_each(|extras| extras.summoner = Some(own));
     }
+    let npc = ctx.npc_mut();
+    (npc.life, npc.health, npc.hidden) = (npc.life.wrapping_add(1), archetype.health, false);
+    (npc.archetype, npc.state, npc.brain) = (index, archetype.machine.dead(), BrainState::new(archetype));
+    npc.extras = summoner.map(|_| Box::new(NpcExtras { summoner, ..NpcExtras::default() }));
+    set_owner(ctx, owner);
+    jump_to(ctx, place.unwrap_or(home_position(ctx)));
+    step_out_of_walls(ctx);
+    promote_leader(ctx);
+    begin_life(ctx);
+    ctx.out.events.push(Event::Respawned { slot: ctx.slot(), before });
+}
 
-    /// Gives a dead NPC its next life, as the archetype at `index`.
-    fn revive(&mut self, index: u16, place: Option<Vec2>, summoner: Option<u16>, owner: Option<PlayerId>) {
-        let (before, archetype) =
-            (self.npc().replicated_state(self.rules), &self.rules.archetypes[usize::from(index)]);
-        self.archetype = archetype;
-        // Detach the NPCs that this slot's previous life summoned as it died, so that the new life cannot dismiss them.
-        let (slots, member) = (self.entry().slots(), self.member());
-        for (own, npc) in (0..).zip(&mut self.sim.population.npcs[slots]) {
-            npc.extras
-                .iter_mut()
-                .filter(|extras| extras.summoner == Some(member))
-                .for_each(|extras| extras.summoner = Some(own));
+/// Summons up to `count` NPCs into the free slots of the group's reserve. They share the summoner's opponents.
+pub fn summon(ctx: &mut ThinkCtx, archetype: u16, count: u16) {
+    let (size, mut rng) = (ctx.members().len(), ctx.rng(RngStream::Summons));
+    let reserve = size - usize::from(ctx.shared().reserve)..size;
+    let mut free: Vec<usize> =
+        reserve.filter(|&member| member != ctx.member && !ctx.members()[member].is_alive()).collect();
+    free.sort_by_key(|&member| !ctx.members()[member].hidden);
+    let (summoner, owner) = (Some(ctx.member as u16), ctx.npc().owner(ctx.rules));
+    let (offset, opponents) = (ctx.npc().offset, ctx.npc().threats());
+    let radius_m = ctx.rules.archetypes[usize::from(archetype)].radius_m;
+    for member in free.into_iter().take(count.into()) {
+        if ctx.members()[member].is_alive() {
+            // An NPC summoned earlier in this loop has itself summoned into this slot.
+            continue;
         }
-        let npc = self.npc_mut();
-        (npc.life, npc.health, npc.hidden) = (npc.life.wrapping_add(1), archetype.health, false);
-        (npc.archetype, npc.state, npc.brain) = (index, archetype.machine.dead(), BrainState::new(archetype));
-        npc.extras = summoner.map(|_| Box::new(NpcExtras { summoner, ..NpcExtras::default() }));
-        self.set_owner(owner);
-        self.jump_to(place.unwrap_or(self.home()));
-        self.step_out_of_walls();
-        self.promote_leader();
-        self.begin_life();
-        self.sim.events.push(Event::Respawned { slot: self.slot as Slot, before });
+        let spot = ctx.position + rng.in_circle(SUMMONS_M + ctx.archetype.radius_m);
+        let place = ctx.env.nav.walk_towards(ctx.position, spot, radius_m.min(ctx.archetype.radius_m));
+        ctx.with_member(member, |summoned| {
+            summoned.npc_mut().offset = offset;
+            revive(summoned, archetype, Some(place), summoner, owner);
+            opponents.iter().for_each(|&(entity, _)| add_threat(summoned, entity, 0.0));
+            summoned.wake_by(summoned.now.after(1));
+        });
     }
+}
 
-    /// Summons up to `count` NPCs into the free slots of the group's reserve. They share the summoner's opponents.
-    pub fn summon(&mut self, archetype: u16, count: u16) {
-        let (slots, mut rng) = (self.entry().slots(), self.rng(RngStream::Summons));
-        let reserve = slots.end - usize::from(self.entry().group.reserve)..slots.end;
-        let mut free: Vec<usize> =
-            reserve.filter(|&slot| slot != self.slot && !self.sim.population.npcs[slot].is_alive()).collect();
-        free.sort_by_key(|&slot| !self.sim.population.npcs[slot].hidden);
-        let (summoner, owner) = (Some(self.member()), self.npc().owner(self.rules));
-        let (offset, opponents) = (self.npc().offset, self.npc().threats());
-        let radius_m = self.rules.archetypes[usize::from(archetype)].radius_m;
-        for slot in free.into_iter().take(count.into()) {
-            if self.sim.population.npcs[slot].is_alive() {
-                // An NPC summoned earlier in this loop has itself summoned into this slot.
-                continue;
-            }
-            let spot = self.position + rng.in_circle(SUMMONS_M + self.archetype.radius_m);
-            let place =
-                self.sim.terrain.walk_towards(self.position, spot, radius_m.min(self.archetype.radius_m));
-            self.with_other(slot, |summoned| {
-                summoned.npc_mut().offset = offset;
-                summoned.revive(archetype, Some(place), summoner, owner);
-                opponents.iter().for_each(|&(entity, _)| summoned.add_threat(entity, 0.0));
-                summoned.wake_by(summoned.now.after(1));
-            });
+pub fn dismiss_summons(ctx: &mut ThinkCtx) {
+    if ctx.shared().reserve == 0 {
+        return;
+    }
+    let summoner = Some(ctx.member as u16);
+    for member in ctx.other_members() {
+        let npc = &ctx.members()[member];
+        if npc.is_alive() && npc.extras.as_ref().is_some_and(|extras| extras.summoner == summoner) {
+            ctx.with_member(member, despawn);
         }
     }
+}
 
-    pub fn dismiss_summons(&mut self) {
-        if self.entry().group.reserve == 0 {
-            return;
-        }
-        let member = Some(self.member());
-        for slot in self.entry().slots().filter(|&slot| slot != self.slot).collect::<Vec<_>>() {
-            let npc = &self.sim.population.npcs[slot];
-            if npc.is_alive() && npc.extras.as_ref().is_some_and(|extras| extras.summoner == member) {
-                self.with_other(slot, |summoned| summoned.despawn());
-            }
+/// `credit` is the killer, or the killer's owner.
+pub fn die(ctx: &mut ThinkCtx, killer: Option<EntityRef>, credit: Option<PlayerId>) {
+    stand(ctx);
+    let before = ctx.npc().replicated_state(ctx.rules);
+    let mut damage_shares = std::mem::take(&mut ctx.combat_mut().damage_shares);
+    damage_shares.sort_by(|a, b| b.damage.total_cmp(&a.damage));
+    ctx.out.events.push(Event::Died { slot: ctx.slot(), killer, credit, damage_shares, before });
+    ctx.npc_mut().health = 0.0;
+    dismiss_summons(ctx);
+    apply_effects(ctx, &ctx.archetype.script.on_death);
+    end_life(ctx);
+    for member in 0..ctx.members().len() {
+        let npc = &ctx.members()[member];
+        if npc.is_alive() && !npc.archetype(ctx.rules).script.on_ally_death.is_empty() {
+            ctx.with_member(member, |ally| apply_effects(ally, &ally.archetype.script.on_ally_death));
         }
     }
+}
 
-    /// `credit` is the killer, or the killer's owner.
-    pub fn die(&mut self, killer: Option<EntityRef>, credit: Option<PlayerId>) {
-        self.stand();
-        let before = self.npc().replicated_state(self.rules);
-        let mut damage_shares = std::mem::take(&mut self.combat_mut().damage_shares);
-        damage_shares.sort_by(|a, b| b.damage.total_cmp(&a.damage));
-        self.sim.events.push(Event::Died { slot: self.slot as Slot, killer, credit, damage_shares, before });
-        self.npc_mut().health = 0.0;
-        self.dismiss_summons();
-        self.apply_effects(&self.archetype.script.on_death);
-        self.end_life();
-        for slot in self.entry().slots() {
-            let npc = &self.sim.population.npcs[slot];
-            if npc.is_alive() && !npc.archetype(self.rules).script.on_ally_death.is_empty() {
-                self.with_other(slot, |ally| ally.apply_effects(&ally.archetype.script.on_ally_death));
-            }
-        }
-    }
+/// Ends the NPC's life with no death and no corpse.
+pub fn despawn(ctx: &mut ThinkCtx) {
+    (ctx.npc_mut().health, ctx.npc_mut().hidden) = (0.0, true);
+    dismiss_summons(ctx);
+    end_life(ctx);
+    ctx.out.layout_changed = true;
+    ctx.out.events.push(Event::NeedsSave { slot: ctx.slot() });
+}
 
-    /// Ends the NPC's life with no death and no corpse.
-    pub fn despawn(&mut self) {
-        (self.npc_mut().health, self.npc_mut().hidden) = (0.0, true);
-        self.dismiss_summons();
-        self.end_life();
-        self.sim.invalidate_layout();
-        self.sim.events.push(Event::NeedsSave { slot: self.slot as Slot });
+fn end_life(ctx: &mut ThinkCtx) {
+    cancel_cast(ctx, CancelReason::Interrupted);
+    end_order(ctx, OrderResult::Died);
+    if ctx.npc().is_engaged() {
+        ctx.emit(GameEvent::CombatLeft { evaded: false });
     }
+    let owner = ctx.npc().extras.as_ref().and_then(|extras| extras.owner);
+    let npc = ctx.npc_mut();
+    (npc.combat, npc.extras) = (None, owner.map(|_| Box::new(NpcExtras { owner, ..NpcExtras::default() })));
+    ctx.target = None;
+    restart_brain(ctx);
+    enter_state(ctx, ctx.archetype.machine.dead());
+    ctx.record(0, Decision::Entered { state: ctx.npc().state, because: None });
+    stand(ctx);
+    ctx.npc_mut().done_at = next_life(ctx, ctx.now.after(1));
+    let corpse_ticks = if ctx.npc().hidden { 1 } else { ctx.archetype.corpse_ticks };
+    ctx.set_wake(ctx.npc().done_at.min(ctx.now.after(corpse_ticks)));
+    promote_leader(ctx);
+    // When all members are dead the group's anchor is its home, which may lie in another region.
+    ctx.mark_maybe_outside();
+}
 
-    fn end_life(&mut self) {
-        self.cancel_cast(CancelReason::Interrupted);
-        self.end_order(OrderResult::Died);
-        if self.npc().is_engaged() {
-            self.emit(crate::GameEvent::CombatLeft { evaded: false });
-        }
-        let owner = self.npc().extras.as_ref().and_then(|extras| extras.owner);
-        let npc = self.npc_mut();
-        (npc.combat, npc.extras) =
-            (None, owner.map(|_| Box::new(NpcExtras { owner, ..NpcExtras::default() })));
-        self.target = None;
-        self.interrupt();
-        self.enter(self.archetype.machine.dead());
-        self.record(0, Decision::Entered { state: self.npc().state, because: None });
-        self.stand();
-        self.npc_mut().done_at = self.next_life(self.now.after(1));
-        let corpse_ticks = if self.npc().hidden { 1 } else { self.archetype.corpse_ticks };
-        self.sim.population.wake(self.slot, self.npc().done_at.min(self.now.after(corpse_ticks)));
-        self.promote_leader();
-        // When all members are dead the group's anchor is its home, which may lie in another region.
-        self.sim.mark_maybe_outside(self.key);
+/// When the NPC is to respawn. A wave is never earlier than `from`.
+pub fn next_life(ctx: &ThinkCtx, from: Tick) -> Tick {
+    let (Some(spawner), false) = (ctx.spawner(), is_in_reserve(ctx)) else { return Tick::NEVER };
+    let group = ctx.shared();
+    match (spawner.options.waves, spawner.respawn) {
+        (Some(waves), _) => waves.next_wave(group.origin, group.number, spawner.groups, from),
+        (None, Some(range)) => ctx.now.after(ctx.rng(RngStream::Respawn).ticks(range)),
+        (None, None) => Tick::NEVER,
     }
+}
 
-    /// When the NPC is to respawn. A wave is never earlier than `from`.
-    pub fn next_life(&self, from: Tick) -> Tick {
-        let (Some(spawner), false) = (self.spawner(), self.is_in_reserve()) else { return Tick::NEVER };
-        let group = &self.entry().group;
-        match (spawner.options.waves, spawner.respawn) {
-            (Some(waves), _) => waves.turn(group.origin, group.number, spawner.groups, from),
-            (None, Some(range)) => self.now.after(self.rng(RngStream::Respawn).ticks(range)),
-            (None, None) => Tick::NEVER,
-        }
+/// If the leader is dead, the next living member takes over.
+pub fn promote_leader(ctx: &mut ThinkCtx) {
+    let (members, leader) = (ctx.members(), usize::from(ctx.shared().leader));
+    let next = (leader..members.len()).chain(0..leader).find(|&member| members[member].is_alive());
+    if let Some(next) = next.filter(|&next| next != leader) {
+        ctx.shared_mut().leader = next as u16;
+        ctx.wake_group();
     }
+}
 
-    /// If the leader is dead, the next living member takes over.
-    pub fn promote_leader(&mut self) {
-        let (members, leader) = (self.members(), usize::from(self.entry().group.leader));
-        let next = (leader..members.len()).chain(0..leader).find(|&member| members[member].is_alive());
-        if let Some(next) = next.filter(|&next| next != leader) {
-            self.sim.population.entry_mut(self.key).group.leader = next as u16;
-            self.wake_group();
-        }
+/// A dead NPC's think. The NPC wakes twice: to hide its corpse, and to respawn.
+pub fn tick_dead(ctx: &mut ThinkCtx) {
+    let waves = ctx.spawner().and_then(|spawner| spawner.options.waves);
+    if waves.is_some_and(|waves| ctx.now >= ctx.npc().done_at.after(waves.every_ticks)) {
+        // The region was dormant. Skip the missed waves, rather than spawn them all at once.
+        ctx.npc_mut().done_at = next_life(ctx, ctx.now);
     }
+    let npc = ctx.npc();
+    let (respawn_at, hide_at) = (npc.done_at, npc.entered_at.after(ctx.archetype.corpse_ticks));
+    if let Some(spawner) = ctx.spawner().filter(|_| ctx.now >= respawn_at) {
+        if waves.is_some() && !ctx.members().iter().any(Npc::is_alive) {
+            let home = ctx.rules.draw_home(spawner, &mut ctx.rng(RngStream::Home), ctx.shared().number).0;
+            let home = Segment::standing(on_floor(ctx, home), ctx.archetype.walk, ctx.now);
+            ctx.shared_mut().home = home;
+        }
+        dismiss_summons(ctx);
+        let archetype = spawner.draw_archetype(&mut ctx.rng(RngStream::Pool));
+        return revive(ctx, archetype, None, None, ctx.npc().owner(ctx.rules));
+    }
+    if ctx.now >= hide_at && !npc.hidden {
+        ctx.npc_mut().hidden = true;
+        ctx.out.layout_changed = true;
+    }
+    let wake_at =
+        if ctx.npc().hidden { respawn_at.min(check_group_finished(ctx)) } else { respawn_at.min(hide_at) };
+    ctx.set_wake(wake_at);
+}
 
-    /// A dead NPC's think. The NPC wakes twice: to hide its corpse, and to respawn.
-    pub fn tick_dead(&mut self) {
-        let waves = self.spawner().and_then(|spawner| spawner.options.waves);
-        if waves.is_some_and(|waves| self.now >= self.npc().done_at.after(waves.every_ticks)) {
-            // The region was dormant. Skip the missed waves, rather than spawn them all at once.
-            self.npc_mut().done_at = self.next_life(self.now);
-        }
-        let npc = self.npc();
-        let (respawn_at, hide_at) = (npc.done_at, npc.entered_at.after(self.archetype.corpse_ticks));
-        if let Some(spawner) = self.spawner().filter(|_| self.now >= respawn_at) {
-            if waves.is_some() && !self.members().iter().any(Npc::is_alive) {
-                let home = self
-                    .rules
-                    .draw_home(spawner, &mut self.rng(RngStream::Home), self.entry().group.number)
-                    .0;
-                let home = Segment::standing(self.on_floor(home), self.archetype.walk, self.now);
-                self.sim.population.entry_mut(self.key).group.home = home;
-            }
-            self.dismiss_summons();
-            let archetype = spawner.draw_archetype(&mut self.rng(RngStream::Pool));
-            return self.revive(archetype, None, None, self.npc().owner(self.rules));
-        }
-        if self.now >= hide_at && !npc.hidden {
-            self.npc_mut().hidden = true;
-            self.sim.invalidate_layout();
-        }
-        let wake_at = if self.npc().hidden {
-            respawn_at.min(self.check_group_finished())
-        } else {
-            respawn_at.min(hide_at)
-        };
-        self.sim.population.wake(self.slot, wake_at);
+/// Emits `Event::GroupFinished` if a group with no spawner can be deleted. Returns when to check again.
+fn check_group_finished(ctx: &mut ThinkCtx) -> Tick {
+    if ctx.spawner().is_some() || !ctx.members().iter().all(|npc| npc.hidden) {
+        return Tick::NEVER;
     }
-
-    /// Emits `Event::GroupFinished` if a group with no spawner can be deleted. Returns when to check again.
-    fn check_group_finished(&mut self) -> Tick {
-        if self.spawner().is_some() || !self.members().iter().all(|npc| npc.hidden) {
-            return Tick::NEVER;
-        }
-        let receipts = &mut self.sim.population.entry_mut(self.key).group.receipts;
-        receipts.remove_expired(self.now, self.rules.rate);
-        if !receipts.is_empty() {
-            // Keep the group while it has receipts, so that a repeated command still gets its outcome.
-            return self.after(CLOCK_SKEW_S);
-        }
-        self.sim.events.push(Event::GroupFinished { slot: self.slot as Slot });
-        self.after(FINISHED_EVENT_EVERY_S)
+    let (now, rate, receipts) = (ctx.now, ctx.rules.rate, &mut ctx.shared_mut().receipts);
+    receipts.remove_expired(now, rate);
+    if !receipts.is_empty() {
+        // Keep the group while it has receipts, so that a repeated command still gets its outcome.
+        return ctx.after(CLOCK_SKEW_S);
     }
+    ctx.out.events.push(Event::GroupFinished { slot: ctx.slot() });
+    ctx.after(FINISHED_EVENT_EVERY_S)
 }

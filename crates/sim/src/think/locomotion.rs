@@ -2,8 +2,13 @@
 
 use throng_spatial::{Segment, Speed, Tick, TickRate, Vec2, Vec3};
 
-use crate::think::ThinkCtx;
-use crate::{NavPath, Pace, PathStatus, Slot};
+use crate::actions::Pace;
+use crate::output::OrderResult;
+use crate::state::path::{NavPath, PathStatus};
+use crate::think::context::ThinkCtx;
+use crate::think::home_position;
+use crate::think::orders::end_order;
+use crate::think::status::is_movement_blocked;
 
 /// A chaser keeps its segment until it is this far from the curve that steering on every tick would give.
 const STEERING_ERROR_M: f32 = 0.25;
@@ -16,232 +21,224 @@ const STALE_PATH_SHARE: f32 = 0.25;
 /// How far an NPC may be moved to get it out of a wall. With no free ground that near, it is moved home.
 const ESCAPE_M: f32 = 16.0;
 
-impl ThinkCtx<'_> {
-    pub fn speed(&self) -> Speed {
-        self.speed_at(self.pace)
-    }
+pub fn current_speed(ctx: &ThinkCtx) -> Speed {
+    speed_at(ctx, ctx.pace)
+}
 
-    #[inline]
-    pub fn speed_at(&self, pace: Pace) -> Speed {
-        let speed = self.archetype.speed(pace);
-        match self.combat().filter(|combat| combat.status.slowed.is_some()) {
-            Some(combat) => Speed((speed.0 as f32 * (1.0 - combat.status.slow)).round() as u32),
-            None => speed,
+#[inline]
+pub fn speed_at(ctx: &ThinkCtx, pace: Pace) -> Speed {
+    let speed = ctx.archetype.speed(pace);
+    match ctx.combat().filter(|combat| combat.status.slowed.is_some()) {
+        Some(combat) => Speed((speed.0 as f32 * (1.0 - combat.status.slow)).round() as u32),
+        None => speed,
+    }
+}
+
+#[inline]
+pub fn has_arrived(ctx: &ThinkCtx) -> bool {
+    ctx.now >= ctx.npc().motion.arrival() && ctx.npc().path.as_deref().is_none_or(NavPath::is_over)
+}
+
+/// `point` at the height of the NPC's floor.
+#[inline]
+pub fn on_floor(ctx: &ThinkCtx, point: Vec2) -> Vec3 {
+    let nav = &ctx.env.nav;
+    if !nav.has_heights() {
+        return point.extend(ctx.npc().motion.to().z);
+    }
+    let home = ctx.shared().home.to();
+    point.extend(nav.height(point) + home.z - nav.height(home.truncate()))
+}
+
+pub fn stand(ctx: &mut ThinkCtx) {
+    ctx.npc_mut().path = None;
+    pause(ctx);
+}
+
+/// Stops the NPC, and keeps its path for later.
+pub fn pause(ctx: &mut ThinkCtx) {
+    let motion = ctx.npc().motion;
+    if ctx.now < motion.arrival() {
+        let standing = Segment::standing(motion.position(ctx.now), motion.speed(), ctx.now);
+        ctx.set_motion(standing);
+    }
+}
+
+/// Teleports the NPC.
+pub fn jump_to(ctx: &mut ThinkCtx, point: Vec2) {
+    let (speed, point) = (ctx.npc().motion.speed(), ctx.env.nav.bounds().clamp(point));
+    ctx.npc_mut().path = None;
+    ctx.set_motion(Segment::standing(on_floor(ctx, point), speed, ctx.now));
+    ctx.position = ctx.npc().motion.ground(ctx.now);
+    ctx.invalidate_chases();
+    ctx.out.layout_changed = true;
+}
+
+/// Moves the NPC to free ground if a door has shut on it, or a new world has put a wall there.
+pub fn step_out_of_walls(ctx: &mut ThinkCtx) {
+    let (nav, radius_m) = (&ctx.env.nav, ctx.archetype.radius_m);
+    if !nav.is_free(ctx.position, 0.0) {
+        let free = |point| nav.nearest_free(point, radius_m, ESCAPE_M);
+        if let Some(place) = free(ctx.position).or_else(|| free(home_position(ctx))) {
+            jump_to(ctx, place);
         }
     }
+}
 
-    #[inline]
-    pub fn has_arrived(&self) -> bool {
-        self.now >= self.npc().motion.arrival() && self.npc().path.as_deref().is_none_or(NavPath::is_over)
+/// Starts moving to `goal`, round any walls.
+pub fn go_to(ctx: &mut ThinkCtx, goal: Vec2, speed: Speed) {
+    let goal = ctx.env.nav.bounds().clamp(goal);
+    if ctx.env.nav.can_walk(ctx.position, goal, ctx.archetype.radius_m) {
+        walk_straight(ctx, goal, speed);
+    } else {
+        stand(ctx);
+        request_path(ctx, goal, GOAL_SLACK_M, speed);
     }
+}
 
-    /// `point` at the height of the NPC's floor.
-    #[inline]
-    pub fn on_floor(&self, point: Vec2) -> Vec3 {
-        let terrain = &self.sim.terrain;
-        if !terrain.has_heights() {
-            return point.extend(self.npc().motion.to().z);
+/// As [`go_to`], unless the NPC is already moving to `goal` or has only just tried.
+pub fn move_to(ctx: &mut ThinkCtx, goal: Vec2, speed: Speed) {
+    let is_under_way = match ctx.npc().path.as_deref() {
+        Some(path) => path.goal.distance(goal) <= SAME_PLACE_M,
+        None => ctx.npc().motion.ends_at(goal),
+    };
+    if !is_under_way {
+        go_to(ctx, goal, speed);
+    }
+}
+
+/// The straight line to `goal` must be clear.
+pub fn walk_straight(ctx: &mut ThinkCtx, goal: Vec2, speed: Speed) {
+    let end = start_segment(ctx, goal, speed);
+    ctx.npc_mut().path = (end != goal).then(|| {
+        let (status, retry_at) = (PathStatus::Complete, ctx.now);
+        Box::new(NavPath { goal, slack_m: GOAL_SLACK_M, speed, corners: vec![goal], status, retry_at })
+    });
+}
+
+/// Starts a segment towards `corner` and returns its end, which is short of `corner` if the slope changes on the
+/// way.
+pub fn start_segment(ctx: &mut ThinkCtx, corner: Vec2, speed: Speed) -> Vec2 {
+    let (from, end) =
+        (ctx.npc().motion.position(ctx.now), ctx.env.nav.next_slope_change(ctx.position, corner));
+    if ctx.archetype.cone.is_some()
+        && let Some(direction) = (end - ctx.position).try_normalize()
+    {
+        face(ctx, direction);
+    }
+    ctx.set_motion(Segment::new(from, on_floor(ctx, end), speed, ctx.now, ctx.rules.rate));
+    end
+}
+
+pub fn face(ctx: &mut ThinkCtx, direction: Vec2) {
+    ctx.npc_mut().facing = direction.to_array().map(|part| (part * f32::from(i8::MAX)) as i8);
+}
+
+/// Requests a path search, which runs after all thinks.
+fn request_path(ctx: &mut ThinkCtx, goal: Vec2, slack_m: f32, speed: Speed) {
+    let now = ctx.now;
+    let (corners, status) = match ctx.npc_mut().path.take().map(|path| *path) {
+        Some(NavPath { corners, status: waiting @ PathStatus::Requested(_), .. }) => (corners, waiting),
+        old => (old.map(|path| path.corners).unwrap_or_default(), PathStatus::Requested(now)),
+    };
+    ctx.npc_mut().path = Some(Box::new(NavPath { goal, slack_m, speed, corners, status, retry_at: now }));
+    ctx.out.path_requests.push(ctx.slot());
+}
+
+/// Starts the next segment of the path, if the current segment has ended.
+pub fn follow_path(ctx: &mut ThinkCtx) {
+    let (position, now, is_resting) = (ctx.position, ctx.now, ctx.now >= ctx.npc().motion.arrival());
+    let may_walk = is_resting && !is_movement_blocked(ctx);
+    let Some(path) = &mut ctx.npc_mut().path else { return };
+    while is_resting && path.corners.pop_if(|corner| corner.distance(position) <= SAME_PLACE_M).is_some() {}
+    let (&NavPath { goal, slack_m, speed, status, retry_at, .. }, next) =
+        (&**path, path.corners.last().copied());
+    if let PathStatus::Requested(_) = status {
+        ctx.out.path_requests.push(ctx.slot());
+    }
+    match next {
+        _ if !may_walk => {}
+        Some(corner) if ctx.env.nav.can_walk(position, corner, ctx.archetype.radius_m) => {
+            start_segment(ctx, corner, speed);
         }
-        let home = self.entry().group.home.to();
-        point.extend(terrain.height(point) + home.z - terrain.height(home.truncate()))
-    }
-
-    pub fn stand(&mut self) {
-        self.npc_mut().path = None;
-        self.pause();
-    }
-
-    /// Stops the NPC, and keeps its path for later.
-    pub fn pause(&mut self) {
-        let motion = self.npc().motion;
-        if self.now < motion.arrival() {
-            let standing = Segment::standing(motion.position(self.now), motion.speed(), self.now);
-            self.sim.set_motion(self.slot, standing);
+        Some(_) => {
+            ctx.npc_mut().path.iter_mut().for_each(|path| path.corners.clear());
+            request_path(ctx, goal, slack_m, speed);
         }
+        None if status == PathStatus::Partial => request_path(ctx, goal, slack_m, speed),
+        None if now >= retry_at && !matches!(status, PathStatus::Requested(_)) => ctx.npc_mut().path = None,
+        None => {}
     }
+}
 
-    /// Teleports the NPC.
-    pub fn jump_to(&mut self, point: Vec2) {
-        let (speed, point) = (self.npc().motion.speed(), self.sim.terrain.bounds().clamp(point));
-        self.npc_mut().path = None;
-        self.sim.set_motion(self.slot, Segment::standing(self.on_floor(point), speed, self.now));
-        self.position = self.npc().motion.ground(self.now);
-        self.sim.population.invalidate_group_chases(self.key);
-        self.sim.invalidate_layout();
+pub fn path_deadline(ctx: &ThinkCtx) -> Tick {
+    match ctx.npc().path.as_deref() {
+        None => Tick::NEVER,
+        Some(NavPath { status: PathStatus::Requested(_), .. }) => ctx.now.after(1),
+        Some(path) if path.is_over() && has_arrived(ctx) => path.retry_at.max(ctx.now.after(1)),
+        Some(_) => ctx.npc().motion.arrival().max(ctx.now.after(1)),
     }
+}
 
-    /// Moves the NPC to free ground if a door has shut on it, or a new world has put a wall there.
-    pub fn step_out_of_walls(&mut self) {
-        let (terrain, radius_m) = (&self.sim.terrain, self.archetype.radius_m);
-        if !terrain.is_free(self.position, 0.0) {
-            let free = |point| terrain.nearest_free(point, radius_m, ESCAPE_M);
-            if let Some(place) = free(self.position).or_else(|| free(self.home())) {
-                self.jump_to(place);
-            }
-        }
+/// Moves to a goal that is itself moving, with as few path searches as possible.
+pub fn move_to_moving_goal(ctx: &mut ThinkCtx, goal: Vec2, slack_m: f32) {
+    let (goal, speed) = (ctx.env.nav.bounds().clamp(goal), current_speed(ctx));
+    if speed.0 == 0 || ctx.env.nav.can_walk(ctx.position, goal, ctx.archetype.radius_m) {
+        return steer(ctx, goal);
     }
+    let serves = ctx.npc().path.as_deref().is_some_and(|path| {
+        let is_fresh = path.goal.distance(goal) <= STALE_PATH_SHARE * goal.distance(ctx.position);
+        path.speed == speed && (is_fresh || ctx.now < path.retry_at && !has_arrived(ctx))
+    });
+    if !serves {
+        request_path(ctx, goal, slack_m, speed);
+    }
+}
 
-    /// Starts moving to `goal`, round any walls.
-    pub fn go_to(&mut self, goal: Vec2, speed: Speed) {
-        let goal = self.sim.terrain.bounds().clamp(goal);
-        if self.sim.terrain.can_walk(self.position, goal, self.archetype.radius_m) {
-            self.walk_straight(goal, speed);
-        } else {
-            self.stand();
-            self.request_path(goal, GOAL_SLACK_M, speed);
-        }
+/// Heads straight for a moving goal, with as few new segments as possible.
+pub fn steer(ctx: &mut ThinkCtx, goal: Vec2) {
+    ctx.npc_mut().path = None;
+    let (goal, speed, motion) = (ctx.env.nav.bounds().clamp(goal), current_speed(ctx), &ctx.npc().motion);
+    if speed.0 == 0 {
+        stand(ctx);
+    } else if motion.speed() != speed
+        || !segment_still_valid(motion, ctx.position, goal, ctx.now, ctx.rules.rate)
+    {
+        start_segment(ctx, goal, speed);
     }
+}
 
-    /// As [`Self::go_to`], unless the NPC is already moving to `goal` or has only just tried.
-    pub fn move_to(&mut self, goal: Vec2, speed: Speed) {
-        let is_under_way = match self.npc().path.as_deref() {
-            Some(path) => path.goal.distance(goal) <= SAME_PLACE_M,
-            None => self.npc().motion.ends_at(goal),
-        };
-        if !is_under_way {
-            self.go_to(goal, speed);
-        }
+/// Continues to the same destination at the NPC's current speed.
+pub fn update_speed(ctx: &mut ThinkCtx) {
+    let (speed, motion) = (current_speed(ctx), ctx.npc().motion);
+    if ctx.combat().is_some_and(|combat| combat.status.knocked_back.is_some()) {
+        return;
     }
+    ctx.npc_mut().path.iter_mut().for_each(|path| path.speed = speed);
+    if motion.start() < ctx.now && ctx.now < motion.arrival() && motion.speed() != speed {
+        start_segment(ctx, motion.to().truncate(), speed);
+    }
+}
 
-    /// The straight line to `goal` must be clear.
-    pub fn walk_straight(&mut self, goal: Vec2, speed: Speed) {
-        let end = self.start_segment(goal, speed);
-        self.npc_mut().path = (end != goal).then(|| {
-            let (status, retry_at) = (PathStatus::Complete, self.now);
-            Box::new(NavPath { goal, slack_m: GOAL_SLACK_M, speed, corners: vec![goal], status, retry_at })
-        });
+/// Finds another path if a door has shut across the current path.
+pub fn repair_path(ctx: &mut ThinkCtx) {
+    let (npc, nav) = (ctx.npc(), &ctx.env.nav);
+    let corners = npc.path.iter().flat_map(|path| path.corners.iter().rev().copied());
+    let mut from = ctx.position;
+    let is_clear = std::iter::once(npc.motion.to().truncate())
+        .chain(corners)
+        .all(|to| nav.can_walk(std::mem::replace(&mut from, to), to, ctx.archetype.radius_m));
+    if is_clear {
+        return;
     }
-
-    /// Starts a segment towards `corner` and returns its end, which is short of `corner` if the slope changes on the
-    /// way.
-    pub fn start_segment(&mut self, corner: Vec2, speed: Speed) -> Vec2 {
-        let (from, end) =
-            (self.npc().motion.position(self.now), self.sim.terrain.next_slope_change(self.position, corner));
-        if self.archetype.cone.is_some()
-            && let Some(direction) = (end - self.position).try_normalize()
-        {
-            self.face(direction);
-        }
-        self.sim
-            .set_motion(self.slot, Segment::new(from, self.on_floor(end), speed, self.now, self.rules.rate));
-        end
+    let (goal, was_walking) = (npc.destination(), !has_arrived(ctx));
+    let speed = npc.path.as_ref().map_or(npc.motion.speed(), |path| path.speed);
+    stand(ctx);
+    step_out_of_walls(ctx);
+    if was_walking && !is_movement_blocked(ctx) {
+        go_to(ctx, goal, speed);
     }
-
-    pub fn face(&mut self, direction: Vec2) {
-        self.npc_mut().facing = direction.to_array().map(|part| (part * f32::from(i8::MAX)) as i8);
-    }
-
-    /// Requests a path search, which runs after all thinks.
-    fn request_path(&mut self, goal: Vec2, slack_m: f32, speed: Speed) {
-        let now = self.now;
-        let (corners, status) = match self.npc_mut().path.take().map(|path| *path) {
-            Some(NavPath { corners, status: waiting @ PathStatus::Requested(_), .. }) => (corners, waiting),
-            old => (old.map(|path| path.corners).unwrap_or_default(), PathStatus::Requested(now)),
-        };
-        self.npc_mut().path =
-            Some(Box::new(NavPath { goal, slack_m, speed, corners, status, retry_at: now }));
-        self.sim.path_requests.push(self.slot as Slot);
-    }
-
-    /// Starts the next segment of the path, if the current segment has ended.
-    pub fn follow_path(&mut self) {
-        let (position, now, is_resting) = (self.position, self.now, self.now >= self.npc().motion.arrival());
-        let may_walk = is_resting && !self.is_movement_blocked();
-        let Some(path) = &mut self.npc_mut().path else { return };
-        while is_resting && path.corners.pop_if(|corner| corner.distance(position) <= SAME_PLACE_M).is_some()
-        {
-        }
-        let (&NavPath { goal, slack_m, speed, status, retry_at, .. }, next) =
-            (&**path, path.corners.last().copied());
-        if let PathStatus::Requested(_) = status {
-            self.sim.path_requests.push(self.slot as Slot);
-        }
-        match next {
-            _ if !may_walk => {}
-            Some(corner) if self.sim.terrain.can_walk(position, corner, self.archetype.radius_m) => {
-                self.start_segment(corner, speed);
-            }
-            Some(_) => {
-                self.npc_mut().path.iter_mut().for_each(|path| path.corners.clear());
-                self.request_path(goal, slack_m, speed);
-            }
-            None if status == PathStatus::Partial => self.request_path(goal, slack_m, speed),
-            None if now >= retry_at && !matches!(status, PathStatus::Requested(_)) => {
-                self.npc_mut().path = None
-            }
-            None => {}
-        }
-    }
-
-    pub fn path_deadline(&self) -> Tick {
-        match self.npc().path.as_deref() {
-            None => Tick::NEVER,
-            Some(NavPath { status: PathStatus::Requested(_), .. }) => self.now.after(1),
-            Some(path) if path.is_over() && self.has_arrived() => path.retry_at.max(self.now.after(1)),
-            Some(_) => self.npc().motion.arrival().max(self.now.after(1)),
-        }
-    }
-
-    /// Moves to a goal that is itself moving, with as few path searches as possible.
-    pub fn move_to_moving_goal(&mut self, goal: Vec2, slack_m: f32) {
-        let (goal, speed) = (self.sim.terrain.bounds().clamp(goal), self.speed());
-        if speed.0 == 0 || self.sim.terrain.can_walk(self.position, goal, self.archetype.radius_m) {
-            return self.steer(goal);
-        }
-        let serves = self.npc().path.as_deref().is_some_and(|path| {
-            let is_fresh = path.goal.distance(goal) <= STALE_PATH_SHARE * goal.distance(self.position);
-            path.speed == speed && (is_fresh || self.now < path.retry_at && !self.has_arrived())
-        });
-        if !serves {
-            self.request_path(goal, slack_m, speed);
-        }
-    }
-
-    /// Heads straight for a moving goal, with as few new segments as possible.
-    pub fn steer(&mut self, goal: Vec2) {
-        self.npc_mut().path = None;
-        let (goal, speed, motion) = (self.sim.terrain.bounds().clamp(goal), self.speed(), &self.npc().motion);
-        if speed.0 == 0 {
-            self.stand();
-        } else if motion.speed() != speed
-            || !segment_still_valid(motion, self.position, goal, self.now, self.rules.rate)
-        {
-            self.start_segment(goal, speed);
-        }
-    }
-
-    /// Continues to the same destination at the NPC's current speed.
-    pub fn update_speed(&mut self) {
-        let (speed, motion) = (self.speed(), self.npc().motion);
-        if self.combat().is_some_and(|combat| combat.status.knocked_back.is_some()) {
-            return;
-        }
-        self.npc_mut().path.iter_mut().for_each(|path| path.speed = speed);
-        if motion.start() < self.now && self.now < motion.arrival() && motion.speed() != speed {
-            self.start_segment(motion.to().truncate(), speed);
-        }
-    }
-
-    /// Finds another path if a door has shut across the current path.
-    pub fn repair_path(&mut self) {
-        let (npc, terrain) = (self.npc(), &self.sim.terrain);
-        let corners = npc.path.iter().flat_map(|path| path.corners.iter().rev().copied());
-        let mut from = self.position;
-        let is_clear = std::iter::once(npc.motion.to().truncate())
-            .chain(corners)
-            .all(|to| terrain.can_walk(std::mem::replace(&mut from, to), to, self.archetype.radius_m));
-        if is_clear {
-            return;
-        }
-        let (goal, was_walking) = (npc.destination(), !self.has_arrived());
-        let speed = npc.path.as_ref().map_or(npc.motion.speed(), |path| path.speed);
-        self.stand();
-        self.step_out_of_walls();
-        if was_walking && !self.is_movement_blocked() {
-            self.go_to(goal, speed);
-        }
-        self.wake_by(self.now);
-    }
+    ctx.wake_by(ctx.now);
 }
 
 /// Whether `motion`, which has brought an NPC to `position`, still leads close enough to `goal`.
@@ -258,4 +255,16 @@ pub fn segment_still_valid(motion: &Segment, position: Vec2, goal: Vec2, now: Ti
         & ((half_travelled_m * heading.perp_dot(wanted)).powi(2)
             <= STEERING_ERROR_M.powi(2) * lengths_squared);
     is_on_track || motion.ends_at(goal)
+}
+
+/// Teleports a member that is too far from its leader, so that a group and its region's bounds cannot grow without
+/// limit.
+pub fn keep_within_reach(ctx: &mut ThinkCtx) {
+    let leader = ctx.leader().motion.ground(ctx.now);
+    if leader.distance_squared(ctx.position) > ctx.rules.reach_m * ctx.rules.reach_m {
+        end_order(ctx, OrderResult::Unreachable);
+        let place = leader + ctx.npc().offset.clamp_length_max(ctx.rules.reach_m / 2.0);
+        jump_to(ctx, ctx.env.nav.walk_towards(leader, place, ctx.archetype.radius_m));
+        step_out_of_walls(ctx);
+    }
 }

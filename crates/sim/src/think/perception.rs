@@ -2,12 +2,15 @@
 
 use smallvec::SmallVec;
 use throng_spatial::{PlayerId, Rect, Tick, Vec2, Vec3};
-use throng_terrain::Terrain;
 
-use crate::think::ThinkCtx;
-use crate::{Action, EntityRef, Ghost, Npc, Player};
+use crate::actions::Action;
+use crate::nav::Nav;
+use crate::state::ids::EntityRef;
+use crate::state::npc::Npc;
+use crate::store::ghosts::Ghost;
+use crate::store::players::Player;
+use crate::think::context::ThinkCtx;
 
-const EYE_HEIGHT_M: f32 = 1.5;
 /// An NPC checks whether it perceives only this many of the nearest candidates.
 const MAX_SIGHT_CHECKS: usize = 8;
 
@@ -35,177 +38,161 @@ pub enum TargetLookup {
     Gone,
 }
 
-impl ThinkCtx<'_> {
-    pub fn player_info(&self, player: &Player) -> TargetInfo {
-        player_target_info(&self.sim.terrain, player)
-    }
-
-    pub fn npc_info(&self, npc: &Npc) -> TargetInfo {
-        let health = npc.health / npc.archetype(self.rules).health;
-        TargetInfo { entity: npc.entity_ref(), position: npc.motion.position(self.now), health, stealth: 0.0 }
-    }
-
-    pub fn ghost_info(&self, ghost: &Ghost) -> TargetInfo {
-        let entity = EntityRef::Npc(ghost.id, ghost.life);
-        TargetInfo { entity, position: ghost.motion.position(self.now), health: ghost.health, stealth: 0.0 }
-    }
-
-    /// Looks up an entity that the NPC has known since `since`. A player who joined later counts as gone.
-    #[inline]
-    pub fn locate(&self, entity: EntityRef, since: Tick) -> TargetLookup {
-        let (info, is_targetable) = match entity {
-            EntityRef::Player(id) => {
-                let Some(player) = self.players.and_then(|players| players.get(id)) else {
-                    return TargetLookup::Unknown;
-                };
-                let is_here = player.space == self.sim.shape.space && player.joined_at <= since;
-                (self.player_info(player), player.targetable && is_here)
-            }
-            EntityRef::Npc(id, life) => match (self.sim.find(id), self.sim.ghosts.get(id)) {
-                (Some(slot), _) => {
-                    let npc = self.sim.npc(slot);
-                    (self.npc_info(npc), npc.life == life && npc.is_alive() && !npc.is_evading())
-                }
-                (None, Some((ghost, _))) if ghost.life >= life => {
-                    (self.ghost_info(ghost), ghost.life == life && ghost.health > 0.0 && !ghost.evading)
-                }
-                (None, _) => return TargetLookup::Unknown,
-            },
-        };
-        if is_targetable { TargetLookup::Known(info) } else { TargetLookup::Gone }
-    }
-
-    #[inline]
-    pub fn has_line_between(&self, from: Vec3, to: Vec3) -> bool {
-        has_line_of_sight(&self.sim.terrain, from, to)
-    }
-
-    #[inline]
-    pub fn has_line_to(&self, position: Vec3) -> bool {
-        !self.sim.terrain.has_walls() || self.has_line_between(self.npc().motion.position(self.now), position)
-    }
-
-    /// The difference between the heights of `position` and of the NPC, each measured above the ground.
-    pub fn floors_apart_m(&self, position: Vec3) -> f32 {
-        let above_ground = |point: Vec3| point.z - self.sim.terrain.height(point.truncate());
-        (above_ground(position) - above_ground(self.npc().motion.position(self.now))).abs()
-    }
-
-    pub fn is_on_same_level(&self, position: Vec3) -> bool {
-        self.archetype.sight_height_m.is_none_or(|height_m| self.floors_apart_m(position) <= height_m)
-    }
-
-    /// Whether the NPC would notice an entity that is not yet its opponent.
-    fn perceives(&self, info: TargetInfo) -> bool {
-        let towards = info.position.truncate() - self.position;
-        let in_cone = self.archetype.cone.is_none_or(|cone| {
-            let facing = Vec2::from_array(self.npc().facing.map(f32::from)).normalize_or(Vec2::X);
-            towards.length() <= cone.near_m || facing.dot(towards.normalize_or_zero()) >= cone.cosine
-        });
-        towards.length_squared() <= (self.archetype.sight_m * (1.0 - info.stealth)).powi(2)
-            && in_cone
-            && self.is_on_same_level(info.position)
-            && self.has_line_to(info.position)
-            && self.could_attack_at(info.position.truncate())
-    }
-
-    /// Whether `place` is in range or reachable. Stops an NPC from targeting someone across a chasm and evading
-    /// repeatedly.
-    fn could_attack_at(&self, place: Vec2) -> bool {
-        let (terrain, radius_m) = (&self.sim.terrain, self.archetype.radius_m);
-        !terrain.has_walls()
-            || self
-                .archetype
-                .main_ability()
-                .is_none_or(|ability| place.distance(self.position) <= ability.range_m)
-            || terrain.can_reach(self.position, place, radius_m)
-    }
-
-    /// The nearest enemy that the NPC perceives.
-    #[inline]
-    pub fn find_nearest_enemy(&mut self) -> Option<TargetInfo> {
-        let (archetype, owner) = (self.archetype, self.npc().owner(self.rules));
-        let player = self.players?.nearest(self.position, archetype.sight_m, |player| {
-            Some(player.id) != owner
-                && player.space == self.sim.shape.space
-                && self.rules.is_enemy(archetype.faction, player.faction)
-                && self.perceives(self.player_info(player))
-        });
-        let player = player.map(|player| self.player_info(player));
-        if archetype.hunts_npcs || owner.is_some() {
-            self.find_nearest_with_npcs(player, owner)
-        } else {
-            player
-        }
-    }
-
-    /// The nearest of `player` and the enemy NPCs that this NPC perceives. A pet also targets an NPC that is fighting
-    /// its owner, but not one that only flees, such as a rabbit.
-    fn find_nearest_with_npcs(
-        &mut self,
-        player: Option<TargetInfo>,
-        owner: Option<PlayerId>,
-    ) -> Option<TargetInfo> {
-        let (around, mut slots) =
-            (Rect::around(self.position, self.archetype.sight_m), SmallVec::<[_; 32]>::new());
-        self.sim.query(self.now, around, around, |slot, _| slots.push(slot));
-        let is_valid_target =
-            |archetype: u16, target: Option<EntityRef>, its_owner: Option<PlayerId>, is_hurt: bool| {
-                let archetype = &self.rules.archetypes[usize::from(archetype)];
-                archetype.projectile.is_none()
-                    && (owner.is_none() || its_owner != owner)
-                    && (self.rules.is_enemy(self.archetype.faction, archetype.faction)
-                        || owner.is_some()
-                            && target == owner.map(EntityRef::Player)
-                            && (is_hurt || archetype.has_action(is_an_attack)))
-            };
-        let mut seen: SmallVec<[TargetInfo; 8]> = player.into_iter().collect();
-        for slot in slots {
-            let (npc, key) = (self.sim.npc(slot), self.sim.group_of(slot));
-            let target = npc.target().filter(|_| npc.is_engaged());
-            if npc.is_alive()
-                && !npc.is_evading()
-                && key != self.key
-                && self.sim.is_present(key)
-                && is_valid_target(
-                    npc.archetype,
-                    target,
-                    npc.owner(self.rules),
-                    npc.health < npc.archetype(self.rules).health,
-                )
-            {
-                seen.push(self.npc_info(npc));
-            }
-        }
-        self.sim.ghosts.query(around, |ghost| {
-            if ghost.health > 0.0
-                && !ghost.evading
-                && self.sim.find(ghost.id).is_none()
-                && is_valid_target(ghost.archetype, ghost.target, ghost.owner, ghost.health < 1.0)
-            {
-                seen.push(self.ghost_info(ghost));
-            }
-        });
-        let distance = |info: &TargetInfo| info.position.truncate().distance_squared(self.position);
-        seen.sort_unstable_by(|a, b| distance(a).total_cmp(&distance(b)).then(a.entity.cmp(&b.entity)));
-        seen.into_iter().take(MAX_SIGHT_CHECKS).find(|&info| self.perceives(info)).or(player)
-    }
+pub fn player_info(ctx: &ThinkCtx, player: &Player) -> TargetInfo {
+    player_target_info(&ctx.env.nav, player)
 }
 
-pub fn player_target_info(terrain: &Terrain, player: &Player) -> TargetInfo {
+pub fn npc_info(ctx: &ThinkCtx, npc: &Npc) -> TargetInfo {
+    let health = npc.health / npc.archetype(ctx.rules).health;
+    TargetInfo { entity: npc.entity_ref(), position: npc.motion.position(ctx.now), health, stealth: 0.0 }
+}
+
+pub fn ghost_info(ctx: &ThinkCtx, ghost: &Ghost) -> TargetInfo {
+    let entity = EntityRef::Npc(ghost.id, ghost.life);
+    TargetInfo { entity, position: ghost.motion.position(ctx.now), health: ghost.health, stealth: 0.0 }
+}
+
+/// Looks up an entity that the NPC has known since `since`. A player who joined later counts as gone.
+#[inline]
+pub fn locate(ctx: &ThinkCtx, entity: EntityRef, since: Tick) -> TargetLookup {
+    let (info, is_targetable) = match entity {
+        EntityRef::Player(id) => {
+            let Some(player) = ctx.players.and_then(|players| players.get(id)) else {
+                return TargetLookup::Unknown;
+            };
+            let is_here = player.space == ctx.env.shape.space && player.joined_at <= since;
+            (player_info(ctx, player), player.targetable && is_here)
+        }
+        EntityRef::Npc(id, life) => match (ctx.group.population.find_present(id), ctx.env.ghosts.get(id)) {
+            (Some(slot), _) => {
+                let npc = &ctx.group.population.npcs[slot];
+                (npc_info(ctx, npc), npc.life == life && npc.is_alive() && !npc.is_evading())
+            }
+            (None, Some((ghost, _))) if ghost.life >= life => {
+                (ghost_info(ctx, ghost), ghost.life == life && ghost.health > 0.0 && !ghost.evading)
+            }
+            (None, _) => return TargetLookup::Unknown,
+        },
+    };
+    if is_targetable { TargetLookup::Known(info) } else { TargetLookup::Gone }
+}
+
+#[inline]
+pub fn has_line_between(ctx: &ThinkCtx, from: Vec3, to: Vec3) -> bool {
+    ctx.env.nav.sees(from, to)
+}
+
+#[inline]
+pub fn has_line_to(ctx: &ThinkCtx, position: Vec3) -> bool {
+    !ctx.env.nav.has_walls() || has_line_between(ctx, ctx.npc().motion.position(ctx.now), position)
+}
+
+/// The difference between the heights of `position` and of the NPC, each measured above the ground.
+pub fn floors_apart_m(ctx: &ThinkCtx, position: Vec3) -> f32 {
+    let above_ground = |point: Vec3| point.z - ctx.env.nav.height(point.truncate());
+    (above_ground(position) - above_ground(ctx.npc().motion.position(ctx.now))).abs()
+}
+
+pub fn is_on_same_level(ctx: &ThinkCtx, position: Vec3) -> bool {
+    ctx.archetype.sight_height_m.is_none_or(|height_m| floors_apart_m(ctx, position) <= height_m)
+}
+
+/// Whether the NPC would notice an entity that is not yet its opponent.
+fn perceives(ctx: &ThinkCtx, info: TargetInfo) -> bool {
+    let towards = info.position.truncate() - ctx.position;
+    let in_cone = ctx.archetype.cone.is_none_or(|cone| {
+        let facing = Vec2::from_array(ctx.npc().facing.map(f32::from)).normalize_or(Vec2::X);
+        towards.length() <= cone.near_m || facing.dot(towards.normalize_or_zero()) >= cone.cosine
+    });
+    towards.length_squared() <= (ctx.archetype.sight_m * (1.0 - info.stealth)).powi(2)
+        && in_cone
+        && is_on_same_level(ctx, info.position)
+        && has_line_to(ctx, info.position)
+        && could_attack_at(ctx, info.position.truncate())
+}
+
+/// Whether `place` is in range or reachable. Stops an NPC from targeting someone across a chasm and evading
+/// repeatedly.
+fn could_attack_at(ctx: &ThinkCtx, place: Vec2) -> bool {
+    let (nav, radius_m) = (&ctx.env.nav, ctx.archetype.radius_m);
+    !nav.has_walls()
+        || ctx.archetype.main_ability().is_none_or(|ability| place.distance(ctx.position) <= ability.range_m)
+        || nav.can_reach(ctx.position, place, radius_m)
+}
+
+/// The nearest enemy that the NPC perceives.
+#[inline]
+pub fn find_nearest_enemy(ctx: &mut ThinkCtx) -> Option<TargetInfo> {
+    let (archetype, owner) = (ctx.archetype, ctx.npc().owner(ctx.rules));
+    let player = ctx.players?.nearest(ctx.position, archetype.sight_m, |player| {
+        Some(player.id) != owner
+            && player.space == ctx.env.shape.space
+            && ctx.rules.is_enemy(archetype.faction, player.faction)
+            && perceives(ctx, player_info(ctx, player))
+    });
+    let player = player.map(|player| player_info(ctx, player));
+    if archetype.hunts_npcs || owner.is_some() { find_nearest_with_npcs(ctx, player, owner) } else { player }
+}
+
+/// The nearest of `player` and the enemy NPCs that this NPC perceives. A pet also targets an NPC that is fighting
+/// its owner, but not one that only flees, such as a rabbit.
+fn find_nearest_with_npcs(
+    ctx: &mut ThinkCtx,
+    player: Option<TargetInfo>,
+    owner: Option<PlayerId>,
+) -> Option<TargetInfo> {
+    let around = Rect::around(ctx.position, ctx.archetype.sight_m);
+    let slots = ctx.group.population.query(ctx.now, around);
+    let is_valid_target =
+        |archetype: u16, target: Option<EntityRef>, its_owner: Option<PlayerId>, is_hurt: bool| {
+            let archetype = &ctx.rules.archetypes[usize::from(archetype)];
+            archetype.projectile.is_none()
+                && (owner.is_none() || its_owner != owner)
+                && (ctx.rules.is_enemy(ctx.archetype.faction, archetype.faction)
+                    || owner.is_some()
+                        && target == owner.map(EntityRef::Player)
+                        && (is_hurt || archetype.has_action(is_an_attack)))
+        };
+    let mut seen: SmallVec<[TargetInfo; 8]> = player.into_iter().collect();
+    for slot in slots {
+        let (npc, key) = (&ctx.group.population.npcs[slot], ctx.group.population.group_of(slot));
+        let target = npc.target().filter(|_| npc.is_engaged());
+        if npc.is_alive()
+            && !npc.is_evading()
+            && key != ctx.group.key
+            && is_valid_target(
+                npc.archetype,
+                target,
+                npc.owner(ctx.rules),
+                npc.health < npc.archetype(ctx.rules).health,
+            )
+        {
+            seen.push(npc_info(ctx, npc));
+        }
+    }
+    ctx.env.ghosts.query(around, |ghost| {
+        if ghost.health > 0.0
+            && !ghost.evading
+            && ctx.group.population.find_present(ghost.id).is_none()
+            && is_valid_target(ghost.archetype, ghost.target, ghost.owner, ghost.health < 1.0)
+        {
+            seen.push(ghost_info(ctx, ghost));
+        }
+    });
+    let distance = |info: &TargetInfo| info.position.truncate().distance_squared(ctx.position);
+    seen.sort_unstable_by(|a, b| distance(a).total_cmp(&distance(b)).then(a.entity.cmp(&b.entity)));
+    seen.into_iter().take(MAX_SIGHT_CHECKS).find(|&info| perceives(ctx, info)).or(player)
+}
+
+pub fn player_target_info(nav: &Nav, player: &Player) -> TargetInfo {
     // A game server may send no heights, so its players are raised to the ground.
-    let floor_m = if terrain.has_heights() { terrain.height(player.position) } else { f32::NEG_INFINITY };
+    let floor_m = if nav.has_heights() { nav.height(player.position) } else { f32::NEG_INFINITY };
     TargetInfo {
         entity: EntityRef::Player(player.id),
         position: player.position.extend(player.height_m.max(floor_m)),
         health: player.health,
         stealth: player.stealth,
     }
-}
-
-#[inline]
-pub fn has_line_of_sight(terrain: &Terrain, from: Vec3, to: Vec3) -> bool {
-    terrain.sees(from + Vec3::Z * EYE_HEIGHT_M, to + Vec3::Z * EYE_HEIGHT_M)
 }
 
 fn is_an_attack(action: Action) -> bool {

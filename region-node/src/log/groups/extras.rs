@@ -10,7 +10,7 @@ pub fn save(rules: &Rules, extras: &NpcExtras) -> log::NpcExtras {
     let active_order = extras.order.map(|active_order| npc_extras::ActiveOrder {
         source: active_order.command.source,
         command: active_order.command.number,
-        order: Some(convert::write_instruction(active_order.order_kind)),
+        order: Some(convert::write_order(active_order.order_kind)),
         fail_tick: active_order.fail_at.map(|at| at.0),
         unknown_tick: active_order.unknown_deadline.map(|at| at.0),
     });
@@ -42,7 +42,7 @@ pub fn load(rules: &Rules, archetype: u16, stored: &log::NpcExtras) -> NpcExtras
     let active_order = stored.active_order.and_then(|active_order| {
         Some(ActiveOrder {
             command: CommandId { source: active_order.source, number: active_order.command },
-            order_kind: convert::read_instruction(&active_order.order?)?,
+            order_kind: convert::read_order(&active_order.order?)?,
             fail_at: active_order.fail_tick.map(Tick),
             unknown_deadline: active_order.unknown_tick.map(Tick),
         })

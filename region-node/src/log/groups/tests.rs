@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use prost::Message;
 use throng_sim::{
-    CommandOutcome, CommandTarget, Event, Hit, LoadShedding, Player, Players, Simulation, Value,
+    Command, CommandTarget, Event, Input, LoadShedding, Outcome, Player, Players, Simulation, TickInput,
+    Value,
 };
 use throng_spatial::{PlayerId, RegionId, RegionShape};
 use throng_world::{Files, World};
@@ -78,14 +79,19 @@ impl Run {
             Simulation::new(Arc::clone(rules), RegionShape::new(RegionId(0), rules.bounds()), 0.0),
             Tick(1_000),
         );
-        sim.populate(now, &rules.spawn_points().collect::<Vec<_>>());
+        sim.apply(now, Input::Populate(&rules.spawn_points().collect::<Vec<_>>()));
         Run { sim, now, players: Players::default() }
     }
 
     fn steps(&mut self, ticks: u32) {
         for _ in 0..ticks {
             self.now = self.now.after(1);
-            self.sim.step(self.now, &self.players, LoadShedding::Nothing);
+            self.sim.step(TickInput {
+                now: self.now,
+                players: &self.players,
+                shedding: LoadShedding::Nothing,
+                deaths_blocked: false,
+            });
         }
     }
 
@@ -115,7 +121,13 @@ impl Run {
 
     fn hit(&mut self, npc: &Npc, damage: f32, attacker: Option<PlayerId>) {
         let CommandTarget { receipt, npc, life } = self.order(npc, 0);
-        self.sim.hit(self.now.after(1), Hit { receipt, npc, life, damage, attacker, threat: None }).ok();
+        self.sim.apply(
+            self.now.after(1),
+            Input::Command(
+                CommandTarget { receipt, npc, life },
+                Command::Damage { amount: damage, attacker, threat: None },
+            ),
+        );
     }
 
     fn explained(&self) -> String {
@@ -139,7 +151,8 @@ impl Run {
             self.hit(chosen, [10.0, 30.0, 40.0, 25.0][tick as usize % 4], Some(PlayerId(1 + tick % 5)));
         } else if tick % 11 == 0 {
             let owner = [("owner".to_owned(), Value::Entity(Some(PlayerId(2))))];
-            self.sim.write_facts(self.now.after(1), self.order(chosen, 1), &owner).ok();
+            self.sim
+                .apply(self.now.after(1), Input::Command(self.order(chosen, 1), Command::WriteFacts(&owner)));
         }
         self.steps(1);
         let mut events = Vec::new();
@@ -153,12 +166,14 @@ impl Run {
                 Event::Cancelled { slot, request, .. } => (slot, format!("cancelled {request}")),
                 Event::Requested { slot, life, request, .. } => {
                     if tick % 4 != 0 {
-                        self.sim.reply(
+                        self.sim.apply(
                             self.now.after(1),
-                            self.sim.npc(slot).id,
-                            life,
-                            request,
-                            tick % 4 != 1,
+                            Input::Reply {
+                                npc: self.sim.npc(slot).id,
+                                life,
+                                request,
+                                succeeded: tick % 4 != 1,
+                            },
                         );
                     }
                     (slot, format!("requested {request}"))
@@ -241,7 +256,10 @@ fn a_sleeper_wakes_to_a_changed_world_and_what_is_gone_falls_back() {
     let old = "variables: { kept: 1, retyped: 1, gone: 1 }, tree: { do: stand, name: nap }";
     let mut run = Run::new(&one_npc_world(old));
     let facts = ["kept", "retyped"].map(|name| (name.to_owned(), Value::Number(7.0)));
-    run.sim.write_facts(run.now, run.order(&run.npcs()[0], 1), &facts).unwrap();
+    assert!(matches!(
+        run.sim.apply(run.now, Input::Command(run.order(&run.npcs()[0], 1), Command::WriteFacts(&facts))),
+        Outcome::Applied(_)
+    ));
     run.steps(5);
     assert_eq!(run.npcs()[0].wake_at, Tick::NEVER);
 
@@ -292,14 +310,17 @@ fn the_dead_stay_dead_under_a_machine_that_calls_death_something_else() {
 
 /// Hits an NPC once on each of three ticks, with an append after each, and replays the appends that are `kept`. Returns
 /// the replayed region and the hits.
-fn replay_three_hits(kept: [bool; 3]) -> (Run, Vec<Hit>) {
+fn replay_three_hits(kept: [bool; 3]) -> (Run, Vec<CommandTarget>) {
     let mut run = Run::new(&compile("size: 200m\narchetypes: { wolf: {} }\nspawners: [{ archetype: wolf }]"));
     let (mut stored, mut hits) = (crate::log::StoredRegion::default(), Vec::new());
     for is_kept in kept {
         run.steps(1);
         let CommandTarget { receipt, npc, life } = run.order(&run.npcs()[0], 7);
-        hits.push(Hit { receipt, npc, life, damage: 1.0, attacker: None, threat: None });
-        let Ok(CommandOutcome::Applied(key)) = run.sim.hit(run.now, hits[hits.len() - 1]) else { panic!() };
+        hits.push(CommandTarget { receipt, npc, life });
+        let Outcome::Applied(keys) = run.sim.apply(run.now, small_hit(hits[hits.len() - 1])) else {
+            panic!()
+        };
+        let key = keys[0];
         let mut bytes = Vec::new();
         append_group(&mut bytes, run.sim.rules(), run.sim.group(key), false);
         run.sim.mark_receipts_saved(key);
@@ -320,7 +341,7 @@ fn repeated_hit_changes_nothing_after_a_salvage_whichever_append_was_lost() {
         let (mut run, hits) = replay_three_hits(kept);
         run.reload(&Arc::clone(run.sim.rules()));
         let is_applied =
-            |run: &mut Run, hit| matches!(run.sim.hit(run.now, hit), Ok(CommandOutcome::Applied(_)));
+            |run: &mut Run, hit| matches!(run.sim.apply(run.now, small_hit(hit)), Outcome::Applied(_));
         assert_eq!(Vec::from_iter(hits.iter().map(|&hit| is_applied(&mut run, hit))), kept);
         assert_eq!(run.npcs()[0].health, 97.0);
         run.steps(1);
@@ -337,6 +358,11 @@ fn receipts_of_format_1_still_detect_a_repeat() {
     let (group, members) = load_group(run.sim.rules(), &stored).unwrap();
     let key = run.sim.insert(group, &members);
     hits.iter()
-        .for_each(|&hit| assert_eq!(run.sim.hit(run.now, hit).ok(), Some(CommandOutcome::Applied(key))));
+        .for_each(|&hit| assert_eq!(run.sim.apply(run.now, small_hit(hit)), Outcome::Applied(vec![key])));
     assert_eq!(run.npcs()[0].health, 97.0);
+}
+
+/// One point of damage from nobody.
+fn small_hit(target: CommandTarget) -> Input<'static> {
+    Input::Command(target, Command::Damage { amount: 1.0, attacker: None, threat: None })
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use throng_proto::bus::{Accepted, Ghosts, Offer, Overhang, RegionPresence, commands, outcomes};
 use throng_proto::game::{Life, Outcome};
+use throng_sim::Input;
 use throng_spatial::{NpcId, Tick};
 
 use super::{LoadState, OwnedRegion};
@@ -118,7 +119,7 @@ impl OwnedRegion {
 
     pub fn handle_replan(&mut self, now: Tick, npc: NpcId) {
         if let LoadState::Live(loaded) = &mut self.load_state {
-            loaded.sim.request_replan(now, npc);
+            loaded.sim.apply(now, Input::Replan(npc));
         }
     }
 

@@ -11,7 +11,7 @@ use throng_cluster::AppendError;
 use throng_proto::bus::ownerships::Ownership;
 use throng_proto::coordinator::{RecordId, RegionState};
 use throng_proto::log::Changes;
-use throng_sim::{Explanation, Simulation, SpawnPoint};
+use throng_sim::{Explanation, Input, Simulation, SpawnPoint};
 use throng_spatial::{NpcId, RegionShape, Tick};
 
 use self::repair::Repair;
@@ -109,7 +109,7 @@ impl OwnedRegion {
         let mut doors = RegionDoors::restore(&stored.doors);
         doors.apply_all(cx.now, &mut loaded.sim);
         if is_new {
-            loaded.sim.populate(cx.now, &spawn_points());
+            loaded.sim.apply(cx.now, Input::Populate(&spawn_points()));
         }
         let handoff_channels = HandoffChannels::restore(shape.id, &mut stored, cx.now_us);
         loaded.restore_departed(&handoff_channels);
@@ -268,7 +268,7 @@ impl OwnedRegion {
         if let (None, LoadState::Starting(loaded) | LoadState::Live(loaded)) =
             (self.ends_by, &mut self.load_state)
         {
-            loaded.sim.end_orders(cx.now);
+            loaded.sim.apply(cx.now, Input::EndOrders);
             loaded.route_sim_events(cx.now, &mut self.interest, &mut self.event_outbox);
         }
         self.ends_by.get_or_insert(cx.after(SHUTDOWN_TIMEOUT_S));

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use throng_proto::coordinator::RegionState;
-use throng_sim::{LoadShedding, Simulation};
+use throng_sim::{LoadShedding, Simulation, TickInput};
 
 use super::{AfterCheckpoint, LoadState, OwnedRegion};
 use crate::effects::Context;
@@ -131,11 +131,17 @@ impl OwnedRegion {
         let LoadState::Live(loaded) = &mut self.load_state else { return 0 };
         let started = Instant::now();
         if self.interest.watches().next().is_some() {
-            loaded.sim.refresh_index(cx.now);
+            // Rebuilds the index now if the step would, so that the rebuild is timed on its own.
+            loaded.sim.approximate_positions(cx.now);
         }
         let indexed = Instant::now();
-        loaded.sim.set_deaths_blocked(!self.event_outbox.has_room());
-        let thinks = loaded.sim.step(cx.now, self.interest.players(), plan.shedding);
+
+        let thinks = loaded.sim.step(TickInput {
+            now: cx.now,
+            players: self.interest.players(),
+            shedding: plan.shedding,
+            deaths_blocked: !self.event_outbox.has_room(),
+        });
         loaded.route_sim_events(cx.now, &mut self.interest, &mut self.event_outbox);
         self.event_outbox.send_transient_events(cx);
         self.ghost_sync.send_updates(cx, &mut loaded.sim);

@@ -1,0 +1,132 @@
+//! What a simulation is told: the input of each tick, and the inputs that arrive between ticks.
+
+use std::collections::BTreeSet;
+
+use throng_spatial::{NpcId, PlayerId, RegionId, Segment, Tick, Vec2, Vec3};
+
+use crate::brain::variables::Value;
+use crate::defs::spawn_points::SpawnPoint;
+use crate::state::extras::OrderKind;
+use crate::state::receipts::Receipt;
+use crate::state::status::CrowdControl;
+use crate::store::ghosts::{Ghost, NpcHit};
+use crate::store::players::Players;
+
+/// The input of one tick.
+#[derive(Clone, Copy)]
+pub struct TickInput<'a> {
+    pub now: Tick,
+    pub players: &'a Players,
+    pub shedding: LoadShedding,
+    /// No NPC may die before the next tick, because the region can store no more deaths.
+    pub deaths_blocked: bool,
+}
+
+/// Which thinks an overloaded node skips. Each level includes those before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum LoadShedding {
+    #[default]
+    Nothing,
+    /// Calm NPCs think on every tenth tick at most.
+    SlowCalm,
+    /// Minions stand still.
+    PauseMinions,
+    /// Only NPCs in combat think.
+    CombatOnly,
+}
+
+/// An input that takes effect at once, since damage must not wait for a tick. An input with a receipt takes effect
+/// once, however often it is repeated.
+pub enum Input<'a> {
+    Command(CommandTarget, Command<'a>),
+    /// The reply to an `Event::Requested`. A repeat, or a reply to a request that is over, changes nothing.
+    Reply {
+        npc: NpcId,
+        life: u32,
+        request: u64,
+        succeeded: bool,
+    },
+    /// Spreads threat for `amount` of healing over the NPCs that are fighting `healed`.
+    Assist {
+        receipt: Receipt,
+        healer: PlayerId,
+        healed: PlayerId,
+        amount: f32,
+    },
+    Spawn(Receipt, SpawnCommand<'a>),
+    /// Creates the groups at these spawn points. In an instance they get newly issued ids.
+    Populate(&'a [SpawnPoint]),
+    /// A client's request that an NPC plan again. Not taken if the NPC has no planner, or was asked too recently.
+    Replan(NpcId),
+    /// A hit by a neighbour's NPC. Not taken if the victim is not in this region.
+    NpcHit(&'a NpcHit),
+    /// Stops resending the hits with these attackers and numbers.
+    HitsAcknowledged(&'a BTreeSet<(NpcId, u64)>),
+    /// Replaces all the ghosts from a region. Their archetype indexes must be valid under these rules.
+    Ghosts(RegionId, Vec<Ghost>),
+    Door {
+        name: &'a str,
+        open: bool,
+    },
+    /// Replaces the region's copy of the world facts. A fact that no longer exists or has changed type is ignored.
+    WorldFacts(&'a [(String, Value)]),
+    /// After a takeover, the segment that clients were shown for an NPC. Not taken if the NPC is there already.
+    ShownMotion(NpcId, &'a Segment),
+    /// Ends every order, for NPCs that are about to be deleted with their instance.
+    EndOrders,
+}
+
+/// The NPC and life that a command is for, with the command's receipt.
+#[derive(Clone, Copy, Debug)]
+pub struct CommandTarget {
+    pub receipt: Receipt,
+    pub npc: NpcId,
+    pub life: u32,
+}
+
+/// A game server's command to one NPC. Its numbers must be finite.
+#[derive(Clone, Copy, Debug)]
+pub enum Command<'a> {
+    Damage {
+        /// Not negative.
+        amount: f32,
+        attacker: Option<PlayerId>,
+        /// With `None`, the threat equals `amount`.
+        threat: Option<f32>,
+    },
+    Heal(f32),
+    Threat(PlayerId, f32),
+    Taunt {
+        player: PlayerId,
+        ticks: u32,
+    },
+    CrowdControl(CrowdControl),
+    /// With no `order_kind`, this only ends the current order.
+    Order {
+        order_kind: Option<OrderKind>,
+        timeout_ticks: Option<u32>,
+    },
+    Despawn,
+    /// Writes all of these variables, or none.
+    WriteFacts(&'a [(String, Value)]),
+    /// Changes the archetype until the NPC respawns.
+    ChangeArchetype(&'a str),
+}
+
+/// A game server's command to spawn a group.
+#[derive(Clone, Debug)]
+pub struct SpawnCommand<'a> {
+    pub archetype: &'a str,
+    /// Finite.
+    pub position: Vec3,
+    /// From 1 to [`Group::MAX_SIZE`].
+    pub size: u16,
+    /// A pet's owner, or a projectile's shooter.
+    pub player: Option<PlayerId>,
+    pub lifetime_ticks: Option<u32>,
+    pub heading: Vec2,
+    /// The archetype has to be a projectile.
+    pub is_projectile: bool,
+    /// Overrides the damage of a projectile's archetype.
+    pub damage: Option<f32>,
+}

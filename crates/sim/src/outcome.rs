@@ -1,0 +1,58 @@
+//! The result of an input: applied, refused or not taken.
+
+use std::fmt;
+
+use crate::state::ids::SpawnRecord;
+use crate::store::population::GroupKey;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// The input took effect, now or when it first arrived. These groups must be stored before that is reported.
+    Applied(Vec<GroupKey>),
+    Spawned(SpawnRecord),
+    /// The life that the command names is over.
+    StaleLife,
+    Refused(Refusal),
+    /// Nothing was decided: the NPC is not here, the command has expired, or there is no room for its receipt.
+    NotTaken,
+}
+
+/// Why a command does not take effect. Nothing was changed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    /// No variable or world fact has this name.
+    UnknownFact(String),
+    /// The value is not of the declared type.
+    WrongType {
+        fact: String,
+        expected: &'static str,
+    },
+    UnknownArchetype(String),
+    /// The NPC's group follows a route, and this archetype cannot move.
+    Immobile(String),
+    /// The command fires a projectile, and this archetype is not one.
+    NoProjectile(String),
+    /// Holds the reason, or the name of the immunity.
+    Immune(&'static str),
+    /// There is no ground to stand on.
+    Blocked,
+    OverLimit,
+    /// The command was refused when it first arrived, perhaps by another region.
+    Repeat,
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Refusal::UnknownFact(name) => write!(f, "no fact named {name:?} is declared"),
+            Refusal::WrongType { fact, expected } => write!(f, "the fact {fact:?} takes {expected}"),
+            Refusal::UnknownArchetype(name) => write!(f, "the world has no archetype named {name:?}"),
+            Refusal::Immobile(name) => write!(f, "the NPC follows a route, and {name:?} cannot move"),
+            Refusal::NoProjectile(name) => write!(f, "the archetype {name:?} is not a projectile"),
+            Refusal::Immune(why) => write!(f, "the NPC is immune: {why}"),
+            Refusal::Blocked => f.write_str("there is no ground to stand on at or near the position"),
+            Refusal::OverLimit => f.write_str("the region holds all the spawned NPCs that it can"),
+            Refusal::Repeat => f.write_str("it was refused when it first came"),
+        }
+    }
+}
