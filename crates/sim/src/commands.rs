@@ -2,27 +2,28 @@
 
 use throng_spatial::{PlayerId, Tick};
 
-use crate::actions::Action;
-use crate::brain::runtime::LayerState;
-use crate::brain::state::BrainState;
-use crate::brain::variables::{Value, Variable};
 use crate::defs::archetype::Archetype;
 use crate::defs::rules::Rules;
+use crate::defs::variable::{Value, Variable};
 use crate::input::{Command, CommandTarget};
 use crate::outcome::{Outcome, Refusal};
 use crate::output::{CancelReason, GameEvent, OrderResult, Output};
+use crate::state::brain::BrainState;
 use crate::state::extras::{ActiveOrder, OrderKind};
 use crate::state::ids::EntityRef;
+use crate::state::layer::LayerState;
 use crate::state::npc::Npc;
 use crate::state::receipts::{CommandId, DedupResult, Receipt};
 use crate::store::population::Population;
 use crate::think::casting::cancel_cast;
 use crate::think::context::{Env, ThinkCtx, with_npc};
-use crate::think::damage::{add_threat, alert_group, apply_damage, check_vulnerable, heal};
-use crate::think::layers::{edit_brain, request_number, restart_brain, write_variable};
-use crate::think::lifecycle::{despawn, set_owner};
+use crate::think::damage::{alert_group, apply_damage, check_vulnerable, heal};
+use crate::think::layers::restart_brain;
+use crate::think::lifecycle::despawn;
 use crate::think::orders::end_order;
 use crate::think::status::apply_crowd_control;
+use crate::think::threat::add_threat;
+use crate::think::variables::{edit_brain, set_owner, write_variable};
 
 /// However many clients ask, one NPC replans for clients at most once in this long.
 const REPLAN_EVERY_S: f32 = 1.0;
@@ -209,8 +210,8 @@ pub fn reply(ctx: &mut ThinkCtx, life: u32, request: u64, succeeded: bool) -> Ou
     let (archetype, now, mut wake_at) = (ctx.archetype, ctx.now, Tick::NEVER);
     for (index, layer) in ctx.npc_mut().brain.iter_mut().flat_map(|brain| &mut brain.layers).enumerate() {
         for running_task in &mut layer.running {
-            if archetype.layer(index).task(running_task.task).action == Action::External
-                && request_number(index, running_task) == request
+            if archetype.layer(index).task(running_task.task).action.is_external
+                && running_task.request_number(index) == request
                 && running_task.reply.is_none()
                 && now <= running_task.fail_at
             {
@@ -283,8 +284,8 @@ pub fn open_requests<'a>(npc: &'a Npc, rules: &'a Rules) -> impl Iterator<Item =
     layers.flat_map(move |(index, layer)| {
         layer.running.iter().filter_map(move |running_task| {
             let task = npc.archetype(rules).layer(index).task(running_task.task);
-            (task.action == Action::External && running_task.reply.is_none()).then(|| OpenRequest {
-                number: request_number(index, running_task),
+            (task.action.is_external && running_task.reply.is_none()).then(|| OpenRequest {
+                number: running_task.request_number(index),
                 action: &task.name,
                 fail_at: running_task.fail_at,
             })

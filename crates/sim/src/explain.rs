@@ -5,28 +5,31 @@ use std::sync::Arc;
 
 use throng_spatial::{NpcId, Tick, Vec2};
 
-use crate::actions::Stance;
 use crate::borders::ghost_of;
-use crate::brain::machine::{StateIndex, StateMachine};
 use crate::brain::plan_search::search_plan;
-use crate::brain::runtime::LayerState;
-use crate::brain::state::Pathing;
-use crate::brain::tree::NodeKind;
-use crate::brain::variables::Value;
-use crate::conditions::{PredicateBits, Quantity, evaluate_predicate, measure, read_variable};
+use crate::defs::machine::StateMachine;
+use crate::defs::predicate::{Operand, PredicateBits, StateIndex};
 use crate::defs::rules::Rules;
+use crate::defs::task::Stance;
+use crate::defs::tree::NodeKind;
+use crate::defs::variable::Value;
 use crate::nav::Nav;
 use crate::output::Output;
+use crate::state::brain::Pathing;
 use crate::state::ids::EntityRef;
+use crate::state::layer::LayerState;
 use crate::store::decision_log::DecisionLog;
 use crate::store::index::NpcIndex;
 use crate::store::players::Players;
 use crate::store::population::Population;
 use crate::think::casting::current_cast;
+use crate::think::conditions::{CONDITIONS, ConditionUnit, measure};
 use crate::think::context::{Env, ThinkCtx};
+use crate::think::evaluate_predicate;
 use crate::think::layers::LayerCtx;
 use crate::think::locomotion::has_arrived;
 use crate::think::threat::find_target;
+use crate::think::variables::read_variable;
 
 /// The most decisions that an explanation lists.
 const MAX_DECISIONS: usize = 32;
@@ -310,8 +313,9 @@ impl<'m, 'a> LayerExplainer<'m, 'a> {
                 continue;
             };
             let holds = self.bits.has(clause.bit.into()) != clause.is_inverse;
-            let measured =
-                self.machine.tables.predicates[usize::from(clause.bit)].quantity().map(|it| self.measure(it));
+            let measured = self.machine.tables.predicates[usize::from(clause.bit)]
+                .operand()
+                .and_then(|it| self.describe_value(it));
             let (not, text) = (if holds { "not " } else { "" }, &clause.text);
             let reason =
                 format!("{not}{text}{}", measured.map(|it| format!(" (is {it})")).unwrap_or_default());
@@ -323,22 +327,21 @@ impl<'m, 'a> LayerExplainer<'m, 'a> {
         false
     }
 
-    fn measure(&self, quantity: Quantity) -> String {
+    /// The operand's value with its unit. `None` for a flag, whose value the reason already gives.
+    fn describe_value(&self, operand: Operand) -> Option<String> {
         let ctx = &*self.layer_ctx.ctx;
-        let amount = measure(ctx, quantity);
-        match quantity {
-            Quantity::Health | Quantity::Hit | Quantity::GroupHealth | Quantity::TargetHealth => {
-                format!("{:.0}%", amount * 100.0)
-            }
-            Quantity::StateTime => format!("{:.1}s", self.seconds(ctx.now.since(self.entered_at))),
-            Quantity::GroupAlive | Quantity::Summons => amount.to_string(),
-            Quantity::Variable(index) => read_variable(ctx, index).to_string(),
-            Quantity::World(index) => ctx.env.world_values[usize::from(index)].to_string(),
-            _ if amount.is_infinite() => "unknown".to_owned(),
-            Quantity::TargetDistance | Quantity::HomeDistance | Quantity::Distance(_) => {
-                format!("{amount:.1}m")
-            }
-        }
+        let amount = measure(ctx, &operand);
+        Some(match operand {
+            Operand::StateTime => format!("{:.1}s", self.seconds(ctx.now.since(self.entered_at))),
+            Operand::Variable(index) => read_variable(ctx, index).to_string(),
+            Operand::World(index) => ctx.env.world_values[usize::from(index)].to_string(),
+            Operand::Condition { row, .. } => match CONDITIONS[usize::from(row)].unit? {
+                _ if amount.is_infinite() => "unknown".to_owned(),
+                ConditionUnit::Percentage => format!("{:.0}%", amount * 100.0),
+                ConditionUnit::Distance => format!("{amount:.1}m"),
+                ConditionUnit::Count => amount.to_string(),
+            },
+        })
     }
 
     fn seconds(&self, ticks: u64) -> f32 {

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use throng_spatial::{NpcId, PlayerId, RegionId, Segment, Tick, Vec2, Vec3};
 
-use crate::brain::variables::Value;
+use crate::defs::control::CrowdControl;
 use crate::defs::spawn_points::SpawnPoint;
+use crate::defs::variable::Value;
 use crate::state::extras::OrderKind;
 use crate::state::receipts::Receipt;
-use crate::state::status::CrowdControl;
 use crate::store::ghosts::{Ghost, NpcHit};
 use crate::store::players::Players;
 

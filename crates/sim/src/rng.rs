@@ -2,7 +2,12 @@
 
 use throng_spatial::{NpcId, Tick, Vec2};
 
-use crate::defs::rules::TickRange;
+/// A duration drawn uniformly from `min..=max`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TickRange {
+    pub min: u32,
+    pub max: u32,
+}
 
 /// What a random number is for. Keeps two draws by one NPC in one tick independent.
 #[derive(Clone, Copy)]

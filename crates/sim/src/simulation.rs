@@ -7,11 +7,11 @@ use throng_spatial::{NpcId, PlayerId, Quadtree, Rect, RegionId, RegionShape, Tic
 use throng_terrain::{Pathfinder, Terrain};
 
 use crate::borders::{BorderScan, export_ghosts, scan_borders, teleported_group};
-use crate::brain::variables::Variable;
 use crate::commands::{
     OpenRequest, apply_command, assist, open_requests, replan_for_client, reply, wake_readers_of_world_facts,
 };
 use crate::defs::rules::Rules;
+use crate::defs::variable::Variable;
 use crate::explain::{Explanation, decisions_since, explain_npc};
 use crate::input::{Input, TickInput};
 use crate::outcome::Outcome;

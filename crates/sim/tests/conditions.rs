@@ -1,6 +1,6 @@
 //! The conditions of transitions: their syntax, meaning and errors.
 
-use throng_sim::{Comparison, Flag, Predicate, Quantity};
+use throng_sim::{Comparison, Condition, Operand, Predicate};
 use throng_spatial::Vec2;
 
 use crate::harness::{HOME, Run, assert_refused, compile};
@@ -20,6 +20,10 @@ spawners: [{{ archetype: wolf, area: [500, 500] }}]"
     )
 }
 
+fn row(name: &str) -> Operand {
+    Condition::find(name, false, 0).unwrap().0
+}
+
 fn world_when(when: &str) -> String {
     world(&format!("{{ from: a, to: b, when: \"{when}\" }}"))
 }
@@ -34,9 +38,12 @@ fn holds(when: &str, true_predicates: &[Predicate]) -> bool {
 fn and_or_not_and_parentheses_mean_what_they_say() {
     for bits in 0..8 {
         let [a, b, c] = [1, 2, 4].map(|bit| bits & bit != 0);
-        let flags = [(a, Flag::Leader), (b, Flag::Alerted), (c, Flag::Done)];
-        let facts: Vec<Predicate> =
-            flags.iter().filter(|(set, _)| *set).map(|&(_, flag)| Predicate::Flag(flag)).collect();
+        let flags = [
+            (a, Predicate::is_set(row("leader"))),
+            (b, Predicate::is_set(row("alerted"))),
+            (c, Predicate::Done),
+        ];
+        let facts: Vec<Predicate> = flags.iter().filter(|(set, _)| *set).map(|&(_, flag)| flag).collect();
         for (when, expected) in [
             ("leader or alerted and done", a || b && c),
             ("(leader or alerted) and done", (a || b) && c),
@@ -52,14 +59,14 @@ fn and_or_not_and_parentheses_mean_what_they_say() {
 
 #[test]
 fn amounts_are_converted_and_take_the_archetypes_settings() {
-    use {Comparison::*, Quantity::*};
+    use Comparison::*;
     for (when, predicate) in [
-        ("health < 30 %", Predicate::Compare(Health, Less, 0.3)),
-        ("hit>=low", Predicate::Compare(Hit, AtLeast, 0.1)),
-        ("home.distance > 0.5km", Predicate::Compare(HomeDistance, Greater, 500.0)),
-        ("target.distance <= 6", Predicate::Compare(TargetDistance, AtMost, 6.0)),
-        ("target.visible", Predicate::Flag(Flag::TargetVisible)),
-        ("time_in_state >= 300ms", Predicate::Compare(StateTime, AtLeast, 3.0)),
+        ("health < 30 %", Predicate::Compare(row("health"), Less, 0.3)),
+        ("hit>=low", Predicate::Compare(row("hit"), AtLeast, 0.1)),
+        ("home.distance > 0.5km", Predicate::Compare(row("home.distance"), Greater, 500.0)),
+        ("target.distance <= 6", Predicate::Compare(row("target.distance"), AtMost, 6.0)),
+        ("target.visible", Predicate::is_set(row("target.visible"))),
+        ("time_in_state >= 300ms", Predicate::Compare(Operand::StateTime, AtLeast, 3.0)),
         ("previous == c", Predicate::Previous(2)),
     ] {
         assert!(holds(when, &[predicate]) && !holds(when, &[]), "{when}");

@@ -7,8 +7,7 @@ use std::time::{Duration, Instant};
 
 use bonsai_bt::{ActionArgs, BT, Behavior, Event, RUNNING, UpdateArgs};
 use throng_sim::{
-    Action, BrainHost, Decision, Flag, LayerState, Predicate, Quantity, StateMachine, Task, Value,
-    ValueSource,
+    BrainHost, CONDITIONS, Decision, LayerState, Operand, StateMachine, Task, Value, ValueSource,
 };
 use throng_spatial::Tick;
 use throng_world::{Files, World};
@@ -29,6 +28,9 @@ archetypes:
           - sequence: [when: target.distance < 30m, when: home.distance < 60m, do: chase]
           - do: patrol";
 
+/// The name of an action.
+type Action = &'static str;
+
 #[derive(Clone, Copy)]
 enum Leaf {
     IsHurt,
@@ -43,10 +45,10 @@ fn bonsai_tree() -> Behavior<Leaf> {
         Behavior::Sequence(leaves.iter().copied().map(Behavior::Action).collect()).memory(false)
     };
     let branches = vec![
-        sequence(&[Leaf::IsHurt, Leaf::Do(Action::Flee)]),
-        sequence(&[Leaf::IsInRange, Leaf::Do(Action::Attack)]),
-        sequence(&[Leaf::IsInSight, Leaf::IsNearHome, Leaf::Do(Action::Chase)]),
-        Behavior::Action(Leaf::Do(Action::Patrol)),
+        sequence(&[Leaf::IsHurt, Leaf::Do("flee")]),
+        sequence(&[Leaf::IsInRange, Leaf::Do("attack")]),
+        sequence(&[Leaf::IsInSight, Leaf::IsNearHome, Leaf::Do("chase")]),
+        Behavior::Action(Leaf::Do("patrol")),
     ];
     Behavior::Select(branches).memory(false)
 }
@@ -80,16 +82,13 @@ impl BrainHost for Situation {
         self.now
     }
 
-    fn evaluate(&self, test: Predicate) -> bool {
-        match test {
-            Predicate::Compare(Quantity::Health, comparison, amount) => comparison.holds(self.health, amount),
-            Predicate::Compare(Quantity::TargetDistance, comparison, amount) => {
-                comparison.holds(self.target_m, amount)
-            }
-            Predicate::Compare(Quantity::HomeDistance, comparison, amount) => {
-                comparison.holds(self.home_m, amount)
-            }
-            _ => test == Predicate::Flag(Flag::Target),
+    fn measure(&self, operand: &Operand) -> f32 {
+        let Operand::Condition { row, .. } = *operand else { unreachable!("the tree has no variables") };
+        match CONDITIONS[usize::from(row)].name {
+            "health" => self.health,
+            "target.distance" => self.target_m,
+            "home.distance" => self.home_m,
+            _ => 1.0,
         }
     }
 
@@ -120,7 +119,7 @@ impl BrainHost for Situation {
 
 fn tick_ours(layer: &mut LayerState, machine: &StateMachine, situation: &mut Situation) -> Action {
     layer.think(machine, situation);
-    machine.task(layer.running()[0].task).action
+    machine.task(layer.running()[0].task).action.name
 }
 
 fn tick_bonsai(tree: &mut BT<Leaf, Action>, event: &Event, situation: &Situation) -> Action {
@@ -137,7 +136,7 @@ fn tick_bonsai(tree: &mut BT<Leaf, Action>, event: &Event, situation: &Situation
         };
         (if holds { bonsai_bt::Success } else { bonsai_bt::Failure }, args.dt)
     });
-    *tree.blackboard()
+    tree.blackboard()
 }
 
 /// Ticks every brain, and appends the time taken to `spent`.
@@ -161,7 +160,7 @@ fn main() {
     println!("new situation every    throng   bonsai-bt   ratio");
     for period in [100, 20, 1] {
         let mut layers = vec![LayerState::new(machine); AGENTS];
-        let mut trees: Vec<_> = (0..AGENTS).map(|_| BT::new(bonsai_tree(), Action::Stand)).collect();
+        let mut trees: Vec<_> = (0..AGENTS).map(|_| BT::new(bonsai_tree(), "stand")).collect();
         let (mut ours, mut theirs) = (Vec::new(), Vec::new());
         for tick in 1..=TICKS {
             let mut situations: Vec<_> =

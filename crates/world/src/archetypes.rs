@@ -33,6 +33,7 @@ pub fn read<'a>(
     }
     let factions = factions::read(files, library);
     compiler.declare_archetypes(bases.written.names());
+    compiler.declare_factions(factions.names());
     let mut read = Vec::new();
     for (index, name) in bases.written.names().enumerate() {
         let inheritance_chain = if compiler.is_over_limit() { None } else { bases.inheritance_chain(index) };
@@ -135,7 +136,7 @@ fn read_archetype<'a>(
         combat,
         variables,
         owner,
-        needs_memory,
+        needs_brain_state,
         abilities,
         script,
         plays_stunned,
@@ -179,6 +180,6 @@ fn read_archetype<'a>(
         combat,
         variables,
         owner,
-        needs_brain_state: needs_memory,
+        needs_brain_state,
     })
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::brain::{ACTIONS, AIMS, KINDS, OPERANDS, PACES, STANCES};
+use crate::brain::{KINDS, PACES, SELECTORS, STANCES, action_words, condition_words};
 use crate::keys;
 use crate::spawn_options::FORMATIONS;
 
@@ -113,14 +113,14 @@ fn property(mapping: &str, key: &str) -> Value {
         (_, "waypoints") => list(point()),
         (_, "area") => either([name(), reference("box"), point()]),
         ("transition", "from") => either([name(), list(name())]),
-        (_, "do") => either([keywords(ACTIONS), reference("use")]),
+        (_, "do") => either([keywords(&action_words()), reference("use")]),
         (_, "pace") => keywords(PACES),
         (_, "stance") => keywords(STANCES),
         (_, "shape") => words(&["loop", "there_and_back"]),
         (_, "dispatch") => words(&["self", "external"]),
         (_, "prefer") => words(&["near", "far", "cover", "line_of_fire"]),
         (_, "when" | "want" | "needs" | "gives") => {
-            let subjects: Vec<_> = OPERANDS.iter().map(|&(word, _)| word).collect();
+            let subjects = condition_words();
             json!({ "type": "string", "description": format!("A condition over variables and {}", subjects.join(", ")) })
         }
         (
@@ -167,7 +167,7 @@ fn combat_property(mapping: &str, key: &str) -> Option<Value> {
         (_, "immune") => one_or_list(words(&[&throng_sim::Immunities::NAMES[..], &["all", "none"]].concat())),
         (_, "pool") => named(whole()),
         (_, "formation") => keywords(&FORMATIONS),
-        ("ability", "target") => keywords(&AIMS),
+        ("ability", "target") => keywords(&SELECTORS),
         ("spot", "needs") => words(&["cover", "line_of_fire"]),
         ("ability" | "attack", "range") | (_, "box" | "heading") => one_or_list(distance()),
         (_, "radius" | "help" | "near" | "height" | "floor" | "knockback") => distance(),

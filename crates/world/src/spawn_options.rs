@@ -1,6 +1,6 @@
 //! Reads a spawner's options: pools, formations and waves.
 
-use throng_sim::{Archetype, Formation, Rules, SpawnOptions, Waves};
+use throng_sim::{Archetype, Formation, SpawnOptions, Waves};
 use throng_spatial::{TickRate, Vec2};
 
 use crate::syntax::{Fields, SymbolTable, Unit, Value};
@@ -52,7 +52,7 @@ pub fn read(
     };
     let kinds = options.pool.iter().map(|&(index, _)| index).chain([first]);
     let summons = kinds.filter_map(|index| Some(archetypes.get(index.into())?.script.summons));
-    options.reserve = Rules::reserve(summons, size);
+    options.reserve = throng_sim::Group::reserve_for(summons, size);
     Some((first.into(), options))
 }
 

@@ -204,7 +204,7 @@ impl UnscaledWorld {
     }
 
     fn finish(mut self) -> World {
-        self.rules.lay_routes();
+        self.rules.add_route_corners();
         self.rules.fingerprint = hash::of_rules(&self.rules);
         // Build the navigation tables now. Otherwise the first NPC of each radius would build them during a tick.
         for spawner in &self.rules.spawners {

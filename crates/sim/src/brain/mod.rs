@@ -3,11 +3,11 @@
 //! Every layer of a brain is a state machine. A state may hold a behaviour tree, and a leaf of a tree may hold a
 //! planner, so a brain that is "just a tree" or "just a planner" needs no code of its own.
 
-pub(crate) mod machine;
+pub(crate) mod host;
 pub(crate) mod plan_search;
 pub(crate) mod planner;
+pub(crate) mod predicates;
 pub(crate) mod runtime;
-pub(crate) mod saved;
-pub(crate) mod state;
+pub(crate) mod tasks;
 pub(crate) mod tree;
-pub(crate) mod variables;
+pub(crate) mod tree_tick;

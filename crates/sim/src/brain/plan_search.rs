@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
-use crate::brain::machine::StateMachine;
-use crate::brain::planner::{Goal, PlanAction, Planner};
-use crate::brain::runtime::BrainHost;
-use crate::brain::variables::ValueSource;
-use crate::conditions::{Predicate, PredicateBits, Quantity};
+use crate::brain::host::BrainHost;
+use crate::defs::machine::StateMachine;
+use crate::defs::planner::{Goal, PlanAction, Planner};
+use crate::defs::predicate::{Operand, Predicate, PredicateBits};
+use crate::defs::variable::ValueSource;
 
 /// The predicate bits, and the raw `f32` bits of each variable that the planner assigns.
 type PlanState = (u64, [u32; Planner::MAX_VARIABLES]);
@@ -89,24 +89,24 @@ fn predict(
         let value = match assignment.source {
             ValueSource::Constant(value) => Some(value.number()),
             ValueSource::Target => Some(1.0),
-            ValueSource::Quantity(Quantity::Variable(from), more) => {
+            ValueSource::Operand(Operand::Variable(from), more) => {
                 index_of(from).map(|from| f32::from_bits(values[from]) + more)
             }
-            ValueSource::Quantity(..) => None,
+            ValueSource::Operand(..) => None,
         };
         if let Some((index, value)) = index_of(assignment.variable).zip(value) {
             values[index] = value.to_bits();
         }
     }
     for bit in touched.indexes() {
-        let (quantity, comparison, threshold) = match machine.tables.predicates[bit] {
-            Predicate::Compare(quantity, comparison, threshold) => (quantity, comparison, threshold),
-            Predicate::Latch { quantity, comparison, on, off, .. } => {
-                (quantity, comparison, if PredicateBits(bits).has(bit) { off } else { on })
+        let (operand, comparison, threshold) = match machine.tables.predicates[bit] {
+            Predicate::Compare(operand, comparison, threshold) => (operand, comparison, threshold),
+            Predicate::Latch { operand, comparison, on, off, .. } => {
+                (operand, comparison, if PredicateBits(bits).has(bit) { off } else { on })
             }
             _ => continue,
         };
-        if let Quantity::Variable(variable) = quantity
+        if let Operand::Variable(variable) = operand
             && let Some(index) = index_of(variable)
         {
             let holds = comparison.holds(f32::from_bits(values[index]), threshold);

@@ -1,76 +1,13 @@
-//! Behaviour trees, as flat tables that every NPC of an archetype shares.
-//!
-//! Nodes are stored in pre-order, each before its children. So a node is running exactly if a running leaf lies between
-//! its index and its `end`, and an NPC needs no cursor for any sequence or selector.
+//! Ticks the nodes of a behaviour tree.
 
 use throng_spatial::Tick;
 
-use crate::brain::machine::StateMachine;
-use crate::brain::runtime::{
-    BrainHost, LayerState, MachineState, Status, TreeCache, apply_assignments, deadline,
-};
-use crate::brain::variables::Assignment;
-use crate::conditions::PredicateBits;
-use crate::defs::rules::TickRange;
-
-#[derive(Clone, Debug)]
-pub struct Node {
-    /// Identifies the node in the log. A decorator has its child's path.
-    pub path: String,
-    pub kind: NodeKind,
-    /// The index after the node's last descendant.
-    pub end: u16,
-    /// Evaluated whenever the node is reached, running or not. The node fails if the guard does not hold.
-    pub guard: Option<u16>,
-    /// The node only evaluates conditions, so visiting it again has no side effects.
-    pub is_check: bool,
-}
-
-#[derive(Clone, Debug)]
-pub enum NodeKind {
-    /// Always succeeds, so the node's guard decides the result.
-    Check,
-    /// Writes variables and succeeds.
-    Assign(Vec<Assignment>),
-    /// Runs until the task finishes.
-    Task(u16),
-    /// Runs while the planner has a plan. Succeeds when the plan ends, and fails if there is no plan.
-    Plan(u16),
-    /// Continues when a child succeeds, and stops when one fails. If reactive, it re-evaluates earlier checks.
-    Sequence { reactive: bool },
-    /// Continues when a child fails, and stops when one succeeds. If reactive, it retries earlier children.
-    Selector { reactive: bool },
-    /// Runs all its children. The first failure ends it, and so does the first success in a race.
-    Parallel { race: bool },
-    /// Swaps success and failure.
-    Invert,
-    /// Restarts its child at each success, `times` in all. A failure, or a round that takes no time, ends the repeat.
-    Repeat { times: Option<u32>, counter: u16 },
-    /// Fails once its child has run this long.
-    Timeout { ticks: u32, counter: u16 },
-    /// Fails for this long after its child last started.
-    Cooldown { ticks: TickRange, counter: u16 },
-    /// Runs its child in this fraction of attempts, and fails in the rest. An attempt lasts while the node is reached
-    /// and no task finishes.
-    Chance(f32),
-}
-
-impl Node {
-    /// The most nodes in one layer.
-    pub const LIMIT: usize = 4_096;
-}
-
-/// One tick of a state's tree.
-pub(super) struct TreeTick<'a, A> {
-    pub layer: &'a mut LayerState,
-    pub machine: &'a StateMachine,
-    pub host: &'a mut A,
-    pub bits: PredicateBits,
-    due_at: Tick,
-    /// Nothing has changed so far in this tick.
-    pub steady: bool,
-    failed_chances_before: Vec<u16>,
-}
+use crate::brain::host::{BrainHost, draw_deadline};
+use crate::brain::tree_tick::TreeTick;
+use crate::defs::machine::StateMachine;
+use crate::defs::predicate::PredicateBits;
+use crate::defs::tree::{Node, NodeKind};
+use crate::state::layer::{LayerState, MachineState, Status, TreeCache};
 
 impl<'a, A: BrainHost> TreeTick<'a, A> {
     /// Returns whether the tree has just finished for good.
@@ -172,7 +109,7 @@ impl<'a, A: BrainHost> TreeTick<'a, A> {
                 }
                 let status = self.node(child);
                 if !is_running && status != Status::Failure {
-                    let ready_at = deadline(self.host, Some(ticks), index.into());
+                    let ready_at = draw_deadline(self.host, Some(ticks), index.into());
                     (*self.counter(counter), self.steady) = (ready_at.0, false);
                     self.wake_at(ready_at);
                 }
@@ -254,46 +191,5 @@ impl<'a, A: BrainHost> TreeTick<'a, A> {
             self.finish(node, index, status);
         }
         status
-    }
-
-    pub fn begin(&mut self, node: u16, task: u16) {
-        self.layer.begin(self.machine, self.host, node, task);
-        self.steady = false;
-    }
-
-    pub fn finish(&mut self, node: u16, task: u16, status: Status) {
-        self.layer.end(self.host, node..node + 1, status);
-        self.layer.failed_chances.clear();
-        self.failed_chances_before.clear();
-        self.assign(if status == Status::Success { &self.machine.task(task).assignments } else { &[] });
-    }
-
-    pub fn halt(&mut self, nodes: std::ops::Range<u16>) {
-        self.layer.end(self.host, nodes, Status::Running);
-        self.steady = false;
-    }
-
-    fn assign(&mut self, assignments: &[Assignment]) {
-        self.steady = false;
-        if !assignments.is_empty() {
-            apply_assignments(self.host, assignments);
-            let bits = self.layer.evaluate_predicates(self.machine, self.host);
-            if std::mem::replace(&mut self.bits, bits) != bits {
-                // Checks earlier in this tick saw the old values.
-                self.wake_at(self.host.now().after(1));
-            }
-        }
-    }
-
-    pub fn allows(&self, guard: Option<u16>) -> bool {
-        guard.is_none_or(|guard| self.machine.guard(guard).holds(self.bits))
-    }
-
-    pub fn counter(&mut self, counter: u16) -> &mut u64 {
-        &mut self.layer.counters[usize::from(counter)]
-    }
-
-    pub fn wake_at(&mut self, tick: Tick) {
-        self.due_at = self.due_at.min(tick);
     }
 }

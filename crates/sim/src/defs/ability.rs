@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::defs::rules::TickRange;
+use crate::defs::control::CrowdControl;
+use crate::defs::name_hash::NameHash;
 use crate::defs::script::Effect;
-use crate::state::ids::NameHash;
-use crate::state::status::CrowdControl;
+use crate::rng::TickRange;
 
 #[derive(Clone, Debug)]
 pub struct Ability {

@@ -2,13 +2,13 @@
 
 use throng_spatial::{Speed, Vec2};
 
-use crate::actions::{Action, Pace};
-use crate::brain::machine::StateMachine;
-use crate::brain::variables::Variable;
 use crate::defs::ability::Ability;
+use crate::defs::control::Immunities;
+use crate::defs::machine::StateMachine;
+use crate::defs::name_hash::NameHash;
 use crate::defs::script::Script;
-use crate::state::ids::NameHash;
-use crate::state::status::Immunities;
+use crate::defs::task::{ActionDef, Pace};
+use crate::defs::variable::Variable;
 
 #[derive(Clone, Debug)]
 pub struct Archetype {
@@ -128,8 +128,8 @@ impl Archetype {
     }
 
     /// Whether any task in any layer of the brain has a matching action.
-    pub(crate) fn has_action(&self, matches: impl Fn(Action) -> bool) -> bool {
-        self.layers().flat_map(|machine| &machine.tables().tasks).any(|task| matches(task.action))
+    pub(crate) fn has_action(&self, matches: impl Fn(&ActionDef) -> bool) -> bool {
+        self.layers().flat_map(|machine| &machine.tables().tasks).any(|task| matches(&task.action))
     }
 
     pub(crate) fn speed(&self, pace: Pace) -> Speed {

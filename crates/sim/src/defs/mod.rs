@@ -2,7 +2,16 @@
 
 pub(crate) mod ability;
 pub(crate) mod archetype;
+pub(crate) mod control;
+pub(crate) mod machine;
+pub(crate) mod name_hash;
+pub(crate) mod planner;
+pub(crate) mod predicate;
+pub(crate) mod route_corners;
 pub(crate) mod rules;
 pub(crate) mod script;
 pub(crate) mod spawn_points;
 pub(crate) mod spawner;
+pub(crate) mod task;
+pub(crate) mod tree;
+pub(crate) mod variable;

@@ -3,9 +3,9 @@
 use throng_spatial::{NpcId, Rect, TickRate};
 use throng_terrain::Terrain;
 
-use crate::brain::variables::Variable;
 use crate::defs::archetype::Archetype;
 use crate::defs::spawner::{Route, Spawner};
+use crate::defs::variable::Variable;
 
 #[derive(Clone, Debug)]
 pub struct Rules {
@@ -50,13 +50,6 @@ pub struct Faction {
 
 impl Faction {
     pub const LIMIT: usize = u64::BITS as usize;
-}
-
-/// A duration drawn uniformly from `min..=max`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct TickRange {
-    pub min: u32,
-    pub max: u32,
 }
 
 impl Rules {

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::brain::variables::Assignment;
-use crate::defs::rules::TickRange;
-use crate::state::ids::NameHash;
+use crate::defs::name_hash::NameHash;
+use crate::defs::variable::Assignment;
+use crate::rng::TickRange;
 
 #[derive(Clone, Debug, Default)]
 pub struct Script {

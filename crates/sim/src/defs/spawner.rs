@@ -1,12 +1,8 @@
 //! Where, when and in what order NPCs appear.
 
 use throng_spatial::{NpcId, Rect, Tick, Vec2};
-use throng_terrain::Pathfinder;
 
-use crate::defs::rules::{Rules, TickRange};
-
-/// The body radius used to lay a route that no spawner uses.
-const USUAL_RADIUS_M: f32 = 0.4;
+use crate::rng::TickRange;
 
 #[derive(Clone, Debug)]
 pub struct Spawner {
@@ -121,43 +117,6 @@ impl Waves {
         match arrival / in_wave {
             wave if self.count.is_some_and(|count| wave >= count.into()) => Tick::NEVER,
             wave => Tick(start.0.saturating_add(wave.saturating_mul(every))),
-        }
-    }
-}
-
-impl Rules {
-    /// The reserve that a group of `size` needs, given each possible archetype's [`crate::Script::summons`].
-    pub fn reserve(summons: impl Iterator<Item = u16>, size: u16) -> u16 {
-        summons.max().unwrap_or(0).saturating_mul(size).min(crate::Group::MAX_SIZE.saturating_sub(size))
-    }
-
-    /// Adds the corners that take each route round walls, with every door open. A group's home then never leaves
-    /// the ground that its members can walk.
-    pub fn lay_routes(&mut self) {
-        let mut pathfinder = Pathfinder::default();
-        for (index, route) in self.routes.iter_mut().enumerate() {
-            let uses =
-                |spawner: &&Spawner| matches!(spawner.placement, Placement::Route(used) if used == index);
-            let users = || self.spawners.iter().filter(uses);
-            let map = users().next().map_or(0, |spawner| spawner.map);
-            let radii =
-                users().flat_map(Spawner::archetypes).map(|it| self.archetypes[usize::from(it)].radius_m);
-            let radius_m = radii.reduce(f32::max).unwrap_or(USUAL_RADIUS_M);
-            let mut terrain = self.maps[usize::from(map)].terrain.clone();
-            let Some(doors) = terrain.grid().map(|grid| grid.doors.len()) else { continue };
-            (0..doors).for_each(|door| _ = terrain.set_door(door, true));
-            let fit = |point| terrain.nearest_free(point, radius_m, 1.0 + 2.0 * radius_m).unwrap_or(point);
-            let stops: Vec<Vec2> = route.waypoints.drain(..).map(fit).collect();
-            for (&from, &to) in stops.iter().zip(stops.iter().cycle().skip(1)) {
-                route.waypoints.push(from);
-                let path = pathfinder.find(&terrain, from, to, radius_m, u32::MAX);
-                if let (throng_terrain::Outcome::Complete, [corners @ .., _]) =
-                    (path.outcome, &path.points[..])
-                {
-                    route.corners.extend((route.waypoints.len() as u32..).take(corners.len()));
-                    route.waypoints.extend(corners);
-                }
-            }
         }
     }
 }

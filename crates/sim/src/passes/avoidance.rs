@@ -7,15 +7,15 @@ use std::f32::consts::TAU;
 
 use throng_spatial::{Quadtree, Rect, Segment, Vec2};
 
-use crate::actions::{Action, Pace};
-use crate::conditions::{Flag, evaluate_flag};
 use crate::defs::archetype::Archetype;
 use crate::defs::rules::Rules;
+use crate::defs::task::{Movement, Pace};
 use crate::output::Output;
 use crate::rng::RngStream;
 use crate::state::ids::EntityRef;
 use crate::store::players::Players;
 use crate::store::population::Population;
+use crate::think::aiming::is_target_in_range;
 use crate::think::context::{Env, ThinkCtx};
 use crate::think::locomotion::{pause, speed_at, walk_straight};
 use crate::think::perception::{TargetLookup, locate};
@@ -117,7 +117,7 @@ fn as_avoidance_agent(ctx: &ThinkCtx) -> Option<AvoidanceAgent> {
 pub fn keep_apart(ctx: &mut ThinkCtx, previous_segment: Segment) {
     let motion = ctx.npc().motion;
     if !ctx.archetype.keeps_apart
-        || matches!(ctx.action, Action::Flee | Action::KeepAway | Action::Fly)
+        || matches!(ctx.movement(), Movement::Escape | Movement::Fly)
         || is_movement_blocked(ctx)
         || ctx.archetype.run.0 == 0
         || motion == previous_segment
@@ -177,11 +177,8 @@ fn place_on_ring(ctx: &ThinkCtx, target_position: Vec2) -> Option<Vec2> {
 
 /// A free place beside the NPC: as near to the target as possible, or no nearer if the target is already in range.
 fn place_aside(ctx: &ThinkCtx, target_position: Vec2) -> Option<Vec2> {
-    let ideal = if evaluate_flag(ctx, Flag::TargetInRange) {
-        ctx.position.lerp(target_position, 0.01)
-    } else {
-        target_position
-    };
+    let ideal =
+        if is_target_in_range(ctx) { ctx.position.lerp(target_position, 0.01) } else { target_position };
     let step_m = 2.0 * ctx.archetype.radius_m;
     [step_m, 2.0 * step_m, 4.0 * step_m]
         .into_iter()

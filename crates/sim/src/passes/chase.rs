@@ -6,7 +6,7 @@
 
 use throng_spatial::{PlayerId, Segment, Tick, Vec2};
 
-use crate::actions::{Action, Stance};
+use crate::defs::task::{Movement, Stance};
 use crate::input::LoadShedding;
 use crate::output::Output;
 use crate::state::combat::CombatState;
@@ -115,7 +115,7 @@ pub fn turn_chaser(env: &Env, population: &mut Population, out: &mut Output, ind
 
 /// Caches the NPC's chase, if chasing is all that it is doing. Call it last in a full think.
 pub fn cache_chase(ctx: &mut ThinkCtx) {
-    if ctx.action != Action::Chase {
+    if ctx.movement() != Movement::Chase {
         return;
     }
     if let Some(chase) = as_cached_chase(ctx) {

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 use throng_spatial::{Rect, Segment, Tick, Vec2};
 
-use crate::actions::map_exit_point;
 use crate::defs::archetype::Touch;
+use crate::defs::name_hash::NameHash;
 use crate::output::{Event, Output};
 use crate::passes::hits::queue_hit;
 use crate::state::extras::ProjectileState;
-use crate::state::ids::{EntityRef, NameHash};
+use crate::state::ids::EntityRef;
 use crate::store::players::{Player, Players};
 use crate::store::population::Population;
 use crate::think::context::{Env, ThinkCtx};
@@ -36,22 +36,6 @@ pub fn collide(env: &Env, population: &mut Population, out: &mut Output, from: T
         }
         population.update_slot_sets(&env.rules, slot);
     }
-}
-
-/// Starts a projectile's segment, which ends at a wall or the edge of the map.
-pub fn start_flight(ctx: &mut ThinkCtx) {
-    let from = ctx.npc().motion.position(ctx.now);
-    let end = ctx.env.nav.sight_towards(ctx.position, map_exit_point(ctx));
-    let z = from.z + ctx.env.nav.height(end) - ctx.env.nav.height(ctx.position);
-    ctx.set_motion(Segment::new(from, end.extend(z), ctx.archetype.run, ctx.now, ctx.rules.rate));
-    ctx.set_wake(ctx.now.after(1));
-}
-
-/// A projectile's think. In the tick in which the flight ends, this runs after the collision pass.
-pub fn tick_projectile(ctx: &mut ThinkCtx) {
-    let expires_at = ctx.npc().extras.as_ref().and_then(|extras| extras.expires_at).unwrap_or(Tick::NEVER);
-    let ends_at = expires_at.min(ctx.npc().motion.arrival());
-    if ctx.now >= ends_at { despawn(ctx) } else { ctx.set_wake(ends_at) }
 }
 
 fn path_since(ctx: &ThinkCtx, from: Tick) -> (Vec2, Vec2) {

@@ -2,14 +2,14 @@
 
 use throng_spatial::Rect;
 
-use crate::actions::Stance;
 use crate::defs::archetype::Archetype;
+use crate::defs::task::Stance;
 use crate::output::Output;
 use crate::store::population::Population;
 use crate::think::context::{Env, ThinkCtx};
-use crate::think::damage::alert;
 use crate::think::engagement::{HELP_CALL_EVERY_S, HelpCall};
 use crate::think::perception::{floors_apart_m, has_line_to};
+use crate::think::threat::alert;
 
 /// A call for help reaches no NPC that is more than this above or below the caller.
 const SAME_FLOOR_M: f32 = 2.5;

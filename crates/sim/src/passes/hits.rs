@@ -2,11 +2,11 @@
 
 use throng_spatial::{NpcId, PlayerId};
 
+use crate::defs::control::CrowdControl;
 use crate::outcome::Outcome;
 use crate::output::Output;
 use crate::state::ids::EntityRef;
 use crate::state::receipts::{CommandId, DedupResult, Receipt};
-use crate::state::status::CrowdControl;
 use crate::store::ghosts::NpcHit;
 use crate::store::population::Population;
 use crate::think::context::{Env, ThinkCtx, with_npc};

@@ -7,10 +7,10 @@ use throng_terrain::Pathfinder;
 
 use crate::nav::FoundPath;
 use crate::output::Output;
-use crate::passes::collisions::start_flight;
 use crate::state::path::{NavPath, PathStatus};
 use crate::store::population::Population;
 use crate::think::context::{Env, ThinkCtx};
+use crate::think::flight::start_flight;
 use crate::think::locomotion::{pause, repair_path, start_segment};
 use crate::think::status::is_movement_blocked;
 

@@ -5,14 +5,13 @@ use std::sync::Arc;
 use throng_spatial::{NpcId, PlayerId, Segment, Tick, Vec2, Vec3};
 
 use crate::borders::touches_outside;
-use crate::brain::state::BrainState;
-use crate::defs::rules::Rules;
 use crate::defs::spawn_points::SpawnPoint;
 use crate::defs::spawner::{Formation, Placement};
 use crate::input::SpawnCommand;
 use crate::outcome::{Outcome, Refusal};
 use crate::output::{Event, Output, ProjectileRequest};
 use crate::rng::{Rng, RngStream};
+use crate::state::brain::BrainState;
 use crate::state::extras::{NpcExtras, ProjectileState};
 use crate::state::group::Group;
 use crate::state::ids::{EntityRef, SpawnLedger, SpawnRecord};
@@ -20,7 +19,8 @@ use crate::state::npc::{Npc, ReplicatedState};
 use crate::state::receipts::Receipt;
 use crate::store::population::{GroupKey, Population, Slot};
 use crate::think::context::{Env, with_npc};
-use crate::think::lifecycle::{begin_life, next_life, set_owner};
+use crate::think::lifecycle::{begin_life, next_life};
+use crate::think::variables::set_owner;
 
 /// The archetypes and arrangement of a new group's members.
 struct GroupLayout<'a> {
@@ -222,7 +222,8 @@ fn spawn_group(
     (extras, owner): (NpcExtras, Option<PlayerId>),
 ) -> Option<NpcId> {
     let (rules, now) = (&*env.rules, env.now);
-    let reserve = Rules::reserve([rules.archetypes[usize::from(archetype)].script.summons].into_iter(), size);
+    let reserve =
+        Group::reserve_for([rules.archetypes[usize::from(archetype)].script.summons].into_iter(), size);
     if population.spawned_count + usize::from(size + reserve) > MAX_SPAWNED_NPCS {
         return None;
     }

@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 use throng_spatial::{Rect, Tick};
 
-use crate::actions::Stance;
-use crate::conditions::PredicateBits;
+use crate::defs::predicate::PredicateBits;
+use crate::defs::task::Stance;
 use crate::input::{LoadShedding, TickInput};
 use crate::output::Output;
 use crate::state::npc::BUCKETS;

@@ -3,7 +3,8 @@
 use smallvec::SmallVec;
 use throng_spatial::{PlayerId, Tick};
 
-use crate::state::ids::{EntityRef, NameHash};
+use crate::defs::name_hash::NameHash;
+use crate::state::ids::EntityRef;
 use crate::state::status::StatusEffects;
 
 /// An NPC's opponents, damage taken, casts and cooldowns. An NPC with none of these has no `CombatState`, which keeps

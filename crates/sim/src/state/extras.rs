@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use throng_spatial::{PlayerId, Tick, Vec2};
 
+use crate::defs::control::CrowdControl;
 use crate::state::ids::EntityRef;
 use crate::state::receipts::CommandId;
-use crate::state::status::CrowdControl;
 
 /// The extra state of an NPC that was summoned, spawned by a command, fired or given an order. Most NPCs have none.
 #[derive(Clone, Debug, Default, PartialEq)]

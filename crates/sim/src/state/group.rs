@@ -35,6 +35,11 @@ pub struct Group {
 impl Group {
     pub const MAX_SIZE: u16 = 256;
 
+    /// The reserve that a group of `size` needs, given each possible archetype's [`crate::Script::summons`].
+    pub fn reserve_for(summons: impl Iterator<Item = u16>, size: u16) -> u16 {
+        summons.max().unwrap_or(0).saturating_mul(size).min(Group::MAX_SIZE.saturating_sub(size))
+    }
+
     /// A group with no spawner.
     pub(crate) fn new(id: NpcId, home: Vec3, reserve: u16, now: Tick) -> Group {
         Group {

@@ -1,4 +1,4 @@
-//! References to entities and names, and the ledger of the NPC ids that a region issues.
+//! References to entities, and the ledger of the NPC ids that a region issues.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -26,23 +26,6 @@ impl fmt::Display for EntityRef {
             EntityRef::Player(player) => write!(f, "player {player}"),
             EntityRef::Npc(npc, _) => write!(f, "NPC {npc}"),
         }
-    }
-}
-
-/// The hash of the name of an ability, a phase or a timer. NPCs store hashes rather than indexes, so a new world that
-/// reorders its tables does not affect them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct NameHash(pub u64);
-
-impl NameHash {
-    /// FNV-1a of the name in lower case. Logs store the hash, so this function must never change.
-    pub const fn of(name: &str) -> NameHash {
-        let (bytes, mut hash, mut index) = (name.as_bytes(), 0xcbf2_9ce4_8422_2325_u64, 0);
-        while index < bytes.len() {
-            hash = (hash ^ bytes[index].to_ascii_lowercase() as u64).wrapping_mul(0x100_0000_01b3);
-            index += 1;
-        }
-        NameHash(hash)
     }
 }
 

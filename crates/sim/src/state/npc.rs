@@ -2,13 +2,14 @@
 
 use throng_spatial::{NpcId, PlayerId, Segment, Tick, Vec2};
 
-use crate::actions::Stance;
-use crate::brain::machine::{State, StateIndex};
-use crate::brain::state::BrainState;
-use crate::brain::variables::{Value, Variable};
 use crate::defs::archetype::Archetype;
+use crate::defs::machine::State;
+use crate::defs::predicate::StateIndex;
 use crate::defs::rules::Rules;
+use crate::defs::task::Stance;
+use crate::defs::variable::{Value, Variable};
 use crate::rng::mix;
+use crate::state::brain::BrainState;
 use crate::state::combat::CombatState;
 use crate::state::extras::{NpcExtras, OrderKind};
 use crate::state::ids::EntityRef;

@@ -4,9 +4,10 @@ use std::collections::VecDeque;
 
 use throng_spatial::{NpcId, Tick};
 
-use crate::brain::machine::{StateIndex, StateMachine};
-use crate::brain::runtime::{Decision, Status};
+use crate::defs::machine::StateMachine;
+use crate::defs::predicate::StateIndex;
 use crate::defs::rules::Rules;
+use crate::state::layer::{Decision, Status};
 use crate::state::npc::Npc;
 
 /// The most records, for all of a region's NPCs together.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use throng_spatial::{Tick, prefetch};
 
-use crate::conditions::PredicateBits;
+use crate::defs::predicate::PredicateBits;
 use crate::store::population::Population;
 use crate::store::wake::WakeTime;
 

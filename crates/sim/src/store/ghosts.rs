@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use throng_spatial::{NpcId, PlayerId, Quadtree, Rect, RegionId, Segment, Tick};
 
+use crate::defs::control::CrowdControl;
 use crate::state::ids::EntityRef;
-use crate::state::status::CrowdControl;
 
 /// A read-only copy of an NPC in another region.
 #[derive(Clone, Copy, Debug, PartialEq)]

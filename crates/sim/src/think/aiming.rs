@@ -100,3 +100,14 @@ pub fn find_victims(ctx: &ThinkCtx, ability: &Ability, victim: TargetInfo) -> Sm
     victims.sort_unstable();
     victims
 }
+
+/// Whether the target is in sight, and within the range of the main ability.
+pub fn is_target_in_range(ctx: &ThinkCtx) -> bool {
+    let both = ctx.target.zip(ctx.archetype.main_ability());
+    both.is_some_and(|(target, ability)| target.in_sight && is_in_range(ctx, ability, target.info.position))
+}
+
+/// Infinite with no target.
+pub fn target_distance_m(ctx: &ThinkCtx) -> f32 {
+    ctx.target_position().map_or(f32::INFINITY, |position| position.distance(ctx.position))
+}

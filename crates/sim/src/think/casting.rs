@@ -4,19 +4,20 @@ use std::sync::Arc;
 
 use throng_spatial::Tick;
 
-use crate::actions::flight_heading;
 use crate::defs::ability::Ability;
+use crate::defs::control::CrowdControl;
+use crate::defs::name_hash::NameHash;
 use crate::output::{CancelReason, Event, GameEvent, ProjectileRequest};
 use crate::passes::hits::queue_hit;
 use crate::rng::RngStream;
 use crate::state::combat::{AbilityAnimation, Cast, CombatState};
 use crate::state::extras::ProjectileState;
-use crate::state::ids::{EntityRef, NameHash};
-use crate::state::status::CrowdControl;
+use crate::state::ids::EntityRef;
 use crate::think::aiming::{choose_victim, find_victims};
 use crate::think::context::ThinkCtx;
 use crate::think::damage::heal;
 use crate::think::engagement::engage;
+use crate::think::flight::flight_heading;
 use crate::think::perception::{TargetInfo, TargetLookup, has_line_to, locate};
 use crate::think::script::apply_effects;
 use crate::think::threat::extend_group_aggro;

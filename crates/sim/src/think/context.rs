@@ -4,19 +4,19 @@ use std::sync::Arc;
 
 use throng_spatial::{Rect, RegionShape, Segment, Tick, Vec2};
 
-use crate::actions::{Action, Pace};
-use crate::brain::machine::State;
-use crate::brain::runtime::Decision;
-use crate::brain::variables::Value;
 use crate::defs::archetype::Archetype;
+use crate::defs::machine::State;
 use crate::defs::rules::Rules;
 use crate::defs::spawner::{Placement, Route, Spawner};
+use crate::defs::task::{Movement, Pace, Task};
+use crate::defs::variable::Value;
 use crate::nav::Nav;
 use crate::output::{Event, GameEvent, Output};
 use crate::passes::avoidance::Avoidance;
 use crate::rng::{Rng, RngStream};
 use crate::state::combat::CombatState;
 use crate::state::group::Group;
+use crate::state::layer::Decision;
 use crate::state::npc::Npc;
 use crate::store::ghosts::Ghosts;
 use crate::store::players::Players;
@@ -88,8 +88,8 @@ pub struct ThinkCtx<'a> {
     pub target: Option<CurrentTarget>,
     /// `None` outside a think.
     pub players: Option<&'a Players>,
-    /// The action that controls movement.
-    pub action: Action,
+    /// The task that controls movement.
+    pub task: Option<&'a Task>,
     pub pace: Pace,
 }
 
@@ -119,7 +119,8 @@ impl<'a> ThinkCtx<'a> {
         let (npc, key, rules, now) =
             (&population.npcs[slot], population.group_of(slot), &*env.rules, env.now);
         let (archetype, position) = (npc.archetype(rules), npc.motion.ground(now));
-        let State { action, pace, .. } = *archetype.machine.state(npc.state);
+        let task = archetype.machine.state(npc.state).task.map(|task| archetype.machine.task(task));
+        let pace = task.map_or(Pace::Walk, |task| task.pace);
         let first = population.entry(key).slots().start;
         let (group, member) = (GroupMut { key, first, population }, slot - first);
         ThinkCtx {
@@ -133,7 +134,7 @@ impl<'a> ThinkCtx<'a> {
             position,
             target: None,
             players: None,
-            action,
+            task,
             pace,
         }
     }
@@ -211,6 +212,11 @@ impl<'a> ThinkCtx<'a> {
 
     pub fn state(&self) -> &'a State {
         self.archetype.machine.state(self.npc().state)
+    }
+
+    /// What the task that controls movement is for.
+    pub fn movement(&self) -> Movement {
+        self.task.map_or(Movement::Idle, |task| task.action.movement)
     }
 
     pub fn target_position(&self) -> Option<Vec2> {

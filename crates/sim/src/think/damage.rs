@@ -1,14 +1,14 @@
 //! Hits and healing, and the threat and alerts that they raise.
 
-use throng_spatial::{PlayerId, Tick};
+use throng_spatial::PlayerId;
 
-use crate::actions::Stance;
 use crate::defs::archetype::{Archetype, Leash};
 use crate::outcome::Refusal;
 use crate::state::ids::EntityRef;
 use crate::think::context::ThinkCtx;
 use crate::think::engagement::is_unkillable;
 use crate::think::lifecycle::die;
+use crate::think::threat::{add_threat, alert};
 
 pub fn check_vulnerable(ctx: &ThinkCtx) -> Result<(), Refusal> {
     match ctx.archetype {
@@ -17,34 +17,6 @@ pub fn check_vulnerable(ctx: &ThinkCtx) -> Result<(), Refusal> {
             Err(Refusal::Immune("it is evading"))
         }
         _ => Ok(()),
-    }
-}
-
-/// Adds to an opponent's threat, which never falls below 0, and keeps the opponent at any distance for a while.
-pub fn add_threat(ctx: &mut ThinkCtx, entity: EntityRef, more: f32) {
-    let (now, until) = (ctx.now, ctx.now.after(ctx.archetype.alert_ticks));
-    let is_own = entity == ctx.npc().entity_ref()
-        || entity.player().is_some_and(|it| Some(it) == ctx.npc().owner(ctx.rules));
-    if is_own || ctx.npc().stance(ctx.rules) == Stance::Returning {
-        return;
-    }
-    let threat = ctx.combat_mut().threat(entity, now);
-    threat.amount = (threat.amount + more).clamp(0.0, f32::MAX);
-    threat.aggro_until = threat.aggro_until.max(until);
-}
-
-/// Alerts the group to an opponent. The members' brains decide what follows, so this cancels no stun and no fleeing.
-pub fn alert(ctx: &mut ThinkCtx, entity: EntityRef, wake_at: Tick) {
-    for member in 0..ctx.members().len() {
-        let (npc, now) = (&ctx.members()[member], ctx.now);
-        if npc.is_alive() && npc.stance(ctx.rules) != Stance::Returning {
-            ctx.with_member(member, |ally| {
-                let (alerted_until, combat) = (now.after(ally.archetype.alert_ticks), ally.combat_mut());
-                combat.newly_alerted |= now >= std::mem::replace(&mut combat.alerted_until, alerted_until);
-                add_threat(ally, entity, 0.0);
-                ally.wake_by(wake_at);
-            });
-        }
     }
 }
 

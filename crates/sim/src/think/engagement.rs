@@ -2,8 +2,6 @@
 
 use throng_spatial::Vec3;
 
-use crate::actions::{Action, is_home};
-use crate::conditions::{Flag, evaluate_flag};
 use crate::defs::rules::Rules;
 use crate::output::{CancelReason, Event, GameEvent, OrderResult};
 use crate::passes::help::answer_help_call;
@@ -11,9 +9,11 @@ use crate::state::combat::CombatState;
 use crate::state::ids::EntityRef;
 use crate::state::npc::Npc;
 use crate::state::path::PathStatus;
+use crate::think::aiming::is_target_in_range;
 use crate::think::casting::cancel_cast;
 use crate::think::context::ThinkCtx;
-use crate::think::layers::write_variable;
+use crate::think::home_position;
+use crate::think::homing::is_home;
 use crate::think::lifecycle::{despawn, dismiss_summons};
 use crate::think::locomotion::{has_arrived, stand, update_speed};
 use crate::think::orders::end_order;
@@ -21,7 +21,8 @@ use crate::think::patrol::halt_route;
 use crate::think::perception::is_on_same_level;
 use crate::think::script::{apply_effects, begin_script};
 use crate::think::status::is_movement_blocked;
-use crate::think::{clear_threats, home_position};
+use crate::think::threat::clear_threats;
+use crate::think::variables::write_variable;
 
 /// An NPC with no opponent left is reset after this long, so that a brief loss of sight does not undo a fight.
 const RESET_DELAY_S: f32 = 3.0;
@@ -111,7 +112,7 @@ pub fn check_path_to_target(ctx: &mut ThinkCtx) {
     let Some(target) = ctx.target else { return };
     let status = ctx.npc().path.as_ref().map(|path| path.status);
     let is_target_unreachable = match status {
-        _ if evaluate_flag(ctx, Flag::TargetInRange) || ctx.archetype.run.0 == 0 => false,
+        _ if is_target_in_range(ctx) || ctx.archetype.run.0 == 0 => false,
         _ if !is_on_same_level(ctx, target.info.position) => true,
         Some(PathStatus::Blocked) => true,
         Some(PathStatus::Requested(_)) => return,
@@ -136,7 +137,7 @@ pub fn check_attacker_reachable(ctx: &mut ThinkCtx) {
     // An NPC that never chases, such as a deer, may be killed from anywhere.
     if ctx.archetype.run.0 == 0
         || could_reach(ctx, target.position)
-        || !ctx.archetype.has_action(is_chase_action)
+        || !ctx.archetype.has_action(|action| action.movement.is_pursuit())
     {
         return;
     }
@@ -155,7 +156,7 @@ pub fn check_attacker_reachable(ctx: &mut ThinkCtx) {
 pub fn clear_unreachable(ctx: &mut ThinkCtx) {
     if let Some(target) =
         ctx.target.filter(|_| ctx.combat().is_some_and(|combat| combat.unreachable_deadline.is_some()))
-        && (is_movement_blocked(ctx) || !is_chase_action(ctx.action) && ctx.npc().order_kind().is_none())
+        && (is_movement_blocked(ctx) || !ctx.movement().is_pursuit() && ctx.npc().order_kind().is_none())
         && could_reach(ctx, target.info.position)
     {
         set_target_unreachable(ctx, target.info.entity, false);
@@ -165,7 +166,7 @@ pub fn clear_unreachable(ctx: &mut ThinkCtx) {
 /// Whether the target, which is at `position`, is in range or can be walked to.
 fn could_reach(ctx: &ThinkCtx, position: Vec3) -> bool {
     let (nav, radius_m) = (&ctx.env.nav, ctx.archetype.radius_m);
-    evaluate_flag(ctx, Flag::TargetInRange)
+    is_target_in_range(ctx)
         || is_on_same_level(ctx, position)
             && (!nav.has_walls() || nav.can_reach(ctx.position, position.truncate(), radius_m))
 }
@@ -264,10 +265,6 @@ fn send_help_call(ctx: &mut ThinkCtx) {
         let call = HelpCall { from, range_m: archetype.help_m, faction: archetype.faction, against };
         answer_help_call(ctx.env, ctx.group.population, ctx.out, &call);
     }
-}
-
-fn is_chase_action(action: Action) -> bool {
-    matches!(action, Action::Chase | Action::FindLineOfFire)
 }
 
 impl Npc {

@@ -1,23 +1,26 @@
 //! The think of an NPC with a [`BrainState`]: the main layer decides, then the combat layer, and then their tasks run.
 
+use smallvec::SmallVec;
 use throng_spatial::Tick;
 
-use crate::actions::{Action, Anchor, Stance, Task, action_is_finished, apply_attack, apply_movement, rally};
-use crate::brain::runtime::{BrainHost, Decision, LayerState, RunningTask};
-use crate::brain::state::{BrainState, Pathing};
-use crate::brain::tree::Node;
-use crate::brain::variables::{Value, ValueSource};
-use crate::conditions::{Predicate, Quantity, evaluate_predicate, measure, read_variable};
-use crate::output::{CancelReason, Event};
+use crate::brain::host::BrainHost;
+use crate::defs::predicate::Operand;
+use crate::defs::task::{Anchor, Stance, Task};
+use crate::defs::variable::{Value, ValueSource};
+use crate::output::Event;
 use crate::rng::{Rng, RngStream};
-use crate::state::ids::EntityRef;
-use crate::think::casting::{attack_ready_at, cancel_cast, current_cast, interrupt_cast};
+use crate::state::brain::Pathing;
+use crate::state::layer::{Decision, LayerState};
+use crate::think::actions::action_row;
+use crate::think::casting::interrupt_cast;
+use crate::think::clear_one_shot_flags;
+use crate::think::conditions::{measure, read_source};
 use crate::think::context::ThinkCtx;
 use crate::think::locomotion::{has_arrived, stand};
-use crate::think::patrol::halt_route;
 use crate::think::positioning::take_position;
 use crate::think::status::override_movement;
-use crate::think::{clear_one_shot_flags, clear_threats};
+use crate::think::threat::clear_threats;
+use crate::think::variables::{edit_brain, read_variable, write_variable};
 
 /// A [`ThinkCtx`] as one brain layer sees it.
 pub struct LayerCtx<'m, 'a> {
@@ -25,32 +28,17 @@ pub struct LayerCtx<'m, 'a> {
     pub layer: usize,
 }
 
-/// The number of an external request. It is unique for one NPC, even after a crash has lost the latest ticks, and stays
-/// below 2^53 for 36 years at 120 Hz.
-pub fn request_number(layer: usize, running_task: &RunningTask) -> u64 {
-    let serial = (layer * Node::LIMIT + usize::from(running_task.serial)) as u64;
-    running_task.started_at.0.wrapping_mul(2 * Node::LIMIT as u64).wrapping_add(serial)
-}
-
 impl BrainHost for LayerCtx<'_, '_> {
     fn now(&self) -> Tick {
         self.ctx.now
     }
 
-    fn evaluate(&self, predicate: Predicate) -> bool {
-        evaluate_predicate(self.ctx, predicate)
+    fn measure(&self, operand: &Operand) -> f32 {
+        measure(self.ctx, operand)
     }
 
     fn read(&self, source: ValueSource) -> Value {
-        match source {
-            ValueSource::Constant(value) => value,
-            ValueSource::Target => Value::Entity(self.ctx.npc().target().and_then(EntityRef::player)),
-            ValueSource::Quantity(quantity, more) => {
-                let scale =
-                    if quantity == Quantity::StateTime { self.ctx.rules.rate.hz() as f32 } else { 1.0 };
-                Value::Number((measure(self.ctx, quantity) / scale + more).clamp(f32::MIN, f32::MAX))
-            }
-        }
+        read_source(self.ctx, source)
     }
 
     fn variable(&self, index: u8) -> Value {
@@ -67,11 +55,7 @@ impl BrainHost for LayerCtx<'_, '_> {
     }
 
     fn has_finished(&self, task: &Task, controls_movement: bool) -> bool {
-        match task.action {
-            Action::KeepAway => measure(self.ctx, Quantity::TargetDistance) >= task.distance_m,
-            Action::Patrol | Action::Use(_) if !controls_movement => false,
-            action => action_is_finished(self.ctx, action),
-        }
+        (action_row(task).finished)(self.ctx, task, controls_movement)
     }
 
     fn on_decision(&mut self, decision: Decision) {
@@ -88,45 +72,26 @@ impl BrainHost for LayerCtx<'_, '_> {
                 edit_brain(ctx, |brain| brain.plan_generation = brain.plan_generation.wrapping_add(1));
                 ctx.mark_unsaved();
             }
-            Decision::Started(running_task) => match machine.task(running_task.task) {
-                Task { action: Action::Rally, .. } => rally(ctx),
-                Task { action: Action::External, name, .. } => {
-                    let (action, request) = (name.clone(), request_number(layer, &running_task));
+            Decision::Started(running_task) => {
+                let task = machine.task(running_task.task);
+                (action_row(task).start)(ctx);
+                if task.action.is_external {
+                    let (action, request) = (task.name.clone(), running_task.request_number(layer));
                     ctx.out.events.push(Event::Requested { slot, life, action, request });
                     ctx.mark_unsaved();
                 }
-                _ => {}
-            },
-            Decision::Ended(running_task, _) => match machine.task(running_task.task).action {
-                Action::Patrol if running_task.controls_movement => halt_route(ctx),
-                Action::Use(name_hash)
-                    if current_cast(ctx).is_some_and(|it| it.name_hash == name_hash && it.interruptible) =>
-                {
-                    cancel_cast(ctx, CancelReason::Interrupted);
+            }
+            Decision::Ended(running_task, _) => {
+                let task = machine.task(running_task.task);
+                if running_task.controls_movement || !task.action.moves {
+                    (action_row(task).stop)(ctx, task);
                 }
-                Action::External if running_task.reply.is_none() => {
-                    let request = request_number(layer, &running_task);
+                if task.action.is_external && running_task.reply.is_none() {
+                    let request = running_task.request_number(layer);
                     ctx.out.events.push(Event::Cancelled { slot, life, request });
                     ctx.mark_unsaved();
                 }
-                _ => {}
-            },
-        }
-    }
-}
-
-pub fn edit_brain(ctx: &mut ThinkCtx, edit: impl FnOnce(&mut BrainState)) {
-    if let Some(brain) = &mut ctx.npc_mut().brain {
-        edit(brain);
-    }
-}
-
-pub fn write_variable(ctx: &mut ThinkCtx, index: usize, value: Value) {
-    if read_variable(ctx, index as u8) != value {
-        edit_brain(ctx, |brain| brain.values[index] = value);
-        ctx.mark_unsaved();
-        if ctx.archetype.variables[index].public {
-            ctx.out.changed.push(ctx.slot());
+            }
         }
     }
 }
@@ -187,24 +152,24 @@ pub fn think_in_layers(ctx: &mut ThinkCtx) {
 
 /// Gives movement to the first task that needs it, combat layer first, and lets any `strike` task attack.
 fn run_tasks(ctx: &mut ThinkCtx, layers: &mut [LayerState]) {
-    let (mut movement, mut strikes) = (None, false);
+    let (mut movement, mut others) = (None, SmallVec::<[&Task; 4]>::new());
     for (index, layer) in layers.iter_mut().enumerate().rev() {
         for running_task in &mut layer.running {
             let task = ctx.archetype.layer(index).task(running_task.task);
-            let takes_movement = movement.is_none() && task.action.needs_movement();
+            let takes_movement = movement.is_none() && task.action.moves;
             let had_movement = std::mem::replace(&mut running_task.controls_movement, takes_movement);
             if takes_movement {
                 movement = Some((task, !had_movement));
-            } else if had_movement && task.action == Action::Patrol {
-                halt_route(ctx);
+            } else if had_movement {
+                (action_row(task).stop)(ctx, task);
+            } else if !task.action.moves {
+                others.push(task);
             }
-            strikes |= task.action == Action::Strike;
         }
     }
-    (ctx.action, ctx.pace) = movement.map_or((Action::Stand, ctx.pace), |(task, _)| (task.action, task.pace));
-    apply_attack(ctx, ctx.action);
-    if strikes {
-        apply_attack(ctx, Action::Strike);
+    (ctx.task, ctx.pace) = movement.map_or((None, ctx.pace), |(task, _)| (Some(task), task.pace));
+    for task in ctx.task.into_iter().chain(others) {
+        (action_row(task).attack)(ctx, task);
     }
     let mut pathing = None;
     match movement {
@@ -212,13 +177,13 @@ fn run_tasks(ctx: &mut ThinkCtx, layers: &mut [LayerState]) {
             // The task starts a new segment when it regains control of movement.
             let running = layers.iter_mut().flat_map(|layer| &mut layer.running);
             running.for_each(|running_task| {
-                running_task.controls_movement &= matches!(ctx.action, Action::Use(_))
+                running_task.controls_movement &= ctx.task.is_some_and(|task| task.ability.is_some())
             });
         }
         Some((task, starting)) => {
             pathing = take_position(ctx, task, layers, starting);
             if pathing.is_none() {
-                apply_movement(ctx, starting);
+                (action_row(task).update)(ctx, starting);
             }
         }
         None => stand(ctx),
@@ -242,15 +207,15 @@ pub fn layers_sleep_hint(ctx: &mut ThinkCtx, layers: &mut [LayerState]) -> Sleep
         }
         for running_task in &layer.running {
             let task = machine.task(running_task.task);
-            match (task.action, task.anchor) {
-                (Action::Strike, _) if attack_ready_at(layer_ctx.ctx) >= next => {
-                    hint.until = hint.until.min(attack_ready_at(layer_ctx.ctx));
-                }
-                // A player moves without waking anyone.
-                (Action::Follow, Anchor::Entity(entity)) if layer_ctx.variable(entity).entity().is_some() => {
-                    (hint.needs_polling, hint.follows_player) = (true, true);
-                }
-                _ => {}
+            if let (false, at) = (task.action.moves, (action_row(task).deadline)(layer_ctx.ctx))
+                && at >= next
+            {
+                hint.until = hint.until.min(at);
+            }
+            // A player moves without waking anyone.
+            if matches!(task.anchor, Anchor::Entity(entity) if layer_ctx.variable(entity).entity().is_some())
+            {
+                (hint.needs_polling, hint.follows_player) = (true, true);
             }
         }
     }

@@ -2,24 +2,24 @@
 
 use throng_spatial::{PlayerId, Segment, Tick, Vec2};
 
-use crate::actions::{Stance, flight_heading};
-use crate::brain::runtime::Decision;
-use crate::brain::state::BrainState;
-use crate::brain::variables::Value;
+use crate::defs::task::Stance;
 use crate::output::{CancelReason, Event, GameEvent, OrderResult};
-use crate::passes::collisions::start_flight;
 use crate::rng::RngStream;
+use crate::state::brain::BrainState;
 use crate::state::extras::NpcExtras;
 use crate::state::ids::EntityRef;
+use crate::state::layer::Decision;
 use crate::state::npc::Npc;
 use crate::state::receipts::CLOCK_SKEW_S;
 use crate::think::casting::cancel_cast;
 use crate::think::context::ThinkCtx;
-use crate::think::damage::add_threat;
-use crate::think::layers::{restart_brain, write_variable};
+use crate::think::flight::{flight_heading, start_flight};
+use crate::think::layers::restart_brain;
 use crate::think::locomotion::{face, jump_to, on_floor, stand, step_out_of_walls};
 use crate::think::orders::end_order;
 use crate::think::script::apply_effects;
+use crate::think::threat::add_threat;
+use crate::think::variables::set_owner;
 use crate::think::{enter_state, home_position, run_brain, sleep};
 
 /// Summoned NPCs appear within this distance of their summoner.
@@ -50,14 +50,6 @@ pub fn begin_life(ctx: &mut ThinkCtx) {
         enter_state(ctx, ctx.archetype.machine.initial());
     }
     sleep(ctx, true);
-}
-
-pub fn set_owner(ctx: &mut ThinkCtx, owner: Option<PlayerId>) {
-    match ctx.archetype.owner {
-        Some(variable) => write_variable(ctx, variable.into(), Value::Entity(owner)),
-        None if owner.is_some() => ctx.npc_mut().extras.get_or_insert_default().owner = owner,
-        None => {}
-    }
 }
 
 /// Gives a dead NPC its next life, as the archetype at `index`.
@@ -242,4 +234,11 @@ fn check_group_finished(ctx: &mut ThinkCtx) -> Tick {
     }
     ctx.out.events.push(Event::GroupFinished { slot: ctx.slot() });
     ctx.after(FINISHED_EVENT_EVERY_S)
+}
+
+/// A projectile's think. In the tick in which the flight ends, this runs after the collision pass.
+pub fn tick_projectile(ctx: &mut ThinkCtx) {
+    let expires_at = ctx.npc().extras.as_ref().and_then(|extras| extras.expires_at).unwrap_or(Tick::NEVER);
+    let ends_at = expires_at.min(ctx.npc().motion.arrival());
+    if ctx.now >= ends_at { despawn(ctx) } else { ctx.set_wake(ends_at) }
 }

@@ -2,7 +2,7 @@
 
 use throng_spatial::{Segment, Speed, Tick, TickRate, Vec2, Vec3};
 
-use crate::actions::Pace;
+use crate::defs::task::Pace;
 use crate::output::OrderResult;
 use crate::state::path::{NavPath, PathStatus};
 use crate::think::context::ThinkCtx;

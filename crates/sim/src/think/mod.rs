@@ -1,11 +1,16 @@
 //! One NPC's think. The runtime runs before and after the brain, so no brain can ignore threat, the leash, a stun or a
 //! cast.
 
+pub(crate) mod actions;
 pub(crate) mod aiming;
 pub(crate) mod casting;
+pub(crate) mod conditions;
 pub(crate) mod context;
 pub(crate) mod damage;
 pub(crate) mod engagement;
+pub(crate) mod fleeing;
+pub(crate) mod flight;
+pub(crate) mod homing;
 pub(crate) mod layers;
 pub(crate) mod lifecycle;
 pub(crate) mod locomotion;
@@ -13,29 +18,33 @@ pub(crate) mod orders;
 pub(crate) mod patrol;
 pub(crate) mod perception;
 pub(crate) mod positioning;
+pub(crate) mod pursuit;
 pub(crate) mod script;
 pub(crate) mod status;
 pub(crate) mod threat;
+pub(crate) mod variables;
 
 use throng_spatial::{Segment, Tick, Vec2};
 
-use crate::actions::{Action, Stance, action_deadline, home_no_sooner_than, run_action};
-use crate::brain::machine::{StateIndex, Transition};
-use crate::brain::runtime::Decision;
-use crate::conditions::evaluate_predicate;
+use crate::defs::machine::Transition;
+use crate::defs::predicate::{InChase, Predicate, StateIndex};
+use crate::defs::task::{Movement, Pace, Stance};
 use crate::passes::avoidance::keep_apart;
 use crate::passes::chase::cache_chase;
-use crate::passes::collisions::tick_projectile;
 use crate::passes::wake::{DISTANT_PERIOD, NEAR_PERIOD, RETURNING_PERIOD};
 use crate::rng::RngStream;
 use crate::state::combat::CombatState;
+use crate::state::layer::Decision;
+use crate::think::actions::action_row;
 use crate::think::casting::{interrupt_cast, update_cast};
+use crate::think::conditions::measure;
 use crate::think::context::ThinkCtx;
 use crate::think::engagement::{
     call_for_help, check_attacker_reachable, clear_unreachable, disengage, engage, update_leash,
 };
-use crate::think::layers::{edit_brain, layers_sleep_hint, think_in_layers, with_layers};
-use crate::think::lifecycle::{despawn, tick_dead};
+use crate::think::homing::home_no_sooner_than;
+use crate::think::layers::{layers_sleep_hint, think_in_layers, with_layers};
+use crate::think::lifecycle::{despawn, tick_dead, tick_projectile};
 use crate::think::locomotion::{
     current_speed, follow_path, go_to, has_arrived, keep_within_reach, path_deadline, stand,
     step_out_of_walls, update_speed,
@@ -43,8 +52,9 @@ use crate::think::locomotion::{
 use crate::think::orders::update_extras;
 use crate::think::patrol::{formation_position, halt_route};
 use crate::think::script::update_script;
-use crate::think::status::{is_movement_overridden, update_status};
-use crate::think::threat::find_target;
+use crate::think::status::{is_movement_overridden, override_movement, update_status};
+use crate::think::threat::{clear_threats, find_target};
+use crate::think::variables::edit_brain;
 
 pub fn home_position(ctx: &ThinkCtx) -> Vec2 {
     formation_position(ctx, ctx.shared().home.ground(ctx.now))
@@ -90,7 +100,7 @@ pub fn think(ctx: &mut ThinkCtx) {
     if pace_changed {
         update_speed(ctx);
     }
-    if ctx.action == Action::Fly && has_arrived(ctx) && !is_movement_overridden(ctx) {
+    if ctx.movement() == Movement::Fly && has_arrived(ctx) && !is_movement_overridden(ctx) {
         return despawn(ctx);
     }
     if ctx.combat().is_some() {
@@ -171,8 +181,9 @@ fn after_brain(ctx: &mut ThinkCtx, previous_segment: Segment) {
 /// Whether no transition would fire while the target stays in sight and out of range, and the NPC within its leash.
 pub fn no_transition_fires_during_chase(ctx: &ThinkCtx) -> bool {
     let (machine, state) = (&ctx.archetype.machine, ctx.npc().state);
-    let evaluate_state = machine.evaluate_state(state, |predicate| {
-        predicate.value_during_chase().unwrap_or_else(|| evaluate_predicate(ctx, predicate))
+    let evaluate_state = machine.evaluate_state(state, |predicate| match predicate.in_chase() {
+        InChase::Always(holds) => holds,
+        _ => evaluate_predicate(ctx, predicate),
     });
     machine.fired(state, evaluate_state).is_none()
 }
@@ -217,10 +228,11 @@ fn apply_new_rules(ctx: &mut ThinkCtx) {
 /// Changes state and starts the new state's action.
 pub fn enter_state(ctx: &mut ThinkCtx, index: StateIndex) {
     let (now, state) = (ctx.now, ctx.archetype.machine.state(index));
-    if ctx.action == Action::Patrol {
-        halt_route(ctx);
+    if let Some(task) = ctx.task {
+        (action_row(task).stop)(ctx, task);
     }
-    (ctx.action, ctx.pace) = (state.action, state.pace);
+    ctx.task = state.task.map(|task| ctx.archetype.machine.task(task));
+    ctx.pace = ctx.task.map_or(Pace::Walk, |task| task.pace);
     let done_at =
         state.lasts.map_or(Tick::NEVER, |lasts| now.after(ctx.rng(RngStream::Duration).ticks(lasts)));
     let npc = ctx.npc_mut();
@@ -235,13 +247,6 @@ pub fn enter_state(ctx: &mut ThinkCtx, index: StateIndex) {
     run_action(ctx, true);
 }
 
-pub fn clear_threats(ctx: &mut ThinkCtx) {
-    ctx.target = None;
-    if let Some(combat) = &mut ctx.npc_mut().combat {
-        combat.clear_threats();
-    }
-}
-
 /// Sets the wake time to the first tick at which the brain or the runtime could do anything new.
 pub fn sleep(ctx: &mut ThinkCtx, just_entered: bool) {
     let (npc, next) = (ctx.npc(), ctx.now.after(1));
@@ -252,7 +257,13 @@ pub fn sleep(ctx: &mut ThinkCtx, just_entered: bool) {
     let polls_often = npc.target().is_some() || npc.order_kind().is_some() || npc.owner(ctx.rules).is_some();
     let mut period = if polls_often { NEAR_PERIOD } else { DISTANT_PERIOD };
     let mut needs_polling = polls_often || ctx.archetype.hunts_npcs;
-    let mut deadlines = [action_deadline(ctx), path_deadline(ctx), Tick::NEVER, Tick::NEVER, Tick::NEVER];
+    let mut deadlines = [
+        ctx.task.map_or(Tick::NEVER, |task| (action_row(task).deadline)(ctx)),
+        path_deadline(ctx),
+        Tick::NEVER,
+        Tick::NEVER,
+        Tick::NEVER,
+    ];
     if let Some(combat) = &npc.combat {
         deadlines[2] = combat.alerted_until;
         deadlines[3] = combat.next_deadline().map_or(Tick::NEVER, |at| at.max(next));
@@ -283,4 +294,32 @@ pub fn sleep(ctx: &mut ThinkCtx, just_entered: bool) {
     let wake_at =
         deadlines.into_iter().chain([brain_deadline]).filter(|&at| at >= next).fold(turn, Tick::min);
     ctx.set_wake(wake_at);
+}
+
+/// Starts or continues the action of a plain state machine.
+fn run_action(ctx: &mut ThinkCtx, starting: bool) {
+    let Some(task) = ctx.task else { return };
+    if starting {
+        (action_row(task).start)(ctx);
+    }
+    (action_row(task).attack)(ctx, task);
+    if !override_movement(ctx) {
+        (action_row(task).update)(ctx, starting);
+    }
+}
+
+/// Evaluates a predicate of a plain state machine.
+#[inline]
+pub fn evaluate_predicate(ctx: &ThinkCtx, predicate: Predicate) -> bool {
+    match predicate {
+        Predicate::Done => {
+            ctx.now >= ctx.npc().done_at
+                || ctx.task.is_some_and(|task| (action_row(task).finished)(ctx, task, true))
+        }
+        Predicate::Previous(state) => ctx.npc().previous_state == state,
+        Predicate::Compare(operand, comparison, threshold) => {
+            comparison.holds(measure(ctx, &operand), threshold)
+        }
+        _ => false,
+    }
 }

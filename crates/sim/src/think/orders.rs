@@ -2,23 +2,23 @@
 
 use throng_spatial::{PlayerId, Segment, Vec2};
 
-use crate::actions::{Pace, chase};
-use crate::conditions::{Flag, evaluate_flag};
+use crate::defs::task::Pace;
 use crate::output::{GameEvent, HandoffCandidate, OrderResult};
 use crate::state::extras::{ActiveOrder, OrderKind};
 use crate::state::ids::EntityRef;
 use crate::state::path::PathStatus;
 use crate::store::players::Player;
+use crate::think::aiming::is_target_in_range;
 use crate::think::casting::use_any_ability;
-use crate::think::clear_threats;
 use crate::think::context::ThinkCtx;
-use crate::think::damage::add_threat;
 use crate::think::lifecycle::despawn;
 use crate::think::locomotion::{
     GOAL_SLACK_M, current_speed, has_arrived, jump_to, move_to, move_to_moving_goal, on_floor, stand,
 };
 use crate::think::perception::{TargetLookup, locate, player_info};
+use crate::think::pursuit::chase;
 use crate::think::status::is_movement_blocked;
+use crate::think::threat::{add_threat, clear_threats};
 
 /// An NPC that is ordered to follow stops at this distance.
 const FOLLOW_DISTANCE_M: f32 = 3.0;
@@ -160,7 +160,7 @@ pub fn execute_order(ctx: &mut ThinkCtx) {
             if ctx.archetype.main_ability().is_none() {
                 return end_order(ctx, OrderResult::Unreachable);
             }
-            if evaluate_flag(ctx, Flag::TargetInRange) || is_movement_blocked(ctx) {
+            if is_target_in_range(ctx) || is_movement_blocked(ctx) {
                 stand(ctx)
             } else {
                 chase(ctx)

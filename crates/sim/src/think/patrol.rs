@@ -3,8 +3,8 @@
 
 use throng_spatial::{Segment, Speed, Tick, Vec2};
 
-use crate::actions::Pace;
 use crate::defs::spawner::{Formation, Route};
+use crate::defs::task::Pace;
 use crate::think::context::ThinkCtx;
 use crate::think::locomotion::{current_speed, has_arrived, move_to, on_floor, speed_at, walk_straight};
 

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use throng_spatial::{PlayerId, Rect, Tick, Vec2, Vec3};
 
-use crate::actions::Action;
+use crate::defs::archetype::Archetype;
 use crate::nav::Nav;
 use crate::state::ids::EntityRef;
 use crate::state::npc::Npc;
@@ -22,6 +22,8 @@ pub struct TargetInfo {
     /// From 0 to 1.
     pub health: f32,
     pub stealth: f32,
+    /// An index into [`Rules::factions`].
+    pub faction: u8,
 }
 
 #[derive(Clone, Copy)]
@@ -43,13 +45,20 @@ pub fn player_info(ctx: &ThinkCtx, player: &Player) -> TargetInfo {
 }
 
 pub fn npc_info(ctx: &ThinkCtx, npc: &Npc) -> TargetInfo {
-    let health = npc.health / npc.archetype(ctx.rules).health;
-    TargetInfo { entity: npc.entity_ref(), position: npc.motion.position(ctx.now), health, stealth: 0.0 }
+    let (&Archetype { health, faction, .. }, position) =
+        (npc.archetype(ctx.rules), npc.motion.position(ctx.now));
+    TargetInfo { entity: npc.entity_ref(), position, health: npc.health / health, stealth: 0.0, faction }
 }
 
 pub fn ghost_info(ctx: &ThinkCtx, ghost: &Ghost) -> TargetInfo {
     let entity = EntityRef::Npc(ghost.id, ghost.life);
-    TargetInfo { entity, position: ghost.motion.position(ctx.now), health: ghost.health, stealth: 0.0 }
+    TargetInfo {
+        entity,
+        position: ghost.motion.position(ctx.now),
+        health: ghost.health,
+        stealth: 0.0,
+        faction: ctx.rules.archetypes[usize::from(ghost.archetype)].faction,
+    }
 }
 
 /// Looks up an entity that the NPC has known since `since`. A player who joined later counts as gone.
@@ -151,7 +160,7 @@ fn find_nearest_with_npcs(
                 && (ctx.rules.is_enemy(ctx.archetype.faction, archetype.faction)
                     || owner.is_some()
                         && target == owner.map(EntityRef::Player)
-                        && (is_hurt || archetype.has_action(is_an_attack)))
+                        && (is_hurt || archetype.has_action(|action| action.attacks)))
         };
     let mut seen: SmallVec<[TargetInfo; 8]> = player.into_iter().collect();
     for slot in slots {
@@ -192,9 +201,6 @@ pub fn player_target_info(nav: &Nav, player: &Player) -> TargetInfo {
         position: player.position.extend(player.height_m.max(floor_m)),
         health: player.health,
         stealth: player.stealth,
+        faction: player.faction,
     }
-}
-
-fn is_an_attack(action: Action) -> bool {
-    matches!(action, Action::Attack | Action::Strike | Action::Use(_) | Action::Chase)
 }

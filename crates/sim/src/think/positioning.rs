@@ -3,15 +3,16 @@
 
 use throng_spatial::Vec2;
 
-use crate::actions::{Action, Anchor, Exposure, FLEE_DISTANCE_M, SpotRule, Task, away_from};
-use crate::brain::runtime::LayerState;
-use crate::brain::state::Pathing;
-use crate::conditions::anchor_position;
+use crate::defs::task::{Anchor, Exposure, SpotArea, SpotRule, Task};
 use crate::rng::RngStream;
+use crate::state::brain::Pathing;
+use crate::state::layer::LayerState;
 use crate::think::context::ThinkCtx;
+use crate::think::fleeing::{FLEE_DISTANCE_M, away_from};
 use crate::think::home_position;
 use crate::think::locomotion::{current_speed, go_to, has_arrived, move_to, on_floor, stand};
 use crate::think::perception::has_line_between;
+use crate::think::variables::read_variable;
 
 const SAMPLES: usize = 16;
 /// Allows for a spot's snap to the nearest grid point.
@@ -41,9 +42,9 @@ pub fn take_position(
         }
     }
     let (centre, radius_m) = spot_area(ctx, task, !rules.is_empty())?;
-    let goal = ctx.npc().destination();
+    let (goal, follows) = (ctx.npc().destination(), task.action.spot_area == Some(SpotArea::Anchor));
     // A follower that is near enough stays put when it starts. A patrol always starts by walking somewhere new.
-    let stays_put = task.action == Action::TakeCover || task.action == Action::Follow && rules.is_empty();
+    let stays_put = task.action.spot_area == Some(SpotArea::Cover) || follows && rules.is_empty();
     let may_stay = (stays_put || !afresh) && goal.distance(centre) <= radius_m + SLACK_M;
     let was_walking = !has_arrived(ctx);
     if may_stay && rules_allow(ctx, &rules, goal, SLACK_M) {
@@ -58,9 +59,10 @@ pub fn take_position(
     let spots: [Vec2; SAMPLES] = std::array::from_fn(|_| {
         let (nav, spot) = (&ctx.env.nav, centre + rng.in_circle(radius_m));
         // A follower stays on its anchor's side of a wall. Cover may well lie round a corner.
-        match task.action {
-            Action::Follow => nav.walk_towards(centre, spot, ctx.archetype.radius_m),
-            _ => nav.bounds().clamp(spot),
+        if follows {
+            nav.walk_towards(centre, spot, ctx.archetype.radius_m)
+        } else {
+            nav.bounds().clamp(spot)
         }
     });
     let sample = rng.in_square().x;
@@ -73,9 +75,7 @@ pub fn take_position(
         match draw_spot(ctx, &spots, main_rules, sample) {
             Some(spot) => go_to(ctx, spot, current_speed(ctx)),
             // Request a path to the anchor, to find out whether it can be reached at all.
-            None if task.action == Action::Follow && main_rules.is_empty() => {
-                move_to(ctx, centre, current_speed(ctx))
-            }
+            None if follows && main_rules.is_empty() => move_to(ctx, centre, current_speed(ctx)),
             None => stand(ctx),
         }
     }
@@ -84,17 +84,17 @@ pub fn take_position(
 
 /// The circle in which a task samples spots, as (centre, radius).
 fn spot_area(ctx: &ThinkCtx, task: &Task, has_rules: bool) -> Option<(Vec2, f32)> {
-    match task.action {
+    match task.action.spot_area? {
         // Moving to the leader's destination lets a follower sleep until the leader starts a new segment.
-        Action::Follow if task.anchor == Anchor::Leader => {
+        SpotArea::Anchor if task.anchor == Anchor::Leader => {
             (!ctx.is_leader()).then(|| (ctx.leader().destination(), task.distance_m))
         }
-        Action::Follow => Some((anchor_position(ctx, task.anchor)?, task.distance_m)),
-        Action::TakeCover if has_rules => Some((ctx.position, task.distance_m)),
-        Action::Patrol if has_rules && ctx.route().is_none() => {
+        SpotArea::Anchor => Some((anchor_position(ctx, task.anchor)?, task.distance_m)),
+        SpotArea::Cover if has_rules => Some((ctx.position, task.distance_m)),
+        SpotArea::Home if has_rules && ctx.route().is_none() => {
             Some((home_position(ctx), ctx.archetype.wander_m))
         }
-        Action::Flee | Action::KeepAway if has_rules => {
+        SpotArea::AwayFromTarget if has_rules => {
             Some((ctx.env.nav.bounds().clamp(away_from(ctx, ctx.target_position()?)), FLEE_DISTANCE_M / 2.0))
         }
         _ => None,
@@ -139,4 +139,17 @@ fn draw_spot(ctx: &ThinkCtx, spots: &[Vec2; SAMPLES], rules: &[AnchoredRule], sa
         left -= weight;
         (left < 0.0).then_some(spot)
     })
+}
+
+pub fn anchor_position(ctx: &ThinkCtx, anchor: Anchor) -> Option<Vec2> {
+    match anchor {
+        Anchor::Itself => Some(ctx.position),
+        Anchor::Target => ctx.target_position(),
+        Anchor::Home => Some(home_position(ctx)),
+        Anchor::Leader => Some(ctx.leader().motion.ground(ctx.now)),
+        Anchor::Entity(variable) => {
+            let player = ctx.players?.get(read_variable(ctx, variable).entity()?)?;
+            (player.space == ctx.env.shape.space).then_some(player.position)
+        }
+    }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use throng_spatial::Tick;
 
-use crate::brain::runtime::apply_assignments;
+use crate::brain::host::apply_assignments;
 use crate::defs::script::Effect;
 use crate::output::GameEvent;
 use crate::rng::RngStream;

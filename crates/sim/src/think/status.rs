@@ -2,11 +2,13 @@
 
 use throng_spatial::{Segment, Speed, Tick, Vec2};
 
-use crate::actions::{Action, Pace, away_from, go_home};
+use crate::defs::control::CrowdControl;
+use crate::defs::task::{Movement, Pace};
 use crate::state::combat::CombatState;
-use crate::state::status::CrowdControl;
 use crate::think::casting::{break_cast, current_cast, interrupt_cast};
 use crate::think::context::ThinkCtx;
+use crate::think::fleeing::away_from;
+use crate::think::homing::go_home;
 use crate::think::layers::{LayerCtx, with_layers};
 use crate::think::locomotion::{on_floor, stand, update_speed};
 use crate::think::orders::execute_order;
@@ -122,7 +124,7 @@ pub fn override_movement(ctx: &mut ThinkCtx) -> bool {
     if !is_movement_overridden(ctx) {
         return false;
     }
-    let is_stunned_by_brain = ctx.action == Action::Stand && !ctx.state().allows_combat;
+    let is_stunned_by_brain = ctx.movement() == Movement::Idle && !ctx.state().allows_combat;
     if ctx.combat().is_some_and(is_immobilized) || is_stunned_by_brain {
         hold_still(ctx);
     } else if ctx.npc().is_evading() {

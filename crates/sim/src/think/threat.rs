@@ -2,7 +2,7 @@
 
 use throng_spatial::Tick;
 
-use crate::actions::Stance;
+use crate::defs::task::Stance;
 use crate::state::combat::Threat;
 use crate::state::extras::OrderKind;
 use crate::state::ids::EntityRef;
@@ -145,5 +145,40 @@ fn outranks(rival: &Threat, holder: &Threat, margin: f32, now: Tick) -> bool {
         (true, false) => false,
         _ if rival.amount == 0.0 && holder.amount == 0.0 => rival.aggro_until > holder.aggro_until,
         _ => rival.amount > holder.amount * (1.0 + margin),
+    }
+}
+
+/// Adds to an opponent's threat, which never falls below 0, and keeps the opponent at any distance for a while.
+pub fn add_threat(ctx: &mut ThinkCtx, entity: EntityRef, more: f32) {
+    let (now, until) = (ctx.now, ctx.now.after(ctx.archetype.alert_ticks));
+    let is_own = entity == ctx.npc().entity_ref()
+        || entity.player().is_some_and(|it| Some(it) == ctx.npc().owner(ctx.rules));
+    if is_own || ctx.npc().stance(ctx.rules) == Stance::Returning {
+        return;
+    }
+    let threat = ctx.combat_mut().threat(entity, now);
+    threat.amount = (threat.amount + more).clamp(0.0, f32::MAX);
+    threat.aggro_until = threat.aggro_until.max(until);
+}
+
+/// Alerts the group to an opponent. The members' brains decide what follows, so this cancels no stun and no fleeing.
+pub fn alert(ctx: &mut ThinkCtx, entity: EntityRef, wake_at: Tick) {
+    for member in 0..ctx.members().len() {
+        let (npc, now) = (&ctx.members()[member], ctx.now);
+        if npc.is_alive() && npc.stance(ctx.rules) != Stance::Returning {
+            ctx.with_member(member, |ally| {
+                let (alerted_until, combat) = (now.after(ally.archetype.alert_ticks), ally.combat_mut());
+                combat.newly_alerted |= now >= std::mem::replace(&mut combat.alerted_until, alerted_until);
+                add_threat(ally, entity, 0.0);
+                ally.wake_by(wake_at);
+            });
+        }
+    }
+}
+
+pub fn clear_threats(ctx: &mut ThinkCtx) {
+    ctx.target = None;
+    if let Some(combat) = &mut ctx.npc_mut().combat {
+        combat.clear_threats();
     }
 }

@@ -15,7 +15,7 @@ const PLAIN_ATTACK: &str = "attack";
 const MELEE_M: f32 = 2.0;
 /// The default range of an ability that fires a projectile or helps an ally.
 const RANGED_M: f32 = 30.0;
-pub const AIMS: [(&str, TargetSelector); 8] = [
+pub const SELECTORS: [(&str, TargetSelector); 8] = [
     ("target", TargetSelector::Target),
     ("second", TargetSelector::Second),
     ("nearest", TargetSelector::Nearest),
@@ -76,8 +76,9 @@ impl<'a> Scope<'_, 'a> {
             _ if only_has_effects => TargetSelector::Itself,
             _ => TargetSelector::Target,
         };
-        let aim = fields.or("target", default_selector, |aim| aim.keyword("target", &AIMS));
-        match aim {
+        let selector =
+            fields.or("target", default_selector, |selector| selector.keyword("target", &SELECTORS));
+        match selector {
             TargetSelector::Itself if fields.get("radius").is_some() => {
                 fields.forbid(["projectile"], "an ability on `self`")
             }
@@ -91,14 +92,14 @@ impl<'a> Scope<'_, 'a> {
             fields.forbid(["radius"], "a `projectile`, which hits one");
         }
         let default_range_m =
-            if projectile.is_some() || aim == TargetSelector::Ally { RANGED_M } else { MELEE_M };
+            if projectile.is_some() || selector == TargetSelector::Ally { RANGED_M } else { MELEE_M };
         let (min_range_m, range_m) = fields.or("range", (0.0, default_range_m), read_ranges);
         let default_cooldown = TickRange { min: rate.ticks(5.0), max: rate.ticks(5.0) };
         let cooldown =
             fields.or("cooldown", default_cooldown, |it| Some(it.interval(Unit::Duration)?.ticks(rate)));
         Some(Ability {
             animation: Some(self.plays(fields, Some(name))?),
-            selector: aim,
+            selector,
             min_range_m,
             range_m,
             radius_m: fields.or("radius", 0.0, read_range),

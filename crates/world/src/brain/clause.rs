@@ -3,14 +3,14 @@
 //! ```text
 //! clause = fact
 //!        | quantity sign amount [ "until" amount ]
-//!        | ("previous" | "phase" | "target") ("==" | "!=") name
+//!        | word ("==" | "!=") name
 //!        | "chance" percentage [ "/s" ]
 //! ```
 
-use throng_sim::{Comparison, Flag, Predicate, Quantity, StateIndex};
+use throng_sim::{Comparison, Operand, Parameter, Predicate, StateIndex};
 
 use super::condition::Parser;
-use super::vocabulary::{COMPARISONS, Operand};
+use super::vocabulary::{COMPARISONS, Subject, flag};
 use crate::syntax::Unit;
 
 impl Parser<'_, '_, '_> {
@@ -20,25 +20,20 @@ impl Parser<'_, '_, '_> {
         if !word.starts_with(|letter: char| letter.is_alphabetic() || letter == '_') {
             return self.expected("a fact such as `target` or `health < 30%`");
         }
-        let operand = self.scope.operand(word, at)?;
         self.eat(word);
-        match operand {
-            Operand::Flag(Flag::Target) if matches!(self.peek(), "==" | "!=") => {
+        match self.scope.subject(word, matches!(self.peek(), "==" | "!="), at)? {
+            Subject::Predicate(predicate) => Some((predicate, true)),
+            Subject::Equality(condition) => {
                 let equal = self.equality()?;
-                let (name, at) = self.take_words("a variable that holds a player")?;
-                Some((Predicate::Flag(Flag::TargetIs(self.scope.entity(name, at)?)), equal))
+                let (name, at) = self.take_words(match condition.parameter? {
+                    Parameter::Ability => "the name of an ability",
+                    Parameter::Faction => "the name of a faction",
+                    Parameter::Phase => "the name of a phase",
+                    Parameter::Player => "a variable that holds a player",
+                })?;
+                Some((flag(condition.name, Some(self.scope.argument(condition, name, at)?)), equal))
             }
-            Operand::Flag(flag) => Some((Predicate::Flag(flag), true)),
-            Operand::IsSet(quantity) => Some((Predicate::Compare(quantity, Comparison::Greater, 0.0), true)),
-            Operand::Phase => {
-                let equal = self.equality()?;
-                let (name, at) = self.take_words("the name of a phase")?;
-                let phase = self.scope.phases.index_of(name);
-                let phase =
-                    phase.or_else(|| self.scope.fail_unknown(at, || self.scope.phases.unknown(name)))?;
-                Some((Predicate::Flag(Flag::Phase(phase as u8)), equal))
-            }
-            Operand::Previous => {
+            Subject::Previous => {
                 let equal = self.equality()?;
                 let (name, at) = self.take_words("the name of a state")?;
                 let state = self.scope.states.index_of(name);
@@ -46,8 +41,8 @@ impl Parser<'_, '_, '_> {
                     state.or_else(|| self.scope.fail_unknown(at, || self.scope.states.unknown(name)))?;
                 Some((Predicate::Previous(state as StateIndex), equal))
             }
-            Operand::Chance => self.chance().map(|predicate| (predicate, true)),
-            Operand::Quantity(quantity, unit) => self.comparison(quantity, unit),
+            Subject::Chance => self.chance().map(|predicate| (predicate, true)),
+            Subject::Quantity(operand, unit) => self.comparison(operand, unit),
         }
     }
 
@@ -56,37 +51,37 @@ impl Parser<'_, '_, '_> {
         if equal || self.eat("!=") { Some(equal) } else { self.expected("`==` or `!=`") }
     }
 
-    fn comparison(&mut self, quantity: Quantity, unit: Unit) -> Option<(Predicate, bool)> {
+    fn comparison(&mut self, operand: Operand, unit: Unit) -> Option<(Predicate, bool)> {
         // Only plain numbers take `==` and `!=`, because measurements are almost never exactly equal.
         if unit == Unit::Number && matches!(self.peek(), "==" | "!=") {
             let equal = self.equality()?;
             return Some((
-                Predicate::Compare(quantity, Comparison::Equal, self.threshold(quantity, unit)?),
+                Predicate::Compare(operand, Comparison::Equal, self.threshold(operand, unit)?),
                 equal,
             ));
         }
         let Some(&(_, comparison)) = COMPARISONS.iter().find(|(sign, _)| self.eat(sign)) else {
             return self.expected("`<`, `<=`, `>=` or `>`");
         };
-        let (on, until) = (self.threshold(quantity, unit)?, self.location());
+        let (on, until) = (self.threshold(operand, unit)?, self.location());
         if !self.eat("until") {
-            return Some((Predicate::Compare(quantity, comparison, on), true));
+            return Some((Predicate::Compare(operand, comparison, on), true));
         }
-        let (at, off) = (self.location(), self.threshold(quantity, unit)?);
-        if quantity == Quantity::StateTime {
+        let (at, off) = (self.location(), self.threshold(operand, unit)?);
+        if operand == Operand::StateTime {
             return until.fail("`time_in_state` only rises, so it takes no `until`");
         } else if off != on && comparison.holds(off, on) {
             return at.fail(
                 "`until` must lie on the side where the comparison fails, as in `health < 30% until 50%`",
             );
         }
-        Some((Predicate::Latch { quantity, comparison, on, off, counter: 0 }, true))
+        Some((Predicate::Latch { operand, comparison, on, off, counter: 0 }, true))
     }
 
-    fn threshold(&mut self, quantity: Quantity, unit: Unit) -> Option<f32> {
+    fn threshold(&mut self, operand: Operand, unit: Unit) -> Option<f32> {
         let amount = self.amount(unit)?;
         let hz = f64::from(self.scope.compiler.rate.hz());
-        Some(if quantity == Quantity::StateTime { (amount * hz) as f32 } else { unit.simulated(amount) })
+        Some(if operand == Operand::StateTime { (amount * hz) as f32 } else { unit.simulated(amount) })
     }
 
     fn chance(&mut self) -> Option<Predicate> {

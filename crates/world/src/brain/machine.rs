@@ -2,9 +2,7 @@
 
 use std::cmp::Reverse;
 
-use throng_sim::{
-    Action, Flag, NodeKind, Pace, Predicate, Stance, State, StateIndex, StateMachine, Transition,
-};
+use throng_sim::{Action, NodeKind, Predicate, Stance, State, StateIndex, StateMachine, Transition};
 
 use super::scope::Scope;
 use super::task::read_stance;
@@ -64,12 +62,13 @@ impl<'a> Scope<'_, 'a> {
             .map(|index| self.state(index, layer_kind, embedded.filter(|_| Some(index) == initial)))
             .collect();
         if let Some((name, Some(dead))) = death_name.zip(death.map(|death| &states[death]))
-            && (dead.action != Action::Stand
+            && let action = dead.task.map_or("stand", |task| self.tables.tasks[usize::from(task)].action.name)
+            && (action != "stand"
                 || dead.stance != Stance::Calm
                 || dead.lasts.is_some()
                 || dead.repeats
                 || !dead.on_entry.is_empty())
-            && (layer_kind == LayerKind::Main || dead.action != Action::Wait)
+            && (layer_kind == LayerKind::Main || action != "wait")
         {
             name.report(
                 "the death state takes only `plays`: the dead lie still until their spawner's `respawn`",
@@ -97,8 +96,8 @@ impl<'a> Scope<'_, 'a> {
             states[edge.from].transitions.push(edge.transition);
         }
         for state in &mut states {
-            let awaits_end = self.tests_flag(state, Flag::Failed)
-                || state.lasts.is_none() && self.tests_flag(state, Flag::Done);
+            let awaits_end = self.is_tested(state, Predicate::Failed)
+                || state.lasts.is_none() && self.is_tested(state, Predicate::Done);
             state.repeats &= !awaits_end;
         }
         let (initial, death) =
@@ -129,8 +128,7 @@ impl<'a> Scope<'_, 'a> {
         };
         let mut state = State {
             animation: if layer_kind == LayerKind::Main { self.plays(&fields, Some(&name))? } else { 0 },
-            action: Action::Stand,
-            pace: Pace::Walk,
+            task: None,
             stance: read_stance(&fields, Stance::Calm),
             lasts: fields.get("for").and_then(|lasts| self.tick_range(lasts)),
             transitions: Vec::new(),
@@ -148,17 +146,18 @@ impl<'a> Scope<'_, 'a> {
         }
         fields.forbid(["with"], "a state with no `tree` or `planner`");
         let mut task =
-            self.task(&fields, if layer_kind == LayerKind::Main { Action::Stand } else { Action::Wait })?;
-        (state.action, state.pace, state.stance) = (task.action, task.pace, task.stance);
+            self.task(&fields, Action::named(if layer_kind == LayerKind::Main { "stand" } else { "wait" }))?;
+        state.stance = task.stance;
         // `for`, `set` and `add` were read into the state above, so the task must not apply them again.
         (task.lasts, task.assignments) = (None, Vec::new());
-        if task.action == Action::External {
+        if task.action.is_external {
             task.name.clone_from(&state.name);
         }
         if layer_kind == LayerKind::Combat {
-            task.animation = self.plays(&fields, (task.action != Action::Wait).then_some(&state.name));
+            task.animation = self.plays(&fields, (task.action.name != "wait").then_some(&state.name));
         }
         let task = self.add_task(value, task)?;
+        state.task = Some(task);
         self.leaf(value, &state.name, NodeKind::Task(task))?;
         Some(state)
     }
@@ -205,8 +204,8 @@ impl<'a> Scope<'_, 'a> {
         Some(edges.collect())
     }
 
-    fn tests_flag(&self, state: &State, flag: Flag) -> bool {
-        let bit = self.tables.predicates.iter().position(|&predicate| predicate == Predicate::Flag(flag));
+    fn is_tested(&self, state: &State, wanted: Predicate) -> bool {
+        let bit = self.tables.predicates.iter().position(|&predicate| predicate == wanted);
         bit.is_some_and(|bit| {
             state.transitions.iter().any(|transition| transition.when.used_bits().0 >> bit & 1 == 1)
         })

@@ -22,14 +22,14 @@ use throng_spatial::TickRate;
 
 use crate::limits;
 use crate::syntax::{Fields, SymbolTable, Value};
-pub use abilities::AIMS;
+pub use abilities::SELECTORS;
 use action_names::ActionNames;
 use machine::{EmbeddedBrain, LayerKind};
 use scope::Scope;
 use settings::Overrides;
-pub use task::{ACTIONS, PACES, STANCES};
+pub use task::{PACES, STANCES, action_words};
 use variables::DeclaredVariable;
-pub use vocabulary::OPERANDS;
+pub use vocabulary::condition_words;
 
 /// The kinds of brain. A layer gives exactly one of these keys.
 pub const KINDS: [&str; 3] = ["machine", "tree", "planner"];
@@ -41,6 +41,7 @@ pub struct BrainCompiler<'a> {
     planners: SymbolTable<Value<'a>>,
     facts: SymbolTable<DeclaredVariable>,
     archetypes: SymbolTable<()>,
+    factions: SymbolTable<()>,
     /// Each reference to an archetype, with the archetype's index and whether it must be a projectile.
     references: Vec<(Value<'a>, usize, bool)>,
     rate: TickRate,
@@ -56,7 +57,7 @@ pub struct Brain {
     pub combat: Option<StateMachine>,
     pub variables: Vec<Variable>,
     pub owner: Option<u8>,
-    pub needs_memory: bool,
+    pub needs_brain_state: bool,
     pub abilities: Vec<Ability>,
     pub script: Script,
     pub plays_stunned: u16,
@@ -83,6 +84,7 @@ impl<'a> BrainCompiler<'a> {
             planners: collect("planners", "planner"),
             facts,
             archetypes: SymbolTable::new("archetype"),
+            factions: SymbolTable::new("faction"),
             references: Vec::new(),
             rate,
             action_names: ActionNames::default(),
@@ -99,6 +101,10 @@ impl<'a> BrainCompiler<'a> {
     /// Declares the archetypes' names, so that effects can refer to archetypes that have not been read yet.
     pub fn declare_archetypes<'n>(&mut self, names: impl Iterator<Item = &'n str>) {
         names.for_each(|name| self.archetypes.push(name, Some(())));
+    }
+
+    pub fn declare_factions<'n>(&mut self, names: impl Iterator<Item = &'n str>) {
+        names.for_each(|name| self.factions.push(name, Some(())));
     }
 
     fn archetype(&mut self, reference: Value<'a>, is_projectile: bool) -> Option<u16> {
@@ -151,7 +157,7 @@ impl<'a> BrainCompiler<'a> {
             script,
             plays_stunned,
             plays_returning,
-            needs_memory: scope.needs_memory || combat.is_some() || !variables.is_empty(),
+            needs_brain_state: scope.needs_brain_state || combat.is_some() || !variables.is_empty(),
             owner: scope.variables.index_of(variables::OWNER).map(|index| index as u8),
             main,
             combat,

@@ -6,7 +6,8 @@ use super::scope::Scope;
 use crate::syntax::{Fields, SymbolTable, Value};
 use crate::{keys, limits};
 
-const DISPATCHERS: &[(&str, Action)] = &[("self", Action::Wait), ("external", Action::External)];
+/// Each value of `dispatch`, with the action of a step that has no `do`.
+const DISPATCHERS: &[(&str, &str)] = &[("self", "wait"), ("external", "external")];
 
 impl<'a> Scope<'_, 'a> {
     /// Compiles a planner, and adds a leaf node that runs it.
@@ -21,7 +22,8 @@ impl<'a> Scope<'_, 'a> {
     }
 
     fn read_planner(&mut self, fields: &Fields<'a>, path: &str) -> Option<Planner> {
-        let default = fields.or("dispatch", Action::Wait, |word| word.keyword("dispatcher", DISPATCHERS));
+        let default =
+            Action::named(fields.or("dispatch", "wait", |word| word.keyword("dispatcher", DISPATCHERS)));
         let (mut steps, mut goals) = (SymbolTable::new("action"), SymbolTable::new("goal"));
         steps.read(fields.require("actions"), limits::PLANNER_ACTIONS, |name, step| {
             self.plan_action(name, step, default, path)
@@ -87,7 +89,7 @@ impl<'a> Scope<'_, 'a> {
         let gives = fields.get("gives").map_or(Some(PredicateMask::default()), |gives| self.effect(gives));
         let mut task = self.task(&fields, default)?;
         (task.name, task.animation) = (name.to_owned(), self.plays(&fields, Some(name)));
-        if task.action == Action::Wait && task.lasts.is_none() && fields.get("gives").is_none() {
+        if task.action.name == "wait" && task.lasts.is_none() && fields.get("gives").is_none() {
             // Nothing else would end an action that only writes variables.
             task.lasts = Some(TickRange { min: 1, max: 1 });
         }

@@ -32,7 +32,7 @@ pub struct Scope<'s, 'a> {
     /// How many tree nodes enclose the node that is being read.
     pub depth: usize,
     pub in_transition: bool,
-    pub needs_memory: bool,
+    pub needs_brain_state: bool,
     /// Set while an unused definition is checked without an archetype. Unknown names are then not reported, because
     /// an archetype might define them.
     pub is_unused_definition: bool,
@@ -55,7 +55,7 @@ impl<'s, 'a> Scope<'s, 'a> {
             open_trees: Vec::new(),
             depth: 0,
             in_transition: false,
-            needs_memory: false,
+            needs_brain_state: false,
             is_unused_definition: false,
         }
     }
@@ -91,8 +91,10 @@ impl<'s, 'a> Scope<'s, 'a> {
             if let Predicate::Latch { counter, .. } | Predicate::Held { counter, .. } = &mut predicate {
                 *counter = self.add_counter(format!("test:{name}"));
             }
-            self.needs_memory |=
-                !matches!(predicate, Predicate::Flag(_) | Predicate::Previous(_) | Predicate::Compare(..));
+            self.needs_brain_state |= !matches!(
+                predicate,
+                Predicate::Done | Predicate::Failed | Predicate::Previous(_) | Predicate::Compare(..)
+            );
             self.tables.predicates.push(predicate);
             self.tables.predicate_names.push(name);
         }
@@ -102,8 +104,8 @@ impl<'s, 'a> Scope<'s, 'a> {
     fn is_same_predicate(&self, new: Predicate, old: Predicate) -> bool {
         let alternatives = |guard: u16| &self.tables.guards[usize::from(guard)].alternatives;
         match (new, old) {
-            (_, Predicate::Latch { quantity, comparison, on, off, .. }) => {
-                new == Predicate::Latch { quantity, comparison, on, off, counter: 0 }
+            (_, Predicate::Latch { operand, comparison, on, off, .. }) => {
+                new == Predicate::Latch { operand, comparison, on, off, counter: 0 }
             }
             (
                 Predicate::Held { guard, ticks, .. },

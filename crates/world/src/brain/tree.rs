@@ -3,7 +3,6 @@
 use throng_sim::{Action, Node, NodeKind};
 
 use super::scope::Scope;
-use super::task::action_entry;
 use crate::syntax::{Fields, Unit, Value, fold, unique_name};
 use crate::{keys, limits};
 
@@ -19,7 +18,7 @@ impl<'a> Scope<'_, 'a> {
         with: Option<Value<'a>>,
         path: &str,
     ) -> Option<()> {
-        self.needs_memory = true;
+        self.needs_brain_state = true;
         let named = if value.as_text().is_some() { Some(self.compiler.find(kind, value)?) } else { None };
         match (kind, named) {
             ("tree", Some((index, _))) if self.open_trees.contains(&index) => {
@@ -161,13 +160,12 @@ impl<'a> Scope<'_, 'a> {
 
     fn task_leaf(&mut self, fields: &Fields<'a>, at: Value, path: &str) -> Option<()> {
         let (mut task, name) =
-            (self.task(fields, Action::Stand)?, fields.get("name").and_then(Value::as_text));
-        if task.action == Action::External && name.is_none() {
+            (self.task(fields, Action::named("stand"))?, fields.get("name").and_then(Value::as_text));
+        if task.action.is_external && name.is_none() {
             return at
                 .fail("an external action needs a `name`, which is what the game server is asked to do");
         }
-        let (_, (.., plays)) = action_entry(task.action);
-        task.animation = self.plays(fields, name.filter(|_| task.action == Action::External).or(plays));
+        task.animation = self.plays(fields, name.filter(|_| task.action.is_external).or(task.action.plays));
         task.name = name.map_or(task.name, str::to_owned);
         let task = self.add_task(at, task)?;
         self.leaf(at, path, NodeKind::Task(task))
@@ -184,7 +182,7 @@ impl<'a> Scope<'_, 'a> {
         for child in children {
             let first_task = self.tables.tasks.len();
             is_valid &= self.node(child, path, &mut labels).is_some();
-            let moves = self.tables.tasks[first_task..].iter().any(|task| task.action.needs_movement());
+            let moves = self.tables.tasks[first_task..].iter().any(|task| task.action.moves);
             moving_branches += usize::from(moves);
             if is_parallel && moves && moving_branches > 1 {
                 child

@@ -1,10 +1,10 @@
 //! Compiles variables and world facts, and the keys that write variables: `set`, `add` and `sensors`.
 
-use throng_sim::{Assignment, Flag, Quantity, Sensor, SensorInput, Value as SimValue, ValueSource, Variable};
+use throng_sim::{Assignment, Operand, Sensor, SensorInput, Value as SimValue, ValueSource, Variable};
 
 use super::scope::Scope;
 use super::settings::is_number;
-use super::vocabulary::{Operand, is_reserved};
+use super::vocabulary::{Subject, is_reserved};
 use crate::syntax::{Fields, Unit, Value};
 use crate::{keys, limits};
 
@@ -102,7 +102,7 @@ impl<'a> Scope<'_, 'a> {
                     _ if key == "set" => self.source(value, &declared),
                     SimValue::Number(_) => self
                         .signed_amount(value, declared.unit)
-                        .map(|more| ValueSource::Quantity(Quantity::Variable(variable), more)),
+                        .map(|more| ValueSource::Operand(Operand::Variable(variable), more)),
                     _ => name.fail("only a number can be added to; use `set`"),
                 };
                 changes.extend(source.map(|source| Assignment { variable, source }));
@@ -134,11 +134,11 @@ impl<'a> Scope<'_, 'a> {
                         unit.simulated(self.amount(value, unit)?),
                     )));
                 }
-                match self.operand(text, value)? {
-                    Operand::Quantity(quantity, found) if found == unit => {
-                        Some(ValueSource::Quantity(quantity, 0.0))
+                match self.subject(text, false, value)? {
+                    Subject::Quantity(operand, found) if found == unit => {
+                        Some(ValueSource::Operand(operand, 0.0))
                     }
-                    Operand::Flag(Flag::Target) => {
+                    _ if value.is_word("target") => {
                         value.fail("only a variable declared as `nobody` holds a player")
                     }
                     _ => value.mismatch(unit.description()),

@@ -1,6 +1,9 @@
 //! The operands of conditions, under the names that authors write.
 
-use throng_sim::{Anchor, Comparison, Flag, Quantity, Value as SimValue};
+use throng_sim::{
+    Anchor, CONDITIONS, Comparison, Condition, ConditionUnit, Operand, Parameter, Predicate,
+    Value as SimValue,
+};
 
 use super::scope::Scope;
 use super::variables::{DeclaredVariable, OWNER};
@@ -8,46 +11,23 @@ use crate::syntax::{Unit, Value, fold, unknown};
 
 /// The left-hand side of a clause.
 #[derive(Clone, Copy)]
-pub enum Operand {
-    Flag(Flag),
-    /// A variable or world fact that is tested for being true, or for holding a player.
-    IsSet(Quantity),
-    Quantity(Quantity, Unit),
-    Phase,
+pub enum Subject {
+    /// A whole clause.
+    Predicate(Predicate),
+    Quantity(Operand, Unit),
+    /// A row of the condition table that needs `== name`.
+    Equality(&'static Condition),
     Previous,
     Chance,
 }
 
-pub const OPERANDS: &[(&str, Operand)] = &[
-    ("target", Operand::Flag(Flag::Target)),
-    ("target.visible", Operand::Flag(Flag::TargetVisible)),
-    ("target.reachable", Operand::Flag(Flag::TargetReachable)),
-    ("target.in_range", Operand::Flag(Flag::TargetInRange)),
-    ("leader", Operand::Flag(Flag::Leader)),
-    ("alerted", Operand::Flag(Flag::Alerted)),
-    ("newly_alerted", Operand::Flag(Flag::NewlyAlerted)),
-    ("leashed", Operand::Flag(Flag::Leashed)),
-    ("in_combat", Operand::Flag(Flag::InCombat)),
-    ("casting", Operand::Flag(Flag::Casting)),
-    ("rooted", Operand::Flag(Flag::Rooted)),
-    ("silenced", Operand::Flag(Flag::Silenced)),
-    ("slowed", Operand::Flag(Flag::Slowed)),
-    ("ordered", Operand::Flag(Flag::Ordered)),
-    ("done", Operand::Flag(Flag::Done)),
-    ("failed", Operand::Flag(Flag::Failed)),
-    ("health", Operand::Quantity(Quantity::Health, Unit::Percentage)),
-    ("hit", Operand::Quantity(Quantity::Hit, Unit::Percentage)),
-    ("target.distance", Operand::Quantity(Quantity::TargetDistance, Unit::Distance)),
-    ("target.health", Operand::Quantity(Quantity::TargetHealth, Unit::Percentage)),
-    ("summons", Operand::Quantity(Quantity::Summons, Unit::Number)),
-    ("home.distance", Operand::Quantity(Quantity::HomeDistance, Unit::Distance)),
-    ("leader.distance", Operand::Quantity(Quantity::Distance(Anchor::Leader), Unit::Distance)),
-    ("group.alive", Operand::Quantity(Quantity::GroupAlive, Unit::Number)),
-    ("group.health", Operand::Quantity(Quantity::GroupHealth, Unit::Percentage)),
-    ("time_in_state", Operand::Quantity(Quantity::StateTime, Unit::Duration)),
-    ("previous", Operand::Previous),
-    ("phase", Operand::Phase),
-    ("chance", Operand::Chance),
+/// The words that depend on a layer's state, and so are not in the condition table.
+const LAYER_WORDS: [(&str, Subject); 5] = [
+    ("done", Subject::Predicate(Predicate::Done)),
+    ("failed", Subject::Predicate(Predicate::Failed)),
+    ("time_in_state", Subject::Quantity(Operand::StateTime, Unit::Duration)),
+    ("previous", Subject::Previous),
+    ("chance", Subject::Chance),
 ];
 
 pub const COMPARISONS: &[(&str, Comparison)] = &[
@@ -64,46 +44,91 @@ const ANCHORS: [(&str, Anchor); 4] = [
     ("leader", Anchor::Leader),
 ];
 
+/// Every word that can start a clause, without the names of variables and abilities.
+pub fn condition_words() -> Vec<&'static str> {
+    let is_word = |it: &&Condition| {
+        it.parameter.is_none() || !it.name.starts_with('.') && Condition::find(it.name, false, 0).is_none()
+    };
+    CONDITIONS.iter().filter(is_word).map(|it| it.name).chain(LAYER_WORDS.map(|(word, _)| word)).collect()
+}
+
 /// Whether `name` already has a meaning in conditions, and so cannot name a variable.
 pub fn is_reserved(name: &str) -> bool {
     let words =
         ["and", "or", "not", "for", "until", "world", "group", "nobody", "true", "false", "yes", "no"];
-    let known = OPERANDS.iter().map(|&(word, _)| word).chain(ANCHORS.map(|(word, _)| word));
+    let known = condition_words().into_iter().chain(ANCHORS.map(|(word, _)| word));
     known.chain(words).any(|word| word.eq_ignore_ascii_case(name))
 }
 
-fn operand_of(declared: &DeclaredVariable, quantity: Quantity) -> Operand {
+/// The predicate of a flag in the condition table.
+///
+/// # Panics
+/// If the table has no such flag.
+pub fn flag(name: &str, argument: Option<u64>) -> Predicate {
+    let found = Condition::find(name, argument.is_some(), argument.unwrap_or(0));
+    Predicate::is_set(found.expect("the flag is in the table").0)
+}
+
+fn variable_subject(declared: &DeclaredVariable, operand: Operand) -> Subject {
     match declared.variable.initial {
-        SimValue::Number(_) => Operand::Quantity(quantity, declared.unit),
-        SimValue::Flag(_) | SimValue::Entity(_) => Operand::IsSet(quantity),
+        SimValue::Number(_) => Subject::Quantity(operand, declared.unit),
+        SimValue::Flag(_) | SimValue::Entity(_) => Subject::Predicate(Predicate::is_set(operand)),
+    }
+}
+
+fn row_subject((operand, condition): (Operand, &Condition)) -> Subject {
+    match condition.unit {
+        None => Subject::Predicate(Predicate::is_set(operand)),
+        Some(ConditionUnit::Percentage) => Subject::Quantity(operand, Unit::Percentage),
+        Some(ConditionUnit::Distance) => Subject::Quantity(operand, Unit::Distance),
+        Some(ConditionUnit::Count) => Subject::Quantity(operand, Unit::Number),
     }
 }
 
 impl Scope<'_, '_> {
-    pub fn operand(&mut self, word: &str, at: Value) -> Option<Operand> {
+    /// Looks up the first word of a clause. `before_equality` says whether `==` or `!=` follows the word.
+    pub fn subject(&mut self, word: &str, before_equality: bool, at: Value) -> Option<Subject> {
         let folded = fold(word);
-        if let Some(&(_, operand)) = OPERANDS.iter().find(|&&(name, _)| name == folded) {
-            return Some(operand);
+        let [plain, with_name] =
+            [false, true].map(|has_parameter| Condition::find(&folded, has_parameter, 0));
+        if let Some((_, condition)) = with_name.filter(|_| before_equality || plain.is_none()) {
+            return Some(Subject::Equality(condition));
+        } else if let Some(row) = plain {
+            return Some(row_subject(row));
+        } else if let Some(&(_, subject)) = LAYER_WORDS.iter().find(|&&(name, _)| name == folded) {
+            return Some(subject);
         } else if let Some(name) = folded.strip_prefix("world.") {
             let facts = &self.compiler.facts;
             let index = facts.index_of(name).or_else(|| at.fail_with(|| facts.unknown(name)))?;
-            return Some(operand_of(facts.get(index)?, Quantity::World(index as u8)));
+            return Some(variable_subject(facts.get(index)?, Operand::World(index as u8)));
         } else if let Some(index) = self.variable_index(word) {
-            return Some(operand_of(self.variables.get(index)?, Quantity::Variable(index as u8)));
-        } else if let Some(name) = folded.strip_suffix(".ready") {
-            return Some(Operand::Flag(Flag::Ready(
-                self.abilities.get(self.find_ability(name, at)?)?.name_hash,
-            )));
-        } else if let Some(name) = folded.strip_suffix(".distance")
-            && self.variable_index(name).is_some()
+            return Some(variable_subject(self.variables.get(index)?, Operand::Variable(index as u8)));
+        } else if let Some((name, suffix)) = folded.rfind('.').map(|dot| folded.split_at(dot))
+            && let Some((_, condition)) = Condition::find(suffix, true, 0)
+            && (condition.parameter != Some(Parameter::Player) || self.variable_index(name).is_some())
         {
-            let anchor = Anchor::Entity(self.entity(name, at)?);
-            return Some(Operand::Quantity(Quantity::Distance(anchor), Unit::Distance));
+            return Condition::find(suffix, true, self.argument(condition, name, at)?).map(row_subject);
         }
         self.fail_unknown(at, || {
-            let known = OPERANDS.iter().map(|&(name, _)| name).chain([OWNER, "owner.distance"]);
+            let known = condition_words().into_iter().chain([OWNER, "owner.distance"]);
             unknown("fact", word, &known.chain(self.variables.names()).collect::<Vec<_>>())
         })
+    }
+
+    /// Resolves the name that a condition takes as its parameter.
+    pub fn argument(&mut self, condition: &Condition, name: &str, at: Value) -> Option<u64> {
+        let (phases, factions) = (&self.phases, &self.compiler.factions);
+        let index = match condition.parameter? {
+            Parameter::Ability => return Some(self.abilities.get(self.find_ability(name, at)?)?.name_hash.0),
+            Parameter::Player => self.entity(name, at)?.into(),
+            Parameter::Phase => {
+                phases.index_of(name).or_else(|| self.fail_unknown(at, || phases.unknown(name)))?
+            }
+            Parameter::Faction => {
+                factions.index_of(name).or_else(|| at.fail_with(|| factions.unknown(name)))?
+            }
+        };
+        Some(index as u64)
     }
 
     /// The index of the variable `name`, which must hold a player.

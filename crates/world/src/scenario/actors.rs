@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use throng_sim::{Archetype, Placement, Rules, SpawnOptions, Spawner};
+use throng_sim::{Archetype, Placement, SpawnOptions, Spawner};
 use throng_spatial::{NpcId, PlayerId, Rect, Vec2, Vec3};
 
 use super::{Reader, choose, steps};
@@ -199,8 +199,10 @@ impl<'w> Actors<'w> {
         };
         let (archetype, rate) = (archetype? as u16, rules?.rate);
         let (name, respawn) = (name.to_owned(), respawn.map(|respawn| respawn.ticks(rate)));
-        let reserve =
-            Rules::reserve([rules?.archetypes[usize::from(archetype)].script.summons].into_iter(), size);
+        let reserve = throng_sim::Group::reserve_for(
+            [rules?.archetypes[usize::from(archetype)].script.summons].into_iter(),
+            size,
+        );
         let (size, options) = (size + reserve, SpawnOptions { reserve, ..options });
         Some(Spawner {
             name,

@@ -1,13 +1,11 @@
 //! State machines: the compiled form of one brain layer.
 
-use crate::actions::{Action, Anchor, Pace, Stance, Task};
-use crate::brain::planner::Planner;
-use crate::brain::tree::{Node, NodeKind};
-use crate::brain::variables::{Assignment, Sensor, SensorInput, ValueSource};
-use crate::conditions::{Guard, Predicate, PredicateBits, PredicateMask, Quantity};
-use crate::defs::rules::TickRange;
-
-pub type StateIndex = u8;
+use crate::defs::planner::Planner;
+use crate::defs::predicate::{Guard, InChase, Operand, Predicate, PredicateBits, PredicateMask, StateIndex};
+use crate::defs::task::{Anchor, Precondition, Stance, Task};
+use crate::defs::tree::{Node, NodeKind};
+use crate::defs::variable::{Assignment, Sensor, SensorInput, ValueSource};
+use crate::rng::TickRange;
 
 /// One layer of a brain, shared by every NPC of an archetype: a state machine, with its states' trees and planners.
 #[derive(Clone, Debug)]
@@ -37,7 +35,7 @@ pub struct BrainTables {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct StatePredicates {
+pub struct StatePredicates {
     pub bits: PredicateBits,
     /// The predicates that a [`crate::LayerState`] evaluates from its own state.
     pub local: PredicateBits,
@@ -52,9 +50,8 @@ pub struct State {
     pub name: String,
     /// The animation that clients are shown, unless a task has one: an index into the world's action names.
     pub animation: u16,
-    /// The action of `root`. With `pace`, it is all that an NPC with no [`crate::BrainState`] needs.
-    pub action: Action,
-    pub pace: Pace,
+    /// The state's task, if the state runs one action rather than a tree or a planner.
+    pub task: Option<u16>,
     pub stance: Stance,
     /// After this long the state is done, whatever its action.
     pub lasts: Option<TickRange>,
@@ -84,7 +81,7 @@ impl BrainTables {
         self.predicates_where(|predicate| {
             assignments
                 .iter()
-                .any(|assignment| predicate.quantity() == Some(Quantity::Variable(assignment.variable)))
+                .any(|assignment| predicate.operand() == Some(Operand::Variable(assignment.variable)))
         })
     }
 
@@ -129,7 +126,7 @@ impl BrainTables {
             }
         }
         let sensors_need_polling = self.sensors.iter().any(|sensor| {
-            matches!(sensor.input, SensorInput::Source(ValueSource::Quantity(quantity, _)) if quantity.needs_polling())
+            matches!(sensor.input, SensorInput::Source(ValueSource::Operand(operand, _)) if operand.traits().needs_polling)
         });
         let [known_true, known_false] = [true, false]
             .map(|evaluate| self.predicates_where(|predicate| predicate.out_of_combat() == Some(evaluate)).0);
@@ -143,7 +140,7 @@ impl BrainTables {
             local: PredicateBits(bits & self.predicates_where(Predicate::is_layer_local).0),
             needs_polling: sensors_need_polling
                 || bits & self.predicates_where(Predicate::needs_polling).0 != 0,
-            stable_during_chase: bits & !self.predicates_where(Predicate::is_stable_during_chase).0 == 0,
+            stable_during_chase: bits & self.predicates_where(|it| it.in_chase() == InChase::Varies).0 == 0,
         }
     }
 }
@@ -163,8 +160,10 @@ impl StateMachine {
         assert!(targets.chain([initial, dead]).all(|index| usize::from(index) < states.len()));
         let always = tables.always_evaluated();
         let state_predicates = states.iter().map(|state| tables.state_predicates(state, always)).collect();
-        let follows_leader =
-            tables.tasks.iter().any(|task| task.action == Action::Follow && task.anchor == Anchor::Leader);
+        let follows_leader = tables
+            .tasks
+            .iter()
+            .any(|task| task.action.needs == Precondition::Anchor && task.anchor == Anchor::Leader);
         StateMachine { states, state_predicates, tables, initial, dead, follows_leader }
     }
 
@@ -231,10 +230,10 @@ impl StateMachine {
     }
 
     pub(crate) fn reads_world_facts(&self) -> bool {
-        let is_world = |quantity| matches!(quantity, Quantity::World(_));
-        self.tables.predicates.iter().filter_map(|predicate| predicate.quantity()).any(is_world)
+        let is_world = |operand| matches!(operand, Operand::World(_));
+        self.tables.predicates.iter().filter_map(|predicate| predicate.operand()).any(is_world)
             || self.tables.sensors.iter().any(|sensor| {
-                matches!(sensor.input, SensorInput::Source(ValueSource::Quantity(quantity, _)) if is_world(quantity))
+                matches!(sensor.input, SensorInput::Source(ValueSource::Operand(operand, _)) if is_world(operand))
             })
     }
 

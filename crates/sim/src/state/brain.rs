@@ -2,10 +2,10 @@
 
 use throng_spatial::Tick;
 
-use crate::actions::{Stance, Task};
-use crate::brain::runtime::{LayerState, RunningTask};
-use crate::brain::variables::{Value, Variable};
 use crate::defs::archetype::Archetype;
+use crate::defs::task::{Stance, Task};
+use crate::defs::variable::{Value, Variable};
+use crate::state::layer::{LayerState, RunningTask};
 
 /// The state of an NPC's brain, if the brain is more than a plain state machine.
 #[derive(Clone, Debug, PartialEq)]

@@ -4,7 +4,7 @@ use std::fmt;
 
 use throng_spatial::PlayerId;
 
-use crate::conditions::Quantity;
+use crate::defs::predicate::Operand;
 
 /// The value of a variable or a world fact.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -90,8 +90,8 @@ impl Variable {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ValueSource {
     Constant(Value),
-    /// A quantity plus a constant.
-    Quantity(Quantity, f32),
+    /// An operand plus a constant.
+    Operand(Operand, f32),
     Target,
 }
 

@@ -2,16 +2,15 @@
 
 use throng_spatial::Tick;
 
-use crate::actions::Action;
-use crate::brain::machine::{StateIndex, StateMachine};
-use crate::brain::planner::{Plan, PlanAction, Planner};
-use crate::brain::runtime::{LayerState, MachineState, RunningTask};
-use crate::brain::state::{BrainState, Pathing};
-use crate::brain::tree::NodeKind;
-use crate::brain::variables::{Value, Variable};
-use crate::conditions::PredicateBits;
 use crate::defs::archetype::Archetype;
-use crate::defs::rules::TickRange;
+use crate::defs::machine::StateMachine;
+use crate::defs::planner::{PlanAction, Planner};
+use crate::defs::predicate::{PredicateBits, StateIndex};
+use crate::defs::tree::NodeKind;
+use crate::defs::variable::{Value, Variable};
+use crate::rng::TickRange;
+use crate::state::brain::{BrainState, Pathing};
+use crate::state::layer::{LayerState, MachineState, Plan, RunningTask};
 use crate::state::npc::Npc;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -145,7 +144,7 @@ impl LayerState {
                 ..
             } = *running_task;
             let (path, task) = (machine.node(node).path.clone(), machine.task(task));
-            let (task, is_external) = (task.name.clone(), task.action == Action::External);
+            let (task, is_external) = (task.name.clone(), task.action.is_external);
             SavedTask {
                 path,
                 task,
@@ -239,8 +238,8 @@ impl LayerState {
         let task = machine.task(index);
         let SavedTask { controls_movement, reply, serial, started_at, .. } = *saved;
         let timeout = task.timeout_ticks.map(|ticks| TickRange { min: ticks, max: ticks });
-        let is_same = task.name.eq_ignore_ascii_case(&saved.task)
-            && saved.is_external == (task.action == Action::External);
+        let is_same =
+            task.name.eq_ignore_ascii_case(&saved.task) && saved.is_external == task.action.is_external;
         is_same.then(|| RunningTask {
             task: index,
             node,

@@ -1,0 +1,88 @@
+//! Evaluates the predicates of a layer.
+
+use throng_spatial::Tick;
+
+use crate::brain::host::{BrainHost, SALT_PREDICATE};
+use crate::defs::machine::StateMachine;
+use crate::defs::predicate::{Predicate, PredicateBits};
+use crate::state::layer::LayerState;
+
+/// How many seconds ahead a sleeping NPC looks for a change in a per-second chance.
+pub const CHANCE_HORIZON_S: u64 = 60;
+
+impl LayerState {
+    /// Evaluates the predicates that the current state needs. Calling this twice in one tick is harmless.
+    #[inline]
+    pub(crate) fn evaluate_predicates(
+        &mut self,
+        machine: &StateMachine,
+        host: &impl BrainHost,
+    ) -> PredicateBits {
+        let state = self.machine_state.map_or(machine.initial(), |machine_state| machine_state.state);
+        let state_predicates = machine.state_predicates(state);
+        let mut bits = 0;
+        for bit in PredicateBits(state_predicates.bits.0 & !state_predicates.local.0).indexes() {
+            if let Predicate::Compare(operand, comparison, threshold) = &machine.tables.predicates[bit] {
+                bits |= u64::from(comparison.holds(host.measure(operand), *threshold)) << bit;
+            }
+        }
+        if state_predicates.local.0 == 0 {
+            PredicateBits(bits)
+        } else {
+            self.evaluate_local(machine, host, state_predicates.local, bits)
+        }
+    }
+
+    /// Evaluates the predicates that use the layer's state, in bit order, since one may depend on earlier bits.
+    fn evaluate_local(
+        &mut self,
+        machine: &StateMachine,
+        host: &impl BrainHost,
+        used_bits: PredicateBits,
+        mut bits: u64,
+    ) -> PredicateBits {
+        let (now, machine_state) = (host.now(), self.machine_state);
+        for bit in used_bits.indexes() {
+            let holds = match machine.tables.predicates[bit] {
+                Predicate::Failed => machine_state.is_some_and(|at| at.outcome == Some(false)),
+                Predicate::Done => machine_state.is_some_and(|at| now >= at.done_at || at.outcome.is_some()),
+                Predicate::Previous(state) => machine_state.is_some_and(|at| at.previous == state),
+                Predicate::Compare(_, comparison, ticks) => {
+                    comparison.holds(machine_state.map_or(0, |at| now.since(at.entered_at)) as f32, ticks)
+                }
+                Predicate::Latch { operand, comparison, on, off, counter } => {
+                    let latched = &mut self.counters[usize::from(counter)];
+                    let threshold = if *latched == 0 { on } else { off };
+                    *latched = comparison.holds(host.measure(&operand), threshold).into();
+                    *latched != 0
+                }
+                Predicate::Held { guard, ticks, counter } => {
+                    let holds_at = &mut self.counters[usize::from(counter)];
+                    if !machine.guard(guard).holds(PredicateBits(bits)) {
+                        *holds_at = 0;
+                    } else if *holds_at == 0 {
+                        *holds_at = now.after(ticks).0;
+                    }
+                    *holds_at != 0 && now.0 >= *holds_at
+                }
+                Predicate::ChancePerVisit { share, salt } => machine_state
+                    .is_some_and(|at| host.random(at.entered_at, SALT_PREDICATE | u32::from(salt)) < share),
+                Predicate::ChancePerSecond { share, salt, hz } => {
+                    host.random(
+                        second_starts(host, hz).next().unwrap_or(now),
+                        SALT_PREDICATE | u32::from(salt),
+                    ) < share
+                }
+            };
+            bits |= u64::from(holds) << bit;
+        }
+        PredicateBits(bits)
+    }
+}
+
+/// The first tick of the current second and of each that follows. Each NPC's seconds start on a different tick.
+pub fn second_starts(host: &impl BrainHost, hz: u32) -> impl Iterator<Item = Tick> {
+    let (now, hz) = (host.now().0, u64::from(hz));
+    let into_second = (now + (host.random(Tick(0), SALT_PREDICATE) * hz as f32) as u64) % hz;
+    (0..=CHANCE_HORIZON_S).map(move |second| Tick((now + second * hz).saturating_sub(into_second)))
+}

@@ -1,0 +1,42 @@
+//! Leads routes round walls.
+
+use throng_spatial::Vec2;
+use throng_terrain::Pathfinder;
+
+use crate::defs::rules::Rules;
+use crate::defs::spawner::{Placement, Spawner};
+
+/// The body radius used for a route that no spawner uses.
+const USUAL_RADIUS_M: f32 = 0.4;
+
+impl Rules {
+    /// Adds the corners that take each route round walls, with every door open. A group's home then never leaves
+    /// the ground that its members can walk.
+    pub fn add_route_corners(&mut self) {
+        let mut pathfinder = Pathfinder::default();
+        for (index, route) in self.routes.iter_mut().enumerate() {
+            let uses =
+                |spawner: &&Spawner| matches!(spawner.placement, Placement::Route(used) if used == index);
+            let users = || self.spawners.iter().filter(uses);
+            let map = users().next().map_or(0, |spawner| spawner.map);
+            let radii =
+                users().flat_map(Spawner::archetypes).map(|it| self.archetypes[usize::from(it)].radius_m);
+            let radius_m = radii.reduce(f32::max).unwrap_or(USUAL_RADIUS_M);
+            let mut terrain = self.maps[usize::from(map)].terrain.clone();
+            let Some(doors) = terrain.grid().map(|grid| grid.doors.len()) else { continue };
+            (0..doors).for_each(|door| _ = terrain.set_door(door, true));
+            let fit = |point| terrain.nearest_free(point, radius_m, 1.0 + 2.0 * radius_m).unwrap_or(point);
+            let stops: Vec<Vec2> = route.waypoints.drain(..).map(fit).collect();
+            for (&from, &to) in stops.iter().zip(stops.iter().cycle().skip(1)) {
+                route.waypoints.push(from);
+                let path = pathfinder.find(&terrain, from, to, radius_m, u32::MAX);
+                if let (throng_terrain::Outcome::Complete, [corners @ .., _]) =
+                    (path.outcome, &path.points[..])
+                {
+                    route.corners.extend((route.waypoints.len() as u32..).take(corners.len()));
+                    route.waypoints.extend(corners);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,321 @@
+//! The action table: everything that a brain can choose to do.
+//!
+//! To add an action, add a row. The world compiler, the schema and the reference all read this table.
+
+use throng_spatial::Tick;
+
+use crate::defs::task::{Action, ActionDef, Movement, Pace, Precondition, SpotArea, Stance, Task};
+use crate::output::CancelReason;
+use crate::think::aiming::{is_target_in_range, target_distance_m};
+use crate::think::casting::{attack_ready_at, cancel_cast, current_cast, use_ability, use_any_ability};
+use crate::think::context::ThinkCtx;
+use crate::think::fleeing::flee;
+use crate::think::flight::fly;
+use crate::think::homing::{go_home, is_home, wander};
+use crate::think::locomotion::{has_arrived, stand};
+use crate::think::patrol::{follow_route, halt_route};
+use crate::think::pursuit::chase;
+use crate::think::status::is_movement_overridden;
+use crate::think::threat::alert;
+
+pub struct ActionRow {
+    def: ActionDef,
+    /// Called once, when the brain chooses the action.
+    pub start: fn(&mut ThinkCtx),
+    /// Uses abilities, at each think.
+    pub attack: fn(&mut ThinkCtx, &Task),
+    /// Moves the NPC, at each think in which the action controls movement. The flag is true in the first such think.
+    pub update: fn(&mut ThinkCtx, bool),
+    /// Whether the action has succeeded. The flag says whether the action controls movement.
+    pub finished: fn(&ThinkCtx, &Task, bool) -> bool,
+    /// When the action next needs a think. A past tick means never.
+    pub deadline: fn(&ThinkCtx) -> Tick,
+    /// Called when the action ends or loses control of movement.
+    pub stop: fn(&mut ThinkCtx, &Task),
+}
+
+/// The defaults of a calm action.
+const CALM: ActionDef = ActionDef {
+    name: "",
+    meaning: "",
+    pace: Pace::Walk,
+    stance: Stance::Calm,
+    plays: None,
+    distance_m: None,
+    moves: true,
+    needs: Precondition::Nothing,
+    attacks: false,
+    movement: Movement::Other,
+    spot_area: None,
+    is_external: false,
+    needs_brain_state: false,
+};
+
+/// The defaults of an action that is aimed at the target.
+const COMBAT: ActionDef =
+    ActionDef { pace: Pace::Run, stance: Stance::Combat, needs: Precondition::Target, ..CALM };
+
+/// The default functions: the NPC stands for ever.
+const STANDS: ActionRow = ActionRow {
+    def: CALM,
+    start: |_| {},
+    attack: |_, _| {},
+    update: |ctx, _| stand(ctx),
+    finished: |_, _, _| false,
+    deadline: |_| Tick::NEVER,
+    stop: |_, _| {},
+};
+
+static ACTIONS: &[ActionRow] = &[
+    ActionRow {
+        def: ActionDef {
+            name: "stand",
+            meaning: "Stands still.",
+            plays: Some("idle"),
+            movement: Movement::Idle,
+            ..CALM
+        },
+        ..STANDS
+    },
+    ActionRow {
+        def: ActionDef {
+            name: "wait",
+            meaning: "Does nothing, and lets another action move it.",
+            moves: false,
+            needs_brain_state: true,
+            ..CALM
+        },
+        ..STANDS
+    },
+    ActionRow {
+        def: ActionDef {
+            name: "patrol",
+            meaning: "Walks to a random point near home, and succeeds there. With a route, follows the route endlessly.",
+            plays: Some("patrol"),
+            spot_area: Some(SpotArea::Home),
+            ..CALM
+        },
+        update: patrol,
+        finished: |ctx, _, moves| {
+            moves && has_arrived(ctx) && ctx.route().is_none() && !is_movement_overridden(ctx)
+        },
+        deadline: patrol_deadline,
+        stop: |ctx, _| halt_route(ctx),
+        ..STANDS
+    },
+    ActionRow {
+        def: ActionDef {
+            name: "go_home",
+            meaning: "Goes home, running if it has a route. Succeeds within `wander` of home.",
+            stance: Stance::Returning,
+            plays: Some("returning"),
+            ..CALM
+        },
+        update: go_home,
+        finished: |ctx, _, _| is_home(ctx),
+        deadline: |ctx| ctx.npc().motion.arrival(),
+        ..STANDS
+    },
+    ActionRow {
+        def: ActionDef {
+            name: "follow",
+            meaning: "Stays within `distance` of `who`: `owner` (the default), `leader`, `target` or a variable.",
+            pace: Pace::Run,
+            plays: Some("follow"),
+            distance_m: Some(3.0),
+            needs: Precondition::Anchor,
+            spot_area: Some(SpotArea::Anchor),
+            needs_brain_state: true,
+            ..CALM
+        },
+        ..STANDS
+    },
+    ActionRow {
+        def: ActionDef {
+            name: "chase",
+            meaning: "Pursues the target, using abilities but not the plain attack.",
+            plays: Some("chase"),
+            attacks: true,
+            movement: Movement::Chase,
+            ..COMBAT
+        },
+        attack: |ctx, _| use_any_ability(ctx, false),
+        update: |ctx, _| chase(ctx),
+        ..STANDS
+    },
+    ActionRow {
+        def: ActionDef {
+            name: "flee",
+            meaning: "Runs from the target.",
+            plays: Some("fleeing"),
+            movement: Movement::Escape,
+            spot_area: Some(SpotArea::AwayFromTarget),
+            ..COMBAT
+        },
+        update: |ctx, _| flee(ctx),
+        ..STANDS
+    },
+    ActionRow {
+        def: ActionDef {
+            name: "keep_away",
+            meaning: "Runs from the target, and succeeds at `distance`.",
+            plays: Some("keep_away"),
+            distance_m: Some(10.0),
+            movement: Movement::Escape,
+            spot_area: Some(SpotArea::AwayFromTarget),
+            needs_brain_state: true,
+            ..COMBAT
+        },
+        update: |ctx, _| flee(ctx),
+        finished: |ctx, task, _| target_distance_m(ctx) >= task.distance_m,
+        ..STANDS
+    },
+    ActionRow {
+        def: ActionDef {
+            name: "attack",
+            meaning: "Stands and uses an ability, or else the plain attack.",
+            plays: Some("attack"),
+            attacks: true,
+            ..COMBAT
+        },
+        attack: |ctx, _| use_any_ability(ctx, true),
+        deadline: attack_ready_at,
+        ..STANDS
+    },
+    ActionRow {
+        def: ActionDef {
+            name: "strike",
+            meaning: "Attacks, but lets another action move it.",
+            plays: Some("attack"),
+            moves: false,
+            attacks: true,
+            needs_brain_state: true,
+            ..COMBAT
+        },
+        attack: |ctx, _| use_any_ability(ctx, true),
+        deadline: attack_ready_at,
+        ..STANDS
+    },
+    ActionRow {
+        def: ActionDef {
+            name: "use",
+            meaning: "Stands and uses that ability, which must be ready and have a victim. Succeeds when the ability lands.",
+            needs: Precondition::Ability,
+            attacks: true,
+            needs_brain_state: true,
+            ..COMBAT
+        },
+        attack: |ctx, task| task.ability.into_iter().for_each(|ability| use_ability(ctx, ability)),
+        finished: |ctx, task, moves| {
+            moves && ctx.combat().is_some_and(|combat| combat.landed == task.ability)
+        },
+        stop: stop_using,
+        ..STANDS
+    },
+    ActionRow {
+        def: ActionDef {
+            name: "find_line_of_fire",
+            meaning: "Approaches until the target is in range and in sight.",
+            plays: Some("chase"),
+            movement: Movement::Approach,
+            ..COMBAT
+        },
+        update: |ctx, _| if is_target_in_range(ctx) { stand(ctx) } else { chase(ctx) },
+        ..STANDS
+    },
+    ActionRow {
+        def: ActionDef {
+            name: "take_cover",
+            meaning: "Hides from the target, within `distance`.",
+            plays: Some("take_cover"),
+            distance_m: Some(10.0),
+            spot_area: Some(SpotArea::Cover),
+            ..COMBAT
+        },
+        ..STANDS
+    },
+    ActionRow {
+        def: ActionDef {
+            name: "fly",
+            meaning: "Goes straight along its `heading`. Vanishes, without dying, at a wall or the map's edge.",
+            pace: Pace::Run,
+            plays: Some("fly"),
+            movement: Movement::Fly,
+            ..CALM
+        },
+        update: |ctx, starting| {
+            if starting || has_arrived(ctx) {
+                fly(ctx)
+            }
+        },
+        deadline: |ctx| ctx.npc().motion.arrival(),
+        ..STANDS
+    },
+    ActionRow {
+        def: ActionDef {
+            name: "rally",
+            meaning: "Alerts its group to its target, once.",
+            plays: Some("rallying"),
+            moves: false,
+            ..COMBAT
+        },
+        start: rally,
+        ..STANDS
+    },
+    ActionRow {
+        def: ActionDef {
+            name: "external",
+            meaning: "Asks [the game server](../designer/brains.md#external-actions) to act, and waits for the reply.",
+            moves: false,
+            is_external: true,
+            needs_brain_state: true,
+            ..CALM
+        },
+        ..STANDS
+    },
+];
+
+impl Action {
+    pub fn all() -> impl Iterator<Item = Action> {
+        (0..).zip(ACTIONS).map(|(row, action)| Action { row, def: &action.def })
+    }
+
+    /// # Panics
+    /// If the table has no such action.
+    pub fn named(name: &str) -> Action {
+        Action::all().find(|action| action.name == name).expect("the action is in the table")
+    }
+}
+
+/// The row that holds the functions of a task's action.
+#[inline]
+pub fn action_row(task: &Task) -> &'static ActionRow {
+    &ACTIONS[usize::from(task.action.row)]
+}
+
+fn patrol(ctx: &mut ThinkCtx, starting: bool) {
+    match ctx.route() {
+        Some(route) => follow_route(ctx, route),
+        None if starting => wander(ctx),
+        None => {}
+    }
+}
+
+fn patrol_deadline(ctx: &ThinkCtx) -> Tick {
+    let arrival = ctx.npc().motion.arrival();
+    if arrival <= ctx.now && ctx.route().is_some() { ctx.shared().depart_at } else { arrival }
+}
+
+fn stop_using(ctx: &mut ThinkCtx, task: &Task) {
+    if current_cast(ctx)
+        .is_some_and(|ability| Some(ability.name_hash) == task.ability && ability.interruptible)
+    {
+        cancel_cast(ctx, CancelReason::Interrupted);
+    }
+}
+
+fn rally(ctx: &mut ThinkCtx) {
+    if let Some(target) = ctx.npc().target() {
+        alert(ctx, target, ctx.now.after(1));
+    }
+}
