@@ -115,3 +115,20 @@ fn a_bad_condition_points_at_the_word() {
     }
     assert_refused(&world("{ from: a, to: b, when: §done and not done }"), "can never hold");
 }
+
+#[test]
+fn a_brain_can_tell_its_targets_faction() {
+    let transitions = "{ from: a, to: b, when: target.faction == Guards }, { from: a, to: c, when: target and target.faction != guards }";
+    let yaml = world(transitions) + "\nfactions: { monsters: { enemies: [players, guards] } }";
+    let compiled = compile(&yaml).unwrap();
+    for (faction, state) in [("guards", "b"), ("players", "c")] {
+        let mut run = Run::new(&compiled);
+        run.steps(5);
+        assert_eq!(run.state(0), "a");
+        run.put_player(HOME + Vec2::X);
+        run.players[0].faction = compiled.rules.find_faction(faction).unwrap();
+        run.until_state(0, state, 5);
+    }
+    assert_refused(&world_when("target.faction == §gaurds"), "did you mean `guards`?");
+    assert_refused(&world_when("target.faction §< 3"), "expected `==` or `!=`");
+}

@@ -87,6 +87,8 @@ pub static CONDITIONS: &[Condition] = conditions! {
         |ctx, _| ctx.combat().is_some_and(|it| it.target.is_some() && it.unreachable_deadline.is_none());
     "target"(Parameter::Player), WAKES, "The target is the player in that variable.",
         |ctx, variable| player_in(ctx, variable).is_some_and(|it| ctx.npc().target() == Some(it));
+    "target.faction"(Parameter::Faction), OF_TARGET, "The target is of that faction.",
+        |ctx, faction| ctx.target.is_some_and(|it| u64::from(it.info.faction) == faction);
     "leader", WAKES, "The NPC leads its group.",
         |ctx, _| ctx.is_leader();
     "alerted", IN_COMBAT, "The group was hit or rallied within the `alert` time.",
