@@ -215,7 +215,6 @@ impl FrameMerger {
         for (state, found) in NpcState::unpack(&frame.npcs).zip(&self.found) {
             let entity_update = EntityUpdate {
                 id: EntityId::Npc(NpcId(state.id)),
-                life: state.life,
                 replicated: replicated_state(&state, frame, name_map, cx.world_info.rate),
                 source: UpdateSource { generation: state.generation, region, space, epoch },
             };
@@ -304,12 +303,9 @@ fn replicated_state(
     let gateway_index = |indexes: &[u16], index: u16| indexes.get(usize::from(index)).copied().unwrap_or(0);
     let sent = usize::from(state.blackboard).checked_sub(1).and_then(|index| frame.blackboards.get(index));
     ReplicatedState {
-        motion: state.motion.at_rate(rate),
-        action_index: gateway_index(&name_map.actions, state.action),
-        action_since: Tick(state.action_tick),
-        health: state.health,
+        animation: gateway_index(&name_map.actions, state.animation),
         archetype: gateway_index(&name_map.archetypes, state.archetype),
-        blackboard: sent.map(|sent| blackboard(sent, &name_map.facts)),
+        ..state.replicated_state(rate, sent.map(|sent| blackboard(sent, &name_map.facts)))
     }
 }
 

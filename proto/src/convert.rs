@@ -1,6 +1,8 @@
 //! Conversions between the generated types and `spatial`'s, and accessors on the generated types.
 
-use throng_spatial::{Rect, RegionId, RegionShape, Segment, SpaceId, Speed, Tick, TickRate, Vec2, Vec3};
+use throng_spatial::{
+    Rect, RegionId, RegionShape, ReplicatedState, Segment, SpaceId, Speed, Tick, TickRate, Vec2, Vec3,
+};
 
 use crate::bus::commands::{RoutedCommand, routed_command::What};
 use crate::coordinator::{self, RegionState};
@@ -77,6 +79,23 @@ impl RegionState {
             RegionState::Damaged => "damaged",
             RegionState::Ending => "ending",
             RegionState::Ended => "ended",
+        }
+    }
+}
+
+impl game::Npc {
+    /// Describes an NPC at `now`. The caller fills in its archetype, action and blackboard, which need name tables.
+    pub fn new<B>(id: u64, space: SpaceId, state: &ReplicatedState<B>, now: Tick) -> game::Npc {
+        game::Npc {
+            id,
+            life: state.life,
+            health: state.health,
+            space: space.0,
+            position: Some(state.motion.position(now).into()),
+            destination: Some(state.motion.to().into()),
+            speed: state.motion.speed().metres_per_second(),
+            action_tick: state.animation_since.0,
+            ..game::Npc::default()
         }
     }
 }

@@ -2,7 +2,7 @@
 //! with each field little-endian and in the order declared here. That costs a tenth of what protobuf messages would.
 
 use bytes::{Bytes, BytesMut};
-use throng_spatial::{Segment, Speed, Tick, TickRate, Vec3};
+use throng_spatial::{NpcId, ReplicatedState, Segment, Speed, Tick, TickRate, Vec3};
 
 /// Buffers for records grow by this much at a time.
 const BLOCK_BYTES: usize = 16 * 1024;
@@ -127,14 +127,15 @@ packed_records! {
         through_walls: bool,
     }
 
+    /// An NPC and its `ReplicatedState`.
     NpcState {
         id: u64,
         generation: u32,
         life: u32,
-        /// `archetype` and `action` index the world's name tables.
+        /// `archetype` and `animation` index the name tables of the frame's world version.
         archetype: u16,
-        action: u16,
-        action_tick: u64,
+        animation: u16,
+        animation_tick: u64,
         health: f32,
         motion: Motion,
         /// A 1-based index into the frame's `blackboards`. 0 if the NPC has no public facts and has never planned.
@@ -160,6 +161,32 @@ packed_records! {
         x: f32,
         y: f32,
         z: f32,
+    }
+}
+
+impl NpcState {
+    /// The record of an NPC, with no blackboard yet.
+    #[inline]
+    pub fn new<B>(id: NpcId, generation: u32, state: &ReplicatedState<B>) -> NpcState {
+        let ReplicatedState { life, archetype, animation, health, .. } = *state;
+        let (id, animation_tick, motion) = (id.0, state.animation_since.0, state.motion.into());
+        NpcState { id, generation, life, archetype, animation, animation_tick, health, motion, blackboard: 0 }
+    }
+
+    #[inline]
+    pub fn replicated_state<B>(&self, rate: TickRate, blackboard: B) -> ReplicatedState<B> {
+        let NpcState { life, archetype, animation, health, .. } = *self;
+        let (motion, animation_since) = (self.motion.at_rate(rate), Tick(self.animation_tick));
+        ReplicatedState {
+            motion,
+            animation_since,
+            animation,
+            archetype,
+            health,
+            life,
+            hidden: false,
+            blackboard,
+        }
     }
 }
 

@@ -55,7 +55,7 @@ pub use state::extras::{ActiveOrder, NpcExtras, OrderKind, ProjectileState};
 pub use state::group::Group;
 pub use state::ids::{EntityRef, SpawnLedger, SpawnRecord};
 pub use state::layer::{Decision, LayerState, RunningTask, Status};
-pub use state::npc::{Npc, ReplicatedState};
+pub use state::npc::{Npc, PublicBlackboard, ReplicatedState};
 pub use state::path::{NavPath, PathStatus};
 pub use state::receipts::{CommandId, Receipt, Receipts};
 pub use state::saved_brain::{SavedBrain, SavedLayer, SavedPlan, SavedState, SavedTask};

@@ -61,7 +61,7 @@ fn clients_are_shown_only_the_public_facts() {
     assert_eq!(run.sim.drain_changed().collect::<Vec<_>>(), [0]);
     let rules = run.sim.rules();
     assert_eq!(rules.archetypes[0].public_facts().collect::<Vec<_>>(), ["mood"]);
-    assert_eq!(run.sim.npc(0).replicated_state(rules).public_facts[..2], [Some(Number(3.0)), None]);
+    assert_eq!(run.sim.npc(0).replicated_state(rules).blackboard.facts[..2], [Some(Number(3.0)), None]);
 }
 
 #[test]

@@ -18,7 +18,7 @@ fn plan(run: &Run) -> String {
 }
 
 fn generation(run: &Run) -> u32 {
-    run.sim.npc(0).replicated_state(run.sim.rules()).plan_generation
+    run.sim.npc(0).replicated_state(run.sim.rules()).blackboard.plan_generation
 }
 
 #[test]

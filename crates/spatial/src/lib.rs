@@ -1,4 +1,4 @@
-//! Ids, time, geometry, motion segments and spatial indexes. Internal to Throng.
+//! Ids, time, geometry, motion segments, replicated state and spatial indexes. Internal to Throng.
 //!
 //! Distances are metres. `x` and `y` span the ground and `z` is height.
 
@@ -7,6 +7,7 @@ mod prefetch;
 mod quadtree;
 mod rect;
 mod region_map;
+mod replicated;
 mod segment;
 mod time;
 mod view;
@@ -17,6 +18,7 @@ pub use prefetch::prefetch;
 pub use quadtree::Quadtree;
 pub use rect::Rect;
 pub use region_map::{RegionMap, RegionShape};
+pub use replicated::{DirtyMask, ReplicatedState};
 pub use segment::{MAX_COORDINATE_M, STEPS_PER_METRE, Segment, Speed};
 pub use time::{Tick, TickRate};
 pub use view::ViewMargins;

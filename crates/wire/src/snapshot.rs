@@ -20,7 +20,8 @@
 use std::sync::Arc;
 
 use throng_spatial::{
-    MAX_COORDINATE_M, NpcId, PlayerId, STEPS_PER_METRE, Segment, SpaceId, Speed, Tick, TickRate, Vec2, Vec3,
+    DirtyMask, MAX_COORDINATE_M, NpcId, PlayerId, ReplicatedState, STEPS_PER_METRE, Segment, SpaceId, Speed,
+    Tick, TickRate, Vec2, Vec3,
 };
 
 use crate::bits::{BitBuffer, BitReader, BitWriter};
@@ -119,6 +120,42 @@ pub struct Entry {
 pub struct Snapshot {
     pub header: Header,
     pub entries: Vec<Entry>,
+}
+
+impl Change {
+    /// The entry that sends the `dirty` fields of an entity in view. `id` is called only if the entity enters.
+    #[inline]
+    pub fn new(
+        dirty: DirtyMask,
+        id: impl FnOnce() -> EntityId,
+        state: &ReplicatedState<Option<Arc<Blackboard>>>,
+        now: Tick,
+    ) -> Change {
+        let (mut segment, speed) = (SegmentEnds::of(&state.motion), state.motion.speed());
+        let action = Action { index: state.animation, since: state.animation_since };
+        let vitals = || Vitals {
+            health: Vitals::health_byte(state.health),
+            life: state.life,
+            archetype: state.archetype,
+        };
+        if dirty.has(DirtyMask::PRESENCE) {
+            // A client that first sees the entity now does not need a segment that has already finished.
+            if state.motion.arrival() < now {
+                (segment.from, segment.start) = (segment.to, now);
+            }
+            let (motion, blackboard) = (Motion { segment, speed: Some(speed) }, state.blackboard.clone());
+            return Change::Enter { id: id(), motion, action, vitals: vitals(), blackboard };
+        }
+        let speed = dirty.has(DirtyMask::SPEED).then_some(speed);
+        Change::Update(Update {
+            motion: dirty.has(DirtyMask::MOTION).then_some(Motion { segment, speed }),
+            action: dirty.has(DirtyMask::ACTION).then_some(action),
+            vitals: dirty.has(DirtyMask::VITALS).then(vitals),
+            blackboard: dirty
+                .has(DirtyMask::BLACKBOARD)
+                .then(|| state.blackboard.clone().unwrap_or_default()),
+        })
+    }
 }
 
 impl SegmentEnds {

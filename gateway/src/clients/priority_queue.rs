@@ -4,9 +4,9 @@
 //! each packet: nearby entities, updates that are new or have become more urgent, updates that nearly made the last
 //! packet, and a rotating share of the rest.
 
-use throng_spatial::{Tick, Vec2};
+use throng_spatial::{DirtyMask, Tick, Vec2};
 
-use crate::scene::{DirtyMask, Entity, EntityKey, SlotChange};
+use crate::scene::{Entity, EntityKey, SlotChange};
 
 /// The most updates that are offered to one packet. Few packets could hold more.
 const MAX_OFFERED: usize = 256;
@@ -197,17 +197,10 @@ mod tests {
             let mut scene = Scene::new(TickRate::new(10).unwrap(), 1);
             let add = |slot: u16| {
                 let motion = Segment::standing(Vec3::X * f32::from(slot) / 20.0, Speed(0), Tick(0));
-                let (action_since, action_index, archetype, blackboard) = Default::default();
-                let replicated = ReplicatedState {
-                    motion,
-                    action_since,
-                    action_index,
-                    archetype,
-                    health: 1.0,
-                    blackboard,
-                };
+                let replicated =
+                    ReplicatedState { motion, health: 1.0, life: 1, ..ReplicatedState::default() };
                 let id = EntityId::Npc(NpcId(slot.into()));
-                scene.add(EntityUpdate { id, life: 1, replicated, source: UpdateSource::default() }, Tick(0))
+                scene.add(EntityUpdate { id, replicated, source: UpdateSource::default() }, Tick(0))
             };
             let keys = (0..SLOTS).map(add).collect();
             Row { scene, keys, queue: UpdateQueue::default(), packet: u64::from(u32::MAX) - 5 }

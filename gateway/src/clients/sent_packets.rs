@@ -7,11 +7,11 @@
 use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
-use throng_spatial::prefetch;
+use throng_spatial::{DirtyMask, prefetch};
 use throng_wire::{Acks, nearest_with_low_bits};
 
 use crate::effects::Context;
-use crate::scene::{DirtyMask, SlotChange, Viewer};
+use crate::scene::{SlotChange, Viewer};
 
 /// An ack covers at most 32 packets, and may itself be 32 packets behind.
 const MAX_IN_FLIGHT: usize = 64;

@@ -1,14 +1,14 @@
 //! Builds the snapshot packets for one client.
 
 use bytes::Bytes;
-use throng_spatial::Tick;
-use throng_wire::{Change, Entry, Header, MAX_SLOTS, Motion, SegmentEnds, SnapshotWriter, Update, Vitals};
+use throng_spatial::DirtyMask;
+use throng_wire::{Change, Entry, Header, MAX_SLOTS, SnapshotWriter};
 
 use super::priority_queue::{PriorityScratch, UpdateQueue};
 use super::sent_packets::SentPackets;
 use crate::effects::Context;
 use crate::frame_merger::ViewOrigin;
-use crate::scene::{DirtyMask, Entity, EntityKey, SlotChange, Viewer};
+use crate::scene::{Entity, EntityKey, SlotChange, Viewer};
 
 /// This many entries always fit in a packet, unless they have blackboards.
 const ALWAYS_FIT: usize = 12;
@@ -124,10 +124,14 @@ impl SnapshotSender {
             writer.begin(header, centre, slots);
             let fits = |change: &&SlotChange| {
                 let dirty = change.dirty.with(unacknowledged[usize::from(change.slot)], true);
-                writer.push(&Entry {
-                    slot: change.slot,
-                    change: wire_change(dirty, || entity(change.entity), cx.now),
-                })
+                let (slot, key) = (change.slot, change.entity);
+                let change = if dirty.has(DirtyMask::LEFT) {
+                    Change::Leave
+                } else {
+                    let entity = entity(key);
+                    Change::new(dirty, || entity.id(), &entity.replicated, cx.now)
+                };
+                writer.push(&Entry { slot, change })
             };
             all.iter().take_while(fits).count()
         };
@@ -152,47 +156,5 @@ impl SnapshotSender {
         viewer.clear_changes();
         self.keep_alive_at_us = cx.now_us + KEEP_ALIVE_US;
         Some(Bytes::copy_from_slice(writer.finish()))
-    }
-}
-
-/// Builds a slot's wire entry. `dirty` holds the fields that may differ from what the client has acknowledged.
-#[inline]
-fn wire_change<'a>(dirty: DirtyMask, entity: impl FnOnce() -> &'a Entity, now: Tick) -> Change {
-    if dirty.has(DirtyMask::LEFT) {
-        return Change::Leave;
-    }
-    let entity = entity();
-    let replicated = &entity.replicated;
-    let (ends, speed) = (SegmentEnds::of(&replicated.motion), replicated.motion.speed());
-    let vitals = || Vitals {
-        health: Vitals::health_byte(replicated.health),
-        life: entity.life,
-        archetype: replicated.archetype,
-    };
-    if dirty.has(DirtyMask::PRESENCE) {
-        // A client that first sees the entity now does not need a segment that has already finished.
-        let ends = if replicated.motion.arrival() < now {
-            SegmentEnds { from: ends.to, start: now, ..ends }
-        } else {
-            ends
-        };
-        Change::Enter {
-            id: entity.id(),
-            motion: Motion { segment: ends, speed: Some(speed) },
-            action: replicated.action(),
-            vitals: vitals(),
-            blackboard: replicated.blackboard.clone(),
-        }
-    } else {
-        Change::Update(Update {
-            motion: dirty
-                .has(DirtyMask::MOTION)
-                .then_some(Motion { segment: ends, speed: dirty.has(DirtyMask::SPEED).then_some(speed) }),
-            action: dirty.has(DirtyMask::ACTION).then_some(replicated.action()),
-            vitals: dirty.has(DirtyMask::VITALS).then(vitals),
-            blackboard: dirty
-                .has(DirtyMask::BLACKBOARD)
-                .then(|| replicated.blackboard.clone().unwrap_or_default()),
-        })
     }
 }

@@ -1,13 +1,13 @@
 //! A game server's view of the NPCs around one of its players.
 
 use throng_proto::game::{self, Npc, View, fact::Value};
-use throng_spatial::{PlayerId, SpaceId};
-use throng_wire::{EntityId, Fact, FactValue};
+use throng_spatial::{DirtyMask, PlayerId, SpaceId};
+use throng_wire::{Fact, FactValue};
 
 use crate::effects::Context;
 use crate::frame_merger::{FrameMerger, Occlusion, ViewOrigin};
 use crate::player_view::{PlayerView, ViewMove};
-use crate::scene::{DirtyMask, Entity, SlotChange};
+use crate::scene::{Entity, SlotChange};
 
 /// The most NPCs in one `View` message. Even with the longest names and every public fact, the message stays under
 /// a megabyte.
@@ -73,20 +73,13 @@ impl ServerView {
                 left.extend(self.known[usize::from(slot)].take());
                 viewer.vacate(slot);
             } else {
-                self.known[usize::from(slot)] = Some(number(entity(key).id()));
+                self.known[usize::from(slot)] = Some(entity(key).number);
                 last.npcs.push(describe(cx, entity(key)));
             }
         }
         parts.push(View { loading: self.is_loading, ..last });
         parts[0].left = left;
         parts
-    }
-}
-
-fn number(id: EntityId) -> u64 {
-    match id {
-        EntityId::Npc(id) => id.0,
-        EntityId::Player(id) => id.0,
     }
 }
 
@@ -102,24 +95,12 @@ pub fn describe(cx: &Context, entity: &Entity) -> Npc {
         };
         game::Fact { name: name(&summary.facts, fact.index), value: Some(value) }
     };
+    let blackboard = replicated.blackboard.as_deref();
     Npc {
-        id: number(entity.id()),
-        life: entity.life,
         archetype: name(&summary.archetypes, replicated.archetype),
-        action: name(&summary.actions, replicated.action_index),
-        health: replicated.health,
-        space: entity.space.0,
-        position: Some(replicated.motion.position(cx.now).into()),
-        destination: Some(replicated.motion.to().into()),
-        speed: replicated.motion.speed().metres_per_second(),
-        action_tick: replicated.action_since.0,
-        public_facts: replicated
-            .blackboard
-            .iter()
-            .flat_map(|blackboard| &blackboard.facts)
-            .map(named)
-            .collect(),
-        plan_generation: replicated.blackboard.as_ref().map_or(0, |blackboard| blackboard.plan_generation),
-        details: None,
+        action: name(&summary.actions, replicated.animation),
+        public_facts: blackboard.iter().flat_map(|blackboard| &blackboard.facts).map(named).collect(),
+        plan_generation: blackboard.map_or(0, |blackboard| blackboard.plan_generation),
+        ..Npc::new(entity.number, entity.space, replicated, cx.now)
     }
 }

@@ -53,7 +53,7 @@ impl Gateway {
         for frame in frames {
             // Lost frames are repaired, so this tells clients of a death even if the `Deaths` message was lost.
             let is_current = self.merger.handle_frame(cx, node, frame, |cx, scene, state| {
-                let death = Death::new(NpcId(state.id), state.life, None, Tick(state.action_tick));
+                let death = Death::new(NpcId(state.id), state.life, None, Tick(state.animation_tick));
                 self.death_notifier.notify(cx, scene, &self.clients, death);
             });
             for attack in frame.attacks.drain(..).filter(|_| is_current) {

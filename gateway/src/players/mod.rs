@@ -121,7 +121,7 @@ impl Players {
                 self.indexed.push(IndexedPlayer {
                     id,
                     space: player.view_origin.space,
-                    hidden: player.hidden,
+                    hidden: player.replicated.hidden,
                 });
                 positions.push(player.view_origin.position.truncate());
             }

@@ -39,9 +39,7 @@ pub struct Player {
     pub view_origin: ViewOrigin,
     /// The source id of the game server that reports the player, or `None` if that server is on another gateway.
     pub reporter: Option<u64>,
-    replicated: ReplicatedState,
-    life: u32,
-    pub(super) hidden: bool,
+    pub(super) replicated: ReplicatedState,
     pub(super) joined: Tick,
     pub(super) expires_at: Tick,
     /// The velocity from which `replicated.motion` was computed.
@@ -105,14 +103,9 @@ impl Player {
             reporter: None,
             replicated: ReplicatedState {
                 motion: Segment::standing(view_origin.position, Speed(0), now),
-                action_index: 0,
-                action_since: now,
-                health: 1.0,
-                archetype: 0,
-                blackboard: None,
+                animation_since: now,
+                ..ReplicatedState::default()
             },
-            life: 0,
-            hidden: false,
             joined,
             expires_at: now,
             velocity: Vec3::ZERO,
@@ -131,17 +124,15 @@ impl Player {
         reporter: Option<u64>,
     ) -> bool {
         let ValidReport { view_origin, velocity, hit_box, rest, .. } = *report;
-        let (before, is_new) =
-            ((self.replicated.clone(), self.life, self.view_origin.space), self.for_regions.id == 0);
+        let (before, is_new) = ((self.replicated.clone(), self.view_origin.space), self.for_regions.id == 0);
         self.update_segment(cx, view_origin.position, velocity);
         let replicated = &mut self.replicated;
-        if replicated.action_index != rest.action as u16 {
-            (replicated.action_index, replicated.action_since) = (rest.action as u16, cx.now);
+        if replicated.animation != rest.action as u16 {
+            (replicated.animation, replicated.animation_since) = (rest.action as u16, cx.now);
         }
-        (replicated.health, self.life, replicated.archetype) =
-            (1.0 - rest.health_lost, rest.life, rest.archetype as u16);
-        (self.view_origin, self.hidden, self.reporter, self.expires_at) =
-            (view_origin, rest.hidden, reporter, cx.after(LEASE_S));
+        (replicated.health, replicated.life, replicated.archetype, replicated.hidden) =
+            (1.0 - rest.health_lost, rest.life, rest.archetype as u16, rest.hidden);
+        (self.view_origin, self.reporter, self.expires_at) = (view_origin, reporter, cx.after(LEASE_S));
         self.for_regions = PlayerState {
             id: rest.id,
             space: view_origin.space.0,
@@ -154,7 +145,7 @@ impl Player {
             box_x: hit_box.x,
             box_y: hit_box.y,
         };
-        is_new || (&before.0, before.1, before.2) != (&self.replicated, self.life, view_origin.space)
+        is_new || (&before.0, before.1) != (&self.replicated, view_origin.space)
     }
 
     pub(super) fn entity_update(&self) -> EntityUpdate {
@@ -162,12 +153,7 @@ impl Player {
             PlayerId(self.for_regions.id),
             UpdateSource { space: self.view_origin.space, ..UpdateSource::default() },
         );
-        EntityUpdate {
-            id: EntityId::Player(id),
-            life: self.life,
-            replicated: self.replicated.clone(),
-            source,
-        }
+        EntityUpdate { id: EntityId::Player(id), replicated: self.replicated.clone(), source }
     }
 
     /// Announces the player to the regions within `radius_m` and to recently left regions. A player reported on

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
-use throng_spatial::{NpcId, PlayerId, RegionId, Segment, SpaceId, Tick, prefetch};
-use throng_wire::{Action, Blackboard, EntityId};
+use throng_spatial::{NpcId, PlayerId, RegionId, SpaceId, prefetch};
+use throng_wire::{Blackboard, EntityId};
 
 use super::observers::Observers;
 
@@ -16,18 +16,7 @@ const PAGE: usize = 4096;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct EntityKey(u32);
 
-/// The state of an entity that viewers are sent.
-#[derive(Clone, Debug, PartialEq)]
-#[repr(C)]
-pub struct ReplicatedState {
-    pub motion: Segment,
-    pub action_since: Tick,
-    pub action_index: u16,
-    pub archetype: u16,
-    /// From 0 (dead) to 1 (full health).
-    pub health: f32,
-    pub blackboard: Option<Arc<Blackboard>>,
-}
+pub type ReplicatedState = throng_spatial::ReplicatedState<Option<Arc<Blackboard>>>;
 
 /// The region that sent an update. Updates from one region arrive in order. Between regions, the higher generation
 /// wins.
@@ -43,7 +32,6 @@ pub struct UpdateSource {
 /// An entity's complete latest state.
 pub struct EntityUpdate {
     pub id: EntityId,
-    pub life: u32,
     pub replicated: ReplicatedState,
     pub source: UpdateSource,
 }
@@ -52,11 +40,9 @@ pub struct EntityUpdate {
 #[repr(C, align(64))]
 pub struct Entity {
     pub replicated: ReplicatedState,
-    number: u64,
+    /// The id of the NPC or the player.
+    pub number: u64,
     pub(super) observers: Observers,
-    pub life: u32,
-    /// The latest life whose death was sent to viewers, or that had already ended when the entity was added.
-    pub(super) notified_life: u32,
     pub(super) generation: u32,
     pub region: RegionId,
     pub space: SpaceId,
@@ -76,13 +62,6 @@ enum Kind {
 }
 
 const _: () = assert!(size_of::<Entity>() == 128, "a gateway holds hundreds for each client");
-
-impl ReplicatedState {
-    #[inline]
-    pub fn action(&self) -> Action {
-        Action { index: self.action_index, since: self.action_since }
-    }
-}
 
 impl Entity {
     #[inline]
@@ -105,6 +84,9 @@ impl Entity {
 pub struct Entities {
     /// Paged, because a single array would need twice the memory while it grew.
     pages: Vec<Vec<Entity>>,
+    /// By key: the latest life whose death was sent to viewers, or that had already ended when the entity was added.
+    /// Only a death reads this number, so it takes no room in [`Entity`].
+    notified_lives: Vec<u32>,
     vacant: Vec<EntityKey>,
     /// Finds a key by id. The table stores no ids, because every lookup goes on to read the entity anyway.
     keys: HashTable<EntityKey>,
@@ -132,7 +114,7 @@ impl Entities {
 
     #[inline]
     pub fn prefetch_replicated(&self, key: EntityKey) {
-        prefetch(&on_page(&self.pages, key).replicated);
+        prefetch(&on_page(&self.pages, key).replicated.motion);
     }
 
     /// Looks up a key whose entity may have been removed.
@@ -152,37 +134,34 @@ impl Entities {
     }
 
     /// Adds an entity, whose id must not be present.
-    pub fn insert(&mut self, EntityUpdate { id, life, replicated, source }: EntityUpdate) -> EntityKey {
+    pub fn insert(&mut self, EntityUpdate { id, replicated, source }: EntityUpdate) -> EntityKey {
         let ((kind, number), UpdateSource { generation, region, space, epoch }) = (split(id), source);
-        let (notified_life, observers) =
-            (life.saturating_sub((replicated.health > 0.0).into()), Observers::default());
-        let entity = Entity {
-            replicated,
-            number,
-            observers,
-            life,
-            notified_life,
-            generation,
-            region,
-            space,
-            epoch,
-            remove_at: 0,
-            kind,
-        };
+        let notified_life = replicated.life.saturating_sub((replicated.health > 0.0).into());
+        let observers = Observers::default();
+        let entity =
+            Entity { replicated, number, observers, generation, region, space, epoch, remove_at: 0, kind };
         let key = match self.vacant.pop() {
             Some(key) => {
                 *self.entry_mut(key) = entity;
+                self.notified_lives[key.0 as usize] = notified_life;
                 key
             }
             None => {
                 let count = self.keys.len();
                 self.pages.resize_with(count / PAGE + 1, || Vec::with_capacity(PAGE));
                 self.pages[count / PAGE].push(entity);
+                self.notified_lives.push(notified_life);
                 EntityKey(count as u32)
             }
         };
         self.keys.insert_unique(hash(number), key, |&other| hash(on_page(&self.pages, other).number));
         key
+    }
+
+    /// Records that viewers know of the end of `life`. Returns false if they already knew.
+    pub fn mark_death_notified(&mut self, key: EntityKey, life: u32) -> bool {
+        let notified_life = &mut self.notified_lives[key.0 as usize];
+        life > std::mem::replace(notified_life, life.max(*notified_life))
     }
 
     pub fn remove(&mut self, key: EntityKey) {

@@ -8,14 +8,14 @@ use std::collections::VecDeque;
 
 use slab::Slab;
 use throng_proto::packed::ShownNpc;
-use throng_spatial::{NpcId, RegionId, Segment, Tick, TickRate, prefetch};
+use throng_spatial::{DirtyMask, NpcId, RegionId, Segment, Tick, TickRate, prefetch};
 use throng_wire::{EntityId, MAX_SLOTS};
 
 use self::entities::Entities;
 pub use self::entities::{Entity, EntityKey, EntityUpdate, ReplicatedState, UpdateSource};
 use self::observers::Observer;
 pub use self::observers::ViewReason;
-pub use self::viewer::{DirtyMask, SlotChange, Viewer};
+pub use self::viewer::{SlotChange, Viewer};
 
 /// How long an entity *lingers*: stays in a view after the last [`ViewReason`] has released it. Lingering bridges a
 /// handoff, when one region has released an NPC and the next region has not yet sent it.
@@ -108,7 +108,7 @@ impl Scene {
         shown.filter_map(|entity| {
             let EntityId::Npc(NpcId(id)) = entity.id() else { return None };
             let (generation, life, motion) =
-                (entity.generation, entity.life, entity.replicated.motion.into());
+                (entity.generation, entity.replicated.life, entity.replicated.motion.into());
             Some((entity.region, ShownNpc { id, generation, life, motion }))
         })
     }
@@ -168,7 +168,7 @@ impl Scene {
     pub fn update(
         &mut self,
         key: EntityKey,
-        EntityUpdate { id, life, replicated, source }: EntityUpdate,
+        EntityUpdate { id, replicated, source }: EntityUpdate,
         is_consecutive: bool,
         now: Tick,
     ) {
@@ -177,21 +177,12 @@ impl Scene {
             return;
         }
         let is_takeover = source.generation == entity.generation && source.epoch != entity.epoch;
-        let (old, is_new_life) = (&entity.replicated, entity.life != life);
+        let (old, is_new_life) = (&entity.replicated, entity.replicated.life != replicated.life);
         let has_teleported =
             is_consecutive && !is_takeover && is_teleport(&old.motion, &replicated.motion, self.frame_gap_s);
-        let changed = DirtyMask::NONE
-            // A teleport is sent as a new entry, which makes the client snap instead of interpolating.
-            .with(DirtyMask::PRESENCE, has_teleported)
-            .with(DirtyMask::MOTION, old.motion != replicated.motion)
-            .with(DirtyMask::SPEED, old.motion.speed() != replicated.motion.speed())
-            .with(DirtyMask::ACTION, old.action() != replicated.action())
-            .with(DirtyMask::BLACKBOARD, old.blackboard != replicated.blackboard)
-            .with(
-                DirtyMask::VITALS,
-                is_new_life || (old.health, old.archetype) != (replicated.health, replicated.archetype),
-            );
-        (entity.replicated, entity.life) = (replicated, life);
+        // A teleport is sent as a new entry, which makes the client snap instead of interpolating.
+        let dirty = replicated.diff(old).with(DirtyMask::PRESENCE, has_teleported);
+        entity.replicated = replicated;
         (entity.generation, entity.region, entity.epoch) = (source.generation, source.region, source.epoch);
         if std::mem::replace(&mut entity.space, source.space) != source.space {
             return self.leave_views(key, now, |_| true);
@@ -199,23 +190,17 @@ impl Scene {
         if matches!(id, EntityId::Npc(_)) && (has_teleported || is_new_life) {
             self.displaced.push(key);
         }
-        if changed != DirtyMask::NONE {
+        if dirty != DirtyMask::NONE {
             for &Observer { viewer, slot, .. } in entity.observers.all() {
-                self.viewers[viewer.0 as usize].changes.push(SlotChange {
-                    entity: key,
-                    slot,
-                    dirty: changed,
-                });
+                self.viewers[viewer.0 as usize].changes.push(SlotChange { entity: key, slot, dirty });
             }
         }
     }
 
     /// The viewers to notify that `life` has ended. Later calls for the same life return no viewers.
     pub fn take_death_viewers(&mut self, key: EntityKey, life: u32) -> impl Iterator<Item = ViewerKey> {
-        let entity = &mut self.entities[key];
-        let is_new_death = life > entity.notified_life;
-        entity.notified_life = entity.notified_life.max(life);
-        let by_viewer = entity.observers.all().chunk_by(|a, b| a.viewer == b.viewer);
+        let is_new_death = self.entities.mark_death_notified(key, life);
+        let by_viewer = self.entities[key].observers.all().chunk_by(|a, b| a.viewer == b.viewer);
         by_viewer.filter(move |_| is_new_death).map(|observers| observers[0].viewer)
     }
 

@@ -1,43 +1,12 @@
 //! One viewer's slots, and the changes that it has not yet been sent.
 
+use throng_spatial::DirtyMask;
 use throng_wire::MAX_SLOTS;
 
 use super::EntityKey;
 
 /// The list of changes never shrinks below this capacity.
 const USUAL_CHANGES: usize = 32;
-
-/// A bit set of the fields that have changed in one slot.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct DirtyMask(u8);
-
-impl DirtyMask {
-    pub const NONE: DirtyMask = DirtyMask(0);
-    /// The entity has entered the view or teleported.
-    pub const PRESENCE: DirtyMask = DirtyMask(1);
-    pub const MOTION: DirtyMask = DirtyMask(2);
-    pub const SPEED: DirtyMask = DirtyMask(4);
-    pub const ACTION: DirtyMask = DirtyMask(8);
-    pub const VITALS: DirtyMask = DirtyMask(16);
-    pub const BLACKBOARD: DirtyMask = DirtyMask(32);
-    /// The entity has left the view. All other bits are then ignored.
-    pub const LEFT: DirtyMask = DirtyMask(64);
-
-    /// Whether the mask has any of the bits in `field`.
-    pub fn has(self, field: DirtyMask) -> bool {
-        self.0 & field.0 != 0
-    }
-
-    pub const fn with(self, field: DirtyMask, wanted: bool) -> DirtyMask {
-        DirtyMask(self.0 | if wanted { field.0 } else { 0 })
-    }
-}
-
-impl std::ops::BitOrAssign for DirtyMask {
-    fn bitor_assign(&mut self, other: DirtyMask) {
-        self.0 |= other.0;
-    }
-}
 
 /// Which fields of one slot have changed. The values are read from the entity when the change is sent.
 #[derive(Clone, Copy)]

@@ -91,25 +91,15 @@ impl CommittedView {
             .held
             .get(&slot)
             .map_or_else(|| npc.replicated_state(sim.rules()), |held_state| held_state.shown);
-        let state = NpcState {
-            id: npc.id.0,
-            generation: sim.group(sim.group_of(slot)).0.generation,
-            life: shown.life,
-            archetype: shown.archetype,
-            action: shown.animation,
-            action_tick: shown.animation_since.0,
-            health: shown.health,
-            motion: shown.motion.into(),
-            blackboard: 0,
-        };
-        let has_blackboard = shown.plan_generation > 0 || shown.public_facts[0].is_some();
+        let state = NpcState::new(npc.id, sim.group(sim.group_of(slot)).0.generation, &shown);
+        let has_blackboard = shown.blackboard.plan_generation > 0 || shown.blackboard.facts[0].is_some();
         (state, has_blackboard.then(|| public_blackboard(sim.rules(), &shown)))
     }
 }
 
 fn public_blackboard(rules: &Rules, shown: &ReplicatedState) -> Blackboard {
     let names = rules.archetypes[usize::from(shown.archetype)].public_facts();
-    let facts = names.zip(shown.public_facts).filter_map(|(name, value)| {
+    let facts = names.zip(shown.blackboard.facts).filter_map(|(name, value)| {
         let index = rules.public_facts.binary_search_by(|listed| listed.as_str().cmp(name)).ok()?;
         let value = match value? {
             Value::Flag(flag) => blackboard::fact::Value::Flag(flag),
@@ -118,5 +108,5 @@ fn public_blackboard(rules: &Rules, shown: &ReplicatedState) -> Blackboard {
         };
         Some(blackboard::Fact { index: index as u32, value: Some(value) })
     });
-    Blackboard { plan_generation: shown.plan_generation, facts: facts.collect() }
+    Blackboard { plan_generation: shown.blackboard.plan_generation, facts: facts.collect() }
 }

@@ -13,7 +13,7 @@ pub fn npc_details(
     now: Tick,
 ) -> game::Npc {
     let (archetype, replicated) = (npc.archetype(rules), npc.replicated_state(rules));
-    let public = archetype.public_facts().zip(replicated.public_facts);
+    let public = archetype.public_facts().zip(replicated.blackboard.facts);
     let details = Details {
         health_points: npc.health,
         state: npc.state(rules).name.clone(),
@@ -24,21 +24,14 @@ pub fn npc_details(
         owner: npc.owner(rules).unwrap_or_default().0,
     };
     game::Npc {
-        id: npc.id.0,
-        life: npc.life,
         archetype: archetype.name.clone(),
         action: action_names[usize::from(replicated.animation)].clone(),
-        health: replicated.health,
-        space: space.0,
-        position: Some(npc.motion.position(now).into()),
-        destination: Some(npc.motion.to().into()),
-        speed: npc.motion.speed().metres_per_second(),
-        action_tick: replicated.animation_since.0,
         public_facts: public
             .filter_map(|(name, value)| Some(write_fact((name.to_owned(), value?))))
             .collect(),
-        plan_generation: replicated.plan_generation,
+        plan_generation: replicated.blackboard.plan_generation,
         details: Some(details),
+        ..game::Npc::new(npc.id.0, space, &replicated, now)
     }
 }
 

@@ -108,7 +108,7 @@ pub struct Touch {
 }
 
 impl Archetype {
-    /// The names of [`crate::ReplicatedState::public_facts`], in order.
+    /// The names of [`crate::PublicBlackboard::facts`], in order.
     pub fn public_facts(&self) -> impl Iterator<Item = &str> {
         self.variables.iter().filter(|variable| variable.public).map(|variable| variable.name.as_str())
     }

@@ -55,23 +55,16 @@ pub struct Npc {
 
 const _: () = assert!(size_of::<Npc>() <= 128, "a world holds a million of these");
 
-/// The part of an NPC's state that clients are sent: where it is and what it appears to do, never why.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct ReplicatedState {
-    pub life: u32,
-    pub archetype: u16,
-    /// An index into the world's action names.
-    pub animation: u16,
-    /// When the animation began. Each attack restarts it.
-    pub animation_since: Tick,
-    /// From 0, dead, to 1.
-    pub health: f32,
-    pub motion: Segment,
-    pub hidden: bool,
+/// The part of an NPC's state that clients are sent.
+pub type ReplicatedState = throng_spatial::ReplicatedState<PublicBlackboard>;
+
+/// The part of an NPC's brain state that clients are sent.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct PublicBlackboard {
     /// Incremented whenever the NPC makes a different plan. 0 if it has never planned.
     pub plan_generation: u32,
     /// The values of [`Archetype::public_facts`], then `None`s.
-    pub public_facts: [Option<Value>; Variable::MAX_PUBLIC],
+    pub facts: [Option<Value>; Variable::MAX_PUBLIC],
 }
 
 impl Npc {
@@ -146,8 +139,10 @@ impl Npc {
             health: self.health / archetype.health,
             motion: self.motion,
             hidden: self.hidden,
-            plan_generation: brain.map_or(0, |brain| brain.plan_generation),
-            public_facts: brain.map(|brain| brain.public_values(archetype)).unwrap_or_default(),
+            blackboard: PublicBlackboard {
+                plan_generation: brain.map_or(0, |brain| brain.plan_generation),
+                facts: brain.map(|brain| brain.public_values(archetype)).unwrap_or_default(),
+            },
         }
     }
 

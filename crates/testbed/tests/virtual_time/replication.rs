@@ -90,7 +90,7 @@ fn player_late_joiner_and_spectator_all_settle_on_the_latest_facts_over_a_bad_li
     let spectator = test.connect(0, &ticket);
     test.seconds(5);
 
-    let generation = test.npc(smith).replicated_state(&test.cluster.world.rules).plan_generation;
+    let generation = test.npc(smith).replicated_state(&test.cluster.world.rules).blackboard.plan_generation;
     assert!(generation > 1);
     for client in [early, late, spectator] {
         let welcome = test.session(client).welcome().unwrap().clone();
