@@ -25,7 +25,7 @@ pub struct DeathNotifier {
 
 impl DeathNotifier {
     pub fn notify(&mut self, cx: &mut Context, scene: &mut Scene, clients: &Clients, death: Death) {
-        let Some(entity) = scene.find(EntityId::Npc(death.npc)) else { return };
+        let Some(entity) = scene.entities.find(EntityId::Npc(death.npc)) else { return };
         let mut viewers = scene
             .take_death_viewers(entity, death.life)
             .filter_map(|it| clients.connection_of(it))

@@ -15,6 +15,7 @@ use throng_wire::{Blackboard, EntityId, Fact, FactValue, MAX_PUBLIC_FACTS};
 
 use crate::effects::Context;
 use crate::in_transit::InTransit;
+use crate::prefetch;
 use crate::routing::{AcceptedFrame, NearbyRegions, RoutingTable};
 use crate::scene::{EntityKey, EntityUpdate, ReplicatedState, Scene, UpdateSource, ViewReason, ViewerKey};
 use crate::view_limit::ViewLimit;
@@ -89,7 +90,7 @@ impl FrameMerger {
     pub fn open(&mut self, occlusion: Occlusion) -> ViewSubscription {
         let (nearby, watches, last_reason) = Default::default();
         ViewSubscription {
-            viewer: self.scene.add_viewer(),
+            viewer: self.scene.viewers.add(),
             occlusion,
             nearby,
             watches,
@@ -112,7 +113,7 @@ impl FrameMerger {
         view_origin: ViewOrigin,
         wanted_m: f32,
     ) {
-        let is_full = self.scene.is_full(subscription.viewer);
+        let is_full = self.scene.viewers[subscription.viewer].is_full();
         let (now, half_width_m) =
             (cx.now, if is_full { self.limit(subscription, cx, wanted_m) } else { wanted_m });
         let ViewMargins { enter_m, leave_m, .. } = ViewMargins::of(half_width_m);
@@ -190,12 +191,8 @@ impl FrameMerger {
 
     /// Whether the view's box may contain NPCs for which the view has no room.
     pub fn is_full(&self, subscription: &ViewSubscription) -> bool {
-        self.scene.is_full(subscription.viewer)
+        self.scene.viewers[subscription.viewer].is_full()
             || subscription.watches.iter().any(|(.., id)| self.watches[id].held >= MAX_HELD)
-    }
-
-    pub fn prefetch(&self, frame: &RegionFrame) {
-        named_in(frame).for_each(|id| self.scene.prefetch(id));
     }
 
     /// Merges a frame, and calls `found_dead` for each dead NPC in the frame. Returns false if the frame is stale.
@@ -211,7 +208,9 @@ impl FrameMerger {
             return false;
         };
         let (region, epoch) = (RegionId(frame.region), frame.epoch as u16);
-        self.scene.find_all(named_in(frame), &mut self.found);
+        self.found.clear();
+        self.found.extend(named_in(frame).map(|id| self.scene.entities.find(id)));
+        prefetch::observers(&self.scene.entities, self.found.iter().flatten().copied());
         for (state, found) in NpcState::unpack(&frame.npcs).zip(&self.found) {
             let entity_update = EntityUpdate {
                 id: EntityId::Npc(NpcId(state.id)),
@@ -219,7 +218,7 @@ impl FrameMerger {
                 source: UpdateSource { generation: state.generation, region, space, epoch },
             };
             // Look again, because the NPC may have been added earlier in this frame.
-            match found.or_else(|| self.scene.find(entity_update.id)) {
+            match found.or_else(|| self.scene.entities.find(entity_update.id)) {
                 Some(key) => self.scene.update(key, entity_update, is_consecutive, cx.now),
                 None => _ = self.scene.add(entity_update, cx.now),
             }
@@ -257,7 +256,7 @@ impl Watch {
 
     /// Applies a region's changes to this watch. Returns false if `view` names an NPC that no frame has described.
     fn apply(&mut self, scene: &mut Scene, view: &View, space: SpaceId, now: Tick) -> bool {
-        let find = |scene: &Scene, id: u64| scene.find(EntityId::Npc(NpcId(id)));
+        let find = |scene: &Scene, id: u64| scene.entities.find(EntityId::Npc(NpcId(id)));
         if view.keyframe {
             // The NPCs that the keyframe lists are held again below, before they can leave the view.
             self.release_all(scene, now);
@@ -275,7 +274,7 @@ impl Watch {
         let mut knew_all = true;
         for &id in &view.entered {
             match find(scene, id) {
-                Some(entity) if scene.entity(entity).space != space => {}
+                Some(entity) if scene.entities[entity].space != space => {}
                 Some(entity) => {
                     self.held += usize::from(scene.hold(self.viewer, self.reason, entity).is_some())
                 }
@@ -288,7 +287,7 @@ impl Watch {
 }
 
 /// The NPCs that a frame describes, followed by the NPCs that enter and leave its views.
-fn named_in(frame: &RegionFrame) -> impl Iterator<Item = EntityId> {
+pub fn named_in(frame: &RegionFrame) -> impl Iterator<Item = EntityId> {
     let in_views = frame.views.iter().flat_map(|view| view.entered.iter().chain(&view.left)).copied();
     NpcState::unpack(&frame.npcs).map(|state| state.id).chain(in_views).map(|id| EntityId::Npc(NpcId(id)))
 }

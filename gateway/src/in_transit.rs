@@ -60,8 +60,8 @@ impl InTransit {
         transits.retain(|&Transit { npc, from, since }| {
             now < since.after(self.max_ticks)
                 && oldest_frame_at <= since
-                && scene.find(npc).is_some_and(|key| {
-                    let entity = scene.entity(key);
+                && scene.entities.find(npc).is_some_and(|key| {
+                    let entity = &scene.entities[key];
                     entity.region == from
                         && area.contains(entity.replicated.motion.ground(now))
                         && (now < since.after(self.silence_ticks) || scene.prolong_linger(viewer, key, now))

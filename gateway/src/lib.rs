@@ -18,6 +18,7 @@ mod in_transit;
 mod peers;
 mod player_view;
 mod players;
+mod prefetch;
 mod request_error;
 mod routing;
 mod scene;

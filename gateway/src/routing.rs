@@ -14,7 +14,7 @@ use throng_proto::{Address, batches};
 use throng_spatial::{PlayerId, Rect, RegionId, RegionMap, RegionShape, SpaceId, Tick, Vec2};
 
 use crate::effects::Context;
-use crate::scene::Scene;
+use crate::scene::EntityTable;
 use crate::world_info::WorldInfo;
 
 /// [`NearbyRegions`] is computed for a box this much wider than needed, and stays valid until the box has moved
@@ -254,7 +254,7 @@ impl RoutingTable {
     }
 
     /// Collects the NPCs that viewers see in each region that was just taken over, in one pass over the scene.
-    fn collect_shown_npcs(&mut self, scene: &Scene) {
+    fn collect_shown_npcs(&mut self, entities: &EntityTable) {
         let mut by_region = FxHashMap::<RegionId, Vec<ShownNpc>>::default();
         for region in std::mem::take(&mut self.taken_over) {
             if self.presence(region).is_some_and(|presence| !presence.watches.is_empty()) {
@@ -264,7 +264,7 @@ impl RoutingTable {
         if by_region.is_empty() {
             return;
         }
-        for (region, npc) in scene.shown_npcs() {
+        for (region, npc) in entities.shown_npcs() {
             by_region.entry(region).and_modify(|npcs| npcs.push(npc));
         }
         for (region, npcs) in by_region {
@@ -276,9 +276,9 @@ impl RoutingTable {
 
     /// Sends each region its pending presence. Every [`NearbyRegions`] must have been updated since the last call,
     /// because this method clears `grown`.
-    pub fn send_presence(&mut self, cx: &mut Context, scene: &Scene, factions: &[String]) {
+    pub fn send_presence(&mut self, cx: &mut Context, entities: &EntityTable, factions: &[String]) {
         self.grown.clear();
-        self.collect_shown_npcs(scene);
+        self.collect_shown_npcs(entities);
         let mut by_node = BTreeMap::<u64, Vec<RegionPresence>>::new();
         let mut buffer = BytesMut::new();
         for region in &mut self.regions {

@@ -2,15 +2,16 @@
 
 use throng_proto::bus::shared;
 use throng_proto::game;
-use throng_spatial::{PlayerId, Tick, prefetch};
+use throng_spatial::{PlayerId, Tick};
 use throng_wire::{EntityId, Input, InputPacket, ServerMessage};
 
 use super::replans::ReplanLimiter;
 use super::snapshot_sender::{PacketScratch, SnapshotSender};
 use crate::effects::{ConnectionId, Context, Output, Rejection};
-use crate::frame_merger::{FrameMerger, Occlusion, ViewOrigin};
+use crate::frame_merger::{FrameMerger, Occlusion};
 use crate::player_view::{PlayerView, ViewMove};
 use crate::players::{Players, VisiblePlayer};
+use crate::scene::{EntityTable, Viewer, ViewerKey};
 
 const PONGS_PER_SECOND: u32 = 10;
 /// How often each client's entry in the client directory is renewed.
@@ -27,7 +28,7 @@ pub struct Client {
     /// The player whose position the client's view follows.
     follows: PlayerId,
     players_in_view: Vec<VisiblePlayer>,
-    sender: SnapshotSender,
+    pub sender: SnapshotSender,
     renew_at: Tick,
     cull_players_at: Tick,
     /// The current second of world time, and the number of pongs sent in that second.
@@ -55,18 +56,14 @@ impl Client {
     pub fn handle_input(
         &mut self,
         cx: &Context,
-        merger: &mut FrameMerger,
+        viewer: &mut Viewer,
         packet: InputPacket,
     ) -> Result<bool, Rejection> {
         if packet.sequence <= self.input_sequence {
             return Err(Rejection::Replayed);
         }
         self.input_sequence = packet.sequence;
-        self.sender.sent_packets.handle_acks(
-            cx,
-            merger.scene.viewer_mut(self.player_view.subscription.viewer),
-            packet.acks,
-        );
+        self.sender.sent_packets.handle_acks(cx, viewer, packet.acks);
         let has_changed = differs(&packet.input, &self.input);
         if has_changed {
             (self.record.input, self.record.revision) =
@@ -76,11 +73,8 @@ impl Client {
         Ok(has_changed)
     }
 
-    /// Prefetches the memory from which these clients' packets will be built.
-    pub fn prefetch<'a>(clients: impl Iterator<Item = &'a Client> + Clone, merger: &FrameMerger) {
-        clients.clone().for_each(prefetch);
-        clients.clone().for_each(|client| client.sender.sent_packets.prefetch());
-        merger.scene.prefetch_changes(clients.map(|client| client.player_view.subscription.viewer));
+    pub fn viewer(&self) -> ViewerKey {
+        self.player_view.subscription.viewer
     }
 
     pub fn poll_renewal(&mut self, cx: &Context) -> Option<shared::Client> {
@@ -97,9 +91,9 @@ impl Client {
         id: ConnectionId,
         merger: &mut FrameMerger,
         players: &Players,
-    ) -> Option<ViewOrigin> {
-        let view_origin =
-            players.get(self.follows).map(|player| player.view_origin).or(self.player_view.view_origin())?;
+    ) {
+        let reported = players.get(self.follows).map(|player| player.view_origin);
+        let Some(view_origin) = reported.or(self.player_view.view_origin()) else { return };
         let view_move = self.player_view.update(cx, merger, view_origin, cx.world_info.summary.view_m);
         if view_move != ViewMove::Step {
             self.sender.begin_loading();
@@ -114,31 +108,32 @@ impl Client {
             players.cull(
                 cx,
                 &mut merger.scene,
-                self.player_view.subscription.viewer,
+                self.viewer(),
                 (self.follows, view_origin),
                 &mut self.players_in_view,
             );
         }
-        Some(view_origin)
     }
 
+    /// Whether the view is loading, and every region near the viewer has now sent its keyframe.
+    pub fn has_new_keyframes(&self, merger: &FrameMerger) -> bool {
+        self.sender.awaits_keyframes() && merger.has_all_keyframes(&self.player_view.subscription)
+    }
+
+    /// Fills and sends the client's next packet. `viewer` is the client's own, and nothing that clients share is
+    /// written.
     pub fn send_packet(
         &mut self,
         cx: &mut Context,
         id: ConnectionId,
-        merger: &mut FrameMerger,
-        view_origin: ViewOrigin,
+        (entities, viewer): (&EntityTable, &mut Viewer),
+        has_new_keyframes: bool,
         scratch: &mut PacketScratch,
     ) {
-        let has_all_keyframes =
-            self.sender.awaits_regions() && merger.has_all_keyframes(&self.player_view.subscription);
-        self.sender
-            .sent_packets
-            .expire_overdue(cx, merger.scene.viewer_mut(self.player_view.subscription.viewer));
-        let target = self.input.target.and_then(|npc| merger.scene.find(EntityId::Npc(npc)));
-        let view = merger.scene.view(self.player_view.subscription.viewer);
+        let Some(view_origin) = self.player_view.view_origin() else { return };
+        let target = self.input.target.and_then(|npc| entities.find(EntityId::Npc(npc)));
         if let Some(packet) =
-            self.sender.next_packet(cx, view, (view_origin, target), has_all_keyframes, scratch)
+            self.sender.next_packet(cx, (entities, viewer), (view_origin, target), has_new_keyframes, scratch)
         {
             cx.effects.stats.client_sent_bytes += packet.len() as u64;
             cx.effects.outputs.push(Output::Datagram(id, packet));

@@ -19,19 +19,17 @@ use throng_wire::{
     ServerMessage, TicketKey, VERSION, Welcome, WireError,
 };
 
-use self::client::Client;
+pub use self::client::Client;
 use self::snapshot_sender::PacketScratch;
 pub use self::tickets::{TicketHash, Tickets};
 use crate::effects::{ConnectionId, Context, Output, Rejection};
 use crate::frame_merger::FrameMerger;
 use crate::players::Players;
+use crate::prefetch;
 use crate::scene::ViewerKey;
 
 /// Includes connections that have not logged in.
 pub const MAX_CONNECTIONS: usize = 8192;
-/// Clients are prefetched in batches of this size, small enough that a batch's changes stay in the cache until
-/// sent.
-const PREFETCH_BATCH: usize = 8;
 
 type CloseReason = (CloseCode, String);
 
@@ -91,7 +89,7 @@ impl Clients {
             return;
         };
         self.by_player.remove(&PlayerId(client.record.player));
-        self.by_viewer.remove(&client.player_view.subscription.viewer);
+        self.by_viewer.remove(&client.viewer());
         merger.close(&client.player_view.subscription, cx.now);
         self.pending.push(shared::Client { left: true, revision: u64::MAX, ..client.record });
     }
@@ -143,7 +141,7 @@ impl Clients {
                     client.answer_ping(cx, id, client_us)
                 }
                 (Ok(ClientMessage::Replan(npc)), Some(client)) => {
-                    client.replan_limiter.request(cx, merger, client.player_view.subscription.viewer, npc)
+                    client.replan_limiter.request(cx, merger, client.viewer(), npc)
                 }
                 (Ok(_), _) => {
                     cx.reject(Rejection::Malformed);
@@ -191,7 +189,7 @@ impl Clients {
 
         let client = Client::new(cx, merger, record, ticket.follow.unwrap_or(ticket.player));
         self.by_player.insert(ticket.player, id);
-        self.by_viewer.insert(client.player_view.subscription.viewer, id);
+        self.by_viewer.insert(client.viewer(), id);
         let connection = self.connections.get_mut(&id).expect("it has just been read from");
         connection.idle_at_us = cx.now_us + IDLE_TIMEOUT.as_micros() as u64;
         connection.client = Some(Box::new(client));
@@ -234,9 +232,10 @@ impl Clients {
         let Some(Connection { client: Some(client), idle_at_us, .. }) = self.connections.get_mut(&id) else {
             return cx.reject(Rejection::NotLoggedIn);
         };
+        let viewer = &mut merger.scene.viewers[client.viewer()];
         match InputPacket::decode(bytes)
             .map_err(rejection)
-            .and_then(|packet| client.handle_input(cx, merger, packet))
+            .and_then(|packet| client.handle_input(cx, viewer, packet))
         {
             Ok(has_changed) => {
                 *idle_at_us = cx.now_us + IDLE_TIMEOUT.as_micros() as u64;
@@ -289,9 +288,9 @@ impl Clients {
         self.tickets.prune(cx.unix_s());
         let mut idle = Vec::new();
         let mut connections: Vec<_> = self.connections.iter_mut().collect();
-        for batch in connections.chunks_mut(PREFETCH_BATCH) {
+        for batch in connections.chunks_mut(prefetch::BATCH) {
             if is_send_tick {
-                Client::prefetch(batch.iter().filter_map(|(_, it)| it.client.as_deref()), merger);
+                prefetch::packets(&merger.scene, batch.iter().filter_map(|(_, it)| it.client.as_deref()));
             }
             for &mut (&id, ref mut connection) in batch {
                 if cx.now_us >= connection.idle_at_us {
@@ -303,10 +302,11 @@ impl Clients {
                 }
                 let Some(client) = &mut connection.client else { continue };
                 self.pending.extend(client.poll_renewal(cx));
-                if let Some(view_origin) =
-                    client.update_view(cx, id, merger, players).filter(|_| is_send_tick)
-                {
-                    client.send_packet(cx, id, merger, view_origin, &mut self.scratch);
+                client.update_view(cx, id, merger, players);
+                if is_send_tick {
+                    let has_new_keyframes = client.has_new_keyframes(merger);
+                    let view = (&merger.scene.entities, &mut merger.scene.viewers[client.viewer()]);
+                    client.send_packet(cx, id, view, has_new_keyframes, &mut self.scratch);
                 }
             }
         }

@@ -6,7 +6,7 @@
 
 use throng_spatial::{DirtyMask, Tick, Vec2};
 
-use crate::scene::{Entity, EntityKey, SlotChange};
+use crate::scene::{EntityKey, EntityTable, SlotChange};
 
 /// The most updates that are offered to one packet. Few packets could hold more.
 const MAX_OFFERED: usize = 256;
@@ -96,11 +96,11 @@ impl UpdateQueue {
 
     /// Ranks the shortlist, and leaves the candidates for `packet` in the scratch's `offered`. Call
     /// [`Self::remove`] next.
-    pub fn rank<'a>(
+    pub fn rank(
         &mut self,
         packet: u64,
         (centre, now): (Vec2, Tick),
-        entity: impl Fn(EntityKey) -> &'a Entity,
+        entities: &EntityTable,
         PriorityScratch { keys, offered }: &mut PriorityScratch,
     ) {
         self.sweep();
@@ -111,7 +111,7 @@ impl UpdateQueue {
             let urgency = if queued.dirty.has(DirtyMask::LEFT) || self.target == Some(queued.entity) {
                 f32::INFINITY
             } else {
-                let squared = entity(queued.entity).replicated.motion.ground(now).distance_squared(centre);
+                let squared = entities[queued.entity].replicated.motion.ground(now).distance_squared(centre);
                 queued.is_shortlisted = squared <= CLOSE_M * CLOSE_M;
                 queued.urgency(packet, squared)
             };
@@ -213,12 +213,7 @@ mod tests {
 
         fn send(&mut self) -> Vec<u16> {
             let mut priority_scratch = PriorityScratch::default();
-            self.queue.rank(
-                self.packet,
-                (Vec2::ZERO, Tick(0)),
-                |key| self.scene.entity(key),
-                &mut priority_scratch,
-            );
+            self.queue.rank(self.packet, (Vec2::ZERO, Tick(0)), &self.scene.entities, &mut priority_scratch);
             let sent = priority_scratch.offered.len().min(ROOM);
             self.queue.remove(&priority_scratch.offered, sent);
             self.packet += 1;

@@ -26,8 +26,10 @@ impl ReplanLimiter {
         if self.count > MAX_REPLANS_PER_SECOND {
             return cx.reject(Rejection::RateLimited);
         }
-        let seen = merger.scene.find(EntityId::Npc(npc)).filter(|&entity| merger.scene.sees(viewer, entity));
-        let Some(region) = seen.map(|entity| merger.scene.entity(entity).region) else { return };
+        let entities = &merger.scene.entities;
+        let seen =
+            entities.find(EntityId::Npc(npc)).map(|key| &entities[key]).filter(|it| it.is_seen_by(viewer));
+        let Some(region) = seen.map(|entity| entity.region) else { return };
         if let Some(node) = merger.routing.node(region) {
             let replans = vec![Replan { region: region.0, npc: npc.0 }];
             cx.send(Address::Node(node), Body::Commands(Commands { replans, ..Commands::default() }));

@@ -8,7 +8,7 @@ use super::priority_queue::{PriorityScratch, UpdateQueue};
 use super::sent_packets::SentPackets;
 use crate::effects::Context;
 use crate::frame_merger::ViewOrigin;
-use crate::scene::{Entity, EntityKey, SlotChange, Viewer};
+use crate::scene::{EntityKey, EntityTable, MergeScratch, SlotChange, Viewer};
 
 /// This many entries always fit in a packet, unless they have blackboards.
 const ALWAYS_FIT: usize = 12;
@@ -22,12 +22,13 @@ pub struct PacketScratch {
     /// For the current client, by slot: the fields that were sent but are not yet acknowledged.
     unacknowledged: [DirtyMask; MAX_SLOTS],
     priority_scratch: PriorityScratch,
+    merge_scratch: MergeScratch,
 }
 
 impl Default for PacketScratch {
     fn default() -> PacketScratch {
-        let (writer, priority_scratch) = Default::default();
-        PacketScratch { writer, unacknowledged: [DirtyMask::NONE; _], priority_scratch }
+        let (writer, priority_scratch, merge_scratch) = Default::default();
+        PacketScratch { writer, unacknowledged: [DirtyMask::NONE; _], priority_scratch, merge_scratch }
     }
 }
 
@@ -65,28 +66,27 @@ impl SnapshotSender {
         (self.loading, self.keep_alive_at_us) = (Loading::AwaitingKeyframes, 0);
     }
 
-    pub fn awaits_regions(&self) -> bool {
+    pub fn awaits_keyframes(&self) -> bool {
         self.loading == Loading::AwaitingKeyframes
     }
 
     /// Returns whether the next packet completes the view.
-    fn advance_loading<'a>(
+    fn advance_loading(
         &mut self,
         fresh: &[SlotChange],
-        entity: impl Fn(EntityKey) -> &'a Entity,
-        has_all_keyframes: bool,
+        entities: &EntityTable,
+        has_new_keyframes: bool,
     ) -> bool {
         let packet = self.sent_packets.next_packet();
-        let keyframes_just_arrived = self.awaits_regions() && has_all_keyframes;
-        if keyframes_just_arrived {
+        if has_new_keyframes {
             self.loading = Loading::Sending(packet);
         }
         let Loading::Sending(keyframes_packet) = self.loading else { return false };
         let is_plain = |change: &SlotChange| {
-            change.dirty.has(DirtyMask::LEFT) || entity(change.entity).replicated.blackboard.is_none()
+            change.dirty.has(DirtyMask::LEFT) || entities[change.entity].replicated.blackboard.is_none()
         };
         let all_fits = self.queue.is_none() && fresh.len() <= ALWAYS_FIT && fresh.iter().all(is_plain);
-        let awaits_entry = keyframes_just_arrived
+        let awaits_entry = has_new_keyframes
             && fresh.iter().any(|change| change.dirty.has(DirtyMask::PRESENCE))
             || self.queue.as_ref().is_some_and(|queue| queue.has_entry_from(keyframes_packet));
         if all_fits || !awaits_entry {
@@ -95,17 +95,19 @@ impl SnapshotSender {
         self.loading == Loading::Done
     }
 
-    /// Builds the next packet, or returns `None` if there is nothing to send. `has_all_keyframes` is whether every
-    /// region in view has sent its keyframe.
-    pub fn next_packet<'a>(
+    /// Builds the next packet, or returns `None` if there is nothing to send. `has_new_keyframes` is whether the
+    /// last keyframe that the view was waiting for has arrived.
+    pub fn next_packet(
         &mut self,
         cx: &mut Context,
-        (viewer, entity): (&mut Viewer, impl Fn(EntityKey) -> &'a Entity),
+        (entities, viewer): (&EntityTable, &mut Viewer),
         (view_origin, target): (ViewOrigin, Option<EntityKey>),
-        has_all_keyframes: bool,
+        has_new_keyframes: bool,
         scratch: &mut PacketScratch,
     ) -> Option<Bytes> {
-        let just_loaded = self.advance_loading(&viewer.changes, &entity, has_all_keyframes);
+        self.sent_packets.expire_overdue(cx, viewer);
+        viewer.merge_changes(&mut scratch.merge_scratch);
+        let just_loaded = self.advance_loading(&viewer.changes, entities, has_new_keyframes);
         if viewer.changes.is_empty()
             && self.queue.is_none()
             && !just_loaded
@@ -115,7 +117,7 @@ impl SnapshotSender {
         }
         let (packet, loading) = (self.sent_packets.next_packet(), self.loading != Loading::Done);
         let header = Header { sequence: packet as u16, tick: cx.now, loading, space: view_origin.space };
-        let PacketScratch { writer, unacknowledged, priority_scratch } = scratch;
+        let PacketScratch { writer, unacknowledged, priority_scratch, .. } = scratch;
         self.sent_packets
             .unacknowledged()
             .for_each(|change| unacknowledged[usize::from(change.slot)] |= change.dirty);
@@ -128,7 +130,7 @@ impl SnapshotSender {
                 let change = if dirty.has(DirtyMask::LEFT) {
                     Change::Leave
                 } else {
-                    let entity = entity(key);
+                    let entity = &entities[key];
                     Change::new(dirty, || entity.id(), &entity.replicated, cx.now)
                 };
                 writer.push(&Entry { slot, change })
@@ -142,7 +144,7 @@ impl SnapshotSender {
             let queue = self.queue.get_or_insert_default();
             queue.set_target(target);
             queue.add(packet, slots, fresh);
-            queue.rank(packet, (centre, cx.now), &entity, priority_scratch);
+            queue.rank(packet, (centre, cx.now), entities, priority_scratch);
             let sent = fill(&priority_scratch.offered);
             queue.remove(&priority_scratch.offered, sent);
             self.queue.take_if(|queue| queue.is_empty());

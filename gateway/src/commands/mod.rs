@@ -85,7 +85,8 @@ impl Commands {
         let route = match fingerprint.and_then(|fingerprint| self.outcome_cache.get(key, fingerprint)) {
             Some(outcome) => CommandRoute::Answered(Box::new(outcome.clone())),
             None => {
-                let target_region = self.npc_locations.find(cx, &merger.scene, order.target().npc, false);
+                let target_region =
+                    self.npc_locations.find(cx, &merger.scene.entities, order.target().npc, false);
                 let target_space = target_region.and_then(|region| merger.routing.space_of(region));
                 order.what.iter().try_for_each(|what| validate(&cx.world_info.spaces, what, target_space))?;
                 if let Some(Kind::ReadArea(area)) = kind_of(&order) {
@@ -169,8 +170,12 @@ impl Commands {
                 orders.entry(address).or_default().push(order);
             };
             let mut send_to = |region| send(merger.routing.address(region), Some(region));
-            let target_region =
-                self.npc_locations.find(cx, &merger.scene, pending.order.target().npc, pending.is_first_try);
+            let target_region = self.npc_locations.find(
+                cx,
+                &merger.scene.entities,
+                pending.order.target().npc,
+                pending.is_first_try,
+            );
             let mut retry_s = RETRY_S;
             match (&pending.route, target_region) {
                 (CommandRoute::Answered(_), _) => {}

@@ -5,7 +5,7 @@ use throng_spatial::{NpcId, RegionId, Tick};
 use throng_wire::EntityId;
 
 use crate::effects::Context;
-use crate::scene::Scene;
+use crate::scene::EntityTable;
 
 const MAX_NPCS: usize = 65_536;
 /// A cached region is trusted for this long, even on retries that the region has not answered.
@@ -28,8 +28,14 @@ impl NpcLocationCache {
         }
     }
 
-    pub fn find(&self, cx: &Context, scene: &Scene, npc: u64, is_first_try: bool) -> Option<RegionId> {
-        let seen = scene.find(EntityId::Npc(NpcId(npc))).map(|entity| scene.entity(entity).region);
+    pub fn find(
+        &self,
+        cx: &Context,
+        entities: &EntityTable,
+        npc: u64,
+        is_first_try: bool,
+    ) -> Option<RegionId> {
+        let seen = entities.find(EntityId::Npc(NpcId(npc))).map(|key| entities[key].region);
         seen.or_else(|| {
             let &(region, recorded_at) = self.locations.get(&npc)?;
             (is_first_try || cx.now < recorded_at.after(cx.world_info.rate.ticks(FRESH_S))).then_some(region)

@@ -16,6 +16,7 @@ use crate::client_directory::ClientDirectory;
 use crate::effects::{Context, Output, StreamId};
 use crate::frame_merger::{FrameMerger, Occlusion};
 use crate::players::Players;
+use crate::scene::MergeScratch;
 use crate::world_info::WorldInfo;
 
 const MAX_GAME_SERVERS: usize = 256;
@@ -38,6 +39,7 @@ pub struct GameServer {
 #[derive(Default)]
 pub struct GameServers {
     game_servers: BTreeMap<StreamId, GameServer>,
+    scratch: MergeScratch,
 }
 
 impl GameServers {
@@ -143,8 +145,8 @@ impl GameServers {
         for (&stream, server) in &mut self.game_servers {
             let mut whole = PlayResponse { tick: cx.now.0, ..std::mem::take(&mut server.response) };
             whole.attacks.retain(|attack| is_fresh(attack, cx.world_info.rate, cx.now_us));
-            whole.views = take_changes(cx, merger, &mut server.relay_views);
-            whole.nearby = take_changes(cx, merger, &mut server.nearby_views)
+            whole.views = take_changes(cx, merger, &mut server.relay_views, &mut self.scratch);
+            whole.nearby = take_changes(cx, merger, &mut server.nearby_views, &mut self.scratch)
                 .into_iter()
                 .filter(|view| !(view.npcs.is_empty() && view.left.is_empty()))
                 .map(|View { player, npcs, left, .. }| Nearby { player, npcs, left })
@@ -189,10 +191,11 @@ fn take_changes(
     cx: &Context,
     merger: &mut FrameMerger,
     server_views: &mut BTreeMap<PlayerId, ServerView>,
+    scratch: &mut MergeScratch,
 ) -> Vec<View> {
     let mut views = Vec::new();
     server_views.retain(|&player, server_view| {
-        views.extend(server_view.take_changes(cx, merger, player));
+        views.extend(server_view.take_changes(cx, merger, player, scratch));
         if !server_view.is_wanted {
             server_view.close(cx, merger);
         }

@@ -7,7 +7,7 @@ use throng_wire::{Fact, FactValue};
 use crate::effects::Context;
 use crate::frame_merger::{FrameMerger, Occlusion, ViewOrigin};
 use crate::player_view::{PlayerView, ViewMove};
-use crate::scene::{Entity, SlotChange};
+use crate::scene::{Entity, MergeScratch, SlotChange};
 
 /// The most NPCs in one `View` message. Even with the longest names and every public fact, the message stays under
 /// a megabyte.
@@ -51,13 +51,21 @@ impl ServerView {
 
     /// Takes the view's changes, split into as many messages as needed. A gRPC stream is reliable, so the changes
     /// count as acknowledged at once.
-    pub fn take_changes(&mut self, cx: &Context, merger: &mut FrameMerger, player: PlayerId) -> Vec<View> {
+    pub fn take_changes(
+        &mut self,
+        cx: &Context,
+        merger: &mut FrameMerger,
+        player: PlayerId,
+        scratch: &mut MergeScratch,
+    ) -> Vec<View> {
         let Some(ViewOrigin { space, .. }) = self.player_view.view_origin() else { return Vec::new() };
         if !self.is_wanted {
             self.player_view.clear(merger, cx.now);
         }
         self.is_loading = self.is_loading && !merger.has_all_keyframes(&self.player_view.subscription);
-        let (viewer, entity) = merger.scene.view(self.player_view.subscription.viewer);
+        let entities = &merger.scene.entities;
+        let viewer = &mut merger.scene.viewers[self.player_view.subscription.viewer];
+        viewer.merge_changes(scratch);
         let state = Some((space, self.is_loading));
         if std::mem::replace(&mut self.last_sent, state) == state && viewer.changes.is_empty() {
             return Vec::new();
@@ -73,8 +81,8 @@ impl ServerView {
                 left.extend(self.known[usize::from(slot)].take());
                 viewer.vacate(slot);
             } else {
-                self.known[usize::from(slot)] = Some(entity(key).number);
-                last.npcs.push(describe(cx, entity(key)));
+                self.known[usize::from(slot)] = Some(entities[key].number);
+                last.npcs.push(describe(cx, &entities[key]));
             }
         }
         parts.push(View { loading: self.is_loading, ..last });

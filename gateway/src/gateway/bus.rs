@@ -14,10 +14,8 @@ use throng_wire::Death;
 
 use super::Gateway;
 use crate::effects::Context;
+use crate::prefetch;
 use crate::request_error::RequestError;
-
-/// Most frames name only a few entities, so the entities of this many frames are prefetched together.
-const PREFETCH_BATCH: usize = 8;
 
 impl Gateway {
     /// Handles any message from the bus. An unreadable message is ignored, because a later release may have sent
@@ -28,7 +26,7 @@ impl Gateway {
             Some(Body::Frame(mut frame)) => {
                 frame
                     .regions
-                    .chunks_mut(PREFETCH_BATCH)
+                    .chunks_mut(prefetch::BATCH)
                     .for_each(|batch| self.handle_frames(now_us, sender, batch));
             }
             Some(Body::Ownerships(holdings)) => self.merger.routing.handle_holdings(sender, &holdings),
@@ -49,7 +47,7 @@ impl Gateway {
 
     fn handle_frames(&mut self, now_us: u64, node: u64, frames: &mut [RegionFrame]) {
         let cx = context!(self, now_us);
-        frames.iter().for_each(|frame| self.merger.prefetch(frame));
+        prefetch::frames(&self.merger.scene.entities, frames);
         for frame in frames {
             // Lost frames are repaired, so this tells clients of a death even if the `Deaths` message was lost.
             let is_current = self.merger.handle_frame(cx, node, frame, |cx, scene, state| {

@@ -247,6 +247,6 @@ impl Gateway {
         self.game_servers.update_views(cx, &mut self.merger, &self.players);
         self.commands.area_queries.update_views(cx, &mut self.merger);
         self.clients.tick(cx, &mut self.merger, &self.players, is_send_tick);
-        self.merger.routing.send_presence(cx, &self.merger.scene, self.players.factions());
+        self.merger.routing.send_presence(cx, &self.merger.scene.entities, self.players.factions());
     }
 }

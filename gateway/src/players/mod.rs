@@ -97,7 +97,7 @@ impl Players {
             })
         });
         let has_changed = player.update(cx, &report, faction as u16, reporter);
-        if has_changed && let Some(entity) = scene.find(EntityId::Player(id)) {
+        if has_changed && let Some(entity) = scene.entities.find(EntityId::Player(id)) {
             scene.update(entity, player.entity_update(), false, cx.now);
         }
         Ok(())
@@ -163,7 +163,7 @@ impl Players {
             (Rect::around(centre, margins.enter_m), SmallVec::<[VisiblePlayer; 16]>::new());
         self.index.query(Rect::around(centre, margins.leave_m), |key, position| {
             let IndexedPlayer { id, space: its_space, hidden } = self.indexed[key as usize];
-            let known = scene.find(EntityId::Player(id));
+            let known = scene.entities.find(EntityId::Player(id));
             let held_index = known.and_then(|entity| held.binary_search_by_key(&entity, |held| held.0).ok());
             if its_space == space
                 && (id == own || !hidden)
@@ -172,7 +172,7 @@ impl Players {
                 // A held player may have been removed from the view since, so check the slot.
                 let kept = held_index
                     .map(|held_index| held[held_index])
-                    .filter(|&(key, slot)| scene.in_slot(viewer, slot) == Some(key));
+                    .filter(|&(key, slot)| scene.viewers[viewer].in_slot(slot) == Some(key));
                 seen.extend(kept.or_else(|| {
                     let entity =
                         known.unwrap_or_else(|| scene.add(self.players[&id].entity_update(), cx.now));

@@ -1,21 +1,22 @@
 //! The scene: one copy of every NPC and player that some viewer of this gateway sees, and the viewers of each.
+//!
+//! The scene has two parts. Merging frames and moving views write both, through [`Scene`]. Filling a client's packet
+//! only reads the [`EntityTable`] and writes that client's own [`Viewer`], so no packet depends on another.
 
-mod entities;
+mod entity_table;
 mod observers;
-mod viewer;
+mod viewers;
 
 use std::collections::VecDeque;
 
-use slab::Slab;
-use throng_proto::packed::ShownNpc;
-use throng_spatial::{DirtyMask, NpcId, RegionId, Segment, Tick, TickRate, prefetch};
+use throng_spatial::{DirtyMask, Segment, Tick, TickRate};
 use throng_wire::{EntityId, MAX_SLOTS};
 
-use self::entities::Entities;
-pub use self::entities::{Entity, EntityKey, EntityUpdate, ReplicatedState, UpdateSource};
+pub use self::entity_table::{Entity, EntityKey, EntityTable, EntityUpdate, ReplicatedState, UpdateSource};
 use self::observers::Observer;
 pub use self::observers::ViewReason;
-pub use self::viewer::{SlotChange, Viewer};
+pub use self::viewers::{MergeScratch, SlotChange, Viewer, ViewerKey, Viewers};
+use crate::prefetch;
 
 /// How long an entity *lingers*: stays in a view after the last [`ViewReason`] has released it. Lingering bridges a
 /// handoff, when one region has released an NPC and the next region has not yet sent it.
@@ -27,17 +28,10 @@ const _: () =
 /// An NPC has teleported if the gap between its old and new segments is this much more than it could have walked
 /// between frames.
 const TELEPORT_M: f32 = 1.0;
-/// The most changes to prefetch for one viewer. In a crowd there are far more, but few fit in a packet.
-const PREFETCHED_CHANGES: usize = 64;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ViewerKey(u32);
 
 pub struct Scene {
-    entities: Entities,
-    viewers: Slab<Viewer>,
-    /// Scratch buffer for [`Viewer::merge_changes`].
-    merge_indexes: Vec<u16>,
+    pub entities: EntityTable,
+    pub viewers: Viewers,
     /// This queue and `unseen` are sorted by deadline. An item may be outdated, so it is checked when it is due.
     lingering: VecDeque<(Tick, ViewerKey, EntityKey)>,
     unseen: VecDeque<(Tick, EntityKey)>,
@@ -53,9 +47,8 @@ pub struct Scene {
 impl Scene {
     pub fn new(rate: TickRate, send_every: u32) -> Scene {
         Scene {
-            entities: Entities::default(),
-            viewers: Slab::new(),
-            merge_indexes: vec![0; MAX_SLOTS],
+            entities: EntityTable::default(),
+            viewers: Viewers::default(),
             lingering: VecDeque::new(),
             unseen: VecDeque::new(),
             displaced: Vec::new(),
@@ -66,34 +59,9 @@ impl Scene {
         }
     }
 
-    /// Finds an entity. The key is valid until the next [`Self::expire`], or for as long as some view holds the
-    /// entity.
-    #[inline]
-    pub fn find(&self, id: EntityId) -> Option<EntityKey> {
-        self.entities.find(id)
-    }
-
-    #[inline]
-    pub fn entity(&self, key: EntityKey) -> &Entity {
-        &self.entities[key]
-    }
-
-    pub fn sees(&self, viewer: ViewerKey, entity: EntityKey) -> bool {
-        !self.entity(entity).observers.by(viewer).is_empty()
-    }
-
-    #[inline]
-    pub fn in_slot(&self, viewer: ViewerKey, slot: u16) -> Option<EntityKey> {
-        self.viewers[viewer.0 as usize].in_slot(slot)
-    }
-
-    pub fn is_full(&self, viewer: ViewerKey) -> bool {
-        self.viewers[viewer.0 as usize].slot_count() >= MAX_SLOTS
-    }
-
     /// The entities in a view, in no particular order.
     pub fn seen_by(&self, viewer: ViewerKey) -> impl Iterator<Item = &Entity> {
-        self.viewers[viewer.0 as usize].entities().map(|key| self.entity(key))
+        self.viewers[viewer].entities().map(|key| &self.entities[key])
     }
 
     /// The entities that are lingering in a view.
@@ -101,58 +69,9 @@ impl Scene {
         self.seen_by(viewer).filter(move |entity| entity.observers.lingering(viewer).is_some())
     }
 
-    /// Each living NPC that is in some view, with its region. This method scans every entity.
-    pub fn shown_npcs(&self) -> impl Iterator<Item = (RegionId, ShownNpc)> {
-        let shown =
-            self.entities.all().filter(|it| !it.observers.all().is_empty() && it.replicated.health > 0.0);
-        shown.filter_map(|entity| {
-            let EntityId::Npc(NpcId(id)) = entity.id() else { return None };
-            let (generation, life, motion) =
-                (entity.generation, entity.replicated.life, entity.replicated.motion.into());
-            Some((entity.region, ShownNpc { id, generation, life, motion }))
-        })
-    }
-
-    pub fn viewer_mut(&mut self, key: ViewerKey) -> &mut Viewer {
-        &mut self.viewers[key.0 as usize]
-    }
-
-    /// Returns a viewer with its changes merged, and a function that looks up entities. Call this method for each
-    /// viewer on every send tick.
-    pub fn view<'a>(&'a mut self, key: ViewerKey) -> (&'a mut Viewer, impl Fn(EntityKey) -> &'a Entity) {
-        let viewer = &mut self.viewers[key.0 as usize];
-        viewer.merge_changes(&mut self.merge_indexes);
-        (viewer, |entity: EntityKey| &self.entities[entity])
-    }
-
-    /// Finds these entities and prefetches their observers, so that later work does not stall on each entity.
-    pub fn find_all(&self, ids: impl Iterator<Item = EntityId>, keys: &mut Vec<Option<EntityKey>>) {
-        keys.clear();
-        keys.extend(ids.map(|id| self.find(id)));
-        keys.iter().flatten().for_each(|&key| self.entity(key).prefetch_observers());
-    }
-
-    #[inline]
-    pub fn prefetch(&self, id: EntityId) {
-        self.entities.prefetch(id);
-    }
-
-    /// Prefetches the memory from which these viewers' packets will be built.
-    pub fn prefetch_changes(&self, viewers: impl Iterator<Item = ViewerKey> + Clone) {
-        let viewers = viewers.map(|key| &self.viewers[key.0 as usize]);
-        viewers.clone().for_each(|viewer| prefetch(&*viewer.changes));
-        for change in viewers.flat_map(|viewer| viewer.changes.iter().take(PREFETCHED_CHANGES)) {
-            self.entities.prefetch_replicated(change.entity);
-        }
-    }
-
-    pub fn add_viewer(&mut self) -> ViewerKey {
-        ViewerKey(self.viewers.insert(Viewer::default()) as u32)
-    }
-
     pub fn remove_viewer(&mut self, key: ViewerKey, now: Tick) {
         self.clear(key, now);
-        self.viewers.remove(key.0 as usize);
+        self.viewers.remove(key);
     }
 
     /// Adds an entity that is not in the scene.
@@ -192,7 +111,7 @@ impl Scene {
         }
         if dirty != DirtyMask::NONE {
             for &Observer { viewer, slot, .. } in entity.observers.all() {
-                self.viewers[viewer.0 as usize].changes.push(SlotChange { entity: key, slot, dirty });
+                self.viewers[viewer].changes.push(SlotChange { entity: key, slot, dirty });
             }
         }
     }
@@ -207,7 +126,7 @@ impl Scene {
     /// Keeps an entity in a view until [`Self::release`]. Returns its slot, or `None` if `reason` already held the
     /// entity or the view is full.
     pub fn hold(&mut self, viewer: ViewerKey, reason: ViewReason, key: EntityKey) -> Option<u16> {
-        let enter = || self.viewers[viewer.0 as usize].enter(key);
+        let enter = || self.viewers[viewer].enter(key);
         self.entities[key].observers.hold(viewer, reason, enter)
     }
 
@@ -226,12 +145,12 @@ impl Scene {
 
     /// Restarts the linger time of an entity in a view. Returns false if the entity is held there, or has left.
     pub fn prolong_linger(&mut self, viewer: ViewerKey, key: EntityKey, now: Tick) -> bool {
-        let reason = self.entity(key).observers.lingering(viewer);
+        let reason = self.entities[key].observers.lingering(viewer);
         reason.is_some_and(|reason| self.release(viewer, reason, key, now))
     }
 
     pub fn release_all(&mut self, viewer: ViewerKey, reason: ViewReason, now: Tick) {
-        let keys: Vec<_> = self.viewers[viewer.0 as usize].entities().collect();
+        let keys: Vec<_> = self.viewers[viewer].entities().collect();
         keys.into_iter().for_each(|key| _ = self.release(viewer, reason, key, now));
     }
 
@@ -245,13 +164,13 @@ impl Scene {
 
     /// Removes every entity from a view at once, whether held or lingering.
     pub fn clear(&mut self, viewer: ViewerKey, now: Tick) {
-        let keys: Vec<_> = self.viewers[viewer.0 as usize].entities().collect();
+        let keys: Vec<_> = self.viewers[viewer].entities().collect();
         keys.into_iter().for_each(|key| self.leave(viewer, key, now));
     }
 
     pub fn expire(&mut self, now: Tick) {
         let due = self.lingering.iter().take_while(|&&(at, ..)| at <= now);
-        due.filter_map(|&(.., key)| self.entities.get(key)).for_each(Entity::prefetch_observers);
+        prefetch::observers(&self.entities, due.map(|&(.., key)| key));
         while let Some((at, viewer, key)) = self.lingering.pop_front_if(|&mut (at, ..)| at <= now) {
             let observer = self.entities.get(key).and_then(|it| it.observers.by(viewer).first());
             if observer.is_some_and(|observer| observer.reason == ViewReason::lingering_until(at)) {
@@ -275,14 +194,14 @@ impl Scene {
 
     fn leave_views(&mut self, key: EntityKey, now: Tick, leaves: impl Fn(&&Observer) -> bool) {
         let viewers: Vec<_> =
-            self.entity(key).observers.all().iter().filter(leaves).map(|it| it.viewer).collect();
+            self.entities[key].observers.all().iter().filter(leaves).map(|it| it.viewer).collect();
         viewers.into_iter().for_each(|viewer| self.leave(viewer, key, now));
     }
 
     fn leave(&mut self, viewer: ViewerKey, key: EntityKey, now: Tick) {
         let observers = &mut self.entities[key].observers;
         let Some(slot) = observers.remove(viewer) else { return };
-        self.viewers[viewer.0 as usize].leave(slot, key);
+        self.viewers[viewer].leave(slot, key);
         if observers.all().is_empty() {
             self.schedule_removal(key, now);
         }

@@ -1,5 +1,8 @@
-//! One viewer's slots, and the changes that it has not yet been sent.
+//! The scene's per-viewer state: each viewer's slots, and the changes that the viewer has not yet been sent.
 
+use std::ops::{Index, IndexMut};
+
+use slab::Slab;
 use throng_spatial::DirtyMask;
 use throng_wire::MAX_SLOTS;
 
@@ -7,6 +10,47 @@ use super::EntityKey;
 
 /// The list of changes never shrinks below this capacity.
 const USUAL_CHANGES: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ViewerKey(u32);
+
+#[derive(Default)]
+pub struct Viewers(Slab<Viewer>);
+
+impl Viewers {
+    pub fn add(&mut self) -> ViewerKey {
+        ViewerKey(self.0.insert(Viewer::default()) as u32)
+    }
+
+    pub(super) fn remove(&mut self, key: ViewerKey) {
+        self.0.remove(key.0 as usize);
+    }
+}
+
+impl Index<ViewerKey> for Viewers {
+    type Output = Viewer;
+
+    #[inline]
+    fn index(&self, key: ViewerKey) -> &Viewer {
+        &self.0[key.0 as usize]
+    }
+}
+
+impl IndexMut<ViewerKey> for Viewers {
+    #[inline]
+    fn index_mut(&mut self, key: ViewerKey) -> &mut Viewer {
+        &mut self.0[key.0 as usize]
+    }
+}
+
+/// Scratch buffer for [`Viewer::merge_changes`]: by slot, the 1-based index of the slot's change. All 0 between calls.
+pub struct MergeScratch(Vec<u16>);
+
+impl Default for MergeScratch {
+    fn default() -> MergeScratch {
+        MergeScratch(vec![0; MAX_SLOTS])
+    }
+}
 
 /// Which fields of one slot have changed. The values are read from the entity when the change is sent.
 #[derive(Clone, Copy)]
@@ -33,17 +77,21 @@ impl Viewer {
         self.slots.len()
     }
 
+    pub fn is_full(&self) -> bool {
+        self.slots.len() >= MAX_SLOTS
+    }
+
     pub(super) fn entities(&self) -> impl Iterator<Item = EntityKey> {
         self.slots.iter().flatten().copied()
     }
 
-    pub(super) fn in_slot(&self, slot: u16) -> Option<EntityKey> {
+    pub fn in_slot(&self, slot: u16) -> Option<EntityKey> {
         self.slots[usize::from(slot)]
     }
 
     /// Gives an entity a slot, or returns `None` if the view is full.
     pub(super) fn enter(&mut self, entity: EntityKey) -> Option<u16> {
-        let slot = self.free.pop().or((self.slots.len() < MAX_SLOTS).then_some(self.slots.len() as u16))?;
+        let slot = self.free.pop().or((!self.is_full()).then_some(self.slots.len() as u16))?;
         match self.slots.get_mut(usize::from(slot)) {
             Some(old) => *old = Some(entity),
             None => {
@@ -75,8 +123,8 @@ impl Viewer {
         }
     }
 
-    /// Combines the changes to each slot into one. `indexes` must hold 0 for every slot, and is left that way.
-    pub(super) fn merge_changes(&mut self, indexes: &mut [u16]) {
+    /// Combines the changes to each slot into one.
+    pub fn merge_changes(&mut self, MergeScratch(indexes): &mut MergeScratch) {
         let mut merged = 0;
         for index in 0..self.changes.len() {
             let change = self.changes[index];

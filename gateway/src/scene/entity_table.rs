@@ -1,4 +1,4 @@
-//! Storage for the scene's entities, with lookup by id.
+//! The entity table: one copy of each entity in the scene, with lookup by id.
 
 use std::hash::BuildHasher;
 use std::ops::{Index, IndexMut};
@@ -6,9 +6,11 @@ use std::sync::Arc;
 
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
+use throng_proto::packed::ShownNpc;
 use throng_spatial::{NpcId, PlayerId, RegionId, SpaceId, prefetch};
 use throng_wire::{Blackboard, EntityId};
 
+use super::ViewerKey;
 use super::observers::Observers;
 
 const PAGE: usize = 4096;
@@ -73,15 +75,19 @@ impl Entity {
         }
     }
 
+    pub fn is_seen_by(&self, viewer: ViewerKey) -> bool {
+        !self.observers.by(viewer).is_empty()
+    }
+
     /// Prefetches the observer list, which is on the heap once it has more than a few entries.
     #[inline]
-    pub(super) fn prefetch_observers(&self) {
+    pub fn prefetch_observers(&self) {
         prefetch(&self.observers.all()[..self.observers.all().len().min(1)]);
     }
 }
 
 #[derive(Default)]
-pub struct Entities {
+pub struct EntityTable {
     /// Paged, because a single array would need twice the memory while it grew.
     pages: Vec<Vec<Entity>>,
     /// By key: the latest life whose death was sent to viewers, or that had already ended when the entity was added.
@@ -92,7 +98,8 @@ pub struct Entities {
     keys: HashTable<EntityKey>,
 }
 
-impl Entities {
+impl EntityTable {
+    /// Finds an entity. The key is valid until the scene's next `expire`, or for as long as some view holds the entity.
     #[inline]
     pub fn find(&self, id: EntityId) -> Option<EntityKey> {
         let (kind, number) = split(id);
@@ -100,8 +107,18 @@ impl Entities {
         self.keys.find(hash(number), is_it).copied()
     }
 
-    pub fn all(&self) -> impl Iterator<Item = &Entity> {
-        self.pages.iter().flatten().filter(|entity| entity.kind != Kind::Removed)
+    /// Each living NPC that is in some view, with its region. This method scans every entity.
+    pub fn shown_npcs(&self) -> impl Iterator<Item = (RegionId, ShownNpc)> {
+        let is_shown = |it: &&Entity| {
+            it.kind == Kind::Npc && !it.observers.all().is_empty() && it.replicated.health > 0.0
+        };
+        self.pages.iter().flatten().filter(is_shown).map(|entity| {
+            let ReplicatedState { life, motion, .. } = entity.replicated;
+            (
+                entity.region,
+                ShownNpc { id: entity.number, generation: entity.generation, life, motion: motion.into() },
+            )
+        })
     }
 
     /// Prefetches the entity that most likely has this id, without waiting to compare ids.
@@ -112,6 +129,7 @@ impl Entities {
         }
     }
 
+    /// Prefetches the first cache line of an entity, which may have been removed.
     #[inline]
     pub fn prefetch_replicated(&self, key: EntityKey) {
         prefetch(&on_page(&self.pages, key).replicated.motion);
@@ -124,7 +142,7 @@ impl Entities {
     }
 
     #[inline]
-    pub fn get_mut(&mut self, key: EntityKey) -> Option<&mut Entity> {
+    pub(super) fn get_mut(&mut self, key: EntityKey) -> Option<&mut Entity> {
         Some(self.entry_mut(key)).filter(|entity| entity.kind != Kind::Removed)
     }
 
@@ -134,7 +152,7 @@ impl Entities {
     }
 
     /// Adds an entity, whose id must not be present.
-    pub fn insert(&mut self, EntityUpdate { id, replicated, source }: EntityUpdate) -> EntityKey {
+    pub(super) fn insert(&mut self, EntityUpdate { id, replicated, source }: EntityUpdate) -> EntityKey {
         let ((kind, number), UpdateSource { generation, region, space, epoch }) = (split(id), source);
         let notified_life = replicated.life.saturating_sub((replicated.health > 0.0).into());
         let observers = Observers::default();
@@ -159,12 +177,12 @@ impl Entities {
     }
 
     /// Records that viewers know of the end of `life`. Returns false if they already knew.
-    pub fn mark_death_notified(&mut self, key: EntityKey, life: u32) -> bool {
+    pub(super) fn mark_death_notified(&mut self, key: EntityKey, life: u32) -> bool {
         let notified_life = &mut self.notified_lives[key.0 as usize];
         life > std::mem::replace(notified_life, life.max(*notified_life))
     }
 
-    pub fn remove(&mut self, key: EntityKey) {
+    pub(super) fn remove(&mut self, key: EntityKey) {
         let entity = &mut self[key];
         (entity.kind, entity.replicated.blackboard, entity.observers) =
             (Kind::Removed, None, Observers::default());
@@ -174,7 +192,7 @@ impl Entities {
     }
 }
 
-impl Index<EntityKey> for Entities {
+impl Index<EntityKey> for EntityTable {
     type Output = Entity;
 
     #[inline]
@@ -184,7 +202,7 @@ impl Index<EntityKey> for Entities {
     }
 }
 
-impl IndexMut<EntityKey> for Entities {
+impl IndexMut<EntityKey> for EntityTable {
     #[inline]
     fn index_mut(&mut self, key: EntityKey) -> &mut Entity {
         debug_assert!(self.get(key).is_some(), "a key is not kept past its entity");
