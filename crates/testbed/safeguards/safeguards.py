@@ -102,7 +102,7 @@ SAFEGUARDS = [
         [
             Edit(
                 EVENT_OUTBOX,
-                "changes.deaths.extend(self.writing.deaths.iter().cloned());",
+                "changes.deaths.extend(self.new_deaths.writing.iter().cloned());",
                 "if !OFF { THIS }",
             )
         ],

@@ -12,6 +12,7 @@ use throng_proto::{Address, batches};
 use throng_sim::{GroupKey, Simulation};
 use throng_spatial::{NpcId, RegionId, RegionShape, SpaceId, Tick};
 
+use super::staged::Staged;
 use crate::effects::Context;
 
 const REPEAT_S: f32 = 1.0;
@@ -22,17 +23,11 @@ const MAX_WAITING: usize = 65_536;
 /// An NPC, and the number of one of its requests.
 type RequestKey = (NpcId, u64);
 
-#[derive(Default)]
-struct Batch {
-    requests: Vec<RequestKey>,
-    cancellations: Vec<ActionCancelled>,
-}
-
 pub struct ActionOutbox {
     region: RegionId,
     space: SpaceId,
-    unwritten: Batch,
-    writing: Batch,
+    requests: Staged<Vec<RequestKey>>,
+    cancellations: Staged<Vec<ActionCancelled>>,
     /// Stored requests, which are repeated. Each repeat drops the requests that have finished or whose NPCs have left
     /// the region.
     stored: BTreeSet<RequestKey>,
@@ -44,23 +39,23 @@ impl ActionOutbox {
         ActionOutbox {
             region: shape.id,
             space: shape.space,
-            unwritten: Batch::default(),
-            writing: Batch::default(),
+            requests: Staged::default(),
+            cancellations: Staged::default(),
             stored: BTreeSet::new(),
             repeat_at: Tick(0),
         }
     }
 
     pub fn add_request(&mut self, npc: NpcId, request: u64) {
-        if self.unwritten.requests.len() < MAX_WAITING {
-            self.unwritten.requests.push((npc, request));
+        if self.requests.unwritten.len() < MAX_WAITING {
+            self.requests.unwritten.push((npc, request));
         }
     }
 
     pub fn add_cancellation(&mut self, npc: NpcId, life: u32, request: u64) {
-        if self.unwritten.cancellations.len() < MAX_WAITING {
-            self.unwritten
-                .cancellations
+        if self.cancellations.unwritten.len() < MAX_WAITING {
+            self.cancellations
+                .unwritten
                 .push(ActionCancelled { npc: Some(Life { npc: npc.0, life }), request });
         }
     }
@@ -74,16 +69,16 @@ impl ActionOutbox {
     }
 
     pub fn has_pending(&self) -> bool {
-        !(self.unwritten.requests.is_empty() && self.unwritten.cancellations.is_empty())
+        !(self.requests.unwritten.is_empty() && self.cancellations.unwritten.is_empty())
     }
 
     pub fn write(&mut self) {
-        self.writing.requests.append(&mut self.unwritten.requests);
-        self.writing.cancellations.append(&mut self.unwritten.cancellations);
+        self.requests.write();
+        self.cancellations.write();
     }
 
     pub fn commit(&mut self, cx: &mut Context, sim: &Simulation) {
-        let Batch { requests, cancellations } = std::mem::take(&mut self.writing);
+        let (requests, cancellations) = (self.requests.commit(), self.cancellations.commit());
         for cancellations in batches(cancellations, |_| 48) {
             let message = Requests { region: self.region.0, requests: Vec::new(), cancellations };
             cx.send(Address::AllGateways, Body::Requests(message));

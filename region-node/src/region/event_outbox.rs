@@ -10,6 +10,7 @@ use throng_proto::log::Changes;
 use throng_proto::{Address, batches};
 use throng_spatial::{RegionId, Tick};
 
+use super::staged::Staged;
 use crate::effects::Context;
 use crate::log::StoredRegion;
 
@@ -25,18 +26,13 @@ const EVENT_EXPIRY_S: f32 = 300.0;
 const ORDER_EXPIRY_S: f32 = 3600.0;
 
 #[derive(Default)]
-struct Batch {
-    deaths: Vec<Death>,
-    events: Vec<Event>,
-    /// By gateway, game server and command, so that the retries of a long stall do not pile up.
-    outcomes: BTreeMap<(u64, u64, u64), Outcome>,
-}
-
 pub struct EventOutbox {
     region: RegionId,
     epoch: u64,
-    unwritten: Batch,
-    writing: Batch,
+    new_deaths: Staged<Vec<Death>>,
+    new_events: Staged<Vec<Event>>,
+    /// By gateway, game server and command, so that the retries of a long stall do not pile up.
+    outcomes: Staged<BTreeMap<(u64, u64, u64), Outcome>>,
     /// Deaths that are stored, and not yet acknowledged by a game server.
     deaths: BTreeMap<(u64, u32), Death>,
     /// Deaths that are acknowledged, and not yet removed from the log.
@@ -59,34 +55,29 @@ impl EventOutbox {
         EventOutbox {
             region,
             epoch,
-            unwritten: Batch::default(),
-            writing: Batch::default(),
             deaths: std::mem::take(&mut stored.deaths),
-            acknowledged_deaths: Vec::new(),
             orders_ended: stored.events.values().filter(|event| ends_order(event)).count(),
             events: std::mem::take(&mut stored.events),
-            acknowledged_events: Vec::new(),
             events_issued: stored.events_issued,
             first_event_number: cx.node as u32,
-            transient_events: Vec::new(),
-            repeat_at: Tick(0),
+            ..EventOutbox::default()
         }
     }
 
     pub fn has_room(&self) -> bool {
-        self.unwritten.outcomes.len() < MAX_WAITING
-            && self.deaths.len() + self.unwritten.deaths.len() < MAX_WAITING
+        self.outcomes.unwritten.len() < MAX_WAITING
+            && self.deaths.len() + self.new_deaths.unwritten.len() < MAX_WAITING
             && self.orders_ended < MAX_WAITING
     }
 
     /// Gives the event an id, and queues it for the next append.
     pub fn add_durable_event(&mut self, event: Event) {
-        if ends_order(&event) || self.events.len() + self.unwritten.events.len() < MAX_WAITING {
+        if ends_order(&event) || self.events.len() + self.new_events.unwritten.len() < MAX_WAITING {
             let last = if self.events_issued == 0 { self.first_event_number } else { self.events_issued };
             self.events_issued = last.checked_add(1).unwrap_or(1);
             self.orders_ended += usize::from(ends_order(&event));
             let id = u64::from(self.region.0) << u32::BITS | u64::from(self.events_issued);
-            self.unwritten.events.push(Event { id, ..event });
+            self.new_events.unwritten.push(Event { id, ..event });
         }
     }
 
@@ -109,12 +100,12 @@ impl EventOutbox {
     }
 
     pub fn add_death(&mut self, death: Death) {
-        self.unwritten.deaths.push(death);
+        self.new_deaths.unwritten.push(death);
     }
 
     pub fn add_outcome(&mut self, gateway: u64, outcome: Outcome) {
         let command = outcome.outcome.as_ref().map_or(0, |outcome| outcome.command);
-        self.unwritten.outcomes.insert((gateway, outcome.source, command), outcome);
+        self.outcomes.unwritten.insert((gateway, outcome.source, command), outcome);
     }
 
     pub fn acknowledge_death(&mut self, life: Life) {
@@ -126,8 +117,8 @@ impl EventOutbox {
     /// Whether game servers have acknowledged every death and durable event, with nothing left to write.
     pub fn is_fully_acknowledged(&self) -> bool {
         self.is_delivered()
-            && self.writing.deaths.is_empty()
-            && self.writing.events.is_empty()
+            && self.new_deaths.writing.is_empty()
+            && self.new_events.writing.is_empty()
             && !self.has_pending()
     }
 
@@ -136,22 +127,21 @@ impl EventOutbox {
     }
 
     pub fn has_pending(&self) -> bool {
-        !(self.unwritten.deaths.is_empty()
-            && self.unwritten.outcomes.is_empty()
-            && self.unwritten.events.is_empty()
+        !(self.new_deaths.unwritten.is_empty()
+            && self.outcomes.unwritten.is_empty()
+            && self.new_events.unwritten.is_empty()
             && self.acknowledged_deaths.is_empty()
             && self.acknowledged_events.is_empty())
     }
 
     pub fn write(&mut self, changes: &mut Changes, is_checkpoint: bool) {
-        // A repair's checkpoint replaces an append that was never stored, and so keeps that append's batch.
-        self.writing.deaths.append(&mut self.unwritten.deaths);
-        self.writing.events.append(&mut self.unwritten.events);
-        self.writing.outcomes.append(&mut self.unwritten.outcomes);
+        self.new_deaths.write();
+        self.new_events.write();
+        self.outcomes.write();
         changes.acknowledged_deaths = std::mem::take(&mut self.acknowledged_deaths);
-        changes.deaths.extend(self.writing.deaths.iter().cloned());
+        changes.deaths.extend(self.new_deaths.writing.iter().cloned());
         changes.acknowledged_events = std::mem::take(&mut self.acknowledged_events);
-        changes.events.extend(self.writing.events.iter().cloned());
+        changes.events.extend(self.new_events.writing.iter().cloned());
         changes.events_issued = self.events_issued;
         if is_checkpoint {
             changes.events.extend(self.events.values().cloned());
@@ -160,9 +150,9 @@ impl EventOutbox {
     }
 
     pub fn commit(&mut self, cx: &mut Context) {
-        let Batch { deaths, events, outcomes } = std::mem::take(&mut self.writing);
+        let (deaths, events) = (self.new_deaths.commit(), self.new_events.commit());
         let outcomes: Vec<_> =
-            outcomes.into_iter().map(|((gateway, ..), outcome)| (gateway, outcome)).collect();
+            self.outcomes.commit().into_iter().map(|((gateway, ..), outcome)| (gateway, outcome)).collect();
         for same_gateway in outcomes.chunk_by(|a, b| a.0 == b.0) {
             for outcomes in
                 batches(same_gateway.iter().map(|(_, outcome)| outcome.clone()), Message::encoded_len)

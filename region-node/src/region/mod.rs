@@ -16,6 +16,7 @@ mod overhangs;
 mod owned;
 mod panic_backoff;
 mod sim_events;
+mod staged;
 mod takeover;
 mod visibility;
 mod watch;

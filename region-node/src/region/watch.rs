@@ -37,6 +37,7 @@ struct LastCull {
     layout_version: u64,
 }
 
+#[derive(Default)]
 pub struct Watch {
     pub id: u64,
     centre: Vec2,
@@ -53,19 +54,7 @@ pub struct Watch {
 
 impl Watch {
     pub fn new(wanted: &WatchState) -> Watch {
-        let WatchState { id, through_walls, .. } = *wanted;
-        let (centre, height_m, half_width_m) = (Vec2::ZERO, 0.0, 0.0);
-        Watch {
-            id,
-            centre,
-            height_m,
-            half_width_m,
-            last_cull: None,
-            in_box: Vec::new(),
-            count: 0,
-            through_walls,
-            visibility: None,
-        }
+        Watch { id: wanted.id, through_walls: wanted.through_walls, ..Watch::default() }
     }
 
     /// Whether this watch can be updated to `wanted` without restarting.
