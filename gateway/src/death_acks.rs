@@ -9,9 +9,9 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use throng_proto::Address;
 use throng_proto::bus::{Commands, commands::DeathAck, envelope::Body, shared::SettledDeath};
 use throng_proto::game::{Death, Life, who::Kind};
-use throng_proto::{Address, batches};
 use throng_spatial::{PlayerId, RegionId, Tick};
 
 use crate::effects::Context;
@@ -138,11 +138,11 @@ impl DeathAcks {
         for ack in self.region_acks.drain(..) {
             by_node.entry(routing.address(RegionId(ack.region))).or_default().push(ack);
         }
-        for (address, acks) in by_node {
-            for death_acks in batches(acks, |_| 32) {
-                cx.send(address, Body::Commands(Commands { death_acks, ..Commands::default() }));
-            }
-        }
+        cx.send_batched(
+            by_node,
+            |_| 32,
+            |death_acks| Body::Commands(Commands { death_acks, ..Commands::default() }),
+        );
     }
 }
 

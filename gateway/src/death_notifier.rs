@@ -1,13 +1,11 @@
 //! Notifies clients of each death once.
 
-use std::collections::VecDeque;
-
-use rustc_hash::FxHashSet;
-use throng_spatial::NpcId;
+use throng_spatial::{NpcId, Tick};
 use throng_wire::{Death, EntityId, ServerMessage};
 
 use crate::clients::Clients;
 use crate::effects::Context;
+use crate::expiring_map::ExpiringMap;
 use crate::scene::Scene;
 
 const MAX_REMEMBERED: usize = 65_536;
@@ -19,8 +17,7 @@ const MAX_REMEMBERED: usize = 65_536;
 /// again.
 #[derive(Default)]
 pub struct DeathNotifier {
-    notified: FxHashSet<(NpcId, u32)>,
-    oldest_first: VecDeque<(NpcId, u32)>,
+    notified: ExpiringMap<(NpcId, u32), (), MAX_REMEMBERED>,
 }
 
 impl DeathNotifier {
@@ -30,18 +27,10 @@ impl DeathNotifier {
             .take_death_viewers(entity, death.life)
             .filter_map(|it| clients.connection_of(it))
             .peekable();
-        if viewers.peek().is_some() && self.remember((death.npc, death.life)) {
+        if viewers.peek().is_some()
+            && self.notified.insert(cx.now, (death.npc, death.life), (), Tick::NEVER, 1)
+        {
             viewers.for_each(|connection| cx.send_to_client(connection, &ServerMessage::Death(death)));
         }
-    }
-
-    /// Records a death. Returns false if the death was already recorded.
-    fn remember(&mut self, life: (NpcId, u32)) -> bool {
-        let is_new = self.notified.insert(life);
-        self.oldest_first.extend(is_new.then_some(life));
-        if self.oldest_first.len() > MAX_REMEMBERED {
-            self.oldest_first.pop_front().iter().for_each(|oldest| _ = self.notified.remove(oldest));
-        }
-        is_new
     }
 }

@@ -1,9 +1,11 @@
 //! The outputs and statistics that the core produces for its shell, and the context that collects them.
 
+use std::collections::BTreeMap;
+
 use bytes::Bytes;
 use throng_proto::bus::envelope::Body;
 use throng_proto::game::PlayResponse;
-use throng_proto::{Address, BusMessage};
+use throng_proto::{Address, BusMessage, batches};
 use throng_spatial::Tick;
 use throng_wire::{CloseCode, ServerMessage};
 use tonic::Status;
@@ -90,6 +92,18 @@ pub struct Context<'a> {
 impl Context<'_> {
     pub fn send(&mut self, to: Address, body: Body) {
         self.effects.outputs.push(Output::Send(BusMessage::new(self.gateway, to, body)));
+    }
+
+    /// Sends each address its items, in as few messages as possible. `bytes` bounds an item's encoded size.
+    pub fn send_batched<T>(
+        &mut self,
+        by_address: BTreeMap<Address, Vec<T>>,
+        bytes: impl Fn(&T) -> usize,
+        body: impl Fn(Vec<T>) -> Body,
+    ) {
+        for (address, items) in by_address {
+            batches(items, &bytes).for_each(|batch| self.send(address, body(batch)));
+        }
     }
 
     pub fn send_to_client(&mut self, connection: ConnectionId, message: &ServerMessage) {

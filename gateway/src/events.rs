@@ -1,14 +1,15 @@
 //! Removes duplicate events bound for game servers, and routes event acknowledgements back to regions.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::FxBuildHasher;
+use throng_proto::Address;
 use throng_proto::bus::{Commands, envelope::Body};
-use throng_proto::{Address, batches};
-use throng_spatial::{RegionId, Tick};
+use throng_spatial::RegionId;
 
 use crate::effects::Context;
+use crate::expiring_map::ExpiringMap;
 use crate::routing::RoutingTable;
 
 /// The bus is assumed never to duplicate a message after this long.
@@ -18,23 +19,11 @@ const MAX_REMEMBERED: usize = 65_536;
 /// Hashes of recent event messages. The bus may duplicate a message, and an event with no id must be delivered at
 /// most once.
 #[derive(Default)]
-pub struct EventDedup {
-    hashes: FxHashSet<u64>,
-    oldest_first: VecDeque<(Tick, u64)>,
-}
+pub struct EventDedup(ExpiringMap<u64, (), MAX_REMEMBERED>);
 
 impl EventDedup {
     pub fn is_new(&mut self, cx: &Context, payload: &[u8]) -> bool {
-        while let Some((_, hash)) = self
-            .oldest_first
-            .pop_front_if(|&mut (expires_at, _)| expires_at <= cx.now || self.hashes.len() >= MAX_REMEMBERED)
-        {
-            self.hashes.remove(&hash);
-        }
-        let hash = FxBuildHasher.hash_one(payload);
-        let is_new = self.hashes.insert(hash);
-        self.oldest_first.extend(is_new.then_some((cx.after(RETENTION_S), hash)));
-        is_new
+        self.0.insert(cx.now, FxBuildHasher.hash_one(payload), (), cx.after(RETENTION_S), 1)
     }
 }
 
@@ -45,9 +34,9 @@ pub fn acknowledge(cx: &mut Context, routing: &RoutingTable, ids: Vec<u64>) {
     for id in ids.into_iter().filter(|&id| id != 0) {
         by_node.entry(routing.address(RegionId((id >> 32) as u32))).or_default().push(id);
     }
-    for (address, ids) in by_node {
-        for event_acks in batches(ids, |_| 10) {
-            cx.send(address, Body::Commands(Commands { event_acks, ..Commands::default() }));
-        }
-    }
+    cx.send_batched(
+        by_node,
+        |_| 10,
+        |event_acks| Body::Commands(Commands { event_acks, ..Commands::default() }),
+    );
 }

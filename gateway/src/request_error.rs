@@ -19,20 +19,28 @@ impl RequestError {
         RequestError { code, message: message.into() }
     }
 
+    pub fn invalid(message: impl Into<String>) -> RequestError {
+        RequestError::new(Code::Invalid, message)
+    }
+
+    pub fn over_limit(message: String) -> RequestError {
+        RequestError::new(Code::OverLimit, message)
+    }
+
     pub fn for_item(self, item: Item) -> Error {
         Error { code: self.code.into(), message: self.message, item: Some(item) }
     }
 }
 
 pub fn require(holds: bool, message: &str) -> Result<(), RequestError> {
-    if holds { Ok(()) } else { Err(RequestError::new(Code::Invalid, message)) }
+    if holds { Ok(()) } else { Err(RequestError::invalid(message)) }
 }
 
 pub fn check_name(name: &str) -> Result<(), RequestError> {
     if (1..=MAX_NAME_BYTES).contains(&name.len()) {
         return Ok(());
     }
-    Err(RequestError::new(Code::Invalid, format!("a name must be from 1 to {MAX_NAME_BYTES} bytes")))
+    Err(RequestError::invalid(format!("a name must be from 1 to {MAX_NAME_BYTES} bytes")))
 }
 
 pub fn check_number(field: &str, value: f32, range: RangeInclusive<f32>) -> Result<(), RequestError> {
@@ -42,18 +50,15 @@ pub fn check_number(field: &str, value: f32, range: RangeInclusive<f32>) -> Resu
     } else if range.contains(&value) {
         Ok(())
     } else if most == f32::MAX {
-        Err(RequestError::new(Code::Invalid, format!("{field} is {value}, and must be at least {least}")))
+        Err(RequestError::invalid(format!("{field} is {value}, and must be at least {least}")))
     } else {
-        Err(RequestError::new(
-            Code::Invalid,
-            format!("{field} is {value}, and must be from {least} to {most}"),
-        ))
+        Err(RequestError::invalid(format!("{field} is {value}, and must be from {least} to {most}")))
     }
 }
 
 pub fn check_vector(field: &str, vector: Option<Vector>) -> Result<Vec3, RequestError> {
     match vector.map(Vec3::from) {
-        None => Err(RequestError::new(Code::Invalid, format!("{field} is missing"))),
+        None => Err(RequestError::invalid(format!("{field} is missing"))),
         Some(vector) if vector.is_finite() => Ok(vector),
         Some(vector) => Err(RequestError::new(Code::NotANumber, format!("{field} is {vector}"))),
     }

@@ -8,9 +8,9 @@ use std::collections::BTreeMap;
 use bytes::{Bytes, BytesMut};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use throng_proto::Address;
 use throng_proto::bus::{Ownerships, Presence, RegionFrame, RegionPresence, envelope::Body};
 use throng_proto::packed::{Packed, PlayerState, ShownNpc, WatchState};
-use throng_proto::{Address, batches};
 use throng_spatial::{PlayerId, Rect, RegionId, RegionMap, RegionShape, SpaceId, Tick, Vec2};
 
 use crate::effects::Context;
@@ -279,7 +279,7 @@ impl RoutingTable {
     pub fn send_presence(&mut self, cx: &mut Context, entities: &EntityTable, factions: &[String]) {
         self.grown.clear();
         self.collect_shown_npcs(entities);
-        let mut by_node = BTreeMap::<u64, Vec<RegionPresence>>::new();
+        let mut by_node = BTreeMap::<Address, Vec<RegionPresence>>::new();
         let mut buffer = BytesMut::new();
         for region in &mut self.regions {
             let PendingPresence { players, watches, .. } = &region.presence;
@@ -295,15 +295,12 @@ impl RoutingTable {
                     presence.shown_tick = region.last_frame_at.0;
                 }
                 if let Some(node) = region.node {
-                    by_node.entry(node).or_default().push(presence);
+                    by_node.entry(Address::Node(node)).or_default().push(presence);
                 }
             }
         }
-        for (node, regions) in by_node {
-            for regions in batches(regions, max_encoded_len) {
-                cx.send(Address::Node(node), Body::Presence(Presence { tick: cx.now.0, regions }));
-            }
-        }
+        let tick = cx.now.0;
+        cx.send_batched(by_node, max_encoded_len, |regions| Body::Presence(Presence { tick, regions }));
     }
 }
 

@@ -53,7 +53,7 @@ pub use tls::{ServerIdentity, Trust, read_file};
 /// The pause between attempts to reach a service that is unavailable.
 pub const RETRY_INTERVAL: std::time::Duration = std::time::Duration::from_millis(200);
 
-/// Locks `mutex` and ignores poisoning, because no critical section in this crate can leave its data half changed.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+/// Locks `mutex` and ignores poisoning, so use it only where no critical section can leave its data half changed.
+pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::str::FromStr;
 
 use anyhow::{Context, anyhow, ensure};
+use axum::http::HeaderMap;
 use ring::hmac;
 use ring::rand::SystemRandom;
 use tonic::metadata::AsciiMetadataValue;
@@ -133,9 +134,9 @@ impl Secret {
         tag.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
     }
 
-    /// Checks that the request carries the key of `role` as a bearer token.
-    pub fn authorize<T>(&self, role: Role, request: &Request<T>) -> Result<(), Status> {
-        let header = request.metadata().get("authorization").and_then(|value| value.to_str().ok());
+    /// Checks that a request's headers carry the key of `role` as a bearer token.
+    pub fn authorize(&self, role: Role, headers: &HeaderMap) -> Result<(), Status> {
+        let header = headers.get("authorization").and_then(|value| value.to_str().ok());
         let bearer = header.and_then(|header| header.split_once(' '));
         let Some((_, presented)) = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) else {
             return Err(Status::unauthenticated(format!(

@@ -1,16 +1,16 @@
 //! One client that has logged in.
 
-use throng_proto::bus::shared;
-use throng_proto::game;
-use throng_spatial::{PlayerId, Tick};
-use throng_wire::{EntityId, Input, InputPacket, ServerMessage};
+use throng_proto::bus::{Commands, commands::Replan, envelope::Body, shared};
+use throng_proto::{Address, game};
+use throng_spatial::{NpcId, PlayerId, Tick};
+use throng_wire::{EntityId, Input, InputPacket, MAX_REPLANS_PER_SECOND, ServerMessage};
 
-use super::replans::ReplanLimiter;
 use super::snapshot_sender::{PacketScratch, SnapshotSender};
 use crate::effects::{ConnectionId, Context, Output, Rejection};
 use crate::frame_merger::{FrameMerger, Occlusion};
 use crate::player_view::{PlayerView, ViewMove};
 use crate::players::{Players, VisiblePlayer};
+use crate::rate_counter::RateCounter;
 use crate::scene::{EntityTable, Viewer, ViewerKey};
 
 const PONGS_PER_SECOND: u32 = 10;
@@ -22,7 +22,6 @@ pub struct Client {
     /// The client's entry in the client directory.
     pub record: shared::Client,
     pub player_view: PlayerView,
-    pub replan_limiter: ReplanLimiter,
     input: Input,
     input_sequence: u32,
     /// The player whose position the client's view follows.
@@ -31,8 +30,8 @@ pub struct Client {
     pub sender: SnapshotSender,
     renew_at: Tick,
     cull_players_at: Tick,
-    /// The current second of world time, and the number of pongs sent in that second.
-    pongs: (u64, u32),
+    pings: RateCounter,
+    replans: RateCounter,
 }
 
 impl Client {
@@ -40,7 +39,6 @@ impl Client {
         Client {
             record,
             player_view: PlayerView::new(merger, Occlusion::ByWalls),
-            replan_limiter: ReplanLimiter::default(),
             input: Input::default(),
             input_sequence: 0,
             follows,
@@ -48,7 +46,8 @@ impl Client {
             sender: SnapshotSender::new(),
             renew_at: cx.after(RENEW_S),
             cull_players_at: cx.now,
-            pongs: (0, 0),
+            pings: RateCounter::default(),
+            replans: RateCounter::default(),
         }
     }
 
@@ -141,12 +140,26 @@ impl Client {
     }
 
     pub fn answer_ping(&mut self, cx: &mut Context, id: ConnectionId, client_us: u64) {
-        let second = cx.now_us / 1_000_000;
-        self.pongs = (second, if self.pongs.0 == second { self.pongs.1 + 1 } else { 1 });
-        if self.pongs.1 > PONGS_PER_SECOND {
+        if self.pings.add(cx.now_us / 1_000_000, 1) > PONGS_PER_SECOND {
             return cx.reject(Rejection::RateLimited);
         }
         cx.send_to_client(id, &ServerMessage::Pong { client_us, world_us: cx.now_us });
+    }
+
+    /// Forwards a replan request, the only command that a client may send, to the NPC's node. A request for an NPC out
+    /// of view is ignored and not counted as a rejection, because the NPC may have just left.
+    pub fn request_replan(&mut self, cx: &mut Context, merger: &FrameMerger, npc: NpcId) {
+        if self.replans.add(cx.now_us / 1_000_000, 1) as usize > MAX_REPLANS_PER_SECOND {
+            return cx.reject(Rejection::RateLimited);
+        }
+        let entities = &merger.scene.entities;
+        if let Some(entity) = entities.find(EntityId::Npc(npc)).map(|key| &entities[key])
+            && entity.is_seen_by(self.viewer())
+            && let Some(node) = merger.routing.node(entity.region)
+        {
+            let replans = vec![Replan { region: entity.region.0, npc: npc.0 }];
+            cx.send(Address::Node(node), Body::Commands(Commands { replans, ..Commands::default() }));
+        }
     }
 }
 

@@ -2,7 +2,6 @@
 
 mod client;
 mod priority_queue;
-mod replans;
 mod sent_packets;
 mod snapshot_sender;
 mod tickets;
@@ -140,9 +139,7 @@ impl Clients {
                 (Ok(ClientMessage::Ping { client_us }), Some(client)) => {
                     client.answer_ping(cx, id, client_us)
                 }
-                (Ok(ClientMessage::Replan(npc)), Some(client)) => {
-                    client.replan_limiter.request(cx, merger, client.viewer(), npc)
-                }
+                (Ok(ClientMessage::Replan(npc)), Some(client)) => client.request_replan(cx, merger, npc),
                 (Ok(_), _) => {
                     cx.reject(Rejection::Malformed);
                     return Err((CloseCode::Protocol, "a login must come first, and only once".to_owned()));

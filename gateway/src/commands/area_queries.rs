@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use prost::Message;
-use throng_proto::game::{Npc, Outcome, ReadArea, error::Code, outcome, refusal::Reason};
+use throng_proto::game::{Npc, Outcome, ReadArea, outcome, refusal::Reason};
 use throng_spatial::{Rect, SpaceId, Tick, Vec3};
 
 use super::{CommandKey, instance_is_gone, outcome_with, refused};
@@ -32,10 +32,9 @@ pub struct AreaQueries {
 impl AreaQueries {
     pub fn begin(&mut self, key: CommandKey, area: &ReadArea, expires_at: Tick) -> Result<(), RequestError> {
         if self.queries.len() >= MAX_READS && !self.queries.contains_key(&key) {
-            return Err(RequestError::new(
-                Code::OverLimit,
-                format!("{MAX_READS} reads of areas are under way, which is the limit"),
-            ));
+            return Err(RequestError::over_limit(format!(
+                "{MAX_READS} reads of areas are under way, which is the limit"
+            )));
         }
         let [min, max] = [area.min, area.max].map(|corner| Vec3::from(corner.unwrap_or_default()).truncate());
         let (space, area) = (SpaceId(area.space), Rect { min, max });

@@ -9,10 +9,10 @@ mod validate;
 use std::collections::BTreeMap;
 
 use prost::Message;
+use throng_proto::Address;
 use throng_proto::bus::commands::{RoutedCommand, routed_command::What};
 use throng_proto::bus::{self, envelope::Body, proposals::Proposal};
-use throng_proto::game::{Outcome, Refusal, command::Kind, error::Code, outcome, refusal::Reason};
-use throng_proto::{Address, batches};
+use throng_proto::game::{Outcome, Refusal, command::Kind, outcome, refusal::Reason};
 use throng_spatial::{RegionId, SpaceId, Tick};
 
 use self::area_queries::AreaQueries;
@@ -96,10 +96,9 @@ impl Commands {
             }
         };
         if self.pending.len() >= MAX_PENDING && !self.pending.contains_key(&key) {
-            return Err(RequestError::new(
-                Code::OverLimit,
-                format!("{MAX_PENDING} commands are under way, which is the limit"),
-            ));
+            return Err(RequestError::over_limit(format!(
+                "{MAX_PENDING} commands are under way, which is the limit"
+            )));
         }
         self.pending.entry(key).or_insert_with(|| {
             self.ready.push(key);
@@ -197,14 +196,8 @@ impl Commands {
             (pending.retry_at, pending.is_first_try) = (cx.after(retry_s), false);
         }
         self.broadcasts += u32::from(orders.contains_key(&Address::AllNodes));
-        for (address, orders) in orders {
-            for orders in batches(orders, |order| 4 + order.encoded_len()) {
-                cx.send(
-                    address,
-                    Body::Commands(bus::Commands { routed_commands: orders, ..Default::default() }),
-                );
-            }
-        }
+        let body = |routed_commands| Body::Commands(bus::Commands { routed_commands, ..Default::default() });
+        cx.send_batched(orders, |order| 4 + order.encoded_len(), body);
     }
 }
 

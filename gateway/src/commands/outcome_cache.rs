@@ -1,15 +1,15 @@
 //! Caches the outcomes of finished commands, so that a repeated command is not executed twice.
 
-use std::collections::VecDeque;
 use std::hash::BuildHasher;
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxBuildHasher;
 use throng_proto::bus::commands::routed_command::What;
 use throng_proto::game::Outcome;
 use throng_spatial::Tick;
 
 use super::CommandKey;
 use crate::effects::Context;
+use crate::expiring_map::ExpiringMap;
 
 const RETENTION_S: f32 = 600.0;
 /// The cache's approximate memory limit. The oldest outcomes are evicted first.
@@ -21,11 +21,7 @@ const ENTRY_BYTES: usize = 2 * size_of::<(CommandKey, u64, Outcome)>();
 /// A region forgets a command when the command expires. A game server that was disconnected may repeat a command
 /// much later than that, so the repeat is answered from this cache.
 #[derive(Default)]
-pub struct OutcomeCache {
-    outcomes: FxHashMap<(CommandKey, Fingerprint), Outcome>,
-    oldest_first: VecDeque<(Tick, (CommandKey, Fingerprint))>,
-    bytes: usize,
-}
+pub struct OutcomeCache(ExpiringMap<(CommandKey, Fingerprint), Outcome, MAX_BYTES>);
 
 /// A hash of a command's whole content, so that a different command with the same number is not mistaken for a
 /// repeat.
@@ -42,29 +38,16 @@ impl Fingerprint {
 
 impl OutcomeCache {
     pub fn get(&self, key: CommandKey, fingerprint: Fingerprint) -> Option<&Outcome> {
-        self.outcomes.get(&(key, fingerprint))
+        self.0.get(&(key, fingerprint))
     }
 
     pub fn insert(&mut self, cx: &Context, key: CommandKey, fingerprint: Fingerprint, outcome: &Outcome) {
-        if self.outcomes.insert((key, fingerprint), outcome.clone()).is_none() {
-            self.bytes += bytes_of(outcome);
-            self.oldest_first.push_back((cx.after(RETENTION_S), (key, fingerprint)));
-        }
-        self.prune(cx.now);
+        let refusal_bytes = outcome.refusal.as_ref().map_or(0, |refusal| refusal.message.len());
+        let bytes = ENTRY_BYTES + size_of_val(&*outcome.spawned) + refusal_bytes;
+        self.0.insert(cx.now, (key, fingerprint), outcome.clone(), cx.after(RETENTION_S), bytes);
     }
 
     pub fn prune(&mut self, now: Tick) {
-        while let Some((_, key)) =
-            self.oldest_first.pop_front_if(|&mut (expires_at, _)| expires_at <= now || self.bytes > MAX_BYTES)
-        {
-            self.bytes =
-                self.bytes.saturating_sub(self.outcomes.remove(&key).map_or(0, |outcome| bytes_of(&outcome)));
-        }
+        self.0.evict(now);
     }
-}
-
-fn bytes_of(outcome: &Outcome) -> usize {
-    ENTRY_BYTES
-        + size_of_val(&*outcome.spawned)
-        + outcome.refusal.as_ref().map_or(0, |refusal| refusal.message.len())
 }

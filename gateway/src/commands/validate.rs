@@ -4,7 +4,6 @@ use std::ops::RangeInclusive;
 
 use throng_proto::bus::commands::routed_command::What;
 use throng_proto::game::command::Kind;
-use throng_proto::game::error::Code;
 use throng_proto::game::{Control, Fact, Life, Order, Projectile, ReadArea, Spawn, Who, control, order, who};
 use throng_spatial::{MAX_COORDINATE_M, Rect, SpaceId, Vec2};
 
@@ -33,8 +32,8 @@ pub fn validate(spaces: &Spaces, what: &What, target_space: Option<SpaceId>) -> 
         }
     };
     let kind = command.kind.as_ref();
-    let kind = kind
-        .ok_or_else(|| RequestError::new(Code::Invalid, "the command has no kind that this gateway knows"))?;
+    let kind =
+        kind.ok_or_else(|| RequestError::invalid("the command has no kind that this gateway knows"))?;
     validate_target(kind, command.target)?;
     match kind {
         Kind::Reply(_) | Kind::Despawn(_) | Kind::ReadNpc(_) | Kind::DestroyInstance(_) => Ok(()),
@@ -81,7 +80,7 @@ fn validate_life(field: &str, life: Option<Life>) -> Result<(), RequestError> {
     if life.is_some_and(|life| life.npc != 0 && life.life != 0) {
         return Ok(());
     }
-    Err(RequestError::new(Code::Invalid, format!("{field} needs an NPC and a life")))
+    Err(RequestError::invalid(format!("{field} needs an NPC and a life")))
 }
 
 fn validate_player(id: u64) -> Result<(), RequestError> {
@@ -89,7 +88,7 @@ fn validate_player(id: u64) -> Result<(), RequestError> {
 }
 
 fn validate_facts(facts: &[Fact]) -> Result<(), RequestError> {
-    let invalid = |message| Err(RequestError::new(Code::Invalid, message));
+    let invalid = |message| Err(RequestError::invalid(message));
     if !(1..=MAX_FACTS).contains(&facts.len()) {
         return invalid(format!("a batch must hold from 1 to {MAX_FACTS} facts"));
     }
@@ -119,7 +118,7 @@ fn validate_control(control: &Control) -> Result<(), RequestError> {
 fn validate_order(order: &Order, bounds: Rect) -> Result<(), RequestError> {
     check_number("timeout_s", order.timeout_s, SECONDS)?;
     match order.kind {
-        None => Err(RequestError::new(Code::Invalid, "the order has no kind that this gateway knows")),
+        None => Err(RequestError::invalid("the order has no kind that this gateway knows")),
         Some(order::Kind::Stay(_) | order::Kind::Release(_)) => Ok(()),
         Some(order::Kind::GoTo(goal)) => check_point("go_to", Some(goal), bounds).map(drop),
         Some(order::Kind::Follow(player)) => validate_player(player),
@@ -127,9 +126,7 @@ fn validate_order(order: &Order, bounds: Rect) -> Result<(), RequestError> {
         Some(order::Kind::Attack(Who { kind: Some(who::Kind::Npc(life)) })) => {
             validate_life("the victim", Some(life))
         }
-        Some(order::Kind::Attack(Who { kind: None })) => {
-            Err(RequestError::new(Code::Invalid, "the victim is missing"))
-        }
+        Some(order::Kind::Attack(Who { kind: None })) => Err(RequestError::invalid("the victim is missing")),
     }
 }
 

@@ -4,7 +4,9 @@ mod responses;
 mod server_view;
 
 use std::collections::BTreeMap;
+use std::hash::Hasher;
 
+use fnv::FnvHasher;
 use throng_proto::game::{self, Attack, Hello, Nearby, PlayResponse, View, Welcome};
 use throng_spatial::{PlayerId, Tick, TickRate};
 use throng_wire::MAX_NAME_BYTES;
@@ -221,6 +223,15 @@ fn welcome(world_info: &WorldInfo) -> Welcome {
 
 /// Hashes a game server's name with FNV-1a. The hash is stored in logs with each command, so it can never change.
 fn source_of(name: &str) -> u64 {
-    name.bytes()
-        .fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+    let mut hasher = FnvHasher::default();
+    hasher.write(name.as_bytes());
+    hasher.finish()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn source_ids_are_those_that_earlier_releases_stored() {
+        assert_eq!(["a", "zone-é"].map(super::source_of), [0xaf63_dc4c_8601_ec8c, 0x7663_3dd1_4060_498a]);
+    }
 }

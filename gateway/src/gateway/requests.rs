@@ -2,7 +2,7 @@
 
 use throng_proto::bus::commands::routed_command::What;
 use throng_proto::game::PlayRequest;
-use throng_proto::game::error::{Code, Item};
+use throng_proto::game::error::Item;
 use throng_spatial::PlayerId;
 use throng_wire::MAX_GAME_MESSAGE_BYTES;
 use tonic::Status;
@@ -84,9 +84,7 @@ impl Gateway {
         for message in request.messages {
             if message.payload.len() > MAX_GAME_MESSAGE_BYTES {
                 let cause = format!("a message may hold at most {MAX_GAME_MESSAGE_BYTES} bytes");
-                server.add_error(
-                    RequestError::new(Code::Invalid, cause).for_item(Item::Player(message.player)),
-                );
+                server.add_error(RequestError::invalid(cause).for_item(Item::Player(message.player)));
             } else {
                 self.clients.deliver(cx, &message);
                 self.peers.pending.messages.push(message);

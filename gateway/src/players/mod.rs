@@ -5,7 +5,7 @@ mod player;
 use std::collections::BTreeMap;
 
 use smallvec::SmallVec;
-use throng_proto::game::{self, error::Code};
+use throng_proto::game::{self};
 use throng_spatial::{PlayerId, Quadtree, Rect, RegionId, SpaceId, Tick, ViewMargins};
 use throng_wire::EntityId;
 
@@ -76,10 +76,9 @@ impl Players {
     ) -> Result<(), RequestError> {
         let (id, report) = (PlayerId(report.id), ValidReport::check(cx, report)?);
         if self.players.len() >= MAX_PLAYERS && !self.players.contains_key(&id) {
-            return Err(RequestError::new(
-                Code::OverLimit,
-                format!("the world has {MAX_PLAYERS} players, which is its limit"),
-            ));
+            return Err(RequestError::over_limit(format!(
+                "the world has {MAX_PLAYERS} players, which is its limit"
+            )));
         }
         let player = self.players.entry(id).or_insert_with(|| {
             // Regions have already run this tick and may have seen the removed player, so a rejoin gets a later

@@ -8,7 +8,9 @@ use throng_wire::EntityId;
 
 use crate::effects::Context;
 use crate::frame_merger::ViewOrigin;
-use crate::request_error::{self, RequestError};
+use crate::request_error::{
+    RequestError, check_name, check_number, check_point, check_space, check_vector, require,
+};
 use crate::routing::{NearbyRegions, RoutingTable};
 use crate::scene::{EntityUpdate, ReplicatedState, UpdateSource};
 
@@ -52,26 +54,18 @@ pub struct Player {
 
 impl<'a> ValidReport<'a> {
     pub fn check(cx: &Context<'a>, report: &'a game::Player) -> Result<ValidReport<'a>, RequestError> {
-        request_error::require(report.id != 0, "a player's id cannot be 0")?;
+        require(report.id != 0, "a player's id cannot be 0")?;
         let space = SpaceId(report.space);
-        let position = request_error::check_point(
-            "position",
-            report.position,
-            request_error::check_space(&cx.world_info.spaces, space)?,
-        )?;
-        let velocity = request_error::check_vector("velocity", Some(report.velocity.unwrap_or_default()))?;
-        request_error::check_number(
-            "the length of velocity",
-            velocity.length().min(f32::MAX),
-            0.0..=MAX_SPEED_M_PER_S,
-        )?;
-        request_error::check_number("health_lost", report.health_lost, 0.0..=1.0)?;
-        request_error::check_number("stealth", report.stealth, 0.0..=1.0)?;
+        let position = check_point("position", report.position, check_space(&cx.world_info.spaces, space)?)?;
+        let velocity = check_vector("velocity", Some(report.velocity.unwrap_or_default()))?;
+        check_number("the length of velocity", velocity.length().min(f32::MAX), 0.0..=MAX_SPEED_M_PER_S)?;
+        check_number("health_lost", report.health_lost, 0.0..=1.0)?;
+        check_number("stealth", report.stealth, 0.0..=1.0)?;
         let hit_box = report.r#box.map_or(Vec2::ONE, |sides| Vec2::new(sides.x, sides.y));
-        request_error::check_number("box.x", hit_box.x, 0.0..=MAX_BOX_M)?;
-        request_error::check_number("box.y", hit_box.y, 0.0..=MAX_BOX_M)?;
+        check_number("box.x", hit_box.x, 0.0..=MAX_BOX_M)?;
+        check_number("box.y", hit_box.y, 0.0..=MAX_BOX_M)?;
         let fits = report.archetype.max(report.action) <= u16::MAX.into();
-        request_error::require(fits, "archetype and action must be below 65,536")?;
+        require(fits, "archetype and action must be below 65,536")?;
         let faction = faction(cx, &report.faction)?;
         Ok(ValidReport {
             view_origin: ViewOrigin { space, position },
@@ -87,7 +81,7 @@ fn faction<'a>(cx: &Context<'a>, name: &str) -> Result<Option<&'a str>, RequestE
     if name.is_empty() || name.eq_ignore_ascii_case(DEFAULT_FACTION) {
         return Ok(None);
     }
-    request_error::check_name(name)?;
+    check_name(name)?;
     cx.world_info.faction(name).map(|name| Some(name.as_str())).ok_or_else(|| {
         RequestError::new(
             Code::UnknownName,

@@ -2,19 +2,20 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bytes::Bytes;
 use dashmap::DashMap;
 use metrics::Counter;
-use throng_cluster::{ConnectionLimiter, ConnectionLimits, Permit, TokenBucket};
+use throng_cluster::{ConnectionLimiter, ConnectionLimits, Permit, TokenBucket, lock};
 use throng_wire::{CloseCode, MAX_SERVER_MESSAGE_BYTES};
 use tokio::sync::{Notify, mpsc};
 
+use super::Event;
 use super::metrics::GatewayMetrics;
-use super::{Event, lock};
 use crate::ConnectionId;
 use crate::clients::MAX_CONNECTIONS;
+use crate::rate_counter::RateCounter;
 
 /// More connections than the core's limit are accepted, so that they can be told that the gateway is full.
 pub const MAX_OPEN: usize = 2 * MAX_CONNECTIONS;
@@ -144,8 +145,9 @@ impl Acceptor {
 
     /// Forwards a datagram to the gateway's thread. The rate limit applies here, before the queue that all clients
     /// share.
-    pub fn pass_datagram(&self, id: ConnectionId, bytes: Bytes, datagrams: &mut RateCounter) {
-        if datagrams.add(1) > DATAGRAMS_PER_SECOND || self.inbox.try_send(Event::Datagram(id, bytes)).is_err()
+    pub fn pass_datagram(&self, id: ConnectionId, bytes: Bytes, datagrams: &mut RateCounter, second: u64) {
+        if datagrams.add(second, 1) > DATAGRAMS_PER_SECOND
+            || self.inbox.try_send(Event::Datagram(id, bytes)).is_err()
         {
             self.rate_limited.increment(1);
         }
@@ -154,31 +156,5 @@ impl Acceptor {
     pub async fn remove_connection(&self, id: ConnectionId) {
         self.connections.handles.remove(&id);
         self.inbox.send(Event::Disconnected(id)).await.ok();
-    }
-}
-
-/// A counter that resets every second.
-pub struct RateCounter {
-    ends_at: Instant,
-    count: u32,
-}
-
-impl RateCounter {
-    pub fn new() -> RateCounter {
-        RateCounter { ends_at: Instant::now(), count: 0 }
-    }
-
-    /// Adds `amount`, and returns the total for the current second.
-    pub fn add(&mut self, amount: u32) -> u32 {
-        let now = Instant::now();
-        if now >= self.ends_at {
-            *self = RateCounter { ends_at: now + Duration::from_secs(1), count: 0 };
-        }
-        self.count = self.count.saturating_add(amount);
-        self.count
-    }
-
-    pub async fn next_second(&self) {
-        tokio::time::sleep_until(self.ends_at.into()).await;
     }
 }

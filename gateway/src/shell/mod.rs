@@ -14,7 +14,7 @@ mod web;
 mod websocket;
 
 use std::net::SocketAddr;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use anyhow::bail;
@@ -212,10 +212,6 @@ impl Server {
 /// Wall time, against which tickets expire. Unlike world time, wall time advances while the machine sleeps.
 fn unix_us() -> u64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().expect("nothing that holds it can panic")
 }
 
 /// Reports to the coordinator in a loop, which synchronises the clock, updates the coordinator's count of clients

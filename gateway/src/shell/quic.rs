@@ -1,6 +1,5 @@
 //! Clients' QUIC connections.
 
-use std::fmt::Write;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -17,10 +16,11 @@ use throng_wire::{
 use tokio::sync::mpsc;
 
 use super::Event;
-use super::connections::{Acceptor, MAX_OPEN, RateCounter, SendBuffer, Transport};
+use super::connections::{Acceptor, MAX_OPEN, SendBuffer, Transport};
 use super::fair_queue::FairQueue;
 use crate::ConnectionId;
 use crate::clients::MAX_CONNECTIONS;
+use crate::rate_counter::RateCounter;
 
 /// A handshake costs over a millisecond, so handshakes are spaced out to keep a burst from starving connected
 /// clients.
@@ -58,8 +58,7 @@ impl Listener {
         let identity = rcgen::generate_simple_self_signed(["throng".to_owned()])?;
         let certificate = identity.cert.der().clone();
         let digest = ring::digest::digest(&ring::digest::SHA256, &certificate);
-        let mut pin = String::new();
-        digest.as_ref().iter().try_for_each(|byte| write!(pin, "{byte:02x}"))?;
+        let pin = digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
 
         #[allow(deprecated, reason = "ring has no post-quantum key exchange, but it builds anywhere")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
@@ -160,9 +159,9 @@ async fn serve(incoming: Incoming, permit: Permit, acceptor: Acceptor) {
         }
     };
     let datagrams = async {
-        let mut datagram_rate = RateCounter::new();
+        let (opened_at, mut datagrams) = (Instant::now(), RateCounter::default());
         while let Ok(bytes) = connection.read_datagram().await {
-            acceptor.pass_datagram(id, bytes, &mut datagram_rate);
+            acceptor.pass_datagram(id, bytes, &mut datagrams, opened_at.elapsed().as_secs());
         }
     };
     tokio::select! {

@@ -19,7 +19,7 @@ use futures_util::{SinkExt, StreamExt};
 use hyper::upgrade::Upgraded;
 use hyper_util::rt::TokioIo;
 use ring::digest;
-use throng_cluster::Permit;
+use throng_cluster::{Permit, lock};
 use throng_wire::{CloseCode, InputPacket, MAX_CLIENT_MESSAGE_BYTES, MAX_DATAGRAM_BYTES};
 use tokio::sync::{Notify, Semaphore};
 use tokio_tungstenite::WebSocketStream;
@@ -27,10 +27,11 @@ use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
 use tokio_util::sync::CancellationToken;
 
-use super::connections::{Acceptor, MAX_OPEN, RateCounter, SendBuffer, Transport};
+use super::Event;
+use super::connections::{Acceptor, MAX_OPEN, SendBuffer, Transport};
 use super::send_window::SendWindow;
-use super::{Event, lock};
 use crate::ConnectionId;
+use crate::rate_counter::RateCounter;
 
 const STREAM_MARK: u8 = 0;
 const FIRST_CLOSE_CODE: u16 = 4000;
@@ -151,20 +152,25 @@ impl Sockets {
         id: ConnectionId,
         outbox: &Outbox,
     ) -> CloseRequest {
-        let [mut messages, mut datagrams, mut stream_kib] = std::array::from_fn(|_| RateCounter::new());
+        let [mut messages, mut datagrams, mut stream_kib] = std::array::from_fn(|_| RateCounter::default());
+        let opened_at = Instant::now();
         loop {
-            match source.next().await {
+            let message = source.next().await;
+            let second = opened_at.elapsed().as_secs();
+            let next_second =
+                || tokio::time::sleep_until((opened_at + Duration::from_secs(second + 1)).into());
+            match message {
                 Some(Ok(Message::Binary(bytes))) if bytes.first() == Some(&STREAM_MARK) => {
                     self.acceptor.inbox.send(Event::Stream(id, bytes.slice(1..))).await.ok();
-                    if stream_kib.add(bytes.len().div_ceil(1024) as u32) >= STREAM_KIB_PER_SECOND {
-                        stream_kib.next_second().await;
+                    if stream_kib.add(second, bytes.len().div_ceil(1024) as u32) >= STREAM_KIB_PER_SECOND {
+                        next_second().await;
                     }
                 }
                 Some(Ok(Message::Binary(bytes))) => {
                     if let Ok(packet) = InputPacket::decode(&bytes) {
                         lock(&outbox.window).acknowledge(packet.acks);
                     }
-                    self.acceptor.pass_datagram(id, bytes, &mut datagrams);
+                    self.acceptor.pass_datagram(id, bytes, &mut datagrams, second);
                 }
                 Some(Ok(Message::Text(_))) => return (CloseCode::Protocol, "messages must be binary".into()),
                 Some(Ok(Message::Close(_))) | None => return (CloseCode::Goodbye, String::new()),
@@ -173,8 +179,8 @@ impl Sockets {
                     return (CloseCode::Protocol, format!("a message cannot be read: {error}"));
                 }
             }
-            if messages.add(1) >= MESSAGES_PER_SECOND {
-                messages.next_second().await;
+            if messages.add(second, 1) >= MESSAGES_PER_SECOND {
+                next_second().await;
             }
         }
     }

@@ -5,7 +5,6 @@ use axum::middleware::{Next, from_fn_with_state};
 use axum::response::Response;
 use metrics::Counter;
 use tonic::Status;
-use tonic::metadata::MetadataMap;
 use tonic::service::Routes;
 
 use crate::{MetricFactory, Role, Secret};
@@ -61,9 +60,7 @@ fn authorize_call(secret: &Secret, request: &Request) -> Result<(), Status> {
         return Ok(());
     }
     let roles = roles_for(path).ok_or_else(|| Status::unimplemented("this release has no such call"))?;
-    let metadata = MetadataMap::from_headers(request.headers().clone());
-    let call = tonic::Request::from_parts(metadata, Default::default(), ());
-    let outcomes = roles.iter().map(|&role| secret.authorize(role, &call));
+    let outcomes = roles.iter().map(|&role| secret.authorize(role, request.headers()));
     outcomes
         .reduce(|first, next| first.or_else(|refusal| next.map_err(|_| refusal)))
         .expect("no list is empty")

@@ -1,11 +1,12 @@
 //! Role keys and bearer authentication.
 
+use axum::http::HeaderMap;
 use throng_cluster::{Bearer, Role, Secret};
 use tonic::service::Interceptor;
 use tonic::{Code, Request};
 
-fn bearing(key: &str) -> Request<()> {
-    Bearer::new(key).unwrap().call(Request::new(())).unwrap()
+fn bearing(key: &str) -> HeaderMap {
+    Bearer::new(key).unwrap().call(Request::new(())).unwrap().into_parts().0.into_headers()
 }
 
 #[test]
@@ -22,8 +23,8 @@ fn key_opens_only_its_own_role_in_its_own_cluster() {
     assert!(secret.authorize(Role::Admin, &bearing(&key)).is_ok());
 
     let wrong_keys = [&secret.key(Role::Game), &Secret::new("theirs").key(Role::Admin), &key[..32], "ours"];
-    for request in wrong_keys.map(bearing).into_iter().chain([Request::new(())]) {
-        let refusal = secret.authorize(Role::Admin, &request).unwrap_err();
+    for headers in wrong_keys.map(bearing).into_iter().chain([HeaderMap::new()]) {
+        let refusal = secret.authorize(Role::Admin, &headers).unwrap_err();
         assert_eq!(refusal.code(), Code::Unauthenticated);
         assert!(refusal.message().contains("admin key") && refusal.message().contains("THRONG_SECRET"));
     }

@@ -15,7 +15,6 @@ use throng_proto::coordinator::{ExplainRequest, InspectRequest, StatusRequest};
 use throng_spatial::PlayerId;
 use throng_wire::Ticket;
 use tokio::sync::{mpsc, oneshot};
-use tonic::metadata::MetadataMap;
 
 use super::{HttpError, HttpResult, NodeChange, NodeRequest, Shared, WebState, http_error, reports};
 use crate::shell::Event;
@@ -38,10 +37,8 @@ impl WebState {
     /// Whether the request carries an admin key. Nothing else is trusted, because behind a proxy a stranger's
     /// address and headers can match the operator's.
     fn is_admin(&self, headers: &HeaderMap) -> bool {
-        let request =
-            tonic::Request::from_parts(MetadataMap::from_headers(headers.clone()), Default::default(), ());
         let mut secrets = self.admin.iter().flat_map(|admin| &admin.secrets);
-        secrets.any(|secret| secret.authorize(Role::Admin, &request).is_ok())
+        secrets.any(|secret| secret.authorize(Role::Admin, headers).is_ok())
     }
 
     fn dev_nodes(&self) -> Option<&mpsc::Sender<NodeRequest>> {

@@ -10,12 +10,11 @@ use axum::http::{HeaderMap, StatusCode};
 use ring::hmac;
 use serde::Deserialize;
 use serde_json::json;
-use throng_cluster::{Role, TokenBucket, address_key};
+use throng_cluster::{Role, TokenBucket, address_key, lock};
 use throng_spatial::PlayerId;
 use throng_wire::{MAX_NAME_BYTES, Ticket, TicketKey};
 
 use super::{HttpResult, Shared, WebState, http_error};
-use crate::shell::lock;
 
 /// Guests' player ids are all at or above this value.
 const FIRST_GUEST_ID: u64 = 0xFFFF << 48;
