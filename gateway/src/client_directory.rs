@@ -32,11 +32,12 @@ impl ClientDirectory {
 
     /// Applies a client's record. A duplicate or outdated record produces no event.
     pub fn apply(&mut self, cx: &Context, client: &Client) {
-        let (player, order) = (PlayerId(client.player), |client: &Client| (client.login_us, client.revision));
+        let (player, version) =
+            (PlayerId(client.player), |client: &Client| (client.login_us, client.revision));
         let known = self.members.get(&player).map(|(known, _)| known);
-        if known
-            .map_or(client.left || self.members.len() >= MAX_MEMBERS, |known| order(client) < order(known))
-        {
+        if known.map_or(client.left || self.members.len() >= MAX_MEMBERS, |known| {
+            version(client) < version(known)
+        }) {
             return;
         }
         let same_login = known.filter(|known| known.login_us == client.login_us);

@@ -29,7 +29,7 @@ const MAX_PRESENCE_BYTES: usize = 1_000_000;
 
 struct RegionRoute {
     /// The region's shape, padded by the border margin.
-    territory: RegionShape,
+    padded_shape: RegionShape,
     /// The highest epoch received for the region. `node` is the owner in that epoch.
     epoch: u64,
     node: Option<u64>,
@@ -79,8 +79,8 @@ pub struct RoutingTable {
     /// The exact shapes of the regions that are not instances.
     exact: RegionMap,
     /// The same regions, padded by the border margin and by the overhang (how far their NPCs are outside them).
-    reach: RegionMap,
-    /// The rectangles in `reach` that have grown since the last tick.
+    padded: RegionMap,
+    /// The rectangles in `padded` that have grown since the last tick.
     grown: Vec<Rect>,
     /// The regions that have had a takeover since the last tick.
     taken_over: Vec<RegionId>,
@@ -88,16 +88,16 @@ pub struct RoutingTable {
 
 impl RoutingTable {
     pub fn new(world_info: &WorldInfo) -> RoutingTable {
-        let territory = |shape: RegionShape| RegionShape {
+        let padded_shape = |shape: RegionShape| RegionShape {
             rect: shape.rect.padded(world_info.summary.border_margin_m),
             ..shape
         };
         let shapes = world_info.summary.regions.iter().map(|&shape| RegionShape::from(shape));
-        let (exact, reach) =
-            (RegionMap::new(shapes.clone().collect()), RegionMap::new(shapes.map(territory).collect()));
-        let indexes = reach.shapes().iter().enumerate().map(|(index, shape)| (shape.id, index)).collect();
-        let regions = reach.shapes().iter().copied().map(RegionRoute::new).collect();
-        RoutingTable { regions, indexes, exact, reach, grown: Vec::new(), taken_over: Vec::new() }
+        let (exact, padded) =
+            (RegionMap::new(shapes.clone().collect()), RegionMap::new(shapes.map(padded_shape).collect()));
+        let indexes = padded.shapes().iter().enumerate().map(|(index, shape)| (shape.id, index)).collect();
+        let regions = padded.shapes().iter().copied().map(RegionRoute::new).collect();
+        RoutingTable { regions, indexes, exact, padded, grown: Vec::new(), taken_over: Vec::new() }
     }
 
     /// An instance is one region, with the id of its space.
@@ -111,13 +111,13 @@ impl RoutingTable {
         let Some(index) = self.indexes.remove(&RegionId(space.0)) else { return };
         self.regions.swap_remove(index);
         if let Some(moved) = self.regions.get(index) {
-            self.indexes.insert(moved.territory.id, index);
+            self.indexes.insert(moved.padded_shape.id, index);
         }
     }
 
     /// The space that contains `region`, or `None` if there is no such region.
     pub fn space_of(&self, region: RegionId) -> Option<SpaceId> {
-        Some(self.regions[*self.indexes.get(&region)?].territory.space)
+        Some(self.regions[*self.indexes.get(&region)?].padded_shape.space)
     }
 
     /// The region that contains a point. Overhang is ignored, so a point always maps to the same region.
@@ -131,9 +131,9 @@ impl RoutingTable {
 
     /// Every pair of a region and a player that the region follows at any distance.
     pub fn followed(&self) -> impl Iterator<Item = (RegionId, PlayerId)> {
-        self.regions
-            .iter()
-            .flat_map(|region| region.followed.iter().map(|&player| (region.territory.id, PlayerId(player))))
+        self.regions.iter().flat_map(|region| {
+            region.followed.iter().map(|&player| (region.padded_shape.id, PlayerId(player)))
+        })
     }
 
     pub fn node(&self, region: RegionId) -> Option<u64> {
@@ -158,31 +158,33 @@ impl RoutingTable {
             (region.epoch, region.node, region.last_frame, region.announced_tick) = (epoch, Some(node), 0, 0);
             if region.last_frame_at > Tick(0) {
                 region.shown_npcs = Some(Bytes::new());
-                self.taken_over.push(region.territory.id);
+                self.taken_over.push(region.padded_shape.id);
             }
         }
         (epoch == region.epoch).then_some(region)
     }
 
-    pub fn handle_holdings(&mut self, node: u64, holdings: &Ownerships) {
-        for holding in
-            holdings.ownerships.iter().filter(|holding| (0.0..=MAX_OVERHANG_M).contains(&holding.overhang_m))
+    pub fn handle_ownerships(&mut self, node: u64, message: &Ownerships) {
+        for ownership in message
+            .ownerships
+            .iter()
+            .filter(|ownership| (0.0..=MAX_OVERHANG_M).contains(&ownership.overhang_m))
         {
-            let Some(region) = self.record_owner(node, holding.region, holding.epoch) else { continue };
-            if holdings.tick < region.announced_tick {
+            let Some(region) = self.record_owner(node, ownership.region, ownership.epoch) else { continue };
+            if message.tick < region.announced_tick {
                 continue;
             }
-            region.announced_tick = holdings.tick;
-            region.followed.clone_from(&holding.followed_players);
+            region.announced_tick = message.tick;
+            region.followed.clone_from(&ownership.followed_players);
             // A new owner does not know how far its NPCs overhang until it has received `shown_npcs`.
-            if region.shown_npcs.is_some() && holding.overhang_m < region.overhang_m {
+            if region.shown_npcs.is_some() && ownership.overhang_m < region.overhang_m {
                 continue;
             }
-            let before_m = std::mem::replace(&mut region.overhang_m, holding.overhang_m);
-            let (id, rect) = (region.territory.id, region.territory.rect.padded(holding.overhang_m));
-            if holding.overhang_m != before_m && !region.territory.space.is_instance() {
-                self.reach.resize(id, rect);
-                self.grown.extend((holding.overhang_m > before_m).then_some(rect));
+            let before_m = std::mem::replace(&mut region.overhang_m, ownership.overhang_m);
+            let (id, rect) = (region.padded_shape.id, region.padded_shape.rect.padded(ownership.overhang_m));
+            if ownership.overhang_m != before_m && !region.padded_shape.space.is_instance() {
+                self.padded.resize(id, rect);
+                self.grown.extend((ownership.overhang_m > before_m).then_some(rect));
             }
         }
     }
@@ -194,11 +196,11 @@ impl RoutingTable {
             .record_owner(node, frame.region, frame.epoch)
             .filter(|region| frame.sequence > region.last_frame)?;
         (region.last_frame_at, region.shown_npcs) = (cx.now, None);
-        let follows = std::mem::replace(&mut region.last_frame, frame.sequence) == frame.previous;
+        let has_no_gap = std::mem::replace(&mut region.last_frame, frame.sequence) == frame.previous;
         let resyncs = [std::mem::replace(&mut region.last_resync, frame.resync), frame.resync];
-        let is_consecutive = follows && resyncs == [region.presence.resync; 2];
-        let space = region.territory.space;
-        if frame.previous != 0 && !follows {
+        let is_consecutive = has_no_gap && resyncs == [region.presence.resync; 2];
+        let space = region.padded_shape.space;
+        if frame.previous != 0 && !has_no_gap {
             self.resync(cx, frame);
         }
         Some(AcceptedFrame { space, is_consecutive })
@@ -243,7 +245,7 @@ impl RoutingTable {
         }
         let covered = Rect::around(centre, half_width_m + NEARBY_SLACK_M);
         (nearby.covers, nearby.regions) =
-            (Some((space, covered)), self.reach.overlapping(space, covered).collect());
+            (Some((space, covered)), self.padded.overlapping(space, covered).collect());
         nearby.regions.sort_unstable();
         true
     }
@@ -287,7 +289,7 @@ impl RoutingTable {
                 region.send_until = cx.now.after(1 + EMPTY_PRESENCE_TICKS);
             }
             if cx.now < region.send_until {
-                let mut presence = region.presence.take(region.territory.id, factions, &mut buffer);
+                let mut presence = region.presence.take(region.padded_shape.id, factions, &mut buffer);
                 presence.epoch = region.epoch;
                 if let Some(npcs) = &region.shown_npcs {
                     let room = MAX_PRESENCE_BYTES - presence.players.len() - presence.watches.len();
@@ -305,9 +307,9 @@ impl RoutingTable {
 }
 
 impl RegionRoute {
-    fn new(territory: RegionShape) -> RegionRoute {
+    fn new(padded_shape: RegionShape) -> RegionRoute {
         RegionRoute {
-            territory,
+            padded_shape,
             epoch: 0,
             node: None,
             announced_tick: 0,

@@ -112,11 +112,11 @@ impl Spaces {
 
     /// Applies a door write unless the door has a later write. Returns the door's state if the door opened or shut.
     pub fn handle_door(&mut self, write: &DoorWrite) -> Option<DoorState> {
-        let order = |write: &DoorWrite| (write.issued_tick, write.source, write.command);
+        let write_order = |write: &DoorWrite| (write.issued_tick, write.source, write.command);
         let state = write.door.as_ref()?;
         let (space, key) = (SpaceId(state.space), state.name.to_ascii_lowercase());
         let last = self.spaces.get(&space)?.doors.get(&key);
-        if last.is_some_and(|last| order(last) >= order(write)) {
+        if last.is_some_and(|last| write_order(last) >= write_order(write)) {
             return None;
         }
         let door = self.door(space, &key)?;

@@ -147,8 +147,8 @@ export class Actors {
     actor.isMoving = distance(at, ahead) > 0.002 && distance(from, to) > 0;
     if (actor.isMoving) actor.heading = bearing(from, to);
     else if (actor.opponentAt) actor.heading = bearing(at, actor.opponentAt);
-    const turn = Math.atan2(Math.sin(actor.heading - actor.facing), Math.cos(actor.heading - actor.facing));
-    actor.facing += turn * (actor.opacity === 0 ? 1 : easing(elapsedMs, TURN_MS));
+    const angle = Math.atan2(Math.sin(actor.heading - actor.facing), Math.cos(actor.heading - actor.facing));
+    actor.facing += angle * (actor.opacity === 0 ? 1 : easing(elapsedMs, TURN_MS));
   }
 
   /**

@@ -5,7 +5,7 @@
 /** @typedef {{ x: number, y: number }} Point */
 
 const MAX_PIXELS_PER_M = 64;
-/** The screen's diagonal initially spans this many metres, unless figures would be too small to read. */
+/** The screen's diagonal initially spans this many metres, unless sprites would be too small to read. */
 const FIRST_DIAGONAL_M = 104;
 const MIN_FIRST_PIXELS_PER_M = 13;
 const [PAN_MS, ZOOM_MS] = [110, 130];

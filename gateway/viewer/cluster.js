@@ -108,7 +108,7 @@ export class Cluster {
   }
 
   addNode() {
-    return this.#gateway.ask("admin/nodes", "POST").then(
+    return this.#gateway.request("admin/nodes", "POST").then(
       ({ node }) => this.#notify(`${node} has started, and will take a share of the regions`),
       (error) => this.#notify(error.message, true),
     );
@@ -117,7 +117,7 @@ export class Cluster {
   /** @param {string} name */
   killNode(name) {
     const regions = [...this.regions.values()].filter(({ node }) => node === name).map(({ id }) => id);
-    return this.#gateway.ask(`admin/nodes/${encodeURIComponent(name)}`, "DELETE").then(() => {
+    return this.#gateway.request(`admin/nodes/${encodeURIComponent(name)}`, "DELETE").then(() => {
       this.killed.set(name, { atMs: performance.now(), regions });
       const isLast = this.status?.nodes.every((node) => this.killed.has(node.name));
       const advice = isLast ? ". Add a node to bring the NPCs back" : "";
@@ -132,8 +132,10 @@ export class Cluster {
   #colourNodes(nodes) {
     for (const { name } of nodes.filter(({ name }) => !this.#colours.has(name))) {
       const inUse = nodes.map((node) => this.#colours.get(node.name));
-      const inTurn = NODE_COLOURS.map((_, n) => NODE_COLOURS[(this.#colours.size + n) % NODE_COLOURS.length]);
-      this.#colours.set(name, inTurn.find((colour) => !inUse.includes(colour)) ?? inTurn[0]);
+      const candidates = NODE_COLOURS.map((_, n) =>
+        NODE_COLOURS[(this.#colours.size + n) % NODE_COLOURS.length]
+      );
+      this.#colours.set(name, candidates.find((colour) => !inUse.includes(colour)) ?? candidates[0]);
     }
   }
 

@@ -50,7 +50,7 @@ export class Controls {
     this.#camera = camera;
     this.#listeners = listeners;
     this.#listenToKeys();
-    this.#listenToCanvas(byId("stage"));
+    this.#listenToCanvas(byId("canvas"));
     for (const trigger of TRIGGERS) {
       const button = byId(`touch-${trigger}`);
       button.onpointerdown = () => this.#hold(trigger, true);

@@ -46,7 +46,7 @@ export class Gateway {
    * @param {string} path
    * @returns {Promise<any>}
    */
-  async ask(path, method = "GET", headers = this.#headers) {
+  async request(path, method = "GET", headers = this.#headers) {
     const response = await fetch(new URL(path, this.url), {
       method,
       headers,
@@ -66,7 +66,7 @@ export class Gateway {
    * @returns {Promise<any>}
    */
   poll(path) {
-    return this.ask(path).catch(({ cause }) => ({
+    return this.request(path).catch(({ cause }) => ({
       unavailable: cause === 401
         ? STALE_KEY[this.access.unlocks_with ?? "key"]
         : "the gateway does not answer",
@@ -75,7 +75,7 @@ export class Gateway {
 
   async refreshAccess() {
     /** @type {Access} */
-    const access = await this.ask("viewer/access");
+    const access = await this.request("viewer/access");
     // A page whose key has gone stale keeps polling, so that the refusals tell the user what to do.
     this.access = { ...access, admin: access.admin || this.access.admin && access.unlocks_with !== null };
   }
@@ -88,7 +88,7 @@ export class Gateway {
     if (!/^[!-~]+$/.test(key)) return false;
     const headers = { authorization: `Bearer ${key}` };
     /** @type {Access} */
-    const access = await this.ask("viewer/access", "GET", headers);
+    const access = await this.request("viewer/access", "GET", headers);
     if (access.admin) [this.access, this.#headers] = [access, headers];
     return access.admin;
   }
@@ -104,7 +104,7 @@ export class Gateway {
 
   /** @param {bigint} player */
   followerTickets(player) {
-    return async () => /** @type {string} */ ((await this.ask(`admin/clients/${player}/follow`, "POST"))
+    return async () => /** @type {string} */ ((await this.request(`admin/clients/${player}/follow`, "POST"))
       .ticket);
   }
 }

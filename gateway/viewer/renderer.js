@@ -2,7 +2,7 @@
 
 import { Camera } from "./camera.js";
 import { byId, surface } from "./dom.js";
-import { drawActors, figureOf } from "./draw/actors.js";
+import { drawActors, placeSprite } from "./draw/actors.js";
 import { drawArcade } from "./draw/arcade.js";
 import { drawEffects } from "./draw/effects.js";
 import { Ground } from "./draw/ground.js";
@@ -34,7 +34,7 @@ export class Renderer {
    * @param {number} elapsedMs
    */
   draw(viewer, nowMs, elapsedMs) {
-    const [{ ctx, width, height, ratio }, { camera }] = [surface(byId("stage")), this];
+    const [{ ctx, width, height, ratio }, { camera }] = [surface(byId("canvas")), this];
     const { actors, mapLoader: { gameMap } } = viewer;
     const frame = { ctx, camera, actors, nowMs, ratio };
     [camera.width, camera.height, ctx.fillStyle] = [width, height, "#0b1318"];
@@ -67,7 +67,7 @@ export class Renderer {
       nameOf: (id) => viewer.nameOf(id),
     });
     drawEffects(frame, (actor) => {
-      const { style, radius } = figureOf(frame, actor);
+      const { style, radius } = placeSprite(frame, actor);
       return { colour: style.colour, radius };
     });
     if (frame.nowMs < this.#minimapDueMs) return;

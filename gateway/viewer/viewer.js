@@ -224,7 +224,7 @@ export class Viewer {
     document.body.classList.toggle("arcade", isArcade);
     document.body.classList.toggle("watching", actors !== this.#ownActors);
     setText(byId("world-name"), this.mapLoader.world.name);
-    this.#hud.showLink(actors.client, performance.now());
+    this.#hud.showConnection(actors.client, performance.now());
     this.#hud.showPlayer(this.#name, client.player?.health, referee.score);
     showArcade(
       actors.referee,

@@ -7,7 +7,7 @@ import { Session } from "./session.js";
 const FIRST_CLOSE_CODE = 4000;
 const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 5000;
-/** One may have expired on its way. This many in a row are signed wrongly. */
+/** One ticket may expire in transit. This many refused in a row means that tickets are signed wrongly. */
 const MAX_BAD_TICKETS = 3;
 /** Pings are answered, so a gateway that is silent for this long is gone. TCP would take minutes to say so. */
 const SILENCE_MS = 5000;
@@ -22,7 +22,7 @@ const FINAL_CODES = [CloseCode.Version, CloseCode.Protocol, CloseCode.Replaced];
 /**
  * @typedef {object} Closed
  * @property {number | null} code A `CloseCode`, or `null` if the gateway gave none.
- * @property {string} reason For people.
+ * @property {string} reason Readable text.
  * @property {boolean} willRetry
  */
 
@@ -32,7 +32,7 @@ const FINAL_CODES = [CloseCode.Version, CloseCode.Protocol, CloseCode.Replaced];
 export class Client {
   /** @type {Map<string, Set<(detail: any) => void>>} */
   #listeners = new Map();
-  /** The latest. Before the first connection it is one that never logs in, so that there is always a view. */
+  /** The latest session. Until the first connection this is a placeholder, so that there is always a view. */
   #session = new Session("", () => {});
   /** @type {WebSocket | null} */
   #socket = null;
@@ -40,7 +40,7 @@ export class Client {
   #input = {};
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #timer;
-  /** When something was first sent that nothing has come since. */
+  /** When the first message was sent after the last one was received. */
   #unansweredMs = Infinity;
   #hasLastChance = true;
   #attempts = 0;
@@ -129,16 +129,16 @@ export class Client {
   }
 
   /**
-   * Asks an NPC to think over its plan. Nothing answers. False if it is not in view.
+   * Asks an NPC to plan again. There is no reply. Returns false if the NPC is not in view.
    * @param {bigint} npc
    */
   requestReplan(npc) {
-    const isTaken = this.#session.requestReplan(npc);
+    const isQueued = this.#session.requestReplan(npc);
     this.#flush();
-    return isTaken;
+    return isQueued;
   }
 
-  /** Leaves for good. */
+  /** Disconnects, and does not reconnect. */
   close() {
     if (this.#isClosed) return;
     this.#isClosed = true;
@@ -267,7 +267,7 @@ export class Client {
  * @param {object} [options]
  * @param {string} [options.name]
  * @param {string} [options.pass] 16 random characters or more. Keep them, to be the same player in a later visit.
- * @param {HeadersInit} [options.headers] More for the request.
+ * @param {HeadersInit} [options.headers] Extra headers for the request.
  * @returns {() => Promise<string>}
  */
 export function guestTickets(gateway, { name = "", pass = randomPass(), headers = {} } = {}) {

@@ -7,18 +7,18 @@ const MAX_SAMPLES = 8;
 const DRIFT_MS = 5;
 /** An estimate farther behind than this jumps. One that is ahead can only slow down. */
 const STEP_MS = 1000;
-/** An error too large for the gentlest slew is closed in this time. */
+/** An error too large for the slowest slew is closed in this time. */
 const SLEW_MS = 2000;
-/** Shares of the time that passes. Together they are under 1, or render time could run backwards. */
-const [GENTLE, STEEP] = [0.05, 0.5];
+/** Fractions of elapsed time. Their sum must be under 1, or render time could run backwards. */
+const [MIN_SLEW, MAX_SLEW] = [0.05, 0.5];
 /** Covers scheduling on both sides, which few pings see. */
 const DELAY_MARGIN_MS = 10;
 const MAX_LATENCY_MS = 1000;
 
-/** A duration that moves towards its target at a fixed share of the time that passes. */
+/** A duration that moves towards its target at a fixed fraction of the time that passes. */
 class Slew {
   #sinceMs = 0;
-  #share = 0;
+  #fraction = 0;
   #fromMs;
   #toMs;
 
@@ -30,15 +30,15 @@ class Slew {
   /**
    * @param {number} nowMs
    * @param {number} toMs
-   * @param {number} share
+   * @param {number} fraction
    */
-  aim(nowMs, toMs, share) {
-    [this.#fromMs, this.#sinceMs, this.#toMs, this.#share] = [this.at(nowMs), nowMs, toMs, share];
+  setTarget(nowMs, toMs, fraction) {
+    [this.#fromMs, this.#sinceMs, this.#toMs, this.#fraction] = [this.at(nowMs), nowMs, toMs, fraction];
   }
 
   /** @param {number} nowMs */
   at(nowMs) {
-    const reachMs = Math.max(0, nowMs - this.#sinceMs) * this.#share;
+    const reachMs = Math.max(0, nowMs - this.#sinceMs) * this.#fraction;
     return Math.max(this.#fromMs - reachMs, Math.min(this.#fromMs + reachMs, this.#toMs));
   }
 }
@@ -85,17 +85,19 @@ export class Clock {
     this.#samples = [{ roundTripMs, offsetMs }, ...agreeing].slice(0, MAX_SAMPLES);
 
     const sorted = this.#samples.toSorted((a, b) => a.roundTripMs - b.roundTripMs);
-    const [best, median, slow] = [0, 0.5, 0.75].map((share) => sorted[Math.floor(sorted.length * share)]);
+    const [best, median, slow] = [0, 0.5, 0.75].map((fraction) =>
+      sorted[Math.floor(sorted.length * fraction)]
+    );
     const errorMs = best.offsetMs - this.#offset.at(nowMs);
     if (errorMs > STEP_MS) this.#offset = new Slew(best.offsetMs);
-    else {this.#offset.aim(
+    else {this.#offset.setTarget(
         nowMs,
         best.offsetMs,
-        Math.max(GENTLE, Math.min(STEEP, Math.abs(errorMs) / SLEW_MS)),
+        Math.max(MIN_SLEW, Math.min(MAX_SLEW, Math.abs(errorMs) / SLEW_MS)),
       );}
     // All of the jitter may be on the way here.
     const latencyMs = Math.min(slow.roundTripMs - best.roundTripMs / 2, MAX_LATENCY_MS);
-    this.#delay.aim(nowMs, this.#batchingMs + latencyMs, GENTLE);
+    this.#delay.setTarget(nowMs, this.#batchingMs + latencyMs, MIN_SLEW);
     this.roundTripMs = median.roundTripMs;
   }
 

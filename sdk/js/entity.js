@@ -68,7 +68,7 @@ export class Entity {
     return this.#vitals.life;
   }
 
-  /** Its latest walk, as the server has it. It may start after the render time. */
+  /** Its latest straight move, as the server has it. It may start after the render time. */
   get segment() {
     return this.#track.latest;
   }
@@ -98,7 +98,7 @@ export class Entity {
   }
 
   /**
-   * For the view. Says whether anything changed: an update repeats until it is acknowledged.
+   * Internal: `View` calls this. Returns whether anything changed, because updates repeat until acknowledged.
    * @param {Fields} fields
    * @param {number} renderTime
    * @param {boolean} snaps

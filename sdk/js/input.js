@@ -1,6 +1,6 @@
 // The datagram that a client sends, and when it sends one.
 
-import { ahead } from "./snapshot.js";
+import { wrappingDifference } from "./snapshot.js";
 
 const KIND = 2;
 const HEAD_BYTES = 25;
@@ -68,12 +68,12 @@ export class InputSender {
   #acks = NO_ACKS;
   #unstamped = encodeInput(0, NO_ACKS, {});
   #sentMs = -Infinity;
-  #hasNews = false;
+  #hasChanges = false;
 
   /** @param {Input} input */
   set(input) {
     const [before, after] = [this.#unstamped, encodeInput(0, NO_ACKS, input)];
-    this.#hasNews ||= before.length !== after.length || before.some((byte, n) => byte !== after[n]);
+    this.#hasChanges ||= before.length !== after.length || before.some((byte, n) => byte !== after[n]);
     this.#unstamped = after;
   }
 
@@ -83,20 +83,20 @@ export class InputSender {
    */
   acknowledge(sequence) {
     const { latest, mask } = this.#acks;
-    const gap = ahead(sequence, latest);
+    const gap = wrappingDifference(sequence, latest);
     if (mask !== 0 && gap <= 0) return false;
     this.#acks = { latest: sequence, mask: mask === 0 || gap >= 32 ? 1 : (mask << gap | 1) >>> 0 };
-    return this.#hasNews = true;
+    return this.#hasChanges = true;
   }
 
   get dueMs() {
-    return this.#sentMs + (this.#hasNews ? MIN_GAP_MS : MAX_GAP_MS);
+    return this.#sentMs + (this.#hasChanges ? MIN_GAP_MS : MAX_GAP_MS);
   }
 
   /** @param {number} nowMs */
   poll(nowMs) {
     if (nowMs < this.dueMs) return null;
-    [this.#sentMs, this.#hasNews] = [nowMs, false];
+    [this.#sentMs, this.#hasChanges] = [nowMs, false];
     return stamp(this.#unstamped.slice(), ++this.#sequence, this.#acks);
   }
 }

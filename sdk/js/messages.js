@@ -27,7 +27,7 @@ export const CloseCode = Object.freeze({
  */
 
 /**
- * @typedef {object} Greeting
+ * @typedef {object} WelcomeFields
  * @property {bigint} player The client's own id.
  * @property {boolean} spectator
  * @property {number} tickRate Ticks a second.
@@ -37,7 +37,7 @@ export const CloseCode = Object.freeze({
  * @property {{ minX: number, minY: number, maxX: number, maxY: number }} bounds
  */
 
-/** @typedef {Greeting & Names} Welcome */
+/** @typedef {WelcomeFields & Names} Welcome */
 
 /**
  * An NPC in view has died, and nothing can undo it. `killer` is a player, or 0.

@@ -32,21 +32,21 @@ export class ByteReader {
   }
 
   /** @param {number} count */
-  #pass(count) {
+  #advance(count) {
     if (this.#at + count > this.#data.byteLength) throw truncated();
     return (this.#at += count) - count;
   }
 
   /** @param {number} count */
   bytes(count) {
-    return new Uint8Array(this.#data.buffer, this.#data.byteOffset + this.#pass(count), count);
+    return new Uint8Array(this.#data.buffer, this.#data.byteOffset + this.#advance(count), count);
   }
 
-  u8 = () => this.#data.getUint8(this.#pass(1));
-  u16 = () => this.#data.getUint16(this.#pass(2), true);
-  u32 = () => this.#data.getUint32(this.#pass(4), true);
-  u64 = () => this.#data.getBigUint64(this.#pass(8), true);
-  f32 = () => finite(this.#data.getFloat32(this.#pass(4), true));
+  u8 = () => this.#data.getUint8(this.#advance(1));
+  u16 = () => this.#data.getUint16(this.#advance(2), true);
+  u32 = () => this.#data.getUint32(this.#advance(4), true);
+  u64 = () => this.#data.getBigUint64(this.#advance(8), true);
+  f32 = () => finite(this.#data.getFloat32(this.#advance(4), true));
 
   text() {
     const bytes = this.bytes(this.u16());

@@ -11,7 +11,7 @@ import { View } from "./view.js";
 
 const STREAM_MARK = 0;
 const QUICK_PINGS = 5;
-/** The gateway answers 10 a second. */
+/** The gateway answers at most 10 pings a second. */
 const QUICK_PING_GAP_MS = 150;
 const PING_GAP_MS = 2000;
 const MAX_UNSENT_REPLANS = 5;
@@ -36,9 +36,9 @@ const MAX_UNSENT_REPLANS = 5;
 export class Session {
   /** @type {Welcome | null} */
   welcome = null;
-  /** Without the WebSocket's own. */
+  /** Payload bytes, without WebSocket framing. */
   bytesReceived = 0;
-  /** Those that were malformed, stale or ahead of the welcome. */
+  /** Snapshots that were malformed or stale, or came before the welcome. */
   snapshotsRejected = 0;
 
   /** @type {Clock | null} */
@@ -61,21 +61,23 @@ export class Session {
   }
 
   /**
-   * Takes one WebSocket message. Throws a `WireError` if the stream cannot be read on.
+   * Takes one WebSocket message. Throws a `WireError` if the stream is malformed.
    * @param {number} nowMs
    * @param {Uint8Array} bytes
    */
   handle(nowMs, bytes) {
     this.bytesReceived += bytes.length;
     if (bytes[0] !== STREAM_MARK) return this.#handleSnapshot(nowMs, bytes);
-    for (const message of this.#deframer.push(bytes.subarray(1))) this.#obey(nowMs, decodeMessage(message));
+    for (const message of this.#deframer.push(bytes.subarray(1))) {
+      this.#handleMessage(nowMs, decodeMessage(message));
+    }
   }
 
   /**
    * @param {number} nowMs
    * @param {Message} message
    */
-  #obey(nowMs, message) {
+  #handleMessage(nowMs, message) {
     if (message.kind === "unknown") return;
     if (message.kind === "welcome") {
       if (this.welcome) throw new WireError("a second welcome came");
@@ -89,7 +91,7 @@ export class Session {
       case "names":
         return void Object.assign(this.welcome, message.names);
       case "space":
-        return this.view.describe(message.space);
+        return this.view.setSpace(message.space);
       case "death":
         return this.#emit("died", message.death);
       case "game":
@@ -142,9 +144,9 @@ export class Session {
 
   /** @param {bigint} npc */
   requestReplan(npc) {
-    const isTaken = this.view.npcs.has(npc) && this.#unsent.length < MAX_UNSENT_REPLANS;
-    if (isTaken) this.#unsent.push(encodeReplan(npc));
-    return isTaken;
+    const isQueued = this.view.npcs.has(npc) && this.#unsent.length < MAX_UNSENT_REPLANS;
+    if (isQueued) this.#unsent.push(encodeReplan(npc));
+    return isQueued;
   }
 
   /** @param {number} nowMs */

@@ -51,7 +51,7 @@ const MAX_STEPS = 1_600_000;
  * @param {number} later
  * @param {number} earlier
  */
-export function ahead(later, earlier) {
+export function wrappingDifference(later, earlier) {
   return (later - earlier % 65536) << 16 >> 16;
 }
 
@@ -66,7 +66,7 @@ export function decodeSnapshot(bytes, aboutNow) {
   const bits = new BitReader(bytes);
   if (bits.bits(8) !== KIND) throw unknownKind();
   const [sequence, now] = [bits.bits(16), Math.floor(aboutNow)];
-  const tick = Math.max(0, now + ahead(bits.bits(16), now));
+  const tick = Math.max(0, now + wrappingDifference(bits.bits(16), now));
   const [loading, space] = [bits.flag(), bits.number(0, "space", 32)];
   const origin = [bits.signed(7, "origin") * ORIGIN_STEPS, bits.signed(7, "origin") * ORIGIN_STEPS, 0];
   const slotBits = bits.bits(4);

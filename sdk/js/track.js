@@ -2,7 +2,7 @@
 
 /** @import { Point } from "./snapshot.js" */
 
-const MAX_LEGS = 8;
+const MAX_ENTRIES = 8;
 const BLEND_S = 0.4;
 /** A segment starts on the grid, so the server's own position hops by up to this at each turn. */
 const ROUNDING_M = 1 / 16;
@@ -28,7 +28,7 @@ export class Track {
    * Never empty, and in order. `error` leads from the segment to where the entity is drawn as it takes over.
    * @type {{ segment: Segment, takesOver: number, error: Point }[]}
    */
-  #legs;
+  #entries;
   #tickRate;
 
   /**
@@ -36,17 +36,17 @@ export class Track {
    * @param {number} tickRate
    */
   constructor(segment, tickRate) {
-    this.#legs = [{ segment, takesOver: 0, error: NO_ERROR }];
+    this.#entries = [{ segment, takesOver: 0, error: NO_ERROR }];
     this.#tickRate = tickRate;
   }
 
   get latest() {
-    return this.#legs[this.#legs.length - 1].segment;
+    return this.#entries[this.#entries.length - 1].segment;
   }
 
   /** @param {number} time */
   positionAt(time) {
-    const { segment, takesOver, error } = this.#legs[this.#indexAt(time)];
+    const { segment, takesOver, error } = this.#entries[this.#indexAt(time)];
     const left = clamp(1 - (time - takesOver) / (BLEND_S * this.#tickRate));
     const { x, y, z } = this.#along(segment, time);
     return { x: x + error.x * left, y: y + error.y * left, z: z + error.z * left };
@@ -61,22 +61,22 @@ export class Track {
     const takesOver = Math.max(segment.start, renderTime);
     const lateS = Math.min((takesOver - segment.start) / this.#tickRate, MAX_REWIND_S);
     const teleportM = TELEPORT_M + (segment.speed + this.latest.speed) * (UNSEEN_S + lateS);
-    this.#legs = this.#legs.slice(this.#indexAt(renderTime), this.#indexAt(takesOver) + 1).slice(
+    this.#entries = this.#entries.slice(this.#indexAt(renderTime), this.#indexAt(takesOver) + 1).slice(
       0,
-      MAX_LEGS - 1,
+      MAX_ENTRIES - 1,
     );
 
     const [drawn, truth] = [this.positionAt(takesOver), this.#along(segment, takesOver)];
     const gap = { x: drawn.x - truth.x, y: drawn.y - truth.y, z: drawn.z - truth.z };
     const gapM = Math.hypot(gap.x, gap.y, gap.z);
     const fades = !snaps && gapM >= ROUNDING_M && gapM <= teleportM;
-    this.#legs.push({ segment, takesOver, error: fades ? gap : NO_ERROR });
+    this.#entries.push({ segment, takesOver, error: fades ? gap : NO_ERROR });
   }
 
   /** @param {number} time */
   #indexAt(time) {
-    let index = this.#legs.length - 1;
-    while (index > 0 && this.#legs[index].takesOver > time) index--;
+    let index = this.#entries.length - 1;
+    while (index > 0 && this.#entries[index].takesOver > time) index--;
     return index;
   }
 

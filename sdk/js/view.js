@@ -21,8 +21,8 @@ export class View {
   #slotOf = new Map();
   /** @type {number | null} */
   #spaceId = null;
-  /** @type {Space | null} It may come before the snapshot that it belongs to. */
-  #described = null;
+  /** @type {Space | null} The last space message, which may arrive before that space's first snapshot. */
+  #latestSpace = null;
   #emit;
 
   /** @param {Emit} emit */
@@ -39,7 +39,7 @@ export class View {
   }
 
   /**
-   * For the session.
+   * Internal: `Session` calls this.
    * @param {Snapshot} snapshot
    * @param {number} renderTime
    * @param {Welcome} welcome
@@ -47,7 +47,7 @@ export class View {
   apply(snapshot, renderTime, welcome) {
     if (snapshot.space !== this.#spaceId) this.clear();
     [this.isLoading, this.#spaceId] = [snapshot.loading, snapshot.space];
-    this.describe(this.#described);
+    this.setSpace(this.#latestSpace);
     for (const entry of snapshot.entries) {
       const entity = this.#slots.get(entry.slot);
       if (entry.kind === "enter") this.#enter(entry.slot, entry, renderTime, welcome);
@@ -57,18 +57,18 @@ export class View {
   }
 
   /**
-   * For the session.
-   * @param {Space | null} described
+   * Internal: `Session` calls this.
+   * @param {Space | null} latest
    */
-  describe(described) {
-    this.#described = described;
-    const space = described?.id === this.#spaceId ? described : null;
+  setSpace(latest) {
+    this.#latestSpace = latest;
+    const space = latest?.id === this.#spaceId ? latest : null;
     if (space === this.space || (!space && this.space?.id === this.#spaceId)) return;
     this.space = space;
     if (space) this.#emit("space", space);
   }
 
-  /** For the session. Every entity leaves. */
+  /** Internal: `Session` calls this. Every entity leaves. */
   clear() {
     this.isLoading = true;
     [...this.#slots.keys()].forEach((slot) => this.#vacate(slot));
@@ -81,19 +81,19 @@ export class View {
    * @param {Welcome} welcome
    */
   #enter(slot, enter, renderTime, welcome) {
-    const kin = enter.isPlayer ? this.players : this.npcs;
-    const held = kin.get(enter.id);
+    const byId = enter.isPlayer ? this.players : this.npcs;
+    const known = byId.get(enter.id);
     // The entity may have left and come back, with its leave entry still in transit.
-    if (held) this.#slots.delete(this.#slotOf.get(held) ?? slot);
+    if (known) this.#slots.delete(this.#slotOf.get(known) ?? slot);
     this.#vacate(slot);
-    const entity = held ?? new Entity(enter, welcome);
+    const entity = known ?? new Entity(enter, welcome);
     this.#slots.set(slot, entity);
     this.#slotOf.set(entity, slot);
-    kin.set(entity.id, entity);
-    if (!held) this.#emit("entered", entity);
-    // An Enter says all, so one with no blackboard takes away the last.
-    else if (held.apply({ ...enter, blackboard: enter.blackboard ?? EMPTY_BLACKBOARD }, renderTime, true)) {
-      this.#emit("changed", held);
+    byId.set(entity.id, entity);
+    if (!known) this.#emit("entered", entity);
+    // An enter entry holds the whole state, so an entry with no blackboard clears the blackboard.
+    else if (known.apply({ ...enter, blackboard: enter.blackboard ?? EMPTY_BLACKBOARD }, renderTime, true)) {
+      this.#emit("changed", known);
     }
   }
 

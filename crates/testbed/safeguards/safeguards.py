@@ -141,7 +141,7 @@ SAFEGUARDS = [
     Safeguard(
         "a gap in frames asks for keyframes",
         "clients_converge",
-        [Edit("gateway/src/routing.rs", "frame.previous != 0 && !follows", "THIS && !OFF")],
+        [Edit("gateway/src/routing.rs", "frame.previous != 0 && !has_no_gap", "THIS && !OFF")],
     ),
     Safeguard(
         "a gateway ignores replaced owners",

@@ -12,9 +12,9 @@ use crate::frame_merger::{FrameMerger, Occlusion, ViewOrigin, ViewSubscription};
 use crate::game_servers::describe;
 use crate::request_error::RequestError;
 
-const MAX_READS: usize = 256;
+const MAX_QUERIES: usize = 256;
 /// The largest outcome. It leaves room for the rest of a response, which gRPC limits to 4 MiB.
-const MAX_ANSWER_BYTES: usize = 3 << 20;
+const MAX_OUTCOME_BYTES: usize = 3 << 20;
 
 struct AreaQuery {
     space: SpaceId,
@@ -31,9 +31,9 @@ pub struct AreaQueries {
 
 impl AreaQueries {
     pub fn begin(&mut self, key: CommandKey, area: &ReadArea, expires_at: Tick) -> Result<(), RequestError> {
-        if self.queries.len() >= MAX_READS && !self.queries.contains_key(&key) {
+        if self.queries.len() >= MAX_QUERIES && !self.queries.contains_key(&key) {
             return Err(RequestError::over_limit(format!(
-                "{MAX_READS} reads of areas are under way, which is the limit"
+                "{MAX_QUERIES} reads of areas are under way, which is the limit"
             )));
         }
         let [min, max] = [area.min, area.max].map(|corner| Vec3::from(corner.unwrap_or_default()).truncate());
@@ -80,7 +80,7 @@ impl AreaQuery {
         let mut npcs: Vec<Npc> = inside.map(|entity| describe(cx, entity)).collect();
         npcs.sort_unstable_by_key(|npc| npc.id);
         let outcome = Outcome { npcs, ..outcome_with(outcome::Result::Applied) };
-        if merger.is_full(subscription) || outcome.encoded_len() > MAX_ANSWER_BYTES {
+        if merger.is_full(subscription) || outcome.encoded_len() > MAX_OUTCOME_BYTES {
             return Some(refused(
                 Reason::OverLimit,
                 "there are too many NPCs for one answer; read a smaller area",

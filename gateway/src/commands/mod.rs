@@ -28,7 +28,7 @@ use crate::request_error::RequestError;
 const MAX_PENDING: usize = 65_536;
 const EXPIRY_S: f32 = 10.0;
 /// A command is abandoned this long after it expires, so that an outcome from its last moment can still arrive.
-const LAST_ANSWER_S: f32 = 1.0;
+const OUTCOME_GRACE_S: f32 = 1.0;
 const RETRY_S: f32 = 0.3;
 /// A command for an NPC in an unknown region is broadcast to every node, so it is retried less often.
 const SEARCH_RETRY_S: f32 = 1.0;
@@ -40,7 +40,7 @@ const MAX_BROADCASTS_PER_TICK: u32 = 16;
 type CommandKey = (u64, u64);
 
 struct PendingCommand {
-    order: RoutedCommand,
+    routed: RoutedCommand,
     route: CommandRoute,
     /// Set only if the game server supplied `issued_tick`, which means that it may repeat the command.
     fingerprint: Option<Fingerprint>,
@@ -74,25 +74,28 @@ impl Commands {
         let issued = issued_tick(&mut what);
         *issued = if may_repeat { cx.now.0.min(*issued) } else { cx.now.0 };
         let expires_at = Tick(*issued).after(cx.world_info.rate.ticks(EXPIRY_S));
-        let order = RoutedCommand {
+        let routed = RoutedCommand {
             region: None,
             source,
             expires_tick: expires_at.0,
             what: Some(what),
             verdict: None,
         };
-        let key = (source, order.number());
+        let key = (source, routed.number());
         let route = match fingerprint.and_then(|fingerprint| self.outcome_cache.get(key, fingerprint)) {
             Some(outcome) => CommandRoute::Answered(Box::new(outcome.clone())),
             None => {
                 let target_region =
-                    self.npc_locations.find(cx, &merger.scene.entities, order.target().npc, false);
+                    self.npc_locations.find(cx, &merger.scene.entities, routed.target().npc, false);
                 let target_space = target_region.and_then(|region| merger.routing.space_of(region));
-                order.what.iter().try_for_each(|what| validate(&cx.world_info.spaces, what, target_space))?;
-                if let Some(Kind::ReadArea(area)) = kind_of(&order) {
+                routed
+                    .what
+                    .iter()
+                    .try_for_each(|what| validate(&cx.world_info.spaces, what, target_space))?;
+                if let Some(Kind::ReadArea(area)) = kind_of(&routed) {
                     return self.area_queries.begin(key, area, expires_at);
                 }
-                CommandRoute::of(cx, &merger.routing, players, &order)
+                CommandRoute::of(cx, &merger.routing, players, &routed)
             }
         };
         if self.pending.len() >= MAX_PENDING && !self.pending.contains_key(&key) {
@@ -102,14 +105,14 @@ impl Commands {
         }
         self.pending.entry(key).or_insert_with(|| {
             self.ready.push(key);
-            PendingCommand { order, route, fingerprint, is_first_try: true, retry_at: Tick::NEVER }
+            PendingCommand { routed, route, fingerprint, is_first_try: true, retry_at: Tick::NEVER }
         });
         Ok(())
     }
 
     pub fn handle_outcome(&mut self, cx: &Context, source: u64, region: RegionId, outcome: Outcome) {
         let Some(pending) = self.pending.get_mut(&(source, outcome.command)) else { return };
-        for npc in outcome.spawned.iter().map(|life| life.npc).chain([pending.order.target().npc]) {
+        for npc in outcome.spawned.iter().map(|life| life.npc).chain([pending.routed.target().npc]) {
             self.npc_locations.record(cx, npc, region);
         }
         pending.route.handle_outcome(region, outcome);
@@ -119,9 +122,9 @@ impl Commands {
     pub fn handle_proposal(&mut self, Proposal { source, command, verdict }: Proposal) {
         if let Some(pending) = self.pending.get_mut(&(source, command))
             && matches!(pending.route, CommandRoute::World)
-            && pending.order.verdict.is_none()
+            && pending.routed.verdict.is_none()
         {
-            pending.order.verdict = verdict;
+            pending.routed.verdict = verdict;
             self.ready.push((source, command));
         }
     }
@@ -140,7 +143,7 @@ impl Commands {
         for (key @ (source, command), pending) in
             self.pending.extract_if(.., |_, pending| pending.is_finished(cx))
         {
-            let is_read = matches!(kind_of(&pending.order), Some(Kind::ReadNpc(_)));
+            let is_read = matches!(kind_of(&pending.routed), Some(Kind::ReadNpc(_)));
             let outcome = match pending.route {
                 CommandRoute::Answered(outcome) => *outcome,
                 _ => outcome_with(outcome::Result::Expired),
@@ -161,18 +164,19 @@ impl Commands {
     }
 
     pub fn flush(&mut self, cx: &mut Context, merger: &FrameMerger) {
-        let mut orders = BTreeMap::<Address, Vec<RoutedCommand>>::new();
+        let mut by_address = BTreeMap::<Address, Vec<RoutedCommand>>::new();
         for key in self.ready.drain(..) {
             let Some(pending) = self.pending.get_mut(&key) else { continue };
             let mut send = |address, region: Option<RegionId>| {
-                let order = RoutedCommand { region: region.map(|region| region.0), ..pending.order.clone() };
-                orders.entry(address).or_default().push(order);
+                let routed =
+                    RoutedCommand { region: region.map(|region| region.0), ..pending.routed.clone() };
+                by_address.entry(address).or_default().push(routed);
             };
             let mut send_to = |region| send(merger.routing.address(region), Some(region));
             let target_region = self.npc_locations.find(
                 cx,
                 &merger.scene.entities,
-                pending.order.target().npc,
+                pending.routed.target().npc,
                 pending.is_first_try,
             );
             let mut retry_s = RETRY_S;
@@ -195,9 +199,9 @@ impl Commands {
             }
             (pending.retry_at, pending.is_first_try) = (cx.after(retry_s), false);
         }
-        self.broadcasts += u32::from(orders.contains_key(&Address::AllNodes));
+        self.broadcasts += u32::from(by_address.contains_key(&Address::AllNodes));
         let body = |routed_commands| Body::Commands(bus::Commands { routed_commands, ..Default::default() });
-        cx.send_batched(orders, |order| 4 + order.encoded_len(), body);
+        cx.send_batched(by_address, |routed| 4 + routed.encoded_len(), body);
     }
 }
 
@@ -207,13 +211,13 @@ impl PendingCommand {
     /// at once.
     fn is_finished(&self, cx: &Context) -> bool {
         let exists = |space| cx.world_info.spaces.bounds(SpaceId(space)).is_some();
-        let is_due = match (&self.route, kind_of(&self.order)) {
+        let is_due = match (&self.route, kind_of(&self.routed)) {
             (CommandRoute::Answered(outcome), _) if outcome.result() != outcome::Result::Applied => true,
             (CommandRoute::Answered(outcome), Some(Kind::CreateInstance(_))) => exists(outcome.space),
             (CommandRoute::Answered(_), Some(&Kind::DestroyInstance(space))) => !exists(space),
             (route, _) => matches!(route, CommandRoute::Answered(_)),
         };
-        is_due || cx.now > Tick(self.order.expires_tick).after(cx.world_info.rate.ticks(LAST_ANSWER_S))
+        is_due || cx.now > Tick(self.routed.expires_tick).after(cx.world_info.rate.ticks(OUTCOME_GRACE_S))
     }
 }
 

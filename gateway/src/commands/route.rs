@@ -25,19 +25,19 @@ pub enum CommandRoute {
 }
 
 impl CommandRoute {
-    /// Chooses the route for an order that has been validated.
+    /// Chooses the route for a command that has been validated.
     pub fn of(
         cx: &Context,
         routing: &RoutingTable,
         players: &Players,
-        order: &RoutedCommand,
+        routed: &RoutedCommand,
     ) -> CommandRoute {
         let answered = |outcome| CommandRoute::Answered(Box::new(outcome));
         let route_to_point = |space, position: Option<Vector>| {
             let region = routing.locate(SpaceId(space), Vec3::from(position.unwrap_or_default()).truncate());
             region.map_or_else(|| answered(instance_is_gone()), CommandRoute::Region)
         };
-        match kind_of(order) {
+        match kind_of(routed) {
             Some(Kind::Spawn(spawn)) => route_to_point(spawn.space, spawn.position),
             Some(Kind::Projectile(projectile)) => route_to_point(projectile.space, projectile.position),
             Some(Kind::Assist(assist)) => match players.regions_near(cx, routing, PlayerId(assist.healed)) {
@@ -77,9 +77,9 @@ impl CommandRoute {
     }
 }
 
-/// The order's kind of command, or `None` for damage.
-pub fn kind_of(order: &RoutedCommand) -> Option<&Kind> {
-    match &order.what {
+/// The command's kind, or `None` for damage.
+pub fn kind_of(routed: &RoutedCommand) -> Option<&Kind> {
+    match &routed.what {
         Some(What::Command(command)) => command.kind.as_ref(),
         _ => None,
     }

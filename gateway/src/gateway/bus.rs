@@ -29,7 +29,7 @@ impl Gateway {
                     .chunks_mut(prefetch::BATCH)
                     .for_each(|batch| self.handle_frames(now_us, sender, batch));
             }
-            Some(Body::Ownerships(holdings)) => self.merger.routing.handle_holdings(sender, &holdings),
+            Some(Body::Ownerships(ownerships)) => self.merger.routing.handle_ownerships(sender, &ownerships),
             Some(Body::Outcomes(outcomes)) => self.handle_outcomes(now_us, outcomes),
             Some(Body::Proposals(proposals)) => {
                 proposals.proposals.into_iter().for_each(|proposal| self.commands.handle_proposal(proposal));

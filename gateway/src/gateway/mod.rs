@@ -229,8 +229,8 @@ impl Gateway {
         self.game_servers.send_to_all(&self.client_directory.take_events(), |response| &mut response.clients);
         self.merger.scene.expire(cx.now);
         for (source, outcome) in self.commands.handle_timeout(cx, &mut self.merger) {
-            if let Some(game) = self.game_servers.by_source(source) {
-                game.response.outcomes.push(outcome);
+            if let Some(server) = self.game_servers.by_source(source) {
+                server.response.outcomes.push(outcome);
             }
         }
         self.commands.flush(cx, &self.merger);

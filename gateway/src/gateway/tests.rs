@@ -64,9 +64,9 @@ impl TestGateway {
 
     /// Announces that one node owns all three regions, and that the last region follows these players.
     fn announce_regions(&mut self, followed: &[u64]) {
-        let mut holdings = [0, 1, 2].map(|region| Ownership { region, epoch: 5, ..Default::default() });
-        holdings[2].followed_players = followed.to_vec();
-        self.receive(Body::Ownerships(Ownerships { tick: 0, ownerships: holdings.to_vec() }));
+        let mut ownerships = [0, 1, 2].map(|region| Ownership { region, epoch: 5, ..Default::default() });
+        ownerships[2].followed_players = followed.to_vec();
+        self.receive(Body::Ownerships(Ownerships { tick: 0, ownerships: ownerships.to_vec() }));
     }
 
     fn request(&mut self, request: PlayRequest) {
@@ -110,30 +110,30 @@ impl TestGateway {
         self.presences_sent(region).flat_map(|presence| PlayerState::unpack(&presence.players)).collect()
     }
 
-    fn orders(&self) -> Vec<(Address, bus::commands::RoutedCommand)> {
+    fn commands_sent(&self) -> Vec<(Address, bus::commands::RoutedCommand)> {
         let of = |(to, body): &(Address, Body)| match body {
             Body::Commands(commands) => {
-                commands.routed_commands.iter().map(|order| (*to, order.clone())).collect()
+                commands.routed_commands.iter().map(|routed| (*to, routed.clone())).collect()
             }
             _ => Vec::new(),
         };
         self.messages.iter().flat_map(of).collect()
     }
 
-    /// Runs for half a second. Returns the regions that were sent orders, and the orders' source id.
-    fn regions_asked(&mut self) -> (Vec<u32>, u64) {
-        let orders: Vec<_> = (0..5)
+    /// Runs for half a second. Returns the regions that were sent commands, and the commands' source id.
+    fn regions_sent_commands(&mut self) -> (Vec<u32>, u64) {
+        let commands: Vec<_> = (0..5)
             .flat_map(|_| {
                 self.tick();
-                self.orders()
+                self.commands_sent()
             })
             .collect();
         let regions: std::collections::BTreeSet<u32> =
-            orders.iter().map(|(_, order)| order.region()).collect();
-        (regions.into_iter().collect(), orders.first().map_or(0, |(_, order)| order.source))
+            commands.iter().map(|(_, routed)| routed.region()).collect();
+        (regions.into_iter().collect(), commands.first().map_or(0, |(_, routed)| routed.source))
     }
 
-    fn answer(&mut self, source: u64, region: u32, space: u32) -> Vec<game::Outcome> {
+    fn send_outcome(&mut self, source: u64, region: u32, space: u32) -> Vec<game::Outcome> {
         let outcome = Some(game::Outcome {
             command: 1,
             result: outcome::Result::Applied.into(),
@@ -256,15 +256,15 @@ fn crowd_too_large_for_one_bus_message_is_cut_to_fit() {
 #[test]
 fn spawn_goes_to_one_region_however_often_it_is_tried_and_whatever_overhangs() {
     let mut harness = TestGateway::new();
-    let holdings = vec![Ownership { region: 0, epoch: 5, overhang_m: 400.0, ..Default::default() }];
+    let ownerships = vec![Ownership { region: 0, epoch: 5, overhang_m: 400.0, ..Default::default() }];
     harness.command(Kind::Spawn(game::Spawn {
         archetype: "wolf".into(),
         position: point(501.0),
         ..Default::default()
     }));
-    assert_eq!(harness.regions_asked().0, [1]);
-    harness.receive(Body::Ownerships(Ownerships { tick: 1, ownerships: holdings }));
-    assert_eq!(harness.regions_asked().0, [1]);
+    assert_eq!(harness.regions_sent_commands().0, [1]);
+    harness.receive(Body::Ownerships(Ownerships { tick: 1, ownerships }));
+    assert_eq!(harness.regions_sent_commands().0, [1]);
 }
 
 #[test]
@@ -272,11 +272,11 @@ fn assist_is_settled_only_once_every_region_near_the_healed_player_has_answered(
     let mut harness = TestGateway::new();
     harness.report(7, 490.0);
     harness.command(Kind::Assist(game::Assist { healer: 8, healed: 7, amount: 10.0 }));
-    let (regions, source) = harness.regions_asked();
+    let (regions, source) = harness.regions_sent_commands();
     assert_eq!(regions, [0, 1]);
-    assert_eq!([harness.answer(source, 0, 0), harness.answer(source, 0, 0)], [[], []]);
-    assert_eq!(harness.regions_asked().0, [1]);
-    assert_eq!(harness.answer(source, 1, 0).len(), 1);
+    assert_eq!([harness.send_outcome(source, 0, 0), harness.send_outcome(source, 0, 0)], [[], []]);
+    assert_eq!(harness.regions_sent_commands().0, [1]);
+    assert_eq!(harness.send_outcome(source, 1, 0).len(), 1);
 }
 
 #[test]
@@ -284,8 +284,8 @@ fn new_instances_outcome_waits_for_the_list_that_has_it_and_an_older_list_change
     let mut harness = TestGateway::new();
     harness.command(Kind::CreateInstance("crypt".into()));
     harness.tick();
-    let (to, order) = harness.orders().remove(0);
-    assert_eq!((to, harness.answer(order.source, 0, 65_536)), (Address::Coordinator, vec![]));
+    let (to, routed) = harness.commands_sent().remove(0);
+    assert_eq!((to, harness.send_outcome(routed.source, 0, 65_536)), (Address::Coordinator, vec![]));
     harness.list_instances(2, &[65_536]);
     assert_eq!((harness.responses[0].instances.len(), harness.responses[0].outcomes[0].space), (1, 65_536));
     harness.list_instances(1, &[]);

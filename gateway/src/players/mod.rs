@@ -161,10 +161,10 @@ impl Players {
         let (inner, mut seen) =
             (Rect::around(centre, margins.enter_m), SmallVec::<[VisiblePlayer; 16]>::new());
         self.index.query(Rect::around(centre, margins.leave_m), |key, position| {
-            let IndexedPlayer { id, space: its_space, hidden } = self.indexed[key as usize];
+            let IndexedPlayer { id, space: player_space, hidden } = self.indexed[key as usize];
             let known = scene.entities.find(EntityId::Player(id));
             let held_index = known.and_then(|entity| held.binary_search_by_key(&entity, |held| held.0).ok());
-            if its_space == space
+            if player_space == space
                 && (id == own || !hidden)
                 && (inner.contains(position) || held_index.is_some())
             {

@@ -34,7 +34,7 @@ pub struct ValidReport<'a> {
     hit_box: Vec2,
     /// The faction as the world spells it, or `None` for the default faction.
     pub faction: Option<&'a str>,
-    rest: &'a game::Player,
+    message: &'a game::Player,
 }
 
 pub struct Player {
@@ -72,7 +72,7 @@ impl<'a> ValidReport<'a> {
             velocity,
             hit_box,
             faction,
-            rest: report,
+            message: report,
         })
     }
 }
@@ -117,24 +117,24 @@ impl Player {
         faction: u16,
         reporter: Option<u64>,
     ) -> bool {
-        let ValidReport { view_origin, velocity, hit_box, rest, .. } = *report;
+        let ValidReport { view_origin, velocity, hit_box, message, .. } = *report;
         let (before, is_new) = ((self.replicated.clone(), self.view_origin.space), self.for_regions.id == 0);
         self.update_segment(cx, view_origin.position, velocity);
         let replicated = &mut self.replicated;
-        if replicated.animation != rest.action as u16 {
-            (replicated.animation, replicated.animation_since) = (rest.action as u16, cx.now);
+        if replicated.animation != message.action as u16 {
+            (replicated.animation, replicated.animation_since) = (message.action as u16, cx.now);
         }
         (replicated.health, replicated.life, replicated.archetype, replicated.hidden) =
-            (1.0 - rest.health_lost, rest.life, rest.archetype as u16, rest.hidden);
+            (1.0 - message.health_lost, message.life, message.archetype as u16, message.hidden);
         (self.view_origin, self.reporter, self.expires_at) = (view_origin, reporter, cx.after(LEASE_S));
         self.for_regions = PlayerState {
-            id: rest.id,
+            id: message.id,
             space: view_origin.space.0,
             position: view_origin.position.into(),
-            targetable: !rest.hidden && !rest.ignored && replicated.health > 0.0,
+            targetable: !message.hidden && !message.ignored && replicated.health > 0.0,
             faction,
-            stealth: rest.stealth,
-            health_lost: rest.health_lost,
+            stealth: message.stealth,
+            health_lost: message.health_lost,
             joined_tick: self.joined.0,
             box_x: hit_box.x,
             box_y: hit_box.y,
@@ -187,9 +187,9 @@ impl Player {
         let (motion, speed) =
             (self.replicated.motion, Speed::from_metres_per_second(velocity.truncate().length()));
         let runs_out = speed.0 > 0 && motion.arrival() <= cx.after(SEGMENT_S / 4.0);
-        let turned =
+        let velocity_changed =
             velocity.distance(self.velocity) > SEGMENT_ERROR_M || speed.0 == 0 && motion.arrival() > cx.now;
-        if runs_out || turned || motion.position(cx.now).distance(at_tick) > SEGMENT_ERROR_M {
+        if runs_out || velocity_changed || motion.position(cx.now).distance(at_tick) > SEGMENT_ERROR_M {
             self.velocity = velocity;
             self.replicated.motion =
                 Segment::new(at_tick, at_tick + velocity * SEGMENT_S, speed, cx.now, rate);

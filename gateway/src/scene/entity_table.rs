@@ -103,8 +103,8 @@ impl EntityTable {
     #[inline]
     pub fn find(&self, id: EntityId) -> Option<EntityKey> {
         let (kind, number) = split(id);
-        let is_it = |&key: &EntityKey| (self[key].number == number) & (self[key].kind == kind);
-        self.keys.find(hash(number), is_it).copied()
+        let has_id = |&key: &EntityKey| (self[key].number == number) & (self[key].kind == kind);
+        self.keys.find(hash(number), has_id).copied()
     }
 
     /// Each living NPC that is in some view, with its region. This method scans every entity.

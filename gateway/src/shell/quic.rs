@@ -30,7 +30,7 @@ const HANDSHAKE_GAP: Duration = Duration::from_millis(3);
 const MAX_HANDSHAKE_WAIT: Duration = Duration::from_secs(4);
 /// Once this many connections are waiting to log in, a new client must first prove that its address is not forged,
 /// which costs a round trip.
-const PROVE_ADDRESS_FROM: usize = 64;
+const RETRY_THRESHOLD: usize = 64;
 /// The stream carries one login and then only pings, so reading it slowly costs an honest client nothing.
 const STREAM_READ_GAP: Duration = Duration::from_millis(20);
 const CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
@@ -92,7 +92,7 @@ impl Listener {
                 incoming = self.endpoint.accept() => {
                     let Some(incoming) = incoming else { return };
                     let (address, now) = (incoming.remote_address().ip(), Instant::now());
-                    if !incoming.remote_address_validated() && acceptor.pending_logins.open_count() >= PROVE_ADDRESS_FROM {
+                    if !incoming.remote_address_validated() && acceptor.pending_logins.open_count() >= RETRY_THRESHOLD {
                         incoming.retry().ok();
                     } else if self.endpoint.open_connections() >= MAX_OPEN {
                         incoming.refuse();

@@ -1,16 +1,16 @@
 // Draws NPCs, players and projectiles: what is under their feet, then their bodies, then what is over their heads.
 
 import { PlayerAction } from "../referee.js";
-import { FOCUS_PLAYER, OTHER_PLAYER, SPRITE_EXTENT, spriteOf, styleOf } from "./sprites.js";
-import { BAD, disc, GOLD, GOOD, INK, label, line, OUTLINE, ring, TURN } from "./primitives.js";
+import { FOCUS_PLAYER, imageOf, OTHER_PLAYER, SPRITE_EXTENT, styleOf } from "./sprites.js";
+import { BAD, disc, GOLD, GOOD, INK, label, line, OUTLINE, ring, TAU } from "./primitives.js";
 
 /** @import { Actor, Mood } from "../actor.js" */
 /** @import { SpriteStyle } from "./sprites.js" */
 /** @import { Frame } from "./primitives.js" */
 
 const SPRITE_SCALE = 1.15;
-/** A figure with a smaller radius is drawn as a dot. */
-const MIN_FIGURE_PX = 4;
+/** A sprite with a smaller radius is drawn as a dot. */
+const MIN_SPRITE_PX = 4;
 const MIN_LABELLED_PX = 8;
 /** More labels would hide the fight. */
 const MAX_LABELS = 12;
@@ -35,14 +35,14 @@ const GLOWS = [[/fire|flame|ball/i, "#ff9a3c"], [/bile|spit|poison|acid/i, "#a6e
   GOLD,
 ]];
 
-/** @typedef {{ actor: Actor, style: SpriteStyle, x: number, y: number, radius: number, actingS: number }} Figure */
+/** @typedef {{ actor: Actor, style: SpriteStyle, x: number, y: number, radius: number, actionAgeS: number }} Sprite */
 
 /**
  * @param {Frame} frame
  * @param {Actor} actor
- * @returns {Figure}
+ * @returns {Sprite}
  */
-export function figureOf({ camera, actors, nowMs }, actor) {
+export function placeSprite({ camera, actors, nowMs }, actor) {
   const { entity, kind, at } = actor;
   const style = entity.isPlayer
     ? (actor === actors.focusPlayer ? FOCUS_PLAYER : OTHER_PLAYER)
@@ -54,7 +54,7 @@ export function figureOf({ camera, actors, nowMs }, actor) {
     style,
     ...camera.toScreen(at),
     radius,
-    actingS: ticks / (actors.client.welcome?.tickRate ?? 1),
+    actionAgeS: ticks / (actors.client.welcome?.tickRate ?? 1),
   };
 }
 
@@ -68,24 +68,24 @@ export function figureOf({ camera, actors, nowMs }, actor) {
 export function drawActors(frame, { selected, hovered, nameOf }) {
   const { ctx, camera, actors } = frame;
   const margin = 12 * camera.pixelsPerM;
-  const figures = [...actors.byEntity.values()].map((actor) => figureOf(frame, actor))
+  const sprites = [...actors.byEntity.values()].map((actor) => placeSprite(frame, actor))
     .filter(({ x, y }) =>
       x > -margin && y > -margin && x < camera.width + margin && y < camera.height + margin
     )
     .sort((a, b) => layer(a.actor) - layer(b.actor) || a.y - b.y);
-  const living = figures.filter(({ actor, radius }) =>
-    actor.health > 0 && !actor.kind?.projectile && radius >= MIN_FIGURE_PX
+  const living = sprites.filter(({ actor, radius }) =>
+    actor.health > 0 && !actor.kind?.projectile && radius >= MIN_SPRITE_PX
   );
-  /** @type {(some: Figure[], draw: (frame: Frame, figure: Figure) => void) => void} */
+  /** @type {(some: Sprite[], draw: (frame: Frame, sprite: Sprite) => void) => void} */
   const each = (some, draw) =>
-    some.forEach((figure) => {
-      ctx.globalAlpha = figure.actor.opacity;
-      draw(frame, figure);
+    some.forEach((sprite) => {
+      ctx.globalAlpha = sprite.actor.opacity;
+      draw(frame, sprite);
     });
   each(living, drawWindUp);
   each(living, drawUnderfoot);
-  each(figures.filter(({ actor }) => actor === selected || actor === hovered), drawBrackets);
-  each(figures, drawBody);
+  each(sprites.filter(({ actor }) => actor === selected || actor === hovered), drawBrackets);
+  each(sprites, drawBody);
   each(living, drawHealth);
 
   /** @type {{ x: number, y: number }[]} */
@@ -139,13 +139,15 @@ function rank(actor, hovered, selected) {
 /**
  * Draws a circle that fills during an ability's wind-up. Clients are not sent the target, so a targeted ability is
  * drawn on the nearest opponent.
- * @type {(frame: Frame, figure: Figure) => void}
+ * @type {(frame: Frame, sprite: Sprite) => void}
  */
-function drawWindUp({ ctx, camera }, { actor: { ability, opponentAt }, x, y, radius, actingS }) {
-  if (!ability || ability.windup_s === 0 || actingS < 0 || actingS > ability.windup_s + LANDING_S) return;
-  const fraction = Math.min(1, actingS / ability.windup_s);
-  ctx.globalAlpha *= 1 - Math.max(0, actingS - ability.windup_s) / LANDING_S;
-  ring(ctx, "#ffffff", 3, x, y, radius * 1.3, -TURN / 4, TURN * (fraction - 0.25));
+function drawWindUp({ ctx, camera }, { actor: { ability, opponentAt }, x, y, radius, actionAgeS }) {
+  if (!ability || ability.windup_s === 0 || actionAgeS < 0 || actionAgeS > ability.windup_s + LANDING_S) {
+    return;
+  }
+  const fraction = Math.min(1, actionAgeS / ability.windup_s);
+  ctx.globalAlpha *= 1 - Math.max(0, actionAgeS - ability.windup_s) / LANDING_S;
+  ring(ctx, "#ffffff", 3, x, y, radius * 1.3, -TAU / 4, TAU * (fraction - 0.25));
   const at = ability.on_self ? { x, y } : opponentAt && camera.toScreen(opponentAt);
   if (!at) return;
   const reach = ability.radius * camera.pixelsPerM;
@@ -157,7 +159,7 @@ function drawWindUp({ ctx, camera }, { actor: { ability, opponentAt }, x, y, rad
   ring(ctx, BAD, 2, at.x, at.y, reach);
 }
 
-/** @type {(frame: Frame, figure: Figure) => void} */
+/** @type {(frame: Frame, sprite: Sprite) => void} */
 function drawUnderfoot({ ctx, nowMs }, { actor, style, x, y, radius }) {
   const colour = actor.entity.isPlayer ? style.colour : actor.isWithPlayers ? GOOD : MOOD_COLOURS[actor.mood];
   disc(ctx, "#04100e40", x + radius * 0.18, y + radius * 0.28, radius * 0.92);
@@ -183,21 +185,21 @@ function drawUnderfoot({ ctx, nowMs }, { actor, style, x, y, radius }) {
   }
 }
 
-/** @type {(frame: Frame, figure: Figure) => void} */
+/** @type {(frame: Frame, sprite: Sprite) => void} */
 function drawBrackets({ ctx, nowMs }, { x, y, radius }) {
   for (let n = 0; n < 4; n++) {
-    const from = nowMs / 1400 + n * TURN / 4;
+    const from = nowMs / 1400 + n * TAU / 4;
     ring(ctx, "#ffffff", 2, x, y, radius * 1.3 + 5, from, from + 0.8);
   }
 }
 
-/** @type {(frame: Frame, figure: Figure) => void} */
-function drawBody(frame, figure) {
-  const [{ ctx, nowMs, ratio }, { actor, style, x, y, radius, actingS }] = [frame, figure];
+/** @type {(frame: Frame, sprite: Sprite) => void} */
+function drawBody(frame, sprite) {
+  const [{ ctx, nowMs, ratio }, { actor, style, x, y, radius, actionAgeS }] = [frame, sprite];
   const { entity } = actor;
-  if (actor.kind?.projectile) return drawProjectile(frame, figure);
+  if (actor.kind?.projectile) return drawProjectile(frame, sprite);
   if (actor.health === 0) ctx.globalAlpha *= 0.35;
-  if (radius < MIN_FIGURE_PX) {
+  if (radius < MIN_SPRITE_PX) {
     if (entity.isPlayer) disc(ctx, OUTLINE, x, y, 5.5);
     return disc(
       ctx,
@@ -208,13 +210,14 @@ function drawBody(frame, figure) {
     );
   }
   const phase = nowMs + Number(entity.id % 997n) * 37;
-  const isSwinging = entity.isPlayer && entity.actionIndex === PlayerAction.Swinging && actingS < 2 * SWING_S;
-  const swing = Math.max(0, Math.min(1, actingS / (2 * SWING_S)));
-  const sway = isSwinging ? Math.sin(swing * TURN) * 0.7 : actor.isMoving ? Math.sin(phase / 70) * 0.1 : 0;
+  const isSwinging = entity.isPlayer && entity.actionIndex === PlayerAction.Swinging &&
+    actionAgeS < 2 * SWING_S;
+  const swing = Math.max(0, Math.min(1, actionAgeS / (2 * SWING_S)));
+  const sway = isSwinging ? Math.sin(swing * TAU) * 0.7 : actor.isMoving ? Math.sin(phase / 70) * 0.1 : 0;
   const lunge = actor.mood === "striking" && !actor.ability && actor.health > 0
     ? Math.max(0, Math.sin(phase / 130)) ** 4 * 0.45
     : 0;
-  const [sprite, half] = [spriteOf(style, radius * ratio), radius * SPRITE_EXTENT];
+  const [image, half] = [imageOf(style, radius * ratio), radius * SPRITE_EXTENT];
   ctx.save();
   ctx.translate(x, y);
   ctx.rotate(actor.facing);
@@ -231,17 +234,17 @@ function drawBody(frame, figure) {
     );
   }
   ctx.rotate(actor.health > 0 ? sway : 1.2);
-  ctx.drawImage(sprite, lunge * radius - half, -half, 2 * half, 2 * half);
+  ctx.drawImage(image, lunge * radius - half, -half, 2 * half, 2 * half);
   if (nowMs - actor.hitAtMs < FLASH_MS) {
     ctx.globalCompositeOperation = "lighter";
-    ctx.drawImage(sprite, lunge * radius - half, -half, 2 * half, 2 * half);
+    ctx.drawImage(image, lunge * radius - half, -half, 2 * half, 2 * half);
   }
   ctx.restore();
   if (actor.health === 0) {
     const arm = radius * 0.35;
     [arm, -arm].forEach((rise) => line(ctx, INK, 2.5, [x - arm, y - rise, x + arm, y + rise]));
   } else if (actor.mood === "stunned") {
-    for (const angle of [0, 1, 2].map((n) => nowMs / 180 + n * TURN / 3)) {
+    for (const angle of [0, 1, 2].map((n) => nowMs / 180 + n * TAU / 3)) {
       label(
         ctx,
         GOLD,
@@ -254,7 +257,7 @@ function drawBody(frame, figure) {
   }
 }
 
-/** @type {(frame: Frame, figure: Figure) => void} */
+/** @type {(frame: Frame, sprite: Sprite) => void} */
 function drawProjectile({ ctx, camera }, { actor, x, y }) {
   if (actor.health === 0) return;
   const unit = Math.max(4, camera.pixelsPerM);
@@ -270,7 +273,7 @@ function drawProjectile({ ctx, camera }, { actor, x, y }) {
   disc(ctx, "#fffbe8", x, y, unit * (glow ? 0.26 : 0.15));
 }
 
-/** @type {(frame: Frame, figure: Figure) => void} */
+/** @type {(frame: Frame, sprite: Sprite) => void} */
 function drawHealth({ ctx }, { actor, x, y, radius }) {
   if (actor.health === 1) return;
   const [half, top] = [Math.max(10, radius * 1.1), y - radius * 1.3 - 7];

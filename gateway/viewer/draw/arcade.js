@@ -1,7 +1,7 @@
 // Draws worlds/arcade: neon ships over a drifting sky. Each ship fills the box with which it collides.
 
 import { drawEffects } from "./effects.js";
-import { disc, hash, hashText, label, line, trace, TURN } from "./primitives.js";
+import { disc, hash, hashText, label, line, TAU, trace } from "./primitives.js";
 
 /** @import { Point } from "../camera.js" */
 /** @import { Actor } from "../actor.js" */
@@ -102,7 +102,7 @@ function drawSky({ ctx, nowMs }, width, height) {
   ["#4a2a8a", "#170d3c"].forEach((colour, n) => glow.addColorStop(n, colour));
   ctx.fillStyle = glow;
   ctx.beginPath();
-  ctx.arc(planetX, planetY, radius, 0, TURN);
+  ctx.arc(planetX, planetY, radius, 0, TAU);
   ctx.fill();
   [ctx.strokeStyle, ctx.lineWidth] = ["#7a55c840", radius * 0.09];
   ctx.beginPath();

@@ -1,7 +1,7 @@
 // Sparks, bursts and numbers where something has just been hit or has died.
 
 import { EFFECT_MS } from "../actors.js";
-import { BAD, disc, hash, label, line, ring, TURN } from "./primitives.js";
+import { BAD, disc, hash, label, line, ring, TAU } from "./primitives.js";
 
 /** @import { Actor } from "../actor.js" */
 /** @import { Frame } from "./primitives.js" */
@@ -26,7 +26,7 @@ export function drawEffects({ ctx, camera, actors, nowMs }, styleOf, showsDamage
       ring(ctx, colour, 1 + 3 * (1 - burst), x, y, reach * 0.55);
     }
     for (let n = 0; n < SPARKS[what]; n++) {
-      const [angle, far] = [TURN * hash(atMs, n), reach * (0.55 + 0.6 * hash(atMs, n, 1))];
+      const [angle, far] = [TAU * hash(atMs, n), reach * (0.55 + 0.6 * hash(atMs, n, 1))];
       const [outX, outY, tail] = [Math.cos(angle) * far, Math.sin(angle) * far, 0.6 + 0.4 * burst];
       line(ctx, n % 2 ? colour : "#fff3d0", Math.max(1.5, radius * 0.14), [
         x + outX * tail,

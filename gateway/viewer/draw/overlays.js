@@ -28,9 +28,9 @@ export function drawRegions(frame, cluster, shown) {
     const region of cluster.regionsOf(actors.client.view.space?.id).filter(({ box }) => camera.sees(box))
   ) {
     const [x, y, width, height] = onScreen(frame, region);
-    const [isOrphan, isResting] = [cluster.isOrphan(region), ["dormant", "skipped"].includes(region.state)];
+    const [isOrphan, isIdle] = [cluster.isOrphan(region), ["dormant", "skipped"].includes(region.state)];
     const colour = isOrphan ? BAD : cluster.colourOf(region.node);
-    if (shown.has("dormant") && isResting) {
+    if (shown.has("dormant") && isIdle) {
       ctx.fillStyle = region.state === "dormant" ? "#080f18a0" : "#080f1838";
       ctx.fillRect(x, y, width, height);
       if (region.state === "dormant") hatch(frame, "#ffffff14", x, y, width, height);

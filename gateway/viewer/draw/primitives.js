@@ -10,7 +10,7 @@
  * @typedef {{ ctx: Context2D, camera: Camera, actors: Actors, nowMs: number, ratio: number }} Frame
  */
 
-export const TURN = 2 * Math.PI;
+export const TAU = 2 * Math.PI;
 export const [INK, OUTLINE, GOLD, GOOD, BAD] = ["#eaf2f0", "#0d161a", "#ffd166", "#6fe3b0", "#ff6b6b"];
 const FONT = 'Inter, system-ui, -apple-system, "Segoe UI", sans-serif';
 
@@ -35,7 +35,7 @@ export function offscreen(width, height) {
 export function disc(ctx, colour, x, y, radius) {
   ctx.fillStyle = colour;
   ctx.beginPath();
-  ctx.arc(x, y, radius, 0, TURN);
+  ctx.arc(x, y, radius, 0, TAU);
   ctx.fill();
 }
 
@@ -47,7 +47,7 @@ export function disc(ctx, colour, x, y, radius) {
  * @param {number} y
  * @param {number} radius
  */
-export function ring(ctx, colour, width, x, y, radius, from = 0, to = TURN) {
+export function ring(ctx, colour, width, x, y, radius, from = 0, to = TAU) {
   [ctx.strokeStyle, ctx.lineWidth] = [colour, width];
   ctx.beginPath();
   ctx.arc(x, y, radius, from, to);

@@ -1,6 +1,6 @@
 // Top-down sprites for NPCs and players. A sprite faces along x, and is about 2 units long.
 
-import { disc, GOLD, hashText, line, offscreen, OUTLINE, ring, trace, TURN } from "./primitives.js";
+import { disc, GOLD, hashText, line, offscreen, OUTLINE, ring, TAU, trace } from "./primitives.js";
 
 /** @import { Context2D } from "./primitives.js" */
 
@@ -13,7 +13,7 @@ const [SKIN, STEEL, WOOD] = ["#f2c9a0", "#dfe7ec", "#b98a52"];
 /** @type {(ctx: Context2D, colour: string, x: number, y: number, length: number, width: number) => void} */
 function oval(ctx, colour, x, y, length, width) {
   ctx.beginPath();
-  ctx.ellipse(x, y, length, width, 0, 0, TURN);
+  ctx.ellipse(x, y, length, width, 0, 0, TAU);
   outlined(ctx, colour);
 }
 
@@ -204,7 +204,7 @@ const person = (gear, head, cape) => (ctx, colour) => {
 
 /** @type {(sides: number) => SpriteStyle["paint"]} */
 const token = (sides) => (ctx, colour) => {
-  const angles = Array.from({ length: sides }, (_, n) => n * TURN / sides);
+  const angles = Array.from({ length: sides }, (_, n) => n * TAU / sides);
   shape(
     ctx,
     colour,
@@ -259,7 +259,7 @@ export function styleOf(archetype) {
  * @param {SpriteStyle} style
  * @param {number} pixels
  */
-export function spriteOf(style, pixels) {
+export function imageOf(style, pixels) {
   const [level, sizes] = [Math.min(8, Math.ceil(Math.log2(pixels * 1.2))), sprites.get(style) ?? []];
   if (!sizes[level]) {
     const [unit, ctx] = [

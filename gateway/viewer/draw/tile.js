@@ -1,7 +1,7 @@
 // Paints one square of a map.
 
 import { Cell } from "../map.js";
-import { disc, hash, line, offscreen, trace, TURN } from "./primitives.js";
+import { disc, hash, line, offscreen, TAU, trace } from "./primitives.js";
 import { paintWater } from "./water.js";
 
 /** @import { GameMap } from "../map.js" */
@@ -166,7 +166,7 @@ function paintFoliage(ctx, cells) {
       for (let leaf = 0; leaf < leaves; leaf++) {
         const [across, down, size] = [0, 1, 2].map((n) => hash(x, y, 30 * Math.max(1, layer) + 3 * leaf + n));
         ctx.moveTo(x + across + shift, y + down + shift);
-        ctx.arc(x + across + shift, y + down + shift, radius * (0.7 + 0.5 * size), 0, TURN);
+        ctx.arc(x + across + shift, y + down + shift, radius * (0.7 + 0.5 * size), 0, TAU);
       }
     }
     ctx.fill();
@@ -204,10 +204,10 @@ function paintWalls(ctx, gameMap, walls) {
  * @param {number} y
  */
 function paintTree(ctx, x, y) {
-  const [size, turned] = [0.9 + 0.35 * hash(x, y, 8), TURN * hash(x, y, 9)];
+  const [size, turned] = [0.9 + 0.35 * hash(x, y, 8), TAU * hash(x, y, 9)];
   TREE_GREENS[Math.floor(hash(x, y, 10) * TREE_GREENS.length)].forEach((green, layer) => {
     const [radius, lift] = [size * (1.05 - 0.34 * layer), 0.5 - 0.14 * layer];
-    const angles = Array.from({ length: 7 }, (_, n) => turned + layer + n * TURN / 7);
+    const angles = Array.from({ length: 7 }, (_, n) => turned + layer + n * TAU / 7);
     const lobes = angles.map((
       angle,
     ) => [x + lift + Math.cos(angle) * radius * 0.7, y + lift + Math.sin(angle) * radius * 0.7]);

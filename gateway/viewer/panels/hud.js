@@ -12,7 +12,7 @@ export class Hud {
    * @param {Client} client The client whose view is shown.
    * @param {number} nowMs
    */
-  showLink(client, nowMs) {
+  showConnection(client, nowMs) {
     const [{ bytesReceived: bytes, roundTripMs }, before] = [client.stats, this.#sample];
     if (nowMs - before.atMs >= 1000) {
       this.#sample = {

@@ -14,12 +14,12 @@
 
 enum { FRAMES_PER_S = 50, FRAMES_PER_SIDE = 4 * FRAMES_PER_S, MAX_FRAMES = 120 * FRAMES_PER_S };
 
-typedef struct Tally {
+typedef struct Stats {
     unsigned entered, changed, left;
     int is_placed;
     ThrongVector start;
     float farthest_m;
-} Tally;
+} Stats;
 
 static void check(ThrongResult result) {
     if (result != THRONG_RESULT_OK) {
@@ -30,7 +30,7 @@ static void check(ThrongResult result) {
     }
 }
 
-static void read_events(const ThrongClient *client, const ThrongFrame *frame, Tally *tally) {
+static void read_events(const ThrongClient *client, const ThrongFrame *frame, Stats *stats) {
     for (uint32_t index = 0; index < frame->event_count; index++) {
         ThrongEvent event;
         char text[256] = "";
@@ -43,14 +43,14 @@ static void read_events(const ThrongClient *client, const ThrongFrame *frame, Ta
             fprintf(stderr, "%s\n", text);
         } else if (event.entity_kind == THRONG_KIND_NPC) {
             // A game would make, animate and remove its own objects here.
-            tally->entered += event.kind == THRONG_EVENT_KIND_ENTERED;
-            tally->changed += event.kind == THRONG_EVENT_KIND_CHANGED;
-            tally->left += event.kind == THRONG_EVENT_KIND_LEFT;
+            stats->entered += event.kind == THRONG_EVENT_KIND_ENTERED;
+            stats->changed += event.kind == THRONG_EVENT_KIND_CHANGED;
+            stats->left += event.kind == THRONG_EVENT_KIND_LEFT;
         }
     }
 }
 
-static void draw(const ThrongClient *client, const ThrongFrame *frame, Tally *tally) {
+static void draw(const ThrongClient *client, const ThrongFrame *frame, Stats *stats) {
     static ThrongEntity entities[THRONG_MAX_ENTITIES];
     ThrongWelcome welcome;
     size_t count;
@@ -60,13 +60,13 @@ static void draw(const ThrongClient *client, const ThrongFrame *frame, Tally *ta
     for (const ThrongEntity *entity = entities; entity < entities + count; entity++) {
         // A game would move each object to entity->position here.
         if (entity->kind == THRONG_KIND_PLAYER && entity->id == welcome.player) {
-            if (!tally->is_placed) {
+            if (!stats->is_placed) {
                 printf("player %" PRIu64 " is placed\n", entity->id);
-                tally->is_placed = 1;
-                tally->start = entity->position;
+                stats->is_placed = 1;
+                stats->start = entity->position;
             }
-            float away_m = hypotf(entity->position.x - tally->start.x, entity->position.y - tally->start.y);
-            tally->farthest_m = fmaxf(tally->farthest_m, away_m);
+            float away_m = hypotf(entity->position.x - stats->start.x, entity->position.y - stats->start.y);
+            stats->farthest_m = fmaxf(stats->farthest_m, away_m);
         }
     }
 }
@@ -74,7 +74,7 @@ static void draw(const ThrongClient *client, const ThrongFrame *frame, Tally *ta
 int main(int argc, char **argv) {
     static const float sides[4][2] = {{1, 0}, {0, 1}, {-1, 0}, {0, -1}};
     const struct timespec frame_time = {0, 1000000000 / FRAMES_PER_S};
-    Tally tally = {0, 0, 0, 0, {0, 0, 0}, 0};
+    Stats stats = {0, 0, 0, 0, {0, 0, 0}, 0};
     int is_done = 0;
     ThrongClient *client;
     if (argc != 3) {
@@ -86,7 +86,7 @@ int main(int argc, char **argv) {
     for (int number = 0; number < MAX_FRAMES && !is_done; number++) {
         ThrongFrame frame;
         check(throng_update(client, &frame, sizeof frame));
-        read_events(client, &frame, &tally);
+        read_events(client, &frame, &stats);
         if (frame.state == THRONG_STATE_CLOSED) {
             break;
         }
@@ -94,15 +94,15 @@ int main(int argc, char **argv) {
             const float *side = sides[number / FRAMES_PER_SIDE % 4];
             const ThrongInput input = {side[0], side[1], 0, 0, 0};
             check(throng_set_input(client, &input, sizeof input, NULL, 0));
-            draw(client, &frame, &tally);
+            draw(client, &frame, &stats);
         }
-        is_done = tally.farthest_m > 5 && tally.entered && tally.changed && tally.left;
+        is_done = stats.farthest_m > 5 && stats.entered && stats.changed && stats.left;
         nanosleep(&frame_time, NULL);
     }
     throng_destroy(client);
     throng_finish(5000);
 
-    printf("moved %.1f m; NPCs entered %u times, changed %u and left %u\n", (double)tally.farthest_m,
-           tally.entered, tally.changed, tally.left);
+    printf("moved %.1f m; NPCs entered %u times, changed %u and left %u\n", (double)stats.farthest_m,
+           stats.entered, stats.changed, stats.left);
     return is_done ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -12,7 +12,7 @@ namespace Throng.Tests
     /// <summary>The wrapper, against a cluster that runs sdk/test-world.</summary>
     internal sealed class Live
     {
-        private static readonly TimeSpan Patience = TimeSpan.FromMinutes(2);
+        private static readonly TimeSpan WaitLimit = TimeSpan.FromMinutes(2);
         private readonly string url;
         private readonly string throng;
 
@@ -35,7 +35,7 @@ namespace Throng.Tests
                 test();
                 Console.WriteLine($"ok {test.Method.Name}");
             }
-            Expect(ThrongClient.Finish(Patience));
+            Expect(ThrongClient.Finish(WaitLimit));
         }
 
         private void NamesFactsAndTheSpaceAreRead()
@@ -171,7 +171,7 @@ namespace Throng.Tests
             var waited = Stopwatch.StartNew();
             for (client.Update(); !isDone(); client.Update())
             {
-                if (waited.Elapsed > Patience || client.State == ThrongState.Closed)
+                if (waited.Elapsed > WaitLimit || client.State == ThrongState.Closed)
                 {
                     throw new InvalidOperationException($"Line {line} waited in vain. {client.CloseReason}");
                 }

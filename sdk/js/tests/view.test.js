@@ -30,7 +30,7 @@ function newView() {
   return { view, apply, events, x: (time) => view.npcs.get(1n).positionAt(time).x };
 }
 
-Deno.test("repeated news makes no event", () => {
+Deno.test("a repeated entry makes no event", () => {
   const { view, apply } = newView();
   const chase = update(0, {
     action: { index: 1, since: 3 },
@@ -43,7 +43,7 @@ Deno.test("repeated news makes no event", () => {
   assert.deepEqual(apply([{ slot: 0, kind: "leave" }, { slot: 0, kind: "leave" }, chase]), ["left 1"]);
 });
 
-Deno.test("an entity that comes back in another slot outlives the news that it left the first", () => {
+Deno.test("an entity that comes back in another slot stays when its old slot is emptied", () => {
   const { view, apply } = newView();
   apply([enter(0, 1n), enter(1, 2n), enter(2, 1n, { isPlayer: true })]);
   assert.deepEqual(apply([enter(1, 1n), { slot: 0, kind: "leave" }]), ["left 2"]);
@@ -82,12 +82,12 @@ Deno.test("a long jump, a new life and a repeated Enter all snap", () => {
 
 Deno.test("the map and the entities never disagree, whichever is told first", () => {
   const { view, apply, events } = newView();
-  view.describe({ id: 0 });
+  view.setSpace({ id: 0 });
   assert.deepEqual(apply([enter(0, 1n)]), ["space 0", "entered 1"]);
-  view.describe({ id: 7 });
+  view.setSpace({ id: 7 });
   assert.deepEqual([view.space.id, events], [0, []]);
   assert.deepEqual(apply([enter(1, 2n)], { space: 7 }), ["left 1", "space 7", "entered 2"]);
   assert.deepEqual([apply([], { space: 8 }), view.space], [["left 2"], null]);
-  view.describe({ id: 8 });
+  view.setSpace({ id: 8 });
   assert.deepEqual(events, ["space 8"]);
 });

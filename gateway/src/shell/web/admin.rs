@@ -56,12 +56,9 @@ impl WebState {
         }
     }
 
-    async fn ask_gateway<T>(
-        &self,
-        question: impl FnOnce(oneshot::Sender<T>) -> Event,
-    ) -> Result<T, HttpError> {
+    async fn ask_gateway<T>(&self, event: impl FnOnce(oneshot::Sender<T>) -> Event) -> Result<T, HttpError> {
         let (reply_to, answer) = oneshot::channel();
-        self.inbox.send(question(reply_to)).await.ok();
+        self.inbox.send(event(reply_to)).await.ok();
         answer.await.map_err(|_| http_error(StatusCode::SERVICE_UNAVAILABLE, "the gateway is stopping"))
     }
 

@@ -14,7 +14,7 @@ use throng_wire::{
 };
 use tokio::runtime::Runtime;
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 /// At 20 ticks a second.
 pub const START: Tick = Tick(2_000_000);
 pub const START_S: f64 = 100_000.0;
@@ -45,7 +45,7 @@ impl Game {
     pub fn until(&mut self, kind: ThrongEventKind) -> Vec<ThrongEvent> {
         let (started, mut events) = (Instant::now(), self.update());
         while !events.iter().any(|event| event.kind == kind) {
-            assert!(started.elapsed() < PATIENCE, "no {kind:?} came, only {events:?}");
+            assert!(started.elapsed() < TIMEOUT, "no {kind:?} came, only {events:?}");
             std::thread::sleep(Duration::from_millis(2));
             events.extend(self.update());
         }
@@ -137,7 +137,7 @@ impl Gateway {
     }
 
     pub fn wait<T>(&self, future: impl Future<Output = T>) -> T {
-        self.runtime.block_on(async { tokio::time::timeout(PATIENCE, future).await.unwrap() })
+        self.runtime.block_on(async { tokio::time::timeout(TIMEOUT, future).await.unwrap() })
     }
 
     pub fn read_login(self) -> Peer {
