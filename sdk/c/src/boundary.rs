@@ -4,28 +4,28 @@ use std::any::Any;
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-/// How a call went. After any but OK, throng_last_error says more.
+/// The result of a call. After any result but OK, throng_last_error gives a message.
 #[repr(u32)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ThrongResult {
     Ok = 0,
-    /// A pointer that is needed is NULL.
+    /// A required pointer is NULL.
     NullPointer = 1,
     /// A pointer is misaligned, a number is out of range, or text is not UTF-8.
     InvalidArgument = 2,
-    /// A struct's size is not one that any version of this header gives.
+    /// The size passed for a struct matches no version of this header.
     WrongSize = 3,
-    /// What was asked for does not fit.
+    /// The output does not fit in the buffer.
     BufferTooSmall = 4,
     /// This frame has no such entity, event, fact, name or space.
     NotFound = 5,
     /// The login has not been accepted, or the connection has closed.
     NotConnected = 6,
-    /// Not now: try again later.
+    /// The call cannot succeed yet. Try again later.
     Busy = 7,
-    /// The system would not give a thread.
+    /// The operating system could not start a thread.
     System = 8,
-    /// A bug in this library, which was contained. Destroy the client.
+    /// The library caught a bug of its own. Destroy the client.
     Panic = 9,
 }
 

@@ -1,6 +1,6 @@
 //! The types that cross the C boundary. No struct has padding, so each is laid out alike on every platform.
 
-/// Rises only for a change that an older caller could not skip. Compare it with throng_abi_version.
+/// The ABI version. It rises only for a change that breaks older callers. Compare it with throng_abi_version.
 pub const THRONG_ABI_VERSION: u32 = 1;
 /// The most entities in view.
 pub const THRONG_MAX_ENTITIES: usize = 16384;
@@ -11,15 +11,15 @@ pub const THRONG_MAX_MESSAGE_BYTES: usize = 65536;
 /// The most public facts of one NPC.
 pub const THRONG_MAX_FACTS: usize = 8;
 
-/// In ThrongEvent.changes: it has turned, stopped, changed speed or been moved.
+/// The bits of ThrongEvent.changes. MOTION: the entity has turned, stopped, changed speed or been moved.
 pub const THRONG_CHANGED_MOTION: u32 = 1;
-/// It has begun an action, which may be the same one again.
+/// The entity has begun an action, which may be the same action again.
 pub const THRONG_CHANGED_ACTION: u32 = 2;
 pub const THRONG_CHANGED_HEALTH: u32 = 4;
-/// It has respawned.
+/// The entity has respawned.
 pub const THRONG_CHANGED_LIFE: u32 = 8;
 pub const THRONG_CHANGED_ARCHETYPE: u32 = 16;
-/// Its public facts or its plan generation have changed.
+/// The NPC's public facts or plan generation have changed.
 pub const THRONG_CHANGED_FACTS: u32 = 32;
 
 #[repr(u32)]
@@ -28,50 +28,50 @@ pub enum ThrongState {
     #[default]
     Connecting = 0,
     Connected = 1,
-    /// To go on, call throng_reconnect with a new ticket.
+    /// To connect again, call throng_reconnect with a new ticket.
     Closed = 2,
 }
 
-/// Why a connection could not be made, or has ended. throng_get_close_reason says it in words.
+/// Why a connection could not be made, or has ended. throng_get_close_reason gives the cause as text.
 #[repr(u32)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum ThrongCause {
-    /// It has not closed.
+    /// The connection has not closed.
     #[default]
     None = 0,
     /// The URL, address or pin is not well formed.
     InvalidAddress = 1,
     /// No ready gateway answered.
     Unreachable = 2,
-    /// The certificate is not the pinned one. The ticket was not sent.
+    /// The gateway's certificate does not match the pin. The ticket was not sent.
     WrongCertificate = 3,
     /// The ticket is malformed, forged, expired or already used.
     BadTicket = 4,
-    /// The gateway does not speak this library's protocol.
+    /// The gateway does not support this library's protocol version.
     Version = 5,
-    /// One side sent what it should not.
+    /// The client or the gateway sent a malformed or unexpected message.
     Protocol = 6,
-    /// The gateway heard nothing for too long.
+    /// The gateway received nothing from this client for too long.
     Idle = 7,
     /// The same player has logged in again.
     Replaced = 8,
     /// The network did not carry the gateway's messages fast enough.
     TooSlow = 9,
-    /// The gateway has all the clients that it takes.
+    /// The gateway has reached its limit of clients.
     Full = 10,
     /// The gateway is stopping.
     Stopping = 11,
-    /// The network or the gateway went away.
+    /// The network failed, or the gateway stopped answering.
     Lost = 12,
     /// Any other cause.
     Other = 13,
 }
 
-/// NPCs and players have separate ids, so it takes a kind and an id to name an entity.
+/// The kind of an entity. An NPC and a player may have the same id, so a kind and an id together name an entity.
 #[repr(u32)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum ThrongKind {
-    /// In an event that is about no entity.
+    /// The event is not about an entity.
     #[default]
     None = 0,
     Npc = 1,
@@ -81,24 +81,25 @@ pub enum ThrongKind {
 #[repr(u32)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum ThrongEventKind {
-    /// The login was accepted. It is the first event, unless CLOSED is the only one.
+    /// The login was accepted. This is a connection's first event, unless the login fails with CLOSED.
     #[default]
     Connected = 0,
-    /// A connection's last event. ThrongFrame.close_cause says why. The entities stay as they last were.
+    /// A connection's last event. ThrongFrame.close_cause says why. The entities keep their last state.
     Closed = 1,
-    /// The player was placed, or has changed space. All of the old space has LEFT, and none of the new ENTERED.
+    /// The player was placed, or has changed space. This event follows a LEFT for every entity of the old space, and
+    /// comes before any ENTERED of the new space.
     Space = 2,
     /// A door of this space has opened or shut.
     Doors = 3,
-    /// An entity came into view. It is in this frame.
+    /// An entity came into view, and can be read in this frame.
     Entered = 4,
-    /// An entity is not as it was in the last frame. Walking straight on is no change.
+    /// An entity has changed since the last frame. Moving on in a straight line is not a change.
     Changed = 5,
     /// An entity went out of view.
     Left = 6,
-    /// An NPC died. It comes once for each life, and nothing undoes it. The NPC may have LEFT already.
+    /// An NPC died. This event comes once for each life, and is final. The NPC may have LEFT already.
     Died = 7,
-    /// The game server sent bytes, which throng_get_message gives.
+    /// The game server sent a message. Read it with throng_get_message.
     Message = 8,
     /// Over 4,096 deaths and messages, or 4 MiB, came between two updates, and the newest were lost.
     Overflowed = 9,
@@ -108,15 +109,15 @@ pub enum ThrongEventKind {
 #[repr(u32)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ThrongTable {
-    /// By an NPC's ThrongEntity.archetype.
+    /// Indexed by an NPC's ThrongEntity.archetype.
     Archetypes = 0,
-    /// By an NPC's ThrongEntity.action.
+    /// Indexed by an NPC's ThrongEntity.action.
     Actions = 1,
-    /// By ThrongFact.index.
+    /// Indexed by ThrongFact.index.
     Facts = 2,
-    /// One name, at 0: that of the present space's map.
+    /// The name of the current space's map, at index 0.
     Map = 3,
-    /// The present space's shut doors, below ThrongSpace.shut_door_count. Its other doors are open.
+    /// The current space's shut doors. There are ThrongSpace.shut_door_count. Every other door is open.
     ShutDoors = 4,
 }
 
@@ -137,32 +138,32 @@ pub struct ThrongVector {
     pub z: f32,
 }
 
-/// How things stand after an update.
+/// The client's state after an update.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct ThrongFrame {
-    /// The server's clock, as best known. It is large, so keep it in a double. It never runs backwards.
+    /// The estimate of the server's clock. It needs a double's precision, and never runs backwards.
     pub world_time_s: f64,
-    /// The time to draw: world time less the latency, its jitter and the send period. It never runs backwards.
+    /// The time to draw entities at: world time minus latency, jitter and the send period. It never runs backwards.
     pub render_time_s: f64,
-    /// In all, without QUIC's own.
+    /// The total payload received, without QUIC's overhead.
     pub bytes_received: u64,
     /// The median of recent pings, or 0 before the first.
     pub round_trip_s: f32,
     pub state: ThrongState,
     pub close_cause: ThrongCause,
-    /// 1 while some of the view has yet to arrive, as after joining or being moved far.
+    /// 1 while the view is incomplete, such as after joining or a teleport.
     pub is_loading: u32,
     pub entity_count: u32,
-    /// How many things have happened since the last update. The next update forgets them.
+    /// The number of events since the previous update. The next update discards them.
     pub event_count: u32,
 }
 
-/// What the gateway answered to the login.
+/// The gateway's reply to the login.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct ThrongWelcome {
-    /// The player's own id. Once placed, it is in view like any other, unless it is a spectator.
+    /// The player's own id. Once the game server places the player, it is an entity in view, unless it is a spectator.
     pub player: u64,
     /// 1 for a spectator, who is never seen or attacked.
     pub is_spectator: u32,
@@ -173,35 +174,36 @@ pub struct ThrongWelcome {
     pub view_m: f32,
 }
 
-/// The map, or instance of one, that the player is in.
+/// The map, or the instance of a map, that the player is in.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct ThrongSpace {
     /// Two instances of one map have different ids.
     pub id: u32,
     pub shut_door_count: u32,
-    /// It runs from the origin to here.
+    /// The space extends from (0, 0) to (size_x_m, size_y_m).
     pub size_x_m: f32,
     pub size_y_m: f32,
 }
 
-/// An NPC or a player in view. Its position and velocity are for the time asked. The rest is the latest known.
+/// An NPC or a player in view. Its position and velocity are for the requested time. The other fields are the latest
+/// received.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct ThrongEntity {
-    /// It stays the same through respawns and across regions.
+    /// The id stays the same through respawns and across regions.
     pub id: u64,
-    /// The world time at which its action began. It may be after the render time.
+    /// The world time at which the action began, which may be after the render time.
     pub action_start_s: f64,
     pub kind: ThrongKind,
     pub position: ThrongVector,
     /// In metres a second, for facing and animation. It is 0 while the entity stands.
     pub velocity: ThrongVector,
-    /// From 0 to 1, and 0 only when dead. A node's crash can undo that: only DIED is final.
+    /// From 0 to 1, and 0 only when dead. After a server crash a 0 can rise again: only the DIED event is final.
     pub health: f32,
-    /// For an NPC, an index of THRONG_TABLE_ARCHETYPES. For a player, the game's own number.
+    /// For an NPC, an index into THRONG_TABLE_ARCHETYPES. For a player, the game's own number.
     pub archetype: u32,
-    /// For an NPC, an index of THRONG_TABLE_ACTIONS. For a player, the game's own number.
+    /// For an NPC, an index into THRONG_TABLE_ACTIONS. For a player, the game's own number.
     pub action: u32,
     /// Rises at each respawn.
     pub life: u32,
@@ -209,23 +211,23 @@ pub struct ThrongEntity {
     pub plan_generation: u32,
 }
 
-/// Something that has happened. A field that its kind does not use is 0.
+/// An event since the previous update. Fields that the event's kind does not use are 0.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct ThrongEvent {
     pub kind: ThrongEventKind,
-    /// ENTERED, CHANGED, LEFT and DIED: who.
+    /// ENTERED, CHANGED, LEFT and DIED: the entity.
     pub entity_kind: ThrongKind,
     pub entity_id: u64,
-    /// DIED: the player who killed it, or 0.
+    /// DIED: the player who killed the NPC, or 0.
     pub killer: u64,
-    /// DIED: when, in world time.
+    /// DIED: the world time of the death.
     pub time_s: f64,
-    /// DIED: which of its lives ended.
+    /// DIED: the life that ended.
     pub life: u32,
     /// CHANGED: THRONG_CHANGED_ bits.
     pub changes: u32,
-    /// MESSAGE: its length.
+    /// MESSAGE: the message's length.
     pub message_bytes: u32,
     /// OVERFLOWED: how many deaths and messages were lost.
     pub lost_count: u32,
@@ -235,30 +237,30 @@ pub struct ThrongEvent {
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct ThrongFact {
-    /// An index of THRONG_TABLE_FACTS.
+    /// An index into THRONG_TABLE_FACTS.
     pub index: u32,
-    /// Which of the three below holds its value.
+    /// Which of `flag`, `number` and `player` holds the value.
     pub kind: ThrongFactKind,
     /// 0 or 1.
     pub flag: u32,
-    /// In metres, seconds or shares of 1.
+    /// In metres or seconds. A percentage is a fraction of 1.
     pub number: f32,
-    /// 0 is nobody.
+    /// A player's id, or 0 for nobody.
     pub player: u64,
 }
 
-/// What the player is doing. All zeros is nothing. Throng passes it to the game server.
+/// The player's input, which Throng passes to the game server. All zeros means no input.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct ThrongInput {
-    /// The direction of travel. Each is clamped to run from -1 to 1.
+    /// The direction of travel. Each axis is clamped to the range -1 to 1.
     pub move_x: f32,
     pub move_y: f32,
-    /// The NPC aimed at, or 0. News of it goes first when packets are full.
+    /// The targeted NPC, or 0. Its updates are sent first when packets are full.
     pub target: u64,
-    /// A bit for each button held, in the low 16.
+    /// One bit for each held button. Only the low 16 bits may be set.
     pub buttons: u32,
-    /// Leave it 0.
+    /// Must be 0.
     pub reserved: u32,
 }
 

@@ -4,58 +4,58 @@ using System;
 
 namespace Throng
 {
-    /// <summary>How far a connection has got.</summary>
+    /// <summary>The state of a connection.</summary>
     public enum ThrongState
     {
         /// <summary>The login has not been accepted yet.</summary>
         Connecting = 0,
         /// <summary>The login was accepted.</summary>
         Connected = 1,
-        /// <summary>To go on, call Reconnect with a new ticket.</summary>
+        /// <summary>To connect again, call Reconnect with a new ticket.</summary>
         Closed = 2,
     }
 
     /// <summary>Why a connection could not be made, or has ended.</summary>
     public enum ThrongCause
     {
-        /// <summary>It has not closed.</summary>
+        /// <summary>The connection has not closed.</summary>
         None = 0,
         /// <summary>The URL, address or pin is not well formed.</summary>
         InvalidAddress = 1,
         /// <summary>No ready gateway answered.</summary>
         Unreachable = 2,
-        /// <summary>The certificate is not the pinned one. The ticket was not sent.</summary>
+        /// <summary>The gateway's certificate does not match the pin. The ticket was not sent.</summary>
         WrongCertificate = 3,
         /// <summary>The ticket is malformed, forged, expired or already used.</summary>
         BadTicket = 4,
-        /// <summary>The gateway does not speak this library's protocol.</summary>
+        /// <summary>The gateway does not support this library's protocol version.</summary>
         Version = 5,
-        /// <summary>One side sent what it should not.</summary>
+        /// <summary>The client or the gateway sent a malformed or unexpected message.</summary>
         Protocol = 6,
-        /// <summary>The gateway heard nothing for too long.</summary>
+        /// <summary>The gateway received nothing from this client for too long.</summary>
         Idle = 7,
         /// <summary>The same player has logged in again.</summary>
         Replaced = 8,
         /// <summary>The network did not carry the gateway's messages fast enough.</summary>
         TooSlow = 9,
-        /// <summary>The gateway has all the clients that it takes.</summary>
+        /// <summary>The gateway has reached its limit of clients.</summary>
         Full = 10,
         /// <summary>The gateway is stopping.</summary>
         Stopping = 11,
-        /// <summary>The network or the gateway went away.</summary>
+        /// <summary>The network failed, or the gateway stopped answering.</summary>
         Lost = 12,
         /// <summary>Any other cause.</summary>
         Other = 13,
     }
 
-    /// <summary>Who runs an entity.</summary>
+    /// <summary>The kind of an entity.</summary>
     public enum ThrongKind
     {
-        /// <summary>In an event that is about no entity.</summary>
+        /// <summary>The event is not about an entity.</summary>
         None = 0,
-        /// <summary>Throng.</summary>
+        /// <summary>An NPC, which Throng runs.</summary>
         Npc = 1,
-        /// <summary>The game server.</summary>
+        /// <summary>A player, which the game server runs.</summary>
         Player = 2,
     }
 
@@ -66,13 +66,13 @@ namespace Throng
         Connected = 0,
         /// <summary>A connection's last event. The entities stay as they last were.</summary>
         Closed = 1,
-        /// <summary>The player is in a new space. All of the old has left, and none of the new entered.</summary>
+        /// <summary>The player is in a new space. This follows the old entities' Left events.</summary>
         Space = 2,
         /// <summary>A door of this space has opened or shut.</summary>
         Doors = 3,
-        /// <summary>An entity came into view. It is in this frame.</summary>
+        /// <summary>An entity came into view, and can be read in this frame.</summary>
         Entered = 4,
-        /// <summary>An entity is not as it was in the last frame. Walking straight on is no change.</summary>
+        /// <summary>An entity has changed since the last frame. Moving on in a straight line is not a change.</summary>
         Changed = 5,
         /// <summary>An entity went out of view.</summary>
         Left = 6,
@@ -115,7 +115,7 @@ namespace Throng
         Player = 2,
     }
 
-    /// <summary>How a call to the native library went.</summary>
+    /// <summary>The result of a call to the native library.</summary>
     public enum ThrongResult
     {
         /// <summary>It succeeded.</summary>
@@ -126,15 +126,15 @@ namespace Throng
         InvalidArgument = 2,
         /// <summary>A struct's size is not one that the library knows.</summary>
         WrongSize = 3,
-        /// <summary>What was asked for does not fit.</summary>
+        /// <summary>The output does not fit in the buffer.</summary>
         BufferTooSmall = 4,
         /// <summary>This frame has no such thing.</summary>
         NotFound = 5,
         /// <summary>The login has not been accepted, or the connection has closed.</summary>
         NotConnected = 6,
-        /// <summary>Not now: try again later.</summary>
+        /// <summary>The call cannot succeed yet. Try again later.</summary>
         Busy = 7,
-        /// <summary>The system would not give a thread.</summary>
+        /// <summary>The operating system could not start a thread.</summary>
         System = 8,
         /// <summary>A bug in the library, which was contained. Dispose of the client.</summary>
         Panic = 9,

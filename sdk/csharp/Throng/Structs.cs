@@ -19,7 +19,7 @@ namespace Throng
         public float Z { get; }
     }
 
-    /// <summary>What the gateway answered to the login.</summary>
+    /// <summary>The gateway's reply to the login.</summary>
     [StructLayout(LayoutKind.Sequential)]
     public readonly struct ThrongWelcome
     {
@@ -48,7 +48,7 @@ namespace Throng
     {
         private readonly ulong id;
 
-        /// <summary>Who it is.</summary>
+        /// <summary>The entity's kind and id.</summary>
         public ThrongId Id => new ThrongId(Kind, id);
 
         /// <summary>The world time at which its action began. It may be after the render time.</summary>
@@ -94,7 +94,7 @@ namespace Throng
         /// <summary>Its value, if it is a flag.</summary>
         public bool Flag => flag != 0;
 
-        /// <summary>Its value, if it is a number: in metres, seconds or shares of 1.</summary>
+        /// <summary>Its value, if it is a number: in metres, seconds or fractions of 1.</summary>
         public float Number { get; }
 
         private readonly ulong player;

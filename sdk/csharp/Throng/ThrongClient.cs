@@ -24,13 +24,13 @@ namespace Throng
 
         private ThrongClient(IntPtr client) => handle = new ClientHandle(client);
 
-        /// <summary>How far the connection has got.</summary>
+        /// <summary>The state of the connection.</summary>
         public ThrongState State => frame.State;
 
-        /// <summary>Why it closed.</summary>
+        /// <summary>Why the connection closed.</summary>
         public ThrongCause CloseCause => frame.CloseCause;
 
-        /// <summary>Why it closed, for people. Null until it has.</summary>
+        /// <summary>Why the connection closed, as readable text. Null while it is open.</summary>
         public string? CloseReason { get; private set; }
 
         /// <summary>Null until the login is accepted.</summary>
@@ -51,13 +51,13 @@ namespace Throng
         /// <summary>The median of recent pings, or 0 before the first.</summary>
         public float RoundTripSeconds => frame.RoundTripSeconds;
 
-        /// <summary>In all, without QUIC's own.</summary>
+        /// <summary>The total payload received, without QUIC's overhead.</summary>
         public ulong BytesReceived => frame.BytesReceived;
 
         /// <summary>What has happened since the update before. The next update overwrites it.</summary>
         public ReadOnlySpan<ThrongEvent> Events => events.AsSpan(0, (int)frame.EventCount);
 
-        /// <summary>All in view, at the render time and in no set order. The next update overwrites it.</summary>
+        /// <summary>Every entity in view, at the render time and unordered. The next update overwrites it.</summary>
         public ReadOnlySpan<ThrongEntity> Entities => entities.AsSpan(0, (int)frame.EntityCount);
 
         /// <summary>
@@ -101,7 +101,7 @@ namespace Throng
         }
 
         /// <summary>
-        /// Waits until every disposed client has said goodbye, which takes up to half a second. Call it before the
+        /// Waits until every disposed client has closed its connection, which takes up to half a second. Call it before the
         /// program exits. False if the time ran out.
         /// </summary>
         public static bool Finish(TimeSpan timeout)
@@ -158,7 +158,7 @@ namespace Throng
                 handle, ref native, SizeOf<NativeInput>.Bytes, ref first, (nuint)payload.Length));
         }
 
-        /// <summary>Asks an NPC to think over its plan. False if it is not in view, or five requests are unsent.</summary>
+        /// <summary>Asks an NPC to plan again. False if it is not in view, or five requests are unsent.</summary>
         public bool RequestReplan(ThrongId npc) =>
             npc.Kind == ThrongKind.Npc && IsFound(Native.throng_request_replan(handle, npc.Number));
 
@@ -205,7 +205,7 @@ namespace Throng
         /// <summary>The name of a fact. On a bad network a new one may be null for a moment.</summary>
         public string? FactName(uint index) => Name(NativeTable.Facts, index);
 
-        /// <summary>Leaves, and returns at once. The goodbye goes out in the background.</summary>
+        /// <summary>Closes the connection in the background, and returns at once.</summary>
         public void Dispose() => handle.Dispose();
 
         private static void CheckLibrary()

@@ -27,10 +27,10 @@ namespace Throng
         /// <summary>The map's name in the world.</summary>
         public string Map { get; }
 
-        /// <summary>It runs from the origin to here.</summary>
+        /// <summary>The space's extent from the origin, in metres.</summary>
         public float SizeXMetres => native.SizeXMetres;
 
-        /// <summary>It runs from the origin to here.</summary>
+        /// <summary>The space's extent from the origin, in metres.</summary>
         public float SizeYMetres => native.SizeYMetres;
 
         /// <summary>By name. The map's other doors are open.</summary>

@@ -15,7 +15,8 @@ pub extern "C" fn throng_abi_version() -> u32 {
     THRONG_ABI_VERSION
 }
 
-/// Says what went wrong in this thread's last call that failed. It is empty if none has, and reading never changes it.
+/// Gets the message of this thread's last failed call, or empty text if no call has failed. This call never changes the
+/// message.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn throng_last_error(
     buffer: *mut c_char,
@@ -67,9 +68,9 @@ pub unsafe extern "C" fn throng_connect_pinned(
     guard(|| unsafe { connect(|| read_pinned(address, pin), ticket, client) })
 }
 
-/// Drops the client's connection, in any state, starts another as throng_connect does, and returns at once. The next
-/// update has a LEFT for each entity, and a later one has CONNECTED or CLOSED. The input carries over. Read names afresh
-/// after CONNECTED: each gateway has its own tables.
+/// Closes the client's connection, in any state, starts a new one as throng_connect does, and returns at once. The next
+/// update has a LEFT for each entity, and a later update has CONNECTED or CLOSED. The input is kept. Read names again
+/// after CONNECTED, because each gateway has its own name tables.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn throng_reconnect(
     client: *mut ThrongClient,
@@ -133,8 +134,8 @@ unsafe fn connect(
     Ok(())
 }
 
-/// Frees a client in any state, and returns at once. Its thread says goodbye to the gateway, and then ends.
-/// NULL is allowed, and does nothing.
+/// Frees a client in any state, and returns at once. The client's thread closes the connection, and then ends. NULL is
+/// allowed, and does nothing.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn throng_destroy(client: *mut ThrongClient) -> ThrongResult {
     guard(|| {
@@ -147,9 +148,9 @@ pub unsafe extern "C" fn throng_destroy(client: *mut ThrongClient) -> ThrongResu
     })
 }
 
-/// Waits until the threads of all destroyed clients have ended, or gives BUSY after `timeout_ms`. That takes up to half
-/// a second, or longer if a name is still being looked up. Call it before the program exits, so that the gateway hears
-/// the goodbye. Unload the library only after it has given OK.
+/// Waits until the threads of all destroyed clients have ended, or returns BUSY after `timeout_ms`. The threads take up
+/// to half a second, or longer during a DNS lookup. Call this before the program exits, so that the gateway learns at
+/// once that the players have left. Unload the library only after this has returned OK.
 #[unsafe(no_mangle)]
 pub extern "C" fn throng_finish(timeout_ms: u32) -> ThrongResult {
     guard(|| match finish(Duration::from_millis(timeout_ms.into())) {

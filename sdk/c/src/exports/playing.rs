@@ -5,8 +5,8 @@ use crate::boundary::{Failure, guard};
 use crate::memory::{OutBuffer, handle, read_bytes, read_input};
 use crate::{THRONG_MAX_PAYLOAD_BYTES, ThrongClient, ThrongFrame, ThrongInput, ThrongResult};
 
-/// Begins a frame: takes in what has arrived, and replaces the events. The connection stays up without it, as during
-/// a long load. A closed connection is no error: see frame->state.
+/// Begins a frame: applies everything received, and replaces the events. The connection stays open without updates,
+/// such as while a level loads. A closed connection is not an error: see frame->state.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn throng_update(
     client: *mut ThrongClient,
@@ -20,11 +20,11 @@ pub unsafe extern "C" fn throng_update(
     })
 }
 
-/// Says what the player is doing from now on, in any state. `payload` is the game's own, and may be NULL if
-/// `payload_bytes` is 0. After a failure the last input stays in force.
+/// Sets the player's input, in any state. `payload` is the game's own data, and may be NULL if `payload_bytes` is 0. If
+/// the call fails, the previous input stays.
 ///
-/// Input is a state and not a queue, so one that is soon replaced may never arrive. For something that must count once,
-/// raise a counter in the payload.
+/// Input is a state and not a queue, so an input that is soon replaced may never arrive. For an action that must count
+/// exactly once, increment a counter in the payload.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn throng_set_input(
     client: *mut ThrongClient,
@@ -59,8 +59,8 @@ fn axis(share: f32, name: &str) -> Result<i8, Failure> {
     Ok((share.clamp(-1.0, 1.0) * f32::from(i8::MAX)).round() as i8)
 }
 
-/// Asks an NPC in view to think over its plan. Nothing answers, but its plan_generation may rise. The gateway passes on
-/// five a second. It gives BUSY while five are unsent.
+/// Asks an NPC in view to plan again. There is no reply, but the NPC's plan_generation may rise. The gateway forwards
+/// at most five requests a second. Returns BUSY while five requests are still unsent.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn throng_request_replan(client: *mut ThrongClient, npc: u64) -> ThrongResult {
     // SAFETY: by the contract, it is null or a live client.

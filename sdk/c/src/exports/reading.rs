@@ -8,7 +8,7 @@ use crate::memory::{OutBuffer, handle, read_text};
 use crate::types::*;
 use crate::{ThrongClient, ThrongResult};
 
-/// Gives NOT_CONNECTED before the event CONNECTED.
+/// Gets the gateway's reply to the login. Returns NOT_CONNECTED before the CONNECTED event.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn throng_get_welcome(
     client: *const ThrongClient,
@@ -31,7 +31,7 @@ pub unsafe extern "C" fn throng_get_welcome(
     })
 }
 
-/// Gives NOT_FOUND before the event SPACE, and may for a moment between two spaces.
+/// Gets the player's space. Returns NOT_FOUND before the SPACE event, and may do so briefly between two spaces.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn throng_get_space(
     client: *const ThrongClient,
@@ -52,7 +52,7 @@ pub unsafe extern "C" fn throng_get_space(
     })
 }
 
-/// One of this frame's events. `index` runs from 0 to below ThrongFrame.event_count.
+/// Gets one of this frame's events. `index` must be less than ThrongFrame.event_count.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn throng_get_event(
     client: *const ThrongClient,
@@ -67,7 +67,7 @@ pub unsafe extern "C" fn throng_get_event(
     })
 }
 
-/// The bytes of the MESSAGE event at `index`, all or none. No NUL is added.
+/// Gets the bytes of the MESSAGE event at `index`, or writes nothing if they do not fit. No NUL is added.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn throng_get_message(
     client: *const ThrongClient,
@@ -86,10 +86,10 @@ pub unsafe extern "C" fn throng_get_message(
     })
 }
 
-/// Every entity in view, in no set order, as it is at the world time `time_s`. It writes all or none: there are
-/// ThrongFrame.entity_count. `entity_size` is the size of one.
+/// Gets every entity in view at the world time `time_s`, in no particular order, or writes nothing if they do not fit.
+/// There are ThrongFrame.entity_count. `entity_size` is sizeof(ThrongEntity).
 ///
-/// Pass ThrongFrame.render_time_s. Up to half a second earlier is as exact, and a later time is a forecast.
+/// Pass ThrongFrame.render_time_s. A time up to half a second earlier is also exact. A later time is extrapolated.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn throng_get_entities(
     client: *const ThrongClient,
@@ -111,7 +111,7 @@ pub unsafe extern "C" fn throng_get_entities(
     })
 }
 
-/// As throng_get_entities, for one. `kind` is THRONG_KIND_NPC or THRONG_KIND_PLAYER.
+/// As throng_get_entities, for one entity. `kind` is THRONG_KIND_NPC or THRONG_KIND_PLAYER.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn throng_find_entity(
     client: *const ThrongClient,
@@ -144,7 +144,8 @@ fn check_time(time_s: f64) -> Result<(), Failure> {
     }
 }
 
-/// The public facts of an NPC in view, all or none. There are at most THRONG_MAX_FACTS. `fact_size` is the size of one.
+/// Gets the public facts of an NPC in view, or writes nothing if they do not fit. There are at most THRONG_MAX_FACTS.
+/// `fact_size` is sizeof(ThrongFact).
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn throng_get_facts(
     client: *const ThrongClient,
@@ -162,7 +163,7 @@ pub unsafe extern "C" fn throng_get_facts(
     })
 }
 
-/// One public fact of an NPC in view, by its name in any ASCII letter case.
+/// Gets one public fact of an NPC in view by its name, ignoring ASCII case.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn throng_find_fact(
     client: *const ThrongClient,
@@ -186,8 +187,9 @@ pub unsafe extern "C" fn throng_find_fact(
     })
 }
 
-/// The name at `index` in a THRONG_TABLE_. An archetype's, action's or fact's never changes, so it may be kept. A new
-/// version of the world adds names, and on a bad network one may be NOT_FOUND for a moment after an NPC first uses it.
+/// Gets the name at `index` in a THRONG_TABLE_. The names of archetypes, actions and facts never change during a
+/// connection, so they may be cached. A new version of the world adds names, and on a bad network a new name may be
+/// NOT_FOUND briefly after an NPC first uses it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn throng_get_name(
     client: *const ThrongClient,
@@ -215,7 +217,7 @@ pub unsafe extern "C" fn throng_get_name(
     })
 }
 
-/// Why the connection closed, for people. It is empty before the event CLOSED.
+/// Gets readable text that says why the connection closed. The text is empty before the CLOSED event.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn throng_get_close_reason(
     client: *const ThrongClient,
