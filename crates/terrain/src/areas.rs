@@ -6,9 +6,10 @@
 
 use std::collections::BTreeMap;
 
+use glam::{DVec2, IVec2};
+
 use crate::doors::DoorState;
 use crate::obstacles::{ObstacleLayer, Obstacles};
-use crate::vec2::{DVec2, IVec2};
 
 /// Bounds the work of a search over areas, whatever the size of the map.
 const MAX_SECTORS_ACROSS: u32 = 32;

@@ -3,6 +3,7 @@
 //! A body needs a square of `span` cells. A *node* is such a square, named by its lowest cell. The body is always
 //! wider than `span - 1` cells, so it can move exactly where nodes that share a side are free.
 
+use glam::{DVec2, IVec2};
 use throng_spatial::{STEPS_PER_METRE, Vec2};
 
 use crate::areas::Areas;
@@ -10,7 +11,6 @@ use crate::doors::DoorState;
 use crate::obstacles::Obstacles;
 use crate::sweep::{POINT_HALF, Sweep, cell_at};
 use crate::terrain::Map;
-use crate::vec2::{DVec2, IVec2};
 
 /// The largest span. Larger bodies are treated as this many cells across, which is 32 m on the finest map.
 pub(crate) const MAX_SPAN: i32 = 128;
@@ -68,7 +68,7 @@ impl<'a> Body<'a> {
     }
 
     pub fn first_contact(self, sweep: Sweep) -> Option<f64> {
-        if !sweep.from.is_within(self.map.walls.size().as_dvec2()) {
+        if !(sweep.from.cmpge(DVec2::ZERO) & sweep.from.cmplt(self.map.walls.size().as_dvec2())).all() {
             return Some(0.0);
         }
         sweep.first_contact(&self.map.walls, self.doors, |_| false)

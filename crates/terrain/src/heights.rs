@@ -1,12 +1,12 @@
 //! Ground height. The ground between the centres of four cells is a bilinear patch, so its height along a line is a
 //! parabola.
 
+use glam::DVec2;
 use throng_spatial::{Vec2, Vec3};
 
 use crate::Terrain;
 use crate::body::{STEP_M, snap};
 use crate::terrain::Map;
-use crate::vec2::DVec2;
 
 /// How far a walk may be from the ground at a sample. The overall limit is 0.25 m, and the remainder covers
 /// `MAX_SAG_M` and rounding.
@@ -30,7 +30,7 @@ impl Terrain {
     /// The height of the ground. Outside the map, this is the height at the nearest edge.
     #[inline]
     pub fn height(&self, at: Vec2) -> f32 {
-        self.height_map().map_or(0.0, |map| map.height(DVec2::of(at)) as f32)
+        self.height_map().map_or(0.0, |map| map.height(at.as_dvec2()) as f32)
     }
 
     /// The farthest point towards `to` that a straight 3D line can reach while staying within 0.25 m of the ground.
@@ -39,7 +39,7 @@ impl Terrain {
     /// least one grid step from `from`.
     #[inline]
     pub fn next_slope_change(&self, from: Vec2, to: Vec2) -> Vec2 {
-        self.height_map().and_then(|map| map.slope_change(DVec2::of(from), DVec2::of(to))).unwrap_or(to)
+        self.height_map().and_then(|map| map.slope_change(from.as_dvec2(), to.as_dvec2())).unwrap_or(to)
     }
 
     #[inline]
@@ -89,7 +89,7 @@ impl Map {
             return false;
         }
         let (from_z, to_z) = (f64::from(from.z), f64::from(to.z));
-        let (from, to) = (DVec2::of(from.truncate()), DVec2::of(to.truncate()));
+        let (from, to) = (from.truncate().as_dvec2(), to.truncate().as_dvec2());
         let excess_m = |fraction: f64| {
             self.height(from + (to - from) * fraction) - lerp(from_z, to_z, fraction) - GRAZE_M
         };
@@ -148,7 +148,7 @@ impl Map {
         // A move that ends off the line makes the next move start off it too, so search backwards for the grid point
         // closest to the line.
         let fraction_per_step = STEP_M / delta.abs().max_element();
-        let on_grid = |fraction: f64| DVec2::of(snap((from + delta * fraction).max(DVec2::ZERO)));
+        let on_grid = |fraction: f64| snap((from + delta * fraction).max(DVec2::ZERO)).as_dvec2();
         let off_line = |point: &DVec2| delta.perp_dot(*point - from).abs();
         let best = (0..16)
             .map(|back| fraction - f64::from(back) * fraction_per_step)

@@ -17,7 +17,6 @@ mod reachability;
 mod sight;
 mod sweep;
 mod terrain;
-mod vec2;
 mod walking;
 
 pub use grid::{Cell, Door, Grid};

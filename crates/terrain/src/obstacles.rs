@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use glam::IVec2;
+
 use crate::Door;
 use crate::bitmap::Bitmap;
 use crate::doors::DoorState;
-use crate::vec2::IVec2;
 
 /// Blocked cells, stored both by row and by column, so that a scan along either axis reads 64 cells at once.
 pub(crate) struct Obstacles {
@@ -31,8 +32,13 @@ impl Obstacles {
     }
 
     #[inline]
+    pub fn contains(&self, cell: IVec2) -> bool {
+        cell.cmpge(IVec2::ZERO).all() && cell.cmplt(self.size()).all()
+    }
+
+    #[inline]
     pub fn is_blocked(&self, doors: &DoorState, cell: IVec2) -> bool {
-        !cell.is_within(self.size()) || self.rows.window(doors, cell.y, cell.x) & 1 == 1
+        !self.contains(cell) || self.rows.window(doors, cell.y, cell.x) & 1 == 1
     }
 }
 

@@ -1,11 +1,11 @@
 //! Where an agent fits, and where it can get to.
 
+use glam::{DVec2, IVec2};
 use throng_spatial::Vec2;
 
 use crate::Terrain;
 use crate::body::{Body, SLACK_M, STEP_M, snap};
 use crate::sweep::{POINT_HALF, Sweep};
-use crate::vec2::{DVec2, IVec2};
 
 /// For an agent caught in a shut door, the search for a free point extends this many cells farther.
 const MAX_DOOR_DEPTH: f64 = 16.0;
@@ -140,7 +140,7 @@ impl Body<'_> {
                 for run in runs.take_while(|run| i32::from(run.first) <= middle.x + reach) {
                     let node = IVec2::new(middle.x.clamp(run.first.into(), run.last.into()), y);
                     let free_point = FreePoint { at: self.nearest_around(node, at), node, area: run.area };
-                    let distance_m = (DVec2::of(free_point.at) - DVec2::of(at)).length();
+                    let distance_m = (free_point.at.as_dvec2() - at.as_dvec2()).length();
                     if (distance_m < within_m || (distance_m == within_m && best.is_none()))
                         && areas.is_open(self.doors, run.area)
                         && self.is_in(free_point, component)
@@ -160,7 +160,7 @@ impl Body<'_> {
         let half = self.half + POINT_HALF;
         let low = steps(node.as_dvec2() + half).as_ivec2() + 1;
         let high = steps((node + self.span).as_dvec2() - half).as_ivec2();
-        let wanted = snap(DVec2::of(at).max(DVec2::ZERO));
+        let wanted = snap(at.as_dvec2().max(DVec2::ZERO));
         let inside = wanted.max(snap(low.as_dvec2() * STEP_M)).min(snap(high.as_dvec2() * STEP_M));
         // Beside a wall the body may straddle two nodes, so it need not be moved along the wall.
         let level = self.nearest_node(at);

@@ -1,12 +1,12 @@
 //! Line of sight.
 
+use glam::IVec2;
 use throng_spatial::{Vec2, Vec3};
 
 use crate::Terrain;
 use crate::doors::DoorState;
 use crate::sweep::{POINT_HALF, Sweep, cell_at};
 use crate::terrain::Map;
-use crate::vec2::IVec2;
 use crate::walking::advance;
 
 impl Terrain {
@@ -39,7 +39,7 @@ impl Map {
             let [first, last] = [from, end].map(|at| cell_at(self.in_cells(at)));
             let is_stuck = end != to
                 && last != first
-                && last.is_within(self.screens.size())
+                && self.screens.contains(last)
                 && self.screens.is_blocked(doors, last);
             self.sight_stop(doors, from, end).or(is_stuck.then_some(1.0))
         })

@@ -1,9 +1,10 @@
 //! Moves a square along a line through obstacles. Coordinates are in cells.
 
+use glam::{DVec2, IVec2, Vec2Swizzles};
+
 use crate::Grid;
 use crate::doors::DoorState;
 use crate::obstacles::Obstacles;
-use crate::vec2::{DVec2, IVec2};
 
 /// The half side given to a point, so that it cannot slip between two cells that touch at a corner.
 pub(crate) const POINT_HALF: f64 = 1e-6;
@@ -17,7 +18,7 @@ pub(crate) fn floor(coordinate: f64) -> i32 {
 
 #[inline(always)]
 pub(crate) fn cell_at(point: DVec2) -> IVec2 {
-    point.map(floor)
+    IVec2::new(floor(point.x), floor(point.y))
 }
 
 #[derive(Clone, Copy)]

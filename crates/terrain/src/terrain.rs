@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
+use glam::DVec2;
 use throng_spatial::{Rect, Vec2};
 
 use crate::areas::Areas;
@@ -11,7 +12,6 @@ use crate::body::{Body, MAX_SPAN, STEP_M};
 use crate::doors::DoorState;
 use crate::landmarks::Landmarks;
 use crate::obstacles::Obstacles;
-use crate::vec2::DVec2;
 use crate::{Cell, Grid};
 
 /// A map and the state of its doors. A clone shares the map and has doors of its own.
@@ -67,7 +67,7 @@ impl Map {
 
     #[inline]
     pub fn in_cells(&self, metres: Vec2) -> DVec2 {
-        DVec2::of(metres) * self.cells_per_m
+        metres.as_dvec2() * self.cells_per_m
     }
 
     pub fn nodes(&self, span: i32) -> &Obstacles {

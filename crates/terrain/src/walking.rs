@@ -5,7 +5,6 @@ use throng_spatial::Vec2;
 use crate::Terrain;
 use crate::body::Body;
 use crate::sweep::{POINT_HALF, cell_at};
-use crate::vec2::DVec2;
 
 impl Terrain {
     /// Whether an agent can stand at `at`. On open ground its centre need only be within the bounds.
@@ -84,13 +83,13 @@ pub(crate) fn advance(from: Vec2, to: Vec2, stop: impl Fn(Vec2, Vec2) -> Option<
     if fraction == 0.0 {
         return from;
     }
-    let delta = DVec2::of(to) - DVec2::of(from);
+    let delta = to.as_dvec2() - from.as_dvec2();
     let (length_m, reached_m) = (delta.length(), delta.length() * fraction);
     // The point of contact may round into the obstacle, more so far from the origin or at a shallow angle. So back
     // off by growing distances until the point is clear.
     ([2e-4, 2e-3, 0.02, 0.2, 2.0].into_iter())
         .take_while(|&short_m| short_m < reached_m)
-        .map(|short_m| (DVec2::of(from) + delta * ((reached_m - short_m) / length_m)).as_vec2())
+        .map(|short_m| (from.as_dvec2() + delta * ((reached_m - short_m) / length_m)).as_vec2())
         .find(|&end| stop(from, end).is_none())
         .unwrap_or(from)
 }

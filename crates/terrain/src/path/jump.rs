@@ -6,13 +6,13 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use glam::IVec2;
 use rustc_hash::FxHashMap;
 
 use super::budget::Budget;
 use crate::body::Body;
 use crate::doors::DoorState;
 use crate::obstacles::{ObstacleLayer, Obstacles};
-use crate::vec2::IVec2;
 
 /// 99 / 70 is the square root of 2 to four places, and the longest path still fits 32 bits.
 const STRAIGHT_COST: u32 = 70;
@@ -83,7 +83,7 @@ impl Search {
             let SearchNode { node, parent, .. } = self.visits[index];
             index = parent as usize;
             let origin = self.visits[index].node;
-            let turn = origin + (node - origin).map(i32::signum) * (node - origin).abs().min_element();
+            let turn = origin + (node - origin).signum() * (node - origin).abs().min_element();
             path.push(node);
             path.extend((turn != node && turn != origin).then_some(turn));
         }
@@ -167,7 +167,7 @@ impl JumpSearch<'_> {
         let mut sides_are_free = self.is_free(at.node + across) && self.is_free(at.node + down);
         while sides_are_free && self.is_free(at.node + heading) {
             self.budget.spend(1).then_some(())?;
-            at.node = at.node + heading;
+            at.node += heading;
             at.cost += DIAGONAL_COST;
             sides_are_free = self.go_straight(at, across) & self.go_straight(at, down);
             if at.node == self.goal || (sides_are_free && self.estimate(at) > limit) {

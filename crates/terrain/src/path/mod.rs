@@ -8,6 +8,7 @@ mod string_pull;
 
 use std::cmp::Reverse;
 
+use glam::IVec2;
 use throng_spatial::Vec2;
 
 use self::budget::Budget;
@@ -16,7 +17,6 @@ use self::jump::{Search, distance};
 use crate::Terrain;
 use crate::body::Body;
 use crate::reachability::FreePoint;
-use crate::vec2::IVec2;
 
 /// How many areas ahead along a coarse route each short search aims.
 const AREAS_PER_LEG: usize = 4;

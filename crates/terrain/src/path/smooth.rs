@@ -5,7 +5,6 @@ use throng_spatial::Vec2;
 use super::budget::Budget;
 use super::string_pull::pull_string;
 use crate::body::Body;
-use crate::vec2::DVec2;
 
 /// Moving one corner can let its neighbours move, but little is gained after this many rounds.
 const MAX_ROUNDS: usize = 3;
@@ -41,7 +40,8 @@ fn drop_corners(body: Body, from: Vec2, points: &mut Vec<Vec2>, budget: &mut Bud
         let point = points[index];
         let is_needless = points.get(index + 1).is_some_and(|&next| {
             // The first leg may be a move clear of a wall, so it is never merged just for being collinear.
-            let is_in_line = kept > 0 && DVec2::of(point - anchor).perp_dot(DVec2::of(next - point)) == 0.0;
+            let is_in_line =
+                kept > 0 && (point - anchor).as_dvec2().perp_dot((next - point).as_dvec2()) == 0.0;
             point == anchor || point == next || is_in_line || is_clear(body, anchor, next, budget)
         });
         if !is_needless {

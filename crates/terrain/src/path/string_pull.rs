@@ -1,11 +1,11 @@
 //! String pulling: pulls a bend in a path tight round the wall corners inside the bend.
 
+use glam::{DVec2, IVec2};
 use throng_spatial::Vec2;
 
 use super::budget::Budget;
 use crate::body::{Body, snap};
-use crate::sweep::floor;
-use crate::vec2::{DVec2, IVec2};
+use crate::sweep::{cell_at, floor};
 
 /// Extra clearance beyond the radius, where there is room, so that rounding does not make a leg hit the wall.
 const MARGIN_M: f64 = 0.125;
@@ -41,8 +41,8 @@ pub(super) fn pull_string(body: Body, bend: [Vec2; 3], budget: &mut Budget) -> O
 fn corners_within(body: Body, triangle: [DVec2; 3], budget: &mut Budget) -> Option<Vec<Corner>> {
     let (walls, half) = (&body.map.walls, body.half);
     let [one, two, three] = triangle;
-    let low = (one.min(two).min(three) - half).map(floor).max(IVec2::ZERO);
-    let high = (one.max(two).max(three) + half).map(floor).min(walls.size() - 1);
+    let low = cell_at(one.min(two).min(three) - half).max(IVec2::ZERO);
+    let high = cell_at(one.max(two).max(three) + half).min(walls.size() - 1);
     let size = high - low + 1;
     budget.spend((size.y * (4 + size.x / 64) / 4) as u32).then_some(())?;
 
