@@ -90,9 +90,21 @@ fn a_spawners_ids_survive_edits_to_the_others() {
     let edited = ids(&format!("{{ archetype: boar, area: [7, 9], groups: 9 }}, {wolves}, {wolves}"));
     assert_eq!(ids(wolves), [edited[1].clone()]);
     assert_eq!([&edited[0].0, &edited[1].0, &edited[2].0], ["boar@7,9", "wolf@wood", "wolf@wood#2"]);
-    // Stored logs hold these ids. 0xaf63dc4c8601ec8c is the published FNV-1a hash of "a".
-    let id = NpcId((0xaf63_dc4c_8601_ec8c % 0xfff_ffff + 1) << 24);
-    assert_eq!(ids("{ archetype: wolf, name: a }")[0].1, id);
+}
+
+/// Stored logs and game servers hold these ids, so no release may change them.
+#[test]
+fn a_spawners_name_gives_the_same_ids_in_every_release() {
+    for (name, id) in [
+        ("a", 0xc3fb204000000),
+        ("foobar", 0x7d7f8e000000),
+        ("Wolf@north_wood#2", 0x8f9b3a4000000),
+        ("Forêt 狼", 0x8467507000000),
+    ] {
+        let yaml =
+            format!("size: 1km\narchetypes: {{ wolf }}\nspawners: [{{ archetype: wolf, name: '{name}' }}]");
+        assert_eq!(compile(&yaml).unwrap().rules.spawners[0].first_id, NpcId(id), "{name}");
+    }
 }
 
 #[test]
