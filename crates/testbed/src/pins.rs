@@ -24,7 +24,7 @@ pub(crate) fn add_bytes(bytes: &[u8]) {
     DIGEST.set(hasher.finish());
 }
 
-/// Adds a log record, without the rules' fingerprint, which depends on Rust names.
+/// Adds a log record, without the rules' fingerprint, which changes with every release.
 pub(crate) fn add_record(record: &Bytes) {
     let Ok(mut changes) = Record::decode(record.clone()).and_then(|record| Changes::decode(record.body))
     else {

@@ -89,8 +89,12 @@ impl Files {
 
     /// Every file's path and bytes: all that [`Self::from_contents`] needs to rebuild the same world.
     pub fn contents(&self) -> impl Iterator<Item = (&str, &[u8])> {
-        let attached = self.assets.iter().filter_map(|(path, it)| Some((path.as_str(), it.as_deref().ok()?)));
-        self.texts().map(|(path, text)| (path, text.as_bytes())).chain(attached)
+        self.texts().map(|(path, text)| (path, text.as_bytes())).chain(self.assets())
+    }
+
+    /// The path and bytes of each asset that could be read.
+    pub(crate) fn assets(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        self.assets.iter().filter_map(|(path, bytes)| Some((path.as_str(), bytes.as_deref().ok()?)))
     }
 
     pub(crate) fn asset(&self, path: &str) -> Result<&[u8], String> {

@@ -4,11 +4,12 @@ use throng_sim::{Placement, Spawner};
 use throng_spatial::Rect;
 use throng_terrain::{Grid, Terrain};
 
-use crate::limits;
 use crate::regions::RegionGrid;
 use crate::world::UnscaledWorld;
+use crate::{hash, limits};
 
 pub fn scale_to(unscaled: &mut UnscaledWorld, npcs: u64) -> Result<(), String> {
+    unscaled.rules.fingerprint = hash::fingerprint(unscaled.rules.fingerprint, [npcs.to_le_bytes()]);
     let spawners = &mut unscaled.rules.spawners;
     let before: u64 = spawners.iter().map(Spawner::npc_count).sum();
     if before == 0 {

@@ -118,8 +118,15 @@ impl UnscaledWorld {
         let documents: Vec<_> = (0..count).map(|source| syntax::parse(&diagnostics, source)).collect();
         let values: Option<Vec<_>> =
             documents.iter().map(|document| Some(Value::new(document.as_ref()?, &diagnostics))).collect();
-        let unscaled = diagnostics
+        let mut unscaled = diagnostics
             .finish(values.and_then(|values| UnscaledWorld::from_values(&values, files, handlers)))?;
+        // Another release may compile the same files to other rules, and may find other walls in the same maps.
+        let rules = &mut unscaled.rules;
+        let texts = (0..count).map(|source| diagnostics.text(source)).chain([env!("CARGO_PKG_VERSION")]);
+        let assets = files.assets().flat_map(|(path, bytes)| [path.as_bytes(), bytes]);
+        let terrains = rules.maps.iter().map(|map| map.terrain.fingerprint().to_le_bytes());
+        rules.fingerprint =
+            hash::fingerprint(hash::fingerprint(0, terrains), texts.map(str::as_bytes).chain(assets));
         Ok(UnscaledWorld { warnings: diagnostics.warnings(), notes: diagnostics.notes(), ..unscaled })
     }
 
@@ -205,7 +212,6 @@ impl UnscaledWorld {
 
     fn finish(mut self) -> World {
         self.rules.add_route_corners();
-        self.rules.fingerprint = hash::of_rules(&self.rules);
         // Build the navigation tables now. Otherwise the first NPC of each radius would build them during a tick.
         for spawner in &self.rules.spawners {
             let radii: Vec<_> =

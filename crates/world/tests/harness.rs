@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use throng_sim::{
     Command, CommandId, CommandTarget, Event, Explanation, Input, LoadShedding, Outcome, Player, Players,
-    Receipt, Simulation, Slot, ThinkStats, TickInput, Value,
+    Receipt, Rules, Simulation, Slot, ThinkStats, TickInput, Value,
 };
 use throng_spatial::{NpcId, PlayerId, Rect, RegionId, RegionShape, Tick, Vec2};
 use throng_world::{Files, World, WorldError};
@@ -41,10 +41,17 @@ pub fn assert_refused(marked: &str, cause: &str) {
     assert!(headline.contains(cause) && problems.lines().count() == 3, "{cause}?\n{problems}");
 }
 
-/// Everything that a world compiled to, as text for comparison.
+/// What a world compiled to, as text for comparison. The fingerprint is left out, because it hashes the files.
 pub fn summary(world: &World) -> String {
-    let World { name, rules, regions, send_every, view_m, border_margin_m, action_names, .. } = world;
-    format!("{:?}", (name, rules, regions.shapes(), send_every, view_m, border_margin_m, action_names))
+    let World { name, regions, send_every, view_m, border_margin_m, walls_hide, action_names, .. } = world;
+    let Rules { seed, rate, path_steps_per_tick, reach_m, .. } = &*world.rules;
+    let Rules { maps, factions, archetypes, spawners, routes, facts, public_facts, .. } = &*world.rules;
+    format!(
+        "{:?}\n{:?}\n{:?}",
+        (name, regions.shapes(), send_every, view_m, border_margin_m, walls_hide, action_names),
+        (seed, rate, path_steps_per_tick, reach_m),
+        (maps, factions, archetypes, spawners, routes, facts, public_facts)
+    )
 }
 
 /// A player's damage command.

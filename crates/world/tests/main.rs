@@ -8,6 +8,7 @@ mod broken_files;
 mod docs;
 mod encodings;
 mod expressions;
+mod fingerprint;
 mod hot_reload;
 mod inheritance;
 mod limits;

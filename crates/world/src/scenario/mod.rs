@@ -80,9 +80,13 @@ impl Scenario {
                 *route = new.routes.iter().position(|it| it.name == *name).ok_or_else(|| lacking(name))?;
             }
         }
+        // The spawners come from this scenario's text, as it was read under the old rules.
+        let numbers = [old.fingerprint, seed].map(u64::to_le_bytes);
+        let inputs = [numbers.as_flattened(), self.location.text.as_bytes(), self.name.as_bytes()];
+        let fingerprint = crate::hash::fingerprint(new.fingerprint, inputs);
         Ok(World {
             name: world.name.clone(),
-            rules: Arc::new(Rules { seed, spawners, ..Rules::clone(&world.rules) }),
+            rules: Arc::new(Rules { seed, spawners, fingerprint, ..Rules::clone(&world.rules) }),
             regions,
             send_every: world.send_every,
             view_m: world.view_m,

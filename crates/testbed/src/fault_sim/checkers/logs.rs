@@ -159,7 +159,7 @@ impl Logs {
     }
 }
 
-/// Adds a record to a run's digest. The rules' fingerprint is left out because it depends on Rust names, and digests
+/// Adds a record to a run's digest. The rules' fingerprint is left out because each release changes it, and digests
 /// are compared between builds.
 fn add_to_digest(digest: u64, region: u32, record: &Record) -> u64 {
     let mut changes = Changes::decode(record.body.clone()).expect("a node wrote it");
