@@ -3,29 +3,26 @@
 use std::fmt;
 use std::ops::Range;
 
-/// An underlined line is cropped to this many characters on either side of the problem's start.
-const CONTEXT_CHARS: usize = 100;
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 /// Every problem found in a world, in file order.
 #[derive(Clone)]
-pub struct WorldError {
-    problems: Vec<String>,
-}
+pub struct WorldError(String);
 
 impl WorldError {
     pub(crate) fn new(problems: Vec<String>) -> WorldError {
-        WorldError { problems }
+        WorldError(problems.join("\n\n"))
     }
 
     /// A problem with a file as a whole.
     pub(crate) fn about(path: &str, cause: impl fmt::Display) -> WorldError {
-        WorldError::new(vec![format!("{path}: {cause}")])
+        WorldError(format!("{path}: {cause}"))
     }
 }
 
 impl fmt::Display for WorldError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.problems.join("\n\n"))
+        f.write_str(&self.0)
     }
 }
 
@@ -45,20 +42,16 @@ pub(crate) fn describe(path: &str, text: &str, bytes: Range<usize>, cause: &str)
     let after = tail.split('\n').next().unwrap_or_default();
     let (line, column) = (head.matches('\n').count() + 1, before.chars().count() + 1);
 
-    let before: String = printable(before).skip((column - 1).saturating_sub(CONTEXT_CHARS)).collect();
-    let marked = after.char_indices().take_while(|&(at, _)| at < bytes.len()).count();
-    let after: String = printable(after).take(CONTEXT_CHARS).collect();
-    let (gutter, indent) = (" ".repeat(line.to_string().len()), " ".repeat(before.chars().count()));
-    let (cause, underline): (String, _) =
-        (printable(cause).collect(), "^".repeat(marked.clamp(1, CONTEXT_CHARS)));
-    format!("{path}:{line}:{column}: {cause}\n {line} | {before}{after}\n {gutter} | {indent}{underline}")
+    let (marked, after) = after.split_at(after.floor_char_boundary(bytes.len()));
+    let [before, marked, after, cause] = [before, marked, after, cause].map(printable);
+    let underline = AnnotationKind::Primary.span(before.len()..before.len() + marked.len());
+    let snippet = Snippet::source(before + &marked + &after).line_start(line).annotation(underline);
+    let rendered = Renderer::plain().render(&[Group::with_level(Level::ERROR).element(snippet)]);
+    // The first rendered line is only padding.
+    rendered.lines().skip(1).fold(format!("{path}:{line}:{column}: {cause}"), |all, line| all + "\n " + line)
 }
 
-/// Replaces control characters, so that a file cannot control the terminal and tabs do not shift the underline.
-pub(crate) fn printable(text: &str) -> impl Iterator<Item = char> {
-    text.chars().map(|letter| match letter {
-        '\t' | '\n' => ' ',
-        _ if letter.is_control() => char::REPLACEMENT_CHARACTER,
-        _ => letter,
-    })
+/// Replaces control characters, so that a file cannot control the terminal.
+pub(crate) fn printable(text: &str) -> String {
+    text.replace(['\t', '\n'], " ").replace(char::is_control, "\u{fffd}")
 }

@@ -25,6 +25,13 @@ world.yaml:5:16: unknown archetype `wolfe`; did you mean `wolf`?
 }
 
 #[test]
+fn the_underline_stays_under_its_text_after_wide_and_control_characters() {
+    let problem = problems("{ name: 狼狼, size: big } # \u{85}");
+    let excerpt: Vec<&str> = problem.lines().skip(1).collect();
+    assert_eq!(excerpt, [" 1 | { name: 狼狼, size: big } # \u{fffd}", "   |                     ^^^"]);
+}
+
+#[test]
 fn a_bad_top_level_names_its_line_and_cause() {
     for (yaml, cause) in [
         ("§", "the file is empty"),

@@ -146,9 +146,7 @@ pub struct MapFile {
 impl MapFile {
     pub fn read(path: &Path, rules: Vec<(CellEffect, MapRule)>) -> Result<MapFile, WorldError> {
         let (files, name) = Files::of_map(path);
-        let error = |cause: &str| {
-            WorldError::about(&path.display().to_string(), printable(cause).collect::<String>())
-        };
+        let error = |cause: &str| WorldError::about(&path.display().to_string(), printable(cause));
         let Import { cells, tiled, rules, is_detected, unused_rules, failed_rules } =
             Import::read(&name, &files, rules).map_err(|cause| error(&cause))?;
         if let Some((_, cause)) = failed_rules.first() {
@@ -169,11 +167,7 @@ impl MapFile {
             rules,
             is_detected,
             unused_rules,
-            assumptions: tiled
-                .iter()
-                .flat_map(|map| &map.assumptions)
-                .map(|it| printable(it).collect())
-                .collect(),
+            assumptions: tiled.iter().flat_map(|map| &map.assumptions).map(|it| printable(it)).collect(),
             layers: tiled.iter().flat_map(TiledMap::layer_names).map(str::to_owned).collect(),
             objects,
             outlines,

@@ -279,5 +279,5 @@ fn circle(Vec2 { x, y }: Vec2, radius_px: f32, fill: &str, rim: &str) -> String 
 }
 
 fn escaped(text: &str) -> String {
-    quick_xml::escape::escape(printable(text).collect::<String>()).into_owned()
+    quick_xml::escape::escape(printable(text)).into_owned()
 }

@@ -50,7 +50,7 @@ impl<'a> Value<'a> {
     }
 
     pub fn note(self, note: String) {
-        self.diagnostics.notes.borrow_mut().push(printable(&note).collect());
+        self.diagnostics.notes.borrow_mut().push(printable(&note));
     }
 
     pub fn report(self, cause: impl Into<String>) {
