@@ -1,7 +1,7 @@
 //! Fuzzes the world compiler. A one-line input is a condition, which is tried in every place where a brain takes a
 //! condition. A longer input is a whole world file.
 
-use throng_world::{Files, World, decode_leniently};
+use throng_world::{Files, World};
 
 use crate::single_node;
 
@@ -33,7 +33,7 @@ spawners: [{ archetype: wolf, size: 2, spread: 4m }]
 const PLACEHOLDERS: usize = 4;
 
 pub fn check(input: &[u8]) -> bool {
-    let text = decode_leniently(input);
+    let text = String::from_utf8_lossy(input).into_owned();
     if text.contains('\n') {
         return compile_and_run(text);
     }
@@ -58,7 +58,7 @@ pub fn seeds() -> Vec<Vec<u8>> {
         "reference/conditions-and-actions",
     ]
     .map(|page| crate::read(&format!("docs/{page}.md")));
-    let pages = decode_leniently(&pages.concat());
+    let pages = String::from_utf8(pages.concat()).unwrap();
     let worlds = pages.split("```yaml\n").skip(1).filter_map(|rest| rest.split("```").next());
     let worlds =
         worlds.map(|world| world.replace("size: 1km", "size: 50m").replace("groups: 20", "groups: 2"));

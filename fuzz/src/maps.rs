@@ -2,7 +2,7 @@
 //! template.
 
 use throng_terrain::Query;
-use throng_world::{Files, World, decode_leniently};
+use throng_world::{Files, World};
 
 const FORM_FEED: u8 = 0x0c;
 const NAMES: [&str; 3] = ["file", "ground.tsx", "thing.tx"];
@@ -15,7 +15,7 @@ pub fn check(input: &[u8]) -> bool {
     let files = NAMES.into_iter().zip(input.splitn(parts, |&byte| byte == FORM_FEED));
     let files = files.chain([("world.yaml", root.as_bytes())]);
     let files = Files::from_contents(files.map(|(name, bytes)| (name.to_owned(), bytes.to_vec())));
-    World::compile_for_viewing(&files).is_ok() | Query::read_all(&decode_leniently(input)).is_ok()
+    World::compile_for_viewing(&files).is_ok() | Query::read_all(&String::from_utf8_lossy(input)).is_ok()
 }
 
 pub fn seeds() -> Vec<Vec<u8>> {

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use crate::text::decode_stored_map;
 use crate::{limits, map};
 
 /// Each asset's bytes, by its path from the world's directory, which may start with `../`. An unreadable asset
@@ -21,7 +22,8 @@ pub fn gather(dir: &Path, mut wanted: Vec<String>) -> Assets {
         let bytes = read(&dir.join(&path), bytes_left);
         if let Ok(bytes) = &bytes {
             bytes_left -= bytes.len();
-            wanted.extend(map::references(&path, bytes));
+            // A coordinator may be restarted on the directory of a stored world. Compiling checks the encoding.
+            wanted.extend(map::references(&path, &decode_stored_map(bytes)));
         }
         found.insert(path, bytes);
     }

@@ -40,7 +40,7 @@ pub(crate) fn describe(path: &str, text: &str, bytes: Range<usize>, cause: &str)
     let (head, tail) = text.split_at(text.floor_char_boundary(bytes.start));
     let before = head.rsplit('\n').next().unwrap_or_default();
     let after = tail.split('\n').next().unwrap_or_default();
-    let (line, column) = (head.matches('\n').count() + 1, before.chars().count() + 1);
+    let (line, column) = line_and_column(head);
 
     let (marked, after) = after.split_at(after.floor_char_boundary(bytes.len()));
     let [before, marked, after, cause] = [before, marked, after, cause].map(printable);
@@ -49,6 +49,11 @@ pub(crate) fn describe(path: &str, text: &str, bytes: Range<usize>, cause: &str)
     let rendered = Renderer::plain().render(&[Group::with_level(Level::ERROR).element(snippet)]);
     // The first rendered line is only padding.
     rendered.lines().skip(1).fold(format!("{path}:{line}:{column}: {cause}"), |all, line| all + "\n " + line)
+}
+
+/// The line and column of the character that follows `head`, both counted from 1.
+pub(crate) fn line_and_column(head: &str) -> (usize, usize) {
+    (head.matches('\n').count() + 1, head.chars().rev().take_while(|&letter| letter != '\n').count() + 1)
 }
 
 /// Replaces control characters, so that a file cannot control the terminal.

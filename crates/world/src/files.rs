@@ -1,12 +1,13 @@
 //! The set of files that make up a world, read from disk or received from the coordinator.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use crate::assets::{self, Assets};
 use crate::directory::{self, FileKind};
 use crate::syntax::{self, Diagnostics, Source, Value};
-use crate::text::{check_size, read_text};
+use crate::text::{check_size, decode, decode_stored_map, read_text};
 use crate::{WorldError, limits, map};
 
 const ROOT: &str = "world.yaml";
@@ -20,6 +21,10 @@ pub struct Files {
     assets: Assets,
     /// The root file's path as error messages show it.
     root_path: String,
+    /// The error of a YAML file that could not be decoded. Compiling reports it, unless the world is stored.
+    encoding_error: Option<WorldError>,
+    /// Whether a cluster has accepted these files, perhaps in encodings that only an earlier release allowed.
+    is_stored: bool,
 }
 
 impl PartialEq for Files {
@@ -71,10 +76,20 @@ impl Files {
 
     /// Builds the set from paths and bytes. YAML that is not part of a world, such as a scenario, is left out.
     pub fn from_contents(contents: impl IntoIterator<Item = (String, Vec<u8>)>) -> Files {
-        let mut files = Files { texts: BTreeMap::new(), assets: Assets::new(), root_path: ROOT.to_owned() };
+        let mut files = Files {
+            texts: BTreeMap::new(),
+            assets: Assets::new(),
+            root_path: ROOT.to_owned(),
+            encoding_error: None,
+            is_stored: false,
+        };
         for (path, bytes) in contents {
             if FileKind::of(&path) == Some(FileKind::World) {
-                files.texts.insert(path, String::from_utf8_lossy(&bytes).into_owned());
+                let text = decode(&bytes).map(Cow::into_owned).unwrap_or_else(|error| {
+                    files.encoding_error.get_or_insert_with(|| error.in_file(&path));
+                    error.lossy
+                });
+                files.texts.insert(path, text);
             } else if directory::yaml_stem(&path).is_none() {
                 files.assets.insert(path, Ok(bytes));
             }
@@ -105,12 +120,27 @@ impl Files {
         }
     }
 
+    /// The text of a map, tileset or template.
+    pub(crate) fn asset_text(&self, path: &str) -> Result<Cow<'_, str>, String> {
+        let bytes = self.asset(path)?;
+        if self.is_stored {
+            Ok(decode_stored_map(bytes))
+        } else {
+            decode(bytes).map_err(|error| error.to_string())
+        }
+    }
+
+    pub(crate) fn to_stored(&self) -> Files {
+        Files { encoding_error: None, is_stored: true, ..self.clone() }
+    }
+
     pub(crate) fn root_path(&self) -> &str {
         &self.root_path
     }
 
     /// The root file, then the others in order of path.
     pub(crate) fn sources(&self) -> Result<Vec<Source>, WorldError> {
+        self.encoding_error.clone().map_or(Ok(()), Err)?;
         let root =
             self.texts.get(ROOT).ok_or_else(|| WorldError::about(ROOT, "the world lacks this file"))?;
         let dir = self.root_path.strip_suffix(ROOT).unwrap_or_default();

@@ -34,5 +34,5 @@ pub use error::WorldError;
 pub use files::Files;
 pub use map::{CellEffect, MapFile, MapRule};
 pub use schema::schema;
-pub use text::decode_leniently;
+pub use text::decode;
 pub use world::World;

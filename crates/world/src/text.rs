@@ -1,23 +1,71 @@
 //! Decodes a file's bytes to text.
 
+use std::borrow::Cow;
+use std::fmt;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use crate::error::describe;
+use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
+
+use crate::error::{describe, line_and_column};
 use crate::{WorldError, limits};
 
-/// Reads a file of UTF-8 or UTF-16 text.
+const NOT_UTF8: &str = "this is not UTF-8 text; save the file as UTF-8";
+
+/// The error for bytes that are not text in a supported encoding.
+#[derive(Debug)]
+pub struct NotUtf8 {
+    /// The text, with U+FFFD in place of each bad byte.
+    pub(crate) lossy: String,
+    /// The offset of the first bad character in `lossy`.
+    offset: usize,
+}
+
+impl NotUtf8 {
+    pub(crate) fn in_file(&self, path: &str) -> WorldError {
+        WorldError::new(vec![describe(path, &self.lossy, self.offset..self.offset, NOT_UTF8)])
+    }
+}
+
+impl fmt::Display for NotUtf8 {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (line, column) = line_and_column(&self.lossy[..self.offset]);
+        write!(f, "line {line}, column {column}: {NOT_UTF8}")
+    }
+}
+
+impl std::error::Error for NotUtf8 {}
+
+/// Decodes UTF-8, or UTF-16 that starts with a byte order mark. A zero byte is refused, because UTF-16 without the mark
+/// would otherwise pass as UTF-8.
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, NotUtf8> {
+    let (text, _, is_malformed) = UTF_8.decode(bytes);
+    match text.find(|letter| letter == '\0' || is_malformed && letter == char::REPLACEMENT_CHARACTER) {
+        Some(offset) => Err(NotUtf8 { lossy: text.into_owned(), offset }),
+        None => Ok(text),
+    }
+}
+
+/// Decodes a map of a stored world. Maps are stored as bytes, and earlier releases also accepted Latin-1 and UTF-16
+/// without a byte order mark. The names in such a map must not change, because NPC ids are derived from them.
+pub fn decode_stored_map(bytes: &[u8]) -> Cow<'_, str> {
+    let encoding = match bytes {
+        [1..=0xff, 0, ..] => UTF_16LE,
+        [0, 1..=0xff, ..] => UTF_16BE,
+        _ => UTF_8,
+    };
+    let (text, _, is_malformed) = encoding.decode(bytes);
+    if is_malformed { encoding_rs::mem::decode_latin1(bytes) } else { text }
+}
+
 pub fn read_text(path: &Path) -> Result<String, WorldError> {
     let (shown, mut bytes) = (path.display().to_string(), Vec::new());
     File::open(path)
         .and_then(|file| file.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
         .map_err(|error| WorldError::about(&shown, format!("cannot read the world file: {error}")))?;
     check_size(&shown, bytes.len())?;
-    decode(&bytes).map_err(|good| {
-        let cause = "this is not valid UTF-8 or UTF-16 text; save the file as UTF-8";
-        WorldError::new(vec![describe(&shown, &good, good.len()..good.len(), cause)])
-    })
+    decode(&bytes).map(Cow::into_owned).map_err(|error| error.in_file(&shown))
 }
 
 pub fn check_size(path: &str, bytes: usize) -> Result<(), WorldError> {
@@ -26,30 +74,4 @@ pub fn check_size(path: &str, bytes: usize) -> Result<(), WorldError> {
         return Err(WorldError::about(path, cause));
     }
     Ok(())
-}
-
-/// Decodes UTF-8 or UTF-16, and falls back to Latin-1, in which old editors saved maps.
-pub fn decode_leniently(bytes: &[u8]) -> String {
-    let text = decode(bytes).unwrap_or_else(|_| bytes.iter().copied().map(char::from).collect());
-    text.trim_start_matches('\u{feff}').to_owned()
-}
-
-/// Decodes UTF-8 or UTF-16. The error holds the valid text before the first bad byte. As in YAML, UTF-16 is
-/// recognised by its byte order mark or by a zero byte.
-fn decode(bytes: &[u8]) -> Result<String, String> {
-    let unit = match bytes {
-        [0xff, 0xfe, ..] | [1..=0xff, 0, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] | [0, 1..=0xff, ..] => u16::from_be_bytes,
-        _ => {
-            return String::from_utf8(bytes.to_vec())
-                .map_err(|error| String::from_utf8_lossy(&bytes[..error.utf8_error().valid_up_to()]).into());
-        }
-    };
-    let (pairs, odd_byte) = bytes.as_chunks();
-    let mut text = String::new();
-    for letter in char::decode_utf16(pairs.iter().copied().map(unit)) {
-        let Ok(letter) = letter else { return Err(text) };
-        text.push(letter);
-    }
-    if odd_byte.is_empty() { Ok(text) } else { Err(text) }
 }

@@ -62,8 +62,11 @@ impl World {
     /// Compiles a world that a cluster has already accepted. The release that checked it may have found different
     /// walls in its maps, so a problem that depends on the walls is only a warning, and the cluster still starts.
     pub fn compile_stored(files: &Files) -> Result<World, WorldError> {
-        UnscaledWorld::read_with(files, ProblemHandlers { bad_placement: WARN, failed_rule: WARN })
-            .map(UnscaledWorld::finish)
+        UnscaledWorld::read_with(
+            &files.to_stored(),
+            ProblemHandlers { bad_placement: WARN, failed_rule: WARN },
+        )
+        .map(UnscaledWorld::finish)
     }
 
     /// The same world at the same density, grown or shrunk to hold `npcs` to the nearest whole group.

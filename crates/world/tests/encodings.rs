@@ -3,6 +3,7 @@
 use throng_world::{Files, World};
 
 use crate::harness::summary;
+use crate::maps::compile_with;
 
 const CLEAN: &str = "\
 # Forêt
@@ -43,20 +44,67 @@ fn line_endings_marks_blank_lines_and_letter_case_read_like_a_clean_file() {
     }
 }
 
+/// `text` as little-endian and as big-endian UTF-16.
+fn utf16(text: &str) -> [Vec<u8>; 2] {
+    [u16::to_le_bytes, u16::to_be_bytes].map(|to_bytes| text.encode_utf16().flat_map(to_bytes).collect())
+}
+
+/// `text` in each encoding that earlier releases guessed: Latin-1, and UTF-16 without a byte order mark.
+fn guessed_encodings(text: &str) -> [Vec<u8>; 3] {
+    let [little, big] = utf16(text);
+    [text.chars().map(|letter| letter as u8).collect(), little, big]
+}
+
 #[test]
-fn utf16_reads_like_utf8() {
-    for text in [CLEAN.to_owned(), format!("\u{feff}{CLEAN}")] {
-        for to_bytes in [u16::to_le_bytes, u16::to_be_bytes] {
-            assert_eq!(load(text.encode_utf16().flat_map(to_bytes).collect::<Vec<_>>()), load(CLEAN));
-        }
+fn utf16_with_a_byte_order_mark_reads_like_utf8() {
+    for bytes in utf16(&format!("\u{feff}{CLEAN}")) {
+        assert_eq!(load(bytes), Ok(load(CLEAN).unwrap()));
     }
 }
 
 #[test]
 fn another_encoding_is_refused_at_its_first_odd_byte() {
-    let latin1: Vec<u8> = CLEAN.chars().map(|letter| letter as u8).collect();
-    let problem = load(latin1).unwrap_err();
-    assert!(problem.contains("world.yaml:1:6: ") && problem.contains("save the file as UTF-8"), "{problem}");
+    for (bytes, column) in guessed_encodings(CLEAN).into_iter().zip([6, 2, 1]) {
+        let expected = format!("world.yaml:1:{column}: this is not UTF-8 text; save the file as UTF-8");
+        let pushed = Files::from_contents([("world.yaml".to_owned(), bytes.clone())]);
+        for problem in [load(bytes).unwrap_err(), World::compile(&pushed).err().unwrap().to_string()] {
+            assert!(problem.contains(&expected), "{problem}");
+        }
+    }
+}
+
+const MAP_WORLD: &str = "map: a.tmx\ncell: 10m\narchetypes: { wolf }";
+const MAP: &str = r#"<map orientation="orthogonal" width="9" height="9" tilewidth="1" tileheight="1">
+<objectgroup name="forêt"><object type="spawner" name="bête" x="1" y="1"><properties>
+<property name="archetype" value="wolf"/></properties></object></objectgroup><tileset firstgid="1" source="a.tsx"/></map>"#;
+const TILESET: &str = r#"<tileset name="forêt"/>"#;
+
+#[test]
+fn a_map_in_another_encoding_is_refused_at_its_first_odd_byte() {
+    let places = ["line 2, column 23", "line 1, column 2", "line 1, column 1"];
+    for (bytes, place) in guessed_encodings(MAP).into_iter().zip(places) {
+        let problem = compile_with(MAP_WORLD, &[("a.tmx", &bytes)]).err().unwrap();
+        assert!(problem.contains(&format!("`a.tmx`: {place}: this is not UTF-8 text; save")), "{problem}");
+    }
+}
+
+/// Earlier releases stored a map as the bytes on disk, and YAML as the bytes that the pushing client sent.
+#[test]
+fn a_stored_world_opens_in_the_encodings_that_earlier_releases_accepted() {
+    let expected =
+        compile_with(MAP_WORLD, &[("a.tmx", MAP.as_bytes()), ("a.tsx", TILESET.as_bytes())]).unwrap();
+    assert_eq!(expected.rules.spawners[0].name, "bête");
+    for (map, tileset) in guessed_encodings(MAP).into_iter().zip(guessed_encodings(TILESET)) {
+        let yaml = format!("\u{feff}{MAP_WORLD}").into_bytes();
+        let contents = [("world.yaml", yaml), ("a.tmx", map), ("a.tsx", tileset)];
+        let dir = tempfile::tempdir().unwrap();
+        contents.iter().for_each(|(path, bytes)| std::fs::write(dir.path().join(path), bytes).unwrap());
+        let stored = contents.into_iter().chain([("notes.yaml", b"# For\xeat".to_vec())]);
+        let stored = Files::from_contents(stored.map(|(path, bytes)| (path.to_owned(), bytes)));
+        for files in [stored, Files::read(dir.path()).unwrap()] {
+            assert_eq!(summary(&World::compile_stored(&files).unwrap()), summary(&expected));
+        }
+    }
 }
 
 #[test]

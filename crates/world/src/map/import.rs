@@ -10,7 +10,6 @@ use super::mask::Mask;
 use super::raster::Shape;
 use super::tiled::{self, MapRule, TiledMap};
 use crate::error::printable;
-use crate::text::decode_leniently;
 use crate::{Files, WorldError};
 
 /// What a rule does to the cells that it selects.
@@ -84,17 +83,17 @@ pub struct Import {
 
 impl Import {
     pub fn read(path: &str, files: &Files, mut rules: Vec<(CellEffect, MapRule)>) -> Result<Import, String> {
-        let (bytes, mut failed_rules) = (files.asset(path)?, Vec::new());
-        if is_moving_ai(path, bytes) {
+        let (text, mut failed_rules) = (files.asset_text(path)?, Vec::new());
+        if is_moving_ai(path, &text) {
             if !rules.is_empty() {
                 failed_rules
                     .push((0, "a Moving AI grid has no layers or objects for a rule to match".to_owned()));
             }
-            let grid = Grid::from_moving_ai(&decode_leniently(bytes), 1.0).map_err(|it| it.to_string())?;
+            let grid = Grid::from_moving_ai(&text, 1.0).map_err(|it| it.to_string())?;
             let (cells, unused_rules) = (Cells::of(grid.width as usize, &grid.cells), Vec::new());
             return Ok(Import { cells, tiled: None, rules, is_detected: false, unused_rules, failed_rules });
         }
-        let map = TiledMap::read(path, bytes, files)?;
+        let map = TiledMap::read(path, &text, files)?;
         let is_detected = rules.iter().all(|(effect, _)| *effect != CellEffect::Blocked);
         let found = if is_detected { tiled::detect(&map)? } else { Default::default() };
         rules.extend(found.blocked.into_iter().map(|rule| (CellEffect::Blocked, rule)));
@@ -116,8 +115,8 @@ impl Import {
     }
 }
 
-fn is_moving_ai(path: &str, bytes: &[u8]) -> bool {
-    let head = decode_leniently(&bytes[..bytes.len().min(64)]).trim_start().to_ascii_lowercase();
+fn is_moving_ai(path: &str, text: &str) -> bool {
+    let head = text[..text.floor_char_boundary(64)].trim_start().to_ascii_lowercase();
     let is_named_so = path.to_ascii_lowercase().ends_with(".map");
     head.starts_with("type") || is_named_so && !head.starts_with(['<', '{'])
 }

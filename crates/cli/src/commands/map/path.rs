@@ -8,7 +8,7 @@ use anyhow::{Context, bail, ensure};
 use serde_json::{Value, json};
 use throng_spatial::Vec2;
 use throng_terrain::{Grid, Outcome, Pathfinder, Query, Terrain};
-use throng_world::decode_leniently;
+use throng_world::decode;
 
 use super::Loaded;
 use crate::arguments::MapPath;
@@ -55,7 +55,7 @@ fn read_endpoints(file: &Path, size: [u32; 2]) -> anyhow::Result<Vec<([u32; 2], 
     let mut bytes = Vec::new();
     File::open(file)?.take(QUERIES_BYTES + 1).read_to_end(&mut bytes)?;
     ensure!(bytes.len() as u64 <= QUERIES_BYTES, "larger than the limit of {} MB", QUERIES_BYTES / 1_000_000);
-    let queries = Query::read_all(&decode_leniently(&bytes))?;
+    let queries = Query::read_all(&decode(&bytes)?)?;
     ensure!(!queries.is_empty(), "it holds no queries");
     if let Some(Query { map_size: [width, height], .. }) = queries.iter().find(|it| it.map_size != size) {
         print_err(format!(

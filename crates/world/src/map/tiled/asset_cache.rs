@@ -124,7 +124,7 @@ impl<'a> AssetCache<'a> {
     }
 
     fn document(&self, path: &str, kind: &str) -> Result<Node, String> {
-        let document = document::parse(self.files.asset(path)?)?;
+        let document = document::parse(&self.files.asset_text(path)?)?;
         match Element(&document).text("type") {
             found if found == kind || found.is_empty() => Ok(document),
             found => Err(format!("this is a {}, not a {kind}", quoted(found))),
@@ -150,8 +150,8 @@ impl<'a> AssetCache<'a> {
 }
 
 /// The paths of the tilesets and templates that the file at `path` names. A file that cannot be parsed names none.
-pub fn references(path: &str, bytes: &[u8]) -> Vec<String> {
-    let Ok(document) = document::parse(bytes) else { return Vec::new() };
+pub fn references(path: &str, text: &str) -> Vec<String> {
+    let Ok(document) = document::parse(text) else { return Vec::new() };
     let mut sources: BTreeSet<&str> =
         tileset_entries(Element(&document)).map(|it| it.text("source")).collect();
     let mut holders = vec![Element(&document)];

@@ -8,7 +8,6 @@ use std::rc::Rc;
 use super::{json, xml};
 use crate::limits;
 use crate::syntax::quoted;
-use crate::text::decode_leniently;
 
 /// A value in a Tiled file. Clones of a list or a mapping share its contents.
 #[derive(Clone)]
@@ -35,11 +34,12 @@ impl Node {
     }
 }
 
-pub fn parse(bytes: &[u8]) -> Result<Node, String> {
-    let text = decode_leniently(bytes);
+pub fn parse(text: &str) -> Result<Node, String> {
+    // Some tools add a byte order mark to a file that already has one.
+    let text = text.trim_start_matches('\u{feff}');
     match text.trim_start().chars().next() {
-        Some('<') => xml::parse(&text),
-        Some('{') => json::parse(&text),
+        Some('<') => xml::parse(text),
+        Some('{') => json::parse(text),
         None => Err("the file is empty".to_owned()),
         _ if text.starts_with("version https://git-lfs") => {
             Err("this is a Git LFS pointer, not the file itself; run `git lfs pull`".to_owned())

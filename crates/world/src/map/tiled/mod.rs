@@ -88,9 +88,9 @@ impl Layer {
 }
 
 impl TiledMap {
-    /// Parses `bytes`, the map at `path` in `files`. Its tilesets and templates are read from `files`.
-    pub fn read(path: &str, bytes: &[u8], files: &Files) -> Result<TiledMap, String> {
-        let document = document::parse(bytes)?;
+    /// Parses `text`, the map at `path` in `files`. Its tilesets and templates are read from `files`.
+    pub fn read(path: &str, text: &str, files: &Files) -> Result<TiledMap, String> {
+        let document = document::parse(text)?;
         let map = Element(&document);
         if !["map", ""].contains(&map.text("type")) {
             return Err(format!("this is a {}, not a Tiled map", quoted(map.text("type"))));
