@@ -1,7 +1,7 @@
 //! Reads, checks and compiles world files into the simulation's types. Internal to Throng.
 //!
-//! `docs/reference/world-files.md` and `docs/reference/conditions-and-actions.md` describe the format. Whatever a file holds, the result is a [`WorldError`] or a [`World`]
-//! that the simulation can run.
+//! `docs/reference/world-files.md` and `docs/reference/conditions-and-actions.md` describe the format. Whatever a file
+//! holds, the result is a [`WorldError`] or a [`World`] that the simulation can run.
 
 mod archetypes;
 mod assets;
@@ -14,7 +14,7 @@ mod factions;
 mod files;
 mod hash;
 mod hot_reload;
-mod keys;
+pub mod keys;
 mod limits;
 mod map;
 mod places;

@@ -45,9 +45,13 @@ fn the_reference_names_every_key_action_and_fact() {
     let mappings = schema["definitions"].as_object().unwrap().values();
     let keys =
         mappings.flat_map(|mapping| mapping["properties"].as_object().unwrap().keys().map(String::as_str));
-    let actions =
-        node["do"]["anyOf"][0]["enum"].as_array().unwrap().iter().map(|action| action.as_str().unwrap());
-    let facts = node["when"]["description"].as_str().unwrap().split_once(" and ").unwrap().1.split(", ");
+    let actions = node["do"]["allOf"][0]["anyOf"][0]["enum"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|action| action.as_str().unwrap());
+    let facts =
+        node["when"]["allOf"][0]["description"].as_str().unwrap().split_once(" and ").unwrap().1.split(", ");
     for word in keys.chain(actions).chain(facts) {
         assert!(
             [format!("`{word}`"), format!("`{word} "), format!(" {word}: ")]

@@ -1,44 +1,78 @@
-//! The JSON Schema agrees with the loader.
+//! The JSON Schema, and so the table of keys that it comes from, agrees with the readers.
 
 use std::collections::BTreeSet;
 
 use serde_json::Value;
+use throng_world::World;
 
-use throng_world::{Files, World};
+use crate::harness::summary;
+use crate::maps::compile_with;
 
 const MAP: &str = r#"<map orientation="orthogonal" width="9" height="9" tilewidth="1" tileheight="1"><objectgroup name="a"/></map>"#;
 
-/// A world with every kind of mapping. Each `@name` marks a mapping that the schema defines under that name.
-const EVERYTHING: &str = "{ @world size: 1km, regions: { @regions columns: 1, rows: 1 },
-  areas: { a: { @box from: [0, 0], to: [1, 1] } }, routes: { r: { @route waypoints: [[0, 0], [5, 5]] } },
+/// A world with every kind of mapping. Each `@name` marks a mapping that the schema defines under that name. In a
+/// marked mapping, only the first key may be a key that has a default.
+const EVERYTHING: &str = "{ @world size: 1km, walls: [[9, 9]], regions: { @regions columns: 1, rows: 1 },
+  areas: { a: { @box from: [0, 0], to: [1, 1] } }, routes: { r: { @route waypoints: [[1, 1], [5, 5], [1, 5]] } },
   maps: { m: { @map size: 9m, walls: [{ @shape from: [0, 0], to: [1, 1] }], heights: { @heights image: h.pgm, high: 1m },
     doors: { d: { @door from: [2, 2], to: [3, 3] } } }, t: { map: t.tmx, objects: [{ @object take: layer:a, as: area }] } },
-  spawners: [{ @spawner archetype: wolf, waves: { @waves every: 1s } }], factions: { f: { @faction enemies: f } },
-  trees: { t: { @tree root: { @node do: { @use use: bite }, spots: [{ @spot from: home }] } } },
+  spawners: [{ @spawner archetype: wolf }, { archetype: wolf, waves: { @waves every: 1s } }],
+  factions: { f: { @faction enemies: f } },
+  trees: { t: { @tree root: { @node sequence: [{ do: { @use use: bite }, spots: [{ @spot from: home, prefer: far }] }] } } },
   planners: { p: { @planner goals: { g: { @goal want: v } }, actions: { a: { @action gives: v } } } },
   machines: { m: { @machine initial: s, death: d, states: { s: { @state tree: t }, d: {} },
-    transitions: [{ @transition from: s, to: s, when: done }] } },
-  archetypes: { dart: { projectile: { @projectile damage: 1 } }, wolf: { @archetype machine: m,
-    sight: { @sight range: 9m }, leash: { @leash range: 90m }, threat: { @threat margin: 5% }, touch: { @touch damage: 1 },
-    abilities: { bite: { @ability slow: { @slow by: 5%, for: 1s } } }, phases: [{ @phase name: p }],
-    timers: { @timer after: 1s, signal: s }, on: { @on engage: { @effect signal: s } }, attack: { @attack range: 1m }, combat: { @combat planner: p },
+    transitions: [{ from: s, to: s, when: alerted }, { @transition from: s, to: s, when: done }, { from: s, to: s, when: v }] } },
+  archetypes: { dart: { projectile: { @projectile } }, boar: { @archetype }, wolf: { machine: m,
+    sight: { @sight cone: 90deg, height: 1m }, leash: { @leash }, threat: { @threat }, touch: { @touch },
+    abilities: { bite: { @ability summon: boar, slow: { @slow by: 5%, for: 1s } } }, phases: [{ @phase name: p }],
+    timers: { @timer after: 1s, summon: boar }, on: { @on engage: { @effect summon: boar } }, attack: { @attack },
+    combat: { @combat planner: p },
     variables: { v: { @variable initial: false } }, sensors: { v: { @sensor when: target } } } } }";
+
+fn definitions() -> serde_json::Map<String, Value> {
+    serde_json::from_str::<Value>(&throng_world::schema()).unwrap()["definitions"]
+        .as_object()
+        .unwrap()
+        .clone()
+}
+
+/// Compiles [`EVERYTHING`], with `key` of the mapping marked `name` set to `value` or left out.
+fn compile_everything(name: &str, key: &str, value: Option<&str>) -> Result<World, String> {
+    let (before, after) = EVERYTHING.split_once(&format!("@{name} ")).unwrap();
+    let after = after.strip_prefix(&format!("{key}: ")).map_or(after, |rest| rest.split_once(',').unwrap().1);
+    let entry = value.map(|value| format!("{key}: {value}, ")).unwrap_or_default();
+    let marked = [before, &entry, after].concat();
+    let yaml: String = marked.split_inclusive(' ').filter(|word| !word.starts_with('@')).collect();
+    compile_with(&yaml, &[("t.tmx", MAP.as_bytes()), ("h.pgm", b"P2 1 1 1 0")])
+}
+
+#[test]
+fn each_stated_default_is_what_the_reader_applies() {
+    let mut checked = 0;
+    for (name, definition) in definitions() {
+        for (key, property) in definition["properties"].as_object().unwrap() {
+            let Some(default) = property.get("default").map(Value::to_string) else { continue };
+            let compiled = |value| compile_everything(&name, key, value).map(|world| summary(&world));
+            assert!(
+                compiled(None).unwrap() == compiled(Some(&default)).unwrap(),
+                "`{key}` of {name} is not {default}"
+            );
+            assert!(compiled(Some("[[]]")).is_err(), "`{key}` of {name} is not read, so nothing was checked");
+            checked += 1;
+        }
+    }
+    assert!(checked > 70, "{checked}");
+}
 
 #[test]
 fn the_schema_and_the_loader_agree_on_the_keys_of_every_mapping() {
-    let schema: Value = serde_json::from_str(&throng_world::schema()).unwrap();
-    let definitions = schema["definitions"].as_object().unwrap();
-    assert_eq!(definitions.len(), EVERYTHING.matches('@').count());
-    for (name, definition) in definitions {
-        let marked = EVERYTHING.replace(&format!("@{name} "), "zzzzzzzzzz: 1, ");
-        let yaml: String = marked.split_inclusive(' ').filter(|word| !word.starts_with('@')).collect();
-        let files = [("world.yaml", yaml.as_str()), ("t.tmx", MAP), ("h.pgm", "P2 1 1 1 0")];
-        let files = Files::from_texts(files.map(|(path, text)| (path.to_owned(), text.to_owned())));
-        let problem = World::compile(&files).err().unwrap().to_string();
+    assert_eq!(definitions().len(), EVERYTHING.matches('@').count());
+    for (name, definition) in definitions() {
+        let problem = compile_everything(&name, "zzzzzzzzzz", Some("1")).err().unwrap();
         let listed = problem.lines().next().unwrap().split_once("expected one of: ").unwrap().1;
-        let offered: BTreeSet<&str> =
-            definition["properties"].as_object().unwrap().keys().map(String::as_str).collect();
-        assert_eq!(listed.split(", ").collect::<BTreeSet<_>>(), offered, "{name}");
+        let mut listed: Vec<&str> = listed.split(", ").collect();
+        listed.sort_unstable();
+        assert_eq!(listed, Vec::from_iter(definition["properties"].as_object().unwrap().keys()), "{name}");
     }
 }
 
