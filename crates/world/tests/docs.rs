@@ -1,5 +1,9 @@
-use serde_json::Value;
+//! The manual agrees with the loader.
 
+use serde_json::Value;
+use throng_world::keys::{Absent, KeySet, Row};
+
+use crate::generated::{assert_current, table};
 use crate::harness::{Crowd, Run, compile, summary};
 use crate::maps::compile_with;
 
@@ -35,6 +39,56 @@ fn every_example_in_the_reference_compiles_without_a_warning_and_runs() {
             (0..100).for_each(|_| crowd.play(&mut run));
         }
     }
+}
+
+/// The row's keys, each with its default in parentheses.
+fn keys_with_defaults(row: &Row) -> String {
+    let default = match row.default {
+        Absent::Required => " (required)".to_owned(),
+        Absent::Optional => String::new(),
+        Absent::Is(yaml) => format!(" (`{yaml}`)"),
+        Absent::Depends(words) => format!(" ({words})"),
+    };
+    row.keys.iter().map(|key| format!("`{key}`{default}")).collect::<Vec<_>>().join(", ")
+}
+
+/// A table of the own rows of `sets`. A key in `inlined` has no table, so its row lists the keys of its mapping.
+fn key_table(heading: &str, sets: &[&str], inlined: &[&str]) -> String {
+    let rows = sets.iter().flat_map(|set| KeySet::named(set).rows).map(|row| {
+        let mut meaning = row.meaning.to_owned();
+        if inlined.contains(&row.keys[0]) {
+            let inner: Vec<_> = KeySet::named(row.keys[0]).rows.iter().map(keys_with_defaults).collect();
+            meaning += &format!(" Takes {}.", inner.join(", "));
+        }
+        [keys_with_defaults(row), meaning]
+    });
+    table([heading, "Meaning"], rows)
+}
+
+#[test]
+fn the_reference_of_keys_is_current() {
+    let one = |set, heading| (set, key_table(heading, &[set], &[]));
+    let parts = [
+        ("world", key_table("Key", &["world", "root"], &[])),
+        ("map", key_table("Key", &["terrain", "map"], &[])),
+        one("tiled", "Key"),
+        one("route", "Key"),
+        ("spawner", key_table("Key", &["spawner"], &["waves"])),
+        one("archetype", "Key"),
+        ("combat", key_table("Key", &["archetype_combat"], &["attack", "projectile", "touch"])),
+        one("sight", "`sight` key"),
+        one("threat", "`threat` key"),
+        one("leash", "`leash` key"),
+        one("ability", "Key"),
+        one("phase", "Key in `phases`"),
+        ("effect", key_table("Key", &["common_effects", "effect"], &[])),
+        one("node_kinds", "Node"),
+        one("decorators", "Key"),
+        one("planner_tuning", "Key"),
+        one("action", "Action key"),
+        one("spot", "Key"),
+    ];
+    assert_current("docs/reference/world-files.md", &parts);
 }
 
 #[test]

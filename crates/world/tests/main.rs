@@ -1,5 +1,6 @@
 //! The world loader's integration tests, built as one binary.
 
+mod generated;
 mod harness;
 
 mod benchmark;

@@ -1,6 +1,7 @@
 //! Every key of a world file: its type, its default and its meaning.
 //!
-//! A set is written `CONSTANT "name" + INCLUDED_SET { rows }`.
+//! A set is written `CONSTANT "name" + INCLUDED_SET { rows }`. After changing a row, regenerate the reference with
+//! `UPDATE_DOCS=1 scripts/test --test world docs`.
 
 use throng_sim::{Immunities, MIN_SEARCH_STEPS};
 
@@ -34,14 +35,14 @@ key_sets! {
     ROOT_ONLY "root" + TERRAIN {
         "name": Text, Is("world"), "The world's name.";
         "seed": Whole(0), Is("0"), "Decides every random choice.";
-        "tick_rate": Amount(Unit::Rate), Is("10Hz"), "Ticks a second, from 1 to 120.";
-        "send_rate": Amount(Unit::Rate), Depends("the tick rate"), "Packets a second to each client. Must divide the tick rate.";
+        "tick_rate": Amount(Unit::Rate), Is("10Hz"), "1 to 120.";
+        "send_rate": Amount(Unit::Rate), Depends("the tick rate"), "Packets to each client. Must divide the tick rate.";
         "view": DISTANCE, Is("150m"), "Half the width of the box that a client sees.";
         "visibility": Words(&["box", "sight"]), Is("box"), "With `sight`, clients are not sent NPCs behind walls.";
         "path_budget": Whole(MIN_SEARCH_STEPS), Is("200000"), "Steps of path search per region per tick.";
         "game": VALUES, Optional, "A flat mapping of text, passed unread to game servers.";
         "reach": DISTANCE, Is("200m"), "A member farther than this from its leader teleports to the leader.";
-        "border_margin": DISTANCE, Depends("`32m`, or a quarter of a region's shorter side if less"), "How far past a border a group goes before its handoff. At most half a region's shorter side.";
+        "border_margin": DISTANCE, Depends("`32m`, or a quarter of a region's shorter side if less"), "How far past a border a group goes before its handoff. At most half that side.";
     }
     DEFINITIONS "definitions" {
         "maps": Named(&Mapping("map")), Optional, "The maps besides the main map, by name.";
@@ -57,24 +58,24 @@ key_sets! {
     }
 
     MAP "map" + TERRAIN + PLACES {
-        "instanced": Flag, Is("false"), "Makes an entry of `maps` a template for instances.";
+        "instanced": Flag, Optional, "Makes an entry of `maps` a template for instances.";
     }
     TERRAIN "terrain" + TILED_RULES {
         "size": Either(&[DISTANCE, Point]), Optional, "The side of a square, or `[width, height]`, rounded up to whole cells if the map has cells.";
         "map": Text, Optional, "The path of a Tiled or Moving AI file, from the world's directory.";
         "grid": OneOrList(&Text), Optional, "Rows of text: `.` open, `#` or `@` wall, `~` pit, `%` screen.";
         "cell": DISTANCE, Is("1m"), "The side of a cell.";
-        "regions": Mapping("regions"), Depends("at most 500 m wide, up to 128 a side"), "The grid of regions, as in `{ columns: 4, rows: 4 }`.";
+        "regions": Mapping("regions"), Depends("at most 500 m wide, up to 128 a side"), "As in `{ columns: 4, rows: 4 }`.";
         "walls" | "pits" | "screens" | "clear": List(&Either(&[Mapping("shape"), Point])), Optional, "Shapes laid over the cells.";
         "doors": Named(&Mapping("door")), Optional, "Boxes that are walls while shut.";
-        "heights": Either(&[Mapping("heights"), List(&List(&DISTANCE))]), Optional, "The ground's height, from rows or an image.";
+        "heights": Either(&[Mapping("heights"), List(&List(&DISTANCE))]), Optional, "The ground's heights.";
         "objects": List(&Mapping("object")), Optional, "Rules that convert Tiled objects.";
     }
     TILED_RULES "tiled" {
-        "blocked": OneOrList(&TiledRule), Optional, "Matching cells become walls.";
-        "walkable": OneOrList(&TiledRule), Optional, "Matching cells are exempt from `blocked`, like a bridge.";
-        "see_through": OneOrList(&TiledRule), Optional, "Matching cells become pits, if blocked.";
-        "opaque": OneOrList(&TiledRule), Optional, "Matching cells stop sight, blocked or not.";
+        "blocked": OneOrList(&TiledRule), Optional, "Makes cells walls.";
+        "walkable": OneOrList(&TiledRule), Optional, "Exempts cells from `blocked`, like a bridge.";
+        "see_through": OneOrList(&TiledRule), Optional, "Makes blocked cells pits.";
+        "opaque": OneOrList(&TiledRule), Optional, "Makes cells stop sight, blocked or not.";
     }
     PLACES "places" {
         "areas": Named(&Either(&[Mapping("box"), Point])), Optional, "Named boxes and points, for spawners and game servers.";
@@ -108,31 +109,31 @@ key_sets! {
     ROUTE "route" {
         "waypoints": List(&Point), Required, "Two or more points, each at least 1 m from the previous point.";
         "shape": Words(&["loop", "there_and_back"]), Is("loop"), "`loop` or `there_and_back`.";
-        "pause": DURATION, Is("0s"), "The wait at each waypoint.";
+        "pause": DURATION, Optional, "The wait at each waypoint.";
     }
 
     SPAWNER "spawner" {
-        "archetype": Text, Optional, "The kind of NPC. Required without `pool`.";
+        "archetype": Text, Optional, "Required, unless `pool` is given.";
         "pool": Named(&Whole(1)), Optional, "Weighted archetypes, as in `{ wolf: 5, bear: 1 }`. Each respawn draws again.";
         "name": Text, Optional, "Decides the NPCs' ids.";
         "area": Either(&[Text, Mapping("box"), Point]), Depends("the whole map"), "An area's name, a box or a point.";
-        "route": Text, Optional, "A route to follow, instead of an `area`. `walk` and `run` must be above 0.";
+        "route": Text, Optional, "A route that replaces `area`. `walk` and `run` must be above 0.";
         "groups" | "size": Whole(0), Is("1"), "The number of groups, and of members in each.";
         "spread": DISTANCE, Is("30m"), "The width of the circle that holds the members' homes. At most `reach`.";
-        "respawn": Range, Is("30s"), "How long a dead NPC waits: a range, or `never`.";
+        "respawn": Range, Is("30s"), "A range of delays, or `never`.";
         "formation": WordsOf(|| words(&FORMATIONS)), Is("scatter"), "`scatter`, `line`, `column`, `wedge` or `ring`, `spread` wide. On a route, formations face forwards.";
         "heading": Point, Depends("`[1, 0]`"), "The direction in which the NPCs face and `fly`.";
         "floor": DISTANCE, Is("0m"), "The NPCs' height above the ground.";
-        "waves": Mapping("waves"), Optional, "Sends groups on a timer, each to a new place. Not with `respawn` or `route`.";
+        "waves": Mapping("waves"), Optional, "Replaces `respawn`. Not for routes.";
     }
     WAVES "waves" {
         "every": DURATION, Required, "The time between waves.";
         "first": DURATION, Depends("as `every`"), "The time from the start of the world or instance to the first wave.";
         "groups": Whole(1), Is("1"), "The groups in each wave.";
-        "count": Whole(1), Depends("endless"), "The number of waves.";
+        "count": Whole(1), Optional, "The number of waves, if they are to end.";
     }
 
-    ARCHETYPE "archetype" + ARCHETYPE_COMBAT + ARCHETYPE_SECTIONS {
+    ARCHETYPE "archetype" + ARCHETYPE_COMBAT + ARCHETYPE_SECTIONS + OTHER_BRAINS {
         "extends": Text, Optional, "The archetype to inherit from.";
         "health": HitPoints, Is("100"), "Full health.";
         "walk": Amount(Unit::Speed), Is("2m/s"), "Walking speed.";
@@ -144,17 +145,15 @@ key_sets! {
         "lifetime": DURATION, Depends("`10s` for projectiles, else unlimited"), "After this long, the NPC vanishes without dying.";
         "always_awake": Flag, Is("false"), "Keeps the region running with no player near.";
         "minion": Flag, Is("false"), "The NPC pauses when its node is overloaded.";
-        "machine": MACHINE_BRAIN, Is("stock"), "The main brain: a name or a definition.";
-        "tree": TREE_BRAIN, Optional, "A tree instead of `machine`.";
-        "planner": PLANNER_BRAIN, Optional, "A planner instead of `machine`.";
+        "machine": MACHINE_BRAIN, Is("stock"), "The main brain, named or inline. `tree` or `planner` replaces it.";
     }
     ARCHETYPE_COMBAT "archetype_combat" {
         "faction": Text, Is("monsters"), "A built-in faction, or an entry of `factions`.";
         "alert": DURATION, Is("5s"), "How long the NPC remembers an attacker of its group, in sight or not.";
-        "attack": Either(&[NONE, Mapping("attack")]), Optional, "The plain attack, or `none`.";
+        "attack": Either(&[NONE, Mapping("attack")]), Optional, "The plain attack, or `none`. The game server decides what damage does to a player.";
         "summons": Whole(0), Depends("`8` if the archetype summons"), "A group has room for this many summons per member.";
         "projectile": Either(&[NONE, Mapping("projectile")]), Optional, "Makes the archetype a projectile. The firing ability's damage takes precedence.";
-        "touch": Either(&[NONE, Mapping("touch")]), Optional, "Harm on contact, which may also kill the NPC.";
+        "touch": Either(&[NONE, Mapping("touch")]), Optional, "Hurts enemy players on contact. With `dies`, contact kills the NPC.";
         "box": OneOrList(&DISTANCE), Depends("twice `radius`"), "The collision box: a side, or `[width, height]`.";
     }
     /// The archetype's keys that the manual explains in sections of their own.
@@ -174,7 +173,7 @@ key_sets! {
         "on": Mapping("on"), Optional, "Effects at the events of a fight.";
     }
     SIGHT "sight" {
-        "range": DISTANCE, Is("30m"), "How far the NPC sees, less a player's percentage of stealth.";
+        "range": DISTANCE, Is("30m"), "Shortened by a player's percentage of stealth.";
         "cone": Angle, Is("360deg"), "The full angle, centred on the last walking direction, or at first on `heading`.";
         "near": DISTANCE, Is("2m"), "Within this distance the NPC sees all around.";
         "height": DISTANCE, Depends("any"), "The NPC cannot see or strike anyone whose height above the ground differs by more.";
@@ -256,10 +255,12 @@ key_sets! {
         "set" | "add": VALUES, Optional, "Change variables.";
     }
 
-    COMBAT_LAYER "combat" {
-        "machine": MACHINE_BRAIN, Optional, "The layer's state machine: a name or a definition.";
-        "tree": TREE_BRAIN, Optional, "A tree instead of `machine`.";
-        "planner": PLANNER_BRAIN, Optional, "A planner instead of `machine`.";
+    COMBAT_LAYER "combat" + OTHER_BRAINS {
+        "machine": MACHINE_BRAIN, Optional, "The layer's state machine, named or inline.";
+    }
+    OTHER_BRAINS "other_brains" {
+        "tree": TREE_BRAIN, Optional, "A behaviour tree, named or inline, instead of `machine`.";
+        "planner": PLANNER_BRAIN, Optional, "A goal planner, named or inline, instead of `machine`.";
     }
     VARIABLE "variable" {
         "initial": Scalar, Required, "`true`, `false`, `nobody` or a number, which also fixes the variable's type and unit.";
@@ -280,6 +281,10 @@ key_sets! {
         "who": Text, Optional, "Whom to `follow`: `owner`, `leader`, `target` or a variable.";
         "spots": List(&Mapping("spot")), Optional, "Rules for where to stand.";
     }
+    /// In a tree, `timeout` is a decorator instead.
+    TIMED_TASK "timed_task" + TASK {
+        "timeout": DURATION, Optional, "The action fails after this long.";
+    }
     USE "use" {
         "use": Text, Required, "The ability to use.";
     }
@@ -298,12 +303,11 @@ key_sets! {
         "states": Named(&Mapping("state")), Required, "The states, by name.";
         "transitions": List(&Mapping("transition")), Optional, "The moves between states.";
     }
-    STATE "state" + TASK {
+    STATE "state" + TIMED_TASK {
         "do": DO, Optional, "The action that the NPC performs in this state.";
         "tree": TREE_BRAIN, Optional, "A tree to run instead of `do`.";
         "planner": PLANNER_BRAIN, Optional, "A planner to run instead of `do`.";
         "with": VALUES, Optional, "Values for the settings of a named tree or planner.";
-        "timeout": DURATION, Optional, "The action fails after this long.";
         "set" | "add": VALUES, Optional, "Change variables on entering the state.";
         "combat": Flag, Is("true"), "With `false`, the combat layer does not run in this state.";
     }
@@ -360,12 +364,11 @@ key_sets! {
         "when": Condition, Optional, "The goal counts only while this condition is true.";
         "priority": Whole(0), Is("0"), "Goals of higher priority are planned for first.";
     }
-    PLANNER_ACTION "action" + TASK {
+    PLANNER_ACTION "action" + TIMED_TASK {
         "do": DO, Is("wait"), "The action, with its keys. A `wait` without `for` or `gives` lasts one tick.";
         "needs": Condition, Optional, "The condition for running.";
         "gives": Condition, Optional, "Clauses, joined by `and`, that the action should make true. The action succeeds once they are.";
         "set" | "add": VALUES, Optional, "Changes made on success, which the planner foresees.";
-        "timeout": DURATION, Optional, "The action fails after this long.";
         "cost": Whole(1), Is("1"), "A whole number.";
     }
 }
