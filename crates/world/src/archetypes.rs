@@ -5,7 +5,7 @@ use throng_spatial::{Speed, TickRate, Vec2};
 
 use crate::brain::{Brain, BrainCompiler};
 use crate::combat::{self, InheritedFields};
-use crate::quantities::{read_fraction, read_points, read_range};
+use crate::quantities::{read_fraction, read_points, read_range, read_size};
 use crate::syntax::{Fields, SymbolTable, Unit, Value, closest, unknown};
 use crate::{factions, keys, limits};
 
@@ -127,7 +127,7 @@ fn read_archetype<'a>(
     let [always_awake, minion] = ["always_awake", "minion"].map(|key| fields.or(key, false, Value::flag));
     let (keeps_apart, help_m) =
         (fields.or("keep_apart", projectile.is_none(), Value::flag), fields.or("help", 0.0, read_range));
-    let box_m = fields.or("box", Vec2::splat(2.0 * radius_m), combat::read_box);
+    let box_m = fields.or("box", Vec2::splat(2.0 * radius_m), |it| read_size(it, 0.0..=limits::RANGE_M));
     let (threat_margin, healing_threat) =
         (threat.or("margin", 0.1, read_fraction), threat.or("healing", 0.5, read_fraction));
     let prefers_nearest = threat.or("nearest", false, Value::flag);

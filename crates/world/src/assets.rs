@@ -1,11 +1,9 @@
 //! Assets are the files that a world names besides its YAML: maps, tilesets, templates and height images.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
-use crate::text::decode_stored_map;
+use crate::text::{decode_stored_map, read_capped};
 use crate::{limits, map};
 
 /// Each asset's bytes, by its path from the world's directory, which may start with `../`. An unreadable asset
@@ -41,9 +39,7 @@ fn read(path: &Path, max_bytes: usize) -> Result<Vec<u8>, String> {
     if !path.metadata().map_err(unreadable)?.is_file() {
         return Err(format!("{} is not a file", path.display()));
     }
-    let mut bytes = Vec::new();
-    let file = File::open(path).map_err(unreadable)?;
-    file.take(max_bytes as u64 + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+    let bytes = read_capped(path, max_bytes).map_err(unreadable)?;
     if bytes.len() > max_bytes {
         let limit_mb = limits::ALL_BYTES / 1_000_000;
         return Err(format!(

@@ -1,4 +1,4 @@
-//! Reads an archetype's sight, leash, immunities, collision box and touch damage.
+//! Reads an archetype's sight, leash, immunities and touch damage.
 
 use throng_sim::{Immunities, Leash, Pace, SightCone, Touch};
 use throng_spatial::{TickRate, Vec2};
@@ -106,14 +106,6 @@ pub fn read_immunities(value: Value) -> Option<Immunities> {
     let choices = [&bits[..], &[("all", u8::MAX), ("none", 0)]].concat();
     let listed = value.one_or_list("effects", choices.len()).into_iter();
     Some(Immunities(listed.filter_map(|name| name.keyword("effect", &choices)).fold(0, |all, bit| all | bit)))
-}
-
-pub fn read_box(value: Value) -> Option<Vec2> {
-    match value.as_list().as_deref() {
-        None => read_range(value).map(Vec2::splat),
-        Some(&[width, height]) => read_range(width).zip(read_range(height)).map(Vec2::from),
-        Some(_) => value.mismatch("a distance or `[width, height]`"),
-    }
 }
 
 pub fn read_touch(inheritance_chain: &[Fields], rate: TickRate) -> Option<Touch> {

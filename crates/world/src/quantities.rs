@@ -1,6 +1,8 @@
 //! Readers for the quantities that many keys take, converted to the simulation's units.
 
-use throng_spatial::TickRate;
+use std::ops::RangeInclusive;
+
+use throng_spatial::{TickRate, Vec2};
 
 use crate::limits;
 use crate::syntax::{Unit, Value};
@@ -22,4 +24,14 @@ pub fn read_range(value: Value) -> Option<f32> {
 /// Reads a duration as ticks. Unlike most durations, a delay may be zero ticks.
 pub fn read_delay(value: Value, rate: TickRate) -> Option<u32> {
     value.seconds().map(|seconds| if seconds == 0.0 { 0 } else { rate.ticks(seconds as f32) })
+}
+
+/// Reads the side of a square, or `[width, height]`.
+pub fn read_size(value: Value, allowed_m: RangeInclusive<f64>) -> Option<Vec2> {
+    let side = |side: Value| side.metres(allowed_m.clone());
+    match value.as_list().as_deref() {
+        None => side(value).map(Vec2::splat),
+        Some(&[width, height]) => side(width).zip(side(height)).map(Vec2::from),
+        Some(_) => value.mismatch("a distance or `[width, height]`"),
+    }
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 
 use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
@@ -60,12 +60,17 @@ pub fn decode_stored_map(bytes: &[u8]) -> Cow<'_, str> {
 }
 
 pub fn read_text(path: &Path) -> Result<String, WorldError> {
-    let (shown, mut bytes) = (path.display().to_string(), Vec::new());
-    File::open(path)
-        .and_then(|file| file.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
+    let shown = path.display().to_string();
+    let bytes = read_capped(path, limits::FILE_BYTES)
         .map_err(|error| WorldError::about(&shown, format!("cannot read the world file: {error}")))?;
     check_size(&shown, bytes.len())?;
     decode(&bytes).map(Cow::into_owned).map_err(|error| error.in_file(&shown))
+}
+
+/// Reads at most one byte more than `limit`, which is enough to tell that a file is too large.
+pub fn read_capped(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(limit as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
 }
 
 pub fn check_size(path: &str, bytes: usize) -> Result<(), WorldError> {

@@ -40,7 +40,8 @@ fn regenerate(page: &str, parts: &[(&str, String)]) -> String {
 
 /// A Markdown table.
 pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
-    let line = |cells: [String; N]| format!("| {} |\n", cells.map(|cell| cell.replace('|', "\\|")).join(" | "));
+    let line =
+        |cells: [String; N]| format!("| {} |\n", cells.map(|cell| cell.replace('|', "\\|")).join(" | "));
     let head = format!("{}{}|\n", line(header.map(str::to_owned)), "|---".repeat(N));
     head + &rows.into_iter().map(line).collect::<String>()
 }

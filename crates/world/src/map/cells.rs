@@ -1,5 +1,6 @@
 //! Builds a map's cells from a size, rows of text or a map file, then applies the shapes of the world file.
 
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use throng_spatial::{Rect, Vec2};
@@ -10,12 +11,13 @@ use super::mask::Mask;
 use super::tiled::MapRule;
 use super::{heights, objects, shapes};
 use crate::assets::resolve;
+use crate::quantities::read_size;
 use crate::syntax::{Fields, Node, SymbolTable, Value, quoted};
-use crate::{Files, limits};
+use crate::{Files, keys, limits};
 
+const SIDE_M: RangeInclusive<f64> = limits::MIN_SIDE_M..=limits::WORLD_SIDE_M;
 /// A map with any of these keys needs a grid of cells.
 const GRID_KEYS: [&str; 6] = ["walls", "pits", "screens", "clear", "doors", "heights"];
-const MAP_FILE_KEYS: [&str; 5] = ["blocked", "walkable", "opaque", "see_through", "objects"];
 
 /// What remains of the cell limits that all of a world's maps share.
 pub struct CellBudget {
@@ -43,10 +45,13 @@ impl MapCells {
             None => return map.fail_missing("the key `size` is missing; give it, or a `map` or a `grid`"),
         };
         if key != "map" {
-            map.forbid(MAP_FILE_KEYS, &format!("`{key}`; it picks parts of a Tiled `map`"));
+            map.forbid(
+                keys::TILED_RULES.iter().copied().chain(["objects"]),
+                &format!("`{key}`; it picks parts of a Tiled `map`"),
+            );
         }
         if key == "size" && GRID_KEYS.iter().all(|feature| map.get(feature).is_none()) {
-            return Some((MapCells::Open(read_size(source)?), None));
+            return Some((MapCells::Open(read_size(source, SIDE_M)?), None));
         }
         let too_many =
             || format!("the maps together have more cells than the limit of {}", limits::WORLD_CELLS);
@@ -54,7 +59,7 @@ impl MapCells {
             return source.fail_with(too_many);
         }
         let (mut cells, objects) = match key {
-            "size" => (open_cells(read_size(source)?, cell_m, map)?, None),
+            "size" => (open_cells(read_size(source, SIDE_M)?, cell_m, map)?, None),
             "grid" => (read_rows(source)?, None),
             _ => import(source, map, cell_m, files, on_failed_rule)?,
         };
@@ -63,8 +68,8 @@ impl MapCells {
         left.or_else(|| source.fail_with(too_many))?;
 
         let size = Vec2::new(cells.blocked.columns as f32, cells.blocked.rows as f32) * cell_m;
-        let (min_m, max_m) = (limits::MIN_SIDE_M, limits::WORLD_SIDE_M);
-        if size.to_array().iter().any(|&side| !(min_m..=max_m).contains(&side.into())) {
+        let (min_m, max_m) = SIDE_M.into_inner();
+        if size.to_array().iter().any(|&side| !SIDE_M.contains(&side.into())) {
             return map.error_site(&["cell", key]).fail(format!(
                 "the map is {}m by {}m, outside the limits of {min_m}m to {max_m}m; change its `cell`",
                 size.x, size.y
@@ -99,15 +104,6 @@ impl MapCells {
             }
         }
         Some(Terrain::new(grid))
-    }
-}
-
-fn read_size(value: Value) -> Option<Vec2> {
-    let side = |side: Value| side.metres(limits::MIN_SIDE_M..=limits::WORLD_SIDE_M);
-    match value.as_list().as_deref() {
-        None => side(value).map(Vec2::splat),
-        Some(&[width, height]) => side(width).zip(side(height)).map(Vec2::from),
-        Some(_) => value.mismatch("a distance or `[width, height]`"),
     }
 }
 
@@ -166,8 +162,7 @@ fn import(
     let path = file.check(resolve("", written))?;
     let (mut rules, mut locations) = (Vec::new(), Vec::new());
     for (effect, list) in CellEffect::KEYS.iter().filter_map(|&(key, effect)| Some((effect, map.get(key)?))) {
-        let is_one = list.as_text().is_some() || list.is_map();
-        for rule in if is_one { vec![list] } else { list.list("rules", limits::MAP_RULES) } {
+        for rule in list.one_or_list("rules", limits::MAP_RULES) {
             rules.push((effect, read_rule(rule)?));
             locations.push(rule);
         }

@@ -72,8 +72,10 @@ pub fn convert<'a>(
         let is_spawn = kind == "spawn" && object.properties.get("archetype").is_some();
         let object_kind =
             OBJECT_KINDS.iter().find(|(word, _)| *word == kind).map(|&(_, object_kind)| object_kind);
-        if let Some(object_kind) = object_kind.or(is_spawn.then_some(ObjectKind::Spawner)) {
-            converter.convert_object(object, object_kind, &[], file)?;
+        if let Some(object_kind) = object_kind.or(is_spawn.then_some(ObjectKind::Spawner))
+            && converter.take(object, object_kind)
+        {
+            converter.define(object, object_kind, &[], file)?;
         }
     }
     converter.resolve_references()?;
@@ -118,27 +120,24 @@ impl<'a> ObjectConverter<'a> {
                 return value.fail(format!("no object that this rule takes has what {} names", quoted(text)));
             }
         }
-        objects.iter().try_for_each(|object| self.convert_object(object, object_kind, &with, rule))
+        for object in &objects {
+            if self.take(object, object_kind) {
+                self.define(object, object_kind, &with, rule)?;
+            }
+        }
+        Some(())
     }
 
-    /// Converts `object`, unless an earlier rule took it. Problems are reported at `location`.
-    fn convert_object(
-        &mut self,
-        object: &Object,
-        object_kind: ObjectKind,
-        with: &[(Value, Value)],
-        location: Value<'a>,
-    ) -> Option<()> {
+    /// Marks `object` as taken. Returns whether to convert it: not if an earlier rule took it, or its kind is `nothing`.
+    fn take(&mut self, object: &Object, object_kind: ObjectKind) -> bool {
         let identity =
             (object.label.clone(), Rc::clone(&object.name), object.shape.points()[0].map(f64::to_bits));
         // One more than the highest limit is enough for the reader to report that there are too many.
         let is_full = self.written.get(object_kind as usize).is_none_or(|all| all.len() > limits::SPAWNERS);
-        if !self.taken.insert(identity) || is_full {
-            return Some(());
-        }
-        self.define(object, object_kind, with, location)
+        self.taken.insert(identity) && !is_full
     }
 
+    /// Converts `object` to a definition. Problems are reported at `location`.
     fn define(
         &mut self,
         object: &Object,
