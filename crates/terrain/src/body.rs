@@ -82,7 +82,7 @@ impl<'a> Body<'a> {
     ///
     /// A body that rounding has pushed into a wall's clearance may keep walking, as long as it gets no nearer to that
     /// wall. Rounding along such a walk brings it no nearer either, so the error never accumulates.
-    pub fn stop(self, from: Vec2, to: Vec2) -> Option<f64> {
+    pub fn blocked_at(self, from: Vec2, to: Vec2) -> Option<f64> {
         let sweep = self.sweep(from, to);
         match self.first_contact(sweep)? {
             0.0 if !self.fits(from) => {

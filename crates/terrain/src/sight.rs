@@ -39,8 +39,8 @@ impl Map {
             let [first, last] = [from, end].map(|at| cell_at(self.in_cells(at)));
             let is_stuck = end != to
                 && last != first
-                && self.screens.contains(last)
-                && self.screens.is_blocked(doors, last);
+                && self.opaque.contains(last)
+                && self.opaque.is_blocked(doors, last);
             self.sight_stop(doors, from, end).or(is_stuck.then_some(1.0))
         })
     }
@@ -49,10 +49,10 @@ impl Map {
         let (from, to) = (self.in_cells(from), self.in_cells(to));
         // An eye on the face of a wall is not inside the wall, and the edge of the map hides nothing.
         let low = cell_at(from.min(to));
-        let high = cell_at(from.max(to) - POINT_HALF).max(low).min(self.screens.size() - 1);
+        let high = cell_at(from.max(to) - POINT_HALF).max(low).min(self.opaque.size() - 1);
         let ends = [cell_at(from), cell_at(to)];
         let is_screen_at_an_end = |cell| ends.contains(&cell) && !self.walls.is_blocked(doors, cell);
         let sweep = Sweep { from, to, half: POINT_HALF, low: low.max(IVec2::ZERO), high };
-        sweep.first_contact(&self.screens, doors, is_screen_at_an_end)
+        sweep.first_contact(&self.opaque, doors, is_screen_at_an_end)
     }
 }

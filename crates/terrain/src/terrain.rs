@@ -33,7 +33,7 @@ pub(crate) struct Map {
     /// The cells that stop walking.
     pub walls: Obstacles,
     /// The cells that stop sight.
-    pub screens: Obstacles,
+    pub opaque: Obstacles,
     pub highest_m: f32,
     fingerprint: u64,
     /// The tables for each span, each built on first use.
@@ -57,7 +57,7 @@ impl Map {
             cells_per_m: 1.0 / cell_m,
             node_rounding: if is_aligned { 0.0 } else { STEP_M / 2.0 / cell_m },
             walls: obstacles(Bitmap::new(&grid.cells, grid.width as usize, Cell::stops_walking)),
-            screens: obstacles(Bitmap::new(&grid.cells, grid.width as usize, Cell::stops_sight)),
+            opaque: obstacles(Bitmap::new(&grid.cells, grid.width as usize, Cell::stops_sight)),
             highest_m: grid.heights.iter().copied().fold(f32::NEG_INFINITY, f32::max),
             fingerprint: fingerprint(&grid),
             tables: (0..MAX_SPAN).map(|_| NavTables::default()).collect(),

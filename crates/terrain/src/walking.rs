@@ -16,7 +16,7 @@ impl Terrain {
     /// Whether nothing stops a straight walk. `from` may be too near a wall by up to the rounding of NPC positions.
     #[inline]
     pub fn can_walk(&self, from: Vec2, to: Vec2, radius_m: f32) -> bool {
-        self.body(radius_m).is_none_or(|body| body.stop(from, to).is_none())
+        self.body(radius_m).is_none_or(|body| body.blocked_at(from, to).is_none())
     }
 
     /// How far a straight walk gets. On open ground it ends at the nearest point within the bounds.
@@ -24,7 +24,7 @@ impl Terrain {
     pub fn walk_towards(&self, from: Vec2, to: Vec2, radius_m: f32) -> Vec2 {
         match self.body(radius_m) {
             None => self.bounds().clamp(to),
-            Some(body) => advance(from, to, |from, to| body.stop(from, to)),
+            Some(body) => advance(from, to, |from, to| body.blocked_at(from, to)),
         }
     }
 

@@ -20,10 +20,10 @@ pub fn read<'a>(
     rate: TickRate,
 ) -> (SymbolTable<Archetype>, Vec<Faction>) {
     let mut bases =
-        BaseArchetypes { written: SymbolTable::new("archetype"), built_in: SymbolTable::new("archetype") };
+        BaseArchetypes { own: SymbolTable::new("archetype"), built_in: SymbolTable::new("archetype") };
     bases.built_in.read(library.get("archetypes"), limits::ARCHETYPES, |_, value| Some(value));
     for file in files {
-        bases.written.read(file.get("archetypes"), limits::ARCHETYPES, |name, value| {
+        bases.own.read(file.get("archetypes"), limits::ARCHETYPES, |name, value| {
             if bases.built_in.index_of(name).is_some() {
                 return value
                     .fail(format!("the standard library has an archetype named `{name}`; rename this one"));
@@ -32,10 +32,10 @@ pub fn read<'a>(
         });
     }
     let factions = factions::read(files, library);
-    compiler.declare_archetypes(bases.written.names());
+    compiler.declare_archetypes(bases.own.names());
     compiler.declare_factions(factions.names());
     let mut read = Vec::new();
-    for (index, name) in bases.written.names().enumerate() {
+    for (index, name) in bases.own.names().enumerate() {
         let inheritance_chain = if compiler.is_over_limit() { None } else { bases.inheritance_chain(index) };
         read.push(inheritance_chain.and_then(|inheritance_chain| {
             read_archetype(name, &inheritance_chain, compiler, &factions, rate)
@@ -45,7 +45,7 @@ pub fn read<'a>(
     let non_projectiles = read.iter().flatten().filter(|archetype| archetype.projectile.is_none());
     let populated_factions = non_projectiles.fold(0, |bits: u64, archetype| bits | 1 << archetype.faction);
     let (factions, mut archetypes) = (factions.all().unwrap_or_default(), SymbolTable::new("archetype"));
-    for (name, archetype) in bases.written.names().zip(read) {
+    for (name, archetype) in bases.own.names().zip(read) {
         let hunts = |it: &Archetype| {
             it.sight_m > 0.0 && factions[usize::from(it.faction)].enemies & populated_factions != 0
         };
@@ -57,22 +57,22 @@ pub fn read<'a>(
 
 /// The archetypes that can be extended.
 struct BaseArchetypes<'a> {
-    written: SymbolTable<Value<'a>>,
+    own: SymbolTable<Value<'a>>,
     built_in: SymbolTable<Value<'a>>,
 }
 
 impl<'a> BaseArchetypes<'a> {
     /// The keys of the world's archetype at `index`, then the keys of each ancestor, nearest first.
     fn inheritance_chain(&self, index: usize) -> Option<Vec<Fields<'a>>> {
-        let mut names = vec![self.written.name(index)];
-        let mut inheritance_chain = vec![self.written.get(index)?.fields(keys::ARCHETYPE)?];
+        let mut names = vec![self.own.name(index)];
+        let mut inheritance_chain = vec![self.own.get(index)?.fields(keys::ARCHETYPE)?];
         while let Some(reference) = inheritance_chain[inheritance_chain.len() - 1].get("extends") {
             let name = reference.text()?;
             let find = |name| {
-                [&self.written, &self.built_in].into_iter().find_map(|all| Some((all, all.index_of(name)?)))
+                [&self.own, &self.built_in].into_iter().find_map(|all| Some((all, all.index_of(name)?)))
             };
             let (all, parent) = find(name).or_else(|| {
-                let known: Vec<_> = self.written.names().chain(self.built_in.names()).collect();
+                let known: Vec<_> = self.own.names().chain(self.built_in.names()).collect();
                 reference.report(unknown("archetype", name, &known));
                 // Continue with the parent that was probably meant, so that this run finds the other mistakes too.
                 closest(name, &known).filter(|guess| !names.contains(guess)).and_then(find)

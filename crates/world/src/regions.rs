@@ -63,7 +63,7 @@ pub fn shortest_side_m(grids: &[RegionGrid]) -> f32 {
 
 /// Builds the regions of `grids`, which are indexed by space. Regions are numbered space by space, and row by row
 /// in each.
-pub fn cut(grids: &[RegionGrid]) -> RegionMap {
+pub fn region_map(grids: &[RegionGrid]) -> RegionMap {
     let shapes = (0..).zip(grids).flat_map(|(space, grid)| {
         let bounds = Rect::new(Vec2::ZERO, grid.size);
         RegionMap::grid(SpaceId(space), bounds, grid.columns, grid.rows).shapes().to_vec()

@@ -17,14 +17,14 @@ const DEFAULT_WAVE_GROUPS: u64 = 32;
 const HASH_BITS: u32 = 28;
 
 /// The parts of the world that spawners refer to.
-pub struct Context<'a> {
+pub struct SpawnerReader<'a> {
     pub archetypes: &'a SymbolTable<Archetype>,
     pub maps: &'a [CompiledMap<'a>],
     pub reach_m: f32,
     pub rate: TickRate,
 }
 
-impl<'a> Context<'a> {
+impl<'a> SpawnerReader<'a> {
     /// Reads the spawners of all maps. Also returns their spawn sites, for the placement check.
     pub fn read(&self) -> (Vec<Spawner>, Vec<SpawnSite<'a>>) {
         let (mut spawners, mut spawn_sites, mut npcs) = (Vec::new(), Vec::new(), 0);

@@ -165,7 +165,7 @@ impl UnscaledWorld {
 
         let loaded_maps = map::load_maps(files, all_files, handlers.failed_rule);
         let compiled_maps = map::compile_maps(&loaded_maps, rate);
-        let grids: Vec<RegionGrid> = compiled_maps.iter().filter_map(|site| site.regions).collect();
+        let grids: Vec<RegionGrid> = compiled_maps.iter().filter_map(|map| map.regions).collect();
         let widest_margin_m = f64::from(regions::shortest_side_m(&grids) / 2.0).min(limits::WORLD_SIDE_M);
         let border_margin_m =
             fields.get("border_margin").and_then(|margin| margin.metres(0.0..=widest_margin_m));
@@ -173,8 +173,9 @@ impl UnscaledWorld {
         let mut compiler =
             BrainCompiler::new(&[stock, library].into_iter().chain(files).collect::<Vec<_>>(), rate);
         let (archetypes, factions) = archetypes::read(files, library, &mut compiler, rate);
-        let context = spawners::Context { archetypes: &archetypes, maps: &compiled_maps, reach_m, rate };
-        let (spawners, spawn_sites) = context.read();
+        let spawner_reader =
+            spawners::SpawnerReader { archetypes: &archetypes, maps: &compiled_maps, reach_m, rate };
+        let (spawners, spawn_sites) = spawner_reader.read();
         map::check_placements(&compiled_maps, &spawn_sites, handlers.bad_placement);
 
         let (action_names, facts) = compiler.finish()?;
@@ -230,7 +231,7 @@ impl UnscaledWorld {
         World {
             name: self.name,
             rules: Arc::new(self.rules),
-            regions: regions::cut(&self.grids),
+            regions: regions::region_map(&self.grids),
             send_every: self.send_every,
             view_m: self.view_m,
             border_margin_m,

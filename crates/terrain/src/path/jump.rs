@@ -58,9 +58,10 @@ impl Search {
         self.visits.clear();
         self.least_costs.clear();
         self.queue.clear();
-        let mut run = JumpSearch { search: self, nodes: body.nodes(), doors: body.doors, goal, budget };
-        run.push_if_cheaper(SearchNode { node: start, heading: IVec2::ZERO, cost: 0, parent: 0 });
-        run.reach_goal().map(|index| self.goal_visit = index).is_some()
+        let mut jump_search =
+            JumpSearch { search: self, nodes: body.nodes(), doors: body.doors, goal, budget };
+        jump_search.push_if_cheaper(SearchNode { node: start, heading: IVec2::ZERO, cost: 0, parent: 0 });
+        jump_search.reach_goal().map(|index| self.goal_visit = index).is_some()
     }
 
     /// Appends to `path` the nodes after the start. Call it only after `run` has reached the goal.
@@ -99,7 +100,7 @@ struct JumpSearch<'a> {
     budget: &'a mut Budget,
 }
 
-fn key(node: IVec2) -> u32 {
+fn node_key(node: IVec2) -> u32 {
     (node.y << 16 | node.x) as u32
 }
 
@@ -111,7 +112,7 @@ impl JumpSearch<'_> {
             if visit.node == self.goal {
                 return Some(index as usize);
             }
-            if self.search.least_costs[&key(visit.node)] == visit.cost {
+            if self.search.least_costs[&node_key(visit.node)] == visit.cost {
                 self.expand(SearchNode { parent: index, ..visit })?;
             }
         }
@@ -123,7 +124,7 @@ impl JumpSearch<'_> {
     }
 
     fn push_if_cheaper(&mut self, visit: SearchNode) {
-        let least = self.search.least_costs.entry(key(visit.node)).or_insert(u32::MAX);
+        let least = self.search.least_costs.entry(node_key(visit.node)).or_insert(u32::MAX);
         if visit.cost < *least {
             *least = visit.cost;
             let index = self.search.visits.len() as u32;

@@ -20,7 +20,7 @@ const MIN_SAVING_PER_CORNER_M: f32 = 0.4;
 pub(super) fn is_clear(body: Body, from: Vec2, to: Vec2, budget: &mut Budget) -> bool {
     let cells = body.map.in_cells(to - from).abs().as_ivec2();
     let reads = cells.min_element() + body.span * (1 + cells.max_element() / 64);
-    budget.spend(1 + reads as u32 / 4) && body.stop(from, to).is_none()
+    budget.spend(1 + reads as u32 / 4) && body.blocked_at(from, to).is_none()
 }
 
 /// Smooths `points` in place. They must lead from `from` by walkable legs.
@@ -74,7 +74,7 @@ fn tightened(body: Body, [from, corner, to]: [Vec2; 3], budget: &mut Budget) -> 
         ((from - corner).normalize_or_zero() + (to - corner).normalize_or_zero()).try_normalize()?;
     let length_m = from.distance(corner) + corner.distance(to);
     if length_m - from.distance(to) < MIN_SAVING_PER_CORNER_M
-        || body.stop(corner, corner + inwards * NEAR_ENOUGH_M).is_some()
+        || body.blocked_at(corner, corner + inwards * NEAR_ENOUGH_M).is_some()
     {
         return None;
     }

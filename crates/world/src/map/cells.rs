@@ -6,7 +6,7 @@ use std::rc::Rc;
 use throng_spatial::{Rect, Vec2};
 use throng_terrain::{Cell, Grid, Terrain};
 
-use super::import::{CellEffect, Cells, Import};
+use super::import::{CellEffect, Cells, ImportedMap};
 use super::mask::Mask;
 use super::tiled::MapRule;
 use super::{heights, objects, shapes};
@@ -168,8 +168,8 @@ fn import(
         }
     }
     let in_file = |cause: String| format!("{}: {cause}", quoted(written));
-    let Import { cells, tiled, rules, is_detected, unused_rules, failed_rules } =
-        file.check(Import::read(&path, files, rules).map_err(in_file))?;
+    let ImportedMap { cells, tiled, rules, is_detected, unused_rules, failed_rules } =
+        file.check(ImportedMap::read(&path, files, rules).map_err(in_file))?;
     for (index, cause) in failed_rules {
         on_failed_rule(*locations.get(index).unwrap_or(&file), in_file(cause));
     }

@@ -70,7 +70,7 @@ impl Cells {
     }
 }
 
-pub struct Import {
+pub struct ImportedMap {
     pub cells: Cells,
     pub tiled: Option<TiledMap>,
     /// The given rules, then the detected rules.
@@ -81,8 +81,12 @@ pub struct Import {
     pub failed_rules: Vec<(usize, String)>,
 }
 
-impl Import {
-    pub fn read(path: &str, files: &Files, mut rules: Vec<(CellEffect, MapRule)>) -> Result<Import, String> {
+impl ImportedMap {
+    pub fn read(
+        path: &str,
+        files: &Files,
+        mut rules: Vec<(CellEffect, MapRule)>,
+    ) -> Result<ImportedMap, String> {
         let (text, mut failed_rules) = (files.asset_text(path)?, Vec::new());
         if is_moving_ai(path, &text) {
             if !rules.is_empty() {
@@ -91,7 +95,14 @@ impl Import {
             }
             let grid = Grid::from_moving_ai(&text, 1.0).map_err(|it| it.to_string())?;
             let (cells, unused_rules) = (Cells::of(grid.width as usize, &grid.cells), Vec::new());
-            return Ok(Import { cells, tiled: None, rules, is_detected: false, unused_rules, failed_rules });
+            return Ok(ImportedMap {
+                cells,
+                tiled: None,
+                rules,
+                is_detected: false,
+                unused_rules,
+                failed_rules,
+            });
         }
         let map = TiledMap::read(path, &text, files)?;
         let is_detected = rules.iter().all(|(effect, _)| *effect != CellEffect::Blocked);
@@ -111,7 +122,7 @@ impl Import {
         opaque.remove(&picked(CellEffect::SeeThrough));
         opaque.add(&picked(CellEffect::Opaque));
         let (cells, unused_rules) = (Cells { blocked, opaque }, found.unused_rules);
-        Ok(Import { cells, tiled: Some(map), rules, is_detected, unused_rules, failed_rules })
+        Ok(ImportedMap { cells, tiled: Some(map), rules, is_detected, unused_rules, failed_rules })
     }
 }
 
@@ -146,8 +157,8 @@ impl MapFile {
     pub fn read(path: &Path, rules: Vec<(CellEffect, MapRule)>) -> Result<MapFile, WorldError> {
         let (files, name) = Files::of_map(path);
         let error = |cause: &str| WorldError::about(&path.display().to_string(), printable(cause));
-        let Import { cells, tiled, rules, is_detected, unused_rules, failed_rules } =
-            Import::read(&name, &files, rules).map_err(|cause| error(&cause))?;
+        let ImportedMap { cells, tiled, rules, is_detected, unused_rules, failed_rules } =
+            ImportedMap::read(&name, &files, rules).map_err(|cause| error(&cause))?;
         if let Some((_, cause)) = failed_rules.first() {
             return Err(error(cause));
         }

@@ -11,7 +11,7 @@ pub struct Mask {
     pub columns: usize,
     pub rows: usize,
     pub cells: Vec<bool>,
-    pub steps: Steps,
+    pub steps: StepCounter,
 }
 
 /// Adjacent cells of one row, which may lie off the map.
@@ -23,9 +23,9 @@ pub struct Run {
 
 /// Counts work towards [`limits::PAINT_STEPS`].
 #[derive(Clone, Default)]
-pub struct Steps(usize);
+pub struct StepCounter(usize);
 
-impl Steps {
+impl StepCounter {
     pub fn spend(&mut self, steps: usize) -> Result<(), String> {
         self.0 += steps;
         if self.0 > limits::PAINT_STEPS { Err(too_many_steps()) } else { Ok(()) }
@@ -38,7 +38,7 @@ pub fn too_many_steps() -> String {
 
 impl Mask {
     pub fn new(columns: usize, rows: usize) -> Mask {
-        Mask { columns, rows, cells: vec![false; columns * rows], steps: Steps::default() }
+        Mask { columns, rows, cells: vec![false; columns * rows], steps: StepCounter::default() }
     }
 
     pub fn add(&mut self, other: &Mask) {

@@ -37,7 +37,7 @@ pub struct LoadedMap<'a> {
     /// come from files after the first.
     parts: Vec<Fields<'a>>,
     instanced: bool,
-    ground: Option<MapCells>,
+    cells: Option<MapCells>,
     objects: Option<Rc<Node>>,
 }
 
@@ -55,8 +55,8 @@ pub fn load_maps<'a>(
     }
     let mut budget = CellBudget { cells: limits::WORLD_CELLS, height_cells: limits::HEIGHT_CELLS };
     let mut read = |name: &str, parts: Vec<Fields<'a>>, instanced: bool| {
-        let (ground, objects) = MapCells::read(&parts[0], files, &mut budget, on_failed_rule).unzip();
-        LoadedMap { name: name.to_owned(), parts, instanced, ground, objects: objects.flatten() }
+        let (cells, objects) = MapCells::read(&parts[0], files, &mut budget, on_failed_rule).unzip();
+        LoadedMap { name: name.to_owned(), parts, instanced, cells, objects: objects.flatten() }
     };
     let mut loaded_maps = vec![read(MAIN, documents.to_vec(), false)];
     for (name, fields) in
@@ -107,11 +107,11 @@ pub fn compile_maps<'a>(loaded_maps: &'a [LoadedMap<'a>], rate: TickRate) -> Vec
 
 impl<'a> CompiledMap<'a> {
     fn read(loaded_map: &'a LoadedMap<'a>, first_route: usize, rate: TickRate) -> CompiledMap<'a> {
-        let LoadedMap { name, parts, instanced, ground, objects } = loaded_map;
+        let LoadedMap { name, parts, instanced, cells, objects } = loaded_map;
         let objects =
             objects.as_ref().and_then(|node| parts[0].error_site(&[]).with_node(node).fields(keys::MAP));
         let given = |key| parts.iter().chain(&objects).filter_map(|part| part.get(key)).collect::<Vec<_>>();
-        let size = ground.as_ref().map(MapCells::size);
+        let size = cells.as_ref().map(MapCells::size);
         let bounds = Rect::new(Vec2::ZERO, size.unwrap_or(Vec2::INFINITY));
         CompiledMap {
             name,
@@ -119,7 +119,7 @@ impl<'a> CompiledMap<'a> {
             places: Places::read(&given("areas"), &given("routes"), bounds, rate),
             first_route,
             spawners: given("spawners").iter().flat_map(|list| list.list("spawners", usize::MAX)).collect(),
-            terrain: ground.as_ref().and_then(|ground| ground.with_doors(&given("doors"))),
+            terrain: cells.as_ref().and_then(|cells| cells.with_doors(&given("doors"))),
             regions: if *instanced { None } else { RegionGrid::read(&parts[0], size) },
             instanced: *instanced,
         }
@@ -132,9 +132,9 @@ impl<'a> CompiledMap<'a> {
     }
 
     pub fn routes(&self) -> Option<Vec<Route>> {
-        let shared =
+        let prefixed =
             |(route, _): (Route, _)| Route { name: format!("{}{}", self.prefix, route.name), ..route };
-        Some(self.places.routes.all()?.into_iter().map(shared).collect())
+        Some(self.places.routes.all()?.into_iter().map(prefixed).collect())
     }
 
     pub fn finish(self) -> Option<Map> {

@@ -58,7 +58,7 @@ pub fn convert<'a>(
         map,
         file,
         cell_m,
-        written: Default::default(),
+        definitions: Default::default(),
         taken: HashSet::new(),
         names: HashSet::new(),
         names_by_label: HashMap::new(),
@@ -81,7 +81,7 @@ pub fn convert<'a>(
     converter.resolve_references()?;
     let finish = |it: Definition| (it.name, it.location.builder().mapping(it.entries));
     let [areas, routes, doors, spawners] =
-        converter.written.map(|all| all.into_iter().map(finish).collect::<Vec<_>>());
+        converter.definitions.map(|all| all.into_iter().map(finish).collect::<Vec<_>>());
     let builder = file.builder();
     let spawners = builder.list(spawners.into_iter().map(|(_, spawner)| spawner).collect());
     let named = |entries: Vec<_>| builder.keyed(entries);
@@ -95,7 +95,7 @@ struct ObjectConverter<'a> {
     file: Value<'a>,
     cell_m: f32,
     /// The definitions so far, indexed by [`ObjectKind`].
-    written: [Vec<Definition<'a>>; 4],
+    definitions: [Vec<Definition<'a>>; 4],
     taken: HashSet<(String, Rc<str>, [u64; 2])>,
     names: HashSet<(usize, String)>,
     /// The name of each converted object, by its kind and its label.
@@ -133,7 +133,8 @@ impl<'a> ObjectConverter<'a> {
         let identity =
             (object.label.clone(), Rc::clone(&object.name), object.shape.points()[0].map(f64::to_bits));
         // One more than the highest limit is enough for the reader to report that there are too many.
-        let is_full = self.written.get(object_kind as usize).is_none_or(|all| all.len() > limits::SPAWNERS);
+        let is_full =
+            self.definitions.get(object_kind as usize).is_none_or(|all| all.len() > limits::SPAWNERS);
         self.taken.insert(identity) && !is_full
     }
 
@@ -147,12 +148,12 @@ impl<'a> ObjectConverter<'a> {
     ) -> Option<()> {
         let named = if object.name.is_empty() { String::new() } else { format!(" {}", quoted(&object.name)) };
         let file = self.file.as_text().unwrap_or_default();
-        let about = location.with_subject(format!("{file}, {}{named}", object.label));
-        let (builder, mut entries, mut references) = (about.builder(), Entries::new(), Vec::new());
+        let object_site = location.with_subject(format!("{file}, {}{named}", object.label));
+        let (builder, mut entries, mut references) = (object_site.builder(), Entries::new(), Vec::new());
 
         // Records a property that refers to an object. Returns false for an empty reference, which gives the key no
         // value.
-        let mut admit = |key: &str, property: Option<Property>, entries: &Entries| {
+        let mut record_reference = |key: &str, property: Option<Property>, entries: &Entries| {
             let referring =
                 REFERRING_KEYS.iter().find(|(it, _)| *it == key && object_kind == ObjectKind::Spawner);
             let Some((&(key, target), id)) = referring.zip(property.and_then(Property::reference)) else {
@@ -165,15 +166,19 @@ impl<'a> ObjectConverter<'a> {
         for &(key, value) in with {
             let copy = builder.copy(value, &|text| substitute(text, object), &mut self.bytes_left);
             let property = value.as_text().and_then(|text| sole_property(text, object));
-            let entry = key.as_text().map(fold).zip(copy).filter(|(key, _)| admit(key, property, &entries));
+            let entry = key
+                .as_text()
+                .map(fold)
+                .zip(copy)
+                .filter(|(key, _)| record_reference(key, property, &entries));
             entries.extend(entry);
         }
         let keys = [&[], keys::ROUTE, keys::DOOR, keys::SPAWNER][object_kind as usize];
         for (key, property) in keys.iter().filter_map(|&key| Some((key, object.properties.get(key)?))) {
             self.bytes_left = self.bytes_left.saturating_sub(property.text().len());
             if property.is_compound() {
-                about.warn(format!("the property `{key}` is a class or a list, so it is not read"));
-            } else if !property.text().trim().is_empty() && admit(key, Some(property), &entries) {
+                object_site.warn(format!("the property `{key}` is a class or a list, so it is not read"));
+            } else if !property.text().trim().is_empty() && record_reference(key, Some(property), &entries) {
                 entries.push((key.to_owned(), builder.text(property.text())));
             }
         }
@@ -201,7 +206,12 @@ impl<'a> ObjectConverter<'a> {
         entries.retain(|(key, _)| seen.insert(key.clone()));
 
         self.names_by_label.insert((object_kind as usize, object.label.clone()), Rc::clone(&name));
-        self.written[object_kind as usize].push(Definition { name, entries, references, location: about });
+        self.definitions[object_kind as usize].push(Definition {
+            name,
+            entries,
+            references,
+            location: object_site,
+        });
         Some(())
     }
 
@@ -209,7 +219,7 @@ impl<'a> ObjectConverter<'a> {
     /// the area or route that the spawner needs, if it has not been already.
     fn resolve_references(&mut self) -> Option<()> {
         let objects: HashMap<&str, &Object> = self.map.objects().map(|it| (it.id.as_str(), it)).collect();
-        let mut spawners = std::mem::take(&mut self.written[ObjectKind::Spawner as usize]);
+        let mut spawners = std::mem::take(&mut self.definitions[ObjectKind::Spawner as usize]);
         for Definition { entries, references, location, .. } in &mut spawners {
             for &(key, object_kind, id) in references.iter() {
                 let Some(object) = objects.get(id.to_string().as_str()) else {
@@ -223,7 +233,7 @@ impl<'a> ObjectConverter<'a> {
                 *value = location.builder().text(self.names_by_label[&target].as_text()?);
             }
         }
-        self.written[ObjectKind::Spawner as usize] = spawners;
+        self.definitions[ObjectKind::Spawner as usize] = spawners;
         Some(())
     }
 

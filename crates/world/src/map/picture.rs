@@ -42,13 +42,13 @@ impl World {
         let size = map.terrain.bounds().size();
         let mut picture = Picture::new(size, map.terrain.grid());
         for region in self.regions.shapes().iter().filter(|region| usize::from(region.map) == index) {
-            picture.frame(
+            picture.rect(
                 region.rect,
                 "fill='none' stroke='#1c2833' stroke-opacity='.35' stroke-dasharray='7 5'",
             );
         }
         for (name, area) in &map.areas {
-            picture.frame(*area, "rx='5' fill='#fff' fill-opacity='.1' stroke='#fff' stroke-width='1.5'");
+            picture.rect(*area, "rx='5' fill='#fff' fill-opacity='.1' stroke='#fff' stroke-width='1.5'");
             picture.label(area.min, name);
         }
         for route in &rules.routes {
@@ -65,12 +65,12 @@ impl World {
         let groups: usize = spawners().map(|spawner| spawner.groups as usize).sum();
         let mut single_spawner_rules = rules.clone();
         for spawner in spawners() {
-            let colour =
-                picture.key(&rules.archetypes[usize::from(spawner.archetype)].name, spawner.npc_count());
+            let colour = picture
+                .add_to_legend(&rules.archetypes[usize::from(spawner.archetype)].name, spawner.npc_count());
             if let Placement::Area(area) = spawner.placement
                 && map.areas.iter().all(|(_, named)| *named != area)
             {
-                picture.frame(area, &format!("rx='3' fill='none' stroke='{colour}' stroke-opacity='.4'"));
+                picture.rect(area, &format!("rx='3' fill='none' stroke='{colour}' stroke-opacity='.4'"));
             }
             single_spawner_rules.spawners = vec![spawner.clone()];
             for point in single_spawner_rules.spawn_points().step_by(groups.div_ceil(MAX_HOMES).max(1)) {
@@ -89,7 +89,7 @@ impl MapFile {
         let corners: usize = self.outlines.iter().map(|(_, points)| points.len()).sum();
         let stride = corners.div_ceil(MAX_CORNERS).max(1);
         for (kind, points) in &self.outlines {
-            let colour = picture.key(if kind.is_empty() { "(no type)" } else { kind }, 1);
+            let colour = picture.add_to_legend(if kind.is_empty() { "(no type)" } else { kind }, 1);
             let drawn = points[..points.len() - 1].iter().step_by(stride).chain(points.last());
             let points = drawn.map(|point| Vec2::from(point.map(|it| it as f32)));
             let extent = points.clone().fold(Rect::EMPTY, Rect::including);
@@ -119,15 +119,15 @@ impl Picture {
         let scale = SIDE_PX / size.max_element();
         let (drawing, labels, legend) = Default::default();
         let mut picture = Picture { size_px: size * scale, scale, drawing, labels, legend };
-        picture.frame(Rect::new(Vec2::ZERO, size), "fill='#c9d8a8'");
+        picture.rect(Rect::new(Vec2::ZERO, size), "fill='#c9d8a8'");
         if let Some(grid) = grid {
             let cell_px = grid.cell_m * scale;
-            picture.drawing += &format!("<g transform='scale({cell_px})'>{}</g>", ground(grid, cell_px));
+            picture.drawing += &format!("<g transform='scale({cell_px})'>{}</g>", grid_svg(grid, cell_px));
         }
         picture
     }
 
-    fn frame(&mut self, area: Rect, style: &str) {
+    fn rect(&mut self, area: Rect, style: &str) {
         let (Vec2 { x, y }, size) = (area.min * self.scale, area.size() * self.scale);
         self.drawing +=
             &format!("<rect x='{x:.1}' y='{y:.1}' width='{:.1}' height='{:.1}' {style}/>\n", size.x, size.y);
@@ -153,7 +153,7 @@ impl Picture {
     }
 
     /// Adds `count` to the legend's entry for `name`, and returns the entry's colour.
-    fn key(&mut self, name: &str, count: u64) -> &'static str {
+    fn add_to_legend(&mut self, name: &str, count: u64) -> &'static str {
         let place = self.legend.iter().position(|(it, _)| it == name).unwrap_or_else(|| {
             self.legend.push((name.to_owned(), 0));
             self.legend.len() - 1
@@ -176,18 +176,18 @@ impl Picture {
         let counted = legend.iter().zip(COLOURS.iter().cycle());
         let counted = counted.map(|((name, count), &colour)| (format!("{name} {count}"), colour, true));
         let width_px = size_px.x.max(MIN_WIDTH_PX);
-        let (mut at, mut keys) = (Vec2::new(0.0, size_px.y + LINE_PX + 4.0), String::new());
+        let (mut at, mut legend_svg) = (Vec2::new(0.0, size_px.y + LINE_PX + 4.0), String::new());
         for (text, colour, is_dot) in ground.into_iter().chain(counted) {
             let length_px = 30.0 + LETTER_PX * text.chars().count() as f32;
             if at.x > 0.0 && at.x + length_px > width_px {
                 at = Vec2::new(0.0, at.y + LINE_PX);
             }
             let (Vec2 { x, y }, rounding_px) = (at, if is_dot { 5 } else { 1 });
-            keys += &format!(
+            legend_svg += &format!(
                 "<rect x='{x}' y='{}' width='10' height='10' rx='{rounding_px}' fill='{colour}'/>",
                 y - 9.0
             );
-            keys += &format!("<text x='{}' y='{y}'>{}</text>\n", x + 14.0, escaped(&text));
+            legend_svg += &format!("<text x='{}' y='{y}'>{}</text>\n", x + 14.0, escaped(&text));
             at.x += length_px;
         }
         let (top_px, title) = (MARGIN_PX + HEADING_PX / 2.0, escaped(title));
@@ -197,7 +197,7 @@ impl Picture {
             "<svg xmlns='http://www.w3.org/2000/svg' width='{width}' height='{height}' viewBox='0 0 {width} {height}'>\n\
              <title>{title}</title><style>{STYLE}</style><rect width='100%' height='100%' fill='#f7f5ec'/>\n\
              <g transform='translate({MARGIN_PX} {top_px})'><text class='title' y='-14'>{title}</text>\n\
-             <svg width='{}' height='{}'>{drawing}{labels}</svg>\n{keys}</g></svg>\n",
+             <svg width='{}' height='{}'>{drawing}{labels}</svg>\n{legend_svg}</g></svg>\n",
             size_px.x, size_px.y
         )
     }
@@ -210,7 +210,7 @@ const OPEN_DOOR: &str = "#e9c46a";
 const SHUT_DOOR: &str = "#9c4a1a";
 
 /// The SVG for a grid's heights, cells and doors, in units of cells.
-fn ground(grid: &Grid, cell_px: f32) -> String {
+fn grid_svg(grid: &Grid, cell_px: f32) -> String {
     let width = grid.width as usize;
     let mut drawing = String::new();
     let (low_m, high_m) =

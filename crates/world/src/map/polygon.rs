@@ -1,6 +1,6 @@
 //! Scanline intersection: where the line through the centres of a row of cells is inside a polygon.
 
-use super::mask::Steps;
+use super::mask::StepCounter;
 use super::raster::{EPSILON_CELLS, Point, edges, x_at};
 
 /// Where the scanline crosses the edge that starts at corner number `edge`.
@@ -29,7 +29,12 @@ impl Polygon<'_> {
 
     /// Whether a span that contains no cell centre is only the tip of a corner. It is a tip if the polygon narrows
     /// to an end before the next row, and contains the centre of an adjacent cell in the previous row.
-    pub fn is_tip(self, y: f64, [left, right]: [Crossing; 2], steps: &mut Steps) -> Result<bool, String> {
+    pub fn is_tip(
+        self,
+        y: f64,
+        [left, right]: [Crossing; 2],
+        steps: &mut StepCounter,
+    ) -> Result<bool, String> {
         let narrows = |direction: f64| {
             x_at(self.edge(right), y + direction) - x_at(self.edge(left), y + direction)
                 < right.x - left.x - EPSILON_CELLS

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::mask::Steps;
+use super::mask::StepCounter;
 use super::polygon::Polygon;
 use crate::limits;
 
@@ -29,7 +29,7 @@ pub enum Shape {
 }
 
 impl Shape {
-    pub fn upright([left, top]: Point, [right, bottom]: Point) -> Shape {
+    pub fn axis_aligned([left, top]: Point, [right, bottom]: Point) -> Shape {
         Shape::Box([[left, top], [right, top], [right, bottom], [left, bottom]])
     }
 
@@ -65,7 +65,7 @@ impl Shape {
     pub fn cover(
         &self,
         size: [usize; 2],
-        steps: &mut Steps,
+        steps: &mut StepCounter,
         fill: &mut dyn FnMut(usize, Range<usize>),
     ) -> Result<(), String> {
         let mut raster = Raster { size, steps, fill };
@@ -103,7 +103,7 @@ enum Scan {
 
 struct Raster<'a> {
     size: [usize; 2],
-    steps: &'a mut Steps,
+    steps: &'a mut StepCounter,
     fill: &'a mut dyn FnMut(usize, Range<usize>),
 }
 

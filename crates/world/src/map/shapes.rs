@@ -23,7 +23,7 @@ pub fn read(written: Value, bounds: Rect, cell_m: f32) -> Option<Shape> {
         let area = read_corners(&fields, bounds)?;
         let [min, max] = [area.min, area.max].map(|corner| in_cells(corner, cell_m));
         let is_thin = min[0] == max[0] || min[1] == max[1];
-        return Some(if is_thin { Shape::Line(vec![min, max]) } else { Shape::upright(min, max) });
+        return Some(if is_thin { Shape::Line(vec![min, max]) } else { Shape::axis_aligned(min, max) });
     };
     fields.forbid(["from", "to"], &format!("a `{key}`"));
     let points: Vec<_> = list.list("points", limits::WAYPOINTS).into_iter().map(point).collect();

@@ -86,12 +86,12 @@ impl<'a> Element<'a> {
     }
 
     pub fn flag(self, key: &str) -> bool {
-        self.get(key).is_some_and(|value| is_true(value.written()))
+        self.get(key).is_some_and(|value| is_true(value.as_str()))
     }
 
     /// 0 if the key is absent.
     pub fn number(self, key: &str) -> Result<f64, String> {
-        let Some(written) = self.get(key).map(Element::written) else { return Ok(0.0) };
+        let Some(written) = self.get(key).map(Element::as_str) else { return Ok(0.0) };
         let number = written.trim().parse().ok().filter(|number: &f64| number.abs() <= f64::from(u32::MAX));
         number.ok_or_else(|| format!("`{key}` must be a number, not {}", quoted(written)))
     }
@@ -113,7 +113,7 @@ impl<'a> Element<'a> {
     }
 
     /// The value's text. Empty for a mapping, or a list of mappings.
-    pub fn written(self) -> &'a str {
+    pub fn as_str(self) -> &'a str {
         match self.0 {
             Node::Text(text) | Node::Literal(text) | Node::Scalars(text) => text,
             Node::List(_) | Node::Mapping(_) => "",

@@ -8,7 +8,7 @@ use super::projection::{Projection, rotate};
 use super::tile_data::Gid;
 use super::tileset::Tileset;
 use crate::limits;
-use crate::map::mask::{Run, Steps, too_many_steps};
+use crate::map::mask::{Run, StepCounter, too_many_steps};
 use crate::map::raster::{EPSILON_CELLS, Point, Shape, add};
 
 /// Collision shapes are drawn by hand. A shape that overshoots its tile by no more than this is clipped to the
@@ -48,7 +48,7 @@ impl TileObject {
         &self,
         projection: Projection,
         origin: [i64; 2],
-        steps: &mut Steps,
+        steps: &mut StepCounter,
     ) -> Result<Vec<Run>, String> {
         let [min, max] = self.ground(projection).extent();
         let under = [0, 1].map(|axis| {
@@ -81,7 +81,7 @@ pub fn painted_cells(
     part: TilePart,
     projection: Projection,
     layer_offset: Point,
-    steps: &mut Steps,
+    steps: &mut StepCounter,
 ) -> Result<Vec<Run>, String> {
     let Projection { tile_px, is_isometric } = projection;
     let size = if tileset.is_drawn_at_grid_size { tile_px } else { tileset.image_px(number, tile_px) };
@@ -183,9 +183,9 @@ impl<'a> Image<'a> {
     /// wide as the image.
     fn ground(&self) -> Shape {
         let [[left, top], [right, bottom]] =
-            Shape::upright([0.0; 2], self.size).moved(|corner| self.on_screen(corner)).extent();
+            Shape::axis_aligned([0.0; 2], self.size).moved(|corner| self.on_screen(corner)).extent();
         if !self.projection.is_isometric {
-            return Shape::upright([left, top], [right, bottom]);
+            return Shape::axis_aligned([left, top], [right, bottom]);
         }
         let depth = (right - left) * self.projection.tile_px[1] / self.projection.tile_px[0];
         // A tall image is moved down to put its lower part, such as the side of a block of earth, below the ground.
@@ -201,7 +201,7 @@ impl<'a> Image<'a> {
         in_cells: impl Fn(Point) -> Point,
         under: CellBox,
         Window { corner, side }: Window,
-        steps: &mut Steps,
+        steps: &mut StepCounter,
     ) -> Result<Vec<Run>, String> {
         // A shape around an upright image includes the image's height, which is not ground.
         let is_upright = self.projection.is_isometric && self.tileset.isometric_grid.is_none();

@@ -101,7 +101,7 @@ impl TiledMap {
         if !is_infinite {
             check_size(size)?;
         }
-        if declared_tiles(map, size) > limits::MAP_TILES as f64 {
+        if count_declared_tiles(map, size) > limits::MAP_TILES as f64 {
             return Err(format!(
                 "the layers together hold more tiles than the limit of {}",
                 limits::MAP_TILES
@@ -109,7 +109,7 @@ impl TiledMap {
         }
         let mut cache = AssetCache::new(files);
         let tilesets = cache.tilesets(map, path)?;
-        let mut reader = Reader {
+        let mut reader = MapReader {
             path,
             projection,
             cache,
@@ -121,7 +121,7 @@ impl TiledMap {
         };
         reader.read_layers(map, &[], &Properties::default(), [0.0; 2])?;
         let assumptions = reader.assumptions();
-        let Reader { tilesets, layers, cache: AssetCache { all_tilesets, .. }, .. } = reader;
+        let MapReader { tilesets, layers, cache: AssetCache { all_tilesets, .. }, .. } = reader;
         drop(document);
         let used = is_infinite.then(|| used_cells(&layers)).flatten();
         let (origin, size) = used.unwrap_or(([0, 0], size));
@@ -158,13 +158,13 @@ fn check_size([columns, rows]: [i64; 2]) -> Result<(), String> {
 }
 
 /// How many tiles `element` and its descendants claim to hold. A size that is not a number is reported later.
-fn declared_tiles(element: Element, map_size: [i64; 2]) -> f64 {
+fn count_declared_tiles(element: Element, map_size: [i64; 2]) -> f64 {
     let side =
         |key, default: i64| element.get(key).map_or(default as f64, |_| element.number(key).unwrap_or(0.0));
     let own =
         element.get("data").map_or(0.0, |_| (side("width", map_size[0]) * side("height", map_size[1])).abs());
     let parts = element.list("layers").chain(element.list("chunks"));
-    own + parts.map(|part| declared_tiles(part, map_size)).sum::<f64>()
+    own + parts.map(|part| count_declared_tiles(part, map_size)).sum::<f64>()
 }
 
 /// The corner and the size of the box that holds every tile.
@@ -175,7 +175,7 @@ fn used_cells(layers: &[Layer]) -> Option<([i64; 2], [i64; 2])> {
     Some((min, [max[0] - min[0] + 1, max[1] - min[1] + 1]))
 }
 
-struct Reader<'a> {
+struct MapReader<'a> {
     path: &'a str,
     projection: Projection,
     cache: AssetCache<'a>,
@@ -187,7 +187,7 @@ struct Reader<'a> {
     raised_layers: Vec<String>,
 }
 
-impl Reader<'_> {
+impl MapReader<'_> {
     fn read_layers(
         &mut self,
         group: Element,

@@ -4,10 +4,10 @@ use std::rc::Rc;
 
 use super::document::Element;
 use super::drawing::TileObject;
-use super::outline::Overlay;
+use super::outline::TemplatedObject;
 use super::tile_data::Gid;
 use super::tileset::locate;
-use super::{Properties, Reader, truncated_name};
+use super::{MapReader, Properties, truncated_name};
 use crate::map::raster::{Point, Shape, add};
 
 #[derive(Clone)]
@@ -24,7 +24,7 @@ pub struct Object {
     pub(super) tile: Option<Rc<TileObject>>,
 }
 
-impl Reader<'_> {
+impl MapReader<'_> {
     pub(super) fn read_objects(&mut self, layer: Element, offset_px: Point) -> Result<Vec<Object>, String> {
         let mut objects = Vec::with_capacity(layer.list("objects").count());
         for (place, object) in (1..).zip(layer.list("objects")) {
@@ -39,7 +39,7 @@ impl Reader<'_> {
 
     fn read_object(&mut self, own: Element, id: u32, offset_px: Point) -> Result<Object, String> {
         let (template, projection) = (self.cache.template(self.path, own)?, self.projection);
-        let object = Overlay { own, base: template.as_ref().map_or(own, |it| Element(&it.object)) };
+        let object = TemplatedObject { own, base: template.as_ref().map_or(own, |it| Element(&it.object)) };
         let (at, degrees) = (add(own.pair("x", "y")?, offset_px), object.number("rotation")?);
         let gid = Gid(object.source_of("gid").whole::<i64>("gid")? as u32);
         let tilesets = match &template {

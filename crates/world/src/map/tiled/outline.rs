@@ -11,12 +11,12 @@ const ELLIPSE_POINTS: usize = 64;
 const SHAPE_KEYS: [&str; 5] = ["polygon", "polyline", "point", "ellipse", "capsule"];
 
 /// An object together with the template that it overrides.
-pub struct Overlay<'a> {
+pub struct TemplatedObject<'a> {
     pub own: Element<'a>,
     pub base: Element<'a>,
 }
 
-impl<'a> Overlay<'a> {
+impl<'a> TemplatedObject<'a> {
     pub fn source_of(&self, key: &str) -> Element<'a> {
         if self.own.get(key).is_some() { self.own } else { self.base }
     }
@@ -44,7 +44,7 @@ impl<'a> Overlay<'a> {
         } else if source_of.flag("capsule") {
             Ok(rounded(size, [size[0].min(size[1]) / 2.0; 2]))
         } else {
-            Ok(Shape::upright([0.0; 2], size))
+            Ok(Shape::axis_aligned([0.0; 2], size))
         }
     }
 }
@@ -70,6 +70,6 @@ fn read_points(points: Element) -> Result<Vec<Point>, String> {
     };
     let listed = points.items().map(|point| point.pair("x", "y"));
     let points: Vec<Point> =
-        listed.chain(points.written().split_whitespace().map(pair)).collect::<Result<_, _>>()?;
+        listed.chain(points.as_str().split_whitespace().map(pair)).collect::<Result<_, _>>()?;
     if points.is_empty() { Err("it has no points".to_owned()) } else { Ok(points) }
 }

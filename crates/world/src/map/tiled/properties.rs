@@ -55,7 +55,7 @@ impl Properties {
 impl<'a> Property<'a> {
     /// Empty for a class or a list.
     pub fn text(self) -> &'a str {
-        self.value.map_or("", Element::written)
+        self.value.map_or("", Element::as_str)
     }
 
     /// Whether the value is a class, or a list with items.

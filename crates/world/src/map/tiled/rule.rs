@@ -17,19 +17,19 @@ const FORMS: &str = "layer:GLOB, layer-property:NAME, objects:TYPE, object-name:
 #[derive(Clone, Debug)]
 pub struct MapRule {
     written: String,
-    pub(super) test: Test,
+    pub(super) matcher: Matcher,
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Test {
+pub(super) enum Matcher {
     Layer(Glob),
-    LayerProperty(PropertyTest),
+    LayerProperty(PropertyMatcher),
     Objects(Glob),
     ObjectName(Glob),
-    ObjectProperty(PropertyTest),
+    ObjectProperty(PropertyMatcher),
     TileShapes,
     Tiles(Glob),
-    TileProperty(PropertyTest),
+    TileProperty(PropertyMatcher),
     Tile { tileset: Glob, number: u32 },
 }
 
@@ -39,24 +39,25 @@ impl FromStr for MapRule {
     fn from_str(written: &str) -> Result<MapRule, String> {
         let (form, argument) = written.split_once(':').unwrap_or((written, ""));
         let (form, argument) = (fold(form.trim()).replace('_', "-"), argument.trim());
-        let test = match (form.as_str(), argument) {
+        let matcher = match (form.as_str(), argument) {
             _ if argument.len() > limits::MAP_NAME_BYTES => None,
-            ("tile-shapes", "") => Some(Test::TileShapes),
+            ("tile-shapes", "") => Some(Matcher::TileShapes),
             (_, "") => None,
-            ("layer", _) => Some(Test::Layer(Glob::new(argument))),
-            ("layer-property", _) => Some(Test::LayerProperty(PropertyTest::new(argument))),
-            ("objects", _) => Some(Test::Objects(Glob::new(argument))),
-            ("object-name", _) => Some(Test::ObjectName(Glob::new(argument))),
-            ("object-property", _) => Some(Test::ObjectProperty(PropertyTest::new(argument))),
-            ("tiles", _) => Some(Test::Tiles(Glob::new(argument))),
-            ("tile-property", _) => Some(Test::TileProperty(PropertyTest::new(argument))),
+            ("layer", _) => Some(Matcher::Layer(Glob::new(argument))),
+            ("layer-property", _) => Some(Matcher::LayerProperty(PropertyMatcher::new(argument))),
+            ("objects", _) => Some(Matcher::Objects(Glob::new(argument))),
+            ("object-name", _) => Some(Matcher::ObjectName(Glob::new(argument))),
+            ("object-property", _) => Some(Matcher::ObjectProperty(PropertyMatcher::new(argument))),
+            ("tiles", _) => Some(Matcher::Tiles(Glob::new(argument))),
+            ("tile-property", _) => Some(Matcher::TileProperty(PropertyMatcher::new(argument))),
             ("tile", _) => argument.rsplit_once(':').and_then(|(tileset, number)| {
-                Some(Test::Tile { tileset: Glob::new(tileset), number: number.trim().parse().ok()? })
+                Some(Matcher::Tile { tileset: Glob::new(tileset), number: number.trim().parse().ok()? })
             }),
             _ => None,
         };
-        let test = test.ok_or_else(|| format!("{} is not a rule; write one of: {FORMS}", quoted(written)))?;
-        Ok(MapRule { written: written.trim().to_owned(), test })
+        let matcher =
+            matcher.ok_or_else(|| format!("{} is not a rule; write one of: {FORMS}", quoted(written)))?;
+        Ok(MapRule { written: written.trim().to_owned(), matcher })
     }
 }
 
@@ -87,15 +88,15 @@ impl Glob {
 
 /// `NAME` matches a property that is not false, zero or empty. `NAME=VALUE` matches a property with that value.
 #[derive(Clone, Debug)]
-pub(super) struct PropertyTest {
+pub(super) struct PropertyMatcher {
     name: String,
     value: Option<String>,
 }
 
-impl PropertyTest {
-    fn new(written: &str) -> PropertyTest {
+impl PropertyMatcher {
+    fn new(written: &str) -> PropertyMatcher {
         let (name, value) = written.split_once('=').map_or((written, None), |(name, it)| (name, Some(it)));
-        PropertyTest { name: name.trim().to_owned(), value: value.map(|value| value.trim().to_owned()) }
+        PropertyMatcher { name: name.trim().to_owned(), value: value.map(|value| value.trim().to_owned()) }
     }
 
     pub fn holds(&self, properties: &Properties) -> bool {

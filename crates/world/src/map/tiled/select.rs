@@ -5,7 +5,7 @@ use std::collections::btree_map::Entry;
 use std::rc::Rc;
 
 use super::drawing::{TilePart, painted_cells};
-use super::rule::Test;
+use super::rule::Matcher;
 use super::tile_data::Gid;
 use super::tileset::{Tile, Tileset, locate};
 use super::{Layer, MapRule, Object, Properties, TiledMap, listed, truncated_name};
@@ -40,14 +40,14 @@ impl TiledMap {
                 layers.iter().flat_map(|layer| &layer.objects).collect()
             }
             Selection::Objects(objects) => objects,
-            Selection::Tiles(picked) if matches!(rule.test, Test::TileShapes) => {
+            Selection::Tiles(picked) if matches!(rule.matcher, Matcher::TileShapes) => {
                 return self.paint_tile_shapes(&picked, mask);
             }
             Selection::Tiles(picked) => {
                 self.layers
                     .iter()
                     .try_for_each(|it| self.paint_layer(it, Some(&picked), TilePart::Image, mask))?;
-                self.tile_objects(&picked, &rule.test).collect()
+                self.tile_objects(&picked, &rule.matcher).collect()
             }
         };
         objects.iter().try_for_each(|object| mask.paint(&object.shape.clone().moved(|it| self.on_grid(it))))
@@ -122,7 +122,7 @@ impl TiledMap {
 
     /// Whether `rule` is a rule for tiles, and selects a tile that is placed as an object.
     pub(super) fn has_tile_object(&self, rule: &MapRule) -> bool {
-        matches!(self.select(rule), Ok(Selection::Tiles(picked)) if self.tile_objects(&picked, &rule.test).next().is_some())
+        matches!(self.select(rule), Ok(Selection::Tiles(picked)) if self.tile_objects(&picked, &rule.matcher).next().is_some())
     }
 
     fn select(&self, rule: &MapRule) -> Result<Selection<'_>, String> {
@@ -138,19 +138,19 @@ impl TiledMap {
             };
             Selection::Tiles(PickedTiles(self.all_tilesets.iter().map(numbers).collect()))
         };
-        let selection = match &rule.test {
-            Test::Layer(glob) => layers(&|layer| {
+        let selection = match &rule.matcher {
+            Matcher::Layer(glob) => layers(&|layer| {
                 layer.name_path.iter().any(|name| glob.matches(name))
                     || glob.matches(&layer.name_path.join("/"))
             }),
-            Test::LayerProperty(test) => layers(&|layer| test.holds(&layer.properties)),
-            Test::Objects(glob) => objects(&|object| glob.matches(&object.kind)),
-            Test::ObjectName(glob) => objects(&|object| glob.matches(&object.name)),
-            Test::ObjectProperty(test) => objects(&|object| test.holds(&object.properties)),
-            Test::TileShapes => tiles(&|tile| tile.shapes.is_some()),
-            Test::Tiles(glob) => tiles(&|tile| glob.matches(&tile.kind)),
-            Test::TileProperty(test) => tiles(&|tile| test.holds(&tile.properties)),
-            Test::Tile { tileset: name, number } => {
+            Matcher::LayerProperty(matcher) => layers(&|layer| matcher.holds(&layer.properties)),
+            Matcher::Objects(glob) => objects(&|object| glob.matches(&object.kind)),
+            Matcher::ObjectName(glob) => objects(&|object| glob.matches(&object.name)),
+            Matcher::ObjectProperty(matcher) => objects(&|object| matcher.holds(&object.properties)),
+            Matcher::TileShapes => tiles(&|tile| tile.shapes.is_some()),
+            Matcher::Tiles(glob) => tiles(&|tile| glob.matches(&tile.kind)),
+            Matcher::TileProperty(matcher) => tiles(&|tile| matcher.holds(&tile.properties)),
+            Matcher::Tile { tileset: name, number } => {
                 let has_it = |tileset: &Tileset| {
                     let mut first_gids =
                         self.tilesets.iter().filter(|(_, it)| it.index == tileset.index).peekable();
@@ -170,13 +170,16 @@ impl TiledMap {
             Selection::Tiles(picked) => picked.0.iter().map(Vec::len).sum(),
         };
         if count == 0 {
-            return Err(format!("the rule `{rule}` matches nothing; {}", self.available_choices(&rule.test)));
+            return Err(format!(
+                "the rule `{rule}` matches nothing; {}",
+                self.available_choices(&rule.matcher)
+            ));
         }
         Ok(selection)
     }
 
-    /// Lists what the map has of the kind that `test` looks for, for the error that a rule matches nothing.
-    fn available_choices(&self, test: &Test) -> String {
+    /// Lists what the map has of the kind that `matcher` looks for, for the error that a rule matches nothing.
+    fn available_choices(&self, matcher: &Matcher) -> String {
         let properties = |what: &str, owners: &mut dyn Iterator<Item = &Properties>| {
             let mut all = Vec::new();
             while let Some(owner) = owners.next().filter(|_| all.len() < limits::SPAWNERS) {
@@ -191,22 +194,22 @@ impl TiledMap {
             listed(what, all.iter().map(String::as_str))
         };
         let layers = || listed("layers", self.layers.iter().flat_map(|it| &it.name_path).map(|name| &**name));
-        let found = match test {
-            Test::Layer(_) => return layers(),
-            Test::LayerProperty(_) => {
+        let found = match matcher {
+            Matcher::Layer(_) => return layers(),
+            Matcher::LayerProperty(_) => {
                 properties("layer properties", &mut self.layers.iter().map(|it| &it.properties))
             }
-            Test::Objects(_) => listed("object types", self.objects().map(|it| &*it.kind)),
-            Test::ObjectName(_) => listed("object names", self.objects().map(|it| &*it.name)),
-            Test::ObjectProperty(_) => {
+            Matcher::Objects(_) => listed("object types", self.objects().map(|it| &*it.kind)),
+            Matcher::ObjectName(_) => listed("object names", self.objects().map(|it| &*it.name)),
+            Matcher::ObjectProperty(_) => {
                 properties("object properties", &mut self.objects().map(|it| &it.properties))
             }
-            Test::TileShapes => "no tile has a collision shape".to_owned(),
-            Test::Tiles(_) => listed("tile types", self.described_tiles().map(|it| &*it.kind)),
-            Test::TileProperty(_) => {
+            Matcher::TileShapes => "no tile has a collision shape".to_owned(),
+            Matcher::Tiles(_) => listed("tile types", self.described_tiles().map(|it| &*it.kind)),
+            Matcher::TileProperty(_) => {
                 properties("tile properties", &mut self.described_tiles().map(|it| &it.properties))
             }
-            Test::Tile { .. } => listed("tilesets", self.all_tilesets.iter().map(|it| &*it.name)),
+            Matcher::Tile { .. } => listed("tilesets", self.all_tilesets.iter().map(|it| &*it.name)),
         };
         format!("{found}; {}", layers())
     }
@@ -220,13 +223,13 @@ impl TiledMap {
         self.layers.iter().flat_map(Layer::tiles).filter(|&(_, gid)| self.is_picked(picked, gid))
     }
 
-    /// The `picked` tiles that are placed as objects, unless the object overrides the type or property that `test` asks for.
-    fn tile_objects(&self, picked: &PickedTiles, test: &Test) -> impl Iterator<Item = &Object> {
+    /// The `picked` tiles that are placed as objects, unless the object overrides the type or property that `matcher` asks for.
+    fn tile_objects(&self, picked: &PickedTiles, matcher: &Matcher) -> impl Iterator<Item = &Object> {
         let is_picked =
             |object: &&Object| object.tile.as_ref().is_some_and(|it| picked.contains(&it.tileset, it.number));
-        self.objects().filter(is_picked).filter(move |object| match test {
-            Test::Tiles(glob) => glob.matches(&object.kind),
-            Test::TileProperty(test) => test.holds(&object.properties),
+        self.objects().filter(is_picked).filter(move |object| match matcher {
+            Matcher::Tiles(glob) => glob.matches(&object.kind),
+            Matcher::TileProperty(matcher) => matcher.holds(&object.properties),
             _ => true,
         })
     }
@@ -254,7 +257,7 @@ fn layer_object(layer: &Layer) -> Option<Object> {
         name: layer.name().into(),
         kind: Rc::default(),
         properties: layer.properties.clone(),
-        shape: Shape::upright([x as f64, y as f64], [(x + width) as f64, (y + height) as f64]),
+        shape: Shape::axis_aligned([x as f64, y as f64], [(x + width) as f64, (y + height) as f64]),
         tile: None,
     })
 }

@@ -53,7 +53,7 @@ impl TileData {
     /// Reads the `count` tiles of `holder`, which is `layer` itself or one of its chunks.
     pub fn read(layer: Element, holder: Element, count: usize) -> Result<TileData, String> {
         let (written, encoding) = (holder.get("data"), layer.text("encoding"));
-        let text = written.map_or("", Element::written);
+        let text = written.map_or("", Element::as_str);
         let is_listed = text.is_empty() || matches!(written, Some(Element(Node::Scalars(_))));
         let (bytes, compression) = if is_listed || encoding.eq_ignore_ascii_case("csv") {
             (from_csv(text)?, String::new())

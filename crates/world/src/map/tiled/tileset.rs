@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::asset_cache::AssetCache;
 use super::document::Element;
-use super::outline::Overlay;
+use super::outline::TemplatedObject;
 use super::projection::Projection;
 use super::{Properties, truncated_name};
 use crate::map::raster::{Point, Shape, add};
@@ -132,7 +132,7 @@ impl Tileset {
     ) -> Result<Shape, String> {
         let template = cache.template_file(path, own)?;
         let base = template.as_ref().and_then(|(_, file)| Element(file).get("object")).unwrap_or(own);
-        let object = Overlay { own, base };
+        let object = TemplatedObject { own, base };
         let (outline, at, degrees) = (object.outline()?, own.pair("x", "y")?, object.number("rotation")?);
         cache.count_points(&outline)?;
         Ok(match self.isometric_grid {

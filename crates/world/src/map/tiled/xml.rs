@@ -119,7 +119,7 @@ impl OpenElement {
                 self.push("layers", child);
             }
             ("data" | "chunk", "tile") => {
-                self.gids.extend([child.entries.get("gid").map_or("0", |gid| Element(gid).written()), ","]);
+                self.gids.extend([child.entries.get("gid").map_or("0", |gid| Element(gid).as_str()), ","]);
             }
             ("map", "tileset") => self.push("tilesets", child),
             ("tileset", "tile") => self.push("tiles", child),
