@@ -17,6 +17,12 @@ pub fn compile(yaml: &str) -> Result<World, WorldError> {
     World::compile(&Files::from_texts([("world.yaml".to_owned(), yaml.to_owned())]))
 }
 
+/// Compiles `yaml` as the `world.yaml` among `files`.
+pub fn compile_with(yaml: &str, files: &[(&str, &[u8])]) -> Result<World, WorldError> {
+    let all = files.iter().copied().chain([("world.yaml", yaml.as_bytes())]);
+    World::compile(&Files::from_contents(all.map(|(path, bytes)| (path.to_owned(), bytes.to_vec()))))
+}
+
 pub fn lone_world(archetype: &str, world: &str) -> String {
     let spawners = "spawners: [{ archetype: wolf, area: [500, 500] }]";
     format!(

@@ -1,30 +1,9 @@
-//! The benchmark's world, and scaling a world to a number of NPCs.
+//! Scaling a world to a number of NPCs, as the benchmark does.
 
 use throng_spatial::Vec2;
 use throng_world::{Files, World};
 
-use crate::harness::{Crowd, Run, summary};
-
-#[test]
-fn the_stock_machine_does_the_same_work_as_the_baseline() {
-    let mut run = Run::new(&World::compile_scaled(&Files::open_field(), 100_000).unwrap());
-    let mut crowd = Crowd::join(&mut run, 1_000, 20.0);
-    (0..300).for_each(|_| crowd.play(&mut run));
-    let mut shares = [
-        (&["idle"][..], 0.262, 0.0),
-        (&["patrol", "returning"], 0.585, 0.0),
-        (&["chase"], 0.135, 0.0),
-        (&["retaliate"], 0.0126, 0.0),
-    ];
-    for _ in 0..10 {
-        (0..10).for_each(|_| crowd.play(&mut run));
-        let states = run.states();
-        for (names, _, share) in &mut shares {
-            *share += states.iter().filter(|state| names.contains(state)).count() as f64 / 1e6;
-        }
-    }
-    assert!(shares.iter().all(|(_, baseline, share)| (share / baseline - 1.0).abs() < 0.2), "{shares:?}");
-}
+use crate::harness::summary;
 
 #[test]
 fn scaling_keeps_the_density_and_the_region_size() {

@@ -2,8 +2,7 @@
 
 use throng_world::{Files, World};
 
-use crate::harness::{Crowd, Random, Run, assert_refused, problems};
-use crate::maps::compile_with;
+use crate::harness::{assert_refused, problems};
 
 #[test]
 fn every_problem_is_shown_in_one_run_with_its_line_underlined() {
@@ -147,36 +146,4 @@ fn a_problem_names_the_path_that_was_read() {
     let error = World::compile(&Files::read(dir.path()).unwrap()).err().unwrap();
     assert!(error.to_string().starts_with(&format!("{}:1:7: ", path.display())));
     assert!(World::compile(&Files::from_texts([])).is_err());
-}
-
-#[test]
-fn no_damage_to_a_file_panics_the_loader_or_the_simulation() {
-    let demo = Files::demo();
-    let words: Vec<&str> = demo
-        .texts()
-        .find(|(path, _)| *path == "world.yaml")
-        .unwrap()
-        .1
-        .split_inclusive([' ', ',', '\n', '['])
-        .collect();
-    let strays =
-        ["0, ", "0m, ", "0s, ", "0m/s, ", "2000m/s, ", "é", "&a ", "*a ", "<<: ", "\t", "(", "\"", "~ ", ""];
-    let (mut random, mut accepted) = (Random(7), 0);
-    for _ in 0..3_000 {
-        let mut damaged = words.clone();
-        let stray = [strays[random.below(strays.len())], words[random.below(words.len())]][random.below(2)];
-        damaged[random.below(words.len())] = stray;
-        match compile_with(&damaged.concat(), &demo.contents().collect::<Vec<_>>()) {
-            Err(error) => assert!(error.split(':').next().unwrap().ends_with(".yaml"), "{error}"),
-            Ok(world) => {
-                accepted += 1;
-                if accepted % 8 == 0 {
-                    let mut run = Run::new(&world);
-                    let mut crowd = Crowd::join(&mut run, 50, 40.0);
-                    (0..60).for_each(|_| crowd.play(&mut run));
-                }
-            }
-        }
-    }
-    assert!(accepted > 100);
 }

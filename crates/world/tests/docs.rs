@@ -4,8 +4,7 @@ use serde_json::Value;
 use throng_world::keys::{Absent, KeySet, Row};
 
 use crate::generated::{assert_current, table};
-use crate::harness::{Crowd, Run, compile, summary};
-use crate::maps::compile_with;
+use crate::harness::{compile, summary};
 
 const PAGES: [&str; 4] = [
     include_str!("../../../docs/designer/worlds.md"),
@@ -17,29 +16,7 @@ const REFERENCE: [&str; 2] = [
     include_str!("../../../docs/reference/world-files.md"),
     include_str!("../../../docs/reference/conditions-and-actions.md"),
 ];
-/// The map that the examples name.
-const VILLAGE: &str = r#"<map orientation="orthogonal" width="9" height="9" tilewidth="1" tileheight="1">
-  <objectgroup name="walls"/><objectgroup name="water"/><objectgroup>
-  <object name="old_well"/><object type="patrol"><polyline points="1,1 5,5"/></object>
-  <object name="snail" type="monster"><properties><property name="max_beings" value="2"/><property name="death" value="900"/></properties></object>
-  </objectgroup></map>"#;
 const STOCK: &str = include_str!("../src/stock.yaml");
-
-#[test]
-fn every_example_in_the_reference_compiles_without_a_warning_and_runs() {
-    for page in PAGES {
-        let examples: Vec<&str> =
-            page.split("```yaml").skip(1).filter_map(|rest| rest.split("```").next()).collect();
-        assert!(!examples.is_empty());
-        for example in examples {
-            let world = compile_with(example, &[("village.tmx", VILLAGE.as_bytes())]).unwrap();
-            assert_eq!(world.warnings, [""; 0]);
-            let mut run = Run::new(&world);
-            let mut crowd = Crowd::join(&mut run, 100, 30.0);
-            (0..100).for_each(|_| crowd.play(&mut run));
-        }
-    }
-}
 
 /// The row's keys, each with its default in parentheses.
 fn keys_with_defaults(row: &Row) -> String {

@@ -2,8 +2,7 @@
 
 use throng_world::{Files, World};
 
-use crate::harness::summary;
-use crate::maps::compile_with;
+use crate::harness::{compile_with, summary};
 
 const CLEAN: &str = "\
 # Forêt

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use throng_spatial::RegionMap;
 use throng_world::{Files, World, scenario};
 
-use crate::maps::compile_with;
+use crate::harness::compile_with;
 
 const WORLD: &str = "map: a.tmx\ncell: 10m\narchetypes: { wolf: { health: 80 } }";
 const MAP: &str = r#"<map orientation="orthogonal" width="9" height="9" tilewidth="1" tileheight="1">

@@ -1,8 +1,6 @@
 //! Archetypes that extend other archetypes.
 
-use throng_spatial::Vec2;
-
-use crate::harness::{HOME, Run, assert_refused, compile, problems, summary};
+use crate::harness::{assert_refused, compile, problems, summary};
 
 #[test]
 fn an_archetype_inherits_key_by_key_and_may_come_before_its_parent() {
@@ -39,14 +37,4 @@ fn a_missing_or_circular_parent_is_refused() {
 fn a_misspelt_parent_hides_no_other_mistake() {
     let problems = problems("size: 1km\narchetypes: { a: { extends: std.mele, tree: { do: chaze } } }");
     assert!(problems.contains("`std.melee`?") && problems.contains("`chase`?"), "{problems}");
-}
-
-#[test]
-fn the_standard_critter_bolts_and_the_standard_melee_bites() {
-    for (parent, state) in [("std.critter", "bolting"), ("std.melee", "attack")] {
-        let mut run = Run::lone(&format!("extends: {parent}"), "");
-        run.put_player(HOME + Vec2::X * 5.0);
-        run.until_state(0, state, 30);
-        assert!(run.sim.npc(0).brain.is_none());
-    }
 }

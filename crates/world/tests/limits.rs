@@ -1,10 +1,10 @@
-//! Worlds at and beyond the limits.
+//! Worlds beyond the limits.
 
 use std::collections::HashMap;
 
 use throng_world::Files;
 
-use crate::harness::{Crowd, Run, compile, problems};
+use crate::harness::{compile, problems};
 
 fn joined(count: usize, separator: &str, item: impl Fn(usize) -> String) -> String {
     (0..count).map(item).collect::<Vec<_>>().join(separator)
@@ -78,34 +78,6 @@ fn an_oversized_file_is_refused_as_it_is_read() {
     let dir = tempfile::tempdir().unwrap();
     std::fs::File::create(dir.path().join("world.yaml")).unwrap().set_len(1 << 30).unwrap();
     assert!(Files::read(dir.path()).unwrap_err().to_string().contains("limit of 512 KiB"));
-}
-
-#[test]
-fn worlds_at_the_limits_run() {
-    let extremes = format!(
-        "machines: {{ m: {} }}
-routes: {{ r: {{ waypoints: [[0, 0], [1, 0], [8, 8]] }} }}
-archetypes:
-  fast: {{ walk: 2000m/s, run: 2000m/s, sight: 2km, wander: 65000m, leash: 65536m, alert: 0s, corpse: 0s }}
-  slow: {{ walk: 0.01m/s, run: 0m/s, health: 0.001, corpse: 720h, attack: {{ range: 2km, every: 0s }} }}
-  wide: {{ machine: m }}
-spawners:
-  - {{ archetype: fast, size: 256, respawn: 0s }}
-  - {{ archetype: fast, route: r, groups: 3, size: 2 }}
-  - {{ archetype: slow, size: 9, respawn: 0s..720h }}
-  - {{ archetype: wide }}
-  - {{ archetype: wide, groups: 0 }}",
-        machine(255, &tests(64, " and "))
-    );
-    for top in ["size: 8m\ntick_rate: 1Hz", "size: 65536m\ntick_rate: 120Hz"] {
-        let world = compile(&format!("{top}\n{extremes}")).unwrap();
-        let mut run = Run::new(&world);
-        let mut crowd = Crowd::join(&mut run, 20, 60.0);
-        for _ in 0..300 {
-            crowd.play(&mut run);
-            assert!(run.slots().all(|slot| world.rules.bounds().contains(run.position(slot))));
-        }
-    }
 }
 
 #[test]

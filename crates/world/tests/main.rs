@@ -8,7 +8,6 @@ mod broken_brains;
 mod broken_files;
 mod docs;
 mod encodings;
-mod expressions;
 mod fingerprint;
 mod hot_reload;
 mod inheritance;

@@ -3,9 +3,9 @@
 use throng_sim::Placement;
 use throng_spatial::{SpaceId, Vec2};
 use throng_terrain::{Cell, Grid};
-use throng_world::{Files, World};
+use throng_world::World;
 
-use crate::harness::{assert_refused, compile};
+use crate::harness::{assert_refused, compile, compile_with};
 
 pub fn rows(grid: &Grid) -> Vec<String> {
     let letter = |cell: &Cell| match cell {
@@ -19,12 +19,6 @@ pub fn rows(grid: &Grid) -> Vec<String> {
 
 pub fn grid(world: &World) -> &Grid {
     world.rules.maps[0].terrain.grid().unwrap()
-}
-
-pub fn compile_with(yaml: &str, files: &[(&str, &[u8])]) -> Result<World, String> {
-    let all = files.iter().copied().chain([("world.yaml", yaml.as_bytes())]);
-    let files = Files::from_contents(all.map(|(path, bytes)| (path.to_owned(), bytes.to_vec())));
-    World::compile(&files).map_err(|error| error.to_string())
 }
 
 #[test]

@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 use throng_world::World;
 
-use crate::harness::summary;
-use crate::maps::compile_with;
+use crate::harness::{compile_with, summary};
 
 const MAP: &str = r#"<map orientation="orthogonal" width="9" height="9" tilewidth="1" tileheight="1"><objectgroup name="a"/></map>"#;
 

@@ -2,8 +2,6 @@
 
 use throng_world::{Files, STARTER, World};
 
-use crate::harness::{Crowd, Run};
-
 fn load(files: &[(&str, &str)]) -> Result<(Files, World), String> {
     let dir = tempfile::tempdir().unwrap();
     for (path, text) in files {
@@ -60,22 +58,8 @@ fn a_world_past_the_limits_on_its_files_is_refused() {
 }
 
 #[test]
-fn the_starter_and_the_demo_load_without_warnings_and_their_npcs_fight() {
+fn the_built_in_starter_is_the_starter_directory() {
     let dir = concat!(env!("CARGO_MANIFEST_DIR"), "/../../worlds/starter");
     let starter = Files::from_texts(STARTER.map(|(path, text)| (path.to_owned(), text.to_owned())));
     assert_eq!(Files::read(dir.as_ref()).unwrap(), starter);
-    for (files, fighters) in [(starter, ["wolf", "old_wolf"]), (Files::demo(), ["arrow", "wild_hound"])] {
-        let world = World::compile(&files).unwrap();
-        assert_eq!(world.warnings, [""; 0]);
-        let mut run = Run::new(&world);
-        let mut crowd = Crowd::join(&mut run, 300, 1.0);
-        (0..300).for_each(|_| crowd.play(&mut run));
-        for fighter in fighters {
-            let is_fighter = |slot| run.sim.npc(slot).archetype(&world.rules).name == fighter;
-            let mut events = run.events.iter().map(|(_, event)| event);
-            assert!(events.any(
-                |event| matches!(event, throng_sim::Event::AttackedPlayer { slot, .. } if is_fighter(*slot))
-            ));
-        }
-    }
 }

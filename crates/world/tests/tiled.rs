@@ -11,8 +11,8 @@ use throng_sim::Placement;
 use throng_spatial::{Rect, Vec2};
 use throng_world::{CellEffect, Files, MapFile, World};
 
-use crate::harness::Random;
-use crate::maps::{compile_with, grid, rows};
+use crate::harness::{Random, compile_with};
+use crate::maps::{grid, rows};
 
 /// A map of four by two tiles, each ten pixels wide.
 fn tmx(body: &str) -> String {

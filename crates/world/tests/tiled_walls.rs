@@ -5,8 +5,8 @@ use std::path::Path;
 use throng_sim::Placement;
 use throng_world::{Files, MapFile, World};
 
-use crate::harness::Random;
-use crate::maps::{compile_with, grid, rows};
+use crate::harness::{Random, compile_with};
+use crate::maps::{grid, rows};
 
 const FLIP_X: u32 = 1 << 31;
 const FLIP_Y: u32 = 1 << 30;

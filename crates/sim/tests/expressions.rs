@@ -62,7 +62,7 @@ fn a_chance_per_second_does_not_depend_on_how_often_the_npc_thinks() {
         let mut run = Run::lone(&format!("tree: {{ selector: [{branches}] }}"), "");
         let leaves = (0..10_000).map(|_| {
             run.step();
-            run.running_leaves()
+            run.running_tasks()
         });
         (leaves.filter(|leaf| leaf == "stand").count(), run.think_count())
     };
