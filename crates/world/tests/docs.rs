@@ -1,6 +1,7 @@
 //! The manual agrees with the loader.
 
 use serde_json::Value;
+use throng_sim::{Action, CONDITIONS, Condition, ConditionUnit, Parameter, Precondition};
 use throng_world::keys::{Absent, KeySet, Row};
 
 use crate::generated::{assert_current, table};
@@ -66,6 +67,54 @@ fn the_reference_of_keys_is_current() {
         one("spot", "Key"),
     ];
     assert_current("docs/reference/world-files.md", &parts);
+}
+
+/// A condition as a designer writes it, with an example of its parameter.
+fn example(condition: &Condition) -> String {
+    let parameter = condition.parameter.map(|parameter| match parameter {
+        Parameter::Ability => "shoot",
+        Parameter::Faction => "guards",
+        Parameter::Phase => "frenzy",
+        Parameter::Player => "foe",
+    });
+    match (condition.name, parameter) {
+        (name, None) => format!("`{name}`"),
+        (name, Some(parameter)) if name.starts_with('.') => format!("`{parameter}{name}`"),
+        (name, Some(parameter)) => format!("`{name} == {parameter}`"),
+    }
+}
+
+#[test]
+fn the_reference_of_conditions_and_actions_is_current() {
+    let flags =
+        CONDITIONS.iter().filter(|it| it.unit.is_none()).map(|it| [example(it), it.meaning.to_owned()]);
+    let quantities = CONDITIONS.iter().filter_map(|it| {
+        let unit = match it.unit? {
+            ConditionUnit::Percentage => "percentage",
+            ConditionUnit::Distance => "distance",
+            ConditionUnit::Count => "none",
+        };
+        Some([example(it), unit.to_owned(), it.meaning.to_owned()])
+    });
+    let polled: Vec<_> = CONDITIONS.iter().filter(|it| it.traits.needs_polling).map(example).collect();
+    let actions = Action::all().map(|action| {
+        let word = if action.needs == Precondition::Ability {
+            format!("{{ {}: shoot }}", action.name)
+        } else {
+            action.name.to_owned()
+        };
+        let distance = action.distance_m.map(|metres| format!(", `{metres}m`")).unwrap_or_default();
+        let defaults = format!("{:?}, {:?}{distance}", action.pace, action.stance).to_lowercase();
+        let plays = action.plays.map(|name| format!("`{name}`")).unwrap_or_default();
+        [format!("`{word}`"), defaults, plays, action.meaning.to_owned()]
+    });
+    let parts = [
+        ("flags", table(["Clause", "True when"], flags)),
+        ("quantities", table(["Quantity", "Unit", "Meaning"], quantities)),
+        ("polled", format!("`time_in_state`, {}.\n", polled.join(", "))),
+        ("actions", table(["`do`", "Defaults", "Plays", "The NPC"], actions)),
+    ];
+    assert_current("docs/reference/conditions-and-actions.md", &parts);
 }
 
 #[test]
