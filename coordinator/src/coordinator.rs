@@ -80,7 +80,7 @@ impl Coordinator {
         Coordinator {
             world: world.name.clone(),
             tick_hz: world.tick_hz,
-            members: Members::restore(&stored.nodes, SECOND_US / u64::from(world.tick_hz), now_us),
+            members: Members::restore(&stored, SECOND_US / u64::from(world.tick_hz), now_us),
             regions: world_regions.chain(of_instances.map(|&region| instances.region(region))).collect(),
             instances,
             versions: WorldVersions { active: stored.world_version, staged: 0 },
@@ -373,6 +373,7 @@ impl Coordinator {
             world_version: self.versions.active,
             regions: self.regions.iter().map(|region| region.stored).collect(),
             nodes: self.members.stored(),
+            absent_drained_nodes: self.members.absent_drained_nodes.clone(),
             ..self.instances.stored()
         };
         let is_changed = if self.decided_us >= self.stored_us + STORE_MARKS_US {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use throng_proto::coordinator::{
-    Crossing, HeartbeatRequest, ReportGatewayRequest, WorldVersions, stored_state,
+    Crossing, HeartbeatRequest, ReportGatewayRequest, StoredState, WorldVersions, stored_state,
 };
 use tonic::Status;
 
@@ -50,6 +50,8 @@ pub struct Member {
 
 pub struct Members {
     pub nodes: BTreeMap<u64, Member>,
+    /// Drained nodes that were taken for dead, oldest first. A node that was only paused or cut off returns drained.
+    pub absent_drained_nodes: Vec<u64>,
     /// By incarnation: each gateway's last report, and when the gateway times out.
     gateways: BTreeMap<u64, (ReportGatewayRequest, u64)>,
     period_us: u64,
@@ -83,13 +85,14 @@ impl Member {
 }
 
 impl Members {
-    pub fn restore(stored: &[stored_state::Node], period_us: u64, now_us: u64) -> Members {
+    pub fn restore(stored: &StoredState, period_us: u64, now_us: u64) -> Members {
         let member = |node: &stored_state::Node| Member {
             draining: node.draining,
             ..Member::new(node.name.clone(), now_us)
         };
         Members {
-            nodes: stored.iter().map(|node| (node.incarnation, member(node))).collect(),
+            nodes: stored.nodes.iter().map(|node| (node.incarnation, member(node))).collect(),
+            absent_drained_nodes: stored.absent_drained_nodes.clone(),
             gateways: BTreeMap::new(),
             period_us,
         }
@@ -112,6 +115,8 @@ impl Members {
         }
         let member =
             self.nodes.entry(beat.incarnation).or_insert_with(|| Member::new(beat.name.clone(), now_us));
+        member.draining |=
+            self.absent_drained_nodes.extract_if(.., |node| *node == beat.incarnation).count() > 0;
         let condition = |member: &Member| (member.degradation_level > 0, member.has_room(self.period_us));
         let before = condition(member);
         (member.degradation_level, member.tick_us, member.stopping) =
@@ -195,7 +200,10 @@ impl Members {
         let nats_is_up = self.nodes.values().any(|member| has_long_been(member, false));
         let is_lost =
             |member: &Member| now_us >= member.dead_at_us || nats_is_up && has_long_been(member, true);
-        for (_, member) in self.nodes.extract_if(.., |_, member| is_lost(member)) {
+        for (node, member) in self.nodes.extract_if(.., |_, member| is_lost(member)) {
+            if member.draining && !member.stopping {
+                self.absent_drained_nodes.push(node);
+            }
             if member.cut_off.0 {
                 tracing::warn!(node = member.name, "a node cannot reach NATS, and is taken for dead");
             } else if member.stopping {
@@ -204,6 +212,7 @@ impl Members {
                 tracing::warn!(node = member.name, "a node has fallen silent, and is taken for dead");
             }
         }
+        self.absent_drained_nodes.drain(..self.absent_drained_nodes.len().saturating_sub(MAX_MEMBERS));
     }
 
     /// The nodes that may be given regions. Draining nodes are eligible only when no other node is left.

@@ -292,6 +292,7 @@ mod tests {
         let state = StoredState {
             regions: (0..16_384).map(region).chain([instance; crate::MAX_INSTANCES]).collect(),
             nodes: vec![Node { incarnation: 1, name: "n".repeat(64), draining: true }; 1024],
+            absent_drained_nodes: vec![1; 1024],
             receipts: vec![receipt; crate::instances::MAX_RECEIPTS],
             ..StoredState::default()
         };

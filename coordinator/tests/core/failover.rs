@@ -95,6 +95,20 @@ fn drained_node_takes_regions_again_when_no_other_is_left() {
 }
 
 #[test]
+fn drained_node_that_was_taken_for_dead_is_still_drained_when_it_returns() {
+    let mut rig = Rig::new(2);
+    rig.coordinator.handle_drain("1").unwrap();
+    rig.run(1.0);
+    rig.node(1).silent = true;
+    rig.run(2.0);
+    assert_eq!(rig.coordinator.node_count(), 1);
+    rig.restart_coordinator();
+    rig.node(1).silent = false;
+    rig.run(20.0);
+    assert_eq!((rig.coordinator.node_count(), rig.shares()), (2, vec![0, 16]));
+}
+
+#[test]
 fn node_that_alone_has_lost_nats_loses_its_regions_but_an_outage_moves_none() {
     let mut rig = Rig::new(2);
     let mut without_nats = |nodes: [bool; 2], seconds| {
