@@ -6,8 +6,8 @@ use prost::Message;
 use throng_proto::BusMessage;
 use throng_proto::bus::{Envelope, envelope::Body};
 use throng_proto::coordinator::{
-    HeartbeatRequest, NodeStatus, RegionAssignment, RegionReport, RegionState, RegionStatus,
-    ReportGatewayRequest, StatusResponse, StoredState, WorldSummary, WorldVersions, stored_state,
+    HeartbeatRequest, HeartbeatResponse, NodeStatus, RegionAssignment, RegionReport, RegionState,
+    RegionStatus, ReportGatewayRequest, StatusResponse, StoredState, stored_state,
 };
 use throng_spatial::SpaceId;
 use tonic::Status;
@@ -16,6 +16,7 @@ use crate::SECOND_US;
 use crate::instances::{self, Instances};
 use crate::members::Members;
 use crate::placement::{RegionLoad, load_ratios, place};
+use crate::push::{Pushes, WorldVersion};
 use crate::regions::{MoveReason, Region, centres};
 
 /// When the first node joins, placement waits this long for other nodes that were started with it.
@@ -44,19 +45,15 @@ const FIRST_REPORTS_US: u64 = 5 * SECOND_US;
 /// returns, and confirm the write with [`Self::handle_stored`]. Nodes are sent only stored assignments, so no epoch is
 /// issued twice. After deciding or storing, send the messages that [`Self::poll_messages`] returns.
 pub struct Coordinator {
-    world: String,
+    pub pushes: Pushes,
     tick_hz: u32,
     stored: StoredState,
-    /// The world version to run, which may not be stored yet, and the version to fetch.
-    versions: WorldVersions,
     members: Members,
     /// In order of id.
     regions: Vec<Region>,
     instances: Instances,
     /// Assignments that nodes hold and that `stored` lacks, because the store has lost writes.
     unstored_assignments: BTreeMap<u32, stored_state::Region>,
-    /// The highest version of the world that any node has fetched.
-    highest_world_version: u64,
     /// How many times a heartbeat has shown that the store lost writes, since the last [`Self::take_repairs`].
     repairs: u64,
     started_us: u64,
@@ -70,7 +67,9 @@ pub struct Coordinator {
 }
 
 impl Coordinator {
-    pub fn new(world: &WorldSummary, stored: StoredState, now_us: u64) -> Coordinator {
+    /// `active` is the world version that `stored` names.
+    pub fn new(active: WorldVersion, stored: StoredState, now_us: u64) -> Coordinator {
+        let world = &active.summary;
         let stored_region = |id: u32| stored.regions.binary_search_by_key(&id, |region| region.region).ok();
         let world_regions = world.regions.iter().zip(centres(&world.regions)).map(|(&shape, centre)| {
             Region::new(shape, Some(centre), stored_region(shape.region).map(|index| stored.regions[index]))
@@ -78,14 +77,12 @@ impl Coordinator {
         let instances = Instances::restore(world, &stored);
         let of_instances = stored.regions.iter().filter(|region| SpaceId(region.region).is_instance());
         Coordinator {
-            world: world.name.clone(),
             tick_hz: world.tick_hz,
             members: Members::restore(&stored, SECOND_US / u64::from(world.tick_hz), now_us),
             regions: world_regions.chain(of_instances.map(|&region| instances.region(region))).collect(),
             instances,
-            versions: WorldVersions { active: stored.world_version, staged: 0 },
+            pushes: Pushes::new(active),
             unstored_assignments: BTreeMap::new(),
-            highest_world_version: stored.world_version,
             repairs: 0,
             stored,
             started_us: now_us,
@@ -107,7 +104,9 @@ impl Coordinator {
             tracing::info!(node = beat.name, "a node has joined");
             self.joined_us = Some(now_us);
         }
-        self.detect_lost_push(beat.world.unwrap_or_default());
+        let world = beat.world.unwrap_or_default();
+        self.pushes.note_version(world.staged);
+        self.repairs += u64::from(self.pushes.detect_lost_push(world.active));
         for report in &beat.regions {
             if report.state().is_owned() && now_us < self.started_us + FIRST_REPORTS_US {
                 self.instances.restore_lost(now_us, &mut self.regions, report);
@@ -140,21 +139,6 @@ impl Coordinator {
         self.unstored_assignments.insert(report.region, region.stored);
     }
 
-    /// Logs an error if a node runs a world version that the store has lost. Nodes do not keep a world's files, so the
-    /// operator has to push again.
-    fn detect_lost_push(&mut self, WorldVersions { active: version, staged }: WorldVersions) {
-        if version > self.highest_world_version() {
-            tracing::error!("NATS has lost version {version} of the world, which was live. Push it again");
-            self.repairs += 1;
-        }
-        self.highest_world_version = self.highest_world_version.max(version).max(staged);
-    }
-
-    /// A new world's version must be above this.
-    pub fn highest_world_version(&self) -> u64 {
-        self.highest_world_version.max(self.versions.active)
-    }
-
     pub fn take_repairs(&mut self) -> u64 {
         std::mem::take(&mut self.repairs)
     }
@@ -167,6 +151,7 @@ impl Coordinator {
     pub fn handle_gateway(&mut self, now_us: u64, report: &ReportGatewayRequest) -> Result<(), Status> {
         self.check_origin(report.origin_unix_us)?;
         self.members.handle_gateway_report(now_us, report);
+        self.pushes.note_version(report.world_version);
         Ok(())
     }
 
@@ -201,40 +186,7 @@ impl Coordinator {
     }
 
     pub fn handle_drain(&mut self, name: &str) -> Result<(), Status> {
-        let nodes = &mut self.members.nodes;
-        let others_can_take =
-            nodes.values().any(|member| member.name != name && !member.draining && !member.stopping);
-        let names: Vec<String> = nodes.values().map(|member| member.name.clone()).collect();
-        let Some(member) = nodes.values_mut().find(|member| member.name == name) else {
-            return Err(Status::not_found(format!("no node is named {name:?}; the nodes are {names:?}")));
-        };
-        if !others_can_take {
-            return Err(Status::failed_precondition(format!(
-                "{name:?} is the last node that can hold regions. Start another first, or stop it, which stores them"
-            )));
-        }
-        member.draining = true;
-        Ok(())
-    }
-
-    /// Tells every node and gateway to fetch a world version. Version 0 withdraws the staged version.
-    pub fn stage(&mut self, version: u64) {
-        self.versions.staged = version;
-    }
-
-    /// Activates the staged world. Nodes switch to it once the activation is stored.
-    pub fn activate(&mut self, name: &str) {
-        (self.versions.active, self.world) = (self.versions.staged, name.to_owned());
-    }
-
-    /// The world versions to send to nodes and gateways.
-    pub fn world_versions(&self) -> WorldVersions {
-        WorldVersions { active: self.stored.world_version, staged: self.versions.staged }
-    }
-
-    /// The members that have not yet fetched the staged world or, once it is active, switched to it.
-    pub fn outdated_members(&self) -> Vec<String> {
-        self.members.outdated(self.versions)
+        self.members.drain(name)
     }
 
     pub fn decide(&mut self, now_us: u64) {
@@ -245,6 +197,7 @@ impl Coordinator {
         self.regions.iter_mut().for_each(|region| region.advance_time(elapsed_us.min(STALL_US)));
         self.instances.expire(self.tick_at(now_us), &mut self.regions);
         self.members.expire(now_us);
+        self.pushes.decide(now_us, &self.members);
         let eligible_nodes = self.members.eligible_nodes();
         self.update_moves(now_us, &eligible_nodes);
         if !eligible_nodes.is_empty() && now_us >= self.startup_wait_until_us {
@@ -370,7 +323,7 @@ impl Coordinator {
             origin_unix_us,
             serial,
             secret_fingerprint: self.stored.secret_fingerprint.clone(),
-            world_version: self.versions.active,
+            world_version: self.pushes.version_to_store(),
             regions: self.regions.iter().map(|region| region.stored).collect(),
             nodes: self.members.stored(),
             absent_drained_nodes: self.members.absent_drained_nodes.clone(),
@@ -394,7 +347,14 @@ impl Coordinator {
                 self.unstored_assignments.remove(&region.region);
             }
         }
+        self.pushes.handle_state_stored(self.decided_us, state.world_version);
         (self.stored, self.stored_us) = (state, self.decided_us);
+    }
+
+    /// The regions and the world versions that a node should have.
+    pub fn heartbeat_response(&self, now_us: u64, node: u64) -> HeartbeatResponse {
+        let (assignments, world) = (self.assignment(node), Some(self.pushes.versions()));
+        HeartbeatResponse { world_us: now_us, assignments, world, ..HeartbeatResponse::default() }
     }
 
     /// Every region that a node should own. A node opens its regions in this order, so regions that were awake come
@@ -490,7 +450,7 @@ impl Coordinator {
             .map(|region| i128::from(region.last_report.npcs) + i128::from(region.last_report.npcs_exported));
         let (gateways, clients) = self.members.gateways_and_clients();
         StatusResponse {
-            world: self.world.clone(),
+            world: self.pushes.active().world.name.clone(),
             world_version: self.stored.world_version,
             tick: self.tick_at(now_us),
             nodes,

@@ -14,7 +14,7 @@ const NODE_TIMEOUT_US: u64 = 1_500_000;
 /// The timeout for a node whose heartbeat stream has broken. Such a node is probably dead, and a live node reconnects
 /// within a third of this.
 const BROKEN_STREAM_US: u64 = 700_000;
-/// After the coordinator starts or stalls, nodes get this long to send a heartbeat.
+/// After the coordinator starts or stalls, nodes and gateways get this long to report.
 const GRACE_US: u64 = 3 * SECOND_US;
 /// A node that has had no NATS connection for this long, while another node has had one, is considered dead. No NATS
 /// election takes this long.
@@ -54,6 +54,8 @@ pub struct Members {
     pub absent_drained_nodes: Vec<u64>,
     /// By incarnation: each gateway's last report, and when the gateway times out.
     gateways: BTreeMap<u64, (ReportGatewayRequest, u64)>,
+    /// Until this time a running gateway may be missing from `gateways`, because gateways are not stored.
+    grace_until_us: u64,
     period_us: u64,
 }
 
@@ -94,6 +96,8 @@ impl Members {
             nodes: stored.nodes.iter().map(|node| (node.incarnation, member(node))).collect(),
             absent_drained_nodes: stored.absent_drained_nodes.clone(),
             gateways: BTreeMap::new(),
+            // Nothing can have joined a cluster that has never stored its regions.
+            grace_until_us: if stored.regions.is_empty() { 0 } else { now_us + GRACE_US },
             period_us,
         }
     }
@@ -165,6 +169,22 @@ impl Members {
         }
     }
 
+    pub fn drain(&mut self, name: &str) -> Result<(), Status> {
+        let others_can_take =
+            self.nodes.values().any(|member| member.name != name && !member.draining && !member.stopping);
+        let names: Vec<String> = self.nodes.values().map(|member| member.name.clone()).collect();
+        let Some(member) = self.nodes.values_mut().find(|member| member.name == name) else {
+            return Err(Status::not_found(format!("no node is named {name:?}; the nodes are {names:?}")));
+        };
+        if !others_can_take {
+            return Err(Status::failed_precondition(format!(
+                "{name:?} is the last node that can hold regions. Start another first, or stop it, which stores them"
+            )));
+        }
+        member.draining = true;
+        Ok(())
+    }
+
     pub fn handle_gateway_report(&mut self, now_us: u64, report: &ReportGatewayRequest) {
         if self.gateways.len() < MAX_MEMBERS || self.gateways.contains_key(&report.incarnation) {
             self.gateways.insert(report.incarnation, (*report, now_us + GATEWAY_TIMEOUT_US));
@@ -179,6 +199,12 @@ impl Members {
         )
     }
 
+    /// Whether every node and gateway has had time to report since the coordinator last started or stalled.
+    pub fn are_all_known(&self, now_us: u64) -> bool {
+        now_us >= self.grace_until_us
+    }
+
+    /// Names each member that has not fetched `wanted.staged`, and each node that has not switched to `wanted.active`.
     pub fn outdated(&self, wanted: WorldVersions) -> Vec<String> {
         let is_outdated =
             |member: &&Member| member.world.staged < wanted.staged || member.world.active < wanted.active;
@@ -189,6 +215,7 @@ impl Members {
     }
 
     pub fn reset_timeouts(&mut self, now_us: u64) {
+        self.grace_until_us = now_us + GRACE_US;
         self.nodes.values_mut().for_each(|member| member.dead_at_us = now_us + GRACE_US);
     }
 

@@ -34,6 +34,9 @@ pub enum Output {
         region: RegionId,
         below: u64,
     },
+    /// Fetch this version of the world from the coordinator, compile it, and pass the result to
+    /// [`crate::Node::handle_world`].
+    FetchWorld(u64),
 }
 
 /// Statistics since the last [`crate::Node::take_stats`].

@@ -1,5 +1,24 @@
 //! The node's core: routes messages and store replies to its regions, and ticks them.
 
+/// A [`Context`] that borrows only the fields it needs, leaving the regions free.
+macro_rules! context {
+    ($node:ident, $now_us:expr) => {
+        $crate::effects::Context {
+            world: &$node.world,
+            world_version: $node.world_version,
+            origin_unix_us: $node.options.origin_unix_us,
+            node: $node.incarnation,
+            now_us: $now_us,
+            now: $node.world.rules.rate.tick_at($now_us).max($node.next_tick),
+            effects: &mut $node.effects,
+        }
+    };
+}
+
+mod drain;
+mod heartbeat;
+mod worlds;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -11,12 +30,16 @@ use throng_cluster::{AppendError, Entry, StoreError};
 use throng_proto::bus::{
     Commands, Envelope, Frame, Ownerships, Presence, commands::RoutedCommand, envelope::Body,
 };
-use throng_proto::coordinator::{self, Crossing, InspectResponse, RegionReport};
+use throng_proto::coordinator::{self, InspectResponse, RegionReport};
 use throng_proto::{Address, batches};
 use throng_sim::{Explanation, Simulation};
 use throng_spatial::{NpcId, RegionId, RegionShape, SpaceId, Tick};
 use throng_world::World;
 
+pub use self::drain::{DrainState, ExitError};
+pub use self::heartbeat::HEARTBEAT_US;
+use self::heartbeat::Heartbeats;
+pub use self::worlds::FetchedWorld;
 use crate::degradation::Degradation;
 use crate::effects::{Context, Effects, Output, Stats};
 use crate::gossip::GlobalStateGossip;
@@ -43,6 +66,8 @@ const MAX_INSPECTED_CELLS: usize = 16_384;
 
 #[derive(Default)]
 pub struct NodeOptions {
+    /// The name that operators know the node by.
+    pub name: String,
     /// When the cluster was created. This also identifies the cluster.
     pub origin_unix_us: u64,
     /// Regions tick in parallel on this pool. Without a pool, they tick in turn on the caller's thread.
@@ -62,11 +87,17 @@ pub struct StallTimes {
 
 /// A region node's logic. Callers pass in the time, in microseconds of world time, and do all the I/O.
 ///
-/// Feed the node with the `handle_*` methods, and call [`Self::tick`] at [`Self::next_tick_us`]. After any of those
-/// calls, execute [`Self::drain_outputs`].
+/// Feed the node with the `handle_*` methods. Call [`Self::tick`] at [`Self::next_tick_us`], and send a
+/// [`Self::heartbeat`] at [`Self::next_heartbeat_us`]. After any of those calls, execute [`Self::drain_outputs`]. After a
+/// heartbeat, also check [`Self::poll_exit`].
 pub struct Node {
     world: Arc<World>,
     world_version: u64,
+    /// The other world versions that the coordinator wants the node to have. `None` while the fetch is in flight.
+    fetches: BTreeMap<u64, Option<FetchedWorld>>,
+    heartbeats: Heartbeats,
+    drain_state: DrainState,
+    exit: Option<Result<(), ExitError>>,
     /// How many ticks have been run. Missed ticks are skipped, so this may be fewer than have passed.
     ticks_run: u64,
     incarnation: u64,
@@ -86,21 +117,6 @@ pub struct Node {
     spawn_points: SpawnPoints,
 }
 
-/// A [`Context`] that borrows only the fields it needs, leaving the regions free.
-macro_rules! context {
-    ($node:ident, $now_us:expr) => {
-        Context {
-            world: &$node.world,
-            world_version: $node.world_version,
-            origin_unix_us: $node.options.origin_unix_us,
-            node: $node.incarnation,
-            now_us: $now_us,
-            now: $node.world.rules.rate.tick_at($now_us).max($node.next_tick),
-            effects: &mut $node.effects,
-        }
-    };
-}
-
 impl Node {
     /// `incarnation` must differ from that of every other node and gateway, past or present.
     pub fn new(world: Arc<World>, world_version: u64, incarnation: u64, options: NodeOptions) -> Node {
@@ -108,6 +124,10 @@ impl Node {
             degradation: Degradation::new(world.rules.rate),
             world,
             world_version,
+            fetches: BTreeMap::new(),
+            heartbeats: Heartbeats::default(),
+            drain_state: DrainState::Running,
+            exit: None,
             ticks_run: 0,
             incarnation,
             options,
@@ -123,26 +143,6 @@ impl Node {
             scrubber: Scrubber::default(),
             spawn_points: SpawnPoints::default(),
         }
-    }
-
-    /// Switches to a world that [`World::check_live_change`] allows. Regions migrate over the next few ticks.
-    pub fn switch_world(&mut self, now_us: u64, world: Arc<World>, version: u64) {
-        let sleeps =
-            |name: &str| self.world.rules.archetypes.iter().all(|old| old.name != name || !old.always_awake);
-        let must_wake = world.rules.archetypes.iter().any(|new| new.always_awake && sleeps(&new.name));
-        (self.world, self.world_version, self.spawn_points) = (world, version, SpawnPoints::default());
-        let cx = &mut context!(self, now_us);
-        for region in self.regions.values_mut().filter(|_| must_wake) {
-            region.with_owned(cx, |owned, cx| owned.keep_awake(cx.now));
-        }
-    }
-
-    /// The oldest world version that any of the node's loaded regions is running.
-    pub fn world_version(&self) -> u64 {
-        self.regions
-            .values()
-            .filter_map(|region| region.owned()?.world_version())
-            .fold(self.world_version, u64::min)
     }
 
     pub fn next_tick_us(&self) -> u64 {
@@ -187,11 +187,6 @@ impl Node {
         let leaves = sim.into_iter().flat_map(Simulation::quadtree_cells).take(MAX_INSPECTED_CELLS);
         let cells = leaves.flat_map(|cell| [cell.min.x, cell.min.y, cell.max.x, cell.max.y]).collect();
         Some(InspectResponse { region, cells })
-    }
-
-    /// The latest handoffs.
-    pub fn crossings(&self) -> Vec<Crossing> {
-        self.effects.crossings.clone()
     }
 
     pub fn reports(&mut self, now_us: u64) -> Vec<RegionReport> {
@@ -257,12 +252,6 @@ impl Node {
             }
         }
         self.effects.outputs.len() + self.effects.reads.len() > outputs_before
-    }
-
-    /// Stores and releases every region, for a node that is stopping and cannot get the coordinator to move them.
-    pub fn release_all(&mut self, now_us: u64) {
-        let cx = &mut context!(self, now_us);
-        self.regions.values_mut().for_each(|region| region.release(cx));
     }
 
     /// Checks every log, because the store may have restarted and lost writes.

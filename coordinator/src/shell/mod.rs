@@ -2,8 +2,8 @@
 
 mod metrics;
 mod node_queries;
+mod push;
 mod service;
-mod world_versions;
 
 use std::convert::identity;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -17,7 +17,7 @@ use throng_cluster::{
 use throng_proto::Address;
 use throng_proto::coordinator::coordinator_service_server::CoordinatorServiceServer;
 use throng_proto::coordinator::{ExplainResponse, InspectResponse, StoredState};
-use throng_world::{Files, World};
+use throng_world::Files;
 use tokio::sync::{Notify, mpsc, watch};
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
@@ -25,7 +25,6 @@ use tonic::service::Routes;
 
 use self::metrics::CoordinatorMetrics;
 use self::node_queries::NodeQueries;
-use self::world_versions::{WorldCache, WorldVersion};
 use crate::Coordinator;
 use crate::lease::{LeadershipLost, Lease};
 use crate::open::KnownCluster;
@@ -45,13 +44,12 @@ struct LeaderTerm {
     origin_unix_us: u64,
     lease: Lease,
     pump: BusPump,
-    worlds: WorldCache,
     explanations: NodeQueries<u64, ExplainResponse>,
     inspections: NodeQueries<u32, InspectResponse>,
     /// Wakes the deciding task when an event may call for a decision.
     wake: Notify,
-    /// Wakes the storing task when there may be a new state to store.
-    decided: Notify,
+    /// Wakes the storing task and any push, when there may be a new state to store or a new task.
+    decided: watch::Sender<()>,
     /// Wakes the heartbeat streams when assignments, world versions or queries may have changed.
     assignments_changed: watch::Sender<()>,
 }
@@ -234,16 +232,17 @@ impl Server {
                 self.metrics.record(&mut core);
                 leader_term.send_messages(&mut core);
             }
-            leader_term.decided.notify_one();
+            leader_term.decided.send_replace(());
             tokio::time::timeout(DECIDE_INTERVAL, leader_term.wake.notified()).await.ok();
         }
     }
 
     async fn keep_storing(&self, leader_term: &LeaderTerm, mut revision: u64) -> anyhow::Result<()> {
         let store = leader_term.lease.store();
-        let mut reconnections = store.reconnections();
+        let (mut reconnections, mut decided) = (store.reconnections(), leader_term.decided.subscribe());
+        decided.mark_changed();
         loop {
-            leader_term.decided.notified().await;
+            decided.changed().await?;
             if store.reconnections() != reconnections {
                 reconnections = store.reconnections();
                 if !self.retry_store(|| self.known.is_stored(store)).await? {
@@ -253,14 +252,9 @@ impl Server {
             }
             let Some(state): Option<StoredState> = leader_term.core().poll_state() else { continue };
             revision = self.retry_store(|| storage::save(&leader_term.lease, revision, &state)).await?;
-            if let Some(world_version) = leader_term.worlds.find(state.world_version) {
-                self.known.remember(StoredCluster {
-                    state: state.clone(),
-                    world: Arc::clone(&world_version.stored),
-                });
-            }
             let mut core = leader_term.core();
-            core.handle_stored(state);
+            core.handle_stored(state.clone());
+            self.known.remember(StoredCluster { state, world: Arc::clone(&core.pushes.active().stored) });
             leader_term.send_messages(&mut core);
             leader_term.assignments_changed.send_replace(());
         }
@@ -268,9 +262,8 @@ impl Server {
 }
 
 async fn start(cluster: StoredCluster, lease: Lease, pump: BusPump) -> anyhow::Result<LeaderTerm> {
-    let world_version = WorldVersion::compile(cluster.world, World::compile_stored)
-        .await
-        .context("this release cannot read the stored world")?;
+    let world_version =
+        push::compile(cluster.world, false).await.context("this release cannot read the stored world")?;
     world_version.world.warnings.iter().for_each(|warning| tracing::warn!("in the stored world: {warning}"));
     let (summary, origin_unix_us) = (&world_version.summary, cluster.state.origin_unix_us);
     let clock = WorldClock::starting_at(storage::unix_us().saturating_sub(origin_unix_us));
@@ -279,16 +272,15 @@ async fn start(cluster: StoredCluster, lease: Lease, pump: BusPump) -> anyhow::R
     Ok(LeaderTerm {
         term,
         ended: CancellationToken::new(),
-        core: Mutex::new(Coordinator::new(summary, cluster.state, clock.now_us())),
+        core: Mutex::new(Coordinator::new(world_version, cluster.state, clock.now_us())),
         clock,
         origin_unix_us,
         lease,
         pump,
-        worlds: WorldCache::new(world_version),
         explanations: NodeQueries::default(),
         inspections: NodeQueries::default(),
         wake: Notify::new(),
-        decided: Notify::new(),
+        decided: watch::Sender::new(()),
         assignments_changed: watch::Sender::new(()),
     })
 }

@@ -1,7 +1,7 @@
 //! The Explain and Inspect calls. The query goes to every node with its next assignments, and the node that has the
 //! answer sends it with its next heartbeat.
 
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use throng_proto::coordinator::{ExplainResponse, HeartbeatRequest, InspectResponse};
@@ -54,7 +54,8 @@ impl<Subject: Copy + PartialEq, Answer> NodeQueries<Subject, Answer> {
 
 impl LeaderTerm {
     pub async fn explain(&self, name: &str) -> Result<ExplainResponse, Status> {
-        let npc = find_npc_id(&self.worlds.active().world, name).ok_or_else(|| {
+        let active = Arc::clone(self.core().pushes.active());
+        let npc = find_npc_id(&active.world, name).ok_or_else(|| {
             Status::not_found(format!(
                 "\"{name:.80}\" is no NPC's id, and names no spawner or archetype with that many NPCs"
             ))

@@ -1,18 +1,21 @@
 //! The gRPC handlers. The server has checked each caller's key.
 
+use std::sync::Arc;
+
 use throng_proto::PROTOCOL;
 use throng_proto::coordinator::coordinator_service_server::CoordinatorService;
 use throng_proto::coordinator::{
     DrainRequest, DrainResponse, ExplainRequest, ExplainResponse, GetTermRequest, GetTermResponse,
     GetWorldRequest, GetWorldResponse, HeartbeatRequest, HeartbeatResponse, InspectRequest, InspectResponse,
     JoinRequest, JoinResponse, PushRequest, PushResponse, ReportGatewayRequest, ReportGatewayResponse,
-    RollbackRequest, RollbackResponse, StatusRequest, StatusResponse,
+    RollbackRequest, RollbackResponse, StatusRequest, StatusResponse, WorldFiles,
 };
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Request, Response, Status, Streaming};
 
 use super::{DECIDE_INTERVAL, LeaderTerm, Server};
+use crate::{Pushed, Pushes, WorldVersion};
 
 type AssignmentSender = mpsc::Sender<Result<HeartbeatResponse, Status>>;
 
@@ -38,7 +41,8 @@ impl CoordinatorService for Server {
                 ours = env!("CARGO_PKG_VERSION")
             )));
         }
-        let GetWorldResponse { files, summary } = leader_term.worlds.active().describe();
+        let active = Arc::clone(leader_term.core().pushes.active());
+        let GetWorldResponse { files, summary } = describe(&active);
         let (origin_unix_us, world_us) = (leader_term.origin_unix_us, leader_term.clock.now_us());
         Ok(Response::new(JoinResponse { origin_unix_us, world_us, files, summary }))
     }
@@ -70,7 +74,7 @@ impl CoordinatorService for Server {
     ) -> Result<Response<ReportGatewayResponse>, Status> {
         let leader_term = self.leader_term()?;
         leader_term.core().handle_gateway(leader_term.clock.now_us(), request.get_ref())?;
-        let world = Some(leader_term.core().world_versions());
+        let world = Some(leader_term.core().pushes.versions());
         Ok(Response::new(ReportGatewayResponse { world_us: leader_term.clock.now_us(), world }))
     }
 
@@ -78,25 +82,23 @@ impl CoordinatorService for Server {
         &self,
         request: Request<GetWorldRequest>,
     ) -> Result<Response<GetWorldResponse>, Status> {
-        let world_version = self.leader_term()?.worlds.find(request.get_ref().version);
-        Ok(Response::new(
-            world_version
-                .ok_or_else(|| Status::not_found("that world is neither active nor staged"))?
-                .describe(),
-        ))
+        let leader_term = self.leader_term()?;
+        let found = leader_term.core().pushes.find(request.get_ref().version).cloned();
+        let world_version =
+            found.ok_or_else(|| Status::not_found("that world is neither active nor staged"))?;
+        Ok(Response::new(describe(&world_version)))
     }
 
     async fn push(&self, request: Request<PushRequest>) -> Result<Response<PushResponse>, Status> {
-        let leader_term = self.leader_term()?;
-        run_detached(async move {
-            leader_term.while_leading(leader_term.push(request.into_inner().files.unwrap_or_default())).await
-        })
-        .await
+        let files = request.into_inner().files.unwrap_or_default();
+        let Pushed { version, changed, .. } =
+            self.leader_term()?.run_push(|pushes| pushes.push(files)).await?;
+        Ok(Response::new(PushResponse { version, changed }))
     }
 
     async fn rollback(&self, _: Request<RollbackRequest>) -> Result<Response<RollbackResponse>, Status> {
-        let leader_term = self.leader_term()?;
-        run_detached(async move { leader_term.while_leading(leader_term.roll_back()).await }).await
+        let Pushed { version, restored, .. } = self.leader_term()?.run_push(Pushes::roll_back).await?;
+        Ok(Response::new(RollbackResponse { version, restored }))
     }
 
     async fn explain(&self, request: Request<ExplainRequest>) -> Result<Response<ExplainResponse>, Status> {
@@ -125,11 +127,11 @@ impl CoordinatorService for Server {
     }
 }
 
-/// Runs `work` to completion even if the caller hangs up, so that no change of world is left half made.
-async fn run_detached<T: Send + 'static>(
-    work: impl Future<Output = Result<T, Status>> + Send + 'static,
-) -> Result<Response<T>, Status> {
-    tokio::spawn(work).await.map_err(|error| Status::internal(error.to_string()))?.map(Response::new)
+fn describe(WorldVersion { stored, summary, .. }: &WorldVersion) -> GetWorldResponse {
+    GetWorldResponse {
+        files: Some(WorldFiles { files: stored.files.clone() }),
+        summary: Some(summary.clone()),
+    }
 }
 
 /// Responds to each of one node's heartbeats, and also whenever the node's assignments may have changed.
@@ -154,10 +156,10 @@ async fn serve_heartbeats(
             }
             Ok(()) = assignments_changed.changed(), if node.is_some() => {}
         }
-        let assignments = node.map(|node| leader_term.core().assignment(node)).unwrap_or_default();
-        let (world_us, world) = (leader_term.clock.now_us(), Some(leader_term.core().world_versions()));
+        let Some(node) = *node else { continue };
+        let response = leader_term.core().heartbeat_response(leader_term.clock.now_us(), node);
         let (npc_queries, inspections) = (leader_term.explanations.open(), leader_term.inspections.open());
-        let answer = HeartbeatResponse { world_us, assignments, world, npc_queries, inspections };
+        let answer = HeartbeatResponse { npc_queries, inspections, ..response };
         if answers.send(Ok(answer)).await.is_err() {
             return Ok(());
         }

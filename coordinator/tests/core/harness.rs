@@ -1,15 +1,23 @@
 //! A coordinator with fake nodes and a fake store, on virtual time.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use throng_coordinator::{Coordinator, MoveReason, summarize};
+use throng_coordinator::{Coordinator, MoveReason, WorldVersion};
 use throng_proto::coordinator::{
-    HeartbeatRequest, RegionAssignment, RegionReport, RegionState, StoredState, WorldSummary,
+    HeartbeatRequest, RegionAssignment, RegionReport, RegionState, StoredState, StoredWorld, WorldVersions,
 };
 use throng_world::{Files, World};
 
 pub const REGIONS: usize = 16;
+pub const WORLD: &str = "size: 2km\nregions: { columns: 4, rows: 4 }\n";
 const STEP_US: u64 = 100_000;
+
+/// The world that `text` describes, as a cluster's first version.
+pub fn first_version(text: &str) -> WorldVersion {
+    let world = World::compile(&Files::from_texts([("world.yaml".into(), text.into())])).unwrap();
+    WorldVersion::new(Arc::new(StoredWorld { version: 1, ..Default::default() }), Arc::new(world))
+}
 
 /// A fake node, which applies its assignments at once.
 #[derive(Default)]
@@ -23,6 +31,8 @@ pub struct Node {
     /// The node never finishes releasing a region.
     pub stuck: bool,
     pub without_nats: bool,
+    /// The world versions that the node reports.
+    pub world: WorldVersions,
 }
 
 /// A coordinator with fake nodes. Every step checks that no epoch is assigned twice, or sent before it is stored.
@@ -35,7 +45,6 @@ pub struct Rig {
     /// Each move's time in seconds, and its reason.
     pub moves: Vec<(u64, MoveReason)>,
     pub now_us: u64,
-    world: WorldSummary,
     stored: StoredState,
     /// For each region, the highest epoch that was sent to a node, and that node.
     highest_sent: BTreeMap<u32, (u64, u64)>,
@@ -44,17 +53,13 @@ pub struct Rig {
 impl Rig {
     /// A cluster of nodes 1 to `nodes`, run until every region is placed.
     pub fn new(nodes: u64) -> Rig {
-        let text = "size: 2km\nregions: { columns: 4, rows: 4 }\n";
-        let world =
-            summarize(&World::compile(&Files::from_texts([("world.yaml".into(), text.into())])).unwrap(), 1);
         let mut rig = Rig {
-            coordinator: Coordinator::new(&world, StoredState::default(), 0),
+            coordinator: Coordinator::new(first_version(WORLD), StoredState::default(), 0),
             nodes: (1..=nodes).map(|node| (node, Node::default())).collect(),
             loads: [1000; REGIONS],
             store_is_up: true,
             moves: Vec::new(),
             now_us: 0,
-            world,
             stored: StoredState::default(),
             highest_sent: BTreeMap::new(),
         };
@@ -68,7 +73,7 @@ impl Rig {
 
     /// The new coordinator has only the stored state.
     pub fn restart_coordinator(&mut self) {
-        self.coordinator = Coordinator::new(&self.world, self.stored.clone(), self.now_us);
+        self.coordinator = Coordinator::new(first_version(WORLD), self.stored.clone(), self.now_us);
     }
 
     pub fn run(&mut self, seconds: f32) {
@@ -134,6 +139,7 @@ impl Node {
             degradation_level: self.degradation_level,
             stopping: self.stopping,
             cut_off: self.without_nats,
+            world: Some(self.world),
             ..Default::default()
         }
     }

@@ -1,14 +1,15 @@
 //! The limits on instances. The testbed tests their lifecycle on a whole cluster.
 
 use prost::Message;
-use throng_coordinator::{Coordinator, MAX_INSTANCES, summarize};
+use throng_coordinator::{Coordinator, MAX_INSTANCES};
 use throng_proto::bus::commands::{RoutedCommand, routed_command::What};
 use throng_proto::bus::{Commands, Envelope, envelope::Body};
 use throng_proto::coordinator::StoredState;
 use throng_proto::game::{Command, Outcome, command::Kind, refusal::Reason};
 use throng_proto::{Address, BusMessage};
 use throng_spatial::SpaceId;
-use throng_world::{Files, World};
+
+use crate::harness::first_version;
 
 const SECOND_US: u64 = 1_000_000;
 
@@ -21,8 +22,7 @@ struct InstanceHarness {
 impl InstanceHarness {
     fn new(stored: StoredState) -> InstanceHarness {
         let text = "size: 100m\nmaps: { crypt: { instanced: true, size: 30m } }\n";
-        let world = World::compile(&Files::from_texts([("world.yaml".into(), text.into())])).unwrap();
-        InstanceHarness { coordinator: Coordinator::new(&summarize(&world, 1), stored, 0), now_us: 0 }
+        InstanceHarness { coordinator: Coordinator::new(first_version(text), stored, 0), now_us: 0 }
     }
 
     fn send(&mut self, commands: impl Iterator<Item = u64>, kind: Kind, expires_tick: u64) -> Vec<Outcome> {

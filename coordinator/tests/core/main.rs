@@ -5,3 +5,4 @@ mod epochs;
 mod failover;
 mod harness;
 mod instances;
+mod push;

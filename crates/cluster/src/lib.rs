@@ -38,7 +38,7 @@ pub use grpc::{MAX_GRPC_BYTES, cause, grpc_channel, is_refusal, serve_grpc};
 pub use http::{serve_http, serve_routes};
 pub use identity::{ClusterIdentity, STATE_KEY};
 pub use listener::bind_tcp;
-pub use membership::{Membership, fetch_worlds};
+pub use membership::{Membership, fetch_worlds, missing_worlds};
 pub use memory::MemoryLogs;
 pub use metric_factory::MetricFactory;
 pub use nats::{ClusterName, NatsAccess};

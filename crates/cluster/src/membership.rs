@@ -89,20 +89,25 @@ async fn check_store(
     }
 }
 
-/// Fetches the active world version and then the staged version, unless `known` lists them. A version that cannot be
-/// fetched now is requested again by the next call.
+/// The world versions that a gateway must fetch, in order. `known` lists the versions that the gateway has, and is
+/// pruned of those that are out of use.
+pub fn missing_worlds(wanted: WorldVersions, known: &mut Vec<u64>) -> Vec<u64> {
+    known.retain(|&version| version >= wanted.active);
+    [wanted.active, wanted.staged]
+        .into_iter()
+        .filter(|version| *version != 0 && !known.contains(version))
+        .collect()
+}
+
+/// Fetches the [`missing_worlds`]. A version that cannot be fetched now is requested again by the next call.
 pub async fn fetch_worlds(
     coordinator: &mut CoordinatorClient,
     wanted: WorldVersions,
     known: &mut Vec<u64>,
 ) -> Vec<(WorldFiles, WorldSummary)> {
-    known.retain(|&version| version >= wanted.active);
     let mut fetched = Vec::new();
-    for version in [wanted.active, wanted.staged] {
-        if version != 0
-            && !known.contains(&version)
-            && let Ok(response) = coordinator.get_world(GetWorldRequest { version }).await
-        {
+    for version in missing_worlds(wanted, known) {
+        if let Ok(response) = coordinator.get_world(GetWorldRequest { version }).await {
             let GetWorldResponse { files, summary } = response.into_inner();
             fetched.push((files.unwrap_or_default(), summary.unwrap_or_default()));
             known.push(version);

@@ -1,7 +1,6 @@
 //! Connects a [`Node`] to the bus, the store, the coordinator and the clock.
 
 mod driver;
-mod explanation;
 mod heartbeat;
 mod log_reader;
 mod metrics;
@@ -10,11 +9,11 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use throng_cluster::{
-    Backend, BusPump, ClusterIdentity, Coordinators, Membership, Readiness, Role, Secret, Trust,
-    on_own_thread,
+    Backend, BusPump, ClusterIdentity, CoordinatorClient, Coordinators, Membership, Readiness, Role, Secret,
+    Trust, on_own_thread,
 };
 use throng_proto::Address;
-use throng_proto::coordinator::{HeartbeatRequest, HeartbeatResponse, WorldFiles};
+use throng_proto::coordinator::{GetWorldRequest, HeartbeatResponse, WorldFiles};
 use throng_spatial::RegionId;
 use throng_world::{Files, World};
 use tokio::sync::{mpsc, watch};
@@ -23,7 +22,7 @@ use tokio_util::sync::CancellationToken;
 use self::driver::{Driver, NodeIo};
 use self::log_reader::LogReader;
 use self::metrics::NodeMetrics;
-use crate::{Node, NodeOptions};
+use crate::{FetchedWorld, Node, NodeOptions};
 
 /// Room for one store reply from every region of the largest world, and as many bus messages again.
 const INBOX_EVENTS: usize = 32_768;
@@ -41,9 +40,8 @@ pub struct Config {
 
 enum Event {
     BusMessage(bytes::Bytes),
-    Assignment(HeartbeatResponse),
-    /// A world with its version, fetched and compiled.
-    World(u64, Arc<World>),
+    HeartbeatResponse(HeartbeatResponse),
+    World(u64, FetchedWorld),
     CoordinatorUnreachable(String),
     Refused(String),
     Read(RegionId, u64, Result<Vec<throng_cluster::Entry>, throng_cluster::StoreError>),
@@ -77,6 +75,7 @@ pub async fn run(
         .thread_name(|n| format!("regions-{n}"))
         .build()?;
     let options = NodeOptions {
+        name: config.name,
         origin_unix_us,
         churn: false,
         threads: (threads.current_num_threads() > 1).then(|| Arc::new(threads)),
@@ -87,35 +86,39 @@ pub async fn run(
     for address in [Address::Node(incarnation), Address::AllNodes] {
         tokio::spawn(pump.clone().deliver(address, inbox.clone(), Event::BusMessage));
     }
-    let (report, reports) = watch::channel(HeartbeatRequest {
-        name: config.name,
-        incarnation,
-        origin_unix_us,
-        ..Default::default()
-    });
-    tokio::spawn(heartbeat::run_heartbeats(
-        coordinators,
-        summary.version,
-        reports,
-        clock.clone(),
-        inbox.clone(),
-    ));
+    let mut node = Node::new(world, summary.version, incarnation, options);
+    let (heartbeat, latest) = watch::channel(node.heartbeat(clock.now_us(), false));
+    tokio::spawn(heartbeat::run_heartbeats(coordinators.clone(), latest, clock.clone(), inbox.clone()));
 
-    let node = Node::new(world, summary.version, incarnation, options);
     let identity =
         ClusterIdentity { origin_unix_us: Some(origin_unix_us), ..ClusterIdentity::new(&config.secret) };
     let log_reader = Arc::new(LogReader::new(Arc::clone(&backend.store), identity));
     let io = NodeIo {
         clock,
+        coordinators,
         pump,
         store: backend.store,
         log_reader,
         inbox,
-        report,
+        heartbeat,
         metrics,
         readiness: config.readiness,
     };
-    on_own_thread("tick", Driver::new(node, summary.version, io).run(events, stop)).await
+    on_own_thread("tick", Driver::new(node, io).run(events, stop)).await
+}
+
+async fn fetch_world(coordinators: &Coordinators, version: u64) -> FetchedWorld {
+    let fetch =
+        |mut leader: CoordinatorClient| async move { leader.get_world(GetWorldRequest { version }).await };
+    match coordinators.call_leader(fetch).await {
+        Ok(response) => compile(response.into_inner().files.unwrap_or_default())
+            .await
+            .map_or_else(|error| FetchedWorld::Unreadable(format!("{error:#}")), FetchedWorld::Compiled),
+        Err(status) => {
+            tracing::warn!(version, "cannot fetch a world from {}", status.message());
+            FetchedWorld::Unavailable
+        }
+    }
 }
 
 /// Compiles on a blocking thread, because a large map takes seconds and heartbeats must not wait.

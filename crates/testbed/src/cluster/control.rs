@@ -1,36 +1,53 @@
-//! Drives the coordinator, and carries heartbeats and assignments between it and the nodes.
+//! Drives the coordinator, and carries its gRPC traffic with nodes, gateways and the operator.
 //!
 //! A gRPC stream is ordered, but a message on a broken stream can arrive after messages on its replacement. So control
 //! messages may be lost, repeated and reordered like any others.
 
-use throng_coordinator::{Coordinator, summarize};
-use throng_proto::coordinator::{HeartbeatRequest, RegionAssignment, RegionState, StoredState};
-use throng_region_node::Node;
+use throng_coordinator::{Coordinator, PushId, PushTask};
+use throng_proto::coordinator::{
+    HeartbeatRequest, HeartbeatResponse, ReportGatewayRequest, StoredState, WorldFiles, WorldVersions,
+};
+use throng_region_node::{FetchedWorld, Node};
 
-use super::nodes::DrainState;
-use super::{Channel, Cluster, ORIGIN_UNIX_US};
+use super::{Channel, Cluster, Host};
 
-/// The heartbeat intervals of the node's shell: fast while regions change owner, and otherwise four times a second.
-const FAST_HEARTBEAT_US: u64 = 10_000;
-pub const HEARTBEAT_US: u64 = 250_000;
-/// A draining node that gets no reply for `COORDINATOR_TIMEOUT_US` stores its regions on its own initiative, and keeps
-/// trying for `STORING_TIMEOUT_US`.
-const COORDINATOR_TIMEOUT_US: u64 = 1_000_000;
-const STORING_TIMEOUT_US: u64 = 5_000_000;
+/// The coordinator decides after each heartbeat, and after this long without a heartbeat. Its shell decides more often,
+/// which would only slow the run.
+const DECIDE_US: u64 = 300_000;
+/// A silent stream breaks after this long, when gRPC's pings time out.
+const STREAM_TIMEOUT_US: u64 = 5_000_000;
 
+/// Nodes and gateways are identified by incarnation.
 #[derive(Clone)]
 pub enum ControlMessage {
+    ToCoordinator(CoordinatorEvent),
+    /// `None` if the coordinator refused the heartbeat.
+    HeartbeatResponse(u64, Option<HeartbeatResponse>),
+    /// A node, a world version, and the result of the node's fetch.
+    World(u64, u64, FetchedWorld),
+    GatewayResponse(u64, WorldVersions),
+}
+
+#[derive(Clone)]
+pub enum CoordinatorEvent {
     Heartbeat(Box<HeartbeatRequest>),
     StreamClosed(u64),
-    Assignment(u64, Vec<RegionAssignment>),
+    GatewayReport(ReportGatewayRequest),
+    Push(WorldFiles),
+    Rollback,
+    /// The time that a push's task takes has passed.
+    PushTaskDue(PushId, PushTask),
 }
 
 impl Cluster {
     /// Replaces the coordinator with a new one, which knows only the stored state.
     pub fn restart_coordinator(&mut self) {
-        let (summary, clock_us) =
-            (summarize(&self.world, self.world_version), self.coordinator_host.clock_us(self.now_us));
-        self.coordinator = Coordinator::new(&summary, self.coordinator_state.clone(), clock_us);
+        let active = self.pushes.load(self.coordinator_state.world_version);
+        self.world = active.world.clone();
+        let clock_us = self.coordinator_host.clock_us(self.now_us);
+        self.coordinator = Coordinator::new(active, self.coordinator_state.clone(), clock_us);
+        self.abandon_pushes();
+        self.cores().for_each(Node::handle_heartbeat_error);
     }
 
     /// The state that the coordinator has stored.
@@ -41,97 +58,105 @@ impl Cluster {
     pub(super) fn send_heartbeat(&mut self, node: u64) {
         let now_us = self.now_us;
         let Some(process) = self.nodes.get_mut(&node) else { return };
-        let regions = process.core.reports(process.host.clock_us(now_us));
-        let cut_off = !process.host.is_connected(Channel::Store, now_us);
-        let is_moving_regions = regions
-            .iter()
-            .any(|report| matches!(report.state(), RegionState::Claiming | RegionState::Releasing));
-        process.heartbeat_at_us =
-            now_us + if is_moving_regions && !cut_off { FAST_HEARTBEAT_US } else { HEARTBEAT_US };
-        let has_stopped = match process.drain_state {
-            DrainState::Running => false,
-            DrainState::Draining => regions.is_empty(),
-            DrainState::Storing(since_us) => {
-                now_us > since_us + STORING_TIMEOUT_US
-                    || regions.iter().all(|report| !report.state().is_owned())
-            }
-        };
-        let heartbeat = HeartbeatRequest {
-            name: process.name.clone(),
-            incarnation: node,
-            origin_unix_us: ORIGIN_UNIX_US,
-            regions,
-            cut_off,
-            degradation_level: process.core.degradation_level().into(),
-            tick_us: process.core.mean_tick_us() as u32,
-            stopping: process.drain_state != DrainState::Running,
-            logged_us: process.core.logged_us(),
-            ..HeartbeatRequest::default()
-        };
-        let coordinator_timed_out =
-            now_us > *process.unanswered_since_us.get_or_insert(now_us) + COORDINATOR_TIMEOUT_US;
-        if process.drain_state == DrainState::Draining && coordinator_timed_out {
-            process.drain_state = DrainState::Storing(now_us);
-            self.with_node(node, Node::release_all);
+        if now_us > *process.unanswered_since_us.get_or_insert(now_us) + STREAM_TIMEOUT_US {
+            process.core.handle_heartbeat_error();
         }
-        let crossings = self.nodes[&node].core.crossings();
+        let cut_off = !process.host.is_connected(Channel::Store, now_us);
+        let heartbeat = process.core.heartbeat(process.host.clock_us(now_us), cut_off);
+        let exit = self.with_node(node, |core, _| core.poll_exit()).flatten();
         self.send_control(
             node,
-            ControlMessage::Heartbeat(Box::new(HeartbeatRequest { crossings, ..heartbeat })),
+            ControlMessage::ToCoordinator(CoordinatorEvent::Heartbeat(Box::new(heartbeat))),
         );
-        if has_stopped {
+        if exit.is_some() {
             self.remove_node(node);
         }
         self.deliver_control_messages();
     }
 
     pub(super) fn remove_node(&mut self, node: u64) {
-        self.send_control(node, ControlMessage::StreamClosed(node));
+        self.send_control(node, ControlMessage::ToCoordinator(CoordinatorEvent::StreamClosed(node)));
         self.nodes.remove(&node);
     }
 
-    /// Sends a message from a node to the coordinator or the reverse, unless either has lost its gRPC channel.
-    fn send_control(&mut self, node: u64, control_message: ControlMessage) {
-        let hosts = [&self.nodes[&node].host, &self.coordinator_host];
-        if hosts.iter().all(|host| host.is_connected(Channel::Grpc, self.now_us)) {
-            self.control_network.send(self.now_us, self.control, || control_message.clone());
+    /// The host of a node or a gateway. `None` if that service is gone.
+    pub(super) fn member_host(&self, member: u64) -> Option<&Host> {
+        let gateway = || Some(&self.gateways[self.gateway_index(member)?].host);
+        self.nodes.get(&member).map(|process| &process.host).or_else(gateway)
+    }
+
+    /// Whether a node or a gateway is running, and both it and the coordinator have `channel`.
+    pub(super) fn is_linked(&self, member: u64, channel: Channel) -> bool {
+        let hosts = [self.member_host(member), Some(&self.coordinator_host)];
+        hosts.iter().all(|host| host.is_some_and(|host| host.is_connected(channel, self.now_us)))
+    }
+
+    /// Sends a message from a node or a gateway to the coordinator, or the reverse.
+    pub(super) fn send_control(&mut self, member: u64, message: ControlMessage) {
+        if self.is_linked(member, Channel::Grpc) {
+            self.control_network.send(self.now_us, self.control, || message.clone());
         }
     }
 
+    /// Delivers a message exactly once, after the control network's delay.
+    pub(super) fn send_reliably(&mut self, message: ControlMessage) {
+        let at_us = self.control_network.arrival_us(self.now_us, self.control);
+        self.control_network.deliver_at(at_us, message);
+    }
+
     pub(super) fn deliver_control_messages(&mut self) {
-        while let Some(control_message) = self.control_network.receive(self.now_us) {
-            let clock_us = self.coordinator_host.clock_us(self.now_us);
-            match control_message {
-                ControlMessage::Assignment(node, assignments) => self.apply_assignment(node, &assignments),
-                _ if self.coordinator_host.is_paused(self.now_us) => {
-                    self.control_network.deliver_at(self.coordinator_host.paused_until_us, control_message)
+        while let Some(message) = self.control_network.receive(self.now_us) {
+            let host = match message {
+                ControlMessage::ToCoordinator(_) => Some(&self.coordinator_host),
+                ControlMessage::HeartbeatResponse(member, _)
+                | ControlMessage::World(member, ..)
+                | ControlMessage::GatewayResponse(member, _) => self.member_host(member),
+            };
+            let Some(&Host { paused_until_us, .. }) = host else { continue };
+            match message {
+                // A paused node's stream breaks, so the node resumes unaware of the regions that it has lost.
+                ControlMessage::HeartbeatResponse(..) if self.now_us < paused_until_us => {}
+                _ if self.now_us < paused_until_us => {
+                    self.control_network.deliver_at(paused_until_us, message)
                 }
-                ControlMessage::Heartbeat(heartbeat) => {
-                    let accepted = self.coordinator.handle_heartbeat(clock_us, &heartbeat).is_ok();
-                    self.run_coordinator(accepted.then_some(heartbeat.incarnation));
+                ControlMessage::ToCoordinator(event) => self.handle_coordinator_event(event),
+                ControlMessage::HeartbeatResponse(node, response) => {
+                    self.nodes.entry(node).and_modify(|process| process.unanswered_since_us = None);
+                    self.with_node(node, |core, clock_us| match response {
+                        Some(response) => core.handle_heartbeat_response(clock_us, response),
+                        None => core.handle_heartbeat_error(),
+                    });
                 }
-                ControlMessage::StreamClosed(node) => {
-                    self.coordinator.handle_broken_stream(clock_us, node);
-                    self.run_coordinator(None);
+                ControlMessage::World(node, version, world) => {
+                    self.with_node(node, |core, _| core.handle_world(version, world));
                 }
+                ControlMessage::GatewayResponse(gateway, wanted) => self.update_gateway(gateway, wanted),
             }
         }
     }
 
-    /// Gives a node its assignment. A paused node's stream breaks, so the node resumes unaware of the regions it has
-    /// lost.
-    fn apply_assignment(&mut self, node: u64, assignments: &[RegionAssignment]) {
-        let now_us = self.now_us;
-        let Some(process) = self.nodes.get_mut(&node) else { return };
-        if process.host.is_paused(now_us) || matches!(process.drain_state, DrainState::Storing(_)) {
-            return;
+    fn handle_coordinator_event(&mut self, event: CoordinatorEvent) {
+        let (clock_us, mut sender) = (self.coordinator_host.clock_us(self.now_us), None);
+        match event {
+            CoordinatorEvent::Heartbeat(heartbeat) => {
+                let node = heartbeat.incarnation;
+                match self.coordinator.handle_heartbeat(clock_us, &heartbeat) {
+                    Ok(()) => sender = Some(node),
+                    Err(_) => self.send_control(node, ControlMessage::HeartbeatResponse(node, None)),
+                }
+            }
+            CoordinatorEvent::StreamClosed(node) => self.coordinator.handle_broken_stream(clock_us, node),
+            CoordinatorEvent::GatewayReport(report) => return self.handle_gateway_report(&report),
+            CoordinatorEvent::Push(files) => self.start_push(|pushes| pushes.push(files)),
+            CoordinatorEvent::Rollback => self.start_push(throng_coordinator::Pushes::roll_back),
+            CoordinatorEvent::PushTaskDue(push, task) => self.run_push_task(push, task),
         }
-        process.unanswered_since_us = None;
-        self.update_node(node);
-        if self.with_node(node, |core, clock_us| core.handle_assignment(clock_us, assignments)) == Some(true)
-        {
-            self.nodes.entry(node).and_modify(|process| process.heartbeat_at_us = now_us + FAST_HEARTBEAT_US);
-        }
+        self.run_coordinator(sender);
+    }
+
+    /// When the coordinator must decide even if nothing has reached it.
+    pub(super) fn coordinator_due_us(&self) -> u64 {
+        (self.decided_us + DECIDE_US).max(self.coordinator_host.paused_until_us)
     }
 
     /// Lets the coordinator decide, store its state and send messages. The node `sender` gets a reply even if nothing
@@ -139,20 +164,30 @@ impl Cluster {
     pub(super) fn run_coordinator(&mut self, sender: Option<u64>) {
         let (host, now_us) = (&self.coordinator_host, self.now_us);
         let (clock_us, can_send) = (host.clock_us(now_us), host.is_connected(Channel::BusOut, now_us));
-        let can_store = host.is_connected(Channel::Store, now_us) && !self.coordinator_stalls;
+        self.decided_us = now_us;
         self.coordinator.decide(clock_us);
-        let state = self.coordinator.poll_state().filter(|_| can_store);
+        let state = self.coordinator.poll_state().filter(|_| self.coordinator_can_store());
         let recipients = if state.is_some() { self.incarnations() } else { sender.into_iter().collect() };
         if let Some(state) = state {
             self.coordinator_state = state.clone();
             self.coordinator.handle_stored(state);
+            self.world = self.coordinator.pushes.active().world.clone();
         }
+        self.poll_push_tasks();
         let messages = self.coordinator.poll_messages(clock_us);
         messages.into_iter().filter(|_| can_send).for_each(|message| self.send_on_bus(message));
-        for node in recipients {
-            if self.nodes.contains_key(&node) {
-                self.send_control(node, ControlMessage::Assignment(node, self.coordinator.assignment(node)));
-            }
+        self.respond_to(recipients);
+    }
+
+    pub(super) fn coordinator_can_store(&self) -> bool {
+        self.coordinator_host.is_connected(Channel::Store, self.now_us) && !self.coordinator_stalls
+    }
+
+    pub(super) fn respond_to(&mut self, nodes: Vec<u64>) {
+        for node in nodes {
+            let response =
+                self.coordinator.heartbeat_response(self.coordinator_host.clock_us(self.now_us), node);
+            self.send_control(node, ControlMessage::HeartbeatResponse(node, Some(response)));
         }
     }
 }

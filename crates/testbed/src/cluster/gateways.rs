@@ -1,8 +1,10 @@
 //! Drives gateway cores in place of the gateway's shell.
 
-use throng_coordinator::summarize;
+use throng_cluster::missing_worlds;
 use throng_gateway::{Gateway, Output};
+use throng_proto::coordinator::{ReportGatewayRequest, WorldVersions};
 
+use super::control::{ControlMessage, CoordinatorEvent};
 use super::{Channel, Cluster, Host, ORIGIN_UNIX_US};
 
 /// How often a gateway reports to the coordinator, as in the gateway's shell.
@@ -13,6 +15,8 @@ pub struct GatewayProcess {
     pub incarnation: u64,
     pub host: Host,
     report_at_us: u64,
+    /// The world versions that the gateway has fetched.
+    known_worlds: Vec<u64>,
 }
 
 impl GatewayProcess {
@@ -24,9 +28,15 @@ impl GatewayProcess {
 impl Cluster {
     pub(super) fn new_gateway(&mut self) -> anyhow::Result<GatewayProcess> {
         self.last_incarnation += 1;
-        let (summary, incarnation) = (summarize(&self.world, self.world_version), self.last_incarnation);
+        let (summary, incarnation) =
+            (self.coordinator.pushes.active().summary.clone(), self.last_incarnation);
+        let known_worlds = vec![summary.version];
         let core = Gateway::new(summary, ORIGIN_UNIX_US, incarnation, self.ticket_key.clone())?;
-        Ok(GatewayProcess { core, incarnation, host: Host::default(), report_at_us: 0 })
+        Ok(GatewayProcess { core, incarnation, host: Host::default(), report_at_us: 0, known_worlds })
+    }
+
+    pub(super) fn gateway_index(&self, incarnation: u64) -> Option<usize> {
+        self.gateways.iter().position(|process| process.incarnation == incarnation)
     }
 
     pub(crate) fn gateway_count(&self) -> usize {
@@ -58,13 +68,37 @@ impl Cluster {
         std::mem::take(&mut self.external_outputs)
     }
 
-    /// Gives a gateway the cluster's current world, if the gateway has an older version.
-    pub(super) fn update_gateway(&mut self, index: usize) -> anyhow::Result<()> {
-        if self.gateways[index].core.world_version() >= self.world_version {
-            return Ok(());
+    pub(super) fn send_gateway_report(&mut self, index: usize) {
+        let GatewayProcess { ref core, incarnation, .. } = self.gateways[index];
+        let (clients, world_version) = (core.client_count() as u32, core.world_version());
+        let report =
+            ReportGatewayRequest { incarnation, origin_unix_us: ORIGIN_UNIX_US, clients, world_version };
+        self.send_control(
+            incarnation,
+            ControlMessage::ToCoordinator(CoordinatorEvent::GatewayReport(report)),
+        );
+        self.deliver_control_messages();
+    }
+
+    pub(super) fn handle_gateway_report(&mut self, report: &ReportGatewayRequest) {
+        let (gateway, clock_us) = (report.incarnation, self.coordinator_host.clock_us(self.now_us));
+        self.coordinator.handle_gateway(clock_us, report).expect("the cluster has one origin");
+        self.send_control(
+            gateway,
+            ControlMessage::GatewayResponse(gateway, self.coordinator.pushes.versions()),
+        );
+    }
+
+    /// Fetches the worlds that a gateway lacks, and tells the gateway which version is active.
+    pub(super) fn update_gateway(&mut self, gateway: u64, wanted: WorldVersions) {
+        let Some(index) = self.gateway_index(gateway) else { return };
+        for version in missing_worlds(wanted, &mut self.gateways[index].known_worlds) {
+            let Some(world) = self.fetch_world(gateway, version) else { continue };
+            self.gateways[index].known_worlds.push(version);
+            self.with_gateway(index, |core, now_us| core.handle_world(now_us, &world.summary, wanted.active))
+                .expect("a gateway has room for the world's names");
         }
-        let summary = summarize(&self.world, self.world_version);
-        self.with_gateway(index, |core, now_us| core.handle_world(now_us, &summary, summary.version))
+        self.with_gateway(index, |core, now_us| core.handle_active_world(now_us, wanted.active));
     }
 
     pub(super) fn fire_gateway_timers(&mut self) {
@@ -76,11 +110,7 @@ impl Cluster {
             }
             if now_us >= process.report_at_us {
                 process.report_at_us = now_us + REPORT_US;
-                if process.host.is_connected(Channel::Grpc, now_us)
-                    && self.coordinator_host.is_connected(Channel::Grpc, now_us)
-                {
-                    self.update_gateway(index).expect("a gateway has room for the world's names");
-                }
+                self.send_gateway_report(index);
             }
             self.with_gateway(index, Gateway::handle_timeout);
         }

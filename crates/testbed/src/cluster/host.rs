@@ -26,10 +26,13 @@ pub enum Channel {
     BusOut,
     Store,
     Grpc,
+    /// Downloads of worlds, which can fail while smaller gRPC messages pass.
+    Worlds,
 }
 
 impl Channel {
-    pub const ALL: [Channel; 4] = [Channel::BusIn, Channel::BusOut, Channel::Store, Channel::Grpc];
+    pub const ALL: [Channel; 5] =
+        [Channel::BusIn, Channel::BusOut, Channel::Store, Channel::Grpc, Channel::Worlds];
 }
 
 /// One service's machine. Times are true time, except those named `clock_us`, which are readings of the host's clock.

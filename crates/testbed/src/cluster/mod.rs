@@ -6,28 +6,31 @@ mod gateways;
 mod host;
 mod nats;
 mod nodes;
+mod push;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use throng_cluster::{Entry, MemoryLogs};
-use throng_coordinator::{Coordinator, summarize};
+use throng_coordinator::Coordinator;
 use throng_proto::coordinator::{StatusResponse, StoredState};
-use throng_region_node::{Audit, audit};
+use throng_region_node::{Audit, HEARTBEAT_US, audit};
 use throng_sim::{Group, Npc};
 use throng_spatial::{PlayerId, RegionId, Tick};
 use throng_wire::{Ticket, TicketKey};
 use throng_world::World;
 
-use self::control::{ControlMessage, HEARTBEAT_US};
+use self::control::ControlMessage;
 use self::gateways::GatewayProcess;
 pub(crate) use self::host::{Channel, Host, Service};
 use self::nats::Delivery;
 use self::nodes::NodeProcess;
+use self::push::PushIo;
 use crate::network::{FaultCounts, NetworkFaults, SimNetwork};
 
 const ORIGIN_UNIX_US: u64 = 1_700_000_000_000_000;
-const START_LIMIT_US: u64 = 60_000_000;
+/// How long to wait for the cluster to start, or for a push to finish.
+const WAIT_LIMIT_US: u64 = 60_000_000;
 
 #[derive(Clone, Copy)]
 pub struct ClusterOptions {
@@ -56,6 +59,7 @@ impl Default for ClusterOptions {
 }
 
 pub struct Cluster {
+    /// The active world.
     pub world: Arc<World>,
     pub coordinator: Coordinator,
     pub logs: MemoryLogs,
@@ -64,7 +68,7 @@ pub struct Cluster {
     /// Faults between nodes and the store. `loss` is the chance that a request is lost, and also the chance that its
     /// reply is lost. `repeat` is the chance that a request times out but still reaches the store seconds later.
     pub store: NetworkFaults,
-    /// Faults between nodes and the coordinator.
+    /// Faults between the coordinator and its nodes and gateways. The delay also applies to each task of a push.
     pub control: NetworkFaults,
     /// While this is set, the coordinator cannot store its state, and so cannot announce its decisions.
     pub coordinator_stalls: bool,
@@ -72,8 +76,10 @@ pub struct Cluster {
     pub(crate) appended: Option<Vec<Entry>>,
     coordinator_state: StoredState,
     coordinator_host: Host,
+    /// When the coordinator last decided.
+    decided_us: u64,
+    pushes: PushIo,
     options: ClusterOptions,
-    world_version: u64,
     /// True time. A service's own clock may be ahead of it.
     now_us: u64,
     nodes: BTreeMap<u64, NodeProcess>,
@@ -91,9 +97,11 @@ impl Cluster {
     pub fn start(world: World, options: ClusterOptions) -> anyhow::Result<Cluster> {
         let stored =
             StoredState { origin_unix_us: ORIGIN_UNIX_US, world_version: 1, ..StoredState::default() };
+        let world = Arc::new(world);
+        let pushes = PushIo::new(Arc::clone(&world));
         let mut cluster = Cluster {
-            coordinator: Coordinator::new(&summarize(&world, 1), stored.clone(), 0),
-            world: Arc::new(world),
+            coordinator: Coordinator::new(pushes.load(1), stored.clone(), 0),
+            world,
             coordinator_stalls: false,
             appended: None,
             coordinator_state: stored,
@@ -102,8 +110,9 @@ impl Cluster {
             bus: NetworkFaults::default(),
             store: NetworkFaults::default(),
             control: NetworkFaults::default(),
+            decided_us: 0,
+            pushes,
             options,
-            world_version: 1,
             now_us: 0,
             nodes: BTreeMap::new(),
             gateways: Vec::new(),
@@ -116,7 +125,7 @@ impl Cluster {
         cluster.gateways = (0..options.gateways).map(|_| cluster.new_gateway()).collect::<Result<_, _>>()?;
         (1..=options.nodes).for_each(|number| cluster.start_node(&format!("node-{number}")));
         while cluster.coordinator.regions_unowned() > 0 {
-            anyhow::ensure!(cluster.now_us < START_LIMIT_US, "the cluster did not start");
+            anyhow::ensure!(cluster.now_us < WAIT_LIMIT_US, "the cluster did not start");
             cluster.run_until(cluster.now_us + HEARTBEAT_US);
         }
         Ok(cluster)
@@ -128,25 +137,6 @@ impl Cluster {
 
     pub fn now(&self) -> Tick {
         self.world.rules.rate.tick_at(self.now_us)
-    }
-
-    /// Changes the world as a push without faults does: gateways first, then nodes.
-    pub fn push(&mut self, world: World) -> anyhow::Result<()> {
-        self.publish(world)?;
-        (0..self.gateways.len()).try_for_each(|index| self.update_gateway(index))?;
-        self.incarnations().into_iter().for_each(|node| self.update_node(node));
-        Ok(())
-    }
-
-    /// Changes the world. Each node and gateway switches to it at its next contact with the coordinator.
-    pub(crate) fn publish(&mut self, world: World) -> anyhow::Result<()> {
-        World::check_live_change(&self.world, &world).map_err(anyhow::Error::msg)?;
-        (self.world, self.world_version) = (Arc::new(world), self.world_version + 1);
-        Ok(())
-    }
-
-    pub(crate) fn world_version(&self) -> u64 {
-        self.world_version
     }
 
     pub(crate) fn host(&mut self, service: &Service) -> &mut Host {
@@ -203,7 +193,8 @@ impl Cluster {
                 self.deliver(delivery);
             }
             let timers = (self.nodes.values().map(NodeProcess::due_us))
-                .chain(self.gateways.iter().map(GatewayProcess::due_us));
+                .chain(self.gateways.iter().map(GatewayProcess::due_us))
+                .chain([self.coordinator_due_us()]);
             let next_us = timers
                 .fold(self.network.next_us().min(self.control_network.next_us()), u64::min)
                 .max(self.now_us);
@@ -213,6 +204,9 @@ impl Cluster {
             }
             self.fire_node_timers();
             self.fire_gateway_timers();
+            if self.now_us >= self.coordinator_due_us() {
+                self.run_coordinator(None);
+            }
         }
     }
 }

@@ -60,11 +60,9 @@ impl Cluster {
     }
 
     pub(super) fn deliver(&mut self, delivery: Delivery) {
-        let gateway = |wanted| self.gateways.iter().position(|process| process.incarnation == wanted);
         let host = match &delivery {
             Delivery::Coordinator(_) => Some(&self.coordinator_host),
-            Delivery::Gateway(wanted, _) => gateway(*wanted).map(|index| &self.gateways[index].host),
-            Delivery::Node(node, _) => self.nodes.get(node).map(|process| &process.host),
+            Delivery::Gateway(member, _) | Delivery::Node(member, _) => self.member_host(*member),
             Delivery::Store(..) | Delivery::LateRequest(_) => None,
         };
         if let Some(host) = host.filter(|host| host.is_paused(self.now_us)) {
@@ -75,8 +73,8 @@ impl Cluster {
                 self.coordinator.handle_message(self.coordinator_host.clock_us(self.now_us), &payload);
                 self.run_coordinator(None);
             }
-            Delivery::Gateway(wanted, payload) => {
-                if let Some(index) = gateway(wanted) {
+            Delivery::Gateway(gateway, payload) => {
+                if let Some(index) = self.gateway_index(gateway) {
                     self.with_gateway(index, |core, now_us| core.handle_bus_message(now_us, payload.clone()));
                 }
             }

@@ -6,19 +6,11 @@ use std::time::{Duration, Instant};
 
 use throng_proto::BusMessage;
 use throng_proto::coordinator::RegionReport;
-use throng_region_node::{Node, NodeOptions, Output};
+use throng_region_node::{FetchedWorld, Node, NodeOptions, Output};
 use throng_spatial::RegionId;
 
+use super::control::ControlMessage;
 use super::{Channel, Cluster, Host, ORIGIN_UNIX_US};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum DrainState {
-    Running,
-    /// The coordinator is moving the node's regions to other nodes.
-    Draining,
-    /// The coordinator does not reply, so the node has been storing its regions itself since this time.
-    Storing(u64),
-}
 
 /// What a node has cost since the last `take_costs`. These figures never affect the run.
 #[derive(Clone, Copy, Default)]
@@ -36,16 +28,13 @@ pub struct NodeProcess {
     pub name: String,
     pub host: Host,
     pub subscriptions: BTreeSet<RegionId>,
-    pub drain_state: DrainState,
-    pub heartbeat_at_us: u64,
     /// When the node sent its oldest unanswered heartbeat.
     pub unanswered_since_us: Option<u64>,
-    world_version: u64,
 }
 
 impl NodeProcess {
     pub fn due_us(&self) -> u64 {
-        self.host.due_us(self.core.next_tick_us()).min(self.heartbeat_at_us.max(self.host.paused_until_us))
+        self.host.due_us(self.core.next_tick_us().min(self.core.next_heartbeat_us()))
     }
 }
 
@@ -53,21 +42,20 @@ impl Cluster {
     pub fn start_node(&mut self, name: &str) {
         self.last_incarnation += 1;
         let options = NodeOptions {
+            name: name.to_owned(),
             origin_unix_us: ORIGIN_UNIX_US,
             threads: None,
             regions_sleep: self.options.regions_rest,
             churn: self.options.churn,
         };
+        let world_version = self.coordinator.pushes.versions().active;
         let process = NodeProcess {
             costs: Costs::default(),
-            core: Node::new(Arc::clone(&self.world), self.world_version, self.last_incarnation, options),
+            core: Node::new(Arc::clone(&self.world), world_version, self.last_incarnation, options),
             name: name.to_owned(),
             host: Host::default(),
             subscriptions: BTreeSet::new(),
-            drain_state: DrainState::Running,
-            heartbeat_at_us: self.now_us,
             unanswered_since_us: None,
-            world_version: self.world_version,
         };
         self.nodes.insert(self.last_incarnation, process);
     }
@@ -124,10 +112,8 @@ impl Cluster {
 
     /// Simulates SIGTERM: the node starts to drain.
     pub fn stop_node(&mut self, name: &str) {
-        let process = self.process(name);
-        if process.drain_state == DrainState::Running {
-            process.drain_state = DrainState::Draining;
-        }
+        let (now_us, process) = (self.now_us, self.process(name));
+        process.core.stop(process.host.clock_us(now_us));
     }
 
     /// Simulates SIGSTOP, followed by SIGCONT after `for_us`.
@@ -141,18 +127,15 @@ impl Cluster {
         self.process(name).host.cut(Channel::Store, until_us);
     }
 
+    /// Stops the node's incoming bus messages for `for_us`.
+    pub fn cut_node_from_bus(&mut self, name: &str, for_us: u64) {
+        let until_us = self.now_us + for_us;
+        self.process(name).host.cut(Channel::BusIn, until_us);
+    }
+
     /// The regions whose bus messages some node has subscribed to.
     pub fn subscriptions(&self) -> BTreeSet<RegionId> {
         self.nodes.values().flat_map(|process| &process.subscriptions).copied().collect()
-    }
-
-    /// Gives a node the cluster's current world, if the node has an older version.
-    pub(super) fn update_node(&mut self, node: u64) {
-        if let Some(process) = self.nodes.get_mut(&node).filter(|it| it.world_version < self.world_version) {
-            process.world_version = self.world_version;
-            let clock_us = process.host.clock_us(self.now_us);
-            process.core.switch_world(clock_us, Arc::clone(&self.world), self.world_version);
-        }
     }
 
     pub(super) fn fire_node_timers(&mut self) {
@@ -163,7 +146,8 @@ impl Cluster {
             if host.clock_us(now_us) >= core.next_tick_us() {
                 self.with_node(node, Node::tick);
             }
-            if now_us >= self.nodes[&node].heartbeat_at_us {
+            let NodeProcess { core, host, .. } = &self.nodes[&node];
+            if host.clock_us(now_us) >= core.next_heartbeat_us() {
                 self.send_heartbeat(node);
             }
         }
@@ -199,7 +183,19 @@ impl Cluster {
                 request => requests.push(request),
             }
         }
-        requests.into_iter().for_each(|request| self.send_to_store(node, request));
+        for request in requests {
+            if let Output::FetchWorld(version) = request {
+                let fetched =
+                    self.fetch_world(node, version).map(|it| FetchedWorld::Compiled(it.world.clone()));
+                self.send_reliably(ControlMessage::World(
+                    node,
+                    version,
+                    fetched.unwrap_or(FetchedWorld::Unavailable),
+                ));
+            } else {
+                self.send_to_store(node, request);
+            }
+        }
         messages.into_iter().for_each(|message| self.send_on_bus(message));
         Some(result)
     }

@@ -203,10 +203,12 @@ impl Faults {
                 (Counter::ClockSkews, format!("the clock of {service} is {} ms ahead", lead_us / 1000))
             }
             Fault::Push => {
-                let version = cluster.world_version() + 1;
-                cluster
-                    .publish(self.params.world(version))
-                    .expect("only speeds and unused archetypes differ");
+                let version = cluster.coordinator_state().world_version + 1;
+                if rng.chance(0.2) {
+                    cluster.send_rollback();
+                } else {
+                    cluster.send_push(Some(self.params.world(version).into()));
+                }
                 (Counter::Pushes, format!("world {version} is pushed"))
             }
         };

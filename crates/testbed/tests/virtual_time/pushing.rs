@@ -116,7 +116,7 @@ fn group_in_handoff_stays_in_view_through_a_push() {
     test.walk(1, at(4.0, 0.0));
     test.until("it is at the border", |test| test.npc(ids[0]).motion.ground(test.cluster.now()).x > 507.0);
     let (mut view_checker, receiver) = (ViewChecker::new(&mut test, client, &ids), test.owner(1));
-    test.cluster.pause_node(&receiver, 1_400_000);
+    test.cluster.cut_node_from_bus(&receiver, 1_400_000);
     while test.find(ids[0]).is_some() {
         view_checker.watch(&mut test);
     }

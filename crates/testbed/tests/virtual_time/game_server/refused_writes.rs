@@ -40,6 +40,8 @@ fn write_that_two_nodes_judge_differently_takes_effect_everywhere_or_nowhere() {
         let results = ["node-1", "node-2"].map(|lagging| {
             let mut test = TestServers::new(&before());
             test.cluster.push(world(&after())).unwrap();
+            // Without heartbeats, the lagging node cannot learn that it should fetch the pushed world again.
+            test.cluster.control.loss = 1.0;
             let now_us = test.cluster.now_us();
             test.cluster.node(lagging).switch_world(now_us, Arc::new(world(&before())), 1);
             let result = test.execute(None, write.clone()).result();

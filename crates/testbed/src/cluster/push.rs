@@ -1,0 +1,163 @@
+//! Carries out the tasks of pushes in place of the coordinator's shell, and serves worlds to nodes and gateways.
+//!
+//! Tests build worlds in memory, so a simulated world's only file holds an index into a list of compiled worlds.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::{anyhow, bail, ensure};
+use throng_coordinator::{PushId, PushTask, Pushed, Pushes, WorldVersion};
+use throng_proto::coordinator::{StoredWorld, WorldFiles, world_files::File};
+use throng_region_node::HEARTBEAT_US;
+use throng_world::World;
+use tonic::Status;
+
+use super::control::{ControlMessage, CoordinatorEvent};
+use super::{Channel, Cluster, WAIT_LIMIT_US};
+
+/// The worlds that have been pushed or stored, and the pushes that await a reply.
+#[derive(Default)]
+pub struct PushIo {
+    /// What each set of files compiles to. `None` for files with an error.
+    compiled: Vec<Option<Arc<World>>>,
+    stored: BTreeMap<u64, Arc<StoredWorld>>,
+    open: Vec<PushId>,
+    /// The latest push's error, if it had one.
+    error: Option<Status>,
+}
+
+impl PushIo {
+    /// Stores `world` as version 1.
+    pub fn new(world: Arc<World>) -> PushIo {
+        let mut pushes = PushIo::default();
+        let WorldFiles { files } = pushes.add_files(Some(world));
+        pushes.stored.insert(1, Arc::new(StoredWorld { files, version: 1, previous: 0 }));
+        pushes
+    }
+
+    pub fn load(&self, version: u64) -> WorldVersion {
+        self.compile(Arc::clone(&self.stored[&version])).expect("only worlds that compile are stored")
+    }
+
+    fn add_files(&mut self, compiled: Option<Arc<World>>) -> WorldFiles {
+        let contents = self.compiled.len().to_string().into_bytes();
+        self.compiled.push(compiled);
+        WorldFiles { files: vec![File { path: "world.yaml".to_owned(), contents }] }
+    }
+
+    fn compile(&self, stored: Arc<StoredWorld>) -> anyhow::Result<WorldVersion> {
+        let index: usize = str::from_utf8(&stored.files[0].contents)?.parse()?;
+        let world = self.compiled[index].clone().ok_or_else(|| anyhow!("the world has an error"))?;
+        Ok(WorldVersion::new(stored, world))
+    }
+}
+
+impl Cluster {
+    /// Pushes a world over a control network with no faults, and returns once the world is active. Every running node
+    /// and gateway reports at once, so no time passes unless a service is down or the coordinator has just restarted.
+    pub fn push(&mut self, world: World) -> anyhow::Result<()> {
+        let (world, limit_us) = (Arc::new(world), self.now_us + WAIT_LIMIT_US);
+        let faults = std::mem::take(&mut self.control);
+        self.pushes.error = None;
+        self.send_push(Some(Arc::clone(&world)));
+        loop {
+            // Members learn of the staged world, report that they have it, and learn that it is active.
+            (0..3).for_each(|_| self.report_at_once());
+            if Arc::ptr_eq(&self.world, &world) || self.pushes.error.is_some() || self.now_us > limit_us {
+                break;
+            }
+            self.run_until(self.now_us + HEARTBEAT_US);
+        }
+        self.control = faults;
+        if let Some(error) = &self.pushes.error {
+            bail!("{}", error.message());
+        }
+        ensure!(Arc::ptr_eq(&self.world, &world), "the coordinator did not finish the push");
+        Ok(())
+    }
+
+    fn report_at_once(&mut self) {
+        self.deliver_control_messages();
+        let gateways = self.gateways.iter().map(|process| process.incarnation);
+        for member in gateways.chain(self.incarnations()).collect::<Vec<_>>() {
+            match self.gateway_index(member) {
+                _ if self.member_host(member).is_none_or(|host| host.is_paused(self.now_us)) => {}
+                Some(index) => self.send_gateway_report(index),
+                None => self.send_heartbeat(member),
+            }
+        }
+    }
+
+    /// Starts `throng push`, with files that compile to `world`, or that have an error if `world` is `None`.
+    pub(crate) fn send_push(&mut self, world: Option<Arc<World>>) {
+        let files = self.pushes.add_files(world);
+        self.send_reliably(ControlMessage::ToCoordinator(CoordinatorEvent::Push(files)));
+    }
+
+    /// Starts `throng rollback`.
+    pub(crate) fn send_rollback(&mut self) {
+        self.send_reliably(ControlMessage::ToCoordinator(CoordinatorEvent::Rollback));
+    }
+
+    pub(super) fn start_push(&mut self, start: impl FnOnce(&mut Pushes) -> Result<PushId, Status>) {
+        match start(&mut self.coordinator.pushes) {
+            Ok(push) => self.pushes.open.push(push),
+            Err(error) => self.end_push(None, Err(error)),
+        }
+    }
+
+    fn end_push(&mut self, push: Option<PushId>, reply: Result<Pushed, Status>) {
+        self.pushes.open.retain(|&open| Some(open) != push);
+        self.pushes.error = reply.err();
+    }
+
+    /// Forgets the pushes that a dead coordinator was running.
+    pub(super) fn abandon_pushes(&mut self) {
+        self.pushes.open.clear();
+        self.control_network.change_all(|message| match message {
+            ControlMessage::ToCoordinator(CoordinatorEvent::PushTaskDue(..)) => None,
+            other => Some(other),
+        });
+    }
+
+    pub(super) fn poll_push_tasks(&mut self) {
+        for push in self.pushes.open.clone() {
+            match self.coordinator.pushes.poll_task(push) {
+                Some(PushTask::Reply(reply)) => self.end_push(Some(push), reply),
+                Some(task) => self
+                    .send_reliably(ControlMessage::ToCoordinator(CoordinatorEvent::PushTaskDue(push, task))),
+                None => {}
+            }
+        }
+    }
+
+    pub(super) fn run_push_task(&mut self, push: PushId, task: PushTask) {
+        let store = if self.coordinator_can_store() { Ok(()) } else { Err(anyhow!("timed out")) };
+        let (core, io) = (&mut self.coordinator.pushes, &mut self.pushes);
+        match task {
+            PushTask::Load(version) => {
+                core.handle_loaded(store.map(|()| io.stored.get(&version).map(|it| StoredWorld::clone(it))))
+            }
+            PushTask::Compile { stored, .. } => core.handle_compiled(io.compile(stored)),
+            PushTask::Store { stored, .. } => {
+                let result = store.map(|()| {
+                    let version = io.stored.keys().fold(stored.version, |free, used| free.max(used + 1));
+                    io.stored
+                        .insert(version, Arc::new(StoredWorld { version, ..StoredWorld::clone(&stored) }));
+                    version
+                });
+                core.handle_world_stored(self.coordinator_host.clock_us(self.now_us), result);
+                self.respond_to(self.incarnations());
+            }
+            PushTask::Reply(reply) => self.end_push(Some(push), reply),
+        }
+    }
+
+    /// A node's or a gateway's call for a world. `None` if the call fails.
+    pub(super) fn fetch_world(&mut self, member: u64, version: u64) -> Option<Arc<WorldVersion>> {
+        let is_answered = [Channel::Grpc, Channel::Worlds].into_iter().all(|it| self.is_linked(member, it))
+            && !self.coordinator_host.is_paused(self.now_us)
+            && !self.control_network.chance(self.control.loss);
+        self.coordinator.pushes.find(version).filter(|_| is_answered).cloned()
+    }
+}
