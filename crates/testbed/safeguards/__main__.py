@@ -1,7 +1,7 @@
 """Takes each safeguard out of the real cores in turn, and fails unless its checker then fails.
 
 One copy of the source is built, in which a variable says which safeguard is off. The source itself has no
-such switch.
+such switch. Arguments name the checkers whose safeguards to try. The default is every checker.
 """
 
 import json
@@ -20,6 +20,7 @@ COPY = TARGET / "safeguards"
 # A checker must fail within SEEDS seeds. With every safeguard on, the first CONTROL_SEEDS seeds must pass.
 SEEDS = 2000
 CONTROL_SEEDS = 30
+CHOSEN = [safeguard for safeguard in SAFEGUARDS if safeguard.checker in sys.argv[1:] or not sys.argv[1:]]
 SWITCH = """
 fn is_without(safeguard: &str) -> bool {
     static WITHOUT: std::sync::LazyLock<Option<String>> =
@@ -49,10 +50,10 @@ def replace_once(file: str, old: str, new: str) -> None:
 
 
 def add_switches() -> None:
-    for name, _, edits in SAFEGUARDS:
+    for name, _, edits in CHOSEN:
         for file, old, new in edits:
             replace_once(file, old, new.replace("OFF", f'crate::is_without("{name}")').replace("THIS", old))
-    for crate in {edit.file.partition("/src/")[0] for safeguard in SAFEGUARDS for edit in safeguard.edits}:
+    for crate in {edit.file.partition("/src/")[0] for safeguard in CHOSEN for edit in safeguard.edits}:
         with (COPY / crate / "src/lib.rs").open("a") as library:
             library.write(SWITCH)
         # A different version number keeps Cargo from using this build in place of the real crate.
@@ -75,6 +76,8 @@ def first_failure(program: str, without: str, checker: str, seeds: int) -> str |
 
 
 def main() -> None:
+    if unknown := set(sys.argv[1:]) - {safeguard.checker for safeguard in SAFEGUARDS}:
+        sys.exit(f"no checker is named {' or '.join(sorted(unknown))}")
     copy_source()
     add_switches()
     program = build()
@@ -88,9 +91,9 @@ def main() -> None:
         return failure is not None
 
     with ThreadPoolExecutor(os.cpu_count()) as threads:
-        caught = sum(threads.map(is_caught, SAFEGUARDS))
-    print(f"The checkers caught the removal of {caught} of {len(SAFEGUARDS)} safeguards.")
-    sys.exit(caught != len(SAFEGUARDS))
+        caught = sum(threads.map(is_caught, CHOSEN))
+    print(f"The checkers caught the removal of {caught} of {len(CHOSEN)} safeguards.")
+    sys.exit(caught != len(CHOSEN))
 
 
 main()

@@ -22,6 +22,9 @@ class Safeguard(NamedTuple):
 WRITER = "region-node/src/log/writer.rs"
 HANDOFF = "region-node/src/region/handoff.rs"
 EVENT_OUTBOX = "region-node/src/region/event_outbox.rs"
+DRAIN = "region-node/src/node/drain.rs"
+MEMBERS = "coordinator/src/members.rs"
+PUSH = "coordinator/src/push.rs"
 
 SAFEGUARDS = [
     Safeguard(
@@ -193,6 +196,88 @@ SAFEGUARDS = [
     Safeguard(
         "a silent node is taken for dead",
         "every_region_owned",
-        [Edit("coordinator/src/members.rs", "now_us >= member.dead_at_us", "(THIS && !OFF)")],
+        [Edit(MEMBERS, "now_us >= member.dead_at_us", "(THIS && !OFF)")],
+    ),
+    Safeguard(
+        "a stopping node gives up on the coordinator",
+        "drains_finish",
+        [Edit(DRAIN, "now_us >= since_us + DRAIN_TIMEOUT_US", "THIS && !OFF")],
+    ),
+    Safeguard(
+        "a stopping node gives up on the store",
+        "drains_finish",
+        [Edit(DRAIN, "now_us >= since_us + STORE_TIMEOUT_US", "THIS && !OFF")],
+    ),
+    Safeguard(
+        "a stopping node waits until its regions are stored",
+        "drains_finish",
+        [Edit(DRAIN, "unstored == 0", "THIS || OFF")],
+    ),
+    Safeguard(
+        "a release is a checkpoint",
+        "drains_finish",
+        [
+            Edit(
+                "region-node/src/region/owned/mod.rs",
+                "self.after_checkpoint = AfterCheckpoint::Release;",
+                "THIS if OFF { return self.write(cx, false); }",
+            )
+        ],
+    ),
+    Safeguard(
+        "a drain outlasts its node's absence",
+        "drains_finish",
+        [Edit(MEMBERS, "self.absent_drained_nodes.push(node);", "if !OFF { THIS }")],
+    ),
+    Safeguard(
+        "a push waits for every member",
+        "pushes_are_atomic",
+        [Edit(PUSH, "missing.is_empty()", "THIS || OFF")],
+    ),
+    Safeguard(
+        "a push waits for gateways after a restart or a stall",
+        "pushes_are_atomic",
+        [Edit(MEMBERS, "now_us >= self.grace_until_us", "THIS || OFF")],
+    ),
+    Safeguard(
+        "a push is checked against the active world",
+        "pushes_are_atomic",
+        [Edit(PUSH, "Err(why) =>", "Err(_) if OFF => self.step = Step::Checked(new), THIS")],
+    ),
+    Safeguard(
+        "a push that times out is withdrawn",
+        "pushes_are_atomic",
+        [
+            Edit(
+                PUSH,
+                "self.end(Err(Status::deadline_exceeded(why)));",
+                "THIS if OFF { self.step = Step::Staged { world, deadline_us: u64::MAX }; }",
+            )
+        ],
+    ),
+    Safeguard(
+        "one push runs at a time",
+        "pushes_are_atomic",
+        [Edit(PUSH, "!matches!(self.step, Step::Idle)", "THIS && !OFF")],
+    ),
+    Safeguard(
+        "each rollback goes one version further back",
+        "pushes_are_atomic",
+        [
+            Edit(
+                PUSH,
+                "Ok(Some(stored)) =>",
+                """Ok(Some(stored)) if OFF => {
+                    let stored = Arc::new(StoredWorld { previous: self.active.stored.version, ..stored });
+                    self.request(PushTask::Compile { stored, is_new: false });
+                }
+                THIS""",
+            )
+        ],
+    ),
+    Safeguard(
+        "a node fetches an active world that it missed",
+        "pushes_are_atomic",
+        [Edit("region-node/src/node/worlds.rs", "[active, staged]", "[active * u64::from(!OFF), staged]")],
     ),
 ]

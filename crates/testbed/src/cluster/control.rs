@@ -5,11 +5,11 @@
 
 use throng_coordinator::{Coordinator, PushId, PushTask};
 use throng_proto::coordinator::{
-    HeartbeatRequest, HeartbeatResponse, ReportGatewayRequest, StoredState, WorldFiles, WorldVersions,
+    HeartbeatRequest, HeartbeatResponse, RegionState, ReportGatewayRequest, StoredState, WorldVersions,
 };
 use throng_region_node::{FetchedWorld, Node};
 
-use super::{Channel, Cluster, Host};
+use super::{Channel, Cluster, ControlEvent, Host, NodeExit, PushCommand};
 
 /// The coordinator decides after each heartbeat, and after this long without a heartbeat. Its shell decides more often,
 /// which would only slow the run.
@@ -33,8 +33,7 @@ pub enum CoordinatorEvent {
     Heartbeat(Box<HeartbeatRequest>),
     StreamClosed(u64),
     GatewayReport(ReportGatewayRequest),
-    Push(WorldFiles),
-    Rollback,
+    Push(PushCommand),
     /// The time that a push's task takes has passed.
     PushTaskDue(PushId, PushTask),
 }
@@ -64,6 +63,21 @@ impl Cluster {
         let cut_off = !process.host.is_connected(Channel::Store, now_us);
         let heartbeat = process.core.heartbeat(process.host.clock_us(now_us), cut_off);
         let exit = self.with_node(node, |core, _| core.poll_exit()).flatten();
+        for &report in heartbeat.regions.iter().filter(|report| report.state() == RegionState::Released) {
+            self.record(ControlEvent::Released(report));
+        }
+        if let Some(result) = exit.clone() {
+            let (process, name, regions) =
+                (&self.nodes[&node], heartbeat.name.clone(), heartbeat.regions.clone());
+            let (stopped_us, drain_state) = (process.stopped_us, process.core.drain_state());
+            self.record(ControlEvent::NodeExited(NodeExit {
+                name,
+                result,
+                stopped_us,
+                drain_state,
+                regions,
+            }));
+        }
         self.send_control(
             node,
             ControlMessage::ToCoordinator(CoordinatorEvent::Heartbeat(Box::new(heartbeat))),
@@ -128,6 +142,9 @@ impl Cluster {
                     });
                 }
                 ControlMessage::World(node, version, world) => {
+                    if matches!(world, FetchedWorld::Compiled(_)) {
+                        self.pushes.received.insert((node, version));
+                    }
                     self.with_node(node, |core, _| core.handle_world(version, world));
                 }
                 ControlMessage::GatewayResponse(gateway, wanted) => self.update_gateway(gateway, wanted),
@@ -147,8 +164,7 @@ impl Cluster {
             }
             CoordinatorEvent::StreamClosed(node) => self.coordinator.handle_broken_stream(clock_us, node),
             CoordinatorEvent::GatewayReport(report) => return self.handle_gateway_report(&report),
-            CoordinatorEvent::Push(files) => self.start_push(|pushes| pushes.push(files)),
-            CoordinatorEvent::Rollback => self.start_push(throng_coordinator::Pushes::roll_back),
+            CoordinatorEvent::Push(command) => self.start_push(command),
             CoordinatorEvent::PushTaskDue(push, task) => self.run_push_task(push, task),
         }
         self.run_coordinator(sender);
@@ -164,14 +180,21 @@ impl Cluster {
     pub(super) fn run_coordinator(&mut self, sender: Option<u64>) {
         let (host, now_us) = (&self.coordinator_host, self.now_us);
         let (clock_us, can_send) = (host.clock_us(now_us), host.is_connected(Channel::BusOut, now_us));
-        self.decided_us = now_us;
+        self.coordinator_uptime_us +=
+            (now_us - std::mem::replace(&mut self.decided_us, now_us)).min(DECIDE_US);
         self.coordinator.decide(clock_us);
-        let state = self.coordinator.poll_state().filter(|_| self.coordinator_can_store());
+        let state = self.coordinator.poll_state().inspect(|state| self.record_decision(state));
+        let state = state.filter(|_| self.coordinator_can_store());
         let recipients = if state.is_some() { self.incarnations() } else { sender.into_iter().collect() };
         if let Some(state) = state {
-            self.coordinator_state = state.clone();
+            let version = state.world_version;
+            let replaced = std::mem::replace(&mut self.coordinator_state, state.clone()).world_version;
             self.coordinator.handle_stored(state);
             self.world = self.coordinator.pushes.active().world.clone();
+            if version != replaced {
+                let world = self.pushes.load(version).world;
+                self.record(ControlEvent::Activated { version, replaced, world });
+            }
         }
         self.poll_push_tasks();
         let messages = self.coordinator.poll_messages(clock_us);

@@ -16,7 +16,9 @@ pub struct GatewayProcess {
     pub host: Host,
     report_at_us: u64,
     /// The world versions that the gateway has fetched.
-    known_worlds: Vec<u64>,
+    pub known_worlds: Vec<u64>,
+    /// The coordinator's uptime when the gateway's last report arrived.
+    pub heard_at_uptime_us: Option<u64>,
 }
 
 impl GatewayProcess {
@@ -32,7 +34,14 @@ impl Cluster {
             (self.coordinator.pushes.active().summary.clone(), self.last_incarnation);
         let known_worlds = vec![summary.version];
         let core = Gateway::new(summary, ORIGIN_UNIX_US, incarnation, self.ticket_key.clone())?;
-        Ok(GatewayProcess { core, incarnation, host: Host::default(), report_at_us: 0, known_worlds })
+        Ok(GatewayProcess {
+            core,
+            incarnation,
+            host: Host::default(),
+            report_at_us: 0,
+            known_worlds,
+            heard_at_uptime_us: None,
+        })
     }
 
     pub(super) fn gateway_index(&self, incarnation: u64) -> Option<usize> {
@@ -83,6 +92,9 @@ impl Cluster {
     pub(super) fn handle_gateway_report(&mut self, report: &ReportGatewayRequest) {
         let (gateway, clock_us) = (report.incarnation, self.coordinator_host.clock_us(self.now_us));
         self.coordinator.handle_gateway(clock_us, report).expect("the cluster has one origin");
+        if let Some(index) = self.gateway_index(gateway) {
+            self.gateways[index].heard_at_uptime_us = Some(self.coordinator_uptime_us);
+        }
         self.send_control(
             gateway,
             ControlMessage::GatewayResponse(gateway, self.coordinator.pushes.versions()),

@@ -2,6 +2,7 @@
 
 mod control;
 mod data_loss;
+mod events;
 mod gateways;
 mod host;
 mod nats;
@@ -21,10 +22,12 @@ use throng_wire::{Ticket, TicketKey};
 use throng_world::World;
 
 use self::control::ControlMessage;
+pub(crate) use self::events::{ControlEvent, NodeExit};
 use self::gateways::GatewayProcess;
 pub(crate) use self::host::{Channel, Host, Service};
 use self::nats::Delivery;
 use self::nodes::NodeProcess;
+pub(crate) use self::push::PushCommand;
 use self::push::PushIo;
 use crate::network::{FaultCounts, NetworkFaults, SimNetwork};
 
@@ -74,10 +77,14 @@ pub struct Cluster {
     pub coordinator_stalls: bool,
     /// If `Some`, collects every record that is appended to a log.
     pub(crate) appended: Option<Vec<Entry>>,
+    /// If `Some`, collects the steps of drains and pushes.
+    pub(crate) events: Option<Vec<ControlEvent>>,
     coordinator_state: StoredState,
     coordinator_host: Host,
     /// When the coordinator last decided.
     decided_us: u64,
+    /// How long coordinators have run, leaving out their pauses and downtime.
+    coordinator_uptime_us: u64,
     pushes: PushIo,
     options: ClusterOptions,
     /// True time. A service's own clock may be ahead of it.
@@ -104,6 +111,7 @@ impl Cluster {
             world,
             coordinator_stalls: false,
             appended: None,
+            events: None,
             coordinator_state: stored,
             coordinator_host: Host::default(),
             logs: MemoryLogs::default(),
@@ -111,6 +119,7 @@ impl Cluster {
             store: NetworkFaults::default(),
             control: NetworkFaults::default(),
             decided_us: 0,
+            coordinator_uptime_us: 0,
             pushes,
             options,
             now_us: 0,

@@ -30,6 +30,8 @@ pub struct NodeProcess {
     pub subscriptions: BTreeSet<RegionId>,
     /// When the node sent its oldest unanswered heartbeat.
     pub unanswered_since_us: Option<u64>,
+    /// When the node was told to stop.
+    pub stopped_us: Option<u64>,
 }
 
 impl NodeProcess {
@@ -56,6 +58,7 @@ impl Cluster {
             host: Host::default(),
             subscriptions: BTreeSet::new(),
             unanswered_since_us: None,
+            stopped_us: None,
         };
         self.nodes.insert(self.last_incarnation, process);
     }
@@ -79,6 +82,10 @@ impl Cluster {
 
     pub(crate) fn node_names(&self) -> Vec<String> {
         self.nodes.values().map(|process| process.name.clone()).collect()
+    }
+
+    pub(crate) fn node_processes(&self) -> impl Iterator<Item = (u64, &NodeProcess)> {
+        self.nodes.iter().map(|(&node, process)| (node, process))
     }
 
     pub(crate) fn cores(&mut self) -> impl Iterator<Item = &mut Node> {
@@ -113,6 +120,7 @@ impl Cluster {
     /// Simulates SIGTERM: the node starts to drain.
     pub fn stop_node(&mut self, name: &str) {
         let (now_us, process) = (self.now_us, self.process(name));
+        process.stopped_us.get_or_insert(now_us);
         process.core.stop(process.host.clock_us(now_us));
     }
 

@@ -2,18 +2,28 @@
 //!
 //! Tests build worlds in memory, so a simulated world's only file holds an index into a list of compiled worlds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::{anyhow, bail, ensure};
-use throng_coordinator::{PushId, PushTask, Pushed, Pushes, WorldVersion};
+use throng_coordinator::{PushId, PushTask, Pushed, WorldVersion};
 use throng_proto::coordinator::{StoredWorld, WorldFiles, world_files::File};
 use throng_region_node::HEARTBEAT_US;
 use throng_world::World;
 use tonic::Status;
 
 use super::control::{ControlMessage, CoordinatorEvent};
-use super::{Channel, Cluster, WAIT_LIMIT_US};
+use super::{Channel, Cluster, ControlEvent, WAIT_LIMIT_US};
+
+/// An operator's request to change the world.
+#[derive(Clone)]
+pub enum PushCommand {
+    /// `throng push`, with files that compile to this world.
+    Push(Arc<World>),
+    /// `throng push`, with files that have an error.
+    PushBroken,
+    Rollback,
+}
 
 /// The worlds that have been pushed or stored, and the pushes that await a reply.
 #[derive(Default)]
@@ -24,12 +34,16 @@ pub struct PushIo {
     open: Vec<PushId>,
     /// The latest push's error, if it had one.
     error: Option<Status>,
+    /// Each node's incarnation, with each version that the node has received.
+    pub received: BTreeSet<(u64, u64)>,
+    /// The latest version that a coordinator has decided to activate.
+    pub decided_version: u64,
 }
 
 impl PushIo {
     /// Stores `world` as version 1.
     pub fn new(world: Arc<World>) -> PushIo {
-        let mut pushes = PushIo::default();
+        let mut pushes = PushIo { decided_version: 1, ..PushIo::default() };
         let WorldFiles { files } = pushes.add_files(Some(world));
         pushes.stored.insert(1, Arc::new(StoredWorld { files, version: 1, previous: 0 }));
         pushes
@@ -59,7 +73,7 @@ impl Cluster {
         let (world, limit_us) = (Arc::new(world), self.now_us + WAIT_LIMIT_US);
         let faults = std::mem::take(&mut self.control);
         self.pushes.error = None;
-        self.send_push(Some(Arc::clone(&world)));
+        self.send_push(PushCommand::Push(Arc::clone(&world)));
         loop {
             // Members learn of the staged world, report that they have it, and learn that it is active.
             (0..3).for_each(|_| self.report_at_once());
@@ -88,27 +102,36 @@ impl Cluster {
         }
     }
 
-    /// Starts `throng push`, with files that compile to `world`, or that have an error if `world` is `None`.
-    pub(crate) fn send_push(&mut self, world: Option<Arc<World>>) {
-        let files = self.pushes.add_files(world);
-        self.send_reliably(ControlMessage::ToCoordinator(CoordinatorEvent::Push(files)));
+    /// Sends a command to the coordinator, and does not wait for the reply.
+    pub(crate) fn send_push(&mut self, command: PushCommand) {
+        self.send_reliably(ControlMessage::ToCoordinator(CoordinatorEvent::Push(command)));
     }
 
-    /// Starts `throng rollback`.
-    pub(crate) fn send_rollback(&mut self) {
-        self.send_reliably(ControlMessage::ToCoordinator(CoordinatorEvent::Rollback));
+    /// Whether the coordinator has started a push and not yet replied.
+    pub(crate) fn is_pushing(&self) -> bool {
+        !self.pushes.open.is_empty()
     }
 
-    pub(super) fn start_push(&mut self, start: impl FnOnce(&mut Pushes) -> Result<PushId, Status>) {
-        match start(&mut self.coordinator.pushes) {
-            Ok(push) => self.pushes.open.push(push),
+    pub(super) fn start_push(&mut self, command: PushCommand) {
+        let core = &mut self.coordinator.pushes;
+        let started = match &command {
+            PushCommand::Push(world) => core.push(self.pushes.add_files(Some(Arc::clone(world)))),
+            PushCommand::PushBroken => core.push(self.pushes.add_files(None)),
+            PushCommand::Rollback => core.roll_back(),
+        };
+        match started {
+            Ok(push) => {
+                self.pushes.open.push(push);
+                self.record(ControlEvent::PushStarted(push, command));
+            }
             Err(error) => self.end_push(None, Err(error)),
         }
     }
 
     fn end_push(&mut self, push: Option<PushId>, reply: Result<Pushed, Status>) {
         self.pushes.open.retain(|&open| Some(open) != push);
-        self.pushes.error = reply.err();
+        self.pushes.error = reply.clone().err();
+        self.record(ControlEvent::PushEnded(push, reply));
     }
 
     /// Forgets the pushes that a dead coordinator was running.

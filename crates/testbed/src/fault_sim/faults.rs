@@ -6,21 +6,27 @@ use throng_proto::coordinator::StoredState;
 use super::game::GameServer;
 use super::world::WorldParams;
 use super::{Counter, Run, SECOND_US};
-use crate::cluster::{Channel, Service};
+use crate::cluster::{Channel, PushCommand, Service};
 use crate::rng::Rng;
 use crate::{Cluster, NetworkFaults, Testbed};
 
 /// How far apart two services' clocks may be, for the guarantees to hold.
 const MAX_SKEW_US: u64 = SECOND_US;
 
+/// Long enough for a stopping node to give up on the coordinator, and then on the store.
+const STUCK_DRAIN_US: u64 = 29 * SECOND_US;
+/// Long enough for a push to give up on a member that cannot fetch the world.
+const STUCK_FETCH_US: u64 = 20 * SECOND_US;
+
 #[derive(Clone, Copy)]
 enum Fault {
     ChangeNetworkFaults,
-    KillNode,
     StartNode,
     Drain,
-    CrashGateway,
-    CrashCoordinator,
+    Stop,
+    /// Stops a node while the coordinator cannot store its state, so that the drain times out.
+    StuckDrain,
+    Crash,
     GameServerAway,
     StoreOutage,
     StoreLosesTail,
@@ -30,55 +36,73 @@ enum Fault {
     Push,
 }
 
-/// Every fault, with its relative frequency.
-const FAULTS: [(Fault, usize); 13] = [
-    (Fault::ChangeNetworkFaults, 3),
-    (Fault::KillNode, 4),
-    (Fault::StartNode, 1),
-    (Fault::Drain, 2),
-    (Fault::CrashGateway, 1),
-    (Fault::CrashCoordinator, 1),
-    (Fault::GameServerAway, 1),
-    (Fault::StoreOutage, 1),
-    (Fault::StoreLosesTail, 2),
-    (Fault::Partition, 4),
-    (Fault::Pause, 3),
-    (Fault::Skew, 2),
-    (Fault::Push, 1),
+/// Which services a fault may be aimed at.
+type Targets = fn(&Service) -> bool;
+const ANY: Targets = |_| true;
+const NODES: Targets = |service| matches!(service, Service::Node(_));
+
+/// The faults that are drawn at random, each with its relative frequency.
+const FAULTS: [(Fault, Targets, usize); 14] = [
+    (Fault::ChangeNetworkFaults, ANY, 3),
+    (Fault::Crash, NODES, 4),
+    (Fault::Crash, |service| matches!(service, Service::Gateway(_)), 1),
+    (Fault::Crash, |service| matches!(service, Service::Coordinator), 1),
+    (Fault::StartNode, ANY, 1),
+    (Fault::Drain, NODES, 1),
+    (Fault::Stop, NODES, 1),
+    (Fault::GameServerAway, ANY, 1),
+    (Fault::StoreOutage, ANY, 1),
+    (Fault::StoreLosesTail, ANY, 2),
+    (Fault::Partition, ANY, 4),
+    (Fault::Pause, ANY, 3),
+    (Fault::Skew, ANY, 2),
+    (Fault::Push, ANY, 4),
 ];
 
 pub struct Faults {
     params: WorldParams,
     /// The faults to draw from, repeated by weight. Each seed leaves some kinds out, so that the rest coincide more
     /// often than in an even mix.
-    weighted_faults: Vec<Fault>,
+    weighted_faults: Vec<(Fault, Targets)>,
     longest_gap_us: u64,
     next_us: Option<u64>,
     /// The time by which every fault has ended.
     pub faults_end_us: u64,
+    /// When to inject [`Fault::StuckDrain`], for which the run is made longer.
+    stuck_drain_us: Option<u64>,
+    /// Whether to aim a fault at a drain or a push that is under way. Both are too brief for random faults to hit often.
+    wants_interruption: bool,
+    /// Set when the coordinator restarts on an earlier state.
+    pub has_lost_coordinator_state: bool,
     store_down_until_us: u64,
     /// An earlier copy of the store, which `StoreLosesTail` restores.
     backup: Option<(MemoryLogs, StoredState)>,
     nodes_named: usize,
+    worlds_pushed: u64,
     /// The nodes that are waiting to start, each with its start time.
     restarts: Vec<(u64, String)>,
 }
 
 impl Faults {
     pub fn new(rng: &mut Rng, params: WorldParams, nodes: usize, faults_end_us: u64) -> Faults {
-        let mut weighted_faults = vec![Fault::ChangeNetworkFaults];
-        for (fault, weight) in FAULTS.into_iter().filter(|_| rng.chance(0.7)) {
-            weighted_faults.extend(std::iter::repeat_n(fault, weight));
+        let mut weighted_faults = vec![(Fault::ChangeNetworkFaults, ANY)];
+        for (fault, targets, weight) in FAULTS.into_iter().filter(|_| rng.chance(0.7)) {
+            weighted_faults.extend(std::iter::repeat_n((fault, targets), weight));
         }
+        let stuck_drain_us = rng.chance(0.2).then_some(faults_end_us - SECOND_US);
         Faults {
             params,
             weighted_faults,
             longest_gap_us: SECOND_US + rng.below(4 * SECOND_US),
             next_us: None,
-            faults_end_us,
+            faults_end_us: stuck_drain_us.map_or(faults_end_us, |at_us| at_us + STUCK_DRAIN_US),
+            stuck_drain_us,
+            wants_interruption: false,
+            has_lost_coordinator_state: false,
             store_down_until_us: 0,
             backup: None,
             nodes_named: nodes,
+            worlds_pushed: 0,
             restarts: Vec::new(),
         }
     }
@@ -97,79 +121,115 @@ impl Faults {
         if is_store_back {
             (self.store_down_until_us, testbed.cluster.coordinator_stalls) = (0, false);
         }
-        let fault = match self.next_us {
-            Some(next_us) if now_us >= next_us && !is_store_back => {
-                *rng.pick(&self.weighted_faults).expect("it has one")
+        let (fault, targets) = match self.next_us {
+            _ if is_store_back => (Fault::ChangeNetworkFaults, ANY),
+            None => (Fault::ChangeNetworkFaults, ANY),
+            Some(_) if self.stuck_drain_us.take_if(|at_us| now_us >= *at_us).is_some() => {
+                (Fault::StuckDrain, NODES)
             }
-            Some(_) if !is_store_back => return,
-            _ => Fault::ChangeNetworkFaults,
+            Some(next_us) if now_us >= next_us => *rng.pick(&self.weighted_faults).expect("it has one"),
+            Some(_) => return self.interrupt(rng, testbed, game, run),
         };
         self.next_us = Some(now_us + rng.below(self.longest_gap_us));
-        if let Some((count, what)) = self.inject(fault, rng, testbed, game) {
-            count.into_iter().for_each(|count| run.count(count, 1));
-            run.add_trace(what);
+        let candidates: Vec<Service> = services(&testbed.cluster).into_iter().filter(targets).collect();
+        if let Some(service) = rng.pick(&candidates) {
+            self.inject(fault, service, rng, testbed, game, run);
         }
     }
 
-    /// Injects one fault. Returns its counter and its trace line, or `None` if there is nothing to report.
+    /// Aims a fault at a service that is in the middle of a drain or a push, if such a fault is wanted.
+    fn interrupt(&mut self, rng: &mut Rng, testbed: &mut Testbed, game: &mut GameServer, run: &mut Run) {
+        if !(self.wants_interruption && rng.chance(0.6)) {
+            return;
+        }
+        let cluster = &testbed.cluster;
+        let is_busy = |service: &Service| match service {
+            Service::Node(name) => is_staging(cluster) || is_draining(cluster, name),
+            Service::Gateway(_) => is_staging(cluster),
+            Service::Coordinator => cluster.is_pushing(),
+        };
+        if let Some(service) = rng.pick(&Vec::from_iter(services(cluster).into_iter().filter(is_busy))) {
+            self.wants_interruption = false;
+            let fault = [Fault::Crash, Fault::Partition, Fault::Pause][rng.below(3) as usize];
+            self.inject(fault, service, rng, testbed, game, run);
+        }
+    }
+
+    /// Injects one fault, and counts it. Faults that concern no single service ignore `service`.
     fn inject(
         &mut self,
         fault: Fault,
+        service: &Service,
         rng: &mut Rng,
         testbed: &mut Testbed,
         game: &mut GameServer,
-    ) -> Option<(Option<Counter>, String)> {
+        run: &mut Run,
+    ) -> Option<()> {
         let cluster = &mut testbed.cluster;
         let for_us = duration_us(rng).min(self.faults_end_us - cluster.now_us());
         let (now_us, span) = (cluster.now_us(), format!("for {:.1} s", for_us as f64 / 1e6));
-        let (count, what) = match fault {
-            Fault::ChangeNetworkFaults => return Some((None, self.change_network_faults(rng, testbed))),
-            Fault::StartNode => {
-                self.nodes_named += 1;
-                self.restarts.push((now_us, format!("node-{}", self.nodes_named)));
+        let (name, interruptions) = (service.to_string(), interruptions(cluster, fault, service));
+        let (counter, what) = match fault {
+            Fault::ChangeNetworkFaults => {
+                run.add_trace(self.change_network_faults(rng, testbed));
                 return None;
             }
-            Fault::KillNode => {
-                let (name, is_seen) = (rng.pick(&cluster.node_names())?.clone(), rng.chance(0.5));
-                if is_seen {
-                    cluster.crash_node(&name)
-                } else {
-                    cluster.kill_node(&name)
-                }
-                self.restarts.push((now_us + for_us / 2, name.clone()));
-                (
-                    Counter::NodeCrashes,
-                    format!("{name} {}", if is_seen { "is killed" } else { "loses power" }),
-                )
+            Fault::StartNode => {
+                self.add_node(now_us);
+                return None;
             }
             Fault::Drain => {
-                let name = rng.pick(&cluster.node_names())?.clone();
-                if rng.chance(0.5) {
-                    cluster.coordinator.handle_drain(&name).ok()?;
-                    (Counter::Drains, format!("{name} is drained"))
+                cluster.coordinator.handle_drain(&name).ok()?;
+                self.wants_interruption = rng.chance(0.8);
+                (Counter::Drains, format!("{name} is drained"))
+            }
+            Fault::Stop => {
+                cluster.stop_node(&name);
+                self.add_node(now_us);
+                self.wants_interruption = rng.chance(0.8);
+                (Counter::Stops, format!("{name} is told to stop"))
+            }
+            Fault::StuckDrain => {
+                cluster.stop_node(&name);
+                self.add_node(now_us);
+                // Other faults often cut the drain short, so hold them back for a while.
+                (self.wants_interruption, self.next_us) = (false, Some(now_us + rng.below(STUCK_DRAIN_US)));
+                let what = if rng.chance(0.5) {
+                    self.start_store_outage(cluster, self.faults_end_us);
+                    "JetStream answers nobody"
                 } else {
-                    cluster.stop_node(&name);
-                    self.inject(Fault::StartNode, rng, testbed, game);
-                    (Counter::Drains, format!("{name} is told to stop"))
+                    cluster.host(&Service::Coordinator).cut(Channel::Store, self.faults_end_us);
+                    "the coordinator cannot store"
+                };
+                (Counter::Stops, format!("{name} is told to stop, and {what} until the faults stop"))
+            }
+            Fault::Crash => match *service {
+                Service::Node(_) => {
+                    self.restarts.push((now_us + for_us / 2, name.clone()));
+                    if rng.chance(0.5) {
+                        cluster.crash_node(&name);
+                        (Counter::NodeCrashes, format!("{name} is killed"))
+                    } else {
+                        cluster.kill_node(&name);
+                        (Counter::NodeCrashes, format!("{name} loses power"))
+                    }
                 }
-            }
-            Fault::CrashGateway => {
-                let index = rng.below(cluster.gateway_count() as u64) as usize;
-                testbed.crash_gateway(index, for_us);
-                (Counter::GatewayCrashes, format!("{} is killed, and down {span}", Service::Gateway(index)))
-            }
-            Fault::CrashCoordinator => {
-                cluster.restart_coordinator();
-                cluster.host(&Service::Coordinator).take_down(now_us + for_us);
-                (Counter::CoordinatorCrashes, format!("coordinator is killed, and down {span}"))
-            }
+                Service::Gateway(index) => {
+                    testbed.crash_gateway(index, for_us);
+                    (Counter::GatewayCrashes, format!("{name} is killed, and down {span}"))
+                }
+                Service::Coordinator => {
+                    cluster.restart_coordinator();
+                    cluster.host(service).take_down(now_us + for_us);
+                    (Counter::CoordinatorCrashes, format!("{name} is killed, and down {span}"))
+                }
+            },
             Fault::GameServerAway => {
                 game.leave(testbed, now_us + for_us);
                 (Counter::GameServerOutages, format!("the game server is away {span}"))
             }
             Fault::StoreOutage => {
-                (cluster.store.loss, cluster.coordinator_stalls) = (1.0, true);
-                self.store_down_until_us = now_us + for_us;
+                self.start_store_outage(cluster, now_us + for_us);
                 (Counter::StoreOutages, format!("JetStream answers nobody {span}"))
             }
             Fault::StoreLosesTail => {
@@ -177,6 +237,7 @@ impl Faults {
                 cluster.restart_store_with(logs);
                 let what = if rng.chance(0.25) {
                     cluster.restart_coordinator_with(state);
+                    self.has_lost_coordinator_state = true;
                     "the store loses its tail, and the coordinator restarts"
                 } else {
                     "the store loses its tail"
@@ -184,35 +245,69 @@ impl Faults {
                 (Counter::StoreTailLosses, what.to_owned())
             }
             Fault::Partition => {
-                let (service, is_total) = (pick_service(rng, cluster), rng.chance(0.3));
+                let is_total = rng.chance(0.3);
                 let channels: Vec<Channel> =
                     Channel::ALL.into_iter().filter(|_| is_total || rng.chance(0.4)).collect();
                 channels.first()?;
-                channels.iter().for_each(|&channel| cluster.host(&service).cut(channel, now_us + for_us));
+                channels.iter().for_each(|&channel| cluster.host(service).cut(channel, now_us + for_us));
                 (Counter::Partitions, format!("{service} loses {channels:?} {span}"))
             }
             Fault::Pause => {
-                let service = pick_service(rng, cluster);
-                let paused_until_us = &mut cluster.host(&service).paused_until_us;
+                let paused_until_us = &mut cluster.host(service).paused_until_us;
                 *paused_until_us = (now_us + for_us).max(*paused_until_us);
                 (Counter::Pauses, format!("{service} is paused {span}"))
             }
             Fault::Skew => {
-                let (service, lead_us) = (pick_service(rng, cluster), rng.below(MAX_SKEW_US));
-                cluster.host(&service).set_lead(now_us, lead_us);
+                let lead_us = rng.below(MAX_SKEW_US);
+                cluster.host(service).set_lead(now_us, lead_us);
                 (Counter::ClockSkews, format!("the clock of {service} is {} ms ahead", lead_us / 1000))
             }
             Fault::Push => {
-                let version = cluster.coordinator_state().world_version + 1;
-                if rng.chance(0.2) {
-                    cluster.send_rollback();
-                } else {
-                    cluster.send_push(Some(self.params.world(version).into()));
+                let mut what = self.push(rng, cluster).to_owned();
+                if rng.chance(0.15) {
+                    what += &format!(", and at the same time {}", self.push(rng, cluster));
                 }
-                (Counter::Pushes, format!("world {version} is pushed"))
+                if rng.chance(0.3) {
+                    cluster
+                        .host(service)
+                        .cut(Channel::Worlds, self.faults_end_us.min(now_us + STUCK_FETCH_US));
+                    what += &format!(", while {name} loses [Worlds]");
+                } else {
+                    self.wants_interruption = rng.chance(0.6);
+                }
+                (Counter::Pushes, what)
             }
         };
-        Some((Some(count), what))
+        interruptions.into_iter().chain([counter]).for_each(|counter| run.count(counter, 1));
+        run.add_trace(what);
+        Some(())
+    }
+
+    fn add_node(&mut self, now_us: u64) {
+        self.nodes_named += 1;
+        self.restarts.push((now_us, format!("node-{}", self.nodes_named)));
+    }
+
+    fn start_store_outage(&mut self, cluster: &mut Cluster, until_us: u64) {
+        (cluster.store.loss, cluster.coordinator_stalls) = (1.0, true);
+        self.store_down_until_us = self.store_down_until_us.max(until_us);
+    }
+
+    /// Sends a random push or a rollback, and describes it.
+    fn push(&mut self, rng: &mut Rng, cluster: &mut Cluster) -> &'static str {
+        self.worlds_pushed += 1;
+        let mut params = self.params;
+        let (command, what) = match rng.below(12) {
+            0 => (PushCommand::PushBroken, "a broken world is pushed"),
+            1 => {
+                params.view_m += 1;
+                (PushCommand::Push(params.world(1).into()), "a world that cannot be live is pushed")
+            }
+            2..=4 => (PushCommand::Rollback, "a rollback is asked for"),
+            _ => (PushCommand::Push(params.world(1 + self.worlds_pushed).into()), "a world is pushed"),
+        };
+        cluster.send_push(command);
+        what
     }
 
     fn change_network_faults(&mut self, rng: &mut Rng, testbed: &mut Testbed) -> String {
@@ -247,6 +342,42 @@ pub fn end_clock_skews(cluster: &mut Cluster) {
     services(cluster).iter().for_each(|service| cluster.host(service).set_lead(now_us, 0));
 }
 
+/// Whether nodes and gateways are being asked to fetch a pushed world.
+fn is_staging(cluster: &Cluster) -> bool {
+    cluster.coordinator.pushes.versions().staged != 0
+}
+
+/// Whether a node has been drained or told to stop, and still has regions.
+fn is_draining(cluster: &Cluster, name: &str) -> bool {
+    let state = cluster.coordinator_state();
+    cluster.node_processes().filter(|(_, node)| node.name == name).any(|(id, node)| {
+        (node.stopped_us.is_some() || state.nodes.iter().any(|it| it.incarnation == id && it.draining))
+            && state.regions.iter().any(|region| region.owner == id)
+    })
+}
+
+/// The counters for the drains and pushes that `fault` would interrupt.
+fn interruptions(cluster: &Cluster, fault: Fault, service: &Service) -> Vec<Counter> {
+    let candidates = match (fault, service) {
+        (Fault::Crash, Service::Node(name)) => vec![
+            (is_draining(cluster, name), Counter::NodeCrashesWhileDraining),
+            (is_staging(cluster), Counter::NodeCrashesWhileStaging),
+        ],
+        (Fault::Partition, Service::Node(name)) => vec![
+            (is_draining(cluster, name), Counter::NodePartitionsWhileDraining),
+            (is_staging(cluster), Counter::NodePartitionsWhileStaging),
+        ],
+        (Fault::Crash, Service::Coordinator) => {
+            vec![(cluster.is_pushing(), Counter::CoordinatorCrashesWhilePushing)]
+        }
+        (Fault::Pause, Service::Coordinator) => {
+            vec![(cluster.is_pushing(), Counter::CoordinatorPausesWhilePushing)]
+        }
+        _ => Vec::new(),
+    };
+    candidates.into_iter().filter_map(|(is_hit, counter)| is_hit.then_some(counter)).collect()
+}
+
 /// Whether each region has exactly one owner, which has claimed its log. Losing a claim record also removes the fence
 /// against the old owner, and no guarantee covers that.
 fn has_settled_owners(cluster: &mut Cluster) -> bool {
@@ -274,8 +405,4 @@ fn random_network_faults(rng: &mut Rng) -> NetworkFaults {
 fn services(cluster: &Cluster) -> Vec<Service> {
     let nodes = cluster.node_names().into_iter().map(Service::Node);
     nodes.chain((0..cluster.gateway_count()).map(Service::Gateway)).chain([Service::Coordinator]).collect()
-}
-
-fn pick_service(rng: &mut Rng, cluster: &Cluster) -> Service {
-    rng.pick(&services(cluster)).expect("there is a coordinator").clone()
 }

@@ -78,6 +78,7 @@ impl FaultSim<'_> {
         let options = ClusterOptions { nodes, gateways, seed, ..ClusterOptions::default() };
         let mut cluster = Cluster::start(params.world(1), options).expect("a healthy cluster starts");
         cluster.appended = Some(cluster.logs.read_all());
+        cluster.events = Some(Vec::new());
         if params.allows_dormancy {
             cluster.run_until(IDLE_US.start + rng.below(IDLE_US.end - IDLE_US.start));
         }
@@ -92,6 +93,9 @@ impl FaultSim<'_> {
         self.step(0);
         while self.testbed.cluster.now_us() < self.faults.faults_end_us && !self.checkers.has_lost_data {
             self.faults.inject_due(&mut self.rng, &mut self.testbed, &mut self.game, self.run);
+            if std::mem::take(&mut self.faults.has_lost_coordinator_state) {
+                self.checkers.drains.forget_drains();
+            }
             self.checkers.durability.find_losses(&self.testbed.cluster);
             self.game.move_players(&mut self.rng, self.testbed.cluster.now_us());
             self.game.queue_random_commands(&mut self.rng, &mut self.checkers);
@@ -156,6 +160,7 @@ impl FaultSim<'_> {
         self.testbed.run_for(for_us);
         self.run.now_us = self.testbed.cluster.now_us();
         self.checkers.check_new_records(&mut self.testbed.cluster, self.run);
+        self.checkers.check_new_events(&mut self.testbed.cluster, self.run);
         if !self.checkers.has_lost_data {
             self.game.serve(&mut self.rng, &mut self.testbed, &mut self.checkers, self.run);
         }

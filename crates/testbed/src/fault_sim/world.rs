@@ -19,6 +19,8 @@ pub const PROJECTILE: &str = "arrow";
 pub struct WorldParams {
     seed: u64,
     tick_hz: u32,
+    /// No push may change this.
+    pub view_m: u32,
     /// If true, no NPC keeps its region awake.
     pub allows_dormancy: bool,
 }
@@ -26,12 +28,12 @@ pub struct WorldParams {
 impl WorldParams {
     pub fn draw(rng: &mut Rng) -> WorldParams {
         let tick_hz = if rng.chance(0.2) { 10 } else { 5 };
-        WorldParams { seed: rng.below(1 << 24), tick_hz, allows_dormancy: rng.chance(0.2) }
+        WorldParams { seed: rng.below(1 << 24), tick_hz, view_m: 45, allows_dormancy: rng.chance(0.2) }
     }
 
     /// Compiles one version of the world. Each version changes speeds and shifts every archetype's index.
     pub fn world(self, version: u64) -> World {
-        let WorldParams { seed, tick_hz, allows_dormancy } = self;
+        let WorldParams { seed, tick_hz, view_m, allows_dormancy } = self;
         let (is_awake, pace) = (!allows_dormancy, 5 + version % 3);
         let extra_archetype = if version.is_multiple_of(2) { "aardvark: {}" } else { "" };
         let define = |names: &[&str], keys: &str| {
@@ -47,7 +49,7 @@ size: {SIDE_M}m
 tick_rate: {tick_hz}Hz
 regions: {{ columns: 2, rows: 2 }}
 border_margin: 3m
-view: 45m
+view: {view_m}m
 routes:
   ring: {{ waypoints: [[66, 66], [94, 66], [94, 94], [66, 94]] }}
 archetypes:

@@ -21,7 +21,15 @@ fn every_guarantee_holds_through_hundreds_of_busy_seeds() {
         let least = match counter {
             Counter::Handoffs | Counter::Deaths | Counter::HitsApplied => 10 * SEEDS,
             Counter::Takeovers | Counter::AppendAcksLost | Counter::SpawnsApplied => 2 * SEEDS,
-            Counter::LogsRecovered => SEEDS / 30,
+            Counter::LogsRecovered
+            | Counter::DrainsTimedOut
+            | Counter::ExitsWithRegionsNotStored
+            | Counter::PushesTimedOut
+            | Counter::RollbacksActivated => SEEDS / 30,
+            Counter::NodePartitionsWhileDraining
+            | Counter::NodePartitionsWhileStaging
+            | Counter::NodeCrashesWhileDraining
+            | Counter::CoordinatorPausesWhilePushing => SEEDS / 8,
             _ => SEEDS / 4,
         };
         assert!(counters.get(counter) >= least, "only {} {}", counters.get(counter), counter.label());

@@ -1,5 +1,10 @@
 //! Pushing a new version of the world to a running cluster.
 
+use std::sync::Arc;
+
+use throng_proto::coordinator::{HeartbeatResponse, RegionAssignment, WorldVersions};
+use throng_region_node::{ExitError, FetchedWorld, Node, NodeOptions, Output};
+
 use crate::harness::*;
 
 fn before() -> String {
@@ -123,4 +128,37 @@ fn group_in_handoff_stays_in_view_through_a_push() {
     test.cluster.push(world(&after())).unwrap();
     (0..30).for_each(|_| view_checker.watch(&mut test));
     assert_eq!(test.find(ids[0]).unwrap().0, RegionId(1));
+}
+
+/// Assigns region 0 to the node. Returns the versions that the node then starts to fetch, and how many regions it has.
+fn respond(node: &mut Node, active: u64, staged: u64) -> (Vec<u64>, usize) {
+    let assignments = vec![RegionAssignment { epoch: 1, ..Default::default() }];
+    let world = Some(WorldVersions { active, staged });
+    node.handle_heartbeat_response(0, HeartbeatResponse { assignments, world, ..Default::default() });
+    let fetches = node.drain_outputs().filter_map(|output| match output {
+        Output::FetchWorld(version) => Some(version),
+        _ => None,
+    });
+    (fetches.collect(), node.reports(0).len())
+}
+
+#[test]
+fn node_that_missed_a_push_takes_no_region_until_it_has_the_active_world() {
+    let mut node = Node::new(Arc::new(world(&before())), 1, 1, NodeOptions::default());
+    assert_eq!([respond(&mut node, 2, 0), respond(&mut node, 2, 0)], [(vec![2], 0), (vec![], 0)]);
+    node.handle_world(2, FetchedWorld::Unavailable);
+    assert_eq!(respond(&mut node, 2, 0), (vec![2], 0));
+    node.handle_world(2, FetchedWorld::Compiled(Arc::new(world(&after()))));
+    assert_eq!((respond(&mut node, 2, 0), node.world_versions().active), ((vec![], 1), 2));
+}
+
+#[test]
+fn node_that_cannot_read_a_world_runs_on_while_it_is_staged_and_exits_if_it_becomes_active() {
+    let mut node = Node::new(Arc::new(world(&before())), 1, 1, NodeOptions::default());
+    assert_eq!(respond(&mut node, 1, 2), (vec![2], 1));
+    node.handle_world(2, FetchedWorld::Unreadable("unknown key".to_owned()));
+    assert_eq!(respond(&mut node, 1, 2), (vec![], 1));
+    assert_eq!((node.world_versions().staged, node.poll_exit()), (1, None));
+    respond(&mut node, 2, 0);
+    assert_eq!(node.poll_exit(), Some(Err(ExitError::UnreadableWorld("unknown key".to_owned()))));
 }

@@ -22,6 +22,7 @@ pub struct RecordDelta {
     pub deaths: Vec<Death>,
     /// A checkpoint repeats the deaths that are not yet acknowledged.
     pub is_checkpoint: bool,
+    pub epoch: u64,
 }
 
 #[derive(Default)]
@@ -90,7 +91,8 @@ impl Logs {
             return RecordDelta::default();
         }
         let changes = Changes::decode(record.body.clone()).expect("a node wrote it");
-        let mut delta = self.apply(region, changes, record.kind() == Kind::Checkpoint, run);
+        let mut delta =
+            RecordDelta { epoch, ..self.apply(region, changes, record.kind() == Kind::Checkpoint, run) };
         if is_repair {
             // The failed append may have recorded the end of some spawned groups, so drop those that no log holds. The
             // audit checks their count.
@@ -137,7 +139,7 @@ impl Logs {
             let members = self.groups.remove(&id).unwrap_or_default().members;
             npcs.extend(members.into_iter().map(|npc| (Some(npc), None)));
         }
-        RecordDelta { npcs, deaths: changes.deaths, is_checkpoint }
+        RecordDelta { npcs, deaths: changes.deaths, is_checkpoint, ..RecordDelta::default() }
     }
 
     fn count_copies(&self, writer: u32, run: &mut Run) {

@@ -4,27 +4,33 @@
 //! must clear once the faults stop.
 
 mod commands;
+mod drains;
 mod durability;
 mod jumps;
 mod lives;
 mod logs;
 mod owners;
+mod pushes;
 mod views;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use throng_proto::game::{Death, Life, Outcome};
 use throng_world::World;
 
 pub use self::commands::CommandKind;
 use self::commands::Commands;
+use self::drains::Drains;
 use self::durability::Durability;
 pub use self::jumps::Jumps;
 use self::lives::Lives;
 use self::logs::Logs;
+use self::pushes::Pushes;
 use super::Run;
 use super::game::GameServer;
 use super::world::{IMPS, PETS, PROJECTILE, TOUGH_HEALTH};
+use crate::cluster::ControlEvent;
 use crate::rng::Rng;
 use crate::{Cluster, Testbed};
 
@@ -38,6 +44,8 @@ pub enum Checker {
     NoCrashShows,
     EveryRegionOwned,
     NoSilentLoss,
+    DrainsFinish,
+    PushesAreAtomic,
 }
 
 impl Checker {
@@ -51,6 +59,8 @@ impl Checker {
             Checker::NoCrashShows => "no_crash_shows",
             Checker::EveryRegionOwned => "every_region_owned",
             Checker::NoSilentLoss => "no_silent_loss",
+            Checker::DrainsFinish => "drains_finish",
+            Checker::PushesAreAtomic => "pushes_are_atomic",
         }
     }
 }
@@ -63,17 +73,21 @@ pub struct Checkers {
     logs: Logs,
     lives: Lives,
     commands: Commands,
+    pushes: Pushes,
+    pub drains: Drains,
     pub durability: Durability,
-    /// Set once acknowledged data is permanently lost. From then on only `durability` is checked.
+    /// Set once acknowledged data is permanently lost. From then on no record is checked but by `durability`.
     pub has_lost_data: bool,
 }
 
 impl Checkers {
-    pub fn new(world: &World) -> Checkers {
+    pub fn new(world: &Arc<World>) -> Checkers {
         Checkers {
             logs: Logs::new(world),
             lives: Lives::default(),
             commands: Commands::default(),
+            pushes: Pushes::new(world),
+            drains: Drains::default(),
             durability: Durability::default(),
             has_lost_data: false,
         }
@@ -93,11 +107,32 @@ impl Checkers {
             let delta = self.logs.handle_record(&entry, is_repair, run);
             self.lives.handle_delta(&delta, &self.commands, run);
             self.commands.handle_delta(&delta, run);
+            self.drains.handle_delta(entry.log, &delta);
         }
         self.has_lost_data |= self.durability.has_lost_data(cluster);
         if cluster.cores().map(|core| core.take_stats().regions_panicked).sum::<u64>() > 0 {
             run.fail(Checker::EveryRegionOwned, "a region panicked".to_owned());
         }
+    }
+
+    /// Checks the steps that drains and pushes have taken since the last call. Check the new records first.
+    pub fn check_new_events(&mut self, cluster: &mut Cluster, run: &mut Run) {
+        for event in cluster.events.replace(Vec::new()).unwrap_or_default() {
+            match event {
+                ControlEvent::Released(_) if self.has_lost_data => {}
+                ControlEvent::Released(report) => self.drains.handle_release(&report, run),
+                ControlEvent::NodeExited(exit) => Drains::handle_exit(exit, run),
+                ControlEvent::PushStarted(push, command) => self.pushes.handle_start(push, command),
+                ControlEvent::PushMissed(members) => {
+                    pushes::fail(run, format!("a world was activated before {members:?} had received it"))
+                }
+                ControlEvent::Activated { version, replaced, world } => {
+                    self.pushes.handle_activation(version, replaced, world, run)
+                }
+                ControlEvent::PushEnded(push, reply) => self.pushes.handle_end(push, &reply, run),
+            }
+        }
+        self.drains.observe(cluster, run);
     }
 
     /// Checks the result of `throng audit`. Unlike the other checks, the audit depends on purges and on replay.
@@ -118,6 +153,8 @@ impl Checkers {
         let mut pending = PendingViolations::new();
         owners::check(&mut testbed.cluster, &self.logs, &mut pending);
         self.durability.check(&testbed.cluster, &mut pending);
+        self.drains.check(&testbed.cluster, &mut pending);
+        Pushes::check(&mut testbed.cluster, &mut pending);
         self.lives.check(&mut pending);
         self.commands.check(&mut pending);
         game.players.iter().for_each(|player| views::check(testbed, player, &mut pending, run));
