@@ -194,7 +194,7 @@ impl Faults {
                 self.add_node(now_us);
                 // Other faults often cut the drain short, so hold them back for a while.
                 (self.wants_interruption, self.next_us) = (false, Some(now_us + rng.below(STUCK_DRAIN_US)));
-                let what = if rng.chance(0.5) {
+                let what = if rng.chance(0.75) {
                     self.start_store_outage(cluster, self.faults_end_us);
                     "JetStream answers nobody"
                 } else {
