@@ -5,13 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use throng_spatial::{Rect, RegionId, Segment, Tick};
 
 use crate::defs::archetype::Archetype;
-use crate::defs::rules::Rules;
 use crate::output::{HandoffCandidate, Output};
 use crate::state::group::Group;
 use crate::state::ids::EntityRef;
 use crate::state::npc::Npc;
 use crate::store::ghosts::Ghost;
-use crate::store::population::{GroupKey, GroupStatus, Population};
+use crate::store::population::{GroupStatus, Population};
 use crate::think::context::Env;
 
 pub struct BorderScan {
@@ -19,12 +18,6 @@ pub struct BorderScan {
     pub bounds: Rect,
     /// In order of group id.
     pub candidates: Vec<HandoffCandidate>,
-}
-
-/// The segment that decides a group's region: its leader's, or its home once all members are dead.
-fn anchor<'a>(group: &'a Group, members: &'a [Npc]) -> &'a Segment {
-    let leader = &members[usize::from(group.leader)];
-    if leader.is_alive() { &leader.motion } else { &group.home }
 }
 
 /// Allows for how far two NPCs can approach each other while their ghosts are in transit.
@@ -48,8 +41,8 @@ pub fn scan_borders(env: &Env, population: &mut Population, out: &mut Output, no
     scan.candidates.retain(|candidate| population.entry(candidate.group).status == GroupStatus::Present);
     let mut outside_groups = std::mem::take(&mut out.outside_groups);
     outside_groups.retain(|&key| {
-        let may_be_outside =
-            population.entry(key).status != GroupStatus::Removed && touches_outside(env, population, key);
+        let may_be_outside = population.entry(key).status != GroupStatus::Removed
+            && env.reaches_outside(population.group(key));
         population.entry_mut(key).may_be_outside = may_be_outside;
         may_be_outside
     });
@@ -58,7 +51,7 @@ pub fn scan_borders(env: &Env, population: &mut Population, out: &mut Output, no
         for npc in members.iter().filter(|npc| !npc.hidden) {
             scan.bounds = scan.bounds.including(npc.motion.ground(now));
         }
-        let anchor = anchor(group, members).ground(now);
+        let anchor = group.anchor(members).ground(now);
         if population.entry(key).status == GroupStatus::Present && !env.territory.contains(anchor) {
             scan.candidates.push(HandoffCandidate {
                 group: key,
@@ -93,12 +86,6 @@ pub fn teleported_group(
         npc.mark_outdated();
     }
     (Group { home, ..group.clone() }, members)
-}
-
-pub fn touches_outside(env: &Env, population: &Population, key: GroupKey) -> bool {
-    let (group, members) = population.group(key);
-    let visible = members.iter().filter(|npc| !npc.hidden).map(|npc| &npc.motion);
-    visible.chain([anchor(group, members)]).any(|motion| !env.is_within_territory(motion))
 }
 
 /// The ghosts to send to each neighbour. `near` lists the regions whose NPCs may stand in a box.
@@ -138,25 +125,8 @@ pub fn export_ghosts<R: Iterator<Item = RegionId>>(
     let mut by_region = BTreeMap::<_, Vec<_>>::new();
     for (region, slot) in exports {
         if region != env.shape.id && population.is_present(slot) {
-            by_region.entry(region).or_default().push(ghost_of(&env.rules, population, slot));
+            by_region.entry(region).or_default().push(population.ghost_of(&env.rules, slot));
         }
     }
     by_region
-}
-
-pub fn ghost_of(rules: &Rules, population: &Population, slot: usize) -> Ghost {
-    let npc = &population.npcs[slot];
-    Ghost {
-        id: npc.id,
-        life: npc.life,
-        generation: population.entry(population.group_of(slot)).group.generation,
-        archetype: npc.archetype,
-        motion: npc.motion,
-        health: npc.health / npc.archetype(rules).health,
-        owner: npc.owner(rules),
-        // An NPC ordered to attack across a border is not engaged yet. Naming its target brings the target's ghost.
-        target: npc.target().filter(|_| npc.is_engaged() || npc.order_kind().is_some()),
-        calls_for_help: npc.calls_for_help(rules),
-        evading: npc.is_evading(),
-    }
 }

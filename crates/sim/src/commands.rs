@@ -16,14 +16,16 @@ use crate::state::npc::Npc;
 use crate::state::receipts::{CommandId, DedupResult, Receipt};
 use crate::store::population::Population;
 use crate::think::casting::cancel_cast;
-use crate::think::context::{Env, ThinkCtx, with_npc};
-use crate::think::damage::{alert_group, apply_damage, check_vulnerable, heal};
+use crate::think::context::{Env, ThinkCtx};
+use crate::think::damage::{alert_group, apply_damage};
+use crate::think::health::{check_vulnerable, heal};
 use crate::think::layers::restart_brain;
 use crate::think::lifecycle::despawn;
 use crate::think::orders::end_order;
 use crate::think::status::apply_crowd_control;
 use crate::think::threat::add_threat;
 use crate::think::variables::{edit_brain, set_owner, write_variable};
+use crate::think::with_npc;
 
 /// However many clients ask, one NPC replans for clients at most once in this long.
 const REPLAN_EVERY_S: f32 = 1.0;
@@ -250,7 +252,8 @@ pub fn assist(
         npc.is_engaged() && threats.any(|threat| threat.entity == EntityRef::Player(healed))
     };
     let slots = population.keeps_region_awake.slots().filter(|&slot| fights(&population.npcs[slot]));
-    let fighters: Vec<_> = slots.map(|slot| (population.group_of(slot), slot)).collect();
+    let fighters: Vec<_> =
+        population.in_id_order(slots).into_iter().map(|slot| (population.group_of(slot), slot)).collect();
     let (share, mut keys) = (amount / fighters.len() as f32, Vec::new());
     for members in fighters.chunk_by(|a, b| a.0 == b.0) {
         let receipts = &mut population.entry_mut(members[0].0).group.receipts;

@@ -1,11 +1,9 @@
 //! Reports that explain an NPC's decisions, quoting the conditions as they are written in the world files.
 
 use std::fmt;
-use std::sync::Arc;
 
 use throng_spatial::{NpcId, Tick, Vec2};
 
-use crate::borders::ghost_of;
 use crate::brain::plan_search::search_plan;
 use crate::defs::machine::StateMachine;
 use crate::defs::predicate::{Operand, PredicateBits, StateIndex};
@@ -13,20 +11,18 @@ use crate::defs::rules::Rules;
 use crate::defs::task::Stance;
 use crate::defs::tree::NodeKind;
 use crate::defs::variable::Value;
-use crate::nav::Nav;
 use crate::output::Output;
 use crate::state::brain::Pathing;
 use crate::state::ids::EntityRef;
 use crate::state::layer::LayerState;
 use crate::store::decision_log::DecisionLog;
-use crate::store::index::NpcIndex;
 use crate::store::players::Players;
-use crate::store::population::Population;
+use crate::store::population::{GroupMut, Population};
+use crate::store::wake::WakeTime;
 use crate::think::casting::current_cast;
 use crate::think::conditions::{CONDITIONS, ConditionUnit, measure};
 use crate::think::context::{Env, ThinkCtx};
-use crate::think::evaluate_predicate;
-use crate::think::layers::LayerCtx;
+use crate::think::layers::{LayerCtx, with_layers};
 use crate::think::locomotion::has_arrived;
 use crate::think::threat::find_target;
 use crate::think::variables::read_variable;
@@ -98,23 +94,13 @@ pub fn explain_npc(
     now: Tick,
     players: &Players,
 ) -> Explanation {
-    let (npc, rules) = (&population.npcs[slot], &*env.rules);
-    let mut copied_env = Env::new(Arc::clone(&env.rules), env.shape, 0.0);
-    (copied_env.now, copied_env.world_values) = (now, env.world_values.clone());
-    copied_env.nav = Nav::new(env.nav.terrain().clone());
-    let opponents = npc.threats().into_iter().filter_map(|(entity, _)| match entity {
-        EntityRef::Npc(id, _) => (population.find_present(id).map(|slot| ghost_of(rules, population, slot)))
-            .or(env.ghosts.get(id).map(|it| it.0)),
-        EntityRef::Player(_) => None,
-    });
-    copied_env.ghosts.receive(env.shape.id, opponents.collect(), Tick::NEVER);
-    copied_env.ghosts.refresh(now);
-    let (mut copy, (group, members)) =
-        (Population::new(NpcIndex::new(rules, 0)), population.group(population.group_of(slot)));
-    copy.insert(rules, group.clone(), members);
-    let (member, mut out) = ((npc.id.0 - group.id.0) as usize, Output::default());
-    let mut ctx = ThinkCtx::new(&copied_env, &mut copy, &mut out, member);
-    ctx.players = Some(players);
+    let (npc, rules, key) = (&population.npcs[slot], &*env.rules, population.group_of(slot));
+    let (entry, out) = (&mut population.entry(key).clone(), &mut Output::default());
+    let (members, member) = (&mut population.group(key).1.to_vec(), slot - entry.slots().start);
+    let wake_times = &mut vec![WakeTime::NEVER; members.len()];
+    let mut ctx =
+        ThinkCtx::new(env, GroupMut { key, entry, members, wake_times, wake_origin: now }, out, member);
+    (ctx.now, ctx.position, ctx.players) = (now, npc.motion.ground(now), Some(players));
     let decisions = decisions_since(log, rules, npc.id, Tick(0));
     let latest = decisions.iter().skip(decisions.len().saturating_sub(MAX_DECISIONS));
     Explanation {
@@ -137,17 +123,18 @@ pub fn decisions_since(
 fn describe_npc(ctx: &mut ThinkCtx) -> Explanation {
     let (archetype, npc) = (ctx.archetype, ctx.npc().clone());
 
-    let mut layers = Vec::new();
     if npc.is_alive() {
         find_target(ctx, npc.stance(ctx.rules));
     }
-    for (index, layer) in npc.brain.iter().flat_map(|brain| &brain.layers).enumerate() {
-        layers.extend(explain_layer(ctx, index, layer.clone()));
-    }
+    let mut layers: Vec<_> = with_layers(ctx, |ctx, layers| {
+        layers.iter_mut().enumerate().filter_map(|(index, layer)| explain_layer(ctx, index, layer)).collect()
+    });
     if layers.is_empty() {
-        let bits =
-            archetype.machine.evaluate_state(npc.state, |predicate| evaluate_predicate(ctx, predicate));
-        layers.push(LayerExplainer::new(ctx, 0, npc.state, npc.entered_at, bits).explanation);
+        layers.push(LayerExplanation {
+            name: LAYER_NAMES[0],
+            state: ctx.state().name.clone(),
+            ..Default::default()
+        });
     }
     let walking = if has_arrived(ctx) { Pathing::None } else { Pathing::Pathing };
     let corners = npc.path.iter().flat_map(|path| path.corners.iter().rev().copied());
@@ -202,11 +189,18 @@ fn describe_overrides(ctx: &ThinkCtx) -> Vec<String> {
     conditions
 }
 
-fn explain_layer(ctx: &mut ThinkCtx, index: usize, mut layer: LayerState) -> Option<LayerExplanation> {
+fn explain_layer(ctx: &mut ThinkCtx, index: usize, layer: &mut LayerState) -> Option<LayerExplanation> {
     let (machine, machine_state) = (ctx.archetype.layer(index), layer.machine_state?);
-    let bits = layer.evaluate_predicates(machine, &LayerCtx { ctx, layer: index });
+    let bits = layer.evaluate(
+        machine,
+        &LayerCtx { ctx, layer: index },
+        machine.state_predicates(machine_state.state).bits,
+        PredicateBits(0),
+    );
     let mut explainer = LayerExplainer::new(ctx, index, machine_state.state, machine_state.entered_at, bits);
-    explainer.tree(&layer, machine.state(machine_state.state).root);
+    if explainer.layer_ctx.ctx.npc().brain.is_some() {
+        explainer.tree(layer, machine.state(machine_state.state).root);
+    }
     Some(explainer.explanation)
 }
 

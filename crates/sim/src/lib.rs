@@ -3,6 +3,7 @@
 //! It is pure and deterministic: it is told the tick, the players and its neighbours' ghosts, and knows no client,
 //! socket or clock.
 
+mod bits;
 mod borders;
 mod brain;
 mod commands;
@@ -55,13 +56,13 @@ pub use state::extras::{ActiveOrder, NpcExtras, OrderKind, ProjectileState};
 pub use state::group::Group;
 pub use state::ids::{EntityRef, SpawnLedger, SpawnRecord};
 pub use state::layer::{Decision, LayerState, RunningTask, Status};
-pub use state::npc::{Npc, PublicBlackboard, ReplicatedState};
+pub use state::npc::{Facing, Npc, PlainTask, PublicBlackboard, ReplicatedState};
 pub use state::path::{NavPath, PathStatus};
 pub use state::receipts::{CommandId, Receipt, Receipts};
 pub use state::saved_brain::{SavedBrain, SavedLayer, SavedPlan, SavedState, SavedTask};
 pub use state::status::StatusEffects;
 pub use store::ghosts::{Ghost, NpcHit};
 pub use store::players::{Player, Players};
-pub use store::population::{GroupKey, Slot};
-pub use store::slot_set::SlotSet;
+pub use store::population::GroupKey;
+pub use store::slot_set::{Slot, SlotSet};
 pub use think::conditions::{CONDITIONS, Condition, ConditionUnit, Parameter};

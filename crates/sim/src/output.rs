@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
-use throng_spatial::{PlayerId, SpaceId, Tick, Vec2, Vec3};
+use throng_spatial::{NpcId, PlayerId, SpaceId, Speed, Tick, Vec2, Vec3};
 
-use crate::passes::chase::ChaseCache;
 use crate::state::combat::DamageShare;
 use crate::state::extras::ProjectileState;
 use crate::state::ids::EntityRef;
 use crate::state::npc::ReplicatedState;
 use crate::state::receipts::CommandId;
+use crate::store::chase::ChaseCache;
 use crate::store::decision_log::DecisionLog;
 use crate::store::ghosts::NpcHit;
-use crate::store::population::{GroupEntry, GroupKey, Slot};
+use crate::store::population::{GroupEntry, GroupKey};
+use crate::store::slot_set::Slot;
 
 /// Everything that a think writes outside its own group. The buffers are reused from tick to tick.
 #[derive(Default)]
@@ -26,6 +27,11 @@ pub struct Output {
     pub outside_groups: Vec<GroupKey>,
     /// An NPC has appeared, disappeared or teleported.
     pub layout_changed: bool,
+    /// The speed of the fastest segment started since the index was last told.
+    pub top_speed: Speed,
+    pub help_calls: Vec<HelpCall>,
+    /// The NPCs that have chosen a place to stand, which another body may have taken.
+    pub placements: Vec<Slot>,
     /// The NPCs that have requested a path since the last path pass.
     pub path_requests: Vec<Slot>,
     /// The hits that NPCs have dealt to NPCs in this tick.
@@ -76,6 +82,15 @@ impl std::ops::AddAssign for ThinkStats {
         self.path_steps += other.path_steps;
         self.paths_waiting += other.paths_waiting;
     }
+}
+
+/// One NPC's call for help against an opponent.
+pub struct HelpCall {
+    pub caller: NpcId,
+    pub from: Vec3,
+    pub range_m: f32,
+    pub faction: u8,
+    pub against: EntityRef,
 }
 
 /// A projectile that an NPC has fired in this tick.
@@ -145,6 +160,22 @@ pub enum Event {
         life: u32,
         game_event: GameEvent,
     },
+}
+
+impl Event {
+    /// The NPC that the event is about.
+    pub fn slot(&self) -> Slot {
+        use Event::*;
+        let (AttackedPlayer { slot, .. }
+        | Died { slot, .. }
+        | Respawned { slot, .. }
+        | NeedsSave { slot }
+        | GroupFinished { slot }
+        | Requested { slot, .. }
+        | Cancelled { slot, .. }
+        | Game { slot, .. }) = self;
+        *slot
+    }
 }
 
 /// An event for game servers.

@@ -14,7 +14,7 @@ pub struct TickRange {
 pub enum RngStream {
     Home = 1,
     Offset = 2,
-    Duration = 3,
+
     Wander = 4,
     Respawn = 5,
     Flee = 6,

@@ -19,9 +19,11 @@ use crate::output::{Event, HandoffCandidate, OrderResult, Output, ThinkStats};
 use crate::passes::avoidance::snapshot_avoidance;
 use crate::passes::chase::check_cached_chases;
 use crate::passes::collisions::collide;
-use crate::passes::help::answer_ghost_help_calls;
+use crate::passes::help::answer_help_calls;
 use crate::passes::hits::{apply_queued_hits, apply_remote_hit};
+use crate::passes::others::copy_other_npcs;
 use crate::passes::paths::{handle_moved_door, search_paths};
+use crate::passes::placement::place_bodies;
 use crate::passes::spawn::{insert_group, populate, spawn_by_command, spawn_projectiles};
 use crate::passes::think::think_due_npcs;
 use crate::passes::wake::wake_near_players;
@@ -33,10 +35,12 @@ use crate::state::receipts::CLOCK_SKEW_S;
 use crate::store::ghosts::{Ghost, NpcHit};
 use crate::store::index::NpcIndex;
 use crate::store::players::Players;
-use crate::store::population::{GroupKey, GroupStatus, Population, Slot};
+use crate::store::population::{GroupKey, GroupStatus, Population};
+use crate::store::slot_set::Slot;
 use crate::takeover::resume_shown_motion;
-use crate::think::context::{Env, ThinkCtx, with_npc};
+use crate::think::context::{Env, ThinkCtx};
 use crate::think::orders::end_order;
+use crate::think::with_npc;
 
 /// Ghosts that are not renewed go after this long.
 const GHOST_LIFETIME_S: f32 = 1.0;
@@ -116,7 +120,7 @@ impl Simulation {
                 }
             }
         }
-        self.update_index();
+        update_index(&mut self.population, &mut self.out);
         outcome
     }
 
@@ -141,23 +145,20 @@ impl Simulation {
         env.ghosts.refresh(now);
 
         collide(env, population, out, Tick(first_tick.0.saturating_sub(1)), players);
-        answer_ghost_help_calls(env, population, out);
+
         wake_near_players(env, population, out, first_tick, input);
+        copy_other_npcs(env, population);
         snapshot_avoidance(env, population, out, players);
         out.stats.combat += check_cached_chases(env, population, out, players, shedding);
         think_due_npcs(env, population, out, first_tick, input);
+        update_index(population, out);
+        answer_help_calls(env, population, out);
+        place_bodies(env, population, out);
         apply_queued_hits(env, population, out, unacked_hits);
         spawn_projectiles(env, population, out, ledger);
         search_paths(env, population, out, pathfinder);
-        self.update_index();
-        std::mem::take(&mut self.out.stats)
-    }
-
-    /// Invalidates the index once for all the NPCs that have appeared or teleported, rather than once for each.
-    fn update_index(&mut self) {
-        if std::mem::take(&mut self.out.layout_changed) {
-            self.population.index.invalidate();
-        }
+        update_index(population, out);
+        std::mem::take(&mut out.stats)
     }
 
     pub fn drain_events(&mut self) -> Vec<Event> {
@@ -399,5 +400,13 @@ impl Simulation {
         };
         let npcs = self.population.cross_group.slots().map(|slot| &self.population.npcs[slot]);
         npcs.flat_map(followed).flatten().collect::<BTreeSet<_>>().into_iter().collect()
+    }
+}
+
+/// Tells the index what has moved, once for many NPCs, since each invalidation may cost a rebuild.
+fn update_index(population: &mut Population, out: &mut Output) {
+    population.index.record_speed(std::mem::take(&mut out.top_speed));
+    if std::mem::take(&mut out.layout_changed) {
+        population.index.invalidate();
     }
 }

@@ -22,6 +22,7 @@ mod planning;
 mod queries;
 mod routes;
 mod shedding;
+mod structure;
 mod summons;
 mod trees;
 mod wandering;

@@ -82,6 +82,10 @@ impl BrainHost for Situation {
         self.now
     }
 
+    fn is_out_of_combat(&self) -> bool {
+        false
+    }
+
     fn measure(&self, operand: &Operand) -> f32 {
         let Operand::Condition { row, .. } = *operand else { unreachable!("the tree has no variables") };
         match CONDITIONS[usize::from(row)].name {

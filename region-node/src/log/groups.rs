@@ -11,7 +11,7 @@ mod tests;
 
 use prost::Message;
 use throng_proto::log;
-use throng_sim::{CommandId, Group, Npc, Placement, Receipt, Receipts, Rules};
+use throng_sim::{CommandId, Facing, Group, Npc, Placement, PlainTask, Receipt, Receipts, Rules};
 use throng_spatial::{NpcId, Tick, Vec2};
 
 use self::proto_writer::ProtoWriter;
@@ -95,8 +95,12 @@ fn write_npc(out: &mut ProtoWriter, rules: &Rules, npc: &Npc) {
     npc.combat.iter().for_each(|combat| out.nested(16, |out| combat::write(out, combat)));
     npc.path.iter().for_each(|path| out.message(17, &path::save(path)));
     npc.extras.iter().for_each(|extras| out.message(18, &extras::save(rules, extras)));
-    out.signed(19, npc.facing[0].into());
-    out.signed(20, npc.facing[1].into());
+    if npc.facing != Facing::default() {
+        let Vec2 { x, y } = (npc.facing.direction() * 127.0).round();
+        out.signed(19, x as i32);
+        out.signed(20, y as i32);
+    }
+    out.number(21, npc.plain_task as u8);
 }
 
 /// Loads a stored group, and validates everything that the simulation assumes.
@@ -169,9 +173,16 @@ fn load_npc(rules: &Rules, spawners_archetype: Option<u16>, stored: &log::Npc) -
         entered_at: Tick(stored.entered_tick),
         done_at: load_deadline(stored.done_tick),
         wake_at: load_deadline(stored.wake_tick),
-        facing: [stored.facing_x, stored.facing_y].map(|part| part as i8),
+        facing: Facing::towards(Vec2::new(stored.facing_x as f32, stored.facing_y as f32)),
         hidden: stored.hidden,
         outdated: false,
+        plain_task: match stored.plain_task() {
+            log::npc::PlainTask::Unspecified => PlainTask::Moving,
+            log::npc::PlainTask::Waiting => PlainTask::Waiting,
+            log::npc::PlainTask::Halted => PlainTask::Halted,
+            log::npc::PlainTask::Succeeded => PlainTask::Succeeded,
+            log::npc::PlainTask::Interrupted => PlainTask::Interrupted,
+        },
         brain: None,
         combat: stored.combat.as_deref().map(|combat| Box::new(combat::load(combat))),
         path: stored.path.as_deref().map(|path| Box::new(path::load(path))),

@@ -16,6 +16,8 @@ pub const SALT_PREDICATE: u32 = 3 << 16;
 /// What a brain layer may ask of the NPC that it controls.
 pub trait BrainHost {
     fn now(&self) -> Tick;
+    /// The NPC has no combat state, so the conditions that need one are known to be 0.
+    fn is_out_of_combat(&self) -> bool;
     fn measure(&self, operand: &Operand) -> f32;
     fn read(&self, source: ValueSource) -> Value;
     fn variable(&self, index: u8) -> Value;

@@ -8,7 +8,7 @@ use crate::brain::tree_tick::TreeTick;
 use crate::defs::machine::StateMachine;
 use crate::defs::predicate::{Predicate, PredicateBits, StateIndex};
 use crate::defs::variable::{Sensor, SensorInput, Value};
-use crate::state::layer::{Decision, LayerState, MachineState, TreeCache};
+use crate::state::layer::{Decision, LayerState, MachineState};
 
 impl LayerState {
     /// Samples sensors, fires at most one transition, and ticks the state's tree if anything can have changed.
@@ -18,9 +18,19 @@ impl LayerState {
             self.sample(machine, host);
         }
         let bits = self.evaluate_predicates(machine, host);
-        let TreeCache { bits: before, due_at, steady } = self.tree_cache;
-        if !(steady && bits == before && host.now() < due_at && self.all_tasks_running(machine, host)) {
+        if !(self.is_steady(machine, host.now(), bits) && self.all_tasks_running(machine, host)) {
             self.decide(machine, host, bits);
+        }
+    }
+
+    /// Whether deciding again would change nothing, unless a task has ended.
+    #[inline]
+    fn is_steady(&self, machine: &StateMachine, now: Tick, bits: PredicateBits) -> bool {
+        match self.machine_state {
+            Some(MachineState { state, outcome, .. }) if machine.state(state).task.is_some() => {
+                (outcome.is_some() || !self.running.is_empty()) && machine.fired(state, bits).is_none()
+            }
+            _ => self.tree_cache.steady && bits == self.tree_cache.bits && now < self.tree_cache.due_at,
         }
     }
 
@@ -84,7 +94,7 @@ impl LayerState {
     pub(crate) fn due_at(&mut self, machine: &StateMachine, host: &impl BrainHost) -> Tick {
         let (now, bits) = (host.now(), self.evaluate_predicates(machine, host));
         let Some(machine_state) = self.machine_state else { return Tick::NEVER };
-        if bits != self.tree_cache.bits
+        if machine.state(machine_state.state).task.is_none() && bits != self.tree_cache.bits
             || machine.fired(machine_state.state, bits).is_some()
             || !self.all_tasks_running(machine, host)
         {

@@ -41,7 +41,7 @@ pub struct StatePredicates {
     pub local: PredicateBits,
     pub needs_polling: bool,
     pub stable_during_chase: bool,
-    /// For an NPC with no combat state: the predicates known to hold, and those that could still fire a transition.
+    /// For an NPC with no combat state: the predicates known to hold, and those that could still matter.
     pub out_of_combat: (PredicateBits, PredicateBits),
 }
 
@@ -116,8 +116,7 @@ impl BrainTables {
     }
 
     fn state_predicates(&self, state: &State, always: u64) -> StatePredicates {
-        let mut bits =
-            state.transitions.iter().fold(always, |all, transition| all | transition.when.used_bits().0);
+        let mut bits = always;
         let root = usize::from(state.root);
         for node in &self.nodes[root..usize::from(self.nodes[root].end)] {
             bits |= self.bits_used_by(node.guard).0;
@@ -133,7 +132,9 @@ impl BrainTables {
         let possible = state.transitions.iter().map(|transition| transition.when);
         let possible =
             possible.filter(|when| when.required.0 & known_false == 0 && when.forbidden.0 & known_true == 0);
-        let undecided = possible.fold(0, |all, when| all | when.used_bits().0) & !(known_true | known_false);
+        let undecided =
+            possible.fold(bits, |all, when| all | when.used_bits().0) & !(known_true | known_false);
+        let bits = state.transitions.iter().fold(bits, |all, transition| all | transition.when.used_bits().0);
         StatePredicates {
             out_of_combat: (PredicateBits(known_true), PredicateBits(undecided)),
             bits: PredicateBits(bits),
@@ -221,8 +222,8 @@ impl StateMachine {
     }
 
     #[inline]
-    pub(crate) fn state_predicates(&self, state: StateIndex) -> StatePredicates {
-        self.state_predicates[usize::from(state)]
+    pub(crate) fn state_predicates(&self, state: StateIndex) -> &StatePredicates {
+        &self.state_predicates[usize::from(state)]
     }
 
     pub(crate) fn follows_leader(&self) -> bool {
@@ -239,39 +240,10 @@ impl StateMachine {
 
     /// The state to go to from `state`, given a function that evaluates predicates.
     pub fn choose(&self, state: StateIndex, evaluate: impl Fn(Predicate) -> bool) -> Option<StateIndex> {
-        self.fired(state, self.evaluate_state(state, evaluate)).map(|transition| transition.to)
-    }
-
-    pub(crate) fn evaluate_state(
-        &self,
-        state: StateIndex,
-        evaluate: impl Fn(Predicate) -> bool,
-    ) -> PredicateBits {
-        self.evaluate_bits(self.state_predicates(state).bits, evaluate)
-    }
-
-    /// Evaluates only the predicates that [`Self::fired`] needs for an NPC with no combat state.
-    #[inline]
-    pub(crate) fn evaluate_out_of_combat(
-        &self,
-        state: StateIndex,
-        evaluate: impl Fn(Predicate) -> bool,
-    ) -> PredicateBits {
-        let (known_true, undecided) = self.state_predicates(state).out_of_combat;
-        PredicateBits(known_true.0 | self.evaluate_bits(undecided, evaluate).0)
-    }
-
-    #[inline]
-    fn evaluate_bits(
-        &self,
-        predicates: PredicateBits,
-        evaluate: impl Fn(Predicate) -> bool,
-    ) -> PredicateBits {
-        PredicateBits(
-            predicates
-                .indexes()
-                .fold(0, |bits, bit| bits | u64::from(evaluate(self.tables.predicates[bit])) << bit),
-        )
+        let bits =
+            self.state_predicates(state).bits.indexes().filter(|&bit| evaluate(self.tables.predicates[bit]));
+        self.fired(state, PredicateBits(bits.fold(0, |all, bit| all | 1 << bit)))
+            .map(|transition| transition.to)
     }
 
     #[inline]

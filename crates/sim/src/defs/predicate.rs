@@ -1,5 +1,7 @@
 //! The predicates that a brain tests, and how they combine into guards.
 
+use crate::bits::set_bits;
+
 pub type StateIndex = u8;
 
 /// A set of a layer's [`Predicate`]s: bit `n` stands for predicate `n`.
@@ -16,12 +18,7 @@ impl PredicateBits {
 
     #[inline]
     pub(crate) fn indexes(self) -> impl Iterator<Item = usize> {
-        let mut left = self.0;
-        std::iter::from_fn(move || {
-            let index = (left != 0).then(|| left.trailing_zeros() as usize);
-            left &= left.wrapping_sub(1);
-            index
-        })
+        set_bits(self.0)
     }
 }
 

@@ -1,6 +1,6 @@
 //! A compiled world: the shared tables that NPCs index into.
 
-use throng_spatial::{NpcId, Rect, TickRate};
+use throng_spatial::{NpcId, Rect, Speed, TickRate};
 use throng_terrain::Terrain;
 
 use crate::defs::archetype::Archetype;
@@ -56,6 +56,12 @@ impl Rules {
     /// The bounds of the main map.
     pub fn bounds(&self) -> Rect {
         self.maps[0].terrain.bounds()
+    }
+
+    /// The highest walking or running speed of any archetype but projectiles.
+    pub(crate) fn top_speed(&self) -> Speed {
+        let walkers = self.archetypes.iter().filter(|archetype| archetype.projectile.is_none());
+        walkers.map(|archetype| archetype.walk.max(archetype.run)).max().unwrap_or_default()
     }
 
     pub fn find_archetype(&self, name: &str) -> Option<u16> {

@@ -41,8 +41,6 @@ pub struct ActionDef {
     pub spot_area: Option<SpotArea>,
     /// The game server executes the action.
     pub is_external: bool,
-    /// The action keeps more state than a plain state machine has room for.
-    pub needs_brain_state: bool,
 }
 
 /// What an action needs before a tree or a planner starts it.

@@ -4,18 +4,22 @@
 use std::sync::Arc;
 
 use smallvec::SmallVec;
-use throng_spatial::{Rect, Segment, Tick, Vec2};
+use throng_spatial::{Rect, Tick, Vec2};
 
 use crate::defs::archetype::Touch;
 use crate::defs::name_hash::NameHash;
 use crate::output::{Event, Output};
-use crate::passes::hits::queue_hit;
+use crate::passes::others::npcs_in;
 use crate::state::extras::ProjectileState;
 use crate::state::ids::EntityRef;
+use crate::store::ghosts::Ghost;
 use crate::store::players::{Player, Players};
 use crate::store::population::Population;
+use crate::think::casting::queue_hit;
 use crate::think::context::{Env, ThinkCtx};
-use crate::think::lifecycle::{despawn, die};
+use crate::think::damage::die;
+use crate::think::lifecycle::despawn;
+use crate::think::with_npc;
 
 /// Ghosts arrive a little after a projectile is fired. For this long, the projectile is swept against ghosts from the
 /// start of its flight.
@@ -24,32 +28,42 @@ const TOUCH: &str = "touch";
 
 /// Finds and applies the collisions of all motion after tick `from`.
 pub fn collide(env: &Env, population: &mut Population, out: &mut Output, from: Tick, players: &Players) {
-    for slot in population.colliders.slots().collect::<Vec<_>>() {
-        let ctx = &mut ThinkCtx::new(env, population, out, slot);
-        ctx.players = Some(players);
-        let projectile = ctx.npc().extras.as_ref().and_then(|extras| extras.projectile.clone());
-        match (projectile, ctx.archetype.touch) {
+    for slot in population.in_id_order(population.colliders.slots()) {
+        let npc = &population.npcs[slot];
+        let projectile = npc.extras.as_ref().and_then(|extras| extras.projectile.clone());
+        let touch = npc.archetype(&env.rules).touch;
+        let npcs =
+            if projectile.is_some() { npcs_near_flight(env, population, slot, from) } else { Vec::new() };
+        with_npc(env, population, out, slot, |ctx| match (projectile, touch) {
             _ if !ctx.npc().is_alive() => {}
-            (Some(projectile), _) => sweep_projectile(ctx, from, projectile),
-            (None, Some(touch)) => sweep_touch(ctx, from, touch),
+            (Some(projectile), _) => sweep_projectile(ctx, players, &npcs, from, projectile),
+            (None, Some(touch)) => sweep_touch(ctx, players, from, touch),
             (None, None) => {}
-        }
-        population.update_slot_sets(&env.rules, slot);
+        });
     }
 }
 
-fn path_since(ctx: &ThinkCtx, from: Tick) -> (Vec2, Vec2) {
-    (ctx.npc().motion.ground(from), ctx.position)
+/// The NPCs that a projectile may have hit, each with the tick from which to sweep the projectile against it.
+fn npcs_near_flight(env: &Env, population: &mut Population, slot: usize, from: Tick) -> Vec<(Ghost, Tick)> {
+    let (npc, now) = (&population.npcs[slot], env.now);
+    let is_young = now.since(npc.motion.start()) <= env.rules.rate.ticks(GHOST_DELAY_S).into();
+    let ghosts_from = if is_young { npc.motion.start().min(from) } else { from };
+    let reach_m = npc.archetype(&env.rules).box_m.max_element() / 2.0 + env.widest_box_m;
+    let drift_m = population.index.top_speed_m_per_tick() * now.since(from) as f32;
+    let [start, end] = [ghosts_from, now].map(|tick| npc.motion.ground(tick));
+    let npcs = npcs_in(env, population, Rect::new(start, start).including(end).padded(reach_m + drift_m));
+    let since = |ghost: &Ghost| if population.find_present(ghost.id).is_some() { from } else { ghosts_from };
+    npcs.into_iter().map(|ghost| (ghost, since(&ghost))).collect()
 }
 
 /// The players that the NPC has touched since `from`, each with the fraction of the motion at which it did.
 fn players_hit(
     ctx: &ThinkCtx,
+    players: &Players,
     from: Tick,
     accepts: impl Fn(&Player) -> bool,
 ) -> SmallVec<[(f32, EntityRef); 4]> {
-    let (path, mut contacts) = (path_since(ctx, from), SmallVec::new());
-    let Some(players) = ctx.players else { return contacts };
+    let (path, mut contacts) = ((ctx.npc().motion.ground(from), ctx.position), SmallVec::new());
     let reach_m = (ctx.archetype.box_m.max_element() + players.widest_box_m()) / 2.0;
     players.query(Rect::new(path.0, path.0).including(path.1).padded(reach_m), |player| {
         let half = (ctx.archetype.box_m + player.box_m) / 2.0;
@@ -63,14 +77,15 @@ fn players_hit(
     contacts
 }
 
-fn sweep_touch(ctx: &mut ThinkCtx, from: Tick, touch: Touch) {
+fn sweep_touch(ctx: &mut ThinkCtx, players: &Players, from: Tick, touch: Touch) {
     let name_hash = NameHash::of(TOUCH);
     if ctx.combat().is_some_and(|combat| {
         !combat.is_ready(name_hash, ctx.now) || combat.evading.is_some() || combat.status.is_incapacitated()
     }) {
         return;
     }
-    let contacts = players_hit(ctx, from, |player| ctx.rules.is_enemy(ctx.archetype.faction, player.faction));
+    let contacts =
+        players_hit(ctx, players, from, |player| ctx.rules.is_enemy(ctx.archetype.faction, player.faction));
     let Some(EntityRef::Player(player)) = first_contact(contacts) else { return };
     let (slot, by) = (ctx.slot(), ctx.npc().entity_ref());
     ctx.out.events.push(Event::AttackedPlayer {
@@ -88,7 +103,13 @@ fn sweep_touch(ctx: &mut ThinkCtx, from: Tick, touch: Touch) {
     }
 }
 
-fn sweep_projectile(ctx: &mut ThinkCtx, from: Tick, projectile: ProjectileState) {
+fn sweep_projectile(
+    ctx: &mut ThinkCtx,
+    players: &Players,
+    npcs: &[(Ghost, Tick)],
+    from: Tick,
+    projectile: ProjectileState,
+) {
     let (rules, now, own_box) = (ctx.rules, ctx.now, ctx.archetype.box_m);
     let side = rules.archetypes[usize::from(projectile.side)].faction;
     let may_hit = |entity: EntityRef, faction: u8| {
@@ -97,47 +118,23 @@ fn sweep_projectile(ctx: &mut ThinkCtx, from: Tick, projectile: ProjectileState)
                 || rules.is_enemy(side, faction)
                 || rules.is_enemy(faction, side))
     };
-    let mut contacts = players_hit(ctx, from, |it| {
+    let mut contacts = players_hit(ctx, players, from, |it| {
         Some(it.id) != projectile.credit && may_hit(EntityRef::Player(it.id), it.faction)
     });
-    let started = ctx.npc().motion.start();
-    let is_young = now.since(started) <= rules.rate.ticks(GHOST_DELAY_S).into();
-    let reach_m = own_box.max_element() / 2.0 + ctx.env.widest_box_m;
-    let drift_m = ctx.group.population.index.top_speed_m_per_tick() * now.since(from) as f32;
-    let around =
-        |(start, end): (Vec2, Vec2)| Rect::new(start, start).including(end).padded(reach_m + drift_m);
-
-    let area = around(path_since(ctx, from));
-    let slots = ctx.group.population.query(now, area);
-    let mut sweep = |entity, kind: u16, owner: Option<_>, motion: &Segment, from: Tick| {
-        let kind = &rules.archetypes[usize::from(kind)];
-        let path = (ctx.npc().motion.ground(from), ctx.position);
-        if kind.projectile.is_none()
-            && (owner.is_none() || owner != projectile.credit)
-            && may_hit(entity, kind.faction)
+    for &(ghost, from) in npcs {
+        let (entity, archetype) =
+            (EntityRef::Npc(ghost.id, ghost.life), &rules.archetypes[usize::from(ghost.archetype)]);
+        if ghost.health > 0.0
+            && archetype.projectile.is_none()
+            && (ghost.owner.is_none() || ghost.owner != projectile.credit)
+            && may_hit(entity, archetype.faction)
         {
-            let share =
-                time_of_impact(path, (motion.ground(from), motion.ground(now)), (own_box + kind.box_m) / 2.0);
-            contacts.extend(share.map(|share| (share, entity)));
-        }
-    };
-    for npc in slots.iter().map(|&slot| &ctx.group.population.npcs[slot]) {
-        if npc.is_alive() {
-            sweep(npc.entity_ref(), npc.archetype, npc.owner(rules), &npc.motion, from);
-        }
-    }
-    let ghosts_from = if is_young { started } else { from };
-    ctx.env.ghosts.query(around(path_since(ctx, ghosts_from)), |ghost| {
-        if ghost.health > 0.0 && ctx.group.population.find_present(ghost.id).is_none() {
-            sweep(
-                EntityRef::Npc(ghost.id, ghost.life),
-                ghost.archetype,
-                ghost.owner,
-                &ghost.motion,
-                ghosts_from,
+            let [own, other] = [ctx.npc().motion, ghost.motion].map(|it| (it.ground(from), it.ground(now)));
+            contacts.extend(
+                time_of_impact(own, other, (own_box + archetype.box_m) / 2.0).map(|share| (share, entity)),
             );
         }
-    });
+    }
 
     let ProjectileState { shooter, credit, ability, damage, controls, .. } = projectile;
     match first_contact(contacts) {

@@ -1,37 +1,20 @@
 //! Hits by NPCs on NPCs. They are applied after all thinks, so that the order of thinks never decides a fight.
 
-use throng_spatial::{NpcId, PlayerId};
-
-use crate::defs::control::CrowdControl;
 use crate::outcome::Outcome;
 use crate::output::Output;
-use crate::state::ids::EntityRef;
 use crate::state::receipts::{CommandId, DedupResult, Receipt};
 use crate::store::ghosts::NpcHit;
 use crate::store::population::Population;
-use crate::think::context::{Env, ThinkCtx, with_npc};
-use crate::think::damage::{apply_damage, check_vulnerable};
+use crate::think::context::{Env, ThinkCtx};
+use crate::think::damage::apply_damage;
+use crate::think::health::check_vulnerable;
 use crate::think::status::apply_crowd_control;
+use crate::think::with_npc;
 
-/// A hit that has not reached its victim in this long is dropped.
-const HIT_EXPIRY_S: f32 = 2.0;
 /// The most hits that wait for a neighbour's acknowledgement. More are dropped.
 const MAX_UNACKED_HITS: usize = 4_096;
-/// A hit's number is its tick times this, plus its index within the tick.
+/// A hit's number is its tick times this, plus its index among its attacker's hits in that tick.
 const HITS_PER_TICK: u64 = 1 << 20;
-
-/// Queues a hit. `blamed` gains the victim's threat, and `owner` is the player who is credited.
-pub fn queue_hit(
-    ctx: &mut ThinkCtx,
-    victim: (NpcId, u32),
-    damage: f32,
-    (blamed, owner): (Option<EntityRef>, Option<PlayerId>),
-    controls: Vec<CrowdControl>,
-) {
-    let (attacker, expires_at) = ((ctx.npc().id, ctx.npc().life), ctx.after(HIT_EXPIRY_S));
-    let number = ctx.now.0.wrapping_mul(HITS_PER_TICK) + ctx.out.hits.len() as u64 % HITS_PER_TICK;
-    ctx.out.hits.push(NpcHit { attacker, number, expires_at, victim, damage, owner, blamed, controls });
-}
 
 fn take_hit(ctx: &mut ThinkCtx, hit: &NpcHit) {
     if ctx.npc().life != hit.victim.1 || !ctx.npc().is_alive() || check_vulnerable(ctx).is_err() {
@@ -57,7 +40,12 @@ pub fn apply_queued_hits(
     unacked.retain(|hit| {
         env.now <= hit.expires_at && apply_remote_hit(env, population, out, hit) == Outcome::NotTaken
     });
-    for hit in std::mem::take(&mut out.hits) {
+    let mut hits = std::mem::take(&mut out.hits);
+    hits.sort_by_key(|hit| hit.attacker.0);
+    for own in hits.chunk_by_mut(|a, b| a.attacker.0 == b.attacker.0) {
+        (env.now.0.wrapping_mul(HITS_PER_TICK)..).zip(own).for_each(|(number, hit)| hit.number = number);
+    }
+    for hit in hits {
         match population.find_present(hit.victim.0) {
             Some(slot) => with_npc(env, population, out, slot, |victim| take_hit(victim, &hit)),
             None if unacked.len() < MAX_UNACKED_HITS => unacked.push(hit),

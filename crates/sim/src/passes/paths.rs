@@ -11,8 +11,7 @@ use crate::state::path::{NavPath, PathStatus};
 use crate::store::population::Population;
 use crate::think::context::{Env, ThinkCtx};
 use crate::think::flight::start_flight;
-use crate::think::locomotion::{pause, repair_path, start_segment};
-use crate::think::status::is_movement_blocked;
+use crate::think::locomotion::{is_movement_blocked, pause, repair_path, start_segment};
 
 /// The smallest budget for one search, since a shorter search may lead nowhere. A world's budget is at least this.
 pub const MIN_SEARCH_STEPS: u32 = 4_000;
@@ -35,7 +34,7 @@ pub fn search_paths(env: &Env, population: &mut Population, out: &mut Output, pa
             out.stats.paths_waiting += 1;
             continue;
         }
-        let steps = search_path(&mut ThinkCtx::new(env, population, out, slot), pathfinder, left.min(share));
+        let steps = search_path(&mut ThinkCtx::at(env, population, out, slot), pathfinder, left.min(share));
         left -= steps;
         out.stats.path_steps += u64::from(steps);
     }
@@ -67,7 +66,7 @@ pub fn handle_moved_door(
     open: bool,
 ) {
     for slot in 0..population.npcs.len() {
-        population.invalidate_chase(slot);
+        population.wake_times[slot].invalidate_chase();
         let npc = &population.npcs[slot];
         let (archetype, position) = (npc.archetype(&env.rules), npc.motion.ground(env.now));
         let corners = npc.path.iter().flat_map(|path| &path.corners);
@@ -78,7 +77,7 @@ pub fn handle_moved_door(
             && span.padded(archetype.radius_m).overlaps(doorway)
             && population.is_present(slot)
         {
-            let ctx = &mut ThinkCtx::new(env, population, out, slot);
+            let ctx = &mut ThinkCtx::at(env, population, out, slot);
             if archetype.projectile.is_some() { start_flight(ctx) } else { repair_path(ctx) }
         }
     }

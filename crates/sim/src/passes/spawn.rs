@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use throng_spatial::{NpcId, PlayerId, Segment, Tick, Vec2, Vec3};
 
-use crate::borders::touches_outside;
 use crate::defs::spawn_points::SpawnPoint;
 use crate::defs::spawner::{Formation, Placement};
 use crate::input::SpawnCommand;
@@ -17,10 +16,12 @@ use crate::state::group::Group;
 use crate::state::ids::{EntityRef, SpawnLedger, SpawnRecord};
 use crate::state::npc::{Npc, ReplicatedState};
 use crate::state::receipts::Receipt;
-use crate::store::population::{GroupKey, Population, Slot};
-use crate::think::context::{Env, with_npc};
+use crate::store::population::{GroupKey, Population};
+use crate::store::slot_set::Slot;
+use crate::think::context::Env;
 use crate::think::lifecycle::{begin_life, next_life};
 use crate::think::variables::set_owner;
+use crate::think::with_npc;
 
 /// The archetypes and arrangement of a new group's members.
 struct GroupLayout<'a> {
@@ -199,6 +200,7 @@ fn make_group(
 
 /// Spawns the projectiles fired in this tick. A projectile is dropped if the region has no room for it.
 pub fn spawn_projectiles(env: &Env, population: &mut Population, out: &mut Output, ledger: &mut SpawnLedger) {
+    out.projectiles.sort_by_key(|request| request.projectile.shooter);
     for ProjectileRequest { archetype, from, heading, projectile } in std::mem::take(&mut out.projectiles) {
         spawn_group(
             env,
@@ -258,7 +260,7 @@ pub fn insert_group(
 ) -> GroupKey {
     let key = population.insert(&env.rules, group, members);
     out.changed.extend(population.entry(key).slots().map(|slot| slot as Slot));
-    if touches_outside(env, population, key) {
+    if env.reaches_outside(population.group(key)) {
         out.mark_maybe_outside(key, population.entry_mut(key));
     }
     key

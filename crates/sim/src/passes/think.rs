@@ -1,17 +1,23 @@
-//! The think pass: runs the NPCs that are due, in slot order.
+//! The think pass: runs the NPCs that are due.
+//!
+//! A think reads nothing that another group's think writes, so the order of groups changes nothing. They run in slot
+//! order, which is the order of memory. The members of one group always run in order.
 
 use throng_spatial::Tick;
 
+use crate::defs::task::Stance;
 use crate::input::{LoadShedding, TickInput};
 use crate::output::Output;
 use crate::passes::chase::turn_chaser;
-use crate::passes::wake::defer_think;
 use crate::store::due_scan::{DueList, LISTED_SLOTS};
 use crate::store::population::Population;
 use crate::think::context::{Env, ThinkCtx};
+use crate::think::home::halt_route;
+use crate::think::locomotion::stand;
+use crate::think::script::apply_queued_effects;
+use crate::think::sleep::DISTANT_PERIOD;
 use crate::think::think;
 
-/// Cached chasers turn at their place in the order, so that other NPCs see the same state as without the cache.
 pub fn think_due_npcs(
     env: &Env,
     population: &mut Population,
@@ -19,29 +25,79 @@ pub fn think_due_npcs(
     first_tick: Tick,
     input: TickInput,
 ) {
-    let (TickInput { now, players, shedding, .. }, mut buffer): (_, DueList) = (input, [0; _]);
+    let (now, mut buffer): (_, DueList) = (population.wake_time_at(input.now), [0; _]);
+    let (first_event, mut next_group) = (out.events.len(), 0);
     for start in (0..population.npcs.len()).step_by(LISTED_SLOTS) {
         let slots = start..population.npcs.len().min(start + LISTED_SLOTS);
-        let mut due = population.list_due(slots.clone(), now, &mut buffer);
+        let mut due = population.list_due(slots, input.now, &mut buffer);
         population.prefetch_first_due(start, due);
-        while let Some(slot) = due.split_off_first().map(|&gap| start + usize::from(gap)) {
+        while let Some(first) = due.split_off_first().map(|&gap| start + usize::from(gap)) {
             population.prefetch_upcoming(start, due);
-            let wake_time = population.wake_times[slot];
-            if let Some(index) = wake_time.chase_index() {
-                out.stats.combat += 1;
-                turn_chaser(env, population, out, index);
-            } else if wake_time.is_due(population.wake_time_at(now)) {
-                let ctx = &mut ThinkCtx::new(env, population, out, slot);
-                if shedding == LoadShedding::Nothing || !defer_think(ctx, shedding, first_tick) {
-                    ctx.players = Some(players);
-                    think(ctx);
-                }
-                population.update_slot_sets(&env.rules, slot);
+            if first < next_group {
+                continue;
             }
-            if population.earliest_wake <= now {
-                let all = population.list_due(slots.clone(), now, &mut buffer);
-                due = &all[all.partition_point(|&gap| start + usize::from(gap) <= slot)..];
+            // A think may wake the members after it, which the list does not hold.
+            next_group = population.entry(population.group_of(first)).slots().end;
+            for slot in first..next_group {
+                if population.wake_times[slot].is_due(now) {
+                    run_due_npc(env, population, out, slot, first_tick, input);
+                }
             }
         }
     }
+    out.events[first_event..]
+        .sort_by_key(|event| population.entry(population.group_of(event.slot() as usize)).group.id);
+}
+
+#[inline]
+fn run_due_npc(
+    env: &Env,
+    population: &mut Population,
+    out: &mut Output,
+    slot: usize,
+    first_tick: Tick,
+    input: TickInput,
+) {
+    let chase_index = population.wake_times[slot].chase_index();
+    let ctx = &mut ThinkCtx::at(env, population, out, slot);
+    if let Some(index) = chase_index {
+        ctx.out.stats.combat += 1;
+        return turn_chaser(ctx, index);
+    } else if input.shedding == LoadShedding::Nothing || !defer_think(ctx, input.shedding, first_tick) {
+        ctx.players = Some(input.players);
+        think(ctx);
+        apply_queued_effects(ctx);
+    }
+    let changed = ctx.changed_slots();
+    changed.for_each(|slot| population.update_slot_sets(&env.rules, slot));
+}
+
+/// Defers the think if `shedding` requires, and returns whether it did. An NPC that was just hit or alerted counts
+/// as in combat, whatever its state.
+fn defer_think(ctx: &mut ThinkCtx, shedding: LoadShedding, first_tick: Tick) -> bool {
+    let npc = ctx.npc();
+    let paused = shedding >= LoadShedding::PauseMinions && ctx.archetype.minion;
+    let provoked = npc.outdated
+        || ctx.archetype.projectile.is_some()
+        // A deferred wave would be missed.
+        || ctx.spawner().is_some_and(|spawner| spawner.options.waves.is_some())
+        || ctx.combat()
+            .is_some_and(|combat| combat.engaged || combat.newly_alerted || combat.heaviest_hit > 0.0);
+    let should_think = match npc.stance(ctx.rules) {
+        _ if paused => false,
+        _ if provoked => true,
+        Stance::Combat if npc.is_alive() => true,
+        _ if shedding == LoadShedding::CombatOnly => false,
+        Stance::Returning => true,
+        Stance::Calm | Stance::Combat => npc.next_staggered_tick(first_tick, DISTANT_PERIOD) <= ctx.now,
+    };
+    if !should_think {
+        let next_tick = npc.next_staggered_tick(ctx.now.after(1), DISTANT_PERIOD);
+        if paused {
+            stand(ctx);
+            halt_route(ctx);
+        }
+        ctx.set_wake(next_tick);
+    }
+    !should_think
 }

@@ -1,25 +1,18 @@
-//! Wakes calm NPCs near players, and defers thinks when the node sheds load.
+//! Wakes calm NPCs near players.
 
 use smallvec::SmallVec;
 use throng_spatial::{Rect, Tick};
 
-use crate::defs::predicate::PredicateBits;
+use crate::bits::set_bits;
 use crate::defs::task::Stance;
 use crate::input::{LoadShedding, TickInput};
 use crate::output::Output;
 use crate::state::npc::BUCKETS;
 use crate::store::players::Player;
-use crate::store::population::{Population, Slot};
-use crate::think::context::{Env, ThinkCtx};
-use crate::think::locomotion::stand;
-use crate::think::patrol::halt_route;
-
-/// A calm NPC checks for players on one tick in this many.
-pub const NEAR_PERIOD: u32 = 4;
-/// A calm NPC that sees nobody polls its predicates on one tick in this many.
-pub const DISTANT_PERIOD: u32 = 10;
-pub const RETURNING_PERIOD: u32 = 2;
-const _: () = assert!(BUCKETS.is_multiple_of(NEAR_PERIOD) && BUCKETS.is_multiple_of(DISTANT_PERIOD));
+use crate::store::population::Population;
+use crate::store::slot_set::Slot;
+use crate::think::context::Env;
+use crate::think::sleep::{DISTANT_PERIOD, NEAR_PERIOD};
 
 /// Wakes the calm NPCs whose turn it is to check for players, and that have an enemy player within sight range.
 pub fn wake_near_players(
@@ -59,7 +52,7 @@ pub fn wake_near_players(
                         & (due_buckets >> population.buckets[slot] & 1_u32 == 1);
                     nearby | u64::from(is_nearby) << bit
                 });
-                near.extend(PredicateBits(nearby).indexes().map(|bit| (points[bit].key, player)));
+                near.extend(set_bits(nearby).map(|bit| (points[bit].key, player)));
             }
         }
     }
@@ -78,34 +71,4 @@ pub fn wake_near_players(
             population.wake(slot as usize, now);
         }
     }
-}
-
-/// Defers the think if `shedding` requires, and returns whether it did. An NPC that was just hit or alerted counts
-/// as in combat, whatever its state.
-pub fn defer_think(ctx: &mut ThinkCtx, shedding: LoadShedding, first_tick: Tick) -> bool {
-    let npc = ctx.npc();
-    let paused = shedding >= LoadShedding::PauseMinions && ctx.archetype.minion;
-    let provoked = npc.outdated
-        || ctx.archetype.projectile.is_some()
-        // A deferred wave would be missed.
-        || ctx.spawner().is_some_and(|spawner| spawner.options.waves.is_some())
-        || ctx.combat()
-            .is_some_and(|combat| combat.engaged || combat.newly_alerted || combat.heaviest_hit > 0.0);
-    let should_think = match npc.stance(ctx.rules) {
-        _ if paused => false,
-        _ if provoked => true,
-        Stance::Combat if npc.is_alive() => true,
-        _ if shedding == LoadShedding::CombatOnly => false,
-        Stance::Returning => true,
-        Stance::Calm | Stance::Combat => npc.next_staggered_tick(first_tick, DISTANT_PERIOD) <= ctx.now,
-    };
-    if !should_think {
-        let next_turn = npc.next_staggered_tick(ctx.now.after(1), DISTANT_PERIOD);
-        if paused {
-            stand(ctx);
-            halt_route(ctx);
-        }
-        ctx.set_wake(next_turn);
-    }
-    !should_think
 }

@@ -62,7 +62,10 @@ impl BrainState {
     }
 
     /// The running tasks, those of the combat layer first.
-    fn tasks<'a>(&'a self, archetype: &'a Archetype) -> impl Iterator<Item = (&'a Task, &'a RunningTask)> {
+    pub(crate) fn tasks<'a>(
+        &'a self,
+        archetype: &'a Archetype,
+    ) -> impl Iterator<Item = (&'a Task, &'a RunningTask)> {
         self.layers.iter().enumerate().rev().flat_map(|(index, layer)| {
             let machine = archetype.layer(index);
             layer.running.iter().map(|running_task| (machine.task(running_task.task), running_task))

@@ -2,6 +2,7 @@
 
 use throng_spatial::{NpcId, Segment, Tick, Vec3};
 
+use crate::state::npc::Npc;
 use crate::state::receipts::Receipts;
 
 /// What the members of a group share. The group is the unit of handoff, so none of this spans machines.
@@ -34,6 +35,12 @@ pub struct Group {
 
 impl Group {
     pub const MAX_SIZE: u16 = 256;
+
+    /// The segment that decides the group's region: its leader's, or its home once all members are dead.
+    pub(crate) fn anchor<'a>(&'a self, members: &'a [Npc]) -> &'a Segment {
+        let leader = &members[usize::from(self.leader)];
+        if leader.is_alive() { &leader.motion } else { &self.home }
+    }
 
     /// The reserve that a group of `size` needs, given each possible archetype's [`crate::Script::summons`].
     pub fn reserve_for(summons: impl Iterator<Item = u16>, size: u16) -> u16 {

@@ -96,7 +96,7 @@ pub struct Plan {
     pub replan_at: Tick,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct LayerState {
     /// `None` before the layer's first think, and after an interruption.
     pub(crate) machine_state: Option<MachineState>,
@@ -115,12 +115,10 @@ pub struct LayerState {
 impl LayerState {
     pub fn new(machine: &StateMachine) -> LayerState {
         LayerState {
-            machine_state: None,
-            running: SmallVec::new(),
-            tree_cache: TreeCache::default(),
             counters: vec![0; machine.tables.counters.len()].into(),
-            failed_chances: Vec::new(),
+
             plans: vec![Plan::default(); machine.tables.planners.len()].into(),
+            ..LayerState::default()
         }
     }
 

@@ -8,6 +8,7 @@ pub(crate) mod ids;
 pub(crate) mod layer;
 pub(crate) mod npc;
 pub(crate) mod path;
+pub(crate) mod plain_layer;
 pub(crate) mod receipts;
 pub(crate) mod saved_brain;
 pub(crate) mod status;

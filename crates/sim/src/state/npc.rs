@@ -1,5 +1,7 @@
 //! The 128-byte NPC, and the part of it that is replicated to clients.
 
+use std::f32::consts::TAU;
+
 use throng_spatial::{NpcId, PlayerId, Segment, Tick, Vec2};
 
 use crate::defs::archetype::Archetype;
@@ -35,8 +37,9 @@ pub struct Npc {
     pub archetype: u16,
     pub state: StateIndex,
     pub previous_state: StateIndex,
-    /// The direction in which the NPC last walked, in 127ths. Updated only if the archetype has a sight cone.
-    pub facing: [i8; 2],
+    /// The direction in which the NPC last walked, if the archetype has a sight cone.
+    pub facing: Facing,
+    pub plain_task: PlainTask,
     /// The NPC is dead, and its corpse is no longer shown.
     pub hidden: bool,
     /// The rules have changed since the NPC's last think, so its segment may no longer be valid.
@@ -51,6 +54,37 @@ pub struct Npc {
     pub combat: Option<Box<CombatState>>,
     pub path: Option<Box<NavPath>>,
     pub extras: Option<Box<NpcExtras>>,
+}
+
+/// A direction, in 256ths of a full turn from the x axis.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Facing(u8);
+
+impl Facing {
+    /// A zero vector gives the x axis.
+    pub fn towards(direction: Vec2) -> Facing {
+        Facing((direction.to_angle() / TAU * 256.0).round() as i32 as u8)
+    }
+
+    pub fn direction(self) -> Vec2 {
+        Vec2::from_angle(f32::from(self.0) / 256.0 * TAU)
+    }
+}
+
+/// The progress of a plain state machine's action. With the NPC's state and its ticks, this is the whole of the layer's
+/// state, so such an NPC needs no [`BrainState`]. Logs store each variant's number.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum PlainTask {
+    /// The action is running, and controls movement.
+    #[default]
+    Moving,
+    /// The action is running, and does not control movement.
+    Waiting,
+    /// The action starts again at the next think.
+    Halted,
+    Succeeded,
+    /// The machine enters its initial state at the next think.
+    Interrupted,
 }
 
 const _: () = assert!(size_of::<Npc>() <= 128, "a world holds a million of these");
@@ -171,6 +205,20 @@ impl Npc {
 
     pub(crate) fn order_kind(&self) -> Option<OrderKind> {
         Some(self.extras.as_ref()?.order?.order_kind)
+    }
+
+    pub(crate) fn ordered_victim(&self) -> Option<EntityRef> {
+        if let OrderKind::Attack(victim) = self.order_kind()? { Some(victim) } else { None }
+    }
+
+    /// Whether the NPC scans for enemy NPCs as well as for players.
+    pub(crate) fn looks_for_npcs(&self, rules: &Rules) -> bool {
+        self.archetype(rules).hunts_npcs || self.owner(rules).is_some()
+    }
+
+    pub(crate) fn calls_for_help(&self, rules: &Rules) -> bool {
+        self.archetype(rules).help_m > 0.0
+            && self.combat.as_ref().is_some_and(|it| it.engaged && !it.is_helper)
     }
 
     #[inline]

@@ -11,7 +11,7 @@ use crate::defs::variable::{Value, Variable};
 use crate::rng::TickRange;
 use crate::state::brain::{BrainState, Pathing};
 use crate::state::layer::{LayerState, MachineState, Plan, RunningTask};
-use crate::state::npc::Npc;
+use crate::state::npc::{Npc, PlainTask};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SavedBrain {
@@ -97,6 +97,11 @@ impl Npc {
             self.done_at = clamp_deadline(self.done_at, self.entered_at, machine.state(self.state).lasts);
         }
         self.brain = BrainState::new(archetype);
+        if self.brain.is_some() {
+            self.plain_task = PlainTask::default();
+        } else if kept.is_none() || !saved.layers.is_empty() {
+            self.plain_task = PlainTask::Halted;
+        }
         let is_alive = self.is_alive();
         let Some(brain) = &mut self.brain else { return };
         brain.values = Variable::restore(&archetype.variables, &saved.variables);

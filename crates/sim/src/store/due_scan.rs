@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use throng_spatial::{Tick, prefetch};
 
-use crate::defs::predicate::PredicateBits;
+use crate::bits::set_bits;
 use crate::store::population::Population;
 use crate::store::wake::WakeTime;
 
-/// The due list covers this many slots at a time, so that rebuilding it after a wake-up costs little.
+/// The due list covers this many slots at a time, so that it fits on the stack.
 pub const LISTED_SLOTS: usize = 1024;
 /// The prefetch distance: this many thinks take about as long as one read from memory.
 const LEAD: usize = 2;
@@ -33,7 +33,7 @@ impl Population {
     }
 
     /// Lists the due NPCs in `slots`, as offsets from the start of `slots`.
-    pub fn list_due<'a>(&mut self, slots: Range<usize>, now: Tick, due: &'a mut DueList) -> &'a [u16] {
+    pub fn list_due<'a>(&self, slots: Range<usize>, now: Tick, due: &'a mut DueList) -> &'a [u16] {
         let mut count = 0;
         for (first, mut word) in self.due_words(slots, now) {
             // Unrolled by three: most words have at most three bits set, and a branch on the count would be
@@ -49,7 +49,7 @@ impl Population {
                 }
             }
         }
-        self.earliest_wake = Tick::NEVER;
+
         &due[..count]
     }
 
@@ -66,9 +66,8 @@ impl Population {
     /// Prefetches the first NPCs that will be due at `now`. The step itself prefetches the rest.
     pub fn prefetch_due(&self, now: Tick) {
         let words = self.due_words(0..self.npcs.len().min(LISTED_SLOTS), now);
-        let due = words.flat_map(|(first, word)| {
-            PredicateBits(word.into()).indexes().map(move |bit| usize::from(first) + bit)
-        });
+        let due =
+            words.flat_map(|(first, word)| set_bits(word.into()).map(move |bit| usize::from(first) + bit));
         due.take(3 * LEAD).for_each(|slot| self.prefetch_slot(slot));
     }
 

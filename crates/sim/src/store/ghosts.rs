@@ -7,7 +7,7 @@ use throng_spatial::{NpcId, PlayerId, Quadtree, Rect, RegionId, Segment, Tick};
 use crate::defs::control::CrowdControl;
 use crate::state::ids::EntityRef;
 
-/// A read-only copy of an NPC in another region.
+/// A read-only copy of an NPC in another region, or in another group.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Ghost {
     pub id: NpcId,
@@ -81,5 +81,36 @@ impl Ghosts {
 
     pub fn query(&self, area: Rect, mut visit: impl FnMut(&Ghost)) {
         self.index.query(area, |key, _| visit(&self.merged[key as usize].0));
+    }
+}
+
+/// Copies of the NPCs that this tick's thinks may see outside their own groups, whether local or a neighbour's. They
+/// are taken before the thinks, so the order of thinks never changes what an NPC sees.
+#[derive(Default)]
+pub struct OtherNpcs {
+    /// In id order.
+    copies: Vec<Ghost>,
+    /// Keyed by index in `copies`.
+    index: Quadtree,
+}
+
+impl OtherNpcs {
+    pub fn replace(&mut self, copies: impl Iterator<Item = Ghost>, now: Tick) {
+        self.copies.clear();
+        self.copies.extend(copies);
+        self.copies.sort_unstable_by_key(|ghost| ghost.id);
+        self.index.rebuild((0..).zip(self.copies.iter().map(|ghost| ghost.motion.ground(now))));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.copies.is_empty()
+    }
+
+    pub fn get(&self, id: NpcId) -> Option<&Ghost> {
+        self.copies.binary_search_by_key(&id, |ghost| ghost.id).ok().map(|index| &self.copies[index])
+    }
+
+    pub fn query(&self, area: Rect, mut visit: impl FnMut(&Ghost)) {
+        self.index.query(area, |key, _| visit(&self.copies[key as usize]));
     }
 }

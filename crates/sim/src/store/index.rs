@@ -4,7 +4,7 @@ use throng_spatial::{Quadtree, Rect, STEPS_PER_METRE, Speed, Tick, TickRate, pre
 
 use crate::defs::rules::Rules;
 use crate::state::npc::Npc;
-use crate::store::population::Slot;
+use crate::store::slot_set::Slot;
 
 /// How long one build of the tree is reused. Longer makes builds rarer, but queries check more NPCs at their edges.
 const REBUILD_EVERY_S: f32 = 2.0;
@@ -33,9 +33,7 @@ pub struct NpcIndex {
 
 impl NpcIndex {
     pub fn new(rules: &Rules, stagger: u32) -> NpcIndex {
-        let walkers = rules.archetypes.iter().filter(|archetype| archetype.projectile.is_none());
-        let base_top_speed =
-            walkers.map(|archetype| archetype.walk.max(archetype.run)).max().unwrap_or_default();
+        let base_top_speed = rules.top_speed();
         NpcIndex {
             tree: Quadtree::default(),
             built_at: None,

@@ -11,12 +11,10 @@ use crate::state::extras::OrderKind;
 use crate::state::group::Group;
 use crate::state::ids::EntityRef;
 use crate::state::npc::Npc;
+use crate::store::ghosts::Ghost;
 use crate::store::index::NpcIndex;
-use crate::store::slot_set::SlotSet;
+use crate::store::slot_set::{Slot, SlotSet};
 use crate::store::wake::WakeTime;
-
-/// An NPC's index in its region's arrays. It is valid until the NPC's group is removed and recycled.
-pub type Slot = u32;
 
 /// A group's index in its region's arrays. It is valid as long as its members' slots are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,6 +29,7 @@ pub enum GroupStatus {
 }
 
 /// A group with its bookkeeping. It fills two cache lines, and turning a cached chaser reads only the first.
+#[derive(Clone)]
 #[repr(C, align(64))]
 pub struct GroupEntry {
     first: Slot,
@@ -52,12 +51,32 @@ impl GroupEntry {
     }
 }
 
+/// One group, for writing. Groups are disjoint, so threads could each take a range of groups.
+pub struct GroupMut<'a> {
+    pub key: GroupKey,
+    pub entry: &'a mut GroupEntry,
+    pub members: &'a mut [Npc],
+    pub wake_times: &'a mut [WakeTime],
+    pub wake_origin: Tick,
+}
+
+impl GroupMut<'_> {
+    #[inline]
+    pub fn wake(&mut self, member: usize, at: Tick) {
+        (self.members[member].wake_at, self.wake_times[member]) = (at, WakeTime::at(at, self.wake_origin));
+    }
+
+    /// Call this after any change that a member's cached chase could depend on.
+    pub fn invalidate_chases(&mut self) {
+        self.wake_times.iter_mut().for_each(WakeTime::invalidate_chase);
+    }
+}
+
 pub struct Population {
     pub npcs: Vec<Npc>,
     pub wake_times: Vec<WakeTime>,
     wake_origin: Tick,
-    /// The earliest wake time set since the due list was built. While it is in the future, the list is still valid.
-    pub earliest_wake: Tick,
+
     /// Each NPC's [`Npc::bucket`].
     pub buckets: Vec<u8>,
     pub groups_by_slot: Vec<GroupKey>,
@@ -86,7 +105,7 @@ impl Population {
             npcs: Vec::new(),
             wake_times: Vec::new(),
             wake_origin: Tick(0),
-            earliest_wake: Tick(0),
+
             buckets: Vec::new(),
             groups_by_slot: Vec::new(),
             entries: Vec::new(),
@@ -105,6 +124,39 @@ impl Population {
     pub fn group(&self, key: GroupKey) -> (&Group, &[Npc]) {
         let entry = self.entry(key);
         (&entry.group, &self.npcs[entry.slots()])
+    }
+
+    #[inline]
+    pub fn group_mut(&mut self, key: GroupKey) -> GroupMut<'_> {
+        let entry = &mut self.entries[key.0 as usize];
+        let (members, wake_times) = (&mut self.npcs[entry.slots()], &mut self.wake_times[entry.slots()]);
+        GroupMut { key, entry, members, wake_times, wake_origin: self.wake_origin }
+    }
+
+    /// `slots` in order of NPC id, which unlike the order of slots is the same in every region.
+    pub fn in_id_order(&self, slots: impl Iterator<Item = usize>) -> Vec<usize> {
+        let mut slots: Vec<_> = slots.collect();
+        slots.sort_unstable_by_key(|&slot| self.npcs[slot].id);
+        slots.dedup();
+        slots
+    }
+
+    /// A read-only copy of a present NPC.
+    pub fn ghost_of(&self, rules: &Rules, slot: usize) -> Ghost {
+        let npc = &self.npcs[slot];
+        Ghost {
+            id: npc.id,
+            life: npc.life,
+            generation: self.entry(self.group_of(slot)).group.generation,
+            archetype: npc.archetype,
+            motion: npc.motion,
+            health: npc.health / npc.archetype(rules).health,
+            owner: npc.owner(rules),
+            // An NPC ordered to attack across a border is not engaged yet. Naming its target brings the target's ghost.
+            target: npc.target().filter(|_| npc.is_engaged() || npc.order_kind().is_some()),
+            calls_for_help: npc.calls_for_help(rules),
+            evading: npc.is_evading(),
+        }
     }
 
     pub fn is_present(&self, slot: usize) -> bool {
@@ -189,21 +241,6 @@ impl Population {
     pub fn wake(&mut self, slot: usize, at: Tick) {
         self.npcs[slot].wake_at = at;
         self.wake_times[slot] = self.wake_time_at(at);
-        self.earliest_wake = self.earliest_wake.min(at);
-    }
-
-    /// Invalidates the NPC's chase cache entry, if it has one. The NPC becomes due, since a chaser thinks on every
-    /// tick.
-    #[inline]
-    pub fn invalidate_chase(&mut self, slot: usize) {
-        if self.wake_times[slot].chase_index().is_some() {
-            (self.wake_times[slot], self.earliest_wake) = (WakeTime::IMMEDIATE, Tick(0));
-        }
-    }
-
-    /// Call this after any change that a member's cached chase could depend on.
-    pub fn invalidate_group_chases(&mut self, key: GroupKey) {
-        self.entry(key).slots().for_each(|slot| self.invalidate_chase(slot));
     }
 
     /// Reserves room for this many more groups and NPCs, plus a few arrivals.

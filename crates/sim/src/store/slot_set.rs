@@ -1,4 +1,9 @@
-//! A bit set of slots.
+//! Slots, and bit sets of slots.
+
+use crate::bits::set_bits;
+
+/// An NPC's index in its region's arrays. It is valid until the NPC's group is removed and recycled.
+pub type Slot = u32;
 
 /// A set of slots that is quick to iterate in order, however few it holds.
 #[derive(Default)]
@@ -34,8 +39,7 @@ impl SlotSet {
 
     pub fn slots(&self) -> impl Iterator<Item = usize> {
         let words = self.words.iter().enumerate();
-        let all = words
-            .flat_map(|(index, &word)| crate::PredicateBits(word).indexes().map(move |bit| 64 * index + bit));
+        let all = words.flat_map(|(index, &word)| set_bits(word).map(move |bit| 64 * index + bit));
         all.take(self.count)
     }
 }

@@ -43,6 +43,14 @@ impl WakeTime {
         self.0 <= now.0
     }
 
+    /// Invalidates the chase cache entry, if there is one. The NPC becomes due, since a chaser thinks on every tick.
+    #[inline]
+    pub fn invalidate_chase(&mut self) {
+        if self.chase_index().is_some() {
+            *self = WakeTime::IMMEDIATE;
+        }
+    }
+
     #[inline]
     pub fn chase_index(self) -> Option<usize> {
         let index = (self.0 & i32::MAX) - Self::CHASE_STRAIGHT_BASE;

@@ -11,11 +11,11 @@ use crate::think::casting::{attack_ready_at, cancel_cast, current_cast, use_abil
 use crate::think::context::ThinkCtx;
 use crate::think::fleeing::flee;
 use crate::think::flight::fly;
+use crate::think::home::halt_route;
 use crate::think::homing::{go_home, is_home, wander};
-use crate::think::locomotion::{has_arrived, stand};
-use crate::think::patrol::{follow_route, halt_route};
+use crate::think::locomotion::{has_arrived, is_movement_overridden, stand};
+use crate::think::patrol::follow_route;
 use crate::think::pursuit::chase;
-use crate::think::status::is_movement_overridden;
 use crate::think::threat::alert;
 
 pub struct ActionRow {
@@ -48,7 +48,6 @@ const CALM: ActionDef = ActionDef {
     movement: Movement::Other,
     spot_area: None,
     is_external: false,
-    needs_brain_state: false,
 };
 
 /// The defaults of an action that is aimed at the target.
@@ -82,7 +81,6 @@ static ACTIONS: &[ActionRow] = &[
             name: "wait",
             meaning: "Does nothing, and lets another action move it.",
             moves: false,
-            needs_brain_state: true,
             ..CALM
         },
         ..STANDS
@@ -125,7 +123,6 @@ static ACTIONS: &[ActionRow] = &[
             distance_m: Some(3.0),
             needs: Precondition::Anchor,
             spot_area: Some(SpotArea::Anchor),
-            needs_brain_state: true,
             ..CALM
         },
         ..STANDS
@@ -163,7 +160,6 @@ static ACTIONS: &[ActionRow] = &[
             distance_m: Some(10.0),
             movement: Movement::Escape,
             spot_area: Some(SpotArea::AwayFromTarget),
-            needs_brain_state: true,
             ..COMBAT
         },
         update: |ctx, _| flee(ctx),
@@ -189,7 +185,6 @@ static ACTIONS: &[ActionRow] = &[
             plays: Some("attack"),
             moves: false,
             attacks: true,
-            needs_brain_state: true,
             ..COMBAT
         },
         attack: |ctx, _| use_any_ability(ctx, true),
@@ -202,7 +197,6 @@ static ACTIONS: &[ActionRow] = &[
             meaning: "Stands and uses that ability, which must be ready and have a victim. Succeeds when the ability lands.",
             needs: Precondition::Ability,
             attacks: true,
-            needs_brain_state: true,
             ..COMBAT
         },
         attack: |ctx, task| task.ability.into_iter().for_each(|ability| use_ability(ctx, ability)),
@@ -268,7 +262,6 @@ static ACTIONS: &[ActionRow] = &[
             meaning: "Asks [the game server](../designer/brains.md#external-actions) to act, and waits for the reply.",
             moves: false,
             is_external: true,
-            needs_brain_state: true,
             ..CALM
         },
         ..STANDS

@@ -1,23 +1,29 @@
 //! Aiming: an ability's range, its chosen victim, and the others that it hits.
 
 use smallvec::SmallVec;
-use throng_spatial::{Rect, Vec3};
+use throng_spatial::{Rect, Vec2, Vec3};
 
 use crate::defs::ability::{Ability, TargetSelector};
 use crate::rng::RngStream;
 use crate::state::ids::EntityRef;
-use crate::think::context::ThinkCtx;
+use crate::think::context::{TargetInfo, ThinkCtx};
 use crate::think::perception::{
-    TargetInfo, TargetLookup, has_line_between, has_line_to, is_on_same_level, locate, npc_info, player_info,
+    TargetLookup, has_line_between, has_line_to, is_on_same_level, locate, npc_info, player_info,
 };
 
 /// The most victims of one use of an ability.
 const MAX_VICTIMS: usize = 64;
 
 #[inline]
+pub fn is_beyond_range(ability: &Ability, from: Vec2, to: Vec3) -> bool {
+    to.truncate().distance_squared(from) > ability.range_m * ability.range_m
+}
+
+#[inline]
 pub fn is_in_range(ctx: &ThinkCtx, ability: &Ability, position: Vec3) -> bool {
-    let range = ability.min_range_m * ability.min_range_m..=ability.range_m * ability.range_m;
-    range.contains(&position.truncate().distance_squared(ctx.position)) && is_on_same_level(ctx, position)
+    !is_beyond_range(ability, ctx.position, position)
+        && position.truncate().distance_squared(ctx.position) >= ability.min_range_m * ability.min_range_m
+        && is_on_same_level(ctx, position)
 }
 
 /// The victim that the ability would be used on now, if any.
@@ -64,7 +70,7 @@ fn known_opponents(ctx: &ThinkCtx) -> impl Iterator<Item = (f32, TargetInfo)> {
     let threats = ctx.combat().into_iter().flat_map(|combat| &combat.threats);
     threats.filter_map(|threat| match locate(ctx, threat.entity, threat.since) {
         TargetLookup::Known(info) => Some((threat.amount, info)),
-        TargetLookup::Unknown | TargetLookup::Gone => None,
+        TargetLookup::Unknown | TargetLookup::Gone | TargetLookup::Dead => None,
     })
 }
 

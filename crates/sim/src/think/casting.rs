@@ -2,28 +2,29 @@
 
 use std::sync::Arc;
 
-use throng_spatial::Tick;
+use throng_spatial::{NpcId, PlayerId, Tick};
 
 use crate::defs::ability::Ability;
 use crate::defs::control::CrowdControl;
 use crate::defs::name_hash::NameHash;
 use crate::output::{CancelReason, Event, GameEvent, ProjectileRequest};
-use crate::passes::hits::queue_hit;
 use crate::rng::RngStream;
 use crate::state::combat::{AbilityAnimation, Cast, CombatState};
 use crate::state::extras::ProjectileState;
 use crate::state::ids::EntityRef;
+use crate::store::ghosts::NpcHit;
 use crate::think::aiming::{choose_victim, find_victims};
-use crate::think::context::ThinkCtx;
-use crate::think::damage::heal;
+use crate::think::context::{TargetInfo, ThinkCtx};
 use crate::think::engagement::engage;
 use crate::think::flight::flight_heading;
-use crate::think::perception::{TargetInfo, TargetLookup, has_line_to, locate};
-use crate::think::script::apply_effects;
+use crate::think::health::heal;
+use crate::think::perception::{TargetLookup, has_line_to, locate};
 use crate::think::threat::extend_group_aggro;
 
 /// Clients are shown an ability for this long after it lands.
 const FOLLOW_THROUGH_S: f32 = 0.5;
+/// A hit that has not reached its victim in this long is dropped.
+const HIT_EXPIRY_S: f32 = 2.0;
 /// A victim has to get this far beyond the range to escape a cast.
 const RANGE_SLACK_M: f32 = 1.0;
 
@@ -94,7 +95,7 @@ pub fn use_any_ability(ctx: &mut ThinkCtx, with_plain: bool) {
     }
 }
 
-fn begin_cast(ctx: &mut ThinkCtx, ability: &Ability, victim: TargetInfo) {
+fn begin_cast<'a>(ctx: &mut ThinkCtx<'a>, ability: &'a Ability, victim: TargetInfo) {
     if victim.entity != ctx.npc().entity_ref() && ability.selector.is_hostile() {
         engage(ctx);
     }
@@ -160,7 +161,7 @@ fn continue_cast(ctx: &mut ThinkCtx, cast: Cast) {
         }
         TargetLookup::Known(victim) => victim,
         TargetLookup::Unknown => return,
-        TargetLookup::Gone => return cancel_cast(ctx, CancelReason::TargetLost),
+        TargetLookup::Gone | TargetLookup::Dead => return cancel_cast(ctx, CancelReason::TargetLost),
     };
     if !has_line_to(ctx, victim.position) {
         cancel_cast(ctx, CancelReason::OutOfSight);
@@ -195,7 +196,7 @@ pub fn cancel_cast(ctx: &mut ThinkCtx, why: CancelReason) {
     ctx.mark_changed();
 }
 
-fn land(ctx: &mut ThinkCtx, ability: &Ability, victim: TargetInfo) {
+fn land<'a>(ctx: &mut ThinkCtx<'a>, ability: &'a Ability, victim: TargetInfo) {
     if !ability.is_plain {
         start_cooldown(ctx, ability);
     }
@@ -216,7 +217,7 @@ fn land(ctx: &mut ThinkCtx, ability: &Ability, victim: TargetInfo) {
     {
         ctx.with_member(member, |ally| heal(ally, ability.heal * ally.archetype.health));
     }
-    apply_effects(ctx, &ability.effects);
+    ctx.queue_effects(&ability.effects);
 }
 
 fn hurt(ctx: &mut ThinkCtx, ability: &Ability, victim: EntityRef) {
@@ -258,4 +259,17 @@ fn shoot(ctx: &mut ThinkCtx, ability: &Ability, archetype: u16, victim: TargetIn
     let heading = (victim.position.truncate() - ctx.position).try_normalize().unwrap_or(flight_heading(ctx));
     let from = npc.motion.position(ctx.now);
     ctx.out.projectiles.push(ProjectileRequest { archetype, from, heading, projectile });
+}
+
+/// Queues a hit, which the hit pass numbers. `blamed` gains the victim's threat, and `owner` is the player who is credited.
+pub fn queue_hit(
+    ctx: &mut ThinkCtx,
+    victim: (NpcId, u32),
+    damage: f32,
+    (blamed, owner): (Option<EntityRef>, Option<PlayerId>),
+    controls: Vec<CrowdControl>,
+) {
+    let (attacker, expires_at) = ((ctx.npc().id, ctx.npc().life), ctx.after(HIT_EXPIRY_S));
+
+    ctx.out.hits.push(NpcHit { attacker, number: 0, expires_at, victim, damage, owner, blamed, controls });
 }

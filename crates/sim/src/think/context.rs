@@ -1,27 +1,30 @@
 //! What a think may touch: the region read-only, its own group, and the output.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use throng_spatial::{Rect, RegionShape, Segment, Tick, Vec2};
+use throng_spatial::{Rect, RegionShape, Segment, Speed, Tick, Vec2, Vec3};
 
 use crate::defs::archetype::Archetype;
 use crate::defs::machine::State;
 use crate::defs::rules::Rules;
+use crate::defs::script::Effect;
 use crate::defs::spawner::{Placement, Route, Spawner};
 use crate::defs::task::{Movement, Pace, Task};
 use crate::defs::variable::Value;
 use crate::nav::Nav;
 use crate::output::{Event, GameEvent, Output};
-use crate::passes::avoidance::Avoidance;
 use crate::rng::{Rng, RngStream};
 use crate::state::combat::CombatState;
 use crate::state::group::Group;
+use crate::state::ids::EntityRef;
 use crate::state::layer::Decision;
 use crate::state::npc::Npc;
-use crate::store::ghosts::Ghosts;
+use crate::store::avoidance::Avoidance;
+use crate::store::ghosts::{Ghosts, OtherNpcs};
 use crate::store::players::Players;
-use crate::store::population::{GroupKey, Population, Slot};
-use crate::think::perception::CurrentTarget;
+use crate::store::population::{GroupMut, Population};
+use crate::store::slot_set::Slot;
 
 /// The parts of a region that no think changes.
 pub struct Env {
@@ -32,12 +35,15 @@ pub struct Env {
     pub territory: Rect,
     pub nav: Nav,
     pub ghosts: Ghosts,
+    pub others: OtherNpcs,
     pub avoidance: Avoidance,
     /// One value for each of [`Rules::facts`].
     pub world_values: Vec<Value>,
     /// No NPC may die, because the region can store no more deaths.
     pub deaths_blocked: bool,
     pub longest_sight_m: f32,
+    /// [`Rules::top_speed`].
+    pub top_speed: Speed,
     /// Half the longest side of any archetype's box.
     pub widest_box_m: f32,
 }
@@ -51,26 +57,46 @@ impl Env {
             territory: shape.rect.padded(margin_m),
             nav: Nav::new(rules.maps[usize::from(shape.map)].terrain.clone()),
             ghosts: Ghosts::default(),
+            others: OtherNpcs::default(),
             avoidance: Avoidance::new(&rules),
             world_values: rules.facts.iter().map(|fact| fact.initial).collect(),
             deaths_blocked: false,
+            top_speed: rules.top_speed(),
             longest_sight_m: largest(|archetype| archetype.sight_m),
             widest_box_m: largest(|archetype| archetype.box_m.max_element() / 2.0),
             rules,
         }
     }
 
+    /// Whether any segment of a group reaches outside the territory.
+    pub fn reaches_outside(&self, (group, members): (&Group, &[Npc])) -> bool {
+        let visible = members.iter().filter(|npc| !npc.hidden).map(|npc| &npc.motion);
+        visible.chain([group.anchor(members)]).any(|motion| !self.is_within_territory(motion))
+    }
+
     #[inline]
-    pub fn is_within_territory(&self, motion: &Segment) -> bool {
+    fn is_within_territory(&self, motion: &Segment) -> bool {
         self.territory.contains(motion.from().truncate()) & self.territory.contains(motion.to().truncate())
     }
 }
 
-/// One group, for writing. `population` is the exit for reading other groups, and for calling for help.
-pub struct GroupMut<'a> {
-    pub key: GroupKey,
-    pub first: usize,
-    pub population: &'a mut Population,
+/// The position and health of a possible target, which is a player or an NPC.
+#[derive(Clone, Copy)]
+pub struct TargetInfo {
+    pub entity: EntityRef,
+    pub position: Vec3,
+    /// From 0 to 1.
+    pub health: f32,
+    pub stealth: f32,
+    /// An index into [`Rules::factions`].
+    pub faction: u8,
+}
+
+#[derive(Clone, Copy)]
+pub struct CurrentTarget {
+    pub info: TargetInfo,
+    /// No wall is between the NPC and the target.
+    pub in_sight: bool,
 }
 
 /// One NPC at one tick. It has accessors and no logic: the stages are free functions.
@@ -91,71 +117,87 @@ pub struct ThinkCtx<'a> {
     /// The task that controls movement.
     pub task: Option<&'a Task>,
     pub pace: Pace,
-}
-
-/// Calls `run` with the context of a present NPC, and then updates the NPC's slot sets.
-#[inline]
-pub fn with_npc<T>(
-    env: &Env,
-    population: &mut Population,
-    out: &mut Output,
-    slot: usize,
-    run: impl FnOnce(&mut ThinkCtx) -> T,
-) -> T {
-    population.invalidate_group_chases(population.group_of(slot));
-    let result = run(&mut ThinkCtx::new(env, population, out, slot));
-    population.update_slot_sets(&env.rules, slot);
-    result
+    /// Another member has been changed, and may belong in other slot sets.
+    wrote_others: bool,
+    /// Effects to apply when the current stage is over, each with its member and that member's life. Applying an effect
+    /// in the middle of an action could summon an NPC, whose own actions would then run inside the first.
+    pub queued_effects: Vec<(usize, u32, &'a [Effect])>,
 }
 
 impl<'a> ThinkCtx<'a> {
     #[inline]
-    pub fn new(
-        env: &'a Env,
-        population: &'a mut Population,
-        out: &'a mut Output,
-        slot: usize,
-    ) -> ThinkCtx<'a> {
-        let (npc, key, rules, now) =
-            (&population.npcs[slot], population.group_of(slot), &*env.rules, env.now);
-        let (archetype, position) = (npc.archetype(rules), npc.motion.ground(now));
-        let task = archetype.machine.state(npc.state).task.map(|task| archetype.machine.task(task));
-        let pace = task.map_or(Pace::Walk, |task| task.pace);
-        let first = population.entry(key).slots().start;
-        let (group, member) = (GroupMut { key, first, population }, slot - first);
-        ThinkCtx {
+    pub fn new(env: &'a Env, group: GroupMut<'a>, out: &'a mut Output, member: usize) -> ThinkCtx<'a> {
+        let (rules, now) = (&*env.rules, env.now);
+        let mut ctx = ThinkCtx {
+            archetype: group.members[member].archetype(rules),
             env,
             group,
             out,
             rules,
             now,
             member,
-            archetype,
-            position,
+            position: Vec2::ZERO,
             target: None,
             players: None,
-            task,
-            pace,
-        }
+            task: None,
+            pace: Pace::Walk,
+            wrote_others: false,
+            queued_effects: Vec::new(),
+        };
+        ctx.switch_to(member);
+        ctx
     }
 
-    /// Calls `run` with the context of a member of the same group.
-    pub fn with_member<T>(&mut self, member: usize, run: impl FnOnce(&mut ThinkCtx) -> T) -> T {
-        with_npc(self.env, self.group.population, self.out, self.group.first + member, run)
+    /// The context of the present NPC at `slot`.
+    #[inline]
+    pub fn at(
+        env: &'a Env,
+        population: &'a mut Population,
+        out: &'a mut Output,
+        slot: usize,
+    ) -> ThinkCtx<'a> {
+        let group = population.group_mut(population.group_of(slot));
+        let member = slot - group.entry.slots().start;
+        ThinkCtx::new(env, group, out, member)
+    }
+
+    /// Calls `run` with the context of another member of the group.
+    pub fn with_member<T>(&mut self, member: usize, run: impl FnOnce(&mut ThinkCtx<'a>) -> T) -> T {
+        let before = (self.member, self.target, self.task, self.pace);
+        self.group.invalidate_chases();
+        self.switch_to(member);
+        let result = run(self);
+        self.switch_to(before.0);
+        (self.target, self.task, self.pace, self.wrote_others) = (before.1, before.2, before.3, true);
+        result
+    }
+
+    #[inline]
+    fn switch_to(&mut self, member: usize) {
+        let npc = &self.group.members[member];
+        let archetype = npc.archetype(self.rules);
+        self.task = archetype.machine.state(npc.state).task.map(|task| archetype.machine.task(task));
+        self.pace = self.task.map_or(Pace::Walk, |task| task.pace);
+        (self.member, self.archetype, self.position, self.target) =
+            (member, archetype, npc.motion.ground(self.now), None);
     }
 
     pub fn slot(&self) -> Slot {
-        (self.group.first + self.member) as Slot
+        (self.group.entry.slots().start + self.member) as Slot
+    }
+
+    /// The slots of the members that may have been changed through this context.
+    pub fn changed_slots(&self) -> Range<usize> {
+        let own = self.slot() as usize;
+        if self.wrote_others { self.group.entry.slots() } else { own..own + 1 }
     }
 
     pub fn npc(&self) -> &Npc {
-        &self.group.population.npcs[self.slot() as usize]
+        &self.group.members[self.member]
     }
 
     pub fn npc_mut(&mut self) -> &mut Npc {
-        let slot = self.slot() as usize;
-        self.group.population.invalidate_chase(slot);
-        &mut self.group.population.npcs[slot]
+        &mut self.group.members[self.member]
     }
 
     pub fn combat(&self) -> Option<&CombatState> {
@@ -169,20 +211,19 @@ impl<'a> ThinkCtx<'a> {
 
     /// The state that the group's members share.
     pub fn shared(&self) -> &Group {
-        &self.group.population.entry(self.group.key).group
+        &self.group.entry.group
     }
 
     pub fn shared_mut(&mut self) -> &mut Group {
-        &mut self.group.population.entry_mut(self.group.key).group
+        &mut self.group.entry.group
     }
 
     pub fn members(&self) -> &[Npc] {
-        self.group.population.group(self.group.key).1
+        self.group.members
     }
 
     pub fn members_mut(&mut self) -> &mut [Npc] {
-        let slots = self.group.population.entry(self.group.key).slots();
-        &mut self.group.population.npcs[slots]
+        self.group.members
     }
 
     /// The indexes of the other members.
@@ -235,9 +276,14 @@ impl<'a> ThinkCtx<'a> {
         self.out.events.push(Event::Game { slot: self.slot(), life: self.npc().life, game_event });
     }
 
+    pub fn queue_effects(&mut self, effects: &'a [Effect]) {
+        if !effects.is_empty() {
+            self.queued_effects.push((self.member, self.npc().life, effects));
+        }
+    }
+
     pub fn record(&mut self, layer: usize, decision: Decision) {
-        let slot = self.slot() as usize;
-        self.out.decision_log.record(&self.group.population.npcs[slot], self.now, layer, decision);
+        self.out.decision_log.record(&self.group.members[self.member], self.now, layer, decision);
     }
 
     /// Records that the NPC's replicated state has changed.
@@ -247,17 +293,18 @@ impl<'a> ThinkCtx<'a> {
 
     /// Records that the group must be stored.
     pub fn mark_unsaved(&mut self) {
-        self.out.mark_unsaved(self.group.key, self.group.population.entry_mut(self.group.key));
+        self.out.mark_unsaved(self.group.key, self.group.entry);
     }
 
     pub fn mark_maybe_outside(&mut self) {
-        self.out.mark_maybe_outside(self.group.key, self.group.population.entry_mut(self.group.key));
+        self.out.mark_maybe_outside(self.group.key, self.group.entry);
     }
 
     pub fn set_motion(&mut self, motion: Segment) {
         self.npc_mut().motion = motion;
+        self.group.wake_times[self.member].invalidate_chase();
         self.mark_changed();
-        self.group.population.index.record_speed(motion.speed());
+        self.out.top_speed = self.out.top_speed.max(motion.speed());
         if !self.env.is_within_territory(&motion) {
             self.mark_maybe_outside();
         }
@@ -265,7 +312,7 @@ impl<'a> ThinkCtx<'a> {
 
     /// Sets the tick of the NPC's next think.
     pub fn set_wake(&mut self, at: Tick) {
-        self.group.population.wake(self.slot() as usize, at);
+        self.group.wake(self.member, at);
     }
 
     /// Makes the NPC think no later than `at`.
@@ -276,17 +323,12 @@ impl<'a> ThinkCtx<'a> {
     /// Makes every other living member think by the next tick.
     pub fn wake_group(&mut self) {
         let next = self.now.after(1);
-        self.invalidate_chases();
+        self.group.invalidate_chases();
         for member in self.other_members() {
             let npc = &self.members()[member];
             if npc.is_alive() && npc.wake_at > next {
-                self.group.population.wake(self.group.first + member, next);
+                self.group.wake(member, next);
             }
         }
-    }
-
-    /// Call this after any change that a member's cached chase could depend on.
-    pub fn invalidate_chases(&mut self) {
-        self.group.population.invalidate_group_chases(self.group.key);
     }
 }

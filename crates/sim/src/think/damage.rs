@@ -1,24 +1,15 @@
-//! Hits and healing, and the threat and alerts that they raise.
+//! Damage, the threat and alerts that it raises, and death.
 
 use throng_spatial::PlayerId;
 
-use crate::defs::archetype::{Archetype, Leash};
-use crate::outcome::Refusal;
+use crate::output::Event;
 use crate::state::ids::EntityRef;
 use crate::think::context::ThinkCtx;
-use crate::think::engagement::is_unkillable;
-use crate::think::lifecycle::die;
+use crate::think::lifecycle::{dismiss_summons, end_life};
+use crate::think::locomotion::stand;
+use crate::think::reachability::is_unkillable;
+use crate::think::script::apply_effects;
 use crate::think::threat::{add_threat, alert};
-
-pub fn check_vulnerable(ctx: &ThinkCtx) -> Result<(), Refusal> {
-    match ctx.archetype {
-        Archetype { projectile: Some(_), .. } => Err(Refusal::Immune("it is a projectile")),
-        Archetype { leash: Leash { resets: true, .. }, .. } if ctx.npc().is_evading() => {
-            Err(Refusal::Immune("it is evading"))
-        }
-        _ => Ok(()),
-    }
-}
 
 /// Alerts the group to `attacker`, and renews every member's leash.
 pub fn alert_group(ctx: &mut ThinkCtx, attacker: EntityRef) {
@@ -67,14 +58,21 @@ pub fn apply_damage(
     ctx.wake_by(ctx.now);
 }
 
-pub fn heal(ctx: &mut ThinkCtx, amount: f32) {
-    let (full, npc) = (ctx.archetype.health, ctx.npc_mut());
-    if npc.is_alive() {
-        npc.health = (npc.health + amount).min(full);
-        if let Some(combat) = npc.combat.as_mut().filter(|_| npc.health == full) {
-            combat.damage_shares.clear();
+/// `credit` is the killer, or the killer's owner.
+pub fn die(ctx: &mut ThinkCtx, killer: Option<EntityRef>, credit: Option<PlayerId>) {
+    stand(ctx);
+    let before = ctx.npc().replicated_state(ctx.rules);
+    let mut damage_shares = std::mem::take(&mut ctx.combat_mut().damage_shares);
+    damage_shares.sort_by(|a, b| b.damage.total_cmp(&a.damage));
+    ctx.out.events.push(Event::Died { slot: ctx.slot(), killer, credit, damage_shares, before });
+    ctx.npc_mut().health = 0.0;
+    dismiss_summons(ctx);
+    apply_effects(ctx, &ctx.archetype.script.on_death);
+    end_life(ctx);
+    for member in 0..ctx.members().len() {
+        let npc = &ctx.members()[member];
+        if npc.is_alive() && !npc.archetype(ctx.rules).script.on_ally_death.is_empty() {
+            ctx.with_member(member, |ally| apply_effects(ally, &ally.archetype.script.on_ally_death));
         }
-        ctx.mark_changed();
-        ctx.wake_by(ctx.now.after(1));
     }
 }

@@ -1,12 +1,12 @@
 //! Going home, and wandering near home.
 
-use throng_spatial::{Rect, Tick, Vec2};
+use throng_spatial::Tick;
 
 use crate::defs::task::Pace;
 use crate::rng::RngStream;
 use crate::state::path::PathStatus;
 use crate::think::context::ThinkCtx;
-use crate::think::home_position;
+use crate::think::home::home_position;
 use crate::think::locomotion::{current_speed, go_to, has_arrived, jump_to, speed_at, stand};
 
 /// Home counts as reached within this distance, since a home may be moving.
@@ -15,38 +15,19 @@ const AT_HOME_M: f32 = 1.0;
 const WANDER_TRIES: usize = 6;
 
 pub fn wander(ctx: &mut ThinkCtx) {
-    let (home, mut rng, mut fallback) = (home_position(ctx), ctx.rng(RngStream::Wander), None);
+    let (home, mut rng) = (home_position(ctx), ctx.rng(RngStream::Wander));
     let (nav, radius_m) = (&ctx.env.nav, ctx.archetype.radius_m);
     // A door may have shut on the NPC's home, or between the NPC and its home.
     let is_cut_off =
         nav.has_walls() && !(nav.is_free(home, 0.0) && nav.can_reach(ctx.position, home, radius_m));
     let from = if is_cut_off { ctx.position } else { home };
-    for _ in 0..WANDER_TRIES {
-        let goal = ctx.env.nav.bounds().clamp(home + rng.in_circle(ctx.archetype.wander_m));
-        // Accept only goals in a straight line from home, so that the NPC never wanders round a building.
-        if ctx.env.nav.can_walk(from, goal, radius_m) {
-            fallback = Some(goal);
-            if !is_taken(ctx, goal) {
-                break;
-            }
-        }
+    let goals = std::iter::repeat_with(|| nav.bounds().clamp(home + rng.in_circle(ctx.archetype.wander_m)));
+    // Accept only goals in a straight line from home, so that the NPC never wanders round a building.
+    let goal = goals.take(WANDER_TRIES).find(|&goal| nav.can_walk(from, goal, radius_m));
+    go_to(ctx, goal.unwrap_or(from), current_speed(ctx));
+    if ctx.archetype.keeps_apart {
+        ctx.out.placements.push(ctx.slot());
     }
-    go_to(ctx, fallback.unwrap_or(from), current_speed(ctx));
-}
-
-/// Whether another NPC is at `place`, or a member of the group is moving there.
-fn is_taken(ctx: &mut ThinkCtx, place: Vec2) -> bool {
-    if !ctx.archetype.keeps_apart || ctx.players.is_none() {
-        return false;
-    }
-    let (room_m, id) = (2.0 * ctx.archetype.radius_m, ctx.npc().id);
-    let mut is_taken = ctx
-        .members()
-        .iter()
-        .any(|npc| npc.id != id && !npc.hidden && npc.destination().distance(place) < room_m);
-    let (around, own, population) = (Rect::around(place, room_m), ctx.slot(), &mut *ctx.group.population);
-    population.index.query(&population.npcs, ctx.env.now, around, around, |slot, _| is_taken |= slot != own);
-    is_taken
 }
 
 pub fn is_home(ctx: &ThinkCtx) -> bool {

@@ -2,25 +2,24 @@
 
 use throng_spatial::{PlayerId, Segment, Tick, Vec2};
 
-use crate::defs::task::Stance;
 use crate::output::{CancelReason, Event, GameEvent, OrderResult};
 use crate::rng::RngStream;
 use crate::state::brain::BrainState;
 use crate::state::extras::NpcExtras;
-use crate::state::ids::EntityRef;
 use crate::state::layer::Decision;
 use crate::state::npc::Npc;
 use crate::state::receipts::CLOCK_SKEW_S;
+use crate::think::brain::run_brain;
 use crate::think::casting::cancel_cast;
 use crate::think::context::ThinkCtx;
 use crate::think::flight::{flight_heading, start_flight};
-use crate::think::layers::restart_brain;
-use crate::think::locomotion::{face, jump_to, on_floor, stand, step_out_of_walls};
+use crate::think::home::{home_position, on_floor};
+use crate::think::layers::{restart_brain, with_layers};
+use crate::think::locomotion::{face, jump_to, stand, step_out_of_walls};
 use crate::think::orders::end_order;
-use crate::think::script::apply_effects;
+use crate::think::sleep::sleep;
 use crate::think::threat::add_threat;
 use crate::think::variables::set_owner;
-use crate::think::{enter_state, home_position, run_brain, sleep};
 
 /// Summoned NPCs appear within this distance of their summoner.
 const SUMMONS_M: f32 = 3.0;
@@ -44,12 +43,12 @@ pub fn begin_life(ctx: &mut ThinkCtx) {
         // A projectile never enters a state, which is what normally sets `done_at`.
         ctx.npc_mut().done_at = ctx.now;
         return start_flight(ctx);
-    } else if ctx.npc().brain.is_some() {
-        run_brain(ctx, Stance::Calm);
-    } else {
-        enter_state(ctx, ctx.archetype.machine.initial());
     }
-    sleep(ctx, true);
+    let previous = ctx.npc().state;
+    restart_brain(ctx);
+    run_brain(ctx);
+    with_layers(ctx, |_, layers| layers[0].machine_state.iter_mut().for_each(|it| it.previous = previous));
+    sleep(ctx);
 }
 
 /// Gives a dead NPC its next life, as the archetype at `index`.
@@ -122,25 +121,6 @@ pub fn dismiss_summons(ctx: &mut ThinkCtx) {
     }
 }
 
-/// `credit` is the killer, or the killer's owner.
-pub fn die(ctx: &mut ThinkCtx, killer: Option<EntityRef>, credit: Option<PlayerId>) {
-    stand(ctx);
-    let before = ctx.npc().replicated_state(ctx.rules);
-    let mut damage_shares = std::mem::take(&mut ctx.combat_mut().damage_shares);
-    damage_shares.sort_by(|a, b| b.damage.total_cmp(&a.damage));
-    ctx.out.events.push(Event::Died { slot: ctx.slot(), killer, credit, damage_shares, before });
-    ctx.npc_mut().health = 0.0;
-    dismiss_summons(ctx);
-    apply_effects(ctx, &ctx.archetype.script.on_death);
-    end_life(ctx);
-    for member in 0..ctx.members().len() {
-        let npc = &ctx.members()[member];
-        if npc.is_alive() && !npc.archetype(ctx.rules).script.on_ally_death.is_empty() {
-            ctx.with_member(member, |ally| apply_effects(ally, &ally.archetype.script.on_ally_death));
-        }
-    }
-}
-
 /// Ends the NPC's life with no death and no corpse.
 pub fn despawn(ctx: &mut ThinkCtx) {
     (ctx.npc_mut().health, ctx.npc_mut().hidden) = (0.0, true);
@@ -150,7 +130,7 @@ pub fn despawn(ctx: &mut ThinkCtx) {
     ctx.out.events.push(Event::NeedsSave { slot: ctx.slot() });
 }
 
-fn end_life(ctx: &mut ThinkCtx) {
+pub fn end_life(ctx: &mut ThinkCtx) {
     cancel_cast(ctx, CancelReason::Interrupted);
     end_order(ctx, OrderResult::Died);
     if ctx.npc().is_engaged() {
@@ -161,7 +141,9 @@ fn end_life(ctx: &mut ThinkCtx) {
     (npc.combat, npc.extras) = (None, owner.map(|_| Box::new(NpcExtras { owner, ..NpcExtras::default() })));
     ctx.target = None;
     restart_brain(ctx);
-    enter_state(ctx, ctx.archetype.machine.dead());
+    let (dead, now, npc) = (ctx.archetype.machine.dead(), ctx.now, ctx.npc_mut());
+    (npc.previous_state, npc.state, npc.entered_at) = (npc.state, dead, now);
+    ctx.mark_changed();
     ctx.record(0, Decision::Entered { state: ctx.npc().state, because: None });
     stand(ctx);
     ctx.npc_mut().done_at = next_life(ctx, ctx.now.after(1));

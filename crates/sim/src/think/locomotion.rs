@@ -1,14 +1,13 @@
 //! Locomotion: moves an NPC by one segment where that is enough, and otherwise along a [`NavPath`].
 
-use throng_spatial::{Segment, Speed, Tick, TickRate, Vec2, Vec3};
+use throng_spatial::{Segment, Speed, Tick, TickRate, Vec2};
 
 use crate::defs::task::Pace;
-use crate::output::OrderResult;
+use crate::state::combat::CombatState;
+use crate::state::npc::Facing;
 use crate::state::path::{NavPath, PathStatus};
 use crate::think::context::ThinkCtx;
-use crate::think::home_position;
-use crate::think::orders::end_order;
-use crate::think::status::is_movement_blocked;
+use crate::think::home::{halt_route, home_position, on_floor};
 
 /// A chaser keeps its segment until it is this far from the curve that steering on every tick would give.
 const STEERING_ERROR_M: f32 = 0.25;
@@ -39,17 +38,6 @@ pub fn has_arrived(ctx: &ThinkCtx) -> bool {
     ctx.now >= ctx.npc().motion.arrival() && ctx.npc().path.as_deref().is_none_or(NavPath::is_over)
 }
 
-/// `point` at the height of the NPC's floor.
-#[inline]
-pub fn on_floor(ctx: &ThinkCtx, point: Vec2) -> Vec3 {
-    let nav = &ctx.env.nav;
-    if !nav.has_heights() {
-        return point.extend(ctx.npc().motion.to().z);
-    }
-    let home = ctx.shared().home.to();
-    point.extend(nav.height(point) + home.z - nav.height(home.truncate()))
-}
-
 pub fn stand(ctx: &mut ThinkCtx) {
     ctx.npc_mut().path = None;
     pause(ctx);
@@ -70,7 +58,7 @@ pub fn jump_to(ctx: &mut ThinkCtx, point: Vec2) {
     ctx.npc_mut().path = None;
     ctx.set_motion(Segment::standing(on_floor(ctx, point), speed, ctx.now));
     ctx.position = ctx.npc().motion.ground(ctx.now);
-    ctx.invalidate_chases();
+    ctx.group.invalidate_chases();
     ctx.out.layout_changed = true;
 }
 
@@ -131,7 +119,7 @@ pub fn start_segment(ctx: &mut ThinkCtx, corner: Vec2, speed: Speed) -> Vec2 {
 }
 
 pub fn face(ctx: &mut ThinkCtx, direction: Vec2) {
-    ctx.npc_mut().facing = direction.to_array().map(|part| (part * f32::from(i8::MAX)) as i8);
+    ctx.npc_mut().facing = Facing::towards(direction);
 }
 
 /// Requests a path search, which runs after all thinks.
@@ -257,14 +245,29 @@ pub fn segment_still_valid(motion: &Segment, position: Vec2, goal: Vec2, now: Ti
     is_on_track || motion.ends_at(goal)
 }
 
-/// Teleports a member that is too far from its leader, so that a group and its region's bounds cannot grow without
-/// limit.
-pub fn keep_within_reach(ctx: &mut ThinkCtx) {
-    let leader = ctx.leader().motion.ground(ctx.now);
-    if leader.distance_squared(ctx.position) > ctx.rules.reach_m * ctx.rules.reach_m {
-        end_order(ctx, OrderResult::Unreachable);
-        let place = leader + ctx.npc().offset.clamp_length_max(ctx.rules.reach_m / 2.0);
-        jump_to(ctx, ctx.env.nav.walk_towards(leader, place, ctx.archetype.radius_m));
-        step_out_of_walls(ctx);
+/// Whether crowd control, a cast or avoidance stops the NPC from walking.
+#[inline]
+pub fn is_movement_blocked(ctx: &ThinkCtx) -> bool {
+    ctx.combat().is_some_and(|combat| is_immobilized(combat) || ctx.now < combat.yielding_until)
+}
+
+pub fn is_movement_overridden(ctx: &ThinkCtx) -> bool {
+    is_movement_blocked(ctx) || ctx.npc().is_evading() || ctx.npc().order_kind().is_some()
+}
+
+pub fn is_immobilized(combat: &CombatState) -> bool {
+    combat.status.is_incapacitated() || combat.status.rooted.is_some() || combat.cast.is_some()
+}
+
+pub fn hold_still(ctx: &mut ThinkCtx) {
+    if ctx.combat().is_none_or(|combat| combat.status.knocked_back.is_none()) {
+        halt_route(ctx);
+        stand(ctx);
     }
+}
+
+/// The pace of the task that controls movement, for use outside the brain's run.
+pub fn running_pace(ctx: &ThinkCtx) -> Pace {
+    let tasks = ctx.npc().brain.iter().flat_map(|brain| brain.tasks(ctx.archetype));
+    tasks.filter(|(task, _)| task.action.moves).map(|(task, _)| task.pace).next().unwrap_or(ctx.pace)
 }

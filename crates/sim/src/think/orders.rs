@@ -1,108 +1,35 @@
-//! Pets, orders and lifetimes.
+//! A game server's orders: checking, executing and ending them.
 
-use throng_spatial::{PlayerId, Segment, Vec2};
+use throng_spatial::PlayerId;
 
 use crate::defs::task::Pace;
-use crate::output::{GameEvent, HandoffCandidate, OrderResult};
+use crate::output::{GameEvent, OrderResult};
 use crate::state::extras::{ActiveOrder, OrderKind};
-use crate::state::ids::EntityRef;
 use crate::state::path::PathStatus;
 use crate::store::players::Player;
 use crate::think::aiming::is_target_in_range;
 use crate::think::casting::use_any_ability;
 use crate::think::context::ThinkCtx;
-use crate::think::lifecycle::despawn;
+use crate::think::home::set_home;
 use crate::think::locomotion::{
-    GOAL_SLACK_M, current_speed, has_arrived, jump_to, move_to, move_to_moving_goal, on_floor, stand,
+    GOAL_SLACK_M, current_speed, has_arrived, is_movement_blocked, move_to, move_to_moving_goal, stand,
 };
 use crate::think::perception::{TargetLookup, locate, player_info};
 use crate::think::pursuit::chase;
-use crate::think::status::is_movement_blocked;
-use crate::think::threat::{add_threat, clear_threats};
+use crate::think::threat::add_threat;
 
 /// An NPC that is ordered to follow stops at this distance.
-const FOLLOW_DISTANCE_M: f32 = 3.0;
-/// A pet's home moves to its owner once the owner is this far from the home.
-const HOME_DRIFT_M: f32 = 4.0;
+pub const FOLLOW_DISTANCE_M: f32 = 3.0;
 /// How long an order waits for a target that is unknown to the region.
 const UNKNOWN_TARGET_TIMEOUT_S: f32 = 3.0;
 
-/// Updates the NPC's lifetime, order and following of its owner. Returns false if the NPC has despawned.
-pub fn update_extras(ctx: &mut ThinkCtx) -> bool {
-    if ctx.npc().extras.as_ref().and_then(|extras| extras.expires_at).is_some_and(|at| ctx.now >= at) {
-        despawn(ctx);
-        return false;
-    }
-    if let Some(order) = ctx.npc().extras.as_ref().and_then(|extras| extras.order) {
-        check_order(ctx, order);
-    }
-    let is_free = matches!(ctx.npc().order_kind(), None | Some(OrderKind::Follow(_) | OrderKind::Attack(_)));
-    if let Some(owner) = ctx.npc().owner(ctx.rules).and_then(|owner| find_player(ctx, owner))
-        && is_free
-        && ctx.is_leader()
-        && ctx.route().is_none()
-    {
-        stay_with(ctx, owner);
-    }
-    true
-}
-
-fn find_player<'a>(ctx: &ThinkCtx<'a>, id: PlayerId) -> Option<&'a Player> {
+pub fn find_player<'a>(ctx: &ThinkCtx<'a>, id: PlayerId) -> Option<&'a Player> {
     ctx.players?.get(id)
 }
 
-/// Keeps a pet's home near its owner, and teleports the pet if it is too far away or has no path.
-fn stay_with(ctx: &mut ThinkCtx, owner: &Player) {
-    let shape = ctx.env.shape;
-    let is_lost = owner.position.distance(ctx.position) > ctx.archetype.leash_m.min(ctx.rules.reach_m)
-        || ctx.npc().path.as_ref().is_some_and(|path| path.status == PathStatus::Blocked)
-            && !ctx.npc().is_engaged();
-    let nav = &ctx.env.nav;
-    let beside = owner.position + ctx.npc().offset.normalize_or(Vec2::X);
-    if owner.space != shape.space || is_lost && !ctx.env.territory.contains(owner.position) {
-        // An instance may end at any moment, so no handoff leads into one or out of one.
-        if !(owner.space.is_instance() || shape.space.is_instance()) {
-            end_order_on_teleport(ctx, owner.id);
-            let candidate = HandoffCandidate {
-                group: ctx.group.key,
-                space: owner.space,
-                anchor: owner.position,
-                is_teleport: true,
-            };
-            ctx.out.teleport_handoffs.retain(|other| other.group != candidate.group);
-            ctx.out.teleport_handoffs.push(candidate);
-        }
-        return;
-    }
-    let radius_m = ctx.archetype.radius_m;
-    if !is_lost && ctx.shared().home.ground(ctx.now).distance(owner.position) <= HOME_DRIFT_M {
-        return;
-    }
-    let Some(place) = nav.nearest_free(owner.position, radius_m, FOLLOW_DISTANCE_M) else { return };
-    let beside = nav.walk_towards(place, beside, radius_m);
-    if is_lost {
-        end_order_on_teleport(ctx, owner.id);
-        clear_threats(ctx);
-        jump_to(ctx, beside);
-    }
-    set_home(ctx, place);
-}
-
-/// Ends any order but following the owner, or a teleported pet would at once set off back.
-fn end_order_on_teleport(ctx: &mut ThinkCtx, owner: PlayerId) {
-    if ctx.npc().order_kind() != Some(OrderKind::Follow(owner)) {
-        end_order(ctx, OrderResult::Unreachable);
-    }
-}
-
-fn set_home(ctx: &mut ThinkCtx, place: Vec2) {
-    let home = Segment::standing(on_floor(ctx, place), ctx.archetype.walk, ctx.now);
-    ctx.shared_mut().home = home;
-    ctx.invalidate_chases();
-    ctx.mark_unsaved();
-}
-
-fn check_order(ctx: &mut ThinkCtx, order: ActiveOrder) {
+/// Ends the order if it has timed out or lost its target.
+pub fn check_order(ctx: &mut ThinkCtx) {
+    let Some(order) = ctx.npc().extras.as_ref().and_then(|extras| extras.order) else { return };
     let lookup = match order.order_kind {
         _ if order.fail_at.is_some_and(|at| ctx.now >= at) => {
             return end_order(ctx, OrderResult::TimedOut);
@@ -117,7 +44,7 @@ fn check_order(ctx: &mut ThinkCtx, order: ActiveOrder) {
     };
     let unknown_deadline = match (lookup, order.order_kind) {
         (TargetLookup::Known(_), _) => None,
-        (TargetLookup::Gone, OrderKind::Attack(victim)) if is_dead(ctx, victim) => {
+        (TargetLookup::Dead, _) => {
             return end_order(ctx, OrderResult::Done);
         }
         (TargetLookup::Unknown, _) if order.unknown_deadline.is_none_or(|at| ctx.now < at) => {
@@ -133,20 +60,6 @@ fn check_order(ctx: &mut ThinkCtx, order: ActiveOrder) {
         .for_each(|extras| extras.order = Some(ActiveOrder { unknown_deadline, ..order }));
     if let OrderKind::Attack(victim) = order.order_kind {
         add_threat(ctx, victim, 0.0);
-    }
-}
-
-fn is_dead(ctx: &ThinkCtx, entity: EntityRef) -> bool {
-    match entity {
-        EntityRef::Player(id) => find_player(ctx, id).is_some_and(|player| player.health == 0.0),
-        EntityRef::Npc(id, life) => {
-            match ctx.group.population.find_present(id).map(|slot| &ctx.group.population.npcs[slot]) {
-                Some(npc) => npc.life != life || !npc.is_alive(),
-                None => {
-                    ctx.env.ghosts.get(id).is_some_and(|(ghost, _)| ghost.life != life || ghost.health == 0.0)
-                }
-            }
-        }
     }
 }
 

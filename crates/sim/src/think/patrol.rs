@@ -6,26 +6,13 @@ use throng_spatial::{Segment, Speed, Tick, Vec2};
 use crate::defs::spawner::{Formation, Route};
 use crate::defs::task::Pace;
 use crate::think::context::ThinkCtx;
-use crate::think::locomotion::{current_speed, has_arrived, move_to, on_floor, speed_at, walk_straight};
+use crate::think::home::{formation_position, halt_route, move_home, on_floor};
+use crate::think::locomotion::{current_speed, has_arrived, move_to, speed_at, walk_straight};
 
 /// How often a waiting group checks whether a door on its route has opened.
 const WAIT_AT_DOOR_S: f32 = 1.0;
 /// A member of a formation may be this far from its position.
 const OUT_OF_PLACE_M: f32 = 1.0;
-
-/// The NPC's position when its group is at `middle`. On a route, a formation faces its direction of travel.
-#[inline]
-pub fn formation_position(ctx: &ThinkCtx, middle: Vec2) -> Vec2 {
-    let mut offset = ctx.npc().offset;
-    if ctx.spawner().is_some_and(|spawner| spawner.options.formation != Formation::Scatter)
-        && let Some(Route { waypoints, .. }) = ctx.route()
-    {
-        let next = ctx.shared().waypoint as usize;
-        let leg = waypoints[next] - waypoints[(next + waypoints.len() - 1) % waypoints.len()];
-        offset = leg.normalize_or(Vec2::X).rotate(offset);
-    }
-    ctx.env.nav.walk_towards(middle, middle + offset, ctx.archetype.radius_m)
-}
 
 pub fn follow_route(ctx: &mut ThinkCtx, route: &Route) {
     let leads = ctx.is_leader();
@@ -110,18 +97,4 @@ fn keep_formation(ctx: &mut ThinkCtx) {
         (current_speed(ctx), home.arrival().since(ctx.now) as f32 / ctx.rules.rate.hz() as f32);
     let needed = Speed::from_metres_per_second(place.distance(ctx.position) / (seconds_left + 0.5));
     move_to(ctx, place, needed.min(speed_at(ctx, Pace::Run)).max(pace));
-}
-
-/// Stops the group's home where it is, if this NPC was leading the group along a route.
-pub fn halt_route(ctx: &mut ThinkCtx) {
-    let home = &ctx.shared().home;
-    if ctx.now < home.arrival() && ctx.is_leader() {
-        move_home(ctx, Segment::standing(home.position(ctx.now), home.speed(), ctx.now));
-    }
-}
-
-fn move_home(ctx: &mut ThinkCtx, home: Segment) {
-    ctx.shared_mut().home = home;
-    ctx.mark_unsaved();
-    ctx.wake_group();
 }

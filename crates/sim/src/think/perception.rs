@@ -1,42 +1,24 @@
 //! Perception: where a possible target is, and whether an NPC can see it.
 
 use smallvec::SmallVec;
-use throng_spatial::{PlayerId, Rect, Tick, Vec2, Vec3};
+use throng_spatial::{NpcId, PlayerId, Rect, Tick, Vec2, Vec3};
 
 use crate::defs::archetype::Archetype;
 use crate::nav::Nav;
 use crate::state::ids::EntityRef;
 use crate::state::npc::Npc;
 use crate::store::ghosts::Ghost;
-use crate::store::players::Player;
-use crate::think::context::ThinkCtx;
+use crate::store::players::{Player, Players};
+use crate::think::context::{Env, TargetInfo, ThinkCtx};
 
 /// An NPC checks whether it perceives only this many of the nearest candidates.
 const MAX_SIGHT_CHECKS: usize = 8;
 
-/// The position and health of a possible target, which is a player or an NPC.
-#[derive(Clone, Copy)]
-pub struct TargetInfo {
-    pub entity: EntityRef,
-    pub position: Vec3,
-    /// From 0 to 1.
-    pub health: f32,
-    pub stealth: f32,
-    /// An index into [`Rules::factions`].
-    pub faction: u8,
-}
-
-#[derive(Clone, Copy)]
-pub struct CurrentTarget {
-    pub info: TargetInfo,
-    /// No wall is between the NPC and the target.
-    pub in_sight: bool,
-}
-
 pub enum TargetLookup {
     Known(TargetInfo),
     Unknown,
-    /// The entity is dead, or may not be attacked.
+    Dead,
+    /// The entity may not be attacked.
     Gone,
 }
 
@@ -61,29 +43,51 @@ pub fn ghost_info(ctx: &ThinkCtx, ghost: &Ghost) -> TargetInfo {
     }
 }
 
-/// Looks up an entity that the NPC has known since `since`. A player who joined later counts as gone.
+/// Looks up an entity that the NPC has known since `since`.
 #[inline]
 pub fn locate(ctx: &ThinkCtx, entity: EntityRef, since: Tick) -> TargetLookup {
-    let (info, is_targetable) = match entity {
+    let (id, life) = match entity {
         EntityRef::Player(id) => {
-            let Some(player) = ctx.players.and_then(|players| players.get(id)) else {
-                return TargetLookup::Unknown;
-            };
-            let is_here = player.space == ctx.env.shape.space && player.joined_at <= since;
-            (player_info(ctx, player), player.targetable && is_here)
+            return ctx.players.map_or(TargetLookup::Unknown, |it| locate_player(ctx.env, it, id, since));
         }
-        EntityRef::Npc(id, life) => match (ctx.group.population.find_present(id), ctx.env.ghosts.get(id)) {
-            (Some(slot), _) => {
-                let npc = &ctx.group.population.npcs[slot];
-                (npc_info(ctx, npc), npc.life == life && npc.is_alive() && !npc.is_evading())
-            }
-            (None, Some((ghost, _))) if ghost.life >= life => {
-                (ghost_info(ctx, ghost), ghost.life == life && ghost.health > 0.0 && !ghost.evading)
-            }
-            (None, _) => return TargetLookup::Unknown,
-        },
+        EntityRef::Npc(id, life) => (id, life),
     };
-    if is_targetable { TargetLookup::Known(info) } else { TargetLookup::Gone }
+    let (info, is_evading) = match (find_member(ctx, id), ctx.env.others.get(id)) {
+        (Some(npc), _) => (npc_info(ctx, npc), npc.is_evading()),
+        (None, Some(ghost)) if ghost.life >= life => (ghost_info(ctx, ghost), ghost.evading),
+        (None, _) => return TargetLookup::Unknown,
+    };
+    match info {
+        _ if info.entity != entity || info.health == 0.0 => TargetLookup::Dead,
+        _ if is_evading => TargetLookup::Gone,
+        _ => TargetLookup::Known(info),
+    }
+}
+
+/// Looks up a player that an NPC has known since `since`. A player who joined later counts as gone.
+#[inline]
+pub fn locate_player(env: &Env, players: &Players, id: PlayerId, since: Tick) -> TargetLookup {
+    match players.get(id) {
+        None => TargetLookup::Unknown,
+        Some(player)
+            if player.targetable & (player.space == env.shape.space) & (player.joined_at <= since) =>
+        {
+            TargetLookup::Known(player_target_info(&env.nav, player))
+        }
+        Some(player) if player.health == 0.0 => TargetLookup::Dead,
+        Some(_) => TargetLookup::Gone,
+    }
+}
+
+/// The member of the NPC's own group that has this id.
+fn find_member<'c>(ctx: &'c ThinkCtx, id: NpcId) -> Option<&'c Npc> {
+    ctx.members().get(usize::try_from(id.0.checked_sub(ctx.shared().id.0)?).ok()?)
+}
+
+/// Whether an entity is within an archetype's sight range, which stealth shortens.
+#[inline]
+pub fn is_in_sight_range(archetype: &Archetype, from: Vec2, info: &TargetInfo) -> bool {
+    info.position.truncate().distance_squared(from) <= (archetype.sight_m * (1.0 - info.stealth)).powi(2)
 }
 
 #[inline]
@@ -110,10 +114,10 @@ pub fn is_on_same_level(ctx: &ThinkCtx, position: Vec3) -> bool {
 fn perceives(ctx: &ThinkCtx, info: TargetInfo) -> bool {
     let towards = info.position.truncate() - ctx.position;
     let in_cone = ctx.archetype.cone.is_none_or(|cone| {
-        let facing = Vec2::from_array(ctx.npc().facing.map(f32::from)).normalize_or(Vec2::X);
+        let facing = ctx.npc().facing.direction();
         towards.length() <= cone.near_m || facing.dot(towards.normalize_or_zero()) >= cone.cosine
     });
-    towards.length_squared() <= (ctx.archetype.sight_m * (1.0 - info.stealth)).powi(2)
+    is_in_sight_range(ctx.archetype, ctx.position, &info)
         && in_cone
         && is_on_same_level(ctx, info.position)
         && has_line_to(ctx, info.position)
@@ -131,7 +135,7 @@ fn could_attack_at(ctx: &ThinkCtx, place: Vec2) -> bool {
 
 /// The nearest enemy that the NPC perceives.
 #[inline]
-pub fn find_nearest_enemy(ctx: &mut ThinkCtx) -> Option<TargetInfo> {
+pub fn find_nearest_enemy(ctx: &ThinkCtx) -> Option<TargetInfo> {
     let (archetype, owner) = (ctx.archetype, ctx.npc().owner(ctx.rules));
     let player = ctx.players?.nearest(ctx.position, archetype.sight_m, |player| {
         Some(player.id) != owner
@@ -140,50 +144,30 @@ pub fn find_nearest_enemy(ctx: &mut ThinkCtx) -> Option<TargetInfo> {
             && perceives(ctx, player_info(ctx, player))
     });
     let player = player.map(|player| player_info(ctx, player));
-    if archetype.hunts_npcs || owner.is_some() { find_nearest_with_npcs(ctx, player, owner) } else { player }
+    if ctx.npc().looks_for_npcs(ctx.rules) { find_nearest_with_npcs(ctx, player, owner) } else { player }
 }
 
 /// The nearest of `player` and the enemy NPCs that this NPC perceives. A pet also targets an NPC that is fighting
 /// its owner, but not one that only flees, such as a rabbit.
 fn find_nearest_with_npcs(
-    ctx: &mut ThinkCtx,
+    ctx: &ThinkCtx,
     player: Option<TargetInfo>,
     owner: Option<PlayerId>,
 ) -> Option<TargetInfo> {
-    let around = Rect::around(ctx.position, ctx.archetype.sight_m);
-    let slots = ctx.group.population.query(ctx.now, around);
-    let is_valid_target =
-        |archetype: u16, target: Option<EntityRef>, its_owner: Option<PlayerId>, is_hurt: bool| {
-            let archetype = &ctx.rules.archetypes[usize::from(archetype)];
-            archetype.projectile.is_none()
-                && (owner.is_none() || its_owner != owner)
-                && (ctx.rules.is_enemy(ctx.archetype.faction, archetype.faction)
-                    || owner.is_some()
-                        && target == owner.map(EntityRef::Player)
-                        && (is_hurt || archetype.has_action(|action| action.attacks)))
-        };
     let mut seen: SmallVec<[TargetInfo; 8]> = player.into_iter().collect();
-    for slot in slots {
-        let (npc, key) = (&ctx.group.population.npcs[slot], ctx.group.population.group_of(slot));
-        let target = npc.target().filter(|_| npc.is_engaged());
-        if npc.is_alive()
-            && !npc.is_evading()
-            && key != ctx.group.key
-            && is_valid_target(
-                npc.archetype,
-                target,
-                npc.owner(ctx.rules),
-                npc.health < npc.archetype(ctx.rules).health,
-            )
-        {
-            seen.push(npc_info(ctx, npc));
-        }
-    }
-    ctx.env.ghosts.query(around, |ghost| {
+    ctx.env.others.query(Rect::around(ctx.position, ctx.archetype.sight_m), |ghost| {
+        let archetype = &ctx.rules.archetypes[usize::from(ghost.archetype)];
+        let fights_owner = || {
+            owner.is_some()
+                && ghost.target == owner.map(EntityRef::Player)
+                && (ghost.health < 1.0 || archetype.has_action(|action| action.attacks))
+        };
         if ghost.health > 0.0
             && !ghost.evading
-            && ctx.group.population.find_present(ghost.id).is_none()
-            && is_valid_target(ghost.archetype, ghost.target, ghost.owner, ghost.health < 1.0)
+            && archetype.projectile.is_none()
+            && (owner.is_none() || ghost.owner != owner)
+            && (ctx.rules.is_enemy(ctx.archetype.faction, archetype.faction) || fights_owner())
+            && find_member(ctx, ghost.id).is_none()
         {
             seen.push(ghost_info(ctx, ghost));
         }

@@ -9,8 +9,8 @@ use crate::state::brain::Pathing;
 use crate::state::layer::LayerState;
 use crate::think::context::ThinkCtx;
 use crate::think::fleeing::{FLEE_DISTANCE_M, away_from};
-use crate::think::home_position;
-use crate::think::locomotion::{current_speed, go_to, has_arrived, move_to, on_floor, stand};
+use crate::think::home::{home_position, on_floor};
+use crate::think::locomotion::{current_speed, go_to, has_arrived, move_to, stand};
 use crate::think::perception::has_line_between;
 use crate::think::variables::read_variable;
 

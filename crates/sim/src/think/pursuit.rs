@@ -1,10 +1,10 @@
 //! Going after a target.
 
 use crate::think::context::ThinkCtx;
-use crate::think::engagement::check_path_to_target;
 use crate::think::fleeing::flee;
-use crate::think::home_position;
+use crate::think::home::home_position;
 use crate::think::locomotion::{move_to_moving_goal, stand};
+use crate::think::reachability::check_path_to_target;
 use crate::think::threat::extend_aggro;
 
 pub fn chase(ctx: &mut ThinkCtx) {

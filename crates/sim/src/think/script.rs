@@ -1,4 +1,4 @@
-//! Runs combat scripts: phases, timers and their effects.
+//! Runs timers, and applies effects.
 
 use std::sync::Arc;
 
@@ -9,30 +9,18 @@ use crate::defs::script::Effect;
 use crate::output::GameEvent;
 use crate::rng::RngStream;
 use crate::think::context::ThinkCtx;
-use crate::think::damage::heal;
+use crate::think::engagement::update_phases;
+use crate::think::health::heal;
 use crate::think::layers::LayerCtx;
 use crate::think::lifecycle::{dismiss_summons, summon};
 
 /// The most abilities that one NPC can have queued.
 const MAX_QUEUED: usize = 8;
 
-pub fn begin_script(ctx: &mut ThinkCtx) {
-    let archetype = ctx.archetype;
-    for ability in archetype.abilities.iter().filter(|ability| ability.first_ticks > 0) {
-        let ready_at = ctx.now.after(ability.first_ticks);
-        let combat = ctx.combat_mut();
-        combat.set_cooldown_end(
-            ability.name_hash,
-            combat.cooldown_end(ability.name_hash).map_or(ready_at, |at| at.max(ready_at)),
-        );
-    }
-    apply_effects(ctx, &archetype.script.on_engage);
-    update_phases(ctx);
-}
-
 #[inline]
 pub fn update_script(ctx: &mut ThinkCtx) {
     update_phases(ctx);
+    apply_queued_effects(ctx);
     let script = &ctx.archetype.script;
     let Some(combat) = ctx.combat().filter(|combat| combat.engaged && !script.timers.is_empty()) else {
         return;
@@ -52,20 +40,16 @@ pub fn update_script(ctx: &mut ThinkCtx) {
     }
 }
 
-/// Begins, in order, each phase whose threshold the NPC's health has passed, even if one hit passed several.
-fn update_phases(ctx: &mut ThinkCtx) {
-    let script = &ctx.archetype.script;
-    let Some(combat) = ctx.combat().filter(|combat| combat.engaged && !script.phases.is_empty()) else {
-        return;
-    };
-    let next = combat.phase.map_or(0, |name_hash| script.phase(Some(name_hash)) + 1);
-    for phase in &script.phases[next..] {
-        if ctx.npc().health >= phase.below * ctx.archetype.health {
-            break;
+/// Applies the effects that members have queued, and any that those cause. A life that has ended has no effects.
+#[inline]
+pub fn apply_queued_effects(ctx: &mut ThinkCtx) {
+    while !ctx.queued_effects.is_empty() {
+        let (member, life, effects) = ctx.queued_effects.remove(0);
+        match &ctx.members()[member] {
+            npc if npc.life != life || !npc.is_alive() => {}
+            _ if member == ctx.member => apply_effects(ctx, effects),
+            _ => ctx.with_member(member, |other| apply_effects(other, effects)),
         }
-        ctx.combat_mut().phase = Some(phase.name_hash);
-        ctx.emit(GameEvent::Phase(Arc::clone(&phase.name)));
-        apply_effects(ctx, &phase.on_entry);
     }
 }
 

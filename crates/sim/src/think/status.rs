@@ -1,18 +1,15 @@
-//! Applies crowd control, and lets crowd control, casts, evades and orders override the brain's movement.
+//! Applies crowd control, and ends it.
 
 use throng_spatial::{Segment, Speed, Tick, Vec2};
 
 use crate::defs::control::CrowdControl;
-use crate::defs::task::{Movement, Pace};
-use crate::state::combat::CombatState;
+use crate::defs::task::Pace;
 use crate::think::casting::{break_cast, current_cast, interrupt_cast};
 use crate::think::context::ThinkCtx;
 use crate::think::fleeing::away_from;
-use crate::think::homing::go_home;
-use crate::think::layers::{LayerCtx, with_layers};
-use crate::think::locomotion::{on_floor, stand, update_speed};
-use crate::think::orders::execute_order;
-use crate::think::patrol::halt_route;
+use crate::think::home::{halt_route, on_floor};
+use crate::think::layers::halt_tasks;
+use crate::think::locomotion::{hold_still, update_speed};
 
 /// How long a knockback takes, whatever its distance.
 const KNOCKBACK_S: f32 = 0.3;
@@ -37,6 +34,7 @@ pub fn apply_crowd_control(ctx: &mut ThinkCtx, control: CrowdControl) {
     }
     match control {
         CrowdControl::Stun { ticks: 1.. } => {
+            break_cast(ctx);
             halt_tasks(ctx);
             hold_still(ctx);
         }
@@ -65,6 +63,7 @@ fn knock_back(ctx: &mut ThinkCtx, from: Vec2, distance_m: f32) {
     let away = (away_from(ctx, from) - ctx.position).normalize_or(Vec2::X);
     let end =
         ctx.env.nav.walk_towards(ctx.position, ctx.position + away * distance_m, ctx.archetype.radius_m);
+    break_cast(ctx);
     halt_tasks(ctx);
     halt_route(ctx);
     ctx.npc_mut().path = None;
@@ -73,23 +72,6 @@ fn knock_back(ctx: &mut ThinkCtx, from: Vec2, distance_m: f32) {
     let flight = Segment::new(start, on_floor(ctx, end), speed, ctx.now, ctx.rules.rate);
     ctx.set_motion(flight);
     ctx.combat_mut().status.knocked_back = Some(flight.arrival().max(ctx.now.after(1)));
-}
-
-/// Ends the cast, even an uninterruptible one, and halts the brain's tasks.
-fn halt_tasks(ctx: &mut ThinkCtx) {
-    break_cast(ctx);
-    with_layers(ctx, |ctx, layers| {
-        for (index, layer) in layers.iter_mut().enumerate() {
-            layer.halt(&mut LayerCtx { ctx, layer: index });
-        }
-    });
-}
-
-fn hold_still(ctx: &mut ThinkCtx) {
-    if ctx.combat().is_none_or(|combat| combat.status.knocked_back.is_none()) {
-        halt_route(ctx);
-        stand(ctx);
-    }
 }
 
 /// Ends the crowd control that has expired. Returns whether the NPC's speed has changed.
@@ -105,38 +87,4 @@ pub fn update_status(ctx: &mut ThinkCtx) -> bool {
     let pace_changed = combat.status.slow != before.slow;
     ctx.mark_changed();
     pace_changed
-}
-
-/// Whether crowd control, a cast or avoidance stops the NPC from walking.
-#[inline]
-pub fn is_movement_blocked(ctx: &ThinkCtx) -> bool {
-    ctx.combat().is_some_and(|combat| is_immobilized(combat) || ctx.now < combat.yielding_until)
-}
-
-pub fn is_movement_overridden(ctx: &ThinkCtx) -> bool {
-    is_movement_blocked(ctx) || ctx.npc().is_evading() || ctx.npc().order_kind().is_some()
-}
-
-/// Moves or holds the NPC if crowd control, a cast, an evade or an order overrides its brain. Returns whether one
-/// did.
-#[inline]
-pub fn override_movement(ctx: &mut ThinkCtx) -> bool {
-    if !is_movement_overridden(ctx) {
-        return false;
-    }
-    let is_stunned_by_brain = ctx.movement() == Movement::Idle && !ctx.state().allows_combat;
-    if ctx.combat().is_some_and(is_immobilized) || is_stunned_by_brain {
-        hold_still(ctx);
-    } else if ctx.npc().is_evading() {
-        ctx.pace = ctx.archetype.leash.pace;
-        go_home(ctx, false);
-    } else if !is_movement_blocked(ctx) {
-        halt_route(ctx);
-        execute_order(ctx);
-    }
-    true
-}
-
-fn is_immobilized(combat: &CombatState) -> bool {
-    combat.status.is_incapacitated() || combat.status.rooted.is_some() || combat.cast.is_some()
 }

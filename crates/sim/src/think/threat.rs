@@ -4,12 +4,10 @@ use throng_spatial::Tick;
 
 use crate::defs::task::Stance;
 use crate::state::combat::Threat;
-use crate::state::extras::OrderKind;
 use crate::state::ids::EntityRef;
-use crate::think::context::ThinkCtx;
-use crate::think::perception::{
-    CurrentTarget, TargetInfo, TargetLookup, find_nearest_enemy, has_line_to, locate,
-};
+use crate::think::aiming::is_beyond_range;
+use crate::think::context::{CurrentTarget, TargetInfo, ThinkCtx};
+use crate::think::perception::{TargetLookup, find_nearest_enemy, has_line_to, is_in_sight_range, locate};
 
 /// How long an NPC keeps an opponent that is unknown to the region, as opponents are just after a handoff or takeover.
 pub const UNKNOWN_TARGET_GRACE_S: f32 = 1.0;
@@ -74,10 +72,7 @@ fn update_threats(ctx: &mut ThinkCtx) {
     let (now, combat) = (ctx.now, ctx.combat_mut());
     let (mut threats, old, is_taunted) =
         (std::mem::take(&mut combat.threats), combat.target, now < combat.taunted_until);
-    let ordered = ctx
-        .npc()
-        .order_kind()
-        .and_then(|it| if let OrderKind::Attack(entity) = it { Some(entity) } else { None });
+    let ordered = ctx.npc().ordered_victim();
     let (mut kept, mut best) = (None, None::<(Threat, Option<TargetInfo>)>);
     threats.retain(|threat| {
         let Some(info) = check_threat(ctx, threat) else { return false };
@@ -119,21 +114,20 @@ fn check_threat(ctx: &ThinkCtx, threat: &mut Threat) -> Option<Option<TargetInfo
             return (ctx.now < *threat.unknown_deadline.get_or_insert(ctx.after(UNKNOWN_TARGET_GRACE_S)))
                 .then_some(None);
         }
-        TargetLookup::Known(_) | TargetLookup::Gone => return None,
+        TargetLookup::Known(_) | TargetLookup::Gone | TargetLookup::Dead => return None,
     };
     threat.unknown_deadline = None;
-    let distance_squared = info.position.truncate().distance_squared(ctx.position);
-    let sight_m = ctx.archetype.sight_m * (1.0 - info.stealth);
+    let is_near = is_in_sight_range(ctx.archetype, ctx.position, &info);
     let is_kept = if threat.aggro_until > Tick(0) {
-        let range_m = ctx.archetype.main_ability().map_or(0.0, |ability| ability.range_m);
-        ctx.now < threat.aggro_until || distance_squared <= sight_m.max(range_m).powi(2)
+        let is_in_reach = |ability| !is_beyond_range(ability, ctx.position, info.position);
+        ctx.now < threat.aggro_until || is_near || ctx.archetype.main_ability().is_some_and(is_in_reach)
     } else {
         threat.seen_until = if has_line_to(ctx, info.position) {
             Tick::NEVER
         } else {
             threat.seen_until.min(ctx.now.after(ctx.archetype.alert_ticks.saturating_sub(1)))
         };
-        distance_squared <= sight_m * sight_m && ctx.now < threat.seen_until
+        is_near && ctx.now < threat.seen_until
     };
     is_kept.then_some(Some(info))
 }

@@ -101,8 +101,10 @@ impl<'a> Scope<'_, 'a> {
             ));
         }
         self.spend(at, 1 + task.spots.len())?;
-        self.needs_brain_state |=
-            task.action.needs_brain_state || task.timeout_ticks.is_some() || !task.spots.is_empty();
+        self.needs_brain_state |= task.action.is_external
+            || task.action.spot_area == Some(SpotArea::Anchor)
+            || task.timeout_ticks.is_some()
+            || !task.spots.is_empty();
         self.tables.tasks.push(task);
         Some(self.tables.tasks.len() as u16 - 1)
     }

@@ -1,0 +1,69 @@
+//! The snapshot of fighting NPCs that local avoidance reads.
+
+use throng_spatial::{Quadtree, Rect, Vec2};
+
+use crate::defs::archetype::Archetype;
+use crate::defs::rules::Rules;
+use crate::state::ids::EntityRef;
+
+/// How far ahead in time an NPC checks for others, and how long it then waits.
+pub const YIELD_S: f32 = 0.3;
+/// Allows for a new segment's snap to the nearest grid point.
+const SLACK_M: f32 = 0.1;
+
+#[derive(Clone, Copy)]
+pub struct AvoidanceAgent {
+    pub entity: EntityRef,
+    pub target: EntityRef,
+    /// Where the NPC stands, or is about to stand.
+    pub place: Vec2,
+    pub radius_m: f32,
+    pub is_standing: bool,
+    /// The NPC is at the ring or waiting for a place on it, rather than rooted or shooting from afar.
+    pub is_queuing: bool,
+    pub distance_m: f32,
+}
+
+/// A snapshot of the NPCs in combat, taken at the start of the tick.
+pub struct Avoidance {
+    pub is_needed: bool,
+    widest_m: f32,
+    /// [`YIELD_S`], rounded to whole ticks.
+    yield_s: f32,
+    pub agents: Vec<AvoidanceAgent>,
+    /// Keyed by index in `agents`.
+    pub index: Quadtree,
+}
+
+impl Avoidance {
+    pub fn new(rules: &Rules) -> Avoidance {
+        let radii = rules.archetypes.iter().filter(|kind| kind.keeps_apart).map(|kind| kind.radius_m);
+        let widest_m = radii.reduce(f32::max);
+        let (agents, index) = Default::default();
+        let yield_s = rules.rate.ticks(YIELD_S) as f32 / rules.rate.hz() as f32;
+        Avoidance { is_needed: widest_m.is_some(), widest_m: widest_m.unwrap_or(0.0), yield_s, agents, index }
+    }
+
+    /// Whether an NPC of this archetype at `place` could have to make room for another, whichever way it runs.
+    pub fn is_near(&self, entity: EntityRef, place: Vec2, kind: &Archetype) -> bool {
+        let ahead_m = kind.walk.max(kind.run).metres_per_second() * self.yield_s + SLACK_M;
+        self.overlaps(place, kind.radius_m + ahead_m, 1.0, |other| other.entity != entity)
+    }
+
+    /// Whether any agent that passes `counts` would overlap a body at `place`.
+    pub fn overlaps(
+        &self,
+        place: Vec2,
+        radius_m: f32,
+        share: f32,
+        counts: impl Fn(&AvoidanceAgent) -> bool,
+    ) -> bool {
+        let mut found = false;
+        self.index.query(Rect::around(place, radius_m + self.widest_m), |key, _| {
+            let other = &self.agents[key as usize];
+            found =
+                found || other.place.distance(place) < share * (radius_m + other.radius_m) && counts(other);
+        });
+        found
+    }
+}

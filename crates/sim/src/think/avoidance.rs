@@ -1,0 +1,117 @@
+//! Local avoidance: keeps NPCs in combat apart, and spreads them round their target.
+//!
+//! The NPC that is nearer to its own target has priority. That is a strict order, so the first NPC is never held up,
+//! and no cycle of NPCs can deadlock.
+
+use std::f32::consts::TAU;
+
+use throng_spatial::{Segment, Vec2};
+
+use crate::defs::task::{Movement, Pace};
+use crate::rng::RngStream;
+use crate::store::avoidance::{AvoidanceAgent, YIELD_S};
+use crate::think::aiming::is_target_in_range;
+use crate::think::context::ThinkCtx;
+use crate::think::locomotion::{is_movement_blocked, pause, speed_at, walk_straight};
+
+const CHECK_EVERY_S: f32 = 0.2;
+/// Attackers stand on a ring round the target, at this fraction of their range.
+const RING_SHARE: f32 = 0.8;
+/// An NPC looks for a place on the ring once it is this near to being in range.
+pub const RING_APPROACH_M: f32 = 4.0;
+/// Farther than this from its target an NPC only drops back, and never waits twice in a row. Otherwise a horde would
+/// jam at each corner.
+const CROWD_M: f32 = 12.0;
+const PLACES: usize = 16;
+/// Two NPCs overlap when they are nearer than this fraction of the sum of their radii.
+const TOLERANCE: f32 = 0.85;
+
+/// Waits or steps aside if another NPC has priority. `previous_segment` is the segment from before this think.
+pub fn keep_apart(ctx: &mut ThinkCtx, previous_segment: Segment) {
+    let motion = ctx.npc().motion;
+    if !ctx.archetype.keeps_apart
+        || matches!(ctx.movement(), Movement::Escape | Movement::Fly)
+        || is_movement_blocked(ctx)
+        || ctx.archetype.run.0 == 0
+        || motion == previous_segment
+            && ctx.npc().next_staggered_tick(ctx.now, ctx.rules.rate.ticks(CHECK_EVERY_S)) != ctx.now
+    {
+        return;
+    }
+    let (Some(target), avoidance) = (ctx.target.map(|target| target.info), &ctx.env.avoidance) else {
+        return;
+    };
+    let (entity, radius_m, target_position) =
+        (ctx.npc().entity_ref(), ctx.archetype.radius_m, target.position.truncate());
+    let rank = (ctx.position.distance(target_position), entity);
+    let has_priority = |other: &AvoidanceAgent| {
+        other.entity != entity && other.entity != target.entity && (other.distance_m, other.entity) < rank
+    };
+    let is_walking = ctx.now < motion.arrival();
+    let is_crowded = avoidance.overlaps(ctx.position, radius_m, TOLERANCE, has_priority);
+    let is_blocked = is_walking && {
+        let ahead = motion.ground(ctx.after(YIELD_S));
+        avoidance.overlaps(ahead, radius_m, TOLERANCE, |it| {
+            it.is_standing && it.is_queuing && it.target == target.entity && has_priority(it)
+        })
+    };
+    let (was_standing, is_on_the_way) =
+        (ctx.now >= previous_segment.arrival(), is_walking && rank.0 > CROWD_M);
+    if !(is_crowded || is_blocked) || is_on_the_way && (was_standing || !is_crowded) {
+        return;
+    }
+    // Step forward where there is room, or waiting NPCs would form a line rather than a crowd.
+    let gains = |place: &Vec2| {
+        is_blocked
+            && place.distance(target_position) < rank.0 - radius_m
+            && ctx.target.is_some_and(|target| target.in_sight)
+    };
+    let aside =
+        || place_aside(ctx, target_position).filter(|place| is_crowded && was_standing || gains(place));
+    let place = if is_on_the_way { None } else { place_on_ring(ctx, target_position).or_else(aside) };
+    match place {
+        Some(place) => walk_straight(ctx, place, speed_at(ctx, Pace::Run)),
+        // Restore the old segment, so that clients are sent no update.
+        None if was_standing => ctx.npc_mut().motion = previous_segment,
+        None => pause(ctx),
+    }
+    ctx.combat_mut().yielding_until = place.map_or(ctx.after(YIELD_S), |_| ctx.npc().motion.arrival());
+}
+
+/// The nearest free place from which the NPC could attack.
+fn place_on_ring(ctx: &ThinkCtx, target_position: Vec2) -> Option<Vec2> {
+    let range_m = ctx.archetype.main_ability()?.range_m;
+    let distance_m = ctx.position.distance(target_position);
+    if distance_m > range_m + RING_APPROACH_M || range_m > 2.0 * RING_APPROACH_M || !ctx.target?.in_sight {
+        return None;
+    }
+    nearest_free_of(ctx, target_position, RING_SHARE * range_m, ctx.position)
+}
+
+/// A free place beside the NPC: as near to the target as possible, or no nearer if the target is already in range.
+fn place_aside(ctx: &ThinkCtx, target_position: Vec2) -> Option<Vec2> {
+    let ideal =
+        if is_target_in_range(ctx) { ctx.position.lerp(target_position, 0.01) } else { target_position };
+    let step_m = 2.0 * ctx.archetype.radius_m;
+    [step_m, 2.0 * step_m, 4.0 * step_m]
+        .into_iter()
+        .find_map(|ring_m| nearest_free_of(ctx, ctx.position, ring_m, ideal))
+}
+
+/// Samples a circle, and returns the free place nearest to `ideal` that the NPC can walk straight to.
+fn nearest_free_of(ctx: &ThinkCtx, centre: Vec2, ring_m: f32, ideal: Vec2) -> Option<Vec2> {
+    let (entity, radius_m, turn) =
+        (ctx.npc().entity_ref(), ctx.archetype.radius_m, ctx.rng(RngStream::Crowd).in_square().x);
+    let mut places: [Vec2; PLACES] = std::array::from_fn(|index| {
+        centre + Vec2::from_angle(TAU * (index as f32 + turn) / PLACES as f32) * ring_m
+    });
+    places.sort_by(|a, b| a.distance_squared(ideal).total_cmp(&b.distance_squared(ideal)));
+    places.into_iter().find(|&place| {
+        ctx.env.nav.bounds().contains(place)
+            && !ctx
+                .env
+                .avoidance
+                .overlaps(place, radius_m, 1.0, |other| other.entity != entity && other.is_standing)
+            && ctx.env.nav.can_walk(ctx.position, place, radius_m)
+    })
+}

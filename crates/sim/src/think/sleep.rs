@@ -1,0 +1,106 @@
+//! Sets the tick of an NPC's next think: the earliest deadline of all its stages.
+
+use throng_spatial::Tick;
+
+use crate::defs::task::{Anchor, Stance};
+use crate::state::combat::CombatState;
+use crate::state::layer::LayerState;
+use crate::state::npc::BUCKETS;
+use crate::think::actions::action_row;
+use crate::think::context::ThinkCtx;
+use crate::think::homing::home_no_sooner_than;
+use crate::think::layers::{LayerCtx, with_layers};
+use crate::think::locomotion::{is_movement_overridden, path_deadline};
+use crate::think::variables::read_variable;
+
+/// A calm NPC checks for players on one tick in this many.
+pub const NEAR_PERIOD: u32 = 4;
+/// A calm NPC that sees nobody polls its predicates on one tick in this many.
+pub const DISTANT_PERIOD: u32 = 10;
+pub const RETURNING_PERIOD: u32 = 2;
+const _: () = assert!(BUCKETS.is_multiple_of(NEAR_PERIOD) && BUCKETS.is_multiple_of(DISTANT_PERIOD));
+
+/// Sets the wake time to the first tick at which the brain or any stage could do anything new.
+pub fn sleep(ctx: &mut ThinkCtx) {
+    let (next, stance) = (ctx.now.after(1), ctx.npc().stance(ctx.rules));
+    if stance == Stance::Combat || ctx.combat().is_some_and(CombatState::needs_think_every_tick) {
+        return ctx.set_wake(next);
+    }
+    let mut deadline = Deadline { next, earliest: Tick::NEVER, period: None };
+    with_layers(ctx, |ctx, layers| add_brain_deadlines(ctx, layers, &mut deadline));
+    let npc = ctx.npc();
+    deadline.add(path_deadline(ctx));
+    if let Some(combat) = &npc.combat {
+        deadline.add(combat.alerted_until);
+        deadline.add(combat.next_deadline().map_or(Tick::NEVER, |at| at.max(next)));
+    }
+    if let Some(expires_at) = npc.extras.as_ref().and_then(|extras| extras.expires_at) {
+        deadline.add(expires_at.max(next));
+    }
+    if npc.target().is_some() || npc.order_kind().is_some() || npc.owner(ctx.rules).is_some() {
+        deadline.poll(NEAR_PERIOD);
+    } else if ctx.archetype.hunts_npcs {
+        deadline.poll(DISTANT_PERIOD);
+    }
+    match deadline.period {
+        Some(_) if stance == Stance::Returning => {
+            deadline.add(npc.next_staggered_tick(next, RETURNING_PERIOD))
+        }
+        Some(period) => deadline.add(npc.next_staggered_tick(next, period)),
+        None if npc.is_evading() => {
+            deadline.add(npc.next_staggered_tick(home_no_sooner_than(ctx).max(next), RETURNING_PERIOD))
+        }
+        None => {}
+    }
+    ctx.set_wake(deadline.earliest);
+}
+
+/// The earliest deadline that the stages have reported so far.
+struct Deadline {
+    /// The tick after the current tick.
+    next: Tick,
+    earliest: Tick,
+    /// Something can change at any time, so the NPC thinks once in this many ticks.
+    period: Option<u32>,
+}
+
+impl Deadline {
+    /// A tick that has passed means never.
+    #[inline]
+    fn add(&mut self, at: Tick) {
+        if at >= self.next {
+            self.earliest = self.earliest.min(at);
+        }
+    }
+
+    fn poll(&mut self, period: u32) {
+        self.period = Some(self.period.map_or(period, |other| other.min(period)));
+    }
+}
+
+#[inline]
+fn add_brain_deadlines(ctx: &mut ThinkCtx, layers: &mut [LayerState], deadline: &mut Deadline) {
+    for (index, layer) in layers.iter_mut().enumerate() {
+        let machine = ctx.archetype.layer(index);
+        let due_at = layer.due_at(machine, &LayerCtx { ctx, layer: index });
+        deadline.add(due_at);
+        if due_at < deadline.next
+            || layer.machine_state.is_some_and(|it| machine.state_predicates(it.state).needs_polling)
+        {
+            deadline.poll(DISTANT_PERIOD);
+        }
+        for running_task in &layer.running {
+            let task = machine.task(running_task.task);
+            deadline.add((action_row(task).deadline)(ctx));
+            // A player moves without waking anyone.
+            if matches!(task.anchor, Anchor::Entity(variable) if read_variable(ctx, variable).entity().is_some())
+            {
+                deadline.poll(NEAR_PERIOD);
+            }
+        }
+    }
+    // An evade or an order moves the NPC in place of its task.
+    if is_movement_overridden(ctx) {
+        deadline.add(ctx.npc().motion.arrival());
+    }
+}
