@@ -17,7 +17,6 @@ mod leash;
 mod order_endings;
 mod orders;
 mod paths;
-mod pins;
 mod planning;
 mod queries;
 mod routes;

@@ -177,11 +177,6 @@ impl Testbed {
 
     fn route(&mut self, output: Output) {
         let now_us = self.cluster.now_us();
-        match &output {
-            Output::Datagram(_, bytes) | Output::Stream(_, bytes) => crate::pins::add_bytes(bytes),
-            Output::Game(_, response) => crate::pins::add_bytes(&prost::Message::encode_to_vec(&**response)),
-            _ => {}
-        }
         match output {
             Output::Datagram(ConnectionId(id), bytes) => {
                 self.largest_datagram = self.largest_datagram.max(bytes.len());

@@ -125,7 +125,6 @@ impl Cluster {
             }
             Output::Append { region, epoch, after, record } => {
                 assert!(record.len() <= MAX_PAYLOAD_BYTES, "NATS would refuse {} bytes", record.len());
-                crate::pins::add_record(&record);
                 let record = if self.options.keep_records { record } else { Bytes::new() };
                 let result = self.logs.append(region.0, after, record.clone());
                 if let (false, &Ok(sequence)) = (self.options.keep_records, &result) {

@@ -22,7 +22,6 @@ mod orders;
 mod overload;
 mod ownership;
 mod packets;
-mod pins;
 mod pushing;
 mod recovery;
 mod referee;
