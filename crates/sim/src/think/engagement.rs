@@ -1,7 +1,5 @@
 //! How combat begins, and how far from home it may go.
 
-use std::sync::Arc;
-
 use throng_spatial::Vec2;
 
 use crate::defs::archetype::Archetype;
@@ -60,23 +58,6 @@ fn send_help_call(ctx: &mut ThinkCtx) {
     }
 }
 
-/// Begins, in order, each phase whose threshold the NPC's health has passed, even if one hit passed several.
-pub fn update_phases(ctx: &mut ThinkCtx) {
-    let script = &ctx.archetype.script;
-    let Some(combat) = ctx.combat().filter(|combat| combat.engaged && !script.phases.is_empty()) else {
-        return;
-    };
-    let next = combat.phase.map_or(0, |name_hash| script.phase(Some(name_hash)) + 1);
-    for phase in &script.phases[next..] {
-        if ctx.npc().health >= phase.below * ctx.archetype.health {
-            break;
-        }
-        ctx.combat_mut().phase = Some(phase.name_hash);
-        ctx.emit(GameEvent::Phase(Arc::clone(&phase.name)));
-        ctx.queue_effects(&phase.on_entry);
-    }
-}
-
 fn begin_script(ctx: &mut ThinkCtx) {
     let archetype = ctx.archetype;
     for ability in archetype.abilities.iter().filter(|ability| ability.first_ticks > 0) {
@@ -88,5 +69,4 @@ fn begin_script(ctx: &mut ThinkCtx) {
         );
     }
     ctx.queue_effects(&archetype.script.on_engage);
-    update_phases(ctx);
 }

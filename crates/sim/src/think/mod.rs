@@ -57,7 +57,7 @@ use crate::think::locomotion::{
 use crate::think::orders::check_order;
 use crate::think::pets::{follow_owner, keep_within_reach};
 use crate::think::reachability::{check_attacker_reachable, clear_unreachable};
-use crate::think::script::{apply_queued_effects, update_script};
+use crate::think::script::{apply_queued_effects, update_phases, update_script};
 use crate::think::sleep::sleep;
 use crate::think::status::update_status;
 use crate::think::threat::find_target;
@@ -168,6 +168,7 @@ fn after_brain(ctx: &mut ThinkCtx, previous_segment: Segment) {
         engage(ctx);
     }
     apply_queued_effects(ctx);
+    update_phases(ctx);
     if ctx.combat().is_some_and(|combat| combat.engaged && combat.threats.is_empty()) {
         disengage(ctx, false);
     }

@@ -1,4 +1,4 @@
-//! Runs timers, and applies effects.
+//! Runs phases and timers, and applies effects.
 
 use std::sync::Arc;
 
@@ -9,7 +9,6 @@ use crate::defs::script::Effect;
 use crate::output::GameEvent;
 use crate::rng::RngStream;
 use crate::think::context::ThinkCtx;
-use crate::think::engagement::update_phases;
 use crate::think::health::heal;
 use crate::think::layers::LayerCtx;
 use crate::think::lifecycle::{dismiss_summons, summon};
@@ -19,8 +18,8 @@ const MAX_QUEUED: usize = 8;
 
 #[inline]
 pub fn update_script(ctx: &mut ThinkCtx) {
-    update_phases(ctx);
     apply_queued_effects(ctx);
+    update_phases(ctx);
     let script = &ctx.archetype.script;
     let Some(combat) = ctx.combat().filter(|combat| combat.engaged && !script.timers.is_empty()) else {
         return;
@@ -37,6 +36,23 @@ pub fn update_script(ctx: &mut ThinkCtx) {
             }
             Some(_) => {}
         }
+    }
+}
+
+/// Begins, in order, each phase whose threshold the NPC's health has passed, even if one hit passed several.
+pub fn update_phases(ctx: &mut ThinkCtx) {
+    let script = &ctx.archetype.script;
+    let Some(combat) = ctx.combat().filter(|combat| combat.engaged && !script.phases.is_empty()) else {
+        return;
+    };
+    let next = combat.phase.map_or(0, |name_hash| script.phase(Some(name_hash)) + 1);
+    for phase in &script.phases[next..] {
+        if ctx.npc().health >= phase.below * ctx.archetype.health {
+            break;
+        }
+        ctx.combat_mut().phase = Some(phase.name_hash);
+        ctx.emit(GameEvent::Phase(Arc::clone(&phase.name)));
+        apply_effects(ctx, &phase.on_entry);
     }
 }
 

@@ -29,6 +29,7 @@ fn every_guarantee_holds_through_hundreds_of_busy_seeds() {
             Counter::NodePartitionsWhileDraining
             | Counter::NodePartitionsWhileStaging
             | Counter::NodeCrashesWhileDraining
+            | Counter::PushesNotStored
             | Counter::CoordinatorPausesWhilePushing => SEEDS / 8,
             _ => SEEDS / 4,
         };
