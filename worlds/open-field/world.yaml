@@ -21,7 +21,8 @@ archetypes:
     wander: 15m
     alert: 5s
     corpse: 30s
-    attack: { range: 2m, every: 1.5s, damage: 10 }
+    # The baseline strikes from 2 m between centres. A range is between bodies, whose radii add up to 0.9 m.
+    attack: { range: 1.1m, every: 1.5s, damage: 10 }
     settings: { idle_time: 2s..5s, flee_below: 30%, stun_above: 35%, stun_time: 1s, rally_time: 1s }
 
 spawners:

@@ -27,10 +27,12 @@ const PROJECTILE_LEAD_S: f32 = 0.6;
 
 impl Archetype {
     /// The distance within which other NPCs can matter to an NPC of this archetype.
-    fn interest_m(&self) -> f32 {
+    fn interest_m(&self, is_pet: bool) -> f32 {
         let flight_m = self.projectile.map_or(0.0, |_| self.run.metres_per_second() * PROJECTILE_LEAD_S);
         let range_m = self.abilities.iter().map(|ability| ability.range_m).fold(0.0, f32::max);
-        LEAD_M + flight_m + self.sight_m.max(range_m).max(self.help_m)
+        LEAD_M
+            + flight_m
+            + self.sight_m.max(range_m).max(self.help_m).max(if is_pet { self.defence_m() } else { 0.0 })
     }
 }
 
@@ -101,7 +103,10 @@ pub fn export_ghosts<R: Iterator<Item = RegionId>>(
     let mut exports = BTreeSet::<(RegionId, usize)>::new();
     for slot in population.cross_group.slots() {
         let npc = &population.npcs[slot];
-        let around = Rect::around(npc.motion.ground(now), npc.archetype(&env.rules).interest_m());
+        let around = Rect::around(
+            npc.motion.ground(now),
+            npc.archetype(&env.rules).interest_m(npc.owner(&env.rules).is_some()),
+        );
         exports.extend(near(around).map(|region| (region, slot)));
         // An opponent's region needs this NPC's ghost, however far away the opponent is.
         let opponents =
@@ -114,7 +119,7 @@ pub fn export_ghosts<R: Iterator<Item = RegionId>>(
     for (ghost, from) in env.ghosts.all().iter().copied() {
         let archetype = &env.rules.archetypes[usize::from(ghost.archetype)];
         let scans_for_npcs = archetype.hunts_npcs || archetype.projectile.is_some() || ghost.owner.is_some();
-        let around = Rect::around(ghost.motion.ground(now), archetype.interest_m());
+        let around = Rect::around(ghost.motion.ground(now), archetype.interest_m(ghost.owner.is_some()));
         if let Some(EntityRef::Npc(id, _)) = ghost.target {
             exports.extend(population.find_present(id).map(|slot| (from, slot)));
         }

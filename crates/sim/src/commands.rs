@@ -97,10 +97,9 @@ fn start_order(
         ctx.emit(GameEvent::OrderEnded(command, OrderResult::TargetLost));
         return Ok(());
     }
-    ctx.npc_mut()
-        .combat
-        .iter_mut()
-        .for_each(|combat| (combat.evading, combat.unreachable_deadline) = (None, None));
+    ctx.npc_mut().combat.iter_mut().for_each(|combat| {
+        (combat.evading, combat.returning, combat.unreachable_deadline) = (None, false, None)
+    });
     ctx.npc_mut().extras.get_or_insert_default().order =
         Some(ActiveOrder { command, order_kind, fail_at, unknown_deadline: None });
     ctx.mark_changed();

@@ -3,6 +3,7 @@
 //! It is pure and deterministic: it is told the tick, the players and its neighbours' ghosts, and knows no client,
 //! socket or clock.
 
+mod approach;
 mod bits;
 mod borders;
 mod brain;
@@ -25,7 +26,7 @@ pub use borders::BorderScan;
 pub use brain::host::BrainHost;
 pub use commands::OpenRequest;
 pub use defs::ability::{Ability, TargetSelector};
-pub use defs::archetype::{Archetype, Leash, Projectile, SightCone, Touch};
+pub use defs::archetype::{Archetype, CombatRole, Leash, Projectile, SightCone, Touch};
 pub use defs::control::{CrowdControl, Immunities};
 pub use defs::machine::{BrainTables, State, StateMachine, Transition};
 pub use defs::name_hash::NameHash;
@@ -51,7 +52,7 @@ pub use passes::paths::MIN_SEARCH_STEPS;
 pub use rng::TickRange;
 pub use simulation::Simulation;
 pub use state::brain::{BrainState, Pathing};
-pub use state::combat::{AbilityAnimation, Cast, CombatState, DamageShare, Threat};
+pub use state::combat::{AbilityAnimation, Access, Cast, CombatState, DamageShare, Sighting, Threat};
 pub use state::extras::{ActiveOrder, NpcExtras, OrderKind, ProjectileState};
 pub use state::group::Group;
 pub use state::ids::{EntityRef, SpawnLedger, SpawnRecord};

@@ -6,8 +6,10 @@ use throng_terrain::{Pathfinder, Terrain};
 use crate::state::path::{NavPath, PathStatus};
 
 const EYE_HEIGHT_M: f32 = 1.5;
-/// Checking this many cells for a reachable place near a goal costs as much as one step of a search.
-const CELLS_PER_STEP: f32 = 8.0;
+/// A player this far inside a wall counts as standing at its face.
+const WALL_TOLERANCE_M: f32 = 0.6;
+/// Looking round a goal for places to stand costs about as much as this many steps of a search.
+pub const SCAN_STEPS: u32 = 200;
 
 /// A region's map, with its doors in their current states.
 ///
@@ -21,10 +23,17 @@ pub struct FoundPath {
     pub status: PathStatus,
     /// In the order in which they are reached.
     pub corners: Vec<Vec2>,
-    /// The goal is unreachable, so the search was for a place near the goal.
-    pub is_near: bool,
+
     /// The steps that the search used.
     pub steps: u32,
+}
+
+impl FoundPath {
+    /// This path, as a substitute for a path to an unreachable goal. `steps` were spent on finding that out.
+    pub fn falling_short(self, steps: u32) -> FoundPath {
+        let status = if self.status == PathStatus::Blocked { self.status } else { PathStatus::Near };
+        FoundPath { status, steps: self.steps + steps, ..self }
+    }
 }
 
 impl Nav {
@@ -97,15 +106,62 @@ impl Nav {
         self.terrain.nearest_reachable(from, to, radius_m, within_m)
     }
 
+    /// The one test of reach, for every blow, blast, touch and shot: whether two bodies' feet are at most `reach_m`
+    /// apart, in three dimensions, with no wall between the bodies.
+    #[inline]
+    pub fn can_strike(&self, from: Vec3, to: Vec3, reach_m: f32) -> bool {
+        from.distance_squared(to) <= reach_m * reach_m && self.sees(from, to)
+    }
+
+    /// Where a player counts as standing. A game's own collisions may leave a player slightly inside a wall, and a game
+    /// server may send no heights.
+    #[inline]
+    pub fn player_feet(&self, position: Vec2, height_m: f32) -> Vec3 {
+        if !self.has_walls() {
+            return position.extend(height_m);
+        }
+        let position = self.nearest_free(position, 0.0, WALL_TOLERANCE_M).unwrap_or(position);
+        position.extend(if self.has_heights() { height_m.max(self.height(position)) } else { height_m })
+    }
+
+    /// The height of a point above the ground.
+    pub fn above_ground_m(&self, point: Vec3) -> f32 {
+        point.z - self.height(point.truncate())
+    }
+
     /// Whether bodies with their feet at these two points can see each other.
     #[inline]
     pub fn sees(&self, from: Vec3, to: Vec3) -> bool {
         self.terrain.sees(from + Vec3::Z * EYE_HEIGHT_M, to + Vec3::Z * EYE_HEIGHT_M)
     }
 
-    /// The point at which a shot stops.
-    pub fn sight_towards(&self, from: Vec2, to: Vec2) -> Vec2 {
-        self.terrain.sight_towards(from, to)
+    /// The point at which a shot stops. A shot crosses the first cell of a screen, because a body in that cell can be seen.
+    pub fn shot_end(&self, from: Vec2, to: Vec2) -> Vec2 {
+        let (end, heading) = (self.terrain.sight_towards(from, to), (to - from).normalize_or_zero());
+        let Some(grid) = self.terrain.grid().filter(|_| end != to) else { return end };
+        let inside = end + heading * 0.05;
+        let cell = (inside / grid.cell_m).floor() * grid.cell_m;
+        let far_side = Rect::new(cell, cell + grid.cell_m).padded(-0.05).exit(inside, heading);
+        if self.is_free(inside, 0.0) { far_side } else { end }
+    }
+
+    /// Searches for a path to `to` itself, in at most `max_steps`.
+    pub fn find_exact_path(
+        &self,
+        pathfinder: &mut Pathfinder,
+        from: Vec2,
+        to: Vec2,
+        radius_m: f32,
+        max_steps: u32,
+    ) -> FoundPath {
+        use throng_terrain::Outcome::{Complete, Partial};
+        let path = pathfinder.find(&self.terrain, from, to, radius_m, max_steps);
+        let status = match path.outcome {
+            Complete => PathStatus::Complete,
+            Partial if !path.points.is_empty() => PathStatus::Partial,
+            _ => PathStatus::Blocked,
+        };
+        FoundPath { status, corners: path.points, steps: path.steps }
     }
 
     /// Searches for a path in at most `max_steps`. If the goal is unreachable, searches for a place within the path's
@@ -118,26 +174,17 @@ impl Nav {
         radius_m: f32,
         max_steps: u32,
     ) -> FoundPath {
-        use throng_terrain::Outcome::{Complete, Partial};
-        let mut path = pathfinder.find(&self.terrain, from, goal, radius_m, max_steps);
-        let is_near = !matches!(path.outcome, Complete | Partial);
-        if is_near {
-            let cell_m = self.terrain.grid().map_or(1.0, |grid| grid.cell_m);
-            let widest_m = ((max_steps / 2) as f32 * CELLS_PER_STEP).sqrt() * cell_m / 2.0;
-            let slack_m = slack_m.min(widest_m);
-            let scan_steps = (((2.0 * slack_m / cell_m).powi(2) / CELLS_PER_STEP) as u32).min(max_steps / 2);
-            if let Some(near) = self.nearest_reachable(from, goal, radius_m, slack_m) {
-                path = pathfinder.find(&self.terrain, from, near, radius_m, max_steps - scan_steps);
-            }
-            path.steps += scan_steps;
+        let exact = self.find_exact_path(pathfinder, from, goal, radius_m, max_steps);
+        if exact.status != PathStatus::Blocked || exact.steps + SCAN_STEPS >= max_steps {
+            return exact;
         }
-        let status = match path.outcome {
-            Complete if is_near => PathStatus::Near,
-            Complete => PathStatus::Complete,
-            Partial if !path.points.is_empty() => PathStatus::Partial,
-            _ => PathStatus::Blocked,
-        };
-        FoundPath { status, corners: path.points, is_near, steps: path.steps }
+        let steps = exact.steps + SCAN_STEPS;
+        match self.nearest_reachable(from, goal, radius_m, slack_m) {
+            Some(near) => {
+                self.find_exact_path(pathfinder, from, near, radius_m, max_steps - steps).falling_short(steps)
+            }
+            None => FoundPath { steps, ..exact },
+        }
     }
 
     /// Opens or shuts a door, and returns its doorway. `None` if there is no such door, or if it has not moved.

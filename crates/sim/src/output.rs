@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use throng_spatial::{NpcId, PlayerId, SpaceId, Speed, Tick, Vec2, Vec3};
 
+use crate::approach::Approach;
 use crate::state::combat::DamageShare;
 use crate::state::extras::ProjectileState;
 use crate::state::ids::EntityRef;
@@ -31,7 +32,9 @@ pub struct Output {
     pub top_speed: Speed,
     pub help_calls: Vec<HelpCall>,
     /// The NPCs that have chosen a place to stand, which another body may have taken.
-    pub placements: Vec<Slot>,
+    pub placements: Vec<(Slot, Placing)>,
+    /// The enemies that NPCs would go after if a path leads to them. The path pass answers in `CombatState::access`.
+    pub access_checks: Vec<(Slot, EntityRef, Approach)>,
     /// The NPCs that have requested a path since the last path pass.
     pub path_requests: Vec<Slot>,
     /// The hits that NPCs have dealt to NPCs in this tick.
@@ -82,6 +85,16 @@ impl std::ops::AddAssign for ThinkStats {
         self.path_steps += other.path_steps;
         self.paths_waiting += other.paths_waiting;
     }
+}
+
+/// How an NPC gets to a place of its own, if another body has the place that it chose.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Placing {
+    /// The NPC is new. It appears at the other place, which becomes its home.
+    Settle,
+    /// The NPC has just teleported or respawned, and appears at the other place.
+    Jump,
+    Walk,
 }
 
 /// One NPC's call for help against an opponent.

@@ -25,6 +25,7 @@ pub enum RngStream {
     Cooldown = 11,
     Crowd = 12,
     Summons = 13,
+    Search = 14,
 }
 
 /// A generator whose output depends only on the seed, NPC, tick and stream, so its state never has to be saved.
@@ -33,6 +34,11 @@ pub struct Rng(u64);
 impl Rng {
     pub fn new(seed: u64, npc: NpcId, now: Tick, stream: RngStream) -> Rng {
         Rng(mix(mix(seed ^ mix(npc.0)) ^ (now.0 << 8 | stream as u64)))
+    }
+
+    /// A generator for one of several things that share a stream, such as an NPC's timers.
+    pub fn keyed(self, key: u64) -> Rng {
+        Rng(mix(self.0 ^ key))
     }
 
     fn next(&mut self) -> u64 {

@@ -152,7 +152,7 @@ impl Simulation {
         out.stats.combat += check_cached_chases(env, population, out, players, shedding);
         think_due_npcs(env, population, out, first_tick, input);
         update_index(population, out);
-        answer_help_calls(env, population, out);
+        answer_help_calls(env, population, out, players);
         place_bodies(env, population, out);
         apply_queued_hits(env, population, out, unacked_hits);
         spawn_projectiles(env, population, out, ledger);

@@ -82,6 +82,8 @@ pub struct Run {
     pub game_events: Vec<(Tick, GameEvent)>,
     pub stats: ThinkStats,
     commands: u64,
+    /// What the region has been told of `players`.
+    reported: Players,
 }
 
 impl Run {
@@ -106,6 +108,7 @@ impl Run {
             game_events: Vec::new(),
             stats,
             commands: 0,
+            reported: Players::default(),
         }
     }
 
@@ -121,14 +124,8 @@ impl Run {
         Run::new(&compile(&lone_world(archetype, world)).unwrap())
     }
 
-    fn players(&self) -> Players {
-        let mut players = Players::default();
-        players.replace(self.players.iter().copied());
-        players
-    }
-
     pub fn explain(&self, slot: Slot) -> Explanation {
-        self.sim.explain(self.sim.npc(slot).id, self.now, &self.players()).unwrap()
+        self.sim.explain(self.sim.npc(slot).id, self.now, &self.reported).unwrap()
     }
 
     /// The first NPC's latest decisions about tasks and plans, without their ticks and layers.
@@ -177,9 +174,10 @@ impl Run {
 
     pub fn step(&mut self) {
         self.now = self.now.after(1);
+        self.reported.replace(self.now, self.players.iter().copied());
         self.stats += self.sim.step(TickInput {
             now: self.now,
-            players: &self.players(),
+            players: &self.reported,
             shedding: self.shedding,
             deaths_blocked: false,
         });

@@ -10,6 +10,13 @@ pub struct Rect {
 }
 
 impl Rect {
+    /// The point at which a ray from `from`, which is inside, leaves the rectangle.
+    pub fn exit(self, from: Vec2, heading: Vec2) -> Vec2 {
+        let edges = Vec2::select(heading.cmpgt(Vec2::ZERO), self.max, self.min);
+        let distances = Vec2::select(heading.cmpeq(Vec2::ZERO), Vec2::INFINITY, (edges - from) / heading);
+        self.clamp(from + heading * distances.min_element())
+    }
+
     /// Contains nothing, and grows to fit whatever is added.
     pub const EMPTY: Rect = Rect { min: Vec2::INFINITY, max: Vec2::NEG_INFINITY };
 

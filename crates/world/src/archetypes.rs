@@ -1,6 +1,6 @@
 //! Compiles archetypes, the kinds of NPC.
 
-use throng_sim::{Archetype, Faction, Projectile};
+use throng_sim::{Archetype, CombatRole, Faction, Projectile};
 use throng_spatial::{Speed, TickRate, Vec2};
 
 use crate::brain::{Brain, BrainCompiler};
@@ -143,6 +143,7 @@ fn read_archetype<'a>(
         plays_returning,
     } = brain?;
     Some(Archetype {
+        role: CombatRole::of(std::iter::once(&main).chain(&combat), &abilities),
         name: name.to_owned(),
         faction,
         hunts_npcs: false,

@@ -38,7 +38,11 @@ archetypes:
     combat:
       tree:
         selector:
-          - { when: target.distance < 6m and not casting, name: kite, cooldown: 4s, do: keep_away, timeout: 2s }
+          - when: target.distance < 6m and not (casting or rooted or self.cornered)
+            name: kite
+            cooldown: 4s
+            do: keep_away
+            timeout: 2s
           - { when: target.in_range, do: attack }
           - do: find_line_of_fire
 
@@ -102,11 +106,14 @@ machines:
       grazing: { do: stand, for: graze_time, plays: idle }
       roaming: { do: patrol, plays: patrol }
       bolting: { do: flee, plays: fleeing }
-      returning: { do: go_home }
+      returning: { do: go_home, stance: calm }
       dead: {}
     transitions:
-      - { from: bolting, to: returning, when: leashed or not target, priority: 20 }
-      - { from: [grazing, roaming], to: bolting, when: target.distance < comfort or (alerted and target), priority: 10 }
+      - { from: bolting, to: returning, when: not target, priority: 20 }
+      - from: [grazing, roaming, returning]
+        to: bolting
+        when: target.distance < comfort or (alerted and target)
+        priority: 10
       - { from: grazing, to: roaming, when: done }
       - { from: [roaming, returning], to: grazing, when: done }
 
@@ -122,7 +129,7 @@ machines:
       stunned: { do: stand, stance: combat, for: stun_time, combat: false }
       dead: {}
     transitions:
-      - { from: [active, stunned], to: stunned, when: hit > stun_above, priority: 100 }
+      - { from: [active, stunned], to: stunned, when: hit > stun_above and self.stunnable, priority: 100 }
       - { from: stunned, to: active, when: done }
 
   # A `tree` or `planner` under `combat` runs in this machine's `active` state.

@@ -21,14 +21,15 @@ machines:
       returning: { do: go_home }
       dead: {}
     transitions:
-      - { from: any, to: stunned, when: hit > stun_above, priority: 100 }
-      - { from: stunned, to: stunned, when: hit > stun_above, priority: 100 }
+      - { from: any, to: stunned, when: hit > stun_above and self.stunnable, priority: 100 }
+      - { from: stunned, to: stunned, when: hit > stun_above and self.stunnable, priority: 100 }
       # Calm states do not test `leashed`: it changes as the NPC moves, so the NPC could never sleep.
       - { from: [chase, attack, retaliate, rallying, fleeing], to: returning, when: leashed, priority: 95 }
       - from: [idle, patrol, chase, attack, retaliate, rallying]
         to: fleeing
-        when: health < flee_below and target
+        when: target and (not self.armed or (health < flee_below and not self.cornered))
         priority: 90
+      - { from: fleeing, to: retaliate, when: self.cornered and self.armed, priority: 85 }
       - from: [idle, patrol, chase, attack, retaliate]
         to: rallying
         when: leader and newly_alerted
@@ -38,7 +39,8 @@ machines:
       - { from: [idle, patrol], to: chase, when: target, priority: 50 }
       - { from: attack, to: chase, when: not target.in_range }
       - { from: retaliate, to: chase, when: not (alerted and target) }
-      - { from: [chase, fleeing], to: patrol, when: not target }
+      - { from: chase, to: patrol, when: not target }
+      - { from: fleeing, to: idle, when: not target }
       - { from: [idle, returning], to: patrol, when: done }
       - { from: patrol, to: idle, when: done }
       - { from: rallying, to: retaliate, when: done }

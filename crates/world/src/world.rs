@@ -191,6 +191,7 @@ impl UnscaledWorld {
             path_steps_per_tick,
             factions,
             reach_m,
+            view_m,
             archetypes,
             spawners,
             routes,

@@ -52,7 +52,7 @@ fn first_difference(tamper: impl Fn(&mut log::Npc)) -> Option<u64> {
                 Player::new(PlayerId(id), position)
             },
         );
-        players.replace(circling);
+        players.replace(Tick(tick), circling);
         let receipt = Receipt::new(CommandId { source: 1, number: tick }, Tick(tick + 100));
         let victim = sims[0]
             .groups()

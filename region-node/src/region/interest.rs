@@ -153,10 +153,12 @@ impl Interest {
         self.players_changed |= self.subscriptions.len() != before;
     }
 
-    pub fn players(&mut self) -> &Players {
+    pub fn players(&mut self, now: Tick) -> &Players {
         if std::mem::take(&mut self.players_changed) {
-            self.players
-                .replace(self.subscriptions.iter().flat_map(|subscription| &subscription.players).copied());
+            self.players.replace(
+                now,
+                self.subscriptions.iter().flat_map(|subscription| &subscription.players).copied(),
+            );
         }
         &self.players
     }

@@ -34,6 +34,14 @@ impl LayerState {
         }
     }
 
+    /// Whether the state's tree has just run to its end with no task left running, and is to start again.
+    fn has_ended_at_once(&self, machine: &StateMachine) -> bool {
+        let repeats = |it: MachineState| {
+            it.outcome.is_none() && (machine.state(it.state).task.is_some() || !self.tree_cache.steady)
+        };
+        self.running.is_empty() && self.machine_state.is_some_and(repeats)
+    }
+
     fn decide(&mut self, machine: &StateMachine, host: &mut impl BrainHost, mut bits: PredicateBits) {
         let mut may_leave = true;
         // The second round leaves a state whose tree has just finished, without waiting for the next think.
@@ -97,6 +105,7 @@ impl LayerState {
         if machine.state(machine_state.state).task.is_none() && bits != self.tree_cache.bits
             || machine.fired(machine_state.state, bits).is_some()
             || !self.all_tasks_running(machine, host)
+            || self.has_ended_at_once(machine)
         {
             return now;
         }

@@ -56,6 +56,10 @@ impl<'a, A: BrainHost> TreeTick<'a, A> {
         let status = if self.allows(node.guard) { self.visit(index, node, running) } else { Status::Failure };
         if running.is_some() && status != Status::Running {
             self.halt(index..node.end);
+            if status == Status::Failure {
+                // Nodes before this one were not visited as if it had ended, so they have yet to report their timers.
+                self.wake_at(self.host.now().after(1));
+            }
         }
         status
     }

@@ -7,7 +7,7 @@ use crate::defs::control::Immunities;
 use crate::defs::machine::StateMachine;
 use crate::defs::name_hash::NameHash;
 use crate::defs::script::Script;
-use crate::defs::task::{ActionDef, Pace};
+use crate::defs::task::{Movement, Pace};
 use crate::defs::variable::Variable;
 
 #[derive(Clone, Debug)]
@@ -70,6 +70,41 @@ pub struct Archetype {
     pub owner: Option<u8>,
     /// False for a plain state machine, whose NPCs are smaller and think faster.
     pub needs_brain_state: bool,
+    pub role: CombatRole,
+}
+
+/// How an archetype fights, which follows from its brain and its abilities.
+#[derive(Clone, Copy, Debug)]
+pub struct CombatRole {
+    /// The index of [`Archetype::main_ability`].
+    main_ability: Option<u8>,
+    /// The brain can go after a target.
+    pub(crate) pursues: bool,
+    /// The brain can use abilities.
+    pub(crate) attacks: bool,
+    /// The brain runs from targets and never attacks them.
+    pub(crate) is_prey: bool,
+}
+
+impl CombatRole {
+    pub fn of<'a>(layers: impl Iterator<Item = &'a StateMachine>, abilities: &[Ability]) -> CombatRole {
+        let actions: Vec<_> =
+            layers.flat_map(|machine| &machine.tables().tasks).map(|task| task.action).collect();
+        let has = |movement| actions.iter().any(|action| action.movement == movement);
+        let hostile = || (0..).zip(abilities).filter(|(_, ability)| ability.selector.is_hostile());
+        let main_ability = if has(Movement::Approach) && !has(Movement::Chase) {
+            hostile().min_by(|(_, a), (_, b)| b.range_m.total_cmp(&a.range_m))
+        } else {
+            hostile().find(|(_, ability)| ability.is_plain).or(hostile().next())
+        };
+        let attacks = actions.iter().any(|action| action.attacks);
+        CombatRole {
+            main_ability: main_ability.map(|(index, _)| index),
+            pursues: has(Movement::Chase) || has(Movement::Approach),
+            attacks,
+            is_prey: has(Movement::Escape) && !attacks,
+        }
+    }
 }
 
 /// The field of view of an NPC that cannot see in all directions.
@@ -117,19 +152,29 @@ impl Archetype {
         self.layers().any(|machine| machine.reads_world_facts())
     }
 
-    /// The ability whose range the NPC closes to: the plain attack, or else the first hostile ability.
+    /// The ability whose range the NPC closes to: the plain attack, or else the first hostile ability. A brain that finds
+    /// a line of fire and never chases closes to its longest range.
+    #[inline]
     pub fn main_ability(&self) -> Option<&Ability> {
-        let plain = self.abilities.last().filter(|ability| ability.is_plain);
-        plain.or_else(|| self.abilities.iter().find(|ability| ability.selector.is_hostile()))
+        self.abilities.get(usize::from(self.role.main_ability?))
+    }
+
+    /// Whether the NPC has any way to take part in a fight.
+    pub(crate) fn is_armed(&self) -> bool {
+        !self.abilities.is_empty() || self.touch.is_some()
+    }
+
+    /// How far a pet goes to defend its owner from an attacker that it cannot see.
+    pub(crate) fn defence_m(&self) -> f32 {
+        self.leash_m.min(60.0)
+    }
+
+    pub(crate) fn can_move(&self) -> bool {
+        self.walk.max(self.run).0 > 0
     }
 
     pub(crate) fn ability(&self, name_hash: NameHash) -> Option<&Ability> {
         self.abilities.iter().find(|ability| ability.name_hash == name_hash)
-    }
-
-    /// Whether any task in any layer of the brain has a matching action.
-    pub(crate) fn has_action(&self, matches: impl Fn(&ActionDef) -> bool) -> bool {
-        self.layers().flat_map(|machine| &machine.tables().tasks).any(|task| matches(&task.action))
     }
 
     pub(crate) fn speed(&self, pace: Pace) -> Speed {

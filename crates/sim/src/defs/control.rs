@@ -45,6 +45,10 @@ impl Immunities {
         })
     }
 
+    pub(crate) fn allows_stuns(self) -> bool {
+        self.name(0).is_none()
+    }
+
     pub(crate) fn against_taunts(self) -> Option<&'static str> {
         self.name(6)
     }

@@ -19,6 +19,8 @@ pub struct Rules {
     pub factions: Vec<Faction>,
     /// A member farther than this from its group's leader is teleported back to the leader.
     pub reach_m: f32,
+    /// Half the width of the box that a client sees. No NPC strikes a player from outside that box.
+    pub view_m: f32,
     pub archetypes: Vec<Archetype>,
     pub spawners: Vec<Spawner>,
     pub routes: Vec<Route>,

@@ -8,11 +8,12 @@ use crate::store::chase::ChaseCache;
 use crate::store::players::Players;
 use crate::store::population::Population;
 use crate::store::wake::WakeTime;
-use crate::think::aiming::is_beyond_range;
 use crate::think::context::{Env, ThinkCtx};
 use crate::think::engagement::is_past_leash;
 use crate::think::locomotion::{segment_still_valid, start_segment};
-use crate::think::perception::{TargetLookup, is_in_sight_range, locate_player};
+use crate::think::perception::{TargetLookup, is_in_keeping_range, locate_player};
+use crate::think::pursuit::stopping_distance_m;
+use crate::think::reach::main_reach_m;
 
 /// Checks every entry, and wakes the chasers that need a full think or a turn. Returns how many need neither.
 pub fn check_cached_chases(
@@ -61,11 +62,18 @@ fn check_cached_chase(
     };
     let feet = chase.motion.position(now);
     let (position, goal) = (feet.truncate(), nav.bounds().clamp(target.position.truncate()));
+    let (reach_m, floor) = (
+        main_reach_m(&env.rules, archetype, &target),
+        goal.extend(nav.height(goal) + nav.above_ground_m(feet)),
+    );
     let still_valid = (now < chase.until)
-        & archetype.main_ability().is_none_or(|ability| is_beyond_range(ability, position, target.position))
-        & is_in_sight_range(archetype, position, &target)
+        & (target.faction == chase.faction)
+        & (target.position.distance_squared(feet)
+            > reach_m.max(stopping_distance_m(archetype, &target)).powi(2))
+        & is_in_keeping_range(archetype, feet, &target)
         & !is_past_leash(archetype, chase.home, position)
         & !(archetype.minion && shedding >= LoadShedding::PauseMinions)
+        && nav.can_strike(floor, target.position, reach_m / 2.0)
         && (!nav.has_walls()
             || nav.sees(feet, target.position) && nav.can_walk(position, goal, archetype.radius_m))
         && !(archetype.keeps_apart

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use smallvec::SmallVec;
-use throng_spatial::{Rect, Tick, Vec2};
+use throng_spatial::{Rect, Tick, Vec2, Vec3};
 
 use crate::defs::archetype::Touch;
 use crate::defs::name_hash::NameHash;
@@ -18,12 +18,14 @@ use crate::store::population::Population;
 use crate::think::casting::queue_hit;
 use crate::think::context::{Env, ThinkCtx};
 use crate::think::damage::die;
+use crate::think::flight::GHOST_DELAY_S;
 use crate::think::lifecycle::despawn;
+use crate::think::perception::player_info;
+use crate::think::reach::REACH_SLACK_M;
 use crate::think::with_npc;
 
-/// Ghosts arrive a little after a projectile is fired. For this long, the projectile is swept against ghosts from the
-/// start of its flight.
-const GHOST_DELAY_S: f32 = 0.4;
+/// Boxes touch if the feet of the two bodies are this near in height, or if the moving box is even larger.
+const BODY_HEIGHT_M: f32 = 2.0;
 const TOUCH: &str = "touch";
 
 /// Finds and applies the collisions of all motion after tick `from`.
@@ -31,6 +33,7 @@ pub fn collide(env: &Env, population: &mut Population, out: &mut Output, from: T
     for slot in population.in_id_order(population.colliders.slots()) {
         let npc = &population.npcs[slot];
         let projectile = npc.extras.as_ref().and_then(|extras| extras.projectile.clone());
+        let from = projectile.as_ref().and_then(|it| it.swept_to).unwrap_or(from);
         let touch = npc.archetype(&env.rules).touch;
         let npcs =
             if projectile.is_some() { npcs_near_flight(env, population, slot, from) } else { Vec::new() };
@@ -46,14 +49,33 @@ pub fn collide(env: &Env, population: &mut Population, out: &mut Output, from: T
 /// The NPCs that a projectile may have hit, each with the tick from which to sweep the projectile against it.
 fn npcs_near_flight(env: &Env, population: &mut Population, slot: usize, from: Tick) -> Vec<(Ghost, Tick)> {
     let (npc, now) = (&population.npcs[slot], env.now);
-    let is_young = now.since(npc.motion.start()) <= env.rules.rate.ticks(GHOST_DELAY_S).into();
-    let ghosts_from = if is_young { npc.motion.start().min(from) } else { from };
+    let is_young = now.since(npc.entered_at) <= env.rules.rate.ticks(GHOST_DELAY_S).into();
+    let unknown_from = if is_young { npc.motion.start().min(from) } else { from };
+    let is_from_elsewhere = population.entry(population.group_of(slot)).group.generation > 0;
     let reach_m = npc.archetype(&env.rules).box_m.max_element() / 2.0 + env.widest_box_m;
-    let drift_m = population.index.top_speed_m_per_tick() * now.since(from) as f32;
-    let [start, end] = [ghosts_from, now].map(|tick| npc.motion.ground(tick));
+    let drift_m =
+        env.top_speed.metres_per_tick(env.rules.rate) * now.since(unknown_from) as f32 + REACH_SLACK_M;
+    let [start, end] = [unknown_from, now].map(|tick| npc.motion.ground(tick));
     let npcs = npcs_in(env, population, Rect::new(start, start).including(end).padded(reach_m + drift_m));
-    let since = |ghost: &Ghost| if population.find_present(ghost.id).is_some() { from } else { ghosts_from };
-    npcs.into_iter().map(|ghost| (ghost, since(&ghost))).collect()
+    let was_known = |ghost: &Ghost| !is_from_elsewhere && population.find_present(ghost.id).is_some();
+    npcs.into_iter().map(|ghost| (ghost, if was_known(&ghost) { from } else { unknown_from })).collect()
+}
+
+/// Whether the NPC, at this fraction of its motion since `from`, is at the height of a victim with no wall between.
+fn is_level_and_clear(ctx: &ThinkCtx, from: Tick, share: f32, victim: Vec3) -> bool {
+    let (nav, motion) = (&ctx.env.nav, ctx.npc().motion);
+    let mut feet = motion.position(from).lerp(ctx.feet(), share);
+    if ctx
+        .npc()
+        .extras
+        .as_ref()
+        .and_then(|extras| extras.projectile.as_ref())
+        .is_some_and(|it| it.climb.is_none())
+    {
+        feet.z = nav.height(feet.truncate()) + nav.above_ground_m(motion.from());
+    }
+    let height_m = BODY_HEIGHT_M.max(ctx.archetype.box_m.max_element());
+    nav.can_strike(feet, victim, (victim - feet).with_z(height_m).length())
 }
 
 /// The players that the NPC has touched since `from`, each with the fraction of the motion at which it did.
@@ -70,6 +92,7 @@ fn players_hit(
         if let Some(share) = time_of_impact(path, (player.position, player.position), half)
             && player.space == ctx.env.shape.space
             && accepts(player)
+            && is_level_and_clear(ctx, from, share, player_info(ctx, player).position)
         {
             contacts.push((share, EntityRef::Player(player.id)));
         }
@@ -131,7 +154,9 @@ fn sweep_projectile(
         {
             let [own, other] = [ctx.npc().motion, ghost.motion].map(|it| (it.ground(from), it.ground(now)));
             contacts.extend(
-                time_of_impact(own, other, (own_box + archetype.box_m) / 2.0).map(|share| (share, entity)),
+                time_of_impact(own, other, (own_box + archetype.box_m) / 2.0)
+                    .filter(|&share| is_level_and_clear(ctx, from, share, ghost.motion.position(now)))
+                    .map(|share| (share, entity)),
             );
         }
     }
@@ -143,7 +168,10 @@ fn sweep_projectile(
             ctx.out.events.push(Event::AttackedPlayer { slot: ctx.slot(), by, player, damage, ability });
         }
         Some(EntityRef::Npc(id, life)) => queue_hit(ctx, (id, life), damage, (shooter, credit), controls),
-        None => return,
+        None => {
+            let state = ctx.npc_mut().extras.as_mut().and_then(|extras| extras.projectile.as_mut());
+            return state.into_iter().for_each(|projectile| projectile.swept_to = Some(now));
+        }
     }
     despawn(ctx);
 }

@@ -33,7 +33,7 @@ pub fn copy_other_npcs(env: &mut Env, population: &mut Population) {
                 }
             }
             if npc.looks_for_npcs(rules) {
-                let around = Rect::around(npc.motion.ground(now), npc.archetype(rules).sight_m);
+                let around = Rect::around(npc.motion.ground(now), npc.notice_m(rules));
                 in_sight = Some(in_sight.unwrap_or(around).including(around.min).including(around.max));
             }
         }

@@ -11,7 +11,9 @@ use crate::state::path::{NavPath, PathStatus};
 use crate::store::population::Population;
 use crate::think::context::{Env, ThinkCtx};
 use crate::think::flight::start_flight;
-use crate::think::locomotion::{is_movement_blocked, pause, repair_path, start_segment};
+use crate::think::locomotion::{SAME_PLACE_M, is_movement_blocked, pause, repair_path, start_segment};
+use crate::think::reachability::{approach_to, remember_access};
+use crate::think::with_npc;
 
 /// The smallest budget for one search, since a shorter search may lead nowhere. A world's budget is at least this.
 pub const MIN_SEARCH_STEPS: u32 = 4_000;
@@ -20,7 +22,7 @@ const SEARCHES_PER_BUDGET: u32 = 4;
 /// How long a search that could not reach its goal waits to be repeated. Other searches wait half as long.
 const RETRY_S: f32 = 1.0;
 
-/// Serves the oldest path requests first. NPCs left over request again on the next tick.
+/// Serves the oldest path requests first, and then the checks of access. NPCs left over request again on the next tick.
 pub fn search_paths(env: &Env, population: &mut Population, out: &mut Output, pathfinder: &mut Pathfinder) {
     let requests = out.path_requests.drain(..).filter_map(|slot| {
         let (slot, npc) = (slot as usize, &population.npcs[slot as usize]);
@@ -38,23 +40,48 @@ pub fn search_paths(env: &Env, population: &mut Population, out: &mut Output, pa
         left -= steps;
         out.stats.path_steps += u64::from(steps);
     }
+    // An NPC whose check is left over asks again at its next think.
+    let mut checks = std::mem::take(&mut out.access_checks);
+    checks.retain(|&(slot, ..)| {
+        population.is_present(slot as usize) && population.npcs[slot as usize].is_alive()
+    });
+    checks.sort_by_key(|&(slot, entity, _)| (population.npcs[slot as usize].id, entity));
+    checks.dedup_by_key(|&mut (slot, entity, _)| (slot, entity));
+    for (slot, entity, approach) in checks {
+        if left < MIN_SEARCH_STEPS {
+            break;
+        }
+        let found = approach.plan(&env.nav, pathfinder, left.min(share));
+        with_npc(env, population, out, slot as usize, |ctx| {
+            remember_access(ctx, entity, !found.status.falls_short())
+        });
+        left -= found.steps;
+        out.stats.path_steps += u64::from(found.steps);
+    }
 }
 
 /// Searches for the NPC's path. Returns the steps used, which are at most `max_steps`.
 fn search_path(ctx: &mut ThinkCtx, pathfinder: &mut Pathfinder, max_steps: u32) -> u32 {
-    let Some(path @ &NavPath { goal, slack_m, speed, .. }) = ctx.npc().path.as_deref() else { return 0 };
-    let FoundPath { status, mut corners, is_near, steps } =
-        ctx.env.nav.find_path(pathfinder, ctx.position, path, ctx.archetype.radius_m, max_steps);
+    let Some(request) = ctx.npc_mut().path.take() else { return 0 };
+    let nav = &ctx.env.nav;
+    let FoundPath { status, mut corners, steps } = match request.target_height_m {
+        Some(height_m) => {
+            approach_to(ctx, request.goal.extend(height_m), request.slack_m).plan(nav, pathfinder, max_steps)
+        }
+        None => nav.find_path(pathfinder, ctx.position, &request, ctx.archetype.radius_m, max_steps),
+    };
     corners.reverse();
     match corners.last() {
         // The first segment is not checked, since it may lead out of a gap that is too narrow for the NPC.
-        Some(&corner) if !is_movement_blocked(ctx) => _ = start_segment(ctx, corner, speed),
-        Some(_) => {}
-        None => pause(ctx),
+        Some(&corner) if !is_movement_blocked(ctx) && corner.distance(ctx.position) > SAME_PLACE_M => {
+            _ = start_segment(ctx, corner, request.speed)
+        }
+        _ if is_movement_blocked(ctx) => {}
+        _ => pause(ctx),
     }
-    let retry_at = ctx.after(if status == PathStatus::Blocked || is_near { RETRY_S } else { RETRY_S / 2.0 });
-    ctx.npc_mut().path = Some(Box::new(NavPath { goal, slack_m, speed, corners, status, retry_at }));
-    steps
+    let retry_at = ctx.after(if status.falls_short() { RETRY_S } else { RETRY_S / 2.0 });
+    ctx.npc_mut().path = Some(Box::new(NavPath { corners, status, retry_at, ..*request }));
+    steps.min(max_steps)
 }
 
 /// Call this after a door has moved. NPCs whose paths a shut door blocks find new paths.

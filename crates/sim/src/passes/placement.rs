@@ -1,47 +1,95 @@
-//! Gives each NPC that has chosen a place to stand some room of its own.
+//! Places bodies: gives each NPC that has spawned, teleported or chosen where to stand free ground that no other body has.
 //!
 //! This is a pass because a think cannot see other groups' bodies. Each NPC sees the choices of those with lower ids.
 
 use smallvec::SmallVec;
 use throng_spatial::{Rect, Vec2};
 
-use crate::output::Output;
-use crate::state::npc::Npc;
+use crate::defs::task::Pace;
+use crate::output::{Output, Placing};
+use crate::state::extras::{ActiveOrder, OrderKind};
 use crate::store::population::Population;
-use crate::think::context::Env;
-use crate::think::locomotion::{go_to, running_pace, speed_at};
+use crate::think::context::{Env, ThinkCtx};
+use crate::think::locomotion::{SAME_PLACE_M, go_to, has_arrived, is_movement_blocked, jump_to, speed_at};
 use crate::think::with_npc;
 
-/// How many places round a taken place are tried.
-const PLACES: u32 = 24;
+/// How many places are tried round a taken place, in each round. A later round needs a wider query.
+const PLACES: [u16; 3] = [12, 100, 1_000];
 /// The angle between one place and the next, which spreads them evenly over a disc.
 const GOLDEN_ANGLE: f32 = 2.399_963;
+/// An NPC on its way to a place may be this far from that place, and still hold it against other groups.
+const ARRIVING_M: f32 = 4.0;
 
 pub fn place_bodies(env: &Env, population: &mut Population, out: &mut Output) {
-    for slot in population.in_id_order(out.placements.drain(..).map(|slot| slot as usize)) {
-        let npc = &population.npcs[slot];
-        if !npc.is_alive() || !population.is_present(slot) {
-            continue;
+    let mut requests = std::mem::take(&mut out.placements);
+    requests.retain(|&(slot, _)| {
+        population.is_present(slot as usize) && population.npcs[slot as usize].is_alive()
+    });
+    requests.sort_unstable_by_key(|&(slot, placing)| (population.npcs[slot as usize].id, placing));
+    requests.dedup_by_key(|&mut (slot, _)| slot);
+    for (slot, placing) in requests {
+        if let Some(place) = find_room(env, population, slot as usize) {
+            with_npc(env, population, out, slot as usize, |ctx| move_to_room(ctx, place, placing));
         }
-        let (wanted, radius_m) = (npc.destination(), npc.archetype(&env.rules).radius_m);
-        let spacing_m = 2.0 * radius_m;
-        let nearby = population.query(env.now, Rect::around(wanted, spacing_m * (PLACES as f32).sqrt()));
-        let others = nearby.into_iter().chain(population.entry(population.group_of(slot)).slots());
+    }
+    // Each jump has asked for a place again.
+    out.placements.clear();
+}
+
+/// A free place near the NPC's destination. `None` if the destination is free, or if there is no room at all.
+fn find_room(env: &Env, population: &mut Population, slot: usize) -> Option<Vec2> {
+    let npc = &population.npcs[slot];
+    let (wanted, radius_m) = (npc.destination(), npc.archetype(&env.rules).radius_m);
+    let own_side = (npc.motion.ground(env.now) - wanted).normalize_or(Vec2::X);
+    let place_at = |index: u16| {
+        let direction = Vec2::from_angle((f32::from(index) - 1.0) * GOLDEN_ANGLE).rotate(own_side);
+        wanted
+            + direction
+                * 1.1
+                * radius_m
+                * (4.0 * f32::from(index)).sqrt().min((3.0 + f32::from(index)).sqrt())
+    };
+    let place = PLACES.into_iter().find_map(|count| {
+        let around = Rect::around(wanted, place_at(count).distance(wanted) + env.widest_box_m + ARRIVING_M);
+        let others = population
+            .query(env.now, around)
+            .into_iter()
+            .chain(population.entry(population.group_of(slot)).slots());
         let others = others.filter(|&other| other != slot).map(|other| &population.npcs[other]);
-        let taken: SmallVec<[Vec2; 16]> = others.filter(|npc| npc.is_alive()).map(Npc::destination).collect();
-        let mut places = (0..PLACES).map(|index| {
-            wanted + Vec2::from_angle(index as f32 * GOLDEN_ANGLE) * spacing_m * (index as f32).sqrt()
-        });
-        let is_free = |&place: &Vec2| {
-            taken.iter().all(|other| other.distance(place) >= spacing_m)
-                && (place == wanted
-                    || env.nav.bounds().contains(place) && env.nav.can_walk(wanted, place, radius_m))
-        };
-        if let Some(place) = places.find(is_free).filter(|&place| place != wanted) {
-            with_npc(env, population, out, slot, |ctx| {
-                go_to(ctx, place, speed_at(ctx, running_pace(ctx)));
-                ctx.wake_by(ctx.now.after(1));
-            });
+        let bodies = others.filter(|npc| npc.is_alive() && npc.archetype(&env.rules).keeps_apart);
+        let taken: SmallVec<[_; 16]> =
+            bodies.map(|npc| (npc.destination(), npc.archetype(&env.rules).radius_m)).collect();
+        (0..count).map(place_at).find(|&place| {
+            taken.iter().all(|&(other, other_m)| {
+                other.distance(place) >= radius_m + other_m - if place == wanted { SAME_PLACE_M } else { 0.0 }
+            }) && (place == wanted
+                || env.nav.bounds().contains(place) && env.nav.can_walk(wanted, place, radius_m))
+        })
+    });
+    place.filter(|&place| place != wanted)
+}
+
+fn move_to_room(ctx: &mut ThinkCtx, place: Vec2, placing: Placing) {
+    let (is_standing, shift) = (has_arrived(ctx), place - ctx.position);
+    if is_standing && placing != Placing::Walk {
+        jump_to(ctx, place);
+        if placing == Placing::Settle && ctx.route().is_none() {
+            ctx.npc_mut().offset += shift;
         }
+    } else if ctx.archetype.can_move() && !is_movement_blocked(ctx) {
+        let speed = if is_standing {
+            speed_at(ctx, if ctx.archetype.walk.0 > 0 { Pace::Walk } else { Pace::Run })
+        } else {
+            ctx.npc().path.as_ref().map_or(ctx.npc().motion.speed(), |path| path.speed)
+        };
+        go_to(ctx, place, speed);
+        let order = ctx.npc_mut().extras.as_mut().and_then(|extras| extras.order.as_mut());
+        if let Some(ActiveOrder { order_kind: OrderKind::GoTo(goal), .. }) = order {
+            *goal = place;
+        } else if is_standing {
+            // The brain would otherwise stop the NPC again.
+            ctx.combat_mut().yielding_until = ctx.npc().motion.arrival();
+        }
+        ctx.wake_by(ctx.now.after(1));
     }
 }

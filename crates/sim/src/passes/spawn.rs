@@ -8,7 +8,7 @@ use crate::defs::spawn_points::SpawnPoint;
 use crate::defs::spawner::{Formation, Placement};
 use crate::input::SpawnCommand;
 use crate::outcome::{Outcome, Refusal};
-use crate::output::{Event, Output, ProjectileRequest};
+use crate::output::{Event, Output, Placing, ProjectileRequest};
 use crate::rng::{Rng, RngStream};
 use crate::state::brain::BrainState;
 use crate::state::extras::{NpcExtras, ProjectileState};
@@ -85,6 +85,7 @@ pub fn populate(
         for slot in population.entry(key).slots() {
             with_npc(env, population, out, slot, |ctx| {
                 if ctx.npc().is_alive() {
+                    ctx.request_placement(Placing::Settle);
                     begin_life(ctx);
                 } else {
                     ctx.npc_mut().done_at = next_life(ctx, now);
@@ -187,6 +188,8 @@ fn make_group(
         ability: Arc::from(archetype.name.as_str()),
         damage: spawn.damage.unwrap_or(projectile.damage),
         controls: Vec::new(),
+        climb: None,
+        swept_to: None,
     });
     let free = || env.nav.nearest_free(place, archetype.radius_m, archetype.radius_m + PLACE_SLACK_M);
     let place = if projectile.is_some() { place } else { free().ok_or(Refusal::Blocked)? };
@@ -243,6 +246,7 @@ fn spawn_group(
             ctx.npc_mut().extras = (extras != NpcExtras::default()).then(|| Box::new(extras.clone()));
             set_owner(ctx, owner);
             let before = ReplicatedState { hidden: true, ..ctx.npc().replicated_state(rules) };
+            ctx.request_placement(Placing::Settle);
             begin_life(ctx);
             ctx.out.events.push(Event::Respawned { slot: slot as Slot, before });
         });

@@ -63,9 +63,9 @@ impl BrainState {
 
     /// The running tasks, those of the combat layer first.
     pub(crate) fn tasks<'a>(
-        &'a self,
+        &self,
         archetype: &'a Archetype,
-    ) -> impl Iterator<Item = (&'a Task, &'a RunningTask)> {
+    ) -> impl Iterator<Item = (&'a Task, &RunningTask)> {
         self.layers.iter().enumerate().rev().flat_map(|(index, layer)| {
             let machine = archetype.layer(index);
             layer.running.iter().map(|running_task| (machine.task(running_task.task), running_task))

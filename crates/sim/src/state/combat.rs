@@ -1,7 +1,7 @@
 //! An NPC's combat state: threat, casts, cooldowns and damage taken.
 
 use smallvec::SmallVec;
-use throng_spatial::{PlayerId, Tick};
+use throng_spatial::{PlayerId, Tick, Vec3};
 
 use crate::defs::name_hash::NameHash;
 use crate::state::ids::EntityRef;
@@ -14,6 +14,8 @@ use crate::state::status::StatusEffects;
 pub struct CombatState {
     /// Set while the NPC has abandoned combat and is going home. The evade lasts at least until this tick.
     pub evading: Option<Tick>,
+    /// The NPC is going back to its post after a fight. Unlike an evade, a new fight ends this.
+    pub returning: bool,
     pub animation: Option<AbilityAnimation>,
     pub status: StatusEffects,
     /// The current target, which is one of `threats`.
@@ -23,6 +25,10 @@ pub struct CombatState {
     /// The NPC answered a call for help, and so makes no call of its own.
     pub is_helper: bool,
     pub newly_alerted: bool,
+    /// The target was in range at the last think.
+    pub in_range: bool,
+    /// The NPC has tried to flee in this fight, and found no way.
+    pub cornered: bool,
     /// The heaviest single hit since the last think.
     pub heaviest_hit: f32,
     pub threats: SmallVec<[Threat; 1]>,
@@ -34,6 +40,14 @@ pub struct CombatState {
     pub unreachable_deadline: Option<Tick>,
     /// Set when no opponent is left. The NPC is reset at this tick.
     pub reset_at: Option<Tick>,
+    /// Set when no opponent is left. The NPC starts `returning` at this tick.
+    pub return_at: Option<Tick>,
+    /// When the last opponent was lost, if the NPC has not been reset since. Timers pause from this tick.
+    pub paused_at: Option<Tick>,
+    /// What path searches have lately found out about enemies to which no straight line leads.
+    pub access: Vec<Access>,
+    /// The slows that outlast the strongest, each with its end and its strength.
+    pub weaker_slows: Vec<(Tick, f32)>,
     /// Until this tick the NPC is making room for another NPC.
     pub yielding_until: Tick,
     pub cast: Option<Cast>,
@@ -55,12 +69,49 @@ pub struct Threat {
     pub since: Tick,
     /// Until this tick the opponent is kept at any distance. 0 for an opponent that was only seen.
     pub aggro_until: Tick,
-    /// Until this tick an opponent that was only seen is kept behind a wall. [`Tick::NEVER`] while it is in sight.
+    /// Until this tick the NPC looks for an opponent that it cannot see. [`Tick::NEVER`] while the opponent is seen.
     pub seen_until: Tick,
     /// The opponent was unreachable, so other opponents come first until this tick.
     pub deprioritized_until: Tick,
     /// Set while the opponent is unknown to the region. The threat is dropped at this tick.
     pub unknown_deadline: Option<Tick>,
+    pub sighting: Sighting,
+    /// The opponent's faction was an enemy at the last think.
+    pub was_enemy: bool,
+}
+
+/// What an NPC knows of where an opponent is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Sighting {
+    Seen,
+    /// A hit or an alert has given the opponent's position away, for one think.
+    Revealed,
+    /// The opponent's last known position, which the NPC has not reached yet.
+    Lost(Vec3),
+    /// The NPC has reached the last known position, and is looking round.
+    Searching(Vec3),
+}
+
+/// Whether a path within the leash leads to a place from which the NPC could strike an entity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Access {
+    pub entity: EntityRef,
+    pub is_open: bool,
+    /// The answer is trusted before this tick.
+    pub until: Tick,
+}
+
+impl Threat {
+    /// Whether the opponent has provoked the NPC, rather than only been seen.
+    pub(crate) fn is_provoked(&self) -> bool {
+        self.aggro_until > Tick(0)
+    }
+
+    pub(crate) fn reveal(&mut self) {
+        if self.sighting != Sighting::Seen {
+            self.sighting = Sighting::Revealed;
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,6 +141,16 @@ pub struct DamageShare {
 impl CombatState {
     /// The most threats, and the most named damage shares. At the limit a new threat replaces the lowest.
     pub const MAX_OPPONENTS: usize = 64;
+    /// The most entries in `access`, and in `weaker_slows`.
+    pub const MAX_REMEMBERED: usize = 16;
+
+    pub(crate) fn target_threat(&self) -> Option<&Threat> {
+        self.threats.iter().find(|threat| Some(threat.entity) == self.target)
+    }
+
+    pub(crate) fn target_threat_mut(&mut self) -> Option<&mut Threat> {
+        self.threats.iter_mut().find(|threat| Some(threat.entity) == self.target)
+    }
 
     /// The threat entry for `entity`, which is created if there is none.
     pub(crate) fn threat(&mut self, entity: EntityRef, now: Tick) -> &mut Threat {
@@ -109,6 +170,8 @@ impl CombatState {
                 seen_until,
                 deprioritized_until,
                 unknown_deadline: None,
+                sighting: Sighting::Revealed,
+                was_enemy: false,
             };
             self.threats.push(threat);
             self.threats.len() - 1
@@ -118,8 +181,7 @@ impl CombatState {
 
     /// Extends `aggro_until` for the target, unless the target was only seen.
     pub(crate) fn extend_target_aggro(&mut self, until: Tick) {
-        let target = self.threats.iter_mut().find(|threat| Some(threat.entity) == self.target);
-        if let Some(threat) = target.filter(|threat| threat.aggro_until > Tick(0)) {
+        if let Some(threat) = self.target_threat_mut().filter(|threat| threat.is_provoked()) {
             threat.aggro_until = threat.aggro_until.max(until);
         }
     }
@@ -127,6 +189,7 @@ impl CombatState {
     pub(crate) fn clear_threats(&mut self) {
         self.threats.clear();
         (self.target, self.unreachable_deadline, self.newly_alerted) = (None, None, false);
+        self.in_range = false;
         (self.alerted_until, self.taunted_until, self.renewed_until) = Default::default();
     }
 
@@ -174,12 +237,13 @@ impl CombatState {
         self.needs_think_every_tick()
             || self.newly_alerted
             || self.evading.is_some()
+            || self.returning
             || self.next_deadline().is_some()
     }
 
     pub(crate) fn next_deadline(&self) -> Option<Tick> {
         let animation_until = self.animation.and_then(|animation| animation.until);
-        [self.reset_at, self.status.next_end(), animation_until].into_iter().flatten().min()
+        [self.reset_at, self.return_at, self.status.next_end(), animation_until].into_iter().flatten().min()
     }
 
     /// Whether dropping this state would change nothing.
@@ -188,7 +252,8 @@ impl CombatState {
             && !self.is_active()
             && self.damage_shares.is_empty()
             && self.phase.is_none()
-            && self.alerted_until <= now
+            && self.alerted_until.max(self.yielding_until) <= now
+            && self.access.iter().all(|access| access.until <= now)
             && self.cooldowns.iter().all(|&(_, at)| at <= now)
     }
 }

@@ -53,4 +53,8 @@ pub struct ProjectileState {
     pub ability: Arc<str>,
     pub damage: f32,
     pub controls: Vec<CrowdControl>,
+    /// Metres of height gained in each metre over the ground. With `None`, the projectile follows the ground.
+    pub climb: Option<f32>,
+    /// Collisions have been found up to this tick, in whichever region.
+    pub swept_to: Option<Tick>,
 }

@@ -8,7 +8,7 @@ use crate::defs::archetype::Archetype;
 use crate::defs::machine::State;
 use crate::defs::predicate::StateIndex;
 use crate::defs::rules::Rules;
-use crate::defs::task::Stance;
+use crate::defs::task::{Stance, Task};
 use crate::defs::variable::{Value, Variable};
 use crate::rng::mix;
 use crate::state::brain::BrainState;
@@ -207,6 +207,21 @@ impl Npc {
         Some(self.extras.as_ref()?.order?.order_kind)
     }
 
+    /// The task that would control movement if nothing overrode the brain.
+    #[inline]
+    pub fn moving_task<'a>(&self, archetype: &'a Archetype) -> Option<&'a Task> {
+        match &self.brain {
+            None => archetype.machine.state(self.state).task.map(|task| archetype.machine.task(task)),
+            Some(brain) => brain.tasks(archetype).map(|(task, _)| task).find(|task| task.action.moves),
+        }
+    }
+
+    /// The distance within which the NPC can notice another: its sight, or as far as a pet defends its owner.
+    pub(crate) fn notice_m(&self, rules: &Rules) -> f32 {
+        let archetype = self.archetype(rules);
+        archetype.sight_m.max(if self.owner(rules).is_some() { archetype.defence_m() } else { 0.0 })
+    }
+
     pub(crate) fn ordered_victim(&self) -> Option<EntityRef> {
         if let OrderKind::Attack(victim) = self.order_kind()? { Some(victim) } else { None }
     }
@@ -271,7 +286,7 @@ fn override_animation(
 ) -> (u16, Tick) {
     match combat.animation {
         _ if combat.status.is_incapacitated() => (archetype.stunned_animation, since),
-        _ if combat.evading.is_some() => (archetype.returning_animation, since),
+        _ if combat.evading.is_some() || combat.returning => (archetype.returning_animation, since),
         Some(ability_animation) => {
             match archetype.ability(ability_animation.ability).and_then(|ability| ability.animation) {
                 Some(ability) if ability_animation.until.is_some() => (ability, ability_animation.since),

@@ -8,6 +8,9 @@ pub struct NavPath {
     pub goal: Vec2,
     /// If the goal is unreachable, a point within this distance of it is accepted.
     pub slack_m: f32,
+    /// Set if the goal is a target at this height. The path then leads to the cheapest place from which the target is in
+    /// sight and within `slack_m`.
+    pub target_height_m: Option<f32>,
     pub speed: Speed,
     /// The corners still to be reached, in reverse order.
     pub corners: Vec<Vec2>,
@@ -24,7 +27,7 @@ pub enum PathStatus {
     Complete,
     /// The search ran out of steps. Another search follows at the last corner.
     Partial,
-    /// The goal is unreachable, and the corners lead to within `slack_m` of it.
+    /// The goal is unreachable. The corners lead to within `slack_m` of it, or as near to a target as possible.
     Near,
     Blocked,
 }
@@ -32,5 +35,12 @@ pub enum PathStatus {
 impl NavPath {
     pub(crate) fn is_over(&self) -> bool {
         self.corners.is_empty() && !matches!(self.status, PathStatus::Requested(_) | PathStatus::Partial)
+    }
+}
+
+impl PathStatus {
+    /// Whether the search has shown that the goal cannot be reached.
+    pub(crate) fn falls_short(self) -> bool {
+        matches!(self, PathStatus::Near | PathStatus::Blocked)
     }
 }

@@ -10,7 +10,7 @@ pub struct StatusEffects {
     pub rooted: Option<Tick>,
     pub silenced: Option<Tick>,
     pub slowed: Option<Tick>,
-    /// The fraction of speed lost.
+    /// The fraction of speed lost to the strongest slow, which is the slow that ends at `slowed`.
     pub slow: f32,
     /// The NPC is in the air after a knockback.
     pub knocked_back: Option<Tick>,

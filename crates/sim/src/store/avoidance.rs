@@ -1,5 +1,7 @@
 //! The snapshot of fighting NPCs that local avoidance reads.
 
+use std::f32::consts::TAU;
+
 use throng_spatial::{Quadtree, Rect, Vec2};
 
 use crate::defs::archetype::Archetype;
@@ -48,6 +50,16 @@ impl Avoidance {
     pub fn is_near(&self, entity: EntityRef, place: Vec2, kind: &Archetype) -> bool {
         let ahead_m = kind.walk.max(kind.run).metres_per_second() * self.yield_s + SLACK_M;
         self.overlaps(place, kind.radius_m + ahead_m, 1.0, |other| other.entity != entity)
+    }
+
+    /// Whether the NPCs that are standing round a target fill less than half of a ring of this radius.
+    pub fn has_room_round(&self, target: EntityRef, position: Vec2, ring_m: f32, radius_m: f32) -> bool {
+        let mut taken_m = 2.0 * radius_m;
+        self.index.query(Rect::around(position, ring_m), |key, _| {
+            let other = &self.agents[key as usize];
+            taken_m += if other.target == target && other.is_standing { 2.0 * other.radius_m } else { 0.0 };
+        });
+        taken_m < TAU * ring_m / 2.0
     }
 
     /// Whether any agent that passes `counts` would overlap a body at `place`.

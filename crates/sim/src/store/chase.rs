@@ -20,4 +20,6 @@ pub struct ChaseCache {
     pub goal: Vec2,
     pub slot: Slot,
     pub archetype: u16,
+    /// The target's faction.
+    pub faction: u8,
 }

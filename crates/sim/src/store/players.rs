@@ -1,6 +1,6 @@
 //! The players near a region, indexed by id and by position.
 
-use throng_spatial::{PlayerId, Quadtree, Rect, SpaceId, Tick, Vec2, prefetch};
+use throng_spatial::{PlayerId, Quadtree, Rect, SpaceId, Tick, TickRate, Vec2, Vec3, prefetch};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Player {
@@ -39,10 +39,37 @@ impl Player {
     }
 }
 
+/// A player who has not moved for this long is standing, whatever the rate of the game server's reports.
+const STANDING_S: f32 = 0.35;
+/// A move faster than this is a teleport, and says nothing of where the player will go next.
+const TELEPORT_M_PER_S: f32 = 20.0;
+
+/// A player's latest move.
+#[derive(Clone, Copy)]
+pub struct Move {
+    pub from: Vec3,
+    ended_at: Tick,
+    per_tick: Vec2,
+}
+
+impl Move {
+    /// In metres a second.
+    pub fn velocity(&self, now: Tick, rate: TickRate) -> Vec2 {
+        let velocity = self.per_tick * rate.hz() as f32;
+        let is_walking =
+            now.since(self.ended_at) < rate.ticks(STANDING_S).into() && velocity.length() <= TELEPORT_M_PER_S;
+        if is_walking { velocity } else { Vec2::ZERO }
+    }
+}
+
 /// The players near one region.
 #[derive(Default)]
 pub struct Players {
     by_id: Vec<Player>,
+    /// One for each of `by_id`.
+    moves: Vec<Move>,
+    /// The players and their moves before the last replacement. Kept to reuse the buffer.
+    previous: Vec<(Player, Move)>,
     /// The targetable players, keyed by index in `by_id`.
     index: Quadtree,
     widest_box_m: f32,
@@ -50,11 +77,28 @@ pub struct Players {
 
 impl Players {
     /// Replaces all players. If several have one id, the first is kept.
-    pub fn replace(&mut self, players: impl Iterator<Item = Player>) {
-        self.by_id.clear();
+    pub fn replace(&mut self, now: Tick, players: impl Iterator<Item = Player>) {
+        self.previous.clear();
+        self.previous.extend(self.by_id.drain(..).zip(self.moves.drain(..)));
         self.by_id.extend(players);
         self.by_id.sort_by_key(|player| player.id);
         self.by_id.dedup_by_key(|player| player.id);
+        self.moves.extend(self.by_id.iter().map(|player| {
+            let found = self.previous.binary_search_by_key(&player.id, |(before, _)| before.id);
+            match found.map(|index| self.previous[index]) {
+                Ok((before, last)) if before.position == player.position => last,
+                Ok((before, last)) => Move {
+                    from: before.position.extend(before.height_m),
+                    ended_at: now,
+                    per_tick: (player.position - before.position) / now.since(last.ended_at).max(1) as f32,
+                },
+                Err(_) => Move {
+                    from: player.position.extend(player.height_m),
+                    ended_at: now,
+                    per_tick: Vec2::ZERO,
+                },
+            }
+        }));
         self.widest_box_m = self.by_id.iter().map(|player| player.box_m.max_element()).fold(0.0, f32::max);
         let targetable = (0..).zip(&self.by_id).filter(|(_, player)| player.targetable);
         self.index.rebuild(targetable.map(|(key, player)| (key, player.position)));
@@ -75,6 +119,10 @@ impl Players {
 
     pub(crate) fn get(&self, id: PlayerId) -> Option<&Player> {
         self.by_id.binary_search_by_key(&id, |player| player.id).ok().map(|index| &self.by_id[index])
+    }
+
+    pub(crate) fn last_move(&self, id: PlayerId) -> Option<&Move> {
+        self.by_id.binary_search_by_key(&id, |player| player.id).ok().map(|index| &self.moves[index])
     }
 
     /// Calls `visit` for each targetable player in `area`, whatever their space.

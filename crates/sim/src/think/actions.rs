@@ -6,7 +6,6 @@ use throng_spatial::Tick;
 
 use crate::defs::task::{Action, ActionDef, Movement, Pace, Precondition, SpotArea, Stance, Task};
 use crate::output::CancelReason;
-use crate::think::aiming::{is_target_in_range, target_distance_m};
 use crate::think::casting::{attack_ready_at, cancel_cast, current_cast, use_ability, use_any_ability};
 use crate::think::context::ThinkCtx;
 use crate::think::fleeing::flee;
@@ -15,8 +14,12 @@ use crate::think::home::halt_route;
 use crate::think::homing::{go_home, is_home, wander};
 use crate::think::locomotion::{has_arrived, is_movement_overridden, stand};
 use crate::think::patrol::follow_route;
-use crate::think::pursuit::chase;
+use crate::think::pursuit::{chase, keep_pace};
+use crate::think::reach::{is_target_in_range, target_distance_m};
 use crate::think::threat::alert;
+
+/// How often a member that stands still checks its place in a moving formation.
+const ROUTE_CHECK_S: f32 = 0.5;
 
 pub struct ActionRow {
     def: ActionDef,
@@ -143,12 +146,13 @@ static ACTIONS: &[ActionRow] = &[
     ActionRow {
         def: ActionDef {
             name: "flee",
-            meaning: "Runs from the target.",
+            meaning: "Runs from the target. If cornered, slips past or strikes back.",
             plays: Some("fleeing"),
             movement: Movement::Escape,
             spot_area: Some(SpotArea::AwayFromTarget),
             ..COMBAT
         },
+        attack: fight_back,
         update: |ctx, _| flee(ctx),
         ..STANDS
     },
@@ -169,11 +173,12 @@ static ACTIONS: &[ActionRow] = &[
     ActionRow {
         def: ActionDef {
             name: "attack",
-            meaning: "Stands and uses an ability, or else the plain attack.",
+            meaning: "Uses an ability, or else the plain attack. Stands, unless it needs to keep pace for a blow.",
             plays: Some("attack"),
             attacks: true,
             ..COMBAT
         },
+        update: |ctx, _| keep_pace(ctx, ctx.archetype.main_ability()),
         attack: |ctx, _| use_any_ability(ctx, true),
         deadline: attack_ready_at,
         ..STANDS
@@ -295,8 +300,22 @@ fn patrol(ctx: &mut ThinkCtx, starting: bool) {
 }
 
 fn patrol_deadline(ctx: &ThinkCtx) -> Tick {
-    let arrival = ctx.npc().motion.arrival();
-    if arrival <= ctx.now && ctx.route().is_some() { ctx.shared().depart_at } else { arrival }
+    let (arrival, group) = (ctx.npc().motion.arrival(), ctx.shared());
+    match ctx.route() {
+        // The member stands where the formation will pass, or waits for a door.
+        Some(_) if arrival <= ctx.now && ctx.now < group.home.arrival() => {
+            ctx.after(ROUTE_CHECK_S).min(group.home.arrival())
+        }
+        Some(_) if arrival <= ctx.now && ctx.is_leader() => group.depart_at.max(ctx.now.after(1)),
+        _ => arrival,
+    }
+}
+
+/// A cornered NPC that cannot get away uses its attacks, if its brain ever does.
+fn fight_back(ctx: &mut ThinkCtx, _: &Task) {
+    if ctx.archetype.role.attacks && ctx.combat().is_some_and(|combat| combat.cornered) && has_arrived(ctx) {
+        use_any_ability(ctx, true);
+    }
 }
 
 fn stop_using(ctx: &mut ThinkCtx, task: &Task) {

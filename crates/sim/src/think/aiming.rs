@@ -1,35 +1,21 @@
-//! Aiming: an ability's range, its chosen victim, and the others that it hits.
+//! Aiming: an ability's chosen victim, and the others that it hits.
 
 use smallvec::SmallVec;
-use throng_spatial::{Rect, Vec2, Vec3};
+use throng_spatial::Rect;
 
 use crate::defs::ability::{Ability, TargetSelector};
 use crate::rng::RngStream;
 use crate::state::ids::EntityRef;
 use crate::think::context::{TargetInfo, ThinkCtx};
-use crate::think::perception::{
-    TargetLookup, has_line_between, has_line_to, is_on_same_level, locate, npc_info, player_info,
-};
+use crate::think::perception::{TargetLookup, is_on_same_level, locate, npc_info, player_info};
+use crate::think::reach::{REACH_SLACK_M, can_begin_on, reach_m};
 
 /// The most victims of one use of an ability.
 const MAX_VICTIMS: usize = 64;
 
-#[inline]
-pub fn is_beyond_range(ability: &Ability, from: Vec2, to: Vec3) -> bool {
-    to.truncate().distance_squared(from) > ability.range_m * ability.range_m
-}
-
-#[inline]
-pub fn is_in_range(ctx: &ThinkCtx, ability: &Ability, position: Vec3) -> bool {
-    !is_beyond_range(ability, ctx.position, position)
-        && position.truncate().distance_squared(ctx.position) >= ability.min_range_m * ability.min_range_m
-        && is_on_same_level(ctx, position)
-}
-
 /// The victim that the ability would be used on now, if any.
 pub fn choose_victim(ctx: &ThinkCtx, ability: &Ability) -> Option<TargetInfo> {
-    let reaches =
-        |info: &TargetInfo| is_in_range(ctx, ability, info.position) && has_line_to(ctx, info.position);
+    let reaches = |info: &TargetInfo| can_begin_on(ctx, ability, info);
     let opponents = || known_opponents(ctx).filter(|(_, info)| reaches(info));
     let distance = |info: &TargetInfo| info.position.truncate().distance(ctx.position);
     let least = |measure: &dyn Fn(f32, &TargetInfo) -> f32| {
@@ -37,10 +23,9 @@ pub fn choose_victim(ctx: &ThinkCtx, ability: &Ability) -> Option<TargetInfo> {
         measured.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, info)| info)
     };
     match ability.selector {
-        TargetSelector::Target => ctx
-            .target
-            .filter(|target| target.in_sight && is_in_range(ctx, ability, target.info.position))
-            .map(|target| target.info),
+        TargetSelector::Target => {
+            ctx.target.filter(|target| target.in_sight && reaches(&target.info)).map(|target| target.info)
+        }
         TargetSelector::Second => least(&|threat, info| {
             if Some(info.entity) == ctx.npc().target() { f32::INFINITY } else { -threat }
         }),
@@ -49,10 +34,13 @@ pub fn choose_victim(ctx: &ThinkCtx, ability: &Ability) -> Option<TargetInfo> {
         TargetSelector::Weakest => least(&|_, info| info.health),
         TargetSelector::Random => {
             let count = opponents().count().max(1) as u64;
-            opponents().nth(ctx.rng(RngStream::Targeting).below(count) as usize).map(|(_, info)| info)
+            opponents()
+                .nth(ctx.rng(RngStream::Targeting).keyed(ability.name_hash.0).below(count) as usize)
+                .map(|(_, info)| info)
         }
         TargetSelector::Itself => {
-            let is_near = |(_, info): (f32, TargetInfo)| distance(&info) <= ability.radius_m;
+            let is_near =
+                |(_, info): (f32, TargetInfo)| is_in_blast(ctx, ability, &npc_info(ctx, ctx.npc()), &info);
             let is_worthwhile = (ability.radius_m == 0.0 || known_opponents(ctx).any(is_near))
                 && (ability.heal == 0.0 || ctx.npc().health < ctx.archetype.health);
             is_worthwhile.then(|| npc_info(ctx, ctx.npc()))
@@ -83,37 +71,39 @@ pub fn find_victims(ctx: &ThinkCtx, ability: &Ability, victim: TargetInfo) -> Sm
     }
     let (centre, owner) = (victim.position, ctx.npc().owner(ctx.rules));
     let mut consider = |info: TargetInfo| {
-        if info.position.truncate().distance(centre.truncate()) <= ability.radius_m
-            && victims.len() < MAX_VICTIMS
+        if victims.len() < MAX_VICTIMS
             && !victims.contains(&info.entity)
-            && is_on_same_level(ctx, info.position)
-            && has_line_between(ctx, centre, info.position)
+            && is_in_blast(ctx, ability, &victim, &info)
         {
             victims.push(info.entity);
         }
     };
     known_opponents(ctx).for_each(|(_, info)| consider(info));
     ctx.players.into_iter().for_each(|players| {
-        players.query(Rect::around(centre.truncate(), ability.radius_m), |player| {
-            if player.space == ctx.env.shape.space
-                && Some(player.id) != owner
-                && ctx.rules.is_enemy(ctx.archetype.faction, player.faction)
-            {
-                consider(player_info(ctx, player));
-            }
-        });
+        players.query(
+            Rect::around(centre.truncate(), ability.radius_m + victim.radius_m + players.widest_box_m()),
+            |player| {
+                if player.space == ctx.env.shape.space
+                    && Some(player.id) != owner
+                    && ctx.rules.is_enemy(ctx.archetype.faction, player.faction)
+                {
+                    consider(player_info(ctx, player));
+                }
+            },
+        );
     });
     victims.sort_unstable();
     victims
 }
 
-/// Whether the target is in sight, and within the range of the main ability.
-pub fn is_target_in_range(ctx: &ThinkCtx) -> bool {
-    let both = ctx.target.zip(ctx.archetype.main_ability());
-    both.is_some_and(|(target, ability)| target.in_sight && is_in_range(ctx, ability, target.info.position))
-}
-
-/// Infinite with no target.
-pub fn target_distance_m(ctx: &ThinkCtx) -> f32 {
-    ctx.target_position().map_or(f32::INFINITY, |position| position.distance(ctx.position))
+/// Whether the ability's radius round the body of `centre` reaches `other`.
+fn is_in_blast(ctx: &ThinkCtx, ability: &Ability, centre: &TargetInfo, other: &TargetInfo) -> bool {
+    let is_caster_shown = other.position.distance(ctx.feet())
+        <= reach_m(ctx.rules, ctx.archetype, f32::INFINITY, other) + REACH_SLACK_M;
+    ctx.env.nav.can_strike(
+        centre.position,
+        other.position,
+        centre.radius_m + ability.radius_m + other.radius_m,
+    ) && is_on_same_level(ctx, other.position)
+        && is_caster_shown
 }

@@ -10,9 +10,9 @@ use throng_spatial::{Segment, Vec2};
 use crate::defs::task::{Movement, Pace};
 use crate::rng::RngStream;
 use crate::store::avoidance::{AvoidanceAgent, YIELD_S};
-use crate::think::aiming::is_target_in_range;
 use crate::think::context::ThinkCtx;
 use crate::think::locomotion::{is_movement_blocked, pause, speed_at, walk_straight};
+use crate::think::reach::{is_target_in_range, reach_m};
 
 const CHECK_EVERY_S: f32 = 0.2;
 /// Attackers stand on a ring round the target, at this fraction of their range.
@@ -80,12 +80,14 @@ pub fn keep_apart(ctx: &mut ThinkCtx, previous_segment: Segment) {
 
 /// The nearest free place from which the NPC could attack.
 fn place_on_ring(ctx: &ThinkCtx, target_position: Vec2) -> Option<Vec2> {
-    let range_m = ctx.archetype.main_ability()?.range_m;
+    let (target, range_m) = (ctx.target?, ctx.archetype.main_ability()?.range_m);
+    let [ring_m, reach_m] = [RING_SHARE * range_m, range_m]
+        .map(|range_m| reach_m(ctx.rules, ctx.archetype, range_m, &target.info));
     let distance_m = ctx.position.distance(target_position);
-    if distance_m > range_m + RING_APPROACH_M || range_m > 2.0 * RING_APPROACH_M || !ctx.target?.in_sight {
+    if distance_m > reach_m + RING_APPROACH_M || range_m > 2.0 * RING_APPROACH_M || !target.in_sight {
         return None;
     }
-    nearest_free_of(ctx, target_position, RING_SHARE * range_m, ctx.position)
+    nearest_free_of(ctx, target_position, ring_m, ctx.position)
 }
 
 /// A free place beside the NPC: as near to the target as possible, or no nearer if the target is already in range.

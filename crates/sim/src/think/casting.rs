@@ -19,14 +19,13 @@ use crate::think::engagement::engage;
 use crate::think::flight::flight_heading;
 use crate::think::health::heal;
 use crate::think::perception::{TargetLookup, has_line_to, locate};
+use crate::think::reach::{REACH_SLACK_M, can_reach};
 use crate::think::threat::extend_group_aggro;
 
 /// Clients are shown an ability for this long after it lands.
 const FOLLOW_THROUGH_S: f32 = 0.5;
 /// A hit that has not reached its victim in this long is dropped.
 const HIT_EXPIRY_S: f32 = 2.0;
-/// A victim has to get this far beyond the range to escape a cast.
-const RANGE_SLACK_M: f32 = 1.0;
 
 pub fn current_cast<'a>(ctx: &ThinkCtx<'a>) -> Option<&'a Ability> {
     ctx.archetype.ability(ctx.combat()?.cast?.ability)
@@ -120,7 +119,8 @@ fn begin_cast<'a>(ctx: &mut ThinkCtx<'a>, ability: &'a Ability, victim: TargetIn
 }
 
 fn start_cooldown(ctx: &mut ThinkCtx, ability: &Ability) {
-    let ready_at = ctx.now.after(ctx.rng(RngStream::Cooldown).ticks(ability.cooldown));
+    let ready_at =
+        ctx.now.after(ctx.rng(RngStream::Cooldown).keyed(ability.name_hash.0).ticks(ability.cooldown));
     ctx.combat_mut().set_cooldown_end(ability.name_hash, ready_at);
 }
 
@@ -165,7 +165,7 @@ fn continue_cast(ctx: &mut ThinkCtx, cast: Cast) {
     };
     if !has_line_to(ctx, victim.position) {
         cancel_cast(ctx, CancelReason::OutOfSight);
-    } else if victim.position.truncate().distance(ctx.position) > ability.range_m + RANGE_SLACK_M {
+    } else if !can_reach(ctx, ability, &victim, REACH_SLACK_M) {
         cancel_cast(ctx, CancelReason::OutOfRange);
     } else if ctx.now >= cast.lands_at {
         ctx.combat_mut().cast = None;
@@ -192,6 +192,10 @@ pub fn cancel_cast(ctx: &mut ThinkCtx, why: CancelReason) {
     let Some(combat) = &mut ctx.npc_mut().combat else { return };
     let Some((Cast { victim, .. }, ability)) = combat.cast.take().zip(ability) else { return };
     combat.animation = Some(AbilityAnimation { ability: ability.name_hash, since: now, until: None });
+    if ability.is_plain && why != CancelReason::Interrupted {
+        // The plain attack's cooldown began with its wind-up, and a blow that is dodged costs none.
+        combat.set_cooldown_end(ability.name_hash, now);
+    }
     ctx.emit(GameEvent::AbilityCancelled { ability: Arc::clone(&ability.name), victim, why });
     ctx.mark_changed();
 }
@@ -255,6 +259,10 @@ fn shoot(ctx: &mut ThinkCtx, ability: &Ability, archetype: u16, victim: TargetIn
         ability: Arc::clone(&ability.name),
         damage: ability.damage,
         controls: controls_of(ctx, ability),
+        climb: Some(
+            (victim.position.z - ctx.feet().z) / victim.position.truncate().distance(ctx.position).max(0.1),
+        ),
+        swept_to: None,
     };
     let heading = (victim.position.truncate() - ctx.position).try_normalize().unwrap_or(flight_heading(ctx));
     let from = npc.motion.position(ctx.now);

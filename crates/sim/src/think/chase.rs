@@ -4,7 +4,7 @@ use throng_spatial::Tick;
 
 use crate::defs::predicate::{InChase, Predicate};
 use crate::defs::task::{Movement, Stance};
-use crate::state::combat::CombatState;
+use crate::state::combat::{CombatState, Sighting};
 use crate::state::ids::EntityRef;
 use crate::state::npc::PlainTask;
 use crate::store::chase::ChaseCache;
@@ -52,7 +52,8 @@ fn as_cached_chase(ctx: &ThinkCtx) -> Option<ChaseCache> {
         && is_quiet(combat, ctx.now)
         && npc.motion.speed() == current_speed(ctx)
         && current_speed(ctx).0 > 0
-        && (threat.aggro_until > Tick(0) || threat.seen_until == Tick::NEVER)
+        && threat.sighting == Sighting::Seen
+        && threat.deprioritized_until <= ctx.now
         && threat.unknown_deadline.is_none();
     if !(is_plain && is_steady && no_transition_fires_during_chase(ctx)) {
         return None;
@@ -63,7 +64,7 @@ fn as_cached_chase(ctx: &ThinkCtx) -> Option<ChaseCache> {
     let deadlines = [
         Some(npc.done_at),
         Some(combat.alerted_until).filter(|&at| at > ctx.now),
-        (threat.aggro_until > Tick(0)).then(|| aggro_renewal_at(ctx, threat)),
+        threat.is_provoked().then(|| aggro_renewal_at(ctx, threat)),
         call_at,
     ];
     Some(ChaseCache {
@@ -75,6 +76,7 @@ fn as_cached_chase(ctx: &ThinkCtx) -> Option<ChaseCache> {
         goal: ctx.position,
         slot: ctx.slot(),
         archetype: npc.archetype,
+        faction: ctx.target?.info.faction,
     })
 }
 
@@ -94,7 +96,8 @@ fn is_quiet(combat: &CombatState, now: Tick) -> bool {
     combat.engaged
         && !combat.newly_alerted
         && combat.heaviest_hit == 0.0
-        && combat.yielding_until <= now
+        && !combat.in_range
+        && combat.yielding_until < now
         && combat.unreachable_deadline.is_none()
         && combat.evading.is_none()
         && combat.cast.is_none()

@@ -8,11 +8,12 @@ use crate::defs::task::Anchor;
 use crate::defs::variable::{Value, ValueSource};
 use crate::state::ids::EntityRef;
 use crate::state::npc::Npc;
-use crate::think::aiming::{is_target_in_range, target_distance_m};
 use crate::think::casting::{can_use, is_ready};
 use crate::think::context::ThinkCtx;
 use crate::think::engagement::is_leashed;
+use crate::think::perception::is_in_keeping_range;
 use crate::think::positioning::anchor_position;
+use crate::think::reach::{is_target_in_range, target_distance_m};
 use crate::think::variables::read_variable;
 
 /// One word of the condition language.
@@ -79,7 +80,7 @@ pub static CONDITIONS: &[Condition] = conditions! {
         |ctx, _| ctx.npc().target().is_some();
     "target.visible", ConditionTraits { in_chase: InChase::Always(true), ..IN_COMBAT },
         "The target is within `sight`, with no wall between.",
-        |ctx, _| ctx.target.is_some_and(|it| it.in_sight) && target_distance_m(ctx) <= ctx.archetype.sight_m;
+        |ctx, _| ctx.target.is_some_and(|it| it.in_sight && is_in_keeping_range(ctx.archetype, ctx.feet(), &it.info));
     "target.in_range", ConditionTraits { in_chase: InChase::Always(false), ..IN_COMBAT },
         "The target is within attack range, with no wall between.",
         |ctx, _| is_target_in_range(ctx);
@@ -89,6 +90,12 @@ pub static CONDITIONS: &[Condition] = conditions! {
         |ctx, variable| player_in(ctx, variable).is_some_and(|it| ctx.npc().target() == Some(it));
     "target.faction"(Parameter::Faction), OF_TARGET, "The target is of that faction.",
         |ctx, faction| ctx.target.is_some_and(|it| u64::from(it.info.faction) == faction);
+    "self.armed", WAKES, "The NPC has a plain attack, an ability or `touch`.",
+        |ctx, _| ctx.archetype.is_armed();
+    "self.stunnable", WAKES, "The NPC is not immune to `stun`.",
+        |ctx, _| ctx.archetype.immunities.allows_stuns();
+    "self.cornered", IN_COMBAT, "The NPC has tried to flee in this fight, and found no way.",
+        |ctx, _| ctx.combat().is_some_and(|it| it.cornered);
     "leader", WAKES, "The NPC leads its group.",
         |ctx, _| ctx.is_leader();
     "alerted", IN_COMBAT, "The group was hit or rallied within the `alert` time.",
@@ -96,7 +103,7 @@ pub static CONDITIONS: &[Condition] = conditions! {
     "newly_alerted", IN_COMBAT, "`alerted` became true since the last think.",
         |ctx, _| ctx.combat().is_some_and(|it| it.newly_alerted);
     "leashed", ConditionTraits { in_chase: InChase::Always(false), ..POLLED },
-        "The NPC is evading, or is past its leash with no recent hit and no order.",
+        "The NPC is evading, or is past its [leash](../designer/combat.md#ending-a-fight).",
         |ctx, _| is_leashed(ctx);
     "in_combat", IN_COMBAT, "The NPC is fighting.",
         |ctx, _| ctx.npc().is_engaged();
@@ -123,7 +130,7 @@ pub static CONDITIONS: &[Condition] = conditions! {
         |ctx, _| ctx.combat().map_or(0.0, |it| it.heaviest_hit) / ctx.archetype.health;
     "target.health" in Percentage, OF_TARGET, "Of the target's full health. 0 without a target.",
         |ctx, _| ctx.target.map_or(0.0, |it| it.info.health);
-    "target.distance" in Distance, OF_TARGET, "Infinite without a target.",
+    "target.distance" in Distance, OF_TARGET, "To the target's last known position. Infinite without a target.",
         |ctx, _| target_distance_m(ctx);
     "home.distance" in Distance, POLLED, "From the NPC to its home.",
         |ctx, _| distance_to(ctx, Anchor::Home);
@@ -132,8 +139,8 @@ pub static CONDITIONS: &[Condition] = conditions! {
     ".distance"(Parameter::Player) in Distance, POLLED,
         "To the player in that variable. Infinite unless the player is near the region.",
         |ctx, variable| distance_to(ctx, Anchor::Entity(variable as u8));
-    "summons" in Count, POLLED, "The number of living summons.",
-        |ctx, _| ctx.members()[regular_members(ctx).len()..].iter().filter(|it| it.is_alive()).count() as f32;
+    "summons" in Count, POLLED, "The number of living NPCs that this NPC has summoned.",
+        |ctx, _| ctx.summons().count() as f32;
     "group.alive" in Count, POLLED, "The number of living group members.",
         |ctx, _| group_sum(ctx, |it| f32::from(it.is_alive()));
     "group.health" in Percentage, POLLED, "Of the group's full health, counting dead members.",

@@ -13,7 +13,7 @@ use crate::defs::spawner::{Placement, Route, Spawner};
 use crate::defs::task::{Movement, Pace, Task};
 use crate::defs::variable::Value;
 use crate::nav::Nav;
-use crate::output::{Event, GameEvent, Output};
+use crate::output::{Event, GameEvent, Output, Placing};
 use crate::rng::{Rng, RngStream};
 use crate::state::combat::CombatState;
 use crate::state::group::Group;
@@ -84,7 +84,9 @@ impl Env {
 #[derive(Clone, Copy)]
 pub struct TargetInfo {
     pub entity: EntityRef,
+    /// The feet.
     pub position: Vec3,
+    pub radius_m: f32,
     /// From 0 to 1.
     pub health: f32,
     pub stealth: f32,
@@ -94,9 +96,11 @@ pub struct TargetInfo {
 
 #[derive(Clone, Copy)]
 pub struct CurrentTarget {
+    /// Its position is the last known position, unless the target is in sight.
     pub info: TargetInfo,
-    /// No wall is between the NPC and the target.
     pub in_sight: bool,
+    /// The value of `target.in_range`.
+    pub in_range: bool,
 }
 
 /// One NPC at one tick. It has accessors and no logic: the stages are free functions.
@@ -176,7 +180,7 @@ impl<'a> ThinkCtx<'a> {
     fn switch_to(&mut self, member: usize) {
         let npc = &self.group.members[member];
         let archetype = npc.archetype(self.rules);
-        self.task = archetype.machine.state(npc.state).task.map(|task| archetype.machine.task(task));
+        self.task = npc.moving_task(archetype);
         self.pace = self.task.map_or(Pace::Walk, |task| task.pace);
         (self.member, self.archetype, self.position, self.target) =
             (member, archetype, npc.motion.ground(self.now), None);
@@ -232,6 +236,12 @@ impl<'a> ThinkCtx<'a> {
         (0..self.members().len()).filter(move |&member| member != own)
     }
 
+    /// The indexes of the living members that this NPC has summoned.
+    pub fn summons(&self) -> impl Iterator<Item = usize> {
+        let summoner = |npc: &Npc| npc.extras.as_ref().filter(|_| npc.is_alive())?.summoner.map(usize::from);
+        self.other_members().filter(move |&member| summoner(&self.members()[member]) == Some(self.member))
+    }
+
     pub fn leader(&self) -> &Npc {
         &self.members()[usize::from(self.shared().leader)]
     }
@@ -258,6 +268,17 @@ impl<'a> ThinkCtx<'a> {
     /// What the task that controls movement is for.
     pub fn movement(&self) -> Movement {
         self.task.map_or(Movement::Idle, |task| task.action.movement)
+    }
+
+    pub fn feet(&self) -> Vec3 {
+        self.npc().motion.position(self.now)
+    }
+
+    /// Asks the placement pass to see that the NPC has room at its destination.
+    pub fn request_placement(&mut self, placing: Placing) {
+        if self.archetype.keeps_apart {
+            self.out.placements.push((self.slot(), placing));
+        }
     }
 
     pub fn target_position(&self) -> Option<Vec2> {

@@ -3,21 +3,38 @@
 use throng_spatial::Vec2;
 
 use crate::defs::archetype::Archetype;
+use crate::defs::name_hash::NameHash;
+use crate::defs::task::Movement;
 use crate::output::{GameEvent, HelpCall};
 use crate::think::context::ThinkCtx;
-use crate::think::home::home_position;
+use crate::think::home::{home_position, is_cut_off_from_home};
 
 pub const HELP_CALL_EVERY_S: f32 = 1.0;
 
+/// Begins a fight, or resumes the last fight if the NPC has been neither reset nor healed since.
 #[inline]
 pub fn engage(ctx: &mut ThinkCtx) {
-    if !ctx.npc().is_engaged() {
-        let combat = ctx.combat_mut();
-        (combat.engaged, combat.reset_at) = (true, None);
-        ctx.emit(GameEvent::CombatEntered { opponent: ctx.npc().target() });
-        begin_script(ctx);
-        send_help_call(ctx);
+    if ctx.npc().is_engaged() {
+        return;
     }
+    let (is_hurt, combat) = (ctx.npc().health < ctx.archetype.health, ctx.combat_mut());
+    let paused_at = combat.paused_at.take().filter(|_| is_hurt || combat.reset_at.is_some());
+    (combat.engaged, combat.reset_at, combat.return_at) = (true, None, None);
+    if std::mem::take(&mut combat.returning) {
+        ctx.mark_changed();
+    }
+    ctx.emit(GameEvent::CombatEntered { opponent: ctx.npc().target() });
+    let (now, timers) = (ctx.now, &ctx.archetype.script.timers);
+    let is_timer = |name_hash: NameHash| timers.iter().any(|timer| timer.name_hash == name_hash);
+    let cooldowns = &mut ctx.combat_mut().cooldowns;
+    if let Some(paused_at) = paused_at {
+        let due = cooldowns.iter_mut().filter(|(name_hash, _)| is_timer(*name_hash));
+        due.for_each(|(_, due_at)| due_at.0 = due_at.0.saturating_add(now.since(paused_at)));
+    } else {
+        cooldowns.retain(|(name_hash, _)| !is_timer(*name_hash));
+        begin_script(ctx);
+    }
+    send_help_call(ctx);
 }
 
 #[inline]
@@ -25,12 +42,22 @@ pub fn is_past_leash(archetype: &Archetype, home: Vec2, position: Vec2) -> bool 
     home.distance_squared(position) > archetype.leash_m * archetype.leash_m
 }
 
+/// Whether the leash applies to the NPC at all.
+pub fn has_leash(ctx: &ThinkCtx) -> bool {
+    ctx.npc().order_kind().is_none() && !has_fighting_summoner(ctx) && !is_cut_off_from_home(ctx)
+}
+
+/// An NPC that is running away is never leashed, or it would turn round and go home through its hunter.
 pub fn is_leashed(ctx: &ThinkCtx) -> bool {
     ctx.npc().is_evading()
         || is_past_leash(ctx.archetype, home_position(ctx), ctx.position)
             && ctx.combat().is_none_or(|combat| ctx.now >= combat.renewed_until)
-            && ctx.npc().order_kind().is_none()
-            && !has_fighting_summoner(ctx)
+            && !is_running_away(ctx)
+            && has_leash(ctx)
+}
+
+pub fn is_running_away(ctx: &ThinkCtx) -> bool {
+    ctx.archetype.role.is_prey || ctx.movement() == Movement::Escape
 }
 
 /// While the summoner fights, only its leash applies. Otherwise a summoned NPC's shorter leash would reset a boss.

@@ -10,28 +10,40 @@ use crate::think::locomotion::{current_speed, has_arrived, stand, steer, walk_st
 pub const FLEE_DISTANCE_M: f32 = 16.0;
 /// The angles from directly away that a fleeing NPC tries at a wall, in eighths of a half turn.
 const FLEE_TURNS: [f32; 9] = [0.0, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0, 5.0, -5.0];
+/// The angles that a cornered NPC tries, to slip past its target.
+const SLIP_TURNS: [f32; 9] = [6.0, -6.0, 6.5, -6.5, 7.0, -7.0, 7.5, -7.5, 8.0];
+/// A cornered NPC slips past a target that has come this near.
+const SLIP_WITHIN_M: f32 = 6.0;
 
 pub fn flee(ctx: &mut ThinkCtx) {
     let Some(threat) = ctx.target_position() else { return stand(ctx) };
-    let (away, radius_m) = (away_from(ctx, threat), ctx.archetype.radius_m);
-    let nav = &ctx.env.nav;
-    if nav.can_walk(ctx.position, away, radius_m) {
-        return steer(ctx, away);
-    }
-    let going = ctx.npc().motion.to().truncate();
-    if !has_arrived(ctx) && ctx.npc().path.is_none() && going.distance(threat) > ctx.position.distance(threat)
+    let (away, radius_m, nav, speed) =
+        (away_from(ctx, threat), ctx.archetype.radius_m, &ctx.env.nav, current_speed(ctx));
+    let (going, distance_m) = (ctx.npc().destination(), ctx.position.distance(threat));
+    if speed.0 > 0 && nav.bounds().contains(away) && nav.can_walk(ctx.position, away, radius_m) {
+        return steer(ctx, away, speed);
+    } else if !has_arrived(ctx)
+        && ctx.npc().motion.speed() == speed
+        && going.distance(threat) > distance_m + radius_m
     {
-        return steer(ctx, going);
+        return;
     }
-    let ends = FLEE_TURNS.map(|turn| {
-        let leg = Vec2::from_angle(turn * std::f32::consts::FRAC_PI_8).rotate(away - ctx.position);
-        nav.walk_towards(ctx.position, ctx.position + leg, radius_m)
-    });
-    let best = ends.into_iter().rev().max_by(|a, b| a.distance(threat).total_cmp(&b.distance(threat)));
-    match best.filter(|end| end.distance(threat) > ctx.position.distance(threat) + radius_m) {
-        Some(end) => walk_straight(ctx, end, current_speed(ctx)),
-        None => stand(ctx),
+    let farthest = |turns: [f32; 9]| {
+        let ends = turns.map(|turn| {
+            let leg = Vec2::from_angle(turn * std::f32::consts::FRAC_PI_8).rotate(away - ctx.position);
+            nav.walk_towards(ctx.position, ctx.position + leg, radius_m)
+        });
+        let best = ends.into_iter().rev().max_by(|a, b| a.distance(threat).total_cmp(&b.distance(threat)));
+        best.filter(|end| speed.0 > 0 && end.distance(threat) > distance_m + radius_m.max(1.0))
+    };
+    let way_out = farthest(FLEE_TURNS);
+    let end = way_out.or_else(|| farthest(SLIP_TURNS).filter(|_| distance_m <= SLIP_WITHIN_M + radius_m));
+    match end {
+        Some(end) => walk_straight(ctx, end, speed),
+        None if has_arrived(ctx) || going.distance(threat) <= distance_m => stand(ctx),
+        None => return,
     }
+    ctx.combat_mut().cornered |= way_out.is_none();
 }
 
 pub fn away_from(ctx: &ThinkCtx, threat: Vec2) -> Vec2 {

@@ -54,3 +54,12 @@ pub fn on_floor(ctx: &ThinkCtx, point: Vec2) -> Vec3 {
     let home = ctx.shared().home.to();
     point.extend(nav.height(point) + home.z - nav.height(home.truncate()))
 }
+
+/// Whether a door or a wall has shut the NPC away from its home, or has shut on the home itself.
+pub fn is_cut_off_from_home(ctx: &ThinkCtx) -> bool {
+    let nav = &ctx.env.nav;
+    nav.has_walls() && {
+        let home = home_position(ctx);
+        !(nav.is_free(home, 0.0) && nav.can_reach(ctx.position, home, ctx.archetype.radius_m))
+    }
+}

@@ -1,15 +1,16 @@
-//! How combat ends: disengaging, evading and resetting.
+//! How combat ends: disengaging, evading, resetting, and returning to the NPC's post.
 
+use crate::defs::task::{Movement, Precondition, SpotArea, Task};
 use crate::output::{CancelReason, Event, GameEvent, OrderResult};
 use crate::state::combat::CombatState;
 use crate::state::npc::Npc;
 use crate::think::casting::cancel_cast;
 use crate::think::context::ThinkCtx;
-use crate::think::engagement::is_leashed;
+use crate::think::engagement::{is_leashed, is_running_away};
 use crate::think::home::halt_route;
 use crate::think::homing::is_home;
 use crate::think::lifecycle::{despawn, dismiss_summons};
-use crate::think::locomotion::{stand, update_speed};
+use crate::think::locomotion::{has_arrived, hold_still, is_heading_for_post, stand, update_speed};
 use crate::think::orders::end_order;
 use crate::think::script::apply_effects;
 use crate::think::threat::clear_threats;
@@ -22,26 +23,67 @@ const MIN_EVADE_S: f32 = 2.0;
 
 pub fn disengage(ctx: &mut ThinkCtx, evaded: bool) {
     cancel_cast(ctx, CancelReason::TargetLost);
-    let reset_at = (ctx.archetype.leash.resets && !evaded).then(|| ctx.after(RESET_DELAY_S));
-    let (timers, combat) = (&ctx.archetype.script.timers, ctx.combat_mut());
-    combat.cooldowns.retain(|(name_hash, _)| timers.iter().all(|timer| timer.name_hash != *name_hash));
+    let (now, reset_at) =
+        (ctx.now, (ctx.archetype.leash.resets && !evaded).then(|| ctx.after(RESET_DELAY_S)));
+    let combat = ctx.combat_mut();
     combat.queued.clear();
-    (combat.reset_at, combat.is_helper, combat.unreachable_deadline) = (reset_at, false, None);
+    (combat.reset_at, combat.is_helper, combat.cornered, combat.unreachable_deadline) =
+        (reset_at, false, false, None);
     if std::mem::take(&mut combat.engaged) {
+        combat.paused_at = Some(now);
         ctx.emit(GameEvent::CombatLeft { evaded });
+    }
+    if !evaded {
+        schedule_return(ctx);
     }
 }
 
+/// Has the NPC go back to its post shortly, if it will need to.
+pub fn schedule_return(ctx: &mut ThinkCtx) {
+    if needs_return(ctx) {
+        ctx.combat_mut().return_at = Some(ctx.after(RESET_DELAY_S));
+    }
+}
+
+/// Whether the NPC has a post, is away from that post, and is not already on its way there as fast as it should go.
+fn needs_return(ctx: &ThinkCtx) -> bool {
+    let (archetype, npc) = (ctx.archetype, ctx.npc());
+    let has_somewhere_else_to_be = ctx.route().is_some()
+        || npc.order_kind().is_some()
+        || npc.owner(ctx.rules).is_some()
+        || ctx.task.is_some_and(|task| {
+            task.action.needs == Precondition::Anchor || task.action.movement == Movement::Fly
+        });
+    let is_on_its_way = |task: &Task| {
+        task.action.spot_area == Some(SpotArea::Home)
+            && archetype.speed(task.pace) >= archetype.speed(archetype.leash.pace)
+    };
+    let roams = archetype.leash_m.is_infinite() || is_running_away(ctx);
+    !has_somewhere_else_to_be
+        && !(archetype.can_move() && (roams || ctx.task.is_some_and(is_on_its_way)))
+        && !is_home(ctx)
+}
+
 pub fn update_leash(ctx: &mut ThinkCtx) {
-    let Some(&CombatState { engaged, evading, reset_at, unreachable_deadline, .. }) = ctx.combat() else {
+    let Some(&CombatState { engaged, evading, returning, return_at, reset_at, unreachable_deadline, .. }) =
+        ctx.combat()
+    else {
         return;
     };
+    if return_at.is_some_and(|at| ctx.now >= at) {
+        (ctx.combat_mut().return_at, ctx.combat_mut().returning) = (None, needs_return(ctx));
+        if is_heading_for_post(ctx) {
+            hold_still(ctx);
+            ctx.mark_changed();
+        }
+    }
+    let is_back = || is_home(ctx) && (has_arrived(ctx) || ctx.route().is_some());
     let allies =
         || ctx.members().iter().filter(|_| ctx.archetype.leash.shared).filter(|npc| npc.is_engaged());
     let is_target_unreachable =
         |npc: &Npc| npc.combat.as_ref().is_some_and(|combat| combat.unreachable_deadline.is_some());
-    if evading.is_some_and(|until| ctx.now >= until && is_home(ctx)) {
-        ctx.combat_mut().evading = None;
+    if (returning || evading.is_some_and(|until| ctx.now >= until)) && is_back() {
+        (ctx.combat_mut().evading, ctx.combat_mut().returning) = (None, false);
         stand(ctx);
         ctx.mark_changed();
     } else if engaged && is_leashed(ctx)
@@ -63,8 +105,10 @@ fn abort_combat(ctx: &mut ThinkCtx) {
         let npc = &ctx.members()[member];
         if npc.is_alive() && !npc.is_evading() && npc.combat.is_some() && npc.order_kind().is_none() {
             ctx.with_member(member, |other| {
-                evade(other);
-                other.wake_by(other.now.after(1));
+                if !is_running_away(other) {
+                    evade(other);
+                    other.wake_by(other.now.after(1));
+                }
             });
         }
     }
@@ -99,9 +143,10 @@ fn reset(ctx: &mut ThinkCtx) {
     dismiss_summons(ctx);
     let (archetype, npc) = (ctx.archetype, ctx.npc_mut());
     let was_hurt = std::mem::replace(&mut npc.health, archetype.health) < archetype.health;
-    let was_slowed = std::mem::take(ctx.combat_mut()).status.slowed.is_some();
+    let CombatState { status, returning, return_at, access, .. } = std::mem::take(ctx.combat_mut());
+    *ctx.combat_mut() = CombatState { returning, return_at, access, ..CombatState::default() };
     ctx.target = None;
-    if was_slowed {
+    if status.slowed.is_some() {
         update_speed(ctx);
     }
     for &index in &archetype.script.written {

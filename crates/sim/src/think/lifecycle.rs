@@ -12,10 +12,10 @@ use crate::state::receipts::CLOCK_SKEW_S;
 use crate::think::brain::run_brain;
 use crate::think::casting::cancel_cast;
 use crate::think::context::ThinkCtx;
-use crate::think::flight::{flight_heading, start_flight};
+use crate::think::flight::{GHOST_DELAY_S, flight_heading, start_flight};
 use crate::think::home::{home_position, on_floor};
 use crate::think::layers::{restart_brain, with_layers};
-use crate::think::locomotion::{face, jump_to, stand, step_out_of_walls};
+use crate::think::locomotion::{face, jump_to, stand};
 use crate::think::orders::end_order;
 use crate::think::sleep::sleep;
 use crate::think::threat::add_threat;
@@ -76,15 +76,18 @@ fn revive(
     npc.extras = summoner.map(|_| Box::new(NpcExtras { summoner, ..NpcExtras::default() }));
     set_owner(ctx, owner);
     jump_to(ctx, place.unwrap_or(home_position(ctx)));
-    step_out_of_walls(ctx);
     promote_leader(ctx);
     begin_life(ctx);
     ctx.out.events.push(Event::Respawned { slot: ctx.slot(), before });
 }
 
-/// Summons up to `count` NPCs into the free slots of the group's reserve. They share the summoner's opponents.
+/// Summons up to `count` NPCs into free slots of the group's reserve, within the summoner's own limit. They share the
+/// summoner's opponents.
 pub fn summon(ctx: &mut ThinkCtx, archetype: u16, count: u16) {
-    let (size, mut rng) = (ctx.members().len(), ctx.rng(RngStream::Summons));
+    let (size, allowed) = (
+        ctx.members().len(),
+        usize::from(ctx.archetype.script.summons).saturating_sub(ctx.summons().count()),
+    );
     let reserve = size - usize::from(ctx.shared().reserve)..size;
     let mut free: Vec<usize> =
         reserve.filter(|&member| member != ctx.member && !ctx.members()[member].is_alive()).collect();
@@ -92,12 +95,9 @@ pub fn summon(ctx: &mut ThinkCtx, archetype: u16, count: u16) {
     let (summoner, owner) = (Some(ctx.member as u16), ctx.npc().owner(ctx.rules));
     let (offset, opponents) = (ctx.npc().offset, ctx.npc().threats());
     let radius_m = ctx.rules.archetypes[usize::from(archetype)].radius_m;
-    for member in free.into_iter().take(count.into()) {
-        if ctx.members()[member].is_alive() {
-            // An NPC summoned earlier in this loop has itself summoned into this slot.
-            continue;
-        }
-        let spot = ctx.position + rng.in_circle(SUMMONS_M + ctx.archetype.radius_m);
+    for member in free.into_iter().take(allowed.min(count.into())) {
+        let spot = ctx.position
+            + ctx.rng(RngStream::Summons).keyed(member as u64).in_circle(SUMMONS_M + ctx.archetype.radius_m);
         let place = ctx.env.nav.walk_towards(ctx.position, spot, radius_m.min(ctx.archetype.radius_m));
         ctx.with_member(member, |summoned| {
             summoned.npc_mut().offset = offset;
@@ -109,15 +109,8 @@ pub fn summon(ctx: &mut ThinkCtx, archetype: u16, count: u16) {
 }
 
 pub fn dismiss_summons(ctx: &mut ThinkCtx) {
-    if ctx.shared().reserve == 0 {
-        return;
-    }
-    let summoner = Some(ctx.member as u16);
-    for member in ctx.other_members() {
-        let npc = &ctx.members()[member];
-        if npc.is_alive() && npc.extras.as_ref().is_some_and(|extras| extras.summoner == summoner) {
-            ctx.with_member(member, despawn);
-        }
+    if ctx.shared().reserve > 0 {
+        ctx.summons().collect::<Vec<_>>().into_iter().for_each(|member| ctx.with_member(member, despawn));
     }
 }
 
@@ -220,7 +213,13 @@ fn check_group_finished(ctx: &mut ThinkCtx) -> Tick {
 
 /// A projectile's think. In the tick in which the flight ends, this runs after the collision pass.
 pub fn tick_projectile(ctx: &mut ThinkCtx) {
-    let expires_at = ctx.npc().extras.as_ref().and_then(|extras| extras.expires_at).unwrap_or(Tick::NEVER);
-    let ends_at = expires_at.min(ctx.npc().motion.arrival());
+    let (npc, rect) =
+        (ctx.npc(), ctx.env.shape.rect.padded(-ctx.env.widest_box_m - ctx.archetype.box_m.max_element()));
+    let expires_at = npc.extras.as_ref().and_then(|extras| extras.expires_at).unwrap_or(Tick::NEVER);
+    let mut ends_at = expires_at.min(npc.motion.arrival());
+    if [npc.motion.from(), npc.motion.position(ends_at)].iter().any(|end| !rect.contains(end.truncate())) {
+        // A neighbour's NPC may be in the way, and its ghost has not had time to arrive.
+        ends_at = ends_at.max(npc.entered_at.after(ctx.rules.rate.ticks(GHOST_DELAY_S)));
+    }
     if ctx.now >= ends_at { despawn(ctx) } else { ctx.set_wake(ends_at) }
 }

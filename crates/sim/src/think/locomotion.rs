@@ -3,22 +3,23 @@
 use throng_spatial::{Segment, Speed, Tick, TickRate, Vec2};
 
 use crate::defs::task::Pace;
+use crate::output::Placing;
 use crate::state::combat::CombatState;
 use crate::state::npc::Facing;
 use crate::state::path::{NavPath, PathStatus};
 use crate::think::context::ThinkCtx;
-use crate::think::home::{halt_route, home_position, on_floor};
+use crate::think::home::{halt_route, on_floor};
 
 /// A chaser keeps its segment until it is this far from the curve that steering on every tick would give.
 const STEERING_ERROR_M: f32 = 0.25;
 /// Allows for a point's snap to the nearest grid point.
-const SAME_PLACE_M: f32 = 0.1;
-/// How near an NPC must get to an unreachable goal. A chaser uses its attack range instead.
+pub const SAME_PLACE_M: f32 = 0.1;
+/// How near an NPC must get to a goal that it cannot stand on.
 pub const GOAL_SLACK_M: f32 = 2.0;
 /// A chaser's path is reused until the goal has moved by this fraction of the distance to it.
 const STALE_PATH_SHARE: f32 = 0.25;
-/// How far an NPC may be moved to get it out of a wall. With no free ground that near, it is moved home.
-const ESCAPE_M: f32 = 16.0;
+/// How far a body may be moved to get it out of a wall.
+pub const ESCAPE_M: f32 = 1_000.0;
 
 pub fn current_speed(ctx: &ThinkCtx) -> Speed {
     speed_at(ctx, ctx.pace)
@@ -52,9 +53,11 @@ pub fn pause(ctx: &mut ThinkCtx) {
     }
 }
 
-/// Teleports the NPC.
+/// Teleports the NPC to the nearest free ground. The placement pass then keeps it off other bodies.
 pub fn jump_to(ctx: &mut ThinkCtx, point: Vec2) {
-    let (speed, point) = (ctx.npc().motion.speed(), ctx.env.nav.bounds().clamp(point));
+    let (nav, speed, point) = (&ctx.env.nav, ctx.npc().motion.speed(), ctx.env.nav.bounds().clamp(point));
+    let point = nav.nearest_free(point, ctx.archetype.radius_m, ESCAPE_M).unwrap_or(point);
+    ctx.request_placement(Placing::Jump);
     ctx.npc_mut().path = None;
     ctx.set_motion(Segment::standing(on_floor(ctx, point), speed, ctx.now));
     ctx.position = ctx.npc().motion.ground(ctx.now);
@@ -64,12 +67,8 @@ pub fn jump_to(ctx: &mut ThinkCtx, point: Vec2) {
 
 /// Moves the NPC to free ground if a door has shut on it, or a new world has put a wall there.
 pub fn step_out_of_walls(ctx: &mut ThinkCtx) {
-    let (nav, radius_m) = (&ctx.env.nav, ctx.archetype.radius_m);
-    if !nav.is_free(ctx.position, 0.0) {
-        let free = |point| nav.nearest_free(point, radius_m, ESCAPE_M);
-        if let Some(place) = free(ctx.position).or_else(|| free(home_position(ctx))) {
-            jump_to(ctx, place);
-        }
+    if !ctx.env.nav.is_free(ctx.position, 0.0) {
+        jump_to(ctx, ctx.position);
     }
 }
 
@@ -80,7 +79,7 @@ pub fn go_to(ctx: &mut ThinkCtx, goal: Vec2, speed: Speed) {
         walk_straight(ctx, goal, speed);
     } else {
         stand(ctx);
-        request_path(ctx, goal, GOAL_SLACK_M, speed);
+        request_path(ctx, new_path(goal, speed));
     }
 }
 
@@ -98,17 +97,14 @@ pub fn move_to(ctx: &mut ThinkCtx, goal: Vec2, speed: Speed) {
 /// The straight line to `goal` must be clear.
 pub fn walk_straight(ctx: &mut ThinkCtx, goal: Vec2, speed: Speed) {
     let end = start_segment(ctx, goal, speed);
-    ctx.npc_mut().path = (end != goal).then(|| {
-        let (status, retry_at) = (PathStatus::Complete, ctx.now);
-        Box::new(NavPath { goal, slack_m: GOAL_SLACK_M, speed, corners: vec![goal], status, retry_at })
-    });
+    ctx.npc_mut().path =
+        (end != goal).then(|| Box::new(NavPath { corners: vec![goal], ..new_path(goal, speed) }));
 }
 
 /// Starts a segment towards `corner` and returns its end, which is short of `corner` if the slope changes on the
 /// way.
 pub fn start_segment(ctx: &mut ThinkCtx, corner: Vec2, speed: Speed) -> Vec2 {
-    let (from, end) =
-        (ctx.npc().motion.position(ctx.now), ctx.env.nav.next_slope_change(ctx.position, corner));
+    let (from, end) = (ctx.feet(), ctx.env.nav.next_slope_change(ctx.position, corner));
     if ctx.archetype.cone.is_some()
         && let Some(direction) = (end - ctx.position).try_normalize()
     {
@@ -122,14 +118,28 @@ pub fn face(ctx: &mut ThinkCtx, direction: Vec2) {
     ctx.npc_mut().facing = Facing::towards(direction);
 }
 
-/// Requests a path search, which runs after all thinks.
-fn request_path(ctx: &mut ThinkCtx, goal: Vec2, slack_m: f32, speed: Speed) {
+/// A path to `goal` with no corners yet.
+pub fn new_path(goal: Vec2, speed: Speed) -> NavPath {
+    let (status, retry_at) = (PathStatus::Complete, Tick(0));
+    NavPath {
+        goal,
+        slack_m: GOAL_SLACK_M,
+        target_height_m: None,
+        speed,
+        corners: Vec::new(),
+        status,
+        retry_at,
+    }
+}
+
+/// Requests a search for `path`, which runs after all thinks. Meanwhile the NPC follows the corners that it has.
+fn request_path(ctx: &mut ThinkCtx, path: NavPath) {
     let now = ctx.now;
     let (corners, status) = match ctx.npc_mut().path.take().map(|path| *path) {
         Some(NavPath { corners, status: waiting @ PathStatus::Requested(_), .. }) => (corners, waiting),
         old => (old.map(|path| path.corners).unwrap_or_default(), PathStatus::Requested(now)),
     };
-    ctx.npc_mut().path = Some(Box::new(NavPath { goal, slack_m, speed, corners, status, retry_at: now }));
+    ctx.npc_mut().path = Some(Box::new(NavPath { corners, status, retry_at: now, ..path }));
     ctx.out.path_requests.push(ctx.slot());
 }
 
@@ -139,8 +149,8 @@ pub fn follow_path(ctx: &mut ThinkCtx) {
     let may_walk = is_resting && !is_movement_blocked(ctx);
     let Some(path) = &mut ctx.npc_mut().path else { return };
     while is_resting && path.corners.pop_if(|corner| corner.distance(position) <= SAME_PLACE_M).is_some() {}
-    let (&NavPath { goal, slack_m, speed, status, retry_at, .. }, next) =
-        (&**path, path.corners.last().copied());
+    let (request, next) = (NavPath { corners: Vec::new(), ..**path }, path.corners.last().copied());
+    let NavPath { speed, status, retry_at, .. } = request;
     if let PathStatus::Requested(_) = status {
         ctx.out.path_requests.push(ctx.slot());
     }
@@ -151,9 +161,9 @@ pub fn follow_path(ctx: &mut ThinkCtx) {
         }
         Some(_) => {
             ctx.npc_mut().path.iter_mut().for_each(|path| path.corners.clear());
-            request_path(ctx, goal, slack_m, speed);
+            request_path(ctx, request);
         }
-        None if status == PathStatus::Partial => request_path(ctx, goal, slack_m, speed),
+        None if status == PathStatus::Partial => request_path(ctx, request),
         None if now >= retry_at && !matches!(status, PathStatus::Requested(_)) => ctx.npc_mut().path = None,
         None => {}
     }
@@ -172,21 +182,30 @@ pub fn path_deadline(ctx: &ThinkCtx) -> Tick {
 pub fn move_to_moving_goal(ctx: &mut ThinkCtx, goal: Vec2, slack_m: f32) {
     let (goal, speed) = (ctx.env.nav.bounds().clamp(goal), current_speed(ctx));
     if speed.0 == 0 || ctx.env.nav.can_walk(ctx.position, goal, ctx.archetype.radius_m) {
-        return steer(ctx, goal);
+        steer(ctx, goal, speed);
+    } else {
+        keep_path_fresh(ctx, NavPath { slack_m, ..new_path(goal, speed) });
     }
+}
+
+/// Requests `wanted`, unless the current path leads near enough to the same goal.
+pub fn keep_path_fresh(ctx: &mut ThinkCtx, wanted: NavPath) {
     let serves = ctx.npc().path.as_deref().is_some_and(|path| {
-        let is_fresh = path.goal.distance(goal) <= STALE_PATH_SHARE * goal.distance(ctx.position);
-        path.speed == speed && (is_fresh || ctx.now < path.retry_at && !has_arrived(ctx))
+        let is_fresh =
+            path.goal.distance(wanted.goal) <= STALE_PATH_SHARE * wanted.goal.distance(ctx.position);
+        path.speed == wanted.speed
+            && path.target_height_m.is_some() == wanted.target_height_m.is_some()
+            && (is_fresh || ctx.now < path.retry_at && !has_arrived(ctx))
     });
     if !serves {
-        request_path(ctx, goal, slack_m, speed);
+        request_path(ctx, wanted);
     }
 }
 
 /// Heads straight for a moving goal, with as few new segments as possible.
-pub fn steer(ctx: &mut ThinkCtx, goal: Vec2) {
+pub fn steer(ctx: &mut ThinkCtx, goal: Vec2, speed: Speed) {
     ctx.npc_mut().path = None;
-    let (goal, speed, motion) = (ctx.env.nav.bounds().clamp(goal), current_speed(ctx), &ctx.npc().motion);
+    let (goal, motion) = (ctx.env.nav.bounds().clamp(goal), &ctx.npc().motion);
     if speed.0 == 0 {
         stand(ctx);
     } else if motion.speed() != speed
@@ -252,7 +271,7 @@ pub fn is_movement_blocked(ctx: &ThinkCtx) -> bool {
 }
 
 pub fn is_movement_overridden(ctx: &ThinkCtx) -> bool {
-    is_movement_blocked(ctx) || ctx.npc().is_evading() || ctx.npc().order_kind().is_some()
+    is_movement_blocked(ctx) || is_heading_for_post(ctx) || ctx.npc().order_kind().is_some()
 }
 
 pub fn is_immobilized(combat: &CombatState) -> bool {
@@ -266,8 +285,7 @@ pub fn hold_still(ctx: &mut ThinkCtx) {
     }
 }
 
-/// The pace of the task that controls movement, for use outside the brain's run.
-pub fn running_pace(ctx: &ThinkCtx) -> Pace {
-    let tasks = ctx.npc().brain.iter().flat_map(|brain| brain.tasks(ctx.archetype));
-    tasks.filter(|(task, _)| task.action.moves).map(|(task, _)| task.pace).next().unwrap_or(ctx.pace)
+/// Whether the NPC is evading, or is on its way back after a fight.
+pub fn is_heading_for_post(ctx: &ThinkCtx) -> bool {
+    ctx.combat().is_some_and(|combat| combat.evading.is_some() || combat.returning)
 }

@@ -1,6 +1,7 @@
 //! One NPC's think. Its stages run before and after the brain, so no brain can ignore threat, the leash, a stun or a
 //! cast. Each stage is a free function of a [`ThinkCtx`].
 
+pub(crate) mod acquisition;
 pub(crate) mod actions;
 pub(crate) mod aiming;
 pub(crate) mod avoidance;
@@ -20,6 +21,7 @@ pub(crate) mod layers;
 pub(crate) mod leash;
 pub(crate) mod lifecycle;
 pub(crate) mod locomotion;
+pub(crate) mod new_rules;
 pub(crate) mod orders;
 pub(crate) mod overrides;
 pub(crate) mod patrol;
@@ -27,6 +29,7 @@ pub(crate) mod perception;
 pub(crate) mod pets;
 pub(crate) mod positioning;
 pub(crate) mod pursuit;
+pub(crate) mod reach;
 pub(crate) mod reachability;
 pub(crate) mod script;
 pub(crate) mod sleep;
@@ -34,12 +37,11 @@ pub(crate) mod status;
 pub(crate) mod threat;
 pub(crate) mod variables;
 
-use throng_spatial::{Segment, Tick};
+use throng_spatial::Segment;
 
 use crate::defs::task::{Movement, Stance};
 use crate::output::Output;
-use crate::state::combat::CombatState;
-use crate::state::layer::LayerState;
+use crate::state::combat::{CombatState, Threat};
 use crate::store::population::Population;
 use crate::think::avoidance::keep_apart;
 use crate::think::brain::run_brain;
@@ -47,21 +49,18 @@ use crate::think::casting::update_cast;
 use crate::think::chase::cache_chase;
 use crate::think::context::{Env, ThinkCtx};
 use crate::think::engagement::{call_for_help, engage};
-use crate::think::home::halt_route;
+use crate::think::homing::face_heading_at_post;
 use crate::think::leash::{disengage, update_leash};
 use crate::think::lifecycle::{despawn, tick_dead, tick_projectile};
-use crate::think::locomotion::{
-    follow_path, go_to, has_arrived, is_movement_overridden, running_pace, speed_at, stand,
-    step_out_of_walls, update_speed,
-};
+use crate::think::locomotion::{follow_path, has_arrived, is_movement_overridden, update_speed};
+use crate::think::new_rules::apply_new_rules;
 use crate::think::orders::check_order;
 use crate::think::pets::{follow_owner, keep_within_reach};
-use crate::think::reachability::{check_attacker_reachable, clear_unreachable};
+use crate::think::reachability::check_target_reachable;
 use crate::think::script::{apply_queued_effects, update_phases, update_script};
 use crate::think::sleep::sleep;
 use crate::think::status::update_status;
 use crate::think::threat::find_target;
-use crate::think::variables::edit_brain;
 
 /// Calls `run` with the context of a present NPC, applies the effects that it queues, and updates the slot sets.
 #[inline]
@@ -132,6 +131,9 @@ pub fn think(ctx: &mut ThinkCtx) {
     if ctx.combat().is_some() {
         after_brain(ctx, previous_segment);
     }
+    if ctx.archetype.cone.is_some() {
+        face_heading_at_post(ctx);
+    }
     if was_active
         || stance != Stance::Calm
         || ctx.npc().stance(ctx.rules) != Stance::Calm
@@ -150,11 +152,11 @@ fn travels(ctx: &ThinkCtx) -> bool {
 
 /// Updates engagement, the leash, the cast and the script. Returns false if the NPC has despawned.
 fn before_brain(ctx: &mut ThinkCtx) -> bool {
-    if ctx.combat().is_some_and(|combat| combat.threats.iter().any(|it| it.aggro_until > Tick(0))) {
+    if ctx.combat().is_some_and(|combat| combat.threats.iter().any(Threat::is_provoked)) {
         engage(ctx);
         apply_queued_effects(ctx);
     }
-    check_attacker_reachable(ctx);
+    check_target_reachable(ctx);
     update_leash(ctx);
     if ctx.npc().is_alive() {
         update_cast(ctx);
@@ -173,27 +175,9 @@ fn after_brain(ctx: &mut ThinkCtx, previous_segment: Segment) {
         disengage(ctx, false);
     }
     if ctx.npc().is_engaged() {
-        clear_unreachable(ctx);
         call_for_help(ctx);
         keep_apart(ctx, previous_segment);
     }
     let now = ctx.now;
     ctx.npc_mut().combat.take_if(|combat| combat.is_over(now));
-}
-
-/// Adapts the NPC to changed rules. No NPC may move faster than the new rules allow, or stand in a new wall.
-#[cold]
-fn apply_new_rules(ctx: &mut ThinkCtx) {
-    ctx.npc_mut().outdated = false;
-    ctx.mark_changed();
-    halt_route(ctx);
-    edit_brain(ctx, |brain| brain.layers.iter_mut().for_each(LayerState::request_replan));
-    let (goal, was_walking, pace) = (ctx.npc().destination(), !has_arrived(ctx), running_pace(ctx));
-    stand(ctx);
-    if ctx.npc().is_alive() && ctx.archetype.projectile.is_none() {
-        step_out_of_walls(ctx);
-        if was_walking && ctx.route().is_none() && !is_movement_overridden(ctx) {
-            go_to(ctx, goal, speed_at(ctx, pace));
-        }
-    }
 }

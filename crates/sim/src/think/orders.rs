@@ -3,11 +3,10 @@
 use throng_spatial::PlayerId;
 
 use crate::defs::task::Pace;
-use crate::output::{GameEvent, OrderResult};
+use crate::output::{GameEvent, OrderResult, Placing};
 use crate::state::extras::{ActiveOrder, OrderKind};
 use crate::state::path::PathStatus;
 use crate::store::players::Player;
-use crate::think::aiming::is_target_in_range;
 use crate::think::casting::use_any_ability;
 use crate::think::context::ThinkCtx;
 use crate::think::home::set_home;
@@ -15,11 +14,14 @@ use crate::think::locomotion::{
     GOAL_SLACK_M, current_speed, has_arrived, is_movement_blocked, move_to, move_to_moving_goal, stand,
 };
 use crate::think::perception::{TargetLookup, locate, player_info};
-use crate::think::pursuit::chase;
+use crate::think::pursuit::{chase, keep_pace};
+use crate::think::reach::is_target_in_range;
 use crate::think::threat::add_threat;
 
 /// An NPC that is ordered to follow stops at this distance.
 pub const FOLLOW_DISTANCE_M: f32 = 3.0;
+/// An NPC this near to the goal of its order takes a place of its own there, since others may have the same goal.
+const SHARE_GOAL_M: f32 = 12.0;
 /// How long an order waits for a target that is unknown to the region.
 const UNKNOWN_TARGET_TIMEOUT_S: f32 = 3.0;
 
@@ -74,7 +76,7 @@ pub fn execute_order(ctx: &mut ThinkCtx) {
                 return end_order(ctx, OrderResult::Unreachable);
             }
             if is_target_in_range(ctx) || is_movement_blocked(ctx) {
-                stand(ctx)
+                keep_pace(ctx, ctx.archetype.main_ability())
             } else {
                 chase(ctx)
             }
@@ -84,11 +86,20 @@ pub fn execute_order(ctx: &mut ThinkCtx) {
             Some(place) if place.distance(ctx.position) > FOLLOW_DISTANCE_M => {
                 move_to_moving_goal(ctx, place, FOLLOW_DISTANCE_M)
             }
-            _ => stand(ctx),
+            _ => {
+                stand(ctx);
+                ctx.request_placement(Placing::Walk);
+            }
         },
         Some(OrderKind::GoTo(goal)) => {
-            let is_near = goal.distance(ctx.position) <= GOAL_SLACK_M + ctx.archetype.radius_m;
+            let (nav, distance_m) = (&ctx.env.nav, goal.distance(ctx.position));
+            // A goal on free ground is not reached from the other side of a wall, however near.
+            let is_near = distance_m <= GOAL_SLACK_M + ctx.archetype.radius_m
+                && (!nav.is_free(goal, 0.0) || nav.can_walk(ctx.position, goal, 0.0));
             move_to(ctx, goal, current_speed(ctx));
+            if distance_m <= SHARE_GOAL_M {
+                ctx.request_placement(Placing::Walk);
+            }
             if has_arrived(ctx) || ctx.archetype.run.0 == 0 {
                 return end_order(ctx, if is_near { OrderResult::Done } else { OrderResult::Unreachable });
             }
@@ -108,6 +119,7 @@ pub fn end_order(ctx: &mut ThinkCtx, result: OrderResult) {
     if ctx.combat().is_none_or(|combat| combat.status.knocked_back.is_none()) {
         stand(ctx);
     }
+    ctx.request_placement(Placing::Walk);
     // A group with no spawner makes its home wherever its last order ended.
     if ctx.spawner().is_none() && ctx.is_leader() {
         set_home(ctx, ctx.position);

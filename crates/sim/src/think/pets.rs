@@ -4,63 +4,73 @@ use throng_spatial::{PlayerId, Vec2};
 
 use crate::output::{HandoffCandidate, OrderResult};
 use crate::state::extras::OrderKind;
-use crate::state::path::PathStatus;
 use crate::store::players::Player;
 use crate::think::context::ThinkCtx;
 use crate::think::home::set_home;
-use crate::think::locomotion::{jump_to, step_out_of_walls};
+use crate::think::locomotion::jump_to;
 use crate::think::orders::{FOLLOW_DISTANCE_M, end_order, find_player};
 use crate::think::threat::clear_threats;
 
 /// A pet's home moves to its owner once the owner is this far from the home.
 const HOME_DRIFT_M: f32 = 4.0;
 
-/// Keeps the group of a pet near its owner, unless an order holds it elsewhere.
+/// Keeps a pet near its owner, unless an order holds the pet elsewhere.
 pub fn follow_owner(ctx: &mut ThinkCtx) {
     if let Some(owner) = ctx.npc().owner(ctx.rules).and_then(|owner| find_player(ctx, owner))
         && matches!(ctx.npc().order_kind(), None | Some(OrderKind::Follow(_) | OrderKind::Attack(_)))
-        && ctx.is_leader()
         && ctx.route().is_none()
     {
         stay_with(ctx, owner);
     }
 }
 
-/// Keeps a pet's home near its owner, and teleports the pet if it is too far away or has no path.
+/// Keeps a pet's home near its owner, and teleports the pet if it is too far away or has no path. The pet stays where it
+/// is while there is no ground near its owner.
 fn stay_with(ctx: &mut ThinkCtx, owner: &Player) {
-    let shape = ctx.env.shape;
-    let is_lost = owner.position.distance(ctx.position) > ctx.archetype.leash_m.min(ctx.rules.reach_m)
-        || ctx.npc().path.as_ref().is_some_and(|path| path.status == PathStatus::Blocked)
-            && !ctx.npc().is_engaged();
-    let nav = &ctx.env.nav;
-    let beside = owner.position + ctx.npc().offset.normalize_or(Vec2::X);
-    if owner.space != shape.space || is_lost && !ctx.env.territory.contains(owner.position) {
-        // An instance may end at any moment, so no handoff leads into one or out of one.
-        if !(owner.space.is_instance() || shape.space.is_instance()) {
-            end_order_on_teleport(ctx, owner.id);
+    let (nav, space, radius_m) = (&ctx.env.nav, ctx.env.shape.space, ctx.archetype.radius_m);
+    let distance_m = owner.position.distance(ctx.position);
+    let is_far = owner.space != space || distance_m > ctx.archetype.leash_m.min(ctx.rules.reach_m);
+    // An instance may end at any moment, so no handoff leads into an instance or out of an instance.
+    let other_map = || ctx.rules.maps.get(owner.space.0 as usize).filter(|_| !space.is_instance());
+    let terrain =
+        if owner.space == space { Some(nav.terrain()) } else { other_map().map(|map| &map.terrain) };
+    let Some(place) =
+        terrain.and_then(|it| it.nearest_free(owner.position, radius_m, FOLLOW_DISTANCE_M + radius_m))
+    else {
+        return;
+    };
+    let is_cut_off = || {
+        distance_m > HOME_DRIFT_M && !ctx.npc().is_engaged() && !nav.can_reach(ctx.position, place, radius_m)
+    };
+    let (is_lost, is_here) =
+        (is_far || is_cut_off(), owner.space == space && ctx.env.territory.contains(place));
+    // The leader goes first, since the group's home and region follow the leader.
+    let may_go = ctx.is_leader()
+        || owner.space == space && ctx.leader().motion.ground(ctx.now).distance(place) <= 2.0 * HOME_DRIFT_M;
+    if is_lost && may_go {
+        end_order_on_teleport(ctx, owner.id);
+        if ctx.is_leader() && !is_here && !space.is_instance() {
             let candidate = HandoffCandidate {
                 group: ctx.group.key,
                 space: owner.space,
-                anchor: owner.position,
+                anchor: place,
                 is_teleport: true,
             };
             ctx.out.teleport_handoffs.retain(|other| other.group != candidate.group);
-            ctx.out.teleport_handoffs.push(candidate);
+            return ctx.out.teleport_handoffs.push(candidate);
         }
-        return;
-    }
-    let radius_m = ctx.archetype.radius_m;
-    if !is_lost && ctx.shared().home.ground(ctx.now).distance(owner.position) <= HOME_DRIFT_M {
-        return;
-    }
-    let Some(place) = nav.nearest_free(owner.position, radius_m, FOLLOW_DISTANCE_M) else { return };
-    let beside = nav.walk_towards(place, beside, radius_m);
-    if is_lost {
-        end_order_on_teleport(ctx, owner.id);
         clear_threats(ctx);
-        jump_to(ctx, beside);
+        jump_to(
+            ctx,
+            nav.walk_towards(place, owner.position + ctx.npc().offset.normalize_or(Vec2::X), radius_m),
+        );
+        ctx.wake_group();
     }
-    set_home(ctx, place);
+    if ctx.is_leader()
+        && (is_lost || ctx.shared().home.ground(ctx.now).distance(owner.position) > HOME_DRIFT_M)
+    {
+        set_home(ctx, place);
+    }
 }
 
 /// Ends any order but following the owner, or a teleported pet would at once set off back.
@@ -78,6 +88,5 @@ pub fn keep_within_reach(ctx: &mut ThinkCtx) {
         end_order(ctx, OrderResult::Unreachable);
         let place = leader + ctx.npc().offset.clamp_length_max(ctx.rules.reach_m / 2.0);
         jump_to(ctx, ctx.env.nav.walk_towards(leader, place, ctx.archetype.radius_m));
-        step_out_of_walls(ctx);
     }
 }

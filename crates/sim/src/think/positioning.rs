@@ -4,6 +4,7 @@
 use throng_spatial::Vec2;
 
 use crate::defs::task::{Anchor, Exposure, SpotArea, SpotRule, Task};
+use crate::output::Placing;
 use crate::rng::RngStream;
 use crate::state::brain::Pathing;
 use crate::state::layer::LayerState;
@@ -11,7 +12,6 @@ use crate::think::context::ThinkCtx;
 use crate::think::fleeing::{FLEE_DISTANCE_M, away_from};
 use crate::think::home::{home_position, on_floor};
 use crate::think::locomotion::{current_speed, go_to, has_arrived, move_to, stand};
-use crate::think::perception::has_line_between;
 use crate::think::variables::read_variable;
 
 const SAMPLES: usize = 16;
@@ -68,6 +68,9 @@ pub fn take_position(
     let sample = rng.in_square().x;
     if let Some(spot) = draw_spot(ctx, &spots, &rules, sample) {
         go_to(ctx, spot, current_speed(ctx));
+        if ctx.target.is_none() {
+            ctx.request_placement(Placing::Walk);
+        }
         return Some(if was_walking && !starting { Pathing::Repathing } else { Pathing::Pathing });
     }
     let main_rules = &rules[..main_rules];
@@ -102,7 +105,7 @@ fn spot_area(ctx: &ThinkCtx, task: &Task, has_rules: bool) -> Option<(Vec2, f32)
 }
 
 fn exposure_of(ctx: &ThinkCtx, spot: Vec2, place: Vec2) -> Exposure {
-    let is_exposed = has_line_between(ctx, on_floor(ctx, spot), on_floor(ctx, place));
+    let is_exposed = ctx.env.nav.sees(on_floor(ctx, spot), on_floor(ctx, place));
     if is_exposed { Exposure::LineOfFire } else { Exposure::Cover }
 }
 

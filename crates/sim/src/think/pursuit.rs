@@ -1,24 +1,183 @@
-//! Going after a target.
+//! Going after a target: closing in, keeping pace, and searching for a target that is out of sight.
 
-use crate::think::context::ThinkCtx;
+use throng_spatial::{Speed, Vec2, Vec3};
+
+use crate::defs::ability::Ability;
+use crate::defs::archetype::Archetype;
+use crate::defs::task::Pace;
+use crate::rng::RngStream;
+use crate::state::combat::{CombatState, Sighting, Threat};
+use crate::state::path::{NavPath, PathStatus};
+use crate::think::context::{CurrentTarget, TargetInfo, ThinkCtx};
 use crate::think::fleeing::flee;
-use crate::think::home::home_position;
-use crate::think::locomotion::{move_to_moving_goal, stand};
-use crate::think::reachability::check_path_to_target;
+use crate::think::home::{home_position, on_floor};
+use crate::think::locomotion::{
+    SAME_PLACE_M, current_speed, has_arrived, keep_path_fresh, new_path, speed_at, stand, steer,
+    walk_straight,
+};
+use crate::think::perception::is_on_same_level;
+use crate::think::reach::{
+    REACH_SLACK_M, STANDING_M_PER_S, follows_victim, is_too_close, main_reach_m, reach_m, retreat_speed,
+    target_distance_m,
+};
+use crate::think::reachability::{approach_reach_m, approach_to, set_target_reachable};
 use crate::think::threat::extend_aggro;
 
+/// An NPC looks for a lost target within this distance of its last known position.
+const SEARCH_M: f32 = 6.0;
+/// An NPC has reached a last known position within this distance.
+const ARRIVED_M: f32 = 0.5;
+/// An NPC that keeps pace with its target stays between these fractions of its range.
+const PACING_SHARES: (f32, f32) = (0.3, 0.85);
+/// An NPC that keeps pace changes speed only by at least this, since each change costs a segment.
+const PACING_STEP_M_PER_S: f32 = 0.5;
+/// An NPC with nothing to aim at its target, such as a healer, stays this far from the target.
+const SUPPORT_M: f32 = 8.0;
+
 pub fn chase(ctx: &mut ThinkCtx) {
-    let Some(target_position) = ctx.target_position() else { return stand(ctx) };
-    let ability = ctx.archetype.main_ability();
-    if ability.is_some_and(|ability| target_position.distance(ctx.position) < ability.min_range_m) {
-        return flee(ctx);
+    let (Some(target), Some(&Threat { sighting, .. })) =
+        (ctx.target, ctx.combat().and_then(CombatState::target_threat))
+    else {
+        return stand(ctx);
+    };
+    let is_reachable = match sighting {
+        Sighting::Searching(position) => return search_round(ctx, position.truncate()),
+        Sighting::Lost(position) if has_reached(ctx, position) => {
+            ctx.combat_mut()
+                .target_threat_mut()
+                .into_iter()
+                .for_each(|it| it.sighting = Sighting::Searching(position));
+            return stand(ctx);
+        }
+        _ if target.in_sight
+            && ctx.archetype.main_ability().is_some_and(|it| is_too_close(ctx, it, &target.info)) =>
+        {
+            return flee(ctx);
+        }
+        _ if target.in_sight
+            && target_distance_m(ctx) <= stopping_distance_m(ctx.archetype, &target.info) =>
+        {
+            stand(ctx);
+            Some(true)
+        }
+        _ => close_in(ctx, &target.info),
+    };
+    if let Some(is_reachable) = is_reachable {
+        set_target_reachable(ctx, is_reachable || target.in_range || ctx.archetype.run.0 == 0);
     }
-    let range_m = ability.map_or(0.0, |ability| ability.range_m);
-    move_to_moving_goal(ctx, target_position, range_m);
-    check_path_to_target(ctx);
-    let is_within_leash = target_position.distance(home_position(ctx))
-        <= ctx.archetype.leash_m.min(ctx.rules.reach_m) + range_m;
-    if is_within_leash && ctx.archetype.run.0 > 0 {
+    let range_m =
+        ctx.archetype.leash_m.min(ctx.rules.reach_m) + main_reach_m(ctx.rules, ctx.archetype, &target.info);
+    let is_on_its_way = ctx.archetype.run.0 > 0 && (target.in_sight || is_reachable != Some(false));
+    if is_on_its_way
+        && target.in_sight
+        && target.info.position.truncate().distance(home_position(ctx)) <= range_m
+    {
         extend_aggro(ctx);
+    } else if is_on_its_way && !target.in_sight && !has_arrived(ctx) {
+        // The search starts on arrival, however long the way is.
+        let until = ctx.now.after(ctx.archetype.alert_ticks);
+        ctx.combat_mut().target_threat_mut().into_iter().for_each(|threat| threat.seen_until = until);
     }
+}
+
+/// How near a chase takes an NPC to its target's feet.
+#[inline]
+pub fn stopping_distance_m(archetype: &Archetype, target: &TargetInfo) -> f32 {
+    let bodies_m = archetype.radius_m + target.radius_m;
+    match archetype.main_ability() {
+        _ if archetype.touch.is_some() => 0.0,
+        Some(_) => bodies_m,
+        None if archetype.abilities.is_empty() => bodies_m,
+        None => {
+            let radii =
+                archetype.abilities.iter().map(|ability| ability.radius_m).filter(|&radius_m| radius_m > 0.0);
+            bodies_m + radii.map(|radius_m| radius_m / 2.0).fold(SUPPORT_M, f32::min)
+        }
+    }
+}
+
+/// Moves towards the cheapest place from which to strike. Returns whether there is such a place, if that is known yet.
+fn close_in(ctx: &mut ThinkCtx, target: &TargetInfo) -> Option<bool> {
+    let (nav, speed) = (&ctx.env.nav, current_speed(ctx));
+    let (goal, reach_m) =
+        (nav.bounds().clamp(target.position.truncate()), approach_reach_m(ctx.rules, ctx.archetype, target));
+    let is_level = is_on_same_level(ctx, target.position);
+    if speed.0 == 0 || nav.can_walk(ctx.position, goal, ctx.archetype.radius_m) {
+        steer(ctx, goal, speed);
+        return Some(is_level && nav.can_strike(on_floor(ctx, goal), target.position, reach_m));
+    }
+    if let Some(place) = approach_to(ctx, target.position, reach_m).straight_place(nav) {
+        if place.distance(ctx.position) <= 2.0 * SAME_PLACE_M {
+            stand(ctx);
+        } else if !ctx.npc().motion.to().truncate().abs_diff_eq(place, SAME_PLACE_M)
+            || ctx.npc().motion.speed() != speed
+            || ctx.npc().path.is_some()
+        {
+            steer(ctx, place, speed);
+        }
+        return Some(is_level);
+    }
+    keep_path_fresh(
+        ctx,
+        NavPath { slack_m: reach_m, target_height_m: Some(target.position.z), ..new_path(goal, speed) },
+    );
+    match ctx.npc().path.as_ref()?.status {
+        PathStatus::Requested(_) => None,
+        status => Some(is_level && !status.falls_short()),
+    }
+}
+
+/// Whether the NPC has got as near to a last known position as it is going to.
+fn has_reached(ctx: &ThinkCtx, position: Vec3) -> bool {
+    let is_path_over = |path: &NavPath| path.target_height_m.is_some() && path.status == PathStatus::Complete;
+    let (nav, point) = (&ctx.env.nav, position.truncate());
+    let is_blocked = || {
+        nav.walk_towards(ctx.position, point, ctx.archetype.radius_m).distance(ctx.position)
+            <= 2.0 * SAME_PLACE_M
+            && ctx.target.is_some_and(|it| {
+                nav.can_strike(ctx.feet(), position, main_reach_m(ctx.rules, ctx.archetype, &it.info))
+            })
+    };
+    point.distance(ctx.position) <= ARRIVED_M
+        || has_arrived(ctx) && (ctx.npc().path.as_deref().is_some_and(is_path_over) || is_blocked())
+}
+
+/// Walks from one random point near `centre` to the next.
+fn search_round(ctx: &mut ThinkCtx, centre: Vec2) {
+    if has_arrived(ctx) {
+        let wanted = centre + ctx.rng(RngStream::Search).in_circle(SEARCH_M);
+        let place = ctx.env.nav.walk_towards(ctx.position, wanted, ctx.archetype.radius_m);
+        if place.distance(ctx.position) >= SEARCH_M / 3.0 {
+            walk_straight(ctx, place, current_speed(ctx).min(speed_at(ctx, Pace::Walk).max(Speed(100))));
+        }
+    }
+}
+
+/// Stands within reach of the target, and matches the speed of a target that is walking away. So an NPC lands its blows on
+/// the move, and does not stop and start between them.
+pub fn keep_pace(ctx: &mut ThinkCtx, ability: Option<&Ability>) {
+    let both = ctx.target.filter(|target| target.in_sight).zip(ability.filter(|it| follows_victim(ctx, it)));
+    let Some((CurrentTarget { info, .. }, ability)) = both else { return stand(ctx) };
+    let [near_m, far_m, reach_m] = [PACING_SHARES.0, PACING_SHARES.1, 1.0]
+        .map(|share| reach_m(ctx.rules, ctx.archetype, share * ability.range_m, &info));
+    let (distance_m, retreat, run) =
+        (target_distance_m(ctx), retreat_speed(ctx, &info), speed_at(ctx, Pace::Run));
+    let (is_walking, motion) = (!has_arrived(ctx), ctx.npc().motion);
+    let is_needed = distance_m > reach_m
+        || retreat >= STANDING_M_PER_S
+            && distance_m > if is_walking { near_m } else { (near_m + far_m) / 2.0 };
+    let goal = ctx.env.nav.bounds().clamp(info.position.truncate());
+    if !is_needed
+        || distance_m > reach_m + REACH_SLACK_M
+        || !ctx.env.nav.can_walk(ctx.position, goal, ctx.archetype.radius_m)
+    {
+        return stand(ctx);
+    }
+    let is_catching_up = is_walking && motion.speed() == run && distance_m > (near_m + far_m) / 2.0;
+    let speed = match (motion.speed().metres_per_second() - retreat).abs() {
+        _ if distance_m > far_m || is_catching_up => run,
+        difference if is_walking && difference < PACING_STEP_M_PER_S => motion.speed(),
+        _ => Speed::from_metres_per_second(retreat),
+    };
+    steer(ctx, goal, speed.min(run));
 }

@@ -1,95 +1,117 @@
-//! Tracks whether an NPC can get at its target.
+//! Whether an NPC can get at an enemy: whether an acceptable path leads to a place from which it could strike.
 
 use throng_spatial::Vec3;
 
-use crate::state::combat::CombatState;
+use crate::approach::Approach;
+use crate::defs::archetype::Archetype;
+use crate::defs::rules::Rules;
+use crate::state::combat::{Access, CombatState};
 use crate::state::ids::EntityRef;
 use crate::state::npc::Npc;
-use crate::state::path::PathStatus;
-use crate::think::aiming::is_target_in_range;
-use crate::think::context::ThinkCtx;
-use crate::think::locomotion::{has_arrived, is_movement_blocked};
+use crate::think::context::{TargetInfo, ThinkCtx};
+use crate::think::engagement::{has_leash, is_past_leash};
+use crate::think::home::home_position;
+use crate::think::locomotion::is_movement_blocked;
 use crate::think::perception::is_on_same_level;
+use crate::think::reach::{REACH_SLACK_M, main_reach_m};
 
 /// How long an unreachable target ranks below other opponents.
 const DEPRIORITIZE_S: f32 = 2.0;
-/// The longest range for which to look for a reachable attack position. That lookup is outside the path budget, so
-/// longer ranges are left to a chase's path search.
-const MAX_LOOK_M: f32 = 32.0;
+/// How long the answer of a path search about an enemy is trusted.
+const ACCESS_TRUSTED_S: f32 = 3.0;
+/// An NPC aims for a place this much inside its reach, which allows for the rounding of positions.
+const REACH_MARGIN_M: f32 = 0.15;
 
-/// Starts or clears the unreachable timer from the status of the path. Call it after a chaser has chosen its
-/// segment.
-pub fn check_path_to_target(ctx: &mut ThinkCtx) {
-    let Some(target) = ctx.target else { return };
-    let status = ctx.npc().path.as_ref().map(|path| path.status);
-    let is_target_unreachable = match status {
-        _ if is_target_in_range(ctx) || ctx.archetype.run.0 == 0 => false,
-        _ if !is_on_same_level(ctx, target.info.position) => true,
-        Some(PathStatus::Blocked) => true,
-        Some(PathStatus::Requested(_)) => return,
-        Some(PathStatus::Near | PathStatus::Complete) if has_arrived(ctx) => true,
-        Some(PathStatus::Near) => return,
-        Some(PathStatus::Complete | PathStatus::Partial) | None => false,
-    };
-    set_target_unreachable(ctx, target.info.entity, is_target_unreachable);
-}
-
-/// Starts the unreachable timer if the NPC was just hit and cannot reach its target. A stunned or fleeing NPC would
-/// not discover that by chasing.
-pub fn check_attacker_reachable(ctx: &mut ThinkCtx) {
-    let was_just_hit = |combat: &CombatState| {
-        combat.engaged && combat.heaviest_hit > 0.0 && combat.unreachable_deadline.is_none()
-    };
-    let Some(target) =
-        ctx.target.filter(|_| ctx.combat().is_some_and(was_just_hit)).map(|target| target.info)
-    else {
-        return;
-    };
-    // An NPC that never chases, such as a deer, may be killed from anywhere.
-    if ctx.archetype.run.0 == 0
-        || could_reach(ctx, target.position)
-        || !ctx.archetype.has_action(|action| action.movement.is_pursuit())
-    {
-        return;
-    }
-    let range_m = ctx.archetype.main_ability().map_or(0.0, |ability| ability.range_m);
-    let (goal, radius_m) = (target.position.truncate(), ctx.archetype.radius_m);
-    if !is_on_same_level(ctx, target.position)
-        || range_m <= MAX_LOOK_M
-            && ctx.env.nav.nearest_reachable(ctx.position, goal, radius_m, range_m).is_none()
-    {
-        set_target_unreachable(ctx, target.entity, true);
+/// The NPC's way to within `reach_m` of a target.
+pub fn approach_to(ctx: &ThinkCtx, target: Vec3, reach_m: f32) -> Approach {
+    let leash_m = if has_leash(ctx) { ctx.archetype.leash_m } else { f32::INFINITY };
+    Approach {
+        from: ctx.feet(),
+        radius_m: ctx.archetype.radius_m,
+        target,
+        reach_m,
+        home: home_position(ctx),
+        leash_m,
     }
 }
 
-/// Clears the unreachable timer if the NPC is not chasing and its target can be reached again. Call it after the
-/// brain has run.
-pub fn clear_unreachable(ctx: &mut ThinkCtx) {
-    if let Some(target) =
-        ctx.target.filter(|_| ctx.combat().is_some_and(|combat| combat.unreachable_deadline.is_some()))
-        && (is_movement_blocked(ctx) || !ctx.movement().is_pursuit() && ctx.npc().order_kind().is_none())
-        && could_reach(ctx, target.info.position)
+/// How near the NPC tries to get to an enemy.
+#[inline]
+pub fn approach_reach_m(rules: &Rules, archetype: &Archetype, enemy: &TargetInfo) -> f32 {
+    main_reach_m(rules, archetype, enemy) - REACH_MARGIN_M
+}
+
+/// Whether the NPC can get at an enemy. `None` until a search has been made, which [`request_access`] asks for. An NPC
+/// that never goes after anyone, such as a deer or a turret, has nothing to find out.
+pub fn can_get_at(ctx: &ThinkCtx, enemy: &TargetInfo) -> Option<bool> {
+    let (archetype, nav) = (ctx.archetype, &ctx.env.nav);
+    if !archetype.role.pursues || archetype.run.0 == 0 || !archetype.is_armed() {
+        return Some(true);
+    } else if !is_on_same_level(ctx, enemy.position) {
+        return Some(false);
+    }
+    let approach = approach_to(ctx, enemy.position, approach_reach_m(ctx.rules, archetype, enemy));
+    if nav.can_strike(ctx.feet(), enemy.position, approach.reach_m + REACH_MARGIN_M)
+        || approach.straight_place(nav).is_some()
     {
-        set_target_unreachable(ctx, target.info.entity, false);
+        return Some(true);
+    } else if !nav.has_walls() {
+        return Some(false);
+    }
+    let known =
+        ctx.combat()?.access.iter().find(|access| access.entity == enemy.entity && ctx.now < access.until);
+    known.map(|access| access.is_open)
+}
+
+/// As [`can_get_at`], for an enemy that has not provoked the NPC. The NPC then has to stay within its leash.
+pub fn is_worth_attacking(ctx: &ThinkCtx, enemy: &TargetInfo) -> Option<bool> {
+    let reach_m = main_reach_m(ctx.rules, ctx.archetype, enemy);
+    let is_too_far = ctx.archetype.role.pursues
+        && ctx.archetype.is_armed()
+        && (enemy.position.truncate().distance(home_position(ctx))
+            > ctx.archetype.leash_m + reach_m - REACH_SLACK_M
+            || is_past_leash(ctx.archetype, home_position(ctx), ctx.position))
+        && has_leash(ctx);
+    if is_too_far { Some(false) } else { can_get_at(ctx, enemy) }
+}
+
+pub fn request_access(ctx: &mut ThinkCtx, enemy: &TargetInfo) {
+    let approach = approach_to(ctx, enemy.position, approach_reach_m(ctx.rules, ctx.archetype, enemy));
+    ctx.out.access_checks.push((ctx.slot(), enemy.entity, approach));
+}
+
+pub fn remember_access(ctx: &mut ThinkCtx, entity: EntityRef, is_open: bool) {
+    let (now, until, known) = (ctx.now, ctx.after(ACCESS_TRUSTED_S), &mut ctx.combat_mut().access);
+    known.retain(|access| access.entity != entity && now < access.until);
+    known.truncate(CombatState::MAX_REMEMBERED - 1);
+    known.insert(0, Access { entity, is_open, until });
+    ctx.wake_by(now.after(1));
+}
+
+/// Updates the unreachable timer of an NPC that is under attack and is not going after its target, as when it is stunned
+/// or fleeing. A chase finds out for itself.
+pub fn check_target_reachable(ctx: &mut ThinkCtx) {
+    let (Some(target), Some(combat)) = (ctx.target, ctx.combat()) else { return };
+    let is_chasing =
+        (ctx.movement().is_pursuit() || ctx.npc().ordered_victim().is_some()) && !is_movement_blocked(ctx);
+    let matters = combat.heaviest_hit > 0.0
+        || !is_chasing && (combat.unreachable_deadline.is_some() || ctx.now < combat.alerted_until);
+    if combat.engaged && matters {
+        match can_get_at(ctx, &target.info) {
+            Some(is_reachable) if !is_chasing || !is_reachable => set_target_reachable(ctx, is_reachable),
+            None if !is_chasing => request_access(ctx, &target.info),
+            _ => {}
+        }
     }
 }
 
-/// Whether the target, which is at `position`, is in range or can be walked to.
-fn could_reach(ctx: &ThinkCtx, position: Vec3) -> bool {
-    let (nav, radius_m) = (&ctx.env.nav, ctx.archetype.radius_m);
-    is_target_in_range(ctx)
-        || is_on_same_level(ctx, position)
-            && (!nav.has_walls() || nav.can_reach(ctx.position, position.truncate(), radius_m))
-}
-
-fn set_target_unreachable(ctx: &mut ThinkCtx, target: EntityRef, is_target_unreachable: bool) {
+pub fn set_target_reachable(ctx: &mut ThinkCtx, is_reachable: bool) {
     let (now, deprioritized_until) = (ctx.now, ctx.after(DEPRIORITIZE_S));
     let give_up_at = ctx.archetype.leash.unreachable_ticks.map(|ticks| now.after(ticks));
     let combat = ctx.combat_mut();
-    combat.unreachable_deadline =
-        combat.unreachable_deadline.or(give_up_at).filter(|_| is_target_unreachable);
-    if is_target_unreachable {
-        combat.threat(target, now).deprioritized_until = deprioritized_until;
+    combat.unreachable_deadline = combat.unreachable_deadline.or(give_up_at).filter(|_| !is_reachable);
+    if let Some(threat) = combat.target_threat_mut().filter(|_| !is_reachable) {
+        threat.deprioritized_until = deprioritized_until;
     }
 }
 

@@ -26,7 +26,7 @@ pub fn update_script(ctx: &mut ThinkCtx) {
     };
     let (phase, is_incapacitated) = (script.phase(combat.phase), combat.status.is_incapacitated());
     for timer in script.timers.iter().filter(|timer| timer.phase.is_none_or(|its| its == phase)) {
-        let (now, mut rng) = (ctx.now, ctx.rng(RngStream::Cooldown));
+        let (now, mut rng) = (ctx.now, ctx.rng(RngStream::Cooldown).keyed(timer.name_hash.0));
         let mut after = |range| now.after(rng.ticks(range));
         match ctx.combat_mut().cooldown_end(timer.name_hash) {
             None => ctx.combat_mut().set_cooldown_end(timer.name_hash, after(timer.first)),

@@ -10,7 +10,7 @@ use crate::think::actions::action_row;
 use crate::think::context::ThinkCtx;
 use crate::think::homing::home_no_sooner_than;
 use crate::think::layers::{LayerCtx, with_layers};
-use crate::think::locomotion::{is_movement_overridden, path_deadline};
+use crate::think::locomotion::{is_heading_for_post, is_movement_overridden, path_deadline};
 use crate::think::variables::read_variable;
 
 /// A calm NPC checks for players on one tick in this many.
@@ -32,6 +32,8 @@ pub fn sleep(ctx: &mut ThinkCtx) {
     deadline.add(path_deadline(ctx));
     if let Some(combat) = &npc.combat {
         deadline.add(combat.alerted_until);
+        deadline.add(combat.yielding_until);
+        combat.access.iter().for_each(|access| deadline.add(access.until));
         deadline.add(combat.next_deadline().map_or(Tick::NEVER, |at| at.max(next)));
     }
     if let Some(expires_at) = npc.extras.as_ref().and_then(|extras| extras.expires_at) {
@@ -47,7 +49,7 @@ pub fn sleep(ctx: &mut ThinkCtx) {
             deadline.add(npc.next_staggered_tick(next, RETURNING_PERIOD))
         }
         Some(period) => deadline.add(npc.next_staggered_tick(next, period)),
-        None if npc.is_evading() => {
+        None if is_heading_for_post(ctx) => {
             deadline.add(npc.next_staggered_tick(home_no_sooner_than(ctx).max(next), RETURNING_PERIOD))
         }
         None => {}
@@ -99,8 +101,12 @@ fn add_brain_deadlines(ctx: &mut ThinkCtx, layers: &mut [LayerState], deadline: 
             }
         }
     }
-    // An evade or an order moves the NPC in place of its task.
+    let mut running = layers.iter().flat_map(|layer| &layer.running);
     if is_movement_overridden(ctx) {
+        // An evade or an order moves the NPC in place of its task.
         deadline.add(ctx.npc().motion.arrival());
+    } else if ctx.task.is_some_and(|task| task.action.moves) && !running.any(|it| it.controls_movement) {
+        // An override has ended since the brain ran, so the task has yet to take movement back.
+        deadline.add(deadline.next);
     }
 }

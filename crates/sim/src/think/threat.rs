@@ -3,11 +3,14 @@
 use throng_spatial::Tick;
 
 use crate::defs::task::Stance;
-use crate::state::combat::Threat;
+use crate::state::combat::{CombatState, Sighting, Threat};
 use crate::state::ids::EntityRef;
-use crate::think::aiming::is_beyond_range;
+use crate::think::acquisition::find_enemy;
 use crate::think::context::{CurrentTarget, TargetInfo, ThinkCtx};
-use crate::think::perception::{TargetLookup, find_nearest_enemy, has_line_to, is_in_sight_range, locate};
+use crate::think::perception::{
+    TargetLookup, has_line_to, is_in_keeping_range, last_seen_position, locate, perceives,
+};
+use crate::think::reach::{is_in_range, main_reach_m};
 
 /// How long an NPC keeps an opponent that is unknown to the region, as opponents are just after a handoff or takeover.
 pub const UNKNOWN_TARGET_GRACE_S: f32 = 1.0;
@@ -16,6 +19,10 @@ pub const UNKNOWN_TARGET_GRACE_S: f32 = 1.0;
 const CHASE_AGGRO_S: f32 = 2.5;
 /// `aggro_until` is extended only when this much is left, so that most ticks of a chase change nothing.
 const CHASE_AGGRO_RENEW_S: f32 = 1.5;
+/// How often an NPC that is kept from its target looks for another enemy.
+const SWITCH_EVERY_S: f32 = 0.5;
+/// How long the target that an NPC gave up then ranks below other opponents.
+const SWITCHED_FOR_S: f32 = 10.0;
 
 /// Updates the threats and chooses a target. Returns false while the NPC should wait for a target that is unknown
 /// to the region.
@@ -24,27 +31,99 @@ pub fn find_target(ctx: &mut ThinkCtx, stance: Stance) -> bool {
     if stance == Stance::Returning {
         return true;
     }
+    let old_target = ctx.npc().target();
     if ctx.combat().is_some_and(|combat| !combat.threats.is_empty()) {
         update_threats(ctx);
-        let is_free = ctx.archetype.prefers_nearest
-            && ctx.npc().order_kind().is_none()
-            && ctx.combat().is_some_and(|combat| ctx.now >= combat.taunted_until);
-        if let Some(combat) = ctx.combat().filter(|combat| combat.target.is_some() && !is_free) {
-            return ctx.target.is_some() || combat.heaviest_hit > 0.0 || combat.status.next_end().is_some();
-        }
     }
-    if let Some(info) = find_nearest_enemy(ctx) {
-        let (now, combat) = (ctx.now, ctx.combat_mut());
-        (combat.threat(info.entity, now).seen_until, combat.target) = (Tick::NEVER, Some(info.entity));
-        ctx.target = Some(CurrentTarget { info, in_sight: true });
+    let is_held =
+        ctx.npc().order_kind().is_some() || ctx.combat().is_some_and(|combat| ctx.now < combat.taunted_until);
+    match (ctx.npc().target(), ctx.target) {
+        (None, _) => _ = find_enemy(ctx, None).map(|enemy| acquire(ctx, enemy)),
+        _ if is_held => {}
+        (_, Some(target)) if is_kept_from(ctx, &target) => switch_to_reachable_enemy(ctx, &target.info),
+        _ if ctx.archetype.prefers_nearest => switch_to_nearest_enemy(ctx),
+        _ => {}
     }
-    true
+    let Some(combat) = ctx.combat() else { return true };
+    let is_waiting = combat.target.is_some()
+        && ctx.target.is_none()
+        && combat.heaviest_hit == 0.0
+        && combat.status.next_end().is_none();
+    let was_in_range = combat.in_range && combat.target == old_target;
+    let in_range =
+        ctx.target.is_some_and(|target| target.in_sight && is_in_range(ctx, &target.info, was_in_range));
+    ctx.target.iter_mut().for_each(|target| target.in_range = in_range);
+    ctx.combat_mut().in_range = in_range;
+    !is_waiting
+}
+
+/// Makes an enemy the target. An enemy that the NPC knows of without seeing it, as a pet knows of its owner's attacker,
+/// counts as having provoked the NPC.
+fn acquire(ctx: &mut ThinkCtx, enemy: TargetInfo) {
+    let (now, was_enemy) = (ctx.now, ctx.rules.is_enemy(ctx.archetype.faction, enemy.faction));
+    if ctx.npc().owner(ctx.rules).is_some() && !perceives(ctx, enemy) {
+        add_threat(ctx, enemy.entity, 0.0);
+    }
+    let (in_sight, combat) = (has_line_to(ctx, enemy.position), ctx.combat_mut());
+    let threat = combat.threat(enemy.entity, now);
+    (threat.seen_until, threat.was_enemy) = (Tick::NEVER, was_enemy);
+    threat.sighting = if in_sight { Sighting::Seen } else { Sighting::Revealed };
+    combat.target = Some(enemy.entity);
+    ctx.target = Some(CurrentTarget { info: enemy, in_sight, in_range: false });
+}
+
+/// Switches to a nearer enemy, unless the two are about as near as each other.
+fn switch_to_nearest_enemy(ctx: &mut ThinkCtx) {
+    let (seen, position) = (ctx.target.filter(|target| target.in_sight), ctx.feet());
+    let limit_m = seen.map_or(f32::INFINITY, |it| {
+        it.info.position.distance(position) / (1.0 + ctx.archetype.threat_margin)
+    });
+    if let Some(enemy) =
+        find_enemy(ctx, ctx.npc().target()).filter(|it| it.position.distance(position) < limit_m)
+    {
+        acquire(ctx, enemy);
+    }
+}
+
+/// Whether the NPC should look for another enemy now, because a crowd, a gap or a wall keeps it from its target.
+fn is_kept_from(ctx: &ThinkCtx, target: &CurrentTarget) -> bool {
+    let is_kept = |combat: &CombatState| {
+        !combat.in_range
+            && (!target.in_sight
+                && combat
+                    .target_threat()
+                    .is_some_and(|it| !it.is_provoked() || matches!(it.sighting, Sighting::Searching(_)))
+                || ctx.now <= combat.yielding_until
+                || combat.target_threat().is_some_and(|threat| ctx.now < threat.deprioritized_until))
+    };
+    ctx.combat().is_some_and(is_kept)
+        && ctx.npc().next_staggered_tick(ctx.now, ctx.rules.rate.ticks(SWITCH_EVERY_S)) == ctx.now
+}
+
+fn switch_to_reachable_enemy(ctx: &mut ThinkCtx, target: &TargetInfo) {
+    let Some(enemy) = find_enemy(ctx, Some(target.entity)) else { return };
+    let is_queuing = ctx.combat().is_some_and(|combat| ctx.now <= combat.yielding_until);
+    let ring_m = main_reach_m(ctx.rules, ctx.archetype, &enemy);
+    if !is_queuing
+        || ctx.env.avoidance.has_room_round(
+            enemy.entity,
+            enemy.position.truncate(),
+            ring_m,
+            ctx.archetype.radius_m,
+        )
+    {
+        let until = ctx.after(SWITCHED_FOR_S);
+        ctx.combat_mut()
+            .target_threat_mut()
+            .into_iter()
+            .for_each(|threat| threat.deprioritized_until = until);
+        acquire(ctx, enemy);
+    }
 }
 
 /// Keeps a target that provoked the NPC a little longer, so that the alert does not expire during a long detour.
 pub fn extend_aggro(ctx: &mut ThinkCtx) {
-    let target =
-        ctx.combat().and_then(|it| it.threats.iter().find(|threat| Some(threat.entity) == it.target));
+    let target = ctx.combat().and_then(CombatState::target_threat);
     if target.is_some_and(|threat| ctx.now >= aggro_renewal_at(ctx, threat)) {
         let until = ctx.after(CHASE_AGGRO_S);
         ctx.combat_mut().extend_target_aggro(until);
@@ -63,6 +142,7 @@ pub fn extend_group_aggro(ctx: &mut ThinkCtx, victim: EntityRef) {
         let combat = ctx.members_mut()[member].combat.as_mut();
         if let Some(combat) = combat.filter(|combat| combat.target == Some(victim)) {
             combat.extend_target_aggro(until);
+            combat.target_threat_mut().into_iter().for_each(Threat::reveal);
         }
     }
 }
@@ -73,9 +153,13 @@ fn update_threats(ctx: &mut ThinkCtx) {
     let (mut threats, old, is_taunted) =
         (std::mem::take(&mut combat.threats), combat.target, now < combat.taunted_until);
     let ordered = ctx.npc().ordered_victim();
-    let (mut kept, mut best) = (None, None::<(Threat, Option<TargetInfo>)>);
+    let was_in_range = ctx.combat().is_some_and(|combat| combat.in_range);
+    let (mut kept, mut best) = (None, None::<(Threat, Option<CurrentTarget>)>);
     threats.retain(|threat| {
-        let Some(info) = check_threat(ctx, threat) else { return false };
+        if is_taunted && Some(threat.entity) == old {
+            threat.reveal();
+        }
+        let Some(info) = check_threat(ctx, threat, Some(threat.entity) == old) else { return false };
         if Some(threat.entity) == ordered.or(old) {
             kept = Some((*threat, info));
         } else if best.is_none_or(|(best, _)| outranks(threat, &best, 0.0, now)) {
@@ -84,8 +168,12 @@ fn update_threats(ctx: &mut ThinkCtx) {
         true
     });
     let chosen = match (kept, best) {
-        (Some((kept, _)), Some((rival, Some(_))))
+        (Some((kept, current)), Some((rival, Some(other))))
             if ordered.is_none()
+ // An NPC that is striking its target leaves it only for an opponent with more threat.
+ && !(was_in_range && rival.amount <= kept.amount && rival.aggro_until <= kept.aggro_until)
+ && (other.in_sight || current.is_none_or(|it| !it.in_sight) || rival.amount > 0.0)
+ && !(ctx.archetype.prefers_nearest && current.is_some_and(|it| it.in_sight))
                 && !is_taunted
                 && outranks(&rival, &kept, ctx.archetype.threat_margin, now) =>
         {
@@ -93,8 +181,7 @@ fn update_threats(ctx: &mut ThinkCtx) {
         }
         _ => kept.or(best),
     };
-    let info = chosen.and_then(|(_, info)| info);
-    ctx.target = info.map(|info| CurrentTarget { info, in_sight: has_line_to(ctx, info.position) });
+    ctx.target = chosen.and_then(|(_, target)| target);
     let combat = ctx.combat_mut();
     (combat.threats, combat.target) = (threats, chosen.map(|(threat, _)| threat.entity));
     if kept.is_none() {
@@ -102,9 +189,10 @@ fn update_threats(ctx: &mut ThinkCtx) {
     }
 }
 
-/// `None` if the threat is to be dropped, and `Some(None)` while the opponent is unknown to the region.
-fn check_threat(ctx: &ThinkCtx, threat: &mut Threat) -> Option<Option<TargetInfo>> {
-    let info = match locate(ctx, threat.entity, threat.since) {
+/// Updates what the NPC knows of an opponent. `None` if the threat is to be dropped, and `Some(None)` while the opponent
+/// is unknown to the region.
+fn check_threat(ctx: &ThinkCtx, threat: &mut Threat, is_target: bool) -> Option<Option<CurrentTarget>> {
+    let mut info = match locate(ctx, threat.entity, threat.since) {
         TargetLookup::Known(info)
             if info.entity.player().is_none_or(|it| Some(it) != ctx.npc().owner(ctx.rules)) =>
         {
@@ -117,19 +205,33 @@ fn check_threat(ctx: &ThinkCtx, threat: &mut Threat) -> Option<Option<TargetInfo
         TargetLookup::Known(_) | TargetLookup::Gone | TargetLookup::Dead => return None,
     };
     threat.unknown_deadline = None;
-    let is_near = is_in_sight_range(ctx.archetype, ctx.position, &info);
-    let is_kept = if threat.aggro_until > Tick(0) {
-        let is_in_reach = |ability| !is_beyond_range(ability, ctx.position, info.position);
-        ctx.now < threat.aggro_until || is_near || ctx.archetype.main_ability().is_some_and(is_in_reach)
+    let is_enemy = ctx.rules.is_enemy(ctx.archetype.faction, info.faction);
+    if std::mem::replace(&mut threat.was_enemy, is_enemy) && !is_enemy && threat.amount == 0.0 {
+        return None;
+    }
+    let is_near = is_in_keeping_range(ctx.archetype, ctx.feet(), &info);
+    let is_on_detour =
+        || is_target && ctx.npc().path.as_ref().is_some_and(|path| path.target_height_m.is_some());
+    if !is_near && !threat.is_provoked() && threat.sighting == Sighting::Seen && !is_on_detour() {
+        return None;
+    }
+    let in_sight = (is_near || threat.is_provoked()) && has_line_to(ctx, info.position);
+    if in_sight {
+        (threat.sighting, threat.seen_until) = (Sighting::Seen, Tick::NEVER);
+    } else if let Sighting::Lost(position) | Sighting::Searching(position) = threat.sighting {
+        info.position = position;
     } else {
-        threat.seen_until = if has_line_to(ctx, info.position) {
-            Tick::NEVER
-        } else {
-            threat.seen_until.min(ctx.now.after(ctx.archetype.alert_ticks.saturating_sub(1)))
-        };
-        is_near && ctx.now < threat.seen_until
-    };
-    is_kept.then_some(Some(info))
+        if threat.sighting == Sighting::Seen {
+            info.position = last_seen_position(ctx, &info);
+        }
+        (threat.sighting, threat.seen_until) =
+            (Sighting::Lost(info.position), ctx.now.after(ctx.archetype.alert_ticks));
+    }
+    let is_within_reach =
+        || info.position.distance(ctx.feet()) <= main_reach_m(ctx.rules, ctx.archetype, &info);
+    let is_kept = ctx.now < threat.aggro_until
+        || if in_sight { is_near || is_within_reach() } else { ctx.now < threat.seen_until };
+    is_kept.then_some(Some(CurrentTarget { info, in_sight, in_range: false }))
 }
 
 /// Whether `rival` replaces `holder` as the target. If neither has threat, the one that provoked the NPC last wins.
@@ -153,6 +255,7 @@ pub fn add_threat(ctx: &mut ThinkCtx, entity: EntityRef, more: f32) {
     let threat = ctx.combat_mut().threat(entity, now);
     threat.amount = (threat.amount + more).clamp(0.0, f32::MAX);
     threat.aggro_until = threat.aggro_until.max(until);
+    threat.reveal();
 }
 
 /// Alerts the group to an opponent. The members' brains decide what follows, so this cancels no stun and no fleeing.

@@ -66,7 +66,7 @@ impl<'a> Scope<'_, 'a> {
             && (action != "stand"
                 || dead.stance != Stance::Calm
                 || dead.lasts.is_some()
-                || dead.repeats
+                || dead.task.is_none()
                 || !dead.on_entry.is_empty())
             && (layer_kind == LayerKind::Main || action != "wait")
         {
@@ -97,7 +97,7 @@ impl<'a> Scope<'_, 'a> {
         }
         for state in &mut states {
             let awaits_end = self.is_tested(state, Predicate::Failed)
-                || state.lasts.is_none() && self.is_tested(state, Predicate::Done);
+                || (state.lasts.is_none() || state.task.is_some()) && self.is_tested(state, Predicate::Done);
             state.repeats &= !awaits_end;
         }
         let (initial, death) =
@@ -147,7 +147,8 @@ impl<'a> Scope<'_, 'a> {
         fields.forbid(["with"], "a state with no `tree` or `planner`");
         let mut task =
             self.task(&fields, Action::named(if layer_kind == LayerKind::Main { "stand" } else { "wait" }))?;
-        state.stance = task.stance;
+        // Asking the game server again and again could repeat a reward.
+        (state.stance, state.repeats) = (task.stance, !task.action.is_external);
         // `for`, `set` and `add` were read into the state above, so the task must not apply them again.
         (task.lasts, task.assignments) = (None, Vec::new());
         if task.action.is_external {

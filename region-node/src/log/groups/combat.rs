@@ -1,8 +1,10 @@
 //! Converts an NPC's combat state to and from its stored form.
 
-use throng_proto::log;
-use throng_sim::{AbilityAnimation, Cast, CombatState, DamageShare, NameHash, StatusEffects, Threat};
-use throng_spatial::Tick;
+use throng_proto::{game, log};
+use throng_sim::{
+    AbilityAnimation, Access, Cast, CombatState, DamageShare, NameHash, Sighting, StatusEffects, Threat,
+};
+use throng_spatial::{Tick, Vec3};
 
 use super::proto_writer::ProtoWriter;
 use crate::convert::{finite, player, read_who, write_share};
@@ -23,6 +25,12 @@ pub fn write(out: &mut ProtoWriter, combat: &CombatState) {
             out.number(5, threat.seen_until.0);
             out.number(6, threat.deprioritized_until.0);
             out.tick(7, threat.unknown_deadline);
+            if let Sighting::Lost(position) | Sighting::Searching(position) = threat.sighting {
+                out.message(8, &game::Vector::from(position));
+            }
+            out.number(9, matches!(threat.sighting, Sighting::Searching(_)));
+            out.number(10, threat.sighting == Sighting::Revealed);
+            out.number(11, threat.was_enemy);
         });
     }
     out.number(7, combat.alerted_until.0);
@@ -62,6 +70,21 @@ pub fn write(out: &mut ProtoWriter, combat: &CombatState) {
     out.float(24, combat.status.slow);
     out.tick(25, combat.status.knocked_back);
     combat.damage_shares.iter().for_each(|share| out.message(26, &write_share(share)));
+    out.number(27, combat.returning);
+    out.tick(28, combat.return_at);
+    out.number(29, combat.in_range);
+    out.number(30, combat.cornered);
+    out.tick(31, combat.paused_at);
+    for access in &combat.access {
+        out.nested(32, |out| {
+            out.who(1, access.entity);
+            out.number(2, access.is_open);
+            out.number(3, access.until.0);
+        });
+    }
+    for &(end, strength) in &combat.weaker_slows {
+        out.message(33, &log::combat_state::Slow { end_tick: end.0, strength });
+    }
 }
 
 pub fn load(stored: &log::CombatState) -> CombatState {
@@ -74,6 +97,13 @@ pub fn load(stored: &log::CombatState) -> CombatState {
             seen_until: Tick(threat.seen_until_tick),
             deprioritized_until: Tick(threat.deprioritized_until_tick),
             unknown_deadline: threat.unknown_tick.map(Tick),
+            sighting: match threat.last_known.map(|position| Vec3::from(position).map(finite)) {
+                Some(position) if threat.searching => Sighting::Searching(position),
+                Some(position) => Sighting::Lost(position),
+                None if threat.revealed => Sighting::Revealed,
+                None => Sighting::Seen,
+            },
+            was_enemy: threat.was_enemy,
         })
     });
     let cast = stored.cast.and_then(|cast| {
@@ -93,6 +123,10 @@ pub fn load(stored: &log::CombatState) -> CombatState {
         owner: player(it.owner),
         damage: finite(it.damage),
     });
+    let access = stored.access.iter().take(CombatState::MAX_REMEMBERED).filter_map(|access| {
+        Some(Access { entity: read_who(access.who)?, is_open: access.open, until: Tick(access.until_tick) })
+    });
+    let slows = stored.weaker_slows.iter().take(CombatState::MAX_REMEMBERED);
     CombatState {
         target: read_who(stored.target),
         engaged: stored.engaged,
@@ -126,6 +160,15 @@ pub fn load(stored: &log::CombatState) -> CombatState {
             knocked_back: stored.thrown_tick.map(Tick),
         },
         damage_shares: shares.collect(),
+        returning: stored.returning,
+        return_at: stored.return_tick.map(Tick),
+        in_range: stored.in_range,
+        cornered: stored.cornered,
+        paused_at: stored.paused_tick.map(Tick),
+        access: access.collect(),
+        weaker_slows: slows
+            .map(|slow| (Tick(slow.end_tick), finite(slow.strength).clamp(0.0, 1.0)))
+            .collect(),
     }
 }
 
@@ -141,7 +184,9 @@ mod tests {
     fn every_field_is_read_as_it_was_written() {
         let (player, npc, at) =
             (EntityRef::Player(PlayerId(1)), EntityRef::Npc(NpcId(u64::MAX), 2), |tick| Some(Tick(tick)));
-        let threat = |who| Threat {
+        let threat = |(who, sighting)| Threat {
+            sighting,
+            was_enemy: true,
             entity: who,
             amount: 3.0,
             since: Tick(4),
@@ -156,7 +201,22 @@ mod tests {
             is_helper: false,
             newly_alerted: true,
             heaviest_hit: 7.0,
-            threats: [player, npc].map(threat).into_iter().collect(),
+            threats: [
+                (player, Sighting::Seen),
+                (npc, Sighting::Revealed),
+                (npc, Sighting::Lost(Vec3::X)),
+                (npc, Sighting::Searching(Vec3::Z)),
+            ]
+            .map(threat)
+            .into_iter()
+            .collect(),
+            returning: true,
+            return_at: at(33),
+            in_range: true,
+            cornered: true,
+            paused_at: at(34),
+            access: vec![Access { entity: player, is_open: true, until: Tick(35) }],
+            weaker_slows: vec![(Tick(36), 0.25)],
             alerted_until: Tick(8),
             taunted_until: Tick(9),
             renewed_until: Tick(10),

@@ -21,6 +21,8 @@ pub fn save(rules: &Rules, extras: &NpcExtras) -> log::NpcExtras {
         side: rules.archetypes[usize::from(projectile.side)].name.clone(),
         ability: projectile.ability.to_string(),
         damage: projectile.damage,
+        climb: projectile.climb,
+        swept_tick: projectile.swept_to.map(|at| at.0),
         controls: projectile
             .controls
             .iter()
@@ -54,6 +56,8 @@ pub fn load(rules: &Rules, archetype: u16, stored: &log::NpcExtras) -> NpcExtras
         side: rules.find_archetype(&projectile.side).unwrap_or(archetype),
         ability: projectile.ability.as_str().into(),
         damage: finite(projectile.damage).max(0.0),
+        climb: projectile.climb.map(finite),
+        swept_to: projectile.swept_tick.map(Tick),
         controls: projectile
             .controls
             .iter()

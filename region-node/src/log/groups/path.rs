@@ -17,6 +17,7 @@ pub fn save(path: &NavPath) -> log::NavPath {
     log::NavPath {
         goal: vector(path.goal),
         slack_m: path.slack_m,
+        target_height_m: path.target_height_m,
         centimetres_per_second: path.speed.0,
         corners: path.corners.iter().flat_map(Vec2::to_array).collect(),
         status: status.into(),
@@ -29,6 +30,7 @@ pub fn load(stored: &log::NavPath) -> NavPath {
     NavPath {
         goal: ground(stored.goal),
         slack_m: finite(stored.slack_m),
+        target_height_m: stored.target_height_m.map(finite),
         speed: Speed(stored.centimetres_per_second),
         corners: stored
             .corners

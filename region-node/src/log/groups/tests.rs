@@ -140,11 +140,14 @@ impl Run {
         let (tick, middle) = (self.now.0, self.sim.rules().bounds().centre());
         let place =
             |id: u64| middle + Vec2::from_angle(tick as f32 / 150.0 + id as f32) * middle.x * id as f32 / 7.0;
-        self.players.replace((1..=6).map(|id| Player {
-            id: PlayerId(id),
-            position: place(id),
-            ..Player::new(PlayerId(1), Vec2::ZERO)
-        }));
+        self.players.replace(
+            self.now,
+            (1..=6).map(|id| Player {
+                id: PlayerId(id),
+                position: place(id),
+                ..Player::new(PlayerId(1), Vec2::ZERO)
+            }),
+        );
         let npcs = self.npcs();
         let chosen = &npcs[(tick * 7919) as usize % npcs.len()];
         if tick % 3 == 0 {

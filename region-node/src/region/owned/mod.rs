@@ -190,7 +190,7 @@ impl OwnedRegion {
             self.keep_awake(now);
         }
         let LoadState::Live(loaded) = &self.load_state else { return None };
-        loaded.sim.explain(npc, now, self.interest.players())
+        loaded.sim.explain(npc, now, self.interest.players(now))
     }
 
     pub fn npc_count(&self) -> u64 {

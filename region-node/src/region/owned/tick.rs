@@ -138,7 +138,7 @@ impl OwnedRegion {
 
         let thinks = loaded.sim.step(TickInput {
             now: cx.now,
-            players: self.interest.players(),
+            players: self.interest.players(cx.now),
             shedding: plan.shedding,
             deaths_blocked: !self.event_outbox.has_room(),
         });

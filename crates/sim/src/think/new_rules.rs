@@ -1,0 +1,47 @@
+//! Adapts an NPC to a world that has changed since its last think.
+
+use crate::output::Placing;
+use crate::state::layer::LayerState;
+use crate::think::context::ThinkCtx;
+use crate::think::flight::start_flight;
+use crate::think::home::{halt_route, set_home};
+use crate::think::locomotion::{
+    ESCAPE_M, current_speed, go_to, has_arrived, is_movement_overridden, stand, step_out_of_walls,
+};
+use crate::think::variables::edit_brain;
+
+/// Adapts the NPC to changed rules. No NPC may move faster than the new rules allow, or stand or respawn in a new wall.
+#[cold]
+pub fn apply_new_rules(ctx: &mut ThinkCtx) {
+    ctx.npc_mut().outdated = false;
+    ctx.mark_changed();
+    if ctx.archetype.projectile.is_some() && ctx.npc().is_alive() {
+        return start_flight(ctx);
+    }
+    halt_route(ctx);
+    move_home_out_of_walls(ctx);
+    edit_brain(ctx, |brain| brain.layers.iter_mut().for_each(LayerState::request_replan));
+    let (goal, was_walking) = (ctx.npc().destination(), !has_arrived(ctx));
+    stand(ctx);
+    if ctx.npc().is_alive() {
+        step_out_of_walls(ctx);
+        if was_walking && ctx.route().is_none() && !is_movement_overridden(ctx) {
+            go_to(ctx, goal, current_speed(ctx));
+        } else if ctx.npc().owner(ctx.rules).is_some() {
+            // The members of a pet's group arrive from another region on one spot.
+            ctx.request_placement(Placing::Jump);
+        }
+    }
+}
+
+/// Moves the group's home to the nearest free ground, if a new world has put a wall there.
+fn move_home_out_of_walls(ctx: &mut ThinkCtx) {
+    let (terrain, home) =
+        (&ctx.rules.maps[usize::from(ctx.env.shape.map)].terrain, ctx.shared().home.ground(ctx.now));
+    if ctx.route().is_none()
+        && !terrain.is_free(home, 0.0)
+        && let Some(place) = terrain.nearest_free(home, ctx.archetype.radius_m, ESCAPE_M)
+    {
+        set_home(ctx, place);
+    }
+}

@@ -1,0 +1,111 @@
+//! Reach: how near an NPC must be to use an ability on a victim. A range is measured between the edges of the two bodies.
+
+use crate::defs::ability::Ability;
+use crate::defs::archetype::Archetype;
+use crate::defs::rules::Rules;
+use crate::think::context::{TargetInfo, ThinkCtx};
+use crate::think::perception::{is_on_same_level, velocity_of};
+
+/// An attack that has begun lands up to this far beyond its range. A moving target stays in range as far, too.
+pub const REACH_SLACK_M: f32 = 1.0;
+/// An ability with a range up to this is a blow, and the NPC follows a moving victim while it attacks.
+const MELEE_M: f32 = 5.0;
+/// An NPC strikes a player only from within this fraction of the player's view, so that the player is shown the attacker.
+const VIEW_SHARE: f32 = 0.8;
+/// An entity slower than this is standing.
+pub const STANDING_M_PER_S: f32 = 0.3;
+/// A shooter closes in on a retreating target far enough to stand and shoot for this long.
+const SHOOTING_S: f32 = 1.0;
+
+/// The greatest distance between the feet of an NPC and of a victim that is `range_m` from the NPC's body.
+#[inline]
+pub fn reach_m(rules: &Rules, archetype: &Archetype, range_m: f32, victim: &TargetInfo) -> f32 {
+    let bodies_m = archetype.radius_m + victim.radius_m;
+    let visible_m = if victim.entity.player().is_some() { VIEW_SHARE * rules.view_m } else { f32::INFINITY };
+    bodies_m + range_m.min((visible_m - bodies_m).max(REACH_SLACK_M))
+}
+
+/// The reach of the main ability. An NPC with no such ability has to touch its target.
+#[inline]
+pub fn main_reach_m(rules: &Rules, archetype: &Archetype, victim: &TargetInfo) -> f32 {
+    reach_m(rules, archetype, archetype.main_ability().map_or(0.0, |ability| ability.range_m), victim)
+}
+
+/// Whether the victim is within the ability's range plus `slack_m`, with no wall between.
+#[inline]
+pub fn can_reach(ctx: &ThinkCtx, ability: &Ability, victim: &TargetInfo, slack_m: f32) -> bool {
+    let reach_m = reach_m(ctx.rules, ctx.archetype, ability.range_m, victim) + slack_m;
+    ctx.env.nav.can_strike(ctx.feet(), victim.position, reach_m) && is_on_same_level(ctx, victim.position)
+}
+
+/// Whether the victim is nearer than the ability's shortest range.
+#[inline]
+pub fn is_too_close(ctx: &ThinkCtx, ability: &Ability, victim: &TargetInfo) -> bool {
+    let range_m = ability.min_range_m.min(VIEW_SHARE * ctx.rules.view_m / 2.0);
+    range_m > 0.0 && victim.position.distance(ctx.feet()) < reach_m(ctx.rules, ctx.archetype, range_m, victim)
+}
+
+/// Whether the NPC could start the ability on the victim. The NPC starts no wind-up that the victim would walk out of.
+pub fn can_begin_on(ctx: &ThinkCtx, ability: &Ability, victim: &TargetInfo) -> bool {
+    let escape_m = match ability.windup_ticks {
+        ticks @ 1.. if can_pursue(ctx) && !is_melee(ability) => {
+            retreat_speed(ctx, victim) * ticks as f32 / ctx.rules.rate.hz() as f32
+        }
+        _ => 0.0,
+    };
+    let slack_m = (REACH_SLACK_M - escape_m).clamp(-ability.range_m / 3.0, 0.0);
+    can_reach(ctx, ability, victim, slack_m) && !is_too_close(ctx, ability, victim)
+}
+
+/// The value of `target.in_range` for a target in sight. It has hysteresis, so that a walking target does not make the
+/// NPC stop and start: a blow keeps its target a little beyond its range, and a shooter first closes in a little.
+#[inline]
+pub fn is_in_range(ctx: &ThinkCtx, target: &TargetInfo, was_in_range: bool) -> bool {
+    let Some(ability) = ctx.archetype.main_ability() else { return false };
+    if !can_reach(ctx, ability, target, REACH_SLACK_M) || is_too_close(ctx, ability, target) {
+        return false;
+    }
+    let slack_m = match (is_melee(ability), was_in_range) {
+        _ if !can_pursue(ctx) => 0.0,
+        (true, true) if velocity_of(ctx, target.entity).length() >= STANDING_M_PER_S => REACH_SLACK_M,
+        (false, false) if ctx.now < ctx.npc().motion.arrival() => {
+            let (speed, windup_s) =
+                (retreat_speed(ctx, target), ability.windup_ticks as f32 / ctx.rules.rate.hz() as f32);
+            let can_close_in = speed + STANDING_M_PER_S < ctx.npc().motion.speed().metres_per_second();
+            if can_close_in { -(speed * (windup_s + SHOOTING_S)).min(0.4 * ability.range_m) } else { 0.0 }
+        }
+        _ => 0.0,
+    };
+    target.position.distance(ctx.feet()) <= main_reach_m(ctx.rules, ctx.archetype, target) + slack_m
+}
+
+/// How fast an entity is moving away from the NPC, in metres a second. 0 if it is not.
+pub fn retreat_speed(ctx: &ThinkCtx, info: &TargetInfo) -> f32 {
+    velocity_of(ctx, info.entity).dot((info.position.truncate() - ctx.position).normalize_or_zero()).max(0.0)
+}
+
+fn is_melee(ability: &Ability) -> bool {
+    ability.range_m <= MELEE_M && ability.selector.is_hostile()
+}
+
+/// Whether the NPC keeps pace with its target while it uses the ability.
+pub fn follows_victim(ctx: &ThinkCtx, ability: &Ability) -> bool {
+    is_melee(ability) && can_pursue(ctx)
+}
+
+/// Whether the NPC's brain or its order goes after targets, and nothing holds the NPC where it is.
+pub fn can_pursue(ctx: &ThinkCtx) -> bool {
+    let npc = ctx.npc();
+    ctx.archetype.run.0 > 0
+        && npc.order_kind().map_or(ctx.archetype.role.pursues, |_| npc.ordered_victim().is_some())
+        && ctx.combat().is_none_or(|combat| combat.status.rooted.is_none())
+}
+
+pub fn is_target_in_range(ctx: &ThinkCtx) -> bool {
+    ctx.target.is_some_and(|target| target.in_range)
+}
+
+/// Infinite with no target.
+pub fn target_distance_m(ctx: &ThinkCtx) -> f32 {
+    ctx.target.map_or(f32::INFINITY, |target| target.info.position.distance(ctx.feet()))
+}
