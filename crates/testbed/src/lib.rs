@@ -10,6 +10,7 @@ mod network;
 mod rng;
 mod scenario;
 mod testbed;
+mod walls;
 
 pub use bench::{BenchOptions, BenchReport, bench};
 pub use cluster::{Cluster, ClusterOptions};

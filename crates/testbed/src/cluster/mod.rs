@@ -17,7 +17,7 @@ use throng_coordinator::Coordinator;
 use throng_proto::coordinator::{StatusResponse, StoredState};
 use throng_region_node::{Audit, HEARTBEAT_US, audit};
 use throng_sim::{Group, Npc};
-use throng_spatial::{PlayerId, RegionId, Tick};
+use throng_spatial::{NpcId, PlayerId, RegionId, Tick};
 use throng_wire::{Ticket, TicketKey};
 use throng_world::World;
 
@@ -193,6 +193,14 @@ impl Cluster {
 
     pub fn groups(&self) -> impl Iterator<Item = (RegionId, &Group, &[Npc])> {
         self.groups_in(|_| true)
+    }
+
+    /// The NPC's group and its index among the members, from each region that holds the NPC.
+    pub(crate) fn find_npc(&self, id: NpcId) -> impl Iterator<Item = (RegionId, &Group, &[Npc], usize)> {
+        self.nodes.values().flat_map(|process| process.core.simulations()).filter_map(move |(region, sim)| {
+            let (group, members) = sim.group(sim.group_of(sim.find(id)?));
+            Some((region, group, members, (id.0 - group.id.0) as usize))
+        })
     }
 
     pub fn run_until(&mut self, end_us: u64) {

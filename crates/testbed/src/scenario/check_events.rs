@@ -1,4 +1,4 @@
-//! Evaluates the checks that depend only on the game server's events, or on whether an NPC exists.
+//! Evaluates the checks that depend only on an NPC's past, or on whether an NPC exists.
 
 use throng_sim::EntityRef;
 use throng_spatial::{NpcId, PlayerId};
@@ -12,12 +12,8 @@ impl ScenarioRun<'_> {
     /// Evaluates the checks that work even when no region holds the NPC. Returns `None` for any other check.
     pub fn evaluate_event_check(&self, check: &NpcCheck, index: usize, from: u32) -> Option<CheckResult> {
         let id = self.ids[index];
-        let deaths = || {
-            self.event_log
-                .deaths
-                .iter()
-                .filter(|(at, it)| *at >= from && it.id.map(|it| it.npc) == id.map(|it| it.0))
-        };
+        let deaths = || self.log_of(index).deaths.iter().filter(|(at, _)| *at >= from);
+        let count_since = |ticks: &[u32]| (ticks.len() - ticks.partition_point(|&at| at < from)) as f32;
         let no_death = |topic: &str, expected: &dyn ToString| {
             CheckResult::equal(topic, expected.to_string(), "no death")
         };
@@ -32,10 +28,16 @@ impl ScenarioRun<'_> {
                 CheckResult::within("copies", bound, copies as f32)
             }
             NpcCheck::Attacks(bound) => {
-                let count =
-                    self.event_log.attacks.iter().filter(|it| Some(it.npc) == id && it.at >= from).count();
-                CheckResult::within("attacks made", bound, count as f32)
+                CheckResult::within("attacks made", bound, count_since(&self.log_of(index).attacks))
             }
+            NpcCheck::Stops(bound) => {
+                CheckResult::within("stops", bound, count_since(&self.histories[index].stops))
+            }
+            NpcCheck::ActionChanges(bound) => CheckResult::within(
+                "action changes",
+                bound,
+                count_since(&self.histories[index].action_changes),
+            ),
             NpcCheck::Deaths(bound) => CheckResult::within("deaths", bound, deaths().count() as f32),
             NpcCheck::Killer(name) => deaths().next_back().map_or(no_death("killer", name), |(_, death)| {
                 let npc = death.killer_npc.map(|it| EntityRef::Npc(NpcId(it.npc), it.life));

@@ -1,10 +1,11 @@
 //! Evaluates a scenario's checks against the simulation's current state.
 
 use throng_sim::{LayerExplanation, StatusEffects, Value};
-use throng_spatial::{Vec2, Vec3};
+use throng_spatial::{Quadtree, Rect, Vec2, Vec3};
 use throng_world::scenario::{Bound, Check, DistanceTo, Expected, NpcCheck, matches_path_suffix};
 
-use super::run::{Decision, NpcSample, ScenarioRun};
+use super::history::Decision;
+use super::run::ScenarioRun;
 
 /// The same eye height as NPCs use.
 const EYE_OFFSET: Vec3 = Vec3::new(0.0, 0.0, 1.5);
@@ -68,19 +69,11 @@ impl ScenarioRun<'_> {
     }
 
     fn evaluate_state_check(&mut self, check: &NpcCheck, index: usize, from: u32) -> Option<CheckResult> {
-        let (sample, world) = (self.sample_npc(index)?, self.world.clone());
-        let (npc, replicated) = (&sample.npc, sample.npc.replicated_state(&world.rules));
         Some(match check {
-            NpcCheck::State(state) => CheckResult::equal("state", state, &npc.state(&world.rules).name),
             NpcCheck::CombatState(state) => {
                 let layers = self.explain(index)?.layers;
                 CheckResult::equal("combat state", state, layers.get(1).map_or("(suspended)", |it| &it.state))
             }
-            NpcCheck::Plays(name) => CheckResult::equal(
-                "action played",
-                name,
-                &world.action_names[usize::from(replicated.animation)],
-            ),
             NpcCheck::Running(name) => {
                 let layers = self.explain(index)?.layers;
                 let leaves = layers.iter().flat_map(|layer| layer.running.iter());
@@ -104,14 +97,11 @@ impl ScenarioRun<'_> {
                     plans(&self.explain(index)?.layers).map(|(_, steps)| list(steps)).collect();
                 CheckResult::among("plan", &list(steps), &found, |plan| plan == list(steps))
             }
-            NpcCheck::Target(target) => CheckResult::equal("target", target, self.name_of(npc.target())),
-            NpcCheck::Health(bound) => CheckResult::within("health", bound, replicated.health),
-            NpcCheck::Leader(is_leader) => CheckResult::equal("leader", is_leader, sample.is_leader),
-            NpcCheck::Distance(landmark, bound) => {
-                self.check_distance(index, sample.position, *landmark, bound)
-            }
             NpcCheck::Variable(name, wanted) => {
-                let (_, value) = self.explain(index)?.variables.into_iter().find(|(it, _)| it == name)?;
+                let Some((_, value)) = self.explain(index)?.variables.into_iter().find(|(it, _)| it == name)
+                else {
+                    return Some(CheckResult::equal(name, "a variable", "an archetype that lacks it"));
+                };
                 match (wanted, value) {
                     (Expected::Within(bound), Value::Number(number)) => {
                         CheckResult::within(name, bound, number)
@@ -131,14 +121,30 @@ impl ScenarioRun<'_> {
                 let actual = if holds { "just that" } else { "no such run of decisions" };
                 CheckResult { holds, ..CheckResult::equal("trail", list(wanted), actual) }
             }
-            _ => return self.evaluate_combat_check(check, &sample),
+            _ => return self.evaluate_sample_check(check, index),
         })
     }
 
-    fn evaluate_combat_check(&self, check: &NpcCheck, sample: &NpcSample) -> Option<CheckResult> {
-        let (npc, rules) = (&sample.npc, &self.world.rules);
-        let fight = npc.combat.as_deref();
+    /// Evaluates the checks that need no explanation of the NPC's brain.
+    fn evaluate_sample_check(&self, check: &NpcCheck, index: usize) -> Option<CheckResult> {
+        let (sample, rules) = (self.sample_npc(index)?, &self.world.rules);
+        let (npc, fight) = (sample.npc, sample.npc.combat.as_deref());
         Some(match check {
+            NpcCheck::Archetype(name) => CheckResult::equal("archetype", name, &npc.archetype(rules).name),
+            NpcCheck::State(state) => CheckResult::equal("state", state, &npc.state(rules).name),
+            NpcCheck::Plays(name) => CheckResult::equal(
+                "action played",
+                name,
+                &self.world.action_names[usize::from(npc.replicated_state(rules).animation)],
+            ),
+            NpcCheck::Target(target) => CheckResult::equal("target", target, self.name_of(npc.target())),
+            NpcCheck::Health(bound) => {
+                CheckResult::within("health", bound, npc.replicated_state(rules).health)
+            }
+            NpcCheck::Leader(is_leader) => CheckResult::equal("leader", is_leader, sample.is_leader()),
+            NpcCheck::Distance(landmark, bound) => {
+                self.check_distance(index, sample.position, *landmark, bound)
+            }
             NpcCheck::Threat(name, bound) => {
                 let topic = format!("threat of {name}");
                 let entry = npc.threats().into_iter().find(|&(who, _)| self.name_of(Some(who)) == *name);
@@ -165,7 +171,7 @@ impl ScenarioRun<'_> {
             }
             NpcCheck::InCombat(wanted) => CheckResult::equal("in combat", wanted, npc.is_engaged()),
             NpcCheck::Evading(wanted) => CheckResult::equal("evading", wanted, npc.is_evading()),
-            NpcCheck::Summons(bound) => CheckResult::within("summons", bound, sample.summons as f32),
+            NpcCheck::Summons(bound) => CheckResult::within("summons", bound, sample.summons() as f32),
             NpcCheck::Speed(bound) => {
                 let is_moving = self.now() < npc.motion.arrival();
                 CheckResult::within(
@@ -177,10 +183,9 @@ impl ScenarioRun<'_> {
             NpcCheck::Sees(actor, wanted) => {
                 let eyes = npc.motion.position(self.now()) + EYE_OFFSET;
                 let sees = self.point_of(*actor).is_some_and(|point| {
-                    self.main_map.terrain.sees(
+                    self.walls.terrain.sees(
                         eyes,
-                        point.with_z(point.z.max(self.main_map.terrain.height(point.truncate())))
-                            + EYE_OFFSET,
+                        point.with_z(point.z.max(self.walls.terrain.height(point.truncate()))) + EYE_OFFSET,
                     )
                 });
                 CheckResult::equal("line of sight", wanted, sees)
@@ -198,15 +203,12 @@ impl ScenarioRun<'_> {
         bound: &Bound,
     ) -> CheckResult {
         let place = match landmark {
-            DistanceTo::Home => self.sample_npc(index).map(|sample| sample.home),
+            DistanceTo::Home => {
+                self.sample_npc(index).map(|sample| self.world.rules.bounds().clamp(sample.home(self.now())))
+            }
             DistanceTo::Point(point) => Some(point),
             DistanceTo::Actor(actor) => self.point_of(actor).map(|point| point.truncate()),
-            DistanceTo::Nearest => (0..self.ids.len())
-                .filter(|&other| other != index)
-                .filter_map(|other| {
-                    Some(self.sample_npc(other).filter(|sample| sample.npc.is_alive())?.position)
-                })
-                .min_by(|a, b| a.distance(position).total_cmp(&b.distance(position))),
+            DistanceTo::Nearest => self.nearest_other(index, position),
         };
         match place {
             Some(place) => CheckResult::within("distance", bound, place.distance(position)),
@@ -214,8 +216,36 @@ impl ScenarioRun<'_> {
         }
     }
 
+    /// The position of the living NPC nearest to `position`, other than the NPC at `index`.
+    fn nearest_other(&self, index: usize, position: Vec2) -> Option<Vec2> {
+        let living = self.living.get_or_init(|| {
+            let alive =
+                |npc| Some((npc as u32, self.sample_npc(npc).filter(|it| it.npc.is_alive())?.position));
+            let mut living = Quadtree::default();
+            living.rebuild((0..self.ids.len()).filter_map(alive));
+            living
+        });
+        let diagonal_m = self.world.rules.bounds().size().length();
+        std::iter::successors(Some(1.0), |&within_m| (within_m < diagonal_m).then_some(2.0 * within_m))
+            .find_map(|within_m| {
+                let (mut nearest, mut nearest_m) = (None, within_m);
+                living.query(Rect::around(position, within_m), |other, at| {
+                    if other as usize != index && at.distance(position) <= nearest_m {
+                        (nearest, nearest_m) = (Some(at), at.distance(position));
+                    }
+                });
+                nearest
+            })
+    }
+
     fn phrases(&self, npc: usize, from: u32) -> Vec<&str> {
-        self.decision_logs[npc].iter().filter(|decision| decision.at >= from).map(Decision::phrase).collect()
+        self.histories[npc]
+            .decisions
+            .iter()
+            .flatten()
+            .filter(|decision| decision.at >= from)
+            .map(Decision::phrase)
+            .collect()
     }
 
     /// Formats a value, calling a player by its name in the scenario.

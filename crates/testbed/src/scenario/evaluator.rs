@@ -1,6 +1,6 @@
 //! Evaluates a scenario's expectations on every tick, and writes the failure messages.
 
-use throng_world::scenario::{Check, Expectation, Scenario, SourceLocation, Timing};
+use throng_world::scenario::{Bound, Check, Expectation, Scenario, SourceLocation, Timing};
 
 use super::check_state::CheckResult;
 use super::run::ScenarioRun;
@@ -44,32 +44,52 @@ fn evaluate(expectation: &Expectation, run: &mut ScenarioRun) -> Verdict {
     if run.elapsed < from || timing == Timing::At && !is_last {
         return Verdict::Undecided;
     }
-    for checks in &expectation.subjects {
-        let mut results = Vec::new();
-        for (check, place) in checks {
-            let Some(result) = run.evaluate_check(check, from) else {
-                return Verdict::Failed(place.describe("no region holds this NPC"));
-            };
-            results.push((check, place, result));
-        }
-        let fault = match (timing, results.iter().find(|(.., result)| !result.holds)) {
-            (Timing::Never, None) => results.first(),
-            (Timing::Never, Some(_)) => None,
-            (Timing::By, Some(_)) if !is_last => return Verdict::Undecided,
-            (_, unmet) => unmet,
-        };
-        if let Some((check, place, result)) = fault {
-            return Verdict::Failed(failure_message(expectation, check, place, result, run));
-        }
+    let subjects: Result<Vec<_>, _> =
+        expectation.subjects.iter().map(|checks| judge(checks, from, run)).collect();
+    let subjects = match (subjects, &expectation.share) {
+        (Err(place), _) => return Verdict::Failed(place.describe("no region holds this NPC")),
+        (Ok(subjects), None) => subjects,
+        (Ok(subjects), Some((bound, place))) => judge_share(subjects, bound, place).into_iter().collect(),
+    };
+    match subjects.iter().find(|subject| subject.result.holds == (timing == Timing::Never)) {
+        Some(_) if timing == Timing::By && !is_last => Verdict::Undecided,
+        Some(fault) => Verdict::Failed(failure_message(expectation, fault, run)),
+        None if is_last || timing == Timing::By => Verdict::Met,
+        None => Verdict::Undecided,
     }
-    if is_last || timing == Timing::By { Verdict::Met } else { Verdict::Undecided }
+}
+
+/// The check that decides whether one subject passes: the first that fails, or else the first of all.
+struct Judged<'s> {
+    check: &'s Check,
+    place: &'s SourceLocation,
+    result: CheckResult,
+}
+
+/// The error is the place of a check whose NPC no region holds.
+fn judge<'s>(
+    checks: &'s [(Check, SourceLocation)],
+    from: u32,
+    run: &mut ScenarioRun,
+) -> Result<Judged<'s>, &'s SourceLocation> {
+    let mut judged = Vec::new();
+    for (check, place) in checks {
+        judged.push(Judged { check, place, result: run.evaluate_check(check, from).ok_or(place)? });
+    }
+    Ok(judged.swap_remove(judged.iter().position(|it| !it.result.holds).unwrap_or(0)))
+}
+
+/// Judges a group by the share of its members that pass. A failure message describes a member that does not pass.
+fn judge_share<'s>(members: Vec<Judged<'s>>, bound: &Bound, place: &'s SourceLocation) -> Option<Judged<'s>> {
+    let share = members.iter().filter(|it| it.result.holds).count() as f32 / members.len() as f32;
+    let Judged { check, result, .. } = members.into_iter().min_by_key(|it| it.result.holds)?;
+    let topic = format!("share of its group with {} {}", result.topic, result.expected);
+    Some(Judged { check, place, result: CheckResult::within(&topic, bound, share) })
 }
 
 fn failure_message(
     expectation: &Expectation,
-    check: &Check,
-    place: &SourceLocation,
-    result: &CheckResult,
+    Judged { check, place, result }: &Judged,
     run: &mut ScenarioRun,
 ) -> String {
     let scenario = run.scenario;
@@ -80,7 +100,7 @@ fn failure_message(
         Timing::Throughout => format!("throughout {from}..{until}"),
         Timing::Never => format!("never in {from}..{until}"),
     };
-    let (name, npc) = match *check {
+    let (name, npc) = match **check {
         Check::Npc(_, npc) | Check::Shown(_, npc, _) => (&scenario.npcs[npc].name, npc),
         Check::AttacksOn(_, player) => {
             // Explain the NPC that last attacked the player. If none did, the first NPC's decisions show why not.
@@ -97,11 +117,13 @@ fn failure_message(
 /// Describes an NPC for a failure message: what it is doing, what it rejected, and its recent events and decisions.
 fn describe_npc(npc: usize, run: &mut ScenarioRun) -> Vec<String> {
     let (name, mut lines) = (&run.scenario.npcs[npc].name, Vec::new());
-    if let Some((sample, mut explanation)) = run.sample_npc(npc).zip(run.explain(npc)) {
+    if let Some((mut explanation, sample)) = run.explain(npc).zip(run.sample_npc(npc)) {
         let ([x, y], target) = (sample.position.to_array(), run.name_of(sample.npc.target()));
         lines.push(format!("{name} is at [{x:.1}, {y:.1}], and its target is {target}:"));
-        // The explanation has only the current region's decisions. The full decision log is printed below.
-        explanation.decisions.clear();
+        // The explanation has only the current region's decisions. Any fuller record is printed below.
+        if run.histories[npc].decisions.is_some() {
+            explanation.decisions.clear();
+        }
         lines.extend(explanation.to_string().lines().map(|line| format!("  {line}")));
     }
     let events: Vec<_> = run.events_of(npc, 0).collect();
@@ -110,7 +132,7 @@ fn describe_npc(npc: usize, run: &mut ScenarioRun) -> Vec<String> {
         let latest = &events[events.len().saturating_sub(HISTORY_LINES)..];
         lines.extend(latest.iter().map(|it| format!("  {:>6} {}", run.time(it.at), it.phrases[0])));
     }
-    let decision_log = &run.decision_logs[npc];
+    let Some(decision_log) = &run.histories[npc].decisions else { return lines };
     let left_out = decision_log.len().saturating_sub(HISTORY_LINES);
     lines.push(match (decision_log.len(), left_out) {
         (0, _) => format!("The decision trail of {name} is empty."),

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rustc_hash::FxHashMap;
 use throng_proto::game::{self, Death, Life, Outcome, PlayResponse, event, outcome, who};
 use throng_sim::EntityRef;
 use throng_spatial::{NpcId, PlayerId};
@@ -16,21 +17,32 @@ pub struct Attack {
 
 pub struct Event {
     pub at: u32,
-    npc: NpcId,
     /// Every phrase by which a scenario can refer to this event, the most detailed first.
     pub phrases: Vec<String>,
 }
 
+/// What the game server has received about one NPC.
+#[derive(Default)]
+pub struct NpcLog {
+    pub events: Vec<Event>,
+    /// The tick of each attack on a player.
+    pub attacks: Vec<u32>,
+    /// Each death once, with the tick at which it was first received.
+    pub deaths: Vec<(u32, Death)>,
+}
+
+static EMPTY_LOG: NpcLog = NpcLog { events: Vec::new(), attacks: Vec::new(), deaths: Vec::new() };
+
 #[derive(Default)]
 pub struct EventLog {
     pub attacks: Vec<Attack>,
-    /// Each death once, with the tick at which it was first received.
-    pub deaths: Vec<(u32, Death)>,
+    /// Whether each door that has moved is open, by name.
+    pub doors: BTreeMap<String, bool>,
     /// The pending external actions, keyed by NPC and request number, each with the life that requested it.
     pub pending_actions: BTreeMap<(NpcId, u64), Life>,
     /// The NPCs in each player's relay view, each with the tick at which its position was valid.
     pub views: BTreeMap<PlayerId, BTreeMap<NpcId, (u64, game::Npc)>>,
-    events: Vec<Event>,
+    npcs: FxHashMap<NpcId, NpcLog>,
     event_ids: BTreeSet<u64>,
 }
 
@@ -45,6 +57,7 @@ impl ScenarioRun<'_> {
             let (npc, player) = (id_of(attack.attacker), PlayerId(attack.player));
             let (name, with) = (self.name_of(Some(EntityRef::Player(player))), attack.ability);
             self.event_log.attacks.push(Attack { at: self.elapsed, npc, player });
+            self.event_log.npcs.entry(npc).or_default().attacks.push(self.elapsed);
             self.log_event(
                 npc,
                 [
@@ -56,9 +69,11 @@ impl ScenarioRun<'_> {
         }
         for death in response.deaths {
             self.request.acknowledged_deaths.extend(death.id);
-            if self.event_log.deaths.iter().all(|(_, known)| known.id != death.id) {
-                self.log_event(id_of(death.id), ["died"]);
-                self.event_log.deaths.push((self.elapsed, death));
+            let npc = id_of(death.id);
+            let deaths = &mut self.event_log.npcs.entry(npc).or_default().deaths;
+            if deaths.iter().all(|(_, known)| known.id != death.id) {
+                deaths.push((self.elapsed, death));
+                self.log_event(npc, ["died"]);
             }
         }
         for request in &response.requests {
@@ -71,19 +86,22 @@ impl ScenarioRun<'_> {
         }
         for view in response.views {
             let shown = self.event_log.views.entry(PlayerId(view.player)).or_default();
-            shown.retain(|id, _| !view.left.contains(&id.0));
+            view.left.iter().for_each(|&id| _ = shown.remove(&NpcId(id)));
             shown.extend(view.npcs.into_iter().map(|npc| (NpcId(npc.id), (response.tick, npc))));
         }
         for door in response.doors {
-            if let Some(index) = self.main_map.terrain.find_door(&door.name) {
-                self.main_map.terrain.set_door(index, door.open);
-            }
+            self.walls.set_door(&door.name, door.open);
+            self.event_log.doors.insert(door.name, door.open);
         }
         Ok(())
     }
 
+    pub fn log_of(&self, npc: usize) -> &NpcLog {
+        self.ids[npc].and_then(|id| self.event_log.npcs.get(&id)).unwrap_or(&EMPTY_LOG)
+    }
+
     pub fn events_of(&self, npc: usize, from: u32) -> impl Iterator<Item = &Event> {
-        self.event_log.events.iter().filter(move |event| Some(event.npc) == self.ids[npc] && event.at >= from)
+        self.log_of(npc).events.iter().filter(move |event| event.at >= from)
     }
 
     /// A refusal by an NPC is a game rule at work, and is logged as an event. Any other refusal means that the step did
@@ -100,6 +118,7 @@ impl ScenarioRun<'_> {
         if let Some(&group) = self.sent.spawns.get(&outcome.command) {
             for (npc, life) in self.scenario.spawns[group].members.clone().zip(&outcome.spawned) {
                 self.ids[npc] = Some(NpcId(life.npc));
+                self.indexes.insert(NpcId(life.npc), npc);
             }
         }
         Ok(())
@@ -146,7 +165,7 @@ impl ScenarioRun<'_> {
 
     fn log_event(&mut self, npc: NpcId, phrases: impl IntoIterator<Item = impl Into<String>>) {
         let phrases = phrases.into_iter().map(Into::into).collect();
-        self.event_log.events.push(Event { at: self.elapsed, npc, phrases });
+        self.event_log.npcs.entry(npc).or_default().events.push(Event { at: self.elapsed, phrases });
     }
 }
 

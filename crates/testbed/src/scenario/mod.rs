@@ -5,6 +5,7 @@ mod check_state;
 mod check_view;
 mod evaluator;
 mod event_log;
+mod history;
 mod layout;
 mod run;
 mod scripted_player;
@@ -32,6 +33,8 @@ pub enum Mode {
     Border,
     /// Every group changes region after every tick.
     EveryTick,
+    /// The world's own borders, with their margin.
+    WorldRegions,
 }
 
 #[derive(Debug, Serialize)]
@@ -51,16 +54,23 @@ pub struct ScenarioReport {
     pub modes: Vec<ModeReport>,
 }
 
-/// Runs `scenario` once in each mode. The scenario must have been parsed against `world`.
+/// Runs `scenario` once in each of its modes. The scenario must have been parsed against `world`.
 pub fn run_scenario(world: &World, scenario: &Scenario) -> anyhow::Result<ScenarioReport> {
+    let modes = match scenario.keeps_regions {
+        true => vec![run_mode(world, scenario, Mode::WorldRegions, &GroupTracks::new(scenario))?.0],
+        false => run_three_modes(world, scenario)?,
+    };
+    Ok(ScenarioReport { name: scenario.name.clone(), ok: modes.iter().all(|mode| mode.ok), modes })
+}
+
+fn run_three_modes(world: &World, scenario: &Scenario) -> anyhow::Result<Vec<ModeReport>> {
     // The one-region run shows where the fight goes, and so where the next run's border belongs.
-    let (one_region, mut tracks, _) =
-        run_mode(world, scenario, Mode::OneRegion, &GroupTracks::new(scenario))?;
+    let (one_region, mut tracks) = run_mode(world, scenario, Mode::OneRegion, &GroupTracks::new(scenario))?;
     let (needs_npc_fights, mut cuts) = (tracks.has_npc_fights(), 0);
     let border = loop {
-        let (mut report, next, cross_border_ticks) = run_mode(world, scenario, Mode::Border, &tracks)?;
+        let (mut report, next) = run_mode(world, scenario, Mode::Border, &tracks)?;
         (tracks, cuts) = (next, cuts + 1);
-        if !report.ok || !needs_npc_fights || cross_border_ticks > 0 {
+        if !report.ok || !needs_npc_fights || tracks.has_fight_across_border {
             break report;
         } else if cuts == MAX_CUTS {
             let cause = "no NPCs fought across the border, so this run proves nothing";
@@ -68,31 +78,34 @@ pub fn run_scenario(world: &World, scenario: &Scenario) -> anyhow::Result<Scenar
             break report;
         }
     };
-    let modes = vec![one_region, border, run_mode(world, scenario, Mode::EveryTick, &tracks)?.0];
-    Ok(ScenarioReport { name: scenario.name.clone(), ok: modes.iter().all(|mode| mode.ok), modes })
+    Ok(vec![one_region, border, run_mode(world, scenario, Mode::EveryTick, &tracks)?.0])
 }
 
-/// Runs one mode. Also returns where the groups went, and for how many ticks NPCs fought across a border.
+/// Runs one mode. Also returns where the groups went.
 fn run_mode(
     world: &World,
     scenario: &Scenario,
     mode: Mode,
     before: &GroupTracks,
-) -> anyhow::Result<(ModeReport, GroupTracks, usize)> {
-    let staged = scenario
-        .build_world(world, before.regions(mode, world.rules.bounds()))
-        .map_err(anyhow::Error::msg)?;
-    let (mut run, mut tracks) = (ScenarioRun::start(staged, scenario, mode)?, GroupTracks::new(scenario));
+) -> anyhow::Result<(ModeReport, GroupTracks)> {
+    let (mut run, mut tracks) = (start_run(world, scenario, mode, before)?, GroupTracks::new(scenario));
     let mut failures = run_steps(&mut run, &mut tracks);
     let handoffs = run.take_handoffs();
     if mode == Mode::EveryTick && handoffs == 0 {
         failures.push(scenario.location.describe("no group changed region, so this run proves nothing"));
     }
-    Ok((
-        ModeReport { mode, ok: failures.is_empty(), handoffs, failures },
-        tracks,
-        run.cross_border_fight_ticks,
-    ))
+    Ok((ModeReport { mode, ok: failures.is_empty(), handoffs, failures }, tracks))
+}
+
+fn start_run<'s>(
+    world: &World,
+    scenario: &'s Scenario,
+    mode: Mode,
+    before: &GroupTracks,
+) -> anyhow::Result<ScenarioRun<'s>> {
+    let staged =
+        scenario.build_world(world, before.regions(mode, world, scenario)).map_err(anyhow::Error::msg)?;
+    ScenarioRun::start(staged, scenario, mode)
 }
 
 /// Runs the steps, and returns the failures of the first tick that has any. Later failures would mostly follow from
@@ -122,6 +135,7 @@ impl fmt::Display for Mode {
             Mode::OneRegion => "in one region",
             Mode::Border => "across a border",
             Mode::EveryTick => "changing region every tick",
+            Mode::WorldRegions => "in the world's regions",
         })
     }
 }

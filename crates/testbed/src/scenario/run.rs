@@ -1,39 +1,57 @@
 //! One run of a scenario: its cluster, its players, and the record of what has happened.
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use throng_proto::game::{Hello, PlayRequest};
-use throng_sim::{EntityRef, Explanation, Map};
-use throng_spatial::{NpcId, RegionId, Tick, Vec2, Vec3};
+use throng_sim::{EntityRef, Explanation, Group, Npc};
+use throng_spatial::{NpcId, Quadtree, RegionId, Tick, Vec2, Vec3};
+use throng_terrain::Pathfinder;
 use throng_world::World;
-use throng_world::scenario::{Actor, Scenario};
+use throng_world::scenario::{Actor, Check, Scenario};
 
 use super::Mode;
 use super::event_log::EventLog;
+use super::history::History;
 use super::scripted_player::ScriptedPlayer;
 use super::steps::SentCommands;
+use crate::walls::Walls;
 use crate::{Cluster, ClusterOptions, GameIndex, Testbed};
 
-/// One node holds both regions, so that rebalancing never pauses a run. Handoffs still use the bus and the logs.
-const NODE: &str = "node-1";
+/// One node holds every region, so that rebalancing never pauses a run. Handoffs still use the bus and the logs.
+pub const NODE: &str = "node-1";
 
-pub struct Decision {
-    pub at: u32,
-    pub layer: &'static str,
-    pub what: String,
+/// An NPC at the current tick, as one region holds it.
+pub struct NpcSample<'r> {
+    pub npc: &'r Npc,
+    pub position: Vec2,
+    pub region: RegionId,
+    group: &'r Group,
+    members: &'r [Npc],
+    /// The NPC's index in `members`.
+    member: usize,
 }
 
-/// A copy of an NPC's state at one tick.
-pub struct NpcSample {
-    pub npc: throng_sim::Npc,
-    pub position: Vec2,
-    pub home: Vec2,
-    pub is_leader: bool,
-    /// The position of the leader of the NPC's group.
-    pub leader_position: Vec2,
-    pub region: RegionId,
+impl NpcSample<'_> {
+    pub fn home(&self, now: Tick) -> Vec2 {
+        self.group.home.ground(now) + self.npc.offset
+    }
+
+    pub fn is_leader(&self) -> bool {
+        self.npc.is_alive() && usize::from(self.group.leader) == self.member
+    }
+
+    pub fn leader_position(&self, now: Tick) -> Vec2 {
+        self.members[usize::from(self.group.leader)].motion.ground(now)
+    }
+
     /// How many of the NPC's summons are alive.
-    pub summons: usize,
+    pub fn summons(&self) -> usize {
+        let summoners =
+            self.members.iter().filter(|it| it.is_alive()).filter_map(|it| it.extras.as_ref()?.summoner);
+        summoners.filter(|&summoner| usize::from(summoner) == self.member).count()
+    }
 }
 
 pub struct ScenarioRun<'s> {
@@ -43,16 +61,19 @@ pub struct ScenarioRun<'s> {
     pub elapsed: u32,
     /// The scenario's players. `None` for a player who is absent.
     pub scripted_players: Vec<Option<ScriptedPlayer>>,
-    /// Each NPC's decisions, collected from every region that the NPC has been in.
-    pub decision_logs: Vec<Vec<Decision>>,
+    /// Whether the game server is sent what each player sees.
+    pub relays_views: bool,
+    pub pathfinder: Pathfinder,
+    pub histories: Vec<History>,
     /// Each NPC's id. `None` until the NPC is spawned.
     pub ids: Vec<Option<NpcId>>,
-    /// The main map, with the door states that the game server has received.
-    pub main_map: Map,
+    /// The index in `ids` of each id.
+    pub indexes: FxHashMap<NpcId, usize>,
+    /// The living NPCs of this tick, keyed by index in `ids`. Built on first use.
+    pub living: OnceCell<Quadtree>,
+    pub walls: Walls,
     pub sent: SentCommands,
     pub event_log: EventLog,
-    /// The ticks that NPCs spent fighting an NPC in another region, summed over all NPCs.
-    pub cross_border_fight_ticks: usize,
     pub request: PlayRequest,
     pub testbed: Testbed,
     game: GameIndex,
@@ -69,21 +90,32 @@ impl<'s> ScenarioRun<'s> {
         let game = testbed.open_game(0);
         let hello = Some(Hello { name: "scenario".to_owned(), nearby_m: 0.0 });
         testbed.request(game, PlayRequest { hello, ..PlayRequest::default() });
+        // Views cost more than the rest of a run, so a run with the world's regions has them only if they are checked.
+        let relays_views =
+            !scenario.keeps_regions || scenario.checks().any(|it| matches!(it, Check::Shown(..)));
         let mut run = ScenarioRun {
             scenario,
-            main_map: world.rules.maps[0].clone(),
+            walls: Walls::new(&world.rules.maps[0].terrain),
             world,
             elapsed: 0,
             scripted_players: scenario
                 .players
                 .iter()
-                .map(|player| player.start.map(ScriptedPlayer::new))
+                .map(|player| player.start.map(|start| ScriptedPlayer::new(start, relays_views)))
                 .collect(),
-            decision_logs: scenario.npcs.iter().map(|_| Vec::new()).collect(),
+            relays_views,
+            pathfinder: Pathfinder::default(),
+            histories: History::for_scenario(scenario),
             ids: scenario.npcs.iter().map(|npc| npc.id).collect(),
+            indexes: scenario
+                .npcs
+                .iter()
+                .zip(0..)
+                .filter_map(|(npc, index)| Some((npc.id?, index)))
+                .collect(),
+            living: OnceCell::new(),
             sent: SentCommands::default(),
             event_log: EventLog::default(),
-            cross_border_fight_ticks: 0,
             request: PlayRequest::default(),
             testbed,
             game,
@@ -104,32 +136,21 @@ impl<'s> ScenarioRun<'s> {
     }
 
     /// The NPC's current state, or `None` if no region holds it.
-    pub fn sample_npc(&self, npc: usize) -> Option<NpcSample> {
+    pub fn sample_npc(&self, npc: usize) -> Option<NpcSample<'_>> {
         self.copies(self.ids[npc]).next()
     }
 
     /// One sample of the NPC from each region that holds it.
-    pub fn copies(&self, id: Option<NpcId>) -> impl Iterator<Item = NpcSample> {
-        let now = self.now();
-        self.testbed.cluster.groups().filter_map(move |(region, group, members)| {
-            let member = members.iter().position(|member| Some(member.id) == id)?;
-            let (npc, leader) = (members[member].clone(), usize::from(group.leader));
-            let summoned =
-                members.iter().filter(|it| it.is_alive()).filter_map(|it| it.extras.as_ref()?.summoner);
-            Some(NpcSample {
-                position: npc.motion.ground(now),
-                home: self.world.rules.bounds().clamp(group.home.ground(now) + npc.offset),
-                is_leader: npc.is_alive() && leader == member,
-                leader_position: members[leader].motion.ground(now),
-                region,
-                summons: summoned.filter(|&summoner| usize::from(summoner) == member).count(),
-                npc,
-            })
+    pub fn copies(&self, id: Option<NpcId>) -> impl Iterator<Item = NpcSample<'_>> {
+        let copies = id.into_iter().flat_map(|id| self.testbed.cluster.find_npc(id));
+        copies.map(|(region, group, members, member)| {
+            let npc = &members[member];
+            NpcSample { npc, position: npc.motion.ground(self.now()), region, group, members, member }
         })
     }
 
     /// Each NPC that is fighting another NPC, paired with its opponent.
-    pub fn npc_fights(&self) -> impl Iterator<Item = [NpcSample; 2]> {
+    pub fn npc_fights(&self) -> impl Iterator<Item = [NpcSample<'_>; 2]> {
         (0..self.ids.len()).filter_map(|npc| {
             let sample = self.sample_npc(npc).filter(|sample| sample.npc.is_engaged())?;
             let EntityRef::Npc(opponent, _) = sample.npc.target()? else { return None };
@@ -151,7 +172,7 @@ impl<'s> ScenarioRun<'s> {
     }
 
     pub fn index_of(&self, npc: NpcId) -> Option<usize> {
-        self.ids.iter().position(|&id| id == Some(npc))
+        self.indexes.get(&npc).copied()
     }
 
     /// The name that the scenario gives to a player or an NPC.
@@ -169,34 +190,25 @@ impl<'s> ScenarioRun<'s> {
     pub fn tick(&mut self) -> Result<(), String> {
         let (mut request, hz) = (std::mem::take(&mut self.request), self.world.rules.rate.hz() as f32);
         let scripted_players = self.scripted_players.iter_mut().zip(&self.scenario.players);
-        request.players =
-            scripted_players.filter_map(|(it, player)| Some(it.as_mut()?.advance(player.id, hz))).collect();
+        let terrain = &self.walls.terrain;
+        request.players = scripted_players
+            .filter_map(|(it, player)| Some(it.as_mut()?.advance(player.id, hz, terrain)))
+            .collect();
         self.testbed.request(self.game, request);
         self.elapsed += 1;
         self.catch_up(self.now());
         for response in std::mem::take(&mut self.testbed.game(self.game).responses) {
             self.handle_response(response)?;
         }
-        self.cross_border_fight_ticks += self.npc_fights().filter(|[a, b]| a.region != b.region).count();
         (0..self.ids.len()).try_for_each(|npc| self.check_sanity(npc))
     }
 
     fn check_sanity(&self, npc: usize) -> Result<(), String> {
-        let walls = &self.world.rules.maps[0].terrain;
-        let is_in_doorway = |position: Vec2| {
-            walls.grid().is_some_and(|grid| {
-                let cell = position / grid.cell_m;
-                let holds = |from: u32, length: u32, at: f32| (from..from + length).contains(&(at as u32));
-                grid.doors.iter().any(|it| holds(it.x, it.width, cell.x) && holds(it.y, it.height, cell.y))
-            })
-        };
-        let fault = match &self.copies(self.ids[npc]).collect::<Vec<_>>()[..] {
-            [_, _, ..] => "is in two regions".to_owned(),
-            // A door shuts a tick or two before an NPC in the doorway is pushed out.
-            [sample]
-                if sample.npc.is_alive()
-                    && !walls.is_free(sample.position, 0.0)
-                    && !is_in_doorway(sample.position) =>
+        let mut copies = self.copies(self.ids[npc]);
+        let fault = match (copies.next(), copies.next()) {
+            (_, Some(_)) => "is in two regions".to_owned(),
+            (Some(sample), None)
+                if sample.npc.is_alive() && self.walls.holds(sample.position, self.now()) =>
             {
                 format!("is in a wall, at [{:.1}, {:.1}],", sample.position.x, sample.position.y)
             }
@@ -211,17 +223,8 @@ impl<'s> ScenarioRun<'s> {
         let rate = self.world.rules.rate;
         let pause_us = rate.start_us(self.now()) + rate.period_us() * 3 / 8;
         self.testbed.run_for(pause_us.saturating_sub(self.testbed.cluster.now_us()));
-        let node = &*self.testbed.cluster.node(NODE);
-        for (decision_log, id) in self.decision_logs.iter_mut().zip(&self.ids) {
-            let Some(id) = *id else { continue };
-            let mut made: Vec<_> = node.simulations().flat_map(|(_, sim)| sim.decisions(id, since)).collect();
-            made.sort_by_key(|&(tick, ..)| tick);
-            decision_log.extend(made.into_iter().map(|(_, layer, what)| Decision {
-                at: self.elapsed,
-                layer,
-                what,
-            }));
-        }
+        self.living.take();
+        self.record_histories(since);
     }
 
     /// Formats a number of ticks as a scenario file writes a time.

@@ -2,21 +2,50 @@
 
 use throng_proto::game;
 use throng_spatial::{PlayerId, Vec2, Vec3};
+use throng_terrain::{Pathfinder, Terrain};
 use throng_world::scenario::PlayerAttribute;
+
+/// How far a player who obeys walls keeps from them.
+pub const PLAYER_RADIUS_M: f32 = 0.4;
+/// The steps of one path search. A longer way is walked as far as the search got.
+const PATH_STEPS: u32 = 200_000;
 
 pub struct ScriptedPlayer {
     pub position: Vec2,
-    /// The player's destination, and its speed in metres a second.
-    pub destination: Option<(Vec2, f32)>,
+    /// The corners still to be reached, in reverse order.
+    corners: Vec<Vec2>,
+    m_per_s: f32,
+    obeys_walls: bool,
     height_m: f32,
     /// Everything that is reported about the player except its id, position and velocity.
     attributes: game::Player,
 }
 
 impl ScriptedPlayer {
-    pub fn new(position: Vec2) -> ScriptedPlayer {
-        let attributes = game::Player { relay: true, ..Default::default() };
-        ScriptedPlayer { position, destination: None, height_m: 0.0, attributes }
+    /// With `relay`, the game server is sent what the player sees.
+    pub fn new(position: Vec2, relay: bool) -> ScriptedPlayer {
+        let attributes = game::Player { relay, ..Default::default() };
+        ScriptedPlayer {
+            position,
+            corners: Vec::new(),
+            m_per_s: 0.0,
+            obeys_walls: false,
+            height_m: 0.0,
+            attributes,
+        }
+    }
+
+    pub fn jump_to(&mut self, position: Vec2) {
+        (self.position, self.corners) = (position, Vec::new());
+    }
+
+    /// Sets off for `goal`. With `walls` the player goes round them, or straight if there is no path, until stopped.
+    pub fn walk_to(&mut self, goal: Vec2, m_per_s: f32, walls: Option<(&Terrain, &mut Pathfinder)>) {
+        (self.m_per_s, self.obeys_walls) = (m_per_s, walls.is_some());
+        let path =
+            walls.map(|(terrain, it)| it.find(terrain, self.position, goal, PLAYER_RADIUS_M, PATH_STEPS));
+        self.corners = path.map(|path| path.points).filter(|points| !points.is_empty()).unwrap_or(vec![goal]);
+        self.corners.reverse();
     }
 
     pub fn point(&self) -> Vec3 {
@@ -35,10 +64,15 @@ impl ScriptedPlayer {
     }
 
     /// Moves the player by one tick, and returns the report for the gateway.
-    pub fn advance(&mut self, id: PlayerId, hz: f32) -> game::Player {
+    pub fn advance(&mut self, id: PlayerId, hz: f32, terrain: &Terrain) -> game::Player {
         let before = self.position;
-        if let Some((to, m_per_s)) = self.destination.filter(|_| self.attributes.health_lost < 1.0) {
-            self.position = before.move_towards(to, m_per_s / hz);
+        if let Some(&corner) = self.corners.last().filter(|_| self.attributes.health_lost < 1.0) {
+            let next = before.move_towards(corner, self.m_per_s / hz);
+            self.position =
+                if self.obeys_walls { terrain.slide(before, next, PLAYER_RADIUS_M) } else { next };
+            if next == corner {
+                self.corners.pop();
+            }
         }
         let velocity = Some(((self.position - before) * hz).extend(0.0).into());
         game::Player { id: id.0, position: Some(self.point().into()), velocity, ..self.attributes.clone() }

@@ -8,10 +8,11 @@ use throng_proto::game::{self, Control, Fact, Facts, Life, Reply, control, fact,
 use throng_sim::Value;
 use throng_spatial::{NpcId, RegionMap, Vec2};
 use throng_world::World;
-use throng_world::scenario::{Actor, Command, Destination, OrderStep, StepKind};
+use throng_world::scenario::{Actor, Command, Destination, Health, OrderStep, StepKind};
 
 use super::run::ScenarioRun;
 use super::scripted_player::ScriptedPlayer;
+use crate::walls::Walls;
 
 /// The commands that the scenario has sent so far.
 #[derive(Default)]
@@ -27,19 +28,26 @@ impl ScenarioRun<'_> {
     /// Queues one step, which takes effect in the next tick.
     pub fn apply_step(&mut self, act: &StepKind) -> Result<(), String> {
         match *act {
-            StepKind::Walk { player, to, m_per_s } => {
-                self.scripted_player(player)?.destination = Some((self.locate(to)?, m_per_s))
+            StepKind::Walk { player, to, m_per_s, obeys_walls } => {
+                self.scripted_player(player)?;
+                let goal = self.locate(to)?;
+                if let Some(player) = &mut self.scripted_players[player] {
+                    player.walk_to(
+                        goal,
+                        m_per_s,
+                        obeys_walls.then_some((&self.walls.terrain, &mut self.pathfinder)),
+                    );
+                }
             }
             StepKind::Move { player, offset } => {
                 let (bounds, scripted_player) = (self.world.rules.bounds(), self.scripted_player(player)?);
-                (scripted_player.position, scripted_player.destination) =
-                    (bounds.clamp(scripted_player.position + offset), None);
+                scripted_player.jump_to(bounds.clamp(scripted_player.position + offset));
             }
             StepKind::Teleport { player, to } => {
-                let position = self.locate(to)?;
-                let scripted_player =
-                    self.scripted_players[player].get_or_insert_with(|| ScriptedPlayer::new(position));
-                (scripted_player.position, scripted_player.destination) = (position, None);
+                let (position, relay) = (self.locate(to)?, self.relays_views);
+                self.scripted_players[player]
+                    .get_or_insert_with(|| ScriptedPlayer::new(position, relay))
+                    .jump_to(position);
             }
             StepKind::Remove { player } => {
                 self.scripted_player(player)?;
@@ -48,7 +56,7 @@ impl ScenarioRun<'_> {
                 self.event_log.views.remove(&self.scenario.players[player].id);
             }
             StepKind::Change { player, ref change } => self.scripted_player(player)?.change(change),
-            StepKind::Command { npc, command } => self.command(self.life_of(npc)?, command)?,
+            StepKind::Command { npc, command } => self.command(npc, command)?,
             StepKind::Assist { healer, healed, amount } => {
                 self.send(None, Kind::Assist(game::Assist { healer: healer.0, healed: healed.0, amount }));
             }
@@ -66,6 +74,7 @@ impl ScenarioRun<'_> {
                 self.send(None, Kind::Projectile(projectile));
             }
             StepKind::Door { ref name, open } => {
+                self.walls.unsettle(self.now(), self.world.rules.rate);
                 self.send(None, Kind::Door(game::DoorState { space: 0, name: name.clone(), open }));
             }
             StepKind::Push(ref world) => self.push(world)?,
@@ -91,24 +100,30 @@ impl ScenarioRun<'_> {
         Ok(())
     }
 
-    fn command(&mut self, target: Life, command: Command) -> Result<(), String> {
+    fn command(&mut self, npc: usize, command: Command) -> Result<(), String> {
+        let target = self.life_of(npc)?;
+        let full_health = self.sample_npc(npc).map_or(0.0, |it| it.npc.archetype(&self.world.rules).health);
+        let points = |health| match health {
+            Health::Points(points) => points,
+            Health::Fraction(fraction) => fraction * full_health,
+        };
         let timed_control =
             |kind: control::Kind, seconds| Control { kind: kind.into(), seconds, ..Control::default() };
         let kind = match command {
-            Command::Hit { damage: amount, threat, by } => {
+            Command::Hit { damage, threat, by } => {
                 let (target, attacker) = (Some(target), by.unwrap_or_default().0);
                 let command = self.next_command_number(target);
                 self.request.damage.push(game::Damage {
                     command,
                     target,
-                    amount,
+                    amount: points(damage),
                     attacker,
                     issued_tick: 0,
                     threat,
                 });
                 return Ok(());
             }
-            Command::Heal(amount) => Kind::Heal(game::Heal { amount }),
+            Command::Heal(amount) => Kind::Heal(game::Heal { amount: points(amount) }),
             Command::Threaten { by, amount } => Kind::Threat(game::Threat { player: by.0, amount }),
             Command::Taunt { by, seconds } => Kind::Taunt(game::Taunt { player: by.0, seconds }),
             Command::Stun { seconds } => Kind::Control(timed_control(control::Kind::Stun, seconds)),
@@ -167,7 +182,9 @@ impl ScenarioRun<'_> {
             self.scenario.build_world(world, RegionMap::new(self.world.regions.shapes().to_vec()))?;
         self.testbed.cluster.push(staged).map_err(|error| error.to_string())?;
         self.world = Arc::clone(&self.testbed.cluster.world);
-        self.main_map = self.world.rules.maps[0].clone();
+        self.walls = Walls::new(&self.world.rules.maps[0].terrain);
+        self.event_log.doors.iter().for_each(|(name, &open)| self.walls.set_door(name, open));
+        self.walls.unsettle(self.now(), self.world.rules.rate);
         Ok(())
     }
 

@@ -1,21 +1,18 @@
 //! A scenario's NPCs and players, and the names by which its steps and expectations find them.
 
 use std::ops::Range;
+use std::rc::Rc;
 
-use throng_sim::{Archetype, Placement, SpawnOptions, Spawner};
-use throng_spatial::{NpcId, PlayerId, Rect, Vec2, Vec3};
+use throng_sim::{Archetype, Placement};
+use throng_spatial::{NpcId, PlayerId, Vec2, Vec3};
 
-use super::{Reader, choose, steps};
+use super::groups::{self, GroupSpawner};
+use super::{MAX_NPCS, Reader, choose, steps};
 use crate::limits;
 use crate::places::read_point;
-use crate::spawn_options::read_group_layout;
-use crate::syntax::{Fields, Unit, Value, fold};
+use crate::syntax::{Fields, Value, fold};
 
-const GROUP_KEYS: &[&str] =
-    &["archetype", "at", "route", "size", "spread", "respawn", "formation", "heading", "floor", "owner"];
-const MAX_NPCS: usize = 64;
 const MAX_PLAYERS: usize = 64;
-const DEFAULT_SPREAD_M: f32 = 4.0;
 /// Keywords that may appear in place of a name, and so cannot be names.
 const RESERVED: [&str; 4] = ["home", "nobody", "world", "nearest"];
 
@@ -54,16 +51,18 @@ pub struct Player {
 /// What a name in a scenario refers to.
 #[derive(Clone)]
 pub(super) enum ActorName<'w> {
-    /// Indexes into [`Actors::npcs`], and their archetype. The archetype is `None` if the group or the world has
-    /// errors.
-    Npcs(Range<usize>, Option<&'w Archetype>),
+    /// Indexes into [`Actors::npcs`], and the archetypes that those NPCs can have.
+    Npcs(Range<usize>, Archetypes<'w>),
     Player(usize),
 }
 
+/// One archetype, or those of a pool. `None` if the group or the world has errors.
+pub(super) type Archetypes<'w> = Option<Rc<[&'w Archetype]>>;
+
 impl<'w> ActorName<'w> {
-    pub fn npcs(self) -> Option<(Range<usize>, Option<&'w Archetype>)> {
+    pub fn npcs(self) -> Option<(Range<usize>, Archetypes<'w>)> {
         match self {
-            ActorName::Npcs(members, archetype) => Some((members, archetype)),
+            ActorName::Npcs(members, archetypes) => Some((members, archetypes)),
             ActorName::Player(_) => None,
         }
     }
@@ -73,7 +72,7 @@ pub(super) struct Actors<'w> {
     pub reader: &'w Reader<'w>,
     pub npcs: Vec<Member>,
     pub players: Vec<Player>,
-    pub spawners: Vec<Spawner>,
+    pub spawners: Vec<GroupSpawner>,
     pub spawns: Vec<Spawn>,
     actor_names: Vec<(String, ActorName<'w>)>,
 }
@@ -133,89 +132,61 @@ impl<'w> Actors<'w> {
     }
 
     /// A group with errors keeps its name, so that references to it cause no further errors.
-    fn add_group(&mut self, name: Value, group: Value, is_spawned: bool) {
-        let (Some(name), fields) = (self.new_name(name), group.fields(GROUP_KEYS)) else { return };
-        let size = fields.as_ref().map_or(1, |it| it.or("size", 1, |size| size.whole(1..=MAX_NPCS as u64)));
+    fn add_group(&mut self, key: Value, group: Value, is_spawned: bool) {
+        let (Some(name), fields) = (self.new_name(key), group.fields(groups::KEYS)) else { return };
         let first = self.npcs.len();
         let first_id = NpcId((first as u64 + 1) << limits::SPAWNER_NPC_BITS);
-        let spawner = fields.as_ref().and_then(|fields| self.spawner(fields, name, first_id, size as u16));
-        let archetype = (self.reader.world.zip(spawner.as_ref()))
-            .map(|(world, spawner)| &world.rules.archetypes[usize::from(spawner.archetype)]);
+        let read = fields.as_ref().and_then(|fields| GroupSpawner::read(self.reader, fields, name, first_id));
+        let archetypes: Archetypes = self.reader.world.zip(read.as_ref()).map(|(world, read)| {
+            read.spawner.archetypes().map(|index| &world.rules.archetypes[usize::from(index)]).collect()
+        });
+        let ids: Vec<_> = match &read {
+            Some(read) => read.ids().take(MAX_NPCS + 1).map(|id| (!is_spawned).then_some(id)).collect(),
+            None => vec![None; fields.as_ref().map_or(1, groups::apparent_size)],
+        };
+        if self.npcs.iter().any(|npc| npc.id.is_some() && ids.binary_search(&npc.id).is_ok()) {
+            key.report("an earlier group already holds these NPCs");
+        }
+        let members = first..first + ids.len();
         match fields {
             Some(fields) if is_spawned => {
-                self.add_spawn(&fields, first..first + size as usize, spawner.zip(archetype))
+                self.add_spawn(&fields, members.clone(), read.zip(archetypes.clone()))
             }
             fields => {
                 fields.inspect(|it| it.forbid(["owner"], "a group that no `spawn` step brings in"));
-                self.spawners.extend(spawner);
+                self.spawners.extend(read);
             }
         }
-        self.actor_names.push((name.to_owned(), ActorName::Npcs(first..first + size as usize, archetype)));
-        for number in 0..size {
-            let (mut member, index) = (name.to_owned(), self.npcs.len());
-            if size > 1 {
-                member = format!("{name}.{}", number + 1);
-                self.actor_names.push((member.clone(), ActorName::Npcs(index..index + 1, archetype)));
+        self.actor_names.push((name.to_owned(), ActorName::Npcs(members.clone(), archetypes.clone())));
+        for (index, id) in members.clone().zip(ids) {
+            let mut member = name.to_owned();
+            if members.len() > 1 {
+                member = format!("{name}.{}", index - first + 1);
+                self.actor_names
+                    .push((member.clone(), ActorName::Npcs(index..index + 1, archetypes.clone())));
             }
-            self.npcs.push(Member { name: member, id: (!is_spawned).then_some(NpcId(first_id.0 + number)) });
-        }
-    }
-
-    fn add_spawn(&mut self, fields: &Fields, members: Range<usize>, like: Option<(Spawner, &Archetype)>) {
-        fields.forbid(["route", "spread", "respawn", "formation"], "a group that a step spawns");
-        let owner = fields.get("owner").and_then(|owner| self.player_id(owner));
-        if let Some((Spawner { placement: Placement::Area(area), options, .. }, archetype)) = like {
-            let (archetype, position) = (archetype.name.clone(), area.min.extend(options.floor_m));
-            self.spawns.push(Spawn { members, archetype, position, heading: options.heading, owner });
+            self.npcs.push(Member { name: member, id });
         }
     }
 
-    fn spawner(&self, fields: &Fields, name: &str, first_id: NpcId, size: u16) -> Option<Spawner> {
-        let rules = self.reader.world.map(|world| &*world.rules);
-        let reach_m = rules.map_or(limits::RANGE_M as f32, |rules| rules.reach_m);
-        let spread_m =
-            fields.or("spread", DEFAULT_SPREAD_M.min(reach_m), |it| it.metres(0.0..=reach_m.into()));
-        let respawn = fields.get("respawn").filter(|respawn| !respawn.is_word("never"));
-        let respawn = respawn.and_then(|respawn| respawn.interval(Unit::Duration));
-        let options = read_group_layout(fields);
-        let archetype = fields.require("archetype").zip(rules).and_then(|(archetype, rules)| {
-            choose(archetype, "archetype", &rules.archetypes.iter().map(|it| &*it.name).collect::<Vec<_>>())
-        });
-        let placement = match fields.one_of(&["at", "route"])? {
-            None => return fields.fail_missing("say where it starts, with `at` or `route`"),
-            Some(("at", at)) => {
-                read_point(at, self.reader.bounds()).map(|at| Placement::Area(Rect::new(at, at)))?
-            }
-            Some((_, route)) => {
-                let index =
-                    choose(route, "route", &rules?.routes.iter().map(|it| &*it.name).collect::<Vec<_>>())?;
-                let Archetype { name, walk, run, .. } = &rules?.archetypes[archetype?];
-                if walk.0.min(run.0) == 0 {
-                    return route
-                        .fail(format!("to follow a route, `{name}` needs `walk` and `run` above 0m/s"));
-                }
-                Placement::Route(index)
-            }
-        };
-        let (archetype, rate) = (archetype? as u16, rules?.rate);
-        let (name, respawn) = (name.to_owned(), respawn.map(|respawn| respawn.ticks(rate)));
-        let reserve = throng_sim::Group::reserve_for(
-            [rules?.archetypes[usize::from(archetype)].script.summons].into_iter(),
-            size,
+    fn add_spawn(
+        &mut self,
+        fields: &Fields,
+        members: Range<usize>,
+        like: Option<(GroupSpawner, Rc<[&Archetype]>)>,
+    ) {
+        fields.forbid(
+            ["spawner", "pool", "area", "route", "groups", "spread", "respawn", "formation"],
+            "a group that a step spawns",
         );
-        let (size, options) = (size + reserve, SpawnOptions { reserve, ..options });
-        Some(Spawner {
-            name,
-            first_id,
-            archetype,
-            placement,
-            groups: 1,
-            size,
-            spread_m,
-            respawn,
-            map: 0,
-            options,
-        })
+        let owner = fields.get("owner").and_then(|owner| self.player_id(owner));
+        if let Some((GroupSpawner { spawner, .. }, archetypes)) = like
+            && let Placement::Area(area) = spawner.placement
+        {
+            let (archetype, position) =
+                (archetypes[0].name.clone(), area.min.extend(spawner.options.floor_m));
+            self.spawns.push(Spawn { members, archetype, position, heading: spawner.options.heading, owner });
+        }
     }
 
     fn find(&self, name: Value, what: &str, fits: impl Fn(&ActorName) -> bool) -> Option<ActorName<'w>> {
@@ -233,14 +204,14 @@ impl<'w> Actors<'w> {
     }
 
     /// Looks up a group, or one member of a group.
-    pub fn group(&self, name: Value) -> Option<(Range<usize>, Option<&'w Archetype>)> {
+    pub fn group(&self, name: Value) -> Option<(Range<usize>, Archetypes<'w>)> {
         self.find(name, "NPC", |actor_name| matches!(actor_name, ActorName::Npcs(..)))?.npcs()
     }
 
     /// Looks up a whole group, and returns its index in `spawns`.
     pub fn spawn(&self, name: Value) -> Option<usize> {
-        let (members, archetype) = self.group(name)?;
-        let index = archetype.map(|_| self.spawns.iter().position(|spawn| spawn.members == members))?;
+        let (members, archetypes) = self.group(name)?;
+        let index = archetypes.map(|_| self.spawns.iter().position(|spawn| spawn.members == members))?;
         index.or_else(|| name.fail("`spawn` takes a whole group that has `at`"))
     }
 

@@ -11,7 +11,8 @@ use super::{Bound, SourceLocation, choose, events, one_of};
 use crate::places::read_point;
 use crate::syntax::{Fields, Unit, Value, unknown};
 
-pub(super) const NPC_KEYS: [&str; 29] = [
+pub(super) const NPC_KEYS: [&str; 32] = [
+    "archetype",
     "state",
     "combat_state",
     "plays",
@@ -36,6 +37,8 @@ pub(super) const NPC_KEYS: [&str; 29] = [
     "evading",
     "summons",
     "speed",
+    "stops",
+    "action_changes",
     "sees",
     "copies",
     "events",
@@ -61,6 +64,7 @@ pub enum Check {
 
 /// A check of one NPC. Names are spelt as the world spells them.
 pub enum NpcCheck {
+    Archetype(String),
     State(String),
     CombatState(String),
     Plays(String),
@@ -93,6 +97,10 @@ pub enum NpcCheck {
     Evading(bool),
     Summons(Bound),
     Speed(Bound),
+    /// How many times the NPC came to a standstill.
+    Stops(Bound),
+    /// How many times the action that clients are shown changed.
+    ActionChanges(Bound),
     Sees(Actor, bool),
     Copies(Bound),
     /// How many times the game server received this event.
@@ -127,10 +135,10 @@ pub fn matches_path_suffix(name: &str, path: &str) -> bool {
 
 pub(super) fn read(
     actors: &Actors,
-    archetype: Option<&Archetype>,
+    archetypes: Option<&[&Archetype]>,
     fields: &Fields,
 ) -> Vec<(Arc<NpcCheck>, SourceLocation)> {
-    let (parser, mut checks) = (CheckParser { actors, archetype }, Vec::new());
+    let (parser, mut checks) = (CheckParser { actors, archetypes }, Vec::new());
     if fields.get("seen_by").is_some() {
         fields.forbid(NPC_KEYS.into_iter().filter(|key| !SEEN_BY_KEYS.contains(key)), "`seen_by`");
     }
@@ -215,17 +223,21 @@ fn states(machine: &StateMachine) -> impl Iterator<Item = &str> {
 
 struct CheckParser<'a> {
     actors: &'a Actors<'a>,
-    archetype: Option<&'a Archetype>,
+    /// A name is valid if any of these archetypes has it.
+    archetypes: Option<&'a [&'a Archetype]>,
 }
 
 impl<'a> CheckParser<'a> {
     fn check(&self, key: &str, value: Value) -> Option<NpcCheck> {
         Some(match key {
-            "state" => NpcCheck::State(one_of(value, "state", states(&self.archetype?.machine))?),
+            "archetype" => NpcCheck::Archetype(one_of(value, "archetype", self.each()?.map(|it| &*it.name))?),
+            "state" => {
+                NpcCheck::State(one_of(value, "state", self.each()?.flat_map(|it| states(&it.machine)))?)
+            }
             "combat_state" => NpcCheck::CombatState(one_of(
                 value,
                 "combat state",
-                self.archetype?.combat.iter().flat_map(states),
+                self.each()?.flat_map(|it| &it.combat).flat_map(states),
             )?),
             "plays" => {
                 let names = self.actors.reader.world?.action_names.iter().map(String::as_str);
@@ -241,10 +253,10 @@ impl<'a> CheckParser<'a> {
             "phase" => NpcCheck::Phase(one_of(
                 value,
                 "phase",
-                self.archetype?.script.phases.iter().map(|it| &*it.name),
+                self.each()?.flat_map(|it| &it.script.phases).map(|it| &*it.name),
             )?),
             "casting" => {
-                let abilities = self.archetype?.abilities.iter().map(|ability| &*ability.name);
+                let abilities = self.each()?.flat_map(|it| &it.abilities).map(|ability| &*ability.name);
                 NpcCheck::Casting(one_of(value, "ability", abilities.chain(["none"]))?)
             }
             "controls" => NpcCheck::Controls(read_controls(value)?),
@@ -252,6 +264,8 @@ impl<'a> CheckParser<'a> {
             "evading" => NpcCheck::Evading(value.flag()?),
             "summons" => NpcCheck::Summons(Bound::read(value, Unit::Plain)?),
             "speed" => NpcCheck::Speed(Bound::read(value, Unit::Speed)?),
+            "stops" => NpcCheck::Stops(Bound::read(value, Unit::Plain)?),
+            "action_changes" => NpcCheck::ActionChanges(Bound::read(value, Unit::Plain)?),
             "copies" => NpcCheck::Copies(Bound::read(value, Unit::Plain)?),
             "in_order" => NpcCheck::InOrder(each_item(value, "events", |it| self.event(it))?),
             "health" => NpcCheck::Health(Bound::read(value, Unit::Percentage)?),
@@ -265,12 +279,17 @@ impl<'a> CheckParser<'a> {
             }
             "attacks" => NpcCheck::Attacks(Bound::read(value, Unit::Plain)?),
             "deaths" => NpcCheck::Deaths(Bound::read(value, Unit::Plain)?),
-            _ => NpcCheck::Trail(each_item(value, "decisions", |it| self.decision(it))?),
+            "trail" => NpcCheck::Trail(each_item(value, "decisions", |it| self.decision(it))?),
+            _ => return value.fail(format!("`{key}` is not a check")),
         })
     }
 
+    fn each(&self) -> Option<impl Iterator<Item = &'a Archetype> + use<'a>> {
+        self.archetypes.map(|archetypes| archetypes.iter().copied())
+    }
+
     fn layers(&self) -> Option<impl Iterator<Item = &'a StateMachine> + use<'a>> {
-        self.archetype.map(|archetype| std::iter::once(&archetype.machine).chain(&archetype.combat))
+        Some(self.each()?.flat_map(|archetype| std::iter::once(&archetype.machine).chain(&archetype.combat)))
     }
 
     fn goals(&self) -> Option<impl Iterator<Item = &'a str> + use<'a>> {
@@ -286,8 +305,8 @@ impl<'a> CheckParser<'a> {
     }
 
     fn running(&self, value: Value) -> Option<String> {
-        let (name, archetype) = (value.text()?, self.archetype?);
-        if !archetype.needs_brain_state {
+        let (name, archetype) = (value.text()?, self.each()?.next()?);
+        if !self.each()?.any(|it| it.needs_brain_state) {
             return value.fail(format!("`{}` is a plain state machine; ask its `state`", archetype.name));
         }
         let nodes = self.layers()?.flat_map(|layer| layer.tables().nodes.iter().enumerate());
@@ -305,7 +324,7 @@ impl<'a> CheckParser<'a> {
         let mut phrases = vec!["dropped its plan".to_owned()];
         phrases.extend(self.goals()?.map(|goal| format!("planned for {goal}")));
         phrases.extend(self.layers()?.flat_map(states).map(|state| format!("entered {state}")));
-        if self.archetype?.needs_brain_state {
+        if self.each()?.any(|it| it.needs_brain_state) {
             for task in self.layers()?.flat_map(|layer| &layer.tables().tasks) {
                 phrases.extend(
                     ["started", "finished", "failed", "halted"].map(|verb| format!("{verb} {}", task.name)),
@@ -316,17 +335,15 @@ impl<'a> CheckParser<'a> {
     }
 
     fn event(&self, value: Value) -> Option<String> {
-        one_of(
-            value,
-            "event",
-            events::phrases(self.archetype?, &self.actors.names()).iter().map(String::as_str),
-        )
+        let names = self.actors.names();
+        let phrases: Vec<_> = self.each()?.flat_map(|archetype| events::phrases(archetype, &names)).collect();
+        one_of(value, "event", phrases.iter().map(String::as_str))
     }
 
     fn variable(&self, name: Value, value: Value) -> Option<NpcCheck> {
-        let variables = &self.archetype?.variables;
+        let variables: Vec<_> = self.each()?.flat_map(|it| &it.variables).collect();
         let names: Vec<&str> = variables.iter().map(|variable| variable.name.as_str()).collect();
-        let variable = &variables[choose(name, "variable", &names)?];
+        let variable = variables[choose(name, "variable", &names)?];
         let expected = match variable.initial {
             SimValue::Flag(_) => Expected::Exactly(SimValue::Flag(value.flag()?)),
             SimValue::Entity(_) => Expected::Exactly(SimValue::Entity(self.actors.player_or_nobody(value)?)),

@@ -1,6 +1,5 @@
 //! Parses the scenario steps that are commands to one NPC.
 
-use throng_sim::Archetype;
 use throng_spatial::{PlayerId, Vec2};
 
 use super::actors::{Actor, Actors};
@@ -14,11 +13,11 @@ const ORDERS: [&str; 5] = ["follow", "stay", "attack", "go_to", "release"];
 #[derive(Clone, Copy)]
 pub enum Command {
     Hit {
-        damage: f32,
+        damage: Health,
         threat: Option<f32>,
         by: Option<PlayerId>,
     },
-    Heal(f32),
+    Heal(Health),
     Threaten {
         by: PlayerId,
         amount: f32,
@@ -53,6 +52,14 @@ pub enum Command {
     Despawn,
 }
 
+/// An amount of health.
+#[derive(Clone, Copy)]
+pub enum Health {
+    Points(f32),
+    /// A fraction of the NPC's full health, which differs between the archetypes of a pool.
+    Fraction(f32),
+}
+
 #[derive(Clone, Copy)]
 pub enum OrderStep {
     Follow(PlayerId),
@@ -69,23 +76,18 @@ pub enum Destination {
     Actor(Actor),
 }
 
-pub(super) fn read(
-    actors: &Actors,
-    verb: &str,
-    fields: &Fields,
-    archetype: Option<&Archetype>,
-) -> Option<Command> {
+pub(super) fn read(actors: &Actors, verb: &str, fields: &Fields) -> Option<Command> {
     let duration = |value: Value| value.seconds().map(|seconds| seconds as f32);
     let seconds = || duration(fields.require("for")?);
     let by = || actors.player_id(fields.require("by")?);
     let attacker = || fields.get("by").and_then(|by| actors.player_or_nobody(by)).flatten();
-    let health = |key| read_health(fields.require(key)?, archetype);
+    let health = |key| read_health(fields.require(key)?);
     Some(match verb {
         "hit" => {
             let (by, threat) = (attacker(), fields.get("threat").and_then(read_points));
             Command::Hit { damage: health("damage")?, threat, by }
         }
-        "kill" => Command::Hit { by: attacker(), threat: None, damage: archetype?.health },
+        "kill" => Command::Hit { by: attacker(), threat: None, damage: Health::Fraction(1.0) },
         "heal" => Command::Heal(health("amount")?),
         "threaten" => {
             let amount =
@@ -111,19 +113,24 @@ pub(super) fn read(
         "order" => {
             Command::Order { seconds: fields.or("for", 0.0, duration), order: read_order(actors, fields)? }
         }
-        _ => Command::Despawn,
+        "despawn" => Command::Despawn,
+        _ => return fields.error_site(&[]).fail(format!("`{verb}` is not a command to an NPC")),
     })
 }
 
 fn read_order(actors: &Actors, fields: &Fields) -> Option<OrderStep> {
-    Some(match ORDERS[super::choose(fields.require("do")?, "order", &ORDERS)?] {
+    let written = fields.require("do")?;
+    let word = ORDERS[super::choose(written, "order", &ORDERS)?];
+    if let "stay" | "release" = word {
+        fields.forbid(["to"], &format!("`{word}`"));
+    }
+    Some(match word {
         "follow" => OrderStep::Follow(actors.player_id(fields.require("to")?)?),
         "attack" => OrderStep::Attack(actors.actor(fields.require("to")?)?),
         "go_to" => OrderStep::GoTo(read_destination(actors, fields.require("to")?)?),
-        word => {
-            fields.forbid(["to"], &format!("`{word}`"));
-            if word == "stay" { OrderStep::Stay } else { OrderStep::Release }
-        }
+        "stay" => OrderStep::Stay,
+        "release" => OrderStep::Release,
+        _ => return written.fail(format!("`{word}` is not an order")),
     })
 }
 
@@ -135,10 +142,10 @@ pub(super) fn read_destination(actors: &Actors, value: Value) -> Option<Destinat
 }
 
 /// Reads an amount of health: points, or a percentage of full health.
-fn read_health(value: Value, archetype: Option<&Archetype>) -> Option<f32> {
+fn read_health(value: Value) -> Option<Health> {
     if value.as_text().is_some_and(|text| Unit::Percentage.is_written_in(text)) {
-        Some(read_fraction(value)? * archetype?.health)
+        read_fraction(value).map(Health::Fraction)
     } else {
-        read_points(value)
+        read_points(value).map(Health::Points)
     }
 }

@@ -10,7 +10,7 @@ use crate::syntax::{Fields, Unit, Value};
 
 /// The keys for timing and subject. The rest of an expectation's keys are [`NPC_KEYS`].
 const TIMING_AND_SUBJECT_KEYS: &[&str] =
-    &["at", "by", "throughout", "never", "from", "npc", "player", "seen_by"];
+    &["at", "by", "throughout", "never", "from", "npc", "player", "seen_by", "share"];
 static KEYS: LazyLock<Vec<&str>> = LazyLock::new(|| [TIMING_AND_SUBJECT_KEYS, &NPC_KEYS].concat());
 const MAX_EXPECTATIONS: usize = 256;
 
@@ -21,6 +21,9 @@ pub struct Expectation {
     pub until: u32,
     /// For each NPC or player concerned, the checks that must hold together, and where each check is written.
     pub subjects: Vec<Vec<(Check, SourceLocation)>>,
+    /// The share of the subjects that must pass their checks. With a share, the timing applies to the group as one
+    /// subject.
+    pub share: Option<(Bound, SourceLocation)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,7 +45,10 @@ pub(super) fn read(actors: &Actors, list: Value) -> Vec<Expectation> {
     let read_one = |value: Value| {
         let fields = value.fields(&KEYS)?;
         let ((timing, ticks), subjects) = read_timing(actors, &fields).zip(read_subjects(actors, &fields))?;
-        Some(Expectation { timing, from: ticks.start, until: ticks.end, subjects })
+        let share = fields.get("share");
+        let share =
+            share.and_then(|it| Some((Bound::read(it, Unit::Percentage)?, actors.reader.location(it))));
+        Some(Expectation { timing, from: ticks.start, until: ticks.end, subjects, share })
     };
     list.list("expectations", MAX_EXPECTATIONS).into_iter().filter_map(read_one).collect()
 }
@@ -75,8 +81,10 @@ fn read_subjects(actors: &Actors, fields: &Fields) -> Option<Vec<Vec<(Check, Sou
     match fields.one_of(&["npc", "player"])? {
         None => fields.fail_missing("say of whom, with `npc` or `player`"),
         Some(("player", name)) => {
-            fields
-                .forbid(NPC_KEYS.into_iter().filter(|&key| key != "attacks").chain(["seen_by"]), "`player`");
+            fields.forbid(
+                NPC_KEYS.into_iter().filter(|&key| key != "attacks").chain(["seen_by", "share"]),
+                "`player`",
+            );
             let (player, attacks) = (actors.player(name), fields.require("attacks")?);
             let check = Check::AttacksOn(Bound::read(attacks, Unit::Plain)?, player?);
             Some(vec![vec![(check, actors.reader.location(attacks))]])
@@ -87,7 +95,7 @@ fn read_subjects(actors: &Actors, fields: &Fields) -> Option<Vec<Vec<(Check, Sou
                     .fail_missing(&format!("say what to expect, with any of: {}", NPC_KEYS.join(", ")));
             }
             let group = actors.group(name);
-            let checks = checks::read(actors, group.as_ref().and_then(|(_, archetype)| *archetype), fields);
+            let checks = checks::read(actors, group.as_ref().and_then(|(_, it)| it.as_deref()), fields);
             let viewer = fields.get("seen_by").and_then(|player| actors.player(player));
             let ask = |check, npc| match viewer {
                 Some(player) => Check::Shown(check, npc, player),

@@ -10,31 +10,36 @@ mod commands;
 mod events;
 mod expectations;
 mod files;
+mod groups;
 mod push;
 mod steps;
 
+use std::cell::OnceCell;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use throng_sim::{Placement, Rules, Spawner};
+use throng_sim::{Map, Placement, Rules};
 use throng_spatial::{Rect, RegionMap, TickRate, Vec2};
 
 use self::actors::Actors;
 pub use self::actors::{Actor, Member, Player, Spawn};
 pub use self::bound::Bound;
 pub use self::checks::{Check, DistanceTo, Expected, NpcCheck, matches_path_suffix};
-pub use self::commands::{Command, Destination, OrderStep};
+pub use self::commands::{Command, Destination, Health, OrderStep};
 pub use self::expectations::{Expectation, Timing};
 pub use self::files::read_all;
+use self::groups::GroupSpawner;
+pub use self::groups::routes_of;
 pub use self::steps::{PlayerAttribute, Step, StepKind};
 use crate::error::describe;
 use crate::syntax::{self, Diagnostics, Source, Unit, Value, fold, quoted};
 use crate::{World, WorldError};
 
 const FILE_KEYS: &[&str] = &["scenarios"];
-const SCENARIO_KEYS: &[&str] = &["name", "seed", "npcs", "players", "steps", "expect"];
+const SCENARIO_KEYS: &[&str] = &["name", "seed", "map", "regions", "npcs", "players", "steps", "expect"];
 const MAX_SCENARIOS: usize = 256;
+const MAX_NPCS: usize = 1_000;
 const MAX_NAME_CHARS: usize = 200;
 const MAX_SECONDS: f64 = 600.0;
 
@@ -48,8 +53,12 @@ pub struct Scenario {
     /// The steps, sorted by time.
     pub steps: Vec<Step>,
     pub expectations: Vec<Expectation>,
+    /// An index into the world's maps.
+    pub map: usize,
+    /// The scenario runs once, with the world's own borders, instead of in the three modes.
+    pub keeps_regions: bool,
     seed: Option<u64>,
-    spawners: Vec<Spawner>,
+    spawners: Vec<GroupSpawner>,
     /// The rules that the spawners' indexes refer to. `None` only if the world has errors.
     rules: Option<Arc<Rules>>,
 }
@@ -57,44 +66,66 @@ pub struct Scenario {
 impl Scenario {
     /// Parses one file. With no `world`, finds only the problems that do not depend on the world, and returns no
     /// scenarios.
-    fn parse(path: &str, text: &str, dir: &Path, world: Option<&World>) -> Result<Vec<Scenario>, WorldError> {
+    pub fn parse(
+        path: &str,
+        text: &str,
+        dir: &Path,
+        world: Option<&World>,
+    ) -> Result<Vec<Scenario>, WorldError> {
         let diagnostics = Diagnostics::new(vec![Source::new(path, text)]);
-        let reader = Reader { world, dir, path: path.into(), text: diagnostics.text(0).into() };
+        let (path, text, homes) = (path.into(), diagnostics.text(0).into(), &OnceCell::new());
+        let reader = Reader { world, map: 0, homes, dir, path, text };
         let document = syntax::parse(&diagnostics, 0);
         let scenarios =
             document.as_ref().and_then(|document| reader.file(Value::new(document, &diagnostics)));
         diagnostics.finish(scenarios).map(|scenarios| if world.is_some() { scenarios } else { Vec::new() })
     }
 
-    /// A copy of `world` that has only this scenario's NPCs, divided into `regions` with no border margin. Fails if
-    /// `world` was pushed by a step and lacks an archetype or route that the NPCs need.
+    /// A copy of `world` that has only this scenario's NPCs, with the scenario's map as its main map, divided into
+    /// `regions`. Fails if `world` was pushed by a step and lacks something that the scenario needs.
     pub fn build_world(&self, world: &World, regions: RegionMap) -> Result<World, String> {
-        let (old, new) = (self.rules.as_ref().unwrap_or(&world.rules), &world.rules);
+        let old = self.rules.as_ref().unwrap_or(&world.rules);
         let lacking = |name: &str| format!("the pushed world lacks `{name}`, which the scenario uses");
-        let (seed, mut spawners) = (self.seed.unwrap_or(new.seed), self.spawners.clone());
-        for spawner in &mut spawners {
-            let name = &old.archetypes[usize::from(spawner.archetype)].name;
-            spawner.archetype = new.find_archetype(name).ok_or_else(|| lacking(name))?;
-            if let Placement::Route(route) = &mut spawner.placement {
-                let name = &old.routes[*route].name;
-                *route = new.routes.iter().position(|it| it.name == *name).ok_or_else(|| lacking(name))?;
-            }
+        let mut rules = Rules::clone(&world.rules);
+        (rules.seed, rules.spawners) = (self.seed.unwrap_or(rules.seed), Vec::new());
+        self.spawners.iter().try_for_each(|spawner| spawner.add_to(old, &mut rules)).map_err(lacking)?;
+        if self.map != 0 {
+            let name = &old.maps[self.map].name;
+            let map = rules.maps.iter().find(|map| map.name == *name).ok_or_else(|| lacking(name))?;
+            rules.maps = vec![Map { instanced: false, ..map.clone() }];
         }
         // The spawners come from this scenario's text, as it was read under the old rules.
-        let numbers = [old.fingerprint, seed].map(u64::to_le_bytes);
+        let numbers = [old.fingerprint, rules.seed].map(u64::to_le_bytes);
         let inputs = [numbers.as_flattened(), self.location.text.as_bytes(), self.name.as_bytes()];
-        let fingerprint = crate::hash::fingerprint(new.fingerprint, inputs);
+        rules.fingerprint = crate::hash::fingerprint(world.rules.fingerprint, inputs);
         Ok(World {
             name: world.name.clone(),
-            rules: Arc::new(Rules { seed, spawners, fingerprint, ..Rules::clone(&world.rules) }),
+            rules: Arc::new(rules),
             regions,
             send_every: world.send_every,
             view_m: world.view_m,
-            border_margin_m: 0.0,
+            border_margin_m: if self.keeps_regions { world.border_margin_m } else { 0.0 },
             action_names: world.action_names.clone(),
             warnings: Vec::new(),
             walls_hide: world.walls_hide,
             game_settings: Vec::new(),
+        })
+    }
+
+    /// Every check of every expectation.
+    pub fn checks(&self) -> impl Iterator<Item = &Check> {
+        self.expectations.iter().flat_map(|it| it.subjects.iter().flatten()).map(|(check, _)| check)
+    }
+
+    /// The box round every place where an NPC may start, and every route that NPCs follow.
+    pub fn spawn_bounds(&self) -> Rect {
+        let spawned = self.spawns.iter().fold(Rect::EMPTY, |all, it| all.including(it.position.truncate()));
+        self.spawners.iter().fold(spawned, |all, it| match it.spawner.placement {
+            Placement::Area(area) => all.union(area),
+            Placement::Route(route) => {
+                let waypoints = self.rules.iter().flat_map(|rules| &rules.routes[route].waypoints);
+                waypoints.fold(all, |all, &waypoint| all.including(waypoint))
+            }
         })
     }
 }
@@ -115,14 +146,19 @@ impl SourceLocation {
 }
 
 /// The file being read, and the world that its names refer to. `world` is `None` if the world has errors.
+#[derive(Clone)]
 struct Reader<'w> {
     world: Option<&'w World>,
+    /// The index of the map of the scenario being read.
+    map: usize,
+    /// The home of every group of the world's spawners, in order. Computed on first use.
+    homes: &'w OnceCell<Vec<Vec2>>,
     dir: &'w Path,
     path: Arc<str>,
     text: Arc<str>,
 }
 
-impl Reader<'_> {
+impl<'w> Reader<'w> {
     fn file(&self, root: Value) -> Option<Vec<Scenario>> {
         let list = root.fields(FILE_KEYS)?.require("scenarios")?;
         if list.is_empty() {
@@ -137,7 +173,15 @@ impl Reader<'_> {
         let fields = value.fields(SCENARIO_KEYS)?;
         let name = fields.require("name").and_then(|name| read_name(name, names));
         let seed = fields.get("seed").and_then(|seed| seed.whole(0..=u64::MAX));
-        let actors = Actors::read(self, &fields);
+        let keeps_regions = fields.or("regions", false, |it| it.keyword("regions", &[("world", true)]));
+        let map = match fields.get("map").zip(self.world) {
+            Some((name, world)) => {
+                choose(name, "map", &world.rules.maps.iter().map(|it| &*it.name).collect::<Vec<_>>())?
+            }
+            None => 0,
+        };
+        let reader = Reader { map, ..self.clone() };
+        let actors = Actors::read(&reader, &fields);
         let steps = steps::read(&actors, fields.get("steps"));
         let expectations = expectations::read(&actors, fields.require("expect")?);
         let Actors { npcs, players, spawners, spawns, .. } = actors;
@@ -151,6 +195,8 @@ impl Reader<'_> {
             spawns,
             steps,
             expectations,
+            map,
+            keeps_regions,
             seed,
             spawners,
             rules,
@@ -161,8 +207,12 @@ impl Reader<'_> {
         SourceLocation { path: Arc::clone(&self.path), text: Arc::clone(&self.text), bytes: value.bytes() }
     }
 
+    fn map(&self) -> Option<&'w Map> {
+        self.world.map(|world| &world.rules.maps[self.map])
+    }
+
     fn bounds(&self) -> Rect {
-        self.world.map_or(Rect::new(Vec2::ZERO, Vec2::INFINITY), |world| world.rules.bounds())
+        self.map().map_or(Rect::new(Vec2::ZERO, Vec2::INFINITY), |map| map.terrain.bounds())
     }
 
     /// The tick rate. With no world the times are never used, so any rate will do.

@@ -14,8 +14,9 @@ use crate::syntax::{Fields, Unit, Value};
 use crate::{World, limits};
 
 /// Each verb, with the extra keys that it takes.
-const VERBS: [(&str, &[&str]); 27] = [
+const VERBS: [(&str, &[&str]); 28] = [
     ("walk", &["to", "speed"]),
+    ("travel", &["to", "speed"]),
     ("move", &["offset"]),
     ("teleport", &["to"]),
     ("remove", &[]),
@@ -72,6 +73,8 @@ pub enum StepKind {
         player: usize,
         to: Destination,
         m_per_s: f32,
+        /// The player goes round walls, and is stopped by them.
+        obeys_walls: bool,
     },
     Move {
         player: usize,
@@ -196,10 +199,11 @@ fn read_kinds<'a>(actors: &Actors, fields: &Fields<'a>) -> Option<(Value<'a>, Ve
 
     let to = || read_destination(actors, fields.require("to")?);
     let kind = match verb {
-        "walk" => {
+        "walk" | "travel" => {
             let speed = |speed: Value| speed.amount(Unit::Speed, 0.01..=limits::SPEED_M_PER_S);
             let m_per_s = fields.or("speed", DEFAULT_SPEED_M_PER_S, speed) as f32;
-            actors.player(subject).zip(to()).map(|(player, to)| StepKind::Walk { player, to, m_per_s })?
+            let (player, to) = actors.player(subject).zip(to())?;
+            StepKind::Walk { player, to, m_per_s, obeys_walls: verb == "travel" }
         }
         "move" => {
             let offset = fields.require("offset").and_then(read_offset);
@@ -237,8 +241,7 @@ fn read_kinds<'a>(actors: &Actors, fields: &Fields<'a>) -> Option<(Value<'a>, Ve
             StepKind::Shoot { archetype, player: player?, to: to?, damage }
         }
         "open" | "shut" => {
-            let doors =
-                actors.reader.world?.rules.maps[0].terrain.grid().into_iter().flat_map(|it| &it.doors);
+            let doors = actors.reader.map()?.terrain.grid().into_iter().flat_map(|it| &it.doors);
             let name = super::one_of(subject, "door", doors.map(|door| door.name.as_str()))?;
             StepKind::Door { name, open: verb == "open" }
         }
@@ -258,7 +261,7 @@ fn read_kinds<'a>(actors: &Actors, fields: &Fields<'a>) -> Option<(Value<'a>, Ve
             } else {
                 actors.group(subject)
             };
-            let command = commands::read(actors, verb, fields, group.as_ref().and_then(|(_, it)| *it))?;
+            let command = commands::read(actors, verb, fields)?;
             return Some((subject, group?.0.map(|npc| StepKind::Command { npc, command }).collect()));
         }
     };
@@ -266,19 +269,20 @@ fn read_kinds<'a>(actors: &Actors, fields: &Fields<'a>) -> Option<(Value<'a>, Ve
 }
 
 fn read_writes(actors: &Actors, subject: Value, values: Value) -> Option<Vec<StepKind>> {
-    let (npcs, what, variables): (Vec<_>, _, &[Variable]) = if subject.is_word("world") {
-        (vec![None], "world fact", &actors.reader.world?.rules.facts)
+    let (npcs, what, variables): (Vec<_>, _, Vec<&Variable>) = if subject.is_word("world") {
+        (vec![None], "world fact", actors.reader.world?.rules.facts.iter().collect())
     } else {
         match actors.find_any(subject)? {
-            ActorName::Npcs(members, archetype) => {
-                (members.map(Some).collect(), "variable", &archetype?.variables)
+            ActorName::Npcs(members, archetypes) => {
+                let variables = archetypes?.iter().flat_map(|&it| &it.variables).collect();
+                (members.map(Some).collect(), "variable", variables)
             }
             ActorName::Player(player) => return read_attributes(actors, player, values),
         }
     };
     let names: Vec<&str> = variables.iter().map(|variable| variable.name.as_str()).collect();
     let read_one = |(name, value): (Value, Value)| {
-        let variable = &variables[choose(name, what, &names)?];
+        let variable = variables[choose(name, what, &names)?];
         let value = match variable.initial {
             SimValue::Flag(_) => SimValue::Flag(value.flag()?),
             SimValue::Entity(_) => SimValue::Entity(actors.player_or_nobody(value)?),
@@ -302,11 +306,12 @@ fn read_attributes(actors: &Actors, player: usize, values: Value) -> Option<Vec<
             "height" => PlayerAttribute::Height(value.metres(-limits::RANGE_M..=limits::RANGE_M)?),
             "hidden" => PlayerAttribute::Hidden(value.flag()?),
             "ignored" => PlayerAttribute::Ignored(value.flag()?),
-            _ => {
+            "faction" => {
                 let factions =
                     actors.reader.world?.rules.factions.iter().map(|faction| faction.name.as_str());
                 PlayerAttribute::Faction(super::one_of(value, "faction", factions)?)
             }
+            _ => return value.fail(format!("`{key}` is not an attribute of a player")),
         };
         Some(StepKind::Change { player, change })
     };

@@ -1,0 +1,230 @@
+//! Compiles a scenario's groups into spawners. A group is described in the scenario, or taken from one of the world's
+//! own spawners.
+
+use throng_sim::{Archetype, Placement, Route, Rules, SpawnOptions, Spawner, Waves};
+use throng_spatial::{NpcId, Rect};
+
+use super::{MAX_NPCS, Reader, choose};
+use crate::limits;
+use crate::places::{read_area, read_point};
+use crate::spawn_options::read_group_layout;
+use crate::syntax::{Fields, Unit, Value};
+
+pub(super) const KEYS: &[&str] = &[
+    "spawner",
+    "group",
+    "archetype",
+    "pool",
+    "at",
+    "area",
+    "route",
+    "groups",
+    "size",
+    "spread",
+    "respawn",
+    "formation",
+    "heading",
+    "floor",
+    "owner",
+];
+const DEFAULT_SPREAD_M: f32 = 4.0;
+/// A group that starts this near to a waypoint starts on the waypoint, since a route has no legs of zero length.
+const ON_WAYPOINT_M: f32 = 0.25;
+
+/// A spawner whose indexes refer to the rules that the scenario was read against.
+pub(super) struct GroupSpawner {
+    pub spawner: Spawner,
+    /// On a route, the fraction of the route's length at which the first group starts.
+    route_start: f32,
+}
+
+impl GroupSpawner {
+    /// `first_id` is for a group that the scenario describes. The world's own NPCs keep their ids, which decide their
+    /// random choices.
+    pub fn read(reader: &Reader, fields: &Fields, name: &str, first_id: NpcId) -> Option<GroupSpawner> {
+        let (spawner, route_start) = match fields.get("spawner") {
+            Some(spawner) => read_world_spawner(reader, fields, spawner)?,
+            None => (read_described(reader, fields, first_id)?, 0.0),
+        };
+        Some(GroupSpawner { spawner: Spawner { name: name.to_owned(), map: 0, ..spawner }, route_start })
+    }
+
+    /// The ids of the NPCs, without those of the reserve for summons.
+    pub fn ids(&self) -> impl Iterator<Item = NpcId> + use<> {
+        let (first, size) = (self.spawner.first_id.0, u64::from(self.spawner.size));
+        let members = size - u64::from(self.spawner.options.reserve);
+        (0..u64::from(self.spawner.groups) * members)
+            .map(move |number| NpcId(first + number / members * size + number % members))
+    }
+
+    /// Adds the spawner to `new`, which may order its archetypes and routes differently from `old`. The error is the
+    /// name that `new` lacks.
+    pub fn add_to<'r>(&self, old: &'r Rules, new: &mut Rules) -> Result<(), &'r str> {
+        let mut spawner = self.spawner.clone();
+        let pool = spawner.options.pool.iter_mut().map(|(archetype, _)| archetype);
+        for archetype in pool.chain([&mut spawner.archetype]) {
+            let name = old.archetypes[usize::from(*archetype)].name.as_str();
+            *archetype = new.find_archetype(name).ok_or(name)?;
+        }
+        if let Placement::Route(route) = &mut spawner.placement {
+            let name = old.routes[*route].name.as_str();
+            *route = new.routes.iter().position(|it| it.name == name).ok_or(name)?;
+            if self.route_start > 0.0 {
+                new.routes.push(route_from(&new.routes[*route], self.route_start));
+                *route = new.routes.len() - 1;
+            }
+        }
+        new.spawners.push(spawner);
+        Ok(())
+    }
+}
+
+/// One of the world's spawners, or the one group of it that `group` picks. Also returns where on its route that group
+/// starts.
+fn read_world_spawner(reader: &Reader, fields: &Fields, name: Value) -> Option<(Spawner, f32)> {
+    fields.forbid(KEYS.iter().copied().filter(|key| !["spawner", "group"].contains(key)), "`spawner`");
+    let rules = &reader.world?.rules;
+    let index = choose(name, "spawner", &rules.spawners.iter().map(|it| &*it.name).collect::<Vec<_>>())?;
+    let mut spawner = rules.spawners[index].clone();
+    let map = usize::from(spawner.map);
+    if map != reader.map {
+        return name.fail(format!(
+            "this spawner is on another map; give the scenario `map: {}`",
+            rules.maps[map].name
+        ));
+    } else if spawner.groups == 0 {
+        return name.fail("this spawner has no groups");
+    }
+    let Some(group) = fields.get("group") else { return Some((spawner, 0.0)) };
+    let number = group.whole(1..=spawner.groups.into())? as u32 - 1;
+    let groups = std::mem::replace(&mut spawner.groups, 1);
+    spawner.first_id.0 += u64::from(number) * u64::from(spawner.size);
+    match (&mut spawner.options.waves, &mut spawner.placement) {
+        (Some(waves), _) => *waves = waves_of_one_group(*waves, number, groups),
+        (None, Placement::Area(area)) => {
+            let earlier: usize = rules.spawners[..index].iter().map(|it| it.groups as usize).sum();
+            let homes = reader.homes.get_or_init(|| rules.spawn_points().map(|it| it.home).collect());
+            let home = homes[earlier + number as usize];
+            *area = Rect::new(home, home);
+        }
+        (None, Placement::Route(_)) => {}
+    }
+    Some((spawner, number as f32 / groups as f32))
+}
+
+/// The waves that bring group `number` of `groups`, when the groups take turns.
+fn waves_of_one_group(waves: Waves, number: u32, groups: u32) -> Waves {
+    let (first, stride) = (number / waves.groups, groups.div_ceil(waves.groups));
+    Waves {
+        first_ticks: waves.first_ticks.saturating_add(first.saturating_mul(waves.every_ticks)),
+        every_ticks: waves.every_ticks.saturating_mul(stride),
+        groups: 1,
+        count: waves.count.map(|count| count.saturating_sub(first).div_ceil(stride)),
+    }
+}
+
+/// The same loop, starting at the fraction `share` of its length.
+fn route_from(route: &Route, share: f32) -> Route {
+    let (points, count) = (&route.waypoints, route.waypoints.len());
+    let length_m = |leg: usize| points[leg].distance(points[(leg + 1) % count]);
+    let (mut leg, mut left_m) = (0, share * (0..count).map(length_m).sum::<f32>());
+    while left_m > length_m(leg) - ON_WAYPOINT_M && leg < count - 1 {
+        (leg, left_m) = (leg + 1, left_m - length_m(leg));
+    }
+    let stop = |index: usize| (points[index % count], route.corners.contains(&((index % count) as u32)));
+    let mut stops: Vec<_> = (leg..leg + count).map(stop).collect();
+    if left_m > ON_WAYPOINT_M {
+        let start = stops[0].0.move_towards(stops[1].0, left_m.min(length_m(leg) - ON_WAYPOINT_M));
+        stops.rotate_left(1);
+        stops.insert(0, (start, true));
+    }
+    let corners =
+        (0..).zip(&stops).filter_map(|(index, &(_, is_corner))| is_corner.then_some(index)).collect();
+    Route { waypoints: stops.into_iter().map(|(point, _)| point).collect(), corners, ..route.clone() }
+}
+
+fn read_described(reader: &Reader, fields: &Fields, first_id: NpcId) -> Option<Spawner> {
+    fields.forbid(["group"], "a group that has no `spawner`");
+    let rules = reader.world.map(|world| &*world.rules);
+    let groups = fields.or("groups", 1, |groups| groups.whole(1..=MAX_NPCS as u64)) as u32;
+    let size = fields.or("size", 1, |size| size.whole(1..=limits::GROUP_SIZE)) as u16;
+    let reach_m = rules.map_or(limits::RANGE_M as f32, |rules| rules.reach_m);
+    let spread_m = fields.or("spread", DEFAULT_SPREAD_M.min(reach_m), |it| it.metres(0.0..=reach_m.into()));
+    let respawn = fields.get("respawn").filter(|respawn| !respawn.is_word("never"));
+    let respawn = respawn.and_then(|respawn| respawn.interval(Unit::Duration));
+    let layout = read_group_layout(fields);
+    let (pool, placement) = read_pool(rules, fields).zip(read_placement(reader, fields))?;
+    let rules = rules?;
+    let archetypes = || pool.iter().map(|&(index, _)| &rules.archetypes[usize::from(index)]);
+    if let Placement::Route(_) = placement
+        && let Some(Archetype { name, .. }) = archetypes().find(|it| it.walk.min(it.run).0 == 0)
+    {
+        let cause = format!("to follow a route, `{name}` needs `walk` and `run` above 0m/s");
+        return fields.error_site(&["route"]).fail(cause);
+    }
+    let reserve = throng_sim::Group::reserve_for(archetypes().map(|it| it.script.summons), size);
+    Some(Spawner {
+        name: String::new(),
+        first_id,
+        archetype: pool[0].0,
+        placement,
+        groups,
+        size: size + reserve,
+        spread_m,
+        respawn: respawn.map(|respawn| respawn.ticks(rules.rate)),
+        map: 0,
+        options: SpawnOptions { reserve, pool: if pool.len() > 1 { pool } else { Vec::new() }, ..layout },
+    })
+}
+
+/// The archetypes with their weights. A plain `archetype` is a pool of one.
+fn read_pool(rules: Option<&Rules>, fields: &Fields) -> Option<Vec<(u16, u32)>> {
+    let find = |name: Value| {
+        let names: Vec<_> = rules?.archetypes.iter().map(|it| &*it.name).collect();
+        choose(name, "archetype", &names).map(|index| index as u16)
+    };
+    let Some(("pool", pool)) = fields.one_of(&["archetype", "pool"])? else {
+        return Some(vec![(find(fields.require("archetype")?)?, 1)]);
+    };
+    let entries = pool.entries();
+    if !(1..=limits::POOL).contains(&entries.len()) {
+        return pool.fail(format!("a pool gives weights to between 1 and {} archetypes", limits::POOL));
+    }
+    let read = |(name, weight): (Value, Value)| Some((find(name)?, weight.whole(1..=limits::WEIGHT)? as u32));
+    entries.into_iter().map(read).collect()
+}
+
+fn read_placement(reader: &Reader, fields: &Fields) -> Option<Placement> {
+    match fields.one_of(&["at", "area", "route"])? {
+        None => fields.fail_missing("say where it starts, with `at`, `area` or `route`"),
+        Some(("at", at)) => read_point(at, reader.bounds()).map(|at| Placement::Area(Rect::new(at, at))),
+        Some(("area", area)) if area.as_text().is_none() => {
+            read_area(area, reader.bounds()).map(Placement::Area)
+        }
+        Some(("area", name)) => {
+            let areas = &reader.map()?.areas;
+            let index = choose(name, "area", &areas.iter().map(|(name, _)| &**name).collect::<Vec<_>>())?;
+            Some(Placement::Area(areas[index].1))
+        }
+        Some((_, name)) => {
+            let (indexes, names): (Vec<_>, Vec<_>) = routes_of(&reader.world?.rules, reader.map).unzip();
+            choose(name, "route", &names).map(|index| Placement::Route(indexes[index]))
+        }
+    }
+}
+
+/// The routes of one map, each with its index in the rules and its name within the map.
+pub fn routes_of(rules: &Rules, map: usize) -> impl Iterator<Item = (usize, &str)> {
+    rules.routes.iter().enumerate().filter_map(move |(index, route)| {
+        let within =
+            |map: usize| Some((map, route.name.strip_prefix(&rules.maps[map].name)?.strip_prefix('/')?));
+        let (own_map, name) = (1..rules.maps.len()).find_map(within).unwrap_or((0, &route.name));
+        (own_map == map).then_some((index, name))
+    })
+}
+
+/// How many members a group with errors appears to have, so that naming a member causes no further error.
+pub(super) fn apparent_size(fields: &Fields) -> usize {
+    let count = |key| fields.get(key)?.as_text()?.parse::<usize>().ok();
+    count("size").unwrap_or(1).saturating_mul(count("groups").unwrap_or(1)).clamp(1, MAX_NPCS)
+}
