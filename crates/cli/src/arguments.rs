@@ -85,6 +85,8 @@ pub enum Command {
     Schema,
     /// Run a world's scenario files on virtual time, with no cluster
     Test(Test),
+    /// Set seeded players on a world, and write a failing scenario for each way that its NPCs look broken
+    Playtest(Playtest),
     /// Look at a Tiled or Moving AI map, or at one of a world's maps
     #[command(subcommand)]
     Map(MapCommand),
@@ -401,6 +403,23 @@ pub struct Test {
     /// Run only the scenarios with this in their names
     #[arg(long, value_name = "TEXT")]
     pub only: Option<String>,
+    #[command(flatten)]
+    pub output: Json,
+}
+
+#[derive(Args)]
+pub struct Playtest {
+    #[command(flatten)]
+    pub world: WorldDir,
+    /// How many seeds to play, each two minutes of one part of the world
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = value_parser!(u32).range(1..))]
+    pub seeds: u32,
+    /// The first of them
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    pub from: u32,
+    /// Where to write the scenarios [default: tests/playtest in the world's directory]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
     #[command(flatten)]
     pub output: Json,
 }

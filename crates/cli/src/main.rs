@@ -31,7 +31,7 @@ fn run(command: Command) -> anyhow::Result<()> {
     throng_cluster::init_logging(match command {
         Command::Dev(_) => "warn,throng_cluster=info,throng_cluster::listener=warn",
         Command::Bench(_) => "warn",
-        Command::Test(_) => "warn",
+        Command::Test(_) | Command::Playtest(_) => "warn",
         // The services would log each injected fault as an error.
         Command::Simulate(_) => "error,throng_region_node=off,throng_coordinator=off",
         _ => "info",
@@ -63,6 +63,7 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Completions(flags) => commands::completions(&flags),
         Command::Schema => commands::schema(),
         Command::Test(flags) => commands::test(&flags),
+        Command::Playtest(flags) => commands::playtest(&flags),
     }
 }
 

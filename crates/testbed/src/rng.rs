@@ -1,5 +1,9 @@
 //! A small seeded random number generator, so that every run can be replayed.
 
+use std::ops::Range;
+
+use throng_spatial::Vec2;
+
 /// A SplitMix64 generator.
 pub struct Rng(pub u64);
 
@@ -15,6 +19,15 @@ impl Rng {
     /// A random number in `0..limit`, with at most 2^24 distinct values.
     pub fn below(&mut self, limit: u64) -> u64 {
         (f64::from(self.unit()) * limit as f64) as u64
+    }
+
+    pub fn between(&mut self, range: Range<f32>) -> f32 {
+        range.start + self.unit() * (range.end - range.start)
+    }
+
+    /// A random vector of length 1.
+    pub fn direction(&mut self) -> Vec2 {
+        Vec2::from_angle(self.unit() * std::f32::consts::TAU)
     }
 
     pub fn pick<'a, T>(&mut self, items: &'a [T]) -> Option<&'a T> {

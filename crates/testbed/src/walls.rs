@@ -1,7 +1,7 @@
 //! A map's walls and doors, as a game server knows them.
 
-use throng_spatial::{Tick, TickRate, Vec2};
-use throng_terrain::Terrain;
+use throng_spatial::{Rect, Tick, TickRate, Vec2};
+use throng_terrain::{Door, Grid, Terrain};
 
 /// Regions and the game server learn of a door's move a few ticks apart, and an NPC in the doorway is pushed out a
 /// tick later still. This long after a move, all agree.
@@ -49,4 +49,16 @@ impl Walls {
     pub fn holds(&self, position: Vec2, now: Tick) -> bool {
         !self.certain(now).is_free(position, 0.0)
     }
+
+    /// Whether a door, open or shut, is within `within_m` of `position` along both axes.
+    pub fn is_by_door(&self, position: Vec2, within_m: f32) -> bool {
+        self.terrain.grid().is_some_and(|grid| {
+            grid.doors.iter().any(|door| door_bounds(grid, door).padded(within_m).contains(position))
+        })
+    }
+}
+
+pub fn door_bounds(grid: &Grid, door: &Door) -> Rect {
+    let corner = |x: u32, y: u32| Vec2::new(x as f32, y as f32) * grid.cell_m;
+    Rect::new(corner(door.x, door.y), corner(door.x + door.width, door.y + door.height))
 }

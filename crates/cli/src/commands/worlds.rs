@@ -8,7 +8,7 @@ use anyhow::{Context, bail, ensure};
 use serde_json::json;
 use throng_testbed::run_scenario;
 use throng_world::scenario::{self, Scenario};
-use throng_world::{Files, STARTER, World};
+use throng_world::{Files, STARTER, World, WorldError};
 
 use super::{counted, print, print_err};
 use crate::arguments::{Test, WorldDir};
@@ -98,13 +98,21 @@ pub fn read_seed(dir: &Path) -> anyhow::Result<Files> {
     Ok(files)
 }
 
+/// Loads a world, and prints the notes and warnings.
+pub fn load_world(dir: &Path) -> anyhow::Result<World> {
+    Ok(compile(&Files::read(dir)?)?)
+}
+
+fn compile(files: &Files) -> Result<World, WorldError> {
+    let (world, notes) = World::compile_with_notes(files)?;
+    notes.iter().for_each(|note| print_err(format!("{note}\n")));
+    world.warnings.iter().for_each(|warning| print_err(format!("{warning}\n\n")));
+    Ok(world)
+}
+
 /// Loads a world and its scenarios, and prints the warnings. An error lists the problems of both.
 fn load(dir: &Path) -> anyhow::Result<(World, Vec<Scenario>)> {
-    let world = World::compile_with_notes(&Files::read(dir)?).map(|(world, remarks)| {
-        remarks.iter().for_each(|remark| print_err(format!("{remark}\n")));
-        world
-    });
-    world.iter().flat_map(|world| &world.warnings).for_each(|warning| print_err(format!("{warning}\n\n")));
+    let world = compile(&Files::read(dir)?);
     let scenarios = scenario::read_all(dir, world.as_ref().ok());
     match (world, scenarios) {
         (Err(in_world), Err(in_scenarios)) => bail!("{in_world}\n\n{in_scenarios}"),

@@ -2,10 +2,13 @@
 
 use throng_sim::{LayerExplanation, StatusEffects, Value};
 use throng_spatial::{Quadtree, Rect, Vec2, Vec3};
-use throng_world::scenario::{Bound, Check, DistanceTo, Expected, NpcCheck, matches_path_suffix};
+use throng_world::scenario::{
+    Bound, Check, DistanceTo, Expected, FindingKind, NpcCheck, matches_path_suffix,
+};
 
 use super::history::Decision;
 use super::run::ScenarioRun;
+use crate::monitors::Fault;
 
 /// The same eye height as NPCs use.
 const EYE_OFFSET: Vec3 = Vec3::new(0.0, 0.0, 1.5);
@@ -55,6 +58,14 @@ impl ScenarioRun<'_> {
                 .evaluate_event_check(check, *npc, from)
                 .or_else(|| self.evaluate_state_check(check, *npc, from)),
             Check::Shown(check, npc, player) => Some(self.evaluate_view_check(check, *npc, *player)),
+            Check::Finding { kind, .. } => {
+                let (expected, fault) = (kind.map_or("any", FindingKind::name), self.find_fault(check, from));
+                let actual = fault.map_or("none", |fault| fault.kind.name());
+                Some(CheckResult {
+                    holds: fault.is_some(),
+                    ..CheckResult::equal("finding", expected, actual)
+                })
+            }
             Check::AttacksOn(bound, player) => {
                 let id = self.scenario.players[*player].id;
                 let count = self
@@ -66,6 +77,15 @@ impl ScenarioRun<'_> {
                 Some(CheckResult::within("attacks taken", bound, count as f32))
             }
         }
+    }
+
+    /// The first fault from the tick `from` on that `check` looks for.
+    pub fn find_fault(&self, check: &Check, from: u32) -> Option<&Fault> {
+        let Check::Finding { kind, archetype } = check else { return None };
+        self.faults().filter(|&(at, _)| at >= from).map(|(_, fault)| fault).find(|fault| {
+            kind.is_none_or(|kind| kind == fault.kind)
+                && archetype.as_ref().is_none_or(|it| *it == fault.archetype)
+        })
     }
 
     fn evaluate_state_check(&mut self, check: &NpcCheck, index: usize, from: u32) -> Option<CheckResult> {

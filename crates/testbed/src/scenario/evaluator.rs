@@ -102,6 +102,18 @@ fn failure_message(
     };
     let (name, npc) = match **check {
         Check::Npc(_, npc) | Check::Shown(_, npc, _) => (&scenario.npcs[npc].name, npc),
+        Check::Finding { .. } => {
+            let Some(fault) = run.find_fault(check, expectation.from).cloned() else {
+                return place.describe(&format!(
+                    "expected a finding of {} {when}, but there was none at {now}",
+                    result.expected
+                ));
+            };
+            let cause = format!("{} at {now}: {}", fault.kind.name(), fault.sentence);
+            // A summoned NPC has no name in the scenario, and so no description.
+            let lines = run.index_of(fault.npc).map(|npc| describe_npc(npc, run)).unwrap_or_default();
+            return format!("{}\n{}", place.describe(&cause), lines.join("\n"));
+        }
         Check::AttacksOn(_, player) => {
             // Explain the NPC that last attacked the player. If none did, the first NPC's decisions show why not.
             let player = &scenario.players[player];

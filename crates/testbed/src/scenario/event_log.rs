@@ -8,6 +8,7 @@ use throng_sim::EntityRef;
 use throng_spatial::{NpcId, PlayerId};
 
 use super::run::ScenarioRun;
+use crate::monitors::GameEvent;
 
 pub struct Attack {
     pub at: u32,
@@ -56,6 +57,7 @@ impl ScenarioRun<'_> {
         for attack in response.attacks {
             let (npc, player) = (id_of(attack.attacker), PlayerId(attack.player));
             let (name, with) = (self.name_of(Some(EntityRef::Player(player))), attack.ability);
+            self.notify_monitors(|| GameEvent::Attacked { npc, ability: with.clone(), player });
             self.event_log.attacks.push(Attack { at: self.elapsed, npc, player });
             self.event_log.npcs.entry(npc).or_default().attacks.push(self.elapsed);
             self.log_event(
@@ -72,7 +74,12 @@ impl ScenarioRun<'_> {
             let npc = id_of(death.id);
             let deaths = &mut self.event_log.npcs.entry(npc).or_default().deaths;
             if deaths.iter().all(|(_, known)| known.id != death.id) {
+                let is_by_npc =
+                    |share: &game::death::Share| matches!(who_of(share.who), Some(EntityRef::Npc(..)));
+                let killer = (death.killer != 0 && !death.shares.iter().any(is_by_npc))
+                    .then_some(PlayerId(death.killer));
                 deaths.push((self.elapsed, death));
+                killer.into_iter().for_each(|by| self.notify_monitors(|| GameEvent::Killed { npc, by }));
                 self.log_event(npc, ["died"]);
             }
         }
@@ -130,6 +137,15 @@ impl ScenarioRun<'_> {
             if !self.event_log.event_ids.insert(event.id) {
                 return;
             }
+        }
+        if let Some(event::Kind::AbilityLanded(landed)) = &event.kind
+            && let Some(victim) = who_of(landed.target)
+        {
+            self.notify_monitors(|| GameEvent::Landed {
+                npc: id_of(event.npc),
+                ability: landed.name.clone(),
+                victim,
+            });
         }
         let of_ability = |verb: &str, it: &event::Ability| {
             vec![

@@ -19,7 +19,8 @@ use throng_world::scenario::Scenario;
 
 use self::evaluator::Evaluator;
 use self::layout::GroupTracks;
-use self::run::ScenarioRun;
+pub(crate) use self::run::{ScenarioRun, format_time};
+pub(crate) use self::scripted_player::PLAYER_RADIUS_M;
 
 /// Adding a border can move a fight away from that border. The run is then repeated with the border where the fight
 /// went, up to this many times.
@@ -97,6 +98,14 @@ fn run_mode(
     Ok((ModeReport { mode, ok: failures.is_empty(), handoffs, failures }, tracks))
 }
 
+/// Starts a run with the world's regions, for the playtester to drive. It collects no decisions, which only a failure
+/// message would show.
+pub(crate) fn start_playtest<'s>(world: &World, scenario: &'s Scenario) -> anyhow::Result<ScenarioRun<'s>> {
+    let mut run = start_run(world, scenario, Mode::WorldRegions, &GroupTracks::new(scenario))?;
+    run.histories.iter_mut().for_each(|history| history.decisions = None);
+    Ok(run)
+}
+
 fn start_run<'s>(
     world: &World,
     scenario: &'s Scenario,
@@ -113,14 +122,11 @@ fn start_run<'s>(
 fn run_steps(run: &mut ScenarioRun, tracks: &mut GroupTracks) -> Vec<String> {
     let scenario = run.scenario;
     let mut evaluator = Evaluator::new(scenario);
-    let mut steps = scenario.steps.iter().peekable();
     let last = scenario.expectations.iter().map(|expectation| expectation.until).max().unwrap_or(0);
     for _ in 0..=last {
         tracks.record(run);
         let mut failures = evaluator.evaluate_tick(run);
-        while let Some(step) = steps.next_if(|step| step.at == run.elapsed) {
-            failures.extend(run.apply_step(&step.kind).err().map(|cause| step.location.describe(&cause)));
-        }
+        failures.extend(run.apply_due_steps());
         failures.extend(run.tick().err().map(|cause| scenario.location.describe(&cause)));
         if !failures.is_empty() {
             return failures;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use throng_proto::game::{Hello, PlayRequest};
 use throng_sim::{EntityRef, Explanation, Group, Npc};
-use throng_spatial::{NpcId, Quadtree, RegionId, Tick, Vec2, Vec3};
+use throng_spatial::{NpcId, Quadtree, RegionId, Tick, TickRate, Vec2, Vec3};
 use throng_terrain::Pathfinder;
 use throng_world::World;
 use throng_world::scenario::{Actor, Check, Scenario};
@@ -16,6 +16,7 @@ use super::event_log::EventLog;
 use super::history::History;
 use super::scripted_player::ScriptedPlayer;
 use super::steps::SentCommands;
+use crate::monitors::{Fault, GameEvent, Monitors, NpcView};
 use crate::walls::Walls;
 use crate::{Cluster, ClusterOptions, GameIndex, Testbed};
 
@@ -27,7 +28,7 @@ pub struct NpcSample<'r> {
     pub npc: &'r Npc,
     pub position: Vec2,
     pub region: RegionId,
-    group: &'r Group,
+    pub group: &'r Group,
     members: &'r [Npc],
     /// The NPC's index in `members`.
     member: usize,
@@ -74,6 +75,8 @@ pub struct ScenarioRun<'s> {
     pub walls: Walls,
     pub sent: SentCommands,
     pub event_log: EventLog,
+    /// `None` unless an expectation looks for findings.
+    pub monitors: Option<Monitors>,
     pub request: PlayRequest,
     pub testbed: Testbed,
     game: GameIndex,
@@ -116,6 +119,7 @@ impl<'s> ScenarioRun<'s> {
             living: OnceCell::new(),
             sent: SentCommands::default(),
             event_log: EventLog::default(),
+            monitors: scenario.checks().any(|it| matches!(it, Check::Finding { .. })).then(Monitors::default),
             request: PlayRequest::default(),
             testbed,
             game,
@@ -200,13 +204,40 @@ impl<'s> ScenarioRun<'s> {
         for response in std::mem::take(&mut self.testbed.game(self.game).responses) {
             self.handle_response(response)?;
         }
+        if let Some(monitors) = &mut self.monitors {
+            let (now, rules, terrain) =
+                (self.start.after(self.elapsed), &*self.world.rules, &self.walls.terrain);
+            let npcs = self
+                .testbed
+                .cluster
+                .groups()
+                .flat_map(|(_, group, members)| NpcView::of_group(rules, now, group, members));
+            let players = self.scripted_players.iter().zip(&self.scenario.players);
+            let players = players.filter_map(|(it, player)| Some(it.as_ref()?.view(player.id, terrain)));
+            monitors.observe((&self.world, &self.walls, now), npcs, players);
+        }
         (0..self.ids.len()).try_for_each(|npc| self.check_sanity(npc))
+    }
+
+    /// Passes an event to the monitors, if they run.
+    pub fn notify_monitors(&mut self, event: impl FnOnce() -> GameEvent) {
+        if let Some(monitors) = &mut self.monitors {
+            monitors.events.push(event());
+        }
+    }
+
+    /// What the monitors have found so far, each fault with its time.
+    pub fn faults(&self) -> impl Iterator<Item = (u32, &Fault)> {
+        let faults = self.monitors.as_ref().map_or(&[][..], |monitors| &monitors.faults);
+        faults.iter().map(|fault| (fault.at.since(self.start) as u32, fault))
     }
 
     fn check_sanity(&self, npc: usize) -> Result<(), String> {
         let mut copies = self.copies(self.ids[npc]);
         let fault = match (copies.next(), copies.next()) {
             (_, Some(_)) => "is in two regions".to_owned(),
+            // A scenario that looks for one kind of finding must not fail for another.
+            _ if self.monitors.is_some() => return Ok(()),
             (Some(sample), None)
                 if sample.npc.is_alive() && self.walls.holds(sample.position, self.now()) =>
             {
@@ -227,9 +258,13 @@ impl<'s> ScenarioRun<'s> {
         self.record_histories(since);
     }
 
-    /// Formats a number of ticks as a scenario file writes a time.
     pub fn time(&self, ticks: u32) -> String {
-        let seconds = f64::from(ticks) / f64::from(self.world.rules.rate.hz());
-        format!("{}s", (seconds * 1000.0).round() / 1000.0)
+        format_time(ticks, self.world.rules.rate)
     }
+}
+
+/// Formats a number of ticks as a scenario file writes a time.
+pub fn format_time(ticks: u32, rate: TickRate) -> String {
+    let seconds = f64::from(ticks) / f64::from(rate.hz());
+    format!("{}s", (seconds * 1000.0).round() / 1000.0)
 }

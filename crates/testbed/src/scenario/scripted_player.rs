@@ -5,6 +5,8 @@ use throng_spatial::{PlayerId, Vec2, Vec3};
 use throng_terrain::{Pathfinder, Terrain};
 use throng_world::scenario::PlayerAttribute;
 
+use crate::monitors::PlayerView;
+
 /// How far a player who obeys walls keeps from them.
 pub const PLAYER_RADIUS_M: f32 = 0.4;
 /// The steps of one path search. A longer way is walked as far as the search got.
@@ -50,6 +52,14 @@ impl ScriptedPlayer {
 
     pub fn point(&self) -> Vec3 {
         self.position.extend(self.height_m)
+    }
+
+    pub fn view(&self, id: PlayerId, terrain: &Terrain) -> PlayerView {
+        let game::Player { health_lost, hidden, ignored, .. } = self.attributes;
+        // A game server need not report heights, so on hills a player is at least as high as the ground.
+        let ground_m = if terrain.has_heights() { terrain.height(self.position) } else { self.height_m };
+        let position = self.position.extend(self.height_m.max(ground_m));
+        PlayerView { id, position, is_targetable: health_lost < 1.0 && !hidden && !ignored }
     }
 
     pub fn change(&mut self, change: &PlayerAttribute) {

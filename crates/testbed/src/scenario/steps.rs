@@ -8,10 +8,11 @@ use throng_proto::game::{self, Control, Fact, Facts, Life, Reply, control, fact,
 use throng_sim::Value;
 use throng_spatial::{NpcId, RegionMap, Vec2};
 use throng_world::World;
-use throng_world::scenario::{Actor, Command, Destination, Health, OrderStep, StepKind};
+use throng_world::scenario::{Actor, Command, Destination, Health, OrderStep, Step, StepKind};
 
 use super::run::ScenarioRun;
 use super::scripted_player::ScriptedPlayer;
+use crate::monitors::GameEvent;
 use crate::walls::Walls;
 
 /// The commands that the scenario has sent so far.
@@ -24,9 +25,25 @@ pub struct SentCommands {
     pub spawns: BTreeMap<u64, usize>,
 }
 
-impl ScenarioRun<'_> {
+impl<'s> ScenarioRun<'s> {
+    /// The scenario's steps for this tick.
+    pub fn due_steps(&self) -> impl Iterator<Item = &'s Step> + use<'s> {
+        let (steps, now) = (&self.scenario.steps, self.elapsed);
+        steps[steps.partition_point(|step| step.at < now)..].iter().take_while(move |step| step.at == now)
+    }
+
+    /// Queues the scenario's steps for this tick, and returns their failures.
+    pub fn apply_due_steps(&mut self) -> Vec<String> {
+        self.due_steps()
+            .filter_map(|step| self.apply_step(&step.kind).err().map(|cause| step.location.describe(&cause)))
+            .collect()
+    }
+
     /// Queues one step, which takes effect in the next tick.
     pub fn apply_step(&mut self, act: &StepKind) -> Result<(), String> {
+        if let StepKind::Set { .. } | StepKind::Reply { .. } = act {
+            self.notify_monitors(|| GameEvent::FactsChanged);
+        }
         match *act {
             StepKind::Walk { player, to, m_per_s, obeys_walls } => {
                 self.scripted_player(player)?;
@@ -102,6 +119,8 @@ impl ScenarioRun<'_> {
 
     fn command(&mut self, npc: usize, command: Command) -> Result<(), String> {
         let target = self.life_of(npc)?;
+        let hit_by = if let Command::Hit { by, .. } = command { by } else { None };
+        self.notify_monitors(|| GameEvent::Commanded { npc: NpcId(target.npc), hit_by });
         let full_health = self.sample_npc(npc).map_or(0.0, |it| it.npc.archetype(&self.world.rules).health);
         let points = |health| match health {
             Health::Points(points) => points,
@@ -182,6 +201,7 @@ impl ScenarioRun<'_> {
             self.scenario.build_world(world, RegionMap::new(self.world.regions.shapes().to_vec()))?;
         self.testbed.cluster.push(staged).map_err(|error| error.to_string())?;
         self.world = Arc::clone(&self.testbed.cluster.world);
+        self.monitors.iter_mut().for_each(|monitors| monitors.restart());
         self.walls = Walls::new(&self.world.rules.maps[0].terrain);
         self.event_log.doors.iter().for_each(|(name, &open)| self.walls.set_door(name, open));
         self.walls.unsettle(self.now(), self.world.rules.rate);

@@ -7,7 +7,7 @@ use throng_spatial::Vec2;
 
 use super::actors::{Actor, Actors};
 use super::bound::unit_of;
-use super::{Bound, SourceLocation, choose, events, one_of};
+use super::{Bound, FindingKind, SourceLocation, choose, events, one_of};
 use crate::places::read_point;
 use crate::syntax::{Fields, Unit, Value, unknown};
 
@@ -60,6 +60,11 @@ pub enum Check {
     /// A check of an NPC (the first index) as it appears in the relay view of a player (the second index).
     Shown(Arc<NpcCheck>, usize, usize),
     AttacksOn(Bound, usize),
+    /// The monitors have found a fault. `None` stands for any kind, or any archetype.
+    Finding {
+        kind: Option<FindingKind>,
+        archetype: Option<String>,
+    },
 }
 
 /// A check of one NPC. Names are spelt as the world spells them.

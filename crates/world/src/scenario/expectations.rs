@@ -5,12 +5,12 @@ use std::sync::{Arc, LazyLock};
 
 use super::actors::Actors;
 use super::checks::{self, Check, NPC_KEYS};
-use super::{Bound, MAX_SECONDS, SourceLocation};
+use super::{Bound, MAX_SECONDS, SourceLocation, findings};
 use crate::syntax::{Fields, Unit, Value};
 
 /// The keys for timing and subject. The rest of an expectation's keys are [`NPC_KEYS`].
 const TIMING_AND_SUBJECT_KEYS: &[&str] =
-    &["at", "by", "throughout", "never", "from", "npc", "player", "seen_by", "share"];
+    &["at", "by", "throughout", "never", "from", "npc", "player", "finding", "seen_by", "share"];
 static KEYS: LazyLock<Vec<&str>> = LazyLock::new(|| [TIMING_AND_SUBJECT_KEYS, &NPC_KEYS].concat());
 const MAX_EXPECTATIONS: usize = 256;
 
@@ -78,8 +78,15 @@ fn read_timing(actors: &Actors, fields: &Fields) -> Option<(Timing, Range<u32>)>
 }
 
 fn read_subjects(actors: &Actors, fields: &Fields) -> Option<Vec<Vec<(Check, SourceLocation)>>> {
-    match fields.one_of(&["npc", "player"])? {
-        None => fields.fail_missing("say of whom, with `npc` or `player`"),
+    match fields.one_of(&["npc", "player", "finding"])? {
+        None => fields.fail_missing("say of whom, with `npc` or `player`, or look for a `finding`"),
+        Some(("finding", _)) => {
+            fields.forbid(
+                NPC_KEYS.into_iter().filter(|&key| key != "archetype").chain(["seen_by", "share"]),
+                "`finding`",
+            );
+            Some(vec![vec![findings::read(actors, fields)?]])
+        }
         Some(("player", name)) => {
             fields.forbid(
                 NPC_KEYS.into_iter().filter(|&key| key != "attacks").chain(["seen_by", "share"]),

@@ -10,6 +10,7 @@ mod commands;
 mod events;
 mod expectations;
 mod files;
+mod findings;
 mod groups;
 mod push;
 mod steps;
@@ -29,6 +30,7 @@ pub use self::checks::{Check, DistanceTo, Expected, NpcCheck, matches_path_suffi
 pub use self::commands::{Command, Destination, Health, OrderStep};
 pub use self::expectations::{Expectation, Timing};
 pub use self::files::read_all;
+pub use self::findings::FindingKind;
 use self::groups::GroupSpawner;
 pub use self::groups::routes_of;
 pub use self::steps::{PlayerAttribute, Step, StepKind};

@@ -1,0 +1,77 @@
+//! Finds bodies that are where no body can be: in a wall, on another body, or farther on than their speed allows.
+
+use super::scene::{Scene, Track};
+
+/// Two NPCs whose centres are nearer than this fraction of their radii together look like one.
+const STACKED_FRACTION: f32 = 0.35;
+/// NPCs may pass through each other, and two wanderers may meet for one rest. Neither lasts this long.
+const STACKED_S: f32 = 6.0;
+/// NPCs this far apart in height are on different floors.
+const FLOOR_M: f32 = 1.5;
+/// A new segment starts on a grid of 1/16 m, and a command can start a second segment within a tick.
+const ROUNDING_M: f32 = 0.15;
+/// How near to its post an NPC that cannot walk is put back.
+const AT_POST_M: f32 = 2.0;
+/// A leader may have moved this far since its straggler was found to be out of reach.
+const REACH_SLACK_M: f32 = 5.0;
+
+pub fn in_wall(scene: &Scene, track: &Track) -> Option<String> {
+    let may_be_new = track.moved_at == scene.now || scene.is_whole_second();
+    (may_be_new && scene.walls.holds(track.npc.ground(), scene.now))
+        .then(|| "is inside a wall, a pit or a shut door".to_owned())
+}
+
+pub fn stacked(scene: &Scene, track: &Track) -> Option<String> {
+    let has_settled = |it: &Track| {
+        scene.archetype(it).keeps_apart && scene.seconds_since(it.moved_at.max(it.held_at)) >= STACKED_S
+    };
+    if !scene.is_whole_second() || !has_settled(track) {
+        return None;
+    }
+    let apart_m = |other: &Track| other.npc.ground().distance(track.npc.ground());
+    let other = scene.find_neighbour(track, 0.0, |other| {
+        apart_m(other)
+            < STACKED_FRACTION * (scene.archetype(track).radius_m + scene.archetype(other).radius_m)
+            && (other.npc.position.z - track.npc.position.z).abs() < FLOOR_M
+            && has_settled(other)
+    })?;
+    let (name, action) = (&scene.archetype(other).name, track.npc.action);
+    Some(format!(
+        "stood for {STACKED_S} s in `{action}` only {:.2} m from another NPC, the {name}",
+        apart_m(other)
+    ))
+}
+
+pub fn too_fast(scene: &Scene, track: &Track) -> Option<String> {
+    let (npc, before, archetype) = (&track.npc, &track.before, scene.archetype(track));
+    let is_pinned = npc.is_pinned && before.is_pinned;
+    let top_m_per_s = if is_pinned { 0.0 } else { archetype.walk.max(archetype.run).metres_per_second() };
+    let moved_m = npc.ground().distance(before.ground());
+    if !track.has_moved() || npc.is_thrown || before.is_thrown {
+        None
+    } else if moved_m > top_m_per_s * scene.tick_s() * (1 + npc.lead_ticks) as f32 + ROUNDING_M {
+        (!may_teleport(scene, track)).then(|| {
+            format!(
+                "jumped {moved_m:.1} m in one tick in `{}`, with a top speed of {top_m_per_s} m/s",
+                before.action
+            )
+        })
+    } else {
+        // A small excess is lost in the rounding of one tick, but shows in the speed that clients are sent.
+        let is_steady = npc.m_per_s == before.m_per_s && moved_m > top_m_per_s * scene.tick_s();
+        (is_steady && npc.m_per_s > top_m_per_s && !may_teleport(scene, track))
+            .then(|| format!("moved at {} m/s, with a top speed of {top_m_per_s} m/s", npc.m_per_s))
+    }
+}
+
+/// Whether the rules put this NPC somewhere else: a pet by its owner, a straggler by its leader, an NPC that cannot
+/// walk on its post, or an NPC clear of a door that has shut on it.
+fn may_teleport(scene: &Scene, track: &Track) -> bool {
+    let (npc, from) = (&track.npc, track.before.ground());
+    let from_leader_m = from.distance(npc.leader).max(from.distance(track.before.leader));
+    let clearance_m = scene.archetype(track).radius_m + track.before.m_per_s * scene.tick_s() + ROUNDING_M;
+    npc.owner.is_some()
+        || from_leader_m > scene.world.rules.reach_m - REACH_SLACK_M
+        || !scene.is_mobile(track) && npc.ground().distance(npc.home) <= npc.offset_m + AT_POST_M
+        || !scene.walls.is_settled(scene.now) && scene.walls.is_by_door(from, clearance_m)
+}

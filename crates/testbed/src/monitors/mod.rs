@@ -1,0 +1,155 @@
+//! Monitors that watch every NPC on every tick, and report what a player would call broken.
+//!
+//! The monitors share no logic with the simulation. They read an [`NpcView`] of each NPC, the game server's events and
+//! the terrain, so a wrong rule in the simulation cannot hide its own fault. Each threshold leans towards silence,
+//! because a finding has to be a real fault.
+
+mod animation;
+mod bodies;
+mod flicker;
+mod reach;
+mod safe_spot;
+mod scene;
+mod stuck;
+#[cfg(test)]
+mod tests;
+mod view;
+
+use std::collections::BTreeSet;
+
+use throng_sim::EntityRef;
+use throng_spatial::{NpcId, PlayerId, Tick, Vec3};
+use throng_world::World;
+use throng_world::scenario::FindingKind;
+
+use self::animation::AnimationMonitor;
+use self::flicker::FlickerMonitor;
+use self::safe_spot::SafeSpotMonitor;
+use self::scene::{Scene, Track, Tracks};
+use self::stuck::{ProgressMonitor, SleepMonitor};
+pub use self::view::NpcView;
+use crate::walls::Walls;
+
+/// One fault of one NPC.
+#[derive(Clone, Debug)]
+pub struct Fault {
+    pub kind: FindingKind,
+    pub npc: NpcId,
+    pub archetype: String,
+    pub at: Tick,
+    /// What went wrong, as a sentence.
+    pub sentence: String,
+}
+
+/// A player who is in the world.
+pub struct PlayerView {
+    pub id: PlayerId,
+    /// At or above the ground.
+    pub position: Vec3,
+    /// The player is alive, and NPCs may notice the player.
+    pub is_targetable: bool,
+}
+
+/// Something that the game server has sent or received.
+pub enum GameEvent {
+    /// An ability has landed on its chosen victim, or launched its projectile.
+    Landed { npc: NpcId, ability: String, victim: EntityRef },
+    /// An ability, a projectile or a touch has hurt a player.
+    Attacked { npc: NpcId, ability: String, player: PlayerId },
+    /// The game server has sent the NPC a command, which may be a player's hit.
+    Commanded { npc: NpcId, hit_by: Option<PlayerId> },
+    /// A player has killed the NPC, with no help from another NPC.
+    Killed { npc: NpcId, by: PlayerId },
+    /// The game server has written a fact or a variable, or answered an external action.
+    FactsChanged,
+}
+
+/// The monitors' memory of one life of one NPC.
+#[derive(Default)]
+struct NpcMonitors {
+    life: u32,
+    progress: ProgressMonitor,
+    sleep: SleepMonitor,
+    flicker: FlickerMonitor,
+    animation: AnimationMonitor,
+    safe_spot: SafeSpotMonitor,
+}
+
+#[derive(Default)]
+pub struct Monitors {
+    /// In order of time. A fault that goes on is listed again after `REPEAT_S`.
+    pub faults: Vec<Fault>,
+    /// How many ticks of living NPCs have been watched.
+    pub npc_ticks: u64,
+    /// The events since the last tick.
+    pub events: Vec<GameEvent>,
+    tracks: Tracks,
+    /// Indexed like the NPCs' tracks.
+    npcs: Vec<NpcMonitors>,
+    /// Each listed fault's NPC and kind, with the period of `REPEAT_S` that it fell in.
+    listed: BTreeSet<(NpcId, FindingKind, u64)>,
+}
+
+const REPEAT_S: f32 = 1.0;
+
+impl Monitors {
+    /// Forgets the NPCs' past, which a new world makes meaningless.
+    pub fn restart(&mut self) {
+        (self.tracks, self.npcs) = Default::default();
+    }
+
+    /// Checks one tick. `npcs` are all the living NPCs except projectiles.
+    pub fn observe(
+        &mut self,
+        (world, walls, now): (&World, &Walls, Tick),
+        npcs: impl Iterator<Item = NpcView>,
+        players: impl Iterator<Item = PlayerView>,
+    ) {
+        self.tracks.update(world, now, npcs, players, &self.events);
+        self.npcs.resize_with(self.tracks.npcs.len(), NpcMonitors::default);
+        let scene = Scene::new(world, walls, now, &self.tracks);
+        let period = now.0 / u64::from(world.rules.rate.ticks(REPEAT_S));
+        let mut report = |track: &Track, kind, what: Option<String>| {
+            if let Some(what) = what.filter(|_| self.listed.insert((track.npc.id, kind, period))) {
+                let (archetype, Vec3 { x, y, .. }) =
+                    (scene.archetype(track).name.clone(), track.npc.position);
+                let sentence = format!("The {archetype} at [{x:.1}, {y:.1}] {what}.");
+                self.faults.push(Fault { kind, npc: track.npc.id, archetype, at: now, sentence });
+            }
+        };
+        for (track, own) in self.tracks.npcs.iter().zip(&mut self.npcs).filter(|(it, _)| it.seen_at == now) {
+            if own.life != track.npc.life {
+                *own = NpcMonitors { life: track.npc.life, ..NpcMonitors::default() };
+            }
+            self.npc_ticks += 1;
+            report(track, FindingKind::Stuck, own.progress.check(&scene, track));
+            report(track, FindingKind::Stuck, own.sleep.check(&scene, track));
+            report(track, FindingKind::Flicker, own.flicker.check(&scene, track));
+            report(track, FindingKind::InWall, bodies::in_wall(&scene, track));
+            report(track, FindingKind::Stacked, bodies::stacked(&scene, track));
+            report(track, FindingKind::TooFast, bodies::too_fast(&scene, track));
+            report(track, FindingKind::WrongAnimation, own.animation.check(&scene, track));
+            own.safe_spot.update(&scene, track);
+        }
+        for event in self.events.drain(..) {
+            let (GameEvent::Landed { npc, .. }
+            | GameEvent::Attacked { npc, .. }
+            | GameEvent::Killed { npc, .. }) = event
+            else {
+                continue;
+            };
+            let Some(index) = self.tracks.index_of(npc) else { continue };
+            let track = &self.tracks.npcs[index];
+            if let GameEvent::Killed { by, .. } = event {
+                report(
+                    track,
+                    FindingKind::SafeSpot,
+                    self.npcs[index].safe_spot.check_death(&scene, track, by),
+                );
+            } else if let Some(blow) = reach::Blow::of(&scene, track, &event) {
+                report(track, FindingKind::OutOfReach, blow.out_of_reach());
+                report(track, FindingKind::ThroughWall, blow.through_wall(&scene));
+            }
+        }
+    }
+}

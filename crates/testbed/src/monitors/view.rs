@@ -1,0 +1,130 @@
+//! What the monitors may know of an NPC. No other file of the monitors reads the simulation's state.
+
+use throng_sim::{Action, EntityRef, Group, Npc, OrderKind, Placement, Rules};
+use throng_spatial::{NpcId, PlayerId, Tick, Vec2, Vec3};
+
+/// A living NPC at one tick.
+#[derive(Clone, Copy, Default)]
+pub struct NpcView {
+    pub id: NpcId,
+    pub life: u32,
+    pub group: NpcId,
+    pub archetype: u16,
+    pub position: Vec3,
+    /// How many ticks ahead `position` is. A hit that arrives between two ticks starts a segment at the later tick.
+    pub lead_ticks: u64,
+    /// The speed of the current segment, or of the last segment if the NPC stands.
+    pub m_per_s: f32,
+    /// From 0 to 1.
+    pub health: f32,
+    /// What decides the NPC's movement, as a designer writes it: an order, `go_home` in an evade, or the brain's action.
+    pub action: &'static str,
+    /// The index of the action name that clients are shown.
+    pub plays: u16,
+    pub target: Option<EntityRef>,
+    pub owner: Option<PlayerId>,
+    /// The player whom an order says to follow.
+    pub followed: Option<PlayerId>,
+    pub is_ordered: bool,
+    pub is_engaged: bool,
+    pub is_evading: bool,
+    /// A stun or a root holds the NPC in place.
+    pub is_pinned: bool,
+    pub is_thrown: bool,
+    pub is_casting: bool,
+    /// When the NPC next thinks, unless something wakes it first.
+    pub wake_at: Tick,
+    /// The group's home.
+    pub home: Vec2,
+    /// How far the NPC's own place may be from the group's home.
+    pub offset_m: f32,
+    /// An index into the rules' routes.
+    pub route: Option<usize>,
+    pub is_leader: bool,
+    pub leader: Vec2,
+}
+
+impl NpcView {
+    /// The views of a group's living members, unless the group is a projectile.
+    pub fn of_group<'a>(
+        rules: &'a Rules,
+        now: Tick,
+        group: &'a Group,
+        members: &'a [Npc],
+    ) -> impl Iterator<Item = NpcView> + 'a {
+        let leader = &members[usize::from(group.leader)];
+        let route = group.spawner.and_then(|spawner| match rules.spawners.get(spawner as usize)?.placement {
+            Placement::Route(route) => Some(route),
+            Placement::Area(_) => None,
+        });
+        let (home, leader_position) = (group.home.ground(now), leader.motion.ground(now));
+        members.iter().filter(|npc| npc.is_alive() && npc.archetype(rules).projectile.is_none()).map(
+            move |npc| {
+                let (shown, combat) = (npc.replicated_state(rules), npc.combat.as_deref());
+                let order = npc.extras.as_ref().and_then(|extras| extras.order).map(|order| order.order_kind);
+                NpcView {
+                    id: npc.id,
+                    life: npc.life,
+                    group: group.id,
+                    archetype: shown.archetype,
+                    position: npc.motion.position(now),
+                    lead_ticks: npc.motion.start().since(now),
+                    m_per_s: npc.motion.speed().metres_per_second(),
+                    health: shown.health,
+                    action: match order {
+                        _ if npc.is_evading() => "go_home",
+                        Some(OrderKind::Follow(_)) => "follow",
+                        Some(OrderKind::Stay) => "stay",
+                        Some(OrderKind::Attack(_)) => "attack",
+                        Some(OrderKind::GoTo(_)) => "go_to",
+                        None => running_action(npc, rules),
+                    },
+                    plays: shown.animation,
+                    target: npc.target(),
+                    owner: npc.owner(rules),
+                    followed: if let Some(OrderKind::Follow(player)) = order { Some(player) } else { None },
+                    is_ordered: order.is_some(),
+                    is_engaged: npc.is_engaged(),
+                    is_evading: npc.is_evading(),
+                    is_pinned: combat
+                        .is_some_and(|it| it.status.stunned.is_some() || it.status.rooted.is_some()),
+                    is_thrown: combat.is_some_and(|it| it.status.knocked_back.is_some()),
+                    is_casting: combat.is_some_and(|it| it.cast.is_some()),
+                    wake_at: npc.wake_at,
+                    home,
+                    offset_m: npc.offset.length(),
+                    route,
+                    is_leader: npc.id == leader.id,
+                    leader: leader_position,
+                }
+            },
+        )
+    }
+
+    pub fn ground(&self) -> Vec2 {
+        self.position.truncate()
+    }
+}
+
+/// The name of the brain's action that controls movement, as a designer writes it. `wait` if no action does.
+fn running_action(npc: &Npc, rules: &Rules) -> &'static str {
+    let action = match &npc.brain {
+        Some(brain) => brain.movement_action(npc.archetype(rules)).unwrap_or(Action::Wait),
+        None => npc.state(rules).action,
+    };
+    match action {
+        Action::Stand => "stand",
+        Action::Patrol => "patrol",
+        Action::Chase => "chase",
+        Action::Attack => "attack",
+        Action::Flee => "flee",
+        Action::GoHome => "go_home",
+        Action::KeepAway => "keep_away",
+        Action::Follow => "follow",
+        Action::Use(_) => "use",
+        Action::FindLineOfFire => "find_line_of_fire",
+        Action::TakeCover => "take_cover",
+        Action::Fly => "fly",
+        Action::Wait | Action::Rally | Action::Strike | Action::External => "wait",
+    }
+}

@@ -1,0 +1,170 @@
+//! What a seeded player can do. Each method takes a scenario step, and records the same step as YAML.
+
+use throng_sim::Value;
+use throng_spatial::{PlayerId, Vec2};
+use throng_world::scenario::{Actor, Command, Destination, Health, OrderStep, PlayerAttribute, StepKind};
+
+use super::script::{Step, point, quote, round};
+use crate::rng::Rng;
+use crate::scenario::ScenarioRun;
+
+pub struct Controls<'a, 's> {
+    pub run: &'a mut ScenarioRun<'s>,
+    pub rng: &'a mut Rng,
+    pub steps: &'a mut Vec<Step>,
+    /// An index into the scenario's players.
+    pub player: usize,
+}
+
+impl<'s> Controls<'_, 's> {
+    pub fn id(&self) -> PlayerId {
+        self.run.scenario.players[self.player].id
+    }
+
+    fn name(&self) -> &'s str {
+        &self.run.scenario.players[self.player].name
+    }
+
+    fn npc_name(&self, npc: usize) -> &'s str {
+        &self.run.scenario.npcs[npc].name
+    }
+
+    /// A step that cannot be taken now, such as a walk by an absent player, is left out.
+    fn step(&mut self, kind: StepKind, yaml: String, actors: &[&str]) {
+        if self.run.apply_step(&kind).is_ok() {
+            let group = |name: &&str| name.split('.').next().unwrap_or_default().to_owned();
+            self.steps.push(Step { at: self.run.elapsed, yaml, actors: actors.iter().map(group).collect() });
+        }
+    }
+
+    pub fn round(&self, place: Vec2) -> Vec2 {
+        round(place, self.run.world.rules.bounds())
+    }
+
+    pub fn travel(&mut self, to: Vec2, m_per_s: f32) {
+        let (player, name, to, m_per_s) =
+            (self.player, self.name(), self.round(to), (m_per_s * 10.0).round() / 10.0);
+        let kind = StepKind::Walk { player, to: Destination::Point(to), m_per_s, obeys_walls: true };
+        self.step(kind, format!("travel: {name}, to: {}, speed: {m_per_s}m/s", point(to)), &[name]);
+    }
+
+    /// Jumps, blinks or logs in.
+    pub fn teleport(&mut self, to: Vec2) {
+        let (player, name, to) = (self.player, self.name(), self.round(to));
+        let kind = StepKind::Teleport { player, to: Destination::Point(to) };
+        self.step(kind, format!("teleport: {name}, to: {}", point(to)), &[name]);
+    }
+
+    pub fn log_out(&mut self) {
+        self.step(
+            StepKind::Remove { player: self.player },
+            format!("remove: {}", self.name()),
+            &[self.name()],
+        );
+    }
+
+    pub fn set_alive(&mut self, is_alive: bool) {
+        let verb = if is_alive { "revive" } else { "kill" };
+        self.change(PlayerAttribute::Health(is_alive.into()), format!("{verb}: {}", self.name()));
+    }
+
+    pub fn set_hidden(&mut self, hidden: bool) {
+        self.change(
+            PlayerAttribute::Hidden(hidden),
+            format!("set: {}, values: {{ hidden: {hidden} }}", self.name()),
+        );
+    }
+
+    pub fn set_height(&mut self, height_m: f32) {
+        let height_m = height_m.round().clamp(-2_000.0, 2_000.0);
+        self.change(
+            PlayerAttribute::Height(height_m),
+            format!("set: {}, values: {{ height: {height_m}m }}", self.name()),
+        );
+    }
+
+    fn change(&mut self, change: PlayerAttribute, yaml: String) {
+        self.step(StepKind::Change { player: self.player, change }, yaml, &[self.name()]);
+    }
+
+    pub fn hit(&mut self, npc: usize, percent: u8) {
+        let damage = Health::Fraction(f32::from(percent) / 100.0);
+        let hit = Command::Hit { damage, threat: None, by: Some(self.id()) };
+        self.command(npc, "hit", hit, format!(", damage: {percent}%, by: {}", self.name()), &[self.name()]);
+    }
+
+    /// Uses a random kind of crowd control, or a taunt.
+    pub fn control(&mut self, npc: usize) {
+        let (seconds, name) = (1.0 + self.rng.below(4) as f32, self.name());
+        let lasting = format!(", for: {seconds}s");
+        match self.rng.below(7) {
+            0 => self.command(npc, "stun", Command::Stun { seconds }, lasting, &[]),
+            1 => self.command(npc, "root", Command::Root { seconds }, lasting, &[]),
+            2 => self.command(npc, "silence", Command::Silence { seconds }, lasting, &[]),
+            3 => self.command(
+                npc,
+                "slow",
+                Command::Slow { seconds, strength: 0.5 },
+                format!(", amount: 50%{lasting}"),
+                &[],
+            ),
+            4 => self.command(
+                npc,
+                "taunt",
+                Command::Taunt { by: self.id(), seconds },
+                format!(", by: {name}{lasting}"),
+                &[name],
+            ),
+            5 => self.interrupt(npc),
+            _ => {
+                let (from, distance_m) =
+                    (Destination::Actor(Actor::Player(self.player)), 2.0 + self.rng.below(9) as f32);
+                let details = format!(", from: {name}, distance: {distance_m}m");
+                self.command(npc, "knockback", Command::Knockback { from, distance_m }, details, &[name]);
+            }
+        }
+    }
+
+    pub fn interrupt(&mut self, npc: usize) {
+        self.command(npc, "interrupt", Command::Interrupt, String::new(), &[]);
+    }
+
+    /// Gives an order that ends after `seconds` at the latest.
+    pub fn order(&mut self, npc: usize, order: OrderStep, seconds: f32) {
+        let scenario = self.run.scenario;
+        let name_of = |actor| match actor {
+            Actor::Npc(npc) => scenario.npcs[npc].name.as_str(),
+            Actor::Player(player) => scenario.players[player].name.as_str(),
+        };
+        let (what, whom) = match order {
+            OrderStep::Follow(_) => ("follow".to_owned(), Some(self.name())),
+            OrderStep::Attack(victim) => ("attack".to_owned(), Some(name_of(victim))),
+            OrderStep::GoTo(Destination::Actor(actor)) => ("go_to".to_owned(), Some(name_of(actor))),
+            OrderStep::GoTo(Destination::Point(to)) => (format!("go_to, to: {}", point(to)), None),
+            OrderStep::Stay => ("stay".to_owned(), None),
+            OrderStep::Release => ("release".to_owned(), None),
+        };
+        let to = whom.map(|name| format!(", to: {name}")).unwrap_or_default();
+        let details = format!(", do: {what}{to}, for: {seconds}s");
+        self.command(npc, "order", Command::Order { order, seconds }, details, whom.as_slice());
+    }
+
+    fn command(&mut self, npc: usize, verb: &str, command: Command, details: String, others: &[&str]) {
+        let name = self.npc_name(npc);
+        self.step(
+            StepKind::Command { npc, command },
+            format!("{verb}: {name}{details}"),
+            &[&[name], others].concat(),
+        );
+    }
+
+    pub fn move_door(&mut self, name: String, open: bool) {
+        let yaml = format!("{}: {}", if open { "open" } else { "shut" }, quote(&name));
+        self.step(StepKind::Door { name, open }, yaml, &[]);
+    }
+
+    pub fn set_fact(&mut self, name: String, flag: bool) {
+        let yaml = format!("set: world, values: {{ {}: {flag} }}", quote(&name));
+        self.step(StepKind::Set { npc: None, name, value: Value::Flag(flag) }, yaml, &[]);
+    }
+}

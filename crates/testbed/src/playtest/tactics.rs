@@ -1,0 +1,418 @@
+//! Seeded players, who do what real players do to break an NPC.
+//!
+//! A player picks a victim and a tactic, follows the tactic for some seconds while watching the victim, and picks again.
+//! Players obey walls, and hit only what they can see.
+
+use std::ops::Range;
+
+use throng_sim::{Npc, Value};
+use throng_spatial::{Rect, Vec2, Vec3};
+use throng_terrain::Terrain;
+use throng_world::scenario::{Actor, Destination, OrderStep};
+
+use super::controls::Controls;
+use super::script::Step;
+use crate::rng::Rng;
+use crate::scenario::{PLAYER_RADIUS_M, ScenarioRun};
+use crate::walls::door_bounds;
+
+/// A player reacts this often.
+const TURN_S: f32 = 0.5;
+/// How many turns a tactic lasts.
+const TURNS: Range<f32> = 16.0..50.0;
+/// How far over the ground a player's bow reaches.
+const BOW_M: f32 = 35.0;
+/// A player who is farther than this from a new victim jumps there, rather than spend the seed walking.
+const WALK_M: f32 = 40.0;
+/// When the NPCs in a long sleep are woken, which shows whether they had work to do.
+const WAKE_AT_S: [f32; 2] = [15.0, 70.0];
+const LONG_SLEEP_S: f32 = 5.0;
+const EYE_HEIGHT: Vec3 = Vec3::new(0.0, 0.0, 1.5);
+const SPOT_TRIES: usize = 32;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Tactic {
+    /// Stands somewhere near, and never hits.
+    #[default]
+    Watch,
+    /// Stays on top of the victim, which corners a victim that flees.
+    Brawl,
+    WalkAway,
+    Circle,
+    Kite,
+    HugWall,
+    HideBehindWall,
+    /// Becomes hidden for moments.
+    Vanish,
+    Perch,
+    ShootAcrossGap,
+    PullToLeash,
+    LogOut,
+    Die,
+    SwapDoor,
+    CrossBorder,
+    CrowdControl,
+    /// Gives orders to the player's pets, or to the victim's group as a quest script would.
+    GiveOrders,
+}
+
+const TACTICS: [Tactic; 17] = {
+    use Tactic::*;
+    [
+        Watch,
+        Brawl,
+        WalkAway,
+        Circle,
+        Kite,
+        HugWall,
+        HideBehindWall,
+        Vanish,
+        Perch,
+        ShootAcrossGap,
+        PullToLeash,
+        LogOut,
+        Die,
+        SwapDoor,
+        CrossBorder,
+        CrowdControl,
+        GiveOrders,
+    ]
+};
+
+#[derive(Default)]
+struct Bot {
+    tactic: Tactic,
+    /// An index into the scenario's NPCs.
+    victim: usize,
+    turn: u32,
+    turns: u32,
+    m_per_s: f32,
+    /// The turns between hits. With 0, the player hits only once, to start the fight.
+    hit_every: u32,
+    damage_percent: u8,
+    has_hit: bool,
+}
+
+pub struct Bots {
+    rng: Rng,
+    bots: Vec<Bot>,
+}
+
+impl Bots {
+    pub fn new(rng: Rng, players: usize) -> Bots {
+        Bots { rng, bots: (0..players).map(|_| Bot::default()).collect() }
+    }
+
+    /// Takes this tick's steps in `run`, and adds them to `steps`.
+    pub fn act(&mut self, run: &mut ScenarioRun, steps: &mut Vec<Step>) {
+        let (rate, elapsed) = (run.world.rules.rate, run.elapsed);
+        let mut controls = Controls { run, rng: &mut self.rng, steps, player: 0 };
+        if WAKE_AT_S.iter().any(|&seconds| rate.ticks(seconds) == elapsed) {
+            wake_sleepers(&mut controls);
+        }
+        for player in 0..self.bots.len() {
+            if elapsed == 0 || !(elapsed + player as u32).is_multiple_of(rate.ticks(TURN_S)) {
+                continue;
+            }
+            controls.player = player;
+            let friends_victim = self.bots[(player + 1) % self.bots.len()].victim;
+            let bot = &mut self.bots[player];
+            match position_of(controls.run, bot.victim).filter(|_| bot.turn < bot.turns) {
+                Some(victim) => bot.play(&mut controls, victim),
+                None => bot.start_tactic(&mut controls, friends_victim),
+            }
+        }
+    }
+}
+
+impl Bot {
+    fn start_tactic(&mut self, controls: &mut Controls, friends_victim: usize) {
+        match std::mem::take(self).tactic {
+            Tactic::Perch => controls.set_height(0.0),
+            Tactic::Vanish => controls.set_hidden(false),
+            Tactic::Die => controls.set_alive(true),
+            _ => {}
+        }
+        let Some(victim) = choose_victim(controls, friends_victim) else { return };
+        let Some(place) = position_of(controls.run, victim).map(Vec3::truncate) else { return };
+        let rng = &mut *controls.rng;
+        *self = Bot {
+            tactic: TACTICS[rng.below(TACTICS.len() as u64) as usize],
+            victim,
+            turns: rng.between(TURNS) as u32,
+            m_per_s: rng.between(3.0..7.0),
+            hit_every: [0, 2, 2, 3, 6][rng.below(5) as usize],
+            damage_percent: [1, 3, 8, 15, 40][rng.below(5) as usize],
+            ..Bot::default()
+        };
+        let can_walk_there = |terrain: &Terrain, from: Vec2| {
+            from.distance(place) < WALK_M
+                && terrain.is_free(from, 0.0)
+                && terrain.can_reach(from, place, PLAYER_RADIUS_M)
+        };
+        if !controls.position().is_some_and(|from| can_walk_there(controls.terrain(), from)) {
+            let spot = controls.find_spot(place, 8.0..25.0, can_walk_there);
+            controls.teleport(spot.unwrap_or(place));
+        }
+        let facts = &controls.run.world.rules.facts;
+        let fact = controls.rng.pick(facts).filter(|fact| matches!(fact.initial, Value::Flag(_)));
+        if let Some(name) = fact.map(|fact| fact.name.clone()).filter(|_| controls.rng.chance(0.2)) {
+            let flag = controls.rng.chance(0.5);
+            controls.set_fact(name, flag);
+        }
+    }
+
+    fn play(&mut self, controls: &mut Controls, victim: Vec3) {
+        self.turn += 1;
+        let Some(here) = controls.position() else { return };
+        let is_due = !self.has_hit || self.hit_every > 0 && self.turn.is_multiple_of(self.hit_every);
+        let takes_place_first =
+            matches!(self.tactic, Tactic::HugWall | Tactic::Perch | Tactic::ShootAcrossGap);
+        if matches!(self.tactic, Tactic::Watch | Tactic::GiveOrders) || takes_place_first && self.turn == 1 {
+            return self.follow_tactic(controls, here, victim);
+        } else if is_due && can_shoot(controls.run, controls.player, self.victim) {
+            controls.hit(self.victim, self.damage_percent);
+        } else if !self.has_hit && !takes_place_first {
+            return controls.travel(victim.truncate(), self.m_per_s);
+        }
+        if !std::mem::replace(&mut self.has_hit, true) && !takes_place_first {
+            // The tactic proper starts with the first hit.
+            self.turn = 1;
+        }
+        self.follow_tactic(controls, here, victim);
+    }
+
+    fn follow_tactic(&mut self, controls: &mut Controls, here: Vec2, victim: Vec3) {
+        let (there, turn, m_per_s) = (victim.truncate(), self.turn, self.m_per_s);
+        let (distance_m, away) = (here.distance(there), (here - there).normalize_or(Vec2::X));
+        let is_seen = |terrain: &Terrain, spot: Vec2| {
+            terrain.sees(spot.extend(terrain.height(spot)) + EYE_HEIGHT, victim + EYE_HEIGHT)
+        };
+        match self.tactic {
+            Tactic::Watch if turn == 1 => {
+                let spot = controls.find_spot(there, 2.0..30.0, is_seen);
+                spot.into_iter().for_each(|spot| controls.teleport(spot));
+            }
+            Tactic::Brawl | Tactic::CrowdControl => {
+                if distance_m > 2.5 && turn % 2 == 1 {
+                    controls.travel(there + away * 1.5, m_per_s);
+                }
+                if self.tactic == Tactic::CrowdControl && distance_m <= BOW_M && controls.rng.chance(0.25) {
+                    controls.control(self.victim);
+                }
+            }
+            Tactic::WalkAway if turn == 1 => controls.retreat(here, away, 40.0, m_per_s / 2.0),
+            Tactic::Kite if distance_m < 8.0 && turn % 2 == 1 => {
+                controls.retreat(here, away, 12.0, m_per_s + 2.0)
+            }
+            Tactic::PullToLeash if turn == 1 => {
+                let archetype = controls
+                    .run
+                    .sample_npc(self.victim)
+                    .map(|it| it.npc.archetype(&controls.run.world.rules));
+                let Some((leash_m, run)) = archetype.map(|it| (it.leash_m.min(100.0), it.run)) else {
+                    return;
+                };
+                self.turns *= 2;
+                controls.retreat(here, away, leash_m + 5.0, run.metres_per_second().clamp(2.0, 12.0));
+            }
+            Tactic::Circle => {
+                let radius_m = distance_m.clamp(2.0, 6.0);
+                controls.travel(
+                    there + Vec2::from_angle(m_per_s * TURN_S / radius_m).rotate(away) * radius_m,
+                    m_per_s,
+                );
+            }
+            Tactic::HugWall if turn == 1 => hug_wall(controls, there),
+            Tactic::HideBehindWall if turn % 12 == 1 => {
+                let is_cover = |terrain: &Terrain, spot| {
+                    !is_seen(terrain, spot) && terrain.can_reach(here, spot, PLAYER_RADIUS_M)
+                };
+                let spot = controls.find_spot(here, 3.0..25.0, is_cover);
+                spot.into_iter().for_each(|spot| controls.travel(spot, m_per_s + 2.0));
+            }
+            Tactic::Vanish if turn % 12 == 6 || turn % 12 == 9 => controls.set_hidden(turn % 12 == 6),
+            Tactic::Perch if turn == 1 => {
+                let height_m =
+                    controls.terrain().height(here) + [2.0, 6.0, 12.0, 50.0][controls.rng.below(4) as usize];
+                controls.teleport(here);
+                controls.set_height(height_m);
+            }
+            Tactic::ShootAcrossGap if turn == 1 => {
+                let is_across = |terrain: &Terrain, spot| {
+                    is_seen(terrain, spot) && !terrain.can_walk(there, spot, PLAYER_RADIUS_M)
+                };
+                let is_cut_off = |terrain: &Terrain, spot| {
+                    is_across(terrain, spot) && !terrain.can_reach(there, spot, PLAYER_RADIUS_M)
+                };
+                let spot = controls.find_spot(there, 4.0..BOW_M, is_cut_off);
+                let spot = spot.or_else(|| controls.find_spot(there, 4.0..BOW_M, is_across));
+                spot.into_iter().for_each(|spot| controls.teleport(spot));
+            }
+            Tactic::LogOut if turn == 8 => controls.log_out(),
+            Tactic::Die if turn == 1 => controls.retreat(here, away, 20.0, m_per_s),
+            Tactic::Die if turn == 12 => {
+                self.hit_every = 0;
+                controls.set_alive(false);
+            }
+            Tactic::SwapDoor if turn % 8 == 1 => swap_door(controls, here, m_per_s),
+            Tactic::CrossBorder if turn % 10 == 1 => cross_border(controls, here, m_per_s),
+            Tactic::GiveOrders if turn % 20 == 1 => give_orders(controls, self.victim, here),
+            _ => {}
+        }
+    }
+}
+
+impl Controls<'_, '_> {
+    fn terrain(&self) -> &Terrain {
+        &self.run.walls.terrain
+    }
+
+    /// `None` while the player is logged out.
+    fn position(&self) -> Option<Vec2> {
+        Some(self.run.scripted_players[self.player].as_ref()?.position)
+    }
+
+    /// A random place on free ground that `accepts`, at a distance from `centre` within `distance_m`.
+    fn find_spot(
+        &mut self,
+        centre: Vec2,
+        distance_m: Range<f32>,
+        accepts: impl Fn(&Terrain, Vec2) -> bool,
+    ) -> Option<Vec2> {
+        (0..SPOT_TRIES).find_map(|_| {
+            let spot = centre + self.rng.direction() * self.rng.between(distance_m.clone());
+            Some(self.round(spot)).filter(|&spot| {
+                self.terrain().is_free(spot, PLAYER_RADIUS_M) && accepts(self.terrain(), spot)
+            })
+        })
+    }
+
+    /// Goes about `distance_m` in about the direction `away`.
+    fn retreat(&mut self, here: Vec2, away: Vec2, distance_m: f32, m_per_s: f32) {
+        let goal = here + away * distance_m;
+        let spot = self.find_spot(goal, 0.0..distance_m / 2.0, |terrain, spot| {
+            terrain.can_reach(here, spot, PLAYER_RADIUS_M)
+        });
+        self.travel(spot.unwrap_or(goal), m_per_s);
+    }
+}
+
+/// Whether a game server would allow the player to hit the NPC.
+pub fn can_shoot(run: &ScenarioRun, player: usize, npc: usize) -> bool {
+    let (id, terrain) = (run.scenario.players[player].id, &run.walls.terrain);
+    let from = run.scripted_players[player].as_ref().map(|it| it.view(id, terrain).position);
+    from.zip(position_of(run, npc)).is_some_and(|(from, to)| {
+        from.truncate().distance(to.truncate()) <= BOW_M && terrain.sees(from + EYE_HEIGHT, to + EYE_HEIGHT)
+    })
+}
+
+/// The position of a living NPC.
+fn position_of(run: &ScenarioRun, npc: usize) -> Option<Vec3> {
+    run.sample_npc(npc)
+        .filter(|sample| sample.npc.is_alive())
+        .map(|sample| sample.npc.motion.position(run.now()))
+}
+
+/// A living NPC that is nobody's pet. Often it is a friend's victim, so that several players fight one NPC.
+fn choose_victim(controls: &mut Controls, friends_victim: usize) -> Option<usize> {
+    let run = &*controls.run;
+    let is_wild = |&npc: &usize| run.scenario.npcs[npc].id.is_some() && position_of(run, npc).is_some();
+    let wild: Vec<usize> = (0..run.ids.len()).filter(is_wild).collect();
+    Some(friends_victim)
+        .filter(|npc| is_wild(npc) && controls.rng.chance(0.35))
+        .or_else(|| controls.rng.pick(&wild).copied())
+}
+
+fn wake_sleepers(controls: &mut Controls) {
+    let (now, long_sleep) = (controls.run.now(), controls.run.world.rules.rate.ticks(LONG_SLEEP_S));
+    let sleeps =
+        |npc: &Npc| npc.is_alive() && npc.motion.arrival() <= now && npc.wake_at > now.after(long_sleep);
+    for npc in 0..controls.run.ids.len() {
+        if controls.run.sample_npc(npc).is_some_and(|it| sleeps(it.npc)) {
+            controls.interrupt(npc);
+        }
+    }
+}
+
+/// Stands at the nearest of a few obstacles round the victim: against it, slightly inside it as a game server's
+/// rounding allows, or just behind it if it is thin.
+fn hug_wall(controls: &mut Controls, victim: Vec2) {
+    let rays = [(); 8].map(|()| controls.rng.direction());
+    let faces = rays.map(|ray| (controls.terrain().walk_towards(victim, victim + ray * BOW_M, 0.0), ray));
+    let nearest = faces.into_iter().min_by(|a, b| a.0.distance(victim).total_cmp(&b.0.distance(victim)));
+    let Some((face, ray)) = nearest.filter(|(face, _)| face.distance(victim) < BOW_M - 1.0) else { return };
+    let behind = [1.0, 1.5, 2.5].map(|depth_m| controls.round(face + ray * depth_m));
+    let behind = behind.into_iter().find(|&spot| controls.terrain().is_free(spot, PLAYER_RADIUS_M));
+    let spot =
+        behind.filter(|_| controls.rng.chance(0.3)).unwrap_or(face + ray * controls.rng.between(-0.4..0.3));
+    controls.teleport(spot);
+}
+
+/// Runs through the nearest door, and moves the door on arriving.
+fn swap_door(controls: &mut Controls, here: Vec2, m_per_s: f32) {
+    let Some(grid) = controls.terrain().grid() else { return };
+    let doors = grid.doors.iter().enumerate().map(|(index, door)| (index, door, door_bounds(grid, door)));
+    let distance_m = |bounds: &Rect| bounds.clamp(here).distance(here);
+    let Some((index, door, bounds)) = doors.min_by(|a, b| distance_m(&a.2).total_cmp(&distance_m(&b.2)))
+    else {
+        return;
+    };
+    let (name, is_open) = (door.name.clone(), controls.terrain().is_open(index));
+    let is_clear =
+        controls.run.scripted_players.iter().flatten().all(|it| !bounds.padded(1.5).contains(it.position));
+    if !is_open || is_clear && distance_m(&bounds) < 12.0 {
+        controls.move_door(name, !is_open);
+    }
+    if !is_open || distance_m(&bounds) >= 12.0 {
+        let across = if bounds.size().x < bounds.size().y { Vec2::X } else { Vec2::Y };
+        let beyond =
+            across * (bounds.centre() - here).dot(across).signum() * (bounds.size().min_element() + 4.0);
+        controls.travel(bounds.centre() + beyond, m_per_s + 2.0);
+    }
+}
+
+/// Goes over the nearest border between regions, far enough for a chaser to be handed off.
+fn cross_border(controls: &mut Controls, here: Vec2, m_per_s: f32) {
+    let world = &controls.run.world;
+    let borders =
+        world.regions.shapes().iter().flat_map(|shape| [0, 1].map(|axis| (axis, shape.rect.min[axis])));
+    let distance_m = |&(axis, at): &(usize, f32)| (at - here[axis]).abs();
+    let Some((axis, at)) =
+        borders.filter(|&(_, at)| at > 0.0).min_by(|a, b| distance_m(a).total_cmp(&distance_m(b)))
+    else {
+        return;
+    };
+    let mut goal = here;
+    goal[axis] = at + (at - here[axis]).signum() * (world.border_margin_m + 6.0);
+    let spot = controls.find_spot(goal, 0.0..4.0, |_, _| true);
+    controls.travel(spot.unwrap_or(goal), m_per_s);
+}
+
+fn give_orders(controls: &mut Controls, victim: usize, here: Vec2) {
+    let (run, id) = (&*controls.run, controls.id());
+    let living = || {
+        (0..run.ids.len()).filter_map(|npc| Some((npc, run.sample_npc(npc).filter(|it| it.npc.is_alive())?)))
+    };
+    let mut npcs: Vec<_> =
+        living().filter(|(_, it)| it.npc.owner(&run.world.rules) == Some(id)).map(|(npc, _)| npc).collect();
+    let are_pets = !npcs.is_empty() && controls.rng.chance(0.7);
+    if !are_pets {
+        let group = run.sample_npc(victim).map(|it| it.group.id);
+        npcs = living().filter(|(_, it)| Some(it.group.id) == group).map(|(npc, _)| npc).take(8).collect();
+    }
+    let goal = here + controls.rng.direction() * controls.rng.between(0.0..25.0);
+    let order = match controls.rng.below(6) {
+        0 => OrderStep::Stay,
+        1 => OrderStep::Follow(id),
+        2 if are_pets => OrderStep::Attack(Actor::Npc(victim)),
+        2 => OrderStep::Attack(Actor::Player(controls.player)),
+        3 => OrderStep::Release,
+        _ => OrderStep::GoTo(Destination::Point(controls.round(goal))),
+    };
+    let seconds = [8.0, 30.0][controls.rng.below(2) as usize];
+    npcs.into_iter().for_each(|npc| controls.order(npc, order, seconds));
+    if let OrderStep::Follow(_) | OrderStep::Stay = order {
+        controls.retreat(here, (goal - here).normalize_or(Vec2::X), 25.0, 3.0);
+    }
+}
