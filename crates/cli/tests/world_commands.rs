@@ -240,6 +240,53 @@ fn the_examples_of_the_reference_pass() {
 }
 
 #[test]
+fn a_playtest_writes_a_scenario_that_fails_until_the_mistake_is_gone() {
+    let (dir, page) = (TempDir::new().unwrap(), include_str!("../../../docs/designer/playtesting.md"));
+    let [(path, broken), (_, fixed)] = examples(page).collect::<Vec<_>>()[..] else { panic!("two worlds") };
+    write(&dir, path, broken);
+    let played =
+        throng(&dir, "playtest . --seeds 2 --from 3 --json").assert_output(1, &["NPC-hours a CPU-minute"]);
+    let report = played.json();
+    let flicker = report["findings"].as_array().unwrap().iter().find(|it| it["kind"] == "flicker").unwrap();
+    assert!(report["seeds"] == 2 && report["npc_hours"].as_f64().unwrap() > 0.1, "{report}");
+    assert!(flicker["archetype"] == "jackal" && flicker["count"].as_u64().unwrap() > 0, "{flicker}");
+    assert!(dir.path().join(flicker["scenario"].as_str().unwrap()).is_file(), "{flicker}");
+    assert_eq!(throng(&dir, "playtest . --seeds 2 --from 3 --json").out, played.out);
+
+    let sentence = flicker["sentence"].as_str().unwrap();
+    throng(&dir, "test . --only flicker").assert_output(1, &[sentence, "decision trail of jackal"]);
+    write(&dir, path, fixed);
+    throng(&dir, "test . --only flicker").assert_output(0, &["1 passed"]);
+}
+
+#[test]
+fn a_playtest_that_finds_nothing_succeeds_and_writes_nothing() {
+    let dir = TempDir::new().unwrap();
+    let statue = "{ walk: 0m/s, run: 0m/s, attack: none, immune: all, tree: { do: stand } }";
+    write(
+        &dir,
+        "world.yaml",
+        &format!("size: 50m\narchetypes: {{ statue: {statue} }}\nspawners: [{{ archetype: statue }}]"),
+    );
+    throng(&dir, "playtest . --seeds 2 --out found").assert_output(0, &["0 findings in 2 seeds"]);
+    assert_eq!(dir.path().read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn a_playtest_refuses_bad_flags_and_bad_worlds_with_the_cause() {
+    let dir = TempDir::new().unwrap();
+    throng(&dir, "playtest . --seeds 0").assert_output(2, &["--seeds"]);
+    throng(&dir, "playtest . --from first").assert_output(2, &["--from"]);
+    throng(&dir, "playtest .").assert_output(1, &["world.yaml"]);
+    write(&dir, "world.yaml", &WORLD.replace("{}", "{ helth: 5 }"));
+    throng(&dir, "playtest .").assert_output(1, &["world.yaml:2:", "did you mean `health`?"]);
+    write(&dir, "world.yaml", "size: 50m");
+    throng(&dir, "playtest .").assert_output(1, &["no NPCs to play with"]);
+    write(&dir, "world.yaml", &WORLD.replace("{}", "{ tree: { do: patrol, plays: idle } }"));
+    throng(&dir, "playtest . --seeds 1 --out world.yaml").assert_output(1, &["cannot write world.yaml"]);
+}
+
+#[test]
 fn bash_completes_commands_and_flags() {
     let script = throng(".", "completions bash").assert_output(0, &[]).out;
     let dir = TempDir::new().unwrap();

@@ -1,0 +1,89 @@
+//! The playtester on the real cores: designers' mistakes that it must find, and the worlds that it generates.
+
+use std::path::Path;
+
+use throng_testbed::{Playtest, generate_world, run_scenario};
+use throng_world::scenario::{FindingKind, Scenario};
+use throng_world::{Files, World};
+
+fn compile(text: &str) -> World {
+    World::compile(&Files::from_texts([("world.yaml".to_owned(), text.to_owned())])).unwrap()
+}
+
+fn passes(world: &World, text: &str) -> bool {
+    let scenario = Scenario::parse("found.test.yaml", text, Path::new("."), Some(world)).unwrap().remove(0);
+    run_scenario(world, &scenario).unwrap().ok
+}
+
+/// Asserts that a playtest of `world` finds `kind`, and that the scenario which it writes fails until `mistake` is
+/// replaced by `remedy`. Returns the scenario.
+#[track_caller]
+fn assert_found_until_fixed(world: &str, kind: FindingKind, (mistake, remedy): (&str, &str)) -> String {
+    let (broken, fixed) = (compile(world), compile(&world.replace(mistake, remedy)));
+    let playtest = Playtest::run(&broken, 1..5, || ()).unwrap();
+    let finding = playtest.findings().find(|finding| finding.kind == kind).expect("the mistake is found");
+    let text = finding.shrink(&broken).unwrap().text;
+    assert!(!passes(&broken, &text) && passes(&fixed, &text), "{text}");
+    assert!(text.lines().count() < 25, "{text}");
+    text
+}
+
+#[test]
+fn a_brain_that_never_chases_is_stuck() {
+    let world = "
+size: 100m
+archetypes:
+  ogre: { tree: { selector: [{ when: target, do: attack }, { do: chase }, { do: stand }] } }
+spawners: [{ archetype: ogre, groups: 6 }]";
+    assert_found_until_fixed(world, FindingKind::Stuck, ("when: target,", "when: target.in_range,"));
+}
+
+#[test]
+fn a_patrol_that_plays_idle_is_found_on_an_instanced_map_and_shrunk_to_one_npc() {
+    let world = "
+size: 100m
+archetypes:
+  rat: { tree: { do: patrol, plays: idle } }
+maps:
+  cellar: { instanced: true, size: 60m, spawners: [{ archetype: rat, groups: 20 }] }";
+    let text = assert_found_until_fixed(world, FindingKind::WrongAnimation, (", plays: idle", ""));
+    assert!(
+        text.contains("map: cellar") && text.matches("spawner:").count() == 1 && !text.contains("players"),
+        "{text}"
+    );
+}
+
+#[test]
+fn the_same_seeds_give_the_same_findings_whatever_else_is_played() {
+    let world = compile(
+        "
+size: 100m
+regions: { columns: 2, rows: 2 }
+archetypes:
+  jackal: { tree: { selector: [{ when: target.distance < 8m, do: flee }, { do: chase }, { do: patrol }] } }
+spawners: [{ archetype: jackal, groups: 4, size: 2 }]",
+    );
+    let play = |seeds| {
+        let playtest = Playtest::run(&world, seeds, || ()).unwrap();
+        let flicker = playtest.findings().find(|it| it.kind == FindingKind::Flicker).unwrap();
+        (flicker.count, flicker.sentence.clone(), (playtest.npc_hours() * 3600.0).round())
+    };
+    let (both, first, second) = (play(1..3), play(1..2), play(2..3));
+    assert_eq!(both, play(1..3));
+    assert_eq!((both.0, both.2), (first.0 + second.0, first.2 + second.2));
+    assert!(first != second && [first.1, second.1].contains(&both.1));
+}
+
+#[test]
+fn generated_worlds_compile_without_a_warning_and_have_every_feature() {
+    let worlds: Vec<String> = (1..=40).map(|seed| generate_world(seed).unwrap()).collect();
+    for text in &worlds {
+        let world = compile(text);
+        assert!(world.warnings.is_empty() && !world.rules.spawners.is_empty(), "{text}");
+    }
+    let features = "walls: pits: screens: doors: heights: route: pool: wedge std.companion phases: summon: raiders touch:";
+    for feature in features.split(' ') {
+        assert!(worlds.iter().any(|text| text.contains(feature)), "no world has `{feature}`");
+    }
+    assert_eq!(worlds[0], generate_world(1).unwrap());
+}
