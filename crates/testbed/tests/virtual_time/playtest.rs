@@ -1,8 +1,9 @@
 //! The playtester on the real cores: designers' mistakes that it must find, and the worlds that it generates.
 
+use std::ops::Range;
 use std::path::Path;
 
-use throng_testbed::{Playtest, generate_world, run_scenario};
+use throng_testbed::{Finding, Playtest, generate_world, run_scenario};
 use throng_world::scenario::{FindingKind, Scenario};
 use throng_world::{Files, World};
 
@@ -86,4 +87,30 @@ fn generated_worlds_compile_without_a_warning_and_have_every_feature() {
         assert!(worlds.iter().any(|text| text.contains(feature)), "no world has `{feature}`");
     }
     assert_eq!(worlds[0], generate_world(1).unwrap());
+}
+
+/// Each finding of a playtest, as a line that names the world.
+fn findings_in(world: &World, seeds: Range<u64>) -> Vec<String> {
+    let playtest = Playtest::run(world, seeds, || ()).unwrap();
+    let line =
+        |it: &Finding| format!("{}, seed {}, {}: {}", world.name, it.seed, it.kind.name(), it.sentence);
+    playtest.findings().map(line).collect()
+}
+
+#[test]
+fn a_playtest_finds_nothing_in_the_shipped_worlds() {
+    let dirs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../worlds").read_dir().unwrap();
+    let worlds = dirs.map(|dir| World::compile(&Files::read(&dir.unwrap().path()).unwrap()).unwrap());
+    let findings: Vec<_> = worlds.flat_map(|world| findings_in(&world, 1..7)).collect();
+    assert!(findings.is_empty(), "`throng playtest` writes a scenario for each of {findings:#?}");
+}
+
+#[test]
+fn a_playtest_finds_nothing_in_sixty_generated_worlds() {
+    let play = |seed| findings_in(&compile(&generate_world(seed).unwrap()), seed..seed + 1);
+    let findings: Vec<_> = (1..=60).flat_map(play).collect();
+    assert!(
+        findings.is_empty(),
+        "the example `playtest_generated` writes a scenario for each of {findings:#?}"
+    );
 }
