@@ -1,6 +1,6 @@
 //! What the monitors may know of an NPC. No other file of the monitors reads the simulation's state.
 
-use throng_sim::{Action, EntityRef, Group, Npc, OrderKind, Placement, Rules};
+use throng_sim::{EntityRef, Group, Npc, OrderKind, Placement, Rules};
 use throng_spatial::{NpcId, PlayerId, Tick, Vec2, Vec3};
 
 /// A living NPC at one tick.
@@ -108,23 +108,10 @@ impl NpcView {
 
 /// The name of the brain's action that controls movement, as a designer writes it. `wait` if no action does.
 fn running_action(npc: &Npc, rules: &Rules) -> &'static str {
-    let action = match &npc.brain {
-        Some(brain) => brain.movement_action(npc.archetype(rules)).unwrap_or(Action::Wait),
-        None => npc.state(rules).action,
-    };
-    match action {
-        Action::Stand => "stand",
-        Action::Patrol => "patrol",
-        Action::Chase => "chase",
-        Action::Attack => "attack",
-        Action::Flee => "flee",
-        Action::GoHome => "go_home",
-        Action::KeepAway => "keep_away",
-        Action::Follow => "follow",
-        Action::Use(_) => "use",
-        Action::FindLineOfFire => "find_line_of_fire",
-        Action::TakeCover => "take_cover",
-        Action::Fly => "fly",
-        Action::Wait | Action::Rally | Action::Strike | Action::External => "wait",
+    if npc.combat.as_ref().is_some_and(|combat| combat.returning) {
+        return "go_home";
     }
+    npc.moving_task(npc.archetype(rules))
+        .filter(|task| task.action.moves)
+        .map_or("wait", |task| task.action.name)
 }
