@@ -102,6 +102,14 @@ fn every_world_is_good_and_passes_its_scenarios_in_all_three_modes() {
 }
 
 #[test]
+fn each_regression_world_passes_in_all_three_modes() {
+    let worlds = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/regressions").read_dir().unwrap();
+    let passed =
+        worlds.map(|world| throng(&world.unwrap().path(), "test . --json").assert_output(0, &[]).json());
+    assert!(passed.filter(|report| report["passed"].as_u64() > Some(0)).count() >= 44);
+}
+
+#[test]
 fn a_wrong_expectation_fails_in_every_mode_with_its_line_and_the_whole_trail() {
     let dir = world_with(&CHASE.replace("state: attack", "state: fleeing"));
     let cause = "wolf, state: expected fleeing at 8s, but found attack at 8s";

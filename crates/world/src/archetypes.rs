@@ -141,6 +141,7 @@ fn read_archetype<'a>(
         script,
         plays_stunned,
         plays_returning,
+        plays_walking,
     } = brain?;
     Some(Archetype {
         role: CombatRole::of(std::iter::once(&main).chain(&combat), &abilities),
@@ -177,6 +178,7 @@ fn read_archetype<'a>(
         minion,
         stunned_animation: plays_stunned,
         returning_animation: plays_returning,
+        walking_animation: plays_walking,
         machine: main,
         combat,
         variables,

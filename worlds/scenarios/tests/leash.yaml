@@ -97,7 +97,7 @@ scenarios:
     expect:
       - { by: 14s, from: 3s, npc: ogre, attacks: 1, health: 90%, events: { left combat: 0 } }
 
-  - name: 2e. a mob that a door cuts off from home gets there all the same
+  - name: 2e. a mob that a door cuts off from home waits outside, and goes home once the door opens
     npcs:
       ogre: { archetype: ogre, at: [266, 400] }
     players:
@@ -106,9 +106,11 @@ scenarios:
       - { at: 0s, walk: ann, to: [225, 400], speed: 4m/s }
       - { at: 6s, shut: west_door }
       - { at: 6s, shut: east_door }
+      - { at: 10s, kill: ann }
+      - { at: 30s, open: west_door }
     expect:
-      - { by: 9s, npc: ogre, evading: true }
-      - { at: 22s, npc: ogre, evading: false, distance: { to: home, is: at most 1m } }
+      - { throughout: 6s..30s, npc: ogre, distance: { to: home, is: above 6m } }
+      - { at: 70s, npc: ogre, evading: false, distance: { to: home, is: at most 1m } }
 
   - name: 3. a mob shot from where no path leads evades on time, and is no free kill
     npcs:

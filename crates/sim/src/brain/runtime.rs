@@ -55,9 +55,17 @@ impl LayerState {
             };
             if let Some((state, because)) = next {
                 self.enter(machine, host, state, because);
-                (may_leave, bits) = (false, self.evaluate_predicates(machine, host));
+                may_leave = false;
             }
-            let finished = TreeTick::run(self, machine, host, bits);
+            let Some(state) = self.machine_state.map(|it| machine.state(it.state)) else { break };
+            // Latches and held guards take note of a new state, and a tree has checks to answer.
+            if next.is_some() && (state.task.is_none() || !self.counters.is_empty()) {
+                bits = self.evaluate_predicates(machine, host);
+            }
+            let finished = match state.task {
+                Some(task) => self.tick_action(machine, host, state, task),
+                None => TreeTick::run(self, machine, host, bits),
+            };
             self.tree_cache.steady &= may_leave;
             if !(finished && may_leave) {
                 break;
@@ -130,9 +138,11 @@ impl LayerState {
         let stale =
             sensors.filter(|sensor| sense(sensor, machine, host, bits) != host.variable(sensor.variable));
         let tasks = self.running.iter().map(|running_task| running_task.done_at.min(running_task.fail_at));
+        let has_tree = machine.state(machine_state.state).task.is_none();
+        let tree_due_at = if has_tree { self.tree_cache.due_at } else { Tick::NEVER };
         let deadlines = predicates.chain(stale.map(|sensor| counter(sensor.counter))).chain(tasks);
         deadlines
-            .chain([machine_state.done_at, self.tree_cache.due_at])
+            .chain([machine_state.done_at, tree_due_at])
             .filter(|&at| at > now)
             .fold(Tick::NEVER, Tick::min)
     }

@@ -2,10 +2,10 @@
 
 use throng_spatial::Tick;
 
-use crate::brain::host::{BrainHost, SALT_TASK, draw_deadline};
-use crate::defs::machine::StateMachine;
+use crate::brain::host::{BrainHost, SALT_TASK, apply_assignments, draw_deadline};
+use crate::defs::machine::{State, StateMachine};
 use crate::defs::task::Task;
-use crate::state::layer::{Decision, LayerState, RunningTask, Status, TreeCache};
+use crate::state::layer::{Decision, LayerState, MachineState, RunningTask, Status, TreeCache};
 
 impl RunningTask {
     #[inline]
@@ -28,6 +28,43 @@ impl LayerState {
         self.running
             .iter()
             .all(|running_task| running_task.status(machine.task(running_task.task), host) == Status::Running)
+    }
+
+    /// Ticks a state that runs one action, as [`super::tree_tick::TreeTick::run`] ticks a tree. Returns whether the
+    /// action has just finished for good.
+    #[inline]
+    pub(super) fn tick_action(
+        &mut self,
+        machine: &StateMachine,
+        host: &mut impl BrainHost,
+        state: &State,
+        index: u16,
+    ) -> bool {
+        let Some(machine_state) = self.machine_state.filter(|it| it.outcome.is_none()) else { return false };
+        let task = machine.task(index);
+        loop {
+            let running = self.running.first().map(|running_task| running_task.status(task, host));
+            let status = running.unwrap_or_else(|| {
+                if host.has_finished(task, false) { Status::Success } else { Status::Running }
+            });
+            if status == Status::Running {
+                if running.is_none() {
+                    self.begin(machine, host, state.root, index);
+                }
+                return false;
+            }
+            self.end(host, 0..u16::MAX, status);
+            if status == Status::Success {
+                apply_assignments(host, &task.assignments);
+            }
+            if !state.repeats {
+                self.machine_state =
+                    Some(MachineState { outcome: Some(status == Status::Success), ..machine_state });
+                return true;
+            } else if running.is_none() {
+                return false;
+            }
+        }
     }
 
     /// Halts every task, even within its hold time. The next think starts from the initial state.
@@ -57,7 +94,8 @@ impl LayerState {
             done_at: draw_deadline(host, *lasts, SALT_TASK | u32::from(task)),
             fail_at: timeout_ticks.map_or(Tick::NEVER, |ticks| now.after(ticks)),
         };
-        self.running.insert(self.running.partition_point(|other| other.node < node), running_task);
+        self.running.push(running_task);
+        self.running.sort_unstable_by_key(|running_task| running_task.node);
     }
 
     /// Ends the tasks that run at `nodes`.

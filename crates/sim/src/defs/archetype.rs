@@ -62,6 +62,7 @@ pub struct Archetype {
     /// The animations shown while the runtime overrides the brain: indexes into the world's action names.
     pub stunned_animation: u16,
     pub returning_animation: u16,
+    pub walking_animation: u16,
     /// The main layer.
     pub machine: StateMachine,
     pub combat: Option<StateMachine>,

@@ -3,7 +3,7 @@
 //! This is a pass because a think cannot see other groups' bodies. Each NPC sees the choices of those with lower ids.
 
 use smallvec::SmallVec;
-use throng_spatial::{Rect, Vec2};
+use throng_spatial::{Rect, Speed, Vec2};
 
 use crate::defs::task::Pace;
 use crate::output::{Output, Placing};
@@ -19,6 +19,8 @@ const PLACES: [u16; 3] = [12, 100, 1_000];
 const GOLDEN_ANGLE: f32 = 2.399_963;
 /// An NPC on its way to a place may be this far from that place, and still hold it against other groups.
 const ARRIVING_M: f32 = 4.0;
+/// A standing NPC hurries if it needs to, so that stepping aside takes no longer than this.
+const STEP_ASIDE_S: f32 = 1.0;
 
 pub fn place_bodies(env: &Env, population: &mut Population, out: &mut Output) {
     let mut requests = std::mem::take(&mut out.placements);
@@ -78,7 +80,8 @@ fn move_to_room(ctx: &mut ThinkCtx, place: Vec2, placing: Placing) {
         }
     } else if ctx.archetype.can_move() && !is_movement_blocked(ctx) {
         let speed = if is_standing {
-            speed_at(ctx, if ctx.archetype.walk.0 > 0 { Pace::Walk } else { Pace::Run })
+            let (walk, run) = (speed_at(ctx, Pace::Walk), speed_at(ctx, Pace::Run));
+            Speed::from_metres_per_second(shift.length() / STEP_ASIDE_S).min(run).max(walk)
         } else {
             ctx.npc().path.as_ref().map_or(ctx.npc().motion.speed(), |path| path.speed)
         };

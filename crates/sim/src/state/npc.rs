@@ -8,7 +8,7 @@ use crate::defs::archetype::Archetype;
 use crate::defs::machine::State;
 use crate::defs::predicate::StateIndex;
 use crate::defs::rules::Rules;
-use crate::defs::task::{Stance, Task};
+use crate::defs::task::{Movement, Stance, Task};
 use crate::defs::variable::{Value, Variable};
 use crate::rng::mix;
 use crate::state::brain::BrainState;
@@ -163,6 +163,8 @@ impl Npc {
         let (archetype, brain) = (self.archetype(rules), self.brain.as_deref());
         let task_animation = brain.and_then(|brain| brain.task_animation(archetype));
         let own = task_animation.unwrap_or((archetype.machine.state(self.state).animation, self.entered_at));
+        let own =
+            if self.is_walking_to_order(archetype) { (archetype.walking_animation, own.1) } else { own };
         let (animation, animation_since) =
             self.combat.as_ref().map_or(own, |combat| override_animation(combat, archetype, own));
         ReplicatedState {
@@ -178,6 +180,14 @@ impl Npc {
                 facts: brain.map(|brain| brain.public_values(archetype)).unwrap_or_default(),
             },
         }
+    }
+
+    /// Whether an order moves the NPC while its brain means to stand idle.
+    fn is_walking_to_order(&self, archetype: &Archetype) -> bool {
+        matches!(self.order_kind(), Some(OrderKind::GoTo(_) | OrderKind::Follow(_)))
+            && self.motion.arrival() > self.motion.start()
+            && archetype.machine.state(self.state).allows_combat
+            && self.moving_task(archetype).is_none_or(|task| task.action.movement == Movement::Idle)
     }
 
     /// Keeps the NPC's fraction of full health when full health changes.

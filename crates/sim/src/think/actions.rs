@@ -199,7 +199,7 @@ static ACTIONS: &[ActionRow] = &[
     ActionRow {
         def: ActionDef {
             name: "use",
-            meaning: "Stands and uses that ability, which must be ready and have a victim. Succeeds when the ability lands.",
+            meaning: "Uses that ability, which must be ready and have a victim. Succeeds when the ability lands.",
             needs: Precondition::Ability,
             attacks: true,
             ..COMBAT

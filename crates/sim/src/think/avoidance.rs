@@ -8,11 +8,14 @@ use std::f32::consts::TAU;
 use throng_spatial::{Segment, Vec2};
 
 use crate::defs::task::{Movement, Pace};
+use crate::output::Placing;
 use crate::rng::RngStream;
+use crate::state::extras::OrderKind;
 use crate::store::avoidance::{AvoidanceAgent, YIELD_S};
-use crate::think::context::ThinkCtx;
-use crate::think::locomotion::{is_movement_blocked, pause, speed_at, walk_straight};
+use crate::think::context::{CurrentTarget, ThinkCtx};
+use crate::think::locomotion::{has_arrived, is_movement_blocked, pause, speed_at, walk_straight};
 use crate::think::reach::{is_target_in_range, reach_m};
+use crate::think::sleep::DISTANT_PERIOD;
 
 const CHECK_EVERY_S: f32 = 0.2;
 /// Attackers stand on a ring round the target, at this fraction of their range.
@@ -116,4 +119,27 @@ fn nearest_free_of(ctx: &ThinkCtx, centre: Vec2, ring_m: f32, ideal: Vec2) -> Op
                 .overlaps(place, radius_m, 1.0, |other| other.entity != entity && other.is_standing)
             && ctx.env.nav.can_walk(ctx.position, place, radius_m)
     })
+}
+
+/// Asks the placement pass for room, for a standing NPC that [`keep_apart`] does not move: a calm NPC that has just
+/// stopped, an NPC that is cornered, or an NPC that stands on its own target.
+#[inline]
+pub fn request_room(ctx: &mut ThinkCtx) {
+    if !ctx.archetype.keeps_apart || !has_arrived(ctx) || is_movement_blocked(ctx) {
+        return;
+    }
+    let is_on = |target: CurrentTarget| {
+        target.info.entity.player().is_none()
+            && target.info.position.distance(ctx.feet())
+                < TOLERANCE * (ctx.archetype.radius_m + target.info.radius_m)
+    };
+    let needs_room = if ctx.npc().is_engaged() {
+        (ctx.movement() == Movement::Escape || ctx.target.is_some_and(is_on))
+            && ctx.npc().next_staggered_tick(ctx.now, ctx.rules.rate.ticks(YIELD_S)) == ctx.now
+    } else {
+        ctx.now.since(ctx.npc().motion.arrival()) <= DISTANT_PERIOD.into() || ctx.combat().is_some()
+    };
+    if needs_room && ctx.npc().order_kind() != Some(OrderKind::Stay) {
+        ctx.request_placement(Placing::Walk);
+    }
 }

@@ -79,7 +79,7 @@ pub static CONDITIONS: &[Condition] = conditions! {
     "target", IN_COMBAT, "The NPC has a [target](../designer/combat.md#threat): a player or NPC to go after.",
         |ctx, _| ctx.npc().target().is_some();
     "target.visible", ConditionTraits { in_chase: InChase::Always(true), ..IN_COMBAT },
-        "The target is within `sight`, with no wall between.",
+        "The target is within `sight` plus 10%, with no wall between.",
         |ctx, _| ctx.target.is_some_and(|it| it.in_sight && is_in_keeping_range(ctx.archetype, ctx.feet(), &it.info));
     "target.in_range", ConditionTraits { in_chase: InChase::Always(false), ..IN_COMBAT },
         "The target is within attack range, with no wall between.",

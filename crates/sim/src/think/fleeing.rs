@@ -14,6 +14,10 @@ const FLEE_TURNS: [f32; 9] = [0.0, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0, 5.0, -5.0];
 const SLIP_TURNS: [f32; 9] = [6.0, -6.0, 6.5, -6.5, 7.0, -7.0, 7.5, -7.5, 8.0];
 /// A cornered NPC slips past a target that has come this near.
 const SLIP_WITHIN_M: f32 = 6.0;
+/// A run must take the NPC this much farther from its target.
+const MIN_GAIN_M: f32 = 1.0;
+/// A cornered NPC does not run for less than this, so that a herd does not fight over the very corner.
+const CORNER_M: f32 = 4.0;
 
 pub fn flee(ctx: &mut ThinkCtx) {
     let Some(threat) = ctx.target_position() else { return stand(ctx) };
@@ -28,16 +32,18 @@ pub fn flee(ctx: &mut ThinkCtx) {
     {
         return;
     }
-    let farthest = |turns: [f32; 9]| {
+    let farthest = |turns: [f32; 9], gain_m: f32| {
         let ends = turns.map(|turn| {
             let leg = Vec2::from_angle(turn * std::f32::consts::FRAC_PI_8).rotate(away - ctx.position);
             nav.walk_towards(ctx.position, ctx.position + leg, radius_m)
         });
         let best = ends.into_iter().rev().max_by(|a, b| a.distance(threat).total_cmp(&b.distance(threat)));
-        best.filter(|end| speed.0 > 0 && end.distance(threat) > distance_m + radius_m.max(1.0))
+        best.filter(|end| speed.0 > 0 && end.distance(threat) > distance_m + gain_m.max(radius_m))
     };
-    let way_out = farthest(FLEE_TURNS);
-    let end = way_out.or_else(|| farthest(SLIP_TURNS).filter(|_| distance_m <= SLIP_WITHIN_M + radius_m));
+    let is_in_corner = has_arrived(ctx) && ctx.combat().is_some_and(|combat| combat.cornered);
+    let way_out = farthest(FLEE_TURNS, if is_in_corner { CORNER_M } else { MIN_GAIN_M });
+    let end = way_out
+        .or_else(|| farthest(SLIP_TURNS, MIN_GAIN_M).filter(|_| distance_m <= SLIP_WITHIN_M + radius_m));
     match end {
         Some(end) => walk_straight(ctx, end, speed),
         None if has_arrived(ctx) || going.distance(threat) <= distance_m => stand(ctx),

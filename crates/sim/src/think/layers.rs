@@ -108,17 +108,23 @@ pub fn with_layers<'a, T>(
     ctx: &mut ThinkCtx<'a>,
     work: impl FnOnce(&mut ThinkCtx<'a>, &mut [LayerState]) -> T,
 ) -> T {
-    let (mut boxed, mut plain) = (Vec::new(), None);
-    let layers: &mut [LayerState] = if let Some(brain) = &mut ctx.npc_mut().brain {
-        std::mem::swap(&mut boxed, &mut brain.layers);
-        &mut boxed
-    } else {
-        std::slice::from_mut(plain.insert(ctx.npc().plain_layer(&ctx.archetype.machine)))
-    };
-    let result = work(ctx, layers);
+    let mut layers = std::mem::take(layer_storage(ctx));
+    if ctx.npc().brain.is_none() {
+        layers.resize_with(1, LayerState::default);
+        ctx.npc().load_plain_layer(&ctx.archetype.machine, &mut layers[0]);
+    }
+    let result = work(ctx, &mut layers);
     ctx.npc_mut().store_main_layer(&layers[0]);
-    edit_brain(ctx, |brain| brain.layers = boxed);
+    *layer_storage(ctx) = layers;
     result
+}
+
+#[inline]
+fn layer_storage<'c>(ctx: &'c mut ThinkCtx) -> &'c mut Vec<LayerState> {
+    if ctx.npc().brain.is_none() {
+        return &mut ctx.out.plain_layer;
+    }
+    &mut ctx.npc_mut().brain.as_mut().expect("checked above").layers
 }
 
 /// Halts every task, even within its hold time, and restarts every layer.

@@ -43,7 +43,7 @@ use crate::defs::task::{Movement, Stance};
 use crate::output::Output;
 use crate::state::combat::{CombatState, Threat};
 use crate::store::population::Population;
-use crate::think::avoidance::keep_apart;
+use crate::think::avoidance::{keep_apart, request_room};
 use crate::think::brain::run_brain;
 use crate::think::casting::update_cast;
 use crate::think::chase::cache_chase;
@@ -131,6 +131,7 @@ pub fn think(ctx: &mut ThinkCtx) {
     if ctx.combat().is_some() {
         after_brain(ctx, previous_segment);
     }
+    request_room(ctx);
     if ctx.archetype.cone.is_some() {
         face_heading_at_post(ctx);
     }

@@ -1,6 +1,6 @@
 //! A game server's orders: checking, executing and ending them.
 
-use throng_spatial::PlayerId;
+use throng_spatial::{PlayerId, Vec2};
 
 use crate::defs::task::Pace;
 use crate::output::{GameEvent, OrderResult, Placing};
@@ -83,9 +83,7 @@ pub fn execute_order(ctx: &mut ThinkCtx) {
             return;
         }
         Some(OrderKind::Follow(player)) => match find_player(ctx, player).map(|player| player.position) {
-            Some(place) if place.distance(ctx.position) > FOLLOW_DISTANCE_M => {
-                move_to_moving_goal(ctx, place, FOLLOW_DISTANCE_M)
-            }
+            Some(place) if !is_beside(ctx, place) => move_to_moving_goal(ctx, place, FOLLOW_DISTANCE_M),
             _ => {
                 stand(ctx);
                 ctx.request_placement(Placing::Walk);
@@ -110,6 +108,14 @@ pub fn execute_order(ctx: &mut ThinkCtx) {
     }
 }
 
+/// Whether the NPC is within following distance of a player, with no wall between.
+fn is_beside(ctx: &ThinkCtx, player: Vec2) -> bool {
+    let nav = &ctx.env.nav;
+    player.distance(ctx.position) <= FOLLOW_DISTANCE_M
+        && (nav.can_walk(ctx.position, player, 0.0)
+            || !nav.can_reach(ctx.position, player, ctx.archetype.radius_m))
+}
+
 pub fn end_order(ctx: &mut ThinkCtx, result: OrderResult) {
     let Some(order) = ctx.npc_mut().extras.as_mut().and_then(|extras| extras.order.take()) else {
         return;
@@ -120,6 +126,7 @@ pub fn end_order(ctx: &mut ThinkCtx, result: OrderResult) {
         stand(ctx);
     }
     ctx.request_placement(Placing::Walk);
+    ctx.mark_changed();
     // A group with no spawner makes its home wherever its last order ended.
     if ctx.spawner().is_none() && ctx.is_leader() {
         set_home(ctx, ctx.position);

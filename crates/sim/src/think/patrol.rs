@@ -93,6 +93,15 @@ fn join_formation(ctx: &mut ThinkCtx) -> bool {
 fn keep_formation(ctx: &mut ThinkCtx) {
     let home = ctx.shared().home;
     let place = formation_position(ctx, home.to().truncate());
+    let is_beside_place = place.distance(ctx.position) <= OUT_OF_PLACE_M + 2.0 * ctx.archetype.radius_m;
+    if is_beside_place
+        && ctx.archetype.keeps_apart
+        && has_arrived(ctx)
+        && ctx.npc().motion.start() > home.arrival()
+    {
+        // Another body may have the place.
+        return;
+    }
     let (pace, seconds_left) =
         (current_speed(ctx), home.arrival().since(ctx.now) as f32 / ctx.rules.rate.hz() as f32);
     let needed = Speed::from_metres_per_second(place.distance(ctx.position) / (seconds_left + 0.5));

@@ -75,6 +75,7 @@ pub fn chase(ctx: &mut ThinkCtx) {
         extend_aggro(ctx);
     } else if is_on_its_way && !target.in_sight && !has_arrived(ctx) {
         // The search starts on arrival, however long the way is.
+        extend_aggro(ctx);
         let until = ctx.now.after(ctx.archetype.alert_ticks);
         ctx.combat_mut().target_threat_mut().into_iter().for_each(|threat| threat.seen_until = until);
     }

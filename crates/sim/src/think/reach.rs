@@ -4,6 +4,7 @@ use crate::defs::ability::Ability;
 use crate::defs::archetype::Archetype;
 use crate::defs::rules::Rules;
 use crate::think::context::{TargetInfo, ThinkCtx};
+use crate::think::locomotion::is_movement_blocked;
 use crate::think::perception::{is_on_same_level, velocity_of};
 
 /// An attack that has begun lands up to this far beyond its range. A moving target stays in range as far, too.
@@ -53,8 +54,21 @@ pub fn can_begin_on(ctx: &ThinkCtx, ability: &Ability, victim: &TargetInfo) -> b
         }
         _ => 0.0,
     };
-    let slack_m = (REACH_SLACK_M - escape_m).clamp(-ability.range_m / 3.0, 0.0);
+    let slack_m =
+        (REACH_SLACK_M - escape_m).clamp(-ability.range_m / 3.0, 0.0).min(-closing_m(ctx, ability, victim));
     can_reach(ctx, ability, victim, slack_m) && !is_too_close(ctx, ability, victim)
+}
+
+/// How far inside its reach an NPC runs before it stops to strike a standing victim, so that one step back is no escape.
+#[inline]
+fn closing_m(ctx: &ThinkCtx, ability: &Ability, victim: &TargetInfo) -> f32 {
+    let is_closing = ctx.now < ctx.npc().motion.arrival()
+        && ctx.npc().target() == Some(victim.entity)
+        && (ctx.movement().is_pursuit() || ctx.npc().ordered_victim().is_some())
+        && !is_movement_blocked(ctx)
+        && retreat_speed(ctx, victim) < STANDING_M_PER_S;
+    let room_m = (ability.range_m - ability.min_range_m) / 2.0;
+    if is_closing { (ctx.archetype.radius_m + victim.radius_m).min(room_m) } else { 0.0 }
 }
 
 /// The value of `target.in_range` for a target in sight. It has hysteresis, so that a walking target does not make the
@@ -76,6 +90,7 @@ pub fn is_in_range(ctx: &ThinkCtx, target: &TargetInfo, was_in_range: bool) -> b
         }
         _ => 0.0,
     };
+    let slack_m = if was_in_range { slack_m } else { slack_m.min(-closing_m(ctx, ability, target)) };
     target.position.distance(ctx.feet()) <= main_reach_m(ctx.rules, ctx.archetype, target) + slack_m
 }
 

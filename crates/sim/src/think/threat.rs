@@ -66,7 +66,7 @@ fn acquire(ctx: &mut ThinkCtx, enemy: TargetInfo) {
     }
     let (in_sight, combat) = (has_line_to(ctx, enemy.position), ctx.combat_mut());
     let threat = combat.threat(enemy.entity, now);
-    (threat.seen_until, threat.was_enemy) = (Tick::NEVER, was_enemy);
+    (threat.seen_until, threat.was_enemy, threat.deprioritized_until) = (Tick::NEVER, was_enemy, Tick(0));
     threat.sighting = if in_sight { Sighting::Seen } else { Sighting::Revealed };
     combat.target = Some(enemy.entity);
     ctx.target = Some(CurrentTarget { info: enemy, in_sight, in_range: false });
@@ -104,6 +104,13 @@ fn switch_to_reachable_enemy(ctx: &mut ThinkCtx, target: &TargetInfo) {
     let Some(enemy) = find_enemy(ctx, Some(target.entity)) else { return };
     let is_queuing = ctx.combat().is_some_and(|combat| ctx.now <= combat.yielding_until);
     let ring_m = main_reach_m(ctx.rules, ctx.archetype, &enemy);
+    let was_given_up =
+        |threat: &Threat| threat.entity == enemy.entity && ctx.now < threat.deprioritized_until;
+    if ctx.combat().is_some_and(|combat| combat.threats.iter().any(was_given_up))
+        && ctx.target.is_some_and(|it| it.in_sight)
+    {
+        return;
+    }
     if !is_queuing
         || ctx.env.avoidance.has_room_round(
             enemy.entity,

@@ -62,6 +62,7 @@ pub struct Brain {
     pub script: Script,
     pub plays_stunned: u16,
     pub plays_returning: u16,
+    pub plays_walking: u16,
 }
 
 impl<'a> BrainCompiler<'a> {
@@ -151,12 +152,14 @@ impl<'a> BrainCompiler<'a> {
         scope.overrides.report_unused();
         let variables: Vec<Variable> = scope.variables.all()?.into_iter().map(|it| it.variable).collect();
         let mut plays = |name| fields.error_site(&[]).check(scope.compiler.action_names.index(name));
-        let (plays_stunned, plays_returning) = (plays("stunned")?, plays("returning")?);
+        let (plays_stunned, plays_returning, plays_walking) =
+            (plays("stunned")?, plays("returning")?, plays("patrol")?);
         Some(Brain {
             abilities,
             script,
             plays_stunned,
             plays_returning,
+            plays_walking,
             needs_brain_state: scope.needs_brain_state || combat.is_some() || !variables.is_empty(),
             owner: scope.variables.index_of(variables::OWNER).map(|index| index as u8),
             main,

@@ -37,7 +37,7 @@ key_sets! {
         "seed": Whole(0), Is("0"), "Decides every random choice.";
         "tick_rate": Amount(Unit::Rate), Is("10Hz"), "1 to 120.";
         "send_rate": Amount(Unit::Rate), Depends("the tick rate"), "Packets to each client. Must divide the tick rate.";
-        "view": DISTANCE, Is("150m"), "Half the width of the box that a client sees.";
+        "view": DISTANCE, Is("150m"), "Half the width of the box that a client sees. NPCs strike players from within 80% of it.";
         "visibility": Words(&["box", "sight"]), Is("box"), "With `sight`, clients are not sent NPCs behind walls.";
         "path_budget": Whole(MIN_SEARCH_STEPS), Is("200000"), "Steps of path search per region per tick.";
         "game": VALUES, Optional, "A flat mapping of text, passed unread to game servers.";
@@ -138,7 +138,7 @@ key_sets! {
         "health": HitPoints, Is("100"), "Full health.";
         "walk": Amount(Unit::Speed), Is("2m/s"), "Walking speed.";
         "run": Amount(Unit::Speed), Is("4m/s"), "Running speed.";
-        "radius": DISTANCE, Is("0.4m"), "The body's radius for paths, 0.1 m to 16 m.";
+        "radius": DISTANCE, Is("0.4m"), "The body's radius for paths and ranges, 0.1 m to 16 m.";
         "keep_apart": Flag, Is("true"), "The NPC makes room for other NPCs.";
         "wander": DISTANCE, Is("15m"), "How far from home the NPC patrols.";
         "corpse": DURATION, Is("30s"), "How long the corpse stays, unless the NPC respawns first.";
@@ -149,9 +149,9 @@ key_sets! {
     }
     ARCHETYPE_COMBAT "archetype_combat" {
         "faction": Text, Is("monsters"), "A built-in faction, or an entry of `factions`.";
-        "alert": DURATION, Is("5s"), "How long the NPC remembers an attacker of its group, in sight or not.";
+        "alert": DURATION, Is("5s"), "How long the NPC remembers an attacker of its group, and searches for a hidden target.";
         "attack": Either(&[NONE, Mapping("attack")]), Optional, "The plain attack, or `none`. The game server decides what damage does to a player.";
-        "summons": Whole(0), Depends("`8` if the archetype summons"), "A group has room for this many summons per member.";
+        "summons": Whole(0), Depends("`8` if the archetype summons"), "The most living summons that the NPC may have.";
         "projectile": Either(&[NONE, Mapping("projectile")]), Optional, "Makes the archetype a projectile. The firing ability's damage takes precedence.";
         "touch": Either(&[NONE, Mapping("touch")]), Optional, "Hurts enemy players on contact. With `dies`, contact kills the NPC.";
         "box": OneOrList(&DISTANCE), Depends("twice `radius`"), "The collision box: a side, or `[width, height]`.";
@@ -173,7 +173,7 @@ key_sets! {
         "on": Mapping("on"), Optional, "Effects at the events of a fight.";
     }
     SIGHT "sight" {
-        "range": DISTANCE, Is("30m"), "Shortened by a player's percentage of stealth.";
+        "range": DISTANCE, Is("30m"), "Shortened by a player's percentage of stealth. A target is kept 10% farther.";
         "cone": Angle, Is("360deg"), "The full angle, centred on the last walking direction, or at first on `heading`.";
         "near": DISTANCE, Is("2m"), "Within this distance the NPC sees all around.";
         "height": DISTANCE, Depends("any"), "The NPC cannot see or strike anyone whose height above the ground differs by more.";
@@ -184,7 +184,7 @@ key_sets! {
         "healing": PERCENTAGE, Is("50%"), "The share of healing that becomes threat, split among the NPCs fighting the healed player.";
     }
     LEASH "leash" {
-        "range": DISTANCE, Is("60m"), "The NPC gives up this far from home. Must exceed `wander`.";
+        "range": DISTANCE, Is("60m"), "The NPC gives up this far from home, unless it is fleeing. Also limits detours. Must exceed `wander`.";
         "renew": DURATION, Is("5s"), "A hit or taunt on the group suspends `range` for this long.";
         "unreachable": DURATION, Is("5s"), "The NPC gives up after this long unable to reach its target, or `never`.";
         "shared": Flag, Is("true"), "The group gives up together.";
@@ -192,7 +192,7 @@ key_sets! {
         "pace": PACE, Is("run"), "`run` or `walk`, for going home.";
     }
     ATTACK "attack" {
-        "range": OneOrList(&DISTANCE), Is("2m"), "How far the attack reaches, or `[shortest, longest]`.";
+        "range": OneOrList(&DISTANCE), Is("2m"), "How far the attack reaches between the bodies' edges, or `[shortest, longest]`.";
         "every": DURATION, Is("1.5s"), "The time between attacks.";
         "damage": HitPoints, Is("10"), "Health that an NPC loses. For players, the game server decides.";
         "windup": DURATION, Optional, "How long the attack takes to land.";
@@ -208,9 +208,9 @@ key_sets! {
     }
 
     ABILITY "ability" + COMMON_EFFECTS {
-        "range": OneOrList(&DISTANCE), Depends("`2m`; `30m` for a projectile or an ally"), "A distance, or `[shortest, longest]`. Needs a line of sight too.";
+        "range": OneOrList(&DISTANCE), Depends("`2m`; `30m` for a projectile or an ally"), "A distance between the bodies' edges, or `[shortest, longest]`. Needs a line of sight too.";
         "target": WordsOf(|| words(&SELECTORS)), Optional, "Chooses the victim.";
-        "radius": DISTANCE, Optional, "Also hits opponents and enemy players this near the victim.";
+        "radius": DISTANCE, Optional, "Also hits opponents and enemy players this near the victim, with no wall between.";
         "windup": DURATION, Optional, "How long the cast takes.";
         "cooldown": Range, Is("5s"), "A range, counted from landing or interruption.";
         "first": DURATION, Optional, "How far into a fight the ability is first ready.";
