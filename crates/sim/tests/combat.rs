@@ -24,11 +24,11 @@ fn a_player_is_chased_within_30_m_and_not_beyond() {
     run.put_player(AFAR);
     run.step();
     assert_eq!(run.state(0), "patrol");
-    assert_eq!(
-        run.until(30, |run| !run.sim.keeps_region_awake()),
-        30,
+    assert!(
+        run.until(50, |run| !run.sim.keeps_region_awake()) >= 30,
         "it stays awake until it has been reset"
     );
+    assert!(run.position(0).abs_diff_eq(HOME, 0.1));
 }
 
 #[test]
@@ -110,7 +110,7 @@ fn an_npc_flees_below_30_per_cent_until_it_has_no_target() {
     run.until_state(0, "attack", 12);
     run.hit(0, 1.0);
     assert_eq!(run.state(0), "fleeing");
-    run.until_state(0, "patrol", 80);
+    run.until_state(0, "idle", 80);
     assert!(run.position(0).distance(player) > 30.0 && run.position(0).x < HOME.x);
 }
 

@@ -14,7 +14,10 @@ fn a_machine_names_each_transition_that_it_did_not_take_with_the_failing_clause(
     let explanation = run.explain(0);
     let text = explanation.to_string();
     assert_eq!(explanation.tier, Tier::Combat);
-    for line in ["rejected to fleeing: health < flee_below (is 100%)", "main: entered chase because target"] {
+    for line in [
+        "rejected to fleeing: not self.armed; health < flee_below (is 100%)",
+        "main: entered chase because target",
+    ] {
         assert!(text.contains(line), "{text}");
     }
 }

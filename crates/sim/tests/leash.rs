@@ -32,16 +32,17 @@ fn past_its_leash_an_npc_walks_home_ignoring_players_and_their_hits() {
 }
 
 #[test]
-fn the_leash_outranks_fleeing() {
+fn a_fleeing_npc_runs_past_its_leash_and_goes_home_once_its_hunter_is_gone() {
     let mut run = Run::pack("settings: { flee_below: 95% }", "");
     run.put_player(HOME + Vec2::X);
     run.hit(0, 10.0);
-    run.until(160, |run| {
+    run.until(300, |run| {
         run.put_player(run.position(0) + Vec2::X * 5.0);
-        run.state(0) != "fleeing"
+        assert_eq!(run.state(0), "fleeing");
+        run.position(0).distance(HOME) > 80.0
     });
-    run.steps(20);
-    assert_eq!(run.state(0), "returning");
+    run.players.clear();
+    run.until(600, |run| run.position(0).distance(HOME) <= 16.0);
 }
 
 #[test]

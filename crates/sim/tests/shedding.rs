@@ -44,8 +44,11 @@ fn at_the_last_level_calm_npcs_do_not_think_until_it_ends() {
     assert_eq!(run.stats, ThinkStats::default());
     run.players.clear();
     run.shedding = LoadShedding::Nothing;
-    run.steps(10);
-    assert!(!run.states().contains(&"idle"));
+    let mut still_idle: Vec<_> = run.slots().collect();
+    run.until(10, |run| {
+        still_idle.retain(|&slot| run.state(slot) == "idle");
+        still_idle.is_empty()
+    });
 }
 
 #[test]

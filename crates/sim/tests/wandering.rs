@@ -4,7 +4,7 @@ use crate::harness::{HOME, Run};
 
 #[test]
 fn an_idle_npc_stands_for_2_to_5_seconds() {
-    let mut run = Run::pack("", "groups: 500");
+    let mut run = Run::pack("keep_apart: false", "groups: 500");
     let (began, mut stood_ticks) = (run.now, vec![None; 500]);
     for _ in 0..50 {
         run.step();

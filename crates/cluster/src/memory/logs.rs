@@ -1,4 +1,4 @@
-//! Fenced logs in memory.
+//! Logs in memory. They are fenced: an append fails unless the writer knows the log's last sequence.
 
 use std::collections::BTreeMap;
 

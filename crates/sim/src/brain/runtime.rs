@@ -30,7 +30,10 @@ impl LayerState {
             Some(MachineState { state, outcome, .. }) if machine.state(state).task.is_some() => {
                 (outcome.is_some() || !self.running.is_empty()) && machine.fired(state, bits).is_none()
             }
-            _ => self.tree_cache.steady && bits == self.tree_cache.bits && now < self.tree_cache.due_at,
+            _ => {
+                let cache = &self.tree_cache;
+                cache.steady && !cache.skipped_task && bits == cache.bits && now < cache.due_at
+            }
         }
     }
 

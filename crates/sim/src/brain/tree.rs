@@ -18,11 +18,19 @@ impl<'a, A: BrainHost> TreeTick<'a, A> {
         bits: PredicateBits,
     ) -> bool {
         let failed_chances_before = std::mem::take(&mut layer.failed_chances);
-        let mut tree_tick =
-            TreeTick { layer, machine, host, bits, due_at: Tick::NEVER, steady: true, failed_chances_before };
+        let mut tree_tick = TreeTick {
+            layer,
+            machine,
+            host,
+            bits,
+            due_at: Tick::NEVER,
+            steady: true,
+            skipped_task: false,
+            failed_chances_before,
+        };
         let finished = tree_tick.state();
-        tree_tick.layer.tree_cache =
-            TreeCache { bits: tree_tick.bits, due_at: tree_tick.due_at, steady: tree_tick.steady };
+        let TreeTick { bits, due_at, steady, skipped_task, .. } = tree_tick;
+        tree_tick.layer.tree_cache = TreeCache { bits, due_at, steady, skipped_task };
         finished
     }
 
@@ -183,7 +191,10 @@ impl<'a, A: BrainHost> TreeTick<'a, A> {
         let status = match self.layer.running.iter().find(|running_task| running_task.node == node) {
             Some(running_task) => running_task.status(task, self.host),
             None if self.host.has_finished(task, false) => {
-                self.assign(&task.assignments);
+                self.skipped_task = true;
+                if !task.assignments.is_empty() {
+                    self.assign(&task.assignments);
+                }
                 return Status::Success;
             }
             None => {

@@ -23,12 +23,16 @@ pub fn snapshot_avoidance(env: &mut Env, population: &mut Population, out: &mut 
     for (ghost, _) in env.ghosts.all().iter().filter(|(ghost, _)| now >= ghost.motion.arrival()) {
         let (entity, archetype) =
             (EntityRef::Npc(ghost.id, ghost.life), &rules.archetypes[usize::from(ghost.archetype)]);
-        if let Some(EntityRef::Player(player)) = ghost.target
-            && let Some(player) = players.get(player).filter(|_| population.find_present(ghost.id).is_none())
+        let position_of = |target| match target {
+            EntityRef::Player(id) => players.get(id).map(|player| player.position),
+            EntityRef::Npc(id, _) => env.others.get(id).map(|other| other.motion.ground(now)),
+        };
+        if let Some(target) =
+            ghost.target.filter(|_| archetype.keeps_apart && population.find_present(ghost.id).is_none())
+            && let Some(target_position) = position_of(target)
         {
-            let (target, place, radius_m) =
-                (EntityRef::Player(player.id), ghost.motion.ground(now), archetype.radius_m);
-            let distance_m = place.distance(player.position);
+            let (place, radius_m) = (ghost.motion.ground(now), archetype.radius_m);
+            let distance_m = place.distance(target_position);
             agents.push(AvoidanceAgent {
                 entity,
                 target,

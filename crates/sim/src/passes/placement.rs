@@ -3,14 +3,15 @@
 //! This is a pass because a think cannot see other groups' bodies. Each NPC sees the choices of those with lower ids.
 
 use smallvec::SmallVec;
-use throng_spatial::{Rect, Speed, Vec2};
+use throng_spatial::{Rect, Speed, Tick, Vec2};
 
 use crate::defs::task::Pace;
 use crate::output::{Output, Placing};
 use crate::state::extras::{ActiveOrder, OrderKind};
+use crate::state::npc::Npc;
 use crate::store::population::Population;
 use crate::think::context::{Env, ThinkCtx};
-use crate::think::locomotion::{SAME_PLACE_M, go_to, has_arrived, is_movement_blocked, jump_to, speed_at};
+use crate::think::locomotion::{SAME_PLACE_M, go_to, has_arrived, is_immobilized, jump_to, speed_at};
 use crate::think::with_npc;
 
 /// How many places are tried round a taken place, in each round. A later round needs a wider query.
@@ -58,9 +59,22 @@ fn find_room(env: &Env, population: &mut Population, slot: usize) -> Option<Vec2
             .into_iter()
             .chain(population.entry(population.group_of(slot)).slots());
         let others = others.filter(|&other| other != slot).map(|other| &population.npcs[other]);
-        let bodies = others.filter(|npc| npc.is_alive() && npc.archetype(&env.rules).keeps_apart);
-        let taken: SmallVec<[_; 16]> =
+        let bodies = others.filter(|npc| {
+            npc.is_alive() && npc.archetype(&env.rules).keeps_apart && !is_pursuing(npc, env.now)
+        });
+        let mut taken: SmallVec<[_; 16]> =
             bodies.map(|npc| (npc.destination(), npc.archetype(&env.rules).radius_m)).collect();
+        env.ghosts.query(around, |ghost| {
+            let archetype = &env.rules.archetypes[usize::from(ghost.archetype)];
+            let is_pursuing = ghost.target.is_some() && env.now < ghost.motion.arrival();
+            if archetype.keeps_apart
+                && ghost.health > 0.0
+                && !is_pursuing
+                && population.find_present(ghost.id).is_none()
+            {
+                taken.push((ghost.motion.to().truncate(), archetype.radius_m));
+            }
+        });
         (0..count).map(place_at).find(|&place| {
             taken.iter().all(|&(other, other_m)| {
                 other.distance(place) >= radius_m + other_m - if place == wanted { SAME_PLACE_M } else { 0.0 }
@@ -71,6 +85,16 @@ fn find_room(env: &Env, population: &mut Population, slot: usize) -> Option<Vec2
     place.filter(|&place| place != wanted)
 }
 
+/// A pursuer heads for its target's feet and will stop short of them, so it holds no place.
+fn is_pursuing(npc: &Npc, now: Tick) -> bool {
+    now < npc.motion.arrival()
+        && npc
+            .combat
+            .as_ref()
+            .is_some_and(|it| it.target.is_some() && !it.cornered && it.yielding_until <= now)
+        && !matches!(npc.order_kind(), Some(OrderKind::GoTo(_)))
+}
+
 fn move_to_room(ctx: &mut ThinkCtx, place: Vec2, placing: Placing) {
     let (is_standing, shift) = (has_arrived(ctx), place - ctx.position);
     if is_standing && placing != Placing::Walk {
@@ -78,7 +102,7 @@ fn move_to_room(ctx: &mut ThinkCtx, place: Vec2, placing: Placing) {
         if placing == Placing::Settle && ctx.route().is_none() {
             ctx.npc_mut().offset += shift;
         }
-    } else if ctx.archetype.can_move() && !is_movement_blocked(ctx) {
+    } else if ctx.archetype.can_move() && !ctx.combat().is_some_and(is_immobilized) {
         let speed = if is_standing {
             let (walk, run) = (speed_at(ctx, Pace::Walk), speed_at(ctx, Pace::Run));
             Speed::from_metres_per_second(shift.length() / STEP_ASIDE_S).min(run).max(walk)

@@ -1,4 +1,4 @@
-//! The think pass: runs the NPCs that are due.
+//! The think pass: runs the NPCs that are due. A think is one update of one NPC.
 //!
 //! A think reads nothing that another group's think writes, so the order of groups changes nothing. They run in slot
 //! order, which is the order of memory. The members of one group always run in order.
@@ -36,7 +36,7 @@ pub fn think_due_npcs(
             if first < next_group {
                 continue;
             }
-            // A think may wake the members after it, which the list does not hold.
+            // Check the rest of the group too: a think may wake later members, which are not in `due`.
             next_group = population.entry(population.group_of(first)).slots().end;
             for slot in first..next_group {
                 if population.wake_times[slot].is_due(now) {

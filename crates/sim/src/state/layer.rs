@@ -77,6 +77,8 @@ pub struct TreeCache {
     pub due_at: Tick,
     /// That tick changed nothing, and neither will another with the same bits before `due_at`.
     pub steady: bool,
+    /// A task had nothing to do, such as `go_home` at home. No predicate bit tells when that changes, so each think checks.
+    pub skipped_task: bool,
 }
 
 impl PartialEq for TreeCache {

@@ -184,7 +184,7 @@ impl Npc {
 
     /// Whether an order moves the NPC while its brain means to stand idle.
     fn is_walking_to_order(&self, archetype: &Archetype) -> bool {
-        matches!(self.order_kind(), Some(OrderKind::GoTo(_) | OrderKind::Follow(_)))
+        self.order_kind().is_some_and(|order_kind| order_kind != OrderKind::Stay)
             && self.motion.arrival() > self.motion.start()
             && archetype.machine.state(self.state).allows_combat
             && self.moving_task(archetype).is_none_or(|task| task.action.movement == Movement::Idle)

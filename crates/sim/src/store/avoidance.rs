@@ -8,9 +8,9 @@ use crate::defs::archetype::Archetype;
 use crate::defs::rules::Rules;
 use crate::state::ids::EntityRef;
 
-/// How far ahead in time an NPC checks for others, and how long it then waits.
+/// How far ahead in time an NPC checks for others in its way, and how long it waits if it cannot step aside.
 pub const YIELD_S: f32 = 0.3;
-/// Allows for a new segment's snap to the nearest grid point.
+/// Extra look-ahead distance, because the ends of a new walk are rounded to the nearest grid point.
 const SLACK_M: f32 = 0.1;
 
 #[derive(Clone, Copy)]
@@ -21,7 +21,7 @@ pub struct AvoidanceAgent {
     pub place: Vec2,
     pub radius_m: f32,
     pub is_standing: bool,
-    /// The NPC is at the ring or waiting for a place on it, rather than rooted or shooting from afar.
+    /// The NPC is close to its target or is giving way to another NPC, rather than rooted or shooting from afar.
     pub is_queuing: bool,
     pub distance_m: f32,
 }
@@ -62,7 +62,8 @@ impl Avoidance {
         taken_m < TAU * ring_m / 2.0
     }
 
-    /// Whether any agent that passes `counts` would overlap a body at `place`.
+    /// Whether any agent that passes `counts` would overlap a body at `place`. Two bodies overlap when they are
+    /// nearer than `share` times the sum of their radii.
     pub fn overlaps(
         &self,
         place: Vec2,

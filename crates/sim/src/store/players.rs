@@ -56,9 +56,11 @@ impl Move {
     /// In metres a second.
     pub fn velocity(&self, now: Tick, rate: TickRate) -> Vec2 {
         let velocity = self.per_tick * rate.hz() as f32;
-        let is_walking =
-            now.since(self.ended_at) < rate.ticks(STANDING_S).into() && velocity.length() <= TELEPORT_M_PER_S;
-        if is_walking { velocity } else { Vec2::ZERO }
+        if self.is_recent(now, rate) && velocity.length() <= TELEPORT_M_PER_S { velocity } else { Vec2::ZERO }
+    }
+
+    pub fn is_recent(&self, now: Tick, rate: TickRate) -> bool {
+        now.since(self.ended_at) < rate.ticks(STANDING_S).into()
     }
 }
 

@@ -187,7 +187,7 @@ impl Population {
             || matches!(npc.order_kind(), Some(OrderKind::Follow(_) | OrderKind::Attack(_)))
             || npc.owner(rules).is_some()
             || npc.combat.as_ref().is_some_and(|combat| {
-                combat.engaged && archetype.help_m > 0.0
+                combat.engaged && (archetype.help_m > 0.0 || archetype.keeps_apart)
                     || combat.threats.iter().any(|it| matches!(it.entity, EntityRef::Npc(..)))
             });
         self.keeps_region_awake.set(slot, npc.keeps_region_awake(rules));

@@ -11,6 +11,7 @@ use crate::defs::task::{Movement, Pace};
 use crate::output::Placing;
 use crate::rng::RngStream;
 use crate::state::extras::OrderKind;
+use crate::state::npc::BUCKETS;
 use crate::store::avoidance::{AvoidanceAgent, YIELD_S};
 use crate::think::context::{CurrentTarget, ThinkCtx};
 use crate::think::locomotion::{has_arrived, is_movement_blocked, pause, speed_at, walk_straight};
@@ -35,6 +36,8 @@ pub fn keep_apart(ctx: &mut ThinkCtx, previous_segment: Segment) {
     if !ctx.archetype.keeps_apart
         || matches!(ctx.movement(), Movement::Escape | Movement::Fly)
         || is_movement_blocked(ctx)
+        || matches!(ctx.npc().order_kind(), Some(OrderKind::GoTo(_) | OrderKind::Follow(_)))
+            && !has_arrived(ctx)
         || ctx.archetype.run.0 == 0
         || motion == previous_segment
             && ctx.npc().next_staggered_tick(ctx.now, ctx.rules.rate.ticks(CHECK_EVERY_S)) != ctx.now
@@ -75,7 +78,12 @@ pub fn keep_apart(ctx: &mut ThinkCtx, previous_segment: Segment) {
     match place {
         Some(place) => walk_straight(ctx, place, speed_at(ctx, Pace::Run)),
         // Restore the old segment, so that clients are sent no update.
-        None if was_standing => ctx.npc_mut().motion = previous_segment,
+        None if was_standing => {
+            ctx.npc_mut().motion = previous_segment;
+            if avoidance.overlaps(ctx.position, radius_m, TOLERANCE / 2.0, has_priority) {
+                ctx.request_placement(Placing::Walk);
+            }
+        }
         None => pause(ctx),
     }
     ctx.combat_mut().yielding_until = place.map_or(ctx.after(YIELD_S), |_| ctx.npc().motion.arrival());
@@ -122,7 +130,7 @@ fn nearest_free_of(ctx: &ThinkCtx, centre: Vec2, ring_m: f32, ideal: Vec2) -> Op
 }
 
 /// Asks the placement pass for room, for a standing NPC that [`keep_apart`] does not move: a calm NPC that has just
-/// stopped, an NPC that is cornered, or an NPC that stands on its own target.
+/// stopped, a pet, an NPC that is cornered, or an NPC that stands on its own target.
 #[inline]
 pub fn request_room(ctx: &mut ThinkCtx) {
     if !ctx.archetype.keeps_apart || !has_arrived(ctx) || is_movement_blocked(ctx) {
@@ -137,7 +145,10 @@ pub fn request_room(ctx: &mut ThinkCtx) {
         (ctx.movement() == Movement::Escape || ctx.target.is_some_and(is_on))
             && ctx.npc().next_staggered_tick(ctx.now, ctx.rules.rate.ticks(YIELD_S)) == ctx.now
     } else {
-        ctx.now.since(ctx.npc().motion.arrival()) <= DISTANT_PERIOD.into() || ctx.combat().is_some()
+        ctx.now.since(ctx.npc().motion.arrival()) <= DISTANT_PERIOD.into()
+            || ctx.combat().is_some()
+            || ctx.npc().owner(ctx.rules).is_some()
+                && ctx.npc().next_staggered_tick(ctx.now, BUCKETS) == ctx.now
     };
     if needs_room && ctx.npc().order_kind() != Some(OrderKind::Stay) {
         ctx.request_placement(Placing::Walk);

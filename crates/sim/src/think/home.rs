@@ -44,7 +44,7 @@ pub fn set_home(ctx: &mut ThinkCtx, place: Vec2) {
     ctx.mark_unsaved();
 }
 
-/// `point` at the height of the NPC's floor.
+/// `point` as high above the ground as the group's home is. On a map without heights, at the NPC's own height.
 #[inline]
 pub fn on_floor(ctx: &ThinkCtx, point: Vec2) -> Vec3 {
     let nav = &ctx.env.nav;
@@ -55,7 +55,7 @@ pub fn on_floor(ctx: &ThinkCtx, point: Vec2) -> Vec3 {
     point.extend(nav.height(point) + home.z - nav.height(home.truncate()))
 }
 
-/// Whether a door or a wall has shut the NPC away from its home, or has shut on the home itself.
+/// Whether a door or a wall blocks every path to the NPC's home, or covers the home itself.
 pub fn is_cut_off_from_home(ctx: &ThinkCtx) -> bool {
     let nav = &ctx.env.nav;
     nav.has_walls() && {

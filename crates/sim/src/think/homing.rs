@@ -36,14 +36,14 @@ pub fn is_home(ctx: &ThinkCtx) -> bool {
         || has_arrived(ctx) && ctx.npc().path.as_ref().is_some_and(|it| it.goal.distance(home) <= AT_HOME_M)
 }
 
+/// Whether the NPC belongs on one spot, rather than in an area or on a route.
+pub fn has_fixed_post(ctx: &ThinkCtx) -> bool {
+    ctx.archetype.wander_m <= AT_HOME_M && ctx.route().is_none()
+}
+
 /// Turns an NPC that stands at a fixed post to its heading, whichever way it walked there.
 pub fn face_heading_at_post(ctx: &mut ThinkCtx) {
-    if ctx.archetype.wander_m <= AT_HOME_M
-        && ctx.target.is_none()
-        && ctx.route().is_none()
-        && has_arrived(ctx)
-        && is_home(ctx)
-    {
+    if has_fixed_post(ctx) && ctx.target.is_none() && has_arrived(ctx) && is_home(ctx) {
         face(ctx, flight_heading(ctx));
     }
 }

@@ -8,7 +8,7 @@ use crate::think::casting::cancel_cast;
 use crate::think::context::ThinkCtx;
 use crate::think::engagement::{is_leashed, is_running_away};
 use crate::think::home::halt_route;
-use crate::think::homing::is_home;
+use crate::think::homing::{has_fixed_post, is_home};
 use crate::think::lifecycle::{despawn, dismiss_summons};
 use crate::think::locomotion::{has_arrived, hold_still, is_heading_for_post, stand, update_speed};
 use crate::think::orders::end_order;
@@ -45,7 +45,8 @@ pub fn schedule_return(ctx: &mut ThinkCtx) {
     }
 }
 
-/// Whether the NPC has a post, is away from that post, and is not already on its way there as fast as it should go.
+/// Whether the NPC has a post (a home that it must go back to), is away from it, and is not already going there at
+/// its leash's pace or faster.
 fn needs_return(ctx: &ThinkCtx) -> bool {
     let (archetype, npc) = (ctx.archetype, ctx.npc());
     let has_somewhere_else_to_be = ctx.route().is_some()
@@ -77,7 +78,7 @@ pub fn update_leash(ctx: &mut ThinkCtx) {
             ctx.mark_changed();
         }
     }
-    let is_back = || is_home(ctx) && (has_arrived(ctx) || ctx.route().is_some());
+    let is_back = || is_home(ctx) && (has_arrived(ctx) || !has_fixed_post(ctx));
     let allies =
         || ctx.members().iter().filter(|_| ctx.archetype.leash.shared).filter(|npc| npc.is_engaged());
     let is_target_unreachable =
@@ -134,8 +135,8 @@ fn evade(ctx: &mut ThinkCtx) {
     }
 }
 
-/// Restores health, cooldowns, crowd control, the phase and the variables that effects wrote. Despawns summoned
-/// NPCs.
+/// Restores health, cooldowns, crowd control, the phase and the variables that effects wrote. Despawns the NPC's
+/// summons. An NPC that is itself a summon despawns instead of resetting.
 fn reset(ctx: &mut ThinkCtx) {
     if ctx.npc().extras.as_ref().is_some_and(|extras| extras.summoner.is_some()) {
         return despawn(ctx);

@@ -65,9 +65,14 @@ pub fn jump_to(ctx: &mut ThinkCtx, point: Vec2) {
     ctx.out.layout_changed = true;
 }
 
+/// An NPC whose centre is on the very face of a wall counts as in the wall.
+fn is_in_wall(ctx: &ThinkCtx) -> bool {
+    !ctx.env.nav.is_free(ctx.position, SAME_PLACE_M / 4.0)
+}
+
 /// Moves the NPC to free ground if a door has shut on it, or a new world has put a wall there.
 pub fn step_out_of_walls(ctx: &mut ThinkCtx) {
-    if !ctx.env.nav.is_free(ctx.position, 0.0) {
+    if is_in_wall(ctx) {
         jump_to(ctx, ctx.position);
     }
 }
@@ -235,7 +240,7 @@ pub fn repair_path(ctx: &mut ThinkCtx) {
     let is_clear = std::iter::once(npc.motion.to().truncate())
         .chain(corners)
         .all(|to| nav.can_walk(std::mem::replace(&mut from, to), to, ctx.archetype.radius_m));
-    if is_clear {
+    if is_clear && !is_in_wall(ctx) {
         return;
     }
     let (goal, was_walking) = (npc.destination(), !has_arrived(ctx));

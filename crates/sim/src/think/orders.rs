@@ -1,6 +1,6 @@
 //! A game server's orders: checking, executing and ending them.
 
-use throng_spatial::{PlayerId, Vec2};
+use throng_spatial::PlayerId;
 
 use crate::defs::task::Pace;
 use crate::output::{GameEvent, OrderResult, Placing};
@@ -8,14 +8,14 @@ use crate::state::extras::{ActiveOrder, OrderKind};
 use crate::state::path::PathStatus;
 use crate::store::players::Player;
 use crate::think::casting::use_any_ability;
-use crate::think::context::ThinkCtx;
+use crate::think::context::{TargetInfo, ThinkCtx};
 use crate::think::home::set_home;
 use crate::think::locomotion::{
-    GOAL_SLACK_M, current_speed, has_arrived, is_movement_blocked, move_to, move_to_moving_goal, stand,
+    GOAL_SLACK_M, current_speed, has_arrived, is_movement_blocked, move_to, move_to_moving_goal, stand, steer,
 };
 use crate::think::perception::{TargetLookup, locate, player_info};
-use crate::think::pursuit::{chase, keep_pace};
-use crate::think::reach::is_target_in_range;
+use crate::think::pursuit::{chase, keep_pace, matching_speed};
+use crate::think::reach::{STANDING_M_PER_S, is_target_in_range, retreat_speed};
 use crate::think::threat::add_threat;
 
 /// An NPC that is ordered to follow stops at this distance.
@@ -82,12 +82,9 @@ pub fn execute_order(ctx: &mut ThinkCtx) {
             }
             return;
         }
-        Some(OrderKind::Follow(player)) => match find_player(ctx, player).map(|player| player.position) {
-            Some(place) if !is_beside(ctx, place) => move_to_moving_goal(ctx, place, FOLLOW_DISTANCE_M),
-            _ => {
-                stand(ctx);
-                ctx.request_placement(Placing::Walk);
-            }
+        Some(OrderKind::Follow(player)) => match find_player(ctx, player) {
+            Some(player) => follow(ctx, &player_info(ctx, player)),
+            None => stand(ctx),
         },
         Some(OrderKind::GoTo(goal)) => {
             let (nav, distance_m) = (&ctx.env.nav, goal.distance(ctx.position));
@@ -108,12 +105,19 @@ pub fn execute_order(ctx: &mut ThinkCtx) {
     }
 }
 
-/// Whether the NPC is within following distance of a player, with no wall between.
-fn is_beside(ctx: &ThinkCtx, player: Vec2) -> bool {
-    let nav = &ctx.env.nav;
-    player.distance(ctx.position) <= FOLLOW_DISTANCE_M
-        && (nav.can_walk(ctx.position, player, 0.0)
-            || !nav.can_reach(ctx.position, player, ctx.archetype.radius_m))
+/// Runs to a player, and then matches the player's speed rather than stop and start.
+fn follow(ctx: &mut ThinkCtx, player: &TargetInfo) {
+    let (nav, place, radius_m) = (&ctx.env.nav, player.position.truncate(), ctx.archetype.radius_m);
+    let (distance_m, retreat) = (place.distance(ctx.position), retreat_speed(ctx, player));
+    let is_behind_wall =
+        || !nav.can_walk(ctx.position, place, 0.0) && nav.can_reach(ctx.position, place, radius_m);
+    if distance_m > FOLLOW_DISTANCE_M || is_behind_wall() {
+        move_to_moving_goal(ctx, place, FOLLOW_DISTANCE_M);
+    } else if retreat < STANDING_M_PER_S || has_arrived(ctx) || distance_m <= FOLLOW_DISTANCE_M / 2.0 {
+        stand(ctx);
+    } else if nav.can_walk(ctx.position, place, radius_m) {
+        steer(ctx, place, matching_speed(ctx, retreat));
+    }
 }
 
 pub fn end_order(ctx: &mut ThinkCtx, result: OrderResult) {

@@ -148,7 +148,9 @@ pub fn velocity_of(ctx: &ThinkCtx, entity: EntityRef) -> Vec2 {
 /// Where the NPC last saw an entity that has just gone out of sight.
 pub fn last_seen_position(ctx: &ThinkCtx, info: &TargetInfo) -> Vec3 {
     let last_move = info.entity.player().and_then(|id| ctx.players?.last_move(id));
-    let before = last_move.map(|it| ctx.env.nav.player_feet(it.from.truncate(), it.from.z));
+    let before = last_move
+        .filter(|it| it.is_recent(ctx.now, ctx.rules.rate))
+        .map(|it| ctx.env.nav.player_feet(it.from.truncate(), it.from.z));
     let stood_at = ctx.npc().motion.position(Tick(ctx.now.0.saturating_sub(1)));
     before.filter(|&before| ctx.env.nav.sees(stood_at, before)).unwrap_or(info.position)
 }

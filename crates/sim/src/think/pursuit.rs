@@ -8,6 +8,7 @@ use crate::defs::task::Pace;
 use crate::rng::RngStream;
 use crate::state::combat::{CombatState, Sighting, Threat};
 use crate::state::path::{NavPath, PathStatus};
+use crate::think::casting::attack_ready_at;
 use crate::think::context::{CurrentTarget, TargetInfo, ThinkCtx};
 use crate::think::fleeing::flee;
 use crate::think::home::{home_position, on_floor};
@@ -15,7 +16,7 @@ use crate::think::locomotion::{
     SAME_PLACE_M, current_speed, has_arrived, keep_path_fresh, new_path, speed_at, stand, steer,
     walk_straight,
 };
-use crate::think::perception::is_on_same_level;
+use crate::think::perception::{is_on_same_level, velocity_of};
 use crate::think::reach::{
     REACH_SLACK_M, STANDING_M_PER_S, follows_victim, is_too_close, main_reach_m, reach_m, retreat_speed,
     target_distance_m,
@@ -164,21 +165,32 @@ pub fn keep_pace(ctx: &mut ThinkCtx, ability: Option<&Ability>) {
     let (distance_m, retreat, run) =
         (target_distance_m(ctx), retreat_speed(ctx, &info), speed_at(ctx, Pace::Run));
     let (is_walking, motion) = (!has_arrived(ctx), ctx.npc().motion);
-    let is_needed = distance_m > reach_m
-        || retreat >= STANDING_M_PER_S
-            && distance_m > if is_walking { near_m } else { (near_m + far_m) / 2.0 };
-    let goal = ctx.env.nav.bounds().clamp(info.position.truncate());
-    if !is_needed
-        || distance_m > reach_m + REACH_SLACK_M
-        || !ctx.env.nav.can_walk(ctx.position, goal, ctx.archetype.radius_m)
-    {
-        return stand(ctx);
-    }
     let is_catching_up = is_walking && motion.speed() == run && distance_m > (near_m + far_m) / 2.0;
-    let speed = match (motion.speed().metres_per_second() - retreat).abs() {
-        _ if distance_m > far_m || is_catching_up => run,
-        difference if is_walking && difference < PACING_STEP_M_PER_S => motion.speed(),
-        _ => Speed::from_metres_per_second(retreat),
+    let is_casting = ctx.combat().is_some_and(|combat| combat.cast.is_some());
+    let is_needed = match velocity_of(ctx, info.entity).length() >= STANDING_M_PER_S {
+        false => distance_m > reach_m,
+        true if is_walking => {
+            is_catching_up || distance_m > reach_m || retreat >= STANDING_M_PER_S && distance_m > near_m
+        }
+        true if is_casting => distance_m > reach_m || retreat >= STANDING_M_PER_S && distance_m > far_m,
+        // Between blows the NPC lets a target circle it.
+        true if ctx.now < attack_ready_at(ctx) => distance_m > reach_m + REACH_SLACK_M / 2.0,
+        true => distance_m > reach_m,
     };
-    steer(ctx, goal, speed.min(run));
+    let goal = ctx.env.nav.bounds().clamp(info.position.truncate());
+    if !is_needed || distance_m > reach_m + REACH_SLACK_M {
+        return stand(ctx);
+    } else if !ctx.env.nav.can_walk(ctx.position, goal, ctx.archetype.radius_m) {
+        return if is_casting || distance_m <= reach_m { stand(ctx) } else { _ = close_in(ctx, &info) };
+    }
+    steer(ctx, goal, if distance_m > far_m || is_catching_up { run } else { matching_speed(ctx, retreat) });
+}
+
+/// The speed at which the NPC keeps its distance from an entity that is moving away at `retreat` metres a second.
+pub fn matching_speed(ctx: &ThinkCtx, retreat: f32) -> Speed {
+    let speed = ctx.npc().motion.speed();
+    let is_close_enough =
+        !has_arrived(ctx) && (speed.metres_per_second() - retreat).abs() < PACING_STEP_M_PER_S;
+    (if is_close_enough { speed } else { Speed::from_metres_per_second(retreat) })
+        .min(speed_at(ctx, Pace::Run))
 }

@@ -3,6 +3,7 @@
 use crate::defs::ability::Ability;
 use crate::defs::archetype::Archetype;
 use crate::defs::rules::Rules;
+use crate::state::extras::OrderKind;
 use crate::think::context::{TargetInfo, ThinkCtx};
 use crate::think::locomotion::is_movement_blocked;
 use crate::think::perception::{is_on_same_level, velocity_of};
@@ -48,15 +49,20 @@ pub fn is_too_close(ctx: &ThinkCtx, ability: &Ability, victim: &TargetInfo) -> b
 
 /// Whether the NPC could start the ability on the victim. The NPC starts no wind-up that the victim would walk out of.
 pub fn can_begin_on(ctx: &ThinkCtx, ability: &Ability, victim: &TargetInfo) -> bool {
+    can_reach(ctx, ability, victim, -starting_margin_m(ctx, ability, victim))
+        && !is_too_close(ctx, ability, victim)
+}
+
+/// How far inside its reach the NPC must be to start the ability.
+#[inline]
+fn starting_margin_m(ctx: &ThinkCtx, ability: &Ability, victim: &TargetInfo) -> f32 {
     let escape_m = match ability.windup_ticks {
         ticks @ 1.. if can_pursue(ctx) && !is_melee(ability) => {
             retreat_speed(ctx, victim) * ticks as f32 / ctx.rules.rate.hz() as f32
         }
         _ => 0.0,
     };
-    let slack_m =
-        (REACH_SLACK_M - escape_m).clamp(-ability.range_m / 3.0, 0.0).min(-closing_m(ctx, ability, victim));
-    can_reach(ctx, ability, victim, slack_m) && !is_too_close(ctx, ability, victim)
+    (escape_m - REACH_SLACK_M).clamp(0.0, ability.range_m / 3.0).max(closing_m(ctx, ability, victim))
 }
 
 /// How far inside its reach an NPC runs before it stops to strike a standing victim, so that one step back is no escape.
@@ -80,6 +86,7 @@ pub fn is_in_range(ctx: &ThinkCtx, target: &TargetInfo, was_in_range: bool) -> b
         return false;
     }
     let slack_m = match (is_melee(ability), was_in_range) {
+        (_, true) if matches!(ctx.npc().order_kind(), Some(OrderKind::Follow(_))) => REACH_SLACK_M,
         _ if !can_pursue(ctx) => 0.0,
         (true, true) if velocity_of(ctx, target.entity).length() >= STANDING_M_PER_S => REACH_SLACK_M,
         (false, false) if ctx.now < ctx.npc().motion.arrival() => {
@@ -90,7 +97,7 @@ pub fn is_in_range(ctx: &ThinkCtx, target: &TargetInfo, was_in_range: bool) -> b
         }
         _ => 0.0,
     };
-    let slack_m = if was_in_range { slack_m } else { slack_m.min(-closing_m(ctx, ability, target)) };
+    let slack_m = if was_in_range { slack_m } else { slack_m.min(-starting_margin_m(ctx, ability, target)) };
     target.position.distance(ctx.feet()) <= main_reach_m(ctx.rules, ctx.archetype, target) + slack_m
 }
 

@@ -12,7 +12,7 @@ use crate::think::context::{TargetInfo, ThinkCtx};
 use crate::think::engagement::{has_leash, is_past_leash};
 use crate::think::home::home_position;
 use crate::think::locomotion::is_movement_blocked;
-use crate::think::perception::is_on_same_level;
+use crate::think::perception::{floors_apart_m, is_on_same_level};
 use crate::think::reach::{REACH_SLACK_M, main_reach_m};
 
 /// How long an unreachable target ranks below other opponents.
@@ -45,9 +45,13 @@ pub fn approach_reach_m(rules: &Rules, archetype: &Archetype, enemy: &TargetInfo
 /// that never goes after anyone, such as a deer or a turret, has nothing to find out.
 pub fn can_get_at(ctx: &ThinkCtx, enemy: &TargetInfo) -> Option<bool> {
     let (archetype, nav) = (ctx.archetype, &ctx.env.nav);
+    let is_overhead = || {
+        floors_apart_m(ctx, enemy.position).min(enemy.position.distance(ctx.feet()))
+            > main_reach_m(ctx.rules, archetype, enemy)
+    };
     if !archetype.role.pursues || archetype.run.0 == 0 || !archetype.is_armed() {
         return Some(true);
-    } else if !is_on_same_level(ctx, enemy.position) {
+    } else if !is_on_same_level(ctx, enemy.position) || is_overhead() {
         return Some(false);
     }
     let approach = approach_to(ctx, enemy.position, approach_reach_m(ctx.rules, archetype, enemy));

@@ -23,6 +23,9 @@ const CHASE_AGGRO_RENEW_S: f32 = 1.5;
 const SWITCH_EVERY_S: f32 = 0.5;
 /// How long the target that an NPC gave up then ranks below other opponents.
 const SWITCHED_FOR_S: f32 = 10.0;
+/// An opponent with no threat replaces another only by provoking the NPC this much later, so that two attackers who take
+/// turns do not spin the NPC round.
+const LATEST_MARGIN_S: f32 = 1.5;
 
 /// Updates the threats and chooses a target. Returns false while the NPC should wait for a target that is unknown
 /// to the region.
@@ -169,23 +172,24 @@ fn update_threats(ctx: &mut ThinkCtx) {
         let Some(info) = check_threat(ctx, threat, Some(threat.entity) == old) else { return false };
         if Some(threat.entity) == ordered.or(old) {
             kept = Some((*threat, info));
-        } else if best.is_none_or(|(best, _)| outranks(threat, &best, 0.0, now)) {
+        } else if best.is_none_or(|(best, _)| outranks(threat, &best, (0.0, 0), now)) {
             best = Some((*threat, info));
         }
         true
     });
+    let margins = (ctx.archetype.threat_margin, ctx.rules.rate.ticks(LATEST_MARGIN_S));
+    let may_switch = |(kept, current): (Threat, Option<CurrentTarget>),
+                      rival: Threat,
+                      other: CurrentTarget| {
+        let sees_current = current.is_some_and(|it| it.in_sight);
+        // An NPC that is striking its target leaves it only for more threat or a later provocation.
+        let is_busy = was_in_range && rival.amount <= kept.amount && rival.aggro_until <= kept.aggro_until;
+        let is_drawn_away =
+            !sees_current || !ctx.archetype.prefers_nearest && (other.in_sight || rival.amount > 0.0);
+        ordered.is_none() && !is_taunted && !is_busy && is_drawn_away && outranks(&rival, &kept, margins, now)
+    };
     let chosen = match (kept, best) {
-        (Some((kept, current)), Some((rival, Some(other))))
-            if ordered.is_none()
- // An NPC that is striking its target leaves it only for an opponent with more threat.
- && !(was_in_range && rival.amount <= kept.amount && rival.aggro_until <= kept.aggro_until)
- && (other.in_sight || current.is_none_or(|it| !it.in_sight) || rival.amount > 0.0)
- && !(ctx.archetype.prefers_nearest && current.is_some_and(|it| it.in_sight))
-                && !is_taunted
-                && outranks(&rival, &kept, ctx.archetype.threat_margin, now) =>
-        {
-            best
-        }
+        (Some(kept), Some((rival, Some(other)))) if may_switch(kept, rival, other) => best,
         _ => kept.or(best),
     };
     ctx.target = chosen.and_then(|(_, target)| target);
@@ -241,12 +245,15 @@ fn check_threat(ctx: &ThinkCtx, threat: &mut Threat, is_target: bool) -> Option<
     is_kept.then_some(Some(CurrentTarget { info, in_sight, in_range: false }))
 }
 
-/// Whether `rival` replaces `holder` as the target. If neither has threat, the one that provoked the NPC last wins.
-fn outranks(rival: &Threat, holder: &Threat, margin: f32, now: Tick) -> bool {
+/// Whether `rival` replaces `holder` as the target. If neither has threat, the latest to provoke the NPC wins. The rival
+/// must lead by a margin: a fraction of the holder's threat, or a number of ticks.
+fn outranks(rival: &Threat, holder: &Threat, (margin, margin_ticks): (f32, u32), now: Tick) -> bool {
     match (now < rival.deprioritized_until, now < holder.deprioritized_until) {
         (false, true) => true,
         (true, false) => false,
-        _ if rival.amount == 0.0 && holder.amount == 0.0 => rival.aggro_until > holder.aggro_until,
+        _ if rival.amount == 0.0 && holder.amount == 0.0 => {
+            rival.aggro_until > holder.aggro_until.after(margin_ticks)
+        }
         _ => rival.amount > holder.amount * (1.0 + margin),
     }
 }

@@ -11,13 +11,13 @@ use throng_region_node::{FetchedWorld, Node};
 
 use super::{Channel, Cluster, ControlEvent, Host, NodeExit, PushCommand};
 
-/// The coordinator decides after each heartbeat, and after this long without a heartbeat. Its shell decides more often,
-/// which would only slow the run.
+/// The coordinator decides after each heartbeat, and after this long without a heartbeat. A real coordinator
+/// decides ten times a second, but doing so here would only slow the run.
 const DECIDE_US: u64 = 300_000;
 /// A silent stream breaks after this long, when gRPC's pings time out.
 const STREAM_TIMEOUT_US: u64 = 5_000_000;
 
-/// Nodes and gateways are identified by incarnation.
+/// Each `u64` that names a node or a gateway is its incarnation: an id that changes when the process restarts.
 #[derive(Clone)]
 pub enum ControlMessage {
     ToCoordinator(CoordinatorEvent),
@@ -34,7 +34,7 @@ pub enum CoordinatorEvent {
     StreamClosed(u64),
     GatewayReport(ReportGatewayRequest),
     Push(PushCommand),
-    /// The time that a push's task takes has passed.
+    /// The simulated delay of one task of a world push has passed, so the task runs now.
     PushTaskDue(PushId, PushTask),
 }
 
@@ -99,7 +99,7 @@ impl Cluster {
         self.nodes.get(&member).map(|process| &process.host).or_else(gateway)
     }
 
-    /// Whether a node or a gateway is running, and both it and the coordinator have `channel`.
+    /// Whether a node or a gateway is running, and both it and the coordinator are connected on `channel`.
     pub(super) fn is_linked(&self, member: u64, channel: Channel) -> bool {
         let hosts = [self.member_host(member), Some(&self.coordinator_host)];
         hosts.iter().all(|host| host.is_some_and(|host| host.is_connected(channel, self.now_us)))

@@ -96,7 +96,7 @@ impl GameServer {
         }
     }
 
-    /// Hits every tough NPC once more. Faults have stopped, so each of these hits must be applied.
+    /// Hits every NPC that began with `TOUGH_HEALTH` once more. Faults have stopped, so each hit must be applied.
     pub fn send_final_hits(&mut self, checkers: &mut Checkers) {
         for kind in checkers.final_hits() {
             self.queue_command(&mut Rng(0), checkers, kind);

@@ -1,8 +1,8 @@
 //! Monitors that watch every NPC on every tick, and report what a player would call broken.
 //!
 //! The monitors share no logic with the simulation. They read an [`NpcView`] of each NPC, the game server's events and
-//! the terrain, so a wrong rule in the simulation cannot hide its own fault. Each threshold leans towards silence,
-//! because a finding has to be a real fault.
+//! the terrain, so a wrong rule in the simulation cannot hide its own fault. Each threshold would rather miss a
+//! fault than report a false one.
 
 mod animation;
 mod bodies;
@@ -93,7 +93,7 @@ pub struct Monitors {
 const REPEAT_S: f32 = 1.0;
 
 impl Monitors {
-    /// Forgets the NPCs' past, which a new world makes meaningless.
+    /// Forgets the NPCs' history. Called after a push, because that history came from the old world's rules.
     pub fn restart(&mut self) {
         (self.tracks, self.npcs) = Default::default();
     }

@@ -31,29 +31,32 @@ impl SafeSpotMonitor {
             self.besieged_since = None;
         } else if let Some((player, _)) = track.hit.filter(|&(_, at)| at == scene.now) {
             self.besieged_since =
-                is_safe(scene, track, player).then(|| self.besieged_since.unwrap_or(scene.now));
+                is_group_helpless(scene, track, player).then(|| self.besieged_since.unwrap_or(scene.now));
         }
     }
 
     pub fn check_death(&self, scene: &Scene, track: &Track, killer: PlayerId) -> Option<String> {
         let seconds = scene.seconds_since(self.besieged_since?);
-        let only_fights_killer =
-            |it: &Track| it.npc.target.is_none_or(|target| target.player() == Some(killer));
-        // A group that has a real fight on its hands can lose members to an archer on a ledge.
-        let is_helpless = |it: &Track| only_fights_killer(it) && is_safe(scene, it, killer);
         let place = scene.body(EntityRef::Player(killer))?.position();
         (self.has_chased
             && seconds >= SIEGE_S
             && scene.archetype(track).leash.resets
             && scene.is_mobile(track)
             && !track.npc.is_ordered
-            && is_helpless(track)
-            && scene.allies(track).filter(|ally| ally.npc.is_engaged).all(is_helpless))
+            && is_group_helpless(scene, track, killer))
         .then(|| {
             let [x, y, z] = place.to_array();
             format!("was shot dead over {seconds:.0} s from [{x:.1}, {y:.1}, {z:.0}], where it could not get at the player")
         })
     }
+}
+
+/// A group that has a real fight on its hands can lose members to an archer on a ledge.
+fn is_group_helpless(scene: &Scene, track: &Track, player: PlayerId) -> bool {
+    let is_helpless = |it: &Track| {
+        it.npc.target.is_none_or(|target| target.player() == Some(player)) && is_safe(scene, it, player)
+    };
+    is_helpless(track) && scene.allies(track).filter(|ally| ally.npc.is_engaged).all(is_helpless)
 }
 
 /// Whether the NPC has no way to strike the player, at any of the player's recent positions.

@@ -36,7 +36,8 @@ struct Shrinker<'a> {
 }
 
 impl Finding {
-    /// The sentence without its subject and its numbers. Two faults with one wording probably have one cause.
+    /// The fault's description without the opening "The ARCHETYPE at [x, y]" and without numbers. Two faults with the
+    /// same wording probably have the same cause.
     pub fn wording(&self) -> String {
         wording(&self.sentence)
     }
@@ -46,7 +47,8 @@ impl Finding {
         let (script, sentence) = (self.script.clone(), self.sentence.clone());
         let mut shrinker =
             Shrinker { world, finding: self, script, at: self.at, sentence, replays_left: MAX_REPLAYS };
-        // A smaller cast makes every later replay cheaper, and fewer steps often free more of the cast.
+        // Remove groups and players first, which makes later replays cheaper. Go round twice, because removing steps
+        // often lets more groups and players be removed.
         for _ in 0..2 {
             shrinker.remove_items(|script| &mut script.groups);
             shrinker.remove_items(|script| &mut script.players);
@@ -82,7 +84,7 @@ fn hits_are_fair(run: &ScenarioRun) -> bool {
 }
 
 impl Shrinker<'_> {
-    /// Removes runs of the items that `list` picks, halving the length of the runs down to single items.
+    /// Tries removing chunks of the list that `list` returns, halving the chunks' length down to single items.
     fn remove_items<T>(&mut self, list: fn(&mut Script) -> &mut Vec<T>) {
         let mut length = list(&mut self.script).len();
         while length > 0 {

@@ -32,7 +32,7 @@ pub enum MapCells {
 }
 
 impl MapCells {
-    /// Reads a map's cells. Also returns the objects of its map file, converted to the keys of a YAML map.
+    /// Reads a map's cells. Also returns the objects of its Tiled file, as if they had been written in the world file.
     pub fn read(
         map: &Fields,
         files: &Files,

@@ -48,7 +48,7 @@ struct Chase {
     handoffs: u64,
 }
 
-/// The players walk for `seconds` and then stop. Every NPC that is chasing a player must reach that player.
+/// The players walk for `seconds` and then stop and hit again. Every NPC that is chasing a player must reach that player.
 pub fn run(world: World, players: usize, seconds: u32) {
     let terrain = world.rules.maps[0].terrain.clone();
     let homes: Vec<Vec2> = world.rules.spawn_points().map(|point| point.home).collect();
@@ -63,7 +63,7 @@ pub fn run(world: World, players: usize, seconds: u32) {
         chase.walks.insert(player, path);
     }
     let ids = chase.test.ids();
-    let mut hunters = 0;
+    let (mut hunters, mut hits) = (0, Vec::new());
     for batch in ids.chunks(5).zip(&homes).collect::<Vec<_>>().chunks(40) {
         for &(pack, &home) in batch {
             let reachable = chase
@@ -76,6 +76,7 @@ pub fn run(world: World, players: usize, seconds: u32) {
             if let Some((&player, _)) = nearest {
                 chase.test.hit(player, pack[0], 1, 1.0);
                 hunters += pack.len();
+                hits.push((player, pack[0]));
             }
         }
         chase.tick();
@@ -83,6 +84,11 @@ pub fn run(world: World, players: usize, seconds: u32) {
     assert!(hunters * 10 >= ids.len() * 9, "only {hunters} NPCs have a way to a player");
     (0..seconds * 10).for_each(|_| chase.tick());
     chase.walks.clear();
+    // The wolves know only where they last saw or heard their victims.
+    for batch in hits.chunks(40) {
+        batch.iter().for_each(|&(player, npc)| _ = chase.test.hit(player, npc, 1, 1.0));
+        chase.tick();
+    }
     let arrived = (0..1_800).any(|_| {
         chase.tick();
         let npcs = chase.test.cluster.groups().flat_map(|(_, _, members)| members);
