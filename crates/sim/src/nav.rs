@@ -90,6 +90,12 @@ impl Nav {
         self.terrain.can_walk(from, to, radius_m)
     }
 
+    /// Whether a body can take a short step to free ground. Unlike [`Nav::can_walk`], it may brush a wall on the way, since
+    /// a body that stands at a corner is touching the wall already.
+    pub fn can_step(&self, from: Vec2, to: Vec2, radius_m: f32) -> bool {
+        self.bounds().contains(to) && self.is_free(to, radius_m) && self.can_walk(from, to, radius_m / 2.0)
+    }
+
     /// The point at which a straight walk stops.
     #[inline]
     pub fn walk_towards(&self, from: Vec2, to: Vec2, radius_m: f32) -> Vec2 {

@@ -11,7 +11,9 @@ use crate::state::extras::{ActiveOrder, OrderKind};
 use crate::state::npc::Npc;
 use crate::store::population::Population;
 use crate::think::context::{Env, ThinkCtx};
-use crate::think::locomotion::{SAME_PLACE_M, go_to, has_arrived, is_immobilized, jump_to, speed_at};
+use crate::think::locomotion::{
+    SAME_PLACE_M, go_to, has_arrived, is_immobilized, jump_to, speed_at, walk_straight,
+};
 use crate::think::with_npc;
 
 /// How many places are tried round a taken place, in each round. A later round needs a wider query.
@@ -78,8 +80,7 @@ fn find_room(env: &Env, population: &mut Population, slot: usize) -> Option<Vec2
         (0..count).map(place_at).find(|&place| {
             taken.iter().all(|&(other, other_m)| {
                 other.distance(place) >= radius_m + other_m - if place == wanted { SAME_PLACE_M } else { 0.0 }
-            }) && (place == wanted
-                || env.nav.bounds().contains(place) && env.nav.can_walk(wanted, place, radius_m))
+            }) && (place == wanted || env.nav.can_step(wanted, place, radius_m))
         })
     });
     place.filter(|&place| place != wanted)
@@ -109,7 +110,11 @@ fn move_to_room(ctx: &mut ThinkCtx, place: Vec2, placing: Placing) {
         } else {
             ctx.npc().path.as_ref().map_or(ctx.npc().motion.speed(), |path| path.speed)
         };
-        go_to(ctx, place, speed);
+        if is_standing {
+            walk_straight(ctx, place, speed)
+        } else {
+            go_to(ctx, place, speed)
+        }
         let order = ctx.npc_mut().extras.as_mut().and_then(|extras| extras.order.as_mut());
         if let Some(ActiveOrder { order_kind: OrderKind::GoTo(goal), .. }) = order {
             *goal = place;

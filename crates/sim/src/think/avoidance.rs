@@ -120,12 +120,8 @@ fn nearest_free_of(ctx: &ThinkCtx, centre: Vec2, ring_m: f32, ideal: Vec2) -> Op
     });
     places.sort_by(|a, b| a.distance_squared(ideal).total_cmp(&b.distance_squared(ideal)));
     places.into_iter().find(|&place| {
-        ctx.env.nav.bounds().contains(place)
-            && !ctx
-                .env
-                .avoidance
-                .overlaps(place, radius_m, 1.0, |other| other.entity != entity && other.is_standing)
-            && ctx.env.nav.can_walk(ctx.position, place, radius_m)
+        !ctx.env.avoidance.overlaps(place, radius_m, 1.0, |other| other.entity != entity && other.is_standing)
+            && ctx.env.nav.can_step(ctx.position, place, radius_m)
     })
 }
 

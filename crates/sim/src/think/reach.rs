@@ -4,6 +4,7 @@ use crate::defs::ability::Ability;
 use crate::defs::archetype::Archetype;
 use crate::defs::rules::Rules;
 use crate::state::extras::OrderKind;
+use crate::think::casting::attack_ready_at;
 use crate::think::context::{TargetInfo, ThinkCtx};
 use crate::think::locomotion::is_movement_blocked;
 use crate::think::perception::{is_on_same_level, velocity_of};
@@ -89,11 +90,13 @@ pub fn is_in_range(ctx: &ThinkCtx, target: &TargetInfo, was_in_range: bool) -> b
         (_, true) if matches!(ctx.npc().order_kind(), Some(OrderKind::Follow(_))) => REACH_SLACK_M,
         _ if !can_pursue(ctx) => 0.0,
         (true, true) if velocity_of(ctx, target.entity).length() >= STANDING_M_PER_S => REACH_SLACK_M,
-        (false, false) if ctx.now < ctx.npc().motion.arrival() => {
-            let (speed, windup_s) =
-                (retreat_speed(ctx, target), ability.windup_ticks as f32 / ctx.rules.rate.hz() as f32);
-            let can_close_in = speed + STANDING_M_PER_S < ctx.npc().motion.speed().metres_per_second();
-            if can_close_in { -(speed * (windup_s + SHOOTING_S)).min(0.4 * ability.range_m) } else { 0.0 }
+        (false, false) => {
+            let (speed, motion) = (retreat_speed(ctx, target), &ctx.npc().motion);
+            let windup_s = ability.windup_ticks as f32 / ctx.rules.rate.hz() as f32;
+            let is_gaining =
+                ctx.now < motion.arrival() && speed + STANDING_M_PER_S < motion.speed().metres_per_second();
+            let keeps_running = is_gaining || ctx.now < attack_ready_at(ctx);
+            if keeps_running { -(speed * (windup_s + SHOOTING_S)).min(0.4 * ability.range_m) } else { 0.0 }
         }
         _ => 0.0,
     };

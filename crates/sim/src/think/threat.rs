@@ -2,7 +2,7 @@
 
 use throng_spatial::Tick;
 
-use crate::defs::task::Stance;
+use crate::defs::task::{Movement, Stance};
 use crate::state::combat::{CombatState, Sighting, Threat};
 use crate::state::ids::EntityRef;
 use crate::think::acquisition::find_enemy;
@@ -10,7 +10,7 @@ use crate::think::context::{CurrentTarget, TargetInfo, ThinkCtx};
 use crate::think::perception::{
     TargetLookup, has_line_to, is_in_keeping_range, last_seen_position, locate, perceives,
 };
-use crate::think::reach::{is_in_range, main_reach_m};
+use crate::think::reach::{REACH_SLACK_M, is_in_range, main_reach_m};
 
 /// How long an NPC keeps an opponent that is unknown to the region, as opponents are just after a handoff or takeover.
 pub const UNKNOWN_TARGET_GRACE_S: f32 = 1.0;
@@ -109,8 +109,11 @@ fn switch_to_reachable_enemy(ctx: &mut ThinkCtx, target: &TargetInfo) {
     let ring_m = main_reach_m(ctx.rules, ctx.archetype, &enemy);
     let was_given_up =
         |threat: &Threat| threat.entity == enemy.entity && ctx.now < threat.deprioritized_until;
-    if ctx.combat().is_some_and(|combat| combat.threats.iter().any(was_given_up))
-        && ctx.target.is_some_and(|it| it.in_sight)
+    let is_farther = enemy.position.distance(ctx.feet()) >= target.position.distance(ctx.feet());
+    let is_running_away = ctx.movement() == Movement::Escape;
+    if is_running_away && is_farther
+        || ctx.combat().is_some_and(|combat| combat.threats.iter().any(was_given_up))
+            && (is_running_away || ctx.target.is_some_and(|it| it.in_sight))
     {
         return;
     }
@@ -220,7 +223,14 @@ fn check_threat(ctx: &ThinkCtx, threat: &mut Threat, is_target: bool) -> Option<
     if std::mem::replace(&mut threat.was_enemy, is_enemy) && !is_enemy && threat.amount == 0.0 {
         return None;
     }
-    let is_near = is_in_keeping_range(ctx.archetype, ctx.feet(), &info);
+    let is_being_struck = || {
+        is_target
+            && ctx.combat().is_some_and(|combat| combat.in_range)
+            && info.stealth == 0.0
+            && info.position.distance(ctx.feet())
+                <= main_reach_m(ctx.rules, ctx.archetype, &info) + REACH_SLACK_M
+    };
+    let is_near = is_in_keeping_range(ctx.archetype, ctx.feet(), &info) || is_being_struck();
     let is_on_detour =
         || is_target && ctx.npc().path.as_ref().is_some_and(|path| path.target_height_m.is_some());
     if !is_near && !threat.is_provoked() && threat.sighting == Sighting::Seen && !is_on_detour() {
