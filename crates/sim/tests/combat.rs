@@ -110,8 +110,8 @@ fn an_npc_flees_below_30_per_cent_until_it_has_no_target() {
     run.until_state(0, "attack", 12);
     run.hit(0, 1.0);
     assert_eq!(run.state(0), "fleeing");
-    run.until_state(0, "idle", 80);
-    assert!(run.position(0).distance(player) > 30.0 && run.position(0).x < HOME.x);
+    run.until_state(0, "idle", 90);
+    assert!(run.position(0).distance(player) > 33.0 && run.position(0).x < HOME.x);
 }
 
 #[test]

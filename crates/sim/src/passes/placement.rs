@@ -33,7 +33,7 @@ pub fn place_bodies(env: &Env, population: &mut Population, out: &mut Output) {
     requests.sort_unstable_by_key(|&(slot, placing)| (population.npcs[slot as usize].id, placing));
     requests.dedup_by_key(|&mut (slot, _)| slot);
     for (slot, placing) in requests {
-        if let Some(place) = find_room(env, population, slot as usize) {
+        if let Some(place) = find_room(env, population, slot as usize, placing) {
             with_npc(env, population, out, slot as usize, |ctx| move_to_room(ctx, place, placing));
         }
     }
@@ -42,7 +42,7 @@ pub fn place_bodies(env: &Env, population: &mut Population, out: &mut Output) {
 }
 
 /// A free place near the NPC's destination. `None` if the destination is free, or if there is no room at all.
-fn find_room(env: &Env, population: &mut Population, slot: usize) -> Option<Vec2> {
+fn find_room(env: &Env, population: &mut Population, slot: usize, placing: Placing) -> Option<Vec2> {
     let npc = &population.npcs[slot];
     let (wanted, radius_m) = (npc.destination(), npc.archetype(&env.rules).radius_m);
     let own_side = (npc.motion.ground(env.now) - wanted).normalize_or(Vec2::X);
@@ -54,7 +54,9 @@ fn find_room(env: &Env, population: &mut Population, slot: usize) -> Option<Vec2
                 * radius_m
                 * (4.0 * f32::from(index)).sqrt().min((3.0 + f32::from(index)).sqrt())
     };
-    let place = PLACES.into_iter().find_map(|count| {
+    // An NPC that only wanders or steps aside asks often, and has no reason to go far.
+    let rounds = PLACES.len() - usize::from(placing == Placing::Walk && npc.order_kind().is_none());
+    let place = PLACES.into_iter().take(rounds).find_map(|count| {
         let around = Rect::around(wanted, place_at(count).distance(wanted) + env.widest_box_m + ARRIVING_M);
         let others = population
             .query(env.now, around)

@@ -6,7 +6,7 @@ use throng_spatial::Tick;
 
 use crate::defs::task::{Action, ActionDef, Movement, Pace, Precondition, SpotArea, Stance, Task};
 use crate::output::CancelReason;
-use crate::think::casting::{attack_ready_at, cancel_cast, current_cast, use_ability, use_any_ability};
+use crate::think::casting::{cancel_cast, current_cast, use_ability, use_any_ability};
 use crate::think::context::ThinkCtx;
 use crate::think::fleeing::flee;
 use crate::think::flight::fly;
@@ -15,7 +15,7 @@ use crate::think::homing::{go_home, is_home, wander};
 use crate::think::locomotion::{has_arrived, is_movement_overridden, stand};
 use crate::think::patrol::follow_route;
 use crate::think::pursuit::{chase, keep_pace};
-use crate::think::reach::{is_target_in_range, target_distance_m};
+use crate::think::reach::{attack_ready_at, is_target_in_range, target_distance_m};
 use crate::think::threat::alert;
 
 /// How often a member that stands still checks its place in a moving formation.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use throng_spatial::{NpcId, PlayerId, Tick};
+use throng_spatial::{NpcId, PlayerId};
 
 use crate::defs::ability::Ability;
 use crate::defs::control::CrowdControl;
@@ -29,11 +29,6 @@ const HIT_EXPIRY_S: f32 = 2.0;
 
 pub fn current_cast<'a>(ctx: &ThinkCtx<'a>) -> Option<&'a Ability> {
     ctx.archetype.ability(ctx.combat()?.cast?.ability)
-}
-
-pub fn attack_ready_at(ctx: &ThinkCtx) -> Tick {
-    let name_hash = ctx.archetype.main_ability().map(|ability| ability.name_hash);
-    name_hash.and_then(|name_hash| ctx.combat()?.cooldown_end(name_hash)).unwrap_or(Tick(0))
 }
 
 pub fn is_ready(ctx: &ThinkCtx, ability: &Ability) -> bool {

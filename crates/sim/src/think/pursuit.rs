@@ -8,7 +8,6 @@ use crate::defs::task::Pace;
 use crate::rng::RngStream;
 use crate::state::combat::{CombatState, Sighting, Threat};
 use crate::state::path::{NavPath, PathStatus};
-use crate::think::casting::attack_ready_at;
 use crate::think::context::{CurrentTarget, TargetInfo, ThinkCtx};
 use crate::think::fleeing::flee;
 use crate::think::home::{home_position, on_floor};
@@ -18,8 +17,8 @@ use crate::think::locomotion::{
 };
 use crate::think::perception::{is_on_same_level, velocity_of};
 use crate::think::reach::{
-    REACH_SLACK_M, STANDING_M_PER_S, follows_victim, is_too_close, main_reach_m, reach_m, retreat_speed,
-    target_distance_m,
+    REACH_SLACK_M, STANDING_M_PER_S, attack_ready_at, follows_victim, is_too_close, main_reach_m, reach_m,
+    retreat_speed, target_distance_m,
 };
 use crate::think::reachability::{approach_reach_m, approach_to, set_target_reachable};
 use crate::think::threat::extend_aggro;

@@ -1,10 +1,11 @@
 //! Reach: how near an NPC must be to use an ability on a victim. A range is measured between the edges of the two bodies.
 
+use throng_spatial::Tick;
+
 use crate::defs::ability::Ability;
 use crate::defs::archetype::Archetype;
 use crate::defs::rules::Rules;
 use crate::state::extras::OrderKind;
-use crate::think::casting::attack_ready_at;
 use crate::think::context::{TargetInfo, ThinkCtx};
 use crate::think::locomotion::is_movement_blocked;
 use crate::think::perception::{is_on_same_level, velocity_of};
@@ -133,4 +134,9 @@ pub fn is_target_in_range(ctx: &ThinkCtx) -> bool {
 /// Infinite with no target.
 pub fn target_distance_m(ctx: &ThinkCtx) -> f32 {
     ctx.target.map_or(f32::INFINITY, |target| target.info.position.distance(ctx.feet()))
+}
+
+pub fn attack_ready_at(ctx: &ThinkCtx) -> Tick {
+    let name_hash = ctx.archetype.main_ability().map(|ability| ability.name_hash);
+    name_hash.and_then(|name_hash| ctx.combat()?.cooldown_end(name_hash)).unwrap_or(Tick(0))
 }

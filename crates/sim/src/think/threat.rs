@@ -131,6 +131,10 @@ fn switch_to_reachable_enemy(ctx: &mut ThinkCtx, target: &TargetInfo) {
             .into_iter()
             .for_each(|threat| threat.deprioritized_until = until);
         acquire(ctx, enemy);
+        if is_running_away {
+            // Otherwise the NPC would forget this enemy after a few steps, and run straight back to it.
+            add_threat(ctx, enemy.entity, 0.0);
+        }
     }
 }
 
