@@ -105,7 +105,7 @@ fn every_world_is_good_and_passes_its_scenarios_in_all_three_modes() {
 fn each_regression_world_passes_in_all_three_modes() {
     let worlds = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/regressions").read_dir().unwrap();
     let passed =
-        worlds.map(|world| throng(&world.unwrap().path(), "test . --json").assert_output(0, &[]).json());
+        worlds.map(|world| throng(world.unwrap().path(), "test . --json").assert_output(0, &[]).json());
     assert!(passed.filter(|report| report["passed"].as_u64() > Some(0)).count() >= 44);
 }
 
