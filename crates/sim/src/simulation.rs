@@ -19,10 +19,11 @@ use crate::output::{Event, HandoffCandidate, OrderResult, Output, ThinkStats};
 use crate::passes::avoidance::snapshot_avoidance;
 use crate::passes::chase::check_cached_chases;
 use crate::passes::collisions::collide;
+use crate::passes::doors::move_door;
 use crate::passes::help::answer_help_calls;
 use crate::passes::hits::{apply_queued_hits, apply_remote_hit};
 use crate::passes::others::copy_other_npcs;
-use crate::passes::paths::{handle_moved_door, search_paths};
+use crate::passes::paths::search_paths;
 use crate::passes::placement::place_bodies;
 use crate::passes::spawn::{insert_group, populate, spawn_by_command, spawn_projectiles};
 use crate::passes::think::think_due_npcs;
@@ -100,11 +101,7 @@ impl Simulation {
             Input::Ghosts(from, ghosts) => {
                 env.ghosts.receive(from, ghosts, now.after(env.rules.rate.ticks(GHOST_LIFETIME_S)))
             }
-            Input::Door { name, open } => {
-                if let Some(doorway) = env.nav.set_door(name, open) {
-                    handle_moved_door(env, population, out, doorway, open);
-                }
-            }
+            Input::Door { name, open } => move_door(env, population, out, name, open),
             Input::WorldFacts(facts) => {
                 env.world_values = Variable::restore(&env.rules.facts, facts);
                 wake_readers_of_world_facts(env, population);

@@ -3,6 +3,7 @@
 pub(crate) mod avoidance;
 pub(crate) mod chase;
 pub(crate) mod collisions;
+pub(crate) mod doors;
 pub(crate) mod help;
 pub(crate) mod hits;
 pub(crate) mod others;

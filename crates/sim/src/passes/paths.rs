@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use throng_spatial::Rect;
 use throng_terrain::Pathfinder;
 
 use crate::nav::FoundPath;
@@ -10,8 +9,7 @@ use crate::output::Output;
 use crate::state::path::{NavPath, PathStatus};
 use crate::store::population::Population;
 use crate::think::context::{Env, ThinkCtx};
-use crate::think::flight::start_flight;
-use crate::think::locomotion::{SAME_PLACE_M, is_movement_blocked, pause, repair_path, start_segment};
+use crate::think::locomotion::{SAME_PLACE_M, is_movement_blocked, pause, start_segment};
 use crate::think::reachability::{approach_to, remember_access};
 use crate::think::with_npc;
 
@@ -82,30 +80,4 @@ fn search_path(ctx: &mut ThinkCtx, pathfinder: &mut Pathfinder, max_steps: u32) 
     let retry_at = ctx.after(if status.falls_short() { RETRY_S } else { RETRY_S / 2.0 });
     ctx.npc_mut().path = Some(Box::new(NavPath { corners, status, retry_at, ..*request }));
     steps.min(max_steps)
-}
-
-/// Call this after a door has moved. NPCs whose paths a shut door blocks find new paths.
-pub fn handle_moved_door(
-    env: &Env,
-    population: &mut Population,
-    out: &mut Output,
-    doorway: Rect,
-    open: bool,
-) {
-    for slot in 0..population.npcs.len() {
-        population.wake_times[slot].invalidate_chase();
-        let npc = &population.npcs[slot];
-        let (archetype, position) = (npc.archetype(&env.rules), npc.motion.ground(env.now));
-        let corners = npc.path.iter().flat_map(|path| &path.corners);
-        let span = Rect::new(position, position).including(npc.motion.to().truncate());
-        let span = corners.fold(span, |span, &corner| span.including(corner));
-        if !open
-            && npc.is_alive()
-            && span.padded(archetype.radius_m).overlaps(doorway)
-            && population.is_present(slot)
-        {
-            let ctx = &mut ThinkCtx::at(env, population, out, slot);
-            if archetype.projectile.is_some() { start_flight(ctx) } else { repair_path(ctx) }
-        }
-    }
 }

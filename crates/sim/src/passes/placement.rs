@@ -2,6 +2,8 @@
 //!
 //! This is a pass because a think cannot see other groups' bodies. Each NPC sees the choices of those with lower ids.
 
+use std::collections::BTreeMap;
+
 use smallvec::SmallVec;
 use throng_spatial::{Rect, Speed, Tick, Vec2};
 
@@ -32,7 +34,16 @@ pub fn place_bodies(env: &Env, population: &mut Population, out: &mut Output) {
     });
     requests.sort_unstable_by_key(|&(slot, placing)| (population.npcs[slot as usize].id, placing));
     requests.dedup_by_key(|&mut (slot, _)| slot);
+    let mut requests_at = BTreeMap::<[u32; 2], u32>::new();
     for (slot, placing) in requests {
+        // Once every place round a point is taken, a search would only cost time.
+        let count = requests_at
+            .entry(population.npcs[slot as usize].destination().to_array().map(f32::to_bits))
+            .or_default();
+        *count += 1;
+        if *count > PLACES[PLACES.len() - 1].into() {
+            continue;
+        }
         if let Some(place) = find_room(env, population, slot as usize, placing) {
             with_npc(env, population, out, slot as usize, |ctx| move_to_room(ctx, place, placing));
         }
@@ -118,7 +129,7 @@ fn move_to_room(ctx: &mut ThinkCtx, place: Vec2, placing: Placing) {
             go_to(ctx, place, speed)
         }
         let order = ctx.npc_mut().extras.as_mut().and_then(|extras| extras.order.as_mut());
-        if let Some(ActiveOrder { order_kind: OrderKind::GoTo(goal), .. }) = order {
+        if let Some(ActiveOrder { order_kind: OrderKind::GoTo(goal), .. }) = order.filter(|_| !is_standing) {
             *goal = place;
         } else if is_standing {
             // The brain would otherwise stop the NPC again.

@@ -142,7 +142,7 @@ impl CombatState {
     /// The most threats, and the most named damage shares. At the limit a new threat replaces the lowest.
     pub const MAX_OPPONENTS: usize = 64;
     /// The most entries in `access`, and in `weaker_slows`.
-    pub const MAX_REMEMBERED: usize = 16;
+    pub const MAX_REMEMBERED: usize = 64;
 
     pub(crate) fn target_threat(&self) -> Option<&Threat> {
         self.threats.iter().find(|threat| Some(threat.entity) == self.target)

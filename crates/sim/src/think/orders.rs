@@ -1,6 +1,6 @@
 //! A game server's orders: checking, executing and ending them.
 
-use throng_spatial::PlayerId;
+use throng_spatial::{PlayerId, Segment};
 
 use crate::defs::task::Pace;
 use crate::output::{GameEvent, OrderResult, Placing};
@@ -115,6 +115,11 @@ fn follow(ctx: &mut ThinkCtx, player: &TargetInfo) {
         move_to_moving_goal(ctx, place, FOLLOW_DISTANCE_M);
     } else if retreat < STANDING_M_PER_S || has_arrived(ctx) || distance_m <= FOLLOW_DISTANCE_M / 2.0 {
         stand(ctx);
+        // A walk that has ended would still count as the order's, and the NPC would walk on the spot.
+        let motion = ctx.npc().motion;
+        if motion.arrival() > motion.start() {
+            ctx.set_motion(Segment::standing(motion.to(), motion.speed(), ctx.now));
+        }
     } else if nav.can_walk(ctx.position, place, radius_m) {
         steer(ctx, place, matching_speed(ctx, retreat));
     }

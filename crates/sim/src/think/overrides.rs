@@ -1,6 +1,6 @@
 //! Lets crowd control, casts, evades and orders override the brain's movement.
 
-use crate::defs::task::Movement;
+use crate::defs::task::{Movement, Stance};
 use crate::think::casting::current_cast;
 use crate::think::context::ThinkCtx;
 use crate::think::home::halt_route;
@@ -19,7 +19,9 @@ pub fn override_movement(ctx: &mut ThinkCtx) -> bool {
     if !is_movement_overridden(ctx) {
         return false;
     }
-    let is_stunned_by_brain = ctx.movement() == Movement::Idle && !ctx.state().allows_combat;
+    let is_stunned_by_brain = ctx.movement() == Movement::Idle
+        && !ctx.state().allows_combat
+        && !ctx.combat().is_some_and(|combat| combat.returning && ctx.state().stance == Stance::Calm);
     let blow = current_cast(ctx)
         .filter(|_| ctx.combat().is_some_and(|it| it.cast.map(|cast| cast.victim) == it.target));
     if blow.is_some_and(|ability| follows_victim(ctx, ability)) {

@@ -67,7 +67,7 @@ pub fn chase(ctx: &mut ThinkCtx) {
     }
     let range_m =
         ctx.archetype.leash_m.min(ctx.rules.reach_m) + main_reach_m(ctx.rules, ctx.archetype, &target.info);
-    let is_on_its_way = ctx.archetype.run.0 > 0 && (target.in_sight || is_reachable != Some(false));
+    let is_on_its_way = ctx.archetype.run.0 > 0 && (target.in_sight || is_reachable == Some(true));
     if is_on_its_way
         && target.in_sight
         && target.info.position.truncate().distance(home_position(ctx)) <= range_m
