@@ -8,7 +8,6 @@ use crate::approach::Approach;
 use crate::state::combat::DamageShare;
 use crate::state::extras::ProjectileState;
 use crate::state::ids::EntityRef;
-use crate::state::layer::LayerState;
 use crate::state::npc::ReplicatedState;
 use crate::state::receipts::CommandId;
 use crate::store::chase::ChaseCache;
@@ -45,8 +44,7 @@ pub struct Output {
     pub teleport_handoffs: Vec<HandoffCandidate>,
     /// The chase cache. An entry is valid only while its NPC's wake time holds its index.
     pub chases: Vec<ChaseCache>,
-    /// The one layer into which each plain state machine is unpacked while its NPC thinks.
-    pub plain_layer: Vec<LayerState>,
+
     pub decision_log: DecisionLog,
     pub stats: ThinkStats,
 }

@@ -94,8 +94,7 @@ impl LayerState {
             done_at: draw_deadline(host, *lasts, SALT_TASK | u32::from(task)),
             fail_at: timeout_ticks.map_or(Tick::NEVER, |ticks| now.after(ticks)),
         };
-        self.running.push(running_task);
-        self.running.sort_unstable_by_key(|running_task| running_task.node);
+        self.running.insert(self.running.partition_point(|other| other.node < node), running_task);
     }
 
     /// Ends the tasks that run at `nodes`.

@@ -8,14 +8,14 @@ use crate::state::layer::{LayerState, MachineState, RunningTask};
 use crate::state::npc::{Npc, PlainTask};
 
 impl Npc {
-    /// Overwrites `layer` with the layer of an NPC that has no [`crate::BrainState`].
-    #[inline]
+    /// Fills an empty `layer` for an NPC that has no [`crate::BrainState`].
+    #[inline(always)]
     pub(crate) fn load_plain_layer(&self, machine: &StateMachine, layer: &mut LayerState) {
         let Npc { state, previous_state: previous, entered_at, done_at, plain_task, .. } = *self;
         let outcome = (plain_task == PlainTask::Succeeded).then_some(true);
         let machine_state = MachineState { state, previous, entered_at, done_at, outcome };
         layer.machine_state = (plain_task != PlainTask::Interrupted).then_some(machine_state);
-        layer.running.clear();
+
         if let (PlainTask::Moving | PlainTask::Waiting, &State { task: Some(task), root: node, .. }) =
             (plain_task, machine.state(state))
         {

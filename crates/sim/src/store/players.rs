@@ -1,5 +1,6 @@
 //! The players near a region, indexed by id and by position.
 
+use smallvec::SmallVec;
 use throng_spatial::{PlayerId, Quadtree, Rect, SpaceId, Tick, TickRate, Vec2, Vec3, prefetch};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -70,8 +71,6 @@ pub struct Players {
     by_id: Vec<Player>,
     /// One for each of `by_id`.
     moves: Vec<Move>,
-    /// The players and their moves before the last replacement. Kept to reuse the buffer.
-    previous: Vec<(Player, Move)>,
     /// The targetable players, keyed by index in `by_id`.
     index: Quadtree,
     widest_box_m: f32,
@@ -80,19 +79,19 @@ pub struct Players {
 impl Players {
     /// Replaces all players. If several have one id, the first is kept.
     pub fn replace(&mut self, now: Tick, players: impl Iterator<Item = Player>) {
-        self.previous.clear();
-        self.previous.extend(self.by_id.drain(..).zip(self.moves.drain(..)));
+        let before = self.by_id.drain(..).map(|it| (it.id, it.position.extend(it.height_m)));
+        let previous: SmallVec<[_; 64]> = before.zip(self.moves.drain(..)).collect();
         self.by_id.extend(players);
         self.by_id.sort_by_key(|player| player.id);
         self.by_id.dedup_by_key(|player| player.id);
         self.moves.extend(self.by_id.iter().map(|player| {
-            let found = self.previous.binary_search_by_key(&player.id, |(before, _)| before.id);
-            match found.map(|index| self.previous[index]) {
-                Ok((before, last)) if before.position == player.position => last,
-                Ok((before, last)) => Move {
-                    from: before.position.extend(before.height_m),
+            let found = previous.binary_search_by_key(&player.id, |&((id, _), _)| id);
+            match found.map(|index| previous[index]) {
+                Ok(((_, before), last)) if before.truncate() == player.position => last,
+                Ok(((_, before), last)) => Move {
+                    from: before,
                     ended_at: now,
-                    per_tick: (player.position - before.position) / now.since(last.ended_at).max(1) as f32,
+                    per_tick: (player.position - before.truncate()) / now.since(last.ended_at).max(1) as f32,
                 },
                 Err(_) => Move {
                     from: player.position.extend(player.height_m),

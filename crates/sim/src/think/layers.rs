@@ -108,23 +108,18 @@ pub fn with_layers<'a, T>(
     ctx: &mut ThinkCtx<'a>,
     work: impl FnOnce(&mut ThinkCtx<'a>, &mut [LayerState]) -> T,
 ) -> T {
-    let mut layers = std::mem::take(layer_storage(ctx));
-    if ctx.npc().brain.is_none() {
-        layers.resize_with(1, LayerState::default);
+    let Some(brain) = &mut ctx.npc_mut().brain else {
+        let mut layers = [LayerState::default()];
         ctx.npc().load_plain_layer(&ctx.archetype.machine, &mut layers[0]);
-    }
+        let result = work(ctx, &mut layers);
+        ctx.npc_mut().store_main_layer(&layers[0]);
+        return result;
+    };
+    let mut layers = std::mem::take(&mut brain.layers);
     let result = work(ctx, &mut layers);
     ctx.npc_mut().store_main_layer(&layers[0]);
-    *layer_storage(ctx) = layers;
+    edit_brain(ctx, |brain| brain.layers = layers);
     result
-}
-
-#[inline]
-fn layer_storage<'c>(ctx: &'c mut ThinkCtx) -> &'c mut Vec<LayerState> {
-    if ctx.npc().brain.is_none() {
-        return &mut ctx.out.plain_layer;
-    }
-    &mut ctx.npc_mut().brain.as_mut().expect("checked above").layers
 }
 
 /// Halts every task, even within its hold time, and restarts every layer.
