@@ -81,7 +81,7 @@ impl Coordinator {
             members: Members::restore(&stored, SECOND_US / u64::from(world.tick_hz), now_us),
             regions: world_regions.chain(of_instances.map(|&region| instances.region(region))).collect(),
             instances,
-            pushes: Pushes::new(active),
+            pushes: Pushes::new(active, &stored),
             unstored_assignments: BTreeMap::new(),
             repairs: 0,
             stored,
@@ -107,6 +107,7 @@ impl Coordinator {
         let world = beat.world.unwrap_or_default();
         self.pushes.note_version(world.staged);
         self.repairs += u64::from(self.pushes.detect_lost_push(world.active));
+        beat.orphan_report.iter().for_each(|report| self.pushes.handle_orphan_report(report));
         for report in &beat.regions {
             if report.state().is_owned() && now_us < self.started_us + FIRST_REPORTS_US {
                 self.instances.restore_lost(now_us, &mut self.regions, report);
@@ -197,10 +198,13 @@ impl Coordinator {
         self.regions.iter_mut().for_each(|region| region.advance_time(elapsed_us.min(STALL_US)));
         self.instances.expire(self.tick_at(now_us), &mut self.regions);
         self.members.expire(now_us);
-        self.pushes.decide(now_us, &self.members);
+        self.pushes.decide(now_us, &self.members, &self.regions);
         let eligible_nodes = self.members.eligible_nodes();
         self.update_moves(now_us, &eligible_nodes);
-        if !eligible_nodes.is_empty() && now_us >= self.startup_wait_until_us {
+        if !eligible_nodes.is_empty()
+            && now_us >= self.startup_wait_until_us
+            && !self.pushes.holds_placement()
+        {
             self.plan(now_us, &eligible_nodes);
         }
         self.advance_moves(now_us, &eligible_nodes);
@@ -318,17 +322,18 @@ impl Coordinator {
     /// The state to store, if it differs from the stored state.
     pub fn poll_state(&self) -> Option<StoredState> {
         let StoredState { version, origin_unix_us, serial, .. } = self.stored;
-        let state = StoredState {
+        let mut state = StoredState {
             version,
             origin_unix_us,
             serial,
             secret_fingerprint: self.stored.secret_fingerprint.clone(),
-            world_version: self.pushes.version_to_store(),
+
             regions: self.regions.iter().map(|region| region.stored).collect(),
             nodes: self.members.stored(),
             absent_drained_nodes: self.members.absent_drained_nodes.clone(),
             ..self.instances.stored()
         };
+        self.pushes.write_state(&mut state);
         let is_changed = if self.decided_us >= self.stored_us + STORE_MARKS_US {
             state != self.stored
         } else {
@@ -347,14 +352,37 @@ impl Coordinator {
                 self.unstored_assignments.remove(&region.region);
             }
         }
-        self.pushes.handle_state_stored(self.decided_us, state.world_version);
+        if self.pushes.handle_state_stored(self.decided_us, state.world_version) {
+            self.add_new_maps();
+        }
         (self.stored, self.stored_us) = (state, self.decided_us);
+    }
+
+    /// Adds the regions of the maps that the active world has added. Their ids follow those of the other maps' regions.
+    fn add_new_maps(&mut self) {
+        let world = &self.pushes.active().summary;
+        let known = self.regions.len() - self.instance_count();
+        let added = world.regions.iter().zip(centres(&world.regions)).skip(known);
+        self.regions
+            .splice(known..known, added.map(|(&shape, centre)| Region::new(shape, Some(centre), None)));
+        self.regions
+            .iter_mut()
+            .zip(centres(&world.regions))
+            .for_each(|(region, centre)| region.centre = Some(centre));
+        self.instances.set_maps(world);
     }
 
     /// The regions and the world versions that a node should have.
     pub fn heartbeat_response(&self, now_us: u64, node: u64) -> HeartbeatResponse {
         let (assignments, world) = (self.assignment(node), Some(self.pushes.versions()));
-        HeartbeatResponse { world_us: now_us, assignments, world, ..HeartbeatResponse::default() }
+        let orphan_query = self.pushes.orphan_query();
+        HeartbeatResponse {
+            world_us: now_us,
+            assignments,
+            world,
+            orphan_query,
+            ..HeartbeatResponse::default()
+        }
     }
 
     /// Every region that a node should own. A node opens its regions in this order, so regions that were awake come
@@ -433,7 +461,13 @@ impl Coordinator {
             })
             .collect();
         nodes.sort_by(|a, b| a.name.cmp(&b.name));
-        let regions = self.regions.iter().map(|region| {
+        let maps = self.instances.map_names();
+        let is_of_removed_map =
+            |region: &Region| maps.get(region.shape.map as usize).is_some_and(String::is_empty);
+        let is_listed = |region: &&Region| {
+            !is_of_removed_map(region) || region.last_report.npcs > 0 || region.state == RegionState::Damaged
+        };
+        let regions = self.regions.iter().filter(is_listed).map(|region| {
             let holder = self.members.nodes.get(&region.stored.owner).filter(|_| region.state.is_owned());
             let node = holder.map(|member| member.name.clone()).unwrap_or_default();
             RegionStatus {
@@ -459,7 +493,7 @@ impl Coordinator {
             gateways,
             clients,
             crossings: self.members.nodes.values().flat_map(|member| &member.crossings).copied().collect(),
-            maps: self.instances.map_names(),
+            maps,
             store_error: String::new(),
         }
     }

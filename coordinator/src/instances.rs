@@ -52,7 +52,7 @@ pub struct Instances {
 impl Instances {
     pub fn restore(world: &WorldSummary, stored: &StoredState) -> Instances {
         Instances {
-            maps: world.maps.iter().map(|map| map.heading.clone().unwrap_or_default()).collect(),
+            maps: headings(world),
             tick_hz: world.tick_hz.into(),
             created: stored.instances_created,
             created_at_start: stored.instances_created,
@@ -62,6 +62,10 @@ impl Instances {
             announced_revision: 0,
             announce_at_us: 0,
         }
+    }
+
+    pub fn set_maps(&mut self, world: &WorldSummary) {
+        self.maps = headings(world);
     }
 
     pub fn map_names(&self) -> Vec<String> {
@@ -119,7 +123,7 @@ impl Instances {
     }
 
     fn create(&mut self, regions: &mut Vec<Region>, name: &str) -> Result<u32, Reason> {
-        let map = self.maps.iter().position(|map| map.instanced && map.name.eq_ignore_ascii_case(name));
+        let map = self.maps.iter().position(|map| is_template(map) && map.name.eq_ignore_ascii_case(name));
         let map = map.ok_or(Reason::UnknownMap)? as u32;
         if self.has_used_every_id() || count(regions) >= MAX_INSTANCES {
             return Err(Reason::OverLimit);
@@ -174,7 +178,7 @@ impl Instances {
                 return Outcome { result: outcome::Result::Applied.into(), ..outcome };
             }
             (Reason::UnknownMap, Kind::CreateInstance(name)) => {
-                let known = self.maps.iter().filter(|map| map.instanced).map(|map| &map.name);
+                let known = self.maps.iter().filter(|map| is_template(map)).map(|map| &map.name);
                 format!("no instanced map is named `{name:.64}`; there are {:?}", known.collect::<Vec<_>>())
             }
             (Reason::UnknownInstance, Kind::DestroyInstance(space)) => {
@@ -252,6 +256,15 @@ impl Instances {
 /// Counts the instances, including those that are ending. `regions` must be in order of id, which puts instances last.
 pub fn count(regions: &[Region]) -> usize {
     regions.len() - regions.partition_point(|region| !region.is_instance())
+}
+
+fn headings(world: &WorldSummary) -> Vec<MapHeading> {
+    world.maps.iter().map(|map| map.heading.clone().unwrap_or_default()).collect()
+}
+
+/// A removed map is listed as instanced, but has no name.
+fn is_template(map: &MapHeading) -> bool {
+    map.instanced && !map.name.is_empty()
 }
 
 fn key_of(receipt: &Receipt) -> CommandKey {

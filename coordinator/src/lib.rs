@@ -4,6 +4,7 @@
 //! depends on the coordinator: a region's log lets only its latest claimer append, whatever the coordinator believes.
 
 mod coordinator;
+mod directories;
 mod instances;
 mod lease;
 mod members;
@@ -17,9 +18,10 @@ mod storage;
 mod summary;
 
 pub use coordinator::Coordinator;
+pub use directories::WorldSource;
 pub use instances::MAX_INSTANCES;
 pub use offline::{rebuild_state, rekey};
-pub use push::{PushId, PushTask, Pushed, Pushes, WorldVersion};
+pub use push::{Candidate, Plan, PushId, PushTask, Pushed, Pushes, WorldVersion, without_ids, write_change};
 pub use regions::MoveReason;
 pub use shell::Server;
 pub use storage::{encode_files, stored_cluster};

@@ -204,13 +204,15 @@ impl Members {
         now_us >= self.grace_until_us
     }
 
-    /// Names each member that has not fetched `wanted.staged`, and each node that has not switched to `wanted.active`.
+    /// Names each member that has not fetched `wanted.staged`, or has not switched to `wanted.active`.
     pub fn outdated(&self, wanted: WorldVersions) -> Vec<String> {
         let is_outdated =
             |member: &&Member| member.world.staged < wanted.staged || member.world.active < wanted.active;
         let nodes =
             self.nodes.values().filter(is_outdated).map(|member| format!("the node {:?}", member.name));
-        let gateways = self.gateways.values().filter(|(report, _)| report.world_version < wanted.staged);
+        let gateways = self.gateways.values().filter(|(report, _)| {
+            report.world_version < wanted.staged || report.active_version < wanted.active
+        });
         nodes.chain(gateways.map(|_| "a gateway".to_owned())).collect()
     }
 

@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 use throng_cluster::{ClusterIdentity, Secret, Store, StoreError};
-use throng_world::{Files, World};
+use throng_world::World;
 
+use crate::WorldSource;
 use crate::lease::{Lease, TERM_LAPSE};
 use crate::storage::{self, Damaged, FORMAT_VERSION, StoredCluster};
 
@@ -54,6 +55,10 @@ impl KnownCluster {
         self.latest.lock().expect("nothing that holds it can panic")
     }
 
+    pub fn cluster(&self) -> Option<StoredCluster> {
+        self.latest().clone()
+    }
+
     pub fn remember(&self, cluster: StoredCluster) {
         *self.latest() = Some(cluster);
     }
@@ -61,7 +66,7 @@ impl KnownCluster {
     /// Reads the store, and remembers what the store holds unless memory is newer. Returns whether memory is newer.
     /// Fails if the store is another cluster's, or is damaged and there is nothing in memory.
     pub async fn refresh(&self, store: &dyn Store) -> anyhow::Result<bool> {
-        let known = self.latest().clone();
+        let known = self.cluster();
         let origin_unix_us = known.as_ref().map(|known| known.state.origin_unix_us);
         let load = async {
             let Some(state) = storage::load_state(store).await? else { return Ok(None) };
@@ -86,7 +91,7 @@ impl KnownCluster {
     /// Whether the store holds all of the remembered cluster, including its world.
     pub async fn is_stored(&self, store: &dyn Store) -> anyhow::Result<bool> {
         let is_state_lost = self.refresh(store).await?;
-        let Some(known) = self.latest().clone() else { return Ok(true) };
+        let Some(known) = self.cluster() else { return Ok(true) };
         Ok(!is_state_lost && storage::holds_world(store, &known.world).await?)
     }
 
@@ -115,13 +120,13 @@ impl KnownCluster {
 
     /// Starts a term for the holder of `lease`. `seed` is the world of a new cluster, which is started only in an empty
     /// store.
-    pub async fn begin_term(&self, lease: &Lease, seed: Option<&Files>) -> anyhow::Result<TermStart> {
+    pub async fn begin_term(&self, lease: &Lease, seed: Option<&WorldSource>) -> anyhow::Result<TermStart> {
         let revision = storage::state_revision(lease.store()).await?;
         let is_repair = !self.is_stored(lease.store()).await?;
         if is_repair {
             tracing::error!("NATS has lost part of the coordinator's state; repairing it from memory");
         }
-        let known = self.latest().clone();
+        let known = self.cluster();
         let mut cluster = match known {
             Some(cluster) => cluster,
             None => {
@@ -137,16 +142,13 @@ impl KnownCluster {
                     Damaged("state is gone, though regions have logs")
                 );
                 let seed = seed.context("this NATS holds no cluster yet; give --world DIR to start one")?;
-                let files = seed.clone();
+                let files = seed.files.clone();
                 tokio::task::spawn_blocking(move || World::compile(&files)).await??;
-                StoredCluster::new(seed)
+                let mut cluster = StoredCluster::new(&seed.files);
+                cluster.state.directories.extend(seed.directory());
+                cluster
             }
         };
-        if seed.is_some_and(|seed| *seed != storage::decode_files(&cluster.world.files)) {
-            tracing::warn!(
-                "--world differs from the world that this cluster has stored, and is ignored; `throng push` changes it"
-            );
-        }
         cluster.state.secret_fingerprint.clone_from(&self.identity.secret_fingerprint);
         let revision = storage::begin_term(lease, revision, &mut cluster).await?;
         self.remember(cluster.clone());

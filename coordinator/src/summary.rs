@@ -35,7 +35,11 @@ fn describe_map(map: &Map) -> game::Map {
         max: Some(rect.max.extend(0.0).into()),
     });
     game::Map {
-        heading: Some(MapHeading { name: map.name.clone(), size, instanced: map.instanced }),
+        heading: Some(MapHeading {
+            name: map.name.clone(),
+            size,
+            instanced: map.instanced || map.is_removed(),
+        }),
         areas: areas.collect(),
         ..map.terrain.grid().map(game::Map::from).unwrap_or_default()
     }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use throng_proto::coordinator::WorldSummary;
 use throng_proto::game::{Archetype, Map};
+use throng_spatial::RegionShape;
 
 /// The data that game servers can query about one version of the world.
 pub struct Catalog {
@@ -11,6 +12,8 @@ pub struct Catalog {
     pub version: u64,
     /// For a map that is not instanced, the index in this list is also its space id.
     pub maps: Vec<Map>,
+    pub regions: Vec<RegionShape>,
+    pub border_margin_m: f32,
     pub kinds: Vec<Archetype>,
     pub factions: Vec<String>,
     pub settings: HashMap<String, String>,
@@ -22,6 +25,8 @@ impl Catalog {
             name: world.name.clone(),
             version: world.version,
             maps: world.maps.clone(),
+            regions: world.regions.iter().map(|&shape| shape.into()).collect(),
+            border_margin_m: world.border_margin_m,
             kinds: world.kinds.clone(),
             factions: world.factions.clone(),
             settings: world.game_settings.clone(),
@@ -34,6 +39,7 @@ impl Catalog {
     }
 }
 
+/// Empty if a push has removed the map.
 pub fn name_of(map: &Map) -> &str {
     map.heading.as_ref().map_or("", |heading| &heading.name)
 }

@@ -13,9 +13,9 @@ use throng_proto::bus::{Ownerships, Presence, RegionFrame, RegionPresence, envel
 use throng_proto::packed::{Packed, PlayerState, ShownNpc, WatchState};
 use throng_spatial::{PlayerId, Rect, RegionId, RegionMap, RegionShape, SpaceId, Tick, Vec2};
 
+use crate::catalog::Catalog;
 use crate::effects::Context;
 use crate::scene::EntityTable;
-use crate::world_info::WorldInfo;
 
 /// [`NearbyRegions`] is computed for a box this much wider than needed, and stays valid until the box has moved
 /// half this distance.
@@ -87,17 +87,32 @@ pub struct RoutingTable {
 }
 
 impl RoutingTable {
-    pub fn new(world_info: &WorldInfo) -> RoutingTable {
-        let padded_shape = |shape: RegionShape| RegionShape {
-            rect: shape.rect.padded(world_info.summary.border_margin_m),
-            ..shape
-        };
-        let shapes = world_info.summary.regions.iter().map(|&shape| RegionShape::from(shape));
-        let (exact, padded) =
-            (RegionMap::new(shapes.clone().collect()), RegionMap::new(shapes.map(padded_shape).collect()));
-        let indexes = padded.shapes().iter().enumerate().map(|(index, shape)| (shape.id, index)).collect();
-        let regions = padded.shapes().iter().copied().map(RegionRoute::new).collect();
-        RoutingTable { regions, indexes, exact, padded, grown: Vec::new(), taken_over: Vec::new() }
+    pub fn new(catalog: &Catalog) -> RoutingTable {
+        let (exact, padded) = (RegionMap::new(Vec::new()), RegionMap::new(Vec::new()));
+        let (regions, indexes, grown, taken_over) = Default::default();
+        let mut table = RoutingTable { regions, indexes, exact, padded, grown, taken_over };
+        table.set_regions(catalog);
+        table.grown.clear();
+        table
+    }
+
+    /// Takes the regions and the border margin of a version of the world.
+    pub fn set_regions(&mut self, catalog: &Catalog) {
+        let mut padded = Vec::new();
+        for &shape in &catalog.regions {
+            let padded_shape = RegionShape { rect: shape.rect.padded(catalog.border_margin_m), ..shape };
+            let index = *self.indexes.entry(shape.id).or_insert_with(|| {
+                self.regions.push(RegionRoute::new(padded_shape));
+                self.regions.len() - 1
+            });
+            self.regions[index].padded_shape = padded_shape;
+            padded.push(RegionShape {
+                rect: padded_shape.rect.padded(self.regions[index].overhang_m),
+                ..shape
+            });
+        }
+        self.grown.push(padded.iter().fold(Rect::EMPTY, |all, shape| all.union(shape.rect)));
+        (self.exact, self.padded) = (RegionMap::new(catalog.regions.clone()), RegionMap::new(padded));
     }
 
     /// An instance is one region, with the id of its space.

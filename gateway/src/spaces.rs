@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use throng_proto::bus::Instances;
-use throng_proto::coordinator::WorldSummary;
+
 use throng_proto::game::{DoorState, Instance, Map, map::Door};
 use throng_proto::log::DoorWrite;
-use throng_spatial::{Rect, RegionShape, SpaceId, Vec2};
+use throng_spatial::{Rect, SpaceId, Vec2};
 use throng_wire::SpaceInfo;
 
 use crate::catalog::{Catalog, name_of};
@@ -27,14 +27,10 @@ pub struct Spaces {
 }
 
 impl Spaces {
-    pub fn new(world: &WorldSummary, catalog: Arc<Catalog>) -> Spaces {
-        let mut spaces = BTreeMap::new();
-        for shape in world.regions.iter().map(|&shape| RegionShape::from(shape)) {
-            let map = catalog.maps.get(shape.space.0 as usize).map_or("", name_of);
-            let space = spaces.entry(shape.space).or_insert_with(|| Space::new(shape.rect, map));
-            space.bounds = space.bounds.union(shape.rect);
-        }
-        Spaces { spaces, revision: None, catalog }
+    pub fn new(catalog: Arc<Catalog>) -> Spaces {
+        let mut spaces = Spaces { spaces: BTreeMap::new(), revision: None, catalog: Arc::clone(&catalog) };
+        spaces.switch_to(catalog);
+        spaces
     }
 
     /// The active world's catalog.
@@ -42,8 +38,22 @@ impl Spaces {
         &self.catalog
     }
 
-    pub fn switch_to(&mut self, catalog: Arc<Catalog>) {
-        self.catalog = catalog;
+    /// Takes the maps of another version of the world. Returns the spaces whose maps that version has removed.
+    pub fn switch_to(&mut self, catalog: Arc<Catalog>) -> Vec<SpaceId> {
+        let old = std::mem::replace(&mut self.catalog, catalog);
+        let name_at = |index: usize| self.catalog.maps.get(index).map_or("", name_of);
+        for space in self.spaces.values_mut() {
+            let index = old.maps.iter().position(|map| name_of(map) == space.map);
+            space.map = index.map_or("", name_at).to_owned();
+        }
+        let removed = self.spaces.extract_if(..SpaceId::FIRST_INSTANCE, |_, space| space.map.is_empty());
+        let removed = removed.map(|(id, _)| id).collect();
+        for shape in self.catalog.regions.iter().filter(|shape| !name_at(shape.map.into()).is_empty()) {
+            let new = || Space::new(shape.rect, name_at(shape.map.into()));
+            let space = self.spaces.entry(shape.space).or_insert_with(new);
+            space.bounds = space.bounds.union(shape.rect);
+        }
+        removed
     }
 
     /// The bounds of `space`, or `None` if there is no such space.

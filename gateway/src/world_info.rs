@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use throng_proto::coordinator::WorldSummary;
-use throng_spatial::TickRate;
+use throng_spatial::{SpaceId, TickRate};
 
 use crate::catalog::Catalog;
 use crate::spaces::Spaces;
@@ -47,9 +47,9 @@ impl WorldInfo {
         );
         let catalog = Arc::new(Catalog::new(&summary));
         let mut world_info = WorldInfo {
-            summary: WorldSummary { maps: Vec::new(), ..summary.clone() },
+            summary: WorldSummary { maps: Vec::new(), regions: Vec::new(), ..summary.clone() },
             rate,
-            spaces: Spaces::new(&summary, Arc::clone(&catalog)),
+            spaces: Spaces::new(Arc::clone(&catalog)),
             origin_unix_us,
             name_maps: BTreeMap::new(),
             catalogs: BTreeMap::from([(summary.version, catalog)]),
@@ -83,14 +83,12 @@ impl WorldInfo {
         self.name_maps.get(&version)
     }
 
-    /// Switches to a world version. Returns false if the version is already active or has not been loaded.
-    pub fn activate(&mut self, version: u64) -> bool {
-        let is_new = self.catalogs.keys().skip(1).any(|&known| known == version);
-        if is_new {
-            self.catalogs = self.catalogs.split_off(&version);
-            self.spaces.switch_to(Arc::clone(&self.catalogs[&version]));
-        }
-        is_new
+    /// Switches to a world version, and returns the spaces that the version has removed. `None` if the version is already
+    /// active or has not been loaded.
+    pub fn activate(&mut self, version: u64) -> Option<Vec<SpaceId>> {
+        self.catalogs.keys().skip(1).find(|&&known| known == version)?;
+        self.catalogs = self.catalogs.split_off(&version);
+        Some(self.spaces.switch_to(Arc::clone(&self.catalogs[&version])))
     }
 
     /// Finds a faction, and returns the world's spelling. Factions of pending pushes count, because the author of a

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use throng_cluster::Entry;
 use throng_proto::coordinator::StoredState;
 use throng_proto::log::Handoff;
-use throng_sim::SpawnLedger;
+use throng_sim::{IdCounter, SpawnLedger};
 use throng_spatial::{NpcId, RegionId};
 use throng_world::World;
 
@@ -14,8 +14,12 @@ use crate::log::{ExpectedLog, StoredRegion};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Audit {
-    /// The number of distinct NPCs found.
+    /// The number of distinct NPCs found, plus `arriving` and minus `leaving`.
     pub npcs: u64,
+    /// NPCs that a push has added, and that their regions have yet to create.
+    pub arriving: u64,
+    /// NPCs that a push has removed, and that their regions have yet to delete, for example because they are fighting.
+    pub leaving: u64,
     pub dead: u64,
     pub in_handoff: u64,
     /// NPCs that the world defines, and that no log holds.
@@ -56,14 +60,36 @@ pub fn audit(world: &World, state: &StoredState, entries: &[Entry]) -> Audit {
     let mut copies = FxHashMap::<NpcId, u32>::default();
     let in_transit_groups = || in_transit(&regions).flat_map(|handoff| &handoff.group);
     audit.in_handoff = in_transit_groups().map(|group| group.members.len() as u64).sum();
-    let groups = regions.values().flat_map(|stored| stored.groups.values()).chain(in_transit_groups());
-    for npc in groups.flat_map(|group| &group.members) {
-        *copies.entry(NpcId(npc.id)).or_default() += 1;
-        audit.dead += u64::from(npc.health <= 0.0);
-    }
-    audit.npcs = copies.len() as u64;
+    let members = || {
+        regions
+            .values()
+            .flat_map(|stored| stored.groups.values())
+            .chain(in_transit_groups())
+            .flat_map(|group| &group.members)
+    };
+    members().for_each(|npc| *copies.entry(NpcId(npc.id)).or_default() += 1);
+    let found = copies.len() as u64;
     audit.doubled = copies.iter().filter(|&(_, &count)| count > 1).map(|(&id, _)| id).collect();
-    audit.missing = world.rules.npc_ids().filter(|id| copies.remove(id).is_none()).collect();
+
+    let (rules, unborn) = (&*world.rules, unborn_groups(world, &regions, None));
+    for spawner in rules.spawners.iter().filter(|spawner| !rules.maps[usize::from(spawner.map)].instanced) {
+        for number in 0..spawner.groups {
+            // A group is stored whole, so a member that a stored group lacks is a member that a push has added.
+            let is_due =
+                copies.contains_key(&spawner.group_id(number)) || unborn.contains(&spawner.group_id(number));
+            for id in spawner.member_ids(number).filter(|id| copies.remove(id).is_none()) {
+                if is_due && id >= IdCounter::START { audit.arriving += 1 } else { audit.missing.push(id) }
+            }
+        }
+    }
+    let has_been_pushed = rules.id_counter.added_from > NpcId(0);
+    let was_removed =
+        |id: NpcId| has_been_pushed && SpawnLedger::origin(id).is_none() && !rules.id_counter.is_ahead(id);
+    let leaving: FxHashSet<NpcId> = copies.extract_if(|&id, _| was_removed(id)).map(|(id, _)| id).collect();
+    audit.leaving = leaving.len() as u64;
+    audit.npcs = found + audit.arriving - audit.leaving;
+    audit.dead =
+        members().filter(|npc| npc.health <= 0.0 && !leaving.contains(&NpcId(npc.id))).count() as u64;
     let was_issued = |&id: &NpcId| {
         SpawnLedger::origin(id)
             .is_some_and(|(from, number)| regions.get(&from.0).is_some_and(|it| number < it.ledger.issued))
@@ -80,6 +106,20 @@ pub fn audit(world: &World, state: &StoredState, entries: &[Entry]) -> Audit {
     audit.doubled.sort();
     audit.unknown.sort();
     audit
+}
+
+/// The ids of the groups that the latest push added, and that their regions have not yet stored. The groups of the region
+/// `except` are left out.
+pub(crate) fn unborn_groups(
+    world: &World,
+    regions: &BTreeMap<u32, StoredRegion>,
+    except: Option<RegionId>,
+) -> FxHashSet<NpcId> {
+    let has_created = |id: &RegionId| {
+        regions.get(&id.0).is_some_and(|it| it.populated_below() >= world.rules.id_counter.next)
+    };
+    let added = world.added_groups.iter().filter(|&(id, _)| Some(*id) != except && !has_created(id));
+    added.flat_map(|(_, points)| points).map(|point| world.rules.group_id(point)).collect()
 }
 
 /// Groups `entries` by region. A region that the coordinator knows of gets an empty log if the store holds none.

@@ -15,12 +15,12 @@ use throng_sim::{Input, Simulation, SpawnLedger};
 use throng_spatial::{NpcId, RegionId, SpaceId, Tick};
 use throng_world::World;
 
-use crate::audit::{by_region, in_transit};
+use crate::audit::{by_region, in_transit, unborn_groups};
 use crate::log::{
-    ExpectedLog, LogPosition, Salvage, StoredRegion, checkpoint_records, load_group, replay, salvage,
-    save_group,
+    ExpectedLog, LogPosition, Salvage, StoredRegion, checkpoint_records, load_group, must_park, replay,
+    salvage, save_group,
 };
-use crate::spawn_points::SpawnPoints;
+use crate::spawn_points;
 
 /// Lost records may have issued NPC and event ids, so recovery skips this many of each.
 const IDS_SKIPPED: u32 = 1 << 20;
@@ -93,8 +93,12 @@ pub fn plan_recovery(
     let elsewhere: BTreeMap<u64, &Group> = elsewhere.map(|group| (group.id, group)).collect();
     finish_handoffs(&mut stored, region.0, &others);
     stored.groups.retain(|id, _| !elsewhere.contains_key(id));
-    let unloadable =
-        stored.groups.extract_if(.., |_, group| load_group(&world.rules, group).is_err()).count();
+    let unloadable = stored
+        .groups
+        .extract_if(.., |_, group| {
+            !must_park(&world.rules, group) && load_group(&world.rules, group).is_err()
+        })
+        .count();
     let kept = size(stored.groups.values());
     if !is_whole {
         for group in stored.groups.values_mut() {
@@ -108,10 +112,17 @@ pub fn plan_recovery(
         stored.events_issued = stored.events_issued.wrapping_add(IDS_SKIPPED);
     }
 
-    let has_run = |id: RegionId| id == region || others.contains_key(&id.0);
+    let has_run = |id: RegionId| {
+        id == region || others.contains_key(&id.0) || world.rules.id_counter.added_from > NpcId(0)
+    };
+    let unborn = unborn_groups(world, &others, Some(region));
+    stored.populated_below = stored.populated_below.max(world.rules.id_counter.next.0);
     let mut respawned = Vec::new();
     for mut group in fresh_groups(world, Tick(stored.tick), has_run) {
-        if !stored.groups.contains_key(&group.id) && !elsewhere.contains_key(&group.id) {
+        if !(stored.groups.contains_key(&group.id)
+            || elsewhere.contains_key(&group.id)
+            || unborn.contains(&NpcId(group.id)))
+        {
             // Game servers may remember the deaths of the NPC's earlier lives.
             group.members.iter_mut().for_each(|npc| npc.life += counter_jump);
             respawned.extend(group.members.iter().map(|npc| NpcId(npc.id)));
@@ -159,16 +170,16 @@ fn finish_handoffs(stored: &mut StoredRegion, region: u32, others: &BTreeMap<u32
     }
 }
 
-/// The groups with which each region started.
+/// The world's groups as they would be in a new cluster, in the regions that are wanted.
 fn fresh_groups(
     world: &World,
     now: Tick,
     is_wanted: impl Fn(RegionId) -> bool,
 ) -> impl Iterator<Item = Group> {
-    let mut points = SpawnPoints::default();
+    let points = spawn_points::by_region(world);
     world.regions.shapes().iter().filter(move |shape| is_wanted(shape.id)).flat_map(move |shape| {
         let mut sim = Simulation::new(Arc::clone(&world.rules), *shape, world.border_margin_m);
-        sim.apply(now, Input::Populate(&points.take(world, shape)));
+        sim.apply(now, Input::Populate(&points[&shape.id]));
         sim.groups().map(|key| save_group(&world.rules, sim.group(key))).collect::<Vec<_>>()
     })
 }

@@ -4,6 +4,7 @@ mod metrics;
 mod node_queries;
 mod push;
 mod service;
+mod world_flag;
 
 use std::convert::identity;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -12,12 +13,12 @@ use std::time::Duration;
 use anyhow::Context;
 use bytes::Bytes;
 use throng_cluster::{
-    Backend, BusPump, MAX_GRPC_BYTES, RETRY_INTERVAL, Readiness, Secret, StoreError, WorldClock,
+    Backend, BusPump, MAX_GRPC_BYTES, RETRY_INTERVAL, Readiness, Secret, Store, StoreError, WorldClock,
 };
 use throng_proto::Address;
 use throng_proto::coordinator::coordinator_service_server::CoordinatorServiceServer;
 use throng_proto::coordinator::{ExplainResponse, InspectResponse, StoredState};
-use throng_world::Files;
+use throng_world::World;
 use tokio::sync::{Notify, mpsc, watch};
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
@@ -25,10 +26,11 @@ use tonic::service::Routes;
 
 use self::metrics::CoordinatorMetrics;
 use self::node_queries::NodeQueries;
-use crate::Coordinator;
+use self::world_flag::WorldFlag;
 use crate::lease::{LeadershipLost, Lease};
 use crate::open::KnownCluster;
 use crate::storage::{self, StoredCluster};
+use crate::{Coordinator, WorldSource, WorldVersion};
 
 const DECIDE_INTERVAL: Duration = Duration::from_millis(100);
 const INBOX_MESSAGES: usize = 4096;
@@ -126,12 +128,12 @@ impl Server {
         }
     }
 
-    /// Alternates between standing by and leading. `seed` is the world to start with if the store is empty, and must
-    /// already have been checked.
+    /// Alternates between standing by and leading. `source` is the world of a new cluster. A stored cluster is pushed that world if its
+    /// directory has changed since the cluster last took it.
     pub async fn run(
         self,
         backend: impl Future<Output = anyhow::Result<Backend>>,
-        seed: Option<Files>,
+        source: Option<WorldSource>,
         stop: CancellationToken,
     ) -> anyhow::Result<()> {
         let dropped = BusPump::dropped_counter();
@@ -139,6 +141,8 @@ impl Server {
         let Backend { bus, store } = backend?;
         let (lease, pump) = (Lease::new(store), BusPump::start(bus, dropped));
         let terms = async {
+            let world_flag =
+                self.retry_store(|| self.check_world_flag(source.as_ref(), lease.store())).await?;
             loop {
                 // Check the store before touching the lease, because the store may be another cluster's.
                 self.retry_store(|| self.known.refresh(lease.store())).await?;
@@ -148,7 +152,7 @@ impl Server {
                 }
                 let ended = tokio::select! {
                     lost = lease.keep(|renewed| self.report_store(renewed.err())) => Err(lost.into()),
-                    ended = self.lead(&lease, &pump, seed.as_ref()) => ended,
+                    ended = self.lead(&lease, &pump, source.as_ref(), world_flag.as_ref()) => ended,
                 };
                 self.step_down();
                 match ended {
@@ -161,6 +165,16 @@ impl Server {
         self.step_down();
         tokio::time::timeout(RESIGN_TIMEOUT, lease.resign()).await.ok();
         result
+    }
+
+    async fn check_world_flag<'a>(
+        &self,
+        source: Option<&'a WorldSource>,
+        store: &dyn Store,
+    ) -> anyhow::Result<Option<WorldFlag<'a>>> {
+        self.known.refresh(store).await?;
+        let Some((source, cluster)) = source.zip(self.known.cluster()) else { return Ok(None) };
+        WorldFlag::check(source, &cluster, store).await
     }
 
     /// Returns once this coordinator holds the lease.
@@ -178,14 +192,24 @@ impl Server {
         self.leader_state.send_replace(LeaderState::Starting);
     }
 
-    async fn lead(&self, lease: &Lease, pump: &BusPump, seed: Option<&Files>) -> anyhow::Result<()> {
-        let term = self.retry_store(|| self.known.begin_term(lease, seed)).await?;
+    async fn lead(
+        &self,
+        lease: &Lease,
+        pump: &BusPump,
+        source: Option<&WorldSource>,
+        world_flag: Option<&WorldFlag<'_>>,
+    ) -> anyhow::Result<()> {
+        let term = self.retry_store(|| self.known.begin_term(lease, source)).await?;
         self.metrics.repairs.increment(term.is_repair.into());
         let leader_term = Arc::new(start(term.cluster, lease.clone(), pump.clone()).await?);
         self.leader_state.send_replace(LeaderState::Leading(Arc::clone(&leader_term)));
         self.metrics.begin_term();
         self.report_store(None);
+        let apply_world_flag = async {
+            if let Some(world_flag) = world_flag { world_flag.apply(&leader_term).await } else { Ok(()) }
+        };
         tokio::try_join!(
+            apply_world_flag,
             self.keep_deciding(&leader_term),
             self.keep_storing(&leader_term, term.revision),
             leader_term.keep_receiving()
@@ -262,8 +286,12 @@ impl Server {
 }
 
 async fn start(cluster: StoredCluster, lease: Lease, pump: BusPump) -> anyhow::Result<LeaderTerm> {
+    let compile = move || {
+        let world = World::compile_stored(&storage::decode_files(&cluster.world.files))?;
+        anyhow::Ok(WorldVersion::new(cluster.world, Arc::new(world)))
+    };
     let world_version =
-        push::compile(cluster.world, false).await.context("this release cannot read the stored world")?;
+        tokio::task::spawn_blocking(compile).await?.context("this release cannot read the stored world")?;
     world_version.world.warnings.iter().for_each(|warning| tracing::warn!("in the stored world: {warning}"));
     let (summary, origin_unix_us) = (&world_version.summary, cluster.state.origin_unix_us);
     let clock = WorldClock::starting_at(storage::unix_us().saturating_sub(origin_unix_us));

@@ -103,6 +103,6 @@ fn find_npc_id(world: &World, text: &str) -> Option<u64> {
         !rules.maps[usize::from(spawner.map)].instanced
             && (spawner.name.eq_ignore_ascii_case(name) || archetype.eq_ignore_ascii_case(name))
     });
-    let mut ids = named.flat_map(|spawner| spawner.first_id.0..spawner.first_id.0 + spawner.npc_count());
+    let mut ids = named.flat_map(|spawner| spawner.npc_ids()).map(|id| id.0);
     ids.nth(number.checked_sub(1)?)
 }

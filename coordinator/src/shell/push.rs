@@ -2,22 +2,10 @@
 
 use std::sync::Arc;
 
-use throng_proto::coordinator::StoredWorld;
-use throng_world::World;
 use tonic::Status;
 
 use super::LeaderTerm;
-use crate::{PushId, PushTask, Pushed, Pushes, WorldVersion, storage};
-
-/// Compiles on a blocking thread, because a large map takes seconds and heartbeats must not wait.
-pub async fn compile(stored: Arc<StoredWorld>, is_new: bool) -> anyhow::Result<WorldVersion> {
-    let compiler = if is_new { World::compile } else { World::compile_stored };
-    let compile = move || {
-        let world = compiler(&storage::decode_files(&stored.files))?;
-        Ok(WorldVersion::new(stored, Arc::new(world)))
-    };
-    tokio::task::spawn_blocking(compile).await?
-}
+use crate::{PushId, PushTask, Pushed, Pushes, storage};
 
 impl LeaderTerm {
     /// Runs the push that `start` begins. The push goes on even if the caller hangs up, because an abandoned push would
@@ -27,6 +15,7 @@ impl LeaderTerm {
         start: impl FnOnce(&mut Pushes) -> Result<PushId, Status>,
     ) -> Result<Pushed, Status> {
         let push = start(&mut self.core().pushes)?;
+        self.wake.notify_one();
         let running = tokio::spawn(async move { self.while_leading(self.run_tasks(push)).await });
         running.await.map_err(|error| Status::internal(error.to_string()))?
     }
@@ -44,9 +33,13 @@ impl LeaderTerm {
                     let loaded = storage::load_world(self.lease.store(), version).await;
                     self.core().pushes.handle_loaded(loaded);
                 }
-                Some(PushTask::Compile { stored, is_new }) => {
-                    let compiled = compile(stored, is_new).await;
-                    self.core().pushes.handle_compiled(compiled);
+                Some(PushTask::Compile(candidate)) => {
+                    // A large world takes seconds, and heartbeats must not wait.
+                    let compiled = tokio::task::spawn_blocking(|| candidate.compile()).await;
+                    self.core().pushes.handle_compiled(
+                        compiled.unwrap_or_else(|error| Err(Status::internal(error.to_string()))),
+                    );
+                    self.assignments_changed.send_replace(());
                 }
                 Some(PushTask::Store { stored, active }) => {
                     let mut world = Arc::unwrap_or_clone(stored);

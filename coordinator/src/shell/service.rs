@@ -7,8 +7,9 @@ use throng_proto::coordinator::coordinator_service_server::CoordinatorService;
 use throng_proto::coordinator::{
     DrainRequest, DrainResponse, ExplainRequest, ExplainResponse, GetTermRequest, GetTermResponse,
     GetWorldRequest, GetWorldResponse, HeartbeatRequest, HeartbeatResponse, InspectRequest, InspectResponse,
-    JoinRequest, JoinResponse, PushRequest, PushResponse, ReportGatewayRequest, ReportGatewayResponse,
-    RollbackRequest, RollbackResponse, StatusRequest, StatusResponse, WorldFiles,
+    JoinRequest, JoinResponse, PlanPushRequest, PlanPushResponse, PushRequest, PushResponse,
+    ReportGatewayRequest, ReportGatewayResponse, RollbackRequest, RollbackResponse, StatusRequest,
+    StatusResponse, WorldFiles,
 };
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
@@ -90,15 +91,26 @@ impl CoordinatorService for Server {
     }
 
     async fn push(&self, request: Request<PushRequest>) -> Result<Response<PushResponse>, Status> {
+        let PushRequest { files, directory } = request.into_inner();
+        let Pushed { version, changed, changes, .. } =
+            self.leader_term()?.run_push(|pushes| pushes.push(files.unwrap_or_default(), &directory)).await?;
+        Ok(Response::new(PushResponse { version, changed, changes }))
+    }
+
+    async fn plan_push(
+        &self,
+        request: Request<PlanPushRequest>,
+    ) -> Result<Response<PlanPushResponse>, Status> {
         let files = request.into_inner().files.unwrap_or_default();
-        let Pushed { version, changed, .. } =
-            self.leader_term()?.run_push(|pushes| pushes.push(files)).await?;
-        Ok(Response::new(PushResponse { version, changed }))
+        let Pushed { version, changes, .. } =
+            self.leader_term()?.run_push(|pushes| pushes.dry_run(files)).await?;
+        Ok(Response::new(PlanPushResponse { version, changes }))
     }
 
     async fn rollback(&self, _: Request<RollbackRequest>) -> Result<Response<RollbackResponse>, Status> {
-        let Pushed { version, restored, .. } = self.leader_term()?.run_push(Pushes::roll_back).await?;
-        Ok(Response::new(RollbackResponse { version, restored }))
+        let Pushed { version, restored, changes, .. } =
+            self.leader_term()?.run_push(Pushes::roll_back).await?;
+        Ok(Response::new(RollbackResponse { version, restored, changes }))
     }
 
     async fn explain(&self, request: Request<ExplainRequest>) -> Result<Response<ExplainResponse>, Status> {

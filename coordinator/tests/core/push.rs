@@ -4,15 +4,19 @@ use throng_coordinator::{PushId, PushTask, Pushed};
 use throng_proto::coordinator::{ReportGatewayRequest, WorldFiles, WorldVersions, world_files::File};
 use tonic::Status;
 
-use crate::harness::{Rig, WORLD, first_version};
+use crate::harness::{Rig, WORLD};
 
-/// Starts a push, and compiles its world.
-fn compiled_push(rig: &mut Rig) -> PushId {
-    let files = vec![File { path: "world.yaml".to_owned(), contents: WORLD.into() }];
-    let push = rig.coordinator.pushes.push(WorldFiles { files }).unwrap();
-    assert!(matches!(rig.coordinator.pushes.poll_task(push), Some(PushTask::Compile { is_new: true, .. })));
-    rig.coordinator.pushes.handle_compiled(Ok(first_version(WORLD)));
-    push
+fn start_push(rig: &mut Rig, text: &str) -> PushId {
+    let files = vec![File { path: "world.yaml".to_owned(), contents: text.into() }];
+    rig.coordinator.pushes.push(WorldFiles { files }, "").unwrap()
+}
+
+fn compile(rig: &mut Rig, push: PushId) {
+    let Some(PushTask::Compile(candidate)) = rig.coordinator.pushes.poll_task(push) else {
+        panic!("the push is not ready to compile its world")
+    };
+    rig.coordinator.pushes.handle_compiled(candidate.compile());
+    rig.run(0.1);
 }
 
 /// Stores the push's world under the version that the coordinator proposes, and returns that version.
@@ -25,8 +29,9 @@ fn store_world(rig: &mut Rig, push: PushId) -> u64 {
 }
 
 fn staged_push(rig: &mut Rig) -> PushId {
-    let push = compiled_push(rig);
+    let push = start_push(rig, WORLD);
     rig.run(0.1);
+    compile(rig, push);
     store_world(rig, push);
     push
 }
@@ -59,7 +64,10 @@ fn push_is_announced_once_it_is_stored_and_answered_once_the_nodes_have_switched
 
     rig.node(1).world.active = 2;
     rig.run(0.1);
-    assert_eq!(reply(&mut rig, push).unwrap().unwrap(), Pushed { version: 2, changed: true, restored: 0 });
+    assert_eq!(
+        reply(&mut rig, push).unwrap().unwrap(),
+        Pushed { version: 2, changed: true, ..Pushed::default() }
+    );
 }
 
 #[test]
@@ -99,10 +107,31 @@ fn stall_of_the_coordinator_does_not_excuse_a_gateway_from_a_push() {
 fn restarted_coordinator_reuses_no_version_that_the_store_has_lost() {
     let mut rig = Rig::new(1);
     rig.restart_coordinator();
-    let push = compiled_push(&mut rig);
+    let push = start_push(&mut rig, WORLD);
     rig.run(1.0);
     rig.node(1).world = WorldVersions { active: 2, staged: 2 };
     report_gateway(&mut rig, 3);
     rig.run(2.0);
+    compile(&mut rig, push);
     assert_eq!((store_world(&mut rig, push), rig.coordinator.take_repairs()), (4, 1));
+}
+
+#[test]
+fn push_that_removes_an_archetype_fails_if_a_region_cannot_be_searched_for_orphans() {
+    let mut rig = Rig::new(1);
+    let push = start_push(&mut rig, &format!("{WORLD}archetypes: {{ imp: {{}} }}"));
+    rig.run(0.1);
+    compile(&mut rig, push);
+    store_world(&mut rig, push);
+    rig.node(1).world = WorldVersions { active: 2, staged: 2 };
+    rig.run(0.3);
+
+    // The rig's nodes answer no query.
+    let push = start_push(&mut rig, WORLD);
+    rig.run(0.1);
+    compile(&mut rig, push);
+    rig.run(15.1);
+    let error = reply(&mut rig, push).unwrap().unwrap_err();
+    assert!(error.message().contains("searched for orphans: 0, 1, 2, 3, 4 and 11 more"), "{error}");
+    assert_eq!(rig.coordinator.pushes.versions(), WorldVersions { active: 2, staged: 0 });
 }

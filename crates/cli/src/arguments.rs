@@ -147,7 +147,7 @@ pub struct Json {
 
 #[derive(Args)]
 pub struct Coordinator {
-    /// The world with which to start an empty cluster. After that, only `push` changes it
+    /// The world's directory. A stored cluster is pushed this world if the directory has changed since the cluster last took it
     #[arg(long, env = "THRONG_WORLD", value_name = "DIR")]
     pub world: Option<PathBuf>,
     #[command(flatten)]
@@ -267,8 +267,13 @@ pub struct Drain {
 pub struct Push {
     /// The world's directory
     pub dir: PathBuf,
+    /// List what would change, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
     #[command(flatten)]
     pub coordinator: CoordinatorUrl,
+    #[command(flatten)]
+    pub output: Json,
 }
 
 #[derive(Args)]

@@ -48,7 +48,11 @@ impl Rules {
             kinds.map(|kind| kind.name.as_str())
         };
         let is_arcade = game.choice("mode", ["roam", "arcade"]).is_some_and(|mode| mode == "arcade");
-        let fields = welcome.maps.iter().filter(|map| map.instanced).map(|map| map.name.as_str());
+        let fields = welcome
+            .maps
+            .iter()
+            .filter(|map| map.instanced && !map.name.is_empty())
+            .map(|map| map.name.as_str());
         let rules = Rules {
             tick_hz: welcome.tick_hz.max(1) as f32,
             speed_m_per_s: game.number("speed_m_per_s", 5.0, 0.1..=2000.0),

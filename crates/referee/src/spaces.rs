@@ -74,9 +74,12 @@ impl Spaces {
 
     /// Loads a world's maps. After a push, existing instances continue and doors keep their state.
     pub fn handle_maps(&mut self, maps: &[Map]) {
-        self.maps = maps.iter().map(SpaceTerrain::new).collect();
+        let old_maps = std::mem::replace(&mut self.maps, maps.iter().map(SpaceTerrain::new).collect());
         for (space, old) in std::mem::take(&mut self.spaces) {
-            self.begin(space, &old.map);
+            // A renamed map keeps its index, and a removed map loses its name.
+            let same =
+                old_maps.iter().position(|it| it.map == old.map).and_then(|index| self.maps.get(index));
+            self.spaces.extend(same.filter(|it| !it.map.is_empty()).map(|it| (space, it.clone())));
             for (index, door) in old.terrain.grid().iter().flat_map(|grid| &grid.doors).enumerate() {
                 self.handle_door(&DoorState {
                     space,

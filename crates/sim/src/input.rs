@@ -56,6 +56,8 @@ pub enum Input<'a> {
     Spawn(Receipt, SpawnCommand<'a>),
     /// Creates the groups at these spawn points. In an instance they get newly issued ids.
     Populate(&'a [SpawnPoint]),
+    /// Like `Populate`, in a region that is already running.
+    AddGroups(&'a [SpawnPoint]),
     /// A client's request that an NPC plan again. Not taken if the NPC has no planner, or was asked too recently.
     Replan(NpcId),
     /// A hit by a neighbour's NPC. Not taken if the victim is not in this region.

@@ -39,6 +39,7 @@ pub use defs::rules::{Faction, Map, Rules};
 pub use defs::script::{Effect, Phase, Script, Timer};
 pub use defs::spawn_points::SpawnPoint;
 pub use defs::spawner::{Formation, Placement, Route, SpawnOptions, Spawner, Waves};
+pub use defs::spawner_ids::{GroupIndex, IdBlock, IdCounter};
 pub use defs::task::{
     Action, ActionDef, Anchor, Exposure, Movement, Pace, Precondition, SpotArea, SpotRule, Stance, Task,
 };
@@ -54,7 +55,7 @@ pub use simulation::Simulation;
 pub use state::brain::{BrainState, Pathing};
 pub use state::combat::{AbilityAnimation, Access, Cast, CombatState, DamageShare, Sighting, Threat};
 pub use state::extras::{ActiveOrder, NpcExtras, OrderKind, ProjectileState};
-pub use state::group::Group;
+pub use state::group::{Group, PendingChange};
 pub use state::ids::{EntityRef, SpawnLedger, SpawnRecord};
 pub use state::layer::{Decision, LayerState, RunningTask, Status};
 pub use state::npc::{Facing, Npc, PlainTask, PublicBlackboard, ReplicatedState};

@@ -25,7 +25,8 @@ use crate::passes::hits::{apply_queued_hits, apply_remote_hit};
 use crate::passes::others::copy_other_npcs;
 use crate::passes::paths::search_paths;
 use crate::passes::placement::place_bodies;
-use crate::passes::spawn::{insert_group, populate, spawn_by_command, spawn_projectiles};
+use crate::passes::spawn::{insert_group, populate, report_new_npc, spawn_by_command, spawn_projectiles};
+use crate::passes::spawner_changes::apply_spawner_changes;
 use crate::passes::think::think_due_npcs;
 use crate::passes::wake::wake_near_players;
 use crate::state::extras::OrderKind;
@@ -92,7 +93,15 @@ impl Simulation {
             Input::Spawn(receipt, spawn) => {
                 outcome = spawn_by_command(env, population, out, ledger, receipt, &spawn)
             }
-            Input::Populate(points) => populate(env, population, out, ledger, points),
+            Input::Populate(points) => {
+                populate(env, population, out, ledger, points);
+                out.changed = Vec::new();
+            }
+            Input::AddGroups(points) => {
+                for key in populate(env, population, out, ledger, points) {
+                    population.entry(key).slots().for_each(|slot| report_new_npc(env, population, out, slot));
+                }
+            }
             Input::Replan(npc) => outcome = self.apply_to_npc(npc, replan_for_client),
             Input::NpcHit(hit) => outcome = apply_remote_hit(env, population, out, hit),
             Input::HitsAcknowledged(hits) => {
@@ -158,6 +167,16 @@ impl Simulation {
         std::mem::take(&mut out.stats)
     }
 
+    /// Applies the [`crate::PendingChange`] of each calm group, unless a member `is_held` in its slot. Returns whether any NPC
+    /// has changed slots.
+    pub fn apply_spawner_changes(&mut self, now: Tick, is_held: impl Fn(Slot) -> bool) -> bool {
+        self.env.now = now;
+        let Simulation { env, population, out, ledger, .. } = self;
+        let has_resized = apply_spawner_changes(env, population, out, ledger, is_held);
+        update_index(population, out);
+        has_resized
+    }
+
     pub fn drain_events(&mut self) -> Vec<Event> {
         std::mem::take(&mut self.out.events)
     }
@@ -193,9 +212,14 @@ impl Simulation {
         self.population.npc_count
     }
 
-    /// Whether any NPC is always awake, fighting, returning or under orders.
+    /// Whether any NPC is always awake, fighting, returning, under orders or waiting for a push's change.
     pub fn keeps_region_awake(&self) -> bool {
-        !self.population.keeps_region_awake.is_empty()
+        !self.population.keeps_region_awake.is_empty() || self.has_spawner_changes()
+    }
+
+    /// Whether any group has a [`crate::PendingChange`].
+    pub fn has_spawner_changes(&self) -> bool {
+        !self.population.changing_groups.is_empty()
     }
 
     /// Every slot is below this.
@@ -327,18 +351,21 @@ impl Simulation {
         };
         let entry = self.population.entry(key);
         if entry.status == GroupStatus::Departed && entry.group.generation == generation {
-            self.population.remove(key);
+            self.population.remove(&[key]);
             self.population.index.invalidate();
         }
     }
 
-    /// Deletes an NPC's group after [`Event::GroupFinished`], if the group is still here. Returns the group's id.
-    pub fn delete_group(&mut self, npc: NpcId) -> Option<NpcId> {
-        let key = self.group_of(self.find(npc)?);
-        self.ledger.deleted += self.group(key).1.len() as u64;
-        self.population.depart(key);
-        self.population.remove(key);
-        Some(self.group(key).0.id)
+    /// Deletes present groups, each after its [`Event::GroupFinished`].
+    pub fn delete_groups(&mut self, keys: &[GroupKey]) {
+        for &key in keys {
+            let (group, members) = self.population.group(key);
+            if SpawnLedger::origin(group.id).is_some() {
+                self.ledger.deleted += members.len() as u64;
+            }
+            self.population.depart(key);
+        }
+        self.population.remove(keys);
     }
 
     /// Lets the slots of removed groups be reused. Call it once nothing refers to those slots.

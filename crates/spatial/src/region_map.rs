@@ -25,6 +25,7 @@ impl RegionShape {
 type Leaf = GeomWithData<Rectangle<[f32; 2]>, (RegionId, SpaceId)>;
 
 /// Finds regions by position.
+#[derive(Clone)]
 pub struct RegionMap {
     /// Sorted by id.
     shapes: Vec<RegionShape>,

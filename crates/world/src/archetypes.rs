@@ -36,6 +36,8 @@ pub fn read<'a>(
     compiler.declare_factions(factions.names());
     let mut read = Vec::new();
     for (index, name) in bases.own.names().enumerate() {
+        // Start the archetype's `definition_hash` afresh.
+        library.error_site(&[]).take_text_hash();
         let inheritance_chain = if compiler.is_over_limit() { None } else { bases.inheritance_chain(index) };
         read.push(inheritance_chain.and_then(|inheritance_chain| {
             read_archetype(name, &inheritance_chain, compiler, &factions, rate)
@@ -146,6 +148,7 @@ fn read_archetype<'a>(
     Some(Archetype {
         role: CombatRole::of(std::iter::once(&main).chain(&combat), &abilities),
         name: name.to_owned(),
+        definition_hash: fields.error_site(&[]).take_text_hash(),
         faction,
         hunts_npcs: false,
         health,

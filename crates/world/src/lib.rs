@@ -13,7 +13,7 @@ mod error;
 mod factions;
 mod files;
 mod hash;
-mod hot_reload;
+
 pub mod keys;
 mod limits;
 mod map;
@@ -27,6 +27,7 @@ mod spawn_options;
 mod spawners;
 mod syntax;
 mod text;
+mod update;
 mod world;
 
 pub use built_in::STARTER;
@@ -34,5 +35,7 @@ pub use error::WorldError;
 pub use files::Files;
 pub use map::{CellEffect, MapFile, MapRule};
 pub use schema::schema;
+pub use spawners::first_id;
 pub use text::decode;
+pub use update::{Change, ID_FILE, UpdateOptions, WorldUpdate};
 pub use world::World;

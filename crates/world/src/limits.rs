@@ -95,6 +95,11 @@ pub const EFFECTS: usize = 32;
 pub const POOL: usize = 256;
 pub const WEIGHT: u64 = 1_000_000;
 
+/// The names in one `renamed_from`.
+pub const FORMER_NAMES: usize = 16;
+/// The maps of a cluster, counting those that pushes have removed.
+pub const MAP_SLOTS: usize = 4_096;
+
 pub const INHERITANCE_DEPTH: usize = 16;
 /// The named machines, trees or planners, each kind counted separately and including the built-in definitions.
 pub const DEFINITIONS: usize = 1_024;

@@ -8,6 +8,7 @@ use throng_spatial::{NpcId, TickRate};
 use crate::map::{CompiledMap, SpawnSite};
 use crate::places::{Places, read_area};
 use crate::syntax::{Fields, Interval, SymbolTable, Unit, Value, fold};
+use crate::update::read_former_names;
 use crate::{hash, keys, limits, spawn_options};
 
 const DEFAULT_RESPAWN_S: Interval = Interval { min: 30.0, max: 30.0 };
@@ -103,7 +104,9 @@ impl<'a> SpawnerReader<'a> {
         let (first_id, respawn) = (first_id(&name), respawn.map(|respawn| respawn.ticks(self.rate)));
         Some(Spawner {
             name,
+            former_names: fields.get("renamed_from").map(read_former_names).unwrap_or_default(),
             first_id,
+            assigned_ids: Vec::new(),
             archetype: archetype as u16,
             map,
             placement,
@@ -141,7 +144,7 @@ fn read_place(fields: &Fields, compiled_map: &CompiledMap) -> Option<(Placement,
 
 /// Ids come from the spawner's name alone, so editing other spawners does not change them. Logs store the ids:
 /// never change this function.
-fn first_id(name: &str) -> NpcId {
+pub fn first_id(name: &str) -> NpcId {
     let hash = hash::of_text(&fold(name));
     NpcId((hash % ((1 << HASH_BITS) - 1) + 1) << limits::SPAWNER_NPC_BITS)
 }

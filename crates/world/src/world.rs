@@ -1,15 +1,16 @@
 //! Compiles the top level of a world's files.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use throng_sim::{MIN_SEARCH_STEPS, Rules};
-use throng_spatial::{RegionMap, TickRate};
+use throng_sim::{MIN_SEARCH_STEPS, Rules, SpawnPoint};
+use throng_spatial::{RegionId, RegionMap, TickRate};
 
 use crate::brain::BrainCompiler;
 use crate::map::{self, CompiledMap};
 use crate::regions::{self, RegionGrid};
 use crate::syntax::{self, Diagnostics, Fields, Source, Unit, Value};
+use crate::update::{self, History, ID_FILE};
 use crate::{Files, WorldError, archetypes, hash, keys, limits, scale, spawners};
 
 const VERSION: u64 = 1;
@@ -18,6 +19,7 @@ const DEFAULT_PATH_STEPS: u64 = 200_000;
 const DEFAULT_BORDER_MARGIN_M: f32 = 32.0;
 
 /// A checked world, ready to run.
+#[derive(Clone)]
 pub struct World {
     pub name: String,
     pub rules: Arc<Rules>,
@@ -37,6 +39,9 @@ pub struct World {
     pub action_names: Arc<[String]>,
     /// Warnings of what is allowed but probably a mistake, each with its line underlined.
     pub warnings: Vec<String>,
+    /// The groups that this version adds to a running cluster, by the region that must create them.
+    pub added_groups: BTreeMap<RegionId, Vec<SpawnPoint>>,
+    pub(crate) history: History,
 }
 
 impl World {
@@ -62,11 +67,13 @@ impl World {
     /// Compiles a world that a cluster has already accepted. The release that checked it may have found different
     /// walls in its maps, so a problem that depends on the walls is only a warning, and the cluster still starts.
     pub fn compile_stored(files: &Files) -> Result<World, WorldError> {
-        UnscaledWorld::read_with(
-            &files.to_stored(),
-            ProblemHandlers { bad_placement: WARN, failed_rule: WARN },
-        )
-        .map(UnscaledWorld::finish)
+        let handlers = ProblemHandlers { bad_placement: WARN, failed_rule: WARN };
+        let mut world = UnscaledWorld::read_with(&files.to_stored(), handlers)?.finish();
+        if let Ok(id_file) = files.asset(ID_FILE) {
+            world.restore_ids(id_file).map_err(|cause| WorldError::about(ID_FILE, cause))?;
+        }
+        world.rules.index_groups();
+        Ok(world)
     }
 
     /// The same world at the same density, grown or shrunk to hold `npcs` to the nearest whole group.
@@ -104,6 +111,7 @@ pub(crate) struct UnscaledWorld {
     walls_hide: bool,
     game_settings: Vec<(String, String)>,
     action_names: Vec<String>,
+    history: History,
     warnings: Vec<String>,
     notes: Vec<String>,
 }
@@ -126,7 +134,10 @@ impl UnscaledWorld {
         // Another release may compile the same files to other rules, and may find other walls in the same maps.
         let rules = &mut unscaled.rules;
         let texts = (0..count).map(|source| diagnostics.text(source)).chain([env!("CARGO_PKG_VERSION")]);
-        let assets = files.assets().flat_map(|(path, bytes)| [path.as_bytes(), bytes]);
+        let assets = files
+            .assets()
+            .filter(|&(path, _)| path != ID_FILE)
+            .flat_map(|(path, bytes)| [path.as_bytes(), bytes]);
         let terrains = rules.maps.iter().map(|map| map.terrain.fingerprint().to_le_bytes());
         rules.fingerprint =
             hash::fingerprint(hash::fingerprint(0, terrains), texts.map(str::as_bytes).chain(assets));
@@ -178,6 +189,7 @@ impl UnscaledWorld {
         let (spawners, spawn_sites) = spawner_reader.read();
         map::check_placements(&compiled_maps, &spawn_sites, handlers.bad_placement);
 
+        let history = History::read(files);
         let (action_names, facts) = compiler.finish()?;
         let routes = compiled_maps.iter().map(CompiledMap::routes).collect::<Option<Vec<_>>>()?.concat();
         let (archetypes, maps) =
@@ -193,7 +205,10 @@ impl UnscaledWorld {
             reach_m,
             view_m,
             archetypes,
+            former_archetypes: Vec::new(),
             spawners,
+            id_counter: Default::default(),
+            group_index: Default::default(),
             routes,
             facts,
             public_facts,
@@ -210,6 +225,7 @@ impl UnscaledWorld {
             walls_hide,
             game_settings,
             action_names,
+            history,
             warnings,
             notes,
         })
@@ -217,6 +233,8 @@ impl UnscaledWorld {
 
     fn finish(mut self) -> World {
         self.rules.add_route_corners();
+        update::assign_first_ids(&mut self.rules);
+        self.history.apply_to(&mut self.rules);
         // Build the navigation tables now. Otherwise the first NPC of each radius would build them during a tick.
         for spawner in &self.rules.spawners {
             let radii: Vec<_> =
@@ -240,6 +258,8 @@ impl UnscaledWorld {
             game_settings: self.game_settings,
             action_names: self.action_names.into(),
             warnings: self.warnings,
+            added_groups: BTreeMap::new(),
+            history: self.history,
         }
     }
 }

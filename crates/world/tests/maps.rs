@@ -133,11 +133,11 @@ fn each_map_is_a_space_with_its_own_regions_places_and_spawners() {
 }
 
 #[test]
-fn a_push_may_change_walls_and_doors_but_not_the_maps_or_their_sizes() {
+fn a_push_may_change_walls_and_doors_but_not_the_size_of_a_map() {
     let change = |from, to| {
         let (old, new) = (compile(SEVERAL).unwrap(), compile(&SEVERAL.replace(from, to)).unwrap());
         assert_ne!(old.rules.fingerprint, new.rules.fingerprint, "{to}");
-        World::check_live_change(&old, &new)
+        new.update_from(&old, Default::default())?.check_live()
     };
     for to in [
         "[[21, 20]]",
@@ -146,13 +146,7 @@ fn a_push_may_change_walls_and_doors_but_not_the_maps_or_their_sizes() {
     ] {
         assert_eq!(change("[[20, 20]]", to), Ok(()));
     }
-    for (from, to, reason) in [
-        ("[40, 80]", "[40, 90]", "the size of `cellar` would change"),
-        ("instanced: true, ", "", "to `main`, `crypt`, `cellar`"),
-        ("maps:", "maps:\n  attic: { size: 9m }", "the maps would change"),
-    ] {
-        assert!(change(from, to).unwrap_err().contains(reason));
-    }
+    assert!(change("[40, 80]", "[40, 90]").unwrap_err().contains("the size of `cellar` would change"));
 }
 
 #[test]

@@ -209,7 +209,7 @@ fn take_changes(
 fn welcome(world_info: &WorldInfo) -> Welcome {
     let (catalog, bounds) = (world_info.catalog(), world_info.spaces.first_bounds());
     Welcome {
-        world: world_info.summary.name.clone(),
+        world: catalog.name.clone(),
         tick_hz: world_info.summary.tick_hz,
         min: Some(bounds.min.extend(0.0).into()),
         max: Some(bounds.max.extend(0.0).into()),

@@ -147,6 +147,10 @@ impl Gateway {
     fn end_instance(&mut self, space: SpaceId) {
         self.merger.routing.remove_instance(space);
         self.commands.handle_instance_ended(space);
+        self.remove_players_in(space);
+    }
+
+    pub(super) fn remove_players_in(&mut self, space: SpaceId) {
         for (player, reporter) in self.players.remove_all_in(space) {
             if let Some(server) = reporter.and_then(|source| self.game_servers.by_source(source)) {
                 let cause = format!(

@@ -83,7 +83,7 @@ impl Gateway {
         Ok(Gateway {
             merger: FrameMerger::new(
                 Scene::new(world_info.rate, world_info.summary.send_every),
-                RoutingTable::new(&world_info),
+                RoutingTable::new(world_info.catalog()),
                 world_info.rate,
             ),
             world_info,
@@ -117,7 +117,9 @@ impl Gateway {
 
     /// Switches to a world version that [`Self::handle_world`] has already loaded.
     pub fn handle_active_world(&mut self, now_us: u64, version: u64) {
-        if self.world_info.activate(version) {
+        if let Some(removed_spaces) = self.world_info.activate(version) {
+            self.merger.routing.set_regions(self.world_info.catalog());
+            removed_spaces.into_iter().for_each(|space| self.remove_players_in(space));
             self.game_servers.resend_welcome(&self.world_info);
             self.clients.send_spaces(context!(self, now_us), |_| true);
         }
@@ -141,6 +143,11 @@ impl Gateway {
     /// The latest world version that the gateway has loaded.
     pub fn world_version(&self) -> u64 {
         self.world_info.summary.version
+    }
+
+    /// The world version whose maps the gateway serves.
+    pub fn active_version(&self) -> u64 {
+        self.catalog().version
     }
 
     pub fn client_count(&self) -> usize {

@@ -131,8 +131,9 @@ impl Driver {
         self.execute_outputs();
         self.metrics.record(started.elapsed(), &mut self.gateway);
         self.report.send_modify(|report| {
-            (report.clients, report.world_version) =
-                (self.gateway.client_count() as u32, self.gateway.world_version());
+            report.clients = self.gateway.client_count() as u32;
+            (report.world_version, report.active_version) =
+                (self.gateway.world_version(), self.gateway.active_version());
         });
         if self.pump.is_connected() {
             self.readiness.ready();

@@ -182,8 +182,13 @@ impl Server {
             tokio::spawn(pump.clone().deliver(address, inbox.clone(), Event::BusMessage));
         }
         let world_version = gateway.world_version();
-        let (report, reports) =
-            watch::channel(ReportGatewayRequest { incarnation, origin_unix_us, clients: 0, world_version });
+        let (report, reports) = watch::channel(ReportGatewayRequest {
+            incarnation,
+            origin_unix_us,
+            clients: 0,
+            world_version,
+            active_version: world_version,
+        });
         let driver = Driver {
             gateway,
             clock,

@@ -6,7 +6,7 @@ use throng_spatial::RegionId;
 use throng_world::World;
 
 use super::replay::ReplayError;
-use super::{GroupError, LogPosition, StoredRegion, is_tombstone, load_group, replay};
+use super::{GroupError, LogPosition, StoredRegion, is_tombstone, load_group, must_park, replay};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Damage {
@@ -69,7 +69,8 @@ impl ExpectedLog {
     /// Replays a log and also loads every group, as a node does when it claims the log.
     pub fn check(self, world: &World, log: &[&Entry]) -> Result<Option<StoredRegion>, Damage> {
         let (stored, _) = self.replay(log.iter().copied())?;
-        for group in stored.iter().flat_map(|stored| stored.groups.values()) {
+        let groups = stored.iter().flat_map(|stored| stored.groups.values());
+        for group in groups.filter(|group| !must_park(&world.rules, group)) {
             load_group(&world.rules, group)?;
         }
         Ok(stored)

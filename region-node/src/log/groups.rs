@@ -6,16 +6,20 @@ mod extras;
 mod path;
 mod proto_writer;
 mod receipts;
+mod spawner;
 #[cfg(test)]
 mod tests;
 
 use prost::Message;
 use throng_proto::log;
-use throng_sim::{CommandId, Facing, Group, Npc, Placement, PlainTask, Receipt, Receipts, Rules};
+use throng_sim::{
+    CommandId, Facing, Group, Npc, PendingChange, Placement, PlainTask, Receipt, Receipts, Rules,
+};
 use throng_spatial::{NpcId, Tick, Vec2};
 
 use self::proto_writer::ProtoWriter;
 pub use self::receipts::inherit_receipts;
+pub use self::spawner::{must_park, spawned_by_command};
 
 #[derive(Debug, thiserror::Error)]
 #[error("group {id} {fault}")]
@@ -60,7 +64,7 @@ fn write_group(
 ) {
     out.fixed(1, group.id.0);
     out.number(2, group.generation);
-    group.spawner.iter().for_each(|&index| out.text(3, &rules.spawners[index as usize].name));
+    spawner::write(out, rules, group);
     out.number(4, group.number);
     out.number(5, group.leader);
     out.segment(6, &group.home);
@@ -105,30 +109,38 @@ fn write_npc(out: &mut ProtoWriter, rules: &Rules, npc: &Npc) {
 
 /// Loads a stored group, and validates everything that the simulation assumes.
 ///
-/// `rules` may differ from the rules that the group was saved under. Spawners, archetypes and states are matched by
-/// name.
+/// `rules` may differ from the rules that the group was saved under. The spawner is found by the group's id, and
+/// archetypes and states by name.
 pub fn load_group(rules: &Rules, stored: &log::Group) -> Result<(Group, Vec<Npc>), GroupError> {
     let error = |fault: String| GroupError { id: stored.id, fault };
-    let spawner =
-        rules.spawners.iter().position(|spawner| spawner.name.eq_ignore_ascii_case(&stored.spawner));
-    if spawner.is_none() && (!stored.spawner.is_empty() || rules.archetypes.is_empty()) {
+    let mut ids: Vec<u64> = stored.members.iter().map(|npc| npc.id).collect();
+    let starts_with_its_id = ids.first() == Some(&stored.id);
+    ids.sort_unstable();
+    let are_distinct = ids.is_sorted_by(|a, b| a < b);
+    if stored.leader as usize >= ids.len()
+        || ids.len() > u16::MAX.into()
+        || !starts_with_its_id
+        || !are_distinct
+    {
+        return Err(error("has no leader, or members with the wrong ids".to_owned()));
+    } else if rules.archetypes.is_empty() {
+        return Err(error("is in a world with no archetypes".to_owned()));
+    }
+    let found = spawner::find(rules, stored);
+    if found.is_none() && spawner::is_from_another_world(rules, stored) {
         return Err(error(format!("is from the unknown spawner {:?}", stored.spawner)));
     }
-    let waypoints = match spawner.map(|index| rules.spawners[index].placement) {
+    let spawner = found.map(|(index, _)| &rules.spawners[index as usize]);
+    let waypoints = match spawner.map(|spawner| spawner.placement) {
         Some(Placement::Route(route)) => rules.routes[route].waypoints.len(),
         Some(Placement::Area(_)) | None => 1,
     };
-    let in_order =
-        stored.members.iter().zip(0..).all(|(npc, place)| npc.id.checked_sub(stored.id) == Some(place));
-    if stored.leader as usize >= stored.members.len() || stored.members.len() > u16::MAX.into() || !in_order {
-        return Err(error("has no leader, or members out of order".to_owned()));
-    }
     let packed = stored.packed_receipts.as_ref();
-    let group = Group {
+    let mut group = Group {
         id: NpcId(stored.id),
         generation: stored.generation,
-        spawner: spawner.map(|index| index as u32),
-        number: stored.number,
+        spawner: found.map(|(index, _)| index),
+        number: found.map_or(stored.number, |(_, number)| number),
         origin: Tick(stored.origin_tick),
         reserve: stored.reserve.min(stored.members.len() as u32 - 1) as u16,
         leader: stored.leader as u16,
@@ -140,10 +152,18 @@ pub fn load_group(rules: &Rules, stored: &log::Group) -> Result<(Group, Vec<Npc>
             packed.map_or(0, |packed| packed.total),
             packed.and_then(|packed| packed.lost_until_tick).map(Tick),
         ),
+        pending_change: None,
     };
-    let fallback = spawner.map(|index| rules.spawners[index].archetype);
+    let fallback = spawner.map(|spawner| spawner.archetype);
     let members = stored.members.iter().map(|npc| load_npc(rules, fallback, npc));
     let mut members: Vec<Npc> = members.collect::<Result<_, _>>().map_err(error)?;
+    let pending_change = match spawner {
+        None if stored.spawner.is_empty() => None,
+        None => Some(PendingChange::Removed { spawner: stored.spawner.clone() }),
+        Some(spawner) if spawner::has_moved(rules, spawner, stored) => Some(PendingChange::Moved),
+        Some(spawner) => (!spawner.lists((&group, &members))).then_some(PendingChange::Resized),
+    };
+    group.pending_change = pending_change.map(Box::new);
     if stored.rules_fingerprint != rules.fingerprint {
         members.iter_mut().for_each(Npc::mark_outdated);
     }
@@ -151,8 +171,9 @@ pub fn load_group(rules: &Rules, stored: &log::Group) -> Result<(Group, Vec<Npc>
 }
 
 /// An NPC whose archetype no longer exists takes its spawner's archetype. If it has no spawner, the NPC expires.
+/// That happens only to a summon, a projectile or a removed group's member: see [`must_park`].
 fn load_npc(rules: &Rules, spawners_archetype: Option<u16>, stored: &log::Npc) -> Result<Npc, String> {
-    let found = rules.find_archetype(&stored.archetype).or(spawners_archetype);
+    let found = rules.find_stored_archetype(&stored.archetype).or(spawners_archetype);
     let index = found.unwrap_or(0);
     let archetype = &rules.archetypes[usize::from(index)];
     if ![stored.offset_x, stored.offset_y, stored.health, stored.full_health]

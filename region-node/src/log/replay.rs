@@ -9,6 +9,8 @@ use throng_proto::game::{Death, Event};
 use throng_proto::log::{
     Changes, DoorWrite, Group, Handoff, HandoffCounters, SpawnLedger, WorldFact, record::Kind,
 };
+use throng_sim::IdCounter;
+use throng_spatial::NpcId;
 
 use super::record::{RecordError, decode_record, record_id};
 
@@ -35,6 +37,8 @@ pub struct StoredRegion {
     pub events_issued: u32,
     pub ledger: SpawnLedger,
     pub npcs_exported: i64,
+    /// See [`Changes::populated_below`]. 0 in format 1.
+    pub populated_below: u64,
     pub world_facts: Vec<WorldFact>,
     /// May include writes that later writes have replaced.
     pub doors: Vec<DoorWrite>,
@@ -188,6 +192,12 @@ pub(super) fn is_in_range(changes: &Changes) -> bool {
 }
 
 impl StoredRegion {
+    /// The region has created each group that was its to create, and whose id is below this id. That includes every group
+    /// whose id comes from a name, because only a cluster's first world has such groups to create.
+    pub fn populated_below(&self) -> NpcId {
+        NpcId(self.populated_below).max(IdCounter::START)
+    }
+
     /// The changes of a checkpoint that holds this state.
     pub fn into_changes(self) -> Changes {
         Changes {
@@ -203,6 +213,7 @@ impl StoredRegion {
             ledger: Some(self.ledger),
             events: self.events.into_values().collect(),
             events_issued: self.events_issued,
+            populated_below: self.populated_below,
             ..Changes::default()
         }
     }
@@ -210,6 +221,7 @@ impl StoredRegion {
     pub(super) fn apply(&mut self, changes: Changes) {
         (self.tick, self.npcs_exported) = (changes.tick, changes.npcs_exported);
         self.origin_unix_us = self.origin_unix_us.max(changes.origin_unix_us);
+        self.populated_below = self.populated_below.max(changes.populated_below);
         for handoff in changes.handoffs {
             self.groups.remove(&handoff.group.as_ref().map_or(0, |group| group.id));
             self.outbox.insert((handoff.to, handoff.sequence), handoff);

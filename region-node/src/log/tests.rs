@@ -128,7 +128,10 @@ fn group_that_the_simulation_could_not_run_is_refused() {
         |group| group.members.clear(),
         |group| group.members[0].id += 7,
         |group| group.members[0].health = f32::NAN,
-        |group| group.spawner = "nowhere".to_owned(),
+        |group| {
+            group.id = 7;
+            (7..).zip(&mut group.members).for_each(|(id, npc)| npc.id = id);
+        },
     ];
     for fault in faults {
         let mut group = saved(&sim).remove(0);

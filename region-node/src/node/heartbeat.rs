@@ -1,7 +1,8 @@
 //! Builds the node's heartbeats, and applies the coordinator's responses.
 
 use throng_proto::coordinator::{
-    Explanation, HeartbeatRequest, HeartbeatResponse, InspectResponse, RegionReport, RegionState,
+    Explanation, HeartbeatRequest, HeartbeatResponse, InspectResponse, OrphanReport, RegionReport,
+    RegionState,
 };
 use throng_spatial::NpcId;
 
@@ -27,6 +28,7 @@ pub struct Heartbeats {
     /// Answers to the coordinator's queries, for the next heartbeat.
     explanations: Vec<Explanation>,
     inspections: Vec<InspectResponse>,
+    orphan_report: Option<OrphanReport>,
 }
 
 impl Node {
@@ -60,6 +62,7 @@ impl Node {
             cut_off,
             inspections: std::mem::take(&mut self.heartbeats.inspections),
             crossings: self.effects.crossings.clone(),
+            orphan_report: self.heartbeats.orphan_report.take(),
         }
     }
 
@@ -80,6 +83,7 @@ impl Node {
         let explanations: Vec<_> = found.map(|(region, explanation)| describe(region, explanation)).collect();
         let inspections: Vec<_> =
             response.inspections.into_iter().filter_map(|id| self.inspect(id)).collect();
+        self.heartbeats.orphan_report = response.orphan_query.map(|query| self.find_orphans(&query));
         self.heartbeats.is_urgent |= has_started_io || !explanations.is_empty() || !inspections.is_empty();
         (self.heartbeats.explanations, self.heartbeats.inspections) = (explanations, inspections);
     }

@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 
-use throng_proto::coordinator::WorldVersions;
+use throng_proto::coordinator::{OrphanQuery, OrphanReport, WorldVersions};
 use throng_world::World;
 
 use super::{ExitError, Node};
 use crate::effects::Output;
 use crate::spawn_points::SpawnPoints;
+
+/// Keeps a heartbeat small. One entry is enough to refuse a push.
+const MAX_ORPHAN_ENTRIES: usize = 4096;
 
 /// The result of an [`Output::FetchWorld`].
 #[derive(Clone)]
@@ -56,16 +59,31 @@ impl Node {
         }
     }
 
-    /// Switches to a world that [`World::check_live_change`] allows. Regions migrate over the next few ticks.
+    /// Switches to a world that [`World::update_from`] has prepared. Regions migrate over the next few ticks.
     pub fn switch_world(&mut self, now_us: u64, world: Arc<World>, version: u64) {
         tracing::info!(version, "changing worlds");
-        let sleeps =
-            |name: &str| self.world.rules.archetypes.iter().all(|old| old.name != name || !old.always_awake);
-        let must_wake = world.rules.archetypes.iter().any(|new| new.always_awake && sleeps(&new.name));
-        (self.world, self.world_version, self.spawn_points) = (world, version, SpawnPoints::default());
+        let old = std::mem::replace(&mut self.world, world);
+        let slept = |name: &str| old.rules.archetypes.iter().all(|old| old.name != name || !old.always_awake);
+        let all_must_wake =
+            self.world.rules.archetypes.iter().any(|new| new.always_awake && slept(&new.name));
+        (self.world_version, self.spawn_points) = (version, SpawnPoints::default());
         let cx = &mut context!(self, now_us);
-        for region in self.regions.values_mut().filter(|_| must_wake) {
-            region.with_owned(cx, |owned, cx| owned.keep_awake(cx.now));
+        for region in self.regions.values_mut() {
+            region.with_owned(cx, |owned, cx| {
+                if all_must_wake { owned.keep_awake(cx.now) } else { owned.handle_new_world(cx, &old.rules) }
+            });
+        }
+    }
+
+    pub(super) fn find_orphans(&self, query: &OrphanQuery) -> OrphanReport {
+        let owned = || self.regions.iter().filter_map(|(id, region)| Some((id.0, region.owned()?)));
+        OrphanReport {
+            query: query.id,
+            regions: owned().map(|(id, _)| id).collect(),
+            orphans: owned()
+                .flat_map(|(_, owned)| owned.find_orphans(query))
+                .take(MAX_ORPHAN_ENTRIES)
+                .collect(),
         }
     }
 

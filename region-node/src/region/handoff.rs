@@ -205,7 +205,10 @@ impl HandoffChannel {
         let stored = handoffs.take_while(|handoff| handoff.sequence <= self.stored.sent).cloned();
         // Send only one batch at a time, so that a receiver that is down is not flooded.
         if let Some(handoffs) = batches(stored, Message::encoded_len).next() {
-            cx.send(Address::Region(to), Body::Offer(Offer { from: from.0, handoffs }));
+            cx.send(
+                Address::Region(to),
+                Body::Offer(Offer { from: from.0, handoffs, world_version: cx.world_version }),
+            );
         }
     }
 

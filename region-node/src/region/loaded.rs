@@ -20,7 +20,7 @@ use super::handoff::HandoffChannels;
 use crate::effects::Context;
 use crate::facts::WorldFacts;
 use crate::log::{
-    GroupError, StoredRegion, append_group, load_group, load_receipt, save_group, save_receipt,
+    GroupError, StoredRegion, append_group, load_group, load_receipt, must_park, save_group, save_receipt,
 };
 
 /// The most refusals that are cached for repeats. Over the limit, a repeat of a refused command is not told the reason.
@@ -45,6 +45,8 @@ pub struct LoadedRegion {
     /// Members of finished groups. Their groups are deleted at the next append.
     pub finished_npcs: BTreeSet<NpcId>,
     padded_bounds: Rect,
+    /// The groups that [`must_park`], by id. Each says whether the log has the group yet.
+    parked: BTreeMap<u64, (log::Group, bool)>,
     /// The groups to write in the next append.
     unwritten: BTreeSet<GroupKey>,
     unwritten_spawns: BTreeSet<CommandId>,
@@ -70,26 +72,39 @@ impl LoadedRegion {
         });
         let log::SpawnLedger { issued, deleted, .. } = stored.ledger;
         sim.restore_ledger(SpawnLedger { issued, deleted, spawns: spawns.collect() });
-        let mut action_outbox = ActionOutbox::new(shape);
-        for group in stored.groups.values() {
-            let (group, members) = load_group(&world.rules, group)?;
-            let key = sim.insert(group, &members);
-            action_outbox.add_open_requests(&sim, key);
-        }
-        Ok(LoadedRegion {
+        let mut loaded = LoadedRegion {
             sim,
             committed: CommittedView::default(),
             world_version,
-            action_outbox,
+            action_outbox: ActionOutbox::new(shape),
             facts_revision: 0,
             space: shape.space,
             padded_bounds,
             action_names: Arc::clone(&world.action_names),
             finished_npcs: BTreeSet::new(),
+            parked: BTreeMap::new(),
             unwritten: BTreeSet::new(),
             unwritten_spawns: BTreeSet::new(),
             refusals: BTreeMap::new(),
-        })
+        };
+        for stored in stored.groups.values() {
+            if must_park(&world.rules, stored) {
+                loaded.parked.insert(stored.id, (stored.clone(), true));
+                continue;
+            }
+            let (group, members) = load_group(&world.rules, stored)?;
+            let key = loaded.sim.insert(group, &members);
+            loaded.action_outbox.add_open_requests(&loaded.sim, key);
+            // Store a renamed archetype's new name soon, because a later push may give the old name to another archetype.
+            if members
+                .iter()
+                .zip(&stored.members)
+                .any(|(npc, old)| npc.archetype(&world.rules).name != old.archetype)
+            {
+                loaded.unwritten.insert(key);
+            }
+        }
+        Ok(loaded)
     }
 
     /// The same NPCs under the node's current world. They are converted through their stored form, which holds only
@@ -97,22 +112,33 @@ impl LoadedRegion {
     pub fn migrate_world(&self, cx: &Context, shape: &RegionShape) -> LoadedRegion {
         let saved = self.sim.groups().map(|key| save_group(self.sim.rules(), self.sim.group(key)));
         let stored = StoredRegion {
-            groups: saved.map(|group| (group.id, group)).collect(),
+            groups: saved.chain(self.parked_groups().cloned()).map(|group| (group.id, group)).collect(),
             ..StoredRegion::default()
         };
         let mut loaded = LoadedRegion::restore(cx, shape, &stored)
-            .expect("the coordinator has checked that the change can be made live");
+            .expect("any world loads or parks a group that was just saved");
         loaded.sim.restore_ledger(self.sim.ledger().clone());
         loaded
     }
 
-    /// The ids of each group's members, in order.
+    /// The ids of the NPCs, as sorted ranges. No range spans two groups.
     pub fn id_ranges(&self) -> Vec<Range<u64>> {
-        let groups = self.sim.groups().map(|key| self.sim.group(key));
-        groups.map(|(group, members)| group.id.0..group.id.0 + members.len() as u64).collect()
+        let runs =
+            self.sim.groups().flat_map(|key| self.sim.group(key).1.chunk_by(|a, b| a.id.0 + 1 == b.id.0));
+        let mut ranges: Vec<_> = runs.map(|run| run[0].id.0..run[0].id.0 + run.len() as u64).collect();
+        ranges.sort_by_key(|ids| ids.start);
+        ranges
+    }
+
+    pub fn parked_groups(&self) -> impl Iterator<Item = &log::Group> {
+        self.parked.values().map(|(group, _)| group)
     }
 
     pub fn admit(&mut self, group: &log::Group) -> Result<(), GroupError> {
+        if must_park(self.sim.rules(), group) {
+            self.parked.insert(group.id, (group.clone(), false));
+            return Ok(());
+        }
         let (group, mut members) = load_group(self.sim.rules(), group)?;
         // Wake the NPCs that read world facts, because the region that they left may not have had the latest facts.
         for npc in members.iter_mut().filter(|npc| self.facts_revision > 0 && npc.is_alive()) {
@@ -233,7 +259,9 @@ impl LoadedRegion {
     }
 
     pub fn has_pending(&self) -> bool {
-        !self.unwritten.is_empty() || self.action_outbox.has_pending()
+        !self.unwritten.is_empty()
+            || self.action_outbox.has_pending()
+            || self.parked.values().any(|(_, is_written)| !is_written)
     }
 
     /// Fills in `changes` for an append, and returns their `groups` field, encoded.
@@ -242,6 +270,11 @@ impl LoadedRegion {
             self.sim.remove_expired_receipts(Tick(changes.tick));
         }
         self.write_ledger(changes, is_checkpoint);
+        for (group, is_written) in self.parked.values_mut() {
+            if !std::mem::replace(is_written, true) || is_checkpoint {
+                changes.groups.push(group.clone());
+            }
+        }
         let (unwritten, sim) = (std::mem::take(&mut self.unwritten), &mut self.sim);
         let keys: Vec<_> = if is_checkpoint {
             sim.groups().collect()
@@ -264,18 +297,16 @@ impl LoadedRegion {
     fn write_ledger(&mut self, changes: &mut Changes, is_checkpoint: bool) {
         // Keep a group until its deaths and respawns are stored, because `CommittedView` is keyed by slot. The group
         // emits `GroupFinished` again later.
-        let finished_npcs = std::mem::take(&mut self.finished_npcs).into_iter();
-        for npc in finished_npcs {
-            let members =
-                self.sim.find(npc).map_or(&[][..], |slot| self.sim.group(self.sim.group_of(slot)).1);
-            if !members
-                .iter()
-                .filter_map(|member| self.sim.find(member.id))
-                .any(|slot| self.committed.is_held(slot))
-            {
-                changes.deleted_groups.extend(self.sim.delete_group(npc).map(|id| id.0));
-            }
-        }
+        let slots = std::mem::take(&mut self.finished_npcs).into_iter().filter_map(|npc| self.sim.find(npc));
+        let mut finished: Vec<GroupKey> = slots.map(|slot| self.sim.group_of(slot)).collect();
+        finished.sort_by_key(|&key| self.sim.group(key).0.id);
+        finished.dedup();
+        finished.retain(|&key| {
+            let mut slots = self.sim.group(key).1.iter().filter_map(|member| self.sim.find(member.id));
+            !slots.any(|slot| self.committed.is_held(slot))
+        });
+        changes.deleted_groups.extend(finished.iter().map(|&key| self.sim.group(key).0.id.0));
+        self.sim.delete_groups(&finished);
         let (SpawnLedger { issued, deleted: dissolved, spawns }, unwritten) =
             (self.sim.ledger(), std::mem::take(&mut self.unwritten_spawns));
         let save = |(&command, &SpawnRecord { first, size, expires_at }): (&CommandId, &SpawnRecord)| {

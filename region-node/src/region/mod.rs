@@ -1,6 +1,7 @@
 //! The lifecycle of one region on one node at one epoch, from reading its log to releasing it.
 
 mod action_outbox;
+mod census;
 mod commands;
 mod committed_view;
 mod doors;
@@ -175,6 +176,7 @@ impl Region {
                 npcs_exported: owned.handoff_channels().npcs_exported(),
                 load: self.mean_work as u32,
                 occupied: owned.is_occupied(),
+                populated_below: owned.populated_below().0,
                 ..blank
             },
             RegionLifecycle::Panicked(_) => blank,

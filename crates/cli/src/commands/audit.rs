@@ -1,6 +1,6 @@
 //! `throng audit`.
 
-use anyhow::ensure;
+use anyhow::{bail, ensure};
 use serde_json::json;
 use throng_cluster::{Backend, Entry, Store};
 use throng_proto::coordinator::StoredState;
@@ -22,14 +22,17 @@ pub async fn audit(flags: Audit) -> anyhow::Result<()> {
         let (doubled, unknown, damaged) = (audit.doubled.len(), audit.unknown.len(), audit.damaged.len());
         json!({
             "npcs": audit.npcs, "missing": missing, "doubled": doubled, "unknown": unknown, "damaged": damaged,
-            "dead": audit.dead, "in_handoff": audit.in_handoff,
+            "dead": audit.dead, "in_handoff": audit.in_handoff, "arriving": audit.arriving, "leaving": audit.leaving,
         })
         .to_string()
     } else {
         let [npcs, dead, moving] = [audit.npcs, audit.dead, audit.in_handoff].map(thousands);
         let [missing, doubled] = [missing, audit.doubled.len() as u64].map(thousands);
+        let [arriving, leaving] = [audit.arriving, audit.leaving].map(thousands);
+        let pending = format!(" After a push, {arriving} are still to appear, and {leaving} others to go.");
         format!(
-            "{npcs} NPCs, of which {dead} dead and {moving} in handoff. {missing} missing, {doubled} doubled."
+            "{npcs} NPCs, of which {dead} dead and {moving} in handoff. {missing} missing, {doubled} doubled.{}",
+            if audit.arriving + audit.leaving > 0 { &pending } else { "" }
         )
     })?;
 
@@ -51,8 +54,15 @@ pub async fn audit(flags: Audit) -> anyhow::Result<()> {
 /// Reads the stored world, state and logs. The state is read first, so every undamaged log has reached the high-water
 /// mark that the state records.
 pub async fn read_cluster(store: &dyn Store) -> anyhow::Result<(World, StoredState, Vec<Entry>)> {
-    let (state, files) = throng_coordinator::stored_cluster(store).await?;
-    Ok((World::compile_stored(&files)?, state, read_logs(store).await?))
+    for _ in 0..READ_TRIES {
+        let (state, files) = throng_coordinator::stored_cluster(store).await?;
+        let entries = read_logs(store).await?;
+        // Logs that were read during a push may be ahead of the world.
+        if throng_coordinator::stored_cluster(store).await?.0.world_version == state.world_version {
+            return Ok((World::compile_stored(&files)?, state, entries));
+        }
+    }
+    bail!("the world was pushed during each of {READ_TRIES} reads of the logs; try again")
 }
 
 pub async fn read_logs(store: &dyn Store) -> anyhow::Result<Vec<Entry>> {

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use throng_cluster::{
     Backend, CoordinatorClient, Readiness, Role, Secret, Trust, bind_tcp, coordinator_client, stop_on_signal,
 };
+use throng_coordinator::WorldSource;
 use throng_proto::coordinator::{StatusRequest, StatusResponse};
 use throng_wire::TicketKey;
 use throng_world::Files;
@@ -18,7 +19,7 @@ use super::admin::Admin;
 use super::live::reload_on_save;
 use super::nodes::Nodes;
 use super::services::Listeners;
-use super::worlds::read_world;
+use super::worlds::{absolute_path, read_world};
 use super::{counted, print, print_err, thousands};
 use crate::arguments::Dev;
 
@@ -52,6 +53,7 @@ struct Addresses {
 
 pub async fn dev(flags: Dev) -> anyhow::Result<()> {
     let files = flags.world.as_deref().map_or_else(|| Ok(Files::demo()), read_world)?;
+    let source = WorldSource { files, path: flags.world.as_deref().map(absolute_path).transpose()? };
     let (secret, signalled, mut listeners) = (choose_secret(&flags)?, stop_on_signal()?, Listeners::new()?);
     let stop = signalled.child_token();
     if let Some(duration) = flags.duration {
@@ -110,7 +112,7 @@ pub async fn dev(flags: Dev) -> anyhow::Result<()> {
 
     // Each group stops before the groups that it depends on, so shutdown logs no errors.
     let [mut players, mut edge, mut nodes, mut core] = std::array::from_fn(|_| ServiceGroup::default());
-    core.tasks.spawn(coordinator.run(connected(), Some(files), core.stop.clone()));
+    core.tasks.spawn(coordinator.run(connected(), Some(source), core.stop.clone()));
     let start_the_rest = async {
         wait_until(|| coordinator_ready.is_ready()).await;
         let mut pool = Nodes::new(grpc_url.clone(), secret.clone(), backend.clone(), nodes.stop.clone());

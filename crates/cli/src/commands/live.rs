@@ -6,32 +6,48 @@ use std::time::Duration;
 use serde_json::json;
 use throng_coordinator::encode_files;
 use throng_proto::coordinator::{
-    ExplainRequest, ExplainResponse, PushRequest, PushResponse, RollbackRequest, explanation,
+    ExplainRequest, ExplainResponse, PlanPushRequest, PlanPushResponse, PushRequest, PushResponse,
+    RollbackRequest, explanation,
 };
 use throng_world::Files;
 
 use super::admin::Admin;
-use super::worlds::read_world;
-use super::{print, print_err};
+use super::worlds::{absolute_path, read_world};
+use super::{changes, print, print_err};
 use crate::arguments::{CoordinatorUrl, Explain, Push};
 
 /// How often the world's files are polled. Polling works with any editor and file system, which change notifications
 /// do not.
 const RELOAD_INTERVAL: Duration = Duration::from_millis(250);
+/// `throng dev` lists at most this many changes at a reload.
+const RELOAD_CHANGES_SHOWN: usize = 20;
 
 async fn push_dir(admin: &mut Admin, dir: &Path) -> anyhow::Result<PushResponse> {
-    let files = Some(encode_files(&read_world(dir)?));
-    admin.call_leader(async |client| client.push(PushRequest { files }).await).await
+    let (files, directory) = (Some(encode_files(&read_world(dir)?)), absolute_path(dir)?);
+    admin.call_leader(async |client| client.push(PushRequest { files, directory }).await).await
 }
 
-pub async fn push(flags: Push) -> anyhow::Result<()> {
-    match push_dir(&mut Admin::connect(flags.coordinator)?, &flags.dir).await? {
-        PushResponse { version, changed: true } => {
-            print(format!("Version {version} is live. `throng rollback` undoes it."))
-        }
-        PushResponse { version, changed: false } => {
-            print(format!("That is version {version}, which is live already."))
-        }
+pub async fn push(Push { dir, dry_run, coordinator, output }: Push) -> anyhow::Result<()> {
+    let mut admin = Admin::connect(coordinator)?;
+    let PushResponse { version, changed, changes } = if dry_run {
+        let files = Some(encode_files(&read_world(&dir)?));
+        let PlanPushResponse { version, changes } =
+            admin.call_leader(async |client| client.plan_push(PlanPushRequest { files }).await).await?;
+        PushResponse { version, changed: false, changes }
+    } else {
+        push_dir(&mut admin, &dir).await?
+    };
+    let listed = || changes::to_text(&changes, usize::MAX);
+    if output.json {
+        let mut report = changes::to_json(&changes);
+        (report["version"], report["changed"]) = (version.into(), changed.into());
+        print(report)
+    } else if dry_run {
+        print(format!("{}\nNothing was changed, as this was a dry run.", listed()))
+    } else if changed {
+        print(format!("{}\nVersion {version} is live. `throng rollback` undoes it.", listed()))
+    } else {
+        print(format!("That is version {version}, which is live already."))
     }
 }
 
@@ -39,6 +55,7 @@ pub async fn rollback(coordinator: CoordinatorUrl) -> anyhow::Result<()> {
     let done = Admin::connect(coordinator)?
         .call_leader(async |client| client.rollback(RollbackRequest {}).await)
         .await?;
+    print(changes::to_text(&done.changes, usize::MAX))?;
     print(format!("The world of version {} is live again, as version {}.", done.restored, done.version))
 }
 
@@ -55,8 +72,9 @@ pub async fn reload_on_save(mut admin: Admin, dir: &Path) {
         if seen == before && tried.as_ref() != Some(&seen) {
             tried = Some(seen.clone());
             match push_dir(&mut admin, dir).await {
-                Ok(PushResponse { version, changed: true }) => {
-                    print_err(format!("\nReloaded the world, as version {version}.\n"))
+                Ok(PushResponse { version, changed: true, changes }) => {
+                    let listed = changes::to_text(&changes, RELOAD_CHANGES_SHOWN);
+                    print_err(format!("\nReloaded the world, as version {version}.\n{listed}\n"))
                 }
                 Ok(_) => {}
                 Err(error) => {

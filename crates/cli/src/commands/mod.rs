@@ -5,6 +5,7 @@ mod audit;
 mod bench;
 mod bots;
 mod certs;
+mod changes;
 mod completions;
 mod dev;
 mod keys;

@@ -20,7 +20,7 @@ pub async fn rekey(nats: NatsServers) -> anyhow::Result<()> {
 }
 
 pub async fn recover_state(flags: RecoverState) -> anyhow::Result<()> {
-    let (secret, files) = (Secret::required()?, read_seed(&flags.dir)?);
+    let (secret, files) = (Secret::required()?, read_seed(&flags.dir)?.files);
     let store = Backend::existing_nats(flags.nats.access()).await?.store;
     let (entries, now_unix_us) =
         (read_logs(&*store).await?, SystemTime::UNIX_EPOCH.elapsed()?.as_micros() as u64);

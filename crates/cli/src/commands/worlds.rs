@@ -2,10 +2,11 @@
 
 use std::fs::{self, File};
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use serde_json::json;
+use throng_coordinator::WorldSource;
 use throng_testbed::run_scenario;
 use throng_world::scenario::{self, Scenario};
 use throng_world::{Files, STARTER, World, WorldError};
@@ -91,11 +92,17 @@ pub fn read_world(dir: &Path) -> anyhow::Result<Files> {
 }
 
 /// Reads the files of a coordinator's `--world`, with only the checks that a stored world must pass, because an
-/// earlier release may have stored them. The coordinator makes the other checks if it starts a new cluster with them.
-pub fn read_seed(dir: &Path) -> anyhow::Result<Files> {
+/// earlier release may have stored them. The coordinator makes the other checks if the files are new to the cluster.
+pub fn read_seed(dir: &Path) -> anyhow::Result<WorldSource> {
     let files = Files::read(dir)?;
     World::compile_stored(&files)?;
-    Ok(files)
+    Ok(WorldSource { files, path: Some(absolute_path(dir)?) })
+}
+
+/// The path by which a cluster remembers a world's directory. Links are not followed, because a deployment may point one
+/// link at a new directory for each release.
+pub fn absolute_path(dir: &Path) -> anyhow::Result<String> {
+    Ok(std::path::absolute(dir)?.components().collect::<PathBuf>().display().to_string())
 }
 
 /// Loads a world, and prints the notes and warnings.

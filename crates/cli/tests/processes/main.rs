@@ -8,6 +8,7 @@ mod arcade;
 mod audit;
 mod browsers;
 mod cluster_id;
+mod content;
 mod dev;
 mod failover;
 mod faults;

@@ -22,7 +22,7 @@ fn roles_for(path: &str) -> Option<&'static [Role]> {
         ("throng.coordinator.v1.CoordinatorService", method) => match method {
             "GetTerm" => &[Role::Cluster, Role::Admin],
             "Join" | "Heartbeat" | "ReportGateway" | "GetWorld" => &[Role::Cluster],
-            "Status" | "Drain" | "Push" | "Rollback" | "Explain" | "Inspect" => &[Role::Admin],
+            "Status" | "Drain" | "Push" | "PlanPush" | "Rollback" | "Explain" | "Inspect" => &[Role::Admin],
             _ => return None,
         },
         ("throng.game.v1.GameService", "Play" | "GetMap") => &[Role::Game],

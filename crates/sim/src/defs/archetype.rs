@@ -13,6 +13,8 @@ use crate::defs::variable::Variable;
 #[derive(Clone, Debug)]
 pub struct Archetype {
     pub name: String,
+    /// A hash of the text that defines the archetype, which shows whether a push changes it.
+    pub definition_hash: u64,
     /// An index into [`crate::Rules::factions`].
     pub faction: u8,
     /// This faction is an enemy of some archetype's faction, so the NPC has to scan for other NPCs as well as players.

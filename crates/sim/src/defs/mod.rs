@@ -12,6 +12,7 @@ pub(crate) mod rules;
 pub(crate) mod script;
 pub(crate) mod spawn_points;
 pub(crate) mod spawner;
+pub(crate) mod spawner_ids;
 pub(crate) mod task;
 pub(crate) mod tree;
 pub(crate) mod variable;

@@ -1,17 +1,19 @@
 //! A compiled world: the shared tables that NPCs index into.
 
-use throng_spatial::{NpcId, Rect, Speed, TickRate};
+use throng_spatial::{Rect, Speed, TickRate};
 use throng_terrain::Terrain;
 
 use crate::defs::archetype::Archetype;
 use crate::defs::spawner::{Route, Spawner};
+use crate::defs::spawner_ids::{GroupIndex, IdCounter};
 use crate::defs::variable::Variable;
 
 #[derive(Clone, Debug)]
 pub struct Rules {
     pub seed: u64,
     pub rate: TickRate,
-    /// The main map is first. The index of a map that is not instanced is also its space id.
+    /// The main map is first. The index of a map that is not instanced is also its space id, so a map that a push has
+    /// removed keeps its place in the list.
     pub maps: Vec<Map>,
     /// The budget of all path searches in one region, per tick.
     pub path_steps_per_tick: u32,
@@ -22,7 +24,11 @@ pub struct Rules {
     /// Half the width of the box that a client sees. No NPC strikes a player from outside that box.
     pub view_m: f32,
     pub archetypes: Vec<Archetype>,
+    /// The names that archetypes had in earlier versions of the world, in lower case, each with its archetype's index.
+    pub former_archetypes: Vec<(String, u16)>,
     pub spawners: Vec<Spawner>,
+    pub id_counter: IdCounter,
+    pub group_index: GroupIndex,
     pub routes: Vec<Route>,
     /// The world facts: global variables that game servers set.
     pub facts: Vec<Variable>,
@@ -34,6 +40,7 @@ pub struct Rules {
 
 #[derive(Clone, Debug)]
 pub struct Map {
+    /// Empty if the map has been removed.
     pub name: String,
     /// The terrain, with its doors in their initial states.
     pub terrain: Terrain,
@@ -48,6 +55,12 @@ pub struct Faction {
     pub name: String,
     /// A bit for each faction whose members this faction attacks on sight.
     pub enemies: u64,
+}
+
+impl Map {
+    pub fn is_removed(&self) -> bool {
+        self.name.is_empty()
+    }
 }
 
 impl Faction {
@@ -71,6 +84,12 @@ impl Rules {
         index.map(|index| index as u16)
     }
 
+    /// Finds the archetype of a stored NPC, which may have been renamed since.
+    pub fn find_stored_archetype(&self, name: &str) -> Option<u16> {
+        let former = || self.former_archetypes.iter().find(|(former, _)| former.eq_ignore_ascii_case(name));
+        self.find_archetype(name).or_else(|| Some(former()?.1))
+    }
+
     pub fn find_faction(&self, name: &str) -> Option<u8> {
         self.factions
             .iter()
@@ -82,13 +101,5 @@ impl Rules {
     pub(crate) fn is_enemy(&self, of: u8, other: u8) -> bool {
         // A player's faction may come from another version of the world, and be out of range.
         self.factions.get(usize::from(of)).is_some_and(|faction| faction.enemies >> other & 1 == 1)
-    }
-
-    /// The id of every spawner's NPC, alive or not, except on instanced maps.
-    pub fn npc_ids(&self) -> impl Iterator<Item = NpcId> {
-        self.spawners
-            .iter()
-            .filter(|spawner| !self.maps[usize::from(spawner.map)].instanced)
-            .flat_map(|spawner| (0..spawner.npc_count()).map(|index| NpcId(spawner.first_id.0 + index)))
     }
 }

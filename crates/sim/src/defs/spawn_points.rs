@@ -1,6 +1,6 @@
 //! Where the groups of a spawner first appear, and what they are made of.
 
-use throng_spatial::{Tick, Vec2};
+use throng_spatial::{NpcId, Tick, Vec2};
 
 use crate::defs::rules::Rules;
 use crate::defs::spawner::{Placement, Route, Spawner};
@@ -35,13 +35,28 @@ impl Spawner {
 
 impl Rules {
     pub fn spawn_points(&self) -> impl Iterator<Item = SpawnPoint> {
-        (0..).zip(&self.spawners).flat_map(move |(index, spawner)| {
-            (0..spawner.groups).map(move |number| {
-                let mut rng = Rng::new(self.seed, spawner.first_id, Tick(number.into()), RngStream::Home);
-                let (home, waypoint) = self.draw_home(spawner, &mut rng, number);
-                SpawnPoint { home, map: spawner.map, spawner: index, number, waypoint }
-            })
-        })
+        self.spawn_points_on(|_| true)
+    }
+
+    /// The spawn points on the maps whose indexes `is_wanted` accepts.
+    pub fn spawn_points_on(&self, is_wanted: impl Fn(u16) -> bool) -> impl Iterator<Item = SpawnPoint> {
+        let spawners = (0..).zip(&self.spawners).filter(move |(_, spawner)| is_wanted(spawner.map));
+        spawners
+            .flat_map(|(index, spawner)| (0..spawner.groups).map(move |number| (index, number)))
+            .map(|group| self.spawn_point(group))
+    }
+
+    /// The spawn point of a group, given as its spawner's index and its number.
+    pub fn spawn_point(&self, (index, number): (u32, u32)) -> SpawnPoint {
+        let spawner = &self.spawners[index as usize];
+        let mut rng = Rng::new(self.seed, spawner.first_id, Tick(number.into()), RngStream::Home);
+        let (home, waypoint) = self.draw_home(spawner, &mut rng, number);
+        SpawnPoint { home, map: spawner.map, spawner: index, number, waypoint }
+    }
+
+    /// The id under which its spawner lists the group of a spawn point.
+    pub fn group_id(&self, point: &SpawnPoint) -> NpcId {
+        self.spawners[point.spawner as usize].group_id(point.number)
     }
 
     /// A home on free ground for one of a spawner's groups, and on a route the waypoint after it.

@@ -2,13 +2,19 @@
 
 use throng_spatial::{NpcId, Rect, Tick, Vec2};
 
-use crate::rng::TickRange;
+use crate::defs::name_hash::NameHash;
+use crate::defs::spawner_ids::IdBlock;
+use crate::rng::{TickRange, mix};
 
 #[derive(Clone, Debug)]
 pub struct Spawner {
     pub name: String,
-    /// The spawner's NPCs have the `groups * size` ids from this one up. Each group's ids are consecutive.
+    /// The names that the world says the spawner had before.
+    pub former_names: Vec<String>,
+    /// Comes from the name. Unless there are `assigned_ids`, the NPCs have the `groups * size` ids from this id up.
     pub first_id: NpcId,
+    /// The NPCs' ids, in order of member, if a push has added, renamed or resized the spawner.
+    pub assigned_ids: Vec<IdBlock>,
     /// The archetype of every member, unless there is a pool.
     pub archetype: u16,
     /// An index into [`Rules::maps`].
@@ -49,7 +55,7 @@ pub enum Formation {
 }
 
 /// A spawn schedule. The spawner's groups take the arrivals in turn, and a group that is still alive misses its turn.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Waves {
     pub first_ticks: u32,
     pub every_ticks: u32,
@@ -81,6 +87,19 @@ pub struct Route {
 impl Spawner {
     pub fn npc_count(&self) -> u64 {
         u64::from(self.groups) * u64::from(self.size)
+    }
+
+    /// A hash of all that decides where the members stand. Logs store the hash, to show that the spawner has moved, so
+    /// this function must never change. Never 0.
+    pub fn placement_hash(&self, routes: &[Route]) -> u32 {
+        let bits = |pair: Vec2| u64::from(pair.x.to_bits()) << u32::BITS | u64::from(pair.y.to_bits());
+        let [first, second] = match self.placement {
+            Placement::Area(area) => [area.min, area.max].map(bits),
+            Placement::Route(route) => [NameHash::of(&routes[route].name).0, 0],
+        };
+        let SpawnOptions { formation, heading, floor_m, .. } = self.options;
+        let parts = [first, second, bits(heading), bits(Vec2::new(self.spread_m, floor_m)), formation as u64];
+        (parts.into_iter().fold(0, |hash, part| mix(hash ^ part)) as u32).max(1)
     }
 
     /// Every archetype that a member can have.

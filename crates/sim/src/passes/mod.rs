@@ -10,5 +10,6 @@ pub(crate) mod others;
 pub(crate) mod paths;
 pub(crate) mod placement;
 pub(crate) mod spawn;
+pub(crate) mod spawner_changes;
 pub(crate) mod think;
 pub(crate) mod wake;

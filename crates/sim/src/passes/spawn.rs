@@ -5,7 +5,7 @@ use std::sync::Arc;
 use throng_spatial::{NpcId, PlayerId, Segment, Tick, Vec2, Vec3};
 
 use crate::defs::spawn_points::SpawnPoint;
-use crate::defs::spawner::{Formation, Placement};
+use crate::defs::spawner::{Formation, Placement, Spawner};
 use crate::input::SpawnCommand;
 use crate::outcome::{Outcome, Refusal};
 use crate::output::{Event, Output, Placing, ProjectileRequest};
@@ -18,13 +18,13 @@ use crate::state::npc::{Npc, ReplicatedState};
 use crate::state::receipts::Receipt;
 use crate::store::population::{GroupKey, Population};
 use crate::store::slot_set::Slot;
-use crate::think::context::Env;
+use crate::think::context::{Env, ThinkCtx};
 use crate::think::lifecycle::{begin_life, next_life};
 use crate::think::variables::set_owner;
 use crate::think::with_npc;
 
 /// The archetypes and arrangement of a new group's members.
-struct GroupLayout<'a> {
+pub struct GroupLayout<'a> {
     /// The archetype of each member outside the reserve.
     pub archetypes: &'a [u16],
     pub formation: Formation,
@@ -44,79 +44,37 @@ const PLACE_SLACK_M: f32 = 2.0;
 /// A group is spread over a radius of this times the square root of its size.
 const SPREAD_PER_MEMBER_M: f32 = 1.5;
 
-/// Creates the groups at these spawn points. In an instance they get newly issued ids.
-pub fn populate(
-    env: &Env,
-    population: &mut Population,
-    out: &mut Output,
-    ledger: &mut SpawnLedger,
-    points: &[SpawnPoint],
-) {
-    let (rules, now) = (&*env.rules, env.now);
-
-    let sizes = points.iter().map(|point| usize::from(rules.spawners[point.spawner as usize].size));
-    population.reserve_with_spare(points.len(), sizes.sum());
-    let mut archetypes = Vec::new();
-    for point in points {
-        let spawner = &rules.spawners[point.spawner as usize];
-        let (options, size) = (&spawner.options, u64::from(spawner.size));
-        let own = NpcId(spawner.first_id.0 + u64::from(point.number) * size);
-        let issued = env.shape.space.is_instance().then(|| ledger.allocate_ids(env.shape.id, spawner.size));
-        let Some(id) = issued.unwrap_or(Some(own)) else { break };
-        let mut rng = Rng::new(rules.seed, id, Tick(0), RngStream::Pool);
-        archetypes.clear();
-        archetypes.extend((options.reserve..spawner.size).map(|_| spawner.draw_archetype(&mut rng)));
-        let home = point.home.extend(env.nav.height(point.home) + options.floor_m);
-        let group = Group {
-            spawner: Some(point.spawner),
-            number: point.number,
-            waypoint: point.waypoint,
-            ..Group::new(id, home, options.reserve, now)
-        };
-        let group_layout = GroupLayout {
-            archetypes: &archetypes,
+impl<'a> GroupLayout<'a> {
+    pub fn of(spawner: &Spawner, archetypes: &'a [u16]) -> GroupLayout<'a> {
+        let options = &spawner.options;
+        GroupLayout {
+            archetypes,
             formation: options.formation,
             spread_m: spawner.spread_m,
             heading: matches!(spawner.placement, Placement::Area(_))
                 .then(|| options.heading.normalize_or(Vec2::X)),
             awaits_wave: options.waves.is_some(),
-        };
-        let key = create_group(env, population, out, group, &group_layout);
-        for slot in population.entry(key).slots() {
-            with_npc(env, population, out, slot, |ctx| {
-                if ctx.npc().is_alive() {
-                    ctx.request_placement(Placing::Settle);
-                    begin_life(ctx);
-                } else {
-                    ctx.npc_mut().done_at = next_life(ctx, now);
-                    ctx.set_wake(ctx.npc().done_at);
-                }
-            });
         }
     }
-    out.changed = Vec::new();
-}
 
-/// Adds a new group. The caller must then call `begin_life` for each living member.
-fn create_group(
-    env: &Env,
-    population: &mut Population,
-    out: &mut Output,
-    group: Group,
-    group_layout: &GroupLayout,
-) -> GroupKey {
-    let (rules, now) = (&*env.rules, env.now);
-    let (home, size) = (group.home.to(), group_layout.archetypes.len() as u16);
-    let scatter_m = if size > 1 { group_layout.spread_m / 2.0 } else { 0.0 };
-    let members = (0..size + group.reserve).map(|member| {
-        let id = NpcId(group.id.0 + u64::from(member));
-        let index = *group_layout.archetypes.get(usize::from(member)).unwrap_or(&group_layout.archetypes[0]);
+    /// The offset of a member's home from its group's home.
+    pub fn offset(&self, seed: u64, member: u16, id: NpcId) -> Vec2 {
+        let size = self.archetypes.len() as u16;
+        let scatter_m = if size > 1 { self.spread_m / 2.0 } else { 0.0 };
+        match self.formation.place(member, size, self.spread_m) {
+            Some(place) => self.heading.map_or(place, |heading| heading.rotate(place)),
+            None => Rng::new(seed, id, Tick(0), RngStream::Offset).in_circle(scatter_m),
+        }
+    }
+
+    /// A new member of the group whose home is `home`. The caller must then call `begin_life`, if the member is alive.
+    pub fn create_member(&self, env: &Env, home: Vec3, member: u16, id: NpcId) -> Npc {
+        let (rules, now) = (&*env.rules, env.now);
+        let listed = self.archetypes.get(usize::from(member));
+        let index = *listed.unwrap_or(&self.archetypes[0]);
         let (archetype, is_alive) =
-            (&rules.archetypes[usize::from(index)], member < size && !group_layout.awaits_wave);
-        let offset = match group_layout.formation.place(member, size, group_layout.spread_m) {
-            Some(place) => group_layout.heading.map_or(place, |heading| heading.rotate(place)),
-            None => Rng::new(rules.seed, id, Tick(0), RngStream::Offset).in_circle(scatter_m),
-        };
+            (&rules.archetypes[usize::from(index)], listed.is_some() && !self.awaits_wave);
+        let offset = self.offset(rules.seed, member, id);
         let (nav, middle) = (&env.nav, home.truncate());
         let place = nav.walk_towards(middle, middle + offset, archetype.radius_m);
         let place = place.extend(home.z + nav.height(place) - nav.height(middle));
@@ -137,7 +95,82 @@ fn create_group(
             brain: BrainState::new(archetype),
             ..Npc::default()
         }
-    });
+    }
+}
+
+/// The archetype of each member's first life, outside the reserve, in the spawner's group with this id.
+pub fn first_archetypes(seed: u64, spawner: &Spawner, group: NpcId) -> Vec<u16> {
+    let mut rng = Rng::new(seed, group, Tick(0), RngStream::Pool);
+    (spawner.options.reserve..spawner.size).map(|_| spawner.draw_archetype(&mut rng)).collect()
+}
+
+/// Creates the groups at these spawn points, and returns their keys. In an instance they get newly issued ids.
+pub fn populate(
+    env: &Env,
+    population: &mut Population,
+    out: &mut Output,
+    ledger: &mut SpawnLedger,
+    points: &[SpawnPoint],
+) -> Vec<GroupKey> {
+    let (rules, now) = (&*env.rules, env.now);
+    let sizes = points.iter().map(|point| usize::from(rules.spawners[point.spawner as usize].size));
+    population.reserve_with_spare(points.len(), sizes.sum());
+    let (mut keys, mut points) = (Vec::with_capacity(points.len()), points.to_vec());
+    if !env.shape.space.is_instance() {
+        // Groups are kept in order of id, so any other order would take quadratic time.
+        points.sort_by_cached_key(|point| rules.group_id(point));
+    }
+    for point in points {
+        let spawner = &rules.spawners[point.spawner as usize];
+        let ids: Vec<NpcId> = if env.shape.space.is_instance() {
+            let Some(first) = ledger.allocate_ids(env.shape.id, spawner.size) else { break };
+            (first.0..).map(NpcId).take(spawner.size.into()).collect()
+        } else {
+            spawner.member_ids(point.number).collect()
+        };
+        let archetypes = first_archetypes(rules.seed, spawner, ids[0]);
+        let home = point.home.extend(env.nav.height(point.home) + spawner.options.floor_m);
+        let group = Group {
+            spawner: Some(point.spawner),
+            number: point.number,
+            waypoint: point.waypoint,
+            ..Group::new(ids[0], home, spawner.options.reserve, now)
+        };
+        let key = create_group(env, population, out, group, &GroupLayout::of(spawner, &archetypes), ids);
+        population.entry(key).slots().for_each(|slot| with_npc(env, population, out, slot, start_member));
+        keys.push(key);
+    }
+    keys
+}
+
+/// Starts the first life of a spawner's new NPC, or has the NPC wait for that life.
+pub fn start_member(ctx: &mut ThinkCtx) {
+    if ctx.npc().is_alive() {
+        ctx.request_placement(Placing::Settle);
+        begin_life(ctx);
+    } else {
+        ctx.npc_mut().done_at = next_life(ctx, ctx.now);
+        ctx.set_wake(ctx.npc().done_at);
+    }
+}
+
+/// Reports an NPC that was created in a running region, so that the NPC is stored before clients are shown it.
+pub fn report_new_npc(env: &Env, population: &Population, out: &mut Output, slot: usize) {
+    let before = ReplicatedState { hidden: true, ..population.npcs[slot].replicated_state(&env.rules) };
+    out.events.push(Event::Respawned { slot: slot as Slot, before });
+}
+
+/// Adds a new group. The caller must then call `begin_life` for each living member.
+fn create_group(
+    env: &Env,
+    population: &mut Population,
+    out: &mut Output,
+    group: Group,
+    group_layout: &GroupLayout,
+    ids: impl IntoIterator<Item = NpcId>,
+) -> GroupKey {
+    let members =
+        (0..).zip(ids).map(|(member, id)| group_layout.create_member(env, group.home.to(), member, id));
     let members: Vec<Npc> = members.collect();
     insert_group(env, population, out, group, &members)
 }
@@ -240,7 +273,8 @@ fn spawn_group(
         heading: None,
         awaits_wave: false,
     };
-    let key = create_group(env, population, out, Group::new(id, home, reserve, now), &group_layout);
+    let ids = (id.0..).map(NpcId).take((size + reserve).into());
+    let key = create_group(env, population, out, Group::new(id, home, reserve, now), &group_layout, ids);
     for slot in population.entry(key).slots().take(size.into()) {
         with_npc(env, population, out, slot, |ctx| {
             ctx.npc_mut().extras = (extras != NpcExtras::default()).then(|| Box::new(extras.clone()));

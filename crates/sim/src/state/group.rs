@@ -9,11 +9,11 @@ use crate::state::receipts::Receipts;
 #[derive(Clone, Debug, PartialEq)]
 #[repr(C)]
 pub struct Group {
-    /// The first member's id. The other members' ids follow in order.
+    /// The first member's id. The other members' ids follow in order, unless a push has resized the group.
     pub id: NpcId,
     /// Incremented at each handoff, which orders the updates of a later owner after those of an earlier owner.
     pub generation: u32,
-    /// `None` for a group spawned by a command or fired as a projectile. Its members do not respawn.
+    /// `None` for a group spawned by a command, fired as a projectile or removed by a push. Its members do not respawn.
     pub spawner: Option<u32>,
     /// The group's index among its spawner's groups.
     pub number: u32,
@@ -31,6 +31,18 @@ pub struct Group {
     pub depart_at: Tick,
     /// The commands that have taken effect or been refused, and could still be repeated.
     pub receipts: Receipts,
+    pub pending_change: Option<Box<PendingChange>>,
+}
+
+/// A change that a push has made to a group's spawner, and that the group takes once it is calm.
+#[derive(Clone, Debug, PartialEq)]
+pub enum PendingChange {
+    /// The group's members are no longer those that its spawner lists.
+    Resized,
+    /// The spawner's place or formation has changed, and perhaps its size too.
+    Moved,
+    /// The world no longer has the group.
+    Removed { spawner: String },
 }
 
 impl Group {
@@ -61,6 +73,7 @@ impl Group {
             waypoint: 0,
             depart_at: Tick::NEVER,
             receipts: Receipts::default(),
+            pending_change: None,
         }
     }
 }

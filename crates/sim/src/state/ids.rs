@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::Range;
 
 use throng_spatial::{NpcId, PlayerId, RegionId, SpaceId, Tick};
 
@@ -34,10 +35,13 @@ impl fmt::Display for EntityRef {
 //   a spawner's NPC    0  | 28 bits from the spawner's name | 24 bits of number
 //   from a region      10 | 16 bits of region               | 35 bits of number
 //   from an instance   11 | 28 bits of space                | 23 bits of number
+//   added by a push    11 | 12 zeros, which no instance has | 39 bits of number
 const ISSUED: u64 = 1 << 52;
 const IN_INSTANCE: u64 = 1 << 51;
 const REGION_NUMBER_BITS: u32 = 35;
 const INSTANCE_NUMBER_BITS: u32 = 23;
+pub(crate) const ASSIGNED_IDS: Range<u64> =
+    ISSUED | IN_INSTANCE..ISSUED | IN_INSTANCE | (SpaceId::FIRST_INSTANCE.0 as u64) << INSTANCE_NUMBER_BITS;
 
 const _: () = assert!((SpaceId::LAST_INSTANCE.0 as u64) < IN_INSTANCE >> INSTANCE_NUMBER_BITS);
 const _: () = assert!(SpaceId::FIRST_INSTANCE.0 as u64 <= IN_INSTANCE >> REGION_NUMBER_BITS);
@@ -78,6 +82,7 @@ impl SpawnLedger {
     pub fn origin(id: NpcId) -> Option<(RegionId, u64)> {
         let bits = if id.0 & IN_INSTANCE == 0 { REGION_NUMBER_BITS } else { INSTANCE_NUMBER_BITS };
         let rest = id.0 & (IN_INSTANCE - 1);
-        (id.0 & ISSUED != 0).then_some((RegionId((rest >> bits) as u32), rest & ((1 << bits) - 1)))
+        (id.0 & ISSUED != 0 && !ASSIGNED_IDS.contains(&id.0))
+            .then_some((RegionId((rest >> bits) as u32), rest & ((1 << bits) - 1)))
     }
 }

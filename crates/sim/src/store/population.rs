@@ -1,6 +1,6 @@
 //! A region's groups and NPCs, in dense arrays with each group's members adjacent.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use smallvec::SmallVec;
@@ -83,6 +83,10 @@ pub struct Population {
     entries: Vec<GroupEntry>,
     /// Every group that is present or departed, in order of id.
     by_id: Vec<GroupKey>,
+    /// The slots of the members whose ids do not follow from their groups' ids, because a push has resized the group.
+    irregular_slots: BTreeMap<NpcId, Slot>,
+    /// The present groups that have a pending change.
+    pub changing_groups: BTreeSet<GroupKey>,
     removed: Vec<GroupKey>,
     /// Entries that can be reused, by group size.
     free_entries: BTreeMap<u16, Vec<GroupKey>>,
@@ -110,6 +114,8 @@ impl Population {
             groups_by_slot: Vec::new(),
             entries: Vec::new(),
             by_id: Vec::new(),
+            irregular_slots: BTreeMap::new(),
+            changing_groups: BTreeSet::new(),
             removed: Vec::new(),
             free_entries: BTreeMap::new(),
             index,
@@ -216,7 +222,10 @@ impl Population {
     pub fn find(&self, npc: NpcId) -> Option<usize> {
         let entry =
             self.entry(self.by_id[self.search_by_id(npc).map_or_else(|next| next.checked_sub(1), Some)?]);
-        entry.slots().nth(usize::try_from(npc.0 - entry.group.id.0).ok()?)
+        let regular = entry.slots().nth(usize::try_from(npc.0 - entry.group.id.0).ok()?);
+        regular
+            .filter(|&slot| self.npcs[slot].id == npc)
+            .or_else(|| Some(*self.irregular_slots.get(&npc)? as usize))
     }
 
     /// A group's index in `by_id`, or else the index at which to insert it.
@@ -267,8 +276,9 @@ impl Population {
         self.npc_count += members.len();
         self.spawned_count += if group.spawner.is_none() { members.len() } else { 0 };
         let mut reused = self.search_by_id(id).ok().map(|index| self.by_id[index]);
-        if let Some(resized) = reused.take_if(|key| self.entry(*key).size != size) {
-            self.remove(resized);
+        let ids = || members.iter().map(|npc| npc.id);
+        if let Some(resized) = reused.take_if(|key| !self.group(*key).1.iter().map(|npc| npc.id).eq(ids())) {
+            self.remove(&[resized]);
         }
         let key = match reused.or_else(|| self.free_entries.get_mut(&size)?.pop()) {
             Some(key) => {
@@ -280,7 +290,13 @@ impl Population {
             }
             None => self.append(group, members),
         };
-        for slot in self.entry(key).slots() {
+        if self.entry(key).group.pending_change.is_some() {
+            self.changing_groups.insert(key);
+        }
+        for (slot, regular_id) in self.entry(key).slots().zip(id.0..) {
+            if self.npcs[slot].id.0 != regular_id {
+                self.irregular_slots.insert(self.npcs[slot].id, slot as Slot);
+            }
             self.buckets[slot] = self.npcs[slot].bucket();
             self.wake(slot, self.npcs[slot].wake_at);
             self.index.record_speed(self.npcs[slot].motion.speed());
@@ -320,6 +336,7 @@ impl Population {
         let entry = self.entry_mut(key);
         entry.status = GroupStatus::Departed;
         let (slots, is_spawned) = (entry.slots(), entry.group.spawner.is_none());
+        self.changing_groups.remove(&key);
         self.npc_count -= slots.len();
         self.spawned_count -= if is_spawned { slots.len() } else { 0 };
         for set in [&mut self.keeps_region_awake, &mut self.cross_group, &mut self.colliders] {
@@ -328,17 +345,27 @@ impl Population {
         self.wake_times[slots].fill(WakeTime::NEVER);
     }
 
-    /// Removes a departed group. Its members keep their slots and ids until [`Self::recycle`], so that viewers can be
+    /// Removes departed groups. Their members keep their slots and ids until [`Self::recycle`], so that viewers can be
     /// told who left.
-    pub fn remove(&mut self, key: GroupKey) {
-        let entry = self.entry_mut(key);
-        entry.status = GroupStatus::Removed;
-        let (id, slots) = (entry.group.id, entry.slots());
-        self.npcs[slots].iter_mut().for_each(|npc| npc.hidden = true);
-        if let Ok(index) = self.search_by_id(id) {
-            self.by_id.remove(index);
+    pub fn remove(&mut self, keys: &[GroupKey]) {
+        let mut indexes = Vec::with_capacity(keys.len());
+        for &key in keys {
+            let entry = self.entry_mut(key);
+            entry.status = GroupStatus::Removed;
+            let (id, slots) = (entry.group.id, entry.slots());
+            for npc in &mut self.npcs[slots] {
+                npc.hidden = true;
+                self.irregular_slots.remove(&npc.id);
+            }
+            indexes.extend(self.search_by_id(id).ok());
         }
-        self.removed.push(key);
+        indexes.sort_unstable();
+        let ends = indexes.iter().skip(1).copied().chain([self.by_id.len()]);
+        for (earlier, (&index, end)) in indexes.iter().zip(ends).enumerate() {
+            self.by_id.copy_within(index + 1..end, index - earlier);
+        }
+        self.by_id.truncate(self.by_id.len() - indexes.len());
+        self.removed.extend(keys);
     }
 
     pub fn recycle(&mut self) {

@@ -80,8 +80,13 @@ impl Cluster {
     pub(super) fn send_gateway_report(&mut self, index: usize) {
         let GatewayProcess { ref core, incarnation, .. } = self.gateways[index];
         let (clients, world_version) = (core.client_count() as u32, core.world_version());
-        let report =
-            ReportGatewayRequest { incarnation, origin_unix_us: ORIGIN_UNIX_US, clients, world_version };
+        let report = ReportGatewayRequest {
+            incarnation,
+            origin_unix_us: ORIGIN_UNIX_US,
+            clients,
+            world_version,
+            active_version: core.active_version(),
+        };
         self.send_control(
             incarnation,
             ControlMessage::ToCoordinator(CoordinatorEvent::GatewayReport(report)),

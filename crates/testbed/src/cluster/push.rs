@@ -9,7 +9,7 @@ use anyhow::{anyhow, bail, ensure};
 use throng_coordinator::{PushId, PushTask, Pushed, WorldVersion};
 use throng_proto::coordinator::{StoredWorld, WorldFiles, world_files::File};
 use throng_region_node::HEARTBEAT_US;
-use throng_world::World;
+use throng_world::{ID_FILE, World};
 use tonic::Status;
 
 use super::control::{ControlMessage, CoordinatorEvent};
@@ -50,7 +50,12 @@ impl PushIo {
     }
 
     pub fn load(&self, version: u64) -> WorldVersion {
-        self.compile(Arc::clone(&self.stored[&version])).expect("only worlds that compile are stored")
+        let stored = Arc::clone(&self.stored[&version]);
+        let mut world = self.compile(&stored).expect("only worlds that compile are stored");
+        if let Some(ids) = stored.files.iter().find(|file| file.path == ID_FILE) {
+            Arc::make_mut(&mut world).restore_ids(&ids.contents).expect("the coordinator wrote the ids");
+        }
+        WorldVersion::new(stored, world)
     }
 
     fn add_files(&mut self, compiled: Option<Arc<World>>) -> WorldFiles {
@@ -59,10 +64,10 @@ impl PushIo {
         WorldFiles { files: vec![File { path: "world.yaml".to_owned(), contents }] }
     }
 
-    fn compile(&self, stored: Arc<StoredWorld>) -> anyhow::Result<WorldVersion> {
-        let index: usize = str::from_utf8(&stored.files[0].contents)?.parse()?;
-        let world = self.compiled[index].clone().ok_or_else(|| anyhow!("the world has an error"))?;
-        Ok(WorldVersion::new(stored, world))
+    /// `None` if the files have an error.
+    fn compile(&self, stored: &StoredWorld) -> Option<Arc<World>> {
+        let index: usize = str::from_utf8(&stored.files[0].contents).ok()?.parse().ok()?;
+        self.compiled[index].clone()
     }
 }
 
@@ -70,14 +75,27 @@ impl Cluster {
     /// Pushes a world over a control network with no faults, and returns once the world is active. Every running node
     /// and gateway reports at once, so no time passes unless a service is down or the coordinator has just restarted.
     pub fn push(&mut self, world: World) -> anyhow::Result<()> {
-        let (world, limit_us) = (Arc::new(world), self.now_us + WAIT_LIMIT_US);
+        self.run_push(PushCommand::Push(Arc::new(world)))
+    }
+
+    /// Like [`Self::push`], for a rollback.
+    pub fn roll_back(&mut self) -> anyhow::Result<()> {
+        self.run_push(PushCommand::Rollback)
+    }
+
+    fn run_push(&mut self, command: PushCommand) -> anyhow::Result<()> {
+        let (before, limit_us) = (self.coordinator_state.world_version, self.now_us + WAIT_LIMIT_US);
         let faults = std::mem::take(&mut self.control);
         self.pushes.error = None;
-        self.send_push(PushCommand::Push(Arc::clone(&world)));
+        self.send_push(command);
         loop {
-            // Members learn of the staged world, report that they have it, and learn that it is active.
-            (0..3).for_each(|_| self.report_at_once());
-            if Arc::ptr_eq(&self.world, &world) || self.pushes.error.is_some() || self.now_us > limit_us {
+            // Nodes are asked for orphans and answer. Members then learn of the staged world, report that they have it, and learn
+            // that it is active.
+            (0..5).for_each(|_| self.report_at_once());
+            if self.coordinator_state.world_version != before
+                || self.pushes.error.is_some()
+                || self.now_us > limit_us
+            {
                 break;
             }
             self.run_until(self.now_us + HEARTBEAT_US);
@@ -86,7 +104,7 @@ impl Cluster {
         if let Some(error) = &self.pushes.error {
             bail!("{}", error.message());
         }
-        ensure!(Arc::ptr_eq(&self.world, &world), "the coordinator did not finish the push");
+        ensure!(self.coordinator_state.world_version != before, "the coordinator did not finish the push");
         Ok(())
     }
 
@@ -115,8 +133,8 @@ impl Cluster {
     pub(super) fn start_push(&mut self, command: PushCommand) {
         let core = &mut self.coordinator.pushes;
         let started = match &command {
-            PushCommand::Push(world) => core.push(self.pushes.add_files(Some(Arc::clone(world)))),
-            PushCommand::PushBroken => core.push(self.pushes.add_files(None)),
+            PushCommand::Push(world) => core.push(self.pushes.add_files(Some(Arc::clone(world))), ""),
+            PushCommand::PushBroken => core.push(self.pushes.add_files(None), ""),
             PushCommand::Rollback => core.roll_back(),
         };
         match started {
@@ -161,7 +179,12 @@ impl Cluster {
             PushTask::Load(version) => {
                 core.handle_loaded(store.map(|()| io.stored.get(&version).map(|it| StoredWorld::clone(it))))
             }
-            PushTask::Compile { stored, .. } => core.handle_compiled(io.compile(stored)),
+            PushTask::Compile(candidate) => {
+                let world = io
+                    .compile(&candidate.stored)
+                    .ok_or_else(|| Status::invalid_argument("the world has an error"));
+                core.handle_compiled(world.and_then(|world| candidate.plan(Arc::unwrap_or_clone(world))));
+            }
             PushTask::Store { stored, .. } => {
                 let result = store.map(|()| {
                     let version = io.stored.keys().fold(stored.version, |free, used| free.max(used + 1));

@@ -29,5 +29,6 @@ mod referee;
 mod replication;
 mod scaling;
 mod scenarios;
+mod spawner_changes;
 mod takeover_motion;
 mod walls;

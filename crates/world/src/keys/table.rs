@@ -59,6 +59,7 @@ key_sets! {
 
     MAP "map" + TERRAIN + PLACES {
         "instanced": Flag, Optional, "Makes an entry of `maps` a template for instances.";
+        "renamed_from": OneOrList(&Text), Optional, "The map's former names, so that a push keeps the map and its NPCs.";
     }
     TERRAIN "terrain" + TILED_RULES {
         "size": Either(&[DISTANCE, Point]), Optional, "The side of a square, or `[width, height]`, rounded up to whole cells if the map has cells.";
@@ -115,7 +116,8 @@ key_sets! {
     SPAWNER "spawner" {
         "archetype": Text, Optional, "Required, unless `pool` is given.";
         "pool": Named(&Whole(1)), Optional, "Weighted archetypes, as in `{ wolf: 5, bear: 1 }`. Each respawn draws again.";
-        "name": Text, Optional, "Decides the NPCs' ids.";
+        "name": Text, Optional, "Identifies the spawner from one version of the world to the next.";
+        "renamed_from": OneOrList(&Text), Optional, "The spawner's former names, so that a push keeps its NPCs.";
         "area": Either(&[Text, Mapping("box"), Point]), Depends("the whole map"), "An area's name, a box or a point.";
         "route": Text, Optional, "A route that replaces `area`. `walk` and `run` must be above 0.";
         "groups" | "size": Whole(0), Is("1"), "The number of groups, and of members in each.";
@@ -135,6 +137,7 @@ key_sets! {
 
     ARCHETYPE "archetype" + ARCHETYPE_COMBAT + ARCHETYPE_SECTIONS + OTHER_BRAINS {
         "extends": Text, Optional, "The archetype to inherit from.";
+        "renamed_from": OneOrList(&Text), Optional, "The archetype's former names, so that a push keeps its NPCs. Not inherited.";
         "health": HitPoints, Is("100"), "Full health.";
         "walk": Amount(Unit::Speed), Is("2m/s"), "Walking speed.";
         "run": Amount(Unit::Speed), Is("4m/s"), "Running speed.";

@@ -86,6 +86,10 @@ fn read_world_spawner(reader: &Reader, fields: &Fields, name: Value) -> Option<(
     let rules = &reader.world?.rules;
     let index = choose(name, "spawner", &rules.spawners.iter().map(|it| &*it.name).collect::<Vec<_>>())?;
     let mut spawner = rules.spawners[index].clone();
+    if spawner.groups > 0 {
+        // The world has just been compiled, so the ids are consecutive even if they do not come from the name.
+        (spawner.first_id, spawner.assigned_ids) = (spawner.group_id(0), Vec::new());
+    }
     let map = usize::from(spawner.map);
     if map != reader.map {
         return name.fail(format!(
@@ -165,7 +169,9 @@ fn read_described(reader: &Reader, fields: &Fields, first_id: NpcId) -> Option<S
     let reserve = throng_sim::Group::reserve_for(archetypes().map(|it| it.script.summons), size);
     Some(Spawner {
         name: String::new(),
+        former_names: Vec::new(),
         first_id,
+        assigned_ids: Vec::new(),
         archetype: pool[0].0,
         placement,
         groups,

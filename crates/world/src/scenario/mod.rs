@@ -111,6 +111,8 @@ impl Scenario {
             warnings: Vec::new(),
             walls_hide: world.walls_hide,
             game_settings: Vec::new(),
+            added_groups: Default::default(),
+            history: Default::default(),
         })
     }
 

@@ -50,6 +50,8 @@ pub struct Diagnostics {
     overflowed: Cell<bool>,
     /// Roughly how many bytes have been read since the count was last taken. One value may be read many times.
     pub(super) bytes_read: Cell<usize>,
+    /// A hash of the text that has been read since the hash was last taken.
+    pub(super) text_hash: Cell<u64>,
 }
 
 impl Diagnostics {
@@ -62,6 +64,7 @@ impl Diagnostics {
             notes: RefCell::default(),
             overflowed: Cell::new(false),
             bytes_read: Cell::new(0),
+            text_hash: Cell::new(0),
         }
     }
 

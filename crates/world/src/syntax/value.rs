@@ -67,7 +67,13 @@ impl<'a> Value<'a> {
         self.diagnostics.bytes_read.take()
     }
 
+    /// A hash of the text that has been read from any file since the last call.
+    pub fn take_text_hash(self) -> u64 {
+        self.diagnostics.text_hash.take()
+    }
+
     fn count_bytes_read(self) {
+        self.diagnostics.text_hash.update(|hash| crate::hash::fingerprint(hash, self.as_text()));
         let bytes = 1 + self.as_text().map_or(0, str::len);
         self.diagnostics.bytes_read.set(self.diagnostics.bytes_read.get() + bytes);
     }

@@ -53,7 +53,7 @@ pub fn load(rules: &Rules, archetype: u16, stored: &log::NpcExtras) -> NpcExtras
         shooter: read_who(projectile.shooter),
         credit: player(projectile.credit),
         aimed_at: read_who(projectile.aimed_at),
-        side: rules.find_archetype(&projectile.side).unwrap_or(archetype),
+        side: rules.find_stored_archetype(&projectile.side).unwrap_or(archetype),
         ability: projectile.ability.as_str().into(),
         damage: finite(projectile.damage).max(0.0),
         climb: projectile.climb.map(finite),

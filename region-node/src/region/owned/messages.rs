@@ -36,6 +36,9 @@ impl OwnedRegion {
         else {
             return;
         };
+        if offer.world_version > loaded.world_version {
+            return;
+        }
         let region = self.shape.id;
         self.handoff_channels.handle_offer(cx, offer, |group| {
             let refused = |error: &GroupError| tracing::error!(%region, from = offer.from, "cannot take in a handoff: {error}");

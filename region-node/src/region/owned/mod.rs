@@ -4,18 +4,21 @@ mod messages;
 mod prefetch;
 mod repair;
 mod tick;
+mod world_change;
 
 use std::ops::Range;
 
 use throng_cluster::AppendError;
 use throng_proto::bus::ownerships::Ownership;
-use throng_proto::coordinator::{RecordId, RegionState};
+use throng_proto::coordinator::{RecordId, RegionState, SpawnedNpcs};
 use throng_proto::log::Changes;
 use throng_sim::{Explanation, Input, Simulation, SpawnPoint};
 use throng_spatial::{NpcId, RegionShape, Tick};
 
 use self::repair::Repair;
 pub use self::tick::TickPlan;
+use self::world_change::PopulatedBelow;
+use super::census::count_spawned;
 use super::doors::RegionDoors;
 use super::event_outbox::EventOutbox;
 use super::ghost_sync::GhostSync;
@@ -43,6 +46,9 @@ enum LoadState {
     /// Unloaded: the NPCs exist only in the log. `ids` shows which commands are worth waking for.
     Dormant {
         ids: Vec<Range<u64>>,
+        /// What a push must know of the NPCs that game servers have spawned.
+        spawned: Vec<SpawnedNpcs>,
+        has_parked_groups: bool,
         /// Something has asked for the region to wake.
         wanted: bool,
         /// The end of the checkpoint that holds the NPCs.
@@ -83,6 +89,7 @@ pub struct OwnedRegion {
     /// The region is waiting to switch worlds. It takes no commands meanwhile, because a steady stream of commands
     /// would delay the switch for ever.
     switching_world: bool,
+    populated_below: PopulatedBelow,
     after_checkpoint: AfterCheckpoint,
     repair: Repair,
     overhang_m: f32,
@@ -115,6 +122,7 @@ impl OwnedRegion {
         loaded.restore_departed(&handoff_channels);
         let mut facts = WorldFacts::default();
         facts.merge(&stored.world_facts);
+        let (below, next) = (stored.populated_below(), cx.world.rules.id_counter.next);
         let mut owned = OwnedRegion {
             shape,
             epoch,
@@ -133,6 +141,11 @@ impl OwnedRegion {
             releasing: false,
             ends_by: None,
             switching_world: false,
+            populated_below: PopulatedBelow {
+                current: if is_new { next } else { below },
+                writing: below,
+                stored: below,
+            },
             after_checkpoint: AfterCheckpoint::Continue,
             repair: Repair::None,
             overhang_m: 0.0,
@@ -142,6 +155,7 @@ impl OwnedRegion {
             border_scan_at: cx.now,
             published_layout_version: 0,
         };
+        owned.add_new_groups(cx);
         if is_new {
             owned.write(cx, true);
         }
@@ -253,6 +267,7 @@ impl OwnedRegion {
         let mut loaded = LoadedRegion::restore(cx, &self.shape, stored)?;
         self.doors.apply_all(cx.now, &mut loaded.sim);
         self.load_state = LoadState::Starting(loaded);
+        self.add_new_groups(cx);
         self.write(cx, false);
         Ok(())
     }
@@ -296,14 +311,18 @@ impl OwnedRegion {
         self.handoff_channels.commit(cx);
         self.event_outbox.commit(cx);
         self.doors.commit(cx);
+        self.populated_below.stored = self.populated_below.writing;
+        let (ids, spawned, checkpoint) = Default::default();
         let placeholder =
-            LoadState::Dormant { ids: Vec::new(), wanted: false, checkpoint: RecordId::default() };
+            LoadState::Dormant { ids, spawned, has_parked_groups: false, wanted: false, checkpoint };
         self.load_state = match std::mem::replace(&mut self.load_state, placeholder) {
             LoadState::Live(loaded) if self.after_checkpoint == AfterCheckpoint::GoDormant => {
                 // This checkpoint also repairs any damage that was found while it was being appended.
                 self.repair = Repair::None;
                 LoadState::Dormant {
                     ids: loaded.id_ranges(),
+                    spawned: count_spawned(self.shape.id, &loaded, &self.handoff_channels),
+                    has_parked_groups: loaded.parked_groups().next().is_some(),
                     wanted: false,
                     checkpoint: self.writer.acknowledged(),
                 }
@@ -359,6 +378,10 @@ impl OwnedRegion {
             if self.repair == Repair::Needed {
                 self.repair = Repair::Writing;
             }
+        }
+        let PopulatedBelow { current, writing, .. } = &mut self.populated_below;
+        if std::mem::replace(writing, *current) != *current || is_checkpoint {
+            changes.populated_below = current.0;
         }
         self.handoff_channels.write(&mut changes, is_checkpoint);
         self.event_outbox.write(&mut changes, is_checkpoint);

@@ -62,6 +62,7 @@ impl OwnedRegion {
             self.flush(cx);
             return 0;
         }
+        self.apply_spawner_changes(cx);
         if !plan.may_sleep
             || !self.interest.is_empty()
             || self.simulation().is_some_and(Simulation::keeps_region_awake)
@@ -82,6 +83,7 @@ impl OwnedRegion {
             self.write(cx, false);
         } else if is_maintenance_slot
             && !is_instance
+            && !self.switching_world
             && self.writer.is_idle()
             && self.is_idle_for(cx, DORMANT_AFTER_S)
         {
@@ -99,20 +101,6 @@ impl OwnedRegion {
         };
         takeover.tick(cx.now, &mut loaded.sim, &self.interest);
         takeover.is_waiting()
-    }
-
-    /// Migrates the NPCs to the node's world. Waits until everything is stored, so that `CommittedView` holds back no
-    /// death.
-    fn switch_world(&mut self, cx: &Context) {
-        let LoadState::Live(loaded) = &mut self.load_state else { return };
-        self.switching_world = loaded.world_version != cx.world_version;
-        if self.switching_world && self.writer.is_idle() && !loaded.has_pending() {
-            *loaded = loaded.migrate_world(cx, &self.shape);
-            loaded.restore_departed(&self.handoff_channels);
-            self.doors.apply_all(cx.now, &mut loaded.sim);
-            self.interest.restart();
-            self.switching_world = false;
-        }
     }
 
     /// Applies door changes. A door that moves nearby wakes the region, because NPCs in a skipped region keep walking

@@ -49,7 +49,7 @@ impl Pushes {
         if world.view_m != old.view_m {
             fail(run, format!("version {version} changes `view`, which cannot be done live"));
         }
-        match expected.filter(|(expected, _)| Arc::ptr_eq(expected, &world)) {
+        match expected.filter(|(expected, _)| expected.rules.fingerprint == world.rules.fingerprint) {
             Some(entry) if self.versions.keys().all(|&used| used < version) => {
                 _ = self.versions.insert(version, entry)
             }
