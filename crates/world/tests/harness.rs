@@ -1,6 +1,6 @@
 //! Compiles worlds from text. Tests that run a world are in `crates/sim/tests`.
 
-use throng_sim::Rules;
+use throng_sim::{Archetype, Rules};
 use throng_world::{Files, World, WorldError};
 
 pub fn compile(yaml: &str) -> Result<World, WorldError> {
@@ -38,11 +38,14 @@ pub fn assert_refused(marked: &str, cause: &str) {
     assert!(headline.contains(cause) && problems.lines().count() == 3, "{cause}?\n{problems}");
 }
 
-/// What a world compiled to, as text for comparison. The fingerprint is left out, because it hashes the files.
+/// What a world compiled to, as text for comparison. The fingerprint and the archetypes' hashes are left out, because they
+/// hash the files.
 pub fn summary(world: &World) -> String {
     let World { name, regions, send_every, view_m, border_margin_m, walls_hide, action_names, .. } = world;
     let Rules { seed, rate, path_steps_per_tick, reach_m, .. } = &*world.rules;
     let Rules { maps, factions, archetypes, spawners, routes, facts, public_facts, .. } = &*world.rules;
+    let archetypes =
+        Vec::from_iter(archetypes.iter().map(|it| Archetype { definition_hash: 0, ..it.clone() }));
     format!(
         "{:?}\n{:?}\n{:?}",
         (name, regions.shapes(), send_every, view_m, border_margin_m, walls_hide, action_names),

@@ -10,7 +10,7 @@ use crate::harness::{Random, compile};
 const OLD: &str = "size: 1km
 routes: { road: { waypoints: [[1, 1], [9, 9]] } }
 archetypes: { wolf: { health: 80, tree: prowl }, boar: {} }
-trees: { prowl: { do: patrol } }
+trees: { prowl: { root: { do: patrol } } }
 spawners: [{ name: pack, archetype: wolf, groups: 2, size: 3 }, { archetype: boar, area: [5, 5] }]
 maps: { cave: { size: 90m, spawners: [{ name: den, archetype: wolf }] } }";
 

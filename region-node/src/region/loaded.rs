@@ -234,7 +234,9 @@ impl LoadedRegion {
         // Select by tick, so that a newly spawned group travels with the others and does not trade places with them.
         let to = RegionId((cx.now.0 % cx.world.regions.shapes().len() as u64) as u32);
         for key in self.sim.groups().collect::<Vec<_>>() {
-            if to != from && !self.space.is_instance() && handoff_channels.has_room(to) {
+            // A finished group stays to be deleted.
+            let is_finished = self.sim.group(key).1.iter().any(|npc| self.finished_npcs.contains(&npc.id));
+            if to != from && !is_finished && !self.space.is_instance() && handoff_channels.has_room(to) {
                 handoff_channels.hand_off(cx, to, save_group(self.sim.rules(), self.sim.group(key)));
                 self.sim.depart(key);
             }

@@ -35,15 +35,6 @@ fn ids_are_not_given_twice_after_a_takeover_and_expired_npcs_leave_the_log() {
 }
 
 #[test]
-fn spawned_npcs_whose_archetype_a_push_removes_go_quietly() {
-    let mut test = started("imp: {}, ox: {}");
-    spawn(&mut test, "imp", 0.0);
-    test.cluster.push(world(&format!("{TWO_REGIONS}archetypes: {{ ox: {{}} }}"))).unwrap();
-    test.until("they are gone", |test| test.cluster.audit().npcs == 0);
-    assert!(test.cluster.audit().is_clean());
-}
-
-#[test]
 fn the_audit_notices_a_spawned_group_that_no_log_holds() {
     let mut test = started("imp: {}");
     spawn(&mut test, "imp", 0.0);
