@@ -8,6 +8,7 @@ pub mod log;
 pub mod maps;
 mod protobuf;
 mod single_node;
+pub mod tables;
 pub mod ticket;
 pub mod wire;
 
@@ -20,11 +21,12 @@ pub struct Target {
     pub seeds: fn() -> Vec<Vec<u8>>,
 }
 
-pub const TARGETS: [Target; 5] = [
+pub const TARGETS: [Target; 6] = [
     Target { name: "wire", check: wire::check, seeds: wire::seeds },
     Target { name: "ticket", check: ticket::check, seeds: ticket::seeds },
     Target { name: "expressions", check: expressions::check, seeds: expressions::seeds },
     Target { name: "maps", check: maps::check, seeds: maps::seeds },
+    Target { name: "tables", check: tables::check, seeds: tables::seeds },
     Target { name: "log", check: log::check, seeds: log::seeds },
 ];
 

@@ -12,7 +12,7 @@ pub type Assets = BTreeMap<String, Result<Vec<u8>, String>>;
 
 /// Reads the `wanted` paths from under `dir`, and the files that they name in turn.
 pub fn gather(dir: &Path, mut wanted: Vec<String>) -> Assets {
-    let (mut found, mut bytes_left) = (Assets::new(), limits::ALL_BYTES);
+    let (mut found, mut bytes_left) = (Assets::new(), limits::ASSET_BYTES);
     while let Some(path) = wanted.pop().filter(|_| found.len() <= limits::ASSETS) {
         if found.contains_key(&path) {
             continue;
@@ -30,7 +30,7 @@ pub fn gather(dir: &Path, mut wanted: Vec<String>) -> Assets {
 
 /// Whether each asset of `found` is unchanged on disk. Nothing is parsed, so this is quick even for large maps.
 pub fn are_current(dir: &Path, found: &Assets) -> bool {
-    found.iter().all(|(path, before)| read(&dir.join(path), limits::ALL_BYTES) == *before)
+    found.iter().all(|(path, before)| read(&dir.join(path), limits::ASSET_BYTES) == *before)
 }
 
 fn read(path: &Path, max_bytes: usize) -> Result<Vec<u8>, String> {
@@ -39,14 +39,10 @@ fn read(path: &Path, max_bytes: usize) -> Result<Vec<u8>, String> {
     if !path.metadata().map_err(unreadable)?.is_file() {
         return Err(format!("{} is not a file", path.display()));
     }
-    let bytes = read_capped(path, max_bytes).map_err(unreadable)?;
-    if bytes.len() > max_bytes {
-        let limit_mb = limits::ALL_BYTES / 1_000_000;
-        return Err(format!(
-            "this passes the limit of {limit_mb} MB on all files together; save maps compressed"
-        ));
-    }
-    Ok(bytes)
+    read_capped(path, max_bytes).map_err(unreadable)?.ok_or_else(|| {
+        let limit_mb = limits::ASSET_BYTES / 1_000_000;
+        format!("this passes the limit of {limit_mb} MB on all maps together; save maps compressed")
+    })
 }
 
 /// Resolves the path `written`, found in the file at `from`, to a path from the world's directory.

@@ -11,6 +11,7 @@ mod combat;
 mod directory;
 mod error;
 mod factions;
+mod file_stamp;
 mod files;
 mod hash;
 
@@ -26,6 +27,7 @@ mod schema;
 mod spawn_options;
 mod spawners;
 mod syntax;
+mod table;
 mod text;
 mod update;
 mod world;

@@ -1,12 +1,11 @@
 //! Every limit on a world file. `docs/reference/world-files.md` and `docs/designer/maps.md` state them.
 
-pub const FILE_BYTES: usize = 512 * 1024;
-/// The total size of the paths and texts of a world's YAML files.
-pub const WORLD_BYTES: usize = 900_000;
+/// The total size of the paths and contents of a world's YAML files and tables.
+pub const WORLD_BYTES: usize = 128_000_000;
+pub const SCENARIO_BYTES: usize = 512 * 1024;
 pub const FILES: usize = 256;
-/// The total size of the paths and contents of all a world's files, maps included, which the coordinator stores and
-/// sends.
-pub const ALL_BYTES: usize = 16_000_000;
+/// The total size of the paths and contents of a world's maps, tilesets, templates and images.
+pub const ASSET_BYTES: usize = 16_000_000;
 /// The number of maps, tilesets, templates and images.
 pub const ASSETS: usize = 2_048;
 pub const PATH_BYTES: usize = 1_024;
@@ -14,9 +13,19 @@ pub const DIRECTORY_DEPTH: usize = 8;
 /// The number of files and directories, of any kind, that a search for world files looks at.
 pub const DIRECTORY_ENTRIES: usize = 20_000;
 pub const YAML_DEPTH: usize = 64;
-/// The size of a YAML file's values, with every alias expanded.
-pub const EXPANDED_BYTES: usize = 4 * FILE_BYTES;
+/// The size of the YAML values outside lists of spawners: in one file with every alias expanded, and in all files as
+/// they are written.
+pub const DEFINITION_BYTES: usize = 2 << 20;
+/// The keys and values of all a world's YAML, which are in memory together. A table is read a row at a time.
+pub const YAML_VALUES: usize = 16_000_000;
 pub const NAME_BYTES: usize = 64;
+
+pub const TABLES: usize = 4_096;
+/// As many as a spreadsheet can have.
+pub const COLUMNS: usize = 16_384;
+pub const ROW_BYTES: usize = 1 << 20;
+/// The rows above a table's header, not counting empty lines.
+pub const TITLE_ROWS: usize = 100;
 
 pub const MIN_SIDE_M: f64 = 8.0;
 pub const WORLD_SIDE_M: f64 = 65_536.0;
@@ -71,6 +80,8 @@ pub const MAP_TILESETS: usize = 1_024;
 pub const MAP_PROPERTIES: usize = 1_024;
 pub const MAP_DEPTH: usize = 64;
 pub const MAP_NAME_BYTES: usize = 256;
+/// The objects that one `take` selects, and the objects of each kind in one Tiled map.
+pub const MAP_OBJECTS: usize = 16_384;
 /// The size of one Tiled map's objects once converted to areas, routes, doors and spawners.
 pub const OBJECT_BYTES: usize = 16 << 20;
 
@@ -80,7 +91,7 @@ pub const WAYPOINTS: usize = 1_024;
 pub const MIN_LEG_M: f32 = 1.0;
 pub const ARCHETYPES: usize = 4_096;
 pub const ACTION_NAMES: usize = 4_096;
-pub const SPAWNERS: usize = 16_384;
+pub const SPAWNERS: usize = 1_000_000;
 pub const GROUP_SIZE: u64 = 256;
 pub const NPCS: u64 = 10_000_000;
 /// The low bits of an NPC's id number it within its spawner.
@@ -129,6 +140,8 @@ pub const CONDITION_BYTES: usize = 1_024;
 pub const CONDITION_DEPTH: usize = 16;
 pub const CONDITION_ALTERNATIVES: usize = 64;
 
+const _: () =
+    assert!(COLUMNS <= u16::MAX as usize && WORLD_BYTES <= u32::MAX as usize / 2, "they fit a `Span`");
 const _: () = assert!(NPCS <= 1 << SPAWNER_NPC_BITS, "one spawner may hold every NPC");
 const _: () = assert!(WORLD_SIDE_M <= throng_spatial::MAX_COORDINATE_M as f64);
 const _: () = assert!(DURATION_S * (throng_spatial::TickRate::MAX_HZ as f64) < u32::MAX as f64);

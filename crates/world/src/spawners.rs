@@ -1,6 +1,7 @@
 //! Compiles spawners: where NPCs appear, and the ids that they get.
 
 use std::collections::HashMap;
+use std::ops::ControlFlow;
 
 use throng_sim::{Archetype, Placement, Spawner};
 use throng_spatial::{NpcId, TickRate};
@@ -9,6 +10,7 @@ use crate::map::{CompiledMap, SpawnSite};
 use crate::places::{Places, read_area};
 use crate::syntax::{Fields, Interval, SymbolTable, Unit, Value, fold};
 use crate::update::read_former_names;
+use crate::table::Tables;
 use crate::{hash, keys, limits, spawn_options};
 
 const DEFAULT_RESPAWN_S: Interval = Interval { min: 30.0, max: 30.0 };
@@ -26,28 +28,26 @@ pub struct SpawnerReader<'a> {
 }
 
 impl<'a> SpawnerReader<'a> {
-    /// Reads the spawners of all maps. Also returns their spawn sites, for the placement check.
-    pub fn read(&self) -> (Vec<Spawner>, Vec<SpawnSite<'a>>) {
-        let (mut spawners, mut spawn_sites, mut npcs) = (Vec::new(), Vec::new(), 0);
-        let (mut repeats, mut names_by_id) = (HashMap::new(), HashMap::new());
-        let written = (0..)
-            .zip(self.maps)
-            .flat_map(|(map, compiled_map)| compiled_map.spawners.iter().map(move |it| (map, *it)));
-        for (count, (map, value)) in written.enumerate() {
+    /// Reads the spawners of all maps, then those of the tables. Also returns their spawn sites, for the placement
+    /// check.
+    pub fn read(&self, tables: &Tables<'a>) -> (Vec<Spawner>, Vec<SpawnSite<'a>>) {
+        let (mut spawners, mut spawn_sites) = (Vec::<Spawner>::new(), Vec::new());
+        let (mut repeats, mut indexes_by_name, mut count, mut npcs) = (HashMap::new(), HashMap::new(), 0, 0);
+        let mut add = |map: u16, value: Value| {
             if count == limits::SPAWNERS {
                 value.report(format!("more spawners than the limit of {count}"));
-                break;
+                return ControlFlow::Break(());
             }
-            let Some(fields) = value.fields(keys::SPAWNER) else { continue };
-            let Some(spawner) = self.read_spawner(&fields, map, &mut repeats) else { continue };
-            if let Some(other) = names_by_id.insert(spawner.first_id, spawner.name.clone()) {
-                fields.error_site(&["name"]).report(if fold(&other) == fold(&spawner.name) {
-                    format!("there is already a spawner named `{other}`; rename this one")
-                } else {
-                    format!(
-                        "this spawner's ids would collide with those of `{other}`; give it another `name`"
-                    )
-                });
+            count += 1;
+            let Some(fields) = value.fields(keys::SPAWNER) else { return ControlFlow::Continue(()) };
+            let Some(spawner) = self.read_spawner(&fields, map, &mut repeats) else {
+                return ControlFlow::Continue(());
+            };
+            if let Some(other) = indexes_by_name.insert(fold(&spawner.name), spawners.len()) {
+                let other = &spawners[other].name;
+                fields
+                    .error_site(&["name"])
+                    .report(format!("there is already a spawner named `{other}`; rename this one"));
             }
             let was_within_limit = npcs <= limits::NPCS;
             npcs += spawner.npc_count();
@@ -56,11 +56,18 @@ impl<'a> SpawnerReader<'a> {
                     format!("this brings the world to {npcs} NPCs, over the limit of {}", limits::NPCS);
                 fields.error_site(&["groups"]).report(cause);
             }
-            let (placement, written) = (spawner.placement, fields.error_site(&["area"]));
+            let (placement, written) = (spawner.placement, tables.location_of(fields.error_site(&["area"])));
             let kinds = spawner.archetypes().filter_map(|index| self.archetypes.get(index.into()));
             let archetype = kinds.max_by(|a, b| a.radius_m.total_cmp(&b.radius_m));
             spawn_sites.extend(archetype.map(|archetype| SpawnSite { map, placement, archetype, written }));
             spawners.push(spawner);
+            ControlFlow::Continue(())
+        };
+        let mut in_yaml = (0..)
+            .zip(self.maps)
+            .flat_map(|(map, compiled_map)| compiled_map.spawners.iter().map(move |it| (map, *it)));
+        if in_yaml.try_for_each(|(map, value)| add(map, value)).is_continue() {
+            tables.for_each_spawner(self.maps, &mut add);
         }
         (spawners, spawn_sites)
     }

@@ -6,10 +6,10 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
-use crate::error::{describe, line_and_column};
-use crate::{WorldError, limits};
+use crate::WorldError;
+use crate::error::{LineCounter, describe};
 
 const NOT_UTF8: &str = "this is not UTF-8 text; save the file as UTF-8";
 
@@ -30,7 +30,7 @@ impl NotUtf8 {
 
 impl fmt::Display for NotUtf8 {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (line, column) = line_and_column(&self.lossy[..self.offset]);
+        let (line, column) = LineCounter::new(&self.lossy).advance_to(self.offset);
         write!(f, "line {line}, column {column}: {NOT_UTF8}")
     }
 }
@@ -59,24 +59,36 @@ pub fn decode_stored_map(bytes: &[u8]) -> Cow<'_, str> {
     if is_malformed { encoding_rs::mem::decode_latin1(bytes) } else { text }
 }
 
-pub fn read_text(path: &Path) -> Result<String, WorldError> {
-    let shown = path.display().to_string();
-    let bytes = read_capped(path, limits::FILE_BYTES)
-        .map_err(|error| WorldError::about(&shown, format!("cannot read the world file: {error}")))?;
-    check_size(&shown, bytes.len())?;
-    decode(&bytes).map(Cow::into_owned).map_err(|error| error.in_file(&shown))
+/// Decodes bytes that [`decode`] refused as Windows-1252, which Excel's plain CSV uses in western countries. `None` for
+/// damaged UTF-8 or UTF-16, in which every accented name would otherwise change.
+pub fn decode_windows_1252(bytes: &[u8]) -> Option<Cow<'_, str>> {
+    let is_unicode = bytes.contains(&0) || bytes.utf8_chunks().any(|chunk| !chunk.valid().is_ascii());
+    (!is_unicode).then(|| WINDOWS_1252.decode_without_bom_handling(bytes).0)
 }
 
-/// Reads at most one byte more than `limit`, which is enough to tell that a file is too large.
-pub fn read_capped(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(limit as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
+/// Reads a YAML file. `too_large` is the error's cause if the file has more than `max_bytes`.
+pub fn read_text(path: &Path, max_bytes: usize, too_large: &str) -> Result<String, WorldError> {
+    let bytes = read_bytes(path, max_bytes, too_large)?;
+    decode(&bytes).map(Cow::into_owned).map_err(|error| error.in_file(&path.display().to_string()))
 }
 
-pub fn check_size(path: &str, bytes: usize) -> Result<(), WorldError> {
-    if bytes > limits::FILE_BYTES {
-        let cause = format!("the file is larger than the limit of {} KiB", limits::FILE_BYTES / 1024);
-        return Err(WorldError::about(path, cause));
+/// Like [`read_text`], with nothing decoded.
+pub fn read_bytes(path: &Path, max_bytes: usize, too_large: &str) -> Result<Vec<u8>, WorldError> {
+    let fail = |cause: &str| WorldError::about(&path.display().to_string(), cause);
+    let read =
+        read_capped(path, max_bytes).map_err(|error| fail(&format!("cannot read the world file: {error}")));
+    read?.ok_or_else(|| fail(too_large))
+}
+
+/// `None` if the file has more than `max_bytes`.
+pub fn read_capped(path: &Path, max_bytes: usize) -> io::Result<Option<Vec<u8>>> {
+    let file = File::open(path)?;
+    let length = file.metadata()?.len();
+    if length > max_bytes as u64 {
+        return Ok(None);
     }
-    Ok(())
+    // A device or a file that is being written may hold more than its length.
+    let mut bytes = Vec::with_capacity(length as usize);
+    file.take(max_bytes as u64 + 1).read_to_end(&mut bytes)?;
+    Ok((bytes.len() <= max_bytes).then_some(bytes))
 }

@@ -11,6 +11,7 @@ use crate::map::{self, CompiledMap};
 use crate::regions::{self, RegionGrid};
 use crate::syntax::{self, Diagnostics, Fields, Source, Unit, Value};
 use crate::update::{self, History, ID_FILE};
+use crate::table::Tables;
 use crate::{Files, WorldError, archetypes, hash, keys, limits, scale, spawners};
 
 const VERSION: u64 = 1;
@@ -141,7 +142,8 @@ impl UnscaledWorld {
         let terrains = rules.maps.iter().map(|map| map.terrain.fingerprint().to_le_bytes());
         rules.fingerprint =
             hash::fingerprint(hash::fingerprint(0, terrains), texts.map(str::as_bytes).chain(assets));
-        Ok(UnscaledWorld { warnings: diagnostics.warnings(), notes: diagnostics.notes(), ..unscaled })
+        let warnings = [files.warnings(), diagnostics.warnings()].concat();
+        Ok(UnscaledWorld { warnings, notes: diagnostics.notes(), ..unscaled })
     }
 
     /// `documents` are `world.yaml`, the world's other files, the stock machine and the standard library.
@@ -186,7 +188,7 @@ impl UnscaledWorld {
         let (archetypes, factions) = archetypes::read(files, library, &mut compiler, rate);
         let spawner_reader =
             spawners::SpawnerReader { archetypes: &archetypes, maps: &compiled_maps, reach_m, rate };
-        let (spawners, spawn_sites) = spawner_reader.read();
+        let (spawners, spawn_sites) = spawner_reader.read(&Tables::find(all_files, documents));
         map::check_placements(&compiled_maps, &spawn_sites, handlers.bad_placement);
 
         let history = History::read(files);

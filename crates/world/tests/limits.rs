@@ -1,8 +1,6 @@
 //! Worlds beyond the limits.
 
-use std::collections::HashMap;
-
-use throng_world::Files;
+use throng_world::{Files, World};
 
 use crate::harness::{compile, problems};
 
@@ -65,7 +63,8 @@ fn a_world_past_a_limit_is_refused_with_the_limit() {
         (format!("k0: &k0 boom\n{bomb}"), "aliases expand the file"),
         ("name: &a [*a]".to_owned(), "inside its own anchor"),
         (joined(1_000, "\n", |n| format!("key{n}: 1")), "stopped after 200 problems"),
-        ("#".repeat(512 * 1024), "limit of 512 KiB"),
+        (format!("name: {}", "a".repeat(2 << 20)), "limit of 2048 KiB"),
+        (format!("spawners:\n  k0: &k0 boom\n  {}", bomb.replace('\n', "\n  ")), "limit of 128 MB"),
     ] {
         let problems = problems(&format!("size: 65536m\n{rest}"));
         assert!(problems.contains(cause), "{cause}?\n{problems}");
@@ -77,22 +76,28 @@ fn a_world_past_a_limit_is_refused_with_the_limit() {
 fn an_oversized_file_is_refused_as_it_is_read() {
     let dir = tempfile::tempdir().unwrap();
     std::fs::File::create(dir.path().join("world.yaml")).unwrap().set_len(1 << 30).unwrap();
-    assert!(Files::read(dir.path()).unwrap_err().to_string().contains("limit of 512 KiB"));
+    assert!(Files::read(dir.path()).unwrap_err().to_string().contains("limit of 128 MB"));
 }
 
 #[test]
-fn spawners_whose_ids_collide_are_asked_for_a_name() {
-    let world = |names: &[u64]| {
-        let spawners = joined(names.len(), ",", |n| format!("{{archetype: a, name: {:x}}}", names[n]));
-        format!("size: 1km\narchetypes: {{ a }}\nspawners: [{spawners}]")
+fn spawners_in_yaml_may_be_larger_than_the_rest_of_a_world() {
+    let spawners = |map: &str| {
+        let spawner = |n| format!("{{ name: {map}_{n:056}, archetype: a, area: [5, 5], respawn: 30s..60s }}");
+        format!("spawners: [{}]", joined(20_000, ",\n  ", spawner))
     };
-    // Among this many names, two are almost certain to share a 28-bit hash.
-    let names: Vec<u64> = (0..100_000_u64).map(|n| n.wrapping_mul(0x9e37_79b9_7f4a_7c15)).collect();
-    let mut names_by_id = HashMap::new();
-    let collision = names.chunks(100).find_map(|names| {
-        let rules = compile(&world(names)).unwrap().rules;
-        let mut spawners = rules.spawners.iter().zip(names);
-        spawners.find_map(|(spawner, &name)| Some([names_by_id.insert(spawner.first_id, name)?, name]))
-    });
-    assert!(problems(&world(&collision.unwrap())).contains("give it another `name`"));
+    let yaml = format!(
+        "size: 1km\n{}\nmaps: {{ cave: {{ size: 8m, {} }} }}\narchetypes: {{ a }}",
+        spawners("main"),
+        spawners("cave")
+    );
+    assert_eq!(compile(&yaml).unwrap().rules.spawners.len(), 40_000);
+}
+
+#[test]
+fn the_clusters_table_of_ids_is_carried_and_not_counted() {
+    let contents =
+        [("world.yaml".to_owned(), b"size: 1km".to_vec()), (".ids".to_owned(), vec![0xff; 17_000_000])];
+    let files = Files::from_contents(contents.clone());
+    assert!(files.contents().eq(contents.iter().map(|(path, bytes)| (path.as_str(), bytes.as_slice()))));
+    World::compile(&files).unwrap();
 }

@@ -48,9 +48,12 @@ fn a_problem_names_the_file_that_it_is_in() {
 
 #[test]
 fn a_world_past_the_limits_on_its_files_is_refused() {
-    let (root, padding) = (("world.yaml", "size: 1km"), "#".repeat(460_000));
+    let (root, padding) = (("world.yaml", "size: 1km"), format!("name: {}", "a".repeat(1_100_000)));
     assert!(
-        load(&[root, ("a.yaml", &padding), ("b.yaml", &padding)]).err().unwrap().contains("limit of 900 KB")
+        load(&[root, ("a.yaml", &padding), ("b.yaml", &padding)])
+            .err()
+            .unwrap()
+            .contains("limit of 2048 KiB")
     );
     assert!(load(&[root, ("a/b/c/d/e/f/g/h/i/j.yaml", "")]).err().unwrap().contains("limit of 8"));
     let many = (0..256).map(|n| (format!("{n}.yaml"), String::new())).chain([(root.0.into(), root.1.into())]);

@@ -111,7 +111,8 @@ fn world_files_past_a_limit_are_refused() {
     let root = || [("world.yaml".to_owned(), "size: 8m".to_owned())].into_iter();
     let others = |count, bytes| (0..count).map(move |n| (format!("{n}.yaml"), "#".repeat(bytes)));
     assert_refused("check .", &dir_with(root().chain(others(300, 1))), "limit of 256");
-    assert_refused("check .", &dir_with(root().chain(others(2, 500_000))), "limit of 900 KB");
+    let long_names = (0..3).map(|n| (format!("{n}.yaml"), format!("name: {}", "a".repeat(1_000_000))));
+    assert_refused("check .", &dir_with(root().chain(long_names)), "limit of 2048 KiB");
     let deep = ("d/".repeat(20) + "a.yaml", String::new());
     assert_refused("check .", &dir_with(root().chain([deep])), "limit of 8");
 }
@@ -119,7 +120,8 @@ fn world_files_past_a_limit_are_refused() {
 #[test]
 fn files_of_many_gigabytes_are_refused_unread() {
     for (huge, line, cause) in [
-        ("world.yaml", "check .", "limit of 512 KiB"),
+        ("world.yaml", "check .", "limit of 128 MB"),
+        ("a.spawners.csv", "check .", "limit of 128 MB"),
         ("a.test.yaml", "test .", "limit of 512 KiB"),
         ("a.map", "check .", "limit of 16 MB"),
         ("a.map", "map info a.map", "limit of 16 MB"),

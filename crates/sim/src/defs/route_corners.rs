@@ -4,7 +4,7 @@ use throng_spatial::Vec2;
 use throng_terrain::Pathfinder;
 
 use crate::defs::rules::Rules;
-use crate::defs::spawner::{Placement, Spawner};
+use crate::defs::spawner::Placement;
 
 /// The body radius used for a route that no spawner uses.
 const USUAL_RADIUS_M: f32 = 0.4;
@@ -13,15 +13,18 @@ impl Rules {
     /// Adds the corners that take each route round walls, with every door open. A group's home then never leaves
     /// the ground that its members can walk.
     pub fn add_route_corners(&mut self) {
+        // For each route that spawners use, its map and the radius of its widest archetype.
+        let mut uses: Vec<Option<(u16, f32)>> = vec![None; self.routes.len()];
+        for spawner in &self.spawners {
+            if let Placement::Route(route) = spawner.placement {
+                let (_, widest_m) = uses[route].get_or_insert((spawner.map, 0.0));
+                let radii = spawner.archetypes().map(|it| self.archetypes[usize::from(it)].radius_m);
+                *widest_m = radii.fold(*widest_m, f32::max);
+            }
+        }
         let mut pathfinder = Pathfinder::default();
-        for (index, route) in self.routes.iter_mut().enumerate() {
-            let uses =
-                |spawner: &&Spawner| matches!(spawner.placement, Placement::Route(used) if used == index);
-            let users = || self.spawners.iter().filter(uses);
-            let map = users().next().map_or(0, |spawner| spawner.map);
-            let radii =
-                users().flat_map(Spawner::archetypes).map(|it| self.archetypes[usize::from(it)].radius_m);
-            let radius_m = radii.reduce(f32::max).unwrap_or(USUAL_RADIUS_M);
+        for (route, used) in self.routes.iter_mut().zip(uses) {
+            let (map, radius_m) = used.unwrap_or((0, USUAL_RADIUS_M));
             let mut terrain = self.maps[usize::from(map)].terrain.clone();
             let Some(doors) = terrain.grid().map(|grid| grid.doors.len()) else { continue };
             (0..doors).for_each(|door| _ = terrain.set_door(door, true));

@@ -73,6 +73,20 @@ impl Rules {
         self.maps[0].terrain.bounds()
     }
 
+    /// A copy with no spawners, whose cost does not depend on their number.
+    pub fn without_spawners(&self) -> Rules {
+        Rules {
+            maps: self.maps.clone(),
+            factions: self.factions.clone(),
+            archetypes: self.archetypes.clone(),
+            spawners: Vec::new(),
+            routes: self.routes.clone(),
+            facts: self.facts.clone(),
+            public_facts: self.public_facts.clone(),
+            ..*self
+        }
+    }
+
     /// The highest walking or running speed of any archetype but projectiles.
     pub(crate) fn top_speed(&self) -> Speed {
         let walkers = self.archetypes.iter().filter(|archetype| archetype.projectile.is_none());

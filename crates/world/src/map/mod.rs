@@ -74,7 +74,7 @@ pub fn load_maps<'a>(
 
 /// A map with everything compiled except its spawners.
 pub struct CompiledMap<'a> {
-    name: &'a str,
+    pub name: &'a str,
     /// The prefix for the names of the map's routes and unnamed spawners, since all maps share one namespace.
     pub prefix: String,
     pub places: Places<'a>,

@@ -111,8 +111,8 @@ impl<'a> ObjectConverter<'a> {
         let (take, with) =
             (fields.require("take")?, fields.get("with").map(Value::entries).unwrap_or_default());
         let (objects, object_kind) = take.check(self.map.take(&read_rule(take)?)).zip(object_kind)?;
-        if objects.len() > limits::SPAWNERS {
-            return take.fail(format!("this takes more objects than the limit of {}", limits::SPAWNERS));
+        if objects.len() > limits::MAP_OBJECTS {
+            return take.fail(format!("this takes more objects than the limit of {}", limits::MAP_OBJECTS));
         }
         for (_, value) in &with {
             let text = value.as_text().unwrap_or_default();
@@ -134,7 +134,7 @@ impl<'a> ObjectConverter<'a> {
             (object.label.clone(), Rc::clone(&object.name), object.shape.points()[0].map(f64::to_bits));
         // One more than the highest limit is enough for the reader to report that there are too many.
         let is_full =
-            self.definitions.get(object_kind as usize).is_none_or(|all| all.len() > limits::SPAWNERS);
+            self.definitions.get(object_kind as usize).is_none_or(|all| all.len() > limits::MAP_OBJECTS);
         self.taken.insert(identity) && !is_full
     }
 

@@ -61,20 +61,30 @@ impl World {
                 picture.label(route.waypoints[0], &route.name);
             }
         }
-        let spawners = || rules.spawners.iter().filter(|spawner| usize::from(spawner.map) == index);
-        let groups: usize = spawners().map(|spawner| spawner.groups as usize).sum();
-        let mut single_spawner_rules = rules.clone();
-        for spawner in spawners() {
-            let colour = picture
-                .add_to_legend(&rules.archetypes[usize::from(spawner.archetype)].name, spawner.npc_count());
+        let spawners = || (0..).zip(&rules.spawners).filter(|(_, spawner)| usize::from(spawner.map) == index);
+        let groups: usize = spawners().map(|(_, spawner)| spawner.groups as usize).sum();
+        let mut npcs = vec![0; rules.archetypes.len()];
+        spawners().for_each(|(_, it)| npcs[usize::from(it.archetype)] += it.npc_count());
+        let (stride, mut colours) = (groups.div_ceil(MAX_HOMES).max(1), HashMap::new());
+        let mut earlier_groups = 0;
+        for (spawner_index, spawner) in spawners() {
+            let archetype = usize::from(spawner.archetype);
+            let colour = *colours
+                .entry(archetype)
+                .or_insert_with(|| picture.add_to_legend(&rules.archetypes[archetype].name, npcs[archetype]));
+            // The sample is every `stride`th group of the whole map.
+            let first = (stride - earlier_groups % stride) % stride;
+            earlier_groups += spawner.groups as usize;
             if let Placement::Area(area) = spawner.placement
+                && (stride == 1 || first < spawner.groups as usize)
+                && area.min != area.max
                 && map.areas.iter().all(|(_, named)| *named != area)
             {
                 picture.rect(area, &format!("rx='3' fill='none' stroke='{colour}' stroke-opacity='.4'"));
             }
-            single_spawner_rules.spawners = vec![spawner.clone()];
-            for point in single_spawner_rules.spawn_points().step_by(groups.div_ceil(MAX_HOMES).max(1)) {
-                picture.dot(point.home, 2.0 + f32::from(spawner.size.min(25)).sqrt(), colour, "#fff");
+            for number in (first as u32..spawner.groups).step_by(stride) {
+                let home = rules.spawn_point(spawner_index, number).home;
+                picture.dot(home, 2.0 + f32::from(spawner.size.min(25)).sqrt(), colour, "#fff");
             }
         }
         picture.finish(&format!("{}: {}, {} m by {} m", self.name, map.name, size.x, size.y))

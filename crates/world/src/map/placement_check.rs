@@ -19,7 +19,9 @@ pub struct SpawnSite<'a> {
 /// Checks every spawn site and route, and calls `report` with the location and message of each problem.
 pub fn check_placements(maps: &[CompiledMap], spawn_sites: &[SpawnSite], report: fn(Value, String)) {
     let mut cells_left = limits::PLACEMENT_CHECK_CELLS;
-    for (map, compiled_map) in (0..).zip(maps) {
+    let mut sites_by_map = vec![Vec::new(); maps.len()];
+    spawn_sites.iter().for_each(|site| sites_by_map[usize::from(site.map)].push(site));
+    for (compiled_map, sites) in maps.iter().zip(sites_by_map) {
         let Some((terrain, grid)) = compiled_map.terrain.as_ref().and_then(|it| Some((it, it.grid()?)))
         else {
             continue;
@@ -28,9 +30,7 @@ pub fn check_placements(maps: &[CompiledMap], spawn_sites: &[SpawnSite], report:
         (0..grid.doors.len()).for_each(|door| _ = terrain.set_door(door, true));
         let check = PlacementCheck { terrain, grid, report };
         let mut widest: Vec<Option<&Archetype>> = vec![None; compiled_map.places.routes.len()];
-        for SpawnSite { placement, archetype, written, .. } in
-            spawn_sites.iter().filter(|site| site.map == map)
-        {
+        for SpawnSite { placement, archetype, written, .. } in sites {
             match *placement {
                 Placement::Area(area) if !check.has_room(area, archetype.radius_m, &mut cells_left) => {
                     let Archetype { name, radius_m, .. } = archetype;

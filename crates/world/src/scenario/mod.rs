@@ -15,7 +15,6 @@ mod groups;
 mod push;
 mod steps;
 
-use std::cell::OnceCell;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -75,8 +74,8 @@ impl Scenario {
         world: Option<&World>,
     ) -> Result<Vec<Scenario>, WorldError> {
         let diagnostics = Diagnostics::new(vec![Source::new(path, text)]);
-        let (path, text, homes) = (path.into(), diagnostics.text(0).into(), &OnceCell::new());
-        let reader = Reader { world, map: 0, homes, dir, path, text };
+        let (path, text) = (path.into(), diagnostics.text(0).into());
+        let reader = Reader { world, map: 0, dir, path, text };
         let document = syntax::parse(&diagnostics, 0);
         let scenarios =
             document.as_ref().and_then(|document| reader.file(Value::new(document, &diagnostics)));
@@ -88,8 +87,8 @@ impl Scenario {
     pub fn build_world(&self, world: &World, regions: RegionMap) -> Result<World, String> {
         let old = self.rules.as_ref().unwrap_or(&world.rules);
         let lacking = |name: &str| format!("the pushed world lacks `{name}`, which the scenario uses");
-        let mut rules = Rules::clone(&world.rules);
-        (rules.seed, rules.spawners) = (self.seed.unwrap_or(rules.seed), Vec::new());
+        let mut rules = world.rules.without_spawners();
+        rules.seed = self.seed.unwrap_or(rules.seed);
         self.spawners.iter().try_for_each(|spawner| spawner.add_to(old, &mut rules)).map_err(lacking)?;
         if self.map != 0 {
             let name = &old.maps[self.map].name;
@@ -155,8 +154,6 @@ struct Reader<'w> {
     world: Option<&'w World>,
     /// The index of the map of the scenario being read.
     map: usize,
-    /// The home of every group of the world's spawners, in order. Computed on first use.
-    homes: &'w OnceCell<Vec<Vec2>>,
     dir: &'w Path,
     path: Arc<str>,
     text: Arc<str>,

@@ -30,7 +30,9 @@ fn overridden(files: &Files, changes: Value) -> Files {
     let rewritten = files.texts().filter_map(|(path, text)| {
         let diagnostics = Diagnostics::new(vec![Source::new(path, text)]);
         let document = syntax::parse(&diagnostics, 0)?;
-        let text = mapping(Value::new(&document, &diagnostics).entries(), |key, value| {
+        let document = Value::new(&document, &diagnostics);
+        document.peek("archetypes")?;
+        let text = mapping(document.entries(), |key, value| {
             if key.is_word("archetypes") { archetypes(value, changes) } else { flow(value) }
         });
         Some((path.to_owned(), text.into_bytes()))

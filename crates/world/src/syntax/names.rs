@@ -7,6 +7,8 @@ use crate::limits;
 
 /// With no close match, the choices are listed if there are no more than this.
 const LISTED_CHOICES: usize = 48;
+/// Among more choices than this, looking for a close match would take too long.
+const SEARCHED_CHOICES: usize = 16_384;
 
 /// Folds letter case, for comparing keys, keywords and names. Spawner ids depend on this, so it must never change.
 pub fn fold(name: &str) -> String {
@@ -29,6 +31,9 @@ pub fn unique_name(name: &str, taken: &[String]) -> String {
 }
 
 pub fn closest<'c>(given: &str, choices: &[&'c str]) -> Option<&'c str> {
+    if choices.len() > SEARCHED_CHOICES {
+        return None;
+    }
     let given = fold(&given[..given.floor_char_boundary(2 * limits::NAME_BYTES)]);
     let edits = choices.iter().map(|&choice| (strsim::osa_distance(&given, &fold(choice)), choice));
     let (edits, choice) = edits.min_by_key(|&(edits, _)| edits)?;

@@ -15,11 +15,11 @@ pub struct ValueBuilder {
 
 impl ValueBuilder {
     pub fn text(self, text: &str) -> Rc<Node> {
-        self.node(Content::Text(text.trim().to_owned()))
+        self.node(Content::Text(text.trim().into()))
     }
 
     pub fn list(self, items: Vec<Rc<Node>>) -> Rc<Node> {
-        self.node(Content::List(items))
+        self.node(Content::List(items.into()))
     }
 
     pub fn mapping(self, entries: Vec<(String, Rc<Node>)>) -> Rc<Node> {
@@ -28,7 +28,7 @@ impl ValueBuilder {
 
     /// A mapping whose keys have locations of their own.
     pub fn keyed(self, entries: Vec<(Rc<Node>, Rc<Node>)>) -> Rc<Node> {
-        self.node(Content::Map(entries))
+        self.node(Content::Map(entries.into()))
     }
 
     /// Copies `value`, applying `change` to each text in it. `None` if `change` fails or `bytes_left` runs out.

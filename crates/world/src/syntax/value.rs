@@ -6,7 +6,7 @@ use std::ops::{Range, RangeInclusive};
 use super::diagnostics::{Diagnostics, Span};
 use super::names::{fold, quoted, unknown};
 use super::yaml::{Content, Node};
-use super::{Fields, Interval, Unit, ValueBuilder};
+use super::{Fields, Interval, TableSource, Unit, ValueBuilder};
 use crate::error::printable;
 use crate::limits;
 
@@ -14,13 +14,27 @@ use crate::limits;
 #[derive(Clone, Copy)]
 pub struct Value<'a> {
     content: &'a Content,
-    span: Span,
-    diagnostics: &'a Diagnostics,
+    pub(super) span: Span,
+    pub(super) diagnostics: &'a Diagnostics,
 }
 
 impl<'a> Value<'a> {
     pub fn new(node: &'a Node, diagnostics: &'a Diagnostics) -> Value<'a> {
         Value { content: &node.content, span: node.span, diagnostics }
+    }
+
+    pub(super) fn empty(span: Span, diagnostics: &'a Diagnostics) -> Value<'a> {
+        Value { content: const { &Content::Empty }, span, diagnostics }
+    }
+
+    /// An empty value at the location of `other`. Problems can be reported there after `other`'s node is dropped.
+    pub fn located_at(self, other: Value) -> Value<'a> {
+        Value::empty(other.span, self.diagnostics)
+    }
+
+    /// Adds a table whose problems go to the same diagnostics.
+    pub fn add_table(self, path: String) -> TableSource<'a> {
+        TableSource::new(self.diagnostics, path)
     }
 
     /// A value for `node` that reports to the same diagnostics.
@@ -32,16 +46,18 @@ impl<'a> Value<'a> {
     }
 
     /// The same value, with `subject` named at the start of each of its problems.
-    pub fn with_subject(self, subject: String) -> Value<'a> {
-        let mut subjects = self.diagnostics.subjects.borrow_mut();
-        let span = Span { subject: Some(subjects.len() as u32), ..self.span };
-        subjects.push(subject);
-        Value { span, ..self }
+    pub fn with_subject(mut self, subject: String) -> Value<'a> {
+        if let Span::Text { subject: index, .. } = &mut self.span {
+            let mut subjects = self.diagnostics.subjects.borrow_mut();
+            *index = Some(subjects.len() as u32);
+            subjects.push(subject);
+        }
+        self
     }
 
     /// Whether the value was converted from something in another file, such as a Tiled object.
     pub fn is_synthetic(self) -> bool {
-        self.span.subject.is_some()
+        matches!(self.span, Span::Text { subject: Some(_), .. })
     }
 
     /// A builder of synthetic values whose problems are reported at this value.
@@ -79,12 +95,15 @@ impl<'a> Value<'a> {
     }
 
     pub fn is_built_in(self) -> bool {
-        self.diagnostics.is_built_in(self.span.source)
+        matches!(self.span, Span::Text { source, .. } if self.diagnostics.is_built_in(source as usize))
     }
 
-    /// The value's byte range in its source.
+    /// The value's byte range in its source. Empty for a value from a table.
     pub fn bytes(self) -> Range<usize> {
-        self.span.start..self.span.end
+        match self.span {
+            Span::Text { start, end, .. } => start as usize..end as usize,
+            Span::Table(_) | Span::Cell { .. } => 0..0,
+        }
     }
 
     pub fn is_map(self) -> bool {
@@ -114,10 +133,12 @@ impl<'a> Value<'a> {
     /// The same value, with its location narrowed to `bytes` of its text. The location is unchanged if escapes or
     /// line folding make the text differ from the source.
     pub fn at(self, bytes: Range<usize>) -> Value<'a> {
-        let written = self.diagnostics.text(self.span.source).get(self.span.start..self.span.end);
-        let start = written.zip(self.as_text()).and_then(|(written, text)| written.find(text));
-        let Some(start) = start.map(|start| self.span.start + start) else { return self };
-        Value { span: Span { start: start + bytes.start, end: start + bytes.end, ..self.span }, ..self }
+        let Span::Text { source, start, subject, .. } = self.span else { return self };
+        let written = self.diagnostics.text(source as usize).get(self.bytes());
+        let found = written.zip(self.as_text()).and_then(|(written, text)| written.find(text));
+        let Some(found) = found else { return self };
+        let [start, end] = [bytes.start, bytes.end].map(|offset| start + (found + offset) as u32);
+        Value { span: Span::Text { source, start, end, subject }, ..self }
     }
 
     pub fn mismatch<T>(self, expected: &str) -> Option<T> {
@@ -172,7 +193,7 @@ impl<'a> Value<'a> {
         let words: Vec<&str> = choices.iter().map(|&(word, _)| word).collect();
         let text = self.as_text().or_else(|| self.mismatch(&format!("one of: {}", words.join(", "))))?;
         let choice = choices.iter().find(|(word, _)| self.is_word(word));
-        choice.map(|&(_, choice)| choice).or_else(|| self.fail(unknown(what, text, &words)))
+        choice.map(|&(_, choice)| choice).or_else(|| self.fail_with(|| unknown(what, text, &words)))
     }
 
     pub fn flag(self) -> Option<bool> {

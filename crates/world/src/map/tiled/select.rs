@@ -105,11 +105,11 @@ impl TiledMap {
                 layers.clone().into_iter().flat_map(|it| it.objects.iter().cloned().chain(layer_object(it))),
             ),
             Selection::Tiles(picked) => {
-                let placed: Vec<_> = self.placed(picked).take(limits::SPAWNERS + 1).collect();
+                let placed: Vec<_> = self.placed(picked).take(limits::MAP_OBJECTS + 1).collect();
                 Box::new(placed.into_iter().map(|(cell, gid)| self.tile_object(cell, gid)))
             }
         };
-        Ok(taken.take(limits::SPAWNERS + 1).collect())
+        Ok(taken.take(limits::MAP_OBJECTS + 1).collect())
     }
 
     /// Whether `rule` selects a layer, an object (by a rule for objects), or a tile that is painted on a layer.
@@ -182,7 +182,7 @@ impl TiledMap {
     fn available_choices(&self, matcher: &Matcher) -> String {
         let properties = |what: &str, owners: &mut dyn Iterator<Item = &Properties>| {
             let mut all = Vec::new();
-            while let Some(owner) = owners.next().filter(|_| all.len() < limits::SPAWNERS) {
+            while let Some(owner) = owners.next().filter(|_| all.len() < limits::MAP_OBJECTS) {
                 owner.for_each(&mut |path, property| {
                     all.push(if property.is_compound() {
                         path.to_owned()
