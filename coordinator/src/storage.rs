@@ -6,7 +6,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use anyhow::{Context, ensure};
 use bytes::Bytes;
 use prost::Message;
-use throng_cluster::{MAX_PAYLOAD_BYTES, PutError, STATE_KEY, Store, StoreError};
+use throng_cluster::{MAX_GRPC_BYTES, MAX_PAYLOAD_BYTES, PutError, STATE_KEY, Store, StoreError};
 use throng_proto::coordinator::{StoredState, StoredWorld, StoredWorldPart, WorldFiles, world_files::File};
 use throng_world::Files;
 
@@ -20,6 +20,10 @@ pub const WORLDS_KEPT: u64 = 32;
 
 /// The most bytes of a world in one value. The rest of the store's limit is left for the part's other fields.
 const PART_BYTES: usize = MAX_PAYLOAD_BYTES - 100;
+
+/// The most that a world's summary takes, which is the most that a game server is sent of its maps.
+const SUMMARY_BYTES: usize = 64 << 20;
+const _: () = assert!(Files::MAX_BYTES + SUMMARY_BYTES < MAX_GRPC_BYTES, "a node joins with one response");
 
 /// The stored state and the active world.
 #[derive(Clone)]
@@ -106,12 +110,30 @@ async fn load_part(store: &dyn Store, version: u64, index: usize) -> anyhow::Res
 async fn put_world(lease: &Lease, revision: u64, world: &StoredWorld) -> anyhow::Result<()> {
     let (encoded, version, stamp) = (world.encode_to_vec(), world.version, unix_us());
     let parts = encoded.len().div_ceil(PART_BYTES) as u32;
-    for (index, body) in encoded.chunks(PART_BYTES).enumerate().rev() {
+    empty_parts_from(lease, version, parts as usize).await?;
+    let bodies = || encoded.chunks(PART_BYTES).enumerate();
+    for (index, body) in bodies().skip(1).chain(bodies().take(1)) {
         let key = world_key(version, index);
         let revision =
             if index == 0 { revision } else { lease.store().get(&key).await?.unwrap_or_default().0 };
         let part = StoredWorldPart { version, stamp, parts, body: body.to_vec() };
         put_as_leader(lease, &key, revision, part.encode_to_vec().into()).await?;
+    }
+    Ok(())
+}
+
+/// Empties the parts from `first` on, which a larger world has left at the keys of `version`. Parts are written upwards
+/// and emptied downwards, so even after an interruption no part lies beyond an empty key.
+async fn empty_parts_from(lease: &Lease, version: u64, first: usize) -> anyhow::Result<()> {
+    let mut stale = Vec::new();
+    for key in (first..).map(|index| world_key(version, index)) {
+        match lease.store().get(&key).await? {
+            Some((revision, part)) if !part.is_empty() => stale.push((key, revision)),
+            _ => break,
+        }
+    }
+    for (key, revision) in stale.into_iter().rev() {
+        put_as_leader(lease, &key, revision, Bytes::new()).await?;
     }
     Ok(())
 }
@@ -259,6 +281,23 @@ mod tests {
             assert!(load_world(&*store, active).await.unwrap() == Some(world));
         }
         assert!(load_world(&*store, 2).await.unwrap().is_none());
+    }
+
+    #[tokio::test]
+    async fn a_small_world_frees_the_parts_of_the_large_world_that_it_replaces() {
+        let store = Backend::in_memory().store;
+        let lease = leader(&store).await;
+        for (round, (bytes, parts)) in
+            (0..).zip([(4 * PART_BYTES, 5), (PART_BYTES, 2), (10, 1), (2 * PART_BYTES, 3)])
+        {
+            let mut world = StoredWorld { version: 2 + round * WORLDS_KEPT, ..world(bytes, 1) };
+            add_world(&lease, 1, &mut world).await.unwrap();
+            for index in 0..6 {
+                let (_, part) = store.get(&world_key(2, index)).await.unwrap().unwrap_or_default();
+                assert_eq!(part.is_empty(), index >= parts, "part {index} in round {round}");
+            }
+            assert!(holds_world(&*store, &world).await.unwrap());
+        }
     }
 
     #[tokio::test]

@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// Time for the largest world to cross a slow network. A dead coordinator is noticed sooner, by pings.
-const JOIN_TIMEOUT: Duration = Duration::from_secs(30);
+const JOIN_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub struct Membership {
     pub coordinators: Coordinators,

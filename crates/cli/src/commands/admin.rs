@@ -9,8 +9,9 @@ use throng_proto::coordinator::{StatusRequest, StatusResponse};
 use super::key_or_development;
 use crate::arguments::{COORDINATOR, CoordinatorUrl};
 
-/// Longer than the slowest call, which is a push that times out waiting for a node.
-const CALL_TIMEOUT: Duration = Duration::from_secs(45);
+/// Longer than the slowest call, which is a push of the largest world that times out waiting for a node. A dead
+/// coordinator is noticed sooner, by pings.
+const CALL_TIMEOUT: Duration = Duration::from_secs(300);
 const DEV_HINT: &str = "\nFor a cluster started by `throng dev`, add --coordinator http://127.0.0.1:7402";
 
 pub struct Admin {

@@ -10,6 +10,7 @@ use throng_proto::coordinator::{
     RollbackRequest, explanation,
 };
 use throng_world::Files;
+use tokio::task::block_in_place;
 
 use super::admin::Admin;
 use super::worlds::{absolute_path, read_world};
@@ -23,7 +24,8 @@ const RELOAD_INTERVAL: Duration = Duration::from_millis(250);
 const RELOAD_CHANGES_SHOWN: usize = 20;
 
 async fn push_dir(admin: &mut Admin, dir: &Path) -> anyhow::Result<PushResponse> {
-    let (files, directory) = (Some(encode_files(&read_world(dir)?)), absolute_path(dir)?);
+    // A large world takes seconds to read, and the services of `throng dev` share this runtime.
+    let (files, directory) = (Some(encode_files(&block_in_place(|| read_world(dir))?)), absolute_path(dir)?);
     admin.call_leader(async |client| client.push(PushRequest { files, directory }).await).await
 }
 
@@ -62,15 +64,19 @@ pub async fn rollback(coordinator: CoordinatorUrl) -> anyhow::Result<()> {
 /// Pushes the world whenever its files have changed and then stayed the same for one poll. If the world has errors,
 /// the last good version keeps running.
 pub async fn reload_on_save(mut admin: Admin, dir: &Path) {
-    let read = |before: Option<&Files>| Files::read_again(dir, before).map_err(|error| error.to_string());
+    let read = |before: Option<&Files>| {
+        block_in_place(|| Files::read_again(dir, before)).map_err(|error| error.to_string())
+    };
     // `tried` starts as `None` to force a first push, because a cluster kept in NATS may hold an earlier world.
     let (mut seen, mut tried) = (read(None), None);
     loop {
         tokio::time::sleep(RELOAD_INTERVAL).await;
         let now = read(seen.as_ref().ok());
         let before = std::mem::replace(&mut seen, now);
-        if seen == before && tried.as_ref() != Some(&seen) {
-            tried = Some(seen.clone());
+        // A new data file changes no world, but its warning is printed with the push.
+        let attempt = Some((seen.clone(), seen.as_ref().map(Files::warnings).ok()));
+        if seen == before && tried != attempt {
+            tried = attempt;
             match push_dir(&mut admin, dir).await {
                 Ok(PushResponse { version, changed: true, changes }) => {
                     let listed = changes::to_text(&changes, RELOAD_CHANGES_SHOWN);

@@ -106,7 +106,7 @@ fn read_world_spawner(reader: &Reader, fields: &Fields, name: Value) -> Option<(
     match (&mut spawner.options.waves, &mut spawner.placement) {
         (Some(waves), _) => *waves = waves_of_one_group(*waves, number, groups),
         (None, Placement::Area(area)) => {
-            let home = rules.spawn_point(index as u32, number).home;
+            let home = rules.spawn_point((index as u32, number)).home;
             *area = Rect::new(home, home);
         }
         (None, Placement::Route(_)) => {}
