@@ -11,12 +11,10 @@ use crate::error::printable;
 use crate::file_stamp::FileStamp;
 use crate::syntax::{self, Diagnostics, Source, Value, fold};
 use crate::text::{decode, decode_stored_map, read_bytes, read_text};
-use crate::{WorldError, limits, map};
+use crate::{ID_FILE, WorldError, limits, map};
 
 const ROOT: &str = "world.yaml";
-/// The table of spawner ids that a cluster adds to a world. It is not the author's, so no limit counts it.
-const IDS: &str = ".ids";
-/// The room for each spawner in [`IDS`].
+/// The room for each spawner in [`ID_FILE`]. That file is not the author's, so no limit counts it.
 const ID_BYTES: usize = 40;
 /// Further unread data files are only counted.
 const MAX_UNREAD_WARNINGS: usize = 20;
@@ -248,7 +246,7 @@ impl Files {
             format!("the world has more files than the limit of {}", limits::FILES)
         } else if self.tables.len() > limits::TABLES {
             format!("the world has more tables than the limit of {}", limits::TABLES)
-        } else if self.assets.keys().filter(|&path| path != IDS).count() > limits::ASSETS {
+        } else if self.assets.keys().filter(|&path| path != ID_FILE).count() > limits::ASSETS {
             too_many_assets()
         } else {
             return Ok(());
@@ -257,7 +255,7 @@ impl Files {
     }
 
     fn check_sizes(&self) -> Result<(), WorldError> {
-        let size = |(path, bytes): (&str, &[u8])| if path == IDS { 0 } else { path.len() + bytes.len() };
+        let size = |(path, bytes): (&str, &[u8])| if path == ID_FILE { 0 } else { path.len() + bytes.len() };
         let asset_bytes: usize = self.readable_assets().map(size).sum();
         let cause = if self.contents().map(size).sum::<usize>() - asset_bytes > limits::WORLD_BYTES {
             too_large()

@@ -9,8 +9,8 @@ use throng_spatial::{NpcId, TickRate};
 use crate::map::{CompiledMap, SpawnSite};
 use crate::places::{Places, read_area};
 use crate::syntax::{Fields, Interval, SymbolTable, Unit, Value, fold};
-use crate::update::read_former_names;
 use crate::table::Tables;
+use crate::update::read_former_names;
 use crate::{hash, keys, limits, spawn_options};
 
 const DEFAULT_RESPAWN_S: Interval = Interval { min: 30.0, max: 30.0 };

@@ -10,8 +10,8 @@ use crate::brain::BrainCompiler;
 use crate::map::{self, CompiledMap};
 use crate::regions::{self, RegionGrid};
 use crate::syntax::{self, Diagnostics, Fields, Source, Unit, Value};
-use crate::update::{self, History, ID_FILE};
 use crate::table::Tables;
+use crate::update::{self, History, ID_FILE};
 use crate::{Files, WorldError, archetypes, hash, keys, limits, scale, spawners};
 
 const VERSION: u64 = 1;
