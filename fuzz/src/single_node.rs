@@ -85,7 +85,13 @@ impl SingleNode {
         let (tick, rect) = (world.rules.rate.tick_at(self.now_us), world.regions.shapes()[0].rect);
         let position = rect.centre().extend(0.0).into();
         let player = PlayerState { id: PLAYER, position, targetable: true, ..PlayerState::default() };
-        let watch = WatchState { id: 1, position, half_width_m: world.view_m, through_walls: false };
+        let watch = WatchState {
+            id: 1,
+            position,
+            half_width_m: world.view_m,
+            through_walls: false,
+            for_game_server: true,
+        };
         let regions = vec![RegionPresence {
             players: Packed::pack_all(&[player], &mut Default::default()),
             watches: Packed::pack_all(&[watch], &mut Default::default()),

@@ -17,7 +17,9 @@ use crate::effects::Context;
 use crate::in_transit::InTransit;
 use crate::prefetch;
 use crate::routing::{AcceptedFrame, NearbyRegions, RoutingTable};
-use crate::scene::{EntityKey, EntityUpdate, ReplicatedState, Scene, UpdateSource, ViewReason, ViewerKey};
+use crate::scene::{
+    EntityKey, EntityUpdate, NpcSource, ReplicatedState, Scene, UpdateSource, ViewReason, ViewerKey,
+};
 use crate::view_limit::ViewLimit;
 use crate::world_info::NameMap;
 
@@ -31,18 +33,20 @@ pub struct ViewOrigin {
     pub position: Vec3,
 }
 
-/// Whether walls hide NPCs from a view, in a world where walls block sight.
+/// Who receives a view. Only game servers are told an NPC's spawner.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Occlusion {
-    ByWalls,
-    /// For a game server's own queries, which see through walls.
-    Ignored,
+pub enum ViewKind {
+    Client,
+    /// A game server's copy of what a client would see.
+    Relay,
+    /// A game server's own query, which sees through walls.
+    ServerQuery,
 }
 
 /// A viewer, and its watch on each nearby region.
 pub struct ViewSubscription {
     pub viewer: ViewerKey,
-    occlusion: Occlusion,
+    kind: ViewKind,
     nearby: NearbyRegions,
     watches: SmallVec<[(RegionId, ViewReason, u64); 4]>,
     last_reason: ViewReason,
@@ -52,6 +56,7 @@ pub struct ViewSubscription {
 
 struct Watch {
     viewer: ViewerKey,
+    kind: ViewKind,
     region: RegionId,
     reason: ViewReason,
     /// How many NPCs this watch holds in the view. NPCs that were removed for changing space still count.
@@ -87,16 +92,9 @@ impl FrameMerger {
         }
     }
 
-    pub fn open(&mut self, occlusion: Occlusion) -> ViewSubscription {
+    pub fn open(&mut self, kind: ViewKind) -> ViewSubscription {
         let (nearby, watches, last_reason) = Default::default();
-        ViewSubscription {
-            viewer: self.scene.viewers.add(),
-            occlusion,
-            nearby,
-            watches,
-            last_reason,
-            limit: None,
-        }
+        ViewSubscription { viewer: self.scene.viewers.add(), kind, nearby, watches, last_reason, limit: None }
     }
 
     pub fn close(&mut self, subscription: &ViewSubscription, now: Tick) {
@@ -126,10 +124,17 @@ impl FrameMerger {
             self.sync_watches(subscription, now);
         }
         let (position, through_walls) =
-            (view_origin.position.into(), subscription.occlusion == Occlusion::Ignored);
+            (view_origin.position.into(), subscription.kind == ViewKind::ServerQuery);
+        let for_game_server = subscription.kind != ViewKind::Client;
         for &(region, _, id) in &subscription.watches {
             if let Some(presence) = self.routing.presence(region) {
-                presence.watches.push(WatchState { id, position, half_width_m, through_walls });
+                presence.watches.push(WatchState {
+                    id,
+                    position,
+                    half_width_m,
+                    through_walls,
+                    for_game_server,
+                });
             }
         }
         let last_frames = subscription.watches.iter().map(|&(region, ..)| self.routing.last_frame_at(region));
@@ -160,7 +165,7 @@ impl FrameMerger {
     }
 
     fn sync_watches(&mut self, subscription: &mut ViewSubscription, now: Tick) {
-        let ViewSubscription { viewer, nearby, watches, last_reason, .. } = subscription;
+        let ViewSubscription { viewer, kind, nearby, watches, last_reason, .. } = subscription;
         watches.retain(|(region, _, id)| {
             let is_kept = nearby.regions.contains(region);
             if !is_kept && let Some(mut watch) = self.watches.remove(id) {
@@ -177,8 +182,16 @@ impl FrameMerger {
                 self.last_watch += 1;
                 watches.push((region, *last_reason, self.last_watch));
                 let (viewer, reason) = (*viewer, *last_reason);
-                let watch =
-                    Watch { viewer, region, reason, held: 0, offered: 0, has_keyframe: false, epoch: None };
+                let watch = Watch {
+                    viewer,
+                    kind: *kind,
+                    region,
+                    reason,
+                    held: 0,
+                    offered: 0,
+                    has_keyframe: false,
+                    epoch: None,
+                };
                 self.watches.insert(self.last_watch, watch);
             }
         }
@@ -226,6 +239,7 @@ impl FrameMerger {
                 found_dead(cx, &mut self.scene, &state);
             }
         }
+        self.set_sources(frame);
         for view in &frame.views {
             let Some(watch) = self.watches.get_mut(&view.watch).filter(|watch| watch.region == region) else {
                 continue;
@@ -244,6 +258,17 @@ impl FrameMerger {
         }
         self.scene.drop_lingering_displaced(cx.now);
         true
+    }
+
+    fn set_sources(&mut self, frame: &RegionFrame) {
+        let spawners: Vec<_> = frame.spawners.iter().cloned().map(Arc::new).collect();
+        for &bus::NpcSource { npc, spawner, own_health } in &frame.sources {
+            if let Some(key) = self.scene.entities.find(EntityId::Npc(NpcId(npc))) {
+                let spawner =
+                    (spawner as usize).checked_sub(1).and_then(|index| spawners.get(index)).cloned();
+                self.scene.set_source(key, NpcSource { spawner, own_health });
+            }
+        }
     }
 }
 
@@ -275,6 +300,9 @@ impl Watch {
         for &id in &view.entered {
             match find(scene, id) {
                 Some(entity) if scene.entities[entity].space != space => {}
+                Some(entity) if self.kind != ViewKind::Client && scene.entities.source(entity).is_none() => {
+                    knew_all = false
+                }
                 Some(entity) => {
                     self.held += usize::from(scene.hold(self.viewer, self.reason, entity).is_some())
                 }

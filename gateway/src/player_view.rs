@@ -3,7 +3,7 @@
 use throng_spatial::Tick;
 
 use crate::effects::Context;
-use crate::frame_merger::{FrameMerger, Occlusion, ViewOrigin, ViewSubscription};
+use crate::frame_merger::{FrameMerger, ViewKind, ViewOrigin, ViewSubscription};
 
 /// How a view's origin has moved since the last tick.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,8 +21,8 @@ pub struct PlayerView {
 }
 
 impl PlayerView {
-    pub fn new(merger: &mut FrameMerger, occlusion: Occlusion) -> PlayerView {
-        PlayerView { subscription: merger.open(occlusion), view_origin: None }
+    pub fn new(merger: &mut FrameMerger, kind: ViewKind) -> PlayerView {
+        PlayerView { subscription: merger.open(kind), view_origin: None }
     }
 
     pub fn view_origin(&self) -> Option<ViewOrigin> {

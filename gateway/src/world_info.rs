@@ -34,6 +34,9 @@ pub struct WorldInfo {
     pub spaces: Spaces,
     pub origin_unix_us: u64,
     name_maps: BTreeMap<u64, NameMap>,
+    /// The health of each of the summary's archetypes: in the last active world that had the archetype, or else in the push
+    /// that brought the archetype.
+    archetype_healths: Vec<f32>,
     /// By world version. The first catalog belongs to the active world.
     catalogs: BTreeMap<u64, Arc<Catalog>>,
 }
@@ -52,6 +55,7 @@ impl WorldInfo {
             spaces: Spaces::new(Arc::clone(&catalog)),
             origin_unix_us,
             name_maps: BTreeMap::new(),
+            archetype_healths: Vec::new(),
             catalogs: BTreeMap::from([(summary.version, catalog)]),
         };
         world_info.load_version(&summary, summary.version)?;
@@ -63,6 +67,13 @@ impl WorldInfo {
         let archetypes = find_or_add(&mut self.summary.archetypes, &world.archetypes)?;
         let actions = find_or_add(&mut self.summary.actions, &world.actions)?;
         let facts = find_or_add(&mut self.summary.facts, &world.facts)?;
+        self.archetype_healths.resize(self.summary.archetypes.len(), 0.0);
+        for (&index, kind) in archetypes.iter().zip(&world.kinds) {
+            let health = &mut self.archetype_healths[usize::from(index)];
+            if *health == 0.0 {
+                *health = kind.health;
+            }
+        }
         self.name_maps.insert(world.version, NameMap { archetypes, actions, facts });
         if self.name_maps.len() > VERSIONS_KEPT {
             // Never evict the active version, however many pushes fail.
@@ -79,6 +90,11 @@ impl WorldInfo {
         Ok(())
     }
 
+    /// `index` is an index into the summary's archetypes.
+    pub fn archetype_health(&self, index: u16) -> f32 {
+        self.archetype_healths.get(usize::from(index)).copied().unwrap_or_default()
+    }
+
     pub fn name_map(&self, version: u64) -> Option<&NameMap> {
         self.name_maps.get(&version)
     }
@@ -88,6 +104,10 @@ impl WorldInfo {
     pub fn activate(&mut self, version: u64) -> Option<Vec<SpaceId>> {
         self.catalogs.keys().skip(1).find(|&&known| known == version)?;
         self.catalogs = self.catalogs.split_off(&version);
+        let indexes = self.name_maps.get(&version).into_iter().flat_map(|name_map| &name_map.archetypes);
+        for (&index, kind) in indexes.zip(&self.catalogs[&version].kinds) {
+            self.archetype_healths[usize::from(index)] = kind.health;
+        }
         Some(self.spaces.switch_to(Arc::clone(&self.catalogs[&version])))
     }
 

@@ -125,6 +125,8 @@ packed_records! {
         half_width_m: f32,
         /// Set for a game server's own watch, from which walls hide nothing.
         through_walls: bool,
+        /// Set if a game server receives the view. The region then sends each NPC's `NpcSource`.
+        for_game_server: bool,
     }
 
     /// An NPC and its `ReplicatedState`.
@@ -227,9 +229,15 @@ mod tests {
     #[test]
     fn records_keep_their_layout_and_a_cut_one_is_ignored() {
         let position = Point { x: 1.0, y: -2.0, z: 0.0 };
-        let watch = WatchState { id: 0x0102, position, half_width_m: 0.5, through_walls: true };
+        let watch = WatchState {
+            id: 0x0102,
+            position,
+            half_width_m: 0.5,
+            through_walls: true,
+            for_game_server: false,
+        };
         let mut records = BytesMut::from(WatchState::pack_all(&[watch], &mut BytesMut::new()));
-        assert_eq!(*records, *b"\x02\x01\0\0\0\0\0\0\0\0\x80\x3f\0\0\0\xc0\0\0\0\0\0\0\0\x3f\x01");
+        assert_eq!(*records, *b"\x02\x01\0\0\0\0\0\0\0\0\x80\x3f\0\0\0\xc0\0\0\0\0\0\0\0\x3f\x01\0");
         watch.pack(&mut records);
         watch.pack(&mut records);
         records.truncate(records.len() - 1);

@@ -25,6 +25,7 @@ pub fn describe(region: RegionId, explanation: throng_sim::Explanation) -> Expla
         life: explanation.life,
         region: region.0,
         archetype: explanation.archetype,
+        spawner: explanation.spawner.unwrap_or_default(),
         health: explanation.health,
         tier: format!("{:?}", explanation.tier).to_lowercase(),
         target: explanation.target.and_then(EntityRef::player).unwrap_or_default().0,

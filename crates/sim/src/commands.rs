@@ -22,6 +22,7 @@ use crate::think::health::{check_vulnerable, heal};
 use crate::think::layers::restart_brain;
 use crate::think::lifecycle::despawn;
 use crate::think::orders::end_order;
+use crate::think::spawn_details::details_for;
 use crate::think::status::apply_crowd_control;
 use crate::think::threat::add_threat;
 use crate::think::variables::{edit_brain, set_owner, write_variable};
@@ -181,19 +182,23 @@ fn execute(ctx: &mut ThinkCtx, id: CommandId, command: Command) -> Result<(), Re
 /// state that the new archetype has by the same name.
 fn change_archetype(ctx: &mut ThinkCtx, name: &str) -> Result<(), Refusal> {
     let index = ctx.rules.find_archetype(name).ok_or_else(|| Refusal::UnknownArchetype(name.into()))?;
+    let (index, details) = details_for(ctx, index).map_or((index, None), |(index, it)| (index, Some(it)));
     let (old, new) = (ctx.archetype, &ctx.rules.archetypes[usize::from(index)]);
     if ctx.route().is_some() && new.walk.min(new.run).0 == 0 {
         return Err(Refusal::Immobile(new.name.clone()));
     }
     let mut saved = ctx.npc().brain.as_ref().map(|brain| brain.save(old)).unwrap_or_default();
     saved.layers.iter_mut().for_each(|layer| layer.running.clear());
+    saved.variables.extend(details.iter().flat_map(|details| details.variables.clone()));
     restart_brain(ctx);
     cancel_cast(ctx, CancelReason::Interrupted);
     let owner = ctx.npc().owner(ctx.rules);
     let npc = ctx.npc_mut();
     let [state, previous] = [npc.state, npc.previous_state].map(|state| &old.machine.state(state).name);
+    let old_health = npc.full_health(old);
     npc.archetype = index;
-    npc.rescale_health(old.health, new.health);
+    npc.set_own_health(details.and_then(|details| details.health));
+    npc.rescale_health(old_health, npc.full_health(new));
     npc.restore_brain(new, state, previous, &saved);
     npc.mark_outdated();
     ctx.archetype = new;

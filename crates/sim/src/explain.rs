@@ -37,6 +37,8 @@ pub struct Explanation {
     pub npc: NpcId,
     pub life: u32,
     pub archetype: String,
+    /// `None` if a game server spawned the NPC, or the NPC is a projectile.
+    pub spawner: Option<String>,
     /// From 0 to 1.
     pub health: f32,
     pub tier: Tier,
@@ -144,7 +146,8 @@ fn describe_npc(ctx: &mut ThinkCtx) -> Explanation {
         npc: npc.id,
         life: npc.life,
         archetype: archetype.name.clone(),
-        health: npc.health / archetype.health,
+        spawner: ctx.shared().spawner_name_and_data(ctx.rules).map(|(name, _)| name.to_owned()),
+        health: npc.health / ctx.full_health(),
         tier: match npc.stance(ctx.rules) {
             _ if !npc.is_alive() => Tier::Dead,
             Stance::Combat => Tier::Combat,
@@ -351,6 +354,9 @@ impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Explanation { npc, life, archetype, health, tier, pathing, .. } = self;
         writeln!(f, "{archetype} {npc}, life {life}, health {:.0}%", health * 100.0)?;
+        if let Some(spawner) = &self.spawner {
+            writeln!(f, "spawner: {spawner}")?;
+        }
         let target = self.target.map_or("nobody".to_owned(), |entity| entity.to_string());
         writeln!(f, "tier: {tier:?}, pathing: {pathing:?}, target: {target}")?;
         if !self.conditions.is_empty() {

@@ -37,6 +37,7 @@ pub use defs::predicate::{
 };
 pub use defs::rules::{Faction, Map, Rules};
 pub use defs::script::{Effect, Phase, Script, Timer};
+pub use defs::spawn_details::SpawnDetails;
 pub use defs::spawn_points::SpawnPoint;
 pub use defs::spawner::{Formation, Placement, Route, SpawnOptions, Spawner, Waves};
 pub use defs::spawner_ids::{GroupIndex, IdBlock, IdCounter};

@@ -64,3 +64,11 @@ fn explaining_changes_nothing() {
     };
     assert!(play(true) == play(false));
 }
+
+#[test]
+fn the_report_names_the_spawner_and_measures_health_against_its_override() {
+    let mut run = Run::pack("", "name: den, overrides: { health: 400 }");
+    run.hit(0, 100.0);
+    let text = run.explain(0).to_string();
+    assert!(text.contains("health 75%\nspawner: den\n"), "{text}");
+}

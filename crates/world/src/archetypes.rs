@@ -11,6 +11,21 @@ use crate::{factions, keys, limits};
 
 const PROJECTILE_LIFETIME_S: f64 = 10.0;
 
+#[derive(Clone)]
+pub struct CompiledArchetype {
+    pub archetype: Archetype,
+    /// The unit of each of the archetype's variables.
+    pub variable_units: Vec<Unit>,
+}
+
+/// The archetypes that a world names, and what is needed to compile variants of them.
+pub struct NamedArchetypes<'a> {
+    pub compiled: SymbolTable<CompiledArchetype>,
+    factions: SymbolTable<Faction>,
+    bases: BaseArchetypes<'a>,
+    rate: TickRate,
+}
+
 /// Compiles the archetypes and factions. `files` are the top-level mappings of the world's own files, and `library`
 /// is the top-level mapping of the standard library.
 pub fn read<'a>(
@@ -18,7 +33,7 @@ pub fn read<'a>(
     library: &Fields<'a>,
     compiler: &mut BrainCompiler<'a>,
     rate: TickRate,
-) -> (SymbolTable<Archetype>, Vec<Faction>) {
+) -> NamedArchetypes<'a> {
     let mut bases =
         BaseArchetypes { own: SymbolTable::new("archetype"), built_in: SymbolTable::new("archetype") };
     bases.built_in.read(library.get("archetypes"), limits::ARCHETYPES, |_, value| Some(value));
@@ -34,27 +49,63 @@ pub fn read<'a>(
     let factions = factions::read(files, library);
     compiler.declare_archetypes(bases.own.names());
     compiler.declare_factions(factions.names());
-    let mut read = Vec::new();
+    let mut compiled = SymbolTable::new("archetype");
     for (index, name) in bases.own.names().enumerate() {
         // Start the archetype's `definition_hash` afresh.
         library.error_site(&[]).take_text_hash();
         let inheritance_chain = if compiler.is_over_limit() { None } else { bases.inheritance_chain(index) };
-        read.push(inheritance_chain.and_then(|inheritance_chain| {
-            read_archetype(name, &inheritance_chain, compiler, &factions, rate)
-        }));
+        let read = |chain: Vec<_>| read_archetype((index, name), &chain, compiler, &factions, rate);
+        compiled.push(name, inheritance_chain.and_then(read));
     }
-    compiler.check_references(|index| read[index].as_ref().map(|archetype| archetype.projectile.is_some()));
-    let non_projectiles = read.iter().flatten().filter(|archetype| archetype.projectile.is_none());
-    let populated_factions = non_projectiles.fold(0, |bits: u64, archetype| bits | 1 << archetype.faction);
-    let (factions, mut archetypes) = (factions.all().unwrap_or_default(), SymbolTable::new("archetype"));
-    for (name, archetype) in bases.own.names().zip(read) {
-        let hunts = |it: &Archetype| {
-            it.sight_m > 0.0 && factions[usize::from(it.faction)].enemies & populated_factions != 0
-        };
-        archetypes
-            .push(name, archetype.map(|archetype| Archetype { hunts_npcs: hunts(&archetype), ..archetype }));
+    let named = NamedArchetypes { compiled, factions, bases, rate };
+    named.check_references(compiler);
+    named
+}
+
+impl NamedArchetypes<'_> {
+    /// Compiles the archetype at `index` as if it were extended with `overrides`. The variant keeps the archetype's health.
+    pub fn compile_variant(
+        &self,
+        compiler: &mut BrainCompiler,
+        index: usize,
+        overrides: &Fields,
+    ) -> Option<CompiledArchetype> {
+        let named = &self.compiled.get(index).filter(|_| !compiler.is_over_limit())?.archetype;
+        // The spawners that have been read are no part of the variant's definition, or of the size of its brain.
+        let site = overrides.error_site(&[]);
+        _ = (site.take_text_hash(), site.take_bytes_read());
+        let chain: Vec<Fields> =
+            std::iter::once(overrides.clone()).chain(self.bases.inheritance_chain(index)?).collect();
+        let mut variant = compiler.with_short_lived_values(|compiler| {
+            let variant = read_archetype((index, &named.name), &chain, compiler, &self.factions, self.rate);
+            self.check_references(compiler);
+            variant
+        })?;
+        variant.archetype.health = named.health;
+        Some(variant)
     }
-    (archetypes, factions)
+
+    fn check_references(&self, compiler: &BrainCompiler) {
+        compiler.check_references(|index| Some(self.compiled.get(index)?.archetype.projectile.is_some()));
+    }
+
+    /// The named archetypes followed by `variants`, and the factions. `None` if any has errors.
+    pub fn finish(&self, variants: Vec<Archetype>) -> Option<(Vec<Archetype>, Vec<Faction>)> {
+        let named = self.compiled.all()?.into_iter().map(|compiled| compiled.archetype);
+        let (mut archetypes, factions) = (named.chain(variants).collect::<Vec<_>>(), self.factions.all()?);
+        let non_projectiles = archetypes.iter().filter(|archetype| archetype.projectile.is_none());
+        let populated_factions =
+            non_projectiles.fold(0, |bits: u64, archetype| bits | 1 << archetype.faction);
+        for it in &mut archetypes {
+            it.hunts_npcs =
+                it.sight_m > 0.0 && factions[usize::from(it.faction)].enemies & populated_factions != 0;
+        }
+        Some((archetypes, factions))
+    }
+}
+
+pub fn read_health(health: Value) -> Option<f32> {
+    health.amount(Unit::Plain, 0.001..=limits::POINTS).map(|points| points as f32)
 }
 
 /// The archetypes that can be extended.
@@ -94,12 +145,12 @@ impl<'a> BaseArchetypes<'a> {
 }
 
 fn read_archetype<'a>(
-    name: &str,
+    (index, name): (usize, &str),
     inheritance_chain: &[Fields<'a>],
     compiler: &mut BrainCompiler<'a>,
     factions: &SymbolTable<Faction>,
     rate: TickRate,
-) -> Option<Archetype> {
+) -> Option<CompiledArchetype> {
     let fields = Fields::inherit(inheritance_chain)?;
     let speed = |key, default| {
         let metres_per_second =
@@ -119,7 +170,7 @@ fn read_archetype<'a>(
     let (radius_m, brain) =
         (fields.or("radius", 0.4, |it| it.metres(0.1..=limits::RADIUS_M)), compiler.build(inheritance_chain));
     let (health, faction, immunities) = (
-        fields.or("health", 100.0, |health| health.amount(Unit::Plain, 0.001..=limits::POINTS)) as f32,
+        fields.or("health", 100.0, read_health),
         fields.or("faction", default_faction, |faction| factions.find(faction)) as u8,
         fields.or("immune", Default::default(), combat::read_immunities),
     );
@@ -137,6 +188,7 @@ fn read_archetype<'a>(
         main,
         combat,
         variables,
+        variable_units,
         owner,
         needs_brain_state,
         abilities,
@@ -145,9 +197,11 @@ fn read_archetype<'a>(
         plays_returning,
         plays_walking,
     } = brain?;
-    Some(Archetype {
+    let archetype = Archetype {
         role: CombatRole::of(std::iter::once(&main).chain(&combat), &abilities),
         name: name.to_owned(),
+        named_index: index as u16,
+        overrides_hash: 0,
         definition_hash: fields.error_site(&[]).take_text_hash(),
         faction,
         hunts_npcs: false,
@@ -187,5 +241,6 @@ fn read_archetype<'a>(
         variables,
         owner,
         needs_brain_state,
-    })
+    };
+    Some(CompiledArchetype { archetype, variable_units })
 }

@@ -24,12 +24,14 @@ mod regions;
 mod scale;
 pub mod scenario;
 mod schema;
+mod spawn_details;
 mod spawn_options;
 mod spawners;
 mod syntax;
 mod table;
 mod text;
 mod update;
+mod variants;
 mod world;
 
 pub use built_in::STARTER;

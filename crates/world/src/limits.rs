@@ -105,6 +105,11 @@ pub const TIMERS: usize = 32;
 pub const EFFECTS: usize = 32;
 pub const POOL: usize = 256;
 pub const WEIGHT: u64 = 1_000_000;
+/// The different pairs of an archetype and a spawner's `overrides`, leaving `health` out of the overrides.
+pub const VARIANTS: usize = 4_096;
+pub const DATA_ENTRIES: usize = 32;
+/// The keys and values of one spawner's `data` together.
+pub const DATA_BYTES: usize = 1_024;
 
 /// The names in one `renamed_from`.
 pub const FORMER_NAMES: usize = 16;
@@ -142,6 +147,7 @@ pub const CONDITION_ALTERNATIVES: usize = 64;
 
 const _: () =
     assert!(COLUMNS <= u16::MAX as usize && WORLD_BYTES <= u32::MAX as usize / 2, "they fit a `Span`");
+const _: () = assert!(ARCHETYPES + VARIANTS <= u16::MAX as usize);
 const _: () = assert!(NPCS <= 1 << SPAWNER_NPC_BITS, "one spawner may hold every NPC");
 const _: () = assert!(WORLD_SIDE_M <= throng_spatial::MAX_COORDINATE_M as f64);
 const _: () = assert!(DURATION_S * (throng_spatial::TickRate::MAX_HZ as f64) < u32::MAX as f64);

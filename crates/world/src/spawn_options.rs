@@ -1,9 +1,13 @@
-//! Reads a spawner's options: pools, formations and waves.
+//! Reads a spawner's options: pools, rosters, formations and waves.
 
-use throng_sim::{Archetype, Formation, SpawnOptions, Waves};
+use std::sync::Arc;
+
+use throng_sim::{Formation, Group, SpawnDetails, SpawnOptions, Waves};
 use throng_spatial::{TickRate, Vec2};
 
-use crate::syntax::{Fields, SymbolTable, Unit, Value};
+use crate::spawn_details::{read_data, read_roster, read_variables};
+use crate::syntax::{Fields, Unit, Value};
+use crate::variants::{Overrides, SpawnerArchetypes};
 use crate::{keys, limits};
 
 pub const FORMATIONS: [(&str, Formation); 5] = [
@@ -14,19 +18,24 @@ pub const FORMATIONS: [(&str, Formation); 5] = [
     ("ring", Formation::Ring),
 ];
 
-/// Returns the index of the spawner's archetype, which for a pool is the first entry, and the spawner's options.
-pub fn read(
-    fields: &Fields,
-    archetypes: &SymbolTable<Archetype>,
-    size: u16,
-    rate: TickRate,
-) -> Option<(usize, SpawnOptions)> {
-    let find = |name: Value| match archetypes.find(name)? {
+/// Who is in each of a spawner's groups, and the spawner's options.
+pub struct Membership {
+    /// The spawner's archetype, or the first entry of its pool or roster.
+    pub archetype: u16,
+    /// The members outside the reserve.
+    pub size: u16,
+    pub options: SpawnOptions,
+}
+
+pub fn read(fields: &Fields, archetypes: &SpawnerArchetypes, rate: TickRate) -> Option<Membership> {
+    let overrides = fields.get("overrides").and_then(Overrides::read);
+    let find = |name: Value| match archetypes.named.find(name)? {
         index if archetypes.get(index).is_some_and(|archetype| archetype.projectile.is_some()) => {
             name.fail("a projectile is fired by an ability or a game server, not by a spawner")
         }
-        index => Some(index as u16),
+        index => overrides.as_ref().map_or(Some(index as u16), |it| archetypes.overridden(index as u16, it)),
     };
+    let mut size = fields.or("size", 1, |size| size.whole(1..=limits::GROUP_SIZE)) as u16;
     let mut options = SpawnOptions {
         waves: fields.get("waves").and_then(|waves| read_waves(waves, rate)),
         ..read_group_layout(fields)
@@ -34,7 +43,12 @@ pub fn read(
     if fields.get("waves").is_some() {
         fields.forbid(["respawn", "route"], "`waves`");
     }
-    let first = match fields.one_of(&["archetype", "pool"])? {
+    let mut details = SpawnDetails {
+        health: overrides.as_ref().and_then(|overrides| overrides.health),
+        data: fields.get("data").map(read_data).unwrap_or_default(),
+        ..SpawnDetails::default()
+    };
+    let archetype = match fields.one_of(&["archetype", "pool", "members"])? {
         Some(("pool", pool)) => {
             let entries = pool.entries();
             if !(1..=limits::POOL).contains(&entries.len()) {
@@ -48,12 +62,29 @@ pub fn read(
                 entries.into_iter().map(read).collect::<Vec<_>>().into_iter().collect::<Option<_>>()?;
             options.pool[0].0
         }
+        Some(("members", members)) => {
+            fields.forbid(["size"], "`members`");
+            details.roster = read_roster(members, find)?;
+            size = details.roster.len() as u16;
+            details.roster[0]
+        }
         _ => find(fields.require("archetype")?)?,
     };
-    let kinds = options.pool.iter().map(|&(index, _)| index).chain([first]);
-    let summons = kinds.filter_map(|index| Some(archetypes.get(index.into())?.script.summons));
-    options.reserve = throng_sim::Group::reserve_for(summons, size);
-    Some((first.into(), options))
+    let kinds = || options.pool.iter().map(|(index, _)| index).chain(&details.roster).chain([&archetype]);
+    let summons = |&index: &u16| archetypes.get(index.into()).map_or(0, |it| it.script.summons);
+    let reserve = match &details.roster[..] {
+        [] => Group::reserve_for(kinds().map(summons), size),
+        roster => Group::reserve_for_roster(roster.iter().map(summons)),
+    };
+    // The variables of an archetype with errors are unknown.
+    if let Some(variables) = fields.get("variables")
+        && let Some(kinds) =
+            kinds().map(|&index| archetypes.compiled(index.into())).collect::<Option<Vec<_>>>()
+    {
+        details.variables = read_variables(variables, &kinds);
+    }
+    let details = (overrides.is_some() || details != SpawnDetails::default()).then(|| Arc::new(details));
+    Some(Membership { archetype, size, options: SpawnOptions { reserve, details, ..options } })
 }
 
 /// Reads how a group is laid out: its `formation`, `heading` and `floor`.

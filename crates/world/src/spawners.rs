@@ -3,14 +3,16 @@
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 
-use throng_sim::{Archetype, Placement, Spawner};
+use throng_sim::{Placement, Spawner};
 use throng_spatial::{NpcId, TickRate};
 
 use crate::map::{CompiledMap, SpawnSite};
 use crate::places::{Places, read_area};
-use crate::syntax::{Fields, Interval, SymbolTable, Unit, Value, fold};
+use crate::spawn_options::Membership;
+use crate::syntax::{Fields, Interval, Unit, Value, fold};
 use crate::table::Tables;
 use crate::update::read_former_names;
+use crate::variants::SpawnerArchetypes;
 use crate::{hash, keys, limits, spawn_options};
 
 const DEFAULT_RESPAWN_S: Interval = Interval { min: 30.0, max: 30.0 };
@@ -21,7 +23,7 @@ const HASH_BITS: u32 = 28;
 
 /// The parts of the world that spawners refer to.
 pub struct SpawnerReader<'a> {
-    pub archetypes: &'a SymbolTable<Archetype>,
+    pub archetypes: &'a SpawnerArchetypes<'a>,
     pub maps: &'a [CompiledMap<'a>],
     pub reach_m: f32,
     pub rate: TickRate,
@@ -77,11 +79,11 @@ impl<'a> SpawnerReader<'a> {
         let compiled_map = &self.maps[usize::from(map)];
         let default_groups = if fields.get("waves").is_some() { DEFAULT_WAVE_GROUPS } else { 1 };
         let groups = fields.or("groups", default_groups, |groups| groups.whole(0..=limits::NPCS)) as u32;
-        let size = fields.or("size", 1, |size| size.whole(1..=limits::GROUP_SIZE)) as u16;
+        let membership = spawn_options::read(fields, self.archetypes, self.rate);
         let spread_m = fields.or("spread", 30.0, |spread| spread.metres(Unit::Distance.limits()));
-        if size > 1 && spread_m > self.reach_m {
+        if membership.as_ref().is_some_and(|it| it.size > 1) && spread_m > self.reach_m {
             let cause = format!("`spread` ({spread_m}m) must fit in the world's `reach` ({}m)", self.reach_m);
-            fields.error_site(&["spread", "size"]).report(cause);
+            fields.error_site(&["spread", "size", "members"]).report(cause);
         }
         let respawn = match fields.get("respawn") {
             Some(respawn) if respawn.is_word("never") => None,
@@ -90,17 +92,8 @@ impl<'a> SpawnerReader<'a> {
         // The name of a Tiled object gets the map's prefix, because several maps may share one map file.
         let prefix = |name: Value| if name.is_synthetic() { compiled_map.prefix.as_str() } else { "" };
         let name = fields.get("name").and_then(|name| Some(format!("{}{}", prefix(name), name.name()?)));
-        let archetype = spawn_options::read(fields, self.archetypes, size, self.rate);
-        let ((archetype, options), (placement, place)) = archetype.zip(read_place(fields, compiled_map))?;
-        let kinds = options.pool.iter().map(|&(index, _)| usize::from(index)).chain([archetype]);
-        if let Placement::Route(_) = placement
-            && let Some(walker) =
-                kinds.filter_map(|it| self.archetypes.get(it)).find(|it| it.walk.min(it.run).0 == 0)
-        {
-            let cause = format!("to follow a route, `{}` needs `walk` and `run` above 0m/s", walker.name);
-            fields.error_site(&["route"]).report(cause);
-        }
-
+        let (Membership { archetype, size, options }, (placement, place)) =
+            membership.zip(read_place(fields, compiled_map))?;
         let name = name.unwrap_or_else(|| {
             let name = format!("{}@{}{place}", self.archetypes.name(archetype), compiled_map.prefix);
             match *repeats.entry(fold(&name)).and_modify(|count| *count += 1).or_insert(1) {
@@ -109,12 +102,12 @@ impl<'a> SpawnerReader<'a> {
             }
         });
         let (first_id, respawn) = (first_id(&name), respawn.map(|respawn| respawn.ticks(self.rate)));
-        Some(Spawner {
+        let spawner = Spawner {
             name,
             former_names: fields.get("renamed_from").map(read_former_names).unwrap_or_default(),
             first_id,
             assigned_ids: Vec::new(),
-            archetype: archetype as u16,
+            archetype,
             map,
             placement,
             groups,
@@ -122,7 +115,17 @@ impl<'a> SpawnerReader<'a> {
             spread_m,
             respawn,
             options,
-        })
+        };
+        if let Placement::Route(_) = placement
+            && let Some(walker) = spawner
+                .archetypes()
+                .filter_map(|it| self.archetypes.get(it.into()))
+                .find(|it| it.walk.min(it.run).0 == 0)
+        {
+            let cause = format!("to follow a route, `{}` needs `walk` and `run` above 0m/s", walker.name);
+            fields.error_site(&["route"]).report(cause);
+        }
+        Some(spawner)
     }
 }
 

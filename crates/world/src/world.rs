@@ -1,5 +1,6 @@
 //! Compiles the top level of a world's files.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -12,6 +13,7 @@ use crate::regions::{self, RegionGrid};
 use crate::syntax::{self, Diagnostics, Fields, Source, Unit, Value};
 use crate::table::Tables;
 use crate::update::{self, History, ID_FILE};
+use crate::variants::SpawnerArchetypes;
 use crate::{Files, WorldError, archetypes, hash, keys, limits, scale, spawners};
 
 const VERSION: u64 = 1;
@@ -185,17 +187,25 @@ impl UnscaledWorld {
 
         let mut compiler =
             BrainCompiler::new(&[stock, library].into_iter().chain(files).collect::<Vec<_>>(), rate);
-        let (archetypes, factions) = archetypes::read(files, library, &mut compiler, rate);
+        let named = archetypes::read(files, library, &mut compiler, rate);
+        let compiler = RefCell::new(compiler);
+        let compile_variant =
+            |index, overrides: &Fields| named.compile_variant(&mut compiler.borrow_mut(), index, overrides);
+        let archetypes = SpawnerArchetypes::new(&named.compiled, &compile_variant);
         let spawner_reader =
             spawners::SpawnerReader { archetypes: &archetypes, maps: &compiled_maps, reach_m, rate };
         let (spawners, spawn_sites) = spawner_reader.read(&Tables::find(all_files, documents));
         map::check_placements(&compiled_maps, &spawn_sites, handlers.bad_placement);
 
         let history = History::read(files);
-        let (action_names, facts) = compiler.finish()?;
+        let variants = archetypes.into_variants();
+        // The spawners' text does not count towards the size of the brains that are checked next.
+        documents[0].take_bytes_read();
+        let (action_names, facts) = compiler.into_inner().finish()?;
         let routes = compiled_maps.iter().map(CompiledMap::routes).collect::<Option<Vec<_>>>()?.concat();
-        let (archetypes, maps) =
-            (archetypes.all()?, compiled_maps.into_iter().map(CompiledMap::finish).collect::<Option<_>>()?);
+        let maps = compiled_maps.into_iter().map(CompiledMap::finish).collect::<Option<_>>()?;
+        let (variant_archetypes, variants) = variants?;
+        let (archetypes, factions) = named.finish(variant_archetypes)?;
         let public_facts: BTreeSet<&str> = archetypes.iter().flat_map(|kind| kind.public_facts()).collect();
         let public_facts = public_facts.into_iter().map(str::to_owned).collect();
         let rules = Rules {
@@ -207,6 +217,7 @@ impl UnscaledWorld {
             reach_m,
             view_m,
             archetypes,
+            variants,
             former_archetypes: Vec::new(),
             spawners,
             id_counter: Default::default(),

@@ -51,7 +51,7 @@ fn the_reference_of_keys_is_current() {
         ("map", key_table("Key", &["terrain", "map"], &[])),
         one("tiled", "Key"),
         one("route", "Key"),
-        ("spawner", key_table("Key", &["spawner"], &["waves"])),
+        ("spawner", key_table("Key", &["spawner"], &["members", "waves"])),
         one("archetype", "Key"),
         ("combat", key_table("Key", &["archetype_combat"], &["attack", "projectile", "touch"])),
         one("sight", "`sight` key"),

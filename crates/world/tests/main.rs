@@ -15,6 +15,7 @@ mod loading;
 mod maps;
 mod schema;
 mod several_files;
+mod spawn_details;
 mod tables;
 mod tiled;
 mod tiled_walls;

@@ -7,7 +7,7 @@ use throng_wire::{EntityId, Input, InputPacket, MAX_REPLANS_PER_SECOND, ServerMe
 
 use super::snapshot_sender::{PacketScratch, SnapshotSender};
 use crate::effects::{ConnectionId, Context, Output, Rejection};
-use crate::frame_merger::{FrameMerger, Occlusion};
+use crate::frame_merger::{FrameMerger, ViewKind};
 use crate::player_view::{PlayerView, ViewMove};
 use crate::players::{Players, VisiblePlayer};
 use crate::rate_counter::RateCounter;
@@ -38,7 +38,7 @@ impl Client {
     pub fn new(cx: &Context, merger: &mut FrameMerger, record: shared::Client, follows: PlayerId) -> Client {
         Client {
             record,
-            player_view: PlayerView::new(merger, Occlusion::ByWalls),
+            player_view: PlayerView::new(merger, ViewKind::Client),
             input: Input::default(),
             input_sequence: 0,
             follows,

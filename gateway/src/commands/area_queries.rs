@@ -8,7 +8,7 @@ use throng_spatial::{Rect, SpaceId, Tick, Vec3};
 
 use super::{CommandKey, instance_is_gone, outcome_with, refused};
 use crate::effects::Context;
-use crate::frame_merger::{FrameMerger, Occlusion, ViewOrigin, ViewSubscription};
+use crate::frame_merger::{FrameMerger, ViewKind, ViewOrigin, ViewSubscription};
 use crate::game_servers::describe;
 use crate::request_error::RequestError;
 
@@ -44,7 +44,7 @@ impl AreaQueries {
 
     pub fn update_views(&mut self, cx: &Context, merger: &mut FrameMerger) {
         for AreaQuery { space, area, subscription, .. } in self.queries.values_mut() {
-            let subscription = subscription.get_or_insert_with(|| merger.open(Occlusion::Ignored));
+            let subscription = subscription.get_or_insert_with(|| merger.open(ViewKind::ServerQuery));
             let view_origin = ViewOrigin { space: *space, position: area.centre().extend(0.0) };
             merger.update_view(subscription, cx, view_origin, area.size().max_element() / 2.0);
         }
@@ -73,11 +73,10 @@ impl AreaQuery {
         else {
             return (cx.now > self.expires_at).then(|| outcome_with(outcome::Result::Expired));
         };
-        let inside = merger
-            .scene
-            .seen_by(subscription.viewer)
-            .filter(|entity| self.area.contains(entity.replicated.motion.ground(cx.now)));
-        let mut npcs: Vec<Npc> = inside.map(|entity| describe(cx, entity)).collect();
+        let entities = &merger.scene.entities;
+        let inside = (merger.scene.viewers[subscription.viewer].entities())
+            .filter(|&key| self.area.contains(entities[key].replicated.motion.ground(cx.now)));
+        let mut npcs: Vec<Npc> = inside.map(|key| describe(cx, entities, key)).collect();
         npcs.sort_unstable_by_key(|npc| npc.id);
         let outcome = Outcome { npcs, ..outcome_with(outcome::Result::Applied) };
         if merger.is_full(subscription) || outcome.encoded_len() > MAX_OUTCOME_BYTES {

@@ -16,7 +16,7 @@ use self::server_view::ServerView;
 pub use self::server_view::describe;
 use crate::client_directory::ClientDirectory;
 use crate::effects::{Context, Output, StreamId};
-use crate::frame_merger::{FrameMerger, Occlusion};
+use crate::frame_merger::{FrameMerger, ViewKind};
 use crate::players::Players;
 use crate::scene::MergeScratch;
 use crate::world_info::WorldInfo;
@@ -163,14 +163,14 @@ impl GameServer {
     /// Opens the views that a player's report asks for, and marks the others for closing.
     pub fn watch(&mut self, merger: &mut FrameMerger, report: &game::Player) {
         let view_kinds = [
-            (&mut self.nearby_views, self.nearby_m > 0.0, Occlusion::Ignored),
-            (&mut self.relay_views, report.relay, Occlusion::ByWalls),
+            (&mut self.nearby_views, self.nearby_m > 0.0, ViewKind::ServerQuery),
+            (&mut self.relay_views, report.relay, ViewKind::Relay),
         ];
-        for (server_views, is_wanted, occlusion) in view_kinds {
+        for (server_views, is_wanted, kind) in view_kinds {
             match server_views.get_mut(&PlayerId(report.id)) {
                 Some(server_view) => server_view.is_wanted = is_wanted,
                 None if is_wanted => {
-                    _ = server_views.insert(PlayerId(report.id), ServerView::new(merger, occlusion))
+                    _ = server_views.insert(PlayerId(report.id), ServerView::new(merger, kind))
                 }
                 None => {}
             }

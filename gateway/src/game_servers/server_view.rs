@@ -5,12 +5,12 @@ use throng_spatial::{DirtyMask, PlayerId, SpaceId};
 use throng_wire::{Fact, FactValue};
 
 use crate::effects::Context;
-use crate::frame_merger::{FrameMerger, Occlusion, ViewOrigin};
+use crate::frame_merger::{FrameMerger, ViewKind, ViewOrigin};
 use crate::player_view::{PlayerView, ViewMove};
-use crate::scene::{Entity, MergeScratch, SlotChange};
+use crate::scene::{EntityKey, EntityTable, MergeScratch, SlotChange};
 
-/// The most NPCs in one `View` message. Even with the longest names and every public fact, the message stays under
-/// a megabyte.
+/// The most NPCs in one `View` message. Even with the longest names, every public fact and the most spawner data, the
+/// message stays under 3 MB.
 const NPCS_PER_PART: usize = 1024;
 
 pub struct ServerView {
@@ -25,9 +25,9 @@ pub struct ServerView {
 }
 
 impl ServerView {
-    pub fn new(merger: &mut FrameMerger, occlusion: Occlusion) -> ServerView {
+    pub fn new(merger: &mut FrameMerger, kind: ViewKind) -> ServerView {
         ServerView {
-            player_view: PlayerView::new(merger, occlusion),
+            player_view: PlayerView::new(merger, kind),
             is_wanted: true,
             is_loading: true,
             last_sent: None,
@@ -82,7 +82,7 @@ impl ServerView {
                 viewer.vacate(slot);
             } else {
                 self.known[usize::from(slot)] = Some(entities[key].number);
-                last.npcs.push(describe(cx, &entities[key]));
+                last.npcs.push(describe(cx, entities, key));
             }
         }
         parts.push(View { loading: self.is_loading, ..last });
@@ -92,7 +92,9 @@ impl ServerView {
 }
 
 /// Converts an entity, which must be an NPC, to the game API's message.
-pub fn describe(cx: &Context, entity: &Entity) -> Npc {
+pub fn describe(cx: &Context, entities: &EntityTable, key: EntityKey) -> Npc {
+    let (entity, source) = (&entities[key], entities.source(key));
+    let spawner = source.and_then(|source| source.spawner.as_deref()).cloned().unwrap_or_default();
     let (replicated, summary) = (&entity.replicated, &cx.world_info.summary);
     let name = |names: &[String], index: u16| names.get(usize::from(index)).cloned().unwrap_or_default();
     let named = |fact: &Fact| {
@@ -109,6 +111,11 @@ pub fn describe(cx: &Context, entity: &Entity) -> Npc {
         action: name(&summary.actions, replicated.animation),
         public_facts: blackboard.iter().flat_map(|blackboard| &blackboard.facts).map(named).collect(),
         plan_generation: blackboard.map_or(0, |blackboard| blackboard.plan_generation),
+        spawner: spawner.name,
+        data: spawner.data,
+        full_health: source
+            .and_then(|it| it.own_health)
+            .unwrap_or(cx.world_info.archetype_health(replicated.archetype)),
         ..Npc::new(entity.number, entity.space, replicated, cx.now)
     }
 }

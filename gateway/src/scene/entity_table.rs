@@ -5,7 +5,8 @@ use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
 use hashbrown::HashTable;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use throng_proto::bus::Spawner;
 use throng_proto::packed::ShownNpc;
 use throng_spatial::{NpcId, PlayerId, RegionId, SpaceId, prefetch};
 use throng_wire::{Blackboard, EntityId};
@@ -36,6 +37,14 @@ pub struct EntityUpdate {
     pub id: EntityId,
     pub replicated: ReplicatedState,
     pub source: UpdateSource,
+}
+
+/// What only game servers are told about an NPC.
+#[derive(Clone, PartialEq)]
+pub struct NpcSource {
+    pub spawner: Option<Arc<Spawner>>,
+    /// The full health, if the spawner overrides the archetype's.
+    pub own_health: Option<f32>,
 }
 
 /// An NPC or player in the scene. It fills two cache lines, and most updates to viewers read only the first line.
@@ -93,6 +102,8 @@ pub struct EntityTable {
     /// By key: the latest life whose death was sent to viewers, or that had already ended when the entity was added.
     /// Only a death reads this number, so it takes no room in [`Entity`].
     notified_lives: Vec<u32>,
+    /// Only for the NPCs that have been in a game server's view.
+    sources: FxHashMap<EntityKey, NpcSource>,
     vacant: Vec<EntityKey>,
     /// Finds a key by id. The table stores no ids, because every lookup goes on to read the entity anyway.
     keys: HashTable<EntityKey>,
@@ -182,7 +193,18 @@ impl EntityTable {
         life > std::mem::replace(notified_life, life.max(*notified_life))
     }
 
+    /// Every NPC in a game server's view has a source.
+    pub fn source(&self, key: EntityKey) -> Option<&NpcSource> {
+        self.sources.get(&key)
+    }
+
+    /// Returns whether the NPC had a different source before.
+    pub(super) fn replace_source(&mut self, key: EntityKey, source: NpcSource) -> bool {
+        self.sources.insert(key, source).is_some_and(|old| old != self.sources[&key])
+    }
+
     pub(super) fn remove(&mut self, key: EntityKey) {
+        self.sources.remove(&key);
         let entity = &mut self[key];
         (entity.kind, entity.replicated.blackboard, entity.observers) =
             (Kind::Removed, None, Observers::default());

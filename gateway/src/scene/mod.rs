@@ -12,7 +12,9 @@ use std::collections::VecDeque;
 use throng_spatial::{DirtyMask, Segment, Tick, TickRate};
 use throng_wire::{EntityId, MAX_SLOTS};
 
-pub use self::entity_table::{Entity, EntityKey, EntityTable, EntityUpdate, ReplicatedState, UpdateSource};
+pub use self::entity_table::{
+    Entity, EntityKey, EntityTable, EntityUpdate, NpcSource, ReplicatedState, UpdateSource,
+};
 use self::observers::Observer;
 pub use self::observers::ViewReason;
 pub use self::viewers::{MergeScratch, SlotChange, Viewer, ViewerKey, Viewers};
@@ -112,6 +114,15 @@ impl Scene {
         if dirty != DirtyMask::NONE {
             for &Observer { viewer, slot, .. } in entity.observers.all() {
                 self.viewers[viewer].changes.push(SlotChange { entity: key, slot, dirty });
+            }
+        }
+    }
+
+    /// A changed source counts as a change of vitals, so that game servers are sent the NPC again.
+    pub fn set_source(&mut self, key: EntityKey, source: NpcSource) {
+        if self.entities.replace_source(key, source) {
+            for &Observer { viewer, slot, .. } in self.entities[key].observers.all() {
+                self.viewers[viewer].changes.push(SlotChange { entity: key, slot, dirty: DirtyMask::VITALS });
             }
         }
     }

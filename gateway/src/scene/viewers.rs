@@ -81,7 +81,7 @@ impl Viewer {
         self.slots.len() >= MAX_SLOTS
     }
 
-    pub(super) fn entities(&self) -> impl Iterator<Item = EntityKey> {
+    pub fn entities(&self) -> impl Iterator<Item = EntityKey> {
         self.slots.iter().flatten().copied()
     }
 

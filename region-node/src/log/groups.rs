@@ -13,7 +13,7 @@ mod tests;
 use prost::Message;
 use throng_proto::log;
 use throng_sim::{
-    CommandId, Facing, Group, Npc, PendingChange, Placement, PlainTask, Receipt, Receipts, Rules,
+    CommandId, Facing, Group, Npc, PendingChange, Placement, PlainTask, Receipt, Receipts, Rules, Spawner,
 };
 use throng_spatial::{NpcId, Tick, Vec2};
 
@@ -94,17 +94,19 @@ fn write_npc(out: &mut ProtoWriter, rules: &Rules, npc: &Npc) {
     out.number(11, npc.entered_at.0);
     out.deadline(12, npc.done_at);
     out.deadline(13, npc.wake_at);
-    out.float(14, archetype.health);
+    out.float(14, npc.full_health(archetype));
     npc.brain.iter().for_each(|brain| out.message(15, &brain::save(brain.save(archetype))));
     npc.combat.iter().for_each(|combat| out.nested(16, |out| combat::write(out, combat)));
     npc.path.iter().for_each(|path| out.message(17, &path::save(path)));
-    npc.extras.iter().for_each(|extras| out.message(18, &extras::save(rules, extras)));
+    let extras = npc.extras.iter().filter(|extras| !extras.is_only_health());
+    extras.for_each(|extras| out.message(18, &extras::save(rules, extras)));
     if npc.facing != Facing::default() {
         let Vec2 { x, y } = (npc.facing.direction() * 127.0).round();
         out.signed(19, x as i32);
         out.signed(20, y as i32);
     }
     out.number(21, npc.plain_task as u8);
+    out.number(22, npc.own_health().is_some());
 }
 
 /// Loads a stored group, and validates everything that the simulation assumes.
@@ -154,12 +156,16 @@ pub fn load_group(rules: &Rules, stored: &log::Group) -> Result<(Group, Vec<Npc>
         ),
         pending_change: None,
     };
-    let fallback = spawner.map(|spawner| spawner.archetype);
-    let members = stored.members.iter().map(|npc| load_npc(rules, fallback, npc));
+    let regulars = stored.members.len() - usize::from(group.reserve);
+    let members = (stored.members.iter().enumerate())
+        .map(|(member, npc)| load_npc(rules, spawner.filter(|_| member < regulars), member, npc));
     let mut members: Vec<Npc> = members.collect::<Result<_, _>>().map_err(error)?;
     let pending_change = match spawner {
         None if stored.spawner.is_empty() => None,
-        None => Some(PendingChange::Removed { spawner: stored.spawner.clone() }),
+        None => Some(PendingChange::Removed {
+            spawner: stored.spawner.clone(),
+            data: stored.data.clone().into_iter().collect(),
+        }),
         Some(spawner) if spawner::has_moved(rules, spawner, stored) => Some(PendingChange::Moved),
         Some(spawner) => (!spawner.lists((&group, &members))).then_some(PendingChange::Resized),
     };
@@ -170,11 +176,21 @@ pub fn load_group(rules: &Rules, stored: &log::Group) -> Result<(Group, Vec<Npc>
     Ok((group, members))
 }
 
-/// An NPC whose archetype no longer exists takes its spawner's archetype. If it has no spawner, the NPC expires.
+/// `spawner` is `None` for a member of the reserve.
+///
+/// An NPC whose archetype no longer exists takes the archetype that its spawner lists for it. With no spawner, the NPC expires.
 /// That happens only to a summon, a projectile or a removed group's member: see [`must_park`].
-fn load_npc(rules: &Rules, spawners_archetype: Option<u16>, stored: &log::Npc) -> Result<Npc, String> {
-    let found = rules.find_stored_archetype(&stored.archetype).or(spawners_archetype);
-    let index = found.unwrap_or(0);
+fn load_npc(
+    rules: &Rules,
+    spawner: Option<&Spawner>,
+    member: usize,
+    stored: &log::Npc,
+) -> Result<Npc, String> {
+    let listed = || Some(rules.named_index(spawner?.roster_archetype(member)));
+    let found = rules.find_stored_archetype(&stored.archetype).or_else(listed);
+    let (variant, details) =
+        spawner.zip(found).and_then(|(spawner, it)| spawner.details_for(rules, it)).unzip();
+    let index = variant.or(found).unwrap_or(0);
     let archetype = &rules.archetypes[usize::from(index)];
     if ![stored.offset_x, stored.offset_y, stored.health, stored.full_health]
         .iter()
@@ -212,10 +228,19 @@ fn load_npc(rules: &Rules, spawners_archetype: Option<u16>, stored: &log::Npc) -
     if found.is_none() {
         npc.extras.get_or_insert_default().expires_at = Some(Tick(0));
     }
+    let is_listed = || spawner.is_some_and(|spawner| spawner.archetypes().any(|listed| listed == index));
+    let keeps_health = stored.has_own_health && stored.full_health > 0.0 && !is_listed();
+    npc.set_own_health(if keeps_health {
+        Some(stored.full_health)
+    } else {
+        details.and_then(|it| it.health)
+    });
     if stored.full_health > 0.0 {
-        npc.rescale_health(stored.full_health, archetype.health);
+        npc.rescale_health(stored.full_health, npc.full_health(archetype));
     }
-    let brain = stored.brain.as_ref().map(brain::load).unwrap_or_default();
+    let mut brain = stored.brain.as_ref().map(brain::load).unwrap_or_default();
+    // The first value under a name counts, so these are only for variables that a push has added.
+    brain.variables.extend(details.iter().flat_map(|details| details.variables.clone()));
     npc.restore_brain(archetype, &stored.state, &stored.previous_state, &brain);
     Ok(npc)
 }

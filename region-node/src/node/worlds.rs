@@ -63,9 +63,10 @@ impl Node {
     pub fn switch_world(&mut self, now_us: u64, world: Arc<World>, version: u64) {
         tracing::info!(version, "changing worlds");
         let old = std::mem::replace(&mut self.world, world);
-        let slept = |name: &str| old.rules.archetypes.iter().all(|old| old.name != name || !old.always_awake);
+        let slept =
+            |name: &str| old.rules.named_archetypes().iter().all(|old| old.name != name || !old.always_awake);
         let all_must_wake =
-            self.world.rules.archetypes.iter().any(|new| new.always_awake && slept(&new.name));
+            self.world.rules.named_archetypes().iter().any(|new| new.always_awake && slept(&new.name));
         (self.world_version, self.spawn_points) = (version, SpawnPoints::default());
         let cx = &mut context!(self, now_us);
         for region in self.regions.values_mut() {

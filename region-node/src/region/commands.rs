@@ -85,11 +85,12 @@ pub fn execute(loaded: &mut LoadedRegion, now: Tick, routed: &RoutedCommand) -> 
 
 fn read_npc(loaded: &LoadedRegion, now: Tick, routed: &RoutedCommand) -> Option<CommandResult> {
     let (LoadedRegion { sim, action_names, space, .. }, Life { npc, life }) = (loaded, routed.target());
-    let found = sim.npc(sim.find(NpcId(npc))?);
+    let slot = sim.find(NpcId(npc))?;
+    let (group, found) = (sim.group(sim.group_of(slot)).0, sim.npc(slot));
     let outcome = if life != 0 && found.life != life {
         outcome_of(routed, Ok(outcome::Result::StaleLife))
     } else {
-        let npcs = vec![npc_details(found, (sim.rules(), action_names), *space, now)];
+        let npcs = vec![npc_details((group, found), (sim.rules(), action_names), *space, now)];
         Outcome { npcs, ..outcome_of(routed, Ok(outcome::Result::Applied)) }
     };
     Some(CommandResult { outcome, groups: Vec::new() })

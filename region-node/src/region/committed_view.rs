@@ -91,7 +91,8 @@ impl CommittedView {
             .held
             .get(&slot)
             .map_or_else(|| npc.replicated_state(sim.rules()), |held_state| held_state.shown);
-        let state = NpcState::new(npc.id, sim.group(sim.group_of(slot)).0.generation, &shown);
+        let mut state = NpcState::new(npc.id, sim.group(sim.group_of(slot)).0.generation, &shown);
+        state.archetype = sim.rules().named_index(shown.archetype);
         let has_blackboard = shown.blackboard.plan_generation > 0 || shown.blackboard.facts[0].is_some();
         (state, has_blackboard.then(|| public_blackboard(sim.rules(), &shown)))
     }

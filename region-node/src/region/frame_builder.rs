@@ -1,19 +1,29 @@
 //! Splits a region's updates for a gateway into frames that each fit a bus message.
 
 use bytes::BytesMut;
-use throng_proto::bus::{Blackboard, RegionFrame, region_frame::View};
+use throng_proto::bus::{Blackboard, NpcSource, RegionFrame, Spawner, region_frame::View};
 use throng_proto::game::Attack;
 use throng_proto::packed::{NpcState, Packed};
+use throng_spatial::NpcId;
 
 /// A new frame is started once the last may be this large. The view that crosses the limit can add 200 KB at most.
 const PART_BYTES: usize = 128 * 1024;
 /// An upper bound on the encoded size of an attack, and of a frame's own fields.
 const ITEM_BYTES: usize = 264;
+/// An upper bound on the encoded size of an `NpcSource`.
+const SOURCE_BYTES: usize = 24;
 
 /// An upper bound on a frame's encoded size, which is much cheaper than measuring the frame.
 pub fn max_encoded_bytes(frame: &RegionFrame) -> usize {
     let rest = frame.views.iter().map(view_bytes).chain(frame.blackboards.iter().map(blackboard_bytes));
-    ITEM_BYTES * (1 + frame.attacks.len()) + frame.npcs.len() + rest.sum::<usize>()
+    let sources =
+        SOURCE_BYTES * frame.sources.len() + frame.spawners.iter().map(spawner_bytes).sum::<usize>();
+    ITEM_BYTES * (1 + frame.attacks.len()) + frame.npcs.len() + sources + rest.sum::<usize>()
+}
+
+fn spawner_bytes(spawner: &Spawner) -> usize {
+    8 + spawner.name.len()
+        + spawner.data.iter().map(|(key, value)| 12 + key.len() + value.len()).sum::<usize>()
 }
 
 fn blackboard_bytes(blackboard: &Blackboard) -> usize {
@@ -53,6 +63,30 @@ impl FrameBuilder {
             state.blackboard = frame.blackboards.len() as u16;
         }
         state.pack(&mut self.npcs);
+    }
+
+    /// `spawner` is a name and its data, sorted by key.
+    pub fn add_source(
+        &mut self,
+        npc: NpcId,
+        spawner: Option<(&str, &[(String, String)])>,
+        own_health: Option<f32>,
+    ) {
+        let (frame, mut added_bytes) = (self.with_room(SOURCE_BYTES), 0);
+        if let Some((name, data)) = spawner {
+            // The NPCs of one spawner mostly have adjacent slots, so only the last spawner is worth comparing.
+            let is_same = |last: &Spawner| {
+                last.name == name && last.data.iter().eq(data.iter().map(|(key, value)| (key, value)))
+            };
+            if !frame.spawners.last().is_some_and(is_same) {
+                let added = Spawner { name: name.to_owned(), data: data.iter().cloned().collect() };
+                added_bytes = spawner_bytes(&added);
+                frame.spawners.push(added);
+            }
+        }
+        let spawner = spawner.map_or(0, |_| frame.spawners.len() as u32);
+        frame.sources.push(NpcSource { npc: npc.0, spawner, own_health });
+        self.last_bytes += added_bytes;
     }
 
     pub fn add_view(&mut self, view: View) {

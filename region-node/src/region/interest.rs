@@ -9,6 +9,7 @@ use throng_spatial::{PlayerId, RegionId, SpaceId, Tick, Vec2, prefetch};
 use super::committed_view::CommittedView;
 use super::frame_builder::FrameBuilder;
 use super::loaded::LoadedRegion;
+use super::npc_sources::NpcSources;
 use super::watch::{Scratch, Watch};
 use crate::effects::Context;
 
@@ -32,6 +33,7 @@ struct GatewaySubscription {
     watches: Vec<Watch>,
     /// For each slot, how many watches see the slot's NPC.
     watchers: Vec<u16>,
+    sources: NpcSources,
     attacks: Vec<Attack>,
     last_sequence: u64,
     keep_alive_at: Tick,
@@ -227,6 +229,7 @@ impl GatewaySubscription {
             players: Vec::new(),
             watches: Vec::new(),
             watchers: Vec::new(),
+            sources: NpcSources::default(),
             attacks: Vec::new(),
             last_sequence: 0,
             keep_alive_at: Tick(0),
@@ -235,6 +238,7 @@ impl GatewaySubscription {
 
     fn restart(&mut self) {
         self.watchers.fill(0);
+        self.sources = NpcSources::default();
         self.watches.iter_mut().for_each(Watch::restart);
     }
 
@@ -247,8 +251,14 @@ impl GatewaySubscription {
             || self.watches.iter().zip(wanted.clone()).any(|(watch, wanted)| !watch.matches(&wanted))
         {
             let mut old = std::mem::take(&mut self.watches).into_iter().peekable();
-            let mut remove_watch =
-                |watch: Watch| watch.shown().into_iter().for_each(|slot| self.watchers[slot as usize] -= 1);
+            let mut remove_watch = |watch: Watch| {
+                for slot in watch.shown() {
+                    self.watchers[slot as usize] -= 1;
+                    if watch.for_game_server {
+                        self.sources.leave(slot);
+                    }
+                }
+            };
             for wanted in wanted.clone() {
                 let wanted = &wanted;
                 std::iter::from_fn(|| old.next_if(|watch| watch.id <= wanted.id && !watch.matches(wanted)))
@@ -285,6 +295,10 @@ impl GatewaySubscription {
             }
             let unknown = scratch.entered.iter().filter(|&&slot| self.watchers[slot as usize] == 0);
             unknown.for_each(|&slot| frame_builder.add_npc(committed.state(sim, slot)));
+            if watch.for_game_server {
+                scratch.entered.iter().for_each(|&slot| self.sources.enter(sim, slot, frame_builder));
+                scratch.left.iter().for_each(|&slot| self.sources.leave(slot));
+            }
             let ids = |slots: &[Slot]| slots.iter().map(|&slot| sim.npc(slot).id.0).collect();
             frame_builder.add_view(View {
                 watch: watch.id,
@@ -310,6 +324,7 @@ impl GatewaySubscription {
         for slot in changed.drain(..).filter(|&slot| !cx.world.walls_hide || self.watchers[slot as usize] > 0)
         {
             frame_builder.add_npc(committed.state(sim, slot));
+            self.sources.update(sim, slot, frame_builder);
             work += 10;
         }
         scratch.changed = changed;

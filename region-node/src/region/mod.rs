@@ -13,6 +13,7 @@ mod interest;
 mod line_of_sight;
 mod loaded;
 mod npc_details;
+mod npc_sources;
 mod overhangs;
 mod owned;
 mod panic_backoff;

@@ -1,19 +1,20 @@
 //! Describes an NPC in full, for a game server's `read_npc` command.
 
 use throng_proto::game::{self, Fact, fact, npc::Details};
-use throng_sim::{Npc, Rules, Value};
+use throng_sim::{Group, Npc, Rules, Value};
 use throng_spatial::{SpaceId, Tick};
 
 use crate::convert::{write_threats, write_who};
 
 pub fn npc_details(
-    npc: &Npc,
+    (group, npc): (&Group, &Npc),
     (rules, action_names): (&Rules, &[String]),
     space: SpaceId,
     now: Tick,
 ) -> game::Npc {
     let (archetype, replicated) = (npc.archetype(rules), npc.replicated_state(rules));
     let public = archetype.public_facts().zip(replicated.blackboard.facts);
+    let (spawner, data) = group.spawner_name_and_data(rules).unwrap_or_default();
     let details = Details {
         health_points: npc.health,
         state: npc.state(rules).name.clone(),
@@ -31,6 +32,9 @@ pub fn npc_details(
             .collect(),
         plan_generation: replicated.blackboard.plan_generation,
         details: Some(details),
+        spawner: spawner.to_owned(),
+        data: data.iter().cloned().collect(),
+        full_health: npc.full_health(archetype),
         ..game::Npc::new(npc.id.0, space, &replicated, now)
     }
 }

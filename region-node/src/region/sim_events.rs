@@ -22,6 +22,8 @@ impl LoadedRegion {
                     ability: ability.to_string(),
                 }),
                 Event::Died { slot, killer, credit, damage_shares: shares, before } => {
+                    let group = self.sim.group(self.sim.group_of(slot)).0;
+                    let (spawner, data) = group.spawner_name_and_data(self.sim.rules()).unwrap_or_default();
                     event_outbox.add_death(Death {
                         id: Some(life((self.sim.npc(slot).id, before.life))),
                         archetype: self.sim.rules().archetypes[usize::from(before.archetype)].name.clone(),
@@ -31,6 +33,8 @@ impl LoadedRegion {
                         tick: now.0,
                         killer_npc: npc_of(killer),
                         shares: shares.iter().map(write_share).collect(),
+                        spawner: spawner.to_owned(),
+                        data: data.iter().cloned().collect(),
                     });
                     self.store_soon(slot);
                     self.committed.hold(slot, before);

@@ -48,18 +48,21 @@ pub struct Watch {
     in_box: Vec<u64>,
     count: usize,
     through_walls: bool,
+    pub for_game_server: bool,
     /// The line-of-sight filter. `None` if every NPC in the box is shown.
     visibility: Option<Box<Visibility>>,
 }
 
 impl Watch {
     pub fn new(wanted: &WatchState) -> Watch {
-        Watch { id: wanted.id, through_walls: wanted.through_walls, ..Watch::default() }
+        let WatchState { id, through_walls, for_game_server, .. } = *wanted;
+        Watch { id, through_walls, for_game_server, ..Watch::default() }
     }
 
     /// Whether this watch can be updated to `wanted` without restarting.
     pub fn matches(&self, wanted: &WatchState) -> bool {
-        (self.id, self.through_walls) == (wanted.id, wanted.through_walls)
+        (self.id, self.through_walls, self.for_game_server)
+            == (wanted.id, wanted.through_walls, wanted.for_game_server)
     }
 
     /// The NPCs that the gateway has been told are in view.

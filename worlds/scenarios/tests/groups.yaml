@@ -192,3 +192,15 @@ scenarios:
     expect:
       - { by: 25s, npc: ogre, distance: { to: [289.5, 400], is: below 2m } }
       - { by: 30s, npc: ogre, distance: { to: [275, 400], is: below 1m }, events: { order done: 1 } }
+
+  - name: 14z. each member of a roster respawns as its own archetype
+    npcs:
+      band: { members: [{ archetype: ogre }, { archetype: escort, count: 2 }], at: [100, 100], respawn: 2s }
+    steps:
+      - { at: 1s, kill: band.3 }
+      - { at: 2s, kill: band.1 }
+    expect:
+      - { at: 0.5s, npc: band.1, archetype: ogre, leader: true }
+      - { at: 6s, npc: band.1, archetype: ogre, alive: true, deaths: 1 }
+      - { at: 6s, npc: band.2, archetype: escort, deaths: 0 }
+      - { at: 6s, npc: band.3, archetype: escort, alive: true, deaths: 1 }

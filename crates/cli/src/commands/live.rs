@@ -110,6 +110,7 @@ pub async fn explain(Explain { npc, coordinator, output }: Explain) -> anyhow::R
         it.decisions.iter().map(|it| json!({ "tick": it.tick, "what": it.what })).collect();
     print(json!({
         "npc": it.npc, "life": it.life, "node": node, "region": it.region, "archetype": it.archetype,
+        "spawner": Some(&it.spawner).filter(|name| !name.is_empty()),
         "health": it.health, "tier": it.tier, "target": Some(it.target).filter(|&player| player != 0),
         "variables": it.variables, "layers": it.layers.iter().map(layer).collect::<Vec<_>>(), "decisions": decisions,
     }))

@@ -42,7 +42,7 @@ pub fn check(WorldDir { dir }: &WorldDir) -> anyhow::Result<()> {
     let spawners = world.rules.spawners.iter().filter(|spawner| !maps[usize::from(spawner.map)].instanced);
     let counts = [
         counted(spawners.map(|spawner| spawner.npc_count()).sum(), "NPC"),
-        counted(world.rules.archetypes.len() as u64, "archetype"),
+        counted(world.rules.named_archetypes().len() as u64, "archetype"),
         counted(world.regions.shapes().len() as u64, "region"),
         counted(scenarios.len() as u64, "scenario"),
         counted(world.warnings.len() as u64, "warning"),

@@ -12,14 +12,19 @@ use crate::defs::variable::Variable;
 
 #[derive(Clone, Debug)]
 pub struct Archetype {
+    /// A variant has the name of the archetype that it is compiled from: see [`crate::Rules::variants`].
     pub name: String,
+    /// The index of the archetype that the world defines under `name`. Except in a variant, that is this archetype.
+    pub named_index: u16,
+    /// A hash of the `overrides` that a variant is compiled with. 0 if the archetype is no variant.
+    pub overrides_hash: u64,
     /// A hash of the text that defines the archetype, which shows whether a push changes it.
     pub definition_hash: u64,
     /// An index into [`crate::Rules::factions`].
     pub faction: u8,
     /// This faction is an enemy of some archetype's faction, so the NPC has to scan for other NPCs as well as players.
     pub hunts_npcs: bool,
-    /// Full health. Above 0.
+    /// Above 0. A spawner may override the health, so use [`crate::Npc::full_health`] for an NPC.
     pub health: f32,
     pub walk: Speed,
     pub run: Speed,

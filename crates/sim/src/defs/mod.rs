@@ -10,6 +10,7 @@ pub(crate) mod predicate;
 pub(crate) mod route_corners;
 pub(crate) mod rules;
 pub(crate) mod script;
+pub(crate) mod spawn_details;
 pub(crate) mod spawn_points;
 pub(crate) mod spawner;
 pub(crate) mod spawner_ids;

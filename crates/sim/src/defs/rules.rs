@@ -1,5 +1,7 @@
 //! A compiled world: the shared tables that NPCs index into.
 
+use std::collections::BTreeMap;
+
 use throng_spatial::{Rect, Speed, TickRate};
 use throng_terrain::Terrain;
 
@@ -23,7 +25,11 @@ pub struct Rules {
     pub reach_m: f32,
     /// Half the width of the box that a client sees. No NPC strikes a player from outside that box.
     pub view_m: f32,
+    /// The archetypes that the world names, and then the variants.
     pub archetypes: Vec<Archetype>,
+    /// The index of each variant, by its `named_index` and `overrides_hash`. A variant is an archetype extended with a
+    /// spawner's `overrides`. Clients, game servers and logs know only the named archetype.
+    pub variants: BTreeMap<(u16, u64), u16>,
     /// The names that archetypes had in earlier versions of the world, in lower case, each with its archetype's index.
     pub former_archetypes: Vec<(String, u16)>,
     pub spawners: Vec<Spawner>,
@@ -79,6 +85,7 @@ impl Rules {
             maps: self.maps.clone(),
             factions: self.factions.clone(),
             archetypes: self.archetypes.clone(),
+            variants: self.variants.clone(),
             former_archetypes: self.former_archetypes.clone(),
             spawners: Vec::new(),
             group_index: GroupIndex::default(),
@@ -95,8 +102,25 @@ impl Rules {
         walkers.map(|archetype| archetype.walk.max(archetype.run)).max().unwrap_or_default()
     }
 
+    /// The archetypes without the variants.
+    pub fn named_archetypes(&self) -> &[Archetype] {
+        &self.archetypes[..self.archetypes.len() - self.variants.len()]
+    }
+
+    /// The [`Archetype::named_index`] of the archetype at `index`.
+    #[inline]
+    pub fn named_index(&self, index: u16) -> u16 {
+        self.archetypes[usize::from(index)].named_index
+    }
+
+    /// The variant of a named archetype, or the named archetype itself if the world has no such variant.
+    pub fn variant_or_named(&self, named_index: u16, overrides_hash: u64) -> u16 {
+        self.variants.get(&(named_index, overrides_hash)).copied().unwrap_or(named_index)
+    }
+
     pub fn find_archetype(&self, name: &str) -> Option<u16> {
-        let index = self.archetypes.iter().position(|archetype| archetype.name.eq_ignore_ascii_case(name));
+        let index =
+            self.named_archetypes().iter().position(|archetype| archetype.name.eq_ignore_ascii_case(name));
         index.map(|index| index as u16)
     }
 

@@ -23,13 +23,14 @@ pub struct SpawnPoint {
 }
 
 impl Spawner {
-    pub(crate) fn draw_archetype(&self, rng: &mut Rng) -> u16 {
+    /// The archetype of a member's next life.
+    pub(crate) fn draw_archetype(&self, member: usize, rng: &mut Rng) -> u16 {
         let pool = &self.options.pool;
         let mut sample = rng.below(pool.iter().map(|&(_, weight)| u64::from(weight)).sum::<u64>().max(1));
         let drawn = pool
             .iter()
             .find(|&&(_, weight)| sample.checked_sub(weight.into()).map(|left| sample = left).is_none());
-        drawn.map_or(self.archetype, |&(archetype, _)| archetype)
+        drawn.map_or(self.roster_archetype(member), |&(archetype, _)| archetype)
     }
 }
 

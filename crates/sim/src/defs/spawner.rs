@@ -1,8 +1,11 @@
 //! Where, when and in what order NPCs appear.
 
+use std::sync::Arc;
+
 use throng_spatial::{NpcId, Rect, Tick, Vec2};
 
 use crate::defs::name_hash::NameHash;
+use crate::defs::spawn_details::SpawnDetails;
 use crate::defs::spawner_ids::IdBlock;
 use crate::rng::{TickRange, mix};
 
@@ -15,7 +18,7 @@ pub struct Spawner {
     pub first_id: NpcId,
     /// The NPCs' ids, in order of member, if a push has added, renamed or resized the spawner.
     pub assigned_ids: Vec<IdBlock>,
-    /// The archetype of every member, unless there is a pool.
+    /// The archetype of every member, unless there is a pool or a roster. Then it is their first entry.
     pub archetype: u16,
     /// An index into [`Rules::maps`].
     pub map: u16,
@@ -42,6 +45,8 @@ pub struct SpawnOptions {
     /// The height of the members' floor above the ground.
     pub floor_m: f32,
     pub waves: Option<Waves>,
+    /// `None` if the spawner gives none of the keys.
+    pub details: Option<Arc<SpawnDetails>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -104,7 +109,8 @@ impl Spawner {
 
     /// Every archetype that a member can have.
     pub fn archetypes(&self) -> impl Iterator<Item = u16> {
-        self.options.pool.iter().map(|&(archetype, _)| archetype).chain([self.archetype])
+        let pool = self.options.pool.iter().map(|&(archetype, _)| archetype);
+        pool.chain(self.roster().iter().copied()).chain([self.archetype])
     }
 }
 

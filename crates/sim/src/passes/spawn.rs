@@ -20,6 +20,7 @@ use crate::store::population::{GroupKey, Population};
 use crate::store::slot_set::Slot;
 use crate::think::context::{Env, ThinkCtx};
 use crate::think::lifecycle::{begin_life, next_life};
+use crate::think::spawn_details::apply_spawn_details;
 use crate::think::variables::set_owner;
 use crate::think::with_npc;
 
@@ -71,7 +72,7 @@ impl<'a> GroupLayout<'a> {
     pub fn create_member(&self, env: &Env, home: Vec3, member: u16, id: NpcId) -> Npc {
         let (rules, now) = (&*env.rules, env.now);
         let listed = self.archetypes.get(usize::from(member));
-        let index = *listed.unwrap_or(&self.archetypes[0]);
+        let index = listed.copied().unwrap_or_else(|| rules.named_index(self.archetypes[0]));
         let (archetype, is_alive) =
             (&rules.archetypes[usize::from(index)], listed.is_some() && !self.awaits_wave);
         let offset = self.offset(rules.seed, member, id);
@@ -101,7 +102,8 @@ impl<'a> GroupLayout<'a> {
 /// The archetype of each member's first life, outside the reserve, in the spawner's group with this id.
 pub fn first_archetypes(seed: u64, spawner: &Spawner, group: NpcId) -> Vec<u16> {
     let mut rng = Rng::new(seed, group, Tick(0), RngStream::Pool);
-    (spawner.options.reserve..spawner.size).map(|_| spawner.draw_archetype(&mut rng)).collect()
+    let members = 0..usize::from(spawner.size - spawner.options.reserve);
+    members.map(|member| spawner.draw_archetype(member, &mut rng)).collect()
 }
 
 /// Creates the groups at these spawn points, and returns their keys. In an instance they get newly issued ids.
@@ -145,6 +147,7 @@ pub fn populate(
 
 /// Starts the first life of a spawner's new NPC, or has the NPC wait for that life.
 pub fn start_member(ctx: &mut ThinkCtx) {
+    apply_spawn_details(ctx);
     if ctx.npc().is_alive() {
         ctx.request_placement(Placing::Settle);
         begin_life(ctx);

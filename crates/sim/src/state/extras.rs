@@ -1,4 +1,4 @@
-//! State that few NPCs have: owner, summoner, lifetime, order and projectile.
+//! State that few NPCs have: owner, summoner, lifetime, order, projectile and own health.
 
 use std::sync::Arc;
 
@@ -8,7 +8,8 @@ use crate::defs::control::CrowdControl;
 use crate::state::ids::EntityRef;
 use crate::state::receipts::CommandId;
 
-/// The extra state of an NPC that was summoned, spawned by a command, fired or given an order. Most NPCs have none.
+/// The extra state of an NPC that was summoned, spawned by a command, fired, or given an order or its own health. Most
+/// NPCs have none.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct NpcExtras {
     /// A pet's owner, if the archetype has no variable for the owner.
@@ -20,6 +21,15 @@ pub struct NpcExtras {
     pub heading: Vec2,
     pub order: Option<ActiveOrder>,
     pub projectile: Option<ProjectileState>,
+    /// The full health, if the NPC's spawner overrides the archetype's.
+    pub own_health: Option<f32>,
+}
+
+impl NpcExtras {
+    pub fn is_only_health(&self) -> bool {
+        self.own_health.is_some()
+            && *self == NpcExtras { own_health: self.own_health, ..NpcExtras::default() }
+    }
 }
 
 /// The order that an NPC is executing.

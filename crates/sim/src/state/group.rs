@@ -2,6 +2,7 @@
 
 use throng_spatial::{NpcId, Segment, Tick, Vec3};
 
+use crate::defs::rules::Rules;
 use crate::state::npc::Npc;
 use crate::state::receipts::Receipts;
 
@@ -41,8 +42,8 @@ pub enum PendingChange {
     Resized,
     /// The spawner's place or formation has changed, and perhaps its size too.
     Moved,
-    /// The world no longer has the group.
-    Removed { spawner: String },
+    /// The world no longer has the group. Game servers still get its spawner's name and data.
+    Removed { spawner: String, data: Vec<(String, String)> },
 }
 
 impl Group {
@@ -52,6 +53,25 @@ impl Group {
     pub(crate) fn anchor<'a>(&'a self, members: &'a [Npc]) -> &'a Segment {
         let leader = &members[usize::from(self.leader)];
         if leader.is_alive() { &leader.motion } else { &self.home }
+    }
+
+    /// The name and the `data` of the group's spawner, even if a push has removed the spawner. `None` if the group never had
+    /// a spawner.
+    pub fn spawner_name_and_data<'a>(
+        &'a self,
+        rules: &'a Rules,
+    ) -> Option<(&'a str, &'a [(String, String)])> {
+        if let Some(PendingChange::Removed { spawner, data }) = self.pending_change.as_deref() {
+            return Some((spawner, data));
+        }
+        let spawner = &rules.spawners[self.spawner? as usize];
+        Some((&spawner.name, spawner.options.details.as_ref().map_or(&[], |details| &details.data)))
+    }
+
+    /// The reserve that a roster needs, given each member's [`crate::Script::summons`].
+    pub fn reserve_for_roster(summons: impl ExactSizeIterator<Item = u16>) -> u16 {
+        let room = Group::MAX_SIZE.saturating_sub(summons.len() as u16);
+        summons.fold(0, u16::saturating_add).min(room)
     }
 
     /// The reserve that a group of `size` needs, given each possible archetype's [`crate::Script::summons`].

@@ -106,6 +106,24 @@ impl Npc {
         self.health > 0.0
     }
 
+    /// `archetype` must be the NPC's.
+    #[inline]
+    pub fn full_health(&self, archetype: &Archetype) -> f32 {
+        self.own_health().unwrap_or(archetype.health)
+    }
+
+    /// The full health, if the NPC's spawner overrides the archetype's.
+    #[inline]
+    pub fn own_health(&self) -> Option<f32> {
+        self.extras.as_ref()?.own_health
+    }
+
+    pub fn set_own_health(&mut self, own_health: Option<f32>) {
+        if own_health != self.own_health() {
+            self.extras.get_or_insert_default().own_health = own_health;
+        }
+    }
+
     pub fn entity_ref(&self) -> EntityRef {
         EntityRef::Npc(self.id, self.life)
     }
@@ -172,7 +190,7 @@ impl Npc {
             archetype: self.archetype,
             animation,
             animation_since,
-            health: self.health / archetype.health,
+            health: self.health / self.full_health(archetype),
             motion: self.motion,
             hidden: self.hidden,
             blackboard: PublicBlackboard {

@@ -156,7 +156,7 @@ impl Population {
             generation: self.entry(self.group_of(slot)).group.generation,
             archetype: npc.archetype,
             motion: npc.motion,
-            health: npc.health / npc.archetype(rules).health,
+            health: npc.health / npc.full_health(npc.archetype(rules)),
             owner: npc.owner(rules),
             // An NPC ordered to attack across a border is not engaged yet. Naming its target brings the target's ghost.
             target: npc.target().filter(|_| npc.is_engaged() || npc.order_kind().is_some()),

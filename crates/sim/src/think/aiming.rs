@@ -42,7 +42,7 @@ pub fn choose_victim(ctx: &ThinkCtx, ability: &Ability) -> Option<TargetInfo> {
             let is_near =
                 |(_, info): (f32, TargetInfo)| is_in_blast(ctx, ability, &npc_info(ctx, ctx.npc()), &info);
             let is_worthwhile = (ability.radius_m == 0.0 || known_opponents(ctx).any(is_near))
-                && (ability.heal == 0.0 || ctx.npc().health < ctx.archetype.health);
+                && (ability.heal == 0.0 || ctx.npc().health < ctx.full_health());
             is_worthwhile.then(|| npc_info(ctx, ctx.npc()))
         }
         TargetSelector::Ally => {

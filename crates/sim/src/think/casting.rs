@@ -44,7 +44,7 @@ fn cast_target(ctx: &ThinkCtx, ability: &Ability) -> Option<TargetInfo> {
             && !combat.status.is_incapacitated()
             && (ability.is_plain || combat.status.silenced.is_none())
     });
-    if is_free && ctx.npc().health < ability.below * ctx.archetype.health {
+    if is_free && ctx.npc().health < ability.below * ctx.full_health() {
         choose_victim(ctx, ability)
     } else {
         None
@@ -214,7 +214,7 @@ fn land<'a>(ctx: &mut ThinkCtx<'a>, ability: &'a Ability, victim: TargetInfo) {
         (ability.heal > 0.0 && !ability.selector.is_hostile(), victim.entity)
         && let Some(member) = ctx.members().iter().position(|npc| npc.id == id)
     {
-        ctx.with_member(member, |ally| heal(ally, ability.heal * ally.archetype.health));
+        ctx.with_member(member, |ally| heal(ally, ability.heal * ally.full_health()));
     }
     ctx.queue_effects(&ability.effects);
 }

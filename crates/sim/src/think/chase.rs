@@ -38,7 +38,7 @@ fn as_cached_chase(ctx: &ThinkCtx) -> Option<ChaseCache> {
         return None;
     };
     let is_plain = npc.brain.is_none()
-        && npc.extras.is_none()
+        && npc.extras.as_ref().is_none_or(|extras| extras.is_only_health())
         && npc.plain_task == PlainTask::Moving
         && ctx.state().stance == Stance::Combat
         && archetype.machine.state_predicates(npc.state).stable_during_chase

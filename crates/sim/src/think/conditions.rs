@@ -125,9 +125,9 @@ pub static CONDITIONS: &[Condition] = conditions! {
         |ctx, ability| can_use(ctx, NameHash(ability));
 
     "health" in Percentage, WAKES, "Of full health.",
-        |ctx, _| ctx.npc().health / ctx.archetype.health;
+        |ctx, _| ctx.npc().health / ctx.full_health();
     "hit" in Percentage, IN_COMBAT, "The heaviest hit since the last think, against full health.",
-        |ctx, _| ctx.combat().map_or(0.0, |it| it.heaviest_hit) / ctx.archetype.health;
+        |ctx, _| ctx.combat().map_or(0.0, |it| it.heaviest_hit) / ctx.full_health();
     "target.health" in Percentage, OF_TARGET, "Of the target's full health. 0 without a target.",
         |ctx, _| ctx.target.map_or(0.0, |it| it.info.health);
     "target.distance" in Distance, OF_TARGET, "To the target's last known position. Infinite without a target.",
@@ -144,7 +144,7 @@ pub static CONDITIONS: &[Condition] = conditions! {
     "group.alive" in Count, POLLED, "The number of living group members.",
         |ctx, _| group_sum(ctx, |it| f32::from(it.is_alive()));
     "group.health" in Percentage, POLLED, "Of the group's full health, counting dead members.",
-        |ctx, _| group_sum(ctx, |it| it.health) / group_sum(ctx, |it| it.archetype(ctx.rules).health);
+        |ctx, _| group_sum(ctx, |it| it.health) / group_sum(ctx, |it| it.full_health(it.archetype(ctx.rules)));
 };
 
 impl Condition {

@@ -204,6 +204,10 @@ impl<'a> ThinkCtx<'a> {
         &mut self.group.members[self.member]
     }
 
+    pub fn full_health(&self) -> f32 {
+        self.npc().full_health(self.archetype)
+    }
+
     pub fn combat(&self) -> Option<&CombatState> {
         self.npc().combat.as_deref()
     }

@@ -17,7 +17,7 @@ pub fn engage(ctx: &mut ThinkCtx) {
     if ctx.npc().is_engaged() {
         return;
     }
-    let (is_hurt, combat) = (ctx.npc().health < ctx.archetype.health, ctx.combat_mut());
+    let (is_hurt, combat) = (ctx.npc().health < ctx.full_health(), ctx.combat_mut());
     let paused_at = combat.paused_at.take().filter(|_| is_hurt || combat.reset_at.is_some());
     (combat.engaged, combat.reset_at, combat.return_at) = (true, None, None);
     if std::mem::take(&mut combat.returning) {

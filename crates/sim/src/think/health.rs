@@ -15,7 +15,7 @@ pub fn check_vulnerable(ctx: &ThinkCtx) -> Result<(), Refusal> {
 }
 
 pub fn heal(ctx: &mut ThinkCtx, amount: f32) {
-    let (full, npc) = (ctx.archetype.health, ctx.npc_mut());
+    let (full, npc) = (ctx.full_health(), ctx.npc_mut());
     if npc.is_alive() {
         npc.health = (npc.health + amount).min(full);
         if let Some(combat) = npc.combat.as_mut().filter(|_| npc.health == full) {

@@ -13,6 +13,7 @@ use crate::think::lifecycle::{despawn, dismiss_summons};
 use crate::think::locomotion::{has_arrived, hold_still, is_heading_for_post, stand, update_speed};
 use crate::think::orders::end_order;
 use crate::think::script::apply_effects;
+use crate::think::spawn_details::first_value;
 use crate::think::threat::clear_threats;
 use crate::think::variables::write_variable;
 
@@ -142,8 +143,8 @@ fn reset(ctx: &mut ThinkCtx) {
         return despawn(ctx);
     }
     dismiss_summons(ctx);
-    let (archetype, npc) = (ctx.archetype, ctx.npc_mut());
-    let was_hurt = std::mem::replace(&mut npc.health, archetype.health) < archetype.health;
+    let (archetype, full_health) = (ctx.archetype, ctx.full_health());
+    let was_hurt = std::mem::replace(&mut ctx.npc_mut().health, full_health) < full_health;
     let CombatState { status, returning, return_at, access, .. } = std::mem::take(ctx.combat_mut());
     *ctx.combat_mut() = CombatState { returning, return_at, access, ..CombatState::default() };
     ctx.target = None;
@@ -151,7 +152,7 @@ fn reset(ctx: &mut ThinkCtx) {
         update_speed(ctx);
     }
     for &index in &archetype.script.written {
-        write_variable(ctx, index.into(), archetype.variables[usize::from(index)].initial);
+        write_variable(ctx, index.into(), first_value(ctx, index.into()));
     }
     apply_effects(ctx, &archetype.script.on_reset);
     ctx.mark_changed();

@@ -18,6 +18,7 @@ use crate::think::layers::{restart_brain, with_layers};
 use crate::think::locomotion::{face, jump_to, stand};
 use crate::think::orders::end_order;
 use crate::think::sleep::sleep;
+use crate::think::spawn_details::apply_spawn_details;
 use crate::think::threat::add_threat;
 use crate::think::variables::set_owner;
 
@@ -26,7 +27,7 @@ const SUMMONS_M: f32 = 3.0;
 /// A finished group repeats `Event::GroupFinished` this often, until its region deletes the group.
 const FINISHED_EVENT_EVERY_S: f32 = 5.0;
 
-fn is_in_reserve(ctx: &ThinkCtx) -> bool {
+pub fn is_in_reserve(ctx: &ThinkCtx) -> bool {
     ctx.members().len() - ctx.member <= ctx.shared().reserve.into()
 }
 
@@ -74,6 +75,7 @@ fn revive(
     (npc.life, npc.health, npc.hidden) = (npc.life.wrapping_add(1), archetype.health, false);
     (npc.archetype, npc.state, npc.brain) = (index, archetype.machine.dead(), BrainState::new(archetype));
     npc.extras = summoner.map(|_| Box::new(NpcExtras { summoner, ..NpcExtras::default() }));
+    apply_spawn_details(ctx);
     set_owner(ctx, owner);
     jump_to(ctx, place.unwrap_or(home_position(ctx)));
     promote_leader(ctx);
@@ -130,8 +132,9 @@ pub fn end_life(ctx: &mut ThinkCtx) {
         ctx.emit(GameEvent::CombatLeft { evaded: false });
     }
     let owner = ctx.npc().extras.as_ref().and_then(|extras| extras.owner);
-    let npc = ctx.npc_mut();
+    let (own_health, npc) = (ctx.npc().own_health(), ctx.npc_mut());
     (npc.combat, npc.extras) = (None, owner.map(|_| Box::new(NpcExtras { owner, ..NpcExtras::default() })));
+    npc.set_own_health(own_health);
     ctx.target = None;
     restart_brain(ctx);
     let (dead, now, npc) = (ctx.archetype.machine.dead(), ctx.now, ctx.npc_mut());
@@ -184,7 +187,7 @@ pub fn tick_dead(ctx: &mut ThinkCtx) {
             ctx.shared_mut().home = home;
         }
         dismiss_summons(ctx);
-        let archetype = spawner.draw_archetype(&mut ctx.rng(RngStream::Pool));
+        let archetype = spawner.draw_archetype(ctx.member, &mut ctx.rng(RngStream::Pool));
         return revive(ctx, archetype, None, None, ctx.npc().owner(ctx.rules));
     }
     if ctx.now >= hide_at && !npc.hidden {

@@ -33,6 +33,7 @@ pub(crate) mod reach;
 pub(crate) mod reachability;
 pub(crate) mod script;
 pub(crate) mod sleep;
+pub(crate) mod spawn_details;
 pub(crate) mod status;
 pub(crate) mod threat;
 pub(crate) mod variables;

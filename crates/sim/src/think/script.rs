@@ -47,7 +47,7 @@ pub fn update_phases(ctx: &mut ThinkCtx) {
     };
     let next = combat.phase.map_or(0, |name_hash| script.phase(Some(name_hash)) + 1);
     for phase in &script.phases[next..] {
-        if ctx.npc().health >= phase.below * ctx.archetype.health {
+        if ctx.npc().health >= phase.below * ctx.full_health() {
             break;
         }
         ctx.combat_mut().phase = Some(phase.name_hash);
@@ -84,7 +84,7 @@ pub fn apply_effects(ctx: &mut ThinkCtx, effects: &[Effect]) {
             Effect::Assign(ref assignments) => {
                 apply_assignments(&mut LayerCtx { ctx, layer: 0 }, assignments);
             }
-            Effect::Heal(share) => heal(ctx, share * ctx.archetype.health),
+            Effect::Heal(share) => heal(ctx, share * ctx.full_health()),
         }
     }
 }

@@ -55,7 +55,8 @@ impl<'w> Casting<'w> {
             number,
             home: it.home,
         });
-        let archetypes: Vec<_> = rules.archetypes.iter().filter(|it| it.projectile.is_none()).collect();
+        let archetypes: Vec<_> =
+            rules.named_archetypes().iter().filter(|it| it.projectile.is_none()).collect();
         ensure!(
             !archetypes.is_empty(),
             "the world has no NPCs to play with; give it an archetype and a spawner"

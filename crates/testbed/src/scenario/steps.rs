@@ -121,7 +121,8 @@ impl<'s> ScenarioRun<'s> {
         let target = self.life_of(npc)?;
         let hit_by = if let Command::Hit { by, .. } = command { by } else { None };
         self.notify_monitors(|| GameEvent::Commanded { npc: NpcId(target.npc), hit_by });
-        let full_health = self.sample_npc(npc).map_or(0.0, |it| it.npc.archetype(&self.world.rules).health);
+        let full_health =
+            self.sample_npc(npc).map_or(0.0, |it| it.npc.full_health(it.npc.archetype(&self.world.rules)));
         let points = |health| match health {
             Health::Points(points) => points,
             Health::Fraction(fraction) => fraction * full_health,

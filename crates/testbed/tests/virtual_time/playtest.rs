@@ -82,7 +82,7 @@ fn generated_worlds_compile_without_a_warning_and_have_every_feature() {
         let world = compile(text);
         assert!(world.warnings.is_empty() && !world.rules.spawners.is_empty(), "{text}");
     }
-    let features = "walls: pits: screens: doors: heights: route: pool: wedge std.companion phases: summon: raiders touch:";
+    let features = "walls: pits: screens: doors: heights: route: pool: wedge std.companion phases: summon: raiders touch: members: overrides:";
     for feature in features.split(' ') {
         assert!(worlds.iter().any(|text| text.contains(feature)), "no world has `{feature}`");
     }

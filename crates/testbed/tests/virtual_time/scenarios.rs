@@ -18,10 +18,13 @@ archetypes:
   post: { sight: none, health: 10, keep_apart: false, tree: { do: stand } }
   tower: { extends: post, health: 1000 }
   walker: { sight: none, wander: 0m }
+  knight: { sight: 10m, wander: 0m, leash: 20m, variables: { mood: 0 }, on: { engage: { add: { mood: 1 } } } }
 spawners:
   - { name: posts, archetype: post, area: field, groups: 5 }
   - { name: patrol, archetype: walker, route: road, groups: 4 }
   - { name: raid, archetype: post, area: field, groups: 3, waves: { every: 2s } }
+  - { name: champion, archetype: knight, area: [80, 20], respawn: 2s, variables: { mood: 3 }, overrides: { health: 500 } }
+  - { name: turncoat, archetype: knight, area: [80, 80], overrides: { faction: guards, attack: { damage: 200 } } }
 maps:
   crypt:
     instanced: true
@@ -166,5 +169,25 @@ fn a_mistake_in_the_new_keys_is_refused_with_its_cause() {
     assert_fails(
         "npcs: { a: { spawner: posts } }, expect: [{ never: 0s..1s, finding: stuk }]",
         "did you mean `stuck`?",
+    );
+}
+
+#[test]
+fn spawners_health_and_variables_return_with_a_reset_and_with_every_life() {
+    assert_passes(
+        "npcs: { champion: { spawner: champion } }, players: { ann: [82, 20] },
+        steps: [{ at: 2s, hit: champion, damage: 100, by: ann }, { at: 4s, kill: ann },
+          { at: 15s, set: champion, values: { mood: 9 } }, { at: 16s, kill: champion }, { at: 20s, hit: champion, damage: 50 }],
+        expect: [{ at: 3s, npc: champion, health: 80%, variables: { mood: 4 } },
+          { at: 14s, npc: champion, health: 100%, variables: { mood: 3 } },
+          { at: 21s, npc: champion, deaths: 1, health: 90%, variables: { mood: 3 } }]",
+    );
+}
+
+#[test]
+fn overridden_faction_and_damage_hold_for_other_npcs_across_a_border() {
+    assert_passes(
+        "npcs: { turncoat: { spawner: turncoat }, wolf: { archetype: wolf, at: [88, 80] } },
+        expect: [{ by: 8s, npc: wolf, deaths: 1 }, { at: 8s, npc: turncoat, archetype: knight, alive: true }]",
     );
 }

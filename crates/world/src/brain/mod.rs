@@ -16,12 +16,13 @@ mod variables;
 mod vocabulary;
 
 use std::collections::HashSet;
+use std::rc::Rc;
 
 use throng_sim::{Ability, BrainTables, Script, StateMachine, Variable};
 use throng_spatial::TickRate;
 
 use crate::limits;
-use crate::syntax::{Fields, SymbolTable, Value};
+use crate::syntax::{Fields, SymbolTable, Unit, Value};
 pub use abilities::SELECTORS;
 use action_names::ActionNames;
 use machine::{EmbeddedBrain, LayerKind};
@@ -36,12 +37,12 @@ pub const KINDS: [&str; 3] = ["machine", "tree", "planner"];
 
 /// Compiles the brains of one world, and holds the definitions and tables that they share.
 pub struct BrainCompiler<'a> {
-    machines: SymbolTable<Value<'a>>,
-    trees: SymbolTable<Value<'a>>,
-    planners: SymbolTable<Value<'a>>,
-    facts: SymbolTable<DeclaredVariable>,
-    archetypes: SymbolTable<()>,
-    factions: SymbolTable<()>,
+    machines: Rc<SymbolTable<Value<'a>>>,
+    trees: Rc<SymbolTable<Value<'a>>>,
+    planners: Rc<SymbolTable<Value<'a>>>,
+    facts: Rc<SymbolTable<DeclaredVariable>>,
+    archetypes: Rc<SymbolTable<()>>,
+    factions: Rc<SymbolTable<()>>,
     /// Each reference to an archetype, with the archetype's index and whether it must be a projectile.
     references: Vec<(Value<'a>, usize, bool)>,
     rate: TickRate,
@@ -56,6 +57,7 @@ pub struct Brain {
     pub main: StateMachine,
     pub combat: Option<StateMachine>,
     pub variables: Vec<Variable>,
+    pub variable_units: Vec<Unit>,
     pub owner: Option<u8>,
     pub needs_brain_state: bool,
     pub abilities: Vec<Ability>,
@@ -73,7 +75,7 @@ impl<'a> BrainCompiler<'a> {
             for file in files {
                 names.read(file.get(key), limits::DEFINITIONS, |_, value| Some(value));
             }
-            names
+            Rc::new(names)
         };
         let mut facts = SymbolTable::new("world fact");
         for file in files {
@@ -83,15 +85,40 @@ impl<'a> BrainCompiler<'a> {
             machines: collect("machines", "machine"),
             trees: collect("trees", "tree"),
             planners: collect("planners", "planner"),
-            facts,
-            archetypes: SymbolTable::new("archetype"),
-            factions: SymbolTable::new("faction"),
+            facts: Rc::new(facts),
+            archetypes: declare("archetype", std::iter::empty()),
+            factions: declare("faction", std::iter::empty()),
             references: Vec::new(),
             rate,
             action_names: ActionNames::default(),
             used: HashSet::new(),
             spent_bytes: 0,
         }
+    }
+
+    /// Runs `compile` with a compiler for values that live less long than the world's files, such as a row of a table. That
+    /// compiler starts with no references to check.
+    pub fn with_short_lived_values<'v, T>(&mut self, compile: impl FnOnce(&mut BrainCompiler<'v>) -> T) -> T
+    where
+        'a: 'v,
+    {
+        let mut compiler = BrainCompiler {
+            machines: Rc::clone(&self.machines),
+            trees: Rc::clone(&self.trees),
+            planners: Rc::clone(&self.planners),
+            facts: Rc::clone(&self.facts),
+            archetypes: Rc::clone(&self.archetypes),
+            factions: Rc::clone(&self.factions),
+            references: Vec::new(),
+            rate: self.rate,
+            action_names: std::mem::take(&mut self.action_names),
+            used: std::mem::take(&mut self.used),
+            spent_bytes: self.spent_bytes,
+        };
+        let compiled = compile(&mut compiler);
+        (self.action_names, self.used, self.spent_bytes) =
+            (compiler.action_names, compiler.used, compiler.spent_bytes);
+        compiled
     }
 
     /// Whether the brains exceed [`limits::BRAIN_PARTS`]. If so, the error has already been reported.
@@ -101,11 +128,11 @@ impl<'a> BrainCompiler<'a> {
 
     /// Declares the archetypes' names, so that effects can refer to archetypes that have not been read yet.
     pub fn declare_archetypes<'n>(&mut self, names: impl Iterator<Item = &'n str>) {
-        names.for_each(|name| self.archetypes.push(name, Some(())));
+        self.archetypes = declare("archetype", names);
     }
 
     pub fn declare_factions<'n>(&mut self, names: impl Iterator<Item = &'n str>) {
-        names.for_each(|name| self.factions.push(name, Some(())));
+        self.factions = declare("faction", names);
     }
 
     fn archetype(&mut self, reference: Value<'a>, is_projectile: bool) -> Option<u16> {
@@ -150,7 +177,8 @@ impl<'a> BrainCompiler<'a> {
         let (abilities, script) = scope.script(inheritance_chain, &fields)?;
         let (main, combat) = (main?, combat.map_or(Some(None), |combat| combat.map(Some))?);
         scope.overrides.report_unused();
-        let variables: Vec<Variable> = scope.variables.all()?.into_iter().map(|it| it.variable).collect();
+        let (variables, variable_units): (Vec<Variable>, _) =
+            scope.variables.all()?.into_iter().map(|it| (it.variable, it.unit)).unzip();
         let mut plays = |name| fields.error_site(&[]).check(scope.compiler.action_names.index(name));
         let (plays_stunned, plays_returning, plays_walking) =
             (plays("stunned")?, plays("returning")?, plays("patrol")?);
@@ -165,6 +193,7 @@ impl<'a> BrainCompiler<'a> {
             main,
             combat,
             variables,
+            variable_units,
         })
     }
 
@@ -212,6 +241,12 @@ impl<'a> BrainCompiler<'a> {
     fn built_in_machine(&self, name: &str) -> Option<Value<'a>> {
         self.machines.get(self.machines.index_of(name)?).copied()
     }
+}
+
+fn declare<'n>(what: &'static str, names: impl Iterator<Item = &'n str>) -> Rc<SymbolTable<()>> {
+    let mut table = SymbolTable::new(what);
+    names.for_each(|name| table.push(name, Some(())));
+    Rc::new(table)
 }
 
 impl<'a> Scope<'_, 'a> {

@@ -114,8 +114,9 @@ key_sets! {
     }
 
     SPAWNER "spawner" {
-        "archetype": Text, Optional, "Required, unless `pool` is given.";
+        "archetype": Text, Optional, "Required, unless `pool` or `members` is given.";
         "pool": Named(&Whole(1)), Optional, "Weighted archetypes, as in `{ wolf: 5, bear: 1 }`. Each respawn draws again.";
+        "members": List(&Mapping("members")), Optional, "A fixed roster that replaces `archetype`, `pool` and `size`. The first member leads.";
         "name": Text, Optional, "Identifies the spawner from one version of the world to the next.";
         "renamed_from": OneOrList(&Text), Optional, "The spawner's former names, so that a push keeps its NPCs.";
         "area": Either(&[Text, Mapping("box"), Point]), Depends("the whole map"), "An area's name, a box or a point.";
@@ -127,6 +128,13 @@ key_sets! {
         "heading": Point, Depends("`[1, 0]`"), "The direction in which the NPCs face and `fly`.";
         "floor": DISTANCE, Is("0m"), "The NPCs' height above the ground.";
         "waves": Mapping("waves"), Optional, "Replaces `respawn`. Not for routes.";
+        "variables": Named(&Scalar), Optional, "First values for variables that the spawner's archetypes declare.";
+        "overrides": Mapping("archetype"), Optional, "Archetype keys, applied as if each of the spawner's archetypes were extended with them.";
+        "data": Named(&Scalar), Optional, "Text that game servers get with each NPC and each death.";
+    }
+    MEMBER "members" {
+        "archetype": Text, Required, "The archetype of every life of these members.";
+        "count": Whole(1), Is("1"), "The number of such members.";
     }
     WAVES "waves" {
         "every": DURATION, Required, "The time between waves.";

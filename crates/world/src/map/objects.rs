@@ -31,6 +31,8 @@ const OBJECT_KINDS: [(&str, ObjectKind); 5] = [
     ("nothing", ObjectKind::Nothing),
 ];
 
+/// The keys of a spawner that only a rule can give, because a property is text. A property with such a name is the game's own.
+const COMPOUND_KEYS: [&str; 4] = ["members", "variables", "overrides", "data"];
 /// The keys of a spawner that may refer to another object, and the kind that the other object is converted to.
 const REFERRING_KEYS: [(&str, ObjectKind); 2] = [("area", ObjectKind::Area), ("route", ObjectKind::Route)];
 
@@ -174,7 +176,8 @@ impl<'a> ObjectConverter<'a> {
             entries.extend(entry);
         }
         let keys = [&[], keys::ROUTE, keys::DOOR, keys::SPAWNER][object_kind as usize];
-        for (key, property) in keys.iter().filter_map(|&key| Some((key, object.properties.get(key)?))) {
+        let keys = keys.iter().filter(|key| !COMPOUND_KEYS.contains(key));
+        for (key, property) in keys.filter_map(|&key| Some((key, object.properties.get(key)?))) {
             self.bytes_left = self.bytes_left.saturating_sub(property.text().len());
             if property.is_compound() {
                 object_site.warn(format!("the property `{key}` is a class or a list, so it is not read"));
@@ -190,7 +193,8 @@ impl<'a> ObjectConverter<'a> {
                 .fail(format!("the map's objects, written out, are over the limit of {limit_mib} MiB"));
         }
         let is_placed = entries.iter().any(|(key, _)| key == "area" || key == "route");
-        let is_archetype_given = entries.iter().any(|(key, _)| key == "archetype" || key == "pool");
+        let is_archetype_given =
+            entries.iter().any(|(key, _)| ["archetype", "pool", "members"].contains(&key.as_str()));
         if object_kind == ObjectKind::Spawner && !is_archetype_given && !object.name.is_empty() {
             entries.push(("archetype".to_owned(), builder.text(&object.name)));
         }

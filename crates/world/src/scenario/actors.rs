@@ -56,7 +56,7 @@ pub(super) enum ActorName<'w> {
     Player(usize),
 }
 
-/// One archetype, or those of a pool. `None` if the group or the world has errors.
+/// One archetype, or those of a pool or a roster. `None` if the group or the world has errors.
 pub(super) type Archetypes<'w> = Option<Rc<[&'w Archetype]>>;
 
 impl<'w> ActorName<'w> {
@@ -176,7 +176,7 @@ impl<'w> Actors<'w> {
         like: Option<(GroupSpawner, Rc<[&Archetype]>)>,
     ) {
         fields.forbid(
-            ["spawner", "pool", "area", "route", "groups", "spread", "respawn", "formation"],
+            ["spawner", "pool", "members", "area", "route", "groups", "spread", "respawn", "formation"],
             "a group that a step spawns",
         );
         let owner = fields.get("owner").and_then(|owner| self.player_id(owner));

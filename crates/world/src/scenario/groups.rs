@@ -1,12 +1,15 @@
 //! Compiles a scenario's groups into spawners. A group is described in the scenario, or taken from one of the world's
 //! own spawners.
 
-use throng_sim::{Archetype, Placement, Route, Rules, SpawnOptions, Spawner, Waves};
+use std::sync::Arc;
+
+use throng_sim::{Archetype, Group, Placement, Route, Rules, SpawnDetails, SpawnOptions, Spawner, Waves};
 use throng_spatial::{NpcId, Rect};
 
 use super::{MAX_NPCS, Reader, choose};
 use crate::limits;
 use crate::places::{read_area, read_point};
+use crate::spawn_details::read_roster;
 use crate::spawn_options::read_group_layout;
 use crate::syntax::{Fields, Unit, Value};
 
@@ -15,6 +18,7 @@ pub(super) const KEYS: &[&str] = &[
     "group",
     "archetype",
     "pool",
+    "members",
     "at",
     "area",
     "route",
@@ -59,12 +63,18 @@ impl GroupSpawner {
 
     /// Adds the spawner to `new`, which may order its archetypes and routes differently from `old`. The error is the
     /// name that `new` lacks.
-    pub fn add_to<'r>(&self, old: &'r Rules, new: &mut Rules) -> Result<(), &'r str> {
+    pub fn add_to(&self, old: &Rules, new: &mut Rules) -> Result<(), String> {
         let mut spawner = self.spawner.clone();
         let pool = spawner.options.pool.iter_mut().map(|(archetype, _)| archetype);
-        for archetype in pool.chain([&mut spawner.archetype]) {
-            let name = old.archetypes[usize::from(*archetype)].name.as_str();
+        let roster =
+            spawner.options.details.iter_mut().flat_map(|details| &mut Arc::make_mut(details).roster);
+        for archetype in pool.chain(roster).chain([&mut spawner.archetype]) {
+            let Archetype { name, overrides_hash, .. } = &old.archetypes[usize::from(*archetype)];
             *archetype = new.find_archetype(name).ok_or(name)?;
+            if *overrides_hash != 0 {
+                let variant = new.variants.get(&(*archetype, *overrides_hash));
+                *archetype = *variant.ok_or_else(|| format!("{name} with the same overrides"))?;
+            }
         }
         if let Placement::Route(route) = &mut spawner.placement {
             let name = old.routes[*route].name.as_str();
@@ -149,13 +159,13 @@ fn read_described(reader: &Reader, fields: &Fields, first_id: NpcId) -> Option<S
     fields.forbid(["group"], "a group that has no `spawner`");
     let rules = reader.world.map(|world| &*world.rules);
     let groups = fields.or("groups", 1, |groups| groups.whole(1..=MAX_NPCS as u64)) as u32;
-    let size = fields.or("size", 1, |size| size.whole(1..=limits::GROUP_SIZE)) as u16;
+    let mut size = fields.or("size", 1, |size| size.whole(1..=limits::GROUP_SIZE)) as u16;
     let reach_m = rules.map_or(limits::RANGE_M as f32, |rules| rules.reach_m);
     let spread_m = fields.or("spread", DEFAULT_SPREAD_M.min(reach_m), |it| it.metres(0.0..=reach_m.into()));
     let respawn = fields.get("respawn").filter(|respawn| !respawn.is_word("never"));
     let respawn = respawn.and_then(|respawn| respawn.interval(Unit::Duration));
     let layout = read_group_layout(fields);
-    let (pool, placement) = read_pool(rules, fields).zip(read_placement(reader, fields))?;
+    let (mut pool, placement) = read_pool(rules, fields).zip(read_placement(reader, fields))?;
     let rules = rules?;
     let archetypes = || pool.iter().map(|&(index, _)| &rules.archetypes[usize::from(index)]);
     if let Placement::Route(_) = placement
@@ -164,31 +174,49 @@ fn read_described(reader: &Reader, fields: &Fields, first_id: NpcId) -> Option<S
         let cause = format!("to follow a route, `{name}` needs `walk` and `run` above 0m/s");
         return fields.error_site(&["route"]).fail(cause);
     }
-    let reserve = throng_sim::Group::reserve_for(archetypes().map(|it| it.script.summons), size);
+    let (archetype, summons) = (pool[0].0, archetypes().map(|it| it.script.summons));
+    let (reserve, details) = if fields.get("members").is_some() {
+        size = pool.len() as u16;
+        let reserve = Group::reserve_for_roster(summons);
+        let roster = pool.drain(..).map(|(index, _)| index).collect();
+        (reserve, Some(Arc::new(SpawnDetails { roster, ..SpawnDetails::default() })))
+    } else {
+        (Group::reserve_for(summons, size), None)
+    };
     Some(Spawner {
         name: String::new(),
         former_names: Vec::new(),
         first_id,
         assigned_ids: Vec::new(),
-        archetype: pool[0].0,
+        archetype,
         placement,
         groups,
         size: size + reserve,
         spread_m,
         respawn: respawn.map(|respawn| respawn.ticks(rules.rate)),
         map: 0,
-        options: SpawnOptions { reserve, pool: if pool.len() > 1 { pool } else { Vec::new() }, ..layout },
+        options: SpawnOptions {
+            reserve,
+            details,
+            pool: if pool.len() > 1 { pool } else { Vec::new() },
+            ..layout
+        },
     })
 }
 
-/// The archetypes with their weights. A plain `archetype` is a pool of one.
+/// The archetypes with their weights. A plain `archetype` is a pool of one, and `members` has an entry for each member.
 fn read_pool(rules: Option<&Rules>, fields: &Fields) -> Option<Vec<(u16, u32)>> {
     let find = |name: Value| {
-        let names: Vec<_> = rules?.archetypes.iter().map(|it| &*it.name).collect();
+        let names: Vec<_> = rules?.named_archetypes().iter().map(|it| &*it.name).collect();
         choose(name, "archetype", &names).map(|index| index as u16)
     };
-    let Some(("pool", pool)) = fields.one_of(&["archetype", "pool"])? else {
-        return Some(vec![(find(fields.require("archetype")?)?, 1)]);
+    let pool = match fields.one_of(&["archetype", "pool", "members"])? {
+        Some(("pool", pool)) => pool,
+        Some(("members", members)) => {
+            fields.forbid(["size"], "`members`");
+            return Some(read_roster(members, find)?.into_iter().map(|index| (index, 1)).collect());
+        }
+        _ => return Some(vec![(find(fields.require("archetype")?)?, 1)]),
     };
     let entries = pool.entries();
     if !(1..=limits::POOL).contains(&entries.len()) {
@@ -229,6 +257,10 @@ pub fn routes_of(rules: &Rules, map: usize) -> impl Iterator<Item = (usize, &str
 
 /// How many members a group with errors appears to have, so that naming a member causes no further error.
 pub(super) fn apparent_size(fields: &Fields) -> usize {
-    let count = |key| fields.get(key)?.as_text()?.parse::<usize>().ok();
-    count("size").unwrap_or(1).saturating_mul(count("groups").unwrap_or(1)).clamp(1, MAX_NPCS)
+    let count = |value: Option<Value>| value.and_then(|it| it.as_text()?.parse::<usize>().ok()).unwrap_or(1);
+    let size = match fields.get("members").and_then(Value::as_list) {
+        Some(members) => members.into_iter().map(|it| count(it.peek("count"))).fold(0, usize::saturating_add),
+        None => count(fields.get("size")),
+    };
+    size.saturating_mul(count(fields.get("groups"))).clamp(1, MAX_NPCS)
 }

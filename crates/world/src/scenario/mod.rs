@@ -89,7 +89,10 @@ impl Scenario {
         let lacking = |name: &str| format!("the pushed world lacks `{name}`, which the scenario uses");
         let mut rules = world.rules.without_spawners();
         rules.seed = self.seed.unwrap_or(rules.seed);
-        self.spawners.iter().try_for_each(|spawner| spawner.add_to(old, &mut rules)).map_err(lacking)?;
+        self.spawners
+            .iter()
+            .try_for_each(|spawner| spawner.add_to(old, &mut rules))
+            .map_err(|name| lacking(&name))?;
         if self.map != 0 {
             let name = &old.maps[self.map].name;
             let map = rules.maps.iter().find(|map| map.name == *name).ok_or_else(|| lacking(name))?;

@@ -15,7 +15,7 @@ pub(super) fn read(reader: &Reader, value: Value) -> Option<World> {
             Files::read(&path).and_then(|files| World::compile(&files)).map_err(|error| error.to_string())
         }
         None => {
-            let names: Vec<&str> = world.rules.archetypes.iter().map(|it| it.name.as_str()).collect();
+            let names: Vec<&str> = world.rules.named_archetypes().iter().map(|it| it.name.as_str()).collect();
             let known = |(name, _): (Value, Value)| super::choose(name, "archetype", &names);
             value.entries().into_iter().map(known).collect::<Option<Vec<_>>>()?;
             let files = value.check(Files::read(dir).map_err(|error| error.to_string()))?;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use throng_sim::{Placement, Rules, Spawner};
+use throng_sim::{Placement, Rules, SpawnDetails, Spawner};
 
 use super::spawners::{is_unnamed, place};
 use super::{Matches, unmatched};
@@ -140,9 +140,10 @@ fn route_changes(old: &Rules, new: &Rules) -> Vec<Change> {
 }
 
 fn archetype_changes(old: &Rules, new: &Rules, matches: &[Option<usize>]) -> Vec<Change> {
-    let [old_npcs, new_npcs] = [old, new].map(|rules| npcs_by(rules, |it| it.archetypes().map(usize::from)));
+    let [old_npcs, new_npcs] = [old, new]
+        .map(|rules| npcs_by(rules, |it| it.archetypes().map(|index| usize::from(rules.named_index(index)))));
     let kept_or_added =
-        new.archetypes.iter().zip(matches).enumerate().filter_map(|(index, (after, matched))| {
+        new.named_archetypes().iter().zip(matches).enumerate().filter_map(|(index, (after, matched))| {
             let parts = match matched.map(|index| &old.archetypes[index]) {
                 Some(before) => [
                     renamed(&before.name, &after.name),
@@ -155,7 +156,26 @@ fn archetype_changes(old: &Rules, new: &Rules, matches: &[Option<usize>]) -> Vec
     let removed = |index: usize| {
         change("archetype", &old.archetypes[index].name, [part(true, "removed")], old_npcs(index))
     };
-    kept_or_added.chain(unmatched(old.archetypes.len(), matches).filter_map(removed)).collect()
+    kept_or_added.chain(unmatched(old.named_archetypes().len(), matches).filter_map(removed)).collect()
+}
+
+/// Whether a spawner uses the same archetype with the same overrides. A change to the archetype itself is listed on its own.
+fn is_same_archetype((old, from): (&Rules, u16), (new, to): (&Rules, u16), matches: &Matches) -> bool {
+    let [[before, named_before], [after, named_after]] = [(old, from), (new, to)]
+        .map(|(rules, index)| [index, rules.named_index(index)].map(|it| &rules.archetypes[usize::from(it)]));
+    // A tree that only the overrides name changes the variant alone.
+    let has_changed_alone = before.definition_hash != after.definition_hash
+        && named_before.definition_hash == named_after.definition_hash;
+    matches.archetypes[usize::from(after.named_index)] == Some(before.named_index.into())
+        && before.overrides_hash == after.overrides_hash
+        && !has_changed_alone
+}
+
+/// Whether two spawners give the same health, variables and data.
+fn has_same_values(before: &Spawner, after: &Spawner) -> bool {
+    let none = SpawnDetails::default();
+    let [from, to] = [before, after].map(|it| it.options.details.as_deref().unwrap_or(&none));
+    (from.health, &from.variables, &from.data) == (to.health, &to.variables, &to.data)
 }
 
 fn spawner_changes(old: &Rules, new: &Rules, matches: &Matches) -> Vec<Change> {
@@ -172,9 +192,11 @@ fn spawner_changes(old: &Rules, new: &Rules, matches: &Matches) -> Vec<Change> {
         let [(old_groups, old_size, old_reserve), (groups, size, reserve)] =
             [before, after].map(|it| (it.groups, it.size - it.options.reserve, it.options.reserve));
         let is_moved = place(old, before) != place(new, after);
-        let old_index = |index: u16| matches.archetypes[usize::from(index)];
-        let has_same_archetypes =
-            after.archetypes().map(old_index).eq(before.archetypes().map(|it| Some(it.into())));
+        let has_same_archetypes = before.archetypes().count() == after.archetypes().count()
+            && before
+                .archetypes()
+                .zip(after.archetypes())
+                .all(|(from, to)| is_same_archetype((old, from), (new, to), matches));
         let weights =
             |spawner: &Spawner| spawner.options.pool.iter().map(|&(_, weight)| weight).collect::<Vec<_>>();
         let settings = |it: &Spawner| {
@@ -196,7 +218,12 @@ fn spawner_changes(old: &Rules, new: &Rules, matches: &Matches) -> Vec<Change> {
                 .then(|| format!("resized from {old_groups} x {old_size} to {groups} x {size}")),
             (old_reserve != reserve)
                 .then(|| format!("room for summons changed from {old_reserve} to {reserve}")),
-            part(!has_same_archetypes || settings(before) != settings(after), "changed"),
+            part(
+                !has_same_archetypes
+                    || settings(before) != settings(after)
+                    || !has_same_values(before, after),
+                "changed",
+            ),
         ];
         let kept =
             u64::from(old_groups.min(groups)) * u64::from(old_size.min(size) + old_reserve.min(reserve));

@@ -67,7 +67,8 @@ impl World {
     pub fn update_from(mut self, old: &World, options: UpdateOptions) -> Result<WorldUpdate, String> {
         let maps = maps::keep_slots(old, &mut self)?;
         let rules = Arc::make_mut(&mut self.rules);
-        let names = |rules: &Rules| rules.archetypes.iter().map(|it| it.name.clone()).collect::<Vec<_>>();
+        let names =
+            |rules: &Rules| rules.named_archetypes().iter().map(|it| it.name.clone()).collect::<Vec<_>>();
         let archetypes = match_names(
             (&names(&old.rules), &old.history.archetypes),
             (&names(rules), &mut self.history.archetypes),
@@ -90,7 +91,7 @@ impl World {
         self.find_added_groups();
 
         let matches = Matches { maps, archetypes, spawners };
-        let archetypes = unmatched(old.rules.archetypes.len(), &matches.archetypes);
+        let archetypes = unmatched(old.rules.named_archetypes().len(), &matches.archetypes);
         let maps = unmatched(old.rules.maps.len(), &matches.maps);
         Ok(WorldUpdate {
             changes: changes::list(old, &self, &matches),

@@ -33,8 +33,9 @@ pub fn match_spawners(
         matched.take_if(|index| old.spawners[*index].map != spawner.map);
     }
 
-    let old_kind = |spawner: &Spawner| (spawner.map, Some(usize::from(spawner.archetype)));
-    let new_kind = |spawner: &Spawner| (spawner.map, archetypes[usize::from(spawner.archetype)]);
+    let old_kind = |spawner: &Spawner| (spawner.map, Some(usize::from(old.named_index(spawner.archetype))));
+    let new_kind =
+        |spawner: &Spawner| (spawner.map, archetypes[usize::from(new.named_index(spawner.archetype))]);
     let old_left = |matches: &[Option<usize>]| {
         unmatched(old.spawners.len(), matches).map(|index| (index, &old.spawners[index]))
     };

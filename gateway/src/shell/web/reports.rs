@@ -50,6 +50,7 @@ pub fn explanation(ExplainResponse { node, explanation }: ExplainResponse) -> Va
     let Explanation {
         region,
         archetype,
+        spawner,
         health,
         tier,
         variables,
@@ -64,6 +65,7 @@ pub fn explanation(ExplainResponse { node, explanation }: ExplainResponse) -> Va
         "node": node,
         "region": region,
         "archetype": archetype,
+        "spawner": spawner,
         "health": health,
         "tier": tier,
         "variables": variables,

@@ -19,6 +19,7 @@ pub fn save(rules: &Rules, extras: &NpcExtras) -> log::NpcExtras {
         credit: projectile.credit.unwrap_or_default().0,
         aimed_at: projectile.aimed_at.map(write_who),
         side: rules.archetypes[usize::from(projectile.side)].name.clone(),
+        side_overrides_hash: rules.archetypes[usize::from(projectile.side)].overrides_hash,
         ability: projectile.ability.to_string(),
         damage: projectile.damage,
         climb: projectile.climb,
@@ -53,7 +54,9 @@ pub fn load(rules: &Rules, archetype: u16, stored: &log::NpcExtras) -> NpcExtras
         shooter: read_who(projectile.shooter),
         credit: player(projectile.credit),
         aimed_at: read_who(projectile.aimed_at),
-        side: rules.find_stored_archetype(&projectile.side).unwrap_or(archetype),
+        side: rules
+            .find_stored_archetype(&projectile.side)
+            .map_or(archetype, |side| rules.variant_or_named(side, projectile.side_overrides_hash)),
         ability: projectile.ability.as_str().into(),
         damage: finite(projectile.damage).max(0.0),
         climb: projectile.climb.map(finite),
@@ -71,5 +74,6 @@ pub fn load(rules: &Rules, archetype: u16, stored: &log::NpcExtras) -> NpcExtras
         heading: ground(stored.heading),
         order: active_order,
         projectile,
+        own_health: None,
     }
 }

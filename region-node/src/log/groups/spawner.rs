@@ -15,8 +15,14 @@ const OUTSIDE_AREA_M: f32 = 8.0;
 
 pub fn write(out: &mut ProtoWriter, rules: &Rules, group: &Group) {
     let is_in_instance = SpawnLedger::origin(group.id).is_some();
+    for (key, value) in group.spawner_name_and_data(rules).unwrap_or_default().1 {
+        out.nested(16, |out| {
+            out.text(1, key);
+            out.text(2, value);
+        });
+    }
     match (group.pending_change.as_deref(), group.spawner) {
-        (Some(PendingChange::Removed { spawner }), _) => {
+        (Some(PendingChange::Removed { spawner, .. }), _) => {
             out.text(3, spawner);
             is_in_instance.then(|| out.fixed(14, UNLISTED));
         }

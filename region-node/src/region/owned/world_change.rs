@@ -68,14 +68,22 @@ impl OwnedRegion {
         loaded.route_sim_events(cx.now, &mut self.interest, &mut self.event_outbox);
     }
 
-    /// Wakes the region if it is dormant, and the node's switch from the rules `old` adds, removes or moves any of its NPCs.
+    /// Wakes the region if it is dormant, and the node's switch from the rules `old` adds, removes or moves any of its NPCs,
+    /// or changes whether they keep the region awake.
     pub fn handle_new_world(&mut self, cx: &Context, old: &Rules) {
         let new = &*cx.world.rules;
         let is_changed = |id: u64| {
             let describe = |rules: &Rules| {
                 let (spawner, number) = rules.find_group(NpcId(id))?;
                 let spawner = &rules.spawners[spawner as usize];
-                Some((spawner.placement_hash(&rules.routes), spawner.size, spawner.member_ids(number).max()))
+                let stays_awake =
+                    spawner.archetypes().any(|it| rules.archetypes[usize::from(it)].always_awake);
+                Some((
+                    spawner.placement_hash(&rules.routes),
+                    spawner.size,
+                    spawner.member_ids(number).max(),
+                    stays_awake,
+                ))
             };
             describe(old) != describe(new)
         };

@@ -23,6 +23,8 @@ const PLACE_TRIES: usize = 200;
 pub fn generate_world(seed: u64) -> anyhow::Result<String> {
     // A playtest of this world uses the same small numbers as its seeds.
     let rng = &mut Rng(!seed);
+    // Rosters and overrides draw from their own stream, so the rest of a seed's world does not depend on them.
+    let details_rng = &mut Rng(!seed ^ 1 << 40);
     let mut text = format!("name: generated-{seed}\nseed: {seed}\n{}", map::generate(rng));
     let empty = World::compile(&Files::from_texts([("world.yaml".to_owned(), text.clone())]))?;
     let mut places = Places { terrain: &empty.rules.maps[0].terrain, taken: Vec::new() };
@@ -42,7 +44,13 @@ pub fn generate_world(seed: u64) -> anyhow::Result<String> {
                 }
                 None => format!("area: {}", point(home)),
             };
-            spawners += &format!("  - {{ {}, {place}{} }}\n", who(rng, kind, &kinds), layout(rng, kind.role));
+            let (who, (size, layout)) = (who(rng, kind, &kinds), layout(rng, kind.role));
+            let (who, size) = match size.and_then(|size| roster(details_rng, kind, &kinds, size)) {
+                Some(roster) => (roster, String::new()),
+                None => (who, size.map(|size| format!(", size: {size}")).unwrap_or_default()),
+            };
+            spawners +=
+                &format!("  - {{ {who}, {place}{size}{layout}{} }}\n", overrides(details_rng, kind.role));
         }
     }
     for (key, entries) in
@@ -55,22 +63,45 @@ pub fn generate_world(seed: u64) -> anyhow::Result<String> {
 
 /// A spawner's `archetype`, or a `pool` of two of one faction.
 fn who(rng: &mut Rng, kind: &Kind, kinds: &[Kind]) -> String {
-    let is_ally =
-        |other: &&Kind| other.name != kind.name && other.role == kind.role && other.faction == kind.faction;
-    match kinds.iter().find(is_ally).filter(|_| kind.role == Role::Pack && rng.chance(0.3)) {
+    match ally(kind, kinds).filter(|_| kind.role == Role::Pack && rng.chance(0.3)) {
         Some(other) => format!("pool: {{ {}: 2, {}: 1 }}", kind.name, other.name),
         None => format!("archetype: {}", kind.name),
     }
 }
 
-fn layout(rng: &mut Rng, role: Role) -> String {
+fn ally<'k>(kind: &Kind, kinds: &'k [Kind]) -> Option<&'k Kind> {
+    kinds
+        .iter()
+        .find(|other| other.name != kind.name && other.role == kind.role && other.faction == kind.faction)
+}
+
+/// Sometimes, the `members` of a pack of `size` that an ally leads.
+fn roster(rng: &mut Rng, kind: &Kind, kinds: &[Kind], size: u64) -> Option<String> {
+    let leader = ally(kind, kinds).filter(|_| size > 1 && rng.chance(0.3))?.name;
+    Some(format!("members: [{{ archetype: {leader} }}, {{ archetype: {}, count: {} }}]", kind.name, size - 1))
+}
+
+/// Sometimes, a spawner's `overrides`. They stay within the ranges that archetypes are generated with.
+fn overrides(rng: &mut Rng, role: Role) -> String {
+    let mut keys = Vec::new();
+    if rng.chance(0.2) {
+        keys.push(format!("health: {}", 40 + 20 * rng.below(20)));
+    }
+    if role == Role::Pack && rng.chance(0.2) {
+        keys.push(["run: 4m/s", "run: 7m/s", "radius: 0.7m", "help: 12m"][rng.below(4) as usize].to_owned());
+    }
+    if keys.is_empty() { String::new() } else { format!(", overrides: {{ {} }}", keys.join(", ")) }
+}
+
+/// A pack's size, and the spawner's keys that follow the size.
+fn layout(rng: &mut Rng, role: Role) -> (Option<u64>, String) {
     let respawn = format!(", respawn: {}s", 10 + rng.below(30));
     if role != Role::Pack {
-        return respawn;
+        return (None, respawn);
     }
     let size = 1 + rng.below(6);
     let formation = ["scatter", "scatter", "line", "column", "wedge", "ring"][rng.below(6) as usize];
-    format!(", size: {size}, spread: {}m, formation: {formation}{respawn}", 2 * size + 2 + rng.below(4))
+    (Some(size), format!(", spread: {}m, formation: {formation}{respawn}", 2 * size + 2 + rng.below(4)))
 }
 
 /// Hands out places on open ground, well apart.

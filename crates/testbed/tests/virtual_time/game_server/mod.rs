@@ -11,5 +11,6 @@ mod players;
 mod refused_writes;
 mod relay;
 mod spaces;
+mod spawn_details;
 mod validation;
 mod volume;
