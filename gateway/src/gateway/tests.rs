@@ -32,12 +32,13 @@ impl TestGateway {
             ..Default::default()
         };
         let heading = Some(game::MapHeading { name: "crypt".into(), size: point(30.0), instanced: true });
+        let main = Some(game::MapHeading { name: "main".into(), ..Default::default() });
         let world = WorldSummary {
             tick_hz: 10,
             send_every: 1,
             view_m: 50.0,
             regions: [0, 1, 2].map(shape).to_vec(),
-            maps: vec![game::Map::default(), game::Map { heading, ..Default::default() }],
+            maps: [main, heading].map(|heading| game::Map { heading, ..Default::default() }).to_vec(),
             factions: vec!["Horde".into()],
             ..Default::default()
         };
