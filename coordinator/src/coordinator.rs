@@ -96,7 +96,7 @@ impl Coordinator {
     }
 
     pub fn handle_heartbeat(&mut self, now_us: u64, beat: &HeartbeatRequest) -> Result<(), Status> {
-        self.check_origin(beat.origin_unix_us)?;
+        self.check_member(beat.origin_unix_us, beat.world.unwrap_or_default().active)?;
         if self.members.nodes.is_empty() {
             self.startup_wait_until_us = now_us + STARTUP_WAIT_US;
         }
@@ -150,7 +150,7 @@ impl Coordinator {
     }
 
     pub fn handle_gateway(&mut self, now_us: u64, report: &ReportGatewayRequest) -> Result<(), Status> {
-        self.check_origin(report.origin_unix_us)?;
+        self.check_member(report.origin_unix_us, report.active_version)?;
         self.members.handle_gateway_report(now_us, report);
         self.pushes.note_version(report.world_version);
         Ok(())
@@ -177,13 +177,16 @@ impl Coordinator {
         now_us / 1000 * u64::from(self.tick_hz) / 1000
     }
 
-    fn check_origin(&self, origin_unix_us: u64) -> Result<(), Status> {
-        if origin_unix_us == self.stored.origin_unix_us {
+    /// `version` is the version of the world that the node or gateway runs.
+    fn check_member(&self, origin_unix_us: u64, version: u64) -> Result<(), Status> {
+        let why = if origin_unix_us != self.stored.origin_unix_us {
+            "this is not the cluster that was joined: its store is new. Restart to join it"
+        } else if version < self.stored.migrated_version {
+            "the cluster has been migrated since it was joined. Restart to join it again"
+        } else {
             return Ok(());
-        }
-        Err(Status::failed_precondition(
-            "this is not the cluster that was joined: its store is new. Restart to join it",
-        ))
+        };
+        Err(Status::failed_precondition(why))
     }
 
     pub fn handle_drain(&mut self, name: &str) -> Result<(), Status> {
@@ -321,14 +324,22 @@ impl Coordinator {
 
     /// The state to store, if it differs from the stored state.
     pub fn poll_state(&self) -> Option<StoredState> {
-        let StoredState { version, origin_unix_us, serial, .. } = self.stored;
+        let StoredState { version, origin_unix_us, serial, clock_offset_us, .. } = self.stored;
+        let (of_maps, of_instances) = self.regions.split_at(self.regions.len() - self.instance_count());
+        let is_retired = |region: &&stored_state::Region| {
+            region.region as usize >= of_maps.len() && !SpaceId(region.region).is_instance()
+        };
+        let retired = self.stored.regions.iter().filter(is_retired).copied();
+        let [of_maps, of_instances] =
+            [of_maps, of_instances].map(|regions| regions.iter().map(|region| region.stored));
         let mut state = StoredState {
+            clock_offset_us,
             version,
             origin_unix_us,
             serial,
             secret_fingerprint: self.stored.secret_fingerprint.clone(),
 
-            regions: self.regions.iter().map(|region| region.stored).collect(),
+            regions: of_maps.chain(retired).chain(of_instances).collect(),
             nodes: self.members.stored(),
             absent_drained_nodes: self.members.absent_drained_nodes.clone(),
             ..self.instances.stored()
@@ -363,8 +374,14 @@ impl Coordinator {
         let world = &self.pushes.active().summary;
         let known = self.regions.len() - self.instance_count();
         let added = world.regions.iter().zip(centres(&world.regions)).skip(known);
-        self.regions
-            .splice(known..known, added.map(|(&shape, centre)| Region::new(shape, Some(centre), None)));
+        // A region with the id of a region that a migration has retired continues that region's log.
+        let stored = &self.stored.regions;
+        let retired =
+            |id: u32| stored.binary_search_by_key(&id, |it| it.region).ok().map(|index| stored[index]);
+        self.regions.splice(
+            known..known,
+            added.map(|(&shape, centre)| Region::new(shape, Some(centre), retired(shape.region))),
+        );
         self.regions
             .iter_mut()
             .zip(centres(&world.regions))

@@ -20,8 +20,11 @@ mod summary;
 pub use coordinator::Coordinator;
 pub use directories::WorldSource;
 pub use instances::MAX_INSTANCES;
-pub use offline::{rebuild_state, rekey};
-pub use push::{Candidate, Plan, PushId, PushTask, Pushed, Pushes, WorldVersion, without_ids, write_change};
+pub use offline::{NeedsMigration, StoppedCluster, check_not_migrating, rebuild_state, rekey};
+pub use push::{
+    Candidate, Plan, PushId, PushTask, Pushed, Pushes, WorldVersion, orphan_refusal, without_ids,
+    write_change,
+};
 pub use regions::MoveReason;
 pub use shell::Server;
 pub use storage::{encode_files, stored_cluster};

@@ -8,9 +8,9 @@ use anyhow::{Context, ensure};
 use throng_cluster::{ClusterIdentity, Secret, Store, StoreError};
 use throng_world::World;
 
-use crate::WorldSource;
 use crate::lease::{Lease, TERM_LAPSE};
 use crate::storage::{self, Damaged, FORMAT_VERSION, StoredCluster};
+use crate::{WorldSource, check_not_migrating};
 
 const WATCH_INTERVAL: Duration = Duration::from_secs(1);
 /// The first coordinator of this release to lead rewrites a state in an older format, well within this time.
@@ -71,6 +71,7 @@ impl KnownCluster {
         let load = async {
             let Some(state) = storage::load_state(store).await? else { return Ok(None) };
             ClusterIdentity { origin_unix_us, ..self.identity.clone() }.check_state(&state)?;
+            check_not_migrating(&state)?;
             match &known {
                 Some(known) if state.serial < known.state.serial => Ok(None),
                 Some(known) if state.world_version == known.world.version => {

@@ -1,11 +1,11 @@
 //! Removes duplicate events bound for game servers, and routes event acknowledgements back to regions.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
-use throng_proto::Address;
 use throng_proto::bus::{Commands, envelope::Body};
+use throng_proto::{Address, EVENT_FALLBACK_REGION, event_origin};
 use throng_spatial::RegionId;
 
 use crate::effects::Context;
@@ -29,14 +29,32 @@ impl EventDedup {
 
 /// Sends event acknowledgements to their regions. If an acknowledgement is lost, the region repeats the event and
 /// the game server acknowledges it again.
-pub fn acknowledge(cx: &mut Context, routing: &RoutingTable, ids: Vec<u64>) {
-    let mut by_node = BTreeMap::<Address, Vec<u64>>::new();
-    for id in ids.into_iter().filter(|&id| id != 0) {
-        by_node.entry(routing.address(RegionId((id >> 32) as u32))).or_default().push(id);
+#[derive(Default)]
+pub struct EventAcks {
+    /// The regions that a migration has retired, and whose events [`EVENT_FALLBACK_REGION`] has announced. A push may have
+    /// given the same ids to the regions of a new map, so both regions get the acknowledgement.
+    retired_regions: BTreeSet<RegionId>,
+}
+
+impl EventAcks {
+    pub fn handle_event(&mut self, sender: RegionId, id: u64) {
+        if id != 0 && event_origin(id) != sender && self.retired_regions.len() < MAX_REMEMBERED {
+            self.retired_regions.insert(event_origin(id));
+        }
     }
-    cx.send_batched(
-        by_node,
-        |_| 10,
-        |event_acks| Body::Commands(Commands { event_acks, ..Commands::default() }),
-    );
+
+    pub fn send(&self, cx: &mut Context, routing: &RoutingTable, ids: Vec<u64>) {
+        let mut by_node = BTreeMap::<Address, Vec<u64>>::new();
+        for id in ids.into_iter().filter(|&id| id != 0) {
+            let fallback = self.retired_regions.contains(&event_origin(id)).then_some(EVENT_FALLBACK_REGION);
+            for region in [event_origin(id)].into_iter().chain(fallback) {
+                by_node.entry(routing.address(region)).or_default().push(id);
+            }
+        }
+        cx.send_batched(
+            by_node,
+            |_| 10,
+            |event_acks| Body::Commands(Commands { event_acks, ..Commands::default() }),
+        );
+    }
 }

@@ -9,6 +9,14 @@ use crate::bus::{Envelope, envelope::Body};
 /// The size limit of a batch. A batch plus one more item of any kind is still under the bus's limit of a megabyte.
 const BATCH_BYTES: usize = 256 * 1024;
 
+/// The region that takes over the unacknowledged events of the regions that a migration retires. Every world has it.
+pub const EVENT_FALLBACK_REGION: RegionId = RegionId(0);
+
+/// The region that gave an event this id.
+pub fn event_origin(id: u64) -> RegionId {
+    RegionId((id >> u32::BITS) as u32)
+}
+
 /// The destination of a bus message. NATS subjects are built from numbers only, never from user-supplied text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Address {

@@ -52,6 +52,32 @@ impl From<coordinator::RegionShape> for RegionShape {
     }
 }
 
+impl log::RegionLayout {
+    pub fn new(shape: &RegionShape, map_name: &str, rate: TickRate) -> log::RegionLayout {
+        let coordinator::RegionShape { map, min_x, min_y, max_x, max_y, .. } = (*shape).into();
+        log::RegionLayout {
+            map,
+            map_name: map_name.to_owned(),
+            min_x,
+            min_y,
+            max_x,
+            max_y,
+            tick_hz: rate.hz(),
+        }
+    }
+
+    pub fn rect(&self) -> Rect {
+        Rect::new(Vec2::new(self.min_x, self.min_y), Vec2::new(self.max_x, self.max_y))
+    }
+}
+
+impl coordinator::StoredState {
+    /// World time at a moment of wall time.
+    pub fn world_us(&self, unix_us: u64) -> u64 {
+        unix_us.saturating_sub(self.origin_unix_us).saturating_add(self.clock_offset_us)
+    }
+}
+
 impl RegionState {
     /// Whether a node has claimed the region's log and still holds it.
     pub fn is_owned(self) -> bool {

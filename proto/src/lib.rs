@@ -10,7 +10,7 @@ mod generated {
     include!(concat!(env!("OUT_DIR"), "/packages.rs"));
 }
 
-pub use address::{Address, BusMessage, batches};
+pub use address::{Address, BusMessage, EVENT_FALLBACK_REGION, batches, event_origin};
 pub use generated::throng::bus::v1 as bus;
 pub use generated::throng::coordinator::v1 as coordinator;
 pub use generated::throng::game::v1 as game;

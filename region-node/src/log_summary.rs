@@ -7,7 +7,7 @@ use throng_spatial::{RegionId, SpaceId, Tick};
 use throng_world::World;
 
 use crate::audit::by_region;
-use crate::log::{Salvage, is_tombstone, load_group, salvage};
+use crate::log::{Salvage, is_tombstone, load_group, must_park, salvage};
 
 /// Fails if the logs were not written by `world`.
 pub fn state_from_logs(world: &World, entries: &[Entry], now_unix_us: u64) -> anyhow::Result<StoredState> {
@@ -17,10 +17,6 @@ pub fn state_from_logs(world: &World, entries: &[Entry], now_unix_us: u64) -> an
     let (mut state, mut tick) = (StoredState::default(), 0);
     for (region, log) in logs {
         let is_instance = SpaceId(region).is_instance();
-        ensure!(
-            is_instance || world.regions.shape(RegionId(region)).is_some(),
-            "this is not the world that the cluster was running: it has no region {region}"
-        );
         if is_instance {
             state.instances_created = region - SpaceId::FIRST_INSTANCE.0 + 1;
         }
@@ -28,7 +24,12 @@ pub fn state_from_logs(world: &World, entries: &[Entry], now_unix_us: u64) -> an
             continue;
         }
         let Salvage { stored, position, .. } = salvage(log);
-        if let Some(error) = stored.groups.values().find_map(|group| load_group(&world.rules, group).err()) {
+        ensure!(
+            is_instance || stored.is_retired() || world.regions.shape(RegionId(region)).is_some(),
+            "this is not the world that the cluster was running: it has no region {region}"
+        );
+        let mut groups = stored.groups.values().filter(|group| !must_park(&world.rules, group));
+        if let Some(error) = groups.find_map(|group| load_group(&world.rules, group).err()) {
             anyhow::bail!("this is not the world that the cluster was running: {error}");
         }
         (tick, state.origin_unix_us) =
@@ -43,9 +44,11 @@ pub fn state_from_logs(world: &World, entries: &[Entry], now_unix_us: u64) -> an
             ..stored_state::Region::default()
         });
     }
+    let logged_us = world.rules.rate.start_us(Tick(tick));
     if state.origin_unix_us == 0 {
         // Every checkpoint is in format 1, which has no origin, so continue world time from the latest record.
-        state.origin_unix_us = now_unix_us.saturating_sub(world.rules.rate.start_us(Tick(tick)));
+        state.origin_unix_us = now_unix_us.saturating_sub(logged_us);
     }
+    state.clock_offset_us = logged_us.saturating_sub(state.world_us(now_unix_us));
     Ok(state)
 }

@@ -328,9 +328,10 @@ impl Node {
             });
         }
         for &id in &commands.event_acks {
-            let region = (id >> u32::BITS) as u32;
-            touched.insert(region);
-            self.with_owned(now_us, region, |owned, _| owned.handle_event_ack(id));
+            for RegionId(region) in [throng_proto::event_origin(id), throng_proto::EVENT_FALLBACK_REGION] {
+                touched.insert(region);
+                self.with_owned(now_us, region, |owned, _| owned.handle_event_ack(id));
+            }
         }
         for replan in &commands.replans {
             self.with_owned(now_us, replan.region, |owned, cx| {

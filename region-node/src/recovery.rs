@@ -67,7 +67,10 @@ pub fn plan_recovery(
     if SpaceId(region.0).is_instance() {
         return Err(RecoveryError::Instance(region));
     }
-    world.regions.shape(region).ok_or(RecoveryError::NoSuchRegion(region))?;
+    let is_retired = world.regions.shape(region).is_none();
+    if is_retired && !ExpectedLog::of(state, region).existed {
+        return Err(RecoveryError::NoSuchRegion(region));
+    }
     let mut logs = by_region(state, entries);
     let log = logs.remove(&region.0).unwrap_or_default();
     let expected = ExpectedLog::of(state, region);
@@ -117,8 +120,9 @@ pub fn plan_recovery(
     };
     let unborn = unborn_groups(world, &others, Some(region));
     stored.populated_below = stored.populated_below.max(world.rules.id_counter.next.0);
+    stored.origin_unix_us = state.origin_unix_us;
     let mut respawned = Vec::new();
-    for mut group in fresh_groups(world, Tick(stored.tick), has_run) {
+    for mut group in fresh_groups(world, Tick(stored.tick), |id| !is_retired && has_run(id)) {
         if !(stored.groups.contains_key(&group.id)
             || elsewhere.contains_key(&group.id)
             || unborn.contains(&NpcId(group.id)))

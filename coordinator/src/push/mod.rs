@@ -17,6 +17,7 @@ use throng_spatial::{NpcId, RegionId};
 use throng_world::UpdateOptions;
 use tonic::Status;
 
+pub use self::orphans::orphan_refusal;
 use self::orphans::{OrphanSearch, name_some};
 pub use self::version::{Candidate, Plan, WorldVersion, without_ids, write_change};
 use crate::members::Members;
@@ -117,6 +118,8 @@ pub struct Pushes {
     details: PushDetails,
     /// See [`StoredState::populated_version`].
     populated_version: u64,
+    /// See [`StoredState::migrated_version`].
+    migrated_version: u64,
     directories: Vec<Directory>,
     /// The pushes that are active, and whose replies wait for the nodes to switch. Each has its reply and a deadline.
     switching: Vec<(PushId, Pushed, u64)>,
@@ -134,6 +137,7 @@ impl Pushes {
             step: Step::Idle,
             details: PushDetails::default(),
             populated_version: stored.populated_version,
+            migrated_version: stored.migrated_version,
             directories: stored.directories.clone(),
             switching: Vec::new(),
             tasks: BTreeMap::new(),
@@ -201,7 +205,11 @@ impl Pushes {
         let restored = self.active.stored.previous;
         self.begin(PushDetails { restored, ..PushDetails::default() })?;
         if restored == 0 {
-            let why = "the cluster is running its first world, so there is nothing to undo";
+            let why = if self.migrated_version == 0 {
+                "the cluster is running its first world, so there is nothing to undo"
+            } else {
+                "a rollback cannot undo a migration. Stop the cluster, and run `throng migrate` with the earlier world"
+            };
             self.end(Err(Status::failed_precondition(why)));
         } else {
             self.request(PushTask::Load(restored));
@@ -404,6 +412,7 @@ impl Pushes {
     /// Sets the fields of the next stored state that pushes decide.
     pub(crate) fn write_state(&self, state: &mut StoredState) {
         (state.world_version, state.populated_version) = (self.version_to_store(), self.populated_version);
+        state.migrated_version = self.migrated_version;
         state.directories.clone_from(&self.directories);
         if let (Step::Activating(_), Some(directory)) = (&self.step, self.details.directory) {
             directories::record(&mut state.directories, directory);

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use throng_proto::coordinator::{OrphanQuery, OrphanReport, SpawnedNpcs};
+use throng_proto::coordinator::{OrphanQuery, OrphanReport, RegionShape, SpawnedNpcs, StoredState};
+use throng_spatial::SpaceId;
 use throng_world::World;
 
 use super::version::Plan;
@@ -87,6 +88,39 @@ impl OrphanSearch {
             )
         })
     }
+}
+
+/// Why the migration of a stopped cluster from `world` must be refused, if it must. `found` are the spawned NPCs that its logs
+/// hold, and that would have no archetype or no map.
+pub fn orphan_refusal(
+    world: &World,
+    state: &StoredState,
+    removed_maps: &[u16],
+    found: &[SpawnedNpcs],
+) -> Option<String> {
+    let of_maps = world.regions.shapes().iter().map(|&shape| Region::new(shape.into(), None, None));
+    let instances =
+        state.regions.iter().filter(|stored| SpaceId(stored.region).is_instance()).map(|&stored| {
+            let shape = RegionShape {
+                region: stored.region,
+                space: stored.region,
+                map: stored.map,
+                ..RegionShape::default()
+            };
+            Region::new(shape, None, Some(stored))
+        });
+    let regions: Vec<Region> = of_maps.chain(instances).collect();
+    let ending: BTreeSet<u32> = state.regions.iter().filter(|it| it.ending).map(|it| it.region).collect();
+    let found = found.iter().filter(|npcs| !ending.contains(&npcs.region));
+    let search = OrphanSearch {
+        query: OrphanQuery {
+            maps: removed_maps.iter().map(|&map| map.into()).collect(),
+            ..OrphanQuery::default()
+        },
+        searched: BTreeSet::new(),
+        found: found.map(|npcs| ((npcs.region, npcs.archetype.clone()), npcs.clone())).collect(),
+    };
+    search.refusal(world, &regions)
 }
 
 /// The first few of `count` ids, as in "7, 8, 9, 10, 11 and 20 more".

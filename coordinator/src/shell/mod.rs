@@ -294,7 +294,7 @@ async fn start(cluster: StoredCluster, lease: Lease, pump: BusPump) -> anyhow::R
         tokio::task::spawn_blocking(compile).await?.context("this release cannot read the stored world")?;
     world_version.world.warnings.iter().for_each(|warning| tracing::warn!("in the stored world: {warning}"));
     let (summary, origin_unix_us) = (&world_version.summary, cluster.state.origin_unix_us);
-    let clock = WorldClock::starting_at(storage::unix_us().saturating_sub(origin_unix_us));
+    let clock = WorldClock::starting_at(cluster.state.world_us(storage::unix_us()));
     let term = cluster.state.serial;
     tracing::info!(world = summary.name, regions = summary.regions.len(), term, "coordinating");
     Ok(LeaderTerm {

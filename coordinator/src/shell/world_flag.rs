@@ -10,6 +10,7 @@ use throng_world::{UpdateOptions, World};
 use tonic::Code;
 
 use super::LeaderTerm;
+use crate::NeedsMigration;
 use crate::directories::{self, WorldSource};
 use crate::push::without_ids;
 use crate::storage::{self, StoredCluster, WORLDS_KEPT, decode_files, encode_files};
@@ -42,7 +43,7 @@ impl<'a> WorldFlag<'a> {
             let check = move || {
                 let active = World::compile_stored(&decode_files(&stored.files))?;
                 let update = World::compile(&files)?.update_from(&active, UpdateOptions::default());
-                update.and_then(|update| update.check_live()).map_err(|why| anyhow!(why))
+                anyhow::Ok(update.map_err(|why| anyhow!(why))?.check_live().map_err(NeedsMigration)?)
             };
             tokio::task::spawn_blocking(check)
                 .await?

@@ -57,6 +57,8 @@ pub enum Command {
     Push(Push),
     /// Undo the last push
     Rollback(CoordinatorUrl),
+    /// Carry a stopped cluster over to a world that cannot be pushed, such as one with another region grid or tick rate
+    Migrate(Migrate),
     /// Show why an NPC is doing what it is doing
     Explain(Explain),
     /// Replay the logs, changing nothing, and fail if an NPC is missing or owned twice
@@ -306,6 +308,19 @@ pub struct Recover {
     /// Only say what would be kept and lost
     #[arg(long)]
     pub dry_run: bool,
+}
+
+#[derive(Args)]
+pub struct Migrate {
+    /// The directory of the new world
+    pub dir: PathBuf,
+    #[command(flatten)]
+    pub nats: NatsServers,
+    /// Only list the changes. The cluster may be running
+    #[arg(long)]
+    pub dry_run: bool,
+    #[command(flatten)]
+    pub output: Json,
 }
 
 #[derive(Args)]

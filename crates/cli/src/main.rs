@@ -47,6 +47,7 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Drain(flags) => block_on(commands::drain(flags)),
         Command::Push(flags) => block_on(commands::push(flags)),
         Command::Rollback(flags) => block_on(commands::rollback(flags)),
+        Command::Migrate(flags) => block_on(commands::migrate(flags)),
         Command::Explain(flags) => block_on(commands::explain(flags)),
         Command::Audit(flags) => block_on(commands::audit(flags)),
         Command::Recover(flags) => block_on(commands::recover(flags)),

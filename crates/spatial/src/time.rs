@@ -22,7 +22,7 @@ impl Tick {
     }
 }
 
-/// Ticks per second. Fixed for the life of a cluster.
+/// Ticks per second. Only a migration changes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TickRate(u32);
 

@@ -41,5 +41,5 @@ pub use map::{CellEffect, MapFile, MapRule};
 pub use schema::schema;
 pub use spawners::first_id;
 pub use text::decode;
-pub use update::{Change, ID_FILE, UpdateOptions, WorldUpdate};
+pub use update::{Change, ID_FILE, LoggedGroup, LoggedRegion, UpdateOptions, WorldUpdate};
 pub use world::World;

@@ -96,6 +96,7 @@ impl Gateway {
             && self.merger.routing.is_current(node, message.region, message.epoch)
             && self.event_dedup.is_new(cx, payload);
         for event in message.events.iter().filter(|event| event.id != 0 || is_fresh) {
+            self.event_acks.handle_event(RegionId(message.region), event.id);
             // Only a recent event shows where its NPC is. An older event is a repeat.
             if cx.now.since(Tick(event.tick)) < cx.world_info.rate.hz().into() {
                 self.commands.npc_locations.record(

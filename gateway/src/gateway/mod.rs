@@ -14,7 +14,7 @@ use crate::commands::Commands;
 use crate::death_acks::DeathAcks;
 use crate::death_notifier::DeathNotifier;
 use crate::effects::{ConnectionId, Context, Effects, Output, Stats, StreamId};
-use crate::events::EventDedup;
+use crate::events::{EventAcks, EventDedup};
 use crate::frame_merger::FrameMerger;
 use crate::game_servers::GameServers;
 use crate::peers::Peers;
@@ -46,6 +46,7 @@ pub struct Gateway {
     death_acks: DeathAcks,
     death_notifier: DeathNotifier,
     event_dedup: EventDedup,
+    event_acks: EventAcks,
     game_servers_at: Tick,
     clients_at: Tick,
     send_at: Tick,
@@ -99,6 +100,7 @@ impl Gateway {
             death_acks: DeathAcks::default(),
             death_notifier: DeathNotifier::default(),
             event_dedup: EventDedup::default(),
+            event_acks: EventAcks::default(),
             game_servers_at: Tick(0),
             clients_at: Tick(0),
             send_at: Tick(0),

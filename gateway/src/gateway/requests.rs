@@ -9,7 +9,6 @@ use tonic::Status;
 
 use super::Gateway;
 use crate::effects::{Context, Output, StreamId};
-use crate::events;
 use crate::request_error::RequestError;
 
 const MAX_BATCH_ITEMS: usize = 16_384;
@@ -92,7 +91,7 @@ impl Gateway {
         }
         request.acknowledged_deaths.into_iter().for_each(|id| self.death_acks.acknowledge(cx, source, id));
         self.death_acks.flush(cx, &self.merger.routing);
-        events::acknowledge(cx, &self.merger.routing, request.acknowledged_events);
+        self.event_acks.send(cx, &self.merger.routing, request.acknowledged_events);
         self.commands.flush(cx, &self.merger);
         self.peers.flush(cx);
     }

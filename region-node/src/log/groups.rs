@@ -19,7 +19,7 @@ use throng_spatial::{NpcId, Tick, Vec2};
 
 use self::proto_writer::ProtoWriter;
 pub use self::receipts::inherit_receipts;
-pub use self::spawner::{must_park, spawned_by_command};
+pub use self::spawner::{UNPLACED, listed_id, must_park, spawned_by_command};
 
 #[derive(Debug, thiserror::Error)]
 #[error("group {id} {fault}")]

@@ -9,10 +9,10 @@ mod writer;
 
 pub use damage::{Damage, ExpectedLog};
 pub use groups::{
-    GroupError, append_group, load_group, load_receipt, must_park, save_group, save_receipt,
-    spawned_by_command,
+    GroupError, UNPLACED, append_group, listed_id, load_group, load_receipt, must_park, save_group,
+    save_receipt, spawned_by_command,
 };
-pub use record::{encode_record, has_lost_start};
+pub use record::{decode_record, encode_record, has_lost_start};
 pub use replay::{LogPosition, StoredRegion, is_tombstone, replay};
 pub use salvage::{Salvage, salvage};
 pub use writer::{AppendResult, LogWriter, checkpoint_records};

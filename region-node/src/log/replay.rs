@@ -7,7 +7,7 @@ use throng_cluster::Entry;
 use throng_proto::coordinator::RecordId;
 use throng_proto::game::{Death, Event};
 use throng_proto::log::{
-    Changes, DoorWrite, Group, Handoff, HandoffCounters, SpawnLedger, WorldFact, record::Kind,
+    Changes, DoorWrite, Group, Handoff, HandoffCounters, RegionLayout, SpawnLedger, WorldFact, record::Kind,
 };
 use throng_sim::IdCounter;
 use throng_spatial::NpcId;
@@ -26,6 +26,7 @@ pub struct StoredRegion {
     pub tick: u64,
     /// 0 in format 1.
     pub origin_unix_us: u64,
+    pub layout: Option<RegionLayout>,
     pub groups: BTreeMap<u64, Group>,
     pub handoff_counters: BTreeMap<u32, HandoffCounters>,
     /// By receiving region and sequence number.
@@ -198,11 +199,17 @@ impl StoredRegion {
         NpcId(self.populated_below).max(IdCounter::START)
     }
 
+    /// Whether this is the log of a region that a migration has retired, which keeps only the region's counters of ids.
+    pub fn is_retired(&self) -> bool {
+        self.origin_unix_us != 0 && self.layout.is_none() && self.groups.is_empty()
+    }
+
     /// The changes of a checkpoint that holds this state.
     pub fn into_changes(self) -> Changes {
         Changes {
             tick: self.tick,
             origin_unix_us: self.origin_unix_us,
+            layout: self.layout,
             handoffs: self.outbox.into_values().collect(),
             groups: self.groups.into_values().collect(),
             handoff_counters: self.handoff_counters.into_values().collect(),
@@ -221,6 +228,7 @@ impl StoredRegion {
     pub(super) fn apply(&mut self, changes: Changes) {
         (self.tick, self.npcs_exported) = (changes.tick, changes.npcs_exported);
         self.origin_unix_us = self.origin_unix_us.max(changes.origin_unix_us);
+        self.layout = changes.layout.or(self.layout.take());
         self.populated_below = self.populated_below.max(changes.populated_below);
         for handoff in changes.handoffs {
             self.groups.remove(&handoff.group.as_ref().map_or(0, |group| group.id));

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use throng_proto::coordinator::SpawnedNpcs;
+use throng_proto::log::Group;
 use throng_spatial::RegionId;
 
 use super::handoff::HandoffChannels;
@@ -21,13 +22,13 @@ pub fn count_spawned(
     let groups =
         loaded.sim.groups().map(|key| loaded.sim.group(key)).filter(|(group, _)| group.spawner.is_none());
     let saved: Vec<_> = groups.map(|group| save_group(loaded.sim.rules(), group)).collect();
+    count_spawned_in(region, saved.iter().chain(loaded.parked_groups()).chain(handoff_channels.in_transit()))
+}
+
+/// One entry for each archetype.
+pub fn count_spawned_in<'a>(region: RegionId, groups: impl Iterator<Item = &'a Group>) -> Vec<SpawnedNpcs> {
     let mut by_archetype = BTreeMap::<&str, SpawnedNpcs>::new();
-    for npc in saved
-        .iter()
-        .chain(loaded.parked_groups())
-        .chain(handoff_channels.in_transit())
-        .flat_map(spawned_by_command)
-    {
+    for npc in groups.flat_map(spawned_by_command) {
         let none =
             || SpawnedNpcs { region: region.0, archetype: npc.archetype.clone(), ..SpawnedNpcs::default() };
         let spawned = by_archetype.entry(&npc.archetype).or_insert_with(none);

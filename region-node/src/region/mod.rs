@@ -31,6 +31,7 @@ use throng_proto::coordinator::{RecordId, RegionReport, RegionState};
 use throng_sim::SpawnPoint;
 use throng_spatial::{RegionShape, Tick};
 
+pub use self::census::count_spawned_in;
 pub use self::commands::outcome_of;
 pub use self::doors::find_door;
 pub use self::frame_builder::max_encoded_bytes;

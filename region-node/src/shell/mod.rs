@@ -4,6 +4,7 @@ mod driver;
 mod heartbeat;
 mod log_reader;
 mod metrics;
+mod probe;
 
 use std::sync::Arc;
 
@@ -22,6 +23,7 @@ use tokio_util::sync::CancellationToken;
 use self::driver::{Driver, NodeIo};
 use self::log_reader::LogReader;
 use self::metrics::NodeMetrics;
+pub use self::probe::is_any_node_running;
 use crate::{FetchedWorld, Node, NodeOptions};
 
 /// Room for one store reply from every region of the largest world, and as many bus messages again.

@@ -33,15 +33,22 @@ impl Admin {
         &mut self,
         call: impl AsyncFnOnce(&mut CoordinatorClient) -> Result<tonic::Response<T>, tonic::Status>,
     ) -> anyhow::Result<T> {
+        self.try_call_leader(call).await.map_err(|status| {
+            let may_mean_dev = self.is_default && status.code() == tonic::Code::Unavailable;
+            anyhow!("{}{}", status.message(), if may_mean_dev { DEV_HINT } else { "" })
+        })
+    }
+
+    /// Like [`Self::call_leader`], for a caller that needs the error's code.
+    pub async fn try_call_leader<T>(
+        &self,
+        call: impl AsyncFnOnce(&mut CoordinatorClient) -> Result<tonic::Response<T>, tonic::Status>,
+    ) -> Result<T, tonic::Status> {
         let with_timeout = |mut leader| async move {
             let answer = tokio::time::timeout(CALL_TIMEOUT, call(&mut leader)).await;
             answer.unwrap_or_else(|_| Err(tonic::Status::deadline_exceeded("it does not answer")))
         };
-        let answer = self.coordinators.call_leader(with_timeout).await;
-        answer.map(tonic::Response::into_inner).map_err(|status| {
-            let may_mean_dev = self.is_default && status.code() == tonic::Code::Unavailable;
-            anyhow!("{}{}", status.message(), if may_mean_dev { DEV_HINT } else { "" })
-        })
+        self.coordinators.call_leader(with_timeout).await.map(tonic::Response::into_inner)
     }
 
     pub async fn status(&mut self) -> anyhow::Result<StatusResponse> {

@@ -4,7 +4,7 @@ use anyhow::{bail, ensure};
 use serde_json::json;
 use throng_cluster::{Backend, Entry, Store};
 use throng_proto::coordinator::StoredState;
-use throng_world::World;
+use throng_world::{Files, World};
 
 use super::{print, print_err, thousands};
 use crate::arguments::Audit;
@@ -51,15 +51,21 @@ pub async fn audit(flags: Audit) -> anyhow::Result<()> {
     Ok(())
 }
 
+pub async fn read_cluster(store: &dyn Store) -> anyhow::Result<(World, StoredState, Vec<Entry>)> {
+    let (files, state, entries) = read_store(store).await?;
+    throng_coordinator::check_not_migrating(&state)?;
+    Ok((World::compile_stored(&files)?, state, entries))
+}
+
 /// Reads the stored world, state and logs. The state is read first, so every undamaged log has reached the high-water
 /// mark that the state records.
-pub async fn read_cluster(store: &dyn Store) -> anyhow::Result<(World, StoredState, Vec<Entry>)> {
+pub async fn read_store(store: &dyn Store) -> anyhow::Result<(Files, StoredState, Vec<Entry>)> {
     for _ in 0..READ_TRIES {
         let (state, files) = throng_coordinator::stored_cluster(store).await?;
         let entries = read_logs(store).await?;
         // Logs that were read during a push may be ahead of the world.
         if throng_coordinator::stored_cluster(store).await?.0.world_version == state.world_version {
-            return Ok((World::compile_stored(&files)?, state, entries));
+            return Ok((files, state, entries));
         }
     }
     bail!("the world was pushed during each of {READ_TRIES} reads of the logs; try again")

@@ -1,7 +1,4 @@
-//! `throng push`, `rollback` and `explain`, and the reloading of `throng dev`.
-
-use std::path::Path;
-use std::time::Duration;
+//! `throng push`, `rollback` and `explain`.
 
 use serde_json::json;
 use throng_coordinator::encode_files;
@@ -9,35 +6,21 @@ use throng_proto::coordinator::{
     ExplainRequest, ExplainResponse, PlanPushRequest, PlanPushResponse, PushRequest, PushResponse,
     RollbackRequest, explanation,
 };
-use throng_world::Files;
-use tokio::task::block_in_place;
 
 use super::admin::Admin;
 use super::worlds::{absolute_path, read_world};
-use super::{changes, print, print_err};
+use super::{changes, print};
 use crate::arguments::{CoordinatorUrl, Explain, Push};
-
-/// How often the world's files are polled. Polling works with any editor and file system, which change notifications
-/// do not.
-const RELOAD_INTERVAL: Duration = Duration::from_millis(250);
-/// `throng dev` lists at most this many changes at a reload.
-const RELOAD_CHANGES_SHOWN: usize = 20;
-
-async fn push_dir(admin: &mut Admin, dir: &Path) -> anyhow::Result<PushResponse> {
-    // A large world takes seconds to read, and the services of `throng dev` share this runtime.
-    let (files, directory) = (Some(encode_files(&block_in_place(|| read_world(dir))?)), absolute_path(dir)?);
-    admin.call_leader(async |client| client.push(PushRequest { files, directory }).await).await
-}
 
 pub async fn push(Push { dir, dry_run, coordinator, output }: Push) -> anyhow::Result<()> {
     let mut admin = Admin::connect(coordinator)?;
+    let (files, directory) = (Some(encode_files(&read_world(&dir)?)), absolute_path(&dir)?);
     let PushResponse { version, changed, changes } = if dry_run {
-        let files = Some(encode_files(&read_world(&dir)?));
         let PlanPushResponse { version, changes } =
             admin.call_leader(async |client| client.plan_push(PlanPushRequest { files }).await).await?;
         PushResponse { version, changed: false, changes }
     } else {
-        push_dir(&mut admin, &dir).await?
+        admin.call_leader(async |client| client.push(PushRequest { files, directory }).await).await?
     };
     let listed = || changes::to_text(&changes, usize::MAX);
     if output.json {
@@ -59,36 +42,6 @@ pub async fn rollback(coordinator: CoordinatorUrl) -> anyhow::Result<()> {
         .await?;
     print(changes::to_text(&done.changes, usize::MAX))?;
     print(format!("The world of version {} is live again, as version {}.", done.restored, done.version))
-}
-
-/// Pushes the world whenever its files have changed and then stayed the same for one poll. If the world has errors,
-/// the last good version keeps running.
-pub async fn reload_on_save(mut admin: Admin, dir: &Path) {
-    let read = |before: Option<&Files>| {
-        block_in_place(|| Files::read_again(dir, before)).map_err(|error| error.to_string())
-    };
-    // `tried` starts as `None` to force a first push, because a cluster kept in NATS may hold an earlier world.
-    let (mut seen, mut tried) = (read(None), None);
-    loop {
-        tokio::time::sleep(RELOAD_INTERVAL).await;
-        let now = read(seen.as_ref().ok());
-        let before = std::mem::replace(&mut seen, now);
-        // A new data file changes no world, but its warning is printed with the push.
-        let attempt = Some((seen.clone(), seen.as_ref().map(Files::warnings).ok()));
-        if seen == before && tried != attempt {
-            tried = attempt;
-            match push_dir(&mut admin, dir).await {
-                Ok(PushResponse { version, changed: true, changes }) => {
-                    let listed = changes::to_text(&changes, RELOAD_CHANGES_SHOWN);
-                    print_err(format!("\nReloaded the world, as version {version}.\n{listed}\n"))
-                }
-                Ok(_) => {}
-                Err(error) => {
-                    print_err(format!("\nThe world was not reloaded, and runs on as it was:\n{error:#}\n"))
-                }
-            }
-        }
-    }
 }
 
 pub async fn explain(Explain { npc, coordinator, output }: Explain) -> anyhow::Result<()> {

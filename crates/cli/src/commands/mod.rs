@@ -11,9 +11,11 @@ mod dev;
 mod keys;
 mod live;
 mod map;
+mod migrate;
 mod nodes;
 mod playtest;
 mod recover;
+mod reload;
 mod services;
 mod simulate;
 mod status;
@@ -21,6 +23,7 @@ mod stored_state;
 mod worlds;
 
 use std::io::Write;
+use std::time::SystemTime;
 
 use throng_cluster::{Role, Secret};
 
@@ -33,6 +36,7 @@ pub use self::dev::dev;
 pub use self::keys::{key, ticket};
 pub use self::live::{explain, push, rollback};
 pub use self::map::map;
+pub use self::migrate::migrate;
 pub use self::playtest::playtest;
 pub use self::recover::recover;
 pub use self::services::{coordinator, gateway, node, referee};
@@ -45,6 +49,10 @@ pub use self::worlds::{check, init, schema, test};
 /// set-up.
 fn key_or_development(role: Role) -> anyhow::Result<String> {
     Ok(role.key_from_env()?.unwrap_or_else(|| Secret::development().key(role)))
+}
+
+fn unix_us() -> anyhow::Result<u64> {
+    Ok(SystemTime::UNIX_EPOCH.elapsed()?.as_micros() as u64)
 }
 
 /// Prints a line to standard output. Unlike `println!`, it does not panic on a closed pipe, as after `head` exits.

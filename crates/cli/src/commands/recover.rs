@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
-use std::time::SystemTime;
 
 use anyhow::Context;
 use base64::Engine;
@@ -14,15 +13,13 @@ use throng_region_node::{Recovery, plan_recovery};
 use throng_spatial::RegionId;
 
 use super::audit::{first_few, read_cluster};
-use super::{print, thousands};
+use super::{print, thousands, unix_us};
 use crate::arguments::Recover;
 
 pub async fn recover(flags: Recover) -> anyhow::Result<()> {
     let store = Backend::existing_nats(flags.nats.access()).await?.store;
     let (world, state, mut entries) = read_cluster(&*store).await?;
-    let world_us =
-        (SystemTime::UNIX_EPOCH.elapsed()?.as_micros() as u64).saturating_sub(state.origin_unix_us);
-    let now = world.rules.rate.tick_at(world_us);
+    let now = world.rules.rate.tick_at(state.world_us(unix_us()?));
     let recovery = plan_recovery(&world, &state, &entries, RegionId(flags.region), now)?;
     print(describe(flags.region, &recovery))?;
     let Some(backup) = flags.backup.filter(|_| !flags.dry_run) else {

@@ -91,6 +91,11 @@ pub fn read_world(dir: &Path) -> anyhow::Result<Files> {
     Ok(files)
 }
 
+/// Like [`read_world`], but also keeps the directory's path.
+pub fn read_source(dir: &Path) -> anyhow::Result<WorldSource> {
+    Ok(WorldSource { files: read_world(dir)?, path: Some(absolute_path(dir)?) })
+}
+
 /// Reads the files of a coordinator's `--world`, with only the checks that a stored world must pass, because an
 /// earlier release may have stored them. The coordinator makes the other checks if the files are new to the cluster.
 pub fn read_seed(dir: &Path) -> anyhow::Result<WorldSource> {

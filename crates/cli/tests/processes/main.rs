@@ -21,6 +21,7 @@ mod instances;
 mod limits;
 mod live;
 mod lost_writes;
+mod migration;
 mod overload;
 mod packets;
 mod play;

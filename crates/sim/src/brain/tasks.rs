@@ -91,6 +91,7 @@ impl LayerState {
             reply: None,
             serial: node,
             started_at: now,
+            numbered_at: now,
             done_at: draw_deadline(host, *lasts, SALT_TASK | u32::from(task)),
             fail_at: timeout_ticks.map_or(Tick::NEVER, |ticks| now.after(ticks)),
         };

@@ -44,6 +44,8 @@ pub struct RunningTask {
     /// Distinguishes the tasks that one NPC started in one tick. Unlike `node`, a new world does not change it.
     pub(crate) serial: u16,
     pub(crate) started_at: Tick,
+    /// `started_at` at the tick rate that the task started under, so that a migration keeps the request's number.
+    pub(crate) numbered_at: Tick,
     pub(crate) done_at: Tick,
     pub(crate) fail_at: Tick,
 }
@@ -53,7 +55,7 @@ impl RunningTask {
     /// stays below 2^53 for 36 years at 120 Hz.
     pub(crate) fn request_number(&self, layer: usize) -> u64 {
         let serial = (layer * Node::LIMIT + usize::from(self.serial)) as u64;
-        self.started_at.0.wrapping_mul(2 * Node::LIMIT as u64).wrapping_add(serial)
+        self.numbered_at.0.wrapping_mul(2 * Node::LIMIT as u64).wrapping_add(serial)
     }
 }
 

@@ -27,6 +27,7 @@ impl Npc {
                 reply: None,
                 serial: node,
                 started_at: entered_at,
+                numbered_at: entered_at,
                 done_at: Tick::NEVER,
                 fail_at: Tick::NEVER,
             });

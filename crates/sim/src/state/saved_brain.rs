@@ -51,6 +51,7 @@ pub struct SavedTask {
     pub reply: Option<bool>,
     pub serial: u16,
     pub started_at: Tick,
+    pub numbered_at: Tick,
     pub done_at: Tick,
     pub fail_at: Tick,
 }
@@ -144,6 +145,7 @@ impl LayerState {
                 reply,
                 serial,
                 started_at,
+                numbered_at,
                 done_at,
                 fail_at,
                 ..
@@ -158,6 +160,7 @@ impl LayerState {
                 reply,
                 serial,
                 started_at,
+                numbered_at,
                 done_at,
                 fail_at,
             }
@@ -241,7 +244,7 @@ impl LayerState {
             _ => return None,
         };
         let task = machine.task(index);
-        let SavedTask { controls_movement, reply, serial, started_at, .. } = *saved;
+        let SavedTask { controls_movement, reply, serial, started_at, numbered_at, .. } = *saved;
         let timeout = task.timeout_ticks.map(|ticks| TickRange { min: ticks, max: ticks });
         let is_same =
             task.name.eq_ignore_ascii_case(&saved.task) && saved.is_external == task.action.is_external;
@@ -253,6 +256,7 @@ impl LayerState {
             reply,
             serial,
             started_at,
+            numbered_at,
             done_at: clamp_deadline(saved.done_at, started_at, task.lasts),
             fail_at: clamp_deadline(saved.fail_at, started_at, timeout),
         })

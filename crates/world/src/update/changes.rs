@@ -5,6 +5,7 @@ use std::hash::Hash;
 
 use throng_sim::{Placement, Rules, SpawnDetails, Spawner};
 
+use super::maps::region_rects;
 use super::spawners::{is_unnamed, place};
 use super::{Matches, unmatched};
 use crate::World;
@@ -27,7 +28,7 @@ pub struct Change {
 pub(super) fn list(old: &World, new: &World, matches: &Matches) -> Vec<Change> {
     let (before, after) = (&*old.rules, &*new.rules);
     let mut changes = setting_changes(old, new);
-    changes.extend(map_changes(before, after, &matches.maps));
+    changes.extend(map_changes(old, new, &matches.maps));
     changes.extend(route_changes(before, after));
     changes.extend(archetype_changes(before, after, &matches.archetypes));
     changes.extend(spawner_changes(before, after, matches));
@@ -100,19 +101,30 @@ fn setting_changes(old: &World, new: &World) -> Vec<Change> {
         .collect()
 }
 
-fn map_changes(old: &Rules, new: &Rules, kept: &[Option<usize>]) -> Vec<Change> {
+fn map_changes(old: &World, new: &World, kept: &[Option<usize>]) -> Vec<Change> {
+    let ([old_rects, new_rects], old, new) = ([old, new].map(region_rects), &*old.rules, &*new.rules);
     let [old_npcs, new_npcs] = [old, new].map(|rules| npcs_by(rules, |spawner| [usize::from(spawner.map)]));
     let describe = |index: usize| {
         let (before, after) = (old.maps.get(index).filter(|map| !map.is_removed()), &new.maps[index]);
         match before {
             Some(before) if kept[index].is_some() => {
                 let [from, to] = [before, after].map(|map| (map.terrain.bounds(), map.terrain.fingerprint()));
+                let (old_rects, new_rects) = (&old_rects[index], &new_rects[index]);
                 let parts = [
                     renamed(&before.name, &after.name),
-                    part(from != to, "ground changed"),
+                    part(from != to, if from.0 == to.0 { "ground changed" } else { "resized" }),
+                    part(
+                        old_rects != new_rects,
+                        &format!("regions changed, from {} to {}", old_rects.len(), new_rects.len()),
+                    ),
                     part(before.areas != after.areas, "areas changed"),
                 ];
-                change("map", &after.name, parts, if from == to { 0 } else { new_npcs(index) })
+                change(
+                    "map",
+                    &after.name,
+                    parts,
+                    if from == to && old_rects == new_rects { 0 } else { new_npcs(index) },
+                )
             }
             Some(before) => change("map", &before.name, [part(true, "removed")], old_npcs(index)),
             None => change("map", &after.name, [part(!after.is_removed(), "added")], new_npcs(index)),

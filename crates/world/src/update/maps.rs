@@ -61,6 +61,21 @@ pub fn keep_slots(old: &World, new: &mut World) -> Result<Vec<Option<usize>>, St
     Ok(kept)
 }
 
+pub fn drop_removed_regions(world: &mut World) {
+    let slots =
+        (0..).zip(&world.rules.maps).map(|(index, map)| match world.history.removed_maps.get(&index) {
+            Some(name) => MapSlot::Removed {
+                name: name.clone(),
+                instanced: map.instanced,
+                size: map.terrain.bounds().size(),
+                regions: Vec::new(),
+            },
+            None => MapSlot::Present(index.into()),
+        });
+    let slots = slots.collect();
+    arrange(world, slots);
+}
+
 /// Puts the maps in `slots`, which must name each map once, and numbers the regions slot by slot.
 pub fn arrange(world: &mut World, slots: Vec<MapSlot>) {
     let mut rects = region_rects(world);

@@ -6,6 +6,7 @@
 mod changes;
 mod id_file;
 mod maps;
+mod recovery;
 mod renames;
 mod spawners;
 
@@ -17,6 +18,7 @@ use throng_spatial::SpaceId;
 
 pub use self::changes::Change;
 pub use self::id_file::ID_FILE;
+pub use self::recovery::{LoggedGroup, LoggedRegion};
 use self::renames::match_names;
 pub use self::renames::{History, read_former_names};
 use crate::{World, limits};
@@ -103,6 +105,12 @@ impl World {
                 .collect(),
             world: self,
         })
+    }
+
+    /// Drops the regions of removed maps, which renumbers the regions of later maps. Only a migration can do that.
+    pub fn drop_regions_of_removed_maps(&mut self) {
+        maps::drop_removed_regions(self);
+        self.find_added_groups();
     }
 
     /// Fills in `added_groups`, once the spawners have their ids.

@@ -46,6 +46,7 @@ fn save_layer(saved: SavedLayer) -> log::Layer {
         reply: task.reply,
         serial: task.serial.into(),
         started_tick: task.started_at.0,
+        numbered_tick: (task.numbered_at != task.started_at).then_some(task.numbered_at.0),
         done_tick: save_deadline(task.done_at),
         fail_tick: save_deadline(task.fail_at),
     });
@@ -106,6 +107,7 @@ fn load_layer(stored: log::Layer) -> SavedLayer {
         reply: task.reply,
         serial: (task.serial as usize % Node::LIMIT) as u16,
         started_at: Tick(task.started_tick),
+        numbered_at: Tick(task.numbered_tick.unwrap_or(task.started_tick)),
         done_at: load_deadline(task.done_tick),
         fail_at: load_deadline(task.fail_tick),
     });

@@ -9,7 +9,7 @@ use super::proto_writer::ProtoWriter;
 /// The `listed_id` of a removed group. No spawner lists this id.
 const UNLISTED: u64 = 1;
 /// The `placement_hash` of a group that has not yet taken its spawner's place.
-const UNPLACED: u32 = u32::MAX;
+pub const UNPLACED: u32 = u32::MAX;
 /// A format 1 group with its home farther than this outside its spawner's area counts as moved.
 const OUTSIDE_AREA_M: f32 = 8.0;
 
@@ -43,16 +43,21 @@ pub fn write(out: &mut ProtoWriter, rules: &Rules, group: &Group) {
 
 /// The index of the group's spawner, and the group's number. `None` if the world does not list the group.
 pub fn find(rules: &Rules, stored: &log::Group) -> Option<(u32, u32)> {
-    let listed_id = match stored.listed_id {
+    rules.find_group(listed_id(stored)?)
+}
+
+/// The id under which a spawner lists the group. `None` if the group has no spawner.
+pub fn listed_id(stored: &log::Group) -> Option<NpcId> {
+    Some(NpcId(match stored.listed_id {
         _ if stored.spawner.is_empty() => return None,
         0 if SpawnLedger::origin(NpcId(stored.id)).is_none() => stored.id,
         // Format 1 has no `listed_id`, and all its ids come from names.
         0 => {
             throng_world::first_id(&stored.spawner).0 + u64::from(stored.number) * stored.members.len() as u64
         }
+        UNLISTED => return None,
         listed_id => listed_id,
-    };
-    rules.find_group(NpcId(listed_id))
+    }))
 }
 
 /// Whether a group that the world does not list cannot have been removed by a push, because there has been no push.

@@ -11,7 +11,7 @@ use std::ops::Range;
 use throng_cluster::AppendError;
 use throng_proto::bus::ownerships::Ownership;
 use throng_proto::coordinator::{RecordId, RegionState, SpawnedNpcs};
-use throng_proto::log::Changes;
+use throng_proto::log::{Changes, RegionLayout};
 use throng_sim::{Explanation, Input, Simulation, SpawnPoint};
 use throng_spatial::{NpcId, RegionShape, Tick};
 
@@ -374,6 +374,9 @@ impl OwnedRegion {
     /// Adds the state that is kept apart from the NPCs to `changes`, and appends the changes with the encoded `groups`.
     fn append(&mut self, cx: &mut Context, mut changes: Changes, groups: Vec<u8>, is_checkpoint: bool) {
         if is_checkpoint {
+            let rules = &cx.world.rules;
+            let map = rules.maps.get(usize::from(self.shape.map));
+            changes.layout = map.map(|map| RegionLayout::new(&self.shape, &map.name, rules.rate));
             changes.origin_unix_us = cx.origin_unix_us;
             if self.repair == Repair::Needed {
                 self.repair = Repair::Writing;

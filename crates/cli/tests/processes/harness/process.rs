@@ -116,9 +116,18 @@ impl Process {
 
     /// Makes a GET request to `--http`, and returns the status and the body.
     pub fn get(&self, path: &str) -> (u16, String) {
+        self.get_with_headers(path, "")
+    }
+
+    /// Like [`Self::get`], with a bearer token.
+    pub fn get_as(&self, path: &str, token: &str) -> (u16, String) {
+        self.get_with_headers(path, &format!("host: localhost\r\nauthorization: Bearer {token}\r\n"))
+    }
+
+    fn get_with_headers(&self, path: &str, headers: &str) -> (u16, String) {
         let mut stream = TcpStream::connect(self.address("--http")).unwrap();
         stream.set_read_timeout(Some(TEST_TIMEOUT)).unwrap();
-        stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).unwrap();
+        stream.write_all(format!("GET {path} HTTP/1.0\r\n{headers}\r\n").as_bytes()).unwrap();
         let mut response = String::new();
         stream.read_to_string(&mut response).unwrap();
         let (head, body) = response.split_once("\r\n\r\n").unwrap();

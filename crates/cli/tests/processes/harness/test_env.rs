@@ -104,6 +104,11 @@ impl TestEnv {
         start(&format!("audit --json --nats {}", self.nats_url()))
     }
 
+    /// Migrates the store to this environment's world.
+    pub fn migrate(&self, flags: &str) -> Process {
+        Process::start(throng(&format!("migrate {flags} --nats {}", self.nats_url())).arg(self.world.path()))
+    }
+
     #[track_caller]
     pub fn status(&self) -> Value {
         self.admin("status --json").exits_with(0).json()
