@@ -4,7 +4,7 @@ use std::hash::Hasher;
 
 use fnv::FnvHasher;
 use throng_proto::coordinator::stored_state::Directory;
-use throng_world::Files;
+use throng_world::{Files, ID_FILE};
 
 /// A directory that is forgotten counts as changed, unless it matches a directory that is remembered.
 const DIRECTORIES_KEPT: usize = 256;
@@ -23,18 +23,28 @@ impl WorldSource {
     }
 }
 
-/// The hashes are stored, so this function must never change.
 pub fn describe(path: &str, files: &Files) -> Directory {
-    fn hash<'a>(parts: impl Iterator<Item = &'a [u8]>) -> u64 {
-        let mut hasher = FnvHasher::default();
-        for part in parts {
-            hasher.write(&(part.len() as u64).to_le_bytes());
-            hasher.write(part);
-        }
-        hasher.finish()
+    Directory { path_hash: hash([path.as_bytes()].into_iter()), files_hash: hash_files(files) }
+}
+
+/// A hash of the author's files, without the ids that a cluster adds.
+pub fn hash_files(files: &Files) -> u64 {
+    hash(
+        files
+            .contents()
+            .filter(|&(path, _)| path != ID_FILE)
+            .flat_map(|(path, bytes)| [path.as_bytes(), bytes]),
+    )
+}
+
+/// The hashes are stored, so this function must never change.
+fn hash<'a>(parts: impl Iterator<Item = &'a [u8]>) -> u64 {
+    let mut hasher = FnvHasher::default();
+    for part in parts {
+        hasher.write(&(part.len() as u64).to_le_bytes());
+        hasher.write(part);
     }
-    let contents = files.contents().flat_map(|(path, bytes)| [path.as_bytes(), bytes]);
-    Directory { path_hash: hash([path.as_bytes()].into_iter()), files_hash: hash(contents) }
+    hasher.finish()
 }
 
 /// Whether the cluster has taken the directory's present files: the last time that it read this path, or from another path

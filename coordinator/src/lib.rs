@@ -22,7 +22,7 @@ pub use directories::WorldSource;
 pub use instances::MAX_INSTANCES;
 pub use offline::{NeedsMigration, StoppedCluster, check_not_migrating, rebuild_state, rekey};
 pub use push::{
-    Candidate, Plan, PushId, PushTask, Pushed, Pushes, WorldVersion, orphan_refusal, without_ids,
+    Candidate, Plan, PushId, PushTask, Pushed, Pushes, Upload, WorldVersion, orphan_refusal, without_ids,
     write_change,
 };
 pub use regions::MoveReason;

@@ -11,18 +11,18 @@ use std::sync::Arc;
 
 use throng_proto::coordinator::stored_state::Directory;
 use throng_proto::coordinator::{
-    OrphanQuery, OrphanReport, StoredState, StoredWorld, WorldChange, WorldFiles, WorldVersions,
+    OrphanQuery, OrphanReport, StoredState, StoredWorld, WorldChange, WorldVersions,
 };
 use throng_spatial::{NpcId, RegionId};
-use throng_world::UpdateOptions;
+use throng_world::{ID_FILE, UpdateOptions};
 use tonic::Status;
 
 pub use self::orphans::orphan_refusal;
 use self::orphans::{OrphanSearch, name_some};
-pub use self::version::{Candidate, Plan, WorldVersion, without_ids, write_change};
+pub use self::version::{Candidate, Plan, Upload, WorldVersion, without_ids, write_change};
 use crate::members::Members;
 use crate::regions::Region;
-use crate::storage::{WORLDS_KEPT, decode_files};
+use crate::storage::WORLDS_KEPT;
 use crate::{SECOND_US, directories};
 
 /// How long a push waits for regions that have no owner.
@@ -169,27 +169,25 @@ impl Pushes {
         WorldVersions { active: self.active.stored.version, staged }
     }
 
-    /// `directory` is the path that the files were read from, or empty.
-    pub fn push(&mut self, files: WorldFiles, directory: &str) -> Result<PushId, Status> {
-        self.begin_with(files, directory, false)
+    pub fn push(&mut self, upload: Upload) -> Result<PushId, Status> {
+        self.begin_with(upload, false)
     }
 
     /// Makes the checks of a push, and replies with its changes.
-    pub fn dry_run(&mut self, files: WorldFiles) -> Result<PushId, Status> {
-        self.begin_with(files, "", true)
+    pub fn dry_run(&mut self, upload: Upload) -> Result<PushId, Status> {
+        self.begin_with(upload, true)
     }
 
     fn begin_with(
         &mut self,
-        WorldFiles { files }: WorldFiles,
-        path: &str,
+        Upload { files, directory }: Upload,
         is_dry_run: bool,
     ) -> Result<PushId, Status> {
-        let (files, active) = (without_ids(&files), self.active.stored.version);
-        let decoded = decode_files(&files);
-        let directory = (!is_dry_run).then(|| directories::describe(path, &decoded));
+        let (active, is_active) =
+            (self.active.stored.version, directory.files_hash == self.active.files_hash);
+        let directory = (!is_dry_run).then_some(directory);
         self.begin(PushDetails { is_dry_run, directory, ..PushDetails::default() })?;
-        if decoded == decode_files(&without_ids(&self.active.stored.files)) {
+        if is_active {
             directory.into_iter().for_each(|directory| self.record_directory(directory));
             self.end(Ok(Pushed { version: active, ..Pushed::default() }));
         } else {
@@ -228,8 +226,8 @@ impl Pushes {
 
     pub fn handle_loaded(&mut self, result: anyhow::Result<Option<StoredWorld>>) {
         match result {
-            Ok(Some(stored)) => {
-                let stored = StoredWorld { files: without_ids(&stored.files), ..stored };
+            Ok(Some(mut stored)) => {
+                stored.files.retain(|file| file.path != ID_FILE);
                 self.step = Step::Waiting { stored, deadline_us: None };
             }
             Ok(None) => self.end(Err(Status::failed_precondition(format!(

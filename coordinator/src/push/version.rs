@@ -3,11 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
+use throng_proto::coordinator::stored_state::Directory;
 use throng_proto::coordinator::world_files::File;
-use throng_proto::coordinator::{StoredWorld, WorldChange, WorldSummary};
+use throng_proto::coordinator::{StoredWorld, WorldChange, WorldFiles, WorldSummary};
 use throng_world::{Change, ID_FILE, UpdateOptions, World, WorldUpdate};
 use tonic::Status;
 
+use crate::directories::{describe, hash_files};
 use crate::storage::decode_files;
 use crate::summarize;
 
@@ -16,6 +18,13 @@ pub struct WorldVersion {
     pub stored: Arc<StoredWorld>,
     pub world: Arc<World>,
     pub summary: WorldSummary,
+    pub(super) files_hash: u64,
+}
+
+/// The files of a push. Hashing a large world takes a while, so make this before locking the coordinator.
+pub struct Upload {
+    pub(super) files: Vec<File>,
+    pub(super) directory: Directory,
 }
 
 /// A world that is to follow the active world.
@@ -40,7 +49,8 @@ pub struct Plan {
 impl WorldVersion {
     /// `world` must have been compiled from `stored`.
     pub fn new(stored: Arc<StoredWorld>, world: Arc<World>) -> WorldVersion {
-        WorldVersion { summary: summarize(&world, stored.version), stored, world }
+        let files_hash = hash_files(&decode_files(&stored.files));
+        WorldVersion { summary: summarize(&world, stored.version), files_hash, stored, world }
     }
 
     pub(super) fn renumber(&mut self, version: u64) {
@@ -51,6 +61,14 @@ impl WorldVersion {
 impl fmt::Debug for WorldVersion {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "version {} of {:?}", self.stored.version, self.world.name)
+    }
+}
+
+impl Upload {
+    /// `path` is the directory that the files were read from, or empty.
+    pub fn new(WorldFiles { mut files }: WorldFiles, path: &str) -> Upload {
+        files.retain(|file| file.path != ID_FILE);
+        Upload { directory: describe(path, &decode_files(&files)), files }
     }
 }
 

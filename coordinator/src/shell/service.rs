@@ -16,7 +16,7 @@ use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Request, Response, Status, Streaming};
 
 use super::{DECIDE_INTERVAL, LeaderTerm, Server};
-use crate::{Pushed, Pushes, WorldVersion};
+use crate::{Pushed, Pushes, Upload, WorldVersion};
 
 type AssignmentSender = mpsc::Sender<Result<HeartbeatResponse, Status>>;
 
@@ -34,7 +34,7 @@ impl CoordinatorService for Server {
 
     async fn join(&self, request: Request<JoinRequest>) -> Result<Response<JoinResponse>, Status> {
         let leader_term = self.leader_term()?;
-        let JoinRequest { protocol, release } = request.into_inner();
+        let JoinRequest { protocol, release, omits_files } = request.into_inner();
         if protocol != PROTOCOL {
             return Err(Status::failed_precondition(format!(
                 "release {release:.32} speaks cluster protocol {protocol}, but the coordinator is release {ours} and \
@@ -43,7 +43,7 @@ impl CoordinatorService for Server {
             )));
         }
         let active = Arc::clone(leader_term.core().pushes.active());
-        let GetWorldResponse { files, summary } = describe(&active);
+        let GetWorldResponse { files, summary } = describe(&active, omits_files);
         let (origin_unix_us, world_us) = (leader_term.origin_unix_us, leader_term.clock.now_us());
         Ok(Response::new(JoinResponse { origin_unix_us, world_us, files, summary }))
     }
@@ -87,13 +87,14 @@ impl CoordinatorService for Server {
         let found = leader_term.core().pushes.find(request.get_ref().version).cloned();
         let world_version =
             found.ok_or_else(|| Status::not_found("that world is neither active nor staged"))?;
-        Ok(Response::new(describe(&world_version)))
+        Ok(Response::new(describe(&world_version, request.get_ref().omits_files)))
     }
 
     async fn push(&self, request: Request<PushRequest>) -> Result<Response<PushResponse>, Status> {
         let PushRequest { files, directory } = request.into_inner();
+        let upload = upload(files, directory).await?;
         let Pushed { version, changed, changes, .. } =
-            self.leader_term()?.run_push(|pushes| pushes.push(files.unwrap_or_default(), &directory)).await?;
+            self.leader_term()?.run_push(|pushes| pushes.push(upload)).await?;
         Ok(Response::new(PushResponse { version, changed, changes }))
     }
 
@@ -101,9 +102,9 @@ impl CoordinatorService for Server {
         &self,
         request: Request<PlanPushRequest>,
     ) -> Result<Response<PlanPushResponse>, Status> {
-        let files = request.into_inner().files.unwrap_or_default();
+        let upload = upload(request.into_inner().files, String::new()).await?;
         let Pushed { version, changes, .. } =
-            self.leader_term()?.run_push(|pushes| pushes.dry_run(files)).await?;
+            self.leader_term()?.run_push(|pushes| pushes.dry_run(upload)).await?;
         Ok(Response::new(PlanPushResponse { version, changes }))
     }
 
@@ -139,9 +140,14 @@ impl CoordinatorService for Server {
     }
 }
 
-fn describe(WorldVersion { stored, summary, .. }: &WorldVersion) -> GetWorldResponse {
+async fn upload(files: Option<WorldFiles>, directory: String) -> Result<Upload, Status> {
+    let upload = tokio::task::spawn_blocking(move || Upload::new(files.unwrap_or_default(), &directory));
+    upload.await.map_err(|error| Status::internal(error.to_string()))
+}
+
+fn describe(WorldVersion { stored, summary, .. }: &WorldVersion, omits_files: bool) -> GetWorldResponse {
     GetWorldResponse {
-        files: Some(WorldFiles { files: stored.files.clone() }),
+        files: (!omits_files).then(|| WorldFiles { files: stored.files.clone() }),
         summary: Some(summary.clone()),
     }
 }

@@ -12,7 +12,7 @@ use tonic::Code;
 use super::LeaderTerm;
 use crate::NeedsMigration;
 use crate::directories::{self, WorldSource};
-use crate::push::without_ids;
+use crate::push::{Upload, without_ids};
 use crate::storage::{self, StoredCluster, WORLDS_KEPT, decode_files, encode_files};
 
 /// What `--world` needs, judged against the cluster as it was when the process started.
@@ -62,8 +62,8 @@ impl<'a> WorldFlag<'a> {
                 leader_term.core().pushes.record_directory(self.directory);
                 break;
             }
-            let push = Arc::clone(leader_term)
-                .run_push(|pushes| pushes.push(encode_files(&self.source.files), path));
+            let upload = Upload::new(encode_files(&self.source.files), path);
+            let push = Arc::clone(leader_term).run_push(|pushes| pushes.push(upload));
             match push.await {
                 Ok(pushed) => tracing::info!(
                     version = pushed.version,

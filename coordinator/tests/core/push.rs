@@ -1,6 +1,6 @@
 //! The steps of a push. The fault simulation tests pushes on a whole cluster.
 
-use throng_coordinator::{PushId, PushTask, Pushed};
+use throng_coordinator::{PushId, PushTask, Pushed, Upload};
 use throng_proto::coordinator::{ReportGatewayRequest, WorldFiles, WorldVersions, world_files::File};
 use tonic::Status;
 
@@ -8,7 +8,7 @@ use crate::harness::{Rig, WORLD};
 
 fn start_push(rig: &mut Rig, text: &str) -> PushId {
     let files = vec![File { path: "world.yaml".to_owned(), contents: text.into() }];
-    rig.coordinator.pushes.push(WorldFiles { files }, "").unwrap()
+    rig.coordinator.pushes.push(Upload::new(WorldFiles { files }, "")).unwrap()
 }
 
 fn compile(rig: &mut Rig, push: PushId) {

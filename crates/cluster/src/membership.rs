@@ -5,9 +5,7 @@ use std::time::Duration;
 
 use anyhow::{bail, ensure};
 use throng_proto::PROTOCOL;
-use throng_proto::coordinator::{
-    GetWorldRequest, GetWorldResponse, JoinRequest, WorldFiles, WorldSummary, WorldVersions,
-};
+use throng_proto::coordinator::{GetWorldRequest, JoinRequest, WorldFiles, WorldSummary, WorldVersions};
 use tonic::Status;
 
 use crate::{
@@ -30,15 +28,17 @@ pub struct Membership {
 
 impl Membership {
     /// Waits for a leading coordinator and joins it. Fails if the coordinator refuses, or if `store` is not the store
-    /// that the coordinator uses.
+    /// that the coordinator uses. With `omits_files`, only the summary of the world is fetched.
     pub async fn join(
         coordinators: Coordinators,
         secret: &Secret,
         store: &dyn Store,
         readiness: &Readiness,
+        omits_files: bool,
     ) -> anyhow::Result<Membership> {
         let mut identity = ClusterIdentity::new(secret);
-        let request = JoinRequest { protocol: PROTOCOL, release: env!("CARGO_PKG_VERSION").to_owned() };
+        let request =
+            JoinRequest { protocol: PROTOCOL, release: env!("CARGO_PKG_VERSION").to_owned(), omits_files };
         loop {
             // Check the store on every attempt, because a coordinator that has rejected the store will never answer.
             check_store(&identity, store, readiness).await?;
@@ -99,17 +99,16 @@ pub fn missing_worlds(wanted: WorldVersions, known: &mut Vec<u64>) -> Vec<u64> {
         .collect()
 }
 
-/// Fetches the [`missing_worlds`]. A version that cannot be fetched now is requested again by the next call.
+/// Fetches the summaries of the [`missing_worlds`]. A version that cannot be fetched now is requested again by the next call.
 pub async fn fetch_worlds(
     coordinator: &mut CoordinatorClient,
     wanted: WorldVersions,
     known: &mut Vec<u64>,
-) -> Vec<(WorldFiles, WorldSummary)> {
+) -> Vec<WorldSummary> {
     let mut fetched = Vec::new();
     for version in missing_worlds(wanted, known) {
-        if let Ok(response) = coordinator.get_world(GetWorldRequest { version }).await {
-            let GetWorldResponse { files, summary } = response.into_inner();
-            fetched.push((files.unwrap_or_default(), summary.unwrap_or_default()));
+        if let Ok(response) = coordinator.get_world(GetWorldRequest { version, omits_files: true }).await {
+            fetched.push(response.into_inner().summary.unwrap_or_default());
             known.push(version);
         }
     }

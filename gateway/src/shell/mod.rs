@@ -157,7 +157,8 @@ impl Server {
         let coordinators = Coordinators::new(&coordinator_url, &trust, &secret, Role::Cluster)?;
         let start_up = async {
             let backend = backend.await?;
-            let membership = Membership::join(coordinators, &secret, &*backend.store, &readiness).await?;
+            let membership =
+                Membership::join(coordinators, &secret, &*backend.store, &readiness, true).await?;
             let used = used_tickets::load_used(
                 &*backend.store,
                 used_tickets::current_page(membership.origin_unix_us),
@@ -235,7 +236,7 @@ async fn keep_reporting(
             let answer = leader.report_gateway(report).await?.into_inner();
             clock.observe(answer.world_us);
             let wanted = answer.world.unwrap_or_default();
-            for (_, world) in fetch_worlds(&mut leader, wanted, &mut known).await {
+            for world in fetch_worlds(&mut leader, wanted, &mut known).await {
                 inbox.send(Event::World(Box::new(world), wanted.active)).await.ok();
             }
             inbox.send(Event::ActiveWorld(wanted.active)).await.ok();

@@ -212,7 +212,7 @@ impl LoadedRegion {
                 .world
                 .regions
                 .locate(candidate.space, candidate.anchor)
-                .filter(|&to| handoff_channels.has_room(to))
+                .filter(|&to| handoff_channels.has_room(to) && !self.is_finished(candidate.group))
             {
                 let moved = candidate.is_teleport.then(|| self.sim.teleported_group(&candidate, cx.now));
                 let group = moved
@@ -234,13 +234,20 @@ impl LoadedRegion {
         // Select by tick, so that a newly spawned group travels with the others and does not trade places with them.
         let to = RegionId((cx.now.0 % cx.world.regions.shapes().len() as u64) as u32);
         for key in self.sim.groups().collect::<Vec<_>>() {
-            // A finished group stays to be deleted.
-            let is_finished = self.sim.group(key).1.iter().any(|npc| self.finished_npcs.contains(&npc.id));
-            if to != from && !is_finished && !self.space.is_instance() && handoff_channels.has_room(to) {
+            if to != from
+                && !self.is_finished(key)
+                && !self.space.is_instance()
+                && handoff_channels.has_room(to)
+            {
                 handoff_channels.hand_off(cx, to, save_group(self.sim.rules(), self.sim.group(key)));
                 self.sim.depart(key);
             }
         }
+    }
+
+    /// Whether the next append deletes the group, which is then not worth a handoff.
+    fn is_finished(&self, key: GroupKey) -> bool {
+        self.sim.group(key).1.iter().any(|npc| self.finished_npcs.contains(&npc.id))
     }
 
     /// The overhang once every NPC has reached its destination, or `None` if that takes a group out of the region.

@@ -63,7 +63,7 @@ pub async fn run(
     let start_up = async {
         let backend = backend.await?;
         let membership =
-            Membership::join(coordinators, &config.secret, &*backend.store, &config.readiness).await?;
+            Membership::join(coordinators, &config.secret, &*backend.store, &config.readiness, false).await?;
         anyhow::Ok((backend, membership))
     };
     let Some(started) = stop.run_until_cancelled(start_up).await else { return Ok(()) };
@@ -110,8 +110,9 @@ pub async fn run(
 }
 
 async fn fetch_world(coordinators: &Coordinators, version: u64) -> FetchedWorld {
-    let fetch =
-        |mut leader: CoordinatorClient| async move { leader.get_world(GetWorldRequest { version }).await };
+    let fetch = |mut leader: CoordinatorClient| async move {
+        leader.get_world(GetWorldRequest { version, omits_files: false }).await
+    };
     match coordinators.call_leader(fetch).await {
         Ok(response) => compile(response.into_inner().files.unwrap_or_default())
             .await

@@ -139,7 +139,7 @@ fn join_with_another_protocol_is_told_which_release_to_run() {
     let env = TestEnv::new(MEADOW);
     let coordinator = env.coordinator().ready();
     let url = coordinator.address("--grpc");
-    let request = JoinRequest { protocol: PROTOCOL + 1, release: "9.9.9".to_owned() };
+    let request = JoinRequest { protocol: PROTOCOL + 1, release: "9.9.9".to_owned(), ..Default::default() };
     let join = async { coordinator_client(&url, &secret(), Role::Cluster).unwrap().join(request).await };
     let refusal = block_on(join).unwrap_err();
     assert!(is_refusal(&refusal), "a node would try again after {refusal}");

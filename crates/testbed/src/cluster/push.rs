@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::{anyhow, bail, ensure};
-use throng_coordinator::{PushId, PushTask, Pushed, WorldVersion};
+use throng_coordinator::{PushId, PushTask, Pushed, Upload, WorldVersion};
 use throng_proto::coordinator::{StoredWorld, WorldFiles, world_files::File};
 use throng_region_node::HEARTBEAT_US;
 use throng_world::{ID_FILE, World};
@@ -133,8 +133,10 @@ impl Cluster {
     pub(super) fn start_push(&mut self, command: PushCommand) {
         let core = &mut self.coordinator.pushes;
         let started = match &command {
-            PushCommand::Push(world) => core.push(self.pushes.add_files(Some(Arc::clone(world))), ""),
-            PushCommand::PushBroken => core.push(self.pushes.add_files(None), ""),
+            PushCommand::Push(world) => {
+                core.push(Upload::new(self.pushes.add_files(Some(Arc::clone(world))), ""))
+            }
+            PushCommand::PushBroken => core.push(Upload::new(self.pushes.add_files(None), "")),
             PushCommand::Rollback => core.roll_back(),
         };
         match started {
