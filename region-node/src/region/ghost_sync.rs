@@ -38,7 +38,8 @@ impl GhostSync {
         !message.hits.is_empty() || message.ghosts.iter().any(|ghost| ghost.target.is_some())
     }
 
-    pub fn handle_message(&mut self, cx: &Context, sim: &mut Simulation, message: &Ghosts) {
+    /// Without `takes_hits`, the message's hits are neither applied nor acknowledged, so the neighbour repeats them.
+    pub fn handle_message(&mut self, cx: &Context, sim: &mut Simulation, message: &Ghosts, takes_hits: bool) {
         let from = RegionId(message.from);
         let latest = self.latest_received.entry(from).or_default();
         if message.epoch < latest.0 {
@@ -51,6 +52,9 @@ impl GhostSync {
         }
         let acked = message.hit_acks.iter().take(MAX_ITEMS).map(|it| (NpcId(it.attacker), it.number));
         sim.apply(cx.now, Input::HitsAcknowledged(&acked.collect()));
+        if !takes_hits {
+            return;
+        }
         let hit_acks = self.hit_acks.entry(from).or_default();
         for hit in message.hits.iter().take(MAX_ITEMS) {
             let hit = read_hit(sim.rules(), hit);

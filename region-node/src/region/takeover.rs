@@ -54,7 +54,8 @@ impl Takeover {
         }
     }
 
-    /// Whether the NPCs may yet be moved, and so should neither think, take commands nor be handed off.
+    /// Whether the NPCs may yet be moved, and so should not think, be handed off, or be changed by a command, a neighbour's
+    /// hit or a door. An NPC that died now would die where the log has it, rather than where it was seen.
     pub fn is_waiting(&self) -> bool {
         self.ticks <= self.wait_ticks
     }

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use game::command::Kind;
+use prost::Message;
+use throng_proto::bus::{Envelope, Ghosts, envelope::Body, ghosts};
 use throng_world::{Files, World};
 
 use crate::harness::*;
@@ -360,6 +362,43 @@ fn npc_that_was_hit_during_the_outage_dies_where_it_was_seen() {
     }
     viewers.watch_until_claimed(0, epoch);
     viewers.watch(15);
+    assert!(viewers.test.received(|response| &response.deaths).len() >= 60);
+    viewers.assert_saw_no_crash(60);
+}
+
+#[test]
+fn npc_that_a_neighbours_npc_hits_during_the_takeover_dies_where_it_was_seen() {
+    let mut viewers = Viewers::of(HERDS, at(400.0, 250.0));
+    let (test, client) = (&mut viewers.test, viewers.clients[0].1);
+    let expires_tick = test.cluster.now().after(100).0;
+    let seen: Vec<NpcId> =
+        test.ids().into_iter().filter(|&npc| test.entity_in_view(client, npc).is_some()).collect();
+    let hits = seen.iter().map(|victim| ghosts::NpcHit {
+        attacker: Some(Life { npc: 1, life: 1 }),
+        number: victim.0,
+        expires_tick,
+        victim: Some(Life { npc: victim.0, life: 1 }),
+        damage: 1000.0,
+        ..Default::default()
+    });
+    let ghosts = Ghosts { from: 1, to: 0, epoch: u64::MAX, hits: hits.collect(), ..Default::default() };
+    let message = Envelope { sender: 0, body: Some(Body::Ghosts(ghosts)) }.encode_to_vec();
+    let resident = test.cluster.groups_in(|region| region.0 == 0).next().unwrap().1.id;
+    viewers.kill_owner(0);
+    viewers.watch(2);
+    while viewers.test.find(resident).is_none() {
+        viewers.test.run_for(1000);
+    }
+    // The hits first arrive before the gateway's presence, and are repeated on every tick as a neighbour repeats them.
+    for _ in 0..15 {
+        let (now_us, cluster) = (viewers.test.cluster.now_us(), &mut viewers.test.cluster);
+        for node in cluster.status().nodes {
+            if cluster.has_node(&node.name) {
+                cluster.node(&node.name).handle_message(now_us, message.clone().into());
+            }
+        }
+        viewers.watch(1);
+    }
     assert!(viewers.test.received(|response| &response.deaths).len() >= 60);
     viewers.assert_saw_no_crash(60);
 }

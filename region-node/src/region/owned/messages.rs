@@ -55,7 +55,8 @@ impl OwnedRegion {
         if let (LoadState::Live(loaded), false) =
             (&mut self.load_state, self.releasing || self.switching_world)
         {
-            self.ghost_sync.handle_message(cx, &mut loaded.sim, ghosts);
+            let takes_hits = !self.takeover.as_ref().is_some_and(|takeover| takeover.is_waiting());
+            self.ghost_sync.handle_message(cx, &mut loaded.sim, ghosts, takes_hits);
             loaded.route_sim_events(cx.now, &mut self.interest, &mut self.event_outbox);
             self.flush(cx);
         }

@@ -56,12 +56,12 @@ impl OwnedRegion {
             loaded.apply_world_facts(cx.now, &self.facts);
             loaded.action_outbox.handle_timeout(cx, &loaded.sim);
         }
-        self.move_doors(cx);
         if self.waits_for_gateways(cx) {
             self.keep_awake(cx.now);
             self.flush(cx);
             return 0;
         }
+        self.move_doors(cx);
         self.apply_spawner_changes(cx);
         if !plan.may_sleep
             || !self.interest.is_empty()
