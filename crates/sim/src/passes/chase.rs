@@ -44,6 +44,10 @@ pub fn check_cached_chases(
             population.wake_times[moved] = WakeTime::chase_straight(index);
         }
     }
+    if out.chases.capacity() > 4 * out.chases.len() {
+        // Players move on, and each of thousands of regions would otherwise keep room for its largest fight.
+        out.chases.shrink_to(2 * out.chases.len());
+    }
     (index - turning) as u64
 }
 

@@ -1,6 +1,7 @@
 //! An NPC's combat state: threat, casts, cooldowns and damage taken.
 
 use smallvec::SmallVec;
+use thin_vec::ThinVec;
 use throng_spatial::{PlayerId, Tick, Vec3};
 
 use crate::defs::name_hash::NameHash;
@@ -8,7 +9,8 @@ use crate::state::ids::EntityRef;
 use crate::state::status::StatusEffects;
 
 /// An NPC's opponents, damage taken, casts and cooldowns. An NPC with none of these has no `CombatState`, which keeps
-/// the calm majority small. The fields that affect its replicated state come first.
+/// the calm majority small. The fields that affect its replicated state come first. A list that is nearly always
+/// empty is a `ThinVec`, which takes 8 bytes.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[repr(C)]
 pub struct CombatState {
@@ -45,22 +47,25 @@ pub struct CombatState {
     /// When the last opponent was lost, if the NPC has not been reset since. Timers pause from this tick.
     pub paused_at: Option<Tick>,
     /// What path searches have lately found out about enemies to which no straight line leads.
-    pub access: Vec<Access>,
+    pub access: ThinVec<Access>,
     /// The slows that outlast the strongest, each with its end and its strength.
-    pub weaker_slows: Vec<(Tick, f32)>,
+    pub weaker_slows: ThinVec<(Tick, f32)>,
     /// Until this tick the NPC is making room for another NPC.
     pub yielding_until: Tick,
     pub cast: Option<Cast>,
     /// The ability that has landed since the brain last ran.
     pub landed: Option<NameHash>,
     /// Abilities that script effects have queued.
-    pub queued: Vec<NameHash>,
+    pub queued: ThinVec<NameHash>,
     /// When each ability is next ready, and each timer next due.
     pub cooldowns: SmallVec<[(NameHash, Tick); 1]>,
     /// The current phase. `None` before the first phase begins.
     pub phase: Option<NameHash>,
     pub damage_shares: Vec<DamageShare>,
 }
+
+const _: () =
+    assert!(size_of::<CombatState>() <= 512, "the allocator would round a larger size up to 640 bytes");
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Threat {

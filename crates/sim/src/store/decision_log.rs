@@ -10,8 +10,9 @@ use crate::defs::rules::Rules;
 use crate::state::layer::{Decision, Status};
 use crate::state::npc::Npc;
 
-/// The most records, for all of a region's NPCs together.
+/// How many of the latest records are kept, for all of a region's NPCs together.
 const CAPACITY: usize = 1_024;
+const BLOCK_RECORDS: usize = 32;
 
 struct DecisionRecord {
     npc: NpcId,
@@ -24,40 +25,49 @@ struct DecisionRecord {
 /// The part of a [`Decision`] that an explanation shows.
 #[derive(Clone, Copy)]
 enum DecisionKind {
-    Entered { state: StateIndex, because: Option<u16> },
+    Entered { state: StateIndex },
+    EnteredBecause { state: StateIndex, guard: u16 },
     Started { task: u16 },
     Ended { task: u16, status: Status },
-    Planned { planner: u16, goal: Option<u8> },
+    Planned { planner: u16, goal: u8 },
+    DroppedPlan,
 }
 
-const _: () = assert!(size_of::<DecisionRecord>() <= 32, "each of thousands of regions keeps a decision log");
+const _: () = assert!(size_of::<DecisionRecord>() <= 24, "each of thousands of regions keeps a decision log");
 
+/// The records, oldest first, in blocks of one size. A single buffer that doubled would leave a third of its room unused.
 #[derive(Default)]
-pub struct DecisionLog(VecDeque<DecisionRecord>);
+pub struct DecisionLog(VecDeque<Vec<DecisionRecord>>);
 
 impl DecisionLog {
     pub fn record(&mut self, npc: &Npc, tick: Tick, layer: usize, decision: Decision) {
         let decision = match decision {
-            Decision::Entered { state, because } => DecisionKind::Entered { state, because },
+            Decision::Entered { state, because: None } => DecisionKind::Entered { state },
+            Decision::Entered { state, because: Some(guard) } => {
+                DecisionKind::EnteredBecause { state, guard }
+            }
             Decision::Started(running_task) => DecisionKind::Started { task: running_task.task },
             Decision::Ended(running_task, status) => DecisionKind::Ended { task: running_task.task, status },
-            Decision::Planned { planner, goal } => DecisionKind::Planned { planner, goal },
+            Decision::Planned { planner, goal: Some(goal) } => DecisionKind::Planned { planner, goal },
+            Decision::Planned { goal: None, .. } => DecisionKind::DroppedPlan,
         };
-        if self.0.len() == CAPACITY {
+        let record =
+            DecisionRecord { npc: npc.id, tick, archetype: npc.archetype, layer: layer as u8, decision };
+        if let Some(block) = self.0.back_mut().filter(|block| block.len() < BLOCK_RECORDS) {
+            return block.push(record);
+        }
+        if self.0.len() > CAPACITY / BLOCK_RECORDS {
             self.0.pop_front();
         }
-        self.0.push_back(DecisionRecord {
-            npc: npc.id,
-            tick,
-            archetype: npc.archetype,
-            layer: layer as u8,
-            decision,
-        });
+        let mut block = Vec::with_capacity(BLOCK_RECORDS);
+        block.push(record);
+        self.0.push_back(block);
     }
 
     /// An NPC's decisions in words, with their ticks and layers, oldest first.
     pub fn for_npc(&self, npc: NpcId, rules: &Rules) -> Vec<(Tick, usize, String)> {
-        let described = self.0.iter().filter(|entry| entry.npc == npc).map(|entry| {
+        let excess = self.0.iter().map(Vec::len).sum::<usize>().saturating_sub(CAPACITY);
+        let described = self.0.iter().flatten().skip(excess).filter(|entry| entry.npc == npc).map(|entry| {
             let layer = usize::from(entry.layer);
             (
                 entry.tick,
@@ -71,8 +81,8 @@ impl DecisionLog {
 
 fn describe(machine: &StateMachine, decision: DecisionKind) -> String {
     match decision {
-        DecisionKind::Entered { state, because: None } => format!("entered {}", machine.state(state).name),
-        DecisionKind::Entered { state, because: Some(guard) } => {
+        DecisionKind::Entered { state } => format!("entered {}", machine.state(state).name),
+        DecisionKind::EnteredBecause { state, guard } => {
             format!("entered {} because {}", machine.state(state).name, machine.guard(guard).text)
         }
         DecisionKind::Started { task } => format!("started {}", machine.task(task).name),
@@ -84,8 +94,8 @@ fn describe(machine: &StateMachine, decision: DecisionKind) -> String {
             };
             format!("{verb} {}", machine.task(task).name)
         }
-        DecisionKind::Planned { goal: None, .. } => "dropped its plan".to_owned(),
-        DecisionKind::Planned { planner, goal: Some(goal) } => {
+        DecisionKind::DroppedPlan => "dropped its plan".to_owned(),
+        DecisionKind::Planned { planner, goal } => {
             format!(
                 "planned for {}",
                 machine.tables.planners[usize::from(planner)].goals[usize::from(goal)].name
