@@ -33,7 +33,7 @@ use throng_proto::bus::{
 use throng_proto::coordinator::{self, InspectResponse, RegionReport};
 use throng_proto::{Address, batches};
 use throng_sim::{Explanation, Simulation};
-use throng_spatial::{NpcId, RegionId, RegionShape, SpaceId, Tick};
+use throng_spatial::{NpcId, RegionId, RegionShape, SpaceId, Tick, prefetch};
 use throng_world::World;
 
 pub use self::drain::{DrainState, ExitError};
@@ -309,7 +309,8 @@ impl Node {
 
     fn handle_presence(&mut self, now_us: u64, gateway: u64, presence: &Presence) {
         for batch in presence.regions.chunks(OwnedRegion::PREFETCHED) {
-            let owned_regions = batch.iter().filter_map(|it| self.regions.get(&RegionId(it.region))?.owned());
+            let regions = batch.iter().filter_map(|it| self.regions.get(&RegionId(it.region)));
+            let owned_regions = regions.inspect(|&region| prefetch(region)).filter_map(Region::owned);
             OwnedRegion::prefetch_for_presence(&owned_regions.collect::<Vec<_>>());
             for wanted in batch {
                 self.with_owned(now_us, wanted.region, |owned, cx| {
@@ -402,6 +403,7 @@ impl Node {
                 now,
                 effects: &mut effects,
             };
+            batch.iter().for_each(|region| prefetch::<Region>(region));
             OwnedRegion::prefetch_for_tick(cx, batch.iter().filter_map(|region| region.owned()));
             for region in batch {
                 region.tick(cx, plan, &mut scratch);

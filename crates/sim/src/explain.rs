@@ -5,6 +5,7 @@ use std::fmt;
 use throng_spatial::{NpcId, Tick, Vec2};
 
 use crate::brain::plan_search::search_plan;
+use crate::brain::predicates::evaluate;
 use crate::defs::machine::StateMachine;
 use crate::defs::predicate::{Operand, PredicateBits, StateIndex};
 use crate::defs::rules::Rules;
@@ -22,7 +23,7 @@ use crate::store::wake::WakeTime;
 use crate::think::casting::current_cast;
 use crate::think::conditions::{CONDITIONS, ConditionUnit, measure};
 use crate::think::context::{Env, ThinkCtx};
-use crate::think::layers::{LayerCtx, with_layers};
+use crate::think::layers::LayerCtx;
 use crate::think::locomotion::has_arrived;
 use crate::think::threat::find_target;
 use crate::think::variables::read_variable;
@@ -128,9 +129,12 @@ fn describe_npc(ctx: &mut ThinkCtx) -> Explanation {
     if npc.is_alive() {
         find_target(ctx, npc.stance(ctx.rules));
     }
-    let mut layers: Vec<_> = with_layers(ctx, |ctx, layers| {
-        layers.iter_mut().enumerate().filter_map(|(index, layer)| explain_layer(ctx, index, layer)).collect()
-    });
+    let copies = match &npc.brain {
+        Some(brain) => brain.layers.clone(),
+        None => vec![npc.plain_layer(&archetype.machine).into()],
+    };
+    let mut layers: Vec<_> =
+        (0..).zip(copies).filter_map(|(index, mut layer)| explain_layer(ctx, index, &mut layer)).collect();
     if layers.is_empty() {
         layers.push(LayerExplanation {
             name: LAYER_NAMES[0],
@@ -194,7 +198,8 @@ fn describe_overrides(ctx: &ThinkCtx) -> Vec<String> {
 
 fn explain_layer(ctx: &mut ThinkCtx, index: usize, layer: &mut LayerState) -> Option<LayerExplanation> {
     let (machine, machine_state) = (ctx.archetype.layer(index), layer.machine_state?);
-    let bits = layer.evaluate(
+    let bits = evaluate(
+        layer,
         machine,
         &LayerCtx { ctx, layer: index },
         machine.state_predicates(machine_state.state).bits,

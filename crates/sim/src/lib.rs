@@ -24,6 +24,7 @@ mod think;
 
 pub use borders::BorderScan;
 pub use brain::host::BrainHost;
+pub use brain::runtime::think_layer;
 pub use commands::OpenRequest;
 pub use defs::ability::{Ability, TargetSelector};
 pub use defs::archetype::{Archetype, CombatRole, Leash, Projectile, SightCone, Touch};
@@ -58,12 +59,13 @@ pub use state::combat::{AbilityAnimation, Access, Cast, CombatState, DamageShare
 pub use state::extras::{ActiveOrder, NpcExtras, OrderKind, ProjectileState};
 pub use state::group::{Group, PendingChange};
 pub use state::ids::{EntityRef, SpawnLedger, SpawnRecord};
-pub use state::layer::{Decision, LayerState, RunningTask, Status};
+pub use state::layer::{Decision, Layer, LayerState, RunningTask, Status};
 pub use state::npc::{Facing, Npc, PlainTask, PublicBlackboard, ReplicatedState};
 pub use state::path::{NavPath, PathStatus};
 pub use state::receipts::{CommandId, Receipt, Receipts};
 pub use state::saved_brain::{SavedBrain, SavedLayer, SavedPlan, SavedState, SavedTask};
 pub use state::status::StatusEffects;
+pub use store::due_scan::FirstDue;
 pub use store::ghosts::{Ghost, NpcHit};
 pub use store::players::{Player, Players};
 pub use store::population::GroupKey;

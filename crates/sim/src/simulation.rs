@@ -34,6 +34,7 @@ use crate::state::group::Group;
 use crate::state::ids::SpawnLedger;
 use crate::state::npc::Npc;
 use crate::state::receipts::CLOCK_SKEW_S;
+use crate::store::due_scan::FirstDue;
 use crate::store::ghosts::{Ghost, NpcHit};
 use crate::store::index::NpcIndex;
 use crate::store::players::Players;
@@ -279,9 +280,14 @@ impl Simulation {
         prefetch(&*self.out.chases);
     }
 
-    /// Prefetches the first NPCs that will be due at `now`. The step itself prefetches the rest.
-    pub fn prefetch_due(&self, now: Tick) {
-        self.population.prefetch_due(now);
+    /// Prefetches the first NPCs that will be due at `now`. Call [`Self::prefetch_due_groups`] next.
+    pub fn prefetch_due(&self, now: Tick) -> FirstDue {
+        self.population.prefetch_due(now)
+    }
+
+    /// Prefetches the groups and combat states of the first due NPCs. The step itself prefetches the rest.
+    pub fn prefetch_due_groups(&self, first_due: &FirstDue) {
+        self.population.prefetch_due_groups(first_due);
     }
 
     /// Prefetches these groups all at once, ahead of work that would otherwise miss the cache on each part in turn.

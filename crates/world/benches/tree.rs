@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use bonsai_bt::{ActionArgs, BT, Behavior, Event, RUNNING, UpdateArgs};
 use throng_sim::{
-    BrainHost, CONDITIONS, Decision, LayerState, Operand, StateMachine, Task, Value, ValueSource,
+    BrainHost, CONDITIONS, Decision, LayerState, Operand, StateMachine, Task, Value, ValueSource, think_layer,
 };
 use throng_spatial::Tick;
 use throng_world::{Files, World};
@@ -122,7 +122,7 @@ impl BrainHost for Situation {
 }
 
 fn tick_ours(layer: &mut LayerState, machine: &StateMachine, situation: &mut Situation) -> Action {
-    layer.think(machine, situation);
+    think_layer(layer, machine, situation);
     machine.task(layer.running()[0].task).action.name
 }
 

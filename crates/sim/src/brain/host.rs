@@ -31,12 +31,14 @@ pub trait BrainHost {
 }
 
 /// The end of a random duration that starts now.
+#[inline]
 pub fn draw_deadline(host: &impl BrainHost, lasts: Option<TickRange>, salt: u32) -> Tick {
     let Some(TickRange { min, max }) = lasts else { return Tick::NEVER };
     let extra = f64::from(host.random(host.now(), salt)) * f64::from(max - min + 1);
     host.now().after(min + extra as u32)
 }
 
+#[inline]
 pub fn apply_assignments(host: &mut impl BrainHost, assignments: &[Assignment]) {
     for assignment in assignments {
         host.write(assignment.variable, host.read(assignment.source));

@@ -5,89 +5,91 @@ use throng_spatial::Tick;
 use crate::brain::host::{BrainHost, SALT_PREDICATE};
 use crate::defs::machine::StateMachine;
 use crate::defs::predicate::{Operand, Predicate, PredicateBits};
-use crate::state::layer::LayerState;
+use crate::state::layer::{Layer, MachineState};
 
 /// How many seconds ahead a sleeping NPC looks for a change in a per-second chance.
 pub const CHANCE_HORIZON_S: u64 = 60;
 
-impl LayerState {
-    /// Evaluates the predicates that can matter in the current state. Calling this twice in one tick is harmless.
-    #[inline]
-    pub(crate) fn evaluate_predicates(
-        &mut self,
-        machine: &StateMachine,
-        host: &impl BrainHost,
-    ) -> PredicateBits {
-        let needed = machine.state_predicates(self.machine_state.map_or(machine.initial(), |it| it.state));
-        let (known, wanted) =
-            if host.is_out_of_combat() { needed.out_of_combat } else { (PredicateBits(0), needed.bits) };
-        self.evaluate(machine, host, wanted, known)
-    }
+/// Evaluates the predicates that can matter in the current state. Calling this twice in one tick is harmless.
+#[inline(always)]
+pub fn evaluate_predicates(
+    layer: &mut impl Layer,
+    machine: &StateMachine,
+    host: &impl BrainHost,
+) -> PredicateBits {
+    let needed = machine.state_predicates(layer.machine_state().map_or(machine.initial(), |it| it.state));
+    let (known, wanted) =
+        if host.is_out_of_combat() { needed.out_of_combat } else { (PredicateBits(0), needed.bits) };
+    evaluate(layer, machine, host, wanted, known)
+}
 
-    /// Evaluates `wanted` in bit order, since a predicate may depend on earlier bits, and adds them to `known`.
-    #[inline]
-    pub(crate) fn evaluate(
-        &mut self,
-        machine: &StateMachine,
-        host: &impl BrainHost,
-        wanted: PredicateBits,
-        known: PredicateBits,
-    ) -> PredicateBits {
-        let mut bits = known;
-        for bit in wanted.indexes() {
-            let holds = match &machine.tables.predicates[bit] {
-                Predicate::Compare(operand, comparison, threshold)
-                    if !matches!(operand, Operand::StateTime) =>
-                {
-                    comparison.holds(host.measure(operand), *threshold)
-                }
-                Predicate::Done => {
-                    self.machine_state.is_some_and(|at| host.now() >= at.done_at || at.outcome.is_some())
-                }
-                other => self.evaluate_local(machine, host, other, bits),
-            };
-            bits.0 |= u64::from(holds) << bit;
+/// Evaluates `wanted` in bit order, since a predicate may depend on earlier bits, and adds them to `known`.
+#[inline(always)]
+pub fn evaluate(
+    layer: &mut impl Layer,
+    machine: &StateMachine,
+    host: &impl BrainHost,
+    wanted: PredicateBits,
+    known: PredicateBits,
+) -> PredicateBits {
+    let mut bits = known;
+    for bit in wanted.indexes() {
+        let holds = match &machine.tables.predicates[bit] {
+            Predicate::Compare(operand, comparison, threshold) if !matches!(operand, Operand::StateTime) => {
+                comparison.holds(host.measure(operand), *threshold)
+            }
+            Predicate::Done => {
+                layer.machine_state().is_some_and(|at| host.now() >= at.done_at || at.outcome.is_some())
+            }
+            other => {
+                let machine_state = layer.machine_state();
+                let counters = layer.as_full().map_or(&mut [][..], |full| &mut full.counters);
+                evaluate_local(machine_state, counters, machine, host, other, bits)
+            }
+        };
+        bits.0 |= u64::from(holds) << bit;
+    }
+    bits
+}
+
+/// Evaluates a predicate that uses the layer's own state.
+#[inline(never)]
+fn evaluate_local(
+    machine_state: Option<MachineState>,
+    counters: &mut [u64],
+    machine: &StateMachine,
+    host: &impl BrainHost,
+    predicate: &Predicate,
+    bits: PredicateBits,
+) -> bool {
+    let now = host.now();
+    match *predicate {
+        Predicate::Done => unreachable!("`evaluate` does this, because every stock state tests it"),
+        Predicate::Failed => machine_state.is_some_and(|at| at.outcome == Some(false)),
+        Predicate::Previous(state) => machine_state.is_some_and(|at| at.previous == state),
+        Predicate::Compare(_, comparison, ticks) => {
+            comparison.holds(machine_state.map_or(0, |at| now.since(at.entered_at)) as f32, ticks)
         }
-        bits
-    }
-
-    /// Evaluates a predicate that uses the layer's own state.
-    fn evaluate_local(
-        &mut self,
-        machine: &StateMachine,
-        host: &impl BrainHost,
-        predicate: &Predicate,
-        bits: PredicateBits,
-    ) -> bool {
-        let (now, machine_state) = (host.now(), self.machine_state);
-        match *predicate {
-            Predicate::Done => unreachable!("`evaluate` does this, because every stock state tests it"),
-            Predicate::Failed => machine_state.is_some_and(|at| at.outcome == Some(false)),
-            Predicate::Previous(state) => machine_state.is_some_and(|at| at.previous == state),
-            Predicate::Compare(_, comparison, ticks) => {
-                comparison.holds(machine_state.map_or(0, |at| now.since(at.entered_at)) as f32, ticks)
+        Predicate::Latch { operand, comparison, on, off, counter } => {
+            let latched = &mut counters[usize::from(counter)];
+            let threshold = if *latched == 0 { on } else { off };
+            *latched = comparison.holds(host.measure(&operand), threshold).into();
+            *latched != 0
+        }
+        Predicate::Held { guard, ticks, counter } => {
+            let holds_at = &mut counters[usize::from(counter)];
+            if !machine.guard(guard).holds(bits) {
+                *holds_at = 0;
+            } else if *holds_at == 0 {
+                *holds_at = now.after(ticks).0;
             }
-            Predicate::Latch { operand, comparison, on, off, counter } => {
-                let latched = &mut self.counters[usize::from(counter)];
-                let threshold = if *latched == 0 { on } else { off };
-                *latched = comparison.holds(host.measure(&operand), threshold).into();
-                *latched != 0
-            }
-            Predicate::Held { guard, ticks, counter } => {
-                let holds_at = &mut self.counters[usize::from(counter)];
-                if !machine.guard(guard).holds(bits) {
-                    *holds_at = 0;
-                } else if *holds_at == 0 {
-                    *holds_at = now.after(ticks).0;
-                }
-                *holds_at != 0 && now.0 >= *holds_at
-            }
-            Predicate::ChancePerVisit { share, salt } => machine_state
-                .is_some_and(|at| host.random(at.entered_at, SALT_PREDICATE | u32::from(salt)) < share),
-            Predicate::ChancePerSecond { share, salt, hz } => {
-                host.random(second_starts(host, hz).next().unwrap_or(now), SALT_PREDICATE | u32::from(salt))
-                    < share
-            }
+            *holds_at != 0 && now.0 >= *holds_at
+        }
+        Predicate::ChancePerVisit { share, salt } => machine_state
+            .is_some_and(|at| host.random(at.entered_at, SALT_PREDICATE | u32::from(salt)) < share),
+        Predicate::ChancePerSecond { share, salt, hz } => {
+            host.random(second_starts(host, hz).next().unwrap_or(now), SALT_PREDICATE | u32::from(salt))
+                < share
         }
     }
 }

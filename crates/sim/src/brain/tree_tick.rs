@@ -3,6 +3,8 @@
 use throng_spatial::Tick;
 
 use crate::brain::host::{BrainHost, apply_assignments};
+use crate::brain::predicates::evaluate_predicates;
+use crate::brain::tasks::{begin_task, end_tasks};
 use crate::defs::machine::StateMachine;
 use crate::defs::predicate::PredicateBits;
 use crate::defs::variable::Assignment;
@@ -23,19 +25,19 @@ pub struct TreeTick<'a, A> {
 
 impl<A: BrainHost> TreeTick<'_, A> {
     pub fn begin(&mut self, node: u16, task: u16) {
-        self.layer.begin(self.machine, self.host, node, task);
+        begin_task(self.layer, self.machine, self.host, node, task);
         self.steady = false;
     }
 
     pub fn finish(&mut self, node: u16, task: u16, status: Status) {
-        self.layer.end(self.host, node..node + 1, status);
+        end_tasks(self.layer, self.host, node..node + 1, status);
         self.layer.failed_chances.clear();
         self.failed_chances_before.clear();
         self.assign(if status == Status::Success { &self.machine.task(task).assignments } else { &[] });
     }
 
     pub fn halt(&mut self, nodes: std::ops::Range<u16>) {
-        self.layer.end(self.host, nodes, Status::Running);
+        end_tasks(self.layer, self.host, nodes, Status::Running);
         self.steady = false;
     }
 
@@ -43,7 +45,7 @@ impl<A: BrainHost> TreeTick<'_, A> {
         self.steady = false;
         if !assignments.is_empty() {
             apply_assignments(self.host, assignments);
-            let bits = self.layer.evaluate_predicates(self.machine, self.host);
+            let bits = evaluate_predicates(self.layer, self.machine, self.host);
             if std::mem::replace(&mut self.bits, bits) != bits {
                 // Checks earlier in this tick saw the old values.
                 self.wake_at(self.host.now().after(1));

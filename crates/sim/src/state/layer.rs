@@ -100,6 +100,23 @@ pub struct Plan {
     pub replan_at: Tick,
 }
 
+/// A layer's state, as the evaluator reads and writes it.
+///
+/// The evaluator is generic over this trait so that it compiles to short code for a plain state machine, whose layer
+/// fits in registers. Filling a whole [`LayerState`] for each think of a plain machine is far slower.
+pub trait Layer {
+    fn machine_state(&self) -> Option<MachineState>;
+    fn set_machine_state(&mut self, machine_state: Option<MachineState>);
+    /// The running tasks, in node order.
+    fn tasks(&self) -> impl Iterator<Item = &RunningTask>;
+    fn tasks_mut(&mut self) -> impl Iterator<Item = &mut RunningTask>;
+    fn add_task(&mut self, running_task: RunningTask);
+    fn retain_tasks(&mut self, keep: impl FnMut(&RunningTask) -> bool);
+    /// `None` for a plain state machine, which has no tree, planner, sensor or counter.
+    fn as_full(&mut self) -> Option<&mut LayerState>;
+}
+
+/// The state of a layer that may use anything that a brain can have.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct LayerState {
     /// `None` before the layer's first think, and after an interruption.
@@ -120,7 +137,6 @@ impl LayerState {
     pub fn new(machine: &StateMachine) -> LayerState {
         LayerState {
             counters: vec![0; machine.tables.counters.len()].into(),
-
             plans: vec![Plan::default(); machine.tables.planners.len()].into(),
             ..LayerState::default()
         }
@@ -134,5 +150,41 @@ impl LayerState {
     pub(crate) fn request_replan(&mut self) {
         self.plans.iter_mut().for_each(|plan| plan.replan_at = Tick(0));
         self.tree_cache.steady = false;
+    }
+}
+
+impl Layer for LayerState {
+    #[inline]
+    fn machine_state(&self) -> Option<MachineState> {
+        self.machine_state
+    }
+
+    #[inline]
+    fn set_machine_state(&mut self, machine_state: Option<MachineState>) {
+        self.machine_state = machine_state;
+    }
+
+    #[inline]
+    fn tasks(&self) -> impl Iterator<Item = &RunningTask> {
+        self.running.iter()
+    }
+
+    #[inline]
+    fn tasks_mut(&mut self) -> impl Iterator<Item = &mut RunningTask> {
+        self.running.iter_mut()
+    }
+
+    fn add_task(&mut self, running_task: RunningTask) {
+        self.running
+            .insert(self.running.partition_point(|other| other.node < running_task.node), running_task);
+    }
+
+    fn retain_tasks(&mut self, mut keep: impl FnMut(&RunningTask) -> bool) {
+        self.running.retain(|running_task| keep(running_task));
+    }
+
+    #[inline]
+    fn as_full(&mut self) -> Option<&mut LayerState> {
+        Some(self)
     }
 }

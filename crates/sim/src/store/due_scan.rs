@@ -2,19 +2,22 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
 use throng_spatial::{Tick, prefetch};
 
-use crate::bits::set_bits;
 use crate::store::population::Population;
 use crate::store::wake::WakeTime;
 
 /// The due list covers this many slots at a time, so that it fits on the stack.
 pub const LISTED_SLOTS: usize = 1024;
 /// The prefetch distance: this many thinks take about as long as one read from memory.
-const LEAD: usize = 2;
+const LEAD: usize = 4;
 
 /// The offsets of due slots. The last element is spare: it may be written, but is never counted.
 pub type DueList = [u16; LISTED_SLOTS + 1];
+
+/// The first few slots that are due, which one prefetching pass hands to the next.
+pub struct FirstDue(SmallVec<[u16; 3 * LEAD]>);
 
 impl Population {
     /// Bit masks of the due NPCs in `slots`, each with its offset from the start of `slots`.
@@ -49,7 +52,6 @@ impl Population {
                 }
             }
         }
-
         &due[..count]
     }
 
@@ -63,12 +65,18 @@ impl Population {
         }
     }
 
-    /// Prefetches the first NPCs that will be due at `now`. The step itself prefetches the rest.
-    pub fn prefetch_due(&self, now: Tick) {
-        let words = self.due_words(0..self.npcs.len().min(LISTED_SLOTS), now);
-        let due =
-            words.flat_map(|(first, word)| set_bits(word.into()).map(move |bit| usize::from(first) + bit));
-        due.take(3 * LEAD).for_each(|slot| self.prefetch_slot(slot));
+    /// Prefetches the first NPCs that will be due at `now`. Call [`Self::prefetch_due_groups`] next.
+    pub fn prefetch_due(&self, now: Tick) -> FirstDue {
+        let mut buffer: DueList = [0; _];
+        let due = self.list_due(0..self.npcs.len().min(LISTED_SLOTS), now, &mut buffer);
+        let first_due = FirstDue(SmallVec::from_slice(&due[..due.len().min(3 * LEAD)]));
+        first_due.0.iter().for_each(|&slot| self.prefetch_slot(slot.into()));
+        first_due
+    }
+
+    /// Prefetches the groups and combat states of the first due NPCs. The step itself prefetches the rest.
+    pub fn prefetch_due_groups(&self, first_due: &FirstDue) {
+        first_due.0.iter().for_each(|&slot| self.prefetch_group_and_combat(slot.into()));
     }
 
     /// Prefetches the first few due NPCs, which [`Self::prefetch_upcoming`] would reach too late.
@@ -76,6 +84,7 @@ impl Population {
         let first = |leads: usize| due.iter().take(leads * LEAD).map(|&gap| start + usize::from(gap));
         first(3).for_each(|slot| self.prefetch_slot(slot));
         first(2).for_each(|slot| self.prefetch_group_and_combat(slot));
+        first(1).for_each(|slot| self.prefetch_leader(slot));
     }
 
     /// Prefetches NPCs ahead of `due[0]`, the next to think, in three stages. Each stage needs the data of the one

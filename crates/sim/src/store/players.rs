@@ -107,6 +107,7 @@ impl Players {
 
     pub fn prefetch(&self) {
         prefetch(&*self.by_id);
+        prefetch(&*self.moves);
         self.index.prefetch_cells();
     }
 

@@ -3,12 +3,14 @@
 use throng_spatial::Tick;
 
 use crate::brain::host::BrainHost;
-use crate::defs::predicate::Operand;
+use crate::brain::tasks::{halt_layer, interrupt_layer};
+use crate::defs::predicate::{Operand, StateIndex};
 use crate::defs::task::{Stance, Task};
 use crate::defs::variable::{Value, ValueSource};
 use crate::output::Event;
 use crate::rng::{Rng, RngStream};
-use crate::state::layer::{Decision, LayerState};
+use crate::state::layer::{Decision, Layer, LayerState, MachineState};
+use crate::state::plain_layer::PlainLayer;
 use crate::think::actions::action_row;
 use crate::think::casting::interrupt_cast;
 use crate::think::conditions::{measure, read_source};
@@ -22,10 +24,12 @@ pub struct LayerCtx<'m, 'a> {
 }
 
 impl BrainHost for LayerCtx<'_, '_> {
+    #[inline]
     fn now(&self) -> Tick {
         self.ctx.now
     }
 
+    #[inline]
     fn is_out_of_combat(&self) -> bool {
         self.ctx.combat().is_none()
     }
@@ -47,15 +51,18 @@ impl BrainHost for LayerCtx<'_, '_> {
         write_variable(self.ctx, index.into(), value);
     }
 
+    #[inline]
     fn random(&self, tick: Tick, salt: u32) -> f32 {
         let seed = self.ctx.rules.seed ^ (u64::from(salt) << 1 | self.layer as u64) << 32;
         Rng::new(seed, self.ctx.npc().id, tick, RngStream::Brain).in_square().x
     }
 
+    #[inline]
     fn has_finished(&self, task: &Task, controls_movement: bool) -> bool {
         (action_row(task).finished)(self.ctx, task, controls_movement)
     }
 
+    #[inline(always)]
     fn on_decision(&mut self, decision: Decision) {
         let (ctx, layer) = (&mut *self.ctx, self.layer);
         let (machine, slot, life) = (ctx.archetype.layer(layer), ctx.slot(), ctx.npc().life);
@@ -102,40 +109,60 @@ impl BrainHost for LayerCtx<'_, '_> {
     }
 }
 
-/// Takes the layers out of the NPC during `work`, so that both can be borrowed mutably.
-#[inline]
+/// Takes the layers out of the NPC during some work, so that both can be borrowed mutably. Pass one generic function as
+/// both `on_plain` and `on_full`, because a closure cannot be generic.
+#[inline(always)]
 pub fn with_layers<'a, T>(
+    ctx: &mut ThinkCtx<'a>,
+    on_plain: impl FnOnce(&mut ThinkCtx<'a>, &mut [PlainLayer]) -> T,
+    on_full: impl FnOnce(&mut ThinkCtx<'a>, &mut [LayerState]) -> T,
+) -> T {
+    if ctx.npc().brain.is_some() {
+        return with_full_layers(ctx, on_full);
+    }
+    let mut layer = ctx.npc().plain_layer(&ctx.archetype.machine);
+    let result = on_plain(ctx, std::slice::from_mut(&mut layer));
+    ctx.npc_mut().store_plain_layer(layer);
+    result
+}
+
+#[inline(never)]
+fn with_full_layers<'a, T>(
     ctx: &mut ThinkCtx<'a>,
     work: impl FnOnce(&mut ThinkCtx<'a>, &mut [LayerState]) -> T,
 ) -> T {
-    let Some(brain) = &mut ctx.npc_mut().brain else {
-        let mut layers = [LayerState::default()];
-        ctx.npc().load_plain_layer(&ctx.archetype.machine, &mut layers[0]);
-        let result = work(ctx, &mut layers);
-        ctx.npc_mut().store_main_layer(&layers[0]);
-        return result;
-    };
-    let mut layers = std::mem::take(&mut brain.layers);
+    let mut layers = Vec::new();
+    edit_brain(ctx, |brain| layers = std::mem::take(&mut brain.layers));
     let result = work(ctx, &mut layers);
-    ctx.npc_mut().store_main_layer(&layers[0]);
+    ctx.npc_mut().store_machine_state(layers[0].machine_state);
     edit_brain(ctx, |brain| brain.layers = layers);
     result
 }
 
 /// Halts every task, even within its hold time, and restarts every layer.
 pub fn restart_brain(ctx: &mut ThinkCtx) {
-    with_layers(ctx, |ctx, layers| {
+    fn restart(ctx: &mut ThinkCtx, layers: &mut [impl Layer]) {
         for (index, layer) in layers.iter_mut().enumerate() {
-            layer.interrupt(&mut LayerCtx { ctx, layer: index });
+            interrupt_layer(layer, &mut LayerCtx { ctx, layer: index });
         }
-    });
+    }
+    with_layers(ctx, restart, restart);
 }
 
 /// Halts every task, even within its hold time. Each layer stays in its state.
 pub fn halt_tasks(ctx: &mut ThinkCtx) {
-    with_layers(ctx, |ctx, layers| {
+    fn halt(ctx: &mut ThinkCtx, layers: &mut [impl Layer]) {
         for (index, layer) in layers.iter_mut().enumerate() {
-            layer.halt(&mut LayerCtx { ctx, layer: index });
+            halt_layer(layer, &mut LayerCtx { ctx, layer: index });
         }
-    });
+    }
+    with_layers(ctx, halt, halt);
+}
+
+/// Sets the state that the main layer came from.
+pub fn set_previous_state(ctx: &mut ThinkCtx, previous: StateIndex) {
+    fn set(layer: &mut impl Layer, previous: StateIndex) {
+        layer.set_machine_state(layer.machine_state().map(|it| MachineState { previous, ..it }));
+    }
+    with_layers(ctx, |_, layers| set(&mut layers[0], previous), |_, layers| set(&mut layers[0], previous));
 }

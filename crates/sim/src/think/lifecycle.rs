@@ -14,7 +14,7 @@ use crate::think::casting::cancel_cast;
 use crate::think::context::ThinkCtx;
 use crate::think::flight::{GHOST_DELAY_S, flight_heading, start_flight};
 use crate::think::home::{home_position, on_floor};
-use crate::think::layers::{restart_brain, with_layers};
+use crate::think::layers::{restart_brain, set_previous_state};
 use crate::think::locomotion::{face, jump_to, stand};
 use crate::think::orders::end_order;
 use crate::think::sleep::sleep;
@@ -48,7 +48,7 @@ pub fn begin_life(ctx: &mut ThinkCtx) {
     let previous = ctx.npc().state;
     restart_brain(ctx);
     run_brain(ctx);
-    with_layers(ctx, |_, layers| layers[0].machine_state.iter_mut().for_each(|it| it.previous = previous));
+    set_previous_state(ctx, previous);
     sleep(ctx);
 }
 

@@ -7,7 +7,7 @@ use crate::defs::task::{Anchor, Exposure, SpotArea, SpotRule, Task};
 use crate::output::Placing;
 use crate::rng::RngStream;
 use crate::state::brain::Pathing;
-use crate::state::layer::LayerState;
+use crate::state::layer::Layer;
 use crate::think::context::ThinkCtx;
 use crate::think::fleeing::{FLEE_DISTANCE_M, away_from};
 use crate::think::home::{home_position, on_floor};
@@ -27,12 +27,12 @@ type AnchoredRule = (SpotRule, Vec2);
 pub fn take_position(
     ctx: &mut ThinkCtx,
     task: &Task,
-    layers: &[LayerState],
+    layers: &[impl Layer],
     starting: bool,
 ) -> Option<Pathing> {
     let (mut rules, mut main_rules, mut afresh) = (Vec::new(), 0, starting);
     for (index, layer) in layers.iter().enumerate() {
-        for running_task in &layer.running {
+        for running_task in layer.tasks() {
             let spots = &ctx.archetype.layer(index).task(running_task.task).spots;
             rules.extend(spots.iter().filter_map(|&rule| Some((rule, anchor_position(ctx, rule.from)?))));
             afresh |= !spots.is_empty() && running_task.started_at == ctx.now;

@@ -2,9 +2,10 @@
 
 use throng_spatial::Tick;
 
+use crate::brain::runtime::layer_due_at;
 use crate::defs::task::{Anchor, Stance};
 use crate::state::combat::CombatState;
-use crate::state::layer::LayerState;
+use crate::state::layer::Layer;
 use crate::state::npc::BUCKETS;
 use crate::think::actions::action_row;
 use crate::think::context::ThinkCtx;
@@ -26,8 +27,7 @@ pub fn sleep(ctx: &mut ThinkCtx) {
     if stance == Stance::Combat || ctx.combat().is_some_and(CombatState::needs_think_every_tick) {
         return ctx.set_wake(next);
     }
-    let mut deadline = Deadline { next, earliest: Tick::NEVER, period: None };
-    with_layers(ctx, |ctx, layers| add_brain_deadlines(ctx, layers, &mut deadline));
+    let mut deadline = with_layers(ctx, brain_deadline, brain_deadline);
     let npc = ctx.npc();
     deadline.add(path_deadline(ctx));
     if let Some(combat) = &npc.combat {
@@ -80,18 +80,21 @@ impl Deadline {
     }
 }
 
-#[inline]
-fn add_brain_deadlines(ctx: &mut ThinkCtx, layers: &mut [LayerState], deadline: &mut Deadline) {
+#[inline(always)]
+fn brain_deadline(ctx: &mut ThinkCtx, layers: &mut [impl Layer]) -> Deadline {
+    let mut deadline = Deadline { next: ctx.now.after(1), earliest: Tick::NEVER, period: None };
+    let mut has_movement = false;
     for (index, layer) in layers.iter_mut().enumerate() {
         let machine = ctx.archetype.layer(index);
-        let due_at = layer.due_at(machine, &LayerCtx { ctx, layer: index });
+        let due_at = layer_due_at(layer, machine, &LayerCtx { ctx, layer: index });
         deadline.add(due_at);
         if due_at < deadline.next
-            || layer.machine_state.is_some_and(|it| machine.state_predicates(it.state).needs_polling)
+            || layer.machine_state().is_some_and(|it| machine.state_predicates(it.state).needs_polling)
         {
             deadline.poll(DISTANT_PERIOD);
         }
-        for running_task in &layer.running {
+        for running_task in layer.tasks() {
+            has_movement |= running_task.controls_movement;
             let task = machine.task(running_task.task);
             deadline.add((action_row(task).deadline)(ctx));
             // A player moves without waking anyone.
@@ -101,12 +104,12 @@ fn add_brain_deadlines(ctx: &mut ThinkCtx, layers: &mut [LayerState], deadline: 
             }
         }
     }
-    let mut running = layers.iter().flat_map(|layer| &layer.running);
     if is_movement_overridden(ctx) {
         // An evade or an order moves the NPC in place of its task.
         deadline.add(ctx.npc().motion.arrival());
-    } else if ctx.task.is_some_and(|task| task.action.moves) && !running.any(|it| it.controls_movement) {
+    } else if !has_movement && ctx.task.is_some_and(|task| task.action.moves) {
         // An override has ended since the brain ran, so the task has yet to take movement back.
         deadline.add(deadline.next);
     }
+    deadline
 }

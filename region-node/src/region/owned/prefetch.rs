@@ -24,15 +24,24 @@ impl OwnedRegion {
             loaded.sim.prefetch_tables(interest.has_subscriptions());
             loaded.committed.prefetch();
         }
+        let mut first_due = Vec::with_capacity(Self::PREFETCHED);
         for (loaded, interest) in awake {
             interest.prefetch_viewers();
-            loaded.sim.prefetch_due(cx.now);
+            first_due.push((&loaded.sim, loaded.sim.prefetch_due(cx.now)));
         }
+        first_due.iter().for_each(|(sim, first_due)| sim.prefetch_due_groups(first_due));
     }
 
     pub fn prefetch_for_presence(owned_regions: &[&OwnedRegion]) {
-        owned_regions.iter().for_each(|owned| prefetch(&owned.interest));
-        owned_regions.iter().for_each(|owned| owned.interest.prefetch_subscriptions());
+        for owned in owned_regions {
+            prefetch(&owned.interest);
+            prefetch(&owned.takeover);
+            prefetch(&owned.writer);
+            prefetch(&owned.busy_at);
+            prefetch(&owned.after_checkpoint);
+        }
+        let live = owned_regions.iter().filter(|owned| matches!(owned.load_state, LoadState::Live(_)));
+        live.for_each(|owned| owned.interest.prefetch_subscriptions());
         owned_regions.iter().for_each(|owned| owned.interest.prefetch_presence());
     }
 }
