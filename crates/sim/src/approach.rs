@@ -12,8 +12,6 @@ use crate::state::path::PathStatus;
 const DIRECTIONS: u8 = 16;
 /// A path may be longer than the straight line by this many times the leash.
 const DETOUR_PER_LEASH: f32 = 1.5;
-/// A fight that is already beyond the leash may go this much farther out, to get round an obstacle.
-const BEYOND_LEASH_M: f32 = 20.0;
 /// With no place to strike from, the NPC looks this far from the target for the nearest place that it can reach.
 const NEAREST_WITHIN_M: f32 = 128.0;
 
@@ -29,6 +27,9 @@ pub struct Approach {
     pub home: Vec2,
     /// May be infinite.
     pub leash_m: f32,
+    /// Whether a way that leaves the leash is acceptable when there is no other. An NPC goes after its own target as it
+    /// would on open ground, until the leash ends the fight. It starts no fight that needs such a way.
+    pub may_leave_leash: bool,
 }
 
 impl Approach {
@@ -106,28 +107,29 @@ impl Approach {
         places
     }
 
-    /// The length of a path up to the first place to strike from. `None` if that much of the path leaves the leash, or is
-    /// too long a detour.
+    /// The length of a path up to the first place to strike from, with a penalty if that much of the path leaves the
+    /// leash. `None` if the path is not acceptable.
     fn cost_m(&self, nav: &Nav, path: &FoundPath) -> Option<f32> {
         let (start, target) = (self.from.truncate(), self.target.truncate());
-        let farthest_m = start.distance(self.home).max(target.distance(self.home) - self.reach_m);
-        let limit_m = if farthest_m <= self.leash_m { self.leash_m } else { farthest_m + BEYOND_LEASH_M };
-        let (mut at, mut length_m) = (start, 0.0);
+        let (mut at, mut length_m, mut leaves_leash) = (start, 0.0, false);
         for &corner in &path.corners {
             let samples = (at.distance(corner) / (self.reach_m / 8.0).max(1.0)).ceil().max(1.0) as u32;
             let mut points = (1..=samples).map(|sample| at.lerp(corner, sample as f32 / samples as f32));
             let strike_place = points.find(|&point| self.can_strike_from(nav, point));
             let next = strike_place.unwrap_or(corner);
             (length_m, at) = (length_m + at.distance(next), next);
-            if at.distance(self.home) > limit_m {
-                return None;
-            } else if strike_place.is_some() {
+            leaves_leash |= at.distance(self.home) > self.leash_m;
+            if strike_place.is_some() {
                 break;
             }
         }
         length_m += (at.distance(target) - self.reach_m).max(0.0);
-        let detour_m = length_m - start.distance(target);
-        (path.status != PathStatus::Blocked && detour_m <= DETOUR_PER_LEASH * self.leash_m)
-            .then_some(length_m)
+        let (detour_m, max_detour_m) = (length_m - start.distance(target), DETOUR_PER_LEASH * self.leash_m);
+        // With this penalty, every acceptable way within the leash is cheaper.
+        let penalty_m = if leaves_leash { max_detour_m } else { 0.0 };
+        (path.status != PathStatus::Blocked
+            && detour_m <= max_detour_m
+            && (self.may_leave_leash || !leaves_leash))
+            .then_some(length_m + penalty_m)
     }
 }

@@ -96,6 +96,8 @@ pub enum Placing {
     /// The NPC has just teleported or respawned, and appears at the other place.
     Jump,
     Walk,
+    /// The NPC is fighting, and walks to the other place only if it stands nearly on top of another body.
+    Unstack,
 }
 
 /// One NPC's call for help against an opponent.

@@ -1,6 +1,7 @@
 //! Takes the snapshot of fighting NPCs that this tick's thinks keep apart from.
 
 use crate::output::Output;
+use crate::state::combat::Sighting;
 use crate::state::ids::EntityRef;
 use crate::store::avoidance::AvoidanceAgent;
 use crate::store::players::Players;
@@ -24,7 +25,9 @@ pub fn snapshot_avoidance(env: &mut Env, population: &mut Population, out: &mut 
         let (entity, archetype) =
             (EntityRef::Npc(ghost.id, ghost.life), &rules.archetypes[usize::from(ghost.archetype)]);
         let position_of = |target| match target {
-            EntityRef::Player(id) => players.get(id).map(|player| player.position),
+            EntityRef::Player(id) => {
+                players.get(id).map(|it| env.nav.player_feet(it.position, it.height_m).truncate())
+            }
             EntityRef::Npc(id, _) => env.others.get(id).map(|other| other.motion.ground(now)),
         };
         if let Some(target) =
@@ -54,7 +57,12 @@ fn as_avoidance_agent(ctx: &ThinkCtx) -> Option<AvoidanceAgent> {
     let TargetLookup::Known(target) = locate(ctx, combat.target?, ctx.now) else { return None };
     let is_standing = ctx.now >= npc.motion.arrival() || ctx.now < combat.yielding_until;
     let place = if is_standing { npc.motion.to().truncate() } else { ctx.position };
-    let (radius_m, distance_m) = (ctx.archetype.radius_m, place.distance(target.position.truncate()));
+    // Priority is a strict order only if this is the distance that the NPC's own think measures.
+    let target_position = match combat.target_threat()?.sighting {
+        Sighting::Lost(position) | Sighting::Searching(position) => position,
+        Sighting::Seen | Sighting::Revealed => target.position,
+    };
+    let (radius_m, distance_m) = (ctx.archetype.radius_m, place.distance(target_position.truncate()));
     let is_queuing = distance_m <= RING_APPROACH_M || ctx.now <= combat.yielding_until;
     Some(AvoidanceAgent {
         entity: npc.entity_ref(),

@@ -70,11 +70,12 @@ fn search_path(ctx: &mut ThinkCtx, pathfinder: &mut Pathfinder, max_steps: u32) 
     };
     corners.reverse();
     match corners.last() {
-        // The first segment is not checked, since it may lead out of a gap that is too narrow for the NPC.
-        Some(&corner) if !is_movement_blocked(ctx) && corner.distance(ctx.position) > SAME_PLACE_M => {
+        _ if is_movement_blocked(ctx) => {}
+        // The first segment is not checked, since it may lead out of a gap that is too narrow for the NPC. Even the
+        // shortest step to a corner is taken, since the next segment may be clear only from the corner itself.
+        Some(&corner) if corners.len() > 1 || corner.distance(ctx.position) > SAME_PLACE_M => {
             _ = start_segment(ctx, corner, request.speed)
         }
-        _ if is_movement_blocked(ctx) => {}
         _ => pause(ctx),
     }
     let retry_at = ctx.after(if status.falls_short() { RETRY_S } else { RETRY_S / 2.0 });

@@ -9,9 +9,11 @@ use throng_spatial::{Rect, Speed, Tick, Vec2};
 
 use crate::defs::task::Pace;
 use crate::output::{Output, Placing};
+use crate::rng::{Rng, RngStream};
 use crate::state::extras::{ActiveOrder, OrderKind};
 use crate::state::npc::Npc;
 use crate::store::population::Population;
+use crate::think::avoidance::STACKED_SHARE;
 use crate::think::context::{Env, ThinkCtx};
 use crate::think::locomotion::{
     SAME_PLACE_M, go_to, has_arrived, is_immobilized, jump_to, speed_at, walk_straight,
@@ -56,7 +58,18 @@ pub fn place_bodies(env: &Env, population: &mut Population, out: &mut Output) {
 fn find_room(env: &Env, population: &mut Population, slot: usize, placing: Placing) -> Option<Vec2> {
     let npc = &population.npcs[slot];
     let (wanted, radius_m) = (npc.destination(), npc.archetype(&env.rules).radius_m);
-    let own_side = (npc.motion.ground(env.now) - wanted).normalize_or(Vec2::X);
+    let walks = matches!(placing, Placing::Walk | Placing::Unstack);
+    // Two NPCs of different regions may leave one spot at the same moment, and must not both go the same way.
+    let any_side =
+        || Rng::new(env.rules.seed, npc.id, env.now, RngStream::Crowd).in_circle(1.0).normalize_or(Vec2::X);
+    let own_side = (npc.motion.ground(env.now) - wanted)
+        .try_normalize()
+        .unwrap_or_else(|| if walks { any_side() } else { Vec2::X });
+    let needed_m = |place: Vec2, bodies_m: f32| match placing {
+        _ if place != wanted => bodies_m,
+        Placing::Unstack => STACKED_SHARE * bodies_m,
+        _ => bodies_m - SAME_PLACE_M,
+    };
     let place_at = |index: u16| {
         let direction = Vec2::from_angle((f32::from(index) - 1.0) * GOLDEN_ANGLE).rotate(own_side);
         wanted
@@ -66,7 +79,7 @@ fn find_room(env: &Env, population: &mut Population, slot: usize, placing: Placi
                 * (4.0 * f32::from(index)).sqrt().min((3.0 + f32::from(index)).sqrt())
     };
     // An NPC that only wanders or steps aside asks often, and has no reason to go far.
-    let rounds = PLACES.len() - usize::from(placing == Placing::Walk && npc.order_kind().is_none());
+    let rounds = PLACES.len() - usize::from(walks && npc.order_kind().is_none());
     let place = PLACES.into_iter().take(rounds).find_map(|count| {
         let around = Rect::around(wanted, place_at(count).distance(wanted) + env.widest_box_m + ARRIVING_M);
         let others = population
@@ -81,7 +94,9 @@ fn find_room(env: &Env, population: &mut Population, slot: usize, placing: Placi
             bodies.map(|npc| (npc.destination(), npc.archetype(&env.rules).radius_m)).collect();
         env.ghosts.query(around, |ghost| {
             let archetype = &env.rules.archetypes[usize::from(ghost.archetype)];
-            let is_pursuing = ghost.target.is_some() && env.now < ghost.motion.arrival();
+            // A ghost does not say whether it is only stepping aside, but such a step ends soon.
+            let is_pursuing = ghost.target.is_some()
+                && env.now.after(env.rules.rate.ticks(STEP_ASIDE_S)) < ghost.motion.arrival();
             if archetype.keeps_apart
                 && ghost.health > 0.0
                 && !is_pursuing
@@ -91,9 +106,8 @@ fn find_room(env: &Env, population: &mut Population, slot: usize, placing: Placi
             }
         });
         (0..count).map(place_at).find(|&place| {
-            taken.iter().all(|&(other, other_m)| {
-                other.distance(place) >= radius_m + other_m - if place == wanted { SAME_PLACE_M } else { 0.0 }
-            }) && (place == wanted || env.nav.can_step(wanted, place, radius_m))
+            taken.iter().all(|&(other, other_m)| other.distance(place) >= needed_m(place, radius_m + other_m))
+                && (place == wanted || env.nav.can_step(wanted, place, radius_m))
         })
     });
     place.filter(|&place| place != wanted)
@@ -111,7 +125,7 @@ fn is_pursuing(npc: &Npc, now: Tick) -> bool {
 
 fn move_to_room(ctx: &mut ThinkCtx, place: Vec2, placing: Placing) {
     let (is_standing, shift) = (has_arrived(ctx), place - ctx.position);
-    if is_standing && placing != Placing::Walk {
+    if is_standing && matches!(placing, Placing::Settle | Placing::Jump) {
         jump_to(ctx, place);
         if placing == Placing::Settle && ctx.route().is_none() {
             ctx.npc_mut().offset += shift;

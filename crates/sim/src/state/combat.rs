@@ -74,7 +74,7 @@ pub struct Threat {
     pub since: Tick,
     /// Until this tick the opponent is kept at any distance. 0 for an opponent that was only seen.
     pub aggro_until: Tick,
-    /// Until this tick the NPC looks for an opponent that it cannot see. [`Tick::NEVER`] while the opponent is seen.
+    /// Until this tick the NPC looks for an opponent that it cannot see. [`Tick::NEVER`] while it has a line of sight.
     pub seen_until: Tick,
     /// The opponent was unreachable, so other opponents come first until this tick.
     pub deprioritized_until: Tick,
@@ -97,7 +97,7 @@ pub enum Sighting {
     Searching(Vec3),
 }
 
-/// Whether a path within the leash leads to a place from which the NPC could strike an entity.
+/// Whether an acceptable path leads to a place from which the NPC could strike an entity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Access {
     pub entity: EntityRef,

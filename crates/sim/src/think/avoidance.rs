@@ -29,6 +29,11 @@ const CROWD_M: f32 = 12.0;
 const PLACES: usize = 16;
 /// Two NPCs overlap when they are nearer than this fraction of the sum of their radii.
 const TOLERANCE: f32 = 0.85;
+/// Two NPCs look like one when they are nearer than this fraction of the sum of their radii.
+pub const STACKED_SHARE: f32 = TOLERANCE / 2.0;
+/// How often a fighter that stands still checks whether it is stacked. Usual attack periods are not multiples of this,
+/// so the check does not always fall in a wind-up.
+const STACKED_CHECK_S: f32 = 0.7;
 
 /// Waits or steps aside if another NPC has priority. `previous_segment` is the segment from before this think.
 pub fn keep_apart(ctx: &mut ThinkCtx, previous_segment: Segment) {
@@ -80,7 +85,7 @@ pub fn keep_apart(ctx: &mut ThinkCtx, previous_segment: Segment) {
         // Restore the old segment, so that clients are sent no update.
         None if was_standing => {
             ctx.npc_mut().motion = previous_segment;
-            if avoidance.overlaps(ctx.position, radius_m, TOLERANCE / 2.0, has_priority) {
+            if avoidance.overlaps(ctx.position, radius_m, STACKED_SHARE, has_priority) {
                 ctx.request_placement(Placing::Walk);
             }
         }
@@ -126,7 +131,8 @@ fn nearest_free_of(ctx: &ThinkCtx, centre: Vec2, ring_m: f32, ideal: Vec2) -> Op
 }
 
 /// Asks the placement pass for room, for a standing NPC that [`keep_apart`] does not move: a calm NPC that has just
-/// stopped, a pet, an NPC that is cornered, or an NPC that stands on its own target.
+/// stopped, a pet, an NPC that is cornered, or an NPC that stands on its own target. Any other fighter that stays where
+/// it is asks not to be stacked, so that no two bodies stay on one spot, whatever their targets and regions.
 #[inline]
 pub fn request_room(ctx: &mut ThinkCtx) {
     if !ctx.archetype.keeps_apart || !has_arrived(ctx) || is_movement_blocked(ctx) {
@@ -146,7 +152,11 @@ pub fn request_room(ctx: &mut ThinkCtx) {
             || ctx.npc().owner(ctx.rules).is_some()
                 && ctx.npc().next_staggered_tick(ctx.now, BUCKETS) == ctx.now
     };
-    if needs_room && ctx.npc().order_kind() != Some(OrderKind::Stay) {
-        ctx.request_placement(Placing::Walk);
+    let period = ctx.rules.rate.ticks(STACKED_CHECK_S);
+    let may_be_stacked = ctx.npc().is_engaged()
+        && ctx.now.since(ctx.npc().motion.arrival()) >= period.into()
+        && ctx.npc().next_staggered_tick(ctx.now, period) == ctx.now;
+    if (needs_room || may_be_stacked) && ctx.npc().order_kind() != Some(OrderKind::Stay) {
+        ctx.request_placement(if needs_room { Placing::Walk } else { Placing::Unstack });
     }
 }

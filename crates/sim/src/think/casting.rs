@@ -159,7 +159,10 @@ fn continue_cast(ctx: &mut ThinkCtx, cast: Cast) {
         TargetLookup::Gone | TargetLookup::Dead => return cancel_cast(ctx, CancelReason::TargetLost),
     };
     if !has_line_to(ctx, victim.position) {
-        cancel_cast(ctx, CancelReason::OutOfSight);
+        let is_glimpsed = ctx.target.is_some_and(|it| it.in_sight && it.info.entity == cast.victim);
+        if !is_glimpsed || ctx.now >= cast.lands_at {
+            cancel_cast(ctx, CancelReason::OutOfSight);
+        }
     } else if !can_reach(ctx, ability, &victim, REACH_SLACK_M) {
         cancel_cast(ctx, CancelReason::OutOfRange);
     } else if ctx.now >= cast.lands_at {

@@ -53,6 +53,7 @@ fn as_cached_chase(ctx: &ThinkCtx) -> Option<ChaseCache> {
         && npc.motion.speed() == current_speed(ctx)
         && current_speed(ctx).0 > 0
         && threat.sighting == Sighting::Seen
+        && threat.seen_until == Tick::NEVER
         && threat.deprioritized_until <= ctx.now
         && threat.unknown_deadline.is_none();
     if !(is_plain && is_steady && no_transition_fires_during_chase(ctx)) {

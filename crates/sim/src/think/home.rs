@@ -27,7 +27,8 @@ pub fn formation_position(ctx: &ThinkCtx, middle: Vec2) -> Vec2 {
 pub fn halt_route(ctx: &mut ThinkCtx) {
     let home = &ctx.shared().home;
     if ctx.now < home.arrival() && ctx.is_leader() {
-        move_home(ctx, Segment::standing(home.position(ctx.now), home.speed(), ctx.now));
+        // A leg of a route runs straight over hills and dips, so the home is put back on its floor.
+        move_home(ctx, Segment::standing(on_floor(ctx, home.ground(ctx.now)), home.speed(), ctx.now));
     }
 }
 

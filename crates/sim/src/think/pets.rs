@@ -44,9 +44,10 @@ fn stay_with(ctx: &mut ThinkCtx, owner: &Player) {
     };
     let (is_lost, is_here) =
         (is_far || is_cut_off(), owner.space == space && ctx.env.territory.contains(place));
-    // The leader goes first, since the group's home and region follow the leader.
+    // A member that went beyond its leader's reach would be teleported back, so the leader then goes first.
+    let within_m = (ctx.rules.reach_m - 2.0 * HOME_DRIFT_M).max(2.0 * HOME_DRIFT_M);
     let may_go = ctx.is_leader()
-        || owner.space == space && ctx.leader().motion.ground(ctx.now).distance(place) <= 2.0 * HOME_DRIFT_M;
+        || owner.space == space && ctx.leader().motion.ground(ctx.now).distance(place) <= within_m;
     if is_lost && may_go {
         end_order_on_teleport(ctx, owner.id);
         if ctx.is_leader() && !is_here && !space.is_instance() {

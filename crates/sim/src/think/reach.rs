@@ -84,7 +84,12 @@ fn closing_m(ctx: &ThinkCtx, ability: &Ability, victim: &TargetInfo) -> f32 {
 #[inline]
 pub fn is_in_range(ctx: &ThinkCtx, target: &TargetInfo, was_in_range: bool) -> bool {
     let Some(ability) = ctx.archetype.main_ability() else { return false };
-    if !can_reach(ctx, ability, target, REACH_SLACK_M) || is_too_close(ctx, ability, target) {
+    let distance_m = target.position.distance(ctx.feet());
+    let reach_m = main_reach_m(ctx.rules, ctx.archetype, target);
+    if distance_m > reach_m + REACH_SLACK_M
+        || !is_on_same_level(ctx, target.position)
+        || is_too_close(ctx, ability, target)
+    {
         return false;
     }
     let slack_m = match (is_melee(ability), was_in_range) {
@@ -102,7 +107,7 @@ pub fn is_in_range(ctx: &ThinkCtx, target: &TargetInfo, was_in_range: bool) -> b
         _ => 0.0,
     };
     let slack_m = if was_in_range { slack_m } else { slack_m.min(-starting_margin_m(ctx, ability, target)) };
-    target.position.distance(ctx.feet()) <= main_reach_m(ctx.rules, ctx.archetype, target) + slack_m
+    distance_m <= reach_m + slack_m
 }
 
 /// How fast an entity is moving away from the NPC, in metres a second. 0 if it is not.

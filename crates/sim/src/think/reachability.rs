@@ -5,7 +5,7 @@ use throng_spatial::Vec3;
 use crate::approach::Approach;
 use crate::defs::archetype::Archetype;
 use crate::defs::rules::Rules;
-use crate::state::combat::{Access, CombatState};
+use crate::state::combat::{Access, CombatState, Sighting};
 use crate::state::ids::EntityRef;
 use crate::state::npc::Npc;
 use crate::think::context::{TargetInfo, ThinkCtx};
@@ -32,6 +32,7 @@ pub fn approach_to(ctx: &ThinkCtx, target: Vec3, reach_m: f32) -> Approach {
         reach_m,
         home: home_position(ctx),
         leash_m,
+        may_leave_leash: true,
     }
 }
 
@@ -81,7 +82,8 @@ pub fn is_worth_attacking(ctx: &ThinkCtx, enemy: &TargetInfo) -> Option<bool> {
 
 pub fn request_access(ctx: &mut ThinkCtx, enemy: &TargetInfo) {
     let approach = approach_to(ctx, enemy.position, approach_reach_m(ctx.rules, ctx.archetype, enemy));
-    ctx.out.access_checks.push((ctx.slot(), enemy.entity, approach));
+    let may_leave_leash = ctx.npc().target() == Some(enemy.entity);
+    ctx.out.access_checks.push((ctx.slot(), enemy.entity, Approach { may_leave_leash, ..approach }));
 }
 
 pub fn remember_access(ctx: &mut ThinkCtx, entity: EntityRef, is_open: bool) {
@@ -119,12 +121,16 @@ pub fn set_target_reachable(ctx: &mut ThinkCtx, is_reachable: bool) {
     }
 }
 
-/// Whether attackers cannot kill the NPC, because no engaged member of its group can reach a target. This stops
-/// players from winning by standing out of reach.
+/// Whether attackers cannot kill the NPC, because it cannot reach its target, and no other member of its group sees a
+/// target that it can reach. This stops players from winning by standing out of reach.
 pub fn is_unkillable(ctx: &ThinkCtx) -> bool {
     let is_target_unreachable =
         |npc: &Npc| npc.combat.as_ref().is_some_and(|combat| combat.unreachable_deadline.is_some());
+    let sees_target = |npc: &&Npc| {
+        let threat = npc.combat.as_deref().and_then(CombatState::target_threat);
+        npc.is_engaged() && threat.is_some_and(|it| it.sighting == Sighting::Seen)
+    };
     ctx.archetype.leash.resets
         && is_target_unreachable(ctx.npc())
-        && ctx.members().iter().filter(|npc| npc.is_engaged()).all(is_target_unreachable)
+        && ctx.members().iter().filter(sees_target).all(is_target_unreachable)
 }

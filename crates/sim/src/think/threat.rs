@@ -26,6 +26,9 @@ const SWITCHED_FOR_S: f32 = 10.0;
 /// An opponent with no threat replaces another only by provoking the NPC this much later, so that two attackers who take
 /// turns do not spin the NPC round.
 const LATEST_MARGIN_S: f32 = 1.5;
+/// A target in range stays in sight for this long behind a screen or a rise, since a target that walks along a hedge is
+/// hidden and shown several times a second. No blow lands without a line of sight.
+const GLIMPSE_S: f32 = 0.5;
 
 /// Updates the threats and chooses a target. Returns false while the NPC should wait for a target that is unknown
 /// to the region.
@@ -240,9 +243,16 @@ fn check_threat(ctx: &ThinkCtx, threat: &mut Threat, is_target: bool) -> Option<
     if !is_near && !threat.is_provoked() && threat.sighting == Sighting::Seen && !is_on_detour() {
         return None;
     }
-    let in_sight = (is_near || threat.is_provoked()) && has_line_to(ctx, info.position);
-    if in_sight {
+    let has_line = (is_near || threat.is_provoked()) && has_line_to(ctx, info.position);
+    let in_sight = has_line
+        || threat.sighting == Sighting::Seen
+            && ctx.now < threat.seen_until
+            && is_being_struck()
+            && ctx.env.nav.can_walk(ctx.position, info.position.truncate(), 0.0);
+    if has_line {
         (threat.sighting, threat.seen_until) = (Sighting::Seen, Tick::NEVER);
+    } else if in_sight {
+        threat.seen_until = threat.seen_until.min(ctx.after(GLIMPSE_S));
     } else if let Sighting::Lost(position) | Sighting::Searching(position) = threat.sighting {
         info.position = position;
     } else {
