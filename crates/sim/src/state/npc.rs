@@ -181,8 +181,7 @@ impl Npc {
         let (archetype, brain) = (self.archetype(rules), self.brain.as_deref());
         let task_animation = brain.and_then(|brain| brain.task_animation(archetype));
         let own = task_animation.unwrap_or((archetype.machine.state(self.state).animation, self.entered_at));
-        let own =
-            if self.is_walking_to_order(archetype) { (archetype.walking_animation, own.1) } else { own };
+        let own = if self.walks_while_idle(archetype) { (archetype.walking_animation, own.1) } else { own };
         let (animation, animation_since) =
             self.combat.as_ref().map_or(own, |combat| override_animation(combat, archetype, own));
         ReplicatedState {
@@ -200,12 +199,20 @@ impl Npc {
         }
     }
 
-    /// Whether an order moves the NPC while its brain means to stand idle.
-    fn is_walking_to_order(&self, archetype: &Archetype) -> bool {
-        self.order_kind().is_some_and(|order_kind| order_kind != OrderKind::Stay)
+    /// Whether an order or a step aside moves the NPC while its brain means to stand idle.
+    fn walks_while_idle(&self, archetype: &Archetype) -> bool {
+        (self.order_kind().is_some_and(|order_kind| order_kind != OrderKind::Stay)
+            || archetype.keeps_apart && self.is_stepping_aside() && self.moving_task(archetype).is_some())
             && self.motion.arrival() > self.motion.start()
             && archetype.machine.state(self.state).allows_combat
             && self.moving_task(archetype).is_none_or(|task| task.action.movement == Movement::Idle)
+    }
+
+    /// Whether the NPC's segment is a step aside for another NPC. The step may be over.
+    pub(crate) fn is_stepping_aside(&self) -> bool {
+        self.combat.as_ref().is_some_and(|combat| {
+            combat.yielding_until > self.motion.start() && combat.yielding_until == self.motion.arrival()
+        })
     }
 
     /// Keeps the NPC's fraction of full health when full health changes.

@@ -94,6 +94,15 @@ pub fn keep_apart(ctx: &mut ThinkCtx, previous_segment: Segment) {
     ctx.combat_mut().yielding_until = place.map_or(ctx.after(YIELD_S), |_| ctx.npc().motion.arrival());
 }
 
+/// Ends the step aside of an idle NPC that has arrived, which would otherwise be shown walking on the spot.
+#[inline]
+pub fn finish_step_aside(ctx: &mut ThinkCtx) {
+    let motion = ctx.npc().motion;
+    if ctx.movement() == Movement::Idle && ctx.npc().is_stepping_aside() && ctx.now >= motion.arrival() {
+        ctx.set_motion(Segment::standing(motion.to(), motion.speed(), ctx.now));
+    }
+}
+
 /// The nearest free place from which the NPC could attack.
 fn place_on_ring(ctx: &ThinkCtx, target_position: Vec2) -> Option<Vec2> {
     let (target, range_m) = (ctx.target?, ctx.archetype.main_ability()?.range_m);

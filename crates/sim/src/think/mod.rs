@@ -44,7 +44,7 @@ use crate::defs::task::{Movement, Stance};
 use crate::output::Output;
 use crate::state::combat::{CombatState, Threat};
 use crate::store::population::Population;
-use crate::think::avoidance::{keep_apart, request_room};
+use crate::think::avoidance::{finish_step_aside, keep_apart, request_room};
 use crate::think::brain::run_brain;
 use crate::think::casting::update_cast;
 use crate::think::chase::cache_chase;
@@ -180,6 +180,7 @@ fn after_brain(ctx: &mut ThinkCtx, previous_segment: Segment) {
         call_for_help(ctx);
         keep_apart(ctx, previous_segment);
     }
+    finish_step_aside(ctx);
     let now = ctx.now;
     ctx.npc_mut().combat.take_if(|combat| combat.is_over(now));
 }
