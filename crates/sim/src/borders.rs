@@ -24,6 +24,8 @@ pub struct BorderScan {
 const LEAD_M: f32 = 8.0;
 /// How far ahead of a projectile, in flight time, its region needs ghosts.
 const PROJECTILE_LEAD_S: f32 = 0.6;
+/// How long before it stops an NPC on a route is sent to the regions that may have NPCs at that place.
+const STOPPING_LEAD_S: f32 = 0.5;
 
 impl Archetype {
     /// The distance within which other NPCs can matter to an NPC of this archetype.
@@ -92,7 +94,8 @@ pub fn teleported_group(
 
 /// The ghosts to send to each neighbour. `near` lists the regions whose NPCs may stand in a box.
 ///
-/// Only NPCs in `cross_group` are sent unprompted. A neighbour replies with the NPCs that stand near those, so the
+/// Only NPCs in `cross_group`, and NPCs that stop on a route, are
+/// sent unprompted. A neighbour replies with the NPCs that stand near those, so the
 /// traffic grows with the amount of fighting and not with the population.
 pub fn export_ghosts<R: Iterator<Item = RegionId>>(
     env: &Env,
@@ -115,6 +118,12 @@ pub fn export_ghosts<R: Iterator<Item = RegionId>>(
                 EntityRef::Player(_) => None,
             });
         exports.extend(opponents.map(|&(_, region)| (region, slot)));
+    }
+    // Groups on one route stop at the same places, so those of different regions must know of each other to stand apart.
+    let soon = now.after(env.rules.rate.ticks(STOPPING_LEAD_S));
+    for slot in population.on_routes.slots().filter(|&slot| population.npcs[slot].motion.arrival() <= soon) {
+        let around = Rect::around(population.npcs[slot].motion.to().truncate(), env.widest_box_m);
+        exports.extend(near(around).map(|region| (region, slot)));
     }
     for (ghost, from) in env.ghosts.all().iter().copied() {
         let archetype = &env.rules.archetypes[usize::from(ghost.archetype)];

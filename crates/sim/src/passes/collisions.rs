@@ -24,7 +24,8 @@ use crate::think::perception::player_info;
 use crate::think::reach::REACH_SLACK_M;
 use crate::think::with_npc;
 
-/// Boxes touch if the feet of the two bodies are this near in height, or if the moving box is even larger.
+/// Boxes touch if the feet of the two bodies are this near in height, or are no farther apart than a large
+/// box's corner is from its centre.
 const BODY_HEIGHT_M: f32 = 2.0;
 const TOUCH: &str = "touch";
 
@@ -74,8 +75,8 @@ fn is_level_and_clear(ctx: &ThinkCtx, from: Tick, share: f32, victim: Vec3) -> b
     {
         feet.z = nav.height(feet.truncate()) + nav.above_ground_m(motion.from());
     }
-    let height_m = BODY_HEIGHT_M.max(ctx.archetype.box_m.max_element());
-    nav.can_strike(feet, victim, (victim - feet).with_z(height_m).length())
+    let reach_m = (victim - feet).with_z(BODY_HEIGHT_M).length().max(ctx.archetype.box_m.length() / 2.0);
+    nav.can_strike(feet, victim, reach_m)
 }
 
 /// The players that the NPC has touched since `from`, each with the fraction of the motion at which it did.

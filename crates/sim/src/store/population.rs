@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use throng_spatial::{NpcId, Rect, Tick};
 
 use crate::defs::rules::Rules;
+use crate::defs::spawner::Placement;
 use crate::state::extras::OrderKind;
 use crate::state::group::Group;
 use crate::state::ids::EntityRef;
@@ -95,6 +96,8 @@ pub struct Population {
     pub keeps_region_awake: SlotSet,
     /// Living NPCs that interact with other groups' NPCs, or that track one player at any distance.
     pub cross_group: SlotSet,
+    /// Living NPCs that follow a route and keep apart.
+    pub on_routes: SlotSet,
     /// Living projectiles, and NPCs that hurt by touch.
     pub colliders: SlotSet,
     /// The number of present NPCs, alive or not.
@@ -121,6 +124,7 @@ impl Population {
             index,
             keeps_region_awake: SlotSet::default(),
             cross_group: SlotSet::default(),
+            on_routes: SlotSet::default(),
             colliders: SlotSet::default(),
             npc_count: 0,
             spawned_count: 0,
@@ -196,6 +200,13 @@ impl Population {
                 combat.engaged && (archetype.help_m > 0.0 || archetype.keeps_apart)
                     || combat.threats.iter().any(|it| matches!(it.entity, EntityRef::Npc(..)))
             });
+        if !rules.routes.is_empty() {
+            let is_route =
+                |spawner: u32| matches!(rules.spawners[spawner as usize].placement, Placement::Route(_));
+            let has_route =
+                archetype.keeps_apart && self.entry(self.group_of(slot)).group.spawner.is_some_and(is_route);
+            self.on_routes.set(slot, has_route && npc.is_alive());
+        }
         self.keeps_region_awake.set(slot, npc.keeps_region_awake(rules));
         self.cross_group.set(slot, is_cross_group && npc.is_alive());
         self.colliders.set(slot, collides && npc.is_alive());
@@ -339,7 +350,9 @@ impl Population {
         self.changing_groups.remove(&key);
         self.npc_count -= slots.len();
         self.spawned_count -= if is_spawned { slots.len() } else { 0 };
-        for set in [&mut self.keeps_region_awake, &mut self.cross_group, &mut self.colliders] {
+        for set in
+            [&mut self.keeps_region_awake, &mut self.cross_group, &mut self.on_routes, &mut self.colliders]
+        {
             slots.clone().for_each(|slot| set.set(slot, false));
         }
         self.wake_times[slots].fill(WakeTime::NEVER);

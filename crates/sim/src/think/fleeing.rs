@@ -3,8 +3,10 @@
 use throng_spatial::Vec2;
 
 use crate::rng::RngStream;
+use crate::state::combat::Sighting;
 use crate::think::context::ThinkCtx;
 use crate::think::locomotion::{current_speed, has_arrived, stand, steer, walk_straight};
+use crate::think::perception::{TargetLookup, locate};
 
 /// The length of each segment that a fleeing NPC plans.
 pub const FLEE_DISTANCE_M: f32 = 16.0;
@@ -24,8 +26,10 @@ pub fn flee(ctx: &mut ThinkCtx) {
     let (away, radius_m, nav, speed) =
         (away_from(ctx, threat), ctx.archetype.radius_m, &ctx.env.nav, current_speed(ctx));
     let (going, distance_m) = (ctx.npc().destination(), ctx.position.distance(threat));
-    if speed.0 > 0 && nav.bounds().contains(away) && nav.can_walk(ctx.position, away, radius_m) {
-        return steer(ctx, away, speed);
+    let is_clear =
+        |&end: &Vec2| speed.0 > 0 && nav.bounds().contains(end) && nav.can_walk(ctx.position, end, radius_m);
+    if let Some(end) = past_other_opponent(ctx, away).into_iter().chain([away]).find(is_clear) {
+        return steer(ctx, end, speed);
     } else if !has_arrived(ctx)
         && ctx.npc().motion.speed() == speed
         && going.distance(threat) > distance_m + radius_m
@@ -50,6 +54,25 @@ pub fn flee(ctx: &mut ThinkCtx) {
         None => return,
     }
     ctx.combat_mut().cornered |= way_out.is_none();
+}
+
+/// The end of a run that veers off, if the run to `away` leads towards another opponent that the NPC sees.
+fn past_other_opponent(ctx: &ThinkCtx, away: Vec2) -> Option<Vec2> {
+    let (combat, heading) =
+        (ctx.combat().filter(|it| it.threats.len() > 1)?, (away - ctx.position) / FLEE_DISTANCE_M);
+    let others =
+        combat.threats.iter().filter(|it| Some(it.entity) != combat.target && it.sighting == Sighting::Seen);
+    let offsets = others.filter_map(|threat| match locate(ctx, threat.entity, threat.since) {
+        TargetLookup::Known(info) => Some(info.position.truncate() - ctx.position),
+        _ => None,
+    });
+    let ahead =
+        offsets.filter(|offset| offset.dot(heading) > 0.0 && offset.length() <= 2.0 * FLEE_DISTANCE_M);
+    let towards = ahead.min_by(|a, b| a.length_squared().total_cmp(&b.length_squared()))?.normalize();
+    // The nearer the opponent is to straight ahead, the sharper the turn, up to a right angle.
+    let side = if heading.perp_dot(towards) > 0.0 { -heading.perp() } else { heading.perp() };
+    let share = heading.dot(towards);
+    Some(ctx.position + heading.lerp(side, share).normalize() * FLEE_DISTANCE_M)
 }
 
 pub fn away_from(ctx: &ThinkCtx, threat: Vec2) -> Vec2 {

@@ -20,7 +20,7 @@ use crate::think::reach::{
     REACH_SLACK_M, STANDING_M_PER_S, attack_ready_at, follows_victim, is_too_close, main_reach_m, reach_m,
     retreat_speed, target_distance_m,
 };
-use crate::think::reachability::{approach_reach_m, approach_to, set_target_reachable};
+use crate::think::reachability::{approach_reach_m, approach_to, is_too_high_or_low, set_target_reachable};
 use crate::think::threat::extend_aggro;
 
 /// An NPC looks for a lost target within this distance of its last known position.
@@ -124,7 +124,8 @@ fn close_in(ctx: &mut ThinkCtx, target: &TargetInfo) -> Option<bool> {
     );
     match ctx.npc().path.as_ref()?.status {
         PathStatus::Requested(_) => None,
-        status => Some(is_level && !status.falls_short()),
+        // The path may date from before the target climbed.
+        status => Some(!status.falls_short() && !is_too_high_or_low(ctx, target)),
     }
 }
 

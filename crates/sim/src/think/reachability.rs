@@ -42,17 +42,20 @@ pub fn approach_reach_m(rules: &Rules, archetype: &Archetype, enemy: &TargetInfo
     main_reach_m(rules, archetype, enemy) - REACH_MARGIN_M
 }
 
+/// Whether an enemy's height alone keeps the NPC from striking it.
+pub fn is_too_high_or_low(ctx: &ThinkCtx, enemy: &TargetInfo) -> bool {
+    !is_on_same_level(ctx, enemy.position)
+        || floors_apart_m(ctx, enemy.position).min(enemy.position.distance(ctx.feet()))
+            > main_reach_m(ctx.rules, ctx.archetype, enemy)
+}
+
 /// Whether the NPC can get at an enemy. `None` until a search has been made, which [`request_access`] asks for. An NPC
 /// that never goes after anyone, such as a deer or a turret, has nothing to find out.
 pub fn can_get_at(ctx: &ThinkCtx, enemy: &TargetInfo) -> Option<bool> {
     let (archetype, nav) = (ctx.archetype, &ctx.env.nav);
-    let is_overhead = || {
-        floors_apart_m(ctx, enemy.position).min(enemy.position.distance(ctx.feet()))
-            > main_reach_m(ctx.rules, archetype, enemy)
-    };
     if !archetype.role.pursues || archetype.run.0 == 0 || !archetype.is_armed() {
         return Some(true);
-    } else if !is_on_same_level(ctx, enemy.position) || is_overhead() {
+    } else if is_too_high_or_low(ctx, enemy) {
         return Some(false);
     }
     let approach = approach_to(ctx, enemy.position, approach_reach_m(ctx.rules, archetype, enemy));

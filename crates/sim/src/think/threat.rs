@@ -44,7 +44,12 @@ pub fn find_target(ctx: &mut ThinkCtx, stance: Stance) -> bool {
     let is_held =
         ctx.npc().order_kind().is_some() || ctx.combat().is_some_and(|combat| ctx.now < combat.taunted_until);
     match (ctx.npc().target(), ctx.target) {
-        (None, _) => _ = find_enemy(ctx, None).map(|enemy| acquire(ctx, enemy)),
+        (None, _) => {
+            if let Some(enemy) = find_enemy(ctx, None) {
+                acquire(ctx, enemy);
+                old_target.into_iter().for_each(|old| remember_both_hunters(ctx, old, enemy.entity));
+            }
+        }
         _ if is_held => {}
         (_, Some(target)) if is_kept_from(ctx, &target) => switch_to_reachable_enemy(ctx, &target.info),
         _ if ctx.archetype.prefers_nearest => switch_to_nearest_enemy(ctx),
@@ -76,6 +81,18 @@ fn acquire(ctx: &mut ThinkCtx, enemy: TargetInfo) {
     threat.sighting = if in_sight { Sighting::Seen } else { Sighting::Revealed };
     combat.target = Some(enemy.entity);
     ctx.target = Some(CurrentTarget { info: enemy, in_sight, in_range: false });
+}
+
+/// Keeps both enemies of an NPC that has outrun one only to meet another, or it would run to and fro between the two.
+fn remember_both_hunters(ctx: &mut ThinkCtx, old: EntityRef, new: EntityRef) {
+    if ctx.movement() == Movement::Escape
+        && let TargetLookup::Known(info) = locate(ctx, old, ctx.now)
+        && ctx.rules.is_enemy(ctx.archetype.faction, info.faction)
+        && has_line_to(ctx, info.position)
+    {
+        add_threat(ctx, old, 0.0);
+        add_threat(ctx, new, 0.0);
+    }
 }
 
 /// Switches to a nearer enemy, unless the two are about as near as each other.
