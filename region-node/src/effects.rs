@@ -1,5 +1,6 @@
 //! The core's outputs: I/O requests for the shell, and statistics.
 
+use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -108,6 +109,8 @@ pub struct Context<'a> {
     pub world: &'a World,
     pub world_version: u64,
     pub origin_unix_us: u64,
+    /// The largest body of one log record.
+    pub part_bytes: NonZeroUsize,
     pub node: u64,
     pub now_us: u64,
     /// The tick being run or, between ticks, the next tick.

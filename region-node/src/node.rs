@@ -7,6 +7,7 @@ macro_rules! context {
             world: &$node.world,
             world_version: $node.world_version,
             origin_unix_us: $node.options.origin_unix_us,
+            part_bytes: $node.options.part_bytes.unwrap_or($crate::log::PART_BYTES),
             node: $node.incarnation,
             now_us: $now_us,
             now: $node.world.rules.rate.tick_at($now_us).max($node.next_tick),
@@ -20,6 +21,7 @@ mod heartbeat;
 mod worlds;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -76,6 +78,8 @@ pub struct NodeOptions {
     pub regions_sleep: bool,
     /// For tests of handoff: every group goes to the next region after every tick, wherever it stands.
     pub churn: bool,
+    /// For tests of records of several parts: splits records at this size, in place of 256 KiB.
+    pub part_bytes: Option<NonZeroUsize>,
 }
 
 /// The longest current wait of any region for an append, and for a handoff.
@@ -380,7 +384,8 @@ impl Node {
     pub fn tick(&mut self, now_us: u64) {
         self.ticks_run += 1;
         let in_memory: usize = self.simulations().map(|(_, sim)| sim.npc_count()).sum();
-        let Context { world, world_version, origin_unix_us, node, now, .. } = context!(self, now_us);
+        let Context { world, world_version, origin_unix_us, part_bytes, node, now, .. } =
+            context!(self, now_us);
         let plan = TickPlan {
             shedding: self.degradation.shedding(),
             positions: now >= self.positions_at,
@@ -398,6 +403,7 @@ impl Node {
                 world,
                 world_version,
                 origin_unix_us,
+                part_bytes,
                 node,
                 now_us,
                 now,

@@ -15,7 +15,7 @@ pub use groups::{
 pub use record::{decode_record, encode_record, has_lost_start};
 pub use replay::{LogPosition, StoredRegion, is_tombstone, replay};
 pub use salvage::{Salvage, salvage};
-pub use writer::{AppendResult, LogWriter, checkpoint_records};
+pub use writer::{AppendResult, LogWriter, PART_BYTES, checkpoint_records};
 
 /// The format of the records that this release writes. The release reads this format and all earlier formats.
 const FORMAT_VERSION: u32 = 2;

@@ -2,6 +2,7 @@
 //! fences out a replaced owner.
 
 use std::collections::VecDeque;
+use std::num::NonZeroUsize;
 
 use bytes::Bytes;
 use prost::Message;
@@ -16,7 +17,7 @@ use super::{FORMAT_VERSION, LogPosition};
 use crate::effects::{Context, Output};
 
 /// The largest body of one record. Well under the server's limit of a megabyte, which counts headers too.
-const PART_BYTES: usize = 256 * 1024;
+pub const PART_BYTES: NonZeroUsize = NonZeroUsize::new(256 * 1024).unwrap();
 /// About what JetStream adds to each record that it stores.
 const RECORD_OVERHEAD_BYTES: usize = 100;
 /// A log shorter than this is not worth a checkpoint, however small its region.
@@ -34,18 +35,24 @@ fn record_id(entry: &Entry) -> Option<RecordId> {
 }
 
 /// Splits a body into the records that follow `after`.
-fn records(region: RegionId, after: LogPosition, kind: Kind, mut body: Bytes) -> impl Iterator<Item = Bytes> {
-    let parts = body.len().div_ceil(PART_BYTES).max(1) as u32;
+fn records(
+    region: RegionId,
+    after: LogPosition,
+    kind: Kind,
+    mut body: Bytes,
+    part_bytes: NonZeroUsize,
+) -> impl Iterator<Item = Bytes> {
+    let parts = body.len().div_ceil(part_bytes.get()).max(1) as u32;
     (0..parts).map(move |part| {
         let (epoch, index) = (after.epoch, after.index.saturating_add(1 + u64::from(part)));
-        let body = body.split_to(body.len().min(PART_BYTES));
+        let body = body.split_to(body.len().min(part_bytes.get()));
         let (version, kind) = (FORMAT_VERSION, kind.into());
         encode_record(region, Record { version, epoch, index, kind, part, parts, body, checksum: None })
     })
 }
 
 pub fn checkpoint_records(region: RegionId, after: LogPosition, changes: &Changes) -> Vec<Bytes> {
-    records(region, after, Kind::Checkpoint, changes.encode_to_vec().into()).collect()
+    records(region, after, Kind::Checkpoint, changes.encode_to_vec().into(), PART_BYTES).collect()
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -232,7 +239,7 @@ impl LogWriter {
 
     fn enqueue(&mut self, cx: &mut Context, kind: Kind, body: Bytes) {
         let was_idle = self.is_idle();
-        for (part, record) in records(self.region, self.position, kind, body).enumerate() {
+        for (part, record) in records(self.region, self.position, kind, body, cx.part_bytes).enumerate() {
             self.position.index += 1;
             self.position.bytes_since_checkpoint += stored_bytes(&record);
             let starts_checkpoint = matches!(kind, Kind::Checkpoint | Kind::Tombstone) && part == 0;

@@ -80,6 +80,7 @@ pub async fn run(
         name: config.name,
         origin_unix_us,
         churn: false,
+        part_bytes: None,
         threads: (threads.current_num_threads() > 1).then(|| Arc::new(threads)),
         regions_sleep: true,
     };

@@ -139,7 +139,7 @@ pub fn bench(options: &BenchOptions) -> anyhow::Result<BenchReport> {
         seed: options.seed,
         regions_rest: false,
         keep_records: false,
-        churn: false,
+        ..ClusterOptions::default()
     };
     let mut cluster = Cluster::start(world, cluster_options)?;
     let hello = PlayRequest {

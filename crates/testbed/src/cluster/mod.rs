@@ -10,6 +10,7 @@ mod nodes;
 mod push;
 
 use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use throng_cluster::{Entry, MemoryLogs};
@@ -46,6 +47,8 @@ pub struct ClusterOptions {
     pub keep_records: bool,
     /// Whether every group is handed off to the next region after every tick.
     pub churn: bool,
+    /// If set, nodes split log records into parts of this size.
+    pub part_bytes: Option<NonZeroUsize>,
 }
 
 impl Default for ClusterOptions {
@@ -57,6 +60,7 @@ impl Default for ClusterOptions {
             regions_rest: true,
             keep_records: true,
             churn: false,
+            part_bytes: None,
         }
     }
 }

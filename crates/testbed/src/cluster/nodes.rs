@@ -49,6 +49,7 @@ impl Cluster {
             threads: None,
             regions_sleep: self.options.regions_rest,
             churn: self.options.churn,
+            part_bytes: self.options.part_bytes,
         };
         let world_version = self.coordinator.pushes.versions().active;
         let process = NodeProcess {

@@ -16,8 +16,15 @@ maps:
     walls: [{ from: [10, 0], to: [11, 20] }]
     doors: { gate: { from: [10, 9], to: [11, 11] } }";
 
-const AWAKE: ClusterOptions =
-    ClusterOptions { nodes: 2, gateways: 1, seed: 1, regions_rest: false, keep_records: true, churn: false };
+const AWAKE: ClusterOptions = ClusterOptions {
+    nodes: 2,
+    gateways: 1,
+    seed: 1,
+    regions_rest: false,
+    keep_records: true,
+    churn: false,
+    part_bytes: None,
+};
 
 /// The regions in memory whose terrain has the gate open.
 fn open_in(test: &mut TestGame) -> Vec<u32> {
