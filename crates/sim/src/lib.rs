@@ -57,7 +57,7 @@ pub use simulation::Simulation;
 pub use state::brain::{BrainState, Pathing};
 pub use state::combat::{AbilityAnimation, Access, Cast, CombatState, DamageShare, Sighting, Threat};
 pub use state::extras::{ActiveOrder, NpcExtras, OrderKind, ProjectileState};
-pub use state::group::{Group, PendingChange};
+pub use state::group::{Group, PendingChange, PushState};
 pub use state::ids::{EntityRef, SpawnLedger, SpawnRecord};
 pub use state::layer::{Decision, Layer, LayerState, RunningTask, Status};
 pub use state::npc::{Facing, Npc, PlainTask, PublicBlackboard, ReplicatedState};

@@ -74,6 +74,9 @@ fn write_group(
     out.fixed(11, if members.iter().any(|npc| npc.outdated) { 0 } else { rules.fingerprint });
     out.number(12, group.origin.0);
     out.number(13, group.reserve);
+    if group.removed_below() > NpcId(0) {
+        out.fixed(20, group.removed_below().0);
+    }
     if group.receipts.total() > 0 {
         out.message(30, &receipts::save(&group.receipts, added_receipts));
     }
@@ -154,7 +157,7 @@ pub fn load_group(rules: &Rules, stored: &log::Group) -> Result<(Group, Vec<Npc>
             packed.map_or(0, |packed| packed.total),
             packed.and_then(|packed| packed.lost_until_tick).map(Tick),
         ),
-        pending_change: None,
+        push_state: None,
     };
     let regulars = stored.members.len() - usize::from(group.reserve);
     let members = (stored.members.iter().enumerate())
@@ -169,7 +172,7 @@ pub fn load_group(rules: &Rules, stored: &log::Group) -> Result<(Group, Vec<Npc>
         Some(spawner) if spawner::has_moved(rules, spawner, stored) => Some(PendingChange::Moved),
         Some(spawner) => (!spawner.lists((&group, &members))).then_some(PendingChange::Resized),
     };
-    group.pending_change = pending_change.map(Box::new);
+    group.set_push_state(pending_change, NpcId(stored.removed_below));
     if stored.rules_fingerprint != rules.fingerprint {
         members.iter_mut().for_each(Npc::mark_outdated);
     }

@@ -50,11 +50,12 @@ pub fn apply_spawner_changes(
             continue;
         };
         let spawner = &env.rules.spawners[spawner as usize];
-        let change = population.entry_mut(key).group.pending_change.take();
-        population.changing_groups.remove(&key);
-        if change.as_deref() == Some(&PendingChange::Moved) {
-            move_home(env, spawner, &mut population.entry_mut(key).group);
+        let group = &mut population.entry_mut(key).group;
+        if group.pending_change() == Some(&PendingChange::Moved) {
+            move_home(env, spawner, group);
         }
+        group.set_push_state(None, group.removed_below());
+        population.changing_groups.remove(&key);
         let archetypes = first_archetypes(env.rules.seed, spawner, population.group(key).0.id);
         let layout = GroupLayout::of(spawner, &archetypes);
         if !spawner.lists(population.group(key))
@@ -121,7 +122,8 @@ fn move_home(env: &Env, spawner: &Spawner, group: &mut Group) {
     (group.home, group.depart_at) = (Segment::standing(home, group.home.speed(), env.now), Tick::NEVER);
 }
 
-/// The ids that the group's members must have. `None` if an instance has run out of ids.
+/// The ids that the group's members must have. `None` if an instance has run out of ids, or if the spawner
+/// lists a member that the group has already lost.
 fn resized_ids(
     env: &Env,
     spawner: &Spawner,
@@ -129,7 +131,9 @@ fn resized_ids(
     ledger: &mut SpawnLedger,
 ) -> Option<Vec<NpcId>> {
     if !env.shape.space.is_instance() {
-        return Some(spawner.member_ids(group.number).collect());
+        let ids: Vec<NpcId> = spawner.member_ids(group.number).collect();
+        let was_removed = |&id: &NpcId| id < group.removed_below() && members.iter().all(|npc| npc.id != id);
+        return (!ids.iter().any(was_removed)).then_some(ids);
     }
     let (regulars, reserve) = members.split_at(members.len() - usize::from(group.reserve));
     let parts = [(regulars, spawner.size - spawner.options.reserve), (reserve, spawner.options.reserve)];
@@ -174,7 +178,10 @@ fn resize(
     }
     let leader = new_index(group.leader).filter(|&leader| members[usize::from(leader)].is_alive());
     let leader = leader.unwrap_or(members.iter().position(Npc::is_alive).unwrap_or(0) as u16);
-    let group = Group { leader, reserve: (ids.len() - layout.archetypes.len()) as u16, ..group.clone() };
+    let mut group = Group { leader, reserve: (ids.len() - layout.archetypes.len()) as u16, ..group.clone() };
+    if old.iter().any(|npc| !ids.contains(&npc.id)) {
+        group.set_push_state(None, group.removed_below().max(env.rules.id_counter.next));
+    }
     let key = insert_group(env, population, out, group, &members);
     for member in added {
         let slot = population.entry(key).slots().start + member;

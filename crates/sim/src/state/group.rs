@@ -32,7 +32,17 @@ pub struct Group {
     pub depart_at: Tick,
     /// The commands that have taken effect or been refused, and could still be repeated.
     pub receipts: Receipts,
-    pub pending_change: Option<Box<PendingChange>>,
+    /// `None` for the many groups that no push has changed.
+    pub push_state: Option<Box<PushState>>,
+}
+
+/// What pushes have done to a group, and have yet to do.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PushState {
+    pub pending_change: Option<PendingChange>,
+    /// Each member that a push has removed from the group had a lower id. The group never gains such an id again, though
+    /// the active world lists the id again if NATS loses that push.
+    pub removed_below: NpcId,
 }
 
 /// A change that a push has made to a group's spawner, and that the group takes once it is calm.
@@ -48,6 +58,20 @@ pub enum PendingChange {
 
 impl Group {
     pub const MAX_SIZE: u16 = 256;
+
+    pub fn pending_change(&self) -> Option<&PendingChange> {
+        self.push_state.as_ref()?.pending_change.as_ref()
+    }
+
+    /// See [`PushState::removed_below`].
+    pub fn removed_below(&self) -> NpcId {
+        self.push_state.as_ref().map_or(NpcId(0), |state| state.removed_below)
+    }
+
+    pub fn set_push_state(&mut self, pending_change: Option<PendingChange>, removed_below: NpcId) {
+        let state = PushState { pending_change, removed_below };
+        self.push_state = (state != PushState::default()).then(|| Box::new(state));
+    }
 
     /// The segment that decides the group's region: its leader's, or its home once all members are dead.
     pub(crate) fn anchor<'a>(&'a self, members: &'a [Npc]) -> &'a Segment {
@@ -93,7 +117,7 @@ impl Group {
             waypoint: 0,
             depart_at: Tick::NEVER,
             receipts: Receipts::default(),
-            pending_change: None,
+            push_state: None,
         }
     }
 }

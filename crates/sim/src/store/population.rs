@@ -301,7 +301,7 @@ impl Population {
             }
             None => self.append(group, members),
         };
-        if self.entry(key).group.pending_change.is_some() {
+        if self.entry(key).group.pending_change().is_some() {
             self.changing_groups.insert(key);
         }
         for (slot, regular_id) in self.entry(key).slots().zip(id.0..) {

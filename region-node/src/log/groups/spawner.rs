@@ -21,7 +21,7 @@ pub fn write(out: &mut ProtoWriter, rules: &Rules, group: &Group) {
             out.text(2, value);
         });
     }
-    match (group.pending_change.as_deref(), group.spawner) {
+    match (group.pending_change(), group.spawner) {
         (Some(PendingChange::Removed { spawner, .. }), _) => {
             out.text(3, spawner);
             is_in_instance.then(|| out.fixed(14, UNLISTED));

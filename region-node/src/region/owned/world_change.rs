@@ -55,11 +55,7 @@ impl OwnedRegion {
     /// Removes, resizes and moves the calm groups whose spawners have changed.
     pub(super) fn apply_spawner_changes(&mut self, cx: &Context) {
         let LoadState::Live(loaded) = &mut self.load_state else { return };
-        // After NATS has lost a push, the region has run a later world. Members that the later world removed must not
-        // return under their old ids.
-        if self.populated_below.current > loaded.sim.rules().id_counter.next
-            || !loaded.sim.has_spawner_changes()
-        {
+        if !loaded.sim.has_spawner_changes() {
             return;
         }
         if loaded.sim.apply_spawner_changes(cx.now, |slot| loaded.committed.is_held(slot)) {
