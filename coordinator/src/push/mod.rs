@@ -304,7 +304,7 @@ impl Pushes {
                 let has_never_run = self.active.world.rules.id_counter.added_from == NpcId(0)
                     && regions.iter().all(|region| region.stored.epoch == 0);
                 if unpopulated.is_empty() || has_never_run || self.details.is_dry_run {
-                    self.start_compiling(stored, has_never_run);
+                    self.start_compiling(stored, regions, has_never_run);
                 } else if let Some(deadline_us) =
                     self.wait_for(now_us, deadline_us, &unpopulated, "stored the NPCs of the active world")
                 {
@@ -386,9 +386,11 @@ impl Pushes {
         (now_us < deadline_us).then_some(deadline_us)
     }
 
-    fn start_compiling(&mut self, stored: StoredWorld, is_unpopulated: bool) {
+    fn start_compiling(&mut self, stored: StoredWorld, regions: &[Region], is_unpopulated: bool) {
+        let marks = regions.iter().map(|region| region.last_report.populated_below);
         let options = UpdateOptions {
             skipped_versions: self.highest_version - self.active.stored.version,
+            populated_below: NpcId(marks.max().unwrap_or(0)),
             is_unpopulated,
         };
         let (stored, is_new, active) =

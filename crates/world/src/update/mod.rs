@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use throng_sim::Rules;
-use throng_spatial::SpaceId;
+use throng_spatial::{NpcId, SpaceId};
 
 pub use self::changes::Change;
 pub use self::id_file::ID_FILE;
@@ -28,6 +28,8 @@ use crate::{World, limits};
 pub struct UpdateOptions {
     /// How many later versions were stored, and then failed or were lost. Their ids may be in logs, so they are skipped.
     pub skipped_versions: u64,
+    /// The highest counter that a region has stored. It is above the old version's counter if a push has been lost.
+    pub populated_below: NpcId,
     /// No region has ever run, so every group is still to be created.
     pub is_unpopulated: bool,
 }
@@ -80,6 +82,7 @@ impl World {
 
         let mut counter = old.rules.id_counter;
         counter.take(options.skipped_versions.saturating_mul(limits::NPCS));
+        counter.next = counter.next.max(options.populated_below);
         if !options.is_unpopulated {
             counter.added_from = counter.next;
         }
