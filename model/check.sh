@@ -40,6 +40,7 @@ ok -DLOG
 ok -DKILLS -DHITS
 ok -DREGIONS=3
 ok -DNPCS=2 -DMOVES=3
+ok -DADDS -DKILLS
 only_owner_appends|claim_recovers_all -DLOG -DBUG_NO_FENCE
 only_owner_appends -DLOG -DBUG_RESYNC_ON_CONFLICT
 claim_recovers_all -DLOG -DBUG_CLAIM_AT_FRESH_TAIL
@@ -58,6 +59,8 @@ npc_not_lost -DBUG_OUTBOX_NOT_SAVED
 npc_not_lost -DBUG_ACK_BEFORE_COMMIT
 npc_not_lost -DBUG_ACK_DUPLICATE_EARLY
 npc_not_lost -DBUG_ACCEPT_GAPS -DNPCS=2
+single_owner -DBUG_MARK_NOT_SAVED -DADDS
+npc_not_lost -DBUG_MARK_STORED_FIRST -DADDS
 hit_at_most_once -DBUG_HIT_IDS_STAY_BEHIND -DHITS
 acked_hit_kept -DBUG_HIT_ACKED_EARLY -DHITS
 death_is_final|npc_not_lost -DBUG_DEATH_SENT_EARLY -DKILLS

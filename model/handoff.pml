@@ -215,6 +215,9 @@ init {
 #ifndef GATEWAY
 #define GATEWAY 0   /* 1: a gateway follows NPC 0 */
 #endif
+#ifndef ADDS
+#define ADDS 0      /* 1: a push adds NPC 0, which region 0 must create exactly once */
+#endif
 #define NODES (REGIONS + TAKEOVERS)   /* a "node" is one region under one owner and epoch */
 #define SEQS 2                        /* handoffs per ordered pair of regions */
 
@@ -237,7 +240,8 @@ hidden byte npc_not_lost, single_owner, death_is_final, loot_once, hit_at_most_o
 #define OUTBOX(to, q) f[NPCS + (to) * SEQS + (q) - 1]
 #define SENT(to)      f[NPCS + REGIONS * SEQS + (to)]               /* last seq given out */
 #define GOT(from)     f[NPCS + REGIONS * SEQS + REGIONS + (from)]   /* last seq taken in */
-#define FIELDS        (NPCS + REGIONS * SEQS + 2 * REGIONS)
+#define POPULATED     f[FIELDS - 1]     /* only with ADDS: the mark `populated_below` */
+#define FIELDS        (NPCS + REGIONS * SEQS + 2 * REGIONS + ADDS)
 typedef Image { byte f[FIELDS] }
 
 Image stored[REGIONS];  /* what replaying the region's log gives */
@@ -289,7 +293,7 @@ inline count(npc) {
 }
 
 /* An NPC is in exactly one place: a region, an outbox entry that the receiver's log
- * has not taken in, or the grave. */
+ * has not taken in, or the grave. An added NPC may be nowhere until its mark is stored. */
 inline check_logs() {
     for (i : 0 .. NPCS - 1) {
         copies = (i == 0 && buried);
@@ -299,7 +303,7 @@ inline check_logs() {
                 for (q : stored[b].GOT(a) + 1 .. SEQS) { count(stored[a].OUTBOX(b, q)) }
             }
         }
-        CHECK(npc_not_lost, copies >= 1);
+        CHECK(npc_not_lost, copies >= 1 || (ADDS && i == 0 && !stored[0].POPULATED));
         CHECK(single_owner, copies <= 1)
     }
     CHECK(death_is_final, buried || !(death_sent || gw_dead));
@@ -354,6 +358,9 @@ inline claim(n, reg) {
     COPY(mem[n], stored[reg]);
 #ifdef BUG_OUTBOX_NOT_SAVED
     for (b : 0 .. REGIONS - 1) { for (q : 1 .. SEQS) { mem[n].OUTBOX(b, q) = 0 } }
+#endif
+#ifdef BUG_MARK_NOT_SAVED
+    mem[n].POPULATED = 0;
 #endif
 #ifdef BUG_COUNTERS_NOT_SAVED
     for (b : 0 .. REGIONS - 1) { mem[n].GOT(b) = 0 }
@@ -464,6 +471,20 @@ inline take_ack(n, to, seq) {
     skip
 }
 
+/* ---- A push that adds an NPC ---- */
+
+/* A node may learn of the push at any time. The NPC and the mark enter the same append. */
+#define MAY_ADD(n) (ADDS && region[n] == 0 && !mem[n].POPULATED)
+
+inline add(n) {
+    printf("node %d: creates NPC 0\n", n);
+    mem[n].POPULATED = 1;
+#ifdef BUG_MARK_STORED_FIRST
+    if :: MAY_APPEND(n) -> stored[0].POPULATED = 1 :: else fi;
+#endif
+    mem[n].NPC(0) = EXISTS
+}
+
 /* ---- Damage and death ---- */
 
 /* The command may reach any node at any time, which covers every retry and every
@@ -497,6 +518,8 @@ inline settle() {
     for (i : 0 .. REGIONS * REGIONS * SEQS - 1) { wire[i] = 0 }
     for (i : 0 .. REGIONS * REGIONS - 1) { ack[i] = 0 }
     death_sent = 0;
+    w = owner[0];
+    if :: MAY_ADD(w) -> add(w) :: else fi;
     for (round : 1 .. 3) {
         for (r : 0 .. REGIONS - 1) {
             w = owner[r];
@@ -537,7 +560,7 @@ inline settle() {
 
 init {
     d_step {
-        for (i : 0 .. NPCS - 1) { stored[0].NPC(i) = EXISTS | (i << 1) }
+        for (i : ADDS .. NPCS - 1) { stored[0].NPC(i) = EXISTS | (i << 1) }
         for (r : 0 .. REGIONS - 1) { owner[r] = r; claim(r, r) }
         skip
     }
@@ -552,6 +575,7 @@ init {
             w = nodes; r = region[node]; nodes++; claim(w, r)
            }
         :: d_step { HITS && ALIVE(ME.NPC(0)) && !(ME.NPC(0) & SEEN_HIT) -> take_hit(node) }
+        :: d_step { MAY_ADD(node) -> add(node) }
         :: d_step { KILLS && ALIVE(ME.NPC(0)) -> die(node) }
         :: d_step {     /* the game server pays once per event id, then acknowledges */
             death_sent & DEATH_ID(node) -> death_paid = death_paid | DEATH_ID(node);
