@@ -109,7 +109,9 @@ impl Region {
         }
         self.state = report.state();
         if self.state.is_owned() {
-            (self.last_report, self.stored.existed) = (*report, true);
+            self.last_report = *report;
+            // An instance can be destroyed before any node has stored its NPCs.
+            self.stored.existed |= self.state != RegionState::Ending;
         }
         if report.occupied {
             self.vacant_us = 0;
