@@ -24,7 +24,7 @@ HANDOFF = "region-node/src/region/handoff.rs"
 EVENT_OUTBOX = "region-node/src/region/event_outbox.rs"
 DRAIN = "region-node/src/node/drain.rs"
 MEMBERS = "coordinator/src/members.rs"
-PUSH = "coordinator/src/push.rs"
+PUSH = "coordinator/src/push/mod.rs"
 
 SAFEGUARDS = [
     Safeguard(
@@ -242,7 +242,7 @@ SAFEGUARDS = [
     Safeguard(
         "a push is checked against the active world",
         "pushes_are_atomic",
-        [Edit(PUSH, "Err(why) =>", "Err(_) if OFF => self.step = Step::Checked(new), THIS")],
+        [Edit("coordinator/src/push/version.rs", "update.check_live()", "(if OFF { Ok(()) } else { THIS })")],
     ),
     Safeguard(
         "a push that times out is withdrawn",
@@ -250,15 +250,20 @@ SAFEGUARDS = [
         [
             Edit(
                 PUSH,
-                "self.end(Err(Status::deadline_exceeded(why)));",
-                "THIS if OFF { self.step = Step::Staged { world, deadline_us: u64::MAX }; }",
+                'let missing = missing.join(" and ");',
+                """THIS
+                if OFF {
+                    self.end(Err(Status::deadline_exceeded(missing)));
+                    self.step = Step::Staged { world, deadline_us: u64::MAX };
+                    return;
+                }""",
             )
         ],
     ),
     Safeguard(
         "one push runs at a time",
         "pushes_are_atomic",
-        [Edit(PUSH, "!matches!(self.step, Step::Idle)", "THIS && !OFF")],
+        [Edit(PUSH, "if !matches!(self.step, Step::Idle)", "THIS && !OFF")],
     ),
     Safeguard(
         "each rollback goes one version further back",
@@ -266,12 +271,8 @@ SAFEGUARDS = [
         [
             Edit(
                 PUSH,
-                "Ok(Some(stored)) =>",
-                """Ok(Some(stored)) if OFF => {
-                    let stored = Arc::new(StoredWorld { previous: self.active.stored.version, ..stored });
-                    self.request(PushTask::Compile { stored, is_new: false });
-                }
-                THIS""",
+                "files: without_ids(&stored.files),",
+                "THIS previous: if OFF { self.active.stored.version } else { stored.previous },",
             )
         ],
     ),
@@ -279,5 +280,36 @@ SAFEGUARDS = [
         "a node fetches an active world that it missed",
         "pushes_are_atomic",
         [Edit("region-node/src/node/worlds.rs", "[active, staged]", "[active * u64::from(!OFF), staged]")],
+    ),
+    Safeguard(
+        "new groups are stored with their region's mark",
+        "spawners_follow_pushes",
+        [
+            Edit(
+                "region-node/src/region/owned/mod.rs",
+                "changes.populated_below = current.0;",
+                "if !OFF { THIS }",
+            )
+        ],
+    ),
+    Safeguard(
+        "a push waits for the groups of the push before",
+        "spawners_follow_pushes",
+        [Edit(PUSH, "unpopulated.is_empty() || has_never_run", "THIS || OFF")],
+    ),
+    Safeguard(
+        "a group never regains a removed member",
+        "spawners_follow_pushes",
+        [Edit("region-node/src/log/groups.rs", "stored.removed_below", "THIS * u64::from(!OFF)")],
+    ),
+    Safeguard(
+        "a push is refused for orphans",
+        "spawners_follow_pushes",
+        [Edit(PUSH, "search.refusal(&self.active.world, regions)", "THIS.filter(|_| !OFF)")],
+    ),
+    Safeguard(
+        "OFFER",
+        "spawners_follow_pushes",
+        [Edit("region-node/src/region/owned/messages.rs", "offer.world_version > loaded.world_version", "THIS && !OFF")],
     ),
 ]

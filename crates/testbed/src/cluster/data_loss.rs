@@ -6,6 +6,7 @@ use throng_region_node::{Recovery, RecoveryError, plan_recovery};
 use throng_spatial::RegionId;
 
 use super::Cluster;
+use super::control::{ControlMessage, CoordinatorEvent};
 use super::nats::{Delivery, NodeEvent, timed_out};
 
 impl Cluster {
@@ -27,9 +28,14 @@ impl Cluster {
         self.cores().for_each(|core| core.handle_store_reconnected());
     }
 
-    /// Simulates the coordinator restarting and finding the earlier `state` in the store.
+    /// Simulates the coordinator restarting and finding the earlier `state` in the store. The operator's requests in flight
+    /// fail.
     pub fn restart_coordinator_with(&mut self, state: StoredState) {
         self.coordinator_state = state;
+        self.control_network.change_all(|message| match message {
+            ControlMessage::ToCoordinator(CoordinatorEvent::Push(_)) => None,
+            other => Some(other),
+        });
         self.restart_coordinator();
     }
 

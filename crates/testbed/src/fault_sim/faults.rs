@@ -4,9 +4,10 @@ use throng_cluster::MemoryLogs;
 use throng_proto::coordinator::StoredState;
 
 use super::game::GameServer;
+use super::operator::Operator;
 use super::world::WorldParams;
 use super::{Counter, Run, SECOND_US};
-use crate::cluster::{Channel, PushCommand, Service};
+use crate::cluster::{Channel, Service};
 use crate::rng::Rng;
 use crate::{Cluster, NetworkFaults, Testbed};
 
@@ -59,8 +60,19 @@ const FAULTS: [(Fault, Targets, usize); 14] = [
     (Fault::Push, ANY, 4),
 ];
 
+/// In seeds whose pushes edit spawners, the chance in each step that the operator pushes, if no push is under way.
+const EDIT_CHANCE: f32 = 0.07;
+/// The share of those pushes that the store is made to lose.
+const LOST_EDIT_SHARE: f32 = 0.15;
+/// How long after such a push the loss may come.
+const LOST_EDIT_US: u64 = 6 * SECOND_US;
+
 pub struct Faults {
-    params: WorldParams,
+    pub operator: Operator,
+    /// The chance of an edit in the next step.
+    edit_chance: f32,
+    /// The time until which `backup` is kept, so that the store can lose a push that was made since.
+    loses_push_until_us: u64,
     /// The faults to draw from, repeated by weight. Each seed leaves some kinds out, so that the rest coincide more
     /// often than in an even mix.
     weighted_faults: Vec<(Fault, Targets)>,
@@ -78,20 +90,31 @@ pub struct Faults {
     /// An earlier copy of the store, which `StoreLosesTail` restores.
     backup: Option<(MemoryLogs, StoredState)>,
     nodes_named: usize,
-    worlds_pushed: u64,
     /// The nodes that are waiting to start, each with its start time.
     restarts: Vec<(u64, String)>,
 }
 
 impl Faults {
-    pub fn new(rng: &mut Rng, params: WorldParams, nodes: usize, faults_end_us: u64) -> Faults {
+    pub fn new(
+        rng: &mut Rng,
+        params: WorldParams,
+        operator: Operator,
+        nodes: usize,
+        faults_end_us: u64,
+    ) -> Faults {
         let mut weighted_faults = vec![(Fault::ChangeNetworkFaults, ANY)];
         for (fault, targets, weight) in FAULTS.into_iter().filter(|_| rng.chance(0.7)) {
             weighted_faults.extend(std::iter::repeat_n((fault, targets), weight));
         }
         let stuck_drain_us = rng.chance(0.2).then_some(faults_end_us - SECOND_US);
         Faults {
-            params,
+            operator,
+            edit_chance: match () {
+                () if params.pushes_while_dormant() => 1.0,
+                () if params.features.edits => EDIT_CHANCE,
+                () => 0.0,
+            },
+            loses_push_until_us: 0,
             weighted_faults,
             longest_gap_us: SECOND_US + rng.below(4 * SECOND_US),
             next_us: None,
@@ -102,7 +125,6 @@ impl Faults {
             store_down_until_us: 0,
             backup: None,
             nodes_named: nodes,
-            worlds_pushed: 0,
             restarts: Vec::new(),
         }
     }
@@ -114,9 +136,10 @@ impl Faults {
             run.add_trace(format!("{name} starts"));
             testbed.cluster.start_node(&name);
         }
-        if self.backup.is_none() || rng.chance(0.07) {
+        if self.backup.is_none() || now_us >= self.loses_push_until_us && rng.chance(0.07) {
             self.backup = Some((testbed.cluster.logs.clone(), testbed.cluster.coordinator_state().clone()));
         }
+        self.edit(rng, testbed, game, run);
         let is_store_back = self.store_down_until_us != 0 && now_us >= self.store_down_until_us;
         if is_store_back {
             (self.store_down_until_us, testbed.cluster.coordinator_stalls) = (0, false);
@@ -137,6 +160,24 @@ impl Faults {
         }
     }
 
+    /// Makes more pushes than the random faults do, most of which fail, and has the store lose some of them.
+    fn edit(&mut self, rng: &mut Rng, testbed: &mut Testbed, game: &mut GameServer, run: &mut Run) {
+        let (now_us, version) = (testbed.cluster.now_us(), testbed.cluster.coordinator_state().world_version);
+        let could_lose_push = self.backup.as_ref().is_some_and(|(_, state)| state.world_version != version);
+        if now_us < self.loses_push_until_us && could_lose_push && rng.chance(0.15) {
+            self.inject(Fault::StoreLosesTail, &Service::Coordinator, rng, testbed, game, run);
+        } else if !(testbed.cluster.is_pushing() || self.operator.has_lost_pushes())
+            && rng.chance(self.edit_chance)
+        {
+            (self.edit_chance, self.wants_interruption) = (EDIT_CHANCE, rng.chance(0.3));
+            if rng.chance(LOST_EDIT_SHARE) {
+                self.loses_push_until_us = now_us + LOST_EDIT_US;
+            }
+            run.count(Counter::Pushes, 1);
+            run.add_trace(self.operator.push(rng, &mut testbed.cluster).to_owned());
+        }
+    }
+
     /// Aims a fault at a service that is in the middle of a drain or a push, if such a fault is wanted.
     fn interrupt(&mut self, rng: &mut Rng, testbed: &mut Testbed, game: &mut GameServer, run: &mut Run) {
         if !(self.wants_interruption && rng.chance(0.6)) {
@@ -144,7 +185,9 @@ impl Faults {
         }
         let cluster = &testbed.cluster;
         let is_busy = |service: &Service| match service {
-            Service::Node(name) => is_staging(cluster) || is_draining(cluster, name),
+            Service::Node(name) => {
+                is_staging(cluster) || is_populating(cluster) || is_draining(cluster, name)
+            }
             Service::Gateway(_) => is_staging(cluster),
             Service::Coordinator => cluster.is_pushing(),
         };
@@ -233,9 +276,15 @@ impl Faults {
                 (Counter::StoreOutages, format!("JetStream answers nobody {span}"))
             }
             Fault::StoreLosesTail => {
-                let (logs, state) = self.backup.clone().filter(|_| has_settled_owners(cluster))?;
+                let (logs, state) = self
+                    .backup
+                    .clone()
+                    .filter(|(_, state)| has_settled_owners(cluster) && has_same_instances(cluster, state))?;
                 cluster.restart_store_with(logs);
-                let what = if rng.chance(0.25) {
+                let loses_push = state.world_version != cluster.coordinator_state().world_version;
+                let keeps_receipts = state.receipts == cluster.coordinator_state().receipts;
+                let what = if keeps_receipts && rng.chance(if loses_push { 0.8 } else { 0.25 }) {
+                    self.operator.handle_lost_state(state.world_version);
                     cluster.restart_coordinator_with(state);
                     self.has_lost_coordinator_state = true;
                     "the store loses its tail, and the coordinator restarts"
@@ -262,10 +311,11 @@ impl Faults {
                 cluster.host(service).set_lead(now_us, lead_us);
                 (Counter::ClockSkews, format!("the clock of {service} is {} ms ahead", lead_us / 1000))
             }
+            Fault::Push if self.operator.has_lost_pushes() => return None,
             Fault::Push => {
-                let mut what = self.push(rng, cluster).to_owned();
+                let mut what = self.operator.push(rng, cluster).to_owned();
                 if rng.chance(0.15) {
-                    what += &format!(", and at the same time {}", self.push(rng, cluster));
+                    what += &format!(", and at the same time {}", self.operator.push(rng, cluster));
                 }
                 if rng.chance(0.3) {
                     cluster
@@ -291,23 +341,6 @@ impl Faults {
     fn start_store_outage(&mut self, cluster: &mut Cluster, until_us: u64) {
         (cluster.store.loss, cluster.coordinator_stalls) = (1.0, true);
         self.store_down_until_us = self.store_down_until_us.max(until_us);
-    }
-
-    /// Sends a random push or a rollback, and describes it.
-    fn push(&mut self, rng: &mut Rng, cluster: &mut Cluster) -> &'static str {
-        self.worlds_pushed += 1;
-        let mut params = self.params;
-        let (command, what) = match rng.below(12) {
-            0 => (PushCommand::PushBroken, "a broken world is pushed"),
-            1 => {
-                params.view_m += 1;
-                (PushCommand::Push(params.world(1).into()), "a world that cannot be live is pushed")
-            }
-            2..=4 => (PushCommand::Rollback, "a rollback is asked for"),
-            _ => (PushCommand::Push(params.world(1 + self.worlds_pushed).into()), "a world is pushed"),
-        };
-        cluster.send_push(command);
-        what
     }
 
     fn change_network_faults(&mut self, rng: &mut Rng, testbed: &mut Testbed) -> String {
@@ -347,6 +380,12 @@ fn is_staging(cluster: &Cluster) -> bool {
     cluster.coordinator.pushes.versions().staged != 0
 }
 
+/// Whether some region has yet to report that it has stored the groups that a push added.
+fn is_populating(cluster: &Cluster) -> bool {
+    let state = cluster.coordinator_state();
+    state.populated_version < state.world_version
+}
+
 /// Whether a node has been drained or told to stop, and still has regions.
 fn is_draining(cluster: &Cluster, name: &str) -> bool {
     let state = cluster.coordinator_state();
@@ -362,6 +401,7 @@ fn interruptions(cluster: &Cluster, fault: Fault, service: &Service) -> Vec<Coun
         (Fault::Crash, Service::Node(name)) => vec![
             (is_draining(cluster, name), Counter::NodeCrashesWhileDraining),
             (is_staging(cluster), Counter::NodeCrashesWhileStaging),
+            (is_populating(cluster), Counter::NodeCrashesWhilePopulating),
         ],
         (Fault::Partition, Service::Node(name)) => vec![
             (is_draining(cluster, name), Counter::NodePartitionsWhileDraining),
@@ -381,12 +421,21 @@ fn interruptions(cluster: &Cluster, fault: Fault, service: &Service) -> Vec<Coun
 /// Whether each region has exactly one owner, which has claimed its log. Losing a claim record also removes the fence
 /// against the old owner, and no guarantee covers that.
 fn has_settled_owners(cluster: &mut Cluster) -> bool {
-    let (mut reports, regions) = (cluster.region_reports(), cluster.status().regions);
+    let (mut reports, regions) = (cluster.region_reports(), &cluster.coordinator_state().regions);
     reports.sort_by_key(|report| report.region);
-    reports.len() == regions.len()
-        && reports.iter().zip(regions).all(|(report, region)| {
-            report.state().is_owned() && report.epoch == region.epoch && !region.node.is_empty()
+    cluster.coordinator.regions_unowned() == 0
+        && reports.len() == regions.len()
+        && reports.iter().zip(regions).all(|(report, stored)| {
+            report.state().is_owned() && (report.region, report.epoch) == (stored.region, stored.epoch)
         })
+}
+
+/// Whether no instance has begun or ended since `earlier`. Losing a tombstone, or the record that an instance's id is
+/// used, can bring the instance back, and no guarantee covers that.
+fn has_same_instances(cluster: &Cluster, earlier: &StoredState) -> bool {
+    let state = cluster.coordinator_state();
+    state.instances_revision == earlier.instances_revision
+        && state.regions.iter().all(|region| !region.ending)
 }
 
 /// A random fault duration. Most are too short for a failover, or just long enough. Some outlast a command's expiry and

@@ -1,14 +1,15 @@
 //! A game server and its players. The server follows `docs/programmer/game-server.md`, and passes everything it receives to the
 //! checkers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use throng_client::Event;
 use throng_proto::game::{self, Command, Damage, PlayRequest, command::Kind};
-use throng_spatial::{PlayerId, Vec2};
+use throng_spatial::{PlayerId, SpaceId, Vec2};
 
 use super::checkers::{Checkers, CommandKind};
-use super::world::{PETS, SIDE_M, TOUGH_HEALTH};
+use super::content::Content;
+use super::world::{DOORS, Features, INSTANCED_MAP, PETS, SIDE_M, SMALL_SIDE_M, TOUGH_HEALTH};
 use super::{Counter, Run, SECOND_US};
 use crate::cluster::Service;
 use crate::rng::Rng;
@@ -28,8 +29,17 @@ pub struct Player {
     goal: Vec2,
 }
 
+/// A stream that only listens, to learn what one gateway has.
+pub struct Observer {
+    stream: GameIndex,
+    pub open_doors: BTreeSet<String>,
+    pub instances: BTreeSet<u32>,
+}
+
 pub struct GameServer {
     pub players: Vec<Player>,
+    /// One for each gateway, after [`Self::open_observers`].
+    pub observers: Vec<Observer>,
     /// The open stream, and the index of its gateway.
     stream: Option<(GameIndex, usize)>,
     away_until_us: u64,
@@ -48,6 +58,7 @@ impl GameServer {
             |id| Player { id, position: random_position(rng), client: None, goal: random_position(rng) };
         GameServer {
             players: (1..=PLAYERS).map(player).collect(),
+            observers: Vec::new(),
             stream: None,
             away_until_us: 0,
             tick: 0,
@@ -70,6 +81,13 @@ impl GameServer {
         self.players_stopped = true;
     }
 
+    pub fn open_observers(&mut self, testbed: &mut Testbed) {
+        for gateway in 0..testbed.cluster.gateway_count() {
+            let stream = open_stream(testbed, gateway, &format!("observer-{gateway}"));
+            self.observers.push(Observer { stream, open_doors: BTreeSet::new(), instances: BTreeSet::new() });
+        }
+    }
+
     pub fn move_players(&mut self, rng: &mut Rng, now_us: u64) {
         let seconds = (now_us - self.moved_at_us.replace(now_us).unwrap_or(now_us)) as f32 / SECOND_US as f32;
         for player in &mut self.players {
@@ -82,7 +100,13 @@ impl GameServer {
         }
     }
 
-    pub fn queue_random_commands(&mut self, rng: &mut Rng, checkers: &mut Checkers) {
+    pub fn queue_random_commands(
+        &mut self,
+        rng: &mut Rng,
+        checkers: &mut Checkers,
+        features: Features,
+        active: &Content,
+    ) {
         if self.tick == 0 {
             return;
         }
@@ -91,19 +115,26 @@ impl GameServer {
         let despawn =
             rng.chance(0.05).then(|| checkers.pick_killable(rng)).flatten().map(CommandKind::Despawn);
         let spawn = rng.chance(0.05).then(|| checkers.pick_spawn(rng)).flatten();
-        for kind in [hit, kill, despawn, spawn].into_iter().flatten() {
-            self.queue_command(rng, checkers, kind);
+        let order = (features.orders && rng.chance(0.15)).then(|| checkers.pick_order(rng)).flatten();
+        let door = (features.walls && rng.chance(0.1)).then(|| CommandKind::Door {
+            door: rng.below(DOORS.len() as u64) as usize,
+            open: rng.chance(0.5),
+            issued_tick: self.tick,
+        });
+        let instance = (features.instances && rng.chance(0.03)).then(|| checkers.pick_instance_command(rng));
+        for kind in [hit, kill, despawn, spawn, order, door, instance].into_iter().flatten() {
+            self.queue_command(rng, checkers, kind, active);
         }
     }
 
-    /// Hits every NPC that began with `TOUGH_HEALTH` once more. Faults have stopped, so each hit must be applied.
-    pub fn send_final_hits(&mut self, checkers: &mut Checkers) {
+    /// Hits each tough NPC of the first world once more. Faults have stopped, so each hit must be applied.
+    pub fn send_final_hits(&mut self, checkers: &mut Checkers, active: &Content) {
         for kind in checkers.final_hits() {
-            self.queue_command(&mut Rng(0), checkers, kind);
+            self.queue_command(&mut Rng(0), checkers, kind, active);
         }
     }
 
-    fn queue_command(&mut self, rng: &mut Rng, checkers: &mut Checkers, kind: CommandKind) {
+    fn queue_command(&mut self, rng: &mut Rng, checkers: &mut Checkers, kind: CommandKind, active: &Content) {
         let (command, issued_tick, player) = (checkers.register(kind), self.tick, 1 + rng.below(PLAYERS));
         let damage = |target, amount, attacker| PlayRequest {
             damage: vec![Damage {
@@ -127,7 +158,7 @@ impl GameServer {
             CommandKind::Despawn(target) => other(Some(target), Kind::Despawn(game::Despawn {})),
             CommandKind::Spawn { archetype, size } => {
                 let spawn = game::Spawn {
-                    archetype: archetype.to_owned(),
+                    archetype: active.archetype_name(archetype),
                     position: Some(random_position(rng).extend(0.0).into()),
                     size,
                     owner: if PETS.contains(&archetype) { player } else { 0 },
@@ -135,6 +166,15 @@ impl GameServer {
                 };
                 other(None, Kind::Spawn(spawn))
             }
+            CommandKind::Order(target) => other(
+                Some(target),
+                Kind::Order(random_order(rng, player, checkers.is_on_main_map(target.npc))),
+            ),
+            CommandKind::Door { door, open, .. } => {
+                other(None, Kind::Door(game::DoorState { space: 0, name: DOORS[door].to_owned(), open }))
+            }
+            CommandKind::CreateInstance => other(None, Kind::CreateInstance(INSTANCED_MAP.to_owned())),
+            CommandKind::DestroyInstance(space) => other(None, Kind::DestroyInstance(space)),
         };
         self.unanswered.insert(command, (request, 0));
     }
@@ -142,6 +182,7 @@ impl GameServer {
     /// Handles responses, reconnects if necessary, and sends the next request.
     pub fn serve(&mut self, rng: &mut Rng, testbed: &mut Testbed, checkers: &mut Checkers, run: &mut Run) {
         self.serve_clients(rng, testbed, checkers, run);
+        self.observers.iter_mut().for_each(|observer| observer.handle_responses(testbed));
         let (mut request, now_us) = (self.handle_responses(testbed, checkers, run), testbed.cluster.now_us());
         if self.stream.is_none_or(|(stream, _)| testbed.game(stream).closed.is_some()) {
             let gateway = running_gateway(rng, testbed).filter(|_| now_us >= self.away_until_us);
@@ -169,7 +210,7 @@ impl GameServer {
         testbed.request(stream, request);
     }
 
-    /// Handles the responses received so far, and returns a request that acknowledges their deaths.
+    /// Handles the responses received so far, and returns a request that acknowledges their deaths and events.
     fn handle_responses(
         &mut self,
         testbed: &mut Testbed,
@@ -188,7 +229,21 @@ impl GameServer {
             }
             for death in &response.deaths {
                 request.acknowledged_deaths.extend(death.id);
+                if SpaceId(death.space).is_instance() && death.killer > KILLER_ID_BASE {
+                    // An instance ends only once the game server that reports each killer has acknowledged the death.
+                    let position = Some(game::Vector::default());
+                    request.players.push(game::Player {
+                        id: death.killer,
+                        position,
+                        hidden: true,
+                        ..Default::default()
+                    });
+                }
                 checkers.handle_death(death, run);
+            }
+            for event in response.events.iter().filter(|event| event.id != 0) {
+                request.acknowledged_events.push(event.id);
+                checkers.handle_event(event, run);
             }
         }
         request
@@ -222,6 +277,53 @@ impl GameServer {
             }
         }
     }
+}
+
+impl Observer {
+    fn handle_responses(&mut self, testbed: &mut Testbed) {
+        for response in std::mem::take(&mut testbed.game(self.stream).responses) {
+            for game::DoorState { name, open, .. } in response.doors {
+                _ = if open { self.open_doors.insert(name) } else { self.open_doors.remove(&name) };
+            }
+            for game::Instance { space, ended, .. } in response.instances {
+                _ = if ended { self.instances.remove(&space) } else { self.instances.insert(space) };
+            }
+        }
+    }
+}
+
+/// Destroys instances through a stream of its own, and does not wait for the outcomes.
+pub fn destroy_instances(testbed: &mut Testbed, spaces: &[u32]) {
+    let destroy = |(command, &space)| Command {
+        command,
+        kind: Some(Kind::DestroyInstance(space)),
+        ..Command::default()
+    };
+    let stream = open_stream(testbed, 0, "destroyer");
+    testbed.request(
+        stream,
+        PlayRequest { commands: (1..).zip(spaces).map(destroy).collect(), ..PlayRequest::default() },
+    );
+}
+
+fn open_stream(testbed: &mut Testbed, gateway: usize, name: &str) -> GameIndex {
+    let (stream, hello) = (testbed.open_game(gateway), game::Hello { name: name.to_owned(), nearby_m: 0.0 });
+    testbed.request(stream, PlayRequest { hello: Some(hello), ..PlayRequest::default() });
+    stream
+}
+
+/// An order of any kind, which times out within a few seconds.
+fn random_order(rng: &mut Rng, player: u64, is_on_main_map: bool) -> game::Order {
+    use game::order::{Kind, Release, Stay};
+    let goal = random_position(rng) * if is_on_main_map { 1.0 } else { SMALL_SIDE_M / SIDE_M };
+    let kind = match rng.below(6) {
+        0 => Kind::Follow(player),
+        1 => Kind::Stay(Stay {}),
+        2 => Kind::Attack(game::Who { kind: Some(game::who::Kind::Player(player)) }),
+        3 => Kind::Release(Release {}),
+        _ => Kind::GoTo(goal.extend(0.0).into()),
+    };
+    game::Order { kind: Some(kind), timeout_s: rng.between(1.0..6.0) }
 }
 
 /// A random position away from the world's edges, so that players are often near a border.

@@ -1,6 +1,7 @@
 //! The last phase of a run: one more node fails in the settled cluster, while clients' views are checked for jumps.
 
 use super::checkers::Jumps;
+use super::world::MAIN_REGIONS;
 use super::{Counter, FaultSim, SECOND_US};
 use crate::cluster::{Channel, Service};
 
@@ -15,7 +16,7 @@ impl FaultSim<'_> {
     pub(super) fn check_last_takeover(&mut self) {
         let mut jumps = Jumps::default();
         jumps.sample(&mut self.testbed, &self.game);
-        let region = self.rng.below(self.testbed.cluster.status().regions.len() as u64) as usize;
+        let region = self.rng.below(MAIN_REGIONS.into()) as usize;
         // Sometimes the next owner fails too, before or just after its first frames.
         for spare in 0..1 + u32::from(self.rng.chance(0.25)) {
             let before = self.testbed.cluster.status().regions.swap_remove(region);

@@ -1,18 +1,47 @@
 //! The fault simulation's world: four regions, and a few NPCs for each thing that could go wrong.
 
 use std::fmt;
+use std::num::NonZeroUsize;
 
 use throng_world::{Files, World};
 
+use super::content::{Content, MapKind, Place, Spawner};
 use crate::rng::Rng;
 
 pub const SIDE_M: f32 = 160.0;
+/// The side of each map but the main map.
+pub const SMALL_SIDE_M: f32 = 30.0;
+/// The main map's regions have the ids below this.
+pub const MAIN_REGIONS: u32 = 4;
 /// The health of the tough archetypes, which only hits can change. Every integer up to this value is exact as an `f32`.
 pub const TOUGH_HEALTH: f32 = 16_000_000.0;
 /// The archetypes that commands spawn. At most one command spawns each, so an NPC's archetype identifies its command.
-pub const IMPS: [&str; 4] = ["imp_a", "imp_b", "imp_c", "imp_d"];
+pub const IMPS: [&str; 4] = ["imp_a", "imp_b", RENAMED_IMP, OPTIONAL_IMP];
+/// Pushes rename this archetype.
+pub const RENAMED_IMP: &str = "imp_c";
+/// Pushes remove this archetype. No NPC attacks it, so only a command can end its life.
+pub const OPTIONAL_IMP: &str = "imp_d";
 pub const PETS: [&str; 2] = ["pet_a", "pet_b"];
 pub const PROJECTILE: &str = "arrow";
+pub const INSTANCED_MAP: &str = "crypt";
+/// Both doors start shut, and each spans a border.
+pub const DOORS: [&str; 2] = ["north", "south"];
+
+const WALLS: &str = "walls: [{ from: [50, 50], to: [110, 51] }, { from: [50, 110], to: [110, 111] }]
+doors: { north: { from: [76, 50], to: [84, 51] }, south: { from: [76, 110], to: [84, 111] } }";
+
+/// What a seed has besides the base world. Each seed draws only some features, which keeps seeds cheap.
+#[derive(Clone, Copy)]
+pub struct Features {
+    /// Pushes edit spawners, maps and archetypes.
+    pub edits: bool,
+    pub walls: bool,
+    pub instances: bool,
+    pub summons: bool,
+    pub orders: bool,
+    /// The size at which nodes split log records.
+    pub part_bytes: Option<NonZeroUsize>,
+}
 
 /// The world's parameters, which vary with the seed.
 #[derive(Clone, Copy)]
@@ -23,69 +52,164 @@ pub struct WorldParams {
     pub view_m: u32,
     /// If true, no NPC keeps its region awake.
     pub allows_dormancy: bool,
+    pub features: Features,
 }
 
 impl WorldParams {
     pub fn draw(rng: &mut Rng) -> WorldParams {
         let tick_hz = if rng.chance(0.2) { 10 } else { 5 };
-        WorldParams { seed: rng.below(1 << 24), tick_hz, view_m: 45, allows_dormancy: rng.chance(0.2) }
+        let features = Features {
+            edits: rng.chance(0.6),
+            walls: rng.chance(0.25),
+            instances: rng.chance(0.25),
+            summons: rng.chance(0.3),
+            orders: rng.chance(0.3),
+            part_bytes: NonZeroUsize::new(400 + rng.below(1600) as usize).filter(|_| rng.chance(0.25)),
+        };
+        WorldParams {
+            seed: rng.below(1 << 24),
+            tick_hz,
+            view_m: 45,
+            allows_dormancy: rng.chance(0.2),
+            features,
+        }
     }
 
-    /// Compiles one version of the world. Each version changes speeds and shifts every archetype's index.
-    pub fn world(self, version: u64) -> World {
-        let WorldParams { seed, tick_hz, view_m, allows_dormancy } = self;
-        let (is_awake, pace) = (!allows_dormancy, 5 + version % 3);
-        let extra_archetype = if version.is_multiple_of(2) { "aardvark: {}" } else { "" };
-        let define = |names: &[&str], keys: &str| {
-            let lines = names.iter().map(|name| format!("{name}: {{ health: 20, corpse: 1s, {keys} }}"));
-            lines.collect::<Vec<_>>().join("\n  ")
+    /// Whether the faults start with a push, while every region is still dormant.
+    pub fn pushes_while_dormant(self) -> bool {
+        self.allows_dormancy && self.features.edits && self.seed.is_multiple_of(2)
+    }
+
+    /// Compiles one version of the world, which is named after its content's number. Each version also changes speeds and
+    /// shifts every archetype's index.
+    pub fn world(self, content: &Content) -> World {
+        let (WorldParams { seed, tick_hz, view_m, features, .. }, number) = (self, content.number);
+        let map = |kind: MapKind, name: &str, keys: &str| {
+            content.has_map(kind).then(|| {
+                format!(
+                    "{name}: {{ size: {SMALL_SIDE_M}m, {keys}, spawners: [{}] }}",
+                    spawners(content, kind)
+                )
+            })
         };
-        let imps = define(&IMPS, "sight: 10m, wander: 8m");
-        let pets = define(&PETS, "extends: std.companion, attack: none");
+        let maps = [
+            map(MapKind::Cave, "cave", "instanced: false"),
+            map(MapKind::Crypt, INSTANCED_MAP, "instanced: true"),
+        ];
+        let maps = maps.into_iter().flatten().collect::<Vec<_>>().join(", ");
+        let (archetypes, spawners) = (self.archetypes(content), spawners(content, MapKind::Main));
+        let walls = if features.walls { WALLS } else { "" };
         let yaml = format!(
             "
+name: content-{number}
 seed: {seed}
 size: {SIDE_M}m
 tick_rate: {tick_hz}Hz
 regions: {{ columns: 2, rows: 2 }}
 border_margin: 3m
 view: {view_m}m
+{walls}
 routes:
-  ring: {{ waypoints: [[66, 66], [94, 66], [94, 94], [66, 94]] }}
+  ring_14: {{ waypoints: [[66, 66], [94, 66], [94, 94], [66, 94]] }}
+  ring_20: {{ waypoints: [[60, 60], [100, 60], [100, 100], [60, 100]] }}
 archetypes:
-  {extra_archetype}
-  ox: {{ health: {TOUGH_HEALTH}, faction: critters, leash: none, sight: 6m, walk: {pace}m/s, run: 8m/s, always_awake: {is_awake} }}
-  statue: {{ health: {TOUGH_HEALTH}, faction: critters, leash: none, sight: none, wander: 0m, walk: 0m/s, run: 0m/s }}
-  post: {{ health: 20, faction: critters, sight: none, wander: 0m, walk: 0m/s, run: 0m/s, corpse: 1h }}
-  mule: {{ health: 20, sight: 6m, walk: {pace}m/s, run: 8m/s, leash: 25m, corpse: 1s, always_awake: {is_awake} }}
-  rat: {{ health: 20, sight: 20m, run: {pace}m/s, leash: 20m, wander: 10m, corpse: 2s }}
-  archer: {{ health: 20, attack: {{ range: 20m, every: 4s, projectile: {PROJECTILE} }} }}
-  {PROJECTILE}: {{ projectile: {{}}, run: 15m/s, lifetime: 2s }}
-  guard: {{ extends: std.guard, health: 60 }}
-  {imps}
-  {pets}
-spawners:
-  - {{ archetype: ox, route: ring, groups: 2, size: 2, spread: 4m }}
-  - {{ archetype: statue, groups: 4 }}
-  - {{ archetype: post, groups: 3, respawn: 4s..40s }}
-  - {{ archetype: mule, route: ring, groups: 2, size: 2, spread: 4m, respawn: 3s }}
-  - {{ archetype: rat, area: {{ from: [70, 20], to: [90, 140] }}, groups: 2, size: 2, spread: 6m, respawn: 3s }}
-  - {{ archetype: archer, area: [84, 120], respawn: 5s }}
-  - {{ archetype: guard, area: [78, 40], respawn: 5s }}
+{archetypes}
+spawners: [{spawners}]
+maps: {{ {maps} }}
 "
         );
         World::compile(&Files::from_texts([("world.yaml".to_owned(), yaml)]))
             .unwrap_or_else(|error| panic!("{error}"))
     }
+
+    fn archetypes(self, content: &Content) -> String {
+        let (is_awake, pace, summons) = (!self.allows_dormancy, 5 + content.number % 3, content.summons);
+        let is_spawned = |name: &str| content.spawners().any(|spawner| spawner.base.archetype == name);
+        let mut lines = Vec::new();
+        let mut define = |name: &str, keys: &str| {
+            let current = content.archetype_name(name);
+            let former = if current == name { String::new() } else { format!("renamed_from: {name}, ") };
+            lines.push(format!("  {current}: {{ {former}{keys} }}"));
+        };
+        if content.number % 2 == 1 {
+            define("aardvark", "");
+        }
+        let tough = format!("health: {TOUGH_HEALTH}, faction: critters, leash: none");
+        let (patrols, stands) = (
+            format!("sight: 6m, walk: {pace}m/s, run: 8m/s, always_awake: {is_awake}"),
+            "sight: none, wander: 0m, walk: 0m/s, run: 0m/s",
+        );
+        define("ox", &format!("{tough}, {patrols}"));
+        define("statue", &format!("{tough}, {stands}"));
+        define("post", &format!("health: 20, faction: critters, {stands}, corpse: 1h"));
+        define("mule", &format!("health: 20, {patrols}, leash: 25m, corpse: 1s"));
+        define(
+            "rat",
+            &format!("health: 20, sight: 20m, run: {pace}m/s, leash: 20m, wander: 10m, corpse: 2s"),
+        );
+        define(
+            "archer",
+            &format!("health: 20, attack: {{ range: 20m, every: 4s, projectile: {PROJECTILE} }}"),
+        );
+        define(PROJECTILE, "projectile: {}, run: 15m/s, lifetime: 2s");
+        define("guard", "extends: std.guard, health: 60");
+        for imp in IMPS.into_iter().filter(|&imp| imp != OPTIONAL_IMP) {
+            define(imp, "health: 20, corpse: 1s, sight: 10m, wander: 8m");
+        }
+        if content.has_optional_imp {
+            define(OPTIONAL_IMP, "health: 20, corpse: 1s, faction: critters, sight: none, wander: 8m");
+        }
+        for pet in PETS {
+            define(pet, "health: 20, corpse: 1s, extends: std.companion, attack: none");
+        }
+        if is_spawned("wolf") {
+            define("wolf", "health: 20, sight: 15m, leash: 20m, wander: 10m");
+        }
+        if is_spawned("witch") {
+            let timers = "timers: [{ every: 2s, summon: bat }]";
+            define("witch", &format!("health: 20, sight: 25m, leash: 25m, summons: {summons}, {timers}"));
+            define("bat", "health: 20, corpse: 1s");
+        }
+        lines.join("\n")
+    }
+}
+
+/// The number of the content that a world was compiled from.
+pub fn content_number(world: &World) -> usize {
+    world.name.trim_start_matches("content-").parse().expect("every world is named after its content")
+}
+
+fn spawners(content: &Content, map: MapKind) -> String {
+    let write = |Spawner { base, name, former_name, place, groups, size, .. }| {
+        let former = former_name.map(|former| format!("renamed_from: {former}, ")).unwrap_or_default();
+        let place = match place {
+            Place::Area([a, b, c, d]) => format!("area: {{ from: [{a}, {b}], to: [{c}, {d}] }}"),
+            Place::Ring(half_m) => format!("route: ring_{half_m}"),
+        };
+        let (archetype, keys) = (content.archetype_name(base.archetype), base.other_keys);
+        format!(
+            "{{ name: {name}, {former}archetype: {archetype}, {place}, groups: {groups}, size: {size}, {keys} }}"
+        )
+    };
+    content.spawners().filter(|spawner| spawner.base.map == map).map(write).collect::<Vec<_>>().join(", ")
 }
 
 impl fmt::Display for WorldParams {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            formatter,
-            "a {} world at {} Hz",
-            if self.allows_dormancy { "sleepy" } else { "wakeful" },
-            self.tick_hz
-        )
+        let kind = if self.allows_dormancy { "sleepy" } else { "wakeful" };
+        write!(formatter, "a {kind} world at {} Hz", self.tick_hz)?;
+        let Features { edits, walls, instances, summons, orders, part_bytes } = self.features;
+        let features = [
+            (edits, "edits"),
+            (walls, "walls"),
+            (instances, "instances"),
+            (summons, "summons"),
+            (orders, "orders"),
+        ];
+        features
+            .iter()
+            .filter(|(is_on, _)| *is_on)
+            .try_for_each(|(_, name)| write!(formatter, ", {name}"))?;
+        part_bytes.map_or(Ok(()), |bytes| write!(formatter, ", parts of {bytes} bytes"))
     }
 }

@@ -4,7 +4,7 @@
 //! digit of the health lost says how often one hit was applied. Each kill has a unique attacker, and each spawn a
 //! unique archetype.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use throng_proto::game::{Life, Outcome, outcome::Result};
 
@@ -12,7 +12,7 @@ use super::lives::Lives;
 use super::logs::RecordDelta;
 use super::{Checker, PendingViolations};
 use crate::fault_sim::game::KILLER_ID_BASE;
-use crate::fault_sim::world::TOUGH_HEALTH;
+use crate::fault_sim::world::{OPTIONAL_IMP, RENAMED_IMP, TOUGH_HEALTH};
 use crate::fault_sim::{Counter, Run};
 
 /// The damage of the final hit on each tough NPC. All hits together take under a third of the NPC's health, so the NPC
@@ -21,10 +21,25 @@ const FINAL_HIT_DAMAGE: u32 = 3_u32.pow(13);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum CommandKind {
-    Hit { target: Life, amount: u32 },
+    Hit {
+        target: Life,
+        amount: u32,
+    },
     Kill(Life),
     Despawn(Life),
-    Spawn { archetype: &'static str, size: u32 },
+    Spawn {
+        archetype: &'static str,
+        size: u32,
+    },
+    Order(Life),
+    /// `door` is an index into `DOORS`.
+    Door {
+        door: usize,
+        open: bool,
+        issued_tick: u64,
+    },
+    CreateInstance,
+    DestroyInstance(u32),
 }
 
 struct SentCommand {
@@ -42,6 +57,8 @@ pub struct Commands {
     sent: Vec<SentCommand>,
     /// The hits on each NPC, as indices into `sent`.
     hits: BTreeMap<u64, Vec<usize>>,
+    /// The lives that have been stored with 1 health. A kill leaves that much to an NPC that cannot reach its target.
+    spared: BTreeSet<(u64, u32)>,
 }
 
 impl Commands {
@@ -51,6 +68,10 @@ impl Commands {
         }
         self.sent.push(SentCommand { kind, effects: 0, spawned: Vec::new(), result: None });
         self.sent.len() as u64
+    }
+
+    pub fn kind(&self, command: u64) -> CommandKind {
+        self.sent[command as usize - 1].kind
     }
 
     pub fn next_hit(&self, npc: u64) -> Option<CommandKind> {
@@ -66,9 +87,16 @@ impl Commands {
         self.sent.iter().any(|it| it.kind == CommandKind::Despawn(life) && !it.was_rejected())
     }
 
-    pub fn handle_delta(&mut self, delta: &RecordDelta, run: &mut Run) {
-        for npc in delta.npcs.iter().flat_map(|(_, after)| after).filter(|it| it.full_health == TOUGH_HEALTH)
-        {
+    /// Whether a command has been sent to kill or despawn the NPC.
+    pub fn may_end(&self, npc: u64) -> bool {
+        self.sent.iter().any(
+            |it| matches!(it.kind, CommandKind::Kill(life) | CommandKind::Despawn(life) if life.npc == npc),
+        )
+    }
+
+    /// `tough` holds the ids of the NPCs that take hits.
+    pub fn handle_delta(&mut self, delta: &RecordDelta, tough: &[u64], run: &mut Run) {
+        for npc in delta.npcs.iter().flat_map(|(_, after)| after).filter(|npc| tough.contains(&npc.id)) {
             let lost = (TOUGH_HEALTH - npc.health) as u32;
             let mut unexplained = lost;
             for &index in self.hits.get(&npc.id).into_iter().flatten() {
@@ -82,6 +110,8 @@ impl Commands {
                 run.fail(Checker::CommandsAppliedOnce, what);
             }
         }
+        let spared = delta.npcs.iter().flat_map(|(_, after)| after).filter(|npc| npc.health == 1.0);
+        self.spared.extend(spared.map(|npc| (npc.id, npc.life)));
         for killer in delta.deaths.iter().map(|death| death.killer).filter(|&killer| killer > KILLER_ID_BASE)
         {
             let index = (killer - KILLER_ID_BASE - 1) as usize;
@@ -104,15 +134,15 @@ impl Commands {
         })
     }
 
+    /// Checks an outcome other than `Expired`, of a hit, a kill, a despawn or a spawn.
     pub fn handle_outcome(&mut self, outcome: &Outcome, lives: &Lives, run: &mut Run) {
         let (index, result) = (outcome.command as usize - 1, outcome.result());
         let sent = &mut self.sent[index];
-        if result == Result::Expired {
-            return run.count(Counter::CommandsExpired, 1);
-        }
         let (is_true, count) = match (sent.kind, result) {
             (CommandKind::Hit { .. }, Result::Applied) => (sent.effects == 1, Counter::HitsApplied),
-            (CommandKind::Kill(_), Result::Applied) => (sent.effects == 1, Counter::KillsApplied),
+            (CommandKind::Kill(Life { npc, life }), Result::Applied) => {
+                (sent.effects == 1 || self.spared.contains(&(npc, life)), Counter::KillsApplied)
+            }
             (CommandKind::Despawn(life), Result::Applied) => {
                 (lives.is_over(life) && lives.death(life).is_none(), Counter::DespawnsApplied)
             }
@@ -123,8 +153,11 @@ impl Commands {
             (CommandKind::Kill(life) | CommandKind::Despawn(life), Result::StaleLife) => {
                 (sent.effects == 0 && lives.is_over(life), Counter::CommandsTurnedDown)
             }
-            // The kill's target was evading.
-            (CommandKind::Kill(_), Result::Refused) => (sent.effects == 0, Counter::CommandsTurnedDown),
+            // The kill's target was evading, or the region's version of the world lacked the spawn's archetype.
+            (
+                CommandKind::Kill(_) | CommandKind::Spawn { archetype: RENAMED_IMP | OPTIONAL_IMP, .. },
+                Result::Refused,
+            ) => (sent.effects == 0, Counter::CommandsTurnedDown),
             _ => (false, Counter::CommandsTurnedDown),
         };
         run.count(count, usize::from(sent.result.is_none()));

@@ -8,7 +8,7 @@ use prost::Message;
 use throng_cluster::Entry;
 use throng_proto::coordinator::{RecordId, RegionState};
 use throng_proto::log::{Record, record::Kind};
-use throng_spatial::RegionId;
+use throng_spatial::{RegionId, SpaceId};
 
 use super::{Checker, PendingViolations};
 use crate::Cluster;
@@ -34,28 +34,40 @@ struct ShortLog {
 impl Durability {
     /// Finds the logs that have lost records. Call this after anything but an append may have changed the logs.
     pub fn find_losses(&mut self, cluster: &Cluster) {
-        for stored in &cluster.coordinator_state().regions {
-            let end = cluster.logs.last(stored.region).map(|last| id_and_kind(&last).0).unwrap_or_default();
-            if self.latest.get(&stored.region).is_some_and(|&latest| end < latest) {
+        for (&region, &latest) in &self.latest {
+            let end = cluster.logs.last(region).map(|last| record_id(&decode(&last))).unwrap_or_default();
+            if end < latest {
                 // A mark that is reported after the loss may be too late for a claim. A further loss may lower the mark.
-                let known = self.short_logs.get(&stored.region).filter(|short| short.end == end);
-                let stored_mark = stored.high_water_mark.unwrap_or_default();
+                let known = self.short_logs.get(&region).filter(|short| short.end == end);
+                let stored =
+                    cluster.coordinator_state().regions.iter().find(|stored| stored.region == region);
+                let stored_mark = stored.and_then(|stored| stored.high_water_mark).unwrap_or_default();
                 let high_water_mark =
                     known.map_or(stored_mark, |short| short.high_water_mark.min(stored_mark));
-                self.short_logs.insert(stored.region, ShortLog { end, high_water_mark });
+                self.short_logs.insert(region, ShortLog { end, high_water_mark });
             }
         }
     }
 
     /// Checks one appended record. Returns false if the record is a second copy of one that the store lost.
     pub fn handle_record(&mut self, entry: &Entry, run: &mut Run) -> bool {
-        let (region, (id, kind)) = (entry.log, id_and_kind(entry));
+        let (region, record) = (entry.log, decode(entry));
+        let (id, kind) = (record_id(&record), record.kind());
         let latest = self.latest.entry(region).or_default();
         let is_repeat = id == std::mem::replace(latest, id.max(*latest));
+        if kind == Kind::Tombstone {
+            self.latest.remove(&region);
+        }
         let Some(ShortLog { end, high_water_mark }) = self.short_logs.remove(&region) else { return true };
         match kind {
             _ if is_repeat => return false,
+            // A repair counts only with its last part.
+            Kind::Checkpoint if record.part + 1 < record.parts => {
+                self.short_logs.insert(region, ShortLog { end, high_water_mark });
+            }
             Kind::Checkpoint => run.count(Counter::LogsRepaired, 1),
+            // A destroyed instance needs no repair.
+            Kind::Tombstone => {}
             Kind::Claim if end >= high_water_mark => self.has_unmarked_loss = true,
             _ => run.fail(
                 Checker::NoSilentLoss,
@@ -102,20 +114,23 @@ impl Durability {
     }
 
     /// Recovers every damaged region as an operator would. `status`, `audit` and `recover` must agree on which regions
-    /// are damaged.
-    pub fn recover(&mut self, cluster: &mut Cluster, run: &mut Run) {
+    /// are damaged. Returns the damaged instances, which cannot be recovered, and which the game server must destroy.
+    pub fn recover(&mut self, cluster: &mut Cluster, run: &mut Run) -> Vec<u32> {
         let in_status = damaged(cluster);
         let in_audit: BTreeSet<u32> = cluster.audit().damaged.iter().map(|(region, _)| region.0).collect();
         let recovered: BTreeSet<u32> =
             self.latest.keys().copied().filter(|&region| cluster.recover(RegionId(region)).is_ok()).collect();
         run.count(Counter::LogsRecovered, recovered.len());
         run.add_trace(format!("regions {recovered:?} are recovered"));
-        if in_status != in_audit || in_audit != recovered {
+        let (instances, others): (Vec<u32>, Vec<u32>) =
+            in_status.iter().partition(|&&id| SpaceId(id).is_instance());
+        if in_status != in_audit || !recovered.iter().eq(&others) {
             let what =
                 format!("damaged: {in_status:?} by status, {in_audit:?} by audit, {recovered:?} by recover");
             run.fail(Checker::NoSilentLoss, what);
         }
-        self.short_logs.retain(|region, _| !recovered.contains(region));
+        self.short_logs.retain(|region, _| !in_status.contains(region));
+        instances
     }
 
     /// Checks that every region runs after a recovery. Each NPC must also exist exactly once, unless a loss was too
@@ -130,9 +145,12 @@ impl Durability {
     }
 }
 
-fn id_and_kind(entry: &Entry) -> (RecordId, Kind) {
-    let record = Record::decode(entry.record.clone()).expect("a node wrote it");
-    (RecordId { epoch: record.epoch, index: record.index }, record.kind())
+fn decode(entry: &Entry) -> Record {
+    Record::decode(entry.record.clone()).expect("a node wrote it")
+}
+
+fn record_id(record: &Record) -> RecordId {
+    RecordId { epoch: record.epoch, index: record.index }
 }
 
 fn damaged(cluster: &Cluster) -> BTreeSet<u32> {

@@ -4,10 +4,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use throng_proto::game::{Death, Life};
-use throng_proto::log::Npc;
 
 use super::commands::Commands;
-use super::logs::RecordDelta;
+use super::logs::{RecordDelta, StoredNpc};
+use super::spawners::Spawners;
 use super::{Checker, PendingViolations};
 use crate::fault_sim::world::PROJECTILE;
 use crate::fault_sim::{Counter, Run};
@@ -31,7 +31,13 @@ impl Lives {
         self.deaths.get(&(npc, life))
     }
 
-    pub fn handle_delta(&mut self, delta: &RecordDelta, commands: &Commands, run: &mut Run) {
+    pub fn handle_delta(
+        &mut self,
+        delta: &RecordDelta,
+        commands: &Commands,
+        spawners: &Spawners,
+        run: &mut Run,
+    ) {
         for death in &delta.deaths {
             let (npc, life) = death.key();
             match self.deaths.get(&death.key()) {
@@ -47,7 +53,8 @@ impl Lives {
             }
         }
         for (before, after) in &delta.npcs {
-            let Some(&Npc { id: npc, life, health, ref archetype, .. }) = after.as_ref().or(before.as_ref())
+            let Some(&StoredNpc { id: npc, life, health, ref archetype, is_summon, .. }) =
+                after.as_ref().or(before.as_ref())
             else {
                 continue;
             };
@@ -56,7 +63,14 @@ impl Lives {
             if ended < ended_before {
                 fail(run, npc, ended_before, "was over, and is being lived again");
             }
-            for life in (ended_before + 1..=ended).filter(|_| archetype != PROJECTILE) {
+            let life_before = before.as_ref().map_or(0, |before| before.life);
+            run.count(
+                Counter::Summons,
+                if is_summon { life.saturating_sub(life_before) as usize } else { 0 },
+            );
+            let may_vanish =
+                archetype == PROJECTILE || is_summon || delta.is_tombstone || spawners.was_removed(npc);
+            for life in (ended_before + 1..=ended).filter(|_| !may_vanish) {
                 if !self.deaths.contains_key(&(npc, life)) && !commands.may_despawn(Life { npc, life }) {
                     fail(run, npc, life, "has ended with no death");
                 }

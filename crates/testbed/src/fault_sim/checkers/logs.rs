@@ -4,30 +4,67 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{Hash, Hasher};
 
+use bytes::Bytes;
 use fnv::FnvHasher;
 use prost::Message;
 use throng_cluster::Entry;
-use throng_proto::game::Death;
-use throng_proto::log::{Changes, Group, Npc, Record, record::Kind};
+use throng_proto::game::{Death, Event};
+use throng_proto::log::{Changes, DoorWrite, Group, Npc, Record, record::Kind};
 use throng_world::World;
 
 use super::Checker;
+use crate::fault_sim::content::first_name;
 use crate::fault_sim::{Counter, Run};
+
+/// How a spawner lists one of its NPCs.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    /// By the NPC's id.
+    Spawner(u64),
+    /// An instance issues its own ids, so an NPC there is listed by its group and its index in the group.
+    Instance { listed_id: u64, member: usize },
+}
+
+/// What the checkers read of a stored NPC.
+pub struct StoredNpc {
+    pub id: u64,
+    pub life: u32,
+    pub health: f32,
+    /// The archetype's name in the first version of the world.
+    pub archetype: String,
+    /// `None` if a command or a shot created the NPC.
+    pub origin: Option<Origin>,
+    /// When the NPC's group was created.
+    pub created_tick: u64,
+    /// The NPC is its group's first member.
+    pub is_first: bool,
+    /// The NPC is in its group's reserve for summons.
+    pub is_summon: bool,
+    /// The command of the order that the NPC is obeying.
+    pub order: Option<u64>,
+}
 
 /// What one log record changes.
 #[derive(Default)]
 pub struct RecordDelta {
     /// Each NPC in the record, as its previous and new stored states. The new state is `None` if the NPC was removed.
-    pub npcs: Vec<(Option<Npc>, Option<Npc>)>,
+    pub npcs: Vec<(Option<StoredNpc>, Option<StoredNpc>)>,
     pub deaths: Vec<Death>,
-    /// A checkpoint repeats the deaths that are not yet acknowledged.
+    pub events: Vec<Event>,
+    pub doors: Vec<DoorWrite>,
+    /// A checkpoint repeats the deaths and events that are not yet acknowledged.
     pub is_checkpoint: bool,
+    /// A tombstone removes every NPC of its instance.
+    pub is_tombstone: bool,
     pub epoch: u64,
 }
 
 #[derive(Default)]
 struct Log {
     epoch: u64,
+    has_tombstone: bool,
+    /// The bodies of the parts so far, while a record's last part has not been appended.
+    parts: Vec<Bytes>,
     groups: BTreeSet<u64>,
     /// The groups that are being handed off, keyed by receiving region and handoff sequence number.
     outbox: BTreeMap<(u32, u64), u64>,
@@ -54,13 +91,22 @@ impl Logs {
         self.groups.values().flat_map(|group| &group.members)
     }
 
-    /// Each region, with the epoch of its latest claim.
-    pub fn epochs(&self) -> impl Iterator<Item = (u32, u64)> {
-        self.logs.iter().map(|(&region, log)| (region, log.epoch))
+    /// Each group with its region, or with `None` while the group is being handed off.
+    pub fn groups(&self) -> impl Iterator<Item = (&Group, Option<u32>)> {
+        self.group_locations().filter_map(|(id, region)| Some((self.groups.get(&id)?, region)))
     }
 
-    /// Every stored copy of a group, with its region, or with `None` while the group is being handed off.
-    pub fn group_locations(&self) -> impl Iterator<Item = (u64, Option<u32>)> {
+    pub fn has_log(&self, region: u32) -> bool {
+        self.logs.contains_key(&region)
+    }
+
+    /// Each region that has no tombstone, with the epoch of its latest claim.
+    pub fn epochs(&self) -> impl Iterator<Item = (u32, u64)> {
+        self.logs.iter().filter(|(_, log)| !log.has_tombstone).map(|(&region, log)| (region, log.epoch))
+    }
+
+    /// Like [`Self::groups`], for every stored copy of a group, even of a group that has ended.
+    fn group_locations(&self) -> impl Iterator<Item = (u64, Option<u32>)> {
         self.logs.iter().flat_map(move |(&region, log)| {
             let taken = move |to| self.logs[&to].taken.get(&region).copied().unwrap_or(0);
             let in_flight = log.outbox.iter().filter(move |&(&(to, number), _)| number > taken(to));
@@ -69,40 +115,33 @@ impl Logs {
         })
     }
 
+    /// The delta is empty unless the entry is a record's last part.
     pub fn handle_record(&mut self, entry: &Entry, is_repair: bool, run: &mut Run) -> RecordDelta {
         run.count(Counter::Appends, 1);
-
         let record = Record::decode(entry.record.clone()).expect("a node wrote it");
-        run.digest = add_to_digest(run.digest, entry.log, &record);
-        assert_eq!(record.parts, 1, "the world is too small for more");
-        let (region, epoch) = (entry.log, record.epoch);
-        let owner = &mut self.logs.entry(region).or_default().epoch;
-        if record.kind() == Kind::Claim && epoch > *owner {
-            *owner = epoch;
-            run.count(Counter::Takeovers, 1);
-            run.add_trace(format!("region {region} is claimed at epoch {epoch}"));
-        } else if record.kind() == Kind::Claim || epoch != *owner {
-            run.fail(
-                Checker::OneOwner,
-                format!("epoch {epoch} wrote to region {region}, which {owner} had claimed"),
-            );
-        }
-        if record.kind() == Kind::Claim {
-            return RecordDelta::default();
-        }
-        let changes = Changes::decode(record.body.clone()).expect("a node wrote it");
-        let mut delta =
-            RecordDelta { epoch, ..self.apply(region, changes, record.kind() == Kind::Checkpoint, run) };
+        let (region, epoch, kind) = (entry.log, record.epoch, record.kind());
+        let log = self.logs.entry(region).or_default();
+        log.check_writer(region, &record, run);
+        let Some(changes) = log.join_parts(&record, run) else { return RecordDelta::default() };
+        run.digest = add_to_digest(run.digest, region, &record, changes.clone());
+        let mut delta = match kind {
+            Kind::Claim => return RecordDelta::default(),
+            Kind::Tombstone => {
+                let deleted_groups = log.groups.iter().copied().collect();
+                self.apply(region, Changes { deleted_groups, ..changes }, false, run)
+            }
+            _ => self.apply(region, changes, kind == Kind::Checkpoint, run),
+        };
         if is_repair {
-            // The failed append may have recorded the end of some spawned groups, so drop those that no log holds. The
-            // audit checks their count.
+            // The failed append may have recorded the end of some groups, so drop those that no log holds. The audit checks
+            // the count of spawned groups, and `Spawners` checks that a push removed the others.
             let held: BTreeSet<u64> = self.group_locations().map(|(group, _)| group).collect();
-            let ended =
-                self.groups.extract_if(.., |id, group| group.spawner.is_empty() && !held.contains(id));
-            delta.npcs.extend(ended.flat_map(|(_, group)| group.members).map(|npc| (Some(npc), None)));
+            for (_, group) in self.groups.extract_if(.., |id, _| !held.contains(id)) {
+                delta.npcs.extend(stored_npcs(&group).map(|npc| (Some(npc), None)));
+            }
         }
         self.count_copies(region, run);
-        delta
+        RecordDelta { epoch, is_tombstone: kind == Kind::Tombstone, ..delta }
     }
 
     fn apply(&mut self, region: u32, changes: Changes, is_checkpoint: bool, run: &mut Run) -> RecordDelta {
@@ -130,16 +169,23 @@ impl Logs {
         }
         let mut npcs = Vec::new();
         for group in written.into_iter().chain(changes.groups) {
-            let mut before = self.groups.remove(&group.id).unwrap_or_default().members.into_iter();
-            npcs.extend(group.members.iter().map(|npc| (before.next(), Some(checked_fields(npc)))));
+            let replaced = self.groups.remove(&group.id).unwrap_or_default();
+            let mut before: Vec<StoredNpc> = stored_npcs(&replaced).collect();
+            for npc in stored_npcs(&group) {
+                let index = before.iter().position(|old| old.id == npc.id);
+                npcs.push((index.map(|index| before.remove(index)), Some(npc)));
+            }
+            npcs.extend(before.into_iter().map(|npc| (Some(npc), None)));
             self.groups.insert(group.id, group);
         }
         for id in changes.deleted_groups {
             log.groups.remove(&id);
-            let members = self.groups.remove(&id).unwrap_or_default().members;
-            npcs.extend(members.into_iter().map(|npc| (Some(npc), None)));
+            npcs.extend(
+                stored_npcs(&self.groups.remove(&id).unwrap_or_default()).map(|npc| (Some(npc), None)),
+            );
         }
-        RecordDelta { npcs, deaths: changes.deaths, is_checkpoint, ..RecordDelta::default() }
+        let Changes { deaths, events, doors, .. } = changes;
+        RecordDelta { npcs, deaths, events, doors, is_checkpoint, ..RecordDelta::default() }
     }
 
     fn count_copies(&self, writer: u32, run: &mut Run) {
@@ -161,10 +207,51 @@ impl Logs {
     }
 }
 
+impl Log {
+    /// Checks that only the latest claimer writes, and that only a tombstone follows a tombstone.
+    fn check_writer(&mut self, region: u32, record: &Record, run: &mut Run) {
+        let (epoch, owner) = (record.epoch, self.epoch);
+        match record.kind() {
+            Kind::Tombstone if epoch >= owner => self.has_tombstone = true,
+            _ if self.has_tombstone => run.fail(
+                Checker::InstancesEndOnce,
+                format!("epoch {epoch} wrote after the tombstone of {region}"),
+            ),
+            Kind::Claim if epoch > owner => {
+                self.epoch = epoch;
+                run.count(Counter::Takeovers, usize::from(owner > 0));
+                run.add_trace(format!("region {region} is claimed at epoch {epoch}"));
+            }
+            Kind::Changes | Kind::Checkpoint if epoch == owner => {}
+            _ => run.fail(
+                Checker::OneOwner,
+                format!("epoch {epoch} wrote to region {region}, which {owner} had claimed"),
+            ),
+        }
+    }
+
+    /// The record's changes, if this is its last part. A record whose writer never appends its last part changes nothing.
+    fn join_parts(&mut self, record: &Record, run: &mut Run) -> Option<Changes> {
+        if record.part == 0 {
+            run.count(Counter::RecordsCutShort, usize::from(!self.parts.is_empty()));
+            self.parts.clear();
+        }
+        if record.part as usize != self.parts.len() {
+            run.fail(Checker::OneOwner, format!("part {} follows {} parts", record.part, self.parts.len()));
+            return None;
+        }
+        self.parts.push(record.body.clone());
+        if record.part + 1 < record.parts {
+            return None;
+        }
+        run.count(Counter::RecordsOfSeveralParts, usize::from(record.parts > 1));
+        Some(Changes::decode(&std::mem::take(&mut self.parts).concat()[..]).expect("a node wrote it"))
+    }
+}
+
 /// Adds a record to a run's digest. The rules' fingerprint is left out because each release changes it, and digests
 /// are compared between builds.
-fn add_to_digest(digest: u64, region: u32, record: &Record) -> u64 {
-    let mut changes = Changes::decode(record.body.clone()).expect("a node wrote it");
+fn add_to_digest(digest: u64, region: u32, record: &Record, mut changes: Changes) -> u64 {
     let handed_off = changes.handoffs.iter_mut().flat_map(|handoff| &mut handoff.group);
     changes.groups.iter_mut().chain(handed_off).for_each(|group| group.rules_fingerprint = 0);
     let mut hasher = FnvHasher::default();
@@ -172,7 +259,20 @@ fn add_to_digest(digest: u64, region: u32, record: &Record) -> u64 {
     hasher.finish()
 }
 
-/// Copies only the fields of an NPC that the checkers read.
-fn checked_fields(&Npc { id, life, health, full_health, ref archetype, .. }: &Npc) -> Npc {
-    Npc { id, life, health, full_health, archetype: archetype.clone(), ..Npc::default() }
+fn stored_npcs(group: &Group) -> impl Iterator<Item = StoredNpc> {
+    group.members.iter().enumerate().map(|(member, npc)| StoredNpc {
+        id: npc.id,
+        life: npc.life,
+        health: npc.health,
+        archetype: first_name(&npc.archetype).to_owned(),
+        origin: match group.listed_id {
+            _ if group.spawner.is_empty() => None,
+            0 => Some(Origin::Spawner(npc.id)),
+            listed_id => Some(Origin::Instance { listed_id, member }),
+        },
+        created_tick: group.origin_tick,
+        is_first: member == 0,
+        is_summon: member + group.reserve as usize >= group.members.len(),
+        order: npc.extras.as_ref().and_then(|extras| Some(extras.active_order.as_ref()?.command)),
+    })
 }

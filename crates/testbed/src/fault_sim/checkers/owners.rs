@@ -5,18 +5,26 @@ use std::collections::BTreeMap;
 use throng_proto::coordinator::{RegionReport, RegionState};
 
 use super::logs::Logs;
+use super::orphans::is_parked;
 use super::{Checker, PendingViolations};
 use crate::Cluster;
+use crate::fault_sim::content::Content;
 
-pub fn check(cluster: &mut Cluster, logs: &Logs, pending: &mut PendingViolations) {
-    let (reports, status) = (cluster.region_reports(), cluster.status());
+pub fn check(cluster: &mut Cluster, logs: &Logs, active: &Content, pending: &mut PendingViolations) {
+    let reports = cluster.region_reports();
     let mut add_violation = |checker, subject, what| drop(pending.insert((checker, subject), what));
-    for ((region, epoch), listed) in logs.epochs().zip(&status.regions) {
+    if cluster.coordinator.regions_unowned() > 0 {
+        add_violation(Checker::EveryRegionOwned, [u64::MAX, 0], "a region has no owner".to_owned());
+    }
+    for (region, epoch) in logs.epochs() {
         let holders = reports.iter().filter(|report| report.region == region && report.state().is_owned());
         let (owners, stale): (Vec<&RegionReport>, Vec<&RegionReport>) =
             holders.partition(|report| report.epoch == epoch);
-        if owners.is_empty() || listed.node.is_empty() || listed.epoch != epoch {
-            let what = format!("region {region} is {} at epoch {}", listed.state().label(), listed.epoch);
+        let stored = cluster.coordinator_state().regions.iter().find(|stored| stored.region == region);
+        let stored_epoch = stored.map(|stored| stored.epoch);
+        if owners.is_empty() || stored_epoch != Some(epoch) {
+            let what =
+                format!("region {region} was claimed at epoch {epoch}, and is assigned at {stored_epoch:?}");
             add_violation(Checker::EveryRegionOwned, [region.into(), 0], what);
         }
         for report in stale {
@@ -27,7 +35,8 @@ pub fn check(cluster: &mut Cluster, logs: &Logs, pending: &mut PendingViolations
 
     let mut in_memory = BTreeMap::<u64, Vec<u32>>::new();
     cluster.groups().for_each(|(region, group, _)| in_memory.entry(group.id.0).or_default().push(region.0));
-    for (group, place) in logs.group_locations() {
+    for (stored, place) in logs.groups() {
+        let group = stored.id;
         let is_dormant =
             |region| reports.iter().any(|it| (it.region, it.state()) == (region, RegionState::Dormant));
         let holders = in_memory.remove(&group).unwrap_or_default();
@@ -37,11 +46,13 @@ pub fn check(cluster: &mut Cluster, logs: &Logs, pending: &mut PendingViolations
                 [group, 0],
                 format!("the handoff of group {group} never ends"),
             ),
-            Some(region) if holders.is_empty() && !is_dormant(region) => add_violation(
-                Checker::NoneLost,
-                [group, 0],
-                format!("region {region} does not run its group {group}"),
-            ),
+            Some(region) if holders.is_empty() && !is_dormant(region) && !is_parked(stored, active) => {
+                add_violation(
+                    Checker::NoneLost,
+                    [group, 0],
+                    format!("region {region} does not run its group {group}"),
+                )
+            }
             Some(region) if holders.iter().any(|&holder| holder != region) || holders.len() > 1 => {
                 add_violation(
                     Checker::OneOwner,

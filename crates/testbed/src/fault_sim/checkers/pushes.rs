@@ -34,7 +34,7 @@ impl Pushes {
     }
 
     pub fn handle_activation(&mut self, version: u64, replaced: u64, world: Arc<World>, run: &mut Run) {
-        run.add_trace(format!("world {version} is active"));
+        run.add_trace(format!("version {version} is active, with {}", world.name));
         let Some((push, command)) = self.under_way.take() else {
             return fail(run, format!("version {version} became active after its push had failed"));
         };
@@ -49,7 +49,9 @@ impl Pushes {
         if world.view_m != old.view_m {
             fail(run, format!("version {version} changes `view`, which cannot be done live"));
         }
-        match expected.filter(|(expected, _)| expected.rules.fingerprint == world.rules.fingerprint) {
+        match expected.filter(|(expected, _)| {
+            expected.name == world.name && expected.rules.fingerprint == world.rules.fingerprint
+        }) {
             Some(entry) if self.versions.keys().all(|&used| used < version) => {
                 _ = self.versions.insert(version, entry)
             }
@@ -71,6 +73,7 @@ impl Pushes {
                 Code::Aborted => Counter::PushesOverlapping,
                 Code::DeadlineExceeded => Counter::PushesTimedOut,
                 Code::Unavailable => Counter::PushesNotStored,
+                _ if error.message().contains("would orphan") => Counter::PushesRefusedForOrphans,
                 _ => Counter::PushesRefused,
             };
             run.count(counter, 1);
@@ -92,8 +95,11 @@ impl Pushes {
             }
         }
         for index in 0..cluster.gateway_count() {
-            if cluster.with_gateway(index, |core, _| core.world_version()) < active {
-                add_violation([2, index as u64], format!("gateway-{} lacks version {active}", index + 1));
+            if cluster.with_gateway(index, |core, _| core.active_version()) != active {
+                add_violation(
+                    [2, index as u64],
+                    format!("gateway-{} does not serve version {active}", index + 1),
+                );
             }
         }
     }

@@ -9,6 +9,7 @@ use throng_wire::{EntityId, Vitals};
 use super::{Checker, PendingViolations};
 use crate::Testbed;
 use crate::fault_sim::game::Player;
+use crate::fault_sim::world::MAIN_REGIONS;
 use crate::fault_sim::{Counter, Run};
 
 pub fn check(testbed: &mut Testbed, player: &Player, pending: &mut PendingViolations, run: &mut Run) {
@@ -16,7 +17,11 @@ pub fn check(testbed: &mut Testbed, player: &Player, pending: &mut PendingViolat
         pending.insert((Checker::ClientsConverge, [player.id, npc]), format!("client {}: {what}", player.id));
     };
     let (world, now) = (testbed.cluster.world.clone(), testbed.cluster.now());
-    let npcs = testbed.cluster.groups().flat_map(|(_, _, members)| members).filter(|npc| !npc.hidden);
+    let npcs = testbed
+        .cluster
+        .groups_in(|region| region.0 < MAIN_REGIONS)
+        .flat_map(|(_, _, members)| members)
+        .filter(|npc| !npc.hidden);
     let mut npcs: BTreeMap<_, _> =
         npcs.map(|npc: &Npc| (npc.id, npc.replicated_state(&world.rules))).collect();
     let client = player.client.filter(|&client| testbed.closed(client).is_none());
