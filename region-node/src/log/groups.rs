@@ -230,6 +230,7 @@ fn load_npc(
     };
     if found.is_none() {
         npc.extras.get_or_insert_default().expires_at = Some(Tick(0));
+        npc.hidden |= stored.health <= 0.0;
     }
     let is_listed = || spawner.is_some_and(|spawner| spawner.archetypes().any(|listed| listed == index));
     let keeps_health = stored.has_own_health && stored.full_health > 0.0 && !is_listed();
