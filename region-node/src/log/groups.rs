@@ -13,7 +13,8 @@ mod tests;
 use prost::Message;
 use throng_proto::log;
 use throng_sim::{
-    CommandId, Facing, Group, Npc, PendingChange, Placement, PlainTask, Receipt, Receipts, Rules, Spawner,
+    CommandId, Facing, Group, Npc, PendingChange, Placement, PlainTask, PushState, Receipt, Receipts, Rules,
+    Spawner,
 };
 use throng_spatial::{NpcId, Tick, Vec2};
 
@@ -74,8 +75,9 @@ fn write_group(
     out.fixed(11, if members.iter().any(|npc| npc.outdated) { 0 } else { rules.fingerprint });
     out.number(12, group.origin.0);
     out.number(13, group.reserve);
-    if group.removed_below() > NpcId(0) {
-        out.fixed(20, group.removed_below().0);
+    if let Some(state) = &group.push_state {
+        out.fixed(20, state.removed_below.0);
+        out.deadline(21, state.delayed_since.unwrap_or(Tick::NEVER));
     }
     if group.receipts.total() > 0 {
         out.message(30, &receipts::save(&group.receipts, added_receipts));
@@ -172,7 +174,12 @@ pub fn load_group(rules: &Rules, stored: &log::Group) -> Result<(Group, Vec<Npc>
         Some(spawner) if spawner::has_moved(rules, spawner, stored) => Some(PendingChange::Moved),
         Some(spawner) => (!spawner.lists((&group, &members))).then_some(PendingChange::Resized),
     };
-    group.set_push_state(pending_change, NpcId(stored.removed_below));
+    let delayed_since = stored.change_delayed_tick.filter(|_| pending_change.is_some()).map(Tick);
+    group.set_push_state(PushState {
+        pending_change,
+        delayed_since,
+        removed_below: NpcId(stored.removed_below),
+    });
     if stored.rules_fingerprint != rules.fingerprint {
         members.iter_mut().for_each(Npc::mark_outdated);
     }

@@ -1,5 +1,5 @@
 //! Removes, resizes and moves the groups whose spawners a push has changed. A group that is fighting finishes its fight
-//! first.
+//! first, but waits only a limited time for a fight with no player in it.
 
 use throng_spatial::{NpcId, Segment, Tick, Vec2};
 
@@ -7,7 +7,7 @@ use crate::defs::spawner::{Placement, Spawner};
 use crate::output::{Event, Output};
 use crate::passes::spawn::{GroupLayout, first_archetypes, insert_group, report_new_npc, start_member};
 use crate::state::combat::Threat;
-use crate::state::group::{Group, PendingChange};
+use crate::state::group::{Group, PendingChange, PushState};
 use crate::state::ids::SpawnLedger;
 use crate::state::npc::Npc;
 use crate::store::population::{GroupKey, Population};
@@ -21,10 +21,12 @@ use crate::think::with_npc;
 
 /// The corpse of a removed group's member lies this long at most, so that players still see the death.
 const LAST_CORPSE_S: f32 = 5.0;
+/// A fight against NPCs alone delays a change this long at most, because a guard among respawning enemies is never calm.
+const NPC_FIGHT_S: f32 = 15.0;
 /// A home within this distance of its route counts as on the route.
 const ON_ROUTE_M: f32 = 1.0;
 
-/// Applies the pending changes of calm groups, except groups with a member that `is_held`. Returns whether any NPC has
+/// Applies the pending changes that no fight delays, except in groups with a member that `is_held`. Returns whether any NPC has
 /// changed slots.
 pub fn apply_spawner_changes(
     env: &Env,
@@ -37,10 +39,8 @@ pub fn apply_spawner_changes(
     let first_slots = population.changing_groups.iter().map(|&key| population.entry(key).slots().start);
     for first_slot in population.in_id_order(first_slots) {
         let mut key = population.group_of(first_slot);
-        if population
-            .entry(key)
-            .slots()
-            .any(|slot| is_fighting(&population.npcs[slot]) || is_held(slot as Slot))
+        if waits_for_fight(env, population, key)
+            || population.entry(key).slots().any(|slot| is_held(slot as Slot))
         {
             continue;
         }
@@ -54,7 +54,7 @@ pub fn apply_spawner_changes(
         if group.pending_change() == Some(&PendingChange::Moved) {
             move_home(env, spawner, group);
         }
-        group.set_push_state(None, group.removed_below());
+        group.set_push_state(PushState { removed_below: group.removed_below(), ..PushState::default() });
         population.changing_groups.remove(&key);
         let archetypes = first_archetypes(env.rules.seed, spawner, population.group(key).0.id);
         let layout = GroupLayout::of(spawner, &archetypes);
@@ -86,6 +86,19 @@ impl Spawner {
         (members.len(), group.reserve) == (self.size.into(), self.options.reserve)
             && (is_in_instance || self.member_ids(group.number).eq(members.iter().map(|npc| npc.id)))
     }
+}
+
+/// Whether the group's pending change must wait for a fight. Records when the wait began.
+fn waits_for_fight(env: &Env, population: &mut Population, key: GroupKey) -> bool {
+    let mut fighters = population.group(key).1.iter().filter(|npc| is_fighting(npc)).peekable();
+    if fighters.peek().is_none() {
+        return false;
+    }
+    let mut threats = fighters.flat_map(|npc| &npc.combat).flat_map(|combat| combat.threats.iter());
+    let fights_player = threats.any(|threat| threat.entity.player().is_some());
+    let state = population.entry_mut(key).group.push_state.get_or_insert_default();
+    let since = *state.delayed_since.get_or_insert(env.now);
+    fights_player || env.now < since.after(env.rules.rate.ticks(NPC_FIGHT_S))
 }
 
 fn is_fighting(npc: &Npc) -> bool {
@@ -180,7 +193,8 @@ fn resize(
     let leader = leader.unwrap_or(members.iter().position(Npc::is_alive).unwrap_or(0) as u16);
     let mut group = Group { leader, reserve: (ids.len() - layout.archetypes.len()) as u16, ..group.clone() };
     if old.iter().any(|npc| !ids.contains(&npc.id)) {
-        group.set_push_state(None, group.removed_below().max(env.rules.id_counter.next));
+        let removed_below = group.removed_below().max(env.rules.id_counter.next);
+        group.set_push_state(PushState { removed_below, ..PushState::default() });
     }
     let key = insert_group(env, population, out, group, &members);
     for member in added {
@@ -203,7 +217,7 @@ fn leave_for_new_home(ctx: &mut ThinkCtx) {
     }
     if !ctx.archetype.can_move() || !ctx.env.nav.can_reach(ctx.position, home, ctx.archetype.radius_m) {
         jump_to(ctx, home);
-    } else if ctx.route().is_none() && !is_home(ctx) {
+    } else if ctx.route().is_none() && !is_home(ctx) && !ctx.npc().is_engaged() {
         ctx.combat_mut().returning = true;
         hold_still(ctx);
         ctx.mark_changed();

@@ -40,6 +40,8 @@ pub struct Group {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct PushState {
     pub pending_change: Option<PendingChange>,
+    /// When a fight first delayed the pending change.
+    pub delayed_since: Option<Tick>,
     /// Each member that a push has removed from the group had a lower id. The group never gains such an id again, though
     /// the active world lists the id again if NATS loses that push.
     pub removed_below: NpcId,
@@ -68,8 +70,7 @@ impl Group {
         self.push_state.as_ref().map_or(NpcId(0), |state| state.removed_below)
     }
 
-    pub fn set_push_state(&mut self, pending_change: Option<PendingChange>, removed_below: NpcId) {
-        let state = PushState { pending_change, removed_below };
+    pub fn set_push_state(&mut self, state: PushState) {
         self.push_state = (state != PushState::default()).then(|| Box::new(state));
     }
 
@@ -85,7 +86,7 @@ impl Group {
         &'a self,
         rules: &'a Rules,
     ) -> Option<(&'a str, &'a [(String, String)])> {
-        if let Some(PendingChange::Removed { spawner, data }) = self.pending_change.as_deref() {
+        if let Some(PendingChange::Removed { spawner, data }) = self.pending_change() {
             return Some((spawner, data));
         }
         let spawner = &rules.spawners[self.spawner? as usize];
