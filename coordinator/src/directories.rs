@@ -8,6 +8,8 @@ use throng_world::{Files, ID_FILE};
 
 /// A directory that is forgotten counts as changed, unless it matches a directory that is remembered.
 const DIRECTORIES_KEPT: usize = 256;
+/// The `path_hash` of files whose directory has been taken again since.
+const SUPERSEDED: u64 = 0;
 
 /// A world's files, and where they were read from.
 #[derive(Clone)]
@@ -50,12 +52,22 @@ fn hash<'a>(parts: impl Iterator<Item = &'a [u8]>) -> u64 {
 /// Whether the cluster has taken the directory's present files: the last time that it read this path, or from another path
 /// since. A container and its host have different paths to one directory.
 pub fn has_taken(taken: &[Directory], directory: Directory) -> bool {
-    let last_read = taken.iter().rposition(|it| it.path_hash == directory.path_hash).unwrap_or(0);
-    taken[last_read..].iter().any(|it| it.files_hash == directory.files_hash)
+    let has_the_files = |it: &Directory| it.files_hash == directory.files_hash;
+    match taken.iter().rposition(|it| it.path_hash == directory.path_hash) {
+        Some(last_read) => {
+            taken[last_read..].iter().filter(|it| it.path_hash != SUPERSEDED).any(has_the_files)
+        }
+        // A standby's directory is not recorded until the standby leads.
+        None => taken.iter().any(has_the_files),
+    }
 }
 
 pub fn record(taken: &mut Vec<Directory>, directory: Directory) {
-    taken.retain(|it| it.path_hash != directory.path_hash);
+    taken.retain(|it| *it != directory);
+    taken
+        .iter_mut()
+        .filter(|it| it.path_hash == directory.path_hash)
+        .for_each(|it| it.path_hash = SUPERSEDED);
     taken.push(directory);
     if taken.len() > DIRECTORIES_KEPT {
         // Keep the oldest, which is probably a coordinator's `--world`. Build servers push from a new path each time.
@@ -81,6 +93,7 @@ mod tests {
             !has_taken(&taken, at(container, 10)) && !has_taken(&taken, at(container, 11)),
             "an edit was undone"
         );
+        assert!(has_taken(&taken, at(3, 10)), "a standby has its own copy of the first files");
         (100..1000).for_each(|path| record(&mut taken, at(path, path)));
         assert!(has_taken(&taken, at(container, 12)) && taken.len() == DIRECTORIES_KEPT);
     }

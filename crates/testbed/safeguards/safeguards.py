@@ -271,8 +271,8 @@ SAFEGUARDS = [
         [
             Edit(
                 PUSH,
-                "files: without_ids(&stored.files),",
-                "THIS previous: if OFF { self.active.stored.version } else { stored.previous },",
+                "stored.files.retain(|file| file.path != ID_FILE);",
+                "THIS if OFF { stored.previous = self.active.stored.version; }",
             )
         ],
     ),

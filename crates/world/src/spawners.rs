@@ -1,6 +1,6 @@
 //! Compiles spawners: where NPCs appear, and the ids that they get.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
 
 use throng_sim::{Placement, Spawner};
@@ -35,6 +35,7 @@ impl<'a> SpawnerReader<'a> {
     pub fn read(&self, tables: &Tables<'a>) -> (Vec<Spawner>, Vec<SpawnSite<'a>>) {
         let (mut spawners, mut spawn_sites) = (Vec::<Spawner>::new(), Vec::new());
         let (mut repeats, mut indexes_by_name, mut count, mut npcs) = (HashMap::new(), HashMap::new(), 0, 0);
+        let mut former_names = HashSet::new();
         let mut add = |map: u16, value: Value| {
             if count == limits::SPAWNERS {
                 value.report(format!("more spawners than the limit of {count}"));
@@ -50,6 +51,16 @@ impl<'a> SpawnerReader<'a> {
                 fields
                     .error_site(&["name"])
                     .report(format!("there is already a spawner named `{other}`; rename this one"));
+            }
+            let is_taken = |former: &&String| {
+                indexes_by_name.contains_key(*former) || !former_names.insert((*former).clone())
+            };
+            let taken = spawner.former_names.iter().find(is_taken).cloned();
+            if let Some(name) = taken.or_else(|| former_names.get(&fold(&spawner.name)).cloned()) {
+                let cause = format!(
+                    "`{name}` is a former name of one spawner, so it cannot be a name or a former name of another"
+                );
+                fields.error_site(&["renamed_from", "name"]).report(cause);
             }
             let was_within_limit = npcs <= limits::NPCS;
             npcs += spawner.npc_count();
@@ -91,6 +102,12 @@ impl<'a> SpawnerReader<'a> {
         };
         // The name of a Tiled object gets the map's prefix, because several maps may share one map file.
         let prefix = |name: Value| if name.is_synthetic() { compiled_map.prefix.as_str() } else { "" };
+        let prefixed_names = |names: Value| {
+            let prefix = fold(prefix(names));
+            let prefixed =
+                |name: String| if name.starts_with(&prefix) { name } else { format!("{prefix}{name}") };
+            read_former_names(names).into_iter().map(prefixed).collect()
+        };
         let name = fields.get("name").and_then(|name| Some(format!("{}{}", prefix(name), name.name()?)));
         let (Membership { archetype, size, options }, (placement, place)) =
             membership.zip(read_place(fields, compiled_map))?;
@@ -104,7 +121,7 @@ impl<'a> SpawnerReader<'a> {
         let (first_id, respawn) = (first_id(&name), respawn.map(|respawn| respawn.ticks(self.rate)));
         let spawner = Spawner {
             name,
-            former_names: fields.get("renamed_from").map(read_former_names).unwrap_or_default(),
+            former_names: fields.get("renamed_from").map(prefixed_names).unwrap_or_default(),
             first_id,
             assigned_ids: Vec::new(),
             archetype,

@@ -155,6 +155,12 @@ fn rename_holds_without_its_key_and_is_undone_by_the_old_files() {
     }
     let error = compile(&edit(&[("boar: {}", "boar: { renamed_from: wolf }")])).err().unwrap();
     assert!(error.to_string().contains("`wolf` is still among the archetypes"), "{error}");
+    for (from, to) in
+        [("name: pack", "name: pack, renamed_from: den"), ("name: den", "name: den, renamed_from: pack")]
+    {
+        let error = compile(&edit(&[(from, to)])).err().unwrap();
+        assert!(error.to_string().contains("is a former name of one spawner"), "{error}");
+    }
 }
 
 #[test]

@@ -9,7 +9,7 @@ use super::{ExitError, Node};
 use crate::effects::Output;
 use crate::spawn_points::SpawnPoints;
 
-/// Keeps a heartbeat small. One entry is enough to refuse a push.
+/// Limits the list of orphans: spawned NPCs that a push would leave with no archetype or map. One is enough for a refusal.
 const MAX_ORPHAN_ENTRIES: usize = 4096;
 
 /// The result of an [`Output::FetchWorld`].
@@ -59,14 +59,14 @@ impl Node {
         }
     }
 
-    /// Switches to a world that [`World::update_from`] has prepared. Regions migrate over the next few ticks.
+    /// Switches to a world that has its ids from [`World::update_from`]. Regions convert their NPCs over the next few ticks.
     pub fn switch_world(&mut self, now_us: u64, world: Arc<World>, version: u64) {
         tracing::info!(version, "changing worlds");
         let old = std::mem::replace(&mut self.world, world);
-        let slept =
+        let could_sleep =
             |name: &str| old.rules.named_archetypes().iter().all(|old| old.name != name || !old.always_awake);
         let all_must_wake =
-            self.world.rules.named_archetypes().iter().any(|new| new.always_awake && slept(&new.name));
+            self.world.rules.named_archetypes().iter().any(|new| new.always_awake && could_sleep(&new.name));
         (self.world_version, self.spawn_points) = (version, SpawnPoints::default());
         let cx = &mut context!(self, now_us);
         for region in self.regions.values_mut() {

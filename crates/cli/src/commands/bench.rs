@@ -44,7 +44,7 @@ fn describe(report: &BenchReport) -> String {
             "Clients   {:.0} bytes a second each, with {:.0} NPCs in view",
             report.bytes_per_client_s, report.visible_per_client
         ),
-        format!("Error     p99 {:.3} m, max {:.3} m, {} missing", error.p99, error.max, error.missing),
+        format!("Position  error p99 {:.3} m, max {:.3} m, {} missing", error.p99, error.max, error.missing),
         format!("States    {}", shares.join(", ")),
     ];
     let memory =

@@ -286,10 +286,11 @@ impl Population {
         }
         self.npc_count += members.len();
         self.spawned_count += if group.spawner.is_none() { members.len() } else { 0 };
-        let mut reused = self.search_by_id(id).ok().map(|index| self.by_id[index]);
+        let position = self.search_by_id(id);
+        let mut reused = position.ok().map(|index| self.by_id[index]);
         let ids = || members.iter().map(|npc| npc.id);
         if let Some(resized) = reused.take_if(|key| !self.group(*key).1.iter().map(|npc| npc.id).eq(ids())) {
-            self.remove(&[resized]);
+            self.mark_removed(resized);
         }
         let key = match reused.or_else(|| self.free_entries.get_mut(&size)?.pop()) {
             Some(key) => {
@@ -314,8 +315,9 @@ impl Population {
             self.update_slot_sets(rules, slot);
         }
         self.index.invalidate();
-        if let Err(index) = self.search_by_id(id) {
-            self.by_id.insert(index, key);
+        match position {
+            Ok(index) => self.by_id[index] = key,
+            Err(index) => self.by_id.insert(index, key),
         }
         key
     }
@@ -361,24 +363,27 @@ impl Population {
     /// Removes departed groups. Their members keep their slots and ids until [`Self::recycle`], so that viewers can be
     /// told who left.
     pub fn remove(&mut self, keys: &[GroupKey]) {
-        let mut indexes = Vec::with_capacity(keys.len());
-        for &key in keys {
-            let entry = self.entry_mut(key);
-            entry.status = GroupStatus::Removed;
-            let (id, slots) = (entry.group.id, entry.slots());
-            for npc in &mut self.npcs[slots] {
-                npc.hidden = true;
-                self.irregular_slots.remove(&npc.id);
-            }
-            indexes.extend(self.search_by_id(id).ok());
-        }
+        keys.iter().for_each(|&key| self.mark_removed(key));
+        let mut indexes: Vec<_> =
+            keys.iter().filter_map(|&key| self.search_by_id(self.entry(key).group.id).ok()).collect();
         indexes.sort_unstable();
         let ends = indexes.iter().skip(1).copied().chain([self.by_id.len()]);
         for (earlier, (&index, end)) in indexes.iter().zip(ends).enumerate() {
             self.by_id.copy_within(index + 1..end, index - earlier);
         }
         self.by_id.truncate(self.by_id.len() - indexes.len());
-        self.removed.extend(keys);
+    }
+
+    /// The caller must also take the group out of `by_id`.
+    fn mark_removed(&mut self, key: GroupKey) {
+        let entry = self.entry_mut(key);
+        entry.status = GroupStatus::Removed;
+        let slots = entry.slots();
+        for npc in &mut self.npcs[slots] {
+            npc.hidden = true;
+            self.irregular_slots.remove(&npc.id);
+        }
+        self.removed.push(key);
     }
 
     pub fn recycle(&mut self) {

@@ -7,7 +7,7 @@ use crate::state::layer::LayerState;
 use crate::think::context::ThinkCtx;
 use crate::think::flight::start_flight;
 use crate::think::home::{halt_route, set_home};
-use crate::think::lifecycle::next_life;
+use crate::think::lifecycle::{is_in_reserve, next_life};
 use crate::think::locomotion::{
     ESCAPE_M, current_speed, go_to, has_arrived, is_movement_overridden, stand, step_out_of_walls,
 };
@@ -42,13 +42,15 @@ pub fn apply_new_rules(ctx: &mut ThinkCtx) {
 /// A dead NPC keeps its respawn time, unless its spawner now respawns sooner, or never.
 fn update_respawn(ctx: &mut ThinkCtx) {
     let (npc, next) = (ctx.npc(), next_life(ctx, ctx.now));
-    let latest = match ctx.spawner().map(|spawner| (spawner.options.waves, spawner.respawn)) {
-        Some((None, Some(range))) if npc.life > 0 => npc.entered_at.after(range.max),
-        _ => next,
+    let spawner = ctx.spawner().filter(|_| !is_in_reserve(ctx));
+    ctx.npc_mut().done_at = match spawner.map(|spawner| (spawner.options.waves, spawner.respawn)) {
+        // The NPC was waiting for its first wave, and there are no waves now.
+        Some((None, _)) if npc.life == 0 => ctx.now,
+        Some((None, Some(range))) => npc.done_at.min(npc.entered_at.after(range.max)),
+        // A wave that is due may be the last.
+        Some((Some(_), _)) if next != Tick::NEVER || npc.done_at <= ctx.now => npc.done_at.min(next),
+        _ => Tick::NEVER,
     };
-    // A wave that is due may be the last.
-    let is_wave_due = npc.done_at <= ctx.now && ctx.spawner().is_some_and(|it| it.options.waves.is_some());
-    ctx.npc_mut().done_at = if next == Tick::NEVER && !is_wave_due { next } else { npc.done_at.min(latest) };
 }
 
 /// Moves the group's home to the nearest free ground, if a new world has put a wall there.

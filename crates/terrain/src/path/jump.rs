@@ -1,7 +1,7 @@
-//! Jump point search (Harabor and Grastien), reading 64 nodes at a time.
+//! Jump point search (Harabor and Grastien), reading 64 nodes at a time. A node is a body-sized square of cells.
 //!
 //! Of the equally short paths across open ground, the search follows only the path that goes diagonally first. So it
-//! queues only the nodes at which a straight line passes the end of a wall. A diagonal move needs both sides free.
+//! queues only the nodes at which a straight line passes the end of a wall. A diagonal move never cuts a corner.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;

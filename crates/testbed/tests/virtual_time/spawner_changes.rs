@@ -315,3 +315,26 @@ fn dead_npc_respawns_sooner_or_never_when_its_spawner_says_so() {
     test.seconds(5);
     assert_eq!(test.npc(wolf).life, 2);
 }
+
+#[test]
+fn npc_that_awaits_its_first_wave_appears_when_the_waves_are_removed() {
+    let mut test = TestGame::new(&with(&PACK.replace("respawn: 1h", "waves: { every: 1h }")));
+    let client = test.join(1, at(130.0, 250.0));
+    push(&mut test, &with(&PACK.replace("1h", "never")));
+    test.seconds(2);
+    assert_eq!(test.npcs_in_view(client), 6);
+}
+
+#[test]
+fn dormant_npcs_keep_a_renamed_archetype_whose_old_name_is_then_reused() {
+    let mut test = TestGame::new(&with(PACK));
+    let renamed = with(PACK).replace("wolf", "dog");
+    until_dormant(&mut test);
+    push(&mut test, &renamed.replace("dog: {", "dog: { renamed_from: wolf,"));
+    test.seconds(1);
+    until_dormant(&mut test);
+    push(&mut test, &renamed.replace("imp:", "wolf:"));
+    test.place(1, at(130.0, 250.0));
+    test.seconds(2);
+    assert_eq!(test.npc(test.ids()[0]).archetype(&test.cluster.world.rules).name, "dog");
+}

@@ -37,7 +37,7 @@ key_sets! {
         "seed": Whole(0), Is("0"), "Decides every random choice.";
         "tick_rate": Amount(Unit::Rate), Is("10Hz"), "1 to 120.";
         "send_rate": Amount(Unit::Rate), Depends("the tick rate"), "Packets to each client. Must divide the tick rate.";
-        "view": DISTANCE, Is("150m"), "Half the width of the box that a client sees. NPCs strike players from within 80% of it.";
+        "view": DISTANCE, Is("150m"), "Half the width of the box that a client sees. Caps the range of attacks on players at 80% of it.";
         "visibility": Words(&["box", "sight"]), Is("box"), "With `sight`, clients are not sent NPCs behind walls.";
         "path_budget": Whole(MIN_SEARCH_STEPS), Is("200000"), "Steps of path search per region per tick.";
         "game": VALUES, Optional, "A flat mapping of text, passed unread to game servers.";
@@ -66,7 +66,7 @@ key_sets! {
         "map": Text, Optional, "The path of a Tiled or Moving AI file, from the world's directory.";
         "grid": OneOrList(&Text), Optional, "Rows of text: `.` open, `#` or `@` wall, `~` pit, `%` screen.";
         "cell": DISTANCE, Is("1m"), "The side of a cell.";
-        "regions": Mapping("regions"), Depends("at most 500 m wide, up to 128 a side"), "As in `{ columns: 4, rows: 4 }`.";
+        "regions": Mapping("regions"), Depends("one for each 500 m, up to 128 by 128"), "As in `{ columns: 4, rows: 4 }`.";
         "walls" | "pits" | "screens" | "clear": List(&Either(&[Mapping("shape"), Point])), Optional, "Shapes laid over the cells.";
         "doors": Named(&Mapping("door")), Optional, "Boxes that are walls while shut.";
         "heights": Either(&[Mapping("heights"), List(&List(&DISTANCE))]), Optional, "The ground's heights.";
@@ -184,7 +184,7 @@ key_sets! {
         "on": Mapping("on"), Optional, "Effects at the events of a fight.";
     }
     SIGHT "sight" {
-        "range": DISTANCE, Is("30m"), "Shortened by a player's percentage of stealth. A target is kept 10% farther.";
+        "range": DISTANCE, Is("30m"), "Shortened by a player's percentage of stealth. A target is lost at 110% of it.";
         "cone": Angle, Is("360deg"), "The full angle, centred on the last walking direction, or at first on `heading`.";
         "near": DISTANCE, Is("2m"), "Within this distance the NPC sees all around.";
         "height": DISTANCE, Depends("any"), "The NPC cannot see or strike anyone whose height above the ground differs by more.";
@@ -363,7 +363,7 @@ key_sets! {
         "settings": VALUES, Optional, "Named amounts, with defaults that `with` or an archetype may override.";
     }
     PLANNER_TUNING "planner_tuning" {
-        "hold": DURATION, Is("0.5s"), "Changed conditions cannot end an action sooner. Stuns, death, and transitions or branches above the planner can.";
+        "hold": DURATION, Is("0.5s"), "The least time before a new plan replaces an action. Stuns, death, and outer transitions or branches ignore it.";
         "margin": Whole(0), Is("0"), "The lead in priority that another goal must exceed to take over.";
         "retry": DURATION, Is("2s"), "How long a failed action is left out of plans.";
         "replan": DURATION, Is("5s"), "How often to plan again while a goal is unmet.";

@@ -203,7 +203,14 @@ fn spawner_changes(old: &Rules, new: &Rules, matches: &Matches) -> Vec<Change> {
         };
         let [(old_groups, old_size, old_reserve), (groups, size, reserve)] =
             [before, after].map(|it| (it.groups, it.size - it.options.reserve, it.options.reserve));
-        let is_moved = place(old, before) != place(new, after);
+        let is_moved = match (before.placement, after.placement) {
+            // A change to the route itself is listed under the route.
+            (Placement::Route(from), Placement::Route(to)) => {
+                let (from, to) = (&old.routes[from], &new.routes[to]);
+                from.name != to.name && from.waypoints != to.waypoints
+            }
+            _ => place(old, before) != place(new, after),
+        };
         let has_same_archetypes = before.archetypes().count() == after.archetypes().count()
             && before
                 .archetypes()

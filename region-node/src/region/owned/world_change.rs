@@ -1,7 +1,7 @@
 //! Brings a region up to date with a pushed world.
 
 use throng_proto::coordinator::{OrphanQuery, SpawnedNpcs};
-use throng_sim::{Input, Rules, SpawnPoint};
+use throng_sim::{Input, NameHash, Rules, SpawnPoint};
 use throng_spatial::NpcId;
 
 use super::{AfterCheckpoint, LoadState, OwnedRegion};
@@ -72,13 +72,14 @@ impl OwnedRegion {
             let describe = |rules: &Rules| {
                 let (spawner, number) = rules.find_group(NpcId(id))?;
                 let spawner = &rules.spawners[spawner as usize];
-                let stays_awake =
-                    spawner.archetypes().any(|it| rules.archetypes[usize::from(it)].always_awake);
+                let archetypes = spawner.archetypes().map(|index| &rules.archetypes[usize::from(index)]);
+                let archetypes: Vec<_> =
+                    archetypes.map(|it| (NameHash::of(&it.name), it.always_awake)).collect();
                 Some((
                     spawner.placement_hash(&rules.routes),
                     spawner.size,
                     spawner.member_ids(number).max(),
-                    stays_awake,
+                    archetypes,
                 ))
             };
             describe(old) != describe(new)
