@@ -159,7 +159,8 @@ fn continue_cast(ctx: &mut ThinkCtx, cast: Cast) {
         TargetLookup::Gone | TargetLookup::Dead => return cancel_cast(ctx, CancelReason::TargetLost),
     };
     if !has_line_to(ctx, victim.position) {
-        let is_glimpsed = ctx.target.is_some_and(|it| it.in_sight && it.info.entity == cast.victim);
+        let is_glimpsed = ctx.target.is_some_and(|it| it.in_sight && it.info.entity == cast.victim)
+            && ctx.env.nav.can_walk(ctx.position, victim.position.truncate(), 0.0);
         if !is_glimpsed || ctx.now >= cast.lands_at {
             cancel_cast(ctx, CancelReason::OutOfSight);
         }

@@ -115,7 +115,7 @@ pub fn retreat_speed(ctx: &ThinkCtx, info: &TargetInfo) -> f32 {
     velocity_of(ctx, info.entity).dot((info.position.truncate() - ctx.position).normalize_or_zero()).max(0.0)
 }
 
-fn is_melee(ability: &Ability) -> bool {
+pub fn is_melee(ability: &Ability) -> bool {
     ability.range_m <= MELEE_M && ability.selector.is_hostile()
 }
 

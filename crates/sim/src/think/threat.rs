@@ -10,7 +10,7 @@ use crate::think::context::{CurrentTarget, TargetInfo, ThinkCtx};
 use crate::think::perception::{
     TargetLookup, has_line_to, is_in_keeping_range, last_seen_position, locate, perceives,
 };
-use crate::think::reach::{REACH_SLACK_M, is_in_range, main_reach_m};
+use crate::think::reach::{REACH_SLACK_M, is_in_range, is_melee, main_reach_m};
 
 /// How long an NPC keeps an opponent that is unknown to the region, as opponents are just after a handoff or takeover.
 pub const UNKNOWN_TARGET_GRACE_S: f32 = 1.0;
@@ -27,7 +27,8 @@ const SWITCHED_FOR_S: f32 = 10.0;
 /// turns do not spin the NPC round.
 const LATEST_MARGIN_S: f32 = 1.5;
 /// A target in range stays in sight for this long behind a screen or a rise, since a target that walks along a hedge is
-/// hidden and shown several times a second. No blow lands without a line of sight.
+/// hidden and shown several times a second. A shooter allows as long for a wall, or it would edge round a corner, and
+/// raise its bow at each step. No blow lands without a line of sight.
 const GLIMPSE_S: f32 = 0.5;
 
 /// Updates the threats and chooses a target. Returns false while the NPC should wait for a target that is unknown
@@ -265,7 +266,8 @@ fn check_threat(ctx: &ThinkCtx, threat: &mut Threat, is_target: bool) -> Option<
         || threat.sighting == Sighting::Seen
             && ctx.now < threat.seen_until
             && is_being_struck()
-            && ctx.env.nav.can_walk(ctx.position, info.position.truncate(), 0.0);
+            && (ctx.archetype.main_ability().is_some_and(|ability| !is_melee(ability))
+                || ctx.env.nav.can_walk(ctx.position, info.position.truncate(), 0.0));
     if has_line {
         (threat.sighting, threat.seen_until) = (Sighting::Seen, Tick::NEVER);
     } else if in_sight {
