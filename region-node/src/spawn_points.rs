@@ -35,5 +35,8 @@ pub fn by_region(world: &World) -> BTreeMap<RegionId, Vec<SpawnPoint>> {
         let region = world.regions.locate(SpaceId(point.map.into()), point.home);
         all.entry(region.expect("regions cover each space")).or_default().push(point);
     }
+    // A region keeps its groups in order of id, so creating them in any other order takes quadratic time.
+    all.values_mut()
+        .for_each(|points: &mut Vec<_>| points.sort_by_cached_key(|point| world.rules.group_id(point)));
     all
 }

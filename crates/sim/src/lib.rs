@@ -29,6 +29,7 @@ pub use commands::OpenRequest;
 pub use defs::ability::{Ability, TargetSelector};
 pub use defs::archetype::{Archetype, CombatRole, Leash, Projectile, SightCone, Touch};
 pub use defs::control::{CrowdControl, Immunities};
+pub use defs::id_blocks::{GroupIndex, IdBlock, IdCounter};
 pub use defs::machine::{BrainTables, State, StateMachine, Transition};
 pub use defs::name_hash::NameHash;
 pub use defs::planner::{Goal, PlanAction, Planner};
@@ -41,7 +42,7 @@ pub use defs::script::{Effect, Phase, Script, Timer};
 pub use defs::spawn_details::SpawnDetails;
 pub use defs::spawn_points::SpawnPoint;
 pub use defs::spawner::{Formation, Placement, Route, SpawnOptions, Spawner, Waves};
-pub use defs::spawner_ids::{GroupIndex, IdBlock, IdCounter};
+
 pub use defs::task::{
     Action, ActionDef, Anchor, Exposure, Movement, Pace, Precondition, SpotArea, SpotRule, Stance, Task,
 };

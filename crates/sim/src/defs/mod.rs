@@ -3,6 +3,7 @@
 pub(crate) mod ability;
 pub(crate) mod archetype;
 pub(crate) mod control;
+pub(crate) mod id_blocks;
 pub(crate) mod machine;
 pub(crate) mod name_hash;
 pub(crate) mod planner;

@@ -6,8 +6,10 @@ use throng_spatial::{Rect, Speed, TickRate};
 use throng_terrain::Terrain;
 
 use crate::defs::archetype::Archetype;
+use crate::defs::id_blocks::{GroupIndex, IdCounter};
+use crate::defs::spawn_details::SpawnDetails;
 use crate::defs::spawner::{Route, Spawner};
-use crate::defs::spawner_ids::{GroupIndex, IdCounter};
+
 use crate::defs::variable::Variable;
 
 #[derive(Clone, Debug)]
@@ -141,5 +143,14 @@ impl Rules {
     pub(crate) fn is_enemy(&self, of: u8, other: u8) -> bool {
         // A player's faction may come from another version of the world, and be out of range.
         self.factions.get(usize::from(of)).is_some_and(|faction| faction.enemies >> other & 1 == 1)
+    }
+}
+
+impl Spawner {
+    /// How a member outside the reserve differs while it has the archetype `named_index`: the index that it uses instead,
+    /// and the spawner's details. `None` if the spawner has no details, or does not list the archetype.
+    pub fn details_for(&self, rules: &Rules, named_index: u16) -> Option<(u16, &SpawnDetails)> {
+        let details = self.options.details.as_deref()?;
+        Some((self.archetypes().find(|&index| rules.named_index(index) == named_index)?, details))
     }
 }

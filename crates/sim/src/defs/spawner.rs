@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use throng_spatial::{NpcId, Rect, Tick, Vec2};
 
+use crate::defs::id_blocks::IdBlock;
 use crate::defs::name_hash::NameHash;
 use crate::defs::spawn_details::SpawnDetails;
-use crate::defs::spawner_ids::IdBlock;
+
 use crate::rng::{TickRange, mix};
 
 #[derive(Clone, Debug)]
@@ -105,6 +106,17 @@ impl Spawner {
         let SpawnOptions { formation, heading, floor_m, .. } = self.options;
         let parts = [first, second, bits(heading), bits(Vec2::new(self.spread_m, floor_m)), formation as u64];
         (parts.into_iter().fold(0, |hash, part| mix(hash ^ part)) as u32).max(1)
+    }
+
+    /// A member's entry in the roster, or the spawner's first archetype if there is no roster. A group that has yet to shrink
+    /// has members past the roster's end, which take the last entry.
+    pub fn roster_archetype(&self, member: usize) -> u16 {
+        let roster = self.roster();
+        *roster.get(member).or(roster.last()).unwrap_or(&self.archetype)
+    }
+
+    pub(crate) fn roster(&self) -> &[u16] {
+        self.options.details.as_ref().map_or(&[], |details| &details.roster)
     }
 
     /// Every archetype that a member can have.

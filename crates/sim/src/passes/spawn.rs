@@ -117,11 +117,7 @@ pub fn populate(
     let (rules, now) = (&*env.rules, env.now);
     let sizes = points.iter().map(|point| usize::from(rules.spawners[point.spawner as usize].size));
     population.reserve_with_spare(points.len(), sizes.sum());
-    let (mut keys, mut points) = (Vec::with_capacity(points.len()), points.to_vec());
-    if !env.shape.space.is_instance() {
-        // Groups are kept in order of id, so any other order would take quadratic time.
-        points.sort_by_cached_key(|point| rules.group_id(point));
-    }
+    let mut keys = Vec::with_capacity(points.len());
     for point in points {
         let spawner = &rules.spawners[point.spawner as usize];
         let ids: Vec<NpcId> = if env.shape.space.is_instance() {

@@ -151,7 +151,10 @@ fn resized_ids(
     let (regulars, reserve) = members.split_at(members.len() - usize::from(group.reserve));
     let parts = [(regulars, spawner.size - spawner.options.reserve), (reserve, spawner.options.reserve)];
     let added = parts.iter().map(|&(old, count)| count.saturating_sub(old.len() as u16)).sum();
-    let mut new_ids = (ledger.allocate_ids(env.shape.id, added)?.0..).map(NpcId);
+    // Only a damaged ledger gives out an id that a member has.
+    let first =
+        ledger.allocate_ids(env.shape.id, added).filter(|&first| members.iter().all(|npc| npc.id < first))?;
+    let mut new_ids = (first.0..).map(NpcId);
     let mut ids = Vec::new();
     for (old, count) in parts {
         ids.extend(old.iter().map(|npc| npc.id).chain(&mut new_ids).take(count.into()));

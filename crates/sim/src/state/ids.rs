@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::ops::Range;
 
 use throng_spatial::{NpcId, PlayerId, RegionId, SpaceId, Tick};
 
+use crate::defs::id_blocks::ASSIGNED_IDS;
 use crate::state::receipts::CommandId;
 
 /// A player, or one life of an NPC.
@@ -40,10 +40,12 @@ const ISSUED: u64 = 1 << 52;
 const IN_INSTANCE: u64 = 1 << 51;
 const REGION_NUMBER_BITS: u32 = 35;
 const INSTANCE_NUMBER_BITS: u32 = 23;
-pub(crate) const ASSIGNED_IDS: Range<u64> =
-    ISSUED | IN_INSTANCE..ISSUED | IN_INSTANCE | (SpaceId::FIRST_INSTANCE.0 as u64) << INSTANCE_NUMBER_BITS;
 
 const _: () = assert!((SpaceId::LAST_INSTANCE.0 as u64) < IN_INSTANCE >> INSTANCE_NUMBER_BITS);
+const _: () = assert!(ASSIGNED_IDS.start == ISSUED | IN_INSTANCE);
+const _: () = assert!(
+    ASSIGNED_IDS.end - ASSIGNED_IDS.start == (SpaceId::FIRST_INSTANCE.0 as u64) << INSTANCE_NUMBER_BITS
+);
 const _: () = assert!(SpaceId::FIRST_INSTANCE.0 as u64 <= IN_INSTANCE >> REGION_NUMBER_BITS);
 
 /// The NPC ids that a region has issued, and the spawn commands that it issued them for. The ledger must be stored with
