@@ -114,6 +114,42 @@ fn removed_group_finishes_its_fight_even_through_a_takeover_and_its_deaths_are_r
 }
 
 #[test]
+fn removed_group_goes_even_if_its_fight_with_other_npcs_never_ends() {
+    let brawl = |spawners: &str| {
+        format!(
+            "{TWO_REGIONS}archetypes:
+  guard: {{ extends: std.guard, health: 1000000, always_awake: true }}
+  troll: {{ health: 1000000 }}
+spawners: [{{ archetype: troll, area: [100, 250] }}, {spawners}]"
+        )
+    };
+    let mut test = TestGame::new(&brawl("{ archetype: guard, area: [105, 250] }"));
+    test.seconds(3);
+    push(&mut test, &brawl(""));
+    test.seconds(10);
+    assert_eq!(test.cluster.audit().leaving, 1);
+    test.seconds(10);
+    assert_eq!(test.cluster.audit().leaving, 0);
+}
+
+#[test]
+fn summon_whose_archetype_is_removed_vanishes_and_does_not_become_its_summoner() {
+    let lair = format!(
+        "{TWO_REGIONS}archetypes:
+  witch: {{ summons: 1, timers: [{{ after: 1s, summon: bat }}] }}
+  bat: {{}}
+spawners: [{{ archetype: witch, area: [100, 250] }}]"
+    );
+    let mut test = TestGame::new(&lair);
+    let client = test.join(1, at(103.0, 250.0));
+    test.seconds(4);
+    assert_eq!(test.npcs_in_view(client), 2);
+    push(&mut test, &lair.replace("  bat: {}\n", "").replace(", timers: [{ after: 1s, summon: bat }]", ""));
+    test.seconds(3);
+    assert_eq!(test.npcs_in_view(client), 1);
+}
+
+#[test]
 fn spawner_that_comes_back_by_rollback_repeats_no_id() {
     let mut test = TestGame::new(&with(PACK));
     let mut used = BTreeSet::new();
