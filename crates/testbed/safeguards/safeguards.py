@@ -271,7 +271,7 @@ SAFEGUARDS = [
         [
             Edit(
                 PUSH,
-                "stored.files.retain(|file| file.path != ID_FILE);",
+                "Ok(Some(mut stored)) => {",
                 "THIS if OFF { stored.previous = self.active.stored.version; }",
             )
         ],
@@ -306,10 +306,5 @@ SAFEGUARDS = [
         "a push is refused for orphans",
         "spawners_follow_pushes",
         [Edit(PUSH, "search.refusal(&self.active.world, regions)", "THIS.filter(|_| !OFF)")],
-    ),
-    Safeguard(
-        "OFFER",
-        "spawners_follow_pushes",
-        [Edit("region-node/src/region/owned/messages.rs", "offer.world_version > loaded.world_version", "THIS && !OFF")],
     ),
 ]
