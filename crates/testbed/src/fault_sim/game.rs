@@ -21,6 +21,8 @@ const PLAYER_M_PER_S: f32 = 6.0;
 pub const KILLER_ID_BASE: u64 = 1000;
 /// A command that has had no outcome for this long is sent again.
 const RESEND_US: u64 = 12 * SECOND_US;
+/// More than any clock skew. A gateway lowers an `issued_tick` that is ahead of its clock, which would reorder door writes.
+const DOOR_BACKDATE_TICKS: u64 = 12;
 
 pub struct Player {
     pub id: u64,
@@ -119,7 +121,7 @@ impl GameServer {
         let door = (features.walls && rng.chance(0.1)).then(|| CommandKind::Door {
             door: rng.below(DOORS.len() as u64) as usize,
             open: rng.chance(0.5),
-            issued_tick: self.tick,
+            issued_tick: self.tick.saturating_sub(DOOR_BACKDATE_TICKS).max(1),
         });
         let instance = (features.instances && rng.chance(0.03)).then(|| checkers.pick_instance_command(rng));
         for kind in [hit, kill, despawn, spawn, order, door, instance].into_iter().flatten() {
@@ -135,7 +137,9 @@ impl GameServer {
     }
 
     fn queue_command(&mut self, rng: &mut Rng, checkers: &mut Checkers, kind: CommandKind, active: &Content) {
-        let (command, issued_tick, player) = (checkers.register(kind), self.tick, 1 + rng.below(PLAYERS));
+        let (command, player) = (checkers.register(kind), 1 + rng.below(PLAYERS));
+        let issued_tick =
+            if let CommandKind::Door { issued_tick, .. } = kind { issued_tick } else { self.tick };
         let damage = |target, amount, attacker| PlayRequest {
             damage: vec![Damage {
                 command,

@@ -134,6 +134,10 @@ maps: {{ {maps} }}
         if content.number % 2 == 1 {
             define("aardvark", "");
         }
+        // An NPC that resets survives a kill while it cannot reach its target, and that kill would leave no trace to count.
+        let mortal = |health: u32, leash_m: u32| {
+            format!("health: {health}, leash: {{ range: {leash_m}m, reset: {} }}", !self.features.walls)
+        };
         let tough = format!("health: {TOUGH_HEALTH}, faction: critters, leash: none");
         let (patrols, stands) = (
             format!("sight: 6m, walk: {pace}m/s, run: 8m/s, always_awake: {is_awake}"),
@@ -141,34 +145,32 @@ maps: {{ {maps} }}
         );
         define("ox", &format!("{tough}, {patrols}"));
         define("statue", &format!("{tough}, {stands}"));
-        define("post", &format!("health: 20, faction: critters, {stands}, corpse: 1h"));
-        define("mule", &format!("health: 20, {patrols}, leash: 25m, corpse: 1s"));
-        define(
-            "rat",
-            &format!("health: 20, sight: 20m, run: {pace}m/s, leash: 20m, wander: 10m, corpse: 2s"),
-        );
-        define(
-            "archer",
-            &format!("health: 20, attack: {{ range: 20m, every: 4s, projectile: {PROJECTILE} }}"),
-        );
+        define("post", &format!("health: 20, leash: none, faction: critters, {stands}, corpse: 1h"));
+        define("mule", &format!("{}, {patrols}, corpse: 1s", mortal(20, 25)));
+        define("rat", &format!("{}, sight: 20m, run: {pace}m/s, wander: 10m, corpse: 2s", mortal(20, 20)));
+        let shoots = format!("attack: {{ range: 20m, every: 4s, projectile: {PROJECTILE} }}");
+        define("archer", &format!("{}, {shoots}", mortal(20, 60)));
         define(PROJECTILE, "projectile: {}, run: 15m/s, lifetime: 2s");
-        define("guard", "extends: std.guard, health: 60");
+        define("guard", &format!("extends: std.guard, {}", mortal(60, 60)));
         for imp in IMPS.into_iter().filter(|&imp| imp != OPTIONAL_IMP) {
-            define(imp, "health: 20, corpse: 1s, sight: 10m, wander: 8m");
+            define(imp, &format!("{}, corpse: 1s, sight: 10m, wander: 8m", mortal(20, 60)));
         }
         if content.has_optional_imp {
-            define(OPTIONAL_IMP, "health: 20, corpse: 1s, faction: critters, sight: none, wander: 8m");
+            define(
+                OPTIONAL_IMP,
+                &format!("{}, corpse: 1s, faction: critters, sight: none, wander: 8m", mortal(20, 60)),
+            );
         }
         for pet in PETS {
-            define(pet, "health: 20, corpse: 1s, extends: std.companion, attack: none");
+            define(pet, &format!("extends: std.companion, {}, corpse: 1s, attack: none", mortal(20, 40)));
         }
         if is_spawned("wolf") {
-            define("wolf", "health: 20, sight: 15m, leash: 20m, wander: 10m");
+            define("wolf", &format!("{}, sight: 15m, wander: 10m", mortal(20, 20)));
         }
         if is_spawned("witch") {
             let timers = "timers: [{ every: 2s, summon: bat }]";
-            define("witch", &format!("health: 20, sight: 25m, leash: 25m, summons: {summons}, {timers}"));
-            define("bat", "health: 20, corpse: 1s");
+            define("witch", &format!("{}, sight: 25m, summons: {summons}, {timers}", mortal(20, 25)));
+            define("bat", &format!("{}, corpse: 1s", mortal(20, 60)));
         }
         lines.join("\n")
     }

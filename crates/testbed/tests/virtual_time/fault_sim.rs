@@ -25,7 +25,18 @@ fn every_guarantee_holds_through_hundreds_of_busy_seeds() {
             | Counter::DrainsTimedOut
             | Counter::ExitsWithRegionsNotStored
             | Counter::PushesTimedOut
-            | Counter::RollbacksActivated => SEEDS / 30,
+            | Counter::RollbacksActivated
+            | Counter::PushesWithDormantRegions
+            | Counter::ReservesResized
+            | Counter::RecordsCutShort => SEEDS / 30,
+            Counter::PushesRefusedForOrphans
+            | Counter::NodeCrashesWhilePopulating
+            | Counter::LostPushesRepeated
+            | Counter::ArchetypesRenamed
+            | Counter::ArchetypesRemoved
+            | Counter::MapsAdded
+            | Counter::MapsRemoved => SEEDS / 15,
+            Counter::OrdersEnded | Counter::DoorCommandsApplied | Counter::RecordsOfSeveralParts => 2 * SEEDS,
             Counter::NodePartitionsWhileDraining
             | Counter::NodePartitionsWhileStaging
             | Counter::NodeCrashesWhileDraining

@@ -4,7 +4,7 @@
 //! digit of the health lost says how often one hit was applied. Each kill has a unique attacker, and each spawn a
 //! unique archetype.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use throng_proto::game::{Life, Outcome, outcome::Result};
 
@@ -57,8 +57,6 @@ pub struct Commands {
     sent: Vec<SentCommand>,
     /// The hits on each NPC, as indices into `sent`.
     hits: BTreeMap<u64, Vec<usize>>,
-    /// The lives that have been stored with 1 health. A kill leaves that much to an NPC that cannot reach its target.
-    spared: BTreeSet<(u64, u32)>,
 }
 
 impl Commands {
@@ -110,8 +108,6 @@ impl Commands {
                 run.fail(Checker::CommandsAppliedOnce, what);
             }
         }
-        let spared = delta.npcs.iter().flat_map(|(_, after)| after).filter(|npc| npc.health == 1.0);
-        self.spared.extend(spared.map(|npc| (npc.id, npc.life)));
         for killer in delta.deaths.iter().map(|death| death.killer).filter(|&killer| killer > KILLER_ID_BASE)
         {
             let index = (killer - KILLER_ID_BASE - 1) as usize;
@@ -140,9 +136,7 @@ impl Commands {
         let sent = &mut self.sent[index];
         let (is_true, count) = match (sent.kind, result) {
             (CommandKind::Hit { .. }, Result::Applied) => (sent.effects == 1, Counter::HitsApplied),
-            (CommandKind::Kill(Life { npc, life }), Result::Applied) => {
-                (sent.effects == 1 || self.spared.contains(&(npc, life)), Counter::KillsApplied)
-            }
+            (CommandKind::Kill(_), Result::Applied) => (sent.effects == 1, Counter::KillsApplied),
             (CommandKind::Despawn(life), Result::Applied) => {
                 (lives.is_over(life) && lives.death(life).is_none(), Counter::DespawnsApplied)
             }

@@ -60,11 +60,11 @@ impl Durability {
         }
         let Some(ShortLog { end, high_water_mark }) = self.short_logs.remove(&region) else { return true };
         match kind {
-            _ if is_repeat => return false,
-            // A repair counts only with its last part.
+            // A repair counts only with its last part, even if the store loses an earlier part and that part is sent again.
             Kind::Checkpoint if record.part + 1 < record.parts => {
                 self.short_logs.insert(region, ShortLog { end, high_water_mark });
             }
+            _ if is_repeat => {}
             Kind::Checkpoint => run.count(Counter::LogsRepaired, 1),
             // A destroyed instance needs no repair.
             Kind::Tombstone => {}
@@ -74,7 +74,7 @@ impl Durability {
                 format!("region {region} went on from {end:?}, though {high_water_mark:?} was acknowledged"),
             ),
         }
-        true
+        !is_repeat
     }
 
     pub fn is_short(&self, region: u32) -> bool {
