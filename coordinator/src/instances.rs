@@ -3,7 +3,7 @@
 //! A command leaves a receipt, which is stored together with the command's effect. A repeat finds the receipt, so the
 //! command takes effect once, however often it arrives and whenever the coordinator restarts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use prost::Message;
 use throng_proto::bus::commands::{RoutedCommand, routed_command::What};
@@ -41,6 +41,8 @@ pub struct Instances {
     created: u32,
     /// `created` as it was stored when this coordinator started.
     created_at_start: u32,
+    /// The first instances to end under this coordinator, which a late heartbeat must not restore.
+    ended: BTreeSet<u32>,
     revision: u64,
     receipts: BTreeMap<CommandKey, Receipt>,
     /// Unsent outcomes, by gateway and command. An outcome waits until the command's effect is stored.
@@ -56,6 +58,7 @@ impl Instances {
             tick_hz: world.tick_hz.into(),
             created: stored.instances_created,
             created_at_start: stored.instances_created,
+            ended: BTreeSet::new(),
             revision: stored.instances_revision,
             receipts: stored.receipts.iter().map(|&receipt| (key_of(&receipt), receipt)).collect(),
             answers: BTreeMap::new(),
@@ -140,6 +143,7 @@ impl Instances {
         let number = report.region.checked_sub(SpaceId::FIRST_INSTANCE.0);
         if let Some(number) = number.filter(|&number| number >= self.created_at_start)
             && let Err(index) = regions.binary_search_by_key(&report.region, |region| region.shape.region)
+            && !self.ended.contains(&report.region)
             && report.region <= SpaceId::LAST_INSTANCE.0
             && count(regions) < MAX_INSTANCES
         {
@@ -208,7 +212,10 @@ impl Instances {
             }
         }
         let before = regions.len();
-        regions.retain(|region| !(region.is_instance() && region.state == RegionState::Ended));
+        for region in regions.extract_if(.., |it| it.is_instance() && it.state == RegionState::Ended) {
+            // Instances are restored only in the coordinator's first seconds, so later ones need not be remembered.
+            self.ended.extend((self.ended.len() < MAX_INSTANCES).then_some(region.shape.region));
+        }
         self.revision += u64::from(regions.len() < before);
     }
 
