@@ -199,7 +199,8 @@ impl Coordinator {
             self.members.reset_timeouts(now_us);
         }
         self.regions.iter_mut().for_each(|region| region.advance_time(elapsed_us.min(STALL_US)));
-        self.instances.expire(self.tick_at(now_us), &mut self.regions);
+        let has_just_started = now_us < self.started_us + FIRST_REPORTS_US;
+        self.instances.expire(self.tick_at(now_us), has_just_started, &mut self.regions);
         self.members.expire(now_us);
         self.pushes.decide(now_us, &self.members, &self.regions);
         let eligible_nodes = self.members.eligible_nodes();

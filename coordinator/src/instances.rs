@@ -196,10 +196,14 @@ impl Instances {
     }
 
     /// Removes expired receipts and ended instances, and destroys abandoned instances.
-    pub fn expire(&mut self, now_tick: u64, regions: &mut Vec<Region>) {
+    ///
+    /// No receipt expires while the coordinator `has_just_started`. The store may have lost the write that says that the
+    /// receipt's instance was claimed, and the instance's node has yet to say so again.
+    pub fn expire(&mut self, now_tick: u64, has_just_started: bool, regions: &mut Vec<Region>) {
         let margin_ticks = RECEIPT_MARGIN_S * self.tick_hz;
-        let expired =
-            self.receipts.extract_if(.., |_, receipt| now_tick > receipt.expires_tick + margin_ticks);
+        let expired = self
+            .receipts
+            .extract_if(.., |_, receipt| !has_just_started && now_tick > receipt.expires_tick + margin_ticks);
         let created: Vec<u32> = expired.map(|(_, receipt)| receipt.created).collect();
         self.answers.retain(|(_, key), _| self.receipts.contains_key(key));
         for region in regions.iter_mut().filter(|region| region.is_instance() && !region.stored.ending) {
