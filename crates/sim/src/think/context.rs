@@ -254,6 +254,11 @@ impl<'a> ThinkCtx<'a> {
         usize::from(self.shared().leader) == self.member
     }
 
+    /// Whether the NPC exists only when it is summoned.
+    pub fn is_in_reserve(&self) -> bool {
+        self.members().len() - self.member <= self.shared().reserve.into()
+    }
+
     pub fn spawner(&self) -> Option<&'a Spawner> {
         Some(&self.rules.spawners[self.shared().spawner? as usize])
     }

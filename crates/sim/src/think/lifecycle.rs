@@ -27,10 +27,6 @@ const SUMMONS_M: f32 = 3.0;
 /// A finished group repeats `Event::GroupFinished` this often, until its region deletes the group.
 const FINISHED_EVENT_EVERY_S: f32 = 5.0;
 
-pub fn is_in_reserve(ctx: &ThinkCtx) -> bool {
-    ctx.members().len() - ctx.member <= ctx.shared().reserve.into()
-}
-
 /// Starts the brain of an NPC that has just been given its health and position.
 pub fn begin_life(ctx: &mut ThinkCtx) {
     if let Some(ticks) = ctx.archetype.lifetime_ticks {
@@ -152,7 +148,7 @@ pub fn end_life(ctx: &mut ThinkCtx) {
 
 /// When the NPC is to respawn. A wave is never earlier than `from`.
 pub fn next_life(ctx: &ThinkCtx, from: Tick) -> Tick {
-    let (Some(spawner), false) = (ctx.spawner(), is_in_reserve(ctx)) else { return Tick::NEVER };
+    let (Some(spawner), false) = (ctx.spawner(), ctx.is_in_reserve()) else { return Tick::NEVER };
     let group = ctx.shared();
     match (spawner.options.waves, spawner.respawn) {
         (Some(waves), _) => waves.next_wave(group.origin, group.number, spawner.groups, from),

@@ -7,7 +7,7 @@ use crate::state::layer::LayerState;
 use crate::think::context::ThinkCtx;
 use crate::think::flight::start_flight;
 use crate::think::home::{halt_route, set_home};
-use crate::think::lifecycle::{is_in_reserve, next_life};
+use crate::think::lifecycle::next_life;
 use crate::think::locomotion::{
     ESCAPE_M, current_speed, go_to, has_arrived, is_movement_overridden, stand, step_out_of_walls,
 };
@@ -42,7 +42,7 @@ pub fn apply_new_rules(ctx: &mut ThinkCtx) {
 /// A dead NPC keeps its respawn time, unless its spawner now respawns sooner, or never.
 fn update_respawn(ctx: &mut ThinkCtx) {
     let (npc, next) = (ctx.npc(), next_life(ctx, ctx.now));
-    let spawner = ctx.spawner().filter(|_| !is_in_reserve(ctx));
+    let spawner = ctx.spawner().filter(|_| !ctx.is_in_reserve());
     ctx.npc_mut().done_at = match spawner.map(|spawner| (spawner.options.waves, spawner.respawn)) {
         // The NPC was waiting for its first wave, and there are no waves now.
         Some((None, _)) if npc.life == 0 => ctx.now,

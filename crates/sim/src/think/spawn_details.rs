@@ -3,12 +3,11 @@
 use crate::defs::spawn_details::SpawnDetails;
 use crate::defs::variable::Value;
 use crate::think::context::ThinkCtx;
-use crate::think::lifecycle::is_in_reserve;
 use crate::think::variables::edit_brain;
 
 /// [`crate::Spawner::details_for`] the NPC. `None` for a summon.
 pub fn details_for<'a>(ctx: &ThinkCtx<'a>, named_index: u16) -> Option<(u16, &'a SpawnDetails)> {
-    ctx.spawner().filter(|_| !is_in_reserve(ctx))?.details_for(ctx.rules, named_index)
+    ctx.spawner().filter(|_| !ctx.is_in_reserve())?.details_for(ctx.rules, named_index)
 }
 
 /// Call this function on an NPC that has just been created or revived, before it is given an owner.
