@@ -3,7 +3,7 @@
 use serde_json::json;
 use throng_proto::coordinator::WorldChange;
 
-use super::{counted, thousands};
+use super::{counted, print, thousands};
 
 /// How many NPCs the changes add, and how many they remove.
 fn totals(changes: &[WorldChange]) -> [u64; 2] {
@@ -31,7 +31,7 @@ pub fn to_text(changes: &[WorldChange], limit: usize) -> String {
     )
 }
 
-pub fn to_json(changes: &[WorldChange]) -> serde_json::Value {
+fn to_json(changes: &[WorldChange]) -> serde_json::Value {
     let describe = |it: &WorldChange| {
         json!({
             "kind": it.kind, "name": it.name, "description": it.description, "npcs": it.npcs,
@@ -40,4 +40,30 @@ pub fn to_json(changes: &[WorldChange]) -> serde_json::Value {
     };
     let [added, removed] = totals(changes);
     json!({ "changes": changes.iter().map(describe).collect::<Vec<_>>(), "npcs_added": added, "npcs_removed": removed })
+}
+
+/// What a push or a migration did, or would do.
+pub struct Report<'a> {
+    pub changes: &'a [WorldChange],
+    pub version: u64,
+    pub changed: bool,
+    pub is_dry_run: bool,
+}
+
+impl Report<'_> {
+    /// In text, the last line is `if_changed`, or else `if_unchanged` alone.
+    pub fn print(&self, as_json: bool, if_changed: &str, if_unchanged: &str) -> anyhow::Result<()> {
+        let listed = || to_text(self.changes, usize::MAX);
+        if as_json {
+            let mut report = to_json(self.changes);
+            (report["version"], report["changed"]) = (self.version.into(), self.changed.into());
+            print(report)
+        } else if self.is_dry_run {
+            print(format!("{}\nNothing was changed, as this was a dry run.", listed()))
+        } else if self.changed {
+            print(format!("{}\n{if_changed}", listed()))
+        } else {
+            print(if_unchanged)
+        }
+    }
 }

@@ -22,18 +22,11 @@ pub async fn push(Push { dir, dry_run, coordinator, output }: Push) -> anyhow::R
     } else {
         admin.call_leader(async |client| client.push(PushRequest { files, directory }).await).await?
     };
-    let listed = || changes::to_text(&changes, usize::MAX);
-    if output.json {
-        let mut report = changes::to_json(&changes);
-        (report["version"], report["changed"]) = (version.into(), changed.into());
-        print(report)
-    } else if dry_run {
-        print(format!("{}\nNothing was changed, as this was a dry run.", listed()))
-    } else if changed {
-        print(format!("{}\nVersion {version} is live. `throng rollback` undoes it.", listed()))
-    } else {
-        print(format!("That is version {version}, which is live already."))
-    }
+    changes::Report { changes: &changes, version, changed, is_dry_run: dry_run }.print(
+        output.json,
+        &format!("Version {version} is live. `throng rollback` undoes it."),
+        &format!("That is version {version}, which is live already."),
+    )
 }
 
 pub async fn rollback(coordinator: CoordinatorUrl) -> anyhow::Result<()> {

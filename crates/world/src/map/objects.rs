@@ -80,6 +80,12 @@ pub fn convert<'a>(
             converter.define(object, object_kind, &[], file)?;
         }
     }
+    if converter.definitions[ObjectKind::Spawner as usize].len() > limits::MAP_OBJECTS {
+        let limit = limits::MAP_OBJECTS;
+        return file.fail(format!(
+            "this map has more spawners than the limit of {limit}; put them in a `*.spawners.csv`"
+        ));
+    }
     converter.resolve_references()?;
     let finish = |it: Definition| (it.name, it.location.builder().mapping(it.entries));
     let [areas, routes, doors, spawners] =

@@ -15,7 +15,7 @@ use throng_world::{Files, World};
 
 use super::audit::{read_logs, read_store};
 use super::worlds::read_source;
-use super::{changes, print, unix_us};
+use super::{changes, unix_us};
 use crate::arguments::Migrate;
 
 const LOGS_AT_ONCE: usize = 16;
@@ -39,18 +39,11 @@ pub async fn migrate(Migrate { dir, nats, dry_run, output }: Migrate) -> anyhow:
     } else {
         migrate_store(store, Some(&*bus), &source).await?
     };
-    let listed = || changes::to_text(&changes, usize::MAX);
-    if output.json {
-        let mut report = changes::to_json(&changes);
-        (report["version"], report["changed"]) = (version.into(), changed.into());
-        print(report)
-    } else if dry_run {
-        print(format!("{}\nNothing was changed, as this was a dry run.", listed()))
-    } else if changed {
-        print(format!("{}\nThe cluster is migrated, to version {version}. Start its services.", listed()))
-    } else {
-        print(format!("That is version {version}, which the cluster has already. Start its services."))
-    }
+    changes::Report { changes: &changes, version, changed, is_dry_run: dry_run }.print(
+        output.json,
+        &format!("The cluster is migrated, to version {version}. Start its services."),
+        &format!("That is version {version}, which the cluster has already. Start its services."),
+    )
 }
 
 /// Plans a migration of a cluster that may be running, and fails if the migration would be refused.
