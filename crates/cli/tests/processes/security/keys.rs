@@ -18,7 +18,7 @@ fn roles_of(method: &str) -> &'static [Role] {
     match method {
         "GetTerm" => &[Role::Cluster, Role::Admin],
         "Join" | "Heartbeat" | "ReportGateway" | "GetWorld" => &[Role::Cluster],
-        "Status" | "Drain" | "Push" | "Rollback" | "Explain" | "Inspect" => &[Role::Admin],
+        "Status" | "Drain" | "Push" | "PlanPush" | "Rollback" | "Explain" | "Inspect" => &[Role::Admin],
         "Play" | "GetMap" => &[Role::Game],
         "ServerReflectionInfo" => &[Role::Cluster, Role::Admin, Role::Game],
         _ => panic!("who may call {method}?"),
