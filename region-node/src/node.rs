@@ -249,6 +249,7 @@ impl Node {
             if region.epoch() < assignment.epoch {
                 region.restart(cx, assignment.epoch, assignment.into());
             }
+            region.handle_high_water_mark(cx, assignment.high_water_mark.unwrap_or_default());
             if assignment.release {
                 region.release(cx);
             } else if assignment.end && shape.space.is_instance() {

@@ -121,7 +121,7 @@ impl Simulation {
             }
             Input::EndOrders => {
                 for slot in 0..population.npcs.len() {
-                    if population.npcs[slot].order_kind().is_some() {
+                    if population.npcs[slot].order_kind().is_some() && population.is_present(slot) {
                         with_npc(env, population, out, slot, |ctx| end_order(ctx, OrderResult::Died));
                     }
                 }

@@ -117,6 +117,15 @@ impl Region {
         *self = Region { panic_backoff: self.panic_backoff, ..Region::new(cx, self.shape, epoch, expected) };
     }
 
+    /// Gives the region up if the coordinator knows of a record of this epoch that this owner never wrote. NATS has then lost
+    /// both an earlier claim and the state that assigned it, and the next claim reports the damage.
+    pub fn handle_high_water_mark(&mut self, cx: &mut Context, mark: RecordId) {
+        if mark.epoch == self.epoch && self.owned().is_some_and(|owned| mark > owned.writer().position().id())
+        {
+            self.lose(cx, "another owner had its epoch, and NATS has lost that owner's records");
+        }
+    }
+
     pub fn shape(&self) -> RegionShape {
         self.shape
     }
