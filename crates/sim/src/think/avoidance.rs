@@ -112,7 +112,15 @@ fn place_on_ring(ctx: &ThinkCtx, target_position: Vec2) -> Option<Vec2> {
     if distance_m > reach_m + RING_APPROACH_M || range_m > 2.0 * RING_APPROACH_M || !target.in_sight {
         return None;
     }
-    nearest_free_of(ctx, target_position, ring_m, ctx.position)
+    // Reach is measured in 3D, so the ring round a target above or below the NPC is smaller.
+    let height_m = target.info.position.z - ctx.feet().z;
+    let ring_m = (ring_m * ring_m - height_m * height_m).max(0.0).sqrt();
+    nearest_free_of(
+        ctx,
+        target_position,
+        ring_m.max(ctx.archetype.radius_m + target.info.radius_m),
+        ctx.position,
+    )
 }
 
 /// A free place beside the NPC: as near to the target as possible, or no nearer if the target is already in range.

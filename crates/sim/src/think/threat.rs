@@ -214,7 +214,14 @@ fn update_threats(ctx: &mut ThinkCtx) {
         let is_busy = was_in_range && rival.amount <= kept.amount && rival.aggro_until <= kept.aggro_until;
         let is_drawn_away =
             !sees_current || !ctx.archetype.prefers_nearest && (other.in_sight || rival.amount > 0.0);
-        ordered.is_none() && !is_taunted && !is_busy && is_drawn_away && outranks(&rival, &kept, margins, now)
+        // Otherwise an NPC that can get at neither opponent would turn from one to the other.
+        let was_given_up = sees_current && now < rival.deprioritized_until;
+        ordered.is_none()
+            && !is_taunted
+            && !is_busy
+            && !was_given_up
+            && is_drawn_away
+            && outranks(&rival, &kept, margins, now)
     };
     let chosen = match (kept, best) {
         (Some(kept), Some((rival, Some(other)))) if may_switch(kept, rival, other) => best,
