@@ -146,7 +146,8 @@ fn resized_ids(
     if !env.shape.space.is_instance() {
         let ids: Vec<NpcId> = spawner.member_ids(group.number).collect();
         let was_removed = |&id: &NpcId| id < group.removed_below() && members.iter().all(|npc| npc.id != id);
-        return (!ids.iter().any(was_removed)).then_some(ids);
+        // Only a damaged log holds an instance's group outside an instance.
+        return (ids[0] == group.id && !ids.iter().any(was_removed)).then_some(ids);
     }
     let (regulars, reserve) = members.split_at(members.len() - usize::from(group.reserve));
     let parts = [(regulars, spawner.size - spawner.options.reserve), (reserve, spawner.options.reserve)];
