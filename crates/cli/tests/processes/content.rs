@@ -7,16 +7,18 @@ use crate::harness::{Cluster, TestEnv, assert_mentions, wait_for};
 
 const BASE: &str = "size: 160m
 regions: { columns: 4, rows: 4 }
-archetypes: { rat: { health: 40, attack: { damage: 1 } }, sheep: { sight: 0m } }
+archetypes: { rat: { health: 40, attack: { damage: 1 } }, sheep: { sight: 0m, health: 1 } }
 ";
 const CAVE: &str = "maps: { cave: { size: 60m, spawners: [{ archetype: rat, groups: 50 }] } }\n";
 
-/// A world with 100 rats, and a spawner of `size` sheep for each of `numbers`.
+/// A world with 100 rats, and a spawner of `size` sheep for each of `numbers`. The dead stay dead, so that their
+/// count shows that bots are playing.
 fn flocks(numbers: std::ops::Range<u32>, size: u32) -> String {
-    let flock =
-        |number| format!("  - {{ name: flock{number}, archetype: sheep, size: {size}, spread: 2m }}\n");
+    let flock = |number| {
+        format!("  - {{ name: flock{number}, archetype: sheep, size: {size}, spread: 2m, respawn: 1h }}\n")
+    };
     format!(
-        "{BASE}spawners:\n  - {{ archetype: rat, groups: 100, respawn: 3s }}\n{}",
+        "{BASE}spawners:\n  - {{ archetype: rat, groups: 100, respawn: 1h }}\n{}",
         numbers.map(flock).collect::<String>()
     )
 }
