@@ -20,11 +20,13 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .bytes(".throng.region")
         // One message has these fields for each of hundreds of regions. As `Bytes` they share the message's buffer.
         .bytes(".throng.bus.v1.RegionPresence")
-        .bytes(".throng.bus.v1.RegionFrame.npcs")
+        .bytes(".throng.bus.v1.RegionFrame")
         // Sorted, so that the same message always has the same bytes.
         .btree_map(".throng.bus.v1.Spawner.data")
         .btree_map(".throng.game.v1.Death.data")
         .btree_map(".throng.game.v1.Npc.data")
+        .btree_map(".throng.game.v1.NpcHit.data")
+        .btree_map(".throng.game.v1.NpcHit.victim_data")
         .btree_map(".throng.region.v1.Group.data")
         // Boxed because most NPCs have none of these fields, and a checkpoint holds many NPCs.
         .boxed(".throng.region.v1.Npc.combat")

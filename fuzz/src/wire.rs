@@ -52,6 +52,8 @@ fn round_trip_snapshot(mut snapshot: Snapshot) {
         };
         motion.map(|it| it.segment.start).max(action.map(|it| it.since)) < Some(LATEST_WRITTEN)
     };
+    // Additions are cut to what the writer sends, so only the entries are compared.
+    snapshot.additions.clear();
     let mut writer = SnapshotWriter::default();
     writer.begin(snapshot.header, Vec2::ZERO, MAX_SLOTS);
     snapshot.entries.retain(|entry| is_writable(entry) && writer.push(entry));
@@ -67,6 +69,8 @@ fn draw(session: &mut Session, now_us: u64) {
     let time = session.render_time(now_us);
     for entity in session.view().entities() {
         assert!(entity.position_at(time).is_finite(), "{:?} cannot be drawn", entity.id());
+        assert!(entity.facing_at(time).is_normalized(), "{:?} faces nowhere", entity.id());
+        assert!(entity.telegraphs_at(time).all(|telegraph| (0.0..=1.0).contains(&telegraph.progress)));
     }
 }
 

@@ -17,6 +17,9 @@ pub struct Catalog {
     pub kinds: Vec<Archetype>,
     pub factions: Vec<String>,
     pub settings: HashMap<String, String>,
+    pub modifiers: Vec<String>,
+    pub routes: Vec<String>,
+    pub world_facts: Vec<String>,
 }
 
 impl Catalog {
@@ -30,6 +33,9 @@ impl Catalog {
             kinds: world.kinds.clone(),
             factions: world.factions.clone(),
             settings: world.game_settings.clone(),
+            modifiers: world.modifiers.clone(),
+            routes: world.routes.clone(),
+            world_facts: world.world_facts.clone(),
         }
     }
 

@@ -70,6 +70,8 @@ pub struct Stats {
     /// Times that a region was asked for keyframes because a frame was missed.
     pub resyncs: u64,
     pub commands_expired: u64,
+    /// Hits on NPCs that arrived when no stream could take them.
+    pub npc_hits_dropped: u64,
 }
 
 #[derive(Default)]

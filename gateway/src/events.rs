@@ -16,7 +16,7 @@ use crate::routing::RoutingTable;
 const RETENTION_S: f32 = 5.0;
 const MAX_REMEMBERED: usize = 65_536;
 
-/// Hashes of recent event messages. The bus may duplicate a message, and an event with no id must be delivered at
+/// Hashes of recent messages. The bus may duplicate a message, and a hit on an NPC or an event with no id must be delivered at
 /// most once.
 #[derive(Default)]
 pub struct EventDedup(ExpiringMap<u64, (), MAX_REMEMBERED>);

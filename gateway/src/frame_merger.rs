@@ -9,8 +9,10 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use throng_proto::bus::region_frame::View;
 use throng_proto::bus::{self, RegionFrame, blackboard::fact::Value};
-use throng_proto::packed::{NpcState, Packed, WatchState};
-use throng_spatial::{NpcId, PlayerId, Rect, RegionId, SpaceId, Tick, TickRate, Vec3, ViewMargins};
+use throng_proto::packed::{CombatReader, NpcState, Packed, WatchState};
+use throng_spatial::{
+    NpcId, PlayerId, Rect, RegionId, ReplicatedCombat, SpaceId, Tick, TickRate, Vec3, ViewMargins,
+};
 use throng_wire::{Blackboard, EntityId, Fact, FactValue, MAX_PUBLIC_FACTS};
 
 use crate::effects::Context;
@@ -224,10 +226,12 @@ impl FrameMerger {
         self.found.clear();
         self.found.extend(named_in(frame).map(|id| self.scene.entities.find(id)));
         prefetch::observers(&self.scene.entities, self.found.iter().flatten().copied());
-        for (state, found) in NpcState::unpack(&frame.npcs).zip(&self.found) {
+        let mut combats = CombatReader::new(frame);
+        for (record, (state, found)) in NpcState::unpack(&frame.npcs).zip(&self.found).enumerate() {
             let entity_update = EntityUpdate {
                 id: EntityId::Npc(NpcId(state.id)),
                 replicated: replicated_state(&state, frame, name_map, cx.world_info.rate),
+                combat: with_gateway_indexes(combats.read(record as u16), name_map),
                 source: UpdateSource { generation: state.generation, region, space, epoch },
             };
             // Look again, because the NPC may have been added earlier in this frame.
@@ -327,13 +331,24 @@ fn replicated_state(
     name_map: &NameMap,
     rate: TickRate,
 ) -> ReplicatedState {
-    let gateway_index = |indexes: &[u16], index: u16| indexes.get(usize::from(index)).copied().unwrap_or(0);
     let sent = usize::from(state.blackboard).checked_sub(1).and_then(|index| frame.blackboards.get(index));
     ReplicatedState {
         animation: gateway_index(&name_map.actions, state.animation),
         archetype: gateway_index(&name_map.archetypes, state.archetype),
         ..state.replicated_state(rate, sent.map(|sent| blackboard(sent, &name_map.facts)))
     }
+}
+
+#[inline]
+fn with_gateway_indexes(mut combat: ReplicatedCombat, name_map: &NameMap) -> ReplicatedCombat {
+    combat.telegraphs.iter_mut().for_each(|it| it.action = gateway_index(&name_map.actions, it.action));
+    combat.modifiers.iter_mut().for_each(|it| it.modifier = gateway_index(&name_map.modifiers, it.modifier));
+    combat
+}
+
+#[inline]
+fn gateway_index(indexes: &[u16], index: u16) -> u16 {
+    indexes.get(usize::from(index)).copied().unwrap_or(0)
 }
 
 /// Converts a blackboard for clients, omitting any fact that would make a client drop the whole snapshot.

@@ -3,7 +3,7 @@
 //! Each function follows pointers one level at a time over a whole batch, so that the waits overlap.
 
 use throng_proto::bus::RegionFrame;
-use throng_spatial::prefetch;
+use throng_spatial::{DirtyMask, prefetch};
 
 use crate::clients::Client;
 use crate::frame_merger::named_in;
@@ -32,6 +32,10 @@ pub fn packets<'a>(scene: &Scene, clients: impl Iterator<Item = &'a Client> + Cl
     let viewers = clients.map(|client| &scene.viewers[client.viewer()]);
     viewers.clone().for_each(|viewer| prefetch(&*viewer.changes));
     for change in viewers.flat_map(|viewer| viewer.changes.iter().take(MAX_CHANGES)) {
-        scene.entities.prefetch_replicated(change.entity);
+        if change.dirty.has(DirtyMask::PRESENCE) || change.dirty.has(DirtyMask::COMBAT) {
+            scene.entities.prefetch_whole(change.entity);
+        } else {
+            scene.entities.prefetch_replicated(change.entity);
+        }
     }
 }

@@ -5,13 +5,17 @@ use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use throng_proto::coordinator::WorldSummary;
+use throng_proto::game;
 use throng_spatial::{SpaceId, TickRate};
+use throng_wire::{MAX_SERVER_MESSAGE_BYTES, Names, ServerMessage};
 
 use crate::catalog::Catalog;
 use crate::spaces::Spaces;
 
-/// The size limit of a name table. Three full tables of the longest names still fit in one message.
+/// The size limit of a name table.
 const MAX_NAMES: usize = 5000;
+/// The size limit of all the name tables together, which leaves room for a welcome's other fields.
+const MAX_NAMES_BYTES: usize = MAX_SERVER_MESSAGE_BYTES - 256;
 /// The number of world versions whose frames are accepted, because a node may lag a push or two behind.
 const VERSIONS_KEPT: usize = 64;
 
@@ -23,6 +27,19 @@ pub struct NameMap {
     pub archetypes: Vec<u16>,
     pub actions: Vec<u16>,
     pub facts: Vec<u16>,
+    pub modifiers: Vec<u16>,
+}
+
+#[derive(Clone, Copy)]
+struct ArchetypeStats {
+    health: f32,
+    turn_rate: f32,
+}
+
+impl ArchetypeStats {
+    fn of(kind: &game::Archetype) -> ArchetypeStats {
+        ArchetypeStats { health: kind.health, turn_rate: kind.turn_rate }
+    }
 }
 
 /// What a gateway knows about the world.
@@ -34,9 +51,9 @@ pub struct WorldInfo {
     pub spaces: Spaces,
     pub origin_unix_us: u64,
     name_maps: BTreeMap<u64, NameMap>,
-    /// The health of each of the summary's archetypes: in the last active world that had the archetype, or else in the push
+    /// The stats of each of the summary's archetypes: in the last active world that had the archetype, or else in the push
     /// that brought the archetype.
-    archetype_healths: Vec<f32>,
+    archetype_stats: Vec<Option<ArchetypeStats>>,
     /// By world version. The first catalog belongs to the active world.
     catalogs: BTreeMap<u64, Arc<Catalog>>,
 }
@@ -55,7 +72,7 @@ impl WorldInfo {
             spaces: Spaces::new(Arc::clone(&catalog)),
             origin_unix_us,
             name_maps: BTreeMap::new(),
-            archetype_healths: Vec::new(),
+            archetype_stats: Vec::new(),
             catalogs: BTreeMap::from([(summary.version, catalog)]),
         };
         world_info.load_version(&summary, summary.version)?;
@@ -64,17 +81,24 @@ impl WorldInfo {
 
     /// Loads another version of the world, which nodes may start to use in frames at any time.
     pub fn load_version(&mut self, world: &WorldSummary, active: u64) -> anyhow::Result<()> {
-        let archetypes = find_or_add(&mut self.summary.archetypes, &world.archetypes)?;
-        let actions = find_or_add(&mut self.summary.actions, &world.actions)?;
-        let facts = find_or_add(&mut self.summary.facts, &world.facts)?;
-        self.archetype_healths.resize(self.summary.archetypes.len(), 0.0);
+        let mut names = self.names();
+        let archetypes = find_or_add(&mut names.archetypes, &world.archetypes)?;
+        let actions = find_or_add(&mut names.actions, &world.actions)?;
+        let facts = find_or_add(&mut names.facts, &world.facts)?;
+        let modifiers = find_or_add(&mut names.modifiers, &world.modifiers)?;
+        names.turn_rates.resize(names.archetypes.len(), 0.0);
+        ensure!(
+            ServerMessage::Names(names.clone()).encode().len() <= MAX_NAMES_BYTES,
+            "pushes have brought more than {MAX_NAMES_BYTES} bytes of names; restart the gateway"
+        );
+        let summary = &mut self.summary;
+        [summary.archetypes, summary.actions, summary.facts, summary.modifiers] =
+            [names.archetypes, names.actions, names.facts, names.modifiers];
+        self.archetype_stats.resize(self.summary.archetypes.len(), None);
         for (&index, kind) in archetypes.iter().zip(&world.kinds) {
-            let health = &mut self.archetype_healths[usize::from(index)];
-            if *health == 0.0 {
-                *health = kind.health;
-            }
+            self.archetype_stats[usize::from(index)].get_or_insert(ArchetypeStats::of(kind));
         }
-        self.name_maps.insert(world.version, NameMap { archetypes, actions, facts });
+        self.name_maps.insert(world.version, NameMap { archetypes, actions, facts, modifiers });
         if self.name_maps.len() > VERSIONS_KEPT {
             // Never evict the active version, however many pushes fail.
             self.name_maps.extract_if(.., |&version, _| version != active).next();
@@ -92,7 +116,19 @@ impl WorldInfo {
 
     /// `index` is an index into the summary's archetypes.
     pub fn archetype_health(&self, index: u16) -> f32 {
-        self.archetype_healths.get(usize::from(index)).copied().unwrap_or_default()
+        self.archetype_stats.get(usize::from(index)).copied().flatten().map_or(0.0, |stats| stats.health)
+    }
+
+    /// In degrees a second, for each of the summary's archetypes.
+    pub fn turn_rates(&self) -> Vec<f32> {
+        self.archetype_stats.iter().map(|stats| stats.map_or(0.0, |stats| stats.turn_rate)).collect()
+    }
+
+    /// The tables that clients are sent.
+    pub fn names(&self) -> Names {
+        let WorldSummary { archetypes, actions, facts, modifiers, .. } = &self.summary;
+        let [archetypes, actions, facts, modifiers] = [archetypes, actions, facts, modifiers].map(Vec::clone);
+        Names { archetypes, actions, facts, modifiers, turn_rates: self.turn_rates() }
     }
 
     pub fn name_map(&self, version: u64) -> Option<&NameMap> {
@@ -106,7 +142,7 @@ impl WorldInfo {
         self.catalogs = self.catalogs.split_off(&version);
         let indexes = self.name_maps.get(&version).into_iter().flat_map(|name_map| &name_map.archetypes);
         for (&index, kind) in indexes.zip(&self.catalogs[&version].kinds) {
-            self.archetype_healths[usize::from(index)] = kind.health;
+            self.archetype_stats[usize::from(index)] = Some(ArchetypeStats::of(kind));
         }
         Some(self.spaces.switch_to(Arc::clone(&self.catalogs[&version])))
     }

@@ -1,7 +1,10 @@
 // The drawing state of one entity.
 
+import { activityOf } from "./draw/activities.js";
+
 /** @import { Entity } from "../../sdk/js/throng.js" */
 /** @import { Point } from "./camera.js" */
+/** @import { Activity } from "./draw/activities.js" */
 /** @import { Ability, Kind } from "./gateway.js" */
 
 const PLAYERS = "players";
@@ -11,7 +14,7 @@ const PLAYERS = "players";
 /** @type {[RegExp, Mood][]} Worlds name their own actions, so moods are guessed from common words. */
 const MOODS = [
   [/stun/i, "stunned"],
-  [/flee|bolt|keep_away/i, "fleeing"],
+  [/flee|bolt|keep_away|startle/i, "fleeing"],
   [/rally|howl/i, "rallying"],
   [/return|home|evad/i, "returning"],
   [/attack|strike|bite/i, "striking"],
@@ -24,6 +27,8 @@ export class Actor {
   at = { x: 0, y: 0 };
   /** In radians, clockwise from east. */
   facing = 0;
+  /** The facing that a player is turning to. Only NPCs have a facing on the server. */
+  heading = 0;
   opacity = 0;
   isMoving = false;
   side = "";
@@ -36,8 +41,8 @@ export class Actor {
   action;
   /** @type {Ability | undefined} The ability that the entity is winding up. */
   ability;
-  /** @type {Point | undefined} The position of the entity's presumed opponent. */
-  opponentAt;
+  /** @type {Activity | undefined} */
+  activity;
   /** @type {number | null} The world time at which the entity left the view. */
   leftAt = null;
 
@@ -46,7 +51,6 @@ export class Actor {
     this.entity = entity;
     this.health = entity.health;
     this.life = entity.life;
-    this.heading = this.facing = entity.isPlayer ? 0 : Number(entity.id % 628n) * 2.4;
   }
 
   get isWithPlayers() {
@@ -59,7 +63,7 @@ export class Actor {
   }
 
   /**
-   * Updates the actor's side, ability and mood from its kind and its current action.
+   * Updates the actor's side, ability, activity and mood from its kind and its current action.
    * @param {Kind | undefined} kind
    * @param {boolean} isWithPlayers
    */
@@ -72,7 +76,8 @@ export class Actor {
       kind,
       kind?.abilities.find((it) => it.action === action),
     ];
+    this.activity = activityOf(action ?? "");
     this.mood = MOODS.find(([words]) => words.test(action ?? ""))?.[1] ??
-      (this.ability ? "striking" : "calm");
+      (this.ability && !this.activity ? "striking" : "calm");
   }
 }

@@ -3,6 +3,7 @@
 import { Actor } from "./actor.js";
 import { distance, easing } from "./camera.js";
 import { Referee } from "./referee.js";
+import { Telegraphs } from "./telegraphs.js";
 
 /** @import { Client, Entity } from "../../sdk/js/throng.js" */
 /** @import { Point } from "./camera.js" */
@@ -11,10 +12,6 @@ import { Referee } from "./referee.js";
 const [FADE_MS, TURN_MS, OWN_EASE_MS] = [180, 70, 60];
 const MAX_EFFECTS = 200;
 export const EFFECT_MS = 900;
-/** The protocol has no facing, so a standing attacker is drawn facing the nearest opponent within this distance. */
-const FACES_WITHIN_M = 24;
-/** The most fighters that are searched for opponents, so that a battle's cost is not quadratic. */
-const MAX_FIGHTERS = 128;
 
 /**
  * @typedef {object} Effect
@@ -30,6 +27,7 @@ export class Actors {
   byEntity = new Map();
   /** @type {Effect[]} */
   effects = [];
+  telegraphs = new Telegraphs();
   /** @type {Map<Actor, { what: "entered" | "changed", atMs: number }>} Each actor's latest update, for the packets overlay. */
   updates = new Map();
   /** The state that the game server has sent to this client. */
@@ -98,20 +96,12 @@ export class Actors {
    */
   update(nowMs, elapsedMs) {
     const [time, focusPlayer] = [this.client.renderTime(nowMs), this.focusPlayer];
-    const fighters = [...this.byEntity.values()].filter((it) =>
-      it.health > 0 && (it.entity.isPlayer || it.mood !== "calm")
-    )
-      .sort((a, b) => Number(b.entity.isPlayer) - Number(a.entity.isPlayer)).slice(0, MAX_FIGHTERS);
     for (const actor of this.byEntity.values()) {
       const { entity } = actor;
       actor.refresh(
         this.#mapLoader.kinds.get(entity.archetype),
         entity.isPlayer || entity.archetype === this.referee.pet,
       );
-      const isStriking = actor.mood === "striking" && actor.health > 0;
-      actor.opponentAt = isStriking
-        ? nearest(fighters.filter((it) => it.side !== actor.side), actor.at, FACES_WITHIN_M)?.at
-        : undefined;
       this.#move(
         actor,
         time,
@@ -125,6 +115,8 @@ export class Actors {
       [actor.health, actor.life] = [entity.health, entity.life];
       this.#fade(actor, time, nowMs, elapsedMs);
     }
+    const { view, welcome } = this.client;
+    this.telegraphs.update(view.npcs.values(), this.client.worldTime(nowMs), welcome?.tickRate ?? 1);
     this.effects = this.effects.filter(({ atMs }) => nowMs - atMs < EFFECT_MS);
   }
 
@@ -145,8 +137,11 @@ export class Actors {
     };
     const { from, to } = entity.segment;
     actor.isMoving = distance(at, ahead) > 0.002 && distance(from, to) > 0;
+    if (!entity.isPlayer) {
+      actor.facing = entity.facingAt(time);
+      return;
+    }
     if (actor.isMoving) actor.heading = bearing(from, to);
-    else if (actor.opponentAt) actor.heading = bearing(at, actor.opponentAt);
     const angle = Math.atan2(Math.sin(actor.heading - actor.facing), Math.cos(actor.heading - actor.facing));
     actor.facing += angle * (actor.opacity === 0 ? 1 : easing(elapsedMs, TURN_MS));
   }

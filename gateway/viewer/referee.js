@@ -43,6 +43,22 @@ export class Referee {
   /** @type {Round | null} The current round, or the last round. */
   round = null;
   isReady = false;
+  /** The length of a day, or 0 in a world without days. */
+  #dayS = 0;
+  /** @type {{ hour: number, tick: number } | null} The latest hour, and when it began. */
+  #hour = null;
+
+  /**
+   * The time of day, from 0 to below 24, or `null` in a world without days.
+   * @param {number} time World time.
+   * @param {number} tickRate
+   */
+  hourAt(time, tickRate) {
+    if (!this.#hour || !(this.#dayS > 0)) return null;
+    const { hour, tick } = this.#hour;
+    const now = (hour + Math.max(0, time - tick) / tickRate / this.#dayS * 24) % 24;
+    return now >= 0 ? now : null;
+  }
 
   /**
    * @param {Uint8Array} payload
@@ -55,6 +71,9 @@ export class Referee {
       this.score = Number(message.score);
     } else if (message.type === "rules" && Array.isArray(message.box)) {
       [this.canShoot, this.pet, this.box] = [Boolean(message.shot), message.pet, message.box];
+      this.#dayS = Number(message.day_s);
+    } else if (message.type === "hour") {
+      this.#hour = { hour: Number(message.hour), tick: Number(message.tick) };
     } else if (message.type === "names") {
       for (const [id, name] of Object.entries(message.names ?? {})) {
         if (name === null) this.names.delete(id);

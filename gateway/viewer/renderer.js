@@ -7,6 +7,7 @@ import { drawArcade } from "./draw/arcade.js";
 import { drawEffects } from "./draw/effects.js";
 import { Ground } from "./draw/ground.js";
 import { drawMinimap } from "./draw/minimap.js";
+import { drawNight } from "./draw/night.js";
 import {
   drawExplanation,
   drawHandoffs,
@@ -15,6 +16,7 @@ import {
   drawUpdates,
   drawViewEdge,
 } from "./draw/overlays.js";
+import { drawTelegraphs } from "./draw/telegraphs.js";
 
 /** @import { Frame } from "./draw/primitives.js" */
 /** @import { GameMap } from "./map.js" */
@@ -57,9 +59,12 @@ export class Renderer {
     const { cluster, panel: { overlays } } = viewer;
     const ground = this.#ground = this.#ground?.gameMap === gameMap ? this.#ground : new Ground(gameMap);
     ground.draw(frame, elapsedMs);
+    const { hour } = viewer;
+    if (hour !== null) drawNight(frame, hour);
     drawViewEdge(frame);
     drawRegions(frame, cluster, overlays);
     ground.labelAreas(frame);
+    drawTelegraphs(frame);
     this.#drawOverlays(frame, viewer);
     drawActors(frame, {
       selected: viewer.selected,

@@ -60,6 +60,7 @@ export class Viewer {
         is_player
           ? this.nameOf(BigInt(id)) || `player ${id}`
           : this.actors.find(BigInt(id))?.entity.archetype ?? `NPC ${id}`,
+      actorOf: (npc) => this.actors.find(npc),
       secondsSince: (tick) =>
         Math.max(0, this.client.worldTime() - tick) / (this.client.welcome?.tickRate ?? 1),
     });
@@ -80,6 +81,11 @@ export class Viewer {
 
   get isArcade() {
     return this.mapLoader.world.mode === "arcade";
+  }
+
+  /** The time of day in hours, or `null` if the game server has no days. */
+  get hour() {
+    return this.referee.hourAt(this.client.worldTime(), this.client.welcome?.tickRate ?? 1);
   }
 
   get selected() {
@@ -226,6 +232,7 @@ export class Viewer {
     setText(byId("world-name"), this.mapLoader.world.name);
     this.#hud.showConnection(actors.client, performance.now());
     this.#hud.showPlayer(this.#name, client.player?.health, referee.score);
+    this.#hud.showClock(this.hour);
     showArcade(
       actors.referee,
       isArcade && actors.client.isConnected ? actors.client.view.space?.id ?? null : null,

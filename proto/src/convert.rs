@@ -1,8 +1,8 @@
 //! Conversions between the generated types and `spatial`'s, and accessors on the generated types.
 
-use throng_spatial::{
-    Rect, RegionId, RegionShape, ReplicatedState, Segment, SpaceId, Speed, Tick, TickRate, Vec2, Vec3,
-};
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use throng_spatial::{Rect, RegionId, RegionShape, Segment, SpaceId, Speed, Tick, TickRate, Vec2, Vec3};
 
 use crate::bus::commands::{RoutedCommand, routed_command::What};
 use crate::coordinator::{self, RegionState};
@@ -109,21 +109,22 @@ impl RegionState {
     }
 }
 
-impl game::Npc {
-    /// Describes an NPC at `now`. The caller fills in its archetype, action and blackboard, which need name tables.
-    pub fn new<B>(id: u64, space: SpaceId, state: &ReplicatedState<B>, now: Tick) -> game::Npc {
-        game::Npc {
-            id,
-            life: state.life,
-            health: state.health,
-            space: space.0,
-            position: Some(state.motion.position(now).into()),
-            destination: Some(state.motion.to().into()),
-            speed: state.motion.speed().metres_per_second(),
-            action_tick: state.animation_since.0,
-            ..game::Npc::default()
-        }
+impl game::Modifier {
+    pub const MAX_STRENGTH: f32 = 1000.0;
+}
+
+impl game::NpcHit {
+    /// Which of `count` receivers gets the hit. All hits on one victim go to the same receiver, and so stay in order. Each
+    /// `round` of choosing is independent of the others.
+    pub fn receiver(&self, round: u8, count: u64) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        (round, self.victim.unwrap_or_default().npc).hash(&mut hasher);
+        hasher.finish() % count
     }
+}
+
+impl game::Noise {
+    pub const MAX_RADIUS_M: f32 = 1000.0;
 }
 
 impl game::Death {
@@ -150,6 +151,13 @@ impl RoutedCommand {
             What::Command(command) => command.target,
         });
         target.unwrap_or_default()
+    }
+
+    /// The tick at which the command was first sent, and the noise, if the command makes a noise.
+    pub fn noise(&self) -> Option<(Tick, &game::Noise)> {
+        let Some(What::Command(command)) = &self.what else { return None };
+        let Some(game::command::Kind::Noise(noise)) = &command.kind else { return None };
+        Some((Tick(command.issued_tick), noise))
     }
 
     /// The command and its facts, if the command writes world facts.

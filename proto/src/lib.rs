@@ -4,6 +4,7 @@
 mod address;
 mod convert;
 mod maps;
+mod npc;
 pub mod packed;
 
 mod generated {

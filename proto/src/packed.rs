@@ -1,8 +1,12 @@
 //! Fixed-size records that the bus carries by the thousand on every tick. They are laid end to end in `bytes` fields,
 //! with each field little-endian and in the order declared here. That costs a tenth of what protobuf messages would.
 
+mod combat;
+
 use bytes::{Bytes, BytesMut};
-use throng_spatial::{NpcId, ReplicatedState, Segment, Speed, Tick, TickRate, Vec3};
+use throng_spatial::{Facing, NpcId, ReplicatedState, Segment, Speed, Tick, TickRate, Vec3};
+
+pub use self::combat::{CombatReader, CombatWriter};
 
 /// Buffers for records grow by this much at a time.
 const BLOCK_BYTES: usize = 16 * 1024;
@@ -58,7 +62,7 @@ macro_rules! packed_numbers {
     )*};
 }
 
-packed_numbers!(u16, u32, u64, f32);
+packed_numbers!(u8, u16, u32, u64, f32);
 
 impl Packed for bool {
     const BYTES: usize = 1;
@@ -71,6 +75,20 @@ impl Packed for bool {
     #[inline]
     fn read(bytes: &[u8]) -> bool {
         bytes[0] != 0
+    }
+}
+
+impl Packed for Option<Facing> {
+    const BYTES: usize = 2;
+
+    #[inline]
+    fn write(&self, bytes: &mut [u8]) {
+        bytes.copy_from_slice(&[self.is_some().into(), self.unwrap_or_default().0]);
+    }
+
+    #[inline]
+    fn read(bytes: &[u8]) -> Option<Facing> {
+        (bytes[0] != 0).then_some(Facing(bytes[1]))
     }
 }
 
@@ -140,8 +158,47 @@ packed_records! {
         animation_tick: u64,
         health: f32,
         motion: Motion,
+        facing: Option<Facing>,
         /// A 1-based index into the frame's `blackboards`. 0 if the NPC has no public facts and has never planned.
         blackboard: u16,
+    }
+
+    /// The entity that an NPC is fighting.
+    NpcTarget {
+        /// The index of the NPC's `NpcState` in the frame, here and in the next two records.
+        record: u16,
+        is_player: bool,
+        id: u64,
+        life: u32,
+    }
+
+    NpcTelegraph {
+        record: u16,
+        /// 0 is a circle, 1 a cone and 2 a line.
+        shape: u8,
+        /// A circle's radius.
+        length_m: f32,
+        /// A cone's angle, or a line's width.
+        breadth: f32,
+        origin: Point,
+        direction_x: f32,
+        direction_y: f32,
+        /// An index into the action names of the frame's world version.
+        action: u16,
+        start_tick: u64,
+        lands_tick: u64,
+        end_tick: u64,
+        is_helpful: bool,
+    }
+
+    /// A public modifier.
+    NpcModifier {
+        record: u16,
+        /// An index into the modifier names of the frame's world version.
+        modifier: u16,
+        stacks: u8,
+        /// `Tick::NEVER` if no end is known.
+        end_tick: u64,
     }
 
     /// An NPC's motion as a gateway's viewers last received it. The region's next owner resumes from this motion.
@@ -170,14 +227,25 @@ impl NpcState {
     /// The record of an NPC, with no blackboard yet.
     #[inline]
     pub fn new<B>(id: NpcId, generation: u32, state: &ReplicatedState<B>) -> NpcState {
-        let ReplicatedState { life, archetype, animation, health, .. } = *state;
+        let ReplicatedState { life, archetype, animation, health, facing, .. } = *state;
         let (id, animation_tick, motion) = (id.0, state.animation_since.0, state.motion.into());
-        NpcState { id, generation, life, archetype, animation, animation_tick, health, motion, blackboard: 0 }
+        NpcState {
+            id,
+            generation,
+            life,
+            archetype,
+            animation,
+            animation_tick,
+            health,
+            motion,
+            facing,
+            blackboard: 0,
+        }
     }
 
     #[inline]
     pub fn replicated_state<B>(&self, rate: TickRate, blackboard: B) -> ReplicatedState<B> {
-        let NpcState { life, archetype, animation, health, .. } = *self;
+        let NpcState { life, archetype, animation, health, facing, .. } = *self;
         let (motion, animation_since) = (self.motion.at_rate(rate), Tick(self.animation_tick));
         ReplicatedState {
             motion,
@@ -187,6 +255,7 @@ impl NpcState {
             health,
             life,
             hidden: false,
+            facing,
             blackboard,
         }
     }
@@ -242,6 +311,6 @@ mod tests {
         watch.pack(&mut records);
         records.truncate(records.len() - 1);
         assert_eq!(WatchState::unpack(&records).collect::<Vec<_>>(), [watch; 2]);
-        assert_eq!([PlayerState::BYTES, NpcState::BYTES], [51, 70]);
+        assert_eq!([PlayerState::BYTES, NpcState::BYTES], [51, 72]);
     }
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use throng_proto::bus::{RegionFrame, envelope::Body, ownerships::Ownership};
 use throng_proto::coordinator::Crossing;
+use throng_proto::game::NpcHit;
 use throng_proto::log::DoorWrite;
 use throng_proto::{Address, BusMessage};
 use throng_sim::ThinkStats;
@@ -53,6 +54,8 @@ pub struct Stats {
     pub regions_lost: u64,
     pub regions_panicked: u64,
     pub logs_repaired: u64,
+    /// Hits on NPCs that no game server's stream was there to take.
+    pub npc_hits_dropped: u64,
 }
 
 /// Time spent in each phase of a tick, summed over regions. It is only reported: no decision depends on it.
@@ -79,6 +82,8 @@ pub struct Effects {
     pub ownerships: Vec<Ownership>,
     pub stored_doors: Vec<DoorWrite>,
     pub crossings: Vec<Crossing>,
+    /// Hits whose victims are stored, and whose damage a game server is to decide.
+    pub npc_hits: Vec<NpcHit>,
     /// A read has shown a log to be damaged, so the node's other logs may be damaged too.
     pub found_damage: bool,
     pub stats: Stats,
@@ -92,6 +97,7 @@ impl Effects {
         self.ownerships.append(&mut other.ownerships);
         self.stored_doors.append(&mut other.stored_doors);
         self.crossings.append(&mut other.crossings);
+        self.npc_hits.append(&mut other.npc_hits);
         let (stats, phases) = (&mut self.stats, other.stats.phases);
         stats.thinks += other.stats.thinks;
         stats.phases.index += phases.index;

@@ -5,6 +5,7 @@ use throng_proto::log::WorldFact;
 use throng_sim::Value;
 use throng_spatial::PlayerId;
 
+use crate::convert::read_place;
 use crate::lww_map::LwwMap;
 
 pub type WorldFacts = LwwMap<WorldFact>;
@@ -22,6 +23,7 @@ pub fn named_values<'a>(facts: impl IntoIterator<Item = &'a game::Fact>) -> Vec<
             fact::Value::Flag(flag) => Value::Flag(flag),
             fact::Value::Number(number) => Value::Number(number),
             fact::Value::Player(id) => Value::Entity((id != 0).then_some(PlayerId(id))),
+            fact::Value::Place(place) => Value::Place(read_place(place)),
         };
         Some((fact.name.clone(), value))
     });

@@ -11,6 +11,7 @@ mod effects;
 mod explanation;
 mod facts;
 mod gossip;
+mod hit_dispatcher;
 mod load_limiter;
 mod log;
 mod log_summary;

@@ -45,6 +45,7 @@ pub use self::worlds::FetchedWorld;
 use crate::degradation::Degradation;
 use crate::effects::{Context, Effects, Output, Stats};
 use crate::gossip::GlobalStateGossip;
+use crate::hit_dispatcher::HitDispatcher;
 use crate::load_limiter::RegionLoadLimiter;
 use crate::region::{OwnedRegion, Region, Scratch, TickPlan};
 use crate::scrubber::Scrubber;
@@ -111,6 +112,7 @@ pub struct Node {
     former_epochs: BTreeMap<RegionId, (u64, Tick)>,
     degradation: Degradation,
     gossip: GlobalStateGossip,
+    hit_dispatcher: HitDispatcher,
     effects: Effects,
     next_tick: Tick,
     logged_tick: Tick,
@@ -138,6 +140,7 @@ impl Node {
             regions: BTreeMap::new(),
             former_epochs: BTreeMap::new(),
             gossip: GlobalStateGossip::default(),
+            hit_dispatcher: HitDispatcher::default(),
             effects: Effects::default(),
             next_tick: Tick(0),
             logged_tick: Tick(0),
@@ -216,6 +219,7 @@ impl Node {
     pub fn drain_outputs(&mut self) -> impl Iterator<Item = Output> {
         self.load_limiter.admit(&mut context!(self, 0), &self.regions);
         self.gossip.announce_stored(&mut context!(self, 0));
+        self.hit_dispatcher.flush(&mut context!(self, 0));
         for ownerships in batches(std::mem::take(&mut self.effects.ownerships), |it| 8 + it.encoded_len()) {
             let ownerships = Ownerships { tick: self.next_tick.0, ownerships };
             context!(self, 0).send(Address::AllGateways, Body::Ownerships(ownerships));
@@ -307,6 +311,9 @@ impl Node {
             Some(Body::Commands(commands)) => self.handle_commands(now_us, sender, &commands),
             Some(Body::WorldFacts(facts)) => {
                 self.gossip.handle_gossip(&mut context!(self, now_us), &mut self.regions, &facts);
+            }
+            Some(Body::HitStreams(streams)) => {
+                self.hit_dispatcher.handle_streams(&context!(self, now_us), sender, streams);
             }
             _ => self.effects.stats.messages_rejected += 1,
         }

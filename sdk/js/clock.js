@@ -107,7 +107,12 @@ export class Clock {
   }
 
   /** @param {number} nowMs */
+  renderDelayMs(nowMs) {
+    return this.#delay.at(nowMs);
+  }
+
+  /** @param {number} nowMs */
   renderTime(nowMs) {
-    return Math.max(0, this.worldTime(nowMs) - this.#delay.at(nowMs) / this.#tickMs);
+    return Math.max(0, this.worldTime(nowMs) - this.renderDelayMs(nowMs) / this.#tickMs);
   }
 }

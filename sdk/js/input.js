@@ -60,6 +60,16 @@ function stamp(packet, sequence, acks) {
   return packet;
 }
 
+/**
+ * A copy of an input packet that also says how far the render time is behind world time.
+ * @param {Uint8Array} packet
+ * @param {number} delayMs
+ */
+export function withRenderDelay(packet, delayMs) {
+  const whole = Math.min(Math.round(delayMs), 0xffff);
+  return Uint8Array.of(...packet, whole & 0xff, whole >> 8);
+}
+
 const NO_ACKS = Object.freeze({ latest: 0, mask: 0 });
 
 export class InputSender {
@@ -93,10 +103,13 @@ export class InputSender {
     return this.#sentMs + (this.#hasChanges ? MIN_GAP_MS : MAX_GAP_MS);
   }
 
-  /** @param {number} nowMs */
-  poll(nowMs) {
+  /**
+   * @param {number} nowMs
+   * @param {number} renderDelayMs
+   */
+  poll(nowMs, renderDelayMs) {
     if (nowMs < this.dueMs) return null;
     [this.#sentMs, this.#hasChanges] = [nowMs, false];
-    return stamp(this.#unstamped.slice(), ++this.#sequence, this.#acks);
+    return stamp(withRenderDelay(this.#unstamped, renderDelayMs), ++this.#sequence, this.#acks);
   }
 }

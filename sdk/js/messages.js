@@ -23,7 +23,12 @@ export const CloseCode = Object.freeze({
 
 /**
  * What NPCs' indexes stand for.
- * @typedef {{ archetypes: string[], actions: string[], facts: string[] }} Names
+ * @typedef {object} Names
+ * @property {string[]} archetypes
+ * @property {string[]} actions
+ * @property {string[]} facts
+ * @property {string[]} [modifiers]
+ * @property {number[]} [turnRates] Degrees a second, for each archetype.
  */
 
 /**
@@ -152,7 +157,11 @@ function readWelcome(read) {
 
 /** @param {ByteReader} read */
 function readNames(read) {
-  return { archetypes: read.texts(), actions: read.texts(), facts: read.texts() };
+  const names = { archetypes: read.texts(), actions: read.texts(), facts: read.texts() };
+  if (read.isAtEnd) return names;
+  const [modifiers, turnRates] = [read.texts(), Array.from({ length: read.u16() }, read.f32)];
+  if (turnRates.some((rate) => rate <= 0)) throw outOfRange("turn rate");
+  return { ...names, modifiers, turnRates };
 }
 
 /** Cuts a stream into messages. */

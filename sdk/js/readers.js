@@ -31,6 +31,10 @@ export class ByteReader {
     this.#data = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   }
 
+  get isAtEnd() {
+    return this.#at === this.#data.byteLength;
+  }
+
   /** @param {number} count */
   #advance(count) {
     if (this.#at + count > this.#data.byteLength) throw truncated();
@@ -70,6 +74,10 @@ export class BitReader {
   /** @param {Uint8Array} bytes */
   constructor(bytes) {
     this.#bytes = bytes;
+  }
+
+  get isAtEnd() {
+    return this.#atBit === this.#bytes.length * 8;
   }
 
   /** @param {number} count At most 53. */

@@ -127,7 +127,7 @@ export class Session {
       this.#unsent.push(encodePing(nowMs * 1000));
     }
     const messages = this.#unsent.splice(0).map((message) => Uint8Array.of(STREAM_MARK, ...message));
-    const packet = this.welcome && this.#input.poll(nowMs);
+    const packet = this.#clock && this.#input.poll(nowMs, this.#clock.renderDelayMs(nowMs));
     return packet ? [...messages, packet] : messages;
   }
 

@@ -1,14 +1,16 @@
 // The datagram that the gateway sends. docs/reference/wire.md gives its bits.
 
+import { readAdditions } from "./additions.js";
 import { BitReader, finite, outOfRange, oversized, unknownKind } from "./readers.js";
+import { inMetres, readPoint } from "./steps.js";
+
+/** @import { Addition } from "./additions.js" */
 
 const KIND = 1;
 const MAX_BYTES = 1024;
 const MAX_SLOT_BITS = 14;
 const MAX_FACTS = 8;
-const STEPS_PER_METRE = 16;
 const ORIGIN_STEPS = 256;
-const MAX_STEPS = 1_600_000;
 
 /**
  * In metres. `x` and `y` span the ground, and `z` is height.
@@ -43,7 +45,7 @@ const MAX_STEPS = 1_600_000;
  */
 
 /** @typedef {Enter | { kind: "update" } & Fields | { kind: "leave" }} Change */
-/** @typedef {{ slot: number } & Change} Entry */
+/** @typedef {{ slot: number } & Change & Addition} Entry */
 /** @typedef {{ sequence: number, tick: number, loading: boolean, space: number, entries: Entry[] }} Snapshot */
 
 /**
@@ -73,6 +75,7 @@ export function decodeSnapshot(bytes, aboutNow) {
   if (slotBits > MAX_SLOT_BITS) throw outOfRange("slot width");
   const [reader, entries] = [new EntryReader(bits, tick, origin), /** @type {Entry[]} */ ([])];
   while (bits.flag()) entries.push({ slot: bits.bits(slotBits), ...reader.change() });
+  readAdditions(bits, tick, origin, entries);
   return { sequence, tick, loading, space, entries };
 }
 
@@ -118,24 +121,9 @@ class EntryReader {
     const { bits } = this;
     const speed = bits.flag() ? bits.number(8, "speed", 32) : undefined;
     const [isMoving, hasHeights, start] = [bits.flag(), bits.flag(), this.age()];
-    const from = this.steps(this.origin, 12, hasHeights ? 8 : null);
-    const to = isMoving ? this.steps(from, 8, hasHeights ? 4 : null) : from;
+    const from = readPoint(bits, this.origin, 12, hasHeights ? 8 : null);
+    const to = isMoving ? readPoint(bits, from, 8, hasHeights ? 4 : null) : from;
     return { from: inMetres(from), to: inMetres(to), start, speed };
-  }
-
-  /**
-   * @param {number[]} base
-   * @param {number} order
-   * @param {number | null} heightOrder
-   */
-  steps(base, order, heightOrder) {
-    const point = [
-      base[0] + this.bits.signed(order, "position"),
-      base[1] + this.bits.signed(order, "position"),
-      base[2] + (heightOrder === null ? 0 : this.bits.signed(heightOrder, "height")),
-    ];
-    if (point.some((steps) => Math.abs(steps) > MAX_STEPS)) throw outOfRange("position");
-    return point;
   }
 
   action() {
@@ -169,9 +157,4 @@ class EntryReader {
   age() {
     return Math.max(0, this.tick - this.bits.signed(0, "age"));
   }
-}
-
-/** @param {number[]} steps */
-function inMetres([x, y, z]) {
-  return { x: x / STEPS_PER_METRE, y: y / STEPS_PER_METRE, z: z / STEPS_PER_METRE };
 }

@@ -7,7 +7,11 @@ export { WireError } from "./readers.js";
 export { Session } from "./session.js";
 export { View } from "./view.js";
 
+/** @typedef {import("./additions.js").Target} Target */
 /** @typedef {import("./client.js").Closed} Closed */
+/** @typedef {import("./entity.js").Modifier} Modifier */
+/** @typedef {import("./entity.js").Shape} Shape */
+/** @typedef {import("./entity.js").Telegraph} Telegraph */
 /** @typedef {import("./input.js").Input} Input */
 /** @typedef {import("./messages.js").Death} Death */
 /** @typedef {import("./messages.js").Space} Space */

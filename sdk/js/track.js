@@ -53,6 +53,7 @@ export class Track {
   }
 
   /**
+   * Returns whether the entity jumps to the segment.
    * @param {Segment} segment
    * @param {number} renderTime
    * @param {boolean} snaps
@@ -69,8 +70,9 @@ export class Track {
     const [drawn, truth] = [this.positionAt(takesOver), this.#along(segment, takesOver)];
     const gap = { x: drawn.x - truth.x, y: drawn.y - truth.y, z: drawn.z - truth.z };
     const gapM = Math.hypot(gap.x, gap.y, gap.z);
-    const fades = !snaps && gapM >= ROUNDING_M && gapM <= teleportM;
-    this.#entries.push({ segment, takesOver, error: fades ? gap : NO_ERROR });
+    const jumps = snaps || gapM > teleportM;
+    this.#entries.push({ segment, takesOver, error: jumps || gapM < ROUNDING_M ? NO_ERROR : gap });
+    return jumps;
   }
 
   /** @param {number} time */

@@ -1,5 +1,6 @@
-import { EMPTY_BLACKBOARD, Entity } from "./entity.js";
+import { EMPTY_FIELDS, Entity } from "./entity.js";
 
+/** @import { Addition } from "./additions.js" */
 /** @import { Space, Welcome } from "./messages.js" */
 /** @import { Emit } from "./session.js" */
 /** @import { Enter, Snapshot } from "./snapshot.js" */
@@ -50,9 +51,9 @@ export class View {
     this.setSpace(this.#latestSpace);
     for (const entry of snapshot.entries) {
       const entity = this.#slots.get(entry.slot);
-      if (entry.kind === "enter") this.#enter(entry.slot, entry, renderTime, welcome);
+      if (entry.kind === "enter") this.#enter(entry.slot, entry, snapshot.tick, renderTime, welcome);
       else if (entry.kind === "leave") this.#vacate(entry.slot);
-      else if (entity?.apply(entry, renderTime, false)) this.#emit("changed", entity);
+      else if (entity?.apply(entry, snapshot.tick, renderTime, false)) this.#emit("changed", entity);
     }
   }
 
@@ -76,11 +77,12 @@ export class View {
 
   /**
    * @param {number} slot
-   * @param {Enter} enter
+   * @param {Enter & Addition} enter
+   * @param {number} tick
    * @param {number} renderTime
    * @param {Welcome} welcome
    */
-  #enter(slot, enter, renderTime, welcome) {
+  #enter(slot, enter, tick, renderTime, welcome) {
     const byId = enter.isPlayer ? this.players : this.npcs;
     const known = byId.get(enter.id);
     // The entity may have left and come back, with its leave entry still in transit.
@@ -91,8 +93,15 @@ export class View {
     this.#slotOf.set(entity, slot);
     byId.set(entity.id, entity);
     if (!known) this.#emit("entered", entity);
-    // An enter entry holds the whole state, so an entry with no blackboard clears the blackboard.
-    else if (known.apply({ ...enter, blackboard: enter.blackboard ?? EMPTY_BLACKBOARD }, renderTime, true)) {
+    // An enter entry holds the whole state, so the fields that it leaves out are cleared.
+    else if (
+      known.apply(
+        { ...EMPTY_FIELDS, ...enter, blackboard: enter.blackboard ?? EMPTY_FIELDS.blackboard },
+        tick,
+        renderTime,
+        true,
+      )
+    ) {
       this.#emit("changed", known);
     }
   }

@@ -7,6 +7,9 @@ regions: { columns: 2, rows: 1 }
 doors:
   gate: { from: [0, 0], to: [1, 1] }
 
+modifiers:
+  proud: { sight: +1m, public: true }
+
 archetypes:
   sheep:
     health: 1
@@ -17,6 +20,12 @@ archetypes:
       sequence:
         - do: patrol
         - { do: stand, for: 1s..2s }
+  ram:
+    health: 1
+    sight: 18m
+    modifiers: { proud: always }
+    attack: { range: 10m, windup: 1s, damage: 0, shape: { cone: 90deg } }
 
 spawners:
   - { archetype: sheep, groups: 400, respawn: 5s }
+  - { archetype: ram, groups: 40, respawn: 5s }

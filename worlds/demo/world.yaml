@@ -1,6 +1,7 @@
 # A valley of about 1,000 NPCs: a walled village, a wood to its north, meadows and a marsh, and across the river
 # ruins, crags and a dungeon. Most run a state machine. Archers run a tree, woodcutters a planner, and wild hounds
-# two layers. The wolves and the boss have files of their own. docs/reference/world-files.md lists every key.
+# two layers. The wolves, the bosses, the band and the village have files of their own.
+# docs/reference/world-files.md lists every key.
 version: 1
 name: demo
 seed: 7
@@ -8,7 +9,7 @@ view: 100m
 visibility: box
 border_margin: 8m
 # For the referee.
-game: { shot: bolt, pet: hound }
+game: { shot: bolt, pet: hound, day_s: 360, noise_m: 20 }
 
 # Open it in Tiled. Its objects are the areas, routes and doors, and the spawner of the bandits' chief.
 map: valley.tmx
@@ -65,22 +66,25 @@ machines:
       roaming: { do: patrol, plays: patrol }
       watching: { do: stand }
       bolting: { do: flee, plays: fleeing }
+      startled: { do: bolt, plays: fleeing }
       returning: { do: go_home }
       dead: {}
     transitions:
       - { from: bolting, to: returning, when: leashed or not target, priority: 30 }
-      - from: [grazing, roaming, watching]
+      - from: [grazing, roaming, watching, startled]
         to: bolting
         when: target.distance < comfort or (alerted and target)
         priority: 20
+      - { from: [grazing, roaming, watching], to: startled, when: noise.heard, priority: 15 }
+      - { from: startled, to: grazing, when: done }
       - { from: [grazing, roaming], to: watching, when: target.visible, priority: 10 }
       - { from: watching, to: grazing, when: not target.visible }
       - { from: grazing, to: roaming, when: done }
       - { from: [roaming, returning], to: grazing, when: done }
 
-# The game server may change these.
+# The referee writes the hour.
 facts:
-  night: false
+  hour: 12
 
 trees:
   loiter:
@@ -97,7 +101,7 @@ planners:
     hold: 1s
     goals:
       be_safe: { want: not threatened, priority: 10 }
-      deliver: { want: delivered, when: not world.night }
+      deliver: { want: delivered, when: world.hour >= 6 and world.hour < 20 }
     actions:
       run_off: { do: flee, gives: not threatened, plays: fleeing }
       find_tree: { do: patrol, needs: not at_tree, set: { at_tree: true }, plays: patrol }
@@ -116,7 +120,6 @@ archetypes:
     corpse: 10s
     minion: true
     settings: { graze_time: 1s..4s, comfort: 7m }
-  villager: { extends: deer, health: 60, walk: 1.2m/s, run: 4m/s, sight: 6m, settings: { comfort: 0m } }
 
   # Minds its own business until someone comes close, and then never gives way.
   boar:
@@ -231,7 +234,6 @@ spawners:
   - { name: ruin_camps, archetype: bandit, area: ruins, groups: 5, size: 8, spread: 14m, respawn: 1min }
   - { name: jailers, archetype: bandit, area: dungeon, groups: 9, size: 3, spread: 6m, respawn: 1min }
   - { name: raiders, archetype: bandit, route: raiders_trail, groups: 6, size: 5, spread: 6m }
-  - { archetype: villager, area: village, groups: 80 }
   - { archetype: guard, route: town_wall, groups: 8, size: 3, spread: 4m, formation: wedge }
   - { name: caravans, archetype: trader, route: trade_road, groups: 12, size: 6, spread: 10m, formation: column }
   - { archetype: archer, area: ruins, groups: 8, size: 2, spread: 10m, respawn: 1min }

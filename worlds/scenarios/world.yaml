@@ -18,6 +18,7 @@ facts: { night: false }
 
 routes:
   road: { waypoints: [[100, 100], [160, 100], [160, 300], [100, 300]] }
+  into_the_hall: { waypoints: [[225, 400], [275, 400]], shape: there_and_back }
 
 archetypes:
   grunt: { extends: std.melee, sight: 15m, leash: 30m, wander: 3m, settings: { flee_below: 0% } }

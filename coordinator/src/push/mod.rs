@@ -85,7 +85,7 @@ enum Step {
         search: OrphanSearch,
         deadline_us: Option<u64>,
     },
-    Storing(WorldVersion),
+    Storing(Box<WorldVersion>),
     /// Members are fetching the world, and have until the deadline.
     Staged {
         world: Arc<WorldVersion>,
@@ -264,7 +264,8 @@ impl Pushes {
     }
 
     pub fn handle_world_stored(&mut self, now_us: u64, result: anyhow::Result<u64>) {
-        let Step::Storing(mut world) = std::mem::take(&mut self.step) else { return };
+        let Step::Storing(world) = std::mem::take(&mut self.step) else { return };
+        let mut world = *world;
         match result {
             Ok(version) => {
                 world.renumber(version);
@@ -406,7 +407,7 @@ impl Pushes {
         }
         version.renumber(self.highest_version + 1);
         self.request(PushTask::Store { stored: Arc::clone(&version.stored), active });
-        (self.step, self.details.changes) = (Step::Storing(version), changes);
+        (self.step, self.details.changes) = (Step::Storing(Box::new(version)), changes);
     }
 
     /// Sets the fields of the next stored state that pushes decide.

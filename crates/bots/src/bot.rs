@@ -4,10 +4,10 @@ use std::f32::consts::TAU;
 use std::ops::Range;
 
 use fastrand::Rng;
-use throng_client::{EntityId, Input, NpcId, PlayerId, Rect, Session, SpaceId, Vec2};
+use throng_client::{EntityId, Input, NpcId, PlayerId, Rect, Session, SpaceId, Telegraph, Vec2};
 
-use crate::arcade;
 use crate::messages::{Message, RoundResult, Rules};
+use crate::{arcade, dodge};
 
 /// The referee's melee reach.
 const REACH_M: f32 = 3.0;
@@ -118,7 +118,9 @@ impl Bot {
                 let near = Vec::from_iter(enemies.filter(|seen| {
                     seen.offset.length_squared() <= HUNT_RANGE_M.powi(2) || Some(seen.npc) == self.target
                 }));
-                self.roam(position, welcome.bounds, &near, has_shut_doors, now_us)
+                let telegraphs = view.entities().flat_map(|entity| entity.telegraphs_at(time));
+                let dangers = Vec::from_iter(telegraphs.filter(|telegraph| !telegraph.is_helpful));
+                self.roam(position, welcome.bounds, &near, &dangers, has_shut_doors, now_us)
             }
         }
     }
@@ -128,6 +130,7 @@ impl Bot {
         position: Vec2,
         bounds: Rect,
         near: &[NearbyNpc],
+        dangers: &[Telegraph],
         has_shut_doors: bool,
         now_us: u64,
     ) -> Input {
@@ -148,11 +151,12 @@ impl Bot {
         }
         self.turn_from_edges(position, bounds);
         let target = find(self.target);
-        let direction = match target {
+        let wanted = match target {
             Some(target) if target.offset.length() <= STAND_OFF_M => Vec2::ZERO,
             Some(target) => target.offset.normalize(),
             None => self.heading,
         };
+        let direction = dodge::steer(position, wanted, dangers, bounds);
         self.last_step = Step { from: position, direction, at_us: now_us };
 
         let victim = target.into_iter().chain(nearest).find(|seen| seen.offset.length() <= REACH_M);
@@ -162,7 +166,7 @@ impl Bot {
             movement: axes(direction),
             buttons: buttons | victim.map_or(0, |_| STRIKE_BUTTON) | shot_target.map_or(0, |_| SHOOT_BUTTON),
             target: victim.map(|victim| victim.npc),
-            payload: shot_target.map_or(Vec::new(), |_| axes(direction).map(|axis| axis as u8).to_vec()),
+            payload: shot_target.map_or(Vec::new(), |_| axes(wanted).map(|axis| axis as u8).to_vec()),
         }
     }
 

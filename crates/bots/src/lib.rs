@@ -3,6 +3,7 @@
 mod arcade;
 mod bot;
 mod deaths;
+mod dodge;
 mod messages;
 mod report;
 mod swarm;

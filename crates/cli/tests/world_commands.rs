@@ -248,6 +248,15 @@ fn the_examples_of_the_reference_pass() {
 }
 
 #[test]
+fn the_guide_builds_a_boss_and_a_village_that_pass_their_tests_and_a_playtest() {
+    let dir = TempDir::new().unwrap();
+    examples(include_str!("../../../docs/designer/boss-and-village.md"))
+        .for_each(|(path, text)| write(&dir, path, text));
+    throng(&dir, "test .").assert_output(0, &["4 passed, 0 failed"]);
+    throng(&dir, "playtest . --seeds 3").assert_output(0, &[]);
+}
+
+#[test]
 fn a_playtest_writes_a_scenario_that_fails_until_the_mistake_is_gone() {
     let (dir, page) = (TempDir::new().unwrap(), include_str!("../../../docs/designer/playtesting.md"));
     let [(path, broken), (_, fixed)] = examples(page).collect::<Vec<_>>()[..] else { panic!("two worlds") };

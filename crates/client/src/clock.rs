@@ -113,6 +113,10 @@ impl Clock {
         self.in_ticks(i128::from(now_us) + self.offset.at(now_us) - self.delay.at(now_us))
     }
 
+    pub fn render_delay_ms(&self, now_us: u64) -> u16 {
+        u16::try_from(self.delay.at(now_us) / 1000).unwrap_or(u16::MAX)
+    }
+
     pub fn median_round_trip_us(&self) -> Option<u64> {
         self.by_round_trip().get(self.samples.len() / 2).map(|sample| sample.round_trip_us as u64)
     }

@@ -2,27 +2,51 @@
 
 use std::sync::Arc;
 
-use throng_spatial::{NpcId, PlayerId, Segment, Tick, TickRate, Vec3};
-use throng_wire::{Action, Blackboard, EntityId, FactValue, Motion, Update, Vitals, Welcome};
+use throng_spatial::{ActiveModifier, NpcId, PlayerId, Segment, Tick, Vec2, Vec3};
+use throng_wire::{Action, Addition, Blackboard, EntityId, FactValue, Motion, Update, Vitals, Welcome};
 
-use crate::WorldTime;
+use crate::events::EventQueue;
+use crate::facing::FacingTrack;
+use crate::telegraphs::TelegraphList;
 use crate::track::{Track, Transition};
+use crate::{Event, Telegraph, WorldTime};
+
+/// In degrees a second: the turn rate of a player, and of an archetype whose rate the gateway has not sent.
+const DEFAULT_TURN_RATE: f32 = 720.0;
+
+/// The snapshot that is being applied.
+#[derive(Clone, Copy)]
+pub(crate) struct Arrival<'a> {
+    pub tick: Tick,
+    pub render_time: WorldTime,
+    pub welcome: &'a Welcome,
+}
 
 /// An NPC or a player in view.
 #[derive(Clone, Debug)]
 pub struct Entity {
-    // The id and the action are stored as separate fields, because their padding would take the struct over 64 bytes.
+    // The id and the action are stored as separate fields, because their padding would make the struct larger.
     number: u64,
     is_player: bool,
     track: Track,
+    facing: FacingTrack,
     action_index: u16,
     action_since: Tick,
     vitals: Vitals,
     /// `None` instead of an empty blackboard.
     blackboard: Option<Arc<Blackboard>>,
+    /// `None` until the NPC has had a target, a telegraph or a modifier.
+    combat: Option<Box<Combat>>,
 }
 
-const _: () = assert!(size_of::<Entity>() <= 64, "a benchmark holds a million");
+#[derive(Clone, Debug, Default)]
+struct Combat {
+    target: Option<EntityId>,
+    telegraphs: TelegraphList,
+    modifiers: Vec<ActiveModifier>,
+}
+
+const _: () = assert!(size_of::<Entity>() <= 96, "a process of bots holds hundreds of thousands");
 
 impl Entity {
     pub(crate) fn new(
@@ -31,9 +55,10 @@ impl Entity {
         action: Action,
         vitals: Vitals,
         blackboard: Option<Arc<Blackboard>>,
-        rate: TickRate,
+        addition: &Addition,
+        arrival: Arrival,
     ) -> Entity {
-        let segment = motion.segment.at(motion.speed.unwrap_or_default(), rate);
+        let segment = motion.segment.at(motion.speed.unwrap_or_default(), arrival.welcome.tick_rate);
         let (is_player, number) = match id {
             EntityId::Npc(id) => (false, id.0),
             EntityId::Player(id) => (true, id.0),
@@ -42,6 +67,8 @@ impl Entity {
             number,
             is_player,
             track: Track::new(segment),
+            facing: FacingTrack::new(facing_angle(addition, Some(segment)).unwrap_or(0.0)),
+            combat: None,
             action_index: action.index,
             action_since: action.since,
             vitals,
@@ -54,11 +81,11 @@ impl Entity {
     pub(crate) fn apply(
         &mut self,
         update: Update,
+        addition: &Addition,
         transition: Transition,
-        render_time: WorldTime,
-        rate: TickRate,
+        Arrival { tick, render_time, welcome }: Arrival,
     ) -> bool {
-        let before = self.segment();
+        let (before, rate) = (self.segment(), welcome.tick_rate);
         let segment = update
             .motion
             .map_or(before, |motion| motion.segment.at(motion.speed.unwrap_or(before.speed()), rate));
@@ -69,12 +96,62 @@ impl Entity {
             changed |= blackboard != self.blackboard;
             self.blackboard = blackboard;
         }
+        let new_segment = update.motion.map(|_| segment);
+        let angle = facing_angle(addition, new_segment).unwrap_or(self.facing.latest());
+        let has_turned = angle != self.facing.latest();
         if vitals.life != self.vitals.life {
-            self.track = Track::new(segment);
-        } else if segment != before {
-            self.track.push(segment, transition, render_time, rate);
+            (self.track, self.facing) = (Track::new(segment), FacingTrack::new(angle));
+        } else {
+            if segment != before {
+                self.track.push(segment, transition, render_time, rate);
+            }
+            if has_turned {
+                let turn_rate = welcome.turn_rates.get(usize::from(vitals.archetype)).copied();
+                let turn_rate =
+                    turn_rate.filter(|&it| it > 0.0 && !self.is_player).unwrap_or(DEFAULT_TURN_RATE);
+                // An `Enter` that only repeats is no teleport.
+                let transition = if segment == before { Transition::Blend } else { transition };
+                let start = new_segment.map_or(tick, |segment| segment.start());
+                self.facing.push((angle, turn_rate), start.into(), transition, render_time, rate);
+            }
         }
         (self.action_index, self.action_since, self.vitals) = (action.index, action.since, vitals);
+        changed || has_turned
+    }
+
+    /// Applies an addition's target, telegraphs and modifiers, and returns whether any of them changed. With `is_whole`,
+    /// the entity loses those that the addition lacks.
+    pub(crate) fn apply_combat(
+        &mut self,
+        Addition { target, telegraphs, modifiers, .. }: Addition,
+        is_whole: bool,
+        Arrival { tick, render_time, welcome }: Arrival,
+        events: &mut EventQueue,
+    ) -> bool {
+        let has_any = target.is_some() || telegraphs.is_some() || modifiers.is_some();
+        if self.is_player || !has_any && self.combat.is_none() {
+            return false;
+        }
+        let (npc, combat, mut changed) = (NpcId(self.number), self.combat.get_or_insert_default(), false);
+        if let Some(target) = target.or(is_whole.then_some(None)) {
+            changed |= std::mem::replace(&mut combat.target, target) != target;
+        }
+        if let Some(modifiers) = modifiers.or(is_whole.then(Default::default)) {
+            changed |= combat.modifiers != *modifiers;
+            combat.modifiers = modifiers.into_owned();
+        }
+        if let Some(telegraphs) = telegraphs.or(is_whole.then(Default::default)) {
+            let began = |&throng_spatial::Telegraph { action, starts_at, lands_at, .. }: &_| {
+                events.push(Event::TelegraphBegan { npc, action, starts_at, lands_at })
+            };
+            changed |= combat.telegraphs.replace(
+                telegraphs.into_owned(),
+                tick,
+                render_time,
+                welcome.tick_rate,
+                began,
+            );
+        }
         changed
     }
 
@@ -131,4 +208,43 @@ impl Entity {
     pub fn position_at(&self, time: WorldTime) -> Vec3 {
         self.track.position_at(time)
     }
+
+    /// The latest facing, as the server has it. It is a unit vector, and may apply only after the render time.
+    pub fn facing(&self) -> Vec2 {
+        Vec2::from_angle(self.facing.latest())
+    }
+
+    /// The direction in which to draw the entity facing, as a unit vector. Pass the render time.
+    ///
+    /// An NPC turns at its archetype's rate. A player faces the way that it last moved.
+    pub fn facing_at(&self, time: WorldTime) -> Vec2 {
+        self.facing.direction_at(time)
+    }
+
+    /// The entity that the NPC is fighting, which may be out of view.
+    pub fn target(&self) -> Option<EntityId> {
+        self.combat.as_ref()?.target
+    }
+
+    /// The NPC's latest telegraphs, as the server has them. They may start after the render time, and their `progress`
+    /// is 0.
+    pub fn telegraphs(&self) -> impl Iterator<Item = Telegraph> {
+        self.combat.iter().flat_map(|combat| combat.telegraphs.latest())
+    }
+
+    /// The NPC's telegraphs that have begun by `time`, and are neither over nor interrupted. Pass the render time.
+    pub fn telegraphs_at(&self, time: WorldTime) -> impl Iterator<Item = Telegraph> {
+        self.combat.iter().flat_map(move |combat| combat.telegraphs.at(time))
+    }
+
+    /// The NPC's public modifiers. Each has an index into the welcome's modifier names.
+    pub fn modifiers(&self) -> &[ActiveModifier] {
+        self.combat.as_ref().map_or(&[], |combat| &combat.modifiers)
+    }
+}
+
+/// The facing that an entry gives, or that follows from the entry's segment.
+fn facing_angle(addition: &Addition, segment: Option<Segment>) -> Option<f32> {
+    let of_walk = || segment.filter(|segment| !segment.is_standing()).map(|segment| segment.direction());
+    addition.facing.map(|facing| facing.direction()).or_else(of_walk).map(Vec2::to_angle)
 }

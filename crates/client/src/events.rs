@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use throng_spatial::SpaceId;
+use throng_spatial::{NpcId, SpaceId, Tick};
 use throng_wire::{Death, EntityId};
 
 const MAX_EVENTS: usize = 4096;
@@ -16,8 +16,21 @@ pub enum Event {
     Entered(EntityId),
     /// An entity went out of view.
     Left(EntityId),
-    /// An entity's segment, action, vitals or blackboard changed.
+    /// An entity's segment, action, vitals, blackboard, facing, target, telegraphs or modifiers changed.
     Changed(EntityId),
+    /// An NPC has a new telegraph, or has come into view with one. [`Entity::telegraphs_at`](crate::Entity::telegraphs_at)
+    /// gives the telegraph once the render time reaches `starts_at`.
+    #[non_exhaustive]
+    TelegraphBegan {
+        /// The NPC that attacks.
+        npc: NpcId,
+        /// An index into the welcome's action names.
+        action: u16,
+        /// When the wind-up began.
+        starts_at: Tick,
+        /// When the attack first hits.
+        lands_at: Tick,
+    },
     /// The player has been placed, or has changed space. Every entity of the old space has already `Left`, and
     /// [`View::space_info`](crate::View::space_info) describes the new one.
     EnteredSpace(SpaceId),
@@ -28,7 +41,7 @@ pub enum Event {
     /// The game server sent these bytes.
     Message(Vec<u8>),
     /// Events were not polled in time. Read the whole view afresh: this stands in for every `Entered`, `Left`,
-    /// `Changed`, `EnteredSpace` and `DoorsMoved` that had not been polled.
+    /// `Changed`, `TelegraphBegan`, `EnteredSpace` and `DoorsMoved` that had not been polled.
     ///
     /// The queue holds 4,096 events and 4 MiB of messages. Deaths and messages are lost only when they alone
     /// fill it, the newest first.

@@ -24,7 +24,12 @@ pub(crate) struct InputSender {
 impl InputSender {
     pub fn new() -> InputSender {
         InputSender {
-            packet: InputPacket { sequence: 0, acks: Acks::default(), input: Input::default() },
+            packet: InputPacket {
+                sequence: 0,
+                acks: Acks::default(),
+                input: Input::default(),
+                render_delay_ms: None,
+            },
             sent_us: None,
             has_new_input: false,
             has_new_acks: false,
@@ -60,7 +65,7 @@ impl InputSender {
         sent_us.saturating_add(gap_us)
     }
 
-    pub fn poll(&mut self, now_us: u64, send_period_us: u64) -> Option<Vec<u8>> {
+    pub fn poll(&mut self, now_us: u64, send_period_us: u64, render_delay_ms: u16) -> Option<Vec<u8>> {
         if now_us < self.due_us(send_period_us) {
             return None;
         }
@@ -69,6 +74,7 @@ impl InputSender {
         }
         (self.sent_us, self.has_new_input, self.has_new_acks) = (Some(now_us), false, false);
         self.packet.sequence = self.packet.sequence.saturating_add(1);
+        self.packet.render_delay_ms = Some(render_delay_ms);
         Some(self.packet.encode())
     }
 }

@@ -35,10 +35,13 @@ mod connector;
 mod entity;
 mod error;
 mod events;
+mod facing;
 mod input;
 mod io_task;
 mod reconnecting;
 mod session;
+mod telegraphs;
+mod timeline;
 mod tls;
 mod track;
 mod view;
@@ -53,7 +56,10 @@ pub use error::{ConnectError, Disconnect, InputError, ProtocolError};
 pub use events::Event;
 pub use reconnecting::{Admission, AdmissionError, LinkEvent, ReconnectingClient};
 pub use session::{Session, Stats};
-pub use throng_spatial::{NpcId, PlayerId, Rect, Segment, SpaceId, Speed, Tick, TickRate, Vec2, Vec3};
+pub use telegraphs::Telegraph;
+pub use throng_spatial::{
+    ActiveModifier, NpcId, PlayerId, Rect, Segment, Shape, SpaceId, Speed, Tick, TickRate, Vec2, Vec3,
+};
 pub use throng_wire::{
     Action, Blackboard, CloseCode, Death, EntityId, Fact, FactValue, Input, MAX_INPUT_PAYLOAD_BYTES,
     SpaceInfo, Vitals, Welcome,

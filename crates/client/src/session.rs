@@ -126,9 +126,7 @@ impl Session {
                 clock.handle_pong(now_us, client_us, world_us);
                 self.stats.round_trip = clock.median_round_trip_us().map(Duration::from_micros);
             }
-            (ServerMessage::Names { archetypes, actions, facts }, Some(Joined { welcome, .. })) => {
-                (welcome.archetypes, welcome.actions, welcome.facts) = (archetypes, actions, facts);
-            }
+            (ServerMessage::Names(names), Some(Joined { welcome, .. })) => welcome.set_names(names),
             (ServerMessage::Space(space), _) => self.view.set_space_info(space, &mut self.events),
             (ServerMessage::Death(death), _) => self.events.push(Event::Died(death)),
             (ServerMessage::Game(payload), _) => self.events.push(Event::Message(payload)),
@@ -144,7 +142,7 @@ impl Session {
             && let Ok(snapshot) = Snapshot::decode(bytes, clock.world_time(now_us).tick())
             && self.input.acknowledge(snapshot.header.sequence)
         {
-            self.view.apply(snapshot, clock.render_time(now_us), welcome.tick_rate, &mut self.events);
+            self.view.apply(snapshot, clock.render_time(now_us), welcome, &mut self.events);
         } else {
             self.stats.datagrams_rejected += 1;
         }
@@ -167,12 +165,13 @@ impl Session {
         Some(ClientMessage::Ping { client_us: now_us }.encode())
     }
 
-    /// A datagram to send, with the input and the acknowledgements.
+    /// A datagram to send, with the input, the acknowledgements and the render delay.
     ///
     /// One is due after a snapshot or a change of input, though never within 10 ms of the last. Otherwise one is
     /// due each send period while the input is recent or not neutral, and at least once a second.
     pub fn poll_datagram(&mut self, now_us: u64) -> Option<Vec<u8>> {
-        self.input.poll(now_us, self.joined.as_ref()?.send_period_us)
+        let joined = self.joined.as_ref()?;
+        self.input.poll(now_us, joined.send_period_us, joined.clock.render_delay_ms(now_us))
     }
 
     /// When there is next something to send. It may be in the past, and is `u64::MAX` while awaiting the welcome.

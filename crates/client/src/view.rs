@@ -1,9 +1,10 @@
 //! The entities that a client currently sees.
 
 use rustc_hash::FxHashMap;
-use throng_spatial::{SpaceId, TickRate};
-use throng_wire::{Change, EntityId, Snapshot, SpaceInfo, Update};
+use throng_spatial::SpaceId;
+use throng_wire::{Change, EntityId, Snapshot, SpaceInfo, Update, Welcome};
 
+use crate::entity::Arrival;
 use crate::events::EventQueue;
 use crate::track::Transition;
 use crate::{Entity, Event, WorldTime};
@@ -99,20 +100,26 @@ impl View {
         &mut self,
         snapshot: Snapshot,
         render_time: WorldTime,
-        rate: TickRate,
+        welcome: &Welcome,
         events: &mut EventQueue,
     ) {
         self.loading = snapshot.header.loading;
         if self.space != Some(snapshot.header.space) {
             self.change_space(snapshot.header.space, events);
         }
-        for entry in snapshot.entries {
+        let arrival = Arrival { tick: snapshot.header.tick, render_time, welcome };
+        let mut additions = snapshot.additions.into_iter().peekable();
+        for (index, entry) in snapshot.entries.into_iter().enumerate() {
+            let addition = additions.next_if(|&(of, _)| of == index).map(|(_, it)| it).unwrap_or_default();
             let (update, transition) = match entry.change {
                 Change::Update(update) => (update, Transition::Blend),
                 Change::Enter { id, motion, action, vitals, blackboard } => {
                     if !self.move_to_slot(id, entry.slot, events) {
-                        self.fill(entry.slot, Entity::new(id, motion, action, vitals, blackboard, rate));
+                        let mut entity =
+                            Entity::new(id, motion, action, vitals, blackboard, &addition, arrival);
                         events.push(Event::Entered(id));
+                        entity.apply_combat(addition, true, arrival, events);
+                        self.fill(entry.slot, entity);
                         continue;
                     }
                     // An `Enter` carries the whole state, so one with no blackboard clears the old blackboard.
@@ -125,9 +132,9 @@ impl View {
                     continue;
                 }
             };
-            if let Some(Some(entity)) = self.slots.get_mut(usize::from(entry.slot))
-                && entity.apply(update, transition, render_time, rate)
-            {
+            let Some(Some(entity)) = self.slots.get_mut(usize::from(entry.slot)) else { continue };
+            let has_changed = entity.apply(update, &addition, transition, arrival);
+            if entity.apply_combat(addition, transition == Transition::Snap, arrival, events) || has_changed {
                 events.push(Event::Changed(entity.id()));
             }
         }

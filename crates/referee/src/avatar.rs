@@ -7,6 +7,7 @@ use throng_proto::game::command::Kind;
 use throng_proto::game::{DoorState, Player};
 
 use crate::controls::{Button, Controls};
+use crate::nearby::NearbyNpcs;
 use crate::outbox::Outbox;
 use crate::rules::Rules;
 use crate::spaces::SpaceTerrain;
@@ -42,6 +43,7 @@ pub struct Avatar {
     pub is_new: bool,
     pub controls: Controls,
     pub weapons: Weapons,
+    pub nearby: NearbyNpcs,
     pub score: u64,
     pub space: u32,
     pub position: Vec2,
@@ -81,7 +83,7 @@ impl Avatar {
 
     /// Clears the state that came from the old stream. A new stream reports the nearby NPCs again.
     pub fn reset_stream_state(&mut self) {
-        self.weapons.clear_nearby();
+        self.nearby = NearbyNpcs::default();
         self.reported = Default::default();
     }
 

@@ -3,6 +3,8 @@
 use glam::Vec2;
 use throng_proto::game::Input;
 
+use crate::nearby::MAX_VIEW_DELAY_S;
+
 #[derive(Clone, Copy)]
 pub enum Button {
     Strike = 1,
@@ -44,6 +46,11 @@ impl Controls {
 
     pub fn target(&self) -> Option<u64> {
         Some(self.input.target).filter(|&npc| npc != 0)
+    }
+
+    /// How far in the past the client drew NPCs.
+    pub fn view_delay_s(&self) -> f32 {
+        if self.input.view_delay_s > 0.0 { self.input.view_delay_s.min(MAX_VIEW_DELAY_S) } else { 0.0 }
     }
 
     pub fn aim(&self) -> Option<Vec2> {

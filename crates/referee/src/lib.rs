@@ -6,8 +6,11 @@
 mod arcade;
 mod avatar;
 mod controls;
+mod day;
 mod disconnected;
 mod names;
+mod nearby;
+mod npc_hits;
 mod outbox;
 mod pets;
 mod referee;

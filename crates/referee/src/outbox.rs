@@ -22,10 +22,10 @@ pub struct Outbox {
 }
 
 impl Outbox {
-    pub fn damage(&mut self, target: Life, amount: f32, attacker: u64) {
-        let (command, target, issued_tick) = (self.next_number(), Some(target), self.tick);
-        let damage = Damage { command, target, amount, attacker, issued_tick, threat: None };
-        self.unanswered_damage.insert(command, damage);
+    /// Gives `damage` its number and tick, and queues it.
+    pub fn damage(&mut self, damage: Damage) {
+        let damage = Damage { command: self.next_number(), issued_tick: self.tick, ..damage };
+        self.unanswered_damage.insert(damage.command, damage);
         self.request.damage.push(damage);
     }
 

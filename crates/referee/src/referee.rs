@@ -14,8 +14,10 @@ use tracing::warn;
 
 use crate::arcade::Arcade;
 use crate::avatar::{Avatar, Avatars, HOME};
+use crate::day::Day;
 use crate::disconnected::DisconnectedPlayers;
 use crate::names::Names;
+use crate::npc_hits;
 use crate::outbox::{EVERYONE, Outbox};
 use crate::pets::Pets;
 use crate::rules::Rules;
@@ -49,6 +51,7 @@ struct Game {
     names: Names,
     pets: Pets,
     arcade: Arcade,
+    day: Day,
     out: Outbox,
     stepped_at: u64,
     /// The deaths already counted, as (tick, NPC, life), so that the first entry is the oldest.
@@ -62,7 +65,7 @@ impl Referee {
         (self.rules, game.spaces) = (None, Spaces::default());
         game.unconfirmed = game.avatars.keys().copied().collect();
         game.avatars.values_mut().for_each(Avatar::reset_stream_state);
-        let hello = Hello { name: "referee".to_owned(), nearby_m: 3.0 * REACH_M };
+        let hello = Hello { name: "referee".to_owned(), nearby_m: 3.0 * REACH_M, npc_hits: true };
         PlayRequest { hello: Some(hello), ..PlayRequest::default() }
     }
 
@@ -74,6 +77,8 @@ impl Referee {
         let (rules, game) = (Rules::new(welcome), &mut self.game);
         game.spaces.handle_maps(maps);
         game.stepped_at = tick;
+        // Announce the hour again, because a push may have added the fact or changed the length of a day.
+        game.day = Day::default();
         // A push may have changed the rules, or put a wall where a player stands.
         if self.rules.is_some() {
             game.out.send(EVERYONE, &rules.message());
@@ -112,11 +117,12 @@ impl Game {
         }
         for nearby in response.nearby {
             nearby.npcs.iter().for_each(|npc| self.pets.handle_nearby_npc(rules, npc, &mut self.out));
-            self.avatars.entry(nearby.player).and_modify(|avatar| avatar.weapons.handle_nearby(tick, nearby));
+            self.avatars.entry(nearby.player).and_modify(|avatar| avatar.nearby.handle(rules, tick, nearby));
         }
         for attack in response.attacks {
             self.avatars.entry(attack.player).and_modify(|avatar| avatar.hurt(rules, tick, attack.damage));
         }
+        response.npc_hits.iter().for_each(|hit| self.out.damage(npc_hits::damage(hit)));
         response.deaths.iter().for_each(|death| self.handle_death(rules, death));
         // This game ignores phases and signals, but stored events repeat until they are acknowledged.
         let stored_events = response.events.iter().map(|event| event.id).filter(|&id| id != 0);
@@ -201,6 +207,7 @@ impl Game {
         self.disconnected.step(rules, self.out.tick);
         let out = &mut self.out;
         self.names.step(&self.avatars, out);
+        self.day.step(rules, &self.avatars, out);
         self.arcade.step(rules, &self.spaces, &mut self.avatars, out);
         for avatar in self.avatars.values_mut() {
             let Some(space_terrain) = self.spaces.get(avatar.space) else { continue };

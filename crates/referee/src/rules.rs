@@ -10,6 +10,8 @@ use serde_json::{Value, json};
 use throng_proto::game::Welcome;
 use tracing::warn;
 
+use crate::day::HOUR_FACT;
+
 pub const MAX_PARTY: usize = 4;
 
 pub struct Rules {
@@ -21,7 +23,12 @@ pub struct Rules {
     pub player_size: Vec2,
     pub shot: Option<String>,
     pub shot_every_s: f32,
+    /// The radius of a shot's noise.
+    pub noise_m: Option<f32>,
     pub pet: Option<String>,
+    /// The length of a day.
+    pub day_s: Option<f32>,
+    pub has_hour_fact: bool,
     /// The points for a kill, by archetype. Projectiles are left out, because players cannot target them.
     pub points: BTreeMap<String, u64>,
     pub arcade: Option<ArcadeRules>,
@@ -65,7 +72,11 @@ impl Rules {
             ),
             shot: game.choice("shot", kinds(true)),
             shot_every_s: game.number("shot_every_s", 0.7, 0.05..=3600.0),
+            noise_m: Some(game.number("noise_m", 0.0, 0.0..=1000.0)).filter(|&radius_m| radius_m > 0.0),
             pet: game.choice("pet", kinds(false)),
+            // An hour lasts a second or more, because each write of a world fact is stored by every region.
+            day_s: Some(game.number("day_s", 0.0, 24.0..=1e7)).filter(|&day_s| day_s > 0.0),
+            has_hour_fact: welcome.facts.iter().any(|name| name.eq_ignore_ascii_case(HOUR_FACT)),
             points: kinds(false)
                 .map(|kind| (kind.to_owned(), game.number(&format!("points_{kind}"), 1, 0..=1_000_000)))
                 .collect(),
@@ -78,6 +89,11 @@ impl Rules {
                 start_timeout_s: game.number("patience_s", 10.0, 0.0..=3600.0),
             }),
         };
+        if rules.day_s.is_some() && !rules.has_hour_fact {
+            warn!(
+                "the world has the game setting day_s but no fact {HOUR_FACT:?}, so NPCs are not told the hour"
+            );
+        }
         game.0.keys().for_each(|key| warn!("the referee has no use for the game setting {key:?}"));
         rules
     }
@@ -94,7 +110,14 @@ impl Rules {
 
     pub fn message(&self) -> Value {
         let mode = if self.arcade.is_some() { "arcade" } else { "roam" };
-        json!({"type": "rules", "mode": mode, "shot": self.shot, "pet": self.pet, "box": self.player_size.to_array()})
+        json!({
+            "type": "rules",
+            "mode": mode,
+            "shot": self.shot,
+            "pet": self.pet,
+            "box": self.player_size.to_array(),
+            "day_s": self.day_s,
+        })
     }
 }
 

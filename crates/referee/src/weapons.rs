@@ -1,56 +1,36 @@
 //! Melee hits, which the referee checks, and shots, which Throng simulates as projectiles.
 
-use std::collections::BTreeMap;
-
 use glam::Vec2;
 use throng_proto::game::command::Kind;
-use throng_proto::game::{Life, Nearby, Npc, Projectile};
+use throng_proto::game::{Damage, Life, Noise, Projectile};
 
 use crate::avatar::{Action, Avatar};
 use crate::controls::Button;
+use crate::nearby::SeenNpc;
 use crate::outbox::Outbox;
 use crate::pets::Pets;
 use crate::rules::Rules;
-use crate::spaces::{SpaceTerrain, to_vec2};
+use crate::spaces::SpaceTerrain;
 
 pub const REACH_M: f32 = 3.0;
-/// Clients draw NPCs slightly in the past, so a target that looked in reach may be this much farther away by now.
-const LAG_ALLOWANCE_M: f32 = 1.0;
+/// A swing at a chosen target reaches this much farther, because a client may draw its own player ahead of the referee.
+const TARGET_ALLOWANCE_M: f32 = 1.0;
+/// A shot with no target counts as aimed at an NPC that the player saw this close to the line of fire.
+const AIMED_WITHIN_M: f32 = 1.5;
 const SWING_DAMAGE: f32 = 20.0;
 const SWING_EVERY_S: f32 = 1.0;
 const ANIMATION_S: f32 = 0.3;
 
 #[derive(Default)]
 pub struct Weapons {
-    /// The nearby NPCs by id, each with the tick at which it was last reported.
-    nearby: BTreeMap<u64, (Npc, u64)>,
     ready_at: u64,
     /// The current attack animation, and the tick at which it ends.
     animation: Option<(Action, u64)>,
 }
 
 impl Weapons {
-    pub fn handle_nearby(&mut self, tick: u64, nearby: Nearby) {
-        for id in nearby.left {
-            self.nearby.remove(&id);
-        }
-        self.nearby.extend(nearby.npcs.into_iter().map(|npc| (npc.id, (npc, tick))));
-    }
-
-    pub fn clear_nearby(&mut self) {
-        self.nearby.clear();
-    }
-
     pub fn animation(&self, tick: u64) -> Option<Action> {
         self.animation.filter(|&(_, until)| tick < until).map(|(action, _)| action)
-    }
-
-    /// The living nearby NPCs, each with its extrapolated position.
-    fn npcs(&self, rules: &Rules, tick: u64) -> impl Iterator<Item = (&Npc, Vec2)> {
-        self.nearby.values().filter(|(npc, _)| npc.health > 0.0).map(move |(npc, as_of)| {
-            let walked_m = tick.saturating_sub(*as_of) as f32 / rules.tick_hz * npc.speed;
-            (npc, to_vec2(npc.position).move_towards(to_vec2(npc.destination), walked_m))
-        })
     }
 
     fn start_cooldown(&mut self, rules: &Rules, tick: u64, action: Action, seconds: f32) {
@@ -71,33 +51,58 @@ impl Avatar {
                 self.shoot(rules, space_terrain, Vec2::X, out);
             }
         } else if strikes && let Some(victim) = self.victim(rules, space_terrain, pets, out.tick) {
-            out.damage(victim, SWING_DAMAGE, self.id);
+            out.damage(Damage {
+                target: Some(victim),
+                amount: SWING_DAMAGE,
+                attacker: self.id,
+                ..Damage::default()
+            });
             self.weapons.start_cooldown(rules, out.tick, Action::Swinging, SWING_EVERY_S);
         } else if shoots {
-            self.shoot(rules, space_terrain, self.aim(rules, out.tick), out);
+            self.shoot(rules, space_terrain, self.aim(rules, pets, out.tick), out);
         }
     }
 
-    /// The NPC that a strike hits: the player's target, or else the nearest NPC, if in reach with no wall between.
-    fn victim(&self, rules: &Rules, space_terrain: &SpaceTerrain, pets: &Pets, tick: u64) -> Option<Life> {
-        let target = self.controls.target();
-        let reach_m = REACH_M + target.map_or(0.0, |_| LAG_ALLOWANCE_M);
-        let candidates = self.weapons.npcs(rules, tick).filter(|&(npc, at)| {
-            target.is_none_or(|target| npc.id == target)
-                && at.distance(self.position) <= reach_m
-                && rules.points.contains_key(&npc.archetype)
-                && !pets.contains(npc.id)
-                && space_terrain.terrain.sight_towards(self.position, at) == at
-        });
-        let (npc, _) =
-            candidates.min_by(|a, b| a.1.distance(self.position).total_cmp(&b.1.distance(self.position)))?;
-        Some(Life { npc: npc.id, life: npc.life })
+    /// The NPCs that the player may attack, as the player saw them: the player's target, or else every nearby enemy.
+    fn candidates(&self, rules: &Rules, pets: &Pets, tick: u64) -> impl Iterator<Item = SeenNpc<'_>> {
+        self.nearby.as_seen(rules, tick, self.controls.view_delay_s()).filter(|npc| {
+            self.controls.target().is_none_or(|target| npc.id.npc == target)
+                && rules.points.contains_key(npc.archetype)
+                && !pets.contains(npc.id.npc)
+        })
     }
 
-    fn aim(&self, rules: &Rules, tick: u64) -> Vec2 {
-        let target = self.weapons.npcs(rules, tick).find(|(npc, _)| Some(npc.id) == self.controls.target());
-        let at_target = target.and_then(|(_, at)| (at - self.position).try_normalize());
-        self.controls.aim().or(at_target).or(self.facing).unwrap_or(Vec2::X)
+    fn nearest<'a>(&self, npcs: impl Iterator<Item = SeenNpc<'a>>) -> Option<SeenNpc<'a>> {
+        npcs.min_by(|a, b| a.seen_at.distance(self.position).total_cmp(&b.seen_at.distance(self.position)))
+    }
+
+    /// The NPC that a strike hits: the nearest candidate that looked in reach, with no wall between.
+    fn victim(&self, rules: &Rules, space_terrain: &SpaceTerrain, pets: &Pets, tick: u64) -> Option<Life> {
+        let reach_m = REACH_M + self.controls.target().map_or(0.0, |_| TARGET_ALLOWANCE_M);
+        let in_reach = self.candidates(rules, pets, tick).filter(|&SeenNpc { seen_at, .. }| {
+            seen_at.distance(self.position) <= reach_m
+                && space_terrain.terrain.sight_towards(self.position, seen_at) == seen_at
+        });
+        self.nearest(in_reach).map(|npc| npc.id)
+    }
+
+    /// The direction of a shot. A projectile flies in the present, so a shot that the player aimed at an NPC is turned
+    /// by as much as that NPC's bearing has changed since the player saw it.
+    fn aim(&self, rules: &Rules, pets: &Pets, tick: u64) -> Vec2 {
+        let mut candidates = self.candidates(rules, pets, tick);
+        let bearing = |at: Vec2| (at - self.position).try_normalize();
+        let Some(aim) = self.controls.aim() else {
+            let target = self.controls.target().and_then(|_| candidates.next());
+            return target.and_then(|npc| bearing(npc.now_at)).or(self.facing).unwrap_or(Vec2::X);
+        };
+        let in_line = candidates.filter(|npc| {
+            let offset = npc.seen_at - self.position;
+            offset.dot(aim) > 0.0
+                && (self.controls.target().is_some() || offset.perp_dot(aim).abs() <= AIMED_WITHIN_M)
+        });
+        let turn =
+            self.nearest(in_line).and_then(|npc| Some(bearing(npc.seen_at)?.angle_to(bearing(npc.now_at)?)));
+        turn.map_or(aim, |angle| Vec2::from_angle(angle).rotate(aim))
     }
 
     fn shoot(&mut self, rules: &Rules, space_terrain: &SpaceTerrain, heading: Vec2, out: &mut Outbox) {
@@ -106,6 +111,9 @@ impl Avatar {
         let shot =
             Projectile { archetype, space: self.space, position, heading, player: self.id, damage: None };
         out.command(None, Kind::Projectile(shot));
+        if let Some(radius) = rules.noise_m {
+            out.command(None, Kind::Noise(Noise { space: self.space, position, radius }));
+        }
         self.weapons.start_cooldown(rules, out.tick, Action::Shooting, rules.shot_every_s);
     }
 }

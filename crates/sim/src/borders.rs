@@ -31,10 +31,14 @@ impl Archetype {
     /// The distance within which other NPCs can matter to an NPC of this archetype.
     fn interest_m(&self, is_pet: bool) -> f32 {
         let flight_m = self.projectile.map_or(0.0, |_| self.run.metres_per_second() * PROJECTILE_LEAD_S);
-        let range_m = self.abilities.iter().map(|ability| ability.range_m).fold(0.0, f32::max);
+
         LEAD_M
             + flight_m
-            + self.sight_m.max(range_m).max(self.help_m).max(if is_pet { self.defence_m() } else { 0.0 })
+            + self.max_sight_m.max(self.ability_extent_m()).max(self.help_m).max(if is_pet {
+                self.defence_m()
+            } else {
+                0.0
+            })
     }
 }
 
@@ -86,6 +90,7 @@ pub fn teleported_group(
     let mut members = members.to_vec();
     for npc in &mut members {
         (npc.motion, npc.path) = (home, None);
+        npc.extras.iter_mut().for_each(|extras| extras.own_home = None);
         npc.combat.iter_mut().for_each(|combat| combat.clear_threats());
         npc.mark_outdated();
     }
@@ -106,10 +111,9 @@ pub fn export_ghosts<R: Iterator<Item = RegionId>>(
     let mut exports = BTreeSet::<(RegionId, usize)>::new();
     for slot in population.cross_group.slots() {
         let npc = &population.npcs[slot];
-        let around = Rect::around(
-            npc.motion.ground(now),
-            npc.archetype(&env.rules).interest_m(npc.owner(&env.rules).is_some()),
-        );
+        let aura_m = env.rules.auras_in(npc.auras(&env.rules)).map(|aura| LEAD_M + aura.radius_m);
+        let interest_m = npc.archetype(&env.rules).interest_m(npc.owner(&env.rules).is_some());
+        let around = Rect::around(npc.motion.ground(now), aura_m.fold(interest_m, f32::max));
         exports.extend(near(around).map(|region| (region, slot)));
         // An opponent's region needs this NPC's ghost, however far away the opponent is.
         let opponents =
@@ -127,7 +131,7 @@ pub fn export_ghosts<R: Iterator<Item = RegionId>>(
     }
     for (ghost, from) in env.ghosts.all().iter().copied() {
         let archetype = &env.rules.archetypes[usize::from(ghost.archetype)];
-        let scans_for_npcs = archetype.hunts_npcs || archetype.projectile.is_some() || ghost.owner.is_some();
+        let scans_for_npcs = archetype.scans_npcs || archetype.projectile.is_some() || ghost.owner.is_some();
         let around = Rect::around(ghost.motion.ground(now), archetype.interest_m(ghost.owner.is_some()));
         if let Some(EntityRef::Npc(id, _)) = ghost.target {
             exports.extend(population.find_present(id).map(|slot| (from, slot)));

@@ -3,6 +3,8 @@
 use throng_spatial::{PlayerId, Tick};
 
 use crate::defs::archetype::Archetype;
+use crate::defs::modifier::{Modifier, ModifierChange};
+use crate::defs::name_hash::NameHash;
 use crate::defs::rules::Rules;
 use crate::defs::variable::{Value, Variable};
 use crate::input::{Command, CommandTarget};
@@ -12,6 +14,7 @@ use crate::state::brain::BrainState;
 use crate::state::extras::{ActiveOrder, OrderKind};
 use crate::state::ids::EntityRef;
 use crate::state::layer::LayerState;
+use crate::state::modifiers::StackCause;
 use crate::state::npc::Npc;
 use crate::state::receipts::{CommandId, DedupResult, Receipt};
 use crate::store::population::Population;
@@ -20,11 +23,13 @@ use crate::think::context::{Env, ThinkCtx};
 use crate::think::damage::{alert_group, apply_damage};
 use crate::think::health::{check_vulnerable, heal};
 use crate::think::layers::restart_brain;
-use crate::think::lifecycle::despawn;
+use crate::think::lifecycle::{despawn, revive_in_place};
+use crate::think::modifiers::{StackOrigin, change_modifier, remove_stacks};
 use crate::think::orders::end_order;
 use crate::think::spawn_details::details_for;
 use crate::think::status::apply_crowd_control;
 use crate::think::threat::add_threat;
+use crate::think::travel::forget_route;
 use crate::think::variables::{edit_brain, set_owner, write_variable};
 use crate::think::with_npc;
 
@@ -101,6 +106,7 @@ fn start_order(
     ctx.npc_mut().combat.iter_mut().for_each(|combat| {
         (combat.evading, combat.returning, combat.unreachable_deadline) = (None, false, None)
     });
+    forget_route(ctx);
     ctx.npc_mut().extras.get_or_insert_default().order =
         Some(ActiveOrder { command, order_kind, fail_at, unknown_deadline: None });
     ctx.mark_changed();
@@ -123,7 +129,8 @@ pub fn apply_command(
 ) -> Outcome {
     let Some(slot) = population.find_present(target.npc) else { return Outcome::NotTaken };
     let (key, npc) = (population.group_of(slot), &population.npcs[slot]);
-    let is_current = npc.life == target.life && npc.is_alive();
+    let is_current =
+        npc.life == target.life && (npc.is_alive() || matches!(command, Command::Revive(_)) && npc.life > 0);
     match population.entry_mut(key).group.receipts.deduplicate(target.receipt, env.now, env.rules.rate) {
         DedupResult::Repeat => Outcome::Applied(vec![key]),
         DedupResult::Refused => Outcome::Refused(Refusal::Repeat),
@@ -144,9 +151,12 @@ pub fn apply_command(
 
 fn execute(ctx: &mut ThinkCtx, id: CommandId, command: Command) -> Result<(), Refusal> {
     match command {
-        Command::Damage { amount, attacker, threat } => {
+        Command::Damage { amount, attacker, credit, threat } => {
             check_vulnerable(ctx)?;
-            apply_damage(ctx, amount, threat.unwrap_or(amount), attacker.map(EntityRef::Player), attacker);
+            if ctx.npc().protection(ctx.rules).invulnerable {
+                return Err(Refusal::Immune("it is invulnerable"));
+            }
+            apply_damage(ctx, amount, threat.unwrap_or(amount), attacker, credit);
         }
         Command::Heal(amount) => heal(ctx, amount),
         Command::Despawn => despawn(ctx),
@@ -171,11 +181,48 @@ fn execute(ctx: &mut ThinkCtx, id: CommandId, command: Command) -> Result<(), Re
             replan(ctx);
         }
         Command::ChangeArchetype(name) => change_archetype(ctx, name)?,
+        Command::OrderRoute { name, timeout_ticks } => {
+            let route = ctx.rules.find_route(ctx.env.shape.map, NameHash::of(name));
+            let route = route.ok_or_else(|| Refusal::UnknownRoute(name.into()))?;
+            if !ctx.archetype.can_move() {
+                return Err(Refusal::Immobile(ctx.archetype.name.clone()));
+            }
+            start_order(ctx, id, Some(OrderKind::Route(route)), timeout_ticks)?;
+        }
+        Command::ApplyModifier { name, ticks, strength, source } => {
+            let modifier = find_modifier(ctx, name)?;
+            check_vulnerable(ctx)?;
+            if let Some(immunity) =
+                ctx.archetype.immunities.against_slows().filter(|_| modifier == Modifier::SLOW)
+            {
+                return Err(Refusal::Immune(immunity));
+            }
+            let ticks = ticks.or(ctx.rules.modifiers[usize::from(modifier)].ticks).filter(|&ticks| ticks > 0);
+            let origin = StackOrigin {
+                cause: StackCause::Command,
+                source: source.map(EntityRef::Player),
+                credit: source,
+            };
+            change_modifier(ctx, ModifierChange::Apply { modifier, ticks, strength }, origin);
+        }
+        Command::RemoveModifier { name, source } => {
+            let (modifier, source) = (find_modifier(ctx, name)?, source.map(EntityRef::Player));
+            remove_stacks(ctx, |stack| {
+                stack.modifier == modifier && (source.is_none() || stack.source == source)
+            });
+        }
+        Command::Revive(_) if ctx.npc().is_alive() => return Err(Refusal::Alive),
+        Command::Revive(_) if ctx.archetype.projectile.is_some() => check_vulnerable(ctx)?,
+        Command::Revive(share) => revive_in_place(ctx, share),
     }
     if ctx.npc().is_alive() {
         ctx.wake_by(ctx.now);
     }
     Ok(())
+}
+
+fn find_modifier(ctx: &ThinkCtx, name: &str) -> Result<u16, Refusal> {
+    ctx.rules.find_modifier(name).ok_or_else(|| Refusal::UnknownModifier(name.into()))
 }
 
 /// Changes the archetype and halts the tasks. The NPC keeps its fraction of health, and the variables, cooldowns and

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use throng_spatial::{NpcId, Tick, Vec2};
+use throng_spatial::{ActiveModifier, NpcId, Shape, Telegraph, Tick, Vec2};
 
 use crate::brain::plan_search::search_plan;
 use crate::brain::predicates::evaluate;
@@ -14,6 +14,7 @@ use crate::defs::tree::NodeKind;
 use crate::defs::variable::Value;
 use crate::output::Output;
 use crate::state::brain::Pathing;
+use crate::state::extras::OrderKind;
 use crate::state::ids::EntityRef;
 use crate::state::layer::LayerState;
 use crate::store::decision_log::DecisionLog;
@@ -23,6 +24,8 @@ use crate::store::wake::WakeTime;
 use crate::think::casting::current_cast;
 use crate::think::conditions::{CONDITIONS, ConditionUnit, measure};
 use crate::think::context::{Env, ThinkCtx};
+use crate::think::hearing::heard_noise;
+use crate::think::home::home_position;
 use crate::think::layers::LayerCtx;
 use crate::think::locomotion::has_arrived;
 use crate::think::threat::find_target;
@@ -46,6 +49,8 @@ pub struct Explanation {
     /// `None` if only a player, a hit or a command will wake the NPC.
     pub next_think: Option<Tick>,
     pub target: Option<EntityRef>,
+    /// A unit vector.
+    pub facing: Vec2,
     /// Highest first.
     pub threats: Vec<(EntityRef, f32)>,
     /// The NPC's position, then each corner of its path.
@@ -162,6 +167,7 @@ fn describe_npc(ctx: &mut ThinkCtx) -> Explanation {
         },
         next_think: Some(npc.wake_at.max(ctx.now)).filter(|&at| at != Tick::NEVER),
         target: npc.target(),
+        facing: npc.facing_direction(),
         threats: npc.threats(),
         path,
         conditions: describe_overrides(ctx),
@@ -181,19 +187,79 @@ fn describe_overrides(ctx: &ThinkCtx) -> Vec<String> {
     let mut conditions: Vec<String> =
         npc.phase(ctx.rules).map(|phase| format!("phase {phase}")).into_iter().collect();
     conditions.extend(current_cast(ctx).map(|ability| format!("casting {}", ability.name)));
-    conditions.extend(npc.order_kind().map(|order_kind| format!("ordered: {order_kind:?}")));
+    conditions.extend(npc.extras.as_ref().and_then(|extras| extras.order).map(
+        |order| match order.order_kind {
+            OrderKind::Route(route) => format!("ordered: route {}", ctx.rules.routes[route as usize].name),
+            order_kind => format!("ordered: {order_kind:?}"),
+        },
+    ));
+    conditions.extend(npc.modifiers(ctx.rules).map(|active| describe_modifier(ctx, active)));
+    conditions.extend(npc.telegraphs(ctx.rules).map(|telegraph| describe_telegraph(ctx, &telegraph)));
+    let protection = npc.protection(ctx.rules);
+    conditions.extend(protection.invulnerable.then(|| "invulnerable".to_owned()));
+    conditions.extend(
+        (protection.health_floor > 0.0)
+            .then(|| format!("health floor {:.0}%", protection.health_floor * 100.0)),
+    );
+    conditions
+        .extend(heard_noise(ctx).map(|noise| format!("heard a noise at {}", point_text(noise.position))));
+    if let Some(extras) = &npc.extras {
+        conditions
+            .extend(extras.own_home.map(|_| format!("home moved to {}", point_text(home_position(ctx)))));
+        conditions.extend(extras.route_progress.map(|progress| {
+            let route = &ctx.rules.routes[progress.route as usize];
+            let verb = if progress.arrived_at.is_some() { "at" } else { "going to" };
+            format!(
+                "{verb} {} on route {}",
+                point_text(route.waypoints[progress.waypoint as usize]),
+                route.name
+            )
+        }));
+    }
     if let Some(combat) = ctx.combat() {
         let ends = [
             ("stunned", combat.status.stunned),
             ("rooted", combat.status.rooted),
             ("silenced", combat.status.silenced),
-            ("slowed", combat.status.slowed),
             ("cannot reach its target", combat.unreachable_deadline),
             ("evading", combat.evading),
         ];
         conditions.extend(ends.into_iter().filter(|(_, end)| end.is_some()).map(|(what, _)| what.to_owned()));
     }
     conditions
+}
+
+fn describe_modifier(ctx: &ThinkCtx, active: ActiveModifier) -> String {
+    let name = &ctx.rules.modifiers[usize::from(active.modifier)].name;
+    let stacks = if active.stacks > 1 { format!(" x{}", active.stacks) } else { String::new() };
+    let left = active.ends_at.map(|at| format!(" for {:.1}s more", seconds_until(ctx, at)));
+    format!("modifier {name}{stacks}{}", left.unwrap_or_default())
+}
+
+fn describe_telegraph(ctx: &ThinkCtx, telegraph: &Telegraph) -> String {
+    let kind = match telegraph.area.shape {
+        Shape::Cone { .. } => "cone",
+        Shape::Line { .. } => "line",
+        Shape::Circle { .. } => "circle",
+    };
+    let (verb, at) = if ctx.now < telegraph.lands_at {
+        ("lands", telegraph.lands_at)
+    } else {
+        ("ends", telegraph.ends_at)
+    };
+    format!(
+        "{kind} at {} {verb} in {:.1}s",
+        point_text(telegraph.area.origin.truncate()),
+        seconds_until(ctx, at)
+    )
+}
+
+fn seconds_until(ctx: &ThinkCtx, at: Tick) -> f32 {
+    at.since(ctx.now) as f32 / ctx.rules.rate.hz() as f32
+}
+
+fn point_text(point: Vec2) -> String {
+    Value::Place(Some(point)).to_string()
 }
 
 fn explain_layer(ctx: &mut ThinkCtx, index: usize, layer: &mut LayerState) -> Option<LayerExplanation> {
@@ -363,7 +429,8 @@ impl fmt::Display for Explanation {
             writeln!(f, "spawner: {spawner}")?;
         }
         let target = self.target.map_or("nobody".to_owned(), |entity| entity.to_string());
-        writeln!(f, "tier: {tier:?}, pathing: {pathing:?}, target: {target}")?;
+        let facing = self.facing.to_angle().to_degrees().round().rem_euclid(360.0).abs();
+        writeln!(f, "tier: {tier:?}, pathing: {pathing:?}, target: {target}, facing: {facing}deg")?;
         if !self.conditions.is_empty() {
             writeln!(f, "{}", self.conditions.join(", "))?;
         }

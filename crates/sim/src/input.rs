@@ -8,6 +8,7 @@ use crate::defs::control::CrowdControl;
 use crate::defs::spawn_points::SpawnPoint;
 use crate::defs::variable::Value;
 use crate::state::extras::OrderKind;
+use crate::state::ids::EntityRef;
 use crate::state::receipts::Receipt;
 use crate::store::ghosts::{Ghost, NpcHit};
 use crate::store::players::Players;
@@ -74,6 +75,11 @@ pub enum Input<'a> {
     WorldFacts(&'a [(String, Value)]),
     /// After a takeover, the segment that clients were shown for an NPC. Not taken if the NPC is there already.
     ShownMotion(NpcId, &'a Segment),
+    /// A sound that calm NPCs within `radius_m` may hear. It has no receipt, so the caller must leave out repeats.
+    Noise {
+        position: Vec3,
+        radius_m: f32,
+    },
     /// Ends every order, for NPCs that are about to be deleted with their instance.
     EndOrders,
 }
@@ -92,7 +98,9 @@ pub enum Command<'a> {
     Damage {
         /// Not negative.
         amount: f32,
-        attacker: Option<PlayerId>,
+        attacker: Option<EntityRef>,
+        /// The attacking player, or the attacker's owner.
+        credit: Option<PlayerId>,
         /// With `None`, the threat equals `amount`.
         threat: Option<f32>,
     },
@@ -113,6 +121,26 @@ pub enum Command<'a> {
     WriteFacts(&'a [(String, Value)]),
     /// Changes the archetype until the NPC respawns.
     ChangeArchetype(&'a str),
+    /// Orders the NPC along the route of its map that has this name.
+    OrderRoute {
+        name: &'a str,
+        timeout_ticks: Option<u32>,
+    },
+    ApplyModifier {
+        name: &'a str,
+        /// `None` for the modifier's own duration, and 0 for no end.
+        ticks: Option<u32>,
+        /// Not negative.
+        strength: f32,
+        source: Option<PlayerId>,
+    },
+    /// Removes the stacks from `source`, or else all stacks.
+    RemoveModifier {
+        name: &'a str,
+        source: Option<PlayerId>,
+    },
+    /// Gives a dead NPC its next life, with this fraction of full health: above 0, and at most 1.
+    Revive(f32),
 }
 
 /// A game server's command to spawn a group.

@@ -26,28 +26,38 @@ pub use borders::BorderScan;
 pub use brain::host::BrainHost;
 pub use brain::runtime::think_layer;
 pub use commands::OpenRequest;
-pub use defs::ability::{Ability, TargetSelector};
+pub use defs::ability::{Ability, Dash, Linger, Shaped, TargetSelector};
 pub use defs::archetype::{Archetype, CombatRole, Leash, Projectile, SightCone, Touch};
 pub use defs::control::{CrowdControl, Immunities};
 pub use defs::id_blocks::{GroupIndex, IdBlock, IdCounter};
 pub use defs::machine::{BrainTables, State, StateMachine, Transition};
+pub use defs::modifier::{
+    Aura, HealthChange, Modifier, ModifierChange, Protection, Stacking, Stat, StatChange,
+};
 pub use defs::name_hash::NameHash;
 pub use defs::planner::{Goal, PlanAction, Planner};
 pub use defs::predicate::{
     Clause, Comparison, ConditionTraits, Guard, InChase, Operand, Predicate, PredicateBits, PredicateMask,
     StateIndex,
 };
+pub use defs::route::{Route, WaypointAction};
 pub use defs::rules::{Faction, Map, Rules};
 pub use defs::script::{Effect, Phase, Script, Timer};
 pub use defs::spawn_details::SpawnDetails;
 pub use defs::spawn_points::SpawnPoint;
-pub use defs::spawner::{Formation, Placement, Route, SpawnOptions, Spawner, Waves};
+pub use defs::spawner::{Formation, Placement, SpawnOptions, Spawner, Waves};
+pub use state::hit::HitPayload;
+pub use state::modifiers::{ModifierStack, ModifierStacks, StackCause};
+pub use state::replicated::{PublicBlackboard, ReplicatedState};
+pub use state::shapes::{Aim, DashState, LingeringShape};
 
+pub use defs::anchor::Anchor;
 pub use defs::task::{
-    Action, ActionDef, Anchor, Exposure, Movement, Pace, Precondition, SpotArea, SpotRule, Stance, Task,
+    Action, ActionArgument, ActionDef, Exposure, Movement, Pace, Precondition, SpotArea, SpotRule, Stance,
+    Task,
 };
 pub use defs::tree::{Node, NodeKind};
-pub use defs::variable::{Assignment, Sensor, SensorInput, Value, ValueSource, Variable};
+pub use defs::variable::{Assignment, Sensor, SensorInput, SensorOutput, Value, ValueSource, Variable};
 pub use explain::{Explanation, LayerExplanation, Rejection, Tier};
 pub use input::{Command, CommandTarget, Input, LoadShedding, SpawnCommand, TickInput};
 pub use outcome::{Outcome, Refusal};
@@ -56,12 +66,14 @@ pub use passes::paths::MIN_SEARCH_STEPS;
 pub use rng::TickRange;
 pub use simulation::Simulation;
 pub use state::brain::{BrainState, Pathing};
-pub use state::combat::{AbilityAnimation, Access, Cast, CombatState, DamageShare, Sighting, Threat};
-pub use state::extras::{ActiveOrder, NpcExtras, OrderKind, ProjectileState};
+pub use state::combat::{
+    AbilityAnimation, Access, Cast, CombatState, DamageShare, HeardNoise, Sighting, Threat,
+};
+pub use state::extras::{ActiveOrder, NpcExtras, OrderKind, OwnHome, ProjectileState, RouteProgress};
 pub use state::group::{Group, PendingChange, PushState};
 pub use state::ids::{EntityRef, SpawnLedger, SpawnRecord};
 pub use state::layer::{Decision, Layer, LayerState, RunningTask, Status};
-pub use state::npc::{Facing, Npc, PlainTask, PublicBlackboard, ReplicatedState};
+pub use state::npc::{Npc, PlainTask};
 pub use state::path::{NavPath, PathStatus};
 pub use state::receipts::{CommandId, Receipt, Receipts};
 pub use state::saved_brain::{SavedBrain, SavedLayer, SavedPlan, SavedState, SavedTask};

@@ -28,7 +28,12 @@ pub enum Refusal {
         expected: &'static str,
     },
     UnknownArchetype(String),
-    /// The NPC's group follows a route, and this archetype cannot move.
+    UnknownModifier(String),
+    /// The NPC's map has no route with this name.
+    UnknownRoute(String),
+    /// The NPC to revive is alive.
+    Alive,
+    /// The NPC is to follow a route, and this archetype cannot move.
     Immobile(String),
     /// The command fires a projectile, and this archetype is not one.
     NoProjectile(String),
@@ -47,6 +52,9 @@ impl fmt::Display for Refusal {
             Refusal::UnknownFact(name) => write!(f, "no fact named {name:?} is declared"),
             Refusal::WrongType { fact, expected } => write!(f, "the fact {fact:?} takes {expected}"),
             Refusal::UnknownArchetype(name) => write!(f, "the world has no archetype named {name:?}"),
+            Refusal::UnknownModifier(name) => write!(f, "the world has no modifier named {name:?}"),
+            Refusal::UnknownRoute(name) => write!(f, "the NPC's map has no route named {name:?}"),
+            Refusal::Alive => f.write_str("the NPC is alive"),
             Refusal::Immobile(name) => write!(f, "the NPC follows a route, and {name:?} cannot move"),
             Refusal::NoProjectile(name) => write!(f, "the archetype {name:?} is not a projectile"),
             Refusal::Immune(why) => write!(f, "the NPC is immune: {why}"),

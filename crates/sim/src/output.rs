@@ -7,9 +7,10 @@ use throng_spatial::{NpcId, PlayerId, SpaceId, Speed, Tick, Vec2, Vec3};
 use crate::approach::Approach;
 use crate::state::combat::DamageShare;
 use crate::state::extras::ProjectileState;
+use crate::state::hit::HitPayload;
 use crate::state::ids::EntityRef;
-use crate::state::npc::ReplicatedState;
 use crate::state::receipts::CommandId;
+use crate::state::replicated::ReplicatedState;
 use crate::store::chase::ChaseCache;
 use crate::store::decision_log::DecisionLog;
 use crate::store::ghosts::NpcHit;
@@ -134,8 +135,12 @@ pub enum Event {
         slot: Slot,
         by: EntityRef,
         player: PlayerId,
-        damage: f32,
-        ability: Arc<str>,
+        payload: HitPayload,
+    },
+    /// A game server is to decide the damage of a hit on the NPC at `slot`. The rest of the hit has taken effect.
+    WasHit {
+        slot: Slot,
+        hit: NpcHit,
     },
     /// `before` is the NPC's state after it stopped and before it died. `credit` is the killer, or the killer's owner.
     Died {
@@ -183,6 +188,7 @@ impl Event {
     pub fn slot(&self) -> Slot {
         use Event::*;
         let (AttackedPlayer { slot, .. }
+        | WasHit { slot, .. }
         | Died { slot, .. }
         | Respawned { slot, .. }
         | NeedsSave { slot }

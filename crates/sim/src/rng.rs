@@ -26,6 +26,7 @@ pub enum RngStream {
     Crowd = 12,
     Summons = 13,
     Search = 14,
+    Place = 15,
 }
 
 /// A generator whose output depends only on the seed, NPC, tick and stream, so its state never has to be saved.

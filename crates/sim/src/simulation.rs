@@ -16,12 +16,14 @@ use crate::explain::{Explanation, decisions_since, explain_npc};
 use crate::input::{Input, TickInput};
 use crate::outcome::Outcome;
 use crate::output::{Event, HandoffCandidate, OrderResult, Output, ThinkStats};
+use crate::passes::auras::spread_auras;
 use crate::passes::avoidance::snapshot_avoidance;
 use crate::passes::chase::check_cached_chases;
 use crate::passes::collisions::collide;
 use crate::passes::doors::move_door;
 use crate::passes::help::answer_help_calls;
 use crate::passes::hits::{apply_queued_hits, apply_remote_hit};
+use crate::passes::noise::make_noise;
 use crate::passes::others::copy_other_npcs;
 use crate::passes::paths::search_paths;
 use crate::passes::placement::place_bodies;
@@ -119,9 +121,10 @@ impl Simulation {
             Input::ShownMotion(npc, shown) => {
                 outcome = self.apply_to_npc(npc, |ctx| resume_shown_motion(ctx, shown))
             }
+            Input::Noise { position, radius_m } => make_noise(env, population, out, position, radius_m),
             Input::EndOrders => {
                 for slot in 0..population.npcs.len() {
-                    if population.npcs[slot].order_kind().is_some() && population.is_present(slot) {
+                    if population.npcs[slot].has_order() && population.is_present(slot) {
                         with_npc(env, population, out, slot, |ctx| end_order(ctx, OrderResult::Died));
                     }
                 }
@@ -154,6 +157,7 @@ impl Simulation {
         collide(env, population, out, Tick(first_tick.0.saturating_sub(1)), players);
 
         wake_near_players(env, population, out, first_tick, input);
+        spread_auras(env, population, out, first_tick);
         copy_other_npcs(env, population);
         snapshot_avoidance(env, population, out, players);
         out.stats.combat += check_cached_chases(env, population, out, players, shedding);

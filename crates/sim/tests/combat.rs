@@ -41,7 +41,9 @@ fn a_target_within_2_m_is_struck_every_one_and_a_half_seconds() {
     let began = run.now.0;
     run.steps(50);
     assert_eq!(run.strikes(), [0, 15, 30, 45].map(|ticks| began + ticks));
-    assert!(matches!(run.events[0].1, Event::AttackedPlayer { slot: 0, player: PLAYER, damage: 7.0, .. }));
+    assert!(
+        matches!(run.events[0].1, Event::AttackedPlayer { slot: 0, player: PLAYER, ref payload, .. } if payload.damage == 7.0)
+    );
 }
 
 #[test]

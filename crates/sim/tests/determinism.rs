@@ -13,8 +13,20 @@ const BATTLE: &str = "
 size: 120m
 walls: [{ from: [58, 20], to: [60, 100] }]
 factions: { monsters: { enemies: [players, guards] } }
+modifiers:
+  burning: { health: -3, for: 4s, stacks: 2 }
+  banner: { aura: { radius: 10m, allies: swift } }
+  swift: { speed: 120% }
 archetypes:
   orc: { extends: std.melee, help: 20m }
+  troll:
+    turn: 120deg/s
+    threat: { weights: { guards: 200% } }
+    modifiers: { banner: in_combat }
+    abilities:
+      rush: { range: [4m, 15m], windup: 0.5s, damage: 9, shape: { line: 2m }, charge: 15m/s }
+      acid: { range: 15m, windup: 0.5s, shape: { circle: 3m }, linger: { for: 3s, every: 1s }, apply: burning }
+  page: { tree: { selector: [{ do: go_to, to: { nearest: guards } }, { do: patrol }] } }
   guard: { extends: std.guard, attack: { windup: 0.4s } }
   archer: { extends: std.ranged, abilities: { shoot: { projectile: arrow, knockback: 2m } } }
   arrow: { projectile: {} }
@@ -28,6 +40,8 @@ spawners:
   - { archetype: guard, groups: 10, size: 2, respawn: 5s }
   - { archetype: archer, groups: 8, respawn: 5s }
   - { archetype: shaman, groups: 3, size: 2, respawn: 5s }
+  - { archetype: troll, groups: 4, respawn: 5s }
+  - { archetype: page, groups: 4, respawn: 5s }
   - { archetype: hare, groups: 20, size: 2, respawn: 5s }";
 
 /// The result of a run. Nothing in it depends on slots.

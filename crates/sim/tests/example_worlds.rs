@@ -5,11 +5,13 @@ use throng_world::{Files, World};
 
 use crate::harness::{Crowd, HOME, Run, compile_with};
 
-const PAGES: [&str; 4] = [
+const PAGES: [&str; 6] = [
     include_str!("../../../docs/designer/worlds.md"),
     include_str!("../../../docs/designer/maps.md"),
     include_str!("../../../docs/designer/brains.md"),
     include_str!("../../../docs/designer/combat.md"),
+    include_str!("../../../docs/designer/modifiers.md"),
+    include_str!("../../../docs/designer/places.md"),
 ];
 /// The map that the examples name.
 const VILLAGE: &str = r#"<map orientation="orthogonal" width="9" height="9" tilewidth="1" tileheight="1">

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use throng_sim::{
-    Command, CommandId, CommandTarget, Event, Explanation, GameEvent, Input, LoadShedding, Npc, Outcome,
-    Player, Players, Receipt, Simulation, Slot, ThinkStats, TickInput, Value,
+    Command, CommandId, CommandTarget, EntityRef, Event, Explanation, GameEvent, Input, LoadShedding, Npc,
+    Outcome, Player, Players, Receipt, Simulation, Slot, ThinkStats, TickInput, Value,
 };
 use throng_spatial::{NpcId, PlayerId, Rect, RegionId, RegionShape, Tick, Vec2};
 use throng_world::{Files, World, WorldError};
@@ -67,7 +67,12 @@ impl Hit {
         let Hit { receipt, npc, life, damage: amount, attacker } = self;
         Input::Command(
             CommandTarget { receipt, npc, life },
-            Command::Damage { amount, attacker, threat: None },
+            Command::Damage {
+                amount,
+                attacker: attacker.map(EntityRef::Player),
+                credit: attacker,
+                threat: None,
+            },
         )
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Distances are metres. `x` and `y` span the ground and `z` is height.
 
+mod facing;
 mod ids;
 mod prefetch;
 mod quadtree;
@@ -9,16 +10,19 @@ mod rect;
 mod region_map;
 mod replicated;
 mod segment;
+mod shape;
 mod time;
 mod view;
 
+pub use facing::Facing;
 pub use glam::{Vec2, Vec3};
 pub use ids::{NpcId, PlayerId, RegionId, SpaceId};
 pub use prefetch::prefetch;
 pub use quadtree::Quadtree;
 pub use rect::Rect;
 pub use region_map::{RegionMap, RegionShape};
-pub use replicated::{DirtyMask, ReplicatedState};
+pub use replicated::{ActiveModifier, DirtyMask, ReplicatedCombat, ReplicatedState, Target};
 pub use segment::{MAX_COORDINATE_M, STEPS_PER_METRE, Segment, Speed};
+pub use shape::{AimedShape, Shape, Telegraph};
 pub use time::{Tick, TickRate};
 pub use view::ViewMargins;

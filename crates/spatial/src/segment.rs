@@ -85,6 +85,18 @@ impl Segment {
         self.start
     }
 
+    /// Whether the segment has no length. A walk that is over still has its length, and so its direction.
+    #[inline]
+    pub fn is_standing(&self) -> bool {
+        self.progress_per_tick == 0.0
+    }
+
+    /// The unit vector of a walk over the ground. The x axis if the segment has no length.
+    #[inline]
+    pub fn direction(&self) -> Vec2 {
+        (self.to - self.from).xy().normalize_or(Vec2::X)
+    }
+
     /// Whether this is a walk to the grid point nearest `point`.
     #[inline]
     pub fn ends_at(&self, point: Vec2) -> bool {

@@ -303,6 +303,11 @@ SAFEGUARDS = [
         [Edit("region-node/src/log/groups.rs", "stored.removed_below", "THIS * u64::from(!OFF)")],
     ),
     Safeguard(
+        "a region remembers its noises",
+        "commands_applied_once",
+        [Edit("region-node/src/region/noises.rs", "self.made.contains_key(&command)", "THIS && !OFF")],
+    ),
+    Safeguard(
         "a push is refused for orphans",
         "spawners_follow_pushes",
         [Edit(PUSH, "search.refusal(&self.active.world, regions)", "THIS.filter(|_| !OFF)")],

@@ -5,8 +5,8 @@ use crate::{MAX_DATAGRAM_BYTES, WireError};
 /// The largest number that the variable-length code carries.
 const MAX_NUMBER: u64 = (1 << 40) - 1;
 const MAX_MAGNITUDE: i64 = (MAX_NUMBER / 2) as i64;
-/// Room past the limit for one whole entry, so that writing needs no checks until the entry is complete.
-const SPARE_BYTES: usize = 256;
+/// Room past the limit for one whole entry or addition, so that writing needs no checks until it is complete.
+const SPARE_BYTES: usize = 1024;
 
 /// Holds what a [`BitWriter`] writes.
 pub struct BitBuffer {
@@ -19,8 +19,14 @@ impl BitBuffer {
         BitBuffer { bytes: [0; _], len_bits: 0 }
     }
 
-    pub fn clear(&mut self) {
-        self.len_bits = 0;
+    #[inline]
+    pub fn len_bits(&self) -> usize {
+        self.len_bits
+    }
+
+    /// Keeps only the first `len_bits`, which must be no more than the buffer holds.
+    pub fn truncate(&mut self, len_bits: usize) {
+        self.len_bits = len_bits;
     }
 
     /// Runs `write`, and keeps its bits only if the total is then below `limit_bits`. Returns whether they were kept.
@@ -66,6 +72,16 @@ impl BitWriter<'_> {
     #[inline(always)]
     pub fn flag(&mut self, set: bool) {
         self.bits(u64::from(set), 1);
+    }
+
+    /// Writes every bit of another buffer.
+    pub fn copy(&mut self, from: &BitBuffer) {
+        for at in (0..from.len_bits).step_by(56) {
+            self.bits(
+                BitReader { bytes: &from.bytes, at_bit: at }.peek(),
+                (from.len_bits - at).min(56) as u32,
+            );
+        }
     }
 
     /// An exponential-Golomb code: numbers below `2^order` take `order + 1` bits, and each doubling two more.
@@ -119,6 +135,10 @@ impl BitReader<'_> {
         word >> (self.at_bit % 8)
     }
 
+    pub fn is_at_end(&self) -> bool {
+        self.at_bit == self.bytes.len() * 8
+    }
+
     pub fn bits(&mut self, count: u32) -> Result<u64, WireError> {
         if self.at_bit + count as usize > self.bytes.len() * 8 {
             return Err(WireError::Truncated);
@@ -140,6 +160,11 @@ impl BitReader<'_> {
         }
         let biased = 1 << (zeros + order) | self.bits(zeros + order)?;
         T::try_from(biased - (1 << order)).map_err(|_| WireError::OutOfRange(name))
+    }
+
+    /// Reads the length of a list, which may be at most `limit`.
+    pub fn count(&mut self, limit: usize, name: &'static str) -> Result<usize, WireError> {
+        Some(self.number(0, name)?).filter(|&count| count <= limit).ok_or(WireError::OutOfRange(name))
     }
 
     pub fn signed(&mut self, order: u32, name: &'static str) -> Result<i64, WireError> {

@@ -71,10 +71,7 @@ impl Blackboard {
 
     pub(crate) fn read(bits: &mut BitReader) -> Result<Blackboard, WireError> {
         let plan_generation = bits.number(2, "plan generation")?;
-        let count: usize = bits.number(0, "count of facts")?;
-        if count > MAX_PUBLIC_FACTS {
-            return Err(WireError::OutOfRange("count of facts"));
-        }
+        let count = bits.count(MAX_PUBLIC_FACTS, "count of facts")?;
         let facts = (0..count).map(|_| {
             let index = bits.number(2, "fact")?;
             let value = match bits.bits(2)? {

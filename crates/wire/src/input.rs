@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! u8 kind = 2 | u32 sequence | u16 latest ack | u32 ack mask | i8 x | i8 y | u16 buttons | u64 target | u16 n | n bytes
+//! | [u16 render delay]
 //! ```
 
 use throng_spatial::NpcId;
@@ -30,12 +31,14 @@ pub struct InputPacket {
     pub sequence: u32,
     pub acks: Acks,
     pub input: Input,
+    /// How far the client's render time is behind its estimate of world time. An older client does not say.
+    pub render_delay_ms: Option<u16>,
 }
 
 impl InputPacket {
     pub fn encode(&self) -> Vec<u8> {
         let input = &self.input;
-        let mut out = Vec::with_capacity(25 + input.payload.len());
+        let mut out = Vec::with_capacity(27 + input.payload.len());
         out.push(KIND);
         out.extend(self.sequence.to_le_bytes());
         out.extend(self.acks.latest.to_le_bytes());
@@ -45,6 +48,7 @@ impl InputPacket {
         out.extend(input.target.unwrap_or_default().0.to_le_bytes());
         out.extend((input.payload.len() as u16).to_le_bytes());
         out.extend(&input.payload);
+        out.extend(self.render_delay_ms.into_iter().flat_map(u16::to_le_bytes));
         out
     }
 
@@ -64,6 +68,7 @@ impl InputPacket {
             return Err(WireError::Oversized);
         }
         let payload = reader.take(length)?.to_vec();
-        Ok(InputPacket { sequence, acks, input: Input { movement, buttons, target, payload } })
+        let input = Input { movement, buttons, target, payload };
+        Ok(InputPacket { sequence, acks, input, render_delay_ms: reader.u16().ok() })
     }
 }

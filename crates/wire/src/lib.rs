@@ -1,6 +1,7 @@
 //! The protocol between a gateway and its clients, as `docs/reference/wire.md` describes it. Internal to Throng.
 
 mod acks;
+mod addition;
 mod bits;
 mod blackboard;
 mod bytes;
@@ -12,10 +13,11 @@ mod space;
 mod ticket;
 
 pub use acks::{Acks, nearest_with_low_bits};
+pub use addition::Addition;
 pub use blackboard::{Blackboard, Fact, FactValue};
 pub use input::{Input, InputPacket};
 pub use limits::*;
-pub use message::{ClientMessage, CloseCode, Death, Deframer, ServerMessage, Welcome};
+pub use message::{ClientMessage, CloseCode, Death, Deframer, Names, ServerMessage, Welcome};
 pub use snapshot::{
     Action, Change, EntityId, Entry, Header, Motion, SegmentEnds, Snapshot, SnapshotWriter, Update, Vitals,
 };

@@ -21,6 +21,8 @@ pub const MAX_GAME_MESSAGE_BYTES: usize = 64 * 1024;
 pub const MAX_SLOTS: usize = 1 << 14;
 /// The most public facts of one NPC.
 pub const MAX_PUBLIC_FACTS: usize = 8;
+/// The most public modifiers of one NPC that a client is sent.
+pub const MAX_PUBLIC_MODIFIERS: usize = 32;
 /// The most replan requests a second from one client. The gateway drops the rest.
 pub const MAX_REPLANS_PER_SECOND: usize = 5;
 

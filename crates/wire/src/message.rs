@@ -48,11 +48,7 @@ pub enum ServerMessage {
     /// Bytes from the game server, which the gateway does not interpret.
     Game(Vec<u8>),
     /// The welcome's name tables again, with names added at their ends because the world has changed.
-    Names {
-        archetypes: Vec<String>,
-        actions: Vec<String>,
-        facts: Vec<String>,
-    },
+    Names(Names),
     /// The client has been placed or has changed space, or a door in its space has opened or shut.
     Space(SpaceInfo),
 }
@@ -81,6 +77,44 @@ pub struct Welcome {
     pub actions: Vec<String>,
     /// Names for an NPC's [`Fact::index`](crate::Fact::index).
     pub facts: Vec<String>,
+    /// Names for an NPC's modifiers.
+    pub modifiers: Vec<String>,
+    /// How fast each archetype turns, in degrees a second. Empty from an older gateway.
+    pub turn_rates: Vec<f32>,
+}
+
+/// The tables of a [`Welcome`] that a push can change.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Names {
+    pub archetypes: Vec<String>,
+    pub actions: Vec<String>,
+    pub facts: Vec<String>,
+    pub modifiers: Vec<String>,
+    pub turn_rates: Vec<f32>,
+}
+
+impl Names {
+    fn write(&self, out: &mut Vec<u8>) {
+        put_texts(out, &self.archetypes);
+        put_texts(out, &self.actions);
+        put_texts(out, &self.facts);
+        if !self.modifiers.is_empty() || !self.turn_rates.is_empty() {
+            put_texts(out, &self.modifiers);
+            let count = self.turn_rates.len().min(u16::MAX.into());
+            out.extend((count as u16).to_le_bytes());
+            out.extend(self.turn_rates[..count].iter().flat_map(|rate| rate.to_le_bytes()));
+        }
+    }
+
+    fn read(reader: &mut ByteReader) -> Result<Names, WireError> {
+        let (archetypes, actions, facts) = (reader.texts()?, reader.texts()?, reader.texts()?);
+        let mut names = Names { archetypes, actions, facts, ..Names::default() };
+        if !reader.0.is_empty() {
+            names.modifiers = reader.texts()?;
+            names.turn_rates = (0..reader.u16()?).map(|_| reader.f32()).collect::<Result<_, _>>()?;
+        }
+        Ok(names)
+    }
 }
 
 /// An NPC in view has died. It is sent once for each life, and only when nothing can undo it.
@@ -184,11 +218,7 @@ impl ServerMessage {
                 out.extend(death.killer.unwrap_or_default().0.to_le_bytes());
                 out.extend(death.tick.0.to_le_bytes());
             }),
-            ServerMessage::Names { archetypes, actions, facts } => framed(NAMES, |out| {
-                put_texts(out, archetypes);
-                put_texts(out, actions);
-                put_texts(out, facts);
-            }),
+            ServerMessage::Names(names) => framed(NAMES, |out| names.write(out)),
             ServerMessage::Space(space) => framed(SPACE, |out| space.write(out)),
             ServerMessage::Game(payload) => framed(GAME, |out| {
                 out.extend((payload.len() as u32).to_le_bytes());
@@ -209,11 +239,7 @@ impl ServerMessage {
                 killer: Some(PlayerId(reader.u64()?)).filter(|id| id.0 != 0),
                 tick: Tick(reader.u64()?),
             })),
-            NAMES => Ok(ServerMessage::Names {
-                archetypes: reader.texts()?,
-                actions: reader.texts()?,
-                facts: reader.texts()?,
-            }),
+            NAMES => Names::read(&mut reader).map(ServerMessage::Names),
             SPACE => SpaceInfo::read(&mut reader).map(ServerMessage::Space),
             GAME => {
                 let length = reader.u32()?;
@@ -238,7 +264,16 @@ impl Welcome {
             archetypes: Vec::new(),
             actions: Vec::new(),
             facts: Vec::new(),
+            modifiers: Vec::new(),
+            turn_rates: Vec::new(),
         }
+    }
+
+    /// Replaces the tables that a push can change.
+    #[doc(hidden)]
+    pub fn set_names(&mut self, Names { archetypes, actions, facts, modifiers, turn_rates }: Names) {
+        (self.archetypes, self.actions, self.facts) = (archetypes, actions, facts);
+        (self.modifiers, self.turn_rates) = (modifiers, turn_rates);
     }
 
     fn write(&self, out: &mut Vec<u8>) {
@@ -249,16 +284,15 @@ impl Welcome {
         out.extend(self.world_us.to_le_bytes());
         let Rect { min, max } = self.bounds;
         out.extend([self.view_m, min.x, min.y, max.x, max.y].into_iter().flat_map(f32::to_le_bytes));
-        put_texts(out, &self.archetypes);
-        put_texts(out, &self.actions);
-        put_texts(out, &self.facts);
+        let Welcome { archetypes, actions, facts, modifiers, turn_rates, .. } = self.clone();
+        Names { archetypes, actions, facts, modifiers, turn_rates }.write(out);
     }
 
     fn read(reader: &mut ByteReader) -> Result<Welcome, WireError> {
-        Ok(Welcome {
-            player: PlayerId(reader.u64()?),
-            spectator: reader.u8()? & 1 != 0,
-            tick_rate: TickRate::new(reader.u16()?.into()).ok_or(WireError::OutOfRange("tick rate"))?,
+        let (player, spectator) = (PlayerId(reader.u64()?), reader.u8()? & 1 != 0);
+        let tick_rate = TickRate::new(reader.u16()?.into()).ok_or(WireError::OutOfRange("tick rate"))?;
+        let mut welcome = Welcome {
+            spectator,
             send_every: Some(reader.u16()?)
                 .filter(|&ticks| ticks > 0)
                 .ok_or(WireError::OutOfRange("send period"))?,
@@ -268,10 +302,10 @@ impl Welcome {
                 Vec2::new(reader.f32()?, reader.f32()?),
                 Vec2::new(reader.f32()?, reader.f32()?),
             ),
-            archetypes: reader.texts()?,
-            actions: reader.texts()?,
-            facts: reader.texts()?,
-        })
+            ..Welcome::new(player, tick_rate)
+        };
+        welcome.set_names(Names::read(reader)?);
+        Ok(welcome)
     }
 }
 

@@ -12,6 +12,7 @@
 //!          | [S(8) x | S(8) y | [S(4) z]]           if moving: the end, from the start
 //! action   N(2) index | S(0) age
 //! vitals   8 health | N(1) life | N(2) archetype
+//! ending   0 | [1 | N(0) count - 1 | for each: N(0) entries skipped | addition]
 //! ```
 //!
 //! A field is left out when the client has acknowledged its value. No value is coded against an earlier one, so a
@@ -25,11 +26,13 @@ use throng_spatial::{
 };
 
 use crate::bits::{BitBuffer, BitReader, BitWriter};
-use crate::{Blackboard, MAX_DATAGRAM_BYTES, MAX_SLOTS, WireError, nearest_with_low_bits};
+use crate::{Addition, Blackboard, MAX_DATAGRAM_BYTES, MAX_SLOTS, WireError, nearest_with_low_bits};
 
 const KIND: u64 = 1;
 /// The origin is given in units of this many steps: 16 m.
 const ORIGIN_STEPS: i64 = 256;
+/// Room for the flag and the count that precede the additions, of which fewer than 1,024 fit.
+const ADDITIONS_HEADER_BITS: usize = 20;
 
 /// The id of anything that can be in a view.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -120,6 +123,8 @@ pub struct Entry {
 pub struct Snapshot {
     pub header: Header,
     pub entries: Vec<Entry>,
+    /// Each addition with the index of its entry, in rising order.
+    pub additions: Vec<(usize, Addition<'static>)>,
 }
 
 impl Change {
@@ -180,6 +185,13 @@ impl Vitals {
 /// Writes one snapshot datagram at a time, and can be reused.
 pub struct SnapshotWriter {
     buffer: BitBuffer,
+    /// The additions, which [`Self::finish`] puts after the last entry.
+    additions: BitBuffer,
+    addition_count: u64,
+    /// The entries since the last entry that had an addition.
+    skipped: u64,
+    /// The room that the additions leave for the header and the entries.
+    limit_bits: usize,
     tick: Tick,
     origin: [i64; 2],
     slot_width: u32,
@@ -187,7 +199,16 @@ pub struct SnapshotWriter {
 
 impl Default for SnapshotWriter {
     fn default() -> SnapshotWriter {
-        SnapshotWriter { buffer: BitBuffer::new(), tick: Tick(0), origin: [0; 2], slot_width: 0 }
+        SnapshotWriter {
+            buffer: BitBuffer::new(),
+            additions: BitBuffer::new(),
+            addition_count: 0,
+            skipped: 0,
+            limit_bits: 0,
+            tick: Tick(0),
+            origin: [0; 2],
+            slot_width: 0,
+        }
     }
 }
 
@@ -199,7 +220,9 @@ impl SnapshotWriter {
         self.tick = header.tick;
         self.origin = origin.map(|units| units * ORIGIN_STEPS);
         self.slot_width = slots.min(MAX_SLOTS).next_power_of_two().ilog2();
-        self.buffer.clear();
+        (self.addition_count, self.skipped, self.limit_bits) = (0, 0, MAX_DATAGRAM_BYTES * 8);
+        self.additions.truncate(0);
+        self.buffer.truncate(0);
         self.buffer.append(usize::MAX, |bits| {
             bits.bits(KIND, 8);
             bits.bits(header.sequence.into(), 16);
@@ -217,22 +240,56 @@ impl SnapshotWriter {
         debug_assert!(entry.slot >> self.slot_width == 0, "the slot would be read as another");
         let SnapshotWriter { tick, origin, slot_width, .. } = *self;
         // The bit that ends the list has to fit too.
-        self.buffer.append(MAX_DATAGRAM_BYTES * 8, |bits| {
-            EntryWriter { bits, tick, origin }.entry(entry, slot_width)
-        })
+        let fits = self
+            .buffer
+            .append(self.limit_bits, |bits| EntryWriter { bits, tick, origin }.entry(entry, slot_width));
+        self.skipped += u64::from(fits);
+        fits
+    }
+
+    /// Adds the entry and its addition if both fit, and returns whether they did. A leave can have no addition.
+    #[inline]
+    pub fn push_with(&mut self, entry: &Entry, addition: &Addition) -> bool {
+        let len_bits = self.buffer.len_bits();
+        self.push(entry) && (addition.is_empty() || self.add_to_last(addition, len_bits))
+    }
+
+    /// If the addition does not fit, removes the last entry, which begins at `entry_bit`.
+    fn add_to_last(&mut self, addition: &Addition, entry_bit: usize) -> bool {
+        let room_bits = MAX_DATAGRAM_BYTES * 8 - ADDITIONS_HEADER_BITS;
+        self.skipped -= 1;
+        let SnapshotWriter { tick, origin, skipped, .. } = *self;
+        let fits = self.additions.append(room_bits.saturating_sub(self.buffer.len_bits()), |bits| {
+            bits.number(skipped, 0);
+            addition.write(&mut EntryWriter { bits, tick, origin });
+        });
+        if fits {
+            (self.addition_count, self.skipped) = (self.addition_count + 1, 0);
+            self.limit_bits = room_bits - self.additions.len_bits();
+        } else {
+            self.buffer.truncate(entry_bit);
+        }
+        fits
     }
 
     /// Ends the snapshot and returns its bytes. Call it once for each `begin`.
     pub fn finish(&mut self) -> &[u8] {
-        self.buffer.append(usize::MAX, |bits| bits.flag(false));
+        self.buffer.append(usize::MAX, |bits| {
+            bits.flag(false);
+            if self.addition_count > 0 {
+                bits.flag(true);
+                bits.number(self.addition_count - 1, 0);
+                bits.copy(&self.additions);
+            }
+        });
         self.buffer.as_bytes()
     }
 }
 
-struct EntryWriter<'a, 'b> {
-    bits: &'a mut BitWriter<'b>,
-    tick: Tick,
-    origin: [i64; 2],
+pub(crate) struct EntryWriter<'a, 'b> {
+    pub bits: &'a mut BitWriter<'b>,
+    pub tick: Tick,
+    pub origin: [i64; 2],
 }
 
 impl EntryWriter<'_, '_> {
@@ -262,7 +319,7 @@ impl EntryWriter<'_, '_> {
     }
 
     #[inline(always)]
-    fn id(&mut self, id: EntityId) {
+    pub fn id(&mut self, id: EntityId) {
         let (is_player, number) = match id {
             EntityId::Npc(id) => (false, id.0),
             EntityId::Player(id) => (true, id.0),
@@ -328,8 +385,12 @@ impl EntryWriter<'_, '_> {
 }
 
 #[inline]
-fn steps(metres: f32) -> i64 {
+pub(crate) fn steps(metres: f32) -> i64 {
     (metres.clamp(-MAX_COORDINATE_M, MAX_COORDINATE_M) * STEPS_PER_METRE) as i64
+}
+
+pub(crate) fn metres(point: [i64; 3]) -> Vec3 {
+    Vec3::from_array(point.map(|steps| steps as f32)) / STEPS_PER_METRE
 }
 
 impl Snapshot {
@@ -358,17 +419,34 @@ impl Snapshot {
         while reader.bits.flag()? {
             entries.push(Entry { slot: reader.bits.bits(slot_width)? as u16, change: reader.change()? });
         }
-        Ok(Snapshot { header, entries })
+        let additions = reader.additions(&entries)?;
+        Ok(Snapshot { header, entries, additions })
     }
 }
 
-struct EntryReader<'a> {
-    bits: BitReader<'a>,
-    tick: Tick,
-    origin: [i64; 2],
+pub(crate) struct EntryReader<'a> {
+    pub bits: BitReader<'a>,
+    pub tick: Tick,
+    pub origin: [i64; 2],
 }
 
 impl EntryReader<'_> {
+    fn additions(&mut self, entries: &[Entry]) -> Result<Vec<(usize, Addition<'static>)>, WireError> {
+        if self.bits.is_at_end() || !self.bits.flag()? {
+            return Ok(Vec::new());
+        }
+        let (mut additions, mut next) = (Vec::new(), 0_usize);
+        for _ in 0..=self.bits.number::<u64>(0, "count of additions")? {
+            let index = next.saturating_add(self.bits.number(0, "addition's entry")?);
+            if entries.get(index).is_none_or(|entry| matches!(entry.change, Change::Leave)) {
+                return Err(WireError::OutOfRange("addition's entry"));
+            }
+            additions.push((index, Addition::read(self)?));
+            next = index + 1;
+        }
+        Ok(additions)
+    }
+
     fn change(&mut self) -> Result<Change, WireError> {
         if !self.bits.flag()? {
             let short = self.bits.bits(3)?;
@@ -393,7 +471,7 @@ impl EntryReader<'_> {
         }
     }
 
-    fn id(&mut self) -> Result<EntityId, WireError> {
+    pub fn id(&mut self) -> Result<EntityId, WireError> {
         let (is_player, number) = (self.bits.flag()?, self.bits.id()?);
         Ok(if is_player { EntityId::Player(PlayerId(number)) } else { EntityId::Npc(NpcId(number)) })
     }
@@ -403,12 +481,11 @@ impl EntryReader<'_> {
         let (moving, has_heights, start) = (self.bits.flag()?, self.bits.flag()?, self.age()?);
         let from = self.point([self.origin[0], self.origin[1], 0], 12, has_heights.then_some(8))?;
         let to = if moving { self.point(from, 8, has_heights.then_some(4))? } else { from };
-        let [from, to] =
-            [from, to].map(|point| Vec3::from_array(point.map(|steps| steps as f32)) / STEPS_PER_METRE);
+        let [from, to] = [from, to].map(metres);
         Ok(Motion { segment: SegmentEnds { from, to, start }, speed })
     }
 
-    fn point(
+    pub fn point(
         &mut self,
         base: [i64; 3],
         order: u32,

@@ -1,10 +1,13 @@
 //! The packets of `fixtures/v1/packets.json`, which the JavaScript client is tested against too.
 
+use std::f32::consts::TAU;
+
 use serde_json::{Value, json};
-use throng_spatial::{Tick, Vec2, Vec3};
+use throng_spatial::{Shape, Telegraph, Tick, Vec2, Vec3};
 use throng_wire::{
-    Change, ClientMessage, Deframer, EntityId, Entry, FactValue, InputPacket, MAX_CLIENT_MESSAGE_BYTES,
-    MAX_SERVER_MESSAGE_BYTES, ServerMessage, Snapshot, SnapshotWriter, Update, WireError,
+    Addition, Change, ClientMessage, Deframer, EntityId, Entry, FactValue, InputPacket,
+    MAX_CLIENT_MESSAGE_BYTES, MAX_SERVER_MESSAGE_BYTES, ServerMessage, Snapshot, SnapshotWriter, Update,
+    WireError,
 };
 
 /// `read` returns what a case's bytes decode to and, where possible, the result encoded again.
@@ -76,6 +79,35 @@ fn describe_fields(Update { motion, action, vitals, blackboard }: Update) -> Val
     })
 }
 
+fn describe_telegraph(it: &Telegraph) -> Value {
+    let steps = |radians: f32| (radians / TAU * 4096.0).round();
+    let (shape, length, angle, width) = match it.area.shape {
+        Shape::Circle { radius_m } => ("circle", radius_m, None, None),
+        Shape::Cone { length_m, angle } => ("cone", length_m, Some(steps(angle)), None),
+        Shape::Line { length_m, width_m } => ("line", length_m, None, Some(width_m)),
+    };
+    json!({
+        "shape": shape, "helpful": it.is_helpful, "action": it.action,
+        "origin": { "x": it.area.origin.x, "y": it.area.origin.y, "z": it.area.origin.z },
+        "length": length, "angle": angle, "width": width,
+        "direction": steps(it.area.direction.to_angle()).rem_euclid(4096.0),
+        "starts": it.starts_at.0, "lands": it.lands_at.0, "ends": it.ends_at.0,
+    })
+}
+
+fn describe_addition(entry: &mut Value, Addition { facing, target, telegraphs, modifiers }: Addition) {
+    entry["facing"] = json!(facing.map(|facing| facing.0));
+    entry["target"] = json!(target.map(|target| match target {
+        Some(EntityId::Player(id)) => json!({ "isPlayer": true, "id": id.0.to_string() }),
+        Some(EntityId::Npc(id)) => json!({ "isPlayer": false, "id": id.0.to_string() }),
+        None => json!({ "isPlayer": false, "id": "0" }),
+    }));
+    entry["telegraphs"] = json!(telegraphs.map(|all| Value::from_iter(all.iter().map(describe_telegraph))));
+    entry["modifiers"] = json!(modifiers.map(|all| Value::from_iter(all.iter().map(|it| {
+        json!({ "index": it.modifier, "stacks": it.stacks, "ends": it.ends_at.map(|tick| tick.0) })
+    }))));
+}
+
 fn describe_entry(Entry { slot, change }: Entry) -> Value {
     let (kind, mut entry) = match change {
         Change::Leave => ("leave", json!({})),
@@ -97,23 +129,33 @@ fn describe_entry(Entry { slot, change }: Entry) -> Value {
 #[test]
 fn golden_snapshots_are_read_and_written() {
     check("snapshots", |bytes, case| {
-        let Snapshot { header, entries } = Snapshot::decode(bytes, Tick(case["now"].as_u64().unwrap()))?;
+        let Snapshot { header, entries, additions } =
+            Snapshot::decode(bytes, Tick(case["now"].as_u64().unwrap()))?;
         let written = case["slots"].as_u64().map(|slots| {
             let origin = Vec2::from_array(serde_json::from_value(case["origin"].clone()).unwrap());
             let mut writer = SnapshotWriter::default();
             writer.begin(header, origin, slots as usize);
-            assert!(entries.iter().all(|entry| writer.push(entry)));
+            for (index, entry) in entries.iter().enumerate() {
+                let addition = additions.iter().find(|(of, _)| *of == index).cloned().unwrap_or_default().1;
+                assert!(writer.push_with(entry, &addition));
+            }
             writer.finish().to_vec()
         });
+        let mut entries = Vec::from_iter(entries.into_iter().map(describe_entry));
+        additions.into_iter().for_each(|(index, addition)| describe_addition(&mut entries[index], addition));
         let meaning = json!({
             "sequence": header.sequence,
             "tick": header.tick.0,
             "loading": header.loading,
             "space": header.space.0,
-            "entries": Value::from_iter(entries.into_iter().map(describe_entry)),
+            "entries": entries,
         });
         Ok((meaning, written))
     });
+}
+
+fn unless_empty<T>(table: Vec<T>) -> Option<Vec<T>> {
+    Some(table).filter(|table| !table.is_empty())
 }
 
 fn describe_message(message: ServerMessage) -> Value {
@@ -131,6 +173,8 @@ fn describe_message(message: ServerMessage) -> Value {
             "archetypes": it.archetypes,
             "actions": it.actions,
             "facts": it.facts,
+            "modifiers": unless_empty(it.modifiers),
+            "turnRates": unless_empty(it.turn_rates),
         }}),
         ServerMessage::Pong { client_us, world_us } => {
             json!({ "kind": "pong", "clientUs": client_us, "worldUs": world_us })
@@ -142,9 +186,13 @@ fn describe_message(message: ServerMessage) -> Value {
             "tick": it.tick.0,
         }}),
         ServerMessage::Game(payload) => json!({ "kind": "game", "payload": hex(&payload) }),
-        ServerMessage::Names { archetypes, actions, facts } => {
-            json!({ "kind": "names", "names": { "archetypes": archetypes, "actions": actions, "facts": facts } })
-        }
+        ServerMessage::Names(it) => json!({ "kind": "names", "names": {
+            "archetypes": it.archetypes,
+            "actions": it.actions,
+            "facts": it.facts,
+            "modifiers": unless_empty(it.modifiers),
+            "turnRates": unless_empty(it.turn_rates),
+        }}),
         ServerMessage::Space(it) => json!({ "kind": "space", "space": {
             "id": it.id.0, "map": it.map, "sizeX": it.size.x, "sizeY": it.size.y, "shutDoors": it.shut_doors,
         }}),
@@ -180,7 +228,7 @@ fn golden_messages_from_a_client_are_read_and_written() {
 fn golden_input_packets_are_read_and_written() {
     check("inputs", |bytes, _| {
         let packet = InputPacket::decode(bytes)?;
-        let InputPacket { sequence, acks, input } = &packet;
+        let InputPacket { sequence, acks, input, render_delay_ms } = &packet;
         let meaning = json!({
             "sequence": sequence,
             "latest": acks.latest,
@@ -190,6 +238,7 @@ fn golden_input_packets_are_read_and_written() {
             "buttons": input.buttons,
             "target": input.target.unwrap_or_default().0.to_string(),
             "payload": hex(&input.payload),
+            "renderDelayMs": render_delay_ms,
         });
         Ok((meaning, Some(packet.encode())))
     });

@@ -55,7 +55,7 @@ prop_compose! {
         target in prop::option::of((1_u64..).prop_map(NpcId)),
         payload in vec(any::<u8>(), 0..=MAX_INPUT_PAYLOAD_BYTES),
     ) -> InputPacket {
-        InputPacket { sequence, acks: Acks { latest, mask }, input: Input { movement, buttons, target, payload } }
+        InputPacket { sequence, acks: Acks { latest, mask }, input: Input { movement, buttons, target, payload }, render_delay_ms: None }
     }
 }
 
@@ -76,7 +76,9 @@ proptest! {
     #[test]
     fn a_message_may_grow_but_not_shrink(server in server_message(), client in client_message(), extra: Vec<u8>) {
         let [from_server, from_client] = [server.encode(), client.encode()].map(|bytes| bytes[4..].to_vec());
-        prop_assert_eq!(ServerMessage::decode(&[&from_server[..], &extra].concat())?, server);
+        // A welcome's empty tables of modifiers and turn rates are not written, and a later field comes after them.
+        let empty_tables = vec![0; if matches!(server, ServerMessage::Welcome(_)) { 4 } else { 0 }];
+        prop_assert_eq!(ServerMessage::decode(&[&from_server[..], &empty_tables, &extra].concat())?, server);
         prop_assert_eq!(ClientMessage::decode(&[&from_client[..], &extra].concat())?, client);
         prop_assert!((0..from_server.len()).all(|end| ServerMessage::decode(&from_server[..end]).is_err()));
         prop_assert!((0..from_client.len()).all(|end| ClientMessage::decode(&from_client[..end]).is_err()));
@@ -87,6 +89,21 @@ proptest! {
         let bytes = packet.encode();
         prop_assert_eq!(InputPacket::decode(&bytes)?, packet);
         prop_assert!((0..bytes.len()).all(|end| InputPacket::decode(&bytes[..end]) == Err(WireError::Truncated)));
+    }
+
+    #[test]
+    fn new_fields_only_follow_those_that_version_1_began_with(
+        mut welcome in welcome(),
+        (modifiers, turn_rates) in (vec(text(), 0..5), vec(1.0_f32..1e4, 0..5)),
+        mut packet in input_packet(),
+        render_delay_ms: u16,
+    ) {
+        let (old_welcome, old_packet) = (ServerMessage::Welcome(welcome.clone()).encode(), packet.encode());
+        (welcome.modifiers, welcome.turn_rates, packet.render_delay_ms) = (modifiers, turn_rates, Some(render_delay_ms));
+        let message = ServerMessage::Welcome(welcome);
+        prop_assert!(message.encode()[4..].starts_with(&old_welcome[4..]) && packet.encode().starts_with(&old_packet));
+        prop_assert_eq!(ServerMessage::decode(&message.encode()[4..])?, message);
+        prop_assert_eq!(InputPacket::decode(&packet.encode())?, packet);
     }
 
     #[test]
@@ -117,6 +134,6 @@ fn an_oversized_message_is_refused_by_its_length_alone() {
 #[test]
 fn an_oversized_input_payload_is_refused() {
     let input = Input { payload: vec![0; MAX_INPUT_PAYLOAD_BYTES + 1], ..Input::default() };
-    let bytes = InputPacket { sequence: 1, acks: Acks::default(), input }.encode();
+    let bytes = InputPacket { sequence: 1, acks: Acks::default(), input, render_delay_ms: None }.encode();
     assert_eq!(InputPacket::decode(&bytes), Err(WireError::Oversized));
 }

@@ -1,11 +1,15 @@
 //! Encoding and decoding of snapshots.
 
+use std::f32::consts::TAU;
 use std::sync::Arc;
 
 use proptest::collection::vec;
 use proptest::option;
 use proptest::prelude::*;
-use throng_spatial::{MAX_COORDINATE_M, NpcId, PlayerId, SpaceId, Speed, Tick, Vec2, Vec3};
+use throng_spatial::{
+    ActiveModifier, AimedShape, Facing, MAX_COORDINATE_M, NpcId, PlayerId, Shape, SpaceId, Speed, Telegraph,
+    Tick, Vec2, Vec3,
+};
 use throng_wire::*;
 
 const NOW: Tick = Tick(1 << 36);
@@ -60,11 +64,50 @@ fn blackboard() -> impl Strategy<Value = Option<Arc<Blackboard>>> {
     )
 }
 
-fn change() -> impl Strategy<Value = Change> {
-    let id = prop_oneof![
+fn id() -> impl Strategy<Value = EntityId> {
+    prop_oneof![
         number(64).prop_map(|id| EntityId::Npc(NpcId(id))),
         number(64).prop_map(|id| EntityId::Player(PlayerId(id))),
-    ];
+    ]
+}
+
+prop_compose! {
+    /// A telegraph whose values the wire carries exactly.
+    fn telegraph()(
+        (kind, origin, action, is_helpful) in (0..3, point(), number(16), any::<bool>()),
+        sizes in [number(20), number(20)],
+        angles in [0..4096_u16, 1..4097],
+        [age, windup, duration] in [number(21), number(21), number(21)],
+    ) -> Telegraph {
+        let [length_m, width_m] = sizes.map(|steps| steps as f32 / 16.0);
+        let [direction, angle] = angles.map(|steps| f32::from(steps) / 4096.0 * TAU);
+        let (shape, direction) = match kind {
+            0 => (Shape::Circle { radius_m: length_m }, 0.0),
+            1 => (Shape::Cone { length_m, angle }, direction),
+            _ => (Shape::Line { length_m, width_m }, direction),
+        };
+        let [starts_at, lands_at, ends_at] = [0, windup, windup + duration].map(|ticks| Tick(NOW.0 - age + ticks));
+        let area = AimedShape { shape, origin, direction: Vec2::from_angle(direction) };
+        Telegraph { area, action: action as u16, starts_at, lands_at, ends_at, is_helpful }
+    }
+}
+
+fn addition() -> impl Strategy<Value = Addition<'static>> {
+    let modifier = (number(16), any::<u8>(), option::of(number(26))).prop_map(|(index, stacks, ticks)| {
+        ActiveModifier { modifier: index as u16, stacks, ends_at: ticks.map(|ticks| Tick(NOW.0 + ticks)) }
+    });
+    let lists = (option::of(vec(telegraph(), 0..3)), option::of(vec(modifier, 0..4)));
+    (option::of(any::<u8>()), option::of(option::of(id())), lists).prop_map(|(facing, target, lists)| {
+        Addition {
+            facing: facing.map(Facing),
+            target,
+            telegraphs: lists.0.map(Into::into),
+            modifiers: lists.1.map(Into::into),
+        }
+    })
+}
+
+fn change() -> impl Strategy<Value = Change> {
     prop_oneof![
         Just(Change::Leave),
         (option::of(motion()), option::of(action()), option::of(vitals()), blackboard()).prop_map(
@@ -75,7 +118,7 @@ fn change() -> impl Strategy<Value = Change> {
                 blackboard
             })
         ),
-        (id, motion(), action(), vitals(), blackboard()).prop_map(
+        (id(), motion(), action(), vitals(), blackboard()).prop_map(
             |(id, motion, action, vitals, blackboard)| Change::Enter {
                 id,
                 motion,
@@ -93,18 +136,29 @@ prop_compose! {
         (sequence, loading, space) in any::<(u16, bool, u32)>(),
         centre in point(),
         slots in number(14).prop_map(|highest| highest as u16 + 1),
-        entries in vec((any::<u16>(), change()), 0..120),
+        entries in vec((any::<u16>(), change(), option::of(addition())), 0..120),
     ) -> (Snapshot, Vec2, usize) {
         let header = Header { sequence, tick: NOW, loading, space: SpaceId(space) };
-        let entries = entries.into_iter().map(|(slot, change)| Entry { slot: slot % slots, change }).collect();
-        (Snapshot { header, entries }, centre.truncate(), slots.into())
+        let additions = entries.iter().enumerate().filter_map(|(index, (_, change, addition))| {
+            Some((index, addition.clone().filter(|it| !it.is_empty() && *change != Change::Leave)?))
+        });
+        let additions = additions.collect();
+        let entries = entries.into_iter().map(|(slot, change, _)| Entry { slot: slot % slots, change }).collect();
+        (Snapshot { header, entries, additions }, centre.truncate(), slots.into())
     }
 }
 
-/// Encodes `snapshot`, and removes from it the entries that did not fit.
+/// Encodes `snapshot`, and removes from it the entries and additions that did not fit.
 fn write(writer: &mut SnapshotWriter, snapshot: &mut Snapshot, centre: Vec2, slots: usize) -> Vec<u8> {
     writer.begin(snapshot.header, centre, slots);
-    snapshot.entries.retain(|entry| writer.push(entry));
+    let mut additions = std::mem::take(&mut snapshot.additions).into_iter().peekable();
+    for (index, entry) in std::mem::take(&mut snapshot.entries).into_iter().enumerate() {
+        let addition = additions.next_if(|(of, _)| *of == index).map(|(_, addition)| addition);
+        if writer.push_with(&entry, &addition.clone().unwrap_or_default()) {
+            snapshot.additions.extend(addition.map(|addition| (snapshot.entries.len(), addition)));
+            snapshot.entries.push(entry);
+        }
+    }
     writer.finish().to_vec()
 }
 
@@ -118,6 +172,22 @@ proptest! {
             prop_assert_eq!(Snapshot::decode(&bytes, Tick(NOW.0.wrapping_add_signed(clock_error)))?, snapshot);
             prop_assert_eq!(Snapshot::decode(&bytes[..bytes.len() - 1], NOW), Err(WireError::Truncated));
         }
+    }
+
+    /// The first release's decoder stops at the bit that ends the entries, which is in the last byte of a snapshot
+    /// without additions. After that bit comes the set bit that announces the additions.
+    #[test]
+    fn a_client_that_ignores_additions_reads_the_same_bits((mut snapshot, centre, slots) in snapshot()) {
+        let mut writer = SnapshotWriter::default();
+        let mut with = write(&mut writer, &mut snapshot, centre, slots);
+        snapshot.additions.clear();
+        let without = write(&mut writer, &mut snapshot, centre, slots);
+        let last = without.len() - 1;
+        with.truncate(without.len());
+        let first_difference = (with[last] ^ without[last]).trailing_zeros();
+        with[last] &= ((1_u16 << first_difference) - 1) as u8;
+        prop_assert_eq!(&with, &without);
+        prop_assert_eq!(Snapshot::decode(&with, NOW)?, snapshot);
     }
 
     #[test]
@@ -143,7 +213,7 @@ proptest! {
 }
 
 #[test]
-fn the_longest_entry_is_turned_away_cleanly_at_every_fill() {
+fn the_longest_entry_fits_alone_and_is_turned_away_cleanly_at_every_fill() {
     let (corner, far_off) = (Vec3::splat(MAX_COORDINATE_M), Tick(1 << 62));
     let longest = Change::Enter {
         id: EntityId::Player(PlayerId(u64::MAX)),
@@ -161,7 +231,24 @@ fn the_longest_entry_is_turned_away_cleanly_at_every_fill() {
             ],
         })),
     };
+    let shape = Shape::Line { length_m: f32::MAX, width_m: f32::MAX };
+    let (area, ends_at) = (AimedShape { shape, origin: corner, direction: Vec2::NAN }, Tick::NEVER);
+    let telegraph =
+        Telegraph { area, action: u16::MAX, starts_at: Tick(0), lands_at: NOW, ends_at, is_helpful: true };
+    let addition = Addition {
+        facing: Some(Facing(1)),
+        target: Some(Some(EntityId::Npc(NpcId(u64::MAX)))),
+        telegraphs: Some(vec![telegraph; 20].into()),
+        modifiers: Some(
+            vec![ActiveModifier { modifier: u16::MAX, stacks: u8::MAX, ends_at: Some(far_off) }; 128].into(),
+        ),
+    };
     let mut writer = SnapshotWriter::default();
+    writer.begin(Header { space: SpaceId(u32::MAX), ..HEADER }, -corner.truncate(), MAX_SLOTS);
+    let entry = Entry { slot: 0, change: longest.clone() };
+    assert!(writer.push_with(&entry, &addition) && !writer.push_with(&entry, &addition));
+    let read = Snapshot::decode(writer.finish(), NOW).unwrap();
+    assert_eq!((read.entries.len(), read.additions.len()), (1, 1));
     let mut fullest = 0;
     // Each slot width makes the full packet end on a different bit.
     for slots in (0..=MAX_SLOTS.ilog2()).map(|width| 1 << width) {
@@ -182,7 +269,7 @@ fn the_longest_entry_is_turned_away_cleanly_at_every_fill() {
 fn an_age_too_great_to_send_stays_in_the_past() {
     let header = Header { tick: Tick(1 << 50), ..HEADER };
     let change = Change::Update(Update { action: Some(Action::default()), ..Update::default() });
-    let mut snapshot = Snapshot { header, entries: vec![Entry { slot: 0, change }] };
+    let mut snapshot = Snapshot { header, entries: vec![Entry { slot: 0, change }], additions: Vec::new() };
     let bytes = write(&mut SnapshotWriter::default(), &mut snapshot, Vec2::ZERO, 1);
     let read = Snapshot::decode(&bytes, header.tick).unwrap().entries.remove(0).change;
     assert!(
@@ -233,6 +320,7 @@ fn the_worked_snapshot_in_the_docs_is_what_the_code_writes() {
         entries: [(5, enter), (0, update), (2, Change::Leave), (3, replanned)]
             .map(|(slot, change)| Entry { slot, change })
             .into(),
+        additions: Vec::new(),
     };
     let bytes = write(&mut SnapshotWriter::default(), &mut snapshot, Vec2::new(100.0, 200.0), 8);
     let hex = bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" ");

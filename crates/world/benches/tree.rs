@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 
 use bonsai_bt::{ActionArgs, BT, Behavior, Event, RUNNING, UpdateArgs};
 use throng_sim::{
-    BrainHost, CONDITIONS, Decision, LayerState, Operand, StateMachine, Task, Value, ValueSource, think_layer,
+    BrainHost, CONDITIONS, Decision, LayerState, Operand, SensorOutput, StateMachine, Status, Task, Value,
+    ValueSource, think_layer,
 };
 use throng_spatial::Tick;
 use throng_world::{Files, World};
@@ -108,12 +109,20 @@ impl BrainHost for Situation {
         unreachable!("the tree has no variables")
     }
 
+    fn sensed(&self, _: SensorOutput) -> Value {
+        unreachable!("the tree has no sensors")
+    }
+
+    fn write_sensed(&mut self, _: SensorOutput, _: Value) {
+        unreachable!("the tree has no sensors")
+    }
+
     fn random(&self, _: Tick, _: u32) -> f32 {
         unreachable!("the tree has no chances")
     }
 
-    fn has_finished(&self, _: &Task, _: bool) -> bool {
-        false
+    fn action_status(&self, _: &Task, _: bool) -> Status {
+        Status::Running
     }
 
     fn on_decision(&mut self, decision: Decision) {

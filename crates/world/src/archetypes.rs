@@ -1,21 +1,27 @@
 //! Compiles archetypes, the kinds of NPC.
 
-use throng_sim::{Archetype, CombatRole, Faction, Projectile};
-use throng_spatial::{Speed, TickRate, Vec2};
+use std::collections::BTreeSet;
+
+use throng_sim::{Archetype, CombatRole, Faction, Modifier, Projectile};
+use throng_spatial::{Facing, Speed, TickRate, Vec2};
 
 use crate::brain::{Brain, BrainCompiler};
 use crate::combat::{self, InheritedFields};
-use crate::quantities::{read_fraction, read_points, read_range, read_size};
+use crate::modifiers::read_protection;
+use crate::place_names::PlaceUse;
+use crate::quantities::{read_fraction, read_points, read_range, read_size, read_turn_rate};
 use crate::syntax::{Fields, SymbolTable, Unit, Value, closest, unknown};
 use crate::{factions, keys, limits};
 
 const PROJECTILE_LIFETIME_S: f64 = 10.0;
+const DEFAULT_TURN_DEG_PER_S: f32 = 720.0;
 
 #[derive(Clone)]
 pub struct CompiledArchetype {
     pub archetype: Archetype,
     /// The unit of each of the archetype's variables.
     pub variable_units: Vec<Unit>,
+    pub place_uses: BTreeSet<PlaceUse>,
 }
 
 /// The archetypes that a world names, and what is needed to compile variants of them.
@@ -90,14 +96,19 @@ impl NamedArchetypes<'_> {
     }
 
     /// The named archetypes followed by `variants`, and the factions. `None` if any has errors.
-    pub fn finish(&self, variants: Vec<Archetype>) -> Option<(Vec<Archetype>, Vec<Faction>)> {
+    pub fn finish(
+        &self,
+        variants: Vec<Archetype>,
+        modifiers: &[Modifier],
+    ) -> Option<(Vec<Archetype>, Vec<Faction>)> {
         let named = self.compiled.all()?.into_iter().map(|compiled| compiled.archetype);
         let (mut archetypes, factions) = (named.chain(variants).collect::<Vec<_>>(), self.factions.all()?);
         let non_projectiles = archetypes.iter().filter(|archetype| archetype.projectile.is_none());
         let populated_factions =
             non_projectiles.fold(0, |bits: u64, archetype| bits | 1 << archetype.faction);
         for it in &mut archetypes {
-            it.hunts_npcs =
+            it.max_sight_m = Modifier::max_sight_m(modifiers, it.sight_m);
+            it.scans_npcs |=
                 it.sight_m > 0.0 && factions[usize::from(it.faction)].enemies & populated_factions != 0;
         }
         Some((archetypes, factions))
@@ -184,6 +195,11 @@ fn read_archetype<'a>(
     let (threat_margin, healing_threat) =
         (threat.or("margin", 0.1, read_fraction), threat.or("healing", 0.5, read_fraction));
     let prefers_nearest = threat.or("nearest", false, Value::flag);
+    let target_weights = threat.get("weights").map(|it| combat::read_target_weights(it, factions));
+    let turn_deg_per_s = fields.or("turn", DEFAULT_TURN_DEG_PER_S, read_turn_rate);
+    let (hearing_m, protection) =
+        (fields.or("hearing", f32::INFINITY, combat::read_hearing), read_protection(&fields));
+    let (sight_m, hearing_m) = if projectile.is_some() { (0.0, 0.0) } else { (sight_m, hearing_m) };
     let Brain {
         main,
         combat,
@@ -196,6 +212,10 @@ fn read_archetype<'a>(
         plays_stunned,
         plays_returning,
         plays_walking,
+        plays_idle,
+        plays_attack,
+        scans_npcs,
+        place_uses,
     } = brain?;
     let archetype = Archetype {
         role: CombatRole::of(std::iter::once(&main).chain(&combat), &abilities),
@@ -204,14 +224,17 @@ fn read_archetype<'a>(
         overrides_hash: 0,
         definition_hash: fields.error_site(&[]).take_text_hash(),
         faction,
-        hunts_npcs: false,
+        scans_npcs,
         health,
         walk,
         run,
+        turn_steps_per_s: (turn_deg_per_s * Facing::STEPS / 360.0).round() as u32,
         radius_m,
         keeps_apart,
         box_m,
-        sight_m: if projectile.is_some() { 0.0 } else { sight_m },
+        sight_m,
+        max_sight_m: sight_m,
+        hearing_m,
         cone,
         sight_height_m,
         leash_m,
@@ -222,6 +245,8 @@ fn read_archetype<'a>(
         threat_margin,
         healing_threat,
         prefers_nearest,
+        target_weights: target_weights.unwrap_or_default(),
+        protection,
         immunities,
         abilities,
         script,
@@ -236,11 +261,13 @@ fn read_archetype<'a>(
         stunned_animation: plays_stunned,
         returning_animation: plays_returning,
         walking_animation: plays_walking,
+        idle_animation: plays_idle,
+        attack_animation: plays_attack,
         machine: main,
         combat,
         variables,
         owner,
         needs_brain_state,
     };
-    Some(CompiledArchetype { archetype, variable_units })
+    Some(CompiledArchetype { archetype, variable_units, place_uses })
 }

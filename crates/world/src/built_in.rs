@@ -15,7 +15,9 @@ pub const STARTER: [(&str, &str); 3] = included!("starter": "world.yaml", "wolve
 impl Files {
     /// `worlds/demo`.
     pub fn demo() -> Files {
-        files(&included!("demo": "world.yaml", "wolves.yaml", "matron.yaml", "valley.tmx"))
+        files(&included!(
+            "demo": "world.yaml", "band.yaml", "matron.yaml", "ogre.yaml", "village.yaml", "wolves.yaml", "valley.tmx"
+        ))
     }
 
     /// `worlds/open-field`, the benchmark's world.

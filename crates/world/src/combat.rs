@@ -1,12 +1,12 @@
-//! Reads an archetype's sight, leash, immunities and touch damage.
+//! Reads an archetype's sight, hearing, leash, threat weights, immunities and touch damage.
 
-use throng_sim::{Immunities, Leash, Pace, SightCone, Touch};
+use throng_sim::{Faction, Immunities, Leash, Pace, SightCone, Touch};
 use throng_spatial::{TickRate, Vec2};
 
 use crate::brain::PACES;
-use crate::keys;
-use crate::quantities::{read_delay, read_points, read_range};
-use crate::syntax::{Fields, Unit, Value};
+use crate::quantities::{read_degrees, read_delay, read_points, read_range};
+use crate::syntax::{Fields, SymbolTable, Unit, Value};
+use crate::{keys, limits};
 
 /// The value of one archetype key, such as `sight`, along the inheritance chain. Each value is a mapping, or a
 /// single amount that stands for its `range`. Each field is inherited separately.
@@ -61,13 +61,7 @@ impl<'a> InheritedFields<'a> {
 /// Returns the sight range, the sight cone and the sight height.
 pub fn read_sight(inheritance_chain: &[Fields]) -> (f32, Option<SightCone>, Option<f32>) {
     let inherited = InheritedFields::of(inheritance_chain, "sight", keys::SIGHT);
-    let degrees = inherited.get("cone").and_then(|cone| {
-        let text = cone.as_text().unwrap_or_default().to_ascii_lowercase();
-        let degrees = text.trim_end_matches("deg").trim_end_matches('°').trim().parse::<f32>().ok();
-        degrees
-            .filter(|it| (1.0..=360.0).contains(it))
-            .or_else(|| cone.mismatch("an angle from `1deg` to `360deg`"))
-    });
+    let degrees = inherited.get("cone").and_then(read_degrees);
     let cone = degrees.filter(|&degrees| degrees < 360.0).map(|degrees| SightCone {
         cosine: Vec2::from_angle(degrees.to_radians() / 2.0).x,
         near_m: inherited.or("near", 2.0, read_range),
@@ -115,4 +109,28 @@ pub fn read_touch(inheritance_chain: &[Fields], rate: TickRate) -> Option<Touch>
         dies: inherited.or("dies", false, Value::flag),
         every_ticks: rate.ticks(inherited.or("every", 1.0, Value::seconds) as f32),
     })
+}
+
+pub fn read_hearing(value: Value) -> Option<f32> {
+    if value.is_word("none") { Some(0.0) } else { value.metres(Unit::Distance.limits()) }
+}
+
+/// Reads the `weights` of `threat` as [`throng_sim::Archetype::target_weights`].
+pub fn read_target_weights(value: Value, factions: &SymbolTable<Faction>) -> Vec<(f32, u64)> {
+    let mut by_faction = vec![1.0; factions.len()];
+    for (name, weight) in value.entries() {
+        let percent = weight.amount(Unit::Percentage, 1.0..=limits::SCALE_PERCENT);
+        if let Some((faction, percent)) = factions.find(name).zip(percent) {
+            by_faction[faction] = Unit::Percentage.simulated(percent);
+        }
+    }
+    let mut weights: Vec<(f32, u64)> = Vec::new();
+    for (faction, weight) in by_faction.into_iter().enumerate() {
+        match weights.iter_mut().find(|(other, _)| *other == weight) {
+            Some((_, bits)) => *bits |= 1 << faction,
+            None => weights.push((weight, 1 << faction)),
+        }
+    }
+    weights.sort_by(|a, b| b.0.total_cmp(&a.0));
+    if weights.len() > 1 { weights } else { Vec::new() }
 }

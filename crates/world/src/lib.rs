@@ -18,6 +18,8 @@ mod hash;
 pub mod keys;
 mod limits;
 mod map;
+mod modifiers;
+mod place_names;
 mod places;
 mod quantities;
 mod regions;

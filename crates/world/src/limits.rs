@@ -103,6 +103,13 @@ pub const PHASES: usize = 32;
 pub const TIMERS: usize = 32;
 /// The effects in one list.
 pub const EFFECTS: usize = 32;
+/// The modifiers of one world, including the built-in `slow`.
+pub const MODIFIERS: usize = 1_024;
+/// The entries of one archetype's `modifiers`.
+pub const CONDITIONAL_MODIFIERS: usize = 64;
+/// The most that a modifier scales a number by, and the greatest weight of a faction's threat.
+pub const SCALE_PERCENT: f64 = 10_000.0;
+pub const TURN_DEG_PER_S: f32 = 100_000.0;
 pub const POOL: usize = 256;
 pub const WEIGHT: u64 = 1_000_000;
 /// The different pairs of an archetype and a spawner's `overrides`, leaving `health` out of the overrides.

@@ -35,3 +35,27 @@ pub fn read_size(value: Value, allowed_m: RangeInclusive<f64>) -> Option<Vec2> {
         Some(_) => value.mismatch("a distance or `[width, height]`"),
     }
 }
+
+/// Reads a duration as ticks, at least one.
+pub fn read_ticks(value: Value, rate: TickRate) -> Option<u32> {
+    value.seconds().map(|seconds| rate.ticks(seconds as f32))
+}
+
+pub fn read_degrees(value: Value) -> Option<f32> {
+    parse_degrees(value.as_text().unwrap_or_default())
+        .filter(|degrees| (1.0..=360.0).contains(degrees))
+        .or_else(|| value.mismatch("an angle from `1deg` to `360deg`"))
+}
+
+/// Reads a rate of turning, in degrees a second.
+pub fn read_turn_rate(value: Value) -> Option<f32> {
+    let angle = value.as_text().and_then(|text| text.strip_suffix("/s").or(text.strip_suffix("/S")));
+    angle
+        .and_then(parse_degrees)
+        .filter(|degrees| (1.0..=limits::TURN_DEG_PER_S).contains(degrees))
+        .or_else(|| value.mismatch(&format!("a rate from `1deg/s` to `{}deg/s`", limits::TURN_DEG_PER_S)))
+}
+
+fn parse_degrees(text: &str) -> Option<f32> {
+    text.to_ascii_lowercase().trim_end_matches("deg").trim_end_matches('°').trim().parse().ok()
+}

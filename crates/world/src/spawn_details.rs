@@ -1,8 +1,11 @@
 //! Reads a spawner's `members`, `variables` and `data`.
 
 use throng_sim::Value as SimValue;
+use throng_spatial::Vec2;
 
 use crate::archetypes::CompiledArchetype;
+use crate::map::CompiledMap;
+use crate::places::{Places, read_point};
 use crate::syntax::{Unit, Value, fold, unknown};
 use crate::{keys, limits};
 
@@ -31,12 +34,16 @@ pub fn read_roster(members: Value, find: impl Fn(Value) -> Option<u16>) -> Optio
 }
 
 /// Each variable must be declared by one of `archetypes`, and its value must suit every archetype that declares it.
-pub fn read_variables(variables: Value, archetypes: &[&CompiledArchetype]) -> Vec<(String, SimValue)> {
+pub fn read_variables(
+    variables: Value,
+    archetypes: &[&CompiledArchetype],
+    map: &CompiledMap,
+) -> Vec<(String, SimValue)> {
     let declared = || archetypes.iter().flat_map(|it| it.archetype.variables.iter().zip(&it.variable_units));
     let read = |(key, value): (Value, Value)| {
         let (name, mut first_value) = (key.text()?, None);
         for (variable, &unit) in declared().filter(|(variable, _)| key.is_word(&variable.name)) {
-            first_value = Some(read_first_value(value, variable.initial, unit)?);
+            first_value = Some(read_first_value(value, variable.initial, unit, map)?);
         }
         let first_value = first_value.or_else(|| {
             key.fail_with(|| {
@@ -54,14 +61,29 @@ pub fn read_variables(variables: Value, archetypes: &[&CompiledArchetype]) -> Ve
     values
 }
 
-fn read_first_value(value: Value, initial: SimValue, unit: Unit) -> Option<SimValue> {
+fn read_first_value(value: Value, initial: SimValue, unit: Unit, map: &CompiledMap) -> Option<SimValue> {
     match initial {
         SimValue::Flag(_) => value.flag().map(SimValue::Flag),
         SimValue::Number(_) => {
             value.amount(unit, unit.limits()).map(|it| SimValue::Number(unit.simulated(it)))
         }
+        SimValue::Place(_) => read_place(value, map).map(SimValue::Place),
         SimValue::Entity(_) if value.is_word("nobody") => Some(initial),
         SimValue::Entity(_) => value.fail("this variable holds a player, so it starts as `nobody`"),
+    }
+}
+
+/// Reads a point, the middle of an area of `map`, or `nowhere`.
+fn read_place(value: Value, map: &CompiledMap) -> Option<Option<Vec2>> {
+    let Places { bounds, areas, .. } = &map.places;
+    let Some(name) = value.as_text() else { return read_point(value, *bounds).map(Some) };
+    match areas.index_of(name) {
+        Some(index) => Some(Some(areas.get(index)?.centre())),
+        None if value.is_word("nowhere") => Some(None),
+        None if map.is_broken() => None,
+        None => {
+            value.fail_with(|| unknown("area", name, &areas.names().chain(["nowhere"]).collect::<Vec<_>>()))
+        }
     }
 }
 

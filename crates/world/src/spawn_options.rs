@@ -5,6 +5,7 @@ use std::sync::Arc;
 use throng_sim::{Formation, Group, SpawnDetails, SpawnOptions, Waves};
 use throng_spatial::{TickRate, Vec2};
 
+use crate::map::CompiledMap;
 use crate::spawn_details::{read_data, read_roster, read_variables};
 use crate::syntax::{Fields, Unit, Value};
 use crate::variants::{Overrides, SpawnerArchetypes};
@@ -27,7 +28,12 @@ pub struct Membership {
     pub options: SpawnOptions,
 }
 
-pub fn read(fields: &Fields, archetypes: &SpawnerArchetypes, rate: TickRate) -> Option<Membership> {
+pub fn read(
+    fields: &Fields,
+    archetypes: &SpawnerArchetypes,
+    map: &CompiledMap,
+    rate: TickRate,
+) -> Option<Membership> {
     let overrides = fields.get("overrides").and_then(Overrides::read);
     let find = |name: Value| match archetypes.named.find(name)? {
         index if archetypes.get(index).is_some_and(|archetype| archetype.projectile.is_some()) => {
@@ -81,7 +87,7 @@ pub fn read(fields: &Fields, archetypes: &SpawnerArchetypes, rate: TickRate) -> 
         && let Some(kinds) =
             kinds().map(|&index| archetypes.compiled(index.into())).collect::<Option<Vec<_>>>()
     {
-        details.variables = read_variables(variables, &kinds);
+        details.variables = read_variables(variables, &kinds, map);
     }
     let details = (overrides.is_some() || details != SpawnDetails::default()).then(|| Arc::new(details));
     Some(Membership { archetype, size, options: SpawnOptions { reserve, details, ..options } })
@@ -97,7 +103,7 @@ pub fn read_group_layout(fields: &Fields) -> SpawnOptions {
     }
 }
 
-fn read_heading(value: Value) -> Option<Vec2> {
+pub fn read_heading(value: Value) -> Option<Vec2> {
     let Some(&[x, y]) = value.as_list().as_deref() else { return value.mismatch("a direction `[x, y]`") };
     let part = |value: Value| value.amount(Unit::Number, Unit::Number.limits()).map(|part| part as f32);
     Vec2::from(part(x).zip(part(y))?).try_normalize().or_else(|| value.fail("a direction cannot be `[0, 0]`"))

@@ -7,6 +7,7 @@ use throng_sim::{Placement, Spawner};
 use throng_spatial::{NpcId, TickRate};
 
 use crate::map::{CompiledMap, SpawnSite};
+use crate::place_names::PlaceUse;
 use crate::places::{Places, read_area};
 use crate::spawn_options::Membership;
 use crate::syntax::{Fields, Interval, Unit, Value, fold};
@@ -35,7 +36,7 @@ impl<'a> SpawnerReader<'a> {
     pub fn read(&self, tables: &Tables<'a>) -> (Vec<Spawner>, Vec<SpawnSite<'a>>) {
         let (mut spawners, mut spawn_sites) = (Vec::<Spawner>::new(), Vec::new());
         let (mut repeats, mut indexes_by_name, mut count, mut npcs) = (HashMap::new(), HashMap::new(), 0, 0);
-        let mut former_names = HashSet::new();
+        let (mut former_names, mut warned) = (HashSet::new(), HashSet::new());
         let mut add = |map: u16, value: Value| {
             if count == limits::SPAWNERS {
                 value.report(format!("more spawners than the limit of {count}"));
@@ -69,6 +70,7 @@ impl<'a> SpawnerReader<'a> {
                     format!("this brings the world to {npcs} NPCs, over the limit of {}", limits::NPCS);
                 fields.error_site(&["groups"]).report(cause);
             }
+            self.warn_of_missing_places(&spawner, &fields, &mut warned);
             let (placement, written) = (spawner.placement, tables.location_of(fields.error_site(&["area"])));
             let kinds = spawner.archetypes().filter_map(|index| self.archetypes.get(index.into()));
             let archetype = kinds.max_by(|a, b| a.radius_m.total_cmp(&b.radius_m));
@@ -85,12 +87,32 @@ impl<'a> SpawnerReader<'a> {
         (spawners, spawn_sites)
     }
 
+    /// Warns if the spawner's map lacks an area or a route that one of its archetypes names. `warned` holds the pairs
+    /// of a map and an archetype that have had their warning.
+    fn warn_of_missing_places(&self, spawner: &Spawner, fields: &Fields, warned: &mut HashSet<(u16, u16)>) {
+        let map = &self.maps[usize::from(spawner.map)];
+        let given = spawner.options.details.as_ref().map_or(&[][..], |details| &details.variables);
+        let is_replaced = |it: &PlaceUse| given.iter().any(|(name, _)| Some(name) == it.variable.as_ref());
+        for index in spawner.archetypes() {
+            let Some(compiled) = self.archetypes.compiled(index.into()) else { continue };
+            let mut uses = compiled.place_uses.iter().filter(|it| !is_replaced(it));
+            if let Some(missing) = uses.find_map(|it| it.missing_from(&map.places))
+                && warned.insert((spawner.map, index))
+            {
+                let (archetype, map) = (&compiled.archetype.name, map.name);
+                fields
+                    .error_site(&["archetype", "pool", "members"])
+                    .warn(format!("`{archetype}` names {missing}, which the map `{map}` does not have"));
+            }
+        }
+    }
+
     /// `repeats` counts the unnamed spawners so far, by archetype and place.
     fn read_spawner(&self, fields: &Fields, map: u16, repeats: &mut HashMap<String, u32>) -> Option<Spawner> {
         let compiled_map = &self.maps[usize::from(map)];
         let default_groups = if fields.get("waves").is_some() { DEFAULT_WAVE_GROUPS } else { 1 };
         let groups = fields.or("groups", default_groups, |groups| groups.whole(0..=limits::NPCS)) as u32;
-        let membership = spawn_options::read(fields, self.archetypes, self.rate);
+        let membership = spawn_options::read(fields, self.archetypes, compiled_map, self.rate);
         let spread_m = fields.or("spread", 30.0, |spread| spread.metres(Unit::Distance.limits()));
         if membership.as_ref().is_some_and(|it| it.size > 1) && spread_m > self.reach_m {
             let cause = format!("`spread` ({spread_m}m) must fit in the world's `reach` ({}m)", self.reach_m);
@@ -155,9 +177,14 @@ fn read_place(fields: &Fields, compiled_map: &CompiledMap) -> Option<(Placement,
         (Some(name), None) | (None, Some(name)) if compiled_map.is_broken() && name.as_text().is_some() => {
             None
         }
-        (None, Some(route)) => routes
-            .find(route)
-            .map(|index| (Placement::Route(compiled_map.first_route + index), routes.name(index).to_owned())),
+        (None, Some(route)) => {
+            let index = routes.find(route)?;
+            if routes.get(index).is_some_and(|written| written.route.is_one_way) {
+                return route
+                    .fail("a spawner's route cannot be `one_way`; have the brain `do: take_route` instead");
+            }
+            Some((Placement::Route(compiled_map.first_route + index), routes.name(index).to_owned()))
+        }
         (Some(area), None) if area.as_text().is_some() => {
             let index = areas.find(area)?;
             Some((Placement::Area(*areas.get(index)?), areas.name(index).to_owned()))

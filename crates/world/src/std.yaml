@@ -16,7 +16,7 @@ archetypes:
     health: 100
     attack: { range: 2m, every: 1.5s, damage: 10 }
 
-  # Never fights. It grazes, and bolts from a player who comes close or hurts its group.
+  # Never fights. It grazes, and bolts from noises and from a player who comes close or hurts its group.
   std.critter:
     machine: std.timid
     faction: critters
@@ -29,12 +29,16 @@ archetypes:
     minion: true
 
   # Shoots from a distance, backs away from a close target, and moves to regain a lost line of fire.
+  # It investigates noises.
   std.ranged:
     health: 70
     attack: none
     abilities:
       shoot: { range: 25m, windup: 0.6s, cooldown: 1.5s, damage: 8 }
-    tree: std.loiter
+    tree:
+      selector:
+        - { when: noise.heard, do: investigate }
+        - tree: std.loiter
     combat:
       tree:
         selector:
@@ -56,7 +60,7 @@ archetypes:
     help: 25m
     settings: { flee_below: 0% }
 
-  # Follows its owner, and fights anything that attacks it or its owner.
+  # Follows its owner, and fights anything that attacks it or its owner. It ignores noises.
   std.companion:
     faction: companions
     run: 6m/s
@@ -74,11 +78,12 @@ archetypes:
           - { when: target.in_range, do: attack }
           - do: chase
 
-  # Stays in place until it is provoked, never flees, and is immune to stuns, roots and knockback.
+  # Stays in place until it is provoked, never flees, and is deaf and immune to stuns, roots and knockback.
   std.boss:
     extends: std.melee
     health: 2000
     sight: 15m
+    hearing: none
     wander: 0m
     leash: 40m
     alert: 10s
@@ -108,12 +113,15 @@ machines:
       bolting: { do: flee, plays: fleeing }
       returning: { do: go_home, stance: calm }
       dead: {}
+      startled: { do: bolt, plays: fleeing }
     transitions:
       - { from: bolting, to: returning, when: not target, priority: 20 }
-      - from: [grazing, roaming, returning]
+      - from: [grazing, roaming, returning, startled]
         to: bolting
         when: target.distance < comfort or (alerted and target)
         priority: 10
+      - { from: [grazing, roaming, returning], to: startled, when: noise.heard, priority: 5 }
+      - { from: startled, to: grazing, when: done or not noise.heard }
       - { from: grazing, to: roaming, when: done }
       - { from: [roaming, returning], to: grazing, when: done }
 

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use throng_sim::{MIN_SEARCH_STEPS, Rules, SpawnPoint};
@@ -9,12 +10,13 @@ use throng_spatial::{RegionId, RegionMap, TickRate};
 
 use crate::brain::BrainCompiler;
 use crate::map::{self, CompiledMap};
+use crate::place_names::PlaceNames;
 use crate::regions::{self, RegionGrid};
 use crate::syntax::{self, Diagnostics, Fields, Source, Unit, Value};
 use crate::table::Tables;
 use crate::update::{self, History, ID_FILE};
 use crate::variants::SpawnerArchetypes;
-use crate::{Files, WorldError, archetypes, hash, keys, limits, scale, spawners};
+use crate::{Files, WorldError, archetypes, hash, keys, limits, modifiers, scale, spawners};
 
 const VERSION: u64 = 1;
 const DEFAULT_TICK_HZ: u32 = 10;
@@ -176,6 +178,9 @@ impl UnscaledWorld {
         let path_steps_per_tick = fields.or("path_budget", DEFAULT_PATH_STEPS, |it| {
             it.whole(MIN_SEARCH_STEPS.into()..=limits::PATH_STEPS)
         }) as u32;
+        let game_server_decides_hits = fields.or("npc_hits", false, |it| {
+            it.keyword("way to decide hits", &[("direct", false), ("game_server", true)])
+        });
         let game_settings = fields.get("game").map(read_game_settings).unwrap_or_default();
 
         let loaded_maps = map::load_maps(files, all_files, handlers.failed_rule);
@@ -185,8 +190,10 @@ impl UnscaledWorld {
         let border_margin_m =
             fields.get("border_margin").and_then(|margin| margin.metres(0.0..=widest_margin_m));
 
+        let modifiers = Rc::new(modifiers::read(files, rate));
+        let with_built_ins: Vec<_> = [stock, library].into_iter().chain(files).collect();
         let mut compiler =
-            BrainCompiler::new(&[stock, library].into_iter().chain(files).collect::<Vec<_>>(), rate);
+            BrainCompiler::new(&with_built_ins, Rc::clone(&modifiers), PlaceNames::of(&compiled_maps), rate);
         let named = archetypes::read(files, library, &mut compiler, rate);
         let compiler = RefCell::new(compiler);
         let compile_variant =
@@ -201,11 +208,18 @@ impl UnscaledWorld {
         let variants = archetypes.into_variants();
         // The spawners' text does not count towards the size of the brains that are checked next.
         documents[0].take_bytes_read();
-        let (action_names, facts) = compiler.into_inner().finish()?;
-        let routes = compiled_maps.iter().map(CompiledMap::routes).collect::<Option<Vec<_>>>()?.concat();
+        let mut compiler = compiler.into_inner();
+        let routes: Vec<_> = compiled_maps
+            .iter()
+            .zip(0..)
+            .map(|(map, index)| map.routes(index, |name| compiler.animation(name)))
+            .collect();
+        let (action_names, facts) = compiler.finish()?;
+        let routes = routes.into_iter().collect::<Option<Vec<_>>>()?.concat();
         let maps = compiled_maps.into_iter().map(CompiledMap::finish).collect::<Option<_>>()?;
         let (variant_archetypes, variants) = variants?;
-        let (archetypes, factions) = named.finish(variant_archetypes)?;
+        let modifiers = modifiers.all()?;
+        let (archetypes, factions) = named.finish(variant_archetypes, &modifiers)?;
         let public_facts: BTreeSet<&str> = archetypes.iter().flat_map(|kind| kind.public_facts()).collect();
         let public_facts = public_facts.into_iter().map(str::to_owned).collect();
         let rules = Rules {
@@ -223,6 +237,9 @@ impl UnscaledWorld {
             id_counter: Default::default(),
             group_index: Default::default(),
             routes,
+            auras: (0..).zip(&modifiers).filter_map(|(index, it)| it.aura.map(|_| index)).collect(),
+            modifiers,
+            game_server_decides_hits,
             facts,
             public_facts,
             fingerprint: 0,

@@ -42,14 +42,15 @@ pub fn assert_refused(marked: &str, cause: &str) {
 /// hash the files.
 pub fn summary(world: &World) -> String {
     let World { name, regions, send_every, view_m, border_margin_m, walls_hide, action_names, .. } = world;
-    let Rules { seed, rate, path_steps_per_tick, reach_m, .. } = &*world.rules;
+    let Rules { seed, rate, path_steps_per_tick, reach_m, game_server_decides_hits, modifiers, .. } =
+        &*world.rules;
     let Rules { maps, factions, archetypes, spawners, routes, facts, public_facts, .. } = &*world.rules;
     let archetypes =
         Vec::from_iter(archetypes.iter().map(|it| Archetype { definition_hash: 0, ..it.clone() }));
     format!(
         "{:?}\n{:?}\n{:?}",
         (name, regions.shapes(), send_every, view_m, border_margin_m, walls_hide, action_names),
-        (seed, rate, path_steps_per_tick, reach_m),
+        (seed, rate, path_steps_per_tick, reach_m, game_server_decides_hits, modifiers),
         (maps, factions, archetypes, spawners, routes, facts, public_facts)
     )
 }

@@ -49,12 +49,19 @@ spawners: [{ archetype: wolf, area: { from: [90, 10], to: [10, 0.4km] }, respawn
 }
 
 #[test]
-fn the_stock_states_play_under_their_own_names() {
+fn the_stock_states_play_under_their_own_names_except_the_answers_to_noises() {
     let world = compile("size: 1km\narchetypes: { wolf: {} }").unwrap();
     let states = world.rules.archetypes[0].machine.states();
     let names = "idle patrol chase attack retaliate rallying fleeing stunned returning dead";
     assert_eq!(world.action_names.join(" "), names);
-    assert!(states.iter().all(|state| world.action_names[usize::from(state.animation)] == state.name));
+    for state in states {
+        let expected = match &*state.name {
+            "investigating" => "patrol",
+            "startled" => "fleeing",
+            name => name,
+        };
+        assert_eq!(world.action_names[usize::from(state.animation)], expected);
+    }
 }
 
 #[test]

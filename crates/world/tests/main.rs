@@ -3,6 +3,7 @@
 mod generated;
 mod harness;
 
+mod abilities;
 mod benchmark;
 mod broken_brains;
 mod broken_files;
@@ -13,6 +14,8 @@ mod inheritance;
 mod limits;
 mod loading;
 mod maps;
+mod modifiers;
+mod places;
 mod schema;
 mod several_files;
 mod spawn_details;

@@ -214,3 +214,27 @@ fn ids_that_do_not_fit_the_files_are_an_error() {
         assert!(error.contains(cause), "{error}");
     }
 }
+
+#[test]
+fn changes_to_modifiers_waypoints_and_hits_are_listed() {
+    let old = "size: 1km
+modifiers: { a: { speed: 50% }, b: { aura: { radius: 1m, allies: a } }, c: {} }
+routes: { road: { waypoints: [[1, 1], { at: [9, 9], plays: dig }] } }
+archetypes: { wolf: { turn: 90deg/s, modifiers: { b: always } } }";
+    for (from, to, expected) in [
+        ("size: 1km", "size: 1km\nnpc_hits: game_server", "setting npc_hits: changed"),
+        ("50%", "60%", "modifier a: changed"),
+        ("allies: a", "allies: c", "modifier b: changed"),
+        ("{ a: {", "{ first: {}, a: {", "modifier first: added"),
+        (", c: {}", "", "modifier c: removed"),
+        ("plays: dig", "plays: saw", "route road: changed"),
+        ("{ waypoints", "{ shape: one_way, waypoints", "route road: changed"),
+        ("90deg", "80deg", "archetype wolf: changed"),
+        ("b: always", "b: alerted", "archetype wolf: changed"),
+        ("{ wolf:", "{ mole: { tree: { do: stand, plays: sniff } }, wolf:", "archetype mole: added"),
+    ] {
+        let changes = update(&compile(old).unwrap(), &old.replace(from, to)).changes;
+        let lines = changes.iter().map(|it| format!("{} {}: {}", it.kind, it.name, it.description));
+        assert_eq!(Vec::from_iter(lines), [expected]);
+    }
+}

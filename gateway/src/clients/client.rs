@@ -17,6 +17,10 @@ const PONGS_PER_SECOND: u32 = 10;
 /// How often each client's entry in the client directory is renewed.
 const RENEW_S: f32 = 2.0;
 const CULL_PLAYERS_S: f32 = 0.3;
+/// A client cannot make a game server look farther into the past than this.
+const MAX_VIEW_DELAY_S: f32 = 1.0;
+/// While its input stays the same, a client's view delay is published again only after changing by this much.
+const VIEW_DELAY_STEP_S: f32 = 0.02;
 
 pub struct Client {
     /// The client's entry in the client directory.
@@ -24,6 +28,7 @@ pub struct Client {
     pub player_view: PlayerView,
     input: Input,
     input_sequence: u32,
+    render_delay_ms: Option<u16>,
     /// The player whose position the client's view follows.
     follows: PlayerId,
     players_in_view: Vec<VisiblePlayer>,
@@ -41,6 +46,7 @@ impl Client {
             player_view: PlayerView::new(merger, ViewKind::Client),
             input: Input::default(),
             input_sequence: 0,
+            render_delay_ms: None,
             follows,
             players_in_view: Vec::new(),
             sender: SnapshotSender::new(),
@@ -61,15 +67,24 @@ impl Client {
         if packet.sequence <= self.input_sequence {
             return Err(Rejection::Replayed);
         }
-        self.input_sequence = packet.sequence;
+        (self.input_sequence, self.render_delay_ms) = (packet.sequence, packet.render_delay_ms);
         self.sender.sent_packets.handle_acks(cx, viewer, packet.acks);
         let has_changed = differs(&packet.input, &self.input);
         if has_changed {
             (self.record.input, self.record.revision) =
-                (Some(to_game_input(&packet.input)), self.record.revision + 1);
+                (Some(to_game_input(&packet.input, self.view_delay_s(cx))), self.record.revision + 1);
             self.input = packet.input;
         }
         Ok(has_changed)
+    }
+
+    /// How far behind world time the client's picture is when the client's input arrives.
+    fn view_delay_s(&self, cx: &Context) -> f32 {
+        let one_way_us = self.sender.sent_packets.round_trip_us() / 2;
+        // The render delay that the protocol's reference advises.
+        let usual_us = one_way_us + cx.world_info.send_period_us() + cx.world_info.rate.period_us() / 2;
+        let render_delay_us = self.render_delay_ms.map_or(usual_us, |ms| u64::from(ms) * 1000);
+        ((render_delay_us + one_way_us) as f32 / 1e6).min(MAX_VIEW_DELAY_S)
     }
 
     pub fn viewer(&self) -> ViewerKey {
@@ -79,6 +94,12 @@ impl Client {
     pub fn poll_renewal(&mut self, cx: &Context) -> Option<shared::Client> {
         (cx.now >= self.renew_at).then(|| {
             self.renew_at = cx.after(RENEW_S);
+            let view_delay_s = self.view_delay_s(cx);
+            if let Some(input) = &mut self.record.input
+                && (input.view_delay_s - view_delay_s).abs() >= VIEW_DELAY_STEP_S
+            {
+                (input.view_delay_s, self.record.revision) = (view_delay_s, self.record.revision + 1);
+            }
             self.record.clone()
         })
     }
@@ -170,7 +191,7 @@ fn differs(new: &Input, old: &Input) -> bool {
         || payload.iter().ne(&old.payload)
 }
 
-fn to_game_input(input: &Input) -> game::Input {
+fn to_game_input(input: &Input, view_delay_s: f32) -> game::Input {
     let [move_x, move_y] = input.movement.map(|axis| (f32::from(axis) / 127.0).max(-1.0));
     game::Input {
         move_x,
@@ -178,5 +199,6 @@ fn to_game_input(input: &Input) -> game::Input {
         buttons: input.buttons.into(),
         target: input.target.unwrap_or_default().0,
         payload: input.payload.clone(),
+        view_delay_s,
     }
 }

@@ -322,7 +322,6 @@ fn welcome(cx: &Context, player: PlayerId, spectator: bool) -> Welcome {
     (welcome.spectator, welcome.send_every, welcome.world_us) =
         (spectator, summary.send_every as u16, cx.now_us);
     (welcome.view_m, welcome.bounds) = (summary.view_m, cx.world_info.spaces.first_bounds());
-    [welcome.archetypes, welcome.actions, welcome.facts] =
-        [&summary.archetypes, &summary.actions, &summary.facts].map(Vec::clone);
+    welcome.set_names(cx.world_info.names());
     welcome
 }

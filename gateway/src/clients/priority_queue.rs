@@ -14,9 +14,11 @@ const MAX_OFFERED: usize = 256;
 const SWEEP_PACKETS: usize = 8;
 /// Below this distance, being nearer adds little priority.
 const NEAR_M: f32 = 10.0;
-/// Changes with extra priority: for a client, missing an entity or a hit is worse than having an outdated segment.
-const IMPORTANT: DirtyMask = DirtyMask::PRESENCE.with(DirtyMask::VITALS, true);
+/// Changes with extra priority: for a client, missing an entity, a hit or a telegraph is worse than having an outdated segment.
+const IMPORTANT: DirtyMask = DirtyMask::PRESENCE.with(DirtyMask::VITALS, true).with(URGENT, true);
 const IMPORTANT_WEIGHT: f32 = 4.0;
+/// A telegraph is useless once its wind-up is over, so it ranks as an update in melee range does, at any distance.
+const URGENT: DirtyMask = DirtyMask::TELEGRAPHS;
 /// Updates within this distance get extra priority. Otherwise, in a crowd, thousands of distant updates that have
 /// waited long would delay the NPCs that the player is fighting.
 const MELEE_M: f32 = 16.0;
@@ -112,6 +114,7 @@ impl UpdateQueue {
                 f32::INFINITY
             } else {
                 let squared = entities[queued.entity].replicated.motion.ground(now).distance_squared(centre);
+                let squared = if queued.dirty.has(URGENT) { squared.min(MELEE_M * MELEE_M) } else { squared };
                 queued.is_shortlisted = squared <= CLOSE_M * CLOSE_M;
                 queued.urgency(packet, squared)
             };
@@ -200,7 +203,15 @@ mod tests {
                 let replicated =
                     ReplicatedState { motion, health: 1.0, life: 1, ..ReplicatedState::default() };
                 let id = EntityId::Npc(NpcId(slot.into()));
-                scene.add(EntityUpdate { id, replicated, source: UpdateSource::default() }, Tick(0))
+                scene.add(
+                    EntityUpdate {
+                        id,
+                        replicated,
+                        combat: Default::default(),
+                        source: UpdateSource::default(),
+                    },
+                    Tick(0),
+                )
             };
             let keys = (0..SLOTS).map(add).collect();
             Row { scene, keys, queue: UpdateQueue::default(), packet: u64::from(u32::MAX) - 5 }
@@ -244,6 +255,19 @@ mod tests {
         row.change([SLOTS - 1], DirtyMask::LEFT);
         row.queue.set_target(Some(row.keys[2500]));
         assert_eq!(row.send()[..3], [2500, SLOTS - 1, 40]);
+    }
+
+    #[test]
+    fn a_distant_telegraph_is_sent_at_once_in_a_crowd() {
+        let mut row = Row::new();
+        for _ in 0..100 {
+            row.change(400..SLOTS, DirtyMask::MOTION);
+            row.send();
+        }
+        row.change([SLOTS - 1], DirtyMask::TELEGRAPHS);
+        row.change([SLOTS - 2], DirtyMask::MODIFIERS);
+        let sent = row.send();
+        assert!(sent[0] == SLOTS - 1 && !sent.contains(&(SLOTS - 2)), "{sent:?}");
     }
 
     #[test]

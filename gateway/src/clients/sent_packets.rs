@@ -31,13 +31,18 @@ pub struct SentPackets {
     packets: VecDeque<SentPacket>,
     changes: VecDeque<SlotChange>,
     next_packet: u64,
-    round_trip_us: u64,
+    /// `None` until the first ack.
+    round_trip_us: Option<u64>,
 }
 
 impl SentPackets {
     pub fn new() -> SentPackets {
         let (packets, changes) = Default::default();
-        SentPackets { packets, changes, next_packet: 1, round_trip_us: FIRST_ROUND_TRIP_US }
+        SentPackets { packets, changes, next_packet: 1, round_trip_us: None }
+    }
+
+    pub fn round_trip_us(&self) -> u64 {
+        self.round_trip_us.unwrap_or(FIRST_ROUND_TRIP_US)
     }
 
     pub fn next_packet(&self) -> u64 {
@@ -76,7 +81,8 @@ impl SentPackets {
                 break;
             };
             if packet == latest {
-                self.round_trip_us = (self.round_trip_us * 7 + cx.now_us.saturating_sub(at_us)) / 8;
+                let sample_us = cx.now_us.saturating_sub(at_us);
+                self.round_trip_us = Some((self.round_trip_us.unwrap_or(sample_us) * 7 + sample_us) / 8);
             }
             if acks.mask.checked_shr((latest - packet) as u32).is_none_or(|mask| mask & 1 == 0) {
                 self.requeue_lost(viewer, change_count);
@@ -93,7 +99,7 @@ impl SentPackets {
 
     /// Treats packets whose acks are overdue as lost, and makes room for one more packet.
     pub fn expire_overdue(&mut self, cx: &Context, viewer: &mut Viewer) {
-        let timeout_us = self.round_trip_us * 3 / 2 + cx.world_info.send_period_us();
+        let timeout_us = self.round_trip_us() * 3 / 2 + cx.world_info.send_period_us();
         let excess = (self.packets.len() + 1).saturating_sub(MAX_IN_FLIGHT);
         for index in 0..self.packets.len() {
             if index >= excess && cx.now_us <= self.packets[index].at_us + timeout_us {

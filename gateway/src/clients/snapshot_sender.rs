@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use throng_spatial::DirtyMask;
-use throng_wire::{Change, Entry, Header, MAX_SLOTS, SnapshotWriter};
+use throng_wire::{Addition, Change, Entry, Header, MAX_SLOTS, SnapshotWriter};
 
 use super::priority_queue::{PriorityScratch, UpdateQueue};
 use super::sent_packets::SentPackets;
@@ -10,7 +10,7 @@ use crate::effects::Context;
 use crate::frame_merger::ViewOrigin;
 use crate::scene::{EntityKey, EntityTable, MergeScratch, SlotChange, Viewer};
 
-/// This many entries always fit in a packet, unless they have blackboards.
+/// This many entries always fit in a packet, unless they have blackboards, targets, telegraphs or modifiers.
 const ALWAYS_FIT: usize = 12;
 /// This many entries nearly always fit in a packet, so they are ranked only if writing them all fails.
 const USUALLY_FIT: usize = 48;
@@ -83,7 +83,9 @@ impl SnapshotSender {
         }
         let Loading::Sending(keyframes_packet) = self.loading else { return false };
         let is_plain = |change: &SlotChange| {
-            change.dirty.has(DirtyMask::LEFT) || entities[change.entity].replicated.blackboard.is_none()
+            change.dirty.has(DirtyMask::LEFT)
+                || entities[change.entity].replicated.blackboard.is_none()
+                    && entities.combat(change.entity).is_empty()
         };
         let all_fits = self.queue.is_none() && fresh.len() <= ALWAYS_FIT && fresh.iter().all(is_plain);
         let awaits_entry = has_new_keyframes
@@ -127,13 +129,13 @@ impl SnapshotSender {
             let fits = |change: &&SlotChange| {
                 let dirty = change.dirty.with(unacknowledged[usize::from(change.slot)], true);
                 let (slot, key) = (change.slot, change.entity);
-                let change = if dirty.has(DirtyMask::LEFT) {
-                    Change::Leave
-                } else {
-                    let entity = &entities[key];
-                    Change::new(dirty, || entity.id(), &entity.replicated, cx.now)
-                };
-                writer.push(&Entry { slot, change })
+                if dirty.has(DirtyMask::LEFT) {
+                    return writer.push(&Entry { slot, change: Change::Leave });
+                }
+                let entity = &entities[key];
+                let change = Change::new(dirty, || entity.id(), &entity.replicated, cx.now);
+                let addition = Addition::new(&change, dirty, &entity.replicated, || entities.combat(key));
+                writer.push_with(&Entry { slot, change }, &addition)
             };
             all.iter().take_while(fits).count()
         };

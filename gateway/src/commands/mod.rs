@@ -12,7 +12,7 @@ use prost::Message;
 use throng_proto::Address;
 use throng_proto::bus::commands::{RoutedCommand, routed_command::What};
 use throng_proto::bus::{self, envelope::Body, proposals::Proposal};
-use throng_proto::game::{Outcome, Refusal, command::Kind, outcome, refusal::Reason};
+use throng_proto::game::{Command, Outcome, Refusal, command::Kind, outcome, refusal::Reason};
 use throng_spatial::{RegionId, SpaceId, Tick};
 
 use self::area_queries::AreaQueries;
@@ -27,6 +27,8 @@ use crate::request_error::RequestError;
 
 const MAX_PENDING: usize = 65_536;
 const EXPIRY_S: f32 = 10.0;
+/// A noise that comes later than this would only mislead NPCs. It is long enough to wake a dormant region.
+const NOISE_EXPIRY_S: f32 = 2.0;
 /// A command is abandoned this long after it expires, so that an outcome from its last moment can still arrive.
 const OUTCOME_GRACE_S: f32 = 1.0;
 const RETRY_S: f32 = 0.3;
@@ -71,9 +73,11 @@ impl Commands {
     ) -> Result<(), RequestError> {
         let may_repeat = *issued_tick(&mut what) != 0;
         let fingerprint = may_repeat.then(|| Fingerprint::of(&what));
+        let is_noise = matches!(what, What::Command(Command { kind: Some(Kind::Noise(_)), .. }));
         let issued = issued_tick(&mut what);
         *issued = if may_repeat { cx.now.0.min(*issued) } else { cx.now.0 };
-        let expires_at = Tick(*issued).after(cx.world_info.rate.ticks(EXPIRY_S));
+        let expires_at =
+            Tick(*issued).after(cx.world_info.rate.ticks(if is_noise { NOISE_EXPIRY_S } else { EXPIRY_S }));
         let routed = RoutedCommand {
             region: None,
             source,

@@ -7,7 +7,7 @@ use throng_spatial::{PlayerId, RegionId, SpaceId, Vec3};
 use super::{instance_is_gone, outcome_with};
 use crate::effects::Context;
 use crate::players::Players;
-use crate::routing::RoutingTable;
+use crate::routing::{NearbyRegions, RoutingTable};
 
 pub enum CommandRoute {
     /// To whichever region owns the target NPC.
@@ -37,20 +37,32 @@ impl CommandRoute {
             let region = routing.locate(SpaceId(space), Vec3::from(position.unwrap_or_default()).truncate());
             region.map_or_else(|| answered(instance_is_gone()), CommandRoute::Region)
         };
+        let route_to_all = |regions: Vec<RegionId>| {
+            if regions.is_empty() {
+                answered(outcome_with(outcome::Result::Applied))
+            } else {
+                CommandRoute::Regions(regions)
+            }
+        };
         match kind_of(routed) {
             Some(Kind::Spawn(spawn)) => route_to_point(spawn.space, spawn.position),
             Some(Kind::Projectile(projectile)) => route_to_point(projectile.space, projectile.position),
-            Some(Kind::Assist(assist)) => match players.regions_near(cx, routing, PlayerId(assist.healed)) {
-                regions if regions.is_empty() => answered(outcome_with(outcome::Result::Applied)),
-                regions => CommandRoute::Regions(regions),
-            },
+            Some(Kind::Assist(assist)) => {
+                route_to_all(players.regions_near(cx, routing, PlayerId(assist.healed)))
+            }
+            Some(Kind::Noise(noise)) => {
+                let (mut nearby, position) =
+                    (NearbyRegions::default(), Vec3::from(noise.position.unwrap_or_default()));
+                routing.update_nearby(&mut nearby, SpaceId(noise.space), position.truncate(), noise.radius);
+                route_to_all(nearby.regions.into_vec())
+            }
             Some(Kind::Door(_) | Kind::WriteWorldFacts(_)) => CommandRoute::World,
             Some(Kind::CreateInstance(_) | Kind::DestroyInstance(_)) => CommandRoute::Coordinator,
             _ => CommandRoute::Npc,
         }
     }
 
-    /// Records a region's outcome. An assist stays unanswered until all of its regions have applied it.
+    /// Records a region's outcome. An assist or a noise stays unanswered until all of its regions have applied it.
     pub fn handle_outcome(&mut self, region: RegionId, outcome: Outcome) {
         match self {
             CommandRoute::Answered(_) => return,

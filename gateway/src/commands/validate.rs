@@ -4,7 +4,10 @@ use std::ops::RangeInclusive;
 
 use throng_proto::bus::commands::routed_command::What;
 use throng_proto::game::command::Kind;
-use throng_proto::game::{Control, Fact, Life, Order, Projectile, ReadArea, Spawn, Who, control, order, who};
+use throng_proto::game::{
+    Control, Fact, Life, Modifier, Noise, Order, Place, Projectile, ReadArea, Spawn, Who, control, fact,
+    order, who,
+};
 use throng_spatial::{MAX_COORDINATE_M, Rect, SpaceId, Vec2};
 
 use crate::request_error::{
@@ -28,6 +31,9 @@ pub fn validate(spaces: &Spaces, what: &What, target_space: Option<SpaceId>) -> 
         What::Damage(damage) => {
             check_number("amount", damage.amount, AMOUNTS)?;
             check_number("threat", damage.threat.unwrap_or(0.0), AMOUNTS)?;
+            if damage.attacker_npc.is_some() {
+                validate_life("attacker_npc", damage.attacker_npc)?;
+            }
             return validate_life("the target", damage.target);
         }
     };
@@ -35,9 +41,13 @@ pub fn validate(spaces: &Spaces, what: &What, target_space: Option<SpaceId>) -> 
     let kind =
         kind.ok_or_else(|| RequestError::invalid("the command has no kind that this gateway knows"))?;
     validate_target(kind, command.target)?;
+    let target_bounds =
+        || target_space.and_then(|space| spaces.bounds(space)).unwrap_or_else(|| spaces.widest_bounds());
     match kind {
         Kind::Reply(_) | Kind::Despawn(_) | Kind::ReadNpc(_) | Kind::DestroyInstance(_) => Ok(()),
-        Kind::WriteFacts(batch) | Kind::WriteWorldFacts(batch) => validate_facts(&batch.facts),
+        Kind::WriteFacts(batch) | Kind::WriteWorldFacts(batch) => {
+            validate_facts(&batch.facts, target_bounds())
+        }
         Kind::ChangeArchetype(named) | Kind::CreateInstance(named) => check_name(named),
         Kind::Heal(heal) => check_number("amount", heal.amount, AMOUNTS),
         Kind::Threat(threat) => {
@@ -50,10 +60,10 @@ pub fn validate(spaces: &Spaces, what: &What, target_space: Option<SpaceId>) -> 
             .and(validate_player(assist.healed))
             .and(check_number("amount", assist.amount, AMOUNTS)),
         Kind::Control(control) => validate_control(control),
-        Kind::Order(order) => {
-            let bounds = target_space.and_then(|space| spaces.bounds(space));
-            validate_order(order, bounds.unwrap_or_else(|| spaces.widest_bounds()))
-        }
+        Kind::Modifier(modifier) => validate_modifier(modifier),
+        Kind::Revive(revive) => check_number("health", revive.health, 0.0..=1.0),
+        Kind::Noise(noise) => validate_noise(spaces, noise),
+        Kind::Order(order) => validate_order(order, target_bounds()),
         Kind::ReadArea(area) => validate_area(spaces, area),
         Kind::Spawn(spawn) => validate_spawn(spaces, spawn),
         Kind::Projectile(projectile) => validate_projectile(spaces, projectile),
@@ -68,6 +78,7 @@ fn validate_target(kind: &Kind, target: Option<Life>) -> Result<(), RequestError
         | Kind::Spawn(_)
         | Kind::Projectile(_)
         | Kind::Assist(_)
+        | Kind::Noise(_)
         | Kind::Door(_)
         | Kind::CreateInstance(_)
         | Kind::DestroyInstance(_) => require(target.is_none(), "this kind of command takes no target"),
@@ -87,7 +98,7 @@ fn validate_player(id: u64) -> Result<(), RequestError> {
     require(id != 0, "a player's id cannot be 0")
 }
 
-fn validate_facts(facts: &[Fact]) -> Result<(), RequestError> {
+fn validate_facts(facts: &[Fact], bounds: Rect) -> Result<(), RequestError> {
     let invalid = |message| Err(RequestError::invalid(message));
     if !(1..=MAX_FACTS).contains(&facts.len()) {
         return invalid(format!("a batch must hold from 1 to {MAX_FACTS} facts"));
@@ -98,6 +109,8 @@ fn validate_facts(facts: &[Fact]) -> Result<(), RequestError> {
             return invalid(format!("the fact {:?} has no value", fact.name));
         } else if facts[..index].iter().any(|earlier| earlier.name.eq_ignore_ascii_case(&fact.name)) {
             return invalid(format!("the fact {:?} is in the batch twice", fact.name));
+        } else if let Some(fact::Value::Place(Place { position: position @ Some(_) })) = fact.value {
+            check_point(&format!("the fact {:?}", fact.name), position, bounds)?;
         }
     }
     Ok(())
@@ -115,12 +128,29 @@ fn validate_control(control: &Control) -> Result<(), RequestError> {
     Ok(())
 }
 
+fn validate_modifier(modifier: &Modifier) -> Result<(), RequestError> {
+    check_name(&modifier.name)?;
+    check_number("seconds", modifier.seconds(), SECONDS)?;
+    check_positive("strength", modifier.strength.unwrap_or(1.0), Modifier::MAX_STRENGTH)
+}
+
+fn validate_noise(spaces: &Spaces, noise: &Noise) -> Result<(), RequestError> {
+    check_point("position", noise.position, check_space(spaces, SpaceId(noise.space))?)?;
+    check_positive("radius", noise.radius, Noise::MAX_RADIUS_M)
+}
+
+fn check_positive(field: &str, number: f32, max: f32) -> Result<(), RequestError> {
+    check_number(field, number, 0.0..=max)?;
+    if number > 0.0 { Ok(()) } else { Err(RequestError::invalid(format!("{field} must be above 0"))) }
+}
+
 fn validate_order(order: &Order, bounds: Rect) -> Result<(), RequestError> {
     check_number("timeout_s", order.timeout_s, SECONDS)?;
     match order.kind {
         None => Err(RequestError::invalid("the order has no kind that this gateway knows")),
         Some(order::Kind::Stay(_) | order::Kind::Release(_)) => Ok(()),
         Some(order::Kind::GoTo(goal)) => check_point("go_to", Some(goal), bounds).map(drop),
+        Some(order::Kind::Route(ref name)) => check_name(name),
         Some(order::Kind::Follow(player)) => validate_player(player),
         Some(order::Kind::Attack(Who { kind: Some(who::Kind::Player(player)) })) => validate_player(player),
         Some(order::Kind::Attack(Who { kind: Some(who::Kind::Npc(life)) })) => {

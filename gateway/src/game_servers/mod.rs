@@ -1,5 +1,6 @@
 //! The game servers connected to this gateway, and the response that each receives at the next tick.
 
+mod hit_streams;
 mod responses;
 mod server_view;
 
@@ -7,11 +8,12 @@ use std::collections::BTreeMap;
 use std::hash::Hasher;
 
 use fnv::FnvHasher;
-use throng_proto::game::{self, Attack, Hello, Nearby, PlayResponse, View, Welcome};
+use throng_proto::game::{self, Hello, Nearby, NpcHit, PlayResponse, View, Welcome};
 use throng_spatial::{PlayerId, Tick, TickRate};
 use throng_wire::MAX_NAME_BYTES;
 use tonic::Status;
 
+use self::hit_streams::HitStreamAnnouncer;
 use self::server_view::ServerView;
 pub use self::server_view::describe;
 use crate::client_directory::ClientDirectory;
@@ -25,6 +27,8 @@ const MAX_GAME_SERVERS: usize = 256;
 const MAX_NEARBY_M: f32 = 2000.0;
 /// The most errors in one tick's response: one full batch's worth, however many bad batches a game server sends.
 const MAX_ERRORS: usize = 16_384;
+/// The most hits on NPCs in one tick's response.
+const MAX_NPC_HITS: usize = 65_536;
 const STALE_ATTACK_US: u64 = 1_000_000;
 
 pub struct GameServer {
@@ -32,6 +36,7 @@ pub struct GameServer {
     pub source: u64,
     pub response: PlayResponse,
     nearby_m: f32,
+    takes_npc_hits: bool,
     /// A view for each player that the game server reports, if its `Hello` asked for nearby NPCs.
     nearby_views: BTreeMap<PlayerId, ServerView>,
     /// A view for each player whose client the game server relays to.
@@ -42,6 +47,7 @@ pub struct GameServer {
 pub struct GameServers {
     game_servers: BTreeMap<StreamId, GameServer>,
     scratch: MergeScratch,
+    hit_streams: HitStreamAnnouncer,
 }
 
 impl GameServers {
@@ -107,7 +113,14 @@ impl GameServers {
         let (nearby_views, relay_views) = Default::default();
         self.game_servers.insert(
             stream,
-            GameServer { source, response, nearby_m: hello.nearby_m, nearby_views, relay_views },
+            GameServer {
+                source,
+                response,
+                nearby_m: hello.nearby_m,
+                takes_npc_hits: hello.npc_hits,
+                nearby_views,
+                relay_views,
+            },
         );
         Ok(())
     }
@@ -120,6 +133,24 @@ impl GameServers {
             .values()
             .chain(relay_views.values())
             .for_each(|server_view| server_view.close(cx, merger));
+    }
+
+    /// Gives each hit to one of the streams that take hits.
+    pub fn deliver_npc_hits(&mut self, cx: &mut Context, hits: Vec<NpcHit>) {
+        let takers = self.all().filter(|server| server.takes_npc_hits);
+        let mut lists: Vec<_> = takers.map(|server| &mut server.response.npc_hits).collect();
+        for hit in hits {
+            let index = (!lists.is_empty()).then(|| hit.receiver(1, lists.len() as u64) as usize);
+            match index.map(|index| &mut lists[index]).filter(|list| list.len() < MAX_NPC_HITS) {
+                Some(list) => list.push(hit),
+                None => cx.effects.stats.npc_hits_dropped += 1,
+            }
+        }
+    }
+
+    /// Tells nodes to send this gateway no more hits on NPCs.
+    pub fn stop_taking_npc_hits(&mut self) {
+        self.all().for_each(|server| server.takes_npc_hits = false);
     }
 
     pub fn resend_welcome(&mut self, world_info: &WorldInfo) {
@@ -144,9 +175,11 @@ impl GameServers {
 
     /// Sends each game server its accumulated response, split into several if too large.
     pub fn respond(&mut self, cx: &mut Context, merger: &mut FrameMerger) {
+        let takers = self.all().filter(|server| server.takes_npc_hits).count();
+        self.hit_streams.announce(cx, takers as u32);
         for (&stream, server) in &mut self.game_servers {
             let mut whole = PlayResponse { tick: cx.now.0, ..std::mem::take(&mut server.response) };
-            whole.attacks.retain(|attack| is_fresh(attack, cx.world_info.rate, cx.now_us));
+            drop_stale_hits(&mut whole, cx.world_info.rate, cx.now_us);
             whole.views = take_changes(cx, merger, &mut server.relay_views, &mut self.scratch);
             whole.nearby = take_changes(cx, merger, &mut server.nearby_views, &mut self.scratch)
                 .into_iter()
@@ -184,9 +217,11 @@ impl GameServer {
     }
 }
 
-/// Whether an attack is recent enough to send at world time `now_us`.
-pub fn is_fresh(attack: &Attack, rate: TickRate, now_us: u64) -> bool {
-    now_us.saturating_sub(rate.start_us(Tick(attack.tick))) < STALE_ATTACK_US
+/// Drops the hits on players and on NPCs that are too old to send at world time `now_us`.
+pub fn drop_stale_hits(response: &mut PlayResponse, rate: TickRate, now_us: u64) {
+    let is_fresh = |tick| now_us.saturating_sub(rate.start_us(Tick(tick))) < STALE_ATTACK_US;
+    response.attacks.retain(|attack| is_fresh(attack.tick));
+    response.npc_hits.retain(|hit| is_fresh(hit.tick));
 }
 
 fn take_changes(
@@ -218,6 +253,9 @@ fn welcome(world_info: &WorldInfo) -> Welcome {
         factions: catalog.factions.clone(),
         settings: catalog.settings.clone(),
         cluster_id: world_info.origin_unix_us,
+        modifiers: catalog.modifiers.clone(),
+        routes: catalog.routes.clone(),
+        facts: catalog.world_facts.clone(),
     }
 }
 

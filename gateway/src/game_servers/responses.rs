@@ -26,6 +26,7 @@ pub fn split(whole: PlayResponse) -> Vec<PlayResponse> {
         nearby,
         views,
         attacks,
+        npc_hits,
         events,
         deaths,
         outcomes,
@@ -41,6 +42,7 @@ pub fn split(whole: PlayResponse) -> Vec<PlayResponse> {
     splitter.add(nearby, |part| &mut part.nearby);
     splitter.add(views, |part| &mut part.views);
     splitter.add(attacks, |part| &mut part.attacks);
+    splitter.add(npc_hits, |part| &mut part.npc_hits);
     splitter.add(events, |part| &mut part.events);
     splitter.add(deaths, |part| &mut part.deaths);
     splitter.add(outcomes, |part| &mut part.outcomes);

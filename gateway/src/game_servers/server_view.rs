@@ -12,6 +12,8 @@ use crate::scene::{EntityKey, EntityTable, MergeScratch, SlotChange};
 /// The most NPCs in one `View` message. Even with the longest names, every public fact and the most spawner data, the
 /// message stays under 3 MB.
 const NPCS_PER_PART: usize = 1024;
+/// A message ends early once its NPCs have this many telegraphs and modifiers, which add at most 0.7 MB.
+const DETAILS_PER_PART: usize = 4096;
 
 pub struct ServerView {
     player_view: PlayerView,
@@ -72,9 +74,11 @@ impl ServerView {
         }
         let blank = View { player: player.0, space: space.0, loading: true, ..View::default() };
         let (mut parts, mut last, mut left) = (Vec::new(), blank.clone(), Vec::new());
+        let mut details = 0;
         self.known.resize(viewer.slot_count(), None);
         for SlotChange { slot, entity: key, dirty } in std::mem::take(&mut viewer.changes) {
-            if last.npcs.len() == NPCS_PER_PART {
+            if last.npcs.len() == NPCS_PER_PART || details >= DETAILS_PER_PART {
+                details = 0;
                 parts.push(std::mem::replace(&mut last, blank.clone()));
             }
             if dirty.has(DirtyMask::LEFT) {
@@ -82,6 +86,7 @@ impl ServerView {
                 viewer.vacate(slot);
             } else {
                 self.known[usize::from(slot)] = Some(entities[key].number);
+                details += entities.combat(key).telegraphs.len() + entities.combat(key).modifiers.len();
                 last.npcs.push(describe(cx, entities, key));
             }
         }
@@ -116,6 +121,10 @@ pub fn describe(cx: &Context, entities: &EntityTable, key: EntityKey) -> Npc {
         full_health: source
             .and_then(|it| it.own_health)
             .unwrap_or(cx.world_info.archetype_health(replicated.archetype)),
-        ..Npc::new(entity.number, entity.space, replicated, cx.now)
+        ..Npc::new(entity.number, entity.space, replicated, cx.now).with_combat(
+            entities.combat(key),
+            |action| name(&summary.actions, action),
+            |modifier| name(&summary.modifiers, modifier),
+        )
     }
 }

@@ -37,6 +37,12 @@ impl Gateway {
             }
             Some(Body::Deaths(deaths)) => self.handle_deaths(now_us, &deaths),
             Some(Body::Events(events)) => self.handle_events(now_us, sender, &events, &payload),
+            Some(Body::NpcHits(message)) => {
+                let cx = context!(self, now_us);
+                if self.event_dedup.is_new(cx, &payload) {
+                    self.game_servers.deliver_npc_hits(cx, message.hits);
+                }
+            }
             Some(Body::Requests(requests)) => self.handle_requests(now_us, &requests),
             Some(Body::Doors(doors)) => self.handle_doors(now_us, &doors),
             Some(Body::Instances(instances)) => self.handle_instances(&instances),

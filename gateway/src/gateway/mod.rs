@@ -110,16 +110,19 @@ impl Gateway {
     /// Loads a pushed world, and sends clients the new name tables before any NPC can use the new names.
     pub fn handle_world(&mut self, now_us: u64, world: &WorldSummary, active: u64) -> anyhow::Result<()> {
         self.world_info.load_version(world, active)?;
-        let WorldSummary { archetypes, actions, facts, .. } = self.world_info.summary.clone();
-        self.clients
-            .send_to_all(context!(self, now_us), &ServerMessage::Names { archetypes, actions, facts });
+        self.clients.send_to_all(context!(self, now_us), &ServerMessage::Names(self.world_info.names()));
         self.handle_active_world(now_us, active);
         Ok(())
     }
 
     /// Switches to a world version that [`Self::handle_world`] has already loaded.
     pub fn handle_active_world(&mut self, now_us: u64, version: u64) {
+        let turn_rates = self.world_info.turn_rates();
         if let Some(removed_spaces) = self.world_info.activate(version) {
+            if self.world_info.turn_rates() != turn_rates {
+                self.clients
+                    .send_to_all(context!(self, now_us), &ServerMessage::Names(self.world_info.names()));
+            }
             self.merger.routing.set_regions(self.world_info.catalog());
             removed_spaces.into_iter().for_each(|space| self.remove_players_in(space));
             self.game_servers.resend_welcome(&self.world_info);
@@ -198,6 +201,7 @@ impl Gateway {
     /// Closes every client, and tells game servers and other gateways that they have left.
     pub fn shut_down(&mut self, now_us: u64) {
         self.clients.close_all(context!(self, now_us), &mut self.merger);
+        self.game_servers.stop_taking_npc_hits();
         self.tick_game_servers(now_us);
     }
 

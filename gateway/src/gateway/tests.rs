@@ -51,7 +51,7 @@ impl TestGateway {
         };
         harness.announce_regions(&[]);
         harness.request(PlayRequest {
-            hello: Some(game::Hello { name: "test".into(), nearby_m: 5.0 }),
+            hello: Some(game::Hello { name: "test".into(), nearby_m: 5.0, npc_hits: false }),
             ..Default::default()
         });
         harness.tick();

@@ -147,7 +147,12 @@ impl Player {
             PlayerId(self.for_regions.id),
             UpdateSource { space: self.view_origin.space, ..UpdateSource::default() },
         );
-        EntityUpdate { id: EntityId::Player(id), replicated: self.replicated.clone(), source }
+        EntityUpdate {
+            id: EntityId::Player(id),
+            replicated: self.replicated.clone(),
+            combat: Default::default(),
+            source,
+        }
     }
 
     /// Announces the player to the regions within `radius_m` and to recently left regions. A player reported on

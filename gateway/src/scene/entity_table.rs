@@ -8,7 +8,7 @@ use hashbrown::HashTable;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use throng_proto::bus::Spawner;
 use throng_proto::packed::ShownNpc;
-use throng_spatial::{NpcId, PlayerId, RegionId, SpaceId, prefetch};
+use throng_spatial::{DirtyMask, NpcId, PlayerId, RegionId, ReplicatedCombat, SpaceId, prefetch};
 use throng_wire::{Blackboard, EntityId};
 
 use super::ViewerKey;
@@ -36,6 +36,7 @@ pub struct UpdateSource {
 pub struct EntityUpdate {
     pub id: EntityId,
     pub replicated: ReplicatedState,
+    pub combat: ReplicatedCombat,
     pub source: UpdateSource,
 }
 
@@ -66,6 +67,10 @@ pub struct Entity {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
     Npc,
+    /// An NPC that has an entry in [`EntityTable::combats`].
+    NpcWithCombat,
+    /// As `NpcWithCombat`, with a telegraph in the entry.
+    NpcWithTelegraph,
     Player,
     /// A vacant entry. An `Option<Entity>` would put its tag in the second cache line, which every access would
     /// then read.
@@ -82,6 +87,11 @@ impl Entity {
         } else {
             EntityId::Npc(NpcId(self.number))
         }
+    }
+
+    #[inline]
+    pub fn has_telegraph(&self) -> bool {
+        self.kind == Kind::NpcWithTelegraph
     }
 
     pub fn is_seen_by(&self, viewer: ViewerKey) -> bool {
@@ -104,6 +114,8 @@ pub struct EntityTable {
     notified_lives: Vec<u32>,
     /// Only for the NPCs that have been in a game server's view.
     sources: FxHashMap<EntityKey, NpcSource>,
+    /// Only for the NPCs that have a target, a telegraph or a public modifier.
+    combats: HashTable<(EntityKey, ReplicatedCombat)>,
     vacant: Vec<EntityKey>,
     /// Finds a key by id. The table stores no ids, because every lookup goes on to read the entity anyway.
     keys: HashTable<EntityKey>,
@@ -114,14 +126,18 @@ impl EntityTable {
     #[inline]
     pub fn find(&self, id: EntityId) -> Option<EntityKey> {
         let (kind, number) = split(id);
-        let has_id = |&key: &EntityKey| (self[key].number == number) & (self[key].kind == kind);
+        let has_id = |&key: &EntityKey| {
+            (self[key].number == number) & ((self[key].kind == Kind::Player) == (kind == Kind::Player))
+        };
         self.keys.find(hash(number), has_id).copied()
     }
 
     /// Each living NPC that is in some view, with its region. This method scans every entity.
     pub fn shown_npcs(&self) -> impl Iterator<Item = (RegionId, ShownNpc)> {
         let is_shown = |it: &&Entity| {
-            it.kind == Kind::Npc && !it.observers.all().is_empty() && it.replicated.health > 0.0
+            !matches!(it.kind, Kind::Player | Kind::Removed)
+                && !it.observers.all().is_empty()
+                && it.replicated.health > 0.0
         };
         self.pages.iter().flatten().filter(is_shown).map(|entity| {
             let ReplicatedState { life, motion, .. } = entity.replicated;
@@ -136,7 +152,16 @@ impl EntityTable {
     #[inline]
     pub fn prefetch(&self, id: EntityId) {
         if let Some(&key) = self.keys.iter_hash(hash(split(id).1)).next() {
-            prefetch(on_page(&self.pages, key));
+            self.prefetch_whole(key);
+        }
+    }
+
+    /// Prefetches an entity, which may have been removed, with its entry in `combats`.
+    #[inline]
+    pub fn prefetch_whole(&self, key: EntityKey) {
+        prefetch(on_page(&self.pages, key));
+        if let Some(entry) = self.combats.iter_hash(hash(key.0.into())).next() {
+            prefetch(entry);
         }
     }
 
@@ -163,7 +188,10 @@ impl EntityTable {
     }
 
     /// Adds an entity, whose id must not be present.
-    pub(super) fn insert(&mut self, EntityUpdate { id, replicated, source }: EntityUpdate) -> EntityKey {
+    pub(super) fn insert(
+        &mut self,
+        EntityUpdate { id, replicated, combat, source }: EntityUpdate,
+    ) -> EntityKey {
         let ((kind, number), UpdateSource { generation, region, space, epoch }) = (split(id), source);
         let notified_life = replicated.life.saturating_sub((replicated.health > 0.0).into());
         let observers = Observers::default();
@@ -184,7 +212,34 @@ impl EntityTable {
             }
         };
         self.keys.insert_unique(hash(number), key, |&other| hash(on_page(&self.pages, other).number));
+        self.replace_combat(key, combat);
         key
+    }
+
+    #[inline]
+    pub fn combat(&self, key: EntityKey) -> &ReplicatedCombat {
+        let find = || self.combats.find(hash(key.0.into()), |(other, _)| *other == key);
+        let is_listed = matches!(self[key].kind, Kind::NpcWithCombat | Kind::NpcWithTelegraph);
+        is_listed.then(find).flatten().map_or(ReplicatedCombat::EMPTY, |(_, combat)| combat)
+    }
+
+    /// Returns the fields that have changed. A player's `combat` must be empty.
+    #[inline]
+    pub(super) fn replace_combat(&mut self, key: EntityKey, combat: ReplicatedCombat) -> DirtyMask {
+        let dirty = combat.diff(self.combat(key));
+        if dirty != DirtyMask::NONE {
+            let hash_of = |(key, _): &(EntityKey, _)| hash(key.0.into());
+            let entry = self.combats.entry(hash(key.0.into()), |(other, _)| *other == key, hash_of);
+            let kind =
+                if combat.telegraphs.is_empty() { Kind::NpcWithCombat } else { Kind::NpcWithTelegraph };
+            let entry = entry.insert((key, combat));
+            let is_empty = entry.get().1.is_empty();
+            if is_empty {
+                entry.remove();
+            }
+            self[key].kind = if is_empty { Kind::Npc } else { kind };
+        }
+        dirty
     }
 
     /// Records that viewers know of the end of `life`. Returns false if they already knew.
@@ -205,6 +260,7 @@ impl EntityTable {
 
     pub(super) fn remove(&mut self, key: EntityKey) {
         self.sources.remove(&key);
+        self.replace_combat(key, ReplicatedCombat::default());
         let entity = &mut self[key];
         (entity.kind, entity.replicated.blackboard, entity.observers) =
             (Kind::Removed, None, Observers::default());

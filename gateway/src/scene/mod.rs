@@ -89,20 +89,21 @@ impl Scene {
     pub fn update(
         &mut self,
         key: EntityKey,
-        EntityUpdate { id, replicated, source }: EntityUpdate,
+        EntityUpdate { id, replicated, combat, source }: EntityUpdate,
         is_consecutive: bool,
         now: Tick,
     ) {
-        let entity = &mut self.entities[key];
-        if source.generation < entity.generation {
+        if source.generation < self.entities[key].generation {
             return;
         }
+        let mut dirty = self.entities.replace_combat(key, combat);
+        let entity = &mut self.entities[key];
         let is_takeover = source.generation == entity.generation && source.epoch != entity.epoch;
         let (old, is_new_life) = (&entity.replicated, entity.replicated.life != replicated.life);
         let has_teleported =
             is_consecutive && !is_takeover && is_teleport(&old.motion, &replicated.motion, self.frame_gap_s);
         // A teleport is sent as a new entry, which makes the client snap instead of interpolating.
-        let dirty = replicated.diff(old).with(DirtyMask::PRESENCE, has_teleported);
+        dirty |= replicated.diff(old).with(DirtyMask::PRESENCE, has_teleported);
         entity.replicated = replicated;
         (entity.generation, entity.region, entity.epoch) = (source.generation, source.region, source.epoch);
         if std::mem::replace(&mut entity.space, source.space) != source.space {
@@ -137,7 +138,9 @@ impl Scene {
     /// Keeps an entity in a view until [`Self::release`]. Returns its slot, or `None` if `reason` already held the
     /// entity or the view is full.
     pub fn hold(&mut self, viewer: ViewerKey, reason: ViewReason, key: EntityKey) -> Option<u16> {
-        let enter = || self.viewers[viewer].enter(key);
+        // Marking the entry of an NPC that has a telegraph gives the entry a telegraph's priority.
+        let dirty = DirtyMask::PRESENCE.with(DirtyMask::TELEGRAPHS, self.entities[key].has_telegraph());
+        let enter = || self.viewers[viewer].enter(key, dirty);
         self.entities[key].observers.hold(viewer, reason, enter)
     }
 

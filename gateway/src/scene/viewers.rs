@@ -89,8 +89,8 @@ impl Viewer {
         self.slots[usize::from(slot)]
     }
 
-    /// Gives an entity a slot, or returns `None` if the view is full.
-    pub(super) fn enter(&mut self, entity: EntityKey) -> Option<u16> {
+    /// Gives an entity a slot, or returns `None` if the view is full. `dirty` includes [`DirtyMask::PRESENCE`].
+    pub(super) fn enter(&mut self, entity: EntityKey, dirty: DirtyMask) -> Option<u16> {
         let slot = self.free.pop().or((!self.is_full()).then_some(self.slots.len() as u16))?;
         match self.slots.get_mut(usize::from(slot)) {
             Some(old) => *old = Some(entity),
@@ -100,7 +100,7 @@ impl Viewer {
                 self.slots.push(Some(entity));
             }
         }
-        self.changes.push(SlotChange { entity, slot, dirty: DirtyMask::PRESENCE });
+        self.changes.push(SlotChange { entity, slot, dirty });
         Some(slot)
     }
 

@@ -16,6 +16,7 @@ pub struct GatewayMetrics {
     packets_full: Counter,
     resyncs: Counter,
     commands_expired: Counter,
+    npc_hits_dropped: Counter,
     step_seconds: Histogram,
 }
 
@@ -46,6 +47,10 @@ impl GatewayMetrics {
             ),
             commands_expired: all
                 .counter("throng_commands_expired_total", "Commands that no region answered in time."),
+            npc_hits_dropped: all.counter(
+                "throng_gateway_npc_hits_dropped_total",
+                "Hits on NPCs that arrived when no game server could take them.",
+            ),
             step_seconds: all.histogram(
                 "throng_gateway_step_seconds",
                 "Time to serve all game servers, or all clients, in one tick.",
@@ -67,5 +72,6 @@ impl GatewayMetrics {
         self.packets_full.increment(stats.packets_full);
         self.resyncs.increment(stats.resyncs);
         self.commands_expired.increment(stats.commands_expired);
+        self.npc_hits_dropped.increment(stats.npc_hits_dropped);
     }
 }

@@ -13,7 +13,7 @@ use tokio::time::Instant;
 use tokio_stream::Stream;
 use tonic::Status;
 
-use crate::game_servers::is_fresh;
+use crate::game_servers::drop_stale_hits;
 
 /// A game server this many responses behind is disconnected: a minute's worth at 10 Hz.
 const MAX_UNREAD: usize = 600;
@@ -74,7 +74,7 @@ impl ResponseStream {
         self.rate = self.rate.or_else(|| TickRate::new(response.welcome.as_ref()?.tick_hz));
         if let Some(rate) = self.rate {
             let now_us = rate.start_us(Tick(response.tick)) + waited.as_micros() as u64;
-            response.attacks.retain(|attack| is_fresh(attack, rate, now_us));
+            drop_stale_hits(&mut response, rate, now_us);
         }
         response
     }

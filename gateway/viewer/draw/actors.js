@@ -1,6 +1,7 @@
 // Draws NPCs, players and projectiles: what is under their feet, then their bodies, then what is over their heads.
 
 import { PlayerAction } from "../referee.js";
+import { drawBadges } from "./badges.js";
 import { FOCUS_PLAYER, imageOf, OTHER_PLAYER, SPRITE_EXTENT, styleOf } from "./sprites.js";
 import { BAD, disc, GOLD, GOOD, INK, label, line, OUTLINE, ring, TAU } from "./primitives.js";
 
@@ -14,6 +15,7 @@ const MIN_SPRITE_PX = 4;
 const MIN_LABELLED_PX = 8;
 /** More labels would hide the fight. */
 const MAX_LABELS = 12;
+const MAX_BADGED = 40;
 const FLASH_MS = 160;
 const SWING_S = 0.25;
 const LANDING_S = 0.3;
@@ -84,9 +86,14 @@ export function drawActors(frame, { selected, hovered, nameOf }) {
     });
   each(living, drawWindUp);
   each(living, drawUnderfoot);
+  each(living.filter(({ actor }) => actor === selected || actor === hovered), drawTarget);
   each(sprites.filter(({ actor }) => actor === selected || actor === hovered), drawBrackets);
   each(sprites, drawBody);
   each(living, drawHealth);
+  const modified = living.filter(({ actor, radius }) =>
+    actor.entity.modifiers.length > 0 && radius >= MIN_LABELLED_PX
+  );
+  each(modified.slice(0, MAX_BADGED), drawBadges);
 
   /** @type {{ x: number, y: number }[]} */
   const labelled = [];
@@ -137,26 +144,38 @@ function rank(actor, hovered, selected) {
 }
 
 /**
- * Draws a circle that fills during an ability's wind-up. Clients are not sent the target, so a targeted ability is
- * drawn on the nearest opponent.
+ * Draws a ring that closes during an ability's wind-up, and the radius of an ability that is centred on the NPC.
  * @type {(frame: Frame, sprite: Sprite) => void}
  */
-function drawWindUp({ ctx, camera }, { actor: { ability, opponentAt }, x, y, radius, actionAgeS }) {
+function drawWindUp({ ctx, camera }, { actor: { ability }, x, y, radius, actionAgeS }) {
   if (!ability || ability.windup_s === 0 || actionAgeS < 0 || actionAgeS > ability.windup_s + LANDING_S) {
     return;
   }
   const fraction = Math.min(1, actionAgeS / ability.windup_s);
   ctx.globalAlpha *= 1 - Math.max(0, actionAgeS - ability.windup_s) / LANDING_S;
   ring(ctx, "#ffffff", 3, x, y, radius * 1.3, -TAU / 4, TAU * (fraction - 0.25));
-  const at = ability.on_self ? { x, y } : opponentAt && camera.toScreen(opponentAt);
-  if (!at) return;
+  if (!ability.on_self || ability.radius === 0) return;
   const reach = ability.radius * camera.pixelsPerM;
-  if (reach === 0) {
-    return line(ctx, `${BAD}55`, 1.5, [x, y, x + (at.x - x) * fraction, y + (at.y - y) * fraction]);
+  disc(ctx, `${BAD}1e`, x, y, reach);
+  disc(ctx, fraction < 1 ? `${BAD}38` : "#ffe0c080", x, y, reach * fraction);
+  ring(ctx, BAD, 2, x, y, reach);
+}
+
+/**
+ * Draws a line to the NPC's target, and crosshairs round the target.
+ * @type {(frame: Frame, sprite: Sprite) => void}
+ */
+function drawTarget(frame, from) {
+  const [{ ctx, actors }, { target }] = [frame, from.actor.entity];
+  const victim = target && actors.find(target.id, target.isPlayer);
+  if (!victim) return;
+  const { x, y, radius } = placeSprite(frame, victim);
+  const reach = radius * 1.3 + 5;
+  line(ctx, `${BAD}cc`, 2.5, [from.x, from.y, x, y]);
+  ring(ctx, BAD, 2, x, y, reach);
+  for (const [alongX, alongY] of [[1, 0], [0, 1], [-1, 0], [0, -1]]) {
+    line(ctx, BAD, 2, [reach - 3, reach + 6].flatMap((far) => [x + alongX * far, y + alongY * far]));
   }
-  disc(ctx, `${BAD}1e`, at.x, at.y, reach);
-  disc(ctx, fraction < 1 ? `${BAD}38` : "#ffe0c080", at.x, at.y, reach * fraction);
-  ring(ctx, BAD, 2, at.x, at.y, reach);
 }
 
 /** @type {(frame: Frame, sprite: Sprite) => void} */
@@ -238,6 +257,12 @@ function drawBody(frame, sprite) {
   if (nowMs - actor.hitAtMs < FLASH_MS) {
     ctx.globalCompositeOperation = "lighter";
     ctx.drawImage(image, lunge * radius - half, -half, 2 * half, 2 * half);
+  }
+  if (actor.activity && actor.health > 0) {
+    ctx.globalCompositeOperation = "source-over";
+    ctx.lineCap = ctx.lineJoin = "round";
+    ctx.scale(radius, radius);
+    actor.activity(ctx, phase / 1000, actor.facing);
   }
   ctx.restore();
   if (actor.health === 0) {

@@ -175,10 +175,10 @@ export function drawUpdates({ ctx, camera, actors, nowMs }) {
 export function drawExplanation({ ctx, camera, actors, nowMs }, actor, { path, threats }) {
   if (actor.health === 0) return;
   const from = camera.toScreen(actor.at);
-  threats.forEach(({ id, is_player }, n) => {
+  threats.forEach(({ id, is_player }) => {
     const enemy = actors.find(BigInt(id), is_player);
     const to = enemy && camera.toScreen(enemy.at);
-    if (to) line(ctx, n === 0 ? `${BAD}cc` : `${BAD}55`, n === 0 ? 2.5 : 1.5, [from.x, from.y, to.x, to.y]);
+    if (to) line(ctx, `${BAD}55`, 1.5, [from.x, from.y, to.x, to.y]);
   });
   // The explanation is slightly old, so skip the corners that the NPC has passed since.
   const { to } = actor.entity.segment;

@@ -75,6 +75,11 @@ export function line(ctx, colour, width, corners) {
   ctx.stroke();
 }
 
+/** @param {number} sizePx */
+export function font(sizePx) {
+  return `600 ${sizePx}px ${FONT}`;
+}
+
 /**
  * Draws text with a dark outline, so that it is readable on any background.
  * @param {Context2D} ctx
@@ -85,7 +90,7 @@ export function line(ctx, colour, width, corners) {
  * @param {CanvasTextAlign} align
  */
 export function label(ctx, colour, text, x, y, size = 11, align = "center") {
-  [ctx.font, ctx.textAlign, ctx.textBaseline] = [`600 ${size}px ${FONT}`, align, "middle"];
+  [ctx.font, ctx.textAlign, ctx.textBaseline] = [font(size), align, "middle"];
   [ctx.strokeStyle, ctx.lineWidth, ctx.fillStyle] = [`${OUTLINE}cc`, 3, colour];
   ctx.strokeText(text, x, y);
   ctx.fillText(text, x, y);

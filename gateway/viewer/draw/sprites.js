@@ -6,9 +6,15 @@ import { disc, GOLD, hashText, line, offscreen, OUTLINE, ring, TAU, trace } from
 
 /** How far a sprite may extend from its centre, including weapons and tails. */
 export const SPRITE_EXTENT = 2;
-const [SKIN, STEEL, WOOD] = ["#f2c9a0", "#dfe7ec", "#b98a52"];
+export const [SKIN, STEEL, WOOD] = ["#f2c9a0", "#dfe7ec", "#b98a52"];
 
-/** @typedef {{ colour: string, radiusM: number, paint: (ctx: Context2D, colour: string) => void }} SpriteStyle */
+/**
+ * @typedef {object} SpriteStyle
+ * @property {string} colour
+ * @property {number} radiusM
+ * @property {(ctx: Context2D, colour: string) => void} paint
+ * @property {boolean} [hasLight] The figure lights the ground at night.
+ */
 
 /** @type {(ctx: Context2D, colour: string, x: number, y: number, length: number, width: number) => void} */
 function oval(ctx, colour, x, y, length, width) {
@@ -18,7 +24,7 @@ function oval(ctx, colour, x, y, length, width) {
 }
 
 /** @type {(ctx: Context2D, colour: string, corners: number[]) => void} */
-function shape(ctx, colour, corners) {
+export function shape(ctx, colour, corners) {
   trace(ctx, corners);
   ctx.closePath();
   outlined(ctx, colour);
@@ -32,7 +38,7 @@ function outlined(ctx, colour) {
 }
 
 /** @type {(ctx: Context2D, colour: string, width: number, corners: number[]) => void} */
-function stick(ctx, colour, width, corners) {
+export function stick(ctx, colour, width, corners) {
   line(ctx, OUTLINE, width + 0.18, corners);
   line(ctx, colour, width, corners);
 }
@@ -160,6 +166,24 @@ function toad(ctx, colour) {
   });
 }
 
+/** @type {SpriteStyle["paint"]} */
+function ogre(ctx, colour) {
+  shape(ctx, "#8a6238", [0.45, 0.8, 1.55, 0.42, 1.85, 0.55, 1.86, 0.9, 1.6, 1.02, 0.47, 0.98]);
+  [[1.35, 0.66], [1.66, 0.62], [1.58, 0.87]].forEach(([x, y]) => disc(ctx, STEEL, x, y, 0.07));
+  mirrored((side) => {
+    stick(ctx, colour, 0.4, [-0.1, side * 0.8, 0.2, side * 1.02, 0.6, side * 0.88]);
+    oval(ctx, colour, 0.68, side * 0.86, 0.25, 0.23);
+  });
+  oval(ctx, colour, -0.12, 0, 0.7, 0.92);
+  line(ctx, "#5a3a24", 0.2, [0.2, -0.62, -0.6, 0.5]);
+  shape(ctx, "#59636e", [0.22, -0.55, 0.2, -1.02, -0.2, -1.15, -0.48, -0.85, -0.35, -0.48]);
+  shape(ctx, "#fff6e0", [0, -0.78, -0.2, -1.42, -0.26, -0.78]);
+  mirrored((side) => shape(ctx, "#fff6e0", [0.62, side * 0.26, 0.98, side * 0.27, 0.7, side * 0.12]));
+  oval(ctx, colour, 0.36, 0, 0.38, 0.36);
+  disc(ctx, "#3a2630", 0.17, 0, 0.15);
+  mirrored((side) => disc(ctx, "#b3261e", 0.54, side * 0.14, 0.06));
+}
+
 /** @type {Record<string, (ctx: Context2D) => void>} */
 const GEAR = {
   none: () => {},
@@ -187,6 +211,19 @@ const GEAR = {
     stick(ctx, WOOD, 0.12, [-0.3, 0.74, 1.3, 0.6]);
     oval(ctx, "#9ff0ff", 1.42, 0.59, 0.24, 0.24);
   },
+  shield: (ctx) => {
+    GEAR.sword(ctx);
+    shape(ctx, STEEL, [0.35, -1.15, 0.95, -0.95, 1.15, -0.5, 1.05, 0.02, 0.62, -0.25]);
+    line(ctx, "#c23d3d", 0.14, [0.6, -0.92, 0.92, -0.3]);
+  },
+  lantern: (ctx) => {
+    stick(ctx, WOOD, 0.11, [-0.6, 0.74, 1.4, 0.62]);
+    shape(ctx, STEEL, [1.15, 0.62, 1.2, 0.25, 1.5, 0.3, 1.45, 0.52, 1.85, 0.6, 1.4, 0.74]);
+    disc(ctx, `${GOLD}50`, 0.9, -0.75, 0.52);
+    oval(ctx, "#ffe9a8", 0.9, -0.75, 0.22, 0.22);
+  },
+  tongs: (ctx) =>
+    mirrored((side) => stick(ctx, "#8b96a1", 0.07, [0.5, -0.66 + side * 0.1, 1.3, -0.4 - side * 0.07])),
   pack: (ctx) => shape(ctx, WOOD, [-0.2, -0.55, -1.1, -0.5, -1.1, 0.5, -0.2, 0.55]),
 };
 
@@ -213,23 +250,28 @@ const token = (sides) => (ctx, colour) => {
   mirrored((side) => disc(ctx, OUTLINE, 0.4, side * 0.24, 0.12));
 };
 
-/** @type {[RegExp, string, number, SpriteStyle["paint"]][]} Chosen by the words in an archetype's name. The first match wins. */
+/** @type {[RegExp, string, number, SpriteStyle["paint"], boolean?][]} Chosen by the words in an archetype's name. The first match wins. */
 const STYLES = [
   [/matron/i, "#86b545", 2.3, toad],
   [/bog|toad|frog|slime/i, "#b3d957", 0.55, toad],
-  [/chief|boss|lord|king|queen|warden|giant|ogre/i, "#c23d6b", 1.5, person("axe", GOLD, "#5b1f45")],
+  [/ogre|troll|giant/i, "#a3b06a", 1.9, ogre],
+  [/chief|boss|lord|king|queen|warden/i, "#c23d6b", 1.5, person("axe", GOLD, "#5b1f45")],
   [/wolf|wolves/i, "#b9c4d2", 0.85, hound],
   [/hound|dog|fox|pet/i, "#e08c4a", 0.7, hound],
   [/boar|pig|bear/i, "#a87c62", 0.85, boar],
   [/deer|stag|elk|horse|sheep/i, "#d9a566", 0.85, deer],
   [/rabbit|hare|critter|\brat/i, "#efe7da", 0.5, rabbit],
   [/archer|ranger|hunter/i, "#f08a4b", 0.8, person("bow", "#6b3a22")],
-  [/mage|shaman|priest|witch|healer|cultist/i, "#b48cff", 0.8, person("staff", "#4b2f8a", "#6a48b8")],
+  [/priest|cleric|healer/i, "#f6f0dc", 0.8, person("staff", "#e0b040", "#d9a93a")],
+  [/mage|shaman|witch|cultist/i, "#b48cff", 0.8, person("staff", "#4b2f8a", "#6a48b8")],
   [/skeleton|ghoul|undead|minion/i, "#d8d5c4", 0.7, person("sword", "#f6f3e6")],
   [/bandit|raider|thug|orc|goblin/i, "#e5534f", 0.8, person("sword", "#3a2630")],
-  [/guard|knight|soldier/i, "#5b9bea", 0.85, person("spear", STEEL)],
+  [/knight|paladin/i, "#aab6c4", 0.9, person("shield", STEEL, "#a82f38")],
+  [/watchman|sentry/i, "#4f7fc4", 0.85, person("lantern", "#8b96a1"), true],
+  [/guard|soldier/i, "#5b9bea", 0.85, person("spear", STEEL)],
   [/trader|merchant|caravan/i, "#a987e0", 0.8, person("pack", "#f3e3c3")],
-  [/cutter|miner|smith/i, "#7fc47a", 0.8, person("axe", "#8a5a2e")],
+  [/smith/i, "#9a6a48", 0.85, person("tongs", "#2e2a2c")],
+  [/cutter|miner/i, "#7fc47a", 0.8, person("axe", "#8a5a2e")],
   [/villager|farmer|folk|peasant/i, "#e9dcb5", 0.72, person("none", "#8a5a2e")],
 ];
 
@@ -247,9 +289,9 @@ const sprites = new Map();
 export function styleOf(archetype) {
   if (!styles.has(archetype)) {
     const sample = hashText(archetype);
-    const [, colour, radiusM, paint] = STYLES.find(([words]) => words.test(archetype)) ??
+    const [, colour, radiusM, paint, hasLight] = STYLES.find(([words]) => words.test(archetype)) ??
       [null, `hsl(${Math.round(sample * 360)} 70% 70%)`, 0.8, token(3 + Math.floor(sample * 1000) % 4)];
-    styles.set(archetype, { colour, radiusM, paint });
+    styles.set(archetype, { colour, radiusM, paint, hasLight });
   }
   return /** @type {SpriteStyle} */ (styles.get(archetype));
 }

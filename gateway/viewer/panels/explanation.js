@@ -2,10 +2,13 @@
 
 import { byId, make, setText } from "../dom.js";
 
+/** @import { Actor } from "../actor.js" */
 /** @import { Point } from "../camera.js" */
 /** @import { Gateway } from "../gateway.js" */
 
 const MAX_LINES = 4;
+/** Clockwise from the x axis, as the map is drawn. */
+const COMPASS = ["east", "south-east", "south", "south-west", "west", "north-west", "north", "north-east"];
 
 /**
  * @typedef {object} Layer
@@ -34,7 +37,8 @@ const MAX_LINES = 4;
 
 /**
  * @typedef {object} Lookups
- * @property {(threat: Threat) => string} nameOf
+ * @property {(who: { is_player: boolean, id: string }) => string} nameOf
+ * @property {(npc: bigint) => Actor | undefined} actorOf
  * @property {(tick: number) => number} secondsSince
  */
 
@@ -122,6 +126,7 @@ export class ExplanationPanel {
         bar(health),
         make("small", `${tier} · region ${region} on ${node}`),
       ),
+      ...listed("Now", this.#describeActor()),
       ...listed("Threat", threatLines),
       ...layers.map(describeLayer),
       ...listed("Variables", Object.entries(variables).map(([name, value]) => pair("li", name, value))),
@@ -129,6 +134,23 @@ export class ExplanationPanel {
     );
     setText(this.#report, report);
     this.#reportSection.hidden = false;
+  }
+
+  /** The NPC's facing, target and public modifiers, as this client sees them. */
+  #describeActor() {
+    const { nameOf, actorOf } = this.#lookups;
+    const actor = this.npc === null ? undefined : actorOf(this.npc);
+    if (!actor) return [];
+    const { target, modifiers } = actor.entity;
+    const degrees = (Math.round(actor.facing * 180 / Math.PI) % 360 + 360) % 360;
+    const names = modifiers.map(({ name, stacks }) => stacks > 1 ? `${name} ×${stacks}` : name);
+    return [
+      pair("li.facing", "facing", `${COMPASS[Math.round(degrees / 45) % COMPASS.length]}, ${degrees}°`),
+      ...target
+        ? [pair("li.target", "target", nameOf({ is_player: target.isPlayer, id: String(target.id) }))]
+        : [],
+      ...names.length > 0 ? [pair("li.modifiers", "modifiers", names.join(", "))] : [],
+    ];
   }
 }
 

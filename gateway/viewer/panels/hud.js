@@ -1,9 +1,11 @@
-// The player's connection, health and score.
+// The player's connection, health and score, and the time of day.
 
 import { byId, counted, rate, setText } from "../dom.js";
 import { healthColour } from "../draw/actors.js";
 
 /** @import { Client } from "../../../sdk/js/throng.js" */
+
+const [DAWN_HOUR, DUSK_HOUR] = [6, 20];
 
 export class Hud {
   #sample = { atMs: 0, bytes: 0, perSecond: 0 };
@@ -28,6 +30,16 @@ export class Hud {
     ];
     byId("link").classList.toggle("connected", client.isConnected);
     setText(byId("link-text"), client.isConnected ? parts.join(" · ") : "Not connected");
+  }
+
+  /** @param {number | null} hour */
+  showClock(hour) {
+    byId("clock").hidden = hour === null;
+    if (hour === null) return;
+    // A game's minutes pass too quickly to read, so the clock moves ten minutes at a time.
+    const digits = [Math.floor(hour), Math.floor(hour % 1 * 6) * 10].map((it) => String(it).padStart(2, "0"));
+    setText(byId("clock"), digits.join(":"));
+    byId("clock").classList.toggle("night", hour < DAWN_HOUR || hour >= DUSK_HOUR);
   }
 
   /**

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use prost::Message;
 use throng_cluster::Entry;
 use throng_proto::log::{Record, record::Kind};
-use throng_sim::{EntityRef, Npc, Value};
+use throng_sim::{EntityRef, Modifier, Npc, Value};
 use throng_spatial::PlayerId;
 use throng_world::{Files, World};
 
@@ -40,7 +40,9 @@ fn log_of_version_1_holds_what_it_did() {
     let states = wolves.iter().map(|wolf| &wolf.archetype(&rules).machine.state(wolf.state).name);
     assert_eq!(states.collect::<Vec<_>>(), ["dead", "rallying", "retaliate"]);
     let combat = wolves[1].combat.as_ref().unwrap();
-    assert_eq!((combat.target, combat.threats[0].amount, combat.status.slow), (player, 20.0, 0.9));
+    assert_eq!((combat.target, combat.threats[0].amount), (player, 20.0));
+    let slows = wolves[1].modifier_stacks().iter().map(|stack| (stack.modifier, stack.strength));
+    assert_eq!(Vec::from_iter(slows), [(Modifier::SLOW, 0.9)]);
     let deaths: Vec<_> = stored.deaths.values().map(|death| (death.key(), death.killer)).collect();
     assert_eq!(deaths, [((wolves[0].id.0, 1), PLAYER.0)]);
 

@@ -3,9 +3,11 @@
 mod brain;
 mod combat;
 mod extras;
+mod modifiers;
 mod path;
 mod proto_writer;
 mod receipts;
+mod shapes;
 mod spawner;
 #[cfg(test)]
 mod tests;
@@ -13,10 +15,10 @@ mod tests;
 use prost::Message;
 use throng_proto::log;
 use throng_sim::{
-    CommandId, Facing, Group, Npc, PendingChange, Placement, PlainTask, PushState, Receipt, Receipts, Rules,
-    Spawner,
+    CommandId, Group, Npc, NpcExtras, PendingChange, Placement, PlainTask, PushState, Receipt, Receipts,
+    Rules, Spawner,
 };
-use throng_spatial::{NpcId, Tick, Vec2};
+use throng_spatial::{Facing, NpcId, Tick, Vec2};
 
 use self::proto_writer::ProtoWriter;
 pub use self::receipts::inherit_receipts;
@@ -105,13 +107,9 @@ fn write_npc(out: &mut ProtoWriter, rules: &Rules, npc: &Npc) {
     npc.path.iter().for_each(|path| out.message(17, &path::save(path)));
     let extras = npc.extras.iter().filter(|extras| !extras.is_only_health());
     extras.for_each(|extras| out.message(18, &extras::save(rules, extras)));
-    if npc.facing != Facing::default() {
-        let Vec2 { x, y } = (npc.facing.direction() * 127.0).round();
-        out.signed(19, x as i32);
-        out.signed(20, y as i32);
-    }
     out.number(21, npc.plain_task as u8);
     out.number(22, npc.own_health().is_some());
+    out.number(23, npc.facing.0);
 }
 
 /// Loads a stored group, and validates everything that the simulation assumes.
@@ -220,7 +218,10 @@ fn load_npc(
         entered_at: Tick(stored.entered_tick),
         done_at: load_deadline(stored.done_tick),
         wake_at: load_deadline(stored.wake_tick),
-        facing: Facing::towards(Vec2::new(stored.facing_x as f32, stored.facing_y as f32)),
+        facing: match (stored.facing_x, stored.facing_y) {
+            (0, 0) => Facing(stored.facing as u8),
+            (x, y) => Facing::towards(Vec2::new(x as f32, y as f32)),
+        },
         hidden: stored.hidden,
         outdated: false,
         plain_task: match stored.plain_task() {
@@ -235,6 +236,12 @@ fn load_npc(
         path: stored.path.as_deref().map(|path| Box::new(path::load(path))),
         extras: stored.extras.as_deref().map(|extras| Box::new(extras::load(rules, index, extras))),
     };
+    npc.combat.iter_mut().for_each(|combat| shapes::drop_outdated(combat, archetype));
+    let stacks = modifiers::load(rules, stored);
+    if !stacks.0.is_empty() {
+        npc.extras.get_or_insert_default().modifiers = stacks;
+    }
+    npc.extras.take_if(|extras| **extras == NpcExtras::default());
     if found.is_none() {
         npc.extras.get_or_insert_default().expires_at = Some(Tick(0));
         npc.hidden |= stored.health <= 0.0;

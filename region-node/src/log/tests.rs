@@ -65,7 +65,12 @@ fn first_difference(tamper: impl Fn(&mut log::Npc)) -> Option<u64> {
                 members[0].target().and_then(throng_sim::EntityRef::player),
             )
         });
-        let damage = Command::Damage { amount: (tick % 45) as f32, attacker, threat: None };
+        let damage = Command::Damage {
+            amount: (tick % 45) as f32,
+            attacker: attacker.map(throng_sim::EntityRef::Player),
+            credit: attacker,
+            threat: None,
+        };
         for sim in &mut sims {
             sim.apply(Tick(tick), Input::Command(CommandTarget { receipt, npc, life: 1 }, damage));
         }

@@ -1,11 +1,12 @@
 //! Keeps a stored group inside its map, and finds its region in the new grid.
 
-use throng_proto::game::order::Kind;
+use throng_proto::game::{Vector, order::Kind};
 use throng_proto::log::{self, Group};
 use throng_sim::Rules;
 use throng_spatial::{RegionId, Segment, SpaceId, Tick, Vec2, Vec3};
 use throng_world::World;
 
+use crate::convert::ground;
 use crate::log::{UNPLACED, listed_id};
 
 /// Brings the parts of a group that a smaller map has cut off back inside. A home goes to its spawn point, or else to the
@@ -44,6 +45,15 @@ pub fn move_inside(rules: &Rules, map: u16, now: Tick, group: &mut Group) {
                 .any(|point| !bounds.contains(point))
         };
         npc.path.take_if(|path| !is_inside(&motion) || path_leaves(path));
+        let is_outside = |point: Option<Vector>| point.is_some_and(|it| !bounds.contains(ground(Some(it))));
+        if let Some(extras) = &mut npc.extras {
+            extras.own_home.take_if(|home| is_outside(home.position));
+        }
+        if let Some(combat) = &mut npc.combat
+            && combat.aim.take_if(|aim| aim.dash.as_ref().is_some_and(|dash| is_outside(dash.end))).is_some()
+        {
+            combat.cast = None;
+        }
         let order = npc
             .extras
             .as_mut()

@@ -119,6 +119,11 @@ impl TickConversion {
             .iter_mut()
             .for_each(|it| self.each_set([&mut it.fail_tick, &mut it.unknown_tick]));
         extras.projectile.iter_mut().for_each(|projectile| self.each_set([&mut projectile.swept_tick]));
+        extras
+            .modifiers
+            .iter_mut()
+            .for_each(|it| self.each_set([&mut it.end_tick, &mut it.next_change_tick]));
+        extras.route_progress.iter_mut().for_each(|progress| self.each_set([&mut progress.arrived_tick]));
     }
 
     fn convert_brain(&self, brain: &mut BrainState) {
@@ -179,5 +184,12 @@ impl TickConversion {
         self.each(combat.cooldowns.iter_mut().map(|cooldown| &mut cooldown.tick));
         self.each(combat.access.iter_mut().map(|access| &mut access.until_tick));
         self.each(combat.weaker_slows.iter_mut().map(|slow| &mut slow.end_tick));
+        self.each(combat.noise.iter_mut().map(|noise| &mut noise.until_tick));
+        if let Some(aim) = &mut combat.aim {
+            self.each(aim.dash.iter_mut().map(|dash| &mut dash.start_tick).chain([&mut aim.start_tick]));
+        }
+        for it in &mut combat.lingering {
+            self.each([&mut it.start_tick, &mut it.landed_tick, &mut it.next_hit_tick, &mut it.end_tick]);
+        }
     }
 }

@@ -1,13 +1,18 @@
 //! Converts game servers' commands to the simulation's, executes them, and builds their outcomes.
 
+use std::sync::Arc;
+
 use throng_proto::bus::commands::{RoutedCommand, routed_command::What};
-use throng_proto::game::{self, Life, Outcome, command::Kind, outcome, refusal::Reason};
-use throng_sim::{Command, CommandId, CommandTarget, Group, GroupKey, Input, Receipt, Refusal, SpawnCommand};
+use throng_proto::game::{self, Life, Outcome, command::Kind, order, outcome, refusal::Reason};
+use throng_sim::{
+    Command, CommandId, CommandTarget, EntityRef, Group, GroupKey, Input, Modifier, ModifierChange, Receipt,
+    Refusal, Rules, SpawnCommand,
+};
 use throng_spatial::{NpcId, PlayerId, Tick, TickRate, Vec3};
 
 use super::loaded::LoadedRegion;
 use super::npc_details::npc_details;
-use crate::convert::{self, finite, ground, player};
+use crate::convert::{self, finite, ground, limit, player};
 use crate::facts::named_values;
 
 /// The result of a command that was applied or refused.
@@ -24,11 +29,14 @@ pub fn execute(loaded: &mut LoadedRegion, now: Tick, routed: &RoutedCommand) -> 
     let command = CommandId { source: routed.source, number: routed.number() };
     let (npc, receipt) = (NpcId(npc), Receipt::new(command, Tick(routed.expires_tick)));
     let to_npc = |command| Input::Command(CommandTarget { receipt, npc, life }, command);
-    let (rate, facts) = (loaded.sim.rules().rate, &mut Vec::new());
+    let (rules, facts) = (Arc::clone(loaded.sim.rules()), &mut Vec::new());
+    let (rate, mut revived) = (rules.rate, None);
     let input = match routed.what.as_ref()? {
         What::Damage(damage) => to_npc(Command::Damage {
             amount: finite(damage.amount).max(0.0),
-            attacker: player(damage.attacker),
+            attacker: (damage.attacker_npc.map(|it| EntityRef::Npc(NpcId(it.npc), it.life)))
+                .or(player(damage.attacker).map(EntityRef::Player)),
+            credit: player(damage.attacker),
             threat: damage.threat.map(finite),
         }),
         What::Command(command) => match command.kind.as_ref()? {
@@ -38,7 +46,15 @@ pub fn execute(loaded: &mut LoadedRegion, now: Tick, routed: &RoutedCommand) -> 
                 player: PlayerId(taunt.player),
                 ticks: convert::ticks(taunt.seconds, rate),
             }),
-            Kind::Control(control) => to_npc(Command::CrowdControl(convert::read_control(control, rate)?)),
+            Kind::Control(control) => to_npc(read_control(&rules, control)?),
+            Kind::Modifier(modifier) => to_npc(read_modifier(modifier, rate)),
+            Kind::Revive(revive) => {
+                revived = Some(Life { npc: npc.0, life: life.wrapping_add(1) });
+                to_npc(Command::Revive(if revive.health > 0.0 { revive.health.min(1.0) } else { 1.0 }))
+            }
+            Kind::Order(game::Order { kind: Some(order::Kind::Route(name)), timeout_s }) => {
+                to_npc(Command::OrderRoute { name, timeout_ticks: limit(*timeout_s, rate) })
+            }
             Kind::Order(order) => to_npc(Command::Order {
                 order_kind: convert::read_order(order),
                 timeout_ticks: limit(order.timeout_s, rate),
@@ -61,6 +77,8 @@ pub fn execute(loaded: &mut LoadedRegion, now: Tick, routed: &RoutedCommand) -> 
             },
             kind @ (Kind::Spawn(_) | Kind::Projectile(_)) => Input::Spawn(receipt, read_spawn(kind, rate)?),
             Kind::ReadNpc(_) => return read_npc(loaded, now, routed),
+            // A noise is never stored, and the region answers it without an append.
+            Kind::Noise(_) => return None,
             // These are not addressed to one region's simulation.
             Kind::WriteWorldFacts(_)
             | Kind::ReadArea(_)
@@ -71,7 +89,12 @@ pub fn execute(loaded: &mut LoadedRegion, now: Tick, routed: &RoutedCommand) -> 
     };
     let applied = outcome_of(routed, Ok(outcome::Result::Applied));
     let (outcome, groups) = match loaded.sim.apply(now, input) {
-        throng_sim::Outcome::Applied(groups) => (applied, groups),
+        throng_sim::Outcome::Applied(groups) => {
+            if revived.is_some() {
+                groups.iter().for_each(|&key| loaded.cancel_deletion(key));
+            }
+            (Outcome { spawned: Vec::from_iter(revived), ..applied }, groups)
+        }
         throng_sim::Outcome::Spawned(made) => {
             let ids = made.first.0..made.first.0 + u64::from(made.size);
             (Outcome { spawned: ids.map(|npc| Life { npc, life: 1 }).collect(), ..applied }, Vec::new())
@@ -81,6 +104,31 @@ pub fn execute(loaded: &mut LoadedRegion, now: Tick, routed: &RoutedCommand) -> 
         throng_sim::Outcome::NotTaken => return None,
     };
     Some(CommandResult { outcome, groups })
+}
+
+fn read_control<'a>(rules: &'a Rules, control: &game::Control) -> Option<Command<'a>> {
+    let (name, source) = (&*rules.modifiers[usize::from(Modifier::SLOW)].name, None);
+    Some(match convert::read_slow(control, rules.rate) {
+        Some(ModifierChange::Apply { ticks, strength, .. }) => {
+            Command::ApplyModifier { name, ticks, strength, source }
+        }
+        Some(ModifierChange::Remove(_)) => Command::RemoveModifier { name, source },
+        None => Command::CrowdControl(convert::read_control(control, rules.rate)?),
+    })
+}
+
+fn read_modifier(modifier: &game::Modifier, rate: TickRate) -> Command<'_> {
+    let (name, source) = (&*modifier.name, player(modifier.source));
+    if modifier.remove {
+        return Command::RemoveModifier { name, source };
+    }
+    let ticks = modifier.seconds.map(|seconds| convert::ticks(seconds, rate));
+    Command::ApplyModifier {
+        name,
+        ticks,
+        strength: modifier.strength.map_or(1.0, convert::modifier_strength),
+        source,
+    }
 }
 
 fn read_npc(loaded: &LoadedRegion, now: Tick, routed: &RoutedCommand) -> Option<CommandResult> {
@@ -124,11 +172,6 @@ fn read_spawn(kind: &Kind, rate: TickRate) -> Option<SpawnCommand<'_>> {
     }
 }
 
-/// Converts a time limit to ticks. 0 means no limit.
-fn limit(seconds: f32, rate: TickRate) -> Option<u32> {
-    (seconds > 0.0).then(|| rate.ticks(seconds))
-}
-
 /// The outcome that the game server receives for a command that was applied or refused.
 pub fn outcome_of(routed: &RoutedCommand, decided: Result<outcome::Result, Refusal>) -> Outcome {
     let refusal = decided.as_ref().err().map(|refusal| {
@@ -136,6 +179,9 @@ pub fn outcome_of(routed: &RoutedCommand, decided: Result<outcome::Result, Refus
             Refusal::UnknownFact(_) => Reason::UnknownFact,
             Refusal::WrongType { .. } => Reason::WrongType,
             Refusal::UnknownArchetype(_) | Refusal::NoProjectile(_) => Reason::UnknownArchetype,
+            Refusal::UnknownModifier(_) => Reason::UnknownModifier,
+            Refusal::UnknownRoute(_) => Reason::UnknownRoute,
+            Refusal::Alive => Reason::Alive,
             Refusal::Immobile(_) => Reason::Immobile,
             Refusal::Immune(_) => Reason::Immune,
             Refusal::Blocked => Reason::Blocked,

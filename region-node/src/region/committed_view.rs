@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use throng_proto::bus::{Blackboard, blackboard};
 use throng_proto::packed::NpcState;
 use throng_sim::{ReplicatedState, Rules, Simulation, Slot, SlotSet, Value};
+use throng_spatial::ReplicatedCombat;
 
 /// The state that an NPC is shown in until its death or respawn is stored.
 struct HeldState {
@@ -53,6 +54,10 @@ impl CommittedView {
         self.changed.slots().map(|slot| slot as Slot)
     }
 
+    pub fn has_changed(&self, slot: Slot) -> bool {
+        self.changed.contains(slot as usize)
+    }
+
     pub fn clear_changed(&mut self) {
         self.changed.clear();
     }
@@ -85,7 +90,7 @@ impl CommittedView {
 
     /// The state to send for an NPC. The caller must set `NpcState::blackboard` to the blackboard's index in the frame.
     #[inline]
-    pub fn state(&self, sim: &Simulation, slot: Slot) -> (NpcState, Option<Blackboard>) {
+    pub fn state(&self, sim: &Simulation, slot: Slot) -> (NpcState, Option<Blackboard>, ReplicatedCombat) {
         let npc = sim.npc(slot);
         let shown = self
             .held
@@ -94,7 +99,13 @@ impl CommittedView {
         let mut state = NpcState::new(npc.id, sim.group(sim.group_of(slot)).0.generation, &shown);
         state.archetype = sim.rules().named_index(shown.archetype);
         let has_blackboard = shown.blackboard.plan_generation > 0 || shown.blackboard.facts[0].is_some();
-        (state, has_blackboard.then(|| public_blackboard(sim.rules(), &shown)))
+        // A corpse that is still shown must not have the fields of the life that follows it.
+        let combat = if shown.life == npc.life {
+            npc.replicated_combat(sim.rules())
+        } else {
+            ReplicatedCombat::default()
+        };
+        (state, has_blackboard.then(|| public_blackboard(sim.rules(), &shown)), combat)
     }
 }
 
@@ -106,6 +117,7 @@ fn public_blackboard(rules: &Rules, shown: &ReplicatedState) -> Blackboard {
             Value::Flag(flag) => blackboard::fact::Value::Flag(flag),
             Value::Number(number) => blackboard::fact::Value::Number(number),
             Value::Entity(player) => blackboard::fact::Value::Player(player.unwrap_or_default().0),
+            Value::Place(_) => return None,
         };
         Some(blackboard::Fact { index: index as u32, value: Some(value) })
     });

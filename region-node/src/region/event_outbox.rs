@@ -1,11 +1,11 @@
-//! Sends game servers deaths, durable events and command outcomes, each only after it is stored. Transient events are
+//! Sends game servers deaths, durable events, hits on NPCs and command outcomes, each only after it is stored. Transient events are
 //! sent from here too, without being stored.
 
 use std::collections::BTreeMap;
 
 use prost::Message;
 use throng_proto::bus::{Deaths, Events, Outcomes, envelope::Body, outcomes::Outcome};
-use throng_proto::game::{Death, Event, Life, event};
+use throng_proto::game::{Death, Event, Life, NpcHit, event};
 use throng_proto::log::Changes;
 use throng_proto::{Address, batches};
 use throng_spatial::{RegionId, Tick};
@@ -31,6 +31,7 @@ pub struct EventOutbox {
     epoch: u64,
     new_deaths: Staged<Vec<Death>>,
     new_events: Staged<Vec<Event>>,
+    npc_hits: Staged<Vec<NpcHit>>,
     /// By gateway, game server and command, so that the retries of a long stall do not pile up.
     outcomes: Staged<BTreeMap<(u64, u64, u64), Outcome>>,
     /// Deaths that are stored, and not yet acknowledged by a game server.
@@ -103,6 +104,12 @@ impl EventOutbox {
         self.new_deaths.unwritten.push(death);
     }
 
+    pub fn add_npc_hit(&mut self, hit: NpcHit) {
+        if self.npc_hits.unwritten.len() < MAX_WAITING {
+            self.npc_hits.unwritten.push(hit);
+        }
+    }
+
     pub fn add_outcome(&mut self, gateway: u64, outcome: Outcome) {
         let command = outcome.outcome.as_ref().map_or(0, |outcome| outcome.command);
         self.outcomes.unwritten.insert((gateway, outcome.source, command), outcome);
@@ -137,6 +144,7 @@ impl EventOutbox {
     pub fn write(&mut self, changes: &mut Changes, is_checkpoint: bool) {
         self.new_deaths.write();
         self.new_events.write();
+        self.npc_hits.write();
         self.outcomes.write();
         changes.acknowledged_deaths = std::mem::take(&mut self.acknowledged_deaths);
         changes.deaths.extend(self.new_deaths.writing.iter().cloned());
@@ -151,6 +159,7 @@ impl EventOutbox {
 
     pub fn commit(&mut self, cx: &mut Context) {
         let (deaths, events) = (self.new_deaths.commit(), self.new_events.commit());
+        cx.effects.npc_hits.extend(self.npc_hits.commit());
         let outcomes: Vec<_> =
             self.outcomes.commit().into_iter().map(|((gateway, ..), outcome)| (gateway, outcome)).collect();
         for same_gateway in outcomes.chunk_by(|a, b| a.0 == b.0) {

@@ -3,8 +3,8 @@
 use bytes::BytesMut;
 use throng_proto::bus::{Blackboard, NpcSource, RegionFrame, Spawner, region_frame::View};
 use throng_proto::game::Attack;
-use throng_proto::packed::{NpcState, Packed};
-use throng_spatial::NpcId;
+use throng_proto::packed::{CombatWriter, NpcState, Packed};
+use throng_spatial::{NpcId, ReplicatedCombat};
 
 /// A new frame is started once the last may be this large. The view that crosses the limit can add 200 KB at most.
 const PART_BYTES: usize = 128 * 1024;
@@ -18,7 +18,8 @@ pub fn max_encoded_bytes(frame: &RegionFrame) -> usize {
     let rest = frame.views.iter().map(view_bytes).chain(frame.blackboards.iter().map(blackboard_bytes));
     let sources =
         SOURCE_BYTES * frame.sources.len() + frame.spawners.iter().map(spawner_bytes).sum::<usize>();
-    ITEM_BYTES * (1 + frame.attacks.len()) + frame.npcs.len() + sources + rest.sum::<usize>()
+    let packed = frame.npcs.len() + frame.targets.len() + frame.telegraphs.len() + frame.modifiers.len();
+    ITEM_BYTES * (1 + frame.attacks.len()) + packed + sources + rest.sum::<usize>()
 }
 
 fn spawner_bytes(spawner: &Spawner) -> usize {
@@ -40,6 +41,7 @@ pub struct FrameBuilder {
     frames: Vec<RegionFrame>,
     /// The packed NPC records of the last frame.
     npcs: BytesMut,
+    combat: CombatWriter,
     last_bytes: usize,
 }
 
@@ -52,16 +54,21 @@ impl FrameBuilder {
     fn close_last(&mut self) {
         if let Some(last) = self.frames.last_mut() {
             last.npcs = self.npcs.split().freeze();
+            self.combat.finish(last);
         }
     }
 
     #[inline]
-    pub fn add_npc(&mut self, (mut state, blackboard): (NpcState, Option<Blackboard>)) {
+    pub fn add_npc(
+        &mut self,
+        (mut state, blackboard, combat): (NpcState, Option<Blackboard>, ReplicatedCombat),
+    ) {
         let frame = self.with_room(NpcState::BYTES + blackboard.as_ref().map_or(0, blackboard_bytes));
         if let Some(blackboard) = blackboard {
             frame.blackboards.push(blackboard);
             state.blackboard = frame.blackboards.len() as u16;
         }
+        self.last_bytes += self.combat.add((self.npcs.len() / NpcState::BYTES) as u16, &combat);
         state.pack(&mut self.npcs);
     }
 

@@ -57,7 +57,7 @@ impl GhostSync {
         }
         let hit_acks = self.hit_acks.entry(from).or_default();
         for hit in message.hits.iter().take(MAX_ITEMS) {
-            let hit = read_hit(sim.rules(), hit);
+            let Some(hit) = read_hit(sim.rules(), hit) else { continue };
             if sim.apply(cx.now, Input::NpcHit(&hit)) != Outcome::NotTaken && hit_acks.len() < MAX_ITEMS {
                 hit_acks.push(ghosts::HitAck { attacker: hit.attacker.0.0, number: hit.number });
             }
@@ -106,6 +106,10 @@ fn write_ghost(rules: &Rules, ghost: &Ghost) -> ghosts::Ghost {
         target: ghost.target.map(write_who),
         calls_for_help: ghost.calls_for_help,
         evading: ghost.evading,
+        auras: aura_bits(rules)
+            .filter(|(bit, _)| ghost.auras & bit != 0)
+            .map(|(_, name)| name.to_owned())
+            .collect(),
     }
 }
 
@@ -122,7 +126,15 @@ fn read_ghost(rules: &Rules, ghost: &ghosts::Ghost) -> Option<Ghost> {
         target: read_who(ghost.target),
         calls_for_help: ghost.calls_for_help,
         evading: ghost.evading,
+        auras: aura_bits(rules)
+            .filter(|(_, name)| ghost.auras.iter().any(|it| it.eq_ignore_ascii_case(name)))
+            .fold(0, |all, (bit, _)| all | bit),
     })
+}
+
+/// The bit of [`Ghost::auras`] and the name of each modifier that has an aura.
+fn aura_bits(rules: &Rules) -> impl Iterator<Item = (u64, &str)> {
+    (0..u64::BITS).zip(&rules.auras).map(|(bit, &aura)| (1 << bit, &*rules.modifiers[usize::from(aura)].name))
 }
 
 fn write_hit(rules: &Rules, hit: &NpcHit) -> ghosts::NpcHit {
@@ -131,28 +143,24 @@ fn write_hit(rules: &Rules, hit: &NpcHit) -> ghosts::NpcHit {
         number: hit.number,
         expires_tick: hit.expires_at.0,
         victim: Some(life(hit.victim)),
-        damage: hit.damage,
         owner: hit.owner.unwrap_or_default().0,
         blamed: hit.blamed.map(write_who),
-        effects: hit.controls.iter().map(|&control| convert::write_control(control, rules.rate)).collect(),
+        payload: Some(convert::write_payload(rules, &hit.payload)),
+        ..ghosts::NpcHit::default()
     }
 }
 
-fn read_hit(rules: &Rules, hit: &ghosts::NpcHit) -> NpcHit {
+/// `None` if the attacker's archetype exists only in another version of the world. The neighbour then repeats the hit.
+fn read_hit(rules: &Rules, hit: &ghosts::NpcHit) -> Option<NpcHit> {
     let [attacker, victim] =
         [hit.attacker, hit.victim].map(|it| it.map_or((NpcId(0), 0), |it| (NpcId(it.npc), it.life)));
-    NpcHit {
+    Some(NpcHit {
         attacker,
         number: hit.number,
         expires_at: Tick(hit.expires_tick),
         victim,
-        damage: finite(hit.damage).max(0.0),
         owner: player(hit.owner),
         blamed: read_who(hit.blamed),
-        controls: hit
-            .effects
-            .iter()
-            .filter_map(|control| convert::read_control(control, rules.rate))
-            .collect(),
-    }
+        payload: convert::read_payload(rules, hit.payload.as_ref()?, None)?,
+    })
 }

@@ -5,13 +5,15 @@
 
 use std::f32::consts::FRAC_1_SQRT_2 as DIAGONAL;
 
-use throng_spatial::{Vec2, Vec3};
+use throng_spatial::{AimedShape, Shape, Vec2, Vec3};
 use throng_terrain::Terrain;
 
 /// A viewer may set off at this speed at any moment, in any direction.
 const SPRINT_M_PER_S: f32 = 6.0;
 /// How far a viewer that is just inside a wall is moved to get out of it. Game servers let players touch walls.
 const NUDGE_M: f32 = 0.1;
+/// The assumed radius of a viewer's body, which an attack hits if it touches the attack's shape.
+const BODY_M: f32 = 1.0;
 /// The assumed height of eyes and of the tops of heads. Too high sends a few more NPCs, and too low hides too many.
 const EYE_HEIGHT_M: f32 = 2.0;
 /// The fractions of its predicted move from which a moving viewer looks. The first four cover the distance gained
@@ -97,6 +99,40 @@ impl ViewPoints {
         [across, -across]
             .into_iter()
             .any(|side| sees(self.centre, reach(terrain, position, position + side * breadth_m)))
+    }
+
+    /// Whether the viewer may be standing in `area`, or may see part of it. Adds the number of rays cast to `rays`.
+    pub fn can_notice(&self, terrain: &Terrain, area: &AimedShape, rays: &mut usize) -> bool {
+        let mut feet = self.ring.into_iter().chain(self.ahead).chain([self.centre]);
+        if feet.any(|point| area.distance_m(point) <= BODY_M) {
+            return true;
+        }
+        let origin = area.origin.truncate();
+        let along = |direction: Vec2, metres: f32| origin + direction * metres;
+        // The shape's middle and the points of its outline that reach farthest.
+        let points = match area.shape {
+            Shape::Circle { radius_m } => {
+                let towards = (self.centre - origin).normalize_or(Vec2::X);
+                [towards, towards.perp(), -towards.perp(), Vec2::ZERO].map(|it| along(it, radius_m))
+            }
+            Shape::Cone { length_m, angle } => {
+                [(0.0, 1.0), (0.5, 1.0), (-0.5, 1.0), (0.0, 0.5)].map(|(side, share)| {
+                    along(Vec2::from_angle(side * angle).rotate(area.direction), share * length_m)
+                })
+            }
+            Shape::Line { length_m, .. } => {
+                [1.0, 0.75, 0.5, 0.25].map(|share| along(area.direction, share * length_m))
+            }
+        };
+        let breadth_m = if let Shape::Line { width_m, .. } = area.shape { width_m / 2.0 } else { 0.0 };
+        points.into_iter().any(|point| {
+            let point = terrain.bounds().clamp(point);
+            self.can_see(
+                terrain,
+                SightTarget { position: point.extend(area.origin.z), ahead: point, breadth_m },
+                rays,
+            )
+        })
     }
 }
 

@@ -245,6 +245,11 @@ impl LoadedRegion {
         }
     }
 
+    /// Keeps a finished group, because one of its members has been revived.
+    pub fn cancel_deletion(&mut self, key: GroupKey) {
+        self.sim.group(key).1.iter().for_each(|npc| _ = self.finished_npcs.remove(&npc.id));
+    }
+
     /// Whether the next append deletes the group, which is then not worth a handoff.
     fn is_finished(&self, key: GroupKey) -> bool {
         self.sim.group(key).1.iter().any(|npc| self.finished_npcs.contains(&npc.id))

@@ -12,6 +12,7 @@ mod handoff;
 mod interest;
 mod line_of_sight;
 mod loaded;
+mod noises;
 mod npc_details;
 mod npc_sources;
 mod overhangs;

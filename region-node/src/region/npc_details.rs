@@ -2,7 +2,7 @@
 
 use throng_proto::game::{self, Fact, fact, npc::Details};
 use throng_sim::{Group, Npc, Rules, Value};
-use throng_spatial::{SpaceId, Tick};
+use throng_spatial::{ReplicatedCombat, SpaceId, Tick};
 
 use crate::convert::{write_threats, write_who};
 
@@ -24,6 +24,12 @@ pub fn npc_details(
         variables: npc.variables(rules).into_iter().map(write_fact).collect(),
         owner: npc.owner(rules).unwrap_or_default().0,
     };
+    let modifiers = npc.modifiers(rules).collect();
+    let described = game::Npc::new(npc.id.0, space, &replicated, now).with_combat(
+        &ReplicatedCombat { modifiers, ..npc.replicated_combat(rules) },
+        |action| action_names[usize::from(action)].clone(),
+        |modifier| rules.modifiers[usize::from(modifier)].name.to_string(),
+    );
     game::Npc {
         archetype: archetype.name.clone(),
         action: action_names[usize::from(replicated.animation)].clone(),
@@ -35,7 +41,7 @@ pub fn npc_details(
         spawner: spawner.to_owned(),
         data: data.iter().cloned().collect(),
         full_health: npc.full_health(archetype),
-        ..game::Npc::new(npc.id.0, space, &replicated, now)
+        ..described
     }
 }
 
@@ -44,6 +50,9 @@ fn write_fact((name, value): (String, Value)) -> Fact {
         Value::Flag(flag) => fact::Value::Flag(flag),
         Value::Number(number) => fact::Value::Number(number),
         Value::Entity(player) => fact::Value::Player(player.unwrap_or_default().0),
+        Value::Place(place) => {
+            fact::Value::Place(game::Place { position: place.map(|point| point.extend(0.0).into()) })
+        }
     };
     Fact { name, value: Some(value) }
 }

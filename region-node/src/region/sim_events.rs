@@ -1,26 +1,34 @@
 //! Routes the simulation's events to the log, to viewers and to game servers.
 
 use throng_proto::game::{self, Attack, Death, Life, event, event::order_ended};
-use throng_sim::{CancelReason, EntityRef, Event, GameEvent, OrderResult, Slot};
+use throng_sim::{
+    CancelReason, EntityRef, Event, GameEvent, HitPayload, ModifierChange, NpcHit, OrderResult, Rules, Slot,
+};
 use throng_spatial::Tick;
 
 use super::event_outbox::EventOutbox;
 use super::interest::Interest;
 use super::loaded::LoadedRegion;
-use crate::convert::{life, write_share, write_who};
+use crate::convert::{life, modifier_name, write_share, write_who};
 
 impl LoadedRegion {
     pub fn route_sim_events(&mut self, now: Tick, interest: &mut Interest, event_outbox: &mut EventOutbox) {
         for event in self.sim.drain_events() {
             match event {
-                Event::AttackedPlayer { slot, by, player, damage, ability } => interest.add_attack(Attack {
+                Event::AttackedPlayer { slot, by, player, payload } => interest.add_attack(Attack {
                     attacker: npc_of(Some(by)),
                     archetype: self.archetype_name(slot),
                     player: player.0,
-                    damage,
+                    damage: payload.damage,
                     tick: now.0,
-                    ability: ability.to_string(),
+                    ability: payload.ability.to_string(),
+                    modifiers: applied_modifiers(self.sim.rules(), &payload),
                 }),
+                Event::WasHit { slot, hit } => {
+                    // Store the hit's receipt first, so that no takeover can take the hit, and send it, again.
+                    self.store_soon(slot);
+                    event_outbox.add_npc_hit(self.describe_hit(now, slot, &hit));
+                }
                 Event::Died { slot, killer, credit, damage_shares: shares, before } => {
                     let group = self.sim.group(self.sim.group_of(slot)).0;
                     let (spawner, data) = group.spawner_name_and_data(self.sim.rules()).unwrap_or_default();
@@ -91,9 +99,42 @@ impl LoadedRegion {
         }
     }
 
+    fn describe_hit(&self, now: Tick, victim: Slot, hit: &NpcHit) -> game::NpcHit {
+        let (rules, payload) = (self.sim.rules(), &hit.payload);
+        let victim_group = self.sim.group(self.sim.group_of(victim)).0;
+        let details =
+            payload.spawner.iter().flat_map(|&index| &rules.spawners[index as usize].options.details);
+        game::NpcHit {
+            attacker: npc_of(hit.blamed),
+            archetype: rules.archetypes[usize::from(payload.archetype)].name.clone(),
+            player: hit.owner.unwrap_or_default().0,
+            victim: Some(life(hit.victim)),
+            victim_archetype: self.archetype_name(victim),
+            damage: payload.damage,
+            ability: payload.ability.to_string(),
+            tick: now.0,
+            data: details.flat_map(|details| &details.data).cloned().collect(),
+            victim_data: victim_group
+                .spawner_name_and_data(rules)
+                .unwrap_or_default()
+                .1
+                .iter()
+                .cloned()
+                .collect(),
+        }
+    }
+
     fn archetype_name(&self, slot: Slot) -> String {
         self.sim.npc(slot).archetype(self.sim.rules()).name.clone()
     }
+}
+
+fn applied_modifiers(rules: &Rules, payload: &HitPayload) -> Vec<String> {
+    let applied = payload.modifiers.iter().filter_map(|change| match *change {
+        ModifierChange::Apply { modifier, .. } => Some(modifier_name(rules, modifier)),
+        ModifierChange::Remove(_) => None,
+    });
+    applied.collect()
 }
 
 fn npc_of(who: Option<EntityRef>) -> Option<Life> {

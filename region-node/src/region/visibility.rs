@@ -76,8 +76,15 @@ impl Visibility {
         for entry in &mut self.entries {
             // A respawned NPC is somewhere else, so it gets no grace period.
             let has_respawned = entry.is_shown && entry.life != sim.npc(entry.slot).life;
+            // A wind-up is short, so its telegraph cannot wait for the next test.
+            let may_have_new_telegraph = || {
+                !entry.is_shown
+                    && committed.has_changed(entry.slot)
+                    && sim.npc(entry.slot).telegraphs(sim.rules()).next().is_some()
+            };
             // Skip an NPC whose state is held, because viewers do not see it at its real position.
-            if (now < entry.test_at && !has_respawned && !door_moved) || committed.is_held_visible(entry.slot)
+            if (now < entry.test_at && !has_respawned && !door_moved && !may_have_new_telegraph())
+                || committed.is_held_visible(entry.slot)
             {
                 continue;
             }
@@ -93,15 +100,19 @@ impl Visibility {
                     .is_some_and(|view_points| view_points.can_see(terrain, target, &mut rays));
                 entry.last_test = ((self.view_revision, target), is_found);
             }
-            if entry.last_test.1 {
+            let is_found = entry.last_test.1
+                || self.view_points.as_ref().is_some_and(|view_points| {
+                    npc.telegraphs(sim.rules()).any(|it| view_points.can_notice(terrain, &it.area, &mut rays))
+                });
+            if is_found {
                 entry.hide_at = cx.after(GRACE_S);
             }
-            let is_shown = entry.last_test.1 || (entry.is_shown && !has_respawned && now < entry.hide_at);
+            let is_shown = is_found || (entry.is_shown && !has_respawned && now < entry.hide_at);
             if std::mem::replace(&mut entry.is_shown, is_shown) != is_shown {
                 if is_shown { &mut scratch.entered } else { &mut scratch.left }.push(entry.slot);
             }
             // Stagger tests by slot, so that NPCs that arrived together are not tested together.
-            let period = u64::from(retest) * if entry.last_test.1 { 2 } else { 1 };
+            let period = u64::from(retest) * if is_found { 2 } else { 1 };
             (entry.life, entry.test_at) =
                 (npc.life, Tick(now.0 + period - (now.0 + u64::from(entry.slot)) % period));
         }

@@ -38,6 +38,7 @@ pub struct NodeMetrics {
     handoff_wait: Gauge,
     append_wait: Gauge,
     messages_rejected: Counter,
+    npc_hits_dropped: Counter,
 }
 
 impl NodeMetrics {
@@ -92,6 +93,10 @@ impl NodeMetrics {
                 .gauge("throng_log_append_wait_seconds", "How long the oldest unanswered append has waited."),
             messages_rejected: node
                 .counter("throng_node_messages_rejected_total", "Bus messages that the node could not read."),
+            npc_hits_dropped: node.counter(
+                "throng_node_npc_hits_dropped_total",
+                "Hits on NPCs that were dropped because no game server takes them.",
+            ),
         }
     }
 
@@ -108,6 +113,7 @@ impl NodeMetrics {
         self.repairs.increment(stats.logs_repaired);
         self.panics.increment(stats.regions_panicked);
         self.messages_rejected.increment(stats.messages_rejected);
+        self.npc_hits_dropped.increment(stats.npc_hits_dropped);
         for (series, time) in
             self.phase_seconds.iter().zip([phases.index, phases.ai, phases.cull, phases.log, phases.frames])
         {

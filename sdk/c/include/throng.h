@@ -34,6 +34,12 @@
 // The most public facts of one NPC.
 #define THRONG_MAX_FACTS 8
 
+// The most telegraphs of one NPC at any one time.
+#define THRONG_MAX_TELEGRAPHS 18
+
+// The most public modifiers of one NPC.
+#define THRONG_MAX_MODIFIERS 32
+
 // The bits of ThrongEvent.changes. MOTION: the entity has turned, stopped, changed speed or been moved.
 #define THRONG_CHANGED_MOTION 1
 
@@ -49,6 +55,15 @@
 
 // The NPC's public facts or plan generation have changed.
 #define THRONG_CHANGED_FACTS 32
+
+// The NPC has turned where it stands. A turn that comes with a new motion is only MOTION.
+#define THRONG_CHANGED_FACING 64
+
+#define THRONG_CHANGED_TARGET 128
+
+#define THRONG_CHANGED_TELEGRAPHS 256
+
+#define THRONG_CHANGED_MODIFIERS 512
 
 // The result of a call. After any result but OK, throng_last_error gives a message.
 enum ThrongResult
@@ -171,6 +186,9 @@ enum ThrongEventKind
     THRONG_EVENT_KIND_MESSAGE = 8,
     // Over 4,096 deaths and messages, or 4 MiB, came between two updates, and the newest were lost.
     THRONG_EVENT_KIND_OVERFLOWED = 9,
+    // An NPC has a new telegraph, or has come into view with one. This event follows the NPC's ENTERED or CHANGED. To
+    // read the telegraph, pass the event's `time_s` to throng_get_telegraphs.
+    THRONG_EVENT_KIND_TELEGRAPH = 10,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -186,7 +204,7 @@ enum ThrongKind
   : uint32_t
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
-    // The event is not about an entity.
+    // The event is not about an entity, or the entity has no target.
     THRONG_KIND_NONE = 0,
     THRONG_KIND_NPC = 1,
     THRONG_KIND_PLAYER = 2,
@@ -216,6 +234,27 @@ typedef uint32_t ThrongFactKind;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// The outline of a telegraph, seen from above.
+enum ThrongShape
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // Centred on the origin.
+    THRONG_SHAPE_CIRCLE = 0,
+    // A slice of a circle, with its point at the origin.
+    THRONG_SHAPE_CONE = 1,
+    // A rectangle, with the middle of one end at the origin.
+    THRONG_SHAPE_LINE = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum ThrongShape ThrongShape;
+#else
+typedef uint32_t ThrongShape;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 // A list of names, for throng_get_name.
 enum ThrongTable
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -232,6 +271,8 @@ enum ThrongTable
     THRONG_TABLE_MAP = 3,
     // The current space's shut doors. There are ThrongSpace.shut_door_count. Every other door is open.
     THRONG_TABLE_SHUT_DOORS = 4,
+    // Indexed by ThrongModifier.index.
+    THRONG_TABLE_MODIFIERS = 5,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -302,12 +343,12 @@ typedef struct ThrongSpace {
 // An event since the previous update. Fields that the event's kind does not use are 0.
 typedef struct ThrongEvent {
     ThrongEventKind kind;
-    // ENTERED, CHANGED, LEFT and DIED: the entity.
+    // ENTERED, CHANGED, LEFT, DIED and TELEGRAPH: the entity.
     ThrongKind entity_kind;
     uint64_t entity_id;
     // DIED: the player who killed the NPC, or 0.
     uint64_t killer;
-    // DIED: the world time of the death.
+    // DIED: the world time of the death. TELEGRAPH: a world time just inside the start of the wind-up.
     double time_s;
     // DIED: the life that ended.
     uint32_t life;
@@ -325,8 +366,8 @@ typedef struct ThrongVector {
     float z;
 } ThrongVector;
 
-// An NPC or a player in view. Its position and velocity are for the requested time. The other fields are the latest
-// received.
+// An NPC or a player in view. Its position, velocity, facing and count of telegraphs are for the requested time. The
+// other fields are the latest received.
 typedef struct ThrongEntity {
     // The id stays the same through respawns and across regions.
     uint64_t id;
@@ -334,7 +375,7 @@ typedef struct ThrongEntity {
     double action_start_s;
     ThrongKind kind;
     struct ThrongVector position;
-    // In metres a second, for facing and animation. It is 0 while the entity stands.
+    // In metres a second, for animation. It is 0 while the entity stands.
     struct ThrongVector velocity;
     // From 0 to 1, and 0 only when dead. After a server crash a 0 can rise again: only the DIED event is final.
     float health;
@@ -346,6 +387,14 @@ typedef struct ThrongEntity {
     uint32_t life;
     // Rises whenever an NPC makes a different plan.
     uint32_t plan_generation;
+    // A unit vector over the ground. An NPC turns at its archetype's rate. A player faces the way that it last moved.
+    struct ThrongVector facing;
+    // The entity that the NPC is fighting, which may be out of view.
+    ThrongKind target_kind;
+    uint64_t target_id;
+    // For throng_get_telegraphs and throng_get_modifiers.
+    uint32_t telegraph_count;
+    uint32_t modifier_count;
 } ThrongEntity;
 
 // One public variable of an NPC.
@@ -361,6 +410,43 @@ typedef struct ThrongFact {
     // A player's id, or 0 for nobody.
     uint64_t player;
 } ThrongFact;
+
+// The ground that an NPC's attack is about to hit, or is still hitting.
+typedef struct ThrongTelegraph {
+    // The world time at which the wind-up began. With `action`, it identifies the telegraph among those of its NPC.
+    double start_s;
+    // The world time at which the attack first hits.
+    double lands_s;
+    // The world time at which the attack is over. Later than `lands_s` for a charge, and for a shape that lingers.
+    double end_s;
+    ThrongShape shape;
+    // On the floor.
+    struct ThrongVector origin;
+    // A unit vector along a cone or a line.
+    float direction_x;
+    float direction_y;
+    // The radius of a circle or a cone, or the length of a line.
+    float length_m;
+    // A line's width, or else 0.
+    float width_m;
+    // A cone's full angle, or else 0.
+    float angle_radians;
+    // The share of the wind-up that has passed at the requested time, from 0 to 1.
+    float progress;
+    // The action that the ability plays: an index into THRONG_TABLE_ACTIONS.
+    uint32_t action;
+    // 1 if the shape helps the NPC's allies, and hurts nobody.
+    uint32_t is_helpful;
+} ThrongTelegraph;
+
+// One public modifier of an NPC.
+typedef struct ThrongModifier {
+    // The world time at which the last stack ends, or 0 if no end is known.
+    double end_s;
+    // An index into THRONG_TABLE_MODIFIERS.
+    uint32_t index;
+    uint32_t stacks;
+} ThrongModifier;
 
 #ifdef __cplusplus
 extern "C" {
@@ -497,7 +583,26 @@ ThrongResult throng_find_fact(const struct ThrongClient *client,
                               struct ThrongFact *fact,
                               size_t fact_size);
 
-// Gets the name at `index` in a THRONG_TABLE_. The names of archetypes, actions and facts never change during a
+// Gets the telegraphs that an NPC in view has at the world time `time_s`, or writes nothing if they do not fit. There
+// are at most THRONG_MAX_TELEGRAPHS. Pass ThrongFrame.render_time_s. `telegraph_size` is sizeof(ThrongTelegraph).
+ThrongResult throng_get_telegraphs(const struct ThrongClient *client,
+                                   uint64_t npc,
+                                   double time_s,
+                                   struct ThrongTelegraph *telegraphs,
+                                   size_t telegraph_size,
+                                   size_t capacity,
+                                   size_t *count);
+
+// Gets the public modifiers of an NPC in view, or writes nothing if they do not fit. There are at most
+// THRONG_MAX_MODIFIERS. `modifier_size` is sizeof(ThrongModifier).
+ThrongResult throng_get_modifiers(const struct ThrongClient *client,
+                                  uint64_t npc,
+                                  struct ThrongModifier *modifiers,
+                                  size_t modifier_size,
+                                  size_t capacity,
+                                  size_t *count);
+
+// Gets the name at `index` in a THRONG_TABLE_. Archetypes, actions, facts and modifiers keep their names during a
 // connection, so they may be cached. A new version of the world adds names, and on a bad network a new name may be
 // NOT_FOUND briefly after an NPC first uses it.
 ThrongResult throng_get_name(const struct ThrongClient *client,

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use throng_client::{Entity, EntityId, Fact, FactValue, Segment, Vec3, WorldTime};
+use throng_client::{Entity, EntityId, Fact, FactValue, Segment, Shape, Telegraph, Vec3, WorldTime};
 
 use crate::types::*;
 
@@ -30,6 +30,10 @@ impl EntityCopy {
             (THRONG_CHANGED_LIFE, old.vitals().life != new.vitals().life),
             (THRONG_CHANGED_ARCHETYPE, old.vitals().archetype != new.vitals().archetype),
             (THRONG_CHANGED_FACTS, old.blackboard() != new.blackboard()),
+            (THRONG_CHANGED_FACING, old.facing() != new.facing() && old.segment() == new.segment()),
+            (THRONG_CHANGED_TARGET, old.target() != new.target()),
+            (THRONG_CHANGED_TELEGRAPHS, old.telegraphs().ne(new.telegraphs())),
+            (THRONG_CHANGED_MODIFIERS, old.modifiers() != new.modifiers()),
         ];
         let changes = changes.iter().filter(|(_, differs)| *differs).map(|(bit, _)| bit).sum();
         if changes & THRONG_CHANGED_LIFE != 0 {
@@ -44,21 +48,31 @@ impl EntityCopy {
         changes
     }
 
+    pub fn has_telegraph(&self, other: &Telegraph) -> bool {
+        self.entity.telegraphs().any(|it| (it.starts_at, it.action) == (other.starts_at, other.action))
+    }
+
     pub fn at(&self, time_s: f64, tick_hz: f64) -> ThrongEntity {
         let EntityCopy { entity, .. } = self;
         let ((kind, id), action, vitals) = (split(entity.id()), entity.action(), entity.vitals());
-        let vector = |Vec3 { x, y, z }| ThrongVector { x, y, z };
+        let time = WorldTime::from_ticks(time_s * tick_hz);
+        let (target_kind, target_id) = entity.target().map(split).unwrap_or_default();
         ThrongEntity {
             id,
             action_start_s: action.since.0 as f64 / tick_hz,
             kind,
-            position: vector(entity.position_at(WorldTime::from_ticks(time_s * tick_hz))),
+            position: vector(entity.position_at(time)),
             velocity: vector(self.velocity_at(time_s, tick_hz)),
             health: f32::from(vitals.health) / f32::from(u8::MAX),
             archetype: vitals.archetype.into(),
             action: action.index.into(),
             life: vitals.life,
             plan_generation: entity.blackboard().map_or(0, |blackboard| blackboard.plan_generation),
+            facing: vector(entity.facing_at(time).extend(0.0)),
+            target_kind,
+            target_id,
+            telegraph_count: entity.telegraphs_at(time).count() as u32,
+            modifier_count: entity.modifiers().len() as u32,
         }
     }
 
@@ -76,6 +90,48 @@ impl EntityCopy {
 
     pub fn facts(&self) -> impl ExactSizeIterator<Item = ThrongFact> {
         self.entity.blackboard().map_or(&[][..], |blackboard| &blackboard.facts).iter().map(flatten)
+    }
+
+    pub fn telegraphs_at(&self, time_s: f64, tick_hz: f64) -> Vec<ThrongTelegraph> {
+        let telegraphs = self.entity.telegraphs_at(WorldTime::from_ticks(time_s * tick_hz));
+        telegraphs.map(|telegraph| flatten_telegraph(&telegraph, tick_hz)).collect()
+    }
+
+    pub fn modifiers(&self, tick_hz: f64) -> impl ExactSizeIterator<Item = ThrongModifier> {
+        self.entity.modifiers().iter().map(move |active| ThrongModifier {
+            end_s: active.ends_at.map_or(0.0, |tick| tick.0 as f64 / tick_hz),
+            index: active.modifier.into(),
+            stacks: active.stacks.into(),
+        })
+    }
+}
+
+fn vector(Vec3 { x, y, z }: Vec3) -> ThrongVector {
+    ThrongVector { x, y, z }
+}
+
+fn flatten_telegraph(telegraph: &Telegraph, tick_hz: f64) -> ThrongTelegraph {
+    let (shape, length_m, width_m, angle_radians) = match telegraph.shape {
+        Shape::Circle { radius_m } => (ThrongShape::Circle, radius_m, 0.0, 0.0),
+        Shape::Cone { length_m, angle } => (ThrongShape::Cone, length_m, 0.0, angle),
+        Shape::Line { length_m, width_m } => (ThrongShape::Line, length_m, width_m, 0.0),
+    };
+    let [start_s, lands_s, end_s] =
+        [telegraph.starts_at, telegraph.lands_at, telegraph.ends_at].map(|tick| tick.0 as f64 / tick_hz);
+    ThrongTelegraph {
+        start_s,
+        lands_s,
+        end_s,
+        shape,
+        origin: vector(telegraph.origin),
+        direction_x: telegraph.direction.x,
+        direction_y: telegraph.direction.y,
+        length_m,
+        width_m,
+        angle_radians,
+        progress: telegraph.progress,
+        action: telegraph.action.into(),
+        is_helpful: telegraph.is_helpful.into(),
     }
 }
 

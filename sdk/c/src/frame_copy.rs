@@ -6,13 +6,16 @@
 //! frame takes.
 
 use rustc_hash::FxHashMap;
-use throng_client::{EntityId, Event, Session, SpaceInfo, View, Welcome, WorldTime};
+use throng_client::{EntityId, Event, Session, SpaceInfo, Telegraph, View, Welcome, WorldTime};
 
 use crate::ThrongEventKind as Kind;
 use crate::boundary::Failure;
 use crate::connection::CloseInfo;
 use crate::entity_copy::{EntityCopy, split};
 use crate::{ThrongEvent, ThrongFrame, ThrongResult, ThrongState};
+
+/// Added to the start of a telegraph for its event, so that rounding cannot put the event's time before the start.
+const JUST_INSIDE_TICKS: f64 = 0.001;
 
 #[derive(Default)]
 pub(crate) struct FrameCopy {
@@ -73,7 +76,8 @@ impl FrameCopy {
             self.events.push(plain_event(Kind::Connected));
         }
         // Names are only ever added, so comparing the counts detects any change.
-        let counts = |of: &Welcome| [of.archetypes.len(), of.actions.len(), of.facts.len()];
+        let counts =
+            |of: &Welcome| [of.archetypes.len(), of.actions.len(), of.facts.len(), of.modifiers.len()];
         if self.welcome.as_ref().map(counts) != Some(counts(welcome)) {
             self.welcome = Some(welcome.clone());
         }
@@ -93,8 +97,11 @@ impl FrameCopy {
     }
 
     fn update_entities(&mut self, view: &View) {
+        let tick_hz = self.tick_hz();
         for entity in view.entities() {
             let id = entity.id();
+            let is_new = |it: &Telegraph| self.entities.get(&id).is_none_or(|old| !old.has_telegraph(it));
+            let begun: Vec<_> = entity.telegraphs().filter(is_new).collect();
             match self.entities.get_mut(&id).map(|entity_copy| entity_copy.update_from(entity)) {
                 None => {
                     self.entities.insert(id, EntityCopy::new(entity));
@@ -105,6 +112,10 @@ impl FrameCopy {
                     self.events
                         .push((ThrongEvent { changes, ..entity_event(Kind::Changed, id) }, Vec::new()));
                 }
+            }
+            for telegraph in begun {
+                let time_s = (telegraph.starts_at.0 as f64 + JUST_INSIDE_TICKS) / tick_hz;
+                self.events.push((ThrongEvent { time_s, ..entity_event(Kind::Telegraph, id) }, Vec::new()));
             }
         }
     }

@@ -3,12 +3,32 @@
 use std::ffi::{CStr, c_char};
 use std::{ptr, slice};
 
+use crate::ThrongClient;
 use crate::ThrongResult::{BufferTooSmall, InvalidArgument, NullPointer, WrongSize};
 use crate::boundary::Failure;
-use crate::{ThrongClient, ThrongInput};
+use crate::types::*;
 
 /// No struct will grow past this, so a larger size is a mistake, such as that of a whole array.
 const MAX_STRUCT_BYTES: usize = 512;
+
+/// A type that crosses the boundary with its size.
+pub(crate) trait Versioned: Copy {
+    /// The size of the type's first version, with which a caller may have been built.
+    const FIRST_BYTES: usize = size_of::<Self>();
+}
+
+impl Versioned for ThrongEntity {
+    const FIRST_BYTES: usize = 64;
+}
+impl Versioned for ThrongEvent {}
+impl Versioned for ThrongFact {}
+impl Versioned for ThrongFrame {}
+impl Versioned for ThrongInput {}
+impl Versioned for ThrongModifier {}
+impl Versioned for ThrongSpace {}
+impl Versioned for ThrongTelegraph {}
+impl Versioned for ThrongWelcome {}
+impl Versioned for u8 {}
 
 pub(crate) fn check_pointer<T>(pointer: *const T, name: &str) -> Result<(), Failure> {
     if pointer.is_null() {
@@ -20,8 +40,8 @@ pub(crate) fn check_pointer<T>(pointer: *const T, name: &str) -> Result<(), Fail
     Ok(())
 }
 
-fn check_size<T>(size: usize, name: &str) -> Result<(), Failure> {
-    if (size_of::<T>()..=MAX_STRUCT_BYTES).contains(&size) && size.is_multiple_of(align_of::<T>()) {
+fn check_size<T: Versioned>(size: usize, name: &str) -> Result<(), Failure> {
+    if (T::FIRST_BYTES..=MAX_STRUCT_BYTES).contains(&size) && size.is_multiple_of(align_of::<T>()) {
         return Ok(());
     }
     let known = size_of::<T>();
@@ -78,7 +98,7 @@ pub(crate) unsafe fn read_input(input: *const ThrongInput, size: usize) -> Resul
 }
 
 /// A caller's output buffer of `T`, which need not be initialised. The caller's `T` may be a newer and longer
-/// version.
+/// version, or an older and shorter one.
 pub(crate) struct OutBuffer<T> {
     first: *mut T,
     stride_bytes: usize,
@@ -88,7 +108,7 @@ pub(crate) struct OutBuffer<T> {
     name: &'static str,
 }
 
-impl<T: Copy> OutBuffer<T> {
+impl<T: Versioned> OutBuffer<T> {
     /// # Safety
     ///
     /// While the result is in use, `first` is null or can be written for `stride_bytes * capacity` bytes, and
@@ -149,12 +169,13 @@ impl<T: Copy> OutBuffer<T> {
 
     fn write(&self, values: impl Iterator<Item = T>) {
         for (index, value) in values.take(self.capacity).enumerate() {
-            // SAFETY: the index is below the capacity, so the whole stride lies in what `new` was promised. It
-            // checked that `first` and the stride are aligned, and that a stride holds a `T`.
+            let known_bytes = self.stride_bytes.min(size_of::<T>());
+            // SAFETY: the index is below the capacity, so the whole stride lies in what `new` was promised. No more is
+            // copied than `value` and the stride both hold.
             unsafe {
-                let place = self.first.byte_add(index * self.stride_bytes);
-                place.write(value);
-                place.add(1).cast::<u8>().write_bytes(0, self.stride_bytes - size_of::<T>());
+                let place = self.first.cast::<u8>().add(index * self.stride_bytes);
+                place.copy_from_nonoverlapping((&raw const value).cast(), known_bytes);
+                place.add(known_bytes).write_bytes(0, self.stride_bytes - known_bytes);
             }
         }
     }

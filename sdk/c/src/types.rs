@@ -10,6 +10,10 @@ pub const THRONG_MAX_PAYLOAD_BYTES: usize = 256;
 pub const THRONG_MAX_MESSAGE_BYTES: usize = 65536;
 /// The most public facts of one NPC.
 pub const THRONG_MAX_FACTS: usize = 8;
+/// The most telegraphs of one NPC at any one time.
+pub const THRONG_MAX_TELEGRAPHS: usize = 18;
+/// The most public modifiers of one NPC.
+pub const THRONG_MAX_MODIFIERS: usize = 32;
 
 /// The bits of ThrongEvent.changes. MOTION: the entity has turned, stopped, changed speed or been moved.
 pub const THRONG_CHANGED_MOTION: u32 = 1;
@@ -21,6 +25,11 @@ pub const THRONG_CHANGED_LIFE: u32 = 8;
 pub const THRONG_CHANGED_ARCHETYPE: u32 = 16;
 /// The NPC's public facts or plan generation have changed.
 pub const THRONG_CHANGED_FACTS: u32 = 32;
+/// The NPC has turned where it stands. A turn that comes with a new motion is only MOTION.
+pub const THRONG_CHANGED_FACING: u32 = 64;
+pub const THRONG_CHANGED_TARGET: u32 = 128;
+pub const THRONG_CHANGED_TELEGRAPHS: u32 = 256;
+pub const THRONG_CHANGED_MODIFIERS: u32 = 512;
 
 #[repr(u32)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -71,7 +80,7 @@ pub enum ThrongCause {
 #[repr(u32)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum ThrongKind {
-    /// The event is not about an entity.
+    /// The event is not about an entity, or the entity has no target.
     #[default]
     None = 0,
     Npc = 1,
@@ -103,6 +112,9 @@ pub enum ThrongEventKind {
     Message = 8,
     /// Over 4,096 deaths and messages, or 4 MiB, came between two updates, and the newest were lost.
     Overflowed = 9,
+    /// An NPC has a new telegraph, or has come into view with one. This event follows the NPC's ENTERED or CHANGED. To
+    /// read the telegraph, pass the event's `time_s` to throng_get_telegraphs.
+    Telegraph = 10,
 }
 
 /// A list of names, for throng_get_name.
@@ -119,6 +131,21 @@ pub enum ThrongTable {
     Map = 3,
     /// The current space's shut doors. There are ThrongSpace.shut_door_count. Every other door is open.
     ShutDoors = 4,
+    /// Indexed by ThrongModifier.index.
+    Modifiers = 5,
+}
+
+/// The outline of a telegraph, seen from above.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ThrongShape {
+    /// Centred on the origin.
+    #[default]
+    Circle = 0,
+    /// A slice of a circle, with its point at the origin.
+    Cone = 1,
+    /// A rectangle, with the middle of one end at the origin.
+    Line = 2,
 }
 
 #[repr(u32)]
@@ -186,8 +213,8 @@ pub struct ThrongSpace {
     pub size_y_m: f32,
 }
 
-/// An NPC or a player in view. Its position and velocity are for the requested time. The other fields are the latest
-/// received.
+/// An NPC or a player in view. Its position, velocity, facing and count of telegraphs are for the requested time. The
+/// other fields are the latest received.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct ThrongEntity {
@@ -197,7 +224,7 @@ pub struct ThrongEntity {
     pub action_start_s: f64,
     pub kind: ThrongKind,
     pub position: ThrongVector,
-    /// In metres a second, for facing and animation. It is 0 while the entity stands.
+    /// In metres a second, for animation. It is 0 while the entity stands.
     pub velocity: ThrongVector,
     /// From 0 to 1, and 0 only when dead. After a server crash a 0 can rise again: only the DIED event is final.
     pub health: f32,
@@ -209,6 +236,55 @@ pub struct ThrongEntity {
     pub life: u32,
     /// Rises whenever an NPC makes a different plan.
     pub plan_generation: u32,
+    /// A unit vector over the ground. An NPC turns at its archetype's rate. A player faces the way that it last moved.
+    pub facing: ThrongVector,
+    /// The entity that the NPC is fighting, which may be out of view.
+    pub target_kind: ThrongKind,
+    pub target_id: u64,
+    /// For throng_get_telegraphs and throng_get_modifiers.
+    pub telegraph_count: u32,
+    pub modifier_count: u32,
+}
+
+/// The ground that an NPC's attack is about to hit, or is still hitting.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct ThrongTelegraph {
+    /// The world time at which the wind-up began. With `action`, it identifies the telegraph among those of its NPC.
+    pub start_s: f64,
+    /// The world time at which the attack first hits.
+    pub lands_s: f64,
+    /// The world time at which the attack is over. Later than `lands_s` for a charge, and for a shape that lingers.
+    pub end_s: f64,
+    pub shape: ThrongShape,
+    /// On the floor.
+    pub origin: ThrongVector,
+    /// A unit vector along a cone or a line.
+    pub direction_x: f32,
+    pub direction_y: f32,
+    /// The radius of a circle or a cone, or the length of a line.
+    pub length_m: f32,
+    /// A line's width, or else 0.
+    pub width_m: f32,
+    /// A cone's full angle, or else 0.
+    pub angle_radians: f32,
+    /// The share of the wind-up that has passed at the requested time, from 0 to 1.
+    pub progress: f32,
+    /// The action that the ability plays: an index into THRONG_TABLE_ACTIONS.
+    pub action: u32,
+    /// 1 if the shape helps the NPC's allies, and hurts nobody.
+    pub is_helpful: u32,
+}
+
+/// One public modifier of an NPC.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct ThrongModifier {
+    /// The world time at which the last stack ends, or 0 if no end is known.
+    pub end_s: f64,
+    /// An index into THRONG_TABLE_MODIFIERS.
+    pub index: u32,
+    pub stacks: u32,
 }
 
 /// An event since the previous update. Fields that the event's kind does not use are 0.
@@ -216,12 +292,12 @@ pub struct ThrongEntity {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct ThrongEvent {
     pub kind: ThrongEventKind,
-    /// ENTERED, CHANGED, LEFT and DIED: the entity.
+    /// ENTERED, CHANGED, LEFT, DIED and TELEGRAPH: the entity.
     pub entity_kind: ThrongKind,
     pub entity_id: u64,
     /// DIED: the player who killed the NPC, or 0.
     pub killer: u64,
-    /// DIED: the world time of the death.
+    /// DIED: the world time of the death. TELEGRAPH: a world time just inside the start of the wind-up.
     pub time_s: f64,
     /// DIED: the life that ended.
     pub life: u32,
@@ -264,11 +340,11 @@ pub struct ThrongInput {
     pub reserved: u32,
 }
 
-// These are the sizes that callers have been built with. If a struct grows, `memory.rs` must be changed to keep
-// accepting its old size.
+// These are the sizes that callers have been built with. If a struct grows, give its first size in `memory.rs`.
 const _: () = {
     assert!(size_of::<ThrongFrame>() == 48 && size_of::<ThrongWelcome>() == 24);
-    assert!(size_of::<ThrongSpace>() == 16 && size_of::<ThrongEntity>() == 64);
+    assert!(size_of::<ThrongSpace>() == 16 && size_of::<ThrongEntity>() == 96);
+    assert!(size_of::<ThrongTelegraph>() == 72 && size_of::<ThrongModifier>() == 16);
     assert!(size_of::<ThrongEvent>() == 48 && size_of::<ThrongFact>() == 24);
     assert!(size_of::<ThrongInput>() == 24);
     assert!(THRONG_MAX_PAYLOAD_BYTES == throng_client::MAX_INPUT_PAYLOAD_BYTES);

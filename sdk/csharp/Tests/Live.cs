@@ -23,6 +23,7 @@ namespace Throng.Tests
             Action[] tests =
             {
                 NamesFactsAndTheSpaceAreRead,
+                AFightIsRead,
                 AKillBringsADeathAndTheRefereesMessage,
                 AFrameAllocatesNothing,
                 APinnedLoginReplacesTheFirst,
@@ -41,7 +42,8 @@ namespace Throng.Tests
         private void NamesFactsAndTheSpaceAreRead()
         {
             using ThrongClient client = Join(player: 11);
-            ThrongEntity sheep = client.Entities.ToArray().First(entity => entity.Kind == ThrongKind.Npc);
+            Until(client, () => !client.IsLoading);
+            ThrongEntity sheep = client.Entities.ToArray().First(entity => !client.GetFacts(entity.Id).IsEmpty);
             Expect(client.Welcome is { TickRateHz: 10, ViewMetres: 20, IsSpectator: false, Player: { Number: 11 } });
             Expect(client.Space is { Map: "main", SizeXMetres: 160, SizeYMetres: 120 });
             Expect(client.Space!.ShutDoors.Single() == "gate");
@@ -52,6 +54,27 @@ namespace Throng.Tests
             Expect(client.FactName(client.GetFacts(sheep.Id)[0].Index) == "wool");
             Expect(!client.TryGetFact(sheep.Id, "horns", out _) && !client.TryGetEntity(default, out _));
             Expect(client.GetFacts(client.Welcome!.Value.Player).IsEmpty);
+        }
+
+        private void AFightIsRead()
+        {
+            using ThrongClient client = Join(player: 16);
+            ThrongId me = client.Welcome!.Value.Player;
+            ThrongEvent begun = default;
+            ThrongEntity ram = default;
+            Until(client, () =>
+            {
+                Roam(client, buttons: 0);
+                begun = client.Events.ToArray().FirstOrDefault(happened => happened.Kind == ThrongEventKind.Telegraph);
+                return client.TryGetEntity(begun.Entity, begun.TimeSeconds + 0.5, out ram) && ram.Target == me;
+            });
+            ThrongTelegraph cone = client.GetTelegraphs(ram.Id, begun.TimeSeconds + 0.5).ToArray().Single();
+            Expect(cone is { Shape: ThrongShape.Cone, IsHelpful: false, LengthMetres: >= 10 and < 12, Progress: > 0.49f and < 0.51f });
+            Expect(Math.Abs(cone.AngleRadians - Math.PI / 2) < 0.01 && client.ActionName(cone.Action) is { Length: > 0 });
+            Expect(Math.Abs(ram.Facing.X * ram.Facing.X + ram.Facing.Y * ram.Facing.Y - 1) < 0.001);
+            ThrongModifier proud = client.GetModifiers(ram.Id).ToArray().Single();
+            Expect(proud is { Stacks: 1, EndSeconds: null } && client.ModifierName(proud.Index) == "proud");
+            Expect(ram is { TelegraphCount: 1, ModifierCount: 1 } && client.GetTelegraphs(me).IsEmpty);
         }
 
         private void AKillBringsADeathAndTheRefereesMessage()
@@ -85,6 +108,8 @@ namespace Throng.Tests
                     client.TryGetEntity(entity.Id, out _);
                     client.TryGetFact(entity.Id, "wool", out _);
                     client.GetFacts(entity.Id);
+                    client.GetTelegraphs(entity.Id);
+                    client.GetModifiers(entity.Id);
                     client.ActionName(entity.Kind == ThrongKind.Npc ? entity.Action : 0);
                 }
                 Roam(client, buttons: 0, payload);

@@ -82,6 +82,8 @@ namespace Throng
         Message = 8,
         /// <summary>Too many deaths and messages came between two updates, and the newest were lost.</summary>
         Overflowed = 9,
+        /// <summary>An NPC has a new telegraph, or has come into view with one.</summary>
+        Telegraph = 10,
     }
 
     /// <summary>How an entity differs from the last frame.</summary>
@@ -102,6 +104,25 @@ namespace Throng
         Archetype = 16,
         /// <summary>Its public facts or its plan generation have changed.</summary>
         Facts = 32,
+        /// <summary>The NPC has turned where it stands. A turn that comes with a new motion is only Motion.</summary>
+        Facing = 64,
+        /// <summary>The NPC is fighting another entity, or none.</summary>
+        Target = 128,
+        /// <summary>A telegraph has begun, moved or been dropped.</summary>
+        Telegraphs = 256,
+        /// <summary>The NPC's public modifiers have changed.</summary>
+        Modifiers = 512,
+    }
+
+    /// <summary>The outline of a telegraph, seen from above.</summary>
+    public enum ThrongShape
+    {
+        /// <summary>Centred on the origin.</summary>
+        Circle = 0,
+        /// <summary>A slice of a circle, with its point at the origin.</summary>
+        Cone = 1,
+        /// <summary>A rectangle, with the middle of one end at the origin.</summary>
+        Line = 2,
     }
 
     /// <summary>What a fact holds.</summary>

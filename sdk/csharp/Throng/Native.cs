@@ -20,6 +20,8 @@ namespace Throng
 
         internal const uint AbiVersion = 1;
         internal const int MaxFacts = 8;
+        internal const int MaxTelegraphs = 18;
+        internal const int MaxModifiers = 32;
 
         [DllImport(Library, CallingConvention = Cdecl)]
         internal static extern uint throng_abi_version();
@@ -92,6 +94,14 @@ namespace Throng
             ClientHandle client, ulong npc, ref byte name, out ThrongFact fact, nuint size);
 
         [DllImport(Library, CallingConvention = Cdecl)]
+        internal static extern ThrongResult throng_get_telegraphs(
+            ClientHandle client, ulong npc, double time, ref ThrongTelegraph first, nuint size, nuint capacity, out nuint count);
+
+        [DllImport(Library, CallingConvention = Cdecl)]
+        internal static extern ThrongResult throng_get_modifiers(
+            ClientHandle client, ulong npc, ref ThrongModifier first, nuint size, nuint capacity, out nuint count);
+
+        [DllImport(Library, CallingConvention = Cdecl)]
         internal static extern ThrongResult throng_get_name(
             ClientHandle client, uint table, uint index, ref byte buffer, nuint capacity, out nuint length);
 
@@ -122,6 +132,7 @@ namespace Throng
         Facts = 2,
         Map = 3,
         ShutDoors = 4,
+        Modifiers = 5,
     }
 
     [StructLayout(LayoutKind.Sequential)]

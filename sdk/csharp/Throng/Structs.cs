@@ -42,7 +42,7 @@ namespace Throng
         public float ViewMetres { get; }
     }
 
-    /// <summary>An NPC or a player. Its position and velocity are for one time. The rest is the latest known.</summary>
+    /// <summary>An NPC or a player. Its position, velocity, facing and telegraphs are for one time. The rest is the latest known.</summary>
     [StructLayout(LayoutKind.Sequential)]
     public readonly struct ThrongEntity
     {
@@ -60,7 +60,7 @@ namespace Throng
         /// <summary>In metres.</summary>
         public ThrongVector Position { get; }
 
-        /// <summary>In metres a second, for facing and animation. It is 0 while the entity stands.</summary>
+        /// <summary>In metres a second, for animation. It is 0 while the entity stands.</summary>
         public ThrongVector Velocity { get; }
 
         /// <summary>From 0 to 1, and 0 only when dead. A node's crash can undo that, but not a Died event.</summary>
@@ -77,6 +77,83 @@ namespace Throng
 
         /// <summary>Rises whenever an NPC makes a different plan.</summary>
         public uint PlanGeneration { get; }
+
+        /// <summary>A unit vector over the ground. A player faces the way that it last moved.</summary>
+        public ThrongVector Facing { get; }
+
+        private readonly ThrongKind targetKind;
+        private readonly ulong targetId;
+
+        /// <summary>The entity that the NPC is fighting, which may be out of view.</summary>
+        public ThrongId? Target => targetKind == ThrongKind.None ? null : new ThrongId(targetKind, targetId);
+
+        /// <summary>For <see cref="ThrongClient.GetTelegraphs(ThrongId)"/>.</summary>
+        public uint TelegraphCount { get; }
+
+        /// <summary>For <see cref="ThrongClient.GetModifiers"/>.</summary>
+        public uint ModifierCount { get; }
+    }
+
+    /// <summary>The ground that an NPC's attack is about to hit, or is still hitting.</summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public readonly struct ThrongTelegraph
+    {
+        /// <summary>When the wind-up began, in world time. With the action, it identifies the telegraph.</summary>
+        public double StartSeconds { get; }
+
+        /// <summary>When the attack first hits.</summary>
+        public double LandsSeconds { get; }
+
+        /// <summary>When the attack is over. A charge and a lingering shape end after they land.</summary>
+        public double EndSeconds { get; }
+
+        /// <summary>The outline.</summary>
+        public ThrongShape Shape { get; }
+
+        /// <summary>On the floor.</summary>
+        public ThrongVector Origin { get; }
+
+        /// <summary>The X of a unit vector along a cone or a line.</summary>
+        public float DirectionX { get; }
+
+        /// <summary>The Y of that vector.</summary>
+        public float DirectionY { get; }
+
+        /// <summary>The radius of a circle or a cone, or the length of a line.</summary>
+        public float LengthMetres { get; }
+
+        /// <summary>A line's width, or else 0.</summary>
+        public float WidthMetres { get; }
+
+        /// <summary>A cone's full angle, or else 0.</summary>
+        public float AngleRadians { get; }
+
+        /// <summary>The share of the wind-up that has passed, from 0 to 1.</summary>
+        public float Progress { get; }
+
+        /// <summary>The action that the ability plays, for <see cref="ThrongClient.ActionName"/>.</summary>
+        public uint Action { get; }
+
+        private readonly uint isHelpful;
+
+        /// <summary>The shape helps the NPC's allies, and hurts nobody.</summary>
+        public bool IsHelpful => isHelpful != 0;
+    }
+
+    /// <summary>One public modifier of an NPC.</summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public readonly struct ThrongModifier
+    {
+        private readonly double endSeconds;
+
+        /// <summary>When the last stack ends, in world time. Null if no end is known.</summary>
+        public double? EndSeconds => endSeconds == 0 ? null : endSeconds;
+
+        /// <summary>For <see cref="ThrongClient.ModifierName"/>.</summary>
+        public uint Index { get; }
+
+        /// <summary>How many stacks count.</summary>
+        public uint Stacks { get; }
     }
 
     /// <summary>One public variable of an NPC.</summary>

@@ -17,6 +17,8 @@ namespace Throng
         private readonly Dictionary<ulong, string> names = new Dictionary<ulong, string>();
         private readonly Dictionary<string, byte[]> encodedFactNames = new Dictionary<string, byte[]>();
         private readonly ThrongFact[] facts = new ThrongFact[Native.MaxFacts];
+        private readonly ThrongTelegraph[] telegraphs = new ThrongTelegraph[Native.MaxTelegraphs];
+        private readonly ThrongModifier[] modifiers = new ThrongModifier[Native.MaxModifiers];
         private ThrongEntity[] entities = new ThrongEntity[256];
         private ThrongEvent[] events = new ThrongEvent[256];
         private byte[] messages = new byte[4096];
@@ -195,6 +197,32 @@ namespace Throng
             return npc.Kind == ThrongKind.Npc && IsFound(
                 Native.throng_find_fact(handle, npc.Number, ref encoded[0], out fact, SizeOf<ThrongFact>.Bytes));
         }
+
+        /// <summary>An NPC's telegraphs at the render time. The next call overwrites them.</summary>
+        public ReadOnlySpan<ThrongTelegraph> GetTelegraphs(ThrongId npc) => GetTelegraphs(npc, RenderTimeSeconds);
+
+        /// <summary>An NPC's telegraphs at any world time, such as that of a Telegraph event.</summary>
+        public ReadOnlySpan<ThrongTelegraph> GetTelegraphs(ThrongId npc, double timeSeconds) =>
+            npc.Kind == ThrongKind.Npc && IsFound(Native.throng_get_telegraphs(
+                handle,
+                npc.Number,
+                timeSeconds,
+                ref telegraphs[0],
+                SizeOf<ThrongTelegraph>.Bytes,
+                (nuint)telegraphs.Length,
+                out nuint count))
+                ? telegraphs.AsSpan(0, (int)count)
+                : default;
+
+        /// <summary>An NPC's public modifiers, or none if it is not in view. The next call overwrites them.</summary>
+        public ReadOnlySpan<ThrongModifier> GetModifiers(ThrongId npc) =>
+            npc.Kind == ThrongKind.Npc && IsFound(Native.throng_get_modifiers(
+                handle, npc.Number, ref modifiers[0], SizeOf<ThrongModifier>.Bytes, (nuint)modifiers.Length, out nuint count))
+                ? modifiers.AsSpan(0, (int)count)
+                : default;
+
+        /// <summary>The name of a modifier. On a bad network a new one may be null for a moment.</summary>
+        public string? ModifierName(uint index) => Name(NativeTable.Modifiers, index);
 
         /// <summary>The name of an NPC's archetype. On a bad network a new one may be null for a moment.</summary>
         public string? ArchetypeName(uint archetype) => Name(NativeTable.Archetypes, archetype);

@@ -18,7 +18,7 @@ namespace Throng
         /// <summary>What happened.</summary>
         public ThrongEventKind Kind => native.Kind;
 
-        /// <summary>Who entered, changed, left or died.</summary>
+        /// <summary>Who entered, changed, left, died or began a telegraph.</summary>
         public ThrongId Entity => new ThrongId(native.EntityKind, native.EntityId);
 
         /// <summary>What changed.</summary>
@@ -27,7 +27,7 @@ namespace Throng
         /// <summary>The player who killed the NPC, if one did.</summary>
         public ThrongId? Killer => native.Killer == 0 ? null : new ThrongId(ThrongKind.Player, native.Killer);
 
-        /// <summary>When the NPC died, in world time.</summary>
+        /// <summary>When the NPC died, or just inside the start of its telegraph, in world time.</summary>
         public double TimeSeconds => native.TimeSeconds;
 
         /// <summary>Which of the NPC's lives ended.</summary>

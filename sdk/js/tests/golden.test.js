@@ -1,14 +1,17 @@
 import assert from "node:assert/strict";
-import { encodeInput } from "../input.js";
+import { encodeInput, withRenderDelay } from "../input.js";
 import { decodeMessage, Deframer, encodeLogin, encodePing, encodeReplan } from "../messages.js";
 import { decodeSnapshot } from "../snapshot.js";
 import { WireError } from "../throng.js";
 import { fromHex, golden, toHex } from "./golden.js";
 
+function asInFile(key, value) {
+  if (key === "target" && value === null) return { isPlayer: false, id: "0" };
+  return typeof value === "bigint" ? String(value) : value instanceof Uint8Array ? toHex(value) : value;
+}
+
 function check({ name, hex, meaning, error }, decode) {
   if (error) return assert.throws(() => decode(fromHex(hex)), { name: "WireError", message: error }, name);
-  const asInFile = (_, value) =>
-    typeof value === "bigint" ? String(value) : value instanceof Uint8Array ? toHex(value) : value;
   assert.deepEqual(JSON.parse(JSON.stringify(decode(fromHex(hex)), asInFile)), meaning, name);
 }
 
@@ -35,9 +38,14 @@ Deno.test("golden messages from a client are written", () => {
 
 Deno.test("golden input packets are written", () => {
   for (const { name, hex, meaning } of golden.inputs.filter((it) => it.meaning)) {
-    const { sequence, x, y, buttons, target, payload } = meaning;
+    const { sequence, x, y, buttons, target, payload, renderDelayMs } = meaning;
     const input = { x: x / 127, y: y / 127, buttons, target: BigInt(target), payload: fromHex(payload) };
-    assert.equal(toHex(encodeInput(sequence, meaning, input)), hex, name);
+    const packet = encodeInput(sequence, meaning, input);
+    assert.equal(
+      toHex(renderDelayMs === undefined ? packet : withRenderDelay(packet, renderDelayMs)),
+      hex,
+      name,
+    );
   }
 });
 

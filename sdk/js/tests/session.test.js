@@ -48,7 +48,7 @@ Deno.test("a malformed or repeated snapshot is dropped, and the good one is ackn
 
 Deno.test("acknowledgements survive the wrap and a long gap", () => {
   const sender = new InputSender();
-  const mask = (nowMs) => new DataView(sender.poll(nowMs).buffer).getUint32(7, true);
+  const mask = (nowMs) => new DataView(sender.poll(nowMs, 0).buffer).getUint32(7, true);
   assert.deepEqual([65534, 65534, 1, 65535, 2].map((it) => sender.acknowledge(it)), [
     true,
     false,
@@ -65,8 +65,16 @@ Deno.test("an unchanged input goes once a second, and one too long is refused", 
   const sender = new InputSender();
   const sentAtMs = Array.from({ length: 300 }, (_, n) => n * 10).filter((nowMs) => {
     sender.set({ x: nowMs < 1500 ? 1 : 0 });
-    return sender.poll(nowMs);
+    return sender.poll(nowMs, 0);
   });
   assert.deepEqual(sentAtMs, [0, 1000, 1500, 2500]);
   assert.throws(() => sender.set({ payload: new Uint8Array(257) }), /at most 256 bytes/);
+});
+
+Deno.test("an input packet ends with the render delay", () => {
+  const { session } = welcomed();
+  const input = session.poll(1000).at(-1);
+  const delayMs = (session.worldTime(1000) - session.renderTime(1000)) * 1000 / session.welcome.tickRate;
+  assert.deepEqual([input.length, new DataView(input.buffer).getUint16(25, true)], [27, Math.round(delayMs)]);
+  assert.ok(delayMs > 100);
 });

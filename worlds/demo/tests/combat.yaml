@@ -65,3 +65,24 @@ scenarios:
     expect:
       - { at: 7s, npc: hound, distance: { to: ann, is: at most 5m } }
       - { by: 14s, npc: hound, events: { landed attack on boar: 1 }, attacks: 0 }
+
+  - name: the ogre charges, burns and cleaves a player who stands still
+    npcs:
+      ogre: { archetype: ogre, at: [200, 400] }
+    players:
+      ann: [212, 400]
+    expect:
+      - at: 15s
+        npc: ogre
+        events: { struck ann with charge: at least 1, struck ann with fire_pool: at least 5, struck ann with cleave: at least 1 }
+
+  - name: the priest blesses and heals the band
+    npcs:
+      band: { members: [{ archetype: knight, count: 2 }, { archetype: priest }], at: [200, 400] }
+    players:
+      ann: [212, 400]
+    steps:
+      - { at: 6s, hit: band.1, damage: 30%, by: ann }
+    expect:
+      - { by: 3s, npc: band.1, modifiers: { blessed: 1, rallied: 1 } }
+      - { from: 7s, by: 10s, npc: band.1, health: above 90% }

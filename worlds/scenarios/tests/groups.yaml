@@ -204,3 +204,23 @@ scenarios:
       - { at: 6s, npc: band.1, archetype: ogre, alive: true, deaths: 1 }
       - { at: 6s, npc: band.2, archetype: escort, deaths: 0 }
       - { at: 6s, npc: band.3, archetype: escort, alive: true, deaths: 1 }
+
+  - name: a patrol whose way is shut in mid-leg waits together, and goes on when the door opens
+    npcs:
+      patrol: { archetype: escort, route: into_the_hall, size: 3 }
+    steps:
+      - { at: 3s, shut: west_door }
+      - { at: 3s, shut: east_door }
+      - { at: 25s, open: west_door }
+    expect:
+      - { throughout: 0s..25s, npc: patrol.1, distance: { to: home, is: below 3m } }
+      - { from: 25s, by: 60s, npc: patrol.1, distance: { to: [275, 400], is: below 3m } }
+
+  - name: attackers whose wind-ups follow one another do not stay stacked
+    npcs:
+      one: { archetype: flurry, at: [200, 200] }
+      other: { archetype: flurry, at: [200, 200] }
+    players:
+      ann: [201.5, 200]
+    expect:
+      - { at: 8s, npc: one, distance: { to: other, is: above 0.4m }, attacks: at least 5 }

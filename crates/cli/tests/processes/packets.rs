@@ -59,7 +59,13 @@ fn bad_datagrams_are_counted_and_dropped_and_the_client_stays() {
 }
 
 fn pressing(sequence: u32, buttons: u16) -> Vec<u8> {
-    InputPacket { sequence, acks: Acks::default(), input: Input { buttons, ..Input::default() } }.encode()
+    InputPacket {
+        sequence,
+        acks: Acks::default(),
+        input: Input { buttons, ..Input::default() },
+        render_delay_ms: None,
+    }
+    .encode()
 }
 
 pub fn connect(gateway: &Process) -> Connection {

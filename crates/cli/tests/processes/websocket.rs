@@ -76,7 +76,8 @@ fn login(version: u16, ticket: &str) -> Vec<u8> {
 }
 
 pub fn pressing(sequence: u32, buttons: u16, acks: Acks) -> Vec<u8> {
-    InputPacket { sequence, acks, input: Input { buttons, ..Input::default() } }.encode()
+    InputPacket { sequence, acks, input: Input { buttons, ..Input::default() }, render_delay_ms: None }
+        .encode()
 }
 
 #[test]

@@ -3,7 +3,9 @@
 #![allow(dead_code, reason = "each test file uses a part")]
 
 use throng_client::*;
-use throng_wire::{Change, Entry, Header, Motion, SegmentEnds, ServerMessage, SnapshotWriter, Update};
+use throng_wire::{
+    Addition, Change, Entry, Header, Motion, SegmentEnds, ServerMessage, SnapshotWriter, Update,
+};
 
 pub const TICK_US: u64 = 50_000;
 pub const SEND_PERIOD_US: u64 = 2 * TICK_US;
@@ -52,14 +54,20 @@ pub fn turn(segment: Segment) -> Change {
 }
 
 pub fn snapshot(sequence: u16, tick: Tick, changes: &[(u16, Change)]) -> Vec<u8> {
-    snapshot_of(SpaceId(3), sequence, tick, changes)
+    snapshot_of(SpaceId(3), sequence, tick, changes, &Addition::default())
 }
 
-fn snapshot_of(space: SpaceId, sequence: u16, tick: Tick, changes: &[(u16, Change)]) -> Vec<u8> {
+fn snapshot_of(
+    space: SpaceId,
+    sequence: u16,
+    tick: Tick,
+    changes: &[(u16, Change)],
+    addition: &Addition,
+) -> Vec<u8> {
     let mut writer = SnapshotWriter::default();
     writer.begin(Header { sequence, tick, loading: false, space }, Vec2::ZERO, 16);
     for (slot, change) in changes.iter().cloned() {
-        assert!(writer.push(&Entry { slot, change }));
+        assert!(writer.push_with(&Entry { slot, change }, addition));
     }
     writer.finish().to_vec()
 }
@@ -91,7 +99,14 @@ impl Harness {
     /// The next snapshot, not yet delivered.
     pub fn write(&mut self, changes: &[(u16, Change)]) -> Vec<u8> {
         self.sequence = self.sequence.wrapping_add(1);
-        snapshot_of(self.space, self.sequence, self.tick(), changes)
+        snapshot_of(self.space, self.sequence, self.tick(), changes, &Addition::default())
+    }
+
+    /// Sends one entry for slot 0, with an addition.
+    pub fn send_with(&mut self, change: Change, addition: Addition) {
+        self.sequence = self.sequence.wrapping_add(1);
+        let bytes = snapshot_of(self.space, self.sequence, self.tick(), &[(0, change)], &addition);
+        self.session.handle_datagram(self.now_us, &bytes);
     }
 
     pub fn send(&mut self, changes: &[(u16, Change)]) {

@@ -101,8 +101,18 @@ impl TestGame {
 
     pub fn put(&mut self, archetype: &str, Life { npc: id, life }: Life, offset: Vec2) {
         let (archetype, position) = (archetype.to_owned(), point(self.position() + offset));
-        let npc =
-            Npc { id, life, archetype, health: 1.0, position, destination: position, ..Default::default() };
+        self.report(Npc {
+            id,
+            life,
+            archetype,
+            health: 1.0,
+            position,
+            destination: position,
+            ..Default::default()
+        });
+    }
+
+    pub fn report(&mut self, npc: Npc) {
         self.step(PlayResponse {
             nearby: vec![Nearby { player: PLAYER, npcs: vec![npc], left: vec![] }],
             ..Default::default()

@@ -1,5 +1,7 @@
 //! The referee's core alone, with the test as its gateway.
 
+mod day;
+mod fair_hits;
 mod harness;
 mod pets;
 mod rules;

@@ -128,3 +128,32 @@ fn names_go_only_to_a_client_that_asks() {
     assert_eq!(messages(&game.step(joined(2, "Cy", false))), names(json!({"2": "Cy"})));
     assert_eq!(messages(&game.step(from_client(2, Event::Left(game::Left {})))), names(json!({"2": null})));
 }
+
+#[test]
+fn shot_makes_a_noise_where_the_player_stands() {
+    let mut game = TestGame::with(open_ground(), &[("shot", "bolt"), ("noise_m", "30")], false);
+    let commands = game.press(Input { buttons: 2, ..Default::default() }).commands;
+    let noise = game::Noise { space: 0, position: point(game.position()), radius: 30.0 };
+    assert_eq!((commands.len(), &commands[1].kind), (2, &Some(Kind::Noise(noise))));
+}
+
+#[test]
+fn hit_on_an_npc_is_reduced_by_the_armour_of_its_spawner() {
+    let attacker = Some(Life { npc: 5, life: 1 });
+    let cases =
+        [(None, 40.0), (Some("100"), 20.0), (Some("300"), 10.0), (Some("-100"), 40.0), (Some("NaN"), 40.0)];
+    for (armour, amount) in cases {
+        let victim_data = armour.iter().map(|&text| ("armour".to_owned(), text.to_owned())).collect();
+        let hit = game::NpcHit {
+            attacker,
+            player: 9,
+            victim: Some(WOLF),
+            damage: 40.0,
+            victim_data,
+            ..Default::default()
+        };
+        let request = TestGame::new(false).step(PlayResponse { npc_hits: vec![hit], ..Default::default() });
+        let answers = request.damage.iter().map(|it| (it.target, it.amount, it.attacker, it.attacker_npc));
+        assert_eq!(Vec::from_iter(answers), [(Some(WOLF), amount, 9, attacker)], "{armour:?}");
+    }
+}

@@ -51,7 +51,7 @@ pub struct Probe {
 impl Probe {
     pub async fn connect(cluster: &Cluster) -> anyhow::Result<Probe> {
         let (secret, (requests, outgoing)) = (cluster.secret(), mpsc::unbounded_channel());
-        let hello = Hello { name: "probe".to_owned(), nearby_m: NEARBY_M };
+        let hello = Hello { name: "probe".to_owned(), nearby_m: NEARBY_M, ..Hello::default() };
         requests.send(PlayRequest { hello: Some(hello), ..PlayRequest::default() })?;
         let (channel, key) = (grpc_channel(&cluster.gateway_grpc[0])?, Bearer::new(&secret.key(Role::Game))?);
         let mut gateway = GameServiceClient::with_interceptor(channel, key);

@@ -4,9 +4,9 @@ use throng_spatial::Tick;
 
 use crate::defs::predicate::Operand;
 use crate::defs::task::Task;
-use crate::defs::variable::{Assignment, Value, ValueSource};
+use crate::defs::variable::{Assignment, SensorOutput, Value, ValueSource};
 use crate::rng::TickRange;
-use crate::state::layer::Decision;
+use crate::state::layer::{Decision, Status};
 
 /// Salts that keep the random draws of one tick independent. The low bits identify the task or predicate.
 pub const SALT_STATE: u32 = 1 << 16;
@@ -22,10 +22,13 @@ pub trait BrainHost {
     fn read(&self, source: ValueSource) -> Value;
     fn variable(&self, index: u8) -> Value;
     fn write(&mut self, index: u8, value: Value);
+    /// The value that a sensor last wrote.
+    fn sensed(&self, output: SensorOutput) -> Value;
+    fn write_sensed(&mut self, output: SensorOutput, value: Value);
     /// A random number from 0 up to 1, which is always the same for one NPC, `tick` and `salt`.
     fn random(&self, tick: Tick, salt: u32) -> f32;
-    /// Whether the task's action has finished. Without `controls_movement`, the NPC's segment is not this task's.
-    fn has_finished(&self, task: &Task, controls_movement: bool) -> bool;
+    /// Whether the task's action has succeeded or failed. Without `controls_movement`, the NPC's segment is not this task's.
+    fn action_status(&self, task: &Task, controls_movement: bool) -> Status;
     /// Called for each decision as it takes effect.
     fn on_decision(&mut self, decision: Decision);
 }

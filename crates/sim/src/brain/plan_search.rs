@@ -88,7 +88,7 @@ fn predict(
     for assignment in &machine.task(step.task).assignments {
         let value = match assignment.source {
             ValueSource::Constant(value) => Some(value.number()),
-            ValueSource::Target => Some(1.0),
+            ValueSource::Target | ValueSource::Position(_) => Some(1.0),
             ValueSource::Operand(Operand::Variable(from), more) => {
                 index_of(from).map(|from| f32::from_bits(values[from]) + more)
             }

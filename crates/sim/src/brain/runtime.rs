@@ -27,7 +27,7 @@ pub fn think_layer(layer: &mut impl Layer, machine: &StateMachine, host: &mut im
 /// Whether the state has a tree, and ticking the tree again would change nothing unless a task has ended.
 #[inline]
 fn is_tree_steady(cache: &TreeCache, now: Tick, bits: PredicateBits) -> bool {
-    cache.steady && !cache.skipped_task && bits == cache.bits && now < cache.due_at
+    cache.steady && cache.skipped_task.is_none() && bits == cache.bits && now < cache.due_at
 }
 
 #[inline(always)]
@@ -107,7 +107,7 @@ fn sample_sensors(layer: &mut LayerState, machine: &StateMachine, host: &mut imp
         if now.0 >= layer.counters[usize::from(sensor.counter)] {
             let bits = *bits.get_or_insert_with(|| evaluate_predicates(layer, machine, host));
             layer.counters[usize::from(sensor.counter)] = now.after(sensor.every_ticks).0;
-            host.write(sensor.variable, sense(sensor, machine, host, bits));
+            host.write_sensed(sensor.output, sense(sensor, machine, host, bits));
         }
     }
 }
@@ -167,7 +167,7 @@ fn input_changes(
     // A sample that would change nothing is not worth waking for.
     let sensors = machine.tables.sensors.iter();
     let stale =
-        sensors.filter(move |sensor| sense(sensor, machine, host, bits) != host.variable(sensor.variable));
+        sensors.filter(move |sensor| sense(sensor, machine, host, bits) != host.sensed(sensor.output));
     predicates.chain(stale.map(move |sensor| counter(sensor.counter)))
 }
 

@@ -13,11 +13,11 @@ impl RunningTask {
         match self.reply {
             Some(true) => Status::Success,
             Some(false) => Status::Failure,
-            None if host.now() >= self.done_at || host.has_finished(task, self.controls_movement) => {
-                Status::Success
-            }
-            None if host.now() >= self.fail_at => Status::Failure,
-            None => Status::Running,
+            None if host.now() >= self.done_at => Status::Success,
+            None => match host.action_status(task, self.controls_movement) {
+                Status::Running if host.now() >= self.fail_at => Status::Failure,
+                status => status,
+            },
         }
     }
 }
@@ -44,8 +44,7 @@ pub fn tick_action(
     loop {
         let (was_running, status) = match layer.tasks().next() {
             Some(running_task) => (true, running_task.status(task, host)),
-            None if host.has_finished(task, false) => (false, Status::Success),
-            None => (false, Status::Running),
+            None => (false, host.action_status(task, false)),
         };
         if status == Status::Running {
             if !was_running {

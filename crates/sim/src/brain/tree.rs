@@ -25,7 +25,7 @@ impl<'a, A: BrainHost> TreeTick<'a, A> {
             bits,
             due_at: Tick::NEVER,
             steady: true,
-            skipped_task: false,
+            skipped_task: None,
             failed_chances_before,
         };
         let finished = tree_tick.state();
@@ -190,17 +190,20 @@ impl<'a, A: BrainHost> TreeTick<'a, A> {
         let task = self.machine.task(index);
         let status = match self.layer.running.iter().find(|running_task| running_task.node == node) {
             Some(running_task) => running_task.status(task, self.host),
-            None if self.host.has_finished(task, false) => {
-                self.skipped_task = true;
-                if !task.assignments.is_empty() {
-                    self.assign(&task.assignments);
+            None => match self.host.action_status(task, false) {
+                Status::Running => {
+                    self.begin(node, index);
+                    Status::Running
                 }
-                return Status::Success;
-            }
-            None => {
-                self.begin(node, index);
-                Status::Running
-            }
+                Status::Success => {
+                    self.skipped_task.get_or_insert(Status::Success);
+                    if !task.assignments.is_empty() {
+                        self.assign(&task.assignments);
+                    }
+                    return Status::Success;
+                }
+                Status::Failure => return *self.skipped_task.insert(Status::Failure),
+            },
         };
         if status != Status::Running {
             self.finish(node, index, status);

@@ -19,7 +19,7 @@ pub struct TreeTick<'a, A> {
     pub due_at: Tick,
     /// Nothing has changed so far in this tick.
     pub steady: bool,
-    pub skipped_task: bool,
+    pub skipped_task: Option<Status>,
     pub failed_chances_before: Vec<u16>,
 }
 

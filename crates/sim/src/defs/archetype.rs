@@ -5,6 +5,7 @@ use throng_spatial::{Speed, Vec2};
 use crate::defs::ability::Ability;
 use crate::defs::control::Immunities;
 use crate::defs::machine::StateMachine;
+use crate::defs::modifier::Protection;
 use crate::defs::name_hash::NameHash;
 use crate::defs::script::Script;
 use crate::defs::task::{Movement, Pace};
@@ -22,18 +23,25 @@ pub struct Archetype {
     pub definition_hash: u64,
     /// An index into [`crate::Rules::factions`].
     pub faction: u8,
-    /// This faction is an enemy of some archetype's faction, so the NPC has to scan for other NPCs as well as players.
-    pub hunts_npcs: bool,
+    /// The NPC has to scan for other NPCs as well as players, because some archetype's faction is its enemy, or because
+    /// its brain uses [`crate::Anchor::Nearest`].
+    pub scans_npcs: bool,
     /// Above 0. A spawner may override the health, so use [`crate::Npc::full_health`] for an NPC.
     pub health: f32,
     pub walk: Speed,
     pub run: Speed,
+    /// How fast a standing NPC turns, in [`throng_spatial::Facing`]'s steps a second. At least 1.
+    pub turn_steps_per_s: u32,
     /// The distance that the NPC keeps from walls and from other NPCs.
     pub radius_m: f32,
     pub keeps_apart: bool,
     /// The size of the box that projectiles and touches collide with.
     pub box_m: Vec2,
     pub sight_m: f32,
+    /// The longest sight that modifiers can give the NPC: see [`crate::Modifier::max_sight_m`].
+    pub max_sight_m: f32,
+    /// The NPC hears no noise that is farther away. May be infinite, and is 0 for a deaf NPC.
+    pub hearing_m: f32,
     pub cone: Option<SightCone>,
     /// How far above or below its own floor the NPC sees. With `None`, heights above the ground are ignored.
     pub sight_height_m: Option<f32>,
@@ -52,6 +60,10 @@ pub struct Archetype {
     pub healing_threat: f32,
     /// The NPC targets the nearest enemy that it perceives, whoever has the most threat.
     pub prefers_nearest: bool,
+    /// Each weight with a bit for each faction that has it, heaviest first. Weights are above 0, and every faction has
+    /// one. Empty if all targets weigh the same.
+    pub target_weights: Vec<(f32, u64)>,
+    pub protection: Protection,
     pub immunities: Immunities,
     /// In the order in which they are tried. The plain attack, if there is one, is last.
     pub abilities: Vec<Ability>,
@@ -70,6 +82,9 @@ pub struct Archetype {
     pub stunned_animation: u16,
     pub returning_animation: u16,
     pub walking_animation: u16,
+    pub idle_animation: u16,
+    /// Names the telegraph of a plain attack that has a shape.
+    pub attack_animation: u16,
     /// The main layer.
     pub machine: StateMachine,
     pub combat: Option<StateMachine>,
@@ -92,6 +107,8 @@ pub struct CombatRole {
     pub(crate) attacks: bool,
     /// The brain runs from targets and never attacks them.
     pub(crate) is_prey: bool,
+    /// The brain can turn the NPC, which therefore does not turn back to its heading by itself.
+    pub(crate) turns: bool,
 }
 
 impl CombatRole {
@@ -111,6 +128,7 @@ impl CombatRole {
             pursues: has(Movement::Chase) || has(Movement::Approach),
             attacks,
             is_prey: has(Movement::Escape) && !attacks,
+            turns: has(Movement::Turn),
         }
     }
 }
@@ -177,11 +195,21 @@ impl Archetype {
         self.leash_m.min(60.0)
     }
 
+    /// How far from the NPC's body its abilities can hit.
+    pub(crate) fn ability_extent_m(&self) -> f32 {
+        self.abilities.iter().map(Ability::extent_m).fold(0.0, f32::max)
+    }
+
+    pub(crate) fn target_weight(&self, faction: u8) -> f32 {
+        let mut weights = self.target_weights.iter();
+        weights.find(|(_, factions)| factions >> (faction % 64) & 1 == 1).map_or(1.0, |&(weight, _)| weight)
+    }
+
     pub(crate) fn can_move(&self) -> bool {
         self.walk.max(self.run).0 > 0
     }
 
-    pub(crate) fn ability(&self, name_hash: NameHash) -> Option<&Ability> {
+    pub fn ability(&self, name_hash: NameHash) -> Option<&Ability> {
         self.abilities.iter().find(|ability| ability.name_hash == name_hash)
     }
 

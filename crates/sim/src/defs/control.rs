@@ -5,24 +5,11 @@ use throng_spatial::Vec2;
 /// An effect on an NPC that overrides its brain. A duration of 0 removes the effect.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum CrowdControl {
-    Stun {
-        ticks: u32,
-    },
-    Root {
-        ticks: u32,
-    },
-    Silence {
-        ticks: u32,
-    },
-    /// `strength` is the fraction of speed lost.
-    Slow {
-        ticks: u32,
-        strength: f32,
-    },
-    Knockback {
-        from: Vec2,
-        distance_m: f32,
-    },
+    Stun { ticks: u32 },
+    Root { ticks: u32 },
+    Silence { ticks: u32 },
+
+    Knockback { from: Vec2, distance_m: f32 },
     Interrupt,
 }
 
@@ -39,7 +26,7 @@ impl Immunities {
             CrowdControl::Stun { .. } => 0,
             CrowdControl::Root { .. } => 1,
             CrowdControl::Silence { .. } => 2,
-            CrowdControl::Slow { .. } => 3,
+
             CrowdControl::Knockback { .. } => 4,
             CrowdControl::Interrupt => 5,
         })
@@ -47,6 +34,11 @@ impl Immunities {
 
     pub(crate) fn allows_stuns(self) -> bool {
         self.name(0).is_none()
+    }
+
+    /// An immunity to slows covers every modifier's loss of speed.
+    pub(crate) fn against_slows(self) -> Option<&'static str> {
+        self.name(3)
     }
 
     pub(crate) fn against_taunts(self) -> Option<&'static str> {

@@ -1,8 +1,9 @@
 //! State machines: the compiled form of one brain layer.
 
+use crate::defs::anchor::Anchor;
 use crate::defs::planner::Planner;
 use crate::defs::predicate::{Guard, InChase, Operand, Predicate, PredicateBits, PredicateMask, StateIndex};
-use crate::defs::task::{Anchor, Precondition, Stance, Task};
+use crate::defs::task::{Precondition, Stance, Task};
 use crate::defs::tree::{Node, NodeKind};
 use crate::defs::variable::{Assignment, Sensor, SensorInput, ValueSource};
 use crate::rng::TickRange;
@@ -17,6 +18,7 @@ pub struct StateMachine {
     initial: StateIndex,
     dead: StateIndex,
     follows_leader: bool,
+    waits_for_places: bool,
 }
 
 /// The tables that the parts of one layer refer to by index.
@@ -124,8 +126,10 @@ impl BrainTables {
                 bits |= self.planners[usize::from(planner)].relevant.0;
             }
         }
-        let sensors_need_polling = self.sensors.iter().any(|sensor| {
-            matches!(sensor.input, SensorInput::Source(ValueSource::Operand(operand, _)) if operand.traits().needs_polling)
+        let sensors_need_polling = self.sensors.iter().any(|sensor| match sensor.input {
+            SensorInput::Source(ValueSource::Operand(operand, _)) => operand.traits().needs_polling,
+            SensorInput::Source(ValueSource::Position(_)) => true,
+            _ => false,
         });
         let [known_true, known_false] = [true, false]
             .map(|evaluate| self.predicates_where(|predicate| predicate.out_of_combat() == Some(evaluate)).0);
@@ -165,7 +169,8 @@ impl StateMachine {
             .tasks
             .iter()
             .any(|task| task.action.needs == Precondition::Anchor && task.anchor == Anchor::Leader);
-        StateMachine { states, state_predicates, tables, initial, dead, follows_leader }
+        let waits_for_places = tables.tasks.iter().any(|task| task.action.argument.is_some());
+        StateMachine { states, state_predicates, tables, initial, dead, follows_leader, waits_for_places }
     }
 
     pub fn tables(&self) -> &BrainTables {
@@ -230,9 +235,15 @@ impl StateMachine {
         self.follows_leader
     }
 
+    /// Whether a task can fail because its place is unknown or cut off.
+    pub(crate) fn waits_for_places(&self) -> bool {
+        self.waits_for_places
+    }
+
     pub(crate) fn reads_world_facts(&self) -> bool {
         let is_world = |operand| matches!(operand, Operand::World(_));
         self.tables.predicates.iter().filter_map(|predicate| predicate.operand()).any(is_world)
+    || self.tables.tasks.iter().any(|task| matches!(task.anchor, Anchor::World(_)))
             || self.tables.sensors.iter().any(|sensor| {
                 matches!(sensor.input, SensorInput::Source(ValueSource::Operand(operand, _)) if is_world(operand))
             })

@@ -2,9 +2,9 @@
 
 use fnv::FnvHasher;
 
-/// The hash of the name of an ability, a phase or a timer. NPCs store hashes rather than indexes, so a new world that
+/// The hash of the name of an ability, a phase, a timer, an area or a route. NPCs store hashes rather than indexes, so a new world that
 /// reorders its tables does not affect them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct NameHash(pub u64);
 
 impl NameHash {

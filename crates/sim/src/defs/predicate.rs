@@ -114,7 +114,7 @@ pub enum Operand {
     /// A row of the condition table.
     Condition {
         row: u8,
-        /// The index of the phase, faction or variable that the clause names, or the hash of its ability.
+        /// The index of the phase, faction, modifier or variable that the clause names, or the hash of its ability or area.
         argument: u64,
         traits: ConditionTraits,
     },
@@ -180,7 +180,7 @@ impl Comparison {
 }
 
 impl Predicate {
-    /// Holds if a flag is true, or if a variable holds a player.
+    /// Holds if a flag is true, or if a variable holds a player or a place.
     pub fn is_set(operand: Operand) -> Predicate {
         Predicate::Compare(operand, Comparison::Greater, 0.0)
     }

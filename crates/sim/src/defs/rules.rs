@@ -5,11 +5,14 @@ use std::collections::BTreeMap;
 use throng_spatial::{Rect, Speed, TickRate};
 use throng_terrain::Terrain;
 
+use crate::bits::set_bits;
 use crate::defs::archetype::Archetype;
 use crate::defs::id_blocks::{GroupIndex, IdCounter};
+use crate::defs::modifier::{Aura, Modifier};
+use crate::defs::name_hash::NameHash;
+use crate::defs::route::Route;
 use crate::defs::spawn_details::SpawnDetails;
-use crate::defs::spawner::{Route, Spawner};
-
+use crate::defs::spawner::Spawner;
 use crate::defs::variable::Variable;
 
 #[derive(Clone, Debug)]
@@ -38,6 +41,12 @@ pub struct Rules {
     pub id_counter: IdCounter,
     pub group_index: GroupIndex,
     pub routes: Vec<Route>,
+    /// The first is [`Modifier::slow`].
+    pub modifiers: Vec<Modifier>,
+    /// The index of each modifier that has an aura. At most [`Modifier::MAX_AURAS`].
+    pub auras: Vec<u16>,
+    /// Game servers decide the damage of hits on NPCs, as they do for hits on players.
+    pub game_server_decides_hits: bool,
     /// The world facts: global variables that game servers set.
     pub facts: Vec<Variable>,
     /// The names of every archetype's public variables, sorted, without duplicates.
@@ -54,8 +63,9 @@ pub struct Map {
     pub terrain: Terrain,
     /// The map is not a space itself, only the template of instances.
     pub instanced: bool,
-    /// Named areas, for game servers.
     pub areas: Vec<(String, Rect)>,
+    /// The index in `areas` of each name.
+    pub area_indexes: BTreeMap<NameHash, u16>,
 }
 
 #[derive(Clone, Debug)]
@@ -68,6 +78,10 @@ pub struct Faction {
 impl Map {
     pub fn is_removed(&self) -> bool {
         self.name.is_empty()
+    }
+
+    pub fn area(&self, name_hash: NameHash) -> Option<Rect> {
+        Some(self.areas[usize::from(*self.area_indexes.get(&name_hash)?)].1)
     }
 }
 
@@ -92,6 +106,8 @@ impl Rules {
             spawners: Vec::new(),
             group_index: GroupIndex::default(),
             routes: self.routes.clone(),
+            modifiers: self.modifiers.clone(),
+            auras: self.auras.clone(),
             facts: self.facts.clone(),
             public_facts: self.public_facts.clone(),
             ..*self
@@ -130,6 +146,22 @@ impl Rules {
     pub fn find_stored_archetype(&self, name: &str) -> Option<u16> {
         let former = || self.former_archetypes.iter().find(|(former, _)| former.eq_ignore_ascii_case(name));
         self.find_archetype(name).or_else(|| Some(former()?.1))
+    }
+
+    pub fn find_modifier(&self, name: &str) -> Option<u16> {
+        let index = self.modifiers.iter().position(|modifier| modifier.name.eq_ignore_ascii_case(name));
+        index.map(|index| index as u16)
+    }
+
+    /// The auras in a set that has a bit for each of `auras`.
+    pub(crate) fn auras_in(&self, bits: u64) -> impl Iterator<Item = Aura> {
+        set_bits(bits).filter_map(|bit| self.modifiers[usize::from(*self.auras.get(bit)?)].aura)
+    }
+
+    /// The index of a map's route.
+    pub fn find_route(&self, map: u16, name_hash: NameHash) -> Option<u32> {
+        let index = self.routes.iter().position(|route| (route.map, route.name_hash) == (map, name_hash));
+        index.map(|index| index as u32)
     }
 
     pub fn find_faction(&self, name: &str) -> Option<u8> {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::defs::modifier::ModifierChange;
 use crate::defs::name_hash::NameHash;
 use crate::defs::variable::Assignment;
 use crate::rng::TickRange;
@@ -58,6 +59,7 @@ pub enum Effect {
     Assign(Vec<Assignment>),
     /// Heals this fraction of full health.
     Heal(f32),
+    Modify(ModifierChange),
 }
 
 impl Script {

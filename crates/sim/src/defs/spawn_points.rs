@@ -2,8 +2,9 @@
 
 use throng_spatial::{NpcId, Tick, Vec2};
 
+use crate::defs::route::Route;
 use crate::defs::rules::Rules;
-use crate::defs::spawner::{Placement, Route, Spawner};
+use crate::defs::spawner::{Placement, Spawner};
 use crate::rng::{Rng, RngStream};
 
 /// How many points in a spawner's area are tried for a home, before the nearest free ground is used.

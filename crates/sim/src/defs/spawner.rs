@@ -6,8 +6,8 @@ use throng_spatial::{NpcId, Rect, Tick, Vec2};
 
 use crate::defs::id_blocks::IdBlock;
 use crate::defs::name_hash::NameHash;
+use crate::defs::route::Route;
 use crate::defs::spawn_details::SpawnDetails;
-
 use crate::rng::{TickRange, mix};
 
 #[derive(Clone, Debug)]
@@ -76,18 +76,6 @@ pub enum Placement {
     Area(Rect),
     /// Groups start evenly spaced along this route, and follow it. An index into [`Rules::routes`].
     Route(usize),
-}
-
-/// A closed loop: the first waypoint follows the last.
-#[derive(Clone, Debug)]
-pub struct Route {
-    pub name: String,
-    /// At least two, and no two in a row the same.
-    pub waypoints: Vec<Vec2>,
-    /// How long a group pauses at each waypoint, except at `corners`.
-    pub pause_ticks: u32,
-    /// The sorted indexes of the waypoints that were added only to lead round walls.
-    pub corners: Vec<u32>,
 }
 
 impl Spawner {

@@ -1,5 +1,6 @@
 //! Tasks: an action with its parameters.
 
+use crate::defs::anchor::Anchor;
 use crate::defs::name_hash::NameHash;
 use crate::defs::variable::Assignment;
 use crate::rng::TickRange;
@@ -39,8 +40,19 @@ pub struct ActionDef {
     pub attacks: bool,
     pub movement: Movement,
     pub spot_area: Option<SpotArea>,
+    /// What a task has to name, besides its `who`.
+    pub argument: Option<ActionArgument>,
     /// The game server executes the action.
     pub is_external: bool,
+}
+
+/// What an action is told to go to or to turn to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ActionArgument {
+    /// The task's `anchor`.
+    Place,
+    /// The task's `route`.
+    Route,
 }
 
 /// What an action needs before a tree or a planner starts it.
@@ -67,6 +79,10 @@ pub enum Movement {
     Escape,
     /// The NPC makes room for nobody, and despawns at the end of its segment.
     Fly,
+    /// The NPC goes where its brain says, however far from home, so the leash does not apply.
+    Travel,
+    /// The NPC stands and turns.
+    Turn,
     Other,
 }
 
@@ -104,17 +120,6 @@ pub enum Stance {
     Returning,
 }
 
-/// Something that distances are measured from. Its position may be unknown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Anchor {
-    Itself,
-    Target,
-    Home,
-    Leader,
-    /// The player that this variable holds.
-    Entity(u8),
-}
-
 /// An action with its parameters.
 #[derive(Clone, Debug)]
 pub struct Task {
@@ -123,6 +128,8 @@ pub struct Task {
     pub action: Action,
     /// The ability that the action `use` names.
     pub ability: Option<NameHash>,
+    /// The route that the action `take_route` names.
+    pub route: Option<NameHash>,
     pub pace: Pace,
     pub stance: Stance,
     /// An index into the world's action names. With `None`, clients are shown another task's or the state's animation.

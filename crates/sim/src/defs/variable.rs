@@ -2,8 +2,9 @@
 
 use std::fmt;
 
-use throng_spatial::PlayerId;
+use throng_spatial::{PlayerId, Vec2};
 
+use crate::defs::anchor::Anchor;
 use crate::defs::predicate::Operand;
 
 /// The value of a variable or a world fact.
@@ -13,15 +14,18 @@ pub enum Value {
     /// Finite. Distances are in metres, durations in seconds, and percentages are fractions of 1.
     Number(f32),
     Entity(Option<PlayerId>),
+    /// A finite point on the NPC's map, or nowhere. Never public.
+    Place(Option<Vec2>),
 }
 
 impl Value {
-    /// The value as a number. A flag or an entity is 1 if it is set, and otherwise 0.
+    /// The value as a number. A flag, an entity or a place is 1 if it is set, and otherwise 0.
     pub(crate) fn number(self) -> f32 {
         match self {
             Value::Flag(flag) => f32::from(flag),
             Value::Number(number) => number,
             Value::Entity(entity) => f32::from(entity.is_some()),
+            Value::Place(place) => f32::from(place.is_some()),
         }
     }
 
@@ -35,6 +39,7 @@ impl Value {
             Value::Flag(_) => "true or false",
             Value::Number(_) => "a finite number",
             Value::Entity(_) => "a player",
+            Value::Place(_) => "a place",
         }
     }
 }
@@ -46,6 +51,8 @@ impl fmt::Display for Value {
             Value::Number(number) => number.fmt(f),
             Value::Entity(Some(player)) => write!(f, "player {player}"),
             Value::Entity(None) => f.write_str("nobody"),
+            Value::Place(Some(Vec2 { x, y })) => write!(f, "[{x:.1}, {y:.1}]"),
+            Value::Place(None) => f.write_str("nowhere"),
         }
     }
 }
@@ -65,7 +72,11 @@ impl Variable {
     pub const MAX_PUBLIC: usize = 8;
 
     pub(crate) fn accepts(&self, value: Value) -> bool {
-        value.type_name() == self.initial.type_name() && value.number().is_finite()
+        let is_finite = match value {
+            Value::Place(Some(point)) => point.is_finite(),
+            _ => value.number().is_finite(),
+        };
+        value.type_name() == self.initial.type_name() && is_finite
     }
 
     pub(crate) fn find(variables: &[Variable], name: &str) -> Option<usize> {
@@ -93,6 +104,8 @@ pub enum ValueSource {
     /// An operand plus a constant.
     Operand(Operand, f32),
     Target,
+    /// The anchor's position, as a place.
+    Position(Anchor),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -101,10 +114,10 @@ pub struct Assignment {
     pub source: ValueSource,
 }
 
-/// Copies an input into a variable, at most once in each period.
+/// Copies an input to an output, at most once in each period.
 #[derive(Clone, Copy, Debug)]
 pub struct Sensor {
-    pub variable: u8,
+    pub output: SensorOutput,
     pub input: SensorInput,
     pub every_ticks: u32,
     /// The counter that holds the tick of the next sample.
@@ -116,4 +129,11 @@ pub enum SensorInput {
     /// Whether this guard holds.
     Holds(u16),
     Source(ValueSource),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SensorOutput {
+    Variable(u8),
+    /// The NPC has this modifier while the input, which is a flag, is true.
+    Modifier(u16),
 }

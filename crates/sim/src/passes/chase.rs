@@ -74,7 +74,7 @@ fn check_cached_chase(
         & (target.faction == chase.faction)
         & (target.position.distance_squared(feet)
             > reach_m.max(stopping_distance_m(archetype, &target)).powi(2))
-        & is_in_keeping_range(archetype, feet, &target)
+        & is_in_keeping_range(archetype.sight_m, feet, &target)
         & !is_past_leash(archetype, chase.home, position)
         & !(archetype.minion && shedding >= LoadShedding::PauseMinions)
         && nav.can_strike(floor, target.position, reach_m / 2.0)

@@ -7,19 +7,22 @@ use smallvec::SmallVec;
 use throng_spatial::{Rect, Tick, Vec2, Vec3};
 
 use crate::defs::archetype::Touch;
+use crate::defs::modifier::Stat;
 use crate::defs::name_hash::NameHash;
 use crate::output::{Event, Output};
 use crate::passes::others::npcs_in;
 use crate::state::extras::ProjectileState;
+use crate::state::hit::HitPayload;
 use crate::state::ids::EntityRef;
 use crate::store::ghosts::Ghost;
 use crate::store::players::{Player, Players};
 use crate::store::population::Population;
-use crate::think::casting::queue_hit;
 use crate::think::context::{Env, ThinkCtx};
 use crate::think::damage::die;
 use crate::think::flight::GHOST_DELAY_S;
+use crate::think::hits::queue_hit;
 use crate::think::lifecycle::despawn;
+use crate::think::modifiers::modified_cooldown;
 use crate::think::perception::player_info;
 use crate::think::reach::REACH_SLACK_M;
 use crate::think::with_npc;
@@ -112,17 +115,13 @@ fn sweep_touch(ctx: &mut ThinkCtx, players: &Players, from: Tick, touch: Touch) 
         players_hit(ctx, players, from, |player| ctx.rules.is_enemy(ctx.archetype.faction, player.faction));
     let Some(EntityRef::Player(player)) = first_contact(contacts) else { return };
     let (slot, by) = (ctx.slot(), ctx.npc().entity_ref());
-    ctx.out.events.push(Event::AttackedPlayer {
-        slot,
-        by,
-        player,
-        damage: touch.damage,
-        ability: Arc::from(TOUCH),
-    });
+    let damage = ctx.stat(Stat::DamageDealt, touch.damage);
+    let payload = HitPayload::new(Arc::from(TOUCH), ctx.npc().archetype, damage);
+    ctx.out.events.push(Event::AttackedPlayer { slot, by, player, payload });
     if touch.dies && !ctx.env.deaths_blocked {
         die(ctx, None, None);
     } else {
-        let ready_at = ctx.now.after(touch.every_ticks);
+        let ready_at = ctx.now.after(modified_cooldown(ctx, touch.every_ticks));
         ctx.combat_mut().set_cooldown_end(name_hash, ready_at);
     }
 }
@@ -135,7 +134,7 @@ fn sweep_projectile(
     projectile: ProjectileState,
 ) {
     let (rules, now, own_box) = (ctx.rules, ctx.now, ctx.archetype.box_m);
-    let side = rules.archetypes[usize::from(projectile.side)].faction;
+    let side = rules.archetypes[usize::from(projectile.payload.archetype)].faction;
     let may_hit = |entity: EntityRef, faction: u8| {
         Some(entity) != projectile.shooter
             && (Some(entity) == projectile.aimed_at
@@ -162,13 +161,13 @@ fn sweep_projectile(
         }
     }
 
-    let ProjectileState { shooter, credit, ability, damage, controls, .. } = projectile;
+    let ProjectileState { shooter, credit, payload, .. } = projectile;
     match first_contact(contacts) {
         Some(EntityRef::Player(player)) => {
             let by = shooter.filter(|shooter| shooter.player().is_none()).unwrap_or(ctx.npc().entity_ref());
-            ctx.out.events.push(Event::AttackedPlayer { slot: ctx.slot(), by, player, damage, ability });
+            ctx.out.events.push(Event::AttackedPlayer { slot: ctx.slot(), by, player, payload });
         }
-        Some(EntityRef::Npc(id, life)) => queue_hit(ctx, (id, life), damage, (shooter, credit), controls),
+        Some(EntityRef::Npc(id, life)) => queue_hit(ctx, (id, life), (shooter, credit), payload),
         None => {
             let state = ctx.npc_mut().extras.as_mut().and_then(|extras| extras.projectile.as_mut());
             return state.into_iter().for_each(|projectile| projectile.swept_to = Some(now));

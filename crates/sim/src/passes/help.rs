@@ -50,7 +50,10 @@ fn answer_help_call(
     call: &HelpCall,
 ) {
     let (rules, now) = (&*env.rules, env.now);
-    for slot in population.query(now, Rect::around(call.from.truncate(), call.range_m)) {
+    let mut slots = population.query(now, Rect::around(call.from.truncate(), call.range_m));
+    // The first member that can come alerts its group, so the order must not depend on the index's history.
+    slots.sort_unstable();
+    for slot in slots {
         let npc = &population.npcs[slot];
         let is_free = npc.is_alive()
             && npc.combat.as_ref().is_none_or(|combat| !combat.engaged && !combat.newly_alerted)

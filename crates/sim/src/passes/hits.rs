@@ -1,13 +1,15 @@
 //! Hits by NPCs on NPCs. They are applied after all thinks, so that the order of thinks never decides a fight.
 
 use crate::outcome::Outcome;
-use crate::output::Output;
+use crate::output::{Event, Output};
+use crate::state::modifiers::StackCause;
 use crate::state::receipts::{CommandId, DedupResult, Receipt};
 use crate::store::ghosts::NpcHit;
 use crate::store::population::Population;
 use crate::think::context::{Env, ThinkCtx};
 use crate::think::damage::apply_damage;
 use crate::think::health::check_vulnerable;
+use crate::think::modifiers::{StackOrigin, change_modifier};
 use crate::think::status::apply_crowd_control;
 use crate::think::with_npc;
 
@@ -21,8 +23,15 @@ fn take_hit(ctx: &mut ThinkCtx, hit: &NpcHit) {
         return;
     }
     ctx.mark_unsaved();
-    apply_damage(ctx, hit.damage, hit.damage, hit.blamed, hit.owner);
-    for &control in &hit.controls {
+    let mut damage = hit.payload.damage;
+    if ctx.rules.game_server_decides_hits && damage > 0.0 {
+        ctx.out.events.push(Event::WasHit { slot: ctx.slot(), hit: hit.clone() });
+        damage = 0.0;
+    }
+    apply_damage(ctx, damage, damage, hit.blamed, hit.owner);
+    let origin = StackOrigin { cause: StackCause::Effect, source: hit.blamed, credit: hit.owner };
+    hit.payload.modifiers.iter().for_each(|&change| change_modifier(ctx, change, origin));
+    for &control in &hit.payload.controls {
         if ctx.npc().is_alive() && ctx.archetype.immunities.against(control).is_none() {
             apply_crowd_control(ctx, control);
         }

@@ -1,11 +1,13 @@
 //! The passes that run once per tick. [`crate::Simulation::step`] gives their order.
 
+pub(crate) mod auras;
 pub(crate) mod avoidance;
 pub(crate) mod chase;
 pub(crate) mod collisions;
 pub(crate) mod doors;
 pub(crate) mod help;
 pub(crate) mod hits;
+pub(crate) mod noise;
 pub(crate) mod others;
 pub(crate) mod paths;
 pub(crate) mod placement;

@@ -9,7 +9,7 @@ use crate::store::slot_set::SlotSet;
 use crate::think::context::Env;
 
 /// Only an NPC in `cross_group` reads other groups: its opponents, the victim of its order, and, if it looks for enemy
-/// NPCs, everything in sight.
+/// NPCs, everything in sight or in its shapes.
 pub fn copy_other_npcs(env: &mut Env, population: &mut Population) {
     if population.cross_group.is_empty() && env.others.is_empty() {
         return;
@@ -33,8 +33,11 @@ pub fn copy_other_npcs(env: &mut Env, population: &mut Population) {
                 }
             }
             if npc.looks_for_npcs(rules) {
-                let around = Rect::around(npc.motion.ground(now), npc.notice_m(rules));
-                in_sight = Some(in_sight.unwrap_or(around).including(around.min).including(around.max));
+                let shapes = npc.combat.iter().flat_map(|combat| combat.shapes());
+                let shapes = shapes.map(|shape| shape.bounds().padded(env.widest_radius_m));
+                for around in shapes.chain([Rect::around(npc.motion.ground(now), npc.notice_m(rules))]) {
+                    in_sight = Some(in_sight.unwrap_or(around).including(around.min).including(around.max));
+                }
             }
         }
         in_sight

@@ -8,6 +8,7 @@ use crate::nav::FoundPath;
 use crate::output::Output;
 use crate::state::path::{NavPath, PathStatus};
 use crate::store::population::Population;
+use crate::think::avoidance::RING_APPROACH_M;
 use crate::think::context::{Env, ThinkCtx};
 use crate::think::locomotion::{SAME_PLACE_M, is_movement_blocked, pause, start_segment};
 use crate::think::reachability::{approach_to, remember_access};
@@ -68,6 +69,14 @@ fn search_path(ctx: &mut ThinkCtx, pathfinder: &mut Pathfinder, max_steps: u32) 
         }
         None => nav.find_path(pathfinder, ctx.position, &request, ctx.archetype.radius_m, max_steps),
     };
+    // Chasers that cannot reach a target share one nearest place, and would walk back to it after each step aside.
+    if request.target_height_m.is_some()
+        && status.falls_short()
+        && ctx.now >= ctx.npc().motion.arrival()
+        && corners.iter().all(|corner| corner.distance(ctx.position) <= RING_APPROACH_M)
+    {
+        corners.clear();
+    }
     corners.reverse();
     match corners.last() {
         _ if is_movement_blocked(ctx) => {}

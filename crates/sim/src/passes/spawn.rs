@@ -13,9 +13,11 @@ use crate::rng::{Rng, RngStream};
 use crate::state::brain::BrainState;
 use crate::state::extras::{NpcExtras, ProjectileState};
 use crate::state::group::Group;
+use crate::state::hit::HitPayload;
 use crate::state::ids::{EntityRef, SpawnLedger, SpawnRecord};
-use crate::state::npc::{Npc, ReplicatedState};
+use crate::state::npc::Npc;
 use crate::state::receipts::Receipt;
+use crate::state::replicated::ReplicatedState;
 use crate::store::population::{GroupKey, Population};
 use crate::store::slot_set::Slot;
 use crate::think::context::{Env, ThinkCtx};
@@ -216,10 +218,11 @@ fn make_group(
         shooter: spawn.player.map(EntityRef::Player),
         credit: spawn.player,
         aimed_at: None,
-        side: index,
-        ability: Arc::from(archetype.name.as_str()),
-        damage: spawn.damage.unwrap_or(projectile.damage),
-        controls: Vec::new(),
+        payload: HitPayload::new(
+            Arc::from(archetype.name.as_str()),
+            index,
+            spawn.damage.unwrap_or(projectile.damage),
+        ),
         climb: None,
         swept_to: None,
     });

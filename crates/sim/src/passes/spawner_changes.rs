@@ -13,7 +13,7 @@ use crate::state::npc::Npc;
 use crate::store::population::{GroupKey, Population};
 use crate::store::slot_set::Slot;
 use crate::think::context::{Env, ThinkCtx};
-use crate::think::home::home_position;
+use crate::think::home::{forget_own_home, home_position};
 use crate::think::homing::is_home;
 use crate::think::lifecycle::despawn;
 use crate::think::locomotion::{hold_still, jump_to};
@@ -212,9 +212,10 @@ fn resize(
 /// Sends the NPC to its home as after a fight. An NPC that cannot walk there is put there.
 fn leave_for_new_home(ctx: &mut ThinkCtx) {
     ctx.mark_maybe_outside();
-    if !ctx.npc().is_alive() || ctx.npc().order_kind().is_some() || ctx.npc().owner(ctx.rules).is_some() {
+    if !ctx.npc().is_alive() || ctx.npc().has_order() || ctx.npc().owner(ctx.rules).is_some() {
         return;
     }
+    forget_own_home(ctx);
     let (home, floor_z) = (home_position(ctx), ctx.shared().home.to().z);
     if !ctx.env.nav.has_heights() && ctx.feet().z != floor_z {
         ctx.set_motion(Segment::standing(ctx.position.extend(floor_z), ctx.npc().motion.speed(), ctx.now));

@@ -9,13 +9,14 @@ use crate::defs::task::Stance;
 use crate::input::{LoadShedding, TickInput};
 use crate::output::Output;
 use crate::passes::chase::turn_chaser;
+use crate::state::npc::DISTANT_PERIOD;
 use crate::store::due_scan::{DueList, LISTED_SLOTS};
 use crate::store::population::Population;
+use crate::store::wake::WakeTime;
 use crate::think::context::{Env, ThinkCtx};
 use crate::think::home::halt_route;
 use crate::think::locomotion::stand;
 use crate::think::script::apply_queued_effects;
-use crate::think::sleep::DISTANT_PERIOD;
 use crate::think::think;
 
 pub fn think_due_npcs(
@@ -38,9 +39,15 @@ pub fn think_due_npcs(
             }
             // Check the rest of the group too: a think may wake later members, which are not in `due`.
             next_group = population.entry(population.group_of(first)).slots().end;
+            // A cached chaser has been counted already, and must not count twice if another member wakes it.
+            let is_cached = |wake_time: &&WakeTime| wake_time.is_chasing_straight();
+            out.stats.combat -=
+                population.wake_times[first..next_group].iter().filter(is_cached).count() as u64;
             for slot in first..next_group {
                 if population.wake_times[slot].is_due(now) {
                     run_due_npc(env, population, out, slot, first_tick, input);
+                } else {
+                    out.stats.combat += u64::from(population.wake_times[slot].is_chasing_straight());
                 }
             }
         }

@@ -7,12 +7,11 @@ use crate::bits::set_bits;
 use crate::defs::task::Stance;
 use crate::input::{LoadShedding, TickInput};
 use crate::output::Output;
-use crate::state::npc::BUCKETS;
+use crate::state::npc::{BUCKETS, DISTANT_PERIOD, NEAR_PERIOD};
 use crate::store::players::Player;
 use crate::store::population::Population;
 use crate::store::slot_set::Slot;
 use crate::think::context::Env;
-use crate::think::sleep::{DISTANT_PERIOD, NEAR_PERIOD};
 
 /// Wakes the calm NPCs whose turn it is to check for players, and that have an enemy player within sight range.
 pub fn wake_near_players(
@@ -62,7 +61,7 @@ pub fn wake_near_players(
         let (npc, rules) = (&population.npcs[slot as usize], &*env.rules);
         if npc.wake_at > now
             && npc.motion.ground(now).distance_squared(player.position)
-                <= npc.archetype(rules).sight_m.powi(2)
+                <= npc.sight_m(rules, npc.archetype(rules)).powi(2)
             && npc.is_alive()
             && npc.stance(rules) == Stance::Calm
             && rules.is_enemy(npc.archetype(rules).faction, player.faction)

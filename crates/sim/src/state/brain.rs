@@ -1,6 +1,6 @@
 //! The per-NPC state of a brain that is more than a plain state machine.
 
-use throng_spatial::Tick;
+use throng_spatial::{Tick, Vec2};
 
 use crate::defs::archetype::Archetype;
 use crate::defs::task::{Stance, Task};
@@ -19,6 +19,8 @@ pub struct BrainState {
     pub(crate) plan_generation: u32,
     /// A client's request to replan is refused before this tick.
     pub(crate) replan_ready_at: Tick,
+    /// See [`crate::Anchor::LastSeen`].
+    pub(crate) last_seen: Option<Vec2>,
 }
 
 /// The state of the pathing layer, which the engine runs below the main and combat layers.
@@ -44,6 +46,7 @@ impl BrainState {
                 pathing: Pathing::None,
                 plan_generation: 0,
                 replan_ready_at: Tick(0),
+                last_seen: None,
             })
         })
     }

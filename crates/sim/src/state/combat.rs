@@ -2,10 +2,11 @@
 
 use smallvec::SmallVec;
 use thin_vec::ThinVec;
-use throng_spatial::{PlayerId, Tick, Vec3};
+use throng_spatial::{AimedShape, PlayerId, Tick, Vec2, Vec3};
 
 use crate::defs::name_hash::NameHash;
 use crate::state::ids::EntityRef;
+use crate::state::shapes::{Aim, LingeringShape};
 use crate::state::status::StatusEffects;
 
 /// An NPC's opponents, damage taken, casts and cooldowns. An NPC with none of these has no `CombatState`, which keeps
@@ -22,6 +23,10 @@ pub struct CombatState {
     pub status: StatusEffects,
     /// The current target, which is one of `threats`.
     pub target: Option<EntityRef>,
+    /// Set while `cast` has a shape.
+    pub aim: Option<Box<Aim>>,
+    /// Oldest first.
+    pub lingering: ThinVec<LingeringShape>,
     /// The NPC is in combat, and game servers have been notified.
     pub engaged: bool,
     /// The NPC answered a call for help, and so makes no call of its own.
@@ -48,8 +53,7 @@ pub struct CombatState {
     pub paused_at: Option<Tick>,
     /// What path searches have lately found out about enemies to which no straight line leads.
     pub access: ThinVec<Access>,
-    /// The slows that outlast the strongest, each with its end and its strength.
-    pub weaker_slows: ThinVec<(Tick, f32)>,
+    pub noise: Option<Box<HeardNoise>>,
     /// Until this tick the NPC is making room for another NPC.
     pub yielding_until: Tick,
     pub cast: Option<Cast>,
@@ -95,6 +99,16 @@ pub enum Sighting {
     Lost(Vec3),
     /// The NPC has reached the last known position, and is looking round.
     Searching(Vec3),
+}
+
+/// The latest noise that a calm NPC has heard.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct HeardNoise {
+    pub position: Vec2,
+    /// The NPC forgets the noise at this tick.
+    pub until: Tick,
+    /// The NPC has set off towards the noise, or away from it.
+    pub is_answered: bool,
 }
 
 /// Whether an acceptable path leads to a place from which the NPC could strike an entity.
@@ -146,7 +160,7 @@ pub struct DamageShare {
 impl CombatState {
     /// The most threats, and the most named damage shares. At the limit a new threat replaces the lowest.
     pub const MAX_OPPONENTS: usize = 64;
-    /// The most entries in `access`, and in `weaker_slows`.
+    /// The most entries in `access`.
     pub const MAX_REMEMBERED: usize = 64;
 
     pub(crate) fn target_threat(&self) -> Option<&Threat> {
@@ -231,6 +245,7 @@ impl CombatState {
     pub(crate) fn prefetch_replicated(&self) {
         throng_spatial::prefetch(&self.evading);
         throng_spatial::prefetch(&self.status);
+        throng_spatial::prefetch(&self.engaged);
     }
 
     pub(crate) fn needs_think_every_tick(&self) -> bool {
@@ -248,7 +263,17 @@ impl CombatState {
 
     pub(crate) fn next_deadline(&self) -> Option<Tick> {
         let animation_until = self.animation.and_then(|animation| animation.until);
-        [self.reset_at, self.return_at, self.status.next_end(), animation_until].into_iter().flatten().min()
+        let noise_until = self.noise.as_ref().map(|noise| noise.until);
+        let shape_due_at = self.lingering.iter().map(|shape| shape.next_hit_at.min(shape.ends_at)).min();
+        [self.reset_at, self.return_at, self.status.next_end(), animation_until, noise_until, shape_due_at]
+            .into_iter()
+            .flatten()
+            .min()
+    }
+
+    /// The shapes that are winding up or lingering.
+    pub(crate) fn shapes(&self) -> impl Iterator<Item = &AimedShape> {
+        self.aim.iter().map(|aim| &aim.area).chain(self.lingering.iter().map(|shape| &shape.area))
     }
 
     /// Whether dropping this state would change nothing.

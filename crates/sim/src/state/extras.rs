@@ -1,15 +1,13 @@
-//! State that few NPCs have: owner, summoner, lifetime, order, projectile and own health.
-
-use std::sync::Arc;
+//! State that few NPCs have: owner, summoner, lifetime, order, projectile, own health, modifiers and travel.
 
 use throng_spatial::{PlayerId, Tick, Vec2};
 
-use crate::defs::control::CrowdControl;
+use crate::state::hit::HitPayload;
 use crate::state::ids::EntityRef;
+use crate::state::modifiers::ModifierStacks;
 use crate::state::receipts::CommandId;
 
-/// The extra state of an NPC that was summoned, spawned by a command, fired, or given an order or its own health. Most
-/// NPCs have none.
+/// The state that most NPCs do not have.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct NpcExtras {
     /// A pet's owner, if the archetype has no variable for the owner.
@@ -23,6 +21,31 @@ pub struct NpcExtras {
     pub projectile: Option<ProjectileState>,
     /// The full health, if the NPC's spawner overrides the archetype's.
     pub own_health: Option<f32>,
+    pub modifiers: ModifierStacks,
+    /// Set once the NPC has travelled away from its place in its group's home.
+    pub own_home: Option<OwnHome>,
+    pub route_progress: Option<RouteProgress>,
+}
+
+/// The home of an NPC that has travelled.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum OwnHome {
+    /// Home is wherever the NPC is, until its next think.
+    Travelling,
+    At(Vec2),
+}
+
+/// How far along a route one NPC is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct RouteProgress {
+    /// An index into [`crate::Rules::routes`].
+    pub route: u32,
+    /// The index of the waypoint that the NPC is going to or pausing at.
+    pub waypoint: u32,
+    /// `None` while the NPC is on its way.
+    pub arrived_at: Option<Tick>,
+    /// The NPC spent its last think on the waypoint's pause, so clients are shown the waypoint's animation.
+    pub is_pausing: bool,
 }
 
 impl NpcExtras {
@@ -48,6 +71,8 @@ pub enum OrderKind {
     Stay,
     Attack(EntityRef),
     GoTo(Vec2),
+    /// An index into [`crate::Rules::routes`].
+    Route(u32),
 }
 
 /// A projectile's shooter, target and payload.
@@ -58,11 +83,7 @@ pub struct ProjectileState {
     pub credit: Option<PlayerId>,
     /// The projectile hits this entity whatever its faction.
     pub aimed_at: Option<EntityRef>,
-    /// The archetype whose faction decides what else the projectile hits.
-    pub side: u16,
-    pub ability: Arc<str>,
-    pub damage: f32,
-    pub controls: Vec<CrowdControl>,
+    pub payload: HitPayload,
     /// Metres of height gained in each metre over the ground. With `None`, the projectile follows the ground.
     pub climb: Option<f32>,
     /// Collisions have been found up to this tick, in whichever region.

@@ -14,6 +14,14 @@ pub enum Status {
     Failure,
 }
 
+impl Status {
+    /// The status of an action that cannot fail.
+    #[inline]
+    pub fn success_if(has_succeeded: bool) -> Status {
+        if has_succeeded { Status::Success } else { Status::Running }
+    }
+}
+
 /// A change that a layer makes. Every started task is ended exactly once, before its replacement is started.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Decision {
@@ -79,8 +87,9 @@ pub struct TreeCache {
     pub due_at: Tick,
     /// That tick changed nothing, and neither will another with the same bits before `due_at`.
     pub steady: bool,
-    /// A task had nothing to do, such as `go_home` at home. No predicate bit tells when that changes, so each think checks.
-    pub skipped_task: bool,
+    /// The worst result of a task that ended without starting, such as `go_home` at home, or `go_to` with no path. No
+    /// predicate bit tells when that changes, so each think checks.
+    pub skipped_task: Option<Status>,
 }
 
 impl PartialEq for TreeCache {

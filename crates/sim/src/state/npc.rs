@@ -1,23 +1,28 @@
-//! The 128-byte NPC, and the part of it that is replicated to clients.
+//! The 128-byte NPC.
 
-use std::f32::consts::TAU;
-
-use throng_spatial::{NpcId, PlayerId, Segment, Tick, Vec2};
+use throng_spatial::{Facing, NpcId, PlayerId, Segment, Tick, Vec2};
 
 use crate::defs::archetype::Archetype;
 use crate::defs::machine::State;
 use crate::defs::predicate::StateIndex;
 use crate::defs::rules::Rules;
-use crate::defs::task::{Movement, Stance, Task};
+use crate::defs::task::{Stance, Task};
 use crate::defs::variable::{Value, Variable};
 use crate::rng::mix;
 use crate::state::brain::BrainState;
 use crate::state::combat::CombatState;
 use crate::state::extras::{NpcExtras, OrderKind};
 use crate::state::ids::EntityRef;
+use crate::state::modifiers::StackCause;
 use crate::state::path::NavPath;
 
 pub(crate) const BUCKETS: u32 = 20;
+/// A calm NPC checks for players on one tick in this many.
+pub const NEAR_PERIOD: u32 = 4;
+/// A calm NPC that sees nobody polls its predicates on one tick in this many.
+pub const DISTANT_PERIOD: u32 = 10;
+
+const _: () = assert!(BUCKETS.is_multiple_of(NEAR_PERIOD) && BUCKETS.is_multiple_of(DISTANT_PERIOD));
 
 /// The whole state of an NPC: indexes into its archetype's tables, and deadlines in world time.
 ///
@@ -37,7 +42,7 @@ pub struct Npc {
     pub archetype: u16,
     pub state: StateIndex,
     pub previous_state: StateIndex,
-    /// The direction in which the NPC last walked, if the archetype has a sight cone.
+    /// Only while the NPC does not face along its segment: see [`Npc::facing_direction`].
     pub facing: Facing,
     pub plain_task: PlainTask,
     /// The NPC is dead, and its corpse is no longer shown.
@@ -54,21 +59,6 @@ pub struct Npc {
     pub combat: Option<Box<CombatState>>,
     pub path: Option<Box<NavPath>>,
     pub extras: Option<Box<NpcExtras>>,
-}
-
-/// A direction, in 256ths of a full turn from the x axis.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Facing(u8);
-
-impl Facing {
-    /// A zero vector gives the x axis.
-    pub fn towards(direction: Vec2) -> Facing {
-        Facing((direction.to_angle() / TAU * 256.0).round() as i32 as u8)
-    }
-
-    pub fn direction(self) -> Vec2 {
-        Vec2::from_angle(f32::from(self.0) / 256.0 * TAU)
-    }
 }
 
 /// The progress of a plain state machine's action. With the NPC's state and its ticks, this is the whole of the layer's
@@ -88,18 +78,6 @@ pub enum PlainTask {
 }
 
 const _: () = assert!(size_of::<Npc>() <= 128, "a world holds a million of these");
-
-/// The part of an NPC's state that clients are sent.
-pub type ReplicatedState = throng_spatial::ReplicatedState<PublicBlackboard>;
-
-/// The part of an NPC's brain state that clients are sent.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct PublicBlackboard {
-    /// Incremented whenever the NPC makes a different plan. 0 if it has never planned.
-    pub plan_generation: u32,
-    /// The values of [`Archetype::public_facts`], then `None`s.
-    pub facts: [Option<Value>; Variable::MAX_PUBLIC],
-}
 
 impl Npc {
     pub fn is_alive(&self) -> bool {
@@ -130,6 +108,17 @@ impl Npc {
 
     pub fn target(&self) -> Option<EntityRef> {
         self.combat.as_ref()?.target
+    }
+
+    /// A unit vector. A walker faces along its segment, and keeps that facing on arrival.
+    pub fn facing_direction(&self) -> Vec2 {
+        self.held_facing().map_or_else(|| self.motion.direction(), Facing::direction)
+    }
+
+    /// Whether the NPC is charging or leaping.
+    pub fn is_dashing(&self, now: Tick) -> bool {
+        let dash = self.combat.as_ref().and_then(|combat| combat.aim.as_ref()?.dash.as_ref());
+        dash.is_some_and(|dash| now >= dash.starts_at)
     }
 
     pub fn is_engaged(&self) -> bool {
@@ -176,38 +165,6 @@ impl Npc {
         threats
     }
 
-    #[inline]
-    pub fn replicated_state(&self, rules: &Rules) -> ReplicatedState {
-        let (archetype, brain) = (self.archetype(rules), self.brain.as_deref());
-        let task_animation = brain.and_then(|brain| brain.task_animation(archetype));
-        let own = task_animation.unwrap_or((archetype.machine.state(self.state).animation, self.entered_at));
-        let own = if self.walks_while_idle(archetype) { (archetype.walking_animation, own.1) } else { own };
-        let (animation, animation_since) =
-            self.combat.as_ref().map_or(own, |combat| override_animation(combat, archetype, own));
-        ReplicatedState {
-            life: self.life,
-            archetype: self.archetype,
-            animation,
-            animation_since,
-            health: self.health / self.full_health(archetype),
-            motion: self.motion,
-            hidden: self.hidden,
-            blackboard: PublicBlackboard {
-                plan_generation: brain.map_or(0, |brain| brain.plan_generation),
-                facts: brain.map(|brain| brain.public_values(archetype)).unwrap_or_default(),
-            },
-        }
-    }
-
-    /// Whether an order or a step aside moves the NPC while its brain means to stand idle.
-    fn walks_while_idle(&self, archetype: &Archetype) -> bool {
-        (self.order_kind().is_some_and(|order_kind| order_kind != OrderKind::Stay)
-            || archetype.keeps_apart && self.is_stepping_aside() && self.moving_task(archetype).is_some())
-            && self.motion.arrival() > self.motion.start()
-            && archetype.machine.state(self.state).allows_combat
-            && self.moving_task(archetype).is_none_or(|task| task.action.movement == Movement::Idle)
-    }
-
     /// Whether the NPC's segment is a step aside for another NPC. The step may be over.
     pub(crate) fn is_stepping_aside(&self) -> bool {
         self.combat.as_ref().is_some_and(|combat| {
@@ -238,8 +195,16 @@ impl Npc {
             .map_or(self.motion.to().truncate(), |path| path.goal)
     }
 
+    pub(crate) fn has_order(&self) -> bool {
+        self.extras.as_ref().is_some_and(|extras| extras.order.is_some())
+    }
+
+    /// The order that the NPC is executing. An NPC breaks off a route for a fight, and for its way back after an evade.
     pub(crate) fn order_kind(&self) -> Option<OrderKind> {
-        Some(self.extras.as_ref()?.order?.order_kind)
+        let order_kind = self.extras.as_ref()?.order?.order_kind;
+        let is_broken_off =
+            matches!(order_kind, OrderKind::Route(_)) && (self.is_engaged() || self.is_evading());
+        (!is_broken_off).then_some(order_kind)
     }
 
     /// The task that would control movement if nothing overrode the brain.
@@ -254,7 +219,11 @@ impl Npc {
     /// The distance within which the NPC can notice another: its sight, or as far as a pet defends its owner.
     pub(crate) fn notice_m(&self, rules: &Rules) -> f32 {
         let archetype = self.archetype(rules);
-        archetype.sight_m.max(if self.owner(rules).is_some() { archetype.defence_m() } else { 0.0 })
+        self.sight_m(rules, archetype).max(if self.owner(rules).is_some() {
+            archetype.defence_m()
+        } else {
+            0.0
+        })
     }
 
     pub(crate) fn ordered_victim(&self) -> Option<EntityRef> {
@@ -263,7 +232,7 @@ impl Npc {
 
     /// Whether the NPC scans for enemy NPCs as well as for players.
     pub(crate) fn looks_for_npcs(&self, rules: &Rules) -> bool {
-        self.archetype(rules).hunts_npcs || self.owner(rules).is_some()
+        self.archetype(rules).scans_npcs || self.owner(rules).is_some()
     }
 
     pub(crate) fn calls_for_help(&self, rules: &Rules) -> bool {
@@ -288,15 +257,18 @@ impl Npc {
     /// Whether the region has to keep running for this NPC.
     #[inline]
     pub(crate) fn keeps_region_awake(&self, rules: &Rules) -> bool {
-        let has_active_order = |extras: &NpcExtras| {
+        let is_busy = |extras: &NpcExtras| {
             extras.projectile.is_some()
+                || extras.modifiers.0.iter().any(|it| {
+                    it.next_change_at <= it.until && it.until != Tick::NEVER && it.cause != StackCause::Aura
+                })
                 || extras.order.is_some_and(|it| it.order_kind != OrderKind::Stay || it.fail_at.is_some())
         };
         self.archetype(rules).always_awake
             || self.is_alive()
                 && (self.stance(rules) != Stance::Calm
                     || self.combat.as_deref().is_some_and(CombatState::is_active)
-                    || self.extras.as_deref().is_some_and(has_active_order))
+                    || self.extras.as_deref().is_some_and(is_busy))
     }
 
     /// The NPC's stagger bucket, which gives its staggered tick in any period that divides [`BUCKETS`].
@@ -310,24 +282,5 @@ impl Npc {
         let period = u64::from(period);
         let (own, passed) = (mix(self.id.0) % period, from.0 % period);
         Tick(from.0 + if own >= passed { own - passed } else { own + period - passed })
-    }
-}
-
-/// The animation and its start, after stuns, evades and abilities have overridden the brain's animation.
-fn override_animation(
-    combat: &CombatState,
-    archetype: &Archetype,
-    (animation, since): (u16, Tick),
-) -> (u16, Tick) {
-    match combat.animation {
-        _ if combat.status.is_incapacitated() => (archetype.stunned_animation, since),
-        _ if combat.evading.is_some() || combat.returning => (archetype.returning_animation, since),
-        Some(ability_animation) => {
-            match archetype.ability(ability_animation.ability).and_then(|ability| ability.animation) {
-                Some(ability) if ability_animation.until.is_some() => (ability, ability_animation.since),
-                _ => (animation, since.max(ability_animation.since)),
-            }
-        }
-        None => (animation, since),
     }
 }

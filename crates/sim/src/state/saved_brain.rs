@@ -1,6 +1,6 @@
 //! Brain state stored by name instead of by index, so that it can be restored after the world has changed.
 
-use throng_spatial::Tick;
+use throng_spatial::{Tick, Vec2};
 
 use crate::defs::archetype::Archetype;
 use crate::defs::machine::StateMachine;
@@ -21,6 +21,7 @@ pub struct SavedBrain {
     pub pathing: Pathing,
     pub plan_generation: u32,
     pub replan_ready_at: Tick,
+    pub last_seen: Option<Vec2>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -79,6 +80,7 @@ impl BrainState {
             pathing: self.pathing,
             plan_generation: self.plan_generation,
             replan_ready_at: self.replan_ready_at,
+            last_seen: self.last_seen,
         }
     }
 }
@@ -107,7 +109,7 @@ impl Npc {
         let Some(brain) = &mut self.brain else { return };
         brain.values = Variable::restore(&archetype.variables, &saved.variables);
         (brain.pathing, brain.plan_generation) = (saved.pathing, saved.plan_generation);
-        brain.replan_ready_at = saved.replan_ready_at;
+        (brain.replan_ready_at, brain.last_seen) = (saved.replan_ready_at, saved.last_seen);
         let nothing = SavedLayer::default();
         for (index, (layer, machine)) in brain.layers.iter_mut().zip(archetype.layers()).enumerate() {
             layer.restore(machine, saved.layers.get(index).unwrap_or(&nothing), is_alive);

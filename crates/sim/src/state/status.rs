@@ -9,30 +9,18 @@ pub struct StatusEffects {
     pub stunned: Option<Tick>,
     pub rooted: Option<Tick>,
     pub silenced: Option<Tick>,
-    pub slowed: Option<Tick>,
-    /// The fraction of speed lost to the strongest slow, which is the slow that ends at `slowed`.
-    pub slow: f32,
     /// The NPC is in the air after a knockback.
     pub knocked_back: Option<Tick>,
 }
 
 impl StatusEffects {
     pub(crate) fn next_end(&self) -> Option<Tick> {
-        [self.stunned, self.rooted, self.silenced, self.slowed, self.knocked_back].into_iter().flatten().min()
+        [self.stunned, self.rooted, self.silenced, self.knocked_back].into_iter().flatten().min()
     }
 
     pub(crate) fn expire(&mut self, now: Tick) {
-        for end in [
-            &mut self.stunned,
-            &mut self.rooted,
-            &mut self.silenced,
-            &mut self.slowed,
-            &mut self.knocked_back,
-        ] {
+        for end in [&mut self.stunned, &mut self.rooted, &mut self.silenced, &mut self.knocked_back] {
             end.take_if(|end| *end <= now);
-        }
-        if self.slowed.is_none() {
-            self.slow = 0.0;
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use throng_spatial::{NpcId, PlayerId, Quadtree, Rect, RegionId, Segment, Tick};
 
-use crate::defs::control::CrowdControl;
+use crate::state::hit::HitPayload;
 use crate::state::ids::EntityRef;
 
 /// A read-only copy of an NPC in another region, or in another group.
@@ -22,6 +22,8 @@ pub struct Ghost {
     pub target: Option<EntityRef>,
     pub calls_for_help: bool,
     pub evading: bool,
+    /// A bit for each of [`crate::Rules::auras`] that the NPC has.
+    pub auras: u64,
 }
 
 /// One NPC's hit on another.
@@ -32,12 +34,12 @@ pub struct NpcHit {
     pub number: u64,
     pub expires_at: Tick,
     pub victim: (NpcId, u32),
-    pub damage: f32,
+
     /// The player who is credited.
     pub owner: Option<PlayerId>,
     /// The entity that gains the victim's threat.
     pub blamed: Option<EntityRef>,
-    pub controls: Vec<CrowdControl>,
+    pub payload: HitPayload,
 }
 
 #[derive(Default)]

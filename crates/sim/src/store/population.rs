@@ -100,6 +100,8 @@ pub struct Population {
     pub on_routes: SlotSet,
     /// Living projectiles, and NPCs that hurt by touch.
     pub colliders: SlotSet,
+    /// Living NPCs that have an aura.
+    pub aura_holders: SlotSet,
     /// The number of present NPCs, alive or not.
     pub npc_count: usize,
     /// The number of present NPCs with no spawner.
@@ -126,6 +128,7 @@ impl Population {
             cross_group: SlotSet::default(),
             on_routes: SlotSet::default(),
             colliders: SlotSet::default(),
+            aura_holders: SlotSet::default(),
             npc_count: 0,
             spawned_count: 0,
         }
@@ -166,6 +169,7 @@ impl Population {
             target: npc.target().filter(|_| npc.is_engaged() || npc.order_kind().is_some()),
             calls_for_help: npc.calls_for_help(rules),
             evading: npc.is_evading(),
+            auras: npc.auras(rules),
         }
     }
 
@@ -192,7 +196,12 @@ impl Population {
         let npc = &self.npcs[slot];
         let archetype = npc.archetype(rules);
         let collides = archetype.projectile.is_some() || archetype.touch.is_some();
-        let is_cross_group = archetype.hunts_npcs
+        let has_aura = !rules.auras.is_empty() && npc.auras(rules) != 0;
+        if !rules.auras.is_empty() {
+            self.aura_holders.set(slot, has_aura && npc.is_alive());
+        }
+        let is_cross_group = archetype.scans_npcs
+            || has_aura
             || archetype.projectile.is_some()
             || matches!(npc.order_kind(), Some(OrderKind::Follow(_) | OrderKind::Attack(_)))
             || npc.owner(rules).is_some()
@@ -352,9 +361,13 @@ impl Population {
         self.changing_groups.remove(&key);
         self.npc_count -= slots.len();
         self.spawned_count -= if is_spawned { slots.len() } else { 0 };
-        for set in
-            [&mut self.keeps_region_awake, &mut self.cross_group, &mut self.on_routes, &mut self.colliders]
-        {
+        for set in [
+            &mut self.keeps_region_awake,
+            &mut self.cross_group,
+            &mut self.on_routes,
+            &mut self.colliders,
+            &mut self.aura_holders,
+        ] {
             slots.clone().for_each(|slot| set.set(slot, false));
         }
         self.wake_times[slots].fill(WakeTime::NEVER);

@@ -23,6 +23,10 @@ impl SlotSet {
         }
     }
 
+    pub fn contains(&self, slot: usize) -> bool {
+        self.words.get(slot / 64).is_some_and(|word| word >> (slot % 64) & 1 == 1)
+    }
+
     pub fn prefetch(&self) {
         throng_spatial::prefetch(&*self.words);
     }

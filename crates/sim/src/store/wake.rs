@@ -39,6 +39,11 @@ impl WakeTime {
     }
 
     #[inline]
+    pub fn is_chasing_straight(self) -> bool {
+        (Self::CHASE_STRAIGHT_BASE..Self::CHASE_STRAIGHT_BASE + Self::MAX_CHASES).contains(&self.0)
+    }
+
+    #[inline]
     pub fn is_due(self, now: WakeTime) -> bool {
         self.0 <= now.0
     }

@@ -1,7 +1,7 @@
 //! Finds an enemy for an NPC that has no target, or that cannot get at its target.
 
 use smallvec::SmallVec;
-use throng_spatial::{PlayerId, Rect};
+use throng_spatial::Rect;
 
 use crate::state::ids::EntityRef;
 use crate::think::context::{TargetInfo, ThinkCtx};
@@ -12,15 +12,35 @@ use crate::think::reachability::{is_worth_attacking, request_access};
 /// An NPC checks whether it perceives only this many of the nearest enemy NPCs.
 const MAX_SIGHT_CHECKS: usize = 8;
 
-/// The nearest enemy, other than the current target, that the NPC perceives and can get at. If that takes a path search to
-/// know, this requests the search and returns `None`.
+/// The nearest enemy of the heaviest weight, other than `except`, that the NPC perceives and can get at.
 #[inline]
 pub fn find_enemy(ctx: &mut ThinkCtx, except: Option<EntityRef>) -> Option<TargetInfo> {
+    match &*ctx.archetype.target_weights {
+        [] => find_nearest_enemy(ctx, except, u64::MAX),
+        _ => find_enemy_heavier_than(ctx, except, 0.0),
+    }
+}
+
+pub fn find_enemy_heavier_than(
+    ctx: &mut ThinkCtx,
+    except: Option<EntityRef>,
+    least: f32,
+) -> Option<TargetInfo> {
+    let mut heavier = ctx.archetype.target_weights.iter().take_while(|&&(weight, _)| weight > least);
+    heavier.find_map(|&(_, factions)| find_nearest_enemy(ctx, except, factions))
+}
+
+/// `factions` has a bit for each faction to look for. If it takes a path search to know whether the NPC can get at the
+/// enemy, this requests the search and returns `None`.
+#[inline]
+fn find_nearest_enemy(ctx: &mut ThinkCtx, except: Option<EntityRef>, factions: u64) -> Option<TargetInfo> {
+    let is_wanted = |faction: u8| factions >> (faction % 64) & 1 == 1;
     let (archetype, owner) = (ctx.archetype, ctx.npc().owner(ctx.rules));
     let is_candidate =
         |info: &TargetInfo| Some(info.entity) != except && is_worth_attacking(ctx, info) != Some(false);
-    let player = ctx.players?.nearest(ctx.position, archetype.sight_m, |player| {
-        Some(player.id) != owner
+    let player = ctx.players?.nearest(ctx.position, ctx.sight_m(), |player| {
+        is_wanted(player.faction)
+            && Some(player.id) != owner
             && player.space == ctx.env.shape.space
             && ctx.rules.is_enemy(archetype.faction, player.faction)
             && Some(player_info(ctx, player)).is_some_and(|info| perceives(ctx, info) && is_candidate(&info))
@@ -28,8 +48,17 @@ pub fn find_enemy(ctx: &mut ThinkCtx, except: Option<EntityRef>) -> Option<Targe
     let mut nearest = player.map(|player| player_info(ctx, player));
     if ctx.npc().looks_for_npcs(ctx.rules) {
         let distance = |info: &TargetInfo| info.position.truncate().distance_squared(ctx.position);
-        let mut npcs = enemy_npcs(ctx, owner);
-        npcs.retain(|(info, _)| nearest.is_none_or(|player| distance(info) < distance(&player)));
+        let mut npcs = SmallVec::<[(TargetInfo, bool); 8]>::new();
+        visit_enemy_npcs(
+            ctx,
+            Rect::around(ctx.position, ctx.npc().notice_m(ctx.rules)),
+            |info, hits_owner| {
+                if is_wanted(info.faction) && nearest.is_none_or(|player| distance(&info) < distance(&player))
+                {
+                    npcs.push((info, hits_owner));
+                }
+            },
+        );
         npcs.sort_unstable_by(|(a, _), (b, _)| {
             distance(a).total_cmp(&distance(b)).then(a.entity.cmp(&b.entity))
         });
@@ -46,12 +75,12 @@ pub fn find_enemy(ctx: &mut ThinkCtx, except: Option<EntityRef>) -> Option<Targe
     Some(enemy)
 }
 
-/// The enemy NPCs nearby, each with whether it is striking at the NPC's owner. A pet also counts an NPC that is fighting
+/// Visits the enemy NPCs in `area`, each with whether it is striking at the NPC's owner. A pet also counts an NPC that is fighting
 /// its owner, but not an NPC that only flees, such as a rabbit.
-fn enemy_npcs(ctx: &ThinkCtx, owner: Option<PlayerId>) -> SmallVec<[(TargetInfo, bool); 8]> {
-    let (mut enemies, owner_info) =
-        (SmallVec::new(), owner.and_then(|id| Some(player_info(ctx, ctx.players?.get(id)?))));
-    ctx.env.others.query(Rect::around(ctx.position, ctx.npc().notice_m(ctx.rules)), |ghost| {
+pub fn visit_enemy_npcs(ctx: &ThinkCtx, area: Rect, mut visit: impl FnMut(TargetInfo, bool)) {
+    let owner = ctx.npc().owner(ctx.rules);
+    let owner_info = owner.and_then(|id| Some(player_info(ctx, ctx.players?.get(id)?)));
+    ctx.env.others.query(area, |ghost| {
         let (archetype, info) = (&ctx.rules.archetypes[usize::from(ghost.archetype)], ghost_info(ctx, ghost));
         let fought_owner = owner_info
             .filter(|it| ghost.target == Some(it.entity) && (ghost.health < 1.0 || archetype.role.attacks));
@@ -66,12 +95,12 @@ fn enemy_npcs(ctx: &ThinkCtx, owner: Option<PlayerId>) -> SmallVec<[(TargetInfo,
         if ghost.health > 0.0
             && !ghost.evading
             && archetype.projectile.is_none()
+            && !archetype.protection.invulnerable
             && (owner.is_none() || ghost.owner != owner)
             && (ctx.rules.is_enemy(ctx.archetype.faction, archetype.faction) || fought_owner.is_some())
             && find_member(ctx, ghost.id).is_none()
         {
-            enemies.push((info, hits_owner));
+            visit(info, hits_owner);
         }
     });
-    enemies
 }

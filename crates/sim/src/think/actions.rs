@@ -2,14 +2,21 @@
 //!
 //! To add an action, add a row. The world compiler, the schema and the reference all read this table.
 
-use throng_spatial::Tick;
+use throng_spatial::{Tick, Vec2};
 
-use crate::defs::task::{Action, ActionDef, Movement, Pace, Precondition, SpotArea, Stance, Task};
+use crate::defs::task::{
+    Action, ActionArgument, ActionDef, Movement, Pace, Precondition, SpotArea, Stance, Task,
+};
 use crate::output::CancelReason;
+use crate::state::layer::Status;
 use crate::think::casting::{cancel_cast, current_cast, use_ability, use_any_ability};
 use crate::think::context::ThinkCtx;
 use crate::think::fleeing::flee;
 use crate::think::flight::fly;
+use crate::think::hearing::{
+    bolt, investigate, investigate_status, noise_deadline, noise_direction, noise_status,
+    stop_answering_noise,
+};
 use crate::think::home::halt_route;
 use crate::think::homing::{go_home, is_home, wander};
 use crate::think::locomotion::{has_arrived, is_movement_overridden, stand};
@@ -17,6 +24,10 @@ use crate::think::patrol::follow_route;
 use crate::think::pursuit::{chase, keep_pace};
 use crate::think::reach::{attack_ready_at, is_target_in_range, target_distance_m};
 use crate::think::threat::alert;
+use crate::think::travel::{
+    face_direction, face_status, go_to_deadline, go_to_place, go_to_status, route_deadline, route_status,
+    stop_going_to, stop_taking_route, task_route, walk_route,
+};
 
 /// How often a member that stands still checks its place in a moving formation.
 const ROUTE_CHECK_S: f32 = 0.5;
@@ -29,10 +40,12 @@ pub struct ActionRow {
     pub attack: fn(&mut ThinkCtx, &Task),
     /// Moves the NPC, at each think in which the action controls movement. The flag is true in the first such think.
     pub update: fn(&mut ThinkCtx, bool),
-    /// Whether the action has succeeded. The flag says whether the action controls movement.
-    pub finished: fn(&ThinkCtx, &Task, bool) -> bool,
+    /// Whether the action has succeeded or failed, even before it starts. The flag says whether the action controls movement.
+    pub status: fn(&ThinkCtx, &Task, bool) -> Status,
+    /// The direction to which the action turns a standing NPC.
+    pub faces: Option<fn(&ThinkCtx, &Task) -> Option<Vec2>>,
     /// When the action next needs a think. A past tick means never.
-    pub deadline: fn(&ThinkCtx) -> Tick,
+    pub deadline: fn(&ThinkCtx, &Task) -> Tick,
     /// Called when the action ends or loses control of movement.
     pub stop: fn(&mut ThinkCtx, &Task),
 }
@@ -50,6 +63,7 @@ const CALM: ActionDef = ActionDef {
     attacks: false,
     movement: Movement::Other,
     spot_area: None,
+    argument: None,
     is_external: false,
 };
 
@@ -63,8 +77,9 @@ const STANDS: ActionRow = ActionRow {
     start: |_| {},
     attack: |_, _| {},
     update: |ctx, _| stand(ctx),
-    finished: |_, _, _| false,
-    deadline: |_| Tick::NEVER,
+    status: |_, _, _| Status::Running,
+    faces: None,
+    deadline: |_, _| Tick::NEVER,
     stop: |_, _| {},
 };
 
@@ -97,8 +112,10 @@ static ACTIONS: &[ActionRow] = &[
             ..CALM
         },
         update: patrol,
-        finished: |ctx, _, moves| {
-            moves && has_arrived(ctx) && ctx.route().is_none() && !is_movement_overridden(ctx)
+        status: |ctx, _, moves| {
+            Status::success_if(
+                moves && has_arrived(ctx) && ctx.route().is_none() && !is_movement_overridden(ctx),
+            )
         },
         deadline: patrol_deadline,
         stop: |ctx, _| halt_route(ctx),
@@ -113,8 +130,85 @@ static ACTIONS: &[ActionRow] = &[
             ..CALM
         },
         update: go_home,
-        finished: |ctx, _, _| is_home(ctx),
-        deadline: |ctx| ctx.npc().motion.arrival(),
+        status: |ctx, _, _| Status::success_if(is_home(ctx)),
+        deadline: |ctx, _| ctx.npc().motion.arrival(),
+        ..STANDS
+    },
+    ActionRow {
+        def: ActionDef {
+            name: "go_to",
+            meaning: "Goes `to` a [place](../designer/places.md), and succeeds within `distance` of it. Fails if the place is unknown or cut off.",
+            plays: Some("patrol"),
+            distance_m: Some(0.0),
+            movement: Movement::Travel,
+            argument: Some(ActionArgument::Place),
+            ..CALM
+        },
+        update: |ctx, _| go_to_place(ctx),
+        status: go_to_status,
+        deadline: go_to_deadline,
+        stop: stop_going_to,
+        ..STANDS
+    },
+    ActionRow {
+        def: ActionDef {
+            name: "take_route",
+            meaning: "Follows that `route` from where it left off. Succeeds at the end of a one-way route. Fails if the next waypoint is cut off.",
+            plays: Some("patrol"),
+            movement: Movement::Travel,
+            argument: Some(ActionArgument::Route),
+            ..CALM
+        },
+        update: |ctx, _| match ctx.task.and_then(|task| task_route(ctx, task)) {
+            Some(route) => walk_route(ctx, route),
+            None => stand(ctx),
+        },
+        status: |ctx, task, _| {
+            task_route(ctx, task).map_or(Status::Failure, |route| route_status(ctx, route))
+        },
+        deadline: |ctx, _| route_deadline(ctx),
+        stop: stop_taking_route,
+        ..STANDS
+    },
+    ActionRow {
+        def: ActionDef {
+            name: "face",
+            meaning: "Stands and turns `to` a place, by default the target. Succeeds once it faces the place, or with `for`, after that long.",
+            plays: Some("idle"),
+            movement: Movement::Turn,
+            argument: Some(ActionArgument::Place),
+            ..CALM
+        },
+        status: |ctx, task, _| face_status(ctx, task),
+        faces: Some(face_direction),
+        ..STANDS
+    },
+    ActionRow {
+        def: ActionDef {
+            name: "investigate",
+            meaning: "Goes to the noise that it has heard, within its leash, and then forgets the noise. Fails without a noise.",
+            plays: Some("patrol"),
+            ..CALM
+        },
+        update: investigate,
+        status: |ctx, _, moves| investigate_status(ctx, moves),
+        faces: Some(|ctx, _| noise_direction(ctx)),
+        deadline: |ctx, _| noise_deadline(ctx),
+        stop: |ctx, _| stop_answering_noise(ctx),
+        ..STANDS
+    },
+    ActionRow {
+        def: ActionDef {
+            name: "bolt",
+            meaning: "Runs up to 16 m from the noise that it has heard, and then forgets the noise. Fails without a noise.",
+            pace: Pace::Run,
+            plays: Some("fleeing"),
+            ..CALM
+        },
+        update: bolt,
+        status: |ctx, _, moves| noise_status(ctx, moves),
+        deadline: |ctx, _| noise_deadline(ctx),
+        stop: |ctx, _| stop_answering_noise(ctx),
         ..STANDS
     },
     ActionRow {
@@ -167,7 +261,7 @@ static ACTIONS: &[ActionRow] = &[
             ..COMBAT
         },
         update: |ctx, _| flee(ctx),
-        finished: |ctx, task, _| target_distance_m(ctx) >= task.distance_m,
+        status: |ctx, task, _| Status::success_if(target_distance_m(ctx) >= task.distance_m),
         ..STANDS
     },
     ActionRow {
@@ -180,7 +274,7 @@ static ACTIONS: &[ActionRow] = &[
         },
         update: |ctx, _| keep_pace(ctx, ctx.archetype.main_ability()),
         attack: |ctx, _| use_any_ability(ctx, true),
-        deadline: attack_ready_at,
+        deadline: |ctx, _| attack_ready_at(ctx),
         ..STANDS
     },
     ActionRow {
@@ -193,7 +287,7 @@ static ACTIONS: &[ActionRow] = &[
             ..COMBAT
         },
         attack: |ctx, _| use_any_ability(ctx, true),
-        deadline: attack_ready_at,
+        deadline: |ctx, _| attack_ready_at(ctx),
         ..STANDS
     },
     ActionRow {
@@ -205,8 +299,8 @@ static ACTIONS: &[ActionRow] = &[
             ..COMBAT
         },
         attack: |ctx, task| task.ability.into_iter().for_each(|ability| use_ability(ctx, ability)),
-        finished: |ctx, task, moves| {
-            moves && ctx.combat().is_some_and(|combat| combat.landed == task.ability)
+        status: |ctx, task, moves| {
+            Status::success_if(moves && ctx.combat().is_some_and(|combat| combat.landed == task.ability))
         },
         stop: stop_using,
         ..STANDS
@@ -247,7 +341,7 @@ static ACTIONS: &[ActionRow] = &[
                 fly(ctx)
             }
         },
-        deadline: |ctx| ctx.npc().motion.arrival(),
+        deadline: |ctx, _| ctx.npc().motion.arrival(),
         ..STANDS
     },
     ActionRow {
@@ -299,7 +393,7 @@ fn patrol(ctx: &mut ThinkCtx, starting: bool) {
     }
 }
 
-fn patrol_deadline(ctx: &ThinkCtx) -> Tick {
+fn patrol_deadline(ctx: &ThinkCtx, _: &Task) -> Tick {
     let (arrival, group) = (ctx.npc().motion.arrival(), ctx.shared());
     match ctx.route() {
         // The member stands where the formation will pass, or waits for a door.
@@ -318,10 +412,11 @@ fn fight_back(ctx: &mut ThinkCtx, _: &Task) {
     }
 }
 
+/// A shape that has been aimed still lands. Otherwise a dodge could let the NPC aim again at once.
 fn stop_using(ctx: &mut ThinkCtx, task: &Task) {
-    if current_cast(ctx)
-        .is_some_and(|ability| Some(ability.name_hash) == task.ability && ability.interruptible)
-    {
+    if current_cast(ctx).is_some_and(|ability| {
+        Some(ability.name_hash) == task.ability && ability.interruptible && ability.shaped.is_none()
+    }) {
         cancel_cast(ctx, CancelReason::Interrupted);
     }
 }

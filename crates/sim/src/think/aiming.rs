@@ -1,21 +1,23 @@
-//! Aiming: an ability's chosen victim, and the others that it hits.
-
-use smallvec::SmallVec;
-use throng_spatial::Rect;
+//! Chooses an ability's victim.
 
 use crate::defs::ability::{Ability, TargetSelector};
+use crate::defs::modifier::{ModifierChange, Stacking};
 use crate::rng::RngStream;
-use crate::state::ids::EntityRef;
+use crate::state::npc::Npc;
 use crate::think::context::{TargetInfo, ThinkCtx};
-use crate::think::perception::{TargetLookup, is_on_same_level, locate, npc_info, player_info};
-use crate::think::reach::{REACH_SLACK_M, can_begin_on, reach_m};
-
-/// The most victims of one use of an ability.
-const MAX_VICTIMS: usize = 64;
+use crate::think::facing::can_turn_to;
+use crate::think::perception::npc_info;
+use crate::think::reach::can_begin_on;
+use crate::think::shapes::aim_at;
+use crate::think::victims::{is_inside, is_within_strike, known_opponents};
 
 /// The victim that the ability would be used on now, if any.
 pub fn choose_victim(ctx: &ThinkCtx, ability: &Ability) -> Option<TargetInfo> {
-    let reaches = |info: &TargetInfo| can_begin_on(ctx, ability, info);
+    let reaches = |info: &TargetInfo| {
+        can_begin_on(ctx, ability, info)
+            && (!ability.selector.is_hostile() || can_turn_to(ctx, ability, info))
+            && ability.shaped.is_none_or(|shaped| aim_at(ctx, ability, shaped, info).is_some())
+    };
     let opponents = || known_opponents(ctx).filter(|(_, info)| reaches(info));
     let distance = |info: &TargetInfo| info.position.truncate().distance(ctx.position);
     let least = |measure: &dyn Fn(f32, &TargetInfo) -> f32| {
@@ -39,71 +41,52 @@ pub fn choose_victim(ctx: &ThinkCtx, ability: &Ability) -> Option<TargetInfo> {
                 .map(|(_, info)| info)
         }
         TargetSelector::Itself => {
-            let is_near =
-                |(_, info): (f32, TargetInfo)| is_in_blast(ctx, ability, &npc_info(ctx, ctx.npc()), &info);
-            let is_worthwhile = (ability.radius_m == 0.0 || known_opponents(ctx).any(is_near))
-                && (ability.heal == 0.0 || ctx.npc().health < ctx.full_health());
-            is_worthwhile.then(|| npc_info(ctx, ctx.npc()))
+            let itself = npc_info(ctx, ctx.npc());
+            let aim = ability.shaped.and_then(|shaped| aim_at(ctx, ability, shaped, &itself));
+            let is_hit = |(_, info): (f32, TargetInfo)| match &aim {
+                Some(aim) => is_inside(ctx, &aim.area, &info),
+                None => is_within_strike(ctx, itself.position, itself.radius_m + ability.radius_m, &info),
+            };
+            let is_worthwhile = if ability.hits_opponents() {
+                known_opponents(ctx).any(is_hit) && (ability.heal == 0.0 || itself.health < 1.0)
+            } else {
+                ability.heal == 0.0 && !ability.effects.is_empty()
+                    || would_help(ctx, ability, ctx.npc()).unwrap_or(true)
+            };
+            is_worthwhile.then_some(itself)
         }
         TargetSelector::Ally => {
-            let living = ctx.members().iter().filter(|npc| npc.is_alive()).map(|npc| npc_info(ctx, npc));
-            let hurt = living.filter(|info| info.health < 1.0 && reaches(info));
-            hurt.min_by(|a, b| a.health.total_cmp(&b.health))
+            let needy = ctx.members().iter().filter(|npc| npc.is_alive());
+            let needy = needy.map(|npc| (npc, npc_info(ctx, npc)));
+            let needy = needy.filter(|(npc, info)| {
+                would_help(ctx, ability, npc).unwrap_or(info.health < 1.0) && reaches(info)
+            });
+            // Among the unhurt, a caster helps the others before itself.
+            let rank = |info: &TargetInfo| (info.health, info.entity == ctx.npc().entity_ref());
+            needy
+                .map(|(_, info)| info)
+                .reduce(|best, info| if rank(&info) < rank(&best) { info } else { best })
         }
     }
 }
 
-/// Each opponent that is known to the region, with its threat.
-fn known_opponents(ctx: &ThinkCtx) -> impl Iterator<Item = (f32, TargetInfo)> {
-    let threats = ctx.combat().into_iter().flat_map(|combat| &combat.threats);
-    threats.filter_map(|threat| match locate(ctx, threat.entity, threat.since) {
-        TargetLookup::Known(info) => Some((threat.amount, info)),
-        TargetLookup::Unknown | TargetLookup::Gone | TargetLookup::Dead => None,
-    })
-}
-
-/// The entities that an ability hurts when it lands: `victim`, and the opponents and enemy players in its radius.
-pub fn find_victims(ctx: &ThinkCtx, ability: &Ability, victim: TargetInfo) -> SmallVec<[EntityRef; 4]> {
-    let mut victims: SmallVec<_> =
-        ability.selector.is_hostile().then_some(victim.entity).into_iter().collect();
-    if ability.radius_m == 0.0 {
-        return victims;
-    }
-    let (centre, owner) = (victim.position, ctx.npc().owner(ctx.rules));
-    let mut consider = |info: TargetInfo| {
-        if victims.len() < MAX_VICTIMS
-            && !victims.contains(&info.entity)
-            && is_in_blast(ctx, ability, &victim, &info)
-        {
-            victims.push(info.entity);
-        }
+/// Whether the ability's healing, or else its modifiers, would change a member of the group. `None` if it has neither.
+fn would_help(ctx: &ThinkCtx, ability: &Ability, npc: &Npc) -> Option<bool> {
+    let changes = |change: &ModifierChange| match *change {
+        ModifierChange::Apply { modifier, .. } => match ctx.rules.modifiers[usize::from(modifier)].stacking {
+            Stacking::Strongest(room) => npc.stack_count(ctx.rules, modifier) < room,
+            Stacking::PerSource => {
+                let source = Some(ctx.npc().entity_ref());
+                !npc.modifier_stacks()
+                    .iter()
+                    .any(|stack| (stack.modifier, stack.source) == (modifier, source))
+            }
+        },
+        ModifierChange::Remove(modifier) => npc.stack_count(ctx.rules, modifier) > 0,
     };
-    known_opponents(ctx).for_each(|(_, info)| consider(info));
-    ctx.players.into_iter().for_each(|players| {
-        players.query(
-            Rect::around(centre.truncate(), ability.radius_m + victim.radius_m + players.widest_box_m()),
-            |player| {
-                if player.space == ctx.env.shape.space
-                    && Some(player.id) != owner
-                    && ctx.rules.is_enemy(ctx.archetype.faction, player.faction)
-                {
-                    consider(player_info(ctx, player));
-                }
-            },
-        );
-    });
-    victims.sort_unstable();
-    victims
-}
-
-/// Whether the ability's radius round the body of `centre` reaches `other`.
-fn is_in_blast(ctx: &ThinkCtx, ability: &Ability, centre: &TargetInfo, other: &TargetInfo) -> bool {
-    let is_caster_shown = other.position.distance(ctx.feet())
-        <= reach_m(ctx.rules, ctx.archetype, f32::INFINITY, other) + REACH_SLACK_M;
-    ctx.env.nav.can_strike(
-        centre.position,
-        other.position,
-        centre.radius_m + ability.radius_m + other.radius_m,
-    ) && is_on_same_level(ctx, other.position)
-        && is_caster_shown
+    if ability.heal > 0.0 {
+        Some(npc.health < npc.full_health(npc.archetype(ctx.rules)))
+    } else {
+        (!ability.modifiers.is_empty()).then(|| ability.modifiers.iter().any(changes))
+    }
 }

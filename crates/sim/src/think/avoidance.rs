@@ -7,16 +7,16 @@ use std::f32::consts::TAU;
 
 use throng_spatial::{Segment, Vec2};
 
+use crate::defs::ability::Ability;
 use crate::defs::task::{Movement, Pace};
 use crate::output::Placing;
 use crate::rng::RngStream;
 use crate::state::extras::OrderKind;
-use crate::state::npc::BUCKETS;
+use crate::state::npc::{BUCKETS, DISTANT_PERIOD};
 use crate::store::avoidance::{AvoidanceAgent, YIELD_S};
 use crate::think::context::{CurrentTarget, ThinkCtx};
 use crate::think::locomotion::{has_arrived, is_movement_blocked, pause, speed_at, walk_straight};
 use crate::think::reach::{is_target_in_range, reach_m};
-use crate::think::sleep::DISTANT_PERIOD;
 
 const CHECK_EVERY_S: f32 = 0.2;
 /// Attackers stand on a ring round the target, at this fraction of their range.
@@ -94,11 +94,28 @@ pub fn keep_apart(ctx: &mut ThinkCtx, previous_segment: Segment) {
     ctx.combat_mut().yielding_until = place.map_or(ctx.after(YIELD_S), |_| ctx.npc().motion.arrival());
 }
 
+/// Delays the next use of an ability that has just landed, if the NPC is stacked. An NPC cannot move in a wind-up, so it
+/// would otherwise never step aside if one wind-up followed another.
+pub fn leave_time_to_unstack(ctx: &mut ThinkCtx, ability: &Ability) {
+    let (entity, free_at) = (ctx.npc().entity_ref(), ctx.after(STACKED_CHECK_S));
+    let is_other = |other: &AvoidanceAgent| other.entity != entity && other.is_standing;
+    if ctx.archetype.keeps_apart
+        && ctx.archetype.run.0 > 0
+        && ctx.combat().is_some_and(|combat| combat.is_ready(ability.name_hash, ctx.after(CHECK_EVERY_S)))
+        && ctx.env.avoidance.overlaps(ctx.position, ctx.archetype.radius_m, STACKED_SHARE, is_other)
+    {
+        ctx.combat_mut().set_cooldown_end(ability.name_hash, free_at);
+    }
+}
+
 /// Ends the step aside of an idle NPC that has arrived, which would otherwise be shown walking on the spot.
 #[inline]
 pub fn finish_step_aside(ctx: &mut ThinkCtx) {
     let motion = ctx.npc().motion;
-    if ctx.movement() == Movement::Idle && ctx.npc().is_stepping_aside() && ctx.now >= motion.arrival() {
+    if matches!(ctx.movement(), Movement::Idle | Movement::Turn)
+        && ctx.npc().is_stepping_aside()
+        && ctx.now >= motion.arrival()
+    {
         ctx.set_motion(Segment::standing(motion.to(), motion.speed(), ctx.now));
     }
 }

@@ -2,30 +2,30 @@
 
 use std::sync::Arc;
 
-use throng_spatial::{NpcId, PlayerId};
-
-use crate::defs::ability::Ability;
-use crate::defs::control::CrowdControl;
+use crate::defs::ability::{Ability, Dash};
 use crate::defs::name_hash::NameHash;
-use crate::output::{CancelReason, Event, GameEvent, ProjectileRequest};
+use crate::output::{CancelReason, GameEvent};
 use crate::rng::RngStream;
 use crate::state::combat::{AbilityAnimation, Cast, CombatState};
-use crate::state::extras::ProjectileState;
 use crate::state::ids::EntityRef;
-use crate::store::ghosts::NpcHit;
-use crate::think::aiming::{choose_victim, find_victims};
+use crate::state::shapes::Aim;
+use crate::think::aiming::choose_victim;
+use crate::think::avoidance::leave_time_to_unstack;
 use crate::think::context::{TargetInfo, ThinkCtx};
+use crate::think::dash::{abort_dash, continue_dash, landing_tick};
 use crate::think::engagement::engage;
-use crate::think::flight::flight_heading;
-use crate::think::health::heal;
+use crate::think::facing::face_victim;
+use crate::think::hits::{help_member, hurt, shoot};
+use crate::think::locomotion::has_arrived;
+use crate::think::modifiers::modified_cooldown;
 use crate::think::perception::{TargetLookup, has_line_to, locate};
 use crate::think::reach::{REACH_SLACK_M, can_reach};
+use crate::think::shapes::{aim_at, start_lingering, strike_area};
 use crate::think::threat::extend_group_aggro;
+use crate::think::victims::find_victims;
 
 /// Clients are shown an ability for this long after it lands.
 const FOLLOW_THROUGH_S: f32 = 0.5;
-/// A hit that has not reached its victim in this long is dropped.
-const HIT_EXPIRY_S: f32 = 2.0;
 
 pub fn current_cast<'a>(ctx: &ThinkCtx<'a>) -> Option<&'a Ability> {
     ctx.archetype.ability(ctx.combat()?.cast?.ability)
@@ -43,6 +43,7 @@ fn cast_target(ctx: &ThinkCtx, ability: &Ability) -> Option<TargetInfo> {
             && combat.evading.is_none()
             && !combat.status.is_incapacitated()
             && (ability.is_plain || combat.status.silenced.is_none())
+            && (ability.dash().is_none() || combat.status.rooted.is_none())
     });
     if is_free && ctx.npc().health < ability.below * ctx.full_health() {
         choose_victim(ctx, ability)
@@ -93,7 +94,8 @@ fn begin_cast<'a>(ctx: &mut ThinkCtx<'a>, ability: &'a Ability, victim: TargetIn
     if victim.entity != ctx.npc().entity_ref() && ability.selector.is_hostile() {
         engage(ctx);
     }
-    let (now, lands_at) = (ctx.now, ctx.now.after(ability.windup_ticks));
+    let aim = ability.shaped.and_then(|shaped| aim_at(ctx, ability, shaped, &victim));
+    let (now, lands_at) = (ctx.now, landing_tick(ctx, ability, aim.as_ref()));
     let until = ability.animation.map(|_| lands_at.after(ctx.rules.rate.ticks(FOLLOW_THROUGH_S)));
     let combat = ctx.combat_mut();
     (combat.animation, combat.unreachable_deadline) =
@@ -102,20 +104,28 @@ fn begin_cast<'a>(ctx: &mut ThinkCtx<'a>, ability: &'a Ability, victim: TargetIn
     if ability.is_plain {
         start_cooldown(ctx, ability);
     }
-    if ability.windup_ticks == 0 {
-        return land(ctx, ability, victim);
+    if ability.windup_ticks == 0 && ability.dash().is_none() {
+        return match aim {
+            Some(aim) => land_shape(ctx, ability, victim.entity, &aim),
+            None => land_on(ctx, ability, victim),
+        };
     }
-    ctx.combat_mut().cast = Some(Cast { ability: ability.name_hash, victim: victim.entity, lands_at });
+    let (cast, combat) =
+        (Cast { ability: ability.name_hash, victim: victim.entity, lands_at }, ctx.combat_mut());
+    (combat.cast, combat.aim) = (Some(cast), aim.map(Box::new));
     ctx.emit(GameEvent::AbilityStarted {
         ability: Arc::clone(&ability.name),
         victim: victim.entity,
         lands_at,
     });
+    if ability.windup_ticks == 0 {
+        continue_shaped_cast(ctx, ability, cast);
+    }
 }
 
 fn start_cooldown(ctx: &mut ThinkCtx, ability: &Ability) {
-    let ready_at =
-        ctx.now.after(ctx.rng(RngStream::Cooldown).keyed(ability.name_hash.0).ticks(ability.cooldown));
+    let ticks = ctx.rng(RngStream::Cooldown).keyed(ability.name_hash.0).ticks(ability.cooldown);
+    let ready_at = ctx.now.after(modified_cooldown(ctx, ticks));
     ctx.combat_mut().set_cooldown_end(ability.name_hash, ready_at);
 }
 
@@ -144,10 +154,14 @@ pub fn update_cast(ctx: &mut ThinkCtx) {
 }
 
 fn continue_cast(ctx: &mut ThinkCtx, cast: Cast) {
-    let Some(ability) = current_cast(ctx) else {
-        ctx.combat_mut().cast = None;
-        return;
+    let is_aimed = ctx.combat().is_some_and(|combat| combat.aim.is_some());
+    // A push may have removed the ability, or its shape.
+    let Some(ability) = current_cast(ctx).filter(|ability| ability.shaped.is_some() == is_aimed) else {
+        return cancel_cast(ctx, CancelReason::Interrupted);
     };
+    if is_aimed {
+        return continue_shaped_cast(ctx, ability, cast);
+    }
     let threats = ctx.combat().into_iter().flat_map(|combat| &combat.threats);
     let since = threats.filter(|threat| threat.entity == cast.victim).map(|threat| threat.since).next();
     let victim = match locate(ctx, cast.victim, since.unwrap_or(ctx.now)) {
@@ -168,7 +182,22 @@ fn continue_cast(ctx: &mut ThinkCtx, cast: Cast) {
         cancel_cast(ctx, CancelReason::OutOfRange);
     } else if ctx.now >= cast.lands_at {
         ctx.combat_mut().cast = None;
-        land(ctx, ability, victim);
+        land_on(ctx, ability, victim);
+    }
+}
+
+/// A shaped cast lands where it was aimed, whatever has become of its victim.
+fn continue_shaped_cast<'a>(ctx: &mut ThinkCtx<'a>, ability: &'a Ability, cast: Cast) {
+    let is_dashing = ctx.npc().is_dashing(ctx.now);
+    if is_dashing && !continue_dash(ctx, ability) {
+        start_cooldown(ctx, ability);
+        cancel_cast(ctx, CancelReason::OutOfSight);
+    } else if ctx.now >= cast.lands_at
+        && (!is_dashing || has_arrived(ctx))
+        && let Some(aim) = ctx.combat_mut().aim.take()
+    {
+        ctx.combat_mut().cast = None;
+        land_shape(ctx, ability, cast.victim, &aim);
     }
 }
 
@@ -189,7 +218,13 @@ pub fn break_cast(ctx: &mut ThinkCtx) {
 pub fn cancel_cast(ctx: &mut ThinkCtx, why: CancelReason) {
     let (ability, now) = (current_cast(ctx), ctx.now);
     let Some(combat) = &mut ctx.npc_mut().combat else { return };
-    let Some((Cast { victim, .. }, ability)) = combat.cast.take().zip(ability) else { return };
+    let (cast, aim) = (combat.cast.take(), combat.aim.take());
+    if let Some(aim) = aim {
+        aim.dash.iter().for_each(|dash| abort_dash(ctx, dash));
+        ctx.mark_changed();
+    }
+    let Some((Cast { victim, .. }, ability)) = cast.zip(ability) else { return };
+    let combat = ctx.combat_mut();
     combat.animation = Some(AbilityAnimation { ability: ability.name_hash, since: now, until: None });
     if ability.is_plain && why != CancelReason::Interrupted {
         // The plain attack's cooldown began with its wind-up, and a blow that is dodged costs none.
@@ -199,84 +234,55 @@ pub fn cancel_cast(ctx: &mut ThinkCtx, why: CancelReason) {
     ctx.mark_changed();
 }
 
-fn land<'a>(ctx: &mut ThinkCtx<'a>, ability: &'a Ability, victim: TargetInfo) {
+/// The part of a landing that does not depend on who is hit.
+fn finish_cast<'a>(ctx: &mut ThinkCtx<'a>, ability: &'a Ability, victim: EntityRef) {
     if !ability.is_plain {
         start_cooldown(ctx, ability);
     }
+    if ability.windup_ticks > 0 {
+        leave_time_to_unstack(ctx, ability);
+    }
     ctx.combat_mut().landed = Some(ability.name_hash);
-    extend_group_aggro(ctx, victim.entity);
     // For an instant plain attack on a player, `Event::AttackedPlayer` already reports everything.
-    if !(ability.is_plain && ability.windup_ticks == 0 && victim.entity.player().is_some()) {
-        ctx.emit(GameEvent::AbilityLanded { ability: Arc::clone(&ability.name), victim: victim.entity });
-    }
-    if let Some(projectile) = ability.projectile {
-        shoot(ctx, ability, projectile, victim);
-    } else {
-        find_victims(ctx, ability, victim).into_iter().for_each(|entity| hurt(ctx, ability, entity));
-    }
-    if let (true, EntityRef::Npc(id, _)) =
-        (ability.heal > 0.0 && !ability.selector.is_hostile(), victim.entity)
-        && let Some(member) = ctx.members().iter().position(|npc| npc.id == id)
-    {
-        ctx.with_member(member, |ally| heal(ally, ability.heal * ally.full_health()));
+    if !(ability.is_plain && ability.windup_ticks == 0 && victim.player().is_some()) {
+        ctx.emit(GameEvent::AbilityLanded { ability: Arc::clone(&ability.name), victim });
     }
     ctx.queue_effects(&ability.effects);
 }
 
-fn hurt(ctx: &mut ThinkCtx, ability: &Ability, victim: EntityRef) {
-    let (by, damage) = (ctx.npc().entity_ref(), ability.damage);
-    match victim {
-        EntityRef::Player(player) => {
-            let (slot, ability) = (ctx.slot(), Arc::clone(&ability.name));
-            ctx.out.events.push(Event::AttackedPlayer { slot, by, player, damage, ability });
-        }
-        EntityRef::Npc(id, life) => {
-            let owner = ctx.npc().owner(ctx.rules);
-            queue_hit(ctx, (id, life), damage, (Some(by), owner), controls_of(ctx, ability));
-        }
+fn land_on<'a>(ctx: &mut ThinkCtx<'a>, ability: &'a Ability, victim: TargetInfo) {
+    finish_cast(ctx, ability, victim.entity);
+    face_victim(ctx, &victim);
+    extend_group_aggro(ctx, victim.entity);
+    if let Some(projectile) = ability.projectile {
+        shoot(ctx, ability, projectile, victim);
+    } else {
+        find_victims(ctx, ability, victim)
+            .into_iter()
+            .for_each(|entity| hurt(ctx, ability, entity, ctx.position));
     }
+    help_chosen_member(ctx, ability, victim.entity);
 }
 
-/// The ability's crowd control, with knockbacks directed away from the caster.
-fn controls_of(ctx: &ThinkCtx, ability: &Ability) -> Vec<CrowdControl> {
-    let from_caster = |&control: &CrowdControl| match control {
-        CrowdControl::Knockback { distance_m, .. } => {
-            CrowdControl::Knockback { from: ctx.position, distance_m }
-        }
-        other => other,
-    };
-    ability.controls.iter().map(from_caster).collect()
+fn land_shape<'a>(ctx: &mut ThinkCtx<'a>, ability: &'a Ability, victim: EntityRef, aim: &Aim) {
+    finish_cast(ctx, ability, victim);
+    // A charge has hit its victims on the way.
+    if !matches!(ability.dash(), Some(Dash::Charge(_))) {
+        strike_area(ctx, ability, &aim.area);
+    }
+    if !ability.has_helpful_shape() {
+        help_chosen_member(ctx, ability, victim);
+    }
+    if let Some(linger) = ability.shaped.and_then(|shaped| shaped.linger) {
+        start_lingering(ctx, ability, linger, aim);
+    }
+    ctx.mark_changed();
 }
 
-fn shoot(ctx: &mut ThinkCtx, ability: &Ability, archetype: u16, victim: TargetInfo) {
-    let npc = ctx.npc();
-    let projectile = ProjectileState {
-        shooter: Some(npc.entity_ref()),
-        credit: npc.owner(ctx.rules),
-        aimed_at: Some(victim.entity),
-        side: npc.archetype,
-        ability: Arc::clone(&ability.name),
-        damage: ability.damage,
-        controls: controls_of(ctx, ability),
-        climb: Some(
-            (victim.position.z - ctx.feet().z) / victim.position.truncate().distance(ctx.position).max(0.1),
-        ),
-        swept_to: None,
-    };
-    let heading = (victim.position.truncate() - ctx.position).try_normalize().unwrap_or(flight_heading(ctx));
-    let from = npc.motion.position(ctx.now);
-    ctx.out.projectiles.push(ProjectileRequest { archetype, from, heading, projectile });
-}
-
-/// Queues a hit, which the hit pass numbers. `blamed` gains the victim's threat, and `owner` is the player who is credited.
-pub fn queue_hit(
-    ctx: &mut ThinkCtx,
-    victim: (NpcId, u32),
-    damage: f32,
-    (blamed, owner): (Option<EntityRef>, Option<PlayerId>),
-    controls: Vec<CrowdControl>,
-) {
-    let (attacker, expires_at) = ((ctx.npc().id, ctx.npc().life), ctx.after(HIT_EXPIRY_S));
-
-    ctx.out.hits.push(NpcHit { attacker, number: 0, expires_at, victim, damage, owner, blamed, controls });
+fn help_chosen_member(ctx: &mut ThinkCtx, ability: &Ability, chosen: EntityRef) {
+    if !ability.selector.is_hostile()
+        && let Some(member) = ctx.members().iter().position(|npc| npc.entity_ref() == chosen)
+    {
+        help_member(ctx, ability, member);
+    }
 }

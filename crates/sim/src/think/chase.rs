@@ -12,6 +12,7 @@ use crate::store::wake::WakeTime;
 use crate::think::conditions::measure;
 use crate::think::context::ThinkCtx;
 use crate::think::engagement::HELP_CALL_EVERY_S;
+use crate::think::facing::turns_freely;
 use crate::think::home::home_position;
 use crate::think::locomotion::current_speed;
 use crate::think::threat::aggro_renewal_at;
@@ -46,7 +47,9 @@ fn as_cached_chase(ctx: &ThinkCtx) -> Option<ChaseCache> {
         && archetype.script.timers.is_empty()
         && archetype.script.phases.is_empty()
         && archetype.sight_height_m.is_none()
+        && turns_freely(archetype)
         && !archetype.prefers_nearest
+        && archetype.target_weights.is_empty()
         && ctx.route().is_none();
     let is_steady = npc.path.is_none()
         && is_quiet(combat, ctx.now)

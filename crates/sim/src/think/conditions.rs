@@ -2,17 +2,19 @@
 //!
 //! To add a condition, add a row. The world compiler, the schema and the reference all read this table.
 
+use crate::defs::anchor::Anchor;
+use crate::defs::modifier::Modifier;
 use crate::defs::name_hash::NameHash;
 use crate::defs::predicate::{ConditionTraits, InChase, Operand};
-use crate::defs::task::Anchor;
 use crate::defs::variable::{Value, ValueSource};
 use crate::state::ids::EntityRef;
 use crate::state::npc::Npc;
+use crate::think::anchors::{anchor_position, find_area};
 use crate::think::casting::{can_use, is_ready};
 use crate::think::context::ThinkCtx;
 use crate::think::engagement::is_leashed;
+use crate::think::hearing::heard_noise;
 use crate::think::perception::is_in_keeping_range;
-use crate::think::positioning::anchor_position;
 use crate::think::reach::{is_target_in_range, target_distance_m};
 use crate::think::variables::read_variable;
 
@@ -26,7 +28,7 @@ pub struct Condition {
     /// When a flag is true, or what a quantity measures, for the reference.
     pub meaning: &'static str,
     pub traits: ConditionTraits,
-    /// The second argument is the parameter's index, or the hash of an ability.
+    /// The second argument is the parameter's index, or the hash of an ability or an area.
     read: fn(&ThinkCtx, u64) -> f32,
 }
 
@@ -38,6 +40,10 @@ pub enum Parameter {
     Phase,
     /// A variable that holds a player.
     Player,
+    /// A variable that holds a player or a place.
+    Position,
+    Area,
+    Modifier,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -80,7 +86,7 @@ pub static CONDITIONS: &[Condition] = conditions! {
         |ctx, _| ctx.npc().target().is_some();
     "target.visible", ConditionTraits { in_chase: InChase::Always(true), ..IN_COMBAT },
         "The target is within `sight` plus 10%, with no wall between.",
-        |ctx, _| ctx.target.is_some_and(|it| it.in_sight && is_in_keeping_range(ctx.archetype, ctx.feet(), &it.info));
+        |ctx, _| ctx.target.is_some_and(|it| it.in_sight && is_in_keeping_range(ctx.sight_m(), ctx.feet(), &it.info));
     "target.in_range", ConditionTraits { in_chase: InChase::Always(false), ..IN_COMBAT },
         "The target is within attack range, with no wall between.",
         |ctx, _| is_target_in_range(ctx);
@@ -113,10 +119,16 @@ pub static CONDITIONS: &[Condition] = conditions! {
         |ctx, _| ctx.combat().is_some_and(|it| it.status.rooted.is_some());
     "silenced", IN_COMBAT, "The NPC is silenced.",
         |ctx, _| ctx.combat().is_some_and(|it| it.status.silenced.is_some());
-    "slowed", IN_COMBAT, "The NPC is slowed.",
-        |ctx, _| ctx.combat().is_some_and(|it| it.status.slowed.is_some());
+    "slowed", WAKES, "The NPC has the built-in modifier `slow`.",
+        |ctx, _| ctx.npc().stack_count(ctx.rules, Modifier::SLOW) > 0;
+    ".active"(Parameter::Modifier), WAKES, "The NPC has that [modifier](../designer/modifiers.md).",
+        |ctx, modifier| ctx.npc().stack_count(ctx.rules, modifier as u16) > 0;
+    "noise.heard", IN_COMBAT, "The NPC remembers a [noise](../designer/places.md#noises) that it has yet to deal with.",
+        |ctx, _| heard_noise(ctx).is_some();
+    ".inside"(Parameter::Area), POLLED, "The NPC is inside that area.",
+        |ctx, area| find_area(ctx, NameHash(area)).is_some_and(|it| it.contains(ctx.position));
     "ordered", WAKES, "The NPC has an order.",
-        |ctx, _| ctx.npc().order_kind().is_some();
+        |ctx, _| ctx.npc().has_order();
     "phase"(Parameter::Phase), WAKES, "The NPC is in that phase.",
         |ctx, phase| ctx.archetype.script.phase(ctx.combat().and_then(|it| it.phase)) == phase as usize;
     ".ready"(Parameter::Ability), POLLED, "That ability has cooled down.",
@@ -136,9 +148,13 @@ pub static CONDITIONS: &[Condition] = conditions! {
         |ctx, _| distance_to(ctx, Anchor::Home);
     "leader.distance" in Distance, POLLED, "From the NPC to its group's leader.",
         |ctx, _| distance_to(ctx, Anchor::Leader);
-    ".distance"(Parameter::Player) in Distance, POLLED,
-        "To the player in that variable. Infinite unless the player is near the region.",
-        |ctx, variable| distance_to(ctx, Anchor::Entity(variable as u8));
+    "noise.distance" in Distance, POLLED, "To the noise that the NPC remembers. Infinite without a noise.",
+        |ctx, _| distance_to(ctx, Anchor::Noise);
+    ".distance"(Parameter::Position) in Distance, POLLED,
+        "To the place or the player in that variable. Infinite for `nowhere`, or unless the player is near the region.",
+        |ctx, variable| distance_to(ctx, Anchor::Variable(variable as u8));
+    ".stacks"(Parameter::Modifier) in Count, WAKES, "The stacks of that modifier that count.",
+        |ctx, modifier| ctx.npc().stack_count(ctx.rules, modifier as u16);
     "summons" in Count, POLLED, "The number of living NPCs that this NPC has summoned.",
         |ctx, _| ctx.summons().count() as f32;
     "group.alive" in Count, POLLED, "The number of living group members.",
@@ -174,6 +190,7 @@ pub fn read_source(ctx: &ThinkCtx, source: ValueSource) -> Value {
     match source {
         ValueSource::Constant(value) => value,
         ValueSource::Target => Value::Entity(ctx.npc().target().and_then(EntityRef::player)),
+        ValueSource::Position(anchor) => Value::Place(anchor_position(ctx, anchor)),
         ValueSource::Operand(operand, more) => {
             let scale = if operand == Operand::StateTime { ctx.rules.rate.hz() as f32 } else { 1.0 };
             Value::Number((measure(ctx, &operand) / scale + more).clamp(f32::MIN, f32::MAX))

@@ -3,19 +3,22 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use throng_spatial::{Rect, RegionShape, Segment, Speed, Tick, Vec2, Vec3};
+use throng_spatial::{Facing, Rect, RegionShape, Segment, Speed, Tick, Vec2, Vec3};
 
 use crate::defs::archetype::Archetype;
 use crate::defs::machine::State;
+use crate::defs::modifier::Stat;
+use crate::defs::route::Route;
 use crate::defs::rules::Rules;
 use crate::defs::script::Effect;
-use crate::defs::spawner::{Placement, Route, Spawner};
+use crate::defs::spawner::{Placement, Spawner};
 use crate::defs::task::{Movement, Pace, Task};
 use crate::defs::variable::Value;
 use crate::nav::Nav;
 use crate::output::{Event, GameEvent, Output, Placing};
 use crate::rng::{Rng, RngStream};
 use crate::state::combat::CombatState;
+use crate::state::extras::NpcExtras;
 use crate::state::group::Group;
 use crate::state::ids::EntityRef;
 use crate::state::layer::Decision;
@@ -46,6 +49,7 @@ pub struct Env {
     pub top_speed: Speed,
     /// Half the longest side of any archetype's box.
     pub widest_box_m: f32,
+    pub widest_radius_m: f32,
 }
 
 impl Env {
@@ -62,7 +66,8 @@ impl Env {
             world_values: rules.facts.iter().map(|fact| fact.initial).collect(),
             deaths_blocked: false,
             top_speed: rules.top_speed(),
-            longest_sight_m: largest(|archetype| archetype.sight_m),
+            longest_sight_m: largest(|archetype| archetype.max_sight_m),
+            widest_radius_m: largest(|archetype| archetype.radius_m),
             widest_box_m: largest(|archetype| archetype.box_m.max_element() / 2.0),
             rules,
         }
@@ -208,6 +213,25 @@ impl<'a> ThinkCtx<'a> {
         self.npc().full_health(self.archetype)
     }
 
+    /// See [`Npc::stat`].
+    #[inline]
+    pub fn stat(&self, stat: Stat, base: f32) -> f32 {
+        self.npc().stat(self.rules, stat, base)
+    }
+
+    #[inline]
+    pub fn sight_m(&self) -> f32 {
+        self.npc().sight_m(self.rules, self.archetype)
+    }
+
+    /// Edits the NPC's extras, and keeps none if they are then empty.
+    pub fn edit_extras<T>(&mut self, edit: impl FnOnce(&mut NpcExtras) -> T) -> T {
+        let extras = &mut self.npc_mut().extras;
+        let result = edit(extras.get_or_insert_default());
+        extras.take_if(|extras| **extras == NpcExtras::default());
+        result
+    }
+
     pub fn combat(&self) -> Option<&CombatState> {
         self.npc().combat.as_deref()
     }
@@ -331,7 +355,11 @@ impl<'a> ThinkCtx<'a> {
     }
 
     pub fn set_motion(&mut self, motion: Segment) {
-        self.npc_mut().motion = motion;
+        let npc = self.npc_mut();
+        if motion.is_standing() && npc.held_facing().is_none() {
+            npc.facing = Facing::towards(npc.motion.direction());
+        }
+        npc.motion = motion;
         self.group.wake_times[self.member].invalidate_chase();
         self.mark_changed();
         self.out.top_speed = self.out.top_speed.max(motion.speed());

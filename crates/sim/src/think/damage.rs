@@ -2,6 +2,7 @@
 
 use throng_spatial::PlayerId;
 
+use crate::defs::modifier::Stat;
 use crate::output::Event;
 use crate::state::ids::EntityRef;
 use crate::think::context::ThinkCtx;
@@ -31,7 +32,8 @@ pub fn apply_damage(
     attacker: Option<EntityRef>,
     credit: Option<PlayerId>,
 ) {
-    let health = ctx.npc().health;
+    let (health, protection) = (ctx.npc().health, ctx.npc().protection(ctx.rules));
+    let damage = if protection.invulnerable { 0.0 } else { ctx.stat(Stat::DamageTaken, damage) };
     let is_unkillable = attacker.is_some() && is_unkillable(ctx) || ctx.env.deaths_blocked;
     let left = if damage < health {
         health - damage
@@ -40,6 +42,7 @@ pub fn apply_damage(
     } else {
         0.0
     };
+    let left = left.max(health.min(protection.health_floor * ctx.full_health()));
     let (combat, owner) =
         (ctx.combat_mut(), credit.filter(|&player| attacker != Some(EntityRef::Player(player))));
     combat.heaviest_hit = combat.heaviest_hit.max(damage);

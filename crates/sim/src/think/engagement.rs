@@ -19,10 +19,9 @@ pub fn engage(ctx: &mut ThinkCtx) {
     }
     let (is_hurt, combat) = (ctx.npc().health < ctx.full_health(), ctx.combat_mut());
     let paused_at = combat.paused_at.take().filter(|_| is_hurt || combat.reset_at.is_some());
-    (combat.engaged, combat.reset_at, combat.return_at) = (true, None, None);
-    if std::mem::take(&mut combat.returning) {
-        ctx.mark_changed();
-    }
+    (combat.engaged, combat.returning) = (true, false);
+    (combat.reset_at, combat.return_at, combat.noise) = (None, None, None);
+    ctx.mark_changed();
     ctx.emit(GameEvent::CombatEntered { opponent: ctx.npc().target() });
     let (now, timers) = (ctx.now, &ctx.archetype.script.timers);
     let is_timer = |name_hash: NameHash| timers.iter().any(|timer| timer.name_hash == name_hash);
@@ -44,7 +43,10 @@ pub fn is_past_leash(archetype: &Archetype, home: Vec2, position: Vec2) -> bool 
 
 /// Whether the leash applies to the NPC at all.
 pub fn has_leash(ctx: &ThinkCtx) -> bool {
-    ctx.npc().order_kind().is_none() && !has_fighting_summoner(ctx) && !is_cut_off_from_home(ctx)
+    ctx.npc().order_kind().is_none()
+        && ctx.movement() != Movement::Travel
+        && !has_fighting_summoner(ctx)
+        && !is_cut_off_from_home(ctx)
 }
 
 /// An NPC that is running away is never leashed, or it would turn round and go home through its hunter.

@@ -20,6 +20,8 @@ const SLIP_WITHIN_M: f32 = 6.0;
 const MIN_GAIN_M: f32 = 1.0;
 /// A cornered NPC does not run for less than this, so that a herd does not fight over the very corner.
 const CORNER_M: f32 = 4.0;
+/// An NPC with several opponents keeps each course for this long. Otherwise it would veer from one to the next on every tick.
+const KEEP_COURSE_S: f32 = 0.7;
 
 pub fn flee(ctx: &mut ThinkCtx) {
     let Some(threat) = ctx.target_position() else { return stand(ctx) };
@@ -28,22 +30,19 @@ pub fn flee(ctx: &mut ThinkCtx) {
     let (going, distance_m) = (ctx.npc().destination(), ctx.position.distance(threat));
     let is_clear =
         |&end: &Vec2| speed.0 > 0 && nav.bounds().contains(end) && nav.can_walk(ctx.position, end, radius_m);
-    if let Some(end) = past_other_opponent(ctx, away).into_iter().chain([away]).find(is_clear) {
-        return steer(ctx, end, speed);
-    } else if !has_arrived(ctx)
+    let is_running_away = !has_arrived(ctx)
         && ctx.npc().motion.speed() == speed
-        && going.distance(threat) > distance_m + radius_m
-    {
+        && going.distance(threat) > distance_m + radius_m;
+    let keeps_course = ctx.combat().is_some_and(|combat| combat.threats.len() > 1)
+        && ctx.now < ctx.npc().motion.start().after(ctx.rules.rate.ticks(KEEP_COURSE_S));
+    if is_running_away && keeps_course {
+        return;
+    } else if let Some(end) = past_other_opponent(ctx, away).into_iter().chain([away]).find(is_clear) {
+        return steer(ctx, end, speed);
+    } else if is_running_away {
         return;
     }
-    let farthest = |turns: [f32; 9], gain_m: f32| {
-        let ends = turns.map(|turn| {
-            let leg = Vec2::from_angle(turn * std::f32::consts::FRAC_PI_8).rotate(away - ctx.position);
-            nav.walk_towards(ctx.position, ctx.position + leg, radius_m)
-        });
-        let best = ends.into_iter().rev().max_by(|a, b| a.distance(threat).total_cmp(&b.distance(threat)));
-        best.filter(|end| speed.0 > 0 && end.distance(threat) > distance_m + gain_m.max(radius_m))
-    };
+    let farthest = |turns, gain_m| farthest_run(ctx, threat, turns, gain_m);
     let is_in_corner = has_arrived(ctx) && ctx.combat().is_some_and(|combat| combat.cornered);
     let way_out = farthest(FLEE_TURNS, if is_in_corner { CORNER_M } else { MIN_GAIN_M });
     let end = way_out
@@ -54,6 +53,26 @@ pub fn flee(ctx: &mut ThinkCtx) {
         None => return,
     }
     ctx.combat_mut().cornered |= way_out.is_none();
+}
+
+/// Makes one run away from a point, or stands if there is no way.
+pub fn run_from(ctx: &mut ThinkCtx, threat: Vec2) {
+    match farthest_run(ctx, threat, FLEE_TURNS, MIN_GAIN_M) {
+        Some(end) => walk_straight(ctx, end, current_speed(ctx)),
+        None => stand(ctx),
+    }
+}
+
+/// The end of the straight run, at one of these angles, that leads farthest from `threat`, if it gains at least `gain_m`.
+fn farthest_run(ctx: &ThinkCtx, threat: Vec2, turns: [f32; 9], gain_m: f32) -> Option<Vec2> {
+    let (away, radius_m) = (away_from(ctx, threat) - ctx.position, ctx.archetype.radius_m);
+    let ends = turns.map(|turn| {
+        let leg = Vec2::from_angle(turn * std::f32::consts::FRAC_PI_8).rotate(away);
+        ctx.env.nav.walk_towards(ctx.position, ctx.position + leg, radius_m)
+    });
+    let best = ends.into_iter().rev().max_by(|a, b| a.distance(threat).total_cmp(&b.distance(threat)));
+    let least_m = ctx.position.distance(threat) + gain_m.max(radius_m);
+    best.filter(|end| current_speed(ctx).0 > 0 && end.distance(threat) > least_m)
 }
 
 /// The end of a run that veers off, if the run to `away` leads towards another opponent that the NPC sees.

@@ -2,10 +2,27 @@
 
 use throng_spatial::{Segment, Vec2, Vec3};
 
-use crate::defs::spawner::{Formation, Route};
+use crate::defs::route::Route;
+use crate::defs::spawner::Formation;
+use crate::state::extras::OwnHome;
 use crate::think::context::ThinkCtx;
 
+#[inline]
 pub fn home_position(ctx: &ThinkCtx) -> Vec2 {
+    match own_home(ctx) {
+        None => spawn_position(ctx),
+        Some(OwnHome::Travelling) => ctx.position,
+        Some(OwnHome::At(place)) => place,
+    }
+}
+
+#[inline]
+pub fn own_home(ctx: &ThinkCtx) -> Option<OwnHome> {
+    ctx.npc().extras.as_ref()?.own_home
+}
+
+/// The NPC's place in its group's home.
+pub fn spawn_position(ctx: &ThinkCtx) -> Vec2 {
     formation_position(ctx, ctx.shared().home.ground(ctx.now))
 }
 
@@ -39,10 +56,18 @@ pub fn move_home(ctx: &mut ThinkCtx, home: Segment) {
 }
 
 pub fn set_home(ctx: &mut ThinkCtx, place: Vec2) {
+    forget_own_home(ctx);
     let home = Segment::standing(on_floor(ctx, place), ctx.archetype.walk, ctx.now);
     ctx.shared_mut().home = home;
     ctx.group.invalidate_chases();
     ctx.mark_unsaved();
+}
+
+/// Makes the NPC's place in its group's home its home again.
+pub fn forget_own_home(ctx: &mut ThinkCtx) {
+    if own_home(ctx).is_some() {
+        ctx.edit_extras(|extras| extras.own_home = None);
+    }
 }
 
 /// `point` as high above the ground as the group's home is. On a map without heights, at the NPC's own height.

@@ -6,9 +6,8 @@ use crate::defs::task::Pace;
 use crate::output::Placing;
 use crate::rng::RngStream;
 use crate::think::context::ThinkCtx;
-use crate::think::flight::flight_heading;
 use crate::think::home::{home_position, is_cut_off_from_home};
-use crate::think::locomotion::{current_speed, face, go_to, has_arrived, jump_to, speed_at, stand};
+use crate::think::locomotion::{current_speed, go_to, has_arrived, jump_to, speed_at, stand};
 
 /// Home counts as reached within this distance, since a home may be moving.
 const AT_HOME_M: f32 = 1.0;
@@ -39,13 +38,6 @@ pub fn is_home(ctx: &ThinkCtx) -> bool {
 /// Whether the NPC belongs on one spot, rather than in an area or on a route.
 pub fn has_fixed_post(ctx: &ThinkCtx) -> bool {
     ctx.archetype.wander_m <= AT_HOME_M && ctx.route().is_none()
-}
-
-/// Turns an NPC that stands at a fixed post to its heading, whichever way it walked there.
-pub fn face_heading_at_post(ctx: &mut ThinkCtx) {
-    if has_fixed_post(ctx) && ctx.target.is_none() && has_arrived(ctx) && is_home(ctx) {
-        face(ctx, flight_heading(ctx));
-    }
 }
 
 /// The earliest tick at which [`is_home`] can hold, if the NPC keeps its segment.

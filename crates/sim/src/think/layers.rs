@@ -6,15 +6,16 @@ use crate::brain::host::BrainHost;
 use crate::brain::tasks::{halt_layer, interrupt_layer};
 use crate::defs::predicate::{Operand, StateIndex};
 use crate::defs::task::{Stance, Task};
-use crate::defs::variable::{Value, ValueSource};
+use crate::defs::variable::{SensorOutput, Value, ValueSource};
 use crate::output::Event;
 use crate::rng::{Rng, RngStream};
-use crate::state::layer::{Decision, Layer, LayerState, MachineState};
+use crate::state::layer::{Decision, Layer, LayerState, MachineState, Status};
 use crate::state::plain_layer::PlainLayer;
 use crate::think::actions::action_row;
 use crate::think::casting::interrupt_cast;
 use crate::think::conditions::{measure, read_source};
 use crate::think::context::ThinkCtx;
+use crate::think::modifiers::{has_conditional_modifier, set_conditional_modifier};
 use crate::think::variables::{edit_brain, read_variable, write_variable};
 
 /// A [`ThinkCtx`] as one brain layer sees it.
@@ -51,6 +52,22 @@ impl BrainHost for LayerCtx<'_, '_> {
         write_variable(self.ctx, index.into(), value);
     }
 
+    fn sensed(&self, output: SensorOutput) -> Value {
+        match output {
+            SensorOutput::Variable(index) => self.variable(index),
+            SensorOutput::Modifier(modifier) => Value::Flag(has_conditional_modifier(self.ctx, modifier)),
+        }
+    }
+
+    fn write_sensed(&mut self, output: SensorOutput, value: Value) {
+        match output {
+            SensorOutput::Variable(index) => self.write(index, value),
+            SensorOutput::Modifier(modifier) => {
+                set_conditional_modifier(self.ctx, modifier, value == Value::Flag(true))
+            }
+        }
+    }
+
     #[inline]
     fn random(&self, tick: Tick, salt: u32) -> f32 {
         let seed = self.ctx.rules.seed ^ (u64::from(salt) << 1 | self.layer as u64) << 32;
@@ -58,8 +75,8 @@ impl BrainHost for LayerCtx<'_, '_> {
     }
 
     #[inline]
-    fn has_finished(&self, task: &Task, controls_movement: bool) -> bool {
-        (action_row(task).finished)(self.ctx, task, controls_movement)
+    fn action_status(&self, task: &Task, controls_movement: bool) -> Status {
+        (action_row(task).status)(self.ctx, task, controls_movement)
     }
 
     #[inline(always)]

@@ -10,7 +10,8 @@ use crate::think::engagement::{is_leashed, is_running_away};
 use crate::think::home::halt_route;
 use crate::think::homing::{has_fixed_post, is_home};
 use crate::think::lifecycle::{despawn, dismiss_summons};
-use crate::think::locomotion::{has_arrived, hold_still, is_heading_for_post, stand, update_speed};
+use crate::think::locomotion::{has_arrived, hold_still, is_heading_for_post, stand};
+use crate::think::modifiers::reset_modifiers;
 use crate::think::orders::end_order;
 use crate::think::script::apply_effects;
 use crate::think::spawn_details::first_value;
@@ -33,6 +34,7 @@ pub fn disengage(ctx: &mut ThinkCtx, evaded: bool) {
     if std::mem::take(&mut combat.engaged) {
         combat.paused_at = Some(now);
         ctx.emit(GameEvent::CombatLeft { evaded });
+        ctx.mark_changed();
     }
     if !evaded {
         schedule_return(ctx);
@@ -54,7 +56,8 @@ fn needs_return(ctx: &ThinkCtx) -> bool {
         || npc.order_kind().is_some()
         || npc.owner(ctx.rules).is_some()
         || ctx.task.is_some_and(|task| {
-            task.action.needs == Precondition::Anchor || task.action.movement == Movement::Fly
+            task.action.needs == Precondition::Anchor
+                || matches!(task.action.movement, Movement::Fly | Movement::Travel)
         });
     let is_on_its_way = |task: &Task| {
         task.action.spot_area == Some(SpotArea::Home)
@@ -101,7 +104,9 @@ pub fn update_leash(ctx: &mut ThinkCtx) {
 }
 
 fn abort_combat(ctx: &mut ThinkCtx) {
-    end_order(ctx, OrderResult::Unreachable);
+    if ctx.npc().order_kind().is_some() {
+        end_order(ctx, OrderResult::Unreachable);
+    }
     let is_shared = ctx.archetype.leash.shared;
     for member in ctx.other_members().filter(|_| is_shared) {
         let npc = &ctx.members()[member];
@@ -136,7 +141,7 @@ fn evade(ctx: &mut ThinkCtx) {
     }
 }
 
-/// Restores health, cooldowns, crowd control, the phase and the variables that effects wrote. Despawns the NPC's
+/// Restores health, cooldowns, crowd control, modifiers, the phase and the variables that effects wrote. Despawns the NPC's
 /// summons. An NPC that is itself a summon despawns instead of resetting.
 fn reset(ctx: &mut ThinkCtx) {
     if ctx.npc().extras.as_ref().is_some_and(|extras| extras.summoner.is_some()) {
@@ -145,12 +150,11 @@ fn reset(ctx: &mut ThinkCtx) {
     dismiss_summons(ctx);
     let (archetype, full_health) = (ctx.archetype, ctx.full_health());
     let was_hurt = std::mem::replace(&mut ctx.npc_mut().health, full_health) < full_health;
-    let CombatState { status, returning, return_at, access, .. } = std::mem::take(ctx.combat_mut());
+    cancel_cast(ctx, CancelReason::TargetLost);
+    let CombatState { returning, return_at, access, .. } = std::mem::take(ctx.combat_mut());
     *ctx.combat_mut() = CombatState { returning, return_at, access, ..CombatState::default() };
     ctx.target = None;
-    if status.slowed.is_some() {
-        update_speed(ctx);
-    }
+    reset_modifiers(ctx);
     for &index in &archetype.script.written {
         write_variable(ctx, index.into(), first_value(ctx, index.into()));
     }

@@ -1,6 +1,6 @@
 //! How a life begins and ends: respawning, summoning, dying and despawning.
 
-use throng_spatial::{PlayerId, Segment, Tick, Vec2};
+use throng_spatial::{Facing, PlayerId, Segment, Tick, Vec2};
 
 use crate::output::{CancelReason, Event, GameEvent, OrderResult};
 use crate::rng::RngStream;
@@ -15,7 +15,7 @@ use crate::think::context::ThinkCtx;
 use crate::think::flight::{GHOST_DELAY_S, flight_heading, start_flight};
 use crate::think::home::{home_position, on_floor};
 use crate::think::layers::{restart_brain, set_previous_state};
-use crate::think::locomotion::{face, jump_to, stand};
+use crate::think::locomotion::{jump_to, stand};
 use crate::think::orders::end_order;
 use crate::think::sleep::sleep;
 use crate::think::spawn_details::apply_spawn_details;
@@ -33,9 +33,7 @@ pub fn begin_life(ctx: &mut ThinkCtx) {
         let expires_at = ctx.now.after(ticks);
         ctx.npc_mut().extras.get_or_insert_default().expires_at.get_or_insert(expires_at);
     }
-    if ctx.archetype.cone.is_some() {
-        face(ctx, flight_heading(ctx));
-    }
+    ctx.npc_mut().facing = Facing::towards(flight_heading(ctx));
     if ctx.archetype.projectile.is_some() {
         // A projectile never enters a state, which is what normally sets `done_at`.
         ctx.npc_mut().done_at = ctx.now;
@@ -77,6 +75,17 @@ fn revive(
     promote_leader(ctx);
     begin_life(ctx);
     ctx.out.events.push(Event::Respawned { slot: ctx.slot(), before });
+}
+
+/// Gives a dead NPC its next life where it died, with this fraction of full health.
+pub fn revive_in_place(ctx: &mut ThinkCtx, share: f32) {
+    // A revived summon answers to no summoner, like one whose summoner has respawned.
+    let summoner = ctx.is_in_reserve().then_some(ctx.member as u16);
+    revive(ctx, ctx.npc().archetype, Some(ctx.position), summoner, ctx.npc().owner(ctx.rules));
+    if ctx.npc().is_alive() {
+        ctx.npc_mut().health = (share * ctx.full_health()).max(f32::MIN_POSITIVE);
+    }
+    ctx.mark_maybe_outside();
 }
 
 /// Summons up to `count` NPCs into free slots of the group's reserve, within the summoner's own limit. They share the

@@ -2,10 +2,10 @@
 
 use throng_spatial::{Segment, Speed, Tick, TickRate, Vec2};
 
+use crate::defs::modifier::Stat;
 use crate::defs::task::Pace;
 use crate::output::Placing;
 use crate::state::combat::CombatState;
-use crate::state::npc::Facing;
 use crate::state::path::{NavPath, PathStatus};
 use crate::think::context::ThinkCtx;
 use crate::think::home::{halt_route, on_floor};
@@ -18,6 +18,10 @@ pub const SAME_PLACE_M: f32 = 0.1;
 pub const GOAL_SLACK_M: f32 = 2.0;
 /// A chaser's path is reused until the goal has moved by this fraction of the distance to it.
 const STALE_PATH_SHARE: f32 = 0.25;
+/// Modifiers leave an NPC at least this fraction of its speed. At zero speed the NPC would stop, and lose its destination.
+const SLOWEST_SHARE: f32 = 0.05;
+/// Modifiers raise no speed above this, which is also the limit in world files.
+const FASTEST_M_PER_S: f32 = 2_000.0;
 /// How far a body may be moved to get it out of a wall.
 pub const ESCAPE_M: f32 = 1_000.0;
 
@@ -28,10 +32,12 @@ pub fn current_speed(ctx: &ThinkCtx) -> Speed {
 #[inline]
 pub fn speed_at(ctx: &ThinkCtx, pace: Pace) -> Speed {
     let speed = ctx.archetype.speed(pace);
-    match ctx.combat().filter(|combat| combat.status.slowed.is_some()) {
-        Some(combat) => Speed((speed.0 as f32 * (1.0 - combat.status.slow)).round() as u32),
-        None => speed,
+    if ctx.npc().modifier_stacks().is_empty() || speed.0 == 0 {
+        return speed;
     }
+    let base = speed.metres_per_second();
+    let modified = ctx.stat(Stat::Speed, base).max(SLOWEST_SHARE * base).min(FASTEST_M_PER_S);
+    Speed::from_metres_per_second(modified).max(Speed(1))
 }
 
 #[inline]
@@ -110,17 +116,8 @@ pub fn walk_straight(ctx: &mut ThinkCtx, goal: Vec2, speed: Speed) {
 /// way.
 pub fn start_segment(ctx: &mut ThinkCtx, corner: Vec2, speed: Speed) -> Vec2 {
     let (from, end) = (ctx.feet(), ctx.env.nav.next_slope_change(ctx.position, corner));
-    if ctx.archetype.cone.is_some()
-        && let Some(direction) = (end - ctx.position).try_normalize()
-    {
-        face(ctx, direction);
-    }
     ctx.set_motion(Segment::new(from, on_floor(ctx, end), speed, ctx.now, ctx.rules.rate));
     end
-}
-
-pub fn face(ctx: &mut ThinkCtx, direction: Vec2) {
-    ctx.npc_mut().facing = Facing::towards(direction);
 }
 
 /// A path to `goal` with no corners yet.
@@ -220,14 +217,14 @@ pub fn steer(ctx: &mut ThinkCtx, goal: Vec2, speed: Speed) {
     }
 }
 
-/// Continues to the same destination at the NPC's current speed.
-pub fn update_speed(ctx: &mut ThinkCtx) {
-    let (speed, motion) = (current_speed(ctx), ctx.npc().motion);
-    if ctx.combat().is_some_and(|combat| combat.status.knocked_back.is_some()) {
+/// Continues to the same destination at the NPC's current speed for `pace`.
+pub fn update_speed(ctx: &mut ThinkCtx, pace: Pace) {
+    let (speed, motion) = (speed_at(ctx, pace), ctx.npc().motion);
+    if is_carried(ctx) {
         return;
     }
     ctx.npc_mut().path.iter_mut().for_each(|path| path.speed = speed);
-    if motion.start() < ctx.now && ctx.now < motion.arrival() && motion.speed() != speed {
+    if ctx.now < motion.arrival() && motion.speed() != speed {
         start_segment(ctx, motion.to().truncate(), speed);
     }
 }
@@ -240,7 +237,10 @@ pub fn repair_path(ctx: &mut ThinkCtx) {
     let is_clear = std::iter::once(npc.motion.to().truncate())
         .chain(corners)
         .all(|to| nav.can_walk(std::mem::replace(&mut from, to), to, ctx.archetype.radius_m));
-    if is_clear && !is_in_wall(ctx) {
+    if ctx.npc().is_dashing(ctx.now) {
+        // The dash checks its way again at the next think.
+        return stand(ctx);
+    } else if is_clear && !is_in_wall(ctx) {
         return;
     }
     let (goal, was_walking) = (npc.destination(), !has_arrived(ctx));
@@ -283,8 +283,13 @@ pub fn is_immobilized(combat: &CombatState) -> bool {
     combat.status.is_incapacitated() || combat.status.rooted.is_some() || combat.cast.is_some()
 }
 
+/// Whether a knockback or a dash decides the NPC's segment.
+pub fn is_carried(ctx: &ThinkCtx) -> bool {
+    ctx.combat().is_some_and(|combat| combat.status.knocked_back.is_some()) || ctx.npc().is_dashing(ctx.now)
+}
+
 pub fn hold_still(ctx: &mut ThinkCtx) {
-    if ctx.combat().is_none_or(|combat| combat.status.knocked_back.is_none()) {
+    if !is_carried(ctx) {
         halt_route(ctx);
         stand(ctx);
     }

@@ -4,6 +4,7 @@
 pub(crate) mod acquisition;
 pub(crate) mod actions;
 pub(crate) mod aiming;
+pub(crate) mod anchors;
 pub(crate) mod avoidance;
 pub(crate) mod brain;
 pub(crate) mod casting;
@@ -11,16 +12,22 @@ pub(crate) mod chase;
 pub(crate) mod conditions;
 pub(crate) mod context;
 pub(crate) mod damage;
+pub(crate) mod dash;
 pub(crate) mod engagement;
+pub(crate) mod facing;
 pub(crate) mod fleeing;
 pub(crate) mod flight;
 pub(crate) mod health;
+pub(crate) mod hearing;
+pub(crate) mod hits;
 pub(crate) mod home;
 pub(crate) mod homing;
 pub(crate) mod layers;
 pub(crate) mod leash;
 pub(crate) mod lifecycle;
 pub(crate) mod locomotion;
+pub(crate) mod modifier_timers;
+pub(crate) mod modifiers;
 pub(crate) mod new_rules;
 pub(crate) mod orders;
 pub(crate) mod overrides;
@@ -32,11 +39,15 @@ pub(crate) mod pursuit;
 pub(crate) mod reach;
 pub(crate) mod reachability;
 pub(crate) mod script;
+pub(crate) mod shapes;
 pub(crate) mod sleep;
 pub(crate) mod spawn_details;
 pub(crate) mod status;
 pub(crate) mod threat;
+pub(crate) mod travel;
+pub(crate) mod turning;
 pub(crate) mod variables;
+pub(crate) mod victims;
 
 use throng_spatial::Segment;
 
@@ -50,18 +61,22 @@ use crate::think::casting::update_cast;
 use crate::think::chase::cache_chase;
 use crate::think::context::{Env, ThinkCtx};
 use crate::think::engagement::{call_for_help, engage};
-use crate::think::homing::face_heading_at_post;
+use crate::think::hearing::forget_old_noise;
 use crate::think::leash::{disengage, update_leash};
 use crate::think::lifecycle::{despawn, tick_dead, tick_projectile};
-use crate::think::locomotion::{follow_path, has_arrived, is_movement_overridden, update_speed};
+use crate::think::locomotion::{follow_path, has_arrived, is_movement_overridden};
+use crate::think::modifier_timers::update_modifiers;
 use crate::think::new_rules::apply_new_rules;
 use crate::think::orders::check_order;
 use crate::think::pets::{follow_owner, keep_within_reach};
 use crate::think::reachability::check_target_reachable;
 use crate::think::script::{apply_queued_effects, update_phases, update_script};
+use crate::think::shapes::update_lingering_shapes;
 use crate::think::sleep::sleep;
 use crate::think::status::update_status;
 use crate::think::threat::find_target;
+use crate::think::travel::{is_pausing, suspend_travel};
+use crate::think::turning::update_facing;
 
 /// Calls `run` with the context of a present NPC, applies the effects that it queues, and updates the slot sets.
 #[inline]
@@ -93,12 +108,21 @@ pub fn think(ctx: &mut ThinkCtx) {
     } else if ctx.npc().extras.as_ref().and_then(|extras| extras.expires_at).is_some_and(|at| ctx.now >= at) {
         return despawn(ctx);
     } else if ctx.npc().extras.is_some() || ctx.archetype.owner.is_some() {
+        update_modifiers(ctx);
+        if !ctx.npc().is_alive() {
+            return;
+        }
         check_order(ctx);
         follow_owner(ctx);
     }
+    let was_pausing = suspend_travel(ctx);
     keep_within_reach(ctx);
     let stance = ctx.npc().stance(ctx.rules);
+    let old_target = ctx.npc().shown_target();
     let waiting_for_target = !find_target(ctx, stance);
+    if ctx.npc().shown_target() != old_target {
+        ctx.mark_changed();
+    }
     let (is_engaged, stats) = (ctx.npc().is_engaged(), &mut ctx.out.stats);
     *match stance {
         Stance::Combat => &mut stats.combat,
@@ -108,11 +132,14 @@ pub fn think(ctx: &mut ThinkCtx) {
         Stance::Calm => &mut stats.distant,
     } += 1;
     if waiting_for_target {
+        if was_pausing {
+            ctx.mark_changed();
+        }
         return ctx.set_wake(ctx.now.after(1));
     }
 
     let (previous_segment, was_active) = (ctx.npc().motion, ctx.combat().is_some_and(CombatState::is_active));
-    let pace_changed = ctx.combat().is_some() && update_status(ctx);
+
     if ctx.combat().is_some() && !before_brain(ctx) {
         return;
     }
@@ -123,8 +150,8 @@ pub fn think(ctx: &mut ThinkCtx) {
     if !is_incapacitated {
         run_brain(ctx);
     }
-    if pace_changed {
-        update_speed(ctx);
+    if is_pausing(ctx) != was_pausing {
+        ctx.mark_changed();
     }
     if ctx.movement() == Movement::Fly && has_arrived(ctx) && !is_movement_overridden(ctx) {
         return despawn(ctx);
@@ -133,9 +160,7 @@ pub fn think(ctx: &mut ThinkCtx) {
         after_brain(ctx, previous_segment);
     }
     request_room(ctx);
-    if ctx.archetype.cone.is_some() {
-        face_heading_at_post(ctx);
-    }
+    let has_turned = update_facing(ctx);
     if was_active
         || stance != Stance::Calm
         || ctx.npc().stance(ctx.rules) != Stance::Calm
@@ -144,16 +169,24 @@ pub fn think(ctx: &mut ThinkCtx) {
         ctx.mark_unsaved();
     }
     sleep(ctx);
+    if has_turned {
+        ctx.wake_by(ctx.now.after(1));
+    }
     cache_chase(ctx);
 }
 
-/// Whether a route, an order or an owner can lead the NPC any distance from where it was last stored.
+/// Whether its brain, a route, an order or an owner can lead the NPC any distance from where it was last stored.
 fn travels(ctx: &ThinkCtx) -> bool {
-    ctx.route().is_some() || ctx.npc().order_kind().is_some() || ctx.npc().owner(ctx.rules).is_some()
+    ctx.movement() == Movement::Travel
+        || ctx.route().is_some()
+        || ctx.npc().order_kind().is_some()
+        || ctx.npc().owner(ctx.rules).is_some()
 }
 
-/// Updates engagement, the leash, the cast and the script. Returns false if the NPC has despawned.
+/// Updates crowd control, engagement, the leash, the cast and the script. Returns false if the NPC has despawned.
 fn before_brain(ctx: &mut ThinkCtx) -> bool {
+    update_status(ctx);
+    forget_old_noise(ctx);
     if ctx.combat().is_some_and(|combat| combat.threats.iter().any(Threat::is_provoked)) {
         engage(ctx);
         apply_queued_effects(ctx);
@@ -161,6 +194,7 @@ fn before_brain(ctx: &mut ThinkCtx) -> bool {
     check_target_reachable(ctx);
     update_leash(ctx);
     if ctx.npc().is_alive() {
+        update_lingering_shapes(ctx);
         update_cast(ctx);
         update_script(ctx);
     }
@@ -173,7 +207,9 @@ fn after_brain(ctx: &mut ThinkCtx, previous_segment: Segment) {
     }
     apply_queued_effects(ctx);
     update_phases(ctx);
-    if ctx.combat().is_some_and(|combat| combat.engaged && combat.threats.is_empty()) {
+    // A shape that has been aimed lands even if its victim has got away.
+    if ctx.combat().is_some_and(|combat| combat.engaged && combat.threats.is_empty() && combat.aim.is_none())
+    {
         disengage(ctx, false);
     }
     if ctx.npc().is_engaged() {

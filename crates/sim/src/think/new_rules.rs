@@ -3,14 +3,16 @@
 use throng_spatial::Tick;
 
 use crate::output::Placing;
+use crate::state::extras::OwnHome;
 use crate::state::layer::LayerState;
 use crate::think::context::ThinkCtx;
 use crate::think::flight::start_flight;
-use crate::think::home::{halt_route, set_home};
+use crate::think::home::{forget_own_home, halt_route, own_home, set_home};
 use crate::think::lifecycle::next_life;
 use crate::think::locomotion::{
     ESCAPE_M, current_speed, go_to, has_arrived, is_movement_overridden, stand, step_out_of_walls,
 };
+use crate::think::modifiers::adapt_modifiers;
 use crate::think::variables::edit_brain;
 
 /// Adapts the NPC to changed rules. No NPC may move faster than the new rules allow, or stand or respawn in a new wall.
@@ -21,13 +23,16 @@ pub fn apply_new_rules(ctx: &mut ThinkCtx) {
     if ctx.archetype.projectile.is_some() && ctx.npc().is_alive() {
         return start_flight(ctx);
     }
+    adapt_modifiers(ctx);
     halt_route(ctx);
     move_home_out_of_walls(ctx);
     edit_brain(ctx, |brain| brain.layers.iter_mut().for_each(LayerState::request_replan));
     let (goal, was_walking) = (ctx.npc().destination(), !has_arrived(ctx));
     stand(ctx);
     if ctx.npc().is_alive() {
-        step_out_of_walls(ctx);
+        if !ctx.npc().is_dashing(ctx.now) {
+            step_out_of_walls(ctx);
+        }
         if was_walking && ctx.route().is_none() && !is_movement_overridden(ctx) {
             go_to(ctx, goal, current_speed(ctx));
         } else if ctx.npc().owner(ctx.rules).is_some() {
@@ -62,5 +67,9 @@ fn move_home_out_of_walls(ctx: &mut ThinkCtx) {
         && let Some(place) = terrain.nearest_free(home, ctx.archetype.radius_m, ESCAPE_M)
     {
         set_home(ctx, place);
+    }
+    if matches!(own_home(ctx), Some(OwnHome::At(place)) if !(terrain.bounds().contains(place) && terrain.is_free(place, 0.0)))
+    {
+        forget_own_home(ctx);
     }
 }

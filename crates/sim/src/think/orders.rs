@@ -5,18 +5,21 @@ use throng_spatial::{PlayerId, Segment};
 use crate::defs::task::Pace;
 use crate::output::{GameEvent, OrderResult, Placing};
 use crate::state::extras::{ActiveOrder, OrderKind};
+use crate::state::layer::Status;
 use crate::state::path::PathStatus;
 use crate::store::players::Player;
 use crate::think::casting::use_any_ability;
 use crate::think::context::{TargetInfo, ThinkCtx};
 use crate::think::home::set_home;
 use crate::think::locomotion::{
-    GOAL_SLACK_M, current_speed, has_arrived, is_movement_blocked, move_to, move_to_moving_goal, stand, steer,
+    GOAL_SLACK_M, current_speed, has_arrived, is_carried, is_movement_blocked, move_to, move_to_moving_goal,
+    stand, steer,
 };
 use crate::think::perception::{TargetLookup, locate, player_info};
 use crate::think::pursuit::{chase, keep_pace, matching_speed};
 use crate::think::reach::{STANDING_M_PER_S, is_target_in_range, retreat_speed};
 use crate::think::threat::add_threat;
+use crate::think::travel::{forget_route, route_status, walk_route};
 
 /// An NPC that is ordered to follow stops at this distance.
 pub const FOLLOW_DISTANCE_M: f32 = 3.0;
@@ -36,7 +39,7 @@ pub fn check_order(ctx: &mut ThinkCtx) {
         _ if order.fail_at.is_some_and(|at| ctx.now >= at) => {
             return end_order(ctx, OrderResult::TimedOut);
         }
-        OrderKind::Stay | OrderKind::GoTo(_) => return,
+        OrderKind::Stay | OrderKind::GoTo(_) | OrderKind::Route(_) => return,
         OrderKind::Attack(victim) => locate(ctx, victim, ctx.now),
         OrderKind::Follow(player) => match find_player(ctx, player) {
             Some(player) if player.space != ctx.env.shape.space => TargetLookup::Gone,
@@ -86,6 +89,15 @@ pub fn execute_order(ctx: &mut ThinkCtx) {
             Some(player) => follow(ctx, &player_info(ctx, player)),
             None => stand(ctx),
         },
+        Some(OrderKind::Route(route)) => {
+            ctx.pace = if ctx.archetype.walk.0 > 0 { Pace::Walk } else { Pace::Run };
+            walk_route(ctx, route);
+            match route_status(ctx, route) {
+                Status::Running => {}
+                Status::Success => return end_order(ctx, OrderResult::Done),
+                Status::Failure => return end_order(ctx, OrderResult::Unreachable),
+            }
+        }
         Some(OrderKind::GoTo(goal)) => {
             let (nav, distance_m) = (&ctx.env.nav, goal.distance(ctx.position));
             // A goal on free ground is not reached from the other side of a wall, however near.
@@ -126,12 +138,11 @@ fn follow(ctx: &mut ThinkCtx, player: &TargetInfo) {
 }
 
 pub fn end_order(ctx: &mut ThinkCtx, result: OrderResult) {
-    let Some(order) = ctx.npc_mut().extras.as_mut().and_then(|extras| extras.order.take()) else {
-        return;
-    };
-    ctx.npc_mut().extras.take_if(|extras| **extras == Default::default());
+    let Some(order) = ctx.npc().extras.as_ref().and_then(|extras| extras.order) else { return };
+    ctx.edit_extras(|extras| extras.order = None);
+    forget_route(ctx);
     ctx.emit(GameEvent::OrderEnded(order.command, result));
-    if ctx.combat().is_none_or(|combat| combat.status.knocked_back.is_none()) {
+    if !is_carried(ctx) {
         stand(ctx);
     }
     ctx.request_placement(Placing::Walk);

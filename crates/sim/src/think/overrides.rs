@@ -22,8 +22,9 @@ pub fn override_movement(ctx: &mut ThinkCtx) -> bool {
     let is_stunned_by_brain = ctx.movement() == Movement::Idle
         && !ctx.state().allows_combat
         && !ctx.combat().is_some_and(|combat| combat.returning && ctx.state().stance == Stance::Calm);
-    let blow = current_cast(ctx)
-        .filter(|_| ctx.combat().is_some_and(|it| it.cast.map(|cast| cast.victim) == it.target));
+    let blow = current_cast(ctx).filter(|_| {
+        ctx.combat().is_some_and(|it| it.aim.is_none() && it.cast.map(|cast| cast.victim) == it.target)
+    });
     if blow.is_some_and(|ability| follows_victim(ctx, ability)) {
         halt_route(ctx);
         keep_pace(ctx, blow);

@@ -3,11 +3,14 @@
 
 use throng_spatial::{Segment, Speed, Tick, Vec2};
 
-use crate::defs::spawner::{Formation, Route};
+use crate::defs::route::Route;
+use crate::defs::spawner::{Formation, Placement};
 use crate::defs::task::Pace;
+use crate::state::extras::RouteProgress;
 use crate::think::context::ThinkCtx;
-use crate::think::home::{formation_position, halt_route, move_home, on_floor};
+use crate::think::home::{forget_own_home, formation_position, halt_route, move_home, on_floor};
 use crate::think::locomotion::{current_speed, has_arrived, move_to, speed_at, walk_straight};
+use crate::think::travel::{forget_route, pause_at_waypoint, route_progress};
 
 /// How often a waiting group checks whether a door on its route has opened.
 const WAIT_AT_DOOR_S: f32 = 1.0;
@@ -15,6 +18,7 @@ const WAIT_AT_DOOR_S: f32 = 1.0;
 const OUT_OF_PLACE_M: f32 = 1.0;
 
 pub fn follow_route(ctx: &mut ThinkCtx, route: &Route) {
+    forget_own_home(ctx);
     let leads = ctx.is_leader();
     if leads {
         lead_route(ctx, route);
@@ -24,19 +28,41 @@ pub fn follow_route(ctx: &mut ThinkCtx, route: &Route) {
     }
     if leads && has_arrived(ctx) && ctx.shared().depart_at == Tick::NEVER {
         // The leader starts on its waypoint, so no arrival will wake it.
-        pause_route(ctx, route.pause_ticks.max(1));
+        pause_route(ctx, route.pause_ticks_at(ctx.shared().waypoint).max(1));
+    }
+    if !route.actions.is_empty() {
+        act_at_waypoint(ctx, route);
+    }
+}
+
+/// Has each member that has arrived do the waypoint's action. Only the leader sends its signal.
+fn act_at_waypoint(ctx: &mut ThinkCtx, route: &Route) {
+    let (waypoint, home) = (ctx.shared().waypoint, ctx.shared().home);
+    let is_there =
+        home.ends_at(route.waypoints[waypoint as usize]) && ctx.now >= home.arrival() && has_arrived(ctx);
+    match ctx.spawner().map(|spawner| spawner.placement) {
+        Some(Placement::Route(index)) if is_there && route.action_at(waypoint).is_some() => {
+            let fresh = RouteProgress { route: index as u32, waypoint, arrived_at: None, is_pausing: false };
+            let known = route_progress(ctx).filter(|it| (it.route, it.waypoint) == (fresh.route, waypoint));
+            let progress = pause_at_waypoint(ctx, known.unwrap_or(fresh), ctx.is_leader());
+            ctx.edit_extras(|extras| extras.route_progress = Some(progress));
+        }
+        // A member that steps aside at the waypoint does not arrive there a second time.
+        _ if route_progress(ctx).is_some_and(|it| it.waypoint == waypoint) => {}
+        _ => forget_route(ctx),
     }
 }
 
 fn lead_route(ctx: &mut ThinkCtx, route: &Route) {
     let group = ctx.shared();
     let mut waypoint = group.waypoint as usize;
-    if group.home.ends_at(route.waypoints[waypoint]) {
+    let can_reach =
+        |ctx: &ThinkCtx, to: Vec2| ctx.env.nav.can_reach(ctx.position, to, ctx.archetype.radius_m);
+    let is_cut_off = ctx.now < group.home.arrival() && !can_reach(ctx, route.waypoints[waypoint]);
+    if group.home.ends_at(route.waypoints[waypoint]) && !is_cut_off {
         if group.depart_at == Tick::NEVER && has_arrived(ctx) {
-            pause_route(
-                ctx,
-                if route.corners.binary_search(&group.waypoint).is_ok() { 0 } else { route.pause_ticks },
-            );
+            let has_action = route.action_at(group.waypoint).is_some();
+            pause_route(ctx, route.pause_ticks_at(group.waypoint).max(has_action.into()));
         }
         if ctx.now < ctx.shared().depart_at {
             return;
@@ -44,7 +70,7 @@ fn lead_route(ctx: &mut ThinkCtx, route: &Route) {
         waypoint = (waypoint + 1) % route.waypoints.len();
     }
     let (from, to) = (ctx.shared().home.position(ctx.now), route.waypoints[waypoint]);
-    if !ctx.env.nav.can_reach(ctx.position, to, ctx.archetype.radius_m) {
+    if !can_reach(ctx, to) {
         halt_route(ctx);
         return pause_route(ctx, ctx.rules.rate.ticks(WAIT_AT_DOOR_S));
     }

@@ -26,13 +26,13 @@ pub fn player_info(ctx: &ThinkCtx, player: &Player) -> TargetInfo {
 }
 
 pub fn npc_info(ctx: &ThinkCtx, npc: &Npc) -> TargetInfo {
-    let (&Archetype { health, faction, radius_m, .. }, position) =
-        (npc.archetype(ctx.rules), npc.motion.position(ctx.now));
+    let (archetype, position) = (npc.archetype(ctx.rules), npc.motion.position(ctx.now));
+    let Archetype { faction, radius_m, .. } = *archetype;
     TargetInfo {
         entity: npc.entity_ref(),
         position,
         radius_m,
-        health: npc.health / health,
+        health: npc.health / npc.full_health(archetype),
         stealth: 0.0,
         faction,
     }
@@ -82,20 +82,26 @@ pub fn locate_player(env: &Env, players: &Players, id: PlayerId, since: Tick) ->
 
 /// The member of the NPC's own group that has this id.
 pub fn find_member<'c>(ctx: &'c ThinkCtx, id: NpcId) -> Option<&'c Npc> {
-    ctx.members().get(usize::try_from(id.0.checked_sub(ctx.shared().id.0)?).ok()?)
+    let (members, offset) = (ctx.members(), id.0.wrapping_sub(ctx.shared().id.0));
+    // Ids are consecutive, unless a push has resized the group.
+    if members[members.len() - 1].id.0 == ctx.shared().id.0 + members.len() as u64 - 1 {
+        members.get(usize::try_from(offset).ok()?).filter(|npc| npc.id == id)
+    } else {
+        members.iter().find(|npc| npc.id == id)
+    }
 }
 
 /// How far an NPC sees an entity, which stealth shortens.
 #[inline]
-fn sight_m(archetype: &Archetype, info: &TargetInfo) -> f32 {
-    archetype.sight_m * (1.0 - info.stealth)
+fn sight_against_m(sight_m: f32, info: &TargetInfo) -> f32 {
+    sight_m * (1.0 - info.stealth)
 }
 
 /// Whether an NPC still sees an entity that it has already noticed, if no wall is between. The range is longer than that
 /// for noticing, so that an entity at the edge does not come and go.
 #[inline]
-pub fn is_in_keeping_range(archetype: &Archetype, from: Vec3, info: &TargetInfo) -> bool {
-    info.position.distance_squared(from) <= (KEEPING_RANGE * sight_m(archetype, info)).powi(2)
+pub fn is_in_keeping_range(sight_m: f32, from: Vec3, info: &TargetInfo) -> bool {
+    info.position.distance_squared(from) <= (KEEPING_RANGE * sight_against_m(sight_m, info)).powi(2)
 }
 
 #[inline]
@@ -116,10 +122,10 @@ pub fn is_on_same_level(ctx: &ThinkCtx, position: Vec3) -> bool {
 pub fn perceives(ctx: &ThinkCtx, info: TargetInfo) -> bool {
     let towards = info.position.truncate() - ctx.position;
     let in_cone = ctx.archetype.cone.is_none_or(|cone| {
-        let facing = ctx.npc().facing.direction();
+        let facing = ctx.npc().facing_direction();
         towards.length() <= cone.near_m || facing.dot(towards.normalize_or_zero()) >= cone.cosine
     });
-    info.position.distance(ctx.feet()) <= sight_m(ctx.archetype, &info)
+    info.position.distance(ctx.feet()) <= sight_against_m(ctx.sight_m(), &info)
         && in_cone
         && is_on_same_level(ctx, info.position)
         && has_line_to(ctx, info.position)

@@ -3,16 +3,17 @@
 
 use throng_spatial::Vec2;
 
-use crate::defs::task::{Anchor, Exposure, SpotArea, SpotRule, Task};
+use crate::defs::anchor::Anchor;
+use crate::defs::task::{Exposure, SpotArea, SpotRule, Task};
 use crate::output::Placing;
 use crate::rng::RngStream;
 use crate::state::brain::Pathing;
 use crate::state::layer::Layer;
+use crate::think::anchors::anchor_position;
 use crate::think::context::ThinkCtx;
 use crate::think::fleeing::{FLEE_DISTANCE_M, away_from};
 use crate::think::home::{home_position, on_floor};
 use crate::think::locomotion::{current_speed, go_to, has_arrived, move_to, stand};
-use crate::think::variables::read_variable;
 
 const SAMPLES: usize = 16;
 /// Allows for a spot's snap to the nearest grid point.
@@ -142,17 +143,4 @@ fn draw_spot(ctx: &ThinkCtx, spots: &[Vec2; SAMPLES], rules: &[AnchoredRule], sa
         left -= weight;
         (left < 0.0).then_some(spot)
     })
-}
-
-pub fn anchor_position(ctx: &ThinkCtx, anchor: Anchor) -> Option<Vec2> {
-    match anchor {
-        Anchor::Itself => Some(ctx.position),
-        Anchor::Target => ctx.target_position(),
-        Anchor::Home => Some(home_position(ctx)),
-        Anchor::Leader => Some(ctx.leader().motion.ground(ctx.now)),
-        Anchor::Entity(variable) => {
-            let player = ctx.players?.get(read_variable(ctx, variable).entity()?)?;
-            (player.space == ctx.env.shape.space).then_some(player.position)
-        }
-    }
 }

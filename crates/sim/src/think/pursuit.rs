@@ -8,7 +8,9 @@ use crate::defs::task::Pace;
 use crate::rng::RngStream;
 use crate::state::combat::{CombatState, Sighting, Threat};
 use crate::state::path::{NavPath, PathStatus};
+use crate::think::avoidance::RING_APPROACH_M;
 use crate::think::context::{CurrentTarget, TargetInfo, ThinkCtx};
+use crate::think::facing::must_turn_first;
 use crate::think::fleeing::flee;
 use crate::think::home::{home_position, on_floor};
 use crate::think::locomotion::{
@@ -33,6 +35,8 @@ const PACING_SHARES: (f32, f32) = (0.3, 0.85);
 const PACING_STEP_M_PER_S: f32 = 0.5;
 /// An NPC with nothing to aim at its target, such as a healer, stays this far from the target.
 const SUPPORT_M: f32 = 8.0;
+/// A chaser waits this far out from a target that is too high or too low.
+const WAITING_M: f32 = 1.0;
 
 pub fn chase(ctx: &mut ThinkCtx) {
     let (Some(target), Some(&Threat { sighting, .. })) =
@@ -59,6 +63,10 @@ pub fn chase(ctx: &mut ThinkCtx) {
         {
             stand(ctx);
             Some(true)
+        }
+        _ if target.in_sight && is_as_near_as_height_allows(ctx, &target.info) => {
+            stand(ctx);
+            Some(false)
         }
         _ => close_in(ctx, &target.info),
     };
@@ -97,6 +105,14 @@ pub fn stopping_distance_m(archetype: &Archetype, target: &TargetInfo) -> f32 {
     }
 }
 
+/// Whether the NPC is below or above a target that is out of its reach. Otherwise every chaser would make for the one
+/// point under the target, and be moved off it again. The margin covers those steps aside.
+fn is_as_near_as_height_allows(ctx: &ThinkCtx, target: &TargetInfo) -> bool {
+    let near_m = stopping_distance_m(ctx.archetype, target) + WAITING_M;
+    let margin_m = if has_arrived(ctx) { RING_APPROACH_M } else { 0.0 };
+    target.position.truncate().distance(ctx.position) <= near_m + margin_m && is_too_high_or_low(ctx, target)
+}
+
 /// Moves towards the cheapest place from which to strike. Returns whether there is such a place, if that is known yet.
 fn close_in(ctx: &mut ThinkCtx, target: &TargetInfo) -> Option<bool> {
     let (nav, speed) = (&ctx.env.nav, current_speed(ctx));
@@ -104,10 +120,21 @@ fn close_in(ctx: &mut ThinkCtx, target: &TargetInfo) -> Option<bool> {
         (nav.bounds().clamp(target.position.truncate()), approach_reach_m(ctx.rules, ctx.archetype, target));
     let is_level = is_on_same_level(ctx, target.position);
     if speed.0 == 0 || nav.can_walk(ctx.position, goal, ctx.archetype.radius_m) {
-        steer(ctx, goal, speed);
+        if must_turn_first(ctx) {
+            stand(ctx)
+        } else {
+            steer(ctx, goal, speed)
+        }
         return Some(is_level && nav.can_strike(on_floor(ctx, goal), target.position, reach_m));
     }
-    if let Some(place) = approach_to(ctx, target.position, reach_m).straight_place(nav) {
+    // On rough ground a straight way may come and go with each step, so an NPC stays on a path that it has begun.
+    let is_on_path = !has_arrived(ctx)
+        && ctx
+            .npc()
+            .path
+            .as_deref()
+            .is_some_and(|it| it.target_height_m.is_some() && !it.status.falls_short());
+    if !is_on_path && let Some(place) = approach_to(ctx, target.position, reach_m).straight_place(nav) {
         if place.distance(ctx.position) <= 2.0 * SAME_PLACE_M {
             stand(ctx);
         } else if !ctx.npc().motion.to().truncate().abs_diff_eq(place, SAME_PLACE_M)
@@ -178,7 +205,7 @@ pub fn keep_pace(ctx: &mut ThinkCtx, ability: Option<&Ability>) {
         true => distance_m > reach_m,
     };
     let goal = ctx.env.nav.bounds().clamp(info.position.truncate());
-    if !is_needed || distance_m > reach_m + REACH_SLACK_M {
+    if !is_needed || distance_m > reach_m + REACH_SLACK_M || must_turn_first(ctx) {
         return stand(ctx);
     } else if !ctx.env.nav.can_walk(ctx.position, goal, ctx.archetype.radius_m) {
         return if is_casting || distance_m <= reach_m { stand(ctx) } else { _ = close_in(ctx, &info) };

@@ -49,7 +49,8 @@ pub fn is_too_close(ctx: &ThinkCtx, ability: &Ability, victim: &TargetInfo) -> b
     range_m > 0.0 && victim.position.distance(ctx.feet()) < reach_m(ctx.rules, ctx.archetype, range_m, victim)
 }
 
-/// Whether the NPC could start the ability on the victim. The NPC starts no wind-up that the victim would walk out of.
+/// Whether the NPC could start the ability on the victim. The NPC starts no wind-up that the victim would walk out of,
+/// unless the ability has a shape, which is there to be dodged.
 pub fn can_begin_on(ctx: &ThinkCtx, ability: &Ability, victim: &TargetInfo) -> bool {
     can_reach(ctx, ability, victim, -starting_margin_m(ctx, ability, victim))
         && !is_too_close(ctx, ability, victim)
@@ -59,7 +60,7 @@ pub fn can_begin_on(ctx: &ThinkCtx, ability: &Ability, victim: &TargetInfo) -> b
 #[inline]
 fn starting_margin_m(ctx: &ThinkCtx, ability: &Ability, victim: &TargetInfo) -> f32 {
     let escape_m = match ability.windup_ticks {
-        ticks @ 1.. if can_pursue(ctx) && !is_melee(ability) => {
+        ticks @ 1.. if can_pursue(ctx) && !is_melee(ability) && ability.shaped.is_none() => {
             retreat_speed(ctx, victim) * ticks as f32 / ctx.rules.rate.hz() as f32
         }
         _ => 0.0,

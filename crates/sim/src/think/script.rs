@@ -8,10 +8,12 @@ use crate::brain::host::apply_assignments;
 use crate::defs::script::Effect;
 use crate::output::GameEvent;
 use crate::rng::RngStream;
+use crate::state::modifiers::StackCause;
 use crate::think::context::ThinkCtx;
 use crate::think::health::heal;
 use crate::think::layers::LayerCtx;
 use crate::think::lifecycle::{dismiss_summons, summon};
+use crate::think::modifiers::{StackOrigin, change_modifier};
 
 /// The most abilities that one NPC can have queued.
 const MAX_QUEUED: usize = 8;
@@ -85,6 +87,7 @@ pub fn apply_effects(ctx: &mut ThinkCtx, effects: &[Effect]) {
                 apply_assignments(&mut LayerCtx { ctx, layer: 0 }, assignments);
             }
             Effect::Heal(share) => heal(ctx, share * ctx.full_health()),
+            Effect::Modify(change) => change_modifier(ctx, change, StackOrigin::of(ctx, StackCause::Effect)),
         }
     }
 }

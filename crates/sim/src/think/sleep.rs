@@ -3,23 +3,20 @@
 use throng_spatial::Tick;
 
 use crate::brain::runtime::layer_due_at;
-use crate::defs::task::{Anchor, Stance};
+use crate::defs::anchor::Anchor;
+use crate::defs::task::{Movement, Stance};
 use crate::state::combat::CombatState;
-use crate::state::layer::Layer;
-use crate::state::npc::BUCKETS;
+use crate::state::layer::{Layer, Status};
+use crate::state::npc::{DISTANT_PERIOD, NEAR_PERIOD};
 use crate::think::actions::action_row;
+use crate::think::anchors::moves_unnoticed;
 use crate::think::context::ThinkCtx;
 use crate::think::homing::home_no_sooner_than;
 use crate::think::layers::{LayerCtx, with_layers};
 use crate::think::locomotion::{is_heading_for_post, is_movement_overridden, path_deadline};
-use crate::think::variables::read_variable;
+use crate::think::modifiers::modifier_deadline;
 
-/// A calm NPC checks for players on one tick in this many.
-pub const NEAR_PERIOD: u32 = 4;
-/// A calm NPC that sees nobody polls its predicates on one tick in this many.
-pub const DISTANT_PERIOD: u32 = 10;
 pub const RETURNING_PERIOD: u32 = 2;
-const _: () = assert!(BUCKETS.is_multiple_of(NEAR_PERIOD) && BUCKETS.is_multiple_of(DISTANT_PERIOD));
 
 /// Sets the wake time to the first tick at which the brain or any stage could do anything new.
 pub fn sleep(ctx: &mut ThinkCtx) {
@@ -36,12 +33,12 @@ pub fn sleep(ctx: &mut ThinkCtx) {
         combat.access.iter().for_each(|access| deadline.add(access.until));
         deadline.add(combat.next_deadline().map_or(Tick::NEVER, |at| at.max(next)));
     }
-    if let Some(expires_at) = npc.extras.as_ref().and_then(|extras| extras.expires_at) {
-        deadline.add(expires_at.max(next));
+    if let Some(extras) = &npc.extras {
+        deadline.add(extras.expires_at.unwrap_or(Tick::NEVER).min(modifier_deadline(ctx)).max(next));
     }
     if npc.target().is_some() || npc.order_kind().is_some() || npc.owner(ctx.rules).is_some() {
         deadline.poll(NEAR_PERIOD);
-    } else if ctx.archetype.hunts_npcs {
+    } else if ctx.archetype.scans_npcs {
         deadline.poll(DISTANT_PERIOD);
     }
     match deadline.period {
@@ -88,7 +85,11 @@ fn brain_deadline(ctx: &mut ThinkCtx, layers: &mut [impl Layer]) -> Deadline {
         let machine = ctx.archetype.layer(index);
         let due_at = layer_due_at(layer, machine, &LayerCtx { ctx, layer: index });
         deadline.add(due_at);
+        // A door that opens, or an NPC that comes near, lets a task start without waking anyone.
+        let has_failed_task =
+            layer.as_full().is_some_and(|it| it.tree_cache.skipped_task == Some(Status::Failure));
         if due_at < deadline.next
+            || has_failed_task && machine.waits_for_places()
             || layer.machine_state().is_some_and(|it| machine.state_predicates(it.state).needs_polling)
         {
             deadline.poll(DISTANT_PERIOD);
@@ -96,10 +97,10 @@ fn brain_deadline(ctx: &mut ThinkCtx, layers: &mut [impl Layer]) -> Deadline {
         for running_task in layer.tasks() {
             has_movement |= running_task.controls_movement;
             let task = machine.task(running_task.task);
-            deadline.add((action_row(task).deadline)(ctx));
-            // A player moves without waking anyone.
-            if matches!(task.anchor, Anchor::Entity(variable) if read_variable(ctx, variable).entity().is_some())
-            {
+            deadline.add((action_row(task).deadline)(ctx, task));
+            let tracks_leader = task.anchor == Anchor::Leader
+                && matches!(task.action.movement, Movement::Travel | Movement::Turn);
+            if tracks_leader || moves_unnoticed(ctx, task.anchor) {
                 deadline.poll(NEAR_PERIOD);
             }
         }

@@ -5,7 +5,7 @@ use throng_spatial::Tick;
 use crate::defs::task::{Movement, Stance};
 use crate::state::combat::{CombatState, Sighting, Threat};
 use crate::state::ids::EntityRef;
-use crate::think::acquisition::find_enemy;
+use crate::think::acquisition::{find_enemy, find_enemy_heavier_than};
 use crate::think::context::{CurrentTarget, TargetInfo, ThinkCtx};
 use crate::think::perception::{
     TargetLookup, has_line_to, is_in_keeping_range, last_seen_position, locate, perceives,
@@ -26,6 +26,9 @@ const SWITCHED_FOR_S: f32 = 10.0;
 /// An opponent with no threat replaces another only by provoking the NPC this much later, so that two attackers who take
 /// turns do not spin the NPC round.
 const LATEST_MARGIN_S: f32 = 1.5;
+/// Weights compare opponents as if each had this fraction of the NPC's full health as further threat. Otherwise any
+/// scratch would outweigh an enemy that has yet to strike.
+const BASE_THREAT_SHARE: f32 = 0.1;
 /// A target in range stays in sight for this long behind a screen or a rise, since a target that walks along a hedge is
 /// hidden and shown several times a second. A shooter allows as long for a wall, or it would edge round a corner, and
 /// raise its bow at each step. No blow lands without a line of sight.
@@ -53,6 +56,9 @@ pub fn find_target(ctx: &mut ThinkCtx, stance: Stance) -> bool {
         }
         _ if is_held => {}
         (_, Some(target)) if is_kept_from(ctx, &target) => switch_to_reachable_enemy(ctx, &target.info),
+        (_, Some(target)) if !ctx.archetype.target_weights.is_empty() && is_time_to_switch(ctx) => {
+            switch_to_heavier_enemy(ctx, &target.info)
+        }
         _ if ctx.archetype.prefers_nearest => switch_to_nearest_enemy(ctx),
         _ => {}
     }
@@ -60,7 +66,8 @@ pub fn find_target(ctx: &mut ThinkCtx, stance: Stance) -> bool {
     let is_waiting = combat.target.is_some()
         && ctx.target.is_none()
         && combat.heaviest_hit == 0.0
-        && combat.status.next_end().is_none();
+        && combat.status.next_end().is_none()
+        && combat.shapes().next().is_none();
     let was_in_range = combat.in_range && combat.target == old_target;
     let in_range =
         ctx.target.is_some_and(|target| target.in_sight && is_in_range(ctx, &target.info, was_in_range));
@@ -102,11 +109,36 @@ fn switch_to_nearest_enemy(ctx: &mut ThinkCtx) {
     let limit_m = seen.map_or(f32::INFINITY, |it| {
         it.info.position.distance(position) / (1.0 + ctx.archetype.threat_margin)
     });
+    let (archetype, least) =
+        (ctx.archetype, seen.map_or(0.0, |it| ctx.archetype.target_weight(it.info.faction)));
+    let is_better = |it: &TargetInfo| {
+        it.position.distance(position) < limit_m && archetype.target_weight(it.faction) >= least
+    };
+    if let Some(enemy) = find_enemy(ctx, ctx.npc().target()).filter(is_better) {
+        acquire(ctx, enemy);
+    }
+}
+
+/// Switches to an enemy whose weight alone outranks the target.
+fn switch_to_heavier_enemy(ctx: &mut ThinkCtx, target: &TargetInfo) {
+    let (archetype, base) = (ctx.archetype, BASE_THREAT_SHARE * ctx.full_health());
+    let threat = ctx.combat().and_then(CombatState::target_threat).map_or(0.0, |threat| threat.amount);
+    let least =
+        archetype.target_weight(target.faction) * (1.0 + threat / base) * (1.0 + archetype.threat_margin);
     if let Some(enemy) =
-        find_enemy(ctx, ctx.npc().target()).filter(|it| it.position.distance(position) < limit_m)
+        find_enemy_heavier_than(ctx, Some(target.entity), least).filter(|it| !was_given_up(ctx, it))
     {
         acquire(ctx, enemy);
     }
+}
+
+fn was_given_up(ctx: &ThinkCtx, enemy: &TargetInfo) -> bool {
+    let mut threats = ctx.combat().into_iter().flat_map(|combat| &combat.threats);
+    threats.any(|threat| threat.entity == enemy.entity && ctx.now < threat.deprioritized_until)
+}
+
+fn is_time_to_switch(ctx: &ThinkCtx) -> bool {
+    ctx.npc().next_staggered_tick(ctx.now, ctx.rules.rate.ticks(SWITCH_EVERY_S)) == ctx.now
 }
 
 /// Whether the NPC should look for another enemy now, because a crowd, a gap or a wall keeps it from its target.
@@ -120,21 +152,18 @@ fn is_kept_from(ctx: &ThinkCtx, target: &CurrentTarget) -> bool {
                 || ctx.now <= combat.yielding_until
                 || combat.target_threat().is_some_and(|threat| ctx.now < threat.deprioritized_until))
     };
-    ctx.combat().is_some_and(is_kept)
-        && ctx.npc().next_staggered_tick(ctx.now, ctx.rules.rate.ticks(SWITCH_EVERY_S)) == ctx.now
+    ctx.combat().is_some_and(is_kept) && is_time_to_switch(ctx)
 }
 
 fn switch_to_reachable_enemy(ctx: &mut ThinkCtx, target: &TargetInfo) {
     let Some(enemy) = find_enemy(ctx, Some(target.entity)) else { return };
     let is_queuing = ctx.combat().is_some_and(|combat| ctx.now <= combat.yielding_until);
     let ring_m = main_reach_m(ctx.rules, ctx.archetype, &enemy);
-    let was_given_up =
-        |threat: &Threat| threat.entity == enemy.entity && ctx.now < threat.deprioritized_until;
+
     let is_farther = enemy.position.distance(ctx.feet()) >= target.position.distance(ctx.feet());
     let is_running_away = ctx.movement() == Movement::Escape;
     if is_running_away && is_farther
-        || ctx.combat().is_some_and(|combat| combat.threats.iter().any(was_given_up))
-            && (is_running_away || ctx.target.is_some_and(|it| it.in_sight))
+        || was_given_up(ctx, &enemy) && (is_running_away || ctx.target.is_some_and(|it| it.in_sight))
     {
         return;
     }
@@ -200,29 +229,31 @@ fn update_threats(ctx: &mut ThinkCtx) {
         let Some(info) = check_threat(ctx, threat, Some(threat.entity) == old) else { return false };
         if Some(threat.entity) == ordered.or(old) {
             kept = Some((*threat, info));
-        } else if best.is_none_or(|(best, _)| outranks(threat, &best, (0.0, 0), now)) {
+        } else if best.is_none_or(|best| outranks(ctx, (*threat, info), best, (0.0, 0))) {
             best = Some((*threat, info));
         }
         true
     });
     let margins = (ctx.archetype.threat_margin, ctx.rules.rate.ticks(LATEST_MARGIN_S));
-    let may_switch = |(kept, current): (Threat, Option<CurrentTarget>),
-                      rival: Threat,
-                      other: CurrentTarget| {
-        let sees_current = current.is_some_and(|it| it.in_sight);
-        // An NPC that is striking its target leaves it only for more threat or a later provocation.
-        let is_busy = was_in_range && rival.amount <= kept.amount && rival.aggro_until <= kept.aggro_until;
-        let is_drawn_away =
-            !sees_current || !ctx.archetype.prefers_nearest && (other.in_sight || rival.amount > 0.0);
-        // Otherwise an NPC that can get at neither opponent would turn from one to the other.
-        let was_given_up = sees_current && now < rival.deprioritized_until;
-        ordered.is_none()
-            && !is_taunted
-            && !is_busy
-            && !was_given_up
-            && is_drawn_away
-            && outranks(&rival, &kept, margins, now)
-    };
+    let may_switch =
+        |(kept, current): (Threat, Option<CurrentTarget>), rival: Threat, other: CurrentTarget| {
+            let sees_current = current.is_some_and(|it| it.in_sight);
+            // An NPC that is striking its target leaves it only for more threat, more weight or a later provocation.
+            let is_busy = was_in_range
+                && rival.amount <= kept.amount
+                && rival.aggro_until <= kept.aggro_until
+                && weight_of(ctx, Some(other)) <= weight_of(ctx, current);
+            let is_drawn_away =
+                !sees_current || !ctx.archetype.prefers_nearest && (other.in_sight || rival.amount > 0.0);
+            // Otherwise an NPC that can get at neither opponent would turn from one to the other.
+            let was_given_up = sees_current && now < rival.deprioritized_until;
+            ordered.is_none()
+                && !is_taunted
+                && !is_busy
+                && !was_given_up
+                && is_drawn_away
+                && outranks(ctx, (rival, Some(other)), (kept, current), margins)
+        };
     let chosen = match (kept, best) {
         (Some(kept), Some((rival, Some(other)))) if may_switch(kept, rival, other) => best,
         _ => kept.or(best),
@@ -262,7 +293,7 @@ fn check_threat(ctx: &ThinkCtx, threat: &mut Threat, is_target: bool) -> Option<
             && info.position.distance(ctx.feet())
                 <= main_reach_m(ctx.rules, ctx.archetype, &info) + REACH_SLACK_M
     };
-    let is_near = is_in_keeping_range(ctx.archetype, ctx.feet(), &info) || is_being_struck();
+    let is_near = is_in_keeping_range(ctx.sight_m(), ctx.feet(), &info) || is_being_struck();
     let is_on_detour =
         || is_target && ctx.npc().path.as_ref().is_some_and(|path| path.target_height_m.is_some());
     if !is_near && !threat.is_provoked() && threat.sighting == Sighting::Seen && !is_on_detour() {
@@ -297,15 +328,29 @@ fn check_threat(ctx: &ThinkCtx, threat: &mut Threat, is_target: bool) -> Option<
 
 /// Whether `rival` replaces `holder` as the target. If neither has threat, the latest to provoke the NPC wins. The rival
 /// must lead by a margin: a fraction of the holder's threat, or a number of ticks.
-fn outranks(rival: &Threat, holder: &Threat, (margin, margin_ticks): (f32, u32), now: Tick) -> bool {
-    match (now < rival.deprioritized_until, now < holder.deprioritized_until) {
+fn outranks(
+    ctx: &ThinkCtx,
+    (rival, rival_info): (Threat, Option<CurrentTarget>),
+    (holder, holder_info): (Threat, Option<CurrentTarget>),
+    (margin, margin_ticks): (f32, u32),
+) -> bool {
+    let (rival_weight, holder_weight) = (weight_of(ctx, rival_info), weight_of(ctx, holder_info));
+    match (ctx.now < rival.deprioritized_until, ctx.now < holder.deprioritized_until) {
         (false, true) => true,
         (true, false) => false,
+        _ if rival_weight != holder_weight && holder_info.is_some() => {
+            let base = BASE_THREAT_SHARE * ctx.full_health();
+            rival_weight * (rival.amount + base) > holder_weight * (holder.amount + base) * (1.0 + margin)
+        }
         _ if rival.amount == 0.0 && holder.amount == 0.0 => {
             rival.aggro_until > holder.aggro_until.after(margin_ticks)
         }
         _ => rival.amount > holder.amount * (1.0 + margin),
     }
+}
+
+fn weight_of(ctx: &ThinkCtx, opponent: Option<CurrentTarget>) -> f32 {
+    opponent.map_or(1.0, |opponent| ctx.archetype.target_weight(opponent.info.faction))
 }
 
 /// Adds to an opponent's threat, which never falls below 0, and keeps the opponent at any distance for a while.

@@ -143,7 +143,7 @@ impl Content {
         let index = rng.below(SPAWNERS.len() as u64) as usize;
         let (base, spawner, is_tough) = (&SPAWNERS[index], &mut self.spawners[index], index < TOUGH_SPAWNERS);
         let (least_groups, least_size) = if is_tough { (base.groups, base.size) } else { (1, 1) };
-        match rng.below(21) {
+        match rng.below(22) {
             0..=3 => spawner.is_present ^= !is_tough,
             4 | 5 => spawner.is_renamed ^= true,
             6..=8 => spawner.is_moved ^= true,
@@ -151,7 +151,7 @@ impl Content {
             11..=14 => spawner.size = least_size.max(1 + rng.below(MAX_SIZE.into()) as u16),
             15 | 16 => self.summons = rng.below(u64::from(MAX_SUMMONS) + 1) as u16,
             17 => self.renames_archetypes ^= true,
-            18 => self.has_optional_imp ^= true,
+            18 | 20 => self.has_optional_imp ^= true,
             19 => self.has_cave ^= true,
             _ => self.has_crypt ^= features.instances,
         }

@@ -7,9 +7,9 @@ use throng_client::Event;
 use throng_proto::game::{self, Command, Damage, PlayRequest, command::Kind};
 use throng_spatial::{PlayerId, SpaceId, Vec2};
 
-use super::checkers::{Checkers, CommandKind};
+use super::checkers::{Checkers, CommandKind, revived_share};
 use super::content::Content;
-use super::world::{DOORS, Features, INSTANCED_MAP, PETS, SIDE_M, SMALL_SIDE_M, TOUGH_HEALTH};
+use super::world::{DOORS, Features, INSTANCED_MAP, MARK, PETS, ROUTES, SIDE_M, SMALL_SIDE_M, TOUGH_HEALTH};
 use super::{Counter, Run, SECOND_US};
 use crate::cluster::Service;
 use crate::rng::Rng;
@@ -124,7 +124,12 @@ impl GameServer {
             issued_tick: self.tick.saturating_sub(DOOR_BACKDATE_TICKS).max(1),
         });
         let instance = (features.instances && rng.chance(0.03)).then(|| checkers.pick_instance_command(rng));
-        for kind in [hit, kill, despawn, spawn, order, door, instance].into_iter().flatten() {
+        let mark = (features.fights && rng.chance(0.2)).then(|| checkers.pick_mark(rng)).flatten();
+        let revive = (features.fights && rng.chance(0.2)).then(|| checkers.pick_revive(rng)).flatten();
+        let noise = (features.fights && rng.chance(0.1)).then_some(CommandKind::Noise);
+        for kind in
+            [hit, kill, despawn, spawn, order, door, instance, mark, revive, noise].into_iter().flatten()
+        {
             self.queue_command(rng, checkers, kind, active);
         }
     }
@@ -147,7 +152,7 @@ impl GameServer {
                 amount,
                 attacker,
                 issued_tick,
-                threat: None,
+                ..Damage::default()
             }],
             ..PlayRequest::default()
         };
@@ -160,6 +165,18 @@ impl GameServer {
             CommandKind::Hit { target, amount } => damage(target, amount as f32, player * rng.below(2)),
             CommandKind::Kill(target) => damage(target, TOUGH_HEALTH, KILLER_ID_BASE + command),
             CommandKind::Despawn(target) => other(Some(target), Kind::Despawn(game::Despawn {})),
+            CommandKind::Mark(target) => {
+                let modifier =
+                    game::Modifier { name: MARK.to_owned(), source: command, ..Default::default() };
+                other(Some(target), Kind::Modifier(modifier))
+            }
+            CommandKind::Revive(target) => {
+                other(Some(target), Kind::Revive(game::Revive { health: revived_share(command) }))
+            }
+            CommandKind::Noise => {
+                let position = Some(random_position(rng).extend(0.0).into());
+                other(None, Kind::Noise(game::Noise { space: 0, position, radius: rng.between(10.0..80.0) }))
+            }
             CommandKind::Spawn { archetype, size } => {
                 let spawn = game::Spawn {
                     archetype: active.archetype_name(archetype),
@@ -191,7 +208,7 @@ impl GameServer {
         if self.stream.is_none_or(|(stream, _)| testbed.game(stream).closed.is_some()) {
             let gateway = running_gateway(rng, testbed).filter(|_| now_us >= self.away_until_us);
             self.stream = gateway.map(|gateway| (testbed.open_game(gateway), gateway));
-            request.hello = Some(game::Hello { name: "game".to_owned(), nearby_m: 0.0 });
+            request.hello = Some(game::Hello { name: "game".to_owned(), ..Default::default() });
             self.unanswered.values_mut().for_each(|(_, due_us)| *due_us = now_us.min(*due_us));
         }
         let Some((stream, _)) = self.stream.filter(|&(_, gateway)| is_running(testbed, gateway)) else {
@@ -311,7 +328,8 @@ pub fn destroy_instances(testbed: &mut Testbed, spaces: &[u32]) {
 }
 
 fn open_stream(testbed: &mut Testbed, gateway: usize, name: &str) -> GameIndex {
-    let (stream, hello) = (testbed.open_game(gateway), game::Hello { name: name.to_owned(), nearby_m: 0.0 });
+    let (stream, hello) =
+        (testbed.open_game(gateway), game::Hello { name: name.to_owned(), ..Default::default() });
     testbed.request(stream, PlayRequest { hello: Some(hello), ..PlayRequest::default() });
     stream
 }
@@ -320,11 +338,12 @@ fn open_stream(testbed: &mut Testbed, gateway: usize, name: &str) -> GameIndex {
 fn random_order(rng: &mut Rng, player: u64, is_on_main_map: bool) -> game::Order {
     use game::order::{Kind, Release, Stay};
     let goal = random_position(rng) * if is_on_main_map { 1.0 } else { SMALL_SIDE_M / SIDE_M };
-    let kind = match rng.below(6) {
+    let kind = match rng.below(8) {
         0 => Kind::Follow(player),
         1 => Kind::Stay(Stay {}),
         2 => Kind::Attack(game::Who { kind: Some(game::who::Kind::Player(player)) }),
         3 => Kind::Release(Release {}),
+        index @ (4 | 5) => Kind::Route(ROUTES[index as usize - 4].to_owned()),
         _ => Kind::GoTo(goal.extend(0.0).into()),
     };
     game::Order { kind: Some(kind), timeout_s: rng.between(1.0..6.0) }

@@ -27,6 +27,17 @@ pub const INSTANCED_MAP: &str = "crypt";
 /// Both doors start shut, and each spans a border.
 pub const DOORS: [&str; 2] = ["north", "south"];
 
+/// Commands apply this modifier to tough NPCs. It has room for all their stacks, so each application shows.
+pub const MARK: &str = "marked";
+pub const MAX_MARKS: usize = 32;
+/// Commands revive this archetype. No NPC attacks it, so its health shows which command revived it.
+pub const REVIVED: &str = "post";
+pub const REVIVED_HEALTH: f32 = 20.0;
+/// This archetype never answers a noise, so it remembers each noise until a fixed tick.
+pub const LISTENER: &str = "statue";
+/// Routes for orders. Every other version of the world lacks the first.
+pub const ROUTES: [&str; 2] = ["errand", "ring_14"];
+
 const WALLS: &str = "walls: [{ from: [50, 50], to: [110, 51] }, { from: [50, 110], to: [110, 111] }]
 doors: { north: { from: [76, 50], to: [84, 51] }, south: { from: [76, 110], to: [84, 111] } }";
 
@@ -39,6 +50,8 @@ pub struct Features {
     pub instances: bool,
     pub summons: bool,
     pub orders: bool,
+    /// Modifiers, revivals, noises, routes for orders, and a shaped attack that lingers.
+    pub fights: bool,
     /// The size at which nodes split log records.
     pub part_bytes: Option<NonZeroUsize>,
 }
@@ -64,6 +77,7 @@ impl WorldParams {
             instances: rng.chance(0.25),
             summons: rng.chance(0.3),
             orders: rng.chance(0.3),
+            fights: rng.chance(0.4),
             part_bytes: NonZeroUsize::new(400 + rng.below(1600) as usize).filter(|_| rng.chance(0.25)),
         };
         WorldParams {
@@ -81,7 +95,7 @@ impl WorldParams {
     }
 
     /// Compiles one version of the world, which is named after its content's number. Each version also changes speeds and
-    /// shifts every archetype's index.
+    /// shifts every archetype's and modifier's index.
     pub fn world(self, content: &Content) -> World {
         let (WorldParams { seed, tick_hz, view_m, features, .. }, number) = (self, content.number);
         let map = |kind: MapKind, name: &str, keys: &str| {
@@ -99,6 +113,10 @@ impl WorldParams {
         let maps = maps.into_iter().flatten().collect::<Vec<_>>().join(", ");
         let (archetypes, spawners) = (self.archetypes(content), spawners(content, MapKind::Main));
         let walls = if features.walls { WALLS } else { "" };
+        let (shift, errand) = match number % 2 {
+            0 => ("", "errand: { shape: one_way, waypoints: [[70, 75], { at: [90, 85], pause: 1s }] }"),
+            _ => ("absent: { sight: 50% }, ", ""),
+        };
         let yaml = format!(
             "
 name: content-{number}
@@ -109,7 +127,9 @@ regions: {{ columns: 2, rows: 2 }}
 border_margin: 3m
 view: {view_m}m
 {walls}
+modifiers: {{ {shift}chilled: {{ speed: 80%, for: 2s }}, {MARK}: {{ cooldowns: 99%, stacks: {MAX_MARKS} }} }}
 routes:
+  {errand}
   ring_14: {{ waypoints: [[66, 66], [94, 66], [94, 94], [66, 94]] }}
   ring_20: {{ waypoints: [[60, 60], [100, 60], [100, 100], [60, 100]] }}
 archetypes:
@@ -144,10 +164,21 @@ maps: {{ {maps} }}
             "sight: none, wander: 0m, walk: 0m/s, run: 0m/s",
         );
         define("ox", &format!("{tough}, {patrols}"));
-        define("statue", &format!("{tough}, {stands}"));
-        define("post", &format!("health: 20, leash: none, faction: critters, {stands}, corpse: 1h"));
+        let if_fights = |keys: &'static str| if self.features.fights { keys } else { "" };
+        define(LISTENER, &format!("{tough}, {stands}, {}", if_fights("tree: { do: stand }")));
+        define(
+            REVIVED,
+            &format!("health: {REVIVED_HEALTH}, leash: none, faction: critters, {stands}, corpse: 1h"),
+        );
         define("mule", &format!("{}, {patrols}, corpse: 1s", mortal(20, 25)));
-        define("rat", &format!("{}, sight: 20m, run: {pace}m/s, wander: 10m, corpse: 2s", mortal(20, 20)));
+        let spits = if_fights(
+            "abilities: { spit: { range: 12m, windup: 0.6s, cooldown: 4s, damage: 1, apply: chilled, \
+             shape: { circle: 3m }, linger: { for: 3s, every: 1s } } }",
+        );
+        define(
+            "rat",
+            &format!("{}, sight: 20m, run: {pace}m/s, wander: 10m, corpse: 2s, {spits}", mortal(20, 20)),
+        );
         let shoots = format!("attack: {{ range: 20m, every: 4s, projectile: {PROJECTILE} }}");
         define("archer", &format!("{}, {shoots}", mortal(20, 60)));
         define(PROJECTILE, "projectile: {}, run: 15m/s, lifetime: 2s");
@@ -200,13 +231,14 @@ impl fmt::Display for WorldParams {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let kind = if self.allows_dormancy { "sleepy" } else { "wakeful" };
         write!(formatter, "a {kind} world at {} Hz", self.tick_hz)?;
-        let Features { edits, walls, instances, summons, orders, part_bytes } = self.features;
+        let Features { edits, walls, instances, summons, orders, fights, part_bytes } = self.features;
         let features = [
             (edits, "edits"),
             (walls, "walls"),
             (instances, "instances"),
             (summons, "summons"),
             (orders, "orders"),
+            (fights, "fights"),
         ];
         features
             .iter()

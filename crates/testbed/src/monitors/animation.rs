@@ -48,7 +48,7 @@ impl AnimationMonitor {
 fn has_nowhere_to_go(scene: &Scene, track: &Track) -> bool {
     let npc = &track.npc;
     match npc.action {
-        "stand" | "wait" => true,
+        "stand" | "wait" | "face" => true,
         "go_home" => {
             !npc.is_evading
                 && npc.ground().distance(npc.home)

@@ -1,5 +1,8 @@
 //! Finds bodies that are where no body can be: in a wall, on another body, or farther on than their speed allows.
 
+use throng_sim::Dash;
+
+use super::reach::is_wall;
 use super::scene::{Scene, Track};
 
 /// Two NPCs whose centres are nearer than this fraction of their radii together look like one.
@@ -10,6 +13,8 @@ const STACKED_S: f32 = 6.0;
 const FLOOR_M: f32 = 1.5;
 /// A new segment starts on a grid of 1/16 m, and a command can start a second segment within a tick.
 const ROUNDING_M: f32 = 0.15;
+/// A speed that modifiers have changed is rounded before it is sent.
+const SPEED_ROUNDING_M_PER_S: f32 = 0.05;
 /// How near to its post an NPC that cannot walk is put back.
 const AT_POST_M: f32 = 2.0;
 /// A leader may have moved this far since its straggler was found to be out of reach.
@@ -17,8 +22,12 @@ const REACH_SLACK_M: f32 = 5.0;
 
 pub fn in_wall(scene: &Scene, track: &Track) -> Option<String> {
     let may_be_new = track.moved_at == scene.now || scene.is_whole_second();
-    (may_be_new && scene.walls.holds(track.npc.ground(), scene.now))
-        .then(|| "is inside a wall, a pit or a shut door".to_owned())
+    let (npc, terrain) = (&track.npc, scene.walls.certain(scene.now));
+    // A leap may pass over a pit.
+    (may_be_new
+        && scene.walls.holds(npc.ground(), scene.now)
+        && (!npc.is_dashing || is_wall(terrain, npc.ground())))
+    .then(|| "is inside a wall, a pit or a shut door".to_owned())
 }
 
 pub fn stacked(scene: &Scene, track: &Track) -> Option<String> {
@@ -45,7 +54,11 @@ pub fn stacked(scene: &Scene, track: &Track) -> Option<String> {
 pub fn too_fast(scene: &Scene, track: &Track) -> Option<String> {
     let (npc, before, archetype) = (&track.npc, &track.before, scene.archetype(track));
     let is_pinned = npc.is_pinned && before.is_pinned;
-    let top_m_per_s = if is_pinned { 0.0 } else { archetype.walk.max(archetype.run).metres_per_second() };
+    let own_m_per_s = if is_pinned { 0.0 } else { npc.top_m_per_s.max(before.top_m_per_s) };
+    let abilities = if npc.is_dashing || before.is_dashing { &archetype.abilities[..] } else { &[] };
+    let dashes = abilities.iter().filter_map(|ability| ability.shaped?.dash);
+    let dash_speeds = dashes.map(|(Dash::Charge(speed) | Dash::Leap(speed))| speed.metres_per_second());
+    let top_m_per_s = dash_speeds.fold(own_m_per_s, f32::max);
     let moved_m = npc.ground().distance(before.ground());
     if !track.has_moved() || npc.is_thrown || before.is_thrown {
         None
@@ -59,18 +72,21 @@ pub fn too_fast(scene: &Scene, track: &Track) -> Option<String> {
     } else {
         // A small excess is lost in the rounding of one tick, but shows in the speed that clients are sent.
         let is_steady = npc.m_per_s == before.m_per_s && moved_m > top_m_per_s * scene.tick_s();
-        (is_steady && npc.m_per_s > top_m_per_s && !may_teleport(scene, track))
+        (is_steady && npc.m_per_s > top_m_per_s + SPEED_ROUNDING_M_PER_S && !may_teleport(scene, track))
             .then(|| format!("moved at {} m/s, with a top speed of {top_m_per_s} m/s", npc.m_per_s))
     }
 }
 
 /// Whether the rules put this NPC somewhere else: a pet by its owner, a straggler by its leader, an NPC that cannot
-/// walk on its post, or an NPC clear of a door that has shut on it.
+/// walk on its post, an NPC clear of a door that has shut on it, or an NPC clear of the pit over which its leap was cut
+/// short.
 fn may_teleport(scene: &Scene, track: &Track) -> bool {
     let (npc, from) = (&track.npc, track.before.ground());
     let from_leader_m = from.distance(npc.leader).max(from.distance(track.before.leader));
     let clearance_m = scene.archetype(track).radius_m + track.before.m_per_s * scene.tick_s() + ROUNDING_M;
     npc.owner.is_some()
+        || track.before.is_dashing
+            && !scene.terrain.can_walk(from, npc.ground(), scene.archetype(track).radius_m)
         || from_leader_m > scene.world.rules.reach_m - REACH_SLACK_M
         || !scene.is_mobile(track) && npc.ground().distance(npc.home) <= npc.offset_m + AT_POST_M
         || !scene.walls.is_settled(scene.now) && scene.walls.is_by_door(from, clearance_m)

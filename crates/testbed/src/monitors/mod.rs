@@ -6,11 +6,13 @@
 
 mod animation;
 mod bodies;
+mod facing;
 mod flicker;
 mod reach;
 mod safe_spot;
 mod scene;
 mod stuck;
+mod telegraphs;
 #[cfg(test)]
 mod tests;
 mod view;
@@ -23,10 +25,12 @@ use throng_world::World;
 use throng_world::scenario::FindingKind;
 
 use self::animation::AnimationMonitor;
+use self::facing::FacingMonitor;
 use self::flicker::FlickerMonitor;
 use self::safe_spot::SafeSpotMonitor;
 use self::scene::{Scene, Track, Tracks};
 use self::stuck::{ProgressMonitor, SleepMonitor};
+use self::telegraphs::MissMonitor;
 pub use self::view::NpcView;
 use crate::walls::Walls;
 
@@ -48,6 +52,8 @@ pub struct PlayerView {
     pub position: Vec3,
     /// The player is alive, and NPCs may notice the player.
     pub is_targetable: bool,
+    /// The game server has given the player a faction.
+    pub has_own_faction: bool,
 }
 
 /// Something that the game server has sent or received.
@@ -60,7 +66,7 @@ pub enum GameEvent {
     Commanded { npc: NpcId, hit_by: Option<PlayerId> },
     /// A player has killed the NPC, with no help from another NPC.
     Killed { npc: NpcId, by: PlayerId },
-    /// The game server has written a fact or a variable, or answered an external action.
+    /// The game server has written a fact or a variable, made a noise, or answered an external action.
     FactsChanged,
 }
 
@@ -73,6 +79,36 @@ struct NpcMonitors {
     flicker: FlickerMonitor,
     animation: AnimationMonitor,
     safe_spot: SafeSpotMonitor,
+    misses: MissMonitor,
+    facing: FacingMonitor,
+}
+
+impl NpcMonitors {
+    /// Records an event about one of the NPC's abilities. Returns the fault if the event is a hit outside a telegraph.
+    fn handle_blow(&mut self, scene: &Scene, track: &Track, event: &GameEvent) -> Option<String> {
+        let find =
+            |name: &str| scene.archetype(track).abilities.iter().find(|ability| *ability.name == *name);
+        match event {
+            GameEvent::Landed { ability, victim, .. } => {
+                let ability = find(ability)?;
+                self.misses.record_landing(scene, track, ability);
+                self.facing.record_blow(scene, track, ability, *victim);
+                None
+            }
+            GameEvent::Attacked { ability, player, .. } => {
+                let ability = find(ability)?;
+                self.misses.record_hit(scene, track, ability, *player);
+                // A plain attack with no wind-up reports no landing on a player.
+                let is_instant =
+                    ability.is_plain && ability.windup_ticks == 0 && ability.projectile.is_none();
+                if is_instant && ability.shaped.is_none() && ability.radius_m == 0.0 {
+                    self.facing.record_blow(scene, track, ability, EntityRef::Player(*player));
+                }
+                telegraphs::hit_outside(scene, track, ability, *player)
+            }
+            _ => None,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -129,6 +165,9 @@ impl Monitors {
             report(track, FindingKind::Stacked, bodies::stacked(&scene, track));
             report(track, FindingKind::TooFast, bodies::too_fast(&scene, track));
             report(track, FindingKind::WrongAnimation, own.animation.check(&scene, track));
+            report(track, FindingKind::WrongTelegraph, own.misses.check(&scene, track));
+            report(track, FindingKind::WrongFacing, own.facing.check_back(&scene, track));
+            report(track, FindingKind::WrongFacing, own.facing.check_spin(&scene, track));
             own.safe_spot.update(&scene, track);
         }
         for event in self.events.drain(..) {
@@ -140,6 +179,7 @@ impl Monitors {
             };
             let Some(index) = self.tracks.index_of(npc) else { continue };
             let track = &self.tracks.npcs[index];
+            report(track, FindingKind::WrongTelegraph, self.npcs[index].handle_blow(&scene, track, &event));
             if let GameEvent::Killed { by, .. } = event {
                 report(
                     track,

@@ -3,12 +3,13 @@
 //! A region acts on positions that are a few ticks old. So a blow is a fault only if it is wrong for every recent
 //! position of the attacker and of the victim.
 
-use throng_sim::{EntityRef, TargetSelector};
-use throng_spatial::{Vec2, Vec3};
+use throng_sim::{Ability, Dash, EntityRef, TargetSelector};
+use throng_spatial::{Shape, Vec2, Vec3};
 use throng_terrain::{Cell, Door, Terrain};
 
 use super::GameEvent;
 use super::scene::{Body, Scene, Track};
+use super::telegraphs::telegraphs_of;
 
 /// An attack that has begun may land this far beyond its range.
 const FOLLOW_THROUGH_M: f32 = 1.0;
@@ -21,6 +22,8 @@ const SAMPLE_M: f32 = 0.1;
 
 pub struct Blow<'a> {
     attacker: &'a Track,
+    /// Where the blow may have come from: the attacker's recent positions, or the origins of its shapes.
+    origins: Vec<Vec3>,
     attacker_radius_m: f32,
     victim: Body<'a>,
     ability: &'a str,
@@ -49,25 +52,36 @@ impl<'a> Blow<'a> {
             // The attacker died as it struck, after a move that its track lacks.
             slack_m += attacker.npc.m_per_s * scene.tick_s() * scene.now.since(attacker.seen_at) as f32;
         }
+        // A blast may be centred on another victim, whose own body may be wide.
+        let radii = scene.world.rules.archetypes.iter().map(|it| it.radius_m);
+        let widest_m = || 2.0 * radii.fold(victim.radius_m, f32::max);
+        let mut origins: Vec<Vec3> = attacker.trail.iter().copied().collect();
         let (range_m, needs_line) = match archetype.abilities.iter().find(|ability| *ability.name == **name) {
             // A touch is two boxes that meet, perhaps at their corners.
             None if name == "touch" => {
                 let corners_m = archetype.box_m.length() / 2.0 + victim.radius_m * std::f32::consts::SQRT_2;
                 ((corners_m - archetype.radius_m - victim.radius_m).max(0.0), true)
             }
+            // A shape lands where it was aimed, wherever its chosen victim has gone.
+            Some(ability) if is_chosen && ability.shaped.is_some() => return None,
+            Some(ability @ &Ability { shaped: Some(shaped), .. }) => {
+                let areas: Vec<_> = telegraphs_of(scene, attacker, ability).map(|it| it.area).collect();
+                if !areas.is_empty() && !matches!(shaped.dash, Some(Dash::Charge(_))) {
+                    origins.clear();
+                }
+                origins.extend(areas.iter().map(|area| area.origin));
+                match (areas.iter().map(|area| area.shape.extent_m()).reduce(f32::max), shaped.shape) {
+                    (Some(extent_m), _) => (extent_m - archetype.radius_m, true),
+                    (None, Shape::Circle { radius_m }) => (ability.range_m + radius_m + widest_m(), false),
+                    (None, Shape::Line { width_m, .. }) => (ability.range_m + width_m / 2.0, true),
+                    (None, Shape::Cone { .. }) => (ability.range_m, true),
+                }
+            }
             Some(ability) if is_chosen && ability.selector.is_hostile() => (ability.range_m, true),
             Some(ability) if is_chosen || ability.projectile.is_some() => return None,
             Some(ability) if ability.selector == TargetSelector::Itself => (ability.radius_m, true),
             Some(ability) if ability.radius_m > 0.0 => {
-                // The blast is centred on another victim, whose own body may be wide.
-                slack_m += 2.0
-                    * scene
-                        .world
-                        .rules
-                        .archetypes
-                        .iter()
-                        .map(|it| it.radius_m)
-                        .fold(victim.radius_m, f32::max);
+                slack_m += widest_m();
                 (ability.range_m + ability.radius_m, false)
             }
             Some(ability) => (ability.range_m, true),
@@ -75,6 +89,7 @@ impl<'a> Blow<'a> {
         };
         Some(Blow {
             attacker,
+            origins,
             attacker_radius_m: archetype.radius_m,
             victim,
             ability: name,
@@ -85,7 +100,7 @@ impl<'a> Blow<'a> {
     }
 
     fn positions(&self) -> impl Iterator<Item = (Vec3, Vec3)> {
-        self.attacker.trail.iter().flat_map(|&from| self.victim.trail.iter().map(move |&to| (from, to)))
+        self.origins.iter().flat_map(|&from| self.victim.trail.iter().map(move |&to| (from, to)))
     }
 
     pub fn out_of_reach(&self) -> Option<String> {
@@ -131,7 +146,7 @@ fn crosses_wall(terrain: &Terrain, from: Vec2, to: Vec2) -> bool {
 }
 
 /// Whether `point` is in a wall or a shut door. Pits and screens stop no blow.
-fn is_wall(terrain: &Terrain, point: Vec2) -> bool {
+pub fn is_wall(terrain: &Terrain, point: Vec2) -> bool {
     let Some(grid) = terrain.grid().filter(|_| terrain.bounds().contains(point)) else { return false };
     let [x, y] = (point / grid.cell_m).to_array().map(|cells| cells as u32);
     let holds = |door: &Door| {

@@ -27,7 +27,11 @@ impl SafeSpotMonitor {
         let npc = &track.npc;
         self.has_chased =
             npc.is_engaged && (self.has_chased || ["chase", "find_line_of_fire"].contains(&npc.action));
-        if !npc.is_engaged || track.landed_at == scene.now || !scene.walls.is_settled(scene.now) {
+        if !npc.is_engaged
+            || npc.is_protected
+            || track.landed_at == scene.now
+            || !scene.walls.is_settled(scene.now)
+        {
             self.besieged_since = None;
         } else if let Some((player, _)) = track.hit.filter(|&(_, at)| at == scene.now) {
             self.besieged_since =

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use rustc_hash::FxHashMap;
 use throng_sim::{Archetype, EntityRef};
-use throng_spatial::{NpcId, PlayerId, Quadtree, Rect, Tick, Vec2, Vec3};
+use throng_spatial::{NpcId, PlayerId, Quadtree, Rect, Telegraph, Tick, Vec2, Vec3};
 use throng_terrain::{Outcome, Pathfinder, Terrain};
 use throng_world::World;
 
@@ -16,7 +16,9 @@ use crate::walls::Walls;
 pub const PLAYER_HALF_BOX_M: f32 = 0.5;
 const EYE_HEIGHT: Vec3 = Vec3::new(0.0, 0.0, 1.5);
 /// A position takes this many ticks, besides the time between packets, to reach a region and to come back in an event.
-const LAG_TICKS: usize = 4;
+const LAG_TICKS: u64 = 4;
+/// Modifiers that leave an NPC slower than this hold it in place.
+const HELD_M_PER_S: f32 = 0.1;
 /// An NPC with another body this near its own may be waiting for room.
 const CROWD_GAP_M: f32 = 2.0;
 /// Enough to find the shortest path on a map of a million cells. A way that needs more counts as unknown.
@@ -32,7 +34,12 @@ pub struct Track {
     /// The view of the tick before, or `npc` again on the track's first tick.
     pub before: NpcView,
     pub trail: Trail,
+    /// The telegraphs of the last few ticks, each with the last tick at which it was shown.
+    pub telegraphs: Vec<(Telegraph, Tick)>,
+    pub began_at: Tick,
     pub seen_at: Tick,
+    /// The last tick at which the NPC's facing changed.
+    pub turned_at: Tick,
     /// The last tick at which the NPC's position changed, or at which the track began.
     pub moved_at: Tick,
     /// The last tick at which the NPC's action or its group's home changed, or at which the track began.
@@ -58,6 +65,8 @@ struct PlayerTrack {
     trail: Trail,
     /// The last tick at which NPCs could notice the player.
     targetable_at: Tick,
+    /// The last tick at which the player was absent, could not be noticed or had another faction.
+    apart_at: Tick,
 }
 
 #[derive(Default)]
@@ -82,7 +91,7 @@ impl Tracks {
         events: &[GameEvent],
     ) {
         let extend = |trail: &mut Trail, position| {
-            if trail.len() == LAG_TICKS + world.send_every as usize {
+            if trail.len() as u64 == lag_ticks(world) {
                 trail.pop_front();
             }
             trail.push_back(position);
@@ -90,6 +99,9 @@ impl Tracks {
         for player in players {
             let track = self.players.entry(player.id).or_default();
             extend(&mut track.trail, player.position);
+            if !player.is_targetable || player.has_own_faction || track.targetable_at.after(1) != now {
+                track.apart_at = now;
+            }
             track.targetable_at = if player.is_targetable { now } else { track.targetable_at };
         }
         for npc in npcs {
@@ -99,14 +111,33 @@ impl Tracks {
             });
             let track = &mut self.npcs[index];
             if track.npc.life != npc.life || track.seen_at.after(1) != now {
-                *track = Track { npc, moved_at: now, goal_changed_at: now, ..Track::default() };
+                *track = Track {
+                    npc: npc.clone(),
+                    began_at: now,
+                    moved_at: now,
+                    goal_changed_at: now,
+                    ..Track::default()
+                };
             }
-            (track.before, track.npc, track.seen_at) = (track.npc, npc, now);
+            (track.before, track.seen_at) = (std::mem::replace(&mut track.npc, npc), now);
+            let npc = &track.npc;
+            track.telegraphs.retain(|(old, shown_at)| {
+                now.since(*shown_at) <= lag_ticks(world)
+                    && npc
+                        .telegraphs
+                        .iter()
+                        .all(|new| (new.starts_at, new.action) != (old.starts_at, old.action))
+            });
+            track.telegraphs.extend(npc.telegraphs.iter().map(|&telegraph| (telegraph, now)));
+            track.turned_at = if npc.facing != track.before.facing { now } else { track.turned_at };
             extend(&mut track.trail, npc.position);
             // A brain's own stunned state holds the NPC as a stun does.
-            let plays_stunned =
-                npc.plays == world.rules.archetypes[usize::from(npc.archetype)].stunned_animation;
-            let is_held = npc.is_pinned || npc.is_thrown || plays_stunned || npc.action == "stay";
+            let archetype = &world.rules.archetypes[usize::from(npc.archetype)];
+            let plays_stunned = npc.plays == archetype.stunned_animation;
+            let is_frozen =
+                npc.least_m_per_s < archetype.walk.min(archetype.run).metres_per_second().min(HELD_M_PER_S);
+            let is_held =
+                npc.is_pinned || npc.is_thrown || is_frozen || plays_stunned || npc.action == "stay";
             track.moved_at = if track.has_moved() { now } else { track.moved_at };
             if npc.action != track.before.action || npc.home != track.before.home {
                 track.goal_changed_at = now;
@@ -128,6 +159,11 @@ impl Tracks {
             }
         }
     }
+}
+
+/// How old a position may be when an event that it caused arrives.
+fn lag_ticks(world: &World) -> u64 {
+    LAG_TICKS + u64::from(world.send_every)
 }
 
 /// A player or an NPC, as the victim of an attack.
@@ -179,6 +215,10 @@ impl<'a> Scene<'a> {
         1.0 / self.world.rules.rate.hz() as f32
     }
 
+    pub fn lag_ticks(&self) -> u64 {
+        lag_ticks(self.world)
+    }
+
     /// Infinite for `Tick(0)`, which stands for never.
     pub fn seconds_since(&self, tick: Tick) -> f32 {
         if tick == Tick(0) { f32::INFINITY } else { self.now.since(tick) as f32 * self.tick_s() }
@@ -209,13 +249,32 @@ impl<'a> Scene<'a> {
         }
     }
 
+    /// The players whom every region knows by now as enemies of the NPC, or as its target.
+    pub fn enemy_players(&self, track: &'a Track) -> impl Iterator<Item = (PlayerId, Body<'a>)> {
+        // The players' faction is the first.
+        let hates_players =
+            self.world.rules.factions[usize::from(self.archetype(track).faction)].enemies & 1 == 1;
+        self.tracks.players.iter().filter_map(move |(&id, player)| {
+            let is_enemy = (hates_players
+                || track.npc.is_engaged && track.npc.target == Some(EntityRef::Player(id)))
+                && track.npc.owner != Some(id)
+                && self.now.since(player.apart_at) > self.lag_ticks();
+            Some((id, self.body(EntityRef::Player(id)).filter(|body| is_enemy && body.is_present)?))
+        })
+    }
+
     /// The distance between the edges of the NPC and of `body`.
     pub fn gap_m(&self, track: &Track, body: Body) -> f32 {
         track.npc.position.distance(body.position()) - self.archetype(track).radius_m - body.radius_m
     }
 
     pub fn sees(&self, track: &Track, body: Body) -> bool {
-        self.terrain.sees(track.npc.position + EYE_HEIGHT, body.position() + EYE_HEIGHT)
+        self.sees_between(track.npc.position, body.position())
+    }
+
+    /// Whether bodies with their feet at these two points see each other.
+    pub fn sees_between(&self, a: Vec3, b: Vec3) -> bool {
+        self.terrain.sees(a + EYE_HEIGHT, b + EYE_HEIGHT)
     }
 
     pub fn can_reach(&self, track: &Track, place: Vec2) -> bool {

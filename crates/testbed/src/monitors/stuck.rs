@@ -1,6 +1,6 @@
 //! Finds NPCs that have a goal and make no progress, and NPCs that sleep with work to do.
 
-use throng_sim::EntityRef;
+use throng_sim::{EntityRef, Route};
 use throng_spatial::{Tick, Vec2};
 
 use super::scene::{Body, Scene, Track};
@@ -87,7 +87,11 @@ impl ProgressMonitor {
                 .then(|| "in the middle of a patrol".to_owned()),
             "go_home" => go_home(scene, track),
             "follow" => follow(scene, track),
-            "go_to" => Some("under an order to go somewhere, which did not end".to_owned()),
+            "go_to" if npc.is_ordered => Some("under an order to go somewhere, which did not end".to_owned()),
+            "take_route" => take_route(scene, track),
+            "go_to" | "investigate" | "bolt" => {
+                (!is_turning(scene, track)).then(|| format!("in `{}`", npc.action))
+            }
             _ => None,
         }
     }
@@ -98,11 +102,33 @@ impl ProgressMonitor {
             let height_m = (target.position().z - track.npc.position.z).abs();
             scene.gap_m(track, target) < IN_RANGE_FRACTION * attack.range_m
                 && attack.min_range_m == 0.0
+                && !track.npc.has_long_cooldowns
+                && !is_turning(scene, track)
                 && archetype.sight_height_m.is_none_or(|limit_m| height_m < IN_RANGE_FRACTION * limit_m)
                 && scene.seconds_since(self.cast_at) > attack.cooldown.max as f32 * scene.tick_s()
                 && scene.sees(track, target)
         })
     }
+}
+
+/// An NPC that turns slowly may need all its time to face a victim that circles it.
+fn is_turning(scene: &Scene, track: &Track) -> bool {
+    scene.seconds_since(track.turned_at) < 1.0 && scene.seconds_since(track.moved_at) >= 1.0
+}
+
+/// The longest pause that a route has for an NPC at `place`.
+fn pause_s(scene: &Scene, route: &Route, place: Vec2) -> f32 {
+    let is_near = |waypoint: u32| route.waypoints[waypoint as usize].distance(place) <= OUT_OF_PLACE_M;
+    let own =
+        route.actions.iter().filter(|(waypoint, _)| is_near(*waypoint)).filter_map(|it| it.1.pause_ticks);
+    own.fold(route.pause_ticks, u32::max) as f32 * scene.tick_s()
+}
+
+fn take_route(scene: &Scene, track: &Track) -> Option<String> {
+    let route = &scene.world.rules.routes[track.npc.own_route?];
+    let paused_s = scene.seconds_since(track.moved_at.max(track.goal_changed_at).max(track.held_at));
+    (track.has_moved() || paused_s > pause_s(scene, route, track.npc.ground()))
+        .then(|| "in `take_route`, with its pause over".to_owned())
 }
 
 fn approach(scene: &Scene, track: &Track, target: Body) -> Option<String> {
@@ -140,7 +166,7 @@ fn follow_route(scene: &Scene, track: &Track) -> Option<String> {
     // The pause begins once both the leader and the group's home have arrived.
     let paused_s = scene.seconds_since(track.moved_at.max(track.goal_changed_at).max(track.held_at));
     let is_overdue = npc.is_leader
-        && paused_s > route.pause_ticks as f32 * scene.tick_s()
+        && paused_s > pause_s(scene, route, npc.home)
         && scene.allies(track).all(|ally| ally.npc.action == "patrol" && !ally.has_moved())
         && route.waypoints.iter().all(|&waypoint| scene.can_reach(track, waypoint));
     is_overdue.then(|| "on its route, with the way open and its pause over".to_owned())

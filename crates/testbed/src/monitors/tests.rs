@@ -1,7 +1,7 @@
 //! Feeds the monitors doctored traces, which stay faulty however the simulation changes. Each fault is paired with the
 //! nearest behaviour that is allowed.
 
-use throng_spatial::Vec2;
+use throng_spatial::{AimedShape, Shape, Telegraph, Vec2};
 use throng_world::Files;
 use throng_world::scenario::FindingKind::*;
 
@@ -14,13 +14,19 @@ reach: 60m
 walls: [{ from: [50, 0], to: [51, 40] }]
 pits: [{ from: [80, 0], to: [86, 100] }]
 doors: { gate: { from: [50, 10], to: [51, 14] } }
-routes: { road: { waypoints: [[10, 60], [70, 60]], pause: 3s } }
+routes: { road: { waypoints: [[10, 60], { at: [40, 60], pause: 20s }, [70, 60]], pause: 3s } }
 archetypes:
   wolf: { run: 4m/s }
+  ogre:
+    run: 4m/s
+    abilities:
+      fire: { range: 20m, windup: 1s, shape: { circle: 4m }, linger: { for: 6s, every: 1s } }
+      pounce: { range: 12m, windup: 1s, shape: { circle: 3m }, leap: 15m/s }
   ghost: { keep_apart: false, leash: { reset: false } }
 ";
 const ANN: PlayerId = PlayerId(1);
 const WOLF: NpcId = NpcId(1);
+const START: Tick = Tick(100);
 
 /// One tick of a trace, for a test to edit. It starts with one idle wolf, and Ann far away.
 struct Frame<'w> {
@@ -54,12 +60,41 @@ impl Frame<'_> {
     }
 
     fn has_neighbour(&mut self, apart_m: f32) {
-        self.other =
-            Some(NpcView { id: NpcId(2), position: self.wolf.position + Vec3::Y * apart_m, ..self.wolf });
+        self.other = Some(NpcView {
+            id: NpcId(2),
+            position: self.wolf.position + Vec3::Y * apart_m,
+            ..self.wolf.clone()
+        });
     }
 
     fn is_ghost(&mut self) {
         self.wolf.archetype = self.world.rules.find_archetype("ghost").unwrap();
+    }
+
+    fn is_ogre(&mut self) {
+        self.wolf.archetype = self.world.rules.find_archetype("ogre").unwrap();
+    }
+
+    /// The NPC is an ogre whose `fire` lands on `centre` at tick 20, and lingers until the tick `end`.
+    fn casts_fire(&mut self, centre: Vec2, end: u32) {
+        self.is_ogre();
+        let area = AimedShape {
+            shape: Shape::Circle { radius_m: 4.0 },
+            origin: centre.extend(0.0),
+            direction: Vec2::X,
+        };
+        let action = self.world.action_names.iter().position(|name| name == "fire").unwrap() as u16;
+        let [starts_at, lands_at, ends_at] = [10, 20, end].map(|tick| START.after(tick));
+        let telegraph = Telegraph { area, action, starts_at, lands_at, ends_at, is_helpful: false };
+        self.wolf.telegraphs = (10..end).contains(&self.tick).then_some(telegraph).into_iter().collect();
+        let landed =
+            GameEvent::Landed { npc: WOLF, ability: "fire".to_owned(), victim: EntityRef::Player(ANN) };
+        self.events.extend((self.tick == 20).then_some(landed));
+    }
+
+    fn burns_ann_at(&mut self, ticks: &[u32]) {
+        let hit = GameEvent::Attacked { npc: WOLF, ability: "fire".to_owned(), player: ANN };
+        self.events.extend(ticks.contains(&self.tick).then_some(hit));
     }
 }
 
@@ -74,6 +109,9 @@ fn kinds(edit: impl Fn(&mut Frame)) -> Vec<FindingKind> {
             life: 1,
             archetype,
             m_per_s: 4.0,
+            least_m_per_s: 2.0,
+            top_m_per_s: 4.0,
+            facing: Vec2::X,
             health: 1.0,
             home,
             leader: home,
@@ -91,8 +129,8 @@ fn kinds(edit: impl Fn(&mut Frame)) -> Vec<FindingKind> {
         frame.runs("stand", "idle");
         edit(&mut frame);
         monitors.events = frame.events;
-        let ann = PlayerView { id: ANN, position: frame.ann, is_targetable: true };
-        let now = Tick(100 + u64::from(tick));
+        let ann = PlayerView { id: ANN, position: frame.ann, is_targetable: true, has_own_faction: false };
+        let now = START.after(tick);
         monitors.observe(
             (&world, &walls, now),
             [frame.wolf].into_iter().chain(frame.other),
@@ -125,8 +163,9 @@ fn a_chaser_that_stands_is_stuck_unless_it_is_held_queuing_or_as_near_as_it_can_
         frame.stands_at(79.0, 20.0);
         frame.fights_ann_at(90.0, 20.0, 0.0);
     };
-    let excuses: [fn(&mut Frame); 5] = [
+    let excuses: [fn(&mut Frame); 6] = [
         |frame| frame.wolf.is_pinned = true,
+        |frame| frame.wolf.least_m_per_s = 0.0,
         |frame| frame.wolf.is_casting = true,
         |frame| frame.has_neighbour(1.0),
         |frame| frame.fights_ann_at(60.0, 20.0, 0.0),
@@ -141,7 +180,12 @@ fn an_attacker_that_never_strikes_is_stuck() {
         frame.runs("attack", "attack");
         frame.fights_ann_at(21.5, 20.0, 0.0);
     };
-    assert_finds(Stuck, stares, &[|frame| frame.bites_every(15)]);
+    let excuses: [fn(&mut Frame); 3] = [
+        |frame| frame.bites_every(15),
+        |frame| frame.wolf.has_long_cooldowns = true,
+        |frame| frame.wolf.facing = Vec2::from_angle(0.1 * frame.tick as f32),
+    ];
+    assert_finds(Stuck, stares, &excuses);
 }
 
 #[test]
@@ -269,7 +313,11 @@ fn a_run_slightly_above_the_top_speed_is_too_fast() {
         frame.wolf.m_per_s = m_per_s;
         frame.wolf.leader = frame.wolf.ground();
     }
-    assert_finds(TooFast, |frame| runs_at(frame, 4.5), &[|frame| runs_at(frame, 4.0)]);
+    assert_finds(
+        TooFast,
+        |frame| runs_at(frame, 4.5),
+        &[|frame| runs_at(frame, 4.0), |frame| frame.wolf.top_m_per_s = 5.0],
+    );
 }
 
 #[test]
@@ -306,8 +354,9 @@ fn a_chaser_killed_from_over_a_river_died_to_a_safe_spot() {
         );
         frame.events.extend((frame.tick == 41).then_some(GameEvent::Killed { npc: WOLF, by: ANN }));
     };
-    let excuses: [fn(&mut Frame); 3] = [
+    let excuses: [fn(&mut Frame); 4] = [
         |frame| frame.is_ghost(),
+        |frame| frame.wolf.is_protected = frame.tick < 35,
         |frame| frame.runs("flee", "fleeing"),
         |frame| frame.fights_ann_at(79.0, 22.0, 0.0),
     ];
@@ -326,4 +375,98 @@ fn walking_while_idle_and_standing_while_chasing_are_wrong_animations() {
         |frame| frame.runs("stand", "chase"),
         &[|frame| frame.wolf.is_pinned = true],
     );
+}
+
+#[test]
+fn a_traveller_that_stands_is_stuck_unless_its_waypoint_has_a_long_pause() {
+    let dawdles = |frame: &mut Frame| {
+        frame.runs("take_route", "idle");
+        frame.stands_at(70.0, 60.0);
+        frame.wolf.own_route = Some(0);
+    };
+    assert_finds(Stuck, dawdles, &[|frame| frame.stands_at(40.0, 60.0)]);
+    for action in ["go_to", "investigate", "bolt"] {
+        assert_finds(Stuck, |frame| frame.runs(action, "patrol"), &[]);
+    }
+}
+
+#[test]
+fn a_leap_may_cross_a_pit_at_its_own_speed_but_not_a_wall() {
+    fn leaps(frame: &mut Frame, from_x: f32, m_per_s: f32) {
+        frame.is_ogre();
+        frame.stands_at(from_x + m_per_s / 10.0 * (frame.tick.clamp(50, 56) - 50) as f32, 30.0);
+        (frame.wolf.is_dashing, frame.wolf.leader) = ((50..56).contains(&frame.tick), frame.wolf.ground());
+    }
+    assert_finds(InWall, |frame| leaps(frame, 46.0, 15.0), &[|frame| leaps(frame, 78.0, 15.0)]);
+    assert_finds(TooFast, |frame| leaps(frame, 10.0, 20.0), &[|frame| leaps(frame, 10.0, 15.0)]);
+}
+
+#[test]
+fn a_hit_outside_a_telegraph_or_without_one_is_found_and_a_late_dodge_is_not() {
+    let hits_beside = |frame: &mut Frame| {
+        frame.casts_fire(Vec2::new(30.0, 20.0), 20);
+        frame.ann = Vec3::new(35.3, 20.0, 0.0);
+        frame.burns_ann_at(&[20]);
+    };
+    let excuses: [fn(&mut Frame); 2] =
+        [|frame| frame.ann.x = 34.4, |frame| frame.ann.x = if frame.tick < 19 { 34.0 } else { 36.0 }];
+    assert_finds(WrongTelegraph, hits_beside, &excuses);
+    let hits_unannounced = |frame: &mut Frame| {
+        frame.is_ogre();
+        frame.ann = Vec3::new(30.0, 20.0, 0.0);
+        frame.burns_ann_at(&[20]);
+    };
+    assert_finds(WrongTelegraph, hits_unannounced, &[|frame| frame.casts_fire(Vec2::new(30.0, 20.0), 20)]);
+}
+
+#[test]
+fn a_shape_that_misses_a_player_inside_is_found_unless_the_player_has_cover_or_has_just_come() {
+    let misses = |frame: &mut Frame| {
+        frame.stands_at(40.0, 30.0);
+        frame.casts_fire(Vec2::new(49.0, 30.0), 20);
+        frame.ann = Vec3::new(47.0, 30.0, 0.0);
+    };
+    let excuses: [fn(&mut Frame); 5] = [
+        |frame| frame.burns_ann_at(&[20]),
+        |frame| frame.ann.x = 52.0,
+        |frame| frame.ann.z = 6.0,
+        |frame| frame.ann.x = if frame.tick < 18 { 44.0 } else { 47.0 },
+        |frame| frame.events.clear(),
+    ];
+    assert_finds(WrongTelegraph, misses, &excuses);
+}
+
+#[test]
+fn a_pool_must_keep_hitting_and_reaches_as_far_as_it_lies_but_not_through_a_wall() {
+    fn burns(frame: &mut Frame, ann_x: f32, ticks: &[u32]) {
+        frame.casts_fire(Vec2::new(49.0, 30.0), 60);
+        frame.ann = Vec3::new(ann_x, 30.0, 0.0);
+        frame.burns_ann_at(ticks);
+    }
+    assert_finds(
+        WrongTelegraph,
+        |frame| burns(frame, 47.0, &[20]),
+        &[|frame| frame.burns_ann_at(&[30, 40, 50])],
+    );
+    assert_finds(ThroughWall, |frame| burns(frame, 52.0, &[20, 30, 40, 50]), &[|frame| frame.ann.x = 47.0]);
+}
+
+#[test]
+fn a_blow_over_the_shoulder_is_found_unless_the_npc_turns_with_it() {
+    let bites_backwards = |frame: &mut Frame| {
+        frame.fights_ann_at(18.0, 20.0, 0.0);
+        frame.bites_every(15);
+    };
+    let turns_late = |frame: &mut Frame| frame.wolf.facing *= if frame.tick < 17 { 1.0 } else { -1.0 };
+    assert_finds(WrongFacing, bites_backwards, &[turns_late, |frame| frame.wolf.facing = Vec2::Y]);
+}
+
+#[test]
+fn turning_round_and_round_is_a_spin_unless_the_target_circles() {
+    let spins = |frame: &mut Frame| frame.wolf.facing = Vec2::from_angle(0.7 * frame.tick as f32);
+    let follows = |frame: &mut Frame| {
+        let ann = frame.wolf.ground() + 2.0 * frame.wolf.facing;
+        frame.fights_ann_at(ann.x, ann.y, 0.0);
+    };
+    assert_finds(WrongFacing, spins, &[follows]);
 }

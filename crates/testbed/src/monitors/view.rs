@@ -1,10 +1,10 @@
 //! What the monitors may know of an NPC. No other file of the monitors reads the simulation's state.
 
-use throng_sim::{EntityRef, Group, Npc, OrderKind, Placement, Rules};
-use throng_spatial::{NpcId, PlayerId, Tick, Vec2, Vec3};
+use throng_sim::{EntityRef, Group, Npc, OrderKind, OwnHome, Placement, Rules, Stat};
+use throng_spatial::{NpcId, PlayerId, Telegraph, Tick, Vec2, Vec3};
 
 /// A living NPC at one tick.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct NpcView {
     pub id: NpcId,
     pub life: u32,
@@ -15,6 +15,12 @@ pub struct NpcView {
     pub lead_ticks: u64,
     /// The speed of the current segment, or of the last segment if the NPC stands.
     pub m_per_s: f32,
+    /// The least and the most that the NPC's walk and run can be with its modifiers.
+    pub least_m_per_s: f32,
+    pub top_m_per_s: f32,
+    /// A unit vector.
+    pub facing: Vec2,
+    pub telegraphs: Vec<Telegraph>,
     /// From 0 to 1.
     pub health: f32,
     /// What decides the NPC's movement, as a designer writes it: an order, `go_home` in an evade, or the brain's action.
@@ -32,14 +38,22 @@ pub struct NpcView {
     pub is_pinned: bool,
     pub is_thrown: bool,
     pub is_casting: bool,
+    /// The NPC is charging or leaping.
+    pub is_dashing: bool,
+    /// The NPC is invulnerable, or has a health floor.
+    pub is_protected: bool,
+    /// A modifier lengthens the NPC's cooldowns.
+    pub has_long_cooldowns: bool,
     /// When the NPC next thinks, unless something wakes it first.
     pub wake_at: Tick,
-    /// The group's home.
+    /// The group's home, or the NPC's own once it has travelled.
     pub home: Vec2,
     /// How far the NPC's own place may be from the group's home.
     pub offset_m: f32,
     /// An index into the rules' routes.
     pub route: Option<usize>,
+    /// The route that the NPC takes by itself.
+    pub own_route: Option<usize>,
     pub is_leader: bool,
     pub leader: Vec2,
 }
@@ -62,6 +76,14 @@ impl NpcView {
             move |npc| {
                 let (shown, combat) = (npc.replicated_state(rules), npc.combat.as_deref());
                 let order = npc.extras.as_ref().and_then(|extras| extras.order).map(|order| order.order_kind);
+                let extras = npc.extras.as_deref();
+                let (home, offset_m) = match extras.and_then(|extras| extras.own_home) {
+                    Some(OwnHome::At(place)) => (place, 0.0),
+                    Some(OwnHome::Travelling) => (npc.motion.ground(now), 0.0),
+                    None => (home, npc.offset.length()),
+                };
+                let (archetype, protection) = (npc.archetype(rules), npc.protection(rules));
+                let [walk, run] = [archetype.walk, archetype.run].map(|speed| speed.metres_per_second());
                 NpcView {
                     id: npc.id,
                     life: npc.life,
@@ -70,6 +92,10 @@ impl NpcView {
                     position: npc.motion.position(now),
                     lead_ticks: npc.motion.start().since(now),
                     m_per_s: npc.motion.speed().metres_per_second(),
+                    least_m_per_s: stat_bound(npc, rules, Stat::Speed, walk.min(run), f32::min),
+                    top_m_per_s: stat_bound(npc, rules, Stat::Speed, walk.max(run), f32::max),
+                    facing: npc.facing_direction(),
+                    telegraphs: npc.telegraphs(rules).collect(),
                     health: shown.health,
                     action: match order {
                         _ if npc.is_evading() => "go_home",
@@ -77,7 +103,8 @@ impl NpcView {
                         Some(OrderKind::Stay) => "stay",
                         Some(OrderKind::Attack(_)) => "attack",
                         Some(OrderKind::GoTo(_)) => "go_to",
-                        None => running_action(npc, rules),
+                        Some(OrderKind::Route(_)) if !npc.is_engaged() => "take_route",
+                        Some(OrderKind::Route(_)) | None => running_action(npc, rules),
                     },
                     plays: shown.animation,
                     target: npc.target(),
@@ -90,10 +117,14 @@ impl NpcView {
                         .is_some_and(|it| it.status.stunned.is_some() || it.status.rooted.is_some()),
                     is_thrown: combat.is_some_and(|it| it.status.knocked_back.is_some()),
                     is_casting: combat.is_some_and(|it| it.cast.is_some()),
+                    is_dashing: npc.is_dashing(now),
+                    is_protected: protection.invulnerable || protection.health_floor > 0.0,
+                    has_long_cooldowns: stat_bound(npc, rules, Stat::Cooldowns, 1.0, f32::max) > 1.0,
                     wake_at: npc.wake_at,
                     home,
-                    offset_m: npc.offset.length(),
+                    offset_m,
                     route,
+                    own_route: extras.and_then(|it| it.route_progress).map(|it| it.route as usize),
                     is_leader: npc.id == leader.id,
                     leader: leader_position,
                 }
@@ -104,6 +135,18 @@ impl NpcView {
     pub fn ground(&self) -> Vec2 {
         self.position.truncate()
     }
+}
+
+/// The least or the most that the NPC's modifiers can make of `base`, for a `pick` of `f32::min` or `f32::max`. Every
+/// stack that goes that way counts, whatever the rule for stacking.
+fn stat_bound(npc: &Npc, rules: &Rules, stat: Stat, base: f32, pick: fn(f32, f32) -> f32) -> f32 {
+    let (mut sum, mut scale) = (base, 1.0);
+    for stack in npc.modifier_stacks() {
+        let change = rules.modifiers[usize::from(stack.modifier)].stats[stat as usize];
+        sum += pick(change.add * stack.strength, 0.0);
+        scale *= pick(1.0 + (change.scale - 1.0) * stack.strength, 1.0).max(0.0);
+    }
+    sum.max(0.0) * scale
 }
 
 /// The name of the brain's action that controls movement, as a designer writes it. `wait` if no action does.

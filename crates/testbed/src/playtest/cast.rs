@@ -127,7 +127,8 @@ impl<'w> Casting<'w> {
     fn add_unspawned_groups(&self, script: &mut Script, rng: &mut Rng) -> Vec2 {
         let terrain = &self.rules.maps[0].terrain;
         let focus = terrain.bounds().max * Vec2::new(rng.unit(), rng.unit());
-        let (mut routes, mut homes): (Vec<_>, Vec<Vec2>) = (routes_of(self.rules, 0).collect(), Vec::new());
+        let loops = routes_of(self.rules, 0).filter(|&(route, _)| !self.rules.routes[route].is_one_way);
+        let (mut routes, mut homes): (Vec<_>, Vec<Vec2>) = (loops.collect(), Vec::new());
         for _ in 0..=rng.below(UNSPAWNED_GROUPS) {
             let archetype = self.archetypes[rng.below(self.archetypes.len() as u64) as usize];
             let is_mobile = archetype.walk.min(archetype.run).0 > 0;

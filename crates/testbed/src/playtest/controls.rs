@@ -137,6 +137,7 @@ impl<'s> Controls<'_, 's> {
             Actor::Player(player) => scenario.players[player].name.as_str(),
         };
         let (what, whom) = match order {
+            OrderStep::Route(ref route) => (format!("route, to: {}", quote(route)), None),
             OrderStep::Follow(_) => ("follow".to_owned(), Some(self.name())),
             OrderStep::Attack(victim) => ("attack".to_owned(), Some(name_of(victim))),
             OrderStep::GoTo(Destination::Actor(actor)) => ("go_to".to_owned(), Some(name_of(actor))),
@@ -163,8 +164,38 @@ impl<'s> Controls<'_, 's> {
         self.step(StepKind::Door { name, open }, yaml, &[]);
     }
 
-    pub fn set_fact(&mut self, name: String, flag: bool) {
-        let yaml = format!("set: world, values: {{ {}: {flag} }}", quote(&name));
-        self.step(StepKind::Set { npc: None, name, value: Value::Flag(flag) }, yaml, &[]);
+    pub fn set_fact(&mut self, name: String, value: Value) {
+        let yaml = format!("set: world, values: {{ {}: {value} }}", quote(&name));
+        self.step(StepKind::Set { npc: None, name, value }, yaml, &[]);
+    }
+
+    pub fn make_noise(&mut self, at: Vec2, radius_m: f32) {
+        let at = self.round(at);
+        let yaml = format!("noise: {}, radius: {radius_m}m", point(at));
+        self.step(StepKind::Noise { at: Destination::Point(at), radius_m }, yaml, &[]);
+    }
+
+    /// Applies a random one of the world's modifiers for some seconds, or removes it.
+    pub fn change_modifier(&mut self, npc: usize) {
+        let Some(modifier) = self.rng.pick(&self.run.world.rules.modifiers) else { return };
+        let (name, player) = (modifier.name.to_string(), self.name());
+        let details = format!(", modifier: {}", quote(&name));
+        if self.rng.chance(0.2) {
+            return self.command(npc, "remove", Command::RemoveModifier { name, by: None }, details, &[]);
+        }
+        let seconds = 2.0 + self.rng.below(9) as f32;
+        let apply =
+            Command::ApplyModifier { name, seconds: Some(seconds), strength: 1.0, by: Some(self.id()) };
+        self.command(npc, "apply", apply, format!("{details}, for: {seconds}s, by: {player}"), &[player]);
+    }
+
+    pub fn revive(&mut self, npc: usize, percent: u8) {
+        self.command(
+            npc,
+            "revive",
+            Command::Revive(f32::from(percent) / 100.0),
+            format!(", health: {percent}%"),
+            &[],
+        );
     }
 }

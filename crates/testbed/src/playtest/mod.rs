@@ -5,6 +5,8 @@
 
 mod cast;
 mod controls;
+mod dodging;
+mod facts;
 mod generator;
 mod script;
 mod shrink;
@@ -101,7 +103,7 @@ fn play(world: &World, casting: &Casting, seed: u64) -> anyhow::Result<Playtest>
     let mut script = casting.draw(&mut rng);
     let ticks = world.rules.rate.ticks(SEED_S);
     let scenario = script.parse(world)?;
-    let (mut run, mut bots) = (start_playtest(world, &scenario)?, Bots::new(rng, scenario.players.len()));
+    let (mut run, mut bots) = (start_playtest(world, &scenario)?, Bots::new(rng, world, &scenario));
     for _ in 0..ticks {
         run.apply_due_steps().into_iter().try_for_each(|failure| Err(anyhow::Error::msg(failure)))?;
         bots.act(&mut run, &mut script.steps);

@@ -5,12 +5,15 @@
 
 use std::ops::Range;
 
-use throng_sim::{Npc, Value};
+use throng_sim::Npc;
 use throng_spatial::{Rect, Vec2, Vec3};
 use throng_terrain::Terrain;
-use throng_world::scenario::{Actor, Destination, OrderStep};
+use throng_world::World;
+use throng_world::scenario::{Actor, Destination, OrderStep, Scenario, routes_of};
 
 use super::controls::Controls;
+use super::dodging::{Dodger, harmful_telegraphs};
+use super::facts::FactSchedule;
 use super::script::Step;
 use crate::rng::Rng;
 use crate::scenario::{PLAYER_RADIUS_M, ScenarioRun};
@@ -54,9 +57,13 @@ enum Tactic {
     CrowdControl,
     /// Gives orders to the player's pets, or to the victim's group as a quest script would.
     GiveOrders,
+    /// Makes noises here and there, and never hits.
+    MakeNoise,
+    /// Applies the world's modifiers to the victim.
+    ApplyModifiers,
 }
 
-const TACTICS: [Tactic; 17] = {
+const TACTICS: [Tactic; 19] = {
     use Tactic::*;
     [
         Watch,
@@ -76,6 +83,8 @@ const TACTICS: [Tactic; 17] = {
         CrossBorder,
         CrowdControl,
         GiveOrders,
+        MakeNoise,
+        ApplyModifiers,
     ]
 };
 
@@ -91,16 +100,28 @@ struct Bot {
     hit_every: u32,
     damage_percent: u8,
     has_hit: bool,
+    /// The route that the player's orders may name.
+    route: Option<String>,
 }
 
 pub struct Bots {
     rng: Rng,
     bots: Vec<Bot>,
+    dodgers: Vec<Dodger>,
+    facts: FactSchedule,
+    /// The names of the routes of the scenario's map.
+    routes: Vec<String>,
 }
 
 impl Bots {
-    pub fn new(rng: Rng, players: usize) -> Bots {
-        Bots { rng, bots: (0..players).map(|_| Bot::default()).collect() }
+    pub fn new(mut rng: Rng, world: &World, scenario: &Scenario) -> Bots {
+        Bots {
+            bots: scenario.players.iter().map(|_| Bot::default()).collect(),
+            dodgers: scenario.players.iter().map(|_| Dodger::new(&mut rng)).collect(),
+            facts: FactSchedule::new(&world.rules, &mut rng),
+            routes: routes_of(&world.rules, scenario.map).map(|(_, name)| name.to_owned()).collect(),
+            rng,
+        }
     }
 
     /// Takes this tick's steps in `run`, and adds them to `steps`.
@@ -110,23 +131,26 @@ impl Bots {
         if WAKE_AT_S.iter().any(|&seconds| rate.ticks(seconds) == elapsed) {
             wake_sleepers(&mut controls);
         }
+        self.facts.update(&mut controls);
+        let telegraphs = harmful_telegraphs(controls.run);
         for player in 0..self.bots.len() {
-            if elapsed == 0 || !(elapsed + player as u32).is_multiple_of(rate.ticks(TURN_S)) {
+            controls.player = player;
+            let is_turn = elapsed > 0 && (elapsed + player as u32).is_multiple_of(rate.ticks(TURN_S));
+            if self.dodgers[player].dodge(&mut controls, &telegraphs) || !is_turn {
                 continue;
             }
-            controls.player = player;
             let friends_victim = self.bots[(player + 1) % self.bots.len()].victim;
             let bot = &mut self.bots[player];
             match position_of(controls.run, bot.victim).filter(|_| bot.turn < bot.turns) {
                 Some(victim) => bot.play(&mut controls, victim),
-                None => bot.start_tactic(&mut controls, friends_victim),
+                None => bot.start_tactic(&mut controls, friends_victim, &self.routes),
             }
         }
     }
 }
 
 impl Bot {
-    fn start_tactic(&mut self, controls: &mut Controls, friends_victim: usize) {
+    fn start_tactic(&mut self, controls: &mut Controls, friends_victim: usize, routes: &[String]) {
         match std::mem::take(self).tactic {
             Tactic::Perch => controls.set_height(0.0),
             Tactic::Vanish => controls.set_hidden(false),
@@ -143,6 +167,7 @@ impl Bot {
             m_per_s: rng.between(3.0..7.0),
             hit_every: [0, 2, 2, 3, 6][rng.below(5) as usize],
             damage_percent: [1, 3, 8, 15, 40][rng.below(5) as usize],
+            route: rng.pick(routes).cloned(),
             ..Bot::default()
         };
         let can_walk_there = |terrain: &Terrain, from: Vec2| {
@@ -154,11 +179,8 @@ impl Bot {
             let spot = controls.find_spot(place, 8.0..25.0, can_walk_there);
             controls.teleport(spot.unwrap_or(place));
         }
-        let facts = &controls.run.world.rules.facts;
-        let fact = controls.rng.pick(facts).filter(|fact| matches!(fact.initial, Value::Flag(_)));
-        if let Some(name) = fact.map(|fact| fact.name.clone()).filter(|_| controls.rng.chance(0.2)) {
-            let flag = controls.rng.chance(0.5);
-            controls.set_fact(name, flag);
+        if controls.rng.chance(0.3) {
+            revive_one(controls);
         }
     }
 
@@ -168,7 +190,9 @@ impl Bot {
         let is_due = !self.has_hit || self.hit_every > 0 && self.turn.is_multiple_of(self.hit_every);
         let takes_place_first =
             matches!(self.tactic, Tactic::HugWall | Tactic::Perch | Tactic::ShootAcrossGap);
-        if matches!(self.tactic, Tactic::Watch | Tactic::GiveOrders) || takes_place_first && self.turn == 1 {
+        if matches!(self.tactic, Tactic::Watch | Tactic::GiveOrders | Tactic::MakeNoise)
+            || takes_place_first && self.turn == 1
+        {
             return self.follow_tactic(controls, here, victim);
         } else if is_due && can_shoot(controls.run, controls.player, self.victim) {
             controls.hit(self.victim, self.damage_percent);
@@ -257,7 +281,17 @@ impl Bot {
             }
             Tactic::SwapDoor if turn % 8 == 1 => swap_door(controls, here, m_per_s),
             Tactic::CrossBorder if turn % 10 == 1 => cross_border(controls, here, m_per_s),
-            Tactic::GiveOrders if turn % 20 == 1 => give_orders(controls, self.victim, here),
+            Tactic::GiveOrders if turn % 20 == 1 => {
+                give_orders(controls, self.victim, here, self.route.clone())
+            }
+            Tactic::MakeNoise if turn == 1 || controls.rng.chance(0.1) => {
+                let at = there + controls.rng.direction() * controls.rng.between(0.0..30.0);
+                let radius_m = [10.0, 30.0, 80.0][controls.rng.below(3) as usize];
+                controls.make_noise(at, radius_m);
+            }
+            Tactic::ApplyModifiers if distance_m <= BOW_M && controls.rng.chance(0.25) => {
+                controls.change_modifier(self.victim)
+            }
             _ => {}
         }
     }
@@ -269,12 +303,12 @@ impl Controls<'_, '_> {
     }
 
     /// `None` while the player is logged out.
-    fn position(&self) -> Option<Vec2> {
+    pub fn position(&self) -> Option<Vec2> {
         Some(self.run.scripted_players[self.player].as_ref()?.position)
     }
 
     /// A random place on free ground that `accepts`, at a distance from `centre` within `distance_m`.
-    fn find_spot(
+    pub fn find_spot(
         &mut self,
         centre: Vec2,
         distance_m: Range<f32>,
@@ -322,6 +356,18 @@ fn choose_victim(controls: &mut Controls, friends_victim: usize) -> Option<usize
     Some(friends_victim)
         .filter(|npc| is_wild(npc) && controls.rng.chance(0.35))
         .or_else(|| controls.rng.pick(&wild).copied())
+}
+
+/// Revives a dead NPC that is nobody's pet, whether or not its corpse is still shown.
+fn revive_one(controls: &mut Controls) {
+    let run = &*controls.run;
+    let is_dead = |npc| run.sample_npc(npc).is_some_and(|it| !it.npc.is_alive() && it.npc.life > 0);
+    let dead: Vec<_> =
+        (0..run.ids.len()).filter(|&npc| run.scenario.npcs[npc].id.is_some() && is_dead(npc)).collect();
+    if let Some(&npc) = controls.rng.pick(&dead) {
+        let percent = [10, 50, 100][controls.rng.below(3) as usize];
+        controls.revive(npc, percent);
+    }
 }
 
 fn wake_sleepers(controls: &mut Controls) {
@@ -389,7 +435,7 @@ fn cross_border(controls: &mut Controls, here: Vec2, m_per_s: f32) {
     controls.travel(spot.unwrap_or(goal), m_per_s);
 }
 
-fn give_orders(controls: &mut Controls, victim: usize, here: Vec2) {
+fn give_orders(controls: &mut Controls, victim: usize, here: Vec2, route: Option<String>) {
     let (run, id) = (&*controls.run, controls.id());
     let living = || {
         (0..run.ids.len()).filter_map(|npc| Some((npc, run.sample_npc(npc).filter(|it| it.npc.is_alive())?)))
@@ -402,16 +448,17 @@ fn give_orders(controls: &mut Controls, victim: usize, here: Vec2) {
         npcs = living().filter(|(_, it)| Some(it.group.id) == group).map(|(npc, _)| npc).take(8).collect();
     }
     let goal = here + controls.rng.direction() * controls.rng.between(0.0..25.0);
-    let order = match controls.rng.below(6) {
+    let order = match controls.rng.below(8) {
         0 => OrderStep::Stay,
         1 => OrderStep::Follow(id),
         2 if are_pets => OrderStep::Attack(Actor::Npc(victim)),
         2 => OrderStep::Attack(Actor::Player(controls.player)),
         3 => OrderStep::Release,
+        4 | 5 => route.map_or(OrderStep::Release, OrderStep::Route),
         _ => OrderStep::GoTo(Destination::Point(controls.round(goal))),
     };
     let seconds = [8.0, 30.0][controls.rng.below(2) as usize];
-    npcs.into_iter().for_each(|npc| controls.order(npc, order, seconds));
+    npcs.into_iter().for_each(|npc| controls.order(npc, order.clone(), seconds));
     if let OrderStep::Follow(_) | OrderStep::Stay = order {
         controls.retreat(here, (goal - here).normalize_or(Vec2::X), 25.0, 3.0);
     }

@@ -1,17 +1,21 @@
 //! Evaluates a scenario's checks against the simulation's current state.
 
-use throng_sim::{LayerExplanation, StatusEffects, Value};
-use throng_spatial::{Quadtree, Rect, Vec2, Vec3};
+use throng_sim::{LayerExplanation, Modifier, Npc, Rules, Value};
+use throng_spatial::{Quadtree, Rect, Shape, Vec2, Vec3};
 use throng_world::scenario::{
-    Bound, Check, DistanceTo, Expected, FindingKind, NpcCheck, matches_path_suffix,
+    Bound, Check, Destination, DistanceTo, Expected, FindingKind, NpcCheck, ShapeKind, matches_path_suffix,
 };
 
+use super::event_log::Attack;
 use super::history::Decision;
 use super::run::ScenarioRun;
 use crate::monitors::Fault;
 
 /// The same eye height as NPCs use.
 const EYE_OFFSET: Vec3 = Vec3::new(0.0, 0.0, 1.5);
+
+/// A variable holds an expected place if it holds a point this near.
+const SAME_PLACE_M: f32 = 1.0;
 
 pub struct CheckResult {
     pub holds: bool,
@@ -66,17 +70,21 @@ impl ScenarioRun<'_> {
                     ..CheckResult::equal("finding", expected, actual)
                 })
             }
-            Check::AttacksOn(bound, player) => {
-                let id = self.scenario.players[*player].id;
-                let count = self
-                    .event_log
-                    .attacks
-                    .iter()
-                    .filter(|attack| attack.player == id && attack.at >= from)
-                    .count();
-                Some(CheckResult::within("attacks taken", bound, count as f32))
+            Check::AttacksOn(bound, player) => Some(CheckResult::within(
+                "attacks taken",
+                bound,
+                self.attacks_on(*player, from).count() as f32,
+            )),
+            Check::DamageTo(bound, player) => {
+                let damage = self.attacks_on(*player, from).fold(0.0, |sum, attack| sum + attack.damage);
+                Some(CheckResult::within("damage taken", bound, damage))
             }
         }
+    }
+
+    fn attacks_on(&self, player: usize, from: u32) -> impl Iterator<Item = &Attack> {
+        let id = self.scenario.players[player].id;
+        self.event_log.attacks.iter().filter(move |attack| attack.player == id && attack.at >= from)
     }
 
     /// The first fault from the tick `from` on that `check` looks for.
@@ -127,6 +135,10 @@ impl ScenarioRun<'_> {
                         CheckResult::within(name, bound, number)
                     }
                     (Expected::Within(bound), _) => CheckResult::equal(name, bound, self.format_value(value)),
+                    (&Expected::Near(point), _) => CheckResult {
+                        holds: matches!(value, Value::Place(Some(it)) if it.distance(point) <= SAME_PLACE_M),
+                        ..CheckResult::equal(name, Value::Place(Some(point)), self.format_value(value))
+                    },
                     (Expected::Exactly(wanted), _) => {
                         CheckResult::equal(name, self.format_value(*wanted), self.format_value(value))
                     }
@@ -186,8 +198,29 @@ impl ScenarioRun<'_> {
                 CheckResult::equal("cast", name, ability.map_or("none", |ability| &*ability.name))
             }
             NpcCheck::Controls(names) => {
-                let controls = fight.map(|fight| fight.status).unwrap_or_default();
-                CheckResult::equal("controls", list(names), list(&active_effects(controls)))
+                CheckResult::equal("controls", list(names), list(&active_controls(npc, rules)))
+            }
+            NpcCheck::Facing(to, within_deg) => {
+                self.check_facing((sample.position, npc.facing_direction()), *to, *within_deg)
+            }
+            NpcCheck::Stacks(name, bound) => {
+                let stacks = rules.find_modifier(name).map_or(0, |modifier| npc.stack_count(rules, modifier));
+                CheckResult::within(&format!("stacks of {name}"), bound, stacks.into())
+            }
+            NpcCheck::Telegraphs(kind, bound) => {
+                let kinds = npc.telegraphs(rules).map(|telegraph| match telegraph.area.shape {
+                    Shape::Cone { .. } => ShapeKind::Cone,
+                    Shape::Line { .. } => ShapeKind::Line,
+                    Shape::Circle { .. } => ShapeKind::Circle,
+                });
+                check_telegraphs(kinds, *kind, bound)
+            }
+            NpcCheck::Inside(name, area) => CheckResult {
+                holds: area.clamp(sample.position) == sample.position,
+                ..CheckResult::equal("place", format!("inside {name}"), Value::Place(Some(sample.position)))
+            },
+            NpcCheck::Heard(wanted) => {
+                CheckResult::equal("heard", wanted, fight.is_some_and(|fight| fight.noise.is_some()))
             }
             NpcCheck::InCombat(wanted) => CheckResult::equal("in combat", wanted, npc.is_engaged()),
             NpcCheck::Evading(wanted) => CheckResult::equal("evading", wanted, npc.is_evading()),
@@ -236,6 +269,25 @@ impl ScenarioRun<'_> {
         }
     }
 
+    /// Checks that an NPC at `position` with the unit vector `facing` faces `to`.
+    pub fn check_facing(
+        &self,
+        (position, facing): (Vec2, Vec2),
+        to: Destination,
+        within_deg: f32,
+    ) -> CheckResult {
+        let expected = format!("within {within_deg}deg");
+        let Some(direction) = self.locate(to).ok().and_then(|place| (place - position).try_normalize())
+        else {
+            return CheckResult::equal("facing", expected, "nothing there to face");
+        };
+        let off_deg = (facing.angle_to(direction).abs().to_degrees() * 100.0).round() / 100.0;
+        CheckResult {
+            holds: off_deg <= within_deg,
+            ..CheckResult::equal("facing", expected, format!("{off_deg}deg off"))
+        }
+    }
+
     /// The position of the living NPC nearest to `position`, other than the NPC at `index`.
     fn nearest_other(&self, index: usize, position: Vec2) -> Option<Vec2> {
         let living = self.living.get_or_init(|| {
@@ -279,12 +331,27 @@ fn plans(layers: &[LayerExplanation]) -> impl Iterator<Item = &(String, Vec<Stri
     layers.iter().flat_map(|layer| &layer.plans)
 }
 
-fn active_effects(
-    StatusEffects { stunned, rooted, silenced, slowed, knocked_back: thrown, .. }: StatusEffects,
-) -> Vec<String> {
-    let ends =
-        [(stunned, "stun"), (rooted, "root"), (silenced, "silence"), (slowed, "slow"), (thrown, "knockback")];
-    ends.into_iter().filter_map(|(end, name)| end.map(|_| name.to_owned())).collect()
+/// Checks how many of the telegraphs with these shapes are of the kind `wanted`, or of any kind.
+pub fn check_telegraphs(
+    shapes: impl Iterator<Item = ShapeKind>,
+    wanted: Option<ShapeKind>,
+    bound: &Bound,
+) -> CheckResult {
+    let count = shapes.filter(|&shape| wanted.is_none_or(|wanted| wanted == shape)).count();
+    let topic = wanted.map_or("telegraphs".to_owned(), |shape| format!("{} telegraphs", shape.name()));
+    CheckResult::within(&topic, bound, count as f32)
+}
+
+fn active_controls(npc: &Npc, rules: &Rules) -> Vec<String> {
+    let status = npc.combat.as_ref().map(|combat| combat.status).unwrap_or_default();
+    let controls = [
+        (status.stunned.is_some(), "stun"),
+        (status.rooted.is_some(), "root"),
+        (status.silenced.is_some(), "silence"),
+        (npc.stack_count(rules, Modifier::SLOW) > 0, "slow"),
+        (status.knocked_back.is_some(), "knockback"),
+    ];
+    controls.into_iter().filter(|&(is_active, _)| is_active).map(|(_, name)| name.to_owned()).collect()
 }
 
 pub fn list(items: &[String]) -> String {

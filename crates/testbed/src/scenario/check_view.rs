@@ -1,9 +1,11 @@
 //! Evaluates checks of what a player sees, using only the player's relay view.
 
+use throng_proto::game::telegraph::Shape;
 use throng_spatial::Vec3;
-use throng_world::scenario::NpcCheck;
+use throng_world::scenario::{NpcCheck, ShapeKind};
 
-use super::check_state::CheckResult;
+use super::check_state::{CheckResult, check_telegraphs};
+use super::event_log::who_of;
 use super::run::ScenarioRun;
 
 impl ScenarioRun<'_> {
@@ -28,6 +30,25 @@ impl ScenarioRun<'_> {
             NpcCheck::Distance(landmark, bound) => self.check_distance(index, position, *landmark, bound),
             NpcCheck::Speed(bound) => {
                 CheckResult::within("speed shown", bound, if position == to { 0.0 } else { npc.speed })
+            }
+            NpcCheck::Facing(to, within_deg) => {
+                let facing = Vec3::from(npc.facing.unwrap_or_default()).truncate();
+                self.check_facing((position, facing), *to, *within_deg)
+            }
+            NpcCheck::Target(target) => {
+                CheckResult::equal("target shown", target, self.name_of(who_of(npc.target)))
+            }
+            NpcCheck::Stacks(name, bound) => {
+                let stacks = npc.modifiers.iter().find(|it| it.name == *name).map_or(0, |it| it.stacks);
+                CheckResult::within(&format!("stacks of {name} shown"), bound, stacks as f32)
+            }
+            NpcCheck::Telegraphs(kind, bound) => {
+                let kinds = npc.telegraphs.iter().filter_map(|it| it.shape).map(|shape| match shape {
+                    Shape::Cone(_) => ShapeKind::Cone,
+                    Shape::Line(_) => ShapeKind::Line,
+                    Shape::Circle(_) => ShapeKind::Circle,
+                });
+                check_telegraphs(kinds, *kind, bound)
             }
             _ => {
                 CheckResult::equal("view", "something that players are shown", "something that they are not")

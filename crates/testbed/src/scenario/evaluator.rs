@@ -114,7 +114,7 @@ fn failure_message(
             let lines = run.index_of(fault.npc).map(|npc| describe_npc(npc, run)).unwrap_or_default();
             return format!("{}\n{}", place.describe(&cause), lines.join("\n"));
         }
-        Check::AttacksOn(_, player) => {
+        Check::AttacksOn(_, player) | Check::DamageTo(_, player) => {
             // Explain the NPC that last attacked the player. If none did, the first NPC's decisions show why not.
             let player = &scenario.players[player];
             let last = run.event_log.attacks.iter().rfind(|attack| attack.player == player.id);

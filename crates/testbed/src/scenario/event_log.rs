@@ -14,6 +14,7 @@ pub struct Attack {
     pub at: u32,
     pub npc: NpcId,
     pub player: PlayerId,
+    pub damage: f32,
 }
 
 pub struct Event {
@@ -58,16 +59,14 @@ impl ScenarioRun<'_> {
             let (npc, player) = (id_of(attack.attacker), PlayerId(attack.player));
             let (name, with) = (self.name_of(Some(EntityRef::Player(player))), attack.ability);
             self.notify_monitors(|| GameEvent::Attacked { npc, ability: with.clone(), player });
-            self.event_log.attacks.push(Attack { at: self.elapsed, npc, player });
+            self.event_log.attacks.push(Attack { at: self.elapsed, npc, player, damage: attack.damage });
             self.event_log.npcs.entry(npc).or_default().attacks.push(self.elapsed);
-            self.log_event(
-                npc,
-                [
-                    format!("struck {name} with {with}"),
-                    format!("struck {name}"),
-                    format!("struck with {with}"),
-                ],
-            );
+            self.log_event(npc, blow_phrases("struck", &name, &with));
+        }
+        for hit in &response.npc_hits {
+            self.answer_hit(hit);
+            let victim = self.name_of(hit.victim.map(|it| EntityRef::Npc(NpcId(it.npc), it.life)));
+            self.log_event(id_of(hit.attacker), blow_phrases("hit", &victim, &hit.ability));
         }
         for death in response.deaths {
             self.request.acknowledged_deaths.extend(death.id);
@@ -114,6 +113,10 @@ impl ScenarioRun<'_> {
     /// A refusal by an NPC is a game rule at work, and is logged as an event. Any other refusal means that the step did
     /// not happen, and fails the scenario.
     fn handle_outcome(&mut self, outcome: &Outcome) -> Result<(), String> {
+        if self.sent.hit_answers.remove(&outcome.command) {
+            // The victim may have died or begun to evade since the hit.
+            return Ok(());
+        }
         match (&outcome.refusal, self.sent.targets.get(&outcome.command)) {
             (Some(_), Some(&npc)) => self.log_event(npc, ["refused a command"]),
             (Some(refusal), None) => return Err(format!("a step was refused: {}", refusal.message)),
@@ -183,6 +186,10 @@ impl ScenarioRun<'_> {
         let phrases = phrases.into_iter().map(Into::into).collect();
         self.event_log.npcs.entry(npc).or_default().events.push(Event { at: self.elapsed, phrases });
     }
+}
+
+fn blow_phrases(verb: &str, victim: &str, ability: &str) -> [String; 3] {
+    [format!("{verb} {victim} with {ability}"), format!("{verb} {victim}"), format!("{verb} with {ability}")]
 }
 
 fn id_of(life: Option<Life>) -> NpcId {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use throng_proto::game::{Hello, PlayRequest};
-use throng_sim::{EntityRef, Explanation, Group, Npc};
+use throng_sim::{EntityRef, Explanation, Group, Npc, OwnHome};
 use throng_spatial::{NpcId, Quadtree, RegionId, Tick, TickRate, Vec2, Vec3};
 use throng_terrain::Pathfinder;
 use throng_world::World;
@@ -36,7 +36,11 @@ pub struct NpcSample<'r> {
 
 impl NpcSample<'_> {
     pub fn home(&self, now: Tick) -> Vec2 {
-        self.group.home.ground(now) + self.npc.offset
+        match self.npc.extras.as_ref().and_then(|extras| extras.own_home) {
+            Some(OwnHome::At(place)) => place,
+            Some(OwnHome::Travelling) => self.position,
+            None => self.group.home.ground(now) + self.npc.offset,
+        }
     }
 
     pub fn is_leader(&self) -> bool {
@@ -91,7 +95,7 @@ impl<'s> ScenarioRun<'s> {
         let (world, start) = (Arc::clone(&cluster.world), cluster.now().after(1));
         let mut testbed = Testbed::new(cluster, options.seed);
         let game = testbed.open_game(0);
-        let hello = Some(Hello { name: "scenario".to_owned(), nearby_m: 0.0 });
+        let hello = Some(Hello { name: "scenario".to_owned(), nearby_m: 0.0, npc_hits: true });
         testbed.request(game, PlayRequest { hello, ..PlayRequest::default() });
         // Views cost more than the rest of a run, so a run with the world's regions has them only if they are checked.
         let relays_views =
@@ -239,7 +243,9 @@ impl<'s> ScenarioRun<'s> {
             // A scenario that looks for one kind of finding must not fail for another.
             _ if self.monitors.is_some() => return Ok(()),
             (Some(sample), None)
-                if sample.npc.is_alive() && self.walls.holds(sample.position, self.now()) =>
+                if sample.npc.is_alive()
+                    && !sample.npc.is_dashing(self.now())
+                    && self.walls.holds(sample.position, self.now()) =>
             {
                 format!("is in a wall, at [{:.1}, {:.1}],", sample.position.x, sample.position.y)
             }

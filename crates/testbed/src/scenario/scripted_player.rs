@@ -59,7 +59,8 @@ impl ScriptedPlayer {
         // A game server need not report heights, so on hills a player is at least as high as the ground.
         let ground_m = if terrain.has_heights() { terrain.height(self.position) } else { self.height_m };
         let position = self.position.extend(self.height_m.max(ground_m));
-        PlayerView { id, position, is_targetable: health_lost < 1.0 && !hidden && !ignored }
+        let has_own_faction = !self.attributes.faction.is_empty();
+        PlayerView { id, position, is_targetable: health_lost < 1.0 && !hidden && !ignored, has_own_faction }
     }
 
     pub fn change(&mut self, change: &PlayerAttribute) {

@@ -1,6 +1,6 @@
 //! Turns a scenario's steps into game server requests.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use throng_proto::game::command::Kind;
@@ -23,6 +23,8 @@ pub struct SentCommands {
     pub targets: BTreeMap<u64, NpcId>,
     /// The index in `Scenario::spawns` of each spawn command, by command number.
     pub spawns: BTreeMap<u64, usize>,
+    /// The command numbers of the answers to NPCs' hits that have no outcome yet.
+    pub hit_answers: BTreeSet<u64>,
 }
 
 impl<'s> ScenarioRun<'s> {
@@ -73,7 +75,7 @@ impl<'s> ScenarioRun<'s> {
                 self.event_log.views.remove(&self.scenario.players[player].id);
             }
             StepKind::Change { player, ref change } => self.scripted_player(player)?.change(change),
-            StepKind::Command { npc, command } => self.command(npc, command)?,
+            StepKind::Command { npc, ref command } => self.command(npc, command.clone())?,
             StepKind::Assist { healer, healed, amount } => {
                 self.send(None, Kind::Assist(game::Assist { healer: healer.0, healed: healed.0, amount }));
             }
@@ -89,6 +91,17 @@ impl<'s> ScenarioRun<'s> {
                     damage,
                 };
                 self.send(None, Kind::Projectile(projectile));
+            }
+            StepKind::Noise { at, radius_m } => {
+                let position = self.locate(at)?;
+                let height_m = match at {
+                    Destination::Actor(actor) => self.point_of(actor).map_or(0.0, |point| point.z),
+                    Destination::Point(_) => 0.0,
+                };
+                let position = position.extend(height_m.max(self.walls.terrain.height(position)));
+                self.notify_monitors(|| GameEvent::FactsChanged);
+                let noise = game::Noise { space: 0, position: Some(position.into()), radius: radius_m };
+                self.send(None, Kind::Noise(noise));
             }
             StepKind::Door { ref name, open } => {
                 self.walls.unsettle(self.now(), self.world.rules.rate);
@@ -140,6 +153,7 @@ impl<'s> ScenarioRun<'s> {
                     attacker,
                     issued_tick: 0,
                     threat,
+                    attacker_npc: None,
                 });
                 return Ok(());
             }
@@ -161,9 +175,32 @@ impl<'s> ScenarioRun<'s> {
                 Kind::Order(game::Order { kind: Some(self.order(order)?), timeout_s: seconds })
             }
             Command::Despawn => Kind::Despawn(game::Despawn {}),
+            Command::ApplyModifier { name, seconds, strength, by } => {
+                let (source, strength) = (by.unwrap_or_default().0, Some(strength));
+                Kind::Modifier(game::Modifier { name, seconds, strength, source, remove: false })
+            }
+            Command::RemoveModifier { name, by } => {
+                let source = by.unwrap_or_default().0;
+                Kind::Modifier(game::Modifier { name, source, remove: true, ..game::Modifier::default() })
+            }
+            Command::Revive(health) => Kind::Revive(game::Revive { health }),
         };
         self.send(Some(target), kind);
         Ok(())
+    }
+
+    /// Answers an NPC's hit on an NPC with the damage unchanged.
+    pub fn answer_hit(&mut self, hit: &game::NpcHit) {
+        let command = self.next_command_number(None);
+        self.sent.hit_answers.insert(command);
+        self.request.damage.push(game::Damage {
+            command,
+            target: hit.victim,
+            amount: hit.damage,
+            attacker: hit.player,
+            attacker_npc: hit.attacker,
+            ..game::Damage::default()
+        });
     }
 
     fn order(&self, order: OrderStep) -> Result<order::Kind, String> {
@@ -178,6 +215,7 @@ impl<'s> ScenarioRun<'s> {
                 order::Kind::Attack(game::Who { kind: Some(kind) })
             }
             OrderStep::GoTo(to) => order::Kind::GoTo(self.locate(to)?.extend(0.0).into()),
+            OrderStep::Route(name) => order::Kind::Route(name),
             OrderStep::Release => order::Kind::Release(order::Release {}),
         })
     }
@@ -230,7 +268,7 @@ impl<'s> ScenarioRun<'s> {
         Ok(Life { npc: sample.npc.id.0, life: sample.npc.life })
     }
 
-    fn locate(&self, destination: Destination) -> Result<Vec2, String> {
+    pub fn locate(&self, destination: Destination) -> Result<Vec2, String> {
         match destination {
             Destination::Point(point) => Ok(point),
             Destination::Actor(actor) => {
@@ -256,6 +294,9 @@ fn one_fact(name: &str, value: Value) -> Facts {
         Value::Flag(flag) => fact::Value::Flag(flag),
         Value::Number(number) => fact::Value::Number(number),
         Value::Entity(player) => fact::Value::Player(player.unwrap_or_default().0),
+        Value::Place(place) => {
+            fact::Value::Place(game::Place { position: place.map(|point| point.extend(0.0).into()) })
+        }
     });
     Facts { facts: vec![Fact { name: name.to_owned(), value }] }
 }

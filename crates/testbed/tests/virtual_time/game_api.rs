@@ -154,6 +154,8 @@ fn game_server_on_one_gateway_serves_a_client_on_another() {
     test.seconds(1);
     let events: Vec<_> =
         test.received(|response| &response.clients).into_iter().map(|event| event.event.unwrap()).collect();
+    let ClientEvent::Input(game::Input { view_delay_s, .. }) = events[1] else { panic!("{events:?}") };
+    assert!((0.16..0.2).contains(&view_delay_s), "{view_delay_s}");
     assert_eq!(
         events,
         [
@@ -163,7 +165,8 @@ fn game_server_on_one_gateway_serves_a_client_on_another() {
                 move_y: -1.0,
                 buttons: 2,
                 target: 0,
-                payload: vec![7]
+                payload: vec![7],
+                view_delay_s
             }),
             ClientEvent::Left(game::Left {}),
         ]

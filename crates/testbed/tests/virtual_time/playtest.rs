@@ -55,6 +55,24 @@ maps:
 }
 
 #[test]
+fn players_bring_on_the_hour_the_noise_and_the_modifier_that_a_brain_waits_for() {
+    for condition in ["world.hour == 22", "noise.heard", "cursed.active"] {
+        let world = format!(
+            "
+size: 100m
+facts: {{ hour: 12 }}
+modifiers: {{ cursed: {{}} }}
+archetypes:
+  rat:
+    alert: 10s
+    tree: {{ selector: [{{ when: {condition}, do: patrol, plays: idle }}, {{ do: stand }}] }}
+spawners: [{{ archetype: rat, groups: 6 }}]"
+        );
+        assert_found_until_fixed(&world, FindingKind::WrongAnimation, (", plays: idle", ""));
+    }
+}
+
+#[test]
 fn the_same_seeds_give_the_same_findings_whatever_else_is_played() {
     let world = compile(
         "
@@ -83,7 +101,8 @@ fn generated_worlds_compile_without_a_warning_and_have_every_feature() {
         assert!(world.warnings.is_empty() && !world.rules.spawners.is_empty(), "{text}");
     }
     let features = "walls: pits: screens: doors: heights: route: pool: wedge std.companion phases: summon: raiders touch: members: overrides:";
-    for feature in features.split(' ') {
+    let fights = "cone: line: circle: charge: leap: linger: lead: aura: turn: weights: go_to take_route one_way heading: hearing: npc_hits:";
+    for feature in features.split(' ').chain(fights.split(' ')) {
         assert!(worlds.iter().any(|text| text.contains(feature)), "no world has `{feature}`");
     }
     assert_eq!(worlds[0], generate_world(1).unwrap());

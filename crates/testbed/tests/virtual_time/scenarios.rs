@@ -33,32 +33,37 @@ maps:
     spawners: [{ name: bones, archetype: post, area: [350, 5] }]
 ";
 
-fn world() -> World {
-    World::compile(&Files::from_texts([("world.yaml".to_owned(), WORLD.to_owned())])).unwrap()
+fn compile(world: &str) -> World {
+    World::compile(&Files::from_texts([("world.yaml".to_owned(), world.to_owned())])).unwrap()
 }
 
 /// Runs a scenario that has `keys`. The error is the report of a failure, or of a mistake in the file.
-fn run(keys: &str) -> Result<(), String> {
-    let (world, text) = (world(), format!("scenarios: [{{ name: test, {keys} }}]"));
-    let scenarios = Scenario::parse("a.test.yaml", &text, Path::new("."), Some(&world));
+pub fn run_in(world: &str, keys: &str) -> Result<(), String> {
+    run_in_dir(Path::new("."), world, keys)
+}
+
+/// A `push` step reads the world's files from `dir`.
+pub fn run_in_dir(dir: &Path, world: &str, keys: &str) -> Result<(), String> {
+    let (world, text) = (compile(world), format!("scenarios: [{{ name: test, {keys} }}]"));
+    let scenarios = Scenario::parse("a.test.yaml", &text, dir, Some(&world));
     let report = run_scenario(&world, &scenarios.map_err(|error| error.to_string())?[0]).unwrap();
     if report.ok { Ok(()) } else { Err(report.to_string()) }
 }
 
 #[track_caller]
 fn assert_passes(keys: &str) {
-    run(keys).unwrap_or_else(|report| panic!("{report}"));
+    run_in(WORLD, keys).unwrap_or_else(|report| panic!("{report}"));
 }
 
 #[track_caller]
 fn assert_fails(keys: &str, phrase: &str) {
-    let report = run(keys).unwrap_err();
+    let report = run_in(WORLD, keys).unwrap_err();
     assert!(report.contains(phrase), "no `{phrase}` in:\n{report}");
 }
 
 #[test]
 fn a_spawners_groups_start_where_the_world_puts_them_together_or_alone() {
-    let home = world().rules.spawn_points().nth(3).unwrap().home;
+    let home = compile(WORLD).rules.spawn_points().nth(3).unwrap().home;
     let at_home = format!("distance: {{ to: [{}, {}], is: below 0.1m }}", home.x, home.y);
     assert_passes(&format!(
         "npcs: {{ all: {{ spawner: posts }} }}, expect: [{{ at: 1s, npc: all.4, {at_home} }}]"

@@ -373,12 +373,14 @@ fn npc_that_a_neighbours_npc_hits_during_the_takeover_dies_where_it_was_seen() {
     let expires_tick = test.cluster.now().after(100).0;
     let seen: Vec<NpcId> =
         test.ids().into_iter().filter(|&npc| test.entity_in_view(client, npc).is_some()).collect();
+    let archetype = test.cluster.world.rules.archetypes[0].name.clone();
+    let payload = throng_proto::log::HitPayload { archetype, damage: 1000.0, ..Default::default() };
     let hits = seen.iter().map(|victim| ghosts::NpcHit {
         attacker: Some(Life { npc: 1, life: 1 }),
         number: victim.0,
         expires_tick,
         victim: Some(Life { npc: victim.0, life: 1 }),
-        damage: 1000.0,
+        payload: Some(payload.clone()),
         ..Default::default()
     });
     let ghosts = Ghosts { from: 1, to: 0, epoch: u64::MAX, hits: hits.collect(), ..Default::default() };

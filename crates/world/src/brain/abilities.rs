@@ -2,19 +2,24 @@
 
 use std::sync::Arc;
 
-use throng_sim::{Ability, CrowdControl, NameHash, TargetSelector, TickRange};
+use throng_sim::{
+    Ability, CrowdControl, Modifier, ModifierChange, NameHash, Shaped, TargetSelector, TickRange,
+};
 use throng_spatial::Vec2;
 
 use super::scope::Scope;
+use super::shapes::{given_shape, read_shape, read_shaped};
 use crate::combat::InheritedFields;
-use crate::quantities::{read_delay, read_fraction, read_points, read_range};
+use crate::quantities::{read_delay, read_fraction, read_points, read_range, read_ticks};
 use crate::syntax::{Fields, Unit, Value};
-use crate::{keys, limits};
+use crate::{keys, limits, modifiers};
 
 const PLAIN_ATTACK: &str = "attack";
 const MELEE_M: f32 = 2.0;
 /// The default range of an ability that fires a projectile or helps an ally.
 const RANGED_M: f32 = 30.0;
+/// The default range of a charge or a leap.
+const DASH_M: f32 = 10.0;
 pub const SELECTORS: [(&str, TargetSelector); 8] = [
     ("target", TargetSelector::Target),
     ("second", TargetSelector::Second),
@@ -53,8 +58,14 @@ impl<'a> Scope<'_, 'a> {
         let rate = self.compiler.rate;
         let every = rate.ticks(fields.or("every", 1.5, Value::seconds) as f32);
         let (min_range_m, range_m) = fields.or("range", (0.0, MELEE_M), read_ranges);
+        let shape = given_shape(fields.get("shape"));
+        if let Some((shape, _)) = shape.zip(fields.get("projectile")) {
+            shape.report("`shape` does not go with a `projectile`, which hits one");
+        }
         Ability {
             is_plain: true,
+            shaped: shape.and_then(read_shape).map(|shape| Shaped { shape, dash: None, linger: None }),
+            lead: read_lead(fields.get("lead"), fields.get("projectile")),
             min_range_m,
             range_m,
             windup_ticks: fields.or("windup", 0, |windup| read_delay(windup, rate)),
@@ -68,9 +79,10 @@ impl<'a> Scope<'_, 'a> {
         let rate = self.compiler.rate;
         let controls = self.controls(fields);
         let projectile = fields.get("projectile").and_then(|name| self.compiler.archetype(name, true));
-        let is_hostile =
-            !controls.is_empty() || ["damage", "projectile"].iter().any(|key| fields.get(key).is_some());
-        let only_has_effects = !is_hostile && fields.get("range").is_none();
+        let is_hostile = !controls.is_empty()
+            || ["slow", "damage", "projectile"].iter().any(|key| fields.get(key).is_some());
+        let has_shape = given_shape(fields.get("shape")).is_some();
+        let only_has_effects = !is_hostile && !has_shape && fields.get("range").is_none();
         let default_selector = match fields.get("heal") {
             Some(_) if !only_has_effects => TargetSelector::Ally,
             _ if only_has_effects => TargetSelector::Itself,
@@ -79,20 +91,33 @@ impl<'a> Scope<'_, 'a> {
         let selector =
             fields.or("target", default_selector, |selector| selector.keyword("target", &SELECTORS));
         match selector {
+            TargetSelector::Itself if has_shape => {}
             TargetSelector::Itself if fields.get("radius").is_some() => {
                 fields.forbid(["projectile"], "an ability on `self`")
             }
             TargetSelector::Itself | TargetSelector::Ally => fields.forbid(
                 ["damage", "projectile", "stun", "root", "silence", "slow", "knockback"],
-                "an ability on `self` with no `radius`, or on an `ally`",
+                "an ability on `self` with no `radius` or `shape`, or on an `ally`",
             ),
             _ => fields.forbid(["heal"], "an ability on an opponent; give `target: self` or `target: ally`"),
         }
         if fields.get("projectile").is_some() {
             fields.forbid(["radius"], "a `projectile`, which hits one");
         }
-        let default_range_m =
-            if projectile.is_some() || selector == TargetSelector::Ally { RANGED_M } else { MELEE_M };
+        if selector == TargetSelector::Ally && fields.get("radius").is_some() {
+            fields.forbid(
+                ["apply", "remove"],
+                "a `radius` on an `ally`; to help several allies, give a `shape`",
+            );
+        }
+        let shaped = read_shaped(fields, selector, rate);
+        let mut modifiers = modifiers::read_changes(fields, &self.compiler.modifiers);
+        modifiers.extend(self.slow(fields));
+        let default_range_m = match shaped.and_then(|shaped| shaped.dash) {
+            Some(_) => DASH_M,
+            None if projectile.is_some() || selector == TargetSelector::Ally => RANGED_M,
+            None => MELEE_M,
+        };
         let (min_range_m, range_m) = fields.or("range", (0.0, default_range_m), read_ranges);
         let default_cooldown = TickRange { min: rate.ticks(5.0), max: rate.ticks(5.0) };
         let cooldown =
@@ -110,27 +135,32 @@ impl<'a> Scope<'_, 'a> {
             damage: fields.or("damage", 0.0, read_points),
             heal: fields.or("heal", 0.0, read_fraction),
             controls,
+            modifiers,
+            shaped,
+            lead: read_lead(fields.get("lead"), fields.get("projectile")),
             projectile,
             effects: self.common_effects(fields),
             ..default_ability(name, cooldown)
         })
     }
 
+    fn slow(&self, fields: &Fields<'a>) -> Option<ModifierChange> {
+        let fields = fields.get("slow")?.fields(keys::SLOW)?;
+        let (strength, seconds) = fields
+            .require("by")
+            .and_then(read_fraction)
+            .zip(fields.require("for").and_then(Value::seconds))?;
+        let ticks = Some(self.compiler.rate.ticks(seconds as f32));
+        Some(ModifierChange::Apply { modifier: Modifier::SLOW, ticks, strength })
+    }
+
     fn controls(&self, fields: &Fields<'a>) -> Vec<CrowdControl> {
-        let ticks = |value: Value| Some(self.compiler.rate.ticks(value.seconds()? as f32));
-        let duration = |key| fields.get(key).and_then(ticks);
-        let slow = fields.get("slow").and_then(|slow| {
-            let fields = slow.fields(keys::SLOW)?;
-            let (strength, ticks) =
-                fields.require("by").and_then(read_fraction).zip(fields.require("for").and_then(ticks))?;
-            Some(CrowdControl::Slow { ticks, strength })
-        });
+        let duration = |key| read_ticks(fields.get(key)?, self.compiler.rate);
         let knockback = fields.get("knockback").and_then(read_range);
         let controls = [
             duration("stun").map(|ticks| CrowdControl::Stun { ticks }),
             duration("root").map(|ticks| CrowdControl::Root { ticks }),
             duration("silence").map(|ticks| CrowdControl::Silence { ticks }),
-            slow,
             knockback.map(|distance_m| CrowdControl::Knockback { from: Vec2::ZERO, distance_m }),
         ];
         controls.into_iter().flatten().collect()
@@ -161,6 +191,7 @@ fn default_ability(name: &str, cooldown: TickRange) -> Ability {
         min_range_m: 0.0,
         range_m: 0.0,
         radius_m: 0.0,
+        shaped: None,
         windup_ticks: 0,
         cooldown,
         first_ticks: 0,
@@ -169,9 +200,19 @@ fn default_ability(name: &str, cooldown: TickRange) -> Ability {
         damage: 0.0,
         heal: 0.0,
         controls: Vec::new(),
+        modifiers: Vec::new(),
         projectile: None,
+        lead: 0.0,
         effects: Vec::new(),
     }
+}
+
+fn read_lead(lead: Option<Value>, projectile: Option<Value>) -> f32 {
+    let read = |lead: Value| match projectile {
+        Some(_) => read_fraction(lead),
+        None => lead.fail("`lead` aims a projectile, so it needs `projectile`"),
+    };
+    lead.and_then(read).unwrap_or(0.0)
 }
 
 /// Reads the minimum and maximum range: `25m`, or `[4m, 25m]` for an ability that cannot be used up close.

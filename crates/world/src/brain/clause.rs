@@ -29,6 +29,9 @@ impl Parser<'_, '_, '_> {
                     Parameter::Ability => "the name of an ability",
                     Parameter::Faction => "the name of a faction",
                     Parameter::Phase => "the name of a phase",
+                    Parameter::Area => "the name of an area",
+                    Parameter::Modifier => "the name of a modifier",
+                    Parameter::Position => "a variable that holds a player or a place",
                     Parameter::Player => "a variable that holds a player",
                 })?;
                 Some((flag(condition.name, Some(self.scope.argument(condition, name, at)?)), equal))

@@ -6,6 +6,7 @@ use throng_sim::{Action, NodeKind, Predicate, Stance, State, StateIndex, StateMa
 
 use super::scope::Scope;
 use super::task::read_stance;
+use super::variables::WrittenSensors;
 use crate::syntax::{Fields, SymbolTable, Value};
 use crate::{keys, limits};
 
@@ -35,15 +36,14 @@ impl<'a> Scope<'_, 'a> {
         value: Value<'a>,
         layer_kind: LayerKind,
         embedded: Option<EmbeddedBrain<'a>>,
-        sensors: &[(Value<'a>, Value<'a>)],
+        sensors: &WrittenSensors<'a>,
     ) -> Option<StateMachine> {
         self.spend(value, 1)?;
         let fields = value.fields(keys::MACHINE)?;
         self.with_settings(fields.get("settings"), None, |scope| {
             scope.states = SymbolTable::new("state");
             scope.states.read(Some(fields.require("states")?), limits::STATES, |_, state| Some(state));
-            scope.tables.sensors =
-                sensors.iter().filter_map(|&(name, sensor)| scope.sensor(name, sensor)).collect();
+            scope.tables.sensors = scope.sensors(sensors);
             scope.states_and_transitions(&fields, layer_kind, embedded)
         })
     }
@@ -139,8 +139,10 @@ impl<'a> Scope<'_, 'a> {
             name,
         };
         if let Some(EmbeddedBrain { kind, value }) = state_brain {
-            fields
-                .forbid(["pace", "timeout", "distance", "who", "spots"], &format!("a state with a `{kind}`"));
+            fields.forbid(
+                ["pace", "timeout", "distance", "who", "to", "route", "spots"],
+                &format!("a state with a `{kind}`"),
+            );
             self.embed(kind, value, fields.get("with"), &state.name)?;
             return Some(state);
         }

@@ -3,6 +3,7 @@
 
 mod abilities;
 mod action_names;
+mod anchors;
 mod clause;
 mod condition;
 mod machine;
@@ -10,18 +11,20 @@ mod planner;
 mod scope;
 mod script;
 mod settings;
+mod shapes;
 mod task;
 mod tree;
 mod variables;
 mod vocabulary;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::rc::Rc;
 
-use throng_sim::{Ability, BrainTables, Script, StateMachine, Variable};
+use throng_sim::{Ability, BrainTables, Modifier, Script, StateMachine, Variable};
 use throng_spatial::TickRate;
 
 use crate::limits;
+use crate::place_names::{PlaceNames, PlaceUse};
 use crate::syntax::{Fields, SymbolTable, Unit, Value};
 pub use abilities::SELECTORS;
 use action_names::ActionNames;
@@ -29,7 +32,7 @@ use machine::{EmbeddedBrain, LayerKind};
 use scope::Scope;
 use settings::Overrides;
 pub use task::{PACES, STANCES, action_words};
-use variables::DeclaredVariable;
+use variables::{DeclaredVariable, WrittenSensors};
 pub use vocabulary::condition_words;
 
 /// The kinds of brain. A layer gives exactly one of these keys.
@@ -43,6 +46,8 @@ pub struct BrainCompiler<'a> {
     facts: Rc<SymbolTable<DeclaredVariable>>,
     archetypes: Rc<SymbolTable<()>>,
     factions: Rc<SymbolTable<()>>,
+    modifiers: Rc<SymbolTable<Modifier>>,
+    places: Rc<PlaceNames>,
     /// Each reference to an archetype, with the archetype's index and whether it must be a projectile.
     references: Vec<(Value<'a>, usize, bool)>,
     rate: TickRate,
@@ -65,11 +70,21 @@ pub struct Brain {
     pub plays_stunned: u16,
     pub plays_returning: u16,
     pub plays_walking: u16,
+    pub plays_idle: u16,
+    pub plays_attack: u16,
+    /// The brain looks for the nearest NPC of a faction.
+    pub scans_npcs: bool,
+    pub place_uses: BTreeSet<PlaceUse>,
 }
 
 impl<'a> BrainCompiler<'a> {
     /// `files` are the top-level mappings of the world's files, the built-in files first.
-    pub fn new(files: &[&Fields<'a>], rate: TickRate) -> BrainCompiler<'a> {
+    pub fn new(
+        files: &[&Fields<'a>],
+        modifiers: Rc<SymbolTable<Modifier>>,
+        places: PlaceNames,
+        rate: TickRate,
+    ) -> BrainCompiler<'a> {
         let collect = |key, what| {
             let mut names = SymbolTable::new(what);
             for file in files {
@@ -79,7 +94,9 @@ impl<'a> BrainCompiler<'a> {
         };
         let mut facts = SymbolTable::new("world fact");
         for file in files {
-            facts.read(file.get("facts"), limits::VARIABLES, DeclaredVariable::read_fact);
+            facts.read(file.get("facts"), limits::VARIABLES, |name, value| {
+                DeclaredVariable::read_fact(name, value, &places)
+            });
         }
         BrainCompiler {
             machines: collect("machines", "machine"),
@@ -88,6 +105,8 @@ impl<'a> BrainCompiler<'a> {
             facts: Rc::new(facts),
             archetypes: declare("archetype", std::iter::empty()),
             factions: declare("faction", std::iter::empty()),
+            modifiers,
+            places: Rc::new(places),
             references: Vec::new(),
             rate,
             action_names: ActionNames::default(),
@@ -109,6 +128,8 @@ impl<'a> BrainCompiler<'a> {
             facts: Rc::clone(&self.facts),
             archetypes: Rc::clone(&self.archetypes),
             factions: Rc::clone(&self.factions),
+            modifiers: Rc::clone(&self.modifiers),
+            places: Rc::clone(&self.places),
             references: Vec::new(),
             rate: self.rate,
             action_names: std::mem::take(&mut self.action_names),
@@ -133,6 +154,11 @@ impl<'a> BrainCompiler<'a> {
 
     pub fn declare_factions<'n>(&mut self, names: impl Iterator<Item = &'n str>) {
         self.factions = declare("faction", names);
+    }
+
+    /// The index of the action name `name`, which is added if it is new.
+    pub fn animation(&mut self, name: Value) -> Option<u16> {
+        name.check(self.action_names.index(name.name()?))
     }
 
     fn archetype(&mut self, reference: Value<'a>, is_projectile: bool) -> Option<u16> {
@@ -167,27 +193,35 @@ impl<'a> BrainCompiler<'a> {
         scope.declare_phases(&fields);
         let chosen =
             inheritance_chain.iter().find(|fields| KINDS.iter().any(|kind| fields.get(kind).is_some()));
-        let sensors = Fields::merged(inheritance_chain, "sensors");
+        let sensors = WrittenSensors::of(inheritance_chain);
         let main = scope.layer(chosen, LayerKind::Main, &sensors);
         let combat = inheritance_chain
             .iter()
             .find_map(|fields| fields.get("combat"))
             .filter(|combat| !combat.is_word("none"));
-        let combat = combat.map(|combat| scope.layer(Some(&combat.fields(&KINDS)?), LayerKind::Combat, &[]));
+        let combat = combat.map(|combat| {
+            scope.layer(Some(&combat.fields(&KINDS)?), LayerKind::Combat, &WrittenSensors::default())
+        });
         let (abilities, script) = scope.script(inheritance_chain, &fields)?;
         let (main, combat) = (main?, combat.map_or(Some(None), |combat| combat.map(Some))?);
         scope.overrides.report_unused();
         let (variables, variable_units): (Vec<Variable>, _) =
             scope.variables.all()?.into_iter().map(|it| (it.variable, it.unit)).unzip();
         let mut plays = |name| fields.error_site(&[]).check(scope.compiler.action_names.index(name));
-        let (plays_stunned, plays_returning, plays_walking) =
-            (plays("stunned")?, plays("returning")?, plays("patrol")?);
+        let (plays_stunned, plays_returning, plays_walking, plays_idle) =
+            (plays("stunned")?, plays("returning")?, plays("patrol")?, plays("idle")?);
+        let has_shaped_attack = abilities.iter().any(|it| it.is_plain && it.shaped.is_some());
+        let plays_attack = if has_shaped_attack { plays("attack")? } else { plays_idle };
         Some(Brain {
             abilities,
             script,
             plays_stunned,
             plays_returning,
             plays_walking,
+            plays_idle,
+            plays_attack,
+            scans_npcs: scope.scans_npcs,
+            place_uses: scope.place_uses,
             needs_brain_state: scope.needs_brain_state || combat.is_some() || !variables.is_empty(),
             owner: scope.variables.index_of(variables::OWNER).map(|index| index as u8),
             main,
@@ -214,7 +248,9 @@ impl<'a> BrainCompiler<'a> {
                 let mut scope = Scope::new(&mut self, Overrides::default());
                 scope.is_unused_definition = true;
                 match kind {
-                    "machine" => drop(scope.machine(value, LayerKind::Combat, None, &[])),
+                    "machine" => {
+                        drop(scope.machine(value, LayerKind::Combat, None, &WrittenSensors::default()))
+                    }
                     "tree" => drop(scope.named_tree(index, value, None, &name)),
                     _ => drop(scope.planner(value, None, &name)),
                 }
@@ -255,7 +291,7 @@ impl<'a> Scope<'_, 'a> {
         &mut self,
         fields: Option<&Fields<'a>>,
         layer_kind: LayerKind,
-        sensors: &[(Value<'a>, Value<'a>)],
+        sensors: &WrittenSensors<'a>,
     ) -> Option<StateMachine> {
         self.tables = BrainTables::default();
         let Some(fields) = fields else {

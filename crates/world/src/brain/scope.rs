@@ -8,6 +8,7 @@ use super::BrainCompiler;
 use super::settings::{Overrides, Setting};
 use super::variables::DeclaredVariable;
 use crate::limits;
+use crate::place_names::PlaceUse;
 use crate::syntax::{SymbolTable, Value, unique_name};
 
 pub struct Scope<'s, 'a> {
@@ -33,6 +34,9 @@ pub struct Scope<'s, 'a> {
     pub depth: usize,
     pub in_transition: bool,
     pub needs_brain_state: bool,
+    /// Whether the brain looks for the nearest NPC of a faction.
+    pub scans_npcs: bool,
+    pub place_uses: BTreeSet<PlaceUse>,
     /// Set while an unused definition is checked without an archetype. Unknown names are then not reported, because
     /// an archetype might define them.
     pub is_unused_definition: bool,
@@ -56,6 +60,8 @@ impl<'s, 'a> Scope<'s, 'a> {
             depth: 0,
             in_transition: false,
             needs_brain_state: false,
+            scans_npcs: false,
+            place_uses: BTreeSet::new(),
             is_unused_definition: false,
         }
     }

@@ -7,7 +7,7 @@ use throng_sim::{Ability, Effect, NameHash, Phase, Script, Timer};
 use super::scope::Scope;
 use crate::quantities::read_fraction;
 use crate::syntax::{Fields, SymbolTable, Unit, Value};
-use crate::{keys, limits};
+use crate::{keys, limits, modifiers};
 
 /// How many summons one NPC may have at once, unless its archetype gives `summons`.
 const DEFAULT_SUMMONS: u64 = 8;
@@ -121,6 +121,9 @@ impl<'a> Scope<'_, 'a> {
             if let Some(event) = ended {
                 fields.forbid(["use", "heal"], &format!("`{event}`"));
             }
+            if ended == Some("death") {
+                fields.forbid(["apply", "remove"], "`death`");
+            }
             effects.extend(self.effects_of(&fields));
         }
         effects
@@ -128,10 +131,15 @@ impl<'a> Scope<'_, 'a> {
 
     fn effects_of(&mut self, fields: &Fields<'a>) -> Vec<Effect> {
         if keys::EFFECT.iter().all(|key| fields.get(key).is_none()) {
-            fields.fail_missing::<()>("this needs one of: signal, summon, dismiss, use, heal, set, add");
+            fields.fail_missing::<()>(
+                "this needs one of: signal, summon, dismiss, use, heal, set, add, apply, remove",
+            );
         }
         let mut effects = self.common_effects(fields);
         effects.extend(fields.get("heal").and_then(read_fraction).map(Effect::Heal));
+        effects.extend(
+            modifiers::read_changes(fields, &self.compiler.modifiers).into_iter().map(Effect::Modify),
+        );
         effects.extend(fields.get("use").and_then(|name| self.reference_ability(name)).map(Effect::Use));
         effects
     }

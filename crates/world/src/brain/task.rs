@@ -3,12 +3,14 @@
 use throng_sim::Pace::{Run, Walk};
 use throng_sim::Stance::{Calm, Combat, Returning};
 use throng_sim::{
-    Action, Anchor, Exposure, Operand, Pace, Precondition, Predicate, SpotArea, SpotRule, Stance, Task,
+    Action, ActionArgument, Anchor, Exposure, Movement, Operand, Pace, Precondition, Predicate, SpotArea,
+    SpotRule, Stance, Task,
 };
 
 use super::scope::Scope;
 use super::variables::OWNER;
 use super::vocabulary::flag;
+use crate::place_names::PlaceKind;
 use crate::syntax::{Fields, Unit, Value};
 use crate::{keys, limits};
 
@@ -52,17 +54,29 @@ impl<'a> Scope<'_, 'a> {
             None => (default, None),
         };
         let follows = action.needs == Precondition::Anchor;
-        let misplaced = [("who", follows), ("distance", action.distance_m.is_some())]
-            .into_iter()
-            .filter(|&(_, takes)| !takes);
+        let [takes_place, takes_route] =
+            [ActionArgument::Place, ActionArgument::Route].map(|it| action.argument == Some(it));
+        let taken = [
+            ("who", follows),
+            ("distance", action.distance_m.is_some()),
+            ("to", takes_place),
+            ("route", takes_route),
+        ];
+        let misplaced = taken.into_iter().filter(|&(_, takes)| !takes);
         fields.forbid(misplaced.map(|(key, _)| key), &format!("`{}`", action.name));
-        let anchor = match fields.get("who") {
-            Some(who) if who.is_word("self") || who.is_word("home") => {
-                return who.fail("`who` is `owner`, `leader`, `target` or a variable that holds a player");
+        let anchor = match (fields.get("who"), fields.get("to")) {
+            (Some(who), _) if follows => self.followed(who)?,
+            _ if follows => Anchor::Variable(self.entity(OWNER, fields.error_site(&["do"]))?),
+            (_, Some(to)) if takes_place => self.anchor(to)?,
+            _ if takes_place && action.movement == Movement::Travel => self.anchor(fields.require("to")?)?,
+            _ => Anchor::Target,
+        };
+        let route = match takes_route {
+            true => {
+                let route = fields.require("route")?;
+                Some(self.named_place(PlaceKind::Route, route.text()?, route)?)
             }
-            Some(who) => self.anchor(who)?,
-            None if follows => Anchor::Entity(self.entity(OWNER, fields.error_site(&["do"]))?),
-            None => Anchor::Target,
+            false => None,
         };
         let default_timeout =
             action.is_external.then(|| self.compiler.rate.ticks(DEFAULT_EXTERNAL_TIMEOUT_S));
@@ -74,6 +88,7 @@ impl<'a> Scope<'_, 'a> {
             name: ability_name.unwrap_or(action.name).to_owned(),
             action,
             ability,
+            route,
             pace: fields.or("pace", action.pace, |pace| pace.keyword("pace", PACES)),
             stance: read_stance(fields, action.stance),
             animation: None,
@@ -102,6 +117,7 @@ impl<'a> Scope<'_, 'a> {
         }
         self.spend(at, 1 + task.spots.len())?;
         self.needs_brain_state |= task.action.is_external
+            || task.action.argument.is_some()
             || task.action.spot_area == Some(SpotArea::Anchor)
             || task.timeout_ticks.is_some()
             || !task.spots.is_empty();
@@ -116,7 +132,7 @@ impl<'a> Scope<'_, 'a> {
         let (predicate, expected, text) = match (action.needs, anchor) {
             (Precondition::Nothing, _) => return Some(guard),
             (Precondition::Anchor, Anchor::Leader) => (flag("leader", None), false, "leader".to_owned()),
-            (Precondition::Anchor, Anchor::Entity(who)) => {
+            (Precondition::Anchor, Anchor::Variable(who)) => {
                 (Predicate::is_set(Operand::Variable(who)), true, self.variables.name(who.into()).to_owned())
             }
             (Precondition::Anchor | Precondition::Target, _) => {

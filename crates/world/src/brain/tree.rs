@@ -126,8 +126,10 @@ impl<'a> Scope<'_, 'a> {
             "set" | "add" => !matches!(word, "do" | ""),
             _ => word != "do",
         };
-        let keys =
-            ["reactive", "with", "set", "add", "pace", "stance", "for", "plays", "distance", "who", "spots"];
+        let keys = [
+            "reactive", "with", "set", "add", "pace", "stance", "for", "plays", "distance", "who", "to",
+            "route", "spots",
+        ];
         let what =
             if word.is_empty() { "a node with no `do`".to_owned() } else { format!("a `{word}` node") };
         fields.forbid(keys.into_iter().filter(misplaced), &what);

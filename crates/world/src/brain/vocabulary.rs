@@ -1,12 +1,13 @@
 //! The operands of conditions, under the names that authors write.
 
 use throng_sim::{
-    Anchor, CONDITIONS, Comparison, Condition, ConditionUnit, Operand, Parameter, Predicate,
-    Value as SimValue,
+    CONDITIONS, Comparison, Condition, ConditionUnit, Operand, Parameter, Predicate, Value as SimValue,
 };
 
+use super::anchors::RESERVED_ANCHORS;
 use super::scope::Scope;
 use super::variables::{DeclaredVariable, OWNER};
+use crate::place_names::PlaceKind;
 use crate::syntax::{Unit, Value, fold, unknown};
 
 /// The left-hand side of a clause.
@@ -37,13 +38,6 @@ pub const COMPARISONS: &[(&str, Comparison)] = &[
     (">", Comparison::Greater),
 ];
 
-const ANCHORS: [(&str, Anchor); 4] = [
-    ("self", Anchor::Itself),
-    ("target", Anchor::Target),
-    ("home", Anchor::Home),
-    ("leader", Anchor::Leader),
-];
-
 /// Every word that can start a clause, without the names of variables and abilities.
 pub fn condition_words() -> Vec<&'static str> {
     let is_word = |it: &&Condition| {
@@ -56,7 +50,7 @@ pub fn condition_words() -> Vec<&'static str> {
 pub fn is_reserved(name: &str) -> bool {
     let words =
         ["and", "or", "not", "for", "until", "world", "group", "nobody", "true", "false", "yes", "no"];
-    let known = condition_words().into_iter().chain(ANCHORS.map(|(word, _)| word));
+    let known = condition_words().into_iter().chain(RESERVED_ANCHORS.map(|(word, _)| word));
     known.chain(words).any(|word| word.eq_ignore_ascii_case(name))
 }
 
@@ -72,7 +66,9 @@ pub fn flag(name: &str, argument: Option<u64>) -> Predicate {
 fn variable_subject(declared: &DeclaredVariable, operand: Operand) -> Subject {
     match declared.variable.initial {
         SimValue::Number(_) => Subject::Quantity(operand, declared.unit),
-        SimValue::Flag(_) | SimValue::Entity(_) => Subject::Predicate(Predicate::is_set(operand)),
+        SimValue::Flag(_) | SimValue::Entity(_) | SimValue::Place(_) => {
+            Subject::Predicate(Predicate::is_set(operand))
+        }
     }
 }
 
@@ -91,6 +87,9 @@ impl Scope<'_, '_> {
         let folded = fold(word);
         let [plain, with_name] =
             [false, true].map(|has_parameter| Condition::find(&folded, has_parameter, 0));
+        // A variable called `noise` hides the built-in place.
+        let plain =
+            plain.filter(|_| !folded.strip_suffix(".distance").is_some_and(|name| self.holds_position(name)));
         if let Some((_, condition)) = with_name.filter(|_| before_equality || plain.is_none()) {
             return Some(Subject::Equality(condition));
         } else if let Some(row) = plain {
@@ -105,9 +104,15 @@ impl Scope<'_, '_> {
             return Some(variable_subject(self.variables.get(index)?, Operand::Variable(index as u8)));
         } else if let Some((name, suffix)) = folded.rfind('.').map(|dot| folded.split_at(dot))
             && let Some((_, condition)) = Condition::find(suffix, true, 0)
-            && (condition.parameter != Some(Parameter::Player) || self.variable_index(name).is_some())
+            && (condition.parameter != Some(Parameter::Position) || self.variable_index(name).is_some())
         {
             return Condition::find(suffix, true, self.argument(condition, name, at)?).map(row_subject);
+        } else if let Some(area) =
+            folded.strip_suffix(".distance").filter(|it| self.compiler.places.has_area(it))
+        {
+            return at.fail(format!(
+                "only a variable has a `.distance`; declare one, as in `variables: {{ spot: {area} }}`"
+            ));
         }
         self.fail_unknown(at, || {
             let known = condition_words().into_iter().chain([OWNER, "owner.distance"]);
@@ -117,9 +122,14 @@ impl Scope<'_, '_> {
 
     /// Resolves the name that a condition takes as its parameter.
     pub fn argument(&mut self, condition: &Condition, name: &str, at: Value) -> Option<u64> {
-        let (phases, factions) = (&self.phases, &self.compiler.factions);
+        let (phases, factions, modifiers) = (&self.phases, &self.compiler.factions, &self.compiler.modifiers);
         let index = match condition.parameter? {
             Parameter::Ability => return Some(self.abilities.get(self.find_ability(name, at)?)?.name_hash.0),
+            Parameter::Area => return Some(self.named_place(PlaceKind::Area, name, at)?.0),
+            Parameter::Modifier => {
+                modifiers.index_of(name).or_else(|| at.fail_with(|| modifiers.unknown(name)))?
+            }
+            Parameter::Position => self.position_variable(name, at)?.into(),
             Parameter::Player => self.entity(name, at)?.into(),
             Parameter::Phase => {
                 phases.index_of(name).or_else(|| self.fail_unknown(at, || phases.unknown(name)))?
@@ -133,24 +143,10 @@ impl Scope<'_, '_> {
 
     /// The index of the variable `name`, which must hold a player.
     pub fn entity(&mut self, name: &str, at: Value) -> Option<u8> {
-        let index =
-            self.variable_index(name).or_else(|| self.fail_unknown(at, || self.variables.unknown(name)))?;
+        let index = self.find_variable(name, at)?;
         match self.variables.get(index)?.variable.initial {
             SimValue::Entity(_) => Some(index as u8),
             _ => at.fail(format!("the variable `{name}` does not hold a player; declare it as `nobody`")),
         }
-    }
-
-    pub fn anchor(&mut self, value: Value) -> Option<Anchor> {
-        let name = value.text()?;
-        if let Some(&(_, anchor)) = ANCHORS.iter().find(|(word, _)| value.is_word(word)) {
-            return Some(anchor);
-        } else if self.variable_index(name).is_some() {
-            return self.entity(name, value).map(Anchor::Entity);
-        }
-        self.fail_unknown(value, || {
-            let known = ANCHORS.iter().map(|&(word, _)| word).chain([OWNER]);
-            unknown("place", name, &known.chain(self.variables.names()).collect::<Vec<_>>())
-        })
     }
 }

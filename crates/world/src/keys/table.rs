@@ -22,6 +22,10 @@ const MACHINE_BRAIN: Type = Either(&[Text, Mapping("machine")]);
 const TREE_BRAIN: Type = Either(&[Text, Mapping("node")]);
 const PLANNER_BRAIN: Type = Either(&[Text, Mapping("planner")]);
 const VALUES: Type = Named(&Scalar);
+const INITIAL: Type = Either(&[Scalar, Point]);
+const PLACE: Type = Either(&[Text, Point, Mapping("nearest")]);
+const ASSIGNMENTS: Type = Named(&Either(&[Scalar, Point, Mapping("nearest")]));
+const ATTACK_AREA: Type = Either(&[NONE, Mapping("attack_shape")]);
 
 fn words<T>(table: &[(&'static str, T)]) -> Vec<&'static str> {
     table.iter().map(|(word, _)| *word).collect()
@@ -39,6 +43,7 @@ key_sets! {
         "send_rate": Amount(Unit::Rate), Depends("the tick rate"), "Packets to each client. Must divide the tick rate.";
         "view": DISTANCE, Is("150m"), "Half the width of the box that a client sees. Caps the range of attacks on players at 80% of it.";
         "visibility": Words(&["box", "sight"]), Is("box"), "With `sight`, clients are not sent NPCs behind walls.";
+        "npc_hits": Words(&["direct", "game_server"]), Is("direct"), "With `game_server`, game servers decide the damage of NPCs' hits on NPCs, as they do for hits on players.";
         "path_budget": Whole(MIN_SEARCH_STEPS), Is("200000"), "Steps of path search per region per tick.";
         "game": VALUES, Optional, "A flat mapping of text, passed unread to game servers.";
         "reach": DISTANCE, Is("200m"), "A member farther than this from its leader teleports to the leader.";
@@ -46,8 +51,9 @@ key_sets! {
     }
     DEFINITIONS "definitions" {
         "maps": Named(&Mapping("map")), Optional, "The maps besides the main map, by name.";
-        "facts": VALUES, Optional, "The world facts that game servers set, with their initial values.";
+        "facts": Named(&INITIAL), Optional, "The world facts that game servers set, with their initial values.";
         "factions": Named(&Mapping("faction")), Optional, "The factions, by name.";
+        "modifiers": Named(&Mapping("modifier")), Optional, "Buffs, debuffs and auras, by name.";
         "machines": Named(&Mapping("machine")), Optional, "State machines that archetypes use by name.";
         "trees": Named(&Mapping("tree")), Optional, "Behaviour trees that brains use by name.";
         "planners": Named(&Mapping("planner")), Optional, "Goal planners that brains use by name.";
@@ -55,6 +61,27 @@ key_sets! {
     }
     FACTION "faction" {
         "enemies": OneOrList(&Text), Optional, "The factions that this faction attacks on sight.";
+    }
+    MODIFIER "modifier" + PROTECTION {
+        "speed" | "sight": Scalar, Optional, "Changes walking and running speed, or sight range. `125%` and `+25%` scale the number, and a signed amount such as `+1m/s` adds to it.";
+        "damage_dealt" | "damage_taken": Scalar, Optional, "Changes the damage of each hit, as in `-30%` or `+2`.";
+        "cooldowns": Scalar, Optional, "Changes each cooldown as it starts, as in `50%` or `-1s`.";
+        "health": Scalar, Optional, "Repeated healing or damage, with a sign: points, as in `-5`, or a percentage of full health, as in `+2%`.";
+        "every": DURATION, Is("1s"), "The time between changes of `health`.";
+        "for": DURATION, Depends("until removed"), "How long each application lasts.";
+        "stacks": Either(&[Whole(1), Words(&["per_source"])]), Is("1"), "How many applications count together, up to 32. With `per_source`, one from each source counts.";
+        "aura": Mapping("aura"), Optional, "Keeps another modifier on the NPCs nearby.";
+        "public": Flag, Is("false"), "Sends the modifier to clients.";
+    }
+    /// The keys that archetypes share with modifiers.
+    PROTECTION "protection" {
+        "invulnerable": Flag, Is("false"), "The NPC takes no damage.";
+        "health_floor": PERCENTAGE, Is("0%"), "Damage cannot take the NPC below this percentage of health.";
+    }
+    AURA "aura" {
+        "radius": DISTANCE, Required, "How far the aura reaches.";
+        "allies": Text, Optional, "The modifier that the NPC, its group and its faction get. It cannot have an aura.";
+        "enemies": Text, Optional, "Instead of `allies`, the modifier that enemy NPCs get.";
     }
 
     MAP "map" + TERRAIN + PLACES {
@@ -79,8 +106,8 @@ key_sets! {
         "opaque": OneOrList(&TiledRule), Optional, "Makes cells stop sight, blocked or not.";
     }
     PLACES "places" {
-        "areas": Named(&Either(&[Mapping("box"), Point])), Optional, "Named boxes and points, for spawners and game servers.";
-        "routes": Named(&Mapping("route")), Optional, "Named routes that groups travel along.";
+        "areas": Named(&Either(&[Mapping("box"), Point])), Optional, "Named boxes and points, for spawners, brains and game servers.";
+        "routes": Named(&Mapping("route")), Optional, "Named routes, for spawners and brains.";
         "spawners": List(&Mapping("spawner")), Optional, "Where groups of NPCs appear.";
     }
     REGIONS "regions" {
@@ -108,9 +135,16 @@ key_sets! {
         "with": Named(&Anything), Optional, "Keys for the result, in which `$count` inserts the object's property `count`.";
     }
     ROUTE "route" {
-        "waypoints": List(&Point), Required, "Two or more points, each at least 1 m from the previous point.";
-        "shape": Words(&["loop", "there_and_back"]), Is("loop"), "`loop` or `there_and_back`.";
+        "waypoints": List(&Either(&[Point, Mapping("waypoint")])), Required, "Two or more points or mappings, each at least 1 m from the previous point.";
+        "shape": Words(&["loop", "there_and_back", "one_way"]), Is("loop"), "`loop`, `there_and_back`, or `one_way`, which only `take_route` can follow.";
         "pause": DURATION, Optional, "The wait at each waypoint.";
+    }
+    WAYPOINT "waypoint" {
+        "at": Point, Required, "The waypoint's position.";
+        "pause": DURATION, Depends("the route's"), "The wait at this waypoint.";
+        "plays": Text, Optional, "The action name that clients receive during the pause.";
+        "heading": Point, Optional, "The direction in which the NPC faces during the pause.";
+        "signal": Text, Optional, "Sends this name to game servers on arrival.";
     }
 
     SPAWNER "spawner" {
@@ -128,7 +162,7 @@ key_sets! {
         "heading": Point, Depends("`[1, 0]`"), "The direction in which the NPCs face and `fly`.";
         "floor": DISTANCE, Is("0m"), "The NPCs' height above the ground.";
         "waves": Mapping("waves"), Optional, "Replaces `respawn`. Not for routes.";
-        "variables": Named(&Scalar), Optional, "First values for variables that the spawner's archetypes declare.";
+        "variables": Named(&INITIAL), Optional, "First values for variables that the spawner's archetypes declare. An area's name means that area on the spawner's map.";
         "overrides": Mapping("archetype"), Optional, "Archetype keys, applied as if each of the spawner's archetypes were extended with them.";
         "data": Named(&Scalar), Optional, "Text that game servers get with each NPC and each death.";
     }
@@ -143,12 +177,15 @@ key_sets! {
         "count": Whole(1), Optional, "The number of waves, if they are to end.";
     }
 
-    ARCHETYPE "archetype" + ARCHETYPE_COMBAT + ARCHETYPE_SECTIONS + OTHER_BRAINS {
+    ARCHETYPE "archetype" + ARCHETYPE_COMBAT + PROTECTION + ARCHETYPE_SECTIONS + OTHER_BRAINS {
         "extends": Text, Optional, "The archetype to inherit from.";
         "renamed_from": OneOrList(&Text), Optional, "The archetype's former names, so that a push keeps its NPCs. Not inherited.";
         "health": HitPoints, Is("100"), "Full health.";
         "walk": Amount(Unit::Speed), Is("2m/s"), "Walking speed.";
         "run": Amount(Unit::Speed), Is("4m/s"), "Running speed.";
+        "turn": Text, Is("720deg/s"), "How fast the NPC turns while it stands.";
+        "hearing": Either(&[DISTANCE, NONE]), Depends("any noise that reaches the NPC"), "The farthest that the NPC hears a noise, or `none` for a deaf NPC.";
+        "modifiers": Named(&Condition), Optional, "Each modifier that the NPC has while a condition holds, or `always`. `none` removes an inherited entry.";
         "radius": DISTANCE, Is("0.4m"), "The body's radius for paths and ranges, 0.1 m to 16 m.";
         "keep_apart": Flag, Is("true"), "The NPC makes room for other NPCs.";
         "wander": DISTANCE, Is("15m"), "How far from home the NPC patrols.";
@@ -171,7 +208,7 @@ key_sets! {
     ARCHETYPE_SECTIONS "archetype_sections" {
         "combat": Either(&[NONE, Mapping("combat")]), Optional, "A second layer of the brain, which runs during fights.";
         "settings": VALUES, Optional, "Values for the settings that the brain declares.";
-        "variables": Named(&Either(&[Scalar, Mapping("variable")])), Optional, "Each NPC's own variables, with their initial values.";
+        "variables": Named(&Either(&[Scalar, Point, Mapping("variable")])), Optional, "Each NPC's own variables, with their initial values.";
         "sensors": Named(&Mapping("sensor")), Optional, "Variables that are refreshed on a timer.";
         "sight": Either(&[DISTANCE, Mapping("sight")]), Optional, "How far the NPC sees, or `none` for a blind NPC.";
         "threat": Mapping("threat"), Optional, "How the NPC chooses its target.";
@@ -192,6 +229,7 @@ key_sets! {
     THREAT "threat" {
         "margin": PERCENTAGE, Is("10%"), "The lead in threat that an opponent must exceed to become the target.";
         "nearest": Flag, Is("false"), "Targets the nearest visible enemy, ignoring threat. Taunts and orders still apply.";
+        "weights": Named(&PERCENTAGE), Depends("`100%` each"), "How much each faction's members weigh as targets, as in `{ players: 300% }`.";
         "healing": PERCENTAGE, Is("50%"), "The share of healing that becomes threat, split among the NPCs fighting the healed player.";
     }
     LEASH "leash" {
@@ -208,6 +246,8 @@ key_sets! {
         "damage": HitPoints, Is("10"), "Health that an NPC loses. For players, the game server decides.";
         "windup": DURATION, Optional, "How long the attack takes to land.";
         "projectile": Text, Optional, "The archetype that carries the hit.";
+        "lead": PERCENTAGE, Optional, "The share of a moving victim's travel that the projectile's aim allows for.";
+        "shape": ATTACK_AREA, Optional, "The attack hits whoever is inside this shape when it lands.";
     }
     PROJECTILE "projectile" {
         "damage": HitPoints, Is("10"), "The damage of a hit, unless the firing ability gives its own.";
@@ -219,7 +259,7 @@ key_sets! {
     }
 
     ABILITY "ability" + COMMON_EFFECTS {
-        "range": OneOrList(&DISTANCE), Depends("`2m`; `30m` for a projectile or an ally"), "A distance between the bodies' edges, or `[shortest, longest]`. Needs a line of sight too.";
+        "range": OneOrList(&DISTANCE), Depends("`2m`; `10m` for a charge or a leap; `30m` for a projectile or an ally"), "A distance between the bodies' edges, or `[shortest, longest]`. Needs a line of sight too.";
         "target": WordsOf(|| words(&SELECTORS)), Optional, "Chooses the victim.";
         "radius": DISTANCE, Optional, "Also hits opponents and enemy players this near the victim, with no wall between.";
         "windup": DURATION, Optional, "How long the cast takes.";
@@ -234,6 +274,21 @@ key_sets! {
         "slow": Mapping("slow"), Optional, "As in `{ by: 40%, for: 3s }`. Affects only NPCs.";
         "knockback": DISTANCE, Optional, "A distance. Affects only NPCs.";
         "projectile": Text, Optional, "The archetype that carries the hit.";
+        "lead": PERCENTAGE, Optional, "The share of a moving victim's travel that the projectile's aim allows for.";
+        "shape": ATTACK_AREA, Optional, "The ability is aimed as its wind-up begins, and hits whoever is inside when it lands. Not with `radius` or `projectile`. `none` removes an inherited shape.";
+        "charge": Amount(Unit::Speed), Optional, "The NPC runs along its `line` at this speed, and hits each enemy as it passes.";
+        "leap": Amount(Unit::Speed), Optional, "The NPC jumps into its `circle` at this speed, and the ability lands with it.";
+        "linger": Mapping("linger"), Optional, "The shape stays, and hits again and again.";
+        "apply" | "remove": OneOrList(&Text), Optional, "Modifiers for the NPCs that are hit, or else for the ally or the caster. `remove` comes first.";
+    }
+    ATTACK_SHAPE "attack_shape" {
+        "cone": Angle, Optional, "The full angle of a cone, which starts at the NPC and is as long as the range.";
+        "line": DISTANCE, Optional, "The width of a line, which starts at the NPC and is as long as the range.";
+        "circle": DISTANCE, Optional, "The radius of a circle round the victim.";
+    }
+    LINGER "linger" {
+        "for": DURATION, Required, "How long the shape stays after it lands.";
+        "every": DURATION, Is("1s"), "The time between hits.";
     }
     SLOW "slow" {
         "by": PERCENTAGE, Required, "The share of its speed that the victim loses.";
@@ -257,13 +312,14 @@ key_sets! {
     EFFECT "effect" + COMMON_EFFECTS {
         "use": Text, Optional, "Starts an ability as soon as possible, ignoring its cooldown. Not in abilities, `death` or `reset`.";
         "heal": PERCENTAGE, Optional, "Restores a percentage of health. Not on `death` or `reset`.";
+        "apply" | "remove": OneOrList(&Text), Optional, "Modifiers for the NPC itself. Not on `death`.";
     }
     COMMON_EFFECTS "common_effects" {
         "signal": Text, Optional, "Sends this name to game servers.";
         "summon": Text, Optional, "Spawns this archetype within a few metres.";
         "count": Whole(1), Is("1"), "How many NPCs to `summon`.";
         "dismiss": Flag, Optional, "With `true`, removes the NPC's summons.";
-        "set" | "add": VALUES, Optional, "Change variables.";
+        "set" | "add": ASSIGNMENTS, Optional, "Change variables.";
     }
 
     COMBAT_LAYER "combat" + OTHER_BRAINS {
@@ -274,12 +330,12 @@ key_sets! {
         "planner": PLANNER_BRAIN, Optional, "A goal planner, named or inline, instead of `machine`.";
     }
     VARIABLE "variable" {
-        "initial": Scalar, Required, "`true`, `false`, `nobody` or a number, which also fixes the variable's type and unit.";
-        "public": Flag, Is("false"), "Sends the variable to clients.";
+        "initial": INITIAL, Required, "`true`, `false`, `nobody`, `nowhere`, a point, an area or a number, which also fixes the variable's type and unit.";
+        "public": Flag, Is("false"), "Sends the variable to clients. Not for a place.";
     }
     SENSOR "sensor" {
         "when": Condition, Optional, "The condition whose result a true-or-false variable holds.";
-        "read": Text, Optional, "The quantity or player that any other variable holds.";
+        "read": PLACE, Optional, "The quantity, player or place that any other variable holds.";
         "every": DURATION, Is("0.5s"), "The time between readings.";
     }
     /// The keys that go with `do`, and mean the same in a state, a tree and a planner.
@@ -288,8 +344,10 @@ key_sets! {
         "stance": WordsOf(|| words(STANCES)), Optional, "A `calm` NPC sleeps, a `combat` NPC thinks every tick, and a `returning` NPC ignores players and alerts.";
         "for": Range, Optional, "The action succeeds after this duration or range.";
         "plays": Text, Optional, "The action name that clients receive.";
-        "distance": DISTANCE, Optional, "The distance for `follow`, `keep_away` or `take_cover`.";
+        "distance": DISTANCE, Optional, "The distance for `go_to`, `follow`, `keep_away` or `take_cover`.";
         "who": Text, Optional, "Whom to `follow`: `owner`, `leader`, `target` or a variable.";
+        "to": PLACE, Optional, "The place for `go_to` or `face`.";
+        "route": Text, Optional, "The route for `take_route`.";
         "spots": List(&Mapping("spot")), Optional, "Rules for where to stand.";
     }
     /// In a tree, `timeout` is a decorator instead.
@@ -299,8 +357,11 @@ key_sets! {
     USE "use" {
         "use": Text, Required, "The ability to use.";
     }
+    NEAREST "nearest" {
+        "nearest": Text, Required, "The faction whose nearest living NPC, within sight range, is the place.";
+    }
     SPOT "spot" {
-        "from": Text, Required, "`target`, `home`, `leader`, `self`, `owner` or a variable. The rule is ignored while that place is unknown.";
+        "from": PLACE, Required, "A place, such as `target`, `home`, an area or a variable. The rule is ignored while that place is unknown.";
         "at_least" | "at_most": DISTANCE, Optional, "The allowed distance from that place.";
         "needs": Words(&["cover", "line_of_fire"]), Optional, "`cover` allows only spots hidden from that place, and `line_of_fire` only visible spots.";
         "prefer": Words(&["near", "far", "cover", "line_of_fire"]), Optional, "`near`, `far`, `cover` or `line_of_fire`.";
@@ -319,7 +380,7 @@ key_sets! {
         "tree": TREE_BRAIN, Optional, "A tree to run instead of `do`.";
         "planner": PLANNER_BRAIN, Optional, "A planner to run instead of `do`.";
         "with": VALUES, Optional, "Values for the settings of a named tree or planner.";
-        "set" | "add": VALUES, Optional, "Change variables on entering the state.";
+        "set" | "add": ASSIGNMENTS, Optional, "Change variables on entering the state.";
         "combat": Flag, Is("true"), "With `false`, the combat layer does not run in this state.";
     }
     TRANSITION "transition" {
@@ -340,7 +401,7 @@ key_sets! {
     }
     NODE_KINDS "node_kinds" {
         "do": DO, Optional, "Runs an action until it succeeds or fails.";
-        "set" | "add": VALUES, Optional, "Alone, these change variables and succeed.";
+        "set" | "add": ASSIGNMENTS, Optional, "Alone, these change variables and succeed.";
         "sequence" | "selector": List(&Mapping("node")), Optional, "Run their children in order.";
         "parallel": List(&Mapping("node")), Optional, "Runs all children at once. Fails when any fails, and succeeds when all have. Only one child may move the NPC.";
         "race": List(&Mapping("node")), Optional, "Like `parallel`, but succeeds when any child does.";
@@ -379,7 +440,7 @@ key_sets! {
         "do": DO, Is("wait"), "The action, with its keys. A `wait` without `for` or `gives` lasts one tick.";
         "needs": Condition, Optional, "The condition for running.";
         "gives": Condition, Optional, "Clauses, joined by `and`, that the action should make true. The action succeeds once they are.";
-        "set" | "add": VALUES, Optional, "Changes made on success, which the planner foresees.";
+        "set" | "add": ASSIGNMENTS, Optional, "Changes made on success, which the planner foresees.";
         "cost": Whole(1), Is("1"), "A whole number.";
     }
 }

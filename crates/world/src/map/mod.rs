@@ -14,7 +14,7 @@ mod tiled;
 
 use std::rc::Rc;
 
-use throng_sim::{Map, Route};
+use throng_sim::{Map, NameHash, Route};
 use throng_spatial::{Rect, TickRate, Vec2};
 use throng_terrain::Terrain;
 
@@ -22,7 +22,7 @@ use self::cells::{CellBudget, MapCells};
 pub use self::import::{CellEffect, MapFile};
 pub use self::placement_check::{SpawnSite, check_placements};
 pub use self::tiled::{MapRule, references};
-use crate::places::Places;
+use crate::places::{Places, WrittenRoute};
 use crate::regions::RegionGrid;
 use crate::syntax::{Fields, Node, SymbolTable, Value};
 use crate::{Files, keys, limits};
@@ -131,17 +131,23 @@ impl<'a> CompiledMap<'a> {
         self.terrain.is_none()
     }
 
-    pub fn routes(&self) -> Option<Vec<Route>> {
-        let prefixed =
-            |(route, _): (Route, _)| Route { name: format!("{}{}", self.prefix, route.name), ..route };
-        Some(self.places.routes.all()?.into_iter().map(prefixed).collect())
+    /// `map` is the map's index, and `animation` gives the index of the action name that a waypoint plays.
+    pub fn routes(&self, map: u16, mut animation: impl FnMut(Value) -> Option<u16>) -> Option<Vec<Route>> {
+        let finish = |WrittenRoute { mut route, plays, .. }| {
+            for ((_, action), name) in route.actions.iter_mut().zip(plays) {
+                action.animation = name.and_then(&mut animation);
+            }
+            Route { name: format!("{}{}", self.prefix, route.name), map, ..route }
+        };
+        Some(self.places.routes.all()?.into_iter().map(finish).collect())
     }
 
     pub fn finish(self) -> Option<Map> {
         let areas = self.places.areas.names().map(str::to_owned).zip(self.places.areas.all()?).collect();
+        let area_indexes = self.places.areas.names().map(NameHash::of).zip(0..).collect();
         let is_valid = self.instanced || self.regions.is_some();
         let terrain = self.terrain.filter(|_| is_valid)?;
-        Some(Map { name: self.name.to_owned(), terrain, instanced: self.instanced, areas })
+        Some(Map { name: self.name.to_owned(), terrain, instanced: self.instanced, areas, area_indexes })
     }
 }
 

@@ -6,6 +6,7 @@ use throng_terrain::{Grid, Terrain};
 
 use super::CompiledMap;
 use crate::limits;
+use crate::places::WrittenRoute;
 use crate::syntax::Value;
 
 /// Where a spawner places its widest archetype, and the value in the world file to report problems at.
@@ -53,7 +54,9 @@ pub fn check_placements(maps: &[CompiledMap], spawn_sites: &[SpawnSite], report:
             }
         }
         for (index, walker) in widest.into_iter().enumerate() {
-            if let Some((route, written)) = compiled_map.places.routes.get(index) {
+            if let Some(WrittenRoute { route, waypoints: written, .. }) =
+                compiled_map.places.routes.get(index)
+            {
                 check.check_route(&route.name, &route.waypoints, written, walker);
             }
         }

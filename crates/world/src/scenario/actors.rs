@@ -176,7 +176,18 @@ impl<'w> Actors<'w> {
         like: Option<(GroupSpawner, Rc<[&Archetype]>)>,
     ) {
         fields.forbid(
-            ["spawner", "pool", "members", "area", "route", "groups", "spread", "respawn", "formation"],
+            [
+                "spawner",
+                "pool",
+                "members",
+                "area",
+                "route",
+                "groups",
+                "spread",
+                "respawn",
+                "formation",
+                "variables",
+            ],
             "a group that a step spawns",
         );
         let owner = fields.get("owner").and_then(|owner| self.player_id(owner));

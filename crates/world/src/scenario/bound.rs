@@ -44,6 +44,14 @@ impl Bound {
         Some(Bound { allowed, unit, text: text.to_owned() })
     }
 
+    /// Reads a number of things, for which `none` means 0.
+    pub(super) fn read_count(value: Value) -> Option<Bound> {
+        if !value.is_word("none") {
+            return Bound::read(value, Unit::Plain);
+        }
+        Some(Bound { allowed: (Included(0.0), Included(0.0)), unit: Unit::Plain, text: "none".to_owned() })
+    }
+
     /// Returns whether the bound allows `amount`, which is in the simulation's units, and the amount as text.
     pub fn evaluate(&self, amount: f32) -> (bool, String) {
         let (scale, suffix) = match self.unit {

@@ -3,15 +3,17 @@
 use std::sync::Arc;
 
 use throng_sim::{Archetype, StateMachine, Value as SimValue};
-use throng_spatial::Vec2;
+use throng_spatial::{Rect, Vec2};
 
 use super::actors::{Actor, Actors};
 use super::bound::unit_of;
+use super::commands::{Destination, read_destination};
 use super::{Bound, FindingKind, SourceLocation, choose, events, one_of};
 use crate::places::read_point;
+use crate::quantities::read_degrees;
 use crate::syntax::{Fields, Unit, Value, unknown};
 
-pub(super) const NPC_KEYS: [&str; 32] = [
+pub(super) const NPC_KEYS: [&str; 37] = [
     "archetype",
     "state",
     "combat_state",
@@ -44,13 +46,30 @@ pub(super) const NPC_KEYS: [&str; 32] = [
     "events",
     "in_order",
     "death",
+    "facing",
+    "modifiers",
+    "telegraphs",
+    "inside",
+    "heard",
 ];
 /// The keys that `seen_by` allows, which check what a player is shown.
-const SEEN_BY_KEYS: [&str; 6] = ["plays", "health", "alive", "distance", "speed", "copies"];
+const SEEN_BY_KEYS: [&str; 10] = [
+    "plays",
+    "health",
+    "alive",
+    "distance",
+    "speed",
+    "copies",
+    "facing",
+    "target",
+    "telegraphs",
+    "modifiers",
+];
 const DEATH_KEYS: &[&str] = &["killer", "shares"];
 /// The kinds of crowd control, in the order in which they are reported.
 const CONTROLS: [&str; 5] = ["stun", "root", "silence", "slow", "knockback"];
 const DISTANCE_KEYS: &[&str] = &["to", "is"];
+const FACING_KEYS: &[&str] = &["to", "within"];
 /// The most entries in any list or mapping of an expectation.
 const MAX_ENTRIES: usize = 64;
 
@@ -60,6 +79,8 @@ pub enum Check {
     /// A check of an NPC (the first index) as it appears in the relay view of a player (the second index).
     Shown(Arc<NpcCheck>, usize, usize),
     AttacksOn(Bound, usize),
+    /// The summed damage of the attacks on a player.
+    DamageTo(Bound, usize),
     /// The monitors have found a fault. `None` stands for any kind, or any archetype.
     Finding {
         kind: Option<FindingKind>,
@@ -114,6 +135,35 @@ pub enum NpcCheck {
     InOrder(Vec<String>),
     Killer(String),
     Share(String, Bound),
+    /// The NPC faces a place, to within this many degrees either way.
+    Facing(Destination, f32),
+    /// How many stacks of this modifier count.
+    Stacks(String, Bound),
+    /// How many telegraphs the NPC has, of one shape or of any.
+    Telegraphs(Option<ShapeKind>, Bound),
+    /// The name of an area, and the area.
+    Inside(String, Rect),
+    /// Whether the NPC has a noise in mind.
+    Heard(bool),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ShapeKind {
+    Cone,
+    Line,
+    Circle,
+}
+
+impl ShapeKind {
+    const ALL: [ShapeKind; 3] = [ShapeKind::Cone, ShapeKind::Line, ShapeKind::Circle];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            ShapeKind::Cone => "cone",
+            ShapeKind::Line => "line",
+            ShapeKind::Circle => "circle",
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -128,6 +178,8 @@ pub enum DistanceTo {
 pub enum Expected {
     Exactly(SimValue),
     Within(Bound),
+    /// A place at about this point.
+    Near(Vec2),
 }
 
 /// Whether `name` equals `path` or its last segments, ignoring letter case.
@@ -164,6 +216,14 @@ pub(super) fn read(
                 Some(NpcCheck::Threat(actors.name_or_nobody(name)?, bound))
             }),
             "sees" => each_entry(value, |name, sees| Some(NpcCheck::Sees(actors.actor(name)?, sees.flag()?))),
+            "modifiers" => each_entry(value, |name, stacks| {
+                let (name, stacks) = actors.reader.modifier(name).zip(Bound::read_count(stacks))?;
+                Some(NpcCheck::Stacks(name, stacks))
+            }),
+            "telegraphs" if value.is_map() => each_entry(value, |shape, count| {
+                let shape = shape.keyword("shape", &ShapeKind::ALL.map(|kind| (kind.name(), kind)));
+                shape.zip(Bound::read_count(count)).map(|(shape, it)| NpcCheck::Telegraphs(Some(shape), it))
+            }),
             "death" => read_death(actors, value).unwrap_or_default(),
             _ => parser.check(key, value).map(|check| (check, value)).into_iter().collect(),
         };
@@ -282,6 +342,15 @@ impl<'a> CheckParser<'a> {
                 let is = fields.require("is").and_then(|is| Bound::read(is, Unit::Distance));
                 NpcCheck::Distance(to?, is?)
             }
+            "facing" => {
+                let fields = value.fields(FACING_KEYS)?;
+                let to = fields.require("to").and_then(|to| read_destination(self.actors, to));
+                let within = fields.require("within").and_then(read_degrees);
+                NpcCheck::Facing(to?, within?)
+            }
+            "telegraphs" => NpcCheck::Telegraphs(None, Bound::read_count(value)?),
+            "inside" => self.actors.reader.area(value).map(|(name, area)| NpcCheck::Inside(name, area))?,
+            "heard" => NpcCheck::Heard(value.flag()?),
             "attacks" => NpcCheck::Attacks(Bound::read(value, Unit::Plain)?),
             "deaths" => NpcCheck::Deaths(Bound::read(value, Unit::Plain)?),
             "trail" => NpcCheck::Trail(each_item(value, "decisions", |it| self.decision(it))?),
@@ -340,8 +409,9 @@ impl<'a> CheckParser<'a> {
     }
 
     fn event(&self, value: Value) -> Option<String> {
-        let names = self.actors.names();
-        let phrases: Vec<_> = self.each()?.flat_map(|archetype| events::phrases(archetype, &names)).collect();
+        let (names, rules) = (self.actors.names(), &self.actors.reader.world?.rules);
+        let phrases: Vec<_> =
+            self.each()?.flat_map(|archetype| events::phrases(rules, archetype, &names)).collect();
         one_of(value, "event", phrases.iter().map(String::as_str))
     }
 
@@ -352,6 +422,11 @@ impl<'a> CheckParser<'a> {
         let expected = match variable.initial {
             SimValue::Flag(_) => Expected::Exactly(SimValue::Flag(value.flag()?)),
             SimValue::Entity(_) => Expected::Exactly(SimValue::Entity(self.actors.player_or_nobody(value)?)),
+            SimValue::Place(_) => self
+                .actors
+                .reader
+                .place(value)?
+                .map_or(Expected::Exactly(SimValue::Place(None)), Expected::Near),
             SimValue::Number(_) => Expected::Within(Bound::read(value, unit_of(value))?),
         };
         Some(NpcCheck::Variable(variable.name.clone(), expected))

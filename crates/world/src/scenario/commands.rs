@@ -1,5 +1,7 @@
 //! Parses the scenario steps that are commands to one NPC.
 
+use std::ops::RangeInclusive;
+
 use throng_spatial::{PlayerId, Vec2};
 
 use super::actors::{Actor, Actors};
@@ -8,9 +10,12 @@ use crate::quantities::{read_fraction, read_points, read_range};
 use crate::syntax::{Fields, Unit, Value};
 
 const DEFAULT_TAUNT_S: f32 = 3.0;
-const ORDERS: [&str; 5] = ["follow", "stay", "attack", "go_to", "release"];
+const ORDERS: [&str; 6] = ["follow", "stay", "attack", "go_to", "route", "release"];
+/// The limits of a game server's commands, in per cent.
+const STRENGTH: RangeInclusive<f64> = 0.01..=100_000.0;
+const REVIVED_HEALTH: RangeInclusive<f64> = 0.01..=100.0;
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub enum Command {
     Hit {
         damage: Health,
@@ -50,6 +55,20 @@ pub enum Command {
         seconds: f32,
     },
     Despawn,
+    ApplyModifier {
+        name: String,
+        /// `None` for the modifier's own duration, and 0 for no end.
+        seconds: Option<f32>,
+        strength: f32,
+        by: Option<PlayerId>,
+    },
+    /// Removes the stacks that came from `by`, or else all stacks.
+    RemoveModifier {
+        name: String,
+        by: Option<PlayerId>,
+    },
+    /// Revives a dead NPC with this fraction of full health.
+    Revive(f32),
 }
 
 /// An amount of health.
@@ -60,12 +79,14 @@ pub enum Health {
     Fraction(f32),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub enum OrderStep {
     Follow(PlayerId),
     Stay,
     Attack(Actor),
     GoTo(Destination),
+    /// The route's name within its map.
+    Route(String),
     Release,
 }
 
@@ -82,6 +103,10 @@ pub(super) fn read(actors: &Actors, verb: &str, fields: &Fields) -> Option<Comma
     let by = || actors.player_id(fields.require("by")?);
     let attacker = || fields.get("by").and_then(|by| actors.player_or_nobody(by)).flatten();
     let health = |key| read_health(fields.require(key)?);
+    let modifier = || actors.reader.modifier(fields.require("modifier")?);
+    let share = |key, allowed: RangeInclusive<f64>| {
+        Unit::Percentage.simulated(fields.or(key, 100.0, |it| it.amount(Unit::Percentage, allowed)))
+    };
     Some(match verb {
         "hit" => {
             let (by, threat) = (attacker(), fields.get("threat").and_then(read_points));
@@ -114,8 +139,24 @@ pub(super) fn read(actors: &Actors, verb: &str, fields: &Fields) -> Option<Comma
             Command::Order { seconds: fields.or("for", 0.0, duration), order: read_order(actors, fields)? }
         }
         "despawn" => Command::Despawn,
+        "apply" => {
+            let seconds = fields.get("for").and_then(read_modifier_duration);
+            let (strength, by) = (share("strength", STRENGTH), attacker());
+            Command::ApplyModifier { name: modifier()?, seconds, strength, by }
+        }
+        "remove" => Command::RemoveModifier { by: attacker(), name: modifier()? },
+        "revive" => Command::Revive(share("health", REVIVED_HEALTH)),
         _ => return fields.error_site(&[]).fail(format!("`{verb}` is not a command to an NPC")),
     })
+}
+
+/// Reads seconds, of which a game server sends 0 for `forever`.
+fn read_modifier_duration(value: Value) -> Option<f32> {
+    if value.is_word("forever") {
+        return Some(0.0);
+    }
+    let seconds = Some(value.seconds()? as f32).filter(|&seconds| seconds > 0.0);
+    seconds.or_else(|| value.fail("a modifier lasts longer than `0s`, or `forever`"))
 }
 
 fn read_order(actors: &Actors, fields: &Fields) -> Option<OrderStep> {
@@ -128,6 +169,7 @@ fn read_order(actors: &Actors, fields: &Fields) -> Option<OrderStep> {
         "follow" => OrderStep::Follow(actors.player_id(fields.require("to")?)?),
         "attack" => OrderStep::Attack(actors.actor(fields.require("to")?)?),
         "go_to" => OrderStep::GoTo(read_destination(actors, fields.require("to")?)?),
+        "route" => OrderStep::Route(actors.reader.route(fields.require("to")?)?.1.to_owned()),
         "stay" => OrderStep::Stay,
         "release" => OrderStep::Release,
         _ => return written.fail(format!("`{word}` is not an order")),

@@ -8,10 +8,11 @@ use super::checks::{self, Check, NPC_KEYS};
 use super::{Bound, MAX_SECONDS, SourceLocation, findings};
 use crate::syntax::{Fields, Unit, Value};
 
-/// The keys for timing and subject. The rest of an expectation's keys are [`NPC_KEYS`].
+/// The keys for timing and subject. The rest of an expectation's keys are [`NPC_KEYS`], and a player's `damage`.
 const TIMING_AND_SUBJECT_KEYS: &[&str] =
     &["at", "by", "throughout", "never", "from", "npc", "player", "finding", "seen_by", "share"];
-static KEYS: LazyLock<Vec<&str>> = LazyLock::new(|| [TIMING_AND_SUBJECT_KEYS, &NPC_KEYS].concat());
+static KEYS: LazyLock<Vec<&str>> =
+    LazyLock::new(|| [TIMING_AND_SUBJECT_KEYS, &NPC_KEYS, &["damage"]].concat());
 const MAX_EXPECTATIONS: usize = 256;
 
 pub struct Expectation {
@@ -82,7 +83,7 @@ fn read_subjects(actors: &Actors, fields: &Fields) -> Option<Vec<Vec<(Check, Sou
         None => fields.fail_missing("say of whom, with `npc` or `player`, or look for a `finding`"),
         Some(("finding", _)) => {
             fields.forbid(
-                NPC_KEYS.into_iter().filter(|&key| key != "archetype").chain(["seen_by", "share"]),
+                NPC_KEYS.into_iter().filter(|&key| key != "archetype").chain(["seen_by", "share", "damage"]),
                 "`finding`",
             );
             Some(vec![vec![findings::read(actors, fields)?]])
@@ -92,11 +93,19 @@ fn read_subjects(actors: &Actors, fields: &Fields) -> Option<Vec<Vec<(Check, Sou
                 NPC_KEYS.into_iter().filter(|&key| key != "attacks").chain(["seen_by", "share"]),
                 "`player`",
             );
-            let (player, attacks) = (actors.player(name), fields.require("attacks")?);
-            let check = Check::AttacksOn(Bound::read(attacks, Unit::Plain)?, player?);
-            Some(vec![vec![(check, actors.reader.location(attacks))]])
+            let player = actors.player(name);
+            if fields.get("attacks").or(fields.get("damage")).is_none() {
+                return fields.fail_missing("say what to expect, with `attacks` or `damage`");
+            }
+            let read = |key, check: fn(Bound, usize) -> Check| {
+                let amount = fields.get(key)?;
+                Some((check(Bound::read(amount, Unit::Plain)?, player?), actors.reader.location(amount)))
+            };
+            let checks = [read("attacks", Check::AttacksOn), read("damage", Check::DamageTo)];
+            Some(vec![checks.into_iter().flatten().collect()])
         }
         Some((_, name)) => {
+            fields.forbid(["damage"], "`npc`");
             if NPC_KEYS.into_iter().all(|key| fields.get(key).is_none()) {
                 return fields
                     .fail_missing(&format!("say what to expect, with any of: {}", NPC_KEYS.join(", ")));

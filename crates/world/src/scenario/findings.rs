@@ -15,10 +15,12 @@ pub enum FindingKind {
     OutOfReach,
     SafeSpot,
     WrongAnimation,
+    WrongTelegraph,
+    WrongFacing,
 }
 
 impl FindingKind {
-    pub const ALL: [FindingKind; 9] = [
+    pub const ALL: [FindingKind; 11] = [
         FindingKind::Stuck,
         FindingKind::Flicker,
         FindingKind::InWall,
@@ -28,6 +30,8 @@ impl FindingKind {
         FindingKind::OutOfReach,
         FindingKind::SafeSpot,
         FindingKind::WrongAnimation,
+        FindingKind::WrongTelegraph,
+        FindingKind::WrongFacing,
     ];
 
     pub fn name(self) -> &'static str {
@@ -41,6 +45,8 @@ impl FindingKind {
             FindingKind::OutOfReach => "out_of_reach",
             FindingKind::SafeSpot => "safe_spot",
             FindingKind::WrongAnimation => "wrong_animation",
+            FindingKind::WrongTelegraph => "wrong_telegraph",
+            FindingKind::WrongFacing => "wrong_facing",
         }
     }
 }

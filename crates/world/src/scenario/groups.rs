@@ -3,7 +3,10 @@
 
 use std::sync::Arc;
 
-use throng_sim::{Archetype, Group, Placement, Route, Rules, SpawnDetails, SpawnOptions, Spawner, Waves};
+use throng_sim::{
+    Archetype, Group, NameHash, Placement, Route, Rules, SpawnDetails, SpawnOptions, Spawner,
+    Value as SimValue, Waves,
+};
 use throng_spatial::{NpcId, Rect};
 
 use super::{MAX_NPCS, Reader, choose};
@@ -11,7 +14,7 @@ use crate::limits;
 use crate::places::{read_area, read_point};
 use crate::spawn_details::read_roster;
 use crate::spawn_options::read_group_layout;
-use crate::syntax::{Fields, Unit, Value};
+use crate::syntax::{Fields, Unit, Value, fold};
 
 pub(super) const KEYS: &[&str] = &[
     "spawner",
@@ -30,6 +33,7 @@ pub(super) const KEYS: &[&str] = &[
     "heading",
     "floor",
     "owner",
+    "variables",
 ];
 const DEFAULT_SPREAD_M: f32 = 4.0;
 /// A group that starts this near to a waypoint starts on the waypoint, since a route has no legs of zero length.
@@ -80,7 +84,10 @@ impl GroupSpawner {
             let name = old.routes[*route].name.as_str();
             *route = new.routes.iter().position(|it| it.name == name).ok_or(name)?;
             if self.route_start > 0.0 {
-                new.routes.push(route_from(&new.routes[*route], self.route_start));
+                // Routes are stored and looked up by name, so the copy needs a name of its own.
+                let name = format!("{name}@{}", new.routes.len());
+                let copy = route_from(&new.routes[*route], self.route_start);
+                new.routes.push(Route { name_hash: NameHash::of(&name), name, ..copy });
                 *route = new.routes.len() - 1;
             }
         }
@@ -143,16 +150,27 @@ fn route_from(route: &Route, share: f32) -> Route {
     while left_m > length_m(leg) - ON_WAYPOINT_M && leg < count - 1 {
         (leg, left_m) = (leg + 1, left_m - length_m(leg));
     }
-    let stop = |index: usize| (points[index % count], route.corners.contains(&((index % count) as u32)));
+    let stop = |index: usize| {
+        let index = (index % count) as u32;
+        let action = route.actions.iter().find(|(waypoint, _)| *waypoint == index).map(|(_, action)| action);
+        (points[index as usize], route.corners.contains(&index), action)
+    };
     let mut stops: Vec<_> = (leg..leg + count).map(stop).collect();
     if left_m > ON_WAYPOINT_M {
         let start = stops[0].0.move_towards(stops[1].0, left_m.min(length_m(leg) - ON_WAYPOINT_M));
         stops.rotate_left(1);
-        stops.insert(0, (start, true));
+        stops.insert(0, (start, true, None));
     }
     let corners =
-        (0..).zip(&stops).filter_map(|(index, &(_, is_corner))| is_corner.then_some(index)).collect();
-    Route { waypoints: stops.into_iter().map(|(point, _)| point).collect(), corners, ..route.clone() }
+        (0..).zip(&stops).filter_map(|(index, &(_, is_corner, _))| is_corner.then_some(index)).collect();
+    let actions =
+        (0..).zip(&stops).filter_map(|(index, &(.., action))| Some((index, action?.clone()))).collect();
+    Route {
+        waypoints: stops.into_iter().map(|(point, ..)| point).collect(),
+        corners,
+        actions,
+        ..route.clone()
+    }
 }
 
 fn read_described(reader: &Reader, fields: &Fields, first_id: NpcId) -> Option<Spawner> {
@@ -174,15 +192,25 @@ fn read_described(reader: &Reader, fields: &Fields, first_id: NpcId) -> Option<S
         let cause = format!("to follow a route, `{name}` needs `walk` and `run` above 0m/s");
         return fields.error_site(&["route"]).fail(cause);
     }
+    if let Placement::Route(route) = placement
+        && rules.routes[route].is_one_way
+    {
+        return fields
+            .error_site(&["route"])
+            .fail("a group cannot patrol a one-way route; give it an `order`");
+    }
+    let variables =
+        fields.get("variables").map(|it| read_variables(reader, it, archetypes())).unwrap_or_default();
     let (archetype, summons) = (pool[0].0, archetypes().map(|it| it.script.summons));
-    let (reserve, details) = if fields.get("members").is_some() {
+    let (reserve, roster) = if fields.get("members").is_some() {
         size = pool.len() as u16;
         let reserve = Group::reserve_for_roster(summons);
-        let roster = pool.drain(..).map(|(index, _)| index).collect();
-        (reserve, Some(Arc::new(SpawnDetails { roster, ..SpawnDetails::default() })))
+        (reserve, pool.drain(..).map(|(index, _)| index).collect())
     } else {
-        (Group::reserve_for(summons, size), None)
+        (Group::reserve_for(summons, size), Vec::new())
     };
+    let details = SpawnDetails { roster, variables, ..SpawnDetails::default() };
+    let details = (details != SpawnDetails::default()).then(|| Arc::new(details));
     Some(Spawner {
         name: String::new(),
         former_names: Vec::new(),
@@ -202,6 +230,20 @@ fn read_described(reader: &Reader, fields: &Fields, first_id: NpcId) -> Option<S
             ..layout
         },
     })
+}
+
+/// The first values of variables, in the form of [`SpawnDetails::variables`].
+fn read_variables<'a>(
+    reader: &Reader,
+    values: Value,
+    archetypes: impl Iterator<Item = &'a Archetype>,
+) -> Vec<(String, SimValue)> {
+    let variables: Vec<_> = archetypes.flat_map(|archetype| &archetype.variables).collect();
+    let nobody = |name: Value| name.keyword("first value", &[("nobody", None)]);
+    let values = reader.values(values, ("variable", &variables), nobody);
+    let mut values: Vec<_> = values.into_iter().map(|(name, value)| (fold(&name), value)).collect();
+    values.sort_by(|a, b| a.0.cmp(&b.0));
+    values
 }
 
 /// The archetypes with their weights. A plain `archetype` is a pool of one, and `members` has an entry for each member.
@@ -233,15 +275,8 @@ fn read_placement(reader: &Reader, fields: &Fields) -> Option<Placement> {
         Some(("area", area)) if area.as_text().is_none() => {
             read_area(area, reader.bounds()).map(Placement::Area)
         }
-        Some(("area", name)) => {
-            let areas = &reader.map()?.areas;
-            let index = choose(name, "area", &areas.iter().map(|(name, _)| &**name).collect::<Vec<_>>())?;
-            Some(Placement::Area(areas[index].1))
-        }
-        Some((_, name)) => {
-            let (indexes, names): (Vec<_>, Vec<_>) = routes_of(&reader.world?.rules, reader.map).unzip();
-            choose(name, "route", &names).map(|index| Placement::Route(indexes[index]))
-        }
+        Some(("area", name)) => reader.area(name).map(|(_, area)| Placement::Area(area)),
+        Some((_, name)) => reader.route(name).map(|(index, _)| Placement::Route(index)),
     }
 }
 

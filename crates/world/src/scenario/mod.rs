@@ -14,6 +14,7 @@ mod findings;
 mod groups;
 mod push;
 mod steps;
+mod values;
 
 use std::ops::Range;
 use std::path::Path;
@@ -25,7 +26,7 @@ use throng_spatial::{Rect, RegionMap, TickRate, Vec2};
 use self::actors::Actors;
 pub use self::actors::{Actor, Member, Player, Spawn};
 pub use self::bound::Bound;
-pub use self::checks::{Check, DistanceTo, Expected, NpcCheck, matches_path_suffix};
+pub use self::checks::{Check, DistanceTo, Expected, NpcCheck, ShapeKind, matches_path_suffix};
 pub use self::commands::{Command, Destination, Health, OrderStep};
 pub use self::expectations::{Expectation, Timing};
 pub use self::files::read_all;
@@ -95,8 +96,12 @@ impl Scenario {
             .map_err(|name| lacking(&name))?;
         if self.map != 0 {
             let name = &old.maps[self.map].name;
-            let map = rules.maps.iter().find(|map| map.name == *name).ok_or_else(|| lacking(name))?;
-            rules.maps = vec![Map { instanced: false, ..map.clone() }];
+            // Routes keep their indexes, so those of other maps are put out of reach instead of removed.
+            let index = rules.maps.iter().position(|map| map.name == *name).ok_or_else(|| lacking(name))?;
+            for route in &mut rules.routes {
+                route.map = if usize::from(route.map) == index { 0 } else { u16::MAX };
+            }
+            rules.maps = vec![Map { instanced: false, ..rules.maps.swap_remove(index) }];
         }
         // The spawners come from this scenario's text, as it was read under the old rules.
         let numbers = [old.fingerprint, rules.seed].map(u64::to_le_bytes);

@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
+use throng_sim::Rules;
+
 use super::Reader;
 use crate::syntax::{self, Diagnostics, Source, Value};
 use crate::{Files, World};
 
-/// `value` is the path of another world, or a mapping from archetype names to keys that override the world's own.
+/// `value` is the path of another world, or a mapping from names of archetypes and modifiers to keys that override the world's own.
 pub(super) fn read(reader: &Reader, value: Value) -> Option<World> {
     let (world, dir) = (reader.world?, reader.dir);
     let pushed = match value.as_text() {
@@ -15,25 +17,38 @@ pub(super) fn read(reader: &Reader, value: Value) -> Option<World> {
             Files::read(&path).and_then(|files| World::compile(&files)).map_err(|error| error.to_string())
         }
         None => {
-            let names: Vec<&str> = world.rules.named_archetypes().iter().map(|it| it.name.as_str()).collect();
-            let known = |(name, _): (Value, Value)| super::choose(name, "archetype", &names);
+            let archetypes = world.rules.named_archetypes().iter().map(|it| it.name.as_str());
+            // The first modifier is built in.
+            let modifiers = world.rules.modifiers.iter().skip(1).map(|it| &*it.name);
+            let names: Vec<&str> = archetypes.chain(modifiers).collect();
+            let what = if world.rules.modifiers.len() > 1 { "archetype or modifier" } else { "archetype" };
+            let known = |(name, _): (Value, Value)| super::choose(name, what, &names);
             value.entries().into_iter().map(known).collect::<Option<Vec<_>>>()?;
             let files = value.check(Files::read(dir).map_err(|error| error.to_string()))?;
             // Drop the errors' locations, which point into generated text.
-            World::compile(&overridden(&files, value)).map_err(|error| causes(&error.to_string()))
+            World::compile(&overridden(&files, &world.rules, value))
+                .map_err(|error| causes(&error.to_string()))
         }
     };
     value.check(pushed.map_err(|cause| format!("the pushed world is broken: {cause}")))
 }
 
-fn overridden(files: &Files, changes: Value) -> Files {
+/// A name that is both an archetype's and a modifier's means the archetype.
+fn overridden(files: &Files, rules: &Rules, changes: Value) -> Files {
+    let modifier_changes = |name: &str| changes.peek(name).filter(|_| rules.find_archetype(name).is_none());
     let rewritten = files.texts().filter_map(|(path, text)| {
         let diagnostics = Diagnostics::new(vec![Source::new(path, text)]);
         let document = syntax::parse(&diagnostics, 0)?;
         let document = Value::new(&document, &diagnostics);
-        document.peek("archetypes")?;
+        document.peek("archetypes").or(document.peek("modifiers"))?;
         let text = mapping(document.entries(), |key, value| {
-            if key.is_word("archetypes") { archetypes(value, changes) } else { flow(value) }
+            if key.is_word("archetypes") {
+                definitions(value, |name| changes.peek(name))
+            } else if key.is_word("modifiers") {
+                definitions(value, modifier_changes)
+            } else {
+                flow(value)
+            }
         });
         Some((path.to_owned(), text.into_bytes()))
     });
@@ -41,9 +56,9 @@ fn overridden(files: &Files, changes: Value) -> Files {
     Files::from_contents(unchanged.chain(rewritten))
 }
 
-fn archetypes(written: Value, changes: Value) -> String {
+fn definitions<'a>(written: Value, changes_to: impl Fn(&str) -> Option<Value<'a>>) -> String {
     mapping(written.entries(), |name, own| {
-        let Some(changed) = name.as_text().and_then(|name| changes.peek(name)) else { return flow(own) };
+        let Some(changed) = name.as_text().and_then(&changes_to) else { return flow(own) };
         let is_kept = |(key, _): &(Value, Value)| key.as_text().and_then(|key| changed.peek(key)).is_none();
         let kept = own.entries().into_iter().filter(is_kept);
         let entries: Vec<_> = kept
@@ -54,7 +69,10 @@ fn archetypes(written: Value, changes: Value) -> String {
     })
 }
 
-fn mapping(entries: Vec<(Value, Value)>, write: impl Fn(Value, Value) -> String) -> String {
+fn mapping<'a>(
+    entries: Vec<(Value<'a>, Value<'a>)>,
+    write: impl Fn(Value<'a>, Value<'a>) -> String,
+) -> String {
     let entries: Vec<_> =
         entries.into_iter().map(|(key, value)| format!("{}: {}", flow(key), write(key, value))).collect();
     format!("{{{}}}", entries.join(",\n "))

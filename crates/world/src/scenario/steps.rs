@@ -1,26 +1,26 @@
 //! Parses steps: what a scenario's game server does, and when.
 
+use std::ops::RangeInclusive;
 use std::sync::{Arc, LazyLock};
 
 use throng_sim::{Value as SimValue, Variable};
 use throng_spatial::{PlayerId, Vec2};
 
 use super::actors::{ActorName, Actors};
-use super::bound::unit_of;
 use super::commands::{self, Command, Destination, read_destination};
-use super::{SourceLocation, choose, push};
+use super::{SourceLocation, push};
 use crate::quantities::{read_fraction, read_points};
 use crate::syntax::{Fields, Unit, Value};
 use crate::{World, limits};
 
 /// Each verb, with the extra keys that it takes.
-const VERBS: [(&str, &[&str]); 28] = [
+const VERBS: [(&str, &[&str]); 30] = [
     ("walk", &["to", "speed"]),
     ("travel", &["to", "speed"]),
     ("move", &["offset"]),
     ("teleport", &["to"]),
-    ("remove", &[]),
-    ("revive", &[]),
+    ("remove", &["modifier", "by"]),
+    ("revive", &["health"]),
     ("hit", &["damage", "threat", "by"]),
     ("kill", &["by"]),
     ("heal", &["amount"]),
@@ -33,6 +33,8 @@ const VERBS: [(&str, &[&str]); 28] = [
     ("slow", &["amount", "for"]),
     ("knockback", &["from", "distance"]),
     ("interrupt", &[]),
+    ("apply", &["modifier", "for", "strength", "by"]),
+    ("noise", &["radius"]),
     ("order", &["do", "to", "for"]),
     ("spawn", &["for"]),
     ("despawn", &[]),
@@ -59,6 +61,8 @@ const MAX_STEPS: usize = 4_096;
 /// The most `push` steps in a scenario. The limit is low because each compiles a world.
 const MAX_PUSHES: usize = 4;
 const DEFAULT_SPEED_M_PER_S: f64 = 5.0;
+/// The limits of a game server's command.
+const NOISE_RADIUS_M: RangeInclusive<f64> = 0.01..=1_000.0;
 
 pub struct Step {
     pub at: u32,
@@ -110,6 +114,10 @@ pub enum StepKind {
         player: usize,
         to: Destination,
         damage: Option<f32>,
+    },
+    Noise {
+        at: Destination,
+        radius_m: f32,
     },
     Door {
         name: String,
@@ -212,8 +220,12 @@ fn read_kinds<'a>(actors: &Actors, fields: &Fields<'a>) -> Option<(Value<'a>, Ve
         "teleport" => {
             actors.player(subject).zip(to()).map(|(player, to)| StepKind::Teleport { player, to })?
         }
-        "remove" => StepKind::Remove { player: actors.player(subject)? },
-        "revive" => {
+        "remove" if actors.is_player(subject) => {
+            fields.forbid(["modifier", "by"], "removing a player");
+            StepKind::Remove { player: actors.player(subject)? }
+        }
+        "revive" if actors.is_player(subject) => {
+            fields.forbid(["health"], "reviving a player");
             StepKind::Change { player: actors.player(subject)?, change: PlayerAttribute::Health(1.0) }
         }
         "assist" => {
@@ -240,6 +252,10 @@ fn read_kinds<'a>(actors: &Actors, fields: &Fields<'a>) -> Option<(Value<'a>, Ve
             let archetype = super::one_of(subject, "projectile", projectiles.map(|it| it.name.as_str()))?;
             StepKind::Shoot { archetype, player: player?, to: to?, damage }
         }
+        "noise" => {
+            let radius_m = fields.require("radius").and_then(|radius| radius.metres(NOISE_RADIUS_M));
+            StepKind::Noise { at: read_destination(actors, subject)?, radius_m: radius_m? }
+        }
         "open" | "shut" => {
             let doors = actors.reader.map()?.terrain.grid().into_iter().flat_map(|it| &it.doors);
             let name = super::one_of(subject, "door", doors.map(|door| door.name.as_str()))?;
@@ -256,13 +272,16 @@ fn read_kinds<'a>(actors: &Actors, fields: &Fields<'a>) -> Option<(Value<'a>, Ve
             StepKind::Change { player: actors.player(subject)?, change: PlayerAttribute::Health(0.0) }
         }
         _ => {
-            let group = if verb == "kill" {
+            let group = if let "kill" | "remove" | "revive" = verb {
                 actors.find_any(subject).and_then(ActorName::npcs)
             } else {
                 actors.group(subject)
             };
-            let command = commands::read(actors, verb, fields)?;
-            return Some((subject, group?.0.map(|npc| StepKind::Command { npc, command }).collect()));
+            // A misspelt player's name must not also be told that it lacks a `modifier`.
+            let command =
+                (verb != "remove" || group.is_some()).then(|| commands::read(actors, verb, fields))??;
+            let send = |npc| StepKind::Command { npc, command: command.clone() };
+            return Some((subject, group?.0.map(send).collect()));
         }
     };
     Some((subject, vec![kind]))
@@ -280,20 +299,11 @@ fn read_writes(actors: &Actors, subject: Value, values: Value) -> Option<Vec<Ste
             ActorName::Player(player) => return read_attributes(actors, player, values),
         }
     };
-    let names: Vec<&str> = variables.iter().map(|variable| variable.name.as_str()).collect();
-    let read_one = |(name, value): (Value, Value)| {
-        let variable = variables[choose(name, what, &names)?];
-        let value = match variable.initial {
-            SimValue::Flag(_) => SimValue::Flag(value.flag()?),
-            SimValue::Entity(_) => SimValue::Entity(actors.player_or_nobody(value)?),
-            SimValue::Number(_) => {
-                let unit = unit_of(value);
-                SimValue::Number(unit.simulated(value.amount(unit, unit.limits())?))
-            }
-        };
-        Some(npcs.iter().map(move |&npc| StepKind::Set { npc, name: variable.name.clone(), value }))
+    let writes = actors.reader.values(values, (what, &variables), |name| actors.player_or_nobody(name));
+    let set_each = |(name, value): (String, SimValue)| {
+        npcs.iter().map(move |&npc| StepKind::Set { npc, name: name.clone(), value })
     };
-    Some(values.entries().into_iter().filter_map(read_one).flatten().collect())
+    Some(writes.into_iter().flat_map(set_each).collect())
 }
 
 fn read_attributes(actors: &Actors, player: usize, values: Value) -> Option<Vec<StepKind>> {

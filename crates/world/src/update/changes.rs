@@ -3,17 +3,18 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use throng_sim::{Placement, Rules, SpawnDetails, Spawner};
+use throng_sim::{Modifier, Placement, Route, Rules, SpawnDetails, Spawner};
 
 use super::maps::region_rects;
 use super::spawners::{is_unnamed, place};
 use super::{Matches, unmatched};
 use crate::World;
+use crate::syntax::fold;
 
 /// One thing that a new version adds, removes or changes.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Change {
-    /// `setting`, `map`, `route`, `archetype` or `spawner`.
+    /// `setting`, `map`, `route`, `modifier`, `archetype` or `spawner`.
     pub kind: &'static str,
     pub name: String,
     /// What happens, such as "added" or "moved, changed".
@@ -29,7 +30,8 @@ pub(super) fn list(old: &World, new: &World, matches: &Matches) -> Vec<Change> {
     let (before, after) = (&*old.rules, &*new.rules);
     let mut changes = setting_changes(old, new);
     changes.extend(map_changes(old, new, &matches.maps));
-    changes.extend(route_changes(before, after));
+    changes.extend(route_changes(old, new));
+    changes.extend(modifier_changes(before, after));
     changes.extend(archetype_changes(before, after, &matches.archetypes));
     changes.extend(spawner_changes(before, after, matches));
     changes
@@ -85,6 +87,7 @@ fn setting_changes(old: &World, new: &World) -> Vec<Change> {
             ("send_rate", (rules.rate.hz() / world.send_every).to_string(), 0),
             ("view", world.view_m.to_string(), 0),
             ("visibility", world.walls_hide.to_string(), 0),
+            ("npc_hits", rules.game_server_decides_hits.to_string(), npcs),
             ("reach", rules.reach_m.to_string(), npcs),
             ("border_margin", world.border_margin_m.to_string(), 0),
             ("path_budget", rules.path_steps_per_tick.to_string(), npcs),
@@ -133,15 +136,23 @@ fn map_changes(old: &World, new: &World, kept: &[Option<usize>]) -> Vec<Change> 
     (0..new.maps.len()).filter_map(describe).collect()
 }
 
-fn route_changes(old: &Rules, new: &Rules) -> Vec<Change> {
+/// A route as text for comparison, with the names of its animations, because their indexes may differ between versions.
+fn route_summary(world: &World, route: &Route) -> String {
+    let actions = route.actions.iter().map(|(waypoint, action)| {
+        let plays = action.animation.map(|index| &world.action_names[usize::from(index)]);
+        (waypoint, action.pause_ticks, plays, action.heading, &action.signal)
+    });
+    format!("{:?}", (&route.waypoints, route.pause_ticks, route.is_one_way, actions.collect::<Vec<_>>()))
+}
+
+fn route_changes(old_world: &World, new_world: &World) -> Vec<Change> {
+    let (old, new) = (&*old_world.rules, &*new_world.rules);
     let npcs = npcs_by(new, |it| if let Placement::Route(route) = it.placement { Some(route) } else { None });
     let mut gone: HashMap<&str, _> = old.routes.iter().map(|route| (route.name.as_str(), route)).collect();
     let mut changes = Vec::new();
     for (index, route) in new.routes.iter().enumerate() {
         let described = match gone.remove(route.name.as_str()) {
-            Some(it) => {
-                part((&it.waypoints, it.pause_ticks) != (&route.waypoints, route.pause_ticks), "changed")
-            }
+            Some(it) => part(route_summary(old_world, it) != route_summary(new_world, route), "changed"),
             None => part(true, "added"),
         };
         changes.extend(change("route", &route.name, [described], npcs(index)));
@@ -149,6 +160,28 @@ fn route_changes(old: &Rules, new: &Rules) -> Vec<Change> {
     let removed = |name: &str| change("route", name, [part(gone.contains_key(name), "removed")], 0);
     changes.extend(old.routes.iter().filter_map(|route| removed(&route.name)));
     changes
+}
+
+/// A modifier as text for comparison, with the name of the modifier that its aura gives.
+fn modifier_summary(rules: &Rules, modifier: &Modifier) -> String {
+    let given = |index: u16| fold(&rules.modifiers[usize::from(index)].name);
+    let aura = modifier.aura.map(|aura| (aura.radius_m, aura.on_enemies, given(aura.modifier)));
+    format!("{:?}", (Modifier { name: "".into(), aura: None, ..modifier.clone() }, aura))
+}
+
+/// Which NPCs have a modifier is known only at run time, so these changes count no NPCs.
+fn modifier_changes(old: &Rules, new: &Rules) -> Vec<Change> {
+    let kept_or_added = new.modifiers.iter().filter_map(|after| {
+        let described = match old.find_modifier(&after.name).map(|index| &old.modifiers[usize::from(index)]) {
+            Some(before) => part(modifier_summary(old, before) != modifier_summary(new, after), "changed"),
+            None => part(true, "added"),
+        };
+        change("modifier", &after.name, [described], 0)
+    });
+    let removed = |it: &Modifier| {
+        change("modifier", &it.name, [part(new.find_modifier(&it.name).is_none(), "removed")], 0)
+    };
+    kept_or_added.chain(old.modifiers.iter().filter_map(removed)).collect()
 }
 
 fn archetype_changes(old: &Rules, new: &Rules, matches: &[Option<usize>]) -> Vec<Change> {

@@ -96,6 +96,7 @@ pub fn arrange(world: &mut World, slots: Vec<MapSlot>) {
                     terrain: Terrain::open(size),
                     instanced,
                     areas: Vec::new(),
+                    area_indexes: Default::default(),
                 });
                 regions
             }
@@ -103,6 +104,7 @@ pub fn arrange(world: &mut World, slots: Vec<MapSlot>) {
         shapes.extend(regions.into_iter().map(|rect| (map, rect)));
     }
     rules.spawners.iter_mut().for_each(|spawner| spawner.map = new_indexes[usize::from(spawner.map)]);
+    rules.routes.iter_mut().for_each(|route| route.map = new_indexes[usize::from(route.map)]);
     let shapes = (0..).zip(shapes).map(|(id, (map, rect))| RegionShape {
         id: RegionId(id),
         space: SpaceId(map.into()),

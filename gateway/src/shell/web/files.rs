@@ -23,16 +23,18 @@ macro_rules! embed {
 const PAGE: &str = include_str!("../../../viewer/index.html");
 const FILES: &[(&str, &str)] = embed! {
     "/sdk/js/": [
-        "client.js", "clock.js", "entity.js", "input.js", "messages.js", "readers.js", "session.js",
-        "snapshot.js", "throng.js", "track.js", "view.js",
+        "additions.js", "client.js", "clock.js", "entity.js", "input.js", "messages.js", "readers.js",
+        "session.js", "snapshot.js", "steps.js", "throng.js", "track.js", "turns.js", "view.js",
     ],
     "/gateway/viewer/": [
         "actor.js", "actors.js", "camera.js", "cluster.js", "controls.js", "dom.js", "gateway.js", "hud.css",
-        "icon.svg", "main.js", "map.js", "panels.css", "referee.js", "renderer.js", "viewer.js",
+        "icon.svg", "main.js", "map.js", "panels.css", "referee.js", "renderer.js", "telegraphs.js",
+        "viewer.js",
     ],
     "/gateway/viewer/draw/": [
-        "actors.js", "arcade.js", "effects.js", "ground.js", "ground_colour.js", "minimap.js", "overlays.js",
-        "primitives.js", "sprites.js", "tile.js", "water.js",
+        "activities.js", "actors.js", "arcade.js", "badges.js", "effects.js", "ground.js", "ground_colour.js",
+        "minimap.js", "night.js", "overlays.js", "primitives.js", "sprites.js", "telegraphs.js", "tile.js",
+        "water.js",
     ],
     "/gateway/viewer/panels/": [
         "charts.js", "cluster.js", "explanation.js", "hints.js", "hud.js", "lobby.js", "notices.js",

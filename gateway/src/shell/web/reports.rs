@@ -59,6 +59,7 @@ pub fn explanation(ExplainResponse { node, explanation }: ExplainResponse) -> Va
         report,
         path,
         threats,
+        facing,
         ..
     } = explanation.unwrap_or_default();
     json!({
@@ -72,6 +73,7 @@ pub fn explanation(ExplainResponse { node, explanation }: ExplainResponse) -> Va
         "layers": list(&layers, layer),
         "decisions": list(&decisions, |decision| json!({ "tick": decision.tick, "what": decision.what })),
         "path": list(&path, |corner| json!({ "x": corner.x, "y": corner.y })),
+        "facing": facing.map(|facing| json!({ "x": facing.x, "y": facing.y })),
         "threats": list(&threats, threat),
         "report": report,
     })

@@ -5,6 +5,7 @@ use throng_sim::{Node, Pathing, SavedBrain, SavedLayer, SavedPlan, SavedState, S
 use throng_spatial::{PlayerId, Tick};
 
 use super::{load_deadline, save_deadline};
+use crate::convert::{point, read_place, vector, write_place};
 
 pub fn save(saved: SavedBrain) -> log::BrainState {
     let variables = saved.variables.into_iter().map(|(name, value)| {
@@ -12,6 +13,7 @@ pub fn save(saved: SavedBrain) -> log::BrainState {
             Value::Flag(flag) => variable::Value::Flag(flag),
             Value::Number(number) => variable::Value::Number(number),
             Value::Entity(player) => variable::Value::Player(player.unwrap_or_default().0),
+            Value::Place(place) => variable::Value::Place(write_place(place)),
         };
         log::Variable { name, value: Some(value) }
     });
@@ -27,6 +29,7 @@ pub fn save(saved: SavedBrain) -> log::BrainState {
         pathing: pathing.into(),
         plan_generation: saved.plan_generation,
         replan_ready_tick: saved.replan_ready_at.0,
+        last_seen: saved.last_seen.and_then(vector),
     }
 }
 
@@ -74,6 +77,7 @@ pub fn load(stored: &log::BrainState) -> SavedBrain {
             variable::Value::Flag(flag) => Value::Flag(flag),
             variable::Value::Number(number) => Value::Number(number),
             variable::Value::Player(id) => Value::Entity((id != 0).then_some(PlayerId(id))),
+            variable::Value::Place(place) => Value::Place(read_place(place)),
         };
         Some((stored.name.clone(), value))
     });
@@ -88,6 +92,7 @@ pub fn load(stored: &log::BrainState) -> SavedBrain {
         },
         plan_generation: stored.plan_generation,
         replan_ready_at: Tick(stored.replan_ready_tick),
+        last_seen: stored.last_seen.map(point),
     }
 }
 

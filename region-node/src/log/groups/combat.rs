@@ -2,12 +2,14 @@
 
 use throng_proto::{game, log};
 use throng_sim::{
-    AbilityAnimation, Access, Cast, CombatState, DamageShare, NameHash, Sighting, StatusEffects, Threat,
+    AbilityAnimation, Access, Cast, CombatState, DamageShare, HeardNoise, LingeringShape, NameHash, Sighting,
+    StatusEffects, Threat,
 };
 use throng_spatial::{Tick, Vec3};
 
 use super::proto_writer::ProtoWriter;
-use crate::convert::{finite, player, read_who, write_share};
+use super::shapes;
+use crate::convert::{finite, player, point, read_who, vector, write_share};
 
 /// Writes the fields of a [`log::CombatState`].
 pub fn write(out: &mut ProtoWriter, combat: &CombatState) {
@@ -66,8 +68,6 @@ pub fn write(out: &mut ProtoWriter, combat: &CombatState) {
     out.tick(20, combat.status.stunned);
     out.tick(21, combat.status.rooted);
     out.tick(22, combat.status.silenced);
-    out.tick(23, combat.status.slowed);
-    out.float(24, combat.status.slow);
     out.tick(25, combat.status.knocked_back);
     combat.damage_shares.iter().for_each(|share| out.message(26, &write_share(share)));
     out.number(27, combat.returning);
@@ -82,8 +82,13 @@ pub fn write(out: &mut ProtoWriter, combat: &CombatState) {
             out.number(3, access.until.0);
         });
     }
-    for &(end, strength) in &combat.weaker_slows {
-        out.message(33, &log::combat_state::Slow { end_tick: end.0, strength });
+    combat.aim.iter().for_each(|aim| out.message(34, &shapes::save_aim(aim)));
+    combat.lingering.iter().for_each(|shape| out.message(35, &shapes::save_lingering(shape)));
+    if let Some(&HeardNoise { position, until, is_answered: answered }) = combat.noise.as_deref() {
+        out.message(
+            36,
+            &log::combat_state::HeardNoise { position: vector(position), until_tick: until.0, answered },
+        );
     }
 }
 
@@ -126,7 +131,13 @@ pub fn load(stored: &log::CombatState) -> CombatState {
     let access = stored.access.iter().take(CombatState::MAX_REMEMBERED).filter_map(|access| {
         Some(Access { entity: read_who(access.who)?, is_open: access.open, until: Tick(access.until_tick) })
     });
-    let slows = stored.weaker_slows.iter().take(CombatState::MAX_REMEMBERED);
+    let noise = stored.noise.and_then(|noise| {
+        Some(HeardNoise {
+            position: point(noise.position?),
+            until: Tick(noise.until_tick),
+            is_answered: noise.answered,
+        })
+    });
     CombatState {
         target: read_who(stored.target),
         engaged: stored.engaged,
@@ -155,8 +166,6 @@ pub fn load(stored: &log::CombatState) -> CombatState {
             stunned: stored.stunned_tick.map(Tick),
             rooted: stored.rooted_tick.map(Tick),
             silenced: stored.silenced_tick.map(Tick),
-            slowed: stored.slowed_tick.map(Tick),
-            slow: finite(stored.slow).clamp(0.0, 1.0),
             knocked_back: stored.thrown_tick.map(Tick),
         },
         damage_shares: shares.collect(),
@@ -166,17 +175,22 @@ pub fn load(stored: &log::CombatState) -> CombatState {
         cornered: stored.cornered,
         paused_at: stored.paused_tick.map(Tick),
         access: access.collect(),
-        weaker_slows: slows
-            .map(|slow| (Tick(slow.end_tick), finite(slow.strength).clamp(0.0, 1.0)))
+        aim: stored.aim.as_ref().and_then(shapes::load_aim).map(Box::new),
+        lingering: stored
+            .lingering
+            .iter()
+            .filter_map(shapes::load_lingering)
+            .take(LingeringShape::LIMIT)
             .collect(),
+        noise: noise.map(Box::new),
     }
 }
 
 #[cfg(test)]
 mod tests {
     use prost::Message;
-    use throng_sim::EntityRef;
-    use throng_spatial::{NpcId, PlayerId};
+    use throng_sim::{Aim, DashState, EntityRef};
+    use throng_spatial::{AimedShape, NpcId, PlayerId, Shape, Vec2};
 
     use super::*;
 
@@ -195,6 +209,8 @@ mod tests {
             deprioritized_until: Tick(6),
             unknown_deadline: at(0),
         };
+        let area =
+            |shape| AimedShape { shape, origin: Vec3::new(1.0, 2.0, 3.0), direction: Vec2::from_angle(1.0) };
         let combat = CombatState {
             target: Some(npc),
             engaged: true,
@@ -216,7 +232,27 @@ mod tests {
             cornered: true,
             paused_at: at(34),
             access: [Access { entity: player, is_open: true, until: Tick(35) }].into(),
-            weaker_slows: [(Tick(36), 0.25)].into(),
+            aim: Some(Box::new(Aim {
+                area: area(Shape::Line { length_m: 36.0, width_m: 37.0 }),
+                starts_at: Tick(38),
+                dash: Some(DashState {
+                    starts_at: Tick(39),
+                    end: Vec2::Y,
+                    swept_m: 40.0,
+                    struck: vec![npc, player],
+                }),
+            })),
+            lingering: [Shape::Cone { length_m: 41.0, angle: 1.5 }, Shape::Circle { radius_m: 42.0 }]
+                .map(|shape| LingeringShape {
+                    ability: NameHash(43),
+                    area: area(shape),
+                    starts_at: Tick(44),
+                    landed_at: Tick(45),
+                    next_hit_at: Tick(46),
+                    ends_at: Tick(47),
+                })
+                .into(),
+            noise: Some(Box::new(HeardNoise { position: Vec2::X, until: Tick(48), is_answered: true })),
             alerted_until: Tick(8),
             taunted_until: Tick(9),
             renewed_until: Tick(10),
@@ -230,14 +266,7 @@ mod tests {
             queued: [NameHash(20), NameHash(21)].into(),
             cooldowns: [(NameHash(22), Tick(23)), (NameHash(24), Tick::NEVER)].into_iter().collect(),
             phase: Some(NameHash(25)),
-            status: StatusEffects {
-                stunned: at(26),
-                rooted: at(27),
-                silenced: at(28),
-                slowed: at(29),
-                slow: 0.5,
-                knocked_back: at(30),
-            },
+            status: StatusEffects { stunned: at(26), rooted: at(27), silenced: at(28), knocked_back: at(30) },
             // Enough shares that the length prefix takes three bytes.
             damage_shares: vec![
                 DamageShare { entity: Some(npc), owner: Some(PlayerId(31)), damage: 32.0 };

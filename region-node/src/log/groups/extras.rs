@@ -1,34 +1,46 @@
-//! Converts an NPC's extras (owner, summoner, lifetime, order and projectile) to and from their stored form.
+//! Converts an NPC's extras (owner, summoner, lifetime, order, projectile and travel) to and from their stored form.
 
+use throng_proto::game::order;
 use throng_proto::log::{self, npc_extras};
-use throng_sim::{ActiveOrder, CommandId, NpcExtras, ProjectileState, Rules};
-use throng_spatial::Tick;
+use throng_sim::{
+    ActiveOrder, CommandId, EntityRef, NpcExtras, OrderKind, OwnHome, ProjectileState, RouteProgress, Rules,
+};
+use throng_spatial::{NpcId, Tick};
 
-use crate::convert::{self, finite, ground, player, read_who, vector, write_who};
+use super::modifiers;
+use crate::convert::{self, finite, ground, player, read_place, read_who, vector, write_place, write_who};
 
 pub fn save(rules: &Rules, extras: &NpcExtras) -> log::NpcExtras {
     let active_order = extras.order.map(|active_order| npc_extras::ActiveOrder {
         source: active_order.command.source,
         command: active_order.command.number,
-        order: Some(convert::write_order(active_order.order_kind)),
+        order: Some(convert::write_order(rules, active_order.order_kind)),
         fail_tick: active_order.fail_at.map(|at| at.0),
         unknown_tick: active_order.unknown_deadline.map(|at| at.0),
+        route_map: match active_order.order_kind {
+            OrderKind::Route(route) => map_name(rules, route),
+            _ => String::new(),
+        },
     });
     let projectile = extras.projectile.as_ref().map(|projectile| npc_extras::ProjectileState {
         shooter: projectile.shooter.map(write_who),
         credit: projectile.credit.unwrap_or_default().0,
         aimed_at: projectile.aimed_at.map(write_who),
-        side: rules.archetypes[usize::from(projectile.side)].name.clone(),
-        side_overrides_hash: rules.archetypes[usize::from(projectile.side)].overrides_hash,
-        ability: projectile.ability.to_string(),
-        damage: projectile.damage,
+        payload: Some(convert::write_payload(rules, &projectile.payload)),
         climb: projectile.climb,
         swept_tick: projectile.swept_to.map(|at| at.0),
-        controls: projectile
-            .controls
-            .iter()
-            .map(|&control| convert::write_control(control, rules.rate))
-            .collect(),
+        ..npc_extras::ProjectileState::default()
+    });
+    let route_progress = extras.route_progress.map(|progress| {
+        let route = &rules.routes[progress.route as usize];
+        npc_extras::RouteProgress {
+            map: map_name(rules, progress.route),
+            route: route.name.clone(),
+            waypoint: progress.waypoint,
+            position: vector(route.waypoints[progress.waypoint as usize]),
+            arrived_tick: progress.arrived_at.map(|at| at.0),
+            pausing: progress.is_pausing,
+        }
     });
     log::NpcExtras {
         owner: extras.owner.unwrap_or_default().0,
@@ -37,43 +49,92 @@ pub fn save(rules: &Rules, extras: &NpcExtras) -> log::NpcExtras {
         heading: vector(extras.heading),
         active_order,
         projectile,
+        modifiers: extras.modifiers.0.iter().map(|stack| modifiers::save(rules, stack)).collect(),
+        own_home: extras.own_home.map(|home| match home {
+            OwnHome::Travelling => write_place(None),
+            OwnHome::At(place) => write_place(Some(place)),
+        }),
+        route_progress,
     }
 }
 
-/// `archetype` is the NPC's own, used if a projectile's `side` no longer exists.
+/// Loads all but the own health and the modifiers. `archetype` is the NPC's own, used if the archetype of a projectile's
+/// shooter no longer exists.
 pub fn load(rules: &Rules, archetype: u16, stored: &log::NpcExtras) -> NpcExtras {
-    let active_order = stored.active_order.and_then(|active_order| {
-        Some(ActiveOrder {
-            command: CommandId { source: active_order.source, number: active_order.command },
-            order_kind: convert::read_order(&active_order.order?)?,
-            fail_at: active_order.fail_tick.map(Tick),
-            unknown_deadline: active_order.unknown_tick.map(Tick),
-        })
-    });
-    let projectile = stored.projectile.as_ref().map(|projectile| ProjectileState {
-        shooter: read_who(projectile.shooter),
-        credit: player(projectile.credit),
-        aimed_at: read_who(projectile.aimed_at),
-        side: rules
-            .find_stored_archetype(&projectile.side)
-            .map_or(archetype, |side| rules.variant_or_named(side, projectile.side_overrides_hash)),
-        ability: projectile.ability.as_str().into(),
-        damage: finite(projectile.damage).max(0.0),
-        climb: projectile.climb.map(finite),
-        swept_to: projectile.swept_tick.map(Tick),
-        controls: projectile
-            .controls
-            .iter()
-            .filter_map(|control| convert::read_control(control, rules.rate))
-            .collect(),
-    });
     NpcExtras {
         owner: player(stored.owner),
         summoner: stored.summoner.map(|member| member as u16),
         expires_at: stored.expires_tick.map(Tick),
         heading: ground(stored.heading),
-        order: active_order,
-        projectile,
-        own_health: None,
+        order: stored.active_order.as_ref().and_then(|order| load_order(rules, order)),
+        projectile: stored.projectile.as_ref().and_then(|it| load_projectile(rules, archetype, it)),
+        own_home: stored.own_home.map(|home| read_place(home).map_or(OwnHome::Travelling, OwnHome::At)),
+        route_progress: stored.route_progress.as_ref().and_then(|progress| load_progress(rules, progress)),
+        ..NpcExtras::default()
     }
+}
+
+fn load_order(rules: &Rules, stored: &npc_extras::ActiveOrder) -> Option<ActiveOrder> {
+    let (order, unknown_deadline) = (stored.order.as_ref()?, stored.unknown_tick.map(Tick));
+    let (order_kind, unknown_deadline) = match &order.kind {
+        Some(order::Kind::Route(name)) => match find_route(rules, &stored.route_map, name) {
+            Some(route) => (OrderKind::Route(route), unknown_deadline),
+            // A push has removed the route. The game server is still owed the order's ending, so the order is given a
+            // target that is lost already.
+            None => (OrderKind::Attack(EntityRef::Npc(NpcId(0), 0)), Some(Tick(0))),
+        },
+        _ => (convert::read_order(order)?, unknown_deadline),
+    };
+    let command = CommandId { source: stored.source, number: stored.command };
+    Some(ActiveOrder { command, order_kind, fail_at: stored.fail_tick.map(Tick), unknown_deadline })
+}
+
+fn load_projectile(
+    rules: &Rules,
+    archetype: u16,
+    stored: &npc_extras::ProjectileState,
+) -> Option<ProjectileState> {
+    let payload = stored.payload.clone().unwrap_or_else(|| log::HitPayload {
+        ability: stored.ability.clone(),
+        archetype: stored.side.clone(),
+        overrides_hash: stored.side_overrides_hash,
+        damage: stored.damage,
+        controls: stored.controls.clone(),
+        ..log::HitPayload::default()
+    });
+    Some(ProjectileState {
+        shooter: read_who(stored.shooter),
+        credit: player(stored.credit),
+        aimed_at: read_who(stored.aimed_at),
+        payload: convert::read_payload(rules, &payload, Some(archetype))?,
+        climb: stored.climb.map(finite),
+        swept_to: stored.swept_tick.map(Tick),
+    })
+}
+
+/// If a push has moved or removed the NPC's waypoint, the NPC sets off for the waypoint that now has that index, or for the last.
+fn load_progress(rules: &Rules, stored: &npc_extras::RouteProgress) -> Option<RouteProgress> {
+    let route = find_route(rules, &stored.map, &stored.route)?;
+    let (waypoints, position) = (&rules.routes[route as usize].waypoints, ground(stored.position));
+    let same = (0_u32..).zip(waypoints).filter(|&(_, &point)| point == position).map(|(index, _)| index);
+    let kept = same.min_by_key(|index| index.abs_diff(stored.waypoint));
+    let arrived_at = kept.and(stored.arrived_tick).map(Tick);
+    Some(RouteProgress {
+        route,
+        waypoint: kept.unwrap_or(stored.waypoint.min(waypoints.len() as u32 - 1)),
+        arrived_at,
+        is_pausing: stored.pausing && arrived_at.is_some(),
+    })
+}
+
+fn map_name(rules: &Rules, route: u32) -> String {
+    rules.maps[usize::from(rules.routes[route as usize].map)].name.clone()
+}
+
+fn find_route(rules: &Rules, map: &str, name: &str) -> Option<u32> {
+    let map = rules.maps.iter().position(|it| it.name.eq_ignore_ascii_case(map))?;
+    let mut routes = rules.routes.iter();
+    let index =
+        routes.position(|route| usize::from(route.map) == map && route.name.eq_ignore_ascii_case(name));
+    index.map(|index| index as u32)
 }

@@ -32,11 +32,6 @@ impl ProtoWriter<'_> {
     }
 
     #[inline]
-    pub fn signed(&mut self, tag: u32, value: i32) {
-        self.number(tag, (value << 1 ^ value >> 31) as u32);
-    }
-
-    #[inline]
     pub fn optional(&mut self, tag: u32, value: Option<u64>) {
         if let Some(value) = value {
             self.key(tag, WireType::Varint);

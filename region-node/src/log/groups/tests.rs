@@ -5,13 +5,15 @@ use std::sync::Arc;
 
 use prost::Message;
 use throng_sim::{
-    Command, CommandTarget, Event, Input, LoadShedding, Outcome, Player, Players, Simulation, TickInput,
-    Value,
+    Command, CommandTarget, EntityRef, Event, Input, LoadShedding, Outcome, Player, Players, Simulation,
+    TickInput, Value,
 };
 use throng_spatial::{PlayerId, RegionId, RegionShape};
 use throng_world::{Files, World};
 
 use super::*;
+
+mod fights;
 
 /// One archetype for each kind of brain. Together they use every kind of brain state.
 const EVERY_BRAIN_KIND: &str = "
@@ -101,12 +103,18 @@ impl Run {
 
     /// Encodes every group, and loads it into a new simulation under `rules`.
     fn reload(&mut self, rules: &Arc<Rules>) {
+        self.reload_tampered(rules, |_| {});
+    }
+
+    fn reload_tampered(&mut self, rules: &Arc<Rules>, tamper: impl Fn(&mut log::Npc)) {
         let mut next = Simulation::new(Arc::clone(rules), RegionShape::new(RegionId(0), rules.bounds()), 0.0);
-        for stored in self.saved() {
+        for mut stored in self.saved() {
+            stored.members.iter_mut().for_each(&tamper);
             let (group, members) =
                 load_group(rules, &log::Group::decode(&*stored.encode_to_vec()).unwrap()).unwrap();
             next.insert(group, &members);
         }
+        next.restore_ledger(self.sim.ledger().clone());
         self.sim = next;
     }
 
@@ -125,7 +133,12 @@ impl Run {
             self.now.after(1),
             Input::Command(
                 CommandTarget { receipt, npc, life },
-                Command::Damage { amount: damage, attacker, threat: None },
+                Command::Damage {
+                    amount: damage,
+                    attacker: attacker.map(EntityRef::Player),
+                    credit: attacker,
+                    threat: None,
+                },
             ),
         );
     }
@@ -162,6 +175,7 @@ impl Run {
         for event in self.sim.drain_events() {
             let (slot, what) = match event {
                 Event::AttackedPlayer { slot, .. } => (slot, "struck".to_owned()),
+                Event::WasHit { slot, .. } => (slot, "hit".to_owned()),
                 Event::Died { slot, .. } => (slot, "died".to_owned()),
                 Event::Respawned { slot, .. } => (slot, "respawned".to_owned()),
                 Event::NeedsSave { slot } | Event::GroupFinished { slot } => (slot, "altered".to_owned()),
@@ -199,7 +213,7 @@ fn assert_reloading_changes_nothing(rules: &Arc<Rules>, ticks: u32) -> BTreeSet<
         moved.reload(rules);
         assert_eq!(moved.sim.keeps_region_awake(), stayed.sim.keeps_region_awake());
         for (moved, stayed) in moved.npcs().iter().zip(stayed.npcs()) {
-            assert_eq!(*moved, stayed);
+            assert_eq!(moved, &stayed);
         }
     }
     kinds
@@ -367,5 +381,5 @@ fn receipts_of_format_1_still_detect_a_repeat() {
 
 /// One point of damage from nobody.
 fn small_hit(target: CommandTarget) -> Input<'static> {
-    Input::Command(target, Command::Damage { amount: 1.0, attacker: None, threat: None })
+    Input::Command(target, Command::Damage { amount: 1.0, attacker: None, credit: None, threat: None })
 }

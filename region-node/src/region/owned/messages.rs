@@ -2,8 +2,11 @@
 
 use std::ops::Range;
 
-use throng_proto::bus::{Accepted, Ghosts, Offer, Overhang, RegionPresence, commands, outcomes};
-use throng_proto::game::{Life, Outcome};
+use throng_proto::Address;
+use throng_proto::bus::{
+    Accepted, Ghosts, Offer, Outcomes, Overhang, RegionPresence, commands, envelope::Body, outcomes,
+};
+use throng_proto::game::{Life, Outcome, outcome};
 use throng_sim::Input;
 use throng_spatial::{NpcId, Tick};
 
@@ -13,6 +16,7 @@ use crate::facts::WorldFacts;
 use crate::log::GroupError;
 use crate::lww_map::Doors;
 use crate::region::ghost_sync::GhostSync;
+use crate::region::outcome_of;
 
 impl OwnedRegion {
     pub fn handle_presence(&mut self, cx: &Context, gateway: u64, tick: u64, presence: &RegionPresence) {
@@ -78,11 +82,10 @@ impl OwnedRegion {
     pub fn handle_command(&mut self, cx: &mut Context, gateway: u64, routed: &commands::RoutedCommand) {
         let npc = routed.target().npc;
         let is_for_the_region = npc == 0 && routed.region == Some(self.shape.id.0);
-        if let LoadState::Live(loaded) = &mut self.load_state
-            && !(self.releasing || self.switching_world || self.ends_by.is_some())
-            && self.event_outbox.has_room()
-            && !self.takeover.as_ref().is_some_and(|takeover| takeover.is_waiting())
-        {
+        if is_for_the_region && routed.noise().is_some() {
+            return self.handle_noise(cx, gateway, routed);
+        }
+        if let (true, LoadState::Live(loaded)) = (self.takes_commands(), &mut self.load_state) {
             let outcome @ Some(_) = loaded.apply_command(cx.now, routed) else { return };
             loaded.route_sim_events(cx.now, &mut self.interest, &mut self.event_outbox);
             let (source, region) = (routed.source, self.shape.id.0);
@@ -91,6 +94,29 @@ impl OwnedRegion {
             return;
         }
         self.keep_awake(cx.now);
+    }
+
+    fn takes_commands(&self) -> bool {
+        !(self.releasing || self.switching_world || self.ends_by.is_some())
+            && self.event_outbox.has_room()
+            && !self.takeover.as_ref().is_some_and(|takeover| takeover.is_waiting())
+    }
+
+    /// Answers at once, because a noise is not stored. A region with no NPCs is not woken.
+    fn handle_noise(&mut self, cx: &mut Context, gateway: u64, routed: &commands::RoutedCommand) {
+        if self.npc_count() > 0 {
+            self.keep_awake(cx.now);
+            let (true, LoadState::Live(loaded)) = (self.takes_commands(), &mut self.load_state) else {
+                return;
+            };
+            if !self.noises.make(cx, &mut loaded.sim, routed) {
+                return;
+            }
+            loaded.route_sim_events(cx.now, &mut self.interest, &mut self.event_outbox);
+        }
+        let outcome = Some(outcome_of(routed, Ok(outcome::Result::Applied)));
+        let outcomes = vec![outcomes::Outcome { source: routed.source, outcome, region: self.shape.id.0 }];
+        cx.send(Address::Gateway(gateway), Body::Outcomes(Outcomes { outcomes }));
     }
 
     /// Applies the commands whose NPCs are in this region. `routed_commands` must be sorted by NPC. Call

@@ -25,6 +25,7 @@ use super::ghost_sync::GhostSync;
 use super::handoff::HandoffChannels;
 use super::interest::Interest;
 use super::loaded::LoadedRegion;
+use super::noises::Noises;
 use super::takeover::Takeover;
 use crate::effects::Context;
 use crate::facts::WorldFacts;
@@ -73,6 +74,7 @@ pub struct OwnedRegion {
     event_outbox: EventOutbox,
     interest: Interest,
     ghost_sync: GhostSync,
+    noises: Noises,
     /// `None` in a region that has not run before, and after the first seconds of an epoch.
     takeover: Option<Box<Takeover>>,
     /// The players that gateways must report to this region wherever they are. Kept while the region is dormant.
@@ -131,6 +133,7 @@ impl OwnedRegion {
             handoff_channels,
             event_outbox: EventOutbox::restore(cx, shape.id, epoch, &mut stored),
             ghost_sync: GhostSync::new(shape, epoch),
+            noises: Noises::new(Tick(stored.tick)),
             takeover: (!is_new).then(|| Box::new(Takeover::new(cx.world.rules.rate, Tick(stored.tick)))),
             followed: Vec::new(),
             interest: Interest::new(shape.id, epoch),

@@ -163,6 +163,7 @@ impl OwnedRegion {
         if cx.now >= self.save_progress_at {
             self.save_progress_at = cx.next_turn(self.shape.id, SAVE_PROGRESS_S);
             loaded.save_progress(cx.now);
+            self.noises.remove_expired(cx.now);
         }
         if cx.now >= self.border_scan_at {
             self.border_scan_at = cx.next_turn(self.shape.id, BORDER_SCAN_S);

@@ -43,6 +43,8 @@ fn no_panic_leaves_any_function_in_the_header() {
             throng_find_entity(null(), 0, 0, 0.0, null_mut(), 0),
             throng_get_facts(null(), 0, null_mut(), 0, 0, null_mut()),
             throng_find_fact(null(), 0, null(), null_mut(), 0),
+            throng_get_telegraphs(null(), 0, 0.0, null_mut(), 0, 0, null_mut()),
+            throng_get_modifiers(null(), 0, null_mut(), 0, 0, null_mut()),
             throng_get_name(null(), 0, 0, null_mut(), 0, null_mut()),
             throng_get_close_reason(null(), null_mut(), 0, null_mut()),
         ]

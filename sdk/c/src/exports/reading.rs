@@ -187,7 +187,52 @@ pub unsafe extern "C" fn throng_find_fact(
     })
 }
 
-/// Gets the name at `index` in a THRONG_TABLE_. The names of archetypes, actions and facts never change during a
+/// Gets the telegraphs that an NPC in view has at the world time `time_s`, or writes nothing if they do not fit. There
+/// are at most THRONG_MAX_TELEGRAPHS. Pass ThrongFrame.render_time_s. `telegraph_size` is sizeof(ThrongTelegraph).
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn throng_get_telegraphs(
+    client: *const ThrongClient,
+    npc: u64,
+    time_s: f64,
+    telegraphs: *mut ThrongTelegraph,
+    telegraph_size: usize,
+    capacity: usize,
+    count: *mut usize,
+) -> ThrongResult {
+    guard(|| {
+        // SAFETY: by the contract, each is null or valid for the size given.
+        let (client, out) = unsafe {
+            (handle(client)?, OutBuffer::new(telegraphs, telegraph_size, capacity, count, "telegraphs")?)
+        };
+        check_time(time_s)?;
+        let frame_copy = &client.read()?.frame_copy;
+        let npc = frame_copy.entity(EntityId::Npc(NpcId(npc)))?;
+        out.put_all(npc.telegraphs_at(time_s, frame_copy.tick_hz()).into_iter())
+    })
+}
+
+/// Gets the public modifiers of an NPC in view, or writes nothing if they do not fit. There are at most
+/// THRONG_MAX_MODIFIERS. `modifier_size` is sizeof(ThrongModifier).
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn throng_get_modifiers(
+    client: *const ThrongClient,
+    npc: u64,
+    modifiers: *mut ThrongModifier,
+    modifier_size: usize,
+    capacity: usize,
+    count: *mut usize,
+) -> ThrongResult {
+    guard(|| {
+        // SAFETY: by the contract, each is null or valid for the size given.
+        let (client, out) = unsafe {
+            (handle(client)?, OutBuffer::new(modifiers, modifier_size, capacity, count, "modifiers")?)
+        };
+        let frame_copy = &client.read()?.frame_copy;
+        out.put_all(frame_copy.entity(EntityId::Npc(NpcId(npc)))?.modifiers(frame_copy.tick_hz()))
+    })
+}
+
+/// Gets the name at `index` in a THRONG_TABLE_. Archetypes, actions, facts and modifiers keep their names during a
 /// connection, so they may be cached. A new version of the world adds names, and on a bad network a new name may be
 /// NOT_FOUND briefly after an NPC first uses it.
 #[unsafe(no_mangle)]
@@ -208,6 +253,7 @@ pub unsafe extern "C" fn throng_get_name(
             _ if table == ThrongTable::Archetypes as u32 => &frame_copy.welcome()?.archetypes,
             _ if table == ThrongTable::Actions as u32 => &frame_copy.welcome()?.actions,
             _ if table == ThrongTable::Facts as u32 => &frame_copy.welcome()?.facts,
+            _ if table == ThrongTable::Modifiers as u32 => &frame_copy.welcome()?.modifiers,
             _ if table == ThrongTable::Map as u32 => std::slice::from_ref(&frame_copy.space()?.map),
             _ if table == ThrongTable::ShutDoors as u32 => &frame_copy.space()?.shut_doors,
             _ => return Err(InvalidArgument.because(format!("`table` is {table}, which is no table"))),

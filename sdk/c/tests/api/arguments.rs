@@ -42,13 +42,17 @@ fn every_needed_pointer_is_refused_when_null() {
             throng_find_fact(null(), 1, text, room.cast(), 64),
             throng_find_fact(client, 1, null(), room.cast(), 64),
             throng_find_fact(client, 1, text, null_mut(), 64),
+            throng_get_telegraphs(null(), 1, 0.0, room.cast(), 72, 0, null_mut()),
+            throng_get_telegraphs(client, 1, 0.0, null_mut(), 72, 1, null_mut()),
+            throng_get_modifiers(null(), 1, room.cast(), 64, 1, null_mut()),
+            throng_get_modifiers(client, 1, null_mut(), 64, 1, null_mut()),
             throng_get_name(null(), 0, 0, room.cast(), 64, null_mut()),
             throng_get_name(client, 0, 0, null_mut(), 64, null_mut()),
             throng_get_close_reason(null(), room.cast(), 64, null_mut()),
             throng_get_close_reason(client, null_mut(), 64, null_mut()),
         ]
     };
-    assert_eq!(results, [NullPointer; 33]);
+    assert_eq!(results, [NullPointer; 37]);
     assert_eq!((last_error().as_str(), made), ("`buffer` is NULL", null_mut()));
     ok(unsafe { throng_destroy(null_mut()) });
 }
@@ -75,13 +79,31 @@ fn a_newer_callers_longer_structs_work() {
     let (mut game, mut peer) = playing();
     peer.show(&[(1, enter(2))]);
     game.update();
-    let mut newer = [[u64::MAX; 9]; 3];
-    ok(unsafe { throng_get_entities(game.client, START_S, newer.as_mut_ptr().cast(), 72, 3, null_mut()) });
-    assert_eq!((newer[0][0] + newer[1][0], newer[0][8], newer[1][8], newer[2]), (1 + 2, 0, 0, [u64::MAX; 9]));
+    let mut newer = [[u64::MAX; 13]; 3];
+    ok(unsafe { throng_get_entities(game.client, START_S, newer.as_mut_ptr().cast(), 104, 3, null_mut()) });
+    assert_eq!(
+        (newer[0][0] + newer[1][0], newer[0][12], newer[1][12], newer[2]),
+        (1 + 2, 0, 0, [u64::MAX; 13])
+    );
 
     let set =
         |input: [u64; 4]| unsafe { throng_set_input(game.client, input.as_ptr().cast(), 32, null(), 0) };
     assert_eq!([set([0; 4]), set([0, 0, 0, 1])], [Ok, InvalidArgument]);
+}
+
+#[test]
+fn an_older_callers_shorter_entities_work() {
+    let (mut game, mut peer) = playing();
+    peer.show(&[(1, enter(2))]);
+    game.update();
+    let mut older = [[u64::MAX; 8]; 3];
+    ok(unsafe { throng_get_entities(game.client, START_S, older.as_mut_ptr().cast(), 64, 3, null_mut()) });
+    // The last word holds the life, which is 1, and the plan generation.
+    assert_eq!((older[0][0] + older[1][0], older[0][7], older[1][7], older[2]), (1 + 2, 1, 1, [u64::MAX; 8]));
+    assert_eq!(
+        unsafe { throng_find_entity(game.client, 1, 1, START_S, older.as_mut_ptr().cast(), 56) },
+        WrongSize
+    );
 }
 
 #[test]
@@ -137,7 +159,12 @@ fn a_value_out_of_range_is_named() {
 
 #[test]
 fn the_headers_limits_are_the_protocols() {
-    use throng_wire::{MAX_GAME_MESSAGE_BYTES, MAX_PUBLIC_FACTS, MAX_SLOTS};
+    use throng_wire::{MAX_GAME_MESSAGE_BYTES, MAX_PUBLIC_FACTS, MAX_PUBLIC_MODIFIERS, MAX_SLOTS};
+    // A client also keeps as many telegraphs that the server has just dropped.
+    assert_eq!(
+        [THRONG_MAX_TELEGRAPHS, THRONG_MAX_MODIFIERS],
+        [2 * throng_spatial::Telegraph::LIMIT, MAX_PUBLIC_MODIFIERS]
+    );
     assert_eq!(
         [THRONG_MAX_ENTITIES, THRONG_MAX_FACTS, THRONG_MAX_MESSAGE_BYTES],
         [MAX_SLOTS, MAX_PUBLIC_FACTS, MAX_GAME_MESSAGE_BYTES]

@@ -9,7 +9,7 @@ use rustls::pki_types::PrivateKeyDer;
 use throng_c::*;
 use throng_client::*;
 use throng_wire::{
-    ALPN, Change, ClientMessage, Entry, Header, InputPacket, Motion, SegmentEnds, ServerMessage,
+    ALPN, Addition, Change, ClientMessage, Entry, Header, InputPacket, Motion, SegmentEnds, ServerMessage,
     SnapshotWriter, VERSION,
 };
 use tokio::runtime::Runtime;
@@ -174,6 +174,7 @@ impl Peer {
         (welcome.send_every, welcome.world_us, welcome.view_m) = (2, START_S as u64 * 1_000_000, 50.0);
         welcome.archetypes = vec!["wolf".into(), "大鹿".into()];
         welcome.actions = vec!["idle".into()];
+        (welcome.modifiers, welcome.turn_rates) = (vec!["slow".into(), "burning".into()], vec![720.0, 90.0]);
         welcome.facts = ["angry", "alarms", "foe"].map(String::from).into();
         self.tell(ServerMessage::Welcome(welcome));
     }
@@ -185,12 +186,17 @@ impl Peer {
 
     /// Returns once the client has acknowledged it.
     pub fn show(&mut self, changes: &[(u16, Change)]) {
+        self.show_with(changes, &Addition::default());
+    }
+
+    /// Every entry gets the addition.
+    pub fn show_with(&mut self, changes: &[(u16, Change)], addition: &Addition) {
         self.sequence += 1;
         let mut writer = SnapshotWriter::default();
         let header = Header { sequence: self.sequence, tick: START, loading: false, space: self.space };
         writer.begin(header, Vec2::ZERO, 16);
         for (slot, change) in changes.iter().cloned() {
-            assert!(writer.push(&Entry { slot, change }));
+            assert!(writer.push_with(&Entry { slot, change }, addition));
         }
         self.connection.send_datagram(writer.finish().to_vec().into()).unwrap();
         self.await_packet(|packet| packet.acks.mask != 0 && packet.acks.latest == self.sequence);

@@ -1,9 +1,11 @@
+use std::ptr::null_mut;
 use std::sync::Arc;
 
 use throng_c::ThrongEventKind::*;
 use throng_c::*;
-use throng_client::{Blackboard, Death, Fact, FactValue, NpcId, PlayerId, SpaceId, Vec3, Vitals};
-use throng_wire::{Change, ServerMessage, Update};
+use throng_client::{Blackboard, Death, EntityId, Fact, FactValue, NpcId, PlayerId, SpaceId, Vec3, Vitals};
+use throng_spatial::{ActiveModifier, AimedShape, Facing, Shape, Telegraph, Vec2};
+use throng_wire::{Addition, Change, ServerMessage, Update};
 
 use crate::harness::*;
 
@@ -25,6 +27,8 @@ fn an_entity_is_placed_at_any_time() {
         action: 0,
         life: 1,
         plan_generation: 0,
+        facing: along_x(1.0),
+        ..ThrongEntity::default()
     };
     assert_eq!(game.npc(1, START_S + 2.0), Ok(expected));
     for seconds in [0.0, 0.013, 2.0] {
@@ -81,6 +85,63 @@ fn a_change_says_what_changed_and_facts_are_read_by_name() {
 }
 
 #[test]
+fn a_fight_is_read_and_a_telegraph_has_one_event() {
+    let (mut game, mut peer) = playing();
+    let area = AimedShape {
+        shape: Shape::Line { length_m: 20.0, width_m: 2.0 },
+        origin: Vec3::X,
+        direction: Vec2::X,
+    };
+    let [starts_at, lands_at, ends_at] = [1, 21, 41].map(|ticks| START.after(ticks));
+    let addition = Addition {
+        facing: Some(Facing(64)),
+        target: Some(Some(EntityId::Player(PlayerId(7)))),
+        telegraphs: Some(
+            vec![Telegraph { area, action: 3, starts_at, lands_at, ends_at, is_helpful: false }].into(),
+        ),
+        modifiers: Some(
+            vec![ActiveModifier { modifier: 1, stacks: 3, ends_at: Some(START.after(100)) }].into(),
+        ),
+    };
+    peer.show_with(&[(0, Change::Update(Update::default()))], &addition);
+    let events = game.update();
+    assert_eq!(kinds(&events), [Changed, ThrongEventKind::Telegraph]);
+    let all =
+        THRONG_CHANGED_FACING | THRONG_CHANGED_TARGET | THRONG_CHANGED_TELEGRAPHS | THRONG_CHANGED_MODIFIERS;
+    assert_eq!((events[0].changes, events[1].entity_id), (all, 1));
+    peer.show_with(&[(0, Change::Update(Update::default()))], &addition);
+    assert_eq!(game.update(), []);
+
+    let npc = game.npc(1, events[1].time_s).unwrap();
+    assert_eq!(
+        (npc.target_kind, npc.target_id, npc.telegraph_count, npc.modifier_count),
+        (ThrongKind::Player, 7, 1, 1)
+    );
+    let later = game.npc(1, START_S + 500.0).unwrap();
+    assert_eq!((later.facing.y, later.telegraph_count), (1.0, 0));
+    let read = fill(|to, size| unsafe {
+        throng_get_telegraphs(game.client, 1, START_S + 0.55, to, size, 1, null_mut())
+    });
+    let expected = ThrongTelegraph {
+        start_s: START_S + 0.05,
+        lands_s: START_S + 1.05,
+        end_s: START_S + 2.05,
+        shape: ThrongShape::Line,
+        origin: along_x(1.0),
+        direction_x: 1.0,
+        length_m: 20.0,
+        width_m: 2.0,
+        progress: 0.5,
+        action: 3,
+        ..ThrongTelegraph::default()
+    };
+    assert_eq!(read, Ok(expected));
+    let read = fill(|to, size| unsafe { throng_get_modifiers(game.client, 1, to, size, 1, null_mut()) });
+    assert_eq!(read, Ok(ThrongModifier { end_s: START_S + 5.0, index: 1, stacks: 3 }));
+    assert_eq!(game.name(ThrongTable::Modifiers, 1).unwrap(), "burning");
+}
+
+#[test]
 fn a_new_space_comes_between_the_old_entities_and_the_new() {
     let (mut game, mut peer) = playing();
     peer.space = SpaceId(70_000);
@@ -121,7 +182,7 @@ fn names_added_by_a_new_world_can_be_read() {
     let [archetypes, actions, facts] =
         [vec!["wolf", "大鹿"], vec!["idle", "howl"], vec!["angry", "alarms", "foe"]]
             .map(|names| names.into_iter().map(String::from).collect());
-    peer.tell(ServerMessage::Names { archetypes, actions, facts });
+    peer.tell(ServerMessage::Names(throng_wire::Names { archetypes, actions, facts, ..Default::default() }));
     peer.tell(ServerMessage::Game(Vec::new()));
     game.until(Message);
     assert_eq!(game.name(ThrongTable::Actions, 1).unwrap(), "howl");

@@ -2,22 +2,30 @@
 //!
 //! Effects are counted from the stored NPCs. Each hit on a tough NPC deals the next power of three, so each base-three
 //! digit of the health lost says how often one hit was applied. Each kill has a unique attacker, and each spawn a
-//! unique archetype.
+//! unique archetype. Each modifier has a unique source, and each revival gives a unique health.
 
 use std::collections::BTreeMap;
 
 use throng_proto::game::{Life, Outcome, outcome::Result};
 
 use super::lives::Lives;
-use super::logs::RecordDelta;
+use super::logs::{RecordDelta, StoredNpc};
 use super::{Checker, PendingViolations};
 use crate::fault_sim::game::KILLER_ID_BASE;
-use crate::fault_sim::world::{OPTIONAL_IMP, RENAMED_IMP, TOUGH_HEALTH};
+use crate::fault_sim::world::{MAX_MARKS, OPTIONAL_IMP, RENAMED_IMP, REVIVED, REVIVED_HEALTH, TOUGH_HEALTH};
 use crate::fault_sim::{Counter, Run};
 
 /// The damage of the final hit on each tough NPC. All hits together take under a third of the NPC's health, so the NPC
 /// never flees.
 const FINAL_HIT_DAMAGE: u32 = 3_u32.pow(13);
+
+/// More than the commands of any run.
+const REVIVE_STEPS: f32 = 8192.0;
+
+/// The share of full health that a revival gives.
+pub fn revived_share(command: u64) -> f32 {
+    0.5 + command as f32 / REVIVE_STEPS
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum CommandKind {
@@ -27,6 +35,9 @@ pub enum CommandKind {
     },
     Kill(Life),
     Despawn(Life),
+    Mark(Life),
+    Revive(Life),
+    Noise,
     Spawn {
         archetype: &'static str,
         size: u32,
@@ -77,6 +88,11 @@ impl Commands {
         (amount < FINAL_HIT_DAMAGE).then_some(CommandKind::Hit { target: Life { npc, life: 1 }, amount })
     }
 
+    pub fn next_mark(&self, npc: u64) -> Option<CommandKind> {
+        let mark = CommandKind::Mark(Life { npc, life: 1 });
+        (self.sent.iter().filter(|sent| sent.kind == mark).count() < MAX_MARKS / 2).then_some(mark)
+    }
+
     pub fn final_hit(npc: u64) -> CommandKind {
         CommandKind::Hit { target: Life { npc, life: 1 }, amount: FINAL_HIT_DAMAGE }
     }
@@ -108,6 +124,9 @@ impl Commands {
                 run.fail(Checker::CommandsAppliedOnce, what);
             }
         }
+        for npc in delta.npcs.iter().flat_map(|(_, after)| after) {
+            self.count_marks_and_revivals(npc, run);
+        }
         for killer in delta.deaths.iter().map(|death| death.killer).filter(|&killer| killer > KILLER_ID_BASE)
         {
             let index = (killer - KILLER_ID_BASE - 1) as usize;
@@ -122,6 +141,26 @@ impl Commands {
         }
     }
 
+    fn count_marks_and_revivals(&mut self, npc: &StoredNpc, run: &mut Run) {
+        for (index, sent) in self.sent.iter_mut().enumerate() {
+            let command = index as u64 + 1;
+            match sent.kind {
+                CommandKind::Mark(target) if target.npc == npc.id => sent.record_effects(
+                    index,
+                    npc.marks.iter().filter(|&&it| it == command).count() as u32,
+                    run,
+                ),
+                CommandKind::Revive(target)
+                    if npc.archetype == REVIVED && npc.health == revived_share(command) * REVIVED_HEALTH =>
+                {
+                    let is_next_life = (npc.id, npc.life) == (target.npc, target.life + 1);
+                    sent.record_effects(index, if is_next_life { 1 } else { 2 }, run);
+                }
+                _ => {}
+            }
+        }
+    }
+
     /// The index of the command that spawns the archetype `name`, and the size of the group that it spawns.
     pub fn spawn_of(&self, name: &str) -> Option<(usize, u32)> {
         self.sent.iter().enumerate().find_map(|(index, sent)| match sent.kind {
@@ -130,13 +169,24 @@ impl Commands {
         })
     }
 
-    /// Checks an outcome other than `Expired`, of a hit, a kill, a despawn or a spawn.
+    /// Checks an outcome other than `Expired`, of a hit, a kill, a despawn, a spawn, a modifier, a revival or a noise.
     pub fn handle_outcome(&mut self, outcome: &Outcome, lives: &Lives, run: &mut Run) {
         let (index, result) = (outcome.command as usize - 1, outcome.result());
         let sent = &mut self.sent[index];
         let (is_true, count) = match (sent.kind, result) {
             (CommandKind::Hit { .. }, Result::Applied) => (sent.effects == 1, Counter::HitsApplied),
             (CommandKind::Kill(_), Result::Applied) => (sent.effects == 1, Counter::KillsApplied),
+            (CommandKind::Mark(_), Result::Applied) => (sent.effects == 1, Counter::ModifiersApplied),
+            (CommandKind::Revive(ended), Result::Applied) => {
+                // A push may have removed the NPC again before its new life was stored.
+                let next = Life { life: ended.life + 1, ..ended };
+                (
+                    outcome.spawned == [next] && (sent.effects == 1 || lives.is_over(next)),
+                    Counter::RevivesApplied,
+                )
+            }
+            (CommandKind::Revive(_), Result::StaleLife) => (sent.effects == 0, Counter::CommandsTurnedDown),
+            (CommandKind::Noise, Result::Applied) => (true, Counter::NoisesApplied),
             (CommandKind::Despawn(life), Result::Applied) => {
                 (lives.is_over(life) && lives.death(life).is_none(), Counter::DespawnsApplied)
             }

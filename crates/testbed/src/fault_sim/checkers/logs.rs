@@ -9,11 +9,12 @@ use fnv::FnvHasher;
 use prost::Message;
 use throng_cluster::Entry;
 use throng_proto::game::{Death, Event};
-use throng_proto::log::{Changes, DoorWrite, Group, Npc, Record, record::Kind};
+use throng_proto::log::{Changes, DoorWrite, Group, Npc, Record, combat_state::HeardNoise, record::Kind};
 use throng_world::World;
 
 use super::Checker;
 use crate::fault_sim::content::first_name;
+use crate::fault_sim::world::MARK;
 use crate::fault_sim::{Counter, Run};
 
 /// How a spawner lists one of its NPCs.
@@ -42,6 +43,11 @@ pub struct StoredNpc {
     pub is_summon: bool,
     /// The command of the order that the NPC is obeying.
     pub order: Option<u64>,
+    pub has_route_order: bool,
+    /// The source of each of the NPC's stacks of [`MARK`], which is the number of the command that applied the stack.
+    pub marks: Vec<u64>,
+    pub noise: Option<HeardNoise>,
+    pub has_lingering_shape: bool,
 }
 
 /// What one log record changes.
@@ -274,5 +280,11 @@ fn stored_npcs(group: &Group) -> impl Iterator<Item = StoredNpc> {
         is_first: member == 0,
         is_summon: member + group.reserve as usize >= group.members.len(),
         order: npc.extras.as_ref().and_then(|extras| Some(extras.active_order.as_ref()?.command)),
+        has_route_order: npc.extras.iter().flat_map(|it| &it.active_order).any(|it| !it.route_map.is_empty()),
+        marks: (npc.extras.iter().flat_map(|extras| &extras.modifiers))
+            .filter_map(|stack| (stack.modifier == MARK).then_some(stack.credit))
+            .collect(),
+        noise: npc.combat.as_ref().and_then(|combat| combat.noise),
+        has_lingering_shape: npc.combat.as_ref().is_some_and(|combat| !combat.lingering.is_empty()),
     })
 }

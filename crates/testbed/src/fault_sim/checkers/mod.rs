@@ -11,6 +11,7 @@ mod instances;
 mod jumps;
 mod lives;
 mod logs;
+mod noises;
 mod orders;
 mod orphans;
 mod owners;
@@ -26,8 +27,8 @@ use throng_proto::game::{Death, Event, Life, Outcome, outcome::Result};
 use throng_proto::log::Npc;
 use throng_world::World;
 
-pub use self::commands::CommandKind;
 use self::commands::Commands;
+pub use self::commands::{CommandKind, revived_share};
 use self::doors::{DoorWrite, Doors};
 use self::drains::Drains;
 use self::durability::Durability;
@@ -35,6 +36,7 @@ use self::instances::{Instances, running_instances};
 pub use self::jumps::Jumps;
 use self::lives::Lives;
 use self::logs::Logs;
+use self::noises::Noises;
 use self::orders::Orders;
 use self::orphans::Orphans;
 use self::pushes::Pushes;
@@ -42,7 +44,7 @@ use self::spawners::Spawners;
 use super::content::Content;
 use super::game::GameServer;
 use super::operator::Operator;
-use super::world::{IMPS, MAIN_REGIONS, OPTIONAL_IMP, PETS, PROJECTILE, TOUGH_HEALTH};
+use super::world::{IMPS, MAIN_REGIONS, OPTIONAL_IMP, PETS, PROJECTILE, REVIVED, TOUGH_HEALTH};
 use super::{Counter, Run};
 use crate::cluster::ControlEvent;
 use crate::rng::Rng;
@@ -103,6 +105,7 @@ pub struct Checkers {
     doors: Doors,
     instances: Instances,
     orders: Orders,
+    noises: Noises,
     pub drains: Drains,
     pub durability: Durability,
     /// Set once acknowledged data is permanently lost. From then on no record is checked but by `durability`.
@@ -128,6 +131,7 @@ impl Checkers {
             doors: Doors::default(),
             instances: Instances::default(),
             orders: Orders::default(),
+            noises: Noises::default(),
             drains: Drains::default(),
             durability: Durability::default(),
             has_lost_data: false,
@@ -169,6 +173,7 @@ impl Checkers {
             self.doors.handle_delta(entry.log, &delta);
             self.instances.handle_delta(entry.log, &delta, run);
             self.orders.handle_delta(&delta, run);
+            self.noises.handle_delta(entry.log, &delta, run);
             self.drains.handle_delta(entry.log, &delta);
         }
         self.has_lost_data |= self.durability.has_lost_data(cluster);
@@ -285,6 +290,9 @@ impl Checkers {
             CommandKind::Hit { .. }
             | CommandKind::Kill(_)
             | CommandKind::Despawn(_)
+            | CommandKind::Mark(_)
+            | CommandKind::Revive(_)
+            | CommandKind::Noise
             | CommandKind::Spawn { .. } => self.commands.handle_outcome(outcome, &self.lives, run),
         }
     }
@@ -319,6 +327,19 @@ impl Checkers {
     /// A hit on a random tough NPC. `None` if that NPC has already had as many hits as can be told apart.
     pub fn pick_hit(&self, rng: &mut Rng) -> Option<CommandKind> {
         self.commands.next_hit(*rng.pick(&self.tough)?)
+    }
+
+    /// A modifier for a random tough NPC. `None` if that NPC has no room for more stacks.
+    pub fn pick_mark(&self, rng: &mut Rng) -> Option<CommandKind> {
+        self.commands.next_mark(*rng.pick(&self.tough)?)
+    }
+
+    /// A revival of a random NPC that is dead according to the logs.
+    pub fn pick_revive(&self, rng: &mut Rng) -> Option<CommandKind> {
+        let dead =
+            self.logs.npcs().filter(|npc| npc.archetype == REVIVED && npc.health <= 0.0 && npc.life > 0);
+        let dead: Vec<Life> = dead.map(|npc| Life { npc: npc.id, life: npc.life }).collect();
+        rng.pick(&dead).copied().map(CommandKind::Revive)
     }
 
     /// A spawn of a random archetype. `None` if that archetype has already been spawned.

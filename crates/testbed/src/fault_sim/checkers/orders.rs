@@ -32,6 +32,8 @@ impl Orders {
                 Some(_) => fail(run, command, "has ended twice"),
             }
         }
+        let on_routes = delta.npcs.iter().flat_map(|(_, after)| after).filter(|npc| npc.has_route_order);
+        run.count(Counter::RouteOrdersStored, on_routes.count());
         for command in delta.npcs.iter().filter_map(|(_, after)| after.as_ref()?.order) {
             if self.record_effect(command, run).ending.is_some() {
                 fail(run, command, "has ended, and is being obeyed again");

@@ -24,7 +24,7 @@ pub struct Kind {
 type Keys = fn(&mut Rng) -> Vec<String>;
 
 /// Each archetype that a world may have, with its chance of being in a world. The first is in every world.
-const KINDS: [(Kind, f32, Keys); 11] = [
+const KINDS: [(Kind, f32, Keys); 15] = [
     (Kind { name: "wolf", role: Role::Pack, faction: "monsters" }, 1.0, melee),
     (Kind { name: "archer", role: Role::Pack, faction: "monsters" }, 0.6, ranged),
     (Kind { name: "slime", role: Role::Pack, faction: "monsters" }, 0.2, slime),
@@ -33,6 +33,10 @@ const KINDS: [(Kind, f32, Keys); 11] = [
     (Kind { name: "guard", role: Role::Pack, faction: "guards" }, 0.4, guard),
     (Kind { name: "deer", role: Role::Pack, faction: "critters" }, 0.5, critter),
     (Kind { name: "villager", role: Role::Pack, faction: "townsfolk" }, 0.25, villager),
+    (Kind { name: "worker", role: Role::Pack, faction: "townsfolk" }, 0.4, worker),
+    (Kind { name: "shaman", role: Role::Pack, faction: "monsters" }, 0.3, shaman),
+    (Kind { name: "lancer", role: Role::Pack, faction: "raiders" }, 0.4, lancer),
+    (Kind { name: "ogre", role: Role::Alone, faction: "monsters" }, 0.5, ogre),
     (Kind { name: "turret", role: Role::Alone, faction: "monsters" }, 0.25, turret),
     (Kind { name: "boss", role: Role::Alone, faction: "monsters" }, 0.5, boss),
     (Kind { name: "hound", role: Role::NotSpawned, faction: "companions" }, 0.6, companion),
@@ -47,9 +51,22 @@ factions:
   townsfolk: {}
 ";
 
-/// Adds `factions` and `archetypes` to `text`.
+const MODIFIERS: &str = "
+modifiers:
+  blessed: { damage_dealt: 125%, speed: +1m/s, for: 8s, public: true }
+  hasted: { cooldowns: 50%, speed: 130%, sight: +5m }
+  weary: { cooldowns: 150%, speed: -30%, damage_taken: +2, for: 5s }
+  burning: { health: -3, every: 1s, for: 6s, stacks: 3, public: true }
+  shielded: { invulnerable: true, for: 3s }
+  unbowed: { health_floor: 10%, for: 10s }
+  banner: { aura: { radius: 10m, allies: blessed } }
+  dread: { aura: { radius: 8m, enemies: weary } }
+";
+
+/// Adds `npc_hits`, `factions`, `modifiers` and `archetypes` to `text`.
 pub fn generate(rng: &mut Rng, text: &mut String) -> Vec<Kind> {
-    *text += &format!("{FACTIONS}\narchetypes:\n");
+    text.extend(sometimes(rng, 0.25, "npc_hits: game_server\n"));
+    *text += &format!("{FACTIONS}{MODIFIERS}\narchetypes:\n");
     let mut kinds = Vec::new();
     for (kind, chance, keys) in KINDS {
         if rng.chance(chance) {
@@ -97,11 +114,15 @@ fn roamer(rng: &mut Rng, base: &str) -> Vec<String> {
     ];
     keys.extend(sometimes(rng, 0.3, "help: 12m"));
     keys.extend(sometimes(rng, 0.1, "immune: [stun, knockback]"));
+    keys.extend(sometimes(rng, 0.2, "turn: 180deg/s"));
+    keys.extend(["hearing: 25m", "hearing: none"].get(rng.below(6) as usize).map(|&key| key.to_owned()));
+    keys.extend(sometimes(rng, 0.2, "threat: { weights: { players: 300%, companions: 20% } }"));
     keys
 }
 
 fn plain_attack(rng: &mut Rng) -> String {
-    let windup = sometimes(rng, 0.3, ", windup: 0.5s").unwrap_or_default();
+    let windups = [", windup: 0.5s", ", windup: 0.5s", ", windup: 0.6s, shape: { cone: 90deg }"];
+    let windup = windups.get(rng.below(7) as usize).unwrap_or(&"");
     let (range_m, every_s) = (number(rng, 1.0, 3.0), number(rng, 1.0, 2.5));
     format!("attack: {{ range: {range_m}m, every: {every_s}s, damage: {}{windup} }}", 3 + rng.below(10))
 }
@@ -120,7 +141,7 @@ fn melee(rng: &mut Rng) -> Vec<String> {
 }
 
 fn shoot(rng: &mut Rng) -> String {
-    let projectile = sometimes(rng, 0.6, ", projectile: arrow").unwrap_or_default();
+    let projectile = ["", ", projectile: arrow", ", projectile: arrow, lead: 100%"][rng.below(3) as usize];
     let (range_m, cooldown_s) = (12 + rng.below(17), number(rng, 1.0, 3.0));
     format!("abilities: {{ shoot: {{ range: {range_m}m, cooldown: {cooldown_s}s{projectile} }} }}")
 }
@@ -174,6 +195,87 @@ fn villager(rng: &mut Rng) -> Vec<String> {
     let mut keys = roamer(rng, "std.melee");
     keys.push("attack: none".to_owned());
     keys
+}
+
+/// Keeps a schedule, and runs from trouble.
+fn worker(rng: &mut Rng) -> Vec<String> {
+    let mut keys = roamer(rng, "std.melee");
+    let rest = [
+        "attack: none",
+        "variables: { work: market }",
+        "tree:",
+        "  selector:",
+        "    - { when: target, do: flee }",
+        "    - { when: noise.heard, do: bolt }",
+        "    - { when: world.alarm, sequence: [{ do: go_to, to: world.alarm, distance: 5m }, { do: face, to: world.alarm, for: 1min }] }",
+        "    - { when: world.hour < 6 or world.hour >= 20, sequence: [{ do: go_to, to: spawn }, { do: stand }] }",
+        "    - { when: world.hour < 10, sequence: [{ do: take_route, route: errand }, { do: stand }] }",
+        "    - { when: world.hour < 14, sequence: [{ do: go_to, to: work, distance: 3m }, { do: stand }] }",
+        "    - { when: world.hour < 20, sequence: [{ do: go_to, to: market }, { do: stand }] }",
+        "    - tree: std.loiter",
+    ];
+    keys.extend(rest.map(str::to_owned));
+    keys
+}
+
+/// A fighter that buffs its group, and has an aura.
+fn shaman(rng: &mut Rng) -> Vec<String> {
+    let mut keys = roamer(rng, "std.melee");
+    let aura = ["banner", "dread"][rng.below(2) as usize];
+    keys.extend([
+        plain_attack(rng),
+        format!("modifiers: {{ {aura}: always, hasted: world.hour >= 20 }}"),
+        "abilities:".to_owned(),
+        "  ward: { target: ally, range: 15m, windup: 0.5s, cooldown: 9s, apply: shielded, remove: burning }".to_owned(),
+        "  spring: { target: ally, range: 15m, windup: 1s, cooldown: 12s, heal: 5%, shape: { circle: 4m }, linger: { for: 4s, every: 1s } }".to_owned(),
+    ]);
+    keys
+}
+
+/// One random ability with a shape.
+fn shaped_ability(rng: &mut Rng) -> String {
+    let timing = format!("windup: {}s, cooldown: 5s..9s, damage: 10", number(rng, 0.5, 1.5));
+    let (size_m, m_per_s) = (number(rng, 1.5, 4.0), 10 + rng.below(12));
+    match rng.below(6) {
+        0 => format!("cleave: {{ range: 5m, {timing}, shape: {{ cone: {}deg }} }}", 40 + 20 * rng.below(10)),
+        1 => format!("beam: {{ range: 18m, {timing}, shape: {{ line: {size_m}m }}, target: random }}"),
+        2 => format!(
+            "rush: {{ range: [6m, 20m], {timing}, shape: {{ line: {size_m}m }}, charge: {m_per_s}m/s }}"
+        ),
+        3 => format!(
+            "pounce: {{ range: [4m, 14m], {timing}, shape: {{ circle: {size_m}m }}, leap: {m_per_s}m/s }}"
+        ),
+        4 => format!(
+            "stomp: {{ target: self, {timing}, shape: {{ circle: {}m }}, knockback: 3m }}",
+            size_m.round() + 3.0
+        ),
+        _ => format!(
+            "fire: {{ range: 20m, {timing}, shape: {{ circle: {size_m}m }}, linger: {{ for: 6s, every: 1s }}, apply: burning }}"
+        ),
+    }
+}
+
+fn lancer(rng: &mut Rng) -> Vec<String> {
+    let mut keys = roamer(rng, "std.melee");
+    keys.extend([plain_attack(rng), format!("abilities: {{ {} }}", shaped_ability(rng))]);
+    keys
+}
+
+/// A boss that turns slowly, and whose attacks can be dodged.
+fn ogre(rng: &mut Rng) -> Vec<String> {
+    let mut abilities: Vec<_> = (0..4).map(|_| format!("  {}", shaped_ability(rng))).collect();
+    abilities.sort();
+    abilities.dedup_by(|a, b| a.split(':').next() == b.split(':').next());
+    let mut keys = vec![
+        "extends: std.boss".to_owned(),
+        format!("radius: {}m", number(rng, 0.8, 2.0)),
+        format!("turn: {}deg/s", [60, 90, 180][rng.below(3) as usize]),
+        plain_attack(rng),
+        "phases: [{ name: fresh }, { name: enraged, below: 40%, enter: { apply: [hasted, shielded] } }]"
+            .to_owned(),
+    ];
+    keys.extend(sometimes(rng, 0.15, "health_floor: 10%"));
+    keys.into_iter().chain(["abilities:".to_owned()]).chain(abilities).collect()
 }
 
 fn companion(rng: &mut Rng) -> Vec<String> {

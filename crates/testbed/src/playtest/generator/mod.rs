@@ -4,6 +4,7 @@
 
 mod archetypes;
 mod map;
+mod town;
 
 use throng_spatial::Vec2;
 use throng_terrain::Terrain;
@@ -28,14 +29,14 @@ pub fn generate_world(seed: u64) -> anyhow::Result<String> {
     let mut text = format!("name: generated-{seed}\nseed: {seed}\n{}", map::generate(rng));
     let empty = World::compile(&Files::from_texts([("world.yaml".to_owned(), text.clone())]))?;
     let mut places = Places { terrain: &empty.rules.maps[0].terrain, taken: Vec::new() };
+    let (mut routes, mut spawners) = (town::generate(rng, &mut places, &mut text)?, String::new());
     let kinds = archetypes::generate(rng, &mut text);
-
-    let (mut routes, mut spawners) = (String::new(), String::new());
     for kind in kinds.iter().filter(|kind| kind.role != Role::NotSpawned) {
         for _ in 0..if kind.role == Role::Pack { 1 + rng.below(2) } else { 1 } {
             let Some(home) = places.take(rng, None) else { break };
-            let route =
-                (kind.role == Role::Pack && rng.chance(0.35)).then(|| places.route(rng, home)).flatten();
+            let route = (kind.role == Role::Pack && kind.name != "worker" && rng.chance(0.35))
+                .then(|| places.route(rng, home))
+                .flatten();
             let place = match route {
                 Some(route) => {
                     let name = format!("road_{}", routes.lines().count() + 1);
@@ -124,12 +125,21 @@ impl Places<'_> {
         Some(place)
     }
 
-    /// The keys of a route that starts at `start`.
-    fn route(&mut self, rng: &mut Rng, start: Vec2) -> Option<String> {
+    /// Two to four waypoints, some with an action.
+    fn waypoints(&mut self, rng: &mut Rng, start: Vec2) -> Option<Vec<String>> {
         let mut waypoints = vec![point(start)];
         for _ in 0..=rng.below(3) {
-            waypoints.push(point(self.take(rng, Some(start))?));
+            let at = point(self.take(rng, Some(start))?);
+            let action =
+                format!("pause: {}s, plays: hammer, heading: [0, 1], signal: at_work", 2 + rng.below(8));
+            waypoints.push(if rng.chance(0.3) { format!("{{ at: {at}, {action} }}") } else { at });
         }
+        Some(waypoints)
+    }
+
+    /// The keys of a route that starts at `start`.
+    fn route(&mut self, rng: &mut Rng, start: Vec2) -> Option<String> {
+        let waypoints = self.waypoints(rng, start)?;
         let shape = if waypoints.len() == 2 || rng.chance(0.5) { "there_and_back" } else { "loop" };
         Some(format!("waypoints: [{}], shape: {shape}, pause: {}s", waypoints.join(", "), rng.below(4)))
     }

@@ -75,7 +75,7 @@ fn damage_healing_threat_taunt_and_assist_all_show_in_a_read() {
         amount: 300.0,
         attacker: 1,
         threat: Some(100.0),
-        issued_tick: 0,
+        ..Default::default()
     }];
     test.send(PlayRequest { damage, ..Default::default() });
     test.tick();
@@ -275,7 +275,7 @@ fn repeat_through_faults(
         amount: 500.0,
         attacker: 1,
         threat: Some(1000.0),
-        issued_tick: 0,
+        ..Default::default()
     }];
     test.send(PlayRequest { damage, ..Default::default() });
     test.seconds(1);

@@ -1,5 +1,6 @@
 //! What game servers and clients receive.
 
+mod action_commands;
 mod area_queries;
 mod client_view;
 mod commands;
@@ -7,6 +8,8 @@ mod deaths;
 mod events;
 mod full_views;
 mod harness;
+mod noises;
+mod npc_hits;
 mod players;
 mod refused_writes;
 mod relay;

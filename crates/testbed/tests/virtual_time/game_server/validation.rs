@@ -44,7 +44,27 @@ fn each_invalid_command_has_its_code_and_names_its_field() {
         Kind::ReadArea(game::ReadArea { space, min: point(min, 0.0), max: point(max, 9.0) })
     };
     let blank = Control::default;
+    let modifier = |seconds, strength| {
+        Kind::Modifier(game::Modifier { name: "slow".into(), seconds, strength, ..Default::default() })
+    };
+    let noise = |x, radius| Kind::Noise(game::Noise { space: 0, position: point(x, 1.0), radius });
+    let place = |x| {
+        let value = Some(game::fact::Value::Place(game::Place { position: point(x, 1.0) }));
+        game::Facts { facts: vec![game::Fact { name: "spot".into(), value }] }
+    };
     let cases = [
+        (wolf, Kind::Modifier(game::Modifier::default()), Invalid, "name"),
+        (wolf, modifier(Some(-1.0), None), Invalid, "seconds"),
+        (wolf, modifier(None, Some(0.0)), Invalid, "above 0"),
+        (wolf, modifier(None, Some(1001.0)), Invalid, "strength"),
+        (wolf, Kind::Revive(game::Revive { health: 1.5 }), Invalid, "health"),
+        (wolf, order(Some(order::Kind::Route(String::new())), 0.0), Invalid, "name"),
+        (wolf, noise(1.0, 1.0), Invalid, "no target"),
+        (None, noise(1.0, 0.0), Invalid, "radius"),
+        (None, noise(1.0, 1001.0), Invalid, "radius"),
+        (None, noise(-1.0, 1.0), OutsideWorld, "position"),
+        (wolf, Kind::WriteFacts(place(NAN)), NotANumber, "spot"),
+        (None, Kind::WriteWorldFacts(place(1001.0)), OutsideWorld, "spot"),
         (wolf, Kind::Heal(game::Heal { amount: NAN }), NotANumber, "amount"),
         (wolf, Kind::Heal(game::Heal { amount: -1.0 }), Invalid, "at least 0"),
         (None, Kind::Heal(game::Heal { amount: 1.0 }), Invalid, "target"),

@@ -2,6 +2,7 @@
 
 mod arcade_field;
 mod arcade_rounds;
+mod fights;
 mod harness;
 mod roaming;
 
