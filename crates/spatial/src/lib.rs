@@ -2,6 +2,7 @@
 //!
 //! Distances are metres. `x` and `y` span the ground and `z` is height.
 
+mod engine;
 mod facing;
 mod ids;
 mod prefetch;
@@ -14,6 +15,7 @@ mod shape;
 mod time;
 mod view;
 
+pub use engine::Engine;
 pub use facing::Facing;
 pub use glam::{Vec2, Vec3};
 pub use ids::{NpcId, PlayerId, RegionId, SpaceId};
