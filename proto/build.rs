@@ -21,6 +21,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         // One message has these fields for each of hundreds of regions. As `Bytes` they share the message's buffer.
         .bytes(".throng.bus.v1.RegionPresence")
         .bytes(".throng.bus.v1.RegionFrame")
+        // A level is tens of megabytes, which clones then share.
+        .bytes(".throng.coordinator.v1.WorldSummary.levels")
+        .bytes(".throng.game.v1.Level.baked")
         // Sorted, so that the same message always has the same bytes.
         .btree_map(".throng.bus.v1.Spawner.data")
         .btree_map(".throng.game.v1.Death.data")

@@ -36,22 +36,19 @@ pub fn summarize(world: &World, version: u64) -> WorldSummary {
         modifiers: world.rules.modifiers.iter().map(|modifier| modifier.name.to_string()).collect(),
         routes: routes.into_iter().collect(),
         world_facts: world.rules.facts.iter().map(|fact| fact.name.to_string()).collect(),
+        ..WorldSummary::default()
     }
 }
 
 fn describe_map(map: &Map) -> game::Map {
-    let size = Some(map.terrain.bounds().size().extend(0.0).into());
+    let [min, max] = [map.terrain.bounds().min, map.terrain.bounds().max].map(|corner| corner.extend(0.0));
     let areas = map.areas.iter().map(|(name, rect)| Area {
         name: name.clone(),
         min: Some(rect.min.extend(0.0).into()),
         max: Some(rect.max.extend(0.0).into()),
     });
     game::Map {
-        heading: Some(MapHeading {
-            name: map.name.clone(),
-            size,
-            instanced: map.instanced || map.is_removed(),
-        }),
+        heading: Some(MapHeading::new(map.name.clone(), min, max, map.instanced || map.is_removed(), 0)),
         areas: areas.collect(),
         ..map.terrain.grid().map(game::Map::from).unwrap_or_default()
     }

@@ -3,6 +3,7 @@
 
 mod address;
 mod convert;
+mod coordinates;
 mod maps;
 mod npc;
 pub mod packed;
@@ -12,6 +13,7 @@ mod generated {
 }
 
 pub use address::{Address, BusMessage, EVENT_FALLBACK_REGION, batches, event_origin};
+pub use coordinates::Conversion;
 pub use generated::throng::bus::v1 as bus;
 pub use generated::throng::coordinator::v1 as coordinator;
 pub use generated::throng::game::v1 as game;

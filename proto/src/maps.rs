@@ -1,8 +1,28 @@
-//! Conversions between the game API's [`Map`] and a terrain [`Grid`].
+//! Conversions between the game API's [`Map`] and a terrain [`Grid`], and a map's bounds.
 
+use throng_spatial::{Rect, Vec3};
 use throng_terrain::{Cell, Door, Grid};
 
-use crate::game::{Map, map};
+use crate::game::{Map, MapHeading, map};
+
+impl MapHeading {
+    /// `level` is a level's fingerprint, which must not be 0, or 0 for any other map.
+    pub fn new(name: String, min: Vec3, max: Vec3, instanced: bool, level: u64) -> MapHeading {
+        let [size, min, max] = [max - min, min, max].map(|vector| Some(vector.into()));
+        MapHeading { name, size, instanced, min, max, level }
+    }
+
+    /// The least and greatest corners. An older release gives only a size.
+    pub fn corners(&self) -> (Vec3, Vec3) {
+        (self.min.unwrap_or_default().into(), self.max.or(self.size).unwrap_or_default().into())
+    }
+
+    /// The heading must be in Throng's own coordinates.
+    pub fn bounds(&self) -> Rect {
+        let (min, max) = self.corners();
+        Rect::new(min.truncate(), max.truncate())
+    }
+}
 
 impl From<&Grid> for Map {
     /// The caller fills in the heading and the areas.
@@ -12,7 +32,7 @@ impl From<&Grid> for Map {
                 + u32::from(cells[0].stops_walking())
                 + 2 * u32::from(cells[0].stops_sight())
         };
-        let door = |Door { name, x, y, width, height, open }| map::Door { name, x, y, width, height, open };
+        let door = |Door { name, x, y, width, height, open }| map::Door { name, x, y, width, height, open, min: None, max: None };
         Map {
             width: grid.width,
             height: grid.height,
@@ -41,7 +61,7 @@ impl Map {
             && [0, count].contains(&(self.heights.len() as u64))
             && self.doors.iter().all(fits);
         let run = |&run: &u32| std::iter::repeat_n(Cell::new(run & 1 != 0, run & 2 != 0), run as usize / 4);
-        let door = |map::Door { name, x, y, width, height, open }| Door { name, x, y, width, height, open };
+        let door = |map::Door { name, x, y, width, height, open, .. }| Door { name, x, y, width, height, open };
         is_sound.then(|| Grid {
             width: self.width,
             height: self.height,

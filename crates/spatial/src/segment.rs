@@ -2,7 +2,7 @@
 
 use glam::{Vec2, Vec3, Vec3Swizzles};
 
-use crate::{Tick, TickRate};
+use crate::{Engine, Tick, TickRate};
 
 /// Segments start and end on a grid this fine, so the wire carries them exactly.
 pub const STEPS_PER_METRE: f32 = 16.0;
@@ -63,6 +63,13 @@ impl Segment {
     pub fn standing(at: Vec3, speed: Speed, start: Tick) -> Segment {
         let at = snap(at);
         Segment { from: at, to: at, speed, progress_per_tick: 0.0, start }
+    }
+
+    /// The same walk with its ends in an engine's coordinates, for the client.
+    #[doc(hidden)]
+    #[inline]
+    pub fn in_engine(self, engine: Engine) -> Segment {
+        Segment { from: engine.from_native(self.from), to: engine.from_native(self.to), ..self }
     }
 
     #[inline]

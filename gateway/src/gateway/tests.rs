@@ -31,7 +31,7 @@ impl TestGateway {
             max_y: 500.0,
             ..Default::default()
         };
-        let heading = Some(game::MapHeading { name: "crypt".into(), size: point(30.0), instanced: true });
+        let heading = Some(game::MapHeading { name: "crypt".into(), size: point(30.0), instanced: true, ..Default::default() });
         let main = Some(game::MapHeading { name: "main".into(), ..Default::default() });
         let world = WorldSummary {
             tick_hz: 10,

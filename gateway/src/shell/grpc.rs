@@ -43,7 +43,7 @@ impl GameService for GameApi {
             let names: Vec<&str> = catalog.maps.iter().map(name_of).collect();
             Status::not_found(format!("the world has no map of that name; it has {}", names.join(", ")))
         })?;
-        Ok(Response::new(GetMapResponse { map: Some(map.clone()) }))
+        Ok(Response::new(GetMapResponse { map: Some(map.clone()), parts: 1 }))
     }
 
     async fn play(

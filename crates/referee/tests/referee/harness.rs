@@ -125,7 +125,7 @@ pub fn open_ground() -> Map {
 }
 
 pub fn heading(size: Vec2) -> Option<MapHeading> {
-    Some(MapHeading { name: "main".to_owned(), size: point(size), instanced: false })
+    Some(MapHeading { name: "main".to_owned(), size: point(size), ..Default::default() })
 }
 
 pub fn point(ground: Vec2) -> Option<Vector> {
