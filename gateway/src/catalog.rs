@@ -4,12 +4,14 @@ use std::collections::HashMap;
 
 use throng_proto::coordinator::WorldSummary;
 use throng_proto::game::{Archetype, Map};
-use throng_spatial::RegionShape;
+use throng_spatial::{Engine, RegionShape};
 
 /// The data that game servers can query about one version of the world.
 pub struct Catalog {
     pub name: String,
     pub version: u64,
+    /// The coordinates that game servers and clients use. Everything in the gateway is in Throng's own.
+    pub engine: Engine,
     /// For a map that is not instanced, the index in this list is also its space id.
     pub maps: Vec<Map>,
     pub regions: Vec<RegionShape>,
@@ -27,6 +29,7 @@ impl Catalog {
         Catalog {
             name: world.name.clone(),
             version: world.version,
+            engine: world.engine().into(),
             maps: world.maps.clone(),
             regions: world.regions.iter().map(|&shape| shape.into()).collect(),
             border_margin_m: world.border_margin_m,

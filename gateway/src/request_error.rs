@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use throng_proto::game::error::{Code, Item};
 use throng_proto::game::{Error, Vector};
-use throng_spatial::{MAX_COORDINATE_M, Rect, SpaceId, Vec3};
+use throng_spatial::{Engine, MAX_COORDINATE_M, Rect, SpaceId, Vec3};
 use throng_wire::MAX_NAME_BYTES;
 
 use crate::spaces::Spaces;
@@ -56,11 +56,14 @@ pub fn check_number(field: &str, value: f32, range: RangeInclusive<f32>) -> Resu
     }
 }
 
-pub fn check_vector(field: &str, vector: Option<Vector>) -> Result<Vec3, RequestError> {
+/// `vector` has been converted, so the error shows it in the `engine`'s coordinates again.
+pub fn check_vector(field: &str, vector: Option<Vector>, engine: Engine) -> Result<Vec3, RequestError> {
     match vector.map(Vec3::from) {
         None => Err(RequestError::invalid(format!("{field} is missing"))),
         Some(vector) if vector.is_finite() => Ok(vector),
-        Some(vector) => Err(RequestError::new(Code::NotANumber, format!("{field} is {vector}"))),
+        Some(vector) => {
+            Err(RequestError::new(Code::NotANumber, format!("{field} is {}", engine.from_native(vector))))
+        }
     }
 }
 
@@ -76,11 +79,18 @@ pub fn check_space(spaces: &Spaces, space: SpaceId) -> Result<Rect, RequestError
     })
 }
 
-pub fn check_point(field: &str, point: Option<Vector>, bounds: Rect) -> Result<Vec3, RequestError> {
-    let (point, Rect { min, max }) = (check_vector(field, point)?, bounds);
+pub fn check_point(
+    field: &str,
+    point: Option<Vector>,
+    bounds: Rect,
+    engine: Engine,
+) -> Result<Vec3, RequestError> {
+    let point = check_vector(field, point, engine)?;
     if bounds.contains(point.truncate()) && point.z.abs() <= MAX_COORDINATE_M {
         return Ok(point);
     }
-    let message = format!("{field} {point} is outside the world, which runs from {min} to {max}");
+    let (point, Rect { min, max }) = (engine.from_native(point), engine.rect_from_native(bounds));
+    let axes = if engine.is_y_up() { " in x and z" } else { "" };
+    let message = format!("{field} {point} is outside the world, which runs from {min} to {max}{axes}");
     Err(RequestError::new(Code::OutsideWorld, message))
 }

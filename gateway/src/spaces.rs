@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use throng_proto::bus::Instances;
 
-use throng_proto::game::{DoorState, Instance, Map, map::Door};
+use throng_proto::game::{DoorState, Instance, Map, MapHeading, map::Door};
 use throng_proto::log::DoorWrite;
-use throng_spatial::{Rect, SpaceId, Vec2};
+use throng_spatial::{Rect, SpaceId, Vec2, Vec3};
 use throng_wire::SpaceInfo;
 
 use crate::catalog::{Catalog, name_of};
@@ -65,6 +65,21 @@ impl Spaces {
         self.bounds(SpaceId(0)).unwrap_or(Rect::new(Vec2::ZERO, Vec2::ZERO))
     }
 
+    /// The least and greatest corners of `space`, which differ in height only on a level.
+    pub fn corners(&self, space: SpaceId) -> (Vec3, Vec3) {
+        let bounds = self.bounds(space).unwrap_or(Rect::new(Vec2::ZERO, Vec2::ZERO));
+        let (min, max) = self.level_heading(space).map(MapHeading::corners).unwrap_or_default();
+        (bounds.min.extend(min.z), bounds.max.extend(max.z))
+    }
+
+    pub fn is_level(&self, space: SpaceId) -> bool {
+        self.level_heading(space).is_some()
+    }
+
+    fn level_heading(&self, space: SpaceId) -> Option<&MapHeading> {
+        self.map(space)?.heading.as_ref().filter(|heading| heading.level != 0)
+    }
+
     /// The union of the bounds of every space.
     pub fn widest_bounds(&self) -> Rect {
         self.spaces.values().fold(Rect::EMPTY, |all, space| all.union(space.bounds))
@@ -97,8 +112,7 @@ impl Spaces {
             if !self.spaces.contains_key(&id)
                 && let Some(heading) = self.catalog.map(name).and_then(|map| map.heading.as_ref())
             {
-                let size = heading.size.unwrap_or_default();
-                let space = Space::new(Rect::new(Vec2::ZERO, Vec2::new(size.x, size.y)), &heading.name);
+                let space = Space::new(heading.bounds(), &heading.name);
                 changes.push(space.as_instance(id, false));
                 self.spaces.insert(id, space);
             }
@@ -145,12 +159,8 @@ impl Spaces {
             !written.map_or(door.open, |state| state.open)
         };
         let shut = self.map(id).into_iter().flat_map(|map| &map.doors).filter(is_shut);
-        Some(SpaceInfo::new(
-            id,
-            space.map.clone(),
-            space.bounds.max,
-            shut.map(|door| door.name.clone()).collect(),
-        ))
+        let (shut, (min, max)) = (shut.map(|door| door.name.clone()).collect(), self.corners(id));
+        Some(SpaceInfo::new(id, space.map.clone(), space.bounds.size(), shut).between(min, max))
     }
 }
 

@@ -67,7 +67,12 @@ impl WorldInfo {
         );
         let catalog = Arc::new(Catalog::new(&summary));
         let mut world_info = WorldInfo {
-            summary: WorldSummary { maps: Vec::new(), regions: Vec::new(), ..summary.clone() },
+            summary: WorldSummary {
+                maps: Vec::new(),
+                levels: Vec::new(),
+                regions: Vec::new(),
+                ..summary.clone()
+            },
             rate,
             spaces: Spaces::new(Arc::clone(&catalog)),
             origin_unix_us,

@@ -32,7 +32,16 @@ impl From<&Grid> for Map {
                 + u32::from(cells[0].stops_walking())
                 + 2 * u32::from(cells[0].stops_sight())
         };
-        let door = |Door { name, x, y, width, height, open }| map::Door { name, x, y, width, height, open, min: None, max: None };
+        let door = |Door { name, x, y, width, height, open }| map::Door {
+            name,
+            x,
+            y,
+            width,
+            height,
+            open,
+            min: None,
+            max: None,
+        };
         Map {
             width: grid.width,
             height: grid.height,
@@ -61,7 +70,8 @@ impl Map {
             && [0, count].contains(&(self.heights.len() as u64))
             && self.doors.iter().all(fits);
         let run = |&run: &u32| std::iter::repeat_n(Cell::new(run & 1 != 0, run & 2 != 0), run as usize / 4);
-        let door = |map::Door { name, x, y, width, height, open, .. }| Door { name, x, y, width, height, open };
+        let door =
+            |map::Door { name, x, y, width, height, open, .. }| Door { name, x, y, width, height, open };
         is_sound.then(|| Grid {
             width: self.width,
             height: self.height,

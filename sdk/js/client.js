@@ -50,14 +50,16 @@ export class Client {
   #isReceiving = false;
   #gateways;
   #ticket;
+  #sessionOptions;
 
   /**
    * @param {object} options
    * @param {string | URL | (string | URL)[]} options.gateway The gateway's HTTP address, such as
    *   `http://127.0.0.1:7400`. Several are tried in turn.
    * @param {() => string | Promise<string>} options.ticket Gives a fresh ticket, for each connection.
+   * @param {boolean} [options.nativeCoordinates] Keeps to Throng's own coordinates, whatever the world's engine.
    */
-  constructor({ gateway, ticket }) {
+  constructor({ gateway, ticket, nativeCoordinates }) {
     if (typeof ticket !== "function") {
       throw new TypeError("`ticket` must be a function: a ticket works only once");
     }
@@ -65,6 +67,7 @@ export class Client {
     if (this.#gateways.length === 0) throw new TypeError("`gateway` is an empty list");
     for (const url of this.#gateways) url.protocol = url.protocol.replace("http", "ws");
     this.#ticket = ticket;
+    this.#sessionOptions = { nativeCoordinates };
     // Later, so that listeners added straight after this miss nothing.
     this.#timer = setTimeout(() => this.#connect());
   }
@@ -175,7 +178,11 @@ export class Client {
     try {
       const ticket = await Promise.race([this.#ticket(), this.#timeOut("no ticket came in time")]);
       if (this.#isClosed) return;
-      session = new Session(ticket, (type, detail) => this.#emit(type, /** @type {any} */ (detail)));
+      session = new Session(
+        ticket,
+        (type, detail) => this.#emit(type, /** @type {any} */ (detail)),
+        this.#sessionOptions,
+      );
       socket = new WebSocket(url);
     } catch (error) {
       return this.#isClosed || this.#end(null, error instanceof Error ? error.message : String(error));

@@ -2,6 +2,7 @@ import { Track } from "./track.js";
 import { TAU, Turns } from "./turns.js";
 
 /** @import { Addition, Target, WireModifier, WireTelegraph } from "./additions.js" */
+/** @import { Coordinates } from "./coordinates.js" */
 /** @import { Welcome } from "./messages.js" */
 /** @import { Blackboard, Enter, FactValue, Fields, Motion, Point } from "./snapshot.js" */
 /** @import { Segment } from "./track.js" */
@@ -30,7 +31,7 @@ export const EMPTY_FIELDS = Object.freeze({
  * @typedef {object} Telegraph
  * @property {Shape} shape
  * @property {Point} origin
- * @property {number} direction In radians, from the x axis towards the y axis.
+ * @property {number} direction In radians, from the x axis towards the second ground axis.
  * @property {string | undefined} action The action that the ability plays.
  * @property {number} startsAt When the wind-up began.
  * @property {number} landsAt When the attack first hits.
@@ -46,6 +47,8 @@ export const EMPTY_FIELDS = Object.freeze({
 /** An NPC or a player in view. The object stays the same until it leaves. Times are ticks of world time. */
 export class Entity {
   #welcome;
+  /** The other fields are in Throng's own coordinates, and the public members convert them. */
+  #coordinates;
   #track;
   #turns;
   #action;
@@ -58,14 +61,16 @@ export class Entity {
   /**
    * @param {Enter & Addition} enter
    * @param {Welcome} welcome
+   * @param {Coordinates} coordinates
    */
-  constructor(enter, welcome) {
+  constructor(enter, welcome, coordinates) {
     const { isPlayer, id, motion, action, vitals } = enter;
     /** @readonly NPCs and players have separate ids. */
     this.isPlayer = isPlayer;
     /** @readonly It stays the same through respawns and across regions. */
     this.id = id;
     this.#welcome = welcome;
+    this.#coordinates = coordinates;
     this.#track = new Track(segmentOf(motion, 0), welcome.tickRate);
     this.#action = action;
     this.#vitals = vitals;
@@ -113,7 +118,12 @@ export class Entity {
 
   /** Its latest straight move, as the server has it. It may start after the render time. */
   get segment() {
-    return this.#track.latest;
+    const segment = this.#track.latest;
+    return {
+      ...segment,
+      from: this.#coordinates.point(segment.from),
+      to: this.#coordinates.point(segment.to),
+    };
   }
 
   /** Rises whenever the NPC makes a different plan. */
@@ -143,8 +153,8 @@ export class Entity {
   get telegraphs() {
     return this.#telegraphs.map((it) => ({
       shape: shapeOf(it),
-      origin: it.origin,
-      direction: it.direction / ANGLE_STEPS * TAU,
+      origin: this.#coordinates.point(it.origin),
+      direction: (this.#coordinates.flipped(it.direction) + ANGLE_STEPS) % ANGLE_STEPS / ANGLE_STEPS * TAU,
       action: this.#welcome.actions[it.action],
       startsAt: it.starts,
       landsAt: it.lands,
@@ -164,12 +174,21 @@ export class Entity {
   }
 
   /**
-   * The way to draw it facing, in radians from the x axis towards the y axis, from -π to π. An NPC turns at its
-   * archetype's rate. A player faces the way that it last walked.
+   * The way to draw it facing, in radians from the x axis towards the second ground axis, from -π to π. An NPC turns
+   * at its archetype's rate. A player faces the way that it last walked.
    * @param {number} time The render time.
    */
   facingAt(time) {
-    return this.#turns.facingAt(time);
+    return this.#coordinates.flipped(this.#turns.facingAt(time));
+  }
+
+  /**
+   * The same facing as a level unit vector, for an engine's look-at function.
+   * @param {number} time The render time.
+   * @returns {Point}
+   */
+  forwardAt(time) {
+    return this.#coordinates.direction(this.#turns.facingAt(time));
   }
 
   /**
@@ -178,7 +197,7 @@ export class Entity {
    * @returns {Point}
    */
   positionAt(time) {
-    return this.#track.positionAt(time);
+    return this.#coordinates.point(this.#track.positionAt(time));
   }
 
   /**
@@ -191,9 +210,10 @@ export class Entity {
   apply(fields, tick, renderTime, snaps) {
     const { motion, action = this.#action, vitals = this.#vitals, blackboard = this.#blackboard } = fields;
     const { target = this.#target, telegraphs = this.#telegraphs, modifiers = this.#modifiers } = fields;
-    const segment = motion ? segmentOf(motion, this.segment.speed) : this.segment;
+    const latest = this.#track.latest;
+    const segment = motion ? segmentOf(motion, latest.speed) : latest;
     const facing = facingOf(fields) ?? this.#turns.latest;
-    const [hasMoved, hasTurned] = [!isSame(segment, this.segment), facing !== this.#turns.latest];
+    const [hasMoved, hasTurned] = [!isSame(segment, latest), facing !== this.#turns.latest];
     if (vitals.life !== this.life) {
       [this.#track, this.#turns] = [new Track(segment, this.#welcome.tickRate), new Turns(facing)];
     } else {

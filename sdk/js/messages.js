@@ -1,11 +1,16 @@
 // What travels on the reliable stream: `u32 length of what follows | u8 kind | fields`.
 
+import { ENGINES } from "./coordinates.js";
 import { ByteReader, outOfRange, oversized } from "./readers.js";
+
+/** @import { Engine } from "./coordinates.js" */
+/** @import { Point } from "./snapshot.js" */
 
 const VERSION = 1;
 const MAX_TICK_RATE = 120;
 const MAX_MESSAGE_BYTES = 1 << 20;
 const MAX_TICKET_BYTES = 2048;
+const CORNERS_BYTES = 24;
 const [LOGIN, PING, WELCOME, PONG, DEATH, GAME, NAMES, REPLAN, SPACE] = [1, 2, 3, 4, 5, 6, 7, 8, 9];
 
 /** Why a connection was closed. */
@@ -39,7 +44,8 @@ export const CloseCode = Object.freeze({
  * @property {number} sendEvery Ticks between snapshots.
  * @property {number} worldUs World time as it was sent.
  * @property {number} viewM The half-width of the box in which the client sees everything.
- * @property {{ minX: number, minY: number, maxX: number, maxY: number }} bounds
+ * @property {{ minX: number, minY: number, maxX: number, maxY: number }} bounds Of space 0, on the ground axes.
+ * @property {Engine} [engine] Whose coordinates the world uses. Absent for Throng's own.
  */
 
 /** @typedef {WelcomeFields & Names} Welcome */
@@ -50,8 +56,15 @@ export const CloseCode = Object.freeze({
  */
 
 /**
- * A map, or an instance of one.
- * @typedef {{ id: number, map: string, sizeX: number, sizeY: number, shutDoors: string[] }} Space
+ * `sizeX` and `sizeY` are in metres, on the ground axes.
+ * @typedef {{ id: number, map: string, sizeX: number, sizeY: number, shutDoors: string[] }} SpaceFields
+ */
+
+/** @typedef {{ min: Point, max: Point }} Corners */
+
+/**
+ * A map, or an instance of one. `min` is the origin, unless the world names an engine.
+ * @typedef {SpaceFields & Corners} Space
  */
 
 /**
@@ -60,7 +73,7 @@ export const CloseCode = Object.freeze({
  *   | { kind: "death", death: Death }
  *   | { kind: "game", payload: Uint8Array }
  *   | { kind: "names", names: Names }
- *   | { kind: "space", space: Space }
+ *   | { kind: "space", space: SpaceFields & Partial<Corners> }
  *   | { kind: "unknown" }} Message
  */
 
@@ -120,16 +133,7 @@ export function decodeMessage(bytes) {
     case NAMES:
       return { kind: "names", names: readNames(read) };
     case SPACE:
-      return {
-        kind: "space",
-        space: {
-          id: read.u32(),
-          map: read.text(),
-          sizeX: read.f32(),
-          sizeY: read.f32(),
-          shutDoors: read.texts(),
-        },
-      };
+      return { kind: "space", space: readSpace(read) };
     default:
       return { kind: "unknown" };
   }
@@ -143,6 +147,7 @@ function readWelcome(read) {
   const [player, flags, tickRate, sendEvery] = [read.u64(), read.u8(), read.u16(), read.u16()];
   if (tickRate < 1 || tickRate > MAX_TICK_RATE) throw outOfRange("tick rate");
   if (sendEvery < 1) throw outOfRange("send period");
+  const engine = ENGINES[flags >> 1 & 0xf];
   return {
     player,
     spectator: (flags & 1) === 1,
@@ -151,8 +156,22 @@ function readWelcome(read) {
     worldUs: Number(read.u64()),
     viewM: read.f32(),
     bounds: { minX: read.f32(), minY: read.f32(), maxX: read.f32(), maxY: read.f32() },
+    ...engine && { engine },
     ...readNames(read),
   };
+}
+
+/** @param {ByteReader} read */
+function readSpace(read) {
+  const space = {
+    id: read.u32(),
+    map: read.text(),
+    sizeX: read.f32(),
+    sizeY: read.f32(),
+    shutDoors: read.texts(),
+  };
+  const readPoint = () => ({ x: read.f32(), y: read.f32(), z: read.f32() });
+  return read.bytesLeft < CORNERS_BYTES ? space : { ...space, min: readPoint(), max: readPoint() };
 }
 
 /** @param {ByteReader} read */

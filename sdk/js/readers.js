@@ -32,7 +32,11 @@ export class ByteReader {
   }
 
   get isAtEnd() {
-    return this.#at === this.#data.byteLength;
+    return this.bytesLeft === 0;
+  }
+
+  get bytesLeft() {
+    return this.#data.byteLength - this.#at;
   }
 
   /** @param {number} count */

@@ -1,4 +1,5 @@
 import { Clock } from "./clock.js";
+import { Coordinates } from "./coordinates.js";
 import { InputSender } from "./input.js";
 import { decodeMessage, Deframer, encodeLogin, encodePing, encodeReplan } from "./messages.js";
 import { WireError } from "./readers.js";
@@ -47,14 +48,18 @@ export class Session {
   #input = new InputSender();
   #pingsSent = 0;
   #nextPingMs = 0;
+  #coordinates = new Coordinates();
+  #ignoresEngine;
   #unsent;
   #emit;
 
   /**
    * @param {string} ticket
    * @param {Emit} emit
+   * @param {{ nativeCoordinates?: boolean }} [options] As for `Client`.
    */
-  constructor(ticket, emit) {
+  constructor(ticket, emit, { nativeCoordinates = false } = {}) {
+    this.#ignoresEngine = nativeCoordinates;
     this.#unsent = [encodeLogin(ticket)];
     this.#emit = emit;
     this.view = new View(emit);
@@ -81,8 +86,11 @@ export class Session {
     if (message.kind === "unknown") return;
     if (message.kind === "welcome") {
       if (this.welcome) throw new WireError("a second welcome came");
-      [this.welcome, this.#clock] = [message.welcome, new Clock(nowMs, message.welcome)];
-      return this.#emit("welcome", message.welcome);
+      const { welcome } = message;
+      if (!this.#ignoresEngine) this.#coordinates = new Coordinates(welcome.engine);
+      welcome.bounds = this.#coordinates.bounds(welcome.bounds);
+      [this.welcome, this.#clock] = [welcome, new Clock(nowMs, welcome)];
+      return this.#emit("welcome", welcome);
     }
     if (!this.welcome || !this.#clock) throw new WireError("a message came before the welcome");
     switch (message.kind) {
@@ -90,8 +98,11 @@ export class Session {
         return this.#clock.handlePong(nowMs, message.clientUs / 1000, message.worldUs / 1000);
       case "names":
         return void Object.assign(this.welcome, message.names);
-      case "space":
-        return this.view.setSpace(message.space);
+      case "space": {
+        const { sizeX, sizeY, min = { x: 0, y: 0, z: 0 }, max = { x: sizeX, y: sizeY, z: 0 } } =
+          message.space;
+        return this.view.setSpace({ ...message.space, ...this.#coordinates.box(min, max) });
+      }
       case "death":
         return this.#emit("died", message.death);
       case "game":
@@ -114,7 +125,7 @@ export class Session {
       this.snapshotsRejected++;
       return;
     }
-    this.view.apply(snapshot, this.renderTime(nowMs), this.welcome);
+    this.view.apply(snapshot, this.renderTime(nowMs), this.welcome, this.#coordinates);
   }
 
   /**

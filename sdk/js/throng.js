@@ -1,6 +1,7 @@
 // Throng's JavaScript client. docs/programmer/javascript.md is its guide.
 
 export { Client, guestTickets } from "./client.js";
+export { Coordinates } from "./coordinates.js";
 export { Entity } from "./entity.js";
 export { CloseCode } from "./messages.js";
 export { WireError } from "./readers.js";
@@ -9,6 +10,7 @@ export { View } from "./view.js";
 
 /** @typedef {import("./additions.js").Target} Target */
 /** @typedef {import("./client.js").Closed} Closed */
+/** @typedef {import("./coordinates.js").Engine} Engine */
 /** @typedef {import("./entity.js").Modifier} Modifier */
 /** @typedef {import("./entity.js").Shape} Shape */
 /** @typedef {import("./entity.js").Telegraph} Telegraph */

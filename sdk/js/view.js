@@ -1,3 +1,4 @@
+import { Coordinates } from "./coordinates.js";
 import { EMPTY_FIELDS, Entity } from "./entity.js";
 
 /** @import { Addition } from "./additions.js" */
@@ -24,6 +25,7 @@ export class View {
   #spaceId = null;
   /** @type {Space | null} The last space message, which may arrive before that space's first snapshot. */
   #latestSpace = null;
+  #coordinates = new Coordinates();
   #emit;
 
   /** @param {Emit} emit */
@@ -45,7 +47,8 @@ export class View {
    * @param {number} renderTime
    * @param {Welcome} welcome
    */
-  apply(snapshot, renderTime, welcome) {
+  apply(snapshot, renderTime, welcome, coordinates = this.#coordinates) {
+    this.#coordinates = coordinates;
     if (snapshot.space !== this.#spaceId) this.clear();
     [this.isLoading, this.#spaceId] = [snapshot.loading, snapshot.space];
     this.setSpace(this.#latestSpace);
@@ -88,7 +91,7 @@ export class View {
     // The entity may have left and come back, with its leave entry still in transit.
     if (known) this.#slots.delete(this.#slotOf.get(known) ?? slot);
     this.#vacate(slot);
-    const entity = known ?? new Entity(enter, welcome);
+    const entity = known ?? new Entity(enter, welcome, this.#coordinates);
     this.#slots.set(slot, entity);
     this.#slotOf.set(entity, slot);
     byId.set(entity.id, entity);

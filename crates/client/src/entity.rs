@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use throng_spatial::{ActiveModifier, NpcId, PlayerId, Segment, Tick, Vec2, Vec3};
+use throng_spatial::{ActiveModifier, Engine, NpcId, PlayerId, Segment, Tick, Vec2, Vec3};
 use throng_wire::{Action, Addition, Blackboard, EntityId, FactValue, Motion, Update, Vitals, Welcome};
 
 use crate::events::EventQueue;
@@ -28,6 +28,8 @@ pub struct Entity {
     // The id and the action are stored as separate fields, because their padding would make the struct larger.
     number: u64,
     is_player: bool,
+    /// The other fields are in Throng's own coordinates, and the public methods convert them.
+    engine: Engine,
     track: Track,
     facing: FacingTrack,
     action_index: u16,
@@ -66,6 +68,7 @@ impl Entity {
         Entity {
             number,
             is_player,
+            engine: arrival.welcome.engine,
             track: Track::new(segment),
             facing: FacingTrack::new(facing_angle(addition, Some(segment)).unwrap_or(0.0)),
             combat: None,
@@ -85,7 +88,7 @@ impl Entity {
         transition: Transition,
         Arrival { tick, render_time, welcome }: Arrival,
     ) -> bool {
-        let (before, rate) = (self.segment(), welcome.tick_rate);
+        let (before, rate) = (*self.track.latest(), welcome.tick_rate);
         let segment = update
             .motion
             .map_or(before, |motion| motion.segment.at(motion.speed.unwrap_or(before.speed()), rate));
@@ -165,8 +168,10 @@ impl Entity {
     }
 
     /// The latest walk, as the server has it. It may start after the render time.
+    ///
+    /// The segment's `ground`, `direction` and `ends_at` take `z` for height, so they do not suit Unity or Godot.
     pub fn segment(&self) -> Segment {
-        *self.track.latest()
+        self.track.latest().in_engine(self.engine)
     }
 
     /// The latest action. It may start after the render time.
@@ -198,7 +203,7 @@ impl Entity {
         self.vitals.health == 0
     }
 
-    /// Where to draw the entity, in metres. Pass [`Session::render_time`](crate::Session::render_time).
+    /// Where to draw the entity. Pass [`Session::render_time`](crate::Session::render_time).
     ///
     /// This is exactly the server's position as long as every segment arrives before the render time reaches it.
     /// After a late or missed segment, the error fades over 0.4 s. A new life or a teleport snaps.
@@ -206,19 +211,24 @@ impl Entity {
     /// Times up to half a second before the render time are equally exact. A later time gives a prediction, which the
     /// next snapshot may change abruptly.
     pub fn position_at(&self, time: WorldTime) -> Vec3 {
-        self.track.position_at(time)
+        self.engine.from_native(self.track.position_at(time))
     }
 
-    /// The latest facing, as the server has it. It is a unit vector, and may apply only after the render time.
+    /// The latest facing, as the server has it. It is a unit vector on the ground axes, and may apply only after the render time.
     pub fn facing(&self) -> Vec2 {
-        Vec2::from_angle(self.facing.latest())
+        self.engine.flip_ground(Vec2::from_angle(self.facing.latest()))
     }
 
-    /// The direction in which to draw the entity facing, as a unit vector. Pass the render time.
+    /// The direction in which to draw the entity facing, as a unit vector on the ground axes. Pass the render time.
     ///
     /// An NPC turns at its archetype's rate. A player faces the way that it last moved.
     pub fn facing_at(&self, time: WorldTime) -> Vec2 {
-        self.facing.direction_at(time)
+        self.engine.flip_ground(self.facing.direction_at(time))
+    }
+
+    /// [`facing_at`](Self::facing_at) as a level unit vector in three dimensions, for an engine's look-at function.
+    pub fn forward_at(&self, time: WorldTime) -> Vec3 {
+        self.engine.direction_from_native(self.facing.direction_at(time).extend(0.0))
     }
 
     /// The entity that the NPC is fighting, which may be out of view.
@@ -229,12 +239,12 @@ impl Entity {
     /// The NPC's latest telegraphs, as the server has them. They may start after the render time, and their `progress`
     /// is 0.
     pub fn telegraphs(&self) -> impl Iterator<Item = Telegraph> {
-        self.combat.iter().flat_map(|combat| combat.telegraphs.latest())
+        self.combat.iter().flat_map(|combat| combat.telegraphs.latest(self.engine))
     }
 
     /// The NPC's telegraphs that have begun by `time`, and are neither over nor interrupted. Pass the render time.
     pub fn telegraphs_at(&self, time: WorldTime) -> impl Iterator<Item = Telegraph> {
-        self.combat.iter().flat_map(move |combat| combat.telegraphs.at(time))
+        self.combat.iter().flat_map(move |combat| combat.telegraphs.at(time, self.engine))
     }
 
     /// The NPC's public modifiers. Each has an index into the welcome's modifier names.

@@ -22,6 +22,10 @@
 //! # Ok(()) }
 //! ```
 //!
+//! If the world names an [`Engine`], every point and direction is what that engine's editor shows. A [`Vec2`] is then on
+//! the engine's two *ground axes*: `x` and `z` for Unity and Godot, and otherwise `x` and `y`. Lengths and speeds are
+//! always in metres.
+//!
 //! [`ReconnectingClient`] makes a new `Client` whenever the last one's gateway is lost.
 //! [`Session`] is the same client with no socket, clock or runtime, for other transports and for virtual time.
 
@@ -58,7 +62,7 @@ pub use reconnecting::{Admission, AdmissionError, LinkEvent, ReconnectingClient}
 pub use session::{Session, Stats};
 pub use telegraphs::Telegraph;
 pub use throng_spatial::{
-    ActiveModifier, NpcId, PlayerId, Rect, Segment, Shape, SpaceId, Speed, Tick, TickRate, Vec2, Vec3,
+    ActiveModifier, Engine, NpcId, PlayerId, Rect, Segment, Shape, SpaceId, Speed, Tick, TickRate, Vec2, Vec3,
 };
 pub use throng_wire::{
     Action, Blackboard, CloseCode, Death, EntityId, Fact, FactValue, Input, MAX_INPUT_PAYLOAD_BYTES,

@@ -109,7 +109,8 @@ impl Session {
 
     fn handle_message(&mut self, now_us: u64, message: ServerMessage) -> Result<(), ProtocolError> {
         match (message, &mut self.joined) {
-            (ServerMessage::Welcome(welcome), None) => {
+            (ServerMessage::Welcome(mut welcome), None) => {
+                welcome.bounds = welcome.engine.rect_from_native(welcome.bounds);
                 self.joined = Some(Joined {
                     clock: Clock::new(now_us, &welcome),
                     send_period_us: welcome.tick_rate.period_us() * u64::from(welcome.send_every),
@@ -127,7 +128,10 @@ impl Session {
                 self.stats.round_trip = clock.median_round_trip_us().map(Duration::from_micros);
             }
             (ServerMessage::Names(names), Some(Joined { welcome, .. })) => welcome.set_names(names),
-            (ServerMessage::Space(space), _) => self.view.set_space_info(space, &mut self.events),
+            (ServerMessage::Space(mut space), Some(Joined { welcome, .. })) => {
+                (space.min, space.max) = welcome.engine.box_from_native(space.min, space.max);
+                self.view.set_space_info(space, &mut self.events)
+            }
             (ServerMessage::Death(death), _) => self.events.push(Event::Died(death)),
             (ServerMessage::Game(payload), _) => self.events.push(Event::Message(payload)),
         }

@@ -1,6 +1,6 @@
 //! The telegraphs of one NPC, as a client draws them.
 
-use throng_spatial::{AimedShape, Shape, Telegraph as Sent, Tick, TickRate, Vec2, Vec3};
+use throng_spatial::{AimedShape, Engine, Shape, Telegraph as Sent, Tick, TickRate, Vec2, Vec3};
 
 use crate::WorldTime;
 use crate::timeline::HISTORY_S;
@@ -16,7 +16,7 @@ pub struct Telegraph {
     pub shape: Shape,
     /// A circle's centre, a cone's point, or the middle of a line's near end. It is on the floor.
     pub origin: Vec3,
-    /// A unit vector along a cone or a line.
+    /// A unit vector along a cone or a line, on the ground axes.
     pub direction: Vec2,
     /// The action that the ability plays: an index into the welcome's action names.
     pub action: u16,
@@ -30,18 +30,36 @@ pub struct Telegraph {
     pub is_helpful: bool,
     /// The share of the wind-up that has passed: 0 at `starts_at`, and 1 from `lands_at` on.
     pub progress: f32,
+    engine: Engine,
 }
 
 impl Telegraph {
-    fn new(sent: &Sent, progress: f32) -> Telegraph {
+    fn new(sent: &Sent, progress: f32, engine: Engine) -> Telegraph {
         let Sent { area, action, starts_at, lands_at, ends_at, is_helpful } = *sent;
-        let AimedShape { shape, origin, direction } = area;
-        Telegraph { shape, origin, direction, action, starts_at, lands_at, ends_at, is_helpful, progress }
+        let (shape, origin, direction) =
+            (area.shape, engine.from_native(area.origin), engine.flip_ground(area.direction));
+        Telegraph {
+            shape,
+            origin,
+            direction,
+            action,
+            starts_at,
+            lands_at,
+            ends_at,
+            is_helpful,
+            progress,
+            engine,
+        }
     }
 
-    /// The distance over the ground from `point` to the shape, which is 0 inside the shape.
+    /// The distance over the ground from `point` to the shape, which is 0 inside the shape. `point` is on the ground
+    /// axes, as [`Engine::ground`] gives it.
     pub fn distance_m(&self, point: Vec2) -> f32 {
-        AimedShape { shape: self.shape, origin: self.origin, direction: self.direction }.distance_m(point)
+        // The distance is the same in a mirror image, so only the units need converting.
+        let [origin, point] =
+            [self.engine.ground(self.origin), point].map(|it| it / self.engine.units_per_metre());
+        AimedShape { shape: self.shape, origin: origin.extend(0.0), direction: self.direction }
+            .distance_m(point)
     }
 }
 
@@ -77,17 +95,17 @@ impl TelegraphList {
         true
     }
 
-    pub fn latest(&self) -> impl Iterator<Item = Telegraph> {
-        self.current.iter().map(|sent| Telegraph::new(sent, 0.0))
+    pub fn latest(&self, engine: Engine) -> impl Iterator<Item = Telegraph> {
+        self.current.iter().map(move |sent| Telegraph::new(sent, 0.0, engine))
     }
 
-    pub fn at(&self, time: WorldTime) -> impl Iterator<Item = Telegraph> {
+    pub fn at(&self, time: WorldTime, engine: Engine) -> impl Iterator<Item = Telegraph> {
         let dropped = self.dropped.iter().filter(move |&&(_, at)| time < at.into()).map(|(sent, _)| sent);
         let is_shown =
             move |sent: &&Sent| WorldTime::from(sent.starts_at) <= time && time <= sent.ends_at.into();
         dropped.chain(&self.current).filter(is_shown).map(move |sent| {
             let share = (time.ticks() - sent.starts_at.0 as f64) / sent.lands_at.since(sent.starts_at) as f64;
-            Telegraph::new(sent, if time < sent.lands_at.into() { share as f32 } else { 1.0 })
+            Telegraph::new(sent, if time < sent.lands_at.into() { share as f32 } else { 1.0 }, engine)
         })
     }
 }

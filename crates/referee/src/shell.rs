@@ -86,7 +86,8 @@ async fn play(gateway: &mut Gateway, referee: &mut Referee, config: &Config) -> 
 async fn fetch_maps(gateway: &mut Gateway, welcome: &Welcome) -> Result<Vec<Map>, Status> {
     let mut maps = Vec::new();
     for heading in &welcome.maps {
-        let response = gateway.get_map(GetMapRequest { name: heading.name.clone(), ..Default::default() }).await?;
+        let response =
+            gateway.get_map(GetMapRequest { name: heading.name.clone(), ..Default::default() }).await?;
         maps.push(response.into_inner().map.unwrap_or_default());
     }
     Ok(maps)

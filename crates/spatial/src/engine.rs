@@ -25,7 +25,8 @@ pub enum Engine {
 
 impl Engine {
     /// Every engine, in the order of the numbers that the wire and the game API give them.
-    pub const ALL: [Engine; 5] = [Engine::Native, Engine::Unity, Engine::Unreal, Engine::Godot, Engine::Blender];
+    pub const ALL: [Engine; 5] =
+        [Engine::Native, Engine::Unity, Engine::Unreal, Engine::Godot, Engine::Blender];
 
     /// The name in world files. Empty for Throng's own coordinates.
     pub fn name(self) -> &'static str {

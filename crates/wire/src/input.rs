@@ -15,7 +15,7 @@ const KIND: u8 = 2;
 /// What the player is doing now. Throng passes it to the game server, and reads only `target` itself.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Input {
-    /// The direction of travel, each axis from -127 to 127.
+    /// The direction of travel, each axis from -127 to 127. The referee reads it on the ground axes of the world's engine.
     pub movement: [i8; 2],
     /// A bit for each button held. The referee attacks while bit 0 is set.
     pub buttons: u16,

@@ -7,7 +7,7 @@
 //! A reader ignores bytes after the fields it knows, and a client ignores kinds it does not know. So either can be
 //! added without a new version.
 
-use throng_spatial::{NpcId, PlayerId, Rect, Tick, TickRate, Vec2};
+use throng_spatial::{Engine, NpcId, PlayerId, Rect, Tick, TickRate, Vec2};
 
 use crate::bytes::{ByteReader, put_text, put_texts};
 use crate::{SpaceInfo, WireError};
@@ -69,8 +69,10 @@ pub struct Welcome {
     pub world_us: u64,
     /// The half-width of the box in which the client sees everything.
     pub view_m: f32,
-    /// The edges of space 0.
+    /// The edges of space 0, on the ground axes.
     pub bounds: Rect,
+    /// Whose coordinates the world uses. The client gives every point and direction in them.
+    pub engine: Engine,
     /// Names for an NPC's [`Vitals::archetype`](crate::Vitals::archetype).
     pub archetypes: Vec<String>,
     /// Names for an NPC's [`Action::index`](crate::Action::index).
@@ -261,6 +263,7 @@ impl Welcome {
             world_us: 0,
             view_m: 0.0,
             bounds: Rect::new(Vec2::ZERO, Vec2::ZERO),
+            engine: Engine::Native,
             archetypes: Vec::new(),
             actions: Vec::new(),
             facts: Vec::new(),
@@ -278,7 +281,7 @@ impl Welcome {
 
     fn write(&self, out: &mut Vec<u8>) {
         out.extend(self.player.0.to_le_bytes());
-        out.push(self.spectator.into());
+        out.push(u8::from(self.spectator) | (self.engine as u8) << 1);
         out.extend((self.tick_rate.hz() as u16).to_le_bytes());
         out.extend(self.send_every.to_le_bytes());
         out.extend(self.world_us.to_le_bytes());
@@ -289,10 +292,12 @@ impl Welcome {
     }
 
     fn read(reader: &mut ByteReader) -> Result<Welcome, WireError> {
-        let (player, spectator) = (PlayerId(reader.u64()?), reader.u8()? & 1 != 0);
+        let (player, flags) = (PlayerId(reader.u64()?), reader.u8()?);
         let tick_rate = TickRate::new(reader.u16()?.into()).ok_or(WireError::OutOfRange("tick rate"))?;
         let mut welcome = Welcome {
-            spectator,
+            spectator: flags & 1 != 0,
+            // A client that does not know an engine keeps to Throng's own coordinates.
+            engine: Engine::ALL.get(usize::from(flags >> 1 & 0xf)).copied().unwrap_or_default(),
             send_every: Some(reader.u16()?)
                 .filter(|&ticks| ticks > 0)
                 .ok_or(WireError::OutOfRange("send period"))?,

@@ -54,8 +54,11 @@ fn unframe(bytes: &[u8], max_bytes: usize) -> Result<Vec<u8>, WireError> {
     Ok(deframer.next_message()?.expect("a case is a whole message").to_vec())
 }
 
+fn point(point: Vec3) -> Value {
+    json!({ "x": point.x, "y": point.y, "z": point.z })
+}
+
 fn describe_fields(Update { motion, action, vitals, blackboard }: Update) -> Value {
-    let point = |point: Vec3| json!({ "x": point.x, "y": point.y, "z": point.z });
     let value = |value| match value {
         FactValue::Flag(flag) => json!(flag),
         FactValue::Number(number) => json!(number),
@@ -170,6 +173,7 @@ fn describe_message(message: ServerMessage) -> Value {
             "bounds": {
                 "minX": it.bounds.min.x, "minY": it.bounds.min.y, "maxX": it.bounds.max.x, "maxY": it.bounds.max.y,
             },
+            "engine": Some(it.engine.name()).filter(|name| !name.is_empty()),
             "archetypes": it.archetypes,
             "actions": it.actions,
             "facts": it.facts,
@@ -193,9 +197,13 @@ fn describe_message(message: ServerMessage) -> Value {
             "modifiers": unless_empty(it.modifiers),
             "turnRates": unless_empty(it.turn_rates),
         }}),
-        ServerMessage::Space(it) => json!({ "kind": "space", "space": {
-            "id": it.id.0, "map": it.map, "sizeX": it.size.x, "sizeY": it.size.y, "shutDoors": it.shut_doors,
-        }}),
+        ServerMessage::Space(it) => {
+            let has_corners = (it.min, it.max) != (Vec3::ZERO, it.size.extend(0.0));
+            json!({ "kind": "space", "space": {
+                "id": it.id.0, "map": it.map, "sizeX": it.size.x, "sizeY": it.size.y, "shutDoors": it.shut_doors,
+                "min": has_corners.then(|| point(it.min)), "max": has_corners.then(|| point(it.max)),
+            }})
+        }
     }
 }
 

@@ -322,6 +322,7 @@ fn welcome(cx: &Context, player: PlayerId, spectator: bool) -> Welcome {
     (welcome.spectator, welcome.send_every, welcome.world_us) =
         (spectator, summary.send_every as u16, cx.now_us);
     (welcome.view_m, welcome.bounds) = (summary.view_m, cx.world_info.spaces.first_bounds());
+    welcome.engine = cx.world_info.catalog().engine;
     welcome.set_names(cx.world_info.names());
     welcome
 }

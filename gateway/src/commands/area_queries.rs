@@ -1,6 +1,7 @@
 //! `ReadArea` commands. Each query opens a view that lasts until every region in the area has sent its keyframe.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use prost::Message;
 use throng_proto::game::{Npc, Outcome, ReadArea, outcome, refusal::Reason};
@@ -19,6 +20,8 @@ const MAX_OUTCOME_BYTES: usize = 3 << 20;
 struct AreaQuery {
     space: SpaceId,
     area: Rect,
+    /// `None` to read every floor.
+    heights_m: Option<RangeInclusive<f32>>,
     /// `None` until the first view update subscribes to the regions.
     subscription: Option<ViewSubscription>,
     expires_at: Tick,
@@ -30,15 +33,28 @@ pub struct AreaQueries {
 }
 
 impl AreaQueries {
-    pub fn begin(&mut self, key: CommandKey, area: &ReadArea, expires_at: Tick) -> Result<(), RequestError> {
+    pub fn begin(
+        &mut self,
+        cx: &Context,
+        key: CommandKey,
+        area: &ReadArea,
+        expires_at: Tick,
+    ) -> Result<(), RequestError> {
         if self.queries.len() >= MAX_QUERIES && !self.queries.contains_key(&key) {
             return Err(RequestError::over_limit(format!(
                 "{MAX_QUERIES} reads of areas are under way, which is the limit"
             )));
         }
-        let [min, max] = [area.min, area.max].map(|corner| Vec3::from(corner.unwrap_or_default()).truncate());
-        let (space, area) = (SpaceId(area.space), Rect { min, max });
-        self.queries.entry(key).or_insert(AreaQuery { space, area, subscription: None, expires_at });
+        let [min, max] = [area.min, area.max].map(|corner| Vec3::from(corner.unwrap_or_default()));
+        let (space, area) = (SpaceId(area.space), Rect::new(min.truncate(), max.truncate()));
+        let heights_m = (min.z < max.z && cx.world_info.spaces.is_level(space)).then_some(min.z..=max.z);
+        self.queries.entry(key).or_insert(AreaQuery {
+            space,
+            area,
+            heights_m,
+            subscription: None,
+            expires_at,
+        });
         Ok(())
     }
 
@@ -64,6 +80,10 @@ impl AreaQueries {
 }
 
 impl AreaQuery {
+    fn contains(&self, point: Vec3) -> bool {
+        self.area.contains(point.truncate()) && self.heights_m.as_ref().is_none_or(|it| it.contains(&point.z))
+    }
+
     fn outcome(&self, cx: &Context, merger: &FrameMerger) -> Option<Outcome> {
         if cx.world_info.spaces.bounds(self.space).is_none() {
             return Some(instance_is_gone());
@@ -75,7 +95,7 @@ impl AreaQuery {
         };
         let entities = &merger.scene.entities;
         let inside = (merger.scene.viewers[subscription.viewer].entities())
-            .filter(|&key| self.area.contains(entities[key].replicated.motion.ground(cx.now)));
+            .filter(|&key| self.contains(entities[key].replicated.motion.position(cx.now)));
         let mut npcs: Vec<Npc> = inside.map(|key| describe(cx, entities, key)).collect();
         npcs.sort_unstable_by_key(|npc| npc.id);
         let outcome = Outcome { npcs, ..outcome_with(outcome::Result::Applied) };

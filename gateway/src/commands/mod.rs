@@ -97,7 +97,7 @@ impl Commands {
                     .iter()
                     .try_for_each(|what| validate(&cx.world_info.spaces, what, target_space))?;
                 if let Some(Kind::ReadArea(area)) = kind_of(&routed) {
-                    return self.area_queries.begin(key, area, expires_at);
+                    return self.area_queries.begin(cx, key, area, expires_at);
                 }
                 CommandRoute::of(cx, &merger.routing, players, &routed)
             }

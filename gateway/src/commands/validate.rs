@@ -5,10 +5,10 @@ use std::ops::RangeInclusive;
 use throng_proto::bus::commands::routed_command::What;
 use throng_proto::game::command::Kind;
 use throng_proto::game::{
-    Control, Fact, Life, Modifier, Noise, Order, Place, Projectile, ReadArea, Spawn, Who, control, fact,
-    order, who,
+    Control, Fact, Life, Modifier, Noise, Order, Place, Projectile, ReadArea, Spawn, Vector, Who, control,
+    fact, order, who,
 };
-use throng_spatial::{MAX_COORDINATE_M, Rect, SpaceId, Vec2};
+use throng_spatial::{Engine, MAX_COORDINATE_M, Rect, SpaceId, Vec2};
 
 use crate::request_error::{
     RequestError, check_name, check_number, check_point, check_space, check_vector, require,
@@ -43,10 +43,11 @@ pub fn validate(spaces: &Spaces, what: &What, target_space: Option<SpaceId>) -> 
     validate_target(kind, command.target)?;
     let target_bounds =
         || target_space.and_then(|space| spaces.bounds(space)).unwrap_or_else(|| spaces.widest_bounds());
+    let engine = spaces.catalog().engine;
     match kind {
         Kind::Reply(_) | Kind::Despawn(_) | Kind::ReadNpc(_) | Kind::DestroyInstance(_) => Ok(()),
         Kind::WriteFacts(batch) | Kind::WriteWorldFacts(batch) => {
-            validate_facts(&batch.facts, target_bounds())
+            validate_facts(&batch.facts, target_bounds(), engine)
         }
         Kind::ChangeArchetype(named) | Kind::CreateInstance(named) => check_name(named),
         Kind::Heal(heal) => check_number("amount", heal.amount, AMOUNTS),
@@ -59,11 +60,11 @@ pub fn validate(spaces: &Spaces, what: &What, target_space: Option<SpaceId>) -> 
         Kind::Assist(assist) => validate_player(assist.healer)
             .and(validate_player(assist.healed))
             .and(check_number("amount", assist.amount, AMOUNTS)),
-        Kind::Control(control) => validate_control(control),
+        Kind::Control(control) => validate_control(control, engine),
         Kind::Modifier(modifier) => validate_modifier(modifier),
         Kind::Revive(revive) => check_number("health", revive.health, 0.0..=1.0),
         Kind::Noise(noise) => validate_noise(spaces, noise),
-        Kind::Order(order) => validate_order(order, target_bounds()),
+        Kind::Order(order) => validate_order(order, target_bounds(), engine),
         Kind::ReadArea(area) => validate_area(spaces, area),
         Kind::Spawn(spawn) => validate_spawn(spaces, spawn),
         Kind::Projectile(projectile) => validate_projectile(spaces, projectile),
@@ -98,7 +99,7 @@ fn validate_player(id: u64) -> Result<(), RequestError> {
     require(id != 0, "a player's id cannot be 0")
 }
 
-fn validate_facts(facts: &[Fact], bounds: Rect) -> Result<(), RequestError> {
+fn validate_facts(facts: &[Fact], bounds: Rect, engine: Engine) -> Result<(), RequestError> {
     let invalid = |message| Err(RequestError::invalid(message));
     if !(1..=MAX_FACTS).contains(&facts.len()) {
         return invalid(format!("a batch must hold from 1 to {MAX_FACTS} facts"));
@@ -110,20 +111,20 @@ fn validate_facts(facts: &[Fact], bounds: Rect) -> Result<(), RequestError> {
         } else if facts[..index].iter().any(|earlier| earlier.name.eq_ignore_ascii_case(&fact.name)) {
             return invalid(format!("the fact {:?} is in the batch twice", fact.name));
         } else if let Some(fact::Value::Place(Place { position: position @ Some(_) })) = fact.value {
-            check_point(&format!("the fact {:?}", fact.name), position, bounds)?;
+            check_point(&format!("the fact {:?}", fact.name), position, bounds, engine)?;
         }
     }
     Ok(())
 }
 
-fn validate_control(control: &Control) -> Result<(), RequestError> {
+fn validate_control(control: &Control, engine: Engine) -> Result<(), RequestError> {
     require(control.kind() != control::Kind::Unspecified, "the effect has no kind that this gateway knows")?;
     check_number("seconds", control.seconds, SECONDS)?;
     check_number("strength", control.strength, 0.0..=1.0)?;
     check_number("distance", control.distance, KNOCKBACK_M)?;
     if control.kind() == control::Kind::Knockback || control.from.is_some() {
         // `from` is not checked against the space's bounds: a blast beyond the edge may throw an NPC inwards.
-        check_point("from", control.from, Rect::around(Vec2::ZERO, MAX_COORDINATE_M))?;
+        check_point("from", control.from, Rect::around(Vec2::ZERO, MAX_COORDINATE_M), engine)?;
     }
     Ok(())
 }
@@ -134,8 +135,12 @@ fn validate_modifier(modifier: &Modifier) -> Result<(), RequestError> {
     check_positive("strength", modifier.strength.unwrap_or(1.0), Modifier::MAX_STRENGTH)
 }
 
+fn validate_position(spaces: &Spaces, space: u32, position: Option<Vector>) -> Result<(), RequestError> {
+    check_point("position", position, check_space(spaces, SpaceId(space))?, spaces.catalog().engine).map(drop)
+}
+
 fn validate_noise(spaces: &Spaces, noise: &Noise) -> Result<(), RequestError> {
-    check_point("position", noise.position, check_space(spaces, SpaceId(noise.space))?)?;
+    validate_position(spaces, noise.space, noise.position)?;
     check_positive("radius", noise.radius, Noise::MAX_RADIUS_M)
 }
 
@@ -144,12 +149,12 @@ fn check_positive(field: &str, number: f32, max: f32) -> Result<(), RequestError
     if number > 0.0 { Ok(()) } else { Err(RequestError::invalid(format!("{field} must be above 0"))) }
 }
 
-fn validate_order(order: &Order, bounds: Rect) -> Result<(), RequestError> {
+fn validate_order(order: &Order, bounds: Rect, engine: Engine) -> Result<(), RequestError> {
     check_number("timeout_s", order.timeout_s, SECONDS)?;
     match order.kind {
         None => Err(RequestError::invalid("the order has no kind that this gateway knows")),
         Some(order::Kind::Stay(_) | order::Kind::Release(_)) => Ok(()),
-        Some(order::Kind::GoTo(goal)) => check_point("go_to", Some(goal), bounds).map(drop),
+        Some(order::Kind::GoTo(goal)) => check_point("go_to", Some(goal), bounds, engine).map(drop),
         Some(order::Kind::Route(ref name)) => check_name(name),
         Some(order::Kind::Follow(player)) => validate_player(player),
         Some(order::Kind::Attack(Who { kind: Some(who::Kind::Player(player)) })) => validate_player(player),
@@ -162,32 +167,32 @@ fn validate_order(order: &Order, bounds: Rect) -> Result<(), RequestError> {
 
 /// The area may extend beyond its space, but must overlap the space.
 fn validate_area(spaces: &Spaces, area: &ReadArea) -> Result<(), RequestError> {
-    let bounds = check_space(spaces, SpaceId(area.space))?;
-    let rect = Rect {
-        min: check_vector("min", area.min)?.truncate(),
-        max: check_vector("max", area.max)?.truncate(),
-    };
+    let (bounds, engine) = (check_space(spaces, SpaceId(area.space))?, spaces.catalog().engine);
+    let (min, max) = (check_vector("min", area.min, engine)?, check_vector("max", area.max, engine)?);
+    let rect = Rect::new(min.truncate(), max.truncate());
     let sides_m = rect.size().clamp(Vec2::MIN, Vec2::MAX);
     check_number("max.x less min.x", sides_m.x, 0.0..=MAX_READ_SIDE_M)?;
-    check_number("max.y less min.y", sides_m.y, 0.0..=MAX_READ_SIDE_M)?;
+    let second_side = if engine.is_y_up() { "max.z less min.z" } else { "max.y less min.y" };
+    check_number(second_side, sides_m.y, 0.0..=MAX_READ_SIDE_M)?;
+    require(min.z <= max.z || !spaces.is_level(SpaceId(area.space)), "min is higher than max")?;
     if !rect.overlaps(bounds) {
-        check_point("min", area.min, bounds)?;
+        check_point("min", area.min, bounds, engine)?;
     }
     Ok(())
 }
 
 fn validate_spawn(spaces: &Spaces, spawn: &Spawn) -> Result<(), RequestError> {
     check_name(&spawn.archetype)?;
-    check_point("position", spawn.position, check_space(spaces, SpaceId(spawn.space))?)?;
-    check_vector("heading", Some(spawn.heading.unwrap_or_default()))?;
+    validate_position(spaces, spawn.space, spawn.position)?;
+    check_vector("heading", Some(spawn.heading.unwrap_or_default()), spaces.catalog().engine)?;
     check_number("size", spawn.size as f32, 0.0..=MAX_GROUP as f32)?;
     check_number("lifetime_s", spawn.lifetime_s, SECONDS)
 }
 
 fn validate_projectile(spaces: &Spaces, projectile: &Projectile) -> Result<(), RequestError> {
     check_name(&projectile.archetype)?;
-    check_point("position", projectile.position, check_space(spaces, SpaceId(projectile.space))?)?;
-    let heading = check_vector("heading", projectile.heading)?.truncate();
+    validate_position(spaces, projectile.space, projectile.position)?;
+    let heading = check_vector("heading", projectile.heading, spaces.catalog().engine)?.truncate();
     require(heading.try_normalize().is_some(), "heading must point some way over the ground")?;
     check_number("damage", projectile.damage.unwrap_or(0.0), AMOUNTS)
 }

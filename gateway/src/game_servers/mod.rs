@@ -8,8 +8,9 @@ use std::collections::BTreeMap;
 use std::hash::Hasher;
 
 use fnv::FnvHasher;
+use throng_proto::Conversion;
 use throng_proto::game::{self, Hello, Nearby, NpcHit, PlayResponse, View, Welcome};
-use throng_spatial::{PlayerId, Tick, TickRate};
+use throng_spatial::{PlayerId, SpaceId, Tick, TickRate};
 use throng_wire::MAX_NAME_BYTES;
 use tonic::Status;
 
@@ -186,6 +187,7 @@ impl GameServers {
                 .filter(|view| !(view.npcs.is_empty() && view.left.is_empty()))
                 .map(|View { player, npcs, left, .. }| Nearby { player, npcs, left })
                 .collect();
+            Conversion::FromNative(cx.world_info.catalog().engine).response(&mut whole);
             let parts = responses::split(whole).into_iter();
             cx.effects.outputs.extend(parts.map(|part| Output::Game(stream, Box::new(part))));
         }
@@ -242,12 +244,12 @@ fn take_changes(
 }
 
 fn welcome(world_info: &WorldInfo) -> Welcome {
-    let (catalog, bounds) = (world_info.catalog(), world_info.spaces.first_bounds());
+    let (catalog, (min, max)) = (world_info.catalog(), world_info.spaces.corners(SpaceId(0)));
     Welcome {
         world: catalog.name.clone(),
         tick_hz: world_info.summary.tick_hz,
-        min: Some(bounds.min.extend(0.0).into()),
-        max: Some(bounds.max.extend(0.0).into()),
+        min: Some(min.into()),
+        max: Some(max.into()),
         maps: catalog.maps.iter().map(|map| map.heading.clone().unwrap_or_default()).collect(),
         archetypes: catalog.kinds.clone(),
         factions: catalog.factions.clone(),
@@ -256,6 +258,7 @@ fn welcome(world_info: &WorldInfo) -> Welcome {
         modifiers: catalog.modifiers.clone(),
         routes: catalog.routes.clone(),
         facts: catalog.world_facts.clone(),
+        engine: game::Engine::from(catalog.engine).into(),
     }
 }
 

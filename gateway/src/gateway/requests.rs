@@ -1,5 +1,6 @@
 //! Handles the requests that game servers send.
 
+use throng_proto::Conversion;
 use throng_proto::bus::commands::routed_command::What;
 use throng_proto::game::PlayRequest;
 use throng_proto::game::error::Item;
@@ -51,7 +52,8 @@ impl Gateway {
         }
     }
 
-    fn apply(&mut self, now_us: u64, stream: StreamId, request: PlayRequest) {
+    fn apply(&mut self, now_us: u64, stream: StreamId, mut request: PlayRequest) {
+        Conversion::ToNative(self.world_info.catalog().engine).request(&mut request);
         let cx = context!(self, now_us);
         let server = self.game_servers.get(stream).expect("it was admitted");
         let source = server.source;

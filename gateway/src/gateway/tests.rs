@@ -24,6 +24,10 @@ struct TestGateway {
 
 impl TestGateway {
     fn new() -> TestGateway {
+        TestGateway::with(game::Engine::Unspecified)
+    }
+
+    fn with(engine: game::Engine) -> TestGateway {
         let shape = |region| RegionShape {
             region,
             min_x: region as f32 * 500.0,
@@ -31,9 +35,15 @@ impl TestGateway {
             max_y: 500.0,
             ..Default::default()
         };
-        let heading = Some(game::MapHeading { name: "crypt".into(), size: point(30.0), instanced: true, ..Default::default() });
+        let heading = Some(game::MapHeading {
+            name: "crypt".into(),
+            size: point(30.0),
+            instanced: true,
+            ..Default::default()
+        });
         let main = Some(game::MapHeading { name: "main".into(), ..Default::default() });
         let world = WorldSummary {
+            engine: engine.into(),
             tick_hz: 10,
             send_every: 1,
             view_m: 50.0,
@@ -193,6 +203,33 @@ fn regions_are_told_all_that_a_report_says_of_a_player() {
     };
     assert_eq!(harness.players_sent(0), [expected]);
     assert_eq!(harness.presences_sent(0).next().unwrap().factions, ["Horde"]);
+}
+
+#[test]
+fn regions_get_throngs_coordinates_and_the_game_server_gets_its_engines() {
+    let mut harness = TestGateway::with(game::Engine::Unity);
+    let vector = |x, y, z| Some(game::Vector { x, y, z });
+    let welcome = harness.responses[0].welcome.clone().unwrap();
+    assert_eq!(welcome.engine(), game::Engine::Unity);
+    assert_eq!((welcome.min, welcome.max), (vector(0.0, 0.0, -500.0), vector(1500.0, 0.0, 0.0)));
+
+    let players = [(7, -20.0), (8, 20.0)].map(|(id, z)| Player {
+        id,
+        position: vector(100.0, 3.0, z),
+        ..Player::default()
+    });
+    harness.request(PlayRequest { players: players.to_vec(), ..Default::default() });
+    let noise = |position| Kind::Noise(game::Noise { space: 0, position, radius: 5.0 });
+    harness.command(noise(vector(100.0, 6.0, -40.0)));
+    harness.tick();
+    let positions = Vec::from_iter(harness.players_sent(0).iter().map(|player| player.position));
+    assert_eq!(positions, [Point { x: 100.0, y: 20.0, z: 3.0 }]);
+    let (_, routed) = &harness.commands_sent()[0];
+    assert_eq!(routed.noise().unwrap().1.position, vector(100.0, 40.0, 6.0));
+    assert_eq!(
+        harness.responses[0].errors[0].message,
+        "position [100, 3, 20] is outside the world, which runs from [0, -500] to [1500, 0] in x and z"
+    );
 }
 
 #[test]

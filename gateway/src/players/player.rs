@@ -55,9 +55,10 @@ pub struct Player {
 impl<'a> ValidReport<'a> {
     pub fn check(cx: &Context<'a>, report: &'a game::Player) -> Result<ValidReport<'a>, RequestError> {
         require(report.id != 0, "a player's id cannot be 0")?;
-        let space = SpaceId(report.space);
-        let position = check_point("position", report.position, check_space(&cx.world_info.spaces, space)?)?;
-        let velocity = check_vector("velocity", Some(report.velocity.unwrap_or_default()))?;
+        let (space, engine) = (SpaceId(report.space), cx.world_info.catalog().engine);
+        let position =
+            check_point("position", report.position, check_space(&cx.world_info.spaces, space)?, engine)?;
+        let velocity = check_vector("velocity", Some(report.velocity.unwrap_or_default()), engine)?;
         check_number("the length of velocity", velocity.length().min(f32::MAX), 0.0..=MAX_SPEED_M_PER_S)?;
         check_number("health_lost", report.health_lost, 0.0..=1.0)?;
         check_number("stealth", report.stealth, 0.0..=1.0)?;

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use throng_client::{Entity, EntityId, Fact, FactValue, Segment, Shape, Telegraph, Vec3, WorldTime};
+use throng_client::{Engine, Entity, EntityId, Fact, FactValue, Segment, Shape, Telegraph, Vec3, WorldTime};
 
 use crate::types::*;
 
@@ -11,13 +11,14 @@ const MAX_EARLIER_SEGMENTS: usize = 8;
 
 pub(crate) struct EntityCopy {
     entity: Entity,
+    engine: Engine,
     /// Newest first.
     earlier_segments: VecDeque<Segment>,
 }
 
 impl EntityCopy {
-    pub fn new(entity: &Entity) -> EntityCopy {
-        EntityCopy { entity: entity.clone(), earlier_segments: VecDeque::new() }
+    pub fn new(entity: &Entity, engine: Engine) -> EntityCopy {
+        EntityCopy { entity: entity.clone(), engine, earlier_segments: VecDeque::new() }
     }
 
     /// Copies `new`, and returns the `THRONG_CHANGED_` bits for what differed.
@@ -68,7 +69,7 @@ impl EntityCopy {
             action: action.index.into(),
             life: vitals.life,
             plan_generation: entity.blackboard().map_or(0, |blackboard| blackboard.plan_generation),
-            facing: vector(entity.facing_at(time).extend(0.0)),
+            facing: vector(entity.forward_at(time)),
             target_kind,
             target_id,
             telegraph_count: entity.telegraphs_at(time).count() as u32,
@@ -84,7 +85,7 @@ impl EntityCopy {
             segments.map(|segment| (segment, (time_s - segment.start().0 as f64 / tick_hz) as f32));
         let Some((segment, age_s)) = with_ages.find(|(_, age_s)| *age_s >= 0.0) else { return Vec3::ZERO };
         let (delta, speed) = (segment.to() - segment.from(), segment.speed().metres_per_second());
-        let length_m = delta.truncate().length();
+        let length_m = self.engine.ground(delta).length() / self.engine.units_per_metre();
         if age_s * speed < length_m { delta * (speed / length_m) } else { Vec3::ZERO }
     }
 
@@ -106,7 +107,7 @@ impl EntityCopy {
     }
 }
 
-fn vector(Vec3 { x, y, z }: Vec3) -> ThrongVector {
+pub(crate) fn vector(Vec3 { x, y, z }: Vec3) -> ThrongVector {
     ThrongVector { x, y, z }
 }
 

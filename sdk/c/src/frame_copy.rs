@@ -6,7 +6,7 @@
 //! frame takes.
 
 use rustc_hash::FxHashMap;
-use throng_client::{EntityId, Event, Session, SpaceInfo, Telegraph, View, Welcome, WorldTime};
+use throng_client::{Engine, EntityId, Event, Session, SpaceInfo, Telegraph, View, Welcome, WorldTime};
 
 use crate::ThrongEventKind as Kind;
 use crate::boundary::Failure;
@@ -53,7 +53,7 @@ impl FrameCopy {
         // Entities are held back until their space is described, so that a game can load its level before it places
         // them.
         if self.space.is_some() {
-            self.update_entities(view);
+            self.update_entities(view, welcome.engine);
         }
         let tick_hz = f64::from(welcome.tick_rate.hz());
         self.events.extend(events.into_iter().filter_map(|event| from_stream(event, tick_hz)));
@@ -96,7 +96,7 @@ impl FrameCopy {
         self.space = space.cloned();
     }
 
-    fn update_entities(&mut self, view: &View) {
+    fn update_entities(&mut self, view: &View, engine: Engine) {
         let tick_hz = self.tick_hz();
         for entity in view.entities() {
             let id = entity.id();
@@ -104,7 +104,7 @@ impl FrameCopy {
             let begun: Vec<_> = entity.telegraphs().filter(is_new).collect();
             match self.entities.get_mut(&id).map(|entity_copy| entity_copy.update_from(entity)) {
                 None => {
-                    self.entities.insert(id, EntityCopy::new(entity));
+                    self.entities.insert(id, EntityCopy::new(entity, engine));
                     self.events.push((entity_event(Kind::Entered, id), Vec::new()));
                 }
                 Some(0) => {}

@@ -25,9 +25,13 @@ impl Versioned for ThrongFact {}
 impl Versioned for ThrongFrame {}
 impl Versioned for ThrongInput {}
 impl Versioned for ThrongModifier {}
-impl Versioned for ThrongSpace {}
+impl Versioned for ThrongSpace {
+    const FIRST_BYTES: usize = 16;
+}
 impl Versioned for ThrongTelegraph {}
-impl Versioned for ThrongWelcome {}
+impl Versioned for ThrongWelcome {
+    const FIRST_BYTES: usize = 24;
+}
 impl Versioned for u8 {}
 
 pub(crate) fn check_pointer<T>(pointer: *const T, name: &str) -> Result<(), Failure> {

@@ -157,6 +157,23 @@ pub enum ThrongFactKind {
     Player = 2,
 }
 
+/// Whose coordinates the world uses. Every point, velocity and direction is what that engine's editor shows.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ThrongEngine {
+    /// Throng's own coordinates: z up, in metres.
+    #[default]
+    Native = 0,
+    /// y up, in metres.
+    Unity = 1,
+    /// z up, in centimetres.
+    Unreal = 2,
+    /// y up, in metres.
+    Godot = 3,
+    /// z up, in metres.
+    Blender = 4,
+}
+
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct ThrongVector {
@@ -199,6 +216,9 @@ pub struct ThrongWelcome {
     pub send_period_s: f32,
     /// Half the width of the box that the player sees.
     pub view_m: f32,
+    pub engine: ThrongEngine,
+    /// The length of a metre in a point or a velocity: 100 for Unreal, and otherwise 1.
+    pub units_per_m: f32,
 }
 
 /// The map, or the instance of a map, that the player is in.
@@ -208,9 +228,12 @@ pub struct ThrongSpace {
     /// Two instances of one map have different ids.
     pub id: u32,
     pub shut_door_count: u32,
-    /// The space extends from (0, 0) to (size_x_m, size_y_m).
+    /// The size on the two ground axes.
     pub size_x_m: f32,
     pub size_y_m: f32,
+    /// The least and greatest corners. `min` is the origin, unless the world names an engine.
+    pub min: ThrongVector,
+    pub max: ThrongVector,
 }
 
 /// An NPC or a player in view. Its position, velocity, facing and count of telegraphs are for the requested time. The
@@ -224,7 +247,7 @@ pub struct ThrongEntity {
     pub action_start_s: f64,
     pub kind: ThrongKind,
     pub position: ThrongVector,
-    /// In metres a second, for animation. It is 0 while the entity stands.
+    /// The change of `position` in a second, for animation. It is 0 while the entity stands.
     pub velocity: ThrongVector,
     /// From 0 to 1, and 0 only when dead. After a server crash a 0 can rise again: only the DIED event is final.
     pub health: f32,
@@ -236,7 +259,8 @@ pub struct ThrongEntity {
     pub life: u32,
     /// Rises whenever an NPC makes a different plan.
     pub plan_generation: u32,
-    /// A unit vector over the ground. An NPC turns at its archetype's rate. A player faces the way that it last moved.
+    /// A level unit vector, for an engine's look-at function. An NPC turns at its archetype's rate. A player faces the way
+    /// that it last moved.
     pub facing: ThrongVector,
     /// The entity that the NPC is fighting, which may be out of view.
     pub target_kind: ThrongKind,
@@ -259,7 +283,7 @@ pub struct ThrongTelegraph {
     pub shape: ThrongShape,
     /// On the floor.
     pub origin: ThrongVector,
-    /// A unit vector along a cone or a line.
+    /// A unit vector along a cone or a line, on the two ground axes.
     pub direction_x: f32,
     pub direction_y: f32,
     /// The radius of a circle or a cone, or the length of a line.
@@ -342,8 +366,8 @@ pub struct ThrongInput {
 
 // These are the sizes that callers have been built with. If a struct grows, give its first size in `memory.rs`.
 const _: () = {
-    assert!(size_of::<ThrongFrame>() == 48 && size_of::<ThrongWelcome>() == 24);
-    assert!(size_of::<ThrongSpace>() == 16 && size_of::<ThrongEntity>() == 96);
+    assert!(size_of::<ThrongFrame>() == 48 && size_of::<ThrongWelcome>() == 32);
+    assert!(size_of::<ThrongSpace>() == 40 && size_of::<ThrongEntity>() == 96);
     assert!(size_of::<ThrongTelegraph>() == 72 && size_of::<ThrongModifier>() == 16);
     assert!(size_of::<ThrongEvent>() == 48 && size_of::<ThrongFact>() == 24);
     assert!(size_of::<ThrongInput>() == 24);

@@ -15,6 +15,21 @@ namespace Throng
         Closed = 2,
     }
 
+    /// <summary>Whose coordinates a world uses.</summary>
+    public enum ThrongEngine
+    {
+        /// <summary>Throng's own coordinates: Z up, in metres.</summary>
+        Native = 0,
+        /// <summary>Y up, in metres.</summary>
+        Unity = 1,
+        /// <summary>Z up, in centimetres.</summary>
+        Unreal = 2,
+        /// <summary>Y up, in metres.</summary>
+        Godot = 3,
+        /// <summary>Z up, in metres.</summary>
+        Blender = 4,
+    }
+
     /// <summary>Why a connection could not be made, or has ended.</summary>
     public enum ThrongCause
     {

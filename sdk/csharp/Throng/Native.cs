@@ -156,6 +156,8 @@ namespace Throng
         public readonly uint ShutDoorCount;
         public readonly float SizeXMetres;
         public readonly float SizeYMetres;
+        public readonly ThrongVector Min;
+        public readonly ThrongVector Max;
     }
 
     [StructLayout(LayoutKind.Sequential)]

@@ -5,17 +5,17 @@ using System.Runtime.InteropServices;
 // The library writes straight into these, so their fields are those of throng.h, in its order.
 namespace Throng
 {
-    /// <summary>X and Y span the ground, and Z is height.</summary>
+    /// <summary>In the coordinates of the world's <see cref="ThrongWelcome.Engine"/>.</summary>
     [StructLayout(LayoutKind.Sequential)]
     public readonly struct ThrongVector
     {
-        /// <summary>Along the map's rows.</summary>
+        /// <summary>The first ground axis.</summary>
         public float X { get; }
 
-        /// <summary>From the map's first row towards its last.</summary>
+        /// <summary>Height for Unity and Godot. Otherwise the second ground axis.</summary>
         public float Y { get; }
 
-        /// <summary>Height.</summary>
+        /// <summary>The second ground axis for Unity and Godot. Otherwise height.</summary>
         public float Z { get; }
     }
 
@@ -40,6 +40,14 @@ namespace Throng
 
         /// <summary>Half the width of the box that the player sees.</summary>
         public float ViewMetres { get; }
+
+        /// <summary>Whose coordinates every point, velocity and direction is in.</summary>
+        public ThrongEngine Engine { get; }
+
+        private readonly float unitsPerM;
+
+        /// <summary>The length of a metre in a point or a velocity: 100 for Unreal, and otherwise 1.</summary>
+        public float UnitsPerMetre => unitsPerM;
     }
 
     /// <summary>An NPC or a player. Its position, velocity, facing and telegraphs are for one time. The rest is the latest known.</summary>
@@ -57,10 +65,10 @@ namespace Throng
         /// <summary>Whether it is an NPC or a player.</summary>
         public ThrongKind Kind { get; }
 
-        /// <summary>In metres.</summary>
+        /// <summary>Where to draw the entity.</summary>
         public ThrongVector Position { get; }
 
-        /// <summary>In metres a second, for animation. It is 0 while the entity stands.</summary>
+        /// <summary>The change of position in a second, for animation. It is 0 while the entity stands.</summary>
         public ThrongVector Velocity { get; }
 
         /// <summary>From 0 to 1, and 0 only when dead. A node's crash can undo that, but not a Died event.</summary>
@@ -78,7 +86,7 @@ namespace Throng
         /// <summary>Rises whenever an NPC makes a different plan.</summary>
         public uint PlanGeneration { get; }
 
-        /// <summary>A unit vector over the ground. A player faces the way that it last moved.</summary>
+        /// <summary>A level unit vector, for a look-at function. A player faces the way that it last moved.</summary>
         public ThrongVector Facing { get; }
 
         private readonly ThrongKind targetKind;
@@ -113,10 +121,10 @@ namespace Throng
         /// <summary>On the floor.</summary>
         public ThrongVector Origin { get; }
 
-        /// <summary>The X of a unit vector along a cone or a line.</summary>
+        /// <summary>A unit vector along a cone or a line: its first ground axis, X.</summary>
         public float DirectionX { get; }
 
-        /// <summary>The Y of that vector.</summary>
+        /// <summary>The second ground axis of that vector: Z for Unity and Godot, and otherwise Y.</summary>
         public float DirectionY { get; }
 
         /// <summary>The radius of a circle or a cone, or the length of a line.</summary>

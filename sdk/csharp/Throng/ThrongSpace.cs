@@ -27,11 +27,17 @@ namespace Throng
         /// <summary>The map's name in the world.</summary>
         public string Map { get; }
 
-        /// <summary>The space's extent from the origin, in metres.</summary>
+        /// <summary>The space's size on the first ground axis.</summary>
         public float SizeXMetres => native.SizeXMetres;
 
-        /// <summary>The space's extent from the origin, in metres.</summary>
+        /// <summary>The space's size on the second ground axis.</summary>
         public float SizeYMetres => native.SizeYMetres;
+
+        /// <summary>The least corner. It is the origin, unless the world names an engine.</summary>
+        public ThrongVector Min => native.Min;
+
+        /// <summary>The greatest corner.</summary>
+        public ThrongVector Max => native.Max;
 
         /// <summary>By name. The map's other doors are open.</summary>
         public IReadOnlyList<string> ShutDoors { get; }

@@ -78,8 +78,10 @@ fn game_server_that_stops_reading_is_cut_off_with_a_reason_holds_nobody_up_and_l
 #[test]
 fn map_is_served_by_name_to_a_game_server_and_to_nobody_else() {
     let cluster = Cluster::start(TestEnv::new(YARD), &["a"]);
-    let (mut client, named) =
-        (client(&cluster.gateway), |name: &str| GetMapRequest { name: name.to_owned(), ..Default::default() });
+    let (mut client, named) = (client(&cluster.gateway), |name: &str| GetMapRequest {
+        name: name.to_owned(),
+        ..Default::default()
+    });
     let map = block_on(client.get_map(with_key(named("Main")))).unwrap().into_inner().map.unwrap();
     let grid = map.grid().unwrap();
     assert_eq!(

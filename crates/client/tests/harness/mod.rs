@@ -81,10 +81,14 @@ pub struct Harness {
 
 impl Harness {
     pub fn joined() -> Harness {
+        Harness::welcomed(welcome())
+    }
+
+    pub fn welcomed(welcome: Welcome) -> Harness {
         let mut harness =
             Harness { session: Session::new("ticket"), now_us: 0, space: SpaceId(3), sequence: u16::MAX - 1 };
         harness.session.poll_stream(0).unwrap();
-        harness.send_message(ServerMessage::Welcome(welcome()));
+        harness.send_message(ServerMessage::Welcome(welcome));
         harness
     }
 

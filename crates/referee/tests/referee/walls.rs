@@ -14,7 +14,7 @@ fn two_rooms(start: Vec2) -> TestGame {
         cell_m: 1.0,
         cells: cells.collect(),
         heights: (0..400).map(|cell| (cell / 20) as f32 + 0.5).collect(),
-        doors: vec![Door { name: "gate".to_owned(), x: 10, y: 5, width: 1, height: 1, open: false, ..Door::default() }],
+        doors: vec![Door { name: "gate".to_owned(), x: 10, y: 5, width: 1, height: 1, open: false }],
     };
     let areas = vec![game::map::Area { name: "Start".to_owned(), min: point(start), max: point(start) }];
     TestGame::with(Map { heading: heading(Vec2::splat(20.0)), areas, ..Map::from(&grid) }, &[], false)

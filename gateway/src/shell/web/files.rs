@@ -23,8 +23,8 @@ macro_rules! embed {
 const PAGE: &str = include_str!("../../../viewer/index.html");
 const FILES: &[(&str, &str)] = embed! {
     "/sdk/js/": [
-        "additions.js", "client.js", "clock.js", "entity.js", "input.js", "messages.js", "readers.js",
-        "session.js", "snapshot.js", "steps.js", "throng.js", "track.js", "turns.js", "view.js",
+        "additions.js", "client.js", "clock.js", "coordinates.js", "entity.js", "input.js", "messages.js",
+        "readers.js", "session.js", "snapshot.js", "steps.js", "throng.js", "track.js", "turns.js", "view.js",
     ],
     "/gateway/viewer/": [
         "actor.js", "actors.js", "camera.js", "cluster.js", "controls.js", "dom.js", "gateway.js", "hud.css",

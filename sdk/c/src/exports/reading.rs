@@ -1,9 +1,10 @@
 use std::ffi::c_char;
 
-use throng_client::{EntityId, NpcId, PlayerId};
+use throng_client::{Engine, EntityId, NpcId, PlayerId};
 
 use crate::ThrongResult::{InvalidArgument, NotFound};
 use crate::boundary::{Failure, guard};
+use crate::entity_copy::vector;
 use crate::memory::{OutBuffer, handle, read_text};
 use crate::types::*;
 use crate::{ThrongClient, ThrongResult};
@@ -27,6 +28,14 @@ pub unsafe extern "C" fn throng_get_welcome(
             tick_rate_hz: welcome.tick_rate.hz(),
             send_period_s: f32::from(welcome.send_every) / welcome.tick_rate.hz() as f32,
             view_m: welcome.view_m,
+            engine: match welcome.engine {
+                Engine::Native => ThrongEngine::Native,
+                Engine::Unity => ThrongEngine::Unity,
+                Engine::Unreal => ThrongEngine::Unreal,
+                Engine::Godot => ThrongEngine::Godot,
+                Engine::Blender => ThrongEngine::Blender,
+            },
+            units_per_m: welcome.engine.units_per_metre(),
         })
     })
 }
@@ -48,6 +57,8 @@ pub unsafe extern "C" fn throng_get_space(
             shut_door_count: space.shut_doors.len() as u32,
             size_x_m: space.size.x,
             size_y_m: space.size.y,
+            min: vector(space.min),
+            max: vector(space.max),
         })
     })
 }

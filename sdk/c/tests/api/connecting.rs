@@ -22,8 +22,15 @@ fn frames_go_on_while_the_login_is_unanswered() {
     assert_eq!(kinds(&game.until(Connected)), [Connected]);
     assert_eq!((game.frame.state, game.frame.is_loading), (ThrongState::Connected, 1));
     assert!(game.frame.render_time_s < game.frame.world_time_s && game.frame.world_time_s >= START_S);
-    let expected =
-        ThrongWelcome { player: 7, is_spectator: 0, tick_rate_hz: 20, send_period_s: 0.1, view_m: 50.0 };
+    let expected = ThrongWelcome {
+        player: 7,
+        is_spectator: 0,
+        tick_rate_hz: 20,
+        send_period_s: 0.1,
+        view_m: 50.0,
+        engine: ThrongEngine::Native,
+        units_per_m: 1.0,
+    };
     assert_eq!(welcome(), Ok(expected));
 }
 

@@ -170,7 +170,12 @@ impl Peer {
     }
 
     pub fn welcome(&mut self) {
+        self.welcome_with(Engine::Native);
+    }
+
+    pub fn welcome_with(&mut self, engine: Engine) {
         let mut welcome = Welcome::new(PlayerId(7), rate());
+        welcome.engine = engine;
         (welcome.send_every, welcome.world_us, welcome.view_m) = (2, START_S as u64 * 1_000_000, 50.0);
         welcome.archetypes = vec!["wolf".into(), "大鹿".into()];
         welcome.actions = vec!["idle".into()];

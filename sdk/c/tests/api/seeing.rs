@@ -3,7 +3,9 @@ use std::sync::Arc;
 
 use throng_c::ThrongEventKind::*;
 use throng_c::*;
-use throng_client::{Blackboard, Death, EntityId, Fact, FactValue, NpcId, PlayerId, SpaceId, Vec3, Vitals};
+use throng_client::{
+    Blackboard, Death, Engine, EntityId, Fact, FactValue, NpcId, PlayerId, SpaceId, Vec3, Vitals,
+};
 use throng_spatial::{ActiveModifier, AimedShape, Facing, Shape, Telegraph, Vec2};
 use throng_wire::{Addition, Change, ServerMessage, Update};
 
@@ -36,6 +38,50 @@ fn an_entity_is_placed_at_any_time() {
     }
     let arrived = game.npc(1, START_S + 1001.0).unwrap();
     assert_eq!((arrived.position, arrived.velocity), (along_x(5000.0), along_x(0.0)));
+}
+
+#[test]
+fn points_velocities_and_facings_are_in_the_engines_coordinates() {
+    let editors = [
+        (
+            Engine::Unity,
+            ThrongEngine::Unity,
+            [[3.0, 6.0, -9.0], [0.0, 1.0, -5.0], [0.0, 0.0, -1.0], [0.0, 0.0, -40.0]],
+        ),
+        (
+            Engine::Unreal,
+            ThrongEngine::Unreal,
+            [[300.0, 900.0, 600.0], [0.0, 500.0, 100.0], [0.0, 1.0, 0.0], [0.0; 3]],
+        ),
+    ];
+    for (engine, named, expected) in editors {
+        let (mut game, mut peer) = logging_in();
+        peer.welcome_with(engine);
+        game.until(Connected);
+        peer.describe_space("keep", &[]);
+        let motion = Some(walk(Vec3::new(3.0, 4.0, 5.0), Vec3::new(3.0, 14.0, 7.0), START));
+        peer.show(&[(0, enter(1))]);
+        let vitals = Some(Vitals { health: 255, life: 2, archetype: 0 });
+        peer.show(&[(0, Change::Update(Update { motion, vitals, ..Update::default() }))]);
+        game.until(Entered);
+
+        let welcome = fill(|to, size| unsafe { throng_get_welcome(game.client, to, size) }).unwrap();
+        let space = fill(|to, size| unsafe { throng_get_space(game.client, to, size) }).unwrap();
+        assert_eq!((welcome.engine, space.size_x_m, space.size_y_m), (named, 60.0, 40.0));
+        let npc = game.npc(1, START_S + 1.0).unwrap();
+        for (got, expected) in [npc.position, npc.velocity, npc.facing, space.min].into_iter().zip(expected) {
+            assert!(Vec3::new(got.x, got.y, got.z).abs_diff_eq(expected.into(), 1e-2), "{got:?} in {npc:?}");
+        }
+    }
+}
+
+#[test]
+fn a_caller_built_with_the_first_structs_still_reads_the_welcome_and_the_space() {
+    let (game, _peer) = playing();
+    let (mut welcome, mut space) = (ThrongWelcome::default(), ThrongSpace::default());
+    ok(unsafe { throng_get_welcome(game.client, &mut welcome, 24) });
+    ok(unsafe { throng_get_space(game.client, &mut space, 16) });
+    assert_eq!((welcome.view_m, welcome.units_per_m, space.size_y_m, space.max.x), (50.0, 0.0, 40.0, 0.0));
 }
 
 #[test]
@@ -150,7 +196,11 @@ fn a_new_space_comes_between_the_old_entities_and_the_new() {
     peer.describe_space("crypt", &["east", "west"]);
     assert_eq!(kinds(&game.until(Space)), [Space, Entered]);
     let space = fill(|to, size| unsafe { throng_get_space(game.client, to, size) });
-    assert_eq!(space, Ok(ThrongSpace { id: 70_000, shut_door_count: 2, size_x_m: 60.0, size_y_m: 40.0 }));
+    let (min, max) = (along_x(0.0), ThrongVector { x: 60.0, y: 40.0, z: 0.0 });
+    assert_eq!(
+        space,
+        Ok(ThrongSpace { id: 70_000, shut_door_count: 2, size_x_m: 60.0, size_y_m: 40.0, min, max })
+    );
     assert_eq!(game.name(ThrongTable::Map, 0).unwrap(), "crypt");
 
     peer.describe_space("crypt", &["west"]);
