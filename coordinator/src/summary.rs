@@ -42,7 +42,7 @@ pub fn summarize(world: &World, version: u64) -> WorldSummary {
 
 fn describe_map(map: &Map) -> game::Map {
     let [min, max] = [map.terrain.bounds().min, map.terrain.bounds().max].map(|corner| corner.extend(0.0));
-    let areas = map.areas.iter().map(|(name, rect)| Area {
+    let areas = map.areas.iter().map(|(name, throng_spatial::Area { rect, .. })| Area {
         name: name.clone(),
         min: Some(rect.min.extend(0.0).into()),
         max: Some(rect.max.extend(0.0).into()),

@@ -5,7 +5,7 @@ use throng_proto::log;
 use throng_sim::{
     CrowdControl, DamageShare, EntityRef, HitPayload, Modifier, ModifierChange, OrderKind, Rules,
 };
-use throng_spatial::{MAX_COORDINATE_M, NpcId, PlayerId, TickRate, Vec2};
+use throng_spatial::{MAX_COORDINATE_M, NpcId, PlayerId, TickRate, Vec2, Vec3};
 
 /// The largest share of speed that a slow takes. At zero speed the NPC would stop, and lose its destination.
 const MAX_SLOW: f32 = 0.95;
@@ -28,16 +28,17 @@ pub fn ground(vector: Option<Vector>) -> Vec2 {
     vector.map(|vector| Vec2::new(vector.x, vector.y)).filter(|point| point.is_finite()).unwrap_or_default()
 }
 
-/// As [`ground`], and no farther out than any map reaches.
-pub fn point(vector: Vector) -> Vec2 {
-    ground(Some(vector)).clamp(Vec2::splat(-MAX_COORDINATE_M), Vec2::splat(MAX_COORDINATE_M))
+/// As [`ground`] with the height too, and no farther out than any map reaches.
+pub fn point(vector: Vector) -> Vec3 {
+    let point = ground(Some(vector)).extend(finite(vector.z));
+    point.clamp(Vec3::splat(-MAX_COORDINATE_M), Vec3::splat(MAX_COORDINATE_M))
 }
 
-pub fn write_place(place: Option<Vec2>) -> game::Place {
-    game::Place { position: place.and_then(vector) }
+pub fn write_place(place: Option<Vec3>) -> game::Place {
+    game::Place { position: place.map(Vector::from) }
 }
 
-pub fn read_place(place: game::Place) -> Option<Vec2> {
+pub fn read_place(place: game::Place) -> Option<Vec3> {
     place.position.map(point)
 }
 
@@ -201,7 +202,7 @@ pub fn write_order(rules: &Rules, order_kind: OrderKind) -> game::Order {
         OrderKind::Follow(player) => order::Kind::Follow(player.0),
         OrderKind::Stay => order::Kind::Stay(order::Stay {}),
         OrderKind::Attack(victim) => order::Kind::Attack(write_who(victim)),
-        OrderKind::GoTo(goal) => order::Kind::GoTo(goal.extend(0.0).into()),
+        OrderKind::GoTo(goal) => order::Kind::GoTo(goal.into()),
         OrderKind::Route(route) => order::Kind::Route(rules.routes[route as usize].name.clone()),
     };
     game::Order { kind: Some(kind), timeout_s: 0.0 }
@@ -213,7 +214,7 @@ pub fn read_order(order: &game::Order) -> Option<OrderKind> {
         order::Kind::Follow(id) => player(id).map(OrderKind::Follow),
         order::Kind::Stay(_) => Some(OrderKind::Stay),
         order::Kind::Attack(victim) => read_who(Some(victim)).map(OrderKind::Attack),
-        order::Kind::GoTo(goal) => Some(OrderKind::GoTo(ground(Some(goal)))),
+        order::Kind::GoTo(goal) => Some(OrderKind::GoTo(point(goal))),
         order::Kind::Release(_) | order::Kind::Route(_) => None,
     }
 }

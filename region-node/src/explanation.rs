@@ -30,7 +30,7 @@ pub fn describe(region: RegionId, explanation: throng_sim::Explanation) -> Expla
         tier: format!("{:?}", explanation.tier).to_lowercase(),
         target: explanation.target.and_then(EntityRef::player).unwrap_or_default().0,
         facing: vector(explanation.facing),
-        path: explanation.path.into_iter().filter_map(vector).collect(),
+        path: explanation.path.into_iter().map(Into::into).collect(),
         threats: write_threats(explanation.threats),
         variables: explanation.variables.into_iter().map(|(name, value)| (name, value.to_string())).collect(),
         layers: explanation.layers.into_iter().map(layer).collect(),

@@ -32,7 +32,7 @@ impl SpawnPoints {
 pub fn by_region(world: &World) -> BTreeMap<RegionId, Vec<SpawnPoint>> {
     let mut all: BTreeMap<_, _> = world.regions.shapes().iter().map(|shape| (shape.id, Vec::new())).collect();
     for point in world.rules.spawn_points_on(|map| !world.rules.maps[usize::from(map)].instanced) {
-        let region = world.regions.locate(SpaceId(point.map.into()), point.home);
+        let region = world.regions.locate(SpaceId(point.map.into()), point.home.truncate());
         all.entry(region.expect("regions cover each space")).or_default().push(point);
     }
     // A region keeps its groups in order of id, so creating them in any other order takes quadratic time.

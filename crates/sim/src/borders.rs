@@ -64,7 +64,7 @@ pub fn scan_borders(env: &Env, population: &mut Population, out: &mut Output, no
             scan.candidates.push(HandoffCandidate {
                 group: key,
                 space: env.shape.space,
-                anchor,
+                anchor: anchor.extend(0.0),
                 is_teleport: false,
             });
         }
@@ -85,12 +85,15 @@ pub fn teleported_group(
     let (group, members) = population.group(candidate.group);
     let terrain =
         &env.rules.maps.get(candidate.space.0 as usize).map_or(env.nav.terrain(), |map| &map.terrain);
-    let home =
-        Segment::standing(candidate.anchor.extend(terrain.height(candidate.anchor)), group.home.speed(), now);
+    let home = Segment::standing(
+        candidate.anchor.with_z(terrain.floor_m(candidate.anchor)),
+        group.home.speed(),
+        now,
+    );
     let mut members = members.to_vec();
     for npc in &mut members {
         (npc.motion, npc.path) = (home, None);
-        npc.extras.iter_mut().for_each(|extras| extras.own_home = None);
+        npc.extras.iter_mut().for_each(|extras| (extras.own_home, extras.crossing) = (None, None));
         npc.combat.iter_mut().for_each(|combat| combat.clear_threats());
         npc.mark_outdated();
     }

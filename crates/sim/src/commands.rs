@@ -107,6 +107,10 @@ fn start_order(
         (combat.evading, combat.returning, combat.unreachable_deadline) = (None, false, None)
     });
     forget_route(ctx);
+    let order_kind = match order_kind {
+        OrderKind::GoTo(goal) => OrderKind::GoTo(ctx.env.nav.place_under(goal)),
+        other => other,
+    };
     ctx.npc_mut().extras.get_or_insert_default().order =
         Some(ActiveOrder { command, order_kind, fail_at, unknown_deadline: None });
     ctx.mark_changed();
@@ -176,6 +180,10 @@ fn execute(ctx: &mut ThinkCtx, id: CommandId, command: Command) -> Result<(), Re
         Command::Order { order_kind, timeout_ticks } => start_order(ctx, id, order_kind, timeout_ticks)?,
         Command::WriteFacts(facts) => {
             for (index, value) in resolve(&ctx.archetype.variables, facts)? {
+                let value = match value {
+                    Value::Place(point) => Value::Place(point.map(|point| ctx.env.nav.place_of(point))),
+                    other => other,
+                };
                 write_variable(ctx, index, value);
             }
             replan(ctx);

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use throng_spatial::{ActiveModifier, NpcId, Shape, Telegraph, Tick, Vec2};
+use throng_spatial::{ActiveModifier, NpcId, Shape, Telegraph, Tick, Vec2, Vec3};
 
 use crate::brain::plan_search::search_plan;
 use crate::brain::predicates::evaluate;
@@ -53,8 +53,8 @@ pub struct Explanation {
     pub facing: Vec2,
     /// Highest first.
     pub threats: Vec<(EntityRef, f32)>,
-    /// The NPC's position, then each corner of its path.
-    pub path: Vec<Vec2>,
+    /// The NPC's position, then each corner of its path. Heights are 0, except on a level.
+    pub path: Vec<Vec3>,
     /// States that apply whatever the brain chooses, such as `casting spit` or `rooted`.
     pub conditions: Vec<String>,
     pub variables: Vec<(String, Value)>,
@@ -148,8 +148,9 @@ fn describe_npc(ctx: &mut ThinkCtx) -> Explanation {
         });
     }
     let walking = if has_arrived(ctx) { Pathing::None } else { Pathing::Pathing };
-    let corners = npc.path.iter().flat_map(|path| path.corners.iter().rev().copied());
-    let mut path: Vec<Vec2> = [ctx.position, npc.motion.to().truncate()].into_iter().chain(corners).collect();
+    let corners = npc.path.iter().flat_map(|path| path.corners.iter().rev().map(|it| it.at));
+    let ends = [ctx.feet(), npc.motion.to()].map(|feet| ctx.env.nav.place_of(feet));
+    let mut path: Vec<Vec3> = ends.into_iter().chain(corners).collect();
     path.dedup();
     Explanation {
         npc: npc.id,
@@ -190,6 +191,7 @@ fn describe_overrides(ctx: &ThinkCtx) -> Vec<String> {
     conditions.extend(npc.extras.as_ref().and_then(|extras| extras.order).map(
         |order| match order.order_kind {
             OrderKind::Route(route) => format!("ordered: route {}", ctx.rules.routes[route as usize].name),
+            OrderKind::GoTo(goal) => format!("ordered: go to {}", point_text(ctx, goal)),
             order_kind => format!("ordered: {order_kind:?}"),
         },
     ));
@@ -201,17 +203,22 @@ fn describe_overrides(ctx: &ThinkCtx) -> Vec<String> {
         (protection.health_floor > 0.0)
             .then(|| format!("health floor {:.0}%", protection.health_floor * 100.0)),
     );
-    conditions
-        .extend(heard_noise(ctx).map(|noise| format!("heard a noise at {}", point_text(noise.position))));
+    conditions.extend(
+        heard_noise(ctx).map(|noise| format!("heard a noise at {}", point_text(ctx, noise.position))),
+    );
     if let Some(extras) = &npc.extras {
-        conditions
-            .extend(extras.own_home.map(|_| format!("home moved to {}", point_text(home_position(ctx)))));
+        conditions.extend(
+            extras.own_home.map(|_| format!("home moved to {}", point_text(ctx, home_position(ctx)))),
+        );
+        conditions.extend(
+            extras.crossing.map(|_| format!("crossing a link to {}", point_text(ctx, npc.motion.to()))),
+        );
         conditions.extend(extras.route_progress.map(|progress| {
             let route = &ctx.rules.routes[progress.route as usize];
             let verb = if progress.arrived_at.is_some() { "at" } else { "going to" };
             format!(
                 "{verb} {} on route {}",
-                point_text(route.waypoints[progress.waypoint as usize]),
+                point_text(ctx, route.waypoints[progress.waypoint as usize]),
                 route.name
             )
         }));
@@ -247,19 +254,15 @@ fn describe_telegraph(ctx: &ThinkCtx, telegraph: &Telegraph) -> String {
     } else {
         ("ends", telegraph.ends_at)
     };
-    format!(
-        "{kind} at {} {verb} in {:.1}s",
-        point_text(telegraph.area.origin.truncate()),
-        seconds_until(ctx, at)
-    )
+    format!("{kind} at {} {verb} in {:.1}s", point_text(ctx, telegraph.area.origin), seconds_until(ctx, at))
 }
 
 fn seconds_until(ctx: &ThinkCtx, at: Tick) -> f32 {
     at.since(ctx.now) as f32 / ctx.rules.rate.hz() as f32
 }
 
-fn point_text(point: Vec2) -> String {
-    Value::Place(Some(point)).to_string()
+fn point_text(ctx: &ThinkCtx, point: Vec3) -> String {
+    Value::Place(Some(ctx.env.nav.place_of(point))).in_engine(ctx.rules.engine)
 }
 
 fn explain_layer(ctx: &mut ThinkCtx, index: usize, layer: &mut LayerState) -> Option<LayerExplanation> {

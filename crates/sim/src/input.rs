@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use throng_spatial::{NpcId, PlayerId, RegionId, Segment, Tick, Vec2, Vec3};
+use throng_spatial::{NpcId, PlayerId, RegionId, Segment, Tick, Vec3};
 
 use crate::defs::control::CrowdControl;
 use crate::defs::spawn_points::SpawnPoint;
@@ -154,7 +154,8 @@ pub struct SpawnCommand<'a> {
     /// A pet's owner, or a projectile's shooter.
     pub player: Option<PlayerId>,
     pub lifetime_ticks: Option<u32>,
-    pub heading: Vec2,
+    /// Only a projectile on a level climbs or falls along its heading.
+    pub heading: Vec3,
     /// The archetype has to be a projectile.
     pub is_projectile: bool,
     /// Overrides the damage of a projectile's archetype.

@@ -41,7 +41,7 @@ pub use defs::predicate::{
     StateIndex,
 };
 pub use defs::route::{Route, WaypointAction};
-pub use defs::rules::{Faction, Map, Rules};
+pub use defs::rules::{Faction, LinkMotion, Map, Rules};
 pub use defs::script::{Effect, Phase, Script, Timer};
 pub use defs::spawn_details::SpawnDetails;
 pub use defs::spawn_points::SpawnPoint;
@@ -69,7 +69,9 @@ pub use state::brain::{BrainState, Pathing};
 pub use state::combat::{
     AbilityAnimation, Access, Cast, CombatState, DamageShare, HeardNoise, Sighting, Threat,
 };
-pub use state::extras::{ActiveOrder, NpcExtras, OrderKind, OwnHome, ProjectileState, RouteProgress};
+pub use state::extras::{
+    ActiveOrder, Crossing, NpcExtras, OrderKind, OwnHome, ProjectileState, RouteProgress,
+};
 pub use state::group::{Group, PendingChange, PushState};
 pub use state::ids::{EntityRef, SpawnLedger, SpawnRecord};
 pub use state::layer::{Decision, Layer, LayerState, RunningTask, Status};

@@ -1,29 +1,36 @@
 //! Every query that the simulation makes of its map: walking, sight, heights, paths and doors.
+//!
+//! Walking queries take *places*, and sight takes *feet*. On a level, a place is a point on one of the floors. A grid or
+//! open ground has one floor, so every place there has height 0, and distances between places ignore hills.
 
 use throng_spatial::{Rect, Vec2, Vec3};
-use throng_terrain::{Pathfinder, Terrain};
+use throng_terrain::{Corner, Pathfinder, Terrain, Walker};
 
+use crate::defs::archetype::Archetype;
 use crate::state::path::{NavPath, PathStatus};
 
 const EYE_HEIGHT_M: f32 = 1.5;
 /// A player this far inside a wall counts as standing at its face.
 const WALL_TOLERANCE_M: f32 = 0.6;
+/// Places that are near each other are on one floor if their heights differ by no more than this.
+const SAME_FLOOR_M: f32 = 1.0;
+/// A level's walkable surface ends short of its walls, so a player beside a wall may be this far from the surface.
+const WALL_MARGIN_M: f32 = 1.0;
 /// Looking round a goal for places to stand costs about as much as this many steps of a search.
 pub const SCAN_STEPS: u32 = 200;
 
 /// A region's map, with its doors in their current states.
-///
-/// Walking queries take points on the ground, because a grid has one walkable surface. Sight takes heights too.
 pub struct Nav {
     terrain: Terrain,
+    /// An index into [`crate::Rules::maps`].
+    map: u16,
 }
 
 /// The result of a path search.
 pub struct FoundPath {
     pub status: PathStatus,
     /// In the order in which they are reached.
-    pub corners: Vec<Vec2>,
-
+    pub corners: Vec<Corner>,
     /// The steps that the search used.
     pub steps: u32,
 }
@@ -36,9 +43,21 @@ impl FoundPath {
     }
 }
 
+/// Whether two places that are near each other are on one floor.
+#[inline]
+pub fn is_same_floor(one: Vec3, other: Vec3) -> bool {
+    (one.z - other.z).abs() <= SAME_FLOOR_M
+}
+
+/// Whether two places are on one floor, and at most `distance_m` apart over the ground. For short distances.
+#[inline]
+pub fn is_within(one: Vec3, other: Vec3, distance_m: f32) -> bool {
+    one.truncate().distance(other.truncate()) <= distance_m && is_same_floor(one, other)
+}
+
 impl Nav {
-    pub fn new(terrain: Terrain) -> Nav {
-        Nav { terrain }
+    pub fn new(terrain: Terrain, map: u16) -> Nav {
+        Nav { terrain, map }
     }
 
     pub fn terrain(&self) -> &Terrain {
@@ -61,78 +80,103 @@ impl Nav {
         self.terrain.has_heights()
     }
 
-    /// The height of the ground.
     #[inline]
-    pub fn height(&self, point: Vec2) -> f32 {
-        self.terrain.height(point)
+    pub fn is_level(&self) -> bool {
+        self.terrain.is_level()
     }
 
-    /// The first point on the way at which the slope changes, or else `to`.
+    /// The walking queries for an NPC of this archetype.
     #[inline]
-    pub fn next_slope_change(&self, from: Vec2, to: Vec2) -> Vec2 {
-        self.terrain.next_slope_change(from, to)
+    pub fn walker<'a>(&'a self, archetype: &'a Archetype) -> Walker<'a> {
+        archetype.walker(&self.terrain, self.map)
     }
 
-    /// Whether a body can stand at `point`.
+    /// Whether a place is outside every wall and shut door.
     #[inline]
-    pub fn is_free(&self, point: Vec2, radius_m: f32) -> bool {
-        self.terrain.is_free(point, radius_m)
+    pub fn is_open_ground(&self, place: Vec3) -> bool {
+        self.terrain.walker(0.0).is_free(place)
     }
 
-    /// The nearest point where a body can stand, which may be beyond a wall.
-    pub fn nearest_free(&self, point: Vec2, radius_m: f32, within_m: f32) -> Option<Vec2> {
-        self.terrain.nearest_free(point, radius_m, within_m)
+    /// Whether one floor leads straight from one place to the other, for a body of any size.
+    pub fn is_way_open(&self, from: Vec3, to: Vec3) -> bool {
+        let walker = self.terrain.walker(0.0);
+        walker.can_walk(from, to)
+            || self.is_level()
+                && is_within(walker.walk_towards(from, to.truncate()), to, WALL_MARGIN_M)
+                && self.sees(from, to)
     }
 
-    /// Whether nothing stops a straight walk.
+    /// The place of an NPC whose feet are on the ground.
     #[inline]
-    pub fn can_walk(&self, from: Vec2, to: Vec2, radius_m: f32) -> bool {
-        self.terrain.can_walk(from, to, radius_m)
+    pub fn place_of(&self, feet: Vec3) -> Vec3 {
+        if self.is_level() { feet } else { feet.with_z(0.0) }
     }
 
-    /// Whether a body can take a short step to free ground. Unlike [`Nav::can_walk`], it may brush a wall on the way, since
+    /// The place of a point that may be in the air, such as a player's feet or a point from a world file.
+    #[inline]
+    pub fn place_under(&self, point: Vec3) -> Vec3 {
+        self.terrain.place_under(point)
+    }
+
+    /// The nearest place within the map's bounds.
+    #[inline]
+    pub fn clamp(&self, place: Vec3) -> Vec3 {
+        self.place_of(self.bounds().clamp(place.truncate()).extend(place.z))
+    }
+
+    /// The height of the ground at a place.
+    #[inline]
+    pub fn height(&self, place: Vec3) -> f32 {
+        if self.is_level() { place.z } else { self.terrain.height(place.truncate()) }
+    }
+
+    /// The height of a point above the ground.
+    #[inline]
+    pub fn above_ground_m(&self, point: Vec3) -> f32 {
+        point.z - self.terrain.floor_m(point)
+    }
+
+    /// The feet at `place` of an NPC whose feet are now at `feet`. Except on a level, an NPC may be above the ground.
+    #[inline]
+    pub fn feet_at(&self, place: Vec3, feet: Vec3) -> Vec3 {
+        if self.is_level() { place } else { place.with_z(self.height(place) + self.above_ground_m(feet)) }
+    }
+
+    /// The point `floor_m` above the ground at a place. On a level, NPCs always stand on the ground.
+    pub fn raised(&self, place: Vec3, floor_m: f32) -> Vec3 {
+        if self.is_level() { place } else { place.with_z(self.height(place) + floor_m) }
+    }
+
+    /// The end of a short step to free ground, if the body can take the step. The body may brush a wall on the way, since
     /// a body that stands at a corner is touching the wall already.
-    pub fn can_step(&self, from: Vec2, to: Vec2, radius_m: f32) -> bool {
-        self.bounds().contains(to) && self.is_free(to, radius_m) && self.can_walk(from, to, radius_m / 2.0)
-    }
-
-    /// The point at which a straight walk stops.
-    #[inline]
-    pub fn walk_towards(&self, from: Vec2, to: Vec2, radius_m: f32) -> Vec2 {
-        self.terrain.walk_towards(from, to, radius_m)
-    }
-
-    /// Whether any path exists. This needs no search.
-    pub fn can_reach(&self, from: Vec2, to: Vec2, radius_m: f32) -> bool {
-        self.terrain.can_reach(from, to, radius_m)
-    }
-
-    /// The point nearest to `to` to which a path exists. This needs no search.
-    pub fn nearest_reachable(&self, from: Vec2, to: Vec2, radius_m: f32, within_m: f32) -> Option<Vec2> {
-        self.terrain.nearest_reachable(from, to, radius_m, within_m)
+    pub fn step(&self, walker: Walker, from: Vec3, to: Vec2) -> Option<Vec3> {
+        if self.is_level() {
+            return walker.walk_to(from, to).filter(|&end| walker.is_free(end));
+        }
+        let is_free = self.bounds().contains(to) && walker.is_free(to.extend(0.0));
+        is_free.then(|| walker.with_radius(walker.radius_m() / 2.0).walk_to(from, to)).flatten()
     }
 
     /// The one test of reach, for every blow, blast, touch and shot: whether two bodies' feet are at most `reach_m`
-    /// apart, in three dimensions, with no wall between the bodies.
+    /// apart, in three dimensions, with no wall or floor between the bodies.
     #[inline]
     pub fn can_strike(&self, from: Vec3, to: Vec3, reach_m: f32) -> bool {
         from.distance_squared(to) <= reach_m * reach_m && self.sees(from, to)
     }
 
-    /// Where a player counts as standing. A game's own collisions may leave a player slightly inside a wall, and a game
-    /// server may send no heights.
+    /// Where a player counts as standing. On a grid, a game's own collisions may leave a player slightly inside a wall, and
+    /// a game server may send no heights.
     #[inline]
     pub fn player_feet(&self, position: Vec2, height_m: f32) -> Vec3 {
-        if !self.has_walls() {
+        if self.terrain.grid().is_none() {
             return position.extend(height_m);
         }
-        let position = self.nearest_free(position, 0.0, WALL_TOLERANCE_M).unwrap_or(position);
-        position.extend(if self.has_heights() { height_m.max(self.height(position)) } else { height_m })
-    }
-
-    /// The height of a point above the ground.
-    pub fn above_ground_m(&self, point: Vec3) -> f32 {
-        point.z - self.height(point.truncate())
+        let position = self.terrain.nearest_free(position, 0.0, WALL_TOLERANCE_M).unwrap_or(position);
+        position.extend(if self.has_heights() {
+            height_m.max(self.terrain.height(position))
+        } else {
+            height_m
+        })
     }
 
     /// Whether bodies with their feet at these two points can see each other.
@@ -141,65 +185,68 @@ impl Nav {
         self.terrain.sees(from + Vec3::Z * EYE_HEIGHT_M, to + Vec3::Z * EYE_HEIGHT_M)
     }
 
-    /// The point at which a shot stops. A shot crosses the first cell of a screen, because a body in that cell can be seen.
-    pub fn shot_end(&self, from: Vec2, to: Vec2) -> Vec2 {
+    /// The point at which a shot stops. `climb` is as [`crate::ProjectileState::climb`]. A projectile's position is that of
+    /// a body's feet, and like sight it is stopped by what lies at the height of the eyes.
+    pub fn shot_end(&self, from: Vec3, heading: Vec2, climb: Option<f32>) -> Vec3 {
+        let start = from.truncate();
+        let end = self.shot_end_on_grid(start, self.bounds().exit(start, heading));
+        let ground_rise_m = || self.terrain.height(end) - self.terrain.height(start);
+        let end = end.extend(from.z + climb.map_or_else(ground_rise_m, |climb| climb * end.distance(start)));
+        let eye = Vec3::Z * EYE_HEIGHT_M;
+        if self.is_level() { self.terrain.ray_end(from + eye, end + eye) - eye } else { end }
+    }
+
+    /// A shot crosses the first cell of a screen, because a body in that cell can be seen.
+    fn shot_end_on_grid(&self, from: Vec2, to: Vec2) -> Vec2 {
         let (end, heading) = (self.terrain.sight_towards(from, to), (to - from).normalize_or_zero());
         let Some(grid) = self.terrain.grid().filter(|_| end != to) else { return end };
         let inside = end + heading * 0.05;
         let cell = (inside / grid.cell_m).floor() * grid.cell_m;
         let far_side = Rect::new(cell, cell + grid.cell_m).padded(-0.05).exit(inside, heading);
-        if self.is_free(inside, 0.0) { far_side } else { end }
-    }
-
-    /// Searches for a path to `to` itself, in at most `max_steps`.
-    pub fn find_exact_path(
-        &self,
-        pathfinder: &mut Pathfinder,
-        from: Vec2,
-        to: Vec2,
-        radius_m: f32,
-        max_steps: u32,
-    ) -> FoundPath {
-        use throng_terrain::Outcome::{Complete, Partial};
-        let path = pathfinder.find(&self.terrain, from, to, radius_m, max_steps);
-        let status = match path.outcome {
-            Complete => PathStatus::Complete,
-            Partial if !path.points.is_empty() => PathStatus::Partial,
-            _ => PathStatus::Blocked,
-        };
-        FoundPath { status, corners: path.points, steps: path.steps }
-    }
-
-    /// Searches for a path in at most `max_steps`. If the goal is unreachable, searches for a place within the path's
-    /// slack of the goal.
-    pub fn find_path(
-        &self,
-        pathfinder: &mut Pathfinder,
-        from: Vec2,
-        &NavPath { goal, slack_m, .. }: &NavPath,
-        radius_m: f32,
-        max_steps: u32,
-    ) -> FoundPath {
-        let exact = self.find_exact_path(pathfinder, from, goal, radius_m, max_steps);
-        if exact.status != PathStatus::Blocked || exact.steps + SCAN_STEPS >= max_steps {
-            return exact;
-        }
-        let steps = exact.steps + SCAN_STEPS;
-        match self.nearest_reachable(from, goal, radius_m, slack_m) {
-            Some(near) => {
-                self.find_exact_path(pathfinder, from, near, radius_m, max_steps - steps).falling_short(steps)
-            }
-            None => FoundPath { steps, ..exact },
-        }
+        if self.terrain.is_free(inside, 0.0) { far_side } else { end }
     }
 
     /// Opens or shuts a door, and returns its doorway. `None` if there is no such door, or if it has not moved.
     pub fn set_door(&mut self, name: &str, open: bool) -> Option<Rect> {
         let index = self.terrain.find_door(name)?;
-        let grid = self.terrain.grid()?;
-        let (door, corner) =
-            (&grid.doors[index], |x: u32, y: u32| Vec2::new(x as f32, y as f32) * grid.cell_m);
-        let doorway = Rect::new(corner(door.x, door.y), corner(door.x + door.width, door.y + door.height));
-        self.terrain.set_door(index, open).then_some(doorway)
+        self.terrain.set_door(index, open).then(|| self.terrain.doorway(index).rect)
+    }
+}
+
+/// Searches for a path to `to` itself, in at most `max_steps`.
+pub fn find_exact_path(
+    walker: Walker,
+    pathfinder: &mut Pathfinder,
+    from: Vec3,
+    to: Vec3,
+    max_steps: u32,
+) -> FoundPath {
+    use throng_terrain::Outcome::{Complete, Partial};
+    let path = walker.find_path(pathfinder, from, to, max_steps);
+    let status = match path.outcome {
+        Complete => PathStatus::Complete,
+        Partial if !path.points.is_empty() => PathStatus::Partial,
+        _ => PathStatus::Blocked,
+    };
+    FoundPath { status, corners: path.points, steps: path.steps }
+}
+
+/// Searches for a path in at most `max_steps`. If the goal is unreachable, searches for a place within the path's slack of
+/// the goal.
+pub fn find_path(
+    walker: Walker,
+    pathfinder: &mut Pathfinder,
+    from: Vec3,
+    &NavPath { goal, slack_m, .. }: &NavPath,
+    max_steps: u32,
+) -> FoundPath {
+    let exact = find_exact_path(walker, pathfinder, from, goal, max_steps);
+    if exact.status != PathStatus::Blocked || exact.steps + SCAN_STEPS >= max_steps {
+        return exact;
+    }
+    let steps = exact.steps + SCAN_STEPS;
+    match walker.nearest_reachable(from, goal, slack_m) {
+        Some(near) => find_exact_path(walker, pathfinder, from, near, max_steps - steps).falling_short(steps),
+        None => FoundPath { steps, ..exact },
     }
 }

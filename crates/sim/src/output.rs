@@ -123,7 +123,8 @@ pub struct ProjectileRequest {
 pub struct HandoffCandidate {
     pub group: GroupKey,
     pub space: SpaceId,
-    pub anchor: Vec2,
+    /// The height matters only in a teleport on a level.
+    pub anchor: Vec3,
     /// The group is not at `anchor` yet, and must be sent as [`crate::Simulation::teleported_group`] returns it.
     pub is_teleport: bool,
 }

@@ -5,6 +5,7 @@ use throng_spatial::{Facing, Segment};
 use crate::defs::task::Pace;
 use crate::outcome::Outcome;
 use crate::think::context::ThinkCtx;
+use crate::think::links::forget_crossing;
 use crate::think::locomotion::speed_at;
 
 /// An NPC that is already this near to the position that clients were shown is left alone.
@@ -26,6 +27,7 @@ pub fn resume_shown_motion(ctx: &mut ThinkCtx, shown: &Segment) -> Outcome {
     let bounds = ctx.env.nav.bounds();
     let [from, to] = [position, shown.to()].map(|point| bounds.clamp(point.truncate()).extend(point.z));
     let speed = shown.speed().min(speed_at(ctx, Pace::Walk).max(speed_at(ctx, Pace::Run)));
+    forget_crossing(ctx);
     ctx.set_motion(Segment::new(from, to, speed, now, ctx.rules.rate));
     if !shown.is_standing() {
         ctx.npc_mut().facing = Facing::towards(shown.direction());

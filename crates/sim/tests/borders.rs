@@ -24,7 +24,7 @@ fn a_border_scan_finds_every_handoff_candidate_and_bounds_every_npc() {
         let BorderScan { bounds, candidates } = run.sim.scan_borders(run.now);
         let anchors = run.sim.groups().map(|key| (key, anchor(&run, key)));
         let candidates: Vec<_> =
-            candidates.iter().map(|candidate| (candidate.group, candidate.anchor)).collect();
+            candidates.iter().map(|candidate| (candidate.group, candidate.anchor.truncate())).collect();
         assert_eq!(candidates, anchors.filter(|&(_, at)| !territory.contains(at)).collect::<Vec<_>>());
         let shown = run.slots().filter(|&slot| !run.sim.npc(slot).hidden);
         assert_eq!(bounds, shown.fold(territory, |bounds, slot| bounds.including(run.position(slot))));

@@ -44,14 +44,14 @@ fn an_attack_order_turns_round_an_npc_that_is_going_home() {
 #[test]
 fn a_member_cannot_be_sent_beyond_its_leaders_reach() {
     let mut run = Run::pack("", "size: 2");
-    give_order(&mut run, 1, OrderKind::GoTo(HOME + Vec2::X * 400.0));
+    give_order(&mut run, 1, OrderKind::GoTo((HOME + Vec2::X * 400.0).extend(0.0)));
     assert_ends(&mut run, OrderResult::Unreachable);
 }
 
 #[test]
 fn an_order_fails_if_the_npc_cannot_move_or_must_attack_itself() {
     let mut run = Run::lone("run: 0m/s", "walls: [{ from: [505, 490], to: [506, 510] }]");
-    give_order(&mut run, 0, OrderKind::GoTo(HOME + Vec2::X * 10.0));
+    give_order(&mut run, 0, OrderKind::GoTo((HOME + Vec2::X * 10.0).extend(0.0)));
     assert_ends(&mut run, OrderResult::Unreachable);
     run.game_events.clear();
     let itself = run.sim.npc(0).entity_ref();

@@ -2,6 +2,7 @@
 //!
 //! Distances are metres. `x` and `y` span the ground and `z` is height.
 
+mod area;
 mod engine;
 mod facing;
 mod ids;
@@ -15,6 +16,7 @@ mod shape;
 mod time;
 mod view;
 
+pub use area::Area;
 pub use engine::Engine;
 pub use facing::Facing;
 pub use glam::{Vec2, Vec3};

@@ -33,6 +33,18 @@ impl Terrain {
         self.height_map().map_or(0.0, |map| map.height(at.as_dvec2()) as f32)
     }
 
+    /// The height of the ground under a point.
+    #[inline]
+    pub fn floor_m(&self, point: Vec3) -> f32 {
+        self.height(point.truncate())
+    }
+
+    /// The [place](crate::Walker) of a body that may be in the air or beside a wall.
+    #[inline]
+    pub fn place_under(&self, point: Vec3) -> Vec3 {
+        point.with_z(0.0)
+    }
+
     /// The farthest point towards `to` that a straight 3D line can reach while staying within 0.25 m of the ground.
     ///
     /// The result is `to`, or else the point of the NPCs' grid that is closest to the line. Even on a cliff it is at

@@ -17,9 +17,11 @@ mod reachability;
 mod sight;
 mod sweep;
 mod terrain;
+mod walker;
 mod walking;
 
 pub use grid::{Cell, Door, Grid};
 pub use moving_ai::{MovingAiError, Query};
 pub use path::{Outcome, Path, Pathfinder};
 pub use terrain::Terrain;
+pub use walker::{Corner, Walker};

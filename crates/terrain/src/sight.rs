@@ -18,6 +18,11 @@ impl Terrain {
         self.map.as_ref().is_none_or(|(map, doors)| map.sees(doors, from, to))
     }
 
+    /// Where a ray stops, just short of the first obstacle. A grid ignores heights.
+    pub fn ray_end(&self, from: Vec3, to: Vec3) -> Vec3 {
+        self.sight_towards(from.truncate(), to.truncate()).extend(to.z)
+    }
+
     /// Where a ray stops, just short of the first wall, screen or shut door. Heights are ignored.
     #[inline]
     pub fn sight_towards(&self, from: Vec2, to: Vec2) -> Vec2 {

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use glam::DVec2;
-use throng_spatial::{Rect, Vec2};
+use throng_spatial::{Area, Rect, Vec2};
 
 use crate::areas::Areas;
 use crate::bitmap::Bitmap;
@@ -134,6 +134,11 @@ impl Terrain {
         self.map.as_ref().map(|(map, _)| &map.grid)
     }
 
+    #[inline]
+    pub fn is_level(&self) -> bool {
+        false
+    }
+
     /// False on open ground. True for every grid, because a grid's edge is a wall.
     #[inline]
     pub fn has_walls(&self) -> bool {
@@ -158,12 +163,35 @@ impl Terrain {
         self.map.as_ref().map(|(map, doors)| Body::new(map, doors, radius_m))
     }
 
-    /// The door's index in `Grid::doors`. `name` is matched ignoring case.
+    pub fn door_count(&self) -> usize {
+        self.grid().map_or(0, |grid| grid.doors.len())
+    }
+
+    /// Panics if there is no such door.
+    pub fn door_name(&self, door: usize) -> &str {
+        &self.grid().expect("open ground has no doors").doors[door].name
+    }
+
+    /// The space that a door fills when it is shut. Panics if there is no such door.
+    pub fn doorway(&self, door: usize) -> Area {
+        let grid = self.grid().expect("open ground has no doors");
+        let (door, corner) =
+            (&grid.doors[door], |x: u32, y: u32| Vec2::new(x as f32, y as f32) * grid.cell_m);
+        Rect::new(corner(door.x, door.y), corner(door.x + door.width, door.y + door.height)).into()
+    }
+
+    pub fn with_doors_open(&self) -> Terrain {
+        let mut terrain = self.clone();
+        (0..self.door_count()).for_each(|door| _ = terrain.set_door(door, true));
+        terrain
+    }
+
+    /// The door's index. `name` is matched ignoring case.
     pub fn find_door(&self, name: &str) -> Option<usize> {
         fn folded(name: &str) -> impl Iterator<Item = char> {
             name.chars().flat_map(char::to_lowercase)
         }
-        self.grid()?.doors.iter().position(|door| folded(&door.name).eq(folded(name)))
+        (0..self.door_count()).find(|&door| folded(self.door_name(door)).eq(folded(name)))
     }
 
     /// False if there is no such door.

@@ -218,6 +218,8 @@ fn read_archetype<'a>(
         place_uses,
     } = brain?;
     let archetype = Archetype {
+        costs: Vec::new(),
+        uses_links: true,
         role: CombatRole::of(std::iter::once(&main).chain(&combat), &abilities),
         name: name.to_owned(),
         named_index: index as u16,

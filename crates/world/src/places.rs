@@ -121,7 +121,7 @@ fn read_route<'a>(name: &str, value: Value<'a>, bounds: Rect, rate: TickRate) ->
         name: name.to_owned(),
         name_hash: NameHash::of(name),
         map: 0,
-        waypoints: waypoints.iter().map(|waypoint| waypoint.at).collect(),
+        waypoints: waypoints.iter().map(|waypoint| waypoint.at.extend(0.0)).collect(),
         is_one_way: shape == Shape::OneWay,
         pause_ticks,
         corners: Vec::new(),

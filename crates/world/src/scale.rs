@@ -39,7 +39,7 @@ pub fn scale_to(unscaled: &mut UnscaledWorld, npcs: u64) -> Result<(), String> {
     let stretched = |rect: Rect| Rect::new(rect.min * factor, rect.max * factor);
     for spawner in spawners {
         if let Placement::Area(area) = &mut spawner.placement {
-            *area = stretched(*area);
+            area.rect = stretched(area.rect);
         }
         let details = spawner.options.details.iter_mut().map(Arc::make_mut);
         details.flat_map(|it| &mut it.variables).for_each(|(_, value)| scale_value(value, factor));
@@ -53,7 +53,7 @@ pub fn scale_to(unscaled: &mut UnscaledWorld, npcs: u64) -> Result<(), String> {
         .flat_map(|route| &mut route.waypoints)
         .for_each(|point| *point *= factor);
     for map in &mut unscaled.rules.maps {
-        map.areas.iter_mut().for_each(|(_, area)| *area = stretched(*area));
+        map.areas.iter_mut().for_each(|(_, area)| area.rect = stretched(area.rect));
         map.terrain = match map.terrain.grid() {
             Some(grid) => Terrain::new(Grid { cell_m: grid.cell_m * factor, ..grid.clone() }),
             None => Terrain::open(map.terrain.bounds().size() * factor),

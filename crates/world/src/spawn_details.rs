@@ -67,7 +67,7 @@ fn read_first_value(value: Value, initial: SimValue, unit: Unit, map: &CompiledM
         SimValue::Number(_) => {
             value.amount(unit, unit.limits()).map(|it| SimValue::Number(unit.simulated(it)))
         }
-        SimValue::Place(_) => read_place(value, map).map(SimValue::Place),
+        SimValue::Place(_) => read_place(value, map).map(|at| SimValue::Place(at.map(|at| at.extend(0.0)))),
         SimValue::Entity(_) if value.is_word("nobody") => Some(initial),
         SimValue::Entity(_) => value.fail("this variable holds a player, so it starts as `nobody`"),
     }

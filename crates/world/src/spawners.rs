@@ -172,7 +172,7 @@ impl<'a> SpawnerReader<'a> {
 fn read_place(fields: &Fields, compiled_map: &CompiledMap) -> Option<(Placement, String)> {
     let Places { bounds, areas, routes } = &compiled_map.places;
     match (fields.get("area"), fields.get("route")) {
-        (None, None) => Some((Placement::Area(*bounds), "world".to_owned())),
+        (None, None) => Some((Placement::Area((*bounds).into()), "world".to_owned())),
         (Some(_), Some(route)) => route.fail("a spawner has an `area` or a `route`, not both"),
         (Some(name), None) | (None, Some(name)) if compiled_map.is_broken() && name.as_text().is_some() => {
             None
@@ -187,11 +187,14 @@ fn read_place(fields: &Fields, compiled_map: &CompiledMap) -> Option<(Placement,
         }
         (Some(area), None) if area.as_text().is_some() => {
             let index = areas.find(area)?;
-            Some((Placement::Area(*areas.get(index)?), areas.name(index).to_owned()))
+            Some((Placement::Area((*areas.get(index)?).into()), areas.name(index).to_owned()))
         }
         (Some(area), None) => {
             let area = read_area(area, *bounds)?;
-            Some((Placement::Area(area), format!("{},{}", area.centre().x as u32, area.centre().y as u32)))
+            Some((
+                Placement::Area(area.into()),
+                format!("{},{}", area.centre().x as u32, area.centre().y as u32),
+            ))
         }
     }
 }

@@ -223,6 +223,7 @@ impl UnscaledWorld {
         let public_facts: BTreeSet<&str> = archetypes.iter().flat_map(|kind| kind.public_facts()).collect();
         let public_facts = public_facts.into_iter().map(str::to_owned).collect();
         let rules = Rules {
+            engine: Default::default(),
             seed,
             rate,
             maps,

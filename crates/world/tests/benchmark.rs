@@ -24,8 +24,8 @@ fn scaling_stretches_areas_and_routes_too() {
     let world = World::compile_scaled(&Files::demo(), 300).unwrap();
     assert!(world.rules.npc_ids().count().abs_diff(300) <= 6);
     let inside = |point: &Vec2| world.rules.bounds().padded(-1.0).contains(*point);
-    assert!(world.rules.routes.iter().flat_map(|route| &route.waypoints).all(inside));
-    assert!(world.rules.spawn_points().filter(|point| !inside(&point.home)).count() < 5);
+    assert!(world.rules.routes.iter().flat_map(|route| &route.waypoints).all(|at| inside(&at.truncate())));
+    assert!(world.rules.spawn_points().filter(|point| !inside(&point.home.truncate())).count() < 5);
 }
 
 #[test]

@@ -45,7 +45,7 @@ spawners: [{ archetype: wolf, area: { from: [90, 10], to: [10, 0.4km] }, respawn
     assert_eq!((wolf.alert_ticks, wolf.corpse_ticks), (12, 18_000));
     assert_eq!(spawner.respawn, Some(TickRange { min: 90, max: 216_000 }));
     let wood = Rect::new(Vec2::splat(10.0), Vec2::new(90.0, 400.0));
-    assert!(matches!(spawner.placement, Placement::Area(area) if area == wood));
+    assert!(matches!(spawner.placement, Placement::Area(area) if area == wood.into()));
 }
 
 #[test]

@@ -13,7 +13,7 @@ areas: { smithy: { from: [10, 10], to: [20, 30] } }
 routes: { rounds: { shape: one_way, waypoints: [[1, 1], [9, 9]] } }";
 
 fn place(x: f32, y: f32) -> Value {
-    Value::Place(Some(Vec2::new(x, y)))
+    Value::Place(Some(Vec2::new(x, y).extend(0.0)))
 }
 
 fn destination(to: &str, variables: &str, world: &str) -> Anchor {
@@ -25,7 +25,7 @@ fn destination(to: &str, variables: &str, world: &str) -> Anchor {
 fn every_kind_of_place_is_compiled() {
     for (to, anchor) in [
         ("Smithy", Anchor::Area(NameHash::of("smithy"))),
-        ("[5, 6]", Anchor::Point(Vec2::new(5.0, 6.0))),
+        ("[5, 6]", Anchor::Point(Vec2::new(5.0, 6.0).extend(0.0))),
         ("spot", Anchor::Variable(0)),
         ("owner", Anchor::Variable(1)),
         ("World.Fire", Anchor::World(0)),
@@ -94,7 +94,7 @@ fn variables_and_sensors_hold_places() {
     let NodeKind::Assign(changes) = &tables.nodes[0].kind else { panic!() };
     assert!(matches!(changes[0].source, ValueSource::Constant(Value::Place(None))));
     assert!(matches!(changes[1].source, ValueSource::Position(Anchor::Itself)));
-    assert_eq!(rules.maps[0].area(NameHash::of("Smithy")).unwrap().max, Vec2::new(20.0, 30.0));
+    assert_eq!(rules.maps[0].area(NameHash::of("Smithy")).unwrap().rect.max, Vec2::new(20.0, 30.0));
 }
 
 #[test]

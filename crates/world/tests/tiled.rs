@@ -255,15 +255,21 @@ objects:
   - { take: object-name:dragon, as: nothing }
   - { take: objects:mob, as: spawner, with: { archetype: $name, groups: '${how many}', respawn: $wait ms } }";
     let world = load(&tmx(PLACES), keys, &[]).unwrap();
-    assert_eq!(world.rules.maps[0].areas, [("den".to_owned(), Rect::new(Vec2::ZERO, Vec2::new(20.0, 10.0)))]);
+    assert_eq!(
+        world.rules.maps[0].areas,
+        [("den".to_owned(), Rect::new(Vec2::ZERO, Vec2::new(20.0, 10.0)).into())]
+    );
     let (route, door) = (&world.rules.routes[0], &grid(&world).doors[0]);
-    assert_eq!((route.waypoints.len(), route.waypoints[2], route.pause_ticks), (4, Vec2::splat(15.0), 20));
+    assert_eq!(
+        (route.waypoints.len(), route.waypoints[2], route.pause_ticks),
+        (4, Vec2::splat(15.0).extend(0.0), 20)
+    );
     assert_eq!((&*door.name, door.x, door.height, door.open), ("door#3", 3, 2, true));
     let [_, rats, wolf, walker] = &world.rules.spawners[..] else { panic!() };
     assert_eq!([&rats.name, &wolf.name, &walker.name], ["Rat", "wolf", "wolf#5"]);
     assert_eq!((rats.groups, rats.respawn.unwrap().min), (7, 15));
-    assert!(matches!(rats.placement, Placement::Area(area) if area == world.rules.bounds()));
-    assert!(matches!(wolf.placement, Placement::Area(area) if area.min == Vec2::new(5.0, 15.0)));
+    assert!(matches!(rats.placement, Placement::Area(area) if area == world.rules.bounds().into()));
+    assert!(matches!(wolf.placement, Placement::Area(area) if area.rect.min == Vec2::new(5.0, 15.0)));
     assert!(matches!(walker.placement, Placement::Route(0)));
 }
 

@@ -384,8 +384,8 @@ fn an_object_reference_names_a_route_or_an_area() {
     let keys = "archetypes: { wolf }\nobjects: [{ take: objects:mob, as: spawner, with: { route: $path } }]";
     let world = load(&tmx(&objects(&body.concat())), keys, &[]).unwrap();
     assert_eq!([route_of(&world, 0), route_of(&world, 1)], ["route#13", "12#12"]);
-    assert!(matches!(world.rules.spawners[2].placement, Placement::Area(area) if area.min.x == 20.0));
-    assert!(matches!(world.rules.spawners[3].placement, Placement::Area(area) if area.min.x == 5.0));
+    assert!(matches!(world.rules.spawners[2].placement, Placement::Area(area) if area.rect.min.x == 20.0));
+    assert!(matches!(world.rules.spawners[3].placement, Placement::Area(area) if area.rect.min.x == 5.0));
 
     let problem =
         load(&tmx(&objects(&referring("spawner", "route", 9))), "archetypes: { wolf }", &[]).err().unwrap();

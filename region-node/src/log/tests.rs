@@ -47,7 +47,7 @@ fn first_difference(tamper: impl Fn(&mut log::Npc)) -> Option<u64> {
         // Each player circles a group's home, and now and then one vanishes.
         let circling = (1..).zip(points.iter().step_by(9)).filter(|(id, _)| (id + tick / 50) % 7 != 0).map(
             |(id, point)| {
-                let position = point.home
+                let position = point.home.truncate()
                     + Vec2::from_angle(tick as f32 / 150.0) * (id % 5) as f32 * (tick as f32 / 20.0);
                 Player::new(PlayerId(id), position)
             },

@@ -344,7 +344,10 @@ impl<'a> RegionBuilder<'a> {
                 return Err(MigrationError::Miscounted(id));
             }
             let point = rules.spawn_point((index, number));
-            points.entry(nearest_region(new, SpaceId(point.map.into()), point.home)).or_default().push(point);
+            points
+                .entry(nearest_region(new, SpaceId(point.map.into()), point.home.truncate()))
+                .or_default()
+                .push(point);
         }
         for (region, points) in points {
             let shape = *region.and_then(|id| new.regions.shape(id)).expect("regions cover each space");

@@ -17,16 +17,17 @@ pub fn move_inside(rules: &Rules, map: u16, now: Tick, group: &mut Group) {
     let load = |stored: Option<log::Segment>| stored.unwrap_or_default().at_rate(rules.rate);
     let is_inside =
         |segment: &Segment| [segment.from(), segment.to()].iter().all(|end| bounds.contains(end.truncate()));
-    let standing = |old: &Segment, place: Vec2| {
-        let z = if terrain.has_heights() { terrain.height(place) } else { old.to().z };
-        Segment::standing(place.extend(z), old.speed(), now)
+    let standing = |old: &Segment, point: Vec3| {
+        let point = bounds.clamp(point.truncate()).extend(point.z);
+        let z = if terrain.has_heights() { terrain.floor_m(point) } else { old.to().z };
+        Segment::standing(point.with_z(z), old.speed(), now)
     };
 
     let mut home = load(group.home);
     if !is_inside(&home) {
         let listed = listed_id(group).and_then(|id| rules.find_group(id));
-        let place = listed.map_or(home.ground(now), |listed| rules.spawn_point(listed).home);
-        home = standing(&home, bounds.clamp(place));
+        let place = listed.map_or(home.position(now), |listed| rules.spawn_point(listed).home);
+        home = standing(&home, place);
         group.home = Some(home.into());
         // The group then takes its spawner's place as after a push, which also finds its next waypoint.
         listed.into_iter().for_each(|_| group.placement_hash = UNPLACED);
@@ -34,8 +35,8 @@ pub fn move_inside(rules: &Rules, map: u16, now: Tick, group: &mut Group) {
     for npc in &mut group.members {
         let motion = load(npc.motion);
         if !is_inside(&motion) {
-            let at_home = bounds.clamp(home.ground(now) + Vec2::new(npc.offset_x, npc.offset_y));
-            let place = Some(motion.ground(now)).filter(|&place| bounds.contains(place));
+            let at_home = home.position(now) + Vec3::new(npc.offset_x, npc.offset_y, 0.0);
+            let place = Some(motion.position(now)).filter(|place| bounds.contains(place.truncate()));
             npc.motion = Some(standing(&motion, place.unwrap_or(at_home)).into());
         }
         let path_leaves = |path: &log::NavPath| {

@@ -2,7 +2,7 @@
 
 use throng_proto::log::{Changes, DoorWrite};
 use throng_sim::{Input, Simulation};
-use throng_spatial::{Rect, Tick, Vec2};
+use throng_spatial::{Rect, Tick};
 use throng_terrain::Terrain;
 
 use crate::effects::Context;
@@ -72,8 +72,6 @@ impl RegionDoors {
 
 /// A door's name as its map spells it, and its rectangle.
 pub fn find_door<'a>(terrain: &'a Terrain, name: &str) -> Option<(&'a str, Rect)> {
-    let grid = terrain.grid()?;
-    let door = &grid.doors[terrain.find_door(name)?];
-    let corner = |x: u32, y: u32| Vec2::new(x as f32, y as f32) * grid.cell_m;
-    Some((&door.name, Rect::new(corner(door.x, door.y), corner(door.x + door.width, door.y + door.height))))
+    let door = terrain.find_door(name)?;
+    Some((terrain.door_name(door), terrain.doorway(door).rect))
 }

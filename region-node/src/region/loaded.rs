@@ -211,7 +211,7 @@ impl LoadedRegion {
             if let Some(to) = cx
                 .world
                 .regions
-                .locate(candidate.space, candidate.anchor)
+                .locate(candidate.space, candidate.anchor.truncate())
                 .filter(|&to| handoff_channels.has_room(to) && !self.is_finished(candidate.group))
             {
                 let moved = candidate.is_teleport.then(|| self.sim.teleported_group(&candidate, cx.now));

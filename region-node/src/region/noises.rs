@@ -44,7 +44,7 @@ impl Noises {
         }
         self.made.insert(command, cx.after(REMEMBER_S));
         let radius_m = finite(radius).clamp(0.0, Noise::MAX_RADIUS_M);
-        sim.apply(cx.now, Input::Noise { position: point(position).extend(finite(position.z)), radius_m });
+        sim.apply(cx.now, Input::Noise { position: point(position), radius_m });
         true
     }
 

@@ -1,6 +1,6 @@
 //! The places that actions and conditions refer to.
 
-use throng_spatial::Vec2;
+use throng_spatial::Vec3;
 
 use crate::defs::name_hash::NameHash;
 
@@ -17,7 +17,7 @@ pub enum Anchor {
     World(u8),
     /// The middle of the area with this name on the NPC's map.
     Area(NameHash),
-    Point(Vec2),
+    Point(Vec3),
     /// Where the NPC's home was before the NPC travelled.
     Spawn,
     /// The last known position of the NPC's latest target, even after the target is lost.

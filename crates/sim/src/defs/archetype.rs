@@ -1,6 +1,7 @@
 //! Archetypes: the kinds of NPC.
 
 use throng_spatial::{Speed, Vec2};
+use throng_terrain::{Terrain, Walker};
 
 use crate::defs::ability::Ability;
 use crate::defs::control::Immunities;
@@ -35,6 +36,10 @@ pub struct Archetype {
     /// The distance that the NPC keeps from walls and from other NPCs.
     pub radius_m: f32,
     pub keeps_apart: bool,
+    /// For each map, the cost of a metre on each surface of its level. A missing cost is 1, and an infinite cost forbids.
+    pub costs: Vec<Vec<f32>>,
+    /// The NPC may cross a level's links.
+    pub uses_links: bool,
     /// The size of the box that projectiles and touches collide with.
     pub box_m: Vec2,
     pub sight_m: f32,
@@ -172,6 +177,13 @@ impl Archetype {
     /// The names of [`crate::PublicBlackboard::facts`], in order.
     pub fn public_facts(&self) -> impl Iterator<Item = &str> {
         self.variables.iter().filter(|variable| variable.public).map(|variable| variable.name.as_str())
+    }
+
+    /// The walking queries for an NPC of this archetype. `terrain` is that of the map with this index.
+    #[inline]
+    pub fn walker<'a>(&'a self, terrain: &'a Terrain, map: u16) -> Walker<'a> {
+        let costs = self.costs.get(usize::from(map)).map_or(&[][..], Vec::as_slice);
+        terrain.walker(self.radius_m).with_costs(costs).with_links(self.uses_links)
     }
 
     pub fn reads_world_facts(&self) -> bool {

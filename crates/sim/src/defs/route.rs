@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use throng_spatial::Vec2;
+use throng_spatial::{Vec2, Vec3};
 
 use crate::defs::name_hash::NameHash;
 
@@ -13,7 +13,7 @@ pub struct Route {
     /// An index into [`crate::Rules::maps`].
     pub map: u16,
     /// At least two, and no two in a row the same.
-    pub waypoints: Vec<Vec2>,
+    pub waypoints: Vec<Vec3>,
     /// The route ends at its last waypoint, and no spawner uses it. Otherwise the first waypoint follows the last.
     pub is_one_way: bool,
     /// The pause at each waypoint, except at `corners`.

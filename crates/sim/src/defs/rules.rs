@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use throng_spatial::{Rect, Speed, TickRate};
+use throng_spatial::{Area, Engine, Rect, Speed, TickRate};
 use throng_terrain::Terrain;
 
 use crate::bits::set_bits;
@@ -19,6 +19,8 @@ use crate::defs::variable::Variable;
 pub struct Rules {
     pub seed: u64,
     pub rate: TickRate,
+    /// The coordinates in which explanations give points. The rules themselves are native.
+    pub engine: Engine,
     /// The main map is first. The index of a map that is not instanced is also its space id, so a map that a push has
     /// removed keeps its place in the list.
     pub maps: Vec<Map>,
@@ -63,9 +65,20 @@ pub struct Map {
     pub terrain: Terrain,
     /// The map is not a space itself, only the template of instances.
     pub instanced: bool,
-    pub areas: Vec<(String, Rect)>,
+    pub areas: Vec<(String, Area)>,
     /// The index in `areas` of each name.
     pub area_indexes: BTreeMap<NameHash, u16>,
+    /// One for each link of the map's level, in the level's order.
+    pub links: Vec<LinkMotion>,
+}
+
+/// How NPCs cross one link of a level.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct LinkMotion {
+    /// An index into the world's action names.
+    pub animation: u16,
+    /// The speed along the link, in three dimensions. With `None`, an NPC keeps its own speed.
+    pub speed: Option<Speed>,
 }
 
 #[derive(Clone, Debug)]
@@ -80,7 +93,7 @@ impl Map {
         self.name.is_empty()
     }
 
-    pub fn area(&self, name_hash: NameHash) -> Option<Rect> {
+    pub fn area(&self, name_hash: NameHash) -> Option<Area> {
         Some(self.areas[usize::from(*self.area_indexes.get(&name_hash)?)].1)
     }
 }

@@ -1,7 +1,9 @@
 //! Where the groups of a spawner first appear, and what they are made of.
 
-use throng_spatial::{NpcId, Tick, Vec2};
+use throng_spatial::{NpcId, Tick, Vec3};
+use throng_terrain::Walker;
 
+use crate::defs::archetype::Archetype;
 use crate::defs::route::Route;
 use crate::defs::rules::Rules;
 use crate::defs::spawner::{Placement, Spawner};
@@ -15,7 +17,8 @@ const HOME_SLACK_M: f32 = 4.0;
 /// Where one group first appears. It depends on the world alone, so every node agrees on it.
 #[derive(Clone, Copy, Debug)]
 pub struct SpawnPoint {
-    pub home: Vec2,
+    /// The height is 0, except on a level.
+    pub home: Vec3,
     /// An index into [`Rules::maps`].
     pub map: u16,
     pub(crate) spawner: u32,
@@ -62,35 +65,46 @@ impl Rules {
     }
 
     /// A home on free ground for one of a spawner's groups, and on a route the waypoint after it.
-    pub(crate) fn draw_home(&self, spawner: &Spawner, rng: &mut Rng, number: u32) -> (Vec2, u32) {
+    pub(crate) fn draw_home(&self, spawner: &Spawner, rng: &mut Rng, number: u32) -> (Vec3, u32) {
         let terrain = &self.maps[usize::from(spawner.map)].terrain;
-        let radii = spawner.archetypes().map(|index| self.archetypes[usize::from(index)].radius_m);
-        let radius_m = radii.fold(0.0, f32::max);
+        let walker = self.widest_archetype(spawner).walker(terrain, spawner.map);
         let (home, waypoint, within_m) = match spawner.placement {
             Placement::Area(area) => {
-                let mut tries = std::iter::repeat_with(|| area.min + area.size() * rng.in_square());
-                let free = tries.by_ref().take(HOME_TRIES).find(|&home| terrain.is_free(home, radius_m));
-                (free.or_else(|| tries.next()).unwrap_or(area.min), 0, area.size().length())
+                let mut tries = std::iter::repeat_with(|| area.rect.min + area.rect.size() * rng.in_square());
+                let free = tries.by_ref().take(HOME_TRIES).find_map(|at| walker.place_in(area, at));
+                let any = || tries.next().unwrap_or(area.rect.min).extend(area.centre().z);
+                (free.unwrap_or_else(any), 0, area.rect.size().length())
             }
             Placement::Route(route) => {
-                let (home, waypoint) = along(&self.routes[route], number as f32 / spawner.groups as f32);
+                let (home, waypoint) =
+                    along(walker, &self.routes[route], number as f32 / spawner.groups as f32);
                 (home, waypoint, 0.0)
             }
         };
-        let home = terrain.bounds().clamp(home);
-        (terrain.nearest_free(home, radius_m, within_m + radius_m + HOME_SLACK_M).unwrap_or(home), waypoint)
+        let home = terrain.bounds().clamp(home.truncate()).extend(home.z);
+        (walker.nearest_free(home, within_m + walker.radius_m() + HOME_SLACK_M).unwrap_or(home), waypoint)
+    }
+
+    /// The widest archetype that the spawner's members can have, or the first of several.
+    pub(crate) fn widest_archetype(&self, spawner: &Spawner) -> &Archetype {
+        let archetypes = spawner.archetypes().map(|index| &self.archetypes[usize::from(index)]);
+        let first = &self.archetypes[usize::from(spawner.archetype)];
+        archetypes.fold(first, |widest, other| if other.radius_m > widest.radius_m { other } else { widest })
     }
 }
 
-/// The point at fraction `share` of a route's length, and the waypoint after it.
-fn along(route: &Route, share: f32) -> (Vec2, u32) {
+/// The place at fraction `share` of a route's length, and the waypoint after it.
+fn along(walker: Walker, route: &Route, share: f32) -> (Vec3, u32) {
     let points = &route.waypoints;
     let legs = || (0..points.len()).map(|from| (points[from], (from + 1) % points.len()));
     let mut left_m = share * legs().map(|(from, to)| from.distance(points[to])).sum::<f32>();
     for (from, to) in legs() {
         let length_m = from.distance(points[to]);
         if left_m < length_m {
-            return (from.lerp(points[to], left_m / length_m), to as u32);
+            return (
+                walker.follow_floor(from, from.lerp(points[to], left_m / length_m).truncate()),
+                to as u32,
+            );
         }
         left_m -= length_m;
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use throng_spatial::{NpcId, Rect, Tick, Vec2};
+use throng_spatial::{Area, NpcId, Tick, Vec2};
 
 use crate::defs::id_blocks::IdBlock;
 use crate::defs::name_hash::NameHash;
@@ -43,7 +43,7 @@ pub struct SpawnOptions {
     pub formation: Formation,
     /// The direction in which members face and fly. Zero means along x.
     pub heading: Vec2,
-    /// The height of the members' floor above the ground.
+    /// The height of the members' floor above the ground. Ignored on a level.
     pub floor_m: f32,
     pub waves: Option<Waves>,
     /// `None` if the spawner gives none of the keys.
@@ -73,7 +73,7 @@ pub struct Waves {
 #[derive(Clone, Copy, Debug)]
 pub enum Placement {
     /// Groups have their homes anywhere in this area.
-    Area(Rect),
+    Area(Area),
     /// Groups start evenly spaced along this route, and follow it. An index into [`Rules::routes`].
     Route(usize),
 }
@@ -88,7 +88,11 @@ impl Spawner {
     pub fn placement_hash(&self, routes: &[Route]) -> u32 {
         let bits = |pair: Vec2| u64::from(pair.x.to_bits()) << u32::BITS | u64::from(pair.y.to_bits());
         let [first, second] = match self.placement {
-            Placement::Area(area) => [area.min, area.max].map(bits),
+            Placement::Area(area) => {
+                let heights =
+                    if area.has_heights() { mix(!bits(Vec2::new(area.low_m, area.high_m))) } else { 0 };
+                [bits(area.rect.min), bits(area.rect.max) ^ heights]
+            }
             Placement::Route(route) => [NameHash::of(&routes[route].name).0, 0],
         };
         let SpawnOptions { formation, heading, floor_m, .. } = self.options;

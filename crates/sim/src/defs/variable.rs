@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use throng_spatial::{PlayerId, Vec2};
+use throng_spatial::{Engine, PlayerId, Vec3};
 
 use crate::defs::anchor::Anchor;
 use crate::defs::predicate::Operand;
@@ -14,8 +14,8 @@ pub enum Value {
     /// Finite. Distances are in metres, durations in seconds, and percentages are fractions of 1.
     Number(f32),
     Entity(Option<PlayerId>),
-    /// A finite point on the NPC's map, or nowhere. Never public.
-    Place(Option<Vec2>),
+    /// A finite point on the NPC's map, or nowhere. The height is 0, except on a level. Never public.
+    Place(Option<Vec3>),
 }
 
 impl Value {
@@ -31,6 +31,17 @@ impl Value {
 
     pub(crate) fn entity(self) -> Option<PlayerId> {
         if let Value::Entity(entity) = self { entity } else { None }
+    }
+
+    /// The value as text, with a place in the coordinates that the engine's editor shows.
+    pub fn in_engine(self, engine: Engine) -> String {
+        match self {
+            Value::Place(Some(place)) if engine != Engine::Native => {
+                let Vec3 { x, y, z } = engine.from_native(place);
+                format!("[{x:.1}, {y:.1}, {z:.1}]")
+            }
+            _ => self.to_string(),
+        }
     }
 
     /// The name of the value's type, for error messages.
@@ -51,7 +62,8 @@ impl fmt::Display for Value {
             Value::Number(number) => number.fmt(f),
             Value::Entity(Some(player)) => write!(f, "player {player}"),
             Value::Entity(None) => f.write_str("nobody"),
-            Value::Place(Some(Vec2 { x, y })) => write!(f, "[{x:.1}, {y:.1}]"),
+            Value::Place(Some(Vec3 { x, y, z: 0.0 })) => write!(f, "[{x:.1}, {y:.1}]"),
+            Value::Place(Some(Vec3 { x, y, z })) => write!(f, "[{x:.1}, {y:.1}, {z:.1}]"),
             Value::Place(None) => f.write_str("nowhere"),
         }
     }

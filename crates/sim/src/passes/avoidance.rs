@@ -34,8 +34,8 @@ pub fn snapshot_avoidance(env: &mut Env, population: &mut Population, out: &mut 
             ghost.target.filter(|_| archetype.keeps_apart && population.find_present(ghost.id).is_none())
             && let Some(target_position) = position_of(target)
         {
-            let (place, radius_m) = (ghost.motion.ground(now), archetype.radius_m);
-            let distance_m = place.distance(target_position);
+            let (place, radius_m) = (env.nav.place_of(ghost.motion.position(now)), archetype.radius_m);
+            let distance_m = place.truncate().distance(target_position);
             agents.push(AvoidanceAgent {
                 entity,
                 target,
@@ -47,7 +47,7 @@ pub fn snapshot_avoidance(env: &mut Env, population: &mut Population, out: &mut 
             });
         }
     }
-    env.avoidance.index.rebuild((0..).zip(agents.iter().map(|agent| agent.place)));
+    env.avoidance.index.rebuild((0..).zip(agents.iter().map(|agent| agent.place.truncate())));
     env.avoidance.agents = agents;
 }
 
@@ -56,13 +56,14 @@ fn as_avoidance_agent(ctx: &ThinkCtx) -> Option<AvoidanceAgent> {
         (ctx.npc(), ctx.combat().filter(|combat| combat.engaged && ctx.archetype.keeps_apart)?);
     let TargetLookup::Known(target) = locate(ctx, combat.target?, ctx.now) else { return None };
     let is_standing = ctx.now >= npc.motion.arrival() || ctx.now < combat.yielding_until;
-    let place = if is_standing { npc.motion.to().truncate() } else { ctx.position };
+    let place = if is_standing { ctx.env.nav.place_of(npc.motion.to()) } else { ctx.place() };
     // Priority is a strict order only if this is the distance that the NPC's own think measures.
     let target_position = match combat.target_threat()?.sighting {
         Sighting::Lost(position) | Sighting::Searching(position) => position,
         Sighting::Seen | Sighting::Revealed => target.position,
     };
-    let (radius_m, distance_m) = (ctx.archetype.radius_m, place.distance(target_position.truncate()));
+    let (radius_m, distance_m) =
+        (ctx.archetype.radius_m, place.truncate().distance(target_position.truncate()));
     let is_queuing = distance_m <= RING_APPROACH_M || ctx.now <= combat.yielding_until;
     Some(AvoidanceAgent {
         entity: npc.entity_ref(),

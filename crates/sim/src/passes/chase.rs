@@ -1,6 +1,6 @@
 //! Checks the chase cache, and turns the chasers that need nothing more.
 
-use throng_spatial::Vec2;
+use throng_spatial::Vec3;
 
 use crate::input::LoadShedding;
 use crate::output::Output;
@@ -28,7 +28,13 @@ pub fn check_cached_chases(
         let slot = chase.slot as usize;
         if population.wake_times[slot] == WakeTime::chase_straight(index) {
             if let Some((position, goal)) = check_cached_chase(env, population, chase, players, shedding) {
-                let turns = !segment_still_valid(&chase.motion, position, goal, env.now, env.rules.rate);
+                let turns = !segment_still_valid(
+                    &chase.motion,
+                    position.truncate(),
+                    goal.truncate(),
+                    env.now,
+                    env.rules.rate,
+                );
                 population.wake_times[slot] =
                     if turns { WakeTime::chase_turn(index) } else { WakeTime::chase_straight(index) };
                 out.chases[index].goal = goal;
@@ -59,17 +65,14 @@ fn check_cached_chase(
     chase: &ChaseCache,
     players: &Players,
     shedding: LoadShedding,
-) -> Option<(Vec2, Vec2)> {
+) -> Option<(Vec3, Vec3)> {
     let (archetype, nav, now) = (&env.rules.archetypes[usize::from(chase.archetype)], &env.nav, env.now);
     let TargetLookup::Known(target) = locate_player(env, players, chase.target, chase.since) else {
         return None;
     };
     let feet = chase.motion.position(now);
-    let (position, goal) = (feet.truncate(), nav.bounds().clamp(target.position.truncate()));
-    let (reach_m, floor) = (
-        main_reach_m(&env.rules, archetype, &target),
-        goal.extend(nav.height(goal) + nav.above_ground_m(feet)),
-    );
+    let (position, goal) = (nav.place_of(feet), nav.clamp(nav.place_under(target.position)));
+    let (reach_m, floor) = (main_reach_m(&env.rules, archetype, &target), nav.feet_at(goal, feet));
     let still_valid = (now < chase.until)
         & (target.faction == chase.faction)
         & (target.position.distance_squared(feet)
@@ -79,7 +82,7 @@ fn check_cached_chase(
         & !(archetype.minion && shedding >= LoadShedding::PauseMinions)
         && nav.can_strike(floor, target.position, reach_m / 2.0)
         && (!nav.has_walls()
-            || nav.sees(feet, target.position) && nav.can_walk(position, goal, archetype.radius_m))
+            || nav.sees(feet, target.position) && nav.walker(archetype).should_walk_straight(position, goal))
         && !(archetype.keeps_apart
             && env.avoidance.is_near(population.npcs[chase.slot as usize].entity_ref(), position, archetype));
     still_valid.then_some((position, goal))

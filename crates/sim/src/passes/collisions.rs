@@ -76,7 +76,7 @@ fn is_level_and_clear(ctx: &ThinkCtx, from: Tick, share: f32, victim: Vec3) -> b
         .and_then(|extras| extras.projectile.as_ref())
         .is_some_and(|it| it.climb.is_none())
     {
-        feet.z = nav.height(feet.truncate()) + nav.above_ground_m(motion.from());
+        feet = nav.feet_at(feet, motion.from());
     }
     let reach_m = (victim - feet).with_z(BODY_HEIGHT_M).length().max(ctx.archetype.box_m.length() / 2.0);
     nav.can_strike(feet, victim, reach_m)

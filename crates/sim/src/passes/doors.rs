@@ -44,7 +44,7 @@ fn repair_paths(env: &Env, population: &mut Population, out: &mut Output, doorwa
         let (archetype, position) = (npc.archetype(&env.rules), npc.motion.ground(env.now));
         let corners = npc.path.iter().flat_map(|path| &path.corners);
         let span = Rect::new(position, position).including(npc.motion.to().truncate());
-        let span = corners.fold(span, |span, &corner| span.including(corner));
+        let span = corners.fold(span, |span, corner| span.including(corner.at.truncate()));
         if npc.is_alive() && span.padded(archetype.radius_m).overlaps(doorway) && population.is_present(slot)
         {
             let ctx = &mut ThinkCtx::at(env, population, out, slot);

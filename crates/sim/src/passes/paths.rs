@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use throng_terrain::Pathfinder;
 
-use crate::nav::FoundPath;
+use crate::nav::{FoundPath, find_path, is_within};
 use crate::output::Output;
 use crate::state::path::{NavPath, PathStatus};
 use crate::store::population::Population;
@@ -50,7 +50,8 @@ pub fn search_paths(env: &Env, population: &mut Population, out: &mut Output, pa
         if left < MIN_SEARCH_STEPS {
             break;
         }
-        let found = approach.plan(&env.nav, pathfinder, left.min(share));
+        let walker = env.nav.walker(population.npcs[slot as usize].archetype(&env.rules));
+        let found = approach.plan(&env.nav, walker, pathfinder, left.min(share));
         with_npc(env, population, out, slot as usize, |ctx| {
             remember_access(ctx, entity, !found.status.falls_short())
         });
@@ -62,18 +63,17 @@ pub fn search_paths(env: &Env, population: &mut Population, out: &mut Output, pa
 /// Searches for the NPC's path. Returns the steps used, which are at most `max_steps`.
 fn search_path(ctx: &mut ThinkCtx, pathfinder: &mut Pathfinder, max_steps: u32) -> u32 {
     let Some(request) = ctx.npc_mut().path.take() else { return 0 };
-    let nav = &ctx.env.nav;
+    let (nav, walker, place) = (&ctx.env.nav, ctx.walker(), ctx.place());
     let FoundPath { status, mut corners, steps } = match request.target_height_m {
-        Some(height_m) => {
-            approach_to(ctx, request.goal.extend(height_m), request.slack_m).plan(nav, pathfinder, max_steps)
-        }
-        None => nav.find_path(pathfinder, ctx.position, &request, ctx.archetype.radius_m, max_steps),
+        Some(height_m) => approach_to(ctx, request.goal.with_z(height_m), request.slack_m)
+            .plan(nav, walker, pathfinder, max_steps),
+        None => find_path(walker, pathfinder, place, &request, max_steps),
     };
     // Chasers that cannot reach a target share one nearest place, and would walk back to it after each step aside.
     if request.target_height_m.is_some()
         && status.falls_short()
         && ctx.now >= ctx.npc().motion.arrival()
-        && corners.iter().all(|corner| corner.distance(ctx.position) <= RING_APPROACH_M)
+        && corners.iter().all(|corner| corner.at.distance(place) <= RING_APPROACH_M)
     {
         corners.clear();
     }
@@ -82,8 +82,8 @@ fn search_path(ctx: &mut ThinkCtx, pathfinder: &mut Pathfinder, max_steps: u32) 
         _ if is_movement_blocked(ctx) => {}
         // The first segment is not checked, since it may lead out of a gap that is too narrow for the NPC. Even the
         // shortest step to a corner is taken, since the next segment may be clear only from the corner itself.
-        Some(&corner) if corners.len() > 1 || corner.distance(ctx.position) > SAME_PLACE_M => {
-            _ = start_segment(ctx, corner, request.speed)
+        Some(&corner) if corners.len() > 1 || !is_within(corner.at, place, SAME_PLACE_M) => {
+            _ = start_segment(ctx, corner.at, request.speed)
         }
         _ => pause(ctx),
     }

@@ -5,9 +5,10 @@
 use std::collections::BTreeMap;
 
 use smallvec::SmallVec;
-use throng_spatial::{Rect, Speed, Tick, Vec2};
+use throng_spatial::{Rect, Speed, Tick, Vec2, Vec3};
 
 use crate::defs::task::Pace;
+use crate::nav::is_same_floor;
 use crate::output::{Output, Placing};
 use crate::rng::{Rng, RngStream};
 use crate::state::extras::{ActiveOrder, OrderKind};
@@ -36,11 +37,13 @@ pub fn place_bodies(env: &Env, population: &mut Population, out: &mut Output) {
     });
     requests.sort_unstable_by_key(|&(slot, placing)| (population.npcs[slot as usize].id, placing));
     requests.dedup_by_key(|&mut (slot, _)| slot);
-    let mut requests_at = BTreeMap::<[u32; 2], u32>::new();
+    let mut requests_at = BTreeMap::<[u32; 3], u32>::new();
     for (slot, placing) in requests {
         // Once every place round a point is taken, a search would only cost time.
         let count = requests_at
-            .entry(population.npcs[slot as usize].destination().to_array().map(f32::to_bits))
+            .entry(
+                env.nav.place_of(population.npcs[slot as usize].destination()).to_array().map(f32::to_bits),
+            )
             .or_default();
         *count += 1;
         if *count > PLACES[PLACES.len() - 1].into() {
@@ -55,9 +58,11 @@ pub fn place_bodies(env: &Env, population: &mut Population, out: &mut Output) {
 }
 
 /// A free place near the NPC's destination. `None` if the destination is free, or if there is no room at all.
-fn find_room(env: &Env, population: &mut Population, slot: usize, placing: Placing) -> Option<Vec2> {
+fn find_room(env: &Env, population: &mut Population, slot: usize, placing: Placing) -> Option<Vec3> {
     let npc = &population.npcs[slot];
-    let (wanted, radius_m) = (npc.destination(), npc.archetype(&env.rules).radius_m);
+    let (destination, walker) =
+        (env.nav.place_of(npc.destination()), env.nav.walker(npc.archetype(&env.rules)));
+    let (wanted, radius_m) = (destination.truncate(), walker.radius_m());
     let walks = matches!(placing, Placing::Walk | Placing::Unstack);
     // Two NPCs of different regions may leave one spot at the same moment, and must not both go the same way.
     let any_side =
@@ -102,15 +107,23 @@ fn find_room(env: &Env, population: &mut Population, slot: usize, placing: Placi
                 && !is_pursuing
                 && population.find_present(ghost.id).is_none()
             {
-                taken.push((ghost.motion.to().truncate(), archetype.radius_m));
+                taken.push((ghost.motion.to(), archetype.radius_m));
             }
         });
-        (0..count).map(place_at).find(|&place| {
-            taken.iter().all(|&(other, other_m)| other.distance(place) >= needed_m(place, radius_m + other_m))
-                && (place == wanted || env.nav.can_step(wanted, place, radius_m))
-        })
+        let is_untaken = |place: Vec3| {
+            taken.iter().all(|&(other, other_m)| {
+                other.truncate().distance(place.truncate()) >= needed_m(place.truncate(), radius_m + other_m)
+                    || !is_same_floor(env.nav.place_of(other), place)
+            })
+        };
+        let points = (0..count).map(place_at).filter(|point| is_untaken(point.extend(destination.z)));
+        points
+            .filter_map(|point| {
+                if point == wanted { Some(destination) } else { env.nav.step(walker, destination, point) }
+            })
+            .find(|&place| place.z == destination.z || is_untaken(place))
     });
-    place.filter(|&place| place != wanted)
+    place.filter(|&place| place != destination)
 }
 
 /// A pursuer heads for its target's feet and will stop short of them, so it holds no place.
@@ -123,8 +136,8 @@ fn is_pursuing(npc: &Npc, now: Tick) -> bool {
         && !matches!(npc.order_kind(), Some(OrderKind::GoTo(_)))
 }
 
-fn move_to_room(ctx: &mut ThinkCtx, place: Vec2, placing: Placing) {
-    let (is_standing, shift) = (has_arrived(ctx), place - ctx.position);
+fn move_to_room(ctx: &mut ThinkCtx, place: Vec3, placing: Placing) {
+    let (is_standing, shift) = (has_arrived(ctx), place.truncate() - ctx.position);
     if is_standing && matches!(placing, Placing::Settle | Placing::Jump) {
         jump_to(ctx, place);
         if placing == Placing::Settle && ctx.route().is_none() {

@@ -44,6 +44,8 @@ const MAX_SPAWNED_NPCS: usize = 65_536;
 const MAX_SPAWNS: usize = 65_536;
 /// How far from the requested position to look for free ground.
 const PLACE_SLACK_M: f32 = 2.0;
+/// The least length over the ground of a projectile's heading, so that a shot straight up has a finite climb.
+const MIN_HEADING: f32 = 0.01;
 /// A group is spread over a radius of this times the square root of its size.
 const SPREAD_PER_MEMBER_M: f32 = 1.5;
 
@@ -78,9 +80,10 @@ impl<'a> GroupLayout<'a> {
         let (archetype, is_alive) =
             (&rules.archetypes[usize::from(index)], listed.is_some() && !self.awaits_wave);
         let offset = self.offset(rules.seed, member, id);
-        let (nav, middle) = (&env.nav, home.truncate());
-        let place = nav.walk_towards(middle, middle + offset, archetype.radius_m);
-        let place = place.extend(home.z + nav.height(place) - nav.height(middle));
+        let nav = &env.nav;
+        let place = nav.walker(archetype).walk_towards(home, home.truncate() + offset);
+        let place =
+            if nav.is_level() { place } else { place.with_z(home.z + nav.height(place) - nav.height(home)) };
         let state = if is_alive { archetype.machine.initial() } else { archetype.machine.dead() };
         Npc {
             motion: Segment::standing(place, archetype.walk, now),
@@ -129,7 +132,7 @@ pub fn populate(
             spawner.member_ids(point.number).collect()
         };
         let archetypes = first_archetypes(rules.seed, spawner, ids[0]);
-        let home = point.home.extend(env.nav.height(point.home) + spawner.options.floor_m);
+        let home = env.nav.raised(point.home, spawner.options.floor_m);
         let group = Group {
             spawner: Some(point.spawner),
             number: point.number,
@@ -210,7 +213,7 @@ fn make_group(
         .find_archetype(spawn.archetype)
         .ok_or_else(|| Refusal::UnknownArchetype(spawn.archetype.into()))?;
     let (archetype, place) =
-        (&rules.archetypes[usize::from(index)], env.nav.bounds().clamp(spawn.position.truncate()));
+        (&rules.archetypes[usize::from(index)], env.nav.place_under(env.nav.clamp(spawn.position)));
     if spawn.is_projectile && archetype.projectile.is_none() {
         return Err(Refusal::NoProjectile(archetype.name.clone()));
     }
@@ -223,16 +226,20 @@ fn make_group(
             index,
             spawn.damage.unwrap_or(projectile.damage),
         ),
-        climb: None,
+        climb: env
+            .nav
+            .is_level()
+            .then(|| spawn.heading.z / spawn.heading.truncate().length().max(MIN_HEADING)),
         swept_to: None,
     });
-    let free = || env.nav.nearest_free(place, archetype.radius_m, archetype.radius_m + PLACE_SLACK_M);
+    let free = || env.nav.walker(archetype).nearest_free(place, archetype.radius_m + PLACE_SLACK_M);
     let place = if projectile.is_some() { place } else { free().ok_or(Refusal::Blocked)? };
     let z = if env.nav.has_heights() { env.nav.height(place) } else { spawn.position.z };
     let owner = spawn.player.filter(|_| projectile.is_none());
     let expires_at = spawn.lifetime_ticks.map(|ticks| now.after(ticks));
-    let extras = NpcExtras { expires_at, heading: spawn.heading, projectile, ..NpcExtras::default() };
-    spawn_group(env, population, out, ledger, (index, spawn.size), place.extend(z), (extras, owner))
+    let extras =
+        NpcExtras { expires_at, heading: spawn.heading.truncate(), projectile, ..NpcExtras::default() };
+    spawn_group(env, population, out, ledger, (index, spawn.size), place.with_z(z), (extras, owner))
         .ok_or(Refusal::OverLimit)
 }
 

@@ -1,7 +1,7 @@
 //! Removes, resizes and moves the groups whose spawners a push has changed. A group that is fighting finishes its fight
 //! first, but waits only a limited time for a fight with no player in it.
 
-use throng_spatial::{NpcId, Segment, Tick, Vec2};
+use throng_spatial::{NpcId, Segment, Tick, Vec3};
 
 use crate::defs::spawner::{Placement, Spawner};
 use crate::output::{Event, Output};
@@ -117,13 +117,13 @@ fn vanish(ctx: &mut ThinkCtx) {
 
 /// Gives the group its spawn point as its home, unless its home is still in its spawner's area or on its route.
 fn move_home(env: &Env, spawner: &Spawner, group: &mut Group) {
-    let mut home = group.home.ground(env.now);
+    let mut home = env.nav.place_of(group.home.position(env.now));
     let may_stay = match spawner.placement {
         Placement::Area(area) => area.contains(home),
         Placement::Route(route) => {
             let (waypoints, next) = (&env.rules.routes[route].waypoints, group.waypoint as usize);
             let (from, to) = (waypoints[(next + waypoints.len() - 1) % waypoints.len()], waypoints[next]);
-            let along_m = (home - from).dot((to - from).normalize_or(Vec2::X)).max(0.0);
+            let along_m = (home - from).dot((to - from).normalize_or(Vec3::X)).max(0.0);
             from.move_towards(to, along_m).distance(home) <= ON_ROUTE_M
         }
     };
@@ -131,7 +131,7 @@ fn move_home(env: &Env, spawner: &Spawner, group: &mut Group) {
         let point = env.rules.spawn_point((index, group.number));
         (home, group.waypoint) = (point.home, point.waypoint);
     }
-    let home = home.extend(env.nav.height(home) + spawner.options.floor_m);
+    let home = env.nav.raised(env.nav.place_under(home), spawner.options.floor_m);
     (group.home, group.depart_at) = (Segment::standing(home, group.home.speed(), env.now), Tick::NEVER);
 }
 
@@ -220,7 +220,7 @@ fn leave_for_new_home(ctx: &mut ThinkCtx) {
     if !ctx.env.nav.has_heights() && ctx.feet().z != floor_z {
         ctx.set_motion(Segment::standing(ctx.position.extend(floor_z), ctx.npc().motion.speed(), ctx.now));
     }
-    if !ctx.archetype.can_move() || !ctx.env.nav.can_reach(ctx.position, home, ctx.archetype.radius_m) {
+    if !ctx.archetype.can_move() || !ctx.walker().can_reach(ctx.place(), home) {
         jump_to(ctx, home);
     } else if ctx.route().is_none() && !is_home(ctx) && !ctx.npc().is_engaged() {
         ctx.combat_mut().returning = true;

@@ -1,6 +1,6 @@
 //! The per-NPC state of a brain that is more than a plain state machine.
 
-use throng_spatial::{Tick, Vec2};
+use throng_spatial::{Tick, Vec3};
 
 use crate::defs::archetype::Archetype;
 use crate::defs::task::{Stance, Task};
@@ -20,7 +20,7 @@ pub struct BrainState {
     /// A client's request to replan is refused before this tick.
     pub(crate) replan_ready_at: Tick,
     /// See [`crate::Anchor::LastSeen`].
-    pub(crate) last_seen: Option<Vec2>,
+    pub(crate) last_seen: Option<Vec3>,
 }
 
 /// The state of the pathing layer, which the engine runs below the main and combat layers.

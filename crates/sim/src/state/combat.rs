@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use thin_vec::ThinVec;
-use throng_spatial::{AimedShape, PlayerId, Tick, Vec2, Vec3};
+use throng_spatial::{AimedShape, PlayerId, Tick, Vec3};
 
 use crate::defs::name_hash::NameHash;
 use crate::state::ids::EntityRef;
@@ -104,7 +104,7 @@ pub enum Sighting {
 /// The latest noise that a calm NPC has heard.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct HeardNoise {
-    pub position: Vec2,
+    pub position: Vec3,
     /// The NPC forgets the noise at this tick.
     pub until: Tick,
     /// The NPC has set off towards the noise, or away from it.

@@ -1,7 +1,8 @@
 //! State that few NPCs have: owner, summoner, lifetime, order, projectile, own health, modifiers and travel.
 
-use throng_spatial::{PlayerId, Tick, Vec2};
+use throng_spatial::{PlayerId, Tick, Vec2, Vec3};
 
+use crate::defs::rules::{LinkMotion, Rules};
 use crate::state::hit::HitPayload;
 use crate::state::ids::EntityRef;
 use crate::state::modifiers::ModifierStacks;
@@ -25,6 +26,23 @@ pub struct NpcExtras {
     /// Set once the NPC has travelled away from its place in its group's home.
     pub own_home: Option<OwnHome>,
     pub route_progress: Option<RouteProgress>,
+    pub crossing: Option<Crossing>,
+}
+
+/// The link that an NPC's segment crosses.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Crossing {
+    /// An index into [`Rules::maps`].
+    pub map: u16,
+    /// An index into [`crate::Map::links`].
+    pub link: u32,
+}
+
+impl Crossing {
+    /// `None` if a push has removed the link.
+    pub(crate) fn motion(self, rules: &Rules) -> Option<LinkMotion> {
+        rules.maps.get(usize::from(self.map))?.links.get(self.link as usize).copied()
+    }
 }
 
 /// The home of an NPC that has travelled.
@@ -32,7 +50,7 @@ pub struct NpcExtras {
 pub enum OwnHome {
     /// Home is wherever the NPC is, until its next think.
     Travelling,
-    At(Vec2),
+    At(Vec3),
 }
 
 /// How far along a route one NPC is.
@@ -70,7 +88,7 @@ pub enum OrderKind {
     Follow(PlayerId),
     Stay,
     Attack(EntityRef),
-    GoTo(Vec2),
+    GoTo(Vec3),
     /// An index into [`crate::Rules::routes`].
     Route(u32),
 }

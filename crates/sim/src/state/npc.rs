@@ -1,6 +1,6 @@
 //! The 128-byte NPC.
 
-use throng_spatial::{Facing, NpcId, PlayerId, Segment, Tick, Vec2};
+use throng_spatial::{Facing, NpcId, PlayerId, Segment, Tick, Vec2, Vec3};
 
 use crate::defs::archetype::Archetype;
 use crate::defs::machine::State;
@@ -187,12 +187,26 @@ impl Npc {
         (self.outdated, self.wake_at) = (true, Tick(0));
     }
 
-    /// The end of the NPC's current path, or of its segment if it has no path.
-    pub(crate) fn destination(&self) -> Vec2 {
-        self.path
-            .as_ref()
-            .filter(|path| !path.is_over())
-            .map_or(self.motion.to().truncate(), |path| path.goal)
+    /// The end of the NPC's current path, or of its segment if it has no path. See `Nav::place_of` for its height.
+    pub(crate) fn destination(&self) -> Vec3 {
+        self.path.as_ref().filter(|path| !path.is_over()).map_or(self.motion.to(), |path| path.goal)
+    }
+
+    /// The index of the level's link that the NPC is crossing.
+    #[inline]
+    pub fn link(&self) -> Option<u32> {
+        Some(self.extras.as_ref()?.crossing?.link)
+    }
+
+    #[inline]
+    pub(crate) fn is_crossing(&self) -> bool {
+        self.link().is_some()
+    }
+
+    /// The NPC's feet, or the far end of the link that the NPC is crossing.
+    #[inline]
+    pub(crate) fn footing(&self, now: Tick) -> Vec3 {
+        if self.is_crossing() { self.motion.to() } else { self.motion.position(now) }
     }
 
     pub(crate) fn has_order(&self) -> bool {

@@ -1,11 +1,12 @@
 //! The path that an NPC is following.
 
-use throng_spatial::{Speed, Tick, Vec2};
+use throng_spatial::{Speed, Tick, Vec3};
+use throng_terrain::Corner;
 
 /// A path that needs more than one segment. An NPC on open, flat ground never has one.
 #[derive(Clone, Debug, PartialEq)]
 pub struct NavPath {
-    pub goal: Vec2,
+    pub goal: Vec3,
     /// If the goal is unreachable, a point within this distance of it is accepted.
     pub slack_m: f32,
     /// Set if the goal is a target at this height. The path then leads to the cheapest place from which the target is in
@@ -13,7 +14,7 @@ pub struct NavPath {
     pub target_height_m: Option<f32>,
     pub speed: Speed,
     /// The corners still to be reached, in reverse order.
-    pub corners: Vec<Vec2>,
+    pub corners: Vec<Corner>,
     pub status: PathStatus,
     /// No new search for the same goal is made before this tick.
     pub retry_at: Tick,

@@ -32,8 +32,8 @@ impl Npc {
         let own = task_animation.unwrap_or((archetype.machine.state(self.state).animation, self.entered_at));
         let own = if self.walks_while_idle(archetype) { (archetype.walking_animation, own.1) } else { own };
         let own = self.waypoint_animation(rules, archetype).unwrap_or(own);
-        let (animation, animation_since) =
-            self.combat.as_ref().map_or(own, |combat| override_animation(combat, archetype, own));
+        let own = self.combat.as_ref().map_or(own, |combat| override_animation(combat, archetype, own));
+        let (animation, animation_since) = self.link_animation(rules).unwrap_or(own);
         ReplicatedState {
             life: self.life,
             archetype: self.archetype,
@@ -123,6 +123,12 @@ impl Npc {
 
     pub fn public_modifiers<'a>(&'a self, rules: &'a Rules) -> impl Iterator<Item = ActiveModifier> {
         self.modifiers(rules).filter(|active| rules.modifiers[usize::from(active.modifier)].public)
+    }
+
+    /// The animation of the link that the NPC is crossing, and when the crossing began.
+    #[inline]
+    fn link_animation(&self, rules: &Rules) -> Option<(u16, Tick)> {
+        Some((self.extras.as_ref()?.crossing?.motion(rules)?.animation, self.motion.start()))
     }
 
     /// The animation of the waypoint that the NPC is pausing at, and when the pause began.

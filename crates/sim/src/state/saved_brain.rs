@@ -1,6 +1,6 @@
 //! Brain state stored by name instead of by index, so that it can be restored after the world has changed.
 
-use throng_spatial::{Tick, Vec2};
+use throng_spatial::{Tick, Vec3};
 
 use crate::defs::archetype::Archetype;
 use crate::defs::machine::StateMachine;
@@ -21,7 +21,7 @@ pub struct SavedBrain {
     pub pathing: Pathing,
     pub plan_generation: u32,
     pub replan_ready_at: Tick,
-    pub last_seen: Option<Vec2>,
+    pub last_seen: Option<Vec3>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

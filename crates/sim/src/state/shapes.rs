@@ -1,6 +1,6 @@
 //! An NPC's shaped attacks: the aim of its cast, and its shapes that linger.
 
-use throng_spatial::{AimedShape, Telegraph, Tick, Vec2};
+use throng_spatial::{AimedShape, Telegraph, Tick, Vec3};
 
 use crate::defs::name_hash::NameHash;
 use crate::state::ids::EntityRef;
@@ -18,7 +18,7 @@ pub struct Aim {
 pub struct DashState {
     /// The end of the wind-up.
     pub starts_at: Tick,
-    pub end: Vec2,
+    pub end: Vec3,
     /// A charge has hit everyone along this much of its line.
     pub swept_m: f32,
     /// A charge hits nobody twice.

@@ -2,10 +2,11 @@
 
 use std::f32::consts::TAU;
 
-use throng_spatial::{Quadtree, Rect, Vec2};
+use throng_spatial::{Quadtree, Rect, Vec3};
 
 use crate::defs::archetype::Archetype;
 use crate::defs::rules::Rules;
+use crate::nav::is_same_floor;
 use crate::state::ids::EntityRef;
 
 /// How far ahead in time an NPC checks for others in its way, and how long it waits if it cannot step aside.
@@ -18,7 +19,7 @@ pub struct AvoidanceAgent {
     pub entity: EntityRef,
     pub target: EntityRef,
     /// Where the NPC stands, or is about to stand.
-    pub place: Vec2,
+    pub place: Vec3,
     pub radius_m: f32,
     pub is_standing: bool,
     /// The NPC is close to its target or is giving way to another NPC, rather than rooted or shooting from afar.
@@ -47,17 +48,19 @@ impl Avoidance {
     }
 
     /// Whether an NPC of this archetype at `place` could have to make room for another, whichever way it runs.
-    pub fn is_near(&self, entity: EntityRef, place: Vec2, kind: &Archetype) -> bool {
+    pub fn is_near(&self, entity: EntityRef, place: Vec3, kind: &Archetype) -> bool {
         let ahead_m = kind.walk.max(kind.run).metres_per_second() * self.yield_s + SLACK_M;
         self.overlaps(place, kind.radius_m + ahead_m, 1.0, |other| other.entity != entity)
     }
 
     /// Whether the NPCs that are standing round a target fill less than half of a ring of this radius.
-    pub fn has_room_round(&self, target: EntityRef, position: Vec2, ring_m: f32, radius_m: f32) -> bool {
+    pub fn has_room_round(&self, target: EntityRef, position: Vec3, ring_m: f32, radius_m: f32) -> bool {
         let mut taken_m = 2.0 * radius_m;
-        self.index.query(Rect::around(position, ring_m), |key, _| {
+        self.index.query(Rect::around(position.truncate(), ring_m), |key, _| {
             let other = &self.agents[key as usize];
-            taken_m += if other.target == target && other.is_standing { 2.0 * other.radius_m } else { 0.0 };
+            let is_on_ring =
+                other.target == target && other.is_standing && is_same_floor(other.place, position);
+            taken_m += if is_on_ring { 2.0 * other.radius_m } else { 0.0 };
         });
         taken_m < TAU * ring_m / 2.0
     }
@@ -66,16 +69,18 @@ impl Avoidance {
     /// nearer than `share` times the sum of their radii.
     pub fn overlaps(
         &self,
-        place: Vec2,
+        place: Vec3,
         radius_m: f32,
         share: f32,
         counts: impl Fn(&AvoidanceAgent) -> bool,
     ) -> bool {
         let mut found = false;
-        self.index.query(Rect::around(place, radius_m + self.widest_m), |key, _| {
+        self.index.query(Rect::around(place.truncate(), radius_m + self.widest_m), |key, _| {
             let other = &self.agents[key as usize];
-            found =
-                found || other.place.distance(place) < share * (radius_m + other.radius_m) && counts(other);
+            found = found
+                || other.place.truncate().distance(place.truncate()) < share * (radius_m + other.radius_m)
+                    && is_same_floor(other.place, place)
+                    && counts(other);
         });
         found
     }

@@ -4,7 +4,7 @@
 //! Until then each tick only checks the entry and steers, and never reads the NPC's combat state or its group. The
 //! cache is not state: without it the run is the same, only slower.
 
-use throng_spatial::{PlayerId, Segment, Tick, Vec2};
+use throng_spatial::{PlayerId, Segment, Tick, Vec3};
 
 use crate::store::slot_set::Slot;
 
@@ -15,9 +15,9 @@ pub struct ChaseCache {
     pub since: Tick,
     /// The next deadline that needs a full think.
     pub until: Tick,
-    pub home: Vec2,
+    pub home: Vec3,
     /// The target's position at the last check.
-    pub goal: Vec2,
+    pub goal: Vec3,
     pub slot: Slot,
     pub archetype: u16,
     /// The target's faction.

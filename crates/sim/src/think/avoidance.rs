@@ -5,7 +5,7 @@
 
 use std::f32::consts::TAU;
 
-use throng_spatial::{Segment, Vec2};
+use throng_spatial::{Segment, Vec2, Vec3};
 
 use crate::defs::ability::Ability;
 use crate::defs::task::{Movement, Pace};
@@ -59,9 +59,9 @@ pub fn keep_apart(ctx: &mut ThinkCtx, previous_segment: Segment) {
         other.entity != entity && other.entity != target.entity && (other.distance_m, other.entity) < rank
     };
     let is_walking = ctx.now < motion.arrival();
-    let is_crowded = avoidance.overlaps(ctx.position, radius_m, TOLERANCE, has_priority);
+    let is_crowded = avoidance.overlaps(ctx.place(), radius_m, TOLERANCE, has_priority);
     let is_blocked = is_walking && {
-        let ahead = motion.ground(ctx.after(YIELD_S));
+        let ahead = ctx.env.nav.place_of(motion.position(ctx.after(YIELD_S)));
         avoidance.overlaps(ahead, radius_m, TOLERANCE, |it| {
             it.is_standing && it.is_queuing && it.target == target.entity && has_priority(it)
         })
@@ -72,9 +72,9 @@ pub fn keep_apart(ctx: &mut ThinkCtx, previous_segment: Segment) {
         return;
     }
     // Step forward where there is room, or waiting NPCs would form a line rather than a crowd.
-    let gains = |place: &Vec2| {
+    let gains = |place: &Vec3| {
         is_blocked
-            && place.distance(target_position) < rank.0 - radius_m
+            && place.truncate().distance(target_position) < rank.0 - radius_m
             && ctx.target.is_some_and(|target| target.in_sight)
     };
     let aside =
@@ -85,7 +85,7 @@ pub fn keep_apart(ctx: &mut ThinkCtx, previous_segment: Segment) {
         // Restore the old segment, so that clients are sent no update.
         None if was_standing => {
             ctx.npc_mut().motion = previous_segment;
-            if avoidance.overlaps(ctx.position, radius_m, STACKED_SHARE, has_priority) {
+            if avoidance.overlaps(ctx.place(), radius_m, STACKED_SHARE, has_priority) {
                 ctx.request_placement(Placing::Walk);
             }
         }
@@ -102,7 +102,7 @@ pub fn leave_time_to_unstack(ctx: &mut ThinkCtx, ability: &Ability) {
     if ctx.archetype.keeps_apart
         && ctx.archetype.run.0 > 0
         && ctx.combat().is_some_and(|combat| combat.is_ready(ability.name_hash, ctx.after(CHECK_EVERY_S)))
-        && ctx.env.avoidance.overlaps(ctx.position, ctx.archetype.radius_m, STACKED_SHARE, is_other)
+        && ctx.env.avoidance.overlaps(ctx.place(), ctx.archetype.radius_m, STACKED_SHARE, is_other)
     {
         ctx.combat_mut().set_cooldown_end(ability.name_hash, free_at);
     }
@@ -121,12 +121,16 @@ pub fn finish_step_aside(ctx: &mut ThinkCtx) {
 }
 
 /// The nearest free place from which the NPC could attack.
-fn place_on_ring(ctx: &ThinkCtx, target_position: Vec2) -> Option<Vec2> {
+fn place_on_ring(ctx: &ThinkCtx, target_position: Vec2) -> Option<Vec3> {
     let (target, range_m) = (ctx.target?, ctx.archetype.main_ability()?.range_m);
     let [ring_m, reach_m] = [RING_SHARE * range_m, range_m]
         .map(|range_m| reach_m(ctx.rules, ctx.archetype, range_m, &target.info));
     let distance_m = ctx.position.distance(target_position);
     if distance_m > reach_m + RING_APPROACH_M || range_m > 2.0 * RING_APPROACH_M || !target.in_sight {
+        return None;
+    }
+    if (ctx.env.nav.place_under(target.info.position).z - ctx.place().z).abs() > reach_m {
+        // The ring is on another floor.
         return None;
     }
     // Reach is measured in 3D, so the ring round a target above or below the NPC is smaller.
@@ -141,7 +145,7 @@ fn place_on_ring(ctx: &ThinkCtx, target_position: Vec2) -> Option<Vec2> {
 }
 
 /// A free place beside the NPC: as near to the target as possible, or no nearer if the target is already in range.
-fn place_aside(ctx: &ThinkCtx, target_position: Vec2) -> Option<Vec2> {
+fn place_aside(ctx: &ThinkCtx, target_position: Vec2) -> Option<Vec3> {
     let ideal =
         if is_target_in_range(ctx) { ctx.position.lerp(target_position, 0.01) } else { target_position };
     let step_m = 2.0 * ctx.archetype.radius_m;
@@ -151,17 +155,20 @@ fn place_aside(ctx: &ThinkCtx, target_position: Vec2) -> Option<Vec2> {
 }
 
 /// Samples a circle, and returns the free place nearest to `ideal` that the NPC can walk straight to.
-fn nearest_free_of(ctx: &ThinkCtx, centre: Vec2, ring_m: f32, ideal: Vec2) -> Option<Vec2> {
+fn nearest_free_of(ctx: &ThinkCtx, centre: Vec2, ring_m: f32, ideal: Vec2) -> Option<Vec3> {
     let (entity, radius_m, turn) =
         (ctx.npc().entity_ref(), ctx.archetype.radius_m, ctx.rng(RngStream::Crowd).in_square().x);
-    let mut places: [Vec2; PLACES] = std::array::from_fn(|index| {
+    let mut points: [Vec2; PLACES] = std::array::from_fn(|index| {
         centre + Vec2::from_angle(TAU * (index as f32 + turn) / PLACES as f32) * ring_m
     });
-    places.sort_by(|a, b| a.distance_squared(ideal).total_cmp(&b.distance_squared(ideal)));
-    places.into_iter().find(|&place| {
-        !ctx.env.avoidance.overlaps(place, radius_m, 1.0, |other| other.entity != entity && other.is_standing)
-            && ctx.env.nav.can_step(ctx.position, place, radius_m)
-    })
+    points.sort_by(|a, b| a.distance_squared(ideal).total_cmp(&b.distance_squared(ideal)));
+    let (from, is_in_the_way) =
+        (ctx.place(), |other: &AvoidanceAgent| other.entity != entity && other.is_standing);
+    let is_taken = |place: Vec3| ctx.env.avoidance.overlaps(place, radius_m, 1.0, is_in_the_way);
+    let untaken = points.into_iter().filter(|point| !is_taken(point.extend(from.z)));
+    untaken
+        .filter_map(|point| ctx.env.nav.step(ctx.walker(), from, point))
+        .find(|&place| place.z == from.z || !is_taken(place))
 }
 
 /// Asks the placement pass for room, for a standing NPC that [`keep_apart`] does not move: a calm NPC that has just

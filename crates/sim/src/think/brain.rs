@@ -96,7 +96,7 @@ fn run_tasks(ctx: &mut ThinkCtx, layers: &mut [impl Layer]) {
     }
     if ctx.npc().brain.is_some() {
         let pathing = pathing.unwrap_or(if has_arrived(ctx) { Pathing::None } else { Pathing::Pathing });
-        let seen_at = ctx.target_position();
+        let seen_at = ctx.target_place();
         edit_brain(ctx, |brain| (brain.pathing, brain.last_seen) = (pathing, seen_at.or(brain.last_seen)));
     }
 }

@@ -45,7 +45,7 @@ fn cast_target(ctx: &ThinkCtx, ability: &Ability) -> Option<TargetInfo> {
             && (ability.is_plain || combat.status.silenced.is_none())
             && (ability.dash().is_none() || combat.status.rooted.is_none())
     });
-    if is_free && ctx.npc().health < ability.below * ctx.full_health() {
+    if is_free && !ctx.npc().is_crossing() && ctx.npc().health < ability.below * ctx.full_health() {
         choose_victim(ctx, ability)
     } else {
         None
@@ -174,7 +174,7 @@ fn continue_cast(ctx: &mut ThinkCtx, cast: Cast) {
     };
     if !has_line_to(ctx, victim.position) {
         let is_glimpsed = ctx.target.is_some_and(|it| it.in_sight && it.info.entity == cast.victim)
-            && ctx.env.nav.can_walk(ctx.position, victim.position.truncate(), 0.0);
+            && ctx.env.nav.is_way_open(ctx.place(), ctx.env.nav.place_under(victim.position));
         if !is_glimpsed || ctx.now >= cast.lands_at {
             cancel_cast(ctx, CancelReason::OutOfSight);
         }

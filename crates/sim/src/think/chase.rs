@@ -77,7 +77,7 @@ fn as_cached_chase(ctx: &ThinkCtx) -> Option<ChaseCache> {
         since: threat.since,
         until: deadlines.into_iter().flatten().fold(within_reach_until(ctx), Tick::min),
         home: home_position(ctx),
-        goal: ctx.position,
+        goal: ctx.place(),
         slot: ctx.slot(),
         archetype: npc.archetype,
         faction: ctx.target?.info.faction,

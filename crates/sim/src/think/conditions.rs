@@ -126,7 +126,7 @@ pub static CONDITIONS: &[Condition] = conditions! {
     "noise.heard", IN_COMBAT, "The NPC remembers a [noise](../designer/places.md#noises) that it has yet to deal with.",
         |ctx, _| heard_noise(ctx).is_some();
     ".inside"(Parameter::Area), POLLED, "The NPC is inside that area.",
-        |ctx, area| find_area(ctx, NameHash(area)).is_some_and(|it| it.contains(ctx.position));
+        |ctx, area| find_area(ctx, NameHash(area)).is_some_and(|it| it.contains(ctx.place()));
     "ordered", WAKES, "The NPC has an order.",
         |ctx, _| ctx.npc().has_order();
     "phase"(Parameter::Phase), WAKES, "The NPC is in that phase.",
@@ -203,7 +203,7 @@ fn player_in(ctx: &ThinkCtx, variable: u64) -> Option<EntityRef> {
 }
 
 fn distance_to(ctx: &ThinkCtx, anchor: Anchor) -> f32 {
-    anchor_position(ctx, anchor).map_or(f32::INFINITY, |place| place.distance(ctx.position))
+    anchor_position(ctx, anchor).map_or(f32::INFINITY, |place| place.distance(ctx.place()))
 }
 
 /// The members outside the group's reserve.

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use throng_spatial::{Facing, Rect, RegionShape, Segment, Speed, Tick, Vec2, Vec3};
+use throng_terrain::Walker;
 
 use crate::defs::archetype::Archetype;
 use crate::defs::machine::State;
@@ -59,7 +60,7 @@ impl Env {
             now: Tick(0),
             shape,
             territory: shape.rect.padded(margin_m),
-            nav: Nav::new(rules.maps[usize::from(shape.map)].terrain.clone()),
+            nav: Nav::new(rules.maps[usize::from(shape.map)].terrain.clone(), shape.map),
             ghosts: Ghosts::default(),
             others: OtherNpcs::default(),
             avoidance: Avoidance::new(&rules),
@@ -307,6 +308,27 @@ impl<'a> ThinkCtx<'a> {
         self.npc().motion.position(self.now)
     }
 
+    /// Where the NPC's walks start.
+    #[inline]
+    pub fn place(&self) -> Vec3 {
+        if self.env.nav.is_level() { self.npc().footing(self.now) } else { self.position.extend(0.0) }
+    }
+
+    #[inline]
+    pub fn walker(&self) -> Walker<'a> {
+        self.env.nav.walker(self.archetype)
+    }
+
+    /// The place at the end of the NPC's path or segment.
+    pub fn destination(&self) -> Vec3 {
+        self.env.nav.place_of(self.npc().destination())
+    }
+
+    #[inline]
+    pub fn leader_place(&self) -> Vec3 {
+        self.env.nav.place_of(self.leader().footing(self.now))
+    }
+
     /// Asks the placement pass to see that the NPC has room at its destination.
     pub fn request_placement(&mut self, placing: Placing) {
         if self.archetype.keeps_apart {
@@ -316,6 +338,10 @@ impl<'a> ThinkCtx<'a> {
 
     pub fn target_position(&self) -> Option<Vec2> {
         self.target.map(|target| target.info.position.truncate())
+    }
+
+    pub fn target_place(&self) -> Option<Vec3> {
+        self.target.map(|target| self.env.nav.place_under(target.info.position))
     }
 
     pub fn rng(&self, stream: RngStream) -> Rng {

@@ -7,6 +7,7 @@ use crate::output::Event;
 use crate::state::ids::EntityRef;
 use crate::think::context::ThinkCtx;
 use crate::think::lifecycle::{dismiss_summons, end_life};
+use crate::think::links::fall_off_link;
 use crate::think::locomotion::stand;
 use crate::think::reachability::is_unkillable;
 use crate::think::script::apply_effects;
@@ -63,6 +64,7 @@ pub fn apply_damage(
 
 /// `credit` is the killer, or the killer's owner.
 pub fn die(ctx: &mut ThinkCtx, killer: Option<EntityRef>, credit: Option<PlayerId>) {
+    fall_off_link(ctx);
     stand(ctx);
     let before = ctx.npc().replicated_state(ctx.rules);
     let mut damage_shares = std::mem::take(&mut ctx.combat_mut().damage_shares);

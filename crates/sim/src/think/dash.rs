@@ -1,6 +1,6 @@
 //! Charges and leaps, which move the caster along its aim.
 
-use throng_spatial::{AimedShape, Segment, Shape, Tick, Vec2};
+use throng_spatial::{AimedShape, Segment, Shape, Tick, Vec2, Vec3};
 
 use crate::defs::ability::{Ability, Dash};
 use crate::state::combat::CombatState;
@@ -8,12 +8,14 @@ use crate::state::shapes::{Aim, DashState};
 use crate::think::context::{TargetInfo, ThinkCtx};
 use crate::think::engagement::{has_leash, is_past_leash};
 use crate::think::home::{halt_route, home_position, on_floor};
-use crate::think::locomotion::{SAME_PLACE_M, jump_to, stand};
+use crate::think::locomotion::{SAME_PLACE_M, jump_to, segment_ends_at, stand, start_segment};
 use crate::think::reach::REACH_SLACK_M;
 use crate::think::victims::{is_inside, strike, victims_in};
 
 /// A charge that would end beyond the leash is shortened by this much at a time.
 const SHORTEN_M: f32 = 1.0;
+/// A leap that is cut short this near to the ground has landed.
+const ON_GROUND_M: f32 = 0.3;
 
 /// Adds a dash to an aim. `None` if the dash would not get the shape to the victim, or would break the leash.
 pub fn aim_dash(
@@ -23,25 +25,27 @@ pub fn aim_dash(
     mut aim: Aim,
     victim: &TargetInfo,
 ) -> Option<Aim> {
-    let (nav, radius_m, direction) = (&ctx.env.nav, ctx.archetype.radius_m, aim.area.direction);
+    let (walker, place, radius_m) = (ctx.walker(), ctx.place(), ctx.archetype.radius_m);
     let (home, is_on_leash) = (home_position(ctx), has_leash(ctx));
-    let is_allowed = |&end: &Vec2| !(is_on_leash && is_past_leash(ctx.archetype, home, end));
+    let is_allowed = |&end: &Vec3| !(is_on_leash && is_past_leash(ctx.archetype, home, end));
     let end = match (dash, &mut aim.area.shape) {
         (Dash::Charge(_), Shape::Line { length_m, .. }) => {
             let full_end =
-                nav.walk_towards(ctx.position, ctx.position + direction * (*length_m - radius_m), radius_m);
+                walker.walk_towards(place, ctx.position + aim.area.direction * (*length_m - radius_m));
             let shorter =
                 |end: &Vec2| (*end != ctx.position).then(|| end.move_towards(ctx.position, SHORTEN_M));
-            let end = std::iter::successors(Some(full_end), shorter).find(is_allowed)?;
-            *length_m = end.distance(ctx.position) + radius_m;
+            let ends = std::iter::successors(Some(full_end.truncate()), shorter);
+            let end = ends.map(|end| walker.follow_floor(place, end)).find(is_allowed)?;
+            *length_m = end.truncate().distance(ctx.position) + radius_m;
             end
         }
         _ => {
             let beside = victim.position.truncate().move_towards(ctx.position, radius_m + victim.radius_m);
-            let end = nav.nearest_free(beside, radius_m, radius_m + REACH_SLACK_M).filter(is_allowed)?;
+            let beside = beside.extend(ctx.env.nav.place_under(victim.position).z);
+            let end = walker.nearest_free(beside, radius_m + REACH_SLACK_M).filter(is_allowed)?;
             // An NPC that could not walk back would stay there for good.
-            Some(end)
-                .filter(|&end| nav.can_reach(ctx.position, end, radius_m) && is_way_clear(ctx, dash, end))?
+            let can_return = !ctx.env.nav.is_level() || walker.can_reach(end, place);
+            (walker.can_reach(place, end) && can_return && is_way_clear(ctx, dash, end)).then_some(end)?
         }
     };
     let starts_at = ctx.now.after(ability.windup_ticks);
@@ -49,16 +53,18 @@ pub fn aim_dash(
     is_inside(ctx, &aim.area, victim).then_some(aim)
 }
 
-fn is_way_clear(ctx: &ThinkCtx, dash: Dash, end: Vec2) -> bool {
+fn is_way_clear(ctx: &ThinkCtx, dash: Dash, end: Vec3) -> bool {
     let (nav, radius_m) = (&ctx.env.nav, ctx.archetype.radius_m);
     match dash {
         // Snapping to the grid may have moved the NPC's line a little towards a wall.
-        Dash::Charge(_) => nav.can_walk(ctx.position, end, (radius_m - SAME_PLACE_M).max(0.0)),
-        Dash::Leap(_) => nav.is_free(end, 0.0) && nav.sees(ctx.feet(), on_floor(ctx, end)),
+        Dash::Charge(_) => {
+            ctx.walker().with_radius((radius_m - SAME_PLACE_M).max(0.0)).can_walk(ctx.place(), end)
+        }
+        Dash::Leap(_) => nav.is_open_ground(end) && nav.sees(ctx.feet(), on_floor(ctx, end)),
     }
 }
 
-fn dash_segment(ctx: &ThinkCtx, dash: Dash, end: Vec2, start: Tick) -> Segment {
+fn dash_segment(ctx: &ThinkCtx, dash: Dash, end: Vec3, start: Tick) -> Segment {
     Segment::new(ctx.feet(), on_floor(ctx, end), dash.speed(), start, ctx.rules.rate)
 }
 
@@ -83,16 +89,24 @@ pub fn continue_dash(ctx: &mut ThinkCtx, ability: &Ability) -> bool {
     if let Dash::Charge(_) = dash {
         sweep_charge(ctx, ability);
     }
-    // The dash is only now starting, or a push or a door has stopped the NPC.
-    if !ctx.npc().motion.ends_at(end) {
-        let is_near =
-            end.distance(ctx.position) <= ability.range_m + ctx.archetype.radius_m + 2.0 * REACH_SLACK_M;
+    // On a level a charge follows the ground, with a segment for each slope.
+    let follows_ground = ctx.env.nav.is_level() && matches!(dash, Dash::Charge(_));
+    let motion = ctx.npc().motion;
+    let is_under_way = follows_ground && motion.speed() == dash.speed() && ctx.now < motion.arrival();
+    // Otherwise the dash is only now starting, or a push or a door has stopped the NPC.
+    if !segment_ends_at(ctx, end) && !is_under_way {
+        let is_near = end.truncate().distance(ctx.position)
+            <= ability.range_m + ctx.archetype.radius_m + 2.0 * REACH_SLACK_M;
         if !(is_near && is_way_clear(ctx, dash, end)) {
             return false;
         }
         halt_route(ctx);
         ctx.npc_mut().path = None;
-        ctx.set_motion(dash_segment(ctx, dash, end, ctx.now));
+        if follows_ground {
+            start_segment(ctx, end, dash.speed());
+        } else {
+            ctx.set_motion(dash_segment(ctx, dash, end, ctx.now));
+        }
     }
     true
 }
@@ -107,7 +121,7 @@ fn sweep_charge(ctx: &mut ThinkCtx, ability: &Ability) {
     let (start, swept_m) = (area.origin.truncate(), state.swept_m);
     let covered_m = start.distance(ctx.position).max(swept_m);
     let length_m = (covered_m + ctx.archetype.radius_m).min(length_m) - swept_m;
-    let origin = on_floor(ctx, start + area.direction * swept_m);
+    let origin = on_floor(ctx, ctx.walker().follow_floor(area.origin, start + area.direction * swept_m));
     let mut victims =
         victims_in(ctx, &AimedShape { shape: Shape::Line { length_m, width_m }, origin, ..*area });
     victims.retain(|victim| !state.struck.contains(victim));
@@ -123,12 +137,11 @@ fn sweep_charge(ctx: &mut ThinkCtx, ability: &Ability) {
 pub fn abort_dash(ctx: &mut ThinkCtx, state: &DashState) {
     if ctx.now >= state.starts_at {
         stand(ctx);
-        let (nav, radius_m) = (&ctx.env.nav, ctx.archetype.radius_m);
-        if !(nav.is_free(ctx.position, radius_m / 2.0) && nav.can_reach(ctx.position, state.end, radius_m)) {
-            jump_to(
-                ctx,
-                if nav.sees(ctx.feet(), on_floor(ctx, state.end)) { state.end } else { ctx.position },
-            );
+        let (nav, walker, place) = (&ctx.env.nav, ctx.walker(), ctx.place());
+        let is_on_ground = !nav.is_level() || nav.above_ground_m(place).abs() <= ON_GROUND_M;
+        let is_free = walker.with_radius(walker.radius_m() / 2.0).is_free(place);
+        if !(is_on_ground && is_free && walker.can_reach(place, state.end)) {
+            jump_to(ctx, if nav.sees(ctx.feet(), on_floor(ctx, state.end)) { state.end } else { place });
         }
     }
 }

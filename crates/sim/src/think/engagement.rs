@@ -1,6 +1,6 @@
 //! How combat begins, and how far from home it may go.
 
-use throng_spatial::Vec2;
+use throng_spatial::Vec3;
 
 use crate::defs::archetype::Archetype;
 use crate::defs::name_hash::NameHash;
@@ -37,7 +37,7 @@ pub fn engage(ctx: &mut ThinkCtx) {
 }
 
 #[inline]
-pub fn is_past_leash(archetype: &Archetype, home: Vec2, position: Vec2) -> bool {
+pub fn is_past_leash(archetype: &Archetype, home: Vec3, position: Vec3) -> bool {
     home.distance_squared(position) > archetype.leash_m * archetype.leash_m
 }
 
@@ -52,7 +52,7 @@ pub fn has_leash(ctx: &ThinkCtx) -> bool {
 /// An NPC that is running away is never leashed, or it would turn round and go home through its hunter.
 pub fn is_leashed(ctx: &ThinkCtx) -> bool {
     ctx.npc().is_evading()
-        || is_past_leash(ctx.archetype, home_position(ctx), ctx.position)
+        || is_past_leash(ctx.archetype, home_position(ctx), ctx.place())
             && ctx.combat().is_none_or(|combat| ctx.now >= combat.renewed_until)
             && !is_running_away(ctx)
             && has_leash(ctx)

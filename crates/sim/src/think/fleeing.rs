@@ -1,6 +1,6 @@
 //! Running from a target.
 
-use throng_spatial::Vec2;
+use throng_spatial::{Vec2, Vec3};
 
 use crate::rng::RngStream;
 use crate::state::combat::Sighting;
@@ -27,9 +27,10 @@ pub fn flee(ctx: &mut ThinkCtx) {
     let Some(threat) = ctx.target_position() else { return stand(ctx) };
     let (away, radius_m, nav, speed) =
         (away_from(ctx, threat), ctx.archetype.radius_m, &ctx.env.nav, current_speed(ctx));
-    let (going, distance_m) = (ctx.npc().destination(), ctx.position.distance(threat));
-    let is_clear =
-        |&end: &Vec2| speed.0 > 0 && nav.bounds().contains(end) && nav.can_walk(ctx.position, end, radius_m);
+    let (going, distance_m) = (ctx.npc().destination().truncate(), ctx.position.distance(threat));
+    let clear_run = |end: Vec2| {
+        (speed.0 > 0 && nav.bounds().contains(end)).then(|| ctx.walker().walk_to(ctx.place(), end))?
+    };
     let is_running_away = !has_arrived(ctx)
         && ctx.npc().motion.speed() == speed
         && going.distance(threat) > distance_m + radius_m;
@@ -37,7 +38,7 @@ pub fn flee(ctx: &mut ThinkCtx) {
         && ctx.now < ctx.npc().motion.start().after(ctx.rules.rate.ticks(KEEP_COURSE_S));
     if is_running_away && keeps_course {
         return;
-    } else if let Some(end) = past_other_opponent(ctx, away).into_iter().chain([away]).find(is_clear) {
+    } else if let Some(end) = past_other_opponent(ctx, away).into_iter().chain([away]).find_map(clear_run) {
         return steer(ctx, end, speed);
     } else if is_running_away {
         return;
@@ -64,15 +65,16 @@ pub fn run_from(ctx: &mut ThinkCtx, threat: Vec2) {
 }
 
 /// The end of the straight run, at one of these angles, that leads farthest from `threat`, if it gains at least `gain_m`.
-fn farthest_run(ctx: &ThinkCtx, threat: Vec2, turns: [f32; 9], gain_m: f32) -> Option<Vec2> {
+fn farthest_run(ctx: &ThinkCtx, threat: Vec2, turns: [f32; 9], gain_m: f32) -> Option<Vec3> {
     let (away, radius_m) = (away_from(ctx, threat) - ctx.position, ctx.archetype.radius_m);
     let ends = turns.map(|turn| {
         let leg = Vec2::from_angle(turn * std::f32::consts::FRAC_PI_8).rotate(away);
-        ctx.env.nav.walk_towards(ctx.position, ctx.position + leg, radius_m)
+        ctx.walker().walk_towards(ctx.place(), ctx.position + leg)
     });
-    let best = ends.into_iter().rev().max_by(|a, b| a.distance(threat).total_cmp(&b.distance(threat)));
+    let distance_m = |end: &Vec3| end.truncate().distance(threat);
+    let best = ends.into_iter().rev().max_by(|a, b| distance_m(a).total_cmp(&distance_m(b)));
     let least_m = ctx.position.distance(threat) + gain_m.max(radius_m);
-    best.filter(|end| current_speed(ctx).0 > 0 && end.distance(threat) > least_m)
+    best.filter(|end| current_speed(ctx).0 > 0 && distance_m(end) > least_m)
 }
 
 /// The end of a run that veers off, if the run to `away` leads towards another opponent that the NPC sees.

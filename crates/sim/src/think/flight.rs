@@ -15,27 +15,15 @@ pub fn flight_heading(ctx: &ThinkCtx) -> Vec2 {
 }
 
 pub fn fly(ctx: &mut ThinkCtx) {
-    let end = ctx.env.nav.walk_towards(
-        ctx.position,
-        ctx.env.nav.bounds().exit(ctx.position, flight_heading(ctx)),
-        ctx.archetype.radius_m,
-    );
+    let end =
+        ctx.walker().walk_towards(ctx.place(), ctx.env.nav.bounds().exit(ctx.position, flight_heading(ctx)));
     walk_straight(ctx, end, current_speed(ctx));
 }
 
-/// Starts a projectile's segment, which ends at a wall or the edge of the map.
+/// Starts a projectile's segment, which ends at a wall, a floor or the edge of the map.
 pub fn start_flight(ctx: &mut ThinkCtx) {
-    let (nav, from) = (&ctx.env.nav, ctx.feet());
-    let end = nav.shot_end(ctx.position, nav.bounds().exit(ctx.position, flight_heading(ctx)));
     let climb = ctx.npc().extras.as_ref().and_then(|extras| extras.projectile.as_ref()?.climb);
-    let rise_m =
-        climb.map_or(nav.height(end) - nav.height(ctx.position), |climb| climb * end.distance(ctx.position));
-    ctx.set_motion(Segment::new(
-        from,
-        end.extend(from.z + rise_m),
-        ctx.archetype.run,
-        ctx.now,
-        ctx.rules.rate,
-    ));
+    let (from, end) = (ctx.feet(), ctx.env.nav.shot_end(ctx.feet(), flight_heading(ctx), climb));
+    ctx.set_motion(Segment::new(from, end, ctx.archetype.run, ctx.now, ctx.rules.rate));
     ctx.set_wake(ctx.now.after(1));
 }

@@ -1,8 +1,9 @@
 //! Hearing: remembering a noise, and going towards it or away from it.
 
-use throng_spatial::{Facing, Tick, Vec2};
+use throng_spatial::{Facing, Tick, Vec2, Vec3};
 
 use crate::defs::task::Stance;
+use crate::nav::is_within;
 use crate::rng::RngStream;
 use crate::state::combat::HeardNoise;
 use crate::state::layer::Status;
@@ -21,7 +22,7 @@ const NEAREST_WITHIN_M: f32 = 16.0;
 const LEASH_SHARE: f32 = 0.75;
 
 /// Only a calm NPC takes notice, and only of the latest noise.
-pub fn hear(ctx: &mut ThinkCtx, position: Vec2) {
+pub fn hear(ctx: &mut ThinkCtx, position: Vec3) {
     let npc = ctx.npc();
     if npc.is_alive() && !npc.is_engaged() && npc.stance(ctx.rules) == Stance::Calm {
         let until = ctx.now.after(ctx.archetype.alert_ticks);
@@ -47,7 +48,7 @@ pub fn remember_noise(ctx: &mut ThinkCtx) {
 }
 
 /// Runs `set_off` once for each noise, and again if the action has lost control of movement since.
-fn answer_noise(ctx: &mut ThinkCtx, starting: bool, set_off: fn(&mut ThinkCtx, Vec2)) {
+fn answer_noise(ctx: &mut ThinkCtx, starting: bool, set_off: fn(&mut ThinkCtx, Vec3)) {
     let Some(noise) = heard_noise(ctx) else { return stand(ctx) };
     if starting || !noise.is_answered {
         set_off(ctx, noise.position);
@@ -60,13 +61,13 @@ fn answer_noise(ctx: &mut ThinkCtx, starting: bool, set_off: fn(&mut ThinkCtx, V
 
 pub fn investigate(ctx: &mut ThinkCtx, starting: bool) {
     answer_noise(ctx, starting, |ctx, noise| {
-        let (nav, home, radius_m) = (&ctx.env.nav, home_position(ctx), ctx.archetype.radius_m);
+        let (walker, home) = (ctx.walker(), home_position(ctx));
         let range_m = if has_leash(ctx) { LEASH_SHARE * ctx.archetype.leash_m } else { f32::INFINITY };
-        let point = nav.bounds().clamp(home + (noise - home).clamp_length_max(range_m));
+        let point = ctx.env.nav.clamp(home + (noise - home).clamp_length_max(range_m));
         let scatter = ctx.rng(RngStream::Search).in_circle(SCATTER_M);
-        match nav.nearest_reachable(ctx.position, point, radius_m, NEAREST_WITHIN_M) {
-            Some(near) if near.distance(ctx.position) > SCATTER_M => {
-                go_to(ctx, nav.walk_towards(near, near + scatter, radius_m), current_speed(ctx))
+        match walker.nearest_reachable(ctx.place(), point, NEAREST_WITHIN_M) {
+            Some(near) if !is_within(near, ctx.place(), SCATTER_M) => {
+                go_to(ctx, walker.walk_towards(near, near.truncate() + scatter), current_speed(ctx))
             }
             _ => stand(ctx),
         }
@@ -74,12 +75,12 @@ pub fn investigate(ctx: &mut ThinkCtx, starting: bool) {
 }
 
 pub fn bolt(ctx: &mut ThinkCtx, starting: bool) {
-    answer_noise(ctx, starting, run_from);
+    answer_noise(ctx, starting, |ctx, noise| run_from(ctx, noise.truncate()));
 }
 
 /// The direction of the noise, for an NPC that investigates without leaving its spot.
 pub fn noise_direction(ctx: &ThinkCtx) -> Option<Vec2> {
-    direction_to(ctx, heard_noise(ctx).filter(|_| ctx.npc().motion.is_standing())?.position)
+    direction_to(ctx, heard_noise(ctx).filter(|_| ctx.npc().motion.is_standing())?.position.truncate())
 }
 
 /// `investigate` and `bolt` fail without a noise.

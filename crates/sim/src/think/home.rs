@@ -1,6 +1,6 @@
 //! Where an NPC's home is, and how the home of a group moves.
 
-use throng_spatial::{Segment, Vec2, Vec3};
+use throng_spatial::{Segment, Tick, Vec2, Vec3};
 
 use crate::defs::route::Route;
 use crate::defs::spawner::Formation;
@@ -8,10 +8,10 @@ use crate::state::extras::OwnHome;
 use crate::think::context::ThinkCtx;
 
 #[inline]
-pub fn home_position(ctx: &ThinkCtx) -> Vec2 {
+pub fn home_position(ctx: &ThinkCtx) -> Vec3 {
     match own_home(ctx) {
         None => spawn_position(ctx),
-        Some(OwnHome::Travelling) => ctx.position,
+        Some(OwnHome::Travelling) => ctx.place(),
         Some(OwnHome::At(place)) => place,
     }
 }
@@ -22,22 +22,34 @@ pub fn own_home(ctx: &ThinkCtx) -> Option<OwnHome> {
 }
 
 /// The NPC's place in its group's home.
-pub fn spawn_position(ctx: &ThinkCtx) -> Vec2 {
-    formation_position(ctx, ctx.shared().home.ground(ctx.now))
+pub fn spawn_position(ctx: &ThinkCtx) -> Vec3 {
+    formation_position(ctx, group_home_at(ctx, ctx.now))
+}
+
+/// The place of the group's home at a tick.
+#[inline]
+pub fn group_home_at(ctx: &ThinkCtx, at: Tick) -> Vec3 {
+    let (home, nav) = (&ctx.shared().home, &ctx.env.nav);
+    if nav.is_level() && at < home.arrival() {
+        // A leg of a route runs straight over hills and dips. On a link, the home waits at the edge.
+        nav.terrain().walker(0.0).follow_floor(home.from(), home.ground(at))
+    } else {
+        nav.place_of(home.position(at))
+    }
 }
 
 /// The NPC's position when its group is at `middle`. On a route, a formation faces its direction of travel.
 #[inline]
-pub fn formation_position(ctx: &ThinkCtx, middle: Vec2) -> Vec2 {
+pub fn formation_position(ctx: &ThinkCtx, middle: Vec3) -> Vec3 {
     let mut offset = ctx.npc().offset;
     if ctx.spawner().is_some_and(|spawner| spawner.options.formation != Formation::Scatter)
         && let Some(Route { waypoints, .. }) = ctx.route()
     {
         let next = ctx.shared().waypoint as usize;
         let leg = waypoints[next] - waypoints[(next + waypoints.len() - 1) % waypoints.len()];
-        offset = leg.normalize_or(Vec2::X).rotate(offset);
+        offset = leg.truncate().normalize_or(Vec2::X).rotate(offset);
     }
-    ctx.env.nav.walk_towards(middle, middle + offset, ctx.archetype.radius_m)
+    ctx.walker().walk_towards(middle, middle.truncate() + offset)
 }
 
 /// Stops the group's home where it is, if this NPC was leading the group along a route.
@@ -45,7 +57,7 @@ pub fn halt_route(ctx: &mut ThinkCtx) {
     let home = &ctx.shared().home;
     if ctx.now < home.arrival() && ctx.is_leader() {
         // A leg of a route runs straight over hills and dips, so the home is put back on its floor.
-        move_home(ctx, Segment::standing(on_floor(ctx, home.ground(ctx.now)), home.speed(), ctx.now));
+        move_home(ctx, Segment::standing(on_floor(ctx, group_home_at(ctx, ctx.now)), home.speed(), ctx.now));
     }
 }
 
@@ -55,7 +67,7 @@ pub fn move_home(ctx: &mut ThinkCtx, home: Segment) {
     ctx.wake_group();
 }
 
-pub fn set_home(ctx: &mut ThinkCtx, place: Vec2) {
+pub fn set_home(ctx: &mut ThinkCtx, place: Vec3) {
     forget_own_home(ctx);
     let home = Segment::standing(on_floor(ctx, place), ctx.archetype.walk, ctx.now);
     ctx.shared_mut().home = home;
@@ -70,15 +82,18 @@ pub fn forget_own_home(ctx: &mut ThinkCtx) {
     }
 }
 
-/// `point` as high above the ground as the group's home is. On a map without heights, at the NPC's own height.
+/// The NPC's feet at a place. On a grid with heights they are as high above the ground as the group's home is, and on a map
+/// without heights they keep their height.
 #[inline]
-pub fn on_floor(ctx: &ThinkCtx, point: Vec2) -> Vec3 {
+pub fn on_floor(ctx: &ThinkCtx, place: Vec3) -> Vec3 {
     let nav = &ctx.env.nav;
     if !nav.has_heights() {
-        return point.extend(ctx.npc().motion.to().z);
+        return place.with_z(ctx.npc().motion.to().z);
+    } else if nav.is_level() {
+        return place;
     }
     let home = ctx.shared().home.to();
-    point.extend(nav.height(point) + home.z - nav.height(home.truncate()))
+    place.with_z(nav.height(place) + home.z - nav.height(home))
 }
 
 /// Whether a door or a wall blocks every path to the NPC's home, or covers the home itself.
@@ -86,6 +101,6 @@ pub fn is_cut_off_from_home(ctx: &ThinkCtx) -> bool {
     let nav = &ctx.env.nav;
     nav.has_walls() && {
         let home = home_position(ctx);
-        !(nav.is_free(home, 0.0) && nav.can_reach(ctx.position, home, ctx.archetype.radius_m))
+        !(nav.is_open_ground(home) && ctx.walker().can_reach(ctx.place(), home))
     }
 }

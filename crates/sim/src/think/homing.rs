@@ -3,6 +3,7 @@
 use throng_spatial::Tick;
 
 use crate::defs::task::Pace;
+use crate::nav::is_within;
 use crate::output::Placing;
 use crate::rng::RngStream;
 use crate::think::context::ThinkCtx;
@@ -16,11 +17,12 @@ const WANDER_TRIES: usize = 6;
 
 pub fn wander(ctx: &mut ThinkCtx) {
     let (home, mut rng) = (home_position(ctx), ctx.rng(RngStream::Wander));
-    let (nav, radius_m) = (&ctx.env.nav, ctx.archetype.radius_m);
-    let from = if is_cut_off_from_home(ctx) { ctx.position } else { home };
-    let goals = std::iter::repeat_with(|| nav.bounds().clamp(home + rng.in_circle(ctx.archetype.wander_m)));
+    let (bounds, walker) = (ctx.env.nav.bounds(), ctx.walker());
+    let from = if is_cut_off_from_home(ctx) { ctx.place() } else { home };
+    let goals =
+        std::iter::repeat_with(|| bounds.clamp(home.truncate() + rng.in_circle(ctx.archetype.wander_m)));
     // Accept only goals in a straight line from home, so that the NPC never wanders round a building.
-    let goal = goals.take(WANDER_TRIES).find(|&goal| nav.can_walk(from, goal, radius_m));
+    let goal = goals.take(WANDER_TRIES).find_map(|goal| walker.walk_to(from, goal));
     go_to(ctx, goal.unwrap_or(from), current_speed(ctx));
     ctx.request_placement(Placing::Walk);
 }
@@ -28,11 +30,11 @@ pub fn wander(ctx: &mut ThinkCtx) {
 /// An NPC that is shut away from its home counts as at home, because it has nowhere to go.
 pub fn is_home(ctx: &ThinkCtx) -> bool {
     let (home, nav) = (home_position(ctx), &ctx.env.nav);
-    let distance_m = home.distance(ctx.position);
-    distance_m <= AT_HOME_M
-        || distance_m <= ctx.archetype.wander_m + AT_HOME_M && nav.can_walk(ctx.position, home, 0.0)
+    let distance_m = home.truncate().distance(ctx.position);
+    is_within(home, ctx.place(), AT_HOME_M)
+        || distance_m <= ctx.archetype.wander_m + AT_HOME_M && nav.is_way_open(ctx.place(), home)
         || is_cut_off_from_home(ctx)
-        || has_arrived(ctx) && ctx.npc().path.as_ref().is_some_and(|it| it.goal.distance(home) <= AT_HOME_M)
+        || has_arrived(ctx) && ctx.npc().path.as_ref().is_some_and(|it| is_within(it.goal, home, AT_HOME_M))
 }
 
 /// Whether the NPC belongs on one spot, rather than in an area or on a route.
@@ -46,7 +48,7 @@ pub fn home_no_sooner_than(ctx: &ThinkCtx) -> Tick {
     if ctx.route().is_some() || ctx.env.nav.has_walls() || has_arrived(ctx) {
         return ctx.now;
     }
-    let left_m = home_position(ctx).distance(ctx.position) - ctx.archetype.wander_m - 2.0 * AT_HOME_M;
+    let left_m = home_position(ctx).distance(ctx.place()) - ctx.archetype.wander_m - 2.0 * AT_HOME_M;
     let motion = &ctx.npc().motion;
     ctx.now.after((left_m / motion.speed().metres_per_tick(ctx.rules.rate)) as u32).min(motion.arrival())
 }
@@ -61,14 +63,16 @@ pub fn go_home(ctx: &mut ThinkCtx, starting: bool) {
         jump_to(ctx, home_position(ctx));
     } else if starting || has_arrived(ctx) {
         let home = home_position(ctx);
-        let edge = home + (ctx.position - home).clamp_length_max(ctx.archetype.wander_m);
-        let is_clear = ctx.env.nav.can_walk(ctx.position, home, ctx.archetype.radius_m);
+        let edge =
+            home.truncate() + (ctx.position - home.truncate()).clamp_length_max(ctx.archetype.wander_m);
+        let (walker, place) = (ctx.walker(), ctx.place());
+        let goal = if walker.can_walk(place, home) { walker.follow_floor(place, edge) } else { home };
         // A home on a route may be walking away, and walking would never catch it.
         let speed = if ctx.route().is_some() || current_speed(ctx).0 == 0 {
             speed_at(ctx, Pace::Run).max(speed_at(ctx, Pace::Walk))
         } else {
             current_speed(ctx)
         };
-        go_to(ctx, if is_clear { edge } else { home }, speed);
+        go_to(ctx, goal, speed);
     }
 }

@@ -1,6 +1,6 @@
 //! How a life begins and ends: respawning, summoning, dying and despawning.
 
-use throng_spatial::{Facing, PlayerId, Segment, Tick, Vec2};
+use throng_spatial::{Facing, PlayerId, Segment, Tick, Vec3};
 
 use crate::output::{CancelReason, Event, GameEvent, OrderResult};
 use crate::rng::RngStream;
@@ -15,6 +15,7 @@ use crate::think::context::ThinkCtx;
 use crate::think::flight::{GHOST_DELAY_S, flight_heading, start_flight};
 use crate::think::home::{home_position, on_floor};
 use crate::think::layers::{restart_brain, set_previous_state};
+use crate::think::links::fall_off_link;
 use crate::think::locomotion::{jump_to, stand};
 use crate::think::orders::end_order;
 use crate::think::sleep::sleep;
@@ -50,7 +51,7 @@ pub fn begin_life(ctx: &mut ThinkCtx) {
 fn revive(
     ctx: &mut ThinkCtx,
     index: u16,
-    place: Option<Vec2>,
+    place: Option<Vec3>,
     summoner: Option<u16>,
     owner: Option<PlayerId>,
 ) {
@@ -81,7 +82,7 @@ fn revive(
 pub fn revive_in_place(ctx: &mut ThinkCtx, share: f32) {
     // A revived summon answers to no summoner, like one whose summoner has respawned.
     let summoner = ctx.is_in_reserve().then_some(ctx.member as u16);
-    revive(ctx, ctx.npc().archetype, Some(ctx.position), summoner, ctx.npc().owner(ctx.rules));
+    revive(ctx, ctx.npc().archetype, Some(ctx.place()), summoner, ctx.npc().owner(ctx.rules));
     if ctx.npc().is_alive() {
         ctx.npc_mut().health = (share * ctx.full_health()).max(f32::MIN_POSITIVE);
     }
@@ -101,11 +102,12 @@ pub fn summon(ctx: &mut ThinkCtx, archetype: u16, count: u16) {
     free.sort_by_key(|&member| !ctx.members()[member].hidden);
     let (summoner, owner) = (Some(ctx.member as u16), ctx.npc().owner(ctx.rules));
     let (offset, opponents) = (ctx.npc().offset, ctx.npc().threats());
-    let radius_m = ctx.rules.archetypes[usize::from(archetype)].radius_m;
+    let walker = ctx.env.nav.walker(&ctx.rules.archetypes[usize::from(archetype)]);
+    let walker = walker.with_radius(walker.radius_m().min(ctx.archetype.radius_m));
     for member in free.into_iter().take(allowed.min(count.into())) {
         let spot = ctx.position
             + ctx.rng(RngStream::Summons).keyed(member as u64).in_circle(SUMMONS_M + ctx.archetype.radius_m);
-        let place = ctx.env.nav.walk_towards(ctx.position, spot, radius_m.min(ctx.archetype.radius_m));
+        let place = walker.walk_towards(ctx.place(), spot);
         ctx.with_member(member, |summoned| {
             summoned.npc_mut().offset = offset;
             revive(summoned, archetype, Some(place), summoner, owner);
@@ -131,6 +133,7 @@ pub fn despawn(ctx: &mut ThinkCtx) {
 }
 
 pub fn end_life(ctx: &mut ThinkCtx) {
+    fall_off_link(ctx);
     cancel_cast(ctx, CancelReason::Interrupted);
     end_order(ctx, OrderResult::Died);
     if ctx.npc().is_engaged() {

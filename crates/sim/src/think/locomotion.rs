@@ -1,14 +1,17 @@
 //! Locomotion: moves an NPC by one segment where that is enough, and otherwise along a [`NavPath`].
 
-use throng_spatial::{Segment, Speed, Tick, TickRate, Vec2};
+use throng_spatial::{Segment, Speed, Tick, TickRate, Vec2, Vec3};
+use throng_terrain::Corner;
 
 use crate::defs::modifier::Stat;
 use crate::defs::task::Pace;
+use crate::nav::{is_same_floor, is_within};
 use crate::output::Placing;
 use crate::state::combat::CombatState;
 use crate::state::path::{NavPath, PathStatus};
 use crate::think::context::ThinkCtx;
 use crate::think::home::{halt_route, on_floor};
+use crate::think::links::{forget_crossing, start_crossing};
 
 /// A chaser keeps its segment until it is this far from the curve that steering on every tick would give.
 const STEERING_ERROR_M: f32 = 0.25;
@@ -50,19 +53,20 @@ pub fn stand(ctx: &mut ThinkCtx) {
     pause(ctx);
 }
 
-/// Stops the NPC, and keeps its path for later.
+/// Stops the NPC, and keeps its path for later. An NPC on a link stops at the far end.
 pub fn pause(ctx: &mut ThinkCtx) {
     let motion = ctx.npc().motion;
-    if ctx.now < motion.arrival() {
+    if ctx.now < motion.arrival() && !ctx.npc().is_crossing() {
         let standing = Segment::standing(motion.position(ctx.now), motion.speed(), ctx.now);
         ctx.set_motion(standing);
     }
 }
 
 /// Teleports the NPC to the nearest free ground. The placement pass then keeps it off other bodies.
-pub fn jump_to(ctx: &mut ThinkCtx, point: Vec2) {
-    let (nav, speed, point) = (&ctx.env.nav, ctx.npc().motion.speed(), ctx.env.nav.bounds().clamp(point));
-    let point = nav.nearest_free(point, ctx.archetype.radius_m, ESCAPE_M).unwrap_or(point);
+pub fn jump_to(ctx: &mut ThinkCtx, point: Vec3) {
+    let (speed, point) = (ctx.npc().motion.speed(), ctx.env.nav.clamp(point));
+    let point = ctx.walker().nearest_free(point, ESCAPE_M).unwrap_or(point);
+    forget_crossing(ctx);
     ctx.request_placement(Placing::Jump);
     ctx.npc_mut().path = None;
     ctx.set_motion(Segment::standing(on_floor(ctx, point), speed, ctx.now));
@@ -73,20 +77,21 @@ pub fn jump_to(ctx: &mut ThinkCtx, point: Vec2) {
 
 /// An NPC whose centre is on the very face of a wall counts as in the wall.
 fn is_in_wall(ctx: &ThinkCtx) -> bool {
-    !ctx.env.nav.is_free(ctx.position, SAME_PLACE_M / 4.0)
+    let radius_m = if ctx.env.nav.is_level() { ctx.archetype.radius_m } else { SAME_PLACE_M / 4.0 };
+    !ctx.walker().with_radius(radius_m).is_free(ctx.place())
 }
 
 /// Moves the NPC to free ground if a door has shut on it, or a new world has put a wall there.
 pub fn step_out_of_walls(ctx: &mut ThinkCtx) {
     if is_in_wall(ctx) {
-        jump_to(ctx, ctx.position);
+        jump_to(ctx, ctx.place());
     }
 }
 
 /// Starts moving to `goal`, round any walls.
-pub fn go_to(ctx: &mut ThinkCtx, goal: Vec2, speed: Speed) {
-    let goal = ctx.env.nav.bounds().clamp(goal);
-    if ctx.env.nav.can_walk(ctx.position, goal, ctx.archetype.radius_m) {
+pub fn go_to(ctx: &mut ThinkCtx, goal: Vec3, speed: Speed) {
+    let goal = ctx.env.nav.clamp(goal);
+    if ctx.walker().should_walk_straight(ctx.place(), goal) {
         walk_straight(ctx, goal, speed);
     } else {
         stand(ctx);
@@ -95,33 +100,43 @@ pub fn go_to(ctx: &mut ThinkCtx, goal: Vec2, speed: Speed) {
 }
 
 /// As [`go_to`], unless the NPC is already moving to `goal` or has only just tried.
-pub fn move_to(ctx: &mut ThinkCtx, goal: Vec2, speed: Speed) {
+pub fn move_to(ctx: &mut ThinkCtx, goal: Vec3, speed: Speed) {
     let is_under_way = match ctx.npc().path.as_deref() {
-        Some(path) => path.goal.distance(goal) <= SAME_PLACE_M,
-        None => ctx.npc().motion.ends_at(goal),
+        Some(path) => is_within(path.goal, goal, SAME_PLACE_M),
+        None => segment_ends_at(ctx, goal),
     };
     if !is_under_way {
         go_to(ctx, goal, speed);
     }
 }
 
+/// Whether the NPC's segment is a walk to `place`.
+#[inline]
+pub fn segment_ends_at(ctx: &ThinkCtx, place: Vec3) -> bool {
+    let motion = &ctx.npc().motion;
+    motion.ends_at(place.truncate()) && is_same_floor(ctx.env.nav.place_of(motion.to()), place)
+}
+
 /// The straight line to `goal` must be clear.
-pub fn walk_straight(ctx: &mut ThinkCtx, goal: Vec2, speed: Speed) {
+pub fn walk_straight(ctx: &mut ThinkCtx, goal: Vec3, speed: Speed) {
     let end = start_segment(ctx, goal, speed);
     ctx.npc_mut().path =
-        (end != goal).then(|| Box::new(NavPath { corners: vec![goal], ..new_path(goal, speed) }));
+        (end != goal).then(|| Box::new(NavPath { corners: vec![goal.into()], ..new_path(goal, speed) }));
 }
 
 /// Starts a segment towards `corner` and returns its end, which is short of `corner` if the slope changes on the
-/// way.
-pub fn start_segment(ctx: &mut ThinkCtx, corner: Vec2, speed: Speed) -> Vec2 {
-    let (from, end) = (ctx.feet(), ctx.env.nav.next_slope_change(ctx.position, corner));
+/// way. An NPC on a link keeps its segment.
+pub fn start_segment(ctx: &mut ThinkCtx, corner: Vec3, speed: Speed) -> Vec3 {
+    if ctx.env.nav.is_level() && ctx.npc().is_crossing() {
+        return ctx.place();
+    }
+    let (from, end) = (ctx.feet(), ctx.walker().next_slope_change(ctx.place(), corner));
     ctx.set_motion(Segment::new(from, on_floor(ctx, end), speed, ctx.now, ctx.rules.rate));
     end
 }
 
 /// A path to `goal` with no corners yet.
-pub fn new_path(goal: Vec2, speed: Speed) -> NavPath {
+pub fn new_path(goal: Vec3, speed: Speed) -> NavPath {
     let (status, retry_at) = (PathStatus::Complete, Tick(0));
     NavPath {
         goal,
@@ -147,10 +162,11 @@ fn request_path(ctx: &mut ThinkCtx, path: NavPath) {
 
 /// Starts the next segment of the path, if the current segment has ended.
 pub fn follow_path(ctx: &mut ThinkCtx) {
-    let (position, now, is_resting) = (ctx.position, ctx.now, ctx.now >= ctx.npc().motion.arrival());
+    let (place, now, is_resting) = (ctx.place(), ctx.now, ctx.now >= ctx.npc().motion.arrival());
     let may_walk = is_resting && !is_movement_blocked(ctx);
     let Some(path) = &mut ctx.npc_mut().path else { return };
-    while is_resting && path.corners.pop_if(|corner| corner.distance(position) <= SAME_PLACE_M).is_some() {}
+    let is_reached = |corner: &mut Corner| corner.link.is_none() && is_within(corner.at, place, SAME_PLACE_M);
+    while is_resting && path.corners.pop_if(is_reached).is_some() {}
     let (request, next) = (NavPath { corners: Vec::new(), ..**path }, path.corners.last().copied());
     let NavPath { speed, status, retry_at, .. } = request;
     if let PathStatus::Requested(_) = status {
@@ -158,9 +174,11 @@ pub fn follow_path(ctx: &mut ThinkCtx) {
     }
     match next {
         _ if !may_walk => {}
-        Some(corner) if ctx.env.nav.can_walk(position, corner, ctx.archetype.radius_m) => {
-            start_segment(ctx, corner, speed);
+        Some(Corner { at, link: Some(link) }) => {
+            ctx.npc_mut().path.iter_mut().for_each(|path| _ = path.corners.pop());
+            start_crossing(ctx, link, at, speed);
         }
+        Some(Corner { at, .. }) if ctx.walker().can_walk(place, at) => _ = start_segment(ctx, at, speed),
         Some(_) => {
             ctx.npc_mut().path.iter_mut().for_each(|path| path.corners.clear());
             request_path(ctx, request);
@@ -181,9 +199,9 @@ pub fn path_deadline(ctx: &ThinkCtx) -> Tick {
 }
 
 /// Moves to a goal that is itself moving, with as few path searches as possible.
-pub fn move_to_moving_goal(ctx: &mut ThinkCtx, goal: Vec2, slack_m: f32) {
-    let (goal, speed) = (ctx.env.nav.bounds().clamp(goal), current_speed(ctx));
-    if speed.0 == 0 || ctx.env.nav.can_walk(ctx.position, goal, ctx.archetype.radius_m) {
+pub fn move_to_moving_goal(ctx: &mut ThinkCtx, goal: Vec3, slack_m: f32) {
+    let (goal, speed) = (ctx.env.nav.clamp(goal), current_speed(ctx));
+    if speed.0 == 0 || ctx.walker().should_walk_straight(ctx.place(), goal) {
         steer(ctx, goal, speed);
     } else {
         keep_path_fresh(ctx, NavPath { slack_m, ..new_path(goal, speed) });
@@ -194,7 +212,7 @@ pub fn move_to_moving_goal(ctx: &mut ThinkCtx, goal: Vec2, slack_m: f32) {
 pub fn keep_path_fresh(ctx: &mut ThinkCtx, wanted: NavPath) {
     let serves = ctx.npc().path.as_deref().is_some_and(|path| {
         let is_fresh =
-            path.goal.distance(wanted.goal) <= STALE_PATH_SHARE * wanted.goal.distance(ctx.position);
+            path.goal.distance(wanted.goal) <= STALE_PATH_SHARE * wanted.goal.distance(ctx.place());
         path.speed == wanted.speed
             && path.target_height_m.is_some() == wanted.target_height_m.is_some()
             && (is_fresh || ctx.now < path.retry_at && !has_arrived(ctx))
@@ -205,13 +223,13 @@ pub fn keep_path_fresh(ctx: &mut ThinkCtx, wanted: NavPath) {
 }
 
 /// Heads straight for a moving goal, with as few new segments as possible.
-pub fn steer(ctx: &mut ThinkCtx, goal: Vec2, speed: Speed) {
+pub fn steer(ctx: &mut ThinkCtx, goal: Vec3, speed: Speed) {
     ctx.npc_mut().path = None;
-    let (goal, motion) = (ctx.env.nav.bounds().clamp(goal), &ctx.npc().motion);
+    let (goal, motion) = (ctx.env.nav.clamp(goal), &ctx.npc().motion);
     if speed.0 == 0 {
         stand(ctx);
     } else if motion.speed() != speed
-        || !segment_still_valid(motion, ctx.position, goal, ctx.now, ctx.rules.rate)
+        || !segment_still_valid(motion, ctx.position, goal.truncate(), ctx.now, ctx.rules.rate)
     {
         start_segment(ctx, goal, speed);
     }
@@ -225,29 +243,29 @@ pub fn update_speed(ctx: &mut ThinkCtx, pace: Pace) {
     }
     ctx.npc_mut().path.iter_mut().for_each(|path| path.speed = speed);
     if ctx.now < motion.arrival() && motion.speed() != speed {
-        start_segment(ctx, motion.to().truncate(), speed);
+        start_segment(ctx, ctx.env.nav.place_of(motion.to()), speed);
     }
 }
 
 /// Finds another path if a door has shut across the current path.
 pub fn repair_path(ctx: &mut ThinkCtx) {
-    let (npc, nav) = (ctx.npc(), &ctx.env.nav);
+    let (npc, walker, mut from) = (ctx.npc(), ctx.walker(), ctx.place());
     let corners = npc.path.iter().flat_map(|path| path.corners.iter().rev().copied());
-    let mut from = ctx.position;
-    let is_clear = std::iter::once(npc.motion.to().truncate())
-        .chain(corners)
-        .all(|to| nav.can_walk(std::mem::replace(&mut from, to), to, ctx.archetype.radius_m));
+    let is_clear = std::iter::once(npc.motion.to().into()).chain(corners).all(|Corner { at, link }| {
+        let from = std::mem::replace(&mut from, at);
+        if link.is_some() { walker.is_free(at) } else { walker.can_walk(from, at) }
+    });
     if ctx.npc().is_dashing(ctx.now) {
         // The dash checks its way again at the next think.
         return stand(ctx);
     } else if is_clear && !is_in_wall(ctx) {
         return;
     }
-    let (goal, was_walking) = (npc.destination(), !has_arrived(ctx));
+    let (goal, was_walking) = (ctx.destination(), !has_arrived(ctx));
     let speed = npc.path.as_ref().map_or(npc.motion.speed(), |path| path.speed);
     stand(ctx);
     step_out_of_walls(ctx);
-    if was_walking && !is_movement_blocked(ctx) {
+    if was_walking && (!is_movement_blocked(ctx) || ctx.npc().is_crossing()) {
         go_to(ctx, goal, speed);
     }
     ctx.wake_by(ctx.now);
@@ -269,10 +287,11 @@ pub fn segment_still_valid(motion: &Segment, position: Vec2, goal: Vec2, now: Ti
     is_on_track || motion.ends_at(goal)
 }
 
-/// Whether crowd control, a cast or avoidance stops the NPC from walking.
+/// Whether crowd control, a cast, avoidance or a link stops the NPC from walking.
 #[inline]
 pub fn is_movement_blocked(ctx: &ThinkCtx) -> bool {
     ctx.combat().is_some_and(|combat| is_immobilized(combat) || ctx.now < combat.yielding_until)
+        || ctx.npc().is_crossing()
 }
 
 pub fn is_movement_overridden(ctx: &ThinkCtx) -> bool {
@@ -283,9 +302,11 @@ pub fn is_immobilized(combat: &CombatState) -> bool {
     combat.status.is_incapacitated() || combat.status.rooted.is_some() || combat.cast.is_some()
 }
 
-/// Whether a knockback or a dash decides the NPC's segment.
+/// Whether a knockback, a dash or a link decides the NPC's segment.
 pub fn is_carried(ctx: &ThinkCtx) -> bool {
-    ctx.combat().is_some_and(|combat| combat.status.knocked_back.is_some()) || ctx.npc().is_dashing(ctx.now)
+    ctx.combat().is_some_and(|combat| combat.status.knocked_back.is_some())
+        || ctx.npc().is_dashing(ctx.now)
+        || ctx.npc().is_crossing()
 }
 
 pub fn hold_still(ctx: &mut ThinkCtx) {

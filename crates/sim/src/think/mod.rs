@@ -25,6 +25,7 @@ pub(crate) mod homing;
 pub(crate) mod layers;
 pub(crate) mod leash;
 pub(crate) mod lifecycle;
+pub(crate) mod links;
 pub(crate) mod locomotion;
 pub(crate) mod modifier_timers;
 pub(crate) mod modifiers;
@@ -64,6 +65,7 @@ use crate::think::engagement::{call_for_help, engage};
 use crate::think::hearing::forget_old_noise;
 use crate::think::leash::{disengage, update_leash};
 use crate::think::lifecycle::{despawn, tick_dead, tick_projectile};
+use crate::think::links::finish_crossing;
 use crate::think::locomotion::{follow_path, has_arrived, is_movement_overridden};
 use crate::think::modifier_timers::update_modifiers;
 use crate::think::new_rules::apply_new_rules;
@@ -97,7 +99,8 @@ pub fn with_npc<T>(
 }
 
 pub fn think(ctx: &mut ThinkCtx) {
-    if ctx.npc().outdated {
+    finish_crossing(ctx);
+    if ctx.npc().outdated && !ctx.npc().is_crossing() {
         apply_new_rules(ctx);
     }
     if !ctx.npc().is_alive() {
@@ -147,7 +150,7 @@ pub fn think(ctx: &mut ThinkCtx) {
         follow_path(ctx);
     }
     let is_incapacitated = ctx.combat().is_some_and(|combat| combat.status.is_incapacitated());
-    if !is_incapacitated {
+    if !is_incapacitated && !ctx.npc().is_crossing() {
         run_brain(ctx);
     }
     if is_pausing(ctx) != was_pausing {

@@ -27,7 +27,7 @@ pub fn apply_new_rules(ctx: &mut ThinkCtx) {
     halt_route(ctx);
     move_home_out_of_walls(ctx);
     edit_brain(ctx, |brain| brain.layers.iter_mut().for_each(LayerState::request_replan));
-    let (goal, was_walking) = (ctx.npc().destination(), !has_arrived(ctx));
+    let (goal, was_walking) = (ctx.destination(), !has_arrived(ctx));
     stand(ctx);
     if ctx.npc().is_alive() {
         if !ctx.npc().is_dashing(ctx.now) {
@@ -60,16 +60,16 @@ fn update_respawn(ctx: &mut ThinkCtx) {
 
 /// Moves the group's home to the nearest free ground, if a new world has put a wall there.
 fn move_home_out_of_walls(ctx: &mut ThinkCtx) {
-    let (terrain, home) =
-        (&ctx.rules.maps[usize::from(ctx.env.shape.map)].terrain, ctx.shared().home.ground(ctx.now));
+    let (map, nav) = (ctx.env.shape.map, &ctx.env.nav);
+    let (terrain, home) = (&ctx.rules.maps[usize::from(map)].terrain, ctx.shared().home.position(ctx.now));
+    let is_free = |place| terrain.walker(0.0).is_free(place);
     if ctx.route().is_none()
-        && !terrain.is_free(home, 0.0)
-        && let Some(place) = terrain.nearest_free(home, ctx.archetype.radius_m, ESCAPE_M)
+        && !is_free(home)
+        && let Some(place) = ctx.archetype.walker(terrain, map).nearest_free(home, ESCAPE_M)
     {
         set_home(ctx, place);
     }
-    if matches!(own_home(ctx), Some(OwnHome::At(place)) if !(terrain.bounds().contains(place) && terrain.is_free(place, 0.0)))
-    {
+    if matches!(own_home(ctx), Some(OwnHome::At(place)) if !(nav.clamp(place) == place && is_free(place))) {
         forget_own_home(ctx);
     }
 }

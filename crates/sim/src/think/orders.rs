@@ -99,10 +99,11 @@ pub fn execute_order(ctx: &mut ThinkCtx) {
             }
         }
         Some(OrderKind::GoTo(goal)) => {
-            let (nav, distance_m) = (&ctx.env.nav, goal.distance(ctx.position));
+            let (nav, goal) = (&ctx.env.nav, ctx.env.nav.place_of(goal));
+            let distance_m = goal.distance(ctx.place());
             // A goal on free ground is not reached from the other side of a wall, however near.
             let is_near = distance_m <= GOAL_SLACK_M + ctx.archetype.radius_m
-                && (!nav.is_free(goal, 0.0) || nav.can_walk(ctx.position, goal, 0.0));
+                && (!nav.is_open_ground(goal) || nav.is_way_open(ctx.place(), goal));
             move_to(ctx, goal, current_speed(ctx));
             if distance_m <= SHARE_GOAL_M {
                 ctx.request_placement(Placing::Walk);
@@ -119,10 +120,9 @@ pub fn execute_order(ctx: &mut ThinkCtx) {
 
 /// Runs to a player, and then matches the player's speed rather than stop and start.
 fn follow(ctx: &mut ThinkCtx, player: &TargetInfo) {
-    let (nav, place, radius_m) = (&ctx.env.nav, player.position.truncate(), ctx.archetype.radius_m);
-    let (distance_m, retreat) = (place.distance(ctx.position), retreat_speed(ctx, player));
-    let is_behind_wall =
-        || !nav.can_walk(ctx.position, place, 0.0) && nav.can_reach(ctx.position, place, radius_m);
+    let (nav, walker, place) = (&ctx.env.nav, ctx.walker(), ctx.env.nav.place_under(player.position));
+    let (distance_m, retreat) = (place.distance(ctx.place()), retreat_speed(ctx, player));
+    let is_behind_wall = || !nav.is_way_open(ctx.place(), place) && walker.can_reach(ctx.place(), place);
     if distance_m > FOLLOW_DISTANCE_M || is_behind_wall() {
         move_to_moving_goal(ctx, place, FOLLOW_DISTANCE_M);
     } else if retreat < STANDING_M_PER_S || has_arrived(ctx) || distance_m <= FOLLOW_DISTANCE_M / 2.0 {
@@ -132,7 +132,7 @@ fn follow(ctx: &mut ThinkCtx, player: &TargetInfo) {
         if motion.arrival() > motion.start() {
             ctx.set_motion(Segment::standing(motion.to(), motion.speed(), ctx.now));
         }
-    } else if nav.can_walk(ctx.position, place, radius_m) {
+    } else if walker.can_walk(ctx.place(), place) {
         steer(ctx, place, matching_speed(ctx, retreat));
     }
 }
@@ -149,7 +149,7 @@ pub fn end_order(ctx: &mut ThinkCtx, result: OrderResult) {
     ctx.mark_changed();
     // A group with no spawner makes its home wherever its last order ended.
     if ctx.spawner().is_none() && ctx.is_leader() {
-        set_home(ctx, ctx.position);
+        set_home(ctx, ctx.place());
     }
     ctx.wake_by(ctx.now);
 }

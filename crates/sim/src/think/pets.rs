@@ -1,7 +1,8 @@
 //! Keeps pets with their owners, and members with their leaders.
 
-use throng_spatial::{PlayerId, Vec2};
+use throng_spatial::{PlayerId, Vec2, Vec3};
 
+use crate::nav::is_same_floor;
 use crate::output::{HandoffCandidate, OrderResult};
 use crate::state::extras::OrderKind;
 use crate::store::players::Player;
@@ -13,6 +14,8 @@ use crate::think::threat::clear_threats;
 
 /// A pet's home moves to its owner once the owner is this far from the home.
 const HOME_DRIFT_M: f32 = 4.0;
+/// An owner whose feet are this far above a level's ground is jumping or flying.
+const AIRBORNE_M: f32 = 0.5;
 
 /// Keeps a pet near its owner, unless an order holds the pet elsewhere.
 pub fn follow_owner(ctx: &mut ThinkCtx) {
@@ -28,26 +31,33 @@ pub fn follow_owner(ctx: &mut ThinkCtx) {
 /// is while there is no ground near its owner.
 fn stay_with(ctx: &mut ThinkCtx, owner: &Player) {
     let (nav, space, radius_m) = (&ctx.env.nav, ctx.env.shape.space, ctx.archetype.radius_m);
-    let distance_m = owner.position.distance(ctx.position);
-    let is_far = owner.space != space || distance_m > ctx.archetype.leash_m.min(ctx.rules.reach_m);
     // An instance may end at any moment, so no handoff leads into an instance or out of an instance.
     let other_map = || ctx.rules.maps.get(owner.space.0 as usize).filter(|_| !space.is_instance());
-    let terrain =
-        if owner.space == space { Some(nav.terrain()) } else { other_map().map(|map| &map.terrain) };
+    let owners_map = match owner.space == space {
+        true => Some((nav.terrain(), ctx.env.shape.map)),
+        false => other_map().map(|map| (&map.terrain, owner.space.0 as u16)),
+    };
+    let Some((terrain, map)) = owners_map else { return };
+    let owner_place = terrain.place_under(owner.position.extend(owner.height_m));
     let Some(place) =
-        terrain.and_then(|it| it.nearest_free(owner.position, radius_m, FOLLOW_DISTANCE_M + radius_m))
+        ctx.archetype.walker(terrain, map).nearest_free(owner_place, FOLLOW_DISTANCE_M + radius_m)
     else {
         return;
     };
-    let is_cut_off = || {
-        distance_m > HOME_DRIFT_M && !ctx.npc().is_engaged() && !nav.can_reach(ctx.position, place, radius_m)
-    };
+    let distance_m = owner_place.distance(ctx.place());
+    let is_far = owner.space != space || distance_m > ctx.archetype.leash_m.min(ctx.rules.reach_m);
+    let has_path = || ctx.walker().can_reach(ctx.place(), place);
+    // An owner in the air may be passing over a pit or a roof.
+    if !is_far && nav.is_level() && owner.height_m - owner_place.z > AIRBORNE_M && !has_path() {
+        return;
+    }
+    let is_away = |from: Vec3| from.distance(owner_place) > HOME_DRIFT_M;
+    let is_cut_off = || is_away(ctx.place()) && !ctx.npc().is_engaged() && !has_path();
     let (is_lost, is_here) =
-        (is_far || is_cut_off(), owner.space == space && ctx.env.territory.contains(place));
+        (is_far || is_cut_off(), owner.space == space && ctx.env.territory.contains(place.truncate()));
     // A member that went beyond its leader's reach would be teleported back, so the leader then goes first.
     let within_m = (ctx.rules.reach_m - 2.0 * HOME_DRIFT_M).max(2.0 * HOME_DRIFT_M);
-    let may_go = ctx.is_leader()
-        || owner.space == space && ctx.leader().motion.ground(ctx.now).distance(place) <= within_m;
+    let may_go = ctx.is_leader() || owner.space == space && ctx.leader_place().distance(place) <= within_m;
     if is_lost && may_go {
         end_order_on_teleport(ctx, owner.id);
         if ctx.is_leader() && !is_here && !space.is_instance() {
@@ -63,13 +73,12 @@ fn stay_with(ctx: &mut ThinkCtx, owner: &Player) {
         clear_threats(ctx);
         jump_to(
             ctx,
-            nav.walk_towards(place, owner.position + ctx.npc().offset.normalize_or(Vec2::X), radius_m),
+            ctx.walker().walk_towards(place, owner.position + ctx.npc().offset.normalize_or(Vec2::X)),
         );
         ctx.wake_group();
     }
-    if ctx.is_leader()
-        && (is_lost || ctx.shared().home.ground(ctx.now).distance(owner.position) > HOME_DRIFT_M)
-    {
+    let home = nav.place_of(ctx.shared().home.position(ctx.now));
+    if ctx.is_leader() && (is_lost || is_away(home) || !is_same_floor(home, place)) {
         set_home(ctx, place);
     }
 }
@@ -88,6 +97,6 @@ pub fn keep_within_reach(ctx: &mut ThinkCtx) {
     if leader.distance_squared(ctx.position) > ctx.rules.reach_m * ctx.rules.reach_m {
         end_order(ctx, OrderResult::Unreachable);
         let place = leader + ctx.npc().offset.clamp_length_max(ctx.rules.reach_m / 2.0);
-        jump_to(ctx, ctx.env.nav.walk_towards(leader, place, ctx.archetype.radius_m));
+        jump_to(ctx, ctx.walker().walk_towards(ctx.leader_place(), place));
     }
 }

@@ -1,10 +1,11 @@
 //! Chooses where to stand. The task that controls movement gives an area, and spots are sampled in it. The main and
 //! combat layers veto or score each spot, and one is drawn by weight.
 
-use throng_spatial::Vec2;
+use throng_spatial::Vec3;
 
 use crate::defs::anchor::Anchor;
 use crate::defs::task::{Exposure, SpotArea, SpotRule, Task};
+use crate::nav::is_same_floor;
 use crate::output::Placing;
 use crate::rng::RngStream;
 use crate::state::brain::Pathing;
@@ -22,7 +23,7 @@ const SLACK_M: f32 = 0.1;
 const WORST_SCORE: f32 = 0.1;
 
 /// A rule, with its anchor's position.
-type AnchoredRule = (SpotRule, Vec2);
+type AnchoredRule = (SpotRule, Vec3);
 
 /// Moves to a new spot, unless the current spot is acceptable. `None` if the task does not use spots.
 pub fn take_position(
@@ -43,10 +44,14 @@ pub fn take_position(
         }
     }
     let (centre, radius_m) = spot_area(ctx, task, !rules.is_empty())?;
-    let (goal, follows) = (ctx.npc().destination(), task.action.spot_area == Some(SpotArea::Anchor));
+    let (goal, follows) = (ctx.destination(), task.action.spot_area == Some(SpotArea::Anchor));
     // A follower that is near enough stays put when it starts. A patrol always starts by walking somewhere new.
     let stays_put = task.action.spot_area == Some(SpotArea::Cover) || follows && rules.is_empty();
-    let may_stay = (stays_put || !afresh) && goal.distance(centre) <= radius_m + SLACK_M;
+    // Spots are sampled in a circle on the map, and a follower's spot has to be on its anchor's floor too.
+    let is_on_floor = || !follows || is_same_floor(goal, centre) || ctx.env.nav.is_way_open(goal, centre);
+    let may_stay = (stays_put || !afresh)
+        && goal.truncate().distance(centre.truncate()) <= radius_m + SLACK_M
+        && is_on_floor();
     let was_walking = !has_arrived(ctx);
     if may_stay && rules_allow(ctx, &rules, goal, SLACK_M) {
         let pathing = ctx.npc().brain.as_ref().map(|brain| brain.pathing);
@@ -57,13 +62,14 @@ pub fn take_position(
         });
     }
     let mut rng = ctx.rng(RngStream::Spot);
-    let spots: [Vec2; SAMPLES] = std::array::from_fn(|_| {
-        let (nav, spot) = (&ctx.env.nav, centre + rng.in_circle(radius_m));
+    let spots: [Vec3; SAMPLES] = std::array::from_fn(|_| {
+        let spot = centre.truncate() + rng.in_circle(radius_m);
         // A follower stays on its anchor's side of a wall. Cover may well lie round a corner.
         if follows {
-            nav.walk_towards(centre, spot, ctx.archetype.radius_m)
+            ctx.walker().walk_towards(centre, spot)
         } else {
-            nav.bounds().clamp(spot)
+            let spot = ctx.env.nav.clamp(spot.extend(centre.z));
+            ctx.walker().nearest_floor(spot).unwrap_or(spot)
         }
     });
     let sample = rng.in_square().x;
@@ -87,30 +93,31 @@ pub fn take_position(
 }
 
 /// The circle in which a task samples spots, as (centre, radius).
-fn spot_area(ctx: &ThinkCtx, task: &Task, has_rules: bool) -> Option<(Vec2, f32)> {
+fn spot_area(ctx: &ThinkCtx, task: &Task, has_rules: bool) -> Option<(Vec3, f32)> {
     match task.action.spot_area? {
         // Moving to the leader's destination lets a follower sleep until the leader starts a new segment.
         SpotArea::Anchor if task.anchor == Anchor::Leader => {
-            (!ctx.is_leader()).then(|| (ctx.leader().destination(), task.distance_m))
+            (!ctx.is_leader()).then(|| (ctx.env.nav.place_of(ctx.leader().destination()), task.distance_m))
         }
         SpotArea::Anchor => Some((anchor_position(ctx, task.anchor)?, task.distance_m)),
-        SpotArea::Cover if has_rules => Some((ctx.position, task.distance_m)),
+        SpotArea::Cover if has_rules => Some((ctx.place(), task.distance_m)),
         SpotArea::Home if has_rules && ctx.route().is_none() => {
             Some((home_position(ctx), ctx.archetype.wander_m))
         }
         SpotArea::AwayFromTarget if has_rules => {
-            Some((ctx.env.nav.bounds().clamp(away_from(ctx, ctx.target_position()?)), FLEE_DISTANCE_M / 2.0))
+            let away = away_from(ctx, ctx.target_position()?).extend(ctx.place().z);
+            Some((ctx.env.nav.clamp(away), FLEE_DISTANCE_M / 2.0))
         }
         _ => None,
     }
 }
 
-fn exposure_of(ctx: &ThinkCtx, spot: Vec2, place: Vec2) -> Exposure {
+fn exposure_of(ctx: &ThinkCtx, spot: Vec3, place: Vec3) -> Exposure {
     let is_exposed = ctx.env.nav.sees(on_floor(ctx, spot), on_floor(ctx, place));
     if is_exposed { Exposure::LineOfFire } else { Exposure::Cover }
 }
 
-fn rules_allow(ctx: &ThinkCtx, rules: &[AnchoredRule], spot: Vec2, slack_m: f32) -> bool {
+fn rules_allow(ctx: &ThinkCtx, rules: &[AnchoredRule], spot: Vec3, slack_m: f32) -> bool {
     rules.iter().all(|&(rule, place)| {
         (rule.at_least_m - slack_m..=rule.at_most_m + slack_m).contains(&spot.distance(place))
             && rule.needs.is_none_or(|needed| exposure_of(ctx, spot, place) == needed)
@@ -118,9 +125,9 @@ fn rules_allow(ctx: &ThinkCtx, rules: &[AnchoredRule], spot: Vec2, slack_m: f32)
 }
 
 /// Draws a spot by weight. `sample` is a random number from 0 up to 1.
-fn draw_spot(ctx: &ThinkCtx, spots: &[Vec2; SAMPLES], rules: &[AnchoredRule], sample: f32) -> Option<Vec2> {
-    let (nav, radius_m) = (&ctx.env.nav, ctx.archetype.radius_m);
-    let is_open = |spot| nav.is_free(spot, radius_m) && nav.can_reach(ctx.position, spot, radius_m);
+fn draw_spot(ctx: &ThinkCtx, spots: &[Vec3; SAMPLES], rules: &[AnchoredRule], sample: f32) -> Option<Vec3> {
+    let walker = ctx.walker();
+    let is_open = |spot| walker.is_free(spot) && walker.can_reach(ctx.place(), spot);
     let mut weights = spots.map(|spot| f64::from(is_open(spot) && rules_allow(ctx, rules, spot, 0.0)));
     for &(rule, place) in rules.iter().filter(|(rule, _)| rule.preference != 0) {
         let distances = spots.map(|spot| spot.distance(place));

@@ -5,6 +5,7 @@ use throng_spatial::{Speed, Vec2, Vec3};
 use crate::defs::ability::Ability;
 use crate::defs::archetype::Archetype;
 use crate::defs::task::Pace;
+use crate::nav::is_within;
 use crate::rng::RngStream;
 use crate::state::combat::{CombatState, Sighting, Threat};
 use crate::state::path::{NavPath, PathStatus};
@@ -78,7 +79,7 @@ pub fn chase(ctx: &mut ThinkCtx) {
     let is_on_its_way = ctx.archetype.run.0 > 0 && (target.in_sight || is_reachable == Some(true));
     if is_on_its_way
         && target.in_sight
-        && target.info.position.truncate().distance(home_position(ctx)) <= range_m
+        && ctx.env.nav.place_under(target.info.position).distance(home_position(ctx)) <= range_m
     {
         extend_aggro(ctx);
     } else if is_on_its_way && !target.in_sight && !has_arrived(ctx) {
@@ -117,9 +118,9 @@ fn is_as_near_as_height_allows(ctx: &ThinkCtx, target: &TargetInfo) -> bool {
 fn close_in(ctx: &mut ThinkCtx, target: &TargetInfo) -> Option<bool> {
     let (nav, speed) = (&ctx.env.nav, current_speed(ctx));
     let (goal, reach_m) =
-        (nav.bounds().clamp(target.position.truncate()), approach_reach_m(ctx.rules, ctx.archetype, target));
+        (nav.clamp(nav.place_under(target.position)), approach_reach_m(ctx.rules, ctx.archetype, target));
     let is_level = is_on_same_level(ctx, target.position);
-    if speed.0 == 0 || nav.can_walk(ctx.position, goal, ctx.archetype.radius_m) {
+    if speed.0 == 0 || ctx.walker().should_walk_straight(ctx.place(), goal) {
         if must_turn_first(ctx) {
             stand(ctx)
         } else {
@@ -134,10 +135,12 @@ fn close_in(ctx: &mut ThinkCtx, target: &TargetInfo) -> Option<bool> {
             .path
             .as_deref()
             .is_some_and(|it| it.target_height_m.is_some() && !it.status.falls_short());
-    if !is_on_path && let Some(place) = approach_to(ctx, target.position, reach_m).straight_place(nav) {
-        if place.distance(ctx.position) <= 2.0 * SAME_PLACE_M {
+    if !is_on_path
+        && let Some(place) = approach_to(ctx, target.position, reach_m).straight_place(nav, ctx.walker())
+    {
+        if is_within(place, ctx.place(), 2.0 * SAME_PLACE_M) {
             stand(ctx);
-        } else if !ctx.npc().motion.to().truncate().abs_diff_eq(place, SAME_PLACE_M)
+        } else if !ctx.npc().motion.to().truncate().abs_diff_eq(place.truncate(), SAME_PLACE_M)
             || ctx.npc().motion.speed() != speed
             || ctx.npc().path.is_some()
         {
@@ -159,15 +162,14 @@ fn close_in(ctx: &mut ThinkCtx, target: &TargetInfo) -> Option<bool> {
 /// Whether the NPC has got as near to a last known position as it is going to.
 fn has_reached(ctx: &ThinkCtx, position: Vec3) -> bool {
     let is_path_over = |path: &NavPath| path.target_height_m.is_some() && path.status == PathStatus::Complete;
-    let (nav, point) = (&ctx.env.nav, position.truncate());
+    let (nav, place) = (&ctx.env.nav, ctx.place());
     let is_blocked = || {
-        nav.walk_towards(ctx.position, point, ctx.archetype.radius_m).distance(ctx.position)
-            <= 2.0 * SAME_PLACE_M
+        is_within(ctx.walker().walk_towards(place, position.truncate()), place, 2.0 * SAME_PLACE_M)
             && ctx.target.is_some_and(|it| {
                 nav.can_strike(ctx.feet(), position, main_reach_m(ctx.rules, ctx.archetype, &it.info))
             })
     };
-    point.distance(ctx.position) <= ARRIVED_M
+    is_within(nav.place_under(position), place, ARRIVED_M)
         || has_arrived(ctx) && (ctx.npc().path.as_deref().is_some_and(is_path_over) || is_blocked())
 }
 
@@ -175,8 +177,8 @@ fn has_reached(ctx: &ThinkCtx, position: Vec3) -> bool {
 fn search_round(ctx: &mut ThinkCtx, centre: Vec2) {
     if has_arrived(ctx) {
         let wanted = centre + ctx.rng(RngStream::Search).in_circle(SEARCH_M);
-        let place = ctx.env.nav.walk_towards(ctx.position, wanted, ctx.archetype.radius_m);
-        if place.distance(ctx.position) >= SEARCH_M / 3.0 {
+        let place = ctx.walker().walk_towards(ctx.place(), wanted);
+        if place.truncate().distance(ctx.position) >= SEARCH_M / 3.0 {
             walk_straight(ctx, place, current_speed(ctx).min(speed_at(ctx, Pace::Walk).max(Speed(100))));
         }
     }
@@ -204,10 +206,10 @@ pub fn keep_pace(ctx: &mut ThinkCtx, ability: Option<&Ability>) {
         true if ctx.now < attack_ready_at(ctx) => distance_m > reach_m + REACH_SLACK_M / 2.0,
         true => distance_m > reach_m,
     };
-    let goal = ctx.env.nav.bounds().clamp(info.position.truncate());
+    let goal = ctx.env.nav.clamp(ctx.env.nav.place_under(info.position));
     if !is_needed || distance_m > reach_m + REACH_SLACK_M || must_turn_first(ctx) {
         return stand(ctx);
-    } else if !ctx.env.nav.can_walk(ctx.position, goal, ctx.archetype.radius_m) {
+    } else if !ctx.walker().can_walk(ctx.place(), goal) {
         return if is_casting || distance_m <= reach_m { stand(ctx) } else { _ = close_in(ctx, &info) };
     }
     steer(ctx, goal, if distance_m > far_m || is_catching_up { run } else { matching_speed(ctx, retreat) });

@@ -26,9 +26,9 @@ const REACH_MARGIN_M: f32 = 0.15;
 pub fn approach_to(ctx: &ThinkCtx, target: Vec3, reach_m: f32) -> Approach {
     let leash_m = if has_leash(ctx) { ctx.archetype.leash_m } else { f32::INFINITY };
     Approach {
-        from: ctx.feet(),
-        radius_m: ctx.archetype.radius_m,
+        from: ctx.npc().footing(ctx.now),
         target,
+        target_place: ctx.env.nav.place_under(target),
         reach_m,
         home: home_position(ctx),
         leash_m,
@@ -60,7 +60,7 @@ pub fn can_get_at(ctx: &ThinkCtx, enemy: &TargetInfo) -> Option<bool> {
     }
     let approach = approach_to(ctx, enemy.position, approach_reach_m(ctx.rules, archetype, enemy));
     if nav.can_strike(ctx.feet(), enemy.position, approach.reach_m + REACH_MARGIN_M)
-        || approach.straight_place(nav).is_some()
+        || approach.straight_place(nav, ctx.walker()).is_some()
     {
         return Some(true);
     } else if !nav.has_walls() {
@@ -76,9 +76,9 @@ pub fn is_worth_attacking(ctx: &ThinkCtx, enemy: &TargetInfo) -> Option<bool> {
     let reach_m = main_reach_m(ctx.rules, ctx.archetype, enemy);
     let is_too_far = ctx.archetype.role.pursues
         && ctx.archetype.is_armed()
-        && (enemy.position.truncate().distance(home_position(ctx))
+        && (ctx.env.nav.place_under(enemy.position).distance(home_position(ctx))
             > ctx.archetype.leash_m + reach_m - REACH_SLACK_M
-            || is_past_leash(ctx.archetype, home_position(ctx), ctx.position))
+            || is_past_leash(ctx.archetype, home_position(ctx), ctx.place()))
         && has_leash(ctx);
     if is_too_far { Some(false) } else { can_get_at(ctx, enemy) }
 }

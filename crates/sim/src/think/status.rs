@@ -1,6 +1,6 @@
 //! Applies crowd control, and ends it.
 
-use throng_spatial::{Segment, Speed, Tick, Vec2};
+use throng_spatial::{Segment, Speed, Tick, Vec2, Vec3};
 
 use crate::defs::control::CrowdControl;
 use crate::think::casting::{break_cast, current_cast, interrupt_cast};
@@ -10,7 +10,7 @@ use crate::think::fleeing::away_from;
 use crate::think::home::{halt_route, on_floor};
 use crate::think::layers::halt_tasks;
 use crate::think::leash::schedule_return;
-use crate::think::locomotion::hold_still;
+use crate::think::locomotion::{hold_still, walk_straight};
 
 /// How long a knockback takes, whatever its distance.
 const KNOCKBACK_S: f32 = 0.3;
@@ -54,18 +54,27 @@ pub fn apply_crowd_control(ctx: &mut ThinkCtx, control: CrowdControl) {
 }
 
 fn knock_back(ctx: &mut ThinkCtx, from: Vec2, distance_m: f32) {
+    if ctx.npc().is_crossing() {
+        return;
+    }
     break_cast(ctx);
     let away = (away_from(ctx, from) - ctx.position).normalize_or(Vec2::X);
-    let end =
-        ctx.env.nav.walk_towards(ctx.position, ctx.position + away * distance_m, ctx.archetype.radius_m);
+    let end = ctx.walker().walk_towards(ctx.place(), ctx.position + away * distance_m);
     halt_tasks(ctx);
     halt_route(ctx);
     ctx.npc_mut().path = None;
-    let (start, speed) = (ctx.feet(), Speed::from_metres_per_second(distance_m / KNOCKBACK_S));
-    let flight = Segment::new(start, on_floor(ctx, end), speed, ctx.now, ctx.rules.rate);
     ctx.npc_mut().facing = current_facing(ctx);
-    ctx.set_motion(flight);
-    ctx.combat_mut().status.knocked_back = Some(flight.arrival().max(ctx.now.after(1)));
+    throw(ctx, end, Speed::from_metres_per_second(distance_m / KNOCKBACK_S));
+}
+
+/// Starts a knockback's next segment. On a level a knockback follows the ground, and keeps its end as a path meanwhile.
+fn throw(ctx: &mut ThinkCtx, end: Vec3, speed: Speed) {
+    if ctx.env.nav.is_level() && speed.0 > 0 {
+        walk_straight(ctx, end, speed);
+    } else {
+        ctx.set_motion(Segment::new(ctx.feet(), on_floor(ctx, end), speed, ctx.now, ctx.rules.rate));
+    }
+    ctx.combat_mut().status.knocked_back = Some(ctx.npc().motion.arrival().max(ctx.now.after(1)));
 }
 
 /// Ends the crowd control that has expired.
@@ -75,7 +84,15 @@ pub fn update_status(ctx: &mut ThinkCtx) {
     if before.next_end().is_none_or(|end| end > now) {
         return;
     }
-    let has_landed = before.knocked_back.is_some_and(|end| end <= now);
+    let mut has_landed = before.knocked_back.is_some_and(|end| end <= now);
+    if has_landed
+        && ctx.env.nav.is_level()
+        && let Some(rest) = ctx.npc_mut().path.take()
+        && ctx.walker().can_walk(ctx.place(), rest.goal)
+    {
+        throw(ctx, rest.goal, rest.speed);
+        has_landed = false;
+    }
     if has_landed {
         // Otherwise the NPC would face the way that it was thrown.
         end_walk(ctx);

@@ -170,7 +170,7 @@ fn switch_to_reachable_enemy(ctx: &mut ThinkCtx, target: &TargetInfo) {
     if !is_queuing
         || ctx.env.avoidance.has_room_round(
             enemy.entity,
-            enemy.position.truncate(),
+            ctx.env.nav.place_under(enemy.position),
             ring_m,
             ctx.archetype.radius_m,
         )
@@ -305,7 +305,7 @@ fn check_threat(ctx: &ThinkCtx, threat: &mut Threat, is_target: bool) -> Option<
             && ctx.now < threat.seen_until
             && is_being_struck()
             && (ctx.archetype.main_ability().is_some_and(|ability| !is_melee(ability))
-                || ctx.env.nav.can_walk(ctx.position, info.position.truncate(), 0.0));
+                || ctx.env.nav.is_way_open(ctx.place(), ctx.env.nav.place_under(info.position)));
     if has_line {
         (threat.sighting, threat.seen_until) = (Sighting::Seen, Tick::NEVER);
     } else if in_sight {

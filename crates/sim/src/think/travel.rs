@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use throng_spatial::{Facing, Speed, Tick, Vec2};
+use throng_spatial::{Facing, Speed, Tick, Vec2, Vec3};
 
 use crate::defs::anchor::Anchor;
 use crate::defs::task::Task;
@@ -13,7 +13,7 @@ use crate::output::GameEvent;
 use crate::rng::{Rng, RngStream};
 use crate::state::extras::{OwnHome, RouteProgress};
 use crate::state::layer::Status;
-use crate::think::anchors::{anchor_position, find_area, is_fixed_place};
+use crate::think::anchors::{anchor_position, find_area, is_fixed_place, middle_of};
 use crate::think::context::ThinkCtx;
 use crate::think::facing::{current_facing, direction_to, end_walk};
 use crate::think::hearing::remember_noise;
@@ -33,10 +33,13 @@ const BESIDE_M: f32 = 1.5;
 /// travelling, so nothing else has to end them. Returns whether the NPC was pausing.
 #[inline]
 pub fn suspend_travel(ctx: &mut ThinkCtx) -> bool {
-    let position = ctx.position;
+    if ctx.npc().extras.is_none() {
+        return false;
+    }
+    let place = ctx.place();
     let Some(extras) = &mut ctx.npc_mut().extras else { return false };
     if extras.own_home == Some(OwnHome::Travelling) {
-        extras.own_home = Some(OwnHome::At(position));
+        extras.own_home = Some(OwnHome::At(place));
     }
     extras.route_progress.as_mut().is_some_and(|progress| std::mem::take(&mut progress.is_pausing))
 }
@@ -49,25 +52,27 @@ fn move_own_home(ctx: &mut ThinkCtx, home: Option<OwnHome>) {
 }
 
 /// Free ground at or beside `point`, if the NPC can get there.
-fn reachable_goal(ctx: &ThinkCtx, point: Vec2) -> Option<Vec2> {
-    let (nav, radius_m) = (&ctx.env.nav, ctx.archetype.radius_m);
-    nav.nearest_free(nav.bounds().clamp(point), radius_m, GOAL_SLACK_M + radius_m)
-        .filter(|&goal| nav.can_reach(ctx.position, goal, radius_m))
+fn reachable_goal(ctx: &ThinkCtx, point: Vec3) -> Option<Vec3> {
+    let (walker, within_m) = (ctx.walker(), GOAL_SLACK_M + ctx.archetype.radius_m);
+    walker
+        .nearest_free(ctx.env.nav.clamp(point), within_m)
+        .filter(|&goal| walker.can_reach(ctx.place(), goal))
 }
 
 /// Where `go_to` leads. In an area each NPC has a point of its own, which is the same on every visit.
-fn goal_of(ctx: &ThinkCtx, task: &Task) -> Option<Vec2> {
+fn goal_of(ctx: &ThinkCtx, task: &Task) -> Option<Vec3> {
     let Anchor::Area(name_hash) = task.anchor else {
         return reachable_goal(ctx, anchor_position(ctx, task.anchor)?);
     };
-    let (area, nav, radius_m) = (find_area(ctx, name_hash)?, &ctx.env.nav, ctx.archetype.radius_m);
-    let margin = (area.size() / 2.0).min(Vec2::splat(radius_m));
+    let (area, walker) = (find_area(ctx, name_hash)?, ctx.walker());
+    let (rect, margin) = (area.rect, (area.rect.size() / 2.0).min(Vec2::splat(ctx.archetype.radius_m)));
     let mut rng = Rng::new(ctx.rules.seed, ctx.npc().id, Tick(0), RngStream::Place).keyed(name_hash.0);
     let points =
-        std::iter::repeat_with(|| area.min + margin + (area.size() - 2.0 * margin) * rng.in_square());
-    let is_open =
-        |&point: &Vec2| nav.is_free(point, radius_m) && nav.can_reach(ctx.position, point, radius_m);
-    points.take(AREA_TRIES).find(is_open).or_else(|| reachable_goal(ctx, area.min.midpoint(area.max)))
+        std::iter::repeat_with(|| rect.min + margin + (rect.size() - 2.0 * margin) * rng.in_square());
+    let mut places = points.take(AREA_TRIES).filter_map(|point| walker.place_in(area, point));
+    places
+        .find(|&place| walker.can_reach(ctx.place(), place))
+        .or_else(|| reachable_goal(ctx, middle_of(ctx, area)))
 }
 
 /// How near `go_to` takes the NPC to its goal.
@@ -78,15 +83,15 @@ fn stopping_distance_m(ctx: &ThinkCtx, task: &Task) -> f32 {
 }
 
 /// The home that the NPC has once it has arrived at a fixed place.
-fn home_on_arrival(task: &Task, goal: Vec2) -> Option<OwnHome> {
+fn home_on_arrival(task: &Task, goal: Vec3) -> Option<OwnHome> {
     (task.anchor != Anchor::Spawn).then_some(OwnHome::At(goal))
 }
 
-fn is_at(ctx: &ThinkCtx, task: &Task, goal: Vec2) -> bool {
-    let distance_m = goal.distance(ctx.position);
+fn is_at(ctx: &ThinkCtx, task: &Task, goal: Vec3) -> bool {
+    let distance_m = goal.truncate().distance(ctx.position);
     let has_settled = || is_fixed_place(ctx, task.anchor) && own_home(ctx) == home_on_arrival(task, goal);
     (distance_m <= stopping_distance_m(ctx, task) || distance_m <= CROWD_M && has_settled())
-        && ctx.env.nav.can_walk(ctx.position, goal, 0.0)
+        && ctx.env.nav.is_way_open(ctx.place(), goal)
 }
 
 /// `go_to` fails while its place is unknown, or no path leads there.
@@ -123,7 +128,7 @@ pub fn go_to_place(ctx: &mut ThinkCtx) {
 pub fn go_to_deadline(ctx: &ThinkCtx, task: &Task) -> Tick {
     let (motion, next) = (&ctx.npc().motion, ctx.now.after(1));
     let Some(goal) = goal_of(ctx, task).filter(|_| !has_arrived(ctx)) else { return next };
-    let left_m = goal.distance(ctx.position) - stopping_distance_m(ctx, task);
+    let left_m = goal.truncate().distance(ctx.position) - stopping_distance_m(ctx, task);
     let ticks = (left_m / motion.speed().metres_per_tick(ctx.rules.rate)).ceil() as u32;
     ctx.now.after(ticks).min(motion.arrival()).max(next)
 }
@@ -164,7 +169,7 @@ fn progress_on(ctx: &ThinkCtx, index: u32) -> RouteProgress {
     route_progress(ctx).filter(|progress| progress.route == index).unwrap_or_else(|| {
         let route = &ctx.rules.routes[index as usize];
         let stops = (0..).zip(&route.waypoints).filter(|&(it, _)| !route.is_one_way && !route.is_corner(it));
-        let distance = |point: &Vec2| point.distance_squared(ctx.position);
+        let distance = |point: &Vec3| point.distance_squared(ctx.place());
         let nearest = stops.min_by(|a, b| distance(a.1).total_cmp(&distance(b.1)));
         RouteProgress {
             route: index,
@@ -181,7 +186,7 @@ fn pause_end(ctx: &ThinkCtx, progress: RouteProgress) -> Tick {
     progress.arrived_at.map_or(Tick::NEVER, |at| at.after(ticks))
 }
 
-fn waypoint_goal(ctx: &ThinkCtx, progress: RouteProgress) -> Option<Vec2> {
+fn waypoint_goal(ctx: &ThinkCtx, progress: RouteProgress) -> Option<Vec3> {
     reachable_goal(ctx, ctx.rules.routes[progress.route as usize].waypoints[progress.waypoint as usize])
 }
 
@@ -212,7 +217,7 @@ pub fn walk_route(ctx: &mut ThinkCtx, index: u32) {
                 break;
             };
             move_to(ctx, goal, current_speed(ctx));
-            if !has_arrived(ctx) || goal.distance(ctx.position) > GOAL_SLACK_M + ctx.archetype.radius_m {
+            if !has_arrived(ctx) || goal.distance(ctx.place()) > GOAL_SLACK_M + ctx.archetype.radius_m {
                 break;
             }
         }
@@ -258,7 +263,7 @@ pub fn stop_taking_route(ctx: &mut ThinkCtx, task: &Task) {
 
 /// The direction of the action `face`.
 pub fn face_direction(ctx: &ThinkCtx, task: &Task) -> Option<Vec2> {
-    direction_to(ctx, anchor_position(ctx, task.anchor)?)
+    direction_to(ctx, anchor_position(ctx, task.anchor)?.truncate())
 }
 
 /// The action `face` fails if its place is unknown. With a duration, it runs for that long.
@@ -266,6 +271,6 @@ pub fn face_status(ctx: &ThinkCtx, task: &Task) -> Status {
     let Some(place) = anchor_position(ctx, task.anchor) else { return Status::Failure };
     let is_facing = |direction| current_facing(ctx).steps_to(Facing::towards(direction)) <= 1;
     Status::success_if(
-        task.lasts.is_none() && has_arrived(ctx) && direction_to(ctx, place).is_none_or(is_facing),
+        task.lasts.is_none() && has_arrived(ctx) && direction_to(ctx, place.truncate()).is_none_or(is_facing),
     )
 }

@@ -34,10 +34,10 @@ pub enum Outcome {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Path {
+pub struct Path<Point = Vec2> {
     pub outcome: Outcome,
     /// The corners after the start, and then the end. All but the goal itself lie on the NPCs' grid.
-    pub points: Vec<Vec2>,
+    pub points: Vec<Point>,
     /// The steps used, which never exceed `max_steps`.
     pub steps: u32,
 }

@@ -118,7 +118,8 @@ fn is_turning(scene: &Scene, track: &Track) -> bool {
 
 /// The longest pause that a route has for an NPC at `place`.
 fn pause_s(scene: &Scene, route: &Route, place: Vec2) -> f32 {
-    let is_near = |waypoint: u32| route.waypoints[waypoint as usize].distance(place) <= OUT_OF_PLACE_M;
+    let is_near =
+        |waypoint: u32| route.waypoints[waypoint as usize].truncate().distance(place) <= OUT_OF_PLACE_M;
     let own =
         route.actions.iter().filter(|(waypoint, _)| is_near(*waypoint)).filter_map(|it| it.1.pause_ticks);
     own.fold(route.pause_ticks, u32::max) as f32 * scene.tick_s()
@@ -168,7 +169,7 @@ fn follow_route(scene: &Scene, track: &Track) -> Option<String> {
     let is_overdue = npc.is_leader
         && paused_s > pause_s(scene, route, npc.home)
         && scene.allies(track).all(|ally| ally.npc.action == "patrol" && !ally.has_moved())
-        && route.waypoints.iter().all(|&waypoint| scene.can_reach(track, waypoint));
+        && route.waypoints.iter().all(|&waypoint| scene.can_reach(track, waypoint.truncate()));
     is_overdue.then(|| "on its route, with the way open and its pause over".to_owned())
 }
 

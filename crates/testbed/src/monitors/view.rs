@@ -78,7 +78,7 @@ impl NpcView {
                 let order = npc.extras.as_ref().and_then(|extras| extras.order).map(|order| order.order_kind);
                 let extras = npc.extras.as_deref();
                 let (home, offset_m) = match extras.and_then(|extras| extras.own_home) {
-                    Some(OwnHome::At(place)) => (place, 0.0),
+                    Some(OwnHome::At(place)) => (place.truncate(), 0.0),
                     Some(OwnHome::Travelling) => (npc.motion.ground(now), 0.0),
                     None => (home, npc.offset.length()),
                 };

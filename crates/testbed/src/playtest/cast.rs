@@ -53,7 +53,7 @@ impl<'w> Casting<'w> {
         let groups = numbers.zip(rules.spawn_points()).map(|((spawner, number), it)| SpawnerGroup {
             spawner,
             number,
-            home: it.home,
+            home: it.home.truncate(),
         });
         let archetypes: Vec<_> =
             rules.named_archetypes().iter().filter(|it| it.projectile.is_none()).collect();

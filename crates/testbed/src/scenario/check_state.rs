@@ -136,8 +136,12 @@ impl ScenarioRun<'_> {
                     }
                     (Expected::Within(bound), _) => CheckResult::equal(name, bound, self.format_value(value)),
                     (&Expected::Near(point), _) => CheckResult {
-                        holds: matches!(value, Value::Place(Some(it)) if it.distance(point) <= SAME_PLACE_M),
-                        ..CheckResult::equal(name, Value::Place(Some(point)), self.format_value(value))
+                        holds: matches!(value, Value::Place(Some(it)) if it.truncate().distance(point) <= SAME_PLACE_M),
+                        ..CheckResult::equal(
+                            name,
+                            Value::Place(Some(point.extend(0.0))),
+                            self.format_value(value),
+                        )
                     },
                     (Expected::Exactly(wanted), _) => {
                         CheckResult::equal(name, self.format_value(*wanted), self.format_value(value))
@@ -217,7 +221,11 @@ impl ScenarioRun<'_> {
             }
             NpcCheck::Inside(name, area) => CheckResult {
                 holds: area.clamp(sample.position) == sample.position,
-                ..CheckResult::equal("place", format!("inside {name}"), Value::Place(Some(sample.position)))
+                ..CheckResult::equal(
+                    "place",
+                    format!("inside {name}"),
+                    Value::Place(Some(sample.position.extend(0.0))),
+                )
             },
             NpcCheck::Heard(wanted) => {
                 CheckResult::equal("heard", wanted, fight.is_some_and(|fight| fight.noise.is_some()))

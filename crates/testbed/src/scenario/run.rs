@@ -37,7 +37,7 @@ pub struct NpcSample<'r> {
 impl NpcSample<'_> {
     pub fn home(&self, now: Tick) -> Vec2 {
         match self.npc.extras.as_ref().and_then(|extras| extras.own_home) {
-            Some(OwnHome::At(place)) => place,
+            Some(OwnHome::At(place)) => place.truncate(),
             Some(OwnHome::Travelling) => self.position,
             None => self.group.home.ground(now) + self.npc.offset,
         }

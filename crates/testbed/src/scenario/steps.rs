@@ -294,9 +294,7 @@ fn one_fact(name: &str, value: Value) -> Facts {
         Value::Flag(flag) => fact::Value::Flag(flag),
         Value::Number(number) => fact::Value::Number(number),
         Value::Entity(player) => fact::Value::Player(player.unwrap_or_default().0),
-        Value::Place(place) => {
-            fact::Value::Place(game::Place { position: place.map(|point| point.extend(0.0).into()) })
-        }
+        Value::Place(place) => fact::Value::Place(game::Place { position: place.map(Into::into) }),
     });
     Facts { facts: vec![Fact { name: name.to_owned(), value }] }
 }

@@ -28,7 +28,7 @@ fn has_position(value: SimValue) -> bool {
 impl Scope<'_, '_> {
     pub fn anchor(&mut self, value: Value) -> Option<Anchor> {
         if value.as_list().is_some() {
-            return read_point(value, self.compiler.places.bounds).map(Anchor::Point);
+            return read_point(value, self.compiler.places.bounds).map(|at| Anchor::Point(at.extend(0.0)));
         } else if value.is_map() {
             let faction = self.compiler.factions.find(value.fields(keys::NEAREST)?.require("nearest")?)?;
             self.scans_npcs = true;

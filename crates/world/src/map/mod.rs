@@ -143,11 +143,24 @@ impl<'a> CompiledMap<'a> {
     }
 
     pub fn finish(self) -> Option<Map> {
-        let areas = self.places.areas.names().map(str::to_owned).zip(self.places.areas.all()?).collect();
+        let areas = self
+            .places
+            .areas
+            .names()
+            .map(str::to_owned)
+            .zip(self.places.areas.all()?.into_iter().map(Into::into))
+            .collect();
         let area_indexes = self.places.areas.names().map(NameHash::of).zip(0..).collect();
         let is_valid = self.instanced || self.regions.is_some();
         let terrain = self.terrain.filter(|_| is_valid)?;
-        Some(Map { name: self.name.to_owned(), terrain, instanced: self.instanced, areas, area_indexes })
+        Some(Map {
+            name: self.name.to_owned(),
+            terrain,
+            instanced: self.instanced,
+            areas,
+            area_indexes,
+            links: Vec::new(),
+        })
     }
 }
 

@@ -48,17 +48,17 @@ impl World {
             );
         }
         for (name, area) in &map.areas {
-            picture.rect(*area, "rx='5' fill='#fff' fill-opacity='.1' stroke='#fff' stroke-width='1.5'");
-            picture.label(area.min, name);
+            picture.rect(area.rect, "rx='5' fill='#fff' fill-opacity='.1' stroke='#fff' stroke-width='1.5'");
+            picture.label(area.rect.min, name);
         }
         for route in &rules.routes {
             let owner =
                 rules.maps[1..].iter().position(|it| route.name.starts_with(&format!("{}/", it.name)));
             if owner.map_or(0, |owner| owner + 1) == index {
-                let points = route.waypoints.iter().chain(&route.waypoints[..1]).copied();
+                let points = route.waypoints.iter().chain(&route.waypoints[..1]).map(|at| at.truncate());
                 picture.line(points, "stroke='#8a5a19' stroke-width='2' stroke-opacity='.8'");
-                route.waypoints.iter().for_each(|&at| picture.dot(at, 3.0, "#f7f5ec", "#8a5a19"));
-                picture.label(route.waypoints[0], &route.name);
+                route.waypoints.iter().for_each(|&at| picture.dot(at.truncate(), 3.0, "#f7f5ec", "#8a5a19"));
+                picture.label(route.waypoints[0].truncate(), &route.name);
             }
         }
         let spawners = || (0..).zip(&rules.spawners).filter(|(_, spawner)| usize::from(spawner.map) == index);
@@ -77,13 +77,13 @@ impl World {
             earlier_groups += spawner.groups as usize;
             if let Placement::Area(area) = spawner.placement
                 && (stride == 1 || first < spawner.groups as usize)
-                && area.min != area.max
+                && area.rect.min != area.rect.max
                 && map.areas.iter().all(|(_, named)| *named != area)
             {
-                picture.rect(area, &format!("rx='3' fill='none' stroke='{colour}' stroke-opacity='.4'"));
+                picture.rect(area.rect, &format!("rx='3' fill='none' stroke='{colour}' stroke-opacity='.4'"));
             }
             for number in (first as u32..spawner.groups).step_by(stride) {
-                let home = rules.spawn_point((spawner_index, number)).home;
+                let home = rules.spawn_point((spawner_index, number)).home.truncate();
                 picture.dot(home, 2.0 + f32::from(spawner.size.min(25)).sqrt(), colour, "#fff");
             }
         }

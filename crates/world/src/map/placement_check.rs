@@ -1,7 +1,7 @@
 //! Finds spawners in walls and routes that cannot be walked. Any door may be opened, so all doors count as open.
 
 use throng_sim::{Archetype, Placement};
-use throng_spatial::{Rect, Vec2};
+use throng_spatial::{Area, Rect, Vec2};
 use throng_terrain::{Grid, Terrain};
 
 use super::CompiledMap;
@@ -33,7 +33,9 @@ pub fn check_placements(maps: &[CompiledMap], spawn_sites: &[SpawnSite], report:
         let mut widest: Vec<Option<&Archetype>> = vec![None; compiled_map.places.routes.len()];
         for SpawnSite { placement, archetype, written, .. } in sites {
             match *placement {
-                Placement::Area(area) if !check.has_room(area, archetype.radius_m, &mut cells_left) => {
+                Placement::Area(Area { rect: area, .. })
+                    if !check.has_room(area, archetype.radius_m, &mut cells_left) =>
+                {
                     let Archetype { name, radius_m, .. } = archetype;
                     let place = match area.min == area.max {
                         true => format!("at {}", point(area.min)),
@@ -57,7 +59,8 @@ pub fn check_placements(maps: &[CompiledMap], spawn_sites: &[SpawnSite], report:
             if let Some(WrittenRoute { route, waypoints: written, .. }) =
                 compiled_map.places.routes.get(index)
             {
-                check.check_route(&route.name, &route.waypoints, written, walker);
+                let waypoints: Vec<Vec2> = route.waypoints.iter().map(|at| at.truncate()).collect();
+                check.check_route(&route.name, &waypoints, written, walker);
             }
         }
     }

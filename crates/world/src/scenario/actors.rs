@@ -195,7 +195,7 @@ impl<'w> Actors<'w> {
             && let Placement::Area(area) = spawner.placement
         {
             let (archetype, position) =
-                (archetypes[0].name.clone(), area.min.extend(spawner.options.floor_m));
+                (archetypes[0].name.clone(), area.rect.min.extend(spawner.options.floor_m));
             self.spawns.push(Spawn { members, archetype, position, heading: spawner.options.heading, owner });
         }
     }

@@ -124,7 +124,7 @@ fn read_world_spawner(reader: &Reader, fields: &Fields, name: Value) -> Option<(
         (Some(waves), _) => *waves = waves_of_one_group(*waves, number, groups),
         (None, Placement::Area(area)) => {
             let home = rules.spawn_point((index as u32, number)).home;
-            *area = Rect::new(home, home);
+            area.rect = Rect::new(home.truncate(), home.truncate());
         }
         (None, Placement::Route(_)) => {}
     }
@@ -271,11 +271,13 @@ fn read_pool(rules: Option<&Rules>, fields: &Fields) -> Option<Vec<(u16, u32)>> 
 fn read_placement(reader: &Reader, fields: &Fields) -> Option<Placement> {
     match fields.one_of(&["at", "area", "route"])? {
         None => fields.fail_missing("say where it starts, with `at`, `area` or `route`"),
-        Some(("at", at)) => read_point(at, reader.bounds()).map(|at| Placement::Area(Rect::new(at, at))),
-        Some(("area", area)) if area.as_text().is_none() => {
-            read_area(area, reader.bounds()).map(Placement::Area)
+        Some(("at", at)) => {
+            read_point(at, reader.bounds()).map(|at| Placement::Area(Rect::new(at, at).into()))
         }
-        Some(("area", name)) => reader.area(name).map(|(_, area)| Placement::Area(area)),
+        Some(("area", area)) if area.as_text().is_none() => {
+            read_area(area, reader.bounds()).map(|area| Placement::Area(area.into()))
+        }
+        Some(("area", name)) => reader.area(name).map(|(_, area)| Placement::Area(area.into())),
         Some((_, name)) => reader.route(name).map(|(index, _)| Placement::Route(index)),
     }
 }

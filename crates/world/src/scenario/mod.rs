@@ -132,10 +132,10 @@ impl Scenario {
     pub fn spawn_bounds(&self) -> Rect {
         let spawned = self.spawns.iter().fold(Rect::EMPTY, |all, it| all.including(it.position.truncate()));
         self.spawners.iter().fold(spawned, |all, it| match it.spawner.placement {
-            Placement::Area(area) => all.union(area),
+            Placement::Area(area) => all.union(area.rect),
             Placement::Route(route) => {
                 let waypoints = self.rules.iter().flat_map(|rules| &rules.routes[route].waypoints);
-                waypoints.fold(all, |all, &waypoint| all.including(waypoint))
+                waypoints.fold(all, |all, &waypoint| all.including(waypoint.truncate()))
             }
         })
     }

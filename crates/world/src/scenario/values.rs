@@ -22,7 +22,7 @@ impl Reader<'_> {
             let value = match variable.initial {
                 SimValue::Flag(_) => SimValue::Flag(value.flag()?),
                 SimValue::Entity(_) => SimValue::Entity(player(value)?),
-                SimValue::Place(_) => SimValue::Place(self.place(value)?),
+                SimValue::Place(_) => SimValue::Place(self.place(value)?.map(|at| at.extend(0.0))),
                 SimValue::Number(_) => {
                     let unit = unit_of(value);
                     SimValue::Number(unit.simulated(value.amount(unit, unit.limits())?))
@@ -46,7 +46,7 @@ impl Reader<'_> {
     pub fn area(&self, name: Value) -> Option<(String, Rect)> {
         let areas = &self.map()?.areas;
         let index = choose(name, "area", &areas.iter().map(|(name, _)| &**name).collect::<Vec<_>>())?;
-        Some(areas[index].clone())
+        Some((areas[index].0.clone(), areas[index].1.rect))
     }
 
     /// Looks up a route of the scenario's map. Returns its index in the rules, and its name within the map.

@@ -92,6 +92,7 @@ pub fn arrange(world: &mut World, slots: Vec<MapSlot>) {
             MapSlot::Removed { name, instanced, size, regions } => {
                 world.history.removed_maps.insert(map, name);
                 rules.maps.push(Map {
+                    links: Vec::new(),
                     name: String::new(),
                     terrain: Terrain::open(size),
                     instanced,

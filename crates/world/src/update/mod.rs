@@ -124,7 +124,7 @@ impl World {
         // A region that has never run creates all its groups, and needs no list.
         for point in rules.groups_from(from).take_while(|_| from.0 > 0).map(|group| rules.spawn_point(group))
         {
-            if let Some(region) = self.regions.locate(SpaceId(point.map.into()), point.home) {
+            if let Some(region) = self.regions.locate(SpaceId(point.map.into()), point.home.truncate()) {
                 self.added_groups.entry(region).or_default().push(point);
             }
         }

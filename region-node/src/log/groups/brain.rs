@@ -5,7 +5,7 @@ use throng_sim::{Node, Pathing, SavedBrain, SavedLayer, SavedPlan, SavedState, S
 use throng_spatial::{PlayerId, Tick};
 
 use super::{load_deadline, save_deadline};
-use crate::convert::{point, read_place, vector, write_place};
+use crate::convert::{point, read_place, write_place};
 
 pub fn save(saved: SavedBrain) -> log::BrainState {
     let variables = saved.variables.into_iter().map(|(name, value)| {
@@ -29,7 +29,7 @@ pub fn save(saved: SavedBrain) -> log::BrainState {
         pathing: pathing.into(),
         plan_generation: saved.plan_generation,
         replan_ready_tick: saved.replan_ready_at.0,
-        last_seen: saved.last_seen.and_then(vector),
+        last_seen: saved.last_seen.map(Into::into),
     }
 }
 

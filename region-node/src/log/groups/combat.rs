@@ -9,7 +9,7 @@ use throng_spatial::{Tick, Vec3};
 
 use super::proto_writer::ProtoWriter;
 use super::shapes;
-use crate::convert::{finite, player, point, read_who, vector, write_share};
+use crate::convert::{finite, player, point, read_who, write_share};
 
 /// Writes the fields of a [`log::CombatState`].
 pub fn write(out: &mut ProtoWriter, combat: &CombatState) {
@@ -87,7 +87,7 @@ pub fn write(out: &mut ProtoWriter, combat: &CombatState) {
     if let Some(&HeardNoise { position, until, is_answered: answered }) = combat.noise.as_deref() {
         out.message(
             36,
-            &log::combat_state::HeardNoise { position: vector(position), until_tick: until.0, answered },
+            &log::combat_state::HeardNoise { position: Some(position.into()), until_tick: until.0, answered },
         );
     }
 }
@@ -237,7 +237,7 @@ mod tests {
                 starts_at: Tick(38),
                 dash: Some(DashState {
                     starts_at: Tick(39),
-                    end: Vec2::Y,
+                    end: Vec3::new(0.0, 1.0, 4.0),
                     swept_m: 40.0,
                     struck: vec![npc, player],
                 }),
@@ -252,7 +252,11 @@ mod tests {
                     ends_at: Tick(47),
                 })
                 .into(),
-            noise: Some(Box::new(HeardNoise { position: Vec2::X, until: Tick(48), is_answered: true })),
+            noise: Some(Box::new(HeardNoise {
+                position: Vec3::new(1.0, 0.0, 3.0),
+                until: Tick(48),
+                is_answered: true,
+            })),
             alerted_until: Tick(8),
             taunted_until: Tick(9),
             renewed_until: Tick(10),

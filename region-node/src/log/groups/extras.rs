@@ -3,12 +3,15 @@
 use throng_proto::game::order;
 use throng_proto::log::{self, npc_extras};
 use throng_sim::{
-    ActiveOrder, CommandId, EntityRef, NpcExtras, OrderKind, OwnHome, ProjectileState, RouteProgress, Rules,
+    ActiveOrder, CommandId, Crossing, EntityRef, NpcExtras, OrderKind, OwnHome, ProjectileState,
+    RouteProgress, Rules,
 };
 use throng_spatial::{NpcId, Tick};
 
 use super::modifiers;
-use crate::convert::{self, finite, ground, player, read_place, read_who, vector, write_place, write_who};
+use crate::convert::{
+    self, finite, ground, player, point, read_place, read_who, vector, write_place, write_who,
+};
 
 pub fn save(rules: &Rules, extras: &NpcExtras) -> log::NpcExtras {
     let active_order = extras.order.map(|active_order| npc_extras::ActiveOrder {
@@ -37,7 +40,7 @@ pub fn save(rules: &Rules, extras: &NpcExtras) -> log::NpcExtras {
             map: map_name(rules, progress.route),
             route: route.name.clone(),
             waypoint: progress.waypoint,
-            position: vector(route.waypoints[progress.waypoint as usize]),
+            position: Some(route.waypoints[progress.waypoint as usize].into()),
             arrived_tick: progress.arrived_at.map(|at| at.0),
             pausing: progress.is_pausing,
         }
@@ -55,6 +58,9 @@ pub fn save(rules: &Rules, extras: &NpcExtras) -> log::NpcExtras {
             OwnHome::At(place) => write_place(Some(place)),
         }),
         route_progress,
+        crossing: extras
+            .crossing
+            .map(|Crossing { map, link }| npc_extras::Crossing { map: map.into(), link }),
     }
 }
 
@@ -70,6 +76,7 @@ pub fn load(rules: &Rules, archetype: u16, stored: &log::NpcExtras) -> NpcExtras
         projectile: stored.projectile.as_ref().and_then(|it| load_projectile(rules, archetype, it)),
         own_home: stored.own_home.map(|home| read_place(home).map_or(OwnHome::Travelling, OwnHome::At)),
         route_progress: stored.route_progress.as_ref().and_then(|progress| load_progress(rules, progress)),
+        crossing: stored.crossing.map(|it| Crossing { map: it.map as u16, link: it.link }),
         ..NpcExtras::default()
     }
 }
@@ -115,7 +122,8 @@ fn load_projectile(
 /// If a push has moved or removed the NPC's waypoint, the NPC sets off for the waypoint that now has that index, or for the last.
 fn load_progress(rules: &Rules, stored: &npc_extras::RouteProgress) -> Option<RouteProgress> {
     let route = find_route(rules, &stored.map, &stored.route)?;
-    let (waypoints, position) = (&rules.routes[route as usize].waypoints, ground(stored.position));
+    let (waypoints, position) =
+        (&rules.routes[route as usize].waypoints, point(stored.position.unwrap_or_default()));
     let same = (0_u32..).zip(waypoints).filter(|&(_, &point)| point == position).map(|(index, _)| index);
     let kept = same.min_by_key(|index| index.abs_diff(stored.waypoint));
     let arrived_at = kept.and(stored.arrived_tick).map(Tick);

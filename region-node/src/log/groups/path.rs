@@ -2,9 +2,10 @@
 
 use throng_proto::log::{self, nav_path};
 use throng_sim::{NavPath, PathStatus};
-use throng_spatial::{Speed, Tick, Vec2};
+use throng_spatial::{Speed, Tick, Vec3};
+use throng_terrain::Corner;
 
-use crate::convert::{finite, ground, vector};
+use crate::convert::{finite, point};
 
 pub fn save(path: &NavPath) -> log::NavPath {
     let (status, since) = match path.status {
@@ -14,12 +15,21 @@ pub fn save(path: &NavPath) -> log::NavPath {
         PathStatus::Near => (nav_path::Status::Near, Tick(0)),
         PathStatus::Blocked => (nav_path::Status::Blocked, Tick(0)),
     };
+    let has_heights = path.corners.iter().any(|corner| corner.at.z != 0.0);
+    let has_links = path.corners.iter().any(|corner| corner.link.is_some());
     log::NavPath {
-        goal: vector(path.goal),
+        goal: Some(path.goal.into()),
         slack_m: path.slack_m,
         target_height_m: path.target_height_m,
         centimetres_per_second: path.speed.0,
-        corners: path.corners.iter().flat_map(Vec2::to_array).collect(),
+        corners: path.corners.iter().flat_map(|corner| [corner.at.x, corner.at.y]).collect(),
+        corner_heights: path.corners.iter().filter(|_| has_heights).map(|corner| corner.at.z).collect(),
+        corner_links: path
+            .corners
+            .iter()
+            .filter(|_| has_links)
+            .map(|it| it.link.map_or(0, |link| link + 1))
+            .collect(),
         status: status.into(),
         seeking_since_tick: since.0,
         retry_tick: path.retry_at.0,
@@ -27,18 +37,16 @@ pub fn save(path: &NavPath) -> log::NavPath {
 }
 
 pub fn load(stored: &log::NavPath) -> NavPath {
+    let corner = |(index, &[x, y]): (usize, &[f32; 2])| Corner {
+        at: Vec3::new(x, y, stored.corner_heights.get(index).copied().unwrap_or(0.0)).map(finite),
+        link: stored.corner_links.get(index).and_then(|link| link.checked_sub(1)),
+    };
     NavPath {
-        goal: ground(stored.goal),
+        goal: point(stored.goal.unwrap_or_default()),
         slack_m: finite(stored.slack_m),
         target_height_m: stored.target_height_m.map(finite),
         speed: Speed(stored.centimetres_per_second),
-        corners: stored
-            .corners
-            .as_chunks()
-            .0
-            .iter()
-            .map(|corner| Vec2::from_array(corner.map(finite)))
-            .collect(),
+        corners: stored.corners.as_chunks().0.iter().enumerate().map(corner).collect(),
         status: match stored.status() {
             nav_path::Status::Unspecified => PathStatus::Complete,
             nav_path::Status::Seeking => PathStatus::Requested(Tick(stored.seeking_since_tick)),

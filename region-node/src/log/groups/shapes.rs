@@ -11,7 +11,7 @@ use crate::convert::{finite, ground, point, read_who, vector, write_who};
 pub fn save_aim(aim: &Aim) -> combat_state::Aim {
     let dash = aim.dash.as_ref().map(|dash| combat_state::Dash {
         start_tick: dash.starts_at.0,
-        end: vector(dash.end),
+        end: Some(dash.end.into()),
         swept_m: dash.swept_m,
         struck: dash.struck.iter().copied().map(write_who).collect(),
     });
@@ -82,7 +82,7 @@ fn load_area(stored: log::AimedShape) -> Option<AimedShape> {
         Kind::Circle => Shape::Circle { radius_m: length_m },
     };
     let direction = Some(ground(stored.direction)).filter(|it| it.is_normalized()).unwrap_or(Vec2::X);
-    Some(AimedShape { shape, origin: point(origin).extend(finite(origin.z)), direction })
+    Some(AimedShape { shape, origin: point(origin), direction })
 }
 
 fn length(metres: f32) -> f32 {

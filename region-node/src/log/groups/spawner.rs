@@ -68,6 +68,7 @@ pub fn is_from_another_world(rules: &Rules, stored: &log::Group) -> bool {
 pub fn has_moved(rules: &Rules, spawner: &Spawner, stored: &log::Group) -> bool {
     match (stored.placement_hash, spawner.placement) {
         (0, Placement::Area(area)) => !area
+            .rect
             .padded(OUTSIDE_AREA_M)
             .contains(stored.home.unwrap_or_default().at_rate(rules.rate).to().truncate()),
         (0, Placement::Route(_)) => false,

@@ -51,7 +51,7 @@ struct Chase {
 /// The players walk for `seconds` and then stop and hit again. Every NPC that is chasing a player must reach that player.
 pub fn run(world: World, players: usize, seconds: u32) {
     let terrain = world.rules.maps[0].terrain.clone();
-    let homes: Vec<Vec2> = world.rules.spawn_points().map(|point| point.home).collect();
+    let homes: Vec<Vec2> = world.rules.spawn_points().map(|point| point.home.truncate()).collect();
     let options = ClusterOptions { nodes: REGIONS, regions_rest: false, ..Default::default() };
     let test = TestGame::of(world, options);
     let mut chase =

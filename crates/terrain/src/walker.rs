@@ -1,0 +1,154 @@
+//! The walking queries that work on every kind of terrain.
+//!
+//! A *place* is a point on the walkable surface. Floors of a level may be stacked, so there a place needs its height.
+//! Grids and open ground have one floor: they ignore the height of a place, and return places at height 0.
+
+use throng_spatial::{Area, Vec2, Vec3};
+
+use crate::{Path, Pathfinder, Terrain};
+
+/// A body of one size on a terrain, with the surfaces and links that the body may use.
+#[derive(Clone, Copy)]
+pub struct Walker<'a> {
+    terrain: &'a Terrain,
+    radius_m: f32,
+    costs: &'a [f32],
+    uses_links: bool,
+}
+
+/// A corner of a path.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Corner {
+    pub at: Vec3,
+    /// Set if the move that ends at this corner crosses a link. An index into the level's links.
+    pub link: Option<u32>,
+}
+
+impl From<Vec3> for Corner {
+    fn from(at: Vec3) -> Corner {
+        Corner { at, link: None }
+    }
+}
+
+impl Terrain {
+    /// A walker that may use every surface and link.
+    #[inline]
+    pub fn walker(&self, radius_m: f32) -> Walker<'_> {
+        Walker { terrain: self, radius_m, costs: &[], uses_links: true }
+    }
+}
+
+impl<'a> Walker<'a> {
+    /// `costs` has the cost of a metre on each of a level's surfaces. A missing cost is 1, and an infinite cost forbids.
+    #[inline]
+    pub fn with_costs(self, costs: &'a [f32]) -> Walker<'a> {
+        Walker { costs, ..self }
+    }
+
+    #[inline]
+    pub fn with_links(self, uses_links: bool) -> Walker<'a> {
+        Walker { uses_links, ..self }
+    }
+
+    #[inline]
+    pub fn with_radius(self, radius_m: f32) -> Walker<'a> {
+        Walker { radius_m, ..self }
+    }
+
+    #[inline]
+    pub fn radius_m(self) -> f32 {
+        self.radius_m
+    }
+
+    /// Whether the body can stand at `at`.
+    #[inline]
+    pub fn is_free(self, at: Vec3) -> bool {
+        self.terrain.is_free(at.truncate(), self.radius_m)
+    }
+
+    /// Whether nothing stops a straight walk, and the walk ends on the floor of `to`.
+    #[inline]
+    pub fn can_walk(self, from: Vec3, to: Vec3) -> bool {
+        self.terrain.can_walk(from.truncate(), to.truncate(), self.radius_m)
+    }
+
+    /// As [`Walker::can_walk`], and no path over cheaper surfaces could cost much less.
+    #[inline]
+    pub fn should_walk_straight(self, from: Vec3, to: Vec3) -> bool {
+        self.terrain.can_walk(from.truncate(), to.truncate(), self.radius_m)
+    }
+
+    /// The place at `to`, if nothing stops a straight walk there.
+    #[inline]
+    pub fn walk_to(self, from: Vec3, to: Vec2) -> Option<Vec3> {
+        self.terrain.can_walk(from.truncate(), to, self.radius_m).then_some(to.extend(0.0))
+    }
+
+    /// The place at which a straight walk stops.
+    #[inline]
+    pub fn walk_towards(self, from: Vec3, to: Vec2) -> Vec3 {
+        self.terrain.walk_towards(from.truncate(), to, self.radius_m).extend(0.0)
+    }
+
+    /// The place at `to`, on the floor that leads there from `from`. For a line that is known to be clear.
+    #[inline]
+    pub fn follow_floor(self, from: Vec3, to: Vec2) -> Vec3 {
+        let _ = from;
+        to.extend(0.0)
+    }
+
+    /// Walks straight until an obstacle is in the way, and then slides along the obstacle.
+    pub fn slide(self, from: Vec3, to: Vec2) -> Vec3 {
+        self.terrain.slide(from.truncate(), to, self.radius_m).extend(0.0)
+    }
+
+    /// The farthest place towards `to` that a straight line in space can reach while it stays near the ground.
+    #[inline]
+    pub fn next_slope_change(self, from: Vec3, to: Vec3) -> Vec3 {
+        self.terrain.next_slope_change(from.truncate(), to.truncate()).extend(0.0)
+    }
+
+    /// The nearest place where the body can stand, which may be beyond a wall.
+    #[inline]
+    pub fn nearest_free(self, at: Vec3, within_m: f32) -> Option<Vec3> {
+        self.terrain.nearest_free(at.truncate(), self.radius_m, within_m).map(|free| free.extend(0.0))
+    }
+
+    /// Whether any path exists. This needs no search.
+    #[inline]
+    pub fn can_reach(self, from: Vec3, to: Vec3) -> bool {
+        self.terrain.can_reach(from.truncate(), to.truncate(), self.radius_m)
+    }
+
+    /// The place nearest to `at` to which a path exists. This needs no search.
+    pub fn nearest_reachable(self, from: Vec3, at: Vec3, within_m: f32) -> Option<Vec3> {
+        let nearest = self.terrain.nearest_reachable(from.truncate(), at.truncate(), self.radius_m, within_m);
+        nearest.map(|nearest| nearest.extend(0.0))
+    }
+
+    /// The place straight above or below `at` that is nearest to it, if the body can stand there.
+    #[inline]
+    pub fn nearest_floor(self, at: Vec3) -> Option<Vec3> {
+        self.is_free(at).then_some(at.with_z(0.0))
+    }
+
+    /// A place at `at` where the body can stand, within the area's heights. Different points pick different floors.
+    #[inline]
+    pub fn place_in(self, area: Area, at: Vec2) -> Option<Vec3> {
+        let _ = (area, self.costs, self.uses_links);
+        self.terrain.is_free(at, self.radius_m).then_some(at.extend(0.0))
+    }
+
+    /// Searches for a path in at most `max_steps`.
+    pub fn find_path(
+        self,
+        pathfinder: &mut Pathfinder,
+        from: Vec3,
+        to: Vec3,
+        max_steps: u32,
+    ) -> Path<Corner> {
+        let Path { outcome, points, steps } =
+            pathfinder.find(self.terrain, from.truncate(), to.truncate(), self.radius_m, max_steps);
+        Path { outcome, points: points.into_iter().map(|at| at.extend(0.0).into()).collect(), steps }
+    }
+}
