@@ -1,0 +1,103 @@
+//! Boxes, and geometry on the ground plane.
+
+use glam::{Vec2, Vec3};
+use throng_spatial::MAX_COORDINATE_M;
+
+/// Every stored point lies on a grid this fine, so that the encoding can hold whole numbers and lose nothing.
+pub(crate) const UNITS_PER_METRE: f32 = 1024.0;
+
+/// A box whose sides are parallel to the axes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Box3 {
+    pub min: Vec3,
+    pub max: Vec3,
+}
+
+impl Box3 {
+    pub(crate) const EMPTY: Box3 = Box3 { min: Vec3::INFINITY, max: Vec3::NEG_INFINITY };
+
+    /// The box with these opposite corners.
+    pub fn between(one: Vec3, other: Vec3) -> Box3 {
+        Box3 { min: one.min(other), max: one.max(other) }
+    }
+
+    pub(crate) fn around(points: impl IntoIterator<Item = Vec3>) -> Box3 {
+        points.into_iter().fold(Box3::EMPTY, |bounds, point| bounds.union(Box3 { min: point, max: point }))
+    }
+
+    #[inline]
+    pub fn contains(self, point: Vec3) -> bool {
+        self.overlaps(Box3 { min: point, max: point })
+    }
+
+    pub fn size(self) -> Vec3 {
+        self.max - self.min
+    }
+
+    #[inline]
+    pub(crate) fn overlaps(self, other: Box3) -> bool {
+        self.min.cmple(other.max).all() && other.min.cmple(self.max).all()
+    }
+
+    #[inline]
+    pub(crate) fn union(self, other: Box3) -> Box3 {
+        Box3 { min: self.min.min(other.min), max: self.max.max(other.max) }
+    }
+
+    #[inline]
+    pub(crate) fn grown(self, across_m: f32, up_and_down_m: f32) -> Box3 {
+        let margin = Vec3::new(across_m, across_m, up_and_down_m);
+        Box3 { min: self.min - margin, max: self.max + margin }
+    }
+
+    /// The fraction of `delta` at which a ray from `from` enters the box, which is 0 from inside.
+    pub(crate) fn ray(self, from: Vec3, delta: Vec3) -> Option<f32> {
+        let (mut enter, mut leave) = (0.0_f32, 1.0_f32);
+        for axis in 0..3 {
+            let (low, high) = (self.min[axis] - from[axis], self.max[axis] - from[axis]);
+            if delta[axis] != 0.0 {
+                let (one, other) = (low / delta[axis], high / delta[axis]);
+                (enter, leave) = (enter.max(one.min(other)), leave.min(one.max(other)));
+            } else if low > 0.0 || high < 0.0 {
+                return None;
+            }
+        }
+        (enter <= leave).then_some(enter)
+    }
+}
+
+/// False for NaN too.
+pub(crate) fn is_in_range(point: Vec3) -> bool {
+    point.abs().cmple(Vec3::splat(MAX_COORDINATE_M)).all()
+}
+
+/// The nearest point of the grid of stored points.
+#[inline]
+pub(crate) fn quantized(point: Vec3) -> Vec3 {
+    let units = point * UNITS_PER_METRE;
+    (units + Vec3::splat(0.5).copysign(units)).as_ivec3().as_vec3() / UNITS_PER_METRE
+}
+
+/// Each edge of a polygon. Edge `i` starts at corner `i`.
+#[inline]
+pub(crate) fn edges(corners: &[Vec3]) -> impl Iterator<Item = (Vec3, Vec3)> {
+    (0..corners.len()).map(|at| (corners[at], corners[if at + 1 == corners.len() { 0 } else { at + 1 }]))
+}
+
+/// The area seen from above. It is positive if `perp_dot` of each edge with the next is positive.
+pub(crate) fn signed_area(corners: &[Vec3]) -> f32 {
+    let offset = |corner: Vec3| (corner - corners[0]).truncate();
+    edges(corners).map(|(start, end)| offset(start).perp_dot(offset(end))).sum::<f32>() / 2.0
+}
+
+/// The fraction of the way from `start` to `end` that is nearest to `point`.
+#[inline]
+pub(crate) fn nearest_fraction(start: Vec2, end: Vec2, point: Vec2) -> f32 {
+    let along = end - start;
+    ((point - start).dot(along) / along.length_squared().max(1e-12)).clamp(0.0, 1.0)
+}
+
+#[inline]
+pub(crate) fn nearest_on_segment(start: Vec2, end: Vec2, point: Vec2) -> Vec2 {
+    start + (end - start) * nearest_fraction(start, end, point)
+}
