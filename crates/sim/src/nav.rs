@@ -10,6 +10,8 @@ use crate::defs::archetype::Archetype;
 use crate::state::path::{NavPath, PathStatus};
 
 const EYE_HEIGHT_M: f32 = 1.5;
+/// On a level with little headroom, eyes are at this fraction of it, so that they are never above a ceiling.
+const EYE_SHARE: f32 = 0.85;
 /// A player this far inside a wall counts as standing at its face.
 const WALL_TOLERANCE_M: f32 = 0.6;
 /// Places that are near each other are on one floor if their heights differ by no more than this.
@@ -24,6 +26,8 @@ pub struct Nav {
     terrain: Terrain,
     /// An index into [`crate::Rules::maps`].
     map: u16,
+    /// From the feet to the eyes.
+    eye: Vec3,
 }
 
 /// The result of a path search.
@@ -57,7 +61,9 @@ pub fn is_within(one: Vec3, other: Vec3, distance_m: f32) -> bool {
 
 impl Nav {
     pub fn new(terrain: Terrain, map: u16) -> Nav {
-        Nav { terrain, map }
+        let sizes = terrain.level().into_iter().flat_map(|level| level.sizes());
+        let eye_m = sizes.map(|size| EYE_SHARE * size.height_m).fold(EYE_HEIGHT_M, f32::min);
+        Nav { terrain, map, eye: Vec3::Z * eye_m }
     }
 
     pub fn terrain(&self) -> &Terrain {
@@ -182,7 +188,7 @@ impl Nav {
     /// Whether bodies with their feet at these two points can see each other.
     #[inline]
     pub fn sees(&self, from: Vec3, to: Vec3) -> bool {
-        self.terrain.sees(from + Vec3::Z * EYE_HEIGHT_M, to + Vec3::Z * EYE_HEIGHT_M)
+        self.terrain.sees(from + self.eye, to + self.eye)
     }
 
     /// The point at which a shot stops. `climb` is as [`crate::ProjectileState::climb`]. A projectile's position is that of
@@ -192,8 +198,8 @@ impl Nav {
         let end = self.shot_end_on_grid(start, self.bounds().exit(start, heading));
         let ground_rise_m = || self.terrain.height(end) - self.terrain.height(start);
         let end = end.extend(from.z + climb.map_or_else(ground_rise_m, |climb| climb * end.distance(start)));
-        let eye = Vec3::Z * EYE_HEIGHT_M;
-        if self.is_level() { self.terrain.ray_end(from + eye, end + eye) - eye } else { end }
+
+        if self.is_level() { self.terrain.ray_end(from + self.eye, end + self.eye) - self.eye } else { end }
     }
 
     /// A shot crosses the first cell of a screen, because a body in that cell can be seen.

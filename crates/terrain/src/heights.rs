@@ -24,7 +24,7 @@ const GRAZE_M: f64 = 1e-3;
 impl Terrain {
     #[inline]
     pub fn has_heights(&self) -> bool {
-        self.height_map().is_some()
+        self.height_map().is_some() | self.is_level()
     }
 
     /// The height of the ground. Outside the map, this is the height at the nearest edge.
@@ -33,16 +33,16 @@ impl Terrain {
         self.height_map().map_or(0.0, |map| map.height(at.as_dvec2()) as f32)
     }
 
-    /// The height of the ground under a point.
+    /// The height of the ground under a point. On a level, that of the floor which a body there stands on or would land on.
     #[inline]
     pub fn floor_m(&self, point: Vec3) -> f32 {
-        self.height(point.truncate())
+        self.level.as_ref().map_or_else(|| self.height(point.truncate()), |level| level.floor_m(point))
     }
 
     /// The [place](crate::Walker) of a body that may be in the air or beside a wall.
     #[inline]
     pub fn place_under(&self, point: Vec3) -> Vec3 {
-        point.with_z(0.0)
+        point.with_z(self.level.as_ref().map_or(0.0, |level| level.floor_m(point)))
     }
 
     /// The farthest point towards `to` that a straight 3D line can reach while staying within 0.25 m of the ground.

@@ -1,6 +1,9 @@
 //! Walkability, sight and paths. Internal to Throng.
 //!
-//! Distances are metres, and a map starts at 0,0. Its edge stops walking as a wall does.
+//! A terrain is open ground, a grid or a 3D level. [`Walker`] has the walking queries for all three. The methods of
+//! [`Terrain`] that take a `Vec2` are for grids and open ground, and see a level as open ground.
+//!
+//! Distances are metres, and a grid starts at 0,0. Its edge stops walking as a wall does.
 //! An agent of radius `r` takes up a square of side `2r`, so it is never nearer than `r` to a wall.
 
 mod areas;
@@ -10,6 +13,7 @@ mod doors;
 mod grid;
 mod heights;
 mod landmarks;
+mod level;
 mod moving_ai;
 mod obstacles;
 mod path;

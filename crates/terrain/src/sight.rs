@@ -10,17 +10,21 @@ use crate::terrain::Map;
 use crate::walking::advance;
 
 impl Terrain {
-    /// Whether no wall, screen, shut door or hill is between two eye positions. The result is symmetric.
+    /// Whether no wall, screen, shut door, hill or floor is between two eye positions. The result is symmetric.
     ///
     /// An agent that stands in a screen cell can see out of it, and can be seen.
     #[inline]
     pub fn sees(&self, from: Vec3, to: Vec3) -> bool {
         self.map.as_ref().is_none_or(|(map, doors)| map.sees(doors, from, to))
+            && self.level.as_ref().is_none_or(|state| state.level.sees(from, to, &state.shut))
     }
 
     /// Where a ray stops, just short of the first obstacle. A grid ignores heights.
     pub fn ray_end(&self, from: Vec3, to: Vec3) -> Vec3 {
-        self.sight_towards(from.truncate(), to.truncate()).extend(to.z)
+        match &self.level {
+            Some(level) => level.ray_end(from, to),
+            None => self.sight_towards(from.truncate(), to.truncate()).extend(to.z),
+        }
     }
 
     /// Where a ray stops, just short of the first wall, screen or shut door. Heights are ignored.

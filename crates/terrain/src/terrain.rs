@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use glam::DVec2;
+use throng_level::{Box3, Level};
 use throng_spatial::{Area, Rect, Vec2};
 
 use crate::areas::Areas;
@@ -11,6 +12,7 @@ use crate::bitmap::Bitmap;
 use crate::body::{Body, MAX_SPAN, STEP_M};
 use crate::doors::DoorState;
 use crate::landmarks::Landmarks;
+use crate::level::LevelState;
 use crate::obstacles::Obstacles;
 use crate::{Cell, Grid};
 
@@ -18,8 +20,9 @@ use crate::{Cell, Grid};
 #[derive(Clone)]
 pub struct Terrain {
     bounds: Rect,
-    /// `None` on open ground.
+    /// Set for a grid.
     pub(crate) map: Option<(Arc<Map>, Arc<DoorState>)>,
+    pub(crate) level: Option<LevelState>,
     revision: u64,
 }
 
@@ -109,7 +112,7 @@ fn fingerprint(grid: &Grid) -> u64 {
 impl Terrain {
     /// Flat ground with nothing on it.
     pub fn open(size: Vec2) -> Terrain {
-        Terrain { bounds: Rect::new(Vec2::ZERO, size), map: None, revision: 0 }
+        Terrain { bounds: Rect::new(Vec2::ZERO, size), map: None, level: None, revision: 0 }
     }
 
     /// Panics unless `grid` has `width * height` cells, at least one, and all its doors lie within it.
@@ -123,31 +126,42 @@ impl Terrain {
         Terrain { map: Some((Arc::new(Map::new(grid)), doors)), ..Terrain::open(size) }
     }
 
+    /// The level, with its doors in their initial states.
+    pub fn from_level(level: Arc<Level>) -> Terrain {
+        let bounds = Rect::new(level.bounds().min.truncate(), level.bounds().max.truncate());
+        Terrain { bounds, map: None, level: Some(LevelState::new(level)), revision: 0 }
+    }
+
     #[inline]
     pub fn bounds(&self) -> Rect {
         self.bounds
     }
 
-    /// `None` on open ground.
     #[inline]
     pub fn grid(&self) -> Option<&Grid> {
         self.map.as_ref().map(|(map, _)| &map.grid)
     }
 
     #[inline]
-    pub fn is_level(&self) -> bool {
-        false
+    pub fn level(&self) -> Option<&Arc<Level>> {
+        self.level.as_ref().map(|state| &state.level)
     }
 
-    /// False on open ground. True for every grid, because a grid's edge is a wall.
+    #[inline]
+    pub fn is_level(&self) -> bool {
+        self.level.is_some()
+    }
+
+    /// False on open ground. True for every grid and level, because their edges stop walking.
     #[inline]
     pub fn has_walls(&self) -> bool {
-        self.map.is_some()
+        self.map.is_some() | self.level.is_some()
     }
 
-    /// A hash of the grid, which is the same on every platform and ignores doors that have moved. 0 on open ground.
+    /// A hash of the grid or the level, which is the same on every platform and ignores doors that have moved. 0 on open ground.
     pub fn fingerprint(&self) -> u64 {
-        self.map.as_ref().map_or(0, |(map, _)| map.fingerprint)
+        let of_grid = self.map.as_ref().map_or(0, |(map, _)| map.fingerprint);
+        self.level().map_or(of_grid, |level| level.fingerprint())
     }
 
     /// Builds the tables for agents of these radii, which all clones share. Otherwise the first query for a size
@@ -164,16 +178,24 @@ impl Terrain {
     }
 
     pub fn door_count(&self) -> usize {
-        self.grid().map_or(0, |grid| grid.doors.len())
+        let on_grid = self.grid().map_or(0, |grid| grid.doors.len());
+        self.level().map_or(on_grid, |level| level.doors().len())
     }
 
     /// Panics if there is no such door.
     pub fn door_name(&self, door: usize) -> &str {
-        &self.grid().expect("open ground has no doors").doors[door].name
+        match self.level() {
+            Some(level) => &level.doors()[door].name,
+            None => &self.grid().expect("open ground has no doors").doors[door].name,
+        }
     }
 
     /// The space that a door fills when it is shut. Panics if there is no such door.
     pub fn doorway(&self, door: usize) -> Area {
+        if let Some(level) = self.level() {
+            let Box3 { min, max } = level.doors()[door].bounds;
+            return Area { rect: Rect::new(min.truncate(), max.truncate()), low_m: min.z, high_m: max.z };
+        }
         let grid = self.grid().expect("open ground has no doors");
         let (door, corner) =
             (&grid.doors[door], |x: u32, y: u32| Vec2::new(x as f32, y as f32) * grid.cell_m);
@@ -196,18 +218,23 @@ impl Terrain {
 
     /// False if there is no such door.
     pub fn is_open(&self, door: usize) -> bool {
-        self.map
-            .as_ref()
-            .is_some_and(|(map, doors)| door < map.grid.doors.len() && !doors.is_shut(door as u32))
+        door < self.door_count()
+            && match (&self.map, &self.level) {
+                (Some((_, doors)), _) => !doors.is_shut(door as u32),
+                (None, level) => level.as_ref().is_some_and(|level| !level.shut[door]),
+            }
     }
 
     /// Opens or shuts a door. Returns whether its state changed.
     pub fn set_door(&mut self, door: usize, open: bool) -> bool {
-        let Some((map, doors)) = &mut self.map else { return false };
-        if door >= map.grid.doors.len() || doors.is_shut(door as u32) != open {
+        if door >= self.door_count() || self.is_open(door) == open {
             return false;
         }
-        *doors = Arc::new(doors.with_toggled([door as u32]));
+        if let Some((_, doors)) = &mut self.map {
+            *doors = Arc::new(doors.with_toggled([door as u32]));
+        } else if let Some(level) = &mut self.level {
+            Arc::make_mut(&mut level.shut)[door] = !open;
+        }
         self.revision += 1;
         true
     }
@@ -222,7 +249,7 @@ impl Terrain {
 impl fmt::Debug for Terrain {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         (formatter.debug_struct("Terrain"))
-            .field("size", &self.bounds.max)
+            .field("size", &self.bounds.size())
             .field("fingerprint", &self.fingerprint())
             .field("revision", &self.revision)
             .finish()

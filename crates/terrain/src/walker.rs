@@ -3,9 +3,20 @@
 //! A *place* is a point on the walkable surface. Floors of a level may be stacked, so there a place needs its height.
 //! Grids and open ground have one floor: they ignore the height of a place, and return places at height 0.
 
+use throng_level::Filter;
 use throng_spatial::{Area, Vec2, Vec3};
 
-use crate::{Path, Pathfinder, Terrain};
+use crate::level::LevelState;
+use crate::{Outcome, Path, Pathfinder, Terrain};
+
+/// A straight walk may cost as much as a walk on the cheapest surface that is longer by this factor, and by
+/// [`DETOUR_M`]. So a short step needs no search, whatever it crosses.
+const DETOUR_FACTOR: f32 = 1.1;
+const DETOUR_M: f32 = 4.0;
+/// A walk has ended on its goal's floor if the heights differ by no more than this.
+const SAME_FLOOR_M: f32 = 1.0;
+/// A walk from beside a wall starts at the nearest place within this distance, plus the body's radius.
+const BESIDE_WALL_M: f32 = 0.5;
 
 /// A body of one size on a terrain, with the surfaces and links that the body may use.
 #[derive(Clone, Copy)]
@@ -60,68 +71,113 @@ impl<'a> Walker<'a> {
         self.radius_m
     }
 
+    #[inline]
+    fn on_level(self) -> Option<(&'a LevelState, throng_level::Walker<'a>)> {
+        let state = self.terrain.level.as_ref()?;
+        let filter = Filter { shut: &state.shut, costs: self.costs, links: self.uses_links };
+        Some((state, state.level.walker(self.radius_m, filter)))
+    }
+
     /// Whether the body can stand at `at`.
     #[inline]
     pub fn is_free(self, at: Vec3) -> bool {
+        if let Some((_, walker)) = self.on_level() {
+            return walker.is_free(at);
+        }
         self.terrain.is_free(at.truncate(), self.radius_m)
     }
 
     /// Whether nothing stops a straight walk, and the walk ends on the floor of `to`.
     #[inline]
     pub fn can_walk(self, from: Vec3, to: Vec3) -> bool {
+        if let Some((_, walker)) = self.on_level() {
+            return walker.can_walk(from, to);
+        }
         self.terrain.can_walk(from.truncate(), to.truncate(), self.radius_m)
     }
 
     /// As [`Walker::can_walk`], and no path over cheaper surfaces could cost much less.
     #[inline]
     pub fn should_walk_straight(self, from: Vec3, to: Vec3) -> bool {
+        if let Some((_, walker)) = self.on_level() {
+            let (walk, cheapest) =
+                (walker.walk(from, to.truncate()), self.costs.iter().copied().fold(1.0, f32::min));
+            return walk.arrived
+                && (walk.end.z - to.z).abs() <= SAME_FLOOR_M
+                && walk.cost <= cheapest * (DETOUR_FACTOR * from.distance(to) + DETOUR_M);
+        }
         self.terrain.can_walk(from.truncate(), to.truncate(), self.radius_m)
     }
 
     /// The place at `to`, if nothing stops a straight walk there.
     #[inline]
     pub fn walk_to(self, from: Vec3, to: Vec2) -> Option<Vec3> {
+        if let Some((_, walker)) = self.on_level() {
+            return Some(walker.walk(from, to)).filter(|walk| walk.arrived).map(|walk| walk.end);
+        }
         self.terrain.can_walk(from.truncate(), to, self.radius_m).then_some(to.extend(0.0))
     }
 
     /// The place at which a straight walk stops.
     #[inline]
     pub fn walk_towards(self, from: Vec3, to: Vec2) -> Vec3 {
+        if let Some((_, walker)) = self.on_level() {
+            let beside = || walker.nearest(from, self.radius_m + BESIDE_WALL_M).unwrap_or(from);
+            return walker.walk(if walker.is_free(from) { from } else { beside() }, to).end;
+        }
         self.terrain.walk_towards(from.truncate(), to, self.radius_m).extend(0.0)
     }
 
     /// The place at `to`, on the floor that leads there from `from`. For a line that is known to be clear.
     #[inline]
     pub fn follow_floor(self, from: Vec3, to: Vec2) -> Vec3 {
-        let _ = from;
+        if let Some((_, walker)) = self.on_level() {
+            return walker.walk(from, to).end;
+        }
+
         to.extend(0.0)
     }
 
     /// Walks straight until an obstacle is in the way, and then slides along the obstacle.
     pub fn slide(self, from: Vec3, to: Vec2) -> Vec3 {
+        if let Some((_, walker)) = self.on_level() {
+            return walker.slide(from, to);
+        }
         self.terrain.slide(from.truncate(), to, self.radius_m).extend(0.0)
     }
 
     /// The farthest place towards `to` that a straight line in space can reach while it stays near the ground.
     #[inline]
     pub fn next_slope_change(self, from: Vec3, to: Vec3) -> Vec3 {
+        if let Some((_, walker)) = self.on_level() {
+            return walker.next_slope_change(from, to.truncate());
+        }
         self.terrain.next_slope_change(from.truncate(), to.truncate()).extend(0.0)
     }
 
     /// The nearest place where the body can stand, which may be beyond a wall.
     #[inline]
     pub fn nearest_free(self, at: Vec3, within_m: f32) -> Option<Vec3> {
+        if let Some((_, walker)) = self.on_level() {
+            return walker.nearest(at, within_m);
+        }
         self.terrain.nearest_free(at.truncate(), self.radius_m, within_m).map(|free| free.extend(0.0))
     }
 
     /// Whether any path exists. This needs no search.
     #[inline]
     pub fn can_reach(self, from: Vec3, to: Vec3) -> bool {
+        if let Some((_, walker)) = self.on_level() {
+            return walker.can_reach(from, to);
+        }
         self.terrain.can_reach(from.truncate(), to.truncate(), self.radius_m)
     }
 
     /// The place nearest to `at` to which a path exists. This needs no search.
     pub fn nearest_reachable(self, from: Vec3, at: Vec3, within_m: f32) -> Option<Vec3> {
+        if let Some((_, walker)) = self.on_level() {
+            return walker.nearest_reachable(from, at, within_m);
+        }
         let nearest = self.terrain.nearest_reachable(from.truncate(), at.truncate(), self.radius_m, within_m);
         nearest.map(|nearest| nearest.extend(0.0))
     }
@@ -129,14 +185,25 @@ impl<'a> Walker<'a> {
     /// The place straight above or below `at` that is nearest to it, if the body can stand there.
     #[inline]
     pub fn nearest_floor(self, at: Vec3) -> Option<Vec3> {
+        if let Some((level, walker)) = self.on_level() {
+            return level.nearest_floor(walker, at);
+        }
         self.is_free(at).then_some(at.with_z(0.0))
     }
 
     /// A place at `at` where the body can stand, within the area's heights. Different points pick different floors.
     #[inline]
     pub fn place_in(self, area: Area, at: Vec2) -> Option<Vec3> {
-        let _ = (area, self.costs, self.uses_links);
+        if let Some((level, walker)) = self.on_level() {
+            return level.place_in(walker, area, at);
+        }
+
         self.terrain.is_free(at, self.radius_m).then_some(at.extend(0.0))
+    }
+
+    /// Whether a place is on a small island of a level, such as the top of a table.
+    pub fn is_on_ledge(self, at: Vec3) -> bool {
+        self.terrain.level.as_ref().is_some_and(|level| level.is_on_ledge(self.radius_m, at))
     }
 
     /// Searches for a path in at most `max_steps`.
@@ -147,8 +214,24 @@ impl<'a> Walker<'a> {
         to: Vec3,
         max_steps: u32,
     ) -> Path<Corner> {
+        if let Some((_, walker)) = self.on_level() {
+            return from_level_path(pathfinder.on_level.find(walker, from, to, max_steps));
+        }
         let Path { outcome, points, steps } =
             pathfinder.find(self.terrain, from.truncate(), to.truncate(), self.radius_m, max_steps);
         Path { outcome, points: points.into_iter().map(|at| at.extend(0.0).into()).collect(), steps }
     }
+}
+
+/// A level marks the corner at which a link starts, and a [`Corner`] the corner at which it ends.
+fn from_level_path(path: throng_level::Path) -> Path<Corner> {
+    let outcome = match path.outcome {
+        throng_level::Outcome::Complete => Outcome::Complete,
+        throng_level::Outcome::Partial => Outcome::Partial,
+        throng_level::Outcome::None => Outcome::None,
+    };
+    let links = std::iter::once(None).chain(path.corners.iter().map(|corner| corner.link));
+    let points =
+        path.corners.iter().zip(links).map(|(corner, link)| Corner { at: corner.at, link }).collect();
+    Path { outcome, points, steps: path.steps }
 }

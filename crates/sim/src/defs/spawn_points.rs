@@ -71,7 +71,10 @@ impl Rules {
         let (home, waypoint, within_m) = match spawner.placement {
             Placement::Area(area) => {
                 let mut tries = std::iter::repeat_with(|| area.rect.min + area.rect.size() * rng.in_square());
-                let free = tries.by_ref().take(HOME_TRIES).find_map(|at| walker.place_in(area, at));
+                let mut places =
+                    tries.by_ref().take(HOME_TRIES).filter_map(|at| walker.place_in(area, at)).peekable();
+                let first = places.peek().copied();
+                let free = places.find(|&place| !walker.is_on_ledge(place)).or(first);
                 let any = || tries.next().unwrap_or(area.rect.min).extend(area.centre().z);
                 (free.unwrap_or_else(any), 0, area.rect.size().length())
             }

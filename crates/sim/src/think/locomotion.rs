@@ -120,8 +120,8 @@ pub fn segment_ends_at(ctx: &ThinkCtx, place: Vec3) -> bool {
 /// The straight line to `goal` must be clear.
 pub fn walk_straight(ctx: &mut ThinkCtx, goal: Vec3, speed: Speed) {
     let end = start_segment(ctx, goal, speed);
-    ctx.npc_mut().path =
-        (end != goal).then(|| Box::new(NavPath { corners: vec![goal.into()], ..new_path(goal, speed) }));
+    ctx.npc_mut().path = (end.truncate() != goal.truncate())
+        .then(|| Box::new(NavPath { corners: vec![goal.into()], ..new_path(goal, speed) }));
 }
 
 /// Starts a segment towards `corner` and returns its end, which is short of `corner` if the slope changes on the

@@ -48,6 +48,7 @@ pub struct Pathfinder {
     search: Search,
     route: CoarseRoute,
     nodes: Vec<IVec2>,
+    pub(crate) on_level: throng_level::Pathfinder,
 }
 
 impl Pathfinder {

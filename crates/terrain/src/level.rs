@@ -1,0 +1,92 @@
+//! A 3D level as a terrain: the state of its doors, and the queries that take more than one call of the level.
+
+use std::sync::{Arc, OnceLock};
+
+use throng_level::{Filter, Level};
+use throng_spatial::{Area, Vec2, Vec3};
+
+/// A point this near to a floor's height stands on that floor.
+const STANDING_M: f32 = 0.5;
+/// The mesh ends short of walls and edges, so a body may stand this far beside it.
+const BESIDE_MESH_M: f32 = 1.0;
+/// A floor is looked for round a point this far under the feet, which favours the floor that a body has jumped from.
+const JUMP_M: f32 = 0.75;
+/// A level's `floor` query finds floors up to 1 m above its point, so the next floor is looked for this far under the last.
+const NEXT_FLOOR_M: f32 = 1.8;
+/// A ray ends this far short of its obstacle, so that rounding cannot take its end through.
+const RAY_MARGIN_M: f32 = 0.15;
+/// An island with less floor than this is likely the top of a table or a wall.
+const LEDGE_M2: f32 = 20.0;
+
+#[derive(Clone)]
+pub(crate) struct LevelState {
+    pub level: Arc<Level>,
+    /// One for each of the level's doors.
+    pub shut: Arc<[bool]>,
+    /// For each body size, how many islands are no ledges. Counted on first use, and shared by all clones.
+    large_islands: Arc<[OnceLock<usize>]>,
+}
+
+impl LevelState {
+    pub fn new(level: Arc<Level>) -> LevelState {
+        LevelState {
+            shut: level.doors().iter().map(|door| !door.open).collect(),
+            large_islands: level.sizes().iter().map(|_| OnceLock::new()).collect(),
+            level,
+        }
+    }
+
+    /// The height of the floor that a body stands on, or would land on.
+    pub fn floor_m(&self, point: Vec3) -> f32 {
+        let walker = self.level.walker(0.0, Filter::OPEN);
+        let below = walker.floor(point).map(|floor| floor.z);
+        let beside = || walker.nearest(point - Vec3::Z * JUMP_M, BESIDE_MESH_M).map(|floor| floor.z);
+        // A roof that is too steep to walk on still lies between a body and the floors under the roof.
+        let far_below = || below.into_iter().chain(self.level.ground_below(point)).reduce(f32::max);
+        (below.filter(|floor_m| (point.z - floor_m).abs() <= STANDING_M))
+            .or_else(beside)
+            .or_else(far_below)
+            .or_else(|| Some(self.floors(walker, point.truncate()).last()?.z))
+            .unwrap_or(point.z)
+    }
+
+    /// Every place at `at` where the walker can stand, highest first.
+    pub fn floors<'a>(
+        &self,
+        walker: throng_level::Walker<'a>,
+        at: Vec2,
+    ) -> impl Iterator<Item = Vec3> + use<'a> {
+        let highest = walker.floor(at.extend(self.level.bounds().max.z));
+        let next =
+            move |above: &Vec3| walker.floor(*above - Vec3::Z * NEXT_FLOOR_M).filter(|it| it.z < above.z);
+        std::iter::successors(highest, next).filter(move |&floor| walker.is_free(floor))
+    }
+
+    pub fn nearest_floor(&self, walker: throng_level::Walker, at: Vec3) -> Option<Vec3> {
+        let gap_m = |floor: &Vec3| (floor.z - at.z).abs();
+        (walker.floor(at).filter(|floor| gap_m(floor) <= STANDING_M && walker.is_free(*floor)))
+            .or_else(|| self.floors(walker, at.truncate()).min_by(|a, b| gap_m(a).total_cmp(&gap_m(b))))
+    }
+
+    pub fn place_in(&self, walker: throng_level::Walker, area: Area, at: Vec2) -> Option<Vec3> {
+        let floors: Vec<Vec3> =
+            self.floors(walker, at).filter(|floor| area.contains_height(floor.z)).collect();
+        let hash = (at.x.to_bits() ^ at.y.to_bits().rotate_left(16)).wrapping_mul(0x9e37_79b9) >> 16;
+        floors.get(hash as usize % floors.len().max(1)).copied()
+    }
+
+    pub fn is_on_ledge(&self, radius_m: f32, at: Vec3) -> bool {
+        let (sizes, walker) = (self.level.sizes(), self.level.walker(radius_m, Filter::OPEN));
+        let size = sizes.iter().position(|size| size.radius_m >= radius_m).unwrap_or(sizes.len() - 1);
+        // Islands are numbered from the largest down.
+        let count = || walker.islands().iter().take_while(|island| island.area_m2 >= LEDGE_M2).count();
+        walker.island(at).is_some_and(|island| island >= *self.large_islands[size].get_or_init(count))
+    }
+
+    pub fn ray_end(&self, from: Vec3, to: Vec3) -> Vec3 {
+        match self.level.ray(from, to, &self.shut) {
+            Some(fraction) => from.move_towards(to, (fraction * from.distance(to) - RAY_MARGIN_M).max(0.0)),
+            None => to,
+        }
+    }
+}
