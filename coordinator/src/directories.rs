@@ -4,7 +4,7 @@ use std::hash::Hasher;
 
 use fnv::FnvHasher;
 use throng_proto::coordinator::stored_state::Directory;
-use throng_world::{Files, ID_FILE};
+use throng_world::{Files, ID_FILE, is_baked_level};
 
 /// A directory that is forgotten counts as changed, unless it matches a directory that is remembered.
 const DIRECTORIES_KEPT: usize = 256;
@@ -29,12 +29,12 @@ pub fn describe(path: &str, files: &Files) -> Directory {
     Directory { path_hash: hash([path.as_bytes()].into_iter()), files_hash: hash_files(files) }
 }
 
-/// A hash of the author's files, without the ids that a cluster adds.
+/// A hash of the author's files, without the ids that a cluster adds and the levels that are baked from the files.
 pub fn hash_files(files: &Files) -> u64 {
     hash(
         files
             .contents()
-            .filter(|&(path, _)| path != ID_FILE)
+            .filter(|&(path, _)| path != ID_FILE && !is_baked_level(path))
             .flat_map(|(path, bytes)| [path.as_bytes(), bytes]),
     )
 }

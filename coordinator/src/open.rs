@@ -144,8 +144,9 @@ impl KnownCluster {
                 );
                 let seed = seed.context("this NATS holds no cluster yet; give --world DIR to start one")?;
                 let files = seed.files.clone();
-                tokio::task::spawn_blocking(move || World::compile(&files)).await??;
-                let mut cluster = StoredCluster::new(&seed.files);
+                let compile =
+                    move || World::compile(&files).and_then(|world| files.with_baked_levels(&world));
+                let mut cluster = StoredCluster::new(&tokio::task::spawn_blocking(compile).await??);
                 cluster.state.directories.extend(seed.directory());
                 cluster
             }

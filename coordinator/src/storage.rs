@@ -21,7 +21,7 @@ pub const WORLDS_KEPT: u64 = 32;
 /// The most bytes of a world in one value. The rest of the store's limit is left for the part's other fields.
 const PART_BYTES: usize = MAX_PAYLOAD_BYTES - 100;
 
-/// The most that a world's summary takes, which is the most that a game server is sent of its maps.
+/// The most that a world's summary takes without its levels, which is the most that a game server is sent of its maps.
 const SUMMARY_BYTES: usize = 64 << 20;
 const _: () = assert!(Files::MAX_BYTES + SUMMARY_BYTES < MAX_GRPC_BYTES, "a node joins with one response");
 
@@ -156,7 +156,7 @@ pub async fn add_world(lease: &Lease, active: u64, world: &mut StoredWorld) -> a
 }
 
 pub fn decode_files(files: &[File]) -> Files {
-    Files::from_contents(files.iter().map(|file| (file.path.clone(), file.contents.clone())))
+    Files::from_contents(files.iter().map(|file| (file.path.clone(), file.contents.clone()))).without_baking()
 }
 
 /// The coordinator's state, and the world that the cluster is running.

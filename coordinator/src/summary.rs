@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use bytes::Bytes;
 use throng_proto::coordinator::WorldSummary;
-use throng_proto::game::{self, MapHeading, map::Area};
+use throng_proto::game::{self, MapHeading, map};
 use throng_sim::{Ability, Archetype, Map, TargetSelector};
-use throng_spatial::Facing;
+use throng_spatial::{Area, Facing};
 use throng_world::World;
 
 /// The summary of a world that gateways receive. Gateways never read a world's files.
@@ -36,22 +37,41 @@ pub fn summarize(world: &World, version: u64) -> WorldSummary {
         modifiers: world.rules.modifiers.iter().map(|modifier| modifier.name.to_string()).collect(),
         routes: routes.into_iter().collect(),
         world_facts: world.rules.facts.iter().map(|fact| fact.name.to_string()).collect(),
-        ..WorldSummary::default()
+        engine: game::Engine::from(world.rules.engine).into(),
+        levels: world.rules.maps.iter().map(encode_level).collect(),
     }
 }
 
+/// Empty for a map that is no level.
+fn encode_level(map: &Map) -> Bytes {
+    map.terrain.level().map(|level| level.encode().into()).unwrap_or_default()
+}
+
 fn describe_map(map: &Map) -> game::Map {
-    let [min, max] = [map.terrain.bounds().min, map.terrain.bounds().max].map(|corner| corner.extend(0.0));
-    let areas = map.areas.iter().map(|(name, throng_spatial::Area { rect, .. })| Area {
-        name: name.clone(),
-        min: Some(rect.min.extend(0.0).into()),
-        max: Some(rect.max.extend(0.0).into()),
+    let (level, rect) = (map.terrain.level(), map.terrain.bounds());
+    let [min, max] =
+        level.map_or([rect.min.extend(0.0), rect.max.extend(0.0)], |it| [it.bounds().min, it.bounds().max]);
+    let areas = map.areas.iter().map(|(name, area)| {
+        let [min, max] = corners(*area);
+        map::Area { name: name.clone(), min, max }
     });
+    let mut described = map.terrain.grid().map(game::Map::from).unwrap_or_default();
+    described.doors.extend(level.iter().flat_map(|level| level.doors()).map(|door| {
+        let [min, max] = [door.bounds.min, door.bounds.max].map(|corner| Some(corner.into()));
+        map::Door { name: door.name.clone(), open: door.open, min, max, ..map::Door::default() }
+    }));
+    let (instanced, fingerprint) =
+        (map.instanced || map.is_removed(), level.map_or(0, |it| it.fingerprint().max(1)));
     game::Map {
-        heading: Some(MapHeading::new(map.name.clone(), min, max, map.instanced || map.is_removed(), 0)),
+        heading: Some(MapHeading::new(map.name.clone(), min, max, instanced, fingerprint)),
         areas: areas.collect(),
-        ..map.terrain.grid().map(game::Map::from).unwrap_or_default()
+        ..described
     }
+}
+
+fn corners(area: Area) -> [Option<game::Vector>; 2] {
+    let [low_m, high_m] = if area.has_heights() { [area.low_m, area.high_m] } else { [0.0; 2] };
+    [area.rect.min.extend(low_m), area.rect.max.extend(high_m)].map(|corner| Some(corner.into()))
 }
 
 fn describe_archetype(world: &World, archetype: &Archetype) -> game::Archetype {

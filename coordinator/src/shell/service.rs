@@ -9,7 +9,7 @@ use throng_proto::coordinator::{
     GetWorldRequest, GetWorldResponse, HeartbeatRequest, HeartbeatResponse, InspectRequest, InspectResponse,
     JoinRequest, JoinResponse, PlanPushRequest, PlanPushResponse, PushRequest, PushResponse,
     ReportGatewayRequest, ReportGatewayResponse, RollbackRequest, RollbackResponse, StatusRequest,
-    StatusResponse, WorldFiles,
+    StatusResponse, WorldFiles, WorldSummary,
 };
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
@@ -148,7 +148,11 @@ async fn upload(files: Option<WorldFiles>, directory: String) -> Result<Upload, 
 fn describe(WorldVersion { stored, summary, .. }: &WorldVersion, omits_files: bool) -> GetWorldResponse {
     GetWorldResponse {
         files: (!omits_files).then(|| WorldFiles { files: stored.files.clone() }),
-        summary: Some(summary.clone()),
+        // A node finds the levels among the files.
+        summary: Some(WorldSummary {
+            levels: if omits_files { summary.levels.clone() } else { Vec::new() },
+            ..summary.clone()
+        }),
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, anyhow, bail};
 use throng_cluster::{RETRY_INTERVAL, Store};
 use throng_proto::coordinator::stored_state::Directory;
-use throng_world::{UpdateOptions, World};
+use throng_world::{Files, UpdateOptions, World};
 use tonic::Code;
 
 use super::LeaderTerm;
@@ -19,7 +19,8 @@ use crate::storage::{self, StoredCluster, WORLDS_KEPT, decode_files, encode_file
 pub struct WorldFlag<'a> {
     source: &'a WorldSource,
     directory: Directory,
-    has_changed: bool,
+    /// The directory's files with their levels baked, if they have changed since the cluster last took them.
+    changed_files: Option<Files>,
     /// The cluster's version at the start. Any later push outranks the directory.
     version: u64,
 }
@@ -38,19 +39,22 @@ impl<'a> WorldFlag<'a> {
         let has_changed = !(is_active
             || directories::has_taken(taken, directory)
             || taken.is_empty() && is_kept_version(source, cluster.world.version, store).await?);
+        let mut changed_files = None;
         if has_changed {
             let (files, stored) = (source.files.clone(), Arc::clone(&cluster.world));
             let check = move || {
                 let active = World::compile_stored(&decode_files(&stored.files))?;
-                let update = World::compile(&files)?.update_from(&active, UpdateOptions::default());
-                anyhow::Ok(update.map_err(|why| anyhow!(why))?.check_live().map_err(NeedsMigration)?)
+                let world = World::compile(&files)?;
+                let files = files.with_baked_levels(&world)?;
+                let update = world.update_from(&active, UpdateOptions::default());
+                update.map_err(|why| anyhow!(why))?.check_live().map_err(NeedsMigration)?;
+                anyhow::Ok(files)
             };
-            tokio::task::spawn_blocking(check)
-                .await?
-                .context("--world has changed since the cluster last took it")?;
+            let checked = tokio::task::spawn_blocking(check).await?;
+            changed_files = Some(checked.context("--world has changed since the cluster last took it")?);
             tracing::info!("--world has changed, and is pushed once this coordinator leads");
         }
-        let flag = WorldFlag { source, directory, has_changed, version: cluster.world.version };
+        let flag = WorldFlag { source, directory, changed_files, version: cluster.world.version };
         Ok((has_changed || !taken.contains(&directory)).then_some(flag))
     }
 
@@ -58,11 +62,11 @@ impl<'a> WorldFlag<'a> {
     pub async fn apply(&self, leader_term: &Arc<LeaderTerm>) -> anyhow::Result<()> {
         let path = self.source.path.as_deref().unwrap_or_default();
         while leader_term.core().pushes.versions().active == self.version {
-            if !self.has_changed {
+            let Some(files) = &self.changed_files else {
                 leader_term.core().pushes.record_directory(self.directory);
                 break;
-            }
-            let upload = Upload::new(encode_files(&self.source.files), path);
+            };
+            let upload = Upload::new(encode_files(files), path);
             let push = Arc::clone(leader_term).run_push(|pushes| pushes.push(upload));
             match push.await {
                 Ok(pushed) => tracing::info!(

@@ -1,7 +1,8 @@
 //! A map's walls and doors, as a game server knows them.
 
-use throng_spatial::{Rect, Tick, TickRate, Vec2};
-use throng_terrain::{Door, Grid, Terrain};
+use throng_spatial::{Area, Engine, Tick, TickRate, Vec3};
+use throng_terrain::Terrain;
+use throng_world::write_point;
 
 /// Regions and the game server learn of a door's move a few ticks apart, and an NPC in the doorway is pushed out a
 /// tick later still. This long after a move, all agree.
@@ -18,10 +19,7 @@ pub struct Walls {
 
 impl Walls {
     pub fn new(terrain: &Terrain) -> Walls {
-        let mut all_open = terrain.clone();
-        (0..terrain.grid().map_or(0, |grid| grid.doors.len()))
-            .for_each(|door| _ = all_open.set_door(door, true));
-        Walls { terrain: terrain.clone(), all_open, settled_at: Tick(0) }
+        Walls { terrain: terrain.clone(), all_open: terrain.with_doors_open(), settled_at: Tick(0) }
     }
 
     pub fn set_door(&mut self, name: &str, open: bool) {
@@ -45,20 +43,30 @@ impl Walls {
         if self.is_settled(now) { &self.terrain } else { &self.all_open }
     }
 
-    /// Whether an NPC's centre at `position` is inside a wall, a pit or a shut door.
-    pub fn holds(&self, position: Vec2, now: Tick) -> bool {
-        !self.certain(now).is_free(position, 0.0)
+    /// Whether the centre of an NPC of `radius_m` at `position` is inside a wall, a pit or a shut door. On a level, that
+    /// is wherever neither the NPC's own mesh nor the finest mesh is.
+    pub fn holds(&self, position: Vec3, radius_m: f32, now: Tick) -> bool {
+        let terrain = self.certain(now);
+        !(terrain.walker(0.0).is_free(position)
+            || terrain.level().is_some() && terrain.walker(radius_m).is_free(position))
     }
 
     /// Whether a door, open or shut, is within `within_m` of `position` along both axes.
-    pub fn is_by_door(&self, position: Vec2, within_m: f32) -> bool {
-        self.terrain.grid().is_some_and(|grid| {
-            grid.doors.iter().any(|door| door_bounds(grid, door).padded(within_m).contains(position))
-        })
+    pub fn is_by_door(&self, position: Vec3, within_m: f32) -> bool {
+        let mut doorways = (0..self.terrain.door_count()).map(|door| self.terrain.doorway(door));
+        doorways.any(|it| Area { rect: it.rect.padded(within_m), ..it }.contains(position))
     }
 }
 
-pub fn door_bounds(grid: &Grid, door: &Door) -> Rect {
-    let corner = |x: u32, y: u32| Vec2::new(x as f32, y as f32) * grid.cell_m;
-    Rect::new(corner(door.x, door.y), corner(door.x + door.width, door.y + door.height))
+/// The point with its height on a level, where floors are stacked, and at height 0 on any other map.
+pub fn as_place(terrain: &Terrain, point: Vec3) -> Vec3 {
+    if terrain.level().is_some() { point } else { point.with_z(0.0) }
+}
+
+/// The point for a message, in the world's coordinates and to a tenth of a metre.
+pub fn describe_point(engine: Engine, point: Vec3) -> String {
+    match engine {
+        Engine::Native => format!("[{:.1}, {:.1}]", point.x, point.y),
+        _ => write_point(engine, (point * 10.0).round() / 10.0),
+    }
 }

@@ -7,6 +7,7 @@ use throng_spatial::{Facing, Speed, TickRate, Vec2};
 
 use crate::brain::{Brain, BrainCompiler};
 use crate::combat::{self, InheritedFields};
+use crate::costs::read_costs;
 use crate::modifiers::read_protection;
 use crate::place_names::PlaceUse;
 use crate::quantities::{read_fraction, read_points, read_range, read_size, read_turn_rate};
@@ -200,6 +201,8 @@ fn read_archetype<'a>(
     let (hearing_m, protection) =
         (fields.or("hearing", f32::INFINITY, combat::read_hearing), read_protection(&fields));
     let (sight_m, hearing_m) = if projectile.is_some() { (0.0, 0.0) } else { (sight_m, hearing_m) };
+    let (costs, uses_links) =
+        (read_costs(inheritance_chain, &compiler.places), fields.or("links", true, Value::flag));
     let Brain {
         main,
         combat,
@@ -218,8 +221,6 @@ fn read_archetype<'a>(
         place_uses,
     } = brain?;
     let archetype = Archetype {
-        costs: Vec::new(),
-        uses_links: true,
         role: CombatRole::of(std::iter::once(&main).chain(&combat), &abilities),
         name: name.to_owned(),
         named_index: index as u16,
@@ -232,6 +233,8 @@ fn read_archetype<'a>(
         run,
         turn_steps_per_s: (turn_deg_per_s * Facing::STEPS / 360.0).round() as u32,
         radius_m,
+        costs,
+        uses_links,
         keeps_apart,
         box_m,
         sight_m,

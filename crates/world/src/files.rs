@@ -9,11 +9,14 @@ use crate::assets::{self, Assets};
 use crate::directory::{self, FileKind, Listed};
 use crate::error::printable;
 use crate::file_stamp::FileStamp;
+use crate::level::{BakeProgress, LevelFiles};
 use crate::syntax::{self, Diagnostics, Source, Value, fold};
 use crate::text::{decode, decode_stored_map, read_bytes, read_text};
-use crate::{ID_FILE, WorldError, limits, map};
+use crate::{ID_FILE, World, WorldError, limits, map};
 
 const ROOT: &str = "world.yaml";
+/// The directory, beside `world.yaml`, that keeps baked levels. It is hidden, so it is no part of the world.
+const BAKE_CACHE: &str = ".throng-cache";
 /// The room for each spawner in [`ID_FILE`]. That file is not the author's, so no limit counts it.
 const ID_BYTES: usize = 40;
 /// Further unread data files are only counted.
@@ -21,12 +24,15 @@ const MAX_UNREAD_WARNINGS: usize = 20;
 
 /// A world's YAML, tables and map files by relative path: what the coordinator stores and sends to nodes.
 ///
-/// Equality compares only contents, not where the files were read from.
+/// Equality compares only contents, not where the files were read from, nor whether their levels are baked.
 #[derive(Clone, Debug)]
 pub struct Files {
     texts: BTreeMap<String, Arc<String>>,
     tables: BTreeMap<String, Arc<Vec<u8>>>,
     assets: Assets,
+    pub(crate) levels: LevelFiles,
+    /// The paths of the levels that the texts name.
+    level_paths: Vec<String>,
     /// The stamps that the texts and tables had on disk just before they were read.
     stamps: BTreeMap<String, FileStamp>,
     /// The data files in the directory that are no part of the world.
@@ -45,12 +51,14 @@ impl PartialEq for Files {
         self.texts == other.texts
             && self.tables == other.tables
             && self.readable_assets().eq(other.readable_assets())
+            && self.levels.digests().eq(other.levels.digests())
     }
 }
 
 impl Files {
     /// The most bytes of paths and contents that [`Self::contents`] gives for a valid world.
-    pub const MAX_BYTES: usize = limits::WORLD_BYTES + limits::ASSET_BYTES + ID_BYTES * limits::SPAWNERS;
+    pub const MAX_BYTES: usize =
+        limits::WORLD_BYTES + limits::ASSET_BYTES + limits::BAKED_BYTES + ID_BYTES * limits::SPAWNERS;
 
     /// Reads `dir/world.yaml` and the world's other files: every `.yaml`, `.yml` or table under `dir` that is not
     /// hidden and not a scenario. `dir` may also be the path of a `world.yaml`, or of a differently named file that is
@@ -80,16 +88,53 @@ impl Files {
                 }
             }
         }
-        files.assets =
+        (files.assets, files.level_paths) =
             match before.filter(|before| before.texts == files.texts && before.tables == files.tables) {
-                Some(before) if assets::are_current(dir, &before.assets) => before.assets.clone(),
-                _ => assets::gather(dir, files.texts.values().flat_map(|text| named_files(text)).collect()),
+                Some(before) if assets::are_current(dir, &before.assets) => {
+                    (before.assets.clone(), before.level_paths.clone())
+                }
+                _ => {
+                    let (assets, levels): (Vec<_>, Vec<_>) =
+                        files.texts.values().map(|it| named_files(it).into()).unzip();
+                    (assets::gather(dir, assets.concat()), levels.concat())
+                }
             };
+        files.levels = LevelFiles::read(dir, &files.level_paths, before.map(|before| &before.levels));
         files.assets.retain(|path, _| !files.tables.contains_key(path));
         // The file system may ignore the letter case in which a map is named.
         let named: HashSet<String> = files.assets.keys().map(|path| fold(path)).collect();
         files.unread.retain(|path| !named.contains(&fold(path)));
         Ok(files)
+    }
+
+    /// Has compiling keep baked levels in the world's directory, and report how far a bake has got.
+    pub fn with_bake_cache(mut self, progress: BakeProgress) -> Files {
+        self.levels.cache = Some((Path::new(&self.root_path).with_file_name(BAKE_CACHE), progress));
+        self
+    }
+
+    /// Has compiling fail where it would bake, because a service must not spend minutes on a world that it is sent.
+    pub fn without_baking(mut self) -> Files {
+        self.levels.forbids_baking = true;
+        self
+    }
+
+    /// Whether the world has levels, and [`Self::with_baked_levels`] has yet to add them.
+    pub fn need_baking(&self) -> bool {
+        self.levels.need_baking()
+    }
+
+    /// Adds the baked levels of `world`, which must have been compiled from these files, for a cluster to store.
+    pub fn with_baked_levels(mut self, world: &World) -> Result<Files, WorldError> {
+        world.levels.iter().for_each(|baked| self.levels.set_baked(&baked.map, baked.encode()));
+        self.check_sizes().map(|()| self)
+    }
+
+    /// The same files, with some YAML files replaced.
+    pub(crate) fn with_texts(&self, texts: impl Iterator<Item = (String, String)>) -> Files {
+        let mut files = self.clone();
+        files.texts.extend(texts.map(|(path, text)| (path, Arc::new(text))));
+        files
     }
 
     /// Adds a YAML file or a table, from `before` if the file has not changed since then.
@@ -150,6 +195,8 @@ impl Files {
             texts: BTreeMap::new(),
             tables: BTreeMap::new(),
             assets: Assets::new(),
+            levels: LevelFiles::default(),
+            level_paths: Vec::new(),
             stamps: BTreeMap::new(),
             unread: Vec::new(),
             root_path: ROOT.to_owned(),
@@ -157,7 +204,9 @@ impl Files {
             is_stored: false,
         };
         for (path, bytes) in contents {
-            if FileKind::of(&path) == Some(FileKind::World) {
+            if LevelFiles::is_own(&path) {
+                files.levels.insert(path, bytes);
+            } else if FileKind::of(&path) == Some(FileKind::World) {
                 let text = decode(&bytes).map(Cow::into_owned).unwrap_or_else(|error| {
                     files.encoding_error.get_or_insert_with(|| error.in_file(&path));
                     error.lossy
@@ -179,10 +228,13 @@ impl Files {
 
     /// Every file's path and bytes: all that [`Self::from_contents`] needs to rebuild the same world.
     pub fn contents(&self) -> impl Iterator<Item = (&str, &[u8])> {
-        self.texts().map(|(path, text)| (path, text.as_bytes())).chain(self.assets())
+        self.texts()
+            .map(|(path, text)| (path, text.as_bytes()))
+            .chain(self.assets())
+            .chain(self.levels.contents())
     }
 
-    /// The path and bytes of every file that is not YAML.
+    /// The path and bytes of every file that is neither YAML nor a level's.
     pub(crate) fn assets(&self) -> impl Iterator<Item = (&str, &[u8])> {
         self.readable_assets().chain(self.tables())
     }
@@ -217,7 +269,11 @@ impl Files {
     }
 
     pub(crate) fn to_stored(&self) -> Files {
-        Files { encoding_error: None, is_stored: true, ..self.clone() }
+        Files { encoding_error: None, is_stored: true, ..self.clone() }.without_baking()
+    }
+
+    pub(crate) fn is_stored(&self) -> bool {
+        self.is_stored
     }
 
     pub(crate) fn root_path(&self) -> &str {
@@ -257,14 +313,19 @@ impl Files {
     fn check_sizes(&self) -> Result<(), WorldError> {
         let size = |(path, bytes): (&str, &[u8])| if path == ID_FILE { 0 } else { path.len() + bytes.len() };
         let asset_bytes: usize = self.readable_assets().map(size).sum();
-        let cause = if self.contents().map(size).sum::<usize>() - asset_bytes > limits::WORLD_BYTES {
-            too_large()
-        } else if asset_bytes > limits::ASSET_BYTES {
-            let limit_mb = limits::ASSET_BYTES / 1_000_000;
-            format!("the world's maps together are larger than the limit of {limit_mb} MB")
-        } else {
-            return Ok(());
-        };
+        let level_bytes: usize = self.levels.contents().map(size).sum();
+        let cause =
+            if self.contents().map(size).sum::<usize>() - asset_bytes - level_bytes > limits::WORLD_BYTES {
+                too_large()
+            } else if level_bytes > limits::BAKED_BYTES {
+                let limit_mb = limits::BAKED_BYTES / 1_000_000;
+                format!("the world's baked levels together are larger than the limit of {limit_mb} MB")
+            } else if asset_bytes > limits::ASSET_BYTES {
+                let limit_mb = limits::ASSET_BYTES / 1_000_000;
+                format!("the world's maps together are larger than the limit of {limit_mb} MB")
+            } else {
+                return Ok(());
+            };
         Err(WorldError::about(&self.root_path, cause))
     }
 }
@@ -278,8 +339,8 @@ fn too_many_assets() -> String {
     format!("more maps, tilesets, templates and images than the limit of {}", limits::ASSETS)
 }
 
-/// The assets that a YAML text names. Invalid YAML names none; compiling reports the error.
-fn named_files(text: &str) -> Vec<String> {
+/// The assets and the levels that a YAML text names. Invalid YAML names none; compiling reports the error.
+fn named_files(text: &str) -> [Vec<String>; 2] {
     let diagnostics = Diagnostics::new(vec![Source::new("", text)]);
     syntax::parse(&diagnostics, 0)
         .map(|root| map::named_files(Value::new(&root, &diagnostics)))

@@ -8,6 +8,8 @@ mod assets;
 mod brain;
 mod built_in;
 mod combat;
+mod coordinates;
+mod costs;
 mod directory;
 mod error;
 mod factions;
@@ -16,6 +18,7 @@ mod files;
 mod hash;
 
 pub mod keys;
+mod level;
 mod limits;
 mod map;
 mod modifiers;
@@ -37,8 +40,10 @@ mod variants;
 mod world;
 
 pub use built_in::STARTER;
+pub use coordinates::write_point;
 pub use error::WorldError;
 pub use files::Files;
+pub use level::{BakeProgress, is_baked_level};
 pub use map::{CellEffect, MapFile, MapRule};
 pub use schema::schema;
 pub use spawners::first_id;

@@ -1,4 +1,5 @@
-//! Every limit on a world file. `docs/reference/world-files.md` and `docs/designer/maps.md` state them.
+//! Every limit on a world file. `docs/reference/world-files.md`, `docs/designer/maps.md` and
+//! `docs/designer/levels.md` state them.
 
 /// The total size of the paths and contents of a world's YAML files and tables.
 pub const WORLD_BYTES: usize = 128_000_000;
@@ -59,6 +60,19 @@ pub const CELLS_PER_PAINT_STEP: usize = 64;
 pub const PATH_STEPS: u64 = 100_000_000;
 pub const GAME_SETTINGS: usize = 256;
 pub const GAME_SETTING_BYTES: usize = 4_096;
+
+/// The files of all a world's levels together, with their buffers.
+pub const LEVEL_FILE_BYTES: usize = 1 << 30;
+/// All a world's baked levels together.
+pub const BAKED_BYTES: usize = 256_000_000;
+/// The links that one map lists.
+pub const LINKS: usize = 4_096;
+pub const MIN_LINK_M: f32 = 0.25;
+pub const SURFACE_BOXES: usize = 1_024;
+/// The highest cost of a surface, and the inverse of the lowest.
+pub const COST: f64 = 100.0;
+/// The points of one level that are examined in search of free ground for spawners.
+pub const PLACEMENT_CHECK_SAMPLES: usize = 1 << 24;
 
 /// The rules in each of a map's lists, such as `blocked`.
 pub const MAP_RULES: usize = 64;

@@ -1,7 +1,9 @@
 //! The names of the areas and routes of all maps. An archetype belongs to no map, so its brain may use any of them.
 
-use throng_spatial::{Rect, Vec2};
+use throng_spatial::{Rect, Vec3};
 
+use crate::coordinates::Coordinates;
+use crate::level::WrittenLevel;
 use crate::map::CompiledMap;
 use crate::places::Places;
 use crate::syntax::{SymbolTable, Value};
@@ -22,13 +24,15 @@ pub struct PlaceUse {
 }
 
 pub struct PlaceNames {
-    /// A box that contains every map.
-    pub bounds: Rect,
+    /// Accepts a point of any map.
+    pub coordinates: Coordinates,
+    /// The names of each map's surfaces.
+    pub surfaces: Vec<Vec<String>>,
     /// A map has errors, so an unknown name may belong to an object that could not be read.
     pub may_be_incomplete: bool,
     areas: SymbolTable<()>,
     /// For each of `areas`, its middle on each map that has the area.
-    middles: Vec<Vec<Vec2>>,
+    middles: Vec<Vec<Vec3>>,
     routes: SymbolTable<()>,
 }
 
@@ -46,7 +50,7 @@ impl PlaceUse {
 impl PlaceNames {
     pub fn of(maps: &[CompiledMap]) -> PlaceNames {
         let (mut areas, mut routes) = (SymbolTable::new("area"), SymbolTable::new("route"));
-        let mut middles: Vec<Vec<Vec2>> = Vec::new();
+        let mut middles: Vec<Vec<Vec3>> = Vec::new();
         for CompiledMap { places, .. } in maps {
             for (index, name) in places.areas.names().enumerate() {
                 let shared_index = areas.index_of(name).unwrap_or_else(|| {
@@ -62,9 +66,15 @@ impl PlaceNames {
                 }
             }
         }
-        let far_corner = maps.iter().fold(Vec2::ZERO, |corner, map| corner.max(map.places.bounds.max));
+        let coordinates = Coordinates {
+            engine: maps[0].places.coordinates.engine,
+            bounds: maps.iter().fold(Rect::EMPTY, |all, map| all.union(map.places.coordinates.bounds)),
+            has_floors: maps.iter().any(|map| map.places.coordinates.has_floors),
+        };
+        let surfaces =
+            maps.iter().map(|map| map.level.as_ref().map(WrittenLevel::surface_names).unwrap_or_default());
         let may_be_incomplete = maps.iter().any(CompiledMap::is_broken);
-        PlaceNames { bounds: Rect::new(Vec2::ZERO, far_corner), may_be_incomplete, areas, middles, routes }
+        PlaceNames { coordinates, surfaces: surfaces.collect(), may_be_incomplete, areas, middles, routes }
     }
 
     pub fn has_area(&self, name: &str) -> bool {
@@ -87,7 +97,7 @@ impl PlaceNames {
     }
 
     /// The middle of the area that `reference` names, which must be the same on every map that has the area.
-    pub fn area_middle(&self, reference: Value) -> Option<Vec2> {
+    pub fn area_middle(&self, reference: Value) -> Option<Vec3> {
         let (first, others) = self.middles[self.areas.find(reference)?].split_first()?;
         if others.iter().any(|other| other != first) {
             return reference.fail(

@@ -1,19 +1,19 @@
-//! Reads points, areas and routes.
+//! Reads areas and routes.
 
 use std::sync::Arc;
 
 use throng_sim::{NameHash, Route, WaypointAction};
-use throng_spatial::{Rect, TickRate, Vec2};
+use throng_spatial::{Area, TickRate, Vec3};
 
+use crate::coordinates::Coordinates;
 use crate::quantities::read_delay;
-use crate::spawn_options::read_heading;
-use crate::syntax::{Fields, SymbolTable, Value};
+use crate::syntax::{SymbolTable, Value};
 use crate::{keys, limits};
 
 /// The named areas and routes of one map.
 pub struct Places<'a> {
-    pub bounds: Rect,
-    pub areas: SymbolTable<Rect>,
+    pub coordinates: Coordinates,
+    pub areas: SymbolTable<Area>,
     pub routes: SymbolTable<WrittenRoute<'a>>,
 }
 
@@ -29,7 +29,7 @@ pub struct WrittenRoute<'a> {
 
 #[derive(Clone)]
 struct Waypoint<'a> {
-    at: Vec2,
+    at: Vec3,
     /// The action, and the value of its `plays`.
     action: Option<(WaypointAction, Option<Value<'a>>)>,
 }
@@ -43,44 +43,32 @@ enum Shape {
 
 impl<'a> Places<'a> {
     /// Each value of `areas` and `routes` is a mapping by name.
-    pub fn read(areas: &[Value], routes: &[Value<'a>], bounds: Rect, rate: TickRate) -> Places<'a> {
+    pub fn read(
+        areas: &[Value],
+        routes: &[Value<'a>],
+        coordinates: Coordinates,
+        rate: TickRate,
+    ) -> Places<'a> {
         let mut places =
-            Places { bounds, areas: SymbolTable::new("area"), routes: SymbolTable::new("route") };
+            Places { coordinates, areas: SymbolTable::new("area"), routes: SymbolTable::new("route") };
         for &areas in areas {
-            places.areas.read(Some(areas), limits::AREAS, |_, value| read_area(value, bounds));
+            places.areas.read(Some(areas), limits::AREAS, |_, value| coordinates.area(value));
         }
         for &routes in routes {
-            places.routes.read(Some(routes), limits::ROUTES, |name, it| read_route(name, it, bounds, rate));
+            places
+                .routes
+                .read(Some(routes), limits::ROUTES, |name, it| read_route(name, it, coordinates, rate));
         }
         places
     }
 }
 
-/// A box between two opposite corners, or a single point.
-pub fn read_area(value: Value, bounds: Rect) -> Option<Rect> {
-    if value.as_list().is_some() {
-        return read_point(value, bounds).map(|point| Rect::new(point, point));
-    }
-    read_corners(&value.fields(keys::AREA)?, bounds)
-}
-
-/// The box between `from` and `to`.
-pub fn read_corners(fields: &Fields, bounds: Rect) -> Option<Rect> {
-    let corner = |key| read_point(fields.require(key)?, bounds);
-    let (from, to) = corner("from").zip(corner("to"))?;
-    Some(Rect::new(from.min(to), from.max(to)))
-}
-
-pub fn read_point(value: Value, bounds: Rect) -> Option<Vec2> {
-    let Some(&[x, y]) = value.as_list().as_deref() else { return value.mismatch("a point `[x, y]`") };
-    let coordinate = |value: Value, side_m: f32| match value.metres(f64::NEG_INFINITY..=f64::INFINITY)? {
-        metres if (0.0..=side_m).contains(&metres) => Some(metres),
-        _ => value.fail(format!("this lies outside the world, which runs from 0m to {side_m}m")),
-    };
-    coordinate(x, bounds.max.x).zip(coordinate(y, bounds.max.y)).map(Vec2::from)
-}
-
-fn read_route<'a>(name: &str, value: Value<'a>, bounds: Rect, rate: TickRate) -> Option<WrittenRoute<'a>> {
+fn read_route<'a>(
+    name: &str,
+    value: Value<'a>,
+    coordinates: Coordinates,
+    rate: TickRate,
+) -> Option<WrittenRoute<'a>> {
     let fields = value.fields(keys::ROUTE)?;
     let shapes = [("loop", Shape::Loop), ("there_and_back", Shape::ThereAndBack), ("one_way", Shape::OneWay)];
     let shape = fields.or("shape", Shape::Loop, |shape| shape.keyword("shape", &shapes));
@@ -88,7 +76,7 @@ fn read_route<'a>(name: &str, value: Value<'a>, bounds: Rect, rate: TickRate) ->
 
     let list = fields.require("waypoints")?;
     let written = list.list("waypoints", limits::WAYPOINTS);
-    let points: Vec<_> = written.iter().map(|&waypoint| read_waypoint(waypoint, bounds, rate)).collect();
+    let points: Vec<_> = written.iter().map(|&waypoint| read_waypoint(waypoint, coordinates, rate)).collect();
     let mut waypoints: Vec<Waypoint> = points.into_iter().collect::<Option<_>>()?;
     let too_close = |from: &Waypoint, to: &Waypoint| from.at.distance(to.at) < limits::MIN_LEG_M;
     if waypoints.len() < 2 {
@@ -121,7 +109,7 @@ fn read_route<'a>(name: &str, value: Value<'a>, bounds: Rect, rate: TickRate) ->
         name: name.to_owned(),
         name_hash: NameHash::of(name),
         map: 0,
-        waypoints: waypoints.iter().map(|waypoint| waypoint.at.extend(0.0)).collect(),
+        waypoints: waypoints.iter().map(|waypoint| waypoint.at).collect(),
         is_one_way: shape == Shape::OneWay,
         pause_ticks,
         corners: Vec::new(),
@@ -130,18 +118,18 @@ fn read_route<'a>(name: &str, value: Value<'a>, bounds: Rect, rate: TickRate) ->
     Some(WrittenRoute { route, waypoints: written, plays })
 }
 
-fn read_waypoint(value: Value, bounds: Rect, rate: TickRate) -> Option<Waypoint> {
+fn read_waypoint(value: Value, coordinates: Coordinates, rate: TickRate) -> Option<Waypoint> {
     if !value.is_map() {
-        return Some(Waypoint { at: read_point(value, bounds)?, action: None });
+        return Some(Waypoint { at: coordinates.point(value)?, action: None });
     }
     let fields = value.fields(keys::WAYPOINT)?;
     let action = WaypointAction {
         pause_ticks: fields.get("pause").and_then(|pause| read_delay(pause, rate)),
         animation: None,
-        heading: fields.get("heading").and_then(read_heading),
+        heading: fields.get("heading").and_then(|heading| coordinates.heading(heading)),
         signal: fields.get("signal").and_then(Value::name).map(Arc::from),
     };
     let plays = fields.get("plays");
     let action = (action != WaypointAction::default() || plays.is_some()).then_some((action, plays));
-    Some(Waypoint { at: read_point(fields.require("at")?, bounds)?, action })
+    Some(Waypoint { at: coordinates.point(fields.require("at")?)?, action })
 }

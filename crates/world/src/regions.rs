@@ -7,17 +7,17 @@ use crate::{keys, limits};
 
 const DEFAULT_REGION_SIDE_M: f32 = 500.0;
 
-/// A map's size, and its columns and rows of regions.
+/// A map's bounds, and its columns and rows of regions.
 #[derive(Clone, Copy)]
 pub struct RegionGrid {
-    pub size: Vec2,
+    pub bounds: Rect,
     pub columns: u32,
     pub rows: u32,
 }
 
 impl RegionGrid {
-    pub fn new(size: Vec2, columns: u32, rows: u32) -> Result<RegionGrid, String> {
-        let grid = RegionGrid { size, columns, rows };
+    pub fn new(bounds: Rect, columns: u32, rows: u32) -> Result<RegionGrid, String> {
+        let (grid, size) = (RegionGrid { bounds, columns, rows }, bounds.size());
         if f64::from(size.max_element()) > limits::WORLD_SIDE_M {
             Err(format!("a side of {}m is over the limit of {}m", size.max_element(), limits::WORLD_SIDE_M))
         } else if grid.count() > limits::REGIONS {
@@ -29,7 +29,8 @@ impl RegionGrid {
         }
     }
 
-    pub fn read(map: &Fields, size: Option<Vec2>) -> Option<RegionGrid> {
+    pub fn read(map: &Fields, bounds: Option<Rect>) -> Option<RegionGrid> {
+        let size = bounds.map(Rect::size);
         let (columns, rows) = match map.get("regions") {
             Some(regions) => {
                 let fields = regions.fields(keys::REGIONS)?;
@@ -43,7 +44,7 @@ impl RegionGrid {
                 (count(size?.x) as u32, count(size?.y) as u32)
             }
         };
-        map.error_site(&["regions"]).check(RegionGrid::new(size?, columns, rows))
+        map.error_site(&["regions"]).check(RegionGrid::new(bounds?, columns, rows))
     }
 
     pub fn count(self) -> u64 {
@@ -51,7 +52,7 @@ impl RegionGrid {
     }
 
     fn shorter_side_m(self) -> f32 {
-        (self.size / Vec2::new(self.columns as f32, self.rows as f32)).min_element()
+        (self.bounds.size() / Vec2::new(self.columns as f32, self.rows as f32)).min_element()
     }
 }
 
@@ -65,8 +66,7 @@ pub fn shortest_side_m(grids: &[RegionGrid]) -> f32 {
 /// in each.
 pub fn region_map(grids: &[RegionGrid]) -> RegionMap {
     let shapes = (0..).zip(grids).flat_map(|(space, grid)| {
-        let bounds = Rect::new(Vec2::ZERO, grid.size);
-        RegionMap::grid(SpaceId(space), bounds, grid.columns, grid.rows).shapes().to_vec()
+        RegionMap::grid(SpaceId(space), grid.bounds, grid.columns, grid.rows).shapes().to_vec()
     });
     RegionMap::new((0..).zip(shapes).map(|(id, shape)| RegionShape { id: RegionId(id), ..shape }).collect())
 }

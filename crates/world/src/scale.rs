@@ -1,4 +1,4 @@
-//! Grows or shrinks a world at constant density, for benchmarks.
+//! Grows or shrinks a world at constant density, for benchmarks. A world with a level keeps its size instead.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use throng_sim::{
     Anchor, Archetype, Assignment, Effect, NodeKind, Placement, SensorInput, Spawner, StateMachine, Value,
     ValueSource,
 };
-use throng_spatial::Rect;
+use throng_spatial::{Area, Rect};
 use throng_terrain::{Grid, Terrain};
 
 use crate::regions::RegionGrid;
@@ -33,13 +33,16 @@ pub fn scale_to(unscaled: &mut UnscaledWorld, npcs: u64) -> Result<(), String> {
     }
     if after == 0 {
         return Err("that is less than one group".to_owned());
+    } else if unscaled.rules.maps.iter().any(|map| map.terrain.level().is_some()) {
+        return Ok(());
     }
 
     let factor = (after as f64 / before as f64).sqrt() as f32;
-    let stretched = |rect: Rect| Rect::new(rect.min * factor, rect.max * factor);
+    let stretched =
+        |area: Area| Area { rect: Rect::new(area.rect.min * factor, area.rect.max * factor), ..area };
     for spawner in spawners {
         if let Placement::Area(area) = &mut spawner.placement {
-            area.rect = stretched(area.rect);
+            *area = stretched(*area);
         }
         let details = spawner.options.details.iter_mut().map(Arc::make_mut);
         details.flat_map(|it| &mut it.variables).for_each(|(_, value)| scale_value(value, factor));
@@ -53,7 +56,7 @@ pub fn scale_to(unscaled: &mut UnscaledWorld, npcs: u64) -> Result<(), String> {
         .flat_map(|route| &mut route.waypoints)
         .for_each(|point| *point *= factor);
     for map in &mut unscaled.rules.maps {
-        map.areas.iter_mut().for_each(|(_, area)| area.rect = stretched(area.rect));
+        map.areas.iter_mut().for_each(|(_, area)| *area = stretched(*area));
         map.terrain = match map.terrain.grid() {
             Some(grid) => Terrain::new(Grid { cell_m: grid.cell_m * factor, ..grid.clone() }),
             None => Terrain::open(map.terrain.bounds().size() * factor),
@@ -61,7 +64,7 @@ pub fn scale_to(unscaled: &mut UnscaledWorld, npcs: u64) -> Result<(), String> {
     }
     let count = |regions: u32| ((regions as f32 * factor).round() as u32).max(1);
     for (grid, map) in unscaled.grids.iter_mut().zip(&unscaled.rules.maps) {
-        *grid = RegionGrid::new(map.terrain.bounds().size(), count(grid.columns), count(grid.rows))?;
+        *grid = RegionGrid::new(map.terrain.bounds(), count(grid.columns), count(grid.rows))?;
     }
     Ok(())
 }

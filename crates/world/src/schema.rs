@@ -30,7 +30,7 @@ fn type_schema(value_type: &Type, definitions: &mut Map<String, Value>) -> Value
         Type::Range => amount("a duration or a range, such as `2s..5s`"),
         Type::Angle => amount("an angle such as `120deg`"),
         Type::Point => {
-            json!({ "type": "array", "items": amount("a distance"), "minItems": 2, "maxItems": 2 })
+            json!({ "type": "array", "items": amount("a distance"), "minItems": 2, "maxItems": 3 })
         }
         Type::Scalar => json!({ "type": ["string", "number", "boolean"] }),
         Type::Anything => json!({}),

@@ -1,11 +1,11 @@
 //! Reads a spawner's `members`, `variables` and `data`.
 
 use throng_sim::Value as SimValue;
-use throng_spatial::Vec2;
+use throng_spatial::Vec3;
 
 use crate::archetypes::CompiledArchetype;
 use crate::map::CompiledMap;
-use crate::places::{Places, read_point};
+use crate::places::Places;
 use crate::syntax::{Unit, Value, fold, unknown};
 use crate::{keys, limits};
 
@@ -67,16 +67,16 @@ fn read_first_value(value: Value, initial: SimValue, unit: Unit, map: &CompiledM
         SimValue::Number(_) => {
             value.amount(unit, unit.limits()).map(|it| SimValue::Number(unit.simulated(it)))
         }
-        SimValue::Place(_) => read_place(value, map).map(|at| SimValue::Place(at.map(|at| at.extend(0.0)))),
+        SimValue::Place(_) => read_place(value, map).map(SimValue::Place),
         SimValue::Entity(_) if value.is_word("nobody") => Some(initial),
         SimValue::Entity(_) => value.fail("this variable holds a player, so it starts as `nobody`"),
     }
 }
 
 /// Reads a point, the middle of an area of `map`, or `nowhere`.
-fn read_place(value: Value, map: &CompiledMap) -> Option<Option<Vec2>> {
-    let Places { bounds, areas, .. } = &map.places;
-    let Some(name) = value.as_text() else { return read_point(value, *bounds).map(Some) };
+fn read_place(value: Value, map: &CompiledMap) -> Option<Option<Vec3>> {
+    let Places { coordinates, areas, .. } = &map.places;
+    let Some(name) = value.as_text() else { return coordinates.point(value).map(Some) };
     match areas.index_of(name) {
         Some(index) => Some(Some(areas.get(index)?.centre())),
         None if value.is_word("nowhere") => Some(None),

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use throng_sim::{Formation, Group, SpawnDetails, SpawnOptions, Waves};
 use throng_spatial::{TickRate, Vec2};
 
+use crate::coordinates::Coordinates;
 use crate::map::CompiledMap;
 use crate::spawn_details::{read_data, read_roster, read_variables};
-use crate::syntax::{Fields, Unit, Value};
+use crate::syntax::{Fields, Value};
 use crate::variants::{Overrides, SpawnerArchetypes};
 use crate::{keys, limits};
 
@@ -44,7 +45,7 @@ pub fn read(
     let mut size = fields.or("size", 1, |size| size.whole(1..=limits::GROUP_SIZE)) as u16;
     let mut options = SpawnOptions {
         waves: fields.get("waves").and_then(|waves| read_waves(waves, rate)),
-        ..read_group_layout(fields)
+        ..read_group_layout(fields, map.places.coordinates)
     };
     if fields.get("waves").is_some() {
         fields.forbid(["respawn", "route"], "`waves`");
@@ -94,19 +95,16 @@ pub fn read(
 }
 
 /// Reads how a group is laid out: its `formation`, `heading` and `floor`.
-pub fn read_group_layout(fields: &Fields) -> SpawnOptions {
+pub fn read_group_layout(fields: &Fields, coordinates: Coordinates) -> SpawnOptions {
+    if coordinates.has_floors && coordinates.engine.is_some() {
+        fields.forbid(["floor"], "a level, where the height of a point or an area picks the floor");
+    }
     SpawnOptions {
         formation: fields.or("formation", Formation::Scatter, |it| it.keyword("formation", &FORMATIONS)),
-        heading: fields.or("heading", Vec2::ZERO, read_heading),
+        heading: fields.or("heading", Vec2::ZERO, |heading| coordinates.heading(heading)),
         floor_m: fields.or("floor", 0.0, |floor| floor.metres(-limits::RANGE_M..=limits::RANGE_M)),
         ..SpawnOptions::default()
     }
-}
-
-pub fn read_heading(value: Value) -> Option<Vec2> {
-    let Some(&[x, y]) = value.as_list().as_deref() else { return value.mismatch("a direction `[x, y]`") };
-    let part = |value: Value| value.amount(Unit::Number, Unit::Number.limits()).map(|part| part as f32);
-    Vec2::from(part(x).zip(part(y))?).try_normalize().or_else(|| value.fail("a direction cannot be `[0, 0]`"))
 }
 
 fn read_waves(value: Value, rate: TickRate) -> Option<Waves> {

@@ -4,11 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
 
 use throng_sim::{Placement, Spawner};
-use throng_spatial::{NpcId, TickRate};
+use throng_spatial::{Area, NpcId, TickRate};
 
 use crate::map::{CompiledMap, SpawnSite};
 use crate::place_names::PlaceUse;
-use crate::places::{Places, read_area};
+use crate::places::Places;
 use crate::spawn_options::Membership;
 use crate::syntax::{Fields, Interval, Unit, Value, fold};
 use crate::table::Tables;
@@ -19,18 +19,20 @@ use crate::{hash, keys, limits, spawn_options};
 const DEFAULT_RESPAWN_S: Interval = Interval { min: 30.0, max: 30.0 };
 /// The default for how many groups of a spawner with waves may exist at once.
 const DEFAULT_WAVE_GROUPS: u64 = 32;
+/// An editor may give the height of a body's centre, and not of its feet.
+const MARKER_HEIGHT_M: f32 = 0.75;
 /// The bits of an NPC id that hash the spawner's name. With the bits that number its NPCs, ids stay below 2^53.
 const HASH_BITS: u32 = 28;
 
 /// The parts of the world that spawners refer to.
-pub struct SpawnerReader<'a> {
+pub struct SpawnerReader<'a, 'm> {
     pub archetypes: &'a SpawnerArchetypes<'a>,
-    pub maps: &'a [CompiledMap<'a>],
+    pub maps: &'m [CompiledMap<'a>],
     pub reach_m: f32,
     pub rate: TickRate,
 }
 
-impl<'a> SpawnerReader<'a> {
+impl<'a> SpawnerReader<'a, '_> {
     /// Reads the spawners of all maps, then those of the tables. Also returns their spawn sites, for the placement
     /// check.
     pub fn read(&self, tables: &Tables<'a>) -> (Vec<Spawner>, Vec<SpawnSite<'a>>) {
@@ -170,9 +172,9 @@ impl<'a> SpawnerReader<'a> {
 
 /// Reads a spawner's placement. Also returns the place's label, which goes into an unnamed spawner's name.
 fn read_place(fields: &Fields, compiled_map: &CompiledMap) -> Option<(Placement, String)> {
-    let Places { bounds, areas, routes } = &compiled_map.places;
+    let Places { coordinates, areas, routes } = &compiled_map.places;
     match (fields.get("area"), fields.get("route")) {
-        (None, None) => Some((Placement::Area((*bounds).into()), "world".to_owned())),
+        (None, None) => Some((Placement::Area(coordinates.bounds.into()), "world".to_owned())),
         (Some(_), Some(route)) => route.fail("a spawner has an `area` or a `route`, not both"),
         (Some(name), None) | (None, Some(name)) if compiled_map.is_broken() && name.as_text().is_some() => {
             None
@@ -187,16 +189,23 @@ fn read_place(fields: &Fields, compiled_map: &CompiledMap) -> Option<(Placement,
         }
         (Some(area), None) if area.as_text().is_some() => {
             let index = areas.find(area)?;
-            Some((Placement::Area((*areas.get(index)?).into()), areas.name(index).to_owned()))
+            Some((placement_in(*areas.get(index)?), areas.name(index).to_owned()))
         }
         (Some(area), None) => {
-            let area = read_area(area, *bounds)?;
-            Some((
-                Placement::Area(area.into()),
-                format!("{},{}", area.centre().x as u32, area.centre().y as u32),
-            ))
+            let area = coordinates.area(area)?;
+            let centre = area.rect.centre();
+            let label = match coordinates.has_floors {
+                true => coordinates.write(centre.extend(area.low_m).round()).replace(['[', ']', ' '], ""),
+                false => format!("{},{}", centre.x as u32, centre.y as u32),
+            };
+            Some((placement_in(area), label))
         }
     }
+}
+
+/// Places NPCs in `area`. On a level, a point or a flat box also takes the floor a little below it.
+pub fn placement_in(area: Area) -> Placement {
+    Placement::Area(Area { low_m: area.low_m.min(area.high_m - MARKER_HEIGHT_M), ..area })
 }
 
 /// Ids come from the spawner's name alone, so editing other spawners does not change them. Logs store the ids:

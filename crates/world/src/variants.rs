@@ -77,6 +77,12 @@ impl<'a> SpawnerArchetypes<'a> {
         self.compiled(index).map(|compiled| &compiled.archetype)
     }
 
+    /// The radius of each archetype so far that is no projectile.
+    pub fn radii_m(&self) -> impl Iterator<Item = f32> {
+        let all = (0..self.named.len() + self.indexes.borrow().len()).filter_map(|index| self.get(index));
+        all.filter(|it| it.projectile.is_none()).map(|it| it.radius_m)
+    }
+
     pub fn name(&self, index: u16) -> &str {
         let named_index = match self.get(index.into()) {
             Some(archetype) => archetype.named_index,

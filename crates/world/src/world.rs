@@ -5,10 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use throng_sim::{MIN_SEARCH_STEPS, Rules, SpawnPoint};
-use throng_spatial::{RegionId, RegionMap, TickRate};
+use throng_sim::{MIN_SEARCH_STEPS, Placement, Rules, SpawnPoint, Spawner};
+use throng_spatial::{Engine, Rect, RegionId, RegionMap, TickRate};
 
 use crate::brain::BrainCompiler;
+use crate::coordinates::ENGINES;
+use crate::level::{self, BakedLevel};
 use crate::map::{self, CompiledMap};
 use crate::place_names::PlaceNames;
 use crate::regions::{self, RegionGrid};
@@ -47,6 +49,7 @@ pub struct World {
     /// The groups that this version adds to a running cluster, by the region that must create them.
     pub added_groups: BTreeMap<RegionId, Vec<SpawnPoint>>,
     pub(crate) history: History,
+    pub(crate) levels: Vec<BakedLevel>,
 }
 
 impl World {
@@ -117,6 +120,7 @@ pub(crate) struct UnscaledWorld {
     game_settings: Vec<(String, String)>,
     action_names: Vec<String>,
     history: History,
+    levels: Vec<BakedLevel>,
     warnings: Vec<String>,
     notes: Vec<String>,
 }
@@ -183,12 +187,9 @@ impl UnscaledWorld {
         });
         let game_settings = fields.get("game").map(read_game_settings).unwrap_or_default();
 
-        let loaded_maps = map::load_maps(files, all_files, handlers.failed_rule);
-        let compiled_maps = map::compile_maps(&loaded_maps, rate);
-        let grids: Vec<RegionGrid> = compiled_maps.iter().filter_map(|map| map.regions).collect();
-        let widest_margin_m = f64::from(regions::shortest_side_m(&grids) / 2.0).min(limits::WORLD_SIDE_M);
-        let border_margin_m =
-            fields.get("border_margin").and_then(|margin| margin.metres(0.0..=widest_margin_m));
+        let engine = fields.get("engine").map_or(Some(Engine::Native), |it| it.keyword("engine", &ENGINES));
+        let loaded_maps = map::load_maps(files, engine, all_files, handlers.failed_rule);
+        let mut compiled_maps = map::compile_maps(&loaded_maps, engine, rate);
 
         let modifiers = Rc::new(modifiers::read(files, rate));
         let with_built_ins: Vec<_> = [stock, library].into_iter().chain(files).collect();
@@ -201,8 +202,21 @@ impl UnscaledWorld {
         let archetypes = SpawnerArchetypes::new(&named.compiled, &compile_variant);
         let spawner_reader =
             spawners::SpawnerReader { archetypes: &archetypes, maps: &compiled_maps, reach_m, rate };
-        let (spawners, spawn_sites) = spawner_reader.read(&Tables::find(all_files, documents));
-        map::check_placements(&compiled_maps, &spawn_sites, handlers.bad_placement);
+        let (mut spawners, spawn_sites) = spawner_reader.read(&Tables::find(all_files, documents));
+
+        // A bake may take minutes, so other mistakes are reported without one.
+        let levels = match documents[0].has_any_problem() {
+            true => Vec::new(),
+            false => {
+                map::bake_levels(&mut compiled_maps, all_files, &level::body_radii(archetypes.radii_m()))
+            }
+        };
+        map::check_placements(&compiled_maps, &spawn_sites, all_files, handlers.bad_placement);
+        spawners.iter_mut().for_each(|spawner| keep_inside_map(spawner, &compiled_maps));
+        let grids = map::divide_into_regions(&mut compiled_maps);
+        let widest_margin_m = f64::from(regions::shortest_side_m(&grids) / 2.0).min(limits::WORLD_SIDE_M);
+        let border_margin_m =
+            fields.get("border_margin").and_then(|margin| margin.metres(0.0..=widest_margin_m));
 
         let history = History::read(files);
         let variants = archetypes.into_variants();
@@ -214,18 +228,24 @@ impl UnscaledWorld {
             .zip(0..)
             .map(|(map, index)| map.routes(index, |name| compiler.animation(name)))
             .collect();
+        let links: Vec<_> =
+            compiled_maps.iter().map(|map| map.links(|name| compiler.animation(name))).collect();
         let (action_names, facts) = compiler.finish()?;
         let routes = routes.into_iter().collect::<Option<Vec<_>>>()?.concat();
-        let maps = compiled_maps.into_iter().map(CompiledMap::finish).collect::<Option<_>>()?;
+        let maps = compiled_maps
+            .into_iter()
+            .zip(links)
+            .map(|(map, links)| map.finish(links?))
+            .collect::<Option<_>>()?;
         let (variant_archetypes, variants) = variants?;
         let modifiers = modifiers.all()?;
         let (archetypes, factions) = named.finish(variant_archetypes, &modifiers)?;
         let public_facts: BTreeSet<&str> = archetypes.iter().flat_map(|kind| kind.public_facts()).collect();
         let public_facts = public_facts.into_iter().map(str::to_owned).collect();
         let rules = Rules {
-            engine: Default::default(),
             seed,
             rate,
+            engine: engine?,
             maps,
             path_steps_per_tick,
             factions,
@@ -257,6 +277,7 @@ impl UnscaledWorld {
             game_settings,
             action_names,
             history,
+            levels,
             warnings,
             notes,
         })
@@ -291,7 +312,17 @@ impl UnscaledWorld {
             warnings: self.warnings,
             added_groups: BTreeMap::new(),
             history: self.history,
+            levels: self.levels,
         }
+    }
+}
+
+/// Cuts a spawner's area down to its map. On a level, an area may be written larger than the level.
+fn keep_inside_map(spawner: &mut Spawner, maps: &[CompiledMap]) {
+    if let (Placement::Area(area), Some(terrain)) =
+        (&mut spawner.placement, &maps[usize::from(spawner.map)].terrain)
+    {
+        area.rect = Rect::new(terrain.bounds().clamp(area.rect.min), terrain.bounds().clamp(area.rect.max));
     }
 }
 

@@ -49,6 +49,9 @@ fn the_reference_of_keys_is_current() {
     let parts = [
         ("world", key_table("Key", &["world", "root"], &[])),
         ("map", key_table("Key", &["terrain", "map"], &[])),
+        one("level", "`level` key"),
+        one("link", "Link key"),
+        one("surface", "Surface key"),
         one("tiled", "Key"),
         one("route", "Key"),
         one("waypoint", "Waypoint key"),

@@ -11,6 +11,8 @@ mod docs;
 mod encodings;
 mod fingerprint;
 mod inheritance;
+mod level_files;
+mod levels;
 mod limits;
 mod loading;
 mod maps;

@@ -168,7 +168,10 @@ archetypes:
     tree: { sequence: [{ set: { spot: [7, 7] } }, { do: go_to, to: [7, 7] }, { do: patrol, spots: [{ from: [7, 7] }] }] }";
     let files = Files::from_texts([("world.yaml".to_owned(), yaml.to_owned())]);
     let rules = format!("{:?}", World::compile_scaled(&files, 4).unwrap().rules);
-    assert_eq!(rules.matches(&format!("{:?}", Vec2::splat(14.0))).count(), yaml.matches("[7, 7]").count());
+    assert_eq!(
+        rules.matches(&format!("{:?}", Vec2::splat(14.0).extend(0.0))).count(),
+        yaml.matches("[7, 7]").count()
+    );
 }
 
 #[test]

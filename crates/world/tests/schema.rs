@@ -32,6 +32,12 @@ const EVERYTHING: &str = "{ @world size: 1km, walls: [[9, 9]], regions: { @regio
     combat: { @combat planner: p },
     variables: { v: { @variable initial: false } }, sensors: { v: { @sensor when: target } } } } }";
 
+/// The same for the mappings that need an `engine`.
+const LEVEL_WORLD: &str =
+    "{ engine: godot, level: { @level file: l.obj }, surfaces: { s: { @surface objects: floor } },
+  links: { l: { @link from: [2, 0, 2], to: [7, 0, 7] } } }";
+const LEVEL: &str = "o floor\nv 0 0 0\nv 0 0 9\nv 9 0 9\nv 9 0 0\nf 1 2 3 4";
+
 fn definitions() -> serde_json::Map<String, Value> {
     serde_json::from_str::<Value>(&throng_world::schema()).unwrap()["definitions"]
         .as_object()
@@ -39,14 +45,15 @@ fn definitions() -> serde_json::Map<String, Value> {
         .clone()
 }
 
-/// Compiles [`EVERYTHING`], with `key` of the mapping marked `name` set to `value` or left out.
+/// Compiles [`EVERYTHING`] or [`LEVEL_WORLD`], with `key` of the mapping marked `name` set to `value` or left out.
 fn compile_everything(name: &str, key: &str, value: Option<&str>) -> Result<World, String> {
-    let (before, after) = EVERYTHING.split_once(&format!("@{name} ")).unwrap();
+    let (before, after) =
+        [EVERYTHING, LEVEL_WORLD].iter().find_map(|it| it.split_once(&format!("@{name} "))).unwrap();
     let after = after.strip_prefix(&format!("{key}: ")).map_or(after, |rest| rest.split_once(',').unwrap().1);
     let entry = value.map(|value| format!("{key}: {value}, ")).unwrap_or_default();
     let marked = [before, &entry, after].concat();
     let yaml: String = marked.split_inclusive(' ').filter(|word| !word.starts_with('@')).collect();
-    compile_with(&yaml, &[("t.tmx", MAP.as_bytes()), ("h.pgm", b"P2 1 1 1 0")])
+    compile_with(&yaml, &[("t.tmx", MAP.as_bytes()), ("l.obj", LEVEL.as_bytes()), ("h.pgm", b"P2 1 1 1 0")])
 }
 
 #[test]
@@ -69,7 +76,7 @@ fn each_stated_default_is_what_the_reader_applies() {
 
 #[test]
 fn the_schema_and_the_loader_agree_on_the_keys_of_every_mapping() {
-    assert_eq!(definitions().len(), EVERYTHING.matches('@').count());
+    assert_eq!(definitions().len(), [EVERYTHING, LEVEL_WORLD].concat().matches('@').count());
     for (name, definition) in definitions() {
         let problem = compile_everything(&name, "zzzzzzzzzz", Some("1")).err().unwrap();
         let listed = problem.lines().next().unwrap().split_once("expected one of: ").unwrap().1;

@@ -11,7 +11,7 @@ pub fn bench(flags: &Bench) -> anyhow::Result<()> {
         print_err("This is a debug build, so its times mean little. Build with --release.\n");
     }
     let Bench { npcs, players, warmup, ticks, seed, .. } = *flags;
-    let world = flags.world.as_deref().map_or(Ok(Files::open_field()), Files::read)?;
+    let world = flags.world.as_deref().map_or(Ok(Files::open_field()), super::worlds::read_files)?;
     let report = throng_testbed::bench(&BenchOptions {
         world,
         nodes: flags.nodes.into(),

@@ -14,6 +14,7 @@ mod map;
 mod migrate;
 mod nodes;
 mod playtest;
+mod progress;
 mod recover;
 mod reload;
 mod services;

@@ -1,19 +1,16 @@
 //! `throng playtest`.
 
 use std::fs;
-use std::io::IsTerminal;
 use std::path::Path;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::{Context, ensure};
 use serde_json::json;
 use throng_testbed::cpu_time;
 
+use super::progress::ProgressBar;
 use super::worlds::load_world;
 use super::{counted, print, print_err, thousands};
 use crate::arguments::Playtest;
-
-const BAR_WIDTH: u64 = 30;
 
 pub fn playtest(flags: &Playtest) -> anyhow::Result<()> {
     let (dir, seeds) = (&flags.world.dir, u64::from(flags.seeds));
@@ -63,40 +60,4 @@ pub fn playtest(flags: &Playtest) -> anyhow::Result<()> {
         out.display()
     );
     Ok(())
-}
-
-/// A bar on standard error, if that is a terminal. Dropping the bar erases it.
-struct ProgressBar {
-    label: &'static str,
-    done: AtomicU64,
-    total: u64,
-    is_shown: bool,
-}
-
-impl ProgressBar {
-    fn new(label: &'static str, total: u64) -> ProgressBar {
-        let is_shown = total > 0 && std::io::stderr().is_terminal();
-        let bar = ProgressBar { label, done: AtomicU64::new(0), total, is_shown };
-        bar.draw(0);
-        bar
-    }
-
-    fn advance(&self) {
-        self.draw(self.done.fetch_add(1, Ordering::Relaxed) + 1);
-    }
-
-    fn draw(&self, done: u64) {
-        if self.is_shown {
-            let (filled, width) = ("#".repeat((done * BAR_WIDTH / self.total) as usize), BAR_WIDTH as usize);
-            print_err(format!("\r{} [{filled:width$}] {done}/{}", self.label, self.total));
-        }
-    }
-}
-
-impl Drop for ProgressBar {
-    fn drop(&mut self) {
-        if self.is_shown {
-            print_err("\r\x1b[K");
-        }
-    }
 }

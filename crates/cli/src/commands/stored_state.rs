@@ -6,7 +6,7 @@ use throng_world::{Files, ID_FILE, World};
 
 use super::audit::{first_few, read_logs};
 use super::migrate::ensure_no_node_runs;
-use super::worlds::read_seed;
+use super::worlds::{read_seed, read_world};
 use super::{counted, print, unix_us};
 use crate::arguments::{NatsServers, RecoverState};
 
@@ -20,6 +20,9 @@ pub async fn rekey(nats: NatsServers) -> anyhow::Result<()> {
 
 pub async fn recover_state(flags: RecoverState) -> anyhow::Result<()> {
     let (secret, mut files) = (Secret::required()?, read_seed(&flags.dir)?.files);
+    if files.need_baking() {
+        files = read_world(&flags.dir)?;
+    }
     let Backend { store, bus } = Backend::existing_nats(flags.nats.access()).await?;
     let (mut world, entries) = (World::compile_stored(&files)?, read_logs(&*store).await?);
     let recovered = recover_ids(&mut world, &entries)?;

@@ -11,6 +11,7 @@ use throng_testbed::run_scenario;
 use throng_world::scenario::{self, Scenario};
 use throng_world::{Files, STARTER, World, WorldError};
 
+use super::progress::show_bake;
 use super::{counted, print, print_err};
 use crate::arguments::{Test, WorldDir};
 
@@ -84,11 +85,17 @@ pub fn test(Test { world: WorldDir { dir }, only, output }: &Test) -> anyhow::Re
     Ok(())
 }
 
-/// Reads a world's files, checks that they compile, and prints the warnings.
+/// Reads a world's files. Compiling them uses the bake cache, and shows a bake's progress.
+pub fn read_files(dir: &Path) -> Result<Files, WorldError> {
+    Ok(Files::read(dir)?.with_bake_cache(show_bake))
+}
+
+/// Reads a world's files, checks that they compile, prints the warnings, and adds the baked levels.
 pub fn read_world(dir: &Path) -> anyhow::Result<Files> {
-    let files = Files::read(dir)?;
-    World::compile(&files)?.warnings.iter().for_each(|warning| print_err(format!("{warning}\n")));
-    Ok(files)
+    let files = read_files(dir)?;
+    let world = World::compile(&files)?;
+    world.warnings.iter().for_each(|warning| print_err(format!("{warning}\n")));
+    Ok(files.with_baked_levels(&world)?)
 }
 
 /// Like [`read_world`], but also keeps the directory's path.
@@ -98,9 +105,12 @@ pub fn read_source(dir: &Path) -> anyhow::Result<WorldSource> {
 
 /// Reads the files of a coordinator's `--world`, with only the checks that a stored world must pass, because an
 /// earlier release may have stored them. The coordinator makes the other checks if the files are new to the cluster.
+/// Only then does it bake, so a world with levels is not checked here at all.
 pub fn read_seed(dir: &Path) -> anyhow::Result<WorldSource> {
-    let files = Files::read(dir)?;
-    World::compile_stored(&files)?;
+    let files = read_files(dir)?;
+    if !files.need_baking() {
+        World::compile_stored(&files)?;
+    }
     Ok(WorldSource { files, path: Some(absolute_path(dir)?) })
 }
 
@@ -112,7 +122,7 @@ pub fn absolute_path(dir: &Path) -> anyhow::Result<String> {
 
 /// Loads a world, and prints the notes and warnings.
 pub fn load_world(dir: &Path) -> anyhow::Result<World> {
-    Ok(compile(&Files::read(dir)?)?)
+    Ok(compile(&read_files(dir)?)?)
 }
 
 fn compile(files: &Files) -> Result<World, WorldError> {
@@ -124,7 +134,7 @@ fn compile(files: &Files) -> Result<World, WorldError> {
 
 /// Loads a world and its scenarios, and prints the warnings. An error lists the problems of both.
 fn load(dir: &Path) -> anyhow::Result<(World, Vec<Scenario>)> {
-    let world = compile(&Files::read(dir)?);
+    let world = compile(&read_files(dir)?);
     let scenarios = scenario::read_all(dir, world.as_ref().ok());
     match (world, scenarios) {
         (Err(in_world), Err(in_scenarios)) => bail!("{in_world}\n\n{in_scenarios}"),

@@ -46,7 +46,7 @@ pub(super) fn mark_boxes(outlines: &mut Outlines, settings: &Settings, radius_m:
                     continue;
                 };
                 match marks[item as usize] {
-                    Mark::Surface(surface) => inside.surface = Some(surface),
+                    Mark::Surface(surface) => inside.surface = inside.surface.max(Some(surface)),
                     Mark::Door(door) => inside.door = Some(door),
                 }
                 result[piece] = inside;

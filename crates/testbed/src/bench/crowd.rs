@@ -1,8 +1,11 @@
 //! The benchmark's players, which behave like those of `bench/baseline.cpp`.
 
+use std::sync::Arc;
+
 use anyhow::bail;
 use throng_client::Session;
 use throng_gateway::{ConnectionId, Gateway, Output};
+use throng_level::Level;
 use throng_proto::game::{self, Damage, Life, PlayRequest};
 use throng_spatial::{PlayerId, Rect, Tick, TickRate, Vec2};
 
@@ -46,6 +49,8 @@ pub struct Crowd {
     pub packets: u64,
     pub largest_packet: usize,
     bounds: Rect,
+    /// On a level, players stand on the highest floor.
+    level: Option<Arc<Level>>,
     rate: TickRate,
     hz: u64,
     rng: Rng,
@@ -79,6 +84,7 @@ impl Crowd {
             packets: 0,
             largest_packet: 0,
             bounds,
+            level: cluster.world.rules.maps[0].terrain.level().cloned(),
             rate,
             hz,
             rng,
@@ -100,8 +106,11 @@ impl Crowd {
             if (tick.0 + index).is_multiple_of(TURN_EVERY_S * self.hz) {
                 player.velocity = heading(&mut self.rng);
             }
+            let height_m =
+                self.level.as_ref().and_then(|it| it.ground_below(player.position.extend(it.bounds().max.z)));
             let [position, velocity] =
-                [player.position, player.velocity].map(|ground| Some(ground.extend(0.0).into()));
+                [player.position.extend(height_m.unwrap_or(0.0)), player.velocity.extend(0.0)]
+                    .map(|vector| Some(vector.into()));
             request.players.push(game::Player {
                 id: index + 1,
                 position,

@@ -139,6 +139,7 @@ pub fn bench(options: &BenchOptions) -> anyhow::Result<BenchReport> {
         seed: options.seed,
         regions_rest: false,
         keep_records: false,
+        native_points: true,
         ..ClusterOptions::default()
     };
     let mut cluster = Cluster::start(world, cluster_options)?;

@@ -2,7 +2,7 @@
 
 use throng_cluster::missing_worlds;
 use throng_gateway::{Gateway, Output};
-use throng_proto::coordinator::{ReportGatewayRequest, WorldVersions};
+use throng_proto::coordinator::{ReportGatewayRequest, WorldSummary, WorldVersions};
 
 use super::control::{ControlMessage, CoordinatorEvent};
 use super::{Channel, Cluster, Host, ORIGIN_UNIX_US};
@@ -31,7 +31,7 @@ impl Cluster {
     pub(super) fn new_gateway(&mut self) -> anyhow::Result<GatewayProcess> {
         self.last_incarnation += 1;
         let (summary, incarnation) =
-            (self.coordinator.pushes.active().summary.clone(), self.last_incarnation);
+            (self.gateway_summary(&self.coordinator.pushes.active().summary), self.last_incarnation);
         let known_worlds = vec![summary.version];
         let core = Gateway::new(summary, ORIGIN_UNIX_US, incarnation, self.ticket_key.clone())?;
         Ok(GatewayProcess {
@@ -106,13 +106,21 @@ impl Cluster {
         );
     }
 
+    fn gateway_summary(&self, summary: &WorldSummary) -> WorldSummary {
+        WorldSummary {
+            engine: if self.options.native_points { 0 } else { summary.engine },
+            ..summary.clone()
+        }
+    }
+
     /// Fetches the worlds that a gateway lacks, and tells the gateway which version is active.
     pub(super) fn update_gateway(&mut self, gateway: u64, wanted: WorldVersions) {
         let Some(index) = self.gateway_index(gateway) else { return };
         for version in missing_worlds(wanted, &mut self.gateways[index].known_worlds) {
             let Some(world) = self.fetch_world(gateway, version) else { continue };
             self.gateways[index].known_worlds.push(version);
-            self.with_gateway(index, |core, now_us| core.handle_world(now_us, &world.summary, wanted.active))
+            let summary = self.gateway_summary(&world.summary);
+            self.with_gateway(index, |core, now_us| core.handle_world(now_us, &summary, wanted.active))
                 .expect("a gateway has room for the world's names");
         }
         self.with_gateway(index, |core, now_us| core.handle_active_world(now_us, wanted.active));

@@ -47,6 +47,8 @@ pub struct ClusterOptions {
     pub keep_records: bool,
     /// Whether every group is handed off to the next region after every tick.
     pub churn: bool,
+    /// Whether gateways speak Throng's own coordinates, whatever the world's `engine`.
+    pub native_points: bool,
     /// If set, nodes split log records into parts of this size.
     pub part_bytes: Option<NonZeroUsize>,
 }
@@ -60,6 +62,7 @@ impl Default for ClusterOptions {
             regions_rest: true,
             keep_records: true,
             churn: false,
+            native_points: false,
             part_bytes: None,
         }
     }

@@ -51,9 +51,8 @@ fn has_nowhere_to_go(scene: &Scene, track: &Track) -> bool {
         "stand" | "wait" | "face" => true,
         "go_home" => {
             !npc.is_evading
-                && npc.ground().distance(npc.home)
-                    <= scene.archetype(track).wander_m + npc.offset_m + AT_HOME_M
-                && scene.terrain.can_walk(npc.ground(), npc.home, 0.0)
+                && npc.place.distance(npc.home) <= scene.archetype(track).wander_m + npc.offset_m + AT_HOME_M
+                && scene.terrain.walker(0.0).can_walk(npc.place, npc.home)
         }
         _ => false,
     }

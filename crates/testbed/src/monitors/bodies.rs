@@ -1,5 +1,6 @@
-//! Finds bodies that are where no body can be: in a wall, on another body, or farther on than their speed allows.
+//! Finds bodies that are where no body can be: in a wall, off the ground, on another body, or farther on than their speed allows.
 
+use throng_level::Filter;
 use throng_sim::Dash;
 
 use super::reach::is_wall;
@@ -11,6 +12,8 @@ const STACKED_FRACTION: f32 = 0.35;
 const STACKED_S: f32 = 6.0;
 /// NPCs this far apart in height are on different floors.
 const FLOOR_M: f32 = 1.5;
+/// An NPC this far above or below a level's mesh floats, or wades in the floor.
+const OFF_GROUND_M: f32 = 0.5;
 /// A new segment starts on a grid of 1/16 m, and a command can start a second segment within a tick.
 const ROUNDING_M: f32 = 0.15;
 /// A speed that modifiers have changed is rounded before it is sent.
@@ -25,9 +28,24 @@ pub fn in_wall(scene: &Scene, track: &Track) -> Option<String> {
     let (npc, terrain) = (&track.npc, scene.walls.certain(scene.now));
     // A leap may pass over a pit.
     (may_be_new
-        && scene.walls.holds(npc.ground(), scene.now)
+        && npc.link.is_none()
+        && scene.walls.holds(npc.place, scene.archetype(track).radius_m, scene.now)
+        && off_ground(scene, track).is_none()
         && (!npc.is_dashing || is_wall(terrain, npc.ground())))
     .then(|| "is inside a wall, a pit or a shut door".to_owned())
+}
+
+/// Only links and leaps leave the ground of a level.
+pub fn off_ground(scene: &Scene, track: &Track) -> Option<String> {
+    let (npc, level) = (&track.npc, scene.terrain.level()?);
+    if npc.link.is_some() || npc.is_dashing || track.moved_at != scene.now && !scene.is_whole_second() {
+        return None;
+    }
+    let floor = level.walker(scene.archetype(track).radius_m, Filter::OPEN).floor(npc.position)?;
+    let (height_m, action) = (npc.position.z - floor.z, npc.action);
+    let side = if height_m > 0.0 { "above" } else { "below" };
+    (height_m.abs() > OFF_GROUND_M)
+        .then(|| format!("is {:.1} m {side} the ground in `{action}`", height_m.abs()))
 }
 
 pub fn stacked(scene: &Scene, track: &Track) -> Option<String> {
@@ -53,12 +71,16 @@ pub fn stacked(scene: &Scene, track: &Track) -> Option<String> {
 
 pub fn too_fast(scene: &Scene, track: &Track) -> Option<String> {
     let (npc, before, archetype) = (&track.npc, &track.before, scene.archetype(track));
-    let is_pinned = npc.is_pinned && before.is_pinned;
+    // Nothing cuts the crossing of a link short.
+    let links = || npc.link.into_iter().chain(before.link);
+    let is_pinned = npc.is_pinned && before.is_pinned && links().next().is_none();
     let own_m_per_s = if is_pinned { 0.0 } else { npc.top_m_per_s.max(before.top_m_per_s) };
     let abilities = if npc.is_dashing || before.is_dashing { &archetype.abilities[..] } else { &[] };
     let dashes = abilities.iter().filter_map(|ability| ability.shaped?.dash);
     let dash_speeds = dashes.map(|(Dash::Charge(speed) | Dash::Leap(speed))| speed.metres_per_second());
-    let top_m_per_s = dash_speeds.fold(own_m_per_s, f32::max);
+    let link_speeds = links().filter_map(|link| scene.world.rules.maps[0].links[link as usize].speed);
+    let top_m_per_s =
+        dash_speeds.chain(link_speeds.map(|it| it.metres_per_second())).fold(own_m_per_s, f32::max);
     let moved_m = npc.ground().distance(before.ground());
     if !track.has_moved() || npc.is_thrown || before.is_thrown {
         None
@@ -81,13 +103,12 @@ pub fn too_fast(scene: &Scene, track: &Track) -> Option<String> {
 /// walk on its post, an NPC clear of a door that has shut on it, or an NPC clear of the pit over which its leap was cut
 /// short.
 fn may_teleport(scene: &Scene, track: &Track) -> bool {
-    let (npc, from) = (&track.npc, track.before.ground());
+    let (npc, from) = (&track.npc, track.before.place);
     let from_leader_m = from.distance(npc.leader).max(from.distance(track.before.leader));
     let clearance_m = scene.archetype(track).radius_m + track.before.m_per_s * scene.tick_s() + ROUNDING_M;
     npc.owner.is_some()
-        || track.before.is_dashing
-            && !scene.terrain.can_walk(from, npc.ground(), scene.archetype(track).radius_m)
+        || track.before.is_dashing && !scene.walker(track).can_walk(from, npc.place)
         || from_leader_m > scene.world.rules.reach_m - REACH_SLACK_M
-        || !scene.is_mobile(track) && npc.ground().distance(npc.home) <= npc.offset_m + AT_POST_M
+        || !scene.is_mobile(track) && npc.place.distance(npc.home) <= npc.offset_m + AT_POST_M
         || !scene.walls.is_settled(scene.now) && scene.walls.is_by_door(from, clearance_m)
 }

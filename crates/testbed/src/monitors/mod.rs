@@ -32,7 +32,7 @@ use self::scene::{Scene, Track, Tracks};
 use self::stuck::{ProgressMonitor, SleepMonitor};
 use self::telegraphs::MissMonitor;
 pub use self::view::NpcView;
-use crate::walls::Walls;
+use crate::walls::{Walls, describe_point};
 
 /// One fault of one NPC.
 #[derive(Clone, Debug)]
@@ -147,9 +147,9 @@ impl Monitors {
         let period = now.0 / u64::from(world.rules.rate.ticks(REPEAT_S));
         let mut report = |track: &Track, kind, what: Option<String>| {
             if let Some(what) = what.filter(|_| self.listed.insert((track.npc.id, kind, period))) {
-                let (archetype, Vec3 { x, y, .. }) =
-                    (scene.archetype(track).name.clone(), track.npc.position);
-                let sentence = format!("The {archetype} at [{x:.1}, {y:.1}] {what}.");
+                let archetype = scene.archetype(track).name.clone();
+                let place = describe_point(world.rules.engine, track.npc.position);
+                let sentence = format!("The {archetype} at {place} {what}.");
                 self.faults.push(Fault { kind, npc: track.npc.id, archetype, at: now, sentence });
             }
         };
@@ -162,6 +162,7 @@ impl Monitors {
             report(track, FindingKind::Stuck, own.sleep.check(&scene, track));
             report(track, FindingKind::Flicker, own.flicker.check(&scene, track));
             report(track, FindingKind::InWall, bodies::in_wall(&scene, track));
+            report(track, FindingKind::OffGround, bodies::off_ground(&scene, track));
             report(track, FindingKind::Stacked, bodies::stacked(&scene, track));
             report(track, FindingKind::TooFast, bodies::too_fast(&scene, track));
             report(track, FindingKind::WrongAnimation, own.animation.check(&scene, track));

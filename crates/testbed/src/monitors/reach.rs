@@ -19,6 +19,8 @@ const WALL_DEPTH_M: f32 = 0.5;
 const ROUNDING_M: f32 = 0.1;
 /// The distance between the points of a line that are tested for walls. The thinnest wall is 0.25 m.
 const SAMPLE_M: f32 = 0.1;
+/// On a level, a blow needs a clear line at one of these heights above both bodies' feet.
+const BLOW_HEIGHTS_M: [f32; 3] = [1.5, 1.0, 0.5];
 
 pub struct Blow<'a> {
     attacker: &'a Track,
@@ -45,7 +47,7 @@ impl<'a> Blow<'a> {
         };
         let (archetype, victim) = (scene.archetype(attacker), scene.body(victim)?);
         let mut slack_m = FOLLOW_THROUGH_M + ROUNDING_M;
-        if !scene.terrain.is_free(victim.position().truncate(), 0.0) {
+        if !scene.terrain.walker(0.0).is_free(victim.position()) {
             slack_m += WALL_DEPTH_M;
         }
         if attacker.seen_at != scene.now {
@@ -117,16 +119,15 @@ impl<'a> Blow<'a> {
 
     pub fn through_wall(&self, scene: &Scene) -> Option<String> {
         let terrain = scene.walls.certain(scene.now);
-        let is_walled_off = |(from, to): (Vec3, Vec3)| {
-            let (from, mut to) = (from.truncate(), to.truncate());
-            if is_wall(terrain, to) {
-                let Some(face) = terrain.nearest_free(to, ROUNDING_M, 2.0 * WALL_DEPTH_M) else {
+        let is_walled_off = |(from, mut to): (Vec3, Vec3)| {
+            if is_wall(terrain, to.truncate()) {
+                let Some(face) = terrain.walker(ROUNDING_M).nearest_free(to, 2.0 * WALL_DEPTH_M) else {
                     return false;
                 };
                 to = face;
             }
             // A blow may pass a corner along either side of the two bodies.
-            let side = (to - from).normalize_or_zero().perp();
+            let side = (to - from).truncate().normalize_or_zero().perp().extend(0.0);
             [0.0, 1.0, -1.0].into_iter().all(|way| {
                 crosses_wall(
                     terrain,
@@ -135,17 +136,22 @@ impl<'a> Blow<'a> {
                 )
             })
         };
+        let obstacle = if terrain.level().is_some() { "a wall or a floor" } else { "a wall" };
         (self.needs_line && terrain.has_walls() && self.positions().all(is_walled_off))
-            .then(|| format!("used `{}` on a victim on the other side of a wall", self.ability))
+            .then(|| format!("used `{}` on a victim on the other side of {obstacle}", self.ability))
     }
 }
 
-fn crosses_wall(terrain: &Terrain, from: Vec2, to: Vec2) -> bool {
+fn crosses_wall(terrain: &Terrain, from: Vec3, to: Vec3) -> bool {
+    if terrain.level().is_some() {
+        return BLOW_HEIGHTS_M.iter().all(|&up_m| !terrain.sees(from + Vec3::Z * up_m, to + Vec3::Z * up_m));
+    }
+    let (from, to) = (from.truncate(), to.truncate());
     let samples = (from.distance(to) / SAMPLE_M) as u32;
     (1..samples).any(|sample| is_wall(terrain, from.lerp(to, sample as f32 / samples as f32)))
 }
 
-/// Whether `point` is in a wall or a shut door. Pits and screens stop no blow.
+/// Whether `point` is in a wall or a shut door of a grid. Pits and screens stop no blow.
 pub fn is_wall(terrain: &Terrain, point: Vec2) -> bool {
     let Some(grid) = terrain.grid().filter(|_| terrain.bounds().contains(point)) else { return false };
     let [x, y] = (point / grid.cell_m).to_array().map(|cells| cells as u32);

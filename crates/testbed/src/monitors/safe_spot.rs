@@ -1,9 +1,10 @@
 //! Finds NPCs that a player kills from a place where they could never strike back.
 
 use throng_sim::EntityRef;
-use throng_spatial::{PlayerId, Tick};
+use throng_spatial::{Engine, PlayerId, Tick, Vec3};
 
 use super::scene::{Body, Scene, Track};
+use crate::walls::{as_place, describe_point};
 
 /// A kill that is quicker than this is an ambush, and needs no safe spot.
 const SIEGE_S: f32 = 2.0;
@@ -49,8 +50,11 @@ impl SafeSpotMonitor {
             && !track.npc.is_ordered
             && is_group_helpless(scene, track, killer))
         .then(|| {
-            let [x, y, z] = place.to_array();
-            format!("was shot dead over {seconds:.0} s from [{x:.1}, {y:.1}, {z:.0}], where it could not get at the player")
+            let place = match (scene.world.rules.engine, place.to_array()) {
+                (Engine::Native, [x, y, z]) => format!("[{x:.1}, {y:.1}, {z:.0}]"),
+                (engine, _) => describe_point(engine, place),
+            };
+            format!("was shot dead over {seconds:.0} s from {place}, where it could not get at the player")
         })
     }
 }
@@ -74,21 +78,26 @@ fn is_safe(scene: &Scene, track: &Track, player: PlayerId) -> bool {
 /// Whether the NPC can walk to within range of the position at `index` in the body's trail.
 fn can_get_at(scene: &Scene, track: &Track, body: Body, index: usize) -> bool {
     let (archetype, terrain, from, to) =
-        (scene.archetype(track), scene.terrain, track.npc.ground(), body.trail[index]);
+        (scene.archetype(track), scene.terrain, track.npc.place, body.trail[index]);
     let hostile = archetype.abilities.iter().filter(|ability| ability.selector.is_hostile());
     let Some(range_m) = hostile.map(|ability| ability.range_m).reduce(f32::max) else { return true };
     let reach_m = range_m + archetype.radius_m + body.radius_m + RANGE_SLACK_M;
-    if reach_m > MAX_RANGE_M || track.npc.position.distance(to) <= reach_m {
+    let is_level = terrain.level().is_some();
+    let is_in_reach =
+        track.npc.position.distance(to) <= reach_m && (!is_level || scene.sees_between(from, to));
+    if reach_m > MAX_RANGE_M || is_in_reach {
         return true;
     }
-    let (place, floor_m) = (to.truncate(), track.npc.position.z - terrain.height(from));
-    let height_m = (to.z - terrain.height(place) - floor_m).abs();
+    // On a level, distances to places count heights already.
+    let (place, above_ground_m) = (as_place(terrain, to), |point: Vec3| point.z - terrain.floor_m(point));
+    let height_m =
+        if is_level { 0.0 } else { (above_ground_m(to) - above_ground_m(track.npc.position)).abs() };
     if height_m > reach_m {
         return false;
     }
-    let within_m = (reach_m.powi(2) - height_m.powi(2)).sqrt();
-    terrain.walk_towards(from, place, archetype.radius_m).distance(place) <= within_m
-        || terrain.nearest_reachable(from, place, archetype.radius_m, within_m).is_some_and(|spot| {
+    let (within_m, walker) = ((reach_m.powi(2) - height_m.powi(2)).sqrt(), scene.walker(track));
+    walker.walk_towards(from, place.truncate()).distance(place) <= within_m
+        || walker.nearest_reachable(from, place, within_m).is_some_and(|spot| {
             // The nearest spot may be over a far bridge while the NPC's own bank would do, so a long range is excused.
             let is_far =
                 |path_m: f32| path_m > LEASHES * archetype.leash_m && range_m < from.distance(place) / 2.0;

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, VecDeque};
 
 use rustc_hash::FxHashMap;
 use throng_sim::{Archetype, EntityRef};
-use throng_spatial::{NpcId, PlayerId, Quadtree, Rect, Telegraph, Tick, Vec2, Vec3};
-use throng_terrain::{Outcome, Pathfinder, Terrain};
+use throng_spatial::{NpcId, PlayerId, Quadtree, Rect, Telegraph, Tick, Vec3};
+use throng_terrain::{Outcome, Pathfinder, Terrain, Walker};
 use throng_world::World;
 
 use super::{GameEvent, NpcView, PlayerView};
@@ -56,7 +56,7 @@ pub struct Track {
 
 impl Track {
     pub fn has_moved(&self) -> bool {
-        self.npc.ground() != self.before.ground()
+        self.npc.place != self.before.place
     }
 }
 
@@ -277,15 +277,27 @@ impl<'a> Scene<'a> {
         self.terrain.sees(a + EYE_HEIGHT, b + EYE_HEIGHT)
     }
 
-    pub fn can_reach(&self, track: &Track, place: Vec2) -> bool {
-        self.terrain.can_reach(track.npc.ground(), place, self.archetype(track).radius_m)
+    /// How the NPC may walk. A scenario's map is the first.
+    pub fn walker(&self, track: &Track) -> Walker<'a> {
+        let archetype = self.archetype(track);
+        let costs = archetype.costs.first().map_or(&[][..], Vec::as_slice);
+        self.terrain.walker(archetype.radius_m).with_costs(costs).with_links(archetype.uses_links)
+    }
+
+    /// Where an NPC would walk to join `body`, which may be in the air.
+    pub fn place_of(&self, body: Body) -> Vec3 {
+        self.terrain.place_under(body.position())
+    }
+
+    pub fn can_reach(&self, track: &Track, place: Vec3) -> bool {
+        self.walker(track).can_reach(track.npc.place, place)
     }
 
     /// The length of the NPC's path to `place`. `None` if no whole path is found.
-    pub fn path_m(&self, track: &Track, place: Vec2) -> Option<f32> {
-        let (mut from, radius_m) = (track.npc.ground(), self.archetype(track).radius_m);
-        let path = Pathfinder::default().find(self.terrain, from, place, radius_m, PATH_STEPS);
-        let legs = path.points.iter().map(|&to| std::mem::replace(&mut from, to).distance(to));
+    pub fn path_m(&self, track: &Track, place: Vec3) -> Option<f32> {
+        let mut from = track.npc.place;
+        let path = self.walker(track).find_path(&mut Pathfinder::default(), from, place, PATH_STEPS);
+        let legs = path.points.iter().map(|to| std::mem::replace(&mut from, to.at).distance(to.at));
         (path.outcome == Outcome::Complete).then(|| legs.sum())
     }
 
@@ -325,6 +337,10 @@ impl<'a> Scene<'a> {
     /// Whether the NPC may be queuing behind another fighter.
     pub fn is_crowded(&self, track: &Track) -> bool {
         self.archetype(track).keeps_apart
-            && self.find_neighbour(track, CROWD_GAP_M, |it| it.npc.is_engaged).is_some()
+            && self
+                .find_neighbour(track, CROWD_GAP_M, |it| {
+                    it.npc.is_engaged && (it.npc.place.z - track.npc.place.z).abs() < CROWD_GAP_M
+                })
+                .is_some()
     }
 }

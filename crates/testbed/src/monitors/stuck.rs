@@ -1,7 +1,7 @@
 //! Finds NPCs that have a goal and make no progress, and NPCs that sleep with work to do.
 
 use throng_sim::{EntityRef, Route};
-use throng_spatial::{Tick, Vec2};
+use throng_spatial::{Tick, Vec3};
 
 use super::scene::{Body, Scene, Track};
 
@@ -38,7 +38,7 @@ const FACTS_ARRIVE_S: f32 = 2.0;
 #[derive(Default)]
 pub struct ProgressMonitor {
     /// Where and when the NPC last made progress.
-    anchor: (Vec2, Tick),
+    anchor: (Vec3, Tick),
     /// For how many whole seconds in a row since then the NPC has had a goal in `action`.
     seconds_with_goal: u32,
     action: &'static str,
@@ -49,12 +49,12 @@ impl ProgressMonitor {
     pub fn check(&mut self, scene: &Scene, track: &Track) -> Option<String> {
         let (npc, now) = (&track.npc, scene.now);
         self.cast_at = if npc.is_casting { now } else { self.cast_at.max(track.landed_at) };
-        if npc.ground().distance(self.anchor.0) > npc.m_per_s.clamp(MIN_PROGRESS_M, PROGRESS_M)
+        if npc.place.distance(self.anchor.0) > npc.m_per_s.clamp(MIN_PROGRESS_M, PROGRESS_M)
             || track.held_at == now
             || self.cast_at == now
             || !scene.walls.is_settled(now)
         {
-            (self.anchor, self.seconds_with_goal) = ((npc.ground(), now), 0);
+            (self.anchor, self.seconds_with_goal) = ((npc.place, now), 0);
         }
         if !scene.is_whole_second() || scene.seconds_since(self.anchor.1) < 1.0 {
             return None;
@@ -104,6 +104,7 @@ impl ProgressMonitor {
                 && attack.min_range_m == 0.0
                 && !track.npc.has_long_cooldowns
                 && !is_turning(scene, track)
+                && track.npc.link.is_none()
                 && archetype.sight_height_m.is_none_or(|limit_m| height_m < IN_RANGE_FRACTION * limit_m)
                 && scene.seconds_since(self.cast_at) > attack.cooldown.max as f32 * scene.tick_s()
                 && scene.sees(track, target)
@@ -117,9 +118,8 @@ fn is_turning(scene: &Scene, track: &Track) -> bool {
 }
 
 /// The longest pause that a route has for an NPC at `place`.
-fn pause_s(scene: &Scene, route: &Route, place: Vec2) -> f32 {
-    let is_near =
-        |waypoint: u32| route.waypoints[waypoint as usize].truncate().distance(place) <= OUT_OF_PLACE_M;
+fn pause_s(scene: &Scene, route: &Route, place: Vec3) -> f32 {
+    let is_near = |waypoint: u32| route.waypoints[waypoint as usize].distance(place) <= OUT_OF_PLACE_M;
     let own =
         route.actions.iter().filter(|(waypoint, _)| is_near(*waypoint)).filter_map(|it| it.1.pause_ticks);
     own.fold(route.pause_ticks, u32::max) as f32 * scene.tick_s()
@@ -128,15 +128,15 @@ fn pause_s(scene: &Scene, route: &Route, place: Vec2) -> f32 {
 fn take_route(scene: &Scene, track: &Track) -> Option<String> {
     let route = &scene.world.rules.routes[track.npc.own_route?];
     let paused_s = scene.seconds_since(track.moved_at.max(track.goal_changed_at).max(track.held_at));
-    (track.has_moved() || paused_s > pause_s(scene, route, track.npc.ground()))
+    (track.has_moved() || paused_s > pause_s(scene, route, track.npc.place))
         .then(|| "in `take_route`, with its pause over".to_owned())
 }
 
 fn approach(scene: &Scene, track: &Track, target: Body) -> Option<String> {
-    let (npc, archetype, place) = (&track.npc, scene.archetype(track), target.position().truncate());
+    let (npc, archetype, place) = (&track.npc, scene.archetype(track), scene.place_of(target));
     let hostile = archetype.abilities.iter().filter(|ability| ability.selector.is_hostile());
     let range_m = hostile.map(|ability| ability.range_m).fold(0.0, f32::max);
-    let distance_m = npc.ground().distance(place);
+    let distance_m = npc.place.distance(place);
     let was_hit_by_target = track.hit.is_some_and(|(player, at)| {
         npc.target == Some(EntityRef::Player(player)) && scene.seconds_since(at) < KNOWS_ATTACKER_S
     });
@@ -147,7 +147,7 @@ fn approach(scene: &Scene, track: &Track, target: Body) -> Option<String> {
     {
         return None;
     }
-    let gain_m = scene.terrain.walk_towards(npc.ground(), place, archetype.radius_m).distance(npc.ground());
+    let gain_m = scene.walker(track).walk_towards(npc.place, place.truncate()).distance(npc.place);
     let has_way =
         gain_m >= COULD_GAIN_M || scene.path_m(track, place).is_some_and(|it| it < archetype.leash_m);
     has_way.then(|| {
@@ -157,10 +157,10 @@ fn approach(scene: &Scene, track: &Track, target: Body) -> Option<String> {
 
 fn follow_route(scene: &Scene, track: &Track) -> Option<String> {
     let (npc, route) = (&track.npc, &scene.world.rules.routes[track.npc.route?]);
-    let behind_m = npc.ground().distance(npc.home);
+    let behind_m = npc.place.distance(npc.home);
     if behind_m > npc.offset_m + OUT_OF_PLACE_M {
         // A member that is ahead waits for its group.
-        let is_waiting = behind_m < npc.ground().distance(track.before.home);
+        let is_waiting = behind_m < npc.place.distance(track.before.home);
         return (!is_waiting && scene.can_reach(track, npc.home))
             .then(|| format!("on its route, {behind_m:.0} m from its group"));
     }
@@ -169,12 +169,12 @@ fn follow_route(scene: &Scene, track: &Track) -> Option<String> {
     let is_overdue = npc.is_leader
         && paused_s > pause_s(scene, route, npc.home)
         && scene.allies(track).all(|ally| ally.npc.action == "patrol" && !ally.has_moved())
-        && route.waypoints.iter().all(|&waypoint| scene.can_reach(track, waypoint.truncate()));
+        && route.waypoints.iter().all(|&waypoint| scene.can_reach(track, waypoint));
     is_overdue.then(|| "on its route, with the way open and its pause over".to_owned())
 }
 
 fn go_home(scene: &Scene, track: &Track) -> Option<String> {
-    let (npc, distance_m) = (&track.npc, track.npc.ground().distance(track.npc.home));
+    let (npc, distance_m) = (&track.npc, track.npc.place.distance(track.npc.home));
     let is_away = distance_m > scene.archetype(track).wander_m + npc.offset_m + OUT_OF_PLACE_M;
     ((is_away || npc.is_evading) && scene.can_reach(track, npc.home))
         .then(|| format!("on its way home, which is {distance_m:.0} m off"))
@@ -183,11 +183,11 @@ fn go_home(scene: &Scene, track: &Track) -> Option<String> {
 fn follow(scene: &Scene, track: &Track) -> Option<String> {
     let npc = &track.npc;
     let player = scene.body(EntityRef::Player(npc.followed.or(npc.owner)?)).filter(|body| body.is_present)?;
-    let (place, radius_m) = (player.position().truncate(), scene.archetype(track).radius_m);
-    let distance_m = place.distance(npc.ground());
+    let place = scene.place_of(player);
+    let distance_m = place.distance(npc.place);
     // A pet with no path to its owner is put beside the owner, unless the pet is fighting.
     let can_join = scene.can_reach(track, place)
-        || !npc.is_ordered && !npc.is_engaged && scene.terrain.is_free(place, radius_m);
+        || !npc.is_ordered && !npc.is_engaged && scene.walker(track).is_free(place);
     (distance_m > LEFT_BEHIND_M + npc.offset_m && can_join)
         .then(|| format!("while following a player who is {distance_m:.0} m away"))
 }

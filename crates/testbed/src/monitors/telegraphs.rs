@@ -117,12 +117,12 @@ impl MissMonitor {
 /// Whether every recent position of the body has its centre inside the shape, on the shape's floor and in the open.
 fn is_clearly_inside(scene: &Scene, track: &Track, area: &AimedShape, body: Body) -> bool {
     let (terrain, origin, position) = (scene.terrain, area.origin, body.position());
-    let above_ground_m = |point: Vec3| point.z - terrain.height(point.truncate());
+    let above_ground_m = |point: Vec3| point.z - terrain.floor_m(point);
     body.trail.iter().all(|it| {
         area.distance_m(it.truncate()) == 0.0
             && it.distance(origin) <= area.shape.extent_m()
             && (above_ground_m(*it) - above_ground_m(origin)).abs() <= ABOVE_FLOOR_M
-            && terrain.can_walk(origin.truncate(), it.truncate(), CLEARANCE_M)
+            && terrain.walker(CLEARANCE_M).can_walk(origin, *it)
             && scene.sees_between(origin, *it)
     }) && scene.walls.is_settled(scene.now)
         && position.distance(track.npc.position) <= VIEW_FRACTION * scene.world.rules.view_m

@@ -3,6 +3,8 @@
 use throng_sim::{EntityRef, Group, Npc, OrderKind, OwnHome, Placement, Rules, Stat};
 use throng_spatial::{NpcId, PlayerId, Telegraph, Tick, Vec2, Vec3};
 
+use crate::walls::as_place;
+
 /// A living NPC at one tick.
 #[derive(Clone, Default)]
 pub struct NpcView {
@@ -11,6 +13,10 @@ pub struct NpcView {
     pub group: NpcId,
     pub archetype: u16,
     pub position: Vec3,
+    /// The same as `position` on a level, and at height 0 on any other map. So are `home` and `leader`.
+    pub place: Vec3,
+    /// The index of the level's link that the NPC is crossing.
+    pub link: Option<u32>,
     /// How many ticks ahead `position` is. A hit that arrives between two ticks starts a segment at the later tick.
     pub lead_ticks: u64,
     /// The speed of the current segment, or of the last segment if the NPC stands.
@@ -47,7 +53,7 @@ pub struct NpcView {
     /// When the NPC next thinks, unless something wakes it first.
     pub wake_at: Tick,
     /// The group's home, or the NPC's own once it has travelled.
-    pub home: Vec2,
+    pub home: Vec3,
     /// How far the NPC's own place may be from the group's home.
     pub offset_m: f32,
     /// An index into the rules' routes.
@@ -55,7 +61,7 @@ pub struct NpcView {
     /// The route that the NPC takes by itself.
     pub own_route: Option<usize>,
     pub is_leader: bool,
-    pub leader: Vec2,
+    pub leader: Vec3,
 }
 
 impl NpcView {
@@ -71,15 +77,17 @@ impl NpcView {
             Placement::Route(route) => Some(route),
             Placement::Area(_) => None,
         });
-        let (home, leader_position) = (group.home.ground(now), leader.motion.ground(now));
+        let place_of = |point| as_place(&rules.maps[0].terrain, point);
+        let (home, leader_position) =
+            (place_of(group.home.position(now)), place_of(leader.motion.position(now)));
         members.iter().filter(|npc| npc.is_alive() && npc.archetype(rules).projectile.is_none()).map(
             move |npc| {
                 let (shown, combat) = (npc.replicated_state(rules), npc.combat.as_deref());
                 let order = npc.extras.as_ref().and_then(|extras| extras.order).map(|order| order.order_kind);
-                let extras = npc.extras.as_deref();
+                let (extras, position) = (npc.extras.as_deref(), npc.motion.position(now));
                 let (home, offset_m) = match extras.and_then(|extras| extras.own_home) {
-                    Some(OwnHome::At(place)) => (place.truncate(), 0.0),
-                    Some(OwnHome::Travelling) => (npc.motion.ground(now), 0.0),
+                    Some(OwnHome::At(place)) => (place, 0.0),
+                    Some(OwnHome::Travelling) => (place_of(position), 0.0),
                     None => (home, npc.offset.length()),
                 };
                 let (archetype, protection) = (npc.archetype(rules), npc.protection(rules));
@@ -89,7 +97,9 @@ impl NpcView {
                     life: npc.life,
                     group: group.id,
                     archetype: shown.archetype,
-                    position: npc.motion.position(now),
+                    position,
+                    place: place_of(position),
+                    link: npc.link(),
                     lead_ticks: npc.motion.start().since(now),
                     m_per_s: npc.motion.speed().metres_per_second(),
                     least_m_per_s: stat_bound(npc, rules, Stat::Speed, walk.min(run), f32::min),

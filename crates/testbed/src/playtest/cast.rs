@@ -2,12 +2,13 @@
 
 use anyhow::ensure;
 use throng_sim::{Archetype, Rules};
-use throng_spatial::Vec2;
+use throng_spatial::{Vec2, Vec3};
 use throng_terrain::Terrain;
-use throng_world::World;
 use throng_world::scenario::routes_of;
+use throng_world::{World, write_point};
 
-use super::script::{Group, Script, point, quote, round, stem};
+use super::ground::place_near;
+use super::script::{Group, Script, quote, round, stem};
 use crate::rng::Rng;
 use crate::scenario::PLAYER_RADIUS_M;
 
@@ -29,7 +30,7 @@ const PLACE_TRIES: usize = 32;
 struct SpawnerGroup {
     spawner: usize,
     number: u32,
-    home: Vec2,
+    home: Vec3,
 }
 
 pub struct Casting<'w> {
@@ -53,7 +54,7 @@ impl<'w> Casting<'w> {
         let groups = numbers.zip(rules.spawn_points()).map(|((spawner, number), it)| SpawnerGroup {
             spawner,
             number,
-            home: it.home.truncate(),
+            home: it.home,
         });
         let archetypes: Vec<_> =
             rules.named_archetypes().iter().filter(|it| it.projectile.is_none()).collect();
@@ -84,12 +85,16 @@ impl<'w> Casting<'w> {
                 free_place(terrain, focus, PLAYER_RADIUS_M, rng).unwrap_or(round(focus, terrain.bounds()));
             script.players.push((name, start));
             for _ in 0..rng.below(3) {
-                let Some(pet) = rng.pick(&pets).filter(|pet| terrain.is_free(start, pet.radius_m)) else {
+                let Some(pet) = rng.pick(&pets).filter(|pet| terrain.walker(pet.radius_m).is_free(start))
+                else {
                     break;
                 };
                 let size = if rng.chance(0.25) { ", size: 3" } else { "" };
-                let yaml =
-                    format!("archetype: {}, at: {}{size}, owner: {name}", quote(&pet.name), point(start));
+                let yaml = format!(
+                    "archetype: {}, at: {}{size}, owner: {name}",
+                    quote(&pet.name),
+                    write_point(self.rules.engine, start)
+                );
                 add_group(&mut script, &pet.name, yaml, Some(name));
             }
         }
@@ -97,7 +102,7 @@ impl<'w> Casting<'w> {
     }
 
     /// Adds one group of `spawner`, and the groups nearest to it. Returns the map, and that group's home.
-    fn add_spawner_groups(&self, script: &mut Script, spawner: usize, rng: &mut Rng) -> (usize, Vec2) {
+    fn add_spawner_groups(&self, script: &mut Script, spawner: usize, rng: &mut Rng) -> (usize, Vec3) {
         let spawners = &self.rules.spawners;
         let first = self.groups.partition_point(|group| group.spawner < spawner);
         let (chosen, map) =
@@ -124,17 +129,18 @@ impl<'w> Casting<'w> {
     }
 
     /// Places a few groups on the main map, as the game server of a world with no spawners would. Returns where.
-    fn add_unspawned_groups(&self, script: &mut Script, rng: &mut Rng) -> Vec2 {
+    fn add_unspawned_groups(&self, script: &mut Script, rng: &mut Rng) -> Vec3 {
         let terrain = &self.rules.maps[0].terrain;
-        let focus = terrain.bounds().max * Vec2::new(rng.unit(), rng.unit());
+        let focus = (terrain.bounds().min + terrain.bounds().size() * Vec2::new(rng.unit(), rng.unit()))
+            .extend(terrain.level().map_or(0.0, |level| level.bounds().min.z));
         let loops = routes_of(self.rules, 0).filter(|&(route, _)| !self.rules.routes[route].is_one_way);
-        let (mut routes, mut homes): (Vec<_>, Vec<Vec2>) = (loops.collect(), Vec::new());
+        let (mut routes, mut homes): (Vec<_>, Vec<Vec3>) = (loops.collect(), Vec::new());
         for _ in 0..=rng.below(UNSPAWNED_GROUPS) {
             let archetype = self.archetypes[rng.below(self.archetypes.len() as u64) as usize];
             let is_mobile = archetype.walk.min(archetype.run).0 > 0;
             let size = if is_mobile { 1 + rng.below(3) } else { 1 };
             let anywhere =
-                || terrain.nearest_free(focus, archetype.radius_m, terrain.bounds().size().length());
+                || terrain.walker(archetype.radius_m).nearest_free(focus, terrain.bounds().size().length());
             let home = free_place(terrain, focus, archetype.radius_m, rng).or_else(anywhere).unwrap_or(focus);
             let place =
                 if is_mobile && archetype.radius_m <= ROUTE_RADIUS_M && !routes.is_empty() && rng.chance(0.3)
@@ -145,7 +151,7 @@ impl<'w> Casting<'w> {
                     )
                 } else if homes.iter().all(|other| other.distance(home) >= UNSPAWNED_APART_M) {
                     homes.push(home);
-                    format!("at: {}", point(home))
+                    format!("at: {}", write_point(self.rules.engine, home))
                 } else {
                     continue;
                 };
@@ -164,9 +170,7 @@ fn add_group(script: &mut Script, archetype: &str, yaml: String, owner: Option<&
     });
 }
 
-fn free_place(terrain: &Terrain, near: Vec2, radius_m: f32, rng: &mut Rng) -> Option<Vec2> {
-    let mut places = (0..PLACE_TRIES)
-        .map(|_| near + rng.direction() * NEARBY_M * rng.unit())
-        .map(|it| round(it, terrain.bounds()));
-    places.find(|&place| terrain.is_free(place, radius_m))
+fn free_place(terrain: &Terrain, near: Vec3, radius_m: f32, rng: &mut Rng) -> Option<Vec3> {
+    let mut places = (0..PLACE_TRIES).map(|_| place_near(terrain, near, |rng| NEARBY_M * rng.unit(), rng));
+    places.find(|&place| terrain.walker(radius_m).is_free(place))
 }

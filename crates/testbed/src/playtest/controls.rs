@@ -1,10 +1,11 @@
 //! What a seeded player can do. Each method takes a scenario step, and records the same step as YAML.
 
 use throng_sim::Value;
-use throng_spatial::{PlayerId, Vec2};
+use throng_spatial::{PlayerId, Vec3};
 use throng_world::scenario::{Actor, Command, Destination, Health, OrderStep, PlayerAttribute, StepKind};
+use throng_world::write_point;
 
-use super::script::{Step, point, quote, round};
+use super::script::{Step, quote, round};
 use crate::rng::Rng;
 use crate::scenario::ScenarioRun;
 
@@ -37,22 +38,26 @@ impl<'s> Controls<'_, 's> {
         }
     }
 
-    pub fn round(&self, place: Vec2) -> Vec2 {
+    pub fn round(&self, place: Vec3) -> Vec3 {
         round(place, self.run.world.rules.bounds())
     }
 
-    pub fn travel(&mut self, to: Vec2, m_per_s: f32) {
+    fn write(&self, place: Vec3) -> String {
+        write_point(self.run.world.rules.engine, place)
+    }
+
+    pub fn travel(&mut self, to: Vec3, m_per_s: f32) {
         let (player, name, to, m_per_s) =
             (self.player, self.name(), self.round(to), (m_per_s * 10.0).round() / 10.0);
         let kind = StepKind::Walk { player, to: Destination::Point(to), m_per_s, obeys_walls: true };
-        self.step(kind, format!("travel: {name}, to: {}, speed: {m_per_s}m/s", point(to)), &[name]);
+        self.step(kind, format!("travel: {name}, to: {}, speed: {m_per_s}m/s", self.write(to)), &[name]);
     }
 
     /// Jumps, blinks or logs in.
-    pub fn teleport(&mut self, to: Vec2) {
+    pub fn teleport(&mut self, to: Vec3) {
         let (player, name, to) = (self.player, self.name(), self.round(to));
         let kind = StepKind::Teleport { player, to: Destination::Point(to) };
-        self.step(kind, format!("teleport: {name}, to: {}", point(to)), &[name]);
+        self.step(kind, format!("teleport: {name}, to: {}", self.write(to)), &[name]);
     }
 
     pub fn log_out(&mut self) {
@@ -141,7 +146,7 @@ impl<'s> Controls<'_, 's> {
             OrderStep::Follow(_) => ("follow".to_owned(), Some(self.name())),
             OrderStep::Attack(victim) => ("attack".to_owned(), Some(name_of(victim))),
             OrderStep::GoTo(Destination::Actor(actor)) => ("go_to".to_owned(), Some(name_of(actor))),
-            OrderStep::GoTo(Destination::Point(to)) => (format!("go_to, to: {}", point(to)), None),
+            OrderStep::GoTo(Destination::Point(to)) => (format!("go_to, to: {}", self.write(to)), None),
             OrderStep::Stay => ("stay".to_owned(), None),
             OrderStep::Release => ("release".to_owned(), None),
         };
@@ -165,13 +170,15 @@ impl<'s> Controls<'_, 's> {
     }
 
     pub fn set_fact(&mut self, name: String, value: Value) {
-        let yaml = format!("set: world, values: {{ {}: {value} }}", quote(&name));
+        let written =
+            if let Value::Place(Some(place)) = value { self.write(place) } else { value.to_string() };
+        let yaml = format!("set: world, values: {{ {}: {written} }}", quote(&name));
         self.step(StepKind::Set { npc: None, name, value }, yaml, &[]);
     }
 
-    pub fn make_noise(&mut self, at: Vec2, radius_m: f32) {
+    pub fn make_noise(&mut self, at: Vec3, radius_m: f32) {
         let at = self.round(at);
-        let yaml = format!("noise: {}, radius: {radius_m}m", point(at));
+        let yaml = format!("noise: {}, radius: {radius_m}m", self.write(at));
         self.step(StepKind::Noise { at: Destination::Point(at), radius_m }, yaml, &[]);
     }
 

@@ -1,6 +1,6 @@
 //! Seeded players who step out of telegraphs: at once, at the last moment, or never.
 
-use throng_spatial::{Telegraph, Tick, Vec2};
+use throng_spatial::{Telegraph, Tick, Vec3};
 use throng_terrain::Terrain;
 
 use super::controls::Controls;
@@ -45,11 +45,11 @@ impl Dodger {
             Reaction::Late => telegraph.lands_at <= now.after(late_ticks),
             Reaction::Never => false,
         };
-        let covers = |telegraph: &&Telegraph| telegraph.area.distance_m(here) <= PLAYER_RADIUS_M;
+        let covers = |telegraph: &&Telegraph| telegraph.area.distance_m(here.truncate()) <= PLAYER_RADIUS_M;
         let Some(danger) = telegraphs.iter().filter(covers).find(|it| is_noticed(it)) else { return false };
-        let is_safe = |terrain: &Terrain, spot: Vec2| {
-            telegraphs.iter().all(|telegraph| telegraph.area.distance_m(spot) >= SAFE_M)
-                && terrain.can_walk(here, spot, PLAYER_RADIUS_M)
+        let is_safe = |terrain: &Terrain, spot: Vec3| {
+            telegraphs.iter().all(|telegraph| telegraph.area.distance_m(spot.truncate()) >= SAFE_M)
+                && terrain.walker(PLAYER_RADIUS_M).can_walk(here, spot)
         };
         if let Some(spot) =
             SEARCH_M.iter().find_map(|&within_m| controls.find_spot(here, 0.0..within_m, is_safe))

@@ -40,10 +40,7 @@ impl FactSchedule {
                 Value::Flag(_) if controls.rng.chance(0.7) => Value::Flag(controls.rng.chance(0.5)),
                 Value::Place(_) if controls.rng.chance(0.7) => {
                     let near = controls.position().filter(|_| controls.rng.chance(0.4));
-                    Value::Place(
-                        near.and_then(|it| controls.find_spot(it, 0.0..PLACE_WITHIN_M, |_, _| true))
-                            .map(|at| at.extend(0.0)),
-                    )
+                    Value::Place(near.and_then(|it| controls.find_spot(it, 0.0..PLACE_WITHIN_M, |_, _| true)))
                 }
                 _ => continue,
             };

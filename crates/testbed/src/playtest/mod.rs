@@ -8,6 +8,7 @@ mod controls;
 mod dodging;
 mod facts;
 mod generator;
+mod ground;
 mod script;
 mod shrink;
 mod tactics;

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use throng_spatial::{Rect, Vec2};
-use throng_world::World;
+use throng_spatial::{Rect, Vec3};
 use throng_world::scenario::Scenario;
+use throng_world::{World, write_point};
 
 use crate::scenario::format_time;
 
@@ -17,7 +17,7 @@ pub struct Script {
     pub map: Option<String>,
     pub groups: Vec<Group>,
     /// Each player's name and starting point.
-    pub players: Vec<(&'static str, Vec2)>,
+    pub players: Vec<(&'static str, Vec3)>,
     /// In order of time.
     pub steps: Vec<Step>,
 }
@@ -76,7 +76,10 @@ impl Script {
         );
         section(
             "players",
-            self.players.iter().map(|&(name, start)| format!("{name}: {}", point(start))).collect(),
+            self.players
+                .iter()
+                .map(|&(name, start)| format!("{name}: {}", write_point(world.rules.engine, start)))
+                .collect(),
         );
         let pets = self.groups.iter().filter(|group| group.owner.is_some());
         let spawns = pets.map(|group| format!("- {{ at: 0s, spawn: {} }}", group.name));
@@ -93,12 +96,9 @@ pub fn parse(text: &str, world: &World) -> anyhow::Result<Scenario> {
 }
 
 /// The nearest point within `bounds` that is short to write.
-pub fn round(point: Vec2, bounds: Rect) -> Vec2 {
-    (point * 10.0).round().clamp(Vec2::ZERO, (bounds.max * 10.0).floor()) / 10.0
-}
-
-pub fn point(Vec2 { x, y }: Vec2) -> String {
-    format!("[{x}, {y}]")
+pub fn round(point: Vec3, bounds: Rect) -> Vec3 {
+    let tenths = (point * 10.0).round();
+    tenths.truncate().clamp((bounds.min * 10.0).ceil(), (bounds.max * 10.0).floor()).extend(tenths.z) / 10.0
 }
 
 /// A name as YAML, in quotes unless it is plainly a name.

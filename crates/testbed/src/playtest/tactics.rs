@@ -14,10 +14,11 @@ use throng_world::scenario::{Actor, Destination, OrderStep, Scenario, routes_of}
 use super::controls::Controls;
 use super::dodging::{Dodger, harmful_telegraphs};
 use super::facts::FactSchedule;
+use super::ground::place_near;
 use super::script::Step;
 use crate::rng::Rng;
 use crate::scenario::{PLAYER_RADIUS_M, ScenarioRun};
-use crate::walls::door_bounds;
+use crate::walls::as_place;
 
 /// A player reacts this often.
 const TURN_S: f32 = 0.5;
@@ -158,7 +159,9 @@ impl Bot {
             _ => {}
         }
         let Some(victim) = choose_victim(controls, friends_victim) else { return };
-        let Some(place) = position_of(controls.run, victim).map(Vec3::truncate) else { return };
+        let Some(place) = position_of(controls.run, victim).map(|it| as_place(controls.terrain(), it)) else {
+            return;
+        };
         let rng = &mut *controls.rng;
         *self = Bot {
             tactic: TACTICS[rng.below(TACTICS.len() as u64) as usize],
@@ -170,10 +173,10 @@ impl Bot {
             route: rng.pick(routes).cloned(),
             ..Bot::default()
         };
-        let can_walk_there = |terrain: &Terrain, from: Vec2| {
+        let can_walk_there = |terrain: &Terrain, from: Vec3| {
             from.distance(place) < WALK_M
-                && terrain.is_free(from, 0.0)
-                && terrain.can_reach(from, place, PLAYER_RADIUS_M)
+                && terrain.walker(0.0).is_free(from)
+                && terrain.walker(PLAYER_RADIUS_M).can_reach(from, place)
         };
         if !controls.position().is_some_and(|from| can_walk_there(controls.terrain(), from)) {
             let spot = controls.find_spot(place, 8.0..25.0, can_walk_there);
@@ -197,7 +200,7 @@ impl Bot {
         } else if is_due && can_shoot(controls.run, controls.player, self.victim) {
             controls.hit(self.victim, self.damage_percent);
         } else if !self.has_hit && !takes_place_first {
-            return controls.travel(victim.truncate(), self.m_per_s);
+            return controls.travel(as_place(controls.terrain(), victim), self.m_per_s);
         }
         if !std::mem::replace(&mut self.has_hit, true) && !takes_place_first {
             // The tactic proper starts with the first hit.
@@ -206,11 +209,11 @@ impl Bot {
         self.follow_tactic(controls, here, victim);
     }
 
-    fn follow_tactic(&mut self, controls: &mut Controls, here: Vec2, victim: Vec3) {
-        let (there, turn, m_per_s) = (victim.truncate(), self.turn, self.m_per_s);
-        let (distance_m, away) = (here.distance(there), (here - there).normalize_or(Vec2::X));
-        let is_seen = |terrain: &Terrain, spot: Vec2| {
-            terrain.sees(spot.extend(terrain.height(spot)) + EYE_HEIGHT, victim + EYE_HEIGHT)
+    fn follow_tactic(&mut self, controls: &mut Controls, here: Vec3, victim: Vec3) {
+        let (there, turn, m_per_s) = (as_place(controls.terrain(), victim), self.turn, self.m_per_s);
+        let (distance_m, away) = (here.distance(there), direction(there, here));
+        let is_seen = |terrain: &Terrain, spot: Vec3| {
+            terrain.sees(spot.with_z(terrain.floor_m(spot)) + EYE_HEIGHT, victim + EYE_HEIGHT)
         };
         match self.tactic {
             Tactic::Watch if turn == 1 => {
@@ -243,31 +246,34 @@ impl Bot {
             Tactic::Circle => {
                 let radius_m = distance_m.clamp(2.0, 6.0);
                 controls.travel(
-                    there + Vec2::from_angle(m_per_s * TURN_S / radius_m).rotate(away) * radius_m,
+                    there
+                        + Vec2::from_angle(m_per_s * TURN_S / radius_m).rotate(away.truncate()).extend(0.0)
+                            * radius_m,
                     m_per_s,
                 );
             }
             Tactic::HugWall if turn == 1 => hug_wall(controls, there),
             Tactic::HideBehindWall if turn % 12 == 1 => {
                 let is_cover = |terrain: &Terrain, spot| {
-                    !is_seen(terrain, spot) && terrain.can_reach(here, spot, PLAYER_RADIUS_M)
+                    !is_seen(terrain, spot) && terrain.walker(PLAYER_RADIUS_M).can_reach(here, spot)
                 };
                 let spot = controls.find_spot(here, 3.0..25.0, is_cover);
                 spot.into_iter().for_each(|spot| controls.travel(spot, m_per_s + 2.0));
             }
             Tactic::Vanish if turn % 12 == 6 || turn % 12 == 9 => controls.set_hidden(turn % 12 == 6),
             Tactic::Perch if turn == 1 => {
-                let height_m =
-                    controls.terrain().height(here) + [2.0, 6.0, 12.0, 50.0][controls.rng.below(4) as usize];
+                // On a level, `here` has the floor's height already.
+                let height_m = controls.terrain().floor_m(here) - here.z
+                    + [2.0, 6.0, 12.0, 50.0][controls.rng.below(4) as usize];
                 controls.teleport(here);
                 controls.set_height(height_m);
             }
             Tactic::ShootAcrossGap if turn == 1 => {
                 let is_across = |terrain: &Terrain, spot| {
-                    is_seen(terrain, spot) && !terrain.can_walk(there, spot, PLAYER_RADIUS_M)
+                    is_seen(terrain, spot) && !terrain.walker(PLAYER_RADIUS_M).can_walk(there, spot)
                 };
                 let is_cut_off = |terrain: &Terrain, spot| {
-                    is_across(terrain, spot) && !terrain.can_reach(there, spot, PLAYER_RADIUS_M)
+                    is_across(terrain, spot) && !terrain.walker(PLAYER_RADIUS_M).can_reach(there, spot)
                 };
                 let spot = controls.find_spot(there, 4.0..BOW_M, is_cut_off);
                 let spot = spot.or_else(|| controls.find_spot(there, 4.0..BOW_M, is_across));
@@ -285,7 +291,7 @@ impl Bot {
                 give_orders(controls, self.victim, here, self.route.clone())
             }
             Tactic::MakeNoise if turn == 1 || controls.rng.chance(0.1) => {
-                let at = there + controls.rng.direction() * controls.rng.between(0.0..30.0);
+                let at = there + controls.rng.direction().extend(0.0) * controls.rng.between(0.0..30.0);
                 let radius_m = [10.0, 30.0, 80.0][controls.rng.below(3) as usize];
                 controls.make_noise(at, radius_m);
             }
@@ -303,33 +309,38 @@ impl Controls<'_, '_> {
     }
 
     /// `None` while the player is logged out.
-    pub fn position(&self) -> Option<Vec2> {
+    pub fn position(&self) -> Option<Vec3> {
         Some(self.run.scripted_players[self.player].as_ref()?.position)
     }
 
     /// A random place on free ground that `accepts`, at a distance from `centre` within `distance_m`.
     pub fn find_spot(
         &mut self,
-        centre: Vec2,
+        centre: Vec3,
         distance_m: Range<f32>,
-        accepts: impl Fn(&Terrain, Vec2) -> bool,
-    ) -> Option<Vec2> {
+        accepts: impl Fn(&Terrain, Vec3) -> bool,
+    ) -> Option<Vec3> {
         (0..SPOT_TRIES).find_map(|_| {
-            let spot = centre + self.rng.direction() * self.rng.between(distance_m.clone());
-            Some(self.round(spot)).filter(|&spot| {
-                self.terrain().is_free(spot, PLAYER_RADIUS_M) && accepts(self.terrain(), spot)
+            let distance_m = |rng: &mut Rng| rng.between(distance_m.clone());
+            Some(place_near(&self.run.walls.terrain, centre, distance_m, self.rng)).filter(|&spot| {
+                self.terrain().walker(PLAYER_RADIUS_M).is_free(spot) && accepts(self.terrain(), spot)
             })
         })
     }
 
     /// Goes about `distance_m` in about the direction `away`.
-    fn retreat(&mut self, here: Vec2, away: Vec2, distance_m: f32, m_per_s: f32) {
+    fn retreat(&mut self, here: Vec3, away: Vec3, distance_m: f32, m_per_s: f32) {
         let goal = here + away * distance_m;
         let spot = self.find_spot(goal, 0.0..distance_m / 2.0, |terrain, spot| {
-            terrain.can_reach(here, spot, PLAYER_RADIUS_M)
+            terrain.walker(PLAYER_RADIUS_M).can_reach(here, spot)
         });
         self.travel(spot.unwrap_or(goal), m_per_s);
     }
+}
+
+/// A unit vector over the ground.
+fn direction(from: Vec3, to: Vec3) -> Vec3 {
+    (to - from).truncate().normalize_or(Vec2::X).extend(0.0)
 }
 
 /// Whether a game server would allow the player to hit the NPC.
@@ -383,49 +394,58 @@ fn wake_sleepers(controls: &mut Controls) {
 
 /// Stands at the nearest of a few obstacles round the victim: against it, slightly inside it as a game server's
 /// rounding allows, or just behind it if it is thin.
-fn hug_wall(controls: &mut Controls, victim: Vec2) {
-    let rays = [(); 8].map(|()| controls.rng.direction());
-    let faces = rays.map(|ray| (controls.terrain().walk_towards(victim, victim + ray * BOW_M, 0.0), ray));
+fn hug_wall(controls: &mut Controls, victim: Vec3) {
+    let rays = [(); 8].map(|()| controls.rng.direction().extend(0.0));
+    let faces = rays.map(|ray| {
+        (controls.terrain().walker(0.0).walk_towards(victim, (victim + ray * BOW_M).truncate()), ray)
+    });
     let nearest = faces.into_iter().min_by(|a, b| a.0.distance(victim).total_cmp(&b.0.distance(victim)));
     let Some((face, ray)) = nearest.filter(|(face, _)| face.distance(victim) < BOW_M - 1.0) else { return };
     let behind = [1.0, 1.5, 2.5].map(|depth_m| controls.round(face + ray * depth_m));
-    let behind = behind.into_iter().find(|&spot| controls.terrain().is_free(spot, PLAYER_RADIUS_M));
+    let behind = behind.into_iter().find(|&spot| controls.terrain().walker(PLAYER_RADIUS_M).is_free(spot));
     let spot =
         behind.filter(|_| controls.rng.chance(0.3)).unwrap_or(face + ray * controls.rng.between(-0.4..0.3));
     controls.teleport(spot);
 }
 
 /// Runs through the nearest door, and moves the door on arriving.
-fn swap_door(controls: &mut Controls, here: Vec2, m_per_s: f32) {
-    let Some(grid) = controls.terrain().grid() else { return };
-    let doors = grid.doors.iter().enumerate().map(|(index, door)| (index, door, door_bounds(grid, door)));
-    let distance_m = |bounds: &Rect| bounds.clamp(here).distance(here);
-    let Some((index, door, bounds)) = doors.min_by(|a, b| distance_m(&a.2).total_cmp(&distance_m(&b.2)))
+fn swap_door(controls: &mut Controls, here: Vec3, m_per_s: f32) {
+    let (terrain, here_xy) = (controls.terrain(), here.truncate());
+    let doorways = (0..terrain.door_count()).map(|index| (index, terrain.doorway(index)));
+    let distance_m = |bounds: &Rect| bounds.clamp(here_xy).distance(here_xy);
+    let Some((index, doorway)) =
+        doorways.min_by(|a, b| distance_m(&a.1.rect).total_cmp(&distance_m(&b.1.rect)))
     else {
         return;
     };
-    let (name, is_open) = (door.name.clone(), controls.terrain().is_open(index));
-    let is_clear =
-        controls.run.scripted_players.iter().flatten().all(|it| !bounds.padded(1.5).contains(it.position));
+    let (name, is_open, bounds) = (terrain.door_name(index).to_owned(), terrain.is_open(index), doorway.rect);
+    let is_clear = controls
+        .run
+        .scripted_players
+        .iter()
+        .flatten()
+        .all(|it| !bounds.padded(1.5).contains(it.position.truncate()));
     if !is_open || is_clear && distance_m(&bounds) < 12.0 {
         controls.move_door(name, !is_open);
     }
     if !is_open || distance_m(&bounds) >= 12.0 {
         let across = if bounds.size().x < bounds.size().y { Vec2::X } else { Vec2::Y };
         let beyond =
-            across * (bounds.centre() - here).dot(across).signum() * (bounds.size().min_element() + 4.0);
-        controls.travel(bounds.centre() + beyond, m_per_s + 2.0);
+            across * (bounds.centre() - here_xy).dot(across).signum() * (bounds.size().min_element() + 4.0);
+        let floor_m = if doorway.has_heights() { doorway.low_m } else { 0.0 };
+        controls.travel((bounds.centre() + beyond).extend(floor_m), m_per_s + 2.0);
     }
 }
 
 /// Goes over the nearest border between regions, far enough for a chaser to be handed off.
-fn cross_border(controls: &mut Controls, here: Vec2, m_per_s: f32) {
+fn cross_border(controls: &mut Controls, here: Vec3, m_per_s: f32) {
     let world = &controls.run.world;
     let borders =
         world.regions.shapes().iter().flat_map(|shape| [0, 1].map(|axis| (axis, shape.rect.min[axis])));
     let distance_m = |&(axis, at): &(usize, f32)| (at - here[axis]).abs();
-    let Some((axis, at)) =
-        borders.filter(|&(_, at)| at > 0.0).min_by(|a, b| distance_m(a).total_cmp(&distance_m(b)))
+    let Some((axis, at)) = borders
+        .filter(|&(axis, at)| at > world.rules.bounds().min[axis])
+        .min_by(|a, b| distance_m(a).total_cmp(&distance_m(b)))
     else {
         return;
     };
@@ -435,7 +455,7 @@ fn cross_border(controls: &mut Controls, here: Vec2, m_per_s: f32) {
     controls.travel(spot.unwrap_or(goal), m_per_s);
 }
 
-fn give_orders(controls: &mut Controls, victim: usize, here: Vec2, route: Option<String>) {
+fn give_orders(controls: &mut Controls, victim: usize, here: Vec3, route: Option<String>) {
     let (run, id) = (&*controls.run, controls.id());
     let living = || {
         (0..run.ids.len()).filter_map(|npc| Some((npc, run.sample_npc(npc).filter(|it| it.npc.is_alive())?)))
@@ -447,7 +467,7 @@ fn give_orders(controls: &mut Controls, victim: usize, here: Vec2, route: Option
         let group = run.sample_npc(victim).map(|it| it.group.id);
         npcs = living().filter(|(_, it)| Some(it.group.id) == group).map(|(npc, _)| npc).take(8).collect();
     }
-    let goal = here + controls.rng.direction() * controls.rng.between(0.0..25.0);
+    let goal = here + controls.rng.direction().extend(0.0) * controls.rng.between(0.0..25.0);
     let order = match controls.rng.below(8) {
         0 => OrderStep::Stay,
         1 => OrderStep::Follow(id),
@@ -460,6 +480,6 @@ fn give_orders(controls: &mut Controls, victim: usize, here: Vec2, route: Option
     let seconds = [8.0, 30.0][controls.rng.below(2) as usize];
     npcs.into_iter().for_each(|npc| controls.order(npc, order.clone(), seconds));
     if let OrderStep::Follow(_) | OrderStep::Stay = order {
-        controls.retreat(here, (goal - here).normalize_or(Vec2::X), 25.0, 3.0);
+        controls.retreat(here, direction(here, goal), 25.0, 3.0);
     }
 }

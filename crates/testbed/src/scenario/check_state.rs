@@ -10,6 +10,7 @@ use super::event_log::Attack;
 use super::history::Decision;
 use super::run::ScenarioRun;
 use crate::monitors::Fault;
+use crate::walls::as_place;
 
 /// The same eye height as NPCs use.
 const EYE_OFFSET: Vec3 = Vec3::new(0.0, 0.0, 1.5);
@@ -136,10 +137,10 @@ impl ScenarioRun<'_> {
                     }
                     (Expected::Within(bound), _) => CheckResult::equal(name, bound, self.format_value(value)),
                     (&Expected::Near(point), _) => CheckResult {
-                        holds: matches!(value, Value::Place(Some(it)) if it.truncate().distance(point) <= SAME_PLACE_M),
+                        holds: matches!(value, Value::Place(Some(it)) if it.distance(point) <= SAME_PLACE_M),
                         ..CheckResult::equal(
                             name,
-                            Value::Place(Some(point.extend(0.0))),
+                            self.format_value(Value::Place(Some(point))),
                             self.format_value(value),
                         )
                     },
@@ -220,11 +221,12 @@ impl ScenarioRun<'_> {
                 check_telegraphs(kinds, *kind, bound)
             }
             NpcCheck::Inside(name, area) => CheckResult {
-                holds: area.clamp(sample.position) == sample.position,
+                holds: area.rect.clamp(sample.position.truncate()) == sample.position.truncate()
+                    && area.contains_height(sample.position.z),
                 ..CheckResult::equal(
                     "place",
                     format!("inside {name}"),
-                    Value::Place(Some(sample.position.extend(0.0))),
+                    self.format_value(Value::Place(Some(sample.position))),
                 )
             },
             NpcCheck::Heard(wanted) => {
@@ -244,10 +246,9 @@ impl ScenarioRun<'_> {
             NpcCheck::Sees(actor, wanted) => {
                 let eyes = npc.motion.position(self.now()) + EYE_OFFSET;
                 let sees = self.point_of(*actor).is_some_and(|point| {
-                    self.walls.terrain.sees(
-                        eyes,
-                        point.with_z(point.z.max(self.walls.terrain.height(point.truncate()))) + EYE_OFFSET,
-                    )
+                    self.walls
+                        .terrain
+                        .sees(eyes, point.with_z(point.z.max(self.walls.terrain.floor_m(point))) + EYE_OFFSET)
                 });
                 CheckResult::equal("line of sight", wanted, sees)
             }
@@ -259,16 +260,16 @@ impl ScenarioRun<'_> {
     pub fn check_distance(
         &self,
         index: usize,
-        position: Vec2,
+        position: Vec3,
         landmark: DistanceTo,
         bound: &Bound,
     ) -> CheckResult {
         let place = match landmark {
-            DistanceTo::Home => {
-                self.sample_npc(index).map(|sample| self.world.rules.bounds().clamp(sample.home(self.now())))
-            }
+            DistanceTo::Home => self.sample_npc(index).map(|sample| self.inside_map(sample.home(self.now()))),
             DistanceTo::Point(point) => Some(point),
-            DistanceTo::Actor(actor) => self.point_of(actor).map(|point| point.truncate()),
+            DistanceTo::Actor(actor) => {
+                self.point_of(actor).map(|point| as_place(&self.walls.terrain, point))
+            }
             DistanceTo::Nearest => self.nearest_other(index, position),
         };
         match place {
@@ -280,12 +281,13 @@ impl ScenarioRun<'_> {
     /// Checks that an NPC at `position` with the unit vector `facing` faces `to`.
     pub fn check_facing(
         &self,
-        (position, facing): (Vec2, Vec2),
+        (position, facing): (Vec3, Vec2),
         to: Destination,
         within_deg: f32,
     ) -> CheckResult {
         let expected = format!("within {within_deg}deg");
-        let Some(direction) = self.locate(to).ok().and_then(|place| (place - position).try_normalize())
+        let Some(direction) =
+            self.locate(to).ok().and_then(|place| (place - position).truncate().try_normalize())
         else {
             return CheckResult::equal("facing", expected, "nothing there to face");
         };
@@ -297,10 +299,11 @@ impl ScenarioRun<'_> {
     }
 
     /// The position of the living NPC nearest to `position`, other than the NPC at `index`.
-    fn nearest_other(&self, index: usize, position: Vec2) -> Option<Vec2> {
+    fn nearest_other(&self, index: usize, position: Vec3) -> Option<Vec3> {
         let living = self.living.get_or_init(|| {
-            let alive =
-                |npc| Some((npc as u32, self.sample_npc(npc).filter(|it| it.npc.is_alive())?.position));
+            let alive = |npc| {
+                Some((npc as u32, self.sample_npc(npc).filter(|it| it.npc.is_alive())?.position.truncate()))
+            };
             let mut living = Quadtree::default();
             living.rebuild((0..self.ids.len()).filter_map(alive));
             living
@@ -309,8 +312,12 @@ impl ScenarioRun<'_> {
         std::iter::successors(Some(1.0), |&within_m| (within_m < diagonal_m).then_some(2.0 * within_m))
             .find_map(|within_m| {
                 let (mut nearest, mut nearest_m) = (None, within_m);
-                living.query(Rect::around(position, within_m), |other, at| {
-                    if other as usize != index && at.distance(position) <= nearest_m {
+                living.query(Rect::around(position.truncate(), within_m), |other, _| {
+                    let at = self
+                        .sample_npc(other as usize)
+                        .filter(|_| other as usize != index)
+                        .map(|it| it.position);
+                    if let Some(at) = at.filter(|at| at.distance(position) <= nearest_m) {
                         (nearest, nearest_m) = (Some(at), at.distance(position));
                     }
                 });
@@ -331,7 +338,10 @@ impl ScenarioRun<'_> {
     /// Formats a value, calling a player by its name in the scenario.
     pub fn format_value(&self, value: Value) -> String {
         let player = self.scenario.players.iter().find(|player| value == Value::Entity(Some(player.id)));
-        player.map_or_else(|| value.to_string(), |player| player.name.clone())
+        player.map_or_else(
+            || value.in_engine(self.world.rules.engine).to_string(),
+            |player| player.name.clone(),
+        )
     }
 }
 

@@ -7,6 +7,7 @@ use throng_world::scenario::{NpcCheck, ShapeKind};
 use super::check_state::{CheckResult, check_telegraphs};
 use super::event_log::who_of;
 use super::run::ScenarioRun;
+use crate::walls::as_place;
 
 impl ScenarioRun<'_> {
     pub fn evaluate_view_check(&self, check: &NpcCheck, index: usize, player: usize) -> CheckResult {
@@ -19,8 +20,8 @@ impl ScenarioRun<'_> {
             (_, None) => return CheckResult::equal("view", "it in view", "it out of view"),
             (_, Some(shown)) => shown,
         };
-        let [from, to] =
-            [npc.position, npc.destination].map(|it| Vec3::from(it.unwrap_or_default()).truncate());
+        let [from, to] = [npc.position, npc.destination]
+            .map(|it| as_place(&self.walls.terrain, it.unwrap_or_default().into()));
         let seconds = self.now().0.saturating_sub(*since) as f32 / self.world.rules.rate.hz() as f32;
         let position = from.move_towards(to, npc.speed * seconds);
         match check {

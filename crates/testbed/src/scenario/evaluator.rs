@@ -4,6 +4,7 @@ use throng_world::scenario::{Bound, Check, Expectation, Scenario, SourceLocation
 
 use super::check_state::CheckResult;
 use super::run::ScenarioRun;
+use crate::walls::describe_point;
 
 /// A failure message shows this many of the NPC's latest decisions, and as many of its events.
 const HISTORY_LINES: usize = 40;
@@ -130,8 +131,9 @@ fn failure_message(
 fn describe_npc(npc: usize, run: &mut ScenarioRun) -> Vec<String> {
     let (name, mut lines) = (&run.scenario.npcs[npc].name, Vec::new());
     if let Some((mut explanation, sample)) = run.explain(npc).zip(run.sample_npc(npc)) {
-        let ([x, y], target) = (sample.position.to_array(), run.name_of(sample.npc.target()));
-        lines.push(format!("{name} is at [{x:.1}, {y:.1}], and its target is {target}:"));
+        let (place, target) =
+            (describe_point(run.world.rules.engine, sample.position), run.name_of(sample.npc.target()));
+        lines.push(format!("{name} is at {place}, and its target is {target}:"));
         // The explanation has only the current region's decisions. Any fuller record is printed below.
         if run.histories[npc].decisions.is_some() {
             explanation.decisions.clear();

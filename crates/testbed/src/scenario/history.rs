@@ -1,6 +1,6 @@
 //! Records what each of a scenario's NPCs has done: its decisions, its stops and its changes of action.
 
-use throng_spatial::{Tick, Vec2};
+use throng_spatial::{Tick, Vec3};
 use throng_world::scenario::{Check, NpcCheck, Scenario};
 
 use super::run::{NODE, ScenarioRun};
@@ -31,7 +31,7 @@ pub struct History {
 /// What clients are shown of a living NPC at one tick.
 #[derive(Clone, Copy)]
 struct Shown {
-    position: Vec2,
+    position: Vec3,
     has_moved: bool,
     animation: u16,
 }

@@ -33,7 +33,7 @@ pub struct GroupTracks {
 
 impl GroupTracks {
     pub fn new(scenario: &Scenario) -> GroupTracks {
-        let first_player = scenario.players.iter().find_map(|player| player.start);
+        let first_player = scenario.players.iter().find_map(|player| Some(player.start?.truncate()));
         let nowhere = vec![None; scenario.npcs.len()];
         GroupTracks {
             leader_bounds: nowhere.clone(),
@@ -47,11 +47,9 @@ impl GroupTracks {
     pub fn record(&mut self, run: &ScenarioRun) {
         for npc in 0..self.leader_bounds.len() {
             let Some(sample) = run.sample_npc(npc).filter(|sample| sample.is_leader()) else { continue };
-            let widen = |rect: &mut Option<Rect>| {
-                *rect = Some(
-                    rect.unwrap_or(Rect::new(sample.position, sample.position)).including(sample.position),
-                );
-            };
+            let at = sample.position.truncate();
+            let widen =
+                |rect: &mut Option<Rect>| *rect = Some(rect.unwrap_or(Rect::new(at, at)).including(at));
             widen(&mut self.leader_bounds[npc]);
             if sample.npc.is_engaged() {
                 widen(&mut self.combat_bounds[npc]);

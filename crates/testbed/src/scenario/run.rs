@@ -17,7 +17,7 @@ use super::history::History;
 use super::scripted_player::ScriptedPlayer;
 use super::steps::SentCommands;
 use crate::monitors::{Fault, GameEvent, Monitors, NpcView};
-use crate::walls::Walls;
+use crate::walls::{Walls, as_place, describe_point};
 use crate::{Cluster, ClusterOptions, GameIndex, Testbed};
 
 /// One node holds every region, so that rebalancing never pauses a run. Handoffs still use the bus and the logs.
@@ -26,7 +26,8 @@ pub const NODE: &str = "node-1";
 /// An NPC at the current tick, as one region holds it.
 pub struct NpcSample<'r> {
     pub npc: &'r Npc,
-    pub position: Vec2,
+    /// At height 0, except on a level.
+    pub position: Vec3,
     pub region: RegionId,
     pub group: &'r Group,
     members: &'r [Npc],
@@ -35,11 +36,11 @@ pub struct NpcSample<'r> {
 }
 
 impl NpcSample<'_> {
-    pub fn home(&self, now: Tick) -> Vec2 {
+    pub fn home(&self, now: Tick) -> Vec3 {
         match self.npc.extras.as_ref().and_then(|extras| extras.own_home) {
-            Some(OwnHome::At(place)) => place.truncate(),
+            Some(OwnHome::At(place)) => place,
             Some(OwnHome::Travelling) => self.position,
-            None => self.group.home.ground(now) + self.npc.offset,
+            None => self.group.home.position(now) + self.npc.offset.extend(0.0),
         }
     }
 
@@ -90,7 +91,13 @@ pub struct ScenarioRun<'s> {
 impl<'s> ScenarioRun<'s> {
     pub fn start(world: World, scenario: &'s Scenario, mode: Mode) -> anyhow::Result<ScenarioRun<'s>> {
         let churn = mode == Mode::EveryTick;
-        let options = ClusterOptions { nodes: 1, regions_rest: false, churn, ..ClusterOptions::default() };
+        let options = ClusterOptions {
+            nodes: 1,
+            regions_rest: false,
+            churn,
+            native_points: true,
+            ..ClusterOptions::default()
+        };
         let cluster = Cluster::start(world, options)?;
         let (world, start) = (Arc::clone(&cluster.world), cluster.now().after(1));
         let mut testbed = Testbed::new(cluster, options.seed);
@@ -153,7 +160,14 @@ impl<'s> ScenarioRun<'s> {
         let copies = id.into_iter().flat_map(|id| self.testbed.cluster.find_npc(id));
         copies.map(|(region, group, members, member)| {
             let npc = &members[member];
-            NpcSample { npc, position: npc.motion.ground(self.now()), region, group, members, member }
+            NpcSample {
+                npc,
+                position: as_place(&self.walls.terrain, npc.motion.position(self.now())),
+                region,
+                group,
+                members,
+                member,
+            }
         })
     }
 
@@ -245,9 +259,14 @@ impl<'s> ScenarioRun<'s> {
             (Some(sample), None)
                 if sample.npc.is_alive()
                     && !sample.npc.is_dashing(self.now())
-                    && self.walls.holds(sample.position, self.now()) =>
+                    && sample.npc.link().is_none()
+                    && self.walls.holds(
+                        sample.position,
+                        sample.npc.archetype(&self.world.rules).radius_m,
+                        self.now(),
+                    ) =>
             {
-                format!("is in a wall, at [{:.1}, {:.1}],", sample.position.x, sample.position.y)
+                format!("is in a wall, at {},", describe_point(self.world.rules.engine, sample.position))
             }
             _ => return Ok(()),
         };

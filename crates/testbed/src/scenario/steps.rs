@@ -6,14 +6,14 @@ use std::sync::Arc;
 use throng_proto::game::command::Kind;
 use throng_proto::game::{self, Control, Fact, Facts, Life, Reply, control, fact, order, who};
 use throng_sim::Value;
-use throng_spatial::{NpcId, RegionMap, Vec2};
+use throng_spatial::{NpcId, RegionMap, Vec2, Vec3};
 use throng_world::World;
 use throng_world::scenario::{Actor, Command, Destination, Health, OrderStep, Step, StepKind};
 
 use super::run::ScenarioRun;
 use super::scripted_player::ScriptedPlayer;
 use crate::monitors::GameEvent;
-use crate::walls::Walls;
+use crate::walls::{Walls, as_place};
 
 /// The commands that the scenario has sent so far.
 #[derive(Default)]
@@ -59,8 +59,9 @@ impl<'s> ScenarioRun<'s> {
                 }
             }
             StepKind::Move { player, offset } => {
-                let (bounds, scripted_player) = (self.world.rules.bounds(), self.scripted_player(player)?);
-                scripted_player.jump_to(bounds.clamp(scripted_player.position + offset));
+                let moved = self.scripted_player(player)?.position + offset;
+                let place = self.inside_map(moved);
+                self.scripted_player(player)?.jump_to(place);
             }
             StepKind::Teleport { player, to } => {
                 let (position, relay) = (self.locate(to)?, self.relays_views);
@@ -86,7 +87,7 @@ impl<'s> ScenarioRun<'s> {
                     archetype: archetype.clone(),
                     space: 0,
                     position: Some(from.into()),
-                    heading: Some((self.locate(to)? - from.truncate()).extend(0.0).into()),
+                    heading: Some(as_place(&self.walls.terrain, self.locate(to)? - from).into()),
                     player: self.scenario.players[player].id.0,
                     damage,
                 };
@@ -96,9 +97,9 @@ impl<'s> ScenarioRun<'s> {
                 let position = self.locate(at)?;
                 let height_m = match at {
                     Destination::Actor(actor) => self.point_of(actor).map_or(0.0, |point| point.z),
-                    Destination::Point(_) => 0.0,
+                    Destination::Point(point) => point.z,
                 };
-                let position = position.extend(height_m.max(self.walls.terrain.height(position)));
+                let position = position.with_z(height_m.max(self.walls.terrain.floor_m(position)));
                 self.notify_monitors(|| GameEvent::FactsChanged);
                 let noise = game::Noise { space: 0, position: Some(position.into()), radius: radius_m };
                 self.send(None, Kind::Noise(noise));
@@ -167,7 +168,7 @@ impl<'s> ScenarioRun<'s> {
                 Kind::Control(Control { strength, ..timed_control(control::Kind::Slow, seconds) })
             }
             Command::Knockback { from, distance_m: distance } => {
-                let from = Some(self.locate(from)?.extend(0.0).into());
+                let from = Some(self.locate(from)?.into());
                 Kind::Control(Control { from, distance, ..timed_control(control::Kind::Knockback, 0.0) })
             }
             Command::Interrupt => Kind::Control(timed_control(control::Kind::Interrupt, 0.0)),
@@ -214,7 +215,7 @@ impl<'s> ScenarioRun<'s> {
                 };
                 order::Kind::Attack(game::Who { kind: Some(kind) })
             }
-            OrderStep::GoTo(to) => order::Kind::GoTo(self.locate(to)?.extend(0.0).into()),
+            OrderStep::GoTo(to) => order::Kind::GoTo(self.locate(to)?.into()),
             OrderStep::Route(name) => order::Kind::Route(name),
             OrderStep::Release => order::Kind::Release(order::Release {}),
         })
@@ -268,14 +269,19 @@ impl<'s> ScenarioRun<'s> {
         Ok(Life { npc: sample.npc.id.0, life: sample.npc.life })
     }
 
-    pub fn locate(&self, destination: Destination) -> Result<Vec2, String> {
+    pub fn locate(&self, destination: Destination) -> Result<Vec3, String> {
         match destination {
             Destination::Point(point) => Ok(point),
             Destination::Actor(actor) => {
                 let point = self.point_of(actor).ok_or_else(|| self.missing(actor))?;
-                Ok(self.world.rules.bounds().clamp(point.truncate()))
+                Ok(self.inside_map(point))
             }
         }
+    }
+
+    /// The nearest place within the map's bounds.
+    pub fn inside_map(&self, point: Vec3) -> Vec3 {
+        as_place(&self.walls.terrain, self.world.rules.bounds().clamp(point.truncate()).extend(point.z))
     }
 
     fn missing(&self, actor: Actor) -> String {

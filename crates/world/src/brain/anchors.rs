@@ -6,7 +6,7 @@ use super::scope::Scope;
 use super::variables::OWNER;
 use crate::keys;
 use crate::place_names::{PlaceKind, PlaceUse};
-use crate::places::read_point;
+
 use crate::syntax::{Value, fold, unknown};
 
 /// The places whose names no variable may have.
@@ -28,7 +28,7 @@ fn has_position(value: SimValue) -> bool {
 impl Scope<'_, '_> {
     pub fn anchor(&mut self, value: Value) -> Option<Anchor> {
         if value.as_list().is_some() {
-            return read_point(value, self.compiler.places.bounds).map(|at| Anchor::Point(at.extend(0.0)));
+            return self.compiler.places.coordinates.point(value).map(Anchor::Point);
         } else if value.is_map() {
             let faction = self.compiler.factions.find(value.fields(keys::NEAREST)?.require("nearest")?)?;
             self.scans_npcs = true;

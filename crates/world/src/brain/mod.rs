@@ -47,7 +47,7 @@ pub struct BrainCompiler<'a> {
     archetypes: Rc<SymbolTable<()>>,
     factions: Rc<SymbolTable<()>>,
     modifiers: Rc<SymbolTable<Modifier>>,
-    places: Rc<PlaceNames>,
+    pub places: Rc<PlaceNames>,
     /// Each reference to an archetype, with the archetype's index and whether it must be a projectile.
     references: Vec<(Value<'a>, usize, bool)>,
     rate: TickRate,

@@ -9,7 +9,7 @@ use super::settings::is_number;
 use super::vocabulary::{Subject, is_reserved};
 use crate::modifiers::find_applicable;
 use crate::place_names::{PlaceKind, PlaceNames, PlaceUse};
-use crate::places::read_point;
+
 use crate::syntax::{Fields, Unit, Value, closest, fold, quoted};
 use crate::{keys, limits};
 
@@ -44,7 +44,7 @@ impl<'a> WrittenSensors<'a> {
 /// Reads an initial value, which also decides the type and the unit.
 fn read_initial(value: Value, places: &PlaceNames) -> Option<(SimValue, Unit)> {
     if value.as_list().is_some() {
-        return Some((SimValue::Place(Some(read_point(value, places.bounds)?.extend(0.0))), Unit::Number));
+        return Some((SimValue::Place(Some(places.coordinates.point(value)?)), Unit::Number));
     }
     let expected =
         "`true`, `false`, `nobody`, `nowhere`, a point, an area, or a number with or without a unit";
@@ -57,7 +57,7 @@ fn read_initial(value: Value, places: &PlaceNames) -> Option<(SimValue, Unit)> {
     } else if let Some(flag) = value.as_flag() {
         SimValue::Flag(flag)
     } else if places.has_area(text) {
-        SimValue::Place(Some(places.area_middle(value)?.extend(0.0)))
+        SimValue::Place(Some(places.area_middle(value)?))
     } else if value.is_word("nowhere") {
         SimValue::Place(None)
     } else if places.may_be_incomplete {

@@ -9,6 +9,7 @@ use super::Absent::*;
 use super::Type::{self, *};
 use super::{KeySet, Row, key_sets};
 use crate::brain::{PACES, SELECTORS, STANCES, action_words};
+use crate::coordinates::ENGINES;
 use crate::spawn_options::FORMATIONS;
 use crate::syntax::Unit;
 
@@ -39,6 +40,7 @@ key_sets! {
     ROOT_ONLY "root" + TERRAIN {
         "name": Text, Is("world"), "The world's name.";
         "seed": Whole(0), Is("0"), "Decides every random choice.";
+        "engine": WordsOf(|| words(&ENGINES)), Optional, "`unity`, `unreal`, `godot` or `blender`. Every point and direction is then `[x, y, z]`, as that engine's editor shows it. A `level` needs this key.";
         "tick_rate": Amount(Unit::Rate), Is("10Hz"), "1 to 120.";
         "send_rate": Amount(Unit::Rate), Depends("the tick rate"), "Packets to each client. Must divide the tick rate.";
         "view": DISTANCE, Is("150m"), "Half the width of the box that a client sees. Caps the range of attacks on players at 80% of it.";
@@ -92,12 +94,35 @@ key_sets! {
         "size": Either(&[DISTANCE, Point]), Optional, "The side of a square, or `[width, height]`, rounded up to whole cells if the map has cells.";
         "map": Text, Optional, "The path of a Tiled or Moving AI file, from the world's directory.";
         "grid": OneOrList(&Text), Optional, "Rows of text: `.` open, `#` or `@` wall, `~` pit, `%` screen.";
+        "level": Either(&[Text, Mapping("level")]), Optional, "The path of a 3D level in an OBJ, glTF, GLB or Detour file, or a mapping with its `file` and settings.";
         "cell": DISTANCE, Is("1m"), "The side of a cell.";
         "regions": Mapping("regions"), Depends("one for each 500 m, up to 128 by 128"), "As in `{ columns: 4, rows: 4 }`.";
         "walls" | "pits" | "screens" | "clear": List(&Either(&[Mapping("shape"), Point])), Optional, "Shapes laid over the cells.";
         "doors": Named(&Mapping("door")), Optional, "Boxes that are walls while shut.";
+        "links": Named(&Mapping("link")), Optional, "A level's ladders, jumps and drops, by name.";
+        "surfaces": Named(&Mapping("surface")), Optional, "The parts of a level that archetypes give `costs` to, by name. A later surface overrides an earlier one.";
         "heights": Either(&[Mapping("heights"), List(&List(&DISTANCE))]), Optional, "The ground's heights.";
         "objects": List(&Mapping("object")), Optional, "Rules that convert Tiled objects.";
+    }
+    LEVEL "level" {
+        "file": Text, Required, "The path of the level's file, from the world's directory.";
+        "kind": Words(&["geometry", "navmesh"]), Is("geometry"), "Throng bakes `geometry`. A `navmesh` is walkable as it stands, and so is any Detour file.";
+        "axes": OneOrList(&Text), Depends("what the engine's exporter writes"), "The file's axes that give the editor's x, y and z, as in `-x y z`.";
+        "unit": DISTANCE, Depends("`1m`, or `1cm` for Unreal's OBJ and Detour files"), "The length of one unit in the file.";
+        "headroom": DISTANCE, Is("1.8m"), "The lowest ceiling that NPCs walk under.";
+        "step": DISTANCE, Is("0.5m"), "The highest step that NPCs climb.";
+        "slope": Angle, Is("48deg"), "The steepest slope that NPCs walk on.";
+        "cell": DISTANCE, Depends("half a body's radius, and more on levels over 1 km²"), "The size of the smallest detail that a bake sees. Larger cells bake faster.";
+    }
+    LINK "link" {
+        "from" | "to": Point, Required, "The link's ends, each within 1.5 m of the navigation mesh.";
+        "one_way": Flag, Is("false"), "The link leads only from `from` to `to`, like a drop.";
+        "plays": Text, Depends("the link's name"), "The action name that clients receive while an NPC crosses.";
+        "speed": Amount(Unit::Speed), Depends("the NPC's own"), "How fast an NPC crosses.";
+    }
+    SURFACE "surface" {
+        "objects": OneOrList(&Text), Optional, "Names of objects, nodes or materials in the level's file, in which `*` matches any text. In a Detour file, area ids.";
+        "boxes": OneOrList(&Mapping("box")), Optional, "Boxes that hold the surface.";
     }
     TILED_RULES "tiled" {
         "blocked": OneOrList(&TiledRule), Optional, "Makes cells walls.";
@@ -160,7 +185,7 @@ key_sets! {
         "respawn": Range, Is("30s"), "A range of delays, or `never`.";
         "formation": WordsOf(|| words(&FORMATIONS)), Is("scatter"), "`scatter`, `line`, `column`, `wedge` or `ring`, `spread` wide. On a route, formations face forwards.";
         "heading": Point, Depends("`[1, 0]`"), "The direction in which the NPCs face and `fly`.";
-        "floor": DISTANCE, Is("0m"), "The NPCs' height above the ground.";
+        "floor": DISTANCE, Is("0m"), "The NPCs' height above the ground. Not on a level.";
         "waves": Mapping("waves"), Optional, "Replaces `respawn`. Not for routes.";
         "variables": Named(&INITIAL), Optional, "First values for variables that the spawner's archetypes declare. An area's name means that area on the spawner's map.";
         "overrides": Mapping("archetype"), Optional, "Archetype keys, applied as if each of the spawner's archetypes were extended with them.";
@@ -187,6 +212,8 @@ key_sets! {
         "hearing": Either(&[DISTANCE, NONE]), Depends("any noise that reaches the NPC"), "The farthest that the NPC hears a noise, or `none` for a deaf NPC.";
         "modifiers": Named(&Condition), Optional, "Each modifier that the NPC has while a condition holds, or `always`. `none` removes an inherited entry.";
         "radius": DISTANCE, Is("0.4m"), "The body's radius for paths and ranges, 0.1 m to 16 m.";
+        "costs": Named(&Scalar), Optional, "What a metre costs on each of a level's surfaces, as in `{ ground: 3, road: 1, water: never }`. A surface that is left out costs 1.";
+        "links": Flag, Is("true"), "The NPC uses a level's links.";
         "keep_apart": Flag, Is("true"), "The NPC makes room for other NPCs.";
         "wander": DISTANCE, Is("15m"), "How far from home the NPC patrols.";
         "corpse": DURATION, Is("30s"), "How long the corpse stays, unless the NPC respawns first.";

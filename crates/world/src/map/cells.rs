@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 
-use throng_spatial::{Rect, Vec2};
+use throng_spatial::{Engine, Rect, Vec2};
 use throng_terrain::{Cell, Grid, Terrain};
 
 use super::import::{CellEffect, Cells, ImportedMap};
@@ -11,6 +11,7 @@ use super::mask::Mask;
 use super::tiled::MapRule;
 use super::{heights, objects, shapes};
 use crate::assets::resolve;
+use crate::coordinates::Coordinates;
 use crate::quantities::read_size;
 use crate::syntax::{Fields, Node, SymbolTable, Value, quoted};
 use crate::{Files, keys, limits};
@@ -35,6 +36,7 @@ impl MapCells {
     /// Reads a map's cells. Also returns the objects of its Tiled file, as if they had been written in the world file.
     pub fn read(
         map: &Fields,
+        engine: Option<Engine>,
         files: &Files,
         budget: &mut CellBudget,
         on_failed_rule: fn(Value, String),
@@ -42,8 +44,12 @@ impl MapCells {
         let cell_m = map.get("cell").map_or(Some(1.0), |cell| cell.metres(limits::CELL_M))?;
         let (key, source) = match map.one_of(&["size", "map", "grid"])? {
             Some(given) => given,
-            None => return map.fail_missing("the key `size` is missing; give it, or a `map` or a `grid`"),
+            None => {
+                return map
+                    .fail_missing("the key `size` is missing; give it, or a `map`, a `grid` or a `level`");
+            }
         };
+        map.forbid(["links", "surfaces"], &format!("`{key}`; only a `level` has them"));
         if key != "map" {
             map.forbid(
                 keys::TILED_RULES.iter().copied().chain(["objects"]),
@@ -75,7 +81,8 @@ impl MapCells {
                 size.x, size.y
             ));
         }
-        apply_shapes(&mut cells, map, Rect::new(Vec2::ZERO, size), cell_m);
+        let coordinates = Coordinates { engine, bounds: Rect::new(Vec2::ZERO, size), has_floors: false };
+        apply_shapes(&mut cells, map, coordinates, cell_m);
         let mut grid = cells.grid(cell_m);
         grid.heights = map.or("heights", Vec::new(), |written| {
             heights::read(written, &grid, files, &mut budget.height_cells)
@@ -91,11 +98,13 @@ impl MapCells {
     }
 
     /// Builds the terrain with its doors. Each value of `written` is a mapping of doors by name.
-    pub fn with_doors(&self, written: &[Value]) -> Option<Terrain> {
+    pub fn with_doors(&self, written: &[Value], coordinates: Coordinates) -> Option<Terrain> {
         let MapCells::Cells(grid) = self else { return Some(Terrain::open(self.size())) };
         let (mut grid, mut doors) = (grid.clone(), SymbolTable::new("door"));
         for &written in written {
-            doors.read(Some(written), limits::DOORS, |name, door| shapes::read_door(name, door, &grid));
+            doors.read(Some(written), limits::DOORS, |name, door| {
+                shapes::read_door(name, door, &grid, coordinates)
+            });
         }
         grid.doors = doors.all()?;
         for door in &grid.doors {
@@ -208,13 +217,13 @@ pub fn read_rule(rule: Value) -> Option<MapRule> {
     rule.check(written.parse())
 }
 
-fn apply_shapes(cells: &mut Cells, map: &Fields, bounds: Rect, cell_m: f32) {
+fn apply_shapes(cells: &mut Cells, map: &Fields, coordinates: Coordinates, cell_m: f32) {
     for (key, list) in
         ["walls", "pits", "screens", "clear"].iter().filter_map(|&key| Some((key, map.get(key)?)))
     {
         let mut mask = Mask::new(cells.blocked.columns, cells.blocked.rows);
         for written in list.list("shapes", limits::SHAPES) {
-            let Some(shape) = shapes::read(written, bounds, cell_m) else { continue };
+            let Some(shape) = shapes::read(written, coordinates, cell_m) else { continue };
             if written.check(mask.paint(&shape)).is_none() {
                 break;
             }

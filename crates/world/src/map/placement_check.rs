@@ -1,13 +1,15 @@
 //! Finds spawners in walls and routes that cannot be walked. Any door may be opened, so all doors count as open.
 
 use throng_sim::{Archetype, Placement};
-use throng_spatial::{Area, Rect, Vec2};
+use throng_spatial::{Area, Rect, Vec2, Vec3};
 use throng_terrain::{Grid, Terrain};
 
 use super::CompiledMap;
-use crate::limits;
+use crate::coordinates::Coordinates;
+use crate::level::check_level;
 use crate::places::WrittenRoute;
 use crate::syntax::Value;
+use crate::{Files, limits};
 
 /// Where a spawner places its widest archetype, and the value in the world file to report problems at.
 pub struct SpawnSite<'a> {
@@ -18,18 +20,27 @@ pub struct SpawnSite<'a> {
 }
 
 /// Checks every spawn site and route, and calls `report` with the location and message of each problem.
-pub fn check_placements(maps: &[CompiledMap], spawn_sites: &[SpawnSite], report: fn(Value, String)) {
+pub fn check_placements(
+    maps: &[CompiledMap],
+    spawn_sites: &[SpawnSite],
+    files: &Files,
+    report: fn(Value, String),
+) {
     let mut cells_left = limits::PLACEMENT_CHECK_CELLS;
     let mut sites_by_map = vec![Vec::new(); maps.len()];
     spawn_sites.iter().for_each(|site| sites_by_map[usize::from(site.map)].push(site));
     for (compiled_map, sites) in maps.iter().zip(sites_by_map) {
+        // The checks of a level give only warnings for a stored world, and would slow down every node's start.
+        if let Some(level) = compiled_map.level.as_ref().filter(|_| !files.is_stored()) {
+            check_level((compiled_map, level), &sites, files, report);
+        }
         let Some((terrain, grid)) = compiled_map.terrain.as_ref().and_then(|it| Some((it, it.grid()?)))
         else {
             continue;
         };
         let mut terrain = terrain.clone();
         (0..grid.doors.len()).for_each(|door| _ = terrain.set_door(door, true));
-        let check = PlacementCheck { terrain, grid, report };
+        let check = PlacementCheck { terrain, grid, coordinates: compiled_map.places.coordinates, report };
         let mut widest: Vec<Option<&Archetype>> = vec![None; compiled_map.places.routes.len()];
         for SpawnSite { placement, archetype, written, .. } in sites {
             match *placement {
@@ -38,8 +49,8 @@ pub fn check_placements(maps: &[CompiledMap], spawn_sites: &[SpawnSite], report:
                 {
                     let Archetype { name, radius_m, .. } = archetype;
                     let place = match area.min == area.max {
-                        true => format!("at {}", point(area.min)),
-                        false => format!("from {} to {}", point(area.min), point(area.max)),
+                        true => format!("at {}", check.point(area.min)),
+                        false => format!("from {} to {}", check.point(area.min), check.point(area.max)),
                     };
                     report(
                         *written,
@@ -59,8 +70,7 @@ pub fn check_placements(maps: &[CompiledMap], spawn_sites: &[SpawnSite], report:
             if let Some(WrittenRoute { route, waypoints: written, .. }) =
                 compiled_map.places.routes.get(index)
             {
-                let waypoints: Vec<Vec2> = route.waypoints.iter().map(|at| at.truncate()).collect();
-                check.check_route(&route.name, &waypoints, written, walker);
+                check.check_route(&route.name, &route.waypoints, written, walker);
             }
         }
     }
@@ -69,6 +79,7 @@ pub fn check_placements(maps: &[CompiledMap], spawn_sites: &[SpawnSite], report:
 struct PlacementCheck<'a> {
     terrain: Terrain,
     grid: &'a Grid,
+    coordinates: Coordinates,
     report: fn(Value, String),
 }
 
@@ -103,16 +114,18 @@ impl PlacementCheck<'_> {
         })
     }
 
-    fn check_route(&self, name: &str, waypoints: &[Vec2], written: &[Value], walker: Option<&Archetype>) {
+    fn check_route(&self, name: &str, waypoints: &[Vec3], written: &[Value], walker: Option<&Archetype>) {
         let radius_m = walker.map_or(0.0, |walker| walker.radius_m);
         let by =
             walker.map(|it| format!(" by `{}`, whose radius is {radius_m}m", it.name)).unwrap_or_default();
         let mut before: Option<Vec2> = None;
-        for (&at, written) in waypoints.iter().zip(written) {
+        for (at, written) in waypoints.iter().map(|it| it.truncate()).zip(written) {
             let cause = match before {
-                _ if !self.can_spawn_at(at, radius_m) => format!("the waypoint {} is in a wall", point(at)),
+                _ if !self.can_spawn_at(at, radius_m) => {
+                    format!("the waypoint {} is in a wall", self.point(at))
+                }
                 Some(from) if !self.terrain.can_reach(from, at, radius_m) => {
-                    format!("no way leads from {} to {}", point(from), point(at))
+                    format!("no way leads from {} to {}", self.point(from), self.point(at))
                 }
                 _ => {
                     before = Some(at);
@@ -122,8 +135,8 @@ impl PlacementCheck<'_> {
             return (self.report)(*written, format!("the route `{name}` cannot be walked{by}: {cause}"));
         }
     }
-}
 
-fn point(at: Vec2) -> String {
-    format!("[{}, {}]", at.x, at.y)
+    fn point(&self, at: Vec2) -> String {
+        self.coordinates.write(at.extend(0.0))
+    }
 }

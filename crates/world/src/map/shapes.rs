@@ -1,10 +1,10 @@
 //! Reads the shapes of walls and doors from a world file.
 
-use throng_spatial::{Rect, Vec2};
+use throng_spatial::Vec2;
 use throng_terrain::{Door, Grid};
 
 use super::raster::{Point, Shape};
-use crate::places::{read_corners, read_point};
+use crate::coordinates::Coordinates;
 use crate::syntax::Value;
 use crate::{keys, limits};
 
@@ -13,14 +13,14 @@ pub fn in_cells(point: Vec2, cell_m: f32) -> Point {
     point.to_array().map(|metres| (f64::from(metres) / f64::from(cell_m) * 100.0).round() / 100.0)
 }
 
-pub fn read(written: Value, bounds: Rect, cell_m: f32) -> Option<Shape> {
-    let point = |value: Value| read_point(value, bounds).map(|point| in_cells(point, cell_m));
+pub fn read(written: Value, coordinates: Coordinates, cell_m: f32) -> Option<Shape> {
+    let point = |value: Value| coordinates.point(value).map(|point| in_cells(point.truncate(), cell_m));
     if written.as_list().is_some() {
         return point(written).map(|point| Shape::Line(vec![point; 2]));
     }
     let fields = written.fields(keys::SHAPE)?;
     let Some((key, list)) = fields.one_of(&["line", "polygon"])? else {
-        let area = read_corners(&fields, bounds)?;
+        let area = coordinates.corners(&fields)?.rect;
         let [min, max] = [area.min, area.max].map(|corner| in_cells(corner, cell_m));
         let is_thin = min[0] == max[0] || min[1] == max[1];
         return Some(if is_thin { Shape::Line(vec![min, max]) } else { Shape::axis_aligned(min, max) });
@@ -37,10 +37,10 @@ pub fn read(written: Value, bounds: Rect, cell_m: f32) -> Option<Shape> {
 }
 
 /// A door takes every cell that its box overlaps, and is at least one cell wide and high.
-pub fn read_door(name: &str, written: Value, grid: &Grid) -> Option<Door> {
+pub fn read_door(name: &str, written: Value, grid: &Grid, coordinates: Coordinates) -> Option<Door> {
     let (fields, sides) = (written.fields(keys::DOOR)?, [grid.width, grid.height]);
     let open = fields.or("open", false, Value::flag);
-    let area = read_corners(&fields, Rect::new(Vec2::ZERO, grid.size_m()))?;
+    let area = coordinates.corners(&fields)?.rect;
     let [min, max] = [area.min, area.max].map(|corner| in_cells(corner, grid.cell_m));
     let [(x, width), (y, height)] = [0, 1].map(|axis| {
         let start = (min[axis] as u32).min(sides[axis] - 1);

@@ -9,7 +9,7 @@ use throng_spatial::{NpcId, PlayerId, Vec2, Vec3};
 use super::groups::{self, GroupSpawner};
 use super::{MAX_NPCS, Reader, choose, steps};
 use crate::limits;
-use crate::places::read_point;
+
 use crate::syntax::{Fields, Value, fold};
 
 const MAX_PLAYERS: usize = 64;
@@ -45,7 +45,7 @@ pub struct Player {
     pub name: String,
     pub id: PlayerId,
     /// The starting position. `None` if the player joins later.
-    pub start: Option<Vec2>,
+    pub start: Option<Vec3>,
 }
 
 /// What a name in a scenario refers to.
@@ -122,7 +122,7 @@ impl<'w> Actors<'w> {
         let start = if start.is_word("absent") {
             None
         } else if start.as_list().is_some() {
-            read_point(start, self.reader.bounds())
+            self.reader.coordinates().point(start)
         } else {
             start.mismatch("a point `[x, y]` or `absent`")
         };
@@ -194,8 +194,9 @@ impl<'w> Actors<'w> {
         if let Some((GroupSpawner { spawner, .. }, archetypes)) = like
             && let Placement::Area(area) = spawner.placement
         {
-            let (archetype, position) =
-                (archetypes[0].name.clone(), area.rect.min.extend(spawner.options.floor_m));
+            let height_m =
+                if self.reader.coordinates().has_floors { area.high_m } else { spawner.options.floor_m };
+            let (archetype, position) = (archetypes[0].name.clone(), area.rect.min.extend(height_m));
             self.spawns.push(Spawn { members, archetype, position, heading: spawner.options.heading, owner });
         }
     }

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use throng_sim::{Archetype, StateMachine, Value as SimValue};
-use throng_spatial::{Rect, Vec2};
+use throng_spatial::{Area, Vec3};
 
 use super::actors::{Actor, Actors};
 use super::bound::unit_of;
 use super::commands::{Destination, read_destination};
 use super::{Bound, FindingKind, SourceLocation, choose, events, one_of};
-use crate::places::read_point;
+
 use crate::quantities::read_degrees;
 use crate::syntax::{Fields, Unit, Value, unknown};
 
@@ -142,7 +142,7 @@ pub enum NpcCheck {
     /// How many telegraphs the NPC has, of one shape or of any.
     Telegraphs(Option<ShapeKind>, Bound),
     /// The name of an area, and the area.
-    Inside(String, Rect),
+    Inside(String, Area),
     /// Whether the NPC has a noise in mind.
     Heard(bool),
 }
@@ -171,7 +171,7 @@ pub enum DistanceTo {
     Home,
     /// The nearest other living NPC.
     Nearest,
-    Point(Vec2),
+    Point(Vec3),
     Actor(Actor),
 }
 
@@ -179,7 +179,7 @@ pub enum Expected {
     Exactly(SimValue),
     Within(Bound),
     /// A place at about this point.
-    Near(Vec2),
+    Near(Vec3),
 }
 
 /// Whether `name` equals `path` or its last segments, ignoring letter case.
@@ -434,7 +434,7 @@ impl<'a> CheckParser<'a> {
 
     fn distance_to(&self, value: Value) -> Option<DistanceTo> {
         match value.as_text() {
-            None => read_point(value, self.actors.reader.bounds()).map(DistanceTo::Point),
+            None => self.actors.reader.coordinates().point(value).map(DistanceTo::Point),
             Some(_) if value.is_word("home") => Some(DistanceTo::Home),
             Some(_) if value.is_word("nearest") => Some(DistanceTo::Nearest),
             Some(_) => self.actors.actor(value).map(DistanceTo::Actor),

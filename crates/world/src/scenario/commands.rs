@@ -2,10 +2,10 @@
 
 use std::ops::RangeInclusive;
 
-use throng_spatial::{PlayerId, Vec2};
+use throng_spatial::{PlayerId, Vec3};
 
 use super::actors::{Actor, Actors};
-use crate::places::read_point;
+
 use crate::quantities::{read_fraction, read_points, read_range};
 use crate::syntax::{Fields, Unit, Value};
 
@@ -92,7 +92,7 @@ pub enum OrderStep {
 
 #[derive(Clone, Copy)]
 pub enum Destination {
-    Point(Vec2),
+    Point(Vec3),
     /// The actor's position when the step runs.
     Actor(Actor),
 }
@@ -179,7 +179,7 @@ fn read_order(actors: &Actors, fields: &Fields) -> Option<OrderStep> {
 pub(super) fn read_destination(actors: &Actors, value: Value) -> Option<Destination> {
     match value.as_text() {
         Some(_) => actors.actor(value).map(Destination::Actor),
-        None => read_point(value, actors.reader.bounds()).map(Destination::Point),
+        None => actors.reader.coordinates().point(value).map(Destination::Point),
     }
 }
 

@@ -17,10 +17,11 @@ pub enum FindingKind {
     WrongAnimation,
     WrongTelegraph,
     WrongFacing,
+    OffGround,
 }
 
 impl FindingKind {
-    pub const ALL: [FindingKind; 11] = [
+    pub const ALL: [FindingKind; 12] = [
         FindingKind::Stuck,
         FindingKind::Flicker,
         FindingKind::InWall,
@@ -32,6 +33,7 @@ impl FindingKind {
         FindingKind::WrongAnimation,
         FindingKind::WrongTelegraph,
         FindingKind::WrongFacing,
+        FindingKind::OffGround,
     ];
 
     pub fn name(self) -> &'static str {
@@ -47,6 +49,7 @@ impl FindingKind {
             FindingKind::WrongAnimation => "wrong_animation",
             FindingKind::WrongTelegraph => "wrong_telegraph",
             FindingKind::WrongFacing => "wrong_facing",
+            FindingKind::OffGround => "off_ground",
         }
     }
 }

@@ -7,13 +7,14 @@ use throng_sim::{
     Archetype, Group, NameHash, Placement, Route, Rules, SpawnDetails, SpawnOptions, Spawner,
     Value as SimValue, Waves,
 };
-use throng_spatial::{NpcId, Rect};
+use throng_spatial::NpcId;
 
 use super::{MAX_NPCS, Reader, choose};
 use crate::limits;
-use crate::places::{read_area, read_point};
+
 use crate::spawn_details::read_roster;
 use crate::spawn_options::read_group_layout;
+use crate::spawners::placement_in;
 use crate::syntax::{Fields, Unit, Value, fold};
 
 pub(super) const KEYS: &[&str] = &[
@@ -124,7 +125,7 @@ fn read_world_spawner(reader: &Reader, fields: &Fields, name: Value) -> Option<(
         (Some(waves), _) => *waves = waves_of_one_group(*waves, number, groups),
         (None, Placement::Area(area)) => {
             let home = rules.spawn_point((index as u32, number)).home;
-            area.rect = Rect::new(home.truncate(), home.truncate());
+            *area = reader.coordinates().between(home, home);
         }
         (None, Placement::Route(_)) => {}
     }
@@ -182,7 +183,7 @@ fn read_described(reader: &Reader, fields: &Fields, first_id: NpcId) -> Option<S
     let spread_m = fields.or("spread", DEFAULT_SPREAD_M.min(reach_m), |it| it.metres(0.0..=reach_m.into()));
     let respawn = fields.get("respawn").filter(|respawn| !respawn.is_word("never"));
     let respawn = respawn.and_then(|respawn| respawn.interval(Unit::Duration));
-    let layout = read_group_layout(fields);
+    let layout = read_group_layout(fields, reader.coordinates());
     let (mut pool, placement) = read_pool(rules, fields).zip(read_placement(reader, fields))?;
     let rules = rules?;
     let archetypes = || pool.iter().map(|&(index, _)| &rules.archetypes[usize::from(index)]);
@@ -269,15 +270,12 @@ fn read_pool(rules: Option<&Rules>, fields: &Fields) -> Option<Vec<(u16, u32)>> 
 }
 
 fn read_placement(reader: &Reader, fields: &Fields) -> Option<Placement> {
+    let coordinates = reader.coordinates();
     match fields.one_of(&["at", "area", "route"])? {
         None => fields.fail_missing("say where it starts, with `at`, `area` or `route`"),
-        Some(("at", at)) => {
-            read_point(at, reader.bounds()).map(|at| Placement::Area(Rect::new(at, at).into()))
-        }
-        Some(("area", area)) if area.as_text().is_none() => {
-            read_area(area, reader.bounds()).map(|area| Placement::Area(area.into()))
-        }
-        Some(("area", name)) => reader.area(name).map(|(_, area)| Placement::Area(area.into())),
+        Some(("at", at)) => coordinates.point(at).map(|at| placement_in(coordinates.between(at, at))),
+        Some(("area", area)) if area.as_text().is_none() => coordinates.area(area).map(placement_in),
+        Some(("area", name)) => reader.area(name).map(|(_, area)| placement_in(area)),
         Some((_, name)) => reader.route(name).map(|(index, _)| Placement::Route(index)),
     }
 }

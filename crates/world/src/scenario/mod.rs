@@ -21,7 +21,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use throng_sim::{Map, Placement, Rules};
-use throng_spatial::{Rect, RegionMap, TickRate, Vec2};
+use throng_spatial::{Rect, RegionMap, TickRate};
 
 use self::actors::Actors;
 pub use self::actors::{Actor, Member, Player, Spawn};
@@ -34,6 +34,7 @@ pub use self::findings::FindingKind;
 use self::groups::GroupSpawner;
 pub use self::groups::routes_of;
 pub use self::steps::{PlayerAttribute, Step, StepKind};
+use crate::coordinates::Coordinates;
 use crate::error::describe;
 use crate::syntax::{self, Diagnostics, Source, Unit, Value, fold, quoted};
 use crate::{World, WorldError};
@@ -101,6 +102,9 @@ impl Scenario {
             for route in &mut rules.routes {
                 route.map = if usize::from(route.map) == index { 0 } else { u16::MAX };
             }
+            for archetype in rules.archetypes.iter_mut().filter(|it| !it.costs.is_empty()) {
+                archetype.costs = vec![archetype.costs.swap_remove(index)];
+            }
             rules.maps = vec![Map { instanced: false, ..rules.maps.swap_remove(index) }];
         }
         // The spawners come from this scenario's text, as it was read under the old rules.
@@ -120,6 +124,7 @@ impl Scenario {
             game_settings: Vec::new(),
             added_groups: Default::default(),
             history: Default::default(),
+            levels: Vec::new(),
         })
     }
 
@@ -220,8 +225,15 @@ impl<'w> Reader<'w> {
         self.world.map(|world| &world.rules.maps[self.map])
     }
 
-    fn bounds(&self) -> Rect {
-        self.map().map_or(Rect::new(Vec2::ZERO, Vec2::INFINITY), |map| map.terrain.bounds())
+    fn coordinates(&self) -> Coordinates {
+        let Some((world, Map { terrain, .. })) = self.world.zip(self.map()) else {
+            return Coordinates::UNKNOWN;
+        };
+        Coordinates {
+            engine: Some(world.rules.engine),
+            bounds: terrain.bounds(),
+            has_floors: terrain.level().is_some(),
+        }
     }
 
     /// The tick rate. With no world the times are never used, so any rate will do.

@@ -50,10 +50,9 @@ fn overridden(files: &Files, rules: &Rules, changes: Value) -> Files {
                 flow(value)
             }
         });
-        Some((path.to_owned(), text.into_bytes()))
+        Some((path.to_owned(), text))
     });
-    let unchanged = files.contents().map(|(path, bytes)| (path.to_owned(), bytes.to_vec()));
-    Files::from_contents(unchanged.chain(rewritten))
+    files.with_texts(rewritten)
 }
 
 fn definitions<'a>(written: Value, changes_to: impl Fn(&str) -> Option<Value<'a>>) -> String {

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::sync::{Arc, LazyLock};
 
 use throng_sim::{Value as SimValue, Variable};
-use throng_spatial::{PlayerId, Vec2};
+use throng_spatial::{PlayerId, Vec3};
 
 use super::actors::{ActorName, Actors};
 use super::commands::{self, Command, Destination, read_destination};
@@ -82,7 +82,7 @@ pub enum StepKind {
     },
     Move {
         player: usize,
-        offset: Vec2,
+        offset: Vec3,
     },
     Teleport {
         player: usize,
@@ -214,7 +214,8 @@ fn read_kinds<'a>(actors: &Actors, fields: &Fields<'a>) -> Option<(Value<'a>, Ve
             StepKind::Walk { player, to, m_per_s, obeys_walls: verb == "travel" }
         }
         "move" => {
-            let offset = fields.require("offset").and_then(read_offset);
+            let offset =
+                fields.require("offset").and_then(|it| actors.reader.coordinates().vector(it, "an offset"));
             actors.player(subject).zip(offset).map(|(player, offset)| StepKind::Move { player, offset })?
         }
         "teleport" => {
@@ -257,8 +258,12 @@ fn read_kinds<'a>(actors: &Actors, fields: &Fields<'a>) -> Option<(Value<'a>, Ve
             StepKind::Noise { at: read_destination(actors, subject)?, radius_m: radius_m? }
         }
         "open" | "shut" => {
-            let doors = actors.reader.map()?.terrain.grid().into_iter().flat_map(|it| &it.doors);
-            let name = super::one_of(subject, "door", doors.map(|door| door.name.as_str()))?;
+            let terrain = &actors.reader.map()?.terrain;
+            let name = super::one_of(
+                subject,
+                "door",
+                (0..terrain.door_count()).map(|door| terrain.door_name(door)),
+            )?;
             StepKind::Door { name, open: verb == "open" }
         }
         "push" => StepKind::Push(Arc::new(push::read(actors.reader, subject)?)),
@@ -326,10 +331,4 @@ fn read_attributes(actors: &Actors, player: usize, values: Value) -> Option<Vec<
         Some(StepKind::Change { player, change })
     };
     Some(ATTRIBUTE_KEYS.iter().copied().filter_map(read_one).collect())
-}
-
-fn read_offset(value: Value) -> Option<Vec2> {
-    let Some(&[x, y]) = value.as_list().as_deref() else { return value.mismatch("two distances `[x, y]`") };
-    let metres = |value: Value| value.metres(-limits::WORLD_SIDE_M..=limits::WORLD_SIDE_M);
-    metres(x).zip(metres(y)).map(Vec2::from)
 }

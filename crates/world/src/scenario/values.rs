@@ -1,11 +1,11 @@
 //! Parses the values that a scenario gives to variables and facts, and the names of areas, routes and modifiers.
 
 use throng_sim::{Value as SimValue, Variable};
-use throng_spatial::{PlayerId, Rect, Vec2};
+use throng_spatial::{Area, PlayerId, Vec3};
 
 use super::bound::unit_of;
 use super::{Reader, choose, one_of, routes_of};
-use crate::places::read_point;
+
 use crate::syntax::Value;
 
 impl Reader<'_> {
@@ -22,7 +22,7 @@ impl Reader<'_> {
             let value = match variable.initial {
                 SimValue::Flag(_) => SimValue::Flag(value.flag()?),
                 SimValue::Entity(_) => SimValue::Entity(player(value)?),
-                SimValue::Place(_) => SimValue::Place(self.place(value)?.map(|at| at.extend(0.0))),
+                SimValue::Place(_) => SimValue::Place(self.place(value)?),
                 SimValue::Number(_) => {
                     let unit = unit_of(value);
                     SimValue::Number(unit.simulated(value.amount(unit, unit.limits())?))
@@ -34,19 +34,19 @@ impl Reader<'_> {
     }
 
     /// Reads a point, the name of an area, which stands for its middle, or `nowhere`.
-    pub fn place(&self, value: Value) -> Option<Option<Vec2>> {
+    pub fn place(&self, value: Value) -> Option<Option<Vec3>> {
         match value.as_text() {
             Some(_) if value.is_word("nowhere") => Some(None),
             Some(_) => self.area(value).map(|(_, area)| Some(area.centre())),
-            None => read_point(value, self.bounds()).map(Some),
+            None => self.coordinates().point(value).map(Some),
         }
     }
 
     /// Looks up an area of the scenario's map.
-    pub fn area(&self, name: Value) -> Option<(String, Rect)> {
+    pub fn area(&self, name: Value) -> Option<(String, Area)> {
         let areas = &self.map()?.areas;
         let index = choose(name, "area", &areas.iter().map(|(name, _)| &**name).collect::<Vec<_>>())?;
-        Some((areas[index].0.clone(), areas[index].1.rect))
+        Some(areas[index].clone())
     }
 
     /// Looks up a route of the scenario's map. Returns its index in the rules, and its name within the map.

@@ -109,6 +109,10 @@ impl Diagnostics {
         }
     }
 
+    pub(super) fn has_problems(&self) -> bool {
+        !self.problems.borrow().is_empty()
+    }
+
     pub(super) fn is_built_in(&self, source: usize) -> bool {
         self.sources[source].is_built_in
     }

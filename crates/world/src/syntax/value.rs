@@ -78,6 +78,11 @@ impl<'a> Value<'a> {
         self.diagnostics.warn(self.span, cause);
     }
 
+    /// Whether a problem has been reported in any file.
+    pub fn has_any_problem(self) -> bool {
+        self.diagnostics.has_problems()
+    }
+
     /// Roughly how many bytes of any file have been read since the last call.
     pub fn take_bytes_read(self) -> usize {
         self.diagnostics.bytes_read.take()

@@ -37,7 +37,7 @@ pub struct Tables<'a> {
 impl<'a> Tables<'a> {
     /// A file that one of `documents` names as a map is not a table, whatever its name.
     pub fn find(files: &'a Files, documents: &[Value<'a>]) -> Tables<'a> {
-        let maps: HashSet<String> = documents.iter().copied().flat_map(map::named_files).collect();
+        let maps: HashSet<String> = documents.iter().flat_map(|&it| map::named_files(it).concat()).collect();
         let tables = files.tables().filter(|&(path, _)| !maps.contains(path));
         Tables {
             files: tables.map(|(path, bytes)| (files.shown_path(path), bytes)).collect(),

@@ -4,11 +4,12 @@ use std::borrow::Cow;
 use std::ops::ControlFlow;
 use std::rc::Rc;
 
-use throng_spatial::{Rect, Vec2};
+use throng_spatial::{Engine, Rect, Vec2};
 
 use super::AddSpawner;
 use super::column::{AXES, CellKind, Column, Key};
 use super::number::{self, Convention, DecimalMark};
+use crate::coordinates::Coordinates;
 use crate::map::CompiledMap;
 use crate::syntax::{Node, RowNumber, SymbolTable, TableSource, Unit, Value, parse_cell, quoted};
 
@@ -201,6 +202,9 @@ impl<'a, 'f> RowSink<'a, 'f> {
 
     /// Turns `x` and `y` into `area`, and `z` into `floor`.
     fn place(&mut self, row: &mut Row<'a>, map: usize) -> Option<()> {
+        if self.maps[map].places.coordinates.engine != Some(Engine::Native) {
+            return self.place_in_engine(row, map);
+        }
         let ((x_cell, x), (_, y), z) = match std::mem::take(&mut row.axes) {
             [None, None, None] => return Some(()),
             [Some(x), Some(y), z] => (x, y, z),
@@ -228,6 +232,32 @@ impl<'a, 'f> RowSink<'a, 'f> {
             }
         }
         row.keys.insert(&[], "area", x_cell, x_cell.builder().list(vec![x, y]));
+        Some(())
+    }
+
+    /// Turns `x`, `y` and `z`, which are in an engine's coordinates, into `area`. On a map that is no level, the height
+    /// becomes `floor`.
+    fn place_in_engine(&self, row: &mut Row<'a>, map: usize) -> Option<()> {
+        let (axes, map) = (std::mem::take(&mut row.axes), &self.maps[map]);
+        let Some(&(cell, _)) = axes.iter().flatten().next() else { return Some(()) };
+        if let Some(missing) = axes.iter().position(Option::is_none) {
+            return cell
+                .fail(format!("`{}` is missing; with an `engine`, a point has all three", AXES[missing]));
+        } else if let Some(key) = ["area", "route"].into_iter().find(|key| row.keys.contains(key)) {
+            return cell.fail(format!("give `x`, `y` and `z` or `{key}`, not both"));
+        }
+        let point = cell.builder().list(axes.into_iter().flatten().map(|(_, node)| node).collect());
+        if !map.places.coordinates.has_floors && !row.keys.contains("floor") {
+            let with_height = Coordinates { has_floors: true, ..map.places.coordinates };
+            let at = with_height.point(row.whole.with_node(&point))?;
+            row.keys.insert(
+                &[],
+                "floor",
+                cell,
+                cell.builder().text(&floor_m(map, at.truncate(), at.z).to_string()),
+            );
+        }
+        row.keys.insert(&[], "area", cell, point);
         Some(())
     }
 

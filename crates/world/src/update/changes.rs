@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use throng_sim::{Modifier, Placement, Route, Rules, SpawnDetails, Spawner};
+use throng_sim::{Map, Modifier, Placement, Route, Rules, SpawnDetails, Spawner};
 
 use super::maps::region_rects;
 use super::spawners::{is_unnamed, place};
@@ -83,6 +83,7 @@ fn setting_changes(old: &World, new: &World) -> Vec<Change> {
         [
             ("name", world.name.clone(), 0),
             ("seed", rules.seed.to_string(), npcs),
+            ("engine", format!("{:?}", rules.engine), npcs),
             ("tick_rate", rules.rate.hz().to_string(), npcs),
             ("send_rate", (rules.rate.hz() / world.send_every).to_string(), 0),
             ("view", world.view_m.to_string(), 0),
@@ -107,6 +108,7 @@ fn setting_changes(old: &World, new: &World) -> Vec<Change> {
 fn map_changes(old: &World, new: &World, kept: &[Option<usize>]) -> Vec<Change> {
     let ([old_rects, new_rects], old, new) = ([old, new].map(region_rects), &*old.rules, &*new.rules);
     let [old_npcs, new_npcs] = [old, new].map(|rules| npcs_by(rules, |spawner| [usize::from(spawner.map)]));
+    let link_speeds = |map: &Map| map.links.iter().map(|link| link.speed).collect::<Vec<_>>();
     let describe = |index: usize| {
         let (before, after) = (old.maps.get(index).filter(|map| !map.is_removed()), &new.maps[index]);
         match before {
@@ -121,6 +123,7 @@ fn map_changes(old: &World, new: &World, kept: &[Option<usize>]) -> Vec<Change> 
                         &format!("regions changed, from {} to {}", old_rects.len(), new_rects.len()),
                     ),
                     part(before.areas != after.areas, "areas changed"),
+                    part(from == to && link_speeds(before) != link_speeds(after), "links changed"),
                 ];
                 change(
                     "map",

@@ -92,17 +92,25 @@ pub fn arrange(world: &mut World, slots: Vec<MapSlot>) {
             MapSlot::Removed { name, instanced, size, regions } => {
                 world.history.removed_maps.insert(map, name);
                 rules.maps.push(Map {
-                    links: Vec::new(),
                     name: String::new(),
                     terrain: Terrain::open(size),
                     instanced,
                     areas: Vec::new(),
                     area_indexes: Default::default(),
+                    links: Vec::new(),
                 });
                 regions
             }
         };
         shapes.extend(regions.into_iter().map(|rect| (map, rect)));
+    }
+    for archetype in rules.archetypes.iter_mut().filter(|it| !it.costs.is_empty()) {
+        let by_old_index = std::mem::replace(&mut archetype.costs, vec![Vec::new(); rules.maps.len()]);
+        for (costs, &index) in
+            by_old_index.into_iter().zip(&new_indexes).filter(|(costs, _)| !costs.is_empty())
+        {
+            archetype.costs[usize::from(index)] = costs;
+        }
     }
     rules.spawners.iter_mut().for_each(|spawner| spawner.map = new_indexes[usize::from(spawner.map)]);
     rules.routes.iter_mut().for_each(|route| route.map = new_indexes[usize::from(route.map)]);

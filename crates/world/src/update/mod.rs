@@ -21,7 +21,7 @@ pub use self::id_file::ID_FILE;
 pub use self::recovery::{LoggedGroup, LoggedRegion};
 use self::renames::match_names;
 pub use self::renames::{History, read_former_names};
-use crate::{World, limits};
+use crate::{World, limits, write_point};
 
 /// What the coordinator knows of the cluster that is to run the new version.
 #[derive(Clone, Copy, Debug, Default)]
@@ -154,18 +154,23 @@ fn offline_changes(old: &World, new: &World, matches: &Matches) -> Vec<String> {
     }
     let rects = [old, new].map(maps::region_rects);
     for index in matches.maps.iter().flatten().copied() {
-        let [from, to] = [old, new].map(|world| world.rules.maps[index].terrain.bounds().size());
+        let bounds = [old, new].map(|world| world.rules.maps[index].terrain.bounds());
+        let [from, to] = bounds.map(|it| it.size());
         let which = if index == 0 { String::new() } else { format!(" of `{}`", new.rules.maps[index].name) };
         if from != to {
             reasons.push(format!(
                 "the size{which} would change from {}m by {}m to {}m by {}m",
                 from.x, from.y, to.x, to.y
             ));
+        } else if bounds[0] != bounds[1] {
+            let [from, to] = bounds.map(|it| write_point(new.rules.engine, it.min.extend(0.0)));
+            reasons.push(format!("the corner{which} would move from {from} to {to}"));
         } else if rects[0][index] != rects[1][index] {
             reasons.push(format!("the region grid{which} would change"));
         }
     }
     let settings = [
+        ("engine", old.rules.engine != new.rules.engine),
         ("visibility", old.walls_hide != new.walls_hide),
         ("view", old.view_m != new.view_m),
         ("send_rate", old_hz == new_hz && old.send_every != new.send_every),

@@ -72,12 +72,12 @@ fn with_new_prefix(spawner: &Spawner, old: &Rules, new: &Rules) -> String {
 }
 
 /// The corners of a spawner's area, or the first and last waypoints of its route.
-pub fn place(rules: &Rules, spawner: &Spawner) -> [[u32; 2]; 2] {
+pub fn place(rules: &Rules, spawner: &Spawner) -> [[u32; 3]; 2] {
     let points = match spawner.placement {
-        Placement::Area(area) => [area.rect.min, area.rect.max],
+        Placement::Area(area) => [area.rect.min.extend(area.low_m), area.rect.max.extend(area.high_m)],
         Placement::Route(route) => {
             let waypoints = &rules.routes[route].waypoints;
-            [waypoints[0], waypoints[waypoints.len() - 1]].map(|at| at.truncate())
+            [waypoints[0], waypoints[waypoints.len() - 1]]
         }
     };
     points.map(|point| point.to_array().map(f32::to_bits))

@@ -11,7 +11,6 @@ use throng_terrain::Terrain;
 use throng_world::{Files, World};
 
 use self::archetypes::{Kind, Role};
-use super::script::point;
 use crate::rng::Rng;
 
 /// No two spawners' centres, and no two waypoints, are nearer than this.
@@ -103,6 +102,10 @@ fn layout(rng: &mut Rng, role: Role) -> (Option<u64>, String) {
     let size = 1 + rng.below(6);
     let formation = ["scatter", "scatter", "line", "column", "wedge", "ring"][rng.below(6) as usize];
     (Some(size), format!(", spread: {}m, formation: {formation}{respawn}", 2 * size + 2 + rng.below(4)))
+}
+
+fn point(Vec2 { x, y }: Vec2) -> String {
+    format!("[{x}, {y}]")
 }
 
 /// Hands out places on open ground, well apart.

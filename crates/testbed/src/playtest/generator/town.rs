@@ -3,8 +3,7 @@
 use anyhow::Context;
 use throng_spatial::Vec2;
 
-use super::{CLEARANCE_M, Places};
-use crate::playtest::script::point;
+use super::{CLEARANCE_M, Places, point};
 use crate::rng::Rng;
 
 /// A market on a small island has no room for a route.

@@ -6,6 +6,9 @@ use throng_world::Files;
 use throng_world::scenario::FindingKind::*;
 
 use super::*;
+use crate::walls::as_place;
+
+mod levels;
 
 /// A wall along x = 50 with a shut door in it, a river along x = 80 with no bridge, and a road.
 const WORLD: &str = "
@@ -100,10 +103,16 @@ impl Frame<'_> {
 
 /// The kinds of fault in 12 s of the trace that `edit` writes.
 fn kinds(edit: impl Fn(&mut Frame)) -> Vec<FindingKind> {
-    let world = World::compile(&Files::from_texts([("world.yaml".to_owned(), WORLD.to_owned())])).unwrap();
+    kinds_in(
+        &World::compile(&Files::from_texts([("world.yaml".to_owned(), WORLD.to_owned())])).unwrap(),
+        edit,
+    )
+}
+
+fn kinds_in(world: &World, edit: impl Fn(&mut Frame)) -> Vec<FindingKind> {
     let (walls, mut monitors) = (Walls::new(&world.rules.maps[0].terrain), Monitors::default());
     for tick in 0..120 {
-        let (archetype, home) = (world.rules.find_archetype("wolf").unwrap(), Vec2::new(20.0, 20.0));
+        let (archetype, home) = (world.rules.find_archetype("wolf").unwrap(), Vec3::new(20.0, 20.0, 0.0));
         let wolf = NpcView {
             id: WOLF,
             life: 1,
@@ -117,14 +126,8 @@ fn kinds(edit: impl Fn(&mut Frame)) -> Vec<FindingKind> {
             leader: home,
             ..NpcView::default()
         };
-        let mut frame = Frame {
-            world: &world,
-            tick,
-            wolf,
-            other: None,
-            ann: Vec3::new(5.0, 95.0, 0.0),
-            events: Vec::new(),
-        };
+        let mut frame =
+            Frame { world, tick, wolf, other: None, ann: Vec3::new(5.0, 95.0, 0.0), events: Vec::new() };
         frame.stands_at(home.x, home.y);
         frame.runs("stand", "idle");
         edit(&mut frame);
@@ -132,8 +135,11 @@ fn kinds(edit: impl Fn(&mut Frame)) -> Vec<FindingKind> {
         let ann = PlayerView { id: ANN, position: frame.ann, is_targetable: true, has_own_faction: false };
         let now = START.after(tick);
         monitors.observe(
-            (&world, &walls, now),
-            [frame.wolf].into_iter().chain(frame.other),
+            (world, &walls, now),
+            [frame.wolf]
+                .into_iter()
+                .chain(frame.other)
+                .map(|npc| NpcView { place: as_place(&walls.terrain, npc.position), ..npc }),
             [ann].into_iter(),
         );
     }
@@ -193,7 +199,7 @@ fn a_member_that_its_route_leaves_behind_is_stuck_and_a_member_that_is_ahead_wai
     let left_behind = |frame: &mut Frame| {
         frame.runs("patrol", "patrol");
         frame.stands_at(10.0, 60.0);
-        (frame.wolf.route, frame.wolf.home) = (Some(0), Vec2::new(20.0 + 0.2 * frame.tick as f32, 60.0));
+        (frame.wolf.route, frame.wolf.home) = (Some(0), Vec3::new(20.0 + 0.2 * frame.tick as f32, 60.0, 0.0));
     };
     assert_finds(Stuck, left_behind, &[|frame| frame.stands_at(70.0, 60.0)]);
 }
@@ -203,7 +209,8 @@ fn a_leader_that_overstays_its_pause_is_stuck_and_the_pause_begins_when_its_grou
     let lingers = |frame: &mut Frame| {
         frame.runs("patrol", "patrol");
         frame.stands_at(70.0, 60.0);
-        (frame.wolf.route, frame.wolf.is_leader, frame.wolf.home) = (Some(0), true, Vec2::new(70.0, 60.0));
+        (frame.wolf.route, frame.wolf.is_leader, frame.wolf.home) =
+            (Some(0), true, Vec3::new(70.0, 60.0, 0.0));
     };
     assert_finds(
         Stuck,
@@ -300,7 +307,7 @@ fn a_jump_is_too_fast_unless_the_rules_allow_it() {
         |frame| frame.wolf.owner = Some(ANN),
         |frame| frame.wolf.life += u32::from(frame.tick >= 50),
         |frame| frame.wolf.is_thrown = frame.tick == 50,
-        |frame| frame.wolf.leader = Vec2::new(20.0, 85.0),
+        |frame| frame.wolf.leader = Vec3::new(20.0, 85.0, 0.0),
     ];
     assert_finds(TooFast, |frame| frame.stands_at(20.0, if frame.tick < 50 { 20.0 } else { 30.0 }), &excuses);
 }
@@ -311,7 +318,7 @@ fn a_run_slightly_above_the_top_speed_is_too_fast() {
         frame.runs("chase", "chase");
         frame.stands_at(20.0, 20.0 + m_per_s * frame.tick as f32 / 10.0);
         frame.wolf.m_per_s = m_per_s;
-        frame.wolf.leader = frame.wolf.ground();
+        frame.wolf.leader = frame.wolf.position;
     }
     assert_finds(
         TooFast,
@@ -395,7 +402,7 @@ fn a_leap_may_cross_a_pit_at_its_own_speed_but_not_a_wall() {
     fn leaps(frame: &mut Frame, from_x: f32, m_per_s: f32) {
         frame.is_ogre();
         frame.stands_at(from_x + m_per_s / 10.0 * (frame.tick.clamp(50, 56) - 50) as f32, 30.0);
-        (frame.wolf.is_dashing, frame.wolf.leader) = ((50..56).contains(&frame.tick), frame.wolf.ground());
+        (frame.wolf.is_dashing, frame.wolf.leader) = ((50..56).contains(&frame.tick), frame.wolf.position);
     }
     assert_finds(InWall, |frame| leaps(frame, 46.0, 15.0), &[|frame| leaps(frame, 78.0, 15.0)]);
     assert_finds(TooFast, |frame| leaps(frame, 10.0, 20.0), &[|frame| leaps(frame, 10.0, 15.0)]);
