@@ -14,6 +14,7 @@ mod external;
 mod extreme_worlds;
 mod layers;
 mod leash;
+mod levels;
 mod order_endings;
 mod orders;
 mod paths;

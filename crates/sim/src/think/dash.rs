@@ -8,14 +8,12 @@ use crate::state::shapes::{Aim, DashState};
 use crate::think::context::{TargetInfo, ThinkCtx};
 use crate::think::engagement::{has_leash, is_past_leash};
 use crate::think::home::{halt_route, home_position, on_floor};
-use crate::think::locomotion::{SAME_PLACE_M, jump_to, segment_ends_at, stand, start_segment};
+use crate::think::locomotion::{SAME_PLACE_M, is_off_ground, jump_to, segment_ends_at, stand, start_segment};
 use crate::think::reach::REACH_SLACK_M;
 use crate::think::victims::{is_inside, strike, victims_in};
 
 /// A charge that would end beyond the leash is shortened by this much at a time.
 const SHORTEN_M: f32 = 1.0;
-/// A leap that is cut short this near to the ground has landed.
-const ON_GROUND_M: f32 = 0.3;
 
 /// Adds a dash to an aim. `None` if the dash would not get the shape to the victim, or would break the leash.
 pub fn aim_dash(
@@ -138,9 +136,9 @@ pub fn abort_dash(ctx: &mut ThinkCtx, state: &DashState) {
     if ctx.now >= state.starts_at {
         stand(ctx);
         let (nav, walker, place) = (&ctx.env.nav, ctx.walker(), ctx.place());
-        let is_on_ground = !nav.is_level() || nav.above_ground_m(place).abs() <= ON_GROUND_M;
+
         let is_free = walker.with_radius(walker.radius_m() / 2.0).is_free(place);
-        if !(is_on_ground && is_free && walker.can_reach(place, state.end)) {
+        if is_off_ground(ctx) || !(is_free && walker.can_reach(place, state.end)) {
             jump_to(ctx, if nav.sees(ctx.feet(), on_floor(ctx, state.end)) { state.end } else { place });
         }
     }

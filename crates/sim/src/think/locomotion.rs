@@ -27,6 +27,8 @@ const SLOWEST_SHARE: f32 = 0.05;
 const FASTEST_M_PER_S: f32 = 2_000.0;
 /// How far a body may be moved to get it out of a wall.
 pub const ESCAPE_M: f32 = 1_000.0;
+/// A walk over slopes and steps stays this near to the ground.
+const ON_GROUND_M: f32 = 0.5;
 
 pub fn current_speed(ctx: &ThinkCtx) -> Speed {
     speed_at(ctx, ctx.pace)
@@ -81,9 +83,14 @@ fn is_in_wall(ctx: &ThinkCtx) -> bool {
     !ctx.walker().with_radius(radius_m).is_free(ctx.place())
 }
 
-/// Moves the NPC to free ground if a door has shut on it, or a new world has put a wall there.
+/// Whether the NPC is in the air or under the ground. Only on a level does every NPC belong on the ground.
+pub fn is_off_ground(ctx: &ThinkCtx) -> bool {
+    ctx.env.nav.is_level() && ctx.env.nav.above_ground_m(ctx.place()).abs() > ON_GROUND_M
+}
+
+/// Moves the NPC to free ground if a door has shut on it, or a new world has put a wall there or moved the floor.
 pub fn step_out_of_walls(ctx: &mut ThinkCtx) {
-    if is_in_wall(ctx) {
+    if is_in_wall(ctx) || is_off_ground(ctx) {
         jump_to(ctx, ctx.place());
     }
 }

@@ -57,3 +57,31 @@ pub fn load(stored: &log::NavPath) -> NavPath {
         retry_at: Tick(stored.retry_tick),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_keeps_its_heights_and_links_and_stores_neither_if_it_has_none() {
+        let mut path = NavPath {
+            goal: Vec3::new(1.0, -2.0, 4.0),
+            slack_m: 2.0,
+            target_height_m: None,
+            speed: Speed(300),
+            corners: vec![
+                Vec3::new(1.0, -2.0, 4.0).into(),
+                Corner { at: Vec3::new(5.0, -2.0, 4.0), link: Some(0) },
+                Vec3::new(6.0, -2.0, 0.0).into(),
+            ],
+            status: PathStatus::Complete,
+            retry_at: Tick(7),
+        };
+        assert_eq!(load(&save(&path)), path);
+
+        path.corners.drain(..2);
+        let stored = save(&path);
+        assert!(stored.corner_heights.is_empty() && stored.corner_links.is_empty());
+        assert_eq!(load(&stored), path);
+    }
+}

@@ -1,0 +1,164 @@
+//! Spawning and walking on stacked floors.
+
+use throng_sim::{Command, CommandId, GameEvent, Input, OrderResult, Outcome, Receipt, SpawnCommand};
+use throng_spatial::Vec3;
+
+use super::{SHUT_STAIRS, guard_world, native, world};
+use crate::harness::{PLAYER, Run};
+
+fn order_result(run: &Run) -> Option<OrderResult> {
+    run.game_events
+        .iter()
+        .find_map(|(_, it)| if let GameEvent::OrderEnded(_, result) = it { Some(*result) } else { None })
+}
+
+#[test]
+fn npcs_spawn_and_wander_on_the_floor_of_their_area() {
+    let mut run = Run::new(&world(
+        "archetypes: { rat: { wander: 6m } }
+spawners:
+  - { name: below, archetype: rat, groups: 10, area: { from: [28, 8, 0], to: [38, 18, 1] } }
+  - { name: above, archetype: rat, groups: 10, area: { from: [28, 8, 4], to: [38, 18, 5] } }",
+    ));
+    let starts: Vec<Vec3> = run.slots().map(|slot| run.feet(slot)).collect();
+    run.walk_for(300, |run| {
+        for slot in run.slots() {
+            let floor_m = if run.explain(slot).spawner.unwrap() == "above" { 4.0 } else { 0.0 };
+            assert!((run.feet(slot).z - floor_m).abs() < 0.3, "{}", run.feet(slot));
+        }
+    });
+    assert!(run.slots().all(|slot| run.feet(slot) != starts[slot as usize]));
+}
+
+#[test]
+fn bodies_on_different_floors_do_not_push_each_other() {
+    let mut run = Run::new(&world(
+        "archetypes: { post: { wander: 0m, radius: 1m } }
+spawners: [{ name: a, archetype: post, area: [30, 10, 0] }, { name: b, archetype: post, area: [30, 10, 4] }]",
+    ));
+    run.steps(50);
+    assert!(run.slots().all(|slot| run.feet(slot).truncate() == [30.0, 10.0].into()));
+    assert!((run.feet(0).z - run.feet(1).z).abs() > 3.5);
+}
+
+#[test]
+fn an_order_to_the_point_overhead_leads_up_the_stairs() {
+    let mut run = Run::new(&guard_world("", [30.0, 10.0, 0.0], ""));
+    run.send_to(0, [30.0, 10.0, 4.0]);
+    run.walk_until(300, |run| order_result(run).is_some());
+    assert!(order_result(&run) == Some(OrderResult::Done) && run.is_at(0, [30.0, 10.0, 4.0]));
+}
+
+#[test]
+fn a_door_that_shuts_on_the_stairs_cuts_off_the_upper_floor_until_it_opens() {
+    let mut run = Run::new(&guard_world("", [5.0, 2.0, 0.0], &SHUT_STAIRS.replace("false", "true")));
+    run.send_to(0, [30.0, 10.0, 4.0]);
+    run.walk_until(100, |run| run.feet(0).x > 12.0);
+    run.sim.apply(run.now, Input::Door { name: "hatch", open: false });
+    run.walk_for(100, |run| assert!(run.feet(0).x < 19.5));
+    assert_eq!(order_result(&run), Some(OrderResult::Unreachable));
+
+    run.sim.apply(run.now, Input::Door { name: "hatch", open: true });
+    run.send_to(0, [30.0, 10.0, 4.0]);
+    run.walk_until(300, |run| run.is_at(0, [30.0, 10.0, 4.0]));
+}
+
+#[test]
+fn a_formation_patrols_between_floors() {
+    let mut run = Run::new(&world(
+        "archetypes: { guard: { walk: 3m/s, run: 5m/s } }
+routes: { round: { waypoints: [[30, 10, 0], [30, 10, 4]], pause: 2s } }
+spawners: [{ archetype: guard, route: round, size: 3, spread: 3m, formation: wedge }]",
+    ));
+    for stop in [[30.0, 10.0, 4.0], [30.0, 10.0, 0.0], [30.0, 10.0, 4.0]] {
+        run.walk_until(400, |run| run.slots().all(|slot| run.feet(slot).distance(stop.into()) < 2.5));
+    }
+}
+
+#[test]
+fn go_to_and_inside_tell_floors_apart() {
+    let mut run = Run::new(&world(
+        "areas: { loft: { from: [28, 8, 4], to: [32, 12, 6] } }
+archetypes:
+  maid: { tree: { selector: [{ when: loft.inside, do: stand }, { do: go_to, to: loft }] } }
+spawners: [{ archetype: maid, area: [30, 10, 0] }]",
+    ));
+    run.walk_until(600, |run| run.running_tasks().contains("stand"));
+    assert!(run.feet(0).z > 3.5 && run.feet(0).x >= 28.0);
+}
+
+#[test]
+fn a_noise_overhead_is_investigated_on_its_own_floor() {
+    let mut run = Run::new(&guard_world("", [30.0, 10.0, 0.0], ""));
+    run.sim.apply(run.now, Input::Noise { position: native([30.0, 10.0, 5.0]), radius_m: 20.0 });
+    run.walk_until(600, |run| run.feet(0).distance([30.0, 10.0, 4.0].into()) < 3.0);
+}
+
+/// How far north a walker goes between two points that water lies between. A road leads round the water's north end.
+fn northmost(costs: &str) -> f32 {
+    let surfaces = "surfaces:
+  water: { boxes: [{ from: [24, -1, -1], to: [32, 14, 1] }] }
+  road: { boxes: [{ from: [21, 22, -1], to: [39, 25, 1] }, { from: [21, 6, -1], to: [23, 25, 1] }, { from: [36, 6, -1], to: [39, 25, 1] }] }";
+    let mut run = Run::new(&guard_world(&format!("costs: {{ {costs} }}"), [22.0, 8.0, 0.0], surfaces));
+    let mut northmost = 0.0_f32;
+    run.send_to(0, [37.0, 8.0, 0.0]);
+    run.walk_until(300, |run| {
+        northmost = northmost.max(run.feet(0).y);
+        run.is_at(0, [37.0, 8.0, 0.0])
+    });
+    northmost
+}
+
+#[test]
+fn costs_keep_npcs_out_of_water_and_on_roads() {
+    assert!(northmost("water: 1") < 8.5);
+    assert!((13.5..16.0).contains(&northmost("water: never")));
+    assert!(northmost("water: 10, ground: 10, road: 1") > 21.5);
+}
+
+fn with_pet(keys: &str, at: [f32; 3]) -> Run {
+    let mut run = Run::new(&world(&format!("{keys}\narchetypes: {{ dog: {{ extends: std.companion }} }}")));
+    run.put_player_at(at);
+    let spawn = SpawnCommand {
+        archetype: "dog",
+        position: native(at),
+        size: 1,
+        player: Some(PLAYER),
+        lifetime_ticks: None,
+        heading: Vec3::ZERO,
+        is_projectile: false,
+        damage: None,
+    };
+    let receipt = Receipt::new(CommandId { source: 2, number: 1 }, run.now.after(100));
+    assert!(matches!(run.sim.apply(run.now, Input::Spawn(receipt, spawn)), Outcome::Spawned(_)));
+    run.steps(20);
+    run
+}
+
+#[test]
+fn a_pet_walks_up_to_an_owner_who_is_overhead() {
+    let mut run = with_pet("", [30.0, 10.0, 0.0]);
+    run.put_player_at([30.0, 10.0, 4.0]);
+    let ticks = run.walk_until(300, |run| run.feet(0).distance([30.0, 10.0, 4.0].into()) < 3.5);
+    assert!(ticks > 30, "the pet walks, and does not teleport");
+}
+
+#[test]
+fn a_pet_stays_on_the_ground_under_a_flying_owner() {
+    let mut run = with_pet(SHUT_STAIRS, [10.0, 15.0, 0.0]);
+    run.put_player_at([12.0, 24.0, 15.0]);
+    run.walk_until(100, |run| run.feet(0).distance([12.0, 24.0, 0.0].into()) < 3.5);
+    run.put_player_at([25.0, 15.0, 15.0]);
+    run.walk_for(50, |run| assert!(run.feet(0).z < 0.5, "the owner has not landed on the upper floor"));
+    run.put_player_at([25.0, 15.0, 4.0]);
+    run.walk_until(20, |run| run.feet(0).z > 3.5);
+}
+
+#[test]
+fn a_revived_npc_stays_on_its_floor() {
+    let mut run = Run::new(&guard_world("", [30.0, 10.0, 4.0], ""));
+    run.hit(0, 1_000.0);
+    run.give(0, Command::Revive(1.0));
+    run.steps(10);
+    assert!(run.sim.npc(0).is_alive() && run.is_at(0, [30.0, 10.0, 4.0]));
+}
