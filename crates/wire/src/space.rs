@@ -42,7 +42,7 @@ impl SpaceInfo {
         put_text(out, &self.map);
         out.extend(self.size.to_array().into_iter().flat_map(f32::to_le_bytes));
         put_texts(out, &self.shut_doors);
-        if (self.min, self.max.z) != (Vec3::ZERO, 0.0) {
+        if (self.min, self.max) != (Vec3::ZERO, self.size.extend(0.0)) {
             out.extend([self.min, self.max].iter().flat_map(Vec3::to_array).flat_map(f32::to_le_bytes));
         }
     }

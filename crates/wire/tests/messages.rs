@@ -76,9 +76,14 @@ proptest! {
     #[test]
     fn a_message_may_grow_but_not_shrink(server in server_message(), client in client_message(), extra: Vec<u8>) {
         let [from_server, from_client] = [server.encode(), client.encode()].map(|bytes| bytes[4..].to_vec());
-        // A welcome's empty tables of modifiers and turn rates are not written, and a later field comes after them.
-        let empty_tables = vec![0; if matches!(server, ServerMessage::Welcome(_)) { 4 } else { 0 }];
-        prop_assert_eq!(ServerMessage::decode(&[&from_server[..], &empty_tables, &extra].concat())?, server);
+        // A welcome's empty tables of modifiers and turn rates are not written, nor are the corners of a space that starts
+        // at the origin. A later field comes after them.
+        let unwritten = match &server {
+            ServerMessage::Welcome(_) => vec![0; 4],
+            ServerMessage::Space(it) => [it.min, it.max].map(|it| it.to_array().map(f32::to_le_bytes).concat()).concat(),
+            _ => Vec::new(),
+        };
+        prop_assert_eq!(ServerMessage::decode(&[&from_server[..], &unwritten, &extra].concat())?, server);
         prop_assert_eq!(ClientMessage::decode(&[&from_client[..], &extra].concat())?, client);
         prop_assert!((0..from_server.len()).all(|end| ServerMessage::decode(&from_server[..end]).is_err()));
         prop_assert!((0..from_client.len()).all(|end| ClientMessage::decode(&from_client[..end]).is_err()));

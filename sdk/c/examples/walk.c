@@ -65,7 +65,8 @@ static void draw(const ThrongClient *client, const ThrongFrame *frame, Stats *st
                 stats->is_placed = 1;
                 stats->start = entity->position;
             }
-            float away_m = hypotf(entity->position.x - stats->start.x, entity->position.y - stats->start.y);
+            const ThrongVector at = entity->position, start = stats->start;
+            float away_m = hypotf(hypotf(at.x - start.x, at.y - start.y), at.z - start.z) / welcome.units_per_m;
             stats->farthest_m = fmaxf(stats->farthest_m, away_m);
         }
     }

@@ -11,7 +11,9 @@
 //           may be NULL. A buffer may be NULL only if its capacity is 0.
 // Text      NUL-terminated UTF-8. *length does not count the NUL. Text that does not fit is truncated, and the
 //           result is THRONG_RESULT_BUFFER_TOO_SMALL.
-// Units     Metres and seconds. x and y span the ground, and z is height.
+// Units     Metres and seconds. x and y are the ground axes, and z is height. If the world names an engine,
+//           points, velocities and directions are in its coordinates instead: see ThrongEngine. The ground axes
+//           of Unity and Godot are x and z.
 
 #ifndef THRONG_H
 #define THRONG_H
@@ -157,6 +159,31 @@ enum ThrongCause
 typedef enum ThrongCause ThrongCause;
 #else
 typedef uint32_t ThrongCause;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// Whose coordinates the world uses. Every point, velocity and direction is what that engine's editor shows.
+enum ThrongEngine
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // Throng's own coordinates: z up, in metres.
+    THRONG_ENGINE_NATIVE = 0,
+    // y up, in metres.
+    THRONG_ENGINE_UNITY = 1,
+    // z up, in centimetres.
+    THRONG_ENGINE_UNREAL = 2,
+    // y up, in metres.
+    THRONG_ENGINE_GODOT = 3,
+    // z up, in metres.
+    THRONG_ENGINE_BLENDER = 4,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum ThrongEngine ThrongEngine;
+#else
+typedef uint32_t ThrongEngine;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -328,16 +355,28 @@ typedef struct ThrongWelcome {
     float send_period_s;
     // Half the width of the box that the player sees.
     float view_m;
+    ThrongEngine engine;
+    // The length of a metre in a point or a velocity: 100 for Unreal, and otherwise 1.
+    float units_per_m;
 } ThrongWelcome;
+
+typedef struct ThrongVector {
+    float x;
+    float y;
+    float z;
+} ThrongVector;
 
 // The map, or the instance of a map, that the player is in.
 typedef struct ThrongSpace {
     // Two instances of one map have different ids.
     uint32_t id;
     uint32_t shut_door_count;
-    // The space extends from (0, 0) to (size_x_m, size_y_m).
+    // The size on the two ground axes.
     float size_x_m;
     float size_y_m;
+    // The least and greatest corners. `min` is the origin, unless the world names an engine.
+    struct ThrongVector min;
+    struct ThrongVector max;
 } ThrongSpace;
 
 // An event since the previous update. Fields that the event's kind does not use are 0.
@@ -360,12 +399,6 @@ typedef struct ThrongEvent {
     uint32_t lost_count;
 } ThrongEvent;
 
-typedef struct ThrongVector {
-    float x;
-    float y;
-    float z;
-} ThrongVector;
-
 // An NPC or a player in view. Its position, velocity, facing and count of telegraphs are for the requested time. The
 // other fields are the latest received.
 typedef struct ThrongEntity {
@@ -375,7 +408,7 @@ typedef struct ThrongEntity {
     double action_start_s;
     ThrongKind kind;
     struct ThrongVector position;
-    // In metres a second, for animation. It is 0 while the entity stands.
+    // The change of `position` in a second, for animation. It is 0 while the entity stands.
     struct ThrongVector velocity;
     // From 0 to 1, and 0 only when dead. After a server crash a 0 can rise again: only the DIED event is final.
     float health;
@@ -387,7 +420,8 @@ typedef struct ThrongEntity {
     uint32_t life;
     // Rises whenever an NPC makes a different plan.
     uint32_t plan_generation;
-    // A unit vector over the ground. An NPC turns at its archetype's rate. A player faces the way that it last moved.
+    // A level unit vector, for an engine's look-at function. An NPC turns at its archetype's rate. A player faces the way
+    // that it last moved.
     struct ThrongVector facing;
     // The entity that the NPC is fighting, which may be out of view.
     ThrongKind target_kind;
@@ -422,7 +456,7 @@ typedef struct ThrongTelegraph {
     ThrongShape shape;
     // On the floor.
     struct ThrongVector origin;
-    // A unit vector along a cone or a line.
+    // A unit vector along a cone or a line, on the two ground axes.
     float direction_x;
     float direction_y;
     // The radius of a circle or a cone, or the length of a line.

@@ -9,7 +9,7 @@ using System.Threading;
 
 namespace Throng.Tests
 {
-    /// <summary>The wrapper, against a cluster that runs sdk/test-world.</summary>
+    /// <summary>The wrapper, against a cluster that runs sdk/test-world or sdk/test-level.</summary>
     internal sealed class Live
     {
         private static readonly TimeSpan WaitLimit = TimeSpan.FromMinutes(2);
@@ -37,6 +37,31 @@ namespace Throng.Tests
                 Console.WriteLine($"ok {test.Method.Name}");
             }
             Expect(ThrongClient.Finish(WaitLimit));
+        }
+
+        internal void RunOnLevel()
+        {
+            PointsAreThoseOfTheEditor();
+            Console.WriteLine($"ok {nameof(PointsAreThoseOfTheEditor)}");
+            Expect(ThrongClient.Finish(WaitLimit));
+        }
+
+        private void PointsAreThoseOfTheEditor()
+        {
+            static bool IsNear(ThrongVector it, float x, float y, float z, float within) =>
+                Math.Abs(it.X - x) < within && Math.Abs(it.Y - y) < within && Math.Abs(it.Z - z) < within;
+
+            using ThrongClient client = Join(player: 21);
+            Expect(client.Welcome is { Engine: ThrongEngine.Unity, UnitsPerMetre: 1 });
+            Expect(IsNear(client.Space!.Min, -30, 2, 100, within: 2) && IsNear(client.Space.Max, -10, 6, 140, within: 2));
+            ThrongEntity statue = client.Entities.ToArray().Single(entity => entity.Kind == ThrongKind.Npc);
+            Expect(IsNear(statue.Position, -15, 5, 130, within: 0.2f));
+
+            ThrongEntity me = default;
+            client.SetInput(new ThrongInput { MoveY = 1 });
+            Until(client, () => client.TryGetEntity(client.Welcome!.Value.Player, out me) && me.Position.Z > 110);
+            Expect(IsNear(me.Position, -20, 2 + (me.Position.Z - 100) / 10, me.Position.Z, within: 0.3f));
+            Expect(IsNear(me.Facing, 0, 0, 1, within: 0.01f) && IsNear(me.Velocity, 0, 0.5f, 5, within: 0.1f));
         }
 
         private void NamesFactsAndTheSpaceAreRead()

@@ -1,4 +1,4 @@
-// No test framework, so that the .NET SDK alone builds it. scripts/test-sdks runs both commands.
+// No test framework, so that the .NET SDK alone builds it. scripts/test-sdks runs every command.
 
 using System;
 using Throng.Tests;
@@ -13,5 +13,10 @@ if (args.Length == 3 && args[0] == "live")
     new Live(url: args[1], throng: args[2]).Run();
     return 0;
 }
-Console.Error.WriteLine("usage: Tests layout | Tests live GATEWAY_HTTP_URL THRONG_PROGRAM");
+if (args.Length == 3 && args[0] == "level")
+{
+    new Live(url: args[1], throng: args[2]).RunOnLevel();
+    return 0;
+}
+Console.Error.WriteLine("usage: Tests layout | Tests live|level GATEWAY_HTTP_URL THRONG_PROGRAM");
 return 1;
