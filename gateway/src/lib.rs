@@ -16,6 +16,7 @@ mod frame_merger;
 mod game_servers;
 mod gateway;
 mod in_transit;
+mod levels;
 mod peers;
 mod player_view;
 mod players;

@@ -65,7 +65,7 @@ impl WorldInfo {
             summary.send_every > 0 && !summary.regions.is_empty(),
             "the world has no send rate, or no regions"
         );
-        let catalog = Arc::new(Catalog::new(&summary));
+        let catalog = Arc::new(Catalog::new(&summary, None));
         let mut world_info = WorldInfo {
             summary: WorldSummary {
                 maps: Vec::new(),
@@ -109,7 +109,7 @@ impl WorldInfo {
             self.name_maps.extract_if(.., |&version, _| version != active).next();
         }
         if self.catalogs.keys().next() < Some(&world.version) {
-            self.catalogs.insert(world.version, Arc::new(Catalog::new(world)));
+            self.catalogs.insert(world.version, Arc::new(Catalog::new(world, Some(self.catalog()))));
         }
         if self.catalogs.len() > CATALOGS_KEPT {
             self.catalogs.extract_if(.., |&version, _| version > active).next();

@@ -2,8 +2,7 @@
 
 import { activityOf } from "./draw/activities.js";
 
-/** @import { Entity } from "../../sdk/js/throng.js" */
-/** @import { Point } from "./camera.js" */
+/** @import { Entity, Point } from "../../sdk/js/throng.js" */
 /** @import { Activity } from "./draw/activities.js" */
 /** @import { Ability, Kind } from "./gateway.js" */
 
@@ -24,13 +23,15 @@ const MOODS = [
 /** One entity, with the state needed to draw it. */
 export class Actor {
   /** @type {Point} */
-  at = { x: 0, y: 0 };
+  at = { x: 0, y: 0, z: 0 };
   /** In radians, clockwise from east. */
   facing = 0;
   /** The facing that a player is turning to. Only NPCs have a facing on the server. */
   heading = 0;
   opacity = 0;
   isMoving = false;
+  /** False if the entity is on a floor of a level that is cut away or covered. */
+  isOnShownFloor = true;
   side = "";
   hitAtMs = -Infinity;
   /** @type {Kind | undefined} */

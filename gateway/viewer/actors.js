@@ -10,6 +10,7 @@ import { Telegraphs } from "./telegraphs.js";
 /** @import { MapLoader } from "./map.js" */
 
 const [FADE_MS, TURN_MS, OWN_EASE_MS] = [180, 70, 60];
+const OTHER_FLOOR_OPACITY = 0.25;
 const MAX_EFFECTS = 200;
 export const EFFECT_MS = 900;
 
@@ -84,8 +85,8 @@ export class Actors {
    * @param {number} withinM
    */
   npcNear(point, withinM) {
-    const npcs = [...this.byEntity.values()].filter(({ entity, kind, leftAt }) =>
-      !entity.isPlayer && !kind?.projectile && leftAt === null
+    const npcs = [...this.byEntity.values()].filter(({ entity, kind, leftAt, isOnShownFloor }) =>
+      !entity.isPlayer && !kind?.projectile && leftAt === null && isOnShownFloor
     );
     return nearest(npcs.filter((it) => it.isEnemy), point, withinM) ?? nearest(npcs, point, withinM);
   }
@@ -108,6 +109,7 @@ export class Actors {
         elapsedMs,
         actor === focusPlayer && this.#mapLoader.world.mode !== "arcade" ? nowMs : null,
       );
+      actor.isOnShownFloor = this.#mapLoader.gameMap?.level?.shows(actor.at) ?? true;
       if (entity.health < actor.health && entity.life === actor.life) {
         actor.hitAtMs = nowMs;
         this.#addEffect(entity.health > 0 ? "hit" : "death", actor, nowMs, actor.health - entity.health);
@@ -134,6 +136,7 @@ export class Actors {
     actor.at = {
       x: actor.at.x + (at.x - actor.at.x) * fraction,
       y: actor.at.y + (at.y - actor.at.y) * fraction,
+      z: at.z,
     };
     const { from, to } = entity.segment;
     actor.isMoving = distance(at, ahead) > 0.002 && distance(from, to) > 0;
@@ -156,7 +159,8 @@ export class Actors {
     const hasGone = actor.leftAt !== null && time >= actor.leftAt;
     const step = actor.kind?.projectile ? 1 : elapsedMs / FADE_MS;
     const isDue = !actor.kind?.projectile || actor.opacity > 0 || time >= actor.entity.segment.start;
-    actor.opacity = Math.max(0, Math.min(1, actor.opacity + (hasGone || !isDue ? -step : step)));
+    const wanted = hasGone || !isDue ? 0 : actor.isOnShownFloor ? 1 : OTHER_FLOOR_OPACITY;
+    actor.opacity = Math.max(actor.opacity - step, Math.min(actor.opacity + step, wanted));
     if (!hasGone || actor.opacity > 0) return;
     if (actor.kind?.projectile) this.#addEffect("spark", actor, nowMs, 0);
     this.#remove(actor);
@@ -175,7 +179,7 @@ export class Actors {
    * @param {number} lost
    */
   #addEffect(what, actor, atMs, lost) {
-    if (this.effects.length < MAX_EFFECTS) {
+    if (this.effects.length < MAX_EFFECTS && actor.isOnShownFloor) {
       this.effects.push({ what, actor, at: actor.at, atMs, lost });
     }
   }

@@ -55,10 +55,10 @@ export class Camera {
   /**
    * Keeps `focus` in the middle of the screen, or centres the map along an axis on which the map fits.
    * @param {Point} focus
-   * @param {Point} size The map's.
+   * @param {{ min: Point, size: Point }} map
    * @param {number} elapsedMs
    */
-  follow(focus, size, elapsedMs) {
+  follow(focus, { min, size }, elapsedMs) {
     const [first, isNew] = [this.#firstPixelsPerM, this.pixelsPerM === 0];
     this.#leastZoom = Math.min(1, 0.92 * Math.min(this.width / size.x, this.height / size.y) / first);
     const wanted = first * (this.showsAll ? this.#leastZoom : Math.max(this.#leastZoom, this.#zoom));
@@ -67,7 +67,7 @@ export class Camera {
       ? wanted
       : this.pixelsPerM * (wanted / this.pixelsPerM) ** easing(elapsedMs, ZOOM_MS);
     for (const [axis, pixels] of /** @type {const} */ ([["x", this.width], ["y", this.height]])) {
-      const [middle, shown] = [size[axis] / 2, pixels / this.pixelsPerM / size[axis]];
+      const [middle, shown] = [min[axis] + size[axis] / 2, pixels / this.pixelsPerM / size[axis]];
       const target = focus[axis] + (middle - focus[axis]) * Math.max(0, Math.min(1, shown * 2 - 1));
       const isFar = Math.abs(target - this.centre[axis]) * this.pixelsPerM > pixels;
       this.centre[axis] += (target - this.centre[axis]) * (isNew || isFar ? 1 : easing(elapsedMs, PAN_MS));

@@ -73,6 +73,16 @@ export class Gateway {
     }));
   }
 
+  /**
+   * Gets a binary route. Resolves to `null` on a failure.
+   * @param {string} path
+   */
+  bytes(path) {
+    return fetch(new URL(path, this.url), { headers: this.#headers, signal: AbortSignal.timeout(TIMEOUT_MS) })
+      .then((response) => response.ok ? response.arrayBuffer() : null)
+      .catch(() => null);
+  }
+
   async refreshAccess() {
     /** @type {Access} */
     const access = await this.request("viewer/access");

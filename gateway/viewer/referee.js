@@ -1,10 +1,19 @@
 // The messages between the viewer and the stock game server, as docs/programmer/referee.md describes them. Another game
 // server's messages are ignored.
 
-/** @import { Input } from "../../sdk/js/throng.js" */
+import { Coordinates } from "../../sdk/js/throng.js";
+
+/** @import { Engine, Input } from "../../sdk/js/throng.js" */
 /** @import { Point } from "./camera.js" */
 
-export const PlayerAction = Object.freeze({ Standing: 0, Walking: 1, Swinging: 2, Dead: 3, Shooting: 4 });
+export const PlayerAction = Object.freeze({
+  Standing: 0,
+  Walking: 1,
+  Swinging: 2,
+  Dead: 3,
+  Shooting: 4,
+  OnLink: 5,
+});
 const BUTTONS = { attack: 1, shoot: 2, use: 4 };
 const [READY, WANTS_NAMES] = [8, 16];
 
@@ -90,9 +99,12 @@ export class Referee {
 
   /**
    * @param {{ direction: Point, pressed: Trigger[], target: bigint, aim: Point }} intent
+   * @param {Engine | undefined} engine The referee reads directions on the engine's ground axes.
    * @returns {Input}
    */
-  input({ direction, pressed, target, aim }) {
+  input({ direction, pressed, target, aim }, engine) {
+    const coordinates = new Coordinates(engine);
+    [direction, aim] = [direction, aim].map(({ x, y }) => ({ x, y: coordinates.flipped(y) }));
     // Send the aim even with a target, because the referee knows only the NPCs that are close by.
     const isAiming = pressed.includes("shoot");
     return {

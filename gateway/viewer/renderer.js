@@ -5,7 +5,8 @@ import { byId, surface } from "./dom.js";
 import { drawActors, placeSprite } from "./draw/actors.js";
 import { drawArcade } from "./draw/arcade.js";
 import { drawEffects } from "./draw/effects.js";
-import { Ground } from "./draw/ground.js";
+import { Ground, labelAreas } from "./draw/ground.js";
+import { LevelGround } from "./draw/level.js";
 import { drawMinimap } from "./draw/minimap.js";
 import { drawNight } from "./draw/night.js";
 import {
@@ -26,7 +27,7 @@ const MINIMAP_PERIOD_MS = 80;
 
 export class Renderer {
   camera = new Camera();
-  /** @type {Ground | null} */
+  /** @type {Ground | LevelGround | null} */
   #ground = null;
   #minimapDueMs = 0;
 
@@ -48,7 +49,7 @@ export class Renderer {
       this.#drawArcade(frame, viewer, gameMap);
     } else {
       if (actors.focusPlayer || camera.pixelsPerM > 0) {
-        camera.follow(actors.focusPlayer?.at ?? camera.centre, gameMap.size, elapsedMs);
+        camera.follow(actors.focusPlayer?.at ?? camera.centre, gameMap, elapsedMs);
       }
       if (camera.pixelsPerM > 0) this.#drawField(frame, viewer, gameMap, elapsedMs);
     }
@@ -57,14 +58,17 @@ export class Renderer {
   /** @type {(frame: Frame, viewer: Viewer, gameMap: GameMap, elapsedMs: number) => void} */
   #drawField(frame, viewer, gameMap, elapsedMs) {
     const { cluster, panel: { overlays } } = viewer;
-    const ground = this.#ground = this.#ground?.gameMap === gameMap ? this.#ground : new Ground(gameMap);
+    if (this.#ground?.gameMap !== gameMap) {
+      this.#ground = gameMap.level ? new LevelGround(gameMap, gameMap.level) : new Ground(gameMap);
+    }
+    const ground = this.#ground;
     ground.draw(frame, elapsedMs);
     const { hour } = viewer;
     if (hour !== null) drawNight(frame, hour);
     drawViewEdge(frame);
     drawRegions(frame, cluster, overlays);
-    ground.labelAreas(frame);
-    drawTelegraphs(frame);
+    labelAreas(frame, gameMap);
+    drawTelegraphs(frame, gameMap.level);
     this.#drawOverlays(frame, viewer);
     drawActors(frame, {
       selected: viewer.selected,

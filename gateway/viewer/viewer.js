@@ -9,6 +9,7 @@ import { repeat } from "./gateway.js";
 import { MapLoader } from "./map.js";
 import { ClusterPanel } from "./panels/cluster.js";
 import { ExplanationPanel } from "./panels/explanation.js";
+import { FloorPicker } from "./panels/floors.js";
 import { Hints } from "./panels/hints.js";
 import { Hud } from "./panels/hud.js";
 import { showArcade } from "./panels/lobby.js";
@@ -27,12 +28,14 @@ const AUTO_AIM_M = 25;
 const LONGEST_FRAME_MS = 200;
 const SLOW_FRAME_PAUSE_MS = 100;
 const TEXT_PERIOD_MS = 100;
+const FLOOR_LIST_PERIOD_MS = 1000;
 /** In a narrower window, the cluster panel starts closed. */
 const MIN_WIDTH_FOR_PANEL_PX = 1000;
 
 export class Viewer {
   renderer = new Renderer();
   #hud = new Hud();
+  #floorPicker = new FloorPicker();
   /** Why the client that is shown is not connected. */
   #errorText = "Connecting";
   #gateway;
@@ -51,7 +54,11 @@ export class Viewer {
     this.#hints = new Hints(gateway.access);
     this.mapLoader = new MapLoader(gateway);
     this.cluster = new Cluster(gateway, notify);
-    this.client = new Client({ gateway: gateway.url, ticket: gateway.playerTickets(name) });
+    this.client = new Client({
+      gateway: gateway.url,
+      ticket: gateway.playerTickets(name),
+      nativeCoordinates: true,
+    });
     /** The actors in the shown view: the player's own view, or the view of the watched client. */
     this.actors = this.#ownActors = this.#actorsOf(this.client);
     this.panel = new ClusterPanel(gateway, this.cluster, (player) => this.#watch(player));
@@ -123,6 +130,10 @@ export class Viewer {
     });
     repeat(2000, () => this.#fetchMap());
     repeat(TEXT_PERIOD_MS, () => this.#showText());
+    repeat(
+      FLOOR_LIST_PERIOD_MS,
+      () => this.#floorPicker.update(this.mapLoader.gameMap?.level, this.actors.focusPlayer?.at),
+    );
     panel.setOpen(false);
     this.#fetchFirstWorld();
     this.#animate();
@@ -134,6 +145,8 @@ export class Viewer {
       const elapsedMs = Math.max(0, Math.min(LONGEST_FRAME_MS, nowMs - drawnMs));
       drawnMs = nowMs;
       try {
+        const level = this.mapLoader.gameMap?.level;
+        if (level) this.#floorPicker.cut(level, this.actors.focusPlayer?.at);
         new Set([this.#ownActors, this.actors]).forEach((actors) => actors.update(nowMs, elapsedMs));
         this.renderer.draw(this, nowMs, elapsedMs);
         this.#sendInput();
@@ -174,7 +187,11 @@ export class Viewer {
   #watch(player) {
     if (this.actors !== this.#ownActors) this.actors.client.close();
     this.actors = player === null ? this.#ownActors : this.#actorsOf(
-      new Client({ gateway: this.#gateway.url, ticket: this.#gateway.followerTickets(player) }),
+      new Client({
+        gateway: this.#gateway.url,
+        ticket: this.#gateway.followerTickets(player),
+        nativeCoordinates: true,
+      }),
       player,
     );
     this.#errorText = "Connecting";
@@ -202,6 +219,8 @@ export class Viewer {
   #handleKey(code) {
     if (code === "Escape") this.explanationPanel.close();
     if (code === "Enter" && !byId("lobby").hidden) this.referee.isReady = !this.referee.isReady;
+    if (code === "PageUp" || code === "PageDown") this.#floorPicker.step(code === "PageUp" ? 1 : -1);
+    if (code === "Home") this.#floorPicker.follow();
     if (code !== "KeyM") return;
     this.renderer.camera.showsAll = !this.renderer.camera.showsAll;
     this.#hints.done("map");
@@ -222,7 +241,9 @@ export class Viewer {
       x: Math.cos(heading),
       y: Math.sin(heading),
     }];
-    this.client.setInput(this.referee.input({ direction, pressed, target, aim }));
+    this.client.setInput(
+      this.referee.input({ direction, pressed, target, aim }, this.client.welcome?.engine),
+    );
   }
 
   #showText() {
@@ -238,15 +259,18 @@ export class Viewer {
       isArcade && actors.client.isConnected ? actors.client.view.space?.id ?? null : null,
     );
     byId("touch-shoot").hidden = !referee.canShoot;
-    byId("touch-use").hidden = !this.#isAtDoor;
+    const usable = this.#usable;
+    byId("touch-use").hidden = !usable;
+    setText(byId("touch-use"), usable?.action ?? "Door");
     setText(byId("touch-attack"), isArcade ? "Fire" : "Attack");
     if (this.cluster.killed.size > 0) this.#hints.done("kill");
     this.#hints.update(TEXT_PERIOD_MS, this.#statusText());
   }
 
-  get #isAtDoor() {
+  /** The door or link within the player's reach. */
+  get #usable() {
     const { focusPlayer } = this.#ownActors;
-    return Boolean(focusPlayer && this.mapLoader.gameMap?.hasDoorNear(focusPlayer.at));
+    return focusPlayer && this.mapLoader.gameMap?.usableAt(focusPlayer.at);
   }
 
   /** The status text that replaces the hint, or null if there is none. */
@@ -257,7 +281,9 @@ export class Viewer {
     if (this.isArcade) return innerHeight > innerWidth ? "Turn the screen sideways for a larger view" : "";
     if (!focusPlayer) return "Waiting for the game server to place you";
     if (focusPlayer.health === 0) return "You have fallen, and will be back in a moment";
-    return this.#isAtDoor && !matchMedia("(pointer: coarse)").matches ? "E opens or shuts the door" : null;
+    const usable = this.#usable;
+    if (!usable || matchMedia("(pointer: coarse)").matches) return null;
+    return usable.action ? `E to ${usable.action.replaceAll("_", " ")}` : "E opens or shuts the door";
   }
 }
 

@@ -6,6 +6,7 @@ use throng_proto::coordinator::WorldSummary;
 use throng_proto::game;
 use throng_spatial::{PlayerId, Tick};
 use throng_wire::{ServerMessage, TicketKey};
+use tonic::Status;
 
 use crate::catalog::Catalog;
 use crate::client_directory::ClientDirectory;
@@ -17,6 +18,7 @@ use crate::effects::{ConnectionId, Context, Effects, Output, Stats, StreamId};
 use crate::events::{EventAcks, EventDedup};
 use crate::frame_merger::FrameMerger;
 use crate::game_servers::GameServers;
+use crate::levels::get_map;
 use crate::peers::Peers;
 use crate::players::Players;
 use crate::routing::RoutingTable;
@@ -143,6 +145,11 @@ impl Gateway {
 
     pub(crate) fn catalog(&self) -> &Arc<Catalog> {
         self.world_info.catalog()
+    }
+
+    /// Answers `GetMap`, for tests on virtual time. A server answers on another thread, because a level may take seconds.
+    pub fn get_map(&self, request: &game::GetMapRequest) -> Result<game::GetMapResponse, Status> {
+        get_map(self.catalog(), request)
     }
 
     /// The latest world version that the gateway has loaded.

@@ -12,7 +12,8 @@ use tonic::{Request, Response, Status, Streaming};
 use super::Event;
 use super::responses::{ResponseSender, ResponseStream};
 use crate::StreamId;
-use crate::catalog::{Catalog, name_of};
+use crate::catalog::Catalog;
+use crate::levels::get_map;
 
 pub struct GameApi {
     readiness: Readiness,
@@ -39,11 +40,8 @@ impl GameService for GameApi {
     async fn get_map(&self, request: Request<GetMapRequest>) -> Result<Response<GetMapResponse>, Status> {
         let catalog = self.catalog.borrow().clone();
         let catalog = catalog.ok_or_else(|| Status::unavailable("it has yet to join the cluster"))?;
-        let map = catalog.map(&request.get_ref().name).ok_or_else(|| {
-            let names: Vec<&str> = catalog.maps.iter().map(name_of).collect();
-            Status::not_found(format!("the world has no map of that name; it has {}", names.join(", ")))
-        })?;
-        Ok(Response::new(GetMapResponse { map: Some(map.clone()), parts: 1 }))
+        let response = tokio::task::spawn_blocking(move || get_map(&catalog, request.get_ref())).await;
+        response.map_err(|error| Status::internal(error.to_string()))?.map(Response::new)
     }
 
     async fn play(

@@ -119,11 +119,11 @@ export function drawActors(frame, { selected, hovered, nameOf }) {
 }
 
 /**
- * Corpses lie under the living, and players stand over the crowd round them.
+ * Other floors are under the shown floor, corpses lie under the living, and players stand over the crowd round them.
  * @param {Actor} actor
  */
-function layer({ health, entity }) {
-  return health === 0 ? 0 : entity.isPlayer ? 2 : 1;
+function layer({ health, entity, isOnShownFloor }) {
+  return !isOnShownFloor ? -1 : health === 0 ? 0 : entity.isPlayer ? 2 : 1;
 }
 
 /**

@@ -4,8 +4,8 @@ import { label, line } from "./primitives.js";
 import { groundColourOf } from "./ground_colour.js";
 import { paintTile, TILE_PX } from "./tile.js";
 
-/** @import { GameMap } from "../map.js" */
-/** @import { Frame } from "./primitives.js" */
+/** @import { Door, GameMap } from "../map.js" */
+/** @import { Context2D, Frame } from "./primitives.js" */
 
 /** The size of the tile cache: about 100 MB, and twice what the largest screen shows. */
 const MAX_TILES = 400;
@@ -60,18 +60,13 @@ export class Ground {
       }
     }
     ctx.restore();
-    this.#drawDoors(frame);
+    this.gameMap.doors.forEach((door) => drawDoor(frame, door));
   }
 
-  /** @param {Frame} frame */
-  labelAreas({ ctx, camera }) {
-    if (camera.pixelsPerM > NAMES_BELOW_PIXELS_PER_M) return;
-    for (const { name, box } of this.gameMap.areas) {
-      const [x, y, width, height] = camera.rectangle(box);
-      if (width > Math.max(50, name.length * 6) && height > 50) {
-        label(ctx, "#f3ecd2bb", name.replaceAll("_", " "), x + width / 2, y + height / 2, 12);
-      }
-    }
+  /** @type {(ctx: Context2D, rectangle: [number, number, number, number]) => void} */
+  drawWhole(ctx, rectangle) {
+    const [{ size }, perM] = [this.gameMap, TILE_PX / this.wholeM];
+    ctx.drawImage(this.whole, 0, 0, size.x * perM, size.y * perM, ...rectangle);
   }
 
   /**
@@ -93,20 +88,29 @@ export class Ground {
     }
     return { tile: this.whole, tileM: this.wholeM };
   }
+}
 
-  /** @param {Frame} frame */
-  #drawDoors({ ctx, camera, actors }) {
-    for (const door of this.gameMap.doors) {
-      const [x, y, width, height] = camera.rectangle(door.box);
-      const isShut = actors.client.view.space?.shutDoors.includes(door.name);
-      ctx.fillStyle = isShut ? "#96632f" : "#96632f38";
-      ctx.fillRect(x, y, width, height);
-      const planks = isShut ? Math.min(40, Math.round(2 * Math.max(width, height) / camera.pixelsPerM)) : 0;
-      for (let n = 1; n < planks; n++) {
-        const [plankX, plankY] = [x + width * n / planks, y + height * n / planks];
-        const ends = width > height ? [plankX, y, plankX, y + height] : [x, plankY, x + width, plankY];
-        line(ctx, "#4a2d12", camera.pixelsPerM * 0.06, ends);
-      }
+/** @type {(frame: Frame, door: Door) => void} */
+export function drawDoor({ ctx, camera, actors }, door) {
+  const [x, y, width, height] = camera.rectangle(door.box);
+  const isShut = actors.client.view.space?.shutDoors.includes(door.name);
+  ctx.fillStyle = isShut ? "#96632f" : "#96632f38";
+  ctx.fillRect(x, y, width, height);
+  const planks = isShut ? Math.min(40, Math.round(2 * Math.max(width, height) / camera.pixelsPerM)) : 0;
+  for (let n = 1; n < planks; n++) {
+    const [plankX, plankY] = [x + width * n / planks, y + height * n / planks];
+    const ends = width > height ? [plankX, y, plankX, y + height] : [x, plankY, x + width, plankY];
+    line(ctx, "#4a2d12", camera.pixelsPerM * 0.06, ends);
+  }
+}
+
+/** @type {(frame: Frame, gameMap: GameMap) => void} */
+export function labelAreas({ ctx, camera }, { areas }) {
+  if (camera.pixelsPerM > NAMES_BELOW_PIXELS_PER_M) return;
+  for (const { name, box } of areas) {
+    const [x, y, width, height] = camera.rectangle(box);
+    if (width > Math.max(50, name.length * 6) && height > 50) {
+      label(ctx, "#f3ecd2bb", name.replaceAll("_", " "), x + width / 2, y + height / 2, 12);
     }
   }
 }

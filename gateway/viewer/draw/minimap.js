@@ -4,22 +4,22 @@ import { CROSSING_MS } from "../cluster.js";
 import { byId, surface } from "../dom.js";
 import { styleOf } from "./sprites.js";
 import { BAD, disc, GOLD, OUTLINE, ring } from "./primitives.js";
-import { TILE_PX } from "./tile.js";
 
 /** @import { Cluster } from "../cluster.js" */
 /** @import { Box } from "../gateway.js" */
 /** @import { Overlay } from "../panels/cluster.js" */
 /** @import { Ground } from "./ground.js" */
+/** @import { LevelGround } from "./level.js" */
 /** @import { Frame } from "./primitives.js" */
 
 /**
  * @param {Frame} frame
- * @param {Ground} ground
+ * @param {Ground | LevelGround} ground
  * @param {Cluster} cluster
  * @param {Set<Overlay>} shown
  */
 export function drawMinimap({ camera, actors, nowMs }, ground, cluster, shown) {
-  const [canvas, { size }, space] = [byId("minimap"), ground.gameMap, actors.client.view.space?.id];
+  const [canvas, { min, size }, space] = [byId("minimap"), ground.gameMap, actors.client.view.space?.id];
   [canvas.hidden, canvas.style.aspectRatio] = [false, String(Math.max(1, Math.min(3, size.x / size.y)))];
   const { ctx, width, height } = surface(canvas);
   const scale = Math.min(width / size.x, height / size.y);
@@ -28,9 +28,8 @@ export function drawMinimap({ camera, actors, nowMs }, ground, cluster, shown) {
     [minX, minY, maxX, maxY],
   ) => [minX * scale, minY * scale, (maxX - minX) * scale, (maxY - minY) * scale];
   ctx.clearRect(0, 0, width, height);
-  ctx.translate((width - size.x * scale) / 2, (height - size.y * scale) / 2);
-  const perM = TILE_PX / ground.wholeM;
-  ctx.drawImage(ground.whole, 0, 0, size.x * perM, size.y * perM, ...scaled([0, 0, size.x, size.y]));
+  ctx.translate(width / 2 - (min.x + size.x / 2) * scale, height / 2 - (min.y + size.y / 2) * scale);
+  ground.drawWhole(ctx, scaled([min.x, min.y, min.x + size.x, min.y + size.y]));
 
   for (const region of cluster.regionsOf(space)) {
     const [x, y, across, down] = scaled(region.box);

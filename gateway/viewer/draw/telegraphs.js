@@ -4,6 +4,7 @@ import { FADE_S, fillOf } from "../telegraphs.js";
 import { disc, hash, line, OUTLINE, ring, TAU } from "./primitives.js";
 
 /** @import { Shape } from "../../../sdk/js/throng.js" */
+/** @import { Level } from "../level.js" */
 /** @import { ShownTelegraph } from "../telegraphs.js" */
 /** @import { Context2D, Frame } from "./primitives.js" */
 
@@ -23,12 +24,13 @@ const MAX_CHEVRONS = 40;
  * @typedef {{ ctx: Context2D, shape: Shape, palette: Palette, pixelM: number, nowS: number, seed: number }} Brush
  */
 
-/** @param {Frame} frame */
-export function drawTelegraphs(frame) {
+/** @type {(frame: Frame, level: Level | null) => void} */
+export function drawTelegraphs(frame, level) {
   const { actors, camera } = frame;
   // The oldest are drawn first, so that a pool does not hide a wind-up.
   for (const shown of [...actors.telegraphs].sort((a, b) => a.telegraph.startsAt - b.telegraph.startsAt)) {
     const { origin: { x, y }, shape } = shown.telegraph;
+    if (level && !level.shows(shown.telegraph.origin)) continue;
     const reachM = lengthOf(shape) + (shape.kind === "line" ? shape.width : 0);
     if (camera.sees([x - reachM, y - reachM, x + reachM, y + reachM])) drawTelegraph(frame, shown);
   }

@@ -28,17 +28,17 @@ const FILES: &[(&str, &str)] = embed! {
     ],
     "/gateway/viewer/": [
         "actor.js", "actors.js", "camera.js", "cluster.js", "controls.js", "dom.js", "gateway.js", "hud.css",
-        "icon.svg", "main.js", "map.js", "panels.css", "referee.js", "renderer.js", "telegraphs.js",
-        "viewer.js",
+        "icon.svg", "level.js", "main.js", "map.js", "panels.css", "referee.js", "renderer.js",
+        "telegraphs.js", "viewer.js",
     ],
     "/gateway/viewer/draw/": [
         "activities.js", "actors.js", "arcade.js", "badges.js", "effects.js", "ground.js", "ground_colour.js",
-        "minimap.js", "night.js", "overlays.js", "primitives.js", "sprites.js", "telegraphs.js", "tile.js",
-        "water.js",
+        "level.js", "minimap.js", "night.js", "overlays.js", "primitives.js", "sprites.js", "telegraphs.js",
+        "tile.js", "water.js",
     ],
     "/gateway/viewer/panels/": [
-        "charts.js", "cluster.js", "explanation.js", "hints.js", "hud.js", "lobby.js", "notices.js",
-        "packets.js", "unlock.js",
+        "charts.js", "cluster.js", "explanation.js", "floors.js", "hints.js", "hud.js", "lobby.js",
+        "notices.js", "packets.js", "unlock.js",
     ],
 };
 

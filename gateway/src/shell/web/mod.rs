@@ -92,7 +92,9 @@ impl WebState {
             .route("/guest", post(guests::ticket))
             .route("/viewer/access", get(admin::access))
             .route("/viewer/world", get(world::world))
-            .route("/viewer/maps/{index}", get(world::map));
+            .route("/viewer/maps/{index}", get(world::map))
+            .route("/viewer/maps/{index}/overview", get(world::overview))
+            .route("/viewer/maps/{index}/tiles/{column}/{row}", get(world::tile));
         if web.admin.is_some() {
             let guard = from_fn_with_state(web.clone(), admin::guard);
             viewer = viewer.nest("/admin", admin::routes().route_layer(guard));
