@@ -4,8 +4,9 @@ use std::f32::consts::TAU;
 use std::ops::Range;
 
 use fastrand::Rng;
-use throng_client::{EntityId, Input, NpcId, PlayerId, Rect, Session, SpaceId, Telegraph, Vec2};
+use throng_client::{EntityId, Input, NpcId, PlayerId, Rect, Session, SpaceId, Vec2};
 
+use crate::dodge::Dangers;
 use crate::messages::{Message, RoundResult, Rules};
 use crate::{arcade, dodge};
 
@@ -26,7 +27,11 @@ const EDGE_MARGIN_M: f32 = 10.0;
 const BLOCKED_M_PER_S: f32 = 2.5;
 /// How long a bot must be slow to count as blocked. Longer than an input takes to show in a snapshot.
 const BLOCKED_US: u64 = 600_000;
-const DOOR_CHANCE: f32 = 0.5;
+/// On a level, an NPC this much higher or lower than a bot is on another floor, and the bot ignores it.
+const OTHER_FLOOR_M: f32 = 2.5;
+/// A slope may add this much height for each metre of distance.
+const SLOPE: f32 = 0.1;
+const USE_CHANCE: f32 = 0.5;
 const STRIKE_BUTTON: u16 = 1;
 const SHOOT_BUTTON: u16 = 2;
 const USE_BUTTON: u16 = 4;
@@ -98,14 +103,22 @@ impl Bot {
         let Some(me) = view.get(EntityId::Player(welcome.player)).filter(|me| !me.is_dead()) else {
             return Input::default();
         };
-        let position = me.position_at(time).truncate();
+        // A bot thinks in metres on the engine's ground axes, which are also the axes of its input.
+        let (engine, own_point) = (welcome.engine, me.position_at(time));
+        let ground = |point| engine.ground(point) / engine.units_per_metre();
+        let position = ground(own_point);
+        let is_on_level =
+            view.space_info().is_some_and(|space| engine.to_native(space.max - space.min).z > 0.0);
         let friendly_archetypes = [&self.rules.shot, &self.rules.pet]
             .map(|name| welcome.archetypes.iter().position(|known| Some(known) == name.as_ref()));
         let enemies = view.entities().filter_map(|entity| {
             let EntityId::Npc(npc) = entity.id() else { return None };
             let is_enemy =
                 !entity.is_dead() && !friendly_archetypes.contains(&Some(entity.vitals().archetype.into()));
-            is_enemy.then(|| NearbyNpc { npc, offset: entity.position_at(time).truncate() - position })
+            let point = is_enemy.then(|| entity.position_at(time))?;
+            let (offset, rise_m) = (ground(point) - position, engine.to_native(point - own_point).z);
+            (!is_on_level || rise_m.abs() < OTHER_FLOOR_M + SLOPE * offset.length())
+                .then_some(NearbyNpc { npc, offset })
         });
         match (self.rules.mode == "arcade", view.space()) {
             (true, SpaceId(0)) => Input { buttons: READY_BUTTON, ..Input::default() },
@@ -114,13 +127,18 @@ impl Bot {
                 Input { movement, buttons: SHOOT_BUTTON, ..Input::default() }
             }
             (false, _) => {
-                let has_shut_doors = view.space_info().is_some_and(|space| !space.shut_doors.is_empty());
+                // A level may have a ladder to use.
+                let tries_use =
+                    is_on_level || view.space_info().is_some_and(|space| !space.shut_doors.is_empty());
                 let near = Vec::from_iter(enemies.filter(|seen| {
                     seen.offset.length_squared() <= HUNT_RANGE_M.powi(2) || Some(seen.npc) == self.target
                 }));
                 let telegraphs = view.entities().flat_map(|entity| entity.telegraphs_at(time));
-                let dangers = Vec::from_iter(telegraphs.filter(|telegraph| !telegraph.is_helpful));
-                self.roam(position, welcome.bounds, &near, &dangers, has_shut_doors, now_us)
+                let shapes = Vec::from_iter(telegraphs.filter(|telegraph| !telegraph.is_helpful));
+                let dangers = Dangers { shapes, units_per_metre: engine.units_per_metre() };
+                let [min, max] =
+                    [welcome.bounds.min, welcome.bounds.max].map(|it| it / engine.units_per_metre());
+                self.roam(position, Rect::new(min, max), &near, &dangers, tries_use, now_us)
             }
         }
     }
@@ -130,8 +148,8 @@ impl Bot {
         position: Vec2,
         bounds: Rect,
         near: &[NearbyNpc],
-        dangers: &[Telegraph],
-        has_shut_doors: bool,
+        dangers: &Dangers,
+        tries_use: bool,
         now_us: u64,
     ) -> Input {
         let nearest =
@@ -139,7 +157,7 @@ impl Bot {
         let find = |target: Option<NpcId>| near.iter().find(|seen| Some(seen.npc) == target);
         let mut buttons = 0;
         if self.is_blocked(position, now_us) {
-            if has_shut_doors && self.rng.f32() < DOOR_CHANCE {
+            if tries_use && self.rng.f32() < USE_CHANCE {
                 buttons |= USE_BUTTON;
             } else {
                 self.heading = -self.last_step.direction;

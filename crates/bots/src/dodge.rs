@@ -11,10 +11,19 @@ const STOPPING_M: f32 = 2.0;
 const DIRECTIONS: u8 = 16;
 const FARTHEST_ESCAPE_M: u8 = 12;
 
+/// The telegraphs that hurt.
+pub struct Dangers {
+    pub shapes: Vec<Telegraph>,
+    /// The shapes are in the units of the world's engine.
+    pub units_per_metre: f32,
+}
+
 /// The direction to walk in: the shortest way out of the shapes that the bot is in, or else `wanted`, unless `wanted`
 /// leads into a shape.
-pub fn steer(position: Vec2, wanted: Vec2, telegraphs: &[Telegraph], bounds: Rect) -> Vec2 {
-    let is_safe = |point| telegraphs.iter().all(|telegraph| telegraph.distance_m(point) > MARGIN_M);
+pub fn steer(position: Vec2, wanted: Vec2, dangers: &Dangers, bounds: Rect) -> Vec2 {
+    let is_safe = |point: Vec2| {
+        dangers.shapes.iter().all(|shape| shape.distance_m(point * dangers.units_per_metre) > MARGIN_M)
+    };
     if is_safe(position) {
         return if is_safe(position + wanted * STOPPING_M) { wanted } else { Vec2::ZERO };
     }

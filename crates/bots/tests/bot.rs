@@ -14,15 +14,35 @@ struct TestWorld {
     session: Session,
     position: Vec2,
     step: u16,
+    engine: Engine,
+    /// How far above the bot the NPCs stand.
+    npc_height_m: f32,
 }
 
 impl TestWorld {
     fn new(seed: u64) -> TestWorld {
+        TestWorld::on(seed, Engine::Native, BOUNDS)
+    }
+
+    /// With an engine, the map is a level.
+    fn on(seed: u64, engine: Engine, bounds: Rect) -> TestWorld {
         let mut welcome = Welcome::new(ME, TickRate::new(5).unwrap());
-        (welcome.view_m, welcome.bounds) = (50.0, BOUNDS);
+        (welcome.view_m, welcome.bounds, welcome.engine) = (50.0, bounds, engine);
         let mut session = Session::new("ticket");
         session.handle_stream(0, &ServerMessage::Welcome(welcome).encode()).unwrap();
-        TestWorld { bot: Bot::new(seed), session, position: BOUNDS.centre(), step: 0 }
+        if engine != Engine::Native {
+            let space = SpaceInfo::new(SpaceId(0), "main".into(), Vec2::ZERO, Vec::new());
+            let space = space.between(bounds.min.extend(0.0), bounds.max.extend(9.0));
+            session.handle_stream(0, &ServerMessage::Space(space).encode()).unwrap();
+        }
+        TestWorld {
+            bot: Bot::new(seed),
+            session,
+            position: bounds.centre(),
+            step: 0,
+            engine,
+            npc_height_m: 0.0,
+        }
     }
 
     /// Runs one step. Each NPC is given as an offset from the bot and a health. NPC ids count from 1.
@@ -37,7 +57,7 @@ impl TestWorld {
         );
         for (slot, &(offset, health)) in (0..).zip([(Vec2::ZERO, 255)].iter().chain(npcs)) {
             let id = if slot == 0 { EntityId::Player(ME) } else { EntityId::Npc(NpcId(slot.into())) };
-            let at = (self.position + offset).extend(0.0);
+            let at = (self.position + offset).extend(if slot == 0 { 0.0 } else { self.npc_height_m });
             let motion =
                 Motion { segment: SegmentEnds { from: at, to: at, start: tick }, speed: Some(Speed(0)) };
             // Each step is a new life, so that the client does not interpolate positions.
@@ -49,7 +69,7 @@ impl TestWorld {
         }
         self.session.handle_datagram(now_us, writer.finish());
         let input = self.bot.think(&self.session, now_us);
-        self.position += Vec2::from_array(input.movement.map(f32::from)) / 127.0;
+        self.position += self.engine.flip_ground(Vec2::from_array(input.movement.map(f32::from))) / 127.0;
         input
     }
 }
@@ -69,6 +89,29 @@ fn a_bot_roams_the_world_and_stays_inside_it() {
             roamed = roamed.including(world.position);
         }
         assert!(BOUNDS.covers(roamed) && roamed.size().min_element() > 150.0, "{roamed:?}");
+    }
+}
+
+#[test]
+fn a_bot_roams_a_level_that_is_far_from_the_origin_in_every_engine() {
+    let bounds = Rect::around(Vec2::new(-5000.0, 900.0), 100.0);
+    for (seed, engine) in (0..).zip(Engine::ALL) {
+        let (mut world, mut roamed) = (TestWorld::on(seed, engine, bounds), Rect::EMPTY);
+        for _ in 0..5000 {
+            world.step(&[]);
+            roamed = roamed.including(world.position);
+        }
+        assert!(bounds.covers(roamed) && roamed.size().min_element() > 150.0, "{engine:?}: {roamed:?}");
+    }
+}
+
+#[test]
+fn a_bot_ignores_an_npc_on_another_floor() {
+    for engine in [Engine::Unity, Engine::Unreal] {
+        let mut world = TestWorld::on(1, engine, BOUNDS);
+        assert_eq!(world.step(&[(Vec2::Y * 2.0, 255)]).target, Some(NpcId(1)));
+        world.npc_height_m = 3.0;
+        assert_eq!(world.step(&[(Vec2::Y * 2.0, 255)]).target, None);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use glam::Vec2;
+use glam::{Vec2, Vec3};
 use throng_proto::game::command::Kind;
 use throng_proto::game::{DoorState, Player};
 
@@ -10,13 +10,14 @@ use crate::controls::{Button, Controls};
 use crate::nearby::NearbyNpcs;
 use crate::outbox::Outbox;
 use crate::rules::Rules;
-use crate::spaces::SpaceTerrain;
+use crate::space_terrain::{SpaceTerrain, Usable};
 use crate::weapons::Weapons;
 
 /// The space in which players start, and the arcade's lobby.
 pub const HOME: u32 = 0;
-const DOOR_REACH_M: f32 = 3.0;
-const DOOR_EVERY_S: f32 = 0.5;
+const USE_EVERY_S: f32 = 0.5;
+/// A player's speed on a link, as a share of the walking speed.
+const LINK_SPEED_SHARE: f32 = 0.6;
 /// Throng forgets a player that goes unreported for 5 s.
 const REPORT_EVERY_S: f32 = 1.0;
 /// A slower speed is only rounding error from walking into a wall, and counts as standing still.
@@ -32,6 +33,7 @@ pub enum Action {
     Swinging = 2,
     Dead = 3,
     Shooting = 4,
+    OnLink = 5,
 }
 
 #[derive(Default)]
@@ -46,18 +48,20 @@ pub struct Avatar {
     pub nearby: NearbyNpcs,
     pub score: u64,
     pub space: u32,
-    pub position: Vec2,
+    pub position: Vec3,
     /// The direction in which the player last walked.
     pub facing: Option<Vec2>,
     pub life: u32,
     /// The lives left, including the current life. `None` for unlimited lives.
     pub lives: Option<u32>,
     pub seat: u32,
-    start: Vec2,
-    velocity: Vec2,
+    start: Vec3,
+    velocity: Vec3,
+    /// Where the link that the player is crossing ends.
+    link_end: Option<Vec3>,
     health: f32,
     respawn_at: u64,
-    door_ready_at: u64,
+    use_ready_at: u64,
     reported: (Player, u64),
 }
 
@@ -76,9 +80,15 @@ impl Avatar {
         self.begin_life(rules, HOME, home.start(fraction, rules.player_radius_m()));
     }
 
-    pub fn begin_life(&mut self, rules: &Rules, space: u32, start: Vec2) {
-        (self.space, self.start, self.position, self.velocity) = (space, start, start, Vec2::ZERO);
-        (self.health, self.life) = (rules.health, self.life + 1);
+    pub fn begin_life(&mut self, rules: &Rules, space: u32, start: Vec3) {
+        (self.space, self.start, self.position, self.velocity) = (space, start, start, Vec3::ZERO);
+        (self.health, self.life, self.link_end) = (rules.health, self.life + 1, None);
+    }
+
+    /// Moves the player out of a wall or a door that was not there before.
+    pub fn move_to_free_ground(&mut self, rules: &Rules, space_terrain: &SpaceTerrain) {
+        let place = self.link_end.as_mut().unwrap_or(&mut self.position);
+        *place = space_terrain.free_near(*place, rules.player_radius_m());
     }
 
     /// Clears the state that came from the old stream. A new stream reports the nearby NPCs again.
@@ -101,37 +111,55 @@ impl Avatar {
 
     /// Moves the player for `seconds` at the velocity that clients were sent, and then applies the latest input.
     pub fn advance(&mut self, rules: &Rules, space_terrain: &SpaceTerrain, tick: u64, seconds: f32) {
-        let slide = |from, to| space_terrain.terrain.slide(from, to, rules.player_radius_m());
-        self.position = slide(self.position, self.position + self.velocity * seconds);
+        let walker = space_terrain.terrain.walker(rules.player_radius_m());
+        self.position = match self.link_end {
+            Some(end) => self.position.move_towards(end, self.velocity.length() * seconds),
+            None => walker.slide(self.position, (self.position + self.velocity * seconds).truncate()),
+        };
+        self.link_end = self.link_end.filter(|&end| end != self.position);
         if self.health > 0.0 {
             self.health = (self.health + rules.healing_per_s * seconds).min(rules.health);
         } else if tick >= self.respawn_at && self.lives != Some(0) {
             self.begin_life(rules, self.space, space_terrain.free_near(self.start, rules.player_radius_m()));
         }
+        if let Some(end) = self.link_end {
+            // A crossing is never cut short, so a player is never left in the air.
+            self.velocity =
+                (end - self.position).normalize_or_zero() * rules.speed_m_per_s * LINK_SPEED_SHARE;
+            return;
+        }
         let wanted =
             if self.health > 0.0 { self.controls.movement() * rules.speed_m_per_s } else { Vec2::ZERO };
         self.facing = wanted.try_normalize().or(self.facing);
         // Clients extrapolate the player at this velocity, so the velocity must already account for walls.
-        let goal = self.position + wanted / rules.tick_hz;
-        self.velocity = match slide(self.position, goal) {
-            reached if reached == goal => wanted,
-            reached if reached.distance(self.position) * rules.tick_hz < SLOWEST_M_PER_S => Vec2::ZERO,
-            reached => (reached - self.position) * rules.tick_hz,
+        let goal = self.position.truncate() + wanted / rules.tick_hz;
+        let reached = walker.slide(self.position, goal);
+        let allowed = (space_terrain.point(reached) - space_terrain.point(self.position)) * rules.tick_hz;
+        self.velocity = match allowed.truncate().length() {
+            _ if reached.truncate() == goal => wanted.extend(allowed.z),
+            ..SLOWEST_M_PER_S => Vec3::ZERO,
+            _ => allowed,
         };
     }
 
-    /// Asks Throng to toggle the nearest door. The referee's own copy of the door changes only when Throng reports
-    /// the change.
-    pub fn use_door(&mut self, rules: &Rules, space_terrain: &SpaceTerrain, out: &mut Outbox) {
+    /// Starts across the nearest link, or asks Throng to toggle the nearest door. The referee's own copy of a door changes
+    /// only when Throng reports the change.
+    pub fn use_door_or_link(&mut self, rules: &Rules, space_terrain: &SpaceTerrain, out: &mut Outbox) {
         if self.controls.was_pressed(Button::Use)
-            && out.tick >= self.door_ready_at
-            && let Some((name, open)) = space_terrain.door_near(self.position, DOOR_REACH_M)
+            && out.tick >= self.use_ready_at
+            && self.link_end.is_none()
+            && let Some(usable) = space_terrain.usable_at(self.position, rules.player_radius_m())
         {
-            self.door_ready_at = out.tick + rules.ticks(DOOR_EVERY_S);
-            out.command(
-                None,
-                Kind::Door(DoorState { space: self.space, name: name.to_owned(), open: !open }),
-            );
+            self.use_ready_at = out.tick + rules.ticks(USE_EVERY_S);
+            match usable {
+                Usable::Link(end) => (self.link_end, self.velocity) = (Some(end), Vec3::ZERO),
+                Usable::Door { name, is_open } => {
+                    out.command(
+                        None,
+                        Kind::Door(DoorState { space: self.space, name: name.to_owned(), open: !is_open }),
+                    );
+                }
+            }
         }
     }
 
@@ -140,16 +168,15 @@ impl Avatar {
         let action = match self.weapons.animation(tick) {
             _ if self.health <= 0.0 => Action::Dead,
             Some(action) => action,
-            None if self.velocity != Vec2::ZERO => Action::Walking,
+            None if self.link_end.is_some() => Action::OnLink,
+            None if self.velocity != Vec3::ZERO => Action::Walking,
             None => Action::Standing,
         };
-        let height = |at| space_terrain.terrain.height(at);
-        let climb_m = height(self.position + self.velocity / rules.tick_hz) - height(self.position);
         let player = Player {
             id: self.id,
             space: self.space,
-            position: space_terrain.point(self.position),
-            velocity: Some(self.velocity.extend(climb_m * rules.tick_hz).into()),
+            position: Some(space_terrain.point(self.position).into()),
+            velocity: Some(self.velocity.into()),
             // Rounded to whole points, so that healing does not cause a report on every tick.
             health_lost: (1.0 - self.health.ceil() / rules.health).max(0.0),
             hidden: self.spectator,

@@ -2,6 +2,7 @@
 
 use glam::Vec2;
 use throng_proto::game::Input;
+use throng_spatial::Engine;
 
 use crate::nearby::MAX_VIEW_DELAY_S;
 
@@ -17,14 +18,16 @@ pub enum Button {
 #[derive(Default)]
 pub struct Controls {
     input: Input,
+    /// The input's directions are on this engine's ground axes.
+    engine: Engine,
     /// The buttons that have gone down since the last tick, if only for a moment.
     presses: u32,
 }
 
 impl Controls {
-    pub fn handle_input(&mut self, input: Input) {
+    pub fn handle_input(&mut self, input: Input, engine: Engine) {
         self.presses |= input.buttons & !self.input.buttons;
-        self.input = input;
+        (self.input, self.engine) = (input, engine);
     }
 
     pub fn end_tick(&mut self) {
@@ -41,7 +44,7 @@ impl Controls {
 
     /// The movement direction, with a length of at most 1.
     pub fn movement(&self) -> Vec2 {
-        Vec2::new(self.input.move_x, self.input.move_y).clamp_length_max(1.0)
+        self.engine.flip_ground(Vec2::new(self.input.move_x, self.input.move_y)).clamp_length_max(1.0)
     }
 
     pub fn target(&self) -> Option<u64> {
@@ -55,6 +58,6 @@ impl Controls {
 
     pub fn aim(&self) -> Option<Vec2> {
         let &[x, y, ..] = &self.input.payload[..] else { return None };
-        Vec2::new(f32::from(x as i8), f32::from(y as i8)).try_normalize()
+        self.engine.flip_ground(Vec2::new(f32::from(x as i8), f32::from(y as i8))).try_normalize()
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::avatar::{Avatar, HOME};
 use crate::rules::Rules;
-use crate::spaces::SpaceTerrain;
+use crate::space_terrain::SpaceTerrain;
 
 const KEPT_S: f32 = 60.0;
 /// The most players that a world holds.
@@ -26,7 +26,7 @@ impl DisconnectedPlayers {
         let (mut avatar, _) = self.0.remove(&player)?;
         avatar.reset_stream_state();
         // A door may have shut on that position in the meantime.
-        avatar.position = home.free_near(avatar.position, rules.player_radius_m());
+        avatar.move_to_free_ground(rules, home);
         Some(avatar)
     }
 

@@ -8,6 +8,7 @@ mod avatar;
 mod controls;
 mod day;
 mod disconnected;
+mod maps;
 mod names;
 mod nearby;
 mod npc_hits;
@@ -16,8 +17,10 @@ mod pets;
 mod referee;
 mod rules;
 mod shell;
+mod space_terrain;
 mod spaces;
 mod weapons;
 
+pub use maps::Maps;
 pub use referee::Referee;
 pub use shell::{Config, run};

@@ -5,11 +5,11 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use glam::Vec2;
+use glam::Vec3;
 use throng_proto::game::{Life, Nearby, Npc};
 
 use crate::rules::Rules;
-use crate::spaces::to_vec2;
+use crate::space_terrain::to_vec3;
 
 /// The farthest back that a client may ask for a hit to be tested.
 pub const MAX_VIEW_DELAY_S: f32 = 1.0;
@@ -22,8 +22,8 @@ pub struct SeenNpc<'a> {
     pub id: Life,
     pub archetype: &'a str,
     /// Where the player's client drew the NPC.
-    pub seen_at: Vec2,
-    pub now_at: Vec2,
+    pub seen_at: Vec3,
+    pub now_at: Vec3,
 }
 
 /// The recent movement of one life of an NPC.
@@ -39,8 +39,8 @@ struct History {
 /// A straight move, from the tick of the response that reported it.
 struct Segment {
     start: u64,
-    from: Vec2,
-    to: Vec2,
+    from: Vec3,
+    to: Vec3,
     speed_m_per_s: f32,
 }
 
@@ -64,7 +64,7 @@ impl NearbyNpcs {
         let earlier = self.0.remove(&npc.id).filter(|history| history.life == npc.life);
         if npc.health > 0.0 {
             let mut segments = earlier.map(|history| history.segments).unwrap_or_default();
-            let (from, to) = (to_vec2(npc.position), to_vec2(npc.destination));
+            let (from, to) = (to_vec3(npc.position), to_vec3(npc.destination));
             segments.push_back(Segment { start: tick, from, to, speed_m_per_s: npc.speed });
             self.0.insert(
                 npc.id,
@@ -81,7 +81,13 @@ impl NearbyNpcs {
             let position = |ago_s: f32| {
                 let segment = segments.iter().rfind(|it| age_s(it.start) >= ago_s).unwrap_or(&segments[0]);
                 let walked_m = (age_s(segment.start) - ago_s).max(0.0) * segment.speed_m_per_s;
-                segment.from.move_towards(segment.to, walked_m)
+                // The speed is over the ground.
+                let length_m = segment.from.truncate().distance(segment.to.truncate());
+                if walked_m < length_m {
+                    segment.from.lerp(segment.to, walked_m / length_m)
+                } else {
+                    segment.to
+                }
             };
             SeenNpc {
                 id: Life { npc, life: *life },

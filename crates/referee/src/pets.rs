@@ -60,7 +60,7 @@ impl Pets {
                     space: owner.space,
                     position: spaces
                         .get(owner.space)
-                        .and_then(|space_terrain| space_terrain.point(owner.position)),
+                        .map(|space_terrain| space_terrain.point(owner.position).into()),
                     owner: owner.id,
                     lifetime_s: LIFETIME_S,
                     ..Spawn::default()

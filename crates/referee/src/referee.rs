@@ -4,18 +4,18 @@ use std::collections::BTreeSet;
 use std::mem::{replace, take};
 
 use serde_json::json;
+use throng_proto::Conversion;
 use throng_proto::game::client_event::Event;
 use throng_proto::game::command::Kind;
 use throng_proto::game::error::Item;
-use throng_proto::game::{
-    ClientEvent, Command, Death, Hello, Map, Outcome, PlayRequest, PlayResponse, Welcome,
-};
+use throng_proto::game::{ClientEvent, Command, Death, Hello, Outcome, PlayRequest, PlayResponse, Welcome};
 use tracing::warn;
 
 use crate::arcade::Arcade;
 use crate::avatar::{Avatar, Avatars, HOME};
 use crate::day::Day;
 use crate::disconnected::DisconnectedPlayers;
+use crate::maps::Maps;
 use crate::names::Names;
 use crate::npc_hits;
 use crate::outbox::{EVERYONE, Outbox};
@@ -32,13 +32,16 @@ const LONGEST_STEP_S: f32 = 1.0;
 /// The game's logic, with no I/O.
 ///
 /// Open each stream with [`Self::hello`], and answer its responses with [`Self::handle`]. Before handling a
-/// response that has a welcome, fetch the maps that the welcome lists and call [`Self::handle_welcome`].
+/// response that has a welcome, fetch the maps that the welcome lists and call [`Self::handle_welcome`]. Or call
+/// [`Self::await_maps`] and go on handling responses, and call `handle_welcome` when the maps have come.
 #[derive(Default)]
 pub struct Referee {
     rules: Option<Rules>,
     /// The cluster that all of `game` belongs to.
     cluster_id: u64,
     game: Game,
+    /// While maps are awaited, the events that must be handled once the maps have come.
+    held: Option<PlayResponse>,
 }
 
 #[derive(Default)]
@@ -62,20 +65,26 @@ impl Referee {
     pub fn hello(&mut self) -> PlayRequest {
         let game = &mut self.game;
         // The new stream resends the instances, the door states and the clients.
-        (self.rules, game.spaces) = (None, Spaces::default());
+        (self.rules, self.held, game.spaces) = (None, None, Spaces::default());
         game.unconfirmed = game.avatars.keys().copied().collect();
         game.avatars.values_mut().for_each(Avatar::reset_stream_state);
         let hello = Hello { name: "referee".to_owned(), nearby_m: 3.0 * REACH_M, npc_hits: true };
         PlayRequest { hello: Some(hello), ..PlayRequest::default() }
     }
 
-    pub fn handle_welcome(&mut self, tick: u64, welcome: &Welcome, maps: &[Map]) {
+    /// After a push, the game goes on with the old maps and rules meanwhile.
+    pub fn await_maps(&mut self) {
+        self.held.get_or_insert_default();
+    }
+
+    /// `tick` is that of the latest response.
+    pub fn handle_welcome(&mut self, tick: u64, welcome: &Welcome, maps: Maps) {
         // Another cluster reuses ticks and ids for different things, so the old state must be discarded.
         if replace(&mut self.cluster_id, welcome.cluster_id) != welcome.cluster_id {
             self.game = Game::default();
         }
         let (rules, game) = (Rules::new(welcome), &mut self.game);
-        game.spaces.handle_maps(maps);
+        game.spaces.handle_maps(&welcome.maps, maps.terrains);
         game.stepped_at = tick;
         // Announce the hour again, because a push may have added the fact or changed the length of a day.
         game.day = Day::default();
@@ -87,17 +96,30 @@ impl Referee {
         }
         for avatar in game.avatars.values_mut() {
             if let Some(space_terrain) = game.spaces.get(avatar.space) {
-                avatar.position = space_terrain.free_near(avatar.position, rules.player_radius_m());
+                avatar.move_to_free_ground(&rules, space_terrain);
             }
+        }
+        if let Some(held) = self.held.take() {
+            game.handle(&rules, PlayResponse { tick, ..held });
         }
         self.rules = Some(rules);
     }
 
-    pub fn handle(&mut self, response: PlayResponse) -> PlayRequest {
-        if let Some(rules) = &self.rules {
-            self.game.handle(rules, response);
+    pub fn handle(&mut self, mut response: PlayResponse) -> PlayRequest {
+        if let Some(held) = &mut self.held {
+            // Instances and doors may belong to the awaited maps. Deaths and stored events come again by themselves.
+            held.instances.extend_from_slice(&response.instances);
+            held.doors.extend_from_slice(&response.doors);
+            if self.rules.is_none() {
+                held.clients.append(&mut response.clients);
+            }
         }
-        take(&mut self.game.out.request)
+        let Some(rules) = &self.rules else { return PlayRequest::default() };
+        Conversion::ToNative(rules.engine).response(&mut response);
+        self.game.handle(rules, response);
+        let mut request = take(&mut self.game.out.request);
+        Conversion::FromNative(rules.engine).request(&mut request);
+        request
     }
 }
 
@@ -149,7 +171,9 @@ impl Game {
                 self.out.send(player, &rules.message());
             }
             Some(Event::Input(input)) => {
-                self.avatars.entry(player).and_modify(|avatar| avatar.controls.handle_input(input));
+                self.avatars
+                    .entry(player)
+                    .and_modify(|avatar| avatar.controls.handle_input(input, rules.engine));
             }
             Some(Event::Left(_)) => self.remove(player),
             None => {}
@@ -214,7 +238,7 @@ impl Game {
             avatar.advance(rules, space_terrain, out.tick, seconds);
             let is_in_lobby = rules.arcade.is_some() && avatar.space == HOME;
             if avatar.is_playing() && !is_in_lobby {
-                avatar.use_door(rules, space_terrain, out);
+                avatar.use_door_or_link(rules, space_terrain, out);
                 avatar.fight(rules, space_terrain, &self.pets, out);
             }
             out.request.players.extend(avatar.report(rules, space_terrain, out.tick));

@@ -8,6 +8,7 @@ use std::str::FromStr;
 use glam::Vec2;
 use serde_json::{Value, json};
 use throng_proto::game::Welcome;
+use throng_spatial::Engine;
 use tracing::warn;
 
 use crate::day::HOUR_FACT;
@@ -15,6 +16,8 @@ use crate::day::HOUR_FACT;
 pub const MAX_PARTY: usize = 4;
 
 pub struct Rules {
+    /// Whose coordinates the game API and the clients' input use. The referee works in Throng's own.
+    pub engine: Engine,
     pub tick_hz: f32,
     pub speed_m_per_s: f32,
     pub health: f32,
@@ -61,6 +64,7 @@ impl Rules {
             .filter(|map| map.instanced && !map.name.is_empty())
             .map(|map| map.name.as_str());
         let rules = Rules {
+            engine: welcome.engine().into(),
             tick_hz: welcome.tick_hz.max(1) as f32,
             speed_m_per_s: game.number("speed_m_per_s", 5.0, 0.1..=2000.0),
             health: game.number("health", 100.0, 1.0..=1e6),

@@ -5,15 +5,17 @@ use std::time::{Duration, Instant};
 use anyhow::bail;
 use throng_cluster::{Bearer, MAX_GRPC_BYTES, RETRY_INTERVAL, Readiness, Trust, cause, is_refusal};
 use throng_proto::game::game_service_client::GameServiceClient;
-use throng_proto::game::{GetMapRequest, Map, PlayRequest, Welcome};
+use throng_proto::game::get_map_request::Content;
+use throng_proto::game::{GetMapRequest, GetMapResponse, Map, PlayRequest, Welcome};
 use tokio::sync::mpsc;
+use tokio::task::JoinSet;
 use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::sync::CancellationToken;
 use tonic::service::interceptor::InterceptedService;
 use tonic::transport::Channel;
 use tonic::{Code, Status};
 
-use crate::Referee;
+use crate::{Maps, Referee};
 
 const UNSENT_REQUESTS: usize = 16;
 /// A gateway that resumes after a pause also reads this referee's abandoned streams, in any order, and one of them
@@ -41,11 +43,11 @@ pub async fn run(config: Config, stop: CancellationToken) -> anyhow::Result<()> 
         Ok(gateway.max_decoding_message_size(MAX_GRPC_BYTES))
     };
     let gateways = config.gateway_urls.iter().map(connect).collect::<anyhow::Result<Vec<_>>>()?;
-    let (mut referee, mut grace_until) = (Referee::default(), Instant::now());
+    let (mut referee, mut maps, mut grace_until) = (Referee::default(), Maps::default(), Instant::now());
     let keep_playing = async {
         for (url, gateway) in config.gateway_urls.iter().zip(&gateways).cycle() {
             let started = Instant::now();
-            let status = play(&mut gateway.clone(), &mut referee, &config)
+            let status = play(&mut gateway.clone(), &mut referee, &mut maps, &config)
                 .await
                 .err()
                 .unwrap_or_else(|| Status::unavailable("it closed the stream"));
@@ -64,31 +66,72 @@ pub async fn run(config: Config, stop: CancellationToken) -> anyhow::Result<()> 
     stop.run_until_cancelled(keep_playing).await.unwrap_or(Ok(()))
 }
 
-async fn play(gateway: &mut Gateway, referee: &mut Referee, config: &Config) -> Result<(), Status> {
+/// Plays one stream. `maps` are the latest that any stream has loaded.
+async fn play(
+    gateway: &mut Gateway,
+    referee: &mut Referee,
+    maps: &mut Maps,
+    config: &Config,
+) -> Result<(), Status> {
     // If the stream has ended, sending fails silently and the next response gives the reason.
     let (requests, outgoing) = mpsc::channel(UNSENT_REQUESTS);
     requests.send(referee.hello()).await.ok();
     let mut responses = gateway.play(ReceiverStream::new(outgoing)).await?.into_inner();
-    while let Some(response) = responses.message().await? {
-        if let Some(welcome) = &response.welcome {
-            referee.handle_welcome(response.tick, welcome, &fetch_maps(gateway, welcome).await?);
-            tracing::info!(world = welcome.world, "refereeing");
-            config.readiness.ready();
-        }
-        let request = referee.handle(response);
-        if request != PlayRequest::default() {
-            requests.send(request).await.ok();
+    // Maps load in a task of their own, because a large level takes seconds and the stream must be read meanwhile.
+    let (mut loading, mut tick) = (JoinSet::new(), 0);
+    loop {
+        tokio::select! {
+            Some(loaded) = loading.join_next() => {
+                let welcome;
+                (welcome, *maps) = loaded.map_err(|error| Status::internal(error.to_string())).flatten()?;
+                referee.handle_welcome(tick, &welcome, maps.clone());
+                tracing::info!(world = welcome.world, "refereeing");
+                config.readiness.ready();
+            }
+            response = responses.message() => {
+                let Some(mut response) = response? else { return Ok(()) };
+                tick = response.tick;
+                if let Some(welcome) = response.welcome.take() {
+                    // Replacing the set cancels the loading for an earlier welcome.
+                    loading = JoinSet::new();
+                    loading.spawn(load_maps(gateway.clone(), welcome, maps.clone()));
+                    referee.await_maps();
+                }
+                let request = referee.handle(response);
+                if request != PlayRequest::default() {
+                    requests.send(request).await.ok();
+                }
+            }
         }
     }
-    Ok(())
 }
 
-async fn fetch_maps(gateway: &mut Gateway, welcome: &Welcome) -> Result<Vec<Map>, Status> {
+async fn load_maps(mut gateway: Gateway, welcome: Welcome, known: Maps) -> Result<(Welcome, Maps), Status> {
     let mut maps = Vec::new();
     for heading in &welcome.maps {
-        let response =
-            gateway.get_map(GetMapRequest { name: heading.name.clone(), ..Default::default() }).await?;
-        maps.push(response.into_inner().map.unwrap_or_default());
+        maps.push(fetch_map(&mut gateway, &heading.name, &known).await?);
     }
-    Ok(maps)
+    let build = move || Maps::new(&welcome, maps, &known).map(|maps| (welcome, maps));
+    let built = tokio::task::spawn_blocking(build).await.unwrap_or_else(|error| Err(error.into()));
+    built.map_err(|error| Status::internal(format!("{error:#}")))
+}
+
+/// Fetches a map, with every part of its level unless the level is `known`.
+async fn fetch_map(gateway: &mut Gateway, name: &str, known: &Maps) -> Result<Map, Status> {
+    let request =
+        |part| GetMapRequest { name: name.to_owned(), part, content: Content::Baked.into(), radius: 0.0 };
+    let hash = |map: &Map| map.heading.as_ref().map_or(0, |heading| heading.level);
+    let GetMapResponse { map, parts } = gateway.get_map(request(0)).await?.into_inner();
+    let mut map = map.unwrap_or_default();
+    if known.has_level(hash(&map)) {
+        return Ok(map);
+    }
+    for part in 1..parts {
+        let more = gateway.get_map(request(part)).await?.into_inner().map.unwrap_or_default();
+        if hash(&more) != hash(&map) {
+            return Err(Status::unavailable("a push replaced the level while it was being fetched"));
+        }
+        map.level.get_or_insert_default().baked.extend(more.level.unwrap_or_default().baked);
+    }
+    Ok(map)
 }

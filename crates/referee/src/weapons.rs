@@ -1,6 +1,6 @@
 //! Melee hits, which the referee checks, and shots, which Throng simulates as projectiles.
 
-use glam::Vec2;
+use glam::{Vec2, Vec3};
 use throng_proto::game::command::Kind;
 use throng_proto::game::{Damage, Life, Noise, Projectile};
 
@@ -10,7 +10,7 @@ use crate::nearby::SeenNpc;
 use crate::outbox::Outbox;
 use crate::pets::Pets;
 use crate::rules::Rules;
-use crate::spaces::SpaceTerrain;
+use crate::space_terrain::SpaceTerrain;
 
 pub const REACH_M: f32 = 3.0;
 /// A swing at a chosen target reaches this much farther, because a client may draw its own player ahead of the referee.
@@ -48,7 +48,7 @@ impl Avatar {
         let [strikes, shoots] = [Button::Strike, Button::Shoot].map(|button| self.controls.is_down(button));
         if rules.arcade.is_some() {
             if strikes || shoots {
-                self.shoot(rules, space_terrain, Vec2::X, out);
+                self.shoot(rules, space_terrain, Vec3::X, out);
             }
         } else if strikes && let Some(victim) = self.victim(rules, space_terrain, pets, out.tick) {
             out.damage(Damage {
@@ -59,7 +59,7 @@ impl Avatar {
             });
             self.weapons.start_cooldown(rules, out.tick, Action::Swinging, SWING_EVERY_S);
         } else if shoots {
-            self.shoot(rules, space_terrain, self.aim(rules, pets, out.tick), out);
+            self.shoot(rules, space_terrain, self.aim(rules, space_terrain, pets, out.tick), out);
         }
     }
 
@@ -72,42 +72,57 @@ impl Avatar {
         })
     }
 
-    fn nearest<'a>(&self, npcs: impl Iterator<Item = SeenNpc<'a>>) -> Option<SeenNpc<'a>> {
-        npcs.min_by(|a, b| a.seen_at.distance(self.position).total_cmp(&b.seen_at.distance(self.position)))
+    fn nearest<'a>(
+        &self,
+        space_terrain: &SpaceTerrain,
+        npcs: impl Iterator<Item = SeenNpc<'a>>,
+    ) -> Option<SeenNpc<'a>> {
+        let distance_m = |npc: &SeenNpc| space_terrain.distance_m(self.position, npc.seen_at);
+        npcs.min_by(|a, b| distance_m(a).total_cmp(&distance_m(b)))
     }
 
-    /// The NPC that a strike hits: the nearest candidate that looked in reach, with no wall between.
+    /// The NPC that a strike hits: the nearest candidate that looked in reach, with no wall or floor between.
     fn victim(&self, rules: &Rules, space_terrain: &SpaceTerrain, pets: &Pets, tick: u64) -> Option<Life> {
         let reach_m = REACH_M + self.controls.target().map_or(0.0, |_| TARGET_ALLOWANCE_M);
         let in_reach = self.candidates(rules, pets, tick).filter(|&SeenNpc { seen_at, .. }| {
-            seen_at.distance(self.position) <= reach_m
-                && space_terrain.terrain.sight_towards(self.position, seen_at) == seen_at
+            space_terrain.distance_m(self.position, seen_at) <= reach_m
+                && space_terrain.has_nothing_between(self.position, seen_at)
         });
-        self.nearest(in_reach).map(|npc| npc.id)
+        self.nearest(space_terrain, in_reach).map(|npc| npc.id)
     }
 
     /// The direction of a shot. A projectile flies in the present, so a shot that the player aimed at an NPC is turned
-    /// by as much as that NPC's bearing has changed since the player saw it.
-    fn aim(&self, rules: &Rules, pets: &Pets, tick: u64) -> Vec2 {
-        let mut candidates = self.candidates(rules, pets, tick);
-        let bearing = |at: Vec2| (at - self.position).try_normalize();
+    /// by as much as that NPC's bearing has changed since the player saw it. On a level the shot also climbs or falls to that NPC.
+    fn aim(&self, rules: &Rules, space_terrain: &SpaceTerrain, pets: &Pets, tick: u64) -> Vec3 {
+        let is_on_level = space_terrain.terrain.is_level();
+        // On a level, an NPC that is straight ahead may be on another floor.
+        let mut candidates = (self.candidates(rules, pets, tick))
+            .filter(|npc| !is_on_level || space_terrain.has_nothing_between(self.position, npc.seen_at));
+        let bearing = |at: Vec3| (at - self.position).truncate().try_normalize();
+        let pitched = |heading: Vec2, at: Vec3| {
+            let offset = at - self.position;
+            heading.extend(if is_on_level { offset.z / offset.truncate().length().max(0.1) } else { 0.0 })
+        };
         let Some(aim) = self.controls.aim() else {
             let target = self.controls.target().and_then(|_| candidates.next());
-            return target.and_then(|npc| bearing(npc.now_at)).or(self.facing).unwrap_or(Vec2::X);
+            let at_target = target.and_then(|npc| Some(pitched(bearing(npc.now_at)?, npc.now_at)));
+            return at_target.unwrap_or(self.facing.unwrap_or(Vec2::X).extend(0.0));
         };
         let in_line = candidates.filter(|npc| {
-            let offset = npc.seen_at - self.position;
+            let offset = (npc.seen_at - self.position).truncate();
             offset.dot(aim) > 0.0
                 && (self.controls.target().is_some() || offset.perp_dot(aim).abs() <= AIMED_WITHIN_M)
         });
-        let turn =
-            self.nearest(in_line).and_then(|npc| Some(bearing(npc.seen_at)?.angle_to(bearing(npc.now_at)?)));
-        turn.map_or(aim, |angle| Vec2::from_angle(angle).rotate(aim))
+        let turned = self.nearest(space_terrain, in_line).and_then(|npc| {
+            let turn = bearing(npc.seen_at)?.angle_to(bearing(npc.now_at)?);
+            Some(pitched(Vec2::from_angle(turn).rotate(aim), npc.now_at))
+        });
+        turned.unwrap_or(aim.extend(0.0))
     }
 
-    fn shoot(&mut self, rules: &Rules, space_terrain: &SpaceTerrain, heading: Vec2, out: &mut Outbox) {
+    fn shoot(&mut self, rules: &Rules, space_terrain: &SpaceTerrain, heading: Vec3, out: &mut Outbox) {
         let Some(archetype) = rules.shot.clone() else { return };
-        let (position, heading) = (space_terrain.point(self.position), Some(heading.extend(0.0).into()));
+        let (position, heading) = (Some(space_terrain.point(self.position).into()), Some(heading.into()));
         let shot =
             Projectile { archetype, space: self.space, position, heading, player: self.id, damage: None };
         out.command(None, Kind::Projectile(shot));

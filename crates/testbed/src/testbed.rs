@@ -2,10 +2,10 @@
 
 use bytes::Bytes;
 use throng_client::{Event, Session};
-use throng_coordinator::summarize;
 use throng_gateway::{ConnectionId, Output, StreamId};
-use throng_proto::game::{PlayRequest, PlayResponse};
-use throng_referee::Referee;
+use throng_proto::game::get_map_request::Content;
+use throng_proto::game::{GetMapRequest, PlayRequest, PlayResponse, Welcome};
+use throng_referee::{Maps, Referee};
 use throng_wire::CloseCode;
 
 use crate::cluster::{Cluster, Service};
@@ -175,6 +175,27 @@ impl Testbed {
         }
     }
 
+    /// Fetches the maps of a welcome from a gateway, as the referee does.
+    pub fn referee_maps(&mut self, gateway: usize, welcome: &Welcome) -> Maps {
+        let mut get = |name: &String, part| {
+            let request =
+                GetMapRequest { name: name.clone(), part, content: Content::Baked.into(), radius: 0.0 };
+            self.cluster
+                .with_gateway(gateway, |core, _| core.get_map(&request))
+                .expect("the welcome lists the map")
+        };
+        let fetch = |name| {
+            let first = get(name, 0);
+            let mut map = first.map.unwrap_or_default();
+            for more in (1..first.parts).filter_map(|part| get(name, part).map?.level) {
+                map.level.get_or_insert_default().baked.extend(more.baked);
+            }
+            map
+        };
+        let maps = welcome.maps.iter().map(|heading| &heading.name).map(fetch).collect();
+        Maps::new(welcome, maps, &Maps::default()).expect("a gateway's maps are sound")
+    }
+
     fn route(&mut self, output: Output) {
         let now_us = self.cluster.now_us();
         match output {
@@ -191,9 +212,12 @@ impl Testbed {
                 self.clients[id as usize].closed = Some((code, reason))
             }
             Output::Game(StreamId(id), response) => {
+                let GameStream { gateway, ref referee, .. } = self.games[id as usize];
+                let welcome = response.welcome.as_ref().filter(|_| referee.is_some());
+                let maps = welcome.map(|welcome| self.referee_maps(gateway, welcome));
                 let game = &mut self.games[id as usize];
-                if let (Some(referee), Some(welcome)) = (&mut game.referee, &response.welcome) {
-                    referee.handle_welcome(response.tick, welcome, &summarize(&self.cluster.world, 0).maps);
+                if let (Some(referee), Some(welcome), Some(maps)) = (&mut game.referee, welcome, maps) {
+                    referee.handle_welcome(response.tick, welcome, maps);
                 }
                 let request = game.referee.as_mut().map(|referee| referee.handle((*response).clone()));
                 game.responses.push(*response);

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::avatar::Avatars;
 use crate::outbox::Outbox;
 use crate::rules::{ArcadeRules, Rules};
-use crate::spaces::SpaceTerrain;
+use crate::space_terrain::SpaceTerrain;
 
 /// One party's game. Throng spawns the enemies and moves the bullets, so the referee only keeps count.
 pub struct Round {

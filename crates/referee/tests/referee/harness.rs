@@ -8,7 +8,8 @@ pub use throng_proto::game::{
     self, Archetype, Attack, ClientEvent, Command, Death, DoorState, Input, Joined, Life, Map, MapHeading,
     Nearby, Npc, Outcome, PlayRequest, PlayResponse, Player, Vector, Welcome,
 };
-use throng_referee::Referee;
+use throng_referee::{Maps, Referee};
+use throng_spatial::Engine;
 
 pub const PLAYER: u64 = 1;
 pub const WOLF: Life = Life { npc: 77, life: 3 };
@@ -33,6 +34,14 @@ impl TestGame {
     }
 
     pub fn with(map: Map, settings: &[(&str, &str)], spectator: bool) -> TestGame {
+        TestGame::start(Engine::Native, map, settings, spectator)
+    }
+
+    pub fn in_engine(engine: Engine, map: Map) -> TestGame {
+        TestGame::start(engine, map, &[("shot", "bolt")], false)
+    }
+
+    fn start(engine: Engine, map: Map, settings: &[(&str, &str)], spectator: bool) -> TestGame {
         let kind = |name: &str| Archetype {
             name: name.to_owned(),
             projectile: name == "bolt",
@@ -40,6 +49,7 @@ impl TestGame {
         };
         let welcome = Welcome {
             tick_hz: 10,
+            engine: game::Engine::from(engine).into(),
             archetypes: ["wolf", "hound", "bolt"].map(kind).to_vec(),
             settings: settings.iter().map(|&(key, value)| (key.to_owned(), value.to_owned())).collect(),
             ..Default::default()
@@ -59,7 +69,9 @@ impl TestGame {
     }
 
     pub fn send_welcome(&mut self) {
-        self.referee.handle_welcome(self.tick + 1, &self.welcome, std::slice::from_ref(&self.map));
+        self.welcome.maps = Vec::from_iter(self.map.heading.clone());
+        let maps = Maps::new(&self.welcome, vec![self.map.clone()], &Maps::default()).unwrap();
+        self.referee.handle_welcome(self.tick + 1, &self.welcome, maps);
     }
 
     pub fn step(&mut self, response: PlayResponse) -> PlayRequest {

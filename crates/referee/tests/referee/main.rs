@@ -3,6 +3,7 @@
 mod day;
 mod fair_hits;
 mod harness;
+mod levels;
 mod pets;
 mod rules;
 mod streams;

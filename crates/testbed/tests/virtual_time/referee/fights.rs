@@ -1,6 +1,5 @@
 //! Fights in the referee's game: hits at real latency, armour, noise, the hour, and dodging.
 
-use throng_coordinator::summarize;
 use throng_proto::game::client_event::Event as ClientEvent;
 use throng_referee::Referee;
 
@@ -28,9 +27,13 @@ fn drawn_npc(test: &mut TestMatch) -> Vec2 {
 
 /// The swings that a new referee lands, given the responses so far with each view delay multiplied by `scale`.
 fn swings_landed(test: &mut TestMatch, scale: f32) -> usize {
-    let (mut referee, maps) = (Referee::default(), summarize(&test.testbed.cluster.world, 0).maps);
+    let welcome = test.testbed.game(test.referee).responses[0].welcome.clone().unwrap();
+    let (mut referee, maps) = (Referee::default(), test.testbed.referee_maps(0, &welcome));
     let replay = |mut response: PlayResponse| {
-        response.welcome.iter().for_each(|welcome| referee.handle_welcome(response.tick, welcome, &maps));
+        response
+            .welcome
+            .iter()
+            .for_each(|welcome| referee.handle_welcome(response.tick, welcome, maps.clone()));
         for client in &mut response.clients {
             if let Some(ClientEvent::Input(input)) = &mut client.event {
                 input.view_delay_s *= scale;
