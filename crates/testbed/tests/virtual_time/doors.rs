@@ -24,6 +24,7 @@ const AWAKE: ClusterOptions = ClusterOptions {
     keep_records: true,
     churn: false,
     part_bytes: None,
+    native_points: false,
 };
 
 /// The regions in memory whose terrain has the gate open.

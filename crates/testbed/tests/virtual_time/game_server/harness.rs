@@ -7,6 +7,8 @@ pub use game::command::Kind;
 pub use game::{Command, Outcome, Player, Vector};
 pub use outcome::Result::{Applied, Expired};
 
+use throng_world::World;
+
 pub use crate::harness::*;
 
 pub const BAD_BUS: NetworkFaults =
@@ -52,8 +54,12 @@ impl TestServers {
     }
 
     pub fn with(yaml: &str, options: ClusterOptions) -> TestServers {
+        TestServers::of(world(yaml), options)
+    }
+
+    pub fn of(world: World, options: ClusterOptions) -> TestServers {
         let mut test = TestServers {
-            inner: TestGame::with(yaml, options),
+            inner: TestGame::of(world, options),
             players: BTreeMap::new(),
             last_command: 1 << 32,
         };

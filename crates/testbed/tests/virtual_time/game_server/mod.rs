@@ -8,6 +8,7 @@ mod deaths;
 mod events;
 mod full_views;
 mod harness;
+mod levels;
 mod noises;
 mod npc_hits;
 mod players;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 use throng_bots::Bot;
 use throng_client::Input;
+use throng_world::World;
 
 use crate::harness::*;
 
@@ -25,14 +26,18 @@ pub struct TestMatch {
 
 impl TestMatch {
     pub fn new(yaml: &str) -> TestMatch {
-        let mut testbed = Testbed::new(Cluster::start(world(yaml), ClusterOptions::default()).unwrap(), 1);
-        let referee = testbed.start_referee(0);
-        TestMatch { testbed, referee, players: BTreeMap::new() }
+        TestMatch::of(world(yaml), 0)
     }
 
     pub fn with_bots(yaml: &str, count: u64) -> TestMatch {
-        let mut test = TestMatch::new(yaml);
-        for player in 1..=count {
+        TestMatch::of(world(yaml), count)
+    }
+
+    pub fn of(world: World, bots: u64) -> TestMatch {
+        let mut testbed = Testbed::new(Cluster::start(world, ClusterOptions::default()).unwrap(), 1);
+        let referee = testbed.start_referee(0);
+        let mut test = TestMatch { testbed, referee, players: BTreeMap::new() };
+        for player in 1..=bots {
             test.join(player).bot = Some(Bot::new(player));
         }
         test

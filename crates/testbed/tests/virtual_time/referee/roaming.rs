@@ -2,6 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use throng_client::EntityId;
+use throng_spatial::{Engine, PlayerId};
+use throng_world::{Files, World};
+
 use super::harness::TestMatch;
 
 /// Four rooms, joined by gaps, and a fifth behind a shut door.
@@ -54,6 +58,31 @@ fn bots_get_about_among_walls_and_keep_fighting() {
         test.testbed.game(test.referee).responses.clear();
     }
     assert_eq!(rooms.len(), 5, "{rooms:?}");
+}
+
+#[test]
+fn bots_keep_to_the_mesh_of_the_keep_and_fight() {
+    let files = Files::read(concat!(env!("CARGO_MANIFEST_DIR"), "/../../worlds/keep").as_ref()).unwrap();
+    let mut test = TestMatch::of(World::compile(&files).unwrap(), 8);
+    test.seconds(2);
+    let terrain = test.testbed.cluster.world.rules.maps[0].terrain.clone();
+    let mut squares = BTreeSet::new();
+    for _ in 0..600 {
+        test.think();
+        let now = test.testbed.cluster.now().into();
+        for (&id, player) in &test.players {
+            let entity =
+                test.testbed.session(player.client).view().get(EntityId::Player(PlayerId(id))).unwrap();
+            let here = Engine::Godot.to_native(entity.position_at(now));
+            // A client extrapolates a player for a moment after a wall has stopped the player.
+            let is_on_link = entity.action().index == 5;
+            assert!(is_on_link || terrain.walker(0.4).nearest_free(here, 1.5).is_some(), "{id} is at {here}");
+            squares.insert((here.truncate() / 10.0).floor().as_ivec2().to_array());
+        }
+    }
+    assert!(squares.len() >= 30, "{squares:?}");
+    assert!(test.received(|response| &response.deaths).iter().any(|death| death.killer != 0));
+    assert_eq!(test.received(|response| &response.errors), []);
 }
 
 #[test]
