@@ -3,7 +3,9 @@
 //! Each `check` panics on a bug, and otherwise returns whether its input was accepted. Seeds are made from the
 //! repository's own files, so they stay current when the formats change.
 
+pub mod baked;
 pub mod expressions;
+pub mod levels;
 pub mod log;
 pub mod maps;
 mod protobuf;
@@ -21,13 +23,15 @@ pub struct Target {
     pub seeds: fn() -> Vec<Vec<u8>>,
 }
 
-pub const TARGETS: [Target; 6] = [
+pub const TARGETS: [Target; 8] = [
     Target { name: "wire", check: wire::check, seeds: wire::seeds },
     Target { name: "ticket", check: ticket::check, seeds: ticket::seeds },
     Target { name: "expressions", check: expressions::check, seeds: expressions::seeds },
     Target { name: "maps", check: maps::check, seeds: maps::seeds },
     Target { name: "tables", check: tables::check, seeds: tables::seeds },
     Target { name: "log", check: log::check, seeds: log::seeds },
+    Target { name: "levels", check: levels::check, seeds: levels::seeds },
+    Target { name: "baked", check: baked::check, seeds: baked::seeds },
 ];
 
 fn in_repository(path: &str) -> PathBuf {

@@ -69,7 +69,9 @@ impl Obj {
     /// A room 12 m square with a doorway, and a ramp up to its flat roof.
     fn building(&mut self, corner: Vec2) -> std::fmt::Result {
         let origin = Vec3::new(corner.x, height(corner + 6.0), corner.y);
-        let mut solid = |min: [f32; 3], max: [f32; 3], drop_m| self.solid(origin + Vec3::from(min), origin + Vec3::from(max), drop_m);
+        let mut solid = |min: [f32; 3], max: [f32; 3], drop_m| {
+            self.solid(origin + Vec3::from(min), origin + Vec3::from(max), drop_m)
+        };
         solid([0.0, -3.0, 0.0], [12.0, 4.0, 0.4], 0.0)?;
         solid([0.0, -3.0, 0.0], [0.4, 4.0, 12.0], 0.0)?;
         solid([11.6, -3.0, 0.0], [12.0, 4.0, 12.0], 0.0)?;

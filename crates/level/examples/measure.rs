@@ -33,10 +33,15 @@ fn main() -> Result<(), Box<dyn Error>> {
     let kind = if head["kind"] == "geometry" { Kind::Geometry } else { Kind::Navmesh };
     let [radius_m, height_m, climb_m, slope_degrees] =
         ["radius", "height", "climb", "slope"].map(|key| number(&head["agent"][key]));
-    let settings =
-        Settings { sizes: vec![BodySize { radius_m, height_m }], climb_m, slope_degrees, ..Settings::default() };
+    let settings = Settings {
+        sizes: vec![BodySize { radius_m, height_m }],
+        climb_m,
+        slope_degrees,
+        ..Settings::default()
+    };
 
-    let (source, read_ms) = timed(|| Source::read(&bytes, format, kind, axes, &mut |_| Err("not embedded".into())));
+    let (source, read_ms) =
+        timed(|| Source::read(&bytes, format, kind, axes, &mut |_| Err("not embedded".into())));
     let (source, started) = (source?, Instant::now());
     let (level, mut bake_ms) = timed(|| Level::bake(&source, &settings, &|_, _| {}));
     let (level, bake_wall_ms) = (level?, started.elapsed().as_secs_f64() * 1e3);

@@ -66,6 +66,11 @@ impl<'a> Walker<'a> {
         self.locate(at).map(|point| self.mesh.zones.island_of(point.polygon))
     }
 
+    /// `Polygon::floor` of the polygon at `at`.
+    pub fn floor_number(self, at: Vec3) -> Option<usize> {
+        self.locate(at).map(|point| self.floors_under(point.polygon, |_| true))
+    }
+
     /// The links that this size of body cannot use, because an end is over 1.5 m from the mesh.
     pub fn loose_links(self) -> Vec<usize> {
         self.mesh.loose_links.clone()

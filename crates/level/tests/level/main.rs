@@ -1,0 +1,11 @@
+//! Tests of reading, baking and querying levels, on small levels that are made here.
+
+mod baking;
+mod detour;
+mod files;
+mod fit;
+mod paths;
+mod ready_made;
+mod sight;
+mod support;
+mod walking;
