@@ -13,7 +13,7 @@ use clap::builder::BoolishValueParser;
 use clap::{Args, Parser, Subcommand, value_parser};
 use throng_cluster::Role;
 
-pub use self::map::{MapCommand, MapPath, MapSource};
+pub use self::map::{LevelFlags, MapCommand, MapPath, MapSource};
 pub use self::nats::{Cluster, Nats, NatsServers};
 pub use self::tls::{TlsCa, TlsIdentity};
 use self::web::{GatewayWeb, Web};

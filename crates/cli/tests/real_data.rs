@@ -120,3 +120,42 @@ fn every_moving_ai_query_gets_a_short_path_over_free_cells() {
     }
     assert_eq!(count, 4_578);
 }
+
+#[test]
+fn every_3d_level_agrees_with_detour_on_reachability_and_length() {
+    let mut files: Vec<PathBuf> =
+        data().join("nav").read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    files.retain(|file| file.to_string_lossy().ends_with(".queries.json"));
+    assert!(files.len() >= 8);
+    for file in files {
+        let head: Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
+        let (name, scale) = (head["file"].as_str().unwrap(), head["scale"].as_f64().unwrap());
+        let flags = ["--queries", file.to_str().unwrap()];
+        let answers = throng(&["map", "path", "--json"], &file.with_file_name(name), &flags).unwrap();
+        let queries = head["queries"].as_array().unwrap();
+        assert_eq!(answers.lines().count(), queries.len(), "{name}");
+        let distance_m = |from: &Value, to: &Value| {
+            let along = |axis: usize| from[axis].as_f64().unwrap() - to[axis].as_f64().unwrap();
+            along(0).hypot(along(1)).hypot(along(2)) * scale
+        };
+        let (mut reachable, mut close) = (0, 0);
+        for (query, answer) in
+            queries.iter().zip(answers.lines()).filter(|(query, _)| query["stable"] == true)
+        {
+            let answer: Value = serde_json::from_str(answer).unwrap();
+            assert_eq!(answer["found"], query["reachable"], "{name}: {query}");
+            assert!(answer["micros"].is_number());
+            let Some(listed_m) = query["length"].as_f64() else { continue };
+            let points = answer["points"].as_array().unwrap();
+            let ends = [(&points[0], &query["from"]), (&points[points.len() - 1], &query["to"])];
+            assert!(
+                ends.into_iter().all(|(found, asked)| distance_m(found, asked) < 1.0),
+                "{name}: {query} {answer}"
+            );
+            let length_m: f64 = points.array_windows().map(|[from, to]| distance_m(from, to)).sum();
+            reachable += 1;
+            close += u32::from((length_m - listed_m).abs() <= 0.1 * listed_m + 1.0);
+        }
+        assert!(reachable > 0 && 10 * close >= 9 * reachable, "{name}: {close} of {reachable}");
+    }
+}

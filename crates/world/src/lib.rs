@@ -44,7 +44,7 @@ pub use coordinates::write_point;
 pub use error::WorldError;
 pub use files::Files;
 pub use level::{BakeProgress, is_baked_level};
-pub use map::{CellEffect, MapFile, MapRule};
+pub use map::{CellEffect, MapFile, MapRule, OffMeshSpawn, level_picture};
 pub use schema::schema;
 pub use spawners::first_id;
 pub use text::decode;

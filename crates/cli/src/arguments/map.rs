@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
+use throng_spatial::Engine;
 use throng_world::MapRule;
 
 use super::Json;
 
 #[derive(Subcommand)]
 pub enum MapCommand {
-    /// Show its size, what blocks the way and by which rule, its layers and its objects
+    /// Show its size, what blocks the way and by which rule, its layers and its objects; or a level's floors and islands
     Info {
         #[command(flatten)]
         source: MapSource,
@@ -38,7 +39,7 @@ pub enum MapCommand {
 
 #[derive(Args)]
 pub struct MapSource {
-    /// A Tiled map, a Moving AI grid, or a world's directory
+    /// A Tiled map, a Moving AI grid, a 3D level (OBJ, glTF, GLB or Detour), or a world's directory
     pub file: PathBuf,
     /// Which of a world's maps [default: main]
     #[arg(long, value_name = "NAME")]
@@ -56,14 +57,29 @@ pub struct MapSource {
     /// What is blocked but does not stop sight, such as water
     #[arg(long, value_name = "RULE")]
     pub see_through: Vec<MapRule>,
+    #[command(flatten)]
+    pub level: LevelFlags,
+}
+
+#[derive(Args, Default, PartialEq)]
+pub struct LevelFlags {
+    /// The engine that exported a level: unity, unreal, godot or blender [default: godot, which takes the file as it is]
+    #[arg(long, value_name = "NAME", value_parser = engine)]
+    pub engine: Option<Engine>,
+    /// A level's triangles are a navigation mesh, walkable as they stand
+    #[arg(long)]
+    pub navmesh: bool,
+    /// Metres in a unit of a level's file [default: as the engine exports]
+    #[arg(long, value_name = "METRES")]
+    pub scale: Option<f32>,
 }
 
 #[derive(Args)]
 pub struct MapPath {
     #[command(flatten)]
     pub source: MapSource,
-    /// Starts and goals in Moving AI's scenario format
-    #[arg(long, value_name = "FILE.scen", required_unless_present = "from", conflicts_with_all = ["from", "to"])]
+    /// Starts and goals: in Moving AI's scenario format, or for a 3D level in JSON
+    #[arg(long, value_name = "FILE", required_unless_present = "from", conflicts_with_all = ["from", "to"])]
     pub queries: Option<PathBuf>,
     /// The cell to start from, counted from the grid's first
     #[arg(long, value_name = "X,Y", value_parser = cell, requires = "to")]
@@ -76,6 +92,11 @@ pub struct MapPath {
     pub radius: f32,
     #[command(flatten)]
     pub output: Json,
+}
+
+fn engine(text: &str) -> Result<Engine, String> {
+    let named = Engine::ALL.into_iter().find(|&engine| engine != Engine::Native && engine.name() == text);
+    named.ok_or_else(|| "give unity, unreal, godot or blender".to_owned())
 }
 
 fn cell(text: &str) -> Result<[u32; 2], String> {

@@ -18,6 +18,13 @@ pub struct Polygon<'a> {
     pub door: Option<usize>,
 }
 
+impl Polygon<'_> {
+    /// Seen from above.
+    pub fn area_m2(self) -> f32 {
+        signed_area(self.corners)
+    }
+}
+
 /// Polygons that walking, doors and links join.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Island {

@@ -21,6 +21,7 @@ use throng_terrain::Terrain;
 
 use self::cells::{CellBudget, MapCells};
 pub use self::import::{CellEffect, MapFile};
+pub use self::picture::{OffMeshSpawn, level_picture};
 pub use self::placement_check::{SpawnSite, check_placements};
 pub use self::tiled::{MapRule, references};
 use crate::coordinates::{ANYWHERE, Coordinates};

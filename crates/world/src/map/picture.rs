@@ -1,11 +1,14 @@
 //! Draws a map as an SVG picture, so that people can check it.
 
+mod level;
+
 use std::collections::HashMap;
 
-use throng_sim::Placement;
+use throng_sim::{Map, Placement, Route};
 use throng_spatial::{Rect, Vec2};
 use throng_terrain::{Cell, Grid};
 
+pub use self::level::{OffMeshSpawn, level_picture};
 use super::MapFile;
 use crate::World;
 use crate::error::printable;
@@ -39,6 +42,9 @@ impl World {
     /// homes of its groups.
     pub fn picture(&self, index: usize) -> String {
         let (rules, map) = (&*self.rules, &self.rules.maps[index]);
+        if let Some(level) = map.terrain.level() {
+            return self.level_picture(index, level);
+        }
         let size = map.terrain.bounds().size();
         let mut picture = Picture::new(size, map.terrain.grid());
         for region in self.regions.shapes().iter().filter(|region| usize::from(region.map) == index) {
@@ -52,9 +58,7 @@ impl World {
             picture.label(area.rect.min, name);
         }
         for route in &rules.routes {
-            let owner =
-                rules.maps[1..].iter().position(|it| route.name.starts_with(&format!("{}/", it.name)));
-            if owner.map_or(0, |owner| owner + 1) == index {
+            if self.map_of_route(route) == index {
                 let points = route.waypoints.iter().chain(&route.waypoints[..1]).map(|at| at.truncate());
                 picture.line(points, "stroke='#8a5a19' stroke-width='2' stroke-opacity='.8'");
                 route.waypoints.iter().for_each(|&at| picture.dot(at.truncate(), 3.0, "#f7f5ec", "#8a5a19"));
@@ -87,7 +91,12 @@ impl World {
                 picture.dot(home, 2.0 + f32::from(spawner.size.min(25)).sqrt(), colour, "#fff");
             }
         }
-        picture.finish(&format!("{}: {}, {} m by {} m", self.name, map.name, size.x, size.y))
+        picture.finish(&format!("{}: {}, {} m by {} m", self.name, map.name, size.x, size.y), &GRID_KEY)
+    }
+
+    fn map_of_route(&self, route: &Route) -> usize {
+        let is_owner = |map: &Map| route.name.starts_with(&format!("{}/", map.name));
+        self.rules.maps[1..].iter().position(is_owner).map_or(0, |owner| owner + 1)
     }
 }
 
@@ -109,7 +118,7 @@ impl MapFile {
                 picture.line(points, &format!("stroke='{colour}' stroke-width='2'"));
             }
         }
-        picture.finish(&format!("{title}, {width} by {height} cells"))
+        picture.finish(&format!("{title}, {width} by {height} cells"), &GRID_KEY)
     }
 }
 
@@ -173,21 +182,15 @@ impl Picture {
         COLOURS[place % COLOURS.len()]
     }
 
-    fn finish(self, title: &str) -> String {
+    /// `key` gives the name and colour of each kind of ground.
+    fn finish(self, title: &str, key: &[(&str, &str)]) -> String {
         let Picture { size_px, drawing, labels, legend, .. } = self;
-        let ground = [
-            ("wall", WALL),
-            ("pit", PIT),
-            ("screen", SCREEN),
-            ("open door", OPEN_DOOR),
-            ("shut door", SHUT_DOOR),
-        ];
-        let ground = ground.map(|(name, colour)| (name.to_owned(), colour, false));
+        let ground = key.iter().map(|&(name, colour)| (name.to_owned(), colour, false));
         let counted = legend.iter().zip(COLOURS.iter().cycle());
         let counted = counted.map(|((name, count), &colour)| (format!("{name} {count}"), colour, true));
         let width_px = size_px.x.max(MIN_WIDTH_PX);
         let (mut at, mut legend_svg) = (Vec2::new(0.0, size_px.y + LINE_PX + 4.0), String::new());
-        for (text, colour, is_dot) in ground.into_iter().chain(counted) {
+        for (text, colour, is_dot) in ground.chain(counted) {
             let length_px = 30.0 + LETTER_PX * text.chars().count() as f32;
             if at.x > 0.0 && at.x + length_px > width_px {
                 at = Vec2::new(0.0, at.y + LINE_PX);
@@ -218,6 +221,8 @@ const PIT: &str = "#79b4d6";
 const SCREEN: &str = "#8fb573";
 const OPEN_DOOR: &str = "#e9c46a";
 const SHUT_DOOR: &str = "#9c4a1a";
+const GRID_KEY: [(&str, &str); 5] =
+    [("wall", WALL), ("pit", PIT), ("screen", SCREEN), ("open door", OPEN_DOOR), ("shut door", SHUT_DOOR)];
 
 /// The SVG for a grid's heights, cells and doors, in units of cells.
 fn grid_svg(grid: &Grid, cell_px: f32) -> String {

@@ -57,10 +57,13 @@ pub(super) fn info(loaded: &Loaded, as_json: bool) -> anyhow::Result<()> {
                 ("Doors", joined(doors)),
             ]);
         }
+        Loaded::Level(..) => {}
     }
-    if as_json {
-        return print(facts);
-    }
+    if as_json { print(facts) } else { print_lines(&lines) }
+}
+
+/// Prints each text that is not empty after its heading.
+pub(super) fn print_lines(lines: &[(&str, String)]) -> anyhow::Result<()> {
     lines
         .iter()
         .filter(|(_, text)| !text.is_empty())
@@ -73,7 +76,7 @@ fn rules_for(file: &MapFile, wanted: CellEffect) -> Vec<String> {
 
 /// Joins names with commas. The names come from the map file, so control characters are replaced to protect the
 /// terminal.
-fn joined(names: impl IntoIterator<Item = String>) -> String {
+pub(super) fn joined(names: impl IntoIterator<Item = String>) -> String {
     names.into_iter().collect::<Vec<_>>().join(", ").replace(char::is_control, "\u{fffd}")
 }
 

@@ -1,29 +1,45 @@
 //! `throng map`: inspects a map file, or one of a world's maps.
 
 mod info;
+mod level_file;
+mod level_info;
+mod level_path;
 mod path;
 
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
+use throng_level::Level;
+use throng_spatial::Engine;
 use throng_terrain::{Cell, Grid};
-use throng_world::{CellEffect, Files, MapFile, World};
+use throng_world::{CellEffect, Files, MapFile, World, level_picture};
 
 use self::info::{blocked_by, info};
+use self::level_file::LevelFile;
+use self::level_info::level_info;
+use self::level_path::level_path;
 use self::path::path;
 use super::{print, print_err};
-use crate::arguments::{MapCommand, MapSource};
+use crate::arguments::{LevelFlags, MapCommand, MapSource};
 
 enum Loaded {
     File(MapFile),
+    /// A level's file, baked, with the engine that exported it and the names of its parts.
+    Level(Box<Level>, Engine, Vec<String>),
     /// A world, and the index of the chosen map in it.
     World(World, usize),
 }
 
 pub fn map(command: &MapCommand) -> anyhow::Result<()> {
     match command {
-        MapCommand::Info { source, output } => info(&Loaded::read(source)?, output.json),
+        MapCommand::Info { source, output } => {
+            let loaded = Loaded::read(source)?;
+            match loaded.level() {
+                Some((level, engine)) => level_info(&loaded, level, engine, output.json),
+                None => info(&loaded, output.json),
+            }
+        }
         MapCommand::Grid { source, sight } => {
             let loaded = Loaded::read_and_print_rules(source)?;
             let grid = loaded.grid()?;
@@ -32,14 +48,24 @@ pub fn map(command: &MapCommand) -> anyhow::Result<()> {
                 |cells: &[Cell]| cells.iter().map(|&cell| if stops(cell) { '@' } else { '.' }).collect();
             print(grid.cells.chunks(grid.width as usize).map(row).collect::<Vec<String>>().join("\n"))
         }
-        MapCommand::Path(flags) => path(flags),
+        MapCommand::Path(flags) => match LevelFile::open(&flags.source)? {
+            Some(file) => level_path(&file, flags),
+            None => path(flags),
+        },
         MapCommand::Picture { source, out } => picture(source, out.as_deref()),
     }
 }
 
 impl Loaded {
     fn read(source: &MapSource) -> anyhow::Result<Loaded> {
-        let MapSource { file, map, blocked, walkable, opaque, see_through } = source;
+        let MapSource { file, map, blocked, walkable, opaque, see_through, level: flags } = source;
+        if let Some(level_file) = LevelFile::open(source)? {
+            return level_file.load(flags);
+        }
+        ensure!(
+            *flags == LevelFlags::default(),
+            "--engine, --navmesh and --scale are only for a 3D level's file"
+        );
         let lists = [
             (CellEffect::Blocked, blocked),
             (CellEffect::Walkable, walkable),
@@ -79,12 +105,23 @@ impl Loaded {
         Ok(loaded)
     }
 
+    fn level(&self) -> Option<(&Level, Engine)> {
+        match self {
+            Loaded::File(_) => None,
+            Loaded::Level(level, engine, _) => Some((level, *engine)),
+            Loaded::World(world, index) => {
+                Some((world.rules.maps[*index].terrain.level()?, world.rules.engine))
+            }
+        }
+    }
+
     fn grid(&self) -> anyhow::Result<&Grid> {
         match self {
             Loaded::File(file) => Ok(&file.grid),
-            Loaded::World(world, index) => {
+            Loaded::World(world, index) if self.level().is_none() => {
                 world.rules.maps[*index].terrain.grid().context("this map is open ground, so it has no cells")
             }
+            _ => bail!("this map is a 3D level, so it has no cells; for paths, name the level's own file"),
         }
     }
 }
@@ -98,8 +135,10 @@ fn picture(source: &MapSource, out: Option<&Path>) -> anyhow::Result<()> {
         out.is_none_or(|out| has_extension(out, "svg")),
         "the picture is an SVG, so --out must end in .svg"
     );
+    let name = source.file.file_name().unwrap_or_default().to_string_lossy();
     let svg = match Loaded::read_and_print_rules(source)? {
-        Loaded::File(file) => file.picture(&source.file.file_name().unwrap_or_default().to_string_lossy()),
+        Loaded::File(file) => file.picture(&name),
+        Loaded::Level(level, ..) => level_picture(&level, &name),
         Loaded::World(world, index) => world.picture(index),
     };
     let Some(out) = out else { return print(svg.trim_end()) };

@@ -51,11 +51,15 @@ pub(super) fn path(MapPath { source, queries, from, to, radius, output }: &MapPa
     Ok(())
 }
 
-fn read_endpoints(file: &Path, size: [u32; 2]) -> anyhow::Result<Vec<([u32; 2], [u32; 2])>> {
+pub(super) fn read_queries(file: &Path) -> anyhow::Result<String> {
     let mut bytes = Vec::new();
     File::open(file)?.take(QUERIES_BYTES + 1).read_to_end(&mut bytes)?;
     ensure!(bytes.len() as u64 <= QUERIES_BYTES, "larger than the limit of {} MB", QUERIES_BYTES / 1_000_000);
-    let queries = Query::read_all(&decode(&bytes)?)?;
+    Ok(decode(&bytes)?.to_string())
+}
+
+fn read_endpoints(file: &Path, size: [u32; 2]) -> anyhow::Result<Vec<([u32; 2], [u32; 2])>> {
+    let queries = Query::read_all(&read_queries(file)?)?;
     ensure!(!queries.is_empty(), "it holds no queries");
     if let Some(Query { map_size: [width, height], .. }) = queries.iter().find(|it| it.map_size != size) {
         print_err(format!(
