@@ -22,7 +22,8 @@ pub struct Settings {
     pub climb_m: f32,
     /// The steepest ground that a body walks on, from 0 to 89 degrees.
     pub slope_degrees: f32,
-    /// The side of a voxel, from 0.02 to 8 m. The default is half the radius, or more on a very large level.
+    /// The side of a voxel, from 0.02 to 8 m. The default is half the radius, from 0.05 to 0.3 m, and
+    /// more on a very large level.
     pub cell_m: Option<f32>,
     pub links: Vec<Link>,
     /// Where surfaces overlap, a box wins over a part, and then the later surface wins.

@@ -1,18 +1,15 @@
 //! Rays against a level's triangles.
 
-use std::time::Duration;
-
 use glam::Vec3;
-use obvhs::BvhBuildParams;
 use obvhs::aabb::Aabb;
 use obvhs::bvh2::Bvh2;
-use obvhs::bvh2::builder::build_bvh2;
+use obvhs::ploc::{PlocBuilder, PlocSearchDistance, SortPrecision};
 use obvhs::ray::{Ray, RayHit};
 
 use crate::geometry::{Box3, quantized};
 use crate::triangles::Triangles;
 
-/// The tree's boxes are grown by this much, so that the tree only ever skips triangles which a ray clearly misses.
+/// The tree's boxes are grown by at least this much, so that the tree only ever skips triangles which a ray clearly misses.
 /// The tree is built with SIMD and may differ between platforms, but the hits then do not.
 const BOX_MARGIN_M: f32 = 0.02;
 /// Triangles are grown by this share of their size, so that no ray slips between two of them.
@@ -33,10 +30,21 @@ pub(crate) struct Hit {
 
 impl Sight {
     pub fn new(triangles: Triangles) -> Sight {
-        let boxes = triangles.iter().map(|corners| Box3::around(corners).grown(BOX_MARGIN_M, BOX_MARGIN_M));
-        let boxes: Vec<Aabb> = boxes.map(|Box3 { min, max }| Aabb::new(min.into(), max.into())).collect();
-        let mut build_time = Duration::ZERO;
-        Sight { tree: build_bvh2(&boxes, BvhBuildParams::fastest_build(), &mut build_time), triangles }
+        // The builder merges neighbours that prefer each other. Among equal boxes it would merge only one pair in each
+        // pass, and take quadratic time, so the margins are varied.
+        let mut rng = fastrand::Rng::with_seed(0);
+        let grown = |corners| {
+            let margin_m = BOX_MARGIN_M * (1.0 + rng.f32());
+            let Box3 { min, max } = Box3::around(corners).grown(margin_m, margin_m);
+            Aabb::new(min.into(), max.into())
+        };
+        let boxes: Vec<Aabb> = triangles.iter().map(grown).collect();
+        let numbers = (0..boxes.len() as u32).collect();
+        let mut builder = PlocBuilder::with_capacity(boxes.len());
+        Sight {
+            tree: builder.build(PlocSearchDistance::Minimum, &boxes, numbers, SortPrecision::U64, 0),
+            triangles,
+        }
     }
 
     pub fn first_hit(&self, from: Vec3, delta: Vec3) -> Option<Hit> {

@@ -9,7 +9,7 @@ use navmesh_rs::{Error, Workspace};
 
 use crate::geometry::Box3;
 use crate::mesh::outline::{Ground, Outline};
-use crate::settings::BodySize;
+use crate::settings::{BodySize, Settings};
 
 const TILE_CELLS: i32 = 128;
 const POLYGON_CORNERS: usize = 6;
@@ -32,6 +32,9 @@ pub(super) struct Voxels {
     radius_cells: i32,
     height_m: f32,
     climb_m: f32,
+    /// Recast takes ground for a ledge if it rises by more than this across two cells. The climb alone would rule out
+    /// walkable slopes when the cells are large.
+    ledge_m: f32,
 }
 
 /// Where voxels of two areas meet, Recast keeps the higher id. So plain ground has the lowest.
@@ -40,15 +43,15 @@ pub(super) fn area_id(surface: Option<u8>) -> u8 {
 }
 
 impl Voxels {
-    pub fn new(cell_m: f32, size: BodySize, climb_m: f32) -> Voxels {
+    pub fn new(cell_m: f32, size: BodySize, settings: &Settings) -> Voxels {
         Voxels {
             cell_m,
             // Recast counts headroom in a byte.
             layer_m: (cell_m / 2.0).min(0.1).max(size.height_m / 200.0),
             radius_cells: (size.radius_m / cell_m - 0.02).ceil() as i32,
             height_m: size.height_m,
-            // Recast takes a slope for a ledge if it rises by more than the climb across two cells.
-            climb_m,
+            climb_m: settings.climb_m,
+            ledge_m: settings.climb_m.max(2.0 * cell_m * libm::tanf(settings.slope_degrees.to_radians())),
         }
     }
 
@@ -95,7 +98,7 @@ pub(super) fn bake_tile(
     let indices: Vec<i32> = (0..3 * areas.len() as i32).collect();
     solid.rasterize_triangles(work, &vertices, &indices, &areas, climb)?;
     solid.filter_low_hanging_walkable_obstacles(work, climb)?;
-    solid.filter_ledge_spans(work, headroom, climb)?;
+    solid.filter_ledge_spans(work, headroom, (voxels.ledge_m / layer_m + 1e-3) as i32)?;
     solid.filter_walkable_low_height_spans(work, headroom)?;
 
     let mut open = CompactHeightfield::build(work, headroom, climb, &solid)?;

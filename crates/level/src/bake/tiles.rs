@@ -93,9 +93,9 @@ impl Tiling {
         let bounds = triangles.bounds();
         let extent = bounds.size().truncate();
         let usual_cell_m =
-            (size.radius_m / 2.0).clamp(0.05, 1.0).max((extent.element_product() / USUAL_COLUMNS).sqrt());
+            (size.radius_m / 2.0).clamp(0.05, 0.3).max((extent.element_product() / USUAL_COLUMNS).sqrt());
         let cell_m = settings.cell_m.unwrap_or(usual_cell_m).max(size.radius_m / MAX_RADIUS_CELLS);
-        let voxels = Voxels::new(cell_m, size, settings.climb_m);
+        let voxels = Voxels::new(cell_m, size, settings);
         let count = (extent / voxels.tile_m()).as_uvec2() + 1;
         let columns = |extent: Vec2| (extent / cell_m + 1.0).element_product();
         let drawn: f64 =

@@ -68,7 +68,7 @@ impl Search {
             }
             let remaining =
                 if node.polygon == goal.polygon { -1.0 } else { node.at.distance_squared(goal.at) };
-            if remaining < nearest.0 {
+            if remaining <= nearest.0 {
                 nearest = (remaining, index);
             }
             if node.polygon == goal.polygon || steps == max_steps {
@@ -84,12 +84,18 @@ impl Search {
         while index != 0 {
             let node = self.nodes[index as usize];
             let before = self.nodes[node.parent as usize].polygon;
-            corridor.push((before, walker.mesh.portals(before)[node.portal as usize]));
+            let mut portal = walker.mesh.portals(before)[node.portal as usize];
+            // Pulling the path tight ignores costs, so pin the path where the cost changes.
+            if portal.crossing == Crossing::Edge && walker.cost(before) != walker.cost(node.polygon) {
+                (portal.start, portal.end) = (node.at, node.at);
+            }
+            corridor.push((before, portal));
             index = node.parent;
         }
         corridor.reverse();
         let is_complete = last.polygon == goal.polygon;
-        let end = if is_complete { goal } else { walker.mesh.point(last.polygon, last.at.truncate()) };
+        let nearest = || walker.mesh.outline(last.polygon).nearest(goal.at.truncate());
+        let end = if is_complete { goal } else { walker.mesh.point(last.polygon, nearest()) };
         Found { end, is_complete, steps }
     }
 
@@ -105,7 +111,10 @@ impl Search {
             }
             let (leave, at, link_m) = match portal.crossing {
                 Crossing::Edge => {
-                    let at = crossing_point(portal, node.at, goal.at);
+                    let at = match walker.cost(portal.to) {
+                        next if next == cost_per_m => crossing_point(portal, node.at, goal.at),
+                        next => cheapest_point(portal, [(node.at, cost_per_m), (goal.at, next)]),
+                    };
                     (at, at, 0.0)
                 }
                 Crossing::Link(_) if walker.filter.links => {
@@ -163,4 +172,17 @@ fn crossing_point(portal: &Portal, from: Vec3, goal: Vec3) -> Vec3 {
     let along = edge.dot(from) * goal_side + edge.dot(goal) * from_side;
     let fraction = along / ((from_side + goal_side) * edge.length_squared()).max(1e-12);
     portal.start + (portal.end - portal.start) * fraction.clamp(0.0, 1.0)
+}
+
+/// The point of a portal with the least total cost to two points, each given with the cost of a metre on its side.
+fn cheapest_point(portal: &Portal, ends: [(Vec3, f32); 2]) -> Vec3 {
+    let edge = portal.end - portal.start;
+    let (mut fraction, mut step) = (0.5, 0.25);
+    for _ in 0..10 {
+        let at = portal.start + edge * fraction;
+        let [one, other] = ends.map(|(end, cost)| cost * edge.dot((at - end).normalize_or_zero()));
+        fraction += if one + other > 0.0 { -step } else { step };
+        step /= 2.0;
+    }
+    portal.start + edge * fraction
 }

@@ -31,7 +31,7 @@ fn the_bake_is_the_same_on_any_number_of_threads_and_reports_every_tile() {
 /// A cache holds bakes by `FORMAT_VERSION`, and stored worlds hold the encoding. So this changes only on purpose.
 #[test]
 fn the_bake_is_the_same_on_every_platform() {
-    assert_eq!(yard().fingerprint(), 0);
+    assert_eq!(yard().fingerprint(), 8_354_842_681_517_207_455);
 }
 
 #[test]
@@ -44,6 +44,18 @@ fn a_wide_body_gets_its_own_mesh() {
     let passes_doorway =
         [0.1, 0.4, 0.5, 9.0].map(|radius_m| level.walker(radius_m, Filter::OPEN).can_reach(WEST, EAST));
     assert_eq!(passes_doorway, [true, true, false, false]);
+}
+
+#[test]
+fn a_steep_ramp_is_walkable_for_a_wide_body_and_with_large_cells() {
+    let source = obj("v 0 0 0\nv 0 0 20\nv 20 16 20\nv 20 16 0\nf 1 2 3 4", Kind::Geometry).unwrap();
+    let wide = Settings { sizes: vec![BodySize { radius_m: 2.0, height_m: 3.0 }], ..Settings::default() };
+    for settings in [wide, Settings { cell_m: Some(0.4), ..Settings::default() }] {
+        let level = bake(&source, &settings);
+        assert!(level.walker(0.4, Filter::OPEN).can_walk(vec3(5.0, 10.0, 4.0), vec3(15.0, 10.0, 12.0)));
+    }
+    let gentle = Settings { slope_degrees: 30.0, ..Settings::default() };
+    assert_refused(Level::bake(&source, &gentle, &|_, _| {}), "nothing is walkable");
 }
 
 #[test]
