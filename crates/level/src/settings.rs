@@ -26,7 +26,7 @@ pub struct Settings {
     /// more on a very large level.
     pub cell_m: Option<f32>,
     pub links: Vec<Link>,
-    /// Where surfaces overlap, a box wins over a part, and then the later surface wins.
+    /// Where surfaces overlap, the later surface wins.
     pub surfaces: Vec<Surface>,
     pub doors: Vec<Door>,
 }

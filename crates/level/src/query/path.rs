@@ -48,12 +48,10 @@ impl Pathfinder {
         let found = self.search.run(walker, start, goal, max_steps, &mut self.corridor);
         funnel::pull(start, &self.corridor, found.end, &mut self.turns);
         let mut steps = found.steps;
-        // A shortcut could leave a cheap surface, or cross a dear one.
-        let may_cut = walker.filter.costs.iter().all(|&cost| cost == 1.0 || cost.is_infinite());
         let mut corners = Vec::with_capacity(self.turns.len() - 1);
         let mut last = self.turns[0];
         for &[turn, next] in self.turns[1..].array_windows() {
-            if may_cut && steps < max_steps && last.link.is_none() && turn.link.is_none() {
+            if steps < max_steps && last.link.is_none() && turn.link.is_none() {
                 let (is_clear, used) = shortcut(walker, last, turn, next);
                 steps = steps.saturating_add(used).min(max_steps);
                 if is_clear {
@@ -79,7 +77,9 @@ fn shortcut(walker: Walker, from: Turn, turn: Turn, to: Turn) -> (bool, u32) {
         walker.flood(from.point.polygon, Line::new(from.point.at.truncate(), towards, SHORTCUT_TOLERANCE_M));
     let is_on_its_floor =
         |polygon| (walker.mesh.point(polygon, towards).at.z - to.point.at.z).abs() <= SAME_FLOOR_M;
-    (flood.arrival.is_some_and(is_on_its_floor), flood.polygons.len() as u32)
+    let least_cost = walker.cost(from.point.polygon).min(walker.cost(turn.point.polygon));
+    let is_as_cheap = flood.polygons.iter().all(|&polygon| walker.cost(polygon) <= least_cost);
+    (is_as_cheap && flood.arrival.is_some_and(is_on_its_floor), flood.polygons.len() as u32)
 }
 
 /// A quick test that is true for most corners which go round an obstacle.

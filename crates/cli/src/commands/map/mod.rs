@@ -13,13 +13,14 @@ use anyhow::{Context, bail, ensure};
 use throng_level::Level;
 use throng_spatial::Engine;
 use throng_terrain::{Cell, Grid};
-use throng_world::{CellEffect, Files, MapFile, World, level_picture};
+use throng_world::{CellEffect, MapFile, World, level_picture};
 
 use self::info::{blocked_by, info};
 use self::level_file::LevelFile;
 use self::level_info::level_info;
 use self::level_path::level_path;
 use self::path::path;
+use super::worlds::read_files;
 use super::{print, print_err};
 use crate::arguments::{LevelFlags, MapCommand, MapSource};
 
@@ -86,7 +87,7 @@ impl Loaded {
             rules.is_empty(),
             "a world gives its rules in its own files; name the map file to try others"
         );
-        let world = World::compile_for_viewing(&Files::read(file)?)?;
+        let world = World::compile_for_viewing(&read_files(file)?)?;
         world.warnings.iter().for_each(|warning| print_err(format!("{warning}\n\n")));
         let names: Vec<&str> = world.rules.maps.iter().map(|map| map.name.as_str()).collect();
         let wanted = map.as_deref().unwrap_or(names[0]);
