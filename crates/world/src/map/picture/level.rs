@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use throng_level::{Filter, Level, Polygon, Walker};
-use throng_sim::Spawner;
+use throng_sim::{Placement, Spawner};
 use throng_spatial::{Rect, Vec2, Vec3};
 
 use super::{MAX_HOMES, OPEN_DOOR, Picture, SHUT_DOOR, SIDE_PX};
@@ -39,7 +39,12 @@ impl World {
         let off_mesh = self.spawners_on(index).filter_map(|(number, spawner)| {
             let at = rules.spawn_point((number, 0)).home;
             let walker = rules.archetypes[usize::from(spawner.archetype)].walker(&terrain, spawner.map);
-            (!walker.is_free(at)).then_some(OffMeshSpawn { spawner: &spawner.name, at })
+            let written = match spawner.placement {
+                // A point's area reaches down from the height that was written.
+                Placement::Area(area) if area.rect.min == area.rect.max => at.with_z(area.high_m),
+                _ => at,
+            };
+            (!walker.is_free(at)).then_some(OffMeshSpawn { spawner: &spawner.name, at: written })
         });
         off_mesh.collect()
     }
