@@ -28,6 +28,8 @@ pub struct Nav {
     map: u16,
     /// From the feet to the eyes.
     eye: Vec3,
+    /// Copied from the terrain, so that open ground is told by one test.
+    has_walls: bool,
 }
 
 /// The result of a path search.
@@ -63,7 +65,7 @@ impl Nav {
     pub fn new(terrain: Terrain, map: u16) -> Nav {
         let sizes = terrain.level().into_iter().flat_map(|level| level.sizes());
         let eye_m = sizes.map(|size| EYE_SHARE * size.height_m).fold(EYE_HEIGHT_M, f32::min);
-        Nav { terrain, map, eye: Vec3::Z * eye_m }
+        Nav { has_walls: terrain.has_walls(), terrain, map, eye: Vec3::Z * eye_m }
     }
 
     pub fn terrain(&self) -> &Terrain {
@@ -78,7 +80,7 @@ impl Nav {
     /// False on open ground, where nothing blocks walking or sight.
     #[inline]
     pub fn has_walls(&self) -> bool {
-        self.terrain.has_walls()
+        self.has_walls
     }
 
     #[inline]
@@ -145,7 +147,13 @@ impl Nav {
     /// The feet at `place` of an NPC whose feet are now at `feet`. Except on a level, an NPC may be above the ground.
     #[inline]
     pub fn feet_at(&self, place: Vec3, feet: Vec3) -> Vec3 {
-        if self.is_level() { place } else { place.with_z(self.height(place) + self.above_ground_m(feet)) }
+        if !self.has_walls {
+            place.with_z(feet.z)
+        } else if self.is_level() {
+            place
+        } else {
+            place.with_z(self.height(place) + self.above_ground_m(feet))
+        }
     }
 
     /// The point `floor_m` above the ground at a place. On a level, NPCs always stand on the ground.
@@ -188,7 +196,7 @@ impl Nav {
     /// Whether bodies with their feet at these two points can see each other.
     #[inline]
     pub fn sees(&self, from: Vec3, to: Vec3) -> bool {
-        self.terrain.sees(from + self.eye, to + self.eye)
+        !self.has_walls || self.terrain.sees(from + self.eye, to + self.eye)
     }
 
     /// The point at which a shot stops. `climb` is as [`crate::ProjectileState::climb`]. A projectile's position is that of

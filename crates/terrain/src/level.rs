@@ -17,6 +17,14 @@ const NEXT_FLOOR_M: f32 = 1.8;
 const RAY_MARGIN_M: f32 = 0.15;
 /// An island with less floor than this is likely the top of a table or a wall.
 const LEDGE_M2: f32 = 20.0;
+/// A straight walk may cost as much as a walk on the cheapest surface that is longer by this factor, and by
+/// [`DETOUR_M`]. So a short step needs no search, whatever it crosses.
+const DETOUR_FACTOR: f32 = 1.1;
+const DETOUR_M: f32 = 4.0;
+/// A walk has ended on its goal's floor if the heights differ by no more than this.
+const SAME_FLOOR_M: f32 = 1.0;
+/// A walk from beside a wall starts at the nearest place within this distance, plus the body's radius.
+const BESIDE_WALL_M: f32 = 0.5;
 
 #[derive(Clone)]
 pub(crate) struct LevelState {
@@ -89,4 +97,18 @@ impl LevelState {
             None => to,
         }
     }
+}
+
+/// Implements [`crate::Walker::should_walk_straight`]. `costs` are those of the walker.
+pub(crate) fn is_straight_cheap(walker: throng_level::Walker, costs: &[f32], from: Vec3, to: Vec3) -> bool {
+    let (walk, cheapest) = (walker.walk(from, to.truncate()), costs.iter().copied().fold(1.0, f32::min));
+    walk.arrived
+        && (walk.end.z - to.z).abs() <= SAME_FLOOR_M
+        && walk.cost <= cheapest * (DETOUR_FACTOR * from.distance(to) + DETOUR_M)
+}
+
+/// The end of a straight walk, which may start from the place of a smaller body that stands beside a wall.
+pub(crate) fn walk_from_beside(walker: throng_level::Walker, radius_m: f32, from: Vec3, to: Vec2) -> Vec3 {
+    let beside = || walker.nearest(from, radius_m + BESIDE_WALL_M).unwrap_or(from);
+    walker.walk(if walker.is_free(from) { from } else { beside() }, to).end
 }

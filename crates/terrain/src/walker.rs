@@ -6,17 +6,8 @@
 use throng_level::Filter;
 use throng_spatial::{Area, Vec2, Vec3};
 
-use crate::level::LevelState;
+use crate::level::{LevelState, is_straight_cheap, walk_from_beside};
 use crate::{Outcome, Path, Pathfinder, Terrain};
-
-/// A straight walk may cost as much as a walk on the cheapest surface that is longer by this factor, and by
-/// [`DETOUR_M`]. So a short step needs no search, whatever it crosses.
-const DETOUR_FACTOR: f32 = 1.1;
-const DETOUR_M: f32 = 4.0;
-/// A walk has ended on its goal's floor if the heights differ by no more than this.
-const SAME_FLOOR_M: f32 = 1.0;
-/// A walk from beside a wall starts at the nearest place within this distance, plus the body's radius.
-const BESIDE_WALL_M: f32 = 0.5;
 
 /// A body of one size on a terrain, with the surfaces and links that the body may use.
 #[derive(Clone, Copy)]
@@ -100,11 +91,7 @@ impl<'a> Walker<'a> {
     #[inline]
     pub fn should_walk_straight(self, from: Vec3, to: Vec3) -> bool {
         if let Some((_, walker)) = self.on_level() {
-            let (walk, cheapest) =
-                (walker.walk(from, to.truncate()), self.costs.iter().copied().fold(1.0, f32::min));
-            return walk.arrived
-                && (walk.end.z - to.z).abs() <= SAME_FLOOR_M
-                && walk.cost <= cheapest * (DETOUR_FACTOR * from.distance(to) + DETOUR_M);
+            return is_straight_cheap(walker, self.costs, from, to);
         }
         self.terrain.can_walk(from.truncate(), to.truncate(), self.radius_m)
     }
@@ -122,8 +109,7 @@ impl<'a> Walker<'a> {
     #[inline]
     pub fn walk_towards(self, from: Vec3, to: Vec2) -> Vec3 {
         if let Some((_, walker)) = self.on_level() {
-            let beside = || walker.nearest(from, self.radius_m + BESIDE_WALL_M).unwrap_or(from);
-            return walker.walk(if walker.is_free(from) { from } else { beside() }, to).end;
+            return walk_from_beside(walker, self.radius_m, from, to);
         }
         self.terrain.walk_towards(from.truncate(), to, self.radius_m).extend(0.0)
     }

@@ -288,6 +288,7 @@ impl<'a> ThinkCtx<'a> {
         Some(&self.rules.spawners[self.shared().spawner? as usize])
     }
 
+    #[inline]
     pub fn route(&self) -> Option<&'a Route> {
         match self.spawner()?.placement {
             Placement::Route(route) => Some(&self.rules.routes[route]),

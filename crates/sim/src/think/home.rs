@@ -4,6 +4,7 @@ use throng_spatial::{Segment, Tick, Vec2, Vec3};
 
 use crate::defs::route::Route;
 use crate::defs::spawner::Formation;
+use crate::nav::Nav;
 use crate::state::extras::OwnHome;
 use crate::think::context::ThinkCtx;
 
@@ -30,17 +31,37 @@ pub fn spawn_position(ctx: &ThinkCtx) -> Vec3 {
 #[inline]
 pub fn group_home_at(ctx: &ThinkCtx, at: Tick) -> Vec3 {
     let (home, nav) = (&ctx.shared().home, &ctx.env.nav);
-    if nav.is_level() && at < home.arrival() {
-        // A leg of a route runs straight over hills and dips. On a link, the home waits at the edge.
+    if home.is_standing() {
+        nav.place_of(home.to())
+    } else if nav.is_level() {
+        home_on_level(nav, home, at)
+    } else {
+        home.ground(at).extend(0.0)
+    }
+}
+
+/// A leg of a route runs straight over hills and dips. On a link, the home waits at the edge.
+#[inline(never)]
+fn home_on_level(nav: &Nav, home: &Segment, at: Tick) -> Vec3 {
+    if at < home.arrival() {
         nav.terrain().walker(0.0).follow_floor(home.from(), home.ground(at))
     } else {
-        nav.place_of(home.position(at))
+        home.to()
     }
 }
 
 /// The NPC's position when its group is at `middle`. On a route, a formation faces its direction of travel.
 #[inline]
 pub fn formation_position(ctx: &ThinkCtx, middle: Vec3) -> Vec3 {
+    if ctx.env.nav.has_walls() || ctx.route().is_some() {
+        return walk_to_formation_position(ctx, middle);
+    }
+    ctx.env.nav.bounds().clamp(middle.truncate() + ctx.npc().offset).extend(0.0)
+}
+
+/// Not inlined, so that finding a standing home on open ground stays short.
+#[inline(never)]
+fn walk_to_formation_position(ctx: &ThinkCtx, middle: Vec3) -> Vec3 {
     let mut offset = ctx.npc().offset;
     if ctx.spawner().is_some_and(|spawner| spawner.options.formation != Formation::Scatter)
         && let Some(Route { waypoints, .. }) = ctx.route()

@@ -137,8 +137,9 @@ pub fn start_segment(ctx: &mut ThinkCtx, corner: Vec3, speed: Speed) -> Vec3 {
     if ctx.env.nav.is_level() && ctx.npc().is_crossing() {
         return ctx.place();
     }
-    let (from, end) = (ctx.feet(), ctx.walker().next_slope_change(ctx.place(), corner));
-    ctx.set_motion(Segment::new(from, on_floor(ctx, end), speed, ctx.now, ctx.rules.rate));
+    let end =
+        if ctx.env.nav.has_heights() { ctx.walker().next_slope_change(ctx.place(), corner) } else { corner };
+    ctx.set_motion(Segment::new(ctx.feet(), on_floor(ctx, end), speed, ctx.now, ctx.rules.rate));
     end
 }
 
