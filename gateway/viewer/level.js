@@ -32,7 +32,7 @@ const MAX_FLOOR_RISE_M = 0.5;
  * @property {Point3[]} corners
  * @property {number} lowest
  * @property {number} highest
- * @property {number} surface 1 plus an index into the level's surfaces, or 0.
+ * @property {number} surface An index into the level's surfaces. 0 is plain ground.
  * @property {boolean} isStacked Another floor lies under the triangle.
  */
 

@@ -90,7 +90,6 @@ impl DecodedLevel {
 /// Splits each polygon into a fan. Polygons that meet at a corner share its vertex.
 fn triangulate(level: &Level, radius_m: f32) -> Mesh {
     let (mut mesh, mut numbers) = (Mesh::default(), FxHashMap::default());
-    let counted_from_one = |index: Option<usize>| index.map_or(0, |index| index as u32 + 1);
     for polygon in level.walker(radius_m, Filter::OPEN).polygons() {
         for pair in polygon.corners[1..].windows(2) {
             for corner in [polygon.corners[0], pair[0], pair[1]] {
@@ -100,8 +99,8 @@ fn triangulate(level: &Level, radius_m: f32) -> Mesh {
                 });
                 mesh.triangles.push(*number);
             }
-            mesh.surfaces.push(counted_from_one(polygon.surface));
-            mesh.doors.push(counted_from_one(polygon.door));
+            mesh.surfaces.push(polygon.surface.unwrap_or(0) as u32);
+            mesh.doors.push(polygon.door.map_or(0, |door| door as u32 + 1));
             mesh.floors.push(polygon.floor as u32);
         }
     }

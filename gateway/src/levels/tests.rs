@@ -16,7 +16,9 @@ fn yard() -> Level {
     let road = solid([-100.0, 10.0, -1.0], [-90.0, 30.0, 1.0]);
     let settings = Settings {
         links: vec![Link { from, to, both_ways: true, action: "climb".into() }],
-        surfaces: vec![Surface { name: "road".into(), boxes: vec![road], parts: Vec::new() }],
+        surfaces: [("ground", Vec::new()), ("road", vec![road])]
+            .map(|(name, boxes)| Surface { name: name.into(), boxes, parts: Vec::new() })
+            .to_vec(),
         doors: vec![Door {
             name: "gate".into(),
             bounds: solid([-61.0, 10.0, 0.0], [-60.0, 30.0, 2.0]),
@@ -69,7 +71,7 @@ fn navigation_mesh_has_its_floors_surfaces_doors_and_links_in_the_engines_coordi
         (Vec3::new(-200.0, -1.0, -30.0), Vec3::new(-20.0, 4.0, -10.0))
     );
     let game::Level { mesh, links, surfaces, radii, .. } = map.level.unwrap();
-    assert_eq!((surfaces, radii), (vec!["road".to_owned()], vec![0.4]));
+    assert_eq!((surfaces, radii), (vec!["ground".to_owned(), "road".to_owned()], vec![0.4]));
     assert_eq!((links[0].to, &*links[0].action), (Some(Vec3::new(-38.0, 4.0, -20.0).into()), "climb"));
     let mesh = mesh.unwrap();
     for (index, centre) in centres(&mesh).into_iter().enumerate() {

@@ -16,6 +16,8 @@ const SHADES = 48;
 const OTHER_FLOOR_OPACITY = 0.25;
 /** The colour of walls, and of everything else that is off the mesh. */
 const SOLID = "#1b242a";
+/** A floor that is cut away is drawn faintly, so that a bridge or a ceiling still shows. */
+const CUT_AWAY = { order: 2 * SHADES, fill: "#ffffff1c", edge: "#ffffff00" };
 const [GROUND, UPPER_FLOOR] = [[96, 124, 84], [150, 140, 124]];
 
 /** @type {[RegExp, number[]][]} Worlds name their own surfaces, so colours are guessed from common words. */
@@ -89,7 +91,7 @@ export class LevelGround {
 
   /** @type {(height: number, surface: number, isStacked: boolean) => number[]} `height` is from 0 to 1. */
   #colour(height, surface, isStacked) {
-    const base = this.#surfaceColours[surface - 1] ?? (isStacked ? UPPER_FLOOR : GROUND);
+    const base = surface > 0 ? this.#surfaceColours[surface] : isStacked ? UPPER_FLOOR : GROUND;
     return base.map((value) => Math.round(value * (0.75 + 0.65 * height)));
   }
 
@@ -117,23 +119,21 @@ export class LevelGround {
     if (known?.cutM === cutM) return known.layers;
     /** @type {Map<string, Layer>} */
     const layers = new Map();
-    for (const triangle of tile.triangles.filter((it) => !isCutAway(it, cutM))) {
-      const { corners, lowest, highest, surface, isStacked } = triangle;
+    for (const triangle of tile.triangles) {
+      const { corners: [a, b, c], lowest, highest, surface, isStacked } = triangle;
       const shade = Math.round(SHADES * ((lowest + highest) / 2 - min.z) / Math.max(1, max.z - min.z));
       const order = lowest > cutM ? -shade - 1 : shade + (isStacked ? 0.5 : 0);
-      const key = `${order} ${surface}`;
+      const key = isCutAway(triangle, cutM) ? "" : `${order} ${surface}`;
       let layer = layers.get(key);
       if (!layer) {
         const colour = this.#colour(shade / SHADES, surface, isStacked);
         const [fill, edge] = [1, 0.88].map((share) =>
           `rgb(${colour.map((value) => value * share).join(" ")})`
         );
-        layers.set(key, layer = { order, fill, edge, path: new Path2D() });
+        layers.set(key, layer = { ...key ? { order, fill, edge } : CUT_AWAY, path: new Path2D() });
       }
-      for (const [n, { x, y }] of corners.entries()) {
-        layer.path[n === 0 ? "moveTo" : "lineTo"](x - min.x, y - min.y);
-      }
-      layer.path.lineTo(corners[0].x - min.x, corners[0].y - min.y);
+      layer.path.moveTo(a.x - min.x, a.y - min.y);
+      for (const { x, y } of [b, c, a]) layer.path.lineTo(x - min.x, y - min.y);
     }
     this.#layers.set(tile, { cutM, layers: [...layers.values()] });
     return [...layers.values()];
