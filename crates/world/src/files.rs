@@ -124,7 +124,7 @@ impl Files {
         self.levels.need_baking()
     }
 
-    /// Adds the baked levels of `world`, which must have been compiled from these files, for a cluster to store.
+    /// Adds the baked levels of `world`, for a cluster to store. Compiling uses them if they fit these files.
     pub fn with_baked_levels(mut self, world: &World) -> Result<Files, WorldError> {
         world.levels.iter().for_each(|baked| self.levels.set_baked(&baked.map, baked.encode()));
         self.check_sizes().map(|()| self)

@@ -59,6 +59,15 @@ fn a_point_picks_its_floor_and_regions_cover_bounds_below_zero() {
 }
 
 #[test]
+fn the_example_in_the_guide_compiles_without_a_warning() {
+    let guide = include_str!("../../../docs/designer/levels.md");
+    let example = guide.split("```").nth(1).unwrap().replacen("yaml", "", 1).replace("yard.glb", "yard.obj");
+    let world = on(&yard().replace("floor_1", "Mud.001"), &example).unwrap();
+    assert_eq!(world.warnings, [""; 0]);
+    assert_eq!(homes(&world).iter().map(|home| home.z).collect::<Vec<_>>(), [3.0, 0.0]);
+}
+
+#[test]
 fn each_engine_puts_what_its_editor_shows_on_the_same_spot() {
     type Export = fn(Vec3) -> Vec3;
     let engines: [(&str, Export, &str, &str); 4] = [

@@ -18,6 +18,7 @@ mod game_calls;
 mod harness;
 mod identity;
 mod instances;
+mod levels;
 mod limits;
 mod live;
 mod lost_writes;

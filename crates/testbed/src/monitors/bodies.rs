@@ -2,6 +2,7 @@
 
 use throng_level::Filter;
 use throng_sim::Dash;
+use throng_spatial::Vec3;
 
 use super::reach::is_wall;
 use super::scene::{Scene, Track};
@@ -14,6 +15,8 @@ const STACKED_S: f32 = 6.0;
 const FLOOR_M: f32 = 1.5;
 /// An NPC this far above or below a level's mesh floats, or wades in the floor.
 const OFF_GROUND_M: f32 = 0.5;
+/// How far from its centre an NPC may have a foot.
+const FOOT_M: f32 = 0.25;
 /// A new segment starts on a grid of 1/16 m, and a command can start a second segment within a tick.
 const ROUNDING_M: f32 = 0.15;
 /// A speed that modifiers have changed is rounded before it is sent.
@@ -41,11 +44,14 @@ pub fn off_ground(scene: &Scene, track: &Track) -> Option<String> {
     if npc.link.is_some() || npc.is_dashing || track.moved_at != scene.now && !scene.is_whole_second() {
         return None;
     }
-    let floor = level.walker(scene.archetype(track).radius_m, Filter::OPEN).floor(npc.position)?;
-    let (height_m, action) = (npc.position.z - floor.z, npc.action);
+    let walker = level.walker(scene.archetype(track).radius_m, Filter::OPEN);
+    let height_over = |offset: Vec3| Some(npc.position.z - walker.floor(npc.position + offset * FOOT_M)?.z);
+    let (height_m, action) = (height_over(Vec3::ZERO).filter(|it| it.abs() > OFF_GROUND_M)?, npc.action);
+    // On a step or at the side of a ramp, the ground may be under a foot and not under the centre.
+    let feet = [Vec3::X, Vec3::Y, Vec3::NEG_X, Vec3::NEG_Y];
+    let has_footing = feet.into_iter().filter_map(height_over).any(|it| it.abs() <= OFF_GROUND_M);
     let side = if height_m > 0.0 { "above" } else { "below" };
-    (height_m.abs() > OFF_GROUND_M)
-        .then(|| format!("is {:.1} m {side} the ground in `{action}`", height_m.abs()))
+    (!has_footing).then(|| format!("is {:.1} m {side} the ground in `{action}`", height_m.abs()))
 }
 
 pub fn stacked(scene: &Scene, track: &Track) -> Option<String> {

@@ -62,8 +62,8 @@ pub fn report_misfit(
                 written.file,
                 format!(
                     "the level seems to be {problem}: {off} of the {count} points that are placed on it are off the \
-                     ground. Write `level: {{ file: {}, {keys} }}`, and {} are on the ground",
-                    written.path, fit.spawns_on_ground
+                     ground. With these keys, {} would be on it: `level: {{ file: {}, {keys} }}`",
+                    fit.spawns_on_ground, written.path
                 ),
             );
         }

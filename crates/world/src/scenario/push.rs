@@ -24,7 +24,9 @@ pub(super) fn read(reader: &Reader, value: Value) -> Option<World> {
             let what = if world.rules.modifiers.len() > 1 { "archetype or modifier" } else { "archetype" };
             let known = |(name, _): (Value, Value)| super::choose(name, what, &names);
             value.entries().into_iter().map(known).collect::<Option<Vec<_>>>()?;
-            let files = value.check(Files::read(dir).map_err(|error| error.to_string()))?;
+            // The levels are baked again only if the changes add a radius.
+            let files = Files::read(dir).and_then(|files| files.with_baked_levels(world));
+            let files = value.check(files.map_err(|error| error.to_string()))?;
             // Drop the errors' locations, which point into generated text.
             World::compile(&overridden(&files, &world.rules, value))
                 .map_err(|error| causes(&error.to_string()))
