@@ -3,6 +3,9 @@
 //!
 //! `bake_ms` is the processor time of all threads together.
 
+#[path = "../tests/support/queries.rs"]
+mod queries;
+
 use std::error::Error;
 use std::hint::black_box;
 use std::time::Instant;
@@ -11,8 +14,7 @@ use std::{env, fs};
 use glam::Vec3;
 use rustix::time::{ClockId, clock_gettime};
 use serde_json::{Value, json};
-use throng_level::{Axes, BodySize, Filter, Format, Kind, Level, Outcome, Pathfinder, Settings, Source};
-use throng_spatial::Engine;
+use throng_level::{Filter, Format, Level, Outcome, Pathfinder};
 
 const PASSES: usize = 15;
 
@@ -26,22 +28,10 @@ struct Query {
 fn main() -> Result<(), Box<dyn Error>> {
     let [file, queries] = [1, 2].map(|at| env::args().nth(at).expect("give a level and its queries"));
     let head: Value = serde_json::from_slice(&fs::read(queries)?)?;
-    let number = |value: &Value| value.as_f64().expect("a number") as f32;
     let bytes = fs::read(&file)?;
-    let format = Format::of(&file, &bytes).ok_or("unknown format")?;
-    let axes = Axes::usual(Engine::Godot, format).with_unit(number(&head["scale"]));
-    let kind = if head["kind"] == "geometry" { Kind::Geometry } else { Kind::Navmesh };
-    let [radius_m, height_m, climb_m, slope_degrees] =
-        ["radius", "height", "climb", "slope"].map(|key| number(&head["agent"][key]));
-    let settings = Settings {
-        sizes: vec![BodySize { radius_m, height_m }],
-        climb_m,
-        slope_degrees,
-        ..Settings::default()
-    };
+    let (format, settings) = (Format::of(&file, &bytes).ok_or("unknown format")?, queries::settings(&head));
 
-    let (source, read_ms) =
-        timed(|| Source::read(&bytes, format, kind, axes, &mut |_| Err("not embedded".into())));
+    let (source, read_ms) = timed(|| queries::source(&head, &bytes, format));
     let (source, started) = (source?, Instant::now());
     let (level, mut bake_ms) = timed(|| Level::bake(&source, &settings, &|_, _| {}));
     let (level, bake_wall_ms) = (level?, started.elapsed().as_secs_f64() * 1e3);
@@ -52,15 +42,14 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (decoded, decode_ms) = timed(|| Level::decode(&encoded));
     let level = decoded?;
 
-    let point = |value: &Value| axes.to_native(Vec3::from([0, 1, 2].map(|axis| number(&value[axis]))));
     let queries = head["queries"].as_array().ok_or("no queries")?.iter().map(|query| Query {
-        from: point(&query["from"]),
-        to: point(&query["to"]),
+        from: queries::point(&head, &query["from"]),
+        to: queries::point(&head, &query["to"]),
         length_m: query["length"].as_f64().map(|length| length as f32),
         is_stable: query["stable"] == true,
     });
     let queries: Vec<Query> = queries.collect();
-    let (walker, mut pathfinder) = (level.walker(radius_m, Filter::OPEN), Pathfinder::default());
+    let (walker, mut pathfinder) = (level.walker(0.0, Filter::OPEN), Pathfinder::default());
     let mut length_m = |query: &Query| {
         let path = pathfinder.find(walker, query.from, query.to, u32::MAX);
         let add = |(sum, last): (f32, Vec3), next: Vec3| (sum + last.distance(next), next);

@@ -28,8 +28,8 @@ use crate::triangles::Triangles;
 /// Changes whenever the encoding does.
 pub const FORMAT_VERSION: u32 = 1;
 const MAGIC: &[u8] = b"THLV";
-/// A Detour polygon has up to 255 detail vertices besides its corners.
-const MAX_GROUND_ITEMS: usize = 512;
+/// Of one ground's vertices or triangles.
+const MAX_GROUND_ITEMS: usize = 1024;
 
 pub(crate) fn checksum(body: &[u8]) -> u64 {
     let mut hasher = FnvHasher::default();

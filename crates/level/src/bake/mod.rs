@@ -1,6 +1,7 @@
 //! Turns a `Source` into a `Level`.
 
 mod cut;
+mod ground;
 mod ready_made;
 mod recast;
 mod tiles;

@@ -23,7 +23,7 @@ const MAX_WALL_EDGE_CELLS: i32 = 60;
 const GROUND_SAMPLE_CELLS: f32 = 8.0;
 const GROUND_ERROR_M: f32 = 0.25;
 
-pub(super) type Polygons = Vec<(Outline, Ground)>;
+type Polygons = Vec<(Outline, Ground)>;
 
 /// The voxels for one size of body.
 pub(super) struct Voxels {

@@ -6,9 +6,10 @@ use glam::{UVec2, Vec2, Vec3};
 use navmesh_rs::recast::NULL_AREA;
 use rayon::prelude::*;
 
+use super::ground;
 use super::recast::{self, Voxels};
 use crate::error::{Result, ensure, error};
-use crate::geometry::{Box3, quantized};
+use crate::geometry::Box3;
 use crate::mesh::outline::Outlines;
 use crate::read::Source;
 use crate::settings::{BodySize, Settings};
@@ -43,7 +44,11 @@ pub(super) fn bake(
                 members.iter().map(|&it| (source.triangles.corners(it as usize), areas[it as usize]));
             let mut tile = recast::bake_tile(&tiling.voxels, origin, triangles)
                 .map_err(|cause| error!("Recast cannot bake the tile at {origin:.0}: {cause}"))?;
-            settle(&mut tile, sight, tiling.size.height_m);
+            for (outline, heights) in &mut tile {
+                ground::fit(heights, |point| sight.settle(point, tiling.size.height_m));
+                // A ground starts with its polygon's corners.
+                outline.corners = heights.vertices[..outline.corners.len()].into();
+            }
             progress(done.fetch_add(1, Ordering::Relaxed) + 1, total);
             Ok(tile)
         };
@@ -69,15 +74,6 @@ fn areas(source: &Source, slope_degrees: f32, group_surfaces: &[Option<u8>]) -> 
         if is_walkable { recast::area_id(group_surfaces[group as usize]) } else { NULL_AREA }
     };
     source.triangles.iter().zip(&source.triangle_groups).map(area).collect()
-}
-
-/// Moves vertices from the tops of voxels to the triangles.
-fn settle(tile: &mut recast::Polygons, sight: &Sight, height_m: f32) {
-    for (outline, ground) in tile {
-        ground.vertices.iter_mut().for_each(|vertex| *vertex = sight.settle(quantized(*vertex), height_m));
-        // A ground starts with its polygon's corners.
-        outline.corners.iter_mut().zip(&ground.vertices).for_each(|(corner, &vertex)| *corner = vertex);
-    }
 }
 
 /// The tiles for one size of body.

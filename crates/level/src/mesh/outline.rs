@@ -3,7 +3,7 @@
 use glam::{Vec2, Vec3};
 use smallvec::SmallVec;
 
-use crate::geometry::{Box3, edges, nearest_on_segment, signed_area};
+use crate::geometry::{Box3, edges, nearest_fraction, nearest_on_segment, signed_area};
 
 /// Recast makes up to six corners, and cutting by boxes adds a few.
 pub(crate) const MAX_CORNERS: usize = 16;
@@ -123,23 +123,24 @@ impl Outline {
     }
 }
 
-/// The height of the triangle under `at`, or else of the triangle that `at` is least far outside.
+/// The height of the triangle under `at`, or else of the nearest point of any triangle.
 #[inline]
-fn height_among(triangles: impl Iterator<Item = [Vec3; 3]>, at: Vec2) -> Option<f32> {
-    let mut best = (f32::NEG_INFINITY, Vec3::ZERO, Vec3::ZERO);
-    for corners in triangles {
+fn height_among(triangles: impl Iterator<Item = [Vec3; 3]> + Clone, at: Vec2) -> Option<f32> {
+    for corners in triangles.clone() {
         let [a, b, c] = corners.map(|corner| corner.truncate() - at);
         let areas = Vec3::new(b.perp_dot(c), c.perp_dot(a), a.perp_dot(b));
         let total = areas.element_sum();
-        let weights = areas * (1.0 / total);
-        if total.abs() > 1e-7 && weights.min_element() > best.0 {
-            best = (weights.min_element(), weights, Vec3::from(corners.map(|corner| corner.z)));
-            if best.0 >= 0.0 {
-                break;
-            }
+        if total.abs() > 1e-6 && (areas * total).min_element() >= 0.0 {
+            let heights = Vec3::from(corners.map(|corner| corner.z));
+            return Some(heights.x + areas.dot(heights - heights.x) / total);
         }
     }
-    let (weights, heights) = (best.1.max(Vec3::ZERO), best.2);
-    let total = weights.element_sum();
-    (total > 0.0).then(|| heights.x + weights.dot(heights - heights.x) / total)
+    let mut best = (f32::INFINITY, None);
+    for (start, end) in triangles.flat_map(|[a, b, c]| [(a, b), (b, c), (c, a)]) {
+        let point = start + (end - start) * nearest_fraction(start.truncate(), end.truncate(), at);
+        if point.truncate().distance_squared(at) < best.0 {
+            best = (point.truncate().distance_squared(at), Some(point.z));
+        }
+    }
+    best.1
 }

@@ -28,10 +28,10 @@ fn the_bake_is_the_same_on_any_number_of_threads_and_reports_every_tile() {
     }
 }
 
-/// A cache holds bakes by `FORMAT_VERSION`, and stored worlds hold the encoding. So this changes only on purpose.
+/// Stored worlds and bake caches hold the encoding, so this number should change only on purpose.
 #[test]
 fn the_bake_is_the_same_on_every_platform() {
-    assert_eq!(yard().fingerprint(), 8_354_842_681_517_207_455);
+    assert_eq!(yard().fingerprint(), 12_672_790_948_732_219_687);
 }
 
 #[test]

@@ -17,7 +17,8 @@ const BACKGROUND: &str = "#dedad0";
 const FLOORS_BELOW: &str = "#c4c0b6";
 const LARGEST_ISLAND: &str = "#a9c98b";
 const OTHER_ISLANDS: [&str; 4] = ["#eab676", "#e39b8a", "#e3cf7a", "#d4a5c9"];
-const SURFACES: [&str; 5] = ["#79b4d6", "#b8a07e", "#7fc4b4", "#a39ad6", "#6f9a5c"];
+/// A world's first surface is plain ground.
+const SURFACES: [&str; 6] = [LARGEST_ISLAND, "#b8a07e", "#79b4d6", "#7fc4b4", "#a39ad6", "#6f9a5c"];
 const LINK: &str = "#5b2c8f";
 const OFF_MESH: &str = "#e00000";
 
@@ -202,7 +203,10 @@ impl Panels<'_> {
             .for_each(|surface| is_drawn[surface] = true);
         let surfaces = self.level.surfaces().iter().zip(SURFACES.into_iter().cycle()).zip(is_drawn);
         key.extend(
-            surfaces.filter(|(_, is_drawn)| *is_drawn).map(|((name, colour), _)| (name.as_str(), colour)),
+            surfaces
+                .skip(1)
+                .filter(|(_, is_drawn)| *is_drawn)
+                .map(|((name, colour), _)| (name.as_str(), colour)),
         );
         if !self.level.doors().is_empty() {
             key.extend([("open door", OPEN_DOOR), ("shut door", SHUT_DOOR)]);
