@@ -105,6 +105,9 @@ pub enum Sighting {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct HeardNoise {
     pub position: Vec3,
+    /// How far away the noise was when the NPC heard it. A condition on the present distance would start and stop an NPC
+    /// that runs from the noise.
+    pub distance_m: f32,
     /// The NPC forgets the noise at this tick.
     pub until: Tick,
     /// The NPC has set off towards the noise, or away from it.

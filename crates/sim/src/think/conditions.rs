@@ -148,8 +148,8 @@ pub static CONDITIONS: &[Condition] = conditions! {
         |ctx, _| distance_to(ctx, Anchor::Home);
     "leader.distance" in Distance, POLLED, "From the NPC to its group's leader.",
         |ctx, _| distance_to(ctx, Anchor::Leader);
-    "noise.distance" in Distance, POLLED, "To the noise that the NPC remembers. Infinite without a noise.",
-        |ctx, _| distance_to(ctx, Anchor::Noise);
+    "noise.distance" in Distance, POLLED, "How far away the remembered noise was when the NPC heard it. Infinite without a noise.",
+        |ctx, _| heard_noise(ctx).map_or(f32::INFINITY, |noise| noise.distance_m);
     ".distance"(Parameter::Position) in Distance, POLLED,
         "To the place or the player in that variable. Infinite for `nowhere`, or unless the player is near the region.",
         |ctx, variable| distance_to(ctx, Anchor::Variable(variable as u8));

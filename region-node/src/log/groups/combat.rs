@@ -84,10 +84,16 @@ pub fn write(out: &mut ProtoWriter, combat: &CombatState) {
     }
     combat.aim.iter().for_each(|aim| out.message(34, &shapes::save_aim(aim)));
     combat.lingering.iter().for_each(|shape| out.message(35, &shapes::save_lingering(shape)));
-    if let Some(&HeardNoise { position, until, is_answered: answered }) = combat.noise.as_deref() {
+    if let Some(&HeardNoise { position, distance_m, until, is_answered: answered }) = combat.noise.as_deref()
+    {
         out.message(
             36,
-            &log::combat_state::HeardNoise { position: Some(position.into()), until_tick: until.0, answered },
+            &log::combat_state::HeardNoise {
+                position: Some(position.into()),
+                distance_m,
+                until_tick: until.0,
+                answered,
+            },
         );
     }
 }
@@ -134,6 +140,7 @@ pub fn load(stored: &log::CombatState) -> CombatState {
     let noise = stored.noise.and_then(|noise| {
         Some(HeardNoise {
             position: point(noise.position?),
+            distance_m: finite(noise.distance_m),
             until: Tick(noise.until_tick),
             is_answered: noise.answered,
         })
@@ -254,6 +261,7 @@ mod tests {
                 .into(),
             noise: Some(Box::new(HeardNoise {
                 position: Vec3::new(1.0, 0.0, 3.0),
+                distance_m: 49.0,
                 until: Tick(48),
                 is_answered: true,
             })),
