@@ -25,7 +25,7 @@ const LEASH_SHARE: f32 = 0.75;
 pub fn hear(ctx: &mut ThinkCtx, position: Vec3) {
     let npc = ctx.npc();
     if npc.is_alive() && !npc.is_engaged() && npc.stance(ctx.rules) == Stance::Calm {
-        let (distance_m, until) = (position.distance(ctx.position), ctx.now.after(ctx.archetype.alert_ticks));
+        let (distance_m, until) = (position.distance(ctx.place()), ctx.now.after(ctx.archetype.alert_ticks));
         ctx.combat_mut().noise =
             Some(Box::new(HeardNoise { position, distance_m, until, is_answered: false }));
         ctx.wake_by(ctx.now);

@@ -34,6 +34,8 @@ const ARRIVED_M: f32 = 0.5;
 const PACING_SHARES: (f32, f32) = (0.3, 0.85);
 /// An NPC that keeps pace changes speed only by at least this, since each change costs a segment.
 const PACING_STEP_M_PER_S: f32 = 0.5;
+/// A chaser that matches its target's speed may fall this far behind before it runs again.
+const MATCHING_SLACK_M: f32 = 0.5;
 /// An NPC with nothing to aim at its target, such as a healer, stays this far from the target.
 const SUPPORT_M: f32 = 8.0;
 /// A chaser waits this far out from a target that is too high or too low.
@@ -59,6 +61,7 @@ pub fn chase(ctx: &mut ThinkCtx) {
         {
             return flee(ctx);
         }
+        _ if target.in_sight && match_speed_of_target(ctx, &target.info) => Some(true),
         _ if target.in_sight
             && target_distance_m(ctx) <= stopping_distance_m(ctx.archetype, &target.info) =>
         {
@@ -104,6 +107,23 @@ pub fn stopping_distance_m(archetype: &Archetype, target: &TargetInfo) -> f32 {
             bodies_m + radii.map(|radius_m| radius_m / 2.0).fold(SUPPORT_M, f32::min)
         }
     }
+}
+
+/// Has a chaser that has caught up with a retreating target walk on at the target's speed, rather than stop and start.
+/// Returns whether the chaser did.
+fn match_speed_of_target(ctx: &mut ThinkCtx, target: &TargetInfo) -> bool {
+    let (stopping_m, top_speed) = (stopping_distance_m(ctx.archetype, target), current_speed(ctx));
+    let slack_m = if ctx.npc().motion.speed() < top_speed { MATCHING_SLACK_M } else { 0.0 };
+    if has_arrived(ctx) || !(stopping_m / 2.0..=stopping_m + slack_m).contains(&target_distance_m(ctx)) {
+        return false;
+    }
+    let (goal, retreat) =
+        (ctx.env.nav.clamp(ctx.env.nav.place_under(target.position)), retreat_speed(ctx, target));
+    let can_match = retreat >= STANDING_M_PER_S && ctx.walker().can_walk(ctx.place(), goal);
+    if can_match {
+        steer(ctx, goal, matching_speed(ctx, retreat).min(top_speed));
+    }
+    can_match
 }
 
 /// Whether the NPC is below or above a target that is out of its reach. Otherwise every chaser would make for the one
