@@ -134,7 +134,7 @@ fn keep_formation(ctx: &mut ThinkCtx) {
     if is_beside_place
         && ctx.archetype.keeps_apart
         && has_arrived(ctx)
-        && ctx.npc().motion.start() > home.arrival()
+        && ctx.npc().motion.start() > home.start()
     {
         // Another body may have the place.
         return;
