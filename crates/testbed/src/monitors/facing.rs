@@ -38,8 +38,9 @@ pub struct FacingMonitor {
 impl FacingMonitor {
     /// Records a blow on a chosen victim, or the launch of a projectile.
     pub fn record_blow(&mut self, scene: &Scene, track: &Track, ability: &Ability, victim: EntityRef) {
-        // A designer may have an NPC strike while it runs somewhere else.
-        let is_on_the_move = track.has_moved() && !["chase", "attack"].contains(&track.npc.action);
+        // A designer may have an NPC strike while it runs somewhere else. A track's first tick shows no move.
+        let may_have_moved = track.has_moved() || track.began_at == scene.now;
+        let is_on_the_move = may_have_moved && !["chase", "attack"].contains(&track.npc.action);
         // A pet may be put beside its owner in the tick of its blow, and then struck from somewhere else.
         let has_jumped = track.npc.ground().distance(track.before.ground())
             > track.npc.top_m_per_s * scene.tick_s() + OVERLAP_M;
