@@ -47,7 +47,7 @@ pub struct Segment {
 
 impl Segment {
     /// Both ends are snapped to the nearest grid point. With zero speed or zero length, the segment stands at `from`.
-    #[inline]
+    #[inline(always)]
     pub fn new(from: Vec3, to: Vec3, speed: Speed, start: Tick, rate: TickRate) -> Segment {
         let (from, to) = (snap(from), snap(to));
         let length = from.xy().distance(to.xy());

@@ -129,7 +129,8 @@ pub struct Snapshot {
 
 impl Change {
     /// The entry that sends the `dirty` fields of an entity in view. `id` is called only if the entity enters.
-    #[inline]
+    // For a call, the compiler reads the id beforehand, from a cache line that an update does not need.
+    #[inline(always)]
     pub fn new(
         dirty: DirtyMask,
         id: impl FnOnce() -> EntityId,

@@ -254,7 +254,7 @@ impl Npc {
             && self.combat.as_ref().is_some_and(|it| it.engaged && !it.is_helper)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn stance(&self, rules: &Rules) -> Stance {
         let brain_stance = match &self.brain {
             None => self.state(rules).stance,
