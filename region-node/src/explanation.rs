@@ -32,7 +32,11 @@ pub fn describe(region: RegionId, explanation: throng_sim::Explanation) -> Expla
         facing: vector(explanation.facing),
         path: explanation.path.into_iter().map(Into::into).collect(),
         threats: write_threats(explanation.threats),
-        variables: explanation.variables.into_iter().map(|(name, value)| (name, value.to_string())).collect(),
+        variables: explanation
+            .variables
+            .into_iter()
+            .map(|(name, value)| (name, value.in_engine(explanation.engine)))
+            .collect(),
         layers: explanation.layers.into_iter().map(layer).collect(),
         decisions: explanation
             .decisions

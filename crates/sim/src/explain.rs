@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use throng_spatial::{ActiveModifier, NpcId, Shape, Telegraph, Tick, Vec2, Vec3};
+use throng_spatial::{ActiveModifier, Engine, NpcId, Shape, Telegraph, Tick, Vec2, Vec3};
 
 use crate::brain::plan_search::search_plan;
 use crate::brain::predicates::evaluate;
@@ -58,6 +58,8 @@ pub struct Explanation {
     /// States that apply whatever the brain chooses, such as `casting spit` or `rooted`.
     pub conditions: Vec<String>,
     pub variables: Vec<(String, Value)>,
+    /// The coordinates in which to show the places among `variables`.
+    pub engine: Engine,
     /// The main layer, then the combat layer if that is running.
     pub layers: Vec<LayerExplanation>,
     pub pathing: Pathing,
@@ -173,6 +175,7 @@ fn describe_npc(ctx: &mut ThinkCtx) -> Explanation {
         path,
         conditions: describe_overrides(ctx),
         variables: npc.variables(ctx.rules),
+        engine: ctx.rules.engine,
         layers,
         pathing: match npc.brain.as_ref().map(|brain| brain.pathing) {
             Some(Pathing::Searching) => Pathing::Searching,
@@ -441,6 +444,7 @@ impl fmt::Display for Explanation {
             writeln!(f, "threat of {entity}: {amount}")?;
         }
         for (name, value) in &self.variables {
+            let value = value.in_engine(self.engine);
             writeln!(f, "{name} = {value}")?;
         }
         for layer in &self.layers {

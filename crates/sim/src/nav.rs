@@ -18,6 +18,8 @@ const WALL_TOLERANCE_M: f32 = 0.6;
 const SAME_FLOOR_M: f32 = 1.0;
 /// A level's walkable surface ends short of its walls, so a player beside a wall may be this far from the surface.
 const WALL_MARGIN_M: f32 = 1.0;
+/// A path that stays this near to its start makes no progress.
+const NO_PROGRESS_M: f32 = 0.5;
 /// Looking round a goal for places to stand costs about as much as this many steps of a search.
 pub const SCAN_STEPS: u32 = 200;
 
@@ -237,9 +239,12 @@ pub fn find_exact_path(
 ) -> FoundPath {
     use throng_terrain::Outcome::{Complete, Partial};
     let path = walker.find_path(pathfinder, from, to, max_steps);
+    // On a level, a partial path from the place that is nearest to the goal leads nowhere, and so would each later search.
+    let leads_nowhere =
+        || walker.is_on_level() && path.points.iter().all(|it| is_within(it.at, from, NO_PROGRESS_M));
     let status = match path.outcome {
         Complete => PathStatus::Complete,
-        Partial if !path.points.is_empty() => PathStatus::Partial,
+        Partial if !path.points.is_empty() && !leads_nowhere() => PathStatus::Partial,
         _ => PathStatus::Blocked,
     };
     FoundPath { status, corners: path.points, steps: path.steps }

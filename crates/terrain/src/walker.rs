@@ -62,6 +62,10 @@ impl<'a> Walker<'a> {
         self.radius_m
     }
 
+    pub fn is_on_level(self) -> bool {
+        self.terrain.is_level()
+    }
+
     #[inline]
     fn on_level(self) -> Option<(&'a LevelState, throng_level::Walker<'a>)> {
         let state = self.terrain.level.as_ref()?;

@@ -12,7 +12,7 @@ use throng_spatial::{NpcId, PlayerId, Tick, TickRate, Vec3};
 
 use super::loaded::LoadedRegion;
 use super::npc_details::npc_details;
-use crate::convert::{self, finite, ground, limit, player};
+use crate::convert::{self, finite, limit, player};
 use crate::facts::named_values;
 
 /// The result of a command that was applied or refused.
@@ -154,7 +154,7 @@ fn read_spawn(kind: &Kind, rate: TickRate) -> Option<SpawnCommand<'_>> {
             size: spawn.size.clamp(1, Group::MAX_SIZE.into()) as u16,
             player: player(spawn.owner),
             lifetime_ticks: limit(spawn.lifetime_s, rate),
-            heading: ground(spawn.heading).extend(0.0),
+            heading: place(spawn.heading).unwrap_or_default(),
             is_projectile: false,
             damage: None,
         }),

@@ -162,3 +162,9 @@ fn a_revived_npc_stays_on_its_floor() {
     run.steps(10);
     assert!(run.sim.npc(0).is_alive() && run.is_at(0, [30.0, 10.0, 4.0]));
 }
+
+#[test]
+fn explain_gives_places_as_the_editor_shows_them() {
+    let run = Run::new(&guard_world("variables: { post: [30, 10, 4] }", [5.0, 5.0, 0.0], ""));
+    assert!(run.explain(0).to_string().contains("[30.0, 10.0, 4.0]"), "{}", run.explain(0));
+}

@@ -14,6 +14,7 @@ use throng_world::{Files, World};
 use super::*;
 
 mod fights;
+mod levels;
 
 /// One archetype for each kind of brain. Together they use every kind of brain state.
 const EVERY_BRAIN_KIND: &str = "
