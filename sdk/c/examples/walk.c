@@ -66,7 +66,8 @@ static void draw(const ThrongClient *client, const ThrongFrame *frame, Stats *st
                 stats->start = entity->position;
             }
             const ThrongVector at = entity->position, start = stats->start;
-            float away_m = hypotf(hypotf(at.x - start.x, at.y - start.y), at.z - start.z) / welcome.units_per_m;
+            float away_m =
+                hypotf(hypotf(at.x - start.x, at.y - start.y), at.z - start.z) / welcome.units_per_m;
             stats->farthest_m = fmaxf(stats->farthest_m, away_m);
         }
     }
