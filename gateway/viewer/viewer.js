@@ -280,6 +280,7 @@ export class Viewer {
     if (follows) return `Seeing as ${this.nameOf(follows) || `player ${follows}`}`;
     if (this.isArcade) return innerHeight > innerWidth ? "Turn the screen sideways for a larger view" : "";
     if (!focusPlayer) return "Waiting for the game server to place you";
+    if (!this.mapLoader.gameMap) return "Loading the map";
     if (focusPlayer.health === 0) return "You have fallen, and will be back in a moment";
     const usable = this.#usable;
     if (!usable || matchMedia("(pointer: coarse)").matches) return null;

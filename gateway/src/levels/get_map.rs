@@ -60,7 +60,7 @@ fn level_part(stored: &StoredLevel, request: &GetMapRequest) -> Result<(Level, u
     let mut level = Level { mesh: Some(mesh_part(mesh, request.part)), ..Level::default() };
     if request.part == 0 {
         level.radii = decoded.level.sizes().iter().map(|size| size.radius_m).collect();
-        (level.links, level.surfaces) = (decoded.links(), decoded.surfaces().to_vec());
+        (level.links, level.surfaces) = (decoded.links(), decoded.surfaces());
     }
     Ok((level, mesh.vertices.len().max(mesh.triangles.len()).div_ceil(3 * ITEMS_PER_PART)))
 }

@@ -48,8 +48,13 @@ impl StoredLevel {
 }
 
 impl DecodedLevel {
-    pub fn surfaces(&self) -> &[String] {
-        self.level.surfaces()
+    /// The first surface is the plain ground. A level whose world names no surface does not list even that.
+    pub fn surfaces(&self) -> Vec<String> {
+        if self.level.surfaces().is_empty() {
+            vec!["ground".to_owned()]
+        } else {
+            self.level.surfaces().to_vec()
+        }
     }
 
     pub fn links(&self) -> Vec<Link> {

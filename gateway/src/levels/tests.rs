@@ -84,6 +84,18 @@ fn navigation_mesh_has_its_floors_surfaces_doors_and_links_in_the_engines_coordi
 }
 
 #[test]
+fn level_that_names_no_surface_is_all_ground() {
+    let level =
+        Level::from_boxes(&[Box3::between(Vec3::NEG_Z, Vec3::new(9.0, 9.0, 0.0))], &Settings::default());
+    let (map, _) = fetch(&Catalog::new(&unity_world(level.unwrap().encode()), None), Content::Unspecified);
+    let level = map.level.unwrap();
+    assert_eq!(
+        (level.surfaces, level.mesh.unwrap().surfaces.into_iter().max()),
+        (vec!["ground".to_owned()], Some(0))
+    );
+}
+
+#[test]
 fn geometry_is_the_levels_own_triangles() {
     let (map, _) = fetch(&Catalog::new(&unity_world(yard().encode()), None), Content::Geometry);
     let centres = centres(&map.level.unwrap().mesh.unwrap());

@@ -8,7 +8,7 @@ import { byId, make } from "../dom.js";
 /** The cut is this far above the shown floor: over its stairs and slopes, and under the next floor. */
 const CUT_ABOVE_M = 1.5;
 /** The list has the floors within this distance of the player. */
-const LISTED_WITHIN_M = 100;
+const LISTED_WITHIN_M = 50;
 
 export class FloorPicker {
   /** @type {number | null} The picked floor's height, or `null` to follow the player. */
