@@ -6,7 +6,7 @@ use super::index::BoxIndex;
 use super::outline::{Outline, Outlines};
 use super::{Crossing, Portal};
 use crate::error::{Result, ensure};
-use crate::geometry::edges;
+use crate::geometry::{Box3, edges};
 
 /// Edges that are this near the same line lie along each other.
 const GAP_M: f32 = 0.01;
@@ -31,7 +31,9 @@ pub(super) fn portals(outlines: &Outlines, index: &BoxIndex) -> Result<Vec<(u32,
             }
             overlaps += 1;
             let neighbour = &outlines.polygons[other as usize];
-            for theirs in open_edges(neighbour) {
+            let is_near =
+                |&(start, end): &Edge| Box3::between(start, end).grown(0.0, f32::INFINITY).overlaps(near);
+            for theirs in open_edges(neighbour).filter(is_near) {
                 for &ours in &own_edges {
                     if let Some((start, end)) = shared_part(outlines, [outline, neighbour], ours, theirs) {
                         let crossing = Crossing::Edge;

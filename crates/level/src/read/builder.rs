@@ -2,12 +2,12 @@
 
 use glam::Vec3;
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 use throng_spatial::MAX_COORDINATE_M;
 
 use super::{Content, Source};
 use crate::axes::Axes;
-use crate::error::{Result, ensure, error};
+use crate::error::{Result, ensure};
 use crate::geometry::{UNITS_PER_METRE, is_in_range, quantized};
 use crate::limits::{MAX_PARTS, MAX_SIDE_M, MAX_TRIANGLES};
 use crate::triangles::{Triangles, normal};
@@ -74,27 +74,27 @@ impl Builder {
         Ok(quantized(point))
     }
 
-    /// Adds triangles that index `vertices`, which are in the file's coordinates. Skips triangles with no area.
+    /// Converts `vertices` from the file's coordinates, and adds triangles that index them. Skips triangles with no area.
     pub fn add(
         &mut self,
         group: u32,
-        vertices: &[Vec3],
+        vertices: &mut [Vec3],
         triangles: impl Iterator<Item = [u32; 3]>,
     ) -> Result<()> {
-        for triangle in triangles {
+        for vertex in &mut *vertices {
+            *vertex = self.point(*vertex)?;
+        }
+        let mut numbers: SmallVec<[Option<u32>; 16]> = smallvec![None; vertices.len()];
+        let is_reflection = self.axes.is_reflection();
+        for [a, b, c] in triangles {
             self.offered_triangles += 1;
             check_triangle_count(self.offered_triangles)?;
-            let mut corners = [Vec3::ZERO; 3];
-            for (corner, index) in corners.iter_mut().zip(triangle) {
-                let missing =
-                    || error!("a triangle uses vertex {index}, but there are only {}", vertices.len());
-                *corner = self.point(*vertices.get(index as usize).ok_or_else(missing)?)?;
-            }
-            if self.axes.is_reflection() {
-                corners.swap(1, 2);
-            }
-            if normal(corners) != Vec3::ZERO {
-                let indices = corners.map(|corner| self.vertex_number(corner));
+            let (last, count) = (a.max(b).max(c), vertices.len());
+            ensure!((last as usize) < count, "a triangle uses vertex {last}, but there are only {count}");
+            let triangle = if is_reflection { [a, c, b] } else { [a, b, c] }.map(|index| index as usize);
+            if normal(triangle.map(|index| vertices[index])) != Vec3::ZERO {
+                let indices =
+                    triangle.map(|at| *numbers[at].get_or_insert_with(|| self.vertex_number(vertices[at])));
                 self.triangles.indices.push(indices);
                 self.triangle_groups.push(group);
             }

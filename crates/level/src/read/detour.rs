@@ -128,8 +128,10 @@ impl Reader<'_> {
             self.groups.len() < MAX_POLYGONS,
             "there are over {MAX_POLYGONS} polygons, which is the limit"
         );
-        let corners = indices[..count].iter().map(|&index| vertex(tile.vertices, index.into()));
-        let mut vertices = corners.collect::<Result<Vec<Vec3>>>()?;
+        let mut vertices = Vec::with_capacity(count);
+        for &index in &indices[..count] {
+            vertices.push(vertex(tile.vertices, index.into())?);
+        }
         let triangles = tile.detail(number, &mut vertices)?;
 
         let group = match self.area_groups[usize::from(area)] {
@@ -137,8 +139,7 @@ impl Reader<'_> {
             None => self.builder.group([area.to_string().as_str()])?,
         };
         self.area_groups[usize::from(area)] = Some(group);
-        self.builder.add(group, &vertices, triangles.iter().map(|triangle| triangle.map(u32::from)))?;
-        let vertices = vertices.into_iter().map(|it| self.builder.point(it)).collect::<Result<Vec<_>>>()?;
+        self.builder.add(group, &mut vertices, triangles.iter().map(|triangle| triangle.map(u32::from)))?;
         let walls = (0..count).filter(|&edge| neighbours[edge] == 0).map(|edge| 1_u16 << edge).sum();
         let outline = Outline { corners: vertices[..count].into(), walls, ..Outline::default() };
         self.outlines.push(outline, Some(Ground { vertices, triangles }));

@@ -157,7 +157,7 @@ fn add(instance: &Instance, root: &Root, buffers: &mut Buffers, builder: &mut Bu
             let vertex = indices.as_ref().map_or(Ok(corner), |indices| indices.index(corner))?;
             *point = transform.transform_point3(positions.position(vertex)?.as_dvec3()).as_vec3();
         }
-        builder.add(group, &points, [if is_mirrored { [0, 2, 1] } else { [0, 1, 2] }].into_iter())?;
+        builder.add(group, &mut points, [if is_mirrored { [0, 2, 1] } else { [0, 1, 2] }].into_iter())?;
     }
     Ok(())
 }

@@ -83,10 +83,10 @@ impl Source {
         let group = builder.group([])?;
         for &Box3 { min, max } in boxes {
             let corner = |bits: u8| Vec3::select([bits & 1 > 0, bits & 2 > 0, bits & 4 > 0].into(), max, min);
-            let corners: Vec<Vec3> = (0..8).map(corner).collect();
+            let mut corners: Vec<Vec3> = (0..8).map(corner).collect();
             builder.add(
                 group,
-                &corners,
+                &mut corners,
                 FACES.into_iter().flat_map(|[a, b, c, d]| [[a, b, c], [a, c, d]]),
             )?;
         }

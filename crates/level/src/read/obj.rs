@@ -34,9 +34,9 @@ pub(super) fn read(bytes: &[u8], builder: &mut Builder) -> Result<()> {
         let material = model.mesh.material_id.and_then(|id| materials.get(id)).map(|it| it.name.as_str());
         let object = Some(model.name.as_str()).filter(|&name| name != "unnamed_object");
         let group = builder.group(object.into_iter().chain(material))?;
-        let vertices: Vec<Vec3> =
+        let mut vertices: Vec<Vec3> =
             model.mesh.positions.as_chunks().0.iter().copied().map(Vec3::from).collect();
-        let added = builder.add(group, &vertices, model.mesh.indices.as_chunks().0.iter().copied());
+        let added = builder.add(group, &mut vertices, model.mesh.indices.as_chunks().0.iter().copied());
         added.map_err(|cause| {
             object.map_or(cause.clone(), |name| error!("object {}: {cause}", quoted(name)))
         })?;
