@@ -43,12 +43,15 @@ impl Walls {
         if self.is_settled(now) { &self.terrain } else { &self.all_open }
     }
 
-    /// Whether the centre of an NPC of `radius_m` at `position` is inside a wall, a pit or a shut door. On a level, that
-    /// is wherever neither the NPC's own mesh nor the finest mesh is.
+    /// Whether the centre of an NPC of `radius_m` at `position` is inside a wall, a pit or a shut door.
     pub fn holds(&self, position: Vec3, radius_m: f32, now: Tick) -> bool {
         let terrain = self.certain(now);
-        !(terrain.walker(0.0).is_free(position)
-            || terrain.level().is_some() && terrain.walker(radius_m).is_free(position))
+        if terrain.is_level() {
+            // A body's mesh ends a radius short of each obstacle.
+            terrain.walker(radius_m).nearest_free(position, radius_m).is_none()
+        } else {
+            !terrain.walker(0.0).is_free(position)
+        }
     }
 
     /// Whether a door, open or shut, is within `within_m` of `position` along both axes.

@@ -47,9 +47,10 @@ pub fn off_ground(scene: &Scene, track: &Track) -> Option<String> {
     let walker = level.walker(scene.archetype(track).radius_m, Filter::OPEN);
     let height_over = |offset: Vec3| Some(npc.position.z - walker.floor(npc.position + offset * FOOT_M)?.z);
     let (height_m, action) = (height_over(Vec3::ZERO).filter(|it| it.abs() > OFF_GROUND_M)?, npc.action);
-    // On a step or at the side of a ramp, the ground may be under a foot and not under the centre.
+    // On a step, a steep face or the side of a ramp, an NPC is between the heights of the ground under its feet.
     let feet = [Vec3::X, Vec3::Y, Vec3::NEG_X, Vec3::NEG_Y];
-    let has_footing = feet.into_iter().filter_map(height_over).any(|it| it.abs() <= OFF_GROUND_M);
+    let has_footing =
+        feet.into_iter().filter_map(height_over).any(|it| it * height_m.signum() <= OFF_GROUND_M);
     let side = if height_m > 0.0 { "above" } else { "below" };
     (!has_footing).then(|| format!("is {:.1} m {side} the ground in `{action}`", height_m.abs()))
 }
