@@ -16,6 +16,10 @@ const BOX_MARGIN_M: f32 = 0.02;
 const EDGE_MARGIN: f32 = 1e-5;
 /// How far the baked mesh may be above the triangles.
 const MAX_SETTLE_M: f32 = 1.0;
+/// A ray that ends this far below the baked mesh may have gone through a crack, such as one between planks.
+const CRACK_DEPTH_M: f32 = 0.25;
+/// The ground beside a crack is looked for this far to each side. Few cracks run in this direction.
+const BESIDE_CRACK: Vec3 = Vec3::new(0.12, 0.08, 0.0);
 
 pub(crate) struct Sight {
     pub triangles: Triangles,
@@ -65,8 +69,17 @@ impl Sight {
     /// which is below any ceiling.
     pub fn settle(&self, at: Vec3, body_height_m: f32) -> Vec3 {
         let above_m = (body_height_m / 2.0).min(MAX_SETTLE_M);
-        let (from, delta) = (at + Vec3::Z * above_m, Vec3::NEG_Z * (above_m + MAX_SETTLE_M));
-        self.first_hit(from, delta).map_or(at, |hit| at.with_z(quantized(from + delta * hit.fraction).z))
+        let height_at = |at: Vec3| {
+            let (from, delta) = (at + Vec3::Z * above_m, Vec3::NEG_Z * (above_m + MAX_SETTLE_M));
+            self.first_hit(from, delta).map(|hit| quantized(from + delta * hit.fraction).z)
+        };
+        let Some(height_m) = height_at(at) else { return at };
+        if height_m >= at.z - CRACK_DEPTH_M {
+            return at.with_z(height_m);
+        }
+        let sides = height_at(at + BESIDE_CRACK).zip(height_at(at - BESIDE_CRACK));
+        let bridged_m = sides.map(|(one, other)| one.min(other)).filter(|&it| it > height_m + CRACK_DEPTH_M);
+        at.with_z(bridged_m.unwrap_or(height_m))
     }
 
     /// The fraction of `delta` at which the ray meets either side of a triangle, or infinity (Möller and Trumbore).

@@ -74,6 +74,18 @@ fn random_rounded_moves_stay_on_the_mesh_and_out_of_the_walls() {
 }
 
 #[test]
+fn a_body_does_not_sink_into_the_cracks_between_planks() {
+    let plank = |y: f32| throng_level::Box3 { min: vec3(2.0, y, 0.7), max: vec3(10.0, y + 0.44, 0.8) };
+    let ground = throng_level::Box3 { min: vec3(0.0, 0.0, -1.0), max: vec3(12.0, 12.0, 0.0) };
+    let boxes: Vec<_> = (4..20).map(|index| plank(index as f32 / 2.0)).chain([ground]).collect();
+    let level = throng_level::Level::from_boxes(&boxes, &Default::default()).unwrap();
+    for y in (400..800).map(|hundredths| hundredths as f32 / 100.0) {
+        let floor = level.walker(0.4, Filter::OPEN).floor(vec3(6.0, y, 0.8)).unwrap();
+        assert!((floor.z - 0.8).abs() < 0.01, "{floor}");
+    }
+}
+
+#[test]
 fn heights_follow_the_triangles_on_hills() {
     let (walker, mut rng) = (hills().walker(0.4, Filter::OPEN), fastrand::Rng::with_seed(4));
     let start = vec3(30.0, 30.0, hill_height(30.0, 30.0));
