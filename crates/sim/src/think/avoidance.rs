@@ -5,10 +5,11 @@
 
 use std::f32::consts::TAU;
 
-use throng_spatial::{Segment, Vec2, Vec3};
+use throng_spatial::{Segment, Tick, Vec2, Vec3};
 
 use crate::defs::ability::Ability;
 use crate::defs::task::{Movement, Pace};
+use crate::nav::is_same_floor;
 use crate::output::Placing;
 use crate::rng::RngStream;
 use crate::state::extras::OrderKind;
@@ -27,6 +28,8 @@ pub const RING_APPROACH_M: f32 = 4.0;
 /// jam at each corner.
 const CROWD_M: f32 = 12.0;
 const PLACES: usize = 16;
+/// On a level, the brain takes over again after this long, even if a slow has made a step aside take longer.
+const LONGEST_STEP_S: f32 = 3.0;
 /// Two NPCs overlap when they are nearer than this fraction of the sum of their radii.
 const TOLERANCE: f32 = 0.85;
 /// Two NPCs look like one when they are nearer than this fraction of the sum of their radii.
@@ -91,7 +94,9 @@ pub fn keep_apart(ctx: &mut ThinkCtx, previous_segment: Segment) {
         }
         None => pause(ctx),
     }
-    ctx.combat_mut().yielding_until = place.map_or(ctx.after(YIELD_S), |_| ctx.npc().motion.arrival());
+    let latest = if ctx.env.nav.is_level() { ctx.after(LONGEST_STEP_S) } else { Tick::NEVER };
+    ctx.combat_mut().yielding_until =
+        place.map_or(ctx.after(YIELD_S), |_| ctx.npc().motion.arrival().min(latest));
 }
 
 /// Delays the next use of an ability that has just landed, if the NPC is stacked. An NPC cannot move in a wind-up, so it
@@ -136,12 +141,11 @@ fn place_on_ring(ctx: &ThinkCtx, target_position: Vec2) -> Option<Vec3> {
     // Reach is measured in 3D, so the ring round a target above or below the NPC is smaller.
     let height_m = target.info.position.z - ctx.feet().z;
     let ring_m = (ring_m * ring_m - height_m * height_m).max(0.0).sqrt();
-    nearest_free_of(
-        ctx,
-        target_position,
-        ring_m.max(ctx.archetype.radius_m + target.info.radius_m),
-        ctx.position,
-    )
+    // On a steep slope, part of the ring is too far below or above the target.
+    let can_strike =
+        |place| !ctx.env.nav.is_level() || ctx.env.nav.can_strike(place, target.info.position, reach_m);
+    let ring_m = ring_m.max(ctx.archetype.radius_m + target.info.radius_m);
+    nearest_free_of(ctx, target_position, ring_m, ctx.position, can_strike)
 }
 
 /// A free place beside the NPC: as near to the target as possible, or no nearer if the target is already in range.
@@ -149,13 +153,19 @@ fn place_aside(ctx: &ThinkCtx, target_position: Vec2) -> Option<Vec3> {
     let ideal =
         if is_target_in_range(ctx) { ctx.position.lerp(target_position, 0.01) } else { target_position };
     let step_m = 2.0 * ctx.archetype.radius_m;
-    [step_m, 2.0 * step_m, 4.0 * step_m]
-        .into_iter()
-        .find_map(|ring_m| nearest_free_of(ctx, ctx.position, ring_m, ideal))
+    [step_m, 2.0 * step_m, 4.0 * step_m].into_iter().find_map(|ring_m| {
+        nearest_free_of(ctx, ctx.position, ring_m, ideal, |place| is_same_floor(place, ctx.place()))
+    })
 }
 
-/// Samples a circle, and returns the free place nearest to `ideal` that the NPC can walk straight to.
-fn nearest_free_of(ctx: &ThinkCtx, centre: Vec2, ring_m: f32, ideal: Vec2) -> Option<Vec3> {
+/// Samples a circle, and returns the free and accepted place nearest to `ideal` that the NPC can walk straight to.
+fn nearest_free_of(
+    ctx: &ThinkCtx,
+    centre: Vec2,
+    ring_m: f32,
+    ideal: Vec2,
+    accepts: impl Fn(Vec3) -> bool,
+) -> Option<Vec3> {
     let (entity, radius_m, turn) =
         (ctx.npc().entity_ref(), ctx.archetype.radius_m, ctx.rng(RngStream::Crowd).in_square().x);
     let mut points: [Vec2; PLACES] = std::array::from_fn(|index| {
@@ -168,7 +178,7 @@ fn nearest_free_of(ctx: &ThinkCtx, centre: Vec2, ring_m: f32, ideal: Vec2) -> Op
     let untaken = points.into_iter().filter(|point| !is_taken(point.extend(from.z)));
     untaken
         .filter_map(|point| ctx.env.nav.step(ctx.walker(), from, point))
-        .find(|&place| place.z == from.z || !is_taken(place))
+        .find(|&place| (place.z == from.z || !is_taken(place)) && accepts(place))
 }
 
 /// Asks the placement pass for room, for a standing NPC that [`keep_apart`] does not move: a calm NPC that has just

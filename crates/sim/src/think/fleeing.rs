@@ -59,9 +59,20 @@ pub fn flee(ctx: &mut ThinkCtx) {
 /// Makes one run away from a point, or stands if there is no way.
 pub fn run_from(ctx: &mut ThinkCtx, threat: Vec2) {
     match farthest_run(ctx, threat, FLEE_TURNS, MIN_GAIN_M) {
-        Some(end) => walk_straight(ctx, end, current_speed(ctx)),
+        Some(end) => walk_straight(ctx, short_of(ctx, end), current_speed(ctx)),
         None => stand(ctx),
     }
+}
+
+/// A place of the NPC's own on the way to `end`. A level's edges lead many runs to one corner, where calm NPCs of different
+/// regions would stand on one spot.
+fn short_of(ctx: &ThinkCtx, end: Vec3) -> Vec3 {
+    if !ctx.env.nav.is_level() {
+        return end;
+    }
+    let most_m = CORNER_M.min(end.truncate().distance(ctx.position) / 2.0);
+    let short_m = most_m * ctx.rng(RngStream::Flee).in_square().x;
+    ctx.walker().follow_floor(ctx.place(), end.truncate().move_towards(ctx.position, short_m))
 }
 
 /// The end of the straight run, at one of these angles, that leads farthest from `threat`, if it gains at least `gain_m`.

@@ -1,6 +1,7 @@
 //! Keeps pets with their owners, and members with their leaders.
 
 use throng_spatial::{PlayerId, Vec2, Vec3};
+use throng_terrain::Walker;
 
 use crate::nav::is_same_floor;
 use crate::output::{HandoffCandidate, OrderResult};
@@ -16,6 +17,8 @@ use crate::think::threat::clear_threats;
 const HOME_DRIFT_M: f32 = 4.0;
 /// An owner whose feet are this far above a level's ground is jumping or flying.
 const AIRBORNE_M: f32 = 0.5;
+/// A pet waits within this distance of an owner who is on a ledge.
+const BESIDE_LEDGE_M: f32 = 8.0;
 
 /// Keeps a pet near its owner, unless an order holds the pet elsewhere.
 pub fn follow_owner(ctx: &mut ThinkCtx) {
@@ -39,16 +42,18 @@ fn stay_with(ctx: &mut ThinkCtx, owner: &Player) {
     };
     let Some((terrain, map)) = owners_map else { return };
     let owner_place = terrain.place_under(owner.position.extend(owner.height_m));
-    let Some(place) =
-        ctx.archetype.walker(terrain, map).nearest_free(owner_place, FOLLOW_DISTANCE_M + radius_m)
-    else {
+    let walker = ctx.archetype.walker(terrain, map);
+    let Some(place) = walker.nearest_free(owner_place, FOLLOW_DISTANCE_M + radius_m) else {
         return;
     };
+    let is_airborne = nav.is_level() && owner.height_m - owner_place.z > AIRBORNE_M;
+    let pet = (owner.space == space).then(|| ctx.place());
+    let (owner_place, place) = beside_ledge(walker, place, pet).map_or((owner_place, place), |it| (it, it));
     let distance_m = owner_place.distance(ctx.place());
     let is_far = owner.space != space || distance_m > ctx.archetype.leash_m.min(ctx.rules.reach_m);
     let has_path = || ctx.walker().can_reach(ctx.place(), place);
     // An owner in the air may be passing over a pit or a roof.
-    if !is_far && nav.is_level() && owner.height_m - owner_place.z > AIRBORNE_M && !has_path() {
+    if !is_far && is_airborne && !has_path() {
         return;
     }
     let is_away = |from: Vec3| from.distance(owner_place) > HOME_DRIFT_M;
@@ -81,6 +86,20 @@ fn stay_with(ctx: &mut ThinkCtx, owner: &Player) {
     if ctx.is_leader() && (is_lost || is_away(home) || !is_same_floor(home, place)) {
         set_home(ctx, place);
     }
+}
+
+/// Where a pet waits while its owner is on a ledge, which has no room for pets. `None` if `place` is on no ledge, or if there
+/// is no other ground near. `pet` is the pet's place, if the pet is on the same map.
+fn beside_ledge(walker: Walker, place: Vec3, pet: Option<Vec3>) -> Option<Vec3> {
+    if !walker.is_on_ledge(place) {
+        return None;
+    }
+    let reachable = pet.and_then(|pet| walker.nearest_reachable(pet, place, BESIDE_LEDGE_M));
+    let offsets = [0.5, 1.0]
+        .into_iter()
+        .flat_map(|share| [Vec3::X, Vec3::Y, -Vec3::X, -Vec3::Y].map(|it| it * share * BESIDE_LEDGE_M));
+    let around = offsets.filter_map(|offset| walker.nearest_floor(place + offset));
+    reachable.into_iter().chain(around).find(|&ground| !walker.is_on_ledge(ground))
 }
 
 /// Ends any order but following the owner, or a teleported pet would at once set off back.

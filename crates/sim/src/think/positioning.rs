@@ -21,6 +21,8 @@ const SAMPLES: usize = 16;
 const SLACK_M: f32 = 0.1;
 /// The factor by which each degree of preference multiplies the worst spot's weight.
 const WORST_SCORE: f32 = 0.1;
+/// How far from an anchor that it cannot reach a follower looks for a place to wait.
+const NEAREST_WITHIN_M: f32 = 8.0;
 
 /// A rule, with its anchor's position.
 type AnchoredRule = (SpotRule, Vec3);
@@ -99,7 +101,7 @@ fn spot_area(ctx: &ThinkCtx, task: &Task, has_rules: bool) -> Option<(Vec3, f32)
         SpotArea::Anchor if task.anchor == Anchor::Leader => {
             (!ctx.is_leader()).then(|| (ctx.env.nav.place_of(ctx.leader().destination()), task.distance_m))
         }
-        SpotArea::Anchor => Some((anchor_position(ctx, task.anchor)?, task.distance_m)),
+        SpotArea::Anchor => Some((place_to_follow(ctx, anchor_position(ctx, task.anchor)?), task.distance_m)),
         SpotArea::Cover if has_rules => Some((ctx.place(), task.distance_m)),
         SpotArea::Home if has_rules && ctx.route().is_none() => {
             Some((home_position(ctx), ctx.archetype.wander_m))
@@ -110,6 +112,15 @@ fn spot_area(ctx: &ThinkCtx, task: &Task, has_rules: bool) -> Option<(Vec3, f32)
         }
         _ => None,
     }
+}
+
+/// On a level, a follower that has no way to its anchor, as on a ledge, goes as near as it can.
+fn place_to_follow(ctx: &ThinkCtx, anchor: Vec3) -> Vec3 {
+    let (walker, from) = (ctx.walker(), ctx.place());
+    if !ctx.env.nav.is_level() || walker.can_reach(from, anchor) {
+        return anchor;
+    }
+    walker.nearest_reachable(from, anchor, NEAREST_WITHIN_M).unwrap_or(anchor)
 }
 
 fn exposure_of(ctx: &ThinkCtx, spot: Vec3, place: Vec3) -> Exposure {

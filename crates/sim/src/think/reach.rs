@@ -20,6 +20,8 @@ const VIEW_SHARE: f32 = 0.8;
 pub const STANDING_M_PER_S: f32 = 0.3;
 /// A shooter closes in on a retreating target far enough to stand and shoot for this long.
 const SHOOTING_S: f32 = 1.0;
+/// On a level, a shooter runs on for this long after it has found a line of fire.
+const CLEARING_S: f32 = 0.7;
 
 /// The greatest distance between the feet of an NPC and of a victim that is `range_m` from the NPC's body.
 #[inline]
@@ -90,6 +92,7 @@ pub fn is_in_range(ctx: &ThinkCtx, target: &TargetInfo, was_in_range: bool) -> b
     if distance_m > reach_m + REACH_SLACK_M
         || !is_on_same_level(ctx, target.position)
         || is_too_close(ctx, ability, target)
+        || !was_in_range && ctx.env.nav.is_level() && has_only_just_seen(ctx, ability, target)
     {
         return false;
     }
@@ -109,6 +112,17 @@ pub fn is_in_range(ctx: &ThinkCtx, target: &TargetInfo, was_in_range: bool) -> b
     };
     let slack_m = if was_in_range { slack_m } else { slack_m.min(-starting_margin_m(ctx, ability, target)) };
     distance_m <= reach_m + slack_m
+}
+
+/// Whether a shooter is running to a line of fire, and had none a moment ago. A shooter that stopped where its line grazes
+/// the edge of a floor would lose the line at the target's next step.
+fn has_only_just_seen(ctx: &ThinkCtx, ability: &Ability, target: &TargetInfo) -> bool {
+    let (motion, before) =
+        (&ctx.npc().motion, ctx.now.0.saturating_sub(ctx.rules.rate.ticks(CLEARING_S).into()));
+    !is_melee(ability)
+        && ctx.movement().is_pursuit()
+        && ctx.now < motion.arrival()
+        && !ctx.env.nav.sees(motion.position(Tick(before)), target.position)
 }
 
 /// How fast an entity is moving away from the NPC, in metres a second. 0 if it is not.

@@ -1,7 +1,7 @@
 //! NPCs on a 3D level. Points are written as Blender shows them, so the level's native bounds are negative.
 //!
 //! The ground is 40 m by 30 m. An upper floor, 4 m up, covers x 20 to 40 and y 0 to 20. Stairs lead up to it from x 10,
-//! along y 0 to 4. A crate stands at 5, 25.
+//! along y 0 to 4. A crate stands at 5, 25, and a pedestal 2.5 m high at 5, 12.
 
 mod combat;
 mod links;
@@ -44,6 +44,7 @@ fn world(keys: &str) -> World {
         [[0.0, 0.0, -1.0], [40.0, 30.0, 0.0]],
         [[20.0, 0.0, 3.7], [40.0, 20.0, 4.0]],
         [[4.5, 24.5, 0.0], [5.5, 25.5, 1.2]],
+        [[3.5, 10.5, 0.0], [6.5, 13.5, 2.5]],
     ];
     boxes.extend(
         (0..20_u8)

@@ -155,6 +155,14 @@ fn a_pet_stays_on_the_ground_under_a_flying_owner() {
 }
 
 #[test]
+fn a_pet_waits_below_an_owner_who_is_on_a_ledge() {
+    let mut run = with_pet("", [15.0, 12.0, 0.0]);
+    run.put_player_at([5.0, 12.0, 2.5]);
+    run.walk_for(100, |run| assert!(run.feet(0).z < 0.5));
+    assert!(run.feet(0).distance([5.0, 12.0, 0.0].into()) < 5.0, "{}", run.feet(0));
+}
+
+#[test]
 fn a_revived_npc_stays_on_its_floor() {
     let mut run = Run::new(&guard_world("", [30.0, 10.0, 4.0], ""));
     run.hit(0, 1_000.0);
