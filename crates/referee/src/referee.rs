@@ -26,6 +26,8 @@ use crate::weapons::REACH_M;
 
 /// How many deaths are remembered, to recognise a repeated death. A real game would store deaths with their loot.
 const REMEMBERED_DEATHS: usize = 65_536;
+/// How many attacks on players, and how many hits on NPCs, are held while maps load. Later ones are dropped.
+const HELD_HITS: usize = 65_536;
 /// After a stall, players advance by at most this long in one step.
 const LONGEST_STEP_S: f32 = 1.0;
 
@@ -112,6 +114,8 @@ impl Referee {
             held.doors.extend_from_slice(&response.doors);
             if self.rules.is_none() {
                 held.clients.append(&mut response.clients);
+                hold_hits(&mut held.attacks, &mut response.attacks);
+                hold_hits(&mut held.npc_hits, &mut response.npc_hits);
             }
         }
         let Some(rules) = &self.rules else { return PlayRequest::default() };
@@ -121,6 +125,11 @@ impl Referee {
         Conversion::FromNative(rules.engine).request(&mut request);
         request
     }
+}
+
+fn hold_hits<T>(held: &mut Vec<T>, hits: &mut Vec<T>) {
+    hits.truncate(HELD_HITS - held.len());
+    held.append(hits);
 }
 
 impl Game {

@@ -75,3 +75,19 @@ fn stored_events_are_acknowledged() {
     let request = TestGame::new(false).step(PlayResponse { events, ..Default::default() });
     assert_eq!(request.acknowledged_events, [41, 42]);
 }
+
+#[test]
+fn hits_that_come_while_maps_load_are_handled_afterwards_up_to_a_limit() {
+    let mut game = TestGame::new(false);
+    game.referee.hello();
+    game.referee.await_maps();
+    let attacks = vec![Attack { player: PLAYER, damage: 30.0, ..Default::default() }];
+    game.step(PlayResponse { attacks, ..joined(PLAYER, "Ada", false) });
+    for _ in 0..2 {
+        let hit = game::NpcHit { victim: Some(WOLF), damage: 5.0, ..Default::default() };
+        game.step(PlayResponse { npc_hits: vec![hit; 40_000], ..Default::default() });
+    }
+    game.send_welcome();
+    assert_eq!(game.wait(2), 65_536);
+    assert!(game.player.health_lost > 0.0, "{:?}", game.player);
+}
