@@ -17,7 +17,8 @@ use crate::error::{Result, ensure, error};
 use crate::geometry::{Box3, UNITS_PER_METRE, is_in_range};
 use crate::level::{Description, Level};
 use crate::limits::{
-    MAX_DOORS, MAX_FILE_BYTES, MAX_LINKS, MAX_POLYGONS, MAX_SIZES, MAX_SURFACES, MAX_TRIANGLES, MAX_VERTICES,
+    MAX_DOORS, MAX_FILE_BYTES, MAX_LINKS, MAX_OVERLAPPING_DOORS, MAX_POLYGONS, MAX_SIZES, MAX_SURFACES,
+    MAX_TRIANGLES, MAX_VERTICES,
 };
 use crate::mesh::outline::{Ground, MAX_CORNERS, Outline, Outlines};
 use crate::read::cursor::Cursor;
@@ -116,9 +117,10 @@ impl Writer {
         self.list(&outlines.polygons, |writer, outline| {
             writer.list(&outline.corners, Writer::vertex);
             writer.number(outline.walls.into());
-            for index in [outline.ground, outline.surface.map(u32::from), outline.door.map(u32::from)] {
+            for index in [outline.ground, outline.surface.map(u32::from)] {
                 writer.number(index.map_or(0, |index| index + 1));
             }
+            writer.list(&outline.doors, |writer, &door| writer.number(door.into()));
         });
     }
 
@@ -233,7 +235,7 @@ impl Reader<'_> {
                 walls: reader.number()? as u16,
                 ground: reader.optional_index(grounds.len())?,
                 surface: reader.optional_index(description.surfaces.len())?.map(|index| index as u8),
-                door: reader.optional_index(description.doors.len())?.map(|index| index as u16),
+                doors: reader.list(MAX_OVERLAPPING_DOORS, |it| it.door(description.doors.len()))?[..].into(),
             })
         })?;
         Ok(Outlines { polygons, grounds, join_height_m })
@@ -252,8 +254,14 @@ impl Reader<'_> {
 
     fn optional_index(&mut self, count: usize) -> Result<Option<u32>> {
         let number = self.number()?;
-        ensure!(number as usize <= count, "a polygon's ground, surface or door is out of range");
+        ensure!(number as usize <= count, "a polygon's ground or surface is out of range");
         Ok(number.checked_sub(1))
+    }
+
+    fn door(&mut self, count: usize) -> Result<u16> {
+        let number = self.number()?;
+        ensure!((number as usize) < count, "a polygon's door is out of range");
+        Ok(number as u16)
     }
 
     fn flag(&mut self) -> Result<bool> {

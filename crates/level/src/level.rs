@@ -95,6 +95,7 @@ impl Level {
         let sizes = self.sizes();
         let size = sizes.iter().position(|size| size.radius_m + 1e-3 >= radius_m).unwrap_or(sizes.len() - 1);
         Walker {
+            has_surfaces: !self.description.surfaces.is_empty(),
             mesh: &self.meshes[size.min(self.meshes.len() - 1)],
             ground: (!self.description.is_ready_made).then_some(&self.sight),
             height_m: sizes[size].height_m,

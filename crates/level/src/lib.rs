@@ -19,6 +19,7 @@ mod sight;
 mod triangles;
 
 pub use axes::{Axes, Format};
+pub use bake::BAKE_VERSION;
 pub use encoding::FORMAT_VERSION;
 pub use error::LevelError;
 pub use fit::{Fit, Misfit};
@@ -26,5 +27,5 @@ pub use geometry::Box3;
 pub use level::Level;
 pub use limits::{MAX_DOORS, MAX_FILE_BYTES, MAX_LINKS, MAX_SIDE_M, MAX_SIZES, MAX_SURFACES, MAX_TRIANGLES};
 pub use query::{Corner, Filter, Island, Outcome, Path, Pathfinder, Polygon, TOLERANCE_M, Walk, Walker};
-pub use read::{Kind, Source};
+pub use read::{Kind, Source, fetch_gltf_buffers};
 pub use settings::{BodySize, Door, Link, Settings, Surface};

@@ -17,4 +17,6 @@ pub const MAX_SURFACES: usize = 60;
 /// The boxes of all surfaces together.
 pub(crate) const MAX_SURFACE_BOXES: usize = 8192;
 pub const MAX_DOORS: usize = 4096;
+/// The doors that close one polygon.
+pub(crate) const MAX_OVERLAPPING_DOORS: usize = 64;
 pub const MAX_LINKS: usize = 65_536;

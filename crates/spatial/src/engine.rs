@@ -107,12 +107,6 @@ impl Engine {
         convert_box(min, max, |point| self.from_native(point))
     }
 
-    /// Converts a rectangle from the engine's ground axes and units.
-    pub fn rect_to_native(self, rect: Rect) -> Rect {
-        let [a, b] = [rect.min, rect.max].map(|corner| self.flip_ground(corner) / self.units_per_metre());
-        Rect::new(a.min(b), a.max(b))
-    }
-
     /// Converts a rectangle to the engine's ground axes and units.
     pub fn rect_from_native(self, rect: Rect) -> Rect {
         let [a, b] = [rect.min, rect.max].map(|corner| self.flip_ground(corner) * self.units_per_metre());
@@ -159,7 +153,6 @@ mod tests {
             let rect = Rect::new(min.truncate(), max.truncate());
             let converted = engine.rect_from_native(rect);
             assert_eq!(converted, Rect::new(engine.ground(least), engine.ground(greatest)), "{engine:?}");
-            assert_eq!(engine.rect_to_native(converted), rect, "{engine:?}");
 
             let direction = engine.direction_from_native(max);
             assert_eq!(direction * engine.units_per_metre(), b, "{engine:?}");

@@ -141,3 +141,49 @@ fn a_gltf_file_reads_buffers_only_inside_the_worlds_directory() {
         assert!(compile("link.bin").unwrap_err().contains("may not reach outside the world's directory"));
     }
 }
+
+#[test]
+fn every_buffer_of_a_gltf_file_is_found_whatever_the_files_unit() {
+    let dir = tempfile::tempdir().unwrap();
+    let mut document: serde_json::Value = serde_json::from_str(&gltf("0.bin")).unwrap();
+    for list in ["/meshes/0/primitives", "/accessors", "/bufferViews", "/buffers"] {
+        let list = document.pointer_mut(list).unwrap().as_array_mut().unwrap();
+        list.push(list[0].clone());
+    }
+    for index in
+        ["/meshes/0/primitives/1/attributes/POSITION", "/accessors/1/bufferView", "/bufferViews/1/buffer"]
+    {
+        *document.pointer_mut(index).unwrap() = 1.into();
+    }
+    document["buffers"][1]["uri"] = "1.bin".into();
+    for (name, x) in [("0.bin", 500_000.0), ("1.bin", 502_000.0)] {
+        let corners = [x, 0.0, 0.0, x, 0.0, 1000.0, x + 1000.0, 0.0, 0.0];
+        fs::write(dir.path().join(name), corners.map(f32::to_le_bytes).concat()).unwrap();
+    }
+    fs::write(dir.path().join("a.gltf"), document.to_string()).unwrap();
+    fs::write(dir.path().join("world.yaml"), "engine: godot\nlevel: { file: a.gltf, unit: 1cm }").unwrap();
+    let world = World::compile(&Files::read(dir.path()).unwrap()).unwrap();
+    assert_eq!(world.rules.maps[0].terrain.level().unwrap().triangle_count(), 2);
+}
+
+#[cfg(unix)]
+#[test]
+fn the_cache_writes_nothing_through_a_symbolic_link() {
+    use std::os::unix::fs::symlink;
+
+    let (dir, outside) = (world_dir(), tempfile::tempdir().unwrap());
+    let (_, level) = compile_cached(dir.path());
+    let (cache, entry) = (dir.path().join(".throng-cache"), cache_entry(dir.path()));
+    let temporary = entry.with_extension(std::process::id().to_string());
+    let kept = outside.path().join(temporary.file_name().unwrap());
+    fs::write(&kept, "kept").unwrap();
+    fs::remove_file(&entry).unwrap();
+    for link in [&entry, &temporary] {
+        symlink(&kept, link).unwrap();
+    }
+    assert_eq!([(); 2].map(|()| compile_cached(dir.path())), [(true, level), (false, level)]);
+    fs::remove_dir_all(&cache).unwrap();
+    symlink(outside.path(), &cache).unwrap();
+    assert_eq!(compile_cached(dir.path()), (true, level));
+    assert_eq!((fs::read(&kept).unwrap(), outside.path().read_dir().unwrap().count()), (b"kept".to_vec(), 1));
+}

@@ -243,3 +243,29 @@ fn a_push_may_change_a_level_within_its_bounds_and_add_a_body_size() {
     let in_blender = update(&yard(), "engine: blender\nlevel: yard.obj").check_live().unwrap_err();
     assert!(in_blender.contains("`engine` would change"), "{in_blender}");
 }
+
+#[test]
+fn ground_may_be_forbidden_on_a_level_that_names_no_surfaces() {
+    let with_cost = |cost| WORLD.replace("rat: {}", &format!("rat: {{ costs: {{ ground: {cost} }} }}"));
+    assert!(problems(&yard(), &with_cost("never")).contains("is free for `rat`"));
+    assert_eq!(on(&yard(), &with_cost("4")).unwrap().warnings, [""; 0]);
+}
+
+#[test]
+fn the_search_for_free_ground_ends_where_low_blocks_stand_above_the_mesh() {
+    let blocks = [10.0, 13.1, 16.2].map(|x| [x, x + 0.6, 0.7, -10.0, -9.4]);
+    let yaml = "engine: godot\nlevel: { file: yard.obj, step: 1m }
+archetypes: { rat: { costs: { ground: never } } }\nspawners: [{ archetype: rat }]";
+    let level = obj(&[&FLOORS[..1], &blocks].concat(), |it| it);
+    assert!(problems(&level, yaml).contains("is free for `rat`"));
+}
+
+#[test]
+fn a_level_beyond_the_limit_on_heights_is_refused() {
+    let (yaml, raised) =
+        ("engine: godot\nlevel: yard.obj", |by_m: f32| obj(&FLOORS, |it| it + Vec3::Y * by_m));
+    assert!(on(&raised(1990.0), yaml).is_ok());
+    for by_m in [1998.0, -2001.0] {
+        assert!(problems(&raised(by_m), yaml).contains("the limit is 2000m up or down"), "{by_m}");
+    }
+}

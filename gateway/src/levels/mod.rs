@@ -105,7 +105,7 @@ fn triangulate(level: &Level, radius_m: f32) -> Mesh {
                 mesh.triangles.push(*number);
             }
             mesh.surfaces.push(polygon.surface.unwrap_or(0) as u32);
-            mesh.doors.push(polygon.door.map_or(0, |door| door as u32 + 1));
+            mesh.doors.push(polygon.doors.first().map_or(0, |&door| u32::from(door) + 1));
             mesh.floors.push(polygon.floor as u32);
         }
     }

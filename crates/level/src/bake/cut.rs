@@ -4,7 +4,7 @@ use glam::Vec3;
 
 use crate::error::{Result, ensure};
 use crate::geometry::{Box3, edges, quantized};
-use crate::limits::MAX_POLYGONS;
+use crate::limits::{MAX_OVERLAPPING_DOORS, MAX_POLYGONS};
 use crate::mesh::SAME_FLOOR_M;
 use crate::mesh::index::BoxIndex;
 use crate::mesh::outline::{MAX_CORNERS, Outline, Outlines};
@@ -18,7 +18,10 @@ const HEIGHT_MARGIN_M: f32 = 0.3;
 #[derive(Clone, Copy)]
 enum Mark {
     Surface(u8),
+    /// A door's box, grown by the body's radius.
     Door(u16),
+    /// A door's own box. Where doors overlap, this door is put first, for game servers that are told only one door.
+    FirstDoor(u16),
 }
 
 pub(super) fn mark_boxes(outlines: &mut Outlines, settings: &Settings, radius_m: f32) -> Result<()> {
@@ -28,7 +31,10 @@ pub(super) fn mark_boxes(outlines: &mut Outlines, settings: &Settings, radius_m:
     let doors = (0..)
         .zip(&settings.doors)
         .map(|(number, door)| (Mark::Door(number), blocked_by(door.bounds, radius_m)));
-    let (marks, boxes): (Vec<Mark>, Vec<Box3>) = surfaces.chain(doors).unzip();
+    let first_doors = (0..)
+        .zip(&settings.doors)
+        .map(|(number, door)| (Mark::FirstDoor(number), blocked_by(door.bounds, 0.0)));
+    let (marks, boxes): (Vec<Mark>, Vec<Box3>) = surfaces.chain(doors).chain(first_doors).unzip();
     if marks.is_empty() {
         return Ok(());
     }
@@ -41,13 +47,26 @@ pub(super) fn mark_boxes(outlines: &mut Outlines, settings: &Settings, radius_m:
         let first = result.len();
         result.push(outline.clone());
         for item in touching {
+            let mark = marks[item as usize];
             for piece in first..result.len() {
+                if matches!(mark, Mark::FirstDoor(_)) && result[piece].doors.len() < 2 {
+                    continue;
+                }
                 let Some((mut inside, outside)) = clip(outlines, &result[piece], index.bounds(item)) else {
                     continue;
                 };
-                match marks[item as usize] {
+                match mark {
                     Mark::Surface(surface) => inside.surface = inside.surface.max(Some(surface)),
-                    Mark::Door(door) => inside.door = Some(door),
+                    Mark::Door(door) => {
+                        ensure!(
+                            inside.doors.len() < MAX_OVERLAPPING_DOORS,
+                            "over {MAX_OVERLAPPING_DOORS} doors, which is the limit, lie within {radius_m} m of one \
+                             point at the door `{}`",
+                            settings.doors[usize::from(door)].name
+                        );
+                        inside.doors.push(door);
+                    }
+                    Mark::FirstDoor(door) => inside.doors.sort_by_key(|&it| it != door),
                 }
                 result[piece] = inside;
                 result.extend(outside);
@@ -96,7 +115,8 @@ fn clip(outlines: &Outlines, outline: &Outline, bounds: Box3) -> Option<(Outline
 
 /// The part of a polygon in which `beyond` has the given sign.
 fn part(outlines: &Outlines, outline: &Outline, beyond: impl Fn(Vec3) -> f32, sign: f32) -> Option<Outline> {
-    let mut part = Outline { corners: Default::default(), walls: 0, ..*outline };
+    let mut part =
+        Outline { corners: Default::default(), walls: 0, doors: outline.doors.clone(), ..*outline };
     let mut walls = 0_u64;
     let mut push = |corner: Vec3, is_wall: bool| {
         walls |= u64::from(is_wall) << part.corners.len();

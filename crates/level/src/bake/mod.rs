@@ -16,6 +16,9 @@ use crate::read::{Content, Kind, Source};
 use crate::settings::Settings;
 use crate::sight::Sight;
 
+/// Changes whenever the same file and settings give another level, so that caches bake again.
+pub const BAKE_VERSION: u32 = 1;
+
 impl Level {
     /// Bakes on rayon's threads. The result does not depend on how many there are.
     ///

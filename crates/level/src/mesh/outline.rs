@@ -27,7 +27,8 @@ pub(crate) struct Outline {
     /// An index into `Outlines::grounds`, unless the polygon is flat.
     pub ground: Option<u32>,
     pub surface: Option<u8>,
-    pub door: Option<u16>,
+    /// Every door that closes the polygon. A door whose own box holds the polygon comes first.
+    pub doors: SmallVec<[u16; 4]>,
 }
 
 /// Triangles that give the heights within a polygon. Recast calls them the detail mesh.

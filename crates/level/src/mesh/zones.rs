@@ -17,7 +17,7 @@ pub(crate) struct Zones {
     pub island_count: usize,
 }
 
-/// Connected polygons that have the same surface and door, so that a filter treats them all alike.
+/// Connected polygons that have the same surface and doors, so that a filter treats them all alike.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Zone {
     /// The zone's first polygon.
@@ -37,7 +37,7 @@ pub(crate) struct Passage {
 
 impl Zones {
     pub(super) fn new(polygons: &[Outline], portals: &[(u32, Portal)]) -> Zones {
-        let kind = |polygon: u32| (polygons[polygon as usize].surface, polygons[polygon as usize].door);
+        let kind = |polygon: u32| (polygons[polygon as usize].surface, &polygons[polygon as usize].doors);
         let alike =
             portals.iter().filter(|(from, it)| it.crossing == Crossing::Edge && kind(*from) == kind(it.to));
         let (of_polygon, firsts) = components(polygons.len(), alike.map(|(from, it)| (*from, it.to)));

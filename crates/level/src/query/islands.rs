@@ -15,7 +15,8 @@ pub struct Polygon<'a> {
     /// How many floors lie under the polygon's centre.
     pub floor: usize,
     pub surface: Option<usize>,
-    pub door: Option<usize>,
+    /// Every door that closes the polygon. A door whose own box holds the polygon comes first.
+    pub doors: &'a [u16],
 }
 
 impl Polygon<'_> {
@@ -43,7 +44,7 @@ impl<'a> Walker<'a> {
             island: self.mesh.zones.island_of(polygon),
             floor: self.floors_under(polygon, |_| true),
             surface: outline.surface.map(usize::from),
-            door: outline.door.map(usize::from),
+            doors: &outline.doors,
         })
     }
 

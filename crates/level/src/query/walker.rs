@@ -21,6 +21,7 @@ pub struct Filter<'a> {
     /// By door. A door with no entry is open.
     pub shut: &'a [bool],
     /// By surface, a positive number that multiplies distance. Infinity forbids the surface, and no entry means 1.
+    /// On a level with no surfaces, the first entry holds for all the ground.
     pub costs: &'a [f32],
     pub links: bool,
 }
@@ -39,6 +40,7 @@ pub struct Walker<'a> {
     /// The triangles that give exact heights, unless the mesh is ready-made.
     pub(crate) ground: Option<&'a Sight>,
     pub(crate) height_m: f32,
+    pub(crate) has_surfaces: bool,
     pub(crate) filter: Filter<'a>,
 }
 
@@ -67,11 +69,6 @@ impl Walker<'_> {
         self.mesh.nearest(at, STANDING_TOLERANCE_M, SAME_FLOOR_M, |polygon| self.allows(polygon)).is_some()
     }
 
-    /// The index of the surface at `at`.
-    pub fn surface(self, at: Vec3) -> Option<usize> {
-        self.mesh.outline(self.locate(at)?.polygon).surface.map(usize::from)
-    }
-
     /// Prefers an allowed polygon, so that rounding a position into a shut door does not let the body through.
     pub(super) fn start(self, at: Vec3) -> Option<MeshPoint> {
         self.goal(at).or_else(|| self.locate(at))
@@ -93,7 +90,8 @@ impl Walker<'_> {
     #[inline]
     pub(super) fn allows(self, polygon: u32) -> bool {
         let outline = self.mesh.outline(polygon);
-        !self.is_shut(outline.door) && self.surface_cost(outline.surface).is_finite()
+        !outline.doors.iter().any(|&door| self.is_shut(door))
+            && self.surface_cost(outline.surface).is_finite()
     }
 
     /// Whether a body on the polygon `from` may move to the polygon `to`.
@@ -103,7 +101,7 @@ impl Walker<'_> {
             return true;
         }
         let (from, to) = (self.mesh.outline(from), self.mesh.outline(to));
-        (to.door == from.door || !self.is_shut(to.door))
+        to.doors.iter().all(|&door| !self.is_shut(door) || from.doors.contains(&door))
             && (to.surface == from.surface || self.surface_cost(to.surface).is_finite())
     }
 
@@ -118,12 +116,13 @@ impl Walker<'_> {
     }
 
     #[inline]
-    fn is_shut(self, door: Option<u16>) -> bool {
-        door.is_some_and(|door| self.filter.shut.get(usize::from(door)) == Some(&true))
+    fn is_shut(self, door: u16) -> bool {
+        self.filter.shut.get(usize::from(door)) == Some(&true)
     }
 
     #[inline]
     fn surface_cost(self, surface: Option<u8>) -> f32 {
+        let surface = if self.has_surfaces { surface } else { Some(0) };
         surface.and_then(|surface| self.filter.costs.get(usize::from(surface))).copied().unwrap_or(1.0)
     }
 }

@@ -27,6 +27,21 @@ const UNSUPPORTED: [&str; 4] = [
 ];
 
 pub(super) fn read(bytes: &[u8], fetch: Fetch, builder: &mut Builder) -> Result<()> {
+    each_instance(bytes, fetch, |instance, root, buffers| add(instance, root, buffers, builder))
+}
+
+/// Calls `fetch` for the external buffers that `Source::read` needs of a glTF file. Reads no geometry, so the file's
+/// axes and unit do not matter.
+pub fn fetch_gltf_buffers(bytes: &[u8], fetch: Fetch) -> Result<()> {
+    each_instance(bytes, fetch, |_, _, _| Ok(()))
+}
+
+/// Loads the buffers of each instance, and then calls `visit`.
+fn each_instance(
+    bytes: &[u8],
+    fetch: Fetch,
+    mut visit: impl FnMut(&Instance, &Root, &Buffers) -> Result<()>,
+) -> Result<()> {
     let (json, binary) = split(bytes)?;
     let objects = json.iter().filter(|&&byte| byte == b'{').count();
     ensure!(
@@ -41,7 +56,10 @@ pub(super) fn read(bytes: &[u8], fetch: Fetch, builder: &mut Builder) -> Result<
     let instances = instances(&root)?;
     let mut buffers = Buffers::new(&root, binary.as_deref(), fetch);
     for instance in instances {
-        add(&instance, &root, &mut buffers, builder).map_err(|cause| {
+        let Some(positions) = positions(instance.primitive) else { continue };
+        let mut accessors = instance.primitive.indices.into_iter().chain([positions]);
+        let loaded = accessors.try_for_each(|accessor| buffers.load(accessor));
+        loaded.and_then(|()| visit(&instance, &root, &buffers)).map_err(|cause| {
             let name = instance.node.name.as_deref().map(quoted);
             error!("node {}: {cause}", name.unwrap_or_else(|| instance.node_number.to_string()))
         })?;
@@ -76,15 +94,23 @@ struct Instance<'a> {
 fn instances(root: &Root) -> Result<Vec<Instance<'_>>> {
     let scene = root.scenes.get(root.scene.map_or(0, |scene| scene.value()));
     let tops = &scene.ok_or_else(|| error!("the file has no scene"))?.nodes;
-    let mut stack: Vec<_> = tops.iter().rev().map(|&node| (node, DMat4::IDENTITY)).collect();
-    let mut is_visited = vec![false; root.nodes.len()];
+    let mut is_pushed = vec![false; root.nodes.len()];
+    // A node is checked before it is pushed, so the stack never outgrows the list of nodes.
+    let mut push = |stack: &mut Vec<_>, nodes: &[Index<Node>], parent: DMat4| -> Result<()> {
+        for &index in nodes.iter().rev() {
+            let (number, node) = (index.value(), item(&root.nodes, index, "node")?);
+            ensure!(!is_pushed[number], "node {number} is in the scene twice, or is its own ancestor");
+            is_pushed[number] = true;
+            stack.push((number, node, parent));
+        }
+        Ok(())
+    };
+    let mut stack = Vec::new();
+    push(&mut stack, tops, DMat4::IDENTITY)?;
     let (mut instances, mut triangles) = (Vec::new(), 0_usize);
-    while let Some((index, parent)) = stack.pop() {
-        let (node_number, node) = (index.value(), item(&root.nodes, index, "node")?);
-        ensure!(!is_visited[node_number], "node {node_number} is in the scene twice, or is its own ancestor");
-        is_visited[node_number] = true;
+    while let Some((node_number, node, parent)) = stack.pop() {
         let transform = parent * local_transform(node);
-        stack.extend(node.children.iter().flatten().rev().map(|&child| (child, transform)));
+        push(&mut stack, node.children.as_deref().unwrap_or_default(), transform)?;
         let Some(mesh) = node.mesh else { continue };
         let mesh = item(&root.meshes, mesh, "mesh")?;
         for primitive in &mesh.primitives {
@@ -135,14 +161,11 @@ fn triangle_count(primitive: &Primitive, corners: usize) -> usize {
     }
 }
 
-fn add(instance: &Instance, root: &Root, buffers: &mut Buffers, builder: &mut Builder) -> Result<()> {
+fn add(instance: &Instance, root: &Root, buffers: &Buffers, builder: &mut Builder) -> Result<()> {
     let &Instance { node, mesh_name, primitive, transform, .. } = instance;
     let Some(positions) = positions(primitive) else { return Ok(()) };
     let material = primitive.material.and_then(|it| root.materials.get(it.value())?.name.as_deref());
     let group = builder.group([node.name.as_deref(), mesh_name, material].into_iter().flatten())?;
-    for accessor in primitive.indices.into_iter().chain([positions]) {
-        buffers.load(accessor)?;
-    }
     let positions = buffers.accessor(positions)?;
     let indices = primitive.indices.map(|indices| buffers.accessor(indices)).transpose()?;
     let is_mirrored = transform.determinant() < 0.0;

@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 use throng_spatial::Engine;
 
 use self::builder::Builder;
+pub use self::gltf::fetch_gltf_buffers;
 use crate::axes::{Axes, Format};
 use crate::error::{Result, ensure};
 use crate::geometry::Box3;
@@ -95,11 +96,6 @@ impl Source {
 
     pub fn bounds(&self) -> Box3 {
         self.triangles.bounds()
-    }
-
-    /// Without the triangles that have no area.
-    pub fn triangle_count(&self) -> usize {
-        self.triangles.indices.len()
     }
 
     /// The names of the file's objects and materials. For a Detour file, its area ids, such as `0`.

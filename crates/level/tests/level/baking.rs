@@ -31,7 +31,7 @@ fn the_bake_is_the_same_on_any_number_of_threads_and_reports_every_tile() {
 /// Stored worlds and bake caches hold the encoding, so this number should change only on purpose.
 #[test]
 fn the_bake_is_the_same_on_every_platform() {
-    assert_eq!(yard().fingerprint(), 12_672_790_948_732_219_687);
+    assert_eq!(yard().fingerprint(), 14_459_498_533_378_388_759);
 }
 
 #[test]
@@ -97,7 +97,10 @@ fn a_material_or_an_object_can_name_a_surface() {
         assert_eq!(source.parts(), ["Deep Water", "Road", "stone"]);
         let level = bake(&source, &settings);
         let walker = level.walker(0.4, Filter::OPEN);
-        assert_eq!([4.0, 13.0, 22.0].map(|x| walker.surface(vec3(x, 4.0, 0.0))), [None, Some(0), Some(1)]);
+        assert_eq!(
+            [4.0, 13.0, 22.0].map(|x| surface_at(&level, vec3(x, 4.0, 0.0))),
+            [None, Some(0), Some(1)]
+        );
         assert!(walker.can_walk(vec3(4.0, 4.0, 0.0), vec3(22.0, 4.0, 0.0)));
     }
 }

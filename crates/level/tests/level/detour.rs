@@ -25,7 +25,7 @@ fn both_widths_of_reference_give_tiles_heights_areas_and_connections() {
         let walker = level.walker(0.4, Filter::OPEN);
         let [peak, second, third] = [vec3(2.0, 2.0, 1.0), vec3(6.0, 2.0, 0.0), vec3(14.0, 2.0, 0.0)];
         assert_eq!(walker.walk(second, peak.truncate()).end, peak);
-        assert_eq!([peak, second].map(|at| walker.surface(at)), [None, Some(0)]);
+        assert_eq!([peak, second].map(|at| surface_at(&level, at)), [None, Some(0)]);
         assert_eq!(level.links()[0].action, "jump");
         assert!(walker.can_reach(peak, third) && !walker.can_reach(third, peak));
     }

@@ -55,7 +55,7 @@ fn a_bad_obj_is_refused_with_its_place() {
 fn triangles_with_no_area_are_skipped() {
     let source =
         obj(&format!("\u{feff}{SQUARE}f 1 2 2 # a line\r\nf -4/7 -3/8 -2/9\r\n"), Kind::Geometry).unwrap();
-    assert_eq!(source.triangle_count(), 1);
+    assert_eq!(bake(&source, &Settings::default()).triangle_count(), 1);
 }
 
 /// A square of 1 m in a buffer, under two nodes that enlarge, mirror and move it.
@@ -140,6 +140,8 @@ fn a_bad_gltf_is_refused_with_its_place() {
         ("/accessors/0/componentType", json!(5122), "not three floats"),
         ("/buffers/0/uri", json!("short.bin"), "is the file cut short"),
         ("/nodes/0/children", json!([1, 0]), "its own ancestor"),
+        ("/nodes/0/children", json!(vec![1; 10_000]), "node 1 is in the scene twice"),
+        ("/scenes/0/nodes", json!(vec![0; 10_000]), "node 0 is in the scene twice"),
         ("/nodes/1/mesh", json!(7), "refers to mesh 7, but has only 1"),
         ("/nodes/1/scale", json!([1e38, 1, 1]), "from the origin"),
         ("/scenes", json!([]), "no scene"),

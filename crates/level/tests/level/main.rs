@@ -2,6 +2,7 @@
 
 mod baking;
 mod detour;
+mod doors;
 mod files;
 mod fit;
 mod paths;

@@ -69,7 +69,7 @@ fn a_dear_surface_is_avoided_and_a_forbidden_one_can_only_be_left() {
     assert!([&[5.0], &[f32::INFINITY]].into_iter().all(|costs| (11.0..12.5).contains(&length(costs))));
     let walker = yard().walker(0.4, Filter { costs: &[f32::INFINITY], ..Filter::OPEN });
     assert!(walker.can_reach(pond, to) && !walker.can_reach(to, pond) && !walker.is_free(pond));
-    assert_eq!([pond, to].map(|at| walker.surface(at)), [Some(0), None]);
+    assert_eq!([pond, to].map(|at| surface_at(yard(), at)), [Some(0), None]);
     let walk = yard().walker(0.4, Filter { costs: &[5.0], ..Filter::OPEN }).walk(from, to.truncate());
     assert!((walk.cost - 24.0).abs() < 0.2, "{walk:?}");
 }

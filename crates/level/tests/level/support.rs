@@ -148,3 +148,12 @@ pub fn assert_refused<T>(result: Result<T, LevelError>, words: &str) {
     let message = result.err().unwrap_or_else(|| panic!("accepted, instead of: {words}")).to_string();
     assert!(message.contains(words), "{message}");
 }
+
+/// The surface at `at`, found by forbidding each surface in turn.
+pub fn surface_at(level: &Level, at: Vec3) -> Option<usize> {
+    assert!(level.walker(0.4, Filter::OPEN).is_free(at), "{at}");
+    (0..level.surfaces().len()).find(|&surface| {
+        let costs = [vec![1.0; surface], vec![f32::INFINITY]].concat();
+        !level.walker(0.4, Filter { costs: &costs, ..Filter::OPEN }).is_free(at)
+    })
+}

@@ -112,7 +112,7 @@ key_sets! {
         "headroom": DISTANCE, Is("1.8m"), "The lowest ceiling that NPCs walk under.";
         "step": DISTANCE, Is("0.5m"), "The highest step that NPCs climb.";
         "slope": Angle, Is("48deg"), "The steepest slope that NPCs walk on.";
-        "cell": DISTANCE, Depends("half a body's radius, and more on levels over 1 km²"), "The size of the smallest detail that a bake sees. Larger cells bake faster.";
+        "cell": DISTANCE, Depends("half a body's radius, from 0.05 m to 0.3 m, and more on very large levels"), "The size of the smallest detail that a bake sees. Larger cells bake faster.";
     }
     LINK "link" {
         "from" | "to": Point, Required, "The link's ends, each within 1.5 m of the navigation mesh.";

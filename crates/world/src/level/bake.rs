@@ -109,7 +109,19 @@ impl WrittenLevel<'_> {
         let (bytes, format) = (self.bytes_of(files, &self.path)?, self.format(files)?);
         let mut fetch =
             |written: &str| Ok(self.bytes_of(files, &resolve_buffer(&self.path, written)?)?.to_vec());
-        Source::read(bytes, format, self.kind, self.axes_for(format), &mut fetch).map_err(|it| it.to_string())
+        let source = Source::read(bytes, format, self.kind, self.axes_for(format), &mut fetch);
+        let source = source.map_err(|it| it.to_string())?;
+        let Box3 { min, max } = source.bounds();
+        if f64::from(max.z.max(-min.z)) > limits::HEIGHT_M {
+            return Err(format!(
+                "the level's heights run from {:.0}m to {:.0}m, and the limit is {}m up or down; check its `unit` and \
+                 `axes`, or move the level nearer to the origin",
+                min.z,
+                max.z,
+                limits::HEIGHT_M
+            ));
+        }
+        Ok(source)
     }
 
     fn bytes_of<'f>(&self, files: &'f Files, path: &str) -> Result<&'f [u8], String> {

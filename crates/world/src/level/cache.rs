@@ -1,10 +1,10 @@
 //! Keeps the last bake of each map on disk. Any failure to read or write the cache only costs a bake.
 
-use std::fs;
-use std::io;
+use std::fs::{self, File};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use throng_level::{FORMAT_VERSION, Level};
+use throng_level::{BAKE_VERSION, FORMAT_VERSION, Level};
 
 use super::files::{Digest, digest};
 use crate::text::read_capped;
@@ -29,26 +29,32 @@ impl CacheEntry {
         (*checksum == self.checksum(encoded)).then(|| Level::decode(encoded).ok())?
     }
 
+    /// Follows no symbolic link, because a link may lead out of the world's directory.
     pub fn store(&self, encoded: &[u8]) {
+        let Some(dir) = self.path.parent() else { return };
+        if fs::create_dir(dir).is_ok() {
+            write_new(&dir.join(".gitignore"), b"*\n").ok();
+        }
+        if !dir.symlink_metadata().is_ok_and(|it| it.is_dir()) {
+            return;
+        }
+        // Another process may be reading the entry, so the file is replaced whole.
         let temporary = self.path.with_extension(std::process::id().to_string());
-        if self.write(&temporary, encoded).is_err() {
+        fs::remove_file(&temporary).ok();
+        let written = write_new(&temporary, &[&self.checksum(encoded), encoded].concat());
+        if written.and_then(|()| fs::rename(&temporary, &self.path)).is_err() {
             fs::remove_file(temporary).ok();
         }
     }
 
-    /// Another process may be reading the entry, so the file is replaced whole.
-    fn write(&self, temporary: &Path, encoded: &[u8]) -> io::Result<()> {
-        if let Some(dir) = self.path.parent()
-            && fs::create_dir(dir).is_ok()
-        {
-            fs::write(dir.join(".gitignore"), "*\n")?;
-        }
-        fs::write(temporary, [&self.checksum(encoded), encoded].concat())?;
-        fs::rename(temporary, &self.path)
-    }
-
     /// Covers the key and the release too, so that a stale entry fails in the same way as a damaged entry.
     fn checksum(&self, encoded: &[u8]) -> Digest {
-        digest([&self.key[..], &FORMAT_VERSION.to_le_bytes(), env!("CARGO_PKG_VERSION").as_bytes(), encoded])
+        let versions = [FORMAT_VERSION, BAKE_VERSION].map(u32::to_le_bytes);
+        digest([&self.key[..], versions.as_flattened(), env!("CARGO_PKG_VERSION").as_bytes(), encoded])
     }
+}
+
+/// Fails if anything is at `path`, even a symbolic link.
+fn write_new(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    File::create_new(path)?.write_all(bytes)
 }

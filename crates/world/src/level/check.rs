@@ -125,8 +125,9 @@ impl<'a> LevelCheck<'a> {
                 if padded.contains(floor) && walker.is_free(floor) {
                     return Some(floor);
                 }
-                // `floor` looks from a metre above its argument.
-                at.z = floor.z - 1.0 - STEP_CLEAR_M;
+                // `floor` looks from a metre above its argument. The result may lie above the mesh, on a low block,
+                // so each probe must also be lower than the last.
+                at.z = (floor.z - 1.0).min(at.z) - STEP_CLEAR_M;
             }
         }
         let middle = area.rect.centre().extend(area.low_m.midpoint(area.high_m));
@@ -202,7 +203,9 @@ fn warn_of_unused(written: &WrittenLevel, level: &Level) {
     let mut surfaces: Vec<_> =
         [None].into_iter().chain(written.surfaces.iter().map(|it| Some(it.value))).collect();
     for polygon in level.walker(0.0, Filter::OPEN).polygons() {
-        polygon.door.and_then(|door| doors.get_mut(door)?.take());
+        for &door in polygon.doors {
+            doors.get_mut(usize::from(door)).and_then(Option::take);
+        }
         polygon.surface.and_then(|surface| surfaces.get_mut(surface)?.take());
     }
     for door in doors.into_iter().flatten() {

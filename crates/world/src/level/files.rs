@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ring::digest::{Context, SHA256};
-use throng_level::{Axes, Format, Kind, MAX_FILE_BYTES, Source};
-use throng_spatial::Engine;
+use throng_level::{Format, MAX_FILE_BYTES, fetch_gltf_buffers};
 
 use crate::assets::resolve;
 use crate::file_stamp::FileStamp;
@@ -139,14 +138,8 @@ impl LevelSource {
             let max_bytes = max_bytes - bytes.len();
             let mut fetch =
                 |written: &str| source.add_buffer(dir, resolve_buffer(level, written)?, max_bytes);
-            // Only the parser knows the buffers. Compiling parses the file again, and reports any error.
-            _ = Source::read(
-                bytes,
-                Format::Gltf,
-                Kind::Geometry,
-                Axes::usual(Engine::Godot, Format::Gltf),
-                &mut fetch,
-            );
+            // Compiling parses the file again, and reports any error.
+            _ = fetch_gltf_buffers(bytes, &mut fetch);
         }
         source.files.insert(level.to_owned(), file);
         source.digest = digest(source.files.values().map(|it| it.as_deref().unwrap_or_default()));

@@ -165,8 +165,10 @@ impl Panels<'_> {
     }
 
     fn colour(&self, polygon: &Polygon) -> &'static str {
-        match (polygon.door, polygon.island, polygon.surface) {
-            (Some(door), ..) if self.level.doors()[door].open => OPEN_DOOR,
+        match (polygon.doors.first(), polygon.island, polygon.surface) {
+            (Some(_), ..) if polygon.doors.iter().all(|&door| self.level.doors()[usize::from(door)].open) => {
+                OPEN_DOOR
+            }
             (Some(_), ..) => SHUT_DOOR,
             (None, 0, Some(surface)) => SURFACES[surface % SURFACES.len()],
             (None, 0, None) => LARGEST_ISLAND,
