@@ -13,7 +13,7 @@ use throng_testbed::Playtest;
 use throng_world::{Files, World};
 
 /// How many seeds are played on each level.
-const LEVEL_SEEDS: u64 = 6;
+const LEVEL_SEEDS: u64 = 12;
 
 fn data() -> PathBuf {
     std::env::var_os("THRONG_TEST_DATA")

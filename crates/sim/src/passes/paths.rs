@@ -8,7 +8,7 @@ use crate::nav::{FoundPath, find_path, is_within};
 use crate::output::Output;
 use crate::state::path::{NavPath, PathStatus};
 use crate::store::population::Population;
-use crate::think::avoidance::RING_APPROACH_M;
+use crate::think::avoidance::{RING_APPROACH_M, is_taken_nearby};
 use crate::think::context::{Env, ThinkCtx};
 use crate::think::locomotion::{SAME_PLACE_M, is_movement_blocked, pause, start_segment};
 use crate::think::reachability::{approach_to, remember_access};
@@ -69,9 +69,11 @@ fn search_path(ctx: &mut ThinkCtx, pathfinder: &mut Pathfinder, max_steps: u32) 
             .plan(nav, walker, pathfinder, max_steps),
         None => find_path(walker, pathfinder, place, &request, max_steps),
     };
-    // Chasers that cannot reach a target share one nearest place, and would walk back to it after each step aside.
+    // Chasers that cannot reach a target share one nearest place, and would walk back to it after each step aside. So do
+    // chasers on a level that have one place to strike from, as beside a ramp.
     if request.target_height_m.is_some()
-        && status.falls_short()
+        && (status.falls_short()
+            || ctx.env.nav.is_level() && corners.last().is_some_and(|end| is_taken_nearby(ctx, end.at)))
         && ctx.now >= ctx.npc().motion.arrival()
         && corners.iter().all(|corner| corner.at.distance(place) <= RING_APPROACH_M)
     {

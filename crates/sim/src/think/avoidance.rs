@@ -125,6 +125,14 @@ pub fn finish_step_aside(ctx: &mut ThinkCtx) {
     }
 }
 
+/// Whether `place` is no farther than a step aside, and another fighter stands there.
+pub fn is_taken_nearby(ctx: &ThinkCtx, place: Vec3) -> bool {
+    let (entity, radius_m) = (ctx.npc().entity_ref(), ctx.archetype.radius_m);
+    ctx.archetype.keeps_apart
+        && place.distance(ctx.place()) <= 4.0 * radius_m
+        && ctx.env.avoidance.overlaps(place, radius_m, TOLERANCE, |it| it.entity != entity && it.is_standing)
+}
+
 /// The nearest free place from which the NPC could attack.
 fn place_on_ring(ctx: &ThinkCtx, target_position: Vec2) -> Option<Vec3> {
     let (target, range_m) = (ctx.target?, ctx.archetype.main_ability()?.range_m);
