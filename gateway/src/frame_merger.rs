@@ -226,6 +226,8 @@ impl FrameMerger {
         self.found.clear();
         self.found.extend(named_in(frame).map(|id| self.scene.entities.find(id)));
         prefetch::observers(&self.scene.entities, self.found.iter().flatten().copied());
+        let described = self.found.iter().take(NpcState::unpack(&frame.npcs).len());
+        described.flatten().for_each(|&key| self.scene.entities.prefetch_combat_if_any(key));
         let mut combats = CombatReader::new(frame);
         for (record, (state, found)) in NpcState::unpack(&frame.npcs).zip(&self.found).enumerate() {
             let entity_update = EntityUpdate {

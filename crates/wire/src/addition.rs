@@ -44,7 +44,7 @@ pub struct Addition<'a> {
 impl<'a> Addition<'a> {
     /// The addition to `change`, which [`Change::new`] made from `dirty` and `state`. `combat` is called only if one of
     /// its fields may have to be sent.
-    #[inline]
+    #[inline(always)]
     pub fn new<B>(
         change: &Change,
         dirty: DirtyMask,
@@ -69,7 +69,7 @@ impl<'a> Addition<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn of(facing: Option<Facing>, dirty: DirtyMask, combat: &'a ReplicatedCombat) -> Addition<'a> {
         let id = |target| match target {
             Target::Player(player) => EntityId::Player(player),

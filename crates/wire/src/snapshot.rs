@@ -249,7 +249,7 @@ impl SnapshotWriter {
     }
 
     /// Adds the entry and its addition if both fit, and returns whether they did. A leave can have no addition.
-    #[inline]
+    #[inline(always)]
     pub fn push_with(&mut self, entry: &Entry, addition: &Addition) -> bool {
         let len_bits = self.buffer.len_bits();
         self.push(entry) && (addition.is_empty() || self.add_to_last(addition, len_bits))

@@ -94,6 +94,11 @@ impl Entity {
         self.kind == Kind::NpcWithTelegraph
     }
 
+    #[inline]
+    fn has_combat(&self) -> bool {
+        matches!(self.kind, Kind::NpcWithCombat | Kind::NpcWithTelegraph)
+    }
+
     pub fn is_seen_by(&self, viewer: ViewerKey) -> bool {
         !self.observers.by(viewer).is_empty()
     }
@@ -152,7 +157,7 @@ impl EntityTable {
     #[inline]
     pub fn prefetch(&self, id: EntityId) {
         if let Some(&key) = self.keys.iter_hash(hash(split(id).1)).next() {
-            self.prefetch_whole(key);
+            prefetch(on_page(&self.pages, key));
         }
     }
 
@@ -160,6 +165,19 @@ impl EntityTable {
     #[inline]
     pub fn prefetch_whole(&self, key: EntityKey) {
         prefetch(on_page(&self.pages, key));
+        self.prefetch_combat(key);
+    }
+
+    /// Prefetches the entry in `combats` of an entity that is in the cache already, if the entity has an entry.
+    #[inline]
+    pub fn prefetch_combat_if_any(&self, key: EntityKey) {
+        if on_page(&self.pages, key).has_combat() {
+            self.prefetch_combat(key);
+        }
+    }
+
+    #[inline]
+    fn prefetch_combat(&self, key: EntityKey) {
         if let Some(entry) = self.combats.iter_hash(hash(key.0.into())).next() {
             prefetch(entry);
         }
@@ -219,27 +237,29 @@ impl EntityTable {
     #[inline]
     pub fn combat(&self, key: EntityKey) -> &ReplicatedCombat {
         let find = || self.combats.find(hash(key.0.into()), |(other, _)| *other == key);
-        let is_listed = matches!(self[key].kind, Kind::NpcWithCombat | Kind::NpcWithTelegraph);
-        is_listed.then(find).flatten().map_or(ReplicatedCombat::EMPTY, |(_, combat)| combat)
+        self[key].has_combat().then(find).flatten().map_or(ReplicatedCombat::EMPTY, |(_, combat)| combat)
     }
 
     /// Returns the fields that have changed. A player's `combat` must be empty.
-    #[inline]
+    #[inline(always)]
     pub(super) fn replace_combat(&mut self, key: EntityKey, combat: ReplicatedCombat) -> DirtyMask {
         let dirty = combat.diff(self.combat(key));
         if dirty != DirtyMask::NONE {
-            let hash_of = |(key, _): &(EntityKey, _)| hash(key.0.into());
-            let entry = self.combats.entry(hash(key.0.into()), |(other, _)| *other == key, hash_of);
-            let kind =
-                if combat.telegraphs.is_empty() { Kind::NpcWithCombat } else { Kind::NpcWithTelegraph };
-            let entry = entry.insert((key, combat));
-            let is_empty = entry.get().1.is_empty();
-            if is_empty {
-                entry.remove();
-            }
-            self[key].kind = if is_empty { Kind::Npc } else { kind };
+            self.store_combat(key, combat);
         }
         dirty
+    }
+
+    fn store_combat(&mut self, key: EntityKey, combat: ReplicatedCombat) {
+        let hash_of = |(key, _): &(EntityKey, _)| hash(key.0.into());
+        let entry = self.combats.entry(hash(key.0.into()), |(other, _)| *other == key, hash_of);
+        let kind = if combat.telegraphs.is_empty() { Kind::NpcWithCombat } else { Kind::NpcWithTelegraph };
+        let entry = entry.insert((key, combat));
+        let is_empty = entry.get().1.is_empty();
+        if is_empty {
+            entry.remove();
+        }
+        self[key].kind = if is_empty { Kind::Npc } else { kind };
     }
 
     /// Records that viewers know of the end of `life`. Returns false if they already knew.

@@ -85,7 +85,7 @@ impl Scene {
 
     /// Applies an entity's latest state, unless a later generation has already been applied. `is_consecutive` means
     /// that the update directly follows the previous update, so a gap between their positions is a teleport.
-    #[inline]
+    #[inline(always)]
     pub fn update(
         &mut self,
         key: EntityKey,

@@ -89,13 +89,13 @@ impl CommittedView {
     }
 
     /// The state to send for an NPC. The caller must set `NpcState::blackboard` to the blackboard's index in the frame.
-    #[inline]
+    #[inline(always)]
     pub fn state(&self, sim: &Simulation, slot: Slot) -> (NpcState, Option<Blackboard>, ReplicatedCombat) {
         let npc = sim.npc(slot);
-        let shown = self
-            .held
-            .get(&slot)
-            .map_or_else(|| npc.replicated_state(sim.rules()), |held_state| held_state.shown);
+        let shown = match self.held.get(&slot) {
+            Some(held_state) => held_state.shown,
+            None => npc.replicated_state(sim.rules()),
+        };
         let mut state = NpcState::new(npc.id, sim.group(sim.group_of(slot)).0.generation, &shown);
         state.archetype = sim.rules().named_index(shown.archetype);
         let has_blackboard = shown.blackboard.plan_generation > 0 || shown.blackboard.facts[0].is_some();

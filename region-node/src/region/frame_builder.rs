@@ -58,7 +58,7 @@ impl FrameBuilder {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add_npc(
         &mut self,
         (mut state, blackboard, combat): (NpcState, Option<Blackboard>, ReplicatedCombat),

@@ -25,7 +25,7 @@ pub struct PublicBlackboard {
 }
 
 impl Npc {
-    #[inline]
+    #[inline(always)]
     pub fn replicated_state(&self, rules: &Rules) -> ReplicatedState {
         let (archetype, brain) = (self.archetype(rules), self.brain.as_deref());
         let task_animation = brain.and_then(|brain| brain.task_animation(archetype));
@@ -51,7 +51,7 @@ impl Npc {
     }
 
     /// Allocates only for an NPC that has a telegraph or a public modifier.
-    #[inline]
+    #[inline(always)]
     pub fn replicated_combat(&self, rules: &Rules) -> ReplicatedCombat {
         let target = self.shown_target().map(|target| match target {
             EntityRef::Player(player) => Target::Player(player),
