@@ -59,6 +59,7 @@ impl Approach {
         };
         let straight_to = |place: Vec3, status| FoundPath { status, corners: vec![place.into()], steps: 0 };
         let nearest = walker.nearest_reachable(from, self.target_place, NEAREST_WITHIN_M);
+        let nearest = nearest.filter(|&place| walker.can_return(from, place));
         let ring = self.places_on_rings(nav, walker);
         let straight = ring.iter().find(|&&place| walker.should_walk_straight(from, place));
         let straight = straight.map(|&place| straight_to(place, PathStatus::Complete));
@@ -85,7 +86,7 @@ impl Approach {
         FoundPath { steps: steps.min(max_steps), ..path }
     }
 
-    /// Reachable places round the target from which the NPC could strike, nearest to the NPC first.
+    /// Places round the target that the NPC could reach, strike from and leave again, nearest to the NPC first.
     fn places_on_rings(&self, nav: &Nav, walker: Walker) -> Vec<Vec3> {
         let (from, target) = (nav.place_of(self.from), self.target_place);
         let towards_npc = (from - target).truncate().normalize_or(Vec2::X);
@@ -105,7 +106,11 @@ impl Approach {
                 .flat_map(|it| [0.97, 0.6].map(|share| target.truncate() + it * ring_m * share));
             places.extend(ring.filter_map(|point| walker.nearest_floor(point.extend(floor_m))));
         }
-        places.retain(|&place| self.can_strike_from(nav, place) && walker.can_reach(from, place));
+        places.retain(|&place| {
+            self.can_strike_from(nav, place)
+                && walker.can_reach(from, place)
+                && walker.can_return(from, place)
+        });
         places.sort_by(|a, b| a.distance_squared(from).total_cmp(&b.distance_squared(from)));
         places
     }

@@ -12,6 +12,8 @@ use crate::state::path::{NavPath, PathStatus};
 const EYE_HEIGHT_M: f32 = 1.5;
 /// On a level with little headroom, eyes are at this fraction of it, so that they are never above a ceiling.
 const EYE_SHARE: f32 = 0.85;
+/// The search for a ceiling starts at this fraction of the eyes' height, since feet on stairs may be inside a step.
+const KNEE_SHARE: f32 = 1.0 / 3.0;
 /// A player this far inside a wall counts as standing at its face.
 const WALL_TOLERANCE_M: f32 = 0.6;
 /// Places that are near each other are on one floor if their heights differ by no more than this.
@@ -198,7 +200,17 @@ impl Nav {
     /// Whether bodies with their feet at these two points can see each other.
     #[inline]
     pub fn sees(&self, from: Vec3, to: Vec3) -> bool {
-        !self.has_walls || self.terrain.sees(from + self.eye, to + self.eye)
+        !self.has_walls || self.terrain.sees(self.eye_of(from), self.eye_of(to))
+    }
+
+    /// The eyes of a body with its feet at this point. On a level they stay under the ceiling, as when a player crouches or
+    /// jumps there.
+    fn eye_of(&self, feet: Vec3) -> Vec3 {
+        if self.is_level() {
+            self.terrain.ray_end(feet + self.eye * KNEE_SHARE, feet + self.eye)
+        } else {
+            feet + self.eye
+        }
     }
 
     /// The point at which a shot stops. `climb` is as [`crate::ProjectileState::climb`]. A projectile's position is that of

@@ -25,6 +25,9 @@ pub fn resume_shown_motion(ctx: &mut ThinkCtx, shown: &Segment) -> Outcome {
         return Outcome::NotTaken;
     }
     let bounds = ctx.env.nav.bounds();
+    // An NPC that was shown on a link, which the log knows nothing of, goes to the link's end.
+    let is_on_link = ctx.env.nav.is_level() && !ctx.env.nav.is_way_open(position, shown.to());
+    let position = if is_on_link { shown.to() } else { position };
     let [from, to] = [position, shown.to()].map(|point| bounds.clamp(point.truncate()).extend(point.z));
     let speed = shown.speed().min(speed_at(ctx, Pace::Walk).max(speed_at(ctx, Pace::Run)));
     forget_crossing(ctx);

@@ -163,6 +163,11 @@ impl<'a> Walker<'a> {
         self.terrain.can_reach(from.truncate(), to.truncate(), self.radius_m)
     }
 
+    /// Whether a body that can reach `to` could come back again. Only a one-way link can prevent that.
+    pub fn can_return(self, from: Vec3, to: Vec3) -> bool {
+        self.on_level().is_none_or(|(_, walker)| walker.can_reach(to, from))
+    }
+
     /// The place nearest to `at` to which a path exists. This needs no search.
     pub fn nearest_reachable(self, from: Vec3, at: Vec3, within_m: f32) -> Option<Vec3> {
         if let Some((_, walker)) = self.on_level() {

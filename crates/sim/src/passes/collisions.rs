@@ -108,7 +108,8 @@ fn sweep_touch(ctx: &mut ThinkCtx, players: &Players, from: Tick, touch: Touch) 
     let name_hash = NameHash::of(TOUCH);
     if ctx.combat().is_some_and(|combat| {
         !combat.is_ready(name_hash, ctx.now) || combat.evading.is_some() || combat.status.is_incapacitated()
-    }) {
+    }) || ctx.npc().is_crossing()
+    {
         return;
     }
     let contacts =

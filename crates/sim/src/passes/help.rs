@@ -61,7 +61,8 @@ fn answer_help_call(
             && npc.owner(rules).is_none()
             && npc.archetype(rules).faction == call.faction
             && npc.archetype(rules).help_m > 0.0
-            && npc.motion.ground(now).distance(call.from.truncate()) <= call.range_m;
+            && env.nav.place_of(npc.motion.position(now)).distance(env.nav.place_of(call.from))
+                <= call.range_m;
         if is_free {
             let ctx = &mut ThinkCtx::at(env, population, out, slot);
             ctx.players = Some(players);

@@ -234,7 +234,8 @@ fn make_group(
     });
     let free = || env.nav.walker(archetype).nearest_free(place, archetype.radius_m + PLACE_SLACK_M);
     let place = if projectile.is_some() { place } else { free().ok_or(Refusal::Blocked)? };
-    let z = if env.nav.has_heights() { env.nav.height(place) } else { spawn.position.z };
+    let is_in_the_air = projectile.is_some() && env.nav.is_level();
+    let z = if env.nav.has_heights() && !is_in_the_air { env.nav.height(place) } else { spawn.position.z };
     let owner = spawn.player.filter(|_| projectile.is_none());
     let expires_at = spawn.lifetime_ticks.map(|ticks| now.after(ticks));
     let extras =

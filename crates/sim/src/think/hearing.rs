@@ -67,7 +67,9 @@ pub fn investigate(ctx: &mut ThinkCtx, starting: bool) {
         let point = ctx.env.nav.clamp(home + (noise - home).clamp_length_max(range_m));
         let scatter = ctx.rng(RngStream::Search).in_circle(SCATTER_M);
         match walker.nearest_reachable(ctx.place(), point, NEAREST_WITHIN_M) {
-            Some(near) if !is_within(near, ctx.place(), SCATTER_M) => {
+            Some(near)
+                if !is_within(near, ctx.place(), SCATTER_M) && walker.can_return(ctx.place(), near) =>
+            {
                 go_to(ctx, walker.walk_towards(near, near.truncate() + scatter), current_speed(ctx))
             }
             _ => stand(ctx),

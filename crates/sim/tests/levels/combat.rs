@@ -29,6 +29,14 @@ fn nobody_is_seen_or_hit_through_a_floor() {
 }
 
 #[test]
+fn a_player_whose_head_is_at_the_ceiling_is_not_seen_from_the_floor_above() {
+    let mut run = Run::new(&guard_world("walk: 0m/s, run: 0m/s", [30.0, 10.0, 4.0], ""));
+    run.put_player_at([30.5, 10.0, 2.8]);
+    run.steps(30);
+    assert_eq!((run.sim.npc(0).target(), run.strikes().len()), (None, 0));
+}
+
+#[test]
 fn a_guard_chases_a_player_up_the_stairs_and_goes_home() {
     let mut run = Run::new(&guard_world("", [4.0, 2.0, 0.0], ""));
     for step in 0..70_u8 {

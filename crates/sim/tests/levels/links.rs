@@ -1,6 +1,6 @@
 //! Crossing links, and what interrupts a crossing.
 
-use throng_sim::{Command, CrowdControl};
+use throng_sim::{Command, CrowdControl, Input};
 use throng_world::World;
 
 use super::{LADDER, SHUT_STAIRS, guard_world, native, world};
@@ -103,4 +103,25 @@ fn a_crossing_goes_on_in_another_region() {
         other.step();
         run.is_at(0, TOP)
     });
+}
+
+#[test]
+fn a_chaser_takes_a_drop_only_if_it_could_come_back() {
+    let drop = "links: { drop: { from: [30, 19.2, 4], to: [30, 21, 0], one_way: true } }";
+    for (stairs, takes_drop) in [("", true), (SHUT_STAIRS, false)] {
+        let mut run = Run::new(&guard_world("", TOP, &format!("{drop}\n{stairs}")));
+        run.put_player_at([30.0, 27.0, 0.0]);
+        run.hit(0, 1.0);
+        run.steps(60);
+        assert_eq!(run.feet(0).z < 0.5, takes_drop);
+    }
+}
+
+#[test]
+fn a_takeover_puts_an_npc_that_was_shown_on_a_link_at_its_end() {
+    let world = ladder_world("");
+    let (shown, mut run) = (halfway_up(&world), Run::new(&world));
+    run.now = shown.now;
+    run.sim.apply(run.now, Input::ShownMotion(shown.sim.npc(0).id, &shown.sim.npc(0).motion));
+    assert!(run.is_at(0, [30.0, 19.2, 4.0]));
 }

@@ -116,6 +116,25 @@ fn costs_keep_npcs_out_of_water_and_on_roads() {
     assert!(northmost("water: 10, ground: 10, road: 1") > 21.5);
 }
 
+#[test]
+fn a_route_whose_corners_are_in_water_is_walked_by_an_npc_that_does_not_swim() {
+    // The shortest way bends round the pedestal, which stands in the water.
+    for walker in ["{ archetype: hen, route: way }", "{ archetype: lone_hen, area: [5, 6, 0] }"] {
+        let mut run = Run::new(&world(&format!(
+            "surfaces: {{ water: {{ boxes: [{{ from: [-1, 9, -1], to: [9, 15, 1] }}] }} }}
+routes: {{ way: {{ waypoints: [[5, 6, 0], [5, 18, 0]], pause: 1s }} }}
+archetypes:
+  duck: {{ walk: 2m/s }}
+  hen: {{ walk: 2m/s, costs: {{ water: never }} }}
+  lone_hen: {{ extends: hen, tree: {{ do: take_route, route: way }} }}
+spawners: [{{ archetype: duck, route: way }}, {walker}]"
+        )));
+        for stop in [[5.0, 18.0, 0.0], [5.0, 6.0, 0.0], [5.0, 18.0, 0.0]] {
+            run.until(400, |run| run.feet(1).distance(stop.into()) < 2.0);
+        }
+    }
+}
+
 fn with_pet(keys: &str, at: [f32; 3]) -> Run {
     let mut run = Run::new(&world(&format!("{keys}\narchetypes: {{ dog: {{ extends: std.companion }} }}")));
     run.put_player_at(at);

@@ -85,9 +85,12 @@ pub fn too_fast(scene: &Scene, track: &Track) -> Option<String> {
     let abilities = if npc.is_dashing || before.is_dashing { &archetype.abilities[..] } else { &[] };
     let dashes = abilities.iter().filter_map(|ability| ability.shaped?.dash);
     let dash_speeds = dashes.map(|(Dash::Charge(speed) | Dash::Leap(speed))| speed.metres_per_second());
-    let link_speeds = links().filter_map(|link| scene.world.rules.maps[0].links[link as usize].speed);
-    let top_m_per_s =
-        dash_speeds.chain(link_speeds.map(|it| it.metres_per_second())).fold(own_m_per_s, f32::max);
+    // A push may have removed the link, and its speed is then unknown.
+    let link_speeds = links().filter_map(|link| match scene.world.rules.maps[0].links.get(link as usize) {
+        Some(link) => Some(link.speed?.metres_per_second()),
+        None => Some(f32::INFINITY),
+    });
+    let top_m_per_s = dash_speeds.chain(link_speeds).fold(own_m_per_s, f32::max);
     let moved_m = npc.ground().distance(before.ground());
     if !track.has_moved() || npc.is_thrown || before.is_thrown {
         None
