@@ -1,6 +1,6 @@
 //! Builds the snapshot packets for one client.
 
-use bytes::{Bytes, BytesMut};
+use bytes::Bytes;
 use throng_spatial::DirtyMask;
 use throng_wire::{Addition, Change, Entry, Header, MAX_SLOTS, SnapshotWriter};
 
@@ -14,15 +14,11 @@ use crate::scene::{EntityKey, EntityTable, MergeScratch, SlotChange, Viewer};
 const ALWAYS_FIT: usize = 12;
 /// This many entries nearly always fit in a packet, so they are ranked only if writing them all fails.
 const USUALLY_FIT: usize = 48;
-/// Packets share allocations of this size, because most packets are about a hundred bytes.
-const BLOCK_BYTES: usize = 4096;
 const KEEP_ALIVE_US: u64 = 1_000_000;
 
 /// Scratch buffers for building packets, shared by all clients.
 pub struct PacketScratch {
     writer: SnapshotWriter,
-    /// The unused rest of the current block.
-    block: BytesMut,
     /// For the current client, by slot: the fields that were sent but are not yet acknowledged.
     unacknowledged: [DirtyMask; MAX_SLOTS],
     priority_scratch: PriorityScratch,
@@ -31,8 +27,8 @@ pub struct PacketScratch {
 
 impl Default for PacketScratch {
     fn default() -> PacketScratch {
-        let (writer, block, priority_scratch, merge_scratch) = Default::default();
-        PacketScratch { writer, block, unacknowledged: [DirtyMask::NONE; _], priority_scratch, merge_scratch }
+        let (writer, priority_scratch, merge_scratch) = Default::default();
+        PacketScratch { writer, unacknowledged: [DirtyMask::NONE; _], priority_scratch, merge_scratch }
     }
 }
 
@@ -123,7 +119,7 @@ impl SnapshotSender {
         }
         let (packet, loading) = (self.sent_packets.next_packet(), self.loading != Loading::Done);
         let header = Header { sequence: packet as u16, tick: cx.now, loading, space: view_origin.space };
-        let PacketScratch { writer, block, unacknowledged, priority_scratch, .. } = scratch;
+        let PacketScratch { writer, unacknowledged, priority_scratch, .. } = scratch;
         self.sent_packets
             .unacknowledged()
             .for_each(|change| unacknowledged[usize::from(change.slot)] |= change.dirty);
@@ -163,11 +159,6 @@ impl SnapshotSender {
         self.sent_packets.record_sent(cx.now_us, sent);
         viewer.clear_changes();
         self.keep_alive_at_us = cx.now_us + KEEP_ALIVE_US;
-        let bytes = writer.finish();
-        if block.capacity() < bytes.len() {
-            block.reserve(BLOCK_BYTES);
-        }
-        block.extend_from_slice(bytes);
-        Some(block.split().freeze())
+        Some(Bytes::copy_from_slice(writer.finish()))
     }
 }

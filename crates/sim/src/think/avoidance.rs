@@ -5,7 +5,7 @@
 
 use std::f32::consts::TAU;
 
-use throng_spatial::{Segment, Tick, Vec2, Vec3};
+use throng_spatial::{Segment, Vec2, Vec3};
 
 use crate::defs::ability::Ability;
 use crate::defs::task::{Movement, Pace};
@@ -28,7 +28,7 @@ pub const RING_APPROACH_M: f32 = 4.0;
 /// jam at each corner.
 const CROWD_M: f32 = 12.0;
 const PLACES: usize = 16;
-/// On a level, the brain takes over again after this long, even if a slow has made a step aside take longer.
+/// The brain takes over again after this long, even if a slow has made a step aside take longer.
 const LONGEST_STEP_S: f32 = 3.0;
 /// Two NPCs overlap when they are nearer than this fraction of the sum of their radii.
 const TOLERANCE: f32 = 0.85;
@@ -94,9 +94,8 @@ pub fn keep_apart(ctx: &mut ThinkCtx, previous_segment: Segment) {
         }
         None => pause(ctx),
     }
-    let latest = if ctx.env.nav.is_level() { ctx.after(LONGEST_STEP_S) } else { Tick::NEVER };
     ctx.combat_mut().yielding_until =
-        place.map_or(ctx.after(YIELD_S), |_| ctx.npc().motion.arrival().min(latest));
+        place.map_or(ctx.after(YIELD_S), |_| ctx.npc().motion.arrival().min(ctx.after(LONGEST_STEP_S)));
 }
 
 /// Delays the next use of an ability that has just landed, if the NPC is stacked. An NPC cannot move in a wind-up, so it
