@@ -210,6 +210,13 @@ impl FrameMerger {
             || subscription.watches.iter().any(|(.., id)| self.watches[id].held >= MAX_HELD)
     }
 
+    /// Prefetches the watches and the viewers whose views these frames change.
+    pub fn prefetch_views(&self, frames: &[RegionFrame]) {
+        let watches =
+            frames.iter().flat_map(|frame| &frame.views).filter_map(|view| self.watches.get(&view.watch));
+        watches.for_each(|watch| throng_spatial::prefetch(&self.scene.viewers[watch.viewer]));
+    }
+
     /// Merges a frame, and calls `found_dead` for each dead NPC in the frame. Returns false if the frame is stale.
     pub fn handle_frame(
         &mut self,

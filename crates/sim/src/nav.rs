@@ -184,11 +184,16 @@ impl Nav {
 
     /// Where a player counts as standing. On a grid, a game's own collisions may leave a player slightly inside a wall, and
     /// a game server may send no heights.
-    #[inline]
+    #[inline(always)]
     pub fn player_feet(&self, position: Vec2, height_m: f32) -> Vec3 {
         if self.terrain.grid().is_none() {
             return position.extend(height_m);
         }
+        self.player_feet_on_grid(position, height_m)
+    }
+
+    #[inline(never)]
+    fn player_feet_on_grid(&self, position: Vec2, height_m: f32) -> Vec3 {
         let position = self.terrain.nearest_free(position, 0.0, WALL_TOLERANCE_M).unwrap_or(position);
         position.extend(if self.has_heights() {
             height_m.max(self.terrain.height(position))
@@ -200,7 +205,12 @@ impl Nav {
     /// Whether bodies with their feet at these two points can see each other.
     #[inline]
     pub fn sees(&self, from: Vec3, to: Vec3) -> bool {
-        !self.has_walls || self.terrain.sees(self.eye_of(from), self.eye_of(to))
+        !self.has_walls || self.sees_past_walls(from, to)
+    }
+
+    #[inline(never)]
+    fn sees_past_walls(&self, from: Vec3, to: Vec3) -> bool {
+        self.terrain.sees(self.eye_of(from), self.eye_of(to))
     }
 
     /// The eyes of a body with its feet at this point. On a level they stay under the ceiling, as when a player crouches or

@@ -236,14 +236,16 @@ impl SnapshotWriter {
     }
 
     /// Adds the entry if it fits, and returns whether it did.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, entry: &Entry) -> bool {
         debug_assert!(entry.slot >> self.slot_width == 0, "the slot would be read as another");
         let SnapshotWriter { tick, origin, slot_width, .. } = *self;
         // The bit that ends the list has to fit too.
-        let fits = self
-            .buffer
-            .append(self.limit_bits, |bits| EntryWriter { bits, tick, origin }.entry(entry, slot_width));
+        let fits = self.buffer.append(
+            self.limit_bits,
+            #[inline(always)]
+            |bits| EntryWriter { bits, tick, origin }.entry(entry, slot_width),
+        );
         self.skipped += u64::from(fits);
         fits
     }

@@ -54,6 +54,7 @@ impl Gateway {
     fn handle_frames(&mut self, now_us: u64, node: u64, frames: &mut [RegionFrame]) {
         let cx = context!(self, now_us);
         prefetch::frames(&self.merger.scene.entities, frames);
+        self.merger.prefetch_views(frames);
         for frame in frames {
             // Lost frames are repaired, so this tells clients of a death even if the `Deaths` message was lost.
             let is_current = self.merger.handle_frame(cx, node, frame, |cx, scene, state| {

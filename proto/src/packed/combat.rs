@@ -67,20 +67,19 @@ impl CombatReader<'_> {
     /// The fields of the NPC at the index `record`. Call this method for each of the frame's NPCs, in order.
     #[inline]
     pub fn read(&mut self, record: u16) -> ReplicatedCombat {
-        let mut combat = ReplicatedCombat::default();
-        if let Some(NpcTarget { is_player, id, life, .. }) = next_of(record, &mut self.targets) {
-            combat.target =
-                Some(if is_player { Target::Player(PlayerId(id)) } else { Target::Npc(NpcId(id), life) });
-        }
+        let target = next_of(record, &mut self.targets).map(|NpcTarget { is_player, id, life, .. }| {
+            if is_player { Target::Player(PlayerId(id)) } else { Target::Npc(NpcId(id), life) }
+        });
+        let (mut telegraphs, mut modifiers) = (Vec::new(), Vec::new());
         while let Some(telegraph) = next_of::<NpcTelegraph>(record, &mut self.telegraphs) {
-            combat.telegraphs.push(telegraph.into());
+            telegraphs.push(telegraph.into());
         }
         while let Some(NpcModifier { modifier, stacks, end_tick, .. }) = next_of(record, &mut self.modifiers)
         {
             let ends_at = Some(Tick(end_tick)).filter(|&tick| tick != Tick::NEVER);
-            combat.modifiers.push(ActiveModifier { modifier, stacks, ends_at });
+            modifiers.push(ActiveModifier { modifier, stacks, ends_at });
         }
-        combat
+        ReplicatedCombat { target, telegraphs, modifiers }
     }
 }
 

@@ -92,11 +92,9 @@ impl CommittedView {
     #[inline(always)]
     pub fn state(&self, sim: &Simulation, slot: Slot) -> (NpcState, Option<Blackboard>, ReplicatedCombat) {
         let npc = sim.npc(slot);
-        let shown = match self.held.get(&slot) {
-            Some(held_state) => held_state.shown,
-            None => npc.replicated_state(sim.rules()),
-        };
-        let mut state = NpcState::new(npc.id, sim.group(sim.group_of(slot)).0.generation, &shown);
+        let current = npc.replicated_state(sim.rules());
+        let shown = self.held.get(&slot).map_or(&current, |held_state| &held_state.shown);
+        let mut state = NpcState::new(npc.id, sim.group(sim.group_of(slot)).0.generation, shown);
         state.archetype = sim.rules().named_index(shown.archetype);
         let has_blackboard = shown.blackboard.plan_generation > 0 || shown.blackboard.facts[0].is_some();
         // A corpse that is still shown must not have the fields of the life that follows it.
@@ -105,7 +103,7 @@ impl CommittedView {
         } else {
             ReplicatedCombat::default()
         };
-        (state, has_blackboard.then(|| public_blackboard(sim.rules(), &shown)), combat)
+        (state, has_blackboard.then(|| public_blackboard(sim.rules(), shown)), combat)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Checks the chase cache, and turns the chasers that need nothing more.
 
-use throng_spatial::Vec3;
+use throng_spatial::{Vec3, prefetch};
 
 use crate::input::LoadShedding;
 use crate::output::Output;
@@ -15,6 +15,9 @@ use crate::think::perception::{TargetLookup, is_in_keeping_range, locate_player}
 use crate::think::pursuit::stopping_distance_m;
 use crate::think::reach::main_reach_m;
 
+/// This many checks take about as long as one read from memory.
+const PREFETCH_LEAD: usize = 8;
+
 /// Checks every entry, and wakes the chasers that need a full think or a turn. Returns how many need neither.
 pub fn check_cached_chases(
     env: &Env,
@@ -25,6 +28,7 @@ pub fn check_cached_chases(
 ) -> u64 {
     let (mut index, mut turning) = (0, 0);
     while let Some(chase) = out.chases.get(index) {
+        out.chases.get(index + PREFETCH_LEAD).into_iter().for_each(prefetch);
         let slot = chase.slot as usize;
         if population.wake_times[slot] == WakeTime::chase_straight(index) {
             if let Some((position, goal)) = check_cached_chase(env, population, chase, players, shedding) {

@@ -55,7 +55,13 @@ pub fn wake_near_players(
             }
         }
     }
-    near.retain(|&mut (slot, _)| population.wake_times[slot as usize].chase_index().is_none());
+    // As `retain`, without a branch that would be mispredicted.
+    let (candidates, mut count) = (near.as_mut_slice(), 0);
+    for index in 0..candidates.len() {
+        candidates[count] = candidates[index];
+        count += usize::from(population.wake_times[candidates[index].0 as usize].chase_index().is_none());
+    }
+    near.truncate(count);
     near.iter().for_each(|&(slot, _)| population.prefetch_slot(slot as usize));
     for (slot, player) in near {
         let (npc, rules) = (&population.npcs[slot as usize], &*env.rules);

@@ -43,9 +43,12 @@ impl Npc {
             motion: self.motion,
             hidden: self.hidden,
             facing: self.held_facing(),
-            blackboard: PublicBlackboard {
-                plan_generation: brain.map_or(0, |brain| brain.plan_generation),
-                facts: brain.map(|brain| brain.public_values(archetype)).unwrap_or_default(),
+            blackboard: match brain {
+                Some(brain) => PublicBlackboard {
+                    plan_generation: brain.plan_generation,
+                    facts: brain.public_values(archetype),
+                },
+                None => PublicBlackboard { plan_generation: 0, facts: [None; _] },
             },
         }
     }
@@ -57,14 +60,13 @@ impl Npc {
             EntityRef::Player(player) => Target::Player(player),
             EntityRef::Npc(npc, life) => Target::Npc(npc, life),
         });
-        let mut combat = ReplicatedCombat { target, ..ReplicatedCombat::default() };
-        if self.combat.as_ref().is_some_and(|it| it.aim.is_some() || !it.lingering.is_empty()) {
-            combat.telegraphs.extend(self.telegraphs(rules));
+        let has_shapes = self.combat.as_ref().is_some_and(|it| it.aim.is_some() || !it.lingering.is_empty());
+        let has_modifiers = !self.modifier_stacks().is_empty();
+        ReplicatedCombat {
+            target,
+            telegraphs: if has_shapes { self.telegraphs(rules).collect() } else { Vec::new() },
+            modifiers: if has_modifiers { self.public_modifiers(rules).collect() } else { Vec::new() },
         }
-        if !self.modifier_stacks().is_empty() {
-            combat.modifiers.extend(self.public_modifiers(rules));
-        }
-        combat
     }
 
     /// Whether an order or a step aside moves the NPC while its brain means to stand idle.

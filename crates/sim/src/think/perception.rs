@@ -66,7 +66,7 @@ pub fn locate(ctx: &ThinkCtx, entity: EntityRef, since: Tick) -> TargetLookup {
 }
 
 /// Looks up a player that an NPC has known since `since`. A player who joined later counts as gone.
-#[inline]
+#[inline(always)]
 pub fn locate_player(env: &Env, players: &Players, id: PlayerId, since: Tick) -> TargetLookup {
     match players.get(id) {
         None => TargetLookup::Unknown,
@@ -131,7 +131,7 @@ pub fn perceives(ctx: &ThinkCtx, info: TargetInfo) -> bool {
         && has_line_to(ctx, info.position)
 }
 
-#[inline]
+#[inline(always)]
 fn player_target_info(nav: &Nav, player: &Player) -> TargetInfo {
     let Player { id, position, height_m, health, stealth, faction, box_m, .. } = *player;
     let (entity, radius_m) = (EntityRef::Player(id), box_m.max_element() / 2.0);
