@@ -138,12 +138,16 @@ fn is_pursuing(npc: &Npc, now: Tick) -> bool {
 
 fn move_to_room(ctx: &mut ThinkCtx, place: Vec3, placing: Placing) {
     let (is_standing, shift) = (has_arrived(ctx), place.truncate() - ctx.position);
+    // A step aside would turn the NPC's back on its victim. If the NPC stays stacked, it asks again.
+    let has_stopped_for_blow = is_standing
+        && placing == Placing::Walk
+        && ctx.combat().is_some_and(|combat| combat.landed.is_some() && ctx.now < combat.yielding_until);
     if is_standing && matches!(placing, Placing::Settle | Placing::Jump) {
         jump_to(ctx, place);
         if placing == Placing::Settle && ctx.route().is_none() {
             ctx.npc_mut().offset += shift;
         }
-    } else if ctx.archetype.can_move() && !ctx.combat().is_some_and(is_immobilized) {
+    } else if ctx.archetype.can_move() && !ctx.combat().is_some_and(is_immobilized) && !has_stopped_for_blow {
         let speed = if is_standing {
             let (walk, run) = (speed_at(ctx, Pace::Walk), speed_at(ctx, Pace::Run));
             Speed::from_metres_per_second(shift.length() / STEP_ASIDE_S).min(run).max(walk)
