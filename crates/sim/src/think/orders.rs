@@ -23,6 +23,8 @@ use crate::think::travel::{forget_route, route_status, walk_route};
 
 /// An NPC that is ordered to follow stops at this distance.
 pub const FOLLOW_DISTANCE_M: f32 = 3.0;
+/// A follower in a fight may step aside by this much more, and does not walk back while its player stands.
+const STEP_ASIDE_M: f32 = 2.0;
 /// An NPC this near to the goal of its order takes a place of its own there, since others may have the same goal.
 const SHARE_GOAL_M: f32 = 12.0;
 /// How long an order waits for a target that is unknown to the region.
@@ -123,7 +125,8 @@ fn follow(ctx: &mut ThinkCtx, player: &TargetInfo) {
     let (nav, walker, place) = (&ctx.env.nav, ctx.walker(), ctx.env.nav.place_under(player.position));
     let (distance_m, retreat) = (place.distance(ctx.place()), retreat_speed(ctx, player));
     let is_behind_wall = || !nav.is_way_open(ctx.place(), place) && walker.can_reach(ctx.place(), place);
-    if distance_m > FOLLOW_DISTANCE_M || is_behind_wall() {
+    let keeps_its_place = ctx.npc().is_engaged() && has_arrived(ctx) && retreat < STANDING_M_PER_S;
+    if distance_m > FOLLOW_DISTANCE_M + if keeps_its_place { STEP_ASIDE_M } else { 0.0 } || is_behind_wall() {
         move_to_moving_goal(ctx, place, FOLLOW_DISTANCE_M);
     } else if retreat < STANDING_M_PER_S || has_arrived(ctx) || distance_m <= FOLLOW_DISTANCE_M / 2.0 {
         stand(ctx);
