@@ -140,7 +140,13 @@ fn close_in(ctx: &mut ThinkCtx, target: &TargetInfo) -> Option<bool> {
     let (goal, reach_m) =
         (nav.clamp(nav.place_under(target.position)), approach_reach_m(ctx.rules, ctx.archetype, target));
     let is_level = is_on_same_level(ctx, target.position);
-    if speed.0 == 0 || ctx.walker().should_walk_straight(ctx.place(), goal) {
+    // On rough ground a straight way may come and go with each step, so an NPC stays on a path that it has begun.
+    let path =
+        ctx.npc().path.as_deref().filter(|it| it.target_height_m.is_some() && !it.status.falls_short());
+    let is_on_path = !has_arrived(ctx) && path.is_some();
+    // From a path's first corner, a straight walk may graze the side of a ramp, and end beside the ramp again.
+    let is_path_new = nav.is_level() && is_on_path && path.is_some_and(|it| ctx.now < it.retry_at);
+    if speed.0 == 0 || !is_path_new && ctx.walker().should_walk_straight(ctx.place(), goal) {
         if must_turn_first(ctx) {
             stand(ctx)
         } else {
@@ -148,13 +154,6 @@ fn close_in(ctx: &mut ThinkCtx, target: &TargetInfo) -> Option<bool> {
         }
         return Some(is_level && nav.can_strike(on_floor(ctx, goal), target.position, reach_m));
     }
-    // On rough ground a straight way may come and go with each step, so an NPC stays on a path that it has begun.
-    let is_on_path = !has_arrived(ctx)
-        && ctx
-            .npc()
-            .path
-            .as_deref()
-            .is_some_and(|it| it.target_height_m.is_some() && !it.status.falls_short());
     if !is_on_path
         && let Some(place) = approach_to(ctx, target.position, reach_m).straight_place(nav, ctx.walker())
     {
