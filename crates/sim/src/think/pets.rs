@@ -17,6 +17,8 @@ use crate::think::threat::clear_threats;
 const HOME_DRIFT_M: f32 = 4.0;
 /// An owner whose feet are this far above a level's ground is jumping or flying.
 const AIRBORNE_M: f32 = 0.5;
+/// A pet waits within this distance of an owner who is in the air over ground that the pet cannot reach.
+const UNDER_OWNER_M: f32 = 20.0;
 /// A pet waits within this distance of an owner who is on a ledge.
 const BESIDE_LEDGE_M: f32 = 8.0;
 
@@ -53,7 +55,7 @@ fn stay_with(ctx: &mut ThinkCtx, owner: &Player) {
     let is_far = owner.space != space || distance_m > ctx.archetype.leash_m.min(ctx.rules.reach_m);
     let has_path = || ctx.walker().can_reach(ctx.place(), place);
     // An owner in the air may be passing over a pit or a roof.
-    if !is_far && is_airborne && !has_path() {
+    if !is_far && is_airborne && distance_m <= UNDER_OWNER_M && !has_path() {
         return;
     }
     let is_away = |from: Vec3| from.distance(owner_place) > HOME_DRIFT_M;
