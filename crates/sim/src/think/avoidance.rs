@@ -80,8 +80,14 @@ pub fn keep_apart(ctx: &mut ThinkCtx, previous_segment: Segment) {
             && place.truncate().distance(target_position) < rank.0 - radius_m
             && ctx.target.is_some_and(|target| target.in_sight)
     };
-    let aside =
-        || place_aside(ctx, target_position).filter(|place| is_crowded && was_standing || gains(place));
+    // In a level's narrow places the only room may be behind the NPC, which would then walk back into the crowd.
+    let is_retreat = |place: &Vec3| {
+        ctx.env.nav.is_level()
+            && place.truncate().distance(target_position) > rank.0
+            && !is_target_in_range(ctx)
+    };
+    let is_useful = |place: &Vec3| is_crowded && was_standing && !is_retreat(place) || gains(place);
+    let aside = || place_aside(ctx, target_position).filter(is_useful);
     let place = if is_on_the_way { None } else { place_on_ring(ctx, target_position).or_else(aside) };
     match place {
         Some(place) => walk_straight(ctx, place, speed_at(ctx, Pace::Run)),
