@@ -71,13 +71,13 @@ fn lead_route(ctx: &mut ThinkCtx, route: &Route) {
             return;
         }
         waypoint = (waypoint + 1) % route.waypoints.len();
-        // On a level, a corner may lie on a surface or past a link that only another archetype on the route can use.
-        while ctx.env.nav.is_level()
-            && route.is_corner(waypoint as u32)
-            && !can_reach(ctx, route.waypoints[waypoint])
-        {
-            waypoint = (waypoint + 1) % route.waypoints.len();
-        }
+    }
+    // On a level, a corner may lie on a surface or past a link that only another archetype on the route can use.
+    while ctx.env.nav.is_level()
+        && route.is_corner(waypoint as u32)
+        && !can_reach(ctx, route.waypoints[waypoint])
+    {
+        waypoint = (waypoint + 1) % route.waypoints.len();
     }
     let (from, to) = (ctx.shared().home.position(ctx.now), route.waypoints[waypoint]);
     if !can_reach(ctx, to) {
