@@ -80,21 +80,24 @@ pub fn keep_apart(ctx: &mut ThinkCtx, previous_segment: Segment) {
             && place.truncate().distance(target_position) < rank.0 - radius_m
             && ctx.target.is_some_and(|target| target.in_sight)
     };
+    let is_stacked = || avoidance.overlaps(ctx.place(), radius_m, STACKED_SHARE, has_priority);
     // In a level's narrow places the only room may be behind the NPC, which would then walk back into the crowd.
     let is_retreat = |place: &Vec3| {
         ctx.env.nav.is_level()
             && place.truncate().distance(target_position) > rank.0
             && !is_target_in_range(ctx)
+            && !is_stacked()
     };
     let is_useful = |place: &Vec3| is_crowded && was_standing && !is_retreat(place) || gains(place);
     let aside = || place_aside(ctx, target_position).filter(is_useful);
     let place = if is_on_the_way { None } else { place_on_ring(ctx, target_position).or_else(aside) };
+    let stays_stacked = place.is_none() && was_standing && is_stacked();
     match place {
         Some(place) => walk_straight(ctx, place, speed_at(ctx, Pace::Run)),
         // Restore the old segment, so that clients are sent no update.
         None if was_standing => {
             ctx.npc_mut().motion = previous_segment;
-            if avoidance.overlaps(ctx.place(), radius_m, STACKED_SHARE, has_priority) {
+            if stays_stacked {
                 ctx.request_placement(Placing::Walk);
             }
         }
