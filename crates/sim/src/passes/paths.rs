@@ -70,8 +70,8 @@ fn search_path(ctx: &mut ThinkCtx, pathfinder: &mut Pathfinder, max_steps: u32) 
         None => find_path(walker, pathfinder, place, &request, max_steps),
     };
     // Chasers that cannot reach a target share one nearest place, and would walk back to it after each step aside. So do
-    // chasers on a level that have one place to strike from, as beside a ramp.
-    if request.target_height_m.is_some()
+    // chasers on a level that have one place to strike from, as beside a ramp, and members of a patrol at a shut door.
+    if (request.target_height_m.is_some() || status.falls_short() && ctx.route().is_some())
         && (status.falls_short()
             || ctx.env.nav.is_level() && corners.last().is_some_and(|end| is_taken_nearby(ctx, end.at)))
         && ctx.now >= ctx.npc().motion.arrival()

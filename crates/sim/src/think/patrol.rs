@@ -72,11 +72,10 @@ fn lead_route(ctx: &mut ThinkCtx, route: &Route) {
         }
         waypoint = (waypoint + 1) % route.waypoints.len();
     }
-    // On a level, a corner may lie on a surface or past a link that only another archetype on the route can use.
-    while ctx.env.nav.is_level()
-        && route.is_corner(waypoint as u32)
-        && !can_reach(ctx, route.waypoints[waypoint])
-    {
+    // On a level, a corner may lie on a surface that only another archetype on the route can use.
+    let is_forbidden =
+        |at: Vec3| ctx.env.nav.is_level() && ctx.env.nav.is_open_ground(at) && !ctx.walker().is_free(at);
+    while route.is_corner(waypoint as u32) && is_forbidden(route.waypoints[waypoint]) {
         waypoint = (waypoint + 1) % route.waypoints.len();
     }
     let (from, to) = (ctx.shared().home.position(ctx.now), route.waypoints[waypoint]);
