@@ -102,7 +102,7 @@ pub fn teleported_group(
 
 /// The ghosts to send to each neighbour. `near` lists the regions whose NPCs may stand in a box.
 ///
-/// Only NPCs in `cross_group`, and NPCs that stop on a route, are
+/// Only NPCs in `cross_group`, and NPCs that stop on a route or to watch a player, are
 /// sent unprompted. A neighbour replies with the NPCs that stand near those, so the
 /// traffic grows with the amount of fighting and not with the population.
 pub fn export_ghosts<R: Iterator<Item = RegionId>>(
@@ -126,9 +126,10 @@ pub fn export_ghosts<R: Iterator<Item = RegionId>>(
             });
         exports.extend(opponents.map(|&(_, region)| (region, slot)));
     }
-    // Groups on one route stop at the same places, so those of different regions must know of each other to stand apart.
+    // Groups on one route stop at the same places, and an NPC that watches a player stands for long. So those of different
+    // regions must know of each other to stand apart.
     let soon = now.after(env.rules.rate.ticks(STOPPING_LEAD_S));
-    for slot in population.on_routes.slots().filter(|&slot| population.npcs[slot].motion.arrival() <= soon) {
+    for slot in population.long_stops.slots().filter(|&slot| population.npcs[slot].motion.arrival() <= soon) {
         let around = Rect::around(population.npcs[slot].motion.to().truncate(), env.widest_box_m);
         exports.extend(near(around).map(|region| (region, slot)));
     }

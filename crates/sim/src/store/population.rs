@@ -96,8 +96,8 @@ pub struct Population {
     pub keeps_region_awake: SlotSet,
     /// Living NPCs that interact with other groups' NPCs, or that track one player at any distance.
     pub cross_group: SlotSet,
-    /// Living NPCs that follow a route and keep apart.
-    pub on_routes: SlotSet,
+    /// Living NPCs that keep apart, and that follow a route or watch a player.
+    pub long_stops: SlotSet,
     /// Living projectiles, and NPCs that hurt by touch.
     pub colliders: SlotSet,
     /// Living NPCs that have an aura.
@@ -126,7 +126,7 @@ impl Population {
             index,
             keeps_region_awake: SlotSet::default(),
             cross_group: SlotSet::default(),
-            on_routes: SlotSet::default(),
+            long_stops: SlotSet::default(),
             colliders: SlotSet::default(),
             aura_holders: SlotSet::default(),
             npc_count: 0,
@@ -209,12 +209,16 @@ impl Population {
                 combat.engaged && (archetype.help_m > 0.0 || archetype.keeps_apart)
                     || combat.threats.iter().any(|it| matches!(it.entity, EntityRef::Npc(..)))
             });
-        if !rules.routes.is_empty() {
+        if archetype.keeps_apart || !rules.routes.is_empty() {
             let is_route =
                 |spawner: u32| matches!(rules.spawners[spawner as usize].placement, Placement::Route(_));
-            let has_route =
-                archetype.keeps_apart && self.entry(self.group_of(slot)).group.spawner.is_some_and(is_route);
-            self.on_routes.set(slot, has_route && npc.is_alive());
+            let has_route = || {
+                !rules.routes.is_empty()
+                    && self.entry(self.group_of(slot)).group.spawner.is_some_and(is_route)
+            };
+            let is_watching = npc.target().is_some() && !npc.is_engaged();
+            self.long_stops
+                .set(slot, archetype.keeps_apart && npc.is_alive() && (is_watching || has_route()));
         }
         self.keeps_region_awake.set(slot, npc.keeps_region_awake(rules));
         self.cross_group.set(slot, is_cross_group && npc.is_alive());
@@ -364,7 +368,7 @@ impl Population {
         for set in [
             &mut self.keeps_region_awake,
             &mut self.cross_group,
-            &mut self.on_routes,
+            &mut self.long_stops,
             &mut self.colliders,
             &mut self.aura_holders,
         ] {
