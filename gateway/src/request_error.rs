@@ -1,5 +1,6 @@
 //! The error for one item of a game server's request, and the checks that several kinds of item share.
 
+use std::fmt::Display;
 use std::ops::RangeInclusive;
 
 use throng_proto::game::error::{Code, Item};
@@ -25,6 +26,11 @@ impl RequestError {
 
     pub fn over_limit(message: String) -> RequestError {
         RequestError::new(Code::OverLimit, message)
+    }
+
+    /// The same error, about one part of the item.
+    pub fn within(self, part: impl Display) -> RequestError {
+        RequestError::new(self.code, format!("{part}: {}", self.message))
     }
 
     pub fn for_item(self, item: Item) -> Error {

@@ -56,6 +56,7 @@ impl Conversion {
         response.deaths.iter_mut().for_each(|death| self.point(&mut death.position));
         response.requests.iter_mut().for_each(|request| self.point(&mut request.position));
         response.events.iter_mut().for_each(|event| self.point(&mut event.position));
+        response.obstacles.iter_mut().flat_map(|state| &mut state.obstacle).for_each(|it| self.obstacle(it));
     }
 
     pub fn map(self, map: &mut Map) {
@@ -93,6 +94,7 @@ impl Conversion {
                 self.direction(heading);
             }
             Kind::Noise(noise) => self.point(&mut noise.position),
+            Kind::Obstacles(changes) => changes.place.iter_mut().for_each(|it| self.obstacle(it)),
             Kind::Reply(_)
             | Kind::ChangeArchetype(_)
             | Kind::Heal(_)
@@ -129,6 +131,13 @@ impl Conversion {
         }
         self.facts(&mut npc.public_facts);
         npc.details.iter_mut().for_each(|details| self.facts(&mut details.variables));
+    }
+
+    fn obstacle(self, obstacle: &mut game::Obstacle) {
+        self.point(&mut obstacle.position);
+        if let Some(game::obstacle::Shape::Box(shape)) = &mut obstacle.shape {
+            self.direction(&mut shape.direction);
+        }
     }
 
     fn facts(self, facts: &mut [Fact]) {

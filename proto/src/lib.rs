@@ -6,6 +6,7 @@ mod convert;
 mod coordinates;
 mod maps;
 mod npc;
+mod obstacles;
 pub mod packed;
 
 mod generated {

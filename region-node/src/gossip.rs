@@ -148,11 +148,11 @@ impl GlobalStateGossip {
         }
         if self.facts.revision() > 0 {
             let facts = self.facts.writes().cloned().collect();
-            cx.send(Address::AllNodes, Body::WorldFacts(bus::WorldFacts { facts, doors: Vec::new() }));
+            cx.send(Address::AllNodes, Body::WorldFacts(bus::WorldFacts { facts, ..Default::default() }));
         }
         let shared = self.doors.range(..SpaceId::FIRST_INSTANCE).flat_map(|(_, doors)| doors.writes());
         for doors in batches(shared.cloned(), door_bytes) {
-            cx.send(Address::AllNodes, Body::WorldFacts(bus::WorldFacts { facts: Vec::new(), doors }));
+            cx.send(Address::AllNodes, Body::WorldFacts(bus::WorldFacts { doors, ..Default::default() }));
         }
         announce(cx, self.stored_doors.values().flat_map(Doors::writes).cloned());
     }

@@ -76,7 +76,7 @@ impl Game {
         let url = timeout(TEST_TIMEOUT, announced).await.expect("it prints its addresses");
 
         let (requests, outgoing) = mpsc::unbounded_channel();
-        let hello = Some(Hello { name: "test".to_owned(), nearby_m: 0.0, npc_hits: false });
+        let hello = Some(Hello { name: "test".to_owned(), nearby_m: 0.0, ..Default::default() });
         requests.send(PlayRequest { hello, ..Default::default() }).unwrap();
         let mut call = Request::new(UnboundedReceiverStream::new(outgoing));
         let bearer = format!("Bearer {}", Secret::new(SECRET).key(Role::Game));

@@ -70,7 +70,12 @@ impl Referee {
         (self.rules, self.held, game.spaces) = (None, None, Spaces::default());
         game.unconfirmed = game.avatars.keys().copied().collect();
         game.avatars.values_mut().for_each(Avatar::reset_stream_state);
-        let hello = Hello { name: "referee".to_owned(), nearby_m: 3.0 * REACH_M, npc_hits: true };
+        let hello = Hello {
+            name: "referee".to_owned(),
+            nearby_m: 3.0 * REACH_M,
+            npc_hits: true,
+            ..Default::default()
+        };
         PlayRequest { hello: Some(hello), ..PlayRequest::default() }
     }
 

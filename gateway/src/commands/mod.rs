@@ -5,6 +5,7 @@ mod npc_locations;
 mod outcome_cache;
 mod route;
 mod validate;
+mod validate_obstacles;
 
 use std::collections::BTreeMap;
 

@@ -10,6 +10,7 @@ use throng_proto::game::{
 };
 use throng_spatial::{Engine, MAX_COORDINATE_M, Rect, SpaceId, Vec2};
 
+use super::validate_obstacles::validate_obstacles;
 use crate::request_error::{
     RequestError, check_name, check_number, check_point, check_space, check_vector, require,
 };
@@ -68,6 +69,7 @@ pub fn validate(spaces: &Spaces, what: &What, target_space: Option<SpaceId>) -> 
         Kind::ReadArea(area) => validate_area(spaces, area),
         Kind::Spawn(spawn) => validate_spawn(spaces, spawn),
         Kind::Projectile(projectile) => validate_projectile(spaces, projectile),
+        Kind::Obstacles(changes) => validate_obstacles(spaces, changes),
         Kind::Door(door) => check_space(spaces, SpaceId(door.space)).and(check_name(&door.name)),
     }
 }
@@ -81,6 +83,7 @@ fn validate_target(kind: &Kind, target: Option<Life>) -> Result<(), RequestError
         | Kind::Assist(_)
         | Kind::Noise(_)
         | Kind::Door(_)
+        | Kind::Obstacles(_)
         | Kind::CreateInstance(_)
         | Kind::DestroyInstance(_) => require(target.is_none(), "this kind of command takes no target"),
         Kind::ReadNpc(_) => require(target.is_some_and(|target| target.npc != 0), "the target needs an NPC"),

@@ -22,6 +22,8 @@ pub fn split(whole: PlayResponse) -> Vec<PlayResponse> {
         welcome,
         instances,
         doors,
+        obstacles,
+        obstacles_listed,
         clients,
         nearby,
         views,
@@ -38,6 +40,8 @@ pub fn split(whole: PlayResponse) -> Vec<PlayResponse> {
     let mut splitter = ResponseSplitter { full: Vec::new(), last_bytes: last.encoded_len(), last };
     splitter.add(instances, |part| &mut part.instances);
     splitter.add(doors, |part| &mut part.doors);
+    splitter.add(obstacles, |part| &mut part.obstacles);
+    splitter.last.obstacles_listed = obstacles_listed;
     splitter.add(clients, |part| &mut part.clients);
     splitter.add(nearby, |part| &mut part.nearby);
     splitter.add(views, |part| &mut part.views);

@@ -61,7 +61,7 @@ impl TestGateway {
         };
         harness.announce_regions(&[]);
         harness.request(PlayRequest {
-            hello: Some(game::Hello { name: "test".into(), nearby_m: 5.0, npc_hits: false }),
+            hello: Some(game::Hello { name: "test".into(), nearby_m: 5.0, ..Default::default() }),
             ..Default::default()
         });
         harness.tick();

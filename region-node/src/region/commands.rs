@@ -83,6 +83,7 @@ pub fn execute(loaded: &mut LoadedRegion, now: Tick, routed: &RoutedCommand) -> 
             Kind::WriteWorldFacts(_)
             | Kind::ReadArea(_)
             | Kind::Door(_)
+            | Kind::Obstacles(_)
             | Kind::CreateInstance(_)
             | Kind::DestroyInstance(_) => return None,
         },

@@ -12,7 +12,7 @@ use crate::harness::{Cluster, Game, TestEnv, assert_mentions, secret, start};
 fn game_api_takes_the_game_key_and_no_other() {
     let cluster = Cluster::start(TestEnv::new(DEN), &["a"]);
     let open = |key: Option<&str>| {
-        Game::open(&cluster.gateway, key, Hello { name: "test".into(), nearby_m: 0.0, npc_hits: false })
+        Game::open(&cluster.gateway, key, Hello { name: "test".into(), nearby_m: 0.0, ..Default::default() })
     };
     let other_roles = [Role::Cluster, Role::Admin, Role::Ticket].map(|role| secret().key(role));
     for key in other_roles.iter().map(|key| Some(&**key)).chain([None]) {

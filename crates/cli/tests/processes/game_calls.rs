@@ -41,7 +41,7 @@ fn game_server_that_stops_reading_is_cut_off_with_a_reason_holds_nobody_up_and_l
     let received = other.wait_for_received("the post", |received| !received.npcs.is_empty());
     let (post, issued_tick) = (*received.npcs.keys().next().unwrap(), received.all.tick);
     let hit = Damage { attacker: 7, issued_tick, ..Game::damage(1, post, 1000.0) };
-    let hello = Some(Hello { name: "slow".into(), nearby_m: 0.0, npc_hits: false });
+    let hello = Some(Hello { name: "slow".into(), nearby_m: 0.0, ..Default::default() });
     let first = PlayRequest {
         hello,
         players: vec![Game::player(7, 5.0, 5.0)],

@@ -144,7 +144,7 @@ pub fn bench(options: &BenchOptions) -> anyhow::Result<BenchReport> {
     };
     let mut cluster = Cluster::start(world, cluster_options)?;
     let hello = PlayRequest {
-        hello: Some(Hello { name: "bench".to_owned(), nearby_m: 0.0, npc_hits: false }),
+        hello: Some(Hello { name: "bench".to_owned(), nearby_m: 0.0, ..Default::default() }),
         ..PlayRequest::default()
     };
     cluster.with_gateway(0, |gateway, now_us| gateway.handle_game_request(now_us, GAME, hello));

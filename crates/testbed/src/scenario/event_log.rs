@@ -177,7 +177,7 @@ impl ScenarioRun<'_> {
                 let result = ended.result().as_str_name().trim_start_matches("RESULT_").to_ascii_lowercase();
                 vec![format!("order {result}"), "order ended".to_owned()]
             }
-            None => return,
+            Some(event::Kind::ObstacleHit(_) | event::Kind::ObstacleFell(_)) | None => return,
         };
         self.log_event(id_of(event.npc), phrases);
     }

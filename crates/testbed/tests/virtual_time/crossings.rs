@@ -79,7 +79,7 @@ fn hits_from_both_sides_of_a_border_in_one_tick_count_once_each() {
     test.request(
         east,
         PlayRequest {
-            hello: Some(game::Hello { name: "east".to_owned(), nearby_m: 10.0, npc_hits: false }),
+            hello: Some(game::Hello { name: "east".to_owned(), nearby_m: 10.0, ..Default::default() }),
             players: vec![game::Player {
                 id: 2,
                 position: Some(at(502.0, 250.0).extend(0.0).into()),

@@ -82,7 +82,7 @@ impl TestGame {
 
     pub fn send_hello(&mut self) {
         self.send(PlayRequest {
-            hello: Some(game::Hello { name: "test".to_owned(), nearby_m: 10.0, npc_hits: false }),
+            hello: Some(game::Hello { name: "test".to_owned(), nearby_m: 10.0, ..Default::default() }),
             ..Default::default()
         });
     }

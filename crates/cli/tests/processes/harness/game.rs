@@ -37,7 +37,7 @@ pub struct Game {
 impl Game {
     /// Command ids are scoped by `name`, so each game server in a test needs its own name.
     pub fn connect(gateway: &Process, name: &str, nearby_m: f32) -> Game {
-        let hello = Hello { name: name.to_owned(), nearby_m, npc_hits: false };
+        let hello = Hello { name: name.to_owned(), nearby_m, ..Default::default() };
         Game::open(gateway, Some(&secret().key(Role::Game)), hello).unwrap()
     }
 

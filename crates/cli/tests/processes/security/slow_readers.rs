@@ -16,7 +16,7 @@ fn game_server_that_is_cut_off_for_not_reading_is_named_in_the_log() {
     let (_coordinator, gateway) = (env.coordinator().ready(), env.gateway().ready());
     drop(Game::connect(&gateway, "leaver", 0.0));
     let hello = PlayRequest {
-        hello: Some(Hello { name: "sleeper".into(), nearby_m: 0.0, npc_hits: false }),
+        hello: Some(Hello { name: "sleeper".into(), nearby_m: 0.0, ..Default::default() }),
         ..Default::default()
     };
     let endpoint = Endpoint::from_shared(format!("http://{}", gateway.address("--grpc"))).unwrap();

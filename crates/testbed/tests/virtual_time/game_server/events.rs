@@ -39,6 +39,7 @@ fn label(event: &game::Event) -> String {
         EventKind::Phase(name) => format!("phase {name}"),
         EventKind::Signal(name) => format!("signal {name}"),
         EventKind::OrderEnded(ended) => format!("{:?}", ended.result()),
+        EventKind::ObstacleHit(_) | EventKind::ObstacleFell(_) => unreachable!("no obstacle is placed"),
     }
 }
 

@@ -71,7 +71,7 @@ impl TestServers {
     /// Connects a game server, and makes it the current one.
     pub fn connect_server(&mut self, gateway: usize, name: &str) -> GameIndex {
         self.inner.game = self.open_game(gateway);
-        let hello = Some(game::Hello { name: name.to_owned(), nearby_m: 0.0, npc_hits: false });
+        let hello = Some(game::Hello { name: name.to_owned(), nearby_m: 0.0, ..Default::default() });
         self.send(PlayRequest { hello, ..Default::default() });
         self.inner.game
     }

@@ -30,8 +30,10 @@ spawners: [{}]",
 }
 
 fn connect_taker(test: &mut TestServers, gateway: usize, name: &str) -> GameIndex {
-    let (game, hello) =
-        (test.open_game(gateway), game::Hello { name: name.to_owned(), nearby_m: 0.0, npc_hits: true });
+    let (game, hello) = (
+        test.open_game(gateway),
+        game::Hello { name: name.to_owned(), nearby_m: 0.0, npc_hits: true, ..Default::default() },
+    );
     test.request(game, PlayRequest { hello: Some(hello), ..Default::default() });
     game
 }

@@ -27,7 +27,7 @@ impl Field {
         let narrow = test.game;
         test.close_game(narrow);
         test.game = test.open_game(0);
-        let hello = Some(game::Hello { name: "field".to_owned(), nearby_m: 900.0, npc_hits: false });
+        let hello = Some(game::Hello { name: "field".to_owned(), nearby_m: 900.0, ..Default::default() });
         test.send(PlayRequest { hello, ..Default::default() });
         let mut field =
             Field { test, space: 0, last_command: 0, players: vec![at(50.0, 225.0)], hidden: true };
