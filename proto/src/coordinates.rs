@@ -106,6 +106,7 @@ impl Conversion {
             | Kind::Door(_)
             | Kind::CreateInstance(_)
             | Kind::DestroyInstance(_)
+            | Kind::Wave(_)
             | Kind::Modifier(_)
             | Kind::Revive(_) => {}
         }

@@ -308,6 +308,9 @@ impl Node {
             Some(Body::Overhang(overhang)) => {
                 self.with_owned(now_us, overhang.to, |owned, cx| owned.handle_overhang(cx, &overhang));
             }
+            Some(Body::DirectorReport(report)) => {
+                self.with_owned(now_us, report.to, |owned, cx| owned.handle_director_report(cx.now, &report));
+            }
             Some(Body::Commands(commands)) => self.handle_commands(now_us, sender, &commands),
             Some(Body::WorldFacts(facts)) => {
                 self.gossip.handle_gossip(&mut context!(self, now_us), &mut self.regions, &facts);

@@ -10,6 +10,7 @@ use crate::defs::variable::Value;
 use crate::state::extras::OrderKind;
 use crate::state::ids::EntityRef;
 use crate::state::receipts::Receipt;
+use crate::store::director::DirectorReport;
 use crate::store::ghosts::{Ghost, NpcHit};
 use crate::store::players::Players;
 
@@ -21,6 +22,17 @@ pub struct TickInput<'a> {
     pub shedding: LoadShedding,
     /// No NPC may die before the next tick, because the region can store no more deaths.
     pub deaths_blocked: bool,
+}
+
+/// The input of [`crate::Simulation::run_spawners`].
+#[derive(Clone, Copy)]
+pub struct SpawnerInput<'a> {
+    pub now: Tick,
+    pub players: &'a Players,
+    /// The region contains its map's [`crate::spare_home`].
+    pub is_director: bool,
+    /// The region has been idle until now, so no client has been shown its NPCs lately.
+    pub has_slept: bool,
 }
 
 /// Which thinks an overloaded node skips. Each level includes those before it.
@@ -55,6 +67,10 @@ pub enum Input<'a> {
         amount: f32,
     },
     Spawn(Receipt, SpawnCommand<'a>),
+    /// Only for the director of the spawner's map.
+    Wave(Receipt, WaveCommand<'a>),
+    /// Another region's report to this region, which is the director. Its places must be finite.
+    DirectorReport(&'a DirectorReport),
     /// Creates the groups at these spawn points. In an instance they get newly issued ids.
     Populate(&'a [SpawnPoint]),
     /// Like `Populate`, in a region that is already running.
@@ -141,6 +157,16 @@ pub enum Command<'a> {
     },
     /// Gives a dead NPC its next life, with this fraction of full health: above 0, and at most 1.
     Revive(f32),
+}
+
+/// A game server's command to send a wave of a spawner's groups.
+#[derive(Clone, Copy, Debug)]
+pub struct WaveCommand<'a> {
+    pub spawner: &'a str,
+    /// `None` for the spawner's own size of wave.
+    pub groups: Option<u16>,
+    /// The player whose ring the wave appears in. With `None`, the spawner's players share the wave.
+    pub player: Option<PlayerId>,
 }
 
 /// A game server's command to spawn a group.

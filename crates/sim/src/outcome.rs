@@ -10,6 +10,8 @@ pub enum Outcome {
     /// The input took effect, now or when it first arrived. These groups must be stored before that is reported.
     Applied(Vec<GroupKey>),
     Spawned(SpawnRecord),
+    /// A wave of this many groups is on its way.
+    WaveSent(u16),
     /// The life that the command names is over.
     StaleLife,
     Refused(Refusal),
@@ -42,6 +44,11 @@ pub enum Refusal {
     /// There is no ground to stand on.
     Blocked,
     OverLimit,
+    /// The map has no directed spawner with this name.
+    TakesNoWaves(String),
+    /// Holds the reason why the spawner cannot send a wave now.
+    SpawnerInactive(&'static str),
+    NoSpareGroups,
     /// The command was refused when it first arrived, perhaps by another region.
     Repeat,
 }
@@ -60,6 +67,12 @@ impl fmt::Display for Refusal {
             Refusal::Immune(why) => write!(f, "the NPC is immune: {why}"),
             Refusal::Blocked => f.write_str("there is no ground to stand on at or near the position"),
             Refusal::OverLimit => f.write_str("the region holds all the spawned NPCs that it can"),
+            Refusal::TakesNoWaves(name) => write!(
+                f,
+                "the map has no spawner named {name:?} that has a `ring`, or `waves` without `every`"
+            ),
+            Refusal::SpawnerInactive(why) => write!(f, "the spawner is inactive: {why}"),
+            Refusal::NoSpareGroups => f.write_str("all of the spawner's `groups` are in use"),
             Refusal::Repeat => f.write_str("it was refused when it first came"),
         }
     }

@@ -13,13 +13,14 @@ use crate::commands::{
 use crate::defs::rules::Rules;
 use crate::defs::variable::Variable;
 use crate::explain::{Explanation, decisions_since, explain_npc};
-use crate::input::{Input, TickInput};
+use crate::input::{Input, SpawnerInput, TickInput};
 use crate::outcome::Outcome;
 use crate::output::{Event, HandoffCandidate, OrderResult, Output, ThinkStats};
 use crate::passes::auras::spread_auras;
 use crate::passes::avoidance::snapshot_avoidance;
 use crate::passes::chase::check_cached_chases;
 use crate::passes::collisions::collide;
+use crate::passes::director::{direct, report_to_director, send_wave};
 use crate::passes::doors::move_door;
 use crate::passes::help::answer_help_calls;
 use crate::passes::hits::{apply_queued_hits, apply_remote_hit};
@@ -28,6 +29,7 @@ use crate::passes::others::copy_other_npcs;
 use crate::passes::paths::search_paths;
 use crate::passes::placement::place_bodies;
 use crate::passes::spawn::{insert_group, populate, report_new_npc, spawn_by_command, spawn_projectiles};
+use crate::passes::spawn_review::review_groups;
 use crate::passes::spawner_changes::apply_spawner_changes;
 use crate::passes::think::think_due_npcs;
 use crate::passes::wake::wake_near_players;
@@ -36,6 +38,7 @@ use crate::state::group::Group;
 use crate::state::ids::SpawnLedger;
 use crate::state::npc::Npc;
 use crate::state::receipts::CLOCK_SKEW_S;
+use crate::store::director::{Director, DirectorReport};
 use crate::store::due_scan::FirstDue;
 use crate::store::ghosts::{Ghost, NpcHit};
 use crate::store::index::NpcIndex;
@@ -49,6 +52,8 @@ use crate::think::with_npc;
 
 /// Ghosts that are not renewed go after this long.
 const GHOST_LIFETIME_S: f32 = 1.0;
+/// How often each group whose spawner follows play is reviewed, and how often a region reports to its director.
+const REVIEW_S: f32 = 0.5;
 
 /// The groups of one region.
 ///
@@ -64,6 +69,8 @@ pub struct Simulation {
     unacked_hits: Vec<NpcHit>,
     ledger: SpawnLedger,
     stepped_at: Option<Tick>,
+    director: Director,
+    spawners_run_at: Option<Tick>,
 }
 
 impl Simulation {
@@ -77,6 +84,8 @@ impl Simulation {
             unacked_hits: Vec::new(),
             ledger: SpawnLedger::default(),
             stepped_at: None,
+            director: Director::default(),
+            spawners_run_at: None,
         }
     }
 
@@ -96,6 +105,10 @@ impl Simulation {
             Input::Spawn(receipt, spawn) => {
                 outcome = spawn_by_command(env, population, out, ledger, receipt, &spawn)
             }
+            Input::Wave(receipt, wave) => {
+                outcome = send_wave(env, population, out, (&mut self.director, ledger), receipt, &wave)
+            }
+            Input::DirectorReport(report) => self.director.receive(&env.rules, now, report),
             Input::Populate(points) => {
                 populate(env, population, out, ledger, points);
                 out.changed = Vec::new();
@@ -172,6 +185,40 @@ impl Simulation {
         std::mem::take(&mut out.stats)
     }
 
+    /// Whether [`Self::run_spawners`] has anything to do.
+    pub fn has_planned_spawners(&self) -> bool {
+        !self.population.planned_groups.is_empty()
+            || self.env.rules.directed_spawners(self.env.shape.map).next().is_some()
+    }
+
+    /// Runs the spawners that follow play. Call it before the [`Self::step`] of the same tick, and only while every player
+    /// near the region is known. Returns the report that is due, if any.
+    pub fn run_spawners(&mut self, input: SpawnerInput) -> Option<DirectorReport> {
+        let SpawnerInput { now, players, is_director, has_slept } = input;
+        let Simulation { env, population, out, director, spawners_run_at, .. } = self;
+        env.now = now;
+        let (period, last) =
+            (env.rules.rate.ticks(REVIEW_S), spawners_run_at.replace(now).filter(|_| !has_slept));
+        let ticks = last.map_or(now.0, |last| last.0 + 1)..now.0 + 1;
+        let planned = &population.planned_groups;
+        let due: Vec<_> =
+            if has_slept { planned.all().collect() } else { planned.due(ticks.clone(), period).collect() };
+        review_groups(env, population, out, input, &due);
+        update_index(population, out);
+
+        // Regions take turns, so that their reports do not all reach the director at once.
+        let turn = |tick: u64| (tick + u64::from(env.shape.id.0)) / u64::from(period);
+        if last.is_some_and(|last| turn(last.0) == turn(now.0)) {
+            return None;
+        }
+        let report = report_to_director(env, population, players);
+        if is_director {
+            report.iter().for_each(|report| director.receive(&env.rules, now, report));
+            direct(env, population, out, director, has_slept);
+        }
+        report.filter(|_| !is_director)
+    }
+
     /// Applies the [`crate::PendingChange`] of each calm group, unless a member `is_held` in its slot. Returns whether any NPC
     /// has changed slots.
     pub fn apply_spawner_changes(&mut self, now: Tick, is_held: impl Fn(Slot) -> bool) -> bool {
@@ -217,9 +264,12 @@ impl Simulation {
         self.population.npc_count
     }
 
-    /// Whether any NPC is always awake, fighting, returning, under orders or waiting for a push's change.
+    /// Whether any NPC is always awake, fighting, returning, under orders or waiting for a push's change, or any directed
+    /// group has yet to go back to its director.
     pub fn keeps_region_awake(&self) -> bool {
-        !self.population.keeps_region_awake.is_empty() || self.has_spawner_changes()
+        !self.population.keeps_region_awake.is_empty()
+            || self.has_spawner_changes()
+            || self.population.planned_groups.busy().next().is_some()
     }
 
     /// Whether any group has a [`crate::PendingChange`].
@@ -426,14 +476,17 @@ impl Simulation {
         self.unacked_hits.iter().filter_map(|hit| Some((self.env.ghosts.get(hit.victim.0)?.1, hit)))
     }
 
-    /// The sorted ids of the players that the region needs at any distance: pets' owners, and players to be followed.
+    /// The sorted ids of the players that the region needs at any distance: pets' owners, players to be followed, and the
+    /// players that directed groups count for.
     pub fn followed_players(&self) -> Vec<PlayerId> {
         let followed = |npc: &Npc| match npc.order_kind() {
             Some(OrderKind::Follow(player)) => [Some(player), npc.owner(&self.env.rules)],
             _ => [None, npc.owner(&self.env.rules)],
         };
         let npcs = self.population.cross_group.slots().map(|slot| &self.population.npcs[slot]);
-        npcs.flat_map(followed).flatten().collect::<BTreeSet<_>>().into_iter().collect()
+        let busy = self.population.planned_groups.busy().map(|id| self.group(self.population.key_of(id)).0);
+        let served = busy.map(|group| group.activation()?.player);
+        npcs.flat_map(followed).chain(served).flatten().collect::<BTreeSet<_>>().into_iter().collect()
     }
 }
 

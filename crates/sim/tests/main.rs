@@ -15,6 +15,7 @@ mod extreme_worlds;
 mod layers;
 mod leash;
 mod levels;
+mod line_of_sight;
 mod order_endings;
 mod orders;
 mod paths;

@@ -31,6 +31,7 @@ pub mod scenario;
 mod schema;
 mod spawn_details;
 mod spawn_options;
+mod spawn_plan;
 mod spawners;
 mod syntax;
 mod table;

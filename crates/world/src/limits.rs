@@ -106,6 +106,8 @@ pub const MIN_LEG_M: f32 = 1.0;
 pub const ARCHETYPES: usize = 4_096;
 pub const ACTION_NAMES: usize = 4_096;
 pub const SPAWNERS: usize = 1_000_000;
+/// The spawners that have a `ring`, or waves on command. Each region tests each of its players against them all.
+pub const DIRECTED_SPAWNERS: usize = 1_024;
 pub const GROUP_SIZE: u64 = 256;
 pub const NPCS: u64 = 10_000_000;
 /// The low bits of an NPC's id number it within its spawner.

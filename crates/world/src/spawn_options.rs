@@ -1,16 +1,17 @@
-//! Reads a spawner's options: pools, rosters, formations and waves.
+//! Reads a spawner's options: pools, rosters and formations.
 
 use std::sync::Arc;
 
-use throng_sim::{Formation, Group, SpawnDetails, SpawnOptions, Waves};
-use throng_spatial::{TickRate, Vec2};
+use throng_sim::{Formation, Group, SpawnDetails, SpawnOptions};
+use throng_spatial::Vec2;
 
 use crate::coordinates::Coordinates;
+use crate::limits;
 use crate::map::CompiledMap;
 use crate::spawn_details::{read_data, read_roster, read_variables};
+use crate::spawn_plan::PlanReader;
 use crate::syntax::{Fields, Value};
 use crate::variants::{Overrides, SpawnerArchetypes};
-use crate::{keys, limits};
 
 pub const FORMATIONS: [(&str, Formation); 5] = [
     ("scatter", Formation::Scatter),
@@ -33,7 +34,7 @@ pub fn read(
     fields: &Fields,
     archetypes: &SpawnerArchetypes,
     map: &CompiledMap,
-    rate: TickRate,
+    plan_reader: &PlanReader,
 ) -> Option<Membership> {
     let overrides = fields.get("overrides").and_then(Overrides::read);
     let find = |name: Value| match archetypes.named.find(name)? {
@@ -43,10 +44,9 @@ pub fn read(
         index => overrides.as_ref().map_or(Some(index as u16), |it| archetypes.overridden(index as u16, it)),
     };
     let mut size = fields.or("size", 1, |size| size.whole(1..=limits::GROUP_SIZE)) as u16;
-    let mut options = SpawnOptions {
-        waves: fields.get("waves").and_then(|waves| read_waves(waves, rate)),
-        ..read_group_layout(fields, map.places.coordinates)
-    };
+    let (waves, plan) = plan_reader.read(fields, map);
+    let mut options =
+        SpawnOptions { waves, plan: plan.map(Arc::new), ..read_group_layout(fields, map.places.coordinates) };
     if fields.get("waves").is_some() {
         fields.forbid(["respawn", "route"], "`waves`");
     }
@@ -105,19 +105,4 @@ pub fn read_group_layout(fields: &Fields, coordinates: Coordinates) -> SpawnOpti
         floor_m: fields.or("floor", 0.0, |floor| floor.metres(-limits::RANGE_M..=limits::RANGE_M)),
         ..SpawnOptions::default()
     }
-}
-
-fn read_waves(value: Value, rate: TickRate) -> Option<Waves> {
-    let fields = value.fields(keys::WAVES)?;
-    let ticks = |value: Value| Some(rate.ticks(value.seconds()? as f32));
-    let every_ticks = fields.require("every").and_then(ticks)?;
-    Some(Waves {
-        first_ticks: fields.or("first", every_ticks, ticks),
-        every_ticks,
-        groups: fields.or("groups", 1, |groups| groups.whole(1..=limits::NPCS)) as u32,
-        count: fields
-            .get("count")
-            .and_then(|count| count.whole(1..=limits::REPEATS))
-            .map(|count| count as u32),
-    })
 }

@@ -10,6 +10,7 @@ use crate::map::{CompiledMap, SpawnSite};
 use crate::place_names::PlaceUse;
 use crate::places::Places;
 use crate::spawn_options::Membership;
+use crate::spawn_plan::PlanReader;
 use crate::syntax::{Fields, Interval, Unit, Value, fold};
 use crate::table::Tables;
 use crate::update::read_former_names;
@@ -28,6 +29,7 @@ const HASH_BITS: u32 = 28;
 pub struct SpawnerReader<'a, 'm> {
     pub archetypes: &'a SpawnerArchetypes<'a>,
     pub maps: &'m [CompiledMap<'a>],
+    pub plan_reader: PlanReader<'m>,
     pub reach_m: f32,
     pub rate: TickRate,
 }
@@ -38,7 +40,7 @@ impl<'a> SpawnerReader<'a, '_> {
     pub fn read(&self, tables: &Tables<'a>) -> (Vec<Spawner>, Vec<SpawnSite<'a>>) {
         let (mut spawners, mut spawn_sites) = (Vec::<Spawner>::new(), Vec::new());
         let (mut repeats, mut indexes_by_name, mut count, mut npcs) = (HashMap::new(), HashMap::new(), 0, 0);
-        let (mut former_names, mut warned) = (HashSet::new(), HashSet::new());
+        let (mut former_names, mut warned, mut directed) = (HashSet::new(), HashSet::new(), 0);
         let mut add = |map: u16, value: Value| {
             if count == limits::SPAWNERS {
                 value.report(format!("more spawners than the limit of {count}"));
@@ -71,6 +73,13 @@ impl<'a> SpawnerReader<'a, '_> {
                 let cause =
                     format!("this brings the world to {npcs} NPCs, over the limit of {}", limits::NPCS);
                 fields.error_site(&["groups"]).report(cause);
+            }
+            directed += usize::from(spawner.is_directed());
+            if spawner.is_directed() && directed == limits::DIRECTED_SPAWNERS + 1 {
+                fields.error_site(&["ring", "waves"]).report(format!(
+                    "more spawners with a `ring` or with waves on command than the limit of {}",
+                    limits::DIRECTED_SPAWNERS
+                ));
             }
             self.warn_of_missing_places(&spawner, &fields, &mut warned);
             let (placement, written) = (spawner.placement, tables.location_of(fields.error_site(&["area"])));
@@ -112,9 +121,12 @@ impl<'a> SpawnerReader<'a, '_> {
     /// `repeats` counts the unnamed spawners so far, by archetype and place.
     fn read_spawner(&self, fields: &Fields, map: u16, repeats: &mut HashMap<String, u32>) -> Option<Spawner> {
         let compiled_map = &self.maps[usize::from(map)];
-        let default_groups = if fields.get("waves").is_some() { DEFAULT_WAVE_GROUPS } else { 1 };
+        let membership = spawn_options::read(fields, self.archetypes, compiled_map, &self.plan_reader);
+        // A wave may be sent while the corpses of the last still lie.
+        let commanded = membership.as_ref().and_then(|it| it.options.plan.as_ref()?.commanded_groups);
+        let wave_groups = DEFAULT_WAVE_GROUPS.max(2 * u64::from(commanded.unwrap_or(0)));
+        let default_groups = if fields.get("waves").is_some() { wave_groups } else { 1 };
         let groups = fields.or("groups", default_groups, |groups| groups.whole(0..=limits::NPCS)) as u32;
-        let membership = spawn_options::read(fields, self.archetypes, compiled_map, self.rate);
         let spread_m = fields.or("spread", 30.0, |spread| spread.metres(Unit::Distance.limits()));
         if membership.as_ref().is_some_and(|it| it.size > 1) && spread_m > self.reach_m {
             let cause = format!("`spread` ({spread_m}m) must fit in the world's `reach` ({}m)", self.reach_m);
@@ -166,7 +178,26 @@ impl<'a> SpawnerReader<'a, '_> {
             let cause = format!("to follow a route, `{}` needs `walk` and `run` above 0m/s", walker.name);
             fields.error_site(&["route"]).report(cause);
         }
+        self.check_plan(&spawner, fields);
         Some(spawner)
+    }
+
+    /// Checks that the spawner's area and archetypes suit its plan.
+    fn check_plan(&self, spawner: &Spawner, fields: &Fields) {
+        let Some(plan) = &spawner.options.plan else { return };
+        if let (Some(ring), Placement::Area(area)) = (plan.ring, spawner.placement)
+            && area.rect.size().length() < ring.min_m
+        {
+            let cause =
+                "the ring does not fit in the spawner's area, which must hold both the player and the NPCs";
+            fields.error_site(&["ring"]).report(cause);
+        }
+        let mut kinds = spawner.archetypes().filter_map(|index| self.archetypes.get(index.into()));
+        if let Some(archetype) = kinds.find(|it| plan.toward.is_some() && it.run.0 == 0) {
+            fields
+                .error_site(&["toward"])
+                .report(format!("to march, `{}` needs `run` above 0m/s", archetype.name));
+        }
     }
 }
 

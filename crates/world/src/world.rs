@@ -14,6 +14,7 @@ use crate::level::{self, BakedLevel};
 use crate::map::{self, CompiledMap};
 use crate::place_names::PlaceNames;
 use crate::regions::{self, RegionGrid};
+use crate::spawn_plan::PlanReader;
 use crate::syntax::{self, Diagnostics, Fields, Source, Unit, Value};
 use crate::table::Tables;
 use crate::update::{self, History, ID_FILE};
@@ -200,8 +201,16 @@ impl UnscaledWorld {
         let compile_variant =
             |index, overrides: &Fields| named.compile_variant(&mut compiler.borrow_mut(), index, overrides);
         let archetypes = SpawnerArchetypes::new(&named.compiled, &compile_variant);
-        let spawner_reader =
-            spawners::SpawnerReader { archetypes: &archetypes, maps: &compiled_maps, reach_m, rate };
+        let compile_condition =
+            |value: Value| compiler.borrow_mut().with_short_lived_values(|it| it.fact_condition(value));
+        let plan_reader = PlanReader { compile_condition: &compile_condition, view_m, rate };
+        let spawner_reader = spawners::SpawnerReader {
+            archetypes: &archetypes,
+            maps: &compiled_maps,
+            plan_reader,
+            reach_m,
+            rate,
+        };
         let (mut spawners, spawn_sites) = spawner_reader.read(&Tables::find(all_files, documents));
 
         // A bake may take minutes, so other mistakes are reported without one.

@@ -47,6 +47,12 @@ impl CommandRoute {
         match kind_of(routed) {
             Some(Kind::Spawn(spawn)) => route_to_point(spawn.space, spawn.position),
             Some(Kind::Projectile(projectile)) => route_to_point(projectile.space, projectile.position),
+            Some(Kind::Wave(wave)) => {
+                // The region at a map's least corner directs its spawners.
+                let corner =
+                    cx.world_info.spaces.bounds(SpaceId(wave.space)).map(|bounds| bounds.min.extend(0.0));
+                route_to_point(wave.space, corner.map(Vector::from))
+            }
             Some(Kind::Assist(assist)) => {
                 route_to_all(players.regions_near(cx, routing, PlayerId(assist.healed)))
             }

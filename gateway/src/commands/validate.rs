@@ -19,6 +19,8 @@ use crate::spaces::Spaces;
 /// The most facts that an archetype or a world can declare.
 const MAX_FACTS: usize = 64;
 const MAX_GROUP: u32 = 256;
+/// A spawner's name may be made of the names of an archetype, a map and an area.
+const MAX_SPAWNER_NAME_BYTES: usize = 256;
 const MAX_READ_SIDE_M: f32 = 2000.0;
 const AMOUNTS: RangeInclusive<f32> = 0.0..=f32::MAX;
 /// Durations of up to 30 days, which fit in 32 bits of ticks at any tick rate.
@@ -67,6 +69,10 @@ pub fn validate(spaces: &Spaces, what: &What, target_space: Option<SpaceId>) -> 
         Kind::Noise(noise) => validate_noise(spaces, noise),
         Kind::Order(order) => validate_order(order, target_bounds(), engine),
         Kind::ReadArea(area) => validate_area(spaces, area),
+        Kind::Wave(wave) => check_space(spaces, SpaceId(wave.space))
+            .and(require(!wave.spawner.is_empty(), "a wave needs the name of a spawner"))
+            .and(require(wave.spawner.len() <= MAX_SPAWNER_NAME_BYTES, "no spawner has so long a name"))
+            .and(check_number("groups", wave.groups as f32, 0.0..=u16::MAX.into())),
         Kind::Spawn(spawn) => validate_spawn(spaces, spawn),
         Kind::Projectile(projectile) => validate_projectile(spaces, projectile),
         Kind::Obstacles(changes) => validate_obstacles(spaces, changes),
@@ -79,6 +85,7 @@ fn validate_target(kind: &Kind, target: Option<Life>) -> Result<(), RequestError
         Kind::WriteWorldFacts(_)
         | Kind::ReadArea(_)
         | Kind::Spawn(_)
+        | Kind::Wave(_)
         | Kind::Projectile(_)
         | Kind::Assist(_)
         | Kind::Noise(_)

@@ -15,14 +15,15 @@ mod tests;
 use prost::Message;
 use throng_proto::log;
 use throng_sim::{
-    CommandId, Group, Npc, NpcExtras, PendingChange, Placement, PlainTask, PushState, Receipt, Receipts,
-    Rules, Spawner,
+    Activation, CommandId, Group, GroupExtras, Npc, NpcExtras, PendingChange, Placement, PlainTask,
+    PushState, Receipt, Receipts, Rules, Spawner,
 };
 use throng_spatial::{Facing, NpcId, Tick, Vec2};
 
 use self::proto_writer::ProtoWriter;
 pub use self::receipts::inherit_receipts;
 pub use self::spawner::{UNPLACED, listed_id, must_park, spawned_by_command};
+use crate::convert::player;
 
 #[derive(Debug, thiserror::Error)]
 #[error("group {id} {fault}")]
@@ -77,7 +78,11 @@ fn write_group(
     out.fixed(11, if members.iter().any(|npc| npc.outdated) { 0 } else { rules.fingerprint });
     out.number(12, group.origin.0);
     out.number(13, group.reserve);
-    if let Some(state) = &group.push_state {
+    if let Some(GroupExtras { push_state: state, activation, unwanted_since }) = group.extras.as_deref() {
+        if let Some(Activation { player, is_waiting: waiting }) = *activation {
+            out.message(40, &log::group::Activation { player: player.unwrap_or_default().0, waiting });
+        }
+        out.deadline(41, unwanted_since.unwrap_or(Tick::NEVER));
         out.fixed(20, state.removed_below.0);
         out.deadline(21, state.delayed_since.unwrap_or(Tick::NEVER));
     }
@@ -157,7 +162,7 @@ pub fn load_group(rules: &Rules, stored: &log::Group) -> Result<(Group, Vec<Npc>
             packed.map_or(0, |packed| packed.total),
             packed.and_then(|packed| packed.lost_until_tick).map(Tick),
         ),
-        push_state: None,
+        extras: None,
     };
     let regulars = stored.members.len() - usize::from(group.reserve);
     let members = (stored.members.iter().enumerate())
@@ -178,6 +183,15 @@ pub fn load_group(rules: &Rules, stored: &log::Group) -> Result<(Group, Vec<Npc>
         delayed_since,
         removed_below: NpcId(stored.removed_below),
     });
+    if let Some((_, plan)) = group.plan(rules) {
+        let activation = stored.activation.filter(|_| plan.is_directed()).map(|it| Activation {
+            player: player(it.player).filter(|_| plan.ring.is_some()),
+            is_waiting: it.waiting,
+        });
+        group.edit_extras(|it| {
+            (it.activation, it.unwanted_since) = (activation, stored.unwanted_tick.map(Tick))
+        });
+    }
     if stored.rules_fingerprint != rules.fingerprint {
         members.iter_mut().for_each(Npc::mark_outdated);
     }

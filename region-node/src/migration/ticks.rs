@@ -85,7 +85,7 @@ impl TickConversion {
 
     pub fn convert_group(&self, group: &mut Group) {
         self.each([&mut group.origin_tick]);
-        self.each_set([&mut group.depart_tick, &mut group.change_delayed_tick]);
+        self.each_set([&mut group.depart_tick, &mut group.change_delayed_tick, &mut group.unwanted_tick]);
         self.each(group.home.iter_mut().map(|home| &mut home.start_tick));
         self.each(group.receipts.iter_mut().map(|receipt| &mut receipt.expires_tick));
         group.packed_receipts.iter_mut().for_each(|receipts| self.convert_receipts(receipts));

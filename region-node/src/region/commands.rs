@@ -6,7 +6,7 @@ use throng_proto::bus::commands::{RoutedCommand, routed_command::What};
 use throng_proto::game::{self, Life, Outcome, command::Kind, order, outcome, refusal::Reason};
 use throng_sim::{
     Command, CommandId, CommandTarget, EntityRef, Group, GroupKey, Input, Modifier, ModifierChange, Receipt,
-    Refusal, Rules, SpawnCommand,
+    Refusal, Rules, SpawnCommand, WaveCommand,
 };
 use throng_spatial::{NpcId, PlayerId, Tick, TickRate, Vec3};
 
@@ -76,6 +76,13 @@ pub fn execute(loaded: &mut LoadedRegion, now: Tick, routed: &RoutedCommand) -> 
                 amount: finite(assist.amount).max(0.0),
             },
             kind @ (Kind::Spawn(_) | Kind::Projectile(_)) => Input::Spawn(receipt, read_spawn(kind, rate)?),
+            Kind::Wave(wave) => {
+                let groups = (wave.groups > 0).then(|| wave.groups.min(u16::MAX.into()) as u16);
+                Input::Wave(
+                    receipt,
+                    WaveCommand { spawner: &wave.spawner, groups, player: player(wave.player) },
+                )
+            }
             Kind::ReadNpc(_) => return read_npc(loaded, now, routed),
             // A noise is never stored, and the region answers it without an append.
             Kind::Noise(_) => return None,
@@ -100,6 +107,7 @@ pub fn execute(loaded: &mut LoadedRegion, now: Tick, routed: &RoutedCommand) -> 
             let ids = made.first.0..made.first.0 + u64::from(made.size);
             (Outcome { spawned: ids.map(|npc| Life { npc, life: 1 }).collect(), ..applied }, Vec::new())
         }
+        throng_sim::Outcome::WaveSent(groups) => (Outcome { groups: groups.into(), ..applied }, Vec::new()),
         throng_sim::Outcome::StaleLife => (outcome_of(routed, Ok(outcome::Result::StaleLife)), Vec::new()),
         throng_sim::Outcome::Refused(refusal) => (outcome_of(routed, Err(refusal)), Vec::new()),
         throng_sim::Outcome::NotTaken => return None,
@@ -186,7 +194,9 @@ pub fn outcome_of(routed: &RoutedCommand, decided: Result<outcome::Result, Refus
             Refusal::Immobile(_) => Reason::Immobile,
             Refusal::Immune(_) => Reason::Immune,
             Refusal::Blocked => Reason::Blocked,
-            Refusal::OverLimit => Reason::OverLimit,
+            Refusal::OverLimit | Refusal::NoSpareGroups => Reason::OverLimit,
+            Refusal::TakesNoWaves(_) => Reason::UnknownSpawner,
+            Refusal::SpawnerInactive(_) => Reason::SpawnerInactive,
             Refusal::Repeat => Reason::Unspecified,
         };
         game::Refusal { reason: reason.into(), message: refusal.to_string() }

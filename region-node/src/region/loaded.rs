@@ -16,6 +16,7 @@ use throng_spatial::{NpcId, Rect, RegionId, RegionShape, SpaceId, Tick};
 use super::action_outbox::ActionOutbox;
 use super::commands::{CommandResult, execute};
 use super::committed_view::CommittedView;
+use super::director::director_of;
 use super::handoff::HandoffChannels;
 use crate::effects::Context;
 use crate::facts::WorldFacts;
@@ -229,12 +230,20 @@ impl LoadedRegion {
     }
 
     /// For [`crate::NodeOptions::churn`]: hands every group to the region that this tick selects, unless that region is
-    /// `from`.
-    pub fn hand_off_all(&mut self, cx: &mut Context, handoff_channels: &mut HandoffChannels, from: RegionId) {
+    /// `from`. Spare groups stay with their director, which alone can use them.
+    pub fn hand_off_all(
+        &mut self,
+        cx: &mut Context,
+        handoff_channels: &mut HandoffChannels,
+        from: &RegionShape,
+    ) {
+        let is_director = director_of(cx.world, from) == from.id;
         // Select by tick, so that a newly spawned group travels with the others and does not trade places with them.
         let to = RegionId((cx.now.0 % cx.world.regions.shapes().len() as u64) as u32);
         for key in self.sim.groups().collect::<Vec<_>>() {
-            if to != from
+            let (group, members) = self.sim.group(key);
+            if to != from.id
+                && !(is_director && group.is_spare(members, self.sim.rules()))
                 && !self.is_finished(key)
                 && !self.space.is_instance()
                 && handoff_channels.has_room(to)

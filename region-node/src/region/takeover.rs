@@ -15,6 +15,8 @@ use super::interest::{Interest, MAX_GATEWAYS};
 
 /// How long the NPCs are paused to wait for a gateway. A gateway with no viewer near the region sends nothing.
 const WAIT_S: f32 = 0.3;
+/// By this time every gateway that is running has reported its players.
+const PLAYERS_S: f32 = 2.0;
 /// How long a late gateway's shown NPCs are still accepted.
 const LISTEN_S: f32 = 5.0;
 /// The log may have a segment that began up to this long after a gateway's last frame, and so was never sent. A segment
@@ -58,6 +60,11 @@ impl Takeover {
     /// hit or a door. An NPC that died now would die where the log has it, rather than where it was seen.
     pub fn is_waiting(&self) -> bool {
         self.ticks <= self.wait_ticks
+    }
+
+    /// Whether the region may not yet know of every player near it.
+    pub fn awaits_players(&self) -> bool {
+        self.ticks <= self.rate.ticks(PLAYERS_S)
     }
 
     pub fn is_over(&self) -> bool {

@@ -1,10 +1,9 @@
 //! Filters the NPCs in one viewer's box by line of sight, in worlds where walls hide NPCs.
 
-use throng_sim::{Simulation, Slot};
+use throng_sim::{SightTarget, Simulation, Slot, ViewPoints};
 use throng_spatial::{Tick, Vec2, Vec3};
 
 use super::committed_view::CommittedView;
-use super::line_of_sight::{SightTarget, ViewPoints};
 use super::watch::Scratch;
 use crate::effects::Context;
 

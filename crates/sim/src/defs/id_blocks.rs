@@ -30,10 +30,14 @@ pub struct IdCounter {
     pub added_from: NpcId,
 }
 
-/// The first id of each block that holds groups' first members, sorted, with the index of its spawner. The index is
-/// built at its first use.
+/// Finds spawners without reading them all. Each list is built at its first use.
 #[derive(Debug, Default)]
-pub struct GroupIndex(pub(super) OnceLock<Vec<(NpcId, u32)>>);
+pub struct GroupIndex {
+    /// The first id of each block that holds groups' first members, sorted, with the index of its spawner.
+    pub(super) blocks: OnceLock<Vec<(NpcId, u32)>>,
+    /// The indexes of the directed spawners.
+    pub(super) directed: OnceLock<Vec<u32>>,
+}
 
 impl Clone for GroupIndex {
     /// Rules are cloned to be edited, so the clone builds its own index.

@@ -15,6 +15,7 @@ pub(crate) mod route_corners;
 pub(crate) mod rules;
 pub(crate) mod script;
 pub(crate) mod spawn_details;
+pub(crate) mod spawn_plan;
 pub(crate) mod spawn_points;
 pub(crate) mod spawner;
 pub(crate) mod spawner_ids;

@@ -6,6 +6,7 @@ use throng_terrain::Walker;
 use crate::defs::archetype::Archetype;
 use crate::defs::route::Route;
 use crate::defs::rules::Rules;
+use crate::defs::spawn_plan::spare_home;
 use crate::defs::spawner::{Placement, Spawner};
 use crate::rng::{Rng, RngStream};
 
@@ -54,9 +55,21 @@ impl Rules {
     /// The spawn point of a group, given as its spawner's index and its number.
     pub fn spawn_point(&self, (index, number): (u32, u32)) -> SpawnPoint {
         let spawner = &self.spawners[index as usize];
-        let mut rng = Rng::new(self.seed, spawner.first_id, Tick(number.into()), RngStream::Home);
-        let (home, waypoint) = self.draw_home(spawner, &mut rng, number);
+        let (home, waypoint) = match spawner.is_directed() {
+            true => (spare_home(self.maps[usize::from(spawner.map)].terrain.bounds()), 0),
+            false => self.first_home(spawner, number),
+        };
         SpawnPoint { home, map: spawner.map, spawner: index, number, waypoint }
+    }
+
+    /// A home for a group in its spawner's place. It is the group's spawn point, unless the spawner is directed.
+    pub fn home_in_place(&self, (index, number): (u32, u32)) -> Vec3 {
+        self.first_home(&self.spawners[index as usize], number).0
+    }
+
+    fn first_home(&self, spawner: &Spawner, number: u32) -> (Vec3, u32) {
+        let mut rng = Rng::new(self.seed, spawner.first_id, Tick(number.into()), RngStream::Home);
+        self.draw_home(spawner, &mut rng, number)
     }
 
     /// The id under which its spawner lists the group of a spawn point.

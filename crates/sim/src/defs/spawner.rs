@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use throng_spatial::{Area, NpcId, Tick, Vec2};
+use throng_spatial::{Area, NpcId, Tick, Vec2, Vec3};
 
 use crate::defs::id_blocks::IdBlock;
 use crate::defs::name_hash::NameHash;
 use crate::defs::route::Route;
 use crate::defs::spawn_details::SpawnDetails;
+use crate::defs::spawn_plan::SpawnPlan;
 use crate::rng::{TickRange, mix};
 
 #[derive(Clone, Debug)]
@@ -48,6 +49,8 @@ pub struct SpawnOptions {
     pub waves: Option<Waves>,
     /// `None` if the spawner gives none of the keys.
     pub details: Option<Arc<SpawnDetails>>,
+    /// `None` if the spawner does not follow play.
+    pub plan: Option<Arc<SpawnPlan>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -83,6 +86,27 @@ impl Spawner {
         u64::from(self.groups) * u64::from(self.size)
     }
 
+    pub fn is_directed(&self) -> bool {
+        self.options.plan.as_ref().is_some_and(|plan| plan.is_directed())
+    }
+
+    /// The groups in each wave, before any for players. `None` if the spawner has no waves.
+    pub fn wave_groups(&self) -> Option<u32> {
+        self.options.waves.map(|waves| waves.groups).or(self.options.plan.as_ref()?.commanded_groups)
+    }
+
+    /// Whether a directed spawner counts a player at this place: in its area if it has a ring, and otherwise near its area.
+    pub(crate) fn counts(&self, place: Vec3) -> bool {
+        let (Some(plan), Placement::Area(area)) = (&self.options.plan, self.placement) else { return false };
+        match plan.ring {
+            Some(_) => area.contains(place),
+            None => {
+                plan.per_player > 0
+                    && area.rect.clamp(place.truncate()).distance(place.truncate()) <= plan.near_m
+            }
+        }
+    }
+
     /// A hash of all that decides where the members stand. Logs store the hash, to show that the spawner has moved, so
     /// this function must never change. Never 0.
     pub fn placement_hash(&self, routes: &[Route]) -> u32 {
@@ -96,6 +120,8 @@ impl Spawner {
             Placement::Route(route) => [NameHash::of(&routes[route].name).0, 0],
         };
         let SpawnOptions { formation, heading, floor_m, .. } = self.options;
+        let directed = self.options.plan.as_ref().filter(|plan| plan.is_directed());
+        let first = first ^ directed.map_or(0, |plan| mix(1 + u64::from(plan.ring.is_some())));
         let parts = [first, second, bits(heading), bits(Vec2::new(self.spread_m, floor_m)), formation as u64];
         (parts.into_iter().fold(0, |hash, part| mix(hash ^ part)) as u32).max(1)
     }
@@ -137,6 +163,21 @@ impl Formation {
 }
 
 impl Waves {
+    /// The tick of the first wave at or after `from`.
+    pub(crate) fn next_wave_of_any(self, origin: Tick, from: Tick) -> Tick {
+        Waves { groups: 1, ..self }.next_wave(origin, 0, 1, from)
+    }
+
+    /// How many of `groups` come before group `number` in the wave at tick `at`.
+    pub(crate) fn rank(self, origin: Tick, at: Tick, number: u32, groups: u32) -> u32 {
+        let (wave, groups) = (
+            at.since(origin.after(self.first_ticks)) / u64::from(self.every_ticks),
+            u64::from(groups.max(1)),
+        );
+        let first = wave % groups * u64::from(self.groups) % groups;
+        ((u64::from(number) + groups - first) % groups) as u32
+    }
+
     /// The tick of the first wave at or after `from` that includes group `number` of `groups`.
     pub(crate) fn next_wave(&self, origin: Tick, number: u32, groups: u32, from: Tick) -> Tick {
         let (start, every) = (origin.after(self.first_ticks), u64::from(self.every_ticks));

@@ -10,6 +10,7 @@ use throng_spatial::NpcId;
 
 use crate::defs::id_blocks::{ASSIGNED_IDS, IdBlock, IdCounter};
 use crate::defs::rules::Rules;
+use crate::defs::spawn_plan::SpawnPlan;
 use crate::defs::spawner::Spawner;
 
 impl Spawner {
@@ -98,7 +99,7 @@ impl Spawner {
 
 impl Rules {
     fn group_blocks(&self) -> &[(NpcId, u32)] {
-        self.group_index.0.get_or_init(|| {
+        self.group_index.blocks.get_or_init(|| {
             let blocks = (0..).zip(&self.spawners).flat_map(|(index, spawner)| {
                 spawner
                     .id_blocks()
@@ -114,6 +115,22 @@ impl Rules {
     /// Builds the index of [`Self::find_group`] now, so that no tick has to.
     pub fn index_groups(&self) {
         self.group_blocks();
+        self.directed_indexes();
+    }
+
+    fn directed_indexes(&self) -> &[u32] {
+        let find = || {
+            (0..).zip(&self.spawners).filter_map(|(index, it)| it.is_directed().then_some(index)).collect()
+        };
+        self.group_index.directed.get_or_init(find)
+    }
+
+    /// The directed spawners of a map, each with its index and its plan.
+    pub fn directed_spawners(&self, map: u16) -> impl Iterator<Item = (u32, &Spawner, &SpawnPlan)> {
+        self.directed_indexes().iter().filter_map(move |&index| {
+            let spawner = Some(&self.spawners[index as usize]).filter(|spawner| spawner.map == map)?;
+            Some((index, spawner, spawner.options.plan.as_deref()?))
+        })
     }
 
     /// The index of the spawner that has a group with this id, and the group's number.

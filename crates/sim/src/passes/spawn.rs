@@ -34,14 +34,14 @@ pub struct GroupLayout<'a> {
     pub spread_m: f32,
     /// The direction that the formation faces. `None` on a route, where it faces the direction of travel.
     pub heading: Option<Vec2>,
-    /// The members stay hidden until their first wave.
-    pub awaits_wave: bool,
+    /// The members stay hidden until their first wave, or until play calls for them.
+    pub starts_hidden: bool,
 }
 
 /// The most NPCs with no spawner in one region. Dead NPCs count until their group is deleted.
 const MAX_SPAWNED_NPCS: usize = 65_536;
-/// The most spawn commands that the ledger keeps for detecting repeats.
-const MAX_SPAWNS: usize = 65_536;
+/// The most spawn and wave commands that the ledger keeps for detecting repeats.
+pub const MAX_SPAWNS: usize = 65_536;
 /// How far from the requested position to look for free ground.
 const PLACE_SLACK_M: f32 = 2.0;
 /// The least length over the ground of a projectile's heading, so that a shot straight up has a finite climb.
@@ -58,7 +58,7 @@ impl<'a> GroupLayout<'a> {
             spread_m: spawner.spread_m,
             heading: matches!(spawner.placement, Placement::Area(_))
                 .then(|| options.heading.normalize_or(Vec2::X)),
-            awaits_wave: options.waves.is_some(),
+            starts_hidden: options.waves.is_some() || options.plan.is_some(),
         }
     }
 
@@ -78,7 +78,7 @@ impl<'a> GroupLayout<'a> {
         let listed = self.archetypes.get(usize::from(member));
         let index = listed.copied().unwrap_or_else(|| rules.named_index(self.archetypes[0]));
         let (archetype, is_alive) =
-            (&rules.archetypes[usize::from(index)], listed.is_some() && !self.awaits_wave);
+            (&rules.archetypes[usize::from(index)], listed.is_some() && !self.starts_hidden);
         let offset = self.offset(rules.seed, member, id);
         let nav = &env.nav;
         let place = nav.walker(archetype).walk_towards(home, home.truncate() + offset);
@@ -153,7 +153,8 @@ pub fn start_member(ctx: &mut ThinkCtx) {
         ctx.request_placement(Placing::Settle);
         begin_life(ctx);
     } else {
-        ctx.npc_mut().done_at = next_life(ctx, ctx.now);
+        let is_due = !ctx.is_in_reserve() && ctx.spawner().is_some_and(|it| it.options.waves.is_none());
+        ctx.npc_mut().done_at = if is_due { ctx.now } else { next_life(ctx, ctx.now) };
         ctx.set_wake(ctx.npc().done_at);
     }
 }
@@ -281,7 +282,7 @@ fn spawn_group(
         formation: Formation::Scatter,
         spread_m: (2.0 * SPREAD_PER_MEMBER_M * f32::from(size).sqrt()).min(rules.reach_m),
         heading: None,
-        awaits_wave: false,
+        starts_hidden: false,
     };
     let ids = (id.0..).map(NpcId).take((size + reserve).into());
     let key = create_group(env, population, out, Group::new(id, home, reserve, now), &group_layout, ids);

@@ -6,7 +6,6 @@ use throng_spatial::{NpcId, Segment, Tick, Vec3};
 use crate::defs::spawner::{Placement, Spawner};
 use crate::output::{Event, Output};
 use crate::passes::spawn::{GroupLayout, first_archetypes, insert_group, report_new_npc, start_member};
-use crate::state::combat::Threat;
 use crate::state::group::{Group, PendingChange, PushState};
 use crate::state::ids::SpawnLedger;
 use crate::state::npc::Npc;
@@ -51,7 +50,7 @@ pub fn apply_spawner_changes(
         };
         let spawner = &env.rules.spawners[spawner as usize];
         let group = &mut population.entry_mut(key).group;
-        if group.pending_change() == Some(&PendingChange::Moved) {
+        if group.pending_change() == Some(&PendingChange::Moved) && !spawner.is_directed() {
             move_home(env, spawner, group);
         }
         group.set_push_state(PushState { removed_below: group.removed_below(), ..PushState::default() });
@@ -90,19 +89,15 @@ impl Spawner {
 
 /// Whether the group's pending change must wait for a fight. Records when the wait began.
 fn waits_for_fight(env: &Env, population: &mut Population, key: GroupKey) -> bool {
-    let mut fighters = population.group(key).1.iter().filter(|npc| is_fighting(npc)).peekable();
+    let mut fighters = population.group(key).1.iter().filter(|npc| npc.is_fighting()).peekable();
     if fighters.peek().is_none() {
         return false;
     }
     let mut threats = fighters.flat_map(|npc| &npc.combat).flat_map(|combat| combat.threats.iter());
     let fights_player = threats.any(|threat| threat.entity.player().is_some());
-    let state = population.entry_mut(key).group.push_state.get_or_insert_default();
-    let since = *state.delayed_since.get_or_insert(env.now);
+    let group = &mut population.entry_mut(key).group;
+    let since = group.edit_extras(|extras| *extras.push_state.delayed_since.get_or_insert(env.now));
     fights_player || env.now < since.after(env.rules.rate.ticks(NPC_FIGHT_S))
-}
-
-fn is_fighting(npc: &Npc) -> bool {
-    npc.combat.as_ref().is_some_and(|combat| combat.engaged || combat.threats.iter().any(Threat::is_provoked))
 }
 
 fn vanish(ctx: &mut ThinkCtx) {
@@ -119,7 +114,7 @@ fn vanish(ctx: &mut ThinkCtx) {
 fn move_home(env: &Env, spawner: &Spawner, group: &mut Group) {
     let mut home = env.nav.place_of(group.home.position(env.now));
     let may_stay = match spawner.placement {
-        Placement::Area(area) => area.contains(home),
+        Placement::Area(area) => area.contains(home) && !group.has_spare_home(&env.rules, spawner),
         Placement::Route(route) => {
             let (waypoints, next) = (&env.rules.routes[route].waypoints, group.waypoint as usize);
             let (from, to) = (waypoints[(next + waypoints.len() - 1) % waypoints.len()], waypoints[next]);

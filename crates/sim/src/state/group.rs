@@ -1,8 +1,10 @@
 //! The state that a group's members share: leader, home and receipts.
 
-use throng_spatial::{NpcId, Segment, Tick, Vec3};
+use throng_spatial::{NpcId, PlayerId, Segment, Tick, Vec3};
 
 use crate::defs::rules::Rules;
+use crate::defs::spawn_plan::{SpawnPlan, spare_home};
+use crate::defs::spawner::Spawner;
 use crate::state::npc::Npc;
 use crate::state::receipts::Receipts;
 
@@ -32,8 +34,27 @@ pub struct Group {
     pub depart_at: Tick,
     /// The commands that have taken effect or been refused, and could still be repeated.
     pub receipts: Receipts,
-    /// `None` for the many groups that no push has changed.
-    pub push_state: Option<Box<PushState>>,
+    /// `None` for the many groups that no push has changed, and whose spawners do not follow play.
+    pub extras: Option<Box<GroupExtras>>,
+}
+
+/// The state that most groups do not have.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct GroupExtras {
+    pub push_state: PushState,
+    /// Set while a directed spawner's group is not spare.
+    pub activation: Option<Activation>,
+    /// Since when the group's spawner has had no use for it, and nobody has noticed it.
+    pub unwanted_since: Option<Tick>,
+}
+
+/// What a director has sent a group for.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Activation {
+    /// The player that the group counts for. Only with a ring.
+    pub player: Option<PlayerId>,
+    /// The group has yet to appear.
+    pub is_waiting: bool,
 }
 
 /// What pushes have done to a group, and have yet to do.
@@ -62,16 +83,61 @@ impl Group {
     pub const MAX_SIZE: u16 = 256;
 
     pub fn pending_change(&self) -> Option<&PendingChange> {
-        self.push_state.as_ref()?.pending_change.as_ref()
+        self.extras.as_ref()?.push_state.pending_change.as_ref()
     }
 
     /// See [`PushState::removed_below`].
     pub fn removed_below(&self) -> NpcId {
-        self.push_state.as_ref().map_or(NpcId(0), |state| state.removed_below)
+        self.extras.as_ref().map_or(NpcId(0), |extras| extras.push_state.removed_below)
     }
 
     pub fn set_push_state(&mut self, state: PushState) {
-        self.push_state = (state != PushState::default()).then(|| Box::new(state));
+        self.edit_extras(|extras| extras.push_state = state);
+    }
+
+    /// Edits the group's extras, and keeps none if they are then empty.
+    pub fn edit_extras<T>(&mut self, edit: impl FnOnce(&mut GroupExtras) -> T) -> T {
+        let mut extras = self.extras.take().map_or_else(GroupExtras::default, |extras| *extras);
+        let result = edit(&mut extras);
+        self.extras = (extras != GroupExtras::default()).then(|| Box::new(extras));
+        result
+    }
+
+    pub fn activation(&self) -> Option<Activation> {
+        self.extras.as_ref()?.activation
+    }
+
+    pub(crate) fn unwanted_since(&self) -> Option<Tick> {
+        self.extras.as_ref()?.unwanted_since
+    }
+
+    /// The group's spawner with its plan, if the spawner follows play.
+    pub fn plan<'r>(&self, rules: &'r Rules) -> Option<(&'r Spawner, &'r SpawnPlan)> {
+        let spawner = &rules.spawners[self.spawner? as usize];
+        Some((spawner, spawner.options.plan.as_deref()?))
+    }
+
+    /// Whether the group is a directed spawner's, and not in use.
+    pub fn is_spare(&self, members: &[Npc], rules: &Rules) -> bool {
+        self.plan(rules).is_some_and(|(_, plan)| plan.is_directed())
+            && self.activation().is_none()
+            && members.iter().all(|npc| npc.hidden)
+    }
+
+    /// Whether the group's home is where the spare groups of its spawner's map wait.
+    pub(crate) fn has_spare_home(&self, rules: &Rules, spawner: &Spawner) -> bool {
+        let home = spare_home(rules.maps[usize::from(spawner.map)].terrain.bounds());
+        self.home.is_standing() && self.home.ends_at(home.truncate())
+    }
+
+    /// Whether the group's region has to keep running, or else a director might never get the group back.
+    pub(crate) fn needs_review(&self, members: &[Npc], rules: &Rules) -> bool {
+        self.plan(rules).filter(|(_, plan)| plan.is_directed()).is_some_and(|(spawner, plan)| {
+            match members.iter().any(Npc::is_alive) {
+                true => plan.ring.is_some() || plan.when.is_some(),
+                false => !(self.is_spare(members, rules) && self.has_spare_home(rules, spawner)),
+            }
+        })
     }
 
     /// The segment that decides the group's region: its leader's, or its home once all members are dead.
@@ -118,7 +184,7 @@ impl Group {
             waypoint: 0,
             depart_at: Tick::NEVER,
             receipts: Receipts::default(),
-            push_state: None,
+            extras: None,
         }
     }
 }

@@ -56,14 +56,15 @@ pub struct SpawnLedger {
     pub issued: u64,
     /// How many NPCs with issued ids, from any region, have been deleted in this region.
     pub deleted: u64,
-    /// The spawn commands that could still be repeated.
+    /// The spawn and wave commands that could still be repeated.
     pub spawns: BTreeMap<CommandId, SpawnRecord>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SpawnRecord {
+    /// 0 for a wave.
     pub first: NpcId,
-    /// 0 if the command was refused.
+    /// The NPCs of a spawn, or the groups of a wave. 0 if the command was refused.
     pub size: u16,
     pub expires_at: Tick,
 }

@@ -10,7 +10,7 @@ use crate::defs::task::{Stance, Task};
 use crate::defs::variable::{Value, Variable};
 use crate::rng::mix;
 use crate::state::brain::BrainState;
-use crate::state::combat::CombatState;
+use crate::state::combat::{CombatState, Threat};
 use crate::state::extras::{NpcExtras, OrderKind};
 use crate::state::ids::EntityRef;
 use crate::state::modifiers::StackCause;
@@ -123,6 +123,13 @@ impl Npc {
 
     pub fn is_engaged(&self) -> bool {
         self.combat.as_ref().is_some_and(|combat| combat.engaged)
+    }
+
+    /// Whether the NPC is engaged, or has been provoked and is about to be.
+    pub(crate) fn is_fighting(&self) -> bool {
+        self.combat
+            .as_ref()
+            .is_some_and(|combat| combat.engaged || combat.threats.iter().any(Threat::is_provoked))
     }
 
     pub fn is_evading(&self) -> bool {

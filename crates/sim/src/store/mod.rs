@@ -3,9 +3,11 @@
 pub(crate) mod avoidance;
 pub(crate) mod chase;
 pub(crate) mod decision_log;
+pub(crate) mod director;
 pub(crate) mod due_scan;
 pub(crate) mod ghosts;
 pub(crate) mod index;
+pub(crate) mod planned_groups;
 pub(crate) mod players;
 pub(crate) mod population;
 pub(crate) mod slot_set;

@@ -111,6 +111,10 @@ impl Players {
         self.index.prefetch_cells();
     }
 
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Player> {
+        self.by_id.iter()
+    }
+
     pub(crate) fn targetable(&self) -> impl Iterator<Item = &Player> {
         self.by_id.iter().filter(|player| player.targetable)
     }

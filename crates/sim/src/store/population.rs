@@ -14,6 +14,7 @@ use crate::state::ids::EntityRef;
 use crate::state::npc::Npc;
 use crate::store::ghosts::Ghost;
 use crate::store::index::NpcIndex;
+use crate::store::planned_groups::PlannedGroups;
 use crate::store::slot_set::{Slot, SlotSet};
 use crate::store::wake::WakeTime;
 
@@ -88,6 +89,7 @@ pub struct Population {
     irregular_slots: BTreeMap<NpcId, Slot>,
     /// The present groups that have a pending change.
     pub changing_groups: BTreeSet<GroupKey>,
+    pub planned_groups: PlannedGroups,
     removed: Vec<GroupKey>,
     /// Entries that can be reused, by group size.
     free_entries: BTreeMap<u16, Vec<GroupKey>>,
@@ -121,6 +123,7 @@ impl Population {
             by_id: Vec::new(),
             irregular_slots: BTreeMap::new(),
             changing_groups: BTreeSet::new(),
+            planned_groups: PlannedGroups::default(),
             removed: Vec::new(),
             free_entries: BTreeMap::new(),
             index,
@@ -252,6 +255,11 @@ impl Population {
             .or_else(|| Some(*self.irregular_slots.get(&npc)? as usize))
     }
 
+    /// The key of a group that is known to be present or departed.
+    pub fn key_of(&self, group: NpcId) -> GroupKey {
+        self.by_id[self.search_by_id(group).expect("the group is in the region")]
+    }
+
     /// A group's index in `by_id`, or else the index at which to insert it.
     fn search_by_id(&self, id: NpcId) -> Result<usize, usize> {
         self.by_id.binary_search_by_key(&id, |&key| self.entry(key).group.id)
@@ -318,6 +326,10 @@ impl Population {
         if self.entry(key).group.pending_change().is_some() {
             self.changing_groups.insert(key);
         }
+        if self.entry(key).group.plan(rules).is_some() {
+            let is_busy = self.entry(key).group.needs_review(members, rules);
+            self.planned_groups.insert(id, is_busy);
+        }
         for (slot, regular_id) in self.entry(key).slots().zip(id.0..) {
             if self.npcs[slot].id.0 != regular_id {
                 self.irregular_slots.insert(self.npcs[slot].id, slot as Slot);
@@ -363,6 +375,7 @@ impl Population {
         entry.status = GroupStatus::Departed;
         let (slots, is_spawned) = (entry.slots(), entry.group.spawner.is_none());
         self.changing_groups.remove(&key);
+        self.planned_groups.remove(self.entry(key).group.id);
         self.npc_count -= slots.len();
         self.spawned_count -= if is_spawned { slots.len() } else { 0 };
         for set in [

@@ -2,6 +2,7 @@
 
 use throng_spatial::{Facing, PlayerId, Segment, Tick, Vec3};
 
+use crate::defs::spawner::Spawner;
 use crate::output::{CancelReason, Event, GameEvent, OrderResult};
 use crate::rng::RngStream;
 use crate::state::brain::BrainState;
@@ -12,8 +13,9 @@ use crate::state::receipts::CLOCK_SKEW_S;
 use crate::think::brain::run_brain;
 use crate::think::casting::cancel_cast;
 use crate::think::context::ThinkCtx;
+use crate::think::demand::may_respawn;
 use crate::think::flight::{GHOST_DELAY_S, flight_heading, start_flight};
-use crate::think::home::{home_position, on_floor};
+use crate::think::home::{home_position, on_floor, set_home};
 use crate::think::layers::{restart_brain, set_previous_state};
 use crate::think::links::fall_off_link;
 use crate::think::locomotion::{jump_to, stand};
@@ -76,6 +78,12 @@ fn revive(
     promote_leader(ctx);
     begin_life(ctx);
     ctx.out.events.push(Event::Respawned { slot: ctx.slot(), before });
+}
+
+/// Gives a dead NPC of a spawner its next life, at `place` or else at its home.
+pub fn respawn_at(ctx: &mut ThinkCtx, archetype: u16, place: Option<Vec3>) {
+    dismiss_summons(ctx);
+    revive(ctx, archetype, place, None, ctx.npc().owner(ctx.rules));
 }
 
 /// Gives a dead NPC its next life where it died, with this fraction of full health.
@@ -154,6 +162,10 @@ pub fn end_life(ctx: &mut ThinkCtx) {
     let corpse_ticks = if ctx.npc().hidden { 1 } else { ctx.archetype.corpse_ticks };
     ctx.set_wake(ctx.npc().done_at.min(ctx.now.after(corpse_ticks)));
     promote_leader(ctx);
+    if ctx.spawner().is_some_and(Spawner::is_directed) && !ctx.members().iter().any(Npc::is_alive) {
+        // The group never respawns at its old home, so its corpses stay in the region where they lie.
+        set_home(ctx, ctx.place());
+    }
     // When all members are dead the group's anchor is its home, which may lie in another region.
     ctx.mark_maybe_outside();
 }
@@ -163,6 +175,11 @@ pub fn next_life(ctx: &ThinkCtx, from: Tick) -> Tick {
     let (Some(spawner), false) = (ctx.spawner(), ctx.is_in_reserve()) else { return Tick::NEVER };
     let group = ctx.shared();
     match (spawner.options.waves, spawner.respawn) {
+        (Some(_), _) if spawner.is_directed() => Tick::NEVER,
+        // The size of a wave that grows with the players is known only when it comes.
+        (Some(waves), _) if spawner.options.plan.as_ref().is_some_and(|plan| plan.per_player > 0) => {
+            waves.next_wave_of_any(group.origin, from)
+        }
         (Some(waves), _) => waves.next_wave(group.origin, group.number, spawner.groups, from),
         (None, Some(range)) => ctx.now.after(ctx.rng(RngStream::Respawn).ticks(range)),
         (None, None) => Tick::NEVER,
@@ -186,24 +203,28 @@ pub fn tick_dead(ctx: &mut ThinkCtx) {
         // The region was dormant. Skip the missed waves, rather than spawn them all at once.
         ctx.npc_mut().done_at = next_life(ctx, ctx.now);
     }
+    let is_held_back = ctx.now >= ctx.npc().done_at && !may_respawn(ctx);
+    if is_held_back && waves.is_some() {
+        ctx.npc_mut().done_at = next_life(ctx, ctx.now.after(1));
+    }
     let npc = ctx.npc();
-    let (respawn_at, hide_at) = (npc.done_at, npc.entered_at.after(ctx.archetype.corpse_ticks));
-    if let Some(spawner) = ctx.spawner().filter(|_| ctx.now >= respawn_at) {
+    // The review of its group wakes an NPC that is held back, once the group is wanted.
+    let due_at = if is_held_back && waves.is_none() { Tick::NEVER } else { npc.done_at };
+    let hide_at = npc.entered_at.after(ctx.archetype.corpse_ticks);
+    if let Some(spawner) = ctx.spawner().filter(|_| ctx.now >= due_at) {
         if waves.is_some() && !ctx.members().iter().any(Npc::is_alive) {
             let home = ctx.rules.draw_home(spawner, &mut ctx.rng(RngStream::Home), ctx.shared().number).0;
             let home = Segment::standing(on_floor(ctx, home), ctx.archetype.walk, ctx.now);
             ctx.shared_mut().home = home;
         }
-        dismiss_summons(ctx);
         let archetype = spawner.draw_archetype(ctx.member, &mut ctx.rng(RngStream::Pool));
-        return revive(ctx, archetype, None, None, ctx.npc().owner(ctx.rules));
+        return respawn_at(ctx, archetype, None);
     }
     if ctx.now >= hide_at && !npc.hidden {
         ctx.npc_mut().hidden = true;
         ctx.out.layout_changed = true;
     }
-    let wake_at =
-        if ctx.npc().hidden { respawn_at.min(check_group_finished(ctx)) } else { respawn_at.min(hide_at) };
+    let wake_at = if ctx.npc().hidden { due_at.min(check_group_finished(ctx)) } else { due_at.min(hide_at) };
     ctx.set_wake(wake_at);
 }
 

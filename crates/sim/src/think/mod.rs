@@ -13,6 +13,7 @@ pub(crate) mod conditions;
 pub(crate) mod context;
 pub(crate) mod damage;
 pub(crate) mod dash;
+pub(crate) mod demand;
 pub(crate) mod engagement;
 pub(crate) mod facing;
 pub(crate) mod fleeing;

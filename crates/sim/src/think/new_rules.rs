@@ -51,6 +51,8 @@ fn update_respawn(ctx: &mut ThinkCtx) {
     ctx.npc_mut().done_at = match spawner.map(|spawner| (spawner.options.waves, spawner.respawn)) {
         // The NPC was waiting for its first wave, and there are no waves now.
         Some((None, _)) if npc.life == 0 => ctx.now,
+        // The NPC was withdrawn, and not killed.
+        Some((None, _)) if npc.done_at <= npc.entered_at => npc.done_at,
         Some((None, Some(range))) => npc.done_at.min(npc.entered_at.after(range.max)),
         // A wave that is due may be the last.
         Some((Some(_), _)) if next != Tick::NEVER || npc.done_at <= ctx.now => npc.done_at.min(next),
@@ -64,6 +66,7 @@ fn move_home_out_of_walls(ctx: &mut ThinkCtx) {
     let (terrain, home) = (&ctx.rules.maps[usize::from(map)].terrain, ctx.shared().home.position(ctx.now));
     let is_free = |place| terrain.walker(0.0).is_free(place);
     if ctx.route().is_none()
+        && !ctx.shared().is_spare(ctx.members(), ctx.rules)
         && !is_free(home)
         && let Some(place) = ctx.archetype.walker(terrain, map).nearest_free(home, ESCAPE_M)
     {

@@ -92,7 +92,8 @@ fn run_mode(
     let (mut run, mut tracks) = (start_run(world, scenario, mode, before)?, GroupTracks::new(scenario));
     let mut failures = run_steps(&mut run, &mut tracks);
     let handoffs = run.take_handoffs();
-    if mode == Mode::EveryTick && handoffs == 0 {
+    // Spare groups stay with their director, so a scenario that expects none to appear has no handoffs.
+    if mode == Mode::EveryTick && handoffs == 0 && !scenario.has_only_directed_groups() {
         failures.push(scenario.location.describe("no group changed region, so this run proves nothing"));
     }
     Ok((ModeReport { mode, ok: failures.is_empty(), handoffs, failures }, tracks))

@@ -6,6 +6,7 @@ mod action_names;
 mod anchors;
 mod clause;
 mod condition;
+mod fact_condition;
 mod machine;
 mod planner;
 mod scope;

@@ -180,13 +180,20 @@ key_sets! {
         "renamed_from": OneOrList(&Text), Optional, "The spawner's former names, so that a push keeps its NPCs.";
         "area": Either(&[Text, Mapping("box"), Point]), Depends("the whole map"), "An area's name, a box or a point.";
         "route": Text, Optional, "A route that replaces `area`. `walk` and `run` must be above 0.";
-        "groups" | "size": Whole(0), Is("1"), "The number of groups, and of members in each.";
+        "groups" | "size": Whole(0), Is("1"), "The number of groups, and of members in each. `groups` is also the most that are ever alive.";
         "spread": DISTANCE, Is("30m"), "The width of the circle that holds the members' homes. At most `reach`.";
         "respawn": Range, Is("30s"), "A range of delays, or `never`.";
         "formation": WordsOf(|| words(&FORMATIONS)), Is("scatter"), "`scatter`, `line`, `column`, `wedge` or `ring`, `spread` wide. On a route, formations face forwards.";
         "heading": Point, Depends("`[1, 0]`"), "The direction in which the NPCs face and `fly`.";
         "floor": DISTANCE, Is("0m"), "The NPCs' height above the ground. Not on a level.";
         "waves": Mapping("waves"), Optional, "Replaces `respawn`. Not for routes.";
+        "when": Condition, Optional, "A condition on world facts, such as `world.night`. While it is false nothing appears, and the living go once unseen and out of combat.";
+        "per_player": Whole(1), Optional, "The groups that are kept alive for each player, or with `waves`, that each player adds to a wave.";
+        "min_groups": Whole(0), Depends("`0`"), "With `per_player`, the groups that are kept alive with no player near.";
+        "near": DISTANCE, Depends("the world's `view`"), "With `per_player` and no `ring`, players within this distance count. At most `view`.";
+        "ring": Text, Optional, "Groups appear out of sight, at this range of distances from a player in the `area`, as in `40m..70m`.";
+        "remove_beyond": DISTANCE, Depends("1.5 times the ring's outer distance"), "With `ring`, a group this far from its player goes once unseen and out of combat.";
+        "toward": Text, Optional, "The NPCs march to this area, or with a `ring` to their `player`, and fight on the way.";
         "variables": Named(&INITIAL), Optional, "First values for variables that the spawner's archetypes declare. An area's name means that area on the spawner's map.";
         "overrides": Mapping("archetype"), Optional, "Archetype keys, applied as if each of the spawner's archetypes were extended with them.";
         "data": Named(&Scalar), Optional, "Text that game servers get with each NPC and each death.";
@@ -196,9 +203,9 @@ key_sets! {
         "count": Whole(1), Is("1"), "The number of such members.";
     }
     WAVES "waves" {
-        "every": DURATION, Required, "The time between waves.";
+        "every": DURATION, Optional, "The time between waves. Without it, waves come only on a game server's command.";
         "first": DURATION, Depends("as `every`"), "The time from the start of the world or instance to the first wave.";
-        "groups": Whole(1), Is("1"), "The groups in each wave.";
+        "groups": Whole(1), Depends("`1`, or none but those of `per_player`"), "The groups in each wave.";
         "count": Whole(1), Optional, "The number of waves, if they are to end.";
     }
 

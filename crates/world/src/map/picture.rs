@@ -87,7 +87,7 @@ impl World {
                 picture.rect(area.rect, &format!("rx='3' fill='none' stroke='{colour}' stroke-opacity='.4'"));
             }
             for number in (first as u32..spawner.groups).step_by(stride) {
-                let home = rules.spawn_point((spawner_index, number)).home.truncate();
+                let home = rules.home_in_place((spawner_index, number)).truncate();
                 picture.dot(home, 2.0 + f32::from(spawner.size.min(25)).sqrt(), colour, "#fff");
             }
         }

@@ -81,6 +81,11 @@ impl GroupSpawner {
                 *archetype = *variant.ok_or_else(|| format!("{name} with the same overrides"))?;
             }
         }
+        let conditions = spawner.options.plan.iter_mut().flat_map(|plan| &mut Arc::make_mut(plan).when);
+        for (fact, ..) in conditions.flat_map(|when| &mut when.tests) {
+            let name = old.facts[usize::from(*fact)].name.as_str();
+            *fact = new.facts.iter().position(|it| it.name.eq_ignore_ascii_case(name)).ok_or(name)? as u8;
+        }
         if let Placement::Route(route) = &mut spawner.placement {
             let name = old.routes[*route].name.as_str();
             *route = new.routes.iter().position(|it| it.name == name).ok_or(name)?;
@@ -100,7 +105,10 @@ impl GroupSpawner {
 /// One of the world's spawners, or the one group of it that `group` picks. Also returns where on its route that group
 /// starts.
 fn read_world_spawner(reader: &Reader, fields: &Fields, name: Value) -> Option<(Spawner, f32)> {
-    fields.forbid(KEYS.iter().copied().filter(|key| !["spawner", "group"].contains(key)), "`spawner`");
+    fields.forbid(
+        KEYS.iter().copied().filter(|key| !["spawner", "group", "groups"].contains(key)),
+        "`spawner`",
+    );
     let rules = &reader.world?.rules;
     let index = choose(name, "spawner", &rules.spawners.iter().map(|it| &*it.name).collect::<Vec<_>>())?;
     let mut spawner = rules.spawners[index].clone();
@@ -117,7 +125,15 @@ fn read_world_spawner(reader: &Reader, fields: &Fields, name: Value) -> Option<(
     } else if spawner.groups == 0 {
         return name.fail("this spawner has no groups");
     }
-    let Some(group) = fields.get("group") else { return Some((spawner, 0.0)) };
+    let Some(group) = fields.get("group") else {
+        spawner.groups =
+            fields.or("groups", spawner.groups.into(), |it| it.whole(1..=spawner.groups.into())) as u32;
+        return Some((spawner, 0.0));
+    };
+    fields.forbid(["groups"], "`group`");
+    if spawner.options.plan.as_ref().is_some_and(|plan| plan.is_directed() || plan.per_player > 0) {
+        return group.fail("this spawner chooses among its groups; to have fewer, give `groups`");
+    }
     let number = group.whole(1..=spawner.groups.into())? as u32 - 1;
     let groups = std::mem::replace(&mut spawner.groups, 1);
     spawner.first_id.0 += u64::from(number) * u64::from(spawner.size);

@@ -133,6 +133,13 @@ impl Scenario {
         self.expectations.iter().flat_map(|it| it.subjects.iter().flatten()).map(|(check, _)| check)
     }
 
+    /// Whether every group waits until play calls for it, so that a run may have no NPC at all.
+    pub fn has_only_directed_groups(&self) -> bool {
+        self.spawns.is_empty()
+            && !self.spawners.is_empty()
+            && self.spawners.iter().all(|it| it.spawner.is_directed())
+    }
+
     /// The box round every place where an NPC may start, and every route that NPCs follow.
     pub fn spawn_bounds(&self) -> Rect {
         let spawned = self.spawns.iter().fold(Rect::EMPTY, |all, it| all.including(it.position.truncate()));

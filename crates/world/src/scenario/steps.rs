@@ -14,7 +14,7 @@ use crate::syntax::{Fields, Unit, Value};
 use crate::{World, limits};
 
 /// Each verb, with the extra keys that it takes.
-const VERBS: [(&str, &[&str]); 30] = [
+const VERBS: [(&str, &[&str]); 31] = [
     ("walk", &["to", "speed"]),
     ("travel", &["to", "speed"]),
     ("move", &["offset"]),
@@ -38,6 +38,7 @@ const VERBS: [(&str, &[&str]); 30] = [
     ("order", &["do", "to", "for"]),
     ("spawn", &["for"]),
     ("despawn", &[]),
+    ("wave", &["groups", "around"]),
     ("shoot", &["by", "to", "damage"]),
     ("open", &[]),
     ("shut", &[]),
@@ -108,6 +109,12 @@ pub enum StepKind {
     Spawn {
         group: usize,
         seconds: f32,
+    },
+    /// With 0 `groups`, the wave has the spawner's own size.
+    Wave {
+        spawner: String,
+        groups: u32,
+        around: Option<PlayerId>,
     },
     Shoot {
         archetype: String,
@@ -245,6 +252,11 @@ fn read_kinds<'a>(actors: &Actors, fields: &Fields<'a>) -> Option<(Value<'a>, Ve
                 group: actors.spawn(subject)?,
             }
         }
+        "wave" => StepKind::Wave {
+            groups: fields.or("groups", 0, |groups| groups.whole(1..=u16::MAX.into())) as u32,
+            around: fields.get("around").and_then(|player| actors.player_id(player)),
+            spawner: actors.wave_spawner(subject)?,
+        },
         "shoot" => {
             let (player, to) = (fields.require("by").and_then(|by| actors.player(by)), to());
             let damage = fields.get("damage").and_then(read_points);

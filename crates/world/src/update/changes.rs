@@ -264,6 +264,18 @@ fn spawner_changes(old: &Rules, new: &Rules, matches: &Matches) -> Vec<Change> {
                 options.heading,
                 options.floor_m,
                 weights(it),
+                options.plan.as_ref().map(|plan| {
+                    let when = plan.when.as_ref().map(|when| when.guard.text.clone());
+                    (
+                        when,
+                        plan.per_player,
+                        plan.min_groups,
+                        plan.near_m,
+                        plan.ring,
+                        plan.commanded_groups,
+                        plan.toward,
+                    )
+                }),
             )
         };
         let parts = [

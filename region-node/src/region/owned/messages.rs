@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use throng_proto::Address;
 use throng_proto::bus::{
-    Accepted, Ghosts, Offer, Outcomes, Overhang, RegionPresence, commands, envelope::Body, outcomes,
+    Accepted, DirectorReport, Ghosts, Offer, Outcomes, Overhang, RegionPresence, commands, envelope::Body,
+    outcomes,
 };
 use throng_proto::game::{Life, Outcome, outcome};
 use throng_sim::Input;
@@ -15,6 +16,7 @@ use crate::effects::Context;
 use crate::facts::WorldFacts;
 use crate::log::GroupError;
 use crate::lww_map::Doors;
+use crate::region::director::read_report;
 use crate::region::ghost_sync::GhostSync;
 use crate::region::outcome_of;
 
@@ -71,6 +73,16 @@ impl OwnedRegion {
         self.ghost_sync.overhangs.handle_message(cx, message, self.overhang_m);
     }
 
+    /// A dormant director drops the report, which is soon repeated.
+    pub fn handle_director_report(&mut self, now: Tick, report: &DirectorReport) {
+        if report.needs_director {
+            self.keep_awake(now);
+        }
+        if let LoadState::Live(loaded) = &mut self.load_state {
+            loaded.sim.apply(now, Input::DirectorReport(&read_report(report)));
+        }
+    }
+
     pub fn handle_accepted(&mut self, cx: &mut Context, accepted: &Accepted) {
         if let LoadState::Live(loaded) = &mut self.load_state {
             self.handoff_channels.handle_accepted(cx, accepted, |group| loaded.remove_departed(group));
@@ -85,12 +97,16 @@ impl OwnedRegion {
         if is_for_the_region && routed.noise().is_some() {
             return self.handle_noise(cx, gateway, routed);
         }
+        if is_for_the_region {
+            // A wave may have to wait until the region has run for a moment.
+            self.keep_awake(cx.now);
+        }
         if let (true, LoadState::Live(loaded)) = (self.takes_commands(), &mut self.load_state) {
             let outcome @ Some(_) = loaded.apply_command(cx.now, routed) else { return };
             loaded.route_sim_events(cx.now, &mut self.interest, &mut self.event_outbox);
             let (source, region) = (routed.source, self.shape.id.0);
             self.event_outbox.add_outcome(gateway, outcomes::Outcome { source, outcome, region });
-        } else if !(is_for_the_region || self.has_dormant_npc(npc)) {
+        } else if !self.has_dormant_npc(npc) {
             return;
         }
         self.keep_awake(cx.now);

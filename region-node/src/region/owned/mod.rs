@@ -97,6 +97,8 @@ pub struct OwnedRegion {
     overhang_m: f32,
     /// The last tick at which the region had a reason to be awake.
     busy_at: Tick,
+    /// The region has skipped its last tick because it was idle.
+    has_slept: bool,
     heartbeat_at: Tick,
     save_progress_at: Tick,
     border_scan_at: Tick,
@@ -153,6 +155,7 @@ impl OwnedRegion {
             repair: Repair::None,
             overhang_m: 0.0,
             busy_at: cx.now,
+            has_slept: false,
             heartbeat_at: cx.now,
             save_progress_at: cx.now,
             border_scan_at: cx.now,

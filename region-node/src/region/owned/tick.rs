@@ -3,10 +3,11 @@
 use std::time::Instant;
 
 use throng_proto::coordinator::RegionState;
-use throng_sim::{LoadShedding, Simulation, TickInput};
+use throng_sim::{LoadShedding, Simulation, SpawnerInput, TickInput};
 
 use super::{AfterCheckpoint, LoadState, OwnedRegion};
 use crate::effects::Context;
+use crate::region::director::{director_of, send_report};
 use crate::region::watch::{Scratch, Watch};
 
 /// How often the groups that fight or travel are saved, and so how far a takeover can rewind them.
@@ -70,13 +71,17 @@ impl OwnedRegion {
             self.keep_awake(cx.now);
         }
         let awake = self.state(cx) == RegionState::Awake;
+        let has_slept = std::mem::replace(&mut self.has_slept, !awake);
+        if awake {
+            self.run_spawners(cx, has_slept);
+        }
         let work = if awake { self.simulate(cx, plan, scratch) } else { 0 };
 
         let started = Instant::now();
         self.update_borders(cx);
         let is_instance = self.shape.space.is_instance();
         if let (true, LoadState::Live(loaded)) = (plan.churn && !is_instance, &mut self.load_state) {
-            loaded.hand_off_all(cx, &mut self.handoff_channels, self.shape.id);
+            loaded.hand_off_all(cx, &mut self.handoff_channels, &self.shape);
         }
         self.flush(cx);
         if self.writer.is_idle() && awake && cx.now >= self.heartbeat_at {
@@ -113,6 +118,20 @@ impl OwnedRegion {
         if moved.into_iter().any(|door| door.overlaps(near)) {
             self.keep_awake(cx.now);
         }
+    }
+
+    /// Runs the spawners that follow play. They wait after a takeover, so that no NPC comes or goes in sight of a player
+    /// whom the region has yet to hear of.
+    fn run_spawners(&mut self, cx: &mut Context, has_slept: bool) {
+        let LoadState::Live(loaded) = &mut self.load_state else { return };
+        if !loaded.sim.has_planned_spawners() {
+            return;
+        } else if self.takeover.as_ref().is_some_and(|takeover| takeover.awaits_players()) {
+            return self.keep_awake(cx.now);
+        }
+        let (director, players) = (director_of(cx.world, &self.shape), self.interest.players(cx.now));
+        let input = SpawnerInput { now: cx.now, players, is_director: director == self.shape.id, has_slept };
+        loaded.sim.run_spawners(input).into_iter().for_each(|report| send_report(cx, director, &report));
     }
 
     fn simulate(&mut self, cx: &mut Context, plan: TickPlan, scratch: &mut Scratch) -> u64 {

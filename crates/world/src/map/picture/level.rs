@@ -38,7 +38,7 @@ impl World {
     pub fn spawns_off_mesh(&self, index: usize) -> Vec<OffMeshSpawn<'_>> {
         let (rules, terrain) = (&*self.rules, self.rules.maps[index].terrain.with_doors_open());
         let off_mesh = self.spawners_on(index).filter_map(|(number, spawner)| {
-            let at = rules.spawn_point((number, 0)).home;
+            let at = rules.home_in_place((number, 0));
             let walker = rules.archetypes[usize::from(spawner.archetype)].walker(&terrain, spawner.map);
             let written = match spawner.placement {
                 // A point's area reaches down from the height that was written.
@@ -83,7 +83,7 @@ impl World {
             let colour = *colours.entry(archetype).or_insert_with(|| {
                 panels.picture.add_to_legend(&rules.archetypes[archetype].name, npcs[archetype])
             });
-            let home = panels.place(rules.spawn_point((at, number)).home);
+            let home = panels.place(rules.home_in_place((at, number)));
             panels.picture.dot(home, 2.0 + f32::from(spawner.size.min(25)).sqrt(), colour, "#fff");
         }
         for OffMeshSpawn { spawner, at } in self.spawns_off_mesh(index).into_iter().take(MAX_HOMES) {
