@@ -94,5 +94,6 @@ fn describe_archetype(world: &World, archetype: &Archetype) -> game::Archetype {
         projectile: archetype.projectile.is_some(),
         abilities: archetype.abilities.iter().filter_map(describe_ability).collect(),
         turn_rate: archetype.turn_steps_per_s as f32 * 360.0 / Facing::STEPS,
+        solid: archetype.is_solid,
     }
 }

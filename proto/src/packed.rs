@@ -133,6 +133,8 @@ packed_records! {
         /// A 1-based index into `RegionPresence.factions`. 0 is the default faction of players.
         faction: u16,
         targetable: bool,
+        /// The player is solid, alive and not hidden.
+        solid: bool,
     }
 
     /// One viewer's subscription to the NPCs in a box of one region.
@@ -311,6 +313,6 @@ mod tests {
         watch.pack(&mut records);
         records.truncate(records.len() - 1);
         assert_eq!(WatchState::unpack(&records).collect::<Vec<_>>(), [watch; 2]);
-        assert_eq!([PlayerState::BYTES, NpcState::BYTES], [51, 72]);
+        assert_eq!([PlayerState::BYTES, NpcState::BYTES], [52, 72]);
     }
 }

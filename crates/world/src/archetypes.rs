@@ -192,6 +192,10 @@ fn read_archetype<'a>(
     let [always_awake, minion] = ["always_awake", "minion"].map(|key| fields.or(key, false, Value::flag));
     let (keeps_apart, help_m) =
         (fields.or("keep_apart", projectile.is_none(), Value::flag), fields.or("help", 0.0, read_range));
+    let is_solid = fields.or("solid", false, |solid| match solid.flag()? {
+        true if projectile.is_some() => solid.fail("a projectile cannot be `solid`"),
+        is_solid => Some(is_solid),
+    });
     let box_m = fields.or("box", Vec2::splat(2.0 * radius_m), |it| read_size(it, 0.0..=limits::RANGE_M));
     let (threat_margin, healing_threat) =
         (threat.or("margin", 0.1, read_fraction), threat.or("healing", 0.5, read_fraction));
@@ -235,7 +239,8 @@ fn read_archetype<'a>(
         radius_m,
         costs,
         uses_links,
-        keeps_apart,
+        keeps_apart: keeps_apart || is_solid,
+        is_solid,
         box_m,
         sight_m,
         max_sight_m: sight_m,

@@ -133,6 +133,7 @@ impl Player {
             space: view_origin.space.0,
             position: view_origin.position.into(),
             targetable: !message.hidden && !message.ignored && replicated.health > 0.0,
+            solid: message.solid && !message.hidden && replicated.health > 0.0,
             faction,
             stealth: message.stealth,
             health_lost: message.health_lost,

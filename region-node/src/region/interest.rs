@@ -132,6 +132,7 @@ impl Interest {
             id: PlayerId(player.id),
             position: Vec2::new(player.position.x, player.position.y),
             targetable: player.targetable,
+            is_solid: player.solid,
             space: SpaceId(player.space),
             height_m: player.position.z,
             faction: faction(player.faction).unwrap_or(0),

@@ -36,6 +36,8 @@ pub struct Archetype {
     /// The distance that the NPC keeps from walls and from other NPCs.
     pub radius_m: f32,
     pub keeps_apart: bool,
+    /// No NPC walks through this one, and it walks through no NPC or player. A solid NPC also keeps apart.
+    pub is_solid: bool,
     /// For each map, the cost of a metre on each surface of its level. A missing cost is 1, and an infinite cost forbids.
     pub costs: Vec<Vec<f32>>,
     /// The NPC may cross a level's links.

@@ -9,6 +9,8 @@ pub struct Player {
     pub position: Vec2,
     /// False for dead and hidden players, whom NPCs drop at once.
     pub targetable: bool,
+    /// No NPC walks through the player. False for dead and hidden players.
+    pub is_solid: bool,
     pub space: SpaceId,
     pub height_m: f32,
     /// An index into [`crate::Rules::factions`].
@@ -29,6 +31,7 @@ impl Player {
             id,
             position,
             targetable: true,
+            is_solid: false,
             space: SpaceId(0),
             height_m: 0.0,
             faction: 0,

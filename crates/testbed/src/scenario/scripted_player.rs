@@ -84,6 +84,7 @@ impl ScriptedPlayer {
             PlayerAttribute::Faction(ref name) => self.attributes.faction.clone_from(name),
             PlayerAttribute::Hidden(hidden) => self.attributes.hidden = hidden,
             PlayerAttribute::Ignored(ignored) => self.attributes.ignored = ignored,
+            PlayerAttribute::Solid(solid) => self.attributes.solid = solid,
         }
     }
 

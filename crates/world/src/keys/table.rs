@@ -222,6 +222,7 @@ key_sets! {
         "costs": Named(&Scalar), Optional, "What a metre costs on each of a level's surfaces, as in `{ ground: 3, road: 1, water: never }`. A surface that is left out costs 1.";
         "links": Flag, Is("true"), "The NPC uses a level's links.";
         "keep_apart": Flag, Is("true"), "The NPC makes room for other NPCs.";
+        "solid": Flag, Is("false"), "No NPC walks through it, and it walks through no NPC or player. It keeps apart, whatever `keep_apart` says.";
         "wander": DISTANCE, Is("15m"), "How far from home the NPC patrols.";
         "corpse": DURATION, Is("30s"), "How long the corpse stays, unless the NPC respawns first.";
         "lifetime": DURATION, Depends("`10s` for projectiles, else unlimited"), "After this long, the NPC vanishes without dying.";

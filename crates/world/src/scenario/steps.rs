@@ -56,7 +56,7 @@ static DETAILS: LazyLock<Vec<&str>> = LazyLock::new(|| {
 static KEYS: LazyLock<Vec<&str>> = LazyLock::new(|| {
     [&["at", "every", "until"][..], &VERBS.map(|(verb, _)| verb)[..], &DETAILS[..]].concat()
 });
-const ATTRIBUTE_KEYS: &[&str] = &["health", "stealth", "height", "faction", "hidden", "ignored"];
+const ATTRIBUTE_KEYS: &[&str] = &["health", "stealth", "height", "faction", "hidden", "ignored", "solid"];
 /// The most steps in a scenario, counting every repeat, every member of a group and every value set.
 const MAX_STEPS: usize = 4_096;
 /// The most `push` steps in a scenario. The limit is low because each compiles a world.
@@ -153,6 +153,7 @@ pub enum PlayerAttribute {
     Faction(String),
     Hidden(bool),
     Ignored(bool),
+    Solid(bool),
 }
 
 /// The names of the groups that `spawn` steps create.
@@ -333,6 +334,7 @@ fn read_attributes(actors: &Actors, player: usize, values: Value) -> Option<Vec<
             "height" => PlayerAttribute::Height(value.metres(-limits::RANGE_M..=limits::RANGE_M)?),
             "hidden" => PlayerAttribute::Hidden(value.flag()?),
             "ignored" => PlayerAttribute::Ignored(value.flag()?),
+            "solid" => PlayerAttribute::Solid(value.flag()?),
             "faction" => {
                 let factions =
                     actors.reader.world?.rules.factions.iter().map(|faction| faction.name.as_str());
