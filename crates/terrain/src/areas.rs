@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 
 use glam::{DVec2, IVec2};
 
+use crate::blocked::{BlockedCells, BlockedLines};
 use crate::doors::DoorState;
-use crate::obstacles::{ObstacleLayer, Obstacles};
 
 /// Bounds the work of a search over areas, whatever the size of the map.
 const MAX_SECTORS_ACROSS: u32 = 32;
@@ -46,7 +46,7 @@ pub(crate) struct Areas {
 }
 
 impl Areas {
-    pub fn new(nodes: &Obstacles, span: i32) -> Areas {
+    pub fn new(nodes: &BlockedCells, span: i32) -> Areas {
         let side =
             (nodes.size().max_element() as u32).div_ceil(MAX_SECTORS_ACROSS).max(MIN_SECTOR_SIDE) as i32;
         let mut door_sets = BTreeMap::from([(Vec::new(), 0)]);
@@ -176,7 +176,7 @@ impl Areas {
 
 /// The free runs of a row, split at the edges of sectors and doors. Appends each run's door set to `run_door_sets`.
 fn split_row(
-    layer: &ObstacleLayer,
+    layer: &BlockedLines,
     y: i32,
     sector_side: i32,
     door_sets: &mut BTreeMap<Vec<u32>, u32>,
@@ -252,14 +252,14 @@ fn build_areas(rows: &mut [Box<[Run]>], area_of_run: &[u32], run_door_sets: &[u3
 }
 
 /// Disjoint sets. Each member points to a lower member of its set, or to itself if it is the lowest.
-struct UnionFind(Vec<u32>);
+pub(crate) struct UnionFind(Vec<u32>);
 
 impl UnionFind {
-    fn new(count: usize) -> UnionFind {
+    pub fn new(count: usize) -> UnionFind {
         UnionFind((0..count as u32).collect())
     }
 
-    fn root(&mut self, mut member: u32) -> u32 {
+    pub fn root(&mut self, mut member: u32) -> u32 {
         while self.0[member as usize] != member {
             self.0[member as usize] = self.0[self.0[member as usize] as usize];
             member = self.0[member as usize];
@@ -267,7 +267,7 @@ impl UnionFind {
         member
     }
 
-    fn join(&mut self, one: u32, other: u32) {
+    pub fn join(&mut self, one: u32, other: u32) {
         let (one, other) = (self.root(one), self.root(other));
         self.0[one.max(other) as usize] = one.min(other);
     }

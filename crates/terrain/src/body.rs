@@ -7,8 +7,8 @@ use glam::{DVec2, IVec2};
 use throng_spatial::{STEPS_PER_METRE, Vec2};
 
 use crate::areas::Areas;
+use crate::blocked::BlockedCells;
 use crate::doors::DoorState;
-use crate::obstacles::Obstacles;
 use crate::sweep::{POINT_HALF, Sweep, cell_at};
 use crate::terrain::Map;
 
@@ -22,7 +22,7 @@ pub(crate) const STEP_M: f64 = 1.0 / STEPS_PER_METRE as f64;
 pub(crate) const SLACK_M: f64 = STEP_M;
 
 /// Subtracted from every radius, so that a body that just touches a wall fits however its position was rounded.
-const TOUCH_M: f64 = 1e-4;
+pub(crate) const TOUCH_M: f64 = 1e-4;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Body<'a> {
@@ -47,7 +47,7 @@ impl<'a> Body<'a> {
         Body { map, doors, span, half }
     }
 
-    pub fn nodes(self) -> &'a Obstacles {
+    pub fn nodes(self) -> &'a BlockedCells {
         self.map.nodes(self.span)
     }
 

@@ -93,10 +93,15 @@ impl LevelState {
 
     pub fn ray_end(&self, from: Vec3, to: Vec3) -> Vec3 {
         match self.level.ray(from, to, &self.shut) {
-            Some(fraction) => from.move_towards(to, (fraction * from.distance(to) - RAY_MARGIN_M).max(0.0)),
+            Some(fraction) => short_of(from, to, fraction),
             None => to,
         }
     }
+}
+
+/// The end of a ray that is stopped at `fraction`.
+pub(crate) fn short_of(from: Vec3, to: Vec3, fraction: f32) -> Vec3 {
+    from.move_towards(to, (fraction * from.distance(to) - RAY_MARGIN_M).max(0.0))
 }
 
 /// Implements [`crate::Walker::should_walk_straight`]. `costs` are those of the walker.

@@ -3,12 +3,14 @@
 use glam::{DVec2, IVec2};
 use throng_spatial::Vec2;
 
-use crate::Terrain;
 use crate::body::{Body, SLACK_M, STEP_M, snap};
+use crate::lattice::Lattice;
+use crate::obstacles::{ObstacleIndex, clearance_m};
 use crate::sweep::{POINT_HALF, Sweep};
+use crate::{Terrain, Walker};
 
 /// For an agent caught in a shut door, the search for a free point extends this many cells farther.
-const MAX_DOOR_DEPTH: f64 = 16.0;
+pub(crate) const MAX_DOOR_DEPTH: f64 = 16.0;
 
 /// A point at which a body fits, and a node that it can walk straight to from there.
 #[derive(Clone, Copy)]
@@ -22,18 +24,59 @@ impl Terrain {
     /// `at` if an agent fits there, or else the nearest point where the agent fits, which may be beyond a wall.
     #[inline]
     pub fn nearest_free(&self, at: Vec2, radius_m: f32, within_m: f32) -> Option<Vec2> {
-        match self.body(radius_m) {
-            None => self.nearest_in_bounds(at, within_m),
-            Some(body) if body.fits(at) => Some(at),
-            Some(body) => {
-                body.nearest(at, f64::from(within_m), None, |_| true).map(|free_point| free_point.at)
+        let among_walls = match self.body(radius_m) {
+            None => self.nearest_in_bounds(at, within_m)?,
+            Some(body) if body.fits(at) => at,
+            Some(body) => body.nearest(at, f64::from(within_m), None, |_| true)?.at,
+        };
+        match self.ground_obstacles() {
+            Some(obstacles) if !obstacles.fits(among_walls, radius_m) => {
+                self.nearest_among_obstacles(obstacles, at, radius_m, within_m)
+            }
+            _ => Some(among_walls),
+        }
+    }
+
+    fn nearest_among_obstacles(
+        &self,
+        obstacles: &ObstacleIndex,
+        at: Vec2,
+        radius_m: f32,
+        within_m: f32,
+    ) -> Option<Vec2> {
+        // Straight out of the deepest obstacle is the shortest way, if that is free, and needs no lattice.
+        let clearance_m = clearance_m(radius_m);
+        if let Some((distance_m, normal)) = obstacles.nearest(at, clearance_m, |_| true) {
+            let depth_m = clearance_m - distance_m;
+            if depth_m > f64::from(within_m) {
+                return None;
+            }
+            let out =
+                |steps: f64| snap((at.as_dvec2() + normal * (depth_m + steps * STEP_M)).max(DVec2::ZERO));
+            if let Some(out) = [0.0, 0.375, 0.75].map(out).into_iter().find(|&it| self.is_free(it, radius_m))
+            {
+                return (out.distance(at) <= within_m).then_some(out);
             }
         }
+        let mut lattice = Lattice::new(self.walker(radius_m));
+        let point = lattice.nearest(at, within_m.into(), |_, _| true, |_, _| true)?;
+        Some(lattice.raster.position(point))
     }
 
     /// The point nearest to `at` that an agent at `from` can reach. No path search is needed.
     #[inline]
     pub fn nearest_reachable(&self, from: Vec2, at: Vec2, radius_m: f32, within_m: f32) -> Option<Vec2> {
+        self.walker(radius_m).nearest_reachable_on_ground(from, at, within_m)
+    }
+
+    #[inline]
+    fn nearest_reachable_among_walls(
+        &self,
+        from: Vec2,
+        at: Vec2,
+        radius_m: f32,
+        within_m: f32,
+    ) -> Option<Vec2> {
         let Some(body) = self.body(radius_m) else { return self.nearest_in_bounds(at, within_m) };
         let component = body.component(body.start(from, None)?);
         match body.free_point(at) {
@@ -45,14 +88,43 @@ impl Terrain {
     }
 
     /// Whether a search with unlimited steps would find a complete path. No path search is needed.
+    ///
+    /// Two places that only obstacles keep apart count as connected if each has more than about 500 m by 500 m of ground.
     #[inline]
     pub fn can_reach(&self, from: Vec2, to: Vec2, radius_m: f32) -> bool {
-        self.body(radius_m).is_none_or(|body| body.ends(from, to).is_some())
+        self.walker(radius_m).can_reach_on_ground(from, to)
     }
 
     #[inline]
     fn nearest_in_bounds(&self, at: Vec2, within_m: f32) -> Option<Vec2> {
         Some(self.bounds().clamp(at)).filter(|inside| inside.distance_squared(at) <= within_m * within_m)
+    }
+}
+
+impl Walker<'_> {
+    #[inline]
+    pub(crate) fn can_reach_on_ground(self, from: Vec2, to: Vec2) -> bool {
+        let (terrain, radius_m) = (self.terrain, self.radius_m());
+        let among_walls = || terrain.body(radius_m).is_none_or(|body| body.ends(from, to).is_some());
+        match terrain.ground_obstacles() {
+            None => among_walls(),
+            Some(_) => {
+                terrain.can_walk(from, to, radius_m)
+                    || among_walls() && Lattice::new(self).ends(from, to).is_some()
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn nearest_reachable_on_ground(self, from: Vec2, at: Vec2, within_m: f32) -> Option<Vec2> {
+        let (terrain, radius_m) = (self.terrain, self.radius_m());
+        let among_walls = terrain.nearest_reachable_among_walls(from, at, radius_m, within_m)?;
+        if terrain.ground_obstacles().is_none()
+            || terrain.is_free(among_walls, radius_m) && self.can_reach_on_ground(from, among_walls)
+        {
+            return Some(among_walls);
+        }
+        Lattice::new(self).nearest_reachable(from, at, within_m)
     }
 }
 
@@ -88,12 +160,10 @@ impl Body<'_> {
         if let Some(free_point) = self.free_point(from) {
             return self.is_in(free_point, component).then_some(free_point);
         }
-        let caught_in: Vec<u32> = self.shut_doors_at(from).collect();
-        let depth = if caught_in.is_empty() { 0.0 } else { MAX_DOOR_DEPTH };
-        let with_doors_open = Body { doors: &self.doors.with_toggled(caught_in), ..self };
+        let depth = if self.shut_doors_at(from).next().is_none() { 0.0 } else { MAX_DOOR_DEPTH };
         let within_m = (f64::from(self.span) + depth) * self.map.cell_m;
-        self.nearest(from, within_m, component, |free_point| {
-            with_doors_open.centre_can_pass(from, self.centre(free_point.node))
+        self.leaving_doors(from, |leaving| {
+            self.nearest(from, within_m, component, |it| leaving.centre_can_pass(from, self.centre(it.node)))
         })
     }
 
@@ -107,7 +177,7 @@ impl Body<'_> {
     }
 
     /// Whether the body's centre, with a margin for rounding, can move straight from `from` to `to`.
-    fn centre_can_pass(self, from: Vec2, to: Vec2) -> bool {
+    pub fn centre_can_pass(self, from: Vec2, to: Vec2) -> bool {
         let half = (0.75 * SLACK_M * self.map.cells_per_m).min(self.half);
         let sweep = Sweep::new(self.map.in_cells(from), self.map.in_cells(to), half);
         // With a gap of 0, a centre on the very edge of a free cell counts as inside that cell.

@@ -5,39 +5,56 @@ use throng_spatial::{Vec2, Vec3};
 
 use crate::Terrain;
 use crate::doors::DoorState;
+use crate::level::short_of;
 use crate::sweep::{POINT_HALF, Sweep, cell_at};
 use crate::terrain::Map;
 use crate::walking::advance;
 
 impl Terrain {
-    /// Whether no wall, screen, shut door, hill or floor is between two eye positions. The result is symmetric.
+    /// Whether no wall, screen, shut door, obstacle, hill or floor is between two eye positions. The result is symmetric.
     ///
     /// An agent that stands in a screen cell can see out of it, and can be seen.
     #[inline]
     pub fn sees(&self, from: Vec3, to: Vec3) -> bool {
         self.map.as_ref().is_none_or(|(map, doors)| map.sees(doors, from, to))
             && self.level.as_ref().is_none_or(|state| state.level.sees(from, to, &state.shut))
+            && self.obstacles.as_ref().is_none_or(|obstacles| {
+                let (from, to) = sorted(from, to);
+                obstacles.sight_stop(from, to, self.is_level()).is_none()
+            })
     }
 
     /// Where a ray stops, just short of the first obstacle. A grid ignores heights.
     pub fn ray_end(&self, from: Vec3, to: Vec3) -> Vec3 {
         match &self.level {
-            Some(level) => level.ray_end(from, to),
+            Some(level) => {
+                let end = level.ray_end(from, to);
+                let stop =
+                    self.obstacles.as_ref().and_then(|obstacles| obstacles.sight_stop(from, end, true));
+                stop.map_or(end, |fraction| short_of(from, end, fraction as f32))
+            }
             None => self.sight_towards(from.truncate(), to.truncate()).extend(to.z),
         }
     }
 
-    /// Where a ray stops, just short of the first wall, screen or shut door. Heights are ignored.
+    /// Where a ray stops, just short of the first wall, screen, shut door or obstacle. Heights are ignored.
     #[inline]
     pub fn sight_towards(&self, from: Vec2, to: Vec2) -> Vec2 {
-        self.map.as_ref().map_or(to, |(map, doors)| map.sight_towards(doors, from, to))
+        let end = self.map.as_ref().map_or(to, |(map, doors)| map.sight_towards(doors, from, to));
+        self.ground_obstacles().map_or(end, |obstacles| {
+            advance(from, end, |from, to| obstacles.sight_stop(from.extend(0.0), to.extend(0.0), false))
+        })
     }
+}
+
+/// The ends of a line of sight in a fixed order, so that both directions are rounded alike.
+fn sorted(from: Vec3, to: Vec3) -> (Vec3, Vec3) {
+    if from.to_array() <= to.to_array() { (from, to) } else { (to, from) }
 }
 
 impl Map {
     fn sees(&self, doors: &DoorState, from: Vec3, to: Vec3) -> bool {
-        // Sort the ends, so that both directions are rounded alike.
-        let (from, to) = if from.to_array() <= to.to_array() { (from, to) } else { (to, from) };
+        let (from, to) = sorted(from, to);
         self.sight_stop(doors, from.truncate(), to.truncate()).is_none() && !self.ground_hides(from, to)
     }
 

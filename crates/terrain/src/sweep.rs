@@ -1,10 +1,10 @@
-//! Moves a square along a line through obstacles. Coordinates are in cells.
+//! Moves a square along a line through blocked cells. Coordinates are in cells.
 
 use glam::{DVec2, IVec2, Vec2Swizzles};
 
 use crate::Grid;
+use crate::blocked::BlockedCells;
 use crate::doors::DoorState;
-use crate::obstacles::Obstacles;
 
 /// The half side given to a point, so that it cannot slip between two cells that touch at a corner.
 pub(crate) const POINT_HALF: f64 = 1e-6;
@@ -57,7 +57,7 @@ impl Sweep {
     #[inline]
     pub fn first_contact(
         self,
-        obstacles: &Obstacles,
+        blocked: &BlockedCells,
         doors: &DoorState,
         is_ignored: impl Fn(IVec2) -> bool,
     ) -> Option<f64> {
@@ -68,8 +68,8 @@ impl Sweep {
         }
         // Scan by rows or by columns, whichever needs fewer lines. From here on, x runs along the lines.
         let is_transposed = delta.y.abs() > delta.x.abs();
-        let layer = if is_transposed { &obstacles.columns } else { &obstacles.rows };
-        (low, high) = (low.max(IVec2::new(-1, -1)), high.min(obstacles.size()));
+        let layer = if is_transposed { &blocked.columns } else { &blocked.rows };
+        (low, high) = (low.max(IVec2::new(-1, -1)), high.min(blocked.size()));
         if is_transposed {
             (from, delta, low, high) = (from.yx(), delta.yx(), low.yx(), high.yx());
         }

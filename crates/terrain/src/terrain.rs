@@ -5,25 +5,34 @@ use std::sync::{Arc, OnceLock};
 
 use glam::DVec2;
 use throng_level::{Box3, Level};
-use throng_spatial::{Area, Rect, Vec2};
+use throng_spatial::{Area, Obstacle, Rect, Vec2};
 
 use crate::areas::Areas;
 use crate::bitmap::Bitmap;
+use crate::blocked::BlockedCells;
 use crate::body::{Body, MAX_SPAN, STEP_M};
+use crate::changes::ChangeLog;
 use crate::doors::DoorState;
 use crate::landmarks::Landmarks;
+use crate::lattice::TileCache;
 use crate::level::LevelState;
-use crate::obstacles::Obstacles;
+use crate::obstacles::ObstacleIndex;
 use crate::{Cell, Grid};
 
-/// A map and the state of its doors. A clone shares the map and has doors of its own.
+/// A map, its obstacles and the state of its doors. A clone is cheap, and a change to one clone leaves the others alone.
 #[derive(Clone)]
 pub struct Terrain {
     bounds: Rect,
     /// Set for a grid.
     pub(crate) map: Option<(Arc<Map>, Arc<DoorState>)>,
     pub(crate) level: Option<LevelState>,
-    revision: u64,
+    /// `None` while there are no obstacles, so that queries then pay one test.
+    pub(crate) obstacles: Option<Arc<ObstacleIndex>>,
+    /// Where doors have moved, and where obstacles have come and gone.
+    pub(crate) changes: ChangeLog,
+    /// Where the health that flow fields charge for has changed.
+    pub(crate) health_changes: ChangeLog,
+    pub(crate) tiles: TileCache,
 }
 
 /// The immutable part of a terrain.
@@ -34,9 +43,9 @@ pub(crate) struct Map {
     /// How many cells the centre of a node may move when it is put on the grid that NPCs move on.
     pub node_rounding: f64,
     /// The cells that stop walking.
-    pub walls: Obstacles,
+    pub walls: BlockedCells,
     /// The cells that stop sight.
-    pub opaque: Obstacles,
+    pub opaque: BlockedCells,
     pub highest_m: f32,
     fingerprint: u64,
     /// The tables for each span, each built on first use.
@@ -45,14 +54,14 @@ pub(crate) struct Map {
 
 #[derive(Default)]
 struct NavTables {
-    nodes: OnceLock<Obstacles>,
+    nodes: OnceLock<BlockedCells>,
     areas: OnceLock<Areas>,
     landmarks: OnceLock<Landmarks>,
 }
 
 impl Map {
     fn new(grid: Grid) -> Map {
-        let obstacles = |cells| Obstacles::new(cells, &grid.doors, 1);
+        let obstacles = |cells| BlockedCells::new(cells, &grid.doors, 1);
         let cell_m = f64::from(grid.cell_m);
         let is_aligned = (cell_m / 2.0 / STEP_M).fract() == 0.0;
         Map {
@@ -73,11 +82,11 @@ impl Map {
         metres.as_dvec2() * self.cells_per_m
     }
 
-    pub fn nodes(&self, span: i32) -> &Obstacles {
+    pub fn nodes(&self, span: i32) -> &BlockedCells {
         if span == 1 {
             return &self.walls;
         }
-        let build = || Obstacles::new(self.walls.rows.fixed.clone(), &self.grid.doors, span);
+        let build = || BlockedCells::new(self.walls.rows.fixed.clone(), &self.grid.doors, span);
         self.tables[span as usize - 1].nodes.get_or_init(build)
     }
 
@@ -112,7 +121,15 @@ fn fingerprint(grid: &Grid) -> u64 {
 impl Terrain {
     /// Flat ground with nothing on it.
     pub fn open(size: Vec2) -> Terrain {
-        Terrain { bounds: Rect::new(Vec2::ZERO, size), map: None, level: None, revision: 0 }
+        Terrain {
+            bounds: Rect::new(Vec2::ZERO, size),
+            map: None,
+            level: None,
+            obstacles: None,
+            changes: ChangeLog::default(),
+            health_changes: ChangeLog::default(),
+            tiles: TileCache::default(),
+        }
     }
 
     /// Panics unless `grid` has `width * height` cells, at least one, and all its doors lie within it.
@@ -129,7 +146,7 @@ impl Terrain {
     /// The level, with its doors in their initial states.
     pub fn from_level(level: Arc<Level>) -> Terrain {
         let bounds = Rect::new(level.bounds().min.truncate(), level.bounds().max.truncate());
-        Terrain { bounds, map: None, level: Some(LevelState::new(level)), revision: 0 }
+        Terrain { bounds, level: Some(LevelState::new(level)), ..Terrain::open(Vec2::ZERO) }
     }
 
     #[inline]
@@ -152,10 +169,10 @@ impl Terrain {
         self.level.is_some()
     }
 
-    /// False on open ground. True for every grid and level, because their edges stop walking.
+    /// False on open ground without obstacles. True for every grid and level, because their edges stop walking.
     #[inline]
     pub fn has_walls(&self) -> bool {
-        self.map.is_some() | self.level.is_some()
+        self.map.is_some() | self.level.is_some() | self.obstacles.is_some()
     }
 
     /// A hash of the grid or the level, which is the same on every platform and ignores doors that have moved. 0 on open ground.
@@ -235,14 +252,33 @@ impl Terrain {
         } else if let Some(level) = &mut self.level {
             Arc::make_mut(&mut level.shut)[door] = !open;
         }
-        self.revision += 1;
+        self.record_change(self.doorway(door).rect);
         true
     }
 
-    /// How many times a door of this clone has moved.
+    /// Runs after an obstacle has been placed, removed, or changed in more than the amount of its health.
+    pub(crate) fn obstacle_changed(&mut self, old: Option<&Obstacle>, new: Option<&Obstacle>) {
+        let (old_bounds, new_bounds) = (old.map(Obstacle::bounds), new.map(Obstacle::bounds));
+        for rect in old_bounds.filter(|&rect| Some(rect) != new_bounds).into_iter().chain(new_bounds) {
+            self.record_change(rect);
+        }
+    }
+
+    fn record_change(&mut self, rect: Rect) {
+        self.changes.record(rect);
+        self.tiles.invalidate(rect);
+    }
+
+    /// Grows whenever a door of this clone moves, or an obstacle changes in more than the amount of its health.
     #[inline]
     pub fn revision(&self) -> u64 {
-        self.revision
+        self.changes.revision
+    }
+
+    /// Whether a door or an obstacle within `rect` has changed since `revision`. After more than 1,024 changes anywhere,
+    /// this is always true.
+    pub fn has_changed_in(&self, rect: Rect, revision: u64) -> bool {
+        self.changes.has_changed_in(rect, revision)
     }
 }
 
@@ -251,7 +287,8 @@ impl fmt::Debug for Terrain {
         (formatter.debug_struct("Terrain"))
             .field("size", &self.bounds.size())
             .field("fingerprint", &self.fingerprint())
-            .field("revision", &self.revision)
+            .field("revision", &self.revision())
+            .field("obstacles", &self.obstacle_count())
             .finish()
     }
 }

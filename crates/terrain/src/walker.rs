@@ -12,10 +12,12 @@ use crate::{Outcome, Path, Pathfinder, Terrain};
 /// A body of one size on a terrain, with the surfaces and links that the body may use.
 #[derive(Clone, Copy)]
 pub struct Walker<'a> {
-    terrain: &'a Terrain,
+    pub(crate) terrain: &'a Terrain,
     radius_m: f32,
     costs: &'a [f32],
     uses_links: bool,
+    /// Infinite for a body that cannot breach.
+    pub(crate) breach_m_per_health: f32,
 }
 
 /// A corner of a path.
@@ -36,7 +38,7 @@ impl Terrain {
     /// A walker that may use every surface and link.
     #[inline]
     pub fn walker(&self, radius_m: f32) -> Walker<'_> {
-        Walker { terrain: self, radius_m, costs: &[], uses_links: true }
+        Walker { terrain: self, radius_m, costs: &[], uses_links: true, breach_m_per_health: f32::INFINITY }
     }
 }
 
@@ -50,6 +52,20 @@ impl<'a> Walker<'a> {
     #[inline]
     pub fn with_links(self, uses_links: bool) -> Walker<'a> {
         Walker { uses_links, ..self }
+    }
+
+    /// Lets [`Walker::can_reach`], [`Walker::nearest_reachable`], [`Walker::find_path`] and flow fields pass obstacles that
+    /// have health. Each point of an obstacle's health then costs as much as this many metres of walking. An infinite cost
+    /// forbids breaching.
+    #[inline]
+    pub fn with_breach(self, m_per_health: f32) -> Walker<'a> {
+        let breach_m_per_health = if m_per_health.is_nan() { f32::INFINITY } else { m_per_health.max(0.0) };
+        Walker { breach_m_per_health, ..self }
+    }
+
+    #[inline]
+    pub fn can_breach(self) -> bool {
+        self.breach_m_per_health.is_finite()
     }
 
     #[inline]
@@ -160,7 +176,7 @@ impl<'a> Walker<'a> {
         if let Some((_, walker)) = self.on_level() {
             return walker.can_reach(from, to);
         }
-        self.terrain.can_reach(from.truncate(), to.truncate(), self.radius_m)
+        self.can_reach_on_ground(from.truncate(), to.truncate())
     }
 
     /// Whether a body that can reach `to` could come back again. Only a one-way link can prevent that.
@@ -173,7 +189,7 @@ impl<'a> Walker<'a> {
         if let Some((_, walker)) = self.on_level() {
             return walker.nearest_reachable(from, at, within_m);
         }
-        let nearest = self.terrain.nearest_reachable(from.truncate(), at.truncate(), self.radius_m, within_m);
+        let nearest = self.nearest_reachable_on_ground(from.truncate(), at.truncate(), within_m);
         nearest.map(|nearest| nearest.extend(0.0))
     }
 
@@ -213,7 +229,7 @@ impl<'a> Walker<'a> {
             return from_level_path(pathfinder.on_level.find(walker, from, to, max_steps));
         }
         let Path { outcome, points, steps } =
-            pathfinder.find(self.terrain, from.truncate(), to.truncate(), self.radius_m, max_steps);
+            pathfinder.find_on_ground(self, from.truncate(), to.truncate(), max_steps);
         Path { outcome, points: points.into_iter().map(|at| at.extend(0.0).into()).collect(), steps }
     }
 }

@@ -10,9 +10,9 @@ use glam::IVec2;
 use rustc_hash::FxHashMap;
 
 use super::budget::Budget;
+use crate::blocked::{BlockedCells, BlockedLines};
 use crate::body::Body;
 use crate::doors::DoorState;
-use crate::obstacles::{ObstacleLayer, Obstacles};
 
 /// 99 / 70 is the square root of 2 to four places, and the longest path still fits 32 bits.
 const STRAIGHT_COST: u32 = 70;
@@ -94,7 +94,7 @@ impl Search {
 
 struct JumpSearch<'a> {
     search: &'a mut Search,
-    nodes: &'a Obstacles,
+    nodes: &'a BlockedCells,
     doors: &'a DoorState,
     goal: IVec2,
     budget: &'a mut Budget,
@@ -207,7 +207,7 @@ impl JumpSearch<'_> {
 /// Scans along a row or column. Returns the number of nodes advanced, and whether the last node needs expanding,
 /// which a dead end does not.
 #[inline(always)]
-fn scan(layer: &ObstacleLayer, doors: &DoorState, line: i32, start: i32, is_forward: bool) -> (i32, bool) {
+fn scan(layer: &BlockedLines, doors: &DoorState, line: i32, start: i32, is_forward: bool) -> (i32, bool) {
     // Windows overlap by one node, to detect a wall that ends between two windows.
     for passed in (0..MAX_WINDOWS).map(|window| window * 63) {
         let first = if is_forward { start + passed } else { start - passed - 63 };

@@ -14,9 +14,10 @@ use throng_spatial::Vec2;
 use self::budget::Budget;
 use self::coarse::CoarseRoute;
 use self::jump::{Search, distance};
-use crate::Terrain;
 use crate::body::Body;
+use crate::lattice::Lattice;
 use crate::reachability::FreePoint;
+use crate::{Terrain, Walker};
 
 /// How many areas ahead along a coarse route each short search aims.
 const AREAS_PER_LEG: usize = 4;
@@ -29,6 +30,9 @@ pub enum Outcome {
     /// The steps ran out. The path leads part of the way, and a new search from its end continues towards the goal.
     /// With fewer than 1,000 steps per search, or in a vast maze, repeated searches may never arrive.
     Partial,
+    /// The cheapest way goes through this obstacle, and the path ends within 0.25 m of touching it. Search again when
+    /// it has fallen.
+    Breach(u64),
     /// No path exists. Detecting this uses no steps.
     None,
 }
@@ -52,13 +56,28 @@ pub struct Pathfinder {
 }
 
 impl Pathfinder {
-    /// Finds a path. If the agent starts too near a wall or in a shut door, the first move takes it clear, and
+    /// Finds a path. If the agent starts too near a wall or in a shut door or an obstacle, the first move takes it clear, and
     /// `can_walk` may reject that move. There is no path from or to a blocked cell.
     #[inline]
     pub fn find(&mut self, terrain: &Terrain, from: Vec2, to: Vec2, radius_m: f32, max_steps: u32) -> Path {
-        match terrain.body(radius_m) {
-            None => Path { outcome: Outcome::Complete, points: vec![to], steps: 0 },
-            Some(body) => self.find_among_walls(body, from, to, max_steps),
+        self.find_on_ground(terrain.walker(radius_m), from, to, max_steps)
+    }
+
+    #[inline]
+    pub(crate) fn find_on_ground(&mut self, walker: Walker, from: Vec2, to: Vec2, max_steps: u32) -> Path {
+        let (terrain, radius_m) = (walker.terrain, walker.radius_m());
+        let straight = || Path { outcome: Outcome::Complete, points: vec![to], steps: 0 };
+        let mut among_walls = |max_steps| {
+            terrain
+                .body(radius_m)
+                .map_or_else(straight, |body| self.find_among_walls(body, from, to, max_steps))
+        };
+        if terrain.ground_obstacles().is_none() {
+            among_walls(max_steps)
+        } else if terrain.can_walk(from, to, radius_m) {
+            straight()
+        } else {
+            Lattice::new(walker).find_path((from, to), max_steps, among_walls)
         }
     }
 

@@ -1,9 +1,10 @@
 //! Queries with NaN, infinite and out-of-range numbers.
 
-use throng_spatial::Vec2;
-use throng_terrain::{Grid, Outcome, Pathfinder, Terrain};
+use throng_spatial::{Rect, Vec2, Vec3};
+use throng_terrain::{FlowField, Grid, Outcome, Pathfinder, Terrain};
 
 use crate::reference::drawn;
+use crate::yards::fence;
 
 #[test]
 fn no_number_panics_or_leads_out_of_the_map() {
@@ -31,6 +32,33 @@ fn no_number_panics_or_leads_out_of_the_map() {
             }
             assert!(terrain.nearest_free(from, radius_m, to.x).is_none_or(is_inside));
             assert!(terrain.nearest_reachable(from, to, radius_m, from.y).is_none_or(is_inside));
+        }
+    }
+}
+
+#[test]
+fn no_number_panics_among_obstacles() {
+    let numbers = [f32::NAN, f32::INFINITY, f32::MIN, 1e9, -0.5, 1.5, 6.0];
+    let points: Vec<_> = numbers.iter().flat_map(|&x| numbers.map(|y| Vec2::new(x, y).extend(x))).collect();
+    let mut pathfinder = Pathfinder::default();
+    for mut terrain in [drawn(&["....#..", "..A.#..", ".*....."], 1.0), Terrain::open(Vec2::splat(7.0))] {
+        terrain.set_obstacle(fence(1, Vec2::new(3.0, -1.0), Vec2::new(4.0, 8.0), 0.1).with_health(5.0));
+        let is_inside = |at: Vec3| terrain.bounds().contains(at.truncate());
+        for (&from, &to) in points.iter().flat_map(|from| points.iter().map(move |to| (from, to))) {
+            terrain.sees(from, to);
+            terrain.ray_end(from, to);
+            terrain.obstacles_in(Rect::new(from.truncate(), to.truncate()));
+            for radius_m in [f32::NAN, -1.0, 0.4, f32::INFINITY] {
+                let walker = terrain.walker(radius_m).with_breach(to.x);
+                walker.find_path(&mut pathfinder, from, to, 1000);
+                FlowField::new(Rect::new(to.truncate(), Vec2::splat(to.y)).into()).lead(walker, from, 1000);
+                if is_inside(from) {
+                    assert!(is_inside(walker.slide(from, to.truncate())), "{from} to {to}");
+                    assert!(is_inside(walker.walk_towards(from, to.truncate())), "{from} to {to}");
+                }
+                assert!(walker.nearest_free(from, to.x).is_none_or(is_inside));
+                assert!(walker.nearest_reachable(from, to, from.y).is_none_or(is_inside));
+            }
         }
     }
 }

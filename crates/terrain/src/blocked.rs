@@ -9,21 +9,21 @@ use crate::bitmap::Bitmap;
 use crate::doors::DoorState;
 
 /// Blocked cells, stored both by row and by column, so that a scan along either axis reads 64 cells at once.
-pub(crate) struct Obstacles {
-    pub rows: ObstacleLayer,
-    pub columns: ObstacleLayer,
+pub(crate) struct BlockedCells {
+    pub rows: BlockedLines,
+    pub columns: BlockedLines,
 }
 
-impl Obstacles {
+impl BlockedCells {
     /// Marks each cell at which a square of `span` cells cannot have its lowest corner. `cells` holds the blocked
     /// cells by row.
-    pub fn new(cells: Bitmap, doors: &[Door], span: i32) -> Obstacles {
+    pub fn new(cells: Bitmap, doors: &[Door], span: i32) -> BlockedCells {
         let columns = cells.dilated(span as usize).transposed().dilated(span as usize);
         let widened = |start: u32, count: u32| (start as i32 + 1 - span).max(0)..(start + count) as i32;
         let boxes = doors.iter().map(|door| (widened(door.x, door.width), widened(door.y, door.height)));
-        Obstacles {
-            rows: ObstacleLayer::new(columns.transposed(), boxes.clone()),
-            columns: ObstacleLayer::new(columns, boxes.map(|(across, down)| (down, across))),
+        BlockedCells {
+            rows: BlockedLines::new(columns.transposed(), boxes.clone()),
+            columns: BlockedLines::new(columns, boxes.map(|(across, down)| (down, across))),
         }
     }
 
@@ -42,7 +42,7 @@ impl Obstacles {
     }
 }
 
-pub(crate) struct ObstacleLayer {
+pub(crate) struct BlockedLines {
     /// The blocked cells when every door is open.
     pub fixed: Bitmap,
     /// The doors on each line, with one line of padding at either end. Empty on a map without doors.
@@ -63,8 +63,8 @@ pub(crate) struct Doorway {
     pub door: u32,
 }
 
-impl ObstacleLayer {
-    fn new(fixed: Bitmap, boxes: impl Iterator<Item = (Range<i32>, Range<i32>)>) -> ObstacleLayer {
+impl BlockedLines {
+    fn new(fixed: Bitmap, boxes: impl Iterator<Item = (Range<i32>, Range<i32>)>) -> BlockedLines {
         let mut doorways = Vec::new();
         for ((cells, lines), door) in boxes.zip(0..) {
             doorways.resize(fixed.line_count() as usize + 2, Doorways::default());
@@ -75,7 +75,7 @@ impl ObstacleLayer {
                 line.all.push(Doorway { cells: cells.clone(), door });
             }
         }
-        ObstacleLayer { fixed, doorways }
+        BlockedLines { fixed, doorways }
     }
 
     pub fn doorways(&self, line: i32) -> &[Doorway] {
