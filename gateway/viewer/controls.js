@@ -74,6 +74,14 @@ export class Controls {
     return TRIGGERS.filter((it) => this.#held.has(it) || (this.#pressedAtMs.get(it) ?? -Infinity) > sinceMs);
   }
 
+  /**
+   * Whether the trigger is down at this moment. In `pressed`, a short press lasts longer.
+   * @param {Trigger} trigger
+   */
+  isHeld(trigger) {
+    return this.#held.has(trigger);
+  }
+
   /** @param {keyof typeof KEYS} purpose */
   #keys(purpose) {
     return Number(KEYS[purpose].some((code) => this.#held.has(code)));

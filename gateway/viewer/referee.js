@@ -2,6 +2,7 @@
 // server's messages are ignored.
 
 import { Coordinates } from "../../sdk/js/throng.js";
+import { Obstacles } from "./obstacles.js";
 
 /** @import { Engine, Input } from "../../sdk/js/throng.js" */
 /** @import { Point } from "./camera.js" */
@@ -16,8 +17,25 @@ export const PlayerAction = Object.freeze({
 });
 const BUTTONS = { attack: 1, shoot: 2, use: 4 };
 const [READY, WANTS_NAMES] = [8, 16];
+/** The tools of a siege. A tool's number in an input is its index plus 1. */
+export const TOOLS = /** @type {const} */ (["fence", "wall", "remove"]);
+/** The referee reads this many build requests from one input. */
+const MAX_BUILD_REQUESTS = 16;
 
 /** @typedef {keyof typeof BUTTONS} Trigger */
+/** @typedef {typeof TOOLS[number]} Tool */
+/** @typedef {{ tool: Tool, column: number, row: number }} BuildRequest */
+/** @typedef {{ cell_m: number, reach_m: number, fence: { cost: number }, wall: { cost: number } }} SiegeRules */
+
+/**
+ * @typedef {object} Siege
+ * @property {number} night The number of this night, or by day of the next night.
+ * @property {boolean} is_night
+ * @property {number} ends_at The tick of the next dusk or dawn.
+ * @property {number} wave How many NPCs that night brings.
+ * @property {number} horde How many of the horde are alive.
+ * @property {number} materials How many are left to build with.
+ */
 
 /**
  * @typedef {object} Lobby
@@ -52,6 +70,11 @@ export class Referee {
   /** @type {Round | null} The current round, or the last round. */
   round = null;
   isReady = false;
+  obstacles = new Obstacles();
+  /** @type {SiegeRules | null} */
+  siegeRules = null;
+  /** @type {Siege | null} */
+  siege = null;
   /** The length of a day, or 0 in a world without days. */
   #dayS = 0;
   /** @type {{ hour: number, tick: number } | null} The latest hour, and when it began. */
@@ -81,6 +104,11 @@ export class Referee {
     } else if (message.type === "rules" && Array.isArray(message.box)) {
       [this.canShoot, this.pet, this.box] = [Boolean(message.shot), message.pet, message.box];
       this.#dayS = Number(message.day_s);
+      this.siegeRules = message.siege?.fence && message.siege.wall ? message.siege : null;
+    } else if (message.type === "siege") {
+      this.siege = message;
+    } else if (message.type === "obstacles" && hasObstacleLists(message)) {
+      this.obstacles.handleMessage(message, performance.now());
     } else if (message.type === "hour") {
       this.#hour = { hour: Number(message.hour), tick: Number(message.tick) };
     } else if (message.type === "names") {
@@ -98,11 +126,11 @@ export class Referee {
   }
 
   /**
-   * @param {{ direction: Point, pressed: Trigger[], target: bigint, aim: Point }} intent
+   * @param {{ direction: Point, pressed: Trigger[], target: bigint, aim: Point, builds: BuildRequest[] }} intent
    * @param {Engine | undefined} engine The referee reads directions on the engine's ground axes.
    * @returns {Input}
    */
-  input({ direction, pressed, target, aim }, engine) {
+  input({ direction, pressed, target, aim, builds }, engine) {
     const coordinates = new Coordinates(engine);
     [direction, aim] = [direction, aim].map(({ x, y }) => ({ x, y: coordinates.flipped(y) }));
     // Send the aim even with a target, because the referee knows only the NPCs that are close by.
@@ -114,9 +142,24 @@ export class Referee {
         WANTS_NAMES | (this.isReady ? READY : 0),
       ),
       target: pressed.length > 0 ? target : 0n,
-      payload: isAiming ? Uint8Array.of(Math.round(aim.x * 127), Math.round(aim.y * 127)) : undefined,
+      payload: isAiming || builds.length > 0
+        ? writePayload(isAiming ? aim : { x: 0, y: 0 }, builds)
+        : undefined,
     };
   }
+}
+
+/** @type {(aim: Point, builds: BuildRequest[]) => Uint8Array} */
+function writePayload(aim, builds) {
+  const requests = builds.slice(0, MAX_BUILD_REQUESTS).flatMap((
+    { tool, column, row },
+  ) => [TOOLS.indexOf(tool) + 1, column, column >> 8, row, row >> 8]);
+  return Uint8Array.of(Math.round(aim.x * 127), Math.round(aim.y * 127), ...requests);
+}
+
+/** @param {Record<string, unknown>} message */
+function hasObstacleLists({ set, removed, hit, fell }) {
+  return [set, removed, hit, fell].every((list) => Array.isArray(list) && list.every(Boolean));
 }
 
 /** @param {Uint8Array} payload */

@@ -9,6 +9,7 @@ import { Ground, labelAreas } from "./draw/ground.js";
 import { LevelGround } from "./draw/level.js";
 import { drawMinimap } from "./draw/minimap.js";
 import { drawNight } from "./draw/night.js";
+import { drawBuildPreview, drawObstacleDamage, drawObstacles } from "./draw/obstacles.js";
 import {
   drawExplanation,
   drawHandoffs,
@@ -63,6 +64,7 @@ export class Renderer {
     }
     const ground = this.#ground;
     ground.draw(frame, elapsedMs);
+    drawObstacles(frame);
     const { hour } = viewer;
     if (hour !== null) drawNight(frame, hour);
     drawViewEdge(frame);
@@ -75,6 +77,8 @@ export class Renderer {
       hovered: viewer.hovered,
       nameOf: (id) => viewer.nameOf(id),
     });
+    drawObstacleDamage(frame);
+    if (viewer.isBuilding) drawBuildPreview(frame, viewer.builder, viewer.pointer);
     drawEffects(frame, (actor) => {
       const { style, radius } = placeSprite(frame, actor);
       return { colour: style.colour, radius };

@@ -2,6 +2,7 @@
 
 import { Client, CloseCode } from "../../sdk/js/throng.js";
 import { Actors } from "./actors.js";
+import { Builder } from "./builder.js";
 import { Cluster } from "./cluster.js";
 import { Controls } from "./controls.js";
 import { byId, setText } from "./dom.js";
@@ -15,6 +16,7 @@ import { Hud } from "./panels/hud.js";
 import { showArcade } from "./panels/lobby.js";
 import { notify } from "./panels/notices.js";
 import { showPackets } from "./panels/packets.js";
+import { SiegePanel } from "./panels/siege.js";
 import { Renderer } from "./renderer.js";
 
 /** @import { Closed } from "../../sdk/js/throng.js" */
@@ -43,6 +45,7 @@ export class Viewer {
   #controls;
   #hints;
   #ownActors;
+  #siegePanel;
 
   /**
    * @param {Gateway} gateway
@@ -61,6 +64,8 @@ export class Viewer {
     });
     /** The actors in the shown view: the player's own view, or the view of the watched client. */
     this.actors = this.#ownActors = this.#actorsOf(this.client);
+    this.builder = new Builder(this.#ownActors, this.mapLoader);
+    this.#siegePanel = new SiegePanel(this.builder);
     this.panel = new ClusterPanel(gateway, this.cluster, (player) => this.#watch(player));
     this.explanationPanel = new ExplanationPanel(gateway, {
       nameOf: ({ id, is_player }) =>
@@ -93,6 +98,16 @@ export class Viewer {
   /** The time of day in hours, or `null` if the game server has no days. */
   get hour() {
     return this.referee.hourAt(this.client.worldTime(), this.client.welcome?.tickRate ?? 1);
+  }
+
+  /** Whether clicks build, instead of attacking. */
+  get isBuilding() {
+    return this.builder.isActive && this.actors === this.#ownActors;
+  }
+
+  /** Where the mouse is, in pixels. */
+  get pointer() {
+    return this.#controls.pointer;
   }
 
   get selected() {
@@ -160,10 +175,13 @@ export class Viewer {
     }
   }
 
-  /** Opens the cluster panel once the world is known not to be the arcade, which needs the whole screen. */
+  /** Opens the cluster panel once the world is known not to be the arcade or a siege, which need the whole screen. */
   async #fetchFirstWorld() {
     const { mode } = await this.#gateway.poll("viewer/world");
-    if (this.#gateway.access.admin && mode !== "arcade" && innerWidth >= MIN_WIDTH_FOR_PANEL_PX) {
+    if (
+      this.#gateway.access.admin && mode !== "arcade" && mode !== "siege" &&
+      innerWidth >= MIN_WIDTH_FOR_PANEL_PX
+    ) {
       this.panel.setOpen(true);
     }
   }
@@ -207,11 +225,16 @@ export class Viewer {
 
   /** @param {Point} point */
   #pick(point) {
+    const { builder } = this;
+    if (this.isBuilding && builder.tool) {
+      return builder.request(builder.tool, builder.cellAt(this.renderer.camera.toWorld(point)));
+    }
     const { entity } = this.#npcAt(point) ?? {};
     if (!entity) return;
     this.#hints.done("attack");
-    // In the arcade a click is a shot, so it opens the explanation only if the cluster panel is open.
-    const wantsExplanation = this.#gateway.access.admin && (!this.isArcade || !byId("cluster").hidden);
+    // In the arcade and a siege clicks come fast, so they open the explanation only if the cluster panel is open.
+    const isBusy = this.isArcade || this.referee.siegeRules !== null;
+    const wantsExplanation = this.#gateway.access.admin && (!isBusy || !byId("cluster").hidden);
     if (wantsExplanation) this.explanationPanel.open(entity.id, entity.archetype ?? "");
   }
 
@@ -221,14 +244,22 @@ export class Viewer {
     if (code === "Enter" && !byId("lobby").hidden) this.referee.isReady = !this.referee.isReady;
     if (code === "PageUp" || code === "PageDown") this.#floorPicker.step(code === "PageUp" ? 1 : -1);
     if (code === "Home") this.#floorPicker.follow();
+    this.#siegePanel.handleKey(code);
     if (code !== "KeyM") return;
     this.renderer.camera.showsAll = !this.renderer.camera.showsAll;
     this.#hints.done("map");
   }
 
   #sendInput() {
-    const [{ pointer, direction, pressed }, { focusPlayer }] = [this.#controls, this.#ownActors];
+    const [{ pointer, direction }, { focusPlayer }, { builder }] = [this.#controls, this.#ownActors, this];
     if (this.actors !== this.#ownActors) return this.client.setInput({});
+    const tool = this.#controls.isHeld("shoot")
+      ? "remove"
+      : this.#controls.isHeld("attack")
+      ? builder.tool
+      : null;
+    builder.drag(pointer && this.renderer.camera.toWorld(pointer), tool);
+    const pressed = this.#controls.pressed.filter((it) => it === "use" || !pointer || !this.isBuilding);
     const [attacks, shoots] = [pressed.includes("attack"), pressed.includes("shoot")];
     const at = focusPlayer?.at ?? { x: 0, y: 0 };
     const victim = pointer ? this.hovered : shoots ? this.actors.npcNear(at, AUTO_AIM_M) : undefined;
@@ -242,7 +273,10 @@ export class Viewer {
       y: Math.sin(heading),
     }];
     this.client.setInput(
-      this.referee.input({ direction, pressed, target, aim }, this.client.welcome?.engine),
+      this.referee.input(
+        { direction, pressed, target, aim, builds: builder.requests },
+        this.client.welcome?.engine,
+      ),
     );
   }
 
@@ -258,6 +292,7 @@ export class Viewer {
       actors.referee,
       isArcade && actors.client.isConnected ? actors.client.view.space?.id ?? null : null,
     );
+    this.#siegePanel.update(referee, (tick) => (tick - client.worldTime()) / (client.welcome?.tickRate ?? 1));
     byId("touch-shoot").hidden = !referee.canShoot;
     const usable = this.#usable;
     byId("touch-use").hidden = !usable;
@@ -283,7 +318,7 @@ export class Viewer {
     if (!this.mapLoader.gameMap) return "Loading the map";
     if (focusPlayer.health === 0) return "You have fallen, and will be back in a moment";
     const usable = this.#usable;
-    if (!usable || matchMedia("(pointer: coarse)").matches) return null;
+    if (!usable || matchMedia("(pointer: coarse)").matches) return this.#siegePanel.hint(this.referee);
     return usable.action ? `E to ${usable.action.replaceAll("_", " ")}` : "E opens or shuts the door";
   }
 }

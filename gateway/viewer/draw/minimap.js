@@ -52,6 +52,8 @@ export function drawMinimap({ camera, actors, nowMs }, ground, cluster, shown) {
       ring(ctx, `rgb(255 255 255 / ${1 - age})`, 1.2, x * scale, y * scale, 1 + 6 * age);
     }
   }
+  ctx.fillStyle = "#e0b47a";
+  for (const { x, y } of actors.referee.obstacles.of(space)) ctx.fillRect(x * scale - 1, y * scale - 1, 2, 2);
   for (const { entity, at } of actors.byEntity.values()) {
     ctx.fillStyle = entity.isPlayer ? "#66e0e8" : styleOf(entity.archetype ?? "").colour;
     ctx.fillRect(at.x * scale - 0.6, at.y * scale - 0.6, 1.2, 1.2);

@@ -184,6 +184,30 @@ function ogre(ctx, colour) {
   mirrored((side) => disc(ctx, "#b3261e", 0.54, side * 0.14, 0.06));
 }
 
+/** @type {SpriteStyle["paint"]} */
+function zombie(ctx, colour) {
+  stick(ctx, colour, 0.3, [0, 0.62, 0.7, 0.6, 1.4, 0.42]);
+  stick(ctx, colour, 0.3, [0, -0.62, 0.6, -0.66, 1.15, -0.5]);
+  shape(ctx, "#5d5370", [
+    0.3,
+    0.85,
+    -0.35,
+    0.85,
+    -0.7,
+    0.45,
+    -0.5,
+    0.15,
+    -0.8,
+    -0.2,
+    -0.4,
+    -0.85,
+    0.3,
+    -0.85,
+  ]);
+  oval(ctx, colour, 0.25, 0, 0.48, 0.45);
+  mirrored((side) => disc(ctx, "#d0281e", 0.5, side * 0.18, 0.1));
+}
+
 /** @type {Record<string, (ctx: Context2D) => void>} */
 const GEAR = {
   none: () => {},
@@ -255,6 +279,9 @@ const STYLES = [
   [/matron/i, "#86b545", 2.3, toad],
   [/bog|toad|frog|slime/i, "#b3d957", 0.55, toad],
   [/ogre|troll|giant/i, "#a3b06a", 1.9, ogre],
+  [/brute/i, "#8fa86a", 0.8, ogre],
+  [/zombie/i, "#9fcf7a", 0.52, zombie],
+  [/runner/i, "#d6d98a", 0.45, zombie],
   [/chief|boss|lord|king|queen|warden/i, "#c23d6b", 1.5, person("axe", GOLD, "#5b1f45")],
   [/wolf|wolves/i, "#b9c4d2", 0.85, hound],
   [/hound|dog|fox|pet/i, "#e08c4a", 0.7, hound],

@@ -27,18 +27,18 @@ const FILES: &[(&str, &str)] = embed! {
         "readers.js", "session.js", "snapshot.js", "steps.js", "throng.js", "track.js", "turns.js", "view.js",
     ],
     "/gateway/viewer/": [
-        "actor.js", "actors.js", "camera.js", "cluster.js", "controls.js", "dom.js", "gateway.js", "hud.css",
-        "icon.svg", "level.js", "main.js", "map.js", "panels.css", "referee.js", "renderer.js",
-        "telegraphs.js", "viewer.js",
+        "actor.js", "actors.js", "builder.js", "camera.js", "cluster.js", "controls.js", "dom.js", "gateway.js",
+        "hud.css", "icon.svg", "level.js", "main.js", "map.js", "obstacles.js", "panels.css", "referee.js",
+        "renderer.js", "telegraphs.js", "viewer.js",
     ],
     "/gateway/viewer/draw/": [
         "activities.js", "actors.js", "arcade.js", "badges.js", "effects.js", "ground.js", "ground_colour.js",
-        "level.js", "minimap.js", "night.js", "overlays.js", "primitives.js", "sprites.js", "telegraphs.js",
-        "tile.js", "water.js",
+        "level.js", "minimap.js", "night.js", "obstacles.js", "overlays.js", "primitives.js", "sprites.js",
+        "telegraphs.js", "tile.js", "water.js",
     ],
     "/gateway/viewer/panels/": [
         "charts.js", "cluster.js", "explanation.js", "floors.js", "hints.js", "hud.js", "lobby.js",
-        "notices.js", "packets.js", "unlock.js",
+        "notices.js", "packets.js", "siege.js", "unlock.js",
     ],
 };
 
