@@ -1,25 +1,30 @@
-//! A map's walls and doors, as a game server knows them.
+//! A map's walls, doors and obstacles, as a game server knows them.
 
-use throng_spatial::{Area, Engine, Tick, TickRate, Vec3};
+use std::collections::BTreeMap;
+
+use throng_spatial::{Area, Engine, Obstacle, Tick, TickRate, Vec3};
 use throng_terrain::Terrain;
 use throng_world::write_point;
 
-/// Regions and the game server learn of a door's move a few ticks apart, and an NPC in the doorway is pushed out a
-/// tick later still. This long after a move, all agree.
-const DOOR_SETTLES_S: f32 = 1.0;
+/// Regions and the game server learn of a change to a door or an obstacle a few ticks apart, and an NPC in the way
+/// is pushed out a tick later still. This long after a change, all agree.
+const SETTLES_S: f32 = 1.0;
 /// The same, for a slow tick rate.
-const DOOR_SETTLES_TICKS: u32 = 5;
+const SETTLES_TICKS: u32 = 5;
 
 pub struct Walls {
-    /// The terrain, with each door as last reported.
+    /// The terrain, with each door and obstacle as last reported.
     pub terrain: Terrain,
+    /// The terrain with every door open, and only the obstacles that have settled.
     all_open: Terrain,
+    /// The tick at which each obstacle that has changed lately settles, by id.
+    unsettled: BTreeMap<u64, Tick>,
     settled_at: Tick,
 }
 
 impl Walls {
     pub fn new(terrain: &Terrain) -> Walls {
-        Walls { terrain: terrain.clone(), all_open: terrain.with_doors_open(), settled_at: Tick(0) }
+        Walls { terrain: terrain.clone(), all_open: terrain.with_doors_open(), unsettled: BTreeMap::new(), settled_at: Tick(0) }
     }
 
     pub fn set_door(&mut self, name: &str, open: bool) {
@@ -28,22 +33,49 @@ impl Walls {
         }
     }
 
-    /// Records that a door was told to move at `now`.
-    pub fn unsettle(&mut self, now: Tick, rate: TickRate) {
-        self.settled_at = now.after(rate.ticks(DOOR_SETTLES_S).max(DOOR_SETTLES_TICKS));
+    pub fn set_obstacle(&mut self, obstacle: Obstacle, now: Tick, rate: TickRate) {
+        if self.terrain.set_obstacle(obstacle).is_some() {
+            self.unsettle_obstacle(obstacle.id, now, rate);
+        }
     }
 
-    /// Whether every region agrees with [`Self::terrain`] on the doors.
+    pub fn remove_obstacle(&mut self, id: u64, now: Tick, rate: TickRate) {
+        self.terrain.remove_obstacle(id);
+        self.unsettle_obstacle(id, now, rate);
+    }
+
+    /// Records that an obstacle changed, or was told to change, at `now`.
+    pub fn unsettle_obstacle(&mut self, id: u64, now: Tick, rate: TickRate) {
+        self.unsettle(now, rate);
+        self.all_open.remove_obstacle(id);
+        self.unsettled.insert(id, self.settled_at);
+    }
+
+    /// Makes the obstacles that have settled certain, even while others keep changing. Call it on every tick.
+    pub fn settle_obstacles(&mut self, now: Tick) {
+        for (id, _) in self.unsettled.extract_if(.., |_, settled_at| now >= *settled_at) {
+            if let Some(&obstacle) = self.terrain.obstacle(id) {
+                self.all_open.set_obstacle(obstacle);
+            }
+        }
+    }
+
+    /// Records that a door was told to move at `now`.
+    pub fn unsettle(&mut self, now: Tick, rate: TickRate) {
+        self.settled_at = now.after(rate.ticks(SETTLES_S).max(SETTLES_TICKS));
+    }
+
+    /// Whether every region agrees with [`Self::terrain`] on the doors and obstacles.
     pub fn is_settled(&self, now: Tick) -> bool {
         now >= self.settled_at
     }
 
-    /// The obstacles that every region is sure to have. Until the doors have settled, that leaves the doors out.
+    /// The terrain that every region is sure to have. Until all has settled, that lacks the doors and the new obstacles.
     pub fn certain(&self, now: Tick) -> &Terrain {
         if self.is_settled(now) { &self.terrain } else { &self.all_open }
     }
 
-    /// Whether the centre of an NPC of `radius_m` at `position` is inside a wall, a pit or a shut door.
+    /// Whether the centre of an NPC of `radius_m` at `position` is inside a wall, a pit, a shut door or an obstacle.
     pub fn holds(&self, position: Vec3, radius_m: f32, now: Tick) -> bool {
         let terrain = self.certain(now);
         if terrain.is_level() {
@@ -54,10 +86,13 @@ impl Walls {
         }
     }
 
-    /// Whether a door, open or shut, is within `within_m` of `position` along both axes.
-    pub fn is_by_door(&self, position: Vec3, within_m: f32) -> bool {
-        let mut doorways = (0..self.terrain.door_count()).map(|door| self.terrain.doorway(door));
-        doorways.any(|it| Area { rect: it.rect.padded(within_m), ..it }.contains(position))
+    /// Whether a door, open or shut, or a new obstacle is within `within_m` of `position` along both axes.
+    pub fn is_by_change(&self, position: Vec3, within_m: f32) -> bool {
+        let doorways = (0..self.terrain.door_count()).map(|door| self.terrain.doorway(door));
+        let obstacles = self.unsettled.keys().filter_map(|&id| self.terrain.obstacle(id));
+        // An obstacle also stands in the way of a body whose feet are below it.
+        let obstacles = obstacles.map(|it| Area::from(it.bounds()));
+        doorways.chain(obstacles).any(|it| Area { rect: it.rect.padded(within_m), ..it }.contains(position))
     }
 }
 

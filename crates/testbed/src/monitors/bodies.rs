@@ -35,7 +35,7 @@ pub fn in_wall(scene: &Scene, track: &Track) -> Option<String> {
         && scene.walls.holds(npc.place, scene.archetype(track).radius_m, scene.now)
         && off_ground(scene, track).is_none()
         && (!npc.is_dashing || is_wall(terrain, npc.ground())))
-    .then(|| "is inside a wall, a pit or a shut door".to_owned())
+    .then(|| "is inside a wall, a pit, a shut door or an obstacle".to_owned())
 }
 
 /// Only links and leaps leave the ground of a level.
@@ -110,7 +110,7 @@ pub fn too_fast(scene: &Scene, track: &Track) -> Option<String> {
 }
 
 /// Whether the rules put this NPC somewhere else: a pet by its owner, a straggler by its leader, an NPC that cannot
-/// walk on its post, an NPC clear of a door that has shut on it, or an NPC clear of the pit over which its leap was cut
+/// walk on its post, an NPC clear of a door or an obstacle on top of it, or an NPC clear of the pit over which its leap was cut
 /// short.
 fn may_teleport(scene: &Scene, track: &Track) -> bool {
     let (npc, from) = (&track.npc, track.before.place);
@@ -120,5 +120,5 @@ fn may_teleport(scene: &Scene, track: &Track) -> bool {
         || track.before.is_dashing && !scene.walker(track).can_walk(from, npc.place)
         || from_leader_m > scene.world.rules.reach_m - REACH_SLACK_M
         || !scene.is_mobile(track) && npc.place.distance(npc.home) <= npc.offset_m + AT_POST_M
-        || !scene.walls.is_settled(scene.now) && scene.walls.is_by_door(from, clearance_m)
+        || !scene.walls.is_settled(scene.now) && scene.walls.is_by_change(from, clearance_m)
 }

@@ -62,6 +62,8 @@ pub enum GameEvent {
     Landed { npc: NpcId, ability: String, victim: EntityRef },
     /// An ability, a projectile or a touch has hurt a player.
     Attacked { npc: NpcId, ability: String, player: PlayerId },
+    /// The NPC has taken health from an obstacle.
+    HitObstacle { npc: NpcId, obstacle: u64 },
     /// The game server has sent the NPC a command, which may be a player's hit.
     Commanded { npc: NpcId, hit_by: Option<PlayerId> },
     /// A player has killed the NPC, with no help from another NPC.
@@ -174,6 +176,7 @@ impl Monitors {
         for event in self.events.drain(..) {
             let (GameEvent::Landed { npc, .. }
             | GameEvent::Attacked { npc, .. }
+            | GameEvent::HitObstacle { npc, .. }
             | GameEvent::Killed { npc, .. }) = event
             else {
                 continue;
@@ -187,6 +190,8 @@ impl Monitors {
                     FindingKind::SafeSpot,
                     self.npcs[index].safe_spot.check_death(&scene, track, by),
                 );
+            } else if let GameEvent::HitObstacle { obstacle, .. } = event {
+                report(track, FindingKind::OutOfReach, reach::obstacle_out_of_reach(&scene, track, obstacle));
             } else if let Some(blow) = reach::Blow::of(&scene, track, &event) {
                 report(track, FindingKind::OutOfReach, blow.out_of_reach());
                 report(track, FindingKind::ThroughWall, blow.through_wall(&scene));

@@ -4,7 +4,7 @@
 //! position of the attacker and of the victim.
 
 use throng_sim::{Ability, Dash, EntityRef, TargetSelector};
-use throng_spatial::{Shape, Vec2, Vec3};
+use throng_spatial::{Rect, Shape, Vec2, Vec3};
 use throng_terrain::{Cell, Door, Terrain};
 
 use super::GameEvent;
@@ -142,6 +142,15 @@ impl<'a> Blow<'a> {
     }
 }
 
+/// Checks a hit on an obstacle. An NPC strikes an obstacle from no farther than its attack reaches.
+pub fn obstacle_out_of_reach(scene: &Scene, track: &Track, id: u64) -> Option<String> {
+    let (archetype, obstacle) = (scene.archetype(track), scene.walls.certain(scene.now).obstacle(id)?);
+    let range_m = archetype.abilities.iter().find(|it| it.is_plain).map_or(0.0, |attack| attack.range_m);
+    let distance_m = track.trail.iter().map(|it| obstacle.distance_m(it.truncate())).reduce(f32::min)?;
+    let gap_m = distance_m - archetype.radius_m;
+    (gap_m > range_m + FOLLOW_THROUGH_M + ROUNDING_M).then(|| format!("hit an obstacle {gap_m:.1} m away"))
+}
+
 fn crosses_wall(terrain: &Terrain, from: Vec3, to: Vec3) -> bool {
     if terrain.level().is_some() {
         return BLOW_HEIGHTS_M.iter().all(|&up_m| !terrain.sees(from + Vec3::Z * up_m, to + Vec3::Z * up_m));
@@ -151,8 +160,13 @@ fn crosses_wall(terrain: &Terrain, from: Vec3, to: Vec3) -> bool {
     (1..samples).any(|sample| is_wall(terrain, from.lerp(to, sample as f32 / samples as f32)))
 }
 
-/// Whether `point` is in a wall or a shut door of a grid. Pits and screens stop no blow.
+/// Whether `point` is in a wall, a shut door or an obstacle, on a grid or open ground. Pits, screens and obstacles that
+/// can be seen through stop no hit.
 pub fn is_wall(terrain: &Terrain, point: Vec2) -> bool {
+    let obstacles = terrain.obstacles_in(Rect::around(point, ROUNDING_M));
+    if !terrain.is_level() && obstacles.iter().any(|it| it.blocks_sight && it.distance_m(point) == 0.0) {
+        return true;
+    }
     let Some(grid) = terrain.grid().filter(|_| terrain.bounds().contains(point)) else { return false };
     let [x, y] = (point / grid.cell_m).to_array().map(|cells| cells as u32);
     let holds = |door: &Door| {

@@ -46,7 +46,7 @@ pub struct Track {
     pub goal_changed_at: Tick,
     /// The last tick at which crowd control or an order to stay held the NPC.
     pub held_at: Tick,
-    /// The last tick at which an ability or a touch of the NPC's landed.
+    /// The last tick at which an ability, a touch or a hit on an obstacle of the NPC's landed.
     pub landed_at: Tick,
     /// The last tick at which the NPC was hurt or sent a command.
     pub disturbed_at: Tick,
@@ -147,7 +147,7 @@ impl Tracks {
         }
         for event in events {
             match *event {
-                GameEvent::Landed { npc, .. } | GameEvent::Attacked { npc, .. } => {
+                GameEvent::Landed { npc, .. } | GameEvent::Attacked { npc, .. } | GameEvent::HitObstacle { npc, .. } => {
                     self.index_of(npc).into_iter().for_each(|index| self.npcs[index].landed_at = now);
                 }
                 GameEvent::Commanded { npc, hit_by } => {

@@ -63,6 +63,7 @@ impl ScenarioRun<'_> {
                 .evaluate_event_check(check, *npc, from)
                 .or_else(|| self.evaluate_state_check(check, *npc, from)),
             Check::Shown(check, npc, player) => Some(self.evaluate_view_check(check, *npc, *player)),
+            Check::Obstacle(check, id) => Some(self.evaluate_obstacle_check(check, *id, from)),
             Check::Finding { kind, .. } => {
                 let (expected, fault) = (kind.map_or("any", FindingKind::name), self.find_fault(check, from));
                 let actual = fault.map_or("none", |fault| fault.kind.name());

@@ -103,6 +103,7 @@ fn failure_message(
     };
     let (name, npc) = match **check {
         Check::Npc(_, npc) | Check::Shown(_, npc, _) => (&scenario.npcs[npc].name, npc),
+        Check::Obstacle(_, id) => (&scenario.obstacles[id as usize - 1], run.last_breacher(id).unwrap_or(0)),
         Check::Finding { .. } => {
             let Some(fault) = run.find_fault(check, expectation.from).cloned() else {
                 return place.describe(&format!(

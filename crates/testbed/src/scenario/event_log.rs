@@ -7,6 +7,7 @@ use throng_proto::game::{self, Death, Life, Outcome, PlayResponse, event, outcom
 use throng_sim::EntityRef;
 use throng_spatial::{NpcId, PlayerId};
 
+use super::obstacles::ObstacleEvent;
 use super::run::ScenarioRun;
 use crate::monitors::GameEvent;
 
@@ -40,6 +41,7 @@ pub struct EventLog {
     pub attacks: Vec<Attack>,
     /// Whether each door that has moved is open, by name.
     pub doors: BTreeMap<String, bool>,
+    pub obstacles: Vec<ObstacleEvent>,
     /// The pending external actions, keyed by NPC and request number, each with the life that requested it.
     pub pending_actions: BTreeMap<(NpcId, u64), Life>,
     /// The NPCs in each player's relay view, each with the tick at which its position was valid.
@@ -99,7 +101,7 @@ impl ScenarioRun<'_> {
             self.walls.set_door(&door.name, door.open);
             self.event_log.doors.insert(door.name, door.open);
         }
-        Ok(())
+        response.obstacles.iter().try_for_each(|state| self.handle_obstacle_state(state))
     }
 
     pub fn log_of(&self, npc: usize) -> &NpcLog {
@@ -177,7 +179,11 @@ impl ScenarioRun<'_> {
                 let result = ended.result().as_str_name().trim_start_matches("RESULT_").to_ascii_lowercase();
                 vec![format!("order {result}"), "order ended".to_owned()]
             }
-            Some(event::Kind::ObstacleHit(_) | event::Kind::ObstacleFell(_)) | None => return,
+            Some(kind @ (event::Kind::ObstacleHit(hit) | event::Kind::ObstacleFell(hit))) => {
+                let is_fall = matches!(kind, event::Kind::ObstacleFell(_));
+                vec![self.handle_obstacle_event(event.npc.map(|life| NpcId(life.npc)), hit, is_fall)]
+            }
+            None => return,
         };
         self.log_event(id_of(event.npc), phrases);
     }

@@ -7,6 +7,7 @@ mod evaluator;
 mod event_log;
 mod history;
 mod layout;
+mod obstacles;
 mod run;
 mod scripted_player;
 mod steps;

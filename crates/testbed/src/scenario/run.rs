@@ -223,6 +223,7 @@ impl<'s> ScenarioRun<'s> {
         for response in std::mem::take(&mut self.testbed.game(self.game).responses) {
             self.handle_response(response)?;
         }
+        self.walls.settle_obstacles(self.now());
         if let Some(monitors) = &mut self.monitors {
             let (now, rules, terrain) =
                 (self.start.after(self.elapsed), &*self.world.rules, &self.walls.terrain);

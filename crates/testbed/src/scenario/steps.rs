@@ -112,6 +112,9 @@ impl<'s> ScenarioRun<'s> {
                 self.walls.unsettle(self.now(), self.world.rules.rate);
                 self.send(None, Kind::Door(game::DoorState { space: 0, name: name.clone(), open }));
             }
+            StepKind::PlaceObstacle(obstacle) => self.place_obstacle(obstacle),
+            StepKind::RemoveObstacle(id) => self.remove_obstacle(id),
+            StepKind::DamageObstacle { id, amount, by } => self.damage_obstacle(id, amount, by),
             StepKind::Push(ref world) => self.push(world)?,
             StepKind::Set { npc: None, ref name, value } => {
                 self.send(None, Kind::WriteWorldFacts(one_fact(name, value)))
@@ -246,9 +249,11 @@ impl<'s> ScenarioRun<'s> {
         self.testbed.cluster.push(staged).map_err(|error| error.to_string())?;
         self.world = Arc::clone(&self.testbed.cluster.world);
         self.monitors.iter_mut().for_each(|monitors| monitors.restart());
-        self.walls = Walls::new(&self.world.rules.maps[0].terrain);
+        let old = std::mem::replace(&mut self.walls, Walls::new(&self.world.rules.maps[0].terrain));
+        let (now, rate) = (self.now(), self.world.rules.rate);
+        old.terrain.obstacles().for_each(|&obstacle| self.walls.set_obstacle(obstacle, now, rate));
         self.event_log.doors.iter().for_each(|(name, &open)| self.walls.set_door(name, open));
-        self.walls.unsettle(self.now(), self.world.rules.rate);
+        self.walls.unsettle(now, rate);
         Ok(())
     }
 
@@ -258,7 +263,7 @@ impl<'s> ScenarioRun<'s> {
         self.sent.count
     }
 
-    fn send(&mut self, target: Option<Life>, kind: Kind) {
+    pub(super) fn send(&mut self, target: Option<Life>, kind: Kind) {
         let command = self.next_command_number(target);
         self.request.commands.push(game::Command { command, target, issued_tick: 0, kind: Some(kind) });
     }

@@ -30,6 +30,7 @@ mod referee;
 mod replication;
 mod scaling;
 mod scenario_fights;
+mod scenario_obstacles;
 mod scenarios;
 mod spawner_changes;
 mod takeover_motion;

@@ -1,4 +1,4 @@
-//! A scenario's NPCs and players, and the names by which its steps and expectations find them.
+//! A scenario's NPCs, players and obstacles, and the names by which its steps and expectations find them.
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -74,13 +74,14 @@ pub(super) struct Actors<'w> {
     pub players: Vec<Player>,
     pub spawners: Vec<GroupSpawner>,
     pub spawns: Vec<Spawn>,
+    pub obstacles: Vec<String>,
     actor_names: Vec<(String, ActorName<'w>)>,
 }
 
 impl<'w> Actors<'w> {
     pub fn read(reader: &'w Reader<'w>, scenario: &Fields) -> Actors<'w> {
-        let (npcs, players, spawners, spawns, actor_names) = Default::default();
-        let mut actors = Actors { reader, npcs, players, spawners, spawns, actor_names };
+        let (npcs, players, spawners, spawns, obstacles, actor_names) = Default::default();
+        let mut actors = Actors { reader, npcs, players, spawners, spawns, obstacles, actor_names };
         for (name, start) in scenario.get("players").map(Value::entries).unwrap_or_default() {
             if actors.players.len() == MAX_PLAYERS {
                 name.report(format!("more players than the limit of {MAX_PLAYERS}"));
@@ -100,6 +101,11 @@ impl<'w> Actors<'w> {
                     name.report(format!("more NPCs than the limit of {MAX_NPCS}"));
                     break;
                 }
+            }
+        }
+        for name in steps::placed(scenario.get("steps")) {
+            if actors.find_obstacle(name).is_none() {
+                actors.obstacles.extend(actors.new_name(name).map(str::to_owned));
             }
         }
         actors
@@ -235,6 +241,16 @@ impl<'w> Actors<'w> {
         found.map(|spawner| spawner.name.clone()).or_else(|| {
             name.fail("`wave` takes a whole group whose `spawner` has a `ring`, or `waves` without `every`")
         })
+    }
+
+    /// The id of the obstacle with this name. Reports nothing if there is none.
+    pub fn find_obstacle(&self, name: Value) -> Option<u64> {
+        self.obstacles.iter().position(|it| name.is_word(it)).map(|index| index as u64 + 1)
+    }
+
+    pub fn obstacle(&self, name: Value) -> Option<u64> {
+        let names: Vec<_> = self.obstacles.iter().map(String::as_str).collect();
+        choose(name, "obstacle", &names).map(|index| index as u64 + 1)
     }
 
     pub fn is_player(&self, name: Value) -> bool {

@@ -8,7 +8,7 @@ use throng_spatial::{Area, Vec3};
 use super::actors::{Actor, Actors};
 use super::bound::unit_of;
 use super::commands::{Destination, read_destination};
-use super::{Bound, FindingKind, SourceLocation, choose, events, one_of};
+use super::{Bound, FindingKind, ObstacleCheck, SourceLocation, choose, events, one_of};
 
 use crate::quantities::read_degrees;
 use crate::syntax::{Fields, Unit, Value, unknown};
@@ -81,6 +81,8 @@ pub enum Check {
     AttacksOn(Bound, usize),
     /// The summed damage of the attacks on a player.
     DamageTo(Bound, usize),
+    /// A check of the obstacle with this id.
+    Obstacle(ObstacleCheck, u64),
     /// The monitors have found a fault. `None` stands for any kind, or any archetype.
     Finding {
         kind: Option<FindingKind>,
@@ -410,8 +412,9 @@ impl<'a> CheckParser<'a> {
 
     fn event(&self, value: Value) -> Option<String> {
         let (names, rules) = (self.actors.names(), &self.actors.reader.world?.rules);
-        let phrases: Vec<_> =
+        let mut phrases: Vec<_> =
             self.each()?.flat_map(|archetype| events::phrases(rules, archetype, &names)).collect();
+        phrases.extend(self.actors.obstacles.iter().flat_map(|it| [format!("hit {it}"), format!("broke {it}")]));
         one_of(value, "event", phrases.iter().map(String::as_str))
     }
 

@@ -5,14 +5,15 @@ use std::sync::{Arc, LazyLock};
 
 use super::actors::Actors;
 use super::checks::{self, Check, NPC_KEYS};
-use super::{Bound, MAX_SECONDS, SourceLocation, findings};
+use super::{Bound, MAX_SECONDS, SourceLocation, findings, obstacles};
 use crate::syntax::{Fields, Unit, Value};
 
-/// The keys for timing and subject. The rest of an expectation's keys are [`NPC_KEYS`], and a player's `damage`.
+/// The keys for timing and subject. The rest of an expectation's keys are [`NPC_KEYS`], a player's `damage`,
+/// and an obstacle's checks.
 const TIMING_AND_SUBJECT_KEYS: &[&str] =
-    &["at", "by", "throughout", "never", "from", "npc", "player", "finding", "seen_by", "share"];
+    &["at", "by", "throughout", "never", "from", "npc", "player", "obstacle", "finding", "seen_by", "share"];
 static KEYS: LazyLock<Vec<&str>> =
-    LazyLock::new(|| [TIMING_AND_SUBJECT_KEYS, &NPC_KEYS, &["damage"]].concat());
+    LazyLock::new(|| [TIMING_AND_SUBJECT_KEYS, &NPC_KEYS, &["damage"], &obstacles::CHECK_KEYS].concat());
 const MAX_EXPECTATIONS: usize = 256;
 
 pub struct Expectation {
@@ -79,8 +80,19 @@ fn read_timing(actors: &Actors, fields: &Fields) -> Option<(Timing, Range<u32>)>
 }
 
 fn read_subjects(actors: &Actors, fields: &Fields) -> Option<Vec<Vec<(Check, SourceLocation)>>> {
-    match fields.one_of(&["npc", "player", "finding"])? {
-        None => fields.fail_missing("say of whom, with `npc` or `player`, or look for a `finding`"),
+    let subject = fields.one_of(&["npc", "player", "obstacle", "finding"])?;
+    if let Some((key, _)) = subject.filter(|&(key, _)| key != "obstacle") {
+        fields.forbid(obstacles::CHECK_KEYS, &format!("`{key}`"));
+    }
+    match subject {
+        None => fields.fail_missing("say of whom, with `npc` or `player`, name an `obstacle`, or look for a `finding`"),
+        Some(("obstacle", name)) => {
+            fields.forbid(
+                NPC_KEYS.into_iter().filter(|&key| key != "health").chain(["seen_by", "share", "damage"]),
+                "`obstacle`",
+            );
+            Some(vec![obstacles::read_checks(actors, name, fields)?])
+        }
         Some(("finding", _)) => {
             fields.forbid(
                 NPC_KEYS.into_iter().filter(|&key| key != "archetype").chain(["seen_by", "share", "damage"]),

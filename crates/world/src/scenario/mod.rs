@@ -12,6 +12,7 @@ mod expectations;
 mod files;
 mod findings;
 mod groups;
+mod obstacles;
 mod push;
 mod steps;
 mod values;
@@ -33,6 +34,7 @@ pub use self::files::read_all;
 pub use self::findings::FindingKind;
 use self::groups::GroupSpawner;
 pub use self::groups::routes_of;
+pub use self::obstacles::ObstacleCheck;
 pub use self::steps::{PlayerAttribute, Step, StepKind};
 use crate::coordinates::Coordinates;
 use crate::error::describe;
@@ -53,6 +55,8 @@ pub struct Scenario {
     pub players: Vec<Player>,
     /// The groups that `spawn` steps create.
     pub spawns: Vec<Spawn>,
+    /// The names of the obstacles that steps place. An obstacle's id is its index plus 1.
+    pub obstacles: Vec<String>,
     /// The steps, sorted by time.
     pub steps: Vec<Step>,
     pub expectations: Vec<Expectation>,
@@ -205,7 +209,7 @@ impl<'w> Reader<'w> {
         let actors = Actors::read(&reader, &fields);
         let steps = steps::read(&actors, fields.get("steps"));
         let expectations = expectations::read(&actors, fields.require("expect")?);
-        let Actors { npcs, players, spawners, spawns, .. } = actors;
+        let Actors { npcs, players, spawners, spawns, obstacles, .. } = actors;
         let rules = self.world.map(|world| Arc::clone(&world.rules));
         let location = self.location(fields.error_site(&["name"]));
         Some(Scenario {
@@ -214,6 +218,7 @@ impl<'w> Reader<'w> {
             npcs,
             players,
             spawns,
+            obstacles,
             steps,
             expectations,
             map,

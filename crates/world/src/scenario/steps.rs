@@ -4,11 +4,11 @@ use std::ops::RangeInclusive;
 use std::sync::{Arc, LazyLock};
 
 use throng_sim::{Value as SimValue, Variable};
-use throng_spatial::{PlayerId, Vec3};
+use throng_spatial::{Obstacle, PlayerId, Vec3};
 
 use super::actors::{ActorName, Actors};
 use super::commands::{self, Command, Destination, read_destination};
-use super::{SourceLocation, push};
+use super::{SourceLocation, obstacles, push};
 use crate::quantities::{read_fraction, read_points};
 use crate::syntax::{Fields, Unit, Value};
 use crate::{World, limits};
@@ -42,6 +42,7 @@ const VERBS: [(&str, &[&str]); 31] = [
     ("shoot", &["by", "to", "damage"]),
     ("open", &[]),
     ("shut", &[]),
+    ("place", &["area", "health", "radius", "turn", "blocks_sight"]),
     ("push", &[]),
     ("set", &["values"]),
     ("succeed", &[]),
@@ -130,6 +131,13 @@ pub enum StepKind {
         name: String,
         open: bool,
     },
+    PlaceObstacle(Obstacle),
+    RemoveObstacle(u64),
+    DamageObstacle {
+        id: u64,
+        amount: f32,
+        by: Option<PlayerId>,
+    },
     Push(Arc<World>),
     /// Sets one of an NPC's variables or, with no NPC, one of the world's facts.
     Set {
@@ -160,6 +168,12 @@ pub enum PlayerAttribute {
 pub(super) fn spawned<'a>(list: Option<Value<'a>>) -> Vec<&'a str> {
     let steps = list.and_then(Value::as_list).unwrap_or_default();
     steps.into_iter().filter_map(|step| step.peek("spawn")?.as_text()).collect()
+}
+
+/// The names that `place` steps give to obstacles, with repeats.
+pub(super) fn placed(list: Option<Value<'_>>) -> impl Iterator<Item = Value<'_>> {
+    let steps = list.and_then(Value::as_list).unwrap_or_default();
+    steps.into_iter().take(MAX_STEPS).filter_map(|step| step.peek("place"))
 }
 
 pub(super) fn read(actors: &Actors, list: Option<Value>) -> Vec<Step> {
@@ -229,6 +243,12 @@ fn read_kinds<'a>(actors: &Actors, fields: &Fields<'a>) -> Option<(Value<'a>, Ve
         "teleport" => {
             actors.player(subject).zip(to()).map(|(player, to)| StepKind::Teleport { player, to })?
         }
+        "place" => obstacles::read_placement(actors, subject, fields)?,
+        "remove" if let Some(id) = actors.find_obstacle(subject) => {
+            fields.forbid(["modifier", "by"], "removing an obstacle");
+            StepKind::RemoveObstacle(id)
+        }
+        "hit" if let Some(id) = actors.find_obstacle(subject) => obstacles::read_hit(actors, id, fields)?,
         "remove" if actors.is_player(subject) => {
             fields.forbid(["modifier", "by"], "removing a player");
             StepKind::Remove { player: actors.player(subject)? }
