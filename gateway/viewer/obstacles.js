@@ -35,6 +35,8 @@ export class Obstacles {
   #standing = new Map();
   /** @type {{ space: number, obstacle: Obstacle, atMs: number }[]} The latest falls, oldest first. */
   fallen = [];
+  /** @type {Obstacle[]} The latest obstacles to go. A fall may be reported after its obstacle's removal. */
+  #removed = [];
 
   /** @param {number | undefined} space */
   of(space) {
@@ -53,12 +55,10 @@ export class Obstacles {
       standing.set(report.id, { ...report, placedAtMs, hitAtMs });
     }
     for (const id of hit.filter((id) => standing.has(id))) standing.get(id).hitAtMs = nowMs;
-    const fallen = fell.filter((id) => standing.has(id)).map((id) => ({
-      space,
-      obstacle: standing.get(id),
-      atMs: nowMs,
-    }));
+    this.#removed = [...this.#removed, ...removed.flatMap((id) => standing.get(id) ?? [])].slice(-MAX_RUBBLE);
+    const fallen = fell.flatMap((id) => standing.get(id) ?? this.#removed.findLast((it) => it.id === id) ?? [])
+      .map((obstacle) => ({ space, obstacle, atMs: nowMs }));
     this.fallen = [...this.fallen, ...fallen].slice(-MAX_RUBBLE);
-    for (const id of [...removed, ...fell]) standing.delete(id);
+    for (const id of removed) standing.delete(id);
   }
 }

@@ -6,6 +6,7 @@ use glam::{Vec2, Vec3};
 use throng_proto::game::command::Kind;
 use throng_proto::game::{DoorState, Player};
 
+use crate::bodies::{self, Body};
 use crate::controls::{Button, Controls};
 use crate::nearby::NearbyNpcs;
 use crate::outbox::Outbox;
@@ -22,6 +23,8 @@ const LINK_SPEED_SHARE: f32 = 0.6;
 const REPORT_EVERY_S: f32 = 1.0;
 /// A slower speed is only rounding error from walking into a wall, and counts as standing still.
 const SLOWEST_M_PER_S: f32 = 0.01;
+/// On a level, an NPC this far above or below a player is on another floor.
+const FLOOR_M: f32 = 1.5;
 
 pub type Avatars = BTreeMap<u64, Avatar>;
 
@@ -85,7 +88,7 @@ impl Avatar {
         (self.health, self.life, self.link_end) = (rules.health, self.life + 1, None);
     }
 
-    /// Moves the player out of a wall or a door that was not there before.
+    /// Moves the player out of a wall, a door or an obstacle that was not there before.
     pub fn move_to_free_ground(&mut self, rules: &Rules, space_terrain: &SpaceTerrain) {
         let place = self.link_end.as_mut().unwrap_or(&mut self.position);
         *place = space_terrain.free_near(*place, rules.player_radius_m());
@@ -112,9 +115,20 @@ impl Avatar {
     /// Moves the player for `seconds` at the velocity that clients were sent, and then applies the latest input.
     pub fn advance(&mut self, rules: &Rules, space_terrain: &SpaceTerrain, tick: u64, seconds: f32) {
         let walker = space_terrain.terrain.walker(rules.player_radius_m());
+        let bodies = self.solid_bodies(rules, space_terrain, tick);
+        let slide = |from: Vec3, to: Vec2| {
+            let past_bodies = bodies::slide(&bodies, from.truncate(), to);
+            let reached = walker.slide(from, past_bodies);
+            // A wall may have turned the move into a body.
+            let is_turned = reached.truncate() != past_bodies;
+            match bodies::stop(&bodies, from.truncate(), reached.truncate()) {
+                stop if is_turned && stop != reached.truncate() => walker.walk_towards(from, stop),
+                _ => reached,
+            }
+        };
         self.position = match self.link_end {
             Some(end) => self.position.move_towards(end, self.velocity.length() * seconds),
-            None => walker.slide(self.position, (self.position + self.velocity * seconds).truncate()),
+            None => slide(self.position, (self.position + self.velocity * seconds).truncate()),
         };
         self.link_end = self.link_end.filter(|&end| end != self.position);
         if self.health > 0.0 {
@@ -131,15 +145,25 @@ impl Avatar {
         let wanted =
             if self.health > 0.0 { self.controls.movement() * rules.speed_m_per_s } else { Vec2::ZERO };
         self.facing = wanted.try_normalize().or(self.facing);
-        // Clients extrapolate the player at this velocity, so the velocity must already account for walls.
+        // Clients extrapolate the player at this velocity, so the velocity must already account for what is in the way.
         let goal = self.position.truncate() + wanted / rules.tick_hz;
-        let reached = walker.slide(self.position, goal);
+        let reached = slide(self.position, goal);
         let allowed = (space_terrain.point(reached) - space_terrain.point(self.position)) * rules.tick_hz;
         self.velocity = match allowed.truncate().length() {
             _ if reached.truncate() == goal => wanted.extend(allowed.z),
             ..SLOWEST_M_PER_S => Vec3::ZERO,
             _ => allowed,
         };
+    }
+
+    fn solid_bodies(&self, rules: &Rules, space_terrain: &SpaceTerrain, tick: u64) -> Vec<Body> {
+        let is_on_this_floor = |at: Vec3| !space_terrain.terrain.is_level() || (at.z - self.position.z).abs() < FLOOR_M;
+        let npcs = self.nearby.as_seen(rules, tick, 0.0).filter(|npc| is_on_this_floor(npc.now_at));
+        npcs.filter_map(|npc| {
+            let radius_m = rules.solid_radii_m.get(npc.archetype)? + rules.player_size.max_element() / 2.0;
+            Some(Body { centre: npc.now_at.truncate(), radius_m })
+        })
+        .collect()
     }
 
     /// Starts across the nearest link, or asks Throng to toggle the nearest door. The referee's own copy of a door changes
@@ -180,6 +204,7 @@ impl Avatar {
             // Rounded to whole points, so that healing does not cause a report on every tick.
             health_lost: (1.0 - self.health.ceil() / rules.health).max(0.0),
             hidden: self.spectator,
+            solid: rules.siege.is_some(),
             archetype: self.seat,
             action: action as u32,
             life: self.life,

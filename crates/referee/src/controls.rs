@@ -5,6 +5,12 @@ use throng_proto::game::Input;
 use throng_spatial::Engine;
 
 use crate::nearby::MAX_VIEW_DELAY_S;
+use crate::siege::{BuildRequest, Tool};
+
+/// The payload starts with the aim, and build requests follow.
+const AIM_BYTES: usize = 2;
+/// The most build requests that are read from one input.
+const MAX_BUILD_REQUESTS: usize = 16;
 
 #[derive(Clone, Copy)]
 pub enum Button {
@@ -54,6 +60,18 @@ impl Controls {
     /// How far in the past the client drew NPCs.
     pub fn view_delay_s(&self) -> f32 {
         if self.input.view_delay_s > 0.0 { self.input.view_delay_s.min(MAX_VIEW_DELAY_S) } else { 0.0 }
+    }
+
+    /// The cells that the player wants changed. A request with an unknown tool is skipped.
+    pub fn builds(&self) -> impl Iterator<Item = BuildRequest> {
+        let (requests, _) = self.input.payload.get(AIM_BYTES..).unwrap_or_default().as_chunks();
+        requests.iter().take(MAX_BUILD_REQUESTS).filter_map(|&[tool, column_low, column_high, row_low, row_high]| {
+            Some(BuildRequest {
+                tool: *[Tool::Fence, Tool::Wall, Tool::Remove].get(usize::from(tool).checked_sub(1)?)?,
+                column: i16::from_le_bytes([column_low, column_high]),
+                row: i16::from_le_bytes([row_low, row_high]),
+            })
+        })
     }
 
     pub fn aim(&self) -> Option<Vec2> {

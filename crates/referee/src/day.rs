@@ -9,9 +9,31 @@ use crate::outbox::{EVERYONE, Outbox};
 use crate::rules::Rules;
 
 pub const HOUR_FACT: &str = "hour";
-const HOURS: u64 = 24;
+pub const HOURS: u64 = 24;
 /// The hour at tick 0, so that a new world starts in the morning.
 const FIRST_HOUR: u64 = 8;
+
+/// Converts between ticks and hours. Hours count from the midnight before tick 0.
+#[derive(Clone, Copy)]
+pub struct Calendar {
+    day_ticks: u64,
+}
+
+impl Calendar {
+    /// `None` in a world without days.
+    pub fn of(rules: &Rules) -> Option<Calendar> {
+        rules.day_s.map(|day_s| Calendar { day_ticks: rules.ticks(day_s) })
+    }
+
+    pub fn hours_at(self, tick: u64) -> u64 {
+        FIRST_HOUR + tick * HOURS / self.day_ticks
+    }
+
+    /// The tick at which an hour begins.
+    pub fn tick_of(self, hours: u64) -> u64 {
+        ((hours - FIRST_HOUR) * self.day_ticks).div_ceil(HOURS)
+    }
+}
 
 #[derive(Default)]
 pub struct Day {
@@ -22,12 +44,11 @@ pub struct Day {
 impl Day {
     /// Announces each new hour. The hour depends only on the tick, so a restarted referee agrees with the last.
     pub fn step(&mut self, rules: &Rules, avatars: &Avatars, out: &mut Outbox) {
-        let Some(day_s) = rules.day_s else { return };
-        let day_ticks = rules.ticks(day_s);
-        let hours_passed = out.tick * HOURS / day_ticks;
-        let hour = (FIRST_HOUR + hours_passed) % HOURS;
+        let Some(calendar) = Calendar::of(rules) else { return };
+        let hours = calendar.hours_at(out.tick);
+        let hour = hours % HOURS;
         let message =
-            || json!({"type": "hour", "hour": hour, "tick": (hours_passed * day_ticks).div_ceil(HOURS)});
+            || json!({"type": "hour", "hour": hour, "tick": calendar.tick_of(hours)});
         if self.announced.replace(hour) == Some(hour) {
             avatars.values().filter(|it| it.is_new).for_each(|avatar| out.send(avatar.id, &message()));
             return;

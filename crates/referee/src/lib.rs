@@ -5,6 +5,7 @@
 
 mod arcade;
 mod avatar;
+mod bodies;
 mod controls;
 mod day;
 mod disconnected;
@@ -12,11 +13,13 @@ mod maps;
 mod names;
 mod nearby;
 mod npc_hits;
+mod obstacle_feed;
 mod outbox;
 mod pets;
 mod referee;
 mod rules;
 mod shell;
+mod siege;
 mod space_terrain;
 mod spaces;
 mod weapons;

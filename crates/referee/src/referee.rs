@@ -8,7 +8,7 @@ use throng_proto::Conversion;
 use throng_proto::game::client_event::Event;
 use throng_proto::game::command::Kind;
 use throng_proto::game::error::Item;
-use throng_proto::game::{ClientEvent, Command, Death, Hello, Outcome, PlayRequest, PlayResponse, Welcome};
+use throng_proto::game::{ClientEvent, Command, Death, Hello, ObstacleState, Outcome, PlayRequest, PlayResponse, Welcome};
 use tracing::warn;
 
 use crate::arcade::Arcade;
@@ -18,9 +18,11 @@ use crate::disconnected::DisconnectedPlayers;
 use crate::maps::Maps;
 use crate::names::Names;
 use crate::npc_hits;
+use crate::obstacle_feed::ObstacleFeed;
 use crate::outbox::{EVERYONE, Outbox};
 use crate::pets::Pets;
 use crate::rules::Rules;
+use crate::siege::Siege;
 use crate::spaces::Spaces;
 use crate::weapons::REACH_M;
 
@@ -56,6 +58,8 @@ struct Game {
     names: Names,
     pets: Pets,
     arcade: Arcade,
+    siege: Siege,
+    obstacle_feed: ObstacleFeed,
     day: Day,
     out: Outbox,
     stepped_at: u64,
@@ -66,16 +70,13 @@ struct Game {
 impl Referee {
     pub fn hello(&mut self) -> PlayRequest {
         let game = &mut self.game;
-        // The new stream resends the instances, the door states and the clients.
+        // The new stream resends the instances, the door states, the obstacles and the clients.
         (self.rules, self.held, game.spaces) = (None, None, Spaces::default());
         game.unconfirmed = game.avatars.keys().copied().collect();
         game.avatars.values_mut().for_each(Avatar::reset_stream_state);
-        let hello = Hello {
-            name: "referee".to_owned(),
-            nearby_m: 3.0 * REACH_M,
-            npc_hits: true,
-            ..Default::default()
-        };
+        game.obstacle_feed.reset_stream_state();
+        game.siege.building.reset_stream_state();
+        let hello = Hello { name: "referee".to_owned(), nearby_m: 3.0 * REACH_M, npc_hits: true, obstacles: true };
         PlayRequest { hello: Some(hello), ..PlayRequest::default() }
     }
 
@@ -106,7 +107,8 @@ impl Referee {
                 avatar.move_to_free_ground(&rules, space_terrain);
             }
         }
-        if let Some(held) = self.held.take() {
+        if let Some(mut held) = self.held.take() {
+            Conversion::ToNative(rules.engine).response(&mut held);
             game.handle(&rules, PlayResponse { tick, ..held });
         }
         self.rules = Some(rules);
@@ -114,9 +116,12 @@ impl Referee {
 
     pub fn handle(&mut self, mut response: PlayResponse) -> PlayRequest {
         if let Some(held) = &mut self.held {
-            // Instances and doors may belong to the awaited maps. Deaths and stored events come again by themselves.
+            // Instances, doors and obstacles may belong to the awaited maps.
+            // Deaths and stored events come again by themselves.
             held.instances.extend_from_slice(&response.instances);
             held.doors.extend_from_slice(&response.doors);
+            held.obstacles.extend_from_slice(&response.obstacles);
+            held.obstacles_listed |= response.obstacles_listed;
             if self.rules.is_none() {
                 held.clients.append(&mut response.clients);
                 hold_hits(&mut held.attacks, &mut response.attacks);
@@ -143,6 +148,8 @@ impl Game {
         self.out.tick = tick;
         response.instances.iter().for_each(|instance| self.spaces.handle_instance(instance));
         response.doors.iter().for_each(|door| self.spaces.handle_door(door));
+        self.handle_obstacles(rules, &response.obstacles);
+        self.siege.building.is_listed |= response.obstacles_listed;
         response.clients.into_iter().for_each(|event| self.handle_client(rules, event));
         response.outcomes.iter().for_each(|outcome| self.handle_outcome(rules, outcome));
         for error in response.errors {
@@ -160,12 +167,27 @@ impl Game {
         }
         response.npc_hits.iter().for_each(|hit| self.out.damage(npc_hits::damage(hit)));
         response.deaths.iter().for_each(|death| self.handle_death(rules, death));
+        response.events.iter().for_each(|event| self.obstacle_feed.handle_event(event));
         // This game ignores phases and signals, but stored events repeat until they are acknowledged.
         let stored_events = response.events.iter().map(|event| event.id).filter(|&id| id != 0);
         self.out.request.acknowledged_events.extend(stored_events);
         if tick > self.stepped_at {
             let seconds = (tick - replace(&mut self.stepped_at, tick)) as f32 / rules.tick_hz;
             self.step(rules, seconds.min(LONGEST_STEP_S));
+        }
+    }
+
+    fn handle_obstacles(&mut self, rules: &Rules, states: &[ObstacleState]) {
+        let mut is_any_new = false;
+        for state in states {
+            is_any_new |= self.spaces.handle_obstacle(state);
+            self.obstacle_feed.handle_state(state);
+            self.siege.building.handle_state(state);
+        }
+        for avatar in self.avatars.values_mut().filter(|_| is_any_new) {
+            if let Some(space_terrain) = self.spaces.get(avatar.space) {
+                avatar.move_to_free_ground(rules, space_terrain);
+            }
         }
     }
 
@@ -213,6 +235,8 @@ impl Game {
         match kind {
             Kind::Spawn(spawn) => self.pets.handle_spawn(rules, spawn.owner, outcome, out),
             Kind::ReadNpc(_) => self.pets.handle_read_outcome(target.unwrap_or_default(), outcome, out),
+            Kind::Wave(_) => self.siege.horde.handle_wave_outcome(outcome),
+            Kind::ReadArea(_) => self.siege.horde.handle_read_outcome(rules, outcome),
             Kind::CreateInstance(_) => {
                 self.arcade.handle_instance(rules, outcome, &self.spaces, &mut self.avatars)
             }
@@ -247,6 +271,8 @@ impl Game {
         self.names.step(&self.avatars, out);
         self.day.step(rules, &self.avatars, out);
         self.arcade.step(rules, &self.spaces, &mut self.avatars, out);
+        self.siege.step(rules, &self.spaces, &self.avatars, out);
+        self.obstacle_feed.step(&self.spaces, &self.avatars, out);
         for avatar in self.avatars.values_mut() {
             let Some(space_terrain) = self.spaces.get(avatar.space) else { continue };
             avatar.advance(rules, space_terrain, out.tick, seconds);

@@ -12,8 +12,12 @@ use throng_spatial::Engine;
 use tracing::warn;
 
 use crate::day::HOUR_FACT;
+use crate::siege;
 
 pub const MAX_PARTY: usize = 4;
+const SIEGE_DAY_S: f32 = 120.0;
+/// A wave is also limited by its spawner's `groups`.
+const MAX_WAVE: u32 = 10_000;
 
 pub struct Rules {
     /// Whose coordinates the game API and the clients' input use. The referee works in Throng's own.
@@ -34,7 +38,28 @@ pub struct Rules {
     pub has_hour_fact: bool,
     /// The points for a kill, by archetype. Projectiles are left out, because players cannot target them.
     pub points: BTreeMap<String, u64>,
+    /// The radius of each solid archetype.
+    pub solid_radii_m: BTreeMap<String, f32>,
     pub arcade: Option<ArcadeRules>,
+    pub siege: Option<SiegeRules>,
+}
+
+pub struct SiegeRules {
+    /// The name of the spawner whose waves are the horde.
+    pub horde: String,
+    first_wave: u32,
+    wave_growth: u32,
+    /// All players build from these.
+    pub materials: u32,
+    pub fence_health: f32,
+    pub wall_health: f32,
+}
+
+impl SiegeRules {
+    /// The groups that come after `nights` earlier nights.
+    pub fn wave(&self, nights: u64) -> u32 {
+        (u64::from(self.first_wave) + nights * u64::from(self.wave_growth)).min(MAX_WAVE.into()) as u32
+    }
 }
 
 pub struct ArcadeRules {
@@ -57,7 +82,8 @@ impl Rules {
             let kinds = welcome.archetypes.iter().filter(move |kind| kind.projectile == projectile);
             kinds.map(|kind| kind.name.as_str())
         };
-        let is_arcade = game.choice("mode", ["roam", "arcade"]).is_some_and(|mode| mode == "arcade");
+        let mode = game.choice("mode", ["roam", "arcade", "siege"]).unwrap_or_default();
+let (is_arcade, is_siege) = (mode == "arcade", mode == "siege");
         let fields = welcome
             .maps
             .iter()
@@ -79,11 +105,22 @@ impl Rules {
             noise_m: Some(game.number("noise_m", 0.0, 0.0..=1000.0)).filter(|&radius_m| radius_m > 0.0),
             pet: game.choice("pet", kinds(false)),
             // An hour lasts a second or more, because each write of a world fact is stored by every region.
-            day_s: Some(game.number("day_s", 0.0, 24.0..=1e7)).filter(|&day_s| day_s > 0.0),
+            day_s: Some(game.number("day_s", if is_siege { SIEGE_DAY_S } else { 0.0 }, 24.0..=1e7)).filter(|&day_s| day_s > 0.0),
             has_hour_fact: welcome.facts.iter().any(|name| name.eq_ignore_ascii_case(HOUR_FACT)),
             points: kinds(false)
                 .map(|kind| (kind.to_owned(), game.number(&format!("points_{kind}"), 1, 0..=1_000_000)))
                 .collect(),
+            solid_radii_m: (welcome.archetypes.iter().filter(|kind| kind.solid))
+                .map(|kind| (kind.name.clone(), kind.radius))
+                .collect(),
+            siege: is_siege.then(|| SiegeRules {
+                horde: game.0.remove("horde").unwrap_or("horde").to_owned(),
+                first_wave: game.number("first_wave", 40, 1..=MAX_WAVE),
+                wave_growth: game.number("wave_growth", 20, 0..=MAX_WAVE),
+                materials: game.number("materials", 60, 0..=4000),
+                fence_health: game.number("fence_health", 200.0, 1.0..=1e6),
+                wall_health: game.number("wall_health", 800.0, 1.0..=1e6),
+            }),
             arcade: is_arcade.then(|| ArcadeRules {
                 field: game.choice("field", fields).unwrap_or_else(|| "field".to_owned()),
                 enemies: game.number("enemies", 20, 1..=1_000_000),
@@ -113,15 +150,23 @@ impl Rules {
     }
 
     pub fn message(&self) -> Value {
-        let mode = if self.arcade.is_some() { "arcade" } else { "roam" };
-        json!({
+        let mode = match (&self.arcade, &self.siege) {
+            (Some(_), _) => "arcade",
+            (_, Some(_)) => "siege",
+            _ => "roam",
+        };
+        let mut message = json!({
             "type": "rules",
             "mode": mode,
             "shot": self.shot,
             "pet": self.pet,
             "box": self.player_size.to_array(),
             "day_s": self.day_s,
-        })
+        });
+        if self.siege.is_some() {
+            message["siege"] = siege::describe_rules();
+        }
+        message
     }
 }
 

@@ -18,7 +18,7 @@ const DOOR_HEIGHT_REACH_M: f32 = 1.0;
 /// On a level, how far from a wanted point a place is looked for.
 const SEARCH_M: f32 = 32.0;
 
-/// One space's walls, doors and heights.
+/// One space's walls, doors, obstacles and heights.
 #[derive(Clone)]
 pub struct SpaceTerrain {
     pub terrain: Terrain,
@@ -67,6 +67,13 @@ impl SpaceTerrain {
             .unwrap_or(anchor)
     }
 
+    /// The corners of the part of the map that is within `within_m` of the starting area's middle, along both axes.
+    pub fn box_round_start(&self, within_m: f32) -> (Vec3, Vec3) {
+        let (bounds, centre) = (self.terrain.bounds(), self.start.rect.centre());
+        let (low_m, high_m) = self.terrain.level().map_or((0.0, 0.0), |it| (it.bounds().min.z, it.bounds().max.z));
+        (bounds.clamp(centre - within_m).extend(low_m), bounds.clamp(centre + within_m).extend(high_m))
+    }
+
     pub fn free_near(&self, at: Vec3, radius_m: f32) -> Vec3 {
         let within_m = if self.terrain.is_level() { SEARCH_M } else { self.terrain.bounds().size().length() };
         self.terrain.walker(radius_m).nearest_free(at, within_m).or(self.start_anchor).unwrap_or(at)
@@ -101,7 +108,7 @@ impl SpaceTerrain {
         if self.terrain.is_level() { from.distance(to) } else { from.truncate().distance(to.truncate()) }
     }
 
-    /// Whether no wall, floor or shut door lies between two bodies.
+    /// Whether no wall, floor, shut door or obstacle that blocks sight lies between two bodies.
     pub fn has_nothing_between(&self, from: Vec3, to: Vec3) -> bool {
         if self.terrain.is_level() {
             return self.terrain.sees(from + CHEST, to + CHEST);

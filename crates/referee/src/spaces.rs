@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use throng_proto::game::{DoorState, Instance, MapHeading};
+use throng_proto::game::{DoorState, Instance, MapHeading, ObstacleState};
+use throng_spatial::Obstacle;
 
 use crate::space_terrain::SpaceTerrain;
 
@@ -19,7 +20,7 @@ impl Spaces {
         self.spaces.get(&space)
     }
 
-    /// Loads a world's maps. After a push, existing instances continue and doors keep their state.
+    /// Loads a world's maps. After a push, existing instances continue with their doors and obstacles.
     pub fn handle_maps(&mut self, headings: &[MapHeading], maps: Vec<SpaceTerrain>) {
         let old_maps = std::mem::replace(&mut self.maps, maps);
         for (space, old) in std::mem::take(&mut self.spaces) {
@@ -27,6 +28,9 @@ impl Spaces {
             let same =
                 old_maps.iter().position(|it| it.map == old.map).and_then(|index| self.maps.get(index));
             self.spaces.extend(same.filter(|it| !it.map.is_empty()).map(|it| (space, it.clone())));
+            if let Some(new) = self.spaces.get_mut(&space) {
+                old.terrain.obstacles().for_each(|&obstacle| _ = new.terrain.set_obstacle(obstacle));
+            }
             for index in 0..old.terrain.door_count() {
                 self.handle_door(&DoorState {
                     space,
@@ -54,6 +58,18 @@ impl Spaces {
         self.spaces
             .entry(door.space)
             .and_modify(|space_terrain| space_terrain.set_door(&door.name, door.open));
+    }
+
+    /// Returns whether an obstacle stands where none stood before.
+    pub fn handle_obstacle(&mut self, state: &ObstacleState) -> bool {
+        let Some((space_terrain, reported)) = self.spaces.get_mut(&state.space).zip(state.obstacle) else {
+            return false;
+        };
+        if state.removed {
+            space_terrain.terrain.remove_obstacle(reported.id);
+            return false;
+        }
+        Obstacle::try_from(&reported).is_ok_and(|it| space_terrain.terrain.set_obstacle(it).is_some())
     }
 
     fn begin(&mut self, space: u32, map: &str) {

@@ -161,3 +161,11 @@ pub fn messages(request: &PlayRequest) -> Vec<Value> {
     let own = request.messages.iter().filter(|message| message.player == PLAYER);
     own.map(|message| serde_json::from_slice(&message.payload).unwrap()).collect()
 }
+
+/// The first message of this type in `request` that is for every client.
+#[track_caller]
+pub fn told_everyone(request: &PlayRequest, kind: &str) -> Value {
+    let for_all = request.messages.iter().filter(|message| message.player == 0);
+    let mut parsed = for_all.map(|message| serde_json::from_slice::<Value>(&message.payload).unwrap());
+    parsed.find(|message| message["type"] == kind).expect("no such message was sent")
+}
