@@ -157,7 +157,8 @@ impl Avatar {
     }
 
     fn solid_bodies(&self, rules: &Rules, space_terrain: &SpaceTerrain, tick: u64) -> Vec<Body> {
-        let is_on_this_floor = |at: Vec3| !space_terrain.terrain.is_level() || (at.z - self.position.z).abs() < FLOOR_M;
+        let is_on_this_floor =
+            |at: Vec3| !space_terrain.terrain.is_level() || (at.z - self.position.z).abs() < FLOOR_M;
         let npcs = self.nearby.as_seen(rules, tick, 0.0).filter(|npc| is_on_this_floor(npc.now_at));
         npcs.filter_map(|npc| {
             let radius_m = rules.solid_radii_m.get(npc.archetype)? + rules.player_size.max_element() / 2.0;

@@ -65,13 +65,15 @@ impl Controls {
     /// The cells that the player wants changed. A request with an unknown tool is skipped.
     pub fn builds(&self) -> impl Iterator<Item = BuildRequest> {
         let (requests, _) = self.input.payload.get(AIM_BYTES..).unwrap_or_default().as_chunks();
-        requests.iter().take(MAX_BUILD_REQUESTS).filter_map(|&[tool, column_low, column_high, row_low, row_high]| {
-            Some(BuildRequest {
-                tool: *[Tool::Fence, Tool::Wall, Tool::Remove].get(usize::from(tool).checked_sub(1)?)?,
-                column: i16::from_le_bytes([column_low, column_high]),
-                row: i16::from_le_bytes([row_low, row_high]),
-            })
-        })
+        requests.iter().take(MAX_BUILD_REQUESTS).filter_map(
+            |&[tool, column_low, column_high, row_low, row_high]| {
+                Some(BuildRequest {
+                    tool: *[Tool::Fence, Tool::Wall, Tool::Remove].get(usize::from(tool).checked_sub(1)?)?,
+                    column: i16::from_le_bytes([column_low, column_high]),
+                    row: i16::from_le_bytes([row_low, row_high]),
+                })
+            },
+        )
     }
 
     pub fn aim(&self) -> Option<Vec2> {

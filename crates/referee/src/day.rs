@@ -47,8 +47,7 @@ impl Day {
         let Some(calendar) = Calendar::of(rules) else { return };
         let hours = calendar.hours_at(out.tick);
         let hour = hours % HOURS;
-        let message =
-            || json!({"type": "hour", "hour": hour, "tick": calendar.tick_of(hours)});
+        let message = || json!({"type": "hour", "hour": hour, "tick": calendar.tick_of(hours)});
         if self.announced.replace(hour) == Some(hour) {
             avatars.values().filter(|it| it.is_new).for_each(|avatar| out.send(avatar.id, &message()));
             return;

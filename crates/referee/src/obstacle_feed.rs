@@ -40,7 +40,11 @@ impl ObstacleFeed {
         let id = state.obstacle.unwrap_or_default().id;
         let has_room = self.shown.values().map(BTreeSet::len).sum::<usize>() < MAX_SHOWN;
         let shown = self.shown.entry(state.space).or_default();
-        let is_shown = if state.removed { shown.remove(&id) } else { shown.contains(&id) || has_room && shown.insert(id) };
+        let is_shown = if state.removed {
+            shown.remove(&id)
+        } else {
+            shown.contains(&id) || has_room && shown.insert(id)
+        };
         if is_shown {
             self.changes.entry(state.space).or_default().changed.insert(id);
         }
@@ -66,7 +70,9 @@ impl ObstacleFeed {
         }
         let newcomers = Vec::from_iter(avatars.values().filter(|avatar| avatar.is_new));
         for (&space, shown) in self.shown.iter().filter(|_| !newcomers.is_empty()) {
-            for message in messages(spaces, space, &Changes { changed: shown.clone(), ..Changes::default() }, true) {
+            for message in
+                messages(spaces, space, &Changes { changed: shown.clone(), ..Changes::default() }, true)
+            {
                 newcomers.iter().for_each(|avatar| out.send(avatar.id, &message));
             }
         }

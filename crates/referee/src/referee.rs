@@ -8,7 +8,9 @@ use throng_proto::Conversion;
 use throng_proto::game::client_event::Event;
 use throng_proto::game::command::Kind;
 use throng_proto::game::error::Item;
-use throng_proto::game::{ClientEvent, Command, Death, Hello, ObstacleState, Outcome, PlayRequest, PlayResponse, Welcome};
+use throng_proto::game::{
+    ClientEvent, Command, Death, Hello, ObstacleState, Outcome, PlayRequest, PlayResponse, Welcome,
+};
 use tracing::warn;
 
 use crate::arcade::Arcade;
@@ -76,7 +78,8 @@ impl Referee {
         game.avatars.values_mut().for_each(Avatar::reset_stream_state);
         game.obstacle_feed.reset_stream_state();
         game.siege.building.reset_stream_state();
-        let hello = Hello { name: "referee".to_owned(), nearby_m: 3.0 * REACH_M, npc_hits: true, obstacles: true };
+        let hello =
+            Hello { name: "referee".to_owned(), nearby_m: 3.0 * REACH_M, npc_hits: true, obstacles: true };
         PlayRequest { hello: Some(hello), ..PlayRequest::default() }
     }
 

@@ -83,7 +83,7 @@ impl Rules {
             kinds.map(|kind| kind.name.as_str())
         };
         let mode = game.choice("mode", ["roam", "arcade", "siege"]).unwrap_or_default();
-let (is_arcade, is_siege) = (mode == "arcade", mode == "siege");
+        let (is_arcade, is_siege) = (mode == "arcade", mode == "siege");
         let fields = welcome
             .maps
             .iter()
@@ -105,7 +105,8 @@ let (is_arcade, is_siege) = (mode == "arcade", mode == "siege");
             noise_m: Some(game.number("noise_m", 0.0, 0.0..=1000.0)).filter(|&radius_m| radius_m > 0.0),
             pet: game.choice("pet", kinds(false)),
             // An hour lasts a second or more, because each write of a world fact is stored by every region.
-            day_s: Some(game.number("day_s", if is_siege { SIEGE_DAY_S } else { 0.0 }, 24.0..=1e7)).filter(|&day_s| day_s > 0.0),
+            day_s: Some(game.number("day_s", if is_siege { SIEGE_DAY_S } else { 0.0 }, 24.0..=1e7))
+                .filter(|&day_s| day_s > 0.0),
             has_hour_fact: welcome.facts.iter().any(|name| name.eq_ignore_ascii_case(HOUR_FACT)),
             points: kinds(false)
                 .map(|kind| (kind.to_owned(), game.number(&format!("points_{kind}"), 1, 0..=1_000_000)))

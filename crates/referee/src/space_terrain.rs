@@ -70,7 +70,8 @@ impl SpaceTerrain {
     /// The corners of the part of the map that is within `within_m` of the starting area's middle, along both axes.
     pub fn box_round_start(&self, within_m: f32) -> (Vec3, Vec3) {
         let (bounds, centre) = (self.terrain.bounds(), self.start.rect.centre());
-        let (low_m, high_m) = self.terrain.level().map_or((0.0, 0.0), |it| (it.bounds().min.z, it.bounds().max.z));
+        let (low_m, high_m) =
+            self.terrain.level().map_or((0.0, 0.0), |it| (it.bounds().min.z, it.bounds().max.z));
         (bounds.clamp(centre - within_m).extend(low_m), bounds.clamp(centre + within_m).extend(high_m))
     }
 

@@ -24,7 +24,12 @@ pub struct Walls {
 
 impl Walls {
     pub fn new(terrain: &Terrain) -> Walls {
-        Walls { terrain: terrain.clone(), all_open: terrain.with_doors_open(), unsettled: BTreeMap::new(), settled_at: Tick(0) }
+        Walls {
+            terrain: terrain.clone(),
+            all_open: terrain.with_doors_open(),
+            unsettled: BTreeMap::new(),
+            settled_at: Tick(0),
+        }
     }
 
     pub fn set_door(&mut self, name: &str, open: bool) {

@@ -89,7 +89,8 @@ impl Building {
     }
 
     pub fn handle_state(&mut self, state: &ObstacleState) {
-        let Some(obstacle) = state.obstacle.filter(|it| state.space == HOME && it.id >> 32 == ID_PREFIX) else {
+        let Some(obstacle) = state.obstacle.filter(|it| state.space == HOME && it.id >> 32 == ID_PREFIX)
+        else {
             return;
         };
         let tool = match (state.removed, obstacle.blocks_sight) {
@@ -117,13 +118,23 @@ impl Building {
     }
 
     /// Sends one command for all the requests that the rules allow.
-    pub fn step(&mut self, rules: &Rules, siege: &SiegeRules, home: &SpaceTerrain, avatars: &Avatars, out: &mut Outbox) {
+    pub fn step(
+        &mut self,
+        rules: &Rules,
+        siege: &SiegeRules,
+        home: &SpaceTerrain,
+        avatars: &Avatars,
+        out: &mut Outbox,
+    ) {
         self.pending.retain(|_, (_, until)| out.tick < *until);
         let (mut changes, mut materials) = (ObstacleChanges::default(), self.materials_left(siege));
         let builders = avatars.values().filter(|it| it.is_playing() && it.space == HOME);
-        for (builder, request) in builders.flat_map(|it| it.controls.builds().map(move |request| (it, request))) {
+        for (builder, request) in
+            builders.flat_map(|it| it.controls.builds().map(move |request| (it, request)))
+        {
             let (id, cost) = (request.id(), self.extra_cost(request.id(), request.tool));
-            if !self.is_listed || self.pending.len() == MAX_PENDING
+            if !self.is_listed
+                || self.pending.len() == MAX_PENDING
                 || self.pending.contains_key(&id)
                 || cost > materials
                 || request.rect().centre().distance(builder.position.truncate()) > REACH_M
@@ -154,7 +165,12 @@ impl Building {
     }
 }
 
-fn obstacle_for(request: BuildRequest, siege: &SiegeRules, home: &SpaceTerrain, builder: &Avatar) -> Obstacle {
+fn obstacle_for(
+    request: BuildRequest,
+    siege: &SiegeRules,
+    home: &SpaceTerrain,
+    builder: &Avatar,
+) -> Obstacle {
     let is_wall = request.tool == Tool::Wall;
     let mut obstacle = Obstacle { blocks_sight: is_wall, ..Obstacle::filling(request.id(), request.rect()) };
     if home.terrain.is_level() {
@@ -165,7 +181,8 @@ fn obstacle_for(request: BuildRequest, siege: &SiegeRules, home: &SpaceTerrain, 
 
 /// Whether the middle of the cell is free ground, and no player stands in the cell.
 fn has_room(obstacle: &Obstacle, home: &SpaceTerrain, builder: &Avatar, avatars: &Avatars) -> bool {
-    let is_in_the_way = |it: &Avatar| it.space == HOME && it.is_playing() && obstacle.area().contains(it.position);
+    let is_in_the_way =
+        |it: &Avatar| it.space == HOME && it.is_playing() && obstacle.area().contains(it.position);
     home.terrain.bounds().contains(obstacle.centre)
         && home.terrain.walker(0.0).is_free(obstacle.centre.extend(builder.position.z))
         && !avatars.values().any(is_in_the_way)

@@ -26,16 +26,29 @@ impl Horde {
         *self = Horde { is_wave_due: true, ..Horde::default() };
     }
 
-    pub fn step_night(&mut self, rules: &Rules, spawner: &str, groups: u32, home: &SpaceTerrain, out: &mut Outbox) {
+    pub fn step_night(
+        &mut self,
+        rules: &Rules,
+        spawner: &str,
+        groups: u32,
+        home: &SpaceTerrain,
+        out: &mut Outbox,
+    ) {
         if out.tick < self.next_command_at {
             return;
         }
         self.next_command_at = out.tick + rules.ticks(REPEAT_S);
         if std::mem::take(&mut self.is_wave_due) {
-            out.command(None, Kind::Wave(Wave { spawner: spawner.to_owned(), space: HOME, groups, ..Wave::default() }));
+            out.command(
+                None,
+                Kind::Wave(Wave { spawner: spawner.to_owned(), space: HOME, groups, ..Wave::default() }),
+            );
         }
         let (min, max) = home.box_round_start(COUNTED_WITHIN_M);
-        out.command(None, Kind::ReadArea(ReadArea { space: HOME, min: Some(min.into()), max: Some(max.into()) }));
+        out.command(
+            None,
+            Kind::ReadArea(ReadArea { space: HOME, min: Some(min.into()), max: Some(max.into()) }),
+        );
     }
 
     /// A spawner with a `when` refuses until its region has the new hour.

@@ -18,7 +18,10 @@ pub fn stands(obstacle: Obstacle) -> PlayResponse {
 
 pub fn removed(id: u64) -> PlayResponse {
     let obstacle = Some(game::Obstacle { id, ..Default::default() });
-    PlayResponse { obstacles: vec![ObstacleState { obstacle, removed: true, ..Default::default() }], ..Default::default() }
+    PlayResponse {
+        obstacles: vec![ObstacleState { obstacle, removed: true, ..Default::default() }],
+        ..Default::default()
+    }
 }
 
 /// How far east the player gets in 2 s.
@@ -108,11 +111,13 @@ fn many_obstacles_reach_a_client_in_messages_that_fit() {
     let mut game = TestGame::new(false);
     let rock = |id: u64| {
         let centre = Vec2::new((id % 100) as f32, (id / 100) as f32) * 1.234_567;
-        Obstacle::new(u64::MAX - id, centre, Footprint::Box { size: Vec2::splat(0.123_456), angle: 0.1 }).with_health(0.1)
+        Obstacle::new(u64::MAX - id, centre, Footprint::Box { size: Vec2::splat(0.123_456), angle: 0.1 })
+            .with_health(0.1)
     };
     let obstacles = (0..5000).flat_map(|id| stands(rock(id)).obstacles).collect();
     let request = game.step(PlayResponse { obstacles, ..Default::default() });
     assert!(request.messages.iter().all(|message| message.payload.len() <= 48 << 10));
-    let count = |payload: &[u8]| serde_json::from_slice::<Value>(payload).unwrap()["set"].as_array().unwrap().len();
+    let count =
+        |payload: &[u8]| serde_json::from_slice::<Value>(payload).unwrap()["set"].as_array().unwrap().len();
     assert_eq!(request.messages.iter().map(|message| count(&message.payload)).sum::<usize>(), 4096);
 }

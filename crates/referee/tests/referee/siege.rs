@@ -14,20 +14,27 @@ const DAY: u64 = 240;
 
 /// A siege with 5 materials, whose referee connects at `tick` and finds `standing`. The player is in the cell 50, 50.
 fn siege_at(tick: u64, standing: Vec<ObstacleState>) -> TestGame {
-    let settings = [("mode", "siege"), ("day_s", "24"), ("materials", "5"), ("first_wave", "10"), ("wave_growth", "7")];
+    let settings =
+        [("mode", "siege"), ("day_s", "24"), ("materials", "5"), ("first_wave", "10"), ("wave_growth", "7")];
     let settings = settings.map(|(key, value)| (key.to_owned(), value.to_owned())).into();
     let start = point(Vec2::splat(101.0));
     let areas = vec![game::map::Area { name: "start".to_owned(), min: start, max: start }];
     let welcome = Welcome { tick_hz: 10, settings, ..Default::default() };
     let mut game = TestGame { tick, map: Map { areas, ..open_ground() }, welcome, ..TestGame::default() };
-    game.connect(PlayResponse { obstacles: standing, obstacles_listed: true, ..joined(PLAYER, "Ada", false) });
+    game.connect(PlayResponse {
+        obstacles: standing,
+        obstacles_listed: true,
+        ..joined(PLAYER, "Ada", false)
+    });
     game.wait(1);
     game
 }
 
 /// Holds the requests for a few ticks. Returns the one command that they cause, or no changes.
 fn build(game: &mut TestGame, requests: &[(u8, i16, i16)]) -> ObstacleChanges {
-    let bytes = requests.iter().map(|(tool, column, row)| [&[*tool][..], &column.to_le_bytes(), &row.to_le_bytes()].concat());
+    let bytes = requests
+        .iter()
+        .map(|(tool, column, row)| [&[*tool][..], &column.to_le_bytes(), &row.to_le_bytes()].concat());
     game.commands.clear();
     game.press(Input { payload: [0, 0].into_iter().chain(bytes.flatten()).collect(), ..Default::default() });
     game.wait(2);
@@ -64,7 +71,10 @@ fn players_build_until_the_materials_run_out_and_get_back_what_falls() {
     let built = Vec::from_iter(placed.iter().map(|it| (it.position, it.blocks_sight, it.health)));
     assert_eq!(
         built,
-        [(point(Vec2::new(105.0, 101.0)), true, Some(800.0)), (point(Vec2::new(105.0, 105.0)), false, Some(200.0))]
+        [
+            (point(Vec2::new(105.0, 101.0)), true, Some(800.0)),
+            (point(Vec2::new(105.0, 105.0)), false, Some(200.0))
+        ]
     );
     assert_eq!(build(&mut game, &[(WALL, 52, 51)]).place, [], "materials are spent before Throng answers");
     report(&mut game, &placed);
@@ -84,7 +94,8 @@ fn restarted_referee_repairs_and_removes_the_old_walls_and_counts_their_cost() {
 #[test]
 fn requests_that_the_rules_forbid_build_nothing() {
     let mut game = siege_at(0, Vec::new());
-    let forbidden = [(FENCE, 50, 50), (FENCE, 70, 50), (FENCE, i16::MIN, i16::MAX), (0, 52, 50), (255, 52, 50)];
+    let forbidden =
+        [(FENCE, 50, 50), (FENCE, 70, 50), (FENCE, i16::MIN, i16::MAX), (0, 52, 50), (255, 52, 50)];
     assert_eq!(build(&mut game, &forbidden), ObstacleChanges::default());
     for length in 0..=256 {
         game.press(Input { payload: vec![FENCE; length], ..Default::default() });
@@ -117,8 +128,11 @@ fn wave_that_comes_before_its_hour_is_sent_again_and_the_living_are_counted() {
     let [wave, read] = [0, 1].map(|index| game.commands[index].command);
     let refusal = game::Refusal { reason: refusal::Reason::SpawnerInactive.into(), ..Default::default() };
     game.answer(Outcome { command: wave, refusal: Some(refusal), ..Default::default() });
-    let npcs = [("horde", 1.0), ("horde", 0.1), ("horde", 0.0), ("deer", 1.0)]
-        .map(|(spawner, health)| Npc { spawner: spawner.to_owned(), health, ..Default::default() });
+    let npcs = [("horde", 1.0), ("horde", 0.1), ("horde", 0.0), ("deer", 1.0)].map(|(spawner, health)| Npc {
+        spawner: spawner.to_owned(),
+        health,
+        ..Default::default()
+    });
     let result = outcome::Result::Applied.into();
     let request = game.answer(Outcome { command: read, result, npcs: npcs.to_vec(), ..Default::default() });
     assert_eq!(told_everyone(&request, "siege")["horde"], 2);

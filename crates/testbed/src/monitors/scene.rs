@@ -147,7 +147,9 @@ impl Tracks {
         }
         for event in events {
             match *event {
-                GameEvent::Landed { npc, .. } | GameEvent::Attacked { npc, .. } | GameEvent::HitObstacle { npc, .. } => {
+                GameEvent::Landed { npc, .. }
+                | GameEvent::Attacked { npc, .. }
+                | GameEvent::HitObstacle { npc, .. } => {
                     self.index_of(npc).into_iter().for_each(|index| self.npcs[index].landed_at = now);
                 }
                 GameEvent::Commanded { npc, hit_by } => {

@@ -21,7 +21,10 @@ pub struct ObstacleEvent {
 impl ScenarioRun<'_> {
     pub fn place_obstacle(&mut self, obstacle: Obstacle) {
         self.walls.unsettle_obstacle(obstacle.id, self.now(), self.world.rules.rate);
-        self.send(None, Kind::Obstacles(ObstacleChanges { place: vec![obstacle.into()], ..Default::default() }));
+        self.send(
+            None,
+            Kind::Obstacles(ObstacleChanges { place: vec![obstacle.into()], ..Default::default() }),
+        );
     }
 
     pub fn remove_obstacle(&mut self, id: u64) {
@@ -46,8 +49,18 @@ impl ScenarioRun<'_> {
     }
 
     /// Records a hit or a fall, and returns the phrase for it among the attacker's events.
-    pub fn handle_obstacle_event(&mut self, npc: Option<NpcId>, hit: &event::ObstacleHit, is_fall: bool) -> String {
-        self.event_log.obstacles.push(ObstacleEvent { at: self.elapsed, obstacle: hit.obstacle, is_fall, npc });
+    pub fn handle_obstacle_event(
+        &mut self,
+        npc: Option<NpcId>,
+        hit: &event::ObstacleHit,
+        is_fall: bool,
+    ) -> String {
+        self.event_log.obstacles.push(ObstacleEvent {
+            at: self.elapsed,
+            obstacle: hit.obstacle,
+            is_fall,
+            npc,
+        });
         if is_fall {
             self.walls.unsettle_obstacle(hit.obstacle, self.now(), self.world.rules.rate);
         } else if let Some(npc) = npc {
@@ -63,7 +76,9 @@ impl ScenarioRun<'_> {
 
     /// The index of the NPC that last hit the obstacle.
     pub fn last_breacher(&self, id: u64) -> Option<usize> {
-        self.index_of(self.event_log.obstacles.iter().rev().filter(|it| it.obstacle == id).find_map(|it| it.npc)?)
+        self.index_of(
+            self.event_log.obstacles.iter().rev().filter(|it| it.obstacle == id).find_map(|it| it.npc)?,
+        )
     }
 
     pub fn evaluate_obstacle_check(&self, check: &ObstacleCheck, id: u64, from: u32) -> CheckResult {
@@ -82,7 +97,9 @@ impl ScenarioRun<'_> {
         match standing.map(|obstacle| obstacle.health) {
             None => CheckResult::within("health", bound, 0.0),
             Some(None) => CheckResult::equal("health", bound, "an obstacle that cannot be broken"),
-            Some(Some(it)) => CheckResult::within("health", bound, it.current / if is_share { it.full } else { 1.0 }),
+            Some(Some(it)) => {
+                CheckResult::within("health", bound, it.current / if is_share { it.full } else { 1.0 })
+            }
         }
     }
 }

@@ -56,7 +56,8 @@ fn hits_and_the_fall_are_counted_and_placing_again_repairs() {
 
 #[test]
 fn mistakes_about_obstacles_are_named() {
-    let (placed, stands) = ("{ at: 0s, place: fence, area: gap }", "{ at: 1s, obstacle: fence, stands: true }");
+    let (placed, stands) =
+        ("{ at: 0s, place: fence, area: gap }", "{ at: 1s, obstacle: fence, stands: true }");
     let mistakes = [
         ("{ at: 0s, place: fence }", stands, "`area`"),
         ("{ at: 0s, place: fence, area: [5, 5] }", stands, "or add a `radius`"),

@@ -414,7 +414,8 @@ impl<'a> CheckParser<'a> {
         let (names, rules) = (self.actors.names(), &self.actors.reader.world?.rules);
         let mut phrases: Vec<_> =
             self.each()?.flat_map(|archetype| events::phrases(rules, archetype, &names)).collect();
-        phrases.extend(self.actors.obstacles.iter().flat_map(|it| [format!("hit {it}"), format!("broke {it}")]));
+        phrases
+            .extend(self.actors.obstacles.iter().flat_map(|it| [format!("hit {it}"), format!("broke {it}")]));
         one_of(value, "event", phrases.iter().map(String::as_str))
     }
 

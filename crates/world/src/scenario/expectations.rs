@@ -85,7 +85,8 @@ fn read_subjects(actors: &Actors, fields: &Fields) -> Option<Vec<Vec<(Check, Sou
         fields.forbid(obstacles::CHECK_KEYS, &format!("`{key}`"));
     }
     match subject {
-        None => fields.fail_missing("say of whom, with `npc` or `player`, name an `obstacle`, or look for a `finding`"),
+        None => fields
+            .fail_missing("say of whom, with `npc` or `player`, name an `obstacle`, or look for a `finding`"),
         Some(("obstacle", name)) => {
             fields.forbid(
                 NPC_KEYS.into_iter().filter(|&key| key != "health").chain(["seen_by", "share", "damage"]),

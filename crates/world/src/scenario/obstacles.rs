@@ -32,21 +32,30 @@ pub(super) fn read_placement(actors: &Actors, name: Value, fields: &Fields) -> O
         Some(_) => actors.reader.area(written).map(|(_, area)| area),
         None => actors.reader.coordinates().area(written),
     };
-    let health = fields.get("health").and_then(|it| it.amount(Unit::Plain, 0.01..=Obstacle::MAX_HEALTH.into()));
+    let health =
+        fields.get("health").and_then(|it| it.amount(Unit::Plain, 0.01..=Obstacle::MAX_HEALTH.into()));
     let blocks_sight = fields.or("blocks_sight", true, Value::flag);
     let (area, size) = (area?, area?.rect.size());
     let footprint = match fields.get("radius") {
-        Some(_) if size != Vec2::ZERO => return written.fail("with `radius`, `area` is the circle's centre: a point"),
+        Some(_) if size != Vec2::ZERO => {
+            return written.fail("with `radius`, `area` is the circle's centre: a point");
+        }
         Some(radius) => {
             fields.forbid(["turn"], "a circle");
             Footprint::Circle { radius_m: radius.metres(RADIUS_M)? }
         }
-        None if size == Vec2::ZERO => return written.fail("give a box with `from` and `to`, or add a `radius`"),
+        None if size == Vec2::ZERO => {
+            return written.fail("give a box with `from` and `to`, or add a `radius`");
+        }
         None => Footprint::Box { size, angle: fields.or("turn", 0.0, read_degrees).to_radians() },
     };
     let high_m = if area.low_m == area.high_m { area.low_m + DEFAULT_HEIGHT_M } else { area.high_m };
-    let obstacle =
-        Obstacle { low_m: area.low_m, high_m, blocks_sight, ..Obstacle::new(id?, area.rect.centre(), footprint) };
+    let obstacle = Obstacle {
+        low_m: area.low_m,
+        high_m,
+        blocks_sight,
+        ..Obstacle::new(id?, area.rect.centre(), footprint)
+    };
     let obstacle = health.map_or(obstacle, |full| obstacle.with_health(full as f32));
     written.check(obstacle.check().map_err(|error| error.to_string()))?;
     Some(StepKind::PlaceObstacle(obstacle))
@@ -59,7 +68,11 @@ pub(super) fn read_hit(actors: &Actors, id: u64, fields: &Fields) -> Option<Step
     Some(StepKind::DamageObstacle { id, amount: read_points(fields.require("damage")?)?, by })
 }
 
-pub(super) fn read_checks(actors: &Actors, name: Value, fields: &Fields) -> Option<Vec<(Check, SourceLocation)>> {
+pub(super) fn read_checks(
+    actors: &Actors,
+    name: Value,
+    fields: &Fields,
+) -> Option<Vec<(Check, SourceLocation)>> {
     let id = actors.obstacle(name);
     let written: Vec<_> =
         CHECK_KEYS.into_iter().chain(["health"]).filter_map(|key| Some((key, fields.get(key)?))).collect();

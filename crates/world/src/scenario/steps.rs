@@ -14,7 +14,7 @@ use crate::syntax::{Fields, Unit, Value};
 use crate::{World, limits};
 
 /// Each verb, with the extra keys that it takes.
-const VERBS: [(&str, &[&str]); 31] = [
+const VERBS: [(&str, &[&str]); 32] = [
     ("walk", &["to", "speed"]),
     ("travel", &["to", "speed"]),
     ("move", &["offset"]),
