@@ -6,11 +6,13 @@
 
 #[path = "../tests/support/moving_ai.rs"]
 mod moving_ai;
+#[path = "support/timing.rs"]
+mod timing;
 
 use moving_ai::{MAPS, centre, length, load};
 use pathfinding::directed::astar::astar;
-use rustix::time::{ClockId, clock_gettime};
 use throng_terrain::{Door, Grid, Outcome, Pathfinder, Query, Terrain};
+use timing::timed;
 
 const ROUNDS: usize = 3;
 
@@ -52,20 +54,6 @@ impl PlainAStar {
         let (_, cost) = astar(&start, successors, estimate, |&cell| cell == goal).expect("a path");
         f64::from(cost) / f64::from(STRAIGHT)
     }
-}
-
-/// This thread's CPU time. On a busy machine, wall-clock time would penalise the search that runs longer.
-fn cpu_time_us() -> f64 {
-    let now = clock_gettime(ClockId::ThreadCPUTime);
-    now.tv_sec as f64 * 1e6 + now.tv_nsec as f64 / 1e3
-}
-
-/// Lowers `fastest_us` to the time that `work` takes. The fastest round is the one least disturbed.
-fn timed<T>(fastest_us: &mut f64, work: impl FnOnce() -> T) -> T {
-    let start_us = cpu_time_us();
-    let result = work();
-    *fastest_us = fastest_us.min(cpu_time_us() - start_us);
-    result
 }
 
 #[derive(Default)]

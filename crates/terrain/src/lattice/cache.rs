@@ -10,8 +10,8 @@ use super::raster::{PITCH_M, Raster, point_at};
 use super::tile::{Tile, tile_of};
 use crate::obstacles::points_between;
 
-/// The cache is emptied between queries when it passes any of these limits.
-const MAX_TILES: usize = 1 << 15;
+/// The cache is emptied between queries when it passes any of these limits, which hold it to about 30 MB.
+const MAX_PATCHES: usize = 1 << 19;
 const MAX_SETS: usize = 1 << 18;
 const MAX_SIZES: usize = 64;
 
@@ -30,6 +30,8 @@ pub(super) struct SizeCache {
     radius_bits: u32,
     clearance_m: f64,
     tiles: FxHashMap<IVec2, CachedTile>,
+    /// The patches in `tiles`, and one more for each tile.
+    patch_count: usize,
     /// Set 0 is never valid.
     pub sets: Vec<ConnectedSet>,
 }
@@ -56,15 +58,15 @@ impl TileCache {
     /// Locks the cache, and returns it with the index of a body size.
     pub(super) fn lock(&self, radius_m: f32, clearance_m: f64) -> (MutexGuard<'_, Vec<SizeCache>>, usize) {
         let mut sizes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let (tiles, sets) =
-            sizes.iter().fold((0, 0), |sum, it| (sum.0 + it.tiles.len(), sum.1 + it.sets.len()));
-        if tiles > MAX_TILES || sets > MAX_SETS || sizes.len() > MAX_SIZES {
+        let (patches, sets) =
+            sizes.iter().fold((0, 0), |sum, it| (sum.0 + it.patch_count, sum.1 + it.sets.len()));
+        if patches > MAX_PATCHES || sets > MAX_SETS || sizes.len() > MAX_SIZES {
             sizes.clear();
         }
         let radius_bits = radius_m.to_bits();
         let index = sizes.iter().position(|size| size.radius_bits == radius_bits).unwrap_or_else(|| {
             let (tiles, sets) = (FxHashMap::default(), vec![ConnectedSet::default()]);
-            sizes.push(SizeCache { radius_bits, clearance_m, tiles, sets });
+            sizes.push(SizeCache { radius_bits, clearance_m, tiles, patch_count: 0, sets });
             sizes.len() - 1
         });
         (sizes, index)
@@ -83,7 +85,9 @@ impl TileCache {
                 points_between(low, high).collect()
             };
             for key in keys {
-                for set in size.tiles.remove(&key).into_iter().flat_map(|cached| cached.sets) {
+                let Some(cached) = size.tiles.remove(&key) else { continue };
+                size.patch_count -= 1 + cached.tile.patches.len();
+                for set in cached.sets {
                     let root = size.root(set);
                     size.sets[root as usize].is_valid = false;
                 }
@@ -96,6 +100,7 @@ impl SizeCache {
     pub fn tile(&mut self, raster: Raster, key: IVec2) -> &mut CachedTile {
         self.tiles.entry(key).or_insert_with(|| {
             let tile = raster.tile(key);
+            self.patch_count += 1 + tile.patches.len();
             CachedTile { sets: vec![0; tile.components.len()], tile }
         })
     }

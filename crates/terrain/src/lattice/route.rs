@@ -65,7 +65,8 @@ impl Route {
     /// The obstacle to strike, if the body has come near enough to it.
     pub fn reached_breach(&self, lattice: &Lattice) -> Option<u64> {
         let within_m = lattice.raster.clearance_m + STANDING_M;
-        self.breach.filter(|it| f64::from(it.distance_m(self.position)) <= within_m).map(|it| it.id)
+        let is_near = |obstacle: &Obstacle| f64::from(obstacle.distance_m(self.position)) <= within_m;
+        self.breach.filter(|it| it.health.is_some() && is_near(it)).map(|it| it.id)
     }
 
     /// The position of the route's last point, unless the route starts at its obstacle.
