@@ -2,7 +2,7 @@
 //!
 //! A* moves in eight directions with whole-number costs and the octile estimate, and must find the listed length.
 //! The two take turns at all the queries of a map, and each query counts at its fastest of three rounds.
-//! Run it with `THRONG_TEST_DATA=... cargo bench -p throng-terrain`.
+//! Run it with `THRONG_TEST_DATA=... cargo bench -p throng-terrain --bench paths`.
 
 #[path = "../tests/support/moving_ai.rs"]
 mod moving_ai;

@@ -33,7 +33,10 @@ struct Flood {
 impl Lattice<'_> {
     /// The component of a point that the walker can pass.
     pub fn component_at(&mut self, point: IVec2) -> Option<ComponentId> {
-        let breaches = self.walker.can_breach();
+        self.component_for(point, self.walker.can_breach())
+    }
+
+    pub(super) fn component_for(&mut self, point: IVec2, breaches: bool) -> Option<ComponentId> {
         let patch = self.patch_at(point).filter(|patch| breaches || patch.cover == 0)?;
         Some((tile_of(point).to_array(), patch.components[usize::from(breaches)]))
     }
@@ -95,22 +98,33 @@ impl Lattice<'_> {
         if self.cache().sets[root as usize].is_vast {
             return;
         }
-        let Some(Reverse((_, (key, component)))) = flood.queue.pop() else {
+        let Some(Reverse((_, id))) = flood.queue.pop() else {
             self.cache().sets[root as usize].is_sealed = true;
             return;
         };
+        self.for_each_neighbour(id, |lattice, next| {
+            if flood.seen.insert(next) {
+                let distance_squared = (IVec2::from(next.0) - flood.towards).as_dvec2().length_squared();
+                flood.queue.push(Reverse((distance_squared as u64, next)));
+                let met = lattice.set_of(next, Some(root)) as usize;
+                let sets = &mut lattice.cache().sets;
+                sets[met].parent = root;
+                sets[root as usize].is_vast |= sets[met].is_vast || flood.seen.len() > MAX_FLOOD;
+            }
+        });
+    }
+
+    pub(super) fn for_each_neighbour(
+        &mut self,
+        (key, component): ComponentId,
+        mut visit: impl FnMut(&mut Self, ComponentId),
+    ) {
         let own = self.tile(key.into()).components[usize::from(component)];
         for side in (0..4).filter(|&side| own.edges[side] != 0) {
             let key = IVec2::from(key) + SIDES[side];
             for (next, index) in Arc::clone(self.tile(key)).components.iter().zip(0..) {
-                let id = (key.to_array(), index);
-                let touches = next.breaches == own.breaches && next.edges[side ^ 2] & own.edges[side] != 0;
-                if touches && flood.seen.insert(id) {
-                    flood.queue.push(Reverse(((key - flood.towards).as_dvec2().length_squared() as u64, id)));
-                    let met = self.set_of(id, Some(root)) as usize;
-                    let sets = &mut self.cache().sets;
-                    sets[met].parent = root;
-                    sets[root as usize].is_vast |= sets[met].is_vast || flood.seen.len() > MAX_FLOOD;
+                if next.breaches == own.breaches && next.edges[side ^ 2] & own.edges[side] != 0 {
+                    visit(self, (key.to_array(), index));
                 }
             }
         }

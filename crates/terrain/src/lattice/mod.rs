@@ -8,6 +8,7 @@
 
 mod anchors;
 mod cache;
+mod coarse;
 mod connectivity;
 mod nearest;
 mod patch;

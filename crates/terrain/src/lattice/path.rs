@@ -12,6 +12,8 @@ const DETOUR_M: f32 = 24.0;
 /// The spacing of the places at which such a path may be left or joined, and how many are tried for joining it.
 const SAMPLE_M: f32 = 8.0;
 const MAX_SAMPLES: usize = 32;
+/// How many components ahead along a coarse route each short search aims.
+const COMPONENTS_PER_SEARCH: usize = 4;
 /// How many times the distance that a corner may move is halved.
 const BISECTIONS: u32 = 5;
 
@@ -33,14 +35,12 @@ impl Lattice<'_> {
         self.spend(plain.steps);
         let (outcome, points) = match self.first_blocked_m(from, &plain.points) {
             None => (plain.outcome, plain.points),
-            Some(blocked_m) => {
-                let is_on_grid = self.walker.terrain.grid().is_some();
-                let limit = if is_on_grid { max_steps / 4 * 3 } else { max_steps };
-                let found = self.search((from, to), ends, limit);
-                let is_lost = is_on_grid && found.0 == Outcome::Partial;
-                let detour = is_lost.then(|| self.detour(from, &plain.points, blocked_m, max_steps));
-                detour.flatten().unwrap_or(found)
-            }
+            Some(blocked_m) => match self.search((from, to), ends, max_steps / 4 * 3) {
+                (Outcome::Partial, greedy) => (self.follow_coarse_route((from, to), ends, max_steps))
+                    .or_else(|| self.detour(from, &plain.points, blocked_m, max_steps))
+                    .unwrap_or((Outcome::Partial, greedy)),
+                found => found,
+            },
         };
         Path { outcome, points, steps: self.steps.min(max_steps) }
     }
@@ -56,7 +56,34 @@ impl Lattice<'_> {
         })
     }
 
-    /// Part of a path that is too long for a search over patches: as far as a place beyond its first obstacle. The
+    /// Follows the coarse route by short searches, for as long as the steps last.
+    fn follow_coarse_route(
+        &mut self,
+        (from, to): (Vec2, Vec2),
+        (mut start, goal): (IVec2, IVec2),
+        limit: u32,
+    ) -> Option<(Outcome, Vec<Vec2>)> {
+        let route = self.coarse_route(start, goal, limit - limit.saturating_sub(self.steps) / 2)?;
+        let (mut outcome, mut points) = (Outcome::Partial, Vec::new());
+        // Repeated partial paths arrive only if each leaves its first component, so the first search is the shortest.
+        for &end in route.iter().step_by(COMPONENTS_PER_SEARCH).filter(|&&end| end != goal).chain([&goal]) {
+            let at = points.last().copied().unwrap_or(from);
+            let target = if end == goal { to } else { self.raster.position(end) };
+            match self.search((at, target), (start, end), limit) {
+                (Outcome::Partial, _) => break,
+                (Outcome::Complete, more) if end != goal => points.extend(more),
+                (last, more) => {
+                    outcome = last;
+                    points.extend(more);
+                    break;
+                }
+            }
+            start = end;
+        }
+        (!points.is_empty()).then_some((outcome, points))
+    }
+
+    /// Part of a path on a grid that is too long even for a coarse route: as far as a place beyond its first obstacle. The
     /// path among walls leads out of dead ends, which the searched point nearest to the goal may not.
     fn detour(
         &mut self,
@@ -65,6 +92,7 @@ impl Lattice<'_> {
         blocked_m: f32,
         limit: u32,
     ) -> Option<(Outcome, Vec<Vec2>)> {
+        self.walker.terrain.grid()?;
         if blocked_m > DETOUR_M + SAMPLE_M {
             let mut points = prefix(from, plain, blocked_m - DETOUR_M);
             let last = points.pop()?;
@@ -96,7 +124,12 @@ impl Lattice<'_> {
         let mut points = Vec::new();
         let outcome = loop {
             let at = points.last().copied().unwrap_or(from);
+            // A search that ran out of steps has not shown that its obstacle is worth breaking. The obstacle is named
+            // only if the body is there already, and so can get no nearer.
             if let Some(id) = route.reached_breach(self) {
+                if !is_whole && !points.is_empty() {
+                    break Outcome::Partial;
+                }
                 break Outcome::Breach(id);
             }
             if goal.is_some_and(|goal| self.is_clear(at, goal)) {

@@ -12,7 +12,7 @@ use super::patch::{BLOCK_SIDE, Patch};
 use super::tile::{TILE_SIDE, Tile, tile_of};
 use super::{Lattice, PITCH_M, PointBox};
 
-const STEPS_PER_PATCH: u32 = 6;
+const STEPS_PER_PATCH: u32 = 4;
 /// A tile costs this, and a step for each of its patches.
 const STEPS_PER_TILE: u32 = 4;
 /// The limit on a search's patches and tiles together, which holds its memory to about 20 MB.
@@ -239,7 +239,7 @@ impl PatchSearch {
             Some(Some(health)) => f64::from((self.health)(health)) * f64::from(walker.breach_m_per_health),
             Some(None) => f64::INFINITY,
         };
-        unpaid.map(cost_m).fold(0.0, |sum, cost_m| sum + cost_m)
+        unpaid.map(cost_m).sum()
     }
 
     fn offer(&mut self, index: u32, parent: u32, at: IVec2, cost_m: f64) {

@@ -134,3 +134,43 @@ fn a_body_beyond_what_a_field_holds_is_told_so() {
         field_to(CENTRE, 2.0).lead(terrain.walker(0.4), Vec2::splat(40_000.0).extend(0.0), u32::MAX);
     assert!(flow == Flow::TooFar && steps < 1000, "{flow:?} in {steps}");
 }
+
+#[test]
+fn bodies_that_stop_anywhere_and_break_what_they_are_told_to_all_arrive() {
+    let mut broken_count = 0;
+    for mut yard in yards(80) {
+        let (goal, half_m) = (yard.free_point(0.2), yard.random.pick(&[0.0, 1.0, 6.0]));
+        let (mut field, radius_m) = (field_to(goal, half_m), yard.radius_m);
+        for _ in 0..4 {
+            let mut at = yard.free_point(0.2).extend(0.0);
+            let can_reach = yard.terrain.walker(radius_m).with_breach(1.0).can_reach(at, goal.extend(0.0));
+            let last = (0..400).find_map(|_| {
+                match field.lead(yard.terrain.walker(radius_m).with_breach(1.0), at, 2000).0 {
+                    Flow::Pending => {}
+                    Flow::Walk { to, .. } => {
+                        let stop = snapped(at.lerp(to.at, yard.random.pick(&[0.2, 0.7, 1.0])).truncate());
+                        assert!(
+                            yard.gap_m(at.truncate(), stop, |_| true) > (radius_m - 0.15).max(0.0),
+                            "{}",
+                            yard.seed
+                        );
+                        at = stop.extend(0.0);
+                    }
+                    Flow::Strike(id) => {
+                        let obstacle = yard.terrain.obstacle(id).unwrap();
+                        assert!(
+                            obstacle.health.is_some() && obstacle.distance_m(at.truncate()) < radius_m + 0.3
+                        );
+                        yard.remove(id);
+                        broken_count += 1;
+                    }
+                    last => return Some(last),
+                }
+                None
+            });
+            let is_right = last == Some(Flow::Arrived) || !can_reach && last == Some(Flow::Nearest);
+            assert!(is_right, "{}: {last:?} at {at}", yard.seed);
+        }
+    }
+    assert!(broken_count > 20, "{broken_count}");
+}

@@ -264,12 +264,43 @@ fn partial_paths_pass_an_obstacle_in_a_long_winding_corridor() {
     terrain.set_obstacle(fence(1, Vec2::new(100.0, 100.0), Vec2::new(100.0, 102.5), 0.2));
     terrain.set_obstacle(fence(2, Vec2::new(90.0, 101.5), Vec2::new(90.0, 104.0), 0.2));
     let (mut at, to, mut pathfinder) = (Vec2::ONE, Vec2::splat(197.0), Pathfinder::default());
-    for _ in 0..12 {
+    for _ in 0..40 {
         let path = pathfinder.find(&terrain, at, to, 0.4, 16_000);
         assert!(legs(at, &path.points).all(|(from, to)| terrain.can_walk(from, to, 0.4)), "{at}: {path:?}");
         at = *path.points.last().unwrap();
     }
     assert_eq!(at, to);
+}
+
+#[test]
+fn partial_paths_lead_through_a_maze_of_fences() {
+    let wall = |row: u64| {
+        let (x, y) = (if row.is_multiple_of(2) { 0.0 } else { 3.0 }, 4.0 * row as f32);
+        fence(row, Vec2::new(x, y), Vec2::new(x + 77.0, y), 0.2)
+    };
+    let terrain = open_with(80.0, (1..20).map(wall));
+    let (mut at, to, mut pathfinder) = (Vec2::new(40.0, 2.0), Vec2::new(40.0, 78.0), Pathfinder::default());
+    let (mut walked_m, mut search_count) = (0.0, 0);
+    while at != to && search_count < 60 {
+        let path = pathfinder.find(&terrain, at, to, 0.4, 12_000);
+        assert!(legs(at, &path.points).all(|(from, to)| terrain.can_walk(from, to, 0.4)), "{at}: {path:?}");
+        (walked_m, search_count) = (walked_m + length(at, &path.points), search_count + 1);
+        at = *path.points.last().unwrap();
+    }
+    assert!(at == to && search_count > 2 && walked_m < 1.15 * 19.0 * 77.0, "{at} after {walked_m} m");
+}
+
+#[test]
+fn ground_that_is_too_large_to_flood_counts_as_connected_whatever_was_asked_before() {
+    let across = (0..12).map(|it| {
+        fence(1 + it, Vec2::new(600.0, 100.0 * it as f32), Vec2::new(600.0, 100.0 * (it + 1) as f32), 0.2)
+    });
+    let terrain = open_with(1200.0, across.chain(base(100, Vec2::splat(300.0), 200.0, 4, 0.0)));
+    let [inside, west, east] = [300.0, 590.0, 610.0].map(|x| Vec2::new(x, 300.0));
+    for pairs in [[(inside, west, false), (west, east, true)], [(east, west, true), (east, inside, false)]] {
+        let terrain = terrain.clone();
+        assert!(pairs.iter().all(|&(from, to, expected)| terrain.can_reach(from, to, 0.4) == expected));
+    }
 }
 
 #[test]
