@@ -1,10 +1,14 @@
 //! Boxes, and geometry on the ground plane.
 
 use glam::{Vec2, Vec3};
+use smallvec::SmallVec;
 use throng_spatial::MAX_COORDINATE_M;
 
 /// Every stored point lies on a grid this fine, so that the encoding can hold whole numbers and lose nothing.
 pub(crate) const UNITS_PER_METRE: f32 = 1024.0;
+
+/// The corners of a convex polygon.
+pub(crate) type Corners = SmallVec<[Vec3; 6]>;
 
 /// A box whose sides are parallel to the axes.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -88,6 +92,35 @@ pub(crate) fn edges(corners: &[Vec3]) -> impl Iterator<Item = (Vec3, Vec3)> {
 pub(crate) fn signed_area(corners: &[Vec3]) -> f32 {
     let offset = |corner: Vec3| (corner - corners[0]).truncate();
     edges(corners).map(|(start, end)| offset(start).perp_dot(offset(end))).sum::<f32>() / 2.0
+}
+
+pub(crate) fn centre(corners: &[Vec3]) -> Vec3 {
+    corners.iter().sum::<Vec3>() / corners.len() as f32
+}
+
+/// Counts crossings, so that the answer is right even if rounding has left the polygon slightly concave.
+#[inline]
+pub(crate) fn contains(corners: &[Vec3], at: Vec2) -> bool {
+    let crosses = |&(start, end): &(Vec3, Vec3)| {
+        let (start, end) = (start.truncate() - at, end.truncate() - at);
+        (start.y > 0.0) != (end.y > 0.0) && (start.perp_dot(end) > 0.0) == (end.y > 0.0)
+    };
+    edges(corners).filter(crosses).count() % 2 == 1
+}
+
+/// The point of a polygon that is nearest to `at`, seen from above.
+pub(crate) fn nearest_in(corners: &[Vec3], at: Vec2) -> Vec2 {
+    if contains(corners, at) {
+        return at;
+    }
+    let mut best = (f32::INFINITY, corners[0].truncate());
+    for (start, end) in edges(corners) {
+        let point = nearest_on_segment(start.truncate(), end.truncate(), at);
+        if point.distance_squared(at) < best.0 {
+            best = (point.distance_squared(at), point);
+        }
+    }
+    best.1
 }
 
 /// The fraction of the way from `start` to `end` that is nearest to `point`.

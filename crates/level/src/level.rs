@@ -5,6 +5,8 @@ use std::sync::OnceLock;
 
 use glam::Vec3;
 
+use crate::carve::Overlay;
+use crate::carve::view::CarvedMesh;
 use crate::encoding;
 use crate::error::Result;
 use crate::geometry::Box3;
@@ -15,7 +17,7 @@ use crate::query::{Filter, Walker};
 use crate::settings::{BodySize, Door, Link};
 use crate::sight::Sight;
 
-/// A baked level. It never changes, so the state of doors is passed to each query.
+/// A baked level. It never changes, so the state of doors and obstacles is passed to each query.
 pub struct Level {
     pub(crate) description: Description,
     pub(crate) sight: Sight,
@@ -92,15 +94,27 @@ impl Level {
     /// Uses the mesh of the smallest size that is wide enough, or else of the largest size.
     #[inline]
     pub fn walker<'a>(&'a self, radius_m: f32, filter: Filter<'a>) -> Walker<'a> {
+        self.walker_among(Overlay::EMPTY, radius_m, filter)
+    }
+
+    /// As `walker`, for a body that the overlay's obstacles stop.
+    #[inline]
+    pub fn walker_among<'a>(&'a self, overlay: &'a Overlay, radius_m: f32, filter: Filter<'a>) -> Walker<'a> {
         let sizes = self.sizes();
         let size = sizes.iter().position(|size| size.radius_m + 1e-3 >= radius_m).unwrap_or(sizes.len() - 1);
         Walker {
             has_surfaces: !self.description.surfaces.is_empty(),
-            mesh: &self.meshes[size.min(self.meshes.len() - 1)],
+            mesh: CarvedMesh { base: self.mesh(size), carving: overlay.carving(size) },
             ground: (!self.description.is_ready_made).then_some(&self.sight),
             height_m: sizes[size].height_m,
             filter,
+            breach: None,
         }
+    }
+
+    #[inline]
+    pub(crate) fn mesh(&self, size: usize) -> &Mesh {
+        &self.meshes[size.min(self.meshes.len() - 1)]
     }
 
     /// Whether no triangle or shut door is between two points. The result is symmetric.

@@ -4,6 +4,8 @@
 
 #[path = "support/queries.rs"]
 mod queries;
+#[path = "support/obstacles.rs"]
+mod reference;
 
 use std::fs;
 use std::path::PathBuf;
@@ -80,4 +82,18 @@ fn the_mesh_on_real_hills_is_at_the_height_of_the_triangles() {
         }
     }
     assert!(floors > 200_000);
+}
+
+#[test]
+fn queries_among_random_obstacles_agree_with_exact_geometry() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    for (name, level, mut starts) in levels() {
+        println!("{name}");
+        let (walker, mut counts) = (level.walker(0.0, Filter::OPEN), reference::Counts::default());
+        starts.truncate(80);
+        let places: Vec<Vec3> = starts.iter().filter_map(|&at| walker.nearest(at, 1.0)).collect();
+        reference::check(reference::Scene::new(&level, Filter::OPEN), &places, &mut rng, 8, &mut counts);
+        assert!(counts.reached + counts.sealed > 5, "{name}: {counts:?}");
+        println!("{counts:?}");
+    }
 }

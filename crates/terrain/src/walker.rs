@@ -7,7 +7,7 @@ use throng_level::Filter;
 use throng_spatial::{Area, Vec2, Vec3};
 
 use crate::level::{LevelState, is_straight_cheap, walk_from_beside};
-use crate::{Outcome, Path, Pathfinder, Terrain};
+use crate::{Path, Pathfinder, Terrain};
 
 /// A body of one size on a terrain, with the surfaces and links that the body may use.
 #[derive(Clone, Copy)]
@@ -236,13 +236,8 @@ impl<'a> Walker<'a> {
 
 /// A level marks the corner at which a link starts, and a [`Corner`] the corner at which it ends.
 fn from_level_path(path: throng_level::Path) -> Path<Corner> {
-    let outcome = match path.outcome {
-        throng_level::Outcome::Complete => Outcome::Complete,
-        throng_level::Outcome::Partial => Outcome::Partial,
-        throng_level::Outcome::None => Outcome::None,
-    };
     let links = std::iter::once(None).chain(path.corners.iter().map(|corner| corner.link));
     let points =
         path.corners.iter().zip(links).map(|(corner, link)| Corner { at: corner.at, link }).collect();
-    Path { outcome, points, steps: path.steps }
+    Path { outcome: path.outcome, points, steps: path.steps }
 }

@@ -2,10 +2,10 @@
 
 use glam::Vec3;
 
+use crate::blocking::blocked_heights;
 use crate::error::{Result, ensure};
 use crate::geometry::{Box3, edges, quantized};
 use crate::limits::{MAX_OVERLAPPING_DOORS, MAX_POLYGONS};
-use crate::mesh::SAME_FLOOR_M;
 use crate::mesh::index::BoxIndex;
 use crate::mesh::outline::{MAX_CORNERS, Outline, Outlines};
 use crate::settings::Settings;
@@ -84,10 +84,8 @@ pub(super) fn mark_boxes(outlines: &mut Outlines, settings: &Settings, radius_m:
 /// The box in which a body's feet cannot be while the door is shut. It leaves out a floor on top of the door.
 fn blocked_by(door: Box3, radius_m: f32) -> Box3 {
     let Box3 { min, max } = door.grown(radius_m.max(2.0 * ON_SIDE_M), 0.0);
-    Box3 {
-        min: min.with_z(min.z - SAME_FLOOR_M),
-        max: max.with_z((max.z - HEIGHT_MARGIN_M).max(min.z + HEIGHT_MARGIN_M)),
-    }
+    let heights = blocked_heights(min.z, max.z);
+    Box3 { min: min.with_z(*heights.start()), max: max.with_z(*heights.end()) }
 }
 
 /// The part of a polygon that is inside a box, if any, and the parts that are outside.

@@ -10,8 +10,8 @@ use glam::{Vec2, Vec3};
 use self::index::BoxIndex;
 use self::outline::{Outline, Outlines};
 use self::zones::Zones;
+use crate::carve::view::CarvedMesh;
 use crate::error::{Result, ensure};
-use crate::geometry::Box3;
 use crate::limits::MAX_POLYGONS;
 use crate::settings::Link;
 
@@ -23,6 +23,7 @@ pub(crate) struct Mesh {
     pub outlines: Outlines,
     pub index: BoxIndex,
     portals: Groups<Portal>,
+    arrivals: Groups<Portal>,
     pub zones: Zones,
     /// The links that have an end too far from this mesh.
     pub loose_links: Vec<usize>,
@@ -60,21 +61,27 @@ impl Mesh {
         );
         let index = BoxIndex::new(outlines.bounds());
         let mut portals = join::portals(&outlines, &index)?;
-        let (no_portals, zones) = (Groups::default(), Zones::default());
-        let mut mesh = Mesh { outlines, index, portals: no_portals, zones, loose_links: Vec::new() };
+        let (no_portals, arrivals, zones) = (Groups::default(), Groups::default(), Zones::default());
+        let mut mesh =
+            Mesh { outlines, index, portals: no_portals, arrivals, zones, loose_links: Vec::new() };
+        let mut arrivals = Vec::new();
         for (number, link) in links.iter().enumerate() {
+            let whole = CarvedMesh { base: &mesh, carving: None };
             let ends =
-                [link.from, link.to].map(|end| mesh.nearest(end, LINK_REACH_M, LINK_REACH_M, |_| true));
+                [link.from, link.to].map(|end| whole.nearest(end, LINK_REACH_M, LINK_REACH_M, |_| true));
             let [Some(from), Some(to)] = ends else {
                 mesh.loose_links.push(number);
                 continue;
             };
             let crossing = Crossing::Link(number as u16);
             for (from, to) in [(from, to), (to, from)].into_iter().take(1 + usize::from(link.both_ways)) {
-                portals.push((from.polygon, Portal { to: to.polygon, start: from.at, end: to.at, crossing }));
+                let portal = Portal { to: to.polygon, start: from.at, end: to.at, crossing };
+                portals.push((from.polygon, portal));
+                arrivals.push((to.polygon, Portal { to: from.polygon, ..portal }));
             }
         }
         mesh.portals = Groups::new(count, &portals);
+        mesh.arrivals = Groups::new(count, &arrivals);
         mesh.zones = Zones::new(&mesh.outlines.polygons, &portals);
         Ok(mesh)
     }
@@ -89,48 +96,17 @@ impl Mesh {
         self.portals.get(polygon)
     }
 
+    /// The links that end on a polygon. The `to` of each is the polygon that the link starts on.
+    pub fn arrivals(&self, polygon: u32) -> &[Portal] {
+        self.arrivals.get(polygon)
+    }
+
     #[inline]
     pub fn point(&self, polygon: u32, at: Vec2) -> MeshPoint {
         MeshPoint { polygon, at: at.extend(self.outlines.height(self.outline(polygon), at)) }
     }
-
-    /// The nearest point of an accepted polygon, within a cylinder around `at`.
-    pub fn nearest(
-        &self,
-        at: Vec3,
-        across_m: f32,
-        up_and_down_m: f32,
-        mut accepts: impl FnMut(u32) -> bool,
-    ) -> Option<MeshPoint> {
-        let (flat, only_at) = (at.truncate(), Box3 { min: at, max: at });
-        let mut best: Option<MeshPoint> = None;
-        // Most points stand on a polygon, which is quicker to find.
-        self.index.each_overlapping(only_at.grown(0.0, STANDING_M), |polygon| {
-            if best.is_none() && self.outline(polygon).contains(flat) {
-                let point = self.point(polygon, flat);
-                best = ((point.at.z - at.z).abs() <= STANDING_M && accepts(polygon)).then_some(point);
-            }
-        });
-        if best.is_some() {
-            return best;
-        }
-        let mut least = f32::INFINITY;
-        self.index.each_overlapping(only_at.grown(across_m, up_and_down_m), |polygon| {
-            let nearest = self.outline(polygon).nearest(flat);
-            if nearest.distance_squared(flat) <= least.min(across_m * across_m) {
-                let point = self.point(polygon, nearest);
-                let distance = separation_squared(at, point.at);
-                if distance < least && (point.at.z - at.z).abs() <= up_and_down_m && accepts(polygon) {
-                    (least, best) = (distance, Some(point));
-                }
-            }
-        });
-        best
-    }
 }
 
-/// A point this far above or below a polygon stands on it. No two floors are so close.
-const STANDING_M: f32 = 0.25;
 /// Heights this near each other are on the same floor.
 pub(crate) const SAME_FLOOR_M: f32 = 1.0;
 

@@ -3,7 +3,7 @@
 use glam::{Vec2, Vec3};
 use smallvec::SmallVec;
 
-use crate::geometry::{Box3, edges, nearest_fraction, nearest_on_segment, signed_area};
+use crate::geometry::{Box3, Corners, centre, edges, nearest_fraction, signed_area};
 
 /// Recast makes up to six corners, and cutting by boxes adds a few.
 pub(crate) const MAX_CORNERS: usize = 16;
@@ -21,7 +21,7 @@ pub(crate) struct Outlines {
 /// A convex polygon with a `signed_area` that is not negative.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Outline {
-    pub corners: SmallVec<[Vec3; 6]>,
+    pub corners: Corners,
     /// Bit `i` is set if edge `i` must not be joined to another polygon.
     pub walls: u16,
     /// An index into `Outlines::grounds`, unless the polygon is flat.
@@ -89,32 +89,7 @@ impl Outline {
     }
 
     pub fn centre(&self) -> Vec3 {
-        self.corners.iter().sum::<Vec3>() / self.corners.len() as f32
-    }
-
-    /// Counts crossings, so that the answer is right even if rounding has left the polygon slightly concave.
-    #[inline]
-    pub fn contains(&self, at: Vec2) -> bool {
-        let crosses = |&(start, end): &(Vec3, Vec3)| {
-            let (start, end) = (start.truncate() - at, end.truncate() - at);
-            (start.y > 0.0) != (end.y > 0.0) && (start.perp_dot(end) > 0.0) == (end.y > 0.0)
-        };
-        edges(&self.corners).filter(crosses).count() % 2 == 1
-    }
-
-    /// The point of the polygon that is nearest to `at`, seen from above.
-    pub fn nearest(&self, at: Vec2) -> Vec2 {
-        if self.contains(at) {
-            return at;
-        }
-        let mut best = (f32::INFINITY, self.corners[0].truncate());
-        for (start, end) in edges(&self.corners) {
-            let point = nearest_on_segment(start.truncate(), end.truncate(), at);
-            if point.distance_squared(at) < best.0 {
-                best = (point.distance_squared(at), point);
-            }
-        }
-        best.1
+        centre(&self.corners)
     }
 
     fn is_flat(&self, ground: &Ground) -> bool {

@@ -10,10 +10,8 @@ use crate::geometry::signed_area;
 pub(crate) struct Zones {
     of_polygon: Vec<u32>,
     zones: Vec<Zone>,
-    /// The ways out of each zone.
-    pub exits: Groups<Passage>,
-    /// The ways into each zone.
-    pub entrances: Groups<Passage>,
+    /// The ways out of each zone, and the ways into each, with their numbers of portals.
+    pub passages: [Groups<(Passage, u32)>; 2],
     pub island_count: usize,
 }
 
@@ -22,6 +20,7 @@ pub(crate) struct Zones {
 pub(crate) struct Zone {
     /// The zone's first polygon.
     pub polygon: u32,
+    pub polygon_count: u32,
     /// Equal for zones that walking joins when every door is open.
     pub walking_group: u32,
     /// Equal for zones that walking and links join, in either direction. The largest island is 0.
@@ -49,16 +48,19 @@ impl Zones {
         };
         let mut exits: Vec<_> = portals.iter().map(passage).filter(|(from, to)| *from != to.zone).collect();
         exits.sort_unstable();
-        exits.dedup();
-        let entrances: Vec<_> = exits.iter().map(|&(zone, to)| (to.zone, Passage { zone, ..to })).collect();
+        let exits: Vec<_> =
+            exits.chunk_by(|a, b| a == b).map(|it| (it[0].0, (it[0].1, it.len() as u32))).collect();
+        let entrances: Vec<_> =
+            exits.iter().map(|&(zone, (to, count))| (to.zone, (Passage { zone, ..to }, count))).collect();
 
         let joined = |with_links: bool| {
-            let used = exits.iter().filter(|(_, to)| with_links || !to.is_link);
-            components(firsts.len(), used.map(|(from, to)| (*from, to.zone)))
+            let used = exits.iter().filter(|(_, (to, _))| with_links || !to.is_link);
+            components(firsts.len(), used.map(|(from, (to, _))| (*from, to.zone)))
         };
         let ((walking_groups, _), (islands, island_firsts)) = (joined(false), joined(true));
-        let mut areas = vec![0.0; island_firsts.len()];
+        let (mut areas, mut polygon_counts) = (vec![0.0; island_firsts.len()], vec![0; firsts.len()]);
         for (outline, &zone) in polygons.iter().zip(&of_polygon) {
+            polygon_counts[zone as usize] += 1;
             areas[islands[zone as usize] as usize] += f64::from(signed_area(&outline.corners));
         }
         let mut by_area: Vec<usize> = (0..areas.len()).collect();
@@ -68,13 +70,13 @@ impl Zones {
 
         let zone = |at: usize| Zone {
             polygon: firsts[at],
+            polygon_count: polygon_counts[at],
             walking_group: walking_groups[at],
             island: ranks[islands[at] as usize],
         };
         Zones {
             zones: (0..firsts.len()).map(zone).collect(),
-            exits: Groups::new(firsts.len(), &exits),
-            entrances: Groups::new(firsts.len(), &entrances),
+            passages: [exits, entrances].map(|passages| Groups::new(firsts.len(), &passages)),
             island_count: areas.len(),
             of_polygon,
         }
@@ -88,6 +90,10 @@ impl Zones {
     #[inline]
     pub fn get(&self, zone: u32) -> Zone {
         self.zones[zone as usize]
+    }
+
+    pub fn count(&self) -> u32 {
+        self.zones.len() as u32
     }
 
     pub fn island_of(&self, polygon: u32) -> usize {

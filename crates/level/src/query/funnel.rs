@@ -53,7 +53,7 @@ fn next_corner(apex: Vec3, corridor: &[(u32, Portal)], end: Vec3) -> Option<(usi
     let holds_apex = |portal: &Portal| {
         let [start, end] = [portal.start, portal.end].map(|point| (point - apex).truncate());
         start.perp_dot(end) * start.perp_dot(end) <= 4e-6 * start.distance_squared(end)
-            && start.dot(end) <= 1e-6
+            && (start.dot(end) <= 1e-6 || start.length_squared().min(end.length_squared()) <= 4e-6)
     };
     let first = corridor.iter().position(|(_, portal)| !holds_apex(portal))?;
     let (mut right, mut left) = ((first, corridor[first].1.start), (first, corridor[first].1.end));

@@ -1,22 +1,30 @@
 //! Pathfinding: a search among polygons, whose result is then pulled tight.
 
 use glam::Vec3;
+use smallvec::smallvec;
 
 use super::funnel::{self, Corner, Turn};
-use super::search::Search;
+use super::outward::{OutwardSearch, nearest_on};
+use super::search::{Found, Search};
 use super::walk::Line;
 use super::walker::Walker;
-use crate::mesh::{Portal, SAME_FLOOR_M};
+use crate::mesh::{MeshPoint, Portal, SAME_FLOOR_M};
 
 /// A shortcut keeps this close to the mesh, which leaves the rest of a walk's tolerance for rounding the corners.
 const SHORTCUT_TOLERANCE_M: f32 = 0.005;
 
+/// How a search for a path ended, on any kind of terrain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
-    /// The path ends at the goal, or at the nearest point of the mesh to the goal.
+    /// The path ends at the goal, or at the nearest point to the goal where the body fits. On a grid, a search that
+    /// used over half of its steps follows a coarse route, which may be much longer than the shortest.
     Complete,
-    /// The steps ran out. The path leads to the searched point that is nearest to the goal, which may be in a dead end.
+    /// The steps ran out, and the path leads part of the way. On a level it leads to the searched point that is
+    /// nearest to the goal, which may be in a dead end. On a grid a new search from its end continues towards the goal,
+    /// but with fewer than 1,000 steps per search, or in a vast maze, repeated searches may never arrive.
     Partial,
+    /// The way leads through the obstacle with this id. The path ends where the body can stand to strike it.
+    Breach(u64),
     /// No path exists. Detecting this uses no steps.
     None,
 }
@@ -45,9 +53,12 @@ impl Pathfinder {
         else {
             return Path { outcome: Outcome::None, corners: Vec::new(), steps: 0 };
         };
-        let found = self.search.run(walker, start, goal, max_steps, &mut self.corridor);
-        funnel::pull(start, &self.corridor, found.end, &mut self.turns);
-        let mut steps = found.steps;
+        let Found { mut end, is_complete, mut steps } = self.find_corridor(walker, start, goal, max_steps);
+        let mut outcome = if is_complete { Outcome::Complete } else { Outcome::Partial };
+        if let Some((obstacle, stand)) = walker.breach.and_then(|_| self.stop_at_obstacle(walker, start)) {
+            (outcome, end) = (Outcome::Breach(obstacle), stand);
+        }
+        funnel::pull(start, &self.corridor, end, &mut self.turns);
         let mut corners = Vec::with_capacity(self.turns.len() - 1);
         let mut last = self.turns[0];
         for &[turn, next] in self.turns[1..].array_windows() {
@@ -61,8 +72,41 @@ impl Pathfinder {
             corners.push(Corner { at: turn.point.at, link: turn.link });
             last = turn;
         }
-        corners.push(Corner { at: walker.on_ground(found.end), link: None });
-        Path { outcome: if found.is_complete { Outcome::Complete } else { Outcome::Partial }, corners, steps }
+        corners.push(Corner { at: walker.on_ground(end), link: None });
+        Path { outcome, corners, steps }
+    }
+
+    #[inline]
+    fn find_corridor(&mut self, walker: Walker, start: MeshPoint, goal: MeshPoint, max_steps: u32) -> Found {
+        let mut steps = 0;
+        // A search from outside a sealed base would try every detour that is cheaper than a wall, however far it
+        // leads. A search from inside soon has only the walls left.
+        if walker.breach.is_some()
+            && walker.allows(start.polygon)
+            && !walker.with_breach(None).connects(start.polygon, goal.polygon)
+        {
+            let mut search =
+                OutwardSearch::new(walker, vec![(goal.polygon, smallvec![goal.at])], Some(start.at));
+            steps = search.run(walker, &[start.polygon], max_steps / 2);
+            if let Some(first) = search.settled(walker, start.polygon) {
+                let nodes = search.way(first).map(|index| search.node(index));
+                self.corridor.clear();
+                self.corridor.extend(nodes.filter_map(|node| Some((node.polygon, node.exit?.portal))));
+                return Found { end: goal, is_complete: true, steps };
+            }
+        }
+        let found = self.search.run(walker, start, goal, max_steps - steps, &mut self.corridor);
+        Found { steps: steps + found.steps, ..found }
+    }
+
+    /// Ends the corridor before its first obstacle. Returns that obstacle, and where to stand to strike it.
+    fn stop_at_obstacle(&mut self, walker: Walker, start: MeshPoint) -> Option<(u64, MeshPoint)> {
+        let entered = |&(from, portal): &(u32, Portal)| walker.obstacle_entered(from, portal.to);
+        let (index, obstacle) =
+            self.corridor.iter().enumerate().find_map(|(index, it)| Some((index, entered(it)?)))?;
+        let (polygon, portal) = self.corridor[index];
+        self.corridor.truncate(index);
+        Some((obstacle, MeshPoint { polygon, at: nearest_on(&portal, start.at) }))
     }
 }
 
@@ -84,7 +128,7 @@ fn shortcut(walker: Walker, from: Turn, turn: Turn, to: Turn) -> (bool, u32) {
 
 /// A quick test that is true for most corners which go round an obstacle.
 fn is_at_a_wall(walker: Walker, turn: Turn) -> bool {
-    let outline = walker.mesh.outline(turn.point.polygon);
+    let outline = walker.mesh.base_outline(turn.point.polygon);
     let count = outline.corners.len();
     let corner = outline.corners.iter().position(|&corner| corner == turn.point.at);
     corner.is_some_and(|corner| outline.is_wall(corner) || outline.is_wall((corner + count - 1) % count))

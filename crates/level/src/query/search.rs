@@ -5,6 +5,7 @@ use std::collections::BinaryHeap;
 
 use glam::Vec3;
 
+use super::breach::{BreachList, Breaches};
 use super::walker::Walker;
 use crate::mesh::{Crossing, MeshPoint, Portal};
 
@@ -18,6 +19,7 @@ pub(super) struct Search {
     slots: Vec<u32>,
     /// The bits of a node's estimate, and then the node's index.
     open: BinaryHeap<Reverse<u64>>,
+    breaches: Breaches,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -30,6 +32,7 @@ struct Node {
     parent: u32,
     /// Which of the parent's portals leads here.
     portal: u32,
+    paid: BreachList,
     is_closed: bool,
 }
 
@@ -50,15 +53,24 @@ impl Search {
         max_steps: u32,
         corridor: &mut Vec<(u32, Portal)>,
     ) -> Found {
-        let polygon_count = walker.mesh.outlines.polygons.len();
-        if self.slots.len() < polygon_count {
-            self.slots = vec![0; polygon_count];
+        if self.slots.len() < walker.mesh.polygon_limit() {
+            self.slots.resize(walker.mesh.polygon_limit(), 0);
         }
         self.nodes.clear();
         self.open.clear();
-        let (polygon, at) = (start.polygon, start.at);
-        self.offer(Node { polygon, at, cost: 0.0, estimate: 0.0, parent: 0, portal: 0, is_closed: false });
-        let least_cost = GREED * walker.filter.costs.iter().copied().fold(1.0, f32::min).max(0.0);
+        self.breaches.clear();
+        let (polygon, at, paid) = (start.polygon, start.at, BreachList::default());
+        self.offer(Node {
+            polygon,
+            at,
+            cost: 0.0,
+            estimate: 0.0,
+            parent: 0,
+            portal: 0,
+            paid,
+            is_closed: false,
+        });
+        let least_cost = GREED * walker.least_cost();
         let (mut nearest, mut steps) = ((f32::INFINITY, 0), 0);
         while let Some(Reverse(key)) = self.open.pop() {
             let index = key as u32;
@@ -94,7 +106,7 @@ impl Search {
         }
         corridor.reverse();
         let is_complete = last.polygon == goal.polygon;
-        let nearest = || walker.mesh.outline(last.polygon).nearest(goal.at.truncate());
+        let nearest = || walker.mesh.nearest_in(last.polygon, goal.at.truncate());
         let end = if is_complete { goal } else { walker.mesh.point(last.polygon, nearest()) };
         Found { end, is_complete, steps }
     }
@@ -105,7 +117,7 @@ impl Search {
         let cost_per_m = walker.cost(node.polygon);
         for (number, portal) in (0..).zip(walker.mesh.portals(node.polygon)) {
             if self.find(portal.to).is_some_and(|known| self.nodes[known].is_closed)
-                || !walker.may_enter(node.polygon, portal.to)
+                || !walker.may_pass(node.polygon, portal)
             {
                 continue;
             }
@@ -117,12 +129,10 @@ impl Search {
                     };
                     (at, at, 0.0)
                 }
-                Crossing::Link(_) if walker.filter.links => {
-                    (portal.start, portal.end, portal.start.distance(portal.end))
-                }
-                Crossing::Link(_) => continue,
+                Crossing::Link(_) => (portal.start, portal.end, portal.start.distance(portal.end)),
             };
-            let cost = node.cost + node.at.distance(leave) * cost_per_m + link_m;
+            let (breach_cost, paid) = self.breaches.pay(walker, node.paid, node.polygon, portal.to);
+            let cost = node.cost + node.at.distance(leave) * cost_per_m + link_m + breach_cost;
             let remaining_cost = if portal.to == goal.polygon { walker.cost(portal.to) } else { least_cost };
             let estimate = cost + at.distance(goal.at) * remaining_cost;
             self.offer(Node {
@@ -132,6 +142,7 @@ impl Search {
                 estimate,
                 parent,
                 portal: number,
+                paid,
                 is_closed: false,
             });
         }

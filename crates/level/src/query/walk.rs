@@ -96,7 +96,7 @@ impl Walker<'_> {
         let walked_m = line.from.distance(end.at.truncate());
         let extra_cost = |&polygon: &u32| {
             let extra = Some(self.cost(polygon) - 1.0).filter(|&extra| extra != 0.0)?;
-            let (enter, leave) = line.span(&self.mesh.outline(polygon).corners)?;
+            let (enter, leave) = line.span(self.mesh.corners(polygon))?;
             Some(extra * (leave.min(walked_m) - enter.max(0.0)).max(0.0))
         };
         let cost = (walked_m + flood.polygons.iter().filter_map(extra_cost).sum::<f32>()).max(0.0);
@@ -117,13 +117,13 @@ impl Walker<'_> {
     pub fn slide(self, from: Vec3, towards: Vec2) -> Vec3 {
         let Some(start) = self.walk_start(from, towards) else { return from };
         let mut polygon = self.step(start, towards).0.polygon;
-        let mut at = self.mesh.outline(polygon).nearest(towards);
+        let mut at = self.mesh.nearest_in(polygon, towards);
         for _ in 0..MAX_SLIDE_POLYGONS {
             if at == towards {
                 break;
             }
             let touching = self.flood(polygon, Line::new(at, at, 0.01)).polygons;
-            let ends = touching.into_iter().map(|next| (next, self.mesh.outline(next).nearest(towards)));
+            let ends = touching.into_iter().map(|next| (next, self.mesh.nearest_in(next, towards)));
             match ends.min_by(|a, b| a.1.distance_squared(towards).total_cmp(&b.1.distance_squared(towards)))
             {
                 Some(next) if next.1.distance_squared(towards) < at.distance_squared(towards) => {
@@ -165,7 +165,7 @@ impl Walker<'_> {
     }
 
     /// Keeps a start that is within the tolerance where it is, so that the line tested is the line walked.
-    fn walk_start(self, from: Vec3, towards: Vec2) -> Option<MeshPoint> {
+    pub(super) fn walk_start(self, from: Vec3, towards: Vec2) -> Option<MeshPoint> {
         let start = self.start(from).filter(|_| towards.length_squared().is_finite())?;
         let is_near = start.at.truncate().distance_squared(from.truncate()) <= TOLERANCE_M * TOLERANCE_M;
         Some(if is_near { MeshPoint { at: from.with_z(start.at.z), ..start } } else { start })
@@ -184,9 +184,9 @@ impl Walker<'_> {
         let (mut next, mut near_end) = (0, None);
         while let Some(&polygon) = polygons.get(next).filter(|_| next < MAX_POLYGONS) {
             next += 1;
-            let bounds = self.mesh.index.bounds(polygon);
+            let bounds = self.mesh.base_bounds(polygon);
             if bounds.grown(line.tolerance_m, 0.0).contains(line.to.extend(bounds.min.z)) {
-                let off_m = self.mesh.outline(polygon).nearest(line.to).distance(line.to);
+                let off_m = self.mesh.nearest_in(polygon, line.to).distance(line.to);
                 if off_m == 0.0 && line.length_m > 0.0 {
                     return Flood { polygons, arrival: Some(polygon) };
                 }
@@ -214,7 +214,7 @@ impl Walker<'_> {
         }
         let mut best = (0.0, flood.polygons[0], line.from);
         for &polygon in &flood.polygons {
-            let corners = &self.mesh.outline(polygon).corners;
+            let corners = self.mesh.corners(polygon);
             if let Some((_, leave)) =
                 line.span(corners).filter(|span| span.1 >= best.0 && span.1 <= line.length_m)
             {

@@ -2,8 +2,10 @@
 
 use glam::Vec3;
 
-use crate::geometry::Box3;
-use crate::mesh::{Mesh, MeshPoint, SAME_FLOOR_M};
+use crate::blocking::Blocker;
+use crate::carve::view::{CarvedMesh, ZoneGraph};
+use crate::geometry::{Box3, nearest_in};
+use crate::mesh::{Crossing, MeshPoint, Portal, SAME_FLOOR_M};
 use crate::sight::Sight;
 
 /// How far a straight walk may stray off the mesh, so that points which are rounded to the NPCs' grid still work.
@@ -30,28 +32,37 @@ impl Filter<'_> {
     pub const OPEN: Filter<'static> = Filter { shut: &[], costs: &[], links: true };
 }
 
+/// The cost in metres of breaking the obstacle with an id. It must be infinite exactly if the obstacle has no health.
+pub type BreachCosts<'a> = &'a (dyn Fn(u64) -> f32 + Sync);
+
 /// Answers questions for one size of body and one filter.
 ///
 /// The start of a query is first moved to the nearest point of the mesh, within 0.5 m to the side and 1 m up or down. A
-/// body that starts in a shut door or on a forbidden surface may walk out of it.
+/// body that starts in a shut door, in an obstacle or on a forbidden surface may walk out of it.
 #[derive(Clone, Copy)]
 pub struct Walker<'a> {
-    pub(crate) mesh: &'a Mesh,
+    pub(crate) mesh: CarvedMesh<'a>,
     /// The triangles that give exact heights, unless the mesh is ready-made.
     pub(crate) ground: Option<&'a Sight>,
     pub(crate) height_m: f32,
     pub(crate) has_surfaces: bool,
     pub(crate) filter: Filter<'a>,
+    pub(crate) breach: Option<BreachCosts<'a>>,
 }
 
-impl Walker<'_> {
-    /// The point of the highest floor that is at most 1 m above `at`. Ignores the filter.
+impl<'a> Walker<'a> {
+    /// With costs, searches and reachability pass the obstacles that have health. Straight walks never do.
+    pub fn with_breach(self, breach: Option<BreachCosts<'a>>) -> Walker<'a> {
+        Walker { breach, ..self }
+    }
+
+    /// The point of the highest floor that is at most 1 m above `at`. Ignores the filter and obstacles.
     pub fn floor(self, at: Vec3) -> Option<Vec3> {
         let (flat, top) = (at.truncate(), at.z + SAME_FLOOR_M);
         let column = Box3 { min: at.with_z(f32::NEG_INFINITY), max: at.with_z(top) };
         let mut best: Option<(f32, MeshPoint)> = None;
-        self.mesh.index.each_overlapping(column.grown(STANDING_TOLERANCE_M, 0.0), |polygon| {
-            let off_m = self.mesh.outline(polygon).nearest(flat).distance(flat);
+        self.mesh.base.index.each_overlapping(column.grown(STANDING_TOLERANCE_M, 0.0), |polygon| {
+            let off_m = nearest_in(&self.mesh.base.outline(polygon).corners, flat).distance(flat);
             if off_m <= STANDING_TOLERANCE_M {
                 let point = self.mesh.point(polygon, flat);
                 // On one floor, the polygon under the point wins over a higher polygon beside it.
@@ -69,7 +80,7 @@ impl Walker<'_> {
         self.mesh.nearest(at, STANDING_TOLERANCE_M, SAME_FLOOR_M, |polygon| self.allows(polygon)).is_some()
     }
 
-    /// Prefers an allowed polygon, so that rounding a position into a shut door does not let the body through.
+    /// Prefers an allowed polygon, so that rounding a position into a shut door or an obstacle does not let the body through.
     pub(super) fn start(self, at: Vec3) -> Option<MeshPoint> {
         self.goal(at).or_else(|| self.locate(at))
     }
@@ -87,22 +98,60 @@ impl Walker<'_> {
         self.ground.map_or(point.at, |ground| ground.settle(point.at, self.height_m))
     }
 
+    /// The shut doors and the obstacles that keep bodies off a polygon.
     #[inline]
-    pub(super) fn allows(self, polygon: u32) -> bool {
-        let outline = self.mesh.outline(polygon);
-        !outline.doors.iter().any(|&door| self.is_shut(door))
-            && self.surface_cost(outline.surface).is_finite()
+    fn blockers(self, polygon: u32) -> impl Iterator<Item = Blocker> {
+        let shut = self.filter.shut;
+        let doors = self.mesh.base_outline(polygon).doors.iter().copied();
+        let doors = doors.filter(move |&door| shut.get(usize::from(door)) == Some(&true)).map(Blocker::Door);
+        doors.chain(self.mesh.obstacles(polygon).iter().copied().map(Blocker::Obstacle))
     }
 
-    /// Whether a body on the polygon `from` may move to the polygon `to`.
+    /// The blockers that a move between polygons runs into. A body is not stopped by a blocker that it is already in.
+    #[inline]
+    pub(super) fn entered(self, from: u32, to: u32) -> impl Iterator<Item = Blocker> {
+        self.blockers(to).filter(move |&blocker| self.blockers(from).all(|own| own != blocker))
+    }
+
+    /// The first obstacle that a move between polygons runs into.
+    pub(super) fn obstacle_entered(self, from: u32, to: u32) -> Option<u64> {
+        self.entered(from, to).find_map(|blocker| match blocker {
+            Blocker::Obstacle(id) => Some(id),
+            Blocker::Door(_) => None,
+        })
+    }
+
+    #[inline]
+    fn allows_all(self) -> bool {
+        self.filter.shut.is_empty() && self.filter.costs.is_empty() && self.mesh.carving.is_none()
+    }
+
+    #[inline]
+    pub(super) fn allows(self, polygon: u32) -> bool {
+        self.allows_all()
+            || (self.blockers(polygon).next().is_none()
+                && self.surface_cost(self.mesh.base_outline(polygon).surface).is_finite())
+    }
+
+    /// Whether a body on the polygon `from` may walk onto the polygon `to`.
     #[inline]
     pub(super) fn may_enter(self, from: u32, to: u32) -> bool {
-        if self.filter.shut.is_empty() && self.filter.costs.is_empty() {
-            return true;
-        }
-        let (from, to) = (self.mesh.outline(from), self.mesh.outline(to));
-        to.doors.iter().all(|&door| !self.is_shut(door) || from.doors.contains(&door))
-            && (to.surface == from.surface || self.surface_cost(to.surface).is_finite())
+        self.allows_all() || (self.entered(from, to).next().is_none() && self.may_use_surface(from, to))
+    }
+
+    /// Whether a search may take a portal out of the polygon `from`. Unlike a walk, a search uses links and breaches.
+    #[inline]
+    pub(super) fn may_pass(self, from: u32, portal: &Portal) -> bool {
+        let can_break = |blocker| self.breach_cost(blocker).is_finite();
+        (portal.crossing == Crossing::Edge || (self.filter.links && self.mesh.can_land_on(portal.to)))
+            && (self.allows_all()
+                || (self.entered(from, portal.to).all(can_break) && self.may_use_surface(from, portal.to)))
+    }
+
+    #[inline]
+    fn may_use_surface(self, from: u32, to: u32) -> bool {
+        let surface = self.mesh.base_outline(to).surface;
+        self.surface_cost(surface).is_finite() || surface == self.mesh.base_outline(from).surface
     }
 
     /// The cost of a metre on the polygon.
@@ -111,13 +160,26 @@ impl Walker<'_> {
         if self.filter.costs.is_empty() {
             return 1.0;
         }
-        let cost = self.surface_cost(self.mesh.outline(polygon).surface);
+        let cost = self.surface_cost(self.mesh.base_outline(polygon).surface);
         if cost.is_finite() { cost } else { ESCAPE_COST }
     }
 
+    /// The cost of a metre on the cheapest surface.
+    pub(super) fn least_cost(self) -> f32 {
+        self.filter.costs.iter().copied().fold(1.0, f32::min).max(0.0)
+    }
+
+    /// Infinite if the body cannot break the blocker.
+    pub(super) fn breach_cost(self, blocker: Blocker) -> f32 {
+        match (blocker, self.breach) {
+            (Blocker::Obstacle(id), Some(costs)) => costs(id),
+            _ => f32::INFINITY,
+        }
+    }
+
     #[inline]
-    fn is_shut(self, door: u16) -> bool {
-        self.filter.shut.get(usize::from(door)) == Some(&true)
+    pub(super) fn zones(self) -> ZoneGraph<'a> {
+        self.mesh.zones(self.breach.is_some())
     }
 
     #[inline]

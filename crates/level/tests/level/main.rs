@@ -5,8 +5,11 @@ mod detour;
 mod doors;
 mod files;
 mod fit;
+mod obstacles;
 mod paths;
 mod ready_made;
+#[path = "../support/obstacles.rs"]
+mod reference;
 mod sight;
 mod support;
 mod walking;

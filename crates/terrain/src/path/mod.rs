@@ -9,6 +9,7 @@ mod string_pull;
 use std::cmp::Reverse;
 
 use glam::IVec2;
+pub use throng_level::Outcome;
 use throng_spatial::Vec2;
 
 use self::budget::Budget;
@@ -21,21 +22,6 @@ use crate::{Terrain, Walker};
 
 /// How many areas ahead along a coarse route each short search aims.
 const AREAS_PER_LEG: usize = 4;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
-    /// The path ends at the goal, or at the nearest point to the goal where the agent fits. If the search used over
-    /// half of its steps, the path follows a coarse route and may be much longer than the shortest.
-    Complete,
-    /// The steps ran out. The path leads part of the way, and a new search from its end continues towards the goal.
-    /// With fewer than 1,000 steps per search, or in a vast maze, repeated searches may never arrive.
-    Partial,
-    /// The cheapest way goes through this obstacle, and the path ends within 0.25 m of touching it. Search again when
-    /// it has fallen.
-    Breach(u64),
-    /// No path exists. Detecting this uses no steps.
-    None,
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Path<Point = Vec2> {
