@@ -64,7 +64,7 @@ pub(crate) fn query(level: &Level) {
             assert!(
                 path.corners.iter().map(|corner| corner.at).chain(ends).chain(found).all(Vec3::is_finite)
             );
-            assert_eq!(level.sees(from, to, filter.shut), level.sees(to, from, filter.shut));
+            assert_eq!(level.sees(from, to), level.sees(to, from));
         }
     }
 }

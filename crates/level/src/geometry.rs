@@ -53,21 +53,6 @@ impl Box3 {
         let margin = Vec3::new(across_m, across_m, up_and_down_m);
         Box3 { min: self.min - margin, max: self.max + margin }
     }
-
-    /// The fraction of `delta` at which a ray from `from` enters the box, which is 0 from inside.
-    pub(crate) fn ray(self, from: Vec3, delta: Vec3) -> Option<f32> {
-        let (mut enter, mut leave) = (0.0_f32, 1.0_f32);
-        for axis in 0..3 {
-            let (low, high) = (self.min[axis] - from[axis], self.max[axis] - from[axis]);
-            if delta[axis] != 0.0 {
-                let (one, other) = (low / delta[axis], high / delta[axis]);
-                (enter, leave) = (enter.max(one.min(other)), leave.min(one.max(other)));
-            } else if low > 0.0 || high < 0.0 {
-                return None;
-            }
-        }
-        (enter <= leave).then_some(enter)
-    }
 }
 
 /// False for NaN too.

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use glam::Vec3;
 
 use crate::carve::Overlay;
+use crate::carve::shape::max_clearance_m;
 use crate::carve::view::CarvedMesh;
 use crate::encoding;
 use crate::error::Result;
@@ -100,16 +101,26 @@ impl Level {
     /// As `walker`, for a body that the overlay's obstacles stop.
     #[inline]
     pub fn walker_among<'a>(&'a self, overlay: &'a Overlay, radius_m: f32, filter: Filter<'a>) -> Walker<'a> {
-        let sizes = self.sizes();
-        let size = sizes.iter().position(|size| size.radius_m + 1e-3 >= radius_m).unwrap_or(sizes.len() - 1);
+        let size = self.size_for(radius_m);
         Walker {
             has_surfaces: !self.description.surfaces.is_empty(),
             mesh: CarvedMesh { base: self.mesh(size), carving: overlay.carving(size) },
             ground: (!self.description.is_ready_made).then_some(&self.sight),
-            height_m: sizes[size].height_m,
+            height_m: self.sizes()[size].height_m,
             filter,
             breach: None,
         }
+    }
+
+    /// The farthest that an obstacle keeps the centre of a body from its footprint.
+    pub fn clearance_m(&self, radius_m: f32) -> f32 {
+        max_clearance_m(self.sizes()[self.size_for(radius_m)].radius_m)
+    }
+
+    #[inline]
+    fn size_for(&self, radius_m: f32) -> usize {
+        let sizes = self.sizes();
+        sizes.iter().position(|size| size.radius_m + 1e-3 >= radius_m).unwrap_or(sizes.len() - 1)
     }
 
     #[inline]
@@ -117,17 +128,16 @@ impl Level {
         &self.meshes[size.min(self.meshes.len() - 1)]
     }
 
-    /// Whether no triangle or shut door is between two points. The result is symmetric.
-    pub fn sees(&self, from: Vec3, to: Vec3, shut: &[bool]) -> bool {
+    /// Whether no triangle is between two points. The result is symmetric.
+    pub fn sees(&self, from: Vec3, to: Vec3) -> bool {
         // Sort the ends, so that both directions are rounded alike.
         let (from, to) = if from.to_array() <= to.to_array() { (from, to) } else { (to, from) };
-        self.sight.is_clear(from, to - from) && self.first_door(from, to, shut).is_none()
+        self.sight.is_clear(from, to - from)
     }
 
-    /// The fraction of the way at which a ray first meets a triangle or a shut door.
-    pub fn ray(&self, from: Vec3, to: Vec3, shut: &[bool]) -> Option<f32> {
-        let triangle = self.sight.first_hit(from, to - from).map(|hit| hit.fraction);
-        triangle.into_iter().chain(self.first_door(from, to, shut)).reduce(f32::min)
+    /// The fraction of the way at which a ray first meets a triangle.
+    pub fn ray(&self, from: Vec3, to: Vec3) -> Option<f32> {
+        self.sight.first_hit(from, to - from).map(|hit| hit.fraction)
     }
 
     /// The height of the first triangle under a point half a metre above `at`, whether or not a body may stand there.
@@ -137,19 +147,11 @@ impl Level {
         self.sight.first_hit(from, Vec3::NEG_Z * drop_m).map(|hit| from.z - drop_m * hit.fraction)
     }
 
-    fn first_door(&self, from: Vec3, to: Vec3, shut: &[bool]) -> Option<f32> {
-        let mut first: Option<f32> = None;
-        if !shut.is_empty() {
-            self.doors.each_overlapping(Box3::between(from, to), |door| {
-                if shut.get(door as usize) == Some(&true) {
-                    first = first
-                        .into_iter()
-                        .chain(self.doors.bounds(door).ray(from, to - from))
-                        .reduce(f32::min);
-                }
-            });
+    /// Visits the index of each door whose box overlaps `bounds`.
+    pub fn each_door_near(&self, bounds: Box3, mut visit: impl FnMut(usize)) {
+        if !self.doors().is_empty() {
+            self.doors.each_overlapping(bounds, |door| visit(door as usize));
         }
-        first
     }
 }
 

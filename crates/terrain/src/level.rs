@@ -1,9 +1,11 @@
-//! A 3D level as a terrain: the state of its doors, and the queries that take more than one call of the level.
+//! A 3D level as a terrain: the state of its doors, its obstacles, and the queries that take more than one call of the level.
 
 use std::sync::{Arc, OnceLock};
 
-use throng_level::{Filter, Level};
-use throng_spatial::{Area, Vec2, Vec3};
+use throng_level::{Box3, Filter, Level, Overlay};
+use throng_spatial::{Area, Obstacle, Rect, Vec2, Vec3};
+
+use crate::obstacles::Outline;
 
 /// A point this near to a floor's height stands on that floor.
 const STANDING_M: f32 = 0.5;
@@ -13,8 +15,6 @@ const BESIDE_MESH_M: f32 = 1.0;
 const JUMP_M: f32 = 0.75;
 /// A level's `floor` query finds floors up to 1 m above its point, so the next floor is looked for this far under the last.
 const NEXT_FLOOR_M: f32 = 1.8;
-/// A ray ends this far short of its obstacle, so that rounding cannot take its end through.
-const RAY_MARGIN_M: f32 = 0.15;
 /// An island with less floor than this is likely the top of a table or a wall.
 const LEDGE_M2: f32 = 20.0;
 /// A straight walk may cost as much as a walk on the cheapest surface that is longer by this factor, and by
@@ -31,6 +31,8 @@ pub(crate) struct LevelState {
     pub level: Arc<Level>,
     /// One for each of the level's doors.
     pub shut: Arc<[bool]>,
+    /// The first change to a clone copies all of this, so keep no clone of a terrain while changing its obstacles.
+    pub overlay: Arc<Overlay>,
     /// For each body size, how many islands are no ledges. Counted on first use, and shared by all clones.
     large_islands: Arc<[OnceLock<usize>]>,
 }
@@ -39,9 +41,16 @@ impl LevelState {
     pub fn new(level: Arc<Level>) -> LevelState {
         LevelState {
             shut: level.doors().iter().map(|door| !door.open).collect(),
+            overlay: Arc::default(),
             large_islands: level.sizes().iter().map(|_| OnceLock::new()).collect(),
             level,
         }
+    }
+
+    pub fn replace_obstacle(&mut self, old: Option<&Obstacle>, new: Option<&Obstacle>) {
+        let overlay = Arc::make_mut(&mut self.overlay);
+        old.into_iter().for_each(|old| overlay.remove(&self.level, old));
+        new.into_iter().for_each(|new| overlay.add(&self.level, new));
     }
 
     /// The height of the floor that a body stands on, or would land on.
@@ -91,17 +100,20 @@ impl LevelState {
         walker.island(at).is_some_and(|island| island >= *self.large_islands[size].get_or_init(count))
     }
 
-    pub fn ray_end(&self, from: Vec3, to: Vec3) -> Vec3 {
-        match self.level.ray(from, to, &self.shut) {
-            Some(fraction) => short_of(from, to, fraction),
-            None => to,
-        }
+    /// The fraction of a ray at which a shut door stops it. The door is tested as an obstacle of the same size.
+    pub fn door_stop(&self, from: Vec3, to: Vec3) -> Option<f64> {
+        let mut first: Option<f64> = None;
+        self.level.each_door_near(Box3::between(from, to), |door| {
+            if self.shut[door] {
+                let Box3 { min, max } = self.level.doors()[door].bounds;
+                let footprint = Obstacle::filling(1, Rect::new(min.truncate(), max.truncate()));
+                let outline = Outline::new(&Obstacle { low_m: min.z, high_m: max.z, ..footprint });
+                let stop = outline.sight_stop(from.as_dvec3(), to.as_dvec3() - from.as_dvec3(), true);
+                first = first.into_iter().chain(stop).reduce(f64::min);
+            }
+        });
+        first
     }
-}
-
-/// The end of a ray that is stopped at `fraction`.
-pub(crate) fn short_of(from: Vec3, to: Vec3, fraction: f32) -> Vec3 {
-    from.move_towards(to, (fraction * from.distance(to) - RAY_MARGIN_M).max(0.0))
 }
 
 /// Implements [`crate::Walker::should_walk_straight`]. `costs` are those of the walker.

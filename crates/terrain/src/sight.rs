@@ -5,10 +5,12 @@ use throng_spatial::{Vec2, Vec3};
 
 use crate::Terrain;
 use crate::doors::DoorState;
-use crate::level::short_of;
 use crate::sweep::{POINT_HALF, Sweep, cell_at};
 use crate::terrain::Map;
 use crate::walking::advance;
+
+/// A ray on a level ends this far short of what stops it, so that rounding cannot take its end through.
+const RAY_MARGIN_M: f32 = 0.15;
 
 impl Terrain {
     /// Whether no wall, screen, shut door, obstacle, hill or floor is between two eye positions. The result is symmetric.
@@ -17,24 +19,29 @@ impl Terrain {
     #[inline]
     pub fn sees(&self, from: Vec3, to: Vec3) -> bool {
         self.map.as_ref().is_none_or(|(map, doors)| map.sees(doors, from, to))
-            && self.level.as_ref().is_none_or(|state| state.level.sees(from, to, &state.shut))
-            && self.obstacles.as_ref().is_none_or(|obstacles| {
+            && self.level.as_ref().is_none_or(|state| state.level.sees(from, to))
+            && (self.obstacles.is_none() && self.level.is_none() || {
                 let (from, to) = sorted(from, to);
-                obstacles.sight_stop(from, to, self.is_level()).is_none()
+                self.blocker_stop(from, to).is_none()
             })
     }
 
     /// Where a ray stops, just short of the first obstacle. A grid ignores heights.
     pub fn ray_end(&self, from: Vec3, to: Vec3) -> Vec3 {
-        match &self.level {
-            Some(level) => {
-                let end = level.ray_end(from, to);
-                let stop =
-                    self.obstacles.as_ref().and_then(|obstacles| obstacles.sight_stop(from, end, true));
-                stop.map_or(end, |fraction| short_of(from, end, fraction as f32))
-            }
-            None => self.sight_towards(from.truncate(), to.truncate()).extend(to.z),
+        let Some(level) = self.level() else {
+            return self.sight_towards(from.truncate(), to.truncate()).extend(to.z);
+        };
+        let stops = [level.ray(from, to), self.blocker_stop(from, to).map(|fraction| fraction as f32)];
+        match stops.into_iter().flatten().reduce(f32::min) {
+            Some(fraction) => from.move_towards(to, (fraction * from.distance(to) - RAY_MARGIN_M).max(0.0)),
+            None => to,
         }
+    }
+
+    /// The fraction of a ray at which an obstacle, or a shut door of a level, stops it.
+    fn blocker_stop(&self, from: Vec3, to: Vec3) -> Option<f64> {
+        let obstacle = self.obstacles.as_ref().and_then(|it| it.sight_stop(from, to, self.is_level()));
+        obstacle.into_iter().chain(self.level.as_ref().and_then(|it| it.door_stop(from, to))).reduce(f64::min)
     }
 
     /// Where a ray stops, just short of the first wall, screen, shut door or obstacle. Heights are ignored.

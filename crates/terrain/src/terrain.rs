@@ -258,6 +258,9 @@ impl Terrain {
 
     /// Runs after an obstacle has been placed, removed, or changed in more than the amount of its health.
     pub(crate) fn obstacle_changed(&mut self, old: Option<&Obstacle>, new: Option<&Obstacle>) {
+        if let Some(level) = &mut self.level {
+            level.replace_obstacle(old, new);
+        }
         let (old_bounds, new_bounds) = (old.map(Obstacle::bounds), new.map(Obstacle::bounds));
         for rect in old_bounds.filter(|&rect| Some(rect) != new_bounds).into_iter().chain(new_bounds) {
             self.record_change(rect);

@@ -4,10 +4,13 @@
 //! Grids and open ground have one floor: they ignore the height of a place, and return places at height 0.
 
 use throng_level::Filter;
-use throng_spatial::{Area, Vec2, Vec3};
+use throng_spatial::{Area, ObstacleHealth, Vec2, Vec3};
 
 use crate::level::{LevelState, is_straight_cheap, walk_from_beside};
 use crate::{Path, Pathfinder, Terrain};
+
+/// The cost of one obstacle on a level is limited, so that the cost of a way stays finite.
+const MAX_BREACH_COST_M: f32 = 1e12;
 
 /// A body of one size on a terrain, with the surfaces and links that the body may use.
 #[derive(Clone, Copy)]
@@ -86,7 +89,22 @@ impl<'a> Walker<'a> {
     fn on_level(self) -> Option<(&'a LevelState, throng_level::Walker<'a>)> {
         let state = self.terrain.level.as_ref()?;
         let filter = Filter { shut: &state.shut, costs: self.costs, links: self.uses_links };
-        Some((state, state.level.walker(self.radius_m, filter)))
+        Some((state, state.level.walker_among(&state.overlay, self.radius_m, filter)))
+    }
+
+    /// On a level, calls `search` with a walker that breaches if this walker does. `charged` gives the health to pay for.
+    #[inline]
+    pub(crate) fn search_level<T>(
+        self,
+        charged: fn(ObstacleHealth) -> f32,
+        search: impl FnOnce(throng_level::Walker) -> T,
+    ) -> Option<T> {
+        let (_, walker) = self.on_level()?;
+        let cost = |id| match self.terrain.obstacle(id).and_then(|obstacle| obstacle.health) {
+            Some(health) => (charged(health) * self.breach_m_per_health).min(MAX_BREACH_COST_M),
+            None => f32::INFINITY,
+        };
+        Some(search(walker.with_breach(self.can_breach().then_some(&cost))))
     }
 
     /// Whether the body can stand at `at`.
@@ -173,21 +191,23 @@ impl<'a> Walker<'a> {
     /// Whether any path exists. This needs no search.
     #[inline]
     pub fn can_reach(self, from: Vec3, to: Vec3) -> bool {
-        if let Some((_, walker)) = self.on_level() {
-            return walker.can_reach(from, to);
+        if let Some(can_reach) = self.search_level(|it| it.current, |walker| walker.can_reach(from, to)) {
+            return can_reach;
         }
         self.can_reach_on_ground(from.truncate(), to.truncate())
     }
 
     /// Whether a body that can reach `to` could come back again. Only a one-way link can prevent that.
     pub fn can_return(self, from: Vec3, to: Vec3) -> bool {
-        self.on_level().is_none_or(|(_, walker)| walker.can_reach(to, from))
+        !self.is_on_level() || self.can_reach(to, from)
     }
 
     /// The place nearest to `at` to which a path exists. This needs no search.
     pub fn nearest_reachable(self, from: Vec3, at: Vec3, within_m: f32) -> Option<Vec3> {
-        if let Some((_, walker)) = self.on_level() {
-            return walker.nearest_reachable(from, at, within_m);
+        if let Some(nearest) =
+            self.search_level(|it| it.current, |it| it.nearest_reachable(from, at, within_m))
+        {
+            return nearest;
         }
         let nearest = self.nearest_reachable_on_ground(from.truncate(), at.truncate(), within_m);
         nearest.map(|nearest| nearest.extend(0.0))
@@ -225,8 +245,9 @@ impl<'a> Walker<'a> {
         to: Vec3,
         max_steps: u32,
     ) -> Path<Corner> {
-        if let Some((_, walker)) = self.on_level() {
-            return from_level_path(pathfinder.on_level.find(walker, from, to, max_steps));
+        let find = |walker: throng_level::Walker| pathfinder.on_level.find(walker, from, to, max_steps);
+        if let Some(path) = self.search_level(|it| it.current, find) {
+            return from_level_path(path);
         }
         let Path { outcome, points, steps } =
             pathfinder.find_on_ground(self, from.truncate(), to.truncate(), max_steps);

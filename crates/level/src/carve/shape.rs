@@ -17,6 +17,11 @@ const MIN_GROWTH_M: f32 = 0.2;
 const MAX_EXCESS_M: f32 = 0.18;
 const MAX_SIDES: u8 = 64;
 
+/// No point of a footprint that is grown for this radius is farther from the footprint.
+pub(crate) fn max_clearance_m(radius_m: f32) -> f32 {
+    radius_m.max(MIN_GROWTH_M) + MAX_EXCESS_M
+}
+
 /// A line on the ground. Its outside is where `normal` points.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Side {

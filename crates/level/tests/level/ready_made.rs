@@ -27,7 +27,7 @@ fn a_door_cuts_the_mesh_and_the_mesh_stops_sight() {
     let level = two_squares(4.0);
     let walk = level.walker(0.4, SHUT).walk(vec3(1.0, 2.0, 0.0), vec3(7.0, 2.0, 0.0).truncate());
     assert!(!walk.arrived && (walk.end.x - 4.6).abs() < 0.01, "{walk:?}");
-    assert!(!level.sees(vec3(1.0, 2.0, 1.0), vec3(1.0, 2.0, -1.0), &[]));
+    assert!(!level.sees(vec3(1.0, 2.0, 1.0), vec3(1.0, 2.0, -1.0)));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Rays against triangles and doors.
+//! Rays against triangles.
 
 use glam::{Vec3, vec3};
 
@@ -7,17 +7,9 @@ use crate::support::*;
 #[test]
 fn a_floor_hides_what_is_above_it() {
     let eye = |feet: Vec3| feet + Vec3::Z * 1.6;
-    assert!(!yard().sees(eye(EAST), eye(UPSTAIRS), &[]));
-    assert!(yard().sees(eye(WEST), eye(PLATFORM), &[]));
-    assert!(yard().sees(EAST, eye(EAST), &[]), "a ray may start on the ground");
-}
-
-#[test]
-fn a_door_stops_a_ray_only_while_shut() {
-    let (from, to) = (vec3(10.0, 5.0, 1.0), vec3(20.0, 5.0, 1.0));
-    assert_eq!([[false], [true]].map(|shut| yard().ray(from, to, &shut)), [None, Some(0.5)]);
-    assert!(yard().sees(from, to, &[false]) && !yard().sees(from, to, &[true]));
-    assert!(yard().sees(from.with_z(4.0), to.with_z(4.0), &[true]), "the door is lower than this");
+    assert!(!yard().sees(eye(EAST), eye(UPSTAIRS)));
+    assert!(yard().sees(eye(WEST), eye(PLATFORM)));
+    assert!(yard().sees(EAST, eye(EAST)), "a ray may start on the ground");
 }
 
 #[test]

@@ -1,10 +1,12 @@
 //! Flow fields: one search outwards from a goal, which leads any number of bodies there.
 
 mod ground;
+mod level;
 
 use throng_spatial::{Area, ObstacleHealth, Rect, Vec3};
 
 use self::ground::GroundSearch;
+use self::level::LevelSearch;
 use crate::{Corner, Walker};
 
 /// A field sees an obstacle's health in this many steps, so that most hits do not start a new search.
@@ -55,6 +57,7 @@ pub struct FlowField {
 
 enum Search {
     Ground(Box<GroundSearch>),
+    Level(Box<LevelSearch>),
 }
 
 /// The health that a field charges for.
@@ -64,21 +67,25 @@ pub(crate) fn rounded_health(ObstacleHealth { current, full }: ObstacleHealth) -
 
 impl Search {
     fn new(walker: Walker, goal: Area) -> Search {
-        Search::Ground(Box::new(GroundSearch::new(walker, goal.rect)))
+        match LevelSearch::new(walker, goal) {
+            Some(search) => Search::Level(Box::new(search)),
+            None => Search::Ground(Box::new(GroundSearch::new(walker, goal.rect))),
+        }
     }
 
     /// Searches on until `from` is covered. Returns the steps used, which are fewer than `max_steps` only if it is.
     fn extend(&mut self, walker: Walker, from: Vec3, max_steps: u32) -> u32 {
         match self {
             Search::Ground(search) => search.extend(walker, from.truncate(), max_steps),
+            Search::Level(search) => search.extend(walker, from, max_steps),
         }
     }
 
     /// The answer, and the steps that it took.
     fn flow(&self, walker: Walker, from: Vec3) -> (Flow, u32) {
         match self {
-            Search::Ground(_) if walker.is_on_level() => (Flow::TooFar, 0),
             Search::Ground(search) => search.flow(walker, from.truncate()),
+            Search::Level(search) => search.flow(walker, from),
         }
     }
 
@@ -86,6 +93,7 @@ impl Search {
     fn bounds(&self) -> Rect {
         match self {
             Search::Ground(search) => search.bounds(),
+            Search::Level(search) => search.bounds(),
         }
     }
 }

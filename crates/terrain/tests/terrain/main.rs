@@ -5,6 +5,7 @@ mod breaching;
 mod doors;
 mod flow;
 mod heights;
+mod levels;
 mod moving_ai;
 mod obstacles;
 mod paths;
