@@ -140,6 +140,15 @@ impl RoutingTable {
         if space.is_instance() { self.instance(space) } else { self.exact.locate(space, point) }
     }
 
+    /// The regions whose NPCs could be in `area`.
+    pub fn overlapping(&self, space: SpaceId, area: Rect) -> Vec<RegionId> {
+        if space.is_instance() {
+            Vec::from_iter(self.instance(space))
+        } else {
+            self.padded.overlapping(space, area).collect()
+        }
+    }
+
     fn instance(&self, space: SpaceId) -> Option<RegionId> {
         Some(RegionId(space.0)).filter(|region| self.indexes.contains_key(region))
     }

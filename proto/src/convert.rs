@@ -2,7 +2,9 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use throng_spatial::{Rect, RegionId, RegionShape, Segment, SpaceId, Speed, Tick, TickRate, Vec2, Vec3};
+use throng_spatial::{
+    Area, Rect, RegionId, RegionShape, Segment, SpaceId, Speed, Tick, TickRate, Vec2, Vec3,
+};
 
 use crate::bus::commands::{RoutedCommand, routed_command::What};
 use crate::coordinator::{self, RegionState};
@@ -127,6 +129,23 @@ impl game::Noise {
     pub const MAX_RADIUS_M: f32 = 1000.0;
 }
 
+impl game::March {
+    pub const MAX_NPCS: usize = 16_384;
+}
+
+/// An area that takes in every floor has both corners at height 0.
+impl From<Area> for game::march::Box {
+    fn from(area: Area) -> game::march::Box {
+        let [low_m, high_m] = if area.has_heights() { [area.low_m, area.high_m] } else { [0.0; 2] };
+        // Equal heights would mean every floor.
+        let high_m = if area.has_heights() { high_m.max(low_m.next_up()) } else { high_m };
+        game::march::Box {
+            min: Some(area.rect.min.extend(low_m).into()),
+            max: Some(area.rect.max.extend(high_m).into()),
+        }
+    }
+}
+
 impl game::Death {
     /// The NPC id and life number, which identify the death.
     pub fn key(&self) -> (u64, u32) {
@@ -158,6 +177,11 @@ impl RoutedCommand {
         let Some(What::Command(command)) = &self.what else { return None };
         let Some(game::command::Kind::Noise(noise)) = &command.kind else { return None };
         Some((Tick(command.issued_tick), noise))
+    }
+
+    pub fn march(&self) -> Option<&game::March> {
+        let Some(What::Command(command)) = &self.what else { return None };
+        if let Some(game::command::Kind::March(march)) = &command.kind { Some(march) } else { None }
     }
 
     /// The command and its facts, if the command writes world facts.

@@ -93,6 +93,12 @@ impl Conversion {
                 self.point(position);
                 self.direction(heading);
             }
+            Kind::March(march) => {
+                if let Some(game::march::Goal::Area(area)) = &mut march.goal {
+                    self.corners(&mut area.min, &mut area.max);
+                }
+                march.within.iter_mut().for_each(|within| self.corners(&mut within.min, &mut within.max));
+            }
             Kind::Noise(noise) => self.point(&mut noise.position),
             Kind::Obstacles(changes) => changes.place.iter_mut().for_each(|it| self.obstacle(it)),
             Kind::Reply(_)

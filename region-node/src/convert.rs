@@ -5,7 +5,7 @@ use throng_proto::log;
 use throng_sim::{
     CrowdControl, DamageShare, EntityRef, HitPayload, Modifier, ModifierChange, OrderKind, Rules,
 };
-use throng_spatial::{MAX_COORDINATE_M, NpcId, PlayerId, TickRate, Vec2, Vec3};
+use throng_spatial::{Area, MAX_COORDINATE_M, NpcId, PlayerId, Rect, TickRate, Vec2, Vec3};
 
 /// The largest share of speed that a slow takes. At zero speed the NPC would stop, and lose its destination.
 const MAX_SLOW: f32 = 0.95;
@@ -32,6 +32,13 @@ pub fn ground(vector: Option<Vector>) -> Vec2 {
 pub fn point(vector: Vector) -> Vec3 {
     let point = ground(Some(vector)).extend(finite(vector.z));
     point.clamp(Vec3::splat(-MAX_COORDINATE_M), Vec3::splat(MAX_COORDINATE_M))
+}
+
+/// A box whose corners have the same height takes in every floor.
+pub fn read_area(area: game::march::Box) -> Area {
+    let [min, max] = [area.min, area.max].map(|corner| point(corner.unwrap_or_default()));
+    let rect = Rect::new(min.min(max).truncate(), min.max(max).truncate());
+    if min.z < max.z { Area { rect, low_m: min.z, high_m: max.z } } else { rect.into() }
 }
 
 pub fn write_place(place: Option<Vec3>) -> game::Place {
@@ -197,15 +204,17 @@ pub fn read_payload(rules: &Rules, stored: &log::HitPayload, fallback: Option<u1
     })
 }
 
-pub fn write_order(rules: &Rules, order_kind: OrderKind) -> game::Order {
+/// `None` for a march, which the game API does not give to one NPC.
+pub fn write_order(rules: &Rules, order_kind: OrderKind) -> Option<game::Order> {
     let kind = match order_kind {
         OrderKind::Follow(player) => order::Kind::Follow(player.0),
         OrderKind::Stay => order::Kind::Stay(order::Stay {}),
         OrderKind::Attack(victim) => order::Kind::Attack(write_who(victim)),
         OrderKind::GoTo(goal) => order::Kind::GoTo(goal.into()),
         OrderKind::Route(route) => order::Kind::Route(rules.routes[route as usize].name.clone()),
+        OrderKind::March(_) => return None,
     };
-    game::Order { kind: Some(kind), timeout_s: 0.0 }
+    Some(game::Order { kind: Some(kind), timeout_s: 0.0 })
 }
 
 /// `None` for a `release` order, and for a `route` order, whose name means nothing without a map.

@@ -80,28 +80,24 @@ fn apply_taunt(ctx: &mut ThinkCtx, entity: EntityRef, ticks: u32) -> Result<(), 
     Ok(())
 }
 
-fn start_order(
+/// Replaces the order of an NPC that is no projectile.
+pub fn start_order(
     ctx: &mut ThinkCtx,
     command: CommandId,
     order_kind: Option<OrderKind>,
     timeout_ticks: Option<u32>,
-) -> Result<(), Refusal> {
-    if ctx.archetype.projectile.is_some() {
-        return check_vulnerable(ctx);
-    }
+) {
     end_order(ctx, OrderResult::Replaced);
     let fail_at = timeout_ticks.map(|ticks| ctx.now.after(ticks));
     let Some(order_kind) = order_kind else {
-        ctx.emit(GameEvent::OrderEnded(command, OrderResult::Done));
-        return Ok(());
+        return ctx.emit(GameEvent::OrderEnded(command, OrderResult::Done));
     };
     let is_own = |entity: EntityRef| {
         entity == ctx.npc().entity_ref()
             || entity.player().is_some_and(|it| Some(it) == ctx.npc().owner(ctx.rules))
     };
     if matches!(order_kind, OrderKind::Attack(victim) if is_own(victim)) {
-        ctx.emit(GameEvent::OrderEnded(command, OrderResult::TargetLost));
-        return Ok(());
+        return ctx.emit(GameEvent::OrderEnded(command, OrderResult::TargetLost));
     }
     ctx.npc_mut().combat.iter_mut().for_each(|combat| {
         (combat.evading, combat.returning, combat.unreachable_deadline) = (None, false, None)
@@ -114,7 +110,6 @@ fn start_order(
     ctx.npc_mut().extras.get_or_insert_default().order =
         Some(ActiveOrder { command, order_kind, fail_at, unknown_deadline: None });
     ctx.mark_changed();
-    Ok(())
 }
 
 /// Requests a replan. However many requests come in one tick, the NPC plans once, at its think.
@@ -177,7 +172,8 @@ fn execute(ctx: &mut ThinkCtx, id: CommandId, command: Command) -> Result<(), Re
             ctx.archetype.immunities.against(control).map(Refusal::Immune).map_or(Ok(()), Err)?;
             apply_crowd_control(ctx, control);
         }
-        Command::Order { order_kind, timeout_ticks } => start_order(ctx, id, order_kind, timeout_ticks)?,
+        Command::Order { .. } if ctx.archetype.projectile.is_some() => check_vulnerable(ctx)?,
+        Command::Order { order_kind, timeout_ticks } => start_order(ctx, id, order_kind, timeout_ticks),
         Command::WriteFacts(facts) => {
             for (index, value) in resolve(&ctx.archetype.variables, facts)? {
                 let value = match value {
@@ -194,8 +190,10 @@ fn execute(ctx: &mut ThinkCtx, id: CommandId, command: Command) -> Result<(), Re
             let route = route.ok_or_else(|| Refusal::UnknownRoute(name.into()))?;
             if !ctx.archetype.can_move() {
                 return Err(Refusal::Immobile(ctx.archetype.name.clone()));
+            } else if ctx.archetype.projectile.is_some() {
+                return check_vulnerable(ctx);
             }
-            start_order(ctx, id, Some(OrderKind::Route(route)), timeout_ticks)?;
+            start_order(ctx, id, Some(OrderKind::Route(route)), timeout_ticks);
         }
         Command::ApplyModifier { name, ticks, strength, source } => {
             let modifier = find_modifier(ctx, name)?;

@@ -17,6 +17,7 @@ use crate::state::brain::Pathing;
 use crate::state::extras::OrderKind;
 use crate::state::ids::EntityRef;
 use crate::state::layer::LayerState;
+use crate::state::march::March;
 use crate::store::decision_log::DecisionLog;
 use crate::store::players::Players;
 use crate::store::population::{GroupMut, Population};
@@ -195,9 +196,17 @@ fn describe_overrides(ctx: &ThinkCtx) -> Vec<String> {
         |order| match order.order_kind {
             OrderKind::Route(route) => format!("ordered: route {}", ctx.rules.routes[route as usize].name),
             OrderKind::GoTo(goal) => format!("ordered: go to {}", point_text(ctx, goal)),
+            OrderKind::March(March { player: Some(player), .. }) => {
+                format!("ordered: march after player {player}")
+            }
+            OrderKind::March(March { area: Some(area), is_waiting, .. }) => {
+                let verb = if is_waiting { "wait for a way" } else { "march" };
+                format!("ordered: {verb} to the area round {}", point_text(ctx, area.centre()))
+            }
             order_kind => format!("ordered: {order_kind:?}"),
         },
     ));
+    conditions.extend(npc.breached_obstacle().map(|id| format!("breaching obstacle {id}")));
     conditions.extend(npc.modifiers(ctx.rules).map(|active| describe_modifier(ctx, active)));
     conditions.extend(npc.telegraphs(ctx.rules).map(|telegraph| describe_telegraph(ctx, &telegraph)));
     let protection = npc.protection(ctx.rules);

@@ -2,17 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use throng_spatial::{NpcId, PlayerId, RegionId, Segment, Tick, Vec3};
+use throng_spatial::{Area, NpcId, Obstacle, PlayerId, RegionId, Segment, Tick, Vec3};
 
 use crate::defs::control::CrowdControl;
 use crate::defs::spawn_points::SpawnPoint;
 use crate::defs::variable::Value;
 use crate::state::extras::OrderKind;
 use crate::state::ids::EntityRef;
+use crate::state::march::March;
 use crate::state::receipts::Receipt;
 use crate::store::director::DirectorReport;
 use crate::store::ghosts::{Ghost, NpcHit};
 use crate::store::players::Players;
+use crate::store::population::GroupKey;
 
 /// The input of one tick.
 #[derive(Clone, Copy)]
@@ -71,6 +73,11 @@ pub enum Input<'a> {
     Wave(Receipt, WaveCommand<'a>),
     /// Another region's report to this region, which is the director. Its places must be finite.
     DirectorReport(&'a DirectorReport),
+    /// Orders the groups that the command chooses, except those that have its receipt. No receipt is added, so the
+    /// caller must leave out repeats, and must call [`crate::Simulation::add_receipt`] for each group that leaves.
+    March(&'a MarchCommand),
+    /// As `March`, for one group that has arrived since.
+    MarchGroup(&'a MarchCommand, GroupKey),
     /// Creates the groups at these spawn points. In an instance they get newly issued ids.
     Populate(&'a [SpawnPoint]),
     /// Like `Populate`, in a region that is already running.
@@ -86,6 +93,12 @@ pub enum Input<'a> {
     Door {
         name: &'a str,
         open: bool,
+    },
+    /// Removes the obstacles with these ids, and then places or replaces those of `set`. An obstacle that has fallen is
+    /// among the removed. A change of health alone wakes no NPC.
+    Obstacles {
+        set: &'a [Obstacle],
+        removed: &'a [u64],
     },
     /// Replaces the region's copy of the world facts. A fact that no longer exists or has changed type is ignored.
     WorldFacts(&'a [(String, Value)]),
@@ -186,4 +199,17 @@ pub struct SpawnCommand<'a> {
     pub is_projectile: bool,
     /// Overrides the damage of a projectile's archetype.
     pub damage: Option<f32>,
+}
+
+/// A game server's order for many. It chooses each group with a living member that meets all of its conditions.
+#[derive(Clone, Debug)]
+pub struct MarchCommand {
+    pub receipt: Receipt,
+    pub march: March,
+    pub timeout_ticks: Option<u32>,
+    /// Sorted. If empty, every NPC but a pet counts as listed.
+    pub npcs: Vec<NpcId>,
+    pub spawner: Option<String>,
+    pub archetype: Option<String>,
+    pub within: Option<Area>,
 }

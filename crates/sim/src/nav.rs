@@ -1,9 +1,9 @@
-//! Every query that the simulation makes of its map: walking, sight, heights, paths and doors.
+//! Every query that the simulation makes of its map: walking, sight, heights, paths, doors and obstacles.
 //!
 //! Walking queries take *places*, and sight takes *feet*. On a level, a place is a point on one of the floors. A grid or
 //! open ground has one floor, so every place there has height 0, and distances between places ignore hills.
 
-use throng_spatial::{Rect, Vec2, Vec3};
+use throng_spatial::{Obstacle, Rect, Vec2, Vec3};
 use throng_terrain::{Corner, Pathfinder, Terrain, Walker};
 
 use crate::defs::archetype::Archetype;
@@ -17,7 +17,7 @@ const KNEE_SHARE: f32 = 1.0 / 3.0;
 /// A player this far inside a wall counts as standing at its face.
 const WALL_TOLERANCE_M: f32 = 0.6;
 /// Places that are near each other are on one floor if their heights differ by no more than this.
-const SAME_FLOOR_M: f32 = 1.0;
+pub const SAME_FLOOR_M: f32 = 1.0;
 /// A level's walkable surface ends short of its walls, so a player beside a wall may be this far from the surface.
 const WALL_MARGIN_M: f32 = 1.0;
 /// A path that stays this near to its start makes no progress.
@@ -25,7 +25,7 @@ const NO_PROGRESS_M: f32 = 0.5;
 /// Looking round a goal for places to stand costs about as much as this many steps of a search.
 pub const SCAN_STEPS: u32 = 200;
 
-/// A region's map, with its doors in their current states.
+/// A region's map, with its doors and obstacles as they are now.
 pub struct Nav {
     terrain: Terrain,
     /// An index into [`crate::Rules::maps`].
@@ -81,7 +81,7 @@ impl Nav {
         self.terrain.bounds()
     }
 
-    /// False on open ground, where nothing blocks walking or sight.
+    /// False on open ground with no obstacles, where nothing blocks walking or sight.
     #[inline]
     pub fn has_walls(&self) -> bool {
         self.has_walls
@@ -103,7 +103,7 @@ impl Nav {
         archetype.walker(&self.terrain, self.map)
     }
 
-    /// Whether a place is outside every wall and shut door.
+    /// Whether a place is outside every wall, obstacle and shut door.
     #[inline]
     pub fn is_open_ground(&self, place: Vec3) -> bool {
         self.terrain.walker(0.0).is_free(place)
@@ -182,18 +182,18 @@ impl Nav {
         from.distance_squared(to) <= reach_m * reach_m && self.sees(from, to)
     }
 
-    /// Where a player counts as standing. On a grid, a game's own collisions may leave a player slightly inside a wall, and
+    /// Where a player counts as standing. Except on a level, a game's own collisions may leave a player slightly inside a wall, and
     /// a game server may send no heights.
     #[inline(always)]
     pub fn player_feet(&self, position: Vec2, height_m: f32) -> Vec3 {
-        if self.terrain.grid().is_none() {
+        if !self.has_walls || self.is_level() {
             return position.extend(height_m);
         }
-        self.player_feet_on_grid(position, height_m)
+        self.player_feet_among_walls(position, height_m)
     }
 
     #[inline(never)]
-    fn player_feet_on_grid(&self, position: Vec2, height_m: f32) -> Vec3 {
+    fn player_feet_among_walls(&self, position: Vec2, height_m: f32) -> Vec3 {
         let position = self.terrain.nearest_free(position, 0.0, WALL_TOLERANCE_M).unwrap_or(position);
         position.extend(if self.has_heights() {
             height_m.max(self.terrain.height(position))
@@ -241,13 +241,27 @@ impl Nav {
         let inside = end + heading * 0.05;
         let cell = (inside / grid.cell_m).floor() * grid.cell_m;
         let far_side = Rect::new(cell, cell + grid.cell_m).padded(-0.05).exit(inside, heading);
-        if self.terrain.is_free(inside, 0.0) { far_side } else { end }
+        let is_at_obstacle = || !self.terrain.obstacles_in(Rect::new(end, end).including(inside)).is_empty();
+        if self.terrain.is_free(inside, 0.0) && !is_at_obstacle() { far_side } else { end }
     }
 
     /// Opens or shuts a door, and returns its doorway. `None` if there is no such door, or if it has not moved.
     pub fn set_door(&mut self, name: &str, open: bool) -> Option<Rect> {
         let index = self.terrain.find_door(name)?;
         self.terrain.set_door(index, open).then(|| self.terrain.doorway(index).rect)
+    }
+
+    /// Places or replaces an obstacle. Returns whether more than its health has changed.
+    pub fn set_obstacle(&mut self, obstacle: Obstacle) -> bool {
+        let has_changed = self.terrain.set_obstacle(obstacle).is_some();
+        self.has_walls = self.terrain.has_walls();
+        has_changed
+    }
+
+    pub fn remove_obstacle(&mut self, id: u64) -> Option<Obstacle> {
+        let removed = self.terrain.remove_obstacle(id);
+        self.has_walls = self.terrain.has_walls();
+        removed
     }
 }
 
@@ -259,13 +273,14 @@ pub fn find_exact_path(
     to: Vec3,
     max_steps: u32,
 ) -> FoundPath {
-    use throng_terrain::Outcome::{Complete, Partial};
+    use throng_terrain::Outcome::{Breach, Complete, Partial};
     let path = walker.find_path(pathfinder, from, to, max_steps);
     // On a level, a partial path from the place that is nearest to the goal leads nowhere, and so would each later search.
     let leads_nowhere =
         || walker.is_on_level() && path.points.iter().all(|it| is_within(it.at, from, NO_PROGRESS_M));
     let status = match path.outcome {
         Complete => PathStatus::Complete,
+        Breach(obstacle) => PathStatus::Breaching(obstacle),
         Partial if !path.points.is_empty() && !leads_nowhere() => PathStatus::Partial,
         _ => PathStatus::Blocked,
     };
@@ -287,7 +302,12 @@ pub fn find_path(
     }
     let steps = exact.steps + SCAN_STEPS;
     match walker.nearest_reachable(from, goal, slack_m) {
-        Some(near) => find_exact_path(walker, pathfinder, from, near, max_steps - steps).falling_short(steps),
+        Some(near) => match find_exact_path(walker, pathfinder, from, near, max_steps - steps) {
+            found @ FoundPath { status: PathStatus::Breaching(_), .. } => {
+                FoundPath { steps: steps + found.steps, ..found }
+            }
+            found => found.falling_short(steps),
+        },
         None => FoundPath { steps, ..exact },
     }
 }

@@ -31,6 +31,7 @@ pub enum Refusal {
     },
     UnknownArchetype(String),
     UnknownModifier(String),
+    UnknownSpawner(String),
     /// The NPC's map has no route with this name.
     UnknownRoute(String),
     /// The NPC to revive is alive.
@@ -60,6 +61,7 @@ impl fmt::Display for Refusal {
             Refusal::WrongType { fact, expected } => write!(f, "the fact {fact:?} takes {expected}"),
             Refusal::UnknownArchetype(name) => write!(f, "the world has no archetype named {name:?}"),
             Refusal::UnknownModifier(name) => write!(f, "the world has no modifier named {name:?}"),
+            Refusal::UnknownSpawner(name) => write!(f, "the world has no spawner named {name:?}"),
             Refusal::UnknownRoute(name) => write!(f, "the NPC's map has no route named {name:?}"),
             Refusal::Alive => f.write_str("the NPC is alive"),
             Refusal::Immobile(name) => write!(f, "the NPC follows a route, and {name:?} cannot move"),

@@ -38,6 +38,10 @@ pub struct Output {
     pub access_checks: Vec<(Slot, EntityRef, Approach)>,
     /// The NPCs that have requested a path since the last path pass.
     pub path_requests: Vec<Slot>,
+    /// The NPCs that are near the obstacle that they are to strike, and may need a place of their own there.
+    pub breach_requests: Vec<Slot>,
+    /// The groups that have been added since the last tick, while the region had obstacles.
+    pub arrivals: Vec<GroupKey>,
     /// The hits that NPCs have dealt to NPCs in this tick.
     pub hits: Vec<NpcHit>,
     pub projectiles: Vec<ProjectileRequest>,
@@ -143,6 +147,13 @@ pub enum Event {
         slot: Slot,
         hit: NpcHit,
     },
+    /// The NPC at `slot` has struck an obstacle, which may belong to another region. The simulation changes no obstacle
+    /// itself: see [`crate::Input::Obstacles`].
+    HitObstacle {
+        slot: Slot,
+        obstacle: u64,
+        damage: f32,
+    },
     /// `before` is the NPC's state after it stopped and before it died. `credit` is the killer, or the killer's owner.
     Died {
         slot: Slot,
@@ -190,6 +201,7 @@ impl Event {
         use Event::*;
         let (AttackedPlayer { slot, .. }
         | WasHit { slot, .. }
+        | HitObstacle { slot, .. }
         | Died { slot, .. }
         | Respawned { slot, .. }
         | NeedsSave { slot }

@@ -14,17 +14,19 @@ use crate::defs::rules::Rules;
 use crate::defs::variable::Variable;
 use crate::explain::{Explanation, decisions_since, explain_npc};
 use crate::input::{Input, SpawnerInput, TickInput};
+use crate::march_command::{march_group, march_region};
 use crate::outcome::Outcome;
 use crate::output::{Event, HandoffCandidate, OrderResult, Output, ThinkStats};
 use crate::passes::auras::spread_auras;
 use crate::passes::avoidance::snapshot_avoidance;
+use crate::passes::breaches::spread_breachers;
 use crate::passes::chase::check_cached_chases;
 use crate::passes::collisions::collide;
 use crate::passes::director::{direct, report_to_director, send_wave};
-use crate::passes::doors::move_door;
 use crate::passes::help::answer_help_calls;
 use crate::passes::hits::{apply_queued_hits, apply_remote_hit};
 use crate::passes::noise::make_noise;
+use crate::passes::obstacles::{change_obstacles, check_arrivals, move_door};
 use crate::passes::others::copy_other_npcs;
 use crate::passes::paths::search_paths;
 use crate::passes::placement::place_bodies;
@@ -33,13 +35,13 @@ use crate::passes::spawn_review::review_groups;
 use crate::passes::spawner_changes::apply_spawner_changes;
 use crate::passes::think::think_due_npcs;
 use crate::passes::wake::wake_near_players;
-use crate::state::extras::OrderKind;
 use crate::state::group::Group;
 use crate::state::ids::SpawnLedger;
 use crate::state::npc::Npc;
-use crate::state::receipts::CLOCK_SKEW_S;
+use crate::state::receipts::{CLOCK_SKEW_S, DedupResult, Receipt};
 use crate::store::director::{Director, DirectorReport};
 use crate::store::due_scan::FirstDue;
+use crate::store::flow_fields::FlowFields;
 use crate::store::ghosts::{Ghost, NpcHit};
 use crate::store::index::NpcIndex;
 use crate::store::players::Players;
@@ -65,6 +67,7 @@ pub struct Simulation {
     population: Population,
     out: Output,
     pathfinder: Pathfinder,
+    flow_fields: FlowFields,
     /// Hits on NPCs outside this region, kept until they are acknowledged or expire.
     unacked_hits: Vec<NpcHit>,
     ledger: SpawnLedger,
@@ -81,6 +84,7 @@ impl Simulation {
             env: Env::new(rules, shape, margin_m),
             out: Output::default(),
             pathfinder: Pathfinder::default(),
+            flow_fields: FlowFields::default(),
             unacked_hits: Vec::new(),
             ledger: SpawnLedger::default(),
             stepped_at: None,
@@ -109,6 +113,8 @@ impl Simulation {
                 outcome = send_wave(env, population, out, (&mut self.director, ledger), receipt, &wave)
             }
             Input::DirectorReport(report) => self.director.receive(&env.rules, now, report),
+            Input::March(command) => outcome = march_region(env, population, out, command),
+            Input::MarchGroup(command, key) => _ = march_group(env, population, out, command, key),
             Input::Populate(points) => {
                 populate(env, population, out, ledger, points);
                 out.changed = Vec::new();
@@ -127,6 +133,7 @@ impl Simulation {
                 env.ghosts.receive(from, ghosts, now.after(env.rules.rate.ticks(GHOST_LIFETIME_S)))
             }
             Input::Door { name, open } => move_door(env, population, out, name, open),
+            Input::Obstacles { set, removed } => change_obstacles(env, population, out, set, removed),
             Input::WorldFacts(facts) => {
                 env.world_values = Variable::restore(&env.rules.facts, facts);
                 wake_readers_of_world_facts(env, population);
@@ -161,11 +168,13 @@ impl Simulation {
         let TickInput { now, players, shedding, deaths_blocked } = input;
         // An overloaded node skips ticks. Work that was staggered to a skipped tick is done now, or might never be.
         let first_tick = self.stepped_at.replace(now).map_or(now, |last| last.after(1));
-        let Simulation { env, population, out, pathfinder, unacked_hits, ledger, .. } = self;
+        let Simulation { env, population, out, pathfinder, flow_fields, unacked_hits, ledger, .. } = self;
         (env.now, env.deaths_blocked) = (now, deaths_blocked);
         population.rebase_wake_times(now);
         population.index.expire(now);
         env.ghosts.refresh(now);
+        flow_fields.remove_unused(&env.rules, now);
+        check_arrivals(env, population, out);
 
         collide(env, population, out, Tick(first_tick.0.saturating_sub(1)), players);
 
@@ -180,7 +189,8 @@ impl Simulation {
         place_bodies(env, population, out);
         apply_queued_hits(env, population, out, unacked_hits);
         spawn_projectiles(env, population, out, ledger);
-        search_paths(env, population, out, pathfinder);
+        search_paths(env, population, out, pathfinder, flow_fields);
+        spread_breachers(env, population, out);
         update_index(population, out);
         std::mem::take(&mut out.stats)
     }
@@ -254,7 +264,7 @@ impl Simulation {
         &self.env.rules
     }
 
-    /// The terrain, with its doors in their current states.
+    /// The terrain, with its doors and obstacles as they are now.
     pub fn terrain(&self) -> &Terrain {
         self.env.nav.terrain()
     }
@@ -433,6 +443,17 @@ impl Simulation {
         self.population.recycle();
     }
 
+    /// Gives a group a command's receipt, so that the command takes no effect on the group in another region.
+    pub fn add_receipt(&mut self, key: GroupKey, receipt: Receipt, now: Tick) {
+        let receipts = &mut self.population.entry_mut(key).group.receipts;
+        // The next region's clock may be slower, so the group takes a receipt that has just expired here too.
+        if let DedupResult::New =
+            receipts.deduplicate(receipt, now.min(receipt.expires_at), self.env.rules.rate)
+        {
+            receipts.add(receipt);
+        }
+    }
+
     /// Records that the log now has every receipt of the group, so its next append needs only later receipts.
     pub fn mark_receipts_saved(&mut self, key: GroupKey) {
         self.population.entry_mut(key).group.receipts.mark_saved();
@@ -479,10 +500,7 @@ impl Simulation {
     /// The sorted ids of the players that the region needs at any distance: pets' owners, players to be followed, and the
     /// players that directed groups count for.
     pub fn followed_players(&self) -> Vec<PlayerId> {
-        let followed = |npc: &Npc| match npc.order_kind() {
-            Some(OrderKind::Follow(player)) => [Some(player), npc.owner(&self.env.rules)],
-            _ => [None, npc.owner(&self.env.rules)],
-        };
+        let followed = |npc: &Npc| [npc.followed_player(), npc.owner(&self.env.rules)];
         let npcs = self.population.cross_group.slots().map(|slot| &self.population.npcs[slot]);
         let busy = self.population.planned_groups.busy().map(|id| self.group(self.population.key_of(id)).0);
         let served = busy.map(|group| group.activation()?.player);

@@ -23,6 +23,7 @@ mod planning;
 mod queries;
 mod routes;
 mod shedding;
+mod sieges;
 mod structure;
 mod summons;
 mod trees;

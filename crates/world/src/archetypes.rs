@@ -225,6 +225,7 @@ fn read_archetype<'a>(
         place_uses,
     } = brain?;
     let archetype = Archetype {
+        breach: combat::read_breach(inheritance_chain, &abilities, walk.max(run), rate),
         role: CombatRole::of(std::iter::once(&main).chain(&combat), &abilities),
         name: name.to_owned(),
         named_index: index as u16,

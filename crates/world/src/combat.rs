@@ -1,7 +1,7 @@
-//! Reads an archetype's sight, hearing, leash, threat weights, immunities and touch damage.
+//! Reads an archetype's sight, hearing, leash, threat weights, immunities, touch damage and breaching.
 
-use throng_sim::{Faction, Immunities, Leash, Pace, SightCone, Touch};
-use throng_spatial::{TickRate, Vec2};
+use throng_sim::{Ability, Breach, Faction, Immunities, Leash, Pace, SightCone, Touch};
+use throng_spatial::{Speed, TickRate, Vec2};
 
 use crate::brain::PACES;
 use crate::quantities::{read_degrees, read_delay, read_points, read_range};
@@ -108,6 +108,26 @@ pub fn read_touch(inheritance_chain: &[Fields], rate: TickRate) -> Option<Touch>
         damage: inherited.or("damage", 10.0, read_points),
         dies: inherited.or("dies", false, Value::flag),
         every_ticks: rate.ticks(inherited.or("every", 1.0, Value::seconds) as f32),
+    })
+}
+
+/// `speed` is the archetype's top speed, by which the time to break an obstacle counts as distance.
+pub fn read_breach(
+    inheritance_chain: &[Fields],
+    abilities: &[Ability],
+    speed: Speed,
+    rate: TickRate,
+) -> Option<Breach> {
+    let inherited = InheritedFields::of(inheritance_chain, "breach", keys::BREACH);
+    (!inherited.is_absent() && !inherited.is_none()).then(|| {
+        let damage = inherited.or("damage", 10.0, |it| it.amount(Unit::Plain, 0.001..=limits::POINTS)) as f32;
+        let cooldown = abilities.iter().find(|ability| ability.is_plain).map(|attack| attack.cooldown);
+        let every_ticks = cooldown.map_or(rate.ticks(1.0), |range| range.min.midpoint(range.max).max(1));
+        Breach {
+            damage,
+            every_ticks,
+            m_per_health: speed.metres_per_tick(rate) * every_ticks as f32 / damage,
+        }
     })
 }
 

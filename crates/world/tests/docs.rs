@@ -57,7 +57,14 @@ fn the_reference_of_keys_is_current() {
         one("waypoint", "Waypoint key"),
         ("spawner", key_table("Key", &["spawner"], &["members", "waves"])),
         one("archetype", "Key"),
-        ("combat", key_table("Key", &["archetype_combat", "protection"], &["attack", "projectile", "touch"])),
+        (
+            "combat",
+            key_table(
+                "Key",
+                &["archetype_combat", "protection"],
+                &["attack", "projectile", "touch", "breach"],
+            ),
+        ),
         one("sight", "`sight` key"),
         one("threat", "`threat` key"),
         one("leash", "`leash` key"),

@@ -25,7 +25,7 @@ const EVERYTHING: &str = "{ @world size: 1km, walls: [[9, 9]], regions: { @regio
   machines: { m: { @machine initial: s, death: d, states: { s: { @state tree: t }, d: {} },
     transitions: [{ from: s, to: s, when: alerted }, { @transition from: s, to: s, when: done }, { from: s, to: s, when: v }] } },
   archetypes: { dart: { projectile: { @projectile } }, boar: { @archetype }, wolf: { machine: m,
-    sight: { @sight cone: 90deg, height: 1m }, leash: { @leash }, threat: { @threat }, touch: { @touch },
+    sight: { @sight cone: 90deg, height: 1m }, leash: { @leash }, threat: { @threat }, touch: { @touch }, breach: { @breach },
     abilities: { bite: { @ability summon: boar, slow: { @slow by: 5%, for: 1s } },
       fire: { shape: { @attack_shape circle: 1m }, linger: { @linger for: 1s } } }, phases: [{ @phase name: p }],
     timers: { @timer after: 1s, summon: boar }, on: { @on engage: { @effect summon: boar } }, attack: { @attack },

@@ -1,13 +1,16 @@
 //! Decides where a command is sent, and so who must answer it.
 
 use throng_proto::bus::commands::{RoutedCommand, routed_command::What};
-use throng_proto::game::{Outcome, Vector, command::Kind, outcome};
-use throng_spatial::{PlayerId, RegionId, SpaceId, Vec3};
+use throng_proto::game::{March, Outcome, Vector, command::Kind, outcome, refusal::Reason};
+use throng_spatial::{PlayerId, Rect, RegionId, SpaceId, Vec3};
 
-use super::{instance_is_gone, outcome_with};
+use super::{instance_is_gone, outcome_with, refused};
 use crate::effects::Context;
 use crate::players::Players;
 use crate::routing::{NearbyRegions, RoutingTable};
+
+/// Each region that a march reaches wakes, and stores the march.
+const MAX_MARCH_REGIONS: usize = 256;
 
 pub enum CommandRoute {
     /// To whichever region owns the target NPC.
@@ -62,13 +65,23 @@ impl CommandRoute {
                 routing.update_nearby(&mut nearby, SpaceId(noise.space), position.truncate(), noise.radius);
                 route_to_all(nearby.regions.into_vec())
             }
+            Some(Kind::March(march)) => match regions_of_march(cx, routing, march) {
+                regions if regions.len() <= MAX_MARCH_REGIONS => route_to_all(regions),
+                regions => {
+                    let message = format!(
+                        "the march would reach {} regions, and the limit is {MAX_MARCH_REGIONS}; narrow it with `within`",
+                        regions.len()
+                    );
+                    answered(refused(Reason::OverLimit, &message))
+                }
+            },
             Some(Kind::Door(_) | Kind::WriteWorldFacts(_)) => CommandRoute::World,
             Some(Kind::CreateInstance(_) | Kind::DestroyInstance(_)) => CommandRoute::Coordinator,
             _ => CommandRoute::Npc,
         }
     }
 
-    /// Records a region's outcome. An assist or a noise stays unanswered until all of its regions have applied it.
+    /// Records a region's outcome. An assist, a noise or a march stays unanswered until all of its regions have applied it.
     pub fn handle_outcome(&mut self, region: RegionId, outcome: Outcome) {
         match self {
             CommandRoute::Answered(_) => return,
@@ -93,6 +106,14 @@ impl CommandRoute {
             _ => {}
         }
     }
+}
+
+/// The regions that may hold a group that the march chooses.
+fn regions_of_march(cx: &Context, routing: &RoutingTable, march: &March) -> Vec<RegionId> {
+    let space = SpaceId(march.space);
+    let Some(bounds) = cx.world_info.spaces.bounds(space) else { return Vec::new() };
+    let corner = |corner: Option<Vector>| bounds.clamp(Vec3::from(corner.unwrap_or_default()).truncate());
+    routing.overlapping(space, march.within.map_or(bounds, |it| Rect::new(corner(it.min), corner(it.max))))
 }
 
 /// The command's kind, or `None` for damage.

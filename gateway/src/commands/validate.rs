@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 use throng_proto::bus::commands::routed_command::What;
 use throng_proto::game::command::Kind;
 use throng_proto::game::{
-    Control, Fact, Life, Modifier, Noise, Order, Place, Projectile, ReadArea, Spawn, Vector, Who, control,
-    fact, order, who,
+    Control, Fact, Life, March, Modifier, Noise, Order, Place, Projectile, ReadArea, Spawn, Vector, Who,
+    control, fact, march, order, who,
 };
 use throng_spatial::{Engine, MAX_COORDINATE_M, Rect, SpaceId, Vec2};
 
@@ -68,6 +68,7 @@ pub fn validate(spaces: &Spaces, what: &What, target_space: Option<SpaceId>) -> 
         Kind::Revive(revive) => check_number("health", revive.health, 0.0..=1.0),
         Kind::Noise(noise) => validate_noise(spaces, noise),
         Kind::Order(order) => validate_order(order, target_bounds(), engine),
+        Kind::March(march) => validate_march(spaces, march),
         Kind::ReadArea(area) => validate_area(spaces, area),
         Kind::Wave(wave) => check_space(spaces, SpaceId(wave.space))
             .and(require(!wave.spawner.is_empty(), "a wave needs the name of a spawner"))
@@ -89,6 +90,7 @@ fn validate_target(kind: &Kind, target: Option<Life>) -> Result<(), RequestError
         | Kind::Projectile(_)
         | Kind::Assist(_)
         | Kind::Noise(_)
+        | Kind::March(_)
         | Kind::Door(_)
         | Kind::Obstacles(_)
         | Kind::CreateInstance(_)
@@ -173,6 +175,43 @@ fn validate_order(order: &Order, bounds: Rect, engine: Engine) -> Result<(), Req
         }
         Some(order::Kind::Attack(Who { kind: None })) => Err(RequestError::invalid("the victim is missing")),
     }
+}
+
+fn validate_march(spaces: &Spaces, march: &March) -> Result<(), RequestError> {
+    check_space(spaces, SpaceId(march.space))?;
+    check_number("timeout_s", march.timeout_s, SECONDS)?;
+    match march.goal {
+        None => return Err(RequestError::invalid("the march needs an area or a player")),
+        Some(march::Goal::Area(area)) => validate_box(spaces, march.space, "area", area)?,
+        Some(march::Goal::Player(player)) => validate_player(player)?,
+    }
+    if march.npcs.len() > March::MAX_NPCS {
+        let message = format!(
+            "a march lists at most {} NPCs; choose them by spawner, archetype or area",
+            March::MAX_NPCS
+        );
+        return Err(RequestError::over_limit(message));
+    }
+    let names = [&march.spawner, &march.archetype].into_iter().filter(|name| !name.is_empty());
+    let has_condition = !march.npcs.is_empty() || names.clone().next().is_some() || march.within.is_some();
+    require(has_condition, "the march needs `npcs`, `spawner`, `archetype` or `within`")?;
+    names.map(String::as_str).try_for_each(check_name)?;
+    march.within.map_or(Ok(()), |within| validate_box(spaces, march.space, "within", within))
+}
+
+/// The box may extend beyond its space, but must overlap the space.
+fn validate_box(spaces: &Spaces, space: u32, field: &str, area: march::Box) -> Result<(), RequestError> {
+    let (bounds, engine) = (check_space(spaces, SpaceId(space))?, spaces.catalog().engine);
+    let (min_field, max_field) = (format!("{field}.min"), format!("{field}.max"));
+    let (min, max) =
+        (check_vector(&min_field, area.min, engine)?, check_vector(&max_field, area.max, engine)?);
+    let is_ordered =
+        min.truncate().cmple(max.truncate()).all() && (min.z <= max.z || !spaces.is_level(SpaceId(space)));
+    require(is_ordered, &format!("{min_field} is greater than {max_field}"))?;
+    if !Rect::new(min.truncate(), max.truncate()).overlaps(bounds) {
+        check_point(&min_field, area.min, bounds, engine)?;
+    }
+    Ok(())
 }
 
 /// The area may extend beyond its space, but must overlap the space.

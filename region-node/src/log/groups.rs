@@ -21,7 +21,7 @@ use throng_sim::{
 use throng_spatial::{Facing, NpcId, Tick, Vec2};
 
 use self::proto_writer::ProtoWriter;
-pub use self::receipts::inherit_receipts;
+pub use self::receipts::{has_receipt, inherit_receipts};
 pub use self::spawner::{UNPLACED, listed_id, must_park, spawned_by_command};
 use crate::convert::player;
 

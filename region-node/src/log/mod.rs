@@ -9,8 +9,8 @@ mod writer;
 
 pub use damage::{Damage, ExpectedLog};
 pub use groups::{
-    GroupError, UNPLACED, append_group, listed_id, load_group, load_receipt, must_park, save_group,
-    save_receipt, spawned_by_command,
+    GroupError, UNPLACED, append_group, has_receipt, listed_id, load_group, load_receipt, must_park,
+    save_group, save_receipt, spawned_by_command,
 };
 pub use record::{decode_record, encode_record, has_lost_start};
 pub use replay::{LogPosition, StoredRegion, is_tombstone, replay};

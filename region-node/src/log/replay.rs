@@ -7,7 +7,8 @@ use throng_cluster::Entry;
 use throng_proto::coordinator::RecordId;
 use throng_proto::game::{Death, Event};
 use throng_proto::log::{
-    Changes, DoorWrite, Group, Handoff, HandoffCounters, RegionLayout, SpawnLedger, WorldFact, record::Kind,
+    Changes, DoorWrite, Group, Handoff, HandoffCounters, MarchRecord, RegionLayout, SpawnLedger, WorldFact,
+    record::Kind,
 };
 use throng_sim::IdCounter;
 use throng_spatial::NpcId;
@@ -43,6 +44,8 @@ pub struct StoredRegion {
     pub world_facts: Vec<WorldFact>,
     /// May include writes that later writes have replaced.
     pub doors: Vec<DoorWrite>,
+    /// May include marches that have expired.
+    pub marches: Vec<MarchRecord>,
 }
 
 /// Where a log ends, which the next writer needs to know.
@@ -217,6 +220,7 @@ impl StoredRegion {
             npcs_exported: self.npcs_exported,
             world_facts: self.world_facts,
             doors: self.doors,
+            marches: self.marches,
             ledger: Some(self.ledger),
             events: self.events.into_values().collect(),
             events_issued: self.events_issued,
@@ -256,6 +260,7 @@ impl StoredRegion {
             self.deaths.remove(&(life.npc, life.life));
         }
         self.doors.extend(changes.doors);
+        self.marches.extend(changes.marches);
         if !changes.world_facts.is_empty() {
             self.world_facts = changes.world_facts;
         }

@@ -71,6 +71,7 @@ impl TickConversion {
         self.each(changes.deaths.iter_mut().map(|death| &mut death.tick));
         self.each(changes.world_facts.iter_mut().map(|write| &mut write.issued_tick));
         self.each(changes.doors.iter_mut().map(|write| &mut write.issued_tick));
+        self.each(changes.marches.iter_mut().map(|march| &mut march.expires_tick));
         let spawns = changes.ledger.iter_mut().flat_map(|ledger| &mut ledger.spawns);
         self.each(spawns.flat_map(|spawn| &mut spawn.receipt).map(|receipt| &mut receipt.expires_tick));
         for event in &mut changes.events {

@@ -83,6 +83,7 @@ pub fn execute(loaded: &mut LoadedRegion, now: Tick, routed: &RoutedCommand) -> 
                     WaveCommand { spawner: &wave.spawner, groups, player: player(wave.player) },
                 )
             }
+            Kind::March(march) => return loaded.marches.apply(&mut loaded.sim, now, routed, march),
             Kind::ReadNpc(_) => return read_npc(loaded, now, routed),
             // A noise is never stored, and the region answers it without an append.
             Kind::Noise(_) => return None,
@@ -190,6 +191,7 @@ pub fn outcome_of(routed: &RoutedCommand, decided: Result<outcome::Result, Refus
             Refusal::UnknownArchetype(_) | Refusal::NoProjectile(_) => Reason::UnknownArchetype,
             Refusal::UnknownModifier(_) => Reason::UnknownModifier,
             Refusal::UnknownRoute(_) => Reason::UnknownRoute,
+            Refusal::UnknownSpawner(_) => Reason::UnknownSpawner,
             Refusal::Alive => Reason::Alive,
             Refusal::Immobile(_) => Reason::Immobile,
             Refusal::Immune(_) => Reason::Immune,

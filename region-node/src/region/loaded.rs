@@ -18,6 +18,7 @@ use super::commands::{CommandResult, execute};
 use super::committed_view::CommittedView;
 use super::director::director_of;
 use super::handoff::HandoffChannels;
+use super::marches::Marches;
 use crate::effects::Context;
 use crate::facts::WorldFacts;
 use crate::log::{
@@ -38,6 +39,7 @@ pub struct LoadedRegion {
     pub committed: CommittedView,
     pub world_version: u64,
     pub action_outbox: ActionOutbox,
+    pub marches: Marches,
     /// The revision of the world facts that the simulation has.
     facts_revision: u64,
     pub space: SpaceId,
@@ -78,6 +80,7 @@ impl LoadedRegion {
             committed: CommittedView::default(),
             world_version,
             action_outbox: ActionOutbox::new(shape),
+            marches: Marches::restore(&stored.marches, world.rules.rate),
             facts_revision: 0,
             space: shape.space,
             padded_bounds,
@@ -119,6 +122,7 @@ impl LoadedRegion {
         let mut loaded = LoadedRegion::restore(cx, shape, &stored)
             .expect("any world loads or parks a group that was just saved");
         loaded.sim.restore_ledger(self.sim.ledger().clone());
+        loaded.marches = self.marches.clone();
         loaded
     }
 
@@ -135,7 +139,7 @@ impl LoadedRegion {
         self.parked.values().map(|(group, _)| group)
     }
 
-    pub fn admit(&mut self, group: &log::Group) -> Result<(), GroupError> {
+    pub fn admit(&mut self, now: Tick, group: &log::Group) -> Result<(), GroupError> {
         if must_park(self.sim.rules(), group) {
             self.parked.insert(group.id, (group.clone(), false));
             return Ok(());
@@ -150,6 +154,7 @@ impl LoadedRegion {
         let key = self.sim.insert(group, &members);
         self.unwritten.insert(key);
         self.action_outbox.add_open_requests(&self.sim, key);
+        self.marches.handle_arrival(&mut self.sim, now, key);
         Ok(())
     }
 
@@ -215,6 +220,7 @@ impl LoadedRegion {
                 .locate(candidate.space, candidate.anchor.truncate())
                 .filter(|&to| handoff_channels.has_room(to) && !self.is_finished(candidate.group))
             {
+                self.marches.handle_departure(&mut self.sim, cx.now, candidate.group);
                 let moved = candidate.is_teleport.then(|| self.sim.teleported_group(&candidate, cx.now));
                 let group = moved
                     .as_ref()
@@ -248,6 +254,7 @@ impl LoadedRegion {
                 && !self.space.is_instance()
                 && handoff_channels.has_room(to)
             {
+                self.marches.handle_departure(&mut self.sim, cx.now, key);
                 handoff_channels.hand_off(cx, to, save_group(self.sim.rules(), self.sim.group(key)));
                 self.sim.depart(key);
             }
@@ -278,12 +285,14 @@ impl LoadedRegion {
     pub fn save_progress(&mut self, now: Tick) {
         self.refusals.retain(|_, (expires_at, _)| now <= *expires_at);
         self.sim.remove_expired_spawns(now);
+        self.marches.remove_expired(now, self.sim.rules().rate);
         self.unwritten.extend(self.sim.drain_unsaved());
     }
 
     pub fn has_pending(&self) -> bool {
         !self.unwritten.is_empty()
             || self.action_outbox.has_pending()
+            || self.marches.has_pending()
             || self.parked.values().any(|(_, is_written)| !is_written)
     }
 
@@ -293,6 +302,7 @@ impl LoadedRegion {
             self.sim.remove_expired_receipts(Tick(changes.tick));
         }
         self.write_ledger(changes, is_checkpoint);
+        self.marches.write(changes, is_checkpoint);
         for (group, is_written) in self.parked.values_mut() {
             if !std::mem::replace(is_written, true) || is_checkpoint {
                 changes.groups.push(group.clone());

@@ -12,6 +12,7 @@ mod ghost_sync;
 mod handoff;
 mod interest;
 mod loaded;
+mod marches;
 mod noises;
 mod npc_details;
 mod npc_sources;

@@ -51,6 +51,7 @@ impl LoadedRegion {
                     self.store_soon(slot);
                     self.committed.hold(slot, before);
                 }
+                Event::HitObstacle { slot, .. } => self.store_soon(slot),
                 Event::NeedsSave { slot } => self.store_soon(slot),
                 Event::GroupFinished { slot } => _ = self.finished_npcs.insert(self.sim.npc(slot).id),
                 Event::Requested { slot, request, .. } => {

@@ -81,6 +81,7 @@ pub struct Archetype {
     /// Set if the archetype is a projectile, which never runs its brain.
     pub projectile: Option<Projectile>,
     pub touch: Option<Touch>,
+    pub breach: Option<Breach>,
     /// The NPC keeps its region running with no player near.
     pub always_awake: bool,
     /// The NPC pauses when its node is overloaded.
@@ -90,7 +91,7 @@ pub struct Archetype {
     pub returning_animation: u16,
     pub walking_animation: u16,
     pub idle_animation: u16,
-    /// Names the telegraph of a plain attack that has a shape.
+    /// Shown at each hit on an obstacle, and names the telegraph of a plain attack that has a shape.
     pub attack_animation: u16,
     /// The main layer.
     pub machine: StateMachine,
@@ -175,6 +176,22 @@ pub struct Touch {
     pub every_ticks: u32,
 }
 
+/// How the NPC breaks the obstacles in its way.
+#[derive(Clone, Copy, Debug)]
+pub struct Breach {
+    /// Above 0.
+    pub damage: f32,
+    /// At least 1.
+    pub every_ticks: u32,
+    /// How far the NPC could run in the time that it needs for one point of an obstacle's health.
+    pub m_per_health: f32,
+}
+
+impl Breach {
+    /// Names the cooldown and the animation of a hit on an obstacle. Logs store it, and it is no ability's hash.
+    pub(crate) const NAME: NameHash = NameHash(1);
+}
+
 impl Archetype {
     /// The names of [`crate::PublicBlackboard::facts`], in order.
     pub fn public_facts(&self) -> impl Iterator<Item = &str> {
@@ -186,6 +203,12 @@ impl Archetype {
     pub fn walker<'a>(&'a self, terrain: &'a Terrain, map: u16) -> Walker<'a> {
         let costs = self.costs.get(usize::from(map)).map_or(&[][..], Vec::as_slice);
         terrain.walker(self.radius_m).with_costs(costs).with_links(self.uses_links)
+    }
+
+    /// What a point of an obstacle's health adds to the cost of a path. Infinite if the NPC cannot breach.
+    #[inline]
+    pub(crate) fn breach_m_per_health(&self) -> f32 {
+        self.breach.map_or(f32::INFINITY, |breach| breach.m_per_health)
     }
 
     pub fn reads_world_facts(&self) -> bool {

@@ -2,13 +2,15 @@
 
 pub(crate) mod auras;
 pub(crate) mod avoidance;
+pub(crate) mod breaches;
 pub(crate) mod chase;
 pub(crate) mod collisions;
 pub(crate) mod director;
-pub(crate) mod doors;
 pub(crate) mod help;
 pub(crate) mod hits;
+pub(crate) mod marches;
 pub(crate) mod noise;
+pub(crate) mod obstacles;
 pub(crate) mod onlookers;
 pub(crate) mod others;
 pub(crate) mod paths;

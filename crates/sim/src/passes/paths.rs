@@ -1,16 +1,24 @@
-//! Path searches, which share one budget per tick, and doors, which invalidate paths.
+//! Path searches and the legs of marches, which share one budget per tick.
 
 use std::collections::BTreeSet;
 
-use throng_terrain::Pathfinder;
+use throng_spatial::{Tick, Vec3};
+use throng_terrain::{Pathfinder, Walker};
 
+use crate::defs::task::Movement;
 use crate::nav::{FoundPath, find_path, is_within};
 use crate::output::Output;
+use crate::passes::breaches::places_along_wall;
+use crate::passes::marches::next_leg;
 use crate::state::path::{NavPath, PathStatus};
+use crate::store::flow_fields::FlowFields;
 use crate::store::population::Population;
 use crate::think::avoidance::{RING_APPROACH_M, is_taken_nearby};
+use crate::think::breach::{has_just_struck, is_in_reach};
 use crate::think::context::{Env, ThinkCtx};
-use crate::think::locomotion::{SAME_PLACE_M, is_movement_blocked, pause, start_segment};
+use crate::think::locomotion::{
+    SAME_PLACE_M, is_heading_for_post, is_movement_blocked, pause, start_segment,
+};
 use crate::think::reachability::{approach_to, remember_access};
 use crate::think::with_npc;
 
@@ -20,9 +28,17 @@ pub const MIN_SEARCH_STEPS: u32 = 4_000;
 const SEARCHES_PER_BUDGET: u32 = 4;
 /// How long a search that could not reach its goal waits to be repeated. Other searches wait half as long.
 const RETRY_S: f32 = 1.0;
+/// How long an NPC stays at an obstacle before it checks whether another way has become cheaper.
+const BREACH_RETRY_S: f32 = 3.0;
 
 /// Serves the oldest path requests first, and then the checks of access. NPCs left over request again on the next tick.
-pub fn search_paths(env: &Env, population: &mut Population, out: &mut Output, pathfinder: &mut Pathfinder) {
+pub fn search_paths(
+    env: &Env,
+    population: &mut Population,
+    out: &mut Output,
+    pathfinder: &mut Pathfinder,
+    fields: &mut FlowFields,
+) {
     let requests = out.path_requests.drain(..).filter_map(|slot| {
         let (slot, npc) = (slot as usize, &population.npcs[slot as usize]);
         let PathStatus::Requested(since) = npc.path.as_ref()?.status else { return None };
@@ -35,7 +51,8 @@ pub fn search_paths(env: &Env, population: &mut Population, out: &mut Output, pa
             out.stats.paths_waiting += 1;
             continue;
         }
-        let steps = search_path(&mut ThinkCtx::at(env, population, out, slot), pathfinder, left.min(share));
+        let steps =
+            search_path(&mut ThinkCtx::at(env, population, out, slot), pathfinder, fields, left.min(share));
         left -= steps;
         out.stats.path_steps += u64::from(steps);
     }
@@ -50,7 +67,7 @@ pub fn search_paths(env: &Env, population: &mut Population, out: &mut Output, pa
         if left < MIN_SEARCH_STEPS {
             break;
         }
-        let walker = env.nav.walker(population.npcs[slot as usize].archetype(&env.rules));
+        let walker = ThinkCtx::at(env, population, out, slot as usize).breaching_walker();
         let found = approach.plan(&env.nav, walker, pathfinder, left.min(share));
         with_npc(env, population, out, slot as usize, |ctx| {
             remember_access(ctx, entity, !found.status.falls_short())
@@ -61,14 +78,36 @@ pub fn search_paths(env: &Env, population: &mut Population, out: &mut Output, pa
 }
 
 /// Searches for the NPC's path. Returns the steps used, which are at most `max_steps`.
-fn search_path(ctx: &mut ThinkCtx, pathfinder: &mut Pathfinder, max_steps: u32) -> u32 {
-    let Some(request) = ctx.npc_mut().path.take() else { return 0 };
-    let (nav, walker, place) = (&ctx.env.nav, ctx.walker(), ctx.place());
-    let FoundPath { status, mut corners, steps } = match request.target_height_m {
-        Some(height_m) => approach_to(ctx, request.goal.with_z(height_m), request.slack_m)
+fn search_path(
+    ctx: &mut ThinkCtx,
+    pathfinder: &mut Pathfinder,
+    fields: &mut FlowFields,
+    max_steps: u32,
+) -> u32 {
+    let Some(mut request) = ctx.npc_mut().path.take() else { return 0 };
+    let (nav, walker, place) = (&ctx.env.nav, walker_for(ctx, &request), ctx.place());
+    let area = request.beyond_m.and(ctx.npc().march()).and_then(|march| march.area);
+    let FoundPath { mut status, mut corners, steps } = match (area, request.target_height_m) {
+        (Some(area), _) => {
+            let (leg, beyond_m) = next_leg(ctx, area, (fields, pathfinder), max_steps);
+            if let PathStatus::Requested(_) = leg.status {
+                ctx.npc_mut().path = Some(request);
+                ctx.out.stats.paths_waiting += 1;
+                return leg.steps.min(max_steps);
+            }
+            (request.goal, request.beyond_m) =
+                (leg.corners.last().map_or(place, |end| end.at), Some(beyond_m));
+            leg
+        }
+        (None, Some(height_m)) => approach_to(ctx, request.goal.with_z(height_m), request.slack_m)
             .plan(nav, walker, pathfinder, max_steps),
-        None => find_path(walker, pathfinder, place, &request, max_steps),
+        (None, None) => find_path(walker, pathfinder, place, &request, max_steps),
     };
+    if let PathStatus::Breaching(chosen) = status
+        && let Some(obstacle) = obstacle_being_struck(ctx, chosen, corners.last().map_or(place, |end| end.at))
+    {
+        (status, corners) = (PathStatus::Breaching(obstacle), Vec::new());
+    }
     // Chasers that cannot reach a target share one nearest place, and would walk back to it after each step aside. So do
     // chasers on a level that have one place to strike from, as beside a ramp, and members of a patrol at a shut door.
     if (request.target_height_m.is_some() || status.falls_short() && ctx.route().is_some())
@@ -82,6 +121,7 @@ fn search_path(ctx: &mut ThinkCtx, pathfinder: &mut Pathfinder, max_steps: u32) 
     corners.reverse();
     match corners.last() {
         _ if is_movement_blocked(ctx) => {}
+        Some(corner) if corner.link.is_some() => pause(ctx),
         // The first segment is not checked, since it may lead out of a gap that is too narrow for the NPC. Even the
         // shortest step to a corner is taken, since the next segment may be clear only from the corner itself.
         Some(&corner) if corners.len() > 1 || !is_within(corner.at, place, SAME_PLACE_M) => {
@@ -89,7 +129,33 @@ fn search_path(ctx: &mut ThinkCtx, pathfinder: &mut Pathfinder, max_steps: u32) 
         }
         _ => pause(ctx),
     }
-    let retry_at = ctx.after(if status.falls_short() { RETRY_S } else { RETRY_S / 2.0 });
+    let retry_at = match status {
+        PathStatus::Breaching(_) => ctx.after(BREACH_RETRY_S),
+        // The march itself decides what follows its last leg.
+        _ if area.is_some() => Tick::NEVER,
+        _ => ctx.after(if status.falls_short() { RETRY_S } else { RETRY_S / 2.0 }),
+    };
     ctx.npc_mut().path = Some(Box::new(NavPath { corners, status, retry_at, ..*request }));
     steps.min(max_steps)
+}
+
+/// An NPC breaches on its way to a target, under an order, or when its brain sends it to a place. It does not breach to
+/// wander, flee or go home.
+fn walker_for<'a>(ctx: &ThinkCtx<'a>, request: &NavPath) -> Walker<'a> {
+    let may_breach = request.target_height_m.is_some()
+        || ctx.npc().order_kind().is_some()
+        || ctx.movement() == Movement::Travel;
+    if may_breach && !is_heading_for_post(ctx) { ctx.breaching_walker() } else { ctx.walker() }
+}
+
+/// The obstacle that the NPC has just struck, if it is in one wall with the obstacle that a search has now `chosen`.
+/// Otherwise each search would call the breachers back from along the wall to the one best place, at `end`.
+fn obstacle_being_struck(ctx: &ThinkCtx, chosen: u64, end: Vec3) -> Option<u64> {
+    let terrain = ctx.env.nav.terrain();
+    let mut places = places_along_wall(ctx, terrain.obstacle(chosen).filter(|_| has_just_struck(ctx))?, end);
+    places.sort_by(|a, b| a.0.distance_squared(ctx.place()).total_cmp(&b.0.distance_squared(ctx.place())));
+    places
+        .first()
+        .map(|&(_, id)| id)
+        .filter(|&id| terrain.obstacle(id).is_some_and(|it| is_in_reach(ctx, it)))
 }

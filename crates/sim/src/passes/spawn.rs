@@ -309,6 +309,9 @@ pub fn insert_group(
 ) -> GroupKey {
     let key = population.insert(&env.rules, group, members);
     out.changed.extend(population.entry(key).slots().map(|slot| slot as Slot));
+    if env.nav.terrain().obstacle_count() > 0 {
+        out.arrivals.push(key);
+    }
     if env.reaches_outside(population.group(key)) {
         out.mark_maybe_outside(key, population.entry_mut(key));
     }

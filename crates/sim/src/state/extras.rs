@@ -5,6 +5,7 @@ use throng_spatial::{PlayerId, Tick, Vec2, Vec3};
 use crate::defs::rules::{LinkMotion, Rules};
 use crate::state::hit::HitPayload;
 use crate::state::ids::EntityRef;
+use crate::state::march::March;
 use crate::state::modifiers::ModifierStacks;
 use crate::state::receipts::CommandId;
 
@@ -91,6 +92,7 @@ pub enum OrderKind {
     GoTo(Vec3),
     /// An index into [`crate::Rules::routes`].
     Route(u32),
+    March(March),
 }
 
 /// A projectile's shooter, target and payload.

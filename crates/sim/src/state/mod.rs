@@ -7,6 +7,7 @@ pub(crate) mod group;
 pub(crate) mod hit;
 pub(crate) mod ids;
 pub(crate) mod layer;
+pub(crate) mod march;
 pub(crate) mod modifiers;
 pub(crate) mod npc;
 pub(crate) mod path;

@@ -13,8 +13,9 @@ use crate::state::brain::BrainState;
 use crate::state::combat::{CombatState, Threat};
 use crate::state::extras::{NpcExtras, OrderKind};
 use crate::state::ids::EntityRef;
+use crate::state::march::March;
 use crate::state::modifiers::StackCause;
-use crate::state::path::NavPath;
+use crate::state::path::{NavPath, PathStatus};
 
 pub(crate) const BUCKETS: u32 = 20;
 /// A calm NPC checks for players on one tick in this many.
@@ -220,11 +221,25 @@ impl Npc {
         self.extras.as_ref().is_some_and(|extras| extras.order.is_some())
     }
 
-    /// The order that the NPC is executing. An NPC breaks off a route for a fight, and for its way back after an evade.
+    /// The NPC's march, even while the NPC has broken it off for a fight.
+    #[inline]
+    pub fn march(&self) -> Option<March> {
+        if let OrderKind::March(march) = self.extras.as_ref()?.order?.order_kind { Some(march) } else { None }
+    }
+
+    /// The id of the obstacle that the NPC is walking to, waiting at or striking.
+    #[inline]
+    pub fn breached_obstacle(&self) -> Option<u64> {
+        if let PathStatus::Breaching(id) = self.path.as_ref()?.status { Some(id) } else { None }
+    }
+
+    /// The order that the NPC is executing. An NPC breaks off a route, or a march that allows it, for a fight and for its
+    /// way back after an evade.
     pub(crate) fn order_kind(&self) -> Option<OrderKind> {
         let order_kind = self.extras.as_ref()?.order?.order_kind;
         let is_broken_off =
-            matches!(order_kind, OrderKind::Route(_)) && (self.is_engaged() || self.is_evading());
+            matches!(order_kind, OrderKind::Route(_) | OrderKind::March(March { fights: true, .. }))
+                && (self.is_engaged() || self.is_evading());
         (!is_broken_off).then_some(order_kind)
     }
 
@@ -245,6 +260,16 @@ impl Npc {
         } else {
             0.0
         })
+    }
+
+    /// The player that the NPC's order tracks at any distance.
+    #[inline]
+    pub(crate) fn followed_player(&self) -> Option<PlayerId> {
+        match self.extras.as_ref()?.order?.order_kind {
+            OrderKind::Follow(player) => Some(player),
+            OrderKind::March(march) => march.player,
+            _ => None,
+        }
     }
 
     pub(crate) fn ordered_victim(&self) -> Option<EntityRef> {

@@ -18,6 +18,8 @@ pub struct NavPath {
     pub status: PathStatus,
     /// No new search for the same goal is made before this tick.
     pub retry_at: Tick,
+    /// Set if the path is a leg of a march: the cost of the way beyond the last corner.
+    pub beyond_m: Option<f32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,11 +33,13 @@ pub enum PathStatus {
     /// The goal is unreachable. The corners lead to within `slack_m` of it, or as near to a target as possible.
     Near,
     Blocked,
+    /// The corners lead to the obstacle with this id, which the NPC has to break. Another search follows when it falls.
+    Breaching(u64),
 }
 
 impl NavPath {
     pub(crate) fn is_over(&self) -> bool {
-        self.corners.is_empty() && !matches!(self.status, PathStatus::Requested(_) | PathStatus::Partial)
+        self.corners.is_empty() && (self.status == PathStatus::Complete || self.status.falls_short())
     }
 }
 

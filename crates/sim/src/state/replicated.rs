@@ -3,7 +3,7 @@
 use throng_spatial::{ActiveModifier, Facing, ReplicatedCombat, Target, Telegraph, Tick};
 
 use crate::defs::ability::Dash;
-use crate::defs::archetype::Archetype;
+use crate::defs::archetype::{Archetype, Breach};
 use crate::defs::rules::Rules;
 use crate::defs::task::Movement;
 use crate::defs::variable::{Value, Variable};
@@ -31,6 +31,7 @@ impl Npc {
         let task_animation = brain.and_then(|brain| brain.task_animation(archetype));
         let own = task_animation.unwrap_or((archetype.machine.state(self.state).animation, self.entered_at));
         let own = if self.walks_while_idle(archetype) { (archetype.walking_animation, own.1) } else { own };
+        let own = if self.is_halted_on_march() { (archetype.idle_animation, own.1) } else { own };
         let own = self.waypoint_animation(rules, archetype).unwrap_or(own);
         let own = self.combat.as_ref().map_or(own, |combat| override_animation(combat, archetype, own));
         let (animation, animation_since) = self.link_animation(rules).unwrap_or(own);
@@ -78,6 +79,15 @@ impl Npc {
             && self
                 .moving_task(archetype)
                 .is_none_or(|task| matches!(task.action.movement, Movement::Idle | Movement::Turn))
+    }
+
+    /// Whether a march keeps the NPC standing, whatever walk its brain has chosen.
+    #[inline]
+    fn is_halted_on_march(&self) -> bool {
+        self.march().is_some_and(|march| {
+            march.is_waiting || march.player.is_some() || self.breached_obstacle().is_some()
+        }) && self.motion.is_standing()
+            && !self.is_engaged()
     }
 
     /// The facing, unless it follows from the NPC's segment.
@@ -154,6 +164,9 @@ fn override_animation(
     match combat.animation {
         _ if combat.status.is_incapacitated() => (archetype.stunned_animation, since),
         _ if combat.evading.is_some() || combat.returning => (archetype.returning_animation, since),
+        Some(hit) if hit.ability == Breach::NAME && hit.until.is_some() => {
+            (archetype.attack_animation, hit.since)
+        }
         Some(ability_animation) => {
             match archetype.ability(ability_animation.ability).and_then(|ability| ability.animation) {
                 Some(ability) if ability_animation.until.is_some() => (ability, ability_animation.since),

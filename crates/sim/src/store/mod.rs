@@ -5,6 +5,7 @@ pub(crate) mod chase;
 pub(crate) mod decision_log;
 pub(crate) mod director;
 pub(crate) mod due_scan;
+pub(crate) mod flow_fields;
 pub(crate) mod ghosts;
 pub(crate) mod index;
 pub(crate) mod planned_groups;

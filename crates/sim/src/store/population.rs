@@ -8,7 +8,6 @@ use throng_spatial::{NpcId, Rect, Tick};
 
 use crate::defs::rules::Rules;
 use crate::defs::spawner::Placement;
-use crate::state::extras::OrderKind;
 use crate::state::group::Group;
 use crate::state::ids::EntityRef;
 use crate::state::npc::Npc;
@@ -206,7 +205,8 @@ impl Population {
         let is_cross_group = archetype.scans_npcs
             || has_aura
             || archetype.projectile.is_some()
-            || matches!(npc.order_kind(), Some(OrderKind::Follow(_) | OrderKind::Attack(_)))
+            || npc.followed_player().is_some()
+            || npc.ordered_victim().is_some()
             || npc.owner(rules).is_some()
             || npc.combat.as_ref().is_some_and(|combat| {
                 combat.engaged && (archetype.help_m > 0.0 || archetype.keeps_apart)

@@ -320,6 +320,12 @@ impl<'a> ThinkCtx<'a> {
         self.env.nav.walker(self.archetype)
     }
 
+    /// As [`Self::walker`], with paths that lead through the obstacles that the NPC can break.
+    #[inline]
+    pub fn breaching_walker(&self) -> Walker<'a> {
+        self.walker().with_breach(self.archetype.breach_m_per_health())
+    }
+
     /// The place at the end of the NPC's path or segment.
     pub fn destination(&self) -> Vec3 {
         self.env.nav.place_of(self.npc().destination())

@@ -44,6 +44,7 @@ pub fn is_past_leash(archetype: &Archetype, home: Vec3, position: Vec3) -> bool 
 /// Whether the leash applies to the NPC at all.
 pub fn has_leash(ctx: &ThinkCtx) -> bool {
     ctx.npc().order_kind().is_none()
+        && ctx.npc().march().is_none()
         && ctx.movement() != Movement::Travel
         && !has_fighting_summoner(ctx)
         && !is_cut_off_from_home(ctx)

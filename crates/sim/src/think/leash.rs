@@ -104,13 +104,22 @@ pub fn update_leash(ctx: &mut ThinkCtx) {
 }
 
 fn abort_combat(ctx: &mut ThinkCtx) {
-    if ctx.npc().order_kind().is_some() {
+    if ctx.npc().march().is_some() {
+        // A marcher has no post to go back to, so it gives up the fight and goes on.
+        clear_threats(ctx);
+        return disengage(ctx, false);
+    } else if ctx.npc().order_kind().is_some() {
         end_order(ctx, OrderResult::Unreachable);
     }
     let is_shared = ctx.archetype.leash.shared;
     for member in ctx.other_members().filter(|_| is_shared) {
         let npc = &ctx.members()[member];
-        if npc.is_alive() && !npc.is_evading() && npc.combat.is_some() && npc.order_kind().is_none() {
+        if npc.is_alive()
+            && !npc.is_evading()
+            && npc.combat.is_some()
+            && npc.order_kind().is_none()
+            && npc.march().is_none()
+        {
             ctx.with_member(member, |other| {
                 if !is_running_away(other) {
                     evade(other);

@@ -88,7 +88,7 @@ pub fn is_off_ground(ctx: &ThinkCtx) -> bool {
     ctx.env.nav.is_level() && ctx.env.nav.above_ground_m(ctx.place()).abs() > ON_GROUND_M
 }
 
-/// Moves the NPC to free ground if a door has shut on it, or a new world has put a wall there or moved the floor.
+/// Moves the NPC to free ground if a door or an obstacle covers it, or a new world has put a wall there or moved the floor.
 pub fn step_out_of_walls(ctx: &mut ThinkCtx) {
     if is_in_wall(ctx) || is_off_ground(ctx) {
         jump_to(ctx, ctx.place());
@@ -154,11 +154,12 @@ pub fn new_path(goal: Vec3, speed: Speed) -> NavPath {
         corners: Vec::new(),
         status,
         retry_at,
+        beyond_m: None,
     }
 }
 
 /// Requests a search for `path`, which runs after all thinks. Meanwhile the NPC follows the corners that it has.
-fn request_path(ctx: &mut ThinkCtx, path: NavPath) {
+pub fn request_path(ctx: &mut ThinkCtx, path: NavPath) {
     let now = ctx.now;
     let (corners, status) = match ctx.npc_mut().path.take().map(|path| *path) {
         Some(NavPath { corners, status: waiting @ PathStatus::Requested(_), .. }) => (corners, waiting),
@@ -192,7 +193,7 @@ pub fn follow_path(ctx: &mut ThinkCtx) {
             request_path(ctx, request);
         }
         None if status == PathStatus::Partial => request_path(ctx, request),
-        None if now >= retry_at && !matches!(status, PathStatus::Requested(_)) => ctx.npc_mut().path = None,
+        None if now >= retry_at && request.is_over() => ctx.npc_mut().path = None,
         None => {}
     }
 }
@@ -201,6 +202,7 @@ pub fn path_deadline(ctx: &ThinkCtx) -> Tick {
     match ctx.npc().path.as_deref() {
         None => Tick::NEVER,
         Some(NavPath { status: PathStatus::Requested(_), .. }) => ctx.now.after(1),
+        Some(NavPath { status: PathStatus::Breaching(_), corners, .. }) if corners.is_empty() => Tick::NEVER,
         Some(path) if path.is_over() && has_arrived(ctx) => path.retry_at.max(ctx.now.after(1)),
         Some(_) => ctx.npc().motion.arrival().max(ctx.now.after(1)),
     }
@@ -255,7 +257,7 @@ pub fn update_speed(ctx: &mut ThinkCtx, pace: Pace) {
     }
 }
 
-/// Finds another path if a door has shut across the current path.
+/// Finds another path if a door or an obstacle now blocks the current path.
 pub fn repair_path(ctx: &mut ThinkCtx) {
     let (npc, walker, mut from) = (ctx.npc(), ctx.walker(), ctx.place());
     let corners = npc.path.iter().flat_map(|path| path.corners.iter().rev().copied());
@@ -263,11 +265,11 @@ pub fn repair_path(ctx: &mut ThinkCtx) {
         let from = std::mem::replace(&mut from, at);
         if link.is_some() { walker.is_free(at) } else { walker.can_walk(from, at) }
     });
-    if ctx.npc().is_dashing(ctx.now) {
+    if is_clear && !is_in_wall(ctx) {
+        return;
+    } else if ctx.npc().is_dashing(ctx.now) {
         // The dash checks its way again at the next think.
         return stand(ctx);
-    } else if is_clear && !is_in_wall(ctx) {
-        return;
     }
     let (goal, was_walking) = (ctx.destination(), !has_arrived(ctx));
     let speed = npc.path.as_ref().map_or(npc.motion.speed(), |path| path.speed);

@@ -7,6 +7,7 @@ pub(crate) mod aiming;
 pub(crate) mod anchors;
 pub(crate) mod avoidance;
 pub(crate) mod brain;
+pub(crate) mod breach;
 pub(crate) mod casting;
 pub(crate) mod chase;
 pub(crate) mod conditions;
@@ -28,6 +29,7 @@ pub(crate) mod leash;
 pub(crate) mod lifecycle;
 pub(crate) mod links;
 pub(crate) mod locomotion;
+pub(crate) mod march;
 pub(crate) mod modifier_timers;
 pub(crate) mod modifiers;
 pub(crate) mod new_rules;
@@ -59,6 +61,7 @@ use crate::state::combat::{CombatState, Threat};
 use crate::store::population::Population;
 use crate::think::avoidance::{finish_step_aside, keep_apart, request_room};
 use crate::think::brain::run_brain;
+use crate::think::breach::update_breach;
 use crate::think::casting::update_cast;
 use crate::think::chase::cache_chase;
 use crate::think::context::{Env, ThinkCtx};
@@ -146,6 +149,9 @@ pub fn think(ctx: &mut ThinkCtx) {
 
     if ctx.combat().is_some() && !before_brain(ctx) {
         return;
+    }
+    if let Some(breach) = ctx.archetype.breach {
+        update_breach(ctx, breach);
     }
     if ctx.npc().path.is_some() {
         follow_path(ctx);

@@ -4,8 +4,10 @@ use throng_spatial::{PlayerId, Segment};
 
 use crate::defs::task::Pace;
 use crate::output::{GameEvent, OrderResult, Placing};
-use crate::state::extras::{ActiveOrder, OrderKind};
+use crate::state::extras::{ActiveOrder, OrderKind, OwnHome};
 use crate::state::layer::Status;
+use crate::state::march::March;
+use crate::state::npc::Npc;
 use crate::state::path::PathStatus;
 use crate::store::players::Player;
 use crate::think::casting::use_any_ability;
@@ -15,6 +17,7 @@ use crate::think::locomotion::{
     GOAL_SLACK_M, current_speed, has_arrived, is_carried, is_movement_blocked, move_to, move_to_moving_goal,
     stand, steer,
 };
+use crate::think::march::{continue_march, edit_march};
 use crate::think::perception::{TargetLookup, locate, player_info};
 use crate::think::pursuit::{chase, keep_pace, matching_speed};
 use crate::think::reach::{STANDING_M_PER_S, is_target_in_range, retreat_speed};
@@ -41,13 +44,19 @@ pub fn check_order(ctx: &mut ThinkCtx) {
         _ if order.fail_at.is_some_and(|at| ctx.now >= at) => {
             return end_order(ctx, OrderResult::TimedOut);
         }
-        OrderKind::Stay | OrderKind::GoTo(_) | OrderKind::Route(_) => return,
+        OrderKind::Stay
+        | OrderKind::GoTo(_)
+        | OrderKind::Route(_)
+        | OrderKind::March(March { player: None, .. }) => return,
         OrderKind::Attack(victim) => locate(ctx, victim, ctx.now),
-        OrderKind::Follow(player) => match find_player(ctx, player) {
-            Some(player) if player.space != ctx.env.shape.space => TargetLookup::Gone,
-            Some(player) => TargetLookup::Known(player_info(ctx, player)),
-            None => TargetLookup::Unknown,
-        },
+        OrderKind::Follow(player) | OrderKind::March(March { player: Some(player), .. }) => {
+            match find_player(ctx, player) {
+                Some(player) if player.space != ctx.env.shape.space => TargetLookup::Gone,
+                Some(player) if player.health == 0.0 && ctx.npc().march().is_some() => TargetLookup::Dead,
+                Some(player) => TargetLookup::Known(player_info(ctx, player)),
+                None => TargetLookup::Unknown,
+            }
+        }
     };
     let unknown_deadline = match (lookup, order.order_kind) {
         (TargetLookup::Known(_), _) => None,
@@ -91,6 +100,12 @@ pub fn execute_order(ctx: &mut ThinkCtx) {
             Some(player) => follow(ctx, &player_info(ctx, player)),
             None => stand(ctx),
         },
+        Some(OrderKind::March(march)) => {
+            if continue_march(ctx, march) {
+                end_order(ctx, OrderResult::Done);
+            }
+            return;
+        }
         Some(OrderKind::Route(route)) => {
             ctx.pace = if ctx.archetype.walk.0 > 0 { Pace::Walk } else { Pace::Run };
             walk_route(ctx, route);
@@ -122,7 +137,8 @@ pub fn execute_order(ctx: &mut ThinkCtx) {
 
 /// Runs to a player, and then matches the player's speed rather than stop and start.
 fn follow(ctx: &mut ThinkCtx, player: &TargetInfo) {
-    let (nav, walker, place) = (&ctx.env.nav, ctx.walker(), ctx.env.nav.place_under(player.position));
+    let (nav, walker, place) =
+        (&ctx.env.nav, ctx.breaching_walker(), ctx.env.nav.place_under(player.position));
     let (distance_m, retreat) = (place.distance(ctx.place()), retreat_speed(ctx, player));
     let is_behind_wall = || !nav.is_way_open(ctx.place(), place) && walker.can_reach(ctx.place(), place);
     let keeps_its_place = ctx.npc().is_engaged() && has_arrived(ctx) && retreat < STANDING_M_PER_S;
@@ -144,7 +160,9 @@ pub fn end_order(ctx: &mut ThinkCtx, result: OrderResult) {
     let Some(order) = ctx.npc().extras.as_ref().and_then(|extras| extras.order) else { return };
     ctx.edit_extras(|extras| extras.order = None);
     forget_route(ctx);
-    ctx.emit(GameEvent::OrderEnded(order.command, result));
+    if is_end_reported(ctx, order, result) {
+        ctx.emit(GameEvent::OrderEnded(order.command, result));
+    }
     if !is_carried(ctx) {
         stand(ctx);
     }
@@ -154,5 +172,27 @@ pub fn end_order(ctx: &mut ThinkCtx, result: OrderResult) {
     if ctx.spawner().is_none() && ctx.is_leader() {
         set_home(ctx, ctx.place());
     }
+    if let OrderKind::March(_) = order.order_kind {
+        let home = Some(OwnHome::At(ctx.place()));
+        ctx.edit_extras(|extras| extras.own_home = home);
+        ctx.mark_unsaved();
+    }
     ctx.wake_by(ctx.now);
+}
+
+/// A group reports the end of a march once, if at all: when its first member is done, or else when its last member stops.
+fn is_end_reported(ctx: &mut ThinkCtx, order: ActiveOrder, result: OrderResult) -> bool {
+    let OrderKind::March(March { reports_end, .. }) = order.order_kind else { return true };
+    if !reports_end {
+        return false;
+    }
+    let has_order = |npc: &&mut Npc| {
+        npc.extras.as_ref().and_then(|it| it.order).is_some_and(|it| it.command == order.command)
+    };
+    let mut others = ctx.members_mut().iter_mut().filter(has_order);
+    if result != OrderResult::Done {
+        return others.next().is_none();
+    }
+    others.for_each(|npc| edit_march(npc, |march| march.reports_end = false));
+    true
 }

@@ -26,6 +26,7 @@ const BESIDE_LEDGE_M: f32 = 8.0;
 pub fn follow_owner(ctx: &mut ThinkCtx) {
     if let Some(owner) = ctx.npc().owner(ctx.rules).and_then(|owner| find_player(ctx, owner))
         && matches!(ctx.npc().order_kind(), None | Some(OrderKind::Follow(_) | OrderKind::Attack(_)))
+        && ctx.npc().march().is_none()
         && ctx.route().is_none()
     {
         stay_with(ctx, owner);
@@ -116,7 +117,9 @@ fn end_order_on_teleport(ctx: &mut ThinkCtx, owner: PlayerId) {
 pub fn keep_within_reach(ctx: &mut ThinkCtx) {
     let leader = ctx.leader().motion.ground(ctx.now);
     if leader.distance_squared(ctx.position) > ctx.rules.reach_m * ctx.rules.reach_m {
-        end_order(ctx, OrderResult::Unreachable);
+        if ctx.npc().march().is_none() {
+            end_order(ctx, OrderResult::Unreachable);
+        }
         let place = leader + ctx.npc().offset.clamp_length_max(ctx.rules.reach_m / 2.0);
         jump_to(ctx, ctx.walker().walk_towards(ctx.leader_place(), place));
     }

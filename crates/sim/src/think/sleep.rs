@@ -10,10 +10,12 @@ use crate::state::layer::{Layer, Status};
 use crate::state::npc::{DISTANT_PERIOD, NEAR_PERIOD};
 use crate::think::actions::action_row;
 use crate::think::anchors::moves_unnoticed;
+use crate::think::breach::breach_deadline;
 use crate::think::context::ThinkCtx;
 use crate::think::homing::home_no_sooner_than;
 use crate::think::layers::{LayerCtx, with_layers};
 use crate::think::locomotion::{is_heading_for_post, is_movement_overridden, path_deadline};
+use crate::think::march::march_deadline;
 use crate::think::modifiers::modifier_deadline;
 
 pub const RETURNING_PERIOD: u32 = 2;
@@ -26,7 +28,10 @@ pub fn sleep(ctx: &mut ThinkCtx) {
     }
     let mut deadline = with_layers(ctx, brain_deadline, brain_deadline);
     let npc = ctx.npc();
-    deadline.add(path_deadline(ctx));
+    if npc.path.is_some() {
+        deadline.add(path_deadline(ctx));
+        deadline.add(breach_deadline(ctx));
+    }
     if let Some(combat) = &npc.combat {
         deadline.add(combat.alerted_until);
         deadline.add(combat.yielding_until);
@@ -36,7 +41,11 @@ pub fn sleep(ctx: &mut ThinkCtx) {
     if let Some(extras) = &npc.extras {
         deadline.add(extras.expires_at.unwrap_or(Tick::NEVER).min(modifier_deadline(ctx)).max(next));
     }
-    if npc.target().is_some() || npc.order_kind().is_some() || npc.owner(ctx.rules).is_some() {
+    npc.march().into_iter().for_each(|march| deadline.add(march_deadline(ctx, march)));
+    if npc.target().is_some()
+        || npc.order_kind().is_some() && npc.march().is_none()
+        || npc.owner(ctx.rules).is_some()
+    {
         deadline.poll(NEAR_PERIOD);
     } else if ctx.archetype.scans_npcs {
         deadline.poll(DISTANT_PERIOD);

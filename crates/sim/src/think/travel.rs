@@ -53,7 +53,7 @@ fn move_own_home(ctx: &mut ThinkCtx, home: Option<OwnHome>) {
 
 /// Free ground at or beside `point`, if the NPC can get there.
 fn reachable_goal(ctx: &ThinkCtx, point: Vec3) -> Option<Vec3> {
-    let (walker, within_m) = (ctx.walker(), GOAL_SLACK_M + ctx.archetype.radius_m);
+    let (walker, within_m) = (ctx.breaching_walker(), GOAL_SLACK_M + ctx.archetype.radius_m);
     walker
         .nearest_free(ctx.env.nav.clamp(point), within_m)
         .filter(|&goal| walker.can_reach(ctx.place(), goal))
@@ -64,7 +64,7 @@ fn goal_of(ctx: &ThinkCtx, task: &Task) -> Option<Vec3> {
     let Anchor::Area(name_hash) = task.anchor else {
         return reachable_goal(ctx, anchor_position(ctx, task.anchor)?);
     };
-    let (area, walker) = (find_area(ctx, name_hash)?, ctx.walker());
+    let (area, walker) = (find_area(ctx, name_hash)?, ctx.breaching_walker());
     let (rect, margin) = (area.rect, (area.rect.size() / 2.0).min(Vec2::splat(ctx.archetype.radius_m)));
     let mut rng = Rng::new(ctx.rules.seed, ctx.npc().id, Tick(0), RngStream::Place).keyed(name_hash.0);
     let points =

@@ -3,6 +3,7 @@
 use throng_spatial::{Facing, Vec2};
 
 use crate::think::actions::action_row;
+use crate::think::breach::direction_to_obstacle;
 use crate::think::context::ThinkCtx;
 use crate::think::facing::{AHEAD_STEPS, current_facing, direction_to, set_facing};
 use crate::think::flight::flight_heading;
@@ -15,7 +16,10 @@ use crate::think::travel::waypoint_heading;
 /// Turns a standing NPC by one tick's worth. Returns whether it turned.
 #[inline]
 pub fn update_facing(ctx: &mut ThinkCtx) -> bool {
-    let Some((direction, tolerance)) = wanted_direction(ctx).filter(|_| has_arrived(ctx)) else {
+    let at_obstacle = || Some((direction_to_obstacle(ctx)?, AHEAD_STEPS));
+    let Some((direction, tolerance)) =
+        wanted_direction(ctx).filter(|_| has_arrived(ctx)).or_else(at_obstacle)
+    else {
         return false;
     };
     let (facing, wanted) = (current_facing(ctx), Facing::towards(direction));

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use throng_proto::game::command::Kind;
-use throng_proto::game::{self, Control, Fact, Facts, Life, Reply, control, fact, order, who};
+use throng_proto::game::{self, Control, Fact, Facts, Life, Reply, control, fact, march, order, who};
 use throng_sim::Value;
 use throng_spatial::{NpcId, RegionMap, Vec2, Vec3};
 use throng_world::World;
-use throng_world::scenario::{Actor, Command, Destination, Health, OrderStep, Step, StepKind};
+use throng_world::scenario::{Actor, Command, Destination, Health, MarchGoal, OrderStep, Step, StepKind};
 
 use super::run::ScenarioRun;
 use super::scripted_player::ScriptedPlayer;
@@ -77,6 +77,7 @@ impl<'s> ScenarioRun<'s> {
             }
             StepKind::Change { player, ref change } => self.scripted_player(player)?.change(change),
             StepKind::Command { npc, ref command } => self.command(npc, command.clone())?,
+            StepKind::March { ref npcs, goal, fights, seconds } => self.march(npcs, goal, fights, seconds)?,
             StepKind::Assist { healer, healed, amount } => {
                 self.send(None, Kind::Assist(game::Assist { healer: healer.0, healed: healed.0, amount }));
             }
@@ -226,6 +227,29 @@ impl<'s> ScenarioRun<'s> {
             OrderStep::Route(name) => order::Kind::Route(name),
             OrderStep::Release => order::Kind::Release(order::Release {}),
         })
+    }
+
+    fn march(&mut self, npcs: &[usize], goal: MarchGoal, fight: bool, timeout_s: f32) -> Result<(), String> {
+        let ids = npcs.iter().map(|&npc| self.ids[npc].ok_or_else(|| self.missing(Actor::Npc(npc))));
+        let ids = ids.collect::<Result<Vec<NpcId>, _>>()?;
+        ids.iter().for_each(|&npc| self.notify_monitors(|| GameEvent::Commanded { npc, hit_by: None }));
+        let goal = Some(match goal {
+            MarchGoal::Area(area) => march::Goal::Area(area.into()),
+            MarchGoal::Player(player) => march::Goal::Player(player.0),
+        });
+        let npcs = ids.into_iter().map(|id| id.0).collect();
+        self.send(
+            None,
+            Kind::March(game::March {
+                goal,
+                npcs,
+                fight,
+                timeout_s,
+                report_ends: true,
+                ..Default::default()
+            }),
+        );
+        Ok(())
     }
 
     fn spawn(&mut self, group: usize, lifetime_s: f32) {

@@ -212,7 +212,8 @@ impl<'a> BrainCompiler<'a> {
         let (plays_stunned, plays_returning, plays_walking, plays_idle) =
             (plays("stunned")?, plays("returning")?, plays("patrol")?, plays("idle")?);
         let has_shaped_attack = abilities.iter().any(|it| it.is_plain && it.shaped.is_some());
-        let plays_attack = if has_shaped_attack { plays("attack")? } else { plays_idle };
+        let breaches = fields.get("breach").is_some_and(|breach| !breach.is_word("none"));
+        let plays_attack = if has_shaped_attack || breaches { plays("attack")? } else { plays_idle };
         Some(Brain {
             abilities,
             script,

@@ -237,6 +237,7 @@ key_sets! {
         "summons": Whole(0), Depends("`8` if the archetype summons"), "The most living summons that the NPC may have.";
         "projectile": Either(&[NONE, Mapping("projectile")]), Optional, "Makes the archetype a projectile. The firing ability's damage takes precedence.";
         "touch": Either(&[NONE, Mapping("touch")]), Optional, "Hurts enemy players on contact. With `dies`, contact kills the NPC.";
+        "breach": Either(&[NONE, Mapping("breach")]), Optional, "The NPC breaks through obstacles that have health, where that is quicker than going round.";
         "box": OneOrList(&DISTANCE), Depends("twice `radius`"), "The collision box: a side, or `[width, height]`.";
     }
     /// The archetype's keys that the manual explains in sections of their own.
@@ -286,6 +287,9 @@ key_sets! {
     }
     PROJECTILE "projectile" {
         "damage": HitPoints, Is("10"), "The damage of a hit, unless the firing ability gives its own.";
+    }
+    BREACH "breach" {
+        "damage": HitPoints, Is("10"), "The damage of each hit on an obstacle. Hits come as often as the plain attack, or else once a second.";
     }
     TOUCH "touch" {
         "damage": HitPoints, Is("10"), "The damage of each contact.";

@@ -35,7 +35,7 @@ pub use self::findings::FindingKind;
 use self::groups::GroupSpawner;
 pub use self::groups::routes_of;
 pub use self::obstacles::ObstacleCheck;
-pub use self::steps::{PlayerAttribute, Step, StepKind};
+pub use self::steps::{MarchGoal, PlayerAttribute, Step, StepKind};
 use crate::coordinates::Coordinates;
 use crate::error::describe;
 use crate::syntax::{self, Diagnostics, Source, Unit, Value, fold, quoted};

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::sync::{Arc, LazyLock};
 
 use throng_sim::{Value as SimValue, Variable};
-use throng_spatial::{Obstacle, PlayerId, Vec3};
+use throng_spatial::{Area, Obstacle, PlayerId, Vec3};
 
 use super::actors::{ActorName, Actors};
 use super::commands::{self, Command, Destination, read_destination};
@@ -14,7 +14,7 @@ use crate::syntax::{Fields, Unit, Value};
 use crate::{World, limits};
 
 /// Each verb, with the extra keys that it takes.
-const VERBS: [(&str, &[&str]); 32] = [
+const VERBS: [(&str, &[&str]); 33] = [
     ("walk", &["to", "speed"]),
     ("travel", &["to", "speed"]),
     ("move", &["offset"]),
@@ -36,6 +36,7 @@ const VERBS: [(&str, &[&str]); 32] = [
     ("apply", &["modifier", "for", "strength", "by"]),
     ("noise", &["radius"]),
     ("order", &["do", "to", "for"]),
+    ("march", &["to", "fight", "for"]),
     ("spawn", &["for"]),
     ("despawn", &[]),
     ("wave", &["groups", "around"]),
@@ -101,6 +102,13 @@ pub enum StepKind {
         npc: usize,
         command: Command,
     },
+    /// One order for the groups of all these NPCs. It lasts `seconds`, or has no time limit if that is 0.
+    March {
+        npcs: Vec<usize>,
+        goal: MarchGoal,
+        fights: bool,
+        seconds: f32,
+    },
     Assist {
         healer: PlayerId,
         healed: PlayerId,
@@ -150,6 +158,12 @@ pub enum StepKind {
         npc: usize,
         succeeded: bool,
     },
+}
+
+#[derive(Clone, Copy)]
+pub enum MarchGoal {
+    Area(Area),
+    Player(PlayerId),
 }
 
 /// An attribute of a player that a game server reports.
@@ -266,6 +280,7 @@ fn read_kinds<'a>(actors: &Actors, fields: &Fields<'a>) -> Option<(Value<'a>, Ve
                 amount: amount?,
             }
         }
+        "march" => read_march(actors, subject, fields)?,
         "spawn" => {
             fields.forbid(["every"], "`spawn`");
             StepKind::Spawn {
@@ -323,6 +338,24 @@ fn read_kinds<'a>(actors: &Actors, fields: &Fields<'a>) -> Option<(Value<'a>, Ve
         }
     };
     Some((subject, vec![kind]))
+}
+
+fn read_march(actors: &Actors, groups: Value, fields: &Fields) -> Option<StepKind> {
+    let groups: Vec<_> =
+        groups.one_or_list("groups", MAX_STEPS).into_iter().map(|it| actors.group(it)).collect();
+    let (fights, seconds) =
+        (fields.or("fight", false, Value::flag), fields.or("for", 0.0, Value::seconds) as f32);
+    let goal = match fields.require("to")? {
+        to if actors.is_player(to) => MarchGoal::Player(actors.player_id(to)?),
+        to if to.as_text().is_some() => MarchGoal::Area(actors.reader.area(to)?.1),
+        to => MarchGoal::Area(actors.reader.coordinates().area(to)?),
+    };
+    let npcs: Vec<_> =
+        groups.into_iter().collect::<Option<Vec<_>>>()?.into_iter().flat_map(|it| it.0).collect();
+    if npcs.is_empty() {
+        return fields.error_site(&["march"]).fail("`march` needs at least one group");
+    }
+    Some(StepKind::March { npcs, goal, fights, seconds })
 }
 
 fn read_writes(actors: &Actors, subject: Value, values: Value) -> Option<Vec<StepKind>> {

@@ -3,21 +3,26 @@
 use throng_proto::game::order;
 use throng_proto::log::{self, npc_extras};
 use throng_sim::{
-    ActiveOrder, CommandId, Crossing, EntityRef, NpcExtras, OrderKind, OwnHome, ProjectileState,
+    ActiveOrder, CommandId, Crossing, EntityRef, March, NpcExtras, OrderKind, OwnHome, ProjectileState,
     RouteProgress, Rules,
 };
 use throng_spatial::{NpcId, Tick};
 
 use super::modifiers;
 use crate::convert::{
-    self, finite, ground, player, point, read_place, read_who, vector, write_place, write_who,
+    self, finite, ground, player, point, read_area, read_place, read_who, vector, write_place, write_who,
 };
 
 pub fn save(rules: &Rules, extras: &NpcExtras) -> log::NpcExtras {
     let active_order = extras.order.map(|active_order| npc_extras::ActiveOrder {
         source: active_order.command.source,
         command: active_order.command.number,
-        order: Some(convert::write_order(rules, active_order.order_kind)),
+        order: convert::write_order(rules, active_order.order_kind),
+        march: if let OrderKind::March(march) = active_order.order_kind {
+            Some(save_march(march))
+        } else {
+            None
+        },
         fail_tick: active_order.fail_at.map(|at| at.0),
         unknown_tick: active_order.unknown_deadline.map(|at| at.0),
         route_map: match active_order.order_kind {
@@ -82,18 +87,38 @@ pub fn load(rules: &Rules, archetype: u16, stored: &log::NpcExtras) -> NpcExtras
 }
 
 fn load_order(rules: &Rules, stored: &npc_extras::ActiveOrder) -> Option<ActiveOrder> {
-    let (order, unknown_deadline) = (stored.order.as_ref()?, stored.unknown_tick.map(Tick));
-    let (order_kind, unknown_deadline) = match &order.kind {
-        Some(order::Kind::Route(name)) => match find_route(rules, &stored.route_map, name) {
+    let (order, unknown_deadline) = (stored.order.as_ref(), stored.unknown_tick.map(Tick));
+    let (order_kind, unknown_deadline) = match (stored.march, order.and_then(|order| order.kind.as_ref())) {
+        (Some(march), _) => (OrderKind::March(load_march(march)), unknown_deadline),
+        (None, Some(order::Kind::Route(name))) => match find_route(rules, &stored.route_map, name) {
             Some(route) => (OrderKind::Route(route), unknown_deadline),
             // A push has removed the route. The game server is still owed the order's ending, so the order is given a
             // target that is lost already.
             None => (OrderKind::Attack(EntityRef::Npc(NpcId(0), 0)), Some(Tick(0))),
         },
-        _ => (convert::read_order(order)?, unknown_deadline),
+        _ => (convert::read_order(order?)?, unknown_deadline),
     };
     let command = CommandId { source: stored.source, number: stored.command };
     Some(ActiveOrder { command, order_kind, fail_at: stored.fail_tick.map(Tick), unknown_deadline })
+}
+
+fn save_march(
+    March { area, player, fights, reports_end, is_sealed, is_waiting }: March,
+) -> npc_extras::March {
+    let (area, player) = (area.map(Into::into), player.unwrap_or_default().0);
+    npc_extras::March { area, player, fights, reports_end, sealed: is_sealed, waiting: is_waiting }
+}
+
+fn load_march(stored: npc_extras::March) -> March {
+    let npc_extras::March { area, fights, reports_end, sealed, waiting, .. } = stored;
+    March {
+        area: area.map(read_area),
+        player: player(stored.player),
+        fights,
+        reports_end,
+        is_sealed: sealed,
+        is_waiting: waiting,
+    }
 }
 
 fn load_projectile(

@@ -14,6 +14,7 @@ pub fn save(path: &NavPath) -> log::NavPath {
         PathStatus::Partial => (nav_path::Status::Partial, Tick(0)),
         PathStatus::Near => (nav_path::Status::Near, Tick(0)),
         PathStatus::Blocked => (nav_path::Status::Blocked, Tick(0)),
+        PathStatus::Breaching(_) => (nav_path::Status::Breaching, Tick(0)),
     };
     let has_heights = path.corners.iter().any(|corner| corner.at.z != 0.0);
     let has_links = path.corners.iter().any(|corner| corner.link.is_some());
@@ -33,6 +34,8 @@ pub fn save(path: &NavPath) -> log::NavPath {
         status: status.into(),
         seeking_since_tick: since.0,
         retry_tick: path.retry_at.0,
+        obstacle: if let PathStatus::Breaching(id) = path.status { id } else { 0 },
+        beyond_m: path.beyond_m,
     }
 }
 
@@ -53,8 +56,10 @@ pub fn load(stored: &log::NavPath) -> NavPath {
             nav_path::Status::Partial => PathStatus::Partial,
             nav_path::Status::Near => PathStatus::Near,
             nav_path::Status::Blocked => PathStatus::Blocked,
+            nav_path::Status::Breaching => PathStatus::Breaching(stored.obstacle),
         },
         retry_at: Tick(stored.retry_tick),
+        beyond_m: stored.beyond_m.map(finite),
     }
 }
 
@@ -76,6 +81,7 @@ mod tests {
             ],
             status: PathStatus::Complete,
             retry_at: Tick(7),
+            beyond_m: None,
         };
         assert_eq!(load(&save(&path)), path);
 

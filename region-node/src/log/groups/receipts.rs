@@ -2,7 +2,7 @@
 //! receipts.
 
 use throng_proto::log::{self, receipts::Batch, receipts::Earlier};
-use throng_sim::{Receipt, Receipts};
+use throng_sim::{CommandId, Receipt, Receipts};
 
 /// Saves every receipt or, given `added`, only the receipts that the log lacks.
 pub fn save(receipts: &Receipts, added: Option<&[Receipt]>) -> log::Receipts {
@@ -48,6 +48,10 @@ pub fn unpack(group: &log::Group) -> impl Iterator<Item = log::group::Receipt> {
             log::group::Receipt { source, number, expires_tick, refused }
         })
     }))
+}
+
+pub fn has_receipt(group: &log::Group, command: CommandId) -> bool {
+    unpack(group).any(|receipt| (receipt.source, receipt.number) == (command.source, command.number))
 }
 
 fn sums(steps: &[i64]) -> impl Iterator<Item = u64> {

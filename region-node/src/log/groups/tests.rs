@@ -177,6 +177,7 @@ impl Run {
             let (slot, what) = match event {
                 Event::AttackedPlayer { slot, .. } => (slot, "struck".to_owned()),
                 Event::WasHit { slot, .. } => (slot, "hit".to_owned()),
+                Event::HitObstacle { slot, obstacle, .. } => (slot, format!("hit obstacle {obstacle}")),
                 Event::Died { slot, .. } => (slot, "died".to_owned()),
                 Event::Respawned { slot, .. } => (slot, "respawned".to_owned()),
                 Event::NeedsSave { slot } | Event::GroupFinished { slot } => (slot, "altered".to_owned()),

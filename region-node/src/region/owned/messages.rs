@@ -18,6 +18,7 @@ use crate::log::GroupError;
 use crate::lww_map::Doors;
 use crate::region::director::read_report;
 use crate::region::ghost_sync::GhostSync;
+use crate::region::marches::Marches;
 use crate::region::outcome_of;
 
 impl OwnedRegion {
@@ -45,11 +46,15 @@ impl OwnedRegion {
         if offer.world_version > loaded.world_version {
             return;
         }
-        let region = self.shape.id;
+        let (region, now) = (self.shape.id, cx.now);
         self.handoff_channels.handle_offer(cx, offer, |group| {
             let refused = |error: &GroupError| tracing::error!(%region, from = offer.from, "cannot take in a handoff: {error}");
-            loaded.admit(group).inspect_err(refused).is_ok()
+            loaded.admit(now, group).inspect_err(refused).is_ok()
         });
+        if !loaded.marches.is_empty() {
+            // A march may have ended the order that a group came with.
+            loaded.route_sim_events(now, &mut self.interest, &mut self.event_outbox);
+        }
         self.border_scan_at = cx.now;
         self.flush(cx);
     }
@@ -105,7 +110,9 @@ impl OwnedRegion {
             let outcome @ Some(_) = loaded.apply_command(cx.now, routed) else { return };
             loaded.route_sim_events(cx.now, &mut self.interest, &mut self.event_outbox);
             let (source, region) = (routed.source, self.shape.id.0);
-            self.event_outbox.add_outcome(gateway, outcomes::Outcome { source, outcome, region });
+            if routed.march().is_none() || !Marches::awaits_handoff(routed, &self.handoff_channels) {
+                self.event_outbox.add_outcome(gateway, outcomes::Outcome { source, outcome, region });
+            }
         } else if !self.has_dormant_npc(npc) {
             return;
         }

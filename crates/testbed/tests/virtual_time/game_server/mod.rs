@@ -9,6 +9,7 @@ mod events;
 mod full_views;
 mod harness;
 mod levels;
+mod marches;
 mod noises;
 mod npc_hits;
 mod players;

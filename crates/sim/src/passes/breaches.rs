@@ -1,0 +1,140 @@
+//! Spreads breachers along a wall, so that they do not all wait for one place.
+//!
+//! This is a pass because a think cannot see where other groups' NPCs mean to stand.
+
+use throng_spatial::{NpcId, Obstacle, Rect, Vec2, Vec3};
+
+use crate::nav::is_within;
+use crate::output::Output;
+use crate::state::path::{NavPath, PathStatus};
+use crate::store::population::Population;
+use crate::think::breach::{AT_WALL_M, breached_obstacle, can_strike_from, is_on_floor};
+use crate::think::context::{Env, ThinkCtx};
+use crate::think::locomotion::{is_movement_blocked, start_segment};
+
+/// How many places are tried on each side of the place that a breacher's path ends at.
+const PLACES_EACH_WAY: usize = 12;
+/// The gap between a breacher's body and the wall, and between two breachers' bodies.
+const GAP_M: f32 = 0.2;
+/// A place at another obstacle than the one that the search chose counts as this much farther away.
+const OTHER_OBSTACLE_M: f32 = 3.0;
+
+/// A place at a wall that an NPC stands at or is going to.
+struct Claim {
+    npc: NpcId,
+    place: Vec3,
+    radius_m: f32,
+    /// From the NPC to the place. Of two NPCs that want one place, the nearer gets it.
+    distance_m: f32,
+}
+
+pub fn spread_breachers(env: &Env, population: &mut Population, out: &mut Output) {
+    if out.breach_requests.is_empty() {
+        return;
+    }
+    let requests = population.in_id_order(out.breach_requests.drain(..).map(|slot| slot as usize));
+    let mut claims = find_claims(env, population);
+    for slot in requests {
+        if !population.is_present(slot) {
+            continue;
+        }
+        let ctx = &mut ThinkCtx::at(env, population, out, slot);
+        if let Some((place, obstacle)) = choose_place(ctx, &claims).filter(|_| !is_movement_blocked(ctx)) {
+            let Some(path) = ctx.npc_mut().path.as_deref_mut() else { continue };
+            (path.corners, path.status) = (vec![place.into()], PathStatus::Breaching(obstacle));
+            let speed = path.speed;
+            start_segment(ctx, place, speed);
+            ctx.wake_by(ctx.npc().motion.arrival().max(ctx.now.after(1)));
+            let (npc, distance_m) = (ctx.npc().id, place.distance(ctx.place()));
+            claims.retain(|claim| claim.npc != npc);
+            claims.push(Claim { npc, place, radius_m: ctx.archetype.radius_m, distance_m });
+        }
+    }
+}
+
+/// The end of a path, which is the NPC's own place once no corner is left.
+fn end_of(path: &NavPath, place: Vec3) -> Vec3 {
+    path.corners.first().map_or(place, |corner| corner.at)
+}
+
+fn find_claims(env: &Env, population: &Population) -> Vec<Claim> {
+    let local = population.npcs.iter().filter_map(|npc| {
+        let obstacle = env.nav.terrain().obstacle(npc.breached_obstacle()?)?;
+        let (from, radius_m) = (env.nav.place_of(npc.footing(env.now)), npc.archetype(&env.rules).radius_m);
+        let place = end_of(npc.path.as_deref()?, from);
+        let distance_m = place.distance(from);
+        let is_at_wall = obstacle.distance_m(place.truncate()) <= 2.0 * radius_m + GAP_M;
+        (is_at_wall && distance_m <= AT_WALL_M && !npc.hidden).then_some(Claim {
+            npc: npc.id,
+            place,
+            radius_m,
+            distance_m,
+        })
+    });
+    // A ghost has no path, so it holds a place only once it stands there.
+    let ghosts = env.ghosts.all().iter().filter_map(|(ghost, _)| {
+        let archetype = &env.rules.archetypes[usize::from(ghost.archetype)];
+        let (place, radius_m) = (env.nav.place_of(ghost.motion.to()), archetype.radius_m);
+        (archetype.breach.is_some() && ghost.health > 0.0 && env.now >= ghost.motion.arrival())
+            .then_some(Claim { npc: ghost.id, place, radius_m, distance_m: 0.0 })
+    });
+    local.chain(ghosts).collect()
+}
+
+/// The nearest free place along the wall, with the obstacle to strike there. `None` if the NPC is walking to a free
+/// place already, or if there is none.
+fn choose_place(ctx: &ThinkCtx, claims: &[Claim]) -> Option<(Vec3, u64)> {
+    let (obstacle, from, radius_m) = (breached_obstacle(ctx)?, ctx.place(), ctx.archetype.radius_m);
+    let end = end_of(ctx.npc().path.as_deref()?, from);
+    let around_m = AT_WALL_M + PLACES_EACH_WAY as f32 * (2.0 * radius_m + GAP_M);
+    let near: Vec<&Claim> = claims
+        .iter()
+        .filter(|it| it.npc != ctx.npc().id && is_within(it.place, end, 2.0 * around_m))
+        .collect();
+    let is_free = |place: Vec3| {
+        let rank = (place.distance(from), ctx.npc().id);
+        !near
+            .iter()
+            .any(|it| is_within(it.place, place, it.radius_m + radius_m) && (it.distance_m, it.npc) < rank)
+    };
+    if ctx.now < ctx.npc().motion.arrival() && can_strike_from(ctx, end, obstacle) && is_free(end) {
+        return None;
+    }
+    let cost_m = |&(place, id): &(Vec3, u64)| {
+        place.distance(from) + if id == obstacle.id { 0.0 } else { OTHER_OBSTACLE_M }
+    };
+    let mut places = places_along_wall(ctx, obstacle, end);
+    places.retain(|&(place, _)| is_free(place));
+    places.sort_by(|a, b| cost_m(a).total_cmp(&cost_m(b)));
+    places.into_iter().find(|&(place, _)| ctx.walker().can_walk(from, place))
+}
+
+/// The places to strike from, a body apart, along `first` and the breakable obstacles that continue it without a gap.
+/// They start at the side of `first` that is nearest to `start`.
+pub fn places_along_wall(ctx: &ThinkCtx, first: &Obstacle, start: Vec3) -> Vec<(Vec3, u64)> {
+    let (walker, radius_m) = (ctx.walker(), ctx.archetype.radius_m);
+    let (away_m, step_m) = (radius_m + GAP_M, 2.0 * radius_m + GAP_M);
+    let beside = |obstacle: &Obstacle, point: Vec2| {
+        let face = obstacle.nearest_point(point);
+        (point - face).try_normalize().map(|normal| (face + normal * away_m, normal))
+    };
+    let Some((point, normal)) = beside(first, start.truncate()) else { return Vec::new() };
+    let Some(middle) = walker.nearest_floor(point.extend(start.z)) else { return Vec::new() };
+    let mut wall =
+        ctx.env.nav.terrain().obstacles_in(Rect::around(point, (PLACES_EACH_WAY + 1) as f32 * step_m));
+    wall.retain(|obstacle| is_on_floor(ctx, middle, obstacle));
+    let mut places = vec![(middle, first.id)];
+    for side in [1.0, -1.0] {
+        let (mut at, mut normal) = (middle, normal);
+        for _ in 0..PLACES_EACH_WAY {
+            let ahead = at.truncate() + normal.perp() * side * step_m;
+            let nearest = wall.iter().min_by(|a, b| a.distance_m(ahead).total_cmp(&b.distance_m(ahead)));
+            let Some(obstacle) = nearest.filter(|it| it.health.is_some()) else { break };
+            let Some((point, next_normal)) = beside(obstacle, ahead) else { break };
+            let Some(next) = walker.walk_to(at, point) else { break };
+            (at, normal) = (next, next_normal);
+            places.push((at, obstacle.id));
+        }
+    }
+    places
+}

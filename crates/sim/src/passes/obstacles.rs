@@ -1,0 +1,175 @@
+//! Places and removes obstacles, opens and shuts doors, and tells the NPCs that this affects.
+
+use throng_spatial::{Obstacle, Rect};
+
+use crate::nav::Nav;
+use crate::output::Output;
+use crate::state::npc::Npc;
+use crate::state::path::NavPath;
+use crate::store::population::Population;
+use crate::think::context::{Env, ThinkCtx};
+use crate::think::flight::update_flight;
+use crate::think::home::{home_position, is_cut_off_from_home};
+use crate::think::leash::schedule_return;
+use crate::think::locomotion::{repair_path, request_path};
+use crate::think::march::edit_march;
+use crate::think::with_npc;
+
+/// An NPC that breaches or waits this near to an opening looks for a way through at once. Others find the opening at
+/// their next search.
+const NEAR_OPENING_M: f32 = 32.0;
+/// With more changes than this in one batch, NPCs are tested against the box round them all.
+const MAX_RECTS: usize = 64;
+
+/// Where the terrain has changed.
+#[derive(Default)]
+struct Changes {
+    blocked: Vec<Rect>,
+    opened: Vec<Rect>,
+}
+
+pub fn move_door(env: &mut Env, population: &mut Population, out: &mut Output, name: &str, open: bool) {
+    change_terrain(env, population, out, open, |nav| {
+        let doorways = Vec::from_iter(nav.set_door(name, open));
+        if open {
+            Changes { opened: doorways, blocked: Vec::new() }
+        } else {
+            Changes { blocked: doorways, opened: Vec::new() }
+        }
+    });
+}
+
+pub fn change_obstacles(
+    env: &mut Env,
+    population: &mut Population,
+    out: &mut Output,
+    set: &[Obstacle],
+    removed: &[u64],
+) {
+    let terrain = env.nav.terrain();
+    let is_moved = |new: &Obstacle| {
+        terrain.obstacle(new.id).is_some_and(|old| Obstacle { health: new.health, ..*old } != *new)
+    };
+    let may_open = removed.iter().any(|&id| terrain.obstacle(id).is_some()) || set.iter().any(is_moved);
+    change_terrain(env, population, out, may_open, |nav| {
+        let mut changes = Changes::default();
+        changes
+            .opened
+            .extend(removed.iter().filter_map(|&id| nav.remove_obstacle(id)).map(|old| old.bounds()));
+        for obstacle in set {
+            let old = nav.terrain().obstacle(obstacle.id).map(Obstacle::bounds);
+            if nav.set_obstacle(*obstacle) {
+                changes.opened.extend(old);
+                changes.blocked.push(obstacle.bounds());
+            }
+        }
+        changes
+    });
+}
+
+/// Calls `change`, and tells the NPCs that are near its changes or whose paths cross them.
+fn change_terrain(
+    env: &mut Env,
+    population: &mut Population,
+    out: &mut Output,
+    may_open: bool,
+    change: impl FnOnce(&mut Nav) -> Changes,
+) {
+    let cut_off = if may_open { find_cut_off(env, population, out) } else { Vec::new() };
+    let Changes { mut blocked, mut opened } = change(&mut env.nav);
+    if blocked.is_empty() && opened.is_empty() {
+        return;
+    }
+    for rects in [&mut blocked, &mut opened].into_iter().filter(|rects| rects.len() > MAX_RECTS) {
+        *rects = vec![rects.iter().copied().fold(Rect::EMPTY, Rect::union)];
+    }
+    population.wake_times.iter_mut().for_each(|wake_time| wake_time.invalidate_chase());
+    for slot in 0..population.npcs.len() {
+        let npc = &population.npcs[slot];
+        if !npc.is_alive() || !population.is_present(slot) {
+            continue;
+        }
+        let (span, is_projectile) = (span_of(env, npc), npc.archetype(&env.rules).projectile.is_some());
+        let is_in = |rects: &[Rect], area: Rect| rects.iter().any(|rect| rect.overlaps(area));
+        let awaits_opening = npc.breached_obstacle().is_some() || npc.march().is_some_and(|it| it.is_waiting);
+        let is_blocked = is_in(&blocked, span) || is_projectile && is_in(&opened, span);
+        let is_near_opening = awaits_opening && is_in(&opened, span.padded(NEAR_OPENING_M));
+        if is_blocked || is_near_opening {
+            let ctx = &mut ThinkCtx::at(env, population, out, slot);
+            if is_blocked {
+                check_way(ctx);
+            }
+            if is_near_opening {
+                try_again(ctx);
+            }
+        }
+    }
+    for slot in cut_off {
+        with_npc(env, population, out, slot, |ctx| {
+            schedule_return(ctx);
+            if let Some(return_at) = ctx.combat().and_then(|combat| combat.return_at) {
+                ctx.mark_unsaved();
+                ctx.wake_by(return_at);
+            }
+        });
+    }
+}
+
+/// Checks the segments of the NPCs that have come into the region, since their last region may not have known its
+/// obstacles. Later segments are checked as they start.
+pub fn check_arrivals(env: &Env, population: &mut Population, out: &mut Output) {
+    while let Some(key) = out.arrivals.pop() {
+        for slot in population.entry(key).slots() {
+            let npc = &population.npcs[slot];
+            if !npc.is_alive()
+                || !population.is_present(slot)
+                || env.nav.terrain().obstacles_in(span_of(env, npc)).is_empty()
+            {
+                continue;
+            }
+            let ctx = &mut ThinkCtx::at(env, population, out, slot);
+            // A body that passes a corner touches it, give or take the rounding of its position.
+            let (walker, place) = (ctx.walker().with_radius(ctx.archetype.radius_m / 2.0), ctx.place());
+            let is_clear = walker.is_free(place) && walker.can_walk(place, ctx.npc().motion.to());
+            if !is_clear || ctx.archetype.projectile.is_some() {
+                check_way(ctx);
+            }
+        }
+    }
+}
+
+/// The box round everywhere that the NPC's body is going to be.
+fn span_of(env: &Env, npc: &Npc) -> Rect {
+    let position = npc.motion.ground(env.now);
+    let span = Rect::new(position, position).including(npc.motion.to().truncate());
+    let corners = npc.path.iter().flat_map(|path| &path.corners);
+    corners
+        .fold(span, |span, corner| span.including(corner.at.truncate()))
+        .padded(npc.archetype(&env.rules).radius_m)
+}
+
+/// The calm NPCs that have no way home.
+fn find_cut_off(env: &Env, population: &mut Population, out: &mut Output) -> Vec<usize> {
+    let slots = 0..population.npcs.len();
+    let is_cut_off = |&slot: &usize| {
+        let npc = &population.npcs[slot];
+        npc.is_alive() && !npc.is_engaged() && npc.order_kind().is_none() && population.is_present(slot) && {
+            let ctx = &ThinkCtx::at(env, population, out, slot);
+            !ctx.walker().can_walk(ctx.place(), home_position(ctx)) && is_cut_off_from_home(ctx)
+        }
+    };
+    slots.filter(is_cut_off).collect()
+}
+
+fn check_way(ctx: &mut ThinkCtx) {
+    if ctx.archetype.projectile.is_some() { update_flight(ctx) } else { repair_path(ctx) }
+}
+
+/// Has a breacher search again, and a waiting marcher set off again.
+fn try_again(ctx: &mut ThinkCtx) {
+    edit_march(ctx.npc_mut(), |march| march.is_waiting = false);
+    if let Some(path) = ctx.npc().path.as_deref().filter(|_| ctx.npc().breached_obstacle().is_some()) {
+        request_path(ctx, NavPath { corners: Vec::new(), ..*path });
+    }
+    ctx.wake_by(ctx.now);
+}
